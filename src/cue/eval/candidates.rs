@@ -271,7 +271,7 @@ impl Evaluator {
     ) -> Outcome {
         let vertex = self.stack[w].vertex;
         survivors.sort_by_key(|(_, standing)| *standing != Standing::Default);
-        if self.judging.is_some() {
+        if self.vertices[vertex].traits.document && !self.is_absent(vertex) {
             self.keep_deciding_alternative(&mut survivors);
         }
         let Some((first, _)) = survivors.first() else {

@@ -254,8 +254,6 @@ impl<'a> Walk<'a> {
                 Ok(()) => match self.value_of(trial)?.data.get() {
                     // An unknown may turn out to be any of the other arms, or none.
                     Some(Fact::Unknown(_)) => return Err(Stop::Unsure),
-                    // To the evaluator, a struct of the document outranks a default.
-                    Some(Fact::Struct(_)) if !is_default => return Err(Stop::Unsure),
                     _ => survivors.push((trial, is_default, true)),
                 },
                 Err(Stop::Undecided) => survivors.push((trial, is_default, false)),

@@ -139,8 +139,6 @@ impl<'a> Walk<'a> {
             return self.constrain(work, via, Constraint::Elements(target.elements.get()));
         }
         let is_absent = target.is(Mark::Absent);
-        // An arm that names it counts as a part of the document, and so outranks a default.
-        require(!is_absent || work.node.script.get().is_none(), Stop::Unsure)?;
         if target.given.is_some() || is_absent || !self.may_have_members(target) {
             match self.value_of(target).map(|value| (value, value.data.get())) {
                 Ok((value, data)) if is_alone && (data.is_some() || is_absent) => {

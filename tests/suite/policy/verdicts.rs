@@ -216,6 +216,28 @@ fn one_part_of_the_document_does_not_fill_the_gaps_of_another() {
 }
 
 #[test]
+fn a_part_of_the_document_does_not_outrank_a_default() {
+    let tags = json!({"tags": {"a": 1}});
+    creates(&[
+        (
+            "after: _, let Tags = after.tags, after: labels: *false | Tags",
+            tags.clone(),
+            Holds,
+        ),
+        (
+            r#"after: _, _labels: *false | after.tags, if _labels == false {error("taken")}"#,
+            tags.clone(),
+            Violated,
+        ),
+        (
+            "after: _, _tags: after.tags & ({a: int} | {a: >0})",
+            tags,
+            Holds,
+        ),
+    ]);
+}
+
+#[test]
 fn a_missing_side_is_not_checked_but_cannot_be_read() {
     let one = |action| plan([change("a", action, json!({"tier": "t0"}))]);
     let reads = r#"after: _, if after.tier == "t9" {error("no")}"#;
