@@ -58,6 +58,14 @@ pub fn read_file(path: &Path, limit_mib: u64) -> io::Result<Vec<u8>> {
     read_bytes(&file, file.metadata()?.len(), limit_mib)
 }
 
+/// Its error names the file.
+pub fn read_plan_file(path: &Path) -> io::Result<Vec<u8>> {
+    read_file(path, LARGEST_PLAN_MIB).map_err(|cause| {
+        let message = format!("cannot read {}: {cause}", path.display());
+        io::Error::new(cause.kind(), message)
+    })
+}
+
 /// `size` is 0 for a pipe, which has none until it has been read.
 pub fn read_bytes(stream: impl Read, size: u64, limit_mib: u64) -> io::Result<Vec<u8>> {
     let limit = limit_mib << 20;

@@ -11,7 +11,7 @@ mod tags;
 use std::sync::Arc;
 
 pub use file::{LARGEST_PLAN_MIB, cue_files, decode, has_extension, into_text};
-pub use file::{read_bytes, read_file, read_source, read_stream};
+pub use file::{read_bytes, read_file, read_plan_file, read_source, read_stream};
 pub use loader::Loader;
 pub use module::find_module;
 pub use tags::Tags;

@@ -64,11 +64,7 @@ impl PlanFile {
     }
 
     pub fn read(path: &Path) -> Result<PlanFile> {
-        let bytes = load::read_file(path, load::LARGEST_PLAN_MIB).map_err(|cause| {
-            let message = format!("cannot read {}: {cause}", path.display());
-            std::io::Error::new(cause.kind(), message)
-        })?;
-        PlanFile::parse(path, &bytes)
+        PlanFile::parse(path, &load::read_plan_file(path)?)
     }
 
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanFile> {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::memo::{hold, stamp};
 use super::workspace::{Estate, Workspace};
 use super::{FirstPlan, Result, ViewerError};
+use crate::cue::load;
 use crate::engine::run::{PlanFile, stored};
 use crate::policy::shown;
 pub use opened::Opened;
@@ -82,7 +83,7 @@ impl Workspace {
             }
             let path = self.settings.directory.join(name);
             kept().get(stamp(&path), || {
-                self.read_plan(name, &fs_err::read(&path)?, estate)
+                self.read_plan(name, &load::read_plan_file(&path)?, estate)
             })
         } else {
             let file = Kind::Dropped.name_in(key).and_then(|it| it.parse().ok());
