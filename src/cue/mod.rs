@@ -10,6 +10,7 @@ mod ir;
 mod kind;
 pub mod load;
 pub mod number;
+pub mod parallel;
 mod path;
 pub mod screen;
 mod source;

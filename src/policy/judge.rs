@@ -15,10 +15,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use indexmap::IndexMap;
 
 use super::document::{Document, Facts};
-use super::parallel::in_parallel;
 use super::rule::Use;
 use super::screening::Share;
 use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts};
+use crate::cue::parallel::in_parallel;
 use crate::cue::screen::Store;
 use crate::cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
 use crate::model::{AttrPath, Value};

@@ -9,7 +9,6 @@ mod document;
 mod error;
 mod input;
 mod judge;
-mod parallel;
 mod report;
 mod rule;
 mod rulebook;

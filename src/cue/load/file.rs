@@ -1,14 +1,17 @@
 //! Finding and reading files.
 
 use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::cue::parallel::in_parallel;
 use crate::cue::{Class, Diagnostic, Source};
 
 const LARGEST_FILE_MIB: u64 = 256;
 /// A plan holds both sides of every change, so it may be larger.
 pub const LARGEST_PLAN_MIB: u64 = 1024;
+const PART_BYTES: usize = 4 << 20;
 const LOCK_FILE: &str = "pravo.lock.cue";
 
 #[derive(Debug, thiserror::Error)]
@@ -55,7 +58,25 @@ fn named(bytes: io::Result<Vec<u8>>, name: &str) -> Result<Arc<Source>, Diagnost
 /// A file past the limit is refused unread. An error does not name it.
 pub fn read_file(path: &Path, limit_mib: u64) -> io::Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
-    read_bytes(&file, file.metadata()?.len(), limit_mib)
+    match file.metadata()?.len() {
+        size if (2 * PART_BYTES as u64..=limit_mib << 20).contains(&size) => {
+            read_in_parts(&file, size as usize)
+        }
+        size => read_bytes(&file, size, limit_mib),
+    }
+}
+
+/// Reading a large file is mostly the system clearing pages for it, which all cores can share.
+fn read_in_parts(file: &std::fs::File, size: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; size];
+    let parts = Mutex::new(bytes.chunks_mut(PART_BYTES).zip((0..).step_by(PART_BYTES)));
+    let read_next = |_, (): &mut ()| {
+        let next = parts.lock().unwrap_or_else(PoisonError::into_inner).next();
+        next.map_or(Ok(()), |(part, offset)| file.read_exact_at(part, offset))
+    };
+    let outcomes = in_parallel(size.div_ceil(PART_BYTES), false, read_next);
+    outcomes.into_iter().collect::<io::Result<()>>()?;
+    Ok(bytes)
 }
 
 /// Its error names the file.

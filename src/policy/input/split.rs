@@ -5,7 +5,7 @@
 
 use serde::Deserialize;
 
-use crate::policy::parallel::in_parallel;
+use crate::cue::parallel::in_parallel;
 
 /// The text between two guesses, at least. One part of a document is not worth any of this.
 const PART_BYTES: usize = 1 << 20;
