@@ -2,7 +2,7 @@
 
 use super::select::{Documents, Selection};
 use crate::cli::{Context, Exit, Outcome};
-use crate::cue::encoding::{json, yaml};
+use crate::cue::encoding::yaml;
 use crate::cue::{Class, Diagnostic, Diagnostics, Evaluator, RenderOptions, Value};
 
 #[derive(clap::Args)]
@@ -102,7 +102,7 @@ fn written(
     detail: Detail,
 ) -> Result<String, Diagnostics> {
     Ok(match format {
-        Format::Json => json::write(&evaluator.reveal(value)?, true) + "\n",
+        Format::Json => evaluator.reveal_as_json(value)? + "\n",
         Format::Yaml => yaml::write(&evaluator.reveal(value)?),
         Format::Text => match evaluator.reveal(value)?.as_str() {
             Some(text) => format!("{text}\n"),

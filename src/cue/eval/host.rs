@@ -7,6 +7,7 @@ use super::audit::Demand;
 use super::collect::Marks;
 use super::fault::{Origin, Problem, Stop};
 use super::vertex::{Conjunct, Outcome, Term, VertexId};
+use crate::cue::encoding::json;
 use crate::cue::ir::PackageId;
 use crate::cue::syntax::ast;
 use crate::cue::{Data, Diagnostic, Diagnostics, Kind, Path, Position, Presence, Selector, Source};
@@ -283,8 +284,21 @@ impl Evaluator {
         self.export_with(value, Marks::Reveal)
     }
 
+    /// What `reveal` gives, as indented JSON with no final newline.
+    pub fn reveal_as_json(&mut self, value: Value) -> Result<String, Diagnostics> {
+        self.check(value, true)?;
+        match self.finished_json(value.0) {
+            Some(text) => Ok(text),
+            None => Ok(json::write(&self.checked_data(value, Marks::Reveal)?, true)),
+        }
+    }
+
     fn export_with(&mut self, value: Value, marks: Marks) -> Result<Data, Diagnostics> {
         self.check(value, true)?;
+        self.checked_data(value, marks)
+    }
+
+    fn checked_data(&mut self, value: Value, marks: Marks) -> Result<Data, Diagnostics> {
         match self
             .tracked(|ev| ev.collect(value.0, marks, Origin::default()))
             .0

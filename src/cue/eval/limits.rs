@@ -15,7 +15,7 @@ const MAX_DEPTH: u16 = 2_000;
 /// How many values may wait for one another in a row.
 const MAX_CHAIN: usize = 50_000;
 /// Of the text in one value, where a string counts each time that it is used.
-const MAX_COLLECTED_BYTES: usize = 256 << 20;
+pub const MAX_COLLECTED_BYTES: usize = 256 << 20;
 /// Making, comparing or searching this much text takes about as long as a step.
 const BYTES_PER_STEP: usize = 64;
 /// As does glancing at this many members or constraints.

@@ -4,4 +4,4 @@ mod read;
 mod write;
 
 pub use read::{read, read_range, read_stream};
-pub use write::write;
+pub use write::{Writer, write};

@@ -3,6 +3,7 @@
 //! A shortcut never reports a fault. Where it cannot tell that all is well it declines, and the
 //! general path does the work and words the error. `tests` holds the two to the same answers.
 
+mod output;
 mod scalars;
 mod tags;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::cue::encoding::json;
 use crate::cue::load::ParsedFile;
 use crate::cue::testing::{agree, compile};
 use crate::cue::{Evaluator, RenderOptions, Source};
@@ -111,6 +112,48 @@ fn with_and_without(text: &str) -> (Answers, Answers, bool) {
     let ((quick, few), (general, many)) = (answers(text, false), answers(text, true));
     let is_taken = few < many && quick[1].is_ok();
     (quick, general, is_taken)
+}
+
+/// Values of every form, some of them many times over, so that they are written in pieces.
+fn output_program() -> impl Strategy<Value = String> {
+    let leaf = prop_oneof![
+        12 => select(ATOMS).prop_map(str::to_owned),
+        2 => select(&["{}", "[]", "[...int]", "(*{b: 1, a: 2} | 3)", "{1, #d: 2}", r#""\n\u2028""#][..]).prop_map(str::to_owned),
+        1 => scalar(),
+    ];
+    let value = leaf.prop_recursive(3, 12, 3, |inner| {
+        let label = select(&["a", "b", "c", r#""d e""#, "f?", "_g", "#H", "i!"][..]);
+        let field = (label, inner.clone()).prop_map(|(label, value)| format!("{label}: {value}"));
+        let fields = prop::collection::vec(field, 1..3).prop_map(|all| all.join(", "));
+        prop_oneof![
+            prop::collection::vec(inner, 1..3).prop_map(|all| format!("[{}]", all.join(", "))),
+            fields.clone().prop_map(|fields| format!("{{{fields}}}")),
+            fields.prop_map(|fields| format!("({{z: 1 @pravo(sensitive)}} & {{{fields}}})")),
+        ]
+    });
+    let sides = prop_oneof![60 => Just(2), 1 => Just(33)];
+    (value, sides).prop_map(|(value, side)| {
+        let side = Vec::from_iter(0..side);
+        let both = format!("for p in {side:?} for q in {side:?}");
+        format!(
+            "_one: 1\n_either: *1 | \"a\"\nx: {value}\n\
+             list: [{both} {{[x, p]}}]\nmap: {{{both} {{\"k\\(q)-\\(p)\": q}}}}\n"
+        )
+    })
+}
+
+#[test]
+fn json_from_finished_vertices_is_that_of_their_data() {
+    agree(output_program(), |text| {
+        let file = ParsedFile::parse(Source::new("in.cue", text)).unwrap();
+        let mut evaluator = Evaluator::new(compile(file).unwrap());
+        let root = evaluator.root();
+        let quick = evaluator.reveal_as_json(root);
+        let is_taken = quick.is_ok() && evaluator.finished_json(root.0).is_some();
+        let general = evaluator.reveal(root).map(|data| json::write(&data, true));
+        let [quick, general] = [quick, general].map(|it| it.map_err(|errors| errors.to_string()));
+        (quick, general, is_taken)
+    });
 }
 
 #[test]
