@@ -115,6 +115,43 @@ fn a_gate_passes_no_input_that_is_past_a_limit() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn a_small_file_of_too_many_values_is_refused() {
+    let ones = format!("[{}1]", "1,".repeat(10_000_000));
+    let scratch = Scratch::new();
+    scratch
+        .write("rule.cue", RULE)
+        .write("main.cue", format!("x: {ones}\n"))
+        .write("plan.json", plan_creating(&format!("{{\"x\": {ones}}}")));
+    for (arguments, cause) in [
+        ("cue export main.cue", "more than 8000000 tokens"),
+        ("check -p rule.cue plan.json", "more than 10000000 values"),
+    ] {
+        scratch.run_capped(arguments).exits(1).says(cause);
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn alternatives_that_multiply_are_refused() {
+    let choice = |n| format!("x: *{{a{n}: 1}} | {{b{n}: 2}} | {{c{n}: 2}}\n");
+    let scratch = Scratch::new();
+    scratch.write("main.cue", String::from_iter((0..40).map(choice)));
+    let ran = scratch.run_capped("cue export main.cue");
+    ran.exits(1).says("evaluation needs more than");
+}
+
+#[test]
+fn a_file_that_is_read_in_parts_is_whole_and_in_order() {
+    let line = |n| format!("n{n}: {n} // {}\n", "é".repeat(50_001));
+    let scratch = Scratch::new();
+    scratch.write("main.cue", String::from_iter((0..100).map(line)));
+    let fields = Vec::from_iter((0..100).map(|n| format!("    \"n{n}\": {n}")));
+    let ran = scratch.run("cue export main.cue").succeeds();
+    assert_eq!(ran.stdout, format!("{{\n{}\n}}\n", fields.join(",\n")));
+}
+
+#[test]
 fn a_string_that_doubles_is_stopped_and_a_long_chain_is_not() {
     let lines = |count: usize, line: fn(usize) -> String| String::from_iter((1..=count).map(line));
     let scratch = Scratch::new();

@@ -10,6 +10,8 @@ use super::{Class, Data, Diagnostic, Position, Source, Span};
 
 /// How deep lists and structs may nest. It is `serde_json`'s own limit.
 const MAX_DEPTH: usize = 127;
+/// How many values are held at once. Small ones take fifty times the memory of their text.
+pub const MAX_VALUES: usize = 10_000_000;
 
 /// What the writers show in place of a value that they cannot or must not write.
 const UNKNOWN: &str = "(known after apply)";
@@ -34,6 +36,10 @@ impl Fault {
 
     fn too_deep() -> Fault {
         Fault::limit(format!("nested more than {MAX_DEPTH} levels deep"))
+    }
+
+    fn too_many() -> Fault {
+        Fault::limit(format!("it has more than {MAX_VALUES} values"))
     }
 
     fn at(self, format: &str, source: &Arc<Source>, offset: usize) -> Diagnostic {

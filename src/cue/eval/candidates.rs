@@ -195,6 +195,9 @@ impl Evaluator {
             ..own.traits
         };
         let (depth, conjuncts) = (own.depth, own.conjuncts.clone());
+        self.counters.conjuncts += conjuncts.len();
+        // A round moves its candidates from list to list, and each list grows by doubling.
+        self.stack[w].disjunctions.bytes += 4 * (size_of::<Candidate>() + size_of_val(&script[..]));
         let candidate = &mut self.vertices[vertex];
         (candidate.traits, candidate.depth, candidate.conjuncts) = (traits, depth, conjuncts);
 

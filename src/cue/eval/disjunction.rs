@@ -45,6 +45,8 @@ pub struct Disjunctions {
     forced: Option<(Conjunct, Arms)>,
     /// The candidate being tried, which references to the vertex lead to.
     pub candidate: Option<VertexId>,
+    /// What is held about the candidates, beside their vertices, until the vertex is done.
+    pub bytes: usize,
 }
 
 /// A disjunction that has to be decided by trying its arms.

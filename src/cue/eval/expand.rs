@@ -107,7 +107,7 @@ impl Work {
     /// With its frames on the machine's stack.
     pub fn bytes(&self) -> usize {
         const FRAMES: usize = 4 << 10;
-        FRAMES + self.tasks.bytes()
+        FRAMES + self.tasks.bytes() + self.disjunctions.bytes
     }
 
     pub fn taint(&mut self, taint: Taint) {

@@ -33,7 +33,7 @@ impl<T> Arena<T> {
     pub fn push(&mut self, item: T) -> Id<T> {
         // Doubling a large arena would ask for far more than an address space limit leaves.
         if self.0.len() == self.0.capacity() && self.0.len() >= 1 << 16 {
-            self.0.reserve_exact(self.0.len() / 4);
+            self.0.reserve_exact(self.0.len() / 8);
         }
         self.0.push(item);
         Id::at(self.0.len() as u32 - 1)

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::fact::is_same;
 use super::{Fact, Store};
+use crate::cue::encoding::MAX_VALUES;
 use crate::cue::number::Number;
 
 /// Up to this many keys, comparing every pair is quicker than sorting them.
@@ -49,6 +50,8 @@ impl<'a> Reader<'a> {
         text: &'a str,
         placeholder: fn(&str) -> Option<Fact<'static>>,
     ) -> Option<Fact<'a>> {
+        // A value takes two bytes at least.
+        (text.len() / 2 < MAX_VALUES).then_some(())?;
         self.elements.clear();
         self.fields.clear();
         (self.carried_number, self.placeholder) = (false, placeholder);

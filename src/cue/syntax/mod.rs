@@ -31,6 +31,8 @@ use token::Kind;
 
 /// How deep expressions may nest. A chain of operators counts once.
 const MAX_NESTING: u32 = 1000;
+/// The tree takes about a hundred bytes for each.
+const MAX_TOKENS: usize = 8_000_000;
 
 /// Parsing stops at the first error. It is boxed to keep the parser's results small.
 type Refusal = Box<Diagnostic>;
@@ -47,7 +49,10 @@ pub fn parse_skipping(source: &Arc<Source>, skipped: &[Span]) -> Result<ast::Fil
 /// Parses a file, with an [`ast::ExprKind::Deferred`] for each value that is [`plain`] data.
 pub fn skim(source: &Arc<Source>) -> Result<ast::File, Diagnostics> {
     // What was passed over may have been a label, as in `a: ["b"]: int`.
-    file(source, scanner(source, whole(source)?, &[])?.skimming()).or_else(|_| parse(source))
+    match file(source, scanner(source, whole(source)?, &[])?.skimming()) {
+        Err(errors) if errors.0.iter().all(|error| error.class != Class::Limit) => parse(source),
+        outcome => outcome,
+    }
 }
 
 fn file(source: &Arc<Source>, scanner: Scanner) -> Result<ast::File, Diagnostics> {
@@ -123,6 +128,22 @@ fn refuse(source: &Arc<Source>, span: Span, message: impl Into<String>) -> Refus
 
 fn too_deep(source: &Arc<Source>, span: Span) -> Refusal {
     let message = format!("expressions nest more than {MAX_NESTING} levels deep");
+    past_limit(source, span, message)
+}
+
+fn too_long(source: &Arc<Source>, span: Span) -> Refusal {
+    let message = format!("the text has more than {MAX_TOKENS} tokens");
+    past_limit(
+        source,
+        Span {
+            end: span.start,
+            ..span
+        },
+        message,
+    )
+}
+
+fn past_limit(source: &Arc<Source>, span: Span, message: String) -> Refusal {
     let mut refusal = refuse(source, span, message);
     refusal.class = Class::Limit;
     refusal

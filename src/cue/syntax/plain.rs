@@ -37,14 +37,21 @@ pub trait Sink<'a> {
     fn list(&mut self, elements: &[Self::Member], span: Span) -> Self::Value;
 }
 
-/// Makes nothing.
-impl Sink<'_> for () {
+/// Only counts the members of structs and lists.
+#[derive(Default)]
+pub struct Count(pub usize);
+
+impl Sink<'_> for Count {
     type Value = ();
     type Member = ();
 
     fn atom(&mut self, _: Atom, _: Span) {}
-    fn field(&mut self, _: &str, _: Span, (): ()) {}
-    fn element(&mut self, (): ()) {}
+    fn field(&mut self, _: &str, _: Span, (): ()) {
+        self.0 += 1;
+    }
+    fn element(&mut self, (): ()) {
+        self.0 += 1;
+    }
     fn structure(&mut self, _: &[()], _: Span) {}
     fn list(&mut self, _: &[()], _: Span) {}
 }

@@ -12,7 +12,7 @@ use thin_vec::ThinVec;
 use super::ast::{BinaryOp, Comment, Gap, Spacing};
 use super::literal::Quoting;
 use super::token::{Kind, Literal, Token};
-use super::{MAX_NESTING, Refusal, plain, refuse, too_deep};
+use super::{MAX_NESTING, MAX_TOKENS, Refusal, plain, refuse, too_deep, too_long};
 use crate::cue::{Position, Source, Span};
 
 struct Open {
@@ -33,6 +33,8 @@ pub struct Scanner<'s> {
     /// Whether it passes over plain data.
     skims: bool,
     previous: Kind,
+    /// A member of plain data counts as two: a value and a comma.
+    tokens: usize,
 }
 
 impl<'s> Scanner<'s> {
@@ -53,6 +55,7 @@ impl<'s> Scanner<'s> {
             skipped,
             skims: false,
             previous: Kind::StartOfFile,
+            tokens: 0,
         }
     }
 
@@ -75,6 +78,10 @@ impl<'s> Scanner<'s> {
         };
         self.previous = kind;
         let span = self.since(start);
+        self.tokens += 1;
+        if self.tokens > MAX_TOKENS {
+            return Err(too_long(self.source, span));
+        }
         Ok(Token { kind, span, gap })
     }
 
@@ -84,8 +91,10 @@ impl<'s> Scanner<'s> {
         }
         let is_value = matches!(self.previous, Kind::Colon | Kind::Binary(BinaryOp::Unify));
         let opens = self.skims && is_value && self.text[self.at..].starts_with(['{', '[']);
-        let found = opens.then(|| plain::read(self.text, self.at, &mut ()))?;
-        found.map(|((), end)| end)
+        let mut members = plain::Count::default();
+        let ((), end) = opens.then(|| plain::read(self.text, self.at, &mut members))??;
+        self.tokens += 2 * members.0;
+        Some(end)
     }
 
     fn gap(&mut self) -> Result<Gap, Refusal> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Compiler;
 use crate::cue::ir::{Decl, Expr, Field, StructLiteral};
 use crate::cue::number::Number;
-use crate::cue::syntax::plain::{self, Atom, Sink};
+use crate::cue::syntax::plain::{self, Atom, Count, Sink};
 use crate::cue::{Data, Presence, Span};
 
 impl Compiler<'_> {
@@ -16,7 +16,7 @@ impl Compiler<'_> {
         let source = self.code.sources[self.context.source].clone();
         let (text, start) = (&source.text()[..span.end as usize], span.start as usize);
         // The first pass leaves no code behind if it gives up.
-        plain::read(text, start, &mut ()).filter(|&((), end)| end == text.len())?;
+        plain::read(text, start, &mut Count::default()).filter(|&((), end)| end == text.len())?;
         plain::read(text, start, self).map(|((expr, _), _)| expr)
     }
 

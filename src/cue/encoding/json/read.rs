@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::cue::encoding::{Fault, check_repeat, line_start};
+use crate::cue::encoding::{Fault, MAX_VALUES, check_repeat, line_start};
 use crate::cue::number::Number;
 use crate::cue::{Data, Diagnostic, Source, Span};
 
@@ -49,6 +49,7 @@ struct Builder {
     recent_keys: [Option<Arc<str>>; RECENT_KEYS],
     /// Set from when a number's text arrives until the map that carried it ends.
     carried_number: bool,
+    values: usize,
     /// The cause of an error that went through `serde_json`, which adds the place.
     fault: Option<Fault>,
 }
@@ -60,6 +61,7 @@ impl Builder {
             fields: Vec::new(),
             recent_keys: [const { None }; RECENT_KEYS],
             carried_number: false,
+            values: 0,
             fault: None,
         }
     }
@@ -118,6 +120,10 @@ impl<'de> DeserializeSeed<'de> for &mut Builder {
     type Value = Data;
 
     fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Data, D::Error> {
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            return Err(self.fail(Fault::too_many()));
+        }
         parser.deserialize_any(self)
     }
 }

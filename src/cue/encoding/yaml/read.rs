@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
 use super::scalar;
-use crate::cue::encoding::{Fault, MAX_DEPTH, check_repeat, line_start};
+use crate::cue::encoding::{Fault, MAX_DEPTH, MAX_VALUES, check_repeat, line_start};
 use crate::cue::{Data, Diagnostic, Source};
 
 /// How many values aliases may add to a stream, beyond one for each byte of its text.
@@ -49,6 +49,7 @@ struct Reader<'a> {
     old_booleans: bool,
     anchors: FxHashMap<usize, Node>,
     allowance: usize,
+    values: usize,
     /// The line and column at which the text ends, if it ends without a newline, as CUE's
     /// multi-line strings do. The parser gives a block there a newline that cue does not.
     unterminated_end: Option<(usize, usize)>,
@@ -69,6 +70,7 @@ impl<'a> Reader<'a> {
             parser: Parser::new_from_str(source.text()),
             old_booleans,
             anchors: FxHashMap::default(),
+            values: 0,
             allowance: ALIAS_ALLOWANCE + source.text().len(),
         }
     }
@@ -119,7 +121,9 @@ impl<'a> Reader<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, at: Marker, depth: usize) -> Step<Node> {
+        self.values += 1;
         let (anchor, node) = match event {
+            _ if self.values > MAX_VALUES => return Err(self.locate(Fault::too_many(), at)),
             Event::Alias(anchor) => {
                 let node = self.alias(anchor, depth);
                 return node.map_err(|fault| self.locate(fault, at));
