@@ -13,12 +13,16 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest runners, since a binary needs the C library that it was linked with.
-          - {runner: ubuntu-22.04, platform: linux_amd64}
-          - {runner: ubuntu-22.04-arm, platform: linux_arm64}
+          # In Debian 12, since a binary may need a C library as new as the one it was linked with.
+          - {runner: ubuntu-24.04, container: "rust:1-bookworm", platform: linux_amd64}
+          - {runner: ubuntu-24.04-arm, container: "rust:1-bookworm", platform: linux_arm64}
           - {runner: macos-15-intel, platform: darwin_amd64}
           - {runner: macos-15, platform: darwin_arm64}
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
+    defaults:
+      run:
+        shell: bash
     steps:
       - uses: actions/checkout@v4
         with:
