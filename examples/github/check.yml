@@ -2,6 +2,8 @@
 #
 # Copy it to .github/workflows, and add the step that signs in to your cloud. Set the repository
 # variables PRAVO_REPOSITORY (the OWNER/NAME that has pravo's releases) and PRAVO_VERSION (a tag).
+# The release must be published, not a draft. If that repository is private, GH_TOKEN below must be
+# a token that can read it.
 name: Rules
 
 on:
@@ -20,6 +22,8 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: opentofu/setup-opentofu@v1
         with:
           # The wrapper would add lines of its own to the JSON.
