@@ -9,8 +9,8 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use indexmap::IndexMap;
 
@@ -27,6 +27,12 @@ use crate::model::{AttrPath, Value};
 const SHARE: usize = 256;
 /// How many are evaluated together.
 const BATCH: usize = 64;
+
+/// What an evaluation may use beside others. One that needs more starts again when it has the turn,
+/// or a runaway rule would take all that the evaluator allows on every core.
+const SHARED_MIB: usize = 96;
+const UNSHARED_MIB: usize = usize::MAX;
+static TURN: Mutex<()> = Mutex::new(());
 
 pub(super) static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
     free: vec![Path(vec![Selector::Field("approvals".into())])],
@@ -45,6 +51,7 @@ pub(super) struct Outcome {
     /// By offset in the rule: each guard, and whether it was ever true.
     pub guards: IndexMap<u32, (Position, bool)>,
     pub effort: Effort,
+    is_past_memory: bool,
 }
 
 /// Counts of work.
@@ -129,7 +136,7 @@ pub fn recheck(
             *entry = with_after(entry, &after.to_data(sensitive));
             entries
         });
-        let mut outcome = unify(policy, document, &indices, entries);
+        let mut outcome = unify(policy, document, &indices, entries, UNSHARED_MIB);
         // The other waiting changes are still undecided, and get their own turn.
         outcome.failures.retain(|Failure { diagnostic, .. }| {
             diagnostic.class != Class::Unknown || change_index(&diagnostic.path) == Some(index)
@@ -154,7 +161,7 @@ fn with_after(entry: &Data, after: &Data) -> Data {
 /// Everything that keeps a rule from holding, whatever its terms.
 pub(super) fn failures(policy: &Policy, document: &Document) -> Vec<Diagnostic> {
     let all = Vec::from_iter(0..document.len());
-    let outcome = unify(policy, document, &all, document.entries(&all));
+    let outcome = unify(policy, document, &all, document.entries(&all), UNSHARED_MIB);
     let failures = outcome.failures.into_iter();
     failures.map(|failure| failure.diagnostic).collect()
 }
@@ -193,12 +200,21 @@ fn outcomes(policies: &[Policy], document: &Document, head: Option<&Facts>) -> V
                 Some(share) => share.screen(&policies[policy], scratch, &mut outcome.effort),
                 None => Some(task.changes.clone().collect()),
             };
+            let mut turn = None;
             if let Some(unsure) = unsure {
-                outcome.absorb(evaluate(&policies[policy], document, &unsure));
+                let mut part = evaluate(&policies[policy], document, &unsure, SHARED_MIB);
+                if part.is_past_memory {
+                    turn = Some(TURN.lock().unwrap_or_else(PoisonError::into_inner));
+                    if is_wanted(policy, number) {
+                        part = evaluate(&policies[policy], document, &unsure, UNSHARED_MIB);
+                    }
+                }
+                outcome.absorb(part);
             }
             if outcome.is_abandoned() {
                 abandoned[policy].fetch_min(number, Ordering::Relaxed);
             }
+            drop(turn);
             (policy, outcome)
         }))
     });
@@ -213,7 +229,7 @@ fn outcomes(policies: &[Policy], document: &Document, head: Option<&Facts>) -> V
     outcomes
 }
 
-fn evaluate(policy: &Policy, document: &Document, indices: &[usize]) -> Outcome {
+fn evaluate(policy: &Policy, document: &Document, indices: &[usize], mib: usize) -> Outcome {
     let mut outcome = Outcome::default();
     let batches = indices.chunks(match policy.rule.is_local() {
         true => BATCH,
@@ -221,7 +237,7 @@ fn evaluate(policy: &Policy, document: &Document, indices: &[usize]) -> Outcome 
     });
     // With no changes, the other keys are still to be judged.
     for batch in batches.chain(indices.is_empty().then_some(indices)) {
-        outcome.absorb(unify(policy, document, batch, document.entries(batch)));
+        outcome.absorb(unify(policy, document, batch, document.entries(batch), mib));
         if outcome.is_abandoned() {
             break;
         }
@@ -235,12 +251,17 @@ fn unify(
     document: &Document,
     indices: &[usize],
     entries: Result<Vec<Data>, Diagnostic>,
+    mib: usize,
 ) -> Outcome {
     let data = match entries.and_then(|all| document.around(&all, policy.names_resources())) {
         Ok(data) => data,
         Err(unreadable) => return Outcome::unreadable(unreadable),
     };
-    let judgement = policy.rule.screen.program().judge(&data, &JUDGING);
+    let judgement = policy
+        .rule
+        .screen
+        .program()
+        .judge_within(&data, &JUDGING, mib);
     let failure = |mut diagnostic: Diagnostic| {
         let subject = subject(&data, &diagnostic.path);
         let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
@@ -270,6 +291,7 @@ fn unify(
             evaluated: indices.len(),
             ..Effort::default()
         },
+        is_past_memory: judgement.is_past_memory,
     }
 }
 
@@ -293,6 +315,7 @@ impl Outcome {
 
     fn absorb(&mut self, part: Outcome) {
         self.effort += part.effort;
+        self.is_past_memory |= part.is_past_memory;
         self.failures.extend(part.failures);
         self.approvals = self.approvals.take().or(part.approvals);
         for (offset, (position, was_true)) in part.guards {

@@ -180,3 +180,47 @@ fn json_takes_a_carriage_return_for_a_space() {
     let ran = scratch.run("cue export a.json -e a[1]");
     assert_eq!(ran.succeeds().stdout, "2\n");
 }
+
+const POD: &str = "{apiVersion: v1, kind: Pod, metadata: {name: a}}";
+const NO_PODS: &str = "changes: [...{type: !=\"Pod\"}]";
+
+#[test]
+fn a_link_to_nowhere_matters_only_if_it_could_be_a_rule_or_an_input() {
+    let scratch = Scratch::new();
+    scratch
+        .write("rules/pods.cue", NO_PODS)
+        .write("in/pod.yaml", POD);
+    let link = |name| std::os::unix::fs::symlink("nowhere", scratch.path(name)).unwrap();
+    for name in ["rules/.#pods.cue", "in/.#pod.yaml", "in/README.md"] {
+        link(name);
+    }
+    scratch.run("check -p rules in").exits(5);
+    for (name, code) in [("in/more", 1), ("in/a.yaml", 1), ("rules/a.cue", 6)] {
+        link(name);
+        scratch.run("check -p rules in").exits(code).says(name);
+    }
+}
+
+#[test]
+fn what_is_mistaken_for_a_plan_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("pods.cue", NO_PODS);
+    let event = r#"{"@level":"info","@module":"tofu.ui","type":"version"}"#;
+    for (text, cause) in [
+        (
+            &*format!("{event}\n{event}\n"),
+            "it is the log of a run with -json",
+        ),
+        (
+            r#"{"version": 4, "lineage": "a", "resources": []}"#,
+            "it is a state",
+        ),
+        (
+            r#"{"format_version": "1.2", "resource_changes": [],}"#,
+            "invalid JSON",
+        ),
+    ] {
+        scratch.write("input", text);
+        scratch.run("check -p pods.cue input").exits(1).says(cause);
+    }
+}

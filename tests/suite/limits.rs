@@ -141,6 +141,46 @@ fn alternatives_that_multiply_are_refused() {
     ran.exits(1).says("evaluation needs more than");
 }
 
+fn plan_of(count: usize) -> String {
+    let entry = |n| {
+        let change = r#""change": {"actions": ["create"], "after": {"size": 1}}"#;
+        format!(
+            r#"{{"address": "a.n{n}", "mode": "managed", "type": "a", "name": "n{n}", {change}}}"#
+        )
+    };
+    let entries = Vec::from_iter((0..count).map(entry)).join(",");
+    format!(r#"{{"format_version": "1.2", "resource_changes": [{entries}]}}"#)
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_runaway_rule_does_not_take_its_memory_on_every_core() {
+    let doubling = String::from_iter((1..40).map(|n| format!("_a{n}: [_a{0}, _a{0}]\n", n - 1)));
+    let scratch = Scratch::new();
+    let rule = format!("changes: [...{{addr: string, after: size: 1, _a0: addr\n{doubling}}}]");
+    scratch
+        .write("rule.cue", rule)
+        .write("plan.json", plan_of(600));
+    let ran = scratch.run_capped("check -p rule.cue plan.json");
+    ran.exits(5)
+        .says("evaluation needs more than")
+        .never_says("96 MiB");
+}
+
+#[test]
+fn a_rule_may_hold_a_chain_of_ten_thousand_references() {
+    let chain = String::from_iter((1..=10_000).map(|n| format!("_a{n}: v: _a{}.v + 1\n", n - 1)));
+    let scratch = Scratch::new();
+    scratch.write("plan.json", plan_of(1));
+    for (last, code) in [(10_000, 5), (1, 0)] {
+        let rule = format!("_a0: v: 0\n{chain}changes: [...{{after: size: _a{last}.v}}]");
+        scratch.write("rule.cue", rule);
+        scratch
+            .run_capped("check -p rule.cue plan.json")
+            .exits(code);
+    }
+}
+
 #[test]
 fn a_file_that_is_read_in_parts_is_whole_and_in_order() {
     let line = |n| format!("n{n}: {n} // {}\n", "é".repeat(50_001));

@@ -40,6 +40,8 @@ pub struct Judgement {
     pub supplied: Vec<(Path, Data)>,
     /// Every guard of the rule, and whether it was ever true.
     pub guards: Vec<(Position, bool)>,
+    /// It was abandoned for want of memory.
+    pub is_past_memory: bool,
 }
 
 pub struct Session {
@@ -51,7 +53,13 @@ pub struct Session {
 impl Program {
     /// The rule is the main package.
     pub fn judge(&self, document: &Data, options: &Judging) -> Judgement {
+        self.judge_within(document, options, usize::MAX)
+    }
+
+    /// With a lower limit on memory than the usual one.
+    pub fn judge_within(&self, document: &Data, options: &Judging, mib: usize) -> Judgement {
         let mut ev = Evaluator::new(self.clone());
+        ev.most_memory_mib = ev.most_memory_mib.min(mib);
         let labels = &mut ev.program.labels;
         let free = options.free.iter().filter_map(|path| path.0.first());
         let free = free
@@ -84,6 +92,7 @@ impl Program {
             relied_on,
             supplied: supplied.collect(),
             guards: ev.guards(),
+            is_past_memory: ev.counters.weighed_mib > ev.most_memory_mib,
         }
     }
 }

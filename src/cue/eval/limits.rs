@@ -8,7 +8,7 @@ use super::vertex::{Body, Conjunct};
 use crate::cue::Data;
 
 /// By `memory`, which leaves the process under 2 GiB.
-const MAX_MEMORY_MIB: usize = 1200;
+pub const MAX_MEMORY_MIB: usize = 1200;
 const MAX_STEPS: usize = 60_000_000;
 /// How far below the root a value may lie.
 const MAX_DEPTH: u16 = 2_000;
@@ -37,6 +37,8 @@ pub struct Counters {
     /// Skipped expressions that were parsed after all.
     pub bodies_compiled: usize,
     pub bytes_made: usize,
+    /// The memory when it was last reckoned.
+    pub weighed_mib: usize,
 }
 
 impl Evaluator {
@@ -80,7 +82,12 @@ impl Evaluator {
         let Counters { steps, .. } = self.counters;
         self.next_weighing = steps.saturating_add(STEPS_BETWEEN_WEIGHINGS.max(self.stack.len()));
         self.within(steps, MAX_STEPS, "steps");
-        self.within(self.memory() >> 20, MAX_MEMORY_MIB, "MiB of memory");
+        self.counters.weighed_mib = self.memory() >> 20;
+        self.within(
+            self.counters.weighed_mib,
+            self.most_memory_mib,
+            "MiB of memory",
+        );
         self.may_continue()
     }
 

@@ -85,6 +85,7 @@ pub struct Evaluator {
     counters: Counters,
     /// The step at which the limits are next looked at.
     next_weighing: usize,
+    most_memory_mib: usize,
     /// The limit that was reached. From then on nothing is evaluated and every answer is this.
     abandoned: Option<Arc<Fault>>,
 }
@@ -111,6 +112,7 @@ impl Evaluator {
             judging: None,
             counters: Counters::default(),
             next_weighing: 0,
+            most_memory_mib: limits::MAX_MEMORY_MIB,
             abandoned: None,
         };
         let (root, _) = evaluator.package_root(PackageId::FIRST);

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 pub use kubernetes::Review;
@@ -99,7 +100,9 @@ impl Input {
         } else if let Some(plan) = read_plan(&source, reading)? {
             plan
         } else {
-            kubernetes::read(&name, json_documents(&source)?, &source, reading)?
+            let documents = json_documents(&source).map_err(InputError::from);
+            let read = documents.and_then(|all| kubernetes::read(&name, all, &source, reading));
+            read.or_else(|error| refuse_lookalike(&source).and(Err(error)))?
         };
         Ok(Input {
             name,
@@ -165,17 +168,42 @@ fn read_plan(
     })
 }
 
-/// Text that starts with a brace is JSON, unless it only reads as YAML.
+/// Text that starts with a brace is JSON, unless it only reads as a manifest in YAML.
 fn json_documents(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagnostic> {
     let text = source.text();
     let line = source
         .line_and_column((text.len() - text.trim_start().len()) as u32)
         .0;
+    let has_kind = |all: &Vec<yaml::Document>| all.iter().any(|one| one.data.get("kind").is_some());
     match json::read(source) {
         Ok(data) => Ok(vec![yaml::Document { line, data }]),
         Err(error) if load::has_extension(source.name(), "json") => Err(error),
-        Err(error) => yaml::documents(source).map_err(|_| error),
+        Err(error) => yaml::documents(source).ok().filter(has_kind).ok_or(error),
     }
+}
+
+/// Names the files of OpenTofu that are most often mistaken for its plan.
+fn refuse_lookalike(source: &Source) -> Result<(), InputError> {
+    #[derive(Deserialize)]
+    struct Telltales {
+        kind: Option<IgnoredAny>,
+        lineage: Option<IgnoredAny>,
+        #[serde(rename = "@module")]
+        logger: Option<IgnoredAny>,
+    }
+    let mut values = serde_json::Deserializer::from_str(source.text()).into_iter();
+    let what = match values.next() {
+        Some(Ok(Telltales { kind: Some(_), .. })) => return Ok(()),
+        Some(Ok(Telltales {
+            lineage: Some(_), ..
+        })) => "a state",
+        Some(Ok(Telltales {
+            logger: Some(_), ..
+        })) => "the log of a run with -json",
+        _ => return Ok(()),
+    };
+    let advice = "save a plan with \"tofu plan -out FILE\", and judge \"tofu show -json FILE\"";
+    Err(unusable(source.name(), format!("it is {what}; {advice}")))
 }
 
 /// A file of JSON or YAML that is only data.
@@ -211,18 +239,31 @@ pub(super) fn files_under(
     if !std::fs::metadata(path)?.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_wanted = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !(name.starts_with('.') || name == "cue.mod")
+    let is_hidden = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with('.') || name == "cue.mod"
+    };
+    let is_listed = |path: &Path| {
+        extensions.is_none_or(|all| all.iter().any(|one| load::has_extension(path, one)))
+    };
+    let is_wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.path());
+    // A link to nowhere, such as an editor's lock, matters only if it may have been meant to count.
+    let is_beside_the_point = |link: &Path| {
+        link.is_symlink()
+            && !link.exists()
+            && (is_hidden(link) || link.extension().is_some() && !is_listed(link))
     };
     let walk = walkdir::WalkDir::new(path).follow_links(true);
     let mut files = Vec::new();
     for entry in walk.sort_by_file_name().into_iter().filter_entry(is_wanted) {
-        let entry = entry?;
-        let extension = entry.path().extension().unwrap_or_default();
-        let is_listed = |all: &[&str]| all.iter().any(|one| extension.eq_ignore_ascii_case(one));
-        if entry.file_type().is_file() && extensions.is_none_or(is_listed) {
-            files.push(entry.into_path());
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && is_listed(entry.path()) => {
+                files.push(entry.into_path());
+            }
+            Err(error) if !error.path().is_some_and(is_beside_the_point) => {
+                return Err(error.into());
+            }
+            _ => {}
         }
     }
     Ok(files)

@@ -1,5 +1,7 @@
 //! What the names in a rule stand for: a place in the document, or expressions of the rule.
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -49,7 +51,17 @@ impl Place {
 }
 
 #[derive(Clone, Default)]
-pub struct Scope<'a>(Option<Rc<(Frame<'a>, Scope<'a>)>>);
+pub struct Scope<'a>(Option<Rc<Level<'a>>>);
+
+/// A rule may have thousands of fields that name one another, so what is looked up is kept.
+struct Level<'a> {
+    frame: Frame<'a>,
+    outer: Scope<'a>,
+    /// The declarations of a block that bind each name.
+    binders: OnceCell<HashMap<&'a str, Vec<&'a Decl>>>,
+    /// By its offset, whether a value that stands in this scope may read the document.
+    reads: RefCell<HashMap<u32, bool>>,
+}
 
 pub enum Frame<'a> {
     /// With the place that the block is unified with, if that is known.
@@ -89,14 +101,29 @@ pub fn key_of(field: &Field) -> Option<&Arc<str>> {
     }
 }
 
+fn binders(decls: &[Decl]) -> HashMap<&str, Vec<&Decl>> {
+    let mut binders = HashMap::<_, Vec<_>>::new();
+    for decl in decls {
+        for name in scope::bound_by(decl) {
+            binders.entry(&**name).or_default().push(decl);
+        }
+    }
+    binders
+}
+
 impl<'a> Scope<'a> {
     pub fn with(&self, frame: Frame<'a>) -> Scope<'a> {
-        Scope(Some(Rc::new((frame, self.clone()))))
+        Scope(Some(Rc::new(Level {
+            frame,
+            outer: self.clone(),
+            binders: OnceCell::new(),
+            reads: RefCell::default(),
+        })))
     }
 
     pub fn meaning(&self, name: &str) -> Meaning<'a> {
         let mut scope = self;
-        while let Some((frame, outer)) = scope.0.as_deref() {
+        while let Some(level @ Level { frame, outer, .. }) = scope.0.as_deref() {
             match frame {
                 Frame::Let(bound, value) if *bound == name => {
                     return Meaning::Values(vec![value], outer.clone());
@@ -113,8 +140,8 @@ impl<'a> Scope<'a> {
                     });
                 }
                 Frame::Block(decls, place) => {
-                    if let Some(meaning) = scope.in_block(name, decls, place.as_ref()) {
-                        return meaning;
+                    if let Some(binders) = level.binders.get_or_init(|| binders(decls)).get(name) {
+                        return scope.bound_by(binders, place.as_ref());
                     }
                 }
                 _ => {}
@@ -124,10 +151,9 @@ impl<'a> Scope<'a> {
         Meaning::Predeclared
     }
 
-    fn in_block(&self, name: &str, decls: &'a [Decl], at: Option<&Place>) -> Option<Meaning<'a>> {
-        let binds = |decl: &&Decl| scope::bound_by(decl).any(|bound| &**bound == name);
+    fn bound_by(&self, binders: &[&'a Decl], at: Option<&Place>) -> Meaning<'a> {
         let (mut values, mut key, mut is_optional) = (Vec::new(), None, true);
-        for decl in decls.iter().filter(binds) {
+        for decl in binders {
             match &decl.kind {
                 DeclKind::Let(binding) => values.push(&binding.value),
                 DeclKind::Field(field) => {
@@ -138,14 +164,13 @@ impl<'a> Scope<'a> {
                 _ => {}
             }
         }
-        Some(match (at, key) {
+        match (at, key) {
             (Some(at), Some(key)) => Meaning::Place {
                 place: at.then(Step::Key(key.clone())),
                 is_optional,
             },
-            _ if values.is_empty() => return None,
             _ => Meaning::Values(values, self.clone()),
-        })
+        }
     }
 
     /// The place in the document that an expression reads whole.
@@ -185,10 +210,33 @@ impl<'a> Scope<'a> {
 
     /// Whether an expression may read the document, however indirectly.
     pub fn reads_document(&self, expr: &Expr) -> bool {
-        self.reads_within(expr, &mut Vec::new())
+        let mut followed = Vec::new();
+        let reads = self.reads_within(expr, &mut followed);
+        // In a cycle, a value was taken not to read while one that does was still being followed.
+        for (level, offset) in followed.into_iter().filter(|_| reads) {
+            let mut known = level.reads.borrow_mut();
+            if known.get(&offset) == Some(&false) {
+                known.remove(&offset);
+            }
+        }
+        reads
     }
 
-    fn reads_within(&self, expr: &Expr, followed: &mut Vec<u32>) -> bool {
+    fn value_reads(&self, value: &Expr, followed: &mut Vec<(Rc<Level<'a>>, u32)>) -> bool {
+        let (Some(level), offset) = (&self.0, value.span.start) else {
+            return false;
+        };
+        if let Some(&known) = level.reads.borrow().get(&offset) {
+            return known;
+        }
+        level.reads.borrow_mut().insert(offset, false);
+        followed.push((level.clone(), offset));
+        let reads = crate::cue::syntax::descend(|| self.reads_within(value, followed));
+        level.reads.borrow_mut().insert(offset, reads);
+        reads
+    }
+
+    fn reads_within(&self, expr: &Expr, followed: &mut Vec<(Rc<Level<'a>>, u32)>) -> bool {
         scope::any_within(expr, &mut |inner| {
             let (values, scope) = match scope::ident(inner).map(|name| self.meaning(name)) {
                 Some(Meaning::Place { .. } | Meaning::Opaque) => return true,
@@ -196,11 +244,7 @@ impl<'a> Scope<'a> {
                 Some(Meaning::Element(source, scope)) => (vec![source], scope),
                 Some(Meaning::Predeclared) | None => return false,
             };
-            values.into_iter().any(|value| {
-                let is_new = !followed.contains(&value.span.start);
-                followed.extend(is_new.then_some(value.span.start));
-                is_new && scope.reads_within(value, followed)
-            })
+            (values.into_iter()).any(|value| scope.value_reads(value, followed))
         })
     }
 

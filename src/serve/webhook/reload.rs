@@ -15,9 +15,11 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
 use super::{Settings, Shared, WebhookError};
+use crate::cue::load;
 use crate::policy::{Catalog, CheckError, Policy, RuleError, rule_files};
 
 const INTERVAL: Duration = Duration::from_millis(500);
+const LARGEST_PEM_MIB: u64 = 1;
 
 pub struct Reloader {
     settings: Settings,
@@ -73,17 +75,20 @@ impl Reloader {
             path: path.display().to_string(),
             cause: cause.to_string(),
         };
-        let chain: Vec<_> = CertificateDer::pem_file_iter(certificate)
-            .and_then(Iterator::collect)
+        let read = |path: &Path| {
+            let bytes =
+                load::read_file(path, LARGEST_PEM_MIB).map_err(|cause| unusable(path, &cause))?;
+            load::into_text(bytes).map_err(|cause| unusable(path, &cause))
+        };
+        let chain = CertificateDer::pem_slice_iter(read(certificate)?.as_bytes())
+            .collect::<Result<Vec<_>, _>>()
             .map_err(|cause| unusable(certificate, &cause))?;
         if chain.is_empty() {
             return Err(unusable(certificate, &"it holds no PEM certificate"));
         }
-        let secret = PrivateKeyDer::from_pem_file(key).map_err(|cause| match cause {
-            rustls::pki_types::pem::Error::Io(cause) => unusable(key, &cause),
-            // The other errors quote the file.
-            _ => unusable(key, &"it holds no PEM private key"),
-        })?;
+        // The error would quote the file.
+        let secret = PrivateKeyDer::from_pem_slice(read(key)?.as_bytes())
+            .map_err(|_| unusable(key, &"it holds no PEM private key"))?;
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds anywhere"

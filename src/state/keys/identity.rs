@@ -71,7 +71,8 @@ impl NewIdentity {
             .map_err(|cause| Error::Impossible(format!("{name:?} cannot be a name: {cause}")))?;
         if path.symlink_metadata().is_ok() {
             return Err(Error::Impossible(format!(
-                "{} already exists, and an identity is never overwritten",
+                "{} already exists, and an identity is never overwritten; \
+                 \"pravo id show\" prints its line for the readers file",
                 path.display()
             )));
         }

@@ -159,7 +159,7 @@ pub(super) fn check_name(name: &str) -> Result<(), &'static str> {
         || name.len() > LONGEST_NAME
     {
         return Err(
-            "a name has up to 64 letters, digits, dots, dashes and underscores, and starts with a \
+            "a name has up to 64 ASCII letters, digits, dots, dashes and underscores, and starts with a \
              letter or digit",
         );
     }
