@@ -19,11 +19,15 @@
 
 mod audit;
 mod calls;
+mod chain;
 mod choices;
 mod closedness;
+mod comprehensions;
 mod fact;
 mod fixed;
 mod json;
+mod list_functions;
+mod lists;
 mod matching;
 mod members;
 mod node;
@@ -31,6 +35,7 @@ mod operators;
 mod references;
 mod settle;
 mod shortcuts;
+mod structs;
 
 use std::sync::OnceLock;
 

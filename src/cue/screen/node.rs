@@ -3,15 +3,12 @@
 use std::cell::Cell;
 
 use super::calls::Check;
+use super::chain::{Chain, Cursor};
 use super::choices::Script;
 use super::closedness::Group;
-use super::fact::is_same;
-use super::{Fact, Faults, Stop, Store, Sure, Walk, require};
+use super::{Fact, Faults, Stop, Sure, Walk, require};
 use crate::cue::ir::{ExprId, Label};
 use crate::cue::{Kind, Presence};
-
-/// From this many fields on, a node's are found by hashing.
-const WIDE: u32 = 24;
 
 pub struct Node<'a> {
     /// For a temporary, the struct that its expression stands in.
@@ -28,7 +25,7 @@ pub struct Node<'a> {
     pub taken: Cursor<'a, Conjunct<'a>>,
     /// Those that the rule declares or has looked for, whether or not they are there.
     pub fields: Chain<'a, Node<'a>>,
-    field_count: Cell<u32>,
+    pub field_count: Cell<u32>,
     pub elements: Cell<&'a [&'a Node<'a>]>,
     pub notes: Chain<'a, Note<'a>>,
     pub script: Cell<Option<&'a Script<'a>>>,
@@ -168,54 +165,6 @@ pub struct Env<'a> {
     pub lets: Chain<'a, (ExprId, &'a Node<'a>)>,
 }
 
-/// A list in the store, which may grow while it is being read.
-pub struct Chain<'a, T> {
-    first: Cell<Option<&'a Link<'a, T>>>,
-    last: Cursor<'a, T>,
-}
-
-pub type Cursor<'a, T> = Cell<Option<&'a Link<'a, T>>>;
-
-pub struct Link<'a, T> {
-    item: T,
-    next: Cursor<'a, T>,
-}
-
-impl<T> Default for Chain<'_, T> {
-    fn default() -> Self {
-        let (first, last) = Default::default();
-        Chain { first, last }
-    }
-}
-
-impl<'a, T> Chain<'a, T> {
-    #[inline]
-    pub fn push(&self, store: &'a Store, item: T) -> &'a T {
-        let next = Cell::new(None);
-        let link = store.put(Link { item, next });
-        match self.last.replace(Some(link)) {
-            Some(last) => last.next.set(Some(link)),
-            None => self.first.set(Some(link)),
-        }
-        &link.item
-    }
-
-    /// Moves a cursor on, if there is an item after it.
-    pub fn next(&self, cursor: &Cursor<'a, T>) -> Option<&'a T> {
-        let next = cursor.get().map_or(&self.first, |link| &link.next).get()?;
-        cursor.set(Some(next));
-        Some(&next.item)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        std::iter::successors(self.first.get(), |link| link.next.get()).map(|link| &link.item)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.first.get().is_none()
-    }
-}
-
 impl<'a> Conjunct<'a> {
     pub fn new(term: Term<'a>) -> Conjunct<'a> {
         Conjunct {
@@ -258,7 +207,7 @@ impl<'a> Env<'a> {
 
 impl<'a> Node<'a> {
     #[inline]
-    fn new(parent: Option<&'a Node<'a>>, key: Key<'a>, given: Option<Fact<'a>>) -> Node<'a> {
+    pub fn new(parent: Option<&'a Node<'a>>, key: Key<'a>, given: Option<Fact<'a>>) -> Node<'a> {
         let inherited = parent.filter(|_| !matches!(key, Key::None));
         let marks = inherited.map_or(0, |parent| parent.marks.get() & 1 << Mark::Audited as u32);
         Node {
@@ -333,10 +282,6 @@ impl<'a> Node<'a> {
             require(!is_final, Stop::Unsure)
         })
     }
-
-    fn address(&self) -> usize {
-        std::ptr::from_ref(self).addr()
-    }
 }
 
 impl<'a> Walk<'a> {
@@ -373,101 +318,5 @@ impl<'a> Walk<'a> {
             bound: Some((key, value)),
             ..Env::new(Some(env), env.scope, env.trail)
         })
-    }
-
-    /// The node of a field, which need not be there.
-    #[inline]
-    pub(super) fn member(&mut self, of: &'a Node<'a>, key: Key<'a>) -> Sure<&'a Node<'a>> {
-        if let Some(known) = self.known_member(of, key) {
-            return Ok(known);
-        }
-        let given = match (key, of.data.get()) {
-            (Key::Field(name), Some(data @ Fact::Struct(fields))) => {
-                // The evaluator makes a value of each field of a struct that it opens.
-                self.spend(if of.fields.is_empty() {
-                    fields.len()
-                } else {
-                    fields.len() / 64
-                })?;
-                data.get(name)
-            }
-            _ => None,
-        };
-        Ok(self.new_member(of, key, given))
-    }
-
-    #[inline]
-    pub(super) fn known_member(&self, of: &'a Node<'a>, key: Key<'a>) -> Option<&'a Node<'a>> {
-        match of.field_count.get() {
-            ..WIDE => of.fields.iter().find(|field| match (field.key, key) {
-                (Key::Field(own), Key::Field(name)) => is_same(own, name),
-                (own, _) => own == key,
-            }),
-            _ => self.wide_nodes.get(&(of.address(), key)).copied(),
-        }
-    }
-
-    pub(super) fn new_member(
-        &mut self,
-        of: &'a Node<'a>,
-        key: Key<'a>,
-        given: Option<Fact<'a>>,
-    ) -> &'a Node<'a> {
-        let field = of.fields.push(self.store, Node::new(Some(of), key, given));
-        of.field_count.set(of.field_count.get() + 1);
-        let entry = |field: &'a Node<'a>| ((of.address(), field.key), field);
-        match of.field_count.get() {
-            ..WIDE => {}
-            WIDE => self.wide_nodes.extend(of.fields.iter().map(entry)),
-            _ => self.wide_nodes.extend([entry(field)]),
-        }
-        if given.is_none() {
-            field.presence.set(Presence::Optional);
-        }
-        if let (Key::Field(name), None, true) = (key, given, of.is_document()) {
-            field.mark(Mark::Absent);
-            let is_side = self.judging.optional_sides.iter().any(|side| side == name);
-            if is_side && of.is(Mark::HasSides) {
-                field.mark(Mark::MissingSide);
-            } else if is_side || of.parent.is_none() && self.is_free(key) {
-                // A copy of a change has sides too, and a free field is not absent.
-                field.fail(Stop::Unsure);
-            }
-        }
-        field
-    }
-
-    /// Hands a node one more conjunct.
-    pub(super) fn give(
-        &mut self,
-        node: &'a Node<'a>,
-        conjunct: Conjunct<'a>,
-        presence: Presence,
-    ) -> Sure<()> {
-        if node.is(Mark::MissingSide) {
-            node.presence.set(match presence {
-                Presence::Required => presence,
-                _ => node.presence.get(),
-            });
-            return Ok(());
-        }
-        if node.state.get() != State::Fresh {
-            // What has been read of a document stays true, whatever else is asked of it.
-            let may_wait = node.is(Mark::Audited) && node.given.is_some();
-            require(may_wait, Stop::Unsure)?;
-            if node.state.get() == State::Settled {
-                node.state.set(State::Fresh);
-                if node.wholes().any(|whole| whole.is(Mark::Entry)) {
-                    node.mark(Mark::ReadEarly);
-                }
-            }
-        }
-        let was_missed = node.is(Mark::Missed) && presence != Presence::Optional;
-        require(!was_missed && !node.is(Mark::Frozen), Stop::Unsure)?;
-        if node.presence.get() == Presence::Optional || presence == Presence::Regular {
-            node.presence.set(presence);
-        }
-        node.conjuncts.push(self.store, conjunct);
-        Ok(())
     }
 }

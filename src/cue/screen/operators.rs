@@ -222,24 +222,6 @@ impl<'a> Walk<'a> {
         faults.result().and_then(|()| self.made(&text))
     }
 
-    fn slice(
-        &mut self,
-        list: ExprId,
-        low: Option<ExprId>,
-        high: Option<ExprId>,
-        env: &'a Env<'a>,
-    ) -> Sure<Value<'a>> {
-        let list = self.list(list, env).map_err(|_| Stop::Unsure)?;
-        let elements = self.elements(list)?;
-        let mut limit = |id: Option<ExprId>, otherwise| match id.map(|id| self.eval(id, env)) {
-            None => Ok(otherwise),
-            Some(Ok(Value::Fact(Fact::Int(at @ 0..)))) => Ok(at as usize),
-            Some(_) => Err(Stop::Unsure),
-        };
-        let part = elements.get(limit(low, 0)?..limit(high, elements.len())?);
-        self.list_of(part.ok_or(Stop::Conflict)?, env)
-    }
-
     /// `operand == _|_`.
     fn fails(&mut self, operand: ExprId, env: &'a Env<'a>) -> Sure<bool> {
         let start = self.code.path_start(operand);

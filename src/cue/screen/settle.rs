@@ -2,10 +2,11 @@
 //! declarations that have to read its fields.
 
 use super::calls::Check;
+use super::chain::{Chain, Cursor};
 use super::choices::Arms;
-use super::members::Task;
-use super::node::{Chain, Conjunct, Cursor, Env, Key, Mark, Node, Note, Shape, State, Term};
+use super::node::{Conjunct, Env, Key, Mark, Node, Note, Shape, State, Term};
 use super::operators::Value;
+use super::structs::Task;
 use super::{Fact, Faults, Stop, Sure, Walk, require};
 use crate::cue::ir::{Decl, Expr, ExprId, Native, Run, StructLiteral};
 use crate::cue::{Kind, Presence};
