@@ -115,6 +115,7 @@ impl<'a> Walk<'a> {
             Some(data) => match self.alternatives(arms, data.kind())?[..] {
                 [] => return Err(Stop::Conflict),
                 [Alternative { term, .. }] => {
+                    work.node.mark(Mark::Chosen);
                     return self.take(work, Conjunct { term, ..conjunct });
                 }
                 _ => {}
@@ -236,6 +237,8 @@ impl<'a> Walk<'a> {
             }
             require(is_struct || !trial.is(Mark::Forked), Stop::Unsure)?;
         }
+        // A default inside an arm of another disjunction may not count.
+        let has_default = defaults == 1 && !node.is(Mark::Chosen);
         match sound {
             // The evaluator may take an arm that is only incomplete.
             0 => Err(match faults.0 {
@@ -243,7 +246,7 @@ impl<'a> Walk<'a> {
                 _ => Stop::Unsure,
             }),
             // Two lists that differ only in their constraints stay ambiguous.
-            _ => require(is_struct || sound == 1 || defaults == 1, Stop::Unsure),
+            _ => require(is_struct || sound == 1 || has_default, Stop::Unsure),
         }
     }
 

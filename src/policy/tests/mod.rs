@@ -200,6 +200,10 @@ fn the_screen_agrees_where_it_once_did_not() {
             json!({"a": {}}),
         ),
         (
+            each("after: a: *1 | (*[...] | matchN(1, [_]))"),
+            json!({"a": []}),
+        ),
+        (
             each("_given: *after.a | 1"),
             json!({"a": {"$unknown": true}}),
         ),
