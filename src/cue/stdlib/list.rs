@@ -2,7 +2,7 @@
 
 use super::Constants;
 use super::function::{Outcome, failure, functions};
-use super::size::{MAX_ELEMENTS, check_bytes, check_elements, digits};
+use super::size::{MAX_ELEMENTS, check_bytes, check_elements, digits, too_many};
 use crate::cue::number::Number;
 
 pub const CONSTANTS: Constants = &[];
@@ -41,7 +41,7 @@ fn range(start: &Number, limit: &Number, step: &Number) -> Outcome<Vec<Number>> 
         return Err(failure("step leads away from the limit"));
     }
     if limit.sub(start)?.div(step)? > (MAX_ELEMENTS as i64).into() {
-        check_elements(usize::MAX)?;
+        return Err(too_many(MAX_ELEMENTS, "elements"));
     }
     let (mut list, mut next) = (Vec::new(), start.clone());
     let each = digits(start).max(digits(step));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use regex::Captures;
 
 use super::function::{Fields, Outcome, at_most, failure, functions};
-use super::size::{check_bytes, check_elements};
+use super::size::{MAX_BYTES, PATTERN_MIB, at_most_mib, check_bytes, check_elements, check_size};
 use super::{Constants, Pattern, compile_regex};
 
 pub const CONSTANTS: Constants = &[];
@@ -25,7 +25,7 @@ functions! {
         find(pattern, s, n, named)?;
 
     ReplaceAll(pattern: &str, s: &str, template: &str) -> String =
-        replace(pattern, s, &pieces(template))?;
+        replace(pattern, s, &pieces(at_most_mib(PATTERN_MIB, template)?))?;
     ReplaceAllLiteral(pattern: &str, s: &str, text: &str) -> String =
         replace(pattern, s, &[Piece::Text(text)])?;
 }
@@ -129,7 +129,9 @@ fn group<'a>(pattern: &Pattern, captures: &Captures<'a>, name: &str) -> Option<&
 fn replace(pattern: &str, s: &str, pieces: &[Piece]) -> Outcome<String> {
     let pattern = compile_regex(pattern)?;
     let (mut out, mut copied) = (String::new(), 0);
-    for captures in pattern.regex.captures_iter(s) {
+    for (count, captures) in (1..).zip(pattern.regex.captures_iter(s)) {
+        // Groups that are empty take time and add no bytes.
+        check_size(count * pieces.len(), MAX_BYTES, "pieces")?;
         out.push_str(&s[copied..captures.get_match().start()]);
         copied = captures.get_match().end();
         for piece in pieces {

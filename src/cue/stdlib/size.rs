@@ -1,4 +1,4 @@
-//! How much one call may make. A function checks before it allocates.
+//! How much one call may read and make. A function checks before it allocates.
 
 use super::function::{CallError, Outcome};
 use crate::cue::Data;
@@ -8,6 +8,8 @@ use crate::cue::number::Number;
 pub const MAX_BYTES: usize = 64 << 20;
 /// The most list elements that one call may make.
 pub const MAX_ELEMENTS: usize = 1_000_000;
+/// Of a regular expression, a shell pattern, a replacement's template or a time's layout.
+pub(super) const PATTERN_MIB: usize = 1;
 
 pub(super) fn check_bytes(count: usize) -> Outcome<()> {
     check_size(count, MAX_BYTES, "bytes")
@@ -15,6 +17,16 @@ pub(super) fn check_bytes(count: usize) -> Outcome<()> {
 
 pub(super) fn check_elements(count: usize) -> Outcome<()> {
     check_size(count, MAX_ELEMENTS, "elements")
+}
+
+/// For text that is to be parsed: a parser holds many times its text before its result can be
+/// measured.
+pub(super) fn at_most_mib<T: AsRef<[u8]> + ?Sized>(limit: usize, text: &T) -> Outcome<&T> {
+    if text.as_ref().len() > limit << 20 {
+        let message = format!("the text is larger than the limit of {limit} MiB");
+        return Err(CallError::Limit(message));
+    }
+    Ok(text)
 }
 
 /// About how many bytes the data takes, with a part that is shared counted at each use: small
@@ -45,6 +57,8 @@ pub fn footprint(data: &Data) -> usize {
 pub(super) fn digits(number: &Number) -> usize {
     match number.to_i64() {
         Some(_) => 0,
+        // `0e-2000` has one digit, and is written with all its zeros.
+        None if number.is_zero() => number.to_string().len(),
         None => number.to_decimal().digits() as usize,
     }
 }
@@ -55,10 +69,13 @@ pub(super) fn listed<T>(elements: impl Iterator<Item = T>) -> Outcome<Vec<T>> {
     check_elements(list.len()).map(|()| list)
 }
 
-fn check_size(count: usize, limit: usize, unit: &str) -> Outcome<()> {
+pub(super) fn check_size(count: usize, limit: usize, unit: &str) -> Outcome<()> {
     if count > limit {
-        let message = format!("the result would have more than {limit} {unit}");
-        return Err(CallError::Limit(message));
+        return Err(too_many(limit, unit));
     }
     Ok(())
+}
+
+pub(super) fn too_many(limit: usize, unit: &str) -> CallError {
+    CallError::Limit(format!("the result would have more than {limit} {unit}"))
 }

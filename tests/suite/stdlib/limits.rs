@@ -44,6 +44,28 @@ const TOO_LARGE: &[(&str, &str, &str)] = &[
         r#"csv.Decode(strings.Repeat(",", 60M))"#,
         "limit of 16 MiB",
     ),
+    ("", r#"("a" =~ strings.Repeat("a", 20M))"#, "too large"),
+    ("", r#"("a" =~ strings.Repeat("\\pL", 300K))"#, "too large"),
+    (
+        "regexp",
+        r#"regexp.ReplaceAll("a", "a", strings.Repeat("$1", 30M))"#,
+        "limit of 1 MiB",
+    ),
+    (
+        "path",
+        r#"path.Match(strings.Repeat("?", 30M), "a", "unix")"#,
+        "limit of 1 MiB",
+    ),
+    (
+        "time",
+        r#"time.Parse(strings.Repeat("x", 60M), "a")"#,
+        "limit of 1 MiB",
+    ),
+    (
+        "strconv",
+        r#"strconv.Unquote("["+strings.Repeat("a,", 30M)+"]")"#,
+        "limit of 4 MiB",
+    ),
     ("list", "list.Range(0, 1G, 1)", "elements"),
     ("list", "list.Range(0, 1, 1e-30)", "elements"),
     ("math", "math.Pow(2, 1G)", "exponent out of range"),
@@ -66,6 +88,15 @@ fn a_limit_is_not_a_failure_that_cue_code_can_catch() {
         refused(evaluate(package, &format!("failed: {call} == _|_"))).says(cause);
         refused(evaluate(package, &format!("chosen: *{call} | null"))).says(cause);
     }
+}
+
+#[test]
+fn text_that_is_far_larger_than_its_data_is_not_written() {
+    let deep = format!(r#"{{{}strings.Repeat("a\n", 1500K)}}"#, "a: ".repeat(900));
+    refused(evaluate("encoding/yaml", &format!("yaml.Marshal({deep})"))).says("bytes");
+    let row = format!("let Row = [{}]", "0e-2000,".repeat(1100));
+    let zeros = format!("{row}\njson.Marshal([for x in Row {{Row}}])");
+    refused(evaluate("encoding/json", &zeros)).says("bytes");
 }
 
 #[test]

@@ -5,4 +5,4 @@ mod scalar;
 mod write;
 
 pub use read::{Document, documents, read};
-pub use write::write;
+pub use write::{write, write_stream};

@@ -17,16 +17,35 @@ const MAX_SIMPLE_KEY: usize = 128;
 
 /// One document, with a final newline. An unknown or sensitive value becomes a string that says so.
 pub fn write(data: &Data) -> String {
-    let mut writer = Writer { out: String::new() };
+    let mut writer = Writer::new(usize::MAX);
     writer.value(data, 0);
     writer.out
 }
 
+/// Documents with `---` between them, or `None` if they take more than `limit` bytes.
+pub fn write_stream(documents: &[Data], limit: usize) -> Option<String> {
+    let mut writer = Writer::new(limit);
+    for (index, document) in documents.iter().enumerate() {
+        if index > 0 {
+            writer.line("---");
+        }
+        writer.value(document, 0);
+    }
+    Some(writer.out).filter(|text| text.len() <= limit)
+}
+
 struct Writer {
     out: String,
+    /// Text that is longer is thrown away, so it is not indented any further.
+    limit: usize,
 }
 
 impl Writer {
+    fn new(limit: usize) -> Writer {
+        let out = String::new();
+        Writer { out, limit }
+    }
+
     /// Starts where the output stands, indents later lines to `depth`, and ends the last line.
     fn value(&mut self, data: &Data, depth: usize) {
         descend(|| match data {
@@ -112,7 +131,7 @@ impl Writer {
     }
 
     fn indent(&mut self, depth: usize) {
-        if self.out.ends_with('\n') {
+        if self.out.ends_with('\n') && self.out.len() <= self.limit {
             self.out.extend(std::iter::repeat_n("  ", depth));
         }
     }

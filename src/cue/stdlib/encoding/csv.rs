@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use csv::{ReaderBuilder, Terminator};
 use regex::Regex;
 
-use super::{at_most_mib, write_each};
+use super::write_each;
 use crate::cue::Data;
 use crate::cue::encoding::json;
 use crate::cue::stdlib::Constants;
 use crate::cue::stdlib::function::{Outcome, Param, failure, functions};
-use crate::cue::stdlib::size::check_elements;
+use crate::cue::stdlib::size::{at_most_mib, check_elements};
 
 const LARGEST_MIB: usize = 16;
 

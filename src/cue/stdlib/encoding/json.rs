@@ -2,12 +2,12 @@
 
 use serde::de::IgnoredAny;
 
-use super::{at_most_mib, read, writable, write_each};
+use super::{read, writable, write_each};
 use crate::cue::Data;
 use crate::cue::encoding::json;
 use crate::cue::stdlib::Constants;
 use crate::cue::stdlib::function::{Outcome, failure, functions};
-use crate::cue::stdlib::size::check_bytes;
+use crate::cue::stdlib::size::{at_most_mib, check_bytes};
 
 const LARGEST_MIB: usize = 16;
 

@@ -13,15 +13,6 @@ use super::function::{Outcome, failure};
 use super::size::{check_bytes, footprint};
 use crate::cue::{Class, Data, Diagnostic, Source};
 
-/// A reader holds many times its text before its result can be measured.
-fn at_most_mib(limit: usize, text: &[u8]) -> Outcome<&[u8]> {
-    if text.len() > limit << 20 {
-        let message = format!("the text is larger than the limit of {limit} MiB");
-        return Err(CallError::Limit(message));
-    }
-    Ok(text)
-}
-
 /// Runs a reader of files on an argument.
 fn read<T>(text: &[u8], reader: fn(&Arc<Source>) -> Result<T, Diagnostic>) -> Outcome<T> {
     let text = str::from_utf8(text).map_err(failure)?;

@@ -1,10 +1,11 @@
 //! `encoding/yaml`, but for the validators, which need unevaluated values.
 
-use super::{at_most_mib, read, writable, write_each};
+use super::{read, writable};
 use crate::cue::Data;
 use crate::cue::encoding::yaml;
 use crate::cue::stdlib::Constants;
 use crate::cue::stdlib::function::{Outcome, failure, functions};
+use crate::cue::stdlib::size::{MAX_BYTES, at_most_mib, too_many};
 
 /// The parser keeps every token of a `[...]` until it closes: up to 300 bytes for each of text.
 const LARGEST_MIB: usize = 4;
@@ -12,10 +13,16 @@ const LARGEST_MIB: usize = 4;
 pub const CONSTANTS: Constants = &[];
 
 functions! {
-    Marshal(value: &Data) -> String = yaml::write(writable(value)?);
-    MarshalStream(values: &[Data]) -> String = write_each(values, yaml::write)?.join("---\n");
+    Marshal(value: &Data) -> String = stream(std::slice::from_ref(value))?;
+    MarshalStream(values: &[Data]) -> String = stream(values)?;
     Unmarshal(text: &[u8]) -> Data = single(documents(text)?)?;
     UnmarshalStream(text: &[u8]) -> Vec<Data> = documents(text)?;
+}
+
+/// Indentation can make the text thousands of times the size of its data.
+fn stream(values: &[Data]) -> Outcome<String> {
+    writable(&Data::List(values.into()))?;
+    yaml::write_stream(values, MAX_BYTES).ok_or_else(|| too_many(MAX_BYTES, "bytes"))
 }
 
 /// Empty text is one null document.

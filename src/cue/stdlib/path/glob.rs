@@ -6,12 +6,13 @@ use std::str::Chars;
 use super::Os;
 use crate::cue::stdlib::compile_regex;
 use crate::cue::stdlib::function::{Outcome, failure};
+use crate::cue::stdlib::size::{PATTERN_MIB, at_most_mib};
 
 const NOTHING: &str = r"\P{Any}";
 
 pub fn matches(pattern: &str, name: &str, os: Os) -> Outcome<bool> {
     let mut glob = Glob {
-        rest: pattern.chars().peekable(),
+        rest: at_most_mib(PATTERN_MIB, pattern)?.chars().peekable(),
         escapes: os != Os::Windows,
     };
     let malformed = || failure(format!("syntax error in pattern {pattern:?}"));

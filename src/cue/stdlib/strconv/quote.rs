@@ -8,7 +8,11 @@ use regex::Regex;
 use super::invalid_syntax;
 use crate::cue::Source;
 use crate::cue::stdlib::function::Outcome;
+use crate::cue::stdlib::size::at_most_mib;
 use crate::cue::syntax::{self, ast::ExprKind};
+
+/// The text is parsed before it is known to be a literal.
+const LARGEST_MIB: usize = 4;
 
 pub fn rune(code: i64) -> Option<char> {
     char::from_u32(code.try_into().ok()?)
@@ -54,7 +58,8 @@ fn quoted(text: impl IntoIterator<Item = char>, quote: char, is_plain: fn(char) 
 }
 
 pub fn unquote(s: &str) -> Outcome<String> {
-    let literal = syntax::parse_expression(&Source::new("", s)).ok();
+    let source = Source::new("", at_most_mib(LARGEST_MIB, s)?);
+    let literal = syntax::parse_expression(&source).ok();
     let literal = literal.filter(|literal| literal.span.range() == (0..s.len()));
     match literal.map(|literal| literal.kind) {
         Some(ExprKind::String(text)) => Ok(text.value.to_string()),

@@ -1,76 +1,22 @@
-//! Regular expressions in RE2's syntax, which is CUE's.
+//! From RE2's syntax, which is CUE's, to that of the `regex` crate.
 //!
-//! The `regex` crate reads nearly the same syntax, and the differences change verdicts: its `\d`
+//! The crate reads nearly the same syntax, and the differences change verdicts: its `\d`
 //! matches `٣`, its `[a&&b]` is an intersection, its `\<` is a word boundary and its `a{` is an
 //! error. So a pattern is rewritten token by token, with every literal spelled as a code point.
 
-use std::cell::RefCell;
 use std::fmt::Write;
-use std::sync::Arc;
-
-use regex::{Regex, RegexBuilder};
-use rustc_hash::FxHashMap;
-
-use super::CallError;
-use super::function::{Outcome, failure};
 
 const MAX_REPEAT: u32 = 1000;
-/// Each repetition of a Unicode class is a copy of it, and `[\pL\pN]{1,256}` is an everyday rule.
-const MAX_COMPILED_BYTES: usize = 128 << 20;
-const MAX_CACHED: usize = 512;
 
-#[derive(Debug)]
-pub struct Pattern {
-    pub(super) regex: Regex,
-    /// For each group from the first, its name or "". RE2 lets names repeat.
-    pub(super) names: Vec<String>,
-}
-
-impl Pattern {
-    pub fn is_match(&self, text: &str) -> bool {
-        self.regex.is_match(text)
-    }
-}
-
-/// Each thread remembers the patterns that it has compiled, so calling this in a loop is cheap.
-pub fn compile_regex(source: &str) -> Result<Arc<Pattern>, CallError> {
-    thread_local! {
-        static CACHE: RefCell<FxHashMap<String, Arc<Pattern>>> = RefCell::default();
-    }
-    CACHE.with_borrow_mut(|cache| {
-        if let Some(pattern) = cache.get(source) {
-            return Ok(pattern.clone());
-        }
-        let pattern = Arc::new(compile(source)?);
-        if cache.len() == MAX_CACHED {
-            cache.clear();
-        }
-        cache.insert(source.to_owned(), pattern.clone());
-        Ok(pattern)
-    })
-}
-
-fn compile(source: &str) -> Outcome<Pattern> {
-    let invalid = |cause: &str| failure(format!("error parsing regexp: {cause}: `{source}`"));
+/// The pattern in the crate's syntax, and for each group its name or "".
+pub fn rewrite(source: &str) -> Result<(String, Vec<String>), &'static str> {
     let mut rewriter = Rewriter {
         rest: source,
         out: String::new(),
         names: Vec::new(),
     };
-    rewriter.pattern().map_err(invalid)?;
-    let names = rewriter.names;
-    match RegexBuilder::new(&rewriter.out)
-        .size_limit(MAX_COMPILED_BYTES)
-        .build()
-    {
-        Ok(regex) => Ok(Pattern { regex, names }),
-        // The lines before the last one quote the rewritten pattern, which the user never saw.
-        Err(regex::Error::Syntax(report)) => {
-            let cause = report.lines().last().unwrap_or_default();
-            Err(invalid(cause.trim_start_matches("error: ")))
-        }
-        Err(_) => Err(CallError::Limit("regular expression is too large".into())),
-    }
+    rewriter.pattern()?;
+    Ok((rewriter.out, rewriter.names))
 }
 
 struct Rewriter<'a> {

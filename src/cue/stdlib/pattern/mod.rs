@@ -1,0 +1,84 @@
+//! Compiles regular expressions, and remembers them within a bound on memory.
+
+mod rewrite;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use regex::{Regex, RegexBuilder};
+use rustc_hash::FxHashMap;
+
+use super::CallError;
+use super::function::{Outcome, failure};
+use super::size::{PATTERN_MIB, at_most_mib};
+
+/// The crate does not say how large a pattern is, so one is weighed by the first of these that it
+/// fits. Each repetition of a Unicode class is a copy of it, and `[\pL\pN]{1,256}` is an everyday
+/// rule.
+const COMPILED_MIB: [usize; 3] = [1, 16, 128];
+const CACHE_MIB: usize = 512;
+/// Each is spelled out as thousands of ranges before the limit on size applies.
+const MAX_UNICODE_CLASSES: usize = 10_000;
+
+#[derive(Debug)]
+pub struct Pattern {
+    pub(super) regex: Regex,
+    /// For each group from the first, its name or "". RE2 lets names repeat.
+    pub(super) names: Vec<String>,
+}
+
+impl Pattern {
+    pub fn is_match(&self, text: &str) -> bool {
+        self.regex.is_match(text)
+    }
+}
+
+#[derive(Default)]
+struct Cache {
+    patterns: FxHashMap<String, Arc<Pattern>>,
+    mib: usize,
+}
+
+/// Each thread remembers the patterns that it has compiled, so calling this in a loop is cheap.
+pub fn compile_regex(source: &str) -> Result<Arc<Pattern>, CallError> {
+    thread_local! {
+        static CACHE: RefCell<Cache> = RefCell::default();
+    }
+    CACHE.with_borrow_mut(|cache| {
+        if let Some(pattern) = cache.patterns.get(source) {
+            return Ok(pattern.clone());
+        }
+        let (pattern, mib) = compile(source)?;
+        if cache.mib + mib > CACHE_MIB {
+            *cache = Cache::default();
+        }
+        let pattern = Arc::new(pattern);
+        cache.patterns.insert(source.to_owned(), pattern.clone());
+        cache.mib += mib;
+        Ok(pattern)
+    })
+}
+
+/// Also gives its weight in MiB.
+fn compile(source: &str) -> Outcome<(Pattern, usize)> {
+    let invalid = |cause: &str| failure(format!("error parsing regexp: {cause}: `{source}`"));
+    let too_large = || CallError::Limit("regular expression is too large".into());
+    let source = at_most_mib(PATTERN_MIB, source).map_err(|_| too_large())?;
+    let (rewritten, names) = rewrite::rewrite(source).map_err(invalid)?;
+    let classes = rewritten.matches(r"\p").chain(rewritten.matches(r"\P"));
+    if classes.count() > MAX_UNICODE_CLASSES {
+        return Err(too_large());
+    }
+    for mib in COMPILED_MIB {
+        match RegexBuilder::new(&rewritten).size_limit(mib << 20).build() {
+            Ok(regex) => return Ok((Pattern { regex, names }, mib)),
+            // The lines before the last one quote the rewritten pattern, which the user never saw.
+            Err(regex::Error::Syntax(report)) => {
+                let cause = report.lines().last().unwrap_or_default();
+                return Err(invalid(cause.trim_start_matches("error: ")));
+            }
+            Err(_) => {}
+        }
+    }
+    Err(too_large())
+}
