@@ -176,9 +176,12 @@ impl<'a> Walk<'a> {
     }
 
     fn try_on_data(&mut self, trial: &'a Node<'a>) -> Sure<()> {
-        let result = self.audit(trial, true);
-        let is_plain = !trial.is(Mark::Extended) && result != Err(Stop::Undecided);
-        require(is_plain, Stop::Unsure).and(result)
+        match self.audit(trial, true) {
+            // What an arm would have added does not matter once it is ruled out.
+            Err(Stop::Conflict) => Err(Stop::Conflict),
+            Err(Stop::Undecided) => Err(Stop::Unsure),
+            result => require(!trial.is(Mark::Extended), Stop::Unsure).and(result),
+        }
     }
 
     /// Settles a node that has gained conjuncts since its arms were tried.

@@ -89,6 +89,18 @@ fn constraints_guards_loops_and_disjunctions() {
 }
 
 #[test]
+fn alternatives_that_look_into_different_fields() {
+    let rule = each("after: {tags: owner: string} | {labels: owner: string}");
+    is_screened(&rule, &BAD, |size, is_bad| {
+        plan((0..size).map(|n| {
+            let owner = if is_bad(n) { json!(1) } else { json!("ada") };
+            let key = ["tags", "labels"][n % 2];
+            change(&format!("n{n}"), "create", json!({key: {"owner": owner}}))
+        }))
+    });
+}
+
+#[test]
 fn only_the_unknowns_that_a_rule_looks_at_are_evaluated() {
     is_screened(&pack("#RequiredTags"), &BAD, |size, is_bad| {
         tofu_plan(size, |n| {
