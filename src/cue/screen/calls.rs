@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::node::{Env, Node};
+use super::node::Env;
 use super::operators::Value;
 use super::{Fact, Faults, Stop, Sure, Walk, require};
 use crate::cue::ir::{Builtin, Expr, ExprId, Native};
