@@ -115,6 +115,7 @@ impl<'a> Walk<'a> {
             Some(data) => match self.alternatives(arms, data.kind())?[..] {
                 [] => return Err(Stop::Conflict),
                 [Alternative { term, .. }] => {
+                    work.node.mark(Mark::Chosen);
                     return self.take(work, Conjunct { term, ..conjunct });
                 }
                 _ => {}
@@ -175,9 +176,12 @@ impl<'a> Walk<'a> {
     }
 
     fn try_on_data(&mut self, trial: &'a Node<'a>) -> Sure<()> {
-        let result = self.audit(trial, true);
-        let is_plain = !trial.is(Mark::Extended) && result != Err(Stop::Undecided);
-        require(is_plain, Stop::Unsure).and(result)
+        match self.audit(trial, true) {
+            // What an arm would have added does not matter once it is ruled out.
+            Err(Stop::Conflict) => Err(Stop::Conflict),
+            Err(Stop::Undecided) => Err(Stop::Unsure),
+            result => require(!trial.is(Mark::Extended), Stop::Unsure).and(result),
+        }
     }
 
     /// Settles a node that has gained conjuncts since its arms were tried.
@@ -236,6 +240,8 @@ impl<'a> Walk<'a> {
             }
             require(is_struct || !trial.is(Mark::Forked), Stop::Unsure)?;
         }
+        // A default inside an arm of another disjunction may not count.
+        let has_default = defaults == 1 && !node.is(Mark::Chosen);
         match sound {
             // The evaluator may take an arm that is only incomplete.
             0 => Err(match faults.0 {
@@ -243,7 +249,7 @@ impl<'a> Walk<'a> {
                 _ => Stop::Unsure,
             }),
             // Two lists that differ only in their constraints stay ambiguous.
-            _ => require(is_struct || sound == 1 || defaults == 1, Stop::Unsure),
+            _ => require(is_struct || sound == 1 || has_default, Stop::Unsure),
         }
     }
 
