@@ -1,11 +1,17 @@
 //! Counts of work, and the limits on them. Reaching a limit abandons the whole evaluation, so it
 //! can never prune a disjunct, satisfy `== _|_` or pass a rule.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::Evaluator;
 use super::fault::{Eval, Severity, Stop};
 use super::operators::bytes_of;
 use super::vertex::{Body, Conjunct};
 use crate::cue::Data;
+use crate::cue::number::Number;
+use crate::cue::stdlib::Pattern;
 
 /// By `memory`, which leaves the process under 2 GiB.
 pub const MAX_MEMORY_MIB: usize = 1200;
@@ -124,7 +130,28 @@ impl Evaluator {
 
     /// Call it before an operation that may read the whole of an atom.
     pub(super) fn count_reading(&mut self, atom: &Data) {
-        self.counters.steps += 1 + bytes_of(atom).len() / BYTES_PER_STEP;
+        let number = atom.as_number().map_or(0, Number::steps);
+        self.counters.steps += 1 + number + bytes_of(atom).len() / BYTES_PER_STEP;
+    }
+
+    /// Call it before work that cannot be stopped once it has begun.
+    pub(super) fn count_steps(&mut self, steps: usize) -> Eval<()> {
+        self.counters.steps += steps.min(MAX_STEPS);
+        self.step()
+    }
+
+    /// Whether or not this thread had to compile it, so that the count is the same in every run.
+    pub(super) fn count_pattern(&mut self, pattern: &Pattern) {
+        if self
+            .patterns
+            .insert(FxBuildHasher.hash_one(pattern.source()))
+        {
+            self.counters.steps += pattern.steps;
+        }
+    }
+
+    pub(super) fn count_search(&mut self, pattern: &Pattern, subject: &Data) -> Eval<()> {
+        self.count_steps(pattern.steps_to_search(bytes_of(subject).len()))
     }
 
     pub(super) fn count_glances(&mut self, count: usize) {

@@ -43,7 +43,7 @@ mod vertex;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constraint::compare;
 pub use host::{Value, View};
@@ -83,6 +83,8 @@ pub struct Evaluator {
     trusted: Vec<SourceId>,
     judging: Option<judge::Session>,
     counters: Counters,
+    /// Hashes of the regular expressions that have been counted.
+    patterns: FxHashSet<u64>,
     /// The step at which the limits are next looked at.
     next_weighing: usize,
     most_memory_mib: usize,
@@ -111,6 +113,7 @@ impl Evaluator {
             trusted: Vec::new(),
             judging: None,
             counters: Counters::default(),
+            patterns: FxHashSet::default(),
             next_weighing: 0,
             most_memory_mib: limits::MAX_MEMORY_MIB,
             abandoned: None,

@@ -130,7 +130,9 @@ impl Evaluator {
         self.count_reading(left);
         Ok(match (op, left, right) {
             (BinaryOp::Match | BinaryOp::NotMatch, Text(_) | Bytes(_), Text(_) | Bytes(_)) => {
-                matches(op, left, &*self.pattern(right, id)?).map(Data::Bool)
+                let pattern = self.pattern(right, id)?;
+                self.count_search(&pattern, left)?;
+                matches(op, left, &pattern).map(Data::Bool)
             }
             (BinaryOp::Add, Text(left), Text(right)) => {
                 self.count_bytes(left.len() + right.len())?;
@@ -147,6 +149,7 @@ impl Evaluator {
                 Some(self.repeat_text(id, text, count)?)
             }
             (_, Num(left), Num(right)) if op.precedence() > BinaryOp::Equal.precedence() => {
+                self.count_steps(right.steps())?;
                 match arithmetic(op, left, right).transpose() {
                     Ok(result) => result.map(Num),
                     Err(error) if error.is_limit() => return Err(self.abandon(error.to_string())),
@@ -172,8 +175,10 @@ impl Evaluator {
     }
 
     pub(super) fn pattern(&mut self, source: &Data, at: ExprId) -> Eval<Arc<Pattern>> {
-        compile_regex(&String::from_utf8_lossy(bytes_of(source)))
-            .map_err(|error| self.call_failed("invalid regular expression", error, at))
+        let pattern = compile_regex(&String::from_utf8_lossy(bytes_of(source)))
+            .map_err(|error| self.call_failed("invalid regular expression", error, at))?;
+        self.count_pattern(&pattern);
+        Ok(pattern)
     }
 
     pub(super) fn interpolate(

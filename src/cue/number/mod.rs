@@ -90,6 +90,17 @@ impl Number {
         !matches!(self.0, Repr::Float(_))
     }
 
+    /// What an operation on it is worth, in the evaluator's steps, beyond one on a small int.
+    pub fn steps(&self) -> usize {
+        match &self.0 {
+            Repr::Small(_) => 0,
+            Repr::Large(value) | Repr::Float(value) => {
+                let words = value.as_bigint_and_scale().0.bits() as usize / 64;
+                2 + words + words * words / 256
+            }
+        }
+    }
+
     pub fn is_zero(&self) -> bool {
         match &self.0 {
             Repr::Small(value) => *value == 0,

@@ -203,6 +203,7 @@ impl<'a> Walk<'a> {
             data.push(fact.to_data());
         }
         faults.result()?;
+        self.spend(function.steps(&data))?;
         let result = (function.call)(&data).map_err(|error| match error {
             CallError::Failed(_) => Stop::Conflict,
             CallError::Limit(_) => Stop::Unsure,

@@ -8,6 +8,7 @@ use super::references::not_concrete;
 use super::{Fact, Faults, Stop, Sure, Walk, both, require};
 use crate::cue::eval::{arithmetic, compare};
 use crate::cue::ir::{Expr, ExprId, Target};
+use crate::cue::number::Number;
 use crate::cue::stdlib::compile_regex;
 use crate::cue::syntax::ast::{BinaryOp, UnaryOp};
 use crate::cue::{Data, Kind};
@@ -175,6 +176,7 @@ impl<'a> Walk<'a> {
             (_, Fact::Bytes(_), _) | (_, _, Fact::Bytes(_)) => Err(Stop::Unsure),
             (BinaryOp::Match | BinaryOp::NotMatch, Fact::Text(text), Fact::Text(pattern)) => {
                 let pattern = compile_regex(pattern).map_err(|_| Stop::Unsure)?;
+                self.spend(pattern.steps_to_search(text.len()))?;
                 Ok((pattern.is_match(text) == (op == BinaryOp::Match)).into())
             }
             (BinaryOp::Add, Fact::Text(left), Fact::Text(right)) => {
@@ -188,6 +190,8 @@ impl<'a> Walk<'a> {
     }
 
     fn calculate(&mut self, op: BinaryOp, left: &Data, right: &Data) -> Sure<Value<'a>> {
+        let steps = |operand: &Data| operand.as_number().map_or(0, Number::steps);
+        self.spend(steps(left) + steps(right))?;
         if let (Data::Number(left), Data::Number(right)) = (left, right)
             && let Some(result) = arithmetic(op, left, right)
         {

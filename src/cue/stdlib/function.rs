@@ -2,9 +2,11 @@
 //! cannot disagree.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use num_bigint::BigInt;
 
+use super::pattern::{Pattern, compile_regex};
 use super::size::{check_bytes, check_elements, footprint};
 use crate::cue::number::{Number, NumberError};
 use crate::cue::{Data, Kind};
@@ -18,8 +20,50 @@ pub struct Function {
     /// Whether it is a constraint when its first argument is left out. The constraint fails on
     /// `false` and on an error.
     pub validator: bool,
+    pub cost: Cost,
     /// Takes concrete data, with nothing unknown or sensitive in it.
     pub call: fn(&[Data]) -> Result<Data, CallError>,
+}
+
+/// What a call costs beyond reading its arguments and making its result.
+#[derive(Clone, Copy)]
+pub enum Cost {
+    Slight,
+    /// It sums a series of decimals, unless its second argument is a whole power.
+    Series,
+    /// It takes as many rounds as its first argument says.
+    Recurrence,
+    /// Its first argument is a regular expression, and the next, if any, a text to search.
+    Search,
+}
+
+impl Function {
+    pub fn pattern(&self, arguments: &[Data]) -> Option<Arc<Pattern>> {
+        let source = arguments
+            .first()
+            .filter(|_| matches!(self.cost, Cost::Search))?;
+        compile_regex(source.as_str()?).ok()
+    }
+
+    /// Its [`Cost`] in the evaluator's steps, without that of compiling a pattern.
+    pub fn steps(&self, arguments: &[Data]) -> usize {
+        let steps = || match self.cost {
+            Cost::Slight => None,
+            Cost::Series => match arguments.get(1).and_then(Data::as_number) {
+                Some(power) if power.is_int() => Some(32),
+                _ => Some(1000),
+            },
+            Cost::Recurrence => {
+                let rounds = arguments.first()?.as_number()?.to_i64()?.unsigned_abs();
+                Some(rounds.min(1 << 20) as usize / 16)
+            }
+            Cost::Search => {
+                let bytes = arguments.get(1)?.as_str()?.len();
+                Some(self.pattern(arguments)?.steps_to_search(bytes))
+            }
+        };
+        steps().unwrap_or(0)
+    }
 }
 
 /// A message may quote the arguments, so it is as sensitive as they are.
@@ -61,17 +105,18 @@ pub(super) fn at_most(n: i64) -> usize {
 }
 
 /// Declares `FUNCTIONS` from lines of the form `Name(argument: Type) -> Type = expression;`.
-/// The expression may use `?`.
+/// The expression may use `?`. A [`Cost`] may come first, as in `#[Series]`.
 macro_rules! functions {
-    ($($name:ident($($argument:ident: $param:ty),*) -> $result:ty = $body:expr;)*) => {
+    ($($(#[$cost:ident])? $name:ident($($argument:ident: $param:ty),*) -> $result:ty = $body:expr;)*) => {
         pub(in crate::cue::stdlib) static FUNCTIONS: &[$crate::cue::stdlib::Function] = {
-            use $crate::cue::stdlib::function::{Output, Param};
+            use $crate::cue::stdlib::function::{Cost, Output, Param};
             &[$($crate::cue::stdlib::Function {
                 name: stringify!($name),
                 params: &[$(<$param as Param>::KIND),*],
                 optional: 0 $(+ <$param as Param>::OPTIONAL as usize)*,
                 result: <$result as Output>::KIND,
                 validator: <$result as Output>::KIND.within($crate::cue::Kind::BOOL),
+                cost: [$(Cost::$cost,)? Cost::Slight][0],
                 call: |arguments| {
                     let mut arguments = arguments.iter();
                     $(let $argument = <$param as Param>::take(arguments.next())?;)*

@@ -11,22 +11,22 @@ use super::{Constants, Pattern, compile_regex};
 pub const CONSTANTS: Constants = &[];
 
 functions! {
-    Valid(pattern: &str) -> bool = compile_regex(pattern).map(|_| true)?;
-    Match(pattern: &str, s: &str) -> bool = compile_regex(pattern)?.is_match(s);
+    #[Search] Valid(pattern: &str) -> bool = compile_regex(pattern).map(|_| true)?;
+    #[Search] Match(pattern: &str, s: &str) -> bool = compile_regex(pattern)?.is_match(s);
     QuoteMeta(s: &str) -> String = quote_meta(s);
 
-    Find(pattern: &str, s: &str) -> &str = find(pattern, s, 1, whole)?.remove(0);
-    FindAll(pattern: &str, s: &str, n: i64) -> Vec<&str> = find(pattern, s, n, whole)?;
-    FindSubmatch(pattern: &str, s: &str) -> Vec<&str> = find(pattern, s, 1, groups)?.remove(0);
-    FindAllSubmatch(pattern: &str, s: &str, n: i64) -> Vec<Vec<&str>> =
+    #[Search] Find(pattern: &str, s: &str) -> &str = find(pattern, s, 1, whole)?.remove(0);
+    #[Search] FindAll(pattern: &str, s: &str, n: i64) -> Vec<&str> = find(pattern, s, n, whole)?;
+    #[Search] FindSubmatch(pattern: &str, s: &str) -> Vec<&str> = find(pattern, s, 1, groups)?.remove(0);
+    #[Search] FindAllSubmatch(pattern: &str, s: &str, n: i64) -> Vec<Vec<&str>> =
         find(pattern, s, n, groups)?;
-    FindNamedSubmatch(pattern: &str, s: &str) -> Fields = find(pattern, s, 1, named)?.remove(0);
-    FindAllNamedSubmatch(pattern: &str, s: &str, n: i64) -> Vec<Fields> =
+    #[Search] FindNamedSubmatch(pattern: &str, s: &str) -> Fields = find(pattern, s, 1, named)?.remove(0);
+    #[Search] FindAllNamedSubmatch(pattern: &str, s: &str, n: i64) -> Vec<Fields> =
         find(pattern, s, n, named)?;
 
-    ReplaceAll(pattern: &str, s: &str, template: &str) -> String =
+    #[Search] ReplaceAll(pattern: &str, s: &str, template: &str) -> String =
         replace(pattern, s, &pieces(at_most_mib(PATTERN_MIB, template)?))?;
-    ReplaceAllLiteral(pattern: &str, s: &str, text: &str) -> String =
+    #[Search] ReplaceAllLiteral(pattern: &str, s: &str, text: &str) -> String =
         replace(pattern, s, &[Piece::Text(text)])?;
 }
 

@@ -122,3 +122,17 @@ fn many_choices_on_one_value_do_not_multiply() {
     let [few, many] = [10, 100].map(|count| steps(&(0..count).map(choice).collect::<String>()));
     assert!(many <= few * 100, "{few} steps, then {many}");
 }
+
+#[test]
+fn slow_operations_count_for_more_than_quick_ones() {
+    let of = |value: &str| steps(&format!("import \"math\"\n_m: math.Pi\nx: {value}\n"));
+    let long = "7".repeat(4000);
+    for (slow, quick) in [
+        ("math.Pow(2, 0.5)", "math.Pow(2, 5)"),
+        ("math.Jn(50000, 1)", "math.Jn(5, 1)"),
+        (&format!("{long} * {long}"), "7 * 7"),
+        (r#""a" =~ "\\pL{9}""#, r#""a" =~ "[a-z]""#),
+    ] {
+        assert!(of(slow) > of(quick) + 500, "{quick}");
+    }
+}

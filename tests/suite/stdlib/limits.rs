@@ -134,3 +134,17 @@ fn aliases_cannot_deepen_a_document() {
         .collect();
     refused(export("a.yaml", format!("a0: &a0 x\n{text}"))).says("levels deep");
 }
+
+#[test]
+fn a_search_that_could_take_minutes_is_refused_before_it_starts() {
+    let (text, pattern) = (r#"strings.Repeat("ab", 10M)"#, r#""(?:[ab]{1,900}a){3}c""#);
+    for (package, search) in [
+        ("", format!("{text} =~ {pattern}")),
+        ("", format!("{text} & =~{pattern}")),
+        ("regexp", format!("regexp.Match({pattern}, {text})")),
+    ] {
+        refused(evaluate(package, &search)).says("more than 60000000 steps");
+    }
+    let plain = r#"strings.Repeat("ab", 1M) =~ "(?i)^(ab|cd){1,3}[a-z]+$""#;
+    assert_eq!(compact(evaluate("", plain)), "true");
+}

@@ -173,6 +173,10 @@ impl Evaluator {
             .map(|a| self.concrete(a, call.at.into())))?;
         data.iter()
             .for_each(|argument| self.count_reading(argument));
+        if let Some(pattern) = function.pattern(&data) {
+            self.count_pattern(&pattern);
+        }
+        self.count_steps(function.steps(&data))?;
         let result = (function.call)(&data).map_err(|error| {
             self.call_failed(&format!("error in call to {builtin}"), error, call.at)
         })?;

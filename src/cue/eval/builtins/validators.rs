@@ -26,7 +26,9 @@ impl Evaluator {
                 compare(*op, &self.concrete(subject, check.origin)?, limit) == Some(true)
             }
             (Test::Match(op, _, pattern), _) => {
-                matches(*op, &self.concrete(subject, check.origin)?, pattern) == Some(true)
+                let text = self.concrete(subject, check.origin)?;
+                self.count_search(pattern, &text)?;
+                matches(*op, &text, pattern) == Some(true)
             }
             (Test::Validator(builtin, rest), Some(at)) => {
                 self.require_shape(subject)?;

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use crate::cue::eval::Evaluator;
 use crate::cue::eval::constraint::{Test, compare, matches};
+use crate::cue::eval::operators::bytes_of;
 use crate::cue::eval::taint::Taint;
 use crate::cue::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
 use crate::cue::ir::{Expr, ExprId};
@@ -165,7 +166,11 @@ fn passes(atom: &Data, test: &Test) -> bool {
         && match test {
             Test::Bound(BinaryOp::NotEqual, Data::Null) => true,
             Test::Bound(op, limit) => compare(*op, atom, limit) == Some(true),
-            Test::Match(op, _, pattern) => matches(*op, atom, pattern) == Some(true),
+            // The general path counts the steps of a search that has any to speak of.
+            Test::Match(op, _, pattern) => {
+                pattern.steps_to_search(bytes_of(atom).len()) < 8
+                    && matches(*op, atom, pattern) == Some(true)
+            }
             Test::Validator(..) | Test::Function(_) => false,
         }
 }

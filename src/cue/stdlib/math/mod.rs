@@ -33,13 +33,14 @@ functions! {
     MultipleOf(x: &Number, y: &Number) -> bool = is_multiple(x, y)?;
     Jacobi(x: BigInt, y: BigInt) -> i64 = jacobi(x, y)?;
 
-    Cbrt(x: &Number) -> Number = with_sign(&decimal::cbrt(&with_sign(x, false))?, x.is_negative());
-    Exp(x: &Number) -> Number = decimal::exp(x)?;
-    Exp2(x: &Number) -> Number = decimal::pow(&2.into(), x)?;
-    Log(x: &Number) -> Number = decimal::ln(x)?;
-    Log2(x: &Number) -> Number = decimal::ln(x)?.div(&decimal::ln(&2.into())?)?;
-    Log10(x: &Number) -> Number = decimal::log10(x)?;
-    Pow(x: &Number, y: &Number) -> Number = decimal::pow(x, y)?;
+    #[Series] Cbrt(x: &Number) -> Number =
+        with_sign(&decimal::cbrt(&with_sign(x, false))?, x.is_negative());
+    #[Series] Exp(x: &Number) -> Number = decimal::exp(x)?;
+    #[Series] Exp2(x: &Number) -> Number = decimal::pow(&2.into(), x)?;
+    #[Series] Log(x: &Number) -> Number = decimal::ln(x)?;
+    #[Series] Log2(x: &Number) -> Number = decimal::ln(x)?.div(&decimal::ln(&2.into())?)?;
+    #[Series] Log10(x: &Number) -> Number = decimal::log10(x)?;
+    #[Series] Pow(x: &Number, y: &Number) -> Number = decimal::pow(x, y)?;
     Pow10(n: i64) -> Number = Number::parse_literal(&format!("1e{n}"))?;
 
     Sqrt(x: f64) -> f64 = x.sqrt();
@@ -73,10 +74,10 @@ functions! {
     Erfcinv(x: f64) -> f64 = inverse_erf(1.0 - x);
     J0(x: f64) -> f64 = libm::j0(x);
     J1(x: f64) -> f64 = libm::j1(x);
-    Jn(n: i64, x: f64) -> f64 = libm::jn(order(n)?, x);
+    #[Recurrence] Jn(n: i64, x: f64) -> f64 = libm::jn(order(n)?, x);
     Y0(x: f64) -> f64 = libm::y0(x);
     Y1(x: f64) -> f64 = libm::y1(x);
-    Yn(n: i64, x: f64) -> f64 = libm::yn(order(n)?, x);
+    #[Recurrence] Yn(n: i64, x: f64) -> f64 = libm::yn(order(n)?, x);
 }
 
 fn round(x: &Number, mode: RoundingMode) -> BigInt {

@@ -1,6 +1,7 @@
 //! Compiles regular expressions, and remembers them within a bound on memory.
 
 mod rewrite;
+mod width;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -25,9 +26,21 @@ pub struct Pattern {
     pub(super) regex: Regex,
     /// For each group from the first, its name or "". RE2 lets names repeat.
     pub(super) names: Vec<String>,
+    steps_per_kib: usize,
+    /// What compiling it is worth, in the evaluator's steps.
+    pub steps: usize,
 }
 
 impl Pattern {
+    pub fn source(&self) -> &str {
+        self.regex.as_str()
+    }
+
+    /// At worst, beside those of reading the text.
+    pub fn steps_to_search(&self, bytes: usize) -> usize {
+        self.steps_per_kib.saturating_mul(bytes) >> 10
+    }
+
     pub fn is_match(&self, text: &str) -> bool {
         self.regex.is_match(text)
     }
@@ -64,14 +77,28 @@ fn compile(source: &str) -> Outcome<(Pattern, usize)> {
     let invalid = |cause: &str| failure(format!("error parsing regexp: {cause}: `{source}`"));
     let too_large = || CallError::Limit("regular expression is too large".into());
     let source = at_most_mib(PATTERN_MIB, source).map_err(|_| too_large())?;
-    let (rewritten, names) = rewrite::rewrite(source).map_err(invalid)?;
+    let (rewritten, names, width) = rewrite::rewrite(source).map_err(invalid)?;
     let classes = rewritten.matches(r"\p").chain(rewritten.matches(r"\P"));
-    if classes.count() > MAX_UNICODE_CLASSES {
-        return Err(too_large());
-    }
+    let steps_per_place = match classes.count() {
+        0 => 16,
+        1..=MAX_UNICODE_CLASSES => 2048,
+        _ => return Err(too_large()),
+    };
     for mib in COMPILED_MIB {
         match RegexBuilder::new(&rewritten).size_limit(mib << 20).build() {
-            Ok(regex) => return Ok((Pattern { regex, names }, mib)),
+            Ok(regex) => {
+                let pattern = Pattern {
+                    regex,
+                    names,
+                    steps_per_kib: width.steps_per_kib(),
+                    steps: 256
+                        + width
+                            .unrolled()
+                            .saturating_mul(steps_per_place)
+                            .min(mib << 16),
+                };
+                return Ok((pattern, mib));
+            }
             // The lines before the last one quote the rewritten pattern, which the user never saw.
             Err(regex::Error::Syntax(report)) => {
                 let cause = report.lines().last().unwrap_or_default();

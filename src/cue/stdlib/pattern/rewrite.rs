@@ -6,23 +6,27 @@
 
 use std::fmt::Write;
 
+use super::width::Width;
+
 const MAX_REPEAT: u32 = 1000;
 
-/// The pattern in the crate's syntax, and for each group its name or "".
-pub fn rewrite(source: &str) -> Result<(String, Vec<String>), &'static str> {
+/// The pattern in the crate's syntax, for each group its name or "", and its width.
+pub fn rewrite(source: &str) -> Result<(String, Vec<String>, Width), &'static str> {
     let mut rewriter = Rewriter {
         rest: source,
         out: String::new(),
         names: Vec::new(),
+        width: Width::default(),
     };
     rewriter.pattern()?;
-    Ok((rewriter.out, rewriter.names))
+    Ok((rewriter.out, rewriter.names, rewriter.width))
 }
 
 struct Rewriter<'a> {
     rest: &'a str,
     out: String,
     names: Vec<String>,
+    width: Width,
 }
 
 type Step<T = ()> = Result<T, &'static str>;
@@ -38,16 +42,31 @@ impl Rewriter<'_> {
                     return Err("invalid nested repetition operator");
                 }
             } else if self.eat("(") {
+                let before = self.out.len();
                 self.group()?;
+                // Flags alone open nothing.
+                if self.out[before..].ends_with(['(', ':']) {
+                    self.width.open_group();
+                }
+            } else if self.eat(")") {
+                self.out.push(')');
+                self.width.close_group();
             } else if self.eat("[") {
                 self.class()?;
+                self.width.add_place();
             } else if self.eat(r"\Q") {
                 let (quoted, rest) = self.rest.split_once(r"\E").unwrap_or((self.rest, ""));
                 self.rest = rest;
-                quoted.chars().for_each(|c| self.literal(c));
-            } else if !self.operator() && !self.named_class()? {
-                let c = self.character()?;
-                self.literal(c);
+                for c in quoted.chars() {
+                    self.literal(c);
+                    self.width.add_place();
+                }
+            } else {
+                if !self.operator() && !self.named_class()? {
+                    let c = self.character()?;
+                    self.literal(c);
+                }
+                self.width.add_place();
             }
         }
         Ok(())
@@ -86,7 +105,6 @@ impl Rewriter<'_> {
             ("^", "^"),
             ("$", "$"),
             ("|", "|"),
-            (")", ")"),
             (r"\A", r"\A"),
             (r"\z", r"\z"),
             (r"\b", r"(?-u:\b)"),
@@ -115,7 +133,10 @@ impl Rewriter<'_> {
             return Ok(false);
         }
         match (min.parse::<u32>(), max.parse::<u32>()) {
-            (Ok(min), Ok(max)) if min <= max && max <= MAX_REPEAT => self.copy(counts.len() + 2),
+            (Ok(min), Ok(max)) if min <= max && max <= MAX_REPEAT => {
+                self.copy(counts.len() + 2);
+                self.width.repeat(max as usize);
+            }
             _ => return Err("invalid repeat count"),
         }
         Ok(true)
