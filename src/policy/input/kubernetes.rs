@@ -72,7 +72,7 @@ pub fn read(
 }
 
 /// Adds an object, or those of a list. kubectl takes anything with `items` for a list, whatever
-/// its kind, so those items are judged too.
+/// its kind, and gives an item without a kind the list's own, less `List`.
 fn collect(data: Data, line: u32, lines: &[u32], found: &mut Vec<Object>) -> Result<(), String> {
     let (Some(version), Some(kind)) = (
         string_at(&data, &["apiVersion"]),
@@ -86,30 +86,30 @@ fn collect(data: Data, line: u32, lines: &[u32], found: &mut Vec<Object>) -> Res
         return Err("an AdmissionReview must be alone in its file".to_owned());
     }
     let items = data.get("items").and_then(Data::as_list);
-    let item_kind = kind.strip_suffix("List");
+    let item_kind = kind.strip_suffix("List").unwrap_or(kind);
+    let is_list = item_kind != kind;
     if kind == "List" && items.is_none() && data.get("items") != Some(&Data::Null) {
         return Err(format!("the List at line {line} has no items"));
     }
-    if kind != "List" && (items.is_none() || item_kind.is_none()) {
+    if kind != "List" && (items.is_none() || !is_list) {
         let (kind, data) = (kind.into(), data.clone());
         found.push(Object { kind, data, line });
     }
     for (index, item) in items.unwrap_or_default().iter().enumerate() {
         let line = lines.get(index).copied().unwrap_or(line);
-        let item = match (item_kind, item.as_struct()) {
+        let item = match item.as_struct() {
             _ if item.get("kind").is_some() => item.clone(),
-            // The items of a PodList do not say that they are Pods.
-            (Some(kind), Some(fields)) => {
+            Some(fields) => {
                 let own = fields
                     .iter()
                     .filter(|(key, _)| &**key != "apiVersion")
                     .cloned();
-                let implied = [("apiVersion", version), ("kind", kind)];
+                let implied = [("apiVersion", version), ("kind", item_kind)];
                 own.chain(implied.map(|(key, value)| (key.into(), value.into())))
                     .collect()
             }
-            (Some(_), None) => item.clone(),
-            (None, _) => continue,
+            None if is_list => item.clone(),
+            None => continue,
         };
         collect(item, line, &[], found)?;
     }

@@ -75,6 +75,16 @@ fn every_object_of_a_manifest_is_a_create_at_its_line() {
         .says("1 input, 6 changes, 1 policy: 6 violated");
 }
 
+/// kubectl applies the item as a Pod, and drops the object around it.
+#[test]
+fn an_item_without_a_kind_takes_that_of_the_object_around_it() {
+    let mut pod = object("Pod", "outer");
+    pod["items"] = json!([{"metadata": {"name": "inner"}, "spec": {"hostPID": true}}]);
+    let rule = each(r#"type: string, if type == "Pod" {after: spec?: hostPID?: false}"#);
+    let report = check(&rule, &pod, "--json").exits(5).json();
+    assert_eq!(column(&report, "addr"), ["Pod/inner"]);
+}
+
 #[test]
 fn an_object_cannot_call_its_own_value_unknown() {
     let mut pod = object("Pod", "web");
