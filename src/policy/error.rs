@@ -22,7 +22,7 @@ pub enum RuleError {
     #[error("policy {name} constrains nothing, so every input would pass")]
     Vacuous { name: String },
     #[error(
-        "policy {name} names resources, which {input} does not give; only OpenTofu plans, manifests and pravo's own plan and apply do"
+        "policy {name} names resources, which {input} does not give; only complete OpenTofu plans, manifests and pravo's own plan and apply do"
     )]
     NeedsResources { name: String, input: String },
     #[error("no rule found in {path}: {why}")]

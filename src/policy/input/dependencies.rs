@@ -18,7 +18,7 @@ pub struct Configuration {
     root_module: Block,
 }
 
-/// A module, a module call, a resource or an output: each has some of these keys.
+/// A module, a module call, a resource, a provisioner or an output: each has some of these keys.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Block {
@@ -33,6 +33,7 @@ struct Block {
     #[serde(rename = "count_expression", alias = "for_each_expression")]
     repetition: References,
     depends_on: Vec<String>,
+    provisioners: Vec<Block>,
 }
 
 fn by_address<'de, D: Deserializer<'de>>(from: D) -> Result<HashMap<String, Block>, D::Error> {
@@ -207,10 +208,18 @@ impl<'a> Resolver<'a> {
         found
     }
 
+    /// Whether the configuration has the block that an instance comes from.
+    pub fn declares(&self, address: &str) -> bool {
+        let Instance { modules, block, .. } = Instance::parse(address);
+        self.resource(&modules, block).is_some()
+    }
+
     fn search(&self, module: &[Segment<'a>], block: &str) -> BTreeSet<String> {
         let mut search = Search::default();
-        if let Some(resource) = self.module(module).and_then(|m| m.resources.get(block)) {
-            for references in resource.expressions.values().chain([&resource.repetition]) {
+        if let Some(resource) = self.resource(module, block) {
+            let bodies = resource.provisioners.iter().chain([resource]);
+            let expressions = bodies.flat_map(|body| body.expressions.values());
+            for references in expressions.chain([&resource.repetition]) {
                 search.follow(module, &references.0);
             }
             self.depend_on(module, resource, &mut search);
@@ -300,6 +309,10 @@ impl<'a> Resolver<'a> {
             let next = path.strip_prefix(caller).and_then(|rest| rest.first());
             next.is_some_and(|next| *next == call || (next.0, "") == call)
         })
+    }
+
+    fn resource(&self, module: &[Segment], block: &str) -> Option<&'a Block> {
+        self.module(module)?.resources.get(block)
     }
 
     fn call(&self, module: &[Segment]) -> Option<&'a Block> {

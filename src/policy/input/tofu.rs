@@ -25,6 +25,8 @@ struct Head<'a> {
     timestamp: Option<String>,
     #[serde(default)]
     errored: bool,
+    /// Terraform says `false` if resources were left out, by `-target` or by deferring them.
+    complete: Option<bool>,
     #[serde(borrow)]
     planned_values: Option<&'a RawValue>,
     resource_changes: Option<Vec<Entry<'a>>>,
@@ -42,7 +44,9 @@ struct Drifted {
 #[derive(Deserialize)]
 struct Entry<'a> {
     address: Arc<str>,
-    previous_address: Option<String>,
+    previous_address: Option<IgnoredAny>,
+    deposed: Option<IgnoredAny>,
+    action_reason: Option<IgnoredAny>,
     mode: Mode,
     #[serde(rename = "type")]
     type_name: Arc<str>,
@@ -85,7 +89,12 @@ struct Keyed {
 pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputError> {
     let plan: Head = serde_json::from_str(source.text())
         .map_err(|error| malformed(source, "an OpenTofu or Terraform plan", &error))?;
-    require_whole_plan(&plan, source.name())?;
+    require_usable(&plan, source.name())?;
+    let is_complete = plan.complete != Some(false);
+    if reading.audit && !is_complete {
+        let why = "the plan is marked incomplete, so an audit would miss resources";
+        return Err(unusable(source.name(), why));
+    }
     let entries = plan.resource_changes.unwrap_or_default();
     let drifted = plan.resource_drift.into_iter().flatten();
     let drifted: HashSet<_> = drifted.map(|entry| entry.address).collect();
@@ -94,6 +103,7 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
     let remaining = (entries.iter().zip(&actions)).filter(|(entry, action)| remains(entry, action));
     let instances = remaining.map(|(entry, _)| &*entry.address);
     let mut resolver = Resolver::new(&plan.configuration, instances);
+    let destroy = is_destroy_plan(&entries, &actions, &resolver);
 
     let (mut changes, mut resources) = (Vec::new(), Vec::new());
     for (entry, action) in entries.iter().zip(actions) {
@@ -122,9 +132,15 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
             outputs.push((name, sides.after(&sides.secrets()?)?));
         }
     }
-    let mut head = vec![("outputs", outputs.into_iter().collect())];
+    let mut head = vec![
+        ("outputs", outputs.into_iter().collect()),
+        ("destroy", destroy.into()),
+    ];
     head.extend(text("created", plan.timestamp.as_deref()));
     let document = Document::new(reading.now, changes, head);
+    if !is_complete {
+        return Ok(document);
+    }
     Ok(document.with_resources_from(move || {
         let entries = resources.iter().map(|(names, dependencies, sides)| {
             let values = sides.after(&sides.secrets()?)?;
@@ -139,7 +155,7 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
     }))
 }
 
-fn require_whole_plan(plan: &Head, name: &str) -> Result<(), InputError> {
+fn require_usable(plan: &Head, name: &str) -> Result<(), InputError> {
     if plan.kind.is_some() {
         return Err(unusable(name, "it is not a plan"));
     }
@@ -188,6 +204,17 @@ fn remains(entry: &Entry, action: &str) -> bool {
         "no-op" | "move" => entry.change.before.or(entry.change.after).is_some(),
         _ => true,
     }
+}
+
+/// The JSON does not give the plan's mode. But any other plan keeps what is declared, or gives a
+/// reason for deleting it.
+fn is_destroy_plan(entries: &[Entry], actions: &[&str], resolver: &Resolver) -> bool {
+    let all = entries.iter().zip(actions.iter().copied());
+    let mut current =
+        all.filter(|(entry, _)| entry.mode == Mode::Managed && entry.deposed.is_none());
+    (current.clone())
+        .all(|(entry, action)| !remains(entry, action) && entry.action_reason.is_none())
+        && current.any(|(entry, action)| action == "delete" && resolver.declares(&entry.address))
 }
 
 fn change(

@@ -165,6 +165,61 @@ fn an_object_that_is_gone_already_is_neither_a_resource_nor_audited() {
 }
 
 #[test]
+fn a_plan_marked_incomplete_does_not_stand_for_every_resource() {
+    let entries = [entry("t.a", &["create"])];
+    let few = "resources: [...]\nif len(resources) > 1 {error(\"too many\")}";
+    for (complete, joining, auditing) in [(true, 0, 0), (false, 6, 1)] {
+        let plan =
+            json!({"format_version": "1.2", "resource_changes": entries, "complete": complete});
+        check(NO_DESTROY, &plan, "").exits(0);
+        check(few, &plan, "").exits(joining);
+        check(NO_DESTROY, &plan, "--audit").exits(auditing);
+    }
+}
+
+#[test]
+fn tofu_s_destroy_plan_is_told_from_other_plans_that_only_delete() {
+    let tofu = need!(program("tofu"));
+    let scratch = Scratch::new();
+    scratch.write("r.cue", "destroy: false").write(
+        "main.tf",
+        r#"variable "n" { default = 1 }
+        resource "terraform_data" "a" { count = var.n }"#,
+    );
+    let run =
+        |arguments: &str| Ran::of(scratch.program(&tofu).args(arguments.split(' '))).succeeds();
+    run("apply -auto-approve");
+    for (flag, code) in [("-destroy", 5), ("-var=n=0", 0), ("-var=n=1", 0)] {
+        run(&format!("plan -out=binary.plan {flag}"));
+        scratch.write("plan.json", run("show -json binary.plan").stdout);
+        scratch.run("check -p r.cue plan.json").exits(code);
+    }
+}
+
+#[test]
+fn deleting_a_deposed_object_destroys_but_makes_no_destroy_plan() {
+    let mut deposed = entry("t.a", &["delete"]);
+    deposed["deposed"] = "00000001".into();
+    let scratch = scratch_with(vec![deposed], json!({"resources": [{"address": "t.a"}]}));
+    assert_eq!(seen("destroys", &scratch, "plan.json"), [true]);
+    scratch.write("r.cue", "destroy: false");
+    scratch.run("check -p r.cue plan.json").exits(0);
+}
+
+#[test]
+fn what_a_provisioner_refers_to_is_a_dependency() {
+    let command = json!({"command": {"references": ["t.b.id", "t.b"]}});
+    let provisioners = json!([{"type": "local-exec", "expressions": command}]);
+    let root = json!({"resources": [{"address": "t.a", "provisioners": provisioners}]});
+    let entries = ["t.a", "t.b"].map(|address| entry(address, &["create"]));
+    let scratch = scratch_with(entries.into(), root);
+    assert_eq!(
+        seen("dependencies", &scratch, "plan.json")[0],
+        json!(["t.b"])
+    );
+}
+
+#[test]
 fn unknowns_are_put_back_at_every_depth() {
     let mut entry = entry("t.a", &["create"]);
     entry["change"]["after"] = json!({"rules": [{"port": 1}, null], "tags": {}});
