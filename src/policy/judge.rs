@@ -18,7 +18,7 @@ use super::document::{Document, Facts};
 use super::parallel::in_parallel;
 use super::rule::Use;
 use super::screening::Share;
-use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts};
+use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts, echoes};
 use crate::cue::screen::Store;
 use crate::cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
 use crate::model::{AttrPath, Value};
@@ -32,9 +32,6 @@ pub(super) static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
     free: vec![Path(vec![Selector::Field("approvals".into())])],
     optional_sides: vec!["before".to_owned(), "after".to_owned()],
 });
-
-/// Shorter secrets would match ordinary words of a message.
-const SHORTEST_SOUGHT_SECRET: usize = 8;
 
 /// What unification gave, before the policy's terms are applied.
 #[derive(Default)]
@@ -246,11 +243,10 @@ fn unify(
         let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
         let is_relied_on = judgement.relied_on.contains(&entry);
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
-        let mut secrets = Vec::new();
-        subject.inspect(|entry| collect_secrets(entry, false, &mut secrets));
-        secrets.retain(|secret| !addr.is_some_and(|addr| addr.contains(secret)));
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        relocate(&mut diagnostic, indices, &secrets);
+        if let Some(subject) = subject {
+            echoes::hide(&mut diagnostic, subject, addr);
+        }
+        relocate(&mut diagnostic, indices);
         policy.cite_in(&mut diagnostic);
         let addr = addr.map(Into::into);
         Failure {
@@ -331,36 +327,12 @@ fn subject<'a>(document: &'a Data, path: &Path) -> Option<&'a Data> {
     }
 }
 
-/// Numbers a failure's change as the whole document does, and hides copies of its secrets.
-///
-/// The evaluator hides what is marked. But a provider may echo a secret in an attribute that is not.
-fn relocate(diagnostic: &mut Diagnostic, indices: &[usize], secrets: &[&str]) {
+/// Numbers a failure's change as the whole document does.
+fn relocate(diagnostic: &mut Diagnostic, indices: &[usize]) {
     if let Some(&index) = change_index(&diagnostic.path).and_then(|index| indices.get(index)) {
         diagnostic.path.0[1] = Selector::Index(index);
     }
-    for secret in secrets {
-        let quoted = crate::cue::format::quote(secret);
-        for form in [&quoted, quoted.trim_matches('"'), secret] {
-            if !form.is_empty() && diagnostic.message.contains(form) {
-                diagnostic.message = diagnostic.message.replace(form, "(sensitive)");
-            }
-        }
-    }
     for cause in &mut diagnostic.causes {
-        relocate(cause, indices, secrets);
-    }
-}
-
-fn collect_secrets<'a>(data: &'a Data, is_secret: bool, found: &mut Vec<&'a str>) {
-    match data {
-        Data::Sensitive(inner) => collect_secrets(inner, true, found),
-        Data::String(text) if is_secret && text.len() >= SHORTEST_SOUGHT_SECRET => found.push(text),
-        Data::List(elements) => {
-            (elements.iter()).for_each(|element| collect_secrets(element, is_secret, found));
-        }
-        Data::Struct(fields) => {
-            (fields.iter()).for_each(|(_, value)| collect_secrets(value, is_secret, found));
-        }
-        _ => {}
+        relocate(cause, indices);
     }
 }

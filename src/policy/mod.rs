@@ -6,9 +6,11 @@
 
 mod declare;
 mod document;
+mod echoes;
 mod error;
 mod input;
 mod judge;
+mod line;
 mod parallel;
 mod report;
 mod rule;

@@ -1,5 +1,7 @@
 //! Loads rules from files, with no root, state or provider.
 
+mod search;
+
 use std::collections::BTreeMap;
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
@@ -11,12 +13,8 @@ use super::text::{hides_constraints, layout};
 use super::{Catalog, PACK, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare};
 use crate::cue::load::{Loader, PackageFiles, ParsedFile, Tags, read_source};
 use crate::cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind, Text};
-use crate::cue::{
-    Class, Data, Diagnostic, Evaluator, Kind, Path, Position, Presence, Program, Selector, Span,
-    Value, View,
-};
-
-const DEEPEST_POLICY: usize = 48;
+use crate::cue::{Class, Diagnostic, Evaluator, Path, Program, Selector, Span};
+use search::{Strictness, find_policies};
 
 /// What rules can see beside their own files.
 #[derive(Clone)]
@@ -35,7 +33,7 @@ pub struct Loaded {
 }
 
 impl Library {
-    /// The rules in these files and directories, in name order. Each path must give one.
+    /// The rules in these files and directories, in name order. Each path must hold a `.cue` file.
     pub fn load(&self, paths: &[PathBuf], catalog: &Catalog) -> Result<Vec<Loaded>, RuleError> {
         let mut packages = BTreeMap::<Arc<str>, (PathBuf, Vec<ParsedFile>)>::new();
         let (mut rules, mut seen) = (Vec::new(), Vec::new());
@@ -253,86 +251,4 @@ fn require_data(policy: &Policy) -> Result<(), RuleError> {
         }
     }
     Ok(())
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Strictness {
-    /// The package is there for its policies, so anything that might hide one is an error.
-    Rules,
-    /// The package also has resources, whose results are not known here.
-    Root,
-}
-
-fn find_policies(
-    ev: &mut Evaluator,
-    value: Value,
-    strictness: Strictness,
-    found: &mut Vec<Path>,
-) -> Result<(), Diagnostic> {
-    let is_strict = strictness == Strictness::Rules;
-    let path = ev.path(value);
-    let refuse = |ev: &mut Evaluator, value, message: &str| {
-        let mut error = Diagnostic::new(Class::Source, message);
-        error.path = ev.path(value);
-        let at = |error: Diagnostic, position: Position| error.at(position, "here");
-        Err(ev.positions(value).pop().into_iter().fold(error, at))
-    };
-    let children = match (ev.view(value), kind_of(ev, value)) {
-        (_, Some(kind)) if &*kind == "policy" => {
-            found.push(path);
-            return Ok(());
-        }
-        (_, Some(_)) => return Ok(()),
-        (View::Failed(error), _) => return Err(error),
-        (View::Incomplete(error), _) if is_strict => return Err(error),
-        (View::Open(Kind::STRUCT), _) if is_strict => {
-            return refuse(ev, value, "it is undecided which struct this is");
-        }
-        _ if path.0.len() > DEEPEST_POLICY => {
-            let message = format!("policies are not sought below {DEEPEST_POLICY} levels");
-            return if is_strict {
-                refuse(ev, value, &message)
-            } else {
-                Ok(())
-            };
-        }
-        (View::List, _) => ev.elements(value),
-        (View::Struct | View::Incomplete(_), _) => {
-            let mut children = Vec::new();
-            for field in ev.fields(value) {
-                match &field.selector {
-                    Selector::Field(name) if is_strict && is_stray_rule(&path, name) => {
-                        let message =
-                            "a rule in a package counts only as the rule of a pravo.#Policy";
-                        return refuse(ev, field.value, message);
-                    }
-                    Selector::Field(_) if field.presence == Presence::Regular => {
-                        children.push(field.value)
-                    }
-                    Selector::Field(_) if kind_of(ev, field.value).as_deref() == Some("policy") => {
-                        let message = "a policy cannot be an optional or required field";
-                        return refuse(ev, field.value, message);
-                    }
-                    _ => {}
-                }
-            }
-            children
-        }
-        _ => Vec::new(),
-    };
-    (children.into_iter()).try_for_each(|child| find_policies(ev, child, strictness, found))
-}
-
-/// `changes` at the top of a package, or in a `rule` that no policy holds, would never be judged.
-fn is_stray_rule(parent: &Path, field: &str) -> bool {
-    let in_rule = (parent.0.last()).is_none_or(|last| *last == Selector::Field("rule".into()));
-    in_rule && matches!(field, "changes" | "summary")
-}
-
-fn kind_of(ev: &mut Evaluator, value: Value) -> Option<Arc<str>> {
-    let kind = ev.get(value, &Selector::Field("$kind".into()))?;
-    match ev.view(kind) {
-        View::Scalar(Data::String(kind)) => Some(kind),
-        _ => None,
-    }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use super::line::one_line;
 use super::{Approvals, Effect, Finding, Verdict};
 
 /// In the order of the policies' names.
@@ -121,18 +122,6 @@ impl Finding {
         let is_named = |addr: &str| message.starts_with(&format!("{addr}:"));
         self.addr.as_deref().filter(|addr| !is_named(addr))
     }
-}
-
-/// A value must not be able to pass for another line of a report.
-pub(super) fn one_line(text: &str) -> String {
-    let mut line = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}') {
-            true => line.extend(character.escape_default()),
-            false => line.push(character),
-        }
-    }
-    line
 }
 
 impl fmt::Display for Finding {

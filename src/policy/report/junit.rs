@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Entry, Report, Standing};
-use crate::policy::verdicts::one_line;
+use crate::policy::line::one_line;
 
 impl Report {
     pub fn to_junit(&self) -> String {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Entry, Location, Report, Standing};
 use crate::policy::digest;
-use crate::policy::verdicts::one_line;
+use crate::policy::line::one_line;
 
 impl Report {
     pub fn to_sarif(&self) -> Value {

@@ -160,9 +160,7 @@ impl<'a> Speller<'a> {
                 _ => name.contains(&**part),
             };
             if !names.iter().any(has_part) {
-                let (key, names) = (last_key(place), names.join(", "));
-                let message = format!("{key} never matches {part:?}; it is one of {names}");
-                self.faults.push(self.fault(message, literal.span));
+                self.never_matches(place, part, &names, literal.span);
             }
         }
     }
@@ -175,11 +173,15 @@ impl<'a> Speller<'a> {
             let matches_none = stdlib::compile_regex(text)
                 .is_ok_and(|pattern| !names.iter().any(|name| pattern.is_match(name)));
             if matches_none {
-                let (key, names) = (last_key(place), names.join(", "));
-                let message = format!("{key} never matches {text:?}; it is one of {names}");
-                self.faults.push(self.fault(message, literal.span));
+                self.never_matches(place, text, &names, literal.span);
             }
         }
+    }
+
+    fn never_matches(&mut self, place: &Place, text: &str, names: &[Arc<str>], span: Span) {
+        let (key, names) = (last_key(place), names.join(", "));
+        let message = format!("{key} never matches {text:?}; it is one of {names}");
+        self.faults.push(self.fault(message, span));
     }
 
     /// `encrypted == "false"` is false for every boolean.

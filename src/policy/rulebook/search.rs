@@ -1,0 +1,91 @@
+//! Finds the fields of a package that are policies.
+
+use std::sync::Arc;
+
+use crate::cue::{
+    Class, Data, Diagnostic, Evaluator, Kind, Path, Position, Presence, Selector, Value, View,
+};
+
+const DEEPEST_POLICY: usize = 48;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    /// The package is there for its policies, so anything that might hide one is an error.
+    Rules,
+    /// The package also has resources, whose results are not known here.
+    Root,
+}
+
+pub fn find_policies(
+    ev: &mut Evaluator,
+    value: Value,
+    strictness: Strictness,
+    found: &mut Vec<Path>,
+) -> Result<(), Diagnostic> {
+    let is_strict = strictness == Strictness::Rules;
+    let path = ev.path(value);
+    let refuse = |ev: &mut Evaluator, value, message: &str| {
+        let mut error = Diagnostic::new(Class::Source, message);
+        error.path = ev.path(value);
+        let at = |error: Diagnostic, position: Position| error.at(position, "here");
+        Err(ev.positions(value).pop().into_iter().fold(error, at))
+    };
+    let children = match (ev.view(value), kind_of(ev, value)) {
+        (_, Some(kind)) if &*kind == "policy" => {
+            found.push(path);
+            return Ok(());
+        }
+        (_, Some(_)) => return Ok(()),
+        (View::Failed(error), _) => return Err(error),
+        (View::Incomplete(error), _) if is_strict => return Err(error),
+        (View::Open(Kind::STRUCT), _) if is_strict => {
+            return refuse(ev, value, "it is undecided which struct this is");
+        }
+        _ if path.0.len() > DEEPEST_POLICY => {
+            let message = format!("policies are not sought below {DEEPEST_POLICY} levels");
+            return if is_strict {
+                refuse(ev, value, &message)
+            } else {
+                Ok(())
+            };
+        }
+        (View::List, _) => ev.elements(value),
+        (View::Struct | View::Incomplete(_), _) => {
+            let mut children = Vec::new();
+            for field in ev.fields(value) {
+                match &field.selector {
+                    Selector::Field(name) if is_strict && is_stray_rule(&path, name) => {
+                        let message =
+                            "a rule in a package counts only as the rule of a pravo.#Policy";
+                        return refuse(ev, field.value, message);
+                    }
+                    Selector::Field(_) if field.presence == Presence::Regular => {
+                        children.push(field.value)
+                    }
+                    Selector::Field(_) if kind_of(ev, field.value).as_deref() == Some("policy") => {
+                        let message = "a policy cannot be an optional or required field";
+                        return refuse(ev, field.value, message);
+                    }
+                    _ => {}
+                }
+            }
+            children
+        }
+        _ => Vec::new(),
+    };
+    (children.into_iter()).try_for_each(|child| find_policies(ev, child, strictness, found))
+}
+
+/// `changes` at the top of a package, or in a `rule` that no policy holds, would never be judged.
+fn is_stray_rule(parent: &Path, field: &str) -> bool {
+    let in_rule = (parent.0.last()).is_none_or(|last| *last == Selector::Field("rule".into()));
+    in_rule && matches!(field, "changes" | "summary")
+}
+
+fn kind_of(ev: &mut Evaluator, value: Value) -> Option<Arc<str>> {
+    let kind = ev.get(value, &Selector::Field("$kind".into()))?;
+    match ev.view(kind) {
+        View::Scalar(Data::String(kind)) => Some(kind),
+        _ => None,
+    }
+}
