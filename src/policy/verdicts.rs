@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::line::one_line;
 use super::{Approvals, Effect, Finding, Verdict};
+use crate::cue::Diagnostic;
 
 /// In the order of the policies' names.
 pub struct Verdicts(pub Vec<Verdict>);
@@ -124,11 +125,21 @@ impl Finding {
     }
 }
 
+fn with_single_lines(mut diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic.message = one_line(&diagnostic.message);
+    diagnostic.causes = diagnostic
+        .causes
+        .into_iter()
+        .map(with_single_lines)
+        .collect();
+    diagnostic
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.diagnostic)?;
+        write!(f, "{}", with_single_lines(self.diagnostic.clone()))?;
         if let Some(addr) = self.unnamed_addr() {
-            write!(f, "\n    change {addr}")?;
+            write!(f, "\n    change {}", one_line(addr))?;
         }
         if let Some(hint) = &self.diagnostic.hint {
             write!(f, "\n    hint: {hint}")?;

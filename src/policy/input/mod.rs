@@ -20,6 +20,7 @@ pub use kubernetes::Review;
 pub use terraform_files::TerraformFiles;
 
 use super::Document;
+use super::line::one_line;
 use crate::cue::encoding::{json, yaml};
 use crate::cue::load::{self, LARGEST_PLAN_MIB};
 use crate::cue::{Data, Diagnostic, Source, Span};
@@ -267,6 +268,6 @@ fn unreadable(name: &str, cause: impl ToString) -> InputError {
 fn unusable(name: &str, why: impl Into<String>) -> InputError {
     InputError::Unusable {
         name: name.to_owned(),
-        why: why.into(),
+        why: one_line(&why.into()),
     }
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Entry, Report};
 use crate::policy::Review;
+use crate::policy::line::one_line;
 
 impl Report {
     pub fn to_admission(&self, review: &Review) -> Value {
@@ -34,6 +35,6 @@ impl Report {
 
 impl Entry {
     pub fn to_line(&self) -> String {
-        format!("[{}] {}", self.policy, self.statement())
+        format!("[{}] {}", one_line(&self.policy), self.statement())
     }
 }

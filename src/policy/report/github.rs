@@ -1,6 +1,7 @@
 //! GitHub's workflow commands, which become annotations on a pull request.
 
 use super::{Entry, Report};
+use crate::policy::line::one_line;
 
 impl Report {
     pub fn to_github(&self) -> String {
@@ -15,7 +16,7 @@ fn command(entry: &Entry) -> String {
         "warn" => "warning",
         _ => "notice",
     };
-    let place = entry.source.as_ref().unwrap_or(&entry.rule);
+    let place = entry.place();
     let message = format!(
         "{} (rule {}, input {})",
         entry.statement(),
@@ -32,7 +33,7 @@ fn command(entry: &Entry) -> String {
 }
 
 fn data(text: &str) -> String {
-    (text.replace('%', "%25").replace('\r', "%0D")).replace('\n', "%0A")
+    one_line(text).replace('%', "%25")
 }
 
 fn property(text: &str) -> String {

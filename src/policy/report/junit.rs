@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
+
 use super::{Entry, Report, Standing};
 use crate::policy::line::one_line;
 
@@ -15,13 +17,16 @@ impl Report {
                 .push(entry);
         }
         let (mut suites, mut total) = (String::new(), Counts::default());
-        for input in &self.inputs {
+        // An input that was given twice must not seem to pass the second time.
+        for input in IndexSet::<_>::from_iter(&self.inputs) {
+            let mut names = HashMap::new();
             let (mut cases, mut counts) = (String::new(), Counts::default());
             for policy in &self.policies {
                 let entries = found.remove(&(input, policy)).unwrap_or_default();
                 let entries = entries.iter().copied().map(Some);
                 for entry in entries.clone().chain((entries.len() == 0).then_some(None)) {
-                    cases.push_str(&case(input, policy, entry));
+                    let name = case_name(policy, entry, &mut names);
+                    cases.push_str(&case(input, &name, entry));
                     counts.add(entry);
                     total.add(entry);
                 }
@@ -34,20 +39,31 @@ impl Report {
     }
 }
 
-fn case(input: &str, policy: &str, entry: Option<&Entry>) -> String {
-    let class = escape(input);
+/// GitLab shows only the first case of a name, so repeats are numbered.
+fn case_name(policy: &str, entry: Option<&Entry>, used: &mut HashMap<String, usize>) -> String {
+    let subject = entry
+        .into_iter()
+        .flat_map(|it| [&it.addr, &it.path])
+        .flatten();
+    let name = subject.fold(policy.to_owned(), |name, part| name + " " + part);
+    let count = used.entry(name.clone()).or_default();
+    *count += 1;
+    match *count {
+        1 => name,
+        count => format!("{name} ({count})"),
+    }
+}
+
+fn case(input: &str, name: &str, entry: Option<&Entry>) -> String {
+    let (class, name) = (escape(input), escape(name));
     let Some(entry) = entry else {
-        return format!(
-            "    <testcase classname=\"{class}\" name=\"{}\"/>\n",
-            escape(policy)
-        );
+        return format!("    <testcase classname=\"{class}\" name=\"{name}\"/>\n");
     };
-    let name = [Some(policy), entry.addr.as_deref(), entry.path.as_deref()];
-    let name = escape(&name.into_iter().flatten().collect::<Vec<_>>().join(" "));
-    let place = entry.source.as_ref().unwrap_or(&entry.rule);
+    let place = entry.place();
     let (file, line) = (escape(&place.file), place.line);
     let message = escape(&entry.statement());
-    let details = entry.to_text();
+    // Readers take `[[ATTACHMENT|path]]` in a case's output for a file to fetch.
+    let details = entry.to_text().replace("[[ATTACHMENT|", r"[\[ATTACHMENT|");
     let details = details.lines().map(|line| escape(line.trim()));
     let details = details.collect::<Vec<_>>().join("\n");
     let body = match entry.verdict {

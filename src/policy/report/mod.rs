@@ -91,7 +91,12 @@ impl Entry {
         let is_named = |path: &&str| message.starts_with(&format!("undecided: {path} "));
         let path = self.path.as_deref().filter(|path| !is_named(path));
         let parts = [addr.as_deref(), path, Some(message)];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(": ")
+        one_line(&parts.into_iter().flatten().collect::<Vec<_>>().join(": "))
+    }
+
+    /// Where to show it: at its resource, or else at its rule.
+    fn place(&self) -> &Location {
+        self.source.as_ref().unwrap_or(&self.rule)
     }
 
     /// What happens because of it, as a word.

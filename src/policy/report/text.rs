@@ -20,7 +20,7 @@ impl Report {
             }
             *room -= 1;
             if input.replace(&entry.input) != Some(&entry.input) {
-                let _ = writeln!(text, "{}", one_line(&entry.input));
+                let _ = writeln!(text, "{}", heading(&entry.input));
             }
             text.push_str(&entry.to_text());
         }
@@ -31,13 +31,20 @@ impl Report {
             );
         }
         let gap = if text.is_empty() { "" } else { "\n" };
-        format!("{text}{gap}{}", self.summary)
+        // GitHub's runner obeys `##[command]` anywhere in a line of a job's log.
+        format!("{}{gap}{}", text.replace("##[", r"##\["), self.summary)
     }
+}
+
+/// GitHub's runner takes a line that starts with `::` for a command.
+fn heading(input: &str) -> String {
+    let is_command = input.trim_start().starts_with("::");
+    format!("{}{}", if is_command { "./" } else { "" }, one_line(input))
 }
 
 impl Entry {
     pub(super) fn to_text(&self) -> String {
-        let (consequence, policy) = (self.consequence(), &self.policy);
+        let (consequence, policy) = (self.consequence(), one_line(&self.policy));
         let mut text = format!("  {consequence} {policy}: {}\n", self.statement());
         if let Some(source) = &self.source {
             let _ = writeln!(text, "      at   {source}");

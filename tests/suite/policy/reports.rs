@@ -298,6 +298,68 @@ fn a_value_cannot_become_a_workflow_command() {
 }
 
 #[test]
+fn a_value_cannot_command_the_runner_from_the_text_report() {
+    let scratch = Scratch::new();
+    let plan = creating(json!({"say": "##[error]forged"}));
+    scratch.write("r.cue", each("after: _, error(after.say)"));
+    scratch.write("::error::a.json", plan.to_string());
+    let ran = scratch.run("check -p r.cue .").exits(5);
+    let ran = ran.says("forged").never_says("##[");
+    assert!(ran.stdout.starts_with("./::error::a.json\n"), "{ran}");
+}
+
+#[test]
+fn no_name_key_or_value_breaks_a_line_in_any_format() {
+    let odd = "\nforged\r\u{1b}\u{85}\u{2028}\u{202e}";
+    let mut map = object("ConfigMap", odd);
+    map["data"][odd] = odd.into();
+    let scratch = Scratch::new();
+    scratch.write(
+        &format!("rules/{odd}.cue"),
+        each("after: data: [string]: int"),
+    );
+    scratch.write(&format!("in/{odd}.json"), review("CREATE", map).to_string());
+    for format in ["text", "junit", "github", "sarif", "admission"] {
+        let ran = scratch.run(&format!("check -p rules in --format {format}"));
+        let ran = ran.exits(5).says(r"\nforged");
+        let text = match format {
+            "admission" => ran.json()["response"]["status"]["message"]
+                .as_str()
+                .unwrap()
+                .to_owned(),
+            _ => ran.stdout,
+        };
+        for raw in [
+            "\nforged", "%0A", "\r", "\u{1b}", "\u{85}", "\u{2028}", "\u{202e}",
+        ] {
+            // A URI spells a file's name exactly.
+            let is_uri = (format, raw) == ("sarif", "%0A");
+            assert!(is_uri || !text.contains(raw), "{raw:?} in {text}");
+        }
+    }
+}
+
+#[test]
+fn junit_names_each_case_once_and_attaches_nothing() {
+    let rule = package(
+        r#"p: pravo.#Policy & {
+            level: "warn"
+            rule: changes: [...{after: _, for word in after.words {error(word)}}]
+        }"#,
+    );
+    let plan = creating(json!({"words": ["one", "[[ATTACHMENT|/x]]"]}));
+    check(&rule, &plan, "--format junit")
+        .exits(0)
+        .says(r#"name="p a" "#)
+        .says(r#"name="p a (2)" "#)
+        .says("ATTACHMENT")
+        .never_says("[[ATTACHMENT");
+    check(&rule, &plan, "input.json --format junit")
+        .exits(0)
+        .never_says(r#"name="p"/>"#);
+}
+
+#[test]
 fn the_admission_format_answers_one_review() {
     let scratch = mixed();
     let answer = scratch
