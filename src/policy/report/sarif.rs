@@ -1,5 +1,7 @@
 //! SARIF 2.1.0, for code scanning.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::{Entry, Location, Report, Standing};
@@ -8,6 +10,9 @@ use crate::policy::line::one_line;
 
 impl Report {
     pub fn to_sarif(&self) -> Value {
+        let mut seen = HashMap::new();
+        let results = self.findings.iter().map(|entry| result(entry, &mut seen));
+        let results = Value::from_iter(results);
         json!({
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
@@ -18,7 +23,7 @@ impl Report {
                     "rules": Value::from_iter(self.policies.iter().map(|name| rule(name))),
                 }},
                 "columnKind": "unicodeCodePoints",
-                "results": Value::from_iter(self.findings.iter().map(result)),
+                "results": results,
             }],
         })
     }
@@ -40,15 +45,26 @@ fn message(text: &str) -> Value {
     json!({"text": text.replace("](", "] (")})
 }
 
-fn result(entry: &Entry) -> Value {
-    let mut place = location(entry.source.as_ref().unwrap_or(&entry.rule));
+/// Code scanning tells alerts apart by `primaryLocationLineHash` alone. Left to GitHub, it would
+/// be the same for all findings at one line, as those of a `count` or of one rule are.
+fn fingerprints(entry: &Entry, seen: &mut HashMap<String, usize>) -> Value {
+    let identity = digest(&json!([entry.policy, entry.input, entry.addr, entry.path]).to_string());
+    let count = seen.entry(identity.clone()).or_default();
+    *count += 1;
+    let line_hash = format!("{}:{count}", &identity[..16]);
+    json!({"pravo/v1": identity, "primaryLocationLineHash": line_hash})
+}
+
+fn result(entry: &Entry, seen: &mut HashMap<String, usize>) -> Value {
+    let mut place = location(entry.place());
     if let Some(addr) = &entry.addr {
         place["logicalLocations"] =
             json!([{"fullyQualifiedName": one_line(addr), "kind": "resource"}]);
     }
     let mut rule = location(&entry.rule);
     rule["message"] = message("the rule");
-    let identity = json!([entry.policy, entry.input, entry.addr, entry.path]).to_string();
+    // Code scanning does not take an empty message.
+    let statement = Some(entry.statement()).filter(|text| !text.is_empty());
     // If one result has this list, all must.
     let suppressions = match entry.verdict {
         Standing::Waived => json!([{"kind": "external", "status": "accepted"}]),
@@ -61,10 +77,10 @@ fn result(entry: &Entry) -> Value {
             "warn" => "warning",
             _ => "note",
         },
-        "message": message(&entry.statement()),
+        "message": message(statement.as_deref().unwrap_or("The rule is violated.")),
         "locations": [place],
         "relatedLocations": [rule],
-        "partialFingerprints": {"pravo/v1": digest(&identity)},
+        "partialFingerprints": fingerprints(entry, seen),
         "suppressions": suppressions,
         "properties": {"verdict": entry.verdict, "input": one_line(&entry.input)},
     })

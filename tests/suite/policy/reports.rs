@@ -265,6 +265,31 @@ fn sarif_counts_characters_and_makes_no_link_or_placeholder_of_a_value() {
 }
 
 #[test]
+fn sarif_gives_code_scanning_a_message_and_a_lasting_fingerprint_for_each_finding() {
+    let rule = each("after: _, for word in after.words {error(word)}");
+    let hashes = |addresses: &[&str]| {
+        let changes = (addresses.iter()).map(|a| change(a, "create", json!({"words": ["x", "y"]})));
+        let sarif = check(&rule, &plan(changes), "--format sarif")
+            .exits(5)
+            .json();
+        let results = sarif["runs"][0]["results"].as_array().unwrap().iter();
+        let hashes =
+            results.map(|it| it["partialFingerprints"]["primaryLocationLineHash"].as_str());
+        std::collections::BTreeSet::from_iter(hashes.map(|hash| hash.unwrap().to_owned()))
+    };
+    let (before, after) = (hashes(&["b"]), hashes(&["a", "b"]));
+    assert_eq!((before.len(), after.len()), (2, 4));
+    assert!(before.is_subset(&after));
+
+    let silent = "summary: add: int\nif summary.add > 0 {error(\"\")}";
+    let sarif = check(silent, &creating(json!({})), "--format sarif")
+        .exits(5)
+        .json();
+    let text = sarif["runs"][0]["results"][0]["message"]["text"].as_str();
+    assert!(!text.unwrap().is_empty());
+}
+
+#[test]
 fn junit_is_well_formed_and_counts_its_cases() {
     let ran = report("junit")
         .says(r#"<testsuites name="pravo" tests="4" failures="1" errors="0" skipped="1">"#);
