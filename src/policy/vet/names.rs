@@ -7,6 +7,7 @@ use super::super::text::scope;
 use crate::cue::syntax::ast::{
     BinaryOp, Decl, DeclKind, Expr, ExprKind, Field, LabelKind, Presence, UnaryOp,
 };
+use crate::cue::syntax::descend;
 use crate::cue::{Path, Selector};
 
 /// How many references in a row are followed. It bounds the work, and ends cycles.
@@ -246,13 +247,22 @@ impl<'a> Scope<'a> {
     }
 
     /// The declarations of `base.name`, where `base` names struct literals.
-    fn members(&self, base: &Expr, name: Option<&Arc<str>>) -> Vec<(&'a Expr, Scope<'a>)> {
-        let Some(Meaning::Values(values, scope)) = scope::ident(base).map(|n| self.meaning(n))
-        else {
-            return Vec::new();
+    pub fn members(&self, base: &Expr, name: Option<&Arc<str>>) -> Vec<(&'a Expr, Scope<'a>)> {
+        let bases = match (
+            &base.kind,
+            scope::ident(base).map(|name| self.meaning(name)),
+        ) {
+            (ExprKind::Selector(outer, label, _), _) => {
+                descend(|| self.members(outer, label.name()))
+            }
+            (_, Some(Meaning::Values(values, scope))) => values
+                .into_iter()
+                .map(|value| (value, scope.clone()))
+                .collect(),
+            _ => Vec::new(),
         };
         let mut members = Vec::new();
-        for value in values {
+        for (value, scope) in bases {
             let ExprKind::Struct(block) = &value.kind else {
                 continue;
             };

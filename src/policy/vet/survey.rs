@@ -6,6 +6,7 @@ use super::super::text::scope;
 use super::facts::Facts;
 use super::names::{Frame, Meaning, Place, Scope, Step, key_of};
 use super::spelling::Speller;
+use crate::cue::stdlib;
 use crate::cue::syntax::ast::{
     BinaryOp, ClauseKind, Comprehension, Decl, DeclKind, Expr, ExprKind, Field, LabelKind,
     Presence, UnaryOp,
@@ -90,6 +91,7 @@ impl<'a> Survey<'a> {
             self.constrains |= may_be_absent && field.presence != Presence::Optional;
             return self.expr(&field.value, Some(&place), &context);
         }
+        self.names_resources |= at.0.is_empty() && can_select(field, "resources", &context.scope);
         self.constrains |= match &field.label.kind {
             LabelKind::Ident(name) => {
                 let binds = |decl: &&Decl| scope::bound_by(decl).any(|bound| bound == name);
@@ -149,6 +151,11 @@ impl<'a> Survey<'a> {
                 if let Some(at) = at {
                     self.constrains = true;
                     self.speller.constraint(at, expr, &context.scope);
+                    if let ExprKind::Selector(base, label, _) = kind {
+                        for (member, scope) in context.scope.members(base, label.name()) {
+                            self.follow(member, scope, at, context);
+                        }
+                    }
                 }
                 self.constrains |= self.speller.read(expr, &context.scope, &context.facts);
                 if let ExprKind::Call(function, arguments, _) = kind {
@@ -162,14 +169,17 @@ impl<'a> Survey<'a> {
 
     fn list(&mut self, list: &Expr, decls: &'a [Decl], at: Option<&Place>, context: &Context<'a>) {
         let element = at.map(|at| at.then(Step::Element(list.span.start)));
-        self.constrains |= at.is_some() && decls.is_empty();
+        let is_fixed = |decl: &Decl| !matches!(decl.kind, DeclKind::Ellipsis(_));
+        self.constrains |= at.is_some() && (decls.is_empty() || decls.iter().any(is_fixed));
+        self.elements(decls, element.as_ref(), context);
+    }
+
+    /// Each element of a list literal is unified with `at`.
+    fn elements(&mut self, decls: &'a [Decl], at: Option<&Place>, context: &Context<'a>) {
         for decl in decls {
-            self.constrains |= at.is_some() && !matches!(decl.kind, DeclKind::Ellipsis(_));
             match &decl.kind {
-                DeclKind::Comprehension(inner) => {
-                    self.comprehension(inner, element.as_ref(), context);
-                }
-                kind => kind.each_child(&mut |child| self.expr(child, element.as_ref(), context)),
+                DeclKind::Comprehension(inner) => self.comprehension(inner, at, context),
+                kind => kind.each_child(&mut |child| self.expr(child, at, context)),
             }
         }
     }
@@ -221,24 +231,36 @@ impl<'a> Survey<'a> {
         {
             self.speller.part(&place, test, part, &context.scope);
         }
-        let at = at.filter(|_| name == Some("close"));
-        for argument in arguments {
-            self.expr(argument, at, context);
+        for (index, argument) in arguments.iter().enumerate() {
+            match (scope::ident(function), index, &argument.kind) {
+                (Some("close" | "matchIf"), ..) => self.expr(argument, at, context),
+                (Some("and" | "or"), 0, ExprKind::List(list))
+                | (Some("matchN"), 1, ExprKind::List(list)) => {
+                    self.elements(&list.decls, at, context)
+                }
+                _ => self.expr(argument, None, context),
+            }
+        }
+    }
+
+    /// Goes on with a helper's value, which a reference unifies with a place.
+    fn follow(&mut self, value: &'a Expr, scope: Scope<'a>, at: &Place, outer: &Context<'a>) {
+        let visit = (value.span.start, at.clone(), outer.facts.clone());
+        let is_in_reach = at.0.len() < DEEPEST_PLACE && self.followed.len() < MOST_FOLLOWED;
+        if is_in_reach && self.followed.insert(visit) {
+            let context = Context {
+                scope,
+                ..outer.clone()
+            };
+            self.expr(value, Some(at), &context);
         }
     }
 
     fn name(&mut self, expr: &'a Expr, name: &str, at: Option<&Place>, context: &Context<'a>) {
         match (context.scope.meaning(name), at) {
             (Meaning::Values(values, scope), Some(at)) if at.0.len() < DEEPEST_PLACE => {
-                let context = Context {
-                    scope,
-                    ..context.clone()
-                };
                 for value in values {
-                    let visit = (value.span.start, at.clone(), context.facts.clone());
-                    if self.followed.len() < MOST_FOLLOWED && self.followed.insert(visit) {
-                        self.expr(value, Some(at), &context);
-                    }
+                    self.follow(value, scope.clone(), at, context);
                 }
             }
             (Meaning::Predeclared, Some(at)) => {
@@ -255,6 +277,21 @@ impl<'a> Survey<'a> {
             }
         }
     }
+}
+
+/// Whether a pattern or a computed label singles out this key. `[string]` does not.
+fn can_select<'a>(field: &'a Field, key: &str, scope: &Scope<'a>) -> bool {
+    let (LabelKind::Dynamic(label) | LabelKind::Pattern { filter: label, .. }) = &field.label.kind
+    else {
+        return false;
+    };
+    if let ExprKind::Unary(UnaryOp::Match, pattern) = &label.kind {
+        let mut patterns = scope.strings(pattern).literals.into_iter();
+        return patterns
+            .any(|(text, _)| stdlib::compile_regex(text).is_ok_and(|it| it.is_match(key)));
+    }
+    let mut names = scope.strings(label).literals.into_iter();
+    names.any(|(name, _)| &**name == key)
 }
 
 /// Whether the value of a hidden field could be an error even if all that it reads is there.

@@ -228,6 +228,35 @@ fn a_rule_that_cannot_run_is_refused() {
 }
 
 #[test]
+fn a_part_of_a_rule_is_read_however_it_reaches_the_document() {
+    let ways = [
+        "_lib: a: PART\n_lib.a",
+        "#Lib: a: b: {PART, ...}\nif true {_c: #Lib.a.b, _c}",
+        "and([PART])",
+        "or([PART])",
+        "matchN(1, [PART])",
+        "matchIf(_, PART, _)",
+    ];
+    let misspelt = format!("{{{}}}", guard(r#"action == "destroy""#));
+    let pod = object("Pod", "web");
+    for way in ways {
+        unusable(&[(way.replace("PART", &misspelt), "action is never")]);
+        let no_pods = way.replace("PART", r#"{resources?: [...{type: !="Pod"}]}"#);
+        check(&no_pods, &pod, "").exits(5);
+        check(&no_pods, &object("Service", "web"), "").exits(0);
+    }
+    for rule in [
+        r#"[=~"^(resources|others)$"]: [...{type: !="Pod"}]"#,
+        r#"for key in ["resources"] {(key)?: [...{type: !="Pod"}]}"#,
+    ] {
+        check(rule, &pod, "").exits(5).says("Pod/shop/web");
+    }
+    // A container's resources are not the document's, which a request does not have.
+    let limits = format!("_lib: c: resources?: limits: _\n{}", each("after: _lib.c"));
+    check(&limits, &review("CREATE", pod), "").exits(0);
+}
+
+#[test]
 fn a_rule_that_would_be_overlooked_is_refused() {
     let good = "p: pravo.#Policy & {rule: summary: destroy: 0}\n";
     unusable(&[
