@@ -38,7 +38,7 @@ pub fn find_policies(
         (_, Some(_)) => return Ok(()),
         (View::Failed(error), _) => return Err(error),
         (View::Incomplete(error), _) if is_strict => return Err(error),
-        (View::Open(Kind::STRUCT), _) if is_strict => {
+        (View::Open(kind), _) if is_strict && kind != Kind::ANY && kind.overlaps(Kind::STRUCT) => {
             return refuse(ev, value, "it is undecided which struct this is");
         }
         _ if path.0.len() > DEEPEST_POLICY => {
@@ -54,7 +54,9 @@ pub fn find_policies(
             let mut children = Vec::new();
             for field in ev.fields(value) {
                 match &field.selector {
-                    Selector::Field(name) if is_strict && is_stray_rule(&path, name) => {
+                    Selector::Field(name)
+                        if is_strict && is_stray_rule(ev, &path, name, field.value) =>
+                    {
                         let message =
                             "a rule in a package counts only as the rule of a pravo.#Policy";
                         return refuse(ev, field.value, message);
@@ -76,10 +78,21 @@ pub fn find_policies(
     (children.into_iter()).try_for_each(|child| find_policies(ev, child, strictness, found))
 }
 
-/// `changes` at the top of a package, or in a `rule` that no policy holds, would never be judged.
-fn is_stray_rule(parent: &Path, field: &str) -> bool {
-    let in_rule = (parent.0.last()).is_none_or(|last| *last == Selector::Field("rule".into()));
-    in_rule && matches!(field, "changes" | "summary")
+/// A part of a rule at the top of a package, or in a `rule` that no policy holds, would never be
+/// judged. At the top, names such as `resources` may also be data for the rules.
+fn is_stray_rule(ev: &mut Evaluator, parent: &Path, name: &str, value: Value) -> bool {
+    let is_top = parent.0.is_empty();
+    let in_rule = parent.0.last() == Some(&Selector::Field("rule".into()));
+    match name {
+        "changes" | "summary" => is_top || in_rule,
+        "resources" if is_top => {
+            matches!(ev.view(value), View::List)
+                && ev.is_template(value)
+                && ev.elements(value).is_empty()
+        }
+        "resources" | "outputs" | "destroy" | "actor" | "stats" | "providers" => in_rule,
+        _ => false,
+    }
 }
 
 fn kind_of(ev: &mut Evaluator, value: Value) -> Option<Arc<str>> {

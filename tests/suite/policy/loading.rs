@@ -275,8 +275,22 @@ fn a_rule_that_would_be_overlooked_is_refused() {
             )),
             "optional",
         ),
+        (
+            package(&format!("{good}resources: [...{{type: \"a\"}}]")),
+            "counts only as the rule",
+        ),
+        (
+            package(&format!("{good}q: rule: destroy: false")),
+            "counts only as the rule",
+        ),
+        (
+            package(&format!("{good}q: p | null")),
+            "undecided which struct",
+        ),
         (package(&format!("{good}on: bool\nif on {{q: p}}")), "on"),
     ]);
+    let with_data = package(&format!("{good}resources: [\"pods\"]"));
+    check(&with_data, &creating(json!({})), "").exits(0);
     let scratch = Scratch::new();
     scratch.write("plan.json", creating(json!({})).to_string());
     scratch
