@@ -102,6 +102,21 @@ fn a_policy_is_rolled_out_level_by_level_and_each_step_is_a_version() {
 }
 
 #[test]
+fn a_value_cannot_add_a_line_to_a_refusal() {
+    let scratch = need!(sealed(""));
+    put_in_force(
+        &scratch,
+        "rule: changes: [...{after: _, error(after.content)}]",
+    );
+    declare(
+        &scratch,
+        &(file("a", "0600") + r#"a: content: "x\nforged""#),
+    );
+    let ran = scratch.run("plan").exits(5);
+    assert!(ran.stderr.contains(r"changes.0: x\nforged"), "{ran}");
+}
+
+#[test]
 fn a_recheck_happens_before_the_provider_acts() {
     let scratch = need!(sealed(""));
     let rolled = |name: &str, mode: u32| {
