@@ -14,7 +14,7 @@ pub struct Arguments {
     /// A .cue file of rules, or a directory of them
     #[arg(short = 'p', long = "policy", value_name = "PATH", required = true)]
     rules: Vec<PathBuf>,
-    /// HOST:PORT, or :PORT for every interface
+    /// HOST:PORT, or :PORT for every IPv4 interface
     #[arg(long, value_name = "ADDR")]
     listen: String,
     /// The certificate chain, as PEM

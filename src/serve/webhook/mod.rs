@@ -75,7 +75,7 @@ impl<T: Clone> Latest<T> {
 }
 
 impl Webhook {
-    /// Loads the rules and the certificate, then listens. `:8443` means every interface.
+    /// Loads the rules and the certificate, then listens. `:8443` means every IPv4 interface.
     pub async fn bind(
         address: &str,
         settings: Settings,
