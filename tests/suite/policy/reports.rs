@@ -265,6 +265,31 @@ fn sarif_counts_characters_and_makes_no_link_or_placeholder_of_a_value() {
 }
 
 #[test]
+fn sarif_gives_code_scanning_a_message_and_a_lasting_fingerprint_for_each_finding() {
+    let rule = each("after: _, for word in after.words {error(word)}");
+    let hashes = |addresses: &[&str]| {
+        let changes = (addresses.iter()).map(|a| change(a, "create", json!({"words": ["x", "y"]})));
+        let sarif = check(&rule, &plan(changes), "--format sarif")
+            .exits(5)
+            .json();
+        let results = sarif["runs"][0]["results"].as_array().unwrap().iter();
+        let hashes =
+            results.map(|it| it["partialFingerprints"]["primaryLocationLineHash"].as_str());
+        std::collections::BTreeSet::from_iter(hashes.map(|hash| hash.unwrap().to_owned()))
+    };
+    let (before, after) = (hashes(&["b"]), hashes(&["a", "b"]));
+    assert_eq!((before.len(), after.len()), (2, 4));
+    assert!(before.is_subset(&after));
+
+    let silent = "summary: add: int\nif summary.add > 0 {error(\"\")}";
+    let sarif = check(silent, &creating(json!({})), "--format sarif")
+        .exits(5)
+        .json();
+    let text = sarif["runs"][0]["results"][0]["message"]["text"].as_str();
+    assert!(!text.unwrap().is_empty());
+}
+
+#[test]
 fn junit_is_well_formed_and_counts_its_cases() {
     let ran = report("junit")
         .says(r#"<testsuites name="pravo" tests="4" failures="1" errors="0" skipped="1">"#);
@@ -295,6 +320,68 @@ fn a_value_cannot_become_a_workflow_command() {
         .lines()
         .filter_map(|line| line.strip_prefix("::")?.split(' ').next());
     assert_eq!(commands.collect::<Vec<_>>(), ["error", "warning", "notice"]);
+}
+
+#[test]
+fn a_value_cannot_command_the_runner_from_the_text_report() {
+    let scratch = Scratch::new();
+    let plan = creating(json!({"say": "##[error]forged"}));
+    scratch.write("r.cue", each("after: _, error(after.say)"));
+    scratch.write("::error::a.json", plan.to_string());
+    let ran = scratch.run("check -p r.cue .").exits(5);
+    let ran = ran.says("forged").never_says("##[");
+    assert!(ran.stdout.starts_with("./::error::a.json\n"), "{ran}");
+}
+
+#[test]
+fn no_name_key_or_value_breaks_a_line_in_any_format() {
+    let odd = "\nforged\r\u{1b}\u{85}\u{2028}\u{202e}";
+    let mut map = object("ConfigMap", odd);
+    map["data"][odd] = odd.into();
+    let scratch = Scratch::new();
+    scratch.write(
+        &format!("rules/{odd}.cue"),
+        each("after: data: [string]: int"),
+    );
+    scratch.write(&format!("in/{odd}.json"), review("CREATE", map).to_string());
+    for format in ["text", "junit", "github", "sarif", "admission"] {
+        let ran = scratch.run(&format!("check -p rules in --format {format}"));
+        let ran = ran.exits(5).says(r"\nforged");
+        let text = match format {
+            "admission" => ran.json()["response"]["status"]["message"]
+                .as_str()
+                .unwrap()
+                .to_owned(),
+            _ => ran.stdout,
+        };
+        for raw in [
+            "\nforged", "%0A", "\r", "\u{1b}", "\u{85}", "\u{2028}", "\u{202e}",
+        ] {
+            // A URI spells a file's name exactly.
+            let is_uri = (format, raw) == ("sarif", "%0A");
+            assert!(is_uri || !text.contains(raw), "{raw:?} in {text}");
+        }
+    }
+}
+
+#[test]
+fn junit_names_each_case_once_and_attaches_nothing() {
+    let rule = package(
+        r#"p: pravo.#Policy & {
+            level: "warn"
+            rule: changes: [...{after: _, for word in after.words {error(word)}}]
+        }"#,
+    );
+    let plan = creating(json!({"words": ["one", "[[ATTACHMENT|/x]]"]}));
+    check(&rule, &plan, "--format junit")
+        .exits(0)
+        .says(r#"name="p a" "#)
+        .says(r#"name="p a (2)" "#)
+        .says("ATTACHMENT")
+        .never_says("[[ATTACHMENT");
+    check(&rule, &plan, "input.json --format junit")
+        .exits(0)
+        .never_says(r#"name="p"/>"#);
 }
 
 #[test]
