@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::attr_path::{Step, reference};
+use super::attr_path::{AttrPath, Step, reference};
 use crate::cue::{Path, Selector, is_plain_label};
 
 /// The CUE path of a node, such as `zones."ap-south".records[2]`. Never empty.
@@ -31,12 +31,7 @@ impl Address {
 
     /// `None` for the root, and for a path through a definition or a hidden field.
     pub fn from_path(path: &Path) -> Option<Address> {
-        let steps = path.0.iter().map(|selector| match selector {
-            Selector::Field(name) => Some(Step::Key(name.clone())),
-            Selector::Index(index) => Some(Step::Index(*index)),
-            Selector::Special(_) => None,
-        });
-        Address::new(steps.collect::<Option<Vec<_>>>()?)
+        Address::new(AttrPath::from_selectors(&path.0)?.0)
     }
 
     pub fn to_path(&self) -> Path {

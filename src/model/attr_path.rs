@@ -21,6 +21,12 @@ pub enum Step {
 pub struct AttrPath(pub Vec<Step>);
 
 impl AttrPath {
+    /// `None` for a path through a definition or a hidden field, which no data has.
+    pub fn from_selectors(selectors: &[Selector]) -> Option<AttrPath> {
+        let is_data = !selectors.iter().any(|s| matches!(s, Selector::Special(_)));
+        is_data.then(|| AttrPath(selectors.iter().map(Step::from).collect()))
+    }
+
     pub fn child(&self, step: impl Into<Step>) -> AttrPath {
         AttrPath(self.0.iter().cloned().chain([step.into()]).collect())
     }
@@ -43,6 +49,16 @@ impl From<&str> for Step {
 impl From<usize> for Step {
     fn from(index: usize) -> Step {
         Step::Index(index)
+    }
+}
+
+/// A definition or a hidden field becomes a key that is spelt as it is.
+impl From<&Selector> for Step {
+    fn from(selector: &Selector) -> Step {
+        match selector {
+            Selector::Field(key) | Selector::Special(key) => Step::Key(key.clone()),
+            Selector::Index(index) => Step::Index(*index),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::configuration::attribute_name;
 use super::kind::Marker;
 use super::{Root, RootError};
-use crate::cue::{Selector, Value, syntax};
+use crate::cue::{Value, syntax};
 use crate::model::{Address, AttrPath, Mode, Step};
 
 /// An attribute, and the ephemeral node that it reads.
@@ -90,11 +90,8 @@ impl Root {
         let mut is_in_a_child = false;
         for (selector, child) in self.specification.children(value) {
             is_in_a_child |= self.ephemeral_input(child).is_some();
-            let step = match selector {
-                Selector::Index(index) => Step::Index(index),
-                Selector::Field(name) | Selector::Special(name) => Step::Key(name),
-            };
-            let leak = syntax::descend(|| self.leak(child, path.child(step), is_write_only));
+
+            let leak = syntax::descend(|| self.leak(child, path.child(&selector), is_write_only));
             if leak.is_some() {
                 return leak;
             }
