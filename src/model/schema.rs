@@ -143,6 +143,12 @@ impl Block {
         Type::Object(attributes.chain(blocks).collect())
     }
 
+    /// Of its attributes, then of its blocks.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let names = self.attributes.keys().chain(self.blocks.keys());
+        names.map(|name| &**name)
+    }
+
     /// The nested block or nested attribute of this name.
     pub fn nested(&self, name: &str) -> Option<&NestedBlock> {
         (self.blocks.get(name)).or_else(|| self.attributes.get(name)?.nested())

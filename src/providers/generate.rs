@@ -76,7 +76,7 @@ impl<'a> Printer<'a> {
 
     fn provider(&mut self, config: &Block) {
         self.comment(&config.description);
-        self.open("#Provider: ", names(config));
+        self.open("#Provider: ", config.names());
         if let Some(source) = self.source {
             self.line(r#"$kind:   "provider""#);
             self.line(format_args!("$source: \"{source}\""));
@@ -108,7 +108,7 @@ impl<'a> Printer<'a> {
             }
             Definition::Type(schema) => {
                 self.comment(&schema.block.description);
-                self.open(heading, names(&schema.block));
+                self.open(heading, schema.block.names());
                 self.meta(mode, name);
                 self.fields(&schema.block);
             }
@@ -164,7 +164,7 @@ impl<'a> Printer<'a> {
     }
 
     fn fields(&mut self, block: &Block) {
-        for name in names(block).collect::<BTreeSet<_>>() {
+        for name in block.names().collect::<BTreeSet<_>>() {
             if let Some(attribute) = block.attributes.get(name) {
                 self.attribute(name, attribute);
             } else if let Some(nested) = block.blocks.get(name) {
@@ -202,7 +202,7 @@ impl<'a> Printer<'a> {
             Nesting::List | Nesting::Set => ("[...".to_owned(), "]"),
             Nesting::Map => (format!("{{[{}]: ", self.basic("string")), "}"),
         };
-        self.open(before, names(&nested.block));
+        self.open(before, nested.block.names());
         self.fields(&nested.block);
         self.close();
         self.write(after);
@@ -303,9 +303,4 @@ impl<'a> Printer<'a> {
     fn line(&mut self, text: impl Display) {
         self.write(format_args!("{text}\n"));
     }
-}
-
-fn names(block: &Block) -> impl Iterator<Item = &str> {
-    let names = block.attributes.keys().chain(block.blocks.keys());
-    names.map(|name| &**name)
 }

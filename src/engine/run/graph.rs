@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap};
 
 use crate::model::Address;
-use crate::state::Record;
+use crate::state::Snapshot;
 
 #[derive(Default)]
 pub struct Graph {
@@ -45,16 +45,13 @@ impl Graph {
 
     /// The edges that records remember, under the addresses that `rename` gives. Whatever depends
     /// on a resource may still be using its deposed objects, so it depends on those too.
-    pub fn of_records<'a>(
-        records: impl Iterator<Item = &'a Record> + Clone,
-        rename: impl Fn(&Address) -> Address,
-    ) -> Graph {
+    pub fn of_records(snapshot: &Snapshot, rename: impl Fn(&Address) -> Address) -> Graph {
         let mut deposed = HashMap::<_, Vec<_>>::new();
-        for record in records.clone().filter(|r| r.resource.facts.deposed) {
+        for record in snapshot.records().filter(|r| r.resource.facts.deposed) {
             let entry = deposed.entry(record.address.parent());
             entry.or_default().push(record.address.clone());
         }
-        Graph::new(records.map(|record| {
+        Graph::new(snapshot.records().map(|record| {
             let needs = record.resource.facts.dependencies.iter().flat_map(|need| {
                 let former = deposed.get(&Some(need.clone())).into_iter().flatten();
                 former.cloned().chain([rename(need)])

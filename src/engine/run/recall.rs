@@ -12,7 +12,7 @@ use super::pool::Binding;
 use super::subject::{self, Subject};
 use super::{Result, RunError, Runner, Work};
 use crate::engine::root::{Node, NodeKind};
-use crate::model::{Address, AttrPath, Mode, Step, Value};
+use crate::model::{Address, AttrPath, Mode, Value};
 use crate::providers::{self, Marked, Opened};
 use crate::state::{Resource, Snapshot};
 
@@ -64,15 +64,8 @@ impl Runner {
             let binding = self.unconfigured(instance)?;
             let provider = self.process(&binding).await?;
             let underway = self.start(address, Work::Call, None);
-            let result = provider.call(function, &arguments).await.map_err(|error| {
-                let mut said = error.diagnostics();
-                for complaint in &mut said {
-                    if let Some(Step::Index(_)) = complaint.path.0.first() {
-                        complaint.path.0.insert(0, "args".into());
-                    }
-                }
-                RunError::Provider(self.locate(address, said))
-            })?;
+            let answer = provider.call(function, &arguments).await;
+            let result = answer.map_err(|error| self.complaint(address, &error))?;
             underway.finish(None);
             result
         } else {
@@ -108,9 +101,8 @@ impl Runner {
             (open.in_order).push((address.clone(), subject.binding.clone(), opened));
             value
         };
-        // What may not be recorded may not be shown either.
-        let everything = value.children().map(|(step, _)| AttrPath(vec![step]));
-        self.deliver(address, &value, &everything.collect::<Vec<_>>())?;
+        // The root takes all of an ephemeral value for a secret.
+        self.deliver(address, &value, &[])?;
         Ok(known)
     }
 

@@ -260,11 +260,7 @@ impl Declared<'_> {
         if !others.is_empty() {
             body += &format!("$depends_on: [{}]\n", others.join(", "));
         }
-        let member = if facts.mode == Mode::Data {
-            "#Data"
-        } else {
-            "#Resource"
-        };
+        let member = facts.mode.table();
         if facts.lifecycle.create_before_destroy && facts.mode == Mode::Managed {
             body += "$lifecycle: create_before_destroy: true\n";
         }

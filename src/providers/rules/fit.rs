@@ -54,7 +54,7 @@ fn fit_object(block: &Block, written: &Value) -> Fitted {
         Value::Null | Value::Unknown => return Ok(written.clone()),
         _ => return Err(Diagnostic::new("expected a struct")),
     };
-    refuse_strangers(fields, block.attributes.keys().chain(block.blocks.keys()))?;
+    refuse_strangers(fields, block.names())?;
     let attributes = (block.attributes.iter())
         .map(|(name, attribute)| (name, fit_attribute(attribute, field(written, name))));
     let blocks = (block.blocks.iter())
@@ -150,7 +150,7 @@ pub fn conform(value: &Value, ty: &Type) -> Fitted {
             Ok(Value::map(entries.keys().map(normal_text).zip(children()?)))
         }
         (Value::Map(fields), Type::Object(types)) => {
-            refuse_strangers(fields, types.keys())?;
+            refuse_strangers(fields, types.keys().map(|name| &**name))?;
             collect_fields(
                 types
                     .iter()
@@ -234,9 +234,9 @@ fn collect_fields<'a>(fields: impl Iterator<Item = (&'a Arc<str>, Fitted)>) -> F
 
 fn refuse_strangers<'a>(
     fields: &BTreeMap<Arc<str>, Value>,
-    names: impl Iterator<Item = &'a Arc<str>>,
+    names: impl Iterator<Item = &'a str>,
 ) -> Result<(), Diagnostic> {
-    let names: BTreeSet<&str> = names.map(|name| &**name).collect();
+    let names: BTreeSet<&str> = names.collect();
     match fields.keys().find(|name| !names.contains(&***name)) {
         None => Ok(()),
         Some(name) => {

@@ -25,17 +25,10 @@ impl<'a> Ignored<'a> {
         ty: &'a Type,
         entries: &[String],
     ) -> Result<Ignored<'a>, Diagnostic> {
-        let names = || {
-            block
-                .attributes
-                .keys()
-                .chain(block.blocks.keys())
-                .map(|name| &**name)
-        };
         let mut paths = Vec::new();
         for entry in entries {
             if entry == EVERYTHING {
-                paths.extend(names().map(|name| AttrPath(vec![name.into()])));
+                paths.extend(block.names().map(|name| AttrPath(vec![name.into()])));
                 continue;
             }
             let path = entry
@@ -45,7 +38,7 @@ impl<'a> Ignored<'a> {
             let path = path
                 .filter(|steps| type_at(ty, steps).is_some())
                 .ok_or_else(|| {
-                    let hint = suggestion(nearest(entry, names()));
+                    let hint = suggestion(nearest(entry, block.names()));
                     Diagnostic::at(
                         AttrPath(vec!["$lifecycle".into(), "ignore_changes".into()]),
                         format!("{entry:?} is not an attribute of this type{hint}"),

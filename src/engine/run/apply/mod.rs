@@ -78,8 +78,7 @@ struct Applier<'a> {
 }
 
 fn recorded_graph(snapshot: &Snapshot) -> Graph {
-    let records: Vec<&Record> = snapshot.records().map(AsRef::as_ref).collect();
-    Graph::of_records(records.into_iter(), Address::clone)
+    Graph::of_records(snapshot, Address::clone)
 }
 
 impl Runner {

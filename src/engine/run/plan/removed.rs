@@ -14,8 +14,7 @@ use crate::state::Record;
 impl Planner<'_> {
     /// The edges of the state, once the moves are made.
     pub(super) fn recorded_graph(&self) -> Graph {
-        let records: Vec<&Record> = self.snapshot.records().map(AsRef::as_ref).collect();
-        Graph::of_records(records.into_iter(), |at| self.moves.new_address(at))
+        Graph::of_records(&self.snapshot, |at| self.moves.new_address(at))
     }
 
     /// Dependents come first.
