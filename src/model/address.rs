@@ -83,6 +83,15 @@ impl FromStr for Address {
     }
 }
 
+/// A path into an object is written as an address is: `tags."cost-centre"`.
+impl FromStr for AttrPath {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<AttrPath, AddressError> {
+        Ok(AttrPath(text.parse::<Address>()?.0.to_vec()))
+    }
+}
+
 fn parse_steps(mut rest: &str) -> Result<Vec<Step>, &'static str> {
     let mut steps = Vec::new();
     while !rest.is_empty() {

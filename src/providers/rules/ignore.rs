@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{field, map_fields, rewrite};
 use crate::cue::nearest;
-use crate::model::{Address, AttrPath, Block, Step, Type, Value};
+use crate::model::{AttrPath, Block, Step, Type, Value};
 use crate::providers::Diagnostic;
 use crate::providers::error::suggestion;
 
@@ -31,12 +31,8 @@ impl<'a> Ignored<'a> {
                 paths.extend(block.names().map(|name| AttrPath(vec![name.into()])));
                 continue;
             }
-            let path = entry
-                .parse()
-                .ok()
-                .map(|path: Address| path.steps().to_vec());
-            let path = path
-                .filter(|steps| type_at(ty, steps).is_some())
+            let path = (entry.parse::<AttrPath>().ok())
+                .filter(|path| type_at(ty, &path.0).is_some())
                 .ok_or_else(|| {
                     let hint = suggestion(nearest(entry, block.names()));
                     Diagnostic::at(
@@ -44,7 +40,7 @@ impl<'a> Ignored<'a> {
                         format!("{entry:?} is not an attribute of this type{hint}"),
                     )
                 })?;
-            paths.push(AttrPath(path));
+            paths.push(path);
         }
         let everything = entries.iter().any(|entry| entry == EVERYTHING);
         Ok(Ignored {

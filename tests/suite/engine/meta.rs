@@ -213,3 +213,27 @@ fn an_object_that_changes_type_keeps_its_secrets_and_its_private_data() {
     assert_eq!(actions(&plan(&root, "--full --refresh")), "no-op a");
     assert_eq!(root.calls("move "), [""; 0]);
 }
+
+#[test]
+fn an_ignored_edit_inside_an_attribute_is_applied_once_it_is_no_longer_ignored() {
+    let body = |tags, ignored| {
+        format!(
+            r#"a: #Object & {{name: "a", tags: {{{tags}}}, $lifecycle: ignore_changes: [{ignored}]}}"#
+        )
+    };
+    for edited in [r#"team: "t", owner: "new""#, r#"team: "t""#] {
+        let root = applied(&body(r#"team: "t", owner: "old""#, r#""tags.owner""#));
+        apply(root.declare(&body(edited, r#""tags.owner""#))).says("No changes.");
+        for (ignored, expected) in [
+            (r#""tags""#, ""),
+            (r#""tags.team""#, "update a"),
+            ("", "update a"),
+        ] {
+            assert_eq!(
+                actions(&plan(root.declare(&body(edited, ignored)), "")),
+                expected,
+                "{edited} {ignored}"
+            );
+        }
+    }
+}

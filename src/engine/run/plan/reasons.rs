@@ -6,7 +6,7 @@ use crate::engine::root::Age;
 use crate::engine::run::error::list;
 use crate::engine::run::subject::Subject;
 use crate::engine::run::values;
-use crate::model::{Action, Address, Value};
+use crate::model::{Action, Address, AttrPath, Value};
 use crate::providers;
 use crate::state::{Mark, Resource};
 
@@ -66,7 +66,8 @@ pub fn differences(subject: &Subject, recorded: &Resource) -> Vec<String> {
     let ignored = subject.node.lifecycle.ignore_changes.iter();
     let newly =
         ignored.filter(|name| *name != "*" && !facts.lifecycle.ignore_changes.contains(name));
-    let strange = newly.filter(|name| recorded.values.attributes.get(name).is_none());
+    let is_recorded = |path: AttrPath| recorded.values.attributes.at(&path).is_some();
+    let strange = newly.filter(|name| !name.parse().is_ok_and(is_recorded));
     reasons
         .extend(strange.map(|name| format!("ignore_changes names {name}, which the record lacks")));
     if facts.tainted {
@@ -83,19 +84,28 @@ pub fn differences(subject: &Subject, recorded: &Resource) -> Vec<String> {
 /// An ignored edit is part of the recorded hash although it was never applied, so the hash cannot
 /// tell that it is due once `ignore_changes` lets it go.
 fn no_longer_ignored(subject: &Subject, recorded: &Resource) -> Option<String> {
-    let covers = |list: &[String], name: &str| list.iter().any(|item| item == "*" || item == name);
     let before = &recorded.facts.lifecycle.ignore_changes;
     let now = &subject.node.lifecycle.ignore_changes;
-    let (name, _) = subject
-        .config
-        .value
-        .as_map()?
-        .iter()
-        .find(|(name, wanted)| {
-            let actual = recorded.values.attributes.get(name).unwrap_or(&Value::Null);
-            covers(before, name) && !covers(now, name) && !providers::same_object(wanted, actual)
-        })?;
-    Some(format!("changes to {name} are no longer ignored"))
+    if before == now {
+        return None;
+    }
+    let (config, object) = (&subject.config.value, &recorded.values.attributes);
+    let paths = |entries: &[String]| -> Vec<AttrPath> {
+        match entries.iter().any(|entry| entry == "*") {
+            true => config
+                .children()
+                .map(|(name, _)| AttrPath(vec![name]))
+                .collect(),
+            false => entries.iter().flat_map(|entry| entry.parse()).collect(),
+        }
+    };
+    let still_ignored = paths(now);
+    let path = paths(before).into_iter().find(|path| {
+        let [wanted, actual] = [config, object].map(|side| side.at(path).unwrap_or(&Value::Null));
+        !still_ignored.iter().any(|outer| path.starts_with(outer))
+            && !providers::same_object(wanted, actual)
+    })?;
+    Some(format!("changes to {path} are no longer ignored"))
 }
 
 pub fn unknown_inputs(inputs: &[Address]) -> String {
