@@ -24,6 +24,14 @@ pub struct Move {
     pub group: bool,
 }
 
+impl Move {
+    /// Where it takes the record at `address`, if anywhere.
+    pub fn destination(&self, address: &Address) -> Option<Address> {
+        let to = address.rebase(&self.from, &self.to)?;
+        (self.group || to == self.to).then_some(to)
+    }
+}
+
 /// Reads meta fields, and notes those that have to wait for a value.
 pub struct MetaReader<'a> {
     pub specification: &'a mut Specification,

@@ -237,3 +237,19 @@ fn an_ignored_edit_inside_an_attribute_is_applied_once_it_is_no_longer_ignored()
         }
     }
 }
+
+#[test]
+fn prevent_destroy_covers_a_record_that_is_still_to_be_moved() {
+    let root = applied(r#"old: a: #Object & {name: "a"}"#);
+    let guarded = r#"#Object & {name: "a", $lifecycle: prevent_destroy: true}"#;
+    for body in [
+        format!(r#"new: a: {guarded} & {{$from: "old.a"}}"#),
+        format!(r#"new: {{$from: "old", a: {guarded}}}"#),
+    ] {
+        root.declare(&body)
+            .run("destroy --auto-approve")
+            .exits(1)
+            .says("$lifecycle.prevent_destroy is set on new.a;");
+    }
+    assert_eq!(changes_made(&root), "");
+}

@@ -30,12 +30,9 @@ impl Moves {
         for claim in &declared {
             let first = records.partition_point(|record| record.address < claim.from);
             for record in &records[first..] {
-                let Some(to) = record.address.rebase(&claim.from, &claim.to) else {
+                let Some(to) = claim.destination(&record.address) else {
                     break;
                 };
-                if !claim.group && to != claim.to {
-                    break;
-                }
                 // A group that moved into itself holds its earlier arrivals.
                 let arrived =
                     claim.to.starts_with(&claim.from) && record.address.starts_with(&claim.to);

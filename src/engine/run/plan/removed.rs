@@ -31,10 +31,8 @@ impl Planner<'_> {
             return Ok(Vec::new());
         }
         if destroying {
-            let protected =
-                |at: &&Address| runner.node(at).is_some_and(|n| n.lifecycle.prevent_destroy);
-            if let Some(address) = doomed.iter().find(protected) {
-                return Err(RunError::DestroyPrevented(address.clone()));
+            if let Some(address) = doomed.iter().find_map(|at| self.protector_of(at)) {
+                return Err(RunError::DestroyPrevented(address));
             }
             let instances: Vec<_> = runner.root().instances().cloned().collect();
             let inputs = runner.provider_inputs(instances.iter().map(|i| i.key.as_str()));
@@ -53,6 +51,21 @@ impl Planner<'_> {
         let mut decisions = decisions.into_inner();
         let order = self.recorded_graph().teardown(&doomed);
         Ok(order.iter().filter_map(|at| decisions.remove(at)).collect())
+    }
+
+    /// The node whose `prevent_destroy` covers a record. A destroy makes no moves, so the record
+    /// may still be at the address that the node's `$from` names.
+    fn protector_of(&self, record: &Address) -> Option<Address> {
+        let root = self.runner.root();
+        let moved = root
+            .moves()
+            .iter()
+            .filter_map(|claim| claim.destination(record));
+        let mut addresses = std::iter::once(record.clone()).chain(moved);
+        addresses.find(|at| {
+            root.node(at)
+                .is_some_and(|node| node.lifecycle.prevent_destroy)
+        })
     }
 
     async fn delete(&self, record: &Record) -> Result<Decision> {
