@@ -19,7 +19,7 @@ pub use install::{
 };
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
 pub use plugin::Launch;
-pub use rules::{Marked, deferred_read, fit, same_object, without_write_only};
+pub use rules::{Marked, deferred_read, fit, inherited_marks, same_object, without_write_only};
 pub use schemas::{Definition, Schemas};
 
 /// Runs asynchronous work from synchronous code, whether or not the caller is inside a runtime.

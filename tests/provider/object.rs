@@ -261,6 +261,13 @@ pub fn apply(request: ApplyRequest) -> ApplyResponse {
     };
     match (fault.as_str(), verb) {
         ("error", _) | ("delete-error", "delete") => return failure("Request failed"),
+        ("error-with-prior", _) => {
+            return ApplyResponse {
+                state: request.prior,
+                private: request.private,
+                ..failure("Request failed")
+            };
+        }
         ("crash", _) => crash(&object),
         ("wait", _) => wait_until(|| cloud::fault(&name) != "wait"),
         ("deaf", _) => wait_until(|| false),

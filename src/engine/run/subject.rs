@@ -178,6 +178,13 @@ impl Subject {
         let block = &self.schema.block;
         let mut paths = block.paths_where(&recorded.attributes, &|a| a.sensitive);
         paths.extend(self.config.sensitive.iter().cloned());
+        let (object, config) = (&recorded.attributes, &self.config.value);
+        paths.extend(providers::inherited_marks(
+            object,
+            &recorded.sensitive,
+            config,
+            object,
+        ));
         self.mark_echoes(&recorded.attributes, &mut paths);
         if values::hide_the_same(&recorded.attributes, &paths, &recorded.sensitive) {
             return recorded.sensitive.clone();

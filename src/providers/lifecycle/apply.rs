@@ -56,7 +56,12 @@ impl Provider {
             exchange.guard(&prior.value, &prior.sensitive);
         }
         exchange.guard(&change.config.value, &change.config.sensitive);
-        let (outcome, error) = send(&mut exchange, change.request.clone(), &expected).await;
+        let (mut outcome, error) = send(&mut exchange, change.request.clone(), &expected).await;
+        if let Outcome::Saved(object) = &mut outcome {
+            // An update that fails may leave a secret where the plan had none.
+            let (prior, config) = (change.prior.as_ref(), &change.config.value);
+            object.sensitive = exchange.marks_after(prior, config, object.marked());
+        }
         let outcome = match outcome {
             Outcome::Saved(object) if error.is_some() && change.prior.is_none() => {
                 Outcome::Tainted(object)

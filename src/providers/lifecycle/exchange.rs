@@ -7,7 +7,7 @@ use prost::Message;
 use super::{Object, Provider};
 use crate::model::{AttrPath, Block, Mode, Schema, Type, Value};
 use crate::providers::plugin::Rpc;
-use crate::providers::rules::{carry_marks, conform, fill_blocks, fit};
+use crate::providers::rules::{carry_marks, conform, fill_blocks, fit, inherited_marks};
 use crate::providers::secrets::Secrets;
 use crate::providers::wire::messages::{
     self, ClientCapabilities, ConfigRequest, Deferred, DynamicValue, SEVERITY_WARNING, Verdict,
@@ -225,6 +225,20 @@ impl Exchange {
             identity: None,
             identity_version: self.schema.identity.as_ref().map_or(0, |id| id.version),
         }
+    }
+
+    /// The marks of `after`, and those that it inherits from the object that it was before.
+    pub fn marks_after(
+        &self,
+        prior: Option<&Object>,
+        config: &Value,
+        mut after: Marked,
+    ) -> Vec<AttrPath> {
+        if let Some(prior) = prior {
+            let inherited = inherited_marks(&prior.value, &prior.sensitive, config, &after.value);
+            after.sensitive.extend(inherited);
+        }
+        carry_marks(self.block(), &after, &after.value)
     }
 
     pub fn finish<T>(self, value: T) -> Answer<T> {

@@ -76,17 +76,14 @@ impl Provider {
             exchange.warnings = warnings;
         }
 
-        let mut marks = Marked {
+        let after = Marked {
             value: draft.after.clone(),
             sensitive: carry_marks(&schema.block, &config, &draft.after),
         };
-        marks
-            .sensitive
-            .extend(inherited_marks(prior, &config.value, &draft.after));
         let requires_replace = requires_replace.into_iter();
         let planned = Planned {
             action,
-            sensitive: carry_marks(&schema.block, &marks, &draft.after),
+            sensitive: exchange.marks_after(prior, &config.value, after),
             after: draft.after,
             requires_replace: requires_replace
                 .map(|path| exchange.secrets.scrub_path(path))
@@ -232,16 +229,4 @@ async fn ask(
     exchange.accept(std::mem::take(&mut response.diagnostics))?;
     exchange.refuse_deferral(response.deferred.take())?;
     Ok((apply, response))
-}
-
-/// A secret that the plan takes from the record, not from the configuration, is still a secret.
-fn inherited_marks(prior: Option<&Object>, config: &Value, after: &Value) -> Vec<AttrPath> {
-    let Some(prior) = prior else {
-        return Vec::new();
-    };
-    let inherited = prior.sensitive.iter().filter(|path| {
-        let kept = after.at(path);
-        kept == prior.value.at(path) && kept != config.at(path)
-    });
-    inherited.cloned().collect()
 }

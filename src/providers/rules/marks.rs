@@ -33,6 +33,21 @@ pub fn carry_marks(block: &Block, sent: &Marked, reply: &Value) -> Vec<AttrPath>
     paths
 }
 
+/// Those of `prior`'s `marks` at which `after` keeps a value that the configuration does not give.
+/// The configuration cannot vouch for such a value, so it is still a secret.
+pub fn inherited_marks(
+    prior: &Value,
+    marks: &[AttrPath],
+    config: &Value,
+    after: &Value,
+) -> Vec<AttrPath> {
+    let inherited = marks.iter().filter(|path| {
+        let kept = after.at(path);
+        kept == prior.at(path) && kept != config.at(path)
+    });
+    inherited.cloned().collect()
+}
+
 /// An element has no fixed place in a set, so a mark inside one covers the whole set.
 fn outside_sets(path: &AttrPath, mut ty: &Type) -> AttrPath {
     let steps = path.0.iter().map_while(|step| {

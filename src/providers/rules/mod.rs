@@ -10,8 +10,8 @@ pub(super) use check::{incompatibility, plan_violation, replacement_paths};
 pub use fit::fit;
 pub(super) use fit::{conform, fill_blocks, misfit, normal_text, prune};
 pub(super) use ignore::Ignored;
-pub use marks::Marked;
 pub(super) use marks::carry_marks;
+pub use marks::{Marked, inherited_marks};
 pub use propose::deferred_read;
 pub(super) use propose::propose;
 

@@ -320,3 +320,20 @@ fn a_plain_apply_that_waited_for_a_lock_plans_again() {
     assert_eq!(root.object("a").unwrap()["value"], "second");
     assert_eq!(root.object("a-2"), None);
 }
+
+#[test]
+fn a_secret_that_a_failed_update_leaves_in_place_stays_hidden() {
+    let root = applied(r#"a: #Object & {name: "a", value: "hunter2" @pravo(sensitive)}"#);
+    root.declare(r#"a: #Object & {name: "a", value: "plain"}"#)
+        .fault("a", "error-with-prior");
+    root.run("apply --auto-approve")
+        .exits(1)
+        .says("Request failed")
+        .never_says("hunter2");
+    for command in ["state show a", "plan"] {
+        root.run(command)
+            .succeeds()
+            .says("(sensitive)")
+            .never_says("hunter2");
+    }
+}

@@ -253,3 +253,22 @@ fn prevent_destroy_covers_a_record_that_is_still_to_be_moved() {
     }
     assert_eq!(changes_made(&root), "");
 }
+
+#[test]
+fn a_secret_that_an_ignored_edit_leaves_in_place_stays_hidden() {
+    let body = |value| {
+        format!(
+            "a: #Object & {{name: \"a\", $lifecycle: ignore_changes: [\"value\"], value: {value}}}"
+        )
+    };
+    let root = applied(&body(r#""hunter2" @pravo(sensitive)"#));
+    root.declare(&body(r#""plain""#));
+    // The first apply asks the provider, and the second takes the node from its record.
+    for _ in 0..2 {
+        apply(&root).never_says("hunter2");
+        root.run("state show a")
+            .succeeds()
+            .says("(sensitive)")
+            .never_says("hunter2");
+    }
+}
