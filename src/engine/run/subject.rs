@@ -9,8 +9,9 @@ use super::graph::closure;
 use super::pool::Binding;
 use super::{Result, RunError, Runner, values};
 use crate::engine::root::{Node, NodeKind};
+use crate::engine::tfstate;
 use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Value};
-use crate::providers::{self, Marked, Object, PlanRequest};
+use crate::providers::{self, Dynamics, Marked, Object, PlanRequest};
 use crate::state::{Digest, Facts, Lifecycle, Record, Resource, Values};
 
 /// A shorter secret turns up in other text by chance.
@@ -71,6 +72,10 @@ pub fn source_of(record: &Record) -> Result<ProviderSource> {
 pub fn object_of(resource: &Resource) -> Object {
     Object {
         value: resource.values.attributes.clone(),
+        dynamics: match tfstate::is_verbatim(&resource.facts) {
+            true => Dynamics::Wrapped,
+            false => Dynamics::Bare,
+        },
         sensitive: resource.values.sensitive.clone(),
         schema_version: resource.facts.schema_version.cast_signed(),
         private: resource.values.private.clone(),

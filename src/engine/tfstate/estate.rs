@@ -16,6 +16,11 @@ use crate::state::{Facts, Lifecycle, Output, Outputs, Resource, Values};
 /// A tfstate does not say which version of a provider wrote it.
 const UNKNOWN_VERSION: &str = "?";
 
+/// Whether a record's values are still as the tfstate had them, untouched by any provider.
+pub fn is_verbatim(facts: &Facts) -> bool {
+    facts.provider_version == UNKNOWN_VERSION && facts.read_at.is_none()
+}
+
 pub struct Estate {
     pub objects: Vec<Object>,
     pub outputs: Outputs,

@@ -10,7 +10,7 @@ mod tree;
 
 use std::time::Duration;
 
-pub use estate::Estate;
+pub use estate::{Estate, is_verbatim};
 pub use starter::Starter;
 
 use crate::cue::Diagnostics;

@@ -12,7 +12,7 @@ use crate::providers::secrets::Secrets;
 use crate::providers::wire::messages::{
     self, ClientCapabilities, ConfigRequest, Deferred, DynamicValue, SEVERITY_WARNING, Verdict,
 };
-use crate::providers::{Answer, Diagnostic, Error, Marked, Reply, wire};
+use crate::providers::{Answer, Diagnostic, Dynamics, Error, Marked, Reply, wire};
 
 pub const CAPABILITIES: Option<ClientCapabilities> = Some(ClientCapabilities {
     deferral_allowed: false,
@@ -220,6 +220,7 @@ impl Exchange {
         Object {
             sensitive: carry_marks(self.block(), sent, &value),
             value,
+            dynamics: Dynamics::Bare,
             schema_version: self.schema.version,
             private: Vec::new(),
             identity: None,

@@ -17,7 +17,7 @@ use super::secrets::Secrets;
 use super::wire::messages::{
     ConfigureRequest, ValidateProviderRequest, ValidateProviderResponse, Verdict,
 };
-use super::{Answer, Error, Marked, Package, Schemas};
+use super::{Answer, Dynamics, Error, Marked, Package, Schemas};
 use crate::model::{AttrPath, Mode, Schema, Value};
 
 /// Providers turn features on by this number, so it is that of the OpenTofu whose protocol
@@ -37,6 +37,7 @@ pub struct Provider {
 #[derive(Clone)]
 pub struct Object {
     pub value: Value,
+    pub dynamics: Dynamics,
     pub sensitive: Vec<AttrPath>,
     pub schema_version: i64,
     /// The provider's own notes, which go back to it unread.

@@ -11,7 +11,7 @@ use crate::providers::wire::messages::{
     Identity, ImportRequest, ImportResponse, MoveRequest, MoveResponse, RawState, ReadRequest,
     ReadResponse, StateResponse, UpgradeIdentityResponse, UpgradeRequest,
 };
-use crate::providers::{Answer, Diagnostic, Error, Marked, wire};
+use crate::providers::{Answer, Diagnostic, Dynamics, Error, Marked, wire};
 
 impl Provider {
     /// A record under the provider's present schema. Every record passes through here, or
@@ -28,7 +28,7 @@ impl Provider {
         let request = UpgradeRequest {
             type_name: type_name.to_owned(),
             version: recorded,
-            raw: raw(&value, exchange.schema.ty()),
+            raw: raw(&value, exchange.schema.ty(), stored.dynamics),
         };
         let response: StateResponse = exchange.call(Rpc::Upgrade, request).await?;
         exchange.accept(response.diagnostics)?;
@@ -61,10 +61,10 @@ impl Provider {
             source_provider: old_source.to_string(),
             source_type: old_type.to_owned(),
             version: stored.schema_version,
-            raw: raw(&stored.value, exchange.schema.ty()),
+            raw: raw(&stored.value, exchange.schema.ty(), stored.dynamics),
             target_type: type_name.to_owned(),
             private: stored.private.clone(),
-            identity: (stored.identity.as_ref()).and_then(|identity| raw(identity, &UNDESCRIBED)),
+            identity: stored.identity.as_ref().and_then(raw_identity),
             identity_version: stored.identity_version,
         };
         let response: MoveResponse = exchange.call(Rpc::Move, request).await?;
@@ -158,7 +158,7 @@ async fn upgrade_identity(
     let request = UpgradeRequest {
         type_name: exchange.type_name.clone(),
         version: recorded,
-        raw: raw(identity, &UNDESCRIBED),
+        raw: raw_identity(identity),
     };
     let response: UpgradeIdentityResponse = exchange.call(Rpc::UpgradeIdentity, request).await?;
     exchange.accept(response.diagnostics)?;
@@ -181,11 +181,14 @@ fn import_identity(exchange: &Exchange, target: &Value) -> Result<Option<Identit
     }
 }
 
-/// A type with no fields, under which a value is written as it stands.
-const UNDESCRIBED: Type = Type::Tuple(Vec::new());
+fn raw(value: &Value, ty: &Type, held: Dynamics) -> Option<RawState> {
+    let json = wire::json::encode(value, ty, held);
+    Some(RawState { json })
+}
 
-fn raw(value: &Value, ty: &Type) -> Option<RawState> {
-    let json = wire::json::encode(value, ty);
+/// An identity has no dynamic values, so it is written as it stands.
+fn raw_identity(identity: &Value) -> Option<RawState> {
+    let json = serde_json::json!(identity).to_string().into_bytes();
     Some(RawState { json })
 }
 

@@ -3,6 +3,7 @@
 use rand::Rng;
 use serde_json::json;
 
+use super::json::Dynamics;
 use super::{json, msgpack};
 use crate::fuzz::mutate::{self, ODD_NUMBERS, ODD_TEXTS, pick};
 use crate::fuzz::{Dice, round};
@@ -14,7 +15,10 @@ fn a_value_that_decodes_fits_its_type_and_survives_the_wire() {
     let make = |dice: &mut Dice| {
         let ty = any_type(dice, 3);
         let value = value_of(dice, &ty);
-        let (packed, stored) = (msgpack::encode(&value, &ty), json::encode(&value, &ty));
+        let (packed, stored) = (
+            msgpack::encode(&value, &ty),
+            json::encode(&value, &ty, Dynamics::Bare),
+        );
         let encoded = match dice.gen_range(0..5) {
             0 => packed,
             1 => json!(value).to_string().into(),
@@ -39,7 +43,7 @@ fn a_value_that_decodes_fits_its_type_and_survives_the_wire() {
         assert!(is_same(unpacked), "MessagePack changes it");
         // A state holds no unknown.
         if value.is_known() {
-            let restored = json::decode(&json::encode(&value, &ty), &ty);
+            let restored = json::decode(&json::encode(&value, &ty, Dynamics::Bare), &ty);
             assert!(is_same(restored), "JSON changes it");
         }
         true

@@ -7,9 +7,18 @@ use crate::model::{Type, Value};
 use crate::providers::Diagnostic;
 use crate::providers::rules::conform;
 
+/// How a record holds its dynamic values. Their look cannot tell: a user's own value may well be
+/// `{type: "string", value: "x"}`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dynamics {
+    Bare,
+    /// Beside their types, as an OpenTofu state has them.
+    Wrapped,
+}
+
 /// `value` may follow an older schema than `ty`; whatever `ty` does not describe passes through.
-pub fn encode(value: &Value, ty: &Type) -> Vec<u8> {
-    json!(wrap(value, ty)).to_string().into_bytes()
+pub fn encode(value: &Value, ty: &Type, held: Dynamics) -> Vec<u8> {
+    json!(wrap(value, ty, held)).to_string().into_bytes()
 }
 
 pub fn decode(bytes: &[u8], ty: &Type) -> Result<Value, Diagnostic> {
@@ -18,16 +27,16 @@ pub fn decode(bytes: &[u8], ty: &Type) -> Result<Value, Diagnostic> {
     Ok(unwrap(&value, ty))
 }
 
-fn wrap(value: &Value, ty: &Type) -> Value {
+fn wrap(value: &Value, ty: &Type, held: Dynamics) -> Value {
     match ty {
-        // A record that came from an OpenTofu state has its wrappers already.
-        Type::Dynamic if value.is_null() || wrapped(value).is_some() => value.clone(),
+        Type::Dynamic if value.is_null() => Value::Null,
+        Type::Dynamic if held == Dynamics::Wrapped && wrapped(value).is_some() => value.clone(),
         Type::Dynamic => {
             let declaration = Value::from_json(&json!(type_of(value))).unwrap_or_default();
             Value::map([("type", declaration), ("value", value.clone())])
         }
         _ => value.map_children(|step, child| match ty.child(&step) {
-            Some(ty) => wrap(child, ty),
+            Some(ty) => wrap(child, ty, held),
             None => child.clone(),
         }),
     }

@@ -269,3 +269,32 @@ fn the_schemas_limits_hold_before_the_provider_is_asked() {
     }
     assert_eq!(fixture.calls("plan").len(), 0);
 }
+
+#[test]
+fn a_value_of_any_type_may_look_like_a_value_with_its_type() {
+    let fixture = applied(r#"extra: {type: "string", value: "x"}"#);
+    let unread = fixture
+        .run("plan --full --refresh=false --json")
+        .succeeds()
+        .json();
+    assert_eq!(unread["changes"][0]["action"], "no-op");
+    fixture.run("drift").succeeds();
+}
+
+#[test]
+fn a_tfstate_has_values_of_any_type_beside_their_types() {
+    let fixture = applied(r#"extra: "x""#);
+    let mut attributes = fixture.object("a").unwrap();
+    attributes["extra"] = json!({"type": "string", "value": "x"});
+    let state = json!({"version": 4, "resources": [{
+        "mode": "managed", "type": "test_object", "name": "a",
+        "provider": r#"provider["registry.opentofu.org/acme/test"]"#,
+        "instances": [{"schema_version": 1, "attributes": attributes, "private": "AHByaXZhdGX/"}],
+    }]});
+    fixture.run("state rm a").succeeds();
+    fixture.write("old.tfstate", state.to_string());
+    fixture.run("state import-tfstate old.tfstate").succeeds();
+    fixture.declare(&format!("test_object: {}", object(r#"extra: "x""#)));
+    let unread = fixture.run("plan --refresh=false --json").succeeds().json();
+    assert_eq!(unread["changes"][0]["action"], "no-op");
+}
