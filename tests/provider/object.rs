@@ -126,6 +126,7 @@ pub fn adopt(request: MoveRequest) -> MoveResponse {
         name_of(&state),
         request.source_type
     ));
+    cloud::log(format!("origin {}", request.source_provider));
     MoveResponse {
         state: encode(&state),
         private: request.private,

@@ -265,7 +265,7 @@ impl Runner {
         if recorded_type == type_name {
             return self.heed(address, provider.upgrade(type_name, &stored).await);
         }
-        let source = &binding.package.source;
+        let source = &resource.facts.provider_source;
         let moved = provider.move_from(source, recorded_type, &stored, type_name);
         self.heed(address, moved.await).map_err(|refusal| {
             let changed = RunError::KindChanged {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::exchange::{CAPABILITIES, Exchange};
 use super::{Object, Provider};
-use crate::model::{AttrPath, Mode, ProviderSource, Type, Value};
+use crate::model::{AttrPath, Mode, Type, Value};
 use crate::providers::plugin::Rpc;
 use crate::providers::rules::{conform, prune};
 use crate::providers::wire::messages::{
@@ -44,7 +44,7 @@ impl Provider {
     /// Converts a record of another type, or another provider, into one of `type_name`.
     pub async fn move_from(
         &self,
-        old_source: &ProviderSource,
+        old_source: &str,
         old_type: &str,
         stored: &Object,
         type_name: &str,
@@ -58,7 +58,7 @@ impl Provider {
         }
         exchange.guard(&stored.value, &stored.sensitive);
         let request = MoveRequest {
-            source_provider: old_source.to_string(),
+            source_provider: old_source.to_owned(),
             source_type: old_type.to_owned(),
             version: stored.schema_version,
             raw: raw(&stored.value, exchange.schema.ty(), stored.dynamics),

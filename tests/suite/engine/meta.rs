@@ -272,3 +272,18 @@ fn a_secret_that_an_ignored_edit_leaves_in_place_stays_hidden() {
             .never_says("hunter2");
     }
 }
+
+#[test]
+fn a_provider_that_takes_over_an_object_is_told_whose_it_was() {
+    let root = applied(r#"a: #Object & {name: "a"}"#);
+    root.declare(r#"$t: $from: "acme/test", a: $t.#Resource.test_successor & {name: "a"}"#);
+    let forked = root
+        .read("main.cue")
+        .replace("providers/acme/", "providers/fork/");
+    root.write("main.cue", forked).run("init").succeeds();
+    root.run("plan").succeeds();
+    assert_eq!(
+        root.calls("origin"),
+        ["origin registry.opentofu.org/acme/test"]
+    );
+}
