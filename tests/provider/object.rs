@@ -13,6 +13,9 @@ use crate::value::{decode, encode, error, path, text, unknown};
 /// What every reply hands on, and every later request must hand back.
 const PRIVATE: &[u8] = b"\x00private\xff";
 
+/// What the plan of a delete hands on instead, if it is told to.
+const NOTED: &[u8] = b"noted";
+
 /// Version 0 called the attribute `value` by the name `label`.
 pub fn version() -> i64 {
     i64::from(!env::args().any(|argument| argument == "--schema-0"))
@@ -190,6 +193,13 @@ pub fn plan(request: PlanRequest) -> PlanResponse {
     }
     if proposed.is_null() {
         cloud::log(format!("plan destroy {}", text(&prior["id"])));
+        match cloud::fault(name_of(&prior)).as_str() {
+            "refuse-delete" => {
+                response.diagnostics = error("", "Protected", "It must stay.".into())
+            }
+            "note-delete" => response.private = NOTED.into(),
+            _ => {}
+        }
         return response;
     }
     cloud::log(format!("plan {}", name_of(&proposed)));
@@ -246,7 +256,6 @@ fn for_computed(object: &mut Value, visit: impl Fn(String, &mut Value)) {
 }
 
 pub fn apply(request: ApplyRequest) -> ApplyResponse {
-    assert_eq!(request.private, PRIVATE, "the private data was lost");
     let (prior, mut object) = (decode(&request.prior), decode(&request.planned));
     let (verb, subject) = match (prior.is_null(), object.is_null()) {
         (true, _) => ("create", name_of(&object)),
@@ -256,6 +265,12 @@ pub fn apply(request: ApplyRequest) -> ApplyResponse {
     cloud::log(format!("{verb} {subject}"));
     let name = name_of(if object.is_null() { &prior } else { &object }).to_owned();
     let fault = cloud::fault(&name);
+    let expected = if fault == "note-delete" {
+        NOTED
+    } else {
+        PRIVATE
+    };
+    assert_eq!(request.private, expected, "the private data was lost");
     let failure = |summary| ApplyResponse {
         diagnostics: error("", summary, format!("The server did not {verb} {name}.")),
         ..ApplyResponse::default()

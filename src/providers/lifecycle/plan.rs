@@ -134,18 +134,19 @@ impl Provider {
         }
     }
 
-    /// Lets a provider that wants to warn of a delete, or refuse it, do so in the plan.
-    pub async fn plan_destroy(&self, type_name: &str, prior: &Object) -> Answer<()> {
+    /// Lets a provider that wants to warn of a delete, or refuse it, do so. Gives the private data
+    /// for [`Provider::destroy`].
+    pub async fn plan_destroy(&self, type_name: &str, prior: &Object) -> Answer<Vec<u8>> {
         let mut exchange = self.about(Mode::Managed, type_name)?;
-        if self.schemas.abilities().plans_destroy {
-            let null = &Value::Null;
-            let (_, response) =
-                ask(&mut exchange, Some(prior), null, prior.private.clone()).await?;
-            if !exchange.decode(response.planned.as_ref())?.is_null() {
-                return Err(exchange.fault(Diagnostic::new("it planned to keep a deleted object")));
-            }
+        let private = prior.private.clone();
+        if !self.schemas.abilities().plans_destroy {
+            return exchange.finish(private);
         }
-        exchange.finish(())
+        let (_, response) = ask(&mut exchange, Some(prior), &Value::Null, private).await?;
+        if !exchange.decode(response.planned.as_ref())?.is_null() {
+            return Err(exchange.fault(Diagnostic::new("it planned to keep a deleted object")));
+        }
+        exchange.finish(response.private)
     }
 }
 

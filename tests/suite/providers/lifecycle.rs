@@ -298,3 +298,18 @@ fn a_tfstate_has_values_of_any_type_beside_their_types() {
     let unread = fixture.run("plan --refresh=false --json").succeeds().json();
     assert_eq!(unread["changes"][0]["action"], "no-op");
 }
+
+#[test]
+fn a_delete_is_planned_even_if_nothing_is_read_and_brings_the_plans_private_data() {
+    let fixture = applied("");
+    fixture.declare("").fault("a", "refuse-delete");
+    for flags in ["", "--refresh=false"] {
+        fixture
+            .run(&format!("{APPLY} {flags}"))
+            .exits(1)
+            .says("a: Protected");
+    }
+    assert_eq!(fixture.calls("delete"), [""; 0]);
+    fixture.fault("a", "note-delete").run(APPLY).succeeds();
+    assert!(fixture.object("a").is_none());
+}

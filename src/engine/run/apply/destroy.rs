@@ -17,8 +17,7 @@ impl Applier<'_> {
         binding: Option<&Binding>,
         slot: Slot,
     ) -> Result<()> {
-        let change = self.pending.get(address);
-        if change.is_some_and(|change| change.action == Action::Delete) {
+        if self.is_deleted(address) {
             (self.remove(address, address, Work::Destroy, binding, Some(slot))).await?;
             self.mark_finished(address);
         } else {
@@ -26,6 +25,12 @@ impl Applier<'_> {
             (self.remove(address, address, Work::Destroy, binding, None)).await?;
         }
         Ok(())
+    }
+
+    /// Whether it goes for good, and not as half of a replacement.
+    fn is_deleted(&self, address: &Address) -> bool {
+        let change = self.pending.get(address);
+        change.is_some_and(|change| change.action == Action::Delete)
     }
 
     /// Destroys the object of the record `doomed`, if it has one, and removes the record.
@@ -48,10 +53,15 @@ impl Applier<'_> {
             if !binding.is_known() {
                 return Err(RunError::ProviderUnknown(doomed.clone()));
             }
-            let object = runner
+            let mut object = runner
                 .upgrade(shown_as, resource, binding, type_name)
                 .await?;
             let provider = runner.provider(binding).await?;
+            if self.is_deleted(doomed) {
+                // A plan that did not read the record has not asked its provider either.
+                let answer = provider.plan_destroy(type_name, &object).await;
+                object.private = runner.heed(shown_as, answer)?;
+            }
             self.transaction.confirm_locks().await?;
             runner.proceed()?;
             underway = Some(runner.start(shown_as, work, subject::id_of(resource)));
