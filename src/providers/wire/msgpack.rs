@@ -65,8 +65,8 @@ fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Value, Diagnostic> {
         (ValueRef::Ext(..), _) => Ok(Value::Unknown),
         (ValueRef::Boolean(flag), Type::Bool) => Ok(Value::Bool(*flag)),
         (ValueRef::Integer(int), Type::Number) => number(&int.to_string()),
-        (ValueRef::F32(float), Type::Number) => number(&float.to_string()),
-        (ValueRef::F64(float), Type::Number) => number(&float.to_string()),
+        (ValueRef::F32(float), Type::Number) => number(&decimal(f64::from(*float))),
+        (ValueRef::F64(float), Type::Number) => number(&decimal(*float)),
         (ValueRef::String(text), Type::Number) => number(text.as_str().ok_or_else(wrong)?),
         // One stray byte in an attribute must not cost the record of the whole object.
         (ValueRef::String(text), Type::String) => Ok(Value::String(normal_text(
@@ -106,5 +106,47 @@ fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Value, Diagnostic> {
             Ok(value)
         }
         _ => Err(wrong()),
+    }
+}
+
+/// A whole number is taken exactly; its shortest form would round 2^64 to thousands.
+fn decimal(float: f64) -> String {
+    match float.fract() == 0.0 {
+        true => format!("{float:.0}"),
+        false => float.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn number(packed: &Packed) -> Value {
+        let mut bytes = Vec::new();
+        rmpv::encode::write_value(&mut bytes, packed).unwrap();
+        decode(&bytes, &Type::Number).unwrap()
+    }
+
+    #[test]
+    fn a_float_is_the_number_that_was_sent() {
+        for (packed, text) in [
+            (Packed::F64(2f64.powi(64)), "18446744073709551616"),
+            (Packed::F32(2f32.powi(40)), "1099511627776"),
+            (Packed::F64(0.1), "0.1"),
+            (Packed::F64(-0.0), "0"),
+        ] {
+            assert!(
+                number(&packed) == Value::Number(text.parse().unwrap()),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn every_extension_is_an_unknown() {
+        let not_null = vec![0x81, 0x01, 0xc2];
+        for packed in [Packed::Ext(12, not_null), Packed::Ext(99, Vec::new())] {
+            assert_eq!(number(&packed), Value::Unknown);
+        }
     }
 }
