@@ -104,7 +104,11 @@ impl<'a> Remote<'a> {
         let http = Http::new()?;
         if let Some(mirror) = &origins.mirror {
             let base = link(&as_folder(mirror.clone()), &format!("./{source}/"))?;
-            let host = mirror.host_str().unwrap_or_default().to_owned();
+            let name = mirror.host_str().unwrap_or_default();
+            // A token belongs to a host and its port, but few shells can name such a variable.
+            let host = (mirror.port().map(|port| format!("{name}:{port}")))
+                .filter(|host| origins.tokens.contains_key(host))
+                .unwrap_or_else(|| name.to_owned());
             return Ok(Remote {
                 origins,
                 source,

@@ -354,3 +354,16 @@ fn what_a_killed_download_left_goes_unless_another_is_under_way() {
     scratch.run("init").succeeds();
     assert!(!leftover.exists());
 }
+
+#[test]
+fn a_mirror_gets_the_token_of_its_port_or_else_of_its_host() {
+    let (mirror, mut scratch) = (Registry::new(), Scratch::new());
+    scratch.set("PRAVO_PROVIDER_MIRROR", &mirror.url);
+    declare(&scratch, "");
+    let port = mirror.url.rsplit(':').next().unwrap();
+    for (suffix, token) in [(String::new(), "of-host"), (format!(":{port}"), "of-port")] {
+        scratch.set(&format!("TF_TOKEN_127_0_0_1{suffix}"), token);
+        scratch.run("init").exits(1);
+        assert!(mirror.requests()[0].contains(&format!("Bearer {token}")));
+    }
+}
