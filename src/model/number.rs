@@ -46,8 +46,12 @@ impl FromStr for Number {
             return Err(NumberError::TooLong);
         }
         let decimal = BigDecimal::from_str(text).map_err(|_| NumberError::Malformed)?;
-        let scale = decimal.fractional_digit_count().unsigned_abs();
-        if scale.max(decimal.digits()) > MAX_DIGITS {
+        // What counts is the number written out, because that is what has to be read back.
+        let written = match decimal.fractional_digit_count() {
+            zeros @ ..0 => decimal.digits().saturating_add(zeros.unsigned_abs()),
+            fraction => decimal.digits().max(fraction.unsigned_abs()),
+        };
+        if written > MAX_DIGITS {
             return Err(NumberError::TooLong);
         }
         let int = decimal.is_integer().then(|| decimal.to_i64()).flatten();

@@ -10,6 +10,8 @@ use super::{AttrPath, Number, NumberError, Step};
 
 /// In JSON an unknown is `{"$unknown": true}`.
 const UNKNOWN_KEY: &str = "$unknown";
+/// serde_json takes a map whose first key begins so for a number, or for raw JSON.
+const SERDE_KEYS: &str = "$serde_json::private::";
 
 /// Cheap to clone. Which parts are sensitive is told by a list of paths kept beside the value.
 ///
@@ -50,6 +52,19 @@ impl Value {
             Value::Map(entries) => entries.values().all(Value::is_known),
             _ => true,
         }
+    }
+
+    /// Whether some part of it lies more than `levels` steps down.
+    pub fn is_deeper(&self, levels: usize) -> bool {
+        (self.children()).any(|(_, child)| levels == 0 || child.is_deeper(levels - 1))
+    }
+
+    /// The key, if it has one, for which its JSON would be read back as something other than a map.
+    pub fn reserved_key(&self) -> Option<&str> {
+        let entries = self.as_map()?;
+        let (key, value) = entries.first_key_value()?;
+        let is_unknown = entries.len() == 1 && &**key == UNKNOWN_KEY && *value == Value::Bool(true);
+        (is_unknown || key.starts_with(SERDE_KEYS)).then_some(&**key)
     }
 
     pub fn as_str(&self) -> Option<&str> {

@@ -162,7 +162,12 @@ impl<'a> Reader<'a> {
             },
             View::Struct => {
                 let members = self.specification.members(value);
-                Value::Map(self.read_members(members)?.into())
+                let map = Value::Map(self.read_members(members)?.into());
+                if let Some(key) = map.reserved_key() {
+                    let cause = format!("the key {key:?} has a meaning in plans and records");
+                    return Err(self.refusal(&cause));
+                }
+                map
             }
             View::List => {
                 let elements = self

@@ -11,6 +11,9 @@ use crate::cue::syntax::ast::{DeclKind, Expr, ExprKind};
 use crate::cue::{self, Diagnostic, Position, Selector, Span, View, syntax};
 use crate::model::{Address, Value};
 
+/// JSON readers stop at 128 levels, and plans and states put a few around an output.
+const MAX_DEPTH: usize = 120;
+
 #[derive(Clone, Debug)]
 pub struct Output {
     pub name: String,
@@ -37,6 +40,17 @@ impl Root {
         let is_declared =
             flag.is_some_and(|flag| self.specification.scalar(flag) != Some(false.into()));
         let read = self.specification.node_field(address, "value")?;
+        if read
+            .as_ref()
+            .is_some_and(|read| read.value.is_deeper(MAX_DEPTH))
+        {
+            let message =
+                format!("output {address}: its value may be nested at most {MAX_DEPTH} deep");
+            return Err(RootError::unusable(
+                message,
+                self.specification.position(node),
+            ));
+        }
         Ok(Output {
             name: address.to_string(),
             sensitive: is_declared || read.as_ref().is_some_and(|read| !read.sensitive.is_empty()),

@@ -27,7 +27,7 @@ pub fn fit(block: &Block, config: &Marked) -> Result<Marked, Error> {
     };
     if let Some((step, _)) = written
         .children()
-        .find(|(_, field)| is_deeper(field, MAX_DEPTH - 1))
+        .find(|(_, field)| field.is_deeper(MAX_DEPTH - 1))
     {
         let refusal = Diagnostic::new(format!("a value may be nested at most {MAX_DEPTH} deep"));
         return Err(refusal.within(step).into());
@@ -40,12 +40,6 @@ pub fn fit(block: &Block, config: &Marked) -> Result<Marked, Error> {
     })?;
     let sensitive = carry_marks(block, config, &value);
     Ok(Marked { value, sensitive })
-}
-
-fn is_deeper(value: &Value, levels: usize) -> bool {
-    value
-        .children()
-        .any(|(_, child)| levels == 0 || is_deeper(child, levels - 1))
 }
 
 fn fit_object(block: &Block, written: &Value) -> Fitted {

@@ -276,3 +276,35 @@ fn outputs_change_without_resources_and_feed_another_root() {
         json!({"db.host": "a:5432"})
     );
 }
+
+#[test]
+fn a_value_that_could_not_be_read_back_is_never_recorded() {
+    let output = |value: &str| format!("o: #Output & {{sensitive: true, value: {value}}}");
+    let nested = |depth| format!("{}1", "k: ".repeat(depth));
+    let root = Fixture::new("");
+    for value in ["9e4095", "1e-4096", "$unknown: false", &nested(120)] {
+        root.declare(&output(value)).run("plan --out p").succeeds();
+        root.run("apply p").succeeds();
+        root.run("plan").succeeds().says("1 output unchanged");
+    }
+    for (body, cause) in [
+        (output("9e4096"), "at most 4096 digits"),
+        (
+            output(&nested(121)),
+            "output o: its value may be nested at most 120 deep",
+        ),
+        (
+            output(r#""$serde_json::private::Number": "x""#),
+            "has a meaning in plans and records",
+        ),
+        (
+            r#"a: #Object & {name: "a", extra: [{$unknown: true}]}"#.into(),
+            r#"a.extra[0]: the key "$unknown" has a meaning"#,
+        ),
+    ] {
+        root.declare(&body)
+            .run("apply --auto-approve")
+            .exits(1)
+            .says(cause);
+    }
+}
