@@ -9,8 +9,9 @@ use super::graph::closure;
 use super::pool::Binding;
 use super::{Result, RunError, Runner, values};
 use crate::engine::root::{Node, NodeKind};
+use crate::engine::tfstate;
 use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Value};
-use crate::providers::{self, Marked, Object, PlanRequest};
+use crate::providers::{self, Dynamics, Marked, Object, PlanRequest};
 use crate::state::{Digest, Facts, Lifecycle, Record, Resource, Values};
 
 /// A shorter secret turns up in other text by chance.
@@ -71,6 +72,10 @@ pub fn source_of(record: &Record) -> Result<ProviderSource> {
 pub fn object_of(resource: &Resource) -> Object {
     Object {
         value: resource.values.attributes.clone(),
+        dynamics: match tfstate::is_verbatim(&resource.facts) {
+            true => Dynamics::Wrapped,
+            false => Dynamics::Bare,
+        },
         sensitive: resource.values.sensitive.clone(),
         schema_version: resource.facts.schema_version.cast_signed(),
         private: resource.values.private.clone(),
@@ -178,6 +183,13 @@ impl Subject {
         let block = &self.schema.block;
         let mut paths = block.paths_where(&recorded.attributes, &|a| a.sensitive);
         paths.extend(self.config.sensitive.iter().cloned());
+        let (object, config) = (&recorded.attributes, &self.config.value);
+        paths.extend(providers::inherited_marks(
+            object,
+            &recorded.sensitive,
+            config,
+            object,
+        ));
         self.mark_echoes(&recorded.attributes, &mut paths);
         if values::hide_the_same(&recorded.attributes, &paths, &recorded.sensitive) {
             return recorded.sensitive.clone();
@@ -253,7 +265,7 @@ impl Runner {
         if recorded_type == type_name {
             return self.heed(address, provider.upgrade(type_name, &stored).await);
         }
-        let source = &binding.package.source;
+        let source = &resource.facts.provider_source;
         let moved = provider.move_from(source, recorded_type, &stored, type_name);
         self.heed(address, moved.await).map_err(|refusal| {
             let changed = RunError::KindChanged {

@@ -7,12 +7,12 @@ use prost::Message;
 use super::{Object, Provider};
 use crate::model::{AttrPath, Block, Mode, Schema, Type, Value};
 use crate::providers::plugin::Rpc;
-use crate::providers::rules::{carry_marks, conform, fill_blocks, fit};
+use crate::providers::rules::{carry_marks, conform, fill_blocks, fit, inherited_marks};
 use crate::providers::secrets::Secrets;
 use crate::providers::wire::messages::{
     self, ClientCapabilities, ConfigRequest, Deferred, DynamicValue, SEVERITY_WARNING, Verdict,
 };
-use crate::providers::{Answer, Diagnostic, Error, Marked, Reply, wire};
+use crate::providers::{Answer, Diagnostic, Dynamics, Error, Marked, Reply, wire};
 
 pub const CAPABILITIES: Option<ClientCapabilities> = Some(ClientCapabilities {
     deferral_allowed: false,
@@ -220,11 +220,26 @@ impl Exchange {
         Object {
             sensitive: carry_marks(self.block(), sent, &value),
             value,
+            dynamics: Dynamics::Bare,
             schema_version: self.schema.version,
             private: Vec::new(),
             identity: None,
             identity_version: self.schema.identity.as_ref().map_or(0, |id| id.version),
         }
+    }
+
+    /// The marks of `after`, and those that it inherits from the object that it was before.
+    pub fn marks_after(
+        &self,
+        prior: Option<&Object>,
+        config: &Value,
+        mut after: Marked,
+    ) -> Vec<AttrPath> {
+        if let Some(prior) = prior {
+            let inherited = inherited_marks(&prior.value, &prior.sensitive, config, &after.value);
+            after.sensitive.extend(inherited);
+        }
+        carry_marks(self.block(), &after, &after.value)
     }
 
     pub fn finish<T>(self, value: T) -> Answer<T> {

@@ -76,17 +76,14 @@ impl Provider {
             exchange.warnings = warnings;
         }
 
-        let mut marks = Marked {
+        let after = Marked {
             value: draft.after.clone(),
             sensitive: carry_marks(&schema.block, &config, &draft.after),
         };
-        marks
-            .sensitive
-            .extend(inherited_marks(prior, &config.value, &draft.after));
         let requires_replace = requires_replace.into_iter();
         let planned = Planned {
             action,
-            sensitive: carry_marks(&schema.block, &marks, &draft.after),
+            sensitive: exchange.marks_after(prior, &config.value, after),
             after: draft.after,
             requires_replace: requires_replace
                 .map(|path| exchange.secrets.scrub_path(path))
@@ -137,18 +134,19 @@ impl Provider {
         }
     }
 
-    /// Lets a provider that wants to warn of a delete, or refuse it, do so in the plan.
-    pub async fn plan_destroy(&self, type_name: &str, prior: &Object) -> Answer<()> {
+    /// Lets a provider that wants to warn of a delete, or refuse it, do so. Gives the private data
+    /// for [`Provider::destroy`].
+    pub async fn plan_destroy(&self, type_name: &str, prior: &Object) -> Answer<Vec<u8>> {
         let mut exchange = self.about(Mode::Managed, type_name)?;
-        if self.schemas.abilities().plans_destroy {
-            let null = &Value::Null;
-            let (_, response) =
-                ask(&mut exchange, Some(prior), null, prior.private.clone()).await?;
-            if !exchange.decode(response.planned.as_ref())?.is_null() {
-                return Err(exchange.fault(Diagnostic::new("it planned to keep a deleted object")));
-            }
+        let private = prior.private.clone();
+        if !self.schemas.abilities().plans_destroy {
+            return exchange.finish(private);
         }
-        exchange.finish(())
+        let (_, response) = ask(&mut exchange, Some(prior), &Value::Null, private).await?;
+        if !exchange.decode(response.planned.as_ref())?.is_null() {
+            return Err(exchange.fault(Diagnostic::new("it planned to keep a deleted object")));
+        }
+        exchange.finish(response.private)
     }
 }
 
@@ -232,16 +230,4 @@ async fn ask(
     exchange.accept(std::mem::take(&mut response.diagnostics))?;
     exchange.refuse_deferral(response.deferred.take())?;
     Ok((apply, response))
-}
-
-/// A secret that the plan takes from the record, not from the configuration, is still a secret.
-fn inherited_marks(prior: Option<&Object>, config: &Value, after: &Value) -> Vec<AttrPath> {
-    let Some(prior) = prior else {
-        return Vec::new();
-    };
-    let inherited = prior.sensitive.iter().filter(|path| {
-        let kept = after.at(path);
-        kept == prior.value.at(path) && kept != config.at(path)
-    });
-    inherited.cloned().collect()
 }

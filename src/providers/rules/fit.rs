@@ -27,7 +27,7 @@ pub fn fit(block: &Block, config: &Marked) -> Result<Marked, Error> {
     };
     if let Some((step, _)) = written
         .children()
-        .find(|(_, field)| is_deeper(field, MAX_DEPTH - 1))
+        .find(|(_, field)| field.is_deeper(MAX_DEPTH - 1))
     {
         let refusal = Diagnostic::new(format!("a value may be nested at most {MAX_DEPTH} deep"));
         return Err(refusal.within(step).into());
@@ -42,19 +42,13 @@ pub fn fit(block: &Block, config: &Marked) -> Result<Marked, Error> {
     Ok(Marked { value, sensitive })
 }
 
-fn is_deeper(value: &Value, levels: usize) -> bool {
-    value
-        .children()
-        .any(|(_, child)| levels == 0 || is_deeper(child, levels - 1))
-}
-
 fn fit_object(block: &Block, written: &Value) -> Fitted {
     let fields = match written {
         Value::Map(fields) => fields,
         Value::Null | Value::Unknown => return Ok(written.clone()),
         _ => return Err(Diagnostic::new("expected a struct")),
     };
-    refuse_strangers(fields, block.attributes.keys().chain(block.blocks.keys()))?;
+    refuse_strangers(fields, block.names())?;
     let attributes = (block.attributes.iter())
         .map(|(name, attribute)| (name, fit_attribute(attribute, field(written, name))));
     let blocks = (block.blocks.iter())
@@ -150,7 +144,7 @@ pub fn conform(value: &Value, ty: &Type) -> Fitted {
             Ok(Value::map(entries.keys().map(normal_text).zip(children()?)))
         }
         (Value::Map(fields), Type::Object(types)) => {
-            refuse_strangers(fields, types.keys())?;
+            refuse_strangers(fields, types.keys().map(|name| &**name))?;
             collect_fields(
                 types
                     .iter()
@@ -234,9 +228,9 @@ fn collect_fields<'a>(fields: impl Iterator<Item = (&'a Arc<str>, Fitted)>) -> F
 
 fn refuse_strangers<'a>(
     fields: &BTreeMap<Arc<str>, Value>,
-    names: impl Iterator<Item = &'a Arc<str>>,
+    names: impl Iterator<Item = &'a str>,
 ) -> Result<(), Diagnostic> {
-    let names: BTreeSet<&str> = names.map(|name| &**name).collect();
+    let names: BTreeSet<&str> = names.collect();
     match fields.keys().find(|name| !names.contains(&***name)) {
         None => Ok(()),
         Some(name) => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{field, map_fields, rewrite};
 use crate::cue::nearest;
-use crate::model::{Address, AttrPath, Block, Step, Type, Value};
+use crate::model::{AttrPath, Block, Step, Type, Value};
 use crate::providers::Diagnostic;
 use crate::providers::error::suggestion;
 
@@ -25,33 +25,22 @@ impl<'a> Ignored<'a> {
         ty: &'a Type,
         entries: &[String],
     ) -> Result<Ignored<'a>, Diagnostic> {
-        let names = || {
-            block
-                .attributes
-                .keys()
-                .chain(block.blocks.keys())
-                .map(|name| &**name)
-        };
         let mut paths = Vec::new();
         for entry in entries {
             if entry == EVERYTHING {
-                paths.extend(names().map(|name| AttrPath(vec![name.into()])));
+                paths.extend(block.names().map(|name| AttrPath(vec![name.into()])));
                 continue;
             }
-            let path = entry
-                .parse()
-                .ok()
-                .map(|path: Address| path.steps().to_vec());
-            let path = path
-                .filter(|steps| type_at(ty, steps).is_some())
+            let path = (entry.parse::<AttrPath>().ok())
+                .filter(|path| type_at(ty, &path.0).is_some())
                 .ok_or_else(|| {
-                    let hint = suggestion(nearest(entry, names()));
+                    let hint = suggestion(nearest(entry, block.names()));
                     Diagnostic::at(
                         AttrPath(vec!["$lifecycle".into(), "ignore_changes".into()]),
                         format!("{entry:?} is not an attribute of this type{hint}"),
                     )
                 })?;
-            paths.push(AttrPath(path));
+            paths.push(path);
         }
         let everything = entries.iter().any(|entry| entry == EVERYTHING);
         Ok(Ignored {

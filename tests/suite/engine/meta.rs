@@ -213,3 +213,77 @@ fn an_object_that_changes_type_keeps_its_secrets_and_its_private_data() {
     assert_eq!(actions(&plan(&root, "--full --refresh")), "no-op a");
     assert_eq!(root.calls("move "), [""; 0]);
 }
+
+#[test]
+fn an_ignored_edit_inside_an_attribute_is_applied_once_it_is_no_longer_ignored() {
+    let body = |tags, ignored| {
+        format!(
+            r#"a: #Object & {{name: "a", tags: {{{tags}}}, $lifecycle: ignore_changes: [{ignored}]}}"#
+        )
+    };
+    for edited in [r#"team: "t", owner: "new""#, r#"team: "t""#] {
+        let root = applied(&body(r#"team: "t", owner: "old""#, r#""tags.owner""#));
+        apply(root.declare(&body(edited, r#""tags.owner""#))).says("No changes.");
+        for (ignored, expected) in [
+            (r#""tags""#, ""),
+            (r#""tags.team""#, "update a"),
+            ("", "update a"),
+        ] {
+            assert_eq!(
+                actions(&plan(root.declare(&body(edited, ignored)), "")),
+                expected,
+                "{edited} {ignored}"
+            );
+        }
+    }
+}
+
+#[test]
+fn prevent_destroy_covers_a_record_that_is_still_to_be_moved() {
+    let root = applied(r#"old: a: #Object & {name: "a"}"#);
+    let guarded = r#"#Object & {name: "a", $lifecycle: prevent_destroy: true}"#;
+    for body in [
+        format!(r#"new: a: {guarded} & {{$from: "old.a"}}"#),
+        format!(r#"new: {{$from: "old", a: {guarded}}}"#),
+    ] {
+        root.declare(&body)
+            .run("destroy --auto-approve")
+            .exits(1)
+            .says("$lifecycle.prevent_destroy is set on new.a;");
+    }
+    assert_eq!(changes_made(&root), "");
+}
+
+#[test]
+fn a_secret_that_an_ignored_edit_leaves_in_place_stays_hidden() {
+    let body = |value| {
+        format!(
+            "a: #Object & {{name: \"a\", $lifecycle: ignore_changes: [\"value\"], value: {value}}}"
+        )
+    };
+    let root = applied(&body(r#""hunter2" @pravo(sensitive)"#));
+    root.declare(&body(r#""plain""#));
+    // The first apply asks the provider, and the second takes the node from its record.
+    for _ in 0..2 {
+        apply(&root).never_says("hunter2");
+        root.run("state show a")
+            .succeeds()
+            .says("(sensitive)")
+            .never_says("hunter2");
+    }
+}
+
+#[test]
+fn a_provider_that_takes_over_an_object_is_told_whose_it_was() {
+    let root = applied(r#"a: #Object & {name: "a"}"#);
+    root.declare(r#"$t: $from: "acme/test", a: $t.#Resource.test_successor & {name: "a"}"#);
+    let forked = root
+        .read("main.cue")
+        .replace("providers/acme/", "providers/fork/");
+    root.write("main.cue", forked).run("init").succeeds();
+    root.run("plan").succeeds();
+    assert_eq!(
+        root.calls("origin"),
+        ["origin registry.opentofu.org/acme/test"]
+    );
+}

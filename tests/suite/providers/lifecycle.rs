@@ -269,3 +269,47 @@ fn the_schemas_limits_hold_before_the_provider_is_asked() {
     }
     assert_eq!(fixture.calls("plan").len(), 0);
 }
+
+#[test]
+fn a_value_of_any_type_may_look_like_a_value_with_its_type() {
+    let fixture = applied(r#"extra: {type: "string", value: "x"}"#);
+    let unread = fixture
+        .run("plan --full --refresh=false --json")
+        .succeeds()
+        .json();
+    assert_eq!(unread["changes"][0]["action"], "no-op");
+    fixture.run("drift").succeeds();
+}
+
+#[test]
+fn a_tfstate_has_values_of_any_type_beside_their_types() {
+    let fixture = applied(r#"extra: "x""#);
+    let mut attributes = fixture.object("a").unwrap();
+    attributes["extra"] = json!({"type": "string", "value": "x"});
+    let state = json!({"version": 4, "resources": [{
+        "mode": "managed", "type": "test_object", "name": "a",
+        "provider": r#"provider["registry.opentofu.org/acme/test"]"#,
+        "instances": [{"schema_version": 1, "attributes": attributes, "private": "AHByaXZhdGX/"}],
+    }]});
+    fixture.run("state rm a").succeeds();
+    fixture.write("old.tfstate", state.to_string());
+    fixture.run("state import-tfstate old.tfstate").succeeds();
+    fixture.declare(&format!("test_object: {}", object(r#"extra: "x""#)));
+    let unread = fixture.run("plan --refresh=false --json").succeeds().json();
+    assert_eq!(unread["changes"][0]["action"], "no-op");
+}
+
+#[test]
+fn a_delete_is_planned_even_if_nothing_is_read_and_brings_the_plans_private_data() {
+    let fixture = applied("");
+    fixture.declare("").fault("a", "refuse-delete");
+    for flags in ["", "--refresh=false"] {
+        fixture
+            .run(&format!("{APPLY} {flags}"))
+            .exits(1)
+            .says("a: Protected");
+    }
+    assert_eq!(fixture.calls("delete"), [""; 0]);
+    fixture.fault("a", "note-delete").run(APPLY).succeeds();
+    assert!(fixture.object("a").is_none());
+}
