@@ -12,10 +12,9 @@ use tokio::time::{Instant, sleep};
 
 use super::authority::without_key;
 use super::format::{HEAD, Head, ObjectKind, Pack, merge_start, object_key};
-use super::id::random_bytes;
 use super::keys::{Domain, Signed};
 use super::snapshot::StoredHead;
-use super::store::{StoreError, gather};
+use super::store::{IDLE_CONFLICT, SENDS_OF_ONE_WRITE, StoreError, backoff, gather};
 use super::{Digest, Error, Outputs, Result, Role, Snapshot, State};
 
 /// While an apply runs, merging is put off so that each swap stays small.
@@ -25,7 +24,6 @@ pub const PACKS_AT_REST: usize = 5;
 
 /// How long a writer goes on losing races before it gives up.
 const CONTENDING: Duration = Duration::from_secs(300);
-const SENDS_OF_ONE_HEAD: u32 = 3;
 
 /// The next head in the making.
 pub struct Draft<'a> {
@@ -190,8 +188,8 @@ impl State {
 
         // While the head has not moved, an earlier send may yet arrive. Sending the very same
         // bytes under the same condition is the only safe way to go on.
-        let mut failure = self.cannot_swap("the store reports a conflict, but has not changed");
-        for send in 0..SENDS_OF_ONE_HEAD {
+        let mut failure = self.cannot_swap(IDLE_CONFLICT);
+        for send in 0..SENDS_OF_ONE_WRITE {
             match store.put_if(HEAD, file.clone(), base.tag()).await {
                 Ok(Some(tag)) => {
                     next.stored = Some(Arc::new(StoredHead { id, signed, tag }));
@@ -237,11 +235,4 @@ impl State {
             denied: false,
         })
     }
-}
-
-/// Random, so that those who collided do not collide again.
-pub fn backoff(failures: u32) -> Duration {
-    let longest = Duration::from_millis(20 << failures.min(6));
-    let [share] = random_bytes();
-    longest * share.into() / u8::MAX.into()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::commit::Draft;
 use super::format::{HEAD, Head, fetch, object_key};
 use super::locks::{is_stale, wait_while};
-use super::store::{Store, gather};
+use super::store::{Store, gather, put_and_confirm};
 use super::{Class, Error, Location, Need, Result, Role, Snapshot, State};
 
 impl State {
@@ -45,8 +45,7 @@ impl State {
         .await?;
 
         let expected = replaced.as_ref().map(|(_, tag)| tag);
-        let written = target.store.put_if(HEAD, head.clone(), expected).await?;
-        if written.is_none() && target.store.get(HEAD).await? != Some(head) {
+        if !put_and_confirm(&*target.store, HEAD, &head, expected).await? {
             return Err(Error::Busy(format!(
                 "a run that just wrote to {destination}"
             )));

@@ -18,7 +18,7 @@ use super::format::{ObjectKind, Vault};
 use super::id::now;
 use super::keys::{Domain, Signed};
 use super::record::base64_text;
-use super::store::gather;
+use super::store::{gather, put_and_confirm};
 use super::{Digest, Error, Expectations, PlanId, ReaderKey, Result, Role, SigningKey};
 use super::{Snapshot, State};
 use crate::model::Address;
@@ -99,8 +99,8 @@ impl State {
         let signed = Signed::new(&plan, Domain::StoredPlan, lineage, self.pen(&snapshot)?)?;
         let object = (snapshot.vault).encode(ObjectKind::Plan, &signed, &Body(body.into()))?;
         let key = key_of(&plan.id, PLAN);
-        self.store().put_if(&key, object, None).await?;
-        // Whether it was there already, or this write lost its answer, the digest decides.
+        put_and_confirm(self.store(), &key, &object, None).await?;
+        // The same plan may have been there already, so the digest decides.
         let found = self.open_stored(&snapshot, plan.id.as_str()).await?;
         let same = found.map(|it| it.plan).filter(|it| it.digest == digest);
         same.ok_or_else(|| Error::Impossible(format!("the id {} is taken; plan again", plan.id)))

@@ -3,6 +3,7 @@
 mod aws;
 mod directory;
 mod probe;
+mod resend;
 mod s3;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use jiff::Timestamp;
 pub use aws::AwsEnvironment;
 pub(super) use directory::write_durably;
 pub(super) use probe::{probe_conditions, probe_races};
+pub(super) use resend::{IDLE_CONFLICT, SENDS_OF_ONE_WRITE, backoff, put_and_confirm};
 
 use super::Location;
 
@@ -53,7 +55,7 @@ pub trait Store: Send + Sync {
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError>;
 
     /// Writes if the key holds what `expected` stands for, or is absent when that is `None`.
-    /// Returns no tag if the condition failed.
+    /// Returns no tag if the condition failed, or if the write collided with another.
     async fn put_if(
         &self,
         key: &str,

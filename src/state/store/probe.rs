@@ -3,7 +3,7 @@
 //! Some S3 servers accept `If-Match` and ignore it. On one of those two applies would both
 //! believe that they hold a lock, and the later would erase the other's records.
 
-use super::{Store, StoreError, Tag, gather};
+use super::{Store, StoreError, Tag, gather, put_and_confirm};
 use crate::state::id::random_hex;
 
 const FOLDER: &str = "probe";
@@ -68,9 +68,9 @@ impl<'a> Probe<'a> {
         self.store.put_if(&self.key, vec![content], expected).await
     }
 
-    /// Goes by what the key then holds: a request that was sent twice conflicts with itself.
+    /// Goes by what the key then holds, since a store under test may say anything.
     async fn must_write(&self, content: u8, expected: Option<&Tag>) -> Result<Tag, StoreError> {
-        self.write(content, expected).await?;
+        put_and_confirm(self.store, &self.key, &[content], expected).await?;
         let found = self.store.get_tagged(&self.key).await?;
         let written = found.filter(|(bytes, _)| *bytes == [content]);
         (written.map(|(_, tag)| tag))

@@ -7,10 +7,11 @@ use tokio::time::{Instant, sleep};
 
 use super::recorder::Recorder;
 use super::{Begin, Held, Transaction};
-use crate::state::commit::{Draft, backoff};
+use crate::state::commit::Draft;
 use crate::state::format::{Beginning, Claim};
 use crate::state::keys::Domain;
 use crate::state::plans::Approvals;
+use crate::state::store::backoff;
 use crate::state::unsettled_warning;
 use crate::state::{Class, Demand, Error, PolicyVersion, Result, Role, Snapshot, State, Status};
 

@@ -19,6 +19,10 @@ pub enum Fate {
     Status(u16),
     /// Passed on, but the connection closes before the answer.
     AnswerLost,
+    /// Passed on, but answered with a 500, so that the client sends it again.
+    DoneButFailed,
+    /// A listing comes two keys at a time.
+    Paged,
     HungUp,
     Stalled,
     ConditionsIgnored,
@@ -99,9 +103,11 @@ impl Proxy {
         let head = head.join("\r\n") + "\r\n";
         let answer = match fate {
             Fate::Served | Fate::ConditionsIgnored => self.forward(&head, &body),
-            Fate::Status(status) => {
-                format!("HTTP/1.1 {status} Trouble\r\nconnection: close\r\n\r\n{ERROR_DOCUMENT}")
-                    .into()
+            Fate::Paged => self.forward(&head.replacen('?', "?max-keys=2&", 1), &body),
+            Fate::Status(status) => trouble(status),
+            Fate::DoneButFailed => {
+                self.forward(&head, &body);
+                trouble(500)
             }
             Fate::AnswerLost => {
                 self.forward(&head, &body);
@@ -122,6 +128,10 @@ impl Proxy {
         moto.read_to_end(&mut answer).ok();
         answer
     }
+}
+
+fn trouble(status: u16) -> Vec<u8> {
+    format!("HTTP/1.1 {status} Trouble\r\nconnection: close\r\n\r\n{ERROR_DOCUMENT}").into()
 }
 
 /// One server for all tests. It ends when this process closes the pipe to its shell.

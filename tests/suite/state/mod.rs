@@ -10,6 +10,7 @@ mod identities;
 mod locks;
 mod outages;
 mod readers_file;
+mod s3;
 mod sealing;
 mod tampering;
 
