@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 
 use super::policies::SignedVersion;
-use super::store::gather;
+use super::store::{Store, gather};
 use super::{Result, Snapshot, State};
 
 const OUTPUTS: &str = "outputs.json";
 const POLICIES: &str = "policy";
+const SEQ_DIGITS: usize = 8;
 /// How often a writer follows others who changed the outputs while it was copying them.
 const MOST_ROUNDS: usize = 8;
 
@@ -58,15 +59,20 @@ impl State {
         }
         Ok(())
     }
+}
 
-    /// Every copy that the store has, for a transfer.
-    pub(super) async fn copy_keys(&self) -> Result<Vec<String>> {
-        let listed = self.store().list(POLICIES).await?;
-        let policies = listed
-            .iter()
-            .map(|file| format!("{POLICIES}/{}", file.name));
-        Ok(policies.chain([OUTPUTS.into()]).collect())
-    }
+/// Every copy that the store has, for a transfer.
+pub(super) async fn copy_keys(store: &dyn Store) -> Result<Vec<String>> {
+    let is_copy = |name: &str| {
+        let parts = name
+            .strip_suffix(".json")
+            .and_then(|stem| stem.rsplit_once('@'));
+        parts.is_some_and(|(_, seq)| seq.len() >= SEQ_DIGITS && seq.parse::<u64>().is_ok())
+    };
+    let listed = store.list(POLICIES).await?;
+    let policies = (listed.iter().filter(|file| is_copy(&file.name)))
+        .map(|file| format!("{POLICIES}/{}", file.name));
+    Ok(policies.chain([OUTPUTS.into()]).collect())
 }
 
 fn outputs_copy(snapshot: &Snapshot) -> Result<Vec<u8>> {
@@ -87,7 +93,7 @@ fn outputs_copy(snapshot: &Snapshot) -> Result<Vec<u8>> {
 /// A policy's name is a CUE path, which may hold slashes and quotes.
 fn file_name(policy: &str, seq: u64) -> String {
     let name: String = url::form_urlencoded::byte_serialize(policy.as_bytes()).collect();
-    format!("{name}@{seq:08}.json")
+    format!("{name}@{seq:0SEQ_DIGITS$}.json")
 }
 
 fn pretty(document: &impl serde::Serialize) -> Result<Vec<u8>> {

@@ -107,6 +107,11 @@ impl PlanId {
     pub(super) fn of(digest: &Digest) -> PlanId {
         PlanId(format!("plan-{}", hex::encode(&digest.0[..4])).into())
     }
+
+    pub(super) fn is_valid(text: &str) -> bool {
+        let digits = text.strip_prefix("plan-");
+        digits.is_some_and(|digits| hex::decode_to_slice(digits, &mut [0; 4]).is_ok())
+    }
 }
 
 pub(super) fn random_bytes<const N: usize>() -> [u8; N] {

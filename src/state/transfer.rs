@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use super::commit::Draft;
+use super::copies::copy_keys;
 use super::format::{HEAD, Head, fetch, object_key};
 use super::locks::{is_stale, wait_while};
+use super::plans::plan_keys;
 use super::store::{Store, gather, put_and_confirm};
 use super::{Class, Error, Location, Need, Result, Role, Snapshot, State};
 
@@ -101,7 +103,7 @@ impl State {
             Ok::<_, Error>(target.put(&object_key(id), bytes).await?)
         }))
         .await?;
-        let others = [self.plan_keys().await?, self.copy_keys().await?].concat();
+        let others = keys_outside_head(self.store()).await?;
         gather(others.iter().map(|key| async move {
             match self.store().get(key).await? {
                 Some(bytes) => target.put(key, bytes).await,
@@ -122,4 +124,8 @@ impl State {
         }
         Head::file(&successor.signed)
     }
+}
+
+async fn keys_outside_head(store: &dyn Store) -> Result<Vec<String>> {
+    Ok([plan_keys(store).await?, copy_keys(store).await?].concat())
 }

@@ -9,5 +9,5 @@ mod pack;
 pub use head::{HEAD, Head, Phase, Seal};
 pub use log::{Beginning, Claim, Ending, Entry, EntryRef, Lease, LogPage, Secrets};
 pub use log::{Kind, LoggedChange, Status};
-pub use object::{OBJECTS, ObjectKind, Vault, fetch, object_key};
+pub use object::{OBJECTS, ObjectKind, Vault, fetch, list_objects, object_key};
 pub use pack::{Pack, Slot, merge_start};

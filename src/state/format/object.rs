@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::state::id::random_hex;
 use crate::state::keys::{Keyring, decrypt, encrypt};
-use crate::state::store::Store;
+use crate::state::store::{Listed, STAGED, Store};
 use crate::state::{Digest, Error, Lineage, ReaderKey, Result};
 
 pub const OBJECTS: &str = "rec";
@@ -95,6 +95,13 @@ impl ObjectKind {
 
 pub fn object_key(id: Digest) -> String {
     format!("{OBJECTS}/{id}")
+}
+
+/// The objects, and what a crash left of one. Any other file is not the state's to delete.
+pub async fn list_objects(store: &dyn Store) -> Result<Vec<Listed>> {
+    let mut listed = store.list(OBJECTS).await?;
+    listed.retain(|file| file.name.parse::<Digest>().is_ok() || file.name.starts_with(STAGED));
+    Ok(listed)
 }
 
 /// The object with this hash, or an error.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{key_of, no_plan};
+use super::{key_of, no_plan, plan_keys};
 use crate::state::id::now;
 use crate::state::keys::{Domain, Signed};
 use crate::state::store::gather;
@@ -90,7 +90,7 @@ impl State {
             author: opened.ok_or_else(|| no_plan(id.as_str()))?.author,
             keys: BTreeMap::new(),
         };
-        let mut keys = self.plan_keys().await?;
+        let mut keys = plan_keys(self.store()).await?;
         keys.retain(|key| key.starts_with(&key_of(id, APPROVAL)));
         let files = gather(keys.iter().map(|key| self.store().get(key))).await?;
         for (key, bytes) in keys.iter().zip(files) {

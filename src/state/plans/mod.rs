@@ -18,7 +18,7 @@ use super::format::{ObjectKind, Vault};
 use super::id::now;
 use super::keys::{Domain, Signed};
 use super::record::base64_text;
-use super::store::{gather, put_and_confirm};
+use super::store::{Store, gather, put_and_confirm};
 use super::{Digest, Error, Expectations, PlanId, ReaderKey, Result, Role, SigningKey};
 use super::{Snapshot, State};
 use crate::model::Address;
@@ -70,6 +70,21 @@ struct Opened {
 
 fn key_of(name: impl std::fmt::Display, suffix: &str) -> String {
     format!("{FOLDER}/{name}{suffix}")
+}
+
+/// Those of the stored plans, their approvals and their marks. Any other file is someone else's.
+async fn file_names(store: &dyn Store) -> Result<Vec<String>> {
+    let is_own = |name: &String| {
+        name.split_once('.')
+            .is_some_and(|(id, _)| PlanId::is_valid(id))
+    };
+    let listed = store.list(FOLDER).await?.into_iter();
+    Ok(listed.map(|file| file.name).filter(is_own).collect())
+}
+
+pub(super) async fn plan_keys(store: &dyn Store) -> Result<Vec<String>> {
+    let names = file_names(store).await?;
+    Ok(names.iter().map(|name| key_of(name, "")).collect())
 }
 
 impl State {
@@ -161,15 +176,10 @@ impl State {
     }
 
     async fn delete_plan_files(&self, prefix: &str) -> Result<()> {
-        let keys = self.plan_keys().await?;
+        let keys = plan_keys(self.store()).await?;
         let chosen = keys.iter().filter(|key| key.starts_with(prefix));
         gather(chosen.map(|key| self.store().delete(key))).await?;
         Ok(())
-    }
-
-    pub(super) async fn plan_keys(&self) -> Result<Vec<String>> {
-        let listed = self.store().list(FOLDER).await?;
-        Ok(listed.iter().map(|file| key_of(&file.name, "")).collect())
     }
 
     pub(super) async fn data_keys_of_plans(&self, snapshot: &Snapshot) -> Result<Vec<ReaderKey>> {
@@ -189,10 +199,8 @@ impl State {
     }
 
     async fn stored_ids(&self) -> Result<Vec<String>> {
-        let listed = self.store().list(FOLDER).await?;
-        let ids = listed
-            .iter()
-            .filter_map(|file| file.name.strip_suffix(PLAN));
+        let names = file_names(self.store()).await?;
+        let ids = names.iter().filter_map(|name| name.strip_suffix(PLAN));
         Ok(ids.map(Into::into).collect())
     }
 

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use crate::state::format::{Head, OBJECTS, ObjectKind, fetch};
+use crate::state::format::{Head, ObjectKind, fetch, list_objects};
 use crate::state::id::now;
 use crate::state::store::gather;
 use crate::state::{Digest, Error, ReaderKey, Result, Role, Snapshot, State};
@@ -31,7 +31,7 @@ impl State {
         if self.snapshot().stored.is_none() {
             return Ok(Collected::default());
         }
-        let mut unnamed = self.store().list(OBJECTS).await?;
+        let mut unnamed = list_objects(self.store()).await?;
         let named = self.named_objects(&self.reload().await?).await?;
         unnamed.retain(|object| !named.contains(&object.name));
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{not_sealed, sealed};
 use crate::state::authority::names_beyond;
 use crate::state::commit::Draft;
-use crate::state::format::{OBJECTS, Seal, Vault};
+use crate::state::format::{Seal, Vault, list_objects};
 use crate::state::keys::{Keyring, write_shares};
 use crate::state::open::Key;
 use crate::state::{Error, Phase, ReadersFile, Recovery, Result, Role, Snapshot, Split, State};
@@ -78,7 +78,7 @@ impl State {
         // nobody signed them.
         self.remove_all_plans().await?;
         self.write_copies().await?;
-        self.sweep(&self.store().list(OBJECTS).await?).await?;
+        self.sweep(&list_objects(self.store()).await?).await?;
         (self.commit(|draft| {
             enter(draft, Phase::Sealed)?;
             draft.log_edit(format!("sealed to {}", plan.added.join(", ")))
@@ -110,7 +110,7 @@ impl State {
         let everything = match plan.request.all {
             true => Some((
                 self.whole_log(&before).await?,
-                self.store().list(OBJECTS).await?,
+                list_objects(self.store()).await?,
             )),
             false => None,
         };
@@ -170,7 +170,7 @@ impl State {
         };
         self.reencode_plans(&snapshot, &clear).await?;
         let log = self.whole_log(&snapshot).await?;
-        let listed = self.store().list(OBJECTS).await?;
+        let listed = list_objects(self.store()).await?;
         (self.commit(|draft| {
             (draft.head().seal, draft.next.roles) = (None, None);
             draft.next.vault = clear.clone();

@@ -16,6 +16,9 @@ use crate::state::format::OBJECTS;
 /// Held by the kernel for the instant between comparing and renaming, so a crash frees it.
 const SWAP_LOCK: &str = ".lock";
 
+/// Begins the name of a file that is being written.
+pub const STAGED: &str = ".tmp";
+
 pub struct Directory {
     root: PathBuf,
 }
@@ -134,7 +137,7 @@ fn scratch(root: &Path) -> PathBuf {
 
 fn stage(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     create_folder(folder)?;
-    let mut staged = NamedTempFile::new_in(folder)?;
+    let mut staged = NamedTempFile::with_prefix_in(STAGED, folder)?;
     staged.as_file_mut().write_all(bytes)?;
     staged.as_file().sync_all()?;
     Ok(staged)

@@ -13,7 +13,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 pub use aws::AwsEnvironment;
-pub(super) use directory::write_durably;
+pub(super) use directory::{STAGED, write_durably};
 pub(super) use probe::{probe_conditions, probe_races};
 pub(super) use resend::{IDLE_CONFLICT, SENDS_OF_ONE_WRITE, backoff, put_and_confirm};
 
@@ -66,6 +66,7 @@ pub trait Store: Send + Sync {
     /// Succeeds for an absent key.
     async fn delete(&self, key: &str) -> Result<(), StoreError>;
 
+    /// In no order, and with whatever others keep there: a state may share its place.
     async fn list(&self, folder: &str) -> Result<Vec<Listed>, StoreError>;
 }
 

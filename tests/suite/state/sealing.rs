@@ -286,3 +286,28 @@ fn collection_deletes_only_what_an_earlier_run_marked_and_keeps_the_skip_links()
     assert_eq!(collect("--older-than 0s")["marked"], 0);
     estate.run_as("bob", "protect status").succeeds();
 }
+
+#[test]
+fn files_that_share_the_place_of_a_state_are_left_alone() {
+    let estate = need!(Estate::of(Store::Directory, &["a"]));
+    estate.run(APPLY).succeeds();
+    let files = [
+        "plans/meta.json",
+        "plans/floor.plan",
+        "rec/meta.json",
+        "policy/travel.json",
+    ];
+    for file in files {
+        estate.write(&format!("pravo.state/{file}"), "mine");
+    }
+    estate.write("pravo.state/rec/.tmpAb12Cd", SECRET);
+    estate.run("plan list").succeeds().says("No stored plans.");
+    estate.seal(&["ada"]);
+    estate.run("protect rewrap --all --yes").succeeds();
+    estate.run("state pull copy").succeeds();
+    assert!(estate.files_holding(SECRET).is_empty());
+    for file in files {
+        assert_eq!(estate.read(&format!("pravo.state/{file}")), "mine");
+        assert!(!estate.path("copy").join(file).exists(), "{file}");
+    }
+}
