@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use super::policies::SignedVersion;
 use super::store::{Store, gather};
-use super::{Result, Snapshot, State};
+use super::{Digest, Result, Snapshot, State};
 
 const OUTPUTS: &str = "outputs.json";
 const POLICIES: &str = "policy";
 const SEQ_DIGITS: usize = 8;
+/// A file system's limit, which also keeps a key within S3's 1,024 bytes.
+const LONGEST_FILE_NAME: usize = 255;
 /// How often a writer follows others who changed the outputs while it was copying them.
 const MOST_ROUNDS: usize = 8;
 
@@ -90,10 +92,15 @@ fn outputs_copy(snapshot: &Snapshot) -> Result<Vec<u8>> {
     }
 }
 
-/// A policy's name is a CUE path, which may hold slashes and quotes.
+/// A policy's name is a CUE path, which may hold slashes and quotes, and be of any length.
 fn file_name(policy: &str, seq: u64) -> String {
     let name: String = url::form_urlencoded::byte_serialize(policy.as_bytes()).collect();
-    format!("{name}@{seq:0SEQ_DIGITS$}.json")
+    let ending = format!("@{seq:0SEQ_DIGITS$}.json");
+    if name.len() + ending.len() <= LONGEST_FILE_NAME {
+        return name + &ending;
+    }
+    let ending = format!("-{}{ending}", Digest::of(policy.as_bytes()).short());
+    name[..LONGEST_FILE_NAME - ending.len()].to_owned() + &ending
 }
 
 fn pretty(document: &impl serde::Serialize) -> Result<Vec<u8>> {

@@ -311,3 +311,17 @@ fn files_that_share_the_place_of_a_state_are_left_alone() {
         assert!(!estate.path("copy").join(file).exists(), "{file}");
     }
 }
+
+#[test]
+fn policies_whose_names_are_too_long_for_a_file_have_copies() {
+    let estate = need!(Estate::bare(Store::Directory));
+    estate.seal(&["ada"]);
+    let stem = "правило".repeat(30);
+    let policies = ["a", "b"]
+        .map(|end| format!("\"{stem}{end}\": pravo.#Policy & {{rule: summary: destroy: 0}}\n"));
+    let head = "package main\nimport \"pravo.dev/pravo\"\n";
+    estate.write("policy.cue", head.to_owned() + &policies.concat());
+    estate.run(APPLY).succeeds();
+    estate.run("protect rewrap --all --yes").succeeds();
+    assert_eq!(files_in(&estate.path("pravo.state/policy")).len(), 2);
+}
