@@ -1,10 +1,11 @@
 //! Copying a state to another store, byte for byte, with the head last.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::commit::Draft;
 use super::copies::copy_keys;
-use super::format::{HEAD, Head, fetch, object_key};
+use super::format::{HEAD, Head, fetch, list_objects, object_key};
 use super::locks::{is_stale, wait_while};
 use super::plans::plan_keys;
 use super::store::{Store, gather, put_and_confirm};
@@ -42,7 +43,11 @@ impl State {
             None => {}
         }
         target.ready_to_write().await?;
-        let head = (self
+        let mut outdated = match &replaced {
+            Some((bytes, _)) => self.outdated_keys(bytes, &*target.store).await?,
+            None => Vec::new(),
+        };
+        let (head, copied) = (self
             .steadily(async |snapshot| self.copy_contents(snapshot, &*target.store).await))
         .await?;
 
@@ -52,7 +57,31 @@ impl State {
                 "a run that just wrote to {destination}"
             )));
         }
+        outdated.retain(|key| !copied.contains(key));
+        gather(outdated.iter().map(|key| target.store.delete(key))).await?;
         Ok(discards)
+    }
+
+    /// What must not stay once this state has replaced `head`: stored plans that it would refuse,
+    /// and objects in the clear if it is sealed.
+    async fn outdated_keys(&self, head: &[u8], target: &dyn Store) -> Result<Vec<String>> {
+        let (Ok((theirs, _)), ours) = (Head::parse(head), self.snapshot()) else {
+            return Ok(Vec::new());
+        };
+        let was_sealed = theirs.seal.is_some();
+        let mut keys = Vec::new();
+        if theirs.lineage != ours.head.lineage || was_sealed != ours.is_sealed() {
+            keys = keys_outside_head(target).await?;
+        }
+        if ours.is_sealed() && !was_sealed {
+            keys.extend(
+                list_objects(target)
+                    .await?
+                    .iter()
+                    .map(|it| object_key(&it.name)),
+            );
+        }
+        Ok(keys)
     }
 
     /// Going back to an older copy removes policies and undoes demotions. So it takes an admin by
@@ -95,25 +124,30 @@ impl State {
         )))
     }
 
-    /// Returns the head to write after them.
-    async fn copy_contents(&self, snapshot: &Snapshot, target: &dyn Store) -> Result<Vec<u8>> {
+    /// Returns the head to write after them, and the keys that it wrote.
+    async fn copy_contents(
+        &self,
+        snapshot: &Snapshot,
+        target: &dyn Store,
+    ) -> Result<(Vec<u8>, HashSet<String>)> {
         let objects = self.reachable(snapshot).await?;
-        gather(objects.into_iter().map(|(id, kind)| async move {
-            let bytes = fetch(self.store(), id, kind).await?;
-            Ok::<_, Error>(target.put(&object_key(id), bytes).await?)
-        }))
-        .await?;
+        let objects = gather(objects.into_iter().map(|(id, kind)| async move {
+            let (key, bytes) = (object_key(id), fetch(self.store(), id, kind).await?);
+            target.put(&key, bytes).await?;
+            Ok::<_, Error>(key)
+        }));
+        let mut copied = HashSet::from_iter(objects.await?);
         let others = keys_outside_head(self.store()).await?;
-        gather(others.iter().map(|key| async move {
-            match self.store().get(key).await? {
-                Some(bytes) => target.put(key, bytes).await,
-                None => Ok(()),
-            }
-        }))
-        .await?;
+        let others = gather(others.into_iter().map(|key| async move {
+            let Some(bytes) = self.store().get(&key).await? else {
+                return Ok(None);
+            };
+            target.put(&key, bytes).await.map(|()| Some(key))
+        }));
+        copied.extend(others.await?.into_iter().flatten());
 
         if let Some(stored) = snapshot.stored.as_ref().filter(|_| !snapshot.has_leases()) {
-            return Head::file(&stored.signed);
+            return Ok((Head::file(&stored.signed)?, copied));
         }
         // The leases are in the signed head, so the copy needs a head of its own.
         let mut draft = Draft::on(self, snapshot)?;
@@ -121,8 +155,9 @@ impl State {
         let successor = draft.finish()?;
         for (id, bytes) in successor.objects {
             target.put(&object_key(id), bytes).await?;
+            copied.insert(object_key(id));
         }
-        Head::file(&successor.signed)
+        Ok((Head::file(&successor.signed)?, copied))
     }
 }
 

@@ -93,8 +93,8 @@ impl ObjectKind {
     }
 }
 
-pub fn object_key(id: Digest) -> String {
-    format!("{OBJECTS}/{id}")
+pub fn object_key(name: impl std::fmt::Display) -> String {
+    format!("{OBJECTS}/{name}")
 }
 
 /// The objects, and what a crash left of one. Any other file is not the state's to delete.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::state::commit::{Draft, PACKS_AT_REST};
-use crate::state::format::{Entry, OBJECTS, ObjectKind, Pack, Seal, Secrets};
+use crate::state::format::{Entry, ObjectKind, Pack, Seal, Secrets, object_key};
 use crate::state::keys::{Keyring, RoleChain};
 use crate::state::store::{Listed, gather};
 use crate::state::{Digest, Error, Member, Phase, ReaderKey, Recovery, Result, Snapshot, State};
@@ -41,7 +41,7 @@ impl State {
         &self,
         objects: impl Iterator<Item = &Listed>,
     ) -> Result<()> {
-        let keys: Vec<_> = objects.map(|it| format!("{OBJECTS}/{}", it.name)).collect();
+        let keys: Vec<_> = objects.map(|it| object_key(&it.name)).collect();
         gather(keys.iter().map(|key| self.store().delete(key))).await?;
         Ok(())
     }

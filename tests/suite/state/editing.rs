@@ -138,3 +138,30 @@ fn a_state_moves_from_a_directory_to_a_bucket_and_back() {
     estate.remove("state.cue");
     assert_eq!((estate.addresses(), estate.log()), (vec!["b".into()], log));
 }
+
+#[test]
+fn a_sealed_state_that_is_copied_over_its_clear_self_leaves_nothing_in_the_clear() {
+    let estate = need!(Estate::of(Store::Directory, &["a"]));
+    estate.run(APPLY).succeeds();
+    estate.declare(&["a", "b"]);
+    estate.run("plan --store").succeeds();
+    estate.run("state pull copy").succeeds();
+    estate.seal(&["ada"]);
+    estate.run("state pull copy").succeeds();
+
+    estate.copy("copy", "pravo.state");
+    assert!(estate.files_holding(SECRET).is_empty());
+    estate.run("plan list").succeeds().says("No stored plans.");
+    assert_eq!(estate.status()["records"], 1);
+}
+
+#[test]
+fn a_state_that_is_overwritten_takes_its_stored_plans_along() {
+    let estate = need!(Estate::of(Store::Directory, &["a"]));
+    estate.run(APPLY).succeeds();
+    estate.copy("pravo.state", "first");
+    estate.remove("pravo.state");
+    estate.run("plan --store").succeeds();
+    estate.run("state push first --force").succeeds();
+    estate.run("plan list").succeeds().says("No stored plans.");
+}
