@@ -61,6 +61,11 @@ impl State {
         Ok(probe_races(self.store(), &self.location().to_string()).await?)
     }
 
+    /// Whether what a change of seal deletes can still be had from the store.
+    pub async fn keeps_old_versions(&self) -> bool {
+        self.store().keeps_versions(HEAD).await
+    }
+
     /// Stores the roles of the readers file, and pins them in it. Returns the version, and
     /// whether it is new.
     pub async fn store_roles(&self) -> Result<(usize, bool)> {

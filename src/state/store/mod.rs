@@ -68,6 +68,11 @@ pub trait Store: Send + Sync {
 
     /// In no order, and with whatever others keep there: a state may share its place.
     async fn list(&self, folder: &str) -> Result<Vec<Listed>, StoreError>;
+
+    /// Whether the store is known to keep what this key held before it was replaced or deleted.
+    async fn keeps_versions(&self, _key: &str) -> bool {
+        false
+    }
 }
 
 /// Touches nothing yet.

@@ -152,4 +152,12 @@ impl Store for Bucket {
         });
         Ok(listed.collect())
     }
+
+    async fn keeps_versions(&self, key: &str) -> bool {
+        let Ok(path) = self.path(key) else {
+            return false;
+        };
+        let version = self.client.head(&path).await.ok().and_then(|it| it.version);
+        version.is_some_and(|version| version != "null")
+    }
 }

@@ -73,6 +73,16 @@ impl Bucket {
         })
     }
 
+    pub fn enable_versioning(&self) {
+        let body = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
+        let (name, host, length) = (&self.name, self.proxy.moto, body.len());
+        let head = format!(
+            "PUT /{name}?versioning HTTP/1.1\r\nhost: {host}\r\ncontent-length: {length}\r\n"
+        );
+        let answer = self.proxy.forward(&head, body.as_bytes());
+        assert!(answer.starts_with(b"HTTP/1.1 200"));
+    }
+
     pub fn decide(&self, rule: impl FnMut(&str) -> Fate + Send + 'static) {
         *self.proxy.rule.lock().unwrap() = Box::new(rule);
     }

@@ -67,3 +67,15 @@ fn a_listing_is_followed_through_all_its_pages() {
     let requests = estate.bucket().requests();
     assert!(requests.iter().any(|it| it.contains("continuation-token")));
 }
+
+#[test]
+fn sealing_says_that_a_bucket_with_versioning_keeps_what_is_deleted() {
+    let estate = need!(Estate::bare(Store::S3));
+    let (seal, rewrap) = ("protect init --encrypt --yes", "protect rewrap --all --yes");
+    estate.list(&["ada"]);
+    estate.run(seal).succeeds().never_says("versioning");
+    estate.bucket().enable_versioning();
+    estate.run(rewrap).succeeds().says("under the old keys");
+    estate.run("protect unseal --yes").succeeds();
+    estate.run(seal).succeeds().says("deleted, in the clear");
+}

@@ -134,6 +134,7 @@ impl Protector<'_> {
                  Add one with: pravo protect rewrap --recovery 3/5",
             );
         }
+        self.warn_of_versions(&state, "in the clear").await;
         self.hand_out(&shares, file);
         Ok(())
     }
@@ -185,8 +186,21 @@ impl Protector<'_> {
                  could read."
             ));
         }
+        if all {
+            self.warn_of_versions(state, "under the old keys").await;
+        }
         self.hand_out(&shares, file);
         Ok(())
+    }
+
+    async fn warn_of_versions(&self, state: &State, condition: &str) {
+        if state.keeps_old_versions().await {
+            self.context.warn(format_args!(
+                "the bucket has versioning, so it keeps what was deleted, {condition}; delete the \
+                 noncurrent versions under {}",
+                state.location()
+            ));
+        }
     }
 
     fn hand_out(&self, shares: &[PathBuf], file: &ReadersFile) {
