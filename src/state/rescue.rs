@@ -53,18 +53,18 @@ impl State {
         })
     }
 
-    /// Records what `rescue` kept, and returns the addresses that still lacked it. A record that
-    /// has changed meanwhile is overwritten only by `force`.
+    /// Records the `bytes` that `rescue` kept in `file`, and returns the addresses that still lacked
+    /// them. A record that has changed meanwhile is overwritten only by `force`.
     pub async fn restore(
         &self,
         file: &Path,
+        bytes: &[u8],
         force: bool,
         patience: Duration,
     ) -> Result<Vec<Address>> {
-        let bytes = fs_err::read(file)?;
         let snapshot = self.snapshot();
         let bad = |fault| Error::Impossible(format!("{} {fault}", file.display()));
-        let object = (snapshot.vault.parse::<TxnId>(ObjectKind::Unsaved, &bytes)).map_err(bad)?;
+        let object = (snapshot.vault.parse::<TxnId>(ObjectKind::Unsaved, bytes)).map_err(bad)?;
         if snapshot.is_sealed() && object.key.is_none() && !force {
             return Err(bad(
                 "is not sealed, and the state is; --force takes it anyway",

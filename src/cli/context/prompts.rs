@@ -1,11 +1,13 @@
 //! Questions. They block until the user answers.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, BufRead, IsTerminal, Read};
 
 use secrecy::SecretString;
 
 use super::Context;
 use crate::cli::{Failure, Text, Tone};
+
+const LONGEST_ANSWER: u64 = 4096;
 
 impl Context {
     pub fn is_interactive(&self) -> bool {
@@ -22,7 +24,10 @@ impl Context {
     pub fn ask(&self, prompt: &str) -> Result<String, Failure> {
         self.err_exact(&Text::from(prompt).render(false));
         let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
+        io::stdin()
+            .lock()
+            .take(LONGEST_ANSWER)
+            .read_line(&mut answer)?;
         if !self.is_interactive() {
             self.err_exact("\n");
         }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{LockTimeout, Need, Target, print_list};
 use crate::cli::{Context, Exit, Outcome};
+use crate::cue::load::read_plan_file;
 use crate::model::Address;
 
 #[derive(clap::Args)]
@@ -76,9 +77,12 @@ pub async fn rename(arguments: Rename, context: &Context) -> Outcome {
 }
 
 pub async fn restore(arguments: Restore, context: &Context) -> Outcome {
-    let state = arguments.target.open(Need::Write, context).await?;
     let (file, patience) = (&arguments.file, arguments.patience.duration());
-    let restored = state.restore(file, arguments.force, patience).await?;
+    let bytes = read_plan_file(file)?;
+    let state = arguments.target.open(Need::Write, context).await?;
+    let restored = state
+        .restore(file, &bytes, arguments.force, patience)
+        .await?;
     print_list(&restored, |address| format!("Restored {address}"), context);
     context.progress(format!(
         "The state holds every change in {}; the file can be deleted.",

@@ -75,9 +75,12 @@ async fn survives(site: Site, fault: Fault, at: usize) -> bool {
         .flatten()
     {
         let path = file.unwrap().path();
-        let is_clear = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains("s3cret");
+        let bytes = std::fs::read(&path).unwrap();
+        let is_clear = String::from_utf8_lossy(&bytes).contains("s3cret");
         assert_eq!(is_clear, !snapshot.is_sealed(), "{case}");
-        let restored = state.restore(&path, false, Default::default()).await;
+        let restored = state
+            .restore(&path, &bytes, false, Default::default())
+            .await;
         restored.expect(&case);
     }
     // What is still in doubt was never made.
@@ -237,6 +240,9 @@ async fn a_run_that_lost_its_locks_starts_nothing_and_keeps_what_it_finished() {
         .next()
         .unwrap()
         .unwrap();
-    let restored = other.restore(&kept.path(), false, Default::default()).await;
+    let bytes = std::fs::read(kept.path()).unwrap();
+    let restored = other
+        .restore(&kept.path(), &bytes, false, Default::default())
+        .await;
     assert_eq!(restored.unwrap(), [zone]);
 }

@@ -1,9 +1,10 @@
 //! Looking at a state, editing it by hand, and moving it.
 
+use std::io::Seek;
 use std::os::unix::fs::PermissionsExt;
 
 use super::estate::{APPLY, Estate, SECRET, Store, files_in};
-use crate::support::{Scratch, need};
+use crate::support::{Ran, Scratch, need};
 
 const CHAIN: &str = r#"package main
 web: page: $files.#Resource.local_file & {filename: "out/page", content: a.id}
@@ -164,4 +165,20 @@ fn a_state_that_is_overwritten_takes_its_stored_plans_along() {
     estate.run("plan --store").succeeds();
     estate.run("state push first --force").succeeds();
     estate.run("plan list").succeeds().says("No stored plans.");
+}
+
+#[test]
+fn an_endless_file_or_answer_is_not_read_to_its_end() {
+    let estate = need!(Estate::of(Store::Directory, &["a"]));
+    let created = std::fs::File::create(estate.path("huge")).unwrap();
+    created.set_len(3 << 30).unwrap();
+    (estate.run_capped("state restore huge").exits(1))
+        .says("cannot read huge: it is larger than the limit of 1024 MiB");
+
+    let mut answers = std::fs::File::open(estate.path("huge")).unwrap();
+    let mut apply = estate.command("apply");
+    Ran::of(apply.stdin(answers.try_clone().unwrap()))
+        .exits(1)
+        .says("apply cancelled");
+    assert!(answers.stream_position().unwrap() < 1 << 20);
 }
