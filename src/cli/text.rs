@@ -7,6 +7,9 @@
 use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+const WIDEST_COLUMN: usize = 120;
 
 /// What a piece of text means, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +88,21 @@ impl From<&str> for Text {
 /// `1 record`, `2 records`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The cells of a column, padded to one width. A very wide one sticks out instead.
+pub fn aligned(cells: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut cells = Vec::from_iter(cells);
+    let widths = cells.iter().map(|cell| cell.width());
+    let widest = widths
+        .filter(|&width| width <= WIDEST_COLUMN)
+        .max()
+        .unwrap_or(0);
+    for cell in &mut cells {
+        let padding = widest.saturating_sub(cell.width());
+        cell.extend(std::iter::repeat_n(' ', padding));
+    }
+    cells
 }
 
 /// Whether a character could move the cursor, or reorder what is shown.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{setup, show};
-use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags, counted};
+use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags, aligned, counted};
 use crate::engine::run::stored::{self, Listed};
 use crate::engine::run::{Status, values};
 use crate::model::Address;
@@ -172,14 +172,11 @@ fn list(plans: &[Listed], context: &Context) {
     });
     let heading = ["ID", "STATUS", "AUTHOR", "AGE", "CHANGES", "NOTE"].map(String::from);
     let rows: Vec<_> = [heading].into_iter().chain(rows).collect();
-    let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; 6] = std::array::from_fn(|column| widest(column).unwrap_or(0));
-    for row in &rows {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}  "));
-        context.out(cells.collect::<String>().trim_end());
+    let columns: [_; 6] =
+        std::array::from_fn(|column| aligned(rows.iter().map(|row| row[column].clone())));
+    for row in 0..rows.len() {
+        let cells = columns.each_ref().map(|column| column[row].as_str());
+        context.out(cells.join("  ").trim_end());
     }
 }
 

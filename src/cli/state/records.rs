@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Need, Target, print_list};
-use crate::cli::{Context, Exit, Outcome};
+use crate::cli::{Context, Exit, Outcome, aligned};
 use crate::cue::format::quote;
 use crate::cue::is_plain_label;
 use crate::model::{Address, AttrPath, Value};
@@ -92,14 +92,9 @@ fn as_cue(value: &Value, path: &AttrPath, sensitive: &[AttrPath], indent: &str) 
                 true => format!("{key}:"),
                 false => format!("{}:", quote(key)),
             };
-            let labels: Vec<_> = fields.keys().map(|key| label(key)).collect();
-            let width = labels
-                .iter()
-                .map(|it| it.chars().count())
-                .max()
-                .unwrap_or(0);
+            let labels = aligned(fields.keys().map(|key| label(key)));
             let lines: String = (labels.iter().zip(&mut children))
-                .map(|(label, field)| format!("{inner}{label:width$} {field}\n"))
+                .map(|(label, field)| format!("{inner}{label} {field}\n"))
                 .collect();
             format!("{{\n{lines}{indent}}}")
         }

@@ -9,6 +9,7 @@ mod estate;
 mod identities;
 mod locks;
 mod outages;
+mod printing;
 mod readers_file;
 mod s3;
 mod sealing;

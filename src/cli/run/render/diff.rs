@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffOp};
 use unicode_width::UnicodeWidthStr;
 
-use crate::cli::{Text, Tone};
+use crate::cli::{Text, Tone, aligned};
 use crate::cue::format::quote;
 use crate::engine::run::values::{SENSITIVE, is_sensitive};
 use crate::model::{AttrPath, Step, Value};
@@ -99,21 +99,14 @@ impl Diff<'_> {
             .flat_map(|side| side.value.children());
         let set = entries.filter(|(_, value)| !value.is_null());
         let keys: BTreeSet<_> = set.map(|(key, _)| key).collect();
-        let labels: Vec<_> = keys.iter().map(|key| format!("{key}:")).collect();
-        let widest = labels.iter().map(|label| label.width()).max().unwrap_or(0);
+        let labels = aligned(keys.iter().map(|key| format!("{key}: ")));
         for (key, label) in keys.into_iter().zip(labels) {
             let [old, new] = [old, new].map(|side| {
                 side?
                     .child(key.clone())
                     .filter(|child| !child.value.is_null())
             });
-            let padding = 1 + widest - label.width();
-            self.entry(
-                depth,
-                &format!("{label}{:padding$}", ""),
-                old.as_ref(),
-                new.as_ref(),
-            );
+            self.entry(depth, &label, old.as_ref(), new.as_ref());
         }
     }
 
