@@ -23,7 +23,7 @@ use arguments::{Cli, Command, Parsed};
 use context::{Context, Level};
 use failure::{Exit, Failure, Outcome};
 use tags::TagFlags;
-use text::{Text, Tone, aligned, counted};
+use text::{Text, Tone, aligned, counted, harmless, on_one_line};
 
 /// Runs the command that the process arguments name.
 pub fn main() -> ExitCode {

@@ -90,6 +90,16 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// With control characters spelled out, for what is not printed as a `Text`.
+pub fn harmless(text: &str) -> String {
+    Harmless(text).to_string()
+}
+
+/// For text from outside that must not begin a line of its own.
+pub fn on_one_line(text: &str) -> String {
+    text.replace('\n', "\\n")
+}
+
 /// The cells of a column, padded to one width. A very wide one sticks out instead.
 pub fn aligned(cells: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut cells = Vec::from_iter(cells);
@@ -107,7 +117,10 @@ pub fn aligned(cells: impl IntoIterator<Item = String>) -> Vec<String> {
 
 /// Whether a character could move the cursor, or reorder what is shown.
 fn steers_terminal(character: char) -> bool {
-    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let reorders = matches!(
+        character,
+        '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    );
     reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
 }
 

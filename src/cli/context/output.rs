@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, IsTerminal, Write};
 
 use super::{Context, Level};
-use crate::cli::{Failure, Text, Tone};
+use crate::cli::{Failure, Text, Tone, harmless};
 
 impl Context {
     /// Prints a line of the command's result.
@@ -16,8 +16,8 @@ impl Context {
     /// Prints data with no newline added: byte for byte, unless a terminal would obey it.
     pub fn out_exact(&self, data: impl AsRef<[u8]>) {
         if io::stdout().is_terminal() {
-            let text = Text::from(&*String::from_utf8_lossy(data.as_ref()));
-            return self.write_out(text.render(false).as_bytes());
+            let text = harmless(&String::from_utf8_lossy(data.as_ref()));
+            return self.write_out(text.as_bytes());
         }
         self.write_out(data.as_ref());
     }

@@ -13,7 +13,8 @@ use super::render;
 use super::setup::{self, Origin};
 use super::show;
 use crate::cli::state::LockTimeout;
-use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, Text, Tone, counted};
+use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, Text, Tone};
+use crate::cli::{counted, on_one_line};
 use crate::engine::run::{Applied, Loaded, Options, Purpose, Request, RunError, Runner};
 use crate::state::{self, Need};
 
@@ -283,7 +284,7 @@ fn report(
         let names = if changed.is_empty() {
             String::new()
         } else {
-            format!(" ({})", render::listed(changed))
+            format!(" ({})", on_one_line(&render::listed(changed)))
         };
         text.push(
             Tone::Plain,

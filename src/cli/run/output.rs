@@ -7,7 +7,7 @@ use super::setup;
 use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::cue::nearest;
 use crate::engine::run::values::SENSITIVE;
-use crate::model::{Step, Value};
+use crate::model::{Address, Step, Value};
 use crate::state::{Need, Outputs};
 
 #[derive(clap::Args)]
@@ -29,7 +29,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         print_all(outputs, context);
         return Ok(Exit::Success);
     };
-    let Some(output) = outputs.get(name) else {
+    let quoted = || outputs.get(&Step::from(name.as_str()).to_string());
+    let Some(output) = outputs.get(name).or_else(quoted) else {
         let similar = nearest(name, outputs.keys().map(String::as_str));
         let advice = similar.map_or(String::new(), |other| format!("; did you mean {other}?"));
         return Err(Failure::error(format!(
@@ -66,7 +67,15 @@ fn print_all(outputs: &Outputs, context: &Context) {
         } else {
             as_cue(&output.value, 0)
         };
-        context.out(format!("{}: {value}", Step::from(name.as_str())));
+        context.out(format!("{}: {value}", label(name)));
+    }
+}
+
+/// An output is named by its address, which has its quotes already if it is one label.
+fn label(name: &str) -> String {
+    match name.parse::<Address>() {
+        Ok(address) if address.parent().is_none() => address.to_string(),
+        _ => Step::from(name).to_string(),
     }
 }
 

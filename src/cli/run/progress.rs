@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use serde::Serialize;
 
-use crate::cli::{Context, Text, Tone};
+use crate::cli::{Context, Text, Tone, harmless, on_one_line};
 use crate::engine::run::{Event, Work};
 use crate::model::Address;
 
@@ -96,7 +96,7 @@ fn words(work: Work) -> (&'static str, &'static str, Option<&'static str>) {
 
 fn with_id(text: String, id: Option<&str>) -> String {
     match id {
-        Some(id) => format!("{text} [id={}]", id.replace('\n', "\\n")),
+        Some(id) => format!("{text} [id={}]", on_one_line(id)),
         None => text,
     }
 }
@@ -194,7 +194,7 @@ impl Progress {
         match &event {
             Event::Started { address, work, .. } => {
                 let text = format!("{address}: {}", sentence(&event).unwrap_or_default());
-                let entry = (Text::from(text).render(false), Instant::now());
+                let entry = (harmless(&text), Instant::now());
                 lock(&self.underway).insert((address.clone(), *work), entry);
                 self.display
                     .borrow_mut()

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::progress::Progress;
 use super::setup::{self, Origin};
 use super::{plan, render};
-use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone};
+use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone, on_one_line};
 use crate::engine::run::{Loaded, RunError};
 use crate::model::plan::Plan;
 use crate::state::Need;
@@ -54,7 +54,11 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
         heading.push(Tone::Strong, format!("{} ({status})", stored.id));
         heading.push(
             Tone::Plain,
-            format!("\n  stored: by {} at {}", stored.author, stored.created),
+            format!(
+                "\n  stored: by {} at {}",
+                on_one_line(&stored.author),
+                stored.created
+            ),
         );
         heading.push(Tone::Plain, format!("\n  expires: {}", stored.expires));
         if !approvals.is_empty() {

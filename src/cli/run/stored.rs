@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{setup, show};
-use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags, aligned, counted};
+use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags, aligned, counted, on_one_line};
 use crate::engine::run::stored::{self, Listed};
 use crate::engine::run::{Status, values};
 use crate::model::Address;
@@ -156,7 +156,7 @@ fn list(plans: &[Listed], context: &Context) {
         [
             plan.id.to_string(),
             status.as_str().to_owned(),
-            plan.author.clone(),
+            on_one_line(&plan.author),
             values::rough(
                 now.duration_since(plan.created)
                     .try_into()

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::cli::Text;
+use crate::cli::harmless;
 use crate::cue::Position;
 use crate::cue::load::has_extension;
 use crate::cue::syntax::string_contents;
@@ -45,7 +45,7 @@ impl Excerpt {
                 shown.extend([&text[at..part.start], "…"]);
                 at = part.end.min(offset);
             }
-            Text::from(shown + &text[at..offset]).render(false)
+            harmless(&(shown + &text[at..offset]))
         };
         Some(Excerpt {
             text: shown_until(end),

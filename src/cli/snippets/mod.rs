@@ -14,7 +14,7 @@ use miette::{
     SourceCode, SourceSpan, SpanContents,
 };
 
-use super::Text;
+use super::harmless;
 use crate::cue::{Diagnostic, Diagnostics, Mark};
 use excerpt::Excerpt;
 
@@ -130,10 +130,6 @@ impl Snippet {
         let label = LabeledSpan::new(role, line_start + marked.start, marked.len());
         self.labels.push(label);
     }
-}
-
-fn harmless(text: &str) -> String {
-    Text::from(text).render(false)
 }
 
 impl SourceCode for Snippet {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Need, Target, print_list};
-use crate::cli::{Context, Exit, Outcome};
+use crate::cli::{Context, Exit, Outcome, harmless};
 use crate::model::Address;
 use crate::state::Error;
 
@@ -42,10 +42,11 @@ pub async fn dependents(address: Address, target: &Target, context: &Context) ->
     Ok(Exit::Success)
 }
 
+/// In a label Graphviz reads entities such as `&#27;`, as well as backslashes.
 fn dot_id(address: &Address) -> String {
-    let escaped = address
-        .to_string()
+    let escaped = harmless(&address.to_string())
         .replace('\\', r"\\")
-        .replace('"', r#"\""#);
+        .replace('"', r#"\""#)
+        .replace('&', "&amp;");
     format!("\"{escaped}\"")
 }

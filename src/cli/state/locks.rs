@@ -1,7 +1,7 @@
 //! `pravo state locks` and `unlock`.
 
 use super::{LockTimeout, Need, Target, print_list};
-use crate::cli::{Context, Exit, Outcome};
+use crate::cli::{Context, Exit, Outcome, on_one_line};
 use crate::model::Address;
 use crate::state::{Lock, Unlock};
 
@@ -45,7 +45,11 @@ fn line(lock: &Lock) -> String {
         "shared"
     };
     let stale = if lock.stale { " [stale]" } else { "" };
-    format!("{}  {mode}  {}{stale}", lock.addr, lock.holder)
+    format!(
+        "{}  {mode}  {}{stale}",
+        lock.addr,
+        on_one_line(&lock.holder)
+    )
 }
 
 pub async fn unlock(arguments: Arguments, context: &Context) -> Outcome {

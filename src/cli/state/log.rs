@@ -2,7 +2,7 @@
 
 use super::open::warn;
 use super::{Target, open_as_far_as_possible, opener};
-use crate::cli::{Context, Exit, Outcome, Text, Tone};
+use crate::cli::{Context, Exit, Outcome, Text, Tone, on_one_line};
 use crate::state::{LogEntry, SignatureStatus, Status};
 
 pub async fn run(target: &Target, context: &Context) -> Outcome {
@@ -39,7 +39,10 @@ fn text(entry: &LogEntry) -> Text {
     let mut text = Text::toned(Tone::Strong, &entry.id)
         .plain(format_args!("  {:7}  ", entry.kind.name()))
         .with(tone, format_args!("{:8}", entry.status))
-        .plain(format_args!("  {}@{}{signed}", entry.user, entry.host));
+        .plain(on_one_line(&format!(
+            "  {}@{}{signed}",
+            entry.user, entry.host
+        )));
     let changes = (entry.changes.iter()).map(|change| format!("{} {}", change.action, change.addr));
     let labelled = [
         ("actor", &entry.actor),

@@ -4,7 +4,7 @@ mod diff;
 
 pub use diff::{Diff, one_line};
 
-use crate::cli::{Text, Tone, counted};
+use crate::cli::{Text, Tone, counted, on_one_line};
 use crate::engine::run::values::SENSITIVE;
 use crate::engine::run::{Detail, PolicyChange, PolicyEffect, Progress, SavedPlan};
 use crate::model::plan::{Change, Plan};
@@ -240,7 +240,11 @@ fn outputs(text: &mut Text, plan: &SavedPlan) {
             .map_or_else(|| "(removed)".into(), show);
         text.push(
             Tone::Plain,
-            format!("\n  {}: {}{new}", output.name, old.unwrap_or_default()),
+            format!(
+                "\n  {}: {}{new}",
+                on_one_line(&output.name),
+                old.unwrap_or_default()
+            ),
         );
     }
     let changed = plan.outputs.iter().filter(|output| output.after.is_some());
