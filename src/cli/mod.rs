@@ -1,5 +1,6 @@
 //! The command line: flags, prompts, printing and exit codes.
 
+mod addresses;
 mod arguments;
 mod context;
 mod cue;

@@ -6,12 +6,13 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::flags::{Addresses, RefreshFlag, all_of};
 use super::plan::shell_word;
 use super::progress::{Line, Progress};
+use super::refresh::RefreshFlag;
 use super::render;
 use super::setup::{self, Origin};
 use super::show;
+use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::state::LockTimeout;
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, Text, Tone};
 use crate::cli::{counted, on_one_line};

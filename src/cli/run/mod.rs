@@ -2,11 +2,11 @@
 
 mod apply;
 mod drift;
-mod flags;
 mod import;
 mod output;
 mod plan;
 mod progress;
+mod refresh;
 mod render;
 pub mod setup;
 mod show;

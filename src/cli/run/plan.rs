@@ -6,8 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::flags::{Addresses, RefreshFlag, all_of};
+use super::refresh::RefreshFlag;
 use super::{render, setup, stored};
+use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, counted};
 use crate::engine::run::{self, Options, PlanFile, Proposal, Purpose, RunError, SavedPlan, judge};
 use crate::model::plan::{Change, Plan};

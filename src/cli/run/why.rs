@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::flags::{Addresses, RefreshMode, all_of};
 use super::progress::Progress;
+use super::refresh::RefreshMode;
 use super::{render, setup};
+use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone};
 use crate::engine::run::{Options, Purpose};
 use crate::model::{Action, Address};

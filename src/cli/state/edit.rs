@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::{LockTimeout, Need, Target, print_list};
+use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{Context, Exit, Outcome};
 use crate::cue::load::read_plan_file;
 use crate::model::Address;
@@ -13,7 +15,7 @@ use crate::model::Address;
 pub struct Remove {
     /// The records to forget
     #[arg(required = true, value_name = "ADDRESS")]
-    addresses: Vec<Address>,
+    addresses: Vec<Addresses>,
     #[command(flatten)]
     patience: LockTimeout,
     #[command(flatten)]
@@ -53,7 +55,7 @@ struct Moved {
 
 pub async fn remove(arguments: Remove, context: &Context) -> Outcome {
     let state = arguments.target.open(Need::Write, context).await?;
-    let addresses = &arguments.addresses;
+    let addresses = &Vec::from_iter(all_of::<IndexSet<_>>(&arguments.addresses));
     state
         .remove(addresses, arguments.patience.duration())
         .await?;

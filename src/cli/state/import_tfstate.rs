@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use fs_err::os::unix::fs::OpenOptionsExt;
 
 use super::{LockTimeout, Need, open};
+use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{Context, Exit, Failure, Outcome, TagFlags, providers};
 use crate::cue::load::{Loader, Tags, read_source};
 use crate::engine::root;
 use crate::engine::tfstate::{Estate, Starter, TfstateError};
-use crate::model::Address;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A state in format 4, as "tofu state pull" prints it
     file: PathBuf,
     /// Import only what is at or below these addresses
-    #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
-    only: Vec<Address>,
+    #[arg(long, value_name = "PREFIX")]
+    only: Vec<Addresses>,
     /// Also write CUE that declares what is imported
     #[arg(long, value_name = "FILE")]
     write: Option<PathBuf>,
@@ -43,7 +43,9 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let source = read_source(&arguments.file, &name).map_err(Failure::error)?;
     let mut estate = Estate::parse(source.text()).map_err(refusal)?;
     if !arguments.only.is_empty() {
-        estate.keep_only(&arguments.only).map_err(refusal)?;
+        estate
+            .keep_only(&all_of::<Vec<_>>(&arguments.only))
+            .map_err(refusal)?;
     }
     let tags = arguments.tags.resolve()?;
     let settings = root::settings(context.directory(), &tags, context.variables())?;

@@ -3,6 +3,8 @@
 use std::io::Seek;
 use std::os::unix::fs::PermissionsExt;
 
+use serde_json::json;
+
 use super::estate::{APPLY, Estate, SECRET, Store, files_in};
 use crate::support::{Ran, Scratch, need};
 
@@ -181,4 +183,24 @@ fn an_endless_file_or_answer_is_not_read_to_its_end() {
         .exits(1)
         .says("apply cancelled");
     assert!(answers.stream_position().unwrap() < 1 << 20);
+}
+
+#[test]
+fn a_comma_separates_addresses_unless_it_is_quoted() {
+    let scratch = Scratch::new();
+    let keys = ["a,b", "c", "d"];
+    let instances = keys.map(|key| json!({"index_key": key, "attributes": {"id": key}}));
+    let resource = json!({
+        "mode": "managed", "type": "null_resource", "name": "n", "instances": instances,
+        "provider": "provider[\"registry.opentofu.org/hashicorp/null\"]",
+    });
+    scratch.write(
+        "t.tfstate",
+        json!({"version": 4, "resources": [resource]}).to_string(),
+    );
+    let both = r#"null_resource.n."a,b",null_resource.n.c"#;
+    let import = format!("state import-tfstate t.tfstate --only {both}");
+    scratch.run(&import).succeeds().says("Imported 2 records");
+    scratch.run(&format!("state rm {both}")).succeeds();
+    assert_eq!(scratch.run("state list").succeeds().stdout, "");
 }
