@@ -107,6 +107,12 @@ fn habit_behind(error: &clap::Error) -> Option<String> {
     Some(format!("pravo has no '{word}': {advice}"))
 }
 
+/// Those of a command, and of every command below it.
+pub fn all_arguments(command: &clap::Command) -> Box<dyn Iterator<Item = &clap::Arg> + '_> {
+    let below = command.get_subcommands().flat_map(all_arguments);
+    Box::new(command.get_arguments().chain(below))
+}
+
 /// Accepts `-auto-approve` for `--auto-approve`, as OpenTofu's users type it. Their other flags
 /// get a second dash too, or `-target=a` would be read as `-t arget=a`.
 fn with_two_dashes(
@@ -115,11 +121,7 @@ fn with_two_dashes(
 ) -> Vec<OsString> {
     let mut long_flags = HashSet::from(["help", "version"]);
     long_flags.extend(habits::flags());
-    let mut commands = vec![grammar];
-    while let Some(command) = commands.pop() {
-        long_flags.extend(command.get_arguments().filter_map(clap::Arg::get_long));
-        commands.extend(command.get_subcommands());
-    }
+    long_flags.extend(all_arguments(grammar).filter_map(clap::Arg::get_long));
     let (mut words, mut past_flags) = (Vec::<OsString>::new(), false);
     for mut word in arguments {
         past_flags |= word == "--";

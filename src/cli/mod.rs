@@ -4,6 +4,7 @@ mod addresses;
 mod arguments;
 mod context;
 mod cue;
+mod duration;
 mod examples;
 mod failure;
 mod habits;
@@ -22,9 +23,10 @@ use std::process::ExitCode;
 
 use arguments::{Cli, Command, Parsed};
 use context::{Context, Level};
+use duration::{LockTimeout, parse_duration};
 use failure::{Exit, Failure, Outcome};
 use tags::TagFlags;
-use text::{Text, Tone, aligned, counted, harmless, on_one_line};
+use text::{Text, Tone, aligned, counted, harmless, listed, on_one_line};
 
 /// Runs the command that the process arguments name.
 pub fn main() -> ExitCode {

@@ -45,6 +45,7 @@ pub use plans::{Demand, Outline, SealedPlan, StoredPlan};
 pub use policies::{PolicyEdit, PolicyVersion};
 pub use protect::{Protection, RecoveryChange, Reseal, Resealing};
 pub use record::{Facts, Lifecycle, Mark, Output, Outputs, Record, Resource, Values, Version};
+pub use rescue::shell_word;
 pub use snapshot::{Expectations, Snapshot, unsettled_warning};
 pub use store::AwsEnvironment;
 pub use transaction::{Begin, Change, Finish, Transaction, Write};

@@ -44,7 +44,7 @@ impl State {
             Some(path) => format!(
                 "The finished changes to {names} could not be recorded, and are kept in a file. \
                  Put them in the state with:\n  pravo state restore {}",
-                for_shell(path.strip_prefix(".").unwrap_or(&path))
+                shell_word(&path.strip_prefix(".").unwrap_or(&path).to_string_lossy())
             ),
             None => format!(
                 "The finished changes to {names} could be neither recorded nor kept in a file. \
@@ -82,13 +82,11 @@ impl State {
     }
 }
 
-fn for_shell(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    match text
-        .chars()
-        .all(|c| c.is_alphanumeric() || "/.-_".contains(c))
-    {
-        true => text.into(),
+/// Text that a shell takes as one word, whatever it holds.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,+@%".contains(c);
+    match !text.is_empty() && text.chars().all(is_plain) {
+        true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }

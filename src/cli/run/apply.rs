@@ -6,18 +6,16 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::plan::shell_word;
 use super::progress::{Line, Progress};
 use super::refresh::RefreshFlag;
 use super::render;
 use super::setup::{self, Origin};
 use super::show;
 use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::state::LockTimeout;
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, Text, Tone};
-use crate::cli::{counted, on_one_line};
+use crate::cli::{LockTimeout, counted, listed, on_one_line};
 use crate::engine::run::{Applied, Loaded, Options, Purpose, Request, RunError, Runner};
-use crate::state::{self, Need};
+use crate::state::{self, Need, shell_word};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -285,7 +283,7 @@ fn report(
         let names = if changed.is_empty() {
             String::new()
         } else {
-            format!(" ({})", on_one_line(&render::listed(changed)))
+            format!(" ({})", on_one_line(&listed(changed)))
         };
         text.push(
             Tone::Plain,

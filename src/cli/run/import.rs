@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::setup;
-use crate::cli::state::LockTimeout;
-use crate::cli::{Context, Exit, Outcome, TagFlags};
+use crate::cli::{Context, Exit, LockTimeout, Outcome, TagFlags};
 use crate::model::Address;
 use crate::state::Need;
 

@@ -11,7 +11,6 @@ mod render;
 pub mod setup;
 mod show;
 mod stored;
-pub mod verify;
 mod why;
 
 use super::{Context, Exit, Failure, Outcome};

@@ -12,7 +12,7 @@ use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, counted};
 use crate::engine::run::{self, Options, PlanFile, Proposal, Purpose, RunError, SavedPlan, judge};
 use crate::model::plan::{Change, Plan};
-use crate::state::{Need, PlanId, State};
+use crate::state::{Need, PlanId, State, shell_word};
 
 const DEFAULT_TTL: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -35,7 +35,7 @@ struct Planning {
     #[arg(long)]
     store: bool,
     /// How long a stored plan is kept [default: 7d]
-    #[arg(long, requires = "store", value_name = "DURATION", value_parser = cli::state::parse_duration)]
+    #[arg(long, requires = "store", value_name = "DURATION", value_parser = cli::parse_duration)]
     ttl: Option<Duration>,
     #[command(flatten)]
     refresh: RefreshFlag,
@@ -213,13 +213,4 @@ fn in_words(time: Duration) -> String {
         .find(|&(size, _)| seconds > 0 && seconds % size == 0);
     let (size, unit) = exact.unwrap_or((1, "second"));
     counted(seconds / size, unit)
-}
-
-/// Text that a shell takes as one word, whatever it holds.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,+@%".contains(c);
-    match !text.is_empty() && text.chars().all(is_plain) {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::progress::Progress;
 use super::setup::{self, Origin};
 use super::{plan, render};
-use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone, on_one_line};
+use crate::cli::{self, Context, Exit, Outcome, TagFlags, Text, Tone, on_one_line};
 use crate::engine::run::{Loaded, RunError};
 use crate::model::plan::Plan;
 use crate::state::Need;
@@ -63,10 +63,7 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
         heading.push(Tone::Plain, format!("\n  expires: {}", stored.expires));
         if !approvals.is_empty() {
             let names = approvals.iter().map(|a| format!("{} ({})", a.name, a.role));
-            heading.push(
-                Tone::Plain,
-                format!("\n  approved: {}", render::listed(names)),
-            );
+            heading.push(Tone::Plain, format!("\n  approved: {}", cli::listed(names)));
         }
         let approvals = approvals
             .iter()

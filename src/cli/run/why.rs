@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::progress::Progress;
 use super::refresh::RefreshMode;
-use super::{render, setup};
+use super::setup;
 use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone};
+use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone, listed};
 use crate::engine::run::{Options, Purpose};
 use crate::model::{Action, Address};
 use crate::state::Need;
@@ -83,7 +83,7 @@ impl Explanation {
         if !self.dependents.is_empty() {
             text.push(
                 Tone::Plain,
-                format!("\n  reaches: {}", render::listed(&self.dependents)),
+                format!("\n  reaches: {}", listed(&self.dependents)),
             );
         }
         text

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use clap::CommandFactory;
 
-use crate::cli::Cli;
+use crate::cli::arguments::{Cli, all_arguments};
 use crate::state::Word;
 
 /// The flags of every command. If any command gives one a value, it is taken to have one.
@@ -39,16 +39,12 @@ pub fn words(arguments: impl Iterator<Item = OsString>) -> Vec<Word> {
 impl Flags {
     fn of(grammar: &clap::Command) -> Flags {
         let mut flags = Flags::default();
-        let mut commands = vec![grammar];
-        while let Some(command) = commands.pop() {
-            commands.extend(command.get_subcommands());
-            for argument in command.get_arguments() {
-                let long = argument.get_long().map(str::to_owned);
-                flags.long.extend(long.clone());
-                if argument.get_action().takes_values() && !argument.is_require_equals_set() {
-                    flags.long_with_value.extend(long);
-                    flags.short_with_value.extend(argument.get_short());
-                }
+        for argument in all_arguments(grammar) {
+            let long = argument.get_long().map(str::to_owned);
+            flags.long.extend(long.clone());
+            if argument.get_action().takes_values() && !argument.is_require_equals_set() {
+                flags.long_with_value.extend(long);
+                flags.short_with_value.extend(argument.get_short());
             }
         }
         flags

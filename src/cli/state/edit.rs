@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::{LockTimeout, Need, Target, print_list};
+use super::{Need, Target, print_list};
 use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::{Context, Exit, Outcome};
+use crate::cli::{Context, Exit, LockTimeout, Outcome};
 use crate::cue::load::read_plan_file;
 use crate::model::Address;
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use super::{LockTimeout, Need, open};
+use super::{Need, open};
 use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags, providers};
+use crate::cli::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers};
 use crate::cue::load::{Loader, Tags, read_source};
 use crate::engine::root;
 use crate::engine::tfstate::{Estate, Starter, TfstateError};

@@ -1,7 +1,7 @@
 //! `pravo state locks` and `unlock`.
 
-use super::{LockTimeout, Need, Target, print_list};
-use crate::cli::{Context, Exit, Outcome, on_one_line};
+use super::{Need, Target, print_list};
+use crate::cli::{Context, Exit, LockTimeout, Outcome, on_one_line};
 use crate::model::Address;
 use crate::state::{Lock, Unlock};
 

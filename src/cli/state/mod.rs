@@ -2,6 +2,7 @@
 
 mod command_line;
 mod edit;
+mod git;
 mod graph;
 mod id;
 mod import_tfstate;
@@ -12,16 +13,15 @@ mod protect;
 mod query;
 mod records;
 mod transfer;
+mod verify;
 
-use std::path::PathBuf;
-
-use super::run::verify;
-use super::{Context, Failure, Outcome, TagFlags};
+use super::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::root;
 use crate::model::Address;
 pub use crate::state::Need;
-use crate::state::{Class, Error, Location, Opener, State};
-pub use open::{LockTimeout, open, opener, parse_duration};
+use crate::state::{Class, Error, Location, State};
+use open::open_as_far_as_possible;
+pub use open::{open, opener};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -80,9 +80,9 @@ pub enum StateCommand {
     /// Release the locks of a run that is over
     Unlock(locks::Arguments),
     /// Copy the state to a directory
-    Pull(Transfer),
+    Pull(transfer::Arguments),
     /// Copy a directory to the state
-    Push(Transfer),
+    Push(transfer::Arguments),
     /// Test that the store honours conditional writes
     Probe(Target),
 }
@@ -94,53 +94,33 @@ pub struct Target {
     tags: TagFlags,
 }
 
-#[derive(clap::Args)]
-pub struct Transfer {
-    /// The directory of the copy
-    directory: PathBuf,
-    /// Overwrite another state, or changes that the source lacks
-    #[arg(long)]
-    force: bool,
-    #[command(flatten)]
-    lock_timeout: LockTimeout,
-    #[command(flatten)]
-    target: Target,
-}
-
 pub fn run(command: Command, context: &Context) -> Outcome {
     match command {
-        Command::State(command) => run_state(command, context),
+        Command::State(command) => context.block_on(run_state(command, context)),
         Command::Protect(arguments) => context.block_on(protect::run(arguments, context)),
         Command::Id(command) => id::run(command, context),
     }
 }
 
-fn run_state(command: StateCommand, context: &Context) -> Outcome {
+async fn run_state(command: StateCommand, context: &Context) -> Outcome {
+    use StateCommand::*;
     match command {
-        StateCommand::List(target) => context.block_on(records::list(&target, context)),
-        StateCommand::Show { address, target } => {
-            context.block_on(records::show(address, &target, context))
-        }
-        StateCommand::Log(target) => context.block_on(log::run(&target, context)),
-        StateCommand::Graph { dot, target } => {
-            context.block_on(graph::edges(dot, &target, context))
-        }
-        StateCommand::Dependents { address, target } => {
-            context.block_on(graph::dependents(address, &target, context))
-        }
-        StateCommand::Query(arguments) => context.block_on(query::run(&arguments, context)),
-        StateCommand::ImportTfstate(arguments) => {
-            context.block_on(import_tfstate::run(&arguments, context))
-        }
-        StateCommand::Verify(arguments) => verify::run(arguments, context),
-        StateCommand::Rm(arguments) => context.block_on(edit::remove(arguments, context)),
-        StateCommand::Mv(arguments) => context.block_on(edit::rename(arguments, context)),
-        StateCommand::Restore(arguments) => context.block_on(edit::restore(arguments, context)),
-        StateCommand::Locks(target) => context.block_on(locks::list(&target, context)),
-        StateCommand::Unlock(arguments) => context.block_on(locks::unlock(arguments, context)),
-        StateCommand::Pull(arguments) => context.block_on(transfer::pull(arguments, context)),
-        StateCommand::Push(arguments) => context.block_on(transfer::push(arguments, context)),
-        StateCommand::Probe(target) => context.block_on(transfer::probe(&target, context)),
+        List(target) => records::list(&target, context).await,
+        Show { address, target } => records::show(address, &target, context).await,
+        Log(target) => log::run(&target, context).await,
+        Graph { dot, target } => graph::edges(dot, &target, context).await,
+        Dependents { address, target } => graph::dependents(address, &target, context).await,
+        Query(arguments) => query::run(&arguments, context).await,
+        ImportTfstate(arguments) => import_tfstate::run(&arguments, context).await,
+        Verify(arguments) => verify::run(arguments, context).await,
+        Rm(arguments) => edit::remove(arguments, context).await,
+        Mv(arguments) => edit::rename(arguments, context).await,
+        Restore(arguments) => edit::restore(arguments, context).await,
+        Locks(target) => locks::list(&target, context).await,
+        Unlock(arguments) => locks::unlock(arguments, context).await,
+        Pull(arguments) => transfer::pull(arguments, context).await,
+        Push(arguments) => transfer::push(arguments, context).await,
+        Probe(target) => transfer::probe(&target, context).await,
     }
 }
 
@@ -155,18 +135,17 @@ impl Target {
     }
 }
 
-/// With a key if the user has one at hand, and otherwise for what anyone may read.
-async fn open_as_far_as_possible(opener: &Opener, location: &Location) -> Result<State, Error> {
-    let lacks_key = |error: &Error| {
-        error.class() == Class::Refused
-            || matches!(
-                error,
-                Error::NoPassphrase { .. } | Error::SeveralIdentities(_)
-            )
-    };
-    match opener.open(location, Need::Values).await {
-        Err(error) if lacks_key(&error) => opener.open(location, Need::Structure).await,
-        other => other,
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        let exit = match error.class() {
+            Class::Other => Exit::Error,
+            Class::Stale => Exit::Stale,
+            Class::Locked => Exit::Locked,
+            Class::Refused => Exit::Refused,
+            Class::Invalid => Exit::Invalid,
+            Class::Untrusted => Exit::Untrusted,
+        };
+        Failure::new(exit, error)
     }
 }
 

@@ -1,66 +1,43 @@
 //! The one way in which a command opens a state: from the global flags and the environment.
 
 use std::io;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use secrecy::SecretString;
 
-use super::command_line;
-use crate::cli::{Context, Exit, Failure};
+use super::{command_line, git};
+use crate::cli::{Context, Failure};
 use crate::state::{AccessSearch, AwsEnvironment, Class, Error, Keychain, Location, Need};
 use crate::state::{Opener, Run, State};
 
-const IDENTITY: &str = "PRAVO_IDENTITY";
-const PASSPHRASES: [&str; 2] = ["PRAVO_PASSPHRASE", "PRAVO_IDENTITY_PASSPHRASE"];
-
-const REVISION_DIGITS: usize = 12;
-
-#[derive(Clone, Default, clap::Args)]
-pub struct LockTimeout {
-    /// Wait this long for another run's lock, such as 90s or 5m
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    lock_timeout: Option<Duration>,
-}
-
-impl LockTimeout {
-    pub fn duration(&self) -> Duration {
-        self.lock_timeout.unwrap_or_default()
-    }
-}
-
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    if text == "0" {
-        return Ok(Duration::ZERO);
-    }
-    let whole_days = jiff::SpanRelativeTo::days_are_24_hours();
-    let signed = (text.parse::<jiff::Span>()).and_then(|span| span.to_duration(whole_days));
-    (signed.and_then(Duration::try_from))
-        .map_err(|_| "expected a duration such as 90s, 1h30m or 7d".into())
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Failure {
-        let exit = match error.class() {
-            Class::Other => Exit::Error,
-            Class::Stale => Exit::Stale,
-            Class::Locked => Exit::Locked,
-            Class::Refused => Exit::Refused,
-            Class::Invalid => Exit::Invalid,
-            Class::Untrusted => Exit::Untrusted,
-        };
-        Failure::new(exit, error)
-    }
-}
+pub(super) const IDENTITY: &str = "PRAVO_IDENTITY";
+pub(super) const PASSPHRASES: [&str; 2] = ["PRAVO_PASSPHRASE", "PRAVO_IDENTITY_PASSPHRASE"];
 
 pub async fn open(context: &Context, location: &Location, need: Need) -> Result<State, Failure> {
     let mut opener = opener(context)?;
     if need != Need::Structure {
-        opener.run.git_revision = git_revision(context.directory());
+        opener.run.git_revision = git::revision(context.directory());
     }
     Ok(warn(context, opener.open(location, need).await?))
+}
+
+/// With a key if the user has one at hand, and otherwise for what anyone may read.
+pub(super) async fn open_as_far_as_possible(
+    opener: &Opener,
+    location: &Location,
+) -> Result<State, Error> {
+    let lacks_key = |error: &Error| {
+        error.class() == Class::Refused
+            || matches!(
+                error,
+                Error::NoPassphrase { .. } | Error::SeveralIdentities(_)
+            )
+    };
+    match opener.open(location, Need::Values).await {
+        Err(error) if lacks_key(&error) => opener.open(location, Need::Structure).await,
+        other => other,
+    }
 }
 
 pub(super) fn warn(context: &Context, state: State) -> State {
@@ -132,25 +109,4 @@ fn identity_folder(context: &Context) -> Result<PathBuf, Failure> {
 fn user(context: &Context) -> String {
     let named = context.variable("USER").map(Into::into);
     (named.or_else(|| whoami::username().ok())).unwrap_or_else(|| "unknown".into())
-}
-
-/// A label, so a root outside a repository, or a machine without git, simply has none.
-fn git_revision(root: &Path) -> Option<String> {
-    let root = root.canonicalize().ok()?;
-    (root.ancestors()).find(|folder| folder.join(".git").exists())?;
-    let mut git = Command::new("git");
-    git.args([
-        "describe",
-        "--always",
-        "--dirty",
-        "--abbrev=40",
-        "--exclude=*",
-    ]);
-    for variable in PASSPHRASES.into_iter().chain([IDENTITY]) {
-        git.env_remove(variable);
-    }
-    let answer = git.current_dir(&root).stdin(Stdio::null()).output().ok()?;
-    let text = String::from_utf8(answer.stdout).ok()?;
-    let dirty = text.find('-').map_or("", |at| text[at..].trim_end());
-    Some(format!("{}{dirty}", text.get(..REVISION_DIGITS)?))
 }

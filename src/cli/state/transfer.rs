@@ -1,12 +1,27 @@
 //! `pravo state pull`, `push` and `probe`.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
-use super::{Need, Target, Transfer, opener};
-use crate::cli::{Context, Exit, Outcome, counted};
+use super::{Need, Target, opener};
+use crate::cli::{Context, Exit, LockTimeout, Outcome, counted};
 use crate::state::{Location, State};
 
-pub async fn pull(arguments: Transfer, context: &Context) -> Outcome {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The directory of the copy
+    directory: PathBuf,
+    /// Overwrite another state, or changes that the source lacks
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    lock_timeout: LockTimeout,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn pull(arguments: Arguments, context: &Context) -> Outcome {
     let mut state = arguments.target.open(Need::Structure, context).await?;
     if state.snapshot().has_leases() {
         // Leaving the locks behind takes a new head, and so a key.
@@ -16,14 +31,14 @@ pub async fn pull(arguments: Transfer, context: &Context) -> Outcome {
     transfer(&state, &copy, &arguments, context).await
 }
 
-pub async fn push(arguments: Transfer, context: &Context) -> Outcome {
+pub async fn push(arguments: Arguments, context: &Context) -> Outcome {
     let location = arguments.target.location(context)?;
     let opener = opener(context)?;
     let copy = opener.open_copy(&arguments.directory, Need::Write).await?;
     transfer(&copy, &location, &arguments, context).await
 }
 
-async fn transfer(state: &State, to: &Location, flags: &Transfer, context: &Context) -> Outcome {
+async fn transfer(state: &State, to: &Location, flags: &Arguments, context: &Context) -> Outcome {
     let patience = flags.lock_timeout.duration();
     if state.copy_to(to, flags.force, patience).await? {
         context.warn(format_args!(

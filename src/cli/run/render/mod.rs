@@ -4,17 +4,12 @@ mod diff;
 
 pub use diff::{Diff, one_line};
 
-use crate::cli::{Text, Tone, counted, on_one_line};
+use crate::cli::{Text, Tone, counted, listed, on_one_line};
 use crate::engine::run::values::SENSITIVE;
 use crate::engine::run::{Detail, PolicyChange, PolicyEffect, Progress, SavedPlan};
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, Value};
 use crate::state::Digest;
-
-pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
-}
 
 /// From the first line to the outputs, with no newline at the end.
 pub fn plan(plan: &SavedPlan, progress: Option<&Progress>) -> Text {

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Need, Target, opener, parse_duration};
-use crate::cli::{Context, Exit, Failure, Outcome, counted};
+use super::{Need, Target, opener};
+use crate::cli::{Context, Exit, Failure, Outcome, counted, parse_duration};
 use crate::state::{AccessSearch, Location, Opener, Split, State};
 
 #[derive(clap::Args)]

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::render::listed;
-use super::setup;
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
+use crate::cli::run::setup;
+use crate::cli::{Context, Exit, Failure, Outcome, TagFlags, listed};
 use crate::engine::run::{Loaded, PlanFile, judge, stored};
 use crate::policy::Policy;
 use crate::state::{LogEntry, Need, State};
@@ -23,11 +22,7 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub fn run(arguments: Arguments, context: &Context) -> Outcome {
-    context.block_on(verify(arguments, context))
-}
-
-async fn verify(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     let file = arguments.plan.as_deref().map(PlanFile::read).transpose()?;
     let tags = match &file {
         Some(file) if arguments.tags.tags.is_empty() => file.tags().clone(),
