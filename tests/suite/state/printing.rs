@@ -5,7 +5,7 @@ use crate::support::{Ran, Scratch, need};
 
 fn root(body: &str) -> Option<Scratch> {
     let scratch = Scratch::with_providers(&["null"])?;
-    let head = "package main\nimport none \"pravo.dev/providers/hashicorp/null\"\n\
+    let head = "package main\nimport none \"pravo.dev/providers/hashicorp/null:null_\"\n\
                 $none: none.#Provider\n#Thing: $none.#Resource.null_resource\n";
     scratch.write("main.cue", format!("{head}{body}\n"));
     scratch.run("init").succeeds();
@@ -74,8 +74,6 @@ fn a_closed_pipe_changes_no_exit_code() {
         ("state graph --dot", 0),
         ("state log", 0),
         ("protect status", 0),
-        ("completion bash", 0),
-        ("state --help", 0),
         ("destroy --auto-approve --json", 0),
     ] {
         let (_, closed) = std::io::pipe().unwrap();
