@@ -7,6 +7,9 @@
 use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+const WIDEST_COLUMN: usize = 120;
 
 /// What a piece of text means, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,9 +90,43 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `a, b, c`.
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
+}
+
+/// With control characters spelled out, for what is not printed as a `Text`.
+pub fn harmless(text: &str) -> String {
+    Harmless(text).to_string()
+}
+
+/// For text from outside that must not begin a line of its own.
+pub fn on_one_line(text: &str) -> String {
+    text.replace('\n', "\\n")
+}
+
+/// The cells of a column, padded to one width. A very wide one sticks out instead.
+pub fn aligned(cells: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut cells = Vec::from_iter(cells);
+    let widths = cells.iter().map(|cell| cell.width());
+    let widest = widths
+        .filter(|&width| width <= WIDEST_COLUMN)
+        .max()
+        .unwrap_or(0);
+    for cell in &mut cells {
+        let padding = widest.saturating_sub(cell.width());
+        cell.extend(std::iter::repeat_n(' ', padding));
+    }
+    cells
+}
+
 /// Whether a character could move the cursor, or reorder what is shown.
 fn steers_terminal(character: char) -> bool {
-    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let reorders = matches!(
+        character,
+        '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    );
     reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
 }
 

@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 
 use super::policies::SignedVersion;
-use super::store::gather;
-use super::{Result, Snapshot, State};
+use super::store::{Store, gather};
+use super::{Digest, Result, Snapshot, State};
 
 const OUTPUTS: &str = "outputs.json";
 const POLICIES: &str = "policy";
+const SEQ_DIGITS: usize = 8;
+/// A file system's limit, which also keeps a key within S3's 1,024 bytes.
+const LONGEST_FILE_NAME: usize = 255;
 /// How often a writer follows others who changed the outputs while it was copying them.
 const MOST_ROUNDS: usize = 8;
 
@@ -58,15 +61,20 @@ impl State {
         }
         Ok(())
     }
+}
 
-    /// Every copy that the store has, for a transfer.
-    pub(super) async fn copy_keys(&self) -> Result<Vec<String>> {
-        let listed = self.store().list(POLICIES).await?;
-        let policies = listed
-            .iter()
-            .map(|file| format!("{POLICIES}/{}", file.name));
-        Ok(policies.chain([OUTPUTS.into()]).collect())
-    }
+/// Every copy that the store has, for a transfer.
+pub(super) async fn copy_keys(store: &dyn Store) -> Result<Vec<String>> {
+    let is_copy = |name: &str| {
+        let parts = name
+            .strip_suffix(".json")
+            .and_then(|stem| stem.rsplit_once('@'));
+        parts.is_some_and(|(_, seq)| seq.len() >= SEQ_DIGITS && seq.parse::<u64>().is_ok())
+    };
+    let listed = store.list(POLICIES).await?;
+    let policies = (listed.iter().filter(|file| is_copy(&file.name)))
+        .map(|file| format!("{POLICIES}/{}", file.name));
+    Ok(policies.chain([OUTPUTS.into()]).collect())
 }
 
 fn outputs_copy(snapshot: &Snapshot) -> Result<Vec<u8>> {
@@ -84,10 +92,15 @@ fn outputs_copy(snapshot: &Snapshot) -> Result<Vec<u8>> {
     }
 }
 
-/// A policy's name is a CUE path, which may hold slashes and quotes.
+/// A policy's name is a CUE path, which may hold slashes and quotes, and be of any length.
 fn file_name(policy: &str, seq: u64) -> String {
     let name: String = url::form_urlencoded::byte_serialize(policy.as_bytes()).collect();
-    format!("{name}@{seq:08}.json")
+    let ending = format!("@{seq:0SEQ_DIGITS$}.json");
+    if name.len() + ending.len() <= LONGEST_FILE_NAME {
+        return name + &ending;
+    }
+    let ending = format!("-{}{ending}", Digest::of(policy.as_bytes()).short());
+    name[..LONGEST_FILE_NAME - ending.len()].to_owned() + &ending
 }
 
 fn pretty(document: &impl serde::Serialize) -> Result<Vec<u8>> {

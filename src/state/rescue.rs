@@ -44,7 +44,7 @@ impl State {
             Some(path) => format!(
                 "The finished changes to {names} could not be recorded, and are kept in a file. \
                  Put them in the state with:\n  pravo state restore {}",
-                for_shell(path.strip_prefix(".").unwrap_or(&path))
+                shell_word(&path.strip_prefix(".").unwrap_or(&path).to_string_lossy())
             ),
             None => format!(
                 "The finished changes to {names} could be neither recorded nor kept in a file. \
@@ -53,18 +53,18 @@ impl State {
         })
     }
 
-    /// Records what `rescue` kept, and returns the addresses that still lacked it. A record that
-    /// has changed meanwhile is overwritten only by `force`.
+    /// Records the `bytes` that `rescue` kept in `file`, and returns the addresses that still lacked
+    /// them. A record that has changed meanwhile is overwritten only by `force`.
     pub async fn restore(
         &self,
         file: &Path,
+        bytes: &[u8],
         force: bool,
         patience: Duration,
     ) -> Result<Vec<Address>> {
-        let bytes = fs_err::read(file)?;
         let snapshot = self.snapshot();
         let bad = |fault| Error::Impossible(format!("{} {fault}", file.display()));
-        let object = (snapshot.vault.parse::<TxnId>(ObjectKind::Unsaved, &bytes)).map_err(bad)?;
+        let object = (snapshot.vault.parse::<TxnId>(ObjectKind::Unsaved, bytes)).map_err(bad)?;
         if snapshot.is_sealed() && object.key.is_none() && !force {
             return Err(bad(
                 "is not sealed, and the state is; --force takes it anyway",
@@ -82,13 +82,11 @@ impl State {
     }
 }
 
-fn for_shell(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    match text
-        .chars()
-        .all(|c| c.is_alphanumeric() || "/.-_".contains(c))
-    {
-        true => text.into(),
+/// Text that a shell takes as one word, whatever it holds.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,+@%".contains(c);
+    match !text.is_empty() && text.chars().all(is_plain) {
+        true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }

@@ -2,16 +2,15 @@
 
 mod apply;
 mod drift;
-mod flags;
 mod import;
 mod output;
 mod plan;
 mod progress;
+mod refresh;
 mod render;
 pub mod setup;
 mod show;
 mod stored;
-pub mod verify;
 mod why;
 
 use super::{Context, Exit, Failure, Outcome};

@@ -2,17 +2,20 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::{LockTimeout, Need, Target, print_list};
-use crate::cli::{Context, Exit, Outcome};
+use super::{Need, Target, print_list};
+use crate::cli::addresses::{Addresses, all_of};
+use crate::cli::{Context, Exit, LockTimeout, Outcome};
+use crate::cue::load::read_plan_file;
 use crate::model::Address;
 
 #[derive(clap::Args)]
 pub struct Remove {
     /// The records to forget
     #[arg(required = true, value_name = "ADDRESS")]
-    addresses: Vec<Address>,
+    addresses: Vec<Addresses>,
     #[command(flatten)]
     patience: LockTimeout,
     #[command(flatten)]
@@ -52,7 +55,7 @@ struct Moved {
 
 pub async fn remove(arguments: Remove, context: &Context) -> Outcome {
     let state = arguments.target.open(Need::Write, context).await?;
-    let addresses = &arguments.addresses;
+    let addresses = &Vec::from_iter(all_of::<IndexSet<_>>(&arguments.addresses));
     state
         .remove(addresses, arguments.patience.duration())
         .await?;
@@ -76,9 +79,12 @@ pub async fn rename(arguments: Rename, context: &Context) -> Outcome {
 }
 
 pub async fn restore(arguments: Restore, context: &Context) -> Outcome {
-    let state = arguments.target.open(Need::Write, context).await?;
     let (file, patience) = (&arguments.file, arguments.patience.duration());
-    let restored = state.restore(file, arguments.force, patience).await?;
+    let bytes = read_plan_file(file)?;
+    let state = arguments.target.open(Need::Write, context).await?;
+    let restored = state
+        .restore(file, &bytes, arguments.force, patience)
+        .await?;
     print_list(&restored, |address| format!("Restored {address}"), context);
     context.progress(format!(
         "The state holds every change in {}; the file can be deleted.",

@@ -3,6 +3,7 @@
 mod aws;
 mod directory;
 mod probe;
+mod resend;
 mod s3;
 
 use std::sync::Arc;
@@ -12,8 +13,9 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 pub use aws::AwsEnvironment;
-pub(super) use directory::write_durably;
+pub(super) use directory::{STAGED, write_durably};
 pub(super) use probe::{probe_conditions, probe_races};
+pub(super) use resend::{IDLE_CONFLICT, SENDS_OF_ONE_WRITE, backoff, put_and_confirm};
 
 use super::Location;
 
@@ -53,7 +55,7 @@ pub trait Store: Send + Sync {
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError>;
 
     /// Writes if the key holds what `expected` stands for, or is absent when that is `None`.
-    /// Returns no tag if the condition failed.
+    /// Returns no tag if the condition failed, or if the write collided with another.
     async fn put_if(
         &self,
         key: &str,
@@ -64,7 +66,13 @@ pub trait Store: Send + Sync {
     /// Succeeds for an absent key.
     async fn delete(&self, key: &str) -> Result<(), StoreError>;
 
+    /// In no order, and with whatever others keep there: a state may share its place.
     async fn list(&self, folder: &str) -> Result<Vec<Listed>, StoreError>;
+
+    /// Whether the store is known to keep what this key held before it was replaced or deleted.
+    async fn keeps_versions(&self, _key: &str) -> bool {
+        false
+    }
 }
 
 /// Touches nothing yet.

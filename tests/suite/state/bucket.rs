@@ -19,6 +19,10 @@ pub enum Fate {
     Status(u16),
     /// Passed on, but the connection closes before the answer.
     AnswerLost,
+    /// Passed on, but answered with a 500, so that the client sends it again.
+    DoneButFailed,
+    /// A listing comes two keys at a time.
+    Paged,
     HungUp,
     Stalled,
     ConditionsIgnored,
@@ -69,6 +73,16 @@ impl Bucket {
         })
     }
 
+    pub fn enable_versioning(&self) {
+        let body = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
+        let (name, host, length) = (&self.name, self.proxy.moto, body.len());
+        let head = format!(
+            "PUT /{name}?versioning HTTP/1.1\r\nhost: {host}\r\ncontent-length: {length}\r\n"
+        );
+        let answer = self.proxy.forward(&head, body.as_bytes());
+        assert!(answer.starts_with(b"HTTP/1.1 200"));
+    }
+
     pub fn decide(&self, rule: impl FnMut(&str) -> Fate + Send + 'static) {
         *self.proxy.rule.lock().unwrap() = Box::new(rule);
     }
@@ -99,9 +113,11 @@ impl Proxy {
         let head = head.join("\r\n") + "\r\n";
         let answer = match fate {
             Fate::Served | Fate::ConditionsIgnored => self.forward(&head, &body),
-            Fate::Status(status) => {
-                format!("HTTP/1.1 {status} Trouble\r\nconnection: close\r\n\r\n{ERROR_DOCUMENT}")
-                    .into()
+            Fate::Paged => self.forward(&head.replacen('?', "?max-keys=2&", 1), &body),
+            Fate::Status(status) => trouble(status),
+            Fate::DoneButFailed => {
+                self.forward(&head, &body);
+                trouble(500)
             }
             Fate::AnswerLost => {
                 self.forward(&head, &body);
@@ -122,6 +138,10 @@ impl Proxy {
         moto.read_to_end(&mut answer).ok();
         answer
     }
+}
+
+fn trouble(status: u16) -> Vec<u8> {
+    format!("HTTP/1.1 {status} Trouble\r\nconnection: close\r\n\r\n{ERROR_DOCUMENT}").into()
 }
 
 /// One server for all tests. It ends when this process closes the pipe to its shell.

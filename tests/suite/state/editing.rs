@@ -1,9 +1,12 @@
 //! Looking at a state, editing it by hand, and moving it.
 
+use std::io::Seek;
 use std::os::unix::fs::PermissionsExt;
 
+use serde_json::json;
+
 use super::estate::{APPLY, Estate, SECRET, Store, files_in};
-use crate::support::{Scratch, need};
+use crate::support::{Ran, Scratch, need};
 
 const CHAIN: &str = r#"package main
 web: page: $files.#Resource.local_file & {filename: "out/page", content: a.id}
@@ -137,4 +140,67 @@ fn a_state_moves_from_a_directory_to_a_bucket_and_back() {
     let log = estate.log();
     estate.remove("state.cue");
     assert_eq!((estate.addresses(), estate.log()), (vec!["b".into()], log));
+}
+
+#[test]
+fn a_sealed_state_that_is_copied_over_its_clear_self_leaves_nothing_in_the_clear() {
+    let estate = need!(Estate::of(Store::Directory, &["a"]));
+    estate.run(APPLY).succeeds();
+    estate.declare(&["a", "b"]);
+    estate.run("plan --store").succeeds();
+    estate.run("state pull copy").succeeds();
+    estate.seal(&["ada"]);
+    estate.run("state pull copy").succeeds();
+
+    estate.copy("copy", "pravo.state");
+    assert!(estate.files_holding(SECRET).is_empty());
+    estate.run("plan list").succeeds().says("No stored plans.");
+    assert_eq!(estate.status()["records"], 1);
+}
+
+#[test]
+fn a_state_that_is_overwritten_takes_its_stored_plans_along() {
+    let estate = need!(Estate::of(Store::Directory, &["a"]));
+    estate.run(APPLY).succeeds();
+    estate.copy("pravo.state", "first");
+    estate.remove("pravo.state");
+    estate.run("plan --store").succeeds();
+    estate.run("state push first --force").succeeds();
+    estate.run("plan list").succeeds().says("No stored plans.");
+}
+
+#[test]
+fn an_endless_file_or_answer_is_not_read_to_its_end() {
+    let estate = need!(Estate::of(Store::Directory, &["a"]));
+    let created = std::fs::File::create(estate.path("huge")).unwrap();
+    created.set_len(3 << 30).unwrap();
+    (estate.run_capped("state restore huge").exits(1))
+        .says("cannot read huge: it is larger than the limit of 1024 MiB");
+
+    let mut answers = std::fs::File::open(estate.path("huge")).unwrap();
+    let mut apply = estate.command("apply");
+    Ran::of(apply.stdin(answers.try_clone().unwrap()))
+        .exits(1)
+        .says("apply cancelled");
+    assert!(answers.stream_position().unwrap() < 1 << 20);
+}
+
+#[test]
+fn a_comma_separates_addresses_unless_it_is_quoted() {
+    let scratch = Scratch::new();
+    let keys = ["a,b", "c", "d"];
+    let instances = keys.map(|key| json!({"index_key": key, "attributes": {"id": key}}));
+    let resource = json!({
+        "mode": "managed", "type": "null_resource", "name": "n", "instances": instances,
+        "provider": "provider[\"registry.opentofu.org/hashicorp/null\"]",
+    });
+    scratch.write(
+        "t.tfstate",
+        json!({"version": 4, "resources": [resource]}).to_string(),
+    );
+    let both = r#"null_resource.n."a,b",null_resource.n.c"#;
+    let import = format!("state import-tfstate t.tfstate --only {both}");
+    scratch.run(&import).succeeds().says("Imported 2 records");
+    scratch.run(&format!("state rm {both}")).succeeds();
+    assert_eq!(scratch.run("state list").succeeds().stdout, "");
 }

@@ -4,17 +4,12 @@ mod diff;
 
 pub use diff::{Diff, one_line};
 
-use crate::cli::{Text, Tone, counted};
+use crate::cli::{Text, Tone, counted, listed, on_one_line};
 use crate::engine::run::values::SENSITIVE;
 use crate::engine::run::{Detail, PolicyChange, PolicyEffect, Progress, SavedPlan};
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, Value};
 use crate::state::Digest;
-
-pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
-}
 
 /// From the first line to the outputs, with no newline at the end.
 pub fn plan(plan: &SavedPlan, progress: Option<&Progress>) -> Text {
@@ -240,7 +235,11 @@ fn outputs(text: &mut Text, plan: &SavedPlan) {
             .map_or_else(|| "(removed)".into(), show);
         text.push(
             Tone::Plain,
-            format!("\n  {}: {}{new}", output.name, old.unwrap_or_default()),
+            format!(
+                "\n  {}: {}{new}",
+                on_one_line(&output.name),
+                old.unwrap_or_default()
+            ),
         );
     }
     let changed = plan.outputs.iter().filter(|output| output.after.is_some());
