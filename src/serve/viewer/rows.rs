@@ -1,10 +1,10 @@
 //! Values and texts as the page shows them: a row for each leaf, and a line for each line.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use similar::{ChangeTag, TextDiff};
+use similar::{Algorithm, ChangeTag, TextDiff, capture_diff_slices_by_key_deadline};
 
 use crate::cue::Data;
 use crate::cue::encoding::json;
@@ -12,6 +12,9 @@ use crate::model::{AttrPath, Step};
 
 /// After this long a diff is still right, but may be longer than need be.
 const DIFF_PATIENCE: Duration = Duration::from_millis(200);
+
+/// Before and after.
+type Sides<'a> = [Option<&'a Data>; 2];
 
 #[derive(Serialize)]
 pub struct Row {
@@ -51,9 +54,71 @@ pub fn rows(before: Option<&Data>, after: Option<&Data>) -> Vec<Row> {
     rows
 }
 
-fn collect(sides: [Option<&Data>; 2], at: &AttrPath, rows: &mut Vec<Row>) {
-    let [before, after] = sides.map(|side| side.and_then(Leaf::of));
-    if before.is_some() || after.is_some() {
+fn collect(sides: Sides, at: &AttrPath, rows: &mut Vec<Row>) {
+    let leaves = sides.map(|side| side.and_then(Leaf::of));
+    if (leaves.iter()).any(|leaf| matches!(leaf, Some(Leaf::Withheld))) {
+        // What takes a secret's place, or gives way to one, is likely a secret too.
+        let leaves = sides.map(|side| match Leaf::of(side?) {
+            leaf @ Some(Leaf::Null | Leaf::Unknown) => leaf,
+            _ => Some(Leaf::Withheld),
+        });
+        return rows.push(Row::new(at, sides, leaves));
+    }
+    let parts = parts(sides);
+    // A collection that is filled, emptied or recomputed is told by its parts alone.
+    let is_scalar = |side: &&Data| {
+        let kind = unmarked(side);
+        !matches!(
+            kind,
+            Data::Null | Data::Unknown(_) | Data::List(_) | Data::Struct(_)
+        )
+    };
+    if sides.iter().flatten().any(is_scalar) || parts.is_empty() && sides != [None, None] {
+        rows.push(Row::new(at, sides, leaves));
+    }
+    let unknown = sides[1].filter(|after| matches!(unmarked(after), Data::Unknown(_)));
+    for (step, [before, after]) in parts {
+        collect([before, after.or(unknown)], &at.child(step), rows);
+    }
+}
+
+/// The fields of both sides by name, and their elements in pairs.
+fn parts(sides: Sides<'_>) -> Vec<(Step, Sides<'_>)> {
+    let mut fields = BTreeMap::<Step, Sides>::new();
+    for (number, side) in sides.into_iter().enumerate() {
+        for (key, field) in side.and_then(Data::as_struct).unwrap_or_default() {
+            fields.entry(Step::Key(key.clone())).or_default()[number] = Some(field);
+        }
+    }
+    let [old, new] = sides.map(|side| side.and_then(Data::as_list).unwrap_or_default());
+    aligned(old, new).into_iter().chain(fields).collect()
+}
+
+/// By content, so that one new element does not change all that follow it. An element goes by its
+/// new index, unless it has none.
+fn aligned<'a>(old: &'a [Data], new: &'a [Data]) -> Vec<(Step, Sides<'a>)> {
+    let stretches = if old.is_empty() || new.is_empty() {
+        vec![(0..old.len(), 0..new.len())]
+    } else {
+        let deadline = Some(Instant::now() + DIFF_PATIENCE);
+        let steps =
+            capture_diff_slices_by_key_deadline(Algorithm::Myers, old, new, json_text, deadline);
+        Vec::from_iter(steps.iter().map(|it| (it.old_range(), it.new_range())))
+    };
+    let mut pairs = Vec::new();
+    for (mut olds, mut news) in stretches {
+        while let (before, after) = (olds.next(), news.next())
+            && let Some(index) = after.or(before)
+        {
+            let sides = [before.map(|at| &old[at]), after.map(|at| &new[at])];
+            pairs.push((Step::Index(index), sides));
+        }
+    }
+    pairs
+}
+
+impl Row {
+    fn new(at: &AttrPath, sides: Sides, [before, after]: [Option<Leaf>; 2]) -> Row {
         let [old, new] = sides.map(|side| side.map_or(&Data::Null, unmarked));
         let changed = old != new || matches!(new, Data::Unknown(_));
         let lines = match (&before, &after) {
@@ -64,39 +129,13 @@ fn collect(sides: [Option<&Data>; 2], at: &AttrPath, rows: &mut Vec<Row>) {
             }
             _ => None,
         };
-        let path = at.to_string();
-        let is_withheld = [&before, &after]
-            .iter()
-            .any(|it| matches!(it, Some(Leaf::Withheld)));
-        // What takes a secret's place, or gives way to one, is likely a secret too.
-        let opaque = |leaf: Option<Leaf>, side: Option<&Data>| match leaf {
-            Some(Leaf::Null | Leaf::Unknown) => leaf,
-            _ if is_withheld => side.map(|_| Leaf::Withheld),
-            _ => leaf,
-        };
-        rows.push(Row {
-            path,
-            before: opaque(before, sides[0]),
-            after: opaque(after, sides[1]),
+        Row {
+            path: at.to_string(),
+            before,
+            after,
             changed,
             lines,
-        });
-        if is_withheld {
-            return;
         }
-    }
-    let mut children = BTreeMap::<Step, [Option<&Data>; 2]>::new();
-    for (number, side) in sides.into_iter().enumerate() {
-        let elements = side.and_then(Data::as_list).unwrap_or_default();
-        let fields = side.and_then(Data::as_struct).unwrap_or_default();
-        let elements = (0..).map(Step::Index).zip(elements);
-        let fields = fields.iter().map(|(key, it)| (Step::Key(key.clone()), it));
-        for (step, child) in elements.chain(fields) {
-            children.entry(step).or_default()[number] = Some(child);
-        }
-    }
-    for (step, sides) in children {
-        collect(sides, &at.child(step), rows);
     }
 }
 

@@ -7,17 +7,16 @@ use serde::Serialize;
 use super::veil::{Veil, is_withheld};
 use crate::cue::{Class, Data, Diagnostic, Position, Selector};
 use crate::model::{AttrPath, Step};
-use crate::policy::{Document, Effect, Finding, Level, Role, Verdict};
+use crate::policy::{Document, Effect, Finding, Role, Verdict};
 
 #[derive(Serialize)]
 pub struct Judged {
     policy: String,
     version: Option<u64>,
-    level: Level,
     pub standing: Standing,
     refuses: bool,
-    /// Whether the outcome may hang on a value that the rule was not given.
-    needs_secret: bool,
+    /// The gravest that a finding has.
+    consequence: Option<Consequence>,
     approvals: Option<String>,
     findings: Vec<Remark>,
 }
@@ -34,6 +33,20 @@ pub enum Standing {
     Abandoned,
 }
 
+/// What an apply would do about a finding, from mildest to gravest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Consequence {
+    Passes,
+    Counted,
+    Warned,
+    Rechecked,
+    /// It hangs on a value that is either unknown or was not given to the rule.
+    MayReadSecret,
+    ReadsSecret,
+    Refused,
+}
+
 #[derive(Serialize)]
 struct Remark {
     standing: Standing,
@@ -48,7 +61,7 @@ struct Remark {
     /// The part of the rule that decided.
     place: Option<Place>,
     #[serde(skip)]
-    needs_secret: bool,
+    consequence: Consequence,
 }
 
 /// In a rule's text. The offsets count bytes.
@@ -70,16 +83,14 @@ impl Judged {
             remark
         };
         let findings: Vec<_> = verdict.findings.iter().map(remark).collect();
-        let refuses = (verdict.findings.iter().zip(&findings))
-            .any(|(finding, remark)| finding.effect == Effect::Refuses && !remark.needs_secret);
+        let consequence = findings.iter().map(|finding| finding.consequence).max();
         let worst = findings.iter().map(|finding| finding.standing).max();
         Judged {
             policy: verdict.policy.name.clone(),
             version: verdict.policy.seq,
-            level: verdict.policy.terms.level,
             standing: worst.unwrap_or(Standing::Holds),
-            refuses,
-            needs_secret: findings.iter().any(|remark| remark.needs_secret),
+            refuses: consequence == Some(Consequence::Refused),
+            consequence,
             approvals: verdict.approvals.as_ref().map(|asked| {
                 let plural = if asked.min == 1 { "" } else { "s" };
                 let role = match asked.role {
@@ -127,7 +138,13 @@ impl Remark {
             message: veil.scrub(&finding.message()),
             note: note.map(|note| veil.scrub(&note)),
             place: Place::of(diagnostic),
-            needs_secret: false,
+            consequence: match finding.effect {
+                Effect::Waived(_) => Consequence::Passes,
+                Effect::Counts => Consequence::Counted,
+                Effect::Warns => Consequence::Warned,
+                Effect::Waits => Consequence::Rechecked,
+                Effect::Refuses => Consequence::Refused,
+            },
         }
     }
 
@@ -139,12 +156,16 @@ impl Remark {
         let note = match unseen.value_at(&diagnostic.path) {
             Some(value) if is_withheld(&value) => {
                 self.message = format!("undecided: {} is withheld", self.path);
+                self.consequence = Consequence::ReadsSecret;
                 "A draft is given no secret. Declare the rule in the root to have it judged."
             }
             Some(Data::Unknown(_) | Data::Sensitive(_)) => return,
-            _ => "Or it is withheld: a draft is given no secret until the root declares it.",
+            _ => {
+                self.consequence = Consequence::MayReadSecret;
+                "Or it is withheld: a draft is given no secret until the root declares it."
+            }
         };
-        (self.note, self.needs_secret) = (Some(note.to_owned()), true);
+        self.note = Some(note.to_owned());
     }
 }
 

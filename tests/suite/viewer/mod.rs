@@ -1,6 +1,8 @@
 //! The server of `pravo serve`, over HTTP. `web/tests` drives its page in a browser.
 
 mod guards;
+mod plans;
+mod policies;
 mod secrets;
 mod server;
 mod studio;
@@ -21,6 +23,17 @@ $dice:   rnd.#Provider
 #Policy: pravo.#Policy
 "#;
 
+const READERS: &str = ".pravo/access/readers.txt";
+
+/// Makes the identity `../NAME.id`, and returns its line of the readers file.
+fn new_reader(scratch: &Scratch, name: &str) -> String {
+    let made = scratch.run(&format!("id new --ci --name {name} --out ../{name}.id"));
+    format!(
+        "{}\n",
+        made.succeeds().stdout.lines().last().unwrap().trim()
+    )
+}
+
 fn declare(scratch: &Scratch, fields: &str) {
     scratch.write("main.cue", format!("{HEAD}{fields}\n"));
 }
@@ -30,9 +43,7 @@ fn applied(fields: &str) -> Option<Scratch> {
     let mut scratch = Scratch::with_providers(&["local", "random"])?;
     declare(&scratch, fields);
     scratch.run("init").succeeds();
-    let made = scratch.run("id new --ci --name ada --out ../ada.id");
-    let reader = made.succeeds().stdout.lines().last().unwrap().to_owned();
-    scratch.write(".pravo/access/readers.txt", reader.trim());
+    scratch.write(READERS, new_reader(&scratch, "ada"));
     scratch.set("PRAVO_IDENTITY", scratch.path("../ada.id"));
     (scratch.run("protect init --encrypt --yes --allow-local")).succeeds();
     scratch.run("apply --auto-approve").succeeds();

@@ -1,5 +1,6 @@
 //! No answer holds a secret, whatever is asked.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::server::Server;
@@ -60,6 +61,27 @@ fn no_view_has_a_secret_or_a_copy_of_one() {
     for shown in ["north", "withheld", "file:next.json", "conflicting values"] {
         assert!(everything.contains(shown), "{shown} is not in {everything}");
     }
+}
+
+#[test]
+fn an_encoded_copy_of_a_secret_is_withheld() {
+    let scratch = Scratch::new();
+    let server = Server::start(scratch.write("main.cue", "package main\n"), "");
+    let script = BASE64_STANDARD.encode(format!("login {STEM}@home"));
+    let data = json!({
+        "password": format!("{STEM}@home"),
+        "script": script,
+        "wrapped": format!("{}\n{}\n", &script[..4], &script[4..]),
+        "url": format!("db://app:{STEM}%40home@host"),
+        "welcome": BASE64_STANDARD.encode("no secret"),
+    });
+    let manifest =
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": data});
+    server.drop_file("a.json", manifest.to_string());
+    let everything = server.everything();
+    let shown = [&script[4..], "%40home", data["welcome"].as_str().unwrap()];
+    let shown = shown.map(|text| everything.contains(text));
+    assert_eq!(shown, [false, false, true], "{everything}");
 }
 
 fn on_change(name: &str, body: &str) -> String {

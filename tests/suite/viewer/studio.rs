@@ -48,6 +48,34 @@ fn its_verdicts_are_those_of_the_command_line() {
 }
 
 #[test]
+fn what_an_apply_would_do_follows_the_terms() {
+    let scratch = need!(applied(""));
+    let fields = r#"
+        pet: $dice.#Resource.random_pet & {}
+        note: #File & {filename: "note", content: pet.id}
+    "#;
+    declare(&scratch, fields);
+    scratch.run("plan --out next.plan").succeeds();
+    let server = Server::start(&scratch, "");
+    let text = r#"changes: [...{name: string, if name == "note" {after: content: !=""}}]"#;
+    let waiver = json!({"addr": "note", "until": "never", "reason": "for now"});
+    for (terms, expected) in [
+        (json!({}), "refused"),
+        (json!({"on_unknown": "warn"}), "warned"),
+        (json!({"on_unknown": "recheck"}), "rechecked"),
+        (json!({"level": "dryrun"}), "counted"),
+        (json!({"waivers": [waiver]}), "passes"),
+    ] {
+        let draft = json!({"text": text, "terms": terms, "targets": ["file:next.plan"]});
+        let trial = server
+            .ask("POST /api/studio/judge", draft.to_string())
+            .json();
+        let verdict = &trial["results"]["file:next.plan"]["judged"];
+        assert_eq!(verdict["consequence"], expected, "{terms}: {trial}");
+    }
+}
+
+#[test]
 fn a_fault_has_its_place_and_nothing_is_judged() {
     let scratch = need!(applied(r#"a: #File & {filename: "a"}"#));
     let server = Server::start(&scratch, "");

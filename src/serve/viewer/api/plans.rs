@@ -109,30 +109,30 @@ pub fn one(workspace: &Workspace, which: Which) -> Result<Value> {
         "unjudged": unjudged,
     });
     if let Some(saved) = &opened.saved {
-        plan["saved"] = describe_saved(saved, &opened, &estate, workspace)?;
+        plan["saved"] = describe_saved(saved, &opened, workspace)?;
     }
     Ok(plan)
 }
 
-fn describe_saved(
-    saved: &Loaded,
-    opened: &Opened,
-    estate: &Estate,
-    workspace: &Workspace,
-) -> Result<Value> {
+fn describe_saved(saved: &Loaded, opened: &Opened, workspace: &Workspace) -> Result<Value> {
     let mut approvals = Vec::new();
     if let Some(id) = &saved.id {
         let (stored, _) = workspace.wait(workspace.state().stored_plan(id.as_str()))?;
         approvals = workspace.wait(workspace.state().approvals(&stored))?;
     }
+    // The version that the plan was made from, which an apply may have replaced since.
+    let history = match saved.plan.policies.is_empty() {
+        true => Vec::new(),
+        false => workspace.wait(workspace.state().policy_history())?,
+    };
     let edits = saved.plan.policies.iter().map(|change| {
-        let current = estate.snapshot.policy(&change.edit.name);
-        let old = current.filter(|version| version.seq == change.seq);
-        let old = old.map_or("", |version| &version.text);
+        let old = (history.iter()).find(|it| it.name == change.edit.name && it.seq == change.seq);
         json!({
             "name": change.edit.name,
             "effect": change.effect,
-            "diff": diff(old, &change.edit.text),
+            "old_terms": old.map(|version| &version.terms),
+            "terms": change.edit.terms,
+            "diff": diff(old.map_or("", |version| &version.text), &change.edit.text),
         })
     });
     let [before, after] = [true, false].map(|is_before| {

@@ -1,6 +1,6 @@
 //! The register: what the root declares, beside what the state has signed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
@@ -11,20 +11,29 @@ use crate::policy::{self, Declared};
 use crate::serve::viewer::rows::diff;
 use crate::serve::viewer::veil::Veil;
 use crate::serve::viewer::{Result, Workspace};
-use crate::state::{LogEntry, PolicyVersion};
+use crate::state::{LogEntry, PolicyVersion, SignatureStatus};
 
-/// The transactions that each version judged, by its receipt.
-type Runs<'a> = HashMap<&'a str, Vec<&'a LogEntry>>;
+/// What the log says about versions.
+#[derive(Default)]
+struct Past<'a> {
+    /// The transactions that each judged, by its receipt.
+    runs: HashMap<&'a str, Vec<&'a LogEntry>>,
+    /// The transactions whose key is not in the readers file. It signed their versions too.
+    by_strangers: HashSet<&'a str>,
+}
 
 pub fn register(workspace: &Workspace, _: Nothing) -> Result<Value> {
     let outline = workspace.outline();
     let estate = workspace.fresh_estate()?;
     let (snapshot, veil) = (&estate.snapshot, &estate.veil);
     let log = workspace.log()?;
-    let mut runs = Runs::new();
+    let mut past = Past::default();
     for entry in log.iter() {
         for receipt in &entry.policies {
-            runs.entry(receipt.as_str()).or_default().push(entry);
+            past.runs.entry(receipt.as_str()).or_default().push(entry);
+        }
+        if entry.signature.status == SignatureStatus::KeyNotInFile {
+            past.by_strangers.insert(entry.id.as_str());
         }
     }
     let history = workspace.wait(workspace.state().policy_history());
@@ -43,13 +52,13 @@ pub fn register(workspace: &Workspace, _: Nothing) -> Result<Value> {
         let own: Vec<_> = versions.iter().filter(|it| it.name == *name).collect();
         let steps = own.iter().enumerate().rev().map(|(index, version)| {
             let previous = index.checked_sub(1).map_or("", |index| &own[index].text);
-            describe_version(version, previous, &runs)
+            describe_version(version, previous, &past)
         });
         json!({
             "name": name,
             "status": status(policy, latest, outline.is_ok()),
             "declared": policy.map(|it| describe_declared(it, declaration, latest, veil)),
-            "latest": latest.map(|it| describe_version(it, &it.text, &runs)),
+            "latest": latest.map(|it| describe_version(it, &it.text, &past)),
             "versions": Vec::from_iter(steps),
         })
     });
@@ -111,8 +120,9 @@ fn source(position: &Position, veil: &Veil) -> Value {
     })
 }
 
-fn describe_version(version: &PolicyVersion, previous: &str, runs: &Runs) -> Value {
-    let runs = runs.get(version.receipt().as_str()).into_iter().flatten();
+fn describe_version(version: &PolicyVersion, previous: &str, past: &Past) -> Value {
+    let runs = past.runs.get(version.receipt().as_str());
+    let runs = runs.into_iter().flatten();
     let runs = runs.map(|run| json!({"id": run.id, "status": run.status, "started": run.started}));
     json!({
         "seq": version.seq,
@@ -120,6 +130,7 @@ fn describe_version(version: &PolicyVersion, previous: &str, runs: &Runs) -> Val
         "text": version.text,
         "terms": version.terms,
         "signer": version.signer,
+        "signer_has_left": past.by_strangers.contains(version.transaction.as_str()),
         "time": version.time,
         "transaction": version.transaction,
         "diff": diff(previous, &version.text),

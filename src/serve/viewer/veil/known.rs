@@ -4,6 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError};
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use percent_encoding::percent_decode_str;
 
 use crate::engine::run::values::SENSITIVE;
 
@@ -36,7 +38,9 @@ impl Known {
     }
 
     pub fn occurs_in(&self, text: &str) -> bool {
-        self.short.contains(text.trim()) || self.long.is_match(text)
+        self.short.contains(text.trim())
+            || self.long.is_match(text)
+            || decoded(text).is_some_and(|plain| self.long.is_match(&plain))
     }
 
     pub fn scrub(&self, text: String) -> String {
@@ -56,4 +60,14 @@ impl Known {
         }
         scrubbed + &text[copied..]
     }
+}
+
+/// A password is escaped in a URL, and a start-up script is often given in base64.
+fn decoded(text: &str) -> Option<Vec<u8>> {
+    if text.contains('%') {
+        return Some(percent_decode_str(text).collect());
+    }
+    let digits = String::from_iter(text.lines().map(str::trim));
+    let digits = digits.trim_end_matches('=');
+    BASE64_STANDARD_NO_PAD.decode(digits).ok()
 }
