@@ -6,12 +6,16 @@ type Parameter =
   | "view"
   /** A policy's name. */
   | "pol"
+  /** The number of its version that is open. */
+  | "v"
   /** Set in the studio. */
   | "ps"
   /** The number of the version that the studio starts from, or the name of an example. */
   | "from"
   /** The key of the target that the studio shows. */
   | "on"
+  /** Set if the studio shows that target's document. */
+  | "doc"
   | "res"
   | "q"
   | "plan"
@@ -21,7 +25,14 @@ export type Route = { [name in Parameter]?: string | undefined };
 
 const CHANGED = "routechange";
 
-function current(): Route {
+/** Browsers ignore or refuse a page that rewrites its address as fast as a held key repeats. */
+const BURST = { writes: 2, ms: 1000 };
+
+/** What is shown. The address may be a moment behind. */
+let shown = inAddress();
+let recentWrites = 0;
+
+function inAddress(): Route {
   return Object.fromEntries(new URLSearchParams(location.search));
 }
 
@@ -30,27 +41,41 @@ export function href(route: Route): string {
   return `/?${new URLSearchParams(given)}`;
 }
 
+function show(route: Route): void {
+  shown = Object.fromEntries(Object.entries(route).filter(([, value]) => value));
+  dispatchEvent(new Event(CHANGED));
+}
+
+function catchUp(): void {
+  if (href(shown) !== href(inAddress())) history.replaceState(null, "", href(shown));
+}
+
 /** Goes somewhere that the back button returns from. */
 export function visit(route: Route): void {
-  if (href(route) !== href(current())) history.pushState(null, "", href(route));
-  dispatchEvent(new Event(CHANGED));
+  catchUp();
+  if (href(route) !== href(shown)) history.pushState(null, "", href(route));
+  show(route);
 }
 
 /** Changes a selection within the view, which is not worth a step of history. */
 export function adjust(changes: Route): void {
-  history.replaceState(null, "", href({ ...current(), ...changes }));
-  dispatchEvent(new Event(CHANGED));
+  show({ ...shown, ...changes });
+  recentWrites += 1;
+  if (recentWrites <= BURST.writes) catchUp();
+  if (recentWrites > 1) return;
+  setTimeout(() => {
+    recentWrites = 0;
+    catchUp();
+  }, BURST.ms);
 }
 
 export function useRoute(): Route {
-  const [route, setRoute] = useState(current);
+  const [route, setRoute] = useState(shown);
   useLayoutEffect(() => {
-    const update = () => setRoute(current());
-    const events = [CHANGED, "popstate"];
-    for (const event of events) addEventListener(event, update);
-    return () => {
-      for (const event of events) removeEventListener(event, update);
-    };
+    const listening = new AbortController();
+    addEventListener(CHANGED, () => setRoute(shown), { signal: listening.signal });
+    addEventListener("popstate", () => show(inAddress()), { signal: listening.signal });
+    return () => listening.abort();
   }, []);
   return route;
 }

@@ -1,6 +1,7 @@
 // The life of a first policy: declared, applied, looked at, tried on plans, and changed.
 
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { editor, eventually, launch, option, reads, visit } from "./support/browser";
 import { Root } from "./support/root";
@@ -142,3 +143,16 @@ test("an open page follows the policy through an edit, an apply and its removal"
     await comeBack();
     await eventually(async () => assert.match(await page.innerText("body"), /does not answer/));
   }));
+
+test("a version that was altered raises a warning in place of the list", async () => {
+  const objects = readdirSync(root.path("pravo.state/rec")).map((it) => `pravo.state/rec/${it}`);
+  const first = objects.find((name) =>
+    /"kind":"policies".*"previous":null/.test(readFileSync(root.path(name), "utf8")),
+  );
+  root.edit(first ?? assert.fail("no object holds the first version"), "not allowed", "allowed");
+  await visit(browser, await root.serve(), async (page) => {
+    const versions = page.getByRole("region", { name: "Versions" });
+    await reads(versions.getByRole("alert"), /rec\//);
+    await reads(versions.locator("li"));
+  });
+});

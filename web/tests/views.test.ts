@@ -72,6 +72,10 @@ view("view=plans&plan=file:scale-up.plan", "a plan is a diff, with verdicts", as
   await config.getByRole("button", { name: /more attributes 7 known after apply/ }).click();
   await reads(config.getByRole("row", { name: / id / }), /→ known after apply$/);
 
+  const edits = section(page, "Changes to policies");
+  await edits.getByText("small_steps").click();
+  await reads(edits.locator(".line.removed, .line.added"), /^− .*<=8$/, /^\+ .*<=5$/);
+
   await option(page, "stored by ada").click();
   await reads(page.locator(".detail q"), "Open the northern region");
   await reads(page.getByRole("article").locator("summary"), /^ledgers.north .*create holds$/);
@@ -86,6 +90,10 @@ view("view=log", "the log says who signed, and under which rules", async (page) 
   await option(page, "1 added, 0 changed, 1 destroyed").click();
   await reads(rules.getByRole("link").first(), "keep_ledgers@1");
   await reads(section(page, "Changes").locator("li").first(), /^notice .*content/);
+
+  await rules.getByRole("link").first().click();
+  await page.reload();
+  await reads(page.locator(".versions [open] > summary"), /^v1 first version/);
 });
 
 view("", "keys reach every view, and each has an address", async (page) => {
@@ -113,6 +121,33 @@ view("", "keys reach every view, and each has an address", async (page) => {
   await page.keyboard.press("l");
   await reads(page.locator("h1"), "Log");
 });
+
+view(
+  "view=resources",
+  "a held key is followed by the address, and Enter by the focus",
+  async (page) => {
+    const last = await page.getByRole("option").last().locator(".address").innerText();
+    const writes = await page.evaluate(async () => {
+      let writes = 0;
+      const replace = history.replaceState.bind(history);
+      history.replaceState = (...given) => {
+        writes += 1;
+        replace(...given);
+      };
+      for (let press = 0; press < 100; press++) {
+        dispatchEvent(new KeyboardEvent("keydown", { key: "j" }));
+        await Promise.resolve();
+      }
+      return writes;
+    });
+    assert.ok(writes < 5, `the address was written ${writes} times`);
+    await eventually(() => assert.equal(new URL(page.url()).searchParams.get("res"), last));
+
+    await reads(page.locator(".detail h2"), last);
+    await page.getByRole("listbox").press("Enter");
+    await reads(page.locator(":focus h2"), last);
+  },
+);
 
 view("", "the theme follows the system until it is chosen", async (page) => {
   const isDark = (expected: boolean) =>
@@ -148,6 +183,8 @@ view("ps=1&from=blank", "the studio tells holds, violated and undecided apart", 
   await reads(page.locator(".results .findings li"), /^undecided: after.result is withheld/);
 
   await page.getByRole("button", { name: "Judged document" }).click();
+  await page.waitForURL(/doc=1/);
+  await page.reload();
   await reads(page.locator(".results .code"), /"addr": "database.login".*"\$sensitive": true/);
 });
 
@@ -224,6 +261,16 @@ view("ps=1&from=images", "a dropped file is judged, or refused by name", async (
   await reads(selected(page), /^web.yaml Kubernetes manifest .*violated$/);
   await reads(page.locator(".results .findings li"), /docker.io\/library\/nginx/);
   assert.doesNotMatch(await editor(page).innerText(), /nginx/);
+
+  const many = Array.from({ length: 120 }, (_, n) => DEPLOYMENT.replace("web", `web${n}`));
+  await drop("many.yaml", many.join("---\n"));
+  await reads(selected(page), /^many.yaml .* 120 findings/);
+  await page.getByRole("button", { name: "Judged document" }).click();
+  await page.getByRole("button", { name: "Next" }).focus();
+  for (const changes of ["51 to 100", "101 to 120"]) {
+    await page.keyboard.press("Enter");
+    await reads(page.locator(".pager .note"), `Changes ${changes} of 120`);
+  }
 
   await drop("notes.txt", "a list of chores");
   await reads(page.getByRole("alert"), /^notes.txt is not/);

@@ -19,7 +19,7 @@ type Scene = [query: string, prepare?: (page: Page) => Promise<unknown>];
 
 const SCENES: Record<string, Scene> = {
   policy: ["pol=private_files"],
-  versions: ["pol=keep_ledgers", (page) => page.locator(".versions summary").first().click()],
+  versions: ["pol=keep_ledgers&v=2"],
   pending: ["pol=small_steps"],
   studio: ["ps=1&pol=private_files&on=file:scale-up.plan"],
   completion: [
@@ -29,12 +29,21 @@ const SCENES: Record<string, Scene> = {
       await page.keyboard.type("file");
     },
   ],
-  document: ["ps=1", (page) => page.getByRole("button", { name: "Judged document" }).click()],
+  fault: ["ps=1&from=blank", (page) => writeRule(page, `${UNFINISHED}mode: "0640"\n\t}\n}]`)],
+  undecided: [
+    "ps=1&from=blank&on=file:scale-up.plan",
+    (page) => writeRule(page, `${UNFINISHED}id: !=""\n\t}\n}]`),
+  ],
+  document: ["ps=1&doc=1"],
   resources: ["view=resources"],
   resource: ["view=resources&res=config"],
   secrets: ["view=resources&res=database.password"],
   plan: ["view=plans"],
   diff: ["view=plans", (page) => page.getByRole("article").nth(2).scrollIntoViewIfNeeded()],
+  edits: [
+    "view=plans",
+    (page) => page.getByRole("region", { name: "Changes to policies" }).locator("summary").click(),
+  ],
   log: ["view=log", (page) => option(page, "applied").first().click()],
   rejected: ["view=log", (page) => option(page, "rejected").click()],
   keys: ["view=log", (page) => page.getByRole("button", { name: "Keys" }).click()],

@@ -1,7 +1,7 @@
 // Asks the server. The cookie that the token was traded for goes along by itself.
 
 import { createContext } from "preact";
-import { useContext, useLayoutEffect, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Answers } from "./types";
 
 type Query = Record<string, string>;
@@ -51,4 +51,15 @@ export function useAnswer<Path extends keyof Answers>(
     return () => asking.abort();
   }, [path, question, epoch, attempt]);
   return asked.question === question ? asked : {};
+}
+
+/** One page of many. It stays until the next has come, and with it the focus on its buttons. */
+export function usePage<Path extends keyof Answers>(
+  path: Path,
+  query: Query,
+): Asked<Answers[Path]> {
+  const asked = useAnswer(path, query);
+  const last = useRef(asked);
+  if (asked.data || asked.error) last.current = asked;
+  return last.current;
 }

@@ -39,6 +39,7 @@ export interface Version {
   text: string;
   terms: Terms;
   signer: string;
+  signer_has_left: boolean;
   time: string;
   transaction: string;
   diff: Line[];
@@ -124,13 +125,15 @@ export interface Finding {
   place: Place | null;
 }
 
+export type Consequence =
+  "passes" | "counted" | "warned" | "rechecked" | "may_read_secret" | "reads_secret" | "refused";
+
 export interface Verdict {
   policy: string;
   version: number | null;
-  level: Terms["level"];
   standing: Standing;
   refuses: boolean;
-  needs_secret: boolean;
+  consequence: Consequence | null;
   approvals: string | null;
   findings: Finding[];
 }
@@ -146,7 +149,13 @@ export interface PlanDetail {
   saved?: {
     digest: string;
     approvals: { name: string; role: string; at: string }[];
-    policy_edits: { name: string; effect: string; diff: Line[] }[];
+    policy_edits: {
+      name: string;
+      effect: string;
+      old_terms: Terms | null;
+      terms: Terms;
+      diff: Line[];
+    }[];
     outputs: Row[];
   };
 }

@@ -73,7 +73,7 @@ function spelt(tokens: Token[]): string {
   return tokens.map(({ text }) => text).join(" ");
 }
 
-export function typesIn(tokens: Token[]): string[] {
+function typesIn(tokens: Token[]): string[] {
   return [...spelt(tokens).matchAll(/\btype == "([^"]+)"/g)].flatMap(([, type]) => type ?? []);
 }
 

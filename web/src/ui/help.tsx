@@ -2,6 +2,7 @@ import type { RefObject } from "preact";
 
 const OTHERS = [
   ["j k", "Next and previous in the list"],
+  ["Enter", "From the list into what is open"],
   ["/", "Search"],
   ["e", "Into the studio's editor"],
   ["Esc", "Out of the editor or the search"],
@@ -19,7 +20,7 @@ interface Props {
 export function Help({ dialog, views }: Props) {
   const all = [...views.map(({ key, title }) => [key, title] as const), ...OTHERS];
   return (
-    <dialog ref={dialog} class="help" aria-label="Keys">
+    <dialog ref={dialog} class="help" closedby="any" aria-label="Keys">
       <header>
         <h2>Keys</h2>
         <button type="button" onClick={() => dialog.current?.close()}>

@@ -29,6 +29,7 @@ export function List<T>(props: Props<T>) {
   };
   useKeys({ j: () => moveTo(current + 1), k: () => moveTo(current - 1) });
   const press = (event: KeyboardEvent) => {
+    if (event.key === "Enter") document.querySelector<HTMLElement>(".pane")?.focus();
     const page = Math.floor((box.current?.clientHeight ?? 0) / rowHeight);
     const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page };
     const step = { ...steps, End: Infinity, Home: -Infinity }[event.key];

@@ -139,6 +139,15 @@ export function Head(props: Parent & { title: string; lead: string; counts?: Pai
   );
 }
 
+/** What stands beside a list. It takes the focus, so that keys can scroll it. */
+export function Pane({ kind = "detail", children }: Parent & { kind?: "detail" | "scroll" }) {
+  return (
+    <div class={`pane ${kind}`} tabIndex={-1}>
+      {children}
+    </div>
+  );
+}
+
 type SectionProps = Parent & { title: string; note?: ComponentChildren; tools?: ComponentChildren };
 
 export function Section({ title, note, tools, children }: SectionProps) {
@@ -159,13 +168,19 @@ interface DisclosureProps extends Parent {
   /** Stands under the summary, open or not. */
   lead?: ComponentChildren;
   open?: boolean;
+  /** Told when the user opens or closes it. */
+  onToggle?: (open: boolean) => void;
 }
 
 /** Its content is made only once it is open. */
-export function Disclosure({ summary, lead, open = false, children }: DisclosureProps) {
+export function Disclosure({ summary, lead, open = false, onToggle, children }: DisclosureProps) {
   const [chosen, setChosen] = useState<boolean>();
   const isOpen = chosen ?? open;
-  const note = (open: boolean) => open !== isOpen && setChosen(open);
+  const note = (open: boolean) => {
+    if (open === isOpen) return;
+    setChosen(open);
+    onToggle?.(open);
+  };
   return (
     <>
       <details open={isOpen} onToggle={(event) => note(event.currentTarget.open)}>

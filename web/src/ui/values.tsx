@@ -86,10 +86,10 @@ export function Values({ rows, asDiff = false, marked = [], forcing = [] }: Prop
     <div class="values">
       <table>
         <tbody>
-          {shown.map((row) => {
+          {shown.map((row, index) => {
             const effect = asDiff ? effectOf(row) : "same";
             return (
-              <tr key={row.path} class={isMarked(row) ? `${effect} marked` : effect}>
+              <tr key={index} class={isMarked(row) ? `${effect} marked` : effect}>
                 {asDiff && <td class="sign">{SIGNS[effect]}</td>}
                 <th scope="row">
                   {breakable(visible(row.path) || "(all)")}{" "}

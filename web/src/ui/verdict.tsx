@@ -1,7 +1,7 @@
 // The words and colours of a judgement.
 
-import type { Finding, Place, Standing, Verdict } from "../api/types";
-import { visible } from "../words";
+import type { Consequence, Finding, Place, Standing, Verdict } from "../api/types";
+import { count, visible } from "../words";
 import type { IconName } from "./icon";
 import { Chip, type Tone } from "./parts";
 
@@ -29,16 +29,24 @@ export function worstOf(findings: Finding[]): Standing {
   return STANDINGS.find((it) => findings.some(({ standing }) => standing === it)) ?? "holds";
 }
 
-/** What an apply would do about it. */
-export function consequence(verdict: Verdict): string {
-  const { refuses, needs_secret, standing, approvals, level } = verdict;
-  if (refuses) return "would be refused";
-  if (needs_secret) return "reads a secret";
-  if (approvals) return `needs ${approvals}`;
-  if (standing === "holds") return "";
-  if (standing === "waived") return "would pass";
-  if (level === "dryrun") return "would only be counted";
-  return level === "warn" ? "would pass with a warning" : "would pass for now";
+const CONSEQUENCES: Record<Consequence, string> = {
+  passes: "would pass",
+  counted: "would only be counted",
+  warned: "would pass with a warning",
+  rechecked: "would be judged again during the apply",
+  may_read_secret: "may read a secret",
+  reads_secret: "reads a secret",
+  refused: "would be refused",
+};
+
+/** How many findings there are, and what an apply would do. Empty if it simply holds. */
+export function gist({ findings, consequence, refuses, approvals }: Verdict): string {
+  const parts = [
+    findings.length > 0 && count(findings.length, "finding"),
+    consequence && CONSEQUENCES[consequence],
+    approvals && !refuses && `needs ${approvals}`,
+  ];
+  return parts.filter(Boolean).join(", ");
 }
 
 export type Attributed = Finding & { policy?: string };
@@ -58,7 +66,7 @@ export function Findings({ findings, onPlace }: FindingsProps) {
             {policy && <strong>{policy} </strong>}
             {path && !message.includes(` ${path} `) && <code>{visible(path)} </code>}
             {visible(message)}
-            {note && <p class="note">{note}</p>}
+            {note && <p class="note">{visible(note)}</p>}
           </div>
           {place && onPlace && (
             <button type="button" class="place" onClick={() => onPlace(place)}>

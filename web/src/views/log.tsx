@@ -1,7 +1,7 @@
 // Transactions: who signed them, under which rules, and what they changed.
 
 import { useState } from "preact/hooks";
-import { useAnswer } from "../api/client";
+import { useAnswer, usePage } from "../api/client";
 import type { Heading, Transaction } from "../api/types";
 import { adjust, type Route, to } from "../route";
 import { List, Search } from "../ui/list";
@@ -15,6 +15,7 @@ import {
   Link,
   Notice,
   Pager,
+  Pane,
   Pending,
   Section,
   Status,
@@ -37,7 +38,7 @@ export function Log({ route }: { route: Route }) {
   if (!log) return <Pending asked={asked} />;
   const matches = matcher(route.q ?? "");
   const found = log.filter((it) =>
-    matches(it.id, it.kind, it.status, signerOf(it), ...it.policies),
+    matches(it.id, titleOf(it), it.status, signerOf(it), ...it.policies),
   );
   const open = route.txn ?? found[0]?.id;
   return (
@@ -99,7 +100,9 @@ function Signature({ of: { signature } }: { of: Heading }) {
     case "verified":
       return <Chip tone="good" icon="check">{`signed by ${signature.signer}`}</Chip>;
     case "key_not_in_file":
-      return <Chip tone="warn">{`signed as ${signature.claimed}, by a key that has left`}</Chip>;
+      return (
+        <Chip tone="warn">{`signed as ${signature.claimed}, by a key not in the readers file`}</Chip>
+      );
     case "unsigned":
       return <Chip>unsigned</Chip>;
     case "invalid":
@@ -113,13 +116,13 @@ function Signature({ of: { signature } }: { of: Heading }) {
 
 function OpenTransaction({ id }: { id: string }) {
   const [from, setFrom] = useState(0);
-  const asked = useAnswer("transaction", { id, from: String(from) });
+  const asked = usePage("transaction", { id, from: String(from) });
   const entry = asked.data;
   if (!entry) return <Pending asked={asked} />;
   const { heading, finished, plan, plan_digest } = entry;
   const seconds = finished && (Date.parse(finished) - Date.parse(heading.started)) / 1000;
   return (
-    <div class="detail">
+    <Pane>
       <header>
         <h2>{titleOf(heading)}</h2>
         <div class="meta">
@@ -182,7 +185,7 @@ function OpenTransaction({ id }: { id: string }) {
         )}
         <Pager page={entry} onTurn={setFrom} />
       </Section>
-    </div>
+    </Pane>
   );
 }
 
@@ -195,7 +198,7 @@ function Rules({ entry: { heading, notes } }: { entry: Transaction }) {
           const [, name, seq, digest = ""] = receipt.match(/^(.*)@(\d+):(\w+)$/s) ?? [];
           return (
             <li key={receipt}>
-              <Link class="grow" to={to.policy(name)}>
+              <Link class="grow" to={{ ...to.policy(name), v: seq }}>
                 <code>{`${name}@${seq}`}</code>
               </Link>
               <code class="note" title={digest}>

@@ -5,7 +5,7 @@ import { useAnswer } from "../api/client";
 import type { ListedPlan, PlanDetail } from "../api/types";
 import { adjust, type Route, to } from "../route";
 import { Changes } from "../ui/changes";
-import { Diff } from "../ui/code";
+import { Edit } from "../ui/edit";
 import { List } from "../ui/list";
 import {
   Age,
@@ -16,12 +16,13 @@ import {
   Head,
   Link,
   Notice,
+  Pane,
   Pending,
   Section,
   Status,
 } from "../ui/parts";
 import { Values } from "../ui/values";
-import { consequence, StandingChip } from "../ui/verdict";
+import { gist, StandingChip } from "../ui/verdict";
 import { count, figure, shortDigest } from "../words";
 
 const OPEN_DIFFS = 10;
@@ -100,7 +101,7 @@ function PlanStatus({ plan: { status, error } }: { plan: ListedPlan }) {
   return status ? <Status word={status} /> : null;
 }
 
-export function Totals({ plan: { summary } }: { plan: ListedPlan }) {
+function Totals({ plan: { summary } }: { plan: ListedPlan }) {
   if (!summary) return null;
   const part = (sign: string, number: number, tone: string) => (
     <span class={number > 0 ? tone : ""}>{sign + figure(number)}</span>
@@ -116,7 +117,7 @@ export function Totals({ plan: { summary } }: { plan: ListedPlan }) {
 function OpenPlan({ plan }: { plan: ListedPlan }) {
   const asked = useAnswer("plan", { key: plan.key });
   return (
-    <div class="detail">
+    <Pane>
       <header>
         <h2>
           <code>{plan.name}</code>
@@ -128,7 +129,7 @@ function OpenPlan({ plan }: { plan: ListedPlan }) {
         </div>
       </header>
       {asked.data ? <Content plan={plan} detail={asked.data} /> : <Pending asked={asked} />}
-    </div>
+    </Pane>
   );
 }
 
@@ -162,7 +163,7 @@ function Content({ plan, detail }: { plan: ListedPlan; detail: PlanDetail }) {
       </Section>
       {saved && saved.policy_edits.length > 0 && (
         <Section title="Changes to policies" note="They take effect after this plan.">
-          {saved.policy_edits.map(({ name, effect, diff }) => (
+          {saved.policy_edits.map(({ name, effect, old_terms, ...edited }) => (
             <div key={name} class="card">
               <Disclosure
                 summary={
@@ -172,7 +173,7 @@ function Content({ plan, detail }: { plan: ListedPlan; detail: PlanDetail }) {
                   </>
                 }
               >
-                <Diff lines={diff} />
+                <Edit before={old_terms} after={edited} />
               </Disclosure>
             </div>
           ))}
@@ -210,14 +211,7 @@ function Verdicts({ target, detail }: { target: string; detail: PlanDetail }) {
             <Link to={to.policy(verdict.policy)}>
               <code>{`${verdict.policy}@${verdict.version}`}</code>
             </Link>
-            <span class="note grow">
-              {[
-                verdict.findings.length && count(verdict.findings.length, "finding"),
-                consequence(verdict),
-              ]
-                .filter(Boolean)
-                .join(", ")}
-            </span>
+            <span class="note grow">{gist(verdict)} </span>
             <Link
               class="quiet"
               to={{ ...to.studio(verdict.policy, String(verdict.version)), on: target }}

@@ -46,13 +46,13 @@ export function Policies({ route }: { route: Route }) {
               rowHeight={84}
               keyOf={({ name }) => name}
               selected={open?.name}
-              onSelect={(pol) => adjust({ view: "policies", pol })}
+              onSelect={(pol) => adjust({ ...to.policy(pol), v: undefined })}
             >
               {(policy) => <Entry policy={policy} />}
             </List>
           </aside>
           {open ? (
-            <OpenPolicy key={open.name} policy={open} untrusted={untrusted} />
+            <OpenPolicy key={open.name} policy={open} untrusted={untrusted} shown={route.v} />
           ) : (
             <Empty title="No such policy">Neither the root nor the state has {route.pol}.</Empty>
           )}

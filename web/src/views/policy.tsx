@@ -1,10 +1,23 @@
 // One policy: what is in force, what would replace it, and every version that there has been.
 
-import type { Declared, Policy, Terms, Version } from "../api/types";
-import { to } from "../route";
-import { Code, Diff, linesOf } from "../ui/code";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Policy, Terms, Version } from "../api/types";
+import { adjust, to } from "../route";
+import { Code, linesOf } from "../ui/code";
+import { Edit } from "../ui/edit";
 import { Icon } from "../ui/icon";
-import { Age, Cells, Chip, Disclosure, Link, Notice, Section, Status, useSome } from "../ui/parts";
+import {
+  Age,
+  Cells,
+  Chip,
+  Disclosure,
+  Link,
+  Notice,
+  Pane,
+  Section,
+  Status,
+  useSome,
+} from "../ui/parts";
 import { count, shortDigest } from "../words";
 
 /** Of all its versions. */
@@ -13,13 +26,20 @@ export function runsOf({ versions, latest }: Policy): number {
   return known.reduce((sum, { runs }) => sum + runs.length, 0);
 }
 
-export function OpenPolicy({ policy, untrusted }: { policy: Policy; untrusted: string | null }) {
+interface Props {
+  policy: Policy;
+  untrusted: string | null;
+  /** The number of the version that is open. */
+  shown: string | undefined;
+}
+
+export function OpenPolicy({ policy, untrusted, shown }: Props) {
   const { name, status, declared, latest } = policy;
   const inForce = latest?.text ? latest : null;
   const terms = (inForce ?? declared)?.terms;
   const source = declared?.source;
   return (
-    <div class="detail">
+    <Pane>
       <header>
         <h2>{declared?.description ?? name}</h2>
         <div class="meta">
@@ -39,6 +59,12 @@ export function OpenPolicy({ policy, untrusted }: { policy: Policy; untrusted: s
           ["On unknown", terms?.on_unknown],
         ]}
       />
+      {inForce?.signer_has_left && (
+        <Notice tone="warn">
+          The key that signed this version is no longer in the readers file. The version stays in
+          force.
+        </Notice>
+      )}
       {status === "removing" && (
         <Notice tone="warn">
           The root no longer declares this policy. It stays in force until an apply removes it.
@@ -46,17 +72,23 @@ export function OpenPolicy({ policy, untrusted }: { policy: Policy; untrusted: s
       )}
       {status === "pending" && declared && inForce && (
         <Section title="Pending change" note={`in force as v${inForce.seq + 1} once it is applied`}>
-          <Edit before={inForce.terms} after={declared} />
+          <div class="card">
+            <Edit before={inForce.terms} after={declared} />
+          </div>
         </Section>
       )}
       <Rule policy={policy} />
       {terms && terms.waivers.length > 0 && <Waivers waivers={terms.waivers} />}
       {latest && (
         <Section title="Versions">
-          {untrusted ? <Notice tone="bad">{untrusted}</Notice> : <Versions policy={policy} />}
+          {untrusted ? (
+            <Notice tone="bad">{untrusted}</Notice>
+          ) : (
+            <Versions policy={policy} shown={shown} />
+          )}
         </Section>
       )}
-    </div>
+    </Pane>
   );
 }
 
@@ -109,33 +141,6 @@ function Rule({ policy: { name, status, declared, latest, versions } }: { policy
   );
 }
 
-function termLines({ level, on_unknown, waivers }: Terms): string[] {
-  const waived = waivers.map(
-    ({ addr, until, reason }) => `waiver: ${addr} until ${until}: ${reason}`,
-  );
-  return [`level: ${level}`, `on_unknown: ${on_unknown}`, ...waived];
-}
-
-/** A version may change the rule, its terms, or both. */
-function Edit({ before, after }: { before: Terms | undefined; after: Declared | Version }) {
-  const [old, now] = [termLines(before ?? after.terms), termLines(after.terms)];
-  const terms = [
-    ...old.filter((text) => !now.includes(text)).map((text) => ({ sign: "-" as const, text })),
-    ...now.filter((text) => !old.includes(text)).map((text) => ({ sign: "+" as const, text })),
-  ];
-  const editsRule = after.diff.some(({ sign }) => sign !== " ");
-  return (
-    <div class="card">
-      {terms.length > 0 && <Diff lines={terms} />}
-      {editsRule ? (
-        <Diff lines={after.diff} />
-      ) : (
-        <p class="reasons">The rule's text is the same.</p>
-      )}
-    </div>
-  );
-}
-
 function Waivers({ waivers }: { waivers: Terms["waivers"] }) {
   return (
     <Section title="Waivers">
@@ -153,15 +158,24 @@ function Waivers({ waivers }: { waivers: Terms["waivers"] }) {
   );
 }
 
-function Versions({ policy: { name, versions } }: { policy: Policy }) {
+function Versions({ policy: { name, versions }, shown }: Omit<Props, "untrusted">) {
+  const linked = useRef<HTMLLIElement>(null);
+  useLayoutEffect(() => {
+    linked.current?.scrollIntoView({ block: "nearest" });
+  }, []);
   return (
     <ol class="card versions">
       {versions.map((version, index) => {
         const previous = versions[index + 1];
+        const v = String(version.seq);
+        const onToggle = (open: boolean) => {
+          if (open || v === shown) adjust({ ...to.policy(name), v: open ? v : undefined });
+        };
         const summary = (
           <>
             <strong>v{version.seq}</strong>
             <span class="grow">{whatChanged(version, previous)}</span>
+            {version.signer_has_left && <Chip tone="warn">signer has left</Chip>}
             <span class="note">{version.signer ? `signed by ${version.signer}` : "unsigned"}</span>
             <span class="note">
               <Age time={version.time} />
@@ -170,8 +184,8 @@ function Versions({ policy: { name, versions } }: { policy: Policy }) {
           </>
         );
         return (
-          <li key={version.seq}>
-            <Disclosure summary={summary}>
+          <li key={v} ref={v === shown ? linked : null}>
+            <Disclosure summary={summary} open={v === shown} onToggle={onToggle}>
               <div class="inset">
                 <div class="meta">
                   {version.text && <Digest of={version.digest} />}
@@ -179,11 +193,11 @@ function Versions({ policy: { name, versions } }: { policy: Policy }) {
                     written by{" "}
                     <Link to={to.transaction(version.transaction)}>{version.transaction}</Link>
                   </span>
-                  {version.text && (
-                    <Link to={to.studio(name, String(version.seq))}>Try this version</Link>
-                  )}
+                  {version.text && <Link to={to.studio(name, v)}>Try this version</Link>}
                 </div>
-                <Edit before={previous?.terms} after={version} />
+                <div class="card">
+                  <Edit before={previous?.terms} after={version} />
+                </div>
                 {version.runs.length > 0 && <Runs runs={version.runs} />}
               </div>
             </Disclosure>

@@ -14,6 +14,7 @@ import {
   Head,
   Link,
   Notice,
+  Pane,
   Pending,
   Section,
   Status,
@@ -101,7 +102,7 @@ function Summary({ graph }: { graph: Graph }) {
   }
   const types = [...counts].sort((a, b) => b[1] - a[1]);
   return (
-    <div class="detail">
+    <Pane>
       {outputs.error && <Pending asked={outputs} />}
       {outputs.data && outputs.data.length > 0 && (
         <Section title="Outputs">
@@ -125,7 +126,7 @@ function Summary({ graph }: { graph: Graph }) {
           ))}
         </ul>
       </Section>
-    </div>
+    </Pane>
   );
 }
 
@@ -134,7 +135,7 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
   if (!asked.data) return <Pending asked={asked} />;
   const { resource, attributes, has_schema, transaction, ...record } = asked.data;
   return (
-    <div class="detail">
+    <Pane>
       <header>
         <h2>
           <code>{visible(resource.addr)}</code>
@@ -181,6 +182,6 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
           </div>
         )}
       </Section>
-    </div>
+    </Pane>
   );
 }

@@ -60,7 +60,7 @@ export function useDraft(key: string, start: Start) {
 
 /** The draft as a field of the root. Its imports go to the top of the file. */
 export function asDeclaration(name: string, text: string, terms: Terms): string {
-  const imports = /^import\s*(\([^)]*\)|.*)\n*/gm;
+  const imports = /^import\b\s*(\([^)]*\)|[\w\s]*".*)\n*/gm;
   const indented = (line: string) => line && `\t\t${line}`;
   const rule = text.replace(imports, "").trim().split("\n").map(indented);
   const lines = [

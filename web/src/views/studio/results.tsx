@@ -1,16 +1,15 @@
 // The verdict on each target, and below them the changes and the document of the chosen one.
 
 import { useRef, useState } from "preact/hooks";
-import { useAnswer } from "../../api/client";
+import { usePage } from "../../api/client";
 import type { Finding, ListedPlan, Outcome, Place } from "../../api/types";
-import { adjust } from "../../route";
+import { adjust, type Route } from "../../route";
 import { Changes } from "../../ui/changes";
 import { Code } from "../../ui/code";
 import { Icon } from "../../ui/icon";
 import { List } from "../../ui/list";
-import { Chip, Notice, Pager, Pending } from "../../ui/parts";
-import { consequence, StandingChip } from "../../ui/verdict";
-import { count } from "../../words";
+import { Chip, Notice, Pager, Pane, Pending } from "../../ui/parts";
+import { gist, StandingChip } from "../../ui/verdict";
 import { originOf } from "../plans";
 import type { Judgement } from "./judging";
 import { STATE, type Targets } from "./targets";
@@ -20,27 +19,28 @@ const NO_FINDINGS: Finding[] = [];
 interface Props {
   targets: Targets;
   judgement: Judgement | undefined;
-  shown: string | undefined;
+  route: Route;
   onPlace: (place: Place) => void;
 }
 
-export function Results({ targets, judgement, shown, onPlace }: Props) {
+export function Results({ targets, judgement, route, onPlace }: Props) {
   const picker = useRef<HTMLInputElement>(null);
-  const [showsDocument, setShowsDocument] = useState(false);
-  const key = shown && targets.keys.includes(shown) ? shown : STATE;
+  const key = route.on && targets.keys.includes(route.on) ? route.on : STATE;
+  const showsDocument = Boolean(route.doc);
   const planAt = (key: string) => targets.plans.find((plan) => plan.key === key);
   const outcomeAt = (key: string): Outcome | undefined => {
     if (!judgement) return undefined;
     if (judgement.text.trim() === "") return { not_judged: "there is no rule yet" };
-    const isUsable = judgement.trial?.faults.length === 0;
-    return isUsable ? judgement.trial?.results[key] : { not_judged: "the rule cannot be used" };
+    const { trial } = judgement;
+    if (!trial) return { not_judged: "" };
+    return trial.faults.length === 0 ? trial.results[key] : { not_judged: "the rule has an error" };
   };
   const verdict = outcomeAt(key)?.judged;
   const tab = (title: string, isDocument: boolean) => (
     <button
       type="button"
       aria-pressed={showsDocument === isDocument}
-      onClick={() => setShowsDocument(isDocument)}
+      onClick={() => adjust({ doc: isDocument ? "1" : undefined })}
     >
       {title}
     </button>
@@ -85,7 +85,7 @@ export function Results({ targets, judgement, shown, onPlace }: Props) {
           {tab("Judged document", true)}
         </div>
       </header>
-      <div class="scroll">
+      <Pane kind="scroll">
         {showsDocument ? (
           <Document key={key} target={key} />
         ) : (
@@ -98,7 +98,7 @@ export function Results({ targets, judgement, shown, onPlace }: Props) {
             onPlace={onPlace}
           />
         )}
-      </div>
+      </Pane>
       {targets.isDragging && <div class="drop">Drop it to hold the rule to it</div>}
     </section>
   );
@@ -106,9 +106,7 @@ export function Results({ targets, judgement, shown, onPlace }: Props) {
 
 function Target({ plan, outcome }: { plan: ListedPlan | undefined; outcome: Outcome | undefined }) {
   const verdict = outcome?.judged;
-  const findings = verdict?.findings.length && count(verdict.findings.length, "finding");
-  const words =
-    outcome?.not_judged ?? (verdict && [findings, consequence(verdict)].filter(Boolean).join(", "));
+  const words = outcome?.not_judged ?? (verdict && gist(verdict));
   return (
     <div class="meta target">
       {plan ? <code class="title">{plan.name}</code> : <span class="title">Resources</span>}
@@ -127,7 +125,7 @@ function Target({ plan, outcome }: { plan: ListedPlan | undefined; outcome: Outc
 
 function Document({ target }: { target: string }) {
   const [index, setIndex] = useState(0);
-  const asked = useAnswer("document", { key: target, index: String(index) });
+  const asked = usePage("document", { key: target, index: String(index) });
   if (!asked.data) return <Pending asked={asked} />;
   return (
     <>

@@ -25,7 +25,7 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
   const key = `draft ${overview.root} ${href(start?.route ?? {})}`;
   const choose = (chosen: string) => {
     const next = starts.find((it) => href(it.route) === chosen);
-    visit({ ...next?.route, on: route.on });
+    visit({ ...next?.route, on: route.on, doc: route.doc });
   };
   return (
     <>
@@ -48,7 +48,12 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
         </Choice>
       </Head>
       {start ? (
-        <Bench key={`${key} ${start.text}`} storageKey={key} start={start} shown={route.on} />
+        <Bench
+          key={JSON.stringify([key, start.text, start.terms])}
+          storageKey={key}
+          start={start}
+          route={route}
+        />
       ) : (
         <Empty title="No such policy or version">Choose another rule to start from.</Empty>
       )}
@@ -56,13 +61,13 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
   );
 }
 
-function Bench(props: { storageKey: string; start: Start; shown: string | undefined }) {
-  const { storageKey, start, shown } = props;
+function Bench(props: { storageKey: string; start: Start; route: Route }) {
+  const { storageKey, start, route } = props;
   const draft = useDraft(storageKey, start);
   const [terms, setTerms] = useState(start.terms);
   const [revealed, setRevealed] = useState<Place>();
   const reveal = (place: Place) => setRevealed({ ...place });
-  const targets = useTargets(shown);
+  const targets = useTargets(route.on);
   const { judgement, isBusy } = useJudgement(draft.text, terms, targets.keys);
   const marked = useMemo(
     () => judgement && { text: judgement.text, marks: marksOf(judgement.trial) },
@@ -99,11 +104,11 @@ function Bench(props: { storageKey: string; start: Start; shown: string | undefi
           </span>
           {judgement?.trial && <code>sha256:{shortDigest(judgement.trial.digest)}</code>}
           <span>
-            <kbd>Ctrl</kbd> <kbd>Space</kbd> completes
+            <kbd>Ctrl</kbd> <kbd>Space</kbd> completes, <kbd>Esc</kbd> leaves
           </span>
         </footer>
       </section>
-      <Results targets={targets} judgement={judgement} shown={shown} onPlace={reveal} />
+      <Results targets={targets} judgement={judgement} route={route} onPlace={reveal} />
     </div>
   );
 }
@@ -130,12 +135,17 @@ function TermsFields({ terms, onChange }: { terms: Terms; onChange: (terms: Term
 }
 
 function Copy({ text }: { text: string }) {
-  const [copied, setCopied] = useState<string>();
-  const copy = () => navigator.clipboard.writeText(text).then(() => setCopied(text));
+  const [tried, setTried] = useState<{ text: string; worked: boolean }>();
+  const copy = () =>
+    navigator.clipboard.writeText(text).then(
+      () => setTried({ text, worked: true }),
+      () => setTried({ text, worked: false }),
+    );
+  const worked = tried?.text === text ? tried.worked : undefined;
   return (
     <button type="button" onClick={copy}>
-      {copied === text && <Icon name="check" />}
-      Copy as policy
+      {worked && <Icon name="check" />}
+      {worked === false ? "The browser refused to copy" : "Copy as policy"}
     </button>
   );
 }
