@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import type { Page } from "playwright-core";
+import type { Page, Route } from "playwright-core";
 import { editor, eventually, launch, option, reads, visit, writeRule } from "./support/browser";
 import { DEPLOYMENT, shop } from "./support/shop";
 
@@ -50,6 +50,8 @@ view("view=resources", "resources are searched, and lead to their neighbours", a
     ...["services.api", "services.web", "services.worker"],
   );
   assert.equal(await page.locator(".picture path").count(), 6);
+  const reach = section(page, "Dependencies").locator("header .note");
+  await reads(reach, "It depends on 3 others, and 3 others depend on it.");
 
   await page.locator(".node", { hasText: "database.login" }).click();
   await reads(page.getByRole("row", { name: /^content / }), "content withheld");
@@ -57,6 +59,9 @@ view("view=resources", "resources are searched, and lead to their neighbours", a
   const [, password = ""] = readFileSync(root.path("out/database.env"), "utf8").split(/shop:|@/);
   assert.equal(password.length, 24);
   assert.ok(!(await page.content()).includes(password));
+
+  await page.locator(".node", { hasText: "database.password" }).click();
+  await reads(reach, "It depends on nothing, and 5 others depend on it. The nearest are shown.");
 });
 
 view("view=plans&plan=file:scale-up.plan", "a plan is a diff, with verdicts", async (page) => {
@@ -122,32 +127,34 @@ view("", "keys reach every view, and each has an address", async (page) => {
   await reads(page.locator("h1"), "Log");
 });
 
-view(
-  "view=resources",
-  "a held key is followed by the address, and Enter by the focus",
-  async (page) => {
-    const last = await page.getByRole("option").last().locator(".address").innerText();
-    const writes = await page.evaluate(async () => {
-      let writes = 0;
-      const replace = history.replaceState.bind(history);
-      history.replaceState = (...given) => {
-        writes += 1;
-        replace(...given);
-      };
-      for (let press = 0; press < 100; press++) {
-        dispatchEvent(new KeyboardEvent("keydown", { key: "j" }));
-        await Promise.resolve();
-      }
-      return writes;
-    });
-    assert.ok(writes < 5, `the address was written ${writes} times`);
-    await eventually(() => assert.equal(new URL(page.url()).searchParams.get("res"), last));
+view("view=resources", "a held key does not flood the address", async (page) => {
+  const last = await page.getByRole("option").last().locator(".address").innerText();
+  const writes = await page.evaluate(async () => {
+    let writes = 0;
+    const replace = history.replaceState.bind(history);
+    history.replaceState = (...given) => {
+      writes += 1;
+      replace(...given);
+    };
+    for (let press = 0; press < 100; press++) {
+      dispatchEvent(new KeyboardEvent("keydown", { key: "j" }));
+      await Promise.resolve();
+    }
+    return writes;
+  });
+  assert.ok(writes < 5, `the address was written ${writes} times`);
+  await eventually(() => assert.equal(new URL(page.url()).searchParams.get("res"), last));
+});
 
-    await reads(page.locator(".detail h2"), last);
-    await page.getByRole("listbox").press("Enter");
-    await reads(page.locator(":focus h2"), last);
-  },
-);
+view("view=resources", "Enter goes into what is open, even while it loads", async (page) => {
+  const held: Route[] = [];
+  await page.route(/api\/resource\?/, (route) => held.push(route));
+  await option(page, "config").click();
+  await eventually(() => assert.equal(held.length, 1));
+  await page.keyboard.press("Enter");
+  await held[0]?.continue();
+  await reads(page.locator(":focus h2"), "config");
+});
 
 view("", "the theme follows the system until it is chosen", async (page) => {
   const isDark = (expected: boolean) =>
@@ -241,6 +248,9 @@ view("ps=1&from=blank", "a runaway rule gets the limit's message", async (page) 
     page.locator(".results .findings li").first(),
     /past a limit: .* more than \d+ bytes/,
   );
+  await option(page, "scale-up.plan").click();
+  await reads(selected(page), /^scale-up.plan .*not judged$/);
+  await reads(page.getByRole("alert"), /past a limit: .* more than \d+ bytes/);
   await writeRule(page, "summary: destroy: 0");
   await reads(option(page, "Resources"), /holds$/);
 });

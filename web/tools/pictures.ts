@@ -15,6 +15,16 @@ changes: [...{
 	if writes && type == "local_file" {
 		after: `;
 
+const RUNAWAY = `import "strings"
+
+changes: [...{
+	addr:   string
+	writes: bool
+	if writes {
+		_long: strings.Repeat(addr, 1000000000)
+	}
+}]`;
+
 type Scene = [query: string, prepare?: (page: Page) => Promise<unknown>];
 
 const SCENES: Record<string, Scene> = {
@@ -34,6 +44,8 @@ const SCENES: Record<string, Scene> = {
     "ps=1&from=blank&on=file:scale-up.plan",
     (page) => writeRule(page, `${UNFINISHED}id: !=""\n\t}\n}]`),
   ],
+  runaway: ["ps=1&from=blank", (page) => writeRule(page, RUNAWAY)],
+  waived: ["ps=1&pol=private_files"],
   document: ["ps=1&doc=1"],
   resources: ["view=resources"],
   resource: ["view=resources&res=config"],

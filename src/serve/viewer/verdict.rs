@@ -120,7 +120,10 @@ impl Remark {
         let (standing, note) = match &finding.effect {
             _ if finding.is_abandoned() => (Standing::Abandoned, None),
             Effect::Waived(waiver) => {
-                let note = format!("waived until {}: {}", waiver.until, waiver.reason);
+                let note = match waiver.until.as_str() {
+                    "never" => format!("waived for good: {}", waiver.reason),
+                    until => format!("waived until {until}: {}", waiver.reason),
+                };
                 (Standing::Waived, Some(note))
             }
             Effect::Waits => {

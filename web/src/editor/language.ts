@@ -2,7 +2,7 @@
 
 import { HighlightStyle, StreamLanguage } from "@codemirror/language";
 import { Tag, tagHighlighter } from "@lezer/highlight";
-import { type Kind, type Nesting, nextToken } from "./tokens";
+import { type Kind, LABEL_END, type Nesting, nextToken } from "./tokens";
 
 const COLOURED: Kind[] = [
   ...(["comment", "string", "number", "keyword", "type"] as const),
@@ -22,7 +22,10 @@ export const cue = StreamLanguage.define<State>({
   startState: () => ({ open: [], levels: [], isLineOpen: false }),
   token(line, state) {
     if (line.sol()) state.isLineOpen = false;
+    const isNested = state.open.length > 0;
     const kind = nextToken(line, state.open);
+    const isWholeString = kind === "string" && !isNested && state.open.length === 0;
+    if (isWholeString && line.match(LABEL_END, false)) return "syntax-label";
     if (kind === "operator") countBracket(line.current(), state);
     return kind && kind !== "name" ? `syntax-${kind}` : null;
   },

@@ -18,6 +18,7 @@ export type Kind =
 /** What is open, innermost last: a string by its closing quote, or `(` within an interpolation. */
 export type Nesting = string[];
 
+export const LABEL_END = /^[?!]?\s*:/;
 const NAME = /^_?#?[\p{L}_$][\p{L}\p{N}_$]*/u;
 const NUMBER = /^(0[xob][\da-fA-F_]+|\d[\d_]*(\.\d[\d_]*)?([eE][+-]?\d+|[KMGTP]i?)?)/;
 const KEYWORDS = new Set(["if", "for", "in", "let", "import", "package"]);
@@ -66,7 +67,7 @@ function inString(line: StringStream, open: Nesting, closing: string): Kind {
 function kindOfName(line: StringStream): Kind {
   const name = line.current();
   if (/^_?#/.test(name)) return "definition";
-  if (line.match(/^[?!]?\s*:/, false)) return "label";
+  if (line.match(LABEL_END, false)) return "label";
   if (KEYWORDS.has(name)) return "keyword";
   if (LITERALS.has(name)) return "number";
   if (TYPES.test(name)) return "type";

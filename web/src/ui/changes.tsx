@@ -141,7 +141,7 @@ function Detail({ target, entry, asDiff }: { target: string; entry: Entry; asDif
   );
   return (
     <>
-      {reasons.length > 0 && <p class="reasons">{reasons.join("; ")}</p>}
+      {reasons.length > 0 && <p class="reasons">{reasons.join(" · ")}</p>}
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">
           {warning}

@@ -44,14 +44,26 @@ export function Code({ text, firstLine = 1 }: { text: string; firstLine?: number
 
 const LINE_CLASSES = { "+": "line added", "-": "line removed", " ": "line" };
 
-export function Diff({ lines: all }: { lines: Line[] }) {
+/** Each side as a whole, since a string may run over several lines. */
+function highlightedSides(lines: Line[]): ComponentChildren[] {
+  const without = (other: Line["sign"]) => {
+    const side = lines.filter(({ sign }) => sign !== other);
+    const tokens = highlighted(visible(side.map(({ text }) => text).join("\n")));
+    return new Map(side.map((line, index) => [line, tokens[index]]));
+  };
+  const [old, now] = [without("+"), without("-")];
+  return lines.map((line) => now.get(line) ?? old.get(line));
+}
+
+export function Diff({ lines: all, isCue = false }: { lines: Line[]; isCue?: boolean }) {
+  const tokens = useMemo(() => (isCue ? highlightedSides(all) : []), [all, isCue]);
   const [lines, more] = useSome(all, LINES_AT_ONCE);
   return (
     <div class="code">
       {lines.map(({ sign, text }, index) => (
         <div key={index} class={LINE_CLASSES[sign]}>
           <span class="gutter">{sign === "-" ? "−" : sign}</span>
-          <code>{visible(text)}</code>
+          <code>{tokens[index] ?? visible(text)}</code>
         </div>
       ))}
       {more}

@@ -26,7 +26,7 @@ export function Edit({ before, after }: Props) {
     <>
       {terms.length > 0 && <Diff lines={terms} />}
       {editsRule ? (
-        <Diff lines={after.diff} />
+        <Diff lines={after.diff} isCue />
       ) : (
         <p class="reasons">The rule's text is the same.</p>
       )}

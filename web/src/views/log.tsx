@@ -88,7 +88,13 @@ export function Log({ route }: { route: Route }) {
               )}
             </List>
           </aside>
-          {open ? <OpenTransaction key={open} id={open} /> : <Empty title="Nothing matches" />}
+          {open ? (
+            <Pane key={open}>
+              <OpenTransaction id={open} />
+            </Pane>
+          ) : (
+            <Empty title="Nothing matches" />
+          )}
         </div>
       )}
     </>
@@ -122,7 +128,7 @@ function OpenTransaction({ id }: { id: string }) {
   const { heading, finished, plan, plan_digest } = entry;
   const seconds = finished && (Date.parse(finished) - Date.parse(heading.started)) / 1000;
   return (
-    <Pane>
+    <>
       <header>
         <h2>{titleOf(heading)}</h2>
         <div class="meta">
@@ -163,7 +169,10 @@ function OpenTransaction({ id }: { id: string }) {
         </Notice>
       )}
       <Rules entry={entry} />
-      <Section title="Changes" note={count(entry.total, "record")}>
+      <Section
+        title="Changes"
+        note={entry.total ? count(entry.total, "record") : "It changed no record."}
+      >
         {entry.total > 0 && (
           <ul class="card rows">
             {entry.changes.map(({ addr, action, revision, attributes }) => {
@@ -185,7 +194,7 @@ function OpenTransaction({ id }: { id: string }) {
         )}
         <Pager page={entry} onTurn={setFrom} />
       </Section>
-    </Pane>
+    </>
   );
 }
 

@@ -4,7 +4,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Resource } from "../api/types";
 import { to } from "../route";
 import { Address, Link, Section } from "../ui/parts";
-import { figure } from "../words";
+import { count, figure } from "../words";
 
 /** In pixels. A box is as wide as the longest address in the picture, within bounds. */
 const BOX = { narrowest: 150, widest: 300, height: 42, padding: 24, letter: 7.2 };
@@ -104,12 +104,14 @@ export function Picture({ centre, graph }: { centre: string; graph: Graph }) {
   useLayoutEffect(() => {
     frame.current?.scrollTo({ left: centreX + (boxWidth - frame.current.clientWidth) / 2 });
   }, [centreX, boxWidth]);
-  if (needs + neededBy === 0) {
-    return (
-      <Section title="Dependencies" note="It depends on nothing, and nothing depends on it." />
-    );
-  }
-  const note = `${figure(needs)} upstream, to the left · ${figure(neededBy)} downstream, to the right`;
+  const drawn = boxes.reduce((sum, { hidden }) => sum + (hidden || 1), -1);
+  const note = [
+    `It depends on ${needs ? count(needs, "other") : "nothing"}, and`,
+    neededBy ? count(neededBy, "other depends", "others depend") : "nothing depends",
+    "on it.",
+    drawn < needs + neededBy ? "The nearest are shown." : "",
+  ].join(" ");
+  if (needs + neededBy === 0) return <Section title="Dependencies" note={note} />;
   return (
     <Section title="Dependencies" note={note}>
       <div ref={frame} class="card picture">

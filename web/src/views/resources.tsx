@@ -80,7 +80,9 @@ export function Resources({ route, overview }: { route: Route; overview: Overvie
           </List>
         </aside>
         {route.res ? (
-          <OpenResource key={route.res} addr={route.res} graph={graph} />
+          <Pane key={route.res}>
+            <OpenResource addr={route.res} graph={graph} />
+          </Pane>
         ) : (
           <Summary graph={graph} />
         )}
@@ -135,7 +137,7 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
   if (!asked.data) return <Pending asked={asked} />;
   const { resource, attributes, has_schema, transaction, ...record } = asked.data;
   return (
-    <Pane>
+    <>
       <header>
         <h2>
           <code>{visible(resource.addr)}</code>
@@ -182,6 +184,6 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
           </div>
         )}
       </Section>
-    </Pane>
+    </>
   );
 }

@@ -49,7 +49,7 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
     <section class="results" aria-label="Results">
       <header>
         <h3>Verdicts</h3>
-        <span class="note grow">Drop a plan or a manifest anywhere to try it too.</span>
+        <span class="note grow">Drop a plan or a manifest to try it too.</span>
         <button type="button" onClick={() => picker.current?.click()}>
           <Icon name="plus" />
           Add a file
@@ -77,7 +77,7 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
         {(key) => <Target plan={planAt(key)} outcome={outcomeAt(key)} />}
       </List>
       <header>
-        <h3 class="grow">
+        <h3 class="grow wraps">
           {planAt(key)?.name ?? "Every resource, as an update to its present values"}
         </h3>
         <div class="switch">

@@ -2,7 +2,7 @@
 
 import { useMemo, useState } from "preact/hooks";
 import { useAnswer } from "../../api/client";
-import type { Overview, Place, Terms } from "../../api/types";
+import type { Finding, Overview, Place, Terms } from "../../api/types";
 import { completion } from "../../editor/completion";
 import { Editor } from "../../editor/editor";
 import { href, type Route, visit } from "../../route";
@@ -81,7 +81,6 @@ function Bench(props: { storageKey: string; start: Start; route: Route }) {
       <section class="desk" aria-label="Editor">
         <header>
           <TermsFields terms={terms} onChange={setTerms} />
-          <span class="grow" />
           <Copy text={declaration} />
         </header>
         <Editor
@@ -99,11 +98,10 @@ function Bench(props: { storageKey: string; start: Start; route: Route }) {
             </button>
           )}
           <span class="grow">
-            {draft.isEdited &&
-              (draft.isKept ? "The draft stays in this browser." : "The draft is not saved.")}
+            {draft.isEdited && (draft.isKept ? "Kept in this browser" : "Not saved")}
           </span>
           {judgement?.trial && <code>sha256:{shortDigest(judgement.trial.digest)}</code>}
-          <span>
+          <span class="hint">
             <kbd>Ctrl</kbd> <kbd>Space</kbd> completes, <kbd>Esc</kbd> leaves
           </span>
         </footer>
@@ -143,7 +141,7 @@ function Copy({ text }: { text: string }) {
     );
   const worked = tried?.text === text ? tried.worked : undefined;
   return (
-    <button type="button" onClick={copy}>
+    <button type="button" class="copy" onClick={copy}>
       {worked && <Icon name="check" />}
       {worked === false ? "The browser refused to copy" : "Copy as policy"}
     </button>
@@ -153,11 +151,16 @@ function Copy({ text }: { text: string }) {
 function Faults(props: { judgement: Judgement | undefined; onPlace: (place: Place) => void }) {
   const { error, trial } = props.judgement ?? {};
   const faults = error ? [{ message: error, hint: null, place: null }] : (trial?.faults ?? []);
-  if (faults.length === 0) return null;
-  const findings = faults.map(({ message, hint, place }) => ({
+  // A limit stops the rule on every target, so its message shows whichever of them is chosen.
+  const limit = Object.values(trial?.results ?? {})
+    .flatMap(({ judged }) => (judged?.standing === "abandoned" ? judged.findings : []))
+    .find(({ standing }) => standing === "abandoned");
+  const findings: Finding[] = faults.map(({ message, hint, place }) => ({
     ...{ standing: "violated" as const, change: null, addr: null, path: "" },
     ...{ message, place, ...(hint && { note: hint }) },
   }));
+  if (limit) findings.push({ ...limit, path: "" });
+  if (findings.length === 0) return null;
   return (
     <div class="faults" role="alert">
       <Findings findings={findings} onPlace={props.onPlace} />
