@@ -14,6 +14,7 @@ import {
   Head,
   Link,
   Notice,
+  Pane,
   Pending,
   Section,
   Status,
@@ -79,7 +80,9 @@ export function Resources({ route, overview }: { route: Route; overview: Overvie
           </List>
         </aside>
         {route.res ? (
-          <OpenResource key={route.res} addr={route.res} graph={graph} />
+          <Pane key={route.res}>
+            <OpenResource addr={route.res} graph={graph} />
+          </Pane>
         ) : (
           <Summary graph={graph} />
         )}
@@ -101,7 +104,7 @@ function Summary({ graph }: { graph: Graph }) {
   }
   const types = [...counts].sort((a, b) => b[1] - a[1]);
   return (
-    <div class="detail">
+    <Pane>
       {outputs.error && <Pending asked={outputs} />}
       {outputs.data && outputs.data.length > 0 && (
         <Section title="Outputs">
@@ -125,7 +128,7 @@ function Summary({ graph }: { graph: Graph }) {
           ))}
         </ul>
       </Section>
-    </div>
+    </Pane>
   );
 }
 
@@ -134,7 +137,7 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
   if (!asked.data) return <Pending asked={asked} />;
   const { resource, attributes, has_schema, transaction, ...record } = asked.data;
   return (
-    <div class="detail">
+    <>
       <header>
         <h2>
           <code>{visible(resource.addr)}</code>
@@ -181,6 +184,6 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
           </div>
         )}
       </Section>
-    </div>
+    </>
   );
 }
