@@ -184,6 +184,10 @@ impl Evaluator {
         script: Script,
         parent: usize,
     ) -> Result<Candidate, Arc<Fault>> {
+        // The rest of a round can be several times all that came before it.
+        if let Some(limit) = &self.abandoned {
+            return Err(limit.clone());
+        }
         self.counters.disjuncts += 1;
         let base = self.stack[w].vertex;
         let vertex = self.new_vertex(base, Label::NONE);
@@ -194,7 +198,7 @@ impl Evaluator {
             document: own.traits.document && !self.is_absent(base),
             ..own.traits
         };
-        let (depth, conjuncts) = (own.depth, own.conjuncts.clone());
+        let (depth, conjuncts) = (own.depth, SmallVec::from_slice(&own.conjuncts));
         self.counters.conjuncts += conjuncts.len();
         // A round moves its candidates from list to list, and each list grows by doubling.
         self.stack[w].disjunctions.bytes += 4 * (size_of::<Candidate>() + size_of_val(&script[..]));

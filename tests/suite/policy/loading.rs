@@ -241,7 +241,7 @@ fn a_part_of_a_rule_is_read_however_it_reaches_the_document() {
     let pod = object("Pod", "web");
     for way in ways {
         unusable(&[(way.replace("PART", &misspelt), "action is never")]);
-        let no_pods = way.replace("PART", r#"{resources?: [...{type: !="Pod"}]}"#);
+        let no_pods = way.replace("PART", r#"{resources?: [...{type: !="Pod", ...}]}"#);
         check(&no_pods, &pod, "").exits(5);
         check(&no_pods, &object("Service", "web"), "").exits(0);
     }
