@@ -25,9 +25,9 @@ pub fn fields(program: &Program) -> Vec<(Label, usize)> {
             declared.entry(*label).or_default().push(field.value);
         }
     }
-    let special = declared.keys().filter(|label| !label.is_regular());
-    let fixed: FxHashSet<_> = special
-        .filter(|&&label| !reads_document(code, &declared, label))
+    let readers = readers(code, &declared);
+    let fixed: FxHashSet<_> = (declared.keys())
+        .filter(|&&label| !label.is_regular() && !readers.contains(&Part::Field(label)))
         .collect();
     if fixed.is_empty() {
         return Vec::new();
@@ -50,28 +50,60 @@ pub fn fields(program: &Program) -> Vec<(Label, usize)> {
         .collect()
 }
 
-/// It goes by labels alone, so an inner field that is named like a top-level one counts as that.
-fn reads_document(code: &Code, declared: &FxHashMap<Label, Vec<ExprId>>, field: Label) -> bool {
-    let (mut left, mut seen) = (declared[&field].clone(), FxHashSet::default());
-    while let Some(id) = left.pop() {
-        if !seen.insert(id) {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Field(Label),
+    Expr(ExprId),
+}
+
+/// The parts that read the document, however indirectly, found in one pass from those that do so
+/// themselves. It goes by labels alone, so an inner field named like a top-level one counts as that.
+fn readers(code: &Code, declared: &FxHashMap<Label, Vec<ExprId>>) -> FxHashSet<Part> {
+    let special = declared.keys().filter(|label| !label.is_regular());
+    let mut left: Vec<_> = special.map(|&label| Part::Field(label)).collect();
+    let mut users: FxHashMap<_, _> = left.iter().map(|&part| (part, Vec::new())).collect();
+    let mut reading = Vec::new();
+    while let Some(part) = left.pop() {
+        let Some(inner) = uses(code, declared, part) else {
+            reading.push(part);
             continue;
-        }
-        match code.expr(id) {
-            Expr::Reference { to, .. } => match to {
-                Target::Field(label) => match declared.get(&label) {
-                    Some(_) if label.is_regular() => return true,
-                    values => left.extend(values.into_iter().flatten()),
-                },
-                Target::Let(value) => left.push(value),
-                Target::DynamicField(_) => return true,
-                Target::MatchedField | Target::Value | Target::Key => {}
-            },
-            Expr::Package(_) | Expr::Deferred(_) => return true,
-            expr => push_parts(code, expr, &mut left),
+        };
+        for used in inner {
+            let known = users.entry(used).or_insert_with(|| {
+                left.push(used);
+                Vec::new()
+            });
+            known.push(part);
         }
     }
-    false
+    let mut readers = FxHashSet::default();
+    while let Some(part) = reading.pop() {
+        readers.insert(part);
+        reading.extend(users.remove(&part).into_iter().flatten());
+    }
+    readers
+}
+
+/// `None` if the part may read the document itself.
+fn uses(code: &Code, declared: &FxHashMap<Label, Vec<ExprId>>, part: Part) -> Option<Vec<Part>> {
+    let mut parts = Vec::new();
+    match part {
+        Part::Field(label) => match declared.get(&label) {
+            Some(_) if label.is_regular() => return None,
+            values => parts.extend(values.into_iter().flatten()),
+        },
+        Part::Expr(id) => match code.expr(id) {
+            Expr::Reference { to, .. } => match to {
+                Target::Field(label) => return Some(vec![Part::Field(label)]),
+                Target::Let(value) => parts.push(value),
+                Target::DynamicField(_) => return None,
+                Target::MatchedField | Target::Value | Target::Key => {}
+            },
+            Expr::Package(_) | Expr::Deferred(_) => return None,
+            expr => push_parts(code, expr, &mut parts),
+        },
+    }
+    Some(parts.into_iter().map(Part::Expr).collect())
 }
 
 fn push_parts(code: &Code, expr: Expr, parts: &mut Vec<ExprId>) {

@@ -112,6 +112,16 @@ fn binders(decls: &[Decl]) -> HashMap<&str, Vec<&Decl>> {
     binders
 }
 
+impl<'a> Level<'a> {
+    fn binders_of(&self, name: &str) -> Option<&[&'a Decl]> {
+        let Frame::Block(decls, _) = self.frame else {
+            return None;
+        };
+        let all = self.binders.get_or_init(|| binders(decls));
+        all.get(name).map(Vec::as_slice)
+    }
+}
+
 impl<'a> Scope<'a> {
     pub fn with(&self, frame: Frame<'a>) -> Scope<'a> {
         Scope(Some(Rc::new(Level {
@@ -120,6 +130,12 @@ impl<'a> Scope<'a> {
             binders: OnceCell::new(),
             reads: RefCell::default(),
         })))
+    }
+
+    /// How many declarations of the innermost block bind the name.
+    pub fn declarations_of(&self, name: &str) -> usize {
+        let binders = self.0.as_ref().and_then(|level| level.binders_of(name));
+        binders.map_or(0, <[_]>::len)
     }
 
     pub fn meaning(&self, name: &str) -> Meaning<'a> {
@@ -140,8 +156,8 @@ impl<'a> Scope<'a> {
                         is_optional,
                     });
                 }
-                Frame::Block(decls, place) => {
-                    if let Some(binders) = level.binders.get_or_init(|| binders(decls)).get(name) {
+                Frame::Block(_, place) => {
+                    if let Some(binders) = level.binders_of(name) {
                         return scope.bound_by(binders, place.as_ref());
                     }
                 }

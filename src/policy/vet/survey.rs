@@ -67,7 +67,7 @@ impl<'a> Survey<'a> {
         let context = outer.with(Frame::Block(decls, at.cloned()));
         for decl in decls {
             match &decl.kind {
-                DeclKind::Field(field) => self.field(field, decls, at, &context),
+                DeclKind::Field(field) => self.field(field, at, &context),
                 DeclKind::Embedding(expr) => self.expr(expr, at, &context),
                 DeclKind::Let(binding) => self.expr(&binding.value, None, &context.guarded()),
                 DeclKind::Comprehension(inner) => self.comprehension(inner, at, &context),
@@ -76,7 +76,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn field(&mut self, field: &'a Field, block: &[Decl], at: Option<&Place>, outer: &Context<'a>) {
+    fn field(&mut self, field: &'a Field, at: Option<&Place>, outer: &Context<'a>) {
         let mut context = outer.clone();
         for name in scope::bound_in_value(field) {
             context = context.with(Frame::Alias(name, None));
@@ -94,8 +94,7 @@ impl<'a> Survey<'a> {
         self.names_resources |= at.0.is_empty() && can_select(field, "resources", &context.scope);
         self.constrains |= match &field.label.kind {
             LabelKind::Ident(name) => {
-                let binds = |decl: &&Decl| scope::bound_by(decl).any(|bound| bound == name);
-                let is_constrained = block.iter().filter(binds).count() > 1;
+                let is_constrained = outer.scope.declarations_of(name) > 1;
                 // At the top and unguarded, it fails for every document or for none.
                 let is_conditional = context.is_guarded || !at.0.is_empty();
                 (is_constrained || can_fail(&field.value))
