@@ -151,8 +151,8 @@ test("a version that was altered raises a warning in place of the list", async (
   );
   root.edit(first ?? assert.fail("no object holds the first version"), "not allowed", "allowed");
   await visit(browser, await root.serve(), async (page) => {
-    const versions = page.getByRole("region", { name: "Versions" });
-    await reads(versions.getByRole("alert"), /rec\//);
-    await reads(versions.locator("li"));
+    await reads(page.getByRole("alert"), /fail verification.*rec\//);
+    await reads(page.getByRole("region", { name: "Versions" }));
+    assert.doesNotMatch(await page.innerText("body"), /No policy yet/);
   });
 });

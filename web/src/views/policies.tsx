@@ -32,12 +32,19 @@ export function Policies({ route }: { route: Route }) {
           <pre>{root_error}</pre>
         </Notice>
       )}
-      {policies.length === 0 ? (
+      {untrusted && (
+        <Notice tone="bad">
+          Past versions and removed policies are not shown, because they fail verification.
+          <pre>{untrusted}</pre>
+        </Notice>
+      )}
+      {policies.length === 0 && !untrusted && (
         <Empty title="No policy yet">
           Write a rule in <Link to={to.studio()}>the studio</Link>, declare it in the root as a{" "}
           <code>pravo.#Policy</code>, and apply.
         </Empty>
-      ) : (
+      )}
+      {policies.length > 0 && (
         <div class="split">
           <aside>
             <List
@@ -52,7 +59,7 @@ export function Policies({ route }: { route: Route }) {
             </List>
           </aside>
           {open ? (
-            <OpenPolicy key={open.name} policy={open} untrusted={untrusted} shown={route.v} />
+            <OpenPolicy key={open.name} policy={open} shown={route.v} />
           ) : (
             <Empty title="No such policy">Neither the root nor the state has {route.pol}.</Empty>
           )}

@@ -28,12 +28,11 @@ export function runsOf({ versions, latest }: Policy): number {
 
 interface Props {
   policy: Policy;
-  untrusted: string | null;
   /** The number of the version that is open. */
   shown: string | undefined;
 }
 
-export function OpenPolicy({ policy, untrusted, shown }: Props) {
+export function OpenPolicy({ policy, shown }: Props) {
   const { name, status, declared, latest } = policy;
   const inForce = latest?.text ? latest : null;
   const terms = (inForce ?? declared)?.terms;
@@ -79,13 +78,9 @@ export function OpenPolicy({ policy, untrusted, shown }: Props) {
       )}
       <Rule policy={policy} />
       {terms && terms.waivers.length > 0 && <Waivers waivers={terms.waivers} />}
-      {latest && (
+      {policy.versions.length > 0 && (
         <Section title="Versions">
-          {untrusted ? (
-            <Notice tone="bad">{untrusted}</Notice>
-          ) : (
-            <Versions policy={policy} shown={shown} />
-          )}
+          <Versions policy={policy} shown={shown} />
         </Section>
       )}
     </Pane>
@@ -158,7 +153,7 @@ function Waivers({ waivers }: { waivers: Terms["waivers"] }) {
   );
 }
 
-function Versions({ policy: { name, versions }, shown }: Omit<Props, "untrusted">) {
+function Versions({ policy: { name, versions }, shown }: Props) {
   const linked = useRef<HTMLLIElement>(null);
   useLayoutEffect(() => {
     linked.current?.scrollIntoView({ block: "nearest" });
