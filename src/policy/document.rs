@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use jiff::Timestamp;
 use smallvec::SmallVec;
 
+use super::list::List;
 use super::vet::PLAN;
 use crate::cue::screen::{Fact, Reader, Store};
 use crate::cue::{Data, Diagnostic, Kind};
@@ -80,6 +81,17 @@ pub struct Resource {
     pub sensitive: Vec<AttrPath>,
 }
 
+impl Resource {
+    fn marked_values(&self) -> Data {
+        self.values.to_data(&self.sensitive)
+    }
+
+    fn entry(&self, values: Data) -> Data {
+        let names = [&self.addr, &self.type_name, &self.name].map(String::as_str);
+        resource_entry(names, strings(&self.dependencies), values)
+    }
+}
+
 impl Document {
     /// `given` holds the top-level keys that the input has; the others get their defaults.
     pub(super) fn new(now: Timestamp, changes: Vec<Change>, given: Keys) -> Document {
@@ -134,19 +146,14 @@ impl Document {
 
     /// Each record as an update to its present values.
     pub fn of_records(records: Vec<Resource>, now: Timestamp) -> Document {
-        let changes = records.iter().cloned().map(Change::audited).collect();
+        let audited = |record| Change::audited(record, Resource::marked_values);
+        let changes = records.iter().cloned().map(audited).collect();
         Document::new(now, changes, Keys::new()).with_resources(records)
     }
 
     pub fn with_resources(self, resources: Vec<Resource>) -> Document {
         self.with_resources_from(move || {
-            let entries = resources.iter().map(|resource| {
-                resource_entry(
-                    [&resource.addr, &resource.type_name, &resource.name].map(String::as_str),
-                    strings(&resource.dependencies),
-                    resource.values.to_data(&resource.sensitive),
-                )
-            });
+            let entries = resources.iter().map(|it| it.entry(it.marked_values()));
             Ok(entries.collect())
         })
     }
@@ -216,12 +223,32 @@ impl Document {
 
     /// The document as a rule sees it, with these entries in `changes`.
     pub(super) fn around(&self, entries: &[Data], resources: bool) -> Result<Data, Diagnostic> {
+        let resources = resources.then(|| self.resources()).flatten();
+        Ok(self.with_lists(entries, resources.transpose()?))
+    }
+
+    /// The same with only these entries of one list, and none of the other.
+    pub(super) fn part(
+        &self,
+        list: List,
+        indices: &[usize],
+        resources: bool,
+    ) -> Result<Data, Diagnostic> {
+        let of = |wanted| if list == wanted { indices } else { &[] };
+        let pick = |all: Data| {
+            let all = all.as_list().unwrap_or_default();
+            Data::from_iter(of(List::Resources).iter().map(|&index| all[index].clone()))
+        };
+        let resources = resources.then(|| self.resources()).flatten();
+        let resources = resources.transpose()?.map(pick);
+        Ok(self.with_lists(&self.entries(of(List::Changes))?, resources))
+    }
+
+    fn with_lists(&self, changes: &[Data], resources: Option<Data>) -> Data {
         let mut keys = Keys::clone(&self.head);
-        keys.push(("changes", Data::List(entries.into())));
-        if resources && let Some(made) = self.resources() {
-            keys.push(("resources", made?));
-        }
-        Ok(keys.into_iter().collect())
+        keys.push(("changes", Data::List(changes.into())));
+        keys.extend(resources.map(|resources| ("resources", resources)));
+        keys.into_iter().collect()
     }
 
     /// The top-level keys but for `changes` and `resources`, as the screen sees them.
@@ -267,7 +294,10 @@ impl Change {
         }
     }
 
-    fn audited(record: Resource) -> Change {
+    fn audited(
+        record: Resource,
+        values: impl Fn(&Resource) -> Data + Send + Sync + 'static,
+    ) -> Change {
         Change {
             addr: record.addr.as_str().into(),
             mode: Mode::Managed,
@@ -279,7 +309,7 @@ impl Change {
                 ..Flags::default()
             },
             details: Arc::new(move || {
-                let values = record.values.to_data(&record.sensitive);
+                let values = values(&record);
                 let mut keys = vec![("before", values.clone()), ("after", values)];
                 keys.extend(unless_empty("dependencies", strings(&record.dependencies)));
                 keys.extend(unless_empty("sensitive", paths(&record.sensitive)));

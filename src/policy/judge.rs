@@ -3,9 +3,9 @@
 //! Most changes pass, which the screen (`cue::screen`) can tell at a fraction of the evaluator's
 //! cost. The evaluator judges whatever the screen is unsure of, and writes every finding.
 //!
-//! Most rules say something about each change and nothing about the list. Those take a share of
-//! the changes at a time, on all cores, so memory does not grow with the plan. The evaluator is
-//! given a whole document with a shorter list.
+//! Most rules say something about each change or resource, and nothing about the list. Those take
+//! a share of a list at a time, on all cores, so their memory does not grow with the plan. The
+//! evaluator is given a whole document with shorter lists.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -15,6 +15,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use indexmap::IndexMap;
 
 use super::document::{Document, Facts};
+use super::list::List;
 use super::rule::Use;
 use super::screening::Share;
 use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts, echoes};
@@ -23,7 +24,7 @@ use crate::cue::screen::Store;
 use crate::cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
 use crate::model::{AttrPath, Value};
 
-/// How many changes are screened together.
+/// How many entries are screened together.
 const SHARE: usize = 256;
 /// How many are evaluated together.
 const BATCH: usize = 64;
@@ -57,12 +58,14 @@ pub struct Effort {
     pub screen_steps: usize,
     /// The changes that the evaluator had to judge.
     pub evaluated: usize,
+    pub evaluated_resources: usize,
 }
 
 impl std::ops::AddAssign for Effort {
     fn add_assign(&mut self, other: Effort) {
         self.screen_steps += other.screen_steps;
         self.evaluated += other.evaluated;
+        self.evaluated_resources += other.evaluated_resources;
     }
 }
 
@@ -74,9 +77,10 @@ pub(super) struct Failure {
     pub addr: Option<std::sync::Arc<str>>,
 }
 
-/// Some changes, and the policies to hold them to.
+/// Some entries of a list, and the policies to hold them to.
 struct Task<'a> {
-    changes: Range<usize>,
+    list: List,
+    range: Range<usize>,
     policies: &'a [usize],
 }
 
@@ -128,12 +132,12 @@ pub fn recheck(
             Use::Templates | Use::None => index..index + 1,
         };
         let indices = Vec::from_iter(range.clone());
-        let entries = document.entries(&indices).map(|mut entries| {
+        let data = document.entries(&indices).and_then(|mut entries| {
             let entry = &mut entries[index - range.start];
             *entry = with_after(entry, &after.to_data(sensitive));
-            entries
+            document.around(&entries, policy.names_resources())
         });
-        let mut outcome = unify(policy, document, &indices, entries, UNSHARED_MIB);
+        let mut outcome = unify(policy, data, List::Changes, &indices, UNSHARED_MIB);
         // The other waiting changes are still undecided, and get their own turn.
         outcome.failures.retain(|Failure { diagnostic, .. }| {
             diagnostic.class != Class::Unknown || change_index(&diagnostic.path) == Some(index)
@@ -158,26 +162,39 @@ fn with_after(entry: &Data, after: &Data) -> Data {
 /// Everything that keeps a rule from holding, whatever its terms.
 pub(super) fn failures(policy: &Policy, document: &Document) -> Vec<Diagnostic> {
     let all = Vec::from_iter(0..document.len());
-    let outcome = unify(policy, document, &all, document.entries(&all), UNSHARED_MIB);
+    let outcome = unify_whole(policy, document, &all, UNSHARED_MIB);
     let failures = outcome.failures.into_iter();
     failures.map(|failure| failure.diagnostic).collect()
+}
+
+/// An empty list has one share too, since the document's other keys are still to be judged.
+fn shares(list: List, length: usize, policies: &[usize]) -> impl Iterator<Item = Task<'_>> {
+    let starts = (0..length.max(1)).step_by(SHARE);
+    (starts.filter(|_| !policies.is_empty())).map(move |start| Task {
+        list,
+        range: start..length.min(start + SHARE),
+        policies,
+    })
 }
 
 fn outcomes(policies: &[Policy], document: &Document, head: Option<&Facts>) -> Vec<Outcome> {
     let (local, whole): (Vec<_>, Vec<_>) =
         (0..policies.len()).partition(|&index| policies[index].rule.is_local());
-    let all = 0..document.len();
+    let mut on_resources = local.clone();
+    on_resources.retain(|&index| policies[index].names_resources());
+    // If they cannot be read, each of these policies will say so.
+    let resources = (on_resources.first())
+        .and_then(|_| Some(document.resources()?.ok()?.as_list()?.len()))
+        .unwrap_or(0);
     let whole = whole.chunks(1).map(|policies| Task {
-        changes: all.clone(),
+        list: List::Changes,
+        range: 0..document.len(),
         policies,
     });
-    // A plan with no changes still has its other keys judged.
-    let starts = (0..all.end.max(1)).step_by(SHARE);
-    let shares = starts.filter(|_| !local.is_empty()).map(|start| Task {
-        changes: start..all.end.min(start + SHARE),
-        policies: &local,
-    });
-    let tasks: Vec<_> = whole.chain(shares).collect();
+    let tasks: Vec<_> = whole
+        .chain(shares(List::Changes, document.len(), &local))
+        .chain(shares(List::Resources, resources, &on_resources))
+        .collect();
 
     // For each policy, the first task in which it met a limit. Later ones would meet it too.
     let abandoned: Vec<_> = policies
@@ -185,25 +202,27 @@ fn outcomes(policies: &[Policy], document: &Document, head: Option<&Facts>) -> V
         .map(|_| AtomicUsize::new(usize::MAX))
         .collect();
     let is_wanted = |policy: usize, task| task <= abandoned[policy].load(Ordering::Relaxed);
-    let is_small = document.len() <= BATCH;
+    let is_small = document.len().max(resources) <= BATCH;
     let results = in_parallel(tasks.len(), is_small, |number, stores: &mut [Store; 2]| {
         let (task, [store, scratch]) = (&tasks[number], stores);
         store.clear();
-        let share = head.and_then(|head| Share::new(document, head, task.changes.clone(), store));
+        let share =
+            head.and_then(|head| Share::new(document, head, task.list, task.range.clone(), store));
         let wanted = task.policies.iter().filter(|&&p| is_wanted(p, number));
         Vec::from_iter(wanted.map(|&policy| {
             let mut outcome = Outcome::default();
             let unsure = match &share {
                 Some(share) => share.screen(&policies[policy], scratch, &mut outcome.effort),
-                None => Some(task.changes.clone().collect()),
+                None => Some(task.range.clone().collect()),
             };
             let mut turn = None;
             if let Some(unsure) = unsure {
-                let mut part = evaluate(&policies[policy], document, &unsure, SHARED_MIB);
+                let within = |mib| evaluate(&policies[policy], document, task.list, &unsure, mib);
+                let mut part = within(SHARED_MIB);
                 if part.is_past_memory {
                     turn = Some(TURN.lock().unwrap_or_else(PoisonError::into_inner));
                     if is_wanted(policy, number) {
-                        part = evaluate(&policies[policy], document, &unsure, UNSHARED_MIB);
+                        part = within(UNSHARED_MIB);
                     }
                 }
                 outcome.absorb(part);
@@ -226,15 +245,21 @@ fn outcomes(policies: &[Policy], document: &Document, head: Option<&Facts>) -> V
     outcomes
 }
 
-fn evaluate(policy: &Policy, document: &Document, indices: &[usize], mib: usize) -> Outcome {
+fn evaluate(
+    policy: &Policy,
+    document: &Document,
+    list: List,
+    indices: &[usize],
+    mib: usize,
+) -> Outcome {
+    if !policy.rule.is_local() {
+        return unify_whole(policy, document, indices, mib);
+    }
     let mut outcome = Outcome::default();
-    let batches = indices.chunks(match policy.rule.is_local() {
-        true => BATCH,
-        false => usize::MAX,
-    });
-    // With no changes, the other keys are still to be judged.
-    for batch in batches.chain(indices.is_empty().then_some(indices)) {
-        outcome.absorb(unify(policy, document, batch, document.entries(batch), mib));
+    // With no entries, the other keys are still to be judged.
+    for batch in (indices.chunks(BATCH)).chain(indices.is_empty().then_some(indices)) {
+        let data = document.part(list, batch, policy.names_resources());
+        outcome.absorb(unify(policy, data, list, batch, mib));
         if outcome.is_abandoned() {
             break;
         }
@@ -242,15 +267,22 @@ fn evaluate(policy: &Policy, document: &Document, indices: &[usize], mib: usize)
     outcome
 }
 
-/// `entries` are the document's changes at `indices`.
+/// With the changes at `indices`, and every resource.
+fn unify_whole(policy: &Policy, document: &Document, indices: &[usize], mib: usize) -> Outcome {
+    let data = (document.entries(indices))
+        .and_then(|changes| document.around(&changes, policy.names_resources()));
+    unify(policy, data, List::Changes, indices, mib)
+}
+
+/// In `data`, `list` has the entries that stand at `indices` in the whole document.
 fn unify(
     policy: &Policy,
-    document: &Document,
+    data: Result<Data, Diagnostic>,
+    list: List,
     indices: &[usize],
-    entries: Result<Vec<Data>, Diagnostic>,
     mib: usize,
 ) -> Outcome {
-    let data = match entries.and_then(|all| document.around(&all, policy.names_resources())) {
+    let data = match data {
         Ok(data) => data,
         Err(unreadable) => return Outcome::unreadable(unreadable),
     };
@@ -267,7 +299,7 @@ fn unify(
         if let Some(subject) = subject {
             echoes::hide(&mut diagnostic, subject, addr);
         }
-        relocate(&mut diagnostic, indices);
+        relocate(&mut diagnostic, list, indices);
         policy.cite_in(&mut diagnostic);
         let addr = addr.map(Into::into);
         Failure {
@@ -279,13 +311,19 @@ fn unify(
     let guard = |(position, was_true): (Position, bool)| {
         (position.span.start, (policy.cite(position), was_true))
     };
+    let length = |list: List| {
+        data.get(list.key())
+            .and_then(Data::as_list)
+            .map_or(0, <[_]>::len)
+    };
     Outcome {
         failures: judgement.findings.into_iter().map(failure).collect(),
         approvals: judgement.supplied.into_iter().next().map(|(_, data)| data),
         guards: judgement.guards.into_iter().map(guard).collect(),
         effort: Effort {
-            evaluated: indices.len(),
-            ..Effort::default()
+            screen_steps: 0,
+            evaluated: length(List::Changes),
+            evaluated_resources: length(List::Resources),
         },
         is_past_memory: judgement.is_past_memory,
     }
@@ -319,12 +357,14 @@ impl Outcome {
         }
     }
 
-    /// Every batch repeats what is wrong outside `changes`.
+    /// Every batch repeats what is wrong outside the lists.
     fn tidy(&mut self) {
         self.guards.sort_keys();
         let mut seen = HashSet::new();
         (self.failures).retain(|failure| seen.insert(failure.diagnostic.to_string()));
-        (self.failures).sort_by_key(|failure| change_index(&failure.diagnostic.path));
+        self.failures.sort_by_key(|failure| {
+            [List::Changes, List::Resources].map(|list| list.index_in(&failure.diagnostic.path))
+        });
     }
 }
 
@@ -334,10 +374,7 @@ pub(super) fn is_abandoned(failure: &Diagnostic) -> bool {
 }
 
 pub(super) fn change_index(path: &Path) -> Option<usize> {
-    match &path.0[..] {
-        [Selector::Field(list), Selector::Index(index), ..] if &**list == "changes" => Some(*index),
-        _ => None,
-    }
+    List::Changes.index_in(path)
 }
 
 /// The entry of `changes` or `resources` that a path leads into.
@@ -350,12 +387,15 @@ fn subject<'a>(document: &'a Data, path: &Path) -> Option<&'a Data> {
     }
 }
 
-/// Numbers a failure's change as the whole document does.
-fn relocate(diagnostic: &mut Diagnostic, indices: &[usize]) {
-    if let Some(&index) = change_index(&diagnostic.path).and_then(|index| indices.get(index)) {
+/// Numbers a failure's entry as the whole document does.
+fn relocate(diagnostic: &mut Diagnostic, list: List, indices: &[usize]) {
+    if let Some(&index) = list
+        .index_in(&diagnostic.path)
+        .and_then(|index| indices.get(index))
+    {
         diagnostic.path.0[1] = Selector::Index(index);
     }
     for cause in &mut diagnostic.causes {
-        relocate(cause, indices);
+        relocate(cause, list, indices);
     }
 }

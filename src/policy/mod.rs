@@ -11,6 +11,7 @@ mod error;
 mod input;
 mod judge;
 mod line;
+mod list;
 mod report;
 mod rule;
 mod rulebook;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use super::list::List;
 use super::text::{Origins, scope};
 use super::{RuleError, Terms, vet};
 use crate::cue::load::{Importer, PackageFiles, ParsedFile};
@@ -28,7 +29,7 @@ pub(super) struct Rule {
     pub screen: Screen,
     pub digest: String,
     pub changes: Use,
-    pub names_resources: bool,
+    pub resources: Use,
 }
 
 /// What a rule does with a list.
@@ -41,9 +42,9 @@ pub(super) enum Use {
 }
 
 impl Rule {
-    /// Whether a change can be judged without the rest of the plan's changes and resources.
+    /// Whether a change or a resource can be judged without any of the others.
     pub fn is_local(&self) -> bool {
-        self.changes != Use::Whole && !self.names_resources
+        self.changes != Use::Whole && self.resources != Use::Whole
     }
 }
 
@@ -77,9 +78,14 @@ impl Policy {
             Ok(program) => program,
             Err(errors) => return Err(RuleError::Compile { name, errors }),
         };
+        let resources = match use_of(List::Resources, &file.ast.decls) {
+            _ if !vet::names_resources(&file) => Use::None,
+            Use::Templates => Use::Templates,
+            Use::None | Use::Whole => Use::Whole,
+        };
         let rule = Rule {
-            changes: use_of_changes(&file.ast.decls),
-            names_resources: vet::names_resources(&file),
+            changes: use_of(List::Changes, &file.ast.decls),
+            resources,
             digest: digest(text),
             screen: Screen::new(program),
             file,
@@ -103,7 +109,7 @@ impl Policy {
 
     /// Whether the judged document needs `resources`, which is costly to build.
     pub fn names_resources(&self) -> bool {
-        self.rule.names_resources
+        self.rule.resources != Use::None
     }
 
     /// Where to point if a finding has no place of its own.
@@ -150,26 +156,26 @@ impl Importer for Standalone {
     }
 }
 
-fn use_of_changes(decls: &[Decl]) -> Use {
+fn use_of(list: List, decls: &[Decl]) -> Use {
     let reads_list = |decl: &Decl| {
         let mut reads = false;
-        (decl.kind).each_child(&mut |child| reads |= scope::mentions(child, "changes"));
+        (decl.kind).each_child(&mut |child| reads |= scope::mentions(child, list.key()));
         reads
     };
     match decls.iter().any(reads_list) {
         true => Use::Whole,
-        false => declared_use(decls),
+        false => declared_use(list, decls),
     }
 }
 
-fn declared_use(decls: &[Decl]) -> Use {
+fn declared_use(list: List, decls: &[Decl]) -> Use {
     let in_struct = |expr: &Expr| match &expr.kind {
-        ExprKind::Struct(block) => declared_use(&block.decls),
+        ExprKind::Struct(block) => declared_use(list, &block.decls),
         _ => Use::Whole,
     };
     let uses = decls.iter().map(|decl| match &decl.kind {
         DeclKind::Field(field) => match field.label.name() {
-            Some(name) if &**name != "changes" => Use::None,
+            Some(name) if &**name != list.key() => Use::None,
             Some(_) if field.alias.is_none() && is_template(&field.value) => Use::Templates,
             _ => Use::Whole,
         },

@@ -1,10 +1,11 @@
-//! Puts the changes of a document through the screen.
+//! Puts the changes and resources of a document through the screen.
 
 use std::ops::Range;
 
 use super::Policy;
 use super::document::{Document, Facts};
 use super::judge::{Effort, JUDGING};
+use super::list::List;
 use super::rule::{Rule, Use};
 use crate::cue::screen::{Fact, Reader, Store};
 
@@ -14,38 +15,50 @@ const CHANGE_STEPS: usize = 100_000;
 /// evaluator's limits, and bound the memory and the time that are spent before it takes over.
 const DOCUMENT_STEPS: usize = 6_000_000;
 
-/// Some changes as facts, which are read once for all rules.
+/// Some entries of a list as facts, which are read once for all rules.
 pub struct Share<'a> {
     document: &'a Document,
     head: &'a [(&'a str, Fact<'a>)],
+    list: List,
     range: Range<usize>,
-    changes: &'a [Fact<'a>],
+    entries: &'a [Fact<'a>],
 }
 
-/// Whether all but the changes surely passes, and the changes that may not.
+/// Whether all but the entries surely passes, and the entries that may not.
 type Screened = (bool, Vec<usize>);
 
 impl<'a> Share<'a> {
-    /// `None` if a change cannot be read, which is for the evaluator's side to report.
+    /// `None` if an entry cannot be read, which is for the evaluator's side to report.
     pub fn new(
         document: &'a Document,
         head: &'a [(&'a str, Fact<'a>)],
+        list: List,
         range: Range<usize>,
         store: &'a Store,
     ) -> Option<Share<'a>> {
-        let (mut reader, mut changes) = (Reader::new(store), Vec::with_capacity(range.len()));
-        for change in &document.changes[range.clone()] {
-            changes.push(change.to_fact(&mut reader).ok()?);
+        let (mut reader, mut entries) = (Reader::new(store), Vec::with_capacity(range.len()));
+        match list {
+            List::Changes => {
+                for change in &document.changes[range.clone()] {
+                    entries.push(change.to_fact(&mut reader).ok()?);
+                }
+            }
+            List::Resources => {
+                let all = document.resources()?.ok()?;
+                let resources = all.as_list()?[range.clone()].iter();
+                entries.extend(resources.map(|resource| store.keep(resource.clone())));
+            }
         }
         Some(Share {
             document,
             head,
+            list,
             range,
-            changes: store.slice(&changes),
+            entries: store.slice(&entries),
         })
     }
 
-    /// The changes that the evaluator must judge, or `None` if it need not judge anything.
+    /// The entries that the evaluator must judge, or `None` if it need not judge anything.
     /// A rule that is not local must be given all the changes.
     pub fn screen(
         &self,
@@ -53,17 +66,28 @@ impl<'a> Share<'a> {
         scratch: &mut Store,
         effort: &mut Effort,
     ) -> Option<Vec<usize>> {
-        let (head_passes, unsure) = match policy.rule.is_local() {
+        let screened = match policy.rule.is_local() {
             true => self.screen_local(&policy.rule, scratch, effort),
-            false => (self.screen_whole(&policy.rule, scratch, effort))
-                .unwrap_or_else(|| (false, self.range.clone().collect())),
+            false => self.screen_whole(&policy.rule, scratch, effort),
         };
+        let (head_passes, unsure) =
+            screened.unwrap_or_else(|| (false, self.range.clone().collect()));
         (!head_passes || !unsure.is_empty()).then_some(unsure)
     }
 
-    fn screen_local(&self, rule: &Rule, scratch: &mut Store, effort: &mut Effort) -> Screened {
+    /// `None` if nothing can be said of any entry.
+    fn screen_local(
+        &self,
+        rule: &Rule,
+        scratch: &mut Store,
+        effort: &mut Effort,
+    ) -> Option<Screened> {
         let mut keys = Facts::from_slice(self.head);
         keys.push(("changes", Fact::List(&[])));
+        if rule.resources != Use::None {
+            self.document.resources()?.ok()?;
+            keys.push(("resources", Fact::List(&[])));
+        }
         let mut left = self.numbered().peekable();
         // The first share answers for the other keys.
         let mut head_passes = (self.range.start > 0).then_some(true);
@@ -73,19 +97,19 @@ impl<'a> Share<'a> {
             let mut screening = rule.screen.open(Fact::Struct(&keys), &JUDGING, scratch);
             head_passes.get_or_insert_with(|| screening.passes(CHANGE_STEPS));
             // Starting afresh keeps the memory small enough for the processor's cache. But the first
-            // change pays for all that the changes share, which must not happen too often.
+            // entry pays for all that the entries share, which must not happen too often.
             let mut enough = None;
-            while let Some((index, change)) =
+            while let Some((index, entry)) =
                 left.next_if(|_| enough.is_none_or(|n| screening.steps < n))
             {
-                if !screening.passes_element("changes", change, CHANGE_STEPS) {
+                if !screening.passes_element(self.list.key(), entry, CHANGE_STEPS) {
                     unsure.push(index);
                 }
                 enough.get_or_insert((32 * screening.steps).min(4 * CHANGE_STEPS));
             }
             effort.screen_steps += screening.steps;
         }
-        (head_passes == Some(true), unsure)
+        Some((head_passes == Some(true), unsure))
     }
 
     /// `None` if nothing can be said of any change.
@@ -96,13 +120,13 @@ impl<'a> Share<'a> {
         effort: &mut Effort,
     ) -> Option<Screened> {
         scratch.clear();
-        let (mut keys, mut size) = (Facts::from_slice(self.head), self.changes.len());
+        let (mut keys, mut size) = (Facts::from_slice(self.head), self.entries.len());
         let listed = match rule.changes {
-            Use::Whole => self.changes,
+            Use::Whole => self.entries,
             Use::Templates | Use::None => &[],
         };
         keys.push(("changes", Fact::List(listed)));
-        if rule.names_resources {
+        if rule.resources != Use::None {
             let resources = self.document.resources()?.ok()?;
             size += resources.as_list()?.len();
             keys.push(("resources", scratch.keep(resources)));
@@ -125,7 +149,7 @@ impl<'a> Share<'a> {
     }
 
     fn numbered(&self) -> impl Iterator<Item = (usize, Fact<'a>)> {
-        self.range.clone().zip(self.changes.iter().copied())
+        self.range.clone().zip(self.entries.iter().copied())
     }
 }
 
@@ -134,10 +158,12 @@ impl Document {
     pub fn surely_passes(&self, policies: &[Policy]) -> bool {
         let (store, mut scratch) = (Store::default(), Store::default());
         let head = self.lend_head(&store);
-        Share::new(self, &head, 0..self.len(), &store).is_some_and(|share| {
+        Share::new(self, &head, List::Changes, 0..self.len(), &store).is_some_and(|share| {
             let mut effort = Effort::default();
-            (policies.iter())
-                .all(|policy| share.screen(policy, &mut scratch, &mut effort).is_none())
+            policies.iter().all(|policy| {
+                !policy.names_resources()
+                    && share.screen(policy, &mut scratch, &mut effort).is_none()
+            })
         })
     }
 }

@@ -77,8 +77,11 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     let Effort {
         screen_steps,
         evaluated,
+        evaluated_resources,
     } = checker.effort;
-    let work = format!("screened in {screen_steps} steps; evaluated {evaluated} changes");
+    let work = format!(
+        "screened in {screen_steps} steps; evaluated {evaluated} changes and {evaluated_resources} resources"
+    );
     context.log(Level::Info, work);
     (arguments.report).print(&checker.report, review.as_ref(), context)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Change, Document, Keys, overlay, whole_seconds};
+use super::{Change, Document, Keys, Resource, overlay, whole_seconds};
 use crate::cue::{Data, Diagnostic, Path, Selector};
 use crate::model::Mode;
 use crate::policy::judge::change_index;
@@ -14,6 +14,26 @@ use crate::policy::judge::change_index;
 type Owner<'a> = Option<(Mode, &'a str)>;
 
 impl Document {
+    /// As `of_records` and then `with_values`, but with one edit for the three places in which a
+    /// record's values stand.
+    pub fn of_edited_records(
+        records: Vec<Resource>,
+        now: Timestamp,
+        edit: impl Fn(Owner, &Data) -> Data,
+    ) -> Document {
+        let entries = records.into_iter().map(|record| {
+            let values = edit(
+                Some((Mode::Managed, &record.type_name)),
+                &record.marked_values(),
+            );
+            let resource = record.entry(values.clone());
+            (Change::audited(record, move |_| values.clone()), resource)
+        });
+        let (changes, resources): (_, Vec<_>) = entries.unzip();
+        Document::new(now, changes, Keys::new())
+            .with_resources_from(move || Ok(resources.into_iter().collect()))
+    }
+
     /// The same document, judged at another time.
     pub fn at(&self, now: Timestamp) -> Document {
         let mut head = Keys::clone(&self.head);

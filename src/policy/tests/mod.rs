@@ -16,6 +16,7 @@ use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 use super::judge::{change_index, judge_with_guards};
+use super::rule::Use;
 use super::{Document, Gate, Input, Policy, Reading, Terms, Verdicts, judge};
 use crate::cue::screen::{Fact, Reader, Store};
 use crate::cue::{Data, Kind};
@@ -187,6 +188,38 @@ fn the_screen_agrees_on_joins_through_resources() {
         }
     }
     tally.require(0.1);
+}
+
+/// The same rule, made to take all resources at once, must find the same.
+#[test]
+fn resources_are_judged_alike_in_shares_and_all_at_once() {
+    let (mut spared, mut found) = (0, 0);
+    for seed in seeds(150) {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let rule = rules::about_each_resource(random);
+        let compile = || Policy::compile("rule", None, &rule, Terms::default());
+        let (Ok(in_shares), Ok(mut at_once)) = (compile(), compile()) else {
+            continue;
+        };
+        assert!(in_shares.rule.resources == Use::Templates, "{rule}");
+        Arc::get_mut(&mut at_once.rule).unwrap().resources = Use::Whole;
+        let plan = documents::tofu_plan(random, if seed % 30 == 0 { 400 } else { CHANGES });
+        let document = read(&documents::text(random, &plan)).unwrap();
+        let screened = judge(&[in_shares], &document, Gate::Final);
+        let evaluated = judge_with_guards(&[at_once], &document, Gate::Final);
+        assert_eq!(
+            findings(&screened),
+            findings(&evaluated),
+            "seed {seed}:\n{rule}"
+        );
+        let work = |verdicts: &Verdicts| verdicts.0[0].effort.evaluated_resources;
+        spared += work(&evaluated) - work(&screened);
+        found += screened.findings().count();
+    }
+    assert!(
+        spared > 150 && found > 150,
+        "{spared} spared, {found} found"
+    );
 }
 
 /// Longer runs than the usual one found these.

@@ -280,6 +280,21 @@ pub fn about_each_change(random: &mut StdRng) -> String {
     })
 }
 
+/// A template for `resources`, and at times one for `changes` beside it.
+pub fn about_each_resource(random: &mut StdRng) -> String {
+    rule(random, |writer| {
+        let template = (writer.template())
+            .replace("changes", "resources")
+            .replace("before: _, ", "")
+            .replace("after", "values");
+        let template = template.replace("before", "values");
+        match writer.random.gen_range(0..4) {
+            0 => format!("{template}\n{}", writer.template()),
+            _ => template,
+        }
+    })
+}
+
 pub fn about_the_plan(random: &mut StdRng) -> String {
     let forms = [
         "if <test> {error(\"no\")}",

@@ -11,13 +11,14 @@ const SIZES: [usize; 2] = [300, 3000];
 struct Effort {
     steps: usize,
     evaluated: usize,
+    evaluated_resources: usize,
     found: Vec<String>,
 }
 
 fn effort(rule: &str, input: &Value) -> Effort {
     let ran = check(rule, input, "-v --json");
     let counts = ran.stderr.split(' ').filter_map(|word| word.parse().ok());
-    let &[steps, evaluated] = &Vec::from_iter(counts)[..] else {
+    let &[steps, evaluated, evaluated_resources] = &Vec::from_iter(counts)[..] else {
         panic!("{ran}");
     };
     let found = column(&ran.json(), "addr")
@@ -27,6 +28,7 @@ fn effort(rule: &str, input: &Value) -> Effort {
     Effort {
         steps,
         evaluated,
+        evaluated_resources,
         found,
     }
 }
@@ -153,6 +155,25 @@ fn a_join_through_resources() {
 }
 
 #[test]
+fn a_template_for_resources_is_screened_like_one_for_changes() {
+    let rule = "resources: [...{values: size: <10}]\nchanges: [...{after: size: >0}]";
+    let [small, large] = SIZES.map(|size| {
+        let input = tofu_plan(size, |n| {
+            let values = json!({"size": if BAD.contains(&n) { 10 } else { 1 }});
+            ("disk", values, json!({}))
+        });
+        let effort = effort(rule, &input);
+        assert_eq!(effort.found, BAD.map(|n| format!("disk.n{n}")));
+        assert_eq!(
+            (effort.evaluated, effort.evaluated_resources),
+            (0, BAD.len())
+        );
+        effort.steps
+    });
+    assert!(large <= small * 11, "{small} steps, then {large}");
+}
+
+#[test]
 fn a_template_may_look_its_entry_up_in_an_index_of_the_same_list() {
     let rule = r#"resources: [...]
         _backed: {for r in resources if r.type == "backup" {(r.values.of): true}}
@@ -171,6 +192,7 @@ fn a_template_may_look_its_entry_up_in_an_index_of_the_same_list() {
         })
     };
     is_screened(rule, &[], input);
+    assert_eq!(effort(rule, &input(300, &|_| false)).evaluated_resources, 0);
     assert_eq!(
         effort(rule, &input(10, &|n| n == 5)).found,
         ["disk.n4", "disk.n5"]

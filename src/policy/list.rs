@@ -1,0 +1,28 @@
+//! The two lists of the judged document, whose entries can be judged one by one.
+
+use crate::cue::{Path, Selector};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum List {
+    Changes,
+    Resources,
+}
+
+impl List {
+    pub fn key(self) -> &'static str {
+        match self {
+            List::Changes => "changes",
+            List::Resources => "resources",
+        }
+    }
+
+    /// The entry of this list that a path leads into.
+    pub fn index_in(self, path: &Path) -> Option<usize> {
+        match &path.0[..] {
+            [Selector::Field(key), Selector::Index(index), ..] if &**key == self.key() => {
+                Some(*index)
+            }
+            _ => None,
+        }
+    }
+}
