@@ -5,7 +5,6 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use jiff::Timestamp;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
@@ -13,10 +12,9 @@ use super::memo::{Memo, Stamp, hold};
 use super::plans::{Opened, Shelf};
 use super::root::Outline;
 use super::schemas::{Caches, KnownTypes};
-use super::veil::{Origin, Veil};
+use super::veil::Veil;
 use super::{Result, Settings, ViewerError};
 use crate::engine::root::RootError;
-use crate::engine::run::judge::recorded_resources;
 use crate::policy::Document;
 use crate::state::{Digest, LogEntry, Snapshot, State, Status};
 
@@ -146,13 +144,9 @@ impl Estate {
         self.has_values.then_some(()).ok_or(ViewerError::NoKey)
     }
 
-    /// Every managed record as an update to its present values.
     pub fn audit(&self) -> Result<Arc<Document>> {
         self.require_values()?;
-        self.audit.get((), || {
-            let records = recorded_resources(&self.snapshot);
-            let document = Document::of_records(records, Timestamp::now());
-            self.veil.cover_document(&document, Origin::Providers)
-        })
+        self.audit
+            .get((), || Ok(self.veil.cover_audit(&self.snapshot)))
     }
 }

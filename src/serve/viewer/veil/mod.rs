@@ -12,9 +12,12 @@ mod names;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::Result;
 use super::schemas::KnownTypes;
 use crate::cue::Data;
+use crate::engine::run::judge::recorded_resources;
 use crate::engine::run::values::SENSITIVE;
 use crate::model::{AttrPath, Block, Mode, NestedBlock};
 use crate::policy::Document;
@@ -110,6 +113,14 @@ impl Veil {
         Ok(document.with_values(|owner, values| {
             self.guided(owner, origin, |guide| self.cover(values, guide))
         })?)
+    }
+
+    /// Every managed record as an update to its present values.
+    pub fn cover_audit(&self, snapshot: &Snapshot) -> Document {
+        let records = recorded_resources(snapshot);
+        Document::of_edited_records(records, Timestamp::now(), |owner, values| {
+            self.guided(owner, Origin::Providers, |guide| self.cover(values, guide))
+        })
     }
 
     pub fn cover_record(&self, record: &Record) -> Data {
