@@ -87,6 +87,18 @@ fn cue_that_nests_too_deeply_overflows_no_stack() {
 }
 
 #[test]
+fn a_value_that_is_too_deep_is_named_by_the_top_of_its_path() {
+    let chain = (1..3_000).map(|n| format!("a{n}: x: a{}\n", n - 1));
+    let scratch = Scratch::new();
+    scratch.write("deep.cue", format!("a0: 1\n{}", String::from_iter(chain)));
+    let top = format!("a2999{}", ".x".repeat(15));
+    scratch
+        .run_capped("cue export deep.cue -e a2999")
+        .exits(1)
+        .says(&format!("{top}: evaluation needs more than 2000 levels"));
+}
+
+#[test]
 fn a_gate_passes_no_input_that_is_past_a_limit() {
     let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9));
     let aliases = String::from_iter((1..10).map(level));

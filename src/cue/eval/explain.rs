@@ -15,6 +15,8 @@ pub const UNKNOWN: &str = "(known after apply)";
 const LONGEST_QUOTE: usize = 200;
 /// How many references are cited for one value.
 const MAX_CITATIONS: usize = 6;
+/// A limit is often met far down in a value that never ends, whose top says more of the place.
+const LONGEST_PATH_TO_LIMIT: usize = 16;
 
 impl Evaluator {
     /// A value for a message that is being made now.
@@ -57,6 +59,9 @@ impl Evaluator {
         let has_path = !self.vertices[fault.vertex].traits.temporary;
         let mut diagnostic = Diagnostic::new(class, self.message(fault));
         diagnostic.path = self.path_of(if has_path { fault.vertex } else { reached });
+        if class == Class::Limit {
+            diagnostic.path.0.truncate(LONGEST_PATH_TO_LIMIT);
+        }
         diagnostic.marks = self.marks(fault);
         diagnostic.hint = self.hint(fault);
         if let Problem::EmptyDisjunction(elimination) = &fault.problem {
