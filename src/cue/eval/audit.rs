@@ -203,7 +203,9 @@ impl Evaluator {
         }
         let is_complete = !matches!(self.vertices[vertex].outcome, Outcome::Failed(_));
         let has_new_conflict = was_sound && audit.health.fatal.is_some();
-        if is_complete && !has_new_conflict && !audit.is_over() {
+        // A judged conflict may be waived, so it must not hide a constraint on what lies around it.
+        let is_spared = has_new_conflict && !audit.is_judging;
+        if is_complete && !is_spared && !audit.is_over() {
             let checks = &self.vertices[vertex].extras().checks;
             let origin = checks.first().map(|check| check.origin);
             audit.left_out |= audit.is_probe && origin.is_some();

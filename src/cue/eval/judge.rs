@@ -78,8 +78,8 @@ impl Program {
         ev.vertices[root].conjuncts.insert(0, document);
 
         let findings = ev.findings(root, Demand::Concrete);
+        let relied_on = ev.entries_relied_on(&findings);
         let findings = ev.report(findings);
-        let relied_on = ev.entries_relied_on();
         let supplied = options.free.iter().filter_map(|path| {
             let field = ev.at(path)?.0;
             Some((
@@ -188,15 +188,21 @@ impl Evaluator {
         })
     }
 
-    fn entries_relied_on(&self) -> FxHashSet<Path> {
+    fn entries_relied_on(&self, findings: &[(VertexId, Finding)]) -> FxHashSet<Path> {
+        let failed = (self.vertices.ids()).filter_map(|id| match &self.vertices[id].outcome {
+            Outcome::Failed(fault) => Some((id, fault)),
+            _ => None,
+        });
+        // A constraint on a whole list stops at an entry's fault without failing the list.
+        let met = findings.iter().filter_map(|(id, finding)| match finding {
+            Finding::Fault(fault) => Some((*id, fault)),
+            Finding::Undecided(..) => None,
+        });
         let mut entries = FxHashSet::default();
-        for vertex in self.vertices.ids() {
-            let faults = match &self.vertices[vertex].outcome {
-                Outcome::Failed(fault) => match &fault.problem {
-                    Problem::Several(faults) => &faults[..],
-                    _ => std::slice::from_ref(fault),
-                },
-                _ => continue,
+        for (vertex, fault) in failed.chain(met) {
+            let faults = match &fault.problem {
+                Problem::Several(faults) => &faults[..],
+                _ => std::slice::from_ref(fault),
             };
             let homes = faults.iter().filter_map(|f| self.entry_around(f.vertex));
             entries.extend(homes.filter(|&home| self.entry_around(vertex) != Some(home)));

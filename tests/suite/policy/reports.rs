@@ -136,6 +136,23 @@ fn a_finding_that_the_rest_of_its_rule_needs_cannot_be_waived() {
 }
 
 #[test]
+fn a_waived_change_does_not_lift_a_constraint_on_the_whole_list() {
+    let with_tiers = |rest| format!("changes: [...{{after: tier: \"t1\"}}]\n{rest}");
+    assert_eq!(
+        with_a_waived(&with_tiers("changes: list.MaxItems(1)")),
+        ["null violated", "a waived"]
+    );
+    // These read the change, and so cannot be decided without it.
+    for rest in [
+        "changes: list.MatchN(<=1, {addr: string})",
+        "changes: matchN(0, [[_, _]])",
+        "matchN(0, [{changes: [_, _]}])",
+    ] {
+        assert_eq!(with_a_waived(&with_tiers(rest)), ["a violated"], "{rest}");
+    }
+}
+
+#[test]
 fn a_baseline_waives_only_what_it_lists() {
     let scratch = Scratch::new();
     scratch.write("r.cue", each("after: {tier: \"t1\", size?: <5}"));
