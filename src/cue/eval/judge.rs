@@ -20,7 +20,7 @@ use super::collect::Marks;
 use super::fault::{Origin, Problem, Severity};
 use super::vertex::{Conjunct, Outcome, Term, VertexId};
 use crate::cue::ir::{Clause, ExprId, Label, PackageId};
-use crate::cue::{Data, Diagnostic, Path, Position, Presence, Program};
+use crate::cue::{Data, Diagnostic, Path, Position, Presence, Program, Selector};
 
 #[derive(Clone, Default)]
 pub struct Judging {
@@ -189,25 +189,35 @@ impl Evaluator {
     }
 
     fn entries_relied_on(&self, findings: &[(VertexId, Finding)]) -> FxHashSet<Path> {
-        let failed = (self.vertices.ids()).filter_map(|id| match &self.vertices[id].outcome {
-            Outcome::Failed(fault) => Some((id, fault)),
-            _ => None,
-        });
-        // A constraint on a whole list stops at an entry's fault without failing the list.
-        let met = findings.iter().filter_map(|(id, finding)| match finding {
-            Finding::Fault(fault) => Some((*id, fault)),
-            Finding::Undecided(..) => None,
-        });
         let mut entries = FxHashSet::default();
-        for (vertex, fault) in failed.chain(met) {
-            let faults = match &fault.problem {
-                Problem::Several(faults) => &faults[..],
-                _ => std::slice::from_ref(fault),
+        for vertex in self.vertices.ids() {
+            let faults = match &self.vertices[vertex].outcome {
+                Outcome::Failed(fault) => match &fault.problem {
+                    Problem::Several(faults) => &faults[..],
+                    _ => std::slice::from_ref(fault),
+                },
+                _ => continue,
             };
             let homes = faults.iter().filter_map(|f| self.entry_around(f.vertex));
             entries.extend(homes.filter(|&home| self.entry_around(vertex) != Some(home)));
         }
-        entries.into_iter().map(|one| self.path_of(one)).collect()
+        let entries = entries.into_iter().map(|one| self.path_of(one));
+        entries.chain(self.entries_blamed(findings)).collect()
+    }
+
+    /// The entries that are named for a fault met outside them all: a constraint on their list, or
+    /// each of its alternatives, stopped there and did not go on to the rest.
+    fn entries_blamed(&self, findings: &[(VertexId, Finding)]) -> impl Iterator<Item = Path> {
+        let outside = findings.iter().flat_map(|(vertex, finding)| match finding {
+            Finding::Fault(fault) if self.entry_around(*vertex).is_none() => {
+                self.explain_each(fault, *vertex)
+            }
+            _ => Vec::new(),
+        });
+        outside.filter_map(|diagnostic| match diagnostic.path.0.get(..2)? {
+            entry @ [Selector::Field(_), Selector::Index(_)] => Some(Path(entry.to_vec())),
+            _ => None,
+        })
     }
 
     /// A field may be absent if it has a default, or is a struct of fields that may be absent.

@@ -153,6 +153,18 @@ fn a_waived_change_does_not_lift_a_constraint_on_the_whole_list() {
 }
 
 #[test]
+fn a_change_at_which_all_alternatives_for_its_list_fail_cannot_be_waived() {
+    let tiers = r#"[...{after: tier: "t1"}]"#;
+    let creations = r#"[...{after: tier: "t1", action: "create"}]"#;
+    for rule in [
+        format!("changes: *{tiers} | {creations}"),
+        format!("{{changes: {tiers}}} | {{changes: {creations}}}"),
+    ] {
+        assert_eq!(with_a_waived(&rule), ["a violated"], "{rule}");
+    }
+}
+
+#[test]
 fn a_baseline_waives_only_what_it_lists() {
     let scratch = Scratch::new();
     scratch.write("r.cue", each("after: {tier: \"t1\", size?: <5}"));
