@@ -34,6 +34,16 @@ impl fmt::Display for Selector {
 }
 
 /// The form that errors use: `a.0."b-c"`.
+impl Path {
+    /// The top-level list, and the index of its entry, that this leads into.
+    pub fn entry(&self) -> Option<(&str, usize)> {
+        match &self.0[..] {
+            [Selector::Field(list), Selector::Index(index), ..] => Some((list, *index)),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, selector) in self.0.iter().enumerate() {

@@ -223,8 +223,7 @@ impl Document {
 
     /// The document as a rule sees it, with these entries in `changes`.
     pub(super) fn around(&self, entries: &[Data], resources: bool) -> Result<Data, Diagnostic> {
-        let resources = resources.then(|| self.resources()).flatten();
-        Ok(self.with_lists(entries, resources.transpose()?))
+        Ok(self.with_lists(entries, self.resources_if(resources)?))
     }
 
     /// The same with only these entries of one list, and none of the other.
@@ -239,9 +238,12 @@ impl Document {
             let all = all.as_list().unwrap_or_default();
             Data::from_iter(of(List::Resources).iter().map(|&index| all[index].clone()))
         };
-        let resources = resources.then(|| self.resources()).flatten();
-        let resources = resources.transpose()?.map(pick);
+        let resources = self.resources_if(resources)?.map(pick);
         Ok(self.with_lists(&self.entries(of(List::Changes))?, resources))
+    }
+
+    fn resources_if(&self, wanted: bool) -> Result<Option<Data>, Diagnostic> {
+        wanted.then(|| self.resources()).flatten().transpose()
     }
 
     fn with_lists(&self, changes: &[Data], resources: Option<Data>) -> Data {

@@ -181,7 +181,7 @@ fn outcomes(policies: &[Policy], document: &Document, head: Option<&Facts>) -> V
     let (local, whole): (Vec<_>, Vec<_>) =
         (0..policies.len()).partition(|&index| policies[index].rule.is_local());
     let mut on_resources = local.clone();
-    on_resources.retain(|&index| policies[index].names_resources());
+    on_resources.retain(|&index| policies[index].rule.takes_resources_in_shares());
     // If they cannot be read, each of these policies will say so.
     let resources = (on_resources.first())
         .and_then(|_| Some(document.resources()?.ok()?.as_list()?.len()))
@@ -379,12 +379,8 @@ pub(super) fn change_index(path: &Path) -> Option<usize> {
 
 /// The entry of `changes` or `resources` that a path leads into.
 fn subject<'a>(document: &'a Data, path: &Path) -> Option<&'a Data> {
-    match &path.0[..] {
-        [Selector::Field(list), Selector::Index(index), ..] => {
-            document.get(list)?.as_list()?.get(*index)
-        }
-        _ => None,
-    }
+    let (list, index) = path.entry()?;
+    document.get(list)?.as_list()?.get(index)
 }
 
 /// Numbers a failure's entry as the whole document does.

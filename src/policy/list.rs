@@ -1,6 +1,6 @@
 //! The two lists of the judged document, whose entries can be judged one by one.
 
-use crate::cue::{Path, Selector};
+use crate::cue::Path;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum List {
@@ -18,11 +18,7 @@ impl List {
 
     /// The entry of this list that a path leads into.
     pub fn index_in(self, path: &Path) -> Option<usize> {
-        match &path.0[..] {
-            [Selector::Field(key), Selector::Index(index), ..] if &**key == self.key() => {
-                Some(*index)
-            }
-            _ => None,
-        }
+        let (list, index) = path.entry()?;
+        (list == self.key()).then_some(index)
     }
 }

@@ -46,6 +46,11 @@ impl Rule {
     pub fn is_local(&self) -> bool {
         self.changes != Use::Whole && self.resources != Use::Whole
     }
+
+    /// Whether judging the changes leaves the resources still to be judged.
+    pub fn takes_resources_in_shares(&self) -> bool {
+        self.is_local() && self.resources == Use::Templates
+    }
 }
 
 /// The SHA-256 of a stored text, as 64 hex digits.

@@ -161,7 +161,7 @@ impl Document {
         Share::new(self, &head, List::Changes, 0..self.len(), &store).is_some_and(|share| {
             let mut effort = Effort::default();
             policies.iter().all(|policy| {
-                !policy.names_resources()
+                !policy.rule.takes_resources_in_shares()
                     && share.screen(policy, &mut scratch, &mut effort).is_none()
             })
         })

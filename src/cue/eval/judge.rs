@@ -20,7 +20,7 @@ use super::collect::Marks;
 use super::fault::{Origin, Problem, Severity};
 use super::vertex::{Conjunct, Outcome, Term, VertexId};
 use crate::cue::ir::{Clause, ExprId, Label, PackageId};
-use crate::cue::{Data, Diagnostic, Path, Position, Presence, Program, Selector};
+use crate::cue::{Data, Diagnostic, Path, Position, Presence, Program};
 
 #[derive(Clone, Default)]
 pub struct Judging {
@@ -214,10 +214,8 @@ impl Evaluator {
             }
             _ => Vec::new(),
         });
-        outside.filter_map(|diagnostic| match diagnostic.path.0.get(..2)? {
-            entry @ [Selector::Field(_), Selector::Index(_)] => Some(Path(entry.to_vec())),
-            _ => None,
-        })
+        let paths = outside.map(|diagnostic| diagnostic.path);
+        (paths.filter(|path| path.entry().is_some())).map(|path| Path(path.0[..2].to_vec()))
     }
 
     /// A field may be absent if it has a default, or is a struct of fields that may be absent.
