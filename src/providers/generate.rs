@@ -16,6 +16,7 @@ const LIFECYCLE: &str = r#"#Lifecycle: {
 	create_before_destroy?: bool
 	prevent_destroy?:       bool
 	ignore_changes?: [...string]
+	replace_triggered_by?: [..._]
 	refresh?: "always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$"
 }
 "#;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::TxnId;
-use crate::model::{Address, AttrPath, Mode, Value};
+use crate::model::{Address, AttrPath, Mode, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -85,6 +85,9 @@ pub struct Values {
     pub attributes: Value,
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Vec<AttrPath>,
+    /// The type that each dynamic value had when its provider gave it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub types: Vec<(AttrPath, Type)>,
     #[serde(with = "base64_text", skip_serializing_if = "is_default")]
     pub private: Vec<u8>,
     #[serde(skip_serializing_if = "is_default")]

@@ -14,6 +14,7 @@ mod graph;
 mod import;
 mod interrupt;
 pub mod judge;
+mod object;
 mod plan;
 mod pool;
 mod recall;

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::graph::closure;
+pub use super::object::{object_of, with_object};
 use super::pool::Binding;
 use super::{Result, RunError, Runner, values};
 use crate::engine::root::{Node, NodeKind};
-use crate::engine::tfstate;
 use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Value};
-use crate::providers::{self, Dynamics, Marked, Object, PlanRequest};
+use crate::providers::{self, Marked, Object, PlanRequest};
 use crate::state::{Digest, Facts, Lifecycle, Record, Resource, Values};
 
 /// A shorter secret turns up in other text by chance.
@@ -67,35 +67,6 @@ pub fn source_of(record: &Record) -> Result<ProviderSource> {
     let source = &record.resource.facts.provider_source;
     let unreadable = |_| RunError::UnreadableSource(record.address.clone(), source.clone());
     source.parse().map_err(unreadable)
-}
-
-pub fn object_of(resource: &Resource) -> Object {
-    Object {
-        value: resource.values.attributes.clone(),
-        dynamics: match tfstate::is_verbatim(&resource.facts) {
-            true => Dynamics::Wrapped,
-            false => Dynamics::Bare,
-        },
-        sensitive: resource.values.sensitive.clone(),
-        schema_version: resource.facts.schema_version.cast_signed(),
-        private: resource.values.private.clone(),
-        identity: resource.values.identity.clone(),
-        identity_version: resource.values.identity_version.cast_signed(),
-    }
-}
-
-/// `resource`, now holding `object`.
-pub fn with_object(mut resource: Resource, object: Object) -> Resource {
-    resource.facts.schema_version = object.schema_version.cast_unsigned();
-    resource.values = Values {
-        attributes: object.value,
-        sensitive: object.sensitive,
-        private: object.private,
-        identity: object.identity,
-        identity_version: object.identity_version.cast_unsigned(),
-        ..resource.values
-    };
-    resource
 }
 
 pub fn id_of(resource: &Resource) -> Option<String> {

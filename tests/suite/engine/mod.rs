@@ -1,8 +1,10 @@
 //! Planning and applying, through the binary.
 
+mod beside_tofu;
 mod convergence;
 mod faults;
 mod inputs;
+mod kubernetes;
 mod meta;
 mod ordering;
 mod policies;
