@@ -20,8 +20,13 @@ pub fn remove(id: &str) {
     fs::remove_file(format!("{FOLDER}/{id}.json")).ok();
 }
 
-/// The name itself, or if an object has that id, the name with a number.
+/// The name itself, or if an object has that id, the name with a number. Which it is can be a
+/// race, so a test that needs the same ids in two clouds names a generation.
 pub fn free_id(name: &str) -> String {
+    if let Some(generation) = setting("generation") {
+        let word = name.split(' ').next().unwrap_or_default();
+        return format!("{word}-{generation}");
+    }
     let numbered = (2..).map(|number| format!("{name}-{number}"));
     let mut ids = [name.to_owned()].into_iter().chain(numbered);
     ids.find(|id| get(id).is_none()).unwrap()
@@ -29,15 +34,24 @@ pub fn free_id(name: &str) -> String {
 
 /// How the provider should misbehave over the object of this name; empty if it should not.
 pub fn fault(name: &str) -> String {
-    let fault = fs::read_to_string(format!("{FOLDER}/{name}.fault"));
-    fault.unwrap_or_default().trim().to_owned()
+    setting(&format!("{name}.fault")).unwrap_or_default()
+}
+
+/// What the test has written to this file, if it exists.
+pub fn setting(file: &str) -> Option<String> {
+    let text = fs::read_to_string(format!("{FOLDER}/{file}")).ok()?;
+    Some(text.trim().to_owned())
 }
 
 pub fn log(line: String) {
+    append("calls.log", line);
+}
+
+pub fn append(file: &str, line: String) {
     fs::create_dir_all(FOLDER).unwrap();
     let file = fs::File::options()
         .create(true)
         .append(true)
-        .open(format!("{FOLDER}/calls.log"));
+        .open(format!("{FOLDER}/{file}"));
     file.unwrap().write_all((line + "\n").as_bytes()).unwrap();
 }

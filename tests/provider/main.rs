@@ -2,6 +2,7 @@
 
 mod cloud;
 mod framework;
+mod journal;
 #[path = "../../src/providers/wire/messages/mod.rs"]
 #[allow(
     dead_code,
@@ -32,7 +33,8 @@ use tower::service_fn;
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let folder =
         env::var_os("PLUGIN_UNIX_SOCKET_DIR").ok_or("this is a plugin; pravo starts it")?;
-    let socket = PathBuf::from(folder).join("plugin");
+    // OpenTofu passes one folder to all the processes that it starts.
+    let socket = PathBuf::from(folder).join(process::id().to_string());
     let connections = UnixListenerStream::new(UnixListener::bind(&socket)?);
     // Like every provider, it leaves Ctrl-C to the program that started it.
     let _ignored = signal(SignalKind::interrupt())?;
@@ -58,7 +60,7 @@ async fn route(request: http::Request<Body>) -> http::Response<Body> {
         "MoveResourceState" => answer(request, object::adopt).await,
         "ReadResource" => answer(request, object::read).await,
         "PlanResourceChange" => answer(request, object::plan).await,
-        "ApplyResourceChange" => answer(request, object::apply).await,
+        "ApplyResourceChange" => answer(request, journal::apply).await,
         "ImportResourceState" => answer(request, object::import).await,
         "ReadDataSource" => answer(request, provider::read_data).await,
         "OpenEphemeralResource" => answer(request, provider::open).await,
