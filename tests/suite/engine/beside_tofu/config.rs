@@ -1,0 +1,124 @@
+//! A graph of resources and a step to apply, in neither tool's syntax.
+
+use std::collections::BTreeSet;
+
+#[derive(Clone, Default)]
+pub struct Config {
+    pub resources: Vec<Resource>,
+}
+
+#[derive(Clone)]
+pub struct Resource {
+    /// The first word of its objects' names and ids. It outlives a rename.
+    pub key: String,
+    pub address: String,
+    pub moved_from: Option<String>,
+    /// A part of the name, so a new one forces a replacement.
+    pub edition: u32,
+    /// A new one is an update in place.
+    pub value: String,
+    pub create_before_destroy: bool,
+    /// An attribute, or `*`.
+    pub ignore_changes: Option<&'static str>,
+    pub dependencies: Vec<Dependency>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dependency {
+    pub key: String,
+    pub link: Link,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Link {
+    /// The dependency's attribute `read` is a part of the dependent's attribute `into`.
+    Reference {
+        read: &'static str,
+        into: &'static str,
+    },
+    DependsOn,
+    /// `replace_triggered_by` this attribute, or the whole resource.
+    Trigger(Option<&'static str>),
+}
+
+/// One apply, and what happens outside before it.
+#[derive(Clone, Default)]
+pub struct Step {
+    pub config: Config,
+    /// How the configuration came from the last one, for a report.
+    pub edits: Vec<String>,
+    pub drift: Option<Drift>,
+    pub destroy: bool,
+    /// Whether pravo is told to read everything. OpenTofu always does.
+    pub refresh: bool,
+    pub replace: Option<String>,
+    pub only: Vec<String>,
+}
+
+/// A change behind the tools' backs, to the objects with this key.
+#[derive(Clone, Debug)]
+pub struct Drift {
+    pub key: String,
+    /// The attribute that is edited. With none, the object is deleted.
+    pub attribute: Option<&'static str>,
+}
+
+impl Config {
+    fn get(&self, key: &str) -> &Resource {
+        let mut resources = self.resources.iter();
+        resources.find(|resource| resource.key == key).unwrap()
+    }
+
+    /// This key, and those of all that it depends on.
+    pub fn upstream<'a>(&'a self, key: &'a str) -> BTreeSet<&'a str> {
+        let direct = self.get(key).dependencies.iter();
+        let indirect = direct.flat_map(|dependency| self.upstream(&dependency.key));
+        indirect.chain([key]).collect()
+    }
+
+    /// The text of `name` or `value`. `interpolate` is given references such as `r1.id`.
+    pub fn template(
+        &self,
+        resource: &Resource,
+        attribute: &str,
+        interpolate: fn(String) -> String,
+    ) -> String {
+        let literal = match attribute {
+            "name" => format!("{} e{}", resource.key, resource.edition),
+            _ => resource.value.clone(),
+        };
+        let references = self.references(resource, |link| match link {
+            Link::Reference { read, into } if into == attribute => Some(Some(read)),
+            _ => None,
+        });
+        let parts = references.into_iter().map(interpolate);
+        parts.fold(literal, |text, part| format!("{text} {part}"))
+    }
+
+    pub fn depends_on(&self, resource: &Resource) -> Vec<String> {
+        self.references(resource, |link| (link == Link::DependsOn).then_some(None))
+    }
+
+    pub fn triggers(&self, resource: &Resource) -> Vec<String> {
+        self.references(resource, |link| match link {
+            Link::Trigger(attribute) => Some(attribute),
+            _ => None,
+        })
+    }
+
+    /// `select` picks links, and gives for each the attribute that it names, if any.
+    fn references(
+        &self,
+        resource: &Resource,
+        select: impl Fn(Link) -> Option<Option<&'static str>>,
+    ) -> Vec<String> {
+        let reference = |dependency: &Dependency| {
+            let address = &self.get(&dependency.key).address;
+            Some(match select(dependency.link)? {
+                Some(attribute) => format!("{address}.{attribute}"),
+                None => address.clone(),
+            })
+        };
+        resource.dependencies.iter().filter_map(reference).collect()
+    }
+}
