@@ -1,5 +1,6 @@
 //! Loads a root, finds its nodes, plans and applies.
 
+mod cycles;
 pub mod install;
 pub mod query;
 pub mod root;

@@ -70,6 +70,9 @@ pub struct Stats {
     pub called: usize,
     pub imported: usize,
     pub moved: usize,
+    /// Records that say something new of an object that stays as it is.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub rewritten: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,6 +174,11 @@ impl Change {
     pub fn writes(&self) -> bool {
         use Action::{Create, Replace, Update};
         self.mode == Mode::Managed && matches!(self.action, Create | Update | Replace)
+    }
+
+    /// Whether it creates or replaces a resource.
+    pub fn creates(&self) -> bool {
+        self.writes() && self.action != Action::Update
     }
 
     /// Whether it deletes or replaces a resource.

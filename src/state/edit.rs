@@ -1,28 +1,12 @@
-//! Changes that come from no plan: refreshes, and what an operator does by hand.
+//! Changes that come from no plan: what an operator does by hand.
 
 use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
 
 use super::commit::{Draft, PACKS_AT_REST};
 use super::format::{Pack, Slot};
 use super::locks::wait_while;
-use super::store::StoreError;
-use super::transaction::Steps;
-use super::{Begin, Change, Error, Finish, Kind, Resource, Result, Role, Snapshot, State, Status};
-use super::{Version, Write};
+use super::{Begin, Change, Error, Finish, Kind, Result, Role, Snapshot, State, Write};
 use crate::model::Address;
-
-/// What a plan read from a provider.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Refresh {
-    pub address: Address,
-    /// The record that the read started from.
-    pub expected: Option<Version>,
-    pub resource: Resource,
-    /// Raises the revision.
-    pub differs: bool,
-}
 
 pub struct Unlock {
     /// `None` for every stale lock.
@@ -36,29 +20,6 @@ pub struct Unlock {
 }
 
 impl State {
-    /// Writes in one swap, and takes no lock. Returns the addresses that it left alone: those that
-    /// are locked or have changed, or all if this run may not write.
-    pub async fn write_refreshes(&self, refreshes: Vec<Refresh>) -> Result<Vec<Address>> {
-        let all = || refreshes.iter().map(|it| it.address.clone()).collect();
-        if refreshes.is_empty() {
-            return Ok(Vec::new());
-        }
-        let written = self.commit(|draft| {
-            let may_write = self
-                .require(&draft.next, Role::Writer, "refreshing")
-                .is_ok();
-            if !may_write || draft.next.stored.is_none() {
-                draft.abandon();
-                return Ok(all());
-            }
-            stage_refreshes(draft, &refreshes)
-        });
-        match written.await {
-            Err(Error::Store(StoreError::Failed { denied: true, .. })) => Ok(all()),
-            other => other,
-        }
-    }
-
     /// Forgets records, and leaves their objects alone.
     pub async fn remove(&self, addresses: &[Address], patience: Duration) -> Result<()> {
         let plan = |found: &Snapshot| {
@@ -144,37 +105,6 @@ fn change(address: &Address, action: &str, write: Write) -> Change {
         write,
         diff: None,
     }
-}
-
-fn stage_refreshes(draft: &mut Draft, refreshes: &[Refresh]) -> Result<Vec<Address>> {
-    let beginning = draft.state.beginning(Kind::Plan);
-    let found = &draft.next;
-    let mut steps = Steps::new(&beginning.id, found, found);
-    let mut skipped = Vec::new();
-    for refresh in refreshes {
-        let address = &refresh.address;
-        let version = found.get(address).map(|record| &record.version);
-        let is_locked = found.holders.iter().any(|holder| holder.holds(address));
-        if is_locked || version != refresh.expected.as_ref() {
-            skipped.push(address.clone());
-            continue;
-        }
-        let write = if refresh.differs {
-            Write::Put
-        } else {
-            Write::Touch
-        };
-        steps.change(&change(address, "refresh", write(refresh.resource.clone())));
-    }
-    let (pack, logged) = steps.finish();
-    if logged.is_empty() {
-        draft.abandon();
-    } else {
-        draft.put_slots(pack, PACKS_AT_REST)?;
-        let summary = format!("{} refreshed", logged.len());
-        draft.log_at_once(&beginning, Status::Planned, summary, logged)?;
-    }
-    Ok(skipped)
 }
 
 fn renames(snapshot: &Snapshot, from: &Address, to: &Address) -> Result<Vec<(Address, Address)>> {

@@ -1,6 +1,7 @@
 //! The names of things. Each kind has a type, so that none can stand in for another.
 
 use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -15,6 +16,17 @@ pub struct Digest([u8; 32]);
 impl Digest {
     pub fn of(bytes: &[u8]) -> Digest {
         Digest(Sha256::digest(bytes).into())
+    }
+
+    /// Of all that `source` yields, which need not fit in memory.
+    pub fn of_stream(source: impl Read) -> io::Result<Digest> {
+        let (mut source, mut hash) = (BufReader::new(source), Sha256::new());
+        while let chunk @ [_, ..] = source.fill_buf()? {
+            hash.update(chunk);
+            let length = chunk.len();
+            source.consume(length);
+        }
+        Ok(Digest(hash.finalize().into()))
     }
 
     /// The 12 digits that people are shown.

@@ -1,12 +1,12 @@
 //! What the state knows of one resource or data source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::TxnId;
+use super::{Digest, TxnId};
 use crate::model::{Address, AttrPath, Mode, Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +43,10 @@ pub struct Facts {
     pub type_name: String,
     pub provider_source: String,
     pub provider_key: String,
+    /// Where the provider instance that made it was declared. Older and imported records have
+    /// only the key, which holds the address if the provider had several instances.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provider_address: Option<Address>,
     pub provider_version: String,
     pub schema_version: u64,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -68,7 +72,7 @@ pub struct Lifecycle {
     pub refresh: Option<String>,
 }
 
-/// Why a plan may not take the record at its word.
+/// Why the next plan must read the object. A mark says what was once seen, never what is so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mark {
@@ -96,6 +100,25 @@ pub struct Values {
     pub identity_version: u64,
     pub config_digest: String,
     pub provider_config_digest: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub verified: Option<Verification>,
+}
+
+/// A provider's word that an object needed no change, and all that the word rested on.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Verification {
+    pub at: Timestamp,
+    pub config_digest: String,
+    pub provider_version: String,
+    pub provider_config_digest: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ignore_changes: Vec<String>,
+    /// For each attribute that named files, a digest of their content.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: BTreeMap<String, Digest>,
+    /// Those of the objects that it depended on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub generations: BTreeSet<TxnId>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use super::keys::{RoleChain, Signed};
 use super::locks::Holder;
 use super::policies::Register;
 use super::store::Tag;
-use super::{Digest, Lineage, Outputs, PolicyVersion, Record, Version};
+use super::{Digest, Lineage, Outputs, PolicyVersion, Record, Resource, Version};
 use crate::model::Address;
 
 /// Immutable and cheap to clone. The snapshot after a swap shares all that did not change.
@@ -45,6 +45,9 @@ pub struct Expectations {
     pub records: BTreeMap<Address, Option<Version>>,
     /// The highest version of each policy that the plan changes; 0 for none.
     pub policies: BTreeMap<String, u64>,
+    /// For each object that the plan destroys, the records that it knew to depend on it directly.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub dependents: BTreeMap<Address, BTreeSet<Address>>,
 }
 
 impl Snapshot {
@@ -106,6 +109,10 @@ impl Snapshot {
         self.slots.get(address)?.record.as_ref()
     }
 
+    pub fn resource(&self, address: &Address) -> Option<&Resource> {
+        self.get(address).map(|record| &record.resource)
+    }
+
     /// By address.
     pub fn records(&self) -> impl Iterator<Item = &Arc<Record>> {
         self.slots.values().filter_map(|slot| slot.record.as_ref())
@@ -149,9 +156,8 @@ impl Snapshot {
         (self.holders.iter()).any(|holder| holder.stale && holder.writes(address))
     }
 
-    /// The records that depend on any of `addresses`, however indirectly, and are not among them.
-    pub fn dependents(&self, addresses: &[Address]) -> BTreeSet<Address> {
-        let direct = self.direct_dependents.get_or_init(|| {
+    fn direct_dependents(&self, address: &Address) -> &[Address] {
+        let index = self.direct_dependents.get_or_init(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
             for record in self.records() {
                 for dependency in &record.resource.facts.dependencies {
@@ -160,10 +166,15 @@ impl Snapshot {
             }
             index
         });
+        index.get(address).map_or(&[], Vec::as_slice)
+    }
+
+    /// The records that depend on any of `addresses`, however indirectly, and are not among them.
+    pub fn dependents(&self, addresses: &[Address]) -> BTreeSet<Address> {
         let mut found = BTreeSet::new();
         let mut pending: Vec<_> = addresses.iter().collect();
         while let Some(address) = pending.pop() {
-            let dependents = direct.get(address).into_iter().flatten();
+            let dependents = self.direct_dependents(address).iter();
             pending.extend(dependents.filter(|&dependent| found.insert(dependent.clone())));
         }
         for address in addresses {
@@ -191,7 +202,21 @@ impl Snapshot {
                 )
             })
         });
-        records.chain(policies).collect()
+        let dependents = self.new_dependents(expected).map(|(doomed, dependent)| {
+            format!("{dependent} has come to depend on {doomed}, which the plan destroys")
+        });
+        records.chain(dependents).chain(policies).collect()
+    }
+
+    /// Each object that a plan destroys, with a record that has come to depend on it since.
+    pub fn new_dependents<'a>(
+        &'a self,
+        expected: &'a Expectations,
+    ) -> impl Iterator<Item = (&'a Address, &'a Address)> {
+        expected.dependents.iter().flat_map(|(doomed, known)| {
+            let dependents = self.direct_dependents(doomed).iter();
+            (dependents.filter(|at| !known.contains(at))).map(move |dependent| (doomed, dependent))
+        })
     }
 }
 

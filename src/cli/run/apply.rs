@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use serde_json::json;
 
@@ -14,16 +13,16 @@ use super::show;
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, Text, Tone};
 use crate::cli::{LockTimeout, counted, listed, on_one_line};
-use crate::engine::run::{Applied, Loaded, Options, Purpose, Request, RunError, Runner};
-use crate::state::{self, Need, shell_word};
+use crate::engine::run::{Applied, Loaded, Options, Purpose, Request, Reviewer, Runner};
+use crate::state::{Need, shell_word};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A plan file, or the id of a stored plan. Without one, a plan is made now
     #[arg(value_name = "FILE|ID", conflicts_with_all = ["refresh", "full", "replace"])]
     plan: Option<PathBuf>,
-    /// Make only these changes of the saved plan
-    #[arg(long, value_name = "ADDRS", requires = "plan")]
+    /// Apply only these nodes and what they depend on; of a saved plan, exactly these changes
+    #[arg(long, value_name = "ADDRS")]
     only: Vec<Addresses>,
     /// Send every resource to its provider, changed or not
     #[arg(long)]
@@ -43,7 +42,7 @@ pub struct DestroyArguments {
     /// Do not ask before making the changes
     #[arg(long)]
     auto_approve: bool,
-    /// Let --auto-approve destroy these records, which remember prevent_destroy
+    /// Destroy these records, although they remember prevent_destroy
     #[arg(long, value_name = "ADDR")]
     allow_destroy: Vec<Addresses>,
     #[command(flatten)]
@@ -54,21 +53,39 @@ pub struct DestroyArguments {
     tags: TagFlags,
 }
 
+/// The person at the terminal, or with `--auto-approve` nobody.
+struct Terminal<'a> {
+    runner: &'a Runner,
+    context: &'a Context,
+    asks: bool,
+}
+
+impl DestroyArguments {
+    fn request(&self) -> Request {
+        Request {
+            allow_destroy: all_of(&self.allow_destroy),
+            lock_timeout: self.lock_timeout.duration(),
+            ..Request::default()
+        }
+    }
+}
+
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
-    let common = &arguments.common;
+    let (common, only) = (&arguments.common, all_of(&arguments.only));
     let request = Request {
-        only: all_of(&arguments.only),
         allow_create: all_of(&arguments.allow_create),
-        lock_timeout: common.lock_timeout.duration(),
+        ..common.request()
     };
     if let Some(name) = &arguments.plan {
-        return apply_saved(name, common, &request, context).await;
+        return apply_saved(name, common, &Request { only, ..request }, context).await;
     }
     let options = Options {
         purpose: Purpose::Apply,
         refresh: common.refresh.refresh.into(),
         full: arguments.full,
         replace: all_of(&arguments.replace),
+        only,
+        lifetime: None,
     };
     plan_and_apply(&options, common, request, context).await
 }
@@ -79,17 +96,13 @@ pub async fn destroy(arguments: DestroyArguments, context: &Context) -> Outcome 
         refresh: arguments.refresh.refresh.into(),
         ..Options::default()
     };
-    let request = Request {
-        lock_timeout: arguments.lock_timeout.duration(),
-        ..Request::default()
-    };
-    plan_and_apply(&options, &arguments, request, context).await
+    plan_and_apply(&options, &arguments, arguments.request(), context).await
 }
 
 async fn plan_and_apply(
     options: &Options,
     flags: &DestroyArguments,
-    mut request: Request,
+    request: Request,
     context: &Context,
 ) -> Outcome {
     if context.json() && !flags.auto_approve {
@@ -101,45 +114,38 @@ async fn plan_and_apply(
     let runner =
         setup::watched_runner(context, flags.tags.resolve()?, Need::Write, progress).await?;
     setup::catch_signals(context, &runner)?;
-    loop {
-        let loaded = Loaded::fresh(runner.plan(options).await?.plan)?;
-        propose(&loaded, flags, &runner, context).await?;
-        let waiting_since = Instant::now();
-        match runner.apply(&loaded, &request).await {
-            // The run that held a lock has usually changed what is behind it.
-            Err(RunError::State(state::Error::Stale(_))) if !request.lock_timeout.is_zero() => {
-                context.progress("Another run changed the state meanwhile. Planning again.\n");
-                request.lock_timeout = request.lock_timeout.saturating_sub(waiting_since.elapsed());
-                let root = cli::root::load(context, &flags.tags.resolve()?)?;
-                runner.start_over(root).await?;
-            }
-            applied => return report(applied?, &loaded, None, &runner, context),
-        }
-    }
+    let terminal = Terminal {
+        runner: &runner,
+        context,
+        asks: !flags.auto_approve,
+    };
+    let (loaded, applied) = runner.plan_and_apply(options, request, &terminal).await?;
+    report(applied, &loaded, None, &runner, context)
 }
 
-/// Shows a plan, and fails unless it is approved.
-async fn propose(
-    loaded: &Loaded,
-    flags: &DestroyArguments,
-    runner: &Runner,
-    context: &Context,
-) -> Result<(), Failure> {
-    let plan = &loaded.plan;
-    if context.json() {
-        announce(loaded, context);
-    } else {
-        context.out(render::plan(plan, None));
+impl Reviewer for Terminal<'_> {
+    type Error = Failure;
+
+    fn show(&self, loaded: &Loaded) {
+        match self.context.json() {
+            true => announce(loaded, self.context),
+            false => self.context.out(render::plan(&loaded.plan, None)),
+        }
     }
-    if flags.auto_approve {
-        plan.require_allowed(&all_of::<Vec<_>>(&flags.allow_destroy))?;
-    } else if plan.has_actions() {
-        confirm(runner, plan.document.destroy, context).await?;
+
+    fn asks(&self) -> bool {
+        self.asks
     }
-    if !loaded.progress.remaining().is_empty() && !context.json() {
-        context.out("");
+
+    async fn approve(&self, loaded: &Loaded) -> Result<(), Failure> {
+        if self.asks {
+            confirm(self.runner, loaded.plan.document.destroy, self.context).await?;
+        }
+        if !loaded.progress.remaining().is_empty() && !self.context.json() {
+            self.context.out("");
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 async fn confirm(runner: &Runner, destroying: bool, context: &Context) -> Result<(), Failure> {
@@ -167,28 +173,12 @@ async fn apply_saved(
 ) -> Outcome {
     let (loaded, origin, state) =
         setup::saved_plan(context, name, &flags.tags, Need::Write).await?;
-    match &origin {
-        Origin::File(file) => file.require_sealed(&state)?,
-        Origin::Stored(listed) => listed.require_unexpired()?,
-    }
     let name = (loaded.id.as_ref()).map_or_else(|| name.display().to_string(), |id| id.to_string());
-    if loaded.progress.is_spent() {
-        return nothing_left(&name, context);
-    }
-    if flags.auto_approve {
-        loaded
-            .plan
-            .require_allowed(&all_of::<Vec<_>>(&flags.allow_destroy))?;
-    }
     let runner = setup::runner_for(context, &loaded, state, Progress::or_events(context))?;
     setup::catch_signals(context, &runner)?;
-    let selected = runner.selection(&loaded, request)?.len();
-    if loaded.plan.is_empty() {
-        return match runner.staleness(&loaded)? {
-            reasons if reasons.is_empty() => nothing_left(&name, context),
-            reasons => Err(RunError::stale(reasons).into()),
-        };
-    }
+    let Some(selected) = runner.outstanding(&loaded, request)? else {
+        return nothing_left(&name, context);
+    };
     if context.json() {
         announce(&loaded, context);
     }

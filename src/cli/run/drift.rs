@@ -6,7 +6,7 @@ use super::progress::Progress;
 use super::render::{self, Diff};
 use super::setup;
 use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone};
-use crate::engine::run::{Drift, Options, Proposal, Purpose, Refresh, values};
+use crate::engine::run::{Drift, Finding, Refresh, Survey, values};
 use crate::state::Need;
 
 #[derive(clap::Args)]
@@ -26,45 +26,29 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     let runner = setup::watched_runner(context, tags, Need::Values, progress).await?;
     setup::catch_signals(context, &runner)?;
     let limit = arguments.limit.unwrap_or(usize::MAX);
-    let options = Options {
-        purpose: Purpose::Survey,
-        refresh: match arguments.due {
-            true => Refresh::Only(runner.due().into_iter().take(limit).collect()),
-            false => Refresh::All,
-        },
-        ..Options::default()
+    let refresh = match arguments.due {
+        true => Refresh::Only(runner.due().into_iter().take(limit).collect()),
+        false => Refresh::All,
     };
-    let proposal = runner.plan(&options).await?;
-    let document = &proposal.plan.document;
-    // Putting a drifted resource right is not a change that the specification asks for.
-    let drifted = |address| {
-        proposal
-            .drift
-            .binary_search_by(|d| d.address.cmp(address))
-            .is_ok()
-    };
-    let changes = document
-        .changes
-        .iter()
-        .filter(|c| c.writes() || c.destroys());
-    let pending = changes.filter(|change| !drifted(&change.addr)).count();
+    let survey = runner.survey(refresh).await?;
+    let (document, pending) = (&survey.plan.document, survey.pending);
     if context.json() {
         context.out_json(&json!({
             "time": document.created,
             "root": std::env::current_dir()?.display().to_string(),
             "actor": document.actor,
-            "drifted": proposal.drift.iter().map(entry).collect::<Vec<_>>(),
+            "drifted": survey.drift.iter().map(entry).collect::<Vec<_>>(),
             "pending_changes": pending,
             "summary": {
-                "refreshed": proposal.refreshed,
-                "drifted": proposal.drift.len(),
+                "refreshed": survey.refreshed,
+                "drifted": survey.drift.len(),
                 "pending_changes": pending,
             },
         }));
     } else {
-        context.out(text(&proposal, pending));
+        context.out(text(&survey));
     }
-    Ok(if proposal.drift.is_empty() {
+    Ok(if survey.drift.is_empty() {
         Exit::Success
     } else {
         Exit::Changes
@@ -75,14 +59,14 @@ fn entry(drift: &Drift) -> serde_json::Value {
     let sides = drift.sides.iter();
     let attributes = sides.flat_map(|(before, after)| values::changed_attributes(before, after));
     json!({
-        "addr": drift.address, "type": drift.type_name, "gone": drift.gone,
+        "addr": drift.address, "type": drift.type_name, "gone": drift.finding == Finding::Gone,
         "attributes": attributes.collect::<Vec<_>>(),
     })
 }
 
-fn text(proposal: &Proposal, pending: usize) -> Text {
-    let (drifted, refreshed) = (proposal.drift.len(), proposal.refreshed);
-    let pending = format!("{pending} pending changes from the specification.");
+fn text(survey: &Survey) -> Text {
+    let (drifted, refreshed) = (survey.drift.len(), survey.refreshed);
+    let pending = format!("{} pending changes from the specification.", survey.pending);
     if drifted == 0 {
         return Text::toned(Tone::Good, "No drift. ")
             .plain(format!("{refreshed} resources refreshed; {pending}"));
@@ -92,11 +76,11 @@ fn text(proposal: &Proposal, pending: usize) -> Text {
         Tone::Plain,
         format!("{drifted} of {refreshed} resources changed outside pravo:\n\n"),
     );
-    for drift in &proposal.drift {
-        let fate = match (drift.gone, &drift.sides) {
-            (true, _) => "no longer exists",
-            (false, Some(_)) => "has changed",
-            (false, None) => "has changed, as an earlier read found",
+    for drift in &survey.drift {
+        let fate = match drift.finding {
+            Finding::Gone | Finding::Elsewhere => "no longer exists",
+            Finding::Changed => "has changed",
+            Finding::Same => "is as recorded, but its provider plans a change",
         };
         text.push(
             Tone::Strong,

@@ -15,7 +15,7 @@ mod why;
 
 use super::{Context, Exit, Failure, Outcome};
 use crate::cue::Diagnostics;
-use crate::engine::run::RunError;
+use crate::engine::run::{RunError, Status};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -61,9 +61,13 @@ impl From<RunError> for Failure {
             RunError::Rule(error) => error.into(),
             RunError::Provider(said) => Failure::error(message).with_source(said),
             RunError::Diverged(said) => Failure::new(Exit::Stale, message).with_source(said),
-            RunError::Violation(_) | RunError::PoliciesNeedSeal | RunError::UnsealedPlan(_) => {
-                Failure::new(Exit::Refused, message)
+            RunError::NotOpen(_, status) if status != Status::Applied => {
+                Failure::new(Exit::Stale, message)
             }
+            RunError::Violation(_)
+            | RunError::PoliciesNeedSeal
+            | RunError::UnsealedPlan(_)
+            | RunError::DestroyUnsettled(_) => Failure::new(Exit::Refused, message),
             RunError::Several(errors) => several(errors, message),
             _ => Failure::error(message),
         }

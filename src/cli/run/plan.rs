@@ -10,9 +10,9 @@ use super::refresh::RefreshFlag;
 use super::{render, setup, stored};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, counted};
-use crate::engine::run::{self, Options, PlanFile, Proposal, Purpose, RunError, SavedPlan, judge};
+use crate::engine::run::{Accepted, Options, Proposal, Purpose, RunError, Runner, SavedPlan};
 use crate::model::plan::{Change, Plan};
-use crate::state::{Need, PlanId, State, shell_word};
+use crate::state::{Need, PlanId, shell_word};
 
 const DEFAULT_TTL: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -48,7 +48,10 @@ struct Planning {
     /// Replace these resources even if nothing requires it
     #[arg(long, value_name = "ADDR")]
     replace: Vec<Addresses>,
-    /// Exit with 2 if resources or policies would change
+    /// Plan only these nodes or groups, and what they depend on
+    #[arg(long, value_name = "ADDRS", conflicts_with = "destroy")]
+    only: Vec<Addresses>,
+    /// Exit with 2 if an apply would change anything
     #[arg(long)]
     detailed_exitcode: bool,
     /// List the skipped nodes in the JSON too
@@ -100,6 +103,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         refresh: flags.refresh.refresh.into(),
         full: flags.full,
         replace: all_of(&flags.replace),
+        only: all_of(&flags.only),
+        lifetime: flags.store.then(|| flags.ttl.unwrap_or(DEFAULT_TTL)),
     };
     let proposal = runner.plan(&options).await?;
     context.log(Level::Info, cli::cue::work_done(runner.work_done()));
@@ -107,7 +112,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     if !context.json() {
         context.out(render::plan(plan, None));
     }
-    let kept = keep(plan, &flags, &tags, &runner.state, context).await;
+    let kept = keep(plan, &flags, &tags, &runner, context).await;
     if context.json() {
         context.out_json(&Document {
             plan: document(&proposal, &flags),
@@ -137,19 +142,17 @@ fn document(proposal: &Proposal, flags: &Planning) -> Plan {
     document
 }
 
-/// Has the policies in force judge a plan, and prints their warnings and their count.
-pub fn submit(plan: &SavedPlan, state: &State, context: &Context) -> Result<(), RunError> {
-    if !plan.document.changes_resources() {
-        return Ok(());
+/// Has the policies in force judge a plan, and prints their count.
+pub fn submit<'a>(
+    plan: &'a SavedPlan,
+    runner: &'a Runner,
+    context: &Context,
+) -> Result<Accepted<'a>, RunError> {
+    let accepted = runner.accept(plan)?;
+    if let Some(summary) = &accepted.summary {
+        context.progress(summary.clone());
     }
-    let snapshot = state.snapshot();
-    let policies = judge::in_force(&snapshot)?;
-    if let Some(judgement) = plan.judge(policies, &snapshot, Timestamp::now()) {
-        (judgement.verdicts.warnings().iter()).for_each(|warning| context.warn(warning));
-        judgement.refusal()?;
-        context.progress(judgement.verdicts.summary());
-    }
-    Ok(())
+    Ok(accepted)
 }
 
 /// Saves a plan wherever the flags say, unless a policy refuses it.
@@ -157,13 +160,13 @@ async fn keep(
     plan: &SavedPlan,
     flags: &Planning,
     tags: &TagFlags,
-    state: &State,
+    runner: &Runner,
     context: &Context,
 ) -> Result<Option<Stored>, Failure> {
     const THEN: &str = "To apply exactly these actions, run:";
-    submit(plan, state, context)?;
+    let accepted = submit(plan, runner, context)?;
     if let Some(path) = &flags.out {
-        PlanFile::save(path, plan, state)?;
+        accepted.save(path)?;
         let name = path.display().to_string();
         let word = shell_word(&name);
         context.progress(format!(
@@ -173,12 +176,11 @@ async fn keep(
     if !flags.store {
         return Ok(None);
     }
-    if !plan.has_actions() {
+    let ttl = flags.ttl.unwrap_or(DEFAULT_TTL);
+    let Some((stored, overlaps)) = accepted.store(ttl).await? else {
         context.progress("\nThe plan has no changes, so it was not stored.");
         return Ok(None);
-    }
-    let ttl = flags.ttl.unwrap_or(DEFAULT_TTL);
-    let (stored, overlaps) = run::stored::store(state, plan, ttl).await?;
+    };
     let id = stored.id;
     let mut apply_command = format!("pravo apply {id}");
     for tag in &tags.tags {

@@ -15,6 +15,7 @@ use crate::engine::run::{Event, Work};
 use crate::model::Address;
 
 const TICK: Duration = Duration::from_millis(200);
+const PLANNING_AGAIN: &str = "Another run changed the state meanwhile. Planning again.";
 const MOST_LIVE_LINES: usize = 12;
 
 /// For each piece of work under way, its opening line and when it began.
@@ -166,6 +167,9 @@ impl Progress {
             }
             self.above_display(|| self.context.warn(text));
         }
+        if let Event::PlanningAgain = event {
+            self.context.progress(format!("{PLANNING_AGAIN}\n"));
+        }
         match self.form {
             Form::Lines => self.print(&event),
             Form::Live => self.redraw(event),
@@ -208,7 +212,7 @@ impl Progress {
                 }
                 self.print(&event);
             }
-            Event::Locked { .. } | Event::Warning(_) => {}
+            Event::Locked { .. } | Event::PlanningAgain | Event::Warning(_) => {}
         }
     }
 }
@@ -260,6 +264,7 @@ fn line(event: Event) -> Line {
             txn: Some(transaction),
             ..Line::new("lock", "done", ())
         },
+        Event::PlanningAgain => line(Event::Warning(PLANNING_AGAIN.into())),
         Event::Warning(text) => Line {
             message: Some(text),
             ..Line::new("note", "done", ())

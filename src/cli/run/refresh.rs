@@ -4,9 +4,9 @@ use crate::engine::run::Refresh;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum RefreshMode {
-    /// Records past their refresh age that the plan has to do with
+    /// Records in doubt, and those past their refresh age that the plan has to do with
     Age,
-    /// Every record past its refresh age
+    /// Records in doubt, and every record past its refresh age
     Expired,
     /// No record
     False,

@@ -51,10 +51,12 @@ fn assemble(
     tags: Tags,
     progress: Progress,
 ) -> Result<Runner, Failure> {
+    let settings = root.settings(context.variables())?;
     let surroundings = Surroundings {
         tags,
         variables: context.variables().clone(),
-        refresh_age: root.settings(context.variables())?.refresh,
+        refresh_age: settings.refresh,
+        verify_age: settings.verify,
         installer: cli::providers::installer(context)?,
         launch: cli::providers::launch(context),
         opener: cli::state::opener(context)?,

@@ -78,17 +78,15 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
         true => context.out_json(&report),
         false => context.out(render::plan(&loaded.plan, Some(&loaded.progress))),
     }
-    if let Origin::File(file) = &origin
-        && let Err(unsealed) = file.require_sealed(&runner.state)
-    {
-        context.warn(unsealed);
+    if let Err(invalid) = loaded.require_valid(&runner.state.snapshot()) {
+        context.warn(invalid);
     }
     if !stale.is_empty() {
         context.warn(RunError::stale(stale));
     }
-    match plan::submit(&loaded.plan, &runner.state, context) {
+    match plan::submit(&loaded.plan, &runner, context) {
         Err(refusal @ RunError::Violation(_)) => context.warn(refusal),
-        judged => judged?,
+        judged => drop(judged?),
     }
     Ok(Exit::Success)
 }

@@ -181,21 +181,7 @@ fn list(plans: &[Listed], context: &Context) {
 }
 
 async fn approve(state: &State, id: &str, context: &Context) -> Result<(), Failure> {
-    let (listed, _) = stored::open(state, id).await?;
-    let id = &listed.plan.id;
-    if !listed.status.is_open() {
-        let status = listed.status.as_str();
-        let exit = if listed.status == Status::Applied {
-            Exit::Error
-        } else {
-            Exit::Stale
-        };
-        return Err(Failure::new(
-            exit,
-            format!("{id} is {status}, so there is nothing to approve"),
-        ));
-    }
-    let approval = state.approve(&listed.plan).await?;
+    let (id, approval) = stored::approve(state, id).await?;
     match context.json() {
         true => {
             context.out_json(&json!({"id": id, "approved_by": approval.name, "at": approval.at}))

@@ -38,7 +38,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     let runner = setup::watched_runner(context, tags, Need::Values, progress).await?;
     setup::catch_signals(context, &runner)?;
     let options = Options {
-        purpose: Purpose::Explain,
+        purpose: Purpose::Survey,
         refresh: arguments.refresh.into(),
         ..Options::default()
     };

@@ -70,6 +70,7 @@ fn document(record: &Record) -> serde_json::Value {
         "created": record.created,
         "updated": record.updated,
         "read": facts.read_at,
+        "verified": values.verified.as_ref().map(|verified| verified.at),
         "txn": record.transaction,
     })
 }

@@ -30,6 +30,13 @@ impl Default for Age {
     }
 }
 
+impl Age {
+    /// Whether something that is this old is past it.
+    pub fn is_exceeded_by(self, since: Duration) -> bool {
+        matches!(self, Age::Within(age) if age.is_zero() || since > age)
+    }
+}
+
 impl FromStr for Age {
     type Err = AgeError;
 

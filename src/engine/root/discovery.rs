@@ -12,6 +12,7 @@ use super::settings::SETTINGS;
 use super::specification::Specification;
 use crate::cue::{Diagnostic, Kind, Path, Position, Presence, Selector, Value, View, syntax};
 use crate::model::{Address, ProviderSource};
+use crate::state::shell_word;
 
 const DEEPEST_POLICY: usize = 48;
 
@@ -60,8 +61,9 @@ struct Walk<'a> {
 impl Waiting {
     pub fn new(subject: &str, reads: Vec<Address>, at: Option<Position>) -> Waiting {
         let message = format!(
-            "{subject} a value of {} that is known only after apply. The nodes of a root must be known when planning: use values that the root or a data source gives, or apply that part first",
-            listed(&reads)
+            "{subject} a value of {} that is known only after apply. The nodes of a root must be known when planning: use values that the root or a data source gives, or apply that part first, with \"pravo apply --only {}\"",
+            listed(&reads),
+            shell_word(&listed(&reads).replace(", ", ","))
         );
         let fault = fault(message, at);
         Waiting { reads, fault }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::cycles::{cycles, leading_to};
 use super::discovery::{Found, Marked, Waiting};
 use super::error::{fault, listed, refuse_any};
 use super::instances::{Instance, Providers};
@@ -14,6 +13,7 @@ use super::meta::{Lifecycle, MetaReader, Move};
 use super::specification::Specification;
 use super::{Configuration, RootError};
 use crate::cue::Diagnostic;
+use crate::engine::cycles::{cycles, leading_to};
 use crate::model::{Address, AttrPath, Mode};
 
 /// Something that a plan schedules.

@@ -28,6 +28,8 @@ pub struct Instance {
     pub path: Option<PathBuf>,
     /// The source that its records had before.
     pub from: Option<ProviderSource>,
+    /// The instance whose records it takes over.
+    pub succeeds: Option<Address>,
     pub dependencies: Vec<Address>,
 }
 
@@ -208,7 +210,11 @@ impl Specification {
                 RootError::invalid(format!("{address}.{name}: {error}"), at.clone())
             })
         };
-        let from = self.text(*value, "$from").map(|text| source("$from", text));
+        // `$from` names a source or an instance, and a plain word could be either.
+        let former = self.text(*value, "$from");
+        let succeeds = former.as_ref().and_then(|text| text.parse().ok());
+        let from = former.map(|text| source("$from", text));
+        let from = from.filter(|source| source.is_ok() || succeeds.is_none());
         Ok(Instance {
             key: String::new(),
             local_name: String::new(),
@@ -219,6 +225,7 @@ impl Specification {
                 .text(*value, "$path")
                 .map(|path| self.directory.join(path)),
             from: from.transpose()?,
+            succeeds,
             dependencies: self.reads(*value),
         })
     }

@@ -4,6 +4,7 @@ use super::RootError;
 use super::age::{Age, AgeError};
 use super::discovery::{Group, Marked, Waiting};
 use super::specification::Specification;
+use super::triggers::{TRIGGERS, Trigger};
 use crate::cue::{Data, Value, View};
 use crate::model::Address;
 
@@ -13,6 +14,7 @@ pub struct Lifecycle {
     pub prevent_destroy: bool,
     pub ignore_changes: Vec<String>,
     pub refresh: Option<Age>,
+    pub triggers: Vec<Trigger>,
 }
 
 /// A `$from`.
@@ -45,9 +47,21 @@ impl MetaReader<'_> {
             return Ok(lifecycle);
         };
         let name = format!("{}.$lifecycle", node.address);
-        let Some(settings) = self.settled(block, &name)? else {
-            return Ok(lifecycle);
-        };
+        let mut settings = Vec::new();
+        for (key, value) in self.specification.members(block) {
+            if &*key == TRIGGERS {
+                lifecycle.triggers = self.specification.triggers(value, &name)?;
+            } else {
+                settings.extend(self.settled(value, &name)?.map(|data| (key, data)));
+            }
+        }
+        if !self.specification.cue.blocked(block).is_empty()
+            || !matches!(self.specification.cue.view(block), View::Struct)
+        {
+            // Which settings it has is not known yet, or it is at fault as a whole.
+            self.settled(block, &name)?;
+        }
+        let settings: Data = settings.into_iter().collect();
         let is_on = |key| settings.get(key).and_then(Data::as_bool) == Some(true);
         lifecycle.create_before_destroy = is_on("create_before_destroy");
         lifecycle.prevent_destroy = is_on("prevent_destroy");

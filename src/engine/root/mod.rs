@@ -5,7 +5,6 @@
 
 mod age;
 mod configuration;
-mod cycles;
 mod declaration;
 mod discovery;
 mod ephemeral;
@@ -19,6 +18,7 @@ mod outputs;
 mod results;
 mod settings;
 mod specification;
+mod triggers;
 mod validation;
 mod variables;
 
@@ -228,6 +228,10 @@ impl Root {
 
     pub fn instance(&self, key: &str) -> Option<&Arc<Instance>> {
         self.graph.instances.get(key)
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.specification.directory
     }
 
     pub fn moves(&self) -> &[Move] {

@@ -1,5 +1,6 @@
 //! `#Output`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::discovery::Marked;
@@ -26,10 +27,27 @@ impl Root {
     /// The outputs as they stand, in field order.
     pub fn outputs(&mut self) -> Result<Vec<Output>, RootError> {
         let addresses = self.graph.marked(|marker| marker == Marker::Output);
-        addresses
-            .iter()
-            .map(|address| self.output(address))
-            .collect()
+        addresses.iter().map(|at| self.output(at)).collect()
+    }
+
+    /// The outputs that read some of these nodes, and no others.
+    pub fn outputs_of(&mut self, nodes: &BTreeSet<Address>) -> Result<Vec<Output>, RootError> {
+        let mut outputs = self.output_inputs()?;
+        outputs
+            .retain(|(_, inputs)| !inputs.is_empty() && inputs.iter().all(|at| nodes.contains(at)));
+        outputs.iter().map(|(at, _)| self.output(at)).collect()
+    }
+
+    /// Each output, with the nodes that it reads.
+    pub fn output_inputs(&mut self) -> Result<Vec<(Address, Vec<Address>)>, RootError> {
+        let outputs = self.graph.marked(|marker| marker == Marker::Output);
+        let with_inputs = |address: Address| {
+            let output = self.specification.at(&address)?;
+            let mut inputs = self.specification.reads(output);
+            inputs.retain(|input| self.node(input).is_some());
+            Ok((address, inputs))
+        };
+        outputs.into_iter().map(with_inputs).collect()
     }
 
     fn output(&mut self, address: &Address) -> Result<Output, RootError> {

@@ -43,6 +43,7 @@ package pravo
 #Settings: {
 	state?:   #StateSettings
 	refresh?: "always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$"
+	verify?:  "always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$"
 }
 
 // Either a path, or the keys of an S3 bucket.

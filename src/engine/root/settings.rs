@@ -1,6 +1,7 @@
 //! `$settings`: where the state is, and how often records are read again.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::age::{Age, AgeError};
 use super::discovery::name_of;
@@ -14,6 +15,7 @@ use crate::state::{Location, S3Location};
 
 pub const SETTINGS: &str = "$settings";
 const DEFAULT_STATE: &str = "pravo.state";
+const DEFAULT_VERIFY: Age = Age::Within(Duration::from_hours(48));
 const S3_KEYS: [&str; 8] = [
     "bucket",
     "prefix",
@@ -29,6 +31,8 @@ const S3_KEYS: [&str; 8] = [
 pub struct Settings {
     pub state: Location,
     pub refresh: Age,
+    /// For how long a provider's word on a resource lets plans skip it.
+    pub verify: Age,
 }
 
 /// The settings alone, so that a state can be inspected while its root has conflicts.
@@ -48,6 +52,7 @@ impl Settings {
         Settings {
             state: Location::Local(directory.join(DEFAULT_STATE)),
             refresh: Age::default(),
+            verify: DEFAULT_VERIFY,
         }
     }
 }
@@ -63,7 +68,8 @@ impl Specification {
         let Some(block) = self.settings_block() else {
             return Ok(());
         };
-        self.check_keys(block, SETTINGS, &["state", "refresh"], "state and refresh")?;
+        let keys = ["state", "refresh", "verify"];
+        self.check_keys(block, SETTINGS, &keys, "state and refresh")?;
         let mut is_settled = true;
         for address in self.reads(block) {
             let read = self.at(&address)?;
@@ -117,10 +123,15 @@ impl Specification {
         if let Some(state) = self.field(block, "state") {
             settings.state = self.location(state, &format!("{SETTINGS}.state"))?;
         }
-        if let Some(age) = self.text_setting(block, SETTINGS, "refresh")? {
-            settings.refresh = age.parse().map_err(|error: AgeError| {
-                RootError::invalid(format!("{SETTINGS}.refresh: {error}"), self.position(block))
-            })?;
+        for (key, age) in [
+            ("refresh", &mut settings.refresh),
+            ("verify", &mut settings.verify),
+        ] {
+            if let Some(text) = self.text_setting(block, SETTINGS, key)? {
+                *age = text.parse().map_err(|error: AgeError| {
+                    RootError::invalid(format!("{SETTINGS}.{key}: {error}"), self.position(block))
+                })?;
+            }
         }
         Ok(settings)
     }

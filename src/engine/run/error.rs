@@ -66,6 +66,19 @@ pub enum RunError {
         recorded: String,
         declared: String,
     },
+    #[error(
+        "{address} was made through the provider instance {instance}, which the root no longer \
+         declares, and another one may reach another account. Declare {instance} again until the \
+         object is destroyed; or add $from: {} to the instance that succeeds it; or forget the \
+         object with \"pravo state rm\"", quoted(.instance)
+    )]
+    InstanceGone { address: Address, instance: String },
+    #[error(
+        "{0} was made through another provider instance, and the one that it has now finds an \
+         object that differs from the record. If that is the same object, apply once through the \
+         former instance; if not, destroy the old one first, or forget it with \"pravo state rm\""
+    )]
+    OtherObject(Address),
     #[error("{0}: the record names the provider {1:?}, which is not a source address")]
     UnreadableSource(Address, String),
     #[error("{0}: the configuration of its provider depends on values that are not known")]
@@ -95,7 +108,7 @@ pub enum RunError {
     DestroyPrevented(Address),
     #[error(
         "{0} had $lifecycle.prevent_destroy when it was last applied; \
-         to destroy it without a prompt, pass --allow-destroy {0}"
+         to destroy it, pass --allow-destroy {0}"
     )]
     DestroyNotAllowed(Address),
     #[error(
@@ -104,6 +117,24 @@ pub enum RunError {
          --allow-create {0}"
     )]
     Unsettled(Address),
+
+    #[error(
+        "the destroy is not complete: an earlier apply may have created {0} without recording it. \
+         Look for the object. If it exists, adopt it with \"pravo import\" and destroy again; \
+         if not, run \"pravo state unlock --allow-create {0}\""
+    )]
+    DestroyUnsettled(Address),
+    #[error(
+        "{old} must be destroyed before {new} is created, or it would take the new object with \
+         it, but create_before_destroy keeps {old} until after {new} exists. If they are one \
+         object, add $from: {} to {new}; otherwise make the change in two applies", quoted(.old)
+    )]
+    NoRoom { old: Address, new: Address },
+    #[error(
+        "the changes to {} wait for each other, so no order makes them all; \
+         make them in two applies", list(.0)
+    )]
+    Unorderable(Vec<Address>),
 
     #[error("{0} is not part of the saved plan")]
     NotInPlan(Address),
@@ -116,6 +147,8 @@ pub enum RunError {
          run \"pravo plan\" again", .0.display()
     )]
     UnsealedPlan(PathBuf),
+    #[error("{0} is {status}, so there is nothing to approve", status = .1.as_str())]
+    NotOpen(state::PlanId, super::Status),
     #[error("the plan cannot be written down: {0}")]
     Unwritable(serde_json::Error),
 
@@ -170,4 +203,8 @@ pub(super) fn complaints(Diagnostics(said): &Diagnostics) -> String {
 pub(super) fn list(addresses: &[Address]) -> String {
     let names: Vec<_> = addresses.iter().map(Address::to_string).collect();
     names.join(", ")
+}
+
+fn quoted(name: &impl ToString) -> serde_json::Value {
+    name.to_string().into()
 }

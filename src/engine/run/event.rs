@@ -44,6 +44,8 @@ pub enum Event {
     Locked {
         transaction: String,
     },
+    /// The state changed while the apply waited for its locks.
+    PlanningAgain,
     Warning(String),
 }
 

@@ -60,6 +60,22 @@ impl Graph {
         }))
     }
 
+    /// Each dependent with one of its dependencies.
+    pub fn edges(&self) -> impl Iterator<Item = (&Address, &Address)> {
+        let all = self.dependencies.iter();
+        all.flat_map(|(dependent, needs)| needs.iter().map(move |need| (dependent, need)))
+    }
+
+    /// The same, less the edges at which [`Graph::teardown`] breaks cycles.
+    pub fn without_cycles(self) -> Graph {
+        let order = self.teardown(&self.dependencies.keys().cloned().collect());
+        let places: HashMap<_, _> = order.iter().zip(0..).collect();
+        Graph::new(self.dependencies.into_iter().map(|(address, mut needs)| {
+            needs.retain(|need| places.get(need).is_none_or(|&it| it > places[&address]));
+            (address, needs)
+        }))
+    }
+
     pub fn dependencies(&self, address: &Address) -> &[Address] {
         self.dependencies.get(address).map_or(&[], Vec::as_slice)
     }

@@ -47,7 +47,7 @@ impl Runner {
     async fn fetch(&self, address: &Address, id: &str) -> Result<state::Resource> {
         let snapshot = self.state.snapshot();
         self.read_variables()?;
-        self.recall_nodes(&snapshot).await?;
+        self.recall_nodes(|at| snapshot.resource(at)).await?;
         let node = self.node(address).filter(
             |node| matches!(node.kind, NodeKind::Provided { mode, .. } if mode == Mode::Managed),
         );
@@ -56,7 +56,8 @@ impl Runner {
             return Err(RunError::AlreadyRecorded(address.clone()));
         }
         let inputs = node.dependencies.iter().cloned();
-        self.recall(inputs, &snapshot, |_| false).await?;
+        self.recall(inputs, |at| snapshot.resource(at), |_| false)
+            .await?;
         let subject = self.subject(&node)?;
         let object = self.adopt(&subject, &id.into()).await?;
         Ok(subject.unmatched(object, Some(Timestamp::now())))

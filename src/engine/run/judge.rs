@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{PolicyChange, PolicyEffect, Result, RunError, Runner, SavedPlan};
 use crate::model::{Action, Address, AttrPath, Mode, Value};
 use crate::policy::{self, Catalog, Declared, Document, Gate, Policy, Terms, Verdicts};
-use crate::state::{self, Mark, PolicyEdit, PolicyVersion, Snapshot};
+use crate::state::{self, PolicyEdit, PolicyVersion, Snapshot};
 
 /// Policies, and what they made of one plan.
 pub struct Judgement {
@@ -42,7 +42,7 @@ pub fn recorded_resources(snapshot: &Snapshot) -> Vec<policy::Resource> {
 
 fn as_resource(address: &Address, resource: &state::Resource) -> Option<policy::Resource> {
     let (facts, values) = (&resource.facts, &resource.values);
-    let exists = facts.mode == Mode::Managed && !facts.deposed && facts.mark != Some(Mark::Gone);
+    let exists = facts.mode == Mode::Managed && !facts.deposed;
     exists.then(|| policy::Resource {
         addr: address.to_string(),
         type_name: facts.type_name.clone(),
@@ -159,6 +159,22 @@ impl Judgement {
 }
 
 impl Runner {
+    /// Has the policies of `snapshot` judge a plan, and passes on their warnings.
+    pub(super) fn submit(
+        &self,
+        plan: &SavedPlan,
+        snapshot: &Snapshot,
+        now: Timestamp,
+    ) -> Result<Option<Judgement>> {
+        if !plan.document.changes_resources() {
+            return Ok(None);
+        }
+        let judgement = plan.judge(in_force(snapshot)?, snapshot, now);
+        let warnings = judgement.iter().flat_map(|it| it.verdicts.warnings());
+        warnings.for_each(|warning| self.warn(warning));
+        Ok(judgement)
+    }
+
     pub fn declared_policies(&self) -> Result<Vec<Declared>> {
         Ok(self.root().policies()?)
     }

@@ -15,6 +15,8 @@ mod import;
 mod interrupt;
 pub mod judge;
 mod object;
+mod order;
+mod ownership;
 mod plan;
 mod pool;
 mod recall;
@@ -22,17 +24,18 @@ mod runner;
 mod saved;
 mod subject;
 pub mod values;
+mod verification;
 mod walk;
 
-pub use apply::{Applied, Request};
+pub use apply::{Applied, Request, Reviewer};
 pub use error::RunError;
 pub use event::{Event, Work};
 pub use interrupt::Interrupt;
-pub use plan::{Drift, Options, Proposal, Purpose, Refresh};
+pub use plan::{Drift, Finding, Options, Proposal, Purpose, Refresh, Survey};
 pub use runner::{Runner, Surroundings};
 pub use saved::{
-    Detail, Loaded, OutputChange, PlanFile, PolicyChange, PolicyEffect, Progress, SavedPlan,
-    Status, stored,
+    Accepted, Detail, Loaded, OutputChange, PlanFile, PolicyChange, PolicyEffect, Progress,
+    SavedPlan, Status, stored,
 };
 
 type Result<T, E = RunError> = std::result::Result<T, E>;

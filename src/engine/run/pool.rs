@@ -16,7 +16,6 @@ use super::{Result, RunError, Runner, subject};
 use crate::engine::root::Instance;
 use crate::model::{ProviderSource, Value};
 use crate::providers::{self, Installer, Launch, Marked, Package, Provider, Schemas};
-use crate::state::Record;
 
 /// By source and instance key.
 type Bindings = HashMap<(ProviderSource, String), Vec<Rc<Binding>>>;
@@ -31,7 +30,8 @@ pub struct Binding {
     pub key: String,
     pub package: Package,
     pub schemas: Arc<Schemas>,
-    /// Of the configuration, without what is secret or unknown.
+    /// Of the configuration, without what is secret or unknown. It tells of a change, and
+    /// never of whose an object is.
     pub digest: String,
     configuration: Marked,
     /// Each cell keeps a failure too, so that ten waiting steps do not try ten times.
@@ -42,6 +42,10 @@ pub struct Binding {
 impl Binding {
     pub fn is_known(&self) -> bool {
         self.configuration.value.is_known()
+    }
+
+    pub fn takes_settings(&self) -> bool {
+        self.schemas.provider().names().next().is_some()
     }
 
     fn running(&self) -> Option<&Provider> {
@@ -91,6 +95,18 @@ impl Pool {
         Ok(binding)
     }
 
+    pub fn newest(&self, source: &ProviderSource) -> Result<Package> {
+        Ok(self.installer.newest(source)?)
+    }
+
+    pub fn bind_unconfigured(&self, key: &str, package: Package) -> Result<Rc<Binding>> {
+        let nothing = Marked {
+            value: Value::map::<&str>([]),
+            sensitive: Vec::new(),
+        };
+        self.bind(key, package, nothing)
+    }
+
     fn all(&self) -> Vec<Rc<Binding>> {
         self.bindings.borrow().values().flatten().cloned().collect()
     }
@@ -133,52 +149,7 @@ impl Runner {
     /// A declared instance, for calling functions.
     pub(super) fn unconfigured(&self, key: &str) -> Result<Rc<Binding>> {
         let package = self.pool.package(&*self.instance(key)?)?;
-        self.pool.bind(key, package, nothing_set())
-    }
-
-    /// The instance `key`, or with none an unconfigured one of the record's provider.
-    pub(super) fn binding_for(&self, record: &Record, key: Option<&str>) -> Result<Rc<Binding>> {
-        if let Some(key) = key {
-            return self.binding(key);
-        }
-        let package = match self.instances_serving(record)?.first() {
-            Some(sibling) => self.pool.package(sibling)?,
-            None => self.pool.installer.newest(&subject::source_of(record)?)?,
-        };
-        let key = &record.resource.facts.provider_key;
-        self.pool.bind(key, package, nothing_set())
-    }
-
-    /// The key of the provider struct that made a record, if the root still has that struct.
-    ///
-    /// Keys change when a source gains a second struct or is left with one. A wrong guess would
-    /// look for the object in another account and find it gone, so only proof counts.
-    pub(super) fn maker_of(&self, record: &Record) -> Result<Option<String>> {
-        let recorded = &record.resource.facts.provider_key;
-        let candidates = self.instances_serving(record)?;
-        let by_name = candidates.iter().find(|instance| {
-            instance.key == *recorded
-                || format!("{}.{}", instance.local_name, instance.address) == *recorded
-        });
-        if let Some(instance) = by_name {
-            return Ok(Some(instance.key.clone()));
-        }
-        for instance in candidates {
-            if self.binding(&instance.key)?.digest == record.resource.values.provider_config_digest
-            {
-                return Ok(Some(instance.key.clone()));
-            }
-        }
-        Ok(None)
-    }
-
-    fn instances_serving(&self, record: &Record) -> Result<Vec<Arc<Instance>>> {
-        let source = subject::source_of(record)?;
-        let root = self.root();
-        let serving = root.instances().filter(|instance| {
-            instance.source == source || instance.from.as_ref() == Some(&source)
-        });
-        Ok(serving.cloned().collect())
+        self.pool.bind_unconfigured(key, package)
     }
 
     /// The binding's process, which may not be configured yet.
@@ -209,13 +180,6 @@ impl Runner {
         RunError::Provider(super::runner::located(&name, error.diagnostics(), |path| {
             self.root().instance_position(key, path)
         }))
-    }
-}
-
-fn nothing_set() -> Marked {
-    Marked {
-        value: Value::map::<&str>([]),
-        sensitive: Vec::new(),
     }
 }
 

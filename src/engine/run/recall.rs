@@ -1,6 +1,7 @@
 //! Giving nodes their values without changing anything: from records, by reading data sources,
 //! and by running the nodes that have no record and so run in every plan and every apply.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use super::{Result, RunError, Runner, Work};
 use crate::engine::root::{Node, NodeKind};
 use crate::model::{Address, AttrPath, Mode, Value};
 use crate::providers::{self, Marked, Opened};
-use crate::state::{Resource, Snapshot};
+use crate::state::Resource;
 
 /// The ephemeral resources that are open.
 #[derive(Default)]
@@ -150,16 +151,16 @@ impl Runner {
         Ok((resource, warnings))
     }
 
-    /// Gives `wanted`, and all that they read, the values that they have before any change.
-    /// A data source with no record is read, unless it `waits` for a change.
-    pub(super) async fn recall(
+    /// Gives `wanted`, and all that they read, the values that they have before any change: those
+    /// that are `known`. Any other data source is read and returned, unless it `waits` for a change.
+    pub(super) async fn recall<'k>(
         &self,
         wanted: impl IntoIterator<Item = Address>,
-        snapshot: &Snapshot,
+        known: impl Fn(&Address) -> Option<&'k Resource>,
         waits: impl Fn(&Address) -> bool,
-    ) -> Result<()> {
+    ) -> Result<Vec<(Address, Resource)>> {
         let needs = |address: &Address| match self.node(address) {
-            Some(node) if snapshot.get(address).is_none() || !subject::is_recorded(&node) => {
+            Some(node) if known(address).is_none() || !subject::is_recorded(&node) => {
                 node.dependencies.clone()
             }
             _ => Vec::new(),
@@ -167,30 +168,36 @@ impl Runner {
         let steps: Vec<_> = (closure(wanted, needs).into_iter())
             .map(|address| (address.clone(), needs(&address)))
             .collect();
+        let read = RefCell::new(Vec::new());
         self.walk(&steps, async |address, _slot| {
             let Some(node) = self.node(address) else {
                 return Ok(());
             };
             if !subject::is_recorded(&node) {
                 self.run_unrecorded(&node).await?;
-            } else if let Some(record) = snapshot.get(address) {
-                self.fill(address, &record.resource);
+            } else if let Some(resource) = known(address) {
+                self.fill(address, resource);
             } else if subject::mode_of(&node) == Some(Mode::Data) && !waits(address) {
                 let subject = self.subject(&node)?;
                 if subject.config.value.is_known() && subject.binding.is_known() {
-                    self.read_data(&subject).await?;
+                    let (resource, _) = self.read_data(&subject).await?;
+                    read.borrow_mut().push((address.clone(), resource));
                 }
             }
             Ok(())
         })
-        .await
+        .await?;
+        Ok(read.into_inner())
     }
 
     /// Finds the nodes that are made from other nodes' values, as far as those exist today.
-    pub(super) async fn recall_nodes(&self, snapshot: &Snapshot) -> Result<()> {
+    pub(super) async fn recall_nodes<'k>(
+        &self,
+        known: impl Fn(&Address) -> Option<&'k Resource>,
+    ) -> Result<()> {
         loop {
             let awaited = self.root().awaited();
-            self.recall(awaited, snapshot, |_| false).await?;
+            self.recall(awaited, &known, |_| false).await?;
             if self.root().discover()?.is_empty() {
                 return Ok(());
             }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::error::complaints;
 use super::pool::Pool;
 use super::recall::Open;
+use super::verification::Files;
 use super::{Event, Interrupt, Result, RunError};
 use crate::cue::load::Tags;
 use crate::cue::{Class, Counters, Diagnostic, Diagnostics, Position};
@@ -21,6 +22,8 @@ pub struct Surroundings {
     pub variables: Variables,
     /// The root's `$settings.refresh`.
     pub refresh_age: Age,
+    /// The root's `$settings.verify`.
+    pub verify_age: Age,
     pub installer: Installer,
     pub launch: Launch,
     /// Opens other states, for their outputs.
@@ -36,6 +39,8 @@ pub struct Runner {
     pub(super) tags: Tags,
     variables: Variables,
     pub(super) refresh_age: Age,
+    pub(super) verify_age: Age,
+    pub(super) files: Files,
     pub(super) pool: Pool,
     pub(super) opener: Opener,
     pub(super) parallelism: usize,
@@ -49,11 +54,13 @@ pub struct Runner {
 impl Runner {
     pub fn new(root: Root, state: State, given: Surroundings) -> Runner {
         Runner {
+            files: Files::around(root.directory()),
             root: RefCell::new(root),
             state,
             tags: given.tags,
             variables: given.variables,
             refresh_age: given.refresh_age,
+            verify_age: given.verify_age,
             pool: Pool::new(given.installer, given.launch),
             opener: given.opener,
             parallelism: given.parallelism,
@@ -66,7 +73,8 @@ impl Runner {
     }
 
     /// Forgets a plan that was not applied, so that another can be made on the newest state.
-    pub async fn start_over(&self, root: Root) -> Result<()> {
+    pub(super) async fn start_over(&self) -> Result<()> {
+        let root = Root::load(self.root().directory(), &self.tags)?;
         self.root.replace(root);
         self.open.take();
         self.state.reload().await?;

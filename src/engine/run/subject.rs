@@ -31,21 +31,15 @@ pub struct Subject {
     /// The nodes that its unknown attributes read.
     pub unknown_inputs: Vec<Address>,
     /// Only those that have records: calls and the like stand for what they read.
-    dependencies: Vec<Address>,
+    pub dependencies: Vec<Address>,
+    /// Where its provider instance is declared.
+    provider_address: Option<Address>,
 }
 
 /// `None` for the outputs of another state, which have no provider.
 pub fn mode_of(node: &Node) -> Option<Mode> {
     match node.kind {
         NodeKind::Provided { mode, .. } => Some(mode),
-        NodeKind::RemoteOutputs => None,
-    }
-}
-
-/// The key of a node's provider instance.
-pub fn instance_of(node: &Node) -> Option<&str> {
-    match &node.kind {
-        NodeKind::Provided { instance, .. } => Some(instance),
         NodeKind::RemoteOutputs => None,
     }
 }
@@ -97,6 +91,7 @@ impl Subject {
             type_name: self.type_name.clone(),
             provider_source: self.binding.package.source.to_string(),
             provider_key: self.binding.key.clone(),
+            provider_address: self.provider_address.clone(),
             provider_version: self.binding.package.version.clone(),
             schema_version: 0,
             tainted: false,
@@ -198,7 +193,9 @@ impl Runner {
         };
         let config = providers::fit(block, &config).map_err(complain)?;
         let stored = providers::without_write_only(block, &config.value);
+        let provider_address = self.root().instance(instance).map(|it| it.address.clone());
         Ok(Subject {
+            provider_address,
             node: node.clone(),
             mode: *mode,
             type_name: type_name.clone(),

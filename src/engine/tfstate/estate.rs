@@ -177,6 +177,7 @@ fn facts(
         type_name: resource.type_name.clone(),
         provider_source: source.to_string(),
         provider_key: String::new(),
+        provider_address: None,
         provider_version: UNKNOWN_VERSION.to_owned(),
         schema_version: instance.schema_version,
         tainted: instance.status.as_deref() == Some("tainted"),

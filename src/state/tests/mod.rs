@@ -210,6 +210,7 @@ fn put(address: &Address, content: &str) -> Change {
         lifecycle: Lifecycle::default(),
         mark: None,
         read_at: None,
+        provider_address: None,
     };
     let values = Values {
         attributes: Value::map([("content", content.into())]),

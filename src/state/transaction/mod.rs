@@ -15,7 +15,7 @@ use super::format::Beginning;
 use super::locks::RENEWAL;
 use super::plans::Approvals;
 use super::{Demand, Digest, Error, Expectations, Kind, Output, PlanId, PolicyEdit, PolicyVersion};
-use super::{Resource, Result, Snapshot, State, Status, TxnId};
+use super::{Refresh, Resource, Result, Snapshot, State, Status, TxnId};
 use crate::model::Address;
 use recorder::Request;
 pub(super) use steps::{Step, Steps};
@@ -140,6 +140,12 @@ impl Transaction {
             .into_iter()
             .map(|change| Step::Change(change.into()));
         self.submit(steps.collect()).await
+    }
+
+    /// Records those of `refreshes` that still fit. They need no lock.
+    pub async fn refresh(&self, refreshes: Vec<(Address, Refresh)>) -> Result<()> {
+        let step = |(address, refresh)| Step::Refresh(address, Box::new(refresh));
+        self.submit(refreshes.into_iter().map(step).collect()).await
     }
 
     /// Releases the locks. Returns the policy versions that it wrote.

@@ -7,7 +7,7 @@ use super::{Change, Write};
 use crate::model::Address;
 use crate::state::format::{Pack, Slot};
 use crate::state::id::now;
-use crate::state::{LoggedChange, Record, Resource, Snapshot, TxnId, Version};
+use crate::state::{LoggedChange, Record, Refresh, Resource, Snapshot, TxnId, Version};
 
 const LONGEST_DIFF: usize = 64 * 1024;
 
@@ -15,6 +15,7 @@ pub enum Step {
     Intend(Address),
     Withdraw(Address),
     Change(Box<Change>),
+    Refresh(Address, Box<Refresh>),
 }
 
 /// Works steps into a pack, on top of a snapshot.
@@ -32,16 +33,17 @@ pub struct Steps<'a> {
 }
 
 impl Step {
-    /// The addresses that it writes.
+    /// The addresses that it needs to have locked.
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
-        let (address, source) = match self {
-            Step::Intend(address) | Step::Withdraw(address) => (address, None),
+        let addresses = match self {
+            Step::Intend(address) | Step::Withdraw(address) => [Some(address), None],
             Step::Change(change) => match &change.write {
-                Write::MoveFrom(source) => (&change.address, Some(source)),
-                _ => (&change.address, None),
+                Write::MoveFrom(source) => [Some(&change.address), Some(source)],
+                _ => [Some(&change.address), None],
             },
+            Step::Refresh(..) => [None, None],
         };
-        std::iter::once(address).chain(source)
+        addresses.into_iter().flatten()
     }
 }
 
@@ -66,6 +68,20 @@ impl<'a> Steps<'a> {
                 self.slot(address).intent = self.at_lock.slot(address).intent
             }
             Step::Change(change) => self.change(change),
+            Step::Refresh(address, refresh) => self.refresh(address, refresh),
+        }
+    }
+
+    /// Only new values are news for the log.
+    pub fn refresh(&mut self, address: &Address, refresh: &Refresh) {
+        if !refresh.still_fits(address, self.base, self.transaction) {
+            return;
+        }
+        if refresh.differs {
+            self.put(address, &refresh.resource, false);
+            self.log(address, address, "refresh", None);
+        } else {
+            self.touch(address, &refresh.resource);
         }
     }
 

@@ -18,17 +18,20 @@ pub fn plan(plan: &SavedPlan, progress: Option<&Progress>) -> Text {
     if plan.has_actions() {
         let shown = |change: &&Change| is_shown(change, plan.details.get(&change.addr));
         let changes: Vec<_> = document.changes.iter().filter(shown).collect();
-        if !changes.is_empty() {
+        if !changes.is_empty() || document.stats.rewritten > 0 {
             text.push(Tone::Plain, "pravo will perform the following actions:\n\n");
         }
         for change in changes {
             block(&mut text, change, plan, progress);
         }
+        rewrites(&mut text, plan);
         text.push(Tone::Strong, totals(document));
         for hint in &document.hints {
             text = text.with(Tone::Note, "\nHint: ").plain(hint);
         }
         policy_changes(&mut text, &plan.policies);
+    } else if plan.has_changes() {
+        text.push(Tone::Strong, "Only outputs change.");
     } else {
         text = text
             .with(Tone::Good, "No changes. ")
@@ -117,13 +120,31 @@ fn block(text: &mut Text, change: &Change, plan: &SavedPlan, progress: Option<&P
     text.push(Tone::Plain, "\n");
 }
 
+fn rewrites(text: &mut Text, plan: &SavedPlan) {
+    for (address, detail) in plan
+        .details
+        .iter()
+        .filter(|(_, it)| !it.rewrites.is_empty())
+    {
+        let what = listed(&detail.rewrites);
+        let header =
+            format!("  # {address} will be recorded anew ({what}; no change to the object)");
+        text.push(Tone::Strong, header);
+        text.push(Tone::Plain, "\n\n");
+    }
+}
+
 fn totals(Plan { summary, stats, .. }: &Plan) -> String {
     let always = [
         (summary.add, "add"),
         (summary.change, "change"),
         (summary.destroy, "destroy"),
     ];
-    let at_times = [(stats.imported, "import"), (stats.moved, "move")];
+    let at_times = [
+        (stats.imported, "import"),
+        (stats.moved, "move"),
+        (stats.rewritten, "record"),
+    ];
     let parts = always
         .into_iter()
         .chain(at_times.into_iter().filter(|&(count, _)| count > 0));
@@ -138,7 +159,9 @@ fn why_nothing(plan: &SavedPlan) -> String {
     let stats = &plan.document.stats;
     match stats.fresh + stats.not_read {
         _ if plan.document.destroy => "The state holds nothing to destroy.".into(),
+        _ if plan.part.is_some() => "Only a part of the root was planned.".into(),
         _ if plan.unread => format!("{MATCHES} Nothing was read from the infrastructure."),
+        0 if stats.skipped > 0 => MATCHES.into(),
         0 => "Your infrastructure matches the configuration.".into(),
         unread => {
             let (records, them) = if unread == 1 {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Request;
 use crate::engine::run::{Loaded, Result, RunError, Runner};
-use crate::model::{Action, Address};
+use crate::model::Address;
 use crate::state::{Begin, Kind, Transaction};
 
 impl Runner {
@@ -30,6 +30,7 @@ impl Runner {
         let in_scope = |address: &Address| scope.is_none_or(|scope| scope.contains(address));
         let mut expect = progress.expectations().clone();
         expect.records.retain(|address, _| in_scope(address));
+        expect.dependents.retain(|address, _| in_scope(address));
         if scope.is_some() {
             // Policies change with the last stage.
             expect.policies.clear();
@@ -41,10 +42,9 @@ impl Runner {
         let snapshot = self.state.snapshot();
         let deposed = plan.details.values().filter_map(|d| d.deposed.as_ref());
         writes.extend(deposed.filter(|at| snapshot.get(at).is_some()).cloned());
-        let creates = plan.pending().filter(|change| {
-            matches!(change.action, Action::Create | Action::Replace)
-                && selected.contains(&change.addr)
-        });
+        let creates = plan
+            .pending()
+            .filter(|it| it.creates() && selected.contains(&it.addr));
         let edits = plan.policies.iter().map(|change| change.edit.clone());
         Begin {
             kind: if plan.document.destroy {

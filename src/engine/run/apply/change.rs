@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::rivals::identifier;
 use super::{Applier, entry};
 use crate::engine::root::Node;
 use crate::engine::run::saved::{PARTIAL, TAINTED, UNSETTLED};
@@ -65,23 +66,18 @@ impl Applier<'_> {
             && planned.action == Action::NoOp
         {
             object.sensitive = planned.sensitive;
-            let settled = subject.resource(object, record.resource.facts.read_at);
+            let read_at = record.resource.facts.read_at;
+            let mut settled = subject.resource(object, read_at);
+            let read_at = read_at.filter(|_| change.refreshed);
+            settled.values.verified = read_at.and_then(|at| runner.verification(&subject, at));
+            settled.facts.mark = record.resource.facts.mark;
             runner.fill(address, &settled);
             let update = entry(address, change.action.as_str(), Write::Put(settled));
             self.transaction.record(vec![update]).await?;
             self.mark_finished(address);
             return Ok(());
         }
-        if change.action == Action::Replace && record.is_some() && self.deposed(address).is_none() {
-            // Its provider could not be configured in time for an early destroy.
-            let binding = self.destroyer(address, address)?;
-            (self.remove(address, address, Work::Destroy, binding.as_deref(), None)).await?;
-        }
         self.write(&subject, change, &planned, slot).await
-    }
-
-    fn deposed(&self, address: &Address) -> Option<&Address> {
-        self.plan.details.get(address)?.deposed.as_ref()
     }
 
     async fn write(
@@ -120,11 +116,15 @@ impl Applier<'_> {
             }
         };
 
-        let resource = subject.resource(object.clone(), Some(Timestamp::now()));
+        let now = Timestamp::now();
+        let mut resource = subject.resource(object.clone(), Some(now));
+        resource.values.verified = runner.verification(subject, now);
+        let id = identifier(&resource).filter(|_| creates);
         let entries = self.entries(change, change.action.as_str(), resource.clone());
         let recording = async {
             self.transaction.record(entries).await?;
             self.mark_finished(address);
+            (self.made.borrow_mut()).extend(id.map(|id| (id, address.clone())));
             self.count(|tally| {
                 if creates {
                     &mut tally.added
@@ -154,7 +154,8 @@ impl Applier<'_> {
     }
 
     /// Records what a read just after a change found, so that the provider's own tidying is never
-    /// taken for drift. A new object may not be visible yet; then the next plan reads it.
+    /// taken for drift. A new object may not be visible yet, or not be as it was asked for; then
+    /// the next plan reads it.
     async fn settle(
         &self,
         subject: &Subject,
@@ -174,6 +175,15 @@ impl Applier<'_> {
             Some(object) => settled = subject::with_object(settled, object.clone()),
             None => settled.facts.read_at = None,
         }
+        let (answered, read) = (&recorded.values.attributes, &settled.values.attributes);
+        let holds = match &found {
+            Some(_) if providers::same_object(answered, read) => true,
+            Some(object) => self.needs_no_change(subject, object).await,
+            None => false,
+        };
+        if !holds {
+            settled.values.verified = None;
+        }
         if settled != recorded {
             let mut touch = entry(
                 address,
@@ -186,12 +196,21 @@ impl Applier<'_> {
         Ok(found)
     }
 
+    /// Any failure is left for the next plan to report.
+    async fn needs_no_change(&self, subject: &Subject, object: &Object) -> bool {
+        let Ok(provider) = self.runner.provider(&subject.binding).await else {
+            return false;
+        };
+        let answer = provider.plan(&subject.request(Some(object), false)).await;
+        answer.is_ok_and(|reply| reply.value.action == Action::NoOp)
+    }
+
     /// Puts a new object at a change's address. An old one that is still there is deposed in the
     /// same swap, so there is no moment at which the state has lost either.
     fn entries(&self, change: &Change, action: &str, resource: Resource) -> Vec<state::Change> {
         let address = &change.addr;
         let mut entries = Vec::new();
-        if let Some((deposed, old)) = self.deposed(address).zip(self.record_at(address)) {
+        if let Some((deposed, old)) = self.plan.deposed(address).zip(self.record_at(address)) {
             let mut old = old.resource.clone();
             old.facts.deposed = true;
             entries.push(entry(deposed, "depose", Write::Put(old)));

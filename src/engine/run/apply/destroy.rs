@@ -1,91 +1,123 @@
 //! Destroying one object, and recording what came of it.
 
+use std::rc::Rc;
+
 use super::{Applier, entry};
+use crate::engine::run::event::Underway;
 use crate::engine::run::pool::Binding;
 use crate::engine::run::saved::PARTIAL;
 use crate::engine::run::walk::Slot;
 use crate::engine::run::{Result, RunError, Work, subject, values};
-use crate::model::{Action, Address, Value};
-use crate::providers::Outcome;
-use crate::state::{Mark, Record, Write};
+use crate::model::{Action, Address, Mode, Value};
+use crate::providers::{Object, Outcome};
+use crate::state::{Mark, Record, Resource, Write};
+
+pub struct Doomed<'a> {
+    pub address: &'a Address,
+    /// `None` if it has to be configured now.
+    pub binding: Option<Rc<Binding>>,
+    /// The new objects of the plan that may have taken its place.
+    pub namesakes: &'a [&'a Address],
+}
 
 impl Applier<'_> {
-    /// A delete, or the first half of a replacement.
-    pub(super) async fn destroy(
+    /// A delete, or either half of a replacement that is left to do.
+    pub(super) async fn destroy(&self, doomed: Doomed<'_>, slot: Slot) -> Result<()> {
+        let address = doomed.address;
+        let action = self.pending.get(address).map(|change| change.action);
+        let at = self.plan.deposed(address).unwrap_or(address);
+        if let Some(record) = self.record_at(at) {
+            let underway = match record.resource.facts.mode {
+                Mode::Managed => self.destroy_object(&record, doomed, action).await?,
+                _ => None,
+            };
+            // The slot is kept for a create, or a slow store would let every old object go first.
+            let _kept = (action == Some(Action::Replace) && at == address).then_some(slot);
+            let mut removal = entry(at, Action::Delete.as_str(), Write::Remove);
+            let values = &record.resource.values;
+            let diff = values::logged_diff(&values.attributes, &Value::Null, &values.sensitive);
+            removal.diff = Some(diff);
+            self.transaction.record(vec![removal]).await?;
+            self.count(|tally| &mut tally.destroyed);
+            underway
+                .into_iter()
+                .for_each(|underway| underway.finish(None));
+        }
+        if action == Some(Action::Delete) {
+            self.mark_finished(address);
+        }
+        Ok(())
+    }
+
+    /// Returns the work that it announced, if there was an object to destroy.
+    async fn destroy_object(
+        &self,
+        record: &Record,
+        doomed: Doomed<'_>,
+        action: Option<Action>,
+    ) -> Result<Option<Underway<'_>>> {
+        let (runner, resource) = (self.runner, &record.resource);
+        let binding = match doomed.binding {
+            Some(binding) => binding,
+            None => runner.destroyer_of(record)?,
+        };
+        if !binding.is_known() {
+            return Err(RunError::ProviderUnknown(record.address.clone()));
+        }
+        let owner = record.address.parent().filter(|_| resource.facts.deposed);
+        let (shown_as, work) = match &owner {
+            Some(owner) if action != Some(Action::Delete) => (owner, Work::DestroyPrevious),
+            _ => (&record.address, Work::Destroy),
+        };
+        let rivals = self.rivals(record, owner.as_ref(), doomed.namesakes);
+        if resource.facts.mark == Some(Mark::Gone) || !rivals.is_empty() {
+            let Some(found) = self.look_again(shown_as, resource, &binding).await? else {
+                return Ok(None);
+            };
+            for rival in rivals {
+                if self.is_held_by(&rival, (&found, &resource.facts.type_name), &binding)? {
+                    runner.warn(format!(
+                        "the old object of {shown_as} is the one that {} has now, so it stays",
+                        rival.address
+                    ));
+                    return Ok(None);
+                }
+            }
+        }
+
+        let type_name = &resource.facts.type_name;
+        let mut object = (runner.upgrade(shown_as, resource, &binding, type_name)).await?;
+        let provider = runner.provider(&binding).await?;
+        if action == Some(Action::Delete) {
+            // A plan that did not read the record has not asked its provider either.
+            let answer = provider.plan_destroy(type_name, &object).await;
+            object.private = runner.heed(shown_as, answer)?;
+        }
+        self.transaction.confirm_locks().await?;
+        runner.proceed()?;
+        let underway = runner.start(shown_as, work, subject::id_of(resource));
+        let applied = provider.destroy(type_name, &object).await;
+        runner.pass_on(shown_as, applied.warnings);
+        if applied.error.is_some() || !matches!(applied.outcome, Outcome::Gone) {
+            let keeping = self.keep(record, applied.outcome);
+            return Err(self.fail(shown_as, applied.error, keeping).await);
+        }
+        Ok(Some(underway))
+    }
+
+    /// The object of a record as it is now.
+    pub(super) async fn look_again(
         &self,
         address: &Address,
-        binding: Option<&Binding>,
-        slot: Slot,
-    ) -> Result<()> {
-        if self.is_deleted(address) {
-            (self.remove(address, address, Work::Destroy, binding, Some(slot))).await?;
-            self.mark_finished(address);
-        } else {
-            // The slot is kept for the create, or a slow store would let every old object go first.
-            (self.remove(address, address, Work::Destroy, binding, None)).await?;
-        }
-        Ok(())
-    }
-
-    /// Whether it goes for good, and not as half of a replacement.
-    fn is_deleted(&self, address: &Address) -> bool {
-        let change = self.pending.get(address);
-        change.is_some_and(|change| change.action == Action::Delete)
-    }
-
-    /// Destroys the object of the record `doomed`, if it has one, and removes the record.
-    pub(super) async fn remove(
-        &self,
-        shown_as: &Address,
-        doomed: &Address,
-        work: Work,
-        binding: Option<&Binding>,
-        slot: Option<Slot>,
-    ) -> Result<()> {
-        let runner = self.runner;
-        let Some(record) = self.record_at(doomed) else {
-            return Ok(());
-        };
-        let resource = &record.resource;
-        let type_name = &resource.facts.type_name;
-        let mut underway = None;
-        if let Some(binding) = binding.filter(|_| resource.facts.mark != Some(Mark::Gone)) {
-            if !binding.is_known() {
-                return Err(RunError::ProviderUnknown(doomed.clone()));
-            }
-            let mut object = runner
-                .upgrade(shown_as, resource, binding, type_name)
-                .await?;
-            let provider = runner.provider(binding).await?;
-            if self.is_deleted(doomed) {
-                // A plan that did not read the record has not asked its provider either.
-                let answer = provider.plan_destroy(type_name, &object).await;
-                object.private = runner.heed(shown_as, answer)?;
-            }
-            self.transaction.confirm_locks().await?;
-            runner.proceed()?;
-            underway = Some(runner.start(shown_as, work, subject::id_of(resource)));
-            let applied = provider.destroy(type_name, &object).await;
-            runner.pass_on(shown_as, applied.warnings);
-            if applied.error.is_some() || !matches!(applied.outcome, Outcome::Gone) {
-                let keeping = self.keep(&record, applied.outcome);
-                return Err(self.fail(shown_as, applied.error, keeping).await);
-            }
-        }
-        drop(slot);
-        let mut removal = entry(doomed, Action::Delete.as_str(), Write::Remove);
-        let values = &resource.values;
-        removal.diff = Some(values::logged_diff(
-            &values.attributes,
-            &Value::Null,
-            &values.sensitive,
-        ));
-        self.transaction.record(vec![removal]).await?;
-        self.count(|tally| &mut tally.destroyed);
-        if let Some(underway) = underway {
-            underway.finish(None);
-        }
-        Ok(())
+        resource: &Resource,
+        binding: &Binding,
+    ) -> Result<Option<Object>> {
+        let (runner, type_name) = (self.runner, &resource.facts.type_name);
+        let object = runner
+            .upgrade(address, resource, binding, type_name)
+            .await?;
+        let provider = runner.provider(binding).await?;
+        runner.heed(address, provider.read(type_name, &object).await)
     }
 
     /// Records what a failed destroy left behind.

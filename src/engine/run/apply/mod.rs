@@ -1,14 +1,18 @@
 //! Applying a plan, as one transaction.
 //!
 //! Under its locks an apply checks that the plan still holds, has it judged, and writes the
-//! records that need no provider. Then it walks the changes in the order that [`order`] gives.
+//! records that need no provider. Then it walks the changes in their [order](super::order).
 //! Whatever happens after the transaction has begun, it is finished, and says how far it came.
 
 mod begin;
 mod change;
 mod destroy;
-mod order;
+mod fresh;
+mod guards;
+mod notes;
 mod outputs;
+mod prepare;
+mod rivals;
 mod stages;
 
 use std::cell::{Cell, RefCell};
@@ -17,16 +21,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::graph::Graph;
-use super::judge::{self, Judgement};
-use super::saved::{Cause, Note};
+pub use fresh::Reviewer;
+
+use super::judge::Judgement;
 use super::{Event, Loaded, Result, RunError, Runner, SavedPlan};
 use crate::model::plan::Change;
-use crate::model::{Action, Address};
-use crate::policy;
-use crate::state::{
-    self, Demand, Finish, Record, Role, Snapshot, Status, Transaction, TxnId, Write,
-};
+use crate::model::{Address, Value};
+use crate::state::{self, Finish, Record, Status, Transaction, TxnId, Write};
 
 #[derive(Default)]
 pub struct Request {
@@ -34,6 +35,8 @@ pub struct Request {
     pub only: Vec<Address>,
     /// Creates of unknown outcome that may be repeated.
     pub allow_create: Vec<Address>,
+    /// Records that remember `prevent_destroy`, and may be destroyed all the same.
+    pub allow_destroy: Vec<Address>,
     pub lock_timeout: Duration,
 }
 
@@ -74,30 +77,26 @@ struct Applier<'a> {
     /// Nodes that have their final value in the root.
     visited: RefCell<HashSet<Address>>,
     finished: RefCell<BTreeSet<Address>>,
+    /// The objects that it created, by type and id.
+    made: RefCell<HashMap<(String, Value), Address>>,
     tally: Cell<Tally>,
 }
 
-fn recorded_graph(snapshot: &Snapshot) -> Graph {
-    Graph::of_records(snapshot, Address::clone)
-}
-
 impl Runner {
-    /// The changes that a request would make, if the root is still the one that was planned.
-    pub fn selection(&self, loaded: &Loaded, request: &Request) -> Result<BTreeSet<Address>> {
-        let differences = self.differences_from(&loaded.plan)?;
-        if !differences.is_empty() {
-            return Err(RunError::stale(differences));
-        }
-        match request.only.as_slice() {
-            [] => Ok(loaded.progress.remaining()),
-            only => (loaded.progress).select(only, &recorded_graph(&self.state.snapshot())),
-        }
-    }
-
     /// An error means that no transaction began. Later ones are in [`Applied::failure`].
     pub async fn apply(&self, loaded: &Loaded, request: &Request) -> Result<Applied> {
+        self.apply_unless(None, loaded, request).await
+    }
+
+    /// With a `refusal` that was foreseen, nothing is done but to log it.
+    async fn apply_unless(
+        &self,
+        refusal: Option<RunError>,
+        loaded: &Loaded,
+        request: &Request,
+    ) -> Result<Applied> {
         let (plan, progress) = (&loaded.plan, &loaded.progress);
-        let selected = self.selection(loaded, request)?;
+        let selected = self.admit(loaded, request)?;
         self.read_variables()?;
         let remaining = progress.remaining();
         let scope = (selected != remaining).then(|| progress.scope(&selected));
@@ -120,12 +119,13 @@ impl Runner {
             waiting: BTreeSet::new(),
             visited: RefCell::default(),
             finished: RefCell::default(),
+            made: RefCell::default(),
             tally: Cell::default(),
         };
 
         let mut finish = Finish::default();
         let mut errors = Vec::new();
-        if let Err(refusal) = applier.submit_to_policies().await {
+        if let Some(refusal) = applier.pass_guards().await.err().or(refusal) {
             finish.status = Status::Rejected;
             errors.push(refusal);
         } else {
@@ -135,6 +135,9 @@ impl Runner {
                 // After a failure the root may lack values, and the failure is the news.
                 Err(error) if errors.is_empty() => errors.push(error),
                 Err(_) => {}
+            }
+            if errors.is_empty() && applier.is_whole() {
+                errors.extend(self.require_settled(loaded).err());
             }
             if !errors.is_empty() {
                 finish.status = Status::Failed;
@@ -172,37 +175,6 @@ impl fmt::Display for Tally {
 }
 
 impl Applier<'_> {
-    /// The whole plan is judged, however little of it is applied now.
-    async fn submit_to_policies(&mut self) -> Result<()> {
-        if !self.plan.document.changes_resources() {
-            return Ok(());
-        }
-        let snapshot = self.transaction.snapshot();
-        let policies = judge::in_force(&snapshot)?;
-        self.judgement = self
-            .plan
-            .judge(policies, &snapshot, self.transaction.started());
-        let Some(judgement) = &self.judgement else {
-            return Ok(());
-        };
-        (judgement.verdicts.warnings().into_iter()).for_each(|text| self.runner.warn(text));
-        judgement.refusal()?;
-        self.waiting = judgement.verdicts.waiting();
-        if let Some(approvals) = judgement.verdicts.approvals() {
-            let demand = Demand {
-                min: approvals.min.try_into().unwrap_or(usize::MAX),
-                role: match approvals.role {
-                    policy::Role::Writer => Role::Writer,
-                    policy::Role::Admin => Role::Admin,
-                },
-                allow_self: approvals.own,
-                asked_by: approvals.asked_by,
-            };
-            self.transaction.require_approvals(&demand).await?;
-        }
-        Ok(())
-    }
-
     fn record_at(&self, address: &Address) -> Option<Arc<Record>> {
         self.runner.state.snapshot().get(address).cloned()
     }
@@ -221,40 +193,9 @@ impl Applier<'_> {
         (self.scope.as_ref()).is_none_or(|scope| scope.contains(address))
     }
 
-    /// Writes the moves, the imports and the other records that need no provider, all at once.
-    async fn write_notes(&self) -> Result<()> {
-        let due = |at: &Address| self.in_scope(at) && !self.loaded.progress.is_touched(at);
-        let moves = self.plan.moves.iter().filter(|(to, _)| due(to));
-        let mut changes: Vec<_> = moves
-            .map(|(to, from)| entry(to, Action::Move.as_str(), Write::MoveFrom(from.clone())))
-            .collect();
-        for (address, Note { cause, resource }) in self.plan.notes.iter().filter(|(at, _)| due(at))
-        {
-            let resource = resource.clone();
-            changes.push(match cause {
-                _ if self.plan.moves.contains_key(address) => {
-                    entry(address, Action::Move.as_str(), Write::Touch(resource))
-                }
-                Cause::Refresh { differs: false } => {
-                    entry(address, "refresh", Write::Touch(resource))
-                }
-                Cause::Refresh { differs: true } => entry(address, "refresh", Write::Put(resource)),
-                Cause::Read => entry(address, Action::Read.as_str(), Write::Put(resource)),
-                Cause::Import => entry(address, "import", Write::Put(resource)),
-                Cause::Rewrite => entry(address, "rewrite", Write::Put(resource)),
-            });
-        }
-        if changes.is_empty() {
-            return Ok(());
-        }
-        let done = changes.iter().filter(|change| {
-            ["move", "import"].contains(&change.action.as_str())
-                && !self.pending.contains_key(&change.address)
-        });
-        let done: Vec<_> = done.map(|change| change.address.clone()).collect();
-        self.transaction.record(changes).await?;
-        self.finished.borrow_mut().extend(done);
-        Ok(())
+    /// Whether it leaves nothing of the root for later.
+    fn is_whole(&self) -> bool {
+        self.scope.is_none() && self.plan.part.is_none()
     }
 }
 

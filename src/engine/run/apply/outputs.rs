@@ -10,12 +10,16 @@ use crate::state::{Output, Snapshot};
 impl Applier<'_> {
     /// The outputs to write. Only what is real counts, so a node that was not applied is unknown.
     pub(super) fn outputs(&self, succeeded: bool) -> Result<BTreeMap<String, Option<Output>>> {
-        let complete = succeeded && self.scope.is_none();
+        let complete = succeeded && self.is_whole();
         let recorded = self.transaction.snapshot();
         let mut edits = BTreeMap::new();
         if !self.plan.document.destroy && !self.plan.document.outputs.is_empty() && self.walks() {
             self.withdraw_unapplied();
-            for output in self.runner.root().outputs()? {
+            let outputs = match &self.plan.part {
+                Some(part) => self.runner.root().outputs_of(part)?,
+                None => self.runner.root().outputs()?,
+            };
+            for output in outputs {
                 let new = Output {
                     value: output.value,
                     sensitive: output.sensitive,
@@ -61,8 +65,8 @@ impl Applier<'_> {
                 let unknown = shape.map_children(|_, _| Value::Unknown);
                 self.runner.root().fill(address, &unknown, &[]);
             }
-        } else if let Some(record) = snapshot.get(address) {
-            self.runner.fill(address, &record.resource);
+        } else if let Some(resource) = self.known(address, snapshot) {
+            self.runner.fill(address, resource);
         }
     }
 }

@@ -1,26 +1,19 @@
 //! The walks of an apply.
 
-use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
-use super::order::{self, Order};
-use super::{Applier, recorded_graph};
-use crate::engine::run::graph::Graph;
-use crate::engine::run::pool::Binding;
+use super::Applier;
+use super::destroy::Doomed;
+use crate::engine::run::order::{Order, Step};
 use crate::engine::run::walk::Slot;
-use crate::engine::run::{Result, RunError, Work, subject};
+use crate::engine::run::{Result, RunError, subject};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode};
 use crate::providers;
 use crate::state::Snapshot;
 
 const UNDECLARED: &str = "the plan changes it, but it is not declared now";
-
-#[derive(PartialEq, Eq, Hash)]
-enum Step {
-    Destroy(Address),
-    Visit(Address),
-}
 
 impl Applier<'_> {
     /// Whether the root has to be evaluated again.
@@ -34,145 +27,123 @@ impl Applier<'_> {
     }
 
     pub(super) async fn run(&self) -> Result<()> {
+        // The notes may drop dependencies that the old objects still have.
+        let remaining = self.loaded.progress.remaining();
+        let mut order = Order::new(self.plan, &remaining, &self.transaction.snapshot());
         self.write_notes().await?;
         if !self.walks() {
             return Ok(());
         }
         let snapshot = self.runner.state.snapshot();
-        let graph = recorded_graph(&snapshot);
-        let changes = self.plan.pending().filter_map(|c| self.chosen(&c.addr));
-        let changes: Vec<_> = changes.collect();
-        let order = Order::new(&changes, self.plan, &graph, &snapshot);
-        let early = self.prepare(&order.early, &snapshot).await?;
+        let destroyers = self.prepare(&mut order, &snapshot).await?;
+        order.check()?;
+        order.complete();
 
-        let destroys = order::teardown(&order.early, &graph)
-            .into_iter()
-            .map(|(at, first)| {
-                (
-                    Step::Destroy(at),
-                    first.into_iter().map(Step::Destroy).collect(),
-                )
-            });
-        // A replaced object goes as late as it can, so that a failure leaves few of them missing.
-        let (replaced, mut steps): (Vec<_>, Vec<_>) = destroys.partition(|(step, _)| {
-            matches!(step, Step::Destroy(at) if self.chosen(at).is_some_and(Change::writes))
-        });
-        steps.extend(self.visits(|address| {
-            let own = order.early.get(address).into_iter();
-            own.chain(order.displaces.get(address).into_iter().flatten())
-                .cloned()
-                .collect()
-        }));
-        steps.extend(replaced);
+        let held_up = order.held_up(&self.selected);
+        let done = RefCell::new(HashSet::new());
+        let run = async |step: &Step, slot| {
+            match step {
+                Step::Visit(address) => self.visit(address, &snapshot, slot).await?,
+                Step::Destroy(address) if self.is_due(address, held_up.contains(step)) => {
+                    let doomed = Doomed {
+                        address,
+                        binding: destroyers.get(address).cloned(),
+                        namesakes: order.namesakes_of(address),
+                    };
+                    self.destroy(doomed, slot).await?;
+                }
+                Step::Destroy(_) | Step::Milestone(..) => {}
+            }
+            done.borrow_mut().insert(step.clone());
+            Ok(())
+        };
+        // A step that waits for a node which is not known yet is left to a later walk.
+        let mut is_last = self.plan.document.destroy;
         loop {
-            let run = async |step: &Step, slot| match step {
-                Step::Visit(address) => self.visit(address, &snapshot, slot).await,
-                Step::Destroy(address) => match early.get(address) {
-                    Some(binding) => self.destroy(address, binding.as_deref(), slot).await,
-                    None => Ok(()),
-                },
-            };
-            self.runner.walk(&steps, run).await?;
-            if self.plan.document.destroy || self.runner.root().discover()?.is_empty() {
+            let steps = self.steps(&order, &done.borrow(), is_last);
+            self.runner.walk(&steps, &run).await?;
+            if is_last {
                 break;
             }
-            steps = self.visits(|_| Vec::new());
+            is_last = self.runner.root().discover()?.is_empty();
         }
-        let finished = |change: &&&Change| self.finished.borrow().contains(&change.addr);
-        if let Some(lost) = changes
+        let mut selected = self
+            .selected
             .iter()
-            .find(|c| c.action != Action::Delete && !finished(c))
-        {
-            return Err(self.diverged(&lost.addr, UNDECLARED));
+            .filter(|at| self.pending.contains_key(at));
+        if let Some(lost) = selected.find(|at| !self.finished.borrow().contains(at)) {
+            return Err(self.diverged(lost, UNDECLARED));
         }
-        self.destroy_late(&changes, &graph).await?;
-        if self.scope.is_none() && !self.plan.document.destroy {
+        if self.is_whole() && !self.plan.document.destroy {
             self.runner.root().check()?;
         }
         self.runner.proceed()
     }
 
-    /// The nodes still to be visited, each after its dependencies and after `destroys` of it.
-    fn visits(&self, destroys: impl Fn(&Address) -> Vec<Address>) -> Vec<(Step, Vec<Step>)> {
-        if self.plan.document.destroy {
-            return Vec::new();
+    /// Whether this stage destroys the old object at `address`. One that a replacement has left
+    /// behind stays while a later stage still has to let go of it.
+    fn is_due(&self, address: &Address, is_held_up: bool) -> bool {
+        match self.pending.get(address) {
+            Some(_) if !self.selected.contains(address) => false,
+            Some(_) if self.plan.deposed(address).is_none() => true,
+            _ => !is_held_up,
         }
-        let nodes = (self.runner).unvisited(|address| self.visited.borrow().contains(address));
-        let step = |(address, needs): (Address, Vec<Address>)| {
-            let room = destroys(&address).into_iter().map(Step::Destroy);
-            let first = needs.into_iter().map(Step::Visit).chain(room).collect();
-            (Step::Visit(address), first)
-        };
-        nodes.into_iter().map(step).collect()
     }
 
-    /// Looks at the root as it is before any change, and returns the provider for each early
-    /// destroy: an old object lives behind the old endpoint. One whose provider cannot be
-    /// configured yet is left out, and destroyed later. A data source needs none.
-    async fn prepare(
-        &self,
-        early: &BTreeSet<Address>,
-        snapshot: &Snapshot,
-    ) -> Result<HashMap<Address, Option<Rc<Binding>>>> {
-        let runner = self.runner;
-        let details = || {
-            early
-                .iter()
-                .filter_map(|at| Some((at, self.plan.details.get(at)?)))
+    /// The steps that are not `done`, the most urgent first, each with those that it waits for.
+    /// In the last walk, a node that has no change and never appeared holds nothing up.
+    fn steps(&self, order: &Order, done: &HashSet<Step>, is_last: bool) -> Vec<(Step, Vec<Step>)> {
+        let mut waits: HashMap<_, _> = order.steps().collect();
+        let mut ordered = |step: &Step| {
+            let earlier = waits.remove(step).into_iter().flatten();
+            Vec::from_iter(earlier.filter(|it| !done.contains(it)).cloned())
         };
-        let keys: BTreeSet<_> = details()
-            .filter_map(|(_, d)| d.destroy_through.as_deref())
-            .collect();
-        let has_all_nodes = runner.root().require_all_nodes().is_ok();
-        let checkable: Vec<_> = details()
-            .filter_map(|(at, detail)| Some((runner.node(at)?, detail.config_digest.as_ref()?)))
-            .filter(|(node, _)| has_all_nodes || !node.waits)
-            .collect();
-        let mut wanted = runner.provider_inputs(keys);
-        wanted.extend(
-            checkable
-                .iter()
-                .flat_map(|(node, _)| node.dependencies.clone()),
-        );
-        (runner.recall(wanted, snapshot, |at| self.pending.contains_key(at))).await?;
-
-        // It is too late to find a variable changed when the old object has been destroyed.
-        for (node, planned) in checkable {
-            if runner
-                .subject(&node)?
-                .digest
-                .is_some_and(|now| now != *planned)
-            {
-                let cause = "its configuration is not the one that was planned";
-                return Err(self.diverged(&node.address, cause));
+        let mut steps = Vec::new();
+        if !self.plan.document.destroy {
+            let is_done =
+                |at: &Address| done.contains(&Step::Visit(at.clone())) || !self.takes_in(at);
+            for (address, needs) in self.runner.unvisited(is_done) {
+                let step = Step::Visit(address);
+                let earlier = needs.into_iter().map(Step::Visit).chain(ordered(&step));
+                let earlier = earlier.collect();
+                steps.push((step, earlier));
             }
         }
-        let mut bindings = HashMap::new();
-        for address in early {
-            let binding = self.destroyer(address, address)?;
-            if binding.as_ref().is_none_or(|binding| binding.is_known()) {
-                bindings.insert(address.clone(), binding);
-            }
-        }
-        Ok(bindings)
+        let listed: HashSet<_> = steps.iter().map(|(step, _)| step.clone()).collect();
+        let others = order
+            .steps()
+            .map(|(step, _)| step)
+            .filter(|step| match step {
+                _ if done.contains(step) || listed.contains(step) => false,
+                Step::Visit(address) => {
+                    let is_deleted = |it: &&Change| it.action == Action::Delete;
+                    let change = self.pending.get(address).copied();
+                    change.as_ref().is_some_and(is_deleted)
+                        || !self.takes_in(address)
+                        || is_last && change.is_none()
+                }
+                _ => true,
+            });
+        steps.extend(others.map(|step| (step.clone(), ordered(step))));
+        // A replaced object goes as late as it can, so that a failure leaves few of them missing.
+        steps.sort_by_key(|(step, _)| match step {
+            Step::Milestone(..) => 0,
+            Step::Destroy(at) if self.chosen(at).is_some_and(|it| !it.writes()) => 1,
+            Step::Visit(_) => 2,
+            Step::Destroy(_) => 3,
+        });
+        steps
     }
 
-    /// The provider that destroys the record `doomed` for the change at `owner`, if it needs one.
-    pub(super) fn destroyer(
-        &self,
-        owner: &Address,
-        doomed: &Address,
-    ) -> Result<Option<Rc<Binding>>> {
-        let snapshot = self.runner.state.snapshot();
-        let record = (snapshot.get(doomed)).filter(|r| r.resource.facts.mode == Mode::Managed);
-        let key = (self.plan.details.get(owner)).and_then(|d| d.destroy_through.as_deref());
-        record
-            .map(|record| self.runner.binding_for(record, key))
-            .transpose()
+    /// Whether the plan looked at a node at all.
+    fn takes_in(&self, address: &Address) -> bool {
+        (self.plan.part.as_ref()).is_none_or(|part| part.contains(address))
     }
 
     async fn visit(&self, address: &Address, snapshot: &Snapshot, slot: Slot) -> Result<()> {
-        let Some(node) = self.runner.node(address) else {
+        let node = self.runner.node(address);
+        let is_looked_at = self.takes_in(address) && !self.plan.document.destroy;
+        let Some(node) = node.filter(|_| is_looked_at) else {
             return Ok(());
         };
         if !subject::is_recorded(&node) {
@@ -191,53 +162,7 @@ impl Applier<'_> {
         Ok(())
     }
 
-    /// Destroys the deleted objects that are still there, and the deposed objects of this plan
-    /// that no change of a later stage still has to let go of.
-    async fn destroy_late(&self, changes: &[&Change], graph: &Graph) -> Result<()> {
-        let snapshot = self.runner.state.snapshot();
-        let later = self.pending.keys().filter(|at| !self.selected.contains(at));
-        let in_use = graph.upstream(later.map(|&address| address.clone()));
-        let deposed = self.plan.details.iter().filter_map(|(owner, detail)| {
-            let deposed = detail
-                .deposed
-                .as_ref()
-                .filter(|at| snapshot.get(at).is_some())?;
-            (!in_use.contains(owner)).then_some((owner, deposed))
-        });
-        let deposed: HashMap<_, _> = deposed.collect();
-        let deletes = changes
-            .iter()
-            .filter(|change| change.action == Action::Delete);
-        let doomed = (deletes.map(|change| &change.addr))
-            .filter(|address| !self.finished.borrow().contains(address))
-            .chain(deposed.keys().copied());
-        let doomed: BTreeSet<_> = doomed.cloned().collect();
-        let run = async |address: &Address, slot| {
-            if !doomed.contains(address) {
-                return Ok(());
-            }
-            let record = deposed.get(address).copied().unwrap_or(address);
-            let binding = self.destroyer(address, record)?;
-            match record == address {
-                true => self.destroy(address, binding.as_deref(), slot).await,
-                false => {
-                    (self.remove(
-                        address,
-                        record,
-                        Work::DestroyPrevious,
-                        binding.as_deref(),
-                        Some(slot),
-                    ))
-                    .await
-                }
-            }
-        };
-        self.runner
-            .walk(&order::teardown(&doomed, graph), run)
-            .await
-    }
-
-    fn diverged(&self, address: &Address, cause: &str) -> RunError {
+    pub(super) fn diverged(&self, address: &Address, cause: &str) -> RunError {
         let said = providers::Diagnostic {
             summary: format!("{cause}; run \"pravo plan\" again"),
             detail: String::new(),

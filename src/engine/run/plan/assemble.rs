@@ -9,11 +9,11 @@ use crate::engine::run::graph::Graph;
 use crate::engine::run::{OutputChange, PolicyChange, Result, SavedPlan, subject};
 use crate::model::plan::{Change, Plan, Stats, Summary};
 use crate::model::{Action, Mode};
-use crate::state::{self, Digest, Expectations};
+use crate::state::{self, Expectations};
 
 impl Planner<'_> {
-    pub(super) async fn assemble(
-        self,
+    pub(super) fn assemble(
+        &self,
         deletes: Vec<Decision>,
         policies: Vec<PolicyChange>,
     ) -> Result<Proposal> {
@@ -31,23 +31,15 @@ impl Planner<'_> {
             let stats = &mut plan.document.stats;
             (stats.refreshed, stats.fresh, stats.not_read) = (0, 0, 0);
         }
+        self.expect(&mut plan);
         if plan.document.changes.iter().any(Change::is_pending) {
             let graph = self.recorded_graph();
-            self.order_replacements(&mut plan, &graph);
+            self.sequence(&mut plan, &graph)?;
             trace_dependents(&mut plan.document, &graph);
             plan.document.hints = self.hints(&plan);
         }
         self.plan_outputs(&mut plan)?;
-        let written = self.write_back(&mut plan).await?;
-        self.expect(&mut plan, &written);
-        let readings = self.readings.borrow();
-        let resources = readings.values().map(|reading| reading.resource.facts.mode);
-        Ok(Proposal {
-            refreshed: resources.filter(|&mode| mode == Mode::Managed).count(),
-            drift: self.drift(),
-            plan,
-            skipped,
-        })
+        Ok(Proposal { plan, skipped })
     }
 
     fn empty_plan(&self, policies: Vec<PolicyChange>) -> Result<SavedPlan> {
@@ -79,10 +71,13 @@ impl Planner<'_> {
             files: root.file_digests(),
             versions,
             unread: self.options.refresh == Refresh::None,
+            part: self.part.clone(),
+            expires: (self.options.lifetime).and_then(|it| self.now.checked_add(it).ok()),
             document,
             details: BTreeMap::new(),
             moves: self.moves.origins(),
             notes: BTreeMap::new(),
+            refreshes: BTreeMap::new(),
             outputs: Vec::new(),
             sensitive_outputs: BTreeSet::new(),
             policies,
@@ -92,7 +87,13 @@ impl Planner<'_> {
     }
 
     /// Adds one decision to the plan and to its counts.
-    fn enter(&self, decision: Decision, plan: &mut SavedPlan, skipped: &mut Vec<(usize, Change)>) {
+    fn enter(
+        &self,
+        mut decision: Decision,
+        plan: &mut SavedPlan,
+        skipped: &mut Vec<(usize, Change)>,
+    ) {
+        self.carry(&mut decision, plan);
         let mut change = decision.change;
         let address = change.addr.clone();
         let Plan {
@@ -118,7 +119,7 @@ impl Planner<'_> {
         if let Some(record) = record.filter(|r| r.resource.facts.mode == change.mode) {
             if let Some(reading) = self.reading(record) {
                 change.refreshed = true;
-                change.drifted = reading.differs || reading.is_gone();
+                change.drifted = reading.has_drifted();
                 change.reasons.push(reading.reason());
             } else if !change.refreshed {
                 match self.is_expired(&address, record) {
@@ -149,26 +150,7 @@ impl Planner<'_> {
             true => skipped.push((changes.len() + skipped.len(), change)),
             false => changes.push(change),
         }
-        (plan.details).extend(decision.detail.map(|detail| (address.clone(), detail)));
-        plan.notes.extend(decision.note.map(|note| (address, note)));
-    }
-
-    /// Decides which replacements create first. An old object that outlives its replacement's
-    /// creation keeps needing what it depends on, so those replacements must create first too.
-    fn order_replacements(&self, plan: &mut SavedPlan, graph: &Graph) {
-        let changes = plan.document.changes.iter();
-        let replaced = changes.filter(|change| change.action == Action::Replace);
-        let replaced: Vec<_> = replaced.map(|change| change.addr.clone()).collect();
-        let asking = replaced.iter().filter(|address| {
-            (self.runner.node(address)).is_some_and(|node| node.lifecycle.create_before_destroy)
-        });
-        let outliving = graph.upstream(asking.cloned());
-        for address in replaced.iter().filter(|at| outliving.contains(at)) {
-            let unique = Digest::of(format!("{address} {}", self.now).as_bytes());
-            let name = format!("deposed {:.8}", unique.to_string());
-            let detail = plan.details.entry(address.clone()).or_default();
-            detail.deposed = Some(address.child(name.as_str()));
-        }
+        (plan.details).extend(decision.detail.map(|detail| (address, detail)));
     }
 
     /// Finds deletes that look like the other half of a create.
@@ -208,9 +190,11 @@ impl Planner<'_> {
     }
 
     fn plan_outputs(&self, plan: &mut SavedPlan) -> Result<()> {
-        let declared = match self.options.purpose {
-            Purpose::Destroy => Vec::new(),
-            _ => self.runner.root().outputs()?,
+        let mut root = self.runner.root();
+        let declared = match (self.options.purpose, &self.part) {
+            (Purpose::Destroy, _) => Vec::new(),
+            (_, None) => root.outputs()?,
+            (_, Some(part)) => root.outputs_of(part)?,
         };
         let mut recorded = self.snapshot.outputs().clone();
         for output in declared {
@@ -230,6 +214,9 @@ impl Planner<'_> {
                 plan.sensitive_outputs.insert(output.name.clone());
             }
             plan.document.outputs.insert(output.name, output.value);
+        }
+        if self.part.is_some() {
+            recorded.clear();
         }
         plan.outputs
             .extend(recorded.into_iter().map(|(name, old)| OutputChange {

@@ -1,8 +1,8 @@
-//! Planning one data source: take it from its record, read it, or leave it to the apply.
+//! Planning one data source: read it, or leave it to the apply.
 
 use std::sync::Arc;
 
-use super::refresh::Reading;
+use super::refresh::Refresh;
 use super::resource::in_use;
 use super::{Decision, Planner, reasons};
 use crate::engine::root::Node;
@@ -20,21 +20,18 @@ impl Planner<'_> {
         record: Option<&Arc<Record>>,
     ) -> Result<Decision> {
         let subject = self.runner.subject(node)?;
-        let address = subject.address();
         let pending = self.unsettled_inputs(node);
         if subject.digest.is_none() || !pending.is_empty() {
-            return self.defer(&subject, record, &pending).await;
+            return self.defer(&subject, &pending).await;
         }
         let why = match record {
-            Some(record) => reasons::differences(&subject, &record.resource),
+            Some(record) => reasons::edits(&subject, &record.resource),
             None => vec!["not in the state: a new data source".into()],
         };
-        let mut cause = None;
-        if let Some(record) = record.filter(|_| why.is_empty()) {
-            cause = self.cause_to_read(address, record, &subject.binding, true);
-            if cause.is_none() {
-                return self.skip(&subject, &record.resource);
-            }
+        if let Some(record) = record.filter(|_| why.is_empty())
+            && self.options.refresh == Refresh::None
+        {
+            return self.skip(&subject, &record.resource);
         }
 
         let (resource, warnings) = self.runner.read_data(&subject).await?;
@@ -45,32 +42,19 @@ impl Planner<'_> {
         change.refreshed = true;
         change.warnings = warnings;
         change.reasons = why;
-        match record.zip(cause) {
-            Some((record, cause)) => {
-                let before = &record.resource.values.attributes;
-                let reading = Reading {
-                    differs: !providers::same_object(before, &found.attributes),
-                    resource,
-                    cause,
-                };
-                (self.readings.borrow_mut()).insert(record.address.clone(), reading);
-            }
-            // A plan may never be applied, so what only its own root asks for stays in the plan.
-            None => decision.note = Some(Note::new(Cause::Read, resource)),
+        if change.reasons.is_empty() {
+            change.reasons.push(reasons::DATA.into());
         }
+        change.drifted = record.is_some_and(|record| {
+            let recorded = &record.resource.values;
+            recorded.config_digest == found.config_digest
+                && !providers::same_object(&recorded.attributes, &found.attributes)
+        });
+        decision.note = Some(Note::new(Cause::Read, resource));
         Ok(decision)
     }
 
-    async fn defer(
-        &self,
-        subject: &Subject,
-        record: Option<&Arc<Record>>,
-        pending: &[Address],
-    ) -> Result<Decision> {
-        if let Some(record) = record {
-            // An earlier visit may have read it, before its input was found to have drifted.
-            self.readings.borrow_mut().remove(&record.address);
-        }
+    async fn defer(&self, subject: &Subject, pending: &[Address]) -> Result<Decision> {
         // A mistake in the known part should not wait until half the apply is done.
         let provider = self.runner.process(&subject.binding).await?;
         let answer = provider.validate(Mode::Data, &subject.type_name, &subject.config);

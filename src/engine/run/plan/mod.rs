@@ -1,8 +1,9 @@
 //! Making a plan.
 //!
-//! A plan does as little as it can. A node whose configuration hashes as recorded is taken from
-//! its record, and only what changed is sent to a provider. That leaves two things which cannot be
-//! known before the walk, so the walk is repeated on what they affect until nothing is left:
+//! A plan writes nothing: what it reads travels in the plan. It also does as little as it can. A
+//! resource whose [verification](super::verification) still holds is taken from its record. That
+//! leaves two things which cannot be known before the walk, so the walk is repeated on what they
+//! affect until nothing is left:
 //!
 //! - A reached resource must not be planned on stale inputs, so the skipped records that it reads
 //!   are refreshed. If one has drifted, it and all that reads it are visited again.
@@ -10,20 +11,28 @@
 
 mod assemble;
 mod data;
+mod drift;
 mod footprint;
+mod handover;
 mod moves;
+mod notes;
+mod part;
 mod reasons;
 mod refresh;
 mod removed;
 mod resource;
+mod sequence;
+mod triggers;
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use refresh::{Drift, Refresh};
+pub use drift::{Drift, Survey};
+pub use refresh::{Finding, Refresh};
 
 use super::graph::Graph;
 use super::saved::{Cause, Note};
@@ -43,6 +52,10 @@ pub struct Options {
     /// Sends every resource to its provider, changed or not.
     pub full: bool,
     pub replace: BTreeSet<Address>,
+    /// Plans only these nodes or groups, and what they depend on. With none, the whole root.
+    pub only: Vec<Address>,
+    /// For how long the plan may be applied, if not for ever.
+    pub lifetime: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -50,10 +63,8 @@ pub enum Purpose {
     #[default]
     Apply,
     Destroy,
-    /// To find drift. Nothing will be applied, so nothing is refused.
+    /// Only to look. Nothing will be applied, so nothing is refused for what it would do.
     Survey,
-    /// The same, and what is read is not written back.
-    Explain,
 }
 
 /// A plan, with what its maker saw beside it.
@@ -61,9 +72,6 @@ pub struct Proposal {
     pub plan: SavedPlan,
     /// The entries of the skipped nodes, each with its place among all entries.
     skipped: Vec<(usize, Change)>,
-    /// How many resources were read.
-    pub refreshed: usize,
-    pub drift: Vec<Drift>,
 }
 
 /// What a visit decided.
@@ -87,32 +95,15 @@ struct Planner<'a> {
     readings: RefCell<HashMap<Address, Reading>>,
     /// Nodes that a reached resource reads, and that have not been considered for a refresh.
     inputs: RefCell<BTreeSet<Address>>,
+    /// The records of which the root asks something new.
+    edited: RefCell<HashSet<Address>>,
+    /// The nodes that `--only` takes in.
+    part: Option<BTreeSet<Address>>,
 }
 
 impl Runner {
     pub async fn plan(&self, options: &Options) -> Result<Proposal> {
-        self.read_variables()?;
-        let snapshot = self.state.snapshot();
-        let policies = match options.purpose {
-            Purpose::Apply => self.policy_changes(&snapshot)?,
-            _ => Vec::new(),
-        };
-        for address in snapshot.unsettled() {
-            self.warn(state::unsettled_warning(address));
-        }
-        let mut planner = Planner {
-            runner: self,
-            options,
-            snapshot,
-            now: Timestamp::now(),
-            moves: Moves::default(),
-            decisions: RefCell::default(),
-            readings: RefCell::default(),
-            inputs: RefCell::default(),
-        };
-        let deletes = self.with_providers(planner.decide()).await?;
-        self.proceed()?;
-        planner.assemble(deletes, policies).await
+        Planner::new(self, options).propose().await
     }
 }
 
@@ -130,12 +121,48 @@ impl Proposal {
     }
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn new(runner: &'a Runner, options: &'a Options) -> Planner<'a> {
+        Planner {
+            runner,
+            options,
+            snapshot: runner.state.snapshot(),
+            now: Timestamp::now(),
+            moves: Moves::default(),
+            decisions: RefCell::default(),
+            readings: RefCell::default(),
+            inputs: RefCell::default(),
+            edited: RefCell::default(),
+            part: None,
+        }
+    }
+
+    async fn propose(&mut self) -> Result<Proposal> {
+        let runner = self.runner;
+        runner.read_variables()?;
+        let mut policies = match self.options.purpose {
+            Purpose::Apply => runner.policy_changes(&self.snapshot)?,
+            _ => Vec::new(),
+        };
+        if !self.options.only.is_empty() {
+            // A rule comes into force with all of the root that it was written for.
+            policies.clear();
+        }
+        for address in self.snapshot.unsettled() {
+            runner.warn(state::unsettled_warning(address));
+        }
+        let deletes = runner.with_providers(self.decide()).await?;
+        runner.proceed()?;
+        self.assemble(deletes, policies)
+    }
+
     /// Decides on every declared node, and returns the decisions on the other records.
     async fn decide(&mut self) -> Result<Vec<Decision>> {
-        if self.options.purpose == Purpose::Destroy {
-            self.runner.recall_nodes(&self.snapshot).await?;
-        } else {
+        let destroys = self.options.purpose == Purpose::Destroy;
+        if destroys || !self.options.only.is_empty() {
+            (self.runner.recall_nodes(|at| self.snapshot.resource(at))).await?;
+        }
+        if !destroys {
             self.visit_all().await?;
         }
         self.plan_deletes().await
@@ -146,10 +173,12 @@ impl Planner<'_> {
         let mut deciding = HashSet::new();
         loop {
             self.moves = Moves::resolve(runner, &self.snapshot)?;
+            self.find_part();
             deciding.extend(runner.root().awaited());
             let decided = self.decisions.get_mut().len();
             let mut steps =
                 runner.unvisited(|address| self.decisions.borrow().contains_key(address));
+            steps.retain(|(address, _)| self.takes_in(address));
             let open = steps.len();
             // A node that was made from another's value may be gone once that value is renewed.
             steps.retain(|(_, needs)| !needs.iter().any(|need| deciding.contains(need)));
@@ -165,10 +194,12 @@ impl Planner<'_> {
                 break;
             }
         }
-        runner.root().require_all_nodes()?;
-        let decisions = self.decisions.get_mut();
+        self.require_part()?;
+        let decisions = self.decisions.borrow();
         let mut nodes = runner.nodes().into_iter();
-        if let Some(node) = nodes.find(|node| !decisions.contains_key(&node.address)) {
+        let is_open = |at: &Address| self.takes_in(at) && !decisions.contains_key(at);
+        if let Some(node) = nodes.find(|node| is_open(&node.address)) {
+            runner.root().require_all_nodes()?;
             return Err(RunError::Unordered(node.address.clone()));
         }
         self.moves.require_declared(runner)?;
@@ -287,8 +318,7 @@ impl Planner<'_> {
         let mut object = subject::object_of(recorded);
         object.sensitive = subject.sensitivity(&recorded.values);
         let mut current = subject.resource(object, recorded.facts.read_at);
-        // Only a read shows that the object is there under a new provider configuration.
-        current.values.provider_config_digest = recorded.values.provider_config_digest.clone();
+        current.values.verified = recorded.values.verified.clone();
         let Values {
             attributes,
             sensitive,

@@ -74,6 +74,12 @@ impl Moves {
         Ok(())
     }
 
+    /// Keeps the moves to the addresses that are `wanted`.
+    pub fn retain(&mut self, wanted: impl Fn(&Address) -> bool) {
+        self.arrivals.retain(|to, _| wanted(to));
+        self.departures.retain(|_, to| wanted(to));
+    }
+
     /// To be asked once every node is known.
     pub fn require_declared(&self, runner: &Runner) -> Result<()> {
         for (to, (record, claim)) in &self.arrivals {

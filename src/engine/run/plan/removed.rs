@@ -3,13 +3,15 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
+use super::refresh::{Finding, Need, Refresh};
 use super::resource::in_use;
 use super::{Decision, Planner, Purpose, reasons};
 use crate::engine::run::graph::Graph;
+use crate::engine::run::saved::{Cause, Note};
 use crate::engine::run::{Detail, Result, RunError, recall, subject};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode};
-use crate::state::Record;
+use crate::state::{Record, Resource};
 
 impl Planner<'_> {
     /// The edges of the state, once the moves are made.
@@ -26,18 +28,17 @@ impl Planner<'_> {
             !destroying && node.is_some_and(|node| subject::is_recorded(&node))
         };
         let addresses = self.snapshot.records().map(|record| &record.address);
-        let doomed: BTreeSet<_> = addresses.filter(|at| !is_kept(at)).cloned().collect();
+        let doomed: BTreeSet<_> = (addresses.filter(|at| !is_kept(at) && self.is_named(at)))
+            .cloned()
+            .collect();
         if doomed.is_empty() {
             return Ok(Vec::new());
         }
-        if destroying {
-            if let Some(address) = doomed.iter().find_map(|at| self.protector_of(at)) {
-                return Err(RunError::DestroyPrevented(address));
-            }
-            let instances: Vec<_> = runner.root().instances().cloned().collect();
-            let inputs = runner.provider_inputs(instances.iter().map(|i| i.key.as_str()));
-            runner.recall(inputs, &self.snapshot, |_| false).await?;
+        self.require_unused(&doomed)?;
+        if destroying && let Some(address) = doomed.iter().find_map(|at| self.protector_of(at)) {
+            return Err(RunError::DestroyPrevented(address));
         }
+        let mut looked_up = self.recall_makers(&doomed).await?;
 
         let decisions = RefCell::new(HashMap::new());
         let plan = async |address: &Address| {
@@ -49,8 +50,41 @@ impl Planner<'_> {
         };
         runner.each(doomed.iter().cloned(), plan).await?;
         let mut decisions = decisions.into_inner();
+        for (address, decision) in &mut decisions {
+            decision.note = (looked_up.remove(address)).map(|it| Note::new(Cause::Read, it));
+        }
         let order = self.recorded_graph().teardown(&doomed);
         Ok(order.iter().filter_map(|at| decisions.remove(at)).collect())
+    }
+
+    /// Gives values to the nodes that configure the providers of `doomed`, where no visit has.
+    /// Returns the data sources that were read for that: a recorded credential may have expired.
+    async fn recall_makers(
+        &self,
+        doomed: &BTreeSet<Address>,
+    ) -> Result<HashMap<Address, Resource>> {
+        let (runner, snapshot) = (self.runner, &self.snapshot);
+        let mut inputs = BTreeSet::new();
+        for record in doomed.iter().filter_map(|address| snapshot.get(address)) {
+            inputs.extend(runner.maker_inputs(record)?);
+        }
+        inputs.retain(|input| !self.decisions.borrow().contains_key(input));
+        let is_current = |resource: &&Resource| {
+            resource.facts.mode == Mode::Managed
+                || self.options.purpose != Purpose::Destroy
+                || self.options.refresh == Refresh::None
+        };
+        // A data source that can no longer be read keeps the value of its record.
+        for (input, resource) in inputs
+            .iter()
+            .filter_map(|at| Some((at, snapshot.resource(at)?)))
+        {
+            runner.fill(input, resource);
+        }
+        let known = |address: &Address| snapshot.resource(address).filter(is_current);
+        Ok((runner.recall(inputs, known, |_| false).await?)
+            .into_iter()
+            .collect())
     }
 
     /// The node whose `prevent_destroy` covers a record. A destroy makes no moves, so the record
@@ -78,10 +112,7 @@ impl Planner<'_> {
         );
         let mut detail = Detail::default();
         if facts.mode == Mode::Managed {
-            detail.destroy_through = self.destroyer_of(record)?;
-            change.warnings = self
-                .consult(record, detail.destroy_through.as_deref())
-                .await?;
+            change.warnings = self.consult(record).await?;
             let declared = self.runner.node(address).is_some();
             detail.protected = facts.lifecycle.prevent_destroy && !declared && !facts.deposed;
         }
@@ -111,34 +142,35 @@ impl Planner<'_> {
         })
     }
 
-    /// The instance that made a record, or else the one that its node has now.
-    fn destroyer_of(&self, record: &Record) -> Result<Option<String>> {
-        if let Some(key) = self.runner.maker_of(record)? {
-            return Ok(Some(key));
-        }
-        let owner = match record.resource.facts.deposed {
-            true => record.address.parent(),
-            false => Some(record.address.clone()),
-        };
-        let source = subject::source_of(record)?;
-        let root = self.runner.root();
-        let node = owner.and_then(|owner| root.node(&owner));
-        let instance = node.and_then(|node| root.instance(subject::instance_of(node)?));
-        Ok((instance.filter(|i| i.source == source)).map(|instance| instance.key.clone()))
-    }
-
     /// Refreshes a doomed record if it is due, and then lets its provider object or warn.
-    async fn consult(&self, record: &Record, instance: Option<&str>) -> Result<Vec<String>> {
+    async fn consult(&self, record: &Record) -> Result<Vec<String>> {
         let (runner, address) = (self.runner, &record.address);
-        let binding = runner.binding_for(record, instance)?;
-        let Some(cause) = self.cause_to_read(address, record, &binding, true) else {
+        let binding = match runner.destroyer_of(record) {
+            Err(refusal @ RunError::InstanceGone { .. })
+                if self.options.purpose == Purpose::Survey =>
+            {
+                runner.warn(refusal.to_string());
+                return Ok(Vec::new());
+            }
+            found => found?,
+        };
+        let Resource { facts, values } = &record.resource;
+        let is_doubted = facts.mark.is_some()
+            || values.provider_config_digest != binding.digest
+            || self.snapshot.has_stale_lock(address);
+        let need = if is_doubted {
+            Need::Doubted
+        } else {
+            Need::Involved
+        };
+        let Some(cause) = self.cause_to_read(address, record, &binding, need) else {
             return Ok(Vec::new());
         };
         let type_name = record.resource.facts.type_name.as_str();
         let reading = self
             .read(address, record, (&binding, type_name), cause)
             .await?;
-        if reading.is_gone() {
+        if reading.finding == Finding::Gone {
             return Ok(Vec::new());
         }
         let provider = runner.provider(&binding).await?;

@@ -2,14 +2,28 @@
 
 use std::sync::Arc;
 
+use super::refresh::{Finding, Need};
 use super::{Decision, Planner, Purpose, reasons};
 use crate::engine::root::Node;
 use crate::engine::run::saved::{Cause, Note};
 use crate::engine::run::subject::{self, Subject};
-use crate::engine::run::{Detail, Result, RunError, recall, values};
+use crate::engine::run::verification::{self, Doubt};
+use crate::engine::run::{Detail, Result, RunError, ownership, recall, values};
 use crate::model::{Action, AttrPath, Value};
 use crate::providers::{Object, Planned};
 use crate::state::{Mark, Record, Resource};
+
+/// What a resource is planned from.
+#[derive(Default)]
+struct Start<'a> {
+    /// The object, and the record that holds it.
+    prior: Option<(Object, &'a Resource)>,
+    /// The object was read by this plan.
+    is_read: bool,
+    /// It is to be replaced, whatever its provider says.
+    is_forced: bool,
+    why: Vec<String>,
+}
 
 impl Planner<'_> {
     pub(super) async fn resource(
@@ -22,67 +36,89 @@ impl Planner<'_> {
             return self.new_resource(&subject).await;
         };
         self.require_same_source(&subject, record)?;
-        let address = subject.address();
-        let mut why = reasons::differences(&subject, &record.resource);
-        if self.snapshot.has_stale_lock(&record.address) {
-            why.push(reasons::UNFINISHED.into());
-        }
-        if self.options.replace.contains(address) {
-            why.push(reasons::REPLACE_REQUESTED.into());
-        } else if self.options.full && why.is_empty() {
+        let (runner, address, binding) = (self.runner, subject.address(), &*subject.binding);
+        let mut why = reasons::edits(&subject, &record.resource);
+        let forcing = match self.options.replace.contains(address) {
+            true => Some(reasons::REPLACE_REQUESTED.into()),
+            false => self.trigger_of(node).as_ref().map(reasons::triggered_by),
+        };
+        why.extend(forcing.clone());
+        let is_handed_over = !runner.is_made_by(record, binding)?;
+        why.extend(is_handed_over.then(|| reasons::HANDED_OVER.into()));
+        let is_edited = !why.is_empty();
+
+        let doubts = self.doubts(&subject, record);
+        let need = match () {
+            _ if !doubts.is_empty() => Need::Doubted,
+            _ if is_edited || self.options.full || node.lifecycle.refresh.is_some() => {
+                Need::Involved
+            }
+            _ => Need::Bystander,
+        };
+        why.extend(doubts.iter().map(Doubt::to_string));
+        if self.options.full && why.is_empty() {
             why.push(reasons::FULL.into());
         }
-
-        let concerned = !why.is_empty() || node.lifecycle.refresh.is_some();
-        if let Some(cause) = self.cause_to_read(address, record, &subject.binding, concerned) {
-            let through = (&*subject.binding, subject.type_name.as_str());
-            self.read(address, record, through, cause).await?;
+        let cause = self.cause_to_read(address, record, binding, need);
+        if is_handed_over {
+            self.hand_over(&subject, record).await?;
+        } else if let Some(cause) = cause {
+            (self.read(address, record, (binding, &subject.type_name), cause)).await?;
         }
         let reading = self.reading(record);
         let current = reading.as_ref().map_or(&record.resource, |r| &r.resource);
-        if why.is_empty() && !reading.as_ref().is_some_and(|reading| reading.differs) {
+        if why.is_empty() && cause.is_none() && !reading.as_ref().is_some_and(|r| r.is_news) {
             return self.skip(&subject, current);
         }
 
-        let prior = match &reading {
-            _ if current.facts.mark == Some(Mark::Gone) => None,
+        if is_edited || !verification::is_asked_the_same(&subject, &record.resource) {
+            self.edited.borrow_mut().insert(record.address.clone());
+        }
+        let finding = reading.as_ref().map(|reading| reading.finding);
+        let prior = match finding {
+            Some(Finding::Gone) => None,
             Some(_) => Some(subject::object_of(current)),
-            None => {
-                let (binding, type_name) = (&subject.binding, &subject.type_name);
-                Some((self.runner.upgrade(address, current, binding, type_name)).await?)
-            }
+            None => Some((runner.upgrade(address, current, binding, &subject.type_name)).await?),
         };
-        let mut decision = self.reach(&subject, prior, Some(current), why).await?;
-        if let Some(detail) = &mut decision.detail
-            && decision.change.action == Action::Replace
-        {
-            // The old object is where it was made, which need not be where the new one goes.
-            let maker = self.runner.maker_of(record)?;
-            detail.destroy_through = maker.or_else(|| decision.change.provider.clone());
+        let start = Start {
+            prior: prior.map(|object| (object, current)),
+            is_read: finding.is_some(),
+            is_forced: forcing.is_some()
+                || current.facts.tainted
+                || finding == Some(Finding::Elsewhere),
+            why,
+        };
+        let decision = self.reach(&subject, start).await?;
+        if is_edited || decision.change.action != Action::NoOp {
+            (self.inputs.borrow_mut()).extend(runner.recorded_dependencies(node));
+        }
+        if is_handed_over && decision.change.destroys() && runner.maker_of(record)?.is_none() {
+            return Err(ownership::orphaned(record));
         }
         Ok(decision)
     }
 
-    fn require_same_source(&self, subject: &Subject, record: &Record) -> Result<()> {
-        let (recorded, declared) = (subject::source_of(record)?, &subject.binding.package.source);
-        let root = self.runner.root();
-        let former = (root.instance(&subject.binding.key)).and_then(|i| i.from.as_ref());
-        if recorded == *declared || former == Some(&recorded) {
-            return Ok(());
+    fn doubts(&self, subject: &Subject, record: &Record) -> Vec<Doubt> {
+        if self.options.refresh.leaves_out(&record.address) {
+            return Vec::new();
         }
-        Err(RunError::SourceChanged {
-            address: subject.address().clone(),
-            recorded: recorded.to_string(),
-            declared: declared.to_string(),
-        })
+        let mut doubts = self.runner.doubts(subject, &record.resource, self.now);
+        if self.snapshot.has_stale_lock(&record.address) {
+            doubts.push(Doubt::Marked(Mark::Unfinished));
+        }
+        doubts
     }
 
     async fn new_resource(&self, subject: &Subject) -> Result<Decision> {
+        let inputs = self.runner.recorded_dependencies(&subject.node);
+        self.inputs.borrow_mut().extend(inputs);
         let target = self.runner.root().import_target(subject.address())?;
         let Some(target) = target else {
-            return self
-                .reach(subject, None, None, vec![reasons::NEW.into()])
-                .await;
+            let start = Start {
+                why: vec![reasons::NEW.into()],
+                ..Start::default()
+            };
+            return self.reach(subject, start).await;
         };
         if !target.is_known() {
             return Err(RunError::ImportUnknown(subject.address().clone()));
@@ -95,31 +131,26 @@ impl Planner<'_> {
             true => values::SENSITIVE.into(),
             false => target,
         };
-        let why = vec![reasons::IMPORTED.into()];
-        let mut decision = self.reach(subject, Some(object), Some(&found), why).await?;
+        let start = Start {
+            prior: Some((object, &found)),
+            is_read: true,
+            is_forced: self.options.replace.contains(subject.address()),
+            why: vec![reasons::IMPORTED.into()],
+        };
+        let mut decision = self.reach(subject, start).await?;
         let resource = decision.note.take().map_or(found, |note| note.resource);
         decision.note = Some(Note::new(Cause::Import, resource));
-        let detail = decision.detail.get_or_insert_default();
-        detail.import = Some(shown);
-        detail.destroy_through = decision.change.provider.clone();
+        decision.detail.get_or_insert_default().import = Some(shown);
         Ok(decision)
     }
 
-    /// Asks the provider what it would do. `current` is the record that `prior` came from.
-    async fn reach(
-        &self,
-        subject: &Subject,
-        prior: Option<Object>,
-        current: Option<&Resource>,
-        why: Vec<String>,
-    ) -> Result<Decision> {
+    /// Asks the provider what it would do.
+    async fn reach(&self, subject: &Subject, start: Start<'_>) -> Result<Decision> {
         let (runner, address, node) = (self.runner, subject.address(), &subject.node);
-        (self.inputs.borrow_mut()).extend(runner.recorded_dependencies(node));
-        let forced = self.options.replace.contains(address)
-            || current.is_some_and(|resource| resource.facts.tainted);
+        let (prior, current) = start.prior.unzip();
         let provider = runner.provider(&subject.binding).await?;
         let answer = provider
-            .plan(&subject.request(prior.as_ref(), forced))
+            .plan(&subject.request(prior.as_ref(), start.is_forced))
             .await;
         let warnings = recall::summaries(&answer);
         let mut planned = runner.heed(address, answer)?;
@@ -133,17 +164,24 @@ impl Planner<'_> {
         runner.deliver(address, &planned.after, &planned.sensitive)?;
 
         let mut decision = self.entry_for(subject, planned.action);
-        decision.change.reasons = why;
+        decision.change.reasons = start.why;
         decision.change.warnings = warnings;
         match (prior, current) {
             (Some(mut object), Some(current)) if planned.action == Action::NoOp => {
                 if !values::hide_the_same(&object.value, &object.sensitive, &planned.sensitive) {
                     object.sensitive = planned.sensitive;
                 }
-                let settled = subject.resource(object, current.facts.read_at);
-                // A dead apply's record is marked when its lock is taken back, so it is written too.
-                let outdated = settled != *current || self.snapshot.has_stale_lock(address);
-                decision.note = outdated.then(|| Note::new(Cause::Rewrite, settled));
+                let read_at = current.facts.read_at;
+                let mut settled = subject.resource(object, read_at);
+                match read_at.filter(|_| start.is_read) {
+                    Some(at) => settled.values.verified = runner.verification(subject, at),
+                    // An object that was not read is as much in doubt as it was.
+                    None => {
+                        settled.values.verified = current.values.verified.clone();
+                        settled.facts.mark = current.facts.mark;
+                    }
+                }
+                decision.note = Some(Note::new(Cause::Rewrite, settled));
             }
             (prior, _) => self.describe(&mut decision, subject, prior, planned),
         }

@@ -39,10 +39,6 @@ struct Header {
 }
 
 impl PlanFile {
-    pub fn save(path: &Path, plan: &SavedPlan, state: &State) -> Result<()> {
-        PlanFile::create(path, plan.encode()?, &plan.tags, BTreeMap::new(), state)
-    }
-
     pub(super) fn create(
         path: &Path,
         body: String,
@@ -84,14 +80,6 @@ impl PlanFile {
         &self.content.tags
     }
 
-    /// Fails if the state is sealed and the file is not: then no signature vouches for it.
-    pub fn require_sealed(&self, state: &State) -> Result<()> {
-        match state.snapshot().is_sealed() && self.content.sealed.is_none() {
-            true => Err(RunError::UnsealedPlan(self.path.clone())),
-            false => Ok(()),
-        }
-    }
-
     pub async fn open(&self, state: &State) -> Result<Loaded> {
         let Content {
             tags,
@@ -117,6 +105,8 @@ impl PlanFile {
         }
         Ok(Loaded {
             progress: Progress::after(plan.outline(), &runs, &state.snapshot()),
+            unsealed_file: sealed.is_none().then(|| self.path.clone()),
+            expires: plan.expires,
             plan,
             digest,
             id: None,

@@ -3,26 +3,30 @@
 //! Its JSON is a released format. Its digest, which approvals and transactions sign, is that of
 //! the bytes as first written, so a loaded plan is never written again.
 
+mod accepted;
 mod file;
+mod outline;
 mod progress;
 mod standing;
 pub mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use accepted::Accepted;
 pub use file::PlanFile;
-pub(super) use progress::{PARTIAL, TAINTED, UNSETTLED};
+pub(super) use progress::{IMPORT, PARTIAL, REWRITE, TAINTED, UNSETTLED, needs_no_provider};
 pub use progress::{Progress, Status};
 
 use super::{Result, RunError, Runner};
 use crate::cue::load::Tags;
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, ProviderSource, Value};
-use crate::state::{Digest, Expectations, Outline, PlanId, PolicyEdit, Resource};
+use crate::state::{Digest, Expectations, Mark, PlanId, PolicyEdit, Refresh, Resource};
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedPlan {
@@ -35,11 +39,20 @@ pub struct SavedPlan {
     pub(super) versions: BTreeMap<ProviderSource, String>,
     /// It was made with `--refresh=false`.
     pub unread: bool,
+    /// The nodes that `--only` took in. With none, it is a plan of the whole root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<BTreeSet<Address>>,
+    /// If it was made to be stored. A copy in a file keeps this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) expires: Option<Timestamp>,
     pub document: Plan,
     pub details: BTreeMap<Address, Detail>,
     /// The old address for each new one.
     pub moves: BTreeMap<Address, Address>,
     pub(super) notes: BTreeMap<Address, Note>,
+    /// What else the plan read. The apply records it where that costs nobody a lock.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) refreshes: BTreeMap<Address, Refresh>,
     /// Those that change, by name.
     pub outputs: Vec<OutputChange>,
     pub(super) sensitive_outputs: BTreeSet<String>,
@@ -59,9 +72,12 @@ pub struct Detail {
     /// Of the configuration, if no pending change can affect it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) config_digest: Option<String>,
-    /// The instance that destroys the old object. With none, an unconfigured one does.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) destroy_through: Option<String>,
+    /// The doomed objects that must go before this one is created.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) displaces: Vec<Address>,
+    /// What the record will say anew, of an object that stays as it is.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rewrites: Vec<String>,
     /// Where the old object waits, in a replacement that creates first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deposed: Option<Address>,
@@ -81,12 +97,15 @@ pub struct Detail {
 pub(super) struct Note {
     pub cause: Cause,
     pub resource: Resource,
+    /// The mark that the plan found on the record. Any other was made since, and must stay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<Mark>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Cause {
-    /// The plan read the object and could not write it back.
+    /// The plan read an object that it changes.
     Refresh {
         differs: bool,
     },
@@ -139,6 +158,9 @@ pub struct Loaded {
     /// If the state stores it.
     pub id: Option<PlanId>,
     pub progress: Progress,
+    /// The file that it came from, if no signature vouches for that.
+    unsealed_file: Option<PathBuf>,
+    expires: Option<Timestamp>,
 }
 
 fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<Value>, D::Error> {
@@ -147,7 +169,11 @@ fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<Value>, D
 
 impl Note {
     pub fn new(cause: Cause, resource: Resource) -> Note {
-        Note { cause, resource }
+        Note {
+            cause,
+            resource,
+            mark: None,
+        }
     }
 }
 
@@ -165,19 +191,34 @@ impl SavedPlan {
         Ok(plan)
     }
 
-    /// Whether it changes a resource or a policy. Reads, moves and imports do not count.
+    /// Whether an apply would change anything but what pravo has seen of the infrastructure.
     pub fn has_changes(&self) -> bool {
-        self.document.changes_resources() || !self.policies.is_empty()
+        self.has_actions() || !self.outputs.is_empty()
     }
 
-    /// Whether there is anything for a person to agree to.
+    /// Whether it changes a record or a policy.
     pub fn has_actions(&self) -> bool {
         !self.policies.is_empty() || !self.actions().is_empty()
     }
 
     /// Whether applying it would write nothing at all.
-    pub fn is_empty(&self) -> bool {
-        !self.has_actions() && self.notes.is_empty() && self.outputs.is_empty()
+    pub(super) fn is_empty(&self) -> bool {
+        !self.has_changes() && self.notes.is_empty() && self.refreshes.is_empty()
+    }
+
+    /// Where the old object waits, if the change at `address` is a replacement that creates first.
+    pub(super) fn deposed(&self, address: &Address) -> Option<&Address> {
+        self.details.get(address)?.deposed.as_ref()
+    }
+
+    /// The record of a node as the plan leaves it, if the plan has a verdict and no change for it.
+    pub(super) fn settled(&self, address: &Address) -> Option<&Resource> {
+        let note = self
+            .notes
+            .get(address)
+            .filter(|it| it.cause == Cause::Rewrite);
+        let refreshed = || self.refreshes.get(address).map(|it| &it.resource);
+        note.map(|note| &note.resource).or_else(refreshed)
     }
 
     pub(super) fn pending(&self) -> impl Iterator<Item = &Change> {
@@ -187,10 +228,12 @@ impl SavedPlan {
     /// One action for each address that has any, named as the log names it once it is done.
     pub(super) fn actions(&self) -> BTreeMap<Address, &'static str> {
         let imports = self.notes.iter().filter(|(_, n)| n.cause == Cause::Import);
-        let imports = imports.map(|(address, _)| (address, "import"));
+        let imports = imports.map(|(address, _)| (address, IMPORT));
         let moves = self.moves.keys().map(|to| (to, Action::Move.as_str()));
         let pending = self.pending().map(|c| (&c.addr, c.action.as_str()));
-        let all = imports.chain(moves).chain(pending);
+        let rewrites = self.details.iter().filter(|(_, d)| !d.rewrites.is_empty());
+        let rewrites = rewrites.map(|(address, _)| (address, REWRITE));
+        let all = rewrites.chain(imports).chain(moves).chain(pending);
         all.map(|(at, action)| (at.clone(), action)).collect()
     }
 
@@ -199,28 +242,6 @@ impl SavedPlan {
         let pending = self.pending().map(|change| &change.addr);
         let moved = self.moves.keys().chain(self.moves.values());
         (pending.chain(moved).chain(self.notes.keys()).cloned()).collect()
-    }
-
-    /// What may be known of it without a key.
-    pub(super) fn outline(&self) -> Outline {
-        let actions = self.actions().into_iter();
-        let summary = self.document.summary;
-        Outline {
-            add: summary.add,
-            change: summary.change,
-            destroy: summary.destroy,
-            actions: actions.map(|(at, action)| (at, action.into())).collect(),
-            expect: self.expect.clone(),
-            edges: self.reads.clone(),
-            note: self.document.reason.clone(),
-        }
-    }
-
-    /// Fails if the plan destroys something that was protected, and `allowed` does not name it.
-    pub fn require_allowed(&self, allowed: &[Address]) -> Result<()> {
-        let protected = self.details.iter().filter(|(_, detail)| detail.protected);
-        let refused = protected.filter(|(address, _)| !allowed.contains(address));
-        RunError::gather(refused.map(|(at, _)| RunError::DestroyNotAllowed(at.clone())))
     }
 }
 
@@ -231,6 +252,8 @@ impl Loaded {
             digest: Digest::of(plan.encode()?.as_bytes()),
             id: None,
             progress: Progress::untouched(plan.outline()),
+            unsealed_file: None,
+            expires: None,
             plan,
         })
     }

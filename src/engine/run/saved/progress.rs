@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::run::graph::{Graph, closure};
+use crate::engine::run::order::Order;
 use crate::engine::run::{Result, RunError};
 use crate::model::{Action, Address};
 use crate::state::{self, Expectations, LogEntry, Outline, Snapshot, TxnId, Version};
@@ -15,6 +16,14 @@ use crate::state::{self, Expectations, LogEntry, Outline, Snapshot, TxnId, Versi
 pub const TAINTED: &str = "tainted";
 pub const PARTIAL: &str = "partial";
 pub const UNSETTLED: &str = "unsettled";
+
+/// What the log calls a change to a record alone, beside a move.
+pub const IMPORT: &str = "import";
+pub const REWRITE: &str = "rewrite";
+
+pub fn needs_no_provider(action: &str) -> bool {
+    [Action::Move.as_str(), IMPORT, REWRITE].contains(&action)
+}
 
 pub struct Progress {
     outline: Outline,
@@ -25,7 +34,7 @@ pub struct Progress {
     applied: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Pending,
     Partial,
@@ -83,6 +92,9 @@ impl Progress {
                 progress.touched.insert(address.clone());
                 if planned.get(address) == Some(&change.action) {
                     progress.finished.insert(address.clone(), run.id.clone());
+                }
+                if progress.finished.contains_key(address) || change.after_revision.is_none() {
+                    expect.dependents.remove(address);
                 }
                 // The rest of the plan was not made for a half-made object.
                 let damaged = [TAINTED, PARTIAL, UNSETTLED].contains(&change.action.as_str());
@@ -151,6 +163,7 @@ impl Progress {
         &self,
         only: &[Address],
         recorded: &Graph,
+        order: &Order,
     ) -> Result<BTreeSet<Address>> {
         let actions: BTreeMap<_, _> = self.outline.actions.iter().cloned().collect();
         if let Some(stranger) = only.iter().find(|at| !actions.contains_key(at)) {
@@ -164,9 +177,10 @@ impl Progress {
             (selected.iter().cloned()).partition(|at| is(at, Action::Delete));
         let mut needed = self.scope(&others);
         needed.extend(recorded.downstream(deletes));
-        // Moves and imports are written for whatever needs them.
+        needed.extend(order.needed_by(&selected));
+        // Changes to records alone are written for whatever needs them.
         let missing = (remaining.difference(&selected))
-            .filter(|at| needed.contains(at) && !is(at, Action::Move) && actions[at] != "import");
+            .filter(|at| needed.contains(at) && !needs_no_provider(&actions[at]));
         let missing: Vec<_> = missing.cloned().collect();
         match missing.is_empty() {
             true => Ok(selected),
@@ -191,7 +205,8 @@ impl Progress {
             snapshot.get(address).map(|record| &record.version) != expected.as_ref()
         });
         let graph = Graph::new(self.outline.edges.clone());
-        let affected = graph.downstream(changed.map(|(address, _)| address.clone()));
+        let in_use = snapshot.new_dependents(expect).map(|(doomed, _)| doomed);
+        let affected = graph.downstream(changed.map(|(address, _)| address).chain(in_use).cloned());
         let same_state = expect.lineage.is_none() || expect.lineage.as_ref() == snapshot.lineage();
         match same_state && !self.remaining().is_subset(&affected) {
             true => Status::PartlyStale,

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Loaded, Progress, SavedPlan, Status};
 use crate::engine::run::{Result, RunError};
-use crate::state::{self, Digest, LogEntry, PlanId, State, StoredPlan};
+use crate::state::{self, Approval, Digest, LogEntry, PlanId, State, StoredPlan};
 
 const KEEP_STALE: SignedDuration = SignedDuration::from_hours(1);
 const KEEP_APPLIED: SignedDuration = SignedDuration::from_hours(24);
@@ -21,7 +21,7 @@ pub struct Listed {
 }
 
 /// Stores a plan. Returns it with the open plans that change any of the same addresses.
-pub async fn store(
+pub(super) async fn store(
     state: &State,
     plan: &SavedPlan,
     lifetime: Duration,
@@ -59,8 +59,20 @@ pub async fn open(state: &State, id: &str) -> Result<(Listed, Loaded)> {
         plan,
         digest: Digest::of(&body),
         id: Some(listed.plan.id.clone()),
+        unsealed_file: None,
+        expires: Some(listed.plan.expires),
     };
     Ok((listed, loaded))
+}
+
+/// Signs a plan as approved, unless nothing is left of it to apply.
+pub async fn approve(state: &State, id: &str) -> Result<(PlanId, Approval)> {
+    let (Listed { plan, status, .. }, _) = open(state, id).await?;
+    if !status.is_open() {
+        return Err(RunError::NotOpen(plan.id, status));
+    }
+    let approval = state.approve(&plan).await?;
+    Ok((plan.id, approval))
 }
 
 /// Copies a stored plan to a file, byte for byte and with what has been applied of it.
@@ -133,14 +145,5 @@ impl Listed {
             status => status,
         };
         Ok(Listed { plan, status, runs })
-    }
-
-    /// Fails if the plan's time is up.
-    pub fn require_unexpired(&self) -> Result<()> {
-        let StoredPlan { id, expires, .. } = &self.plan;
-        match self.status {
-            Status::Expired => Err(RunError::stale([format!("{id} expired at {expires}")])),
-            _ => Ok(()),
-        }
     }
 }

@@ -37,7 +37,8 @@ fn reverse(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     reversed
 }
 
-fn claim_reachable(
+/// The vertices that `pending` leads to, itself included, as far as they are not yet `claimed`.
+pub fn claim_reachable(
     edges: &[Vec<usize>],
     mut pending: Vec<usize>,
     claimed: &mut [bool],

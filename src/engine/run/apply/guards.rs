@@ -1,0 +1,90 @@
+//! What every apply must pass, whether its plan is new, saved or stored, and whoever approved it.
+
+use std::collections::BTreeSet;
+
+use super::{Applier, Request};
+use crate::engine::run::order::Order;
+use crate::engine::run::{Loaded, Result, RunError, Runner};
+use crate::model::Address;
+use crate::policy;
+use crate::state::{Demand, Role};
+
+impl Runner {
+    /// The changes that a request would make. Fails on all that can be told without the locks.
+    pub(super) fn admit(&self, loaded: &Loaded, request: &Request) -> Result<BTreeSet<Address>> {
+        let (plan, snapshot) = (&loaded.plan, self.state.snapshot());
+        loaded.require_valid(&snapshot)?;
+        let differences = self.differences_from(plan)?;
+        if !differences.is_empty() {
+            return Err(RunError::stale(differences));
+        }
+        let mut selected = loaded.progress.remaining();
+        if !request.only.is_empty() {
+            let order = Order::new(plan, &selected, &snapshot);
+            let recorded = plan.recorded_graph(&snapshot);
+            selected = loaded.progress.select(&request.only, &recorded, &order)?;
+        }
+        let protected = plan.details.iter().filter(|(address, detail)| {
+            detail.protected
+                && selected.contains(address)
+                && !request.allow_destroy.contains(address)
+        });
+        RunError::gather(
+            protected.map(|(address, _)| RunError::DestroyNotAllowed(address.clone())),
+        )?;
+        Ok(selected)
+    }
+
+    /// How many changes of a saved plan a request would make; `None` if it would write nothing.
+    pub fn outstanding(&self, loaded: &Loaded, request: &Request) -> Result<Option<usize>> {
+        let snapshot = self.state.snapshot();
+        if loaded.progress.is_spent() {
+            return loaded.require_valid(&snapshot).map(|()| None);
+        }
+        let selected = self.admit(loaded, request)?;
+        if !loaded.plan.is_empty() {
+            return Ok(Some(selected.len()));
+        }
+        match self.staleness(loaded)? {
+            reasons if reasons.is_empty() => self.require_settled(loaded).map(|()| None),
+            reasons => Err(RunError::stale(reasons)),
+        }
+    }
+
+    /// A destroy is not complete while an object may exist that the state has no record of.
+    pub(super) fn require_settled(&self, loaded: &Loaded) -> Result<()> {
+        let snapshot = self.state.snapshot();
+        let unsettled = snapshot
+            .unsettled()
+            .filter(|_| loaded.plan.document.destroy);
+        RunError::gather(unsettled.cloned().map(RunError::DestroyUnsettled))
+    }
+}
+
+impl Applier<'_> {
+    /// What must hold under the locks, for which the apply may have waited long. The whole plan is
+    /// judged, however little of it is applied now.
+    pub(super) async fn pass_guards(&mut self) -> Result<()> {
+        let (snapshot, started) = (self.transaction.snapshot(), self.transaction.started());
+        self.loaded.require_valid(&snapshot)?;
+        self.judgement = self.runner.submit(self.plan, &snapshot, started)?;
+        let Some(judgement) = &self.judgement else {
+            return Ok(());
+        };
+        judgement.refusal()?;
+        self.waiting = judgement.verdicts.waiting();
+        if let Some(approvals) = judgement.verdicts.approvals() {
+            let demand = Demand {
+                min: approvals.min.try_into().unwrap_or(usize::MAX),
+                role: match approvals.role {
+                    policy::Role::Writer => Role::Writer,
+                    policy::Role::Admin => Role::Admin,
+                },
+                allow_self: approvals.own,
+                asked_by: approvals.asked_by,
+            };
+            self.transaction.require_approvals(&demand).await?;
+        }
+        Ok(())
+    }
+}

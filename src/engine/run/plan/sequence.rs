@@ -1,0 +1,109 @@
+//! What a plan settles about the order of its apply.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::{Planner, Purpose};
+use crate::engine::run::graph::{Graph, closure};
+use crate::engine::run::order::{self, Order};
+use crate::engine::run::{Result, SavedPlan};
+use crate::model::plan::Change;
+use crate::model::{Action, Address, Value};
+use crate::state::Digest;
+
+impl Planner<'_> {
+    /// Fails if no order does all that the plan says.
+    pub(super) fn sequence(&self, plan: &mut SavedPlan, recorded: &Graph) -> Result<()> {
+        let changes: Vec<_> = plan.pending().collect();
+        if !changes.iter().any(|change| change.destroys()) {
+            return Ok(());
+        }
+        let creating_first = self.creating_first(&changes, recorded, plan);
+        let displaced = self.displaced(&changes)?;
+        for address in creating_first {
+            let unique = Digest::of(format!("{address} {}", self.now).as_bytes());
+            let name = format!("deposed {:.8}", unique.to_string());
+            let detail = plan.details.entry(address.clone()).or_default();
+            detail.deposed = Some(address.child(name.as_str()));
+        }
+        for (new, old) in displaced {
+            plan.details.entry(new).or_default().displaces.push(old);
+        }
+        if self.options.purpose == Purpose::Survey {
+            return Ok(());
+        }
+        let all = plan.pending().map(|change| change.addr.clone()).collect();
+        Order::new(plan, &all, &self.snapshot).check()
+    }
+
+    /// The replacements that create first: those that ask to, and those of all that is needed by
+    /// a resource that asks, whatever becomes of that resource.
+    fn creating_first(
+        &self,
+        changes: &[&Change],
+        recorded: &Graph,
+        plan: &SavedPlan,
+    ) -> Vec<Address> {
+        let nodes = self.runner.nodes().into_iter();
+        let asking = nodes
+            .filter(|node| node.lifecycle.create_before_destroy && self.takes_in(&node.address));
+        let asked = closure(asking.map(|node| node.address.clone()), |address| {
+            let node = self.runner.node(address);
+            node.into_iter().flat_map(|node| node.dependencies.clone())
+        });
+        let late = order::outliving(
+            changes,
+            |at| asked.contains(at),
+            recorded,
+            &self.snapshot,
+            plan,
+        );
+        let replaced = changes
+            .iter()
+            .filter(|change| change.action == Action::Replace);
+        let addresses = replaced.map(|change| change.addr.clone());
+        addresses.filter(|address| late.contains(address)).collect()
+    }
+
+    /// Pairs of a new and a doomed object that are one file: a required attribute of both names it.
+    fn displaced(&self, changes: &[&Change]) -> Result<Vec<(Address, Address)>> {
+        let mut holders = HashMap::<_, Vec<_>>::new();
+        for change in changes.iter().filter(|change| change.destroys()) {
+            for file in self.files_of(change.before.as_ref()) {
+                holders.entry(file).or_default().push(&change.addr);
+            }
+        }
+        let mut pairs = Vec::new();
+        for new in changes
+            .iter()
+            .filter(|it| it.creates() && !holders.is_empty())
+        {
+            for file in self.files_of(new.after.as_ref()) {
+                let (Some(doomed), Some(node)) = (holders.get(&file), self.runner.node(&new.addr))
+                else {
+                    continue;
+                };
+                let schema = self.runner.subject(&node)?.schema;
+                if schema
+                    .block
+                    .attributes
+                    .get(file.0)
+                    .is_some_and(|it| it.required)
+                {
+                    let others = doomed.iter().filter(|&&old| *old != new.addr);
+                    pairs.extend(others.map(|&old| (new.addr.clone(), old.clone())));
+                }
+            }
+        }
+        Ok(pairs)
+    }
+
+    fn files_of<'v>(&self, object: Option<&'v Value>) -> Vec<(&'v str, PathBuf)> {
+        let attributes = object.and_then(Value::as_map).into_iter().flatten();
+        let files = attributes.filter_map(|(name, value)| {
+            let path = self.runner.files.find(value.as_str()?)?;
+            Some((&**name, path.canonicalize().ok().filter(|it| it.is_file())?))
+        });
+        files.collect()
+    }
+}

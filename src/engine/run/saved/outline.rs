@@ -1,0 +1,85 @@
+//! The shape of a plan: its addresses and the edges between them, without any value.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::SavedPlan;
+use crate::engine::run::graph::Graph;
+use crate::model::{Action, Address};
+use crate::state::{Expectations, Outline, Snapshot};
+
+impl SavedPlan {
+    /// What may be known of it without a key.
+    pub(super) fn outline(&self) -> Outline {
+        let actions = self.actions().into_iter();
+        let summary = self.document.summary;
+        Outline {
+            add: summary.add,
+            change: summary.change,
+            destroy: summary.destroy,
+            actions: actions.map(|(at, action)| (at, action.into())).collect(),
+            expect: Expectations {
+                dependents: self.known_dependents(),
+                ..self.expect.clone()
+            },
+            edges: self.reads.clone(),
+            note: self.document.reason.clone(),
+        }
+    }
+
+    /// For each object that it destroys, the records that may depend on it when that happens.
+    fn known_dependents(&self) -> BTreeMap<Address, BTreeSet<Address>> {
+        let names = |address: &Address| {
+            let others = [self.moves.get(address), self.deposed(address)];
+            Vec::from_iter(others.into_iter().flatten().chain([address]).cloned())
+        };
+        let mut known = BTreeMap::new();
+        for change in self.pending().filter(|change| change.destroys()) {
+            let dependents: BTreeSet<_> = change.dependents.iter().flat_map(names).collect();
+            if let Some(from) = self.moves.get(&change.addr) {
+                known.insert(from.clone(), dependents.clone());
+            }
+            known.insert(change.addr.clone(), dependents);
+        }
+        for (address, note) in &self.notes {
+            for need in &note.resource.facts.dependencies {
+                (known.get_mut(need)).map(|dependents| dependents.insert(address.clone()));
+            }
+        }
+        known
+    }
+
+    /// The edges of the state, once the moves that are still to be made are made.
+    pub(in crate::engine::run) fn recorded_graph(&self, snapshot: &Snapshot) -> Graph {
+        let moves = self
+            .moves
+            .iter()
+            .filter(|(to, _)| snapshot.get(to).is_none());
+        let renames: BTreeMap<_, _> = moves.map(|(to, from)| (from, to)).collect();
+        let rename = |address: &Address| (*renames.get(address).unwrap_or(&address)).clone();
+        Graph::of_records(snapshot, rename).without_cycles()
+    }
+
+    /// The edges of the root, as far as they lead from a change.
+    pub(in crate::engine::run) fn declared_graph(&self) -> Graph {
+        let mut edges = self.reads.clone();
+        // `reads` also ties the two ends of a move together.
+        for (to, from) in &self.moves {
+            for (one, other) in [(to, from), (from, to)] {
+                (edges.get_mut(one)).map(|needs| needs.retain(|need| need != other));
+            }
+        }
+        for change in self
+            .document
+            .changes
+            .iter()
+            .filter(|it| it.action != Action::Move)
+        {
+            match change.action {
+                Action::Delete => drop(edges.remove(&change.addr)),
+                _ => (edges.entry(change.addr.clone()).or_default())
+                    .extend(change.dependencies.clone()),
+            }
+        }
+        Graph::new(edges).without_cycles()
+    }
+}

@@ -1,0 +1,89 @@
+//! The files that configurations name. A provider may read or write them, so an unchanged
+//! configuration says nothing of a resource whose files have changed.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::engine::run::values;
+use crate::model::Value;
+use crate::state::Digest;
+
+/// No longer string is a path.
+const LONGEST_PATH: usize = 4096;
+
+pub struct Files {
+    /// The root's directory, which is where providers run.
+    directory: PathBuf,
+    /// The repository that the root lies in, or else the root.
+    repository: PathBuf,
+    /// By path, length and time of change, so that a file that many name is read once.
+    digests: RefCell<HashMap<(PathBuf, u64, SystemTime), Digest>>,
+}
+
+/// What a configuration names.
+#[derive(Default)]
+pub struct Named {
+    /// For each attribute that names files, a digest of their content.
+    pub files: BTreeMap<String, Digest>,
+    /// An attribute that names a directory or an unreadable file, for which no digest can stand.
+    pub opaque: Option<String>,
+}
+
+impl Files {
+    pub fn around(root: &Path) -> Files {
+        let directory = root.canonicalize().unwrap_or_else(|_| root.to_owned());
+        let repository = (directory.ancestors()).find(|folder| folder.join(".git").exists());
+        Files {
+            repository: repository.unwrap_or(&directory).to_owned(),
+            directory,
+            digests: RefCell::default(),
+        }
+    }
+
+    pub fn named_by(&self, configuration: &Value) -> Named {
+        let mut named = Named::default();
+        for (attribute, value) in configuration.as_map().into_iter().flatten() {
+            let paths = values::strings(value).into_iter();
+            let digests = paths
+                .filter_map(|text| self.find(text))
+                .map(|path| self.digest(path));
+            match digests.collect::<Option<Vec<_>>>() {
+                None => named.opaque = Some(attribute.to_string()),
+                Some(digests) if digests.is_empty() => {}
+                Some(digests) => {
+                    let all: String = digests.iter().map(Digest::to_string).collect();
+                    (named.files).insert(attribute.to_string(), Digest::of(all.as_bytes()));
+                }
+            }
+        }
+        named
+    }
+
+    /// What a string names, if that exists. An absolute path counts only within the repository:
+    /// `/` and `/etc/hosts` are far more often meant for another machine.
+    pub fn find(&self, text: &str) -> Option<PathBuf> {
+        let text = text.strip_prefix("file://").unwrap_or(text);
+        if text.is_empty() || text.len() > LONGEST_PATH || text.contains('\n') {
+            return None;
+        }
+        let path = self.directory.join(text);
+        if Path::new(text).is_relative() {
+            return path.exists().then_some(path);
+        }
+        (path.canonicalize().ok()).filter(|real| real.starts_with(&self.repository))
+    }
+
+    fn digest(&self, path: PathBuf) -> Option<Digest> {
+        let found = path.metadata().ok().filter(|found| found.is_file())?;
+        let key = (path, found.len(), found.modified().ok()?);
+        if let Some(digest) = self.digests.borrow().get(&key) {
+            return Some(*digest);
+        }
+        let digest = File::open(&key.0).and_then(Digest::of_stream).ok()?;
+        self.digests.borrow_mut().insert(key, digest);
+        Some(digest)
+    }
+}
