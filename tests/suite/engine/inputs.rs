@@ -32,6 +32,8 @@ fn a_data_source_is_read_by_the_plan_and_not_again_by_its_apply() {
 
     assert_eq!(actions(&plan(&root, "--refresh=false")), "");
     assert_eq!(actions(&plan(&root, "")), "read d, update a");
+    root.run("state show d").says(r#""one""#);
+    apply(&root);
     root.run("state show d").says(r#""two""#);
     assert_eq!(actions(&plan(root.declare(""), "")), "delete a, delete d");
     apply(&root).says("2 destroyed");
@@ -268,7 +270,7 @@ fn outputs_change_without_resources_and_feed_another_root() {
 
     root.declare(r#"a: #Object & {name: "a"}, db: host: #Output & {value: "\(a.id):5432"}"#);
     root.run("plan --detailed-exitcode")
-        .succeeds()
+        .exits(2)
         .says(r#"  db.host: "a" → "a:5432""#);
     apply(&root);
     assert_eq!(
@@ -307,4 +309,50 @@ fn a_value_that_could_not_be_read_back_is_never_recorded() {
             .exits(1)
             .says(cause);
     }
+}
+
+#[test]
+fn a_data_source_is_read_whatever_the_refresh_age() {
+    let root = beside("one");
+    apply(root.declare(
+        r#"$settings: refresh: "never"
+        d: $t.#Data.test_object & {id: "outside"}, a: #Object & {name: "a", value: d.value}"#,
+    ));
+    tamper(&root, "outside", "two");
+    assert_eq!(actions(&plan(&root, "")), "read d, update a");
+}
+
+#[test]
+fn plans_that_saw_a_data_source_change_do_not_make_each_other_stale() {
+    let root = beside("one");
+    apply(root.declare(
+        r#"d: $t.#Data.test_object & {id: "outside"}
+        for n in ["a", "b"] {(n): #Object & {name: n, value: d.value}}"#,
+    ));
+    for (only, value) in [("a", "two"), ("b", "three")] {
+        tamper(&root, "outside", value);
+        root.run(&format!("plan --only {only} --out {only}.plan"))
+            .succeeds();
+    }
+    root.run("apply b.plan").succeeds();
+    root.run("apply a.plan").succeeds();
+    let values = ["a", "b"].map(|id| root.object(id).unwrap()["value"].take());
+    assert_eq!(values, ["two", "three"]);
+}
+
+#[test]
+fn a_destroy_configures_its_providers_from_what_a_data_source_says_now() {
+    let root = beside("expired");
+    apply(root.declare(
+        r#"d: $t.#Data.test_object & {id: "outside"}
+        $inner: test.#Provider & {$path: "provider", host: d.value}
+        a: $inner.#Resource.test_object & {name: "a"}"#,
+    ));
+    tamper(&root, "outside", "renewed");
+    root.write("cloud/calls.log", "")
+        .run("destroy --auto-approve")
+        .succeeds();
+    let configured = root.calls("configure").join("\n");
+    assert!(configured.contains("host=renewed") && !configured.contains("host=expired"));
+    assert_eq!(recorded(&root), "");
 }

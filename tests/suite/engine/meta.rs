@@ -3,31 +3,6 @@
 use super::{actions, applied, apply, changes_made, plan, recorded};
 
 #[test]
-fn prevent_destroy_refuses_while_declared_and_asks_once_removed() {
-    let body =
-        |name| format!(r#"a: #Object & {{name: "{name}", $lifecycle: prevent_destroy: true}}"#);
-    let root = applied(&body("a"));
-    root.run("destroy --auto-approve")
-        .exits(1)
-        .says("destroy refused: $lifecycle.prevent_destroy is set on a;");
-    root.declare(&body("b"))
-        .run("plan")
-        .exits(1)
-        .says("a: replacement requires destroying the resource");
-    root.declare("")
-        .run("plan")
-        .succeeds()
-        .says("Warning: a had $lifecycle.prevent_destroy");
-    root.run("apply --auto-approve")
-        .exits(1)
-        .says("--allow-destroy a");
-    assert_eq!(changes_made(&root), "");
-    root.run("apply --auto-approve --allow-destroy a")
-        .succeeds();
-    assert_eq!(changes_made(&root), "delete a");
-}
-
-#[test]
 fn an_ignored_edit_is_applied_once_it_is_no_longer_ignored() {
     let body = |value, ignored| {
         format!(
@@ -35,10 +10,13 @@ fn an_ignored_edit_is_applied_once_it_is_no_longer_ignored() {
         )
     };
     let root = applied(&body("old", r#""value""#));
-    assert_eq!(actions(&plan(root.declare(&body("old", "")), "")), "");
+    assert_eq!(
+        actions(&plan(root.declare(&body("old", "")), "")),
+        "no-op a"
+    );
     root.declare(&body("old", r#""valeu""#))
         .run("plan")
-        .exits(1)
+        .exits(6)
         .says("valeu");
     apply(root.declare(&body("new", r#""value""#))).says("No changes.");
     assert_eq!(actions(&plan(&root, "")), "");
@@ -175,26 +153,6 @@ fn a_new_provider_source_stops_the_plan_until_from_names_the_old_one() {
 }
 
 #[test]
-fn a_record_is_destroyed_by_its_own_instance_or_by_an_unconfigured_one() {
-    let west = r#"$west: test.#Provider & {$path: "provider", host: "west"}"#;
-    let root = applied(&format!(
-        r#"$t: host: "east", {west}, a: $west.#Resource.test_object & {{name: "a"}}"#
-    ));
-    root.declare(&format!(r#"$t: host: "east", {west}"#))
-        .run("plan")
-        .succeeds();
-    assert!(root.calls("configure")[0].contains("host=west"));
-    root.write("cloud/calls.log", "");
-    apply(root.declare(r#"$t: host: "east""#));
-    assert!(
-        root.calls("configure")
-            .iter()
-            .all(|call| !call.contains("host=east"))
-    );
-    assert_eq!(changes_made(&root), "delete a");
-}
-
-#[test]
 fn an_object_that_changes_type_keeps_its_secrets_and_its_private_data() {
     let root = applied(r#"a: #Object & {name: "a", value: "old", secret: "hunter22"}"#);
     let successor =
@@ -286,4 +244,42 @@ fn a_provider_that_takes_over_an_object_is_told_whose_it_was() {
         root.calls("origin"),
         ["origin registry.opentofu.org/acme/test"]
     );
+}
+
+#[test]
+fn every_change_to_a_record_counts_as_a_change() {
+    let body = |name: &str, rest: &str| {
+        format!(r#"{name}: #Object & {{name: "a", {rest}}}, b: #Object & {{name: "b"}}"#)
+    };
+    for (edited, said) in [
+        (
+            body("a", "") + ", o: #Output & {value: 1}",
+            "Only outputs change.",
+        ),
+        (body("z", r#"$from: "a""#), "1 to move."),
+        (
+            body("a", "$lifecycle: prevent_destroy: true"),
+            "a will be recorded anew ($lifecycle;",
+        ),
+        (
+            body("a", r#"$lifecycle: ignore_changes: ["tags"]"#),
+            "1 to record.",
+        ),
+        (
+            body("a", "$depends_on: [b]"),
+            "a will be recorded anew (dependencies;",
+        ),
+    ] {
+        let root = applied(&body("a", ""));
+        root.declare(&edited)
+            .run("plan --detailed-exitcode")
+            .exits(2)
+            .says(said);
+        let stored = plan(&root, "--store")["stored"]["id"].take();
+        root.run(&format!("apply {}", stored.as_str().unwrap()))
+            .succeeds();
+        root.run("plan --detailed-exitcode").succeeds();
+        root.run("plan list --pending").says("No stored plans.");
+        assert_eq!(changes_made(&root), "");
+    }
 }

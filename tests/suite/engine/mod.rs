@@ -2,19 +2,27 @@
 
 mod beside_tofu;
 mod convergence;
+mod drift;
 mod faults;
+mod guards;
 mod inputs;
 mod kubernetes;
 mod meta;
 mod ordering;
+mod ownership;
+mod parts;
 mod policies;
 mod real_providers;
 mod refresh;
 mod rendering;
 mod saved;
 mod scale;
+mod skipping;
 mod stored;
+mod triggers;
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
@@ -69,6 +77,28 @@ fn changes_made(root: &Fixture) -> String {
             .any(|verb| call.starts_with(verb))
     });
     calls.join(", ")
+}
+
+/// Every file of the state, with its bytes.
+fn state_files(root: &Scratch) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entries = walkdir::WalkDir::new(root.path("pravo.state")).into_iter();
+    let paths = entries.map(|entry| entry.unwrap().into_path());
+    let read = |path: PathBuf| Some((path.clone(), std::fs::read(path).ok()?));
+    paths.filter_map(read).collect()
+}
+
+/// Runs a command that asks, and gives it this answer.
+fn answering(root: &Scratch, arguments: &str, answer: &str) -> Ran {
+    Ran::with_input(&mut root.command(arguments), &format!("{answer}\n"))
+}
+
+/// Runs `work` while an object is not to be found, as behind a server that lags.
+fn while_missing<T>(root: &Fixture, id: &str, work: impl FnOnce() -> T) -> T {
+    let (there, away) = (root.path(format!("cloud/{id}.json")), root.path("away"));
+    std::fs::rename(&there, &away).unwrap();
+    let result = work();
+    std::fs::rename(away, there).unwrap();
+    result
 }
 
 /// Changes a real object behind pravo's back.

@@ -105,7 +105,7 @@ fn a_failed_creation_leaves_the_old_object_in_its_place() {
     root.declare(&body("new")).fault("new", "error");
     root.run("apply --auto-approve").exits(1);
     assert_eq!(recorded(&root), "a");
-    assert_eq!(actions(&plan(root.declare(&body("old")), "")), "");
+    assert_eq!(actions(&plan(root.declare(&body("old")), "")), "no-op a");
 }
 
 #[test]
@@ -227,4 +227,90 @@ fn calls_at(size: usize) -> [usize; 3] {
 fn provider_calls_grow_with_the_change_and_not_with_the_root() {
     let (small, large) = (calls_at(4), calls_at(40));
     assert_eq!(large, [small[0] * 10, 0, small[2]]);
+}
+
+/// Applies the root while `held` waits, and shows that nothing else begins meanwhile.
+fn applied_in_turn(root: &Fixture, held: &[&str]) -> String {
+    root.write("cloud/journal", "")
+        .write("cloud/held", held.join("\n"));
+    apply(root);
+    root.read("cloud/journal")
+        .lines()
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+#[test]
+fn an_update_waits_for_the_destroy_of_what_depended_on_it_at_any_remove() {
+    let body = |value, rest| {
+        format!(
+            r#"a: #Object & {{name: "a", value: "{value}"}}
+            via: #Object & {{name: "via", $depends_on: [a]}}, {rest}"#
+        )
+    };
+    let root = applied(&body("old", r#"b: #Object & {name: "b", value: via.id}"#));
+    assert_eq!(
+        applied_in_turn(root.declare(&body("new", "")), &["delete b"]),
+        "start delete b, end delete b, start update a, end update a"
+    );
+}
+
+#[test]
+fn create_before_destroy_spreads_whatever_becomes_of_its_owner() {
+    let owner = |uses| {
+        format!(r#"b: #Object & {{name: "b", {uses}, $lifecycle: create_before_destroy: true}}"#)
+    };
+    let (reading, waiting) = (owner("value: a.id"), owner("$depends_on: [a]"));
+    for (before, after) in [
+        (&*reading, &*reading),
+        (&waiting, &waiting),
+        ("", &reading),
+        (&reading, ""),
+    ] {
+        let root = applied(&format!(r#"a: #Object & {{name: "old"}}, {before}"#));
+        apply(root.declare(&format!(r#"a: #Object & {{name: "new"}}, {after}"#))).says("+/- a: {");
+        let made = changes_made(&root);
+        assert!(
+            made.starts_with("create new") && made.ends_with("delete old"),
+            "{made}"
+        );
+    }
+}
+
+#[test]
+fn a_new_object_whose_name_is_not_known_waits_for_removed_ones_of_its_type() {
+    let root = applied(r#"old: #Object & {name: "1"}, seed: #Object & {name: "seed"}"#);
+    root.declare(
+        r#"seed: #Object & {name: "seed", value: "edited"}
+        new: #Object & {name: "\(seed.revision - 1)"}"#,
+    );
+    let journal = applied_in_turn(&root, &["delete 1"]);
+    assert!(
+        journal.ends_with("end delete 1, start create 1, end create 1"),
+        "{journal}"
+    );
+}
+
+#[test]
+fn an_old_object_that_goes_last_is_destroyed_through_the_old_provider_configuration() {
+    let body = |name| {
+        format!(
+            r#"
+        cluster: #Object & {{name: "{name}"}}
+        $inner: test.#Provider & {{$path: "provider", host: cluster.id}}
+        app: $inner.#Resource.test_object & {{name: "app-{name}", $lifecycle: create_before_destroy: true}}"#
+        )
+    };
+    let root = applied(&body("old"));
+    root.declare(&body("new")).run("plan --out p").succeeds();
+    root.write("cloud/calls.log", "").run("apply p").succeeds();
+    assert_eq!(
+        changes_made(&root),
+        "create new, create app-new, delete app-old, delete old"
+    );
+    assert!(
+        root.calls("configure")
+            .iter()
+            .any(|call| call.contains("host=old"))
+    );
 }

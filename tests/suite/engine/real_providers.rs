@@ -143,7 +143,7 @@ fn keys_times_functions_and_data_sources_work_together() {
         r#"
         key: $tls.#Resource.tls_private_key & {algorithm: "ED25519"}
         public: $tls.#Data.tls_public_key & {private_key_pem: key.private_key_pem}
-        born: $time.#Resource.time_static & {rfc3339: "2031-05-06T07:08:09Z"}
+        born: $time.#Resource.time_static & {rfc3339: "2021-05-06T07:08:09Z"}
         parts: $time.#Function.rfc3339_parse & {args: [born.rfc3339]}
         note: $local.#Resource.local_file & {
             filename: "note"
@@ -154,7 +154,7 @@ fn keys_times_functions_and_data_sources_work_together() {
         .succeeds()
         .says("# public (tls_public_key) will be read");
     apply(&root).says("3 added");
-    assert!(root.read("note").starts_with("2031 ssh-ed25519 "));
+    assert!(root.read("note").starts_with("2021 ssh-ed25519 "));
     assert_eq!(recorded(&root), "born, key, note, public");
     assert_eq!(actions(&plan(&root, "")), "read public, call parts");
     root.run("destroy --auto-approve")
@@ -282,4 +282,69 @@ fn a_provider_error_that_quotes_part_of_a_secret_value_is_masked() {
         .exits(1)
         .says("(sensitive)")
         .never_says(&secret);
+}
+
+#[test]
+fn a_certificate_that_is_due_is_renewed_with_no_edit() {
+    let root = need!(root_with(&["tls"]));
+    declare(
+        &root,
+        r#"
+        key: $tls.#Resource.tls_private_key & {algorithm: "ED25519"}
+        cert: $tls.#Resource.tls_self_signed_cert & {
+            private_key_pem: key.private_key_pem, allowed_uses: ["server_auth"]
+            validity_period_hours: 1, early_renewal_hours: 2
+        }"#,
+    );
+    apply(&root);
+    assert_eq!(actions(&plan(&root, "")), "replace cert");
+    root.run("drift")
+        .exits(2)
+        .says("cert (tls_self_signed_cert)");
+}
+
+#[test]
+fn an_old_object_that_goes_last_leaves_the_file_that_was_just_written() {
+    let root = need!(root_with(&["local"]));
+    let file = |content, permission| {
+        format!(
+            r#"a: $local.#Resource.local_file & {{
+                filename: "keep", content: "{content}", file_permission: "{permission}"
+                $lifecycle: create_before_destroy: true
+            }}"#
+        )
+    };
+    for (content, permission) in [("x", "0600"), ("y", "0600"), ("y", "0644")] {
+        declare(&root, &file(content, permission));
+        apply(&root);
+        assert_eq!(
+            (root.read("keep"), recorded(&root)),
+            (content.into(), "a".into())
+        );
+        root.run("plan --refresh --detailed-exitcode").succeeds();
+    }
+}
+
+#[test]
+fn a_file_that_changes_hands_is_freed_first_or_the_plan_is_refused() {
+    let root = need!(root_with(&["local"]));
+    let body = |name: &str, kind: &str, user: &str| {
+        format!(
+            r#"
+            {name}: $local.#Resource.{kind} & {{filename: "keep", content: "x"}}
+            user: $local.#Resource.local_file & {{
+                filename: "user-{name}", content: {user}
+                $lifecycle: create_before_destroy: true
+            }}"#
+        )
+    };
+    declare(&root, &body("old", "local_file", "old.filename"));
+    apply(&root);
+    declare(&root, &body("new", "local_sensitive_file", "new.filename"));
+    root.run("plan")
+        .exits(1)
+        .says("old must be destroyed before new is created");
+    declare(&root, &body("new", "local_sensitive_file", r#""free""#));
+    apply(&root);
+    assert_eq!(root.read("keep"), "x");
 }

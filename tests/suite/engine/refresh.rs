@@ -1,11 +1,12 @@
-//! Skipping, refresh ages, drift, and the explanations of them.
+//! What a plan reads, and its explanations.
 
 use serde_json::json;
 
-use super::{actions, applied, apply, changes_made, last_transaction, plan, recorded, tamper};
+use super::{actions, answering, applied, apply, changes_made, last_transaction, plan};
+use super::{recorded, state_files, tamper, while_missing};
 use crate::providers::fixture::Fixture;
 
-fn three(value: &str) -> String {
+pub fn three(value: &str) -> String {
     format!(
         r#"
         base:  #Object & {{name: "base", value: "v1"}}
@@ -39,7 +40,6 @@ fn an_edit_refreshes_the_node_and_what_it_reads() {
         .says("user: Refreshing state... [id=user]")
         .says("Graph: planned 1 · skipped 2 · refreshed 2 · not read 1\n");
     assert_eq!(root.calls("read"), ["read user", "read base"]);
-    assert_eq!(last_transaction(&root)["kind"], "plan");
 }
 
 #[test]
@@ -64,7 +64,10 @@ fn drift_in_an_input_is_followed_to_its_other_readers() {
     assert_eq!(planned["stats"]["drifted"], 2);
     assert_eq!(root.calls("read").len(), 4);
     apply(&root);
-    assert_eq!(actions(&plan(&root, "--refresh")), "");
+    assert_eq!(
+        actions(&plan(&root, "--refresh")),
+        "no-op root, no-op base, no-op sibling, no-op user"
+    );
 }
 
 #[test]
@@ -92,61 +95,58 @@ fn ages_decide_what_is_read() {
 }
 
 #[test]
-fn drift_is_reported_and_remembered_until_an_apply_puts_it_right() {
+fn a_plan_an_explanation_and_a_declined_apply_leave_the_state_alone() {
+    let body = |value| three(value) + r#", d: $t.#Data.test_object & {id: "other"}"#;
     let root = applied(&three("a"));
-    root.run("drift")
-        .succeeds()
-        .says("No drift. 3 resources refreshed; 0 pending changes");
+    apply(root.declare(&body("a")));
+    let before = state_files(&root);
     tamper(&root, "base", "edited");
-    std::fs::remove_file(root.path("cloud/other.json")).unwrap();
-    root.run("drift")
-        .exits(2)
-        .says("Drift. 2 of 3 resources changed outside pravo:")
-        .says(r#""v1" -> "edited""#)
-        .says("other (test_object) no longer exists");
-    let again = root.run("drift --json").exits(2).json();
-    assert_eq!(again["drifted"][1]["gone"], true);
-    assert_eq!(
-        actions(&plan(&root, "--refresh=false")),
-        "update base, create other"
-    );
-    apply(&root);
-    assert_eq!(changes_made(&root).len(), "update base, create other".len());
-    root.run("drift").succeeds();
-}
-
-#[test]
-fn a_limit_reads_the_longest_unread_first() {
-    let root = applied(&three("a"));
-    for _ in 0..3 {
-        root.run("drift --due --limit 1").succeeds();
+    tamper(&root, "other", "edited");
+    root.declare(&body("b"));
+    for command in [
+        "plan",
+        "plan --refresh --out p",
+        "plan --destroy",
+        "why user",
+    ] {
+        root.run(command).succeeds();
     }
-    let mut read = root.calls("read");
-    read.sort();
-    assert_eq!(read, ["read base", "read other", "read user"]);
+    answering(&root, "apply --refresh", "no")
+        .exits(1)
+        .says("apply cancelled");
+    assert_eq!(state_files(&root), before);
+    root.run("plan --refresh --store").succeeds();
+    let mut after = state_files(&root);
+    after.retain(|path, _| !path.starts_with(root.path("pravo.state/plans")));
+    assert_eq!(after, before);
 }
 
 #[test]
-fn a_new_provider_configuration_has_records_read_once_unless_only_a_secret_changed() {
-    let body = |host, token| {
-        format!(
-            r#"
-        $settings: refresh: "never"
-        $t: {{host: "{host}", token: "{token}"}}
-        a: #Object & {{name: "a"}}"#
-        )
-    };
-    let root = applied(&body("east", "one"));
-    let refreshed =
-        |host, token| plan(root.declare(&body(host, token)), "")["stats"]["refreshed"].take();
-    assert_eq!(
-        [
-            refreshed("east", "two"),
-            refreshed("west", "two"),
-            refreshed("west", "two")
-        ],
-        [0, 1, 0]
-    );
+fn what_a_plan_read_is_recorded_by_its_apply() {
+    let root = applied(r#"a: #Object & {name: "a", $lifecycle: ignore_changes: ["value"]}"#);
+    tamper(&root, "a", "edited");
+    root.run("plan --refresh --out p --detailed-exitcode")
+        .succeeds();
+    root.run("state show a").never_says("edited");
+    root.run("apply p").succeeds();
+    root.run("state show a").says("edited");
+}
+
+#[test]
+fn a_saved_plan_that_missed_an_object_neither_forgets_nor_duplicates_it() {
+    let root = applied(r#"a: #Object & {name: "a"}"#);
+    while_missing(&root, "a", || {
+        root.run("plan --refresh --out p").says("1 to add")
+    });
+    root.run("apply p")
+        .exits(3)
+        .says("the plan found its object gone, but it exists");
+    assert_eq!(actions(&plan(&root, "")), "no-op a");
+    while_missing(&root, "a", || {
+        root.declare("").run("plan --out p").succeeds()
+    });
+    root.run("apply p").succeeds();
+    assert_eq!(changes_made(&root), "delete a");
 }
 
 #[test]

@@ -73,8 +73,10 @@ fn only_writes_to_what_a_plan_writes_or_reads_make_it_stale() {
     assert_eq!(root.run("show p --json").json()["stale"], json!(null));
     tamper(&root, "a", "edited");
     root.run("drift").exits(2);
+    assert_eq!(root.run("show p --json").json()["stale"], json!(null));
+    apply(&root);
     root.run("apply p").exits(3).says(&format!(
-        "{STALE}a changed in state (revision 2, plan expected 1)"
+        "{STALE}a changed in state (revision 3, plan expected 1)"
     ));
 }
 
@@ -230,4 +232,41 @@ fn on_a_sealed_state_a_plan_file_is_sealed_or_refused() {
     assert!(!root.read("p").contains("confidential"));
     root.run("show p").succeeds().says("confidential");
     root.run("apply p").succeeds();
+}
+
+#[test]
+fn a_saved_destroy_of_an_object_is_stale_once_another_record_depends_on_it() {
+    let (kept, used) = (
+        r#"a: #Object & {name: "a"}"#,
+        r#"b: #Object & {name: "b", value: a.id}"#,
+    );
+    for edited in [
+        "",
+        r#"a: #Object & {name: "other"}"#,
+        r#"z: #Object & {name: "z", $from: "a"}"#,
+    ] {
+        let root = applied(kept);
+        root.declare(edited).run("plan --out p --store").succeeds();
+        apply(root.declare(&format!("{kept}, {used}")));
+        root.declare(edited)
+            .run("apply p")
+            .exits(3)
+            .says("b has come to depend on a, which the plan destroys");
+        root.run("plan list --pending").says("No stored plans.");
+        assert_eq!(changes_made(&root), "create b");
+    }
+}
+
+#[test]
+fn a_stage_cannot_update_what_a_later_stage_still_has_to_destroy_a_dependent_of() {
+    let root = applied(r#"a: #Object & {name: "a"}, b: #Object & {name: "b", value: a.id}"#);
+    root.declare(r#"a: #Object & {name: "a", value: "new"}"#)
+        .run("plan --out p")
+        .succeeds();
+    root.run("apply p --only a")
+        .exits(1)
+        .says("it also needs b");
+    root.run("apply p --only b").succeeds();
+    root.run("apply p").succeeds();
+    assert_eq!(changes_made(&root), "delete b, update a");
 }

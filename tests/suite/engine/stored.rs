@@ -78,8 +78,8 @@ fn a_stored_plan_is_applied_in_stages_and_its_rival_goes_stale() {
 fn the_unaffected_part_of_a_partly_stale_plan_can_be_applied() {
     let root = applied(TWO);
     let id = store(&root, "--replace a,b");
-    tamper(&root, "a", "edited");
-    root.run("drift").exits(2);
+    root.run("apply --auto-approve --replace a").succeeds();
+    root.write("cloud/calls.log", "");
     root.run(&format!("apply {id} --only a")).exits(3);
     root.run(&format!("apply {id} --only b")).succeeds();
     assert_eq!(changes_made(&root), "delete b, create b");
@@ -91,6 +91,8 @@ fn an_expired_plan_is_not_applied() {
     let id = store(root.declare(TWO), "--ttl 0s");
     assert_eq!(status(&root, &id), "expired");
     root.run(&format!("apply {id}")).exits(3).says("expired");
+    root.run(&format!("plan pull {id} copy")).succeeds();
+    root.run("apply copy").exits(3).says("expired");
 }
 
 #[test]

@@ -51,6 +51,17 @@ impl Expected {
         assert_eq!(ordered.count(), planned);
     }
 
+    /// OpenTofu orders deletes by what it stored with each object: its dependencies at any remove,
+    /// and whether `create_before_destroy` had spread to it. `-target` leaves both out of date, so
+    /// until the next whole apply they are no measure. Returns how many pairs that takes away.
+    pub fn forget_stored_order(&mut self) -> usize {
+        let before = self.order.len();
+        let is_write = |operation: &Operation| !operation.starts_with("delete ");
+        self.order
+            .retain(|(first, then)| is_write(first) && is_write(then));
+        before - self.order.len()
+    }
+
     /// The first way in which pravo's outcome differs. Its first word is the kind of difference.
     pub fn difference(&self, found: &Outcome) -> Option<String> {
         let expected = &self.outcome;
@@ -83,22 +94,6 @@ impl Expected {
             .or_else(turned)
             .or_else(hasty)
             .or_else(|| unequal("objects", [expected, found].map(objects)))
-    }
-
-    /// Whether OpenTofu's order leaves no way to delete an object before another resource takes its
-    /// name. OpenTofu does not try to, and pravo may refuse such a plan.
-    pub fn takes_a_name_too_soon(&self, before: &Objects) -> bool {
-        let after = &self.outcome.objects;
-        let mut order = self.order.clone();
-        for (old, doomed) in before.iter().filter(|(id, _)| !after.contains_key(*id)) {
-            for (new, made) in after.iter().filter(|(id, _)| !before.contains_key(*id)) {
-                let pair = (format!("delete {old}"), format!("create {new}"));
-                if doomed["name"] == made["name"] && !self.replacements.contains(&pair) {
-                    order.insert(pair);
-                }
-            }
-        }
-        transitive(order).iter().any(|(first, then)| first == then)
     }
 }
 

@@ -12,6 +12,7 @@ mod cloud;
 mod compare;
 mod config;
 mod generator;
+mod letting_go;
 mod pravo;
 mod sequence;
 mod tofu;

@@ -19,6 +19,7 @@ impl Pravo {
     }
 
     pub fn apply(&self, step: &Step) -> Result<Outcome, Ran> {
+        let before = self.cloud().objects();
         let ran = self.0.declare(&cue(&step.config)).run(&arguments(step));
         if ran.code != Some(0) {
             return Err(ran);
@@ -27,7 +28,11 @@ impl Pravo {
         for event in events(&ran, "kind", "plan") {
             for change in event["plan"]["changes"].as_array().unwrap() {
                 let text = |key: &str| change[key].as_str().unwrap().to_owned();
-                actions.insert((text("addr"), text("action")));
+                // OpenTofu drops the record of an object that is gone without a word.
+                let id = change["before"]["id"].as_str().unwrap_or_default();
+                if text("action") != "delete" || before.contains_key(id) {
+                    actions.insert((text("addr"), text("action")));
+                }
             }
         }
         actions.retain(|(_, action)| action != "no-op");

@@ -10,6 +10,7 @@ use rand::seq::SliceRandom;
 use super::compare::Expected;
 use super::config::{Config, Step};
 use super::generator::Generator;
+use super::letting_go::Uses;
 use super::pravo::{self, Pravo};
 use super::tofu::{self, Tofu};
 
@@ -26,6 +27,8 @@ pub fn run(program: &Path, seed: u64, steps: usize, counts: &mut Counts) -> Resu
     let mut schedule = StdRng::seed_from_u64(seed);
     let mut count = |what: &str, number| *counts.entry(what.into()).or_default() += number;
     let mut history = String::new();
+    let mut uses = Uses::default();
+    let mut follows_a_part = false;
     let mut agreed = 0;
     for number in 1..=steps * ATTEMPTS_PER_STEP {
         let step = generator.step();
@@ -33,26 +36,27 @@ pub fn run(program: &Path, seed: u64, steps: usize, counts: &mut Counts) -> Resu
         for cloud in [tofu.cloud(), pravo.cloud()] {
             cloud.begin_step(number, step.drift.as_ref());
         }
-        let before = tofu.cloud().objects();
-        let Some(expected) = tofu.apply(&step) else {
+        let Some(mut expected) = tofu.apply(&step) else {
             history += "    only its drift took place: tofu finds a cycle\n";
             count("steps dropped for a cycle in tofu", 1);
             continue;
         };
 
+        if follows_a_part {
+            count(
+                "pairs left out after a -target",
+                expected.forget_stored_order(),
+            );
+        }
         let awaited: BTreeSet<_> = expected.order.iter().map(|pair| &*pair.0).collect();
         let mut held = Vec::from_iter(awaited);
         held.shuffle(&mut schedule);
         pravo.cloud().hold(&held);
         let difference = match pravo.apply(&step) {
-            Ok(outcome) => expected.difference(&outcome),
-            Err(ran)
-                if ran.code == Some(1)
-                    && pravo.cloud().journal().0.is_empty()
-                    && expected.takes_a_name_too_soon(&before) =>
-            {
-                count("sequences ended by a name that cannot be freed in time", 1);
-                break;
+            Ok(outcome) => {
+                let early = uses.excuse(&mut expected, &outcome.journal);
+                count("updates that let go of a removed object first", early);
+                expected.difference(&outcome)
             }
             Err(ran) => {
                 let headline = ran.stderr.lines().find(|line| line.starts_with("Error"));
@@ -73,6 +77,8 @@ pub fn run(program: &Path, seed: u64, steps: usize, counts: &mut Counts) -> Resu
         for (_, action) in &expected.outcome.actions {
             count(&format!("{action}s"), 1);
         }
+        follows_a_part = !step.only.is_empty();
+        uses.note(&step.config);
         generator.accept(step);
         agreed += 1;
         if agreed == steps {

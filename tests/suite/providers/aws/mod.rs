@@ -79,7 +79,7 @@ fn with_pravo(scratch: &Scratch, moto: &Moto) -> Vec<Actions> {
             .succeeds()
     };
     let plan = || -> Actions {
-        let plan = run("plan --full --refresh=all --json --out saved").json();
+        let plan = run("plan --refresh --json --out saved").json();
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         managed(&plan["changes"])
             .map(|change| (text(&change["addr"]), text(&change["action"])))
@@ -173,4 +173,32 @@ fn an_aws_estate_takes_the_same_actions_as_under_opentofu() {
     };
     assert_eq!((count(0, "create"), count(1, "no-op")), (7, 7));
     assert_eq!((count(2, "update"), count(3, "replace")), (3, 3));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_separate_rule_is_no_drift_and_a_new_default_tag_is_a_change() {
+    let root = need!(Scratch::with_providers(&["aws"]));
+    let moto = Moto::start(&need!(program("moto_server")), &root);
+    let run = |command: &str| root.run(&format!("{command} -t endpoint={}", moto.url));
+    let (provider, _) = include_str!("main.cue").split_once("me: ").unwrap();
+    let declare = |rest: &str| {
+        let body = r#"
+        group: $aws.#Resource.aws_security_group & {name: "web"}
+        rule: $aws.#Resource.aws_security_group_rule & {
+            type: "ingress", security_group_id: group.id
+            protocol: "tcp", from_port: 443, to_port: 443, cidr_blocks: ["0.0.0.0/0"]
+        }
+        id: pravo.#Output & {value: json.Marshal(group.id)}"#;
+        root.write("main.cue", format!("{provider}{body}\n{rest}\n"));
+    };
+    declare("");
+    run("init").succeeds();
+    run("apply --auto-approve").succeeds();
+    run("drift").succeeds().says("No drift. 2 resources");
+    run("plan").says("planned 0 · skipped 2");
+    declare(r#"$aws: default_tags: [{tags: team: "shop"}]"#);
+    run("plan --detailed-exitcode")
+        .exits(2)
+        .says("group (aws_security_group) will be updated");
 }

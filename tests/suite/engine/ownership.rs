@@ -1,0 +1,100 @@
+//! Which provider instance a record belongs to.
+
+use super::{actions, applied, apply, changes_made, plan, recorded, tamper, while_missing};
+use crate::providers::fixture::Fixture;
+
+/// An instance that differs from the others only in its secret.
+fn account(name: &str) -> String {
+    format!("{name}: test.#Provider & {{$path: \"provider\", token: \"of {name}\"}}\n")
+}
+
+fn object(instance: &str, name: &str) -> String {
+    format!("a: {instance}.#Resource.test_object & {{name: \"{name}\"}}\n")
+}
+
+fn made_by_dev() -> Fixture {
+    applied(&(account("dev") + &account("prod") + &object("dev", "a")))
+}
+
+const REFUSAL: &str =
+    "a was made through the provider instance dev, which the root no longer declares";
+
+#[test]
+fn nothing_is_destroyed_once_its_instance_is_gone() {
+    let root = made_by_dev();
+    for body in [account("prod"), account("prod") + &object("prod", "other")] {
+        root.declare(&body);
+        for command in [
+            "plan",
+            "apply --auto-approve --refresh=false",
+            "destroy --auto-approve",
+        ] {
+            root.run(command)
+                .exits(1)
+                .says(REFUSAL)
+                .says(r#"add $from: "dev""#);
+        }
+    }
+    root.declare(&account("prod"))
+        .run("drift")
+        .succeeds()
+        .says(REFUSAL);
+    assert_eq!(changes_made(&root), "");
+    apply(root.declare(&(account("prod") + r#"prod: $from: "dev""#)));
+    assert_eq!(changes_made(&root), "delete a");
+}
+
+#[test]
+fn an_only_instance_is_told_from_its_replacement_and_found_among_new_ones() {
+    let root = applied(r#"$t: host: "east", a: #Object & {name: "a"}"#);
+    let alone = root.declare("").read("main.cue").replace("$t", "$other");
+    root.write("main.cue", alone)
+        .run("plan")
+        .exits(1)
+        .says("the provider instance $t,");
+    apply(root.declare(&(account("dev") + r#"$t: host: "east""#)));
+    assert!(
+        root.calls("configure")
+            .iter()
+            .all(|call| call.contains("host=east"))
+    );
+    assert_eq!(changes_made(&root), "delete a");
+}
+
+#[test]
+fn a_record_changes_hands_only_if_the_new_instance_finds_the_very_object() {
+    let root = made_by_dev();
+    root.declare(&(account("prod") + &object("prod", "a")));
+    while_missing(&root, "a", || {
+        root.run("plan --refresh=false").exits(1).says(REFUSAL)
+    });
+    apply(&root).says("a will be recorded anew (provider instance;");
+    apply(root.declare(&account("prod")));
+    assert_eq!(changes_made(&root), "delete a");
+}
+
+#[test]
+fn an_object_that_its_new_instance_lacks_is_replaced_and_not_forgotten() {
+    let root = made_by_dev();
+    root.declare(&(account("dev") + &account("prod") + &object("prod", "a")));
+    let planned = while_missing(&root, "a", || plan(&root, "--out p"));
+    assert_eq!(actions(&planned), "replace a");
+    tamper(&root, "a", "another account's");
+    root.run("plan")
+        .exits(1)
+        .says("finds an object that differs from the record");
+    root.run("apply p").succeeds();
+    assert_eq!(
+        (changes_made(&root), recorded(&root)),
+        ("delete a, create a".into(), "a".into())
+    );
+}
+
+#[test]
+fn an_instance_moves_with_its_group() {
+    let group = |name: &str, rest: &str| format!("{name}: {{{rest}, {}}}", account("p"));
+    let root = applied(&group("old", object("p", "a").trim()));
+    let moved = format!(r#"$from: "old", {}"#, object("p", "other").trim());
+    apply(root.declare(&group("new", &moved)));
+    assert_eq!(changes_made(&root), "delete a, create other");
+}
