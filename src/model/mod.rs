@@ -4,6 +4,7 @@ mod action;
 mod address;
 mod attr_path;
 mod data;
+mod dynamics;
 mod number;
 pub mod plan;
 mod schema;
@@ -14,6 +15,7 @@ mod value;
 pub use action::{Action, Mode};
 pub use address::{Address, AddressError};
 pub use attr_path::{AttrPath, Step};
+pub use dynamics::{DeclaredTypes, Dynamics};
 pub use number::{Number, NumberError};
 pub use schema::{
     Attribute, Block, Function, Identity, NestedBlock, Nesting, Parameter, ProviderSchema, Schema,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value as Json;
 
-use super::Step;
+use super::{Step, Value};
 
 /// Its JSON form is the plugin protocol's: `"string"`, `["list", T]`, `["object", {"a": T}]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,24 @@ pub enum Type {
 }
 
 impl Type {
+    /// The type that a value has by its look alone.
+    pub fn of(value: &Value) -> Type {
+        Type::of_parts(value, |_, child| Type::of(child))
+    }
+
+    /// Like [`Type::of`], with `part` to say the type of each child.
+    pub fn of_parts(value: &Value, mut part: impl FnMut(Step, &Value) -> Type) -> Type {
+        let parts = value.children().map(|(step, child)| part(step, child));
+        match value {
+            Value::Null | Value::Unknown => Type::Dynamic,
+            Value::Bool(_) => Type::Bool,
+            Value::Number(_) => Type::Number,
+            Value::String(_) => Type::String,
+            Value::List(_) => Type::Tuple(parts.collect()),
+            Value::Map(entries) => Type::Object(entries.keys().cloned().zip(parts).collect()),
+        }
+    }
+
     /// The type of one element or field.
     pub fn child(&self, step: &Step) -> Option<&Type> {
         match (self, step) {
@@ -43,6 +61,10 @@ impl Type {
             Type::Tuple(elements) => elements.iter().any(Type::has_dynamic),
             Type::Object(fields) => fields.values().any(Type::has_dynamic),
         }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::json!(self).to_string()
     }
 
     fn from_json(json: &Json) -> Option<Type> {

@@ -21,7 +21,7 @@ pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
 pub use plugin::Launch;
 pub use rules::{Marked, deferred_read, fit, inherited_marks, same_object, without_write_only};
 pub use schemas::{Definition, Schemas};
-pub use wire::json::Dynamics;
+pub use wire::without_types;
 
 /// Runs asynchronous work from synchronous code, whether or not the caller is inside a runtime.
 fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> std::io::Result<T> {

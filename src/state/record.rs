@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::TxnId;
-use crate::model::{Address, AttrPath, Mode, Type, Value};
+use crate::model::{Address, AttrPath, Dynamics, Mode, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -87,7 +87,7 @@ pub struct Values {
     pub sensitive: Vec<AttrPath>,
     /// The type that each dynamic value had when its provider gave it.
     #[serde(skip_serializing_if = "is_default")]
-    pub types: Vec<(AttrPath, Type)>,
+    pub types: Dynamics,
     #[serde(with = "base64_text", skip_serializing_if = "is_default")]
     pub private: Vec<u8>,
     #[serde(skip_serializing_if = "is_default")]

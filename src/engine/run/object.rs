@@ -1,15 +1,17 @@
 //! The way between a provider's objects and the state's records.
 
 use crate::engine::tfstate;
-use crate::providers::{Dynamics, Object};
+use crate::model::Dynamics;
+use crate::providers::Object;
 use crate::state::{Resource, Values};
 
 pub fn object_of(resource: &Resource) -> Object {
     Object {
         value: resource.values.attributes.clone(),
-        dynamics: match tfstate::is_verbatim(&resource.facts) {
-            true => Dynamics::Wrapped,
-            false => Dynamics::Bare,
+        dynamics: match &resource.values.types {
+            // An earlier release did not note that it had imported the values as they were.
+            Dynamics::Bare if tfstate::is_verbatim(&resource.facts) => Dynamics::Wrapped,
+            recorded => recorded.clone(),
         },
         sensitive: resource.values.sensitive.clone(),
         schema_version: resource.facts.schema_version.cast_signed(),
@@ -25,6 +27,7 @@ pub fn with_object(mut resource: Resource, object: Object) -> Resource {
     resource.values = Values {
         attributes: object.value,
         sensitive: object.sensitive,
+        types: object.dynamics,
         private: object.private,
         identity: object.identity,
         identity_version: object.identity_version.cast_unsigned(),

@@ -101,8 +101,22 @@ impl Instance {
             Step::deserialize(step.value.get("value").unwrap_or(&step.value)).ok()
         };
         let paths = self.sensitive_attributes.iter();
-        paths
-            .map(|steps| AttrPath(steps.iter().map_while(step).collect()))
-            .collect()
+        let paths = paths.map(|steps| AttrPath(steps.iter().map_while(step).collect()));
+        let both = paths.flat_map(|path| self.through_wrapper(&path).into_iter().chain([path]));
+        both.collect()
+    }
+
+    /// A path leads straight into a dynamic value. But until a provider has seen the record, that
+    /// value lies one step further down, beside its type, and must be hidden there too.
+    fn through_wrapper(&self, path: &AttrPath) -> Option<AttrPath> {
+        let attributes = self.attributes.as_ref()?;
+        (1..path.0.len()).find_map(|depth| {
+            let (outer, inner) = path.0.split_at(depth);
+            let outer = AttrPath(outer.to_vec());
+            let keys = attributes.at(&outer)?.as_map()?.keys();
+            let deeper = AttrPath([&outer.child("value").0, inner].concat());
+            (keys.map(|key| &**key).eq(["type", "value"]) && attributes.holds(&deeper))
+                .then_some(deeper)
+        })
     }
 }

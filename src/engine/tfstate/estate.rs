@@ -10,7 +10,7 @@ use super::TfstateError;
 use super::document::{self, Document};
 use super::names::{self, ProviderBlock};
 use crate::engine::root::local_names;
-use crate::model::{Address, Mode, ProviderSource, Step};
+use crate::model::{Address, Dynamics, Mode, ProviderSource, Step};
 use crate::state::{Facts, Lifecycle, Output, Outputs, Resource, Values};
 
 /// A tfstate does not say which version of a provider wrote it.
@@ -143,6 +143,7 @@ impl Unlinked {
                 refuse("it has no attributes in JSON; refresh it with OpenTofu first")
             })?,
             sensitive: instance.sensitive_paths(),
+            types: Dynamics::Wrapped,
             private: BASE64_STANDARD
                 .decode(&instance.private)
                 .map_err(|_| refuse("its private data is not base64"))?,

@@ -11,7 +11,7 @@ use super::tree::{Scope, Tree};
 use crate::cue::{Source, format, is_plain_label, syntax};
 use crate::engine::root::local_names;
 use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Step, Value};
-use crate::providers::{Launch, Marked, Package, Provider};
+use crate::providers::{Launch, Marked, Package, Provider, without_types};
 
 const HEADING: &str = "\
 // Written by \"pravo state import-tfstate\" as a start: edit it freely.
@@ -274,7 +274,7 @@ impl Declared<'_> {
 /// Older states do not list what the schema marks sensitive.
 fn recorded(object: &Object, schema: &Schema) -> Marked {
     let values = &object.resource.values;
-    let value = values.attributes.clone();
+    let value = without_types(&values.attributes, schema.ty());
     let mut sensitive = schema
         .block
         .paths_where(&value, &|attribute| attribute.sensitive);

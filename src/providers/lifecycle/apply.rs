@@ -7,7 +7,7 @@ use super::exchange::Exchange;
 use super::{Object, Planned, Provider};
 use crate::model::{Action, Mode, Value};
 use crate::providers::plugin::Rpc;
-use crate::providers::rules::{incompatibility, without_unknowns, without_write_only};
+use crate::providers::rules::{Typed, incompatibility, without_unknowns, without_write_only};
 use crate::providers::wire::messages::{ApplyRequest, ApplyResponse};
 use crate::providers::{Diagnostic, Error, Marked};
 
@@ -80,7 +80,7 @@ impl Provider {
         exchange.guard(&prior.value, &prior.sensitive);
         let request = ApplyRequest {
             type_name: type_name.to_owned(),
-            prior: exchange.encode(&prior.value),
+            prior: exchange.encode_state(Some(prior)),
             planned: exchange.encode(&Value::Null),
             config: exchange.encode(&Value::Null),
             private: prior.private.clone(),
@@ -110,10 +110,12 @@ async fn send(
     };
     let decoded = exchange.decode(response.state.as_ref());
     let verdict = exchange.accept(response.diagnostics);
-    let value = match (decoded, &verdict) {
-        (Ok(value @ Value::Map(_)), _) => value,
-        (Ok(Value::Null), Err(_)) => return (Outcome::Unchanged, verdict.err()),
-        (Ok(Value::Null), Ok(())) if expected.value.is_null() => return (Outcome::Gone, None),
+    let made = match (decoded, &verdict) {
+        (Ok(made), _) if made.value.as_map().is_some() => made,
+        (Ok(made), Err(_)) if made.value.is_null() => return (Outcome::Unchanged, verdict.err()),
+        (Ok(made), Ok(())) if made.value.is_null() && expected.value.is_null() => {
+            return (Outcome::Gone, None);
+        }
         (unusable, _) => {
             let silent = || exchange.fault(Diagnostic::new("it reported success but no object"));
             let error = verdict.err().or(unusable.err()).unwrap_or_else(silent);
@@ -127,12 +129,13 @@ async fn send(
             check(
                 exchange,
                 &expected.value,
-                &value,
+                &made,
                 response.legacy_type_system,
             )
         })
         .and_then(|()| identity.clone().map(drop));
-    let storable = without_write_only(exchange.block(), &without_unknowns(&value));
+    let storable = without_write_only(exchange.block(), &without_unknowns(&made.value));
+    let storable = made.amended(storable, exchange.schema.ty());
     let object = Object {
         private: response.private,
         identity: identity.unwrap_or_default(),
@@ -141,15 +144,15 @@ async fn send(
     (Outcome::Saved(object), verdict.err())
 }
 
-fn check(exchange: &Exchange, planned: &Value, actual: &Value, legacy: bool) -> Result<(), Error> {
+fn check(exchange: &Exchange, planned: &Value, actual: &Typed, legacy: bool) -> Result<(), Error> {
     if planned.is_null() {
         return Err(exchange.fault(Diagnostic::new(
             "it reported a delete but returned the object",
         )));
     }
-    exchange.require_known(actual)?;
-    exchange.require_no_write_only(actual)?;
-    match incompatibility(exchange.schema.ty(), planned, actual) {
+    exchange.require_known(&actual.value)?;
+    exchange.require_no_write_only(&actual.value)?;
+    match incompatibility(&exchange.type_of(actual), planned, &actual.value) {
         // The old SDK cannot keep to its plans.
         Some(path) if !legacy => {
             Err(exchange.fault(Diagnostic::at(path, "the result contradicts its plan")))

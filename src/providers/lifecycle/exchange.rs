@@ -1,18 +1,21 @@
 //! The calls about one object: its schema, the secrets sent, and the warnings received.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use prost::Message;
 
 use super::{Object, Provider};
-use crate::model::{AttrPath, Block, Mode, Schema, Type, Value};
+use crate::model::{AttrPath, Block, DeclaredTypes, Dynamics, Mode, Schema, Type, Value};
 use crate::providers::plugin::Rpc;
-use crate::providers::rules::{carry_marks, conform, fill_blocks, fit, inherited_marks};
+use crate::providers::rules::{
+    Typed, carry_marks, conform, fill_blocks, fit, inherited_marks, outside_sets,
+};
 use crate::providers::secrets::Secrets;
 use crate::providers::wire::messages::{
     self, ClientCapabilities, ConfigRequest, Deferred, DynamicValue, SEVERITY_WARNING, Verdict,
 };
-use crate::providers::{Answer, Diagnostic, Dynamics, Error, Marked, Reply, wire};
+use crate::providers::{Answer, Diagnostic, Error, Marked, Reply, wire};
 
 pub const CAPABILITIES: Option<ClientCapabilities> = Some(ClientCapabilities {
     deferral_allowed: false,
@@ -71,8 +74,21 @@ impl Exchange {
         Ok(fitted)
     }
 
+    /// For a value of which no part came from the provider.
     pub fn encode(&self, value: &Value) -> Option<DynamicValue> {
-        wire::encode(value, self.schema.ty())
+        self.encode_typed(value, DeclaredTypes::none())
+    }
+
+    pub fn encode_typed(&self, value: &Value, types: &DeclaredTypes) -> Option<DynamicValue> {
+        wire::encode(value, self.schema.ty(), types)
+    }
+
+    /// An object as the provider gave it, or null for none.
+    pub fn encode_state(&self, object: Option<&Object>) -> Option<DynamicValue> {
+        match object {
+            Some(object) => self.encode_typed(&object.value, object.dynamics.types()),
+            None => self.encode(&Value::Null),
+        }
     }
 
     pub fn identity_type(&self) -> Option<Type> {
@@ -84,7 +100,7 @@ impl Exchange {
     pub fn encode_identity(&self, object: &Object) -> Option<messages::Identity> {
         let ty = self.identity_type()?;
         let identity = conform(object.identity.as_ref()?, &ty).ok()?;
-        let data = wire::encode(&identity, &ty);
+        let data = wire::encode(&identity, &ty, DeclaredTypes::none());
         Some(messages::Identity { data })
     }
 
@@ -160,7 +176,7 @@ impl Exchange {
         })
     }
 
-    pub fn decode_as(&self, encoded: Option<&DynamicValue>, ty: &Type) -> Result<Value, Error> {
+    pub fn decode_as(&self, encoded: Option<&DynamicValue>, ty: &Type) -> Result<Typed, Error> {
         wire::decode(encoded, ty).map_err(|problem| {
             let summary = format!("its reply does not fit its schema: {}", problem.summary);
             self.fault(Diagnostic { summary, ..problem })
@@ -168,10 +184,10 @@ impl Exchange {
     }
 
     /// Also guards the value: an error in the same reply may quote what the provider just made.
-    pub fn decode(&mut self, encoded: Option<&DynamicValue>) -> Result<Value, Error> {
-        let value = self.decode_as(encoded, self.schema.ty())?;
-        self.guard(&value, &[]);
-        Ok(value)
+    pub fn decode(&mut self, encoded: Option<&DynamicValue>) -> Result<Typed, Error> {
+        let decoded = self.decode_as(encoded, self.schema.ty())?;
+        self.guard(&decoded.value, &[]);
+        Ok(decoded)
     }
 
     pub fn decode_identity(
@@ -181,7 +197,7 @@ impl Exchange {
         let (Some(identity), Some(ty)) = (identity, self.identity_type()) else {
             return Ok(None);
         };
-        let identity = self.decode_as(identity.data.as_ref(), &ty)?;
+        let identity = self.decode_as(identity.data.as_ref(), &ty)?.value;
         Ok(Some(identity).filter(|identity| !identity.is_null() && identity.is_known()))
     }
 
@@ -209,18 +225,39 @@ impl Exchange {
         encoded: Option<&DynamicValue>,
         sent: &Marked,
     ) -> Result<Option<Object>, Error> {
-        let value = self.decode(encoded)?;
-        self.require_known(&value)?;
-        self.require_no_write_only(&value)?;
-        Ok((!value.is_null()).then(|| self.object(fill_blocks(self.block(), &value), sent)))
+        let found = self.decode(encoded)?;
+        self.require_known(&found.value)?;
+        self.require_no_write_only(&found.value)?;
+        if found.value.is_null() {
+            return Ok(None);
+        }
+        let filled = fill_blocks(self.block(), &found.value);
+        Ok(Some(
+            self.object(found.amended(filled, self.schema.ty()), sent),
+        ))
+    }
+
+    /// The type of an object with its dynamic parts filled in, which shows the sets among them.
+    pub fn type_of<'a>(&'a self, object: &'a Typed) -> Cow<'a, Type> {
+        object.types.resolve(&object.value, self.schema.ty())
+    }
+
+    /// The sensitive paths of a reply to `sent`.
+    pub fn marks(&self, sent: &Marked, reply: &Typed) -> Vec<AttrPath> {
+        let mut sent = sent.clone();
+        if !reply.types.is_empty() && !sent.sensitive.is_empty() {
+            let ty = self.type_of(reply);
+            (sent.sensitive.iter_mut()).for_each(|path| *path = outside_sets(path, &ty));
+        }
+        carry_marks(self.block(), &sent, &reply.value)
     }
 
     /// An object with neither private data nor an identity yet.
-    pub fn object(&self, value: Value, sent: &Marked) -> Object {
+    pub fn object(&self, reply: Typed, sent: &Marked) -> Object {
         Object {
-            sensitive: carry_marks(self.block(), sent, &value),
-            value,
-            dynamics: Dynamics::Bare,
+            sensitive: self.marks(sent, &reply),
+            value: reply.value,
+            dynamics: Dynamics::Declared(reply.types),
             schema_version: self.schema.version,
             private: Vec::new(),
             identity: None,

@@ -5,7 +5,9 @@ mod exchange;
 mod plan;
 mod refresh;
 mod transient;
+mod upgrade;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 pub use self::apply::Outcome;
@@ -13,12 +15,13 @@ use self::exchange::{CAPABILITIES, Exchange};
 pub use self::plan::{PlanRequest, Planned};
 pub use self::transient::Opened;
 use super::plugin::{Launch, Plugin, Rpc};
+use super::rules::Origin;
 use super::secrets::Secrets;
 use super::wire::messages::{
     ConfigureRequest, ValidateProviderRequest, ValidateProviderResponse, Verdict,
 };
-use super::{Answer, Dynamics, Error, Marked, Package, Schemas};
-use crate::model::{AttrPath, Mode, Schema, Value};
+use super::{Answer, Error, Marked, Package, Schemas};
+use crate::model::{AttrPath, Dynamics, Mode, Schema, Type, Value};
 
 /// Providers turn features on by this number, so it is that of the OpenTofu whose protocol
 /// pravo speaks.
@@ -31,6 +34,7 @@ pub struct Provider {
     schemas: Arc<Schemas>,
     /// Those of its own configuration, which it may quote in any reply.
     secrets: Arc<OnceLock<Secrets>>,
+    fully_configured: Arc<AtomicBool>,
 }
 
 /// What a record keeps of a real object. Write-only attributes are null.
@@ -47,6 +51,10 @@ pub struct Object {
 }
 
 impl Object {
+    fn origin<'a>(&'a self, ty: &'a Type) -> Origin<'a> {
+        Origin::new(&self.value, ty, self.dynamics.types())
+    }
+
     fn marked(&self) -> Marked {
         Marked {
             value: self.value.clone(),
@@ -66,6 +74,7 @@ impl Provider {
             plugin: Arc::new(plugin),
             schemas,
             secrets: Arc::default(),
+            fully_configured: Arc::default(),
         })
     }
 
@@ -90,7 +99,13 @@ impl Provider {
         };
         let response: Verdict = exchange.call(Rpc::Configure, request).await?;
         exchange.accept(response.diagnostics)?;
+        (self.fully_configured).store(config.value.is_known(), Ordering::Relaxed);
         exchange.finish(())
+    }
+
+    /// With an unknown in its configuration, it does not know where its objects are.
+    fn is_fully_configured(&self) -> bool {
+        self.fully_configured.load(Ordering::Relaxed)
     }
 
     /// Has the provider check the configuration of a resource or a data source.

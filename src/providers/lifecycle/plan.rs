@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::exchange::{CAPABILITIES, Exchange};
 use super::{Object, Provider};
-use crate::model::{Action, AttrPath, Mode, Value};
+use crate::model::{Action, AttrPath, DeclaredTypes, Mode, Value};
 use crate::providers::plugin::Rpc;
 use crate::providers::rules::{
-    Ignored, carry_marks, incompatibility, plan_violation, propose, replacement_paths,
+    Ignored, Keep, Typed, incompatibility, plan_violation, propose, replacement_paths,
 };
 use crate::providers::wire::messages::{self, ApplyRequest, PlanResponse};
 use crate::providers::{Answer, Diagnostic, Error, Marked};
@@ -38,11 +38,13 @@ pub(super) struct Change {
     pub request: ApplyRequest,
     pub prior: Option<Object>,
     pub config: Marked,
+    /// Those of the planned value.
+    types: DeclaredTypes,
 }
 
 /// One checked answer of the provider.
 struct Draft {
-    after: Value,
+    after: Typed,
     requires_replace: Vec<AttrPath>,
     request: ApplyRequest,
 }
@@ -63,7 +65,7 @@ impl Provider {
             None if request.prior.is_some() => Action::Replace,
             None => Action::Create,
             Some(_) if !requires_replace.is_empty() => Action::Replace,
-            Some(prior) if prior.value == draft.after => Action::NoOp,
+            Some(prior) if prior.value == draft.after.value => Action::NoOp,
             Some(_) => Action::Update,
         };
         if !requires_replace.is_empty() {
@@ -77,14 +79,14 @@ impl Provider {
         }
 
         let after = Marked {
-            value: draft.after.clone(),
-            sensitive: carry_marks(&schema.block, &config, &draft.after),
+            value: draft.after.value.clone(),
+            sensitive: exchange.marks(&config, &draft.after),
         };
         let requires_replace = requires_replace.into_iter();
         let planned = Planned {
             action,
             sensitive: exchange.marks_after(prior, &config.value, after),
-            after: draft.after,
+            after: draft.after.value,
             requires_replace: requires_replace
                 .map(|path| exchange.secrets.scrub_path(path))
                 .collect(),
@@ -92,6 +94,7 @@ impl Provider {
                 request: draft.request,
                 prior: prior.cloned(),
                 config,
+                types: draft.after.types,
             }),
         };
         exchange.finish(planned)
@@ -119,7 +122,8 @@ impl Provider {
             ))));
         }
         let schema = self.schemas.get(Mode::Managed, request.type_name)?;
-        match incompatibility(schema.ty(), saved_after, &planned.after) {
+        let ty = planned.change.types.resolve(&planned.after, schema.ty());
+        match incompatibility(&ty, saved_after, &planned.after) {
             None => Ok(reply),
             Some(path) => {
                 let secret = planned
@@ -142,8 +146,9 @@ impl Provider {
         if !self.schemas.abilities().plans_destroy {
             return exchange.finish(private);
         }
-        let (_, response) = ask(&mut exchange, Some(prior), &Value::Null, private).await?;
-        if !exchange.decode(response.planned.as_ref())?.is_null() {
+        let nothing = Typed::default();
+        let (_, response) = ask(&mut exchange, Some(prior), &nothing, private).await?;
+        if !exchange.decode(response.planned.as_ref())?.value.is_null() {
             return Err(exchange.fault(Diagnostic::new("it planned to keep a deleted object")));
         }
         exchange.finish(response.private)
@@ -158,23 +163,29 @@ async fn draft(
     private: Vec<u8>,
 ) -> Result<Draft, Error> {
     let before = prior.map_or(&Value::Null, |prior| &prior.value);
-    let effective = ignored.in_config(before, config);
+    let mut effective = Typed::from(ignored.in_config(before, config));
+    // What stands in for an ignored value is the provider's; the rest goes as it was written.
+    let kept = types_from(exchange, prior, &effective.value);
+    let kept = (kept.entries().into_iter()).filter(|(path, _)| ignored.touches(path));
+    effective.types = kept.map(|(path, ty)| (path, ty.clone())).collect();
     let (request, response) = ask(exchange, prior, &effective, private).await?;
     let mut encoded = response.planned;
     let mut after = exchange.decode(encoded.as_ref())?;
-    if after.as_map().is_none() {
+    if after.value.as_map().is_none() {
         return Err(exchange.fault(Diagnostic::new("it planned no object")));
     }
-    exchange.require_no_write_only(&after)?;
+    exchange.require_no_write_only(&after.value)?;
 
     if response.legacy_type_system {
         // The old SDK cannot keep to the rules, and may undo what was ignored.
-        let restored = ignored.in_plan(before, &after);
-        if restored != after {
-            encoded = exchange.encode(&restored);
-            after = restored;
+        let restored = ignored.in_plan(before, &after.value);
+        if restored != after.value {
+            after = after.amended(restored, exchange.schema.ty());
+            encoded = exchange.encode_typed(&after.value, &after.types);
         }
-    } else if let Some(violation) = plan_violation(exchange.block(), before, &effective, &after) {
+    } else if let Some(violation) =
+        plan_violation(exchange.block(), before, &effective.value, &after.value)
+    {
         return Err(exchange.fault(violation));
     }
 
@@ -182,9 +193,13 @@ async fn draft(
         .requires_replace
         .into_iter()
         .filter(|_| prior.is_some());
-    let requires_replace =
-        replacement_paths(exchange.block(), before, &after, claimed.map(Into::into))
-            .map_err(|problem| exchange.fault(problem))?;
+    let requires_replace = replacement_paths(
+        exchange.block(),
+        before,
+        &after.value,
+        claimed.map(Into::into),
+    )
+    .map_err(|problem| exchange.fault(problem))?;
     let request = ApplyRequest {
         planned: encoded,
         private: response.private,
@@ -202,7 +217,7 @@ async fn draft(
 async fn ask(
     exchange: &mut Exchange,
     prior: Option<&Object>,
-    config: &Value,
+    config: &Typed,
     private: Vec<u8>,
 ) -> Result<(ApplyRequest, PlanResponse), Error> {
     if let Some(prior) = prior {
@@ -211,15 +226,16 @@ async fn ask(
     let before = prior.map_or(&Value::Null, |prior| &prior.value);
     let apply = ApplyRequest {
         type_name: exchange.type_name.clone(),
-        prior: exchange.encode(before),
-        config: exchange.encode(config),
+        prior: exchange.encode_state(prior),
+        config: exchange.encode_typed(&config.value, &config.types),
         meta: exchange.meta(),
         ..ApplyRequest::default()
     };
+    let proposed = propose(exchange.block(), before, &config.value);
     let request = messages::PlanRequest {
         type_name: apply.type_name.clone(),
         prior: apply.prior.clone(),
-        proposed: exchange.encode(&propose(exchange.block(), before, config)),
+        proposed: exchange.encode_typed(&proposed, &types_from(exchange, prior, &proposed)),
         config: apply.config.clone(),
         private,
         meta: apply.meta.clone(),
@@ -230,4 +246,12 @@ async fn ask(
     exchange.accept(std::mem::take(&mut response.diagnostics))?;
     exchange.refuse_deferral(response.deferred.take())?;
     Ok((apply, response))
+}
+
+/// The types of `value`, where its parts that are as in `prior` keep the types that they had.
+fn types_from(exchange: &Exchange, prior: Option<&Object>, value: &Value) -> DeclaredTypes {
+    let ty = exchange.schema.ty();
+    let typed = prior.filter(|prior| !prior.dynamics.types().is_empty());
+    let types = typed.map(|prior| prior.origin(ty).retype(value, ty, Keep::Unchanged));
+    types.unwrap_or_default()
 }

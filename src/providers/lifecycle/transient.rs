@@ -8,7 +8,7 @@ use tokio::task::JoinHandle;
 
 use super::exchange::{CAPABILITIES, Exchange};
 use super::{Object, Provider};
-use crate::model::{AttrPath, Function, Mode, Step, Value};
+use crate::model::{AttrPath, DeclaredTypes, Function, Mode, Step, Value};
 use crate::providers::plugin::Rpc;
 use crate::providers::rules::conform;
 use crate::providers::wire::messages::{
@@ -115,7 +115,9 @@ impl Provider {
                     let path = AttrPath(index.map(Step::Index).into_iter().collect());
                     return Err(in_args(Diagnostic::at(path, error.text)));
                 }
-                let value = exchange.decode_as(response.result.as_ref(), &function.result)?;
+                let value = exchange
+                    .decode_as(response.result.as_ref(), &function.result)?
+                    .value;
                 if args.value.is_known() {
                     exchange.require_known(&value)?;
                 }
@@ -167,7 +169,11 @@ fn arguments(function: &Function, args: &Value) -> Result<Option<Vec<DynamicValu
             return Ok(None);
         }
         let argument = conform(argument, &parameter.ty).map_err(|why| why.within(index))?;
-        encoded.extend(wire::encode(&argument, &parameter.ty));
+        encoded.extend(wire::encode(
+            &argument,
+            &parameter.ty,
+            DeclaredTypes::none(),
+        ));
     }
     Ok(Some(encoded))
 }

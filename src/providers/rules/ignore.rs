@@ -71,6 +71,11 @@ impl<'a> Ignored<'a> {
         })
     }
 
+    /// Whether the value at `path` holds something ignored, or lies inside something that is.
+    pub fn touches(&self, path: &AttrPath) -> bool {
+        (self.paths.iter()).any(|ignored| ignored.starts_with(path) || path.starts_with(ignored))
+    }
+
     pub fn in_plan(&self, prior: &Value, planned: &Value) -> Value {
         let mut result = planned.clone();
         if !prior.is_null() {

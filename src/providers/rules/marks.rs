@@ -49,7 +49,7 @@ pub fn inherited_marks(
 }
 
 /// An element has no fixed place in a set, so a mark inside one covers the whole set.
-fn outside_sets(path: &AttrPath, mut ty: &Type) -> AttrPath {
+pub fn outside_sets(path: &AttrPath, mut ty: &Type) -> AttrPath {
     let steps = path.0.iter().map_while(|step| {
         if matches!(ty, Type::Set(_)) {
             return None;

@@ -5,23 +5,29 @@ mod fit;
 mod ignore;
 mod marks;
 mod propose;
+mod retype;
 
 pub(super) use check::{incompatibility, plan_violation, replacement_paths};
 pub use fit::fit;
 pub(super) use fit::{conform, fill_blocks, misfit, normal_text, prune};
 pub(super) use ignore::Ignored;
-pub(super) use marks::carry_marks;
 pub use marks::{Marked, inherited_marks};
+pub(super) use marks::{carry_marks, outside_sets};
 pub use propose::deferred_read;
 pub(super) use propose::propose;
+pub(super) use retype::{Keep, Origin, Typed};
 
 use crate::model::{Attribute, Block, NestedBlock, Nesting, Value};
 
-/// The one order that sets have. Elements with unknowns may yet differ, so they never merge.
 pub(super) fn as_set(mut items: Vec<Value>) -> Value {
-    items.sort();
-    items.dedup_by(|a, b| a == b && a.is_known());
+    order_set(&mut items, |item| item);
     Value::list(items)
+}
+
+/// The one order that sets have. Elements with unknowns may yet differ, so they never merge.
+fn order_set<T>(items: &mut Vec<T>, value: impl Fn(&T) -> &Value) {
+    items.sort_by(|a, b| value(a).cmp(value(b)));
+    items.dedup_by(|a, b| value(a) == value(b) && value(a).is_known());
 }
 
 /// `value` with `change` applied to each of its objects.

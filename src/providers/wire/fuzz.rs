@@ -1,23 +1,24 @@
 //! The value codec under [`crate::fuzz`]. An input is a type in JSON, a newline and a value.
 
+use std::collections::BTreeMap;
+
 use rand::Rng;
 use serde_json::json;
 
-use super::json::Dynamics;
 use super::{json, msgpack};
 use crate::fuzz::mutate::{self, ODD_NUMBERS, ODD_TEXTS, pick};
 use crate::fuzz::{Dice, round};
-use crate::model::{Type, Value};
-use crate::providers::rules::conform;
+use crate::model::{DeclaredTypes, Step, Type, Value};
+use crate::providers::rules::{Keep, Origin, Typed, conform};
 
 #[test]
 fn a_value_that_decodes_fits_its_type_and_survives_the_wire() {
     let make = |dice: &mut Dice| {
         let ty = any_type(dice, 3);
-        let value = value_of(dice, &ty);
+        let Typed { value, types } = value_of(dice, &ty);
         let (packed, stored) = (
-            msgpack::encode(&value, &ty),
-            json::encode(&value, &ty, Dynamics::Bare),
+            msgpack::encode(&value, &ty, &types),
+            json::encode(&json::wrap(&value, &types)),
         );
         let encoded = match dice.gen_range(0..5) {
             0 => packed,
@@ -33,18 +34,26 @@ fn a_value_that_decodes_fits_its_type_and_survives_the_wire() {
         let Ok(ty) = serde_json::from_slice(ty) else {
             return false;
         };
-        let stored = json::decode(encoded, &ty).and_then(|value| conform(&value, &ty));
-        let Ok(value) = stored.or_else(|_| msgpack::decode(encoded, &ty)) else {
+        let decoded = json::decode(encoded, &ty).or_else(|_| msgpack::decode(encoded, &ty));
+        let Ok(Typed { value, types }) = decoded else {
             return false;
         };
-        let is_same = |other: Result<Value, _>| other.is_ok_and(|other| other == value);
-        assert!(is_same(conform(&value, &ty)), "it does not fit its type");
-        let unpacked = msgpack::decode(&msgpack::encode(&value, &ty), &ty);
+        let is_same = |other: Result<Typed, _>| {
+            other.is_ok_and(|other| other.value == value && other.types == types)
+        };
+        let fits = conform(&value, &ty).is_ok_and(|fitted| fitted == value);
+        assert!(fits, "it does not fit its type");
+        let unpacked = msgpack::decode(&msgpack::encode(&value, &ty, &types), &ty);
         assert!(is_same(unpacked), "MessagePack changes it");
         // A state holds no unknown.
         if value.is_known() {
-            let restored = json::decode(&json::encode(&value, &ty, Dynamics::Bare), &ty);
+            let recorded = serde_json::from_str(&json!(types).to_string()).unwrap();
+            let restored = json::decode(&json::encode(&json::wrap(&value, &recorded)), &ty);
             assert!(is_same(restored), "JSON changes it");
+            for keep in [Keep::Unchanged, Keep::Fitting] {
+                let carried = Origin::new(&value, &ty, &types).retype(&value, &ty, keep);
+                assert!(carried == types, "an unchanged value loses its types");
+            }
         }
         true
     });
@@ -71,23 +80,37 @@ fn any_type(dice: &mut Dice, depth: u32) -> Type {
     }
 }
 
-fn value_of(dice: &mut Dice, ty: &Type) -> Value {
+/// Sets are left out of order, and may repeat an element.
+fn value_of(dice: &mut Dice, ty: &Type) -> Typed {
     match ty {
-        _ if dice.gen_ratio(1, 10) => pick(dice, &[Value::Null, Value::Unknown]).clone(),
-        Type::String => (*pick(dice, ODD_TEXTS)).into(),
-        Type::Number => (pick(dice, ODD_NUMBERS).parse()).map_or(Value::Null, Value::Number),
-        Type::Bool => Value::Bool(dice.r#gen()),
+        _ if dice.gen_ratio(1, 10) => pick(dice, &[Value::Null, Value::Unknown]).clone().into(),
+        Type::String => Value::from(*pick(dice, ODD_TEXTS)).into(),
+        Type::Number => (pick(dice, ODD_NUMBERS).parse())
+            .map_or(Value::Null, Value::Number)
+            .into(),
+        Type::Bool => Value::Bool(dice.r#gen()).into(),
         Type::Dynamic => {
             let actual = any_type(dice, 1);
-            value_of(dice, &actual)
+            value_of(dice, &actual).declaring(actual)
         }
-        Type::List(ty) | Type::Set(ty) => Value::list(few(dice, |dice| value_of(dice, ty))),
-        Type::Map(ty) => Value::map(few(dice, |dice| {
-            (*pick(dice, ODD_TEXTS), value_of(dice, ty))
-        })),
-        Type::Tuple(types) => Value::list(types.iter().map(|ty| value_of(dice, ty))),
+        Type::List(ty) | Type::Set(ty) => Typed::list(few(dice, |dice| value_of(dice, ty))),
+        Type::Map(ty) => {
+            // Unlike `Typed::map`, this leaves the keys as odd as they are.
+            let entry = |dice: &mut Dice| (*pick(dice, ODD_TEXTS), value_of(dice, ty));
+            let entries: BTreeMap<_, _> = few(dice, entry).into_iter().collect();
+            let types = entries
+                .iter()
+                .map(|(key, it)| (Step::from(*key), it.types.clone()));
+            let types = DeclaredTypes::of_children(types);
+            let value = Value::map(entries.into_iter().map(|(key, it)| (key, it.value)));
+            Typed { value, types }
+        }
+        Type::Tuple(types) => Typed::list(types.iter().map(|ty| value_of(dice, ty)).collect()),
         Type::Object(types) => {
-            Value::map((types.iter()).map(|(name, ty)| (name.clone(), value_of(dice, ty))))
+            let fields = types
+                .iter()
+                .map(|(name, ty)| (name.clone(), value_of(dice, ty)));
+            Typed::map(fields.collect())
         }
     }
 }

@@ -2,59 +2,71 @@
 
 use serde_json::json;
 
-use super::type_of;
-use crate::model::{Type, Value};
+use crate::model::{DeclaredTypes, Step, Type, Value};
 use crate::providers::Diagnostic;
-use crate::providers::rules::conform;
+use crate::providers::rules::{Typed, conform};
 
-/// How a record holds its dynamic values. Their look cannot tell: a user's own value may well be
-/// `{type: "string", value: "x"}`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dynamics {
-    Bare,
-    /// Beside their types, as an OpenTofu state has them.
-    Wrapped,
+pub fn encode(stored: &Value) -> Vec<u8> {
+    json!(stored).to_string().into_bytes()
 }
 
-/// `value` may follow an older schema than `ty`; whatever `ty` does not describe passes through.
-pub fn encode(value: &Value, ty: &Type, held: Dynamics) -> Vec<u8> {
-    json!(wrap(value, ty, held)).to_string().into_bytes()
-}
-
-pub fn decode(bytes: &[u8], ty: &Type) -> Result<Value, Diagnostic> {
-    let value = serde_json::from_slice(bytes)
+pub fn decode(bytes: &[u8], ty: &Type) -> Result<Typed, Diagnostic> {
+    let stored = serde_json::from_slice(bytes)
         .map_err(|error| Diagnostic::new(format!("malformed JSON: {error}")))?;
-    Ok(unwrap(&value, ty))
+    conformed(unwrap(&stored, ty), ty)
 }
 
-fn wrap(value: &Value, ty: &Type, held: Dynamics) -> Value {
-    match ty {
-        Type::Dynamic if value.is_null() => Value::Null,
-        Type::Dynamic if held == Dynamics::Wrapped && wrapped(value).is_some() => value.clone(),
-        Type::Dynamic => {
-            let declaration = Value::from_json(&json!(type_of(value))).unwrap_or_default();
-            Value::map([("type", declaration), ("value", value.clone())])
+/// `value` with each declared type beside its part. This needs no schema, so it also serves a
+/// value whose schema is gone.
+pub fn wrap(value: &Value, types: &DeclaredTypes) -> Value {
+    if types.is_empty() {
+        return value.clone();
+    }
+    let inner = value.map_children(|step, child| wrap(child, types.child(&step)));
+    match types.own() {
+        None => inner,
+        Some(ty) => {
+            let declaration = Value::from_json(&json!(ty)).unwrap_or_default();
+            Value::map([("type", declaration), ("value", inner)])
         }
-        _ => value.map_children(|step, child| match ty.child(&step) {
-            Some(ty) => wrap(child, ty, held),
-            None => child.clone(),
-        }),
     }
 }
 
-fn unwrap(value: &Value, ty: &Type) -> Value {
-    match ty {
-        Type::Dynamic => wrapped(value).unwrap_or_else(|| value.clone()),
-        _ => value.map_children(|step, child| match ty.child(&step) {
-            Some(ty) => unwrap(child, ty),
-            None => child.clone(),
+/// Takes the types off the parts that `ty` leaves open. What `ty` does not describe passes through.
+pub fn unwrap(stored: &Value, ty: &Type) -> Typed {
+    let child = |(step, child): (Step, &Value)| match ty.child(&step) {
+        Some(ty) => unwrap(child, ty),
+        None => child.clone().into(),
+    };
+    let children = || stored.children().map(child);
+    match (stored, ty) {
+        _ if !ty.has_dynamic() => stored.clone().into(),
+        (_, Type::Dynamic) => wrapped(stored).unwrap_or_else(|| {
+            let value = conform(stored, ty).unwrap_or_else(|_| stored.clone());
+            let declared = Type::of(&value);
+            Typed::from(value).declaring(declared)
         }),
+        // The elements get their final form first, as their order follows from it.
+        (Value::List(_), Type::Set(element)) => Typed::set(
+            children()
+                .map(|item| conformed(item.clone(), element).unwrap_or(item))
+                .collect(),
+        ),
+        (Value::List(_), _) => Typed::list(children().collect()),
+        (Value::Map(entries), _) => Typed::map(entries.keys().cloned().zip(children()).collect()),
+        _ => stored.clone().into(),
     }
 }
 
 /// The value inside, if this is exactly a type and a value of that type.
-fn wrapped(value: &Value) -> Option<Value> {
-    let entries = value.as_map().filter(|entries| entries.len() == 2)?;
+fn wrapped(stored: &Value) -> Option<Typed> {
+    let entries = stored.as_map().filter(|entries| entries.len() == 2)?;
     let ty: Type = serde_json::from_value(json!(entries.get("type")?)).ok()?;
-    conform(&unwrap(entries.get("value")?, &ty), &ty).ok()
+    let inner = conformed(unwrap(entries.get("value")?, &ty), &ty).ok()?;
+    Some(inner.declaring(ty))
+}
+
+fn conformed(typed: Typed, ty: &Type) -> Result<Typed, Diagnostic> {
+    let value = conform(&typed.value, ty)?;
+    Ok(Typed { value, ..typed })
 }

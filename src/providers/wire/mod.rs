@@ -9,41 +9,29 @@ pub mod schema;
 
 use self::messages::{DynamicValue, Selector};
 use super::Diagnostic;
-use super::rules::conform;
-use crate::model::{AttrPath, Step, Type, Value};
+use super::rules::Typed;
+use crate::model::{AttrPath, DeclaredTypes, Step, Type, Value};
 
-/// `value` must conform to `ty`.
-pub fn encode(value: &Value, ty: &Type) -> Option<DynamicValue> {
+/// `value` must conform to `ty`. A dynamic part that `types` lacks is typed by its look.
+pub fn encode(value: &Value, ty: &Type, types: &DeclaredTypes) -> Option<DynamicValue> {
     Some(DynamicValue {
-        msgpack: msgpack::encode(value, ty),
+        msgpack: msgpack::encode(value, ty, types),
         json: Vec::new(),
     })
 }
 
 /// The result conforms to `ty`. An absent or empty value is null.
-pub fn decode(encoded: Option<&DynamicValue>, ty: &Type) -> Result<Value, Diagnostic> {
+pub fn decode(encoded: Option<&DynamicValue>, ty: &Type) -> Result<Typed, Diagnostic> {
     match encoded {
         Some(encoded) if !encoded.msgpack.is_empty() => msgpack::decode(&encoded.msgpack, ty),
-        Some(encoded) if !encoded.json.is_empty() => conform(&json::decode(&encoded.json, ty)?, ty),
-        _ => Ok(Value::Null),
+        Some(encoded) if !encoded.json.is_empty() => json::decode(&encoded.json, ty),
+        _ => Ok(Typed::default()),
     }
 }
 
-/// The type that a value declares where the schema leaves it open.
-fn type_of(value: &Value) -> Type {
-    match value {
-        Value::Null | Value::Unknown => Type::Dynamic,
-        Value::Bool(_) => Type::Bool,
-        Value::Number(_) => Type::Number,
-        Value::String(_) => Type::String,
-        Value::List(items) => Type::Tuple(items.iter().map(type_of).collect()),
-        Value::Map(entries) => Type::Object(
-            entries
-                .iter()
-                .map(|(k, v)| (k.clone(), type_of(v)))
-                .collect(),
-        ),
-    }
+/// The attributes of an object in an OpenTofu state, as a configuration would write them.
+pub fn without_types(stored: &Value, ty: &Type) -> Value {
+    json::unwrap(stored, ty).value
 }
 
 impl From<messages::Path> for AttrPath {

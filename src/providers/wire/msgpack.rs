@@ -2,31 +2,41 @@
 
 use rmpv::{Value as Packed, ValueRef};
 
-use super::type_of;
-use crate::model::{Number, Step, Type, Value};
+use crate::model::{DeclaredTypes, Number, Step, Type, Value};
 use crate::providers::Diagnostic;
-use crate::providers::rules::{as_set, misfit, normal_text};
+use crate::providers::rules::{Typed, misfit, normal_text};
 
 /// rmpv counts two levels for each array or map, and recurses on the stack.
 const MAX_DEPTH: usize = 256;
 
-pub fn encode(value: &Value, ty: &Type) -> Vec<u8> {
+pub fn encode(value: &Value, ty: &Type, types: &DeclaredTypes) -> Vec<u8> {
     let mut bytes = Vec::new();
-    rmpv::encode::write_value(&mut bytes, &pack(value, ty)).expect("a Vec accepts every write");
+    rmpv::encode::write_value(&mut bytes, &pack(value, ty, types))
+        .expect("a Vec accepts every write");
     bytes
 }
 
-fn pack(value: &Value, ty: &Type) -> Packed {
-    let child =
-        |(step, child): (Step, &Value)| pack(child, ty.child(&step).unwrap_or(&Type::Dynamic));
+fn pack(value: &Value, ty: &Type, types: &DeclaredTypes) -> Packed {
+    let declaring = |declared: &Type| {
+        let declaration = Packed::Binary(declared.to_json().into_bytes());
+        Packed::Array(vec![declaration, pack_as(value, declared, types)])
+    };
+    match (ty, types.own(), value) {
+        (Type::Dynamic, Some(declared), _) => declaring(declared),
+        (Type::Dynamic, None, Value::Null | Value::Unknown) => pack_as(value, ty, types),
+        (Type::Dynamic, None, _) => declaring(&Type::of(value)),
+        _ => pack_as(value, ty, types),
+    }
+}
+
+fn pack_as(value: &Value, ty: &Type, types: &DeclaredTypes) -> Packed {
+    let child = |(step, child): (Step, &Value)| {
+        let ty = ty.child(&step).unwrap_or(&Type::Dynamic);
+        pack(child, ty, types.child(&step))
+    };
     match value {
         Value::Null => Packed::Nil,
         Value::Unknown => Packed::Ext(0, vec![0]),
-        _ if *ty == Type::Dynamic => {
-            let actual = type_of(value);
-            let declaration = serde_json::json!(actual).to_string().into_bytes();
-            Packed::Array(vec![Packed::Binary(declaration), pack(value, &actual)])
-        }
         Value::Bool(flag) => (*flag).into(),
         Value::Number(Number::Int(int)) => (*int).into(),
         // Decimal text is exact, which a float seldom is.
@@ -40,24 +50,64 @@ fn pack(value: &Value, ty: &Type) -> Packed {
     }
 }
 
-pub fn decode(mut bytes: &[u8], ty: &Type) -> Result<Value, Diagnostic> {
+pub fn decode(mut bytes: &[u8], ty: &Type) -> Result<Typed, Diagnostic> {
     let packed = rmpv::decode::read_value_ref_with_max_depth(&mut bytes, MAX_DEPTH)
         .map_err(|error| Diagnostic::new(format!("malformed MessagePack: {error}")))?;
     unpack(&packed, ty)
 }
 
-fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Value, Diagnostic> {
+fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Typed, Diagnostic> {
     let wrong = || misfit(ty);
-    let number = |text: &str| {
-        let parsed = text.parse().map(Value::Number);
-        parsed.map_err(|error| Diagnostic::new(error.to_string()))
-    };
     let child = |step: Step, packed| {
         let unpacked = ty
             .child(&step)
             .ok_or_else(wrong)
             .and_then(|ty| unpack(packed, ty));
         unpacked.map_err(|problem| problem.within(step))
+    };
+    match (packed, ty) {
+        (ValueRef::Array(pair), Type::Dynamic) => match &pair[..] {
+            [ValueRef::Binary(declaration), inner] => {
+                let declared = serde_json::from_slice(declaration).map_err(|_| wrong())?;
+                Ok(unpack(inner, &declared)?.declaring(declared))
+            }
+            _ => Err(wrong()),
+        },
+        (ValueRef::Array(items), Type::Tuple(types)) if items.len() != types.len() => Err(wrong()),
+        (ValueRef::Array(items), Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
+            let items = items.iter().enumerate();
+            let items = items.map(|(index, item)| child(index.into(), item));
+            let items = items.collect::<Result<Vec<_>, _>>()?;
+            Ok(match ty {
+                Type::Set(_) => Typed::set(items),
+                _ => Typed::list(items),
+            })
+        }
+        (ValueRef::Map(entries), Type::Map(_) | Type::Object(_)) => {
+            let entries = entries.iter().map(|(key, entry)| {
+                let ValueRef::String(key) = key else {
+                    return Err(wrong());
+                };
+                let key = key.as_str().ok_or_else(wrong)?;
+                Ok((key.into(), child(key.into(), entry)?))
+            });
+            let map = Typed::map(entries.collect::<Result<_, _>>()?);
+            if let Type::Object(fields) = ty
+                && let Some(name) = fields.keys().find(|name| map.value.get(name).is_none())
+            {
+                return Err(Diagnostic::new("the attribute is missing").within(&**name));
+            }
+            Ok(map)
+        }
+        _ => unpack_scalar(packed, ty).map(Typed::from),
+    }
+}
+
+fn unpack_scalar(packed: &ValueRef<'_>, ty: &Type) -> Result<Value, Diagnostic> {
+    let wrong = || misfit(ty);
+    let number = |text: &str| {
+        let parsed = text.parse().map(Value::Number);
+        parsed.map_err(|error| Diagnostic::new(error.to_string()))
     };
     match (packed, ty) {
         (ValueRef::Nil, _) => Ok(Value::Null),
@@ -72,39 +122,6 @@ fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Value, Diagnostic> {
         (ValueRef::String(text), Type::String) => Ok(Value::String(normal_text(
             &String::from_utf8_lossy(text.as_bytes()).into(),
         ))),
-        (ValueRef::Array(pair), Type::Dynamic) => match &pair[..] {
-            [ValueRef::Binary(declaration), inner] => unpack(
-                inner,
-                &serde_json::from_slice(declaration).map_err(|_| wrong())?,
-            ),
-            _ => Err(wrong()),
-        },
-        (ValueRef::Array(items), Type::Tuple(types)) if items.len() != types.len() => Err(wrong()),
-        (ValueRef::Array(items), Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
-            let items = items.iter().enumerate();
-            let items = items.map(|(index, item)| child(index.into(), item));
-            let items = items.collect::<Result<Vec<_>, _>>()?;
-            Ok(match ty {
-                Type::Set(_) => as_set(items),
-                _ => Value::list(items),
-            })
-        }
-        (ValueRef::Map(entries), Type::Map(_) | Type::Object(_)) => {
-            let entries = entries.iter().map(|(key, entry)| {
-                let ValueRef::String(key) = key else {
-                    return Err(wrong());
-                };
-                let key = key.as_str().ok_or_else(wrong)?;
-                Ok((normal_text(&key.into()), child(key.into(), entry)?))
-            });
-            let value = Value::map(entries.collect::<Result<Vec<_>, _>>()?);
-            if let Type::Object(fields) = ty
-                && let Some(name) = fields.keys().find(|name| value.get(name).is_none())
-            {
-                return Err(Diagnostic::new("the attribute is missing").within(&**name));
-            }
-            Ok(value)
-        }
         _ => Err(wrong()),
     }
 }
@@ -124,7 +141,7 @@ mod tests {
     fn number(packed: &Packed) -> Value {
         let mut bytes = Vec::new();
         rmpv::encode::write_value(&mut bytes, packed).unwrap();
-        decode(&bytes, &Type::Number).unwrap()
+        decode(&bytes, &Type::Number).unwrap().value
     }
 
     #[test]
