@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{AttrPath, Number, NumberError, Step, Value};
+use super::{AttrPath, Number, NumberError, Step, Type, Value};
 use crate::cue::{Data, Kind, number};
 
 #[derive(Debug, thiserror::Error)]
@@ -11,6 +11,23 @@ pub enum DataError {
     NotText,
     #[error(transparent)]
     Number(#[from] NumberError),
+}
+
+/// A kind says nothing of the elements of a list or a struct, so only these have a type.
+static SCALARS: [(Type, Kind); 3] = [
+    (Type::String, Kind::STRING),
+    (Type::Number, Kind::NUMBER),
+    (Type::Bool, Kind::BOOL),
+];
+
+impl Type {
+    /// The one type that a value of this kind has, unless it is null.
+    pub fn of_kind(kind: Kind) -> Option<Type> {
+        let kind = kind.without(Kind::NULL);
+        let mut scalars = SCALARS.iter();
+        let found = scalars.find(|(_, scalar)| kind.overlaps(*scalar) && kind.within(*scalar));
+        found.map(|(ty, _)| ty.clone())
+    }
 }
 
 impl Value {
@@ -42,29 +59,38 @@ impl Value {
     }
 
     pub fn to_data(&self, sensitive: &[AttrPath]) -> Data {
+        self.to_data_as(&Type::Dynamic, sensitive)
+    }
+
+    /// With each unknown that `ty` says is a scalar narrowed to that kind, or null.
+    pub fn to_data_as(&self, ty: &Type, sensitive: &[AttrPath]) -> Data {
         let mut marks: Vec<&[Step]> = sensitive.iter().map(|path| &path.0[..]).collect();
         marks.sort_unstable();
-        marked_data(self, &marks, 0)
+        marked_data(self, ty, &marks, 0)
     }
 }
 
 /// `marks` are sorted, and their first `depth` steps all lead to `value`.
-fn marked_data(value: &Value, marks: &[&[Step]], depth: usize) -> Data {
+fn marked_data(value: &Value, ty: &Type, marks: &[&[Step]], depth: usize) -> Data {
     // An unknown has no parts yet, so a mark on a part covers all of it.
     if marks
         .first()
         .is_some_and(|mark| mark.len() == depth || *value == Value::Unknown)
     {
-        return Data::Sensitive(marked_data(value, &[], depth).into());
+        return Data::Sensitive(marked_data(value, ty, &[], depth).into());
     }
     let children = value.children().map(|(step, child)| {
         let start = marks.partition_point(|mark| mark[depth] < step);
         let end = marks.partition_point(|mark| mark[depth] <= step);
-        marked_data(child, &marks[start..end], depth + 1)
+        let ty = ty.child(&step).unwrap_or(&Type::Dynamic);
+        marked_data(child, ty, &marks[start..end], depth + 1)
     });
     match value {
         Value::Null => Data::Null,
-        Value::Unknown => Data::Unknown(Kind::ANY),
+        Value::Unknown => {
+            let scalar = SCALARS.iter().find(|(scalar, _)| scalar == ty);
+            Data::Unknown(scalar.map_or(Kind::ANY, |(_, kind)| *kind | Kind::NULL))
+        }
         Value::Bool(flag) => Data::Bool(*flag),
         Value::Number(Number::Int(int)) => Data::from(*int),
         // This always parses: the evaluator's limits are wider than the model's.

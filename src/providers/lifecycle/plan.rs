@@ -1,13 +1,14 @@
 //! Asking a provider what a change would do, and checking its answer.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::exchange::{CAPABILITIES, Exchange};
 use super::{Object, Provider};
-use crate::model::{Action, AttrPath, DeclaredTypes, Mode, Value};
+use crate::model::{Action, AttrPath, DeclaredTypes, Mode, Schema, Type, Value};
 use crate::providers::plugin::Rpc;
 use crate::providers::rules::{
-    Ignored, Keep, Typed, incompatibility, plan_violation, propose, replacement_paths,
+    Desired, Ignored, Typed, incompatibility, plan_violation, replacement_paths,
 };
 use crate::providers::wire::messages::{self, ApplyRequest, PlanResponse};
 use crate::providers::{Answer, Diagnostic, Error, Marked};
@@ -17,6 +18,8 @@ pub struct PlanRequest<'a> {
     /// `None` if there is no object yet.
     pub prior: Option<&'a Object>,
     pub config: &'a Marked,
+    /// What is known of the types of its unknowns.
+    pub unknown_types: &'a [(AttrPath, Type)],
     pub ignore_changes: &'a [String],
     /// For `--replace`, and for a tainted object.
     pub force_replace: bool,
@@ -30,6 +33,13 @@ pub struct Planned {
     pub sensitive: Vec<AttrPath>,
     pub requires_replace: Vec<AttrPath>,
     pub(super) change: Arc<Change>,
+}
+
+impl Planned {
+    /// The type of the planned value, with what the provider declared for its dynamic parts.
+    pub fn ty<'a>(&'a self, schema: &'a Schema) -> Cow<'a, Type> {
+        self.change.types.resolve(&self.after, schema.ty())
+    }
 }
 
 /// What [`Provider::apply`] needs. The request holds the plan in the provider's own bytes,
@@ -55,11 +65,22 @@ impl Provider {
         let schema = exchange.schema.clone();
         let ignored = Ignored::new(&schema.block, schema.ty(), request.ignore_changes)?;
         let config = exchange.validate(Mode::Managed, request.config).await?;
+        let mut desired = Desired {
+            config: &config.value,
+            unknown_types: request.unknown_types.to_vec(),
+            ignored,
+        };
 
         // A tainted object may be too incomplete for the provider to plan from.
         let mut prior = request.prior.filter(|_| !request.force_replace);
         let private = prior.map(|prior| prior.private.clone()).unwrap_or_default();
-        let mut draft = draft(&mut exchange, prior, &config.value, &ignored, private).await?;
+        let warned = exchange.warnings.len();
+        let mut attempt = draft(&mut exchange, prior, &desired, private.clone()).await;
+        if matches!(attempt, Err(Error::Rejected(_))) && desired.guess_unknowns(schema.ty()) {
+            exchange.warnings.truncate(warned);
+            attempt = (draft(&mut exchange, prior, &desired, private).await).or(attempt);
+        }
+        let mut draft = attempt?;
         let requires_replace = std::mem::take(&mut draft.requires_replace);
         let action = match prior {
             None if request.prior.is_some() => Action::Replace,
@@ -74,7 +95,7 @@ impl Provider {
             let warnings = std::mem::take(&mut exchange.warnings);
             prior = None;
             let private = draft.request.private;
-            draft = self::draft(&mut exchange, None, &config.value, &ignored, private).await?;
+            draft = self::draft(&mut exchange, None, &desired, private).await?;
             exchange.warnings = warnings;
         }
 
@@ -122,8 +143,7 @@ impl Provider {
             ))));
         }
         let schema = self.schemas.get(Mode::Managed, request.type_name)?;
-        let ty = planned.change.types.resolve(&planned.after, schema.ty());
-        match incompatibility(&ty, saved_after, &planned.after) {
+        match incompatibility(&planned.ty(&schema), saved_after, &planned.after) {
             None => Ok(reply),
             Some(path) => {
                 let secret = planned
@@ -147,7 +167,7 @@ impl Provider {
             return exchange.finish(private);
         }
         let nothing = Typed::default();
-        let (_, response) = ask(&mut exchange, Some(prior), &nothing, private).await?;
+        let (_, response) = ask(&mut exchange, Some(prior), &nothing, &nothing, private).await?;
         if !exchange.decode(response.planned.as_ref())?.value.is_null() {
             return Err(exchange.fault(Diagnostic::new("it planned to keep a deleted object")));
         }
@@ -158,17 +178,13 @@ impl Provider {
 async fn draft(
     exchange: &mut Exchange,
     prior: Option<&Object>,
-    config: &Value,
-    ignored: &Ignored<'_>,
+    desired: &Desired<'_>,
     private: Vec<u8>,
 ) -> Result<Draft, Error> {
     let before = prior.map_or(&Value::Null, |prior| &prior.value);
-    let mut effective = Typed::from(ignored.in_config(before, config));
-    // What stands in for an ignored value is the provider's; the rest goes as it was written.
-    let kept = types_from(exchange, prior, &effective.value);
-    let kept = (kept.entries().into_iter()).filter(|(path, _)| ignored.touches(path));
-    effective.types = kept.map(|(path, ty)| (path, ty.clone())).collect();
-    let (request, response) = ask(exchange, prior, &effective, private).await?;
+    let types = prior.map_or(DeclaredTypes::none(), |prior| prior.dynamics.types());
+    let (effective, proposed) = desired.against(&exchange.schema, before, types);
+    let (request, response) = ask(exchange, prior, &effective, &proposed, private).await?;
     let mut encoded = response.planned;
     let mut after = exchange.decode(encoded.as_ref())?;
     if after.value.as_map().is_none() {
@@ -178,7 +194,7 @@ async fn draft(
 
     if response.legacy_type_system {
         // The old SDK cannot keep to the rules, and may undo what was ignored.
-        let restored = ignored.in_plan(before, &after.value);
+        let restored = desired.ignored.in_plan(before, &after.value);
         if restored != after.value {
             after = after.amended(restored, exchange.schema.ty());
             encoded = exchange.encode_typed(&after.value, &after.types);
@@ -218,12 +234,12 @@ async fn ask(
     exchange: &mut Exchange,
     prior: Option<&Object>,
     config: &Typed,
+    proposed: &Typed,
     private: Vec<u8>,
 ) -> Result<(ApplyRequest, PlanResponse), Error> {
     if let Some(prior) = prior {
         exchange.guard(&prior.value, &prior.sensitive);
     }
-    let before = prior.map_or(&Value::Null, |prior| &prior.value);
     let apply = ApplyRequest {
         type_name: exchange.type_name.clone(),
         prior: exchange.encode_state(prior),
@@ -231,11 +247,10 @@ async fn ask(
         meta: exchange.meta(),
         ..ApplyRequest::default()
     };
-    let proposed = propose(exchange.block(), before, &config.value);
     let request = messages::PlanRequest {
         type_name: apply.type_name.clone(),
         prior: apply.prior.clone(),
-        proposed: exchange.encode_typed(&proposed, &types_from(exchange, prior, &proposed)),
+        proposed: exchange.encode_typed(&proposed.value, &proposed.types),
         config: apply.config.clone(),
         private,
         meta: apply.meta.clone(),
@@ -246,12 +261,4 @@ async fn ask(
     exchange.accept(std::mem::take(&mut response.diagnostics))?;
     exchange.refuse_deferral(response.deferred.take())?;
     Ok((apply, response))
-}
-
-/// The types of `value`, where its parts that are as in `prior` keep the types that they had.
-fn types_from(exchange: &Exchange, prior: Option<&Object>, value: &Value) -> DeclaredTypes {
-    let ty = exchange.schema.ty();
-    let typed = prior.filter(|prior| !prior.dynamics.types().is_empty());
-    let types = typed.map(|prior| prior.origin(ty).retype(value, ty, Keep::Unchanged));
-    types.unwrap_or_default()
 }

@@ -13,8 +13,8 @@ pub(super) use fit::{conform, fill_blocks, misfit, normal_text, prune};
 pub(super) use ignore::Ignored;
 pub use marks::{Marked, inherited_marks};
 pub(super) use marks::{carry_marks, outside_sets};
+pub(super) use propose::Desired;
 pub use propose::deferred_read;
-pub(super) use propose::propose;
 pub(super) use retype::{Keep, Origin, Typed};
 
 use crate::model::{Attribute, Block, NestedBlock, Nesting, Value};

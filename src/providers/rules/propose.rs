@@ -2,11 +2,62 @@
 //!
 //! Sending the bare configuration would make every computed attribute look changed.
 
-use super::{Marked, carry_marks, field, fit, map_fields, map_objects, rewrite};
-use crate::model::{AttrPath, Block, NestedBlock, Nesting, Value};
+use std::collections::BTreeMap;
+
+use super::retype::declare_unknown;
+use super::{
+    Ignored, Keep, Marked, Origin, Typed, carry_marks, field, fit, map_fields, map_objects, rewrite,
+};
+use crate::model::{AttrPath, Block, DeclaredTypes, NestedBlock, Nesting, Schema, Type, Value};
 use crate::providers::Error;
 
-pub fn propose(block: &Block, prior: &Value, config: &Value) -> Value {
+/// What a resource should be like.
+pub struct Desired<'a> {
+    pub config: &'a Value,
+    pub unknown_types: Vec<(AttrPath, Type)>,
+    pub ignored: Ignored<'a>,
+}
+
+impl Desired<'_> {
+    /// Takes the unknowns of dynamic parts that still have no type for strings, and says whether
+    /// there were any. CUE cannot tell the type of a key of an unknown map, and a provider may
+    /// insist on one. A wrong guess does no harm: the apply plans again with the real value.
+    pub fn guess_unknowns(&mut self, ty: &Type) -> bool {
+        let (mut paths, mut declared) = (self.config.unknown_paths(), BTreeMap::new());
+        paths.retain(|path| {
+            self.unknown_types.iter().all(|(typed, _)| typed != path)
+                && declare_unknown(&mut declared, self.config, ty, path, &Type::String).is_some()
+        });
+        let found = !paths.is_empty();
+        (self.unknown_types).extend(paths.into_iter().map(|path| (path, Type::String)));
+        found
+    }
+
+    /// The configuration that counts for a prior state, and the state to propose.
+    pub fn against(&self, schema: &Schema, prior: &Value, types: &DeclaredTypes) -> (Typed, Typed) {
+        let ty = schema.ty();
+        let typed = |value: Value, is_kept: &dyn Fn(&AttrPath) -> bool| {
+            let mut kept = DeclaredTypes::default();
+            if !types.is_empty() {
+                kept = Origin::new(prior, ty, types).retype(&value, ty, Keep::Unchanged);
+            }
+            let kept = kept.entries().into_iter().filter(|(path, _)| is_kept(path));
+            let mut declared = kept.map(|(path, ty)| (path, ty.clone())).collect();
+            for (path, unknown) in &self.unknown_types {
+                declare_unknown(&mut declared, &value, ty, path, unknown);
+            }
+            let types = declared.into_iter().collect();
+            Typed { value, types }
+        };
+        let config = self.ignored.in_config(prior, self.config);
+        let proposed = propose(&schema.block, prior, &config);
+        // What stands in for an ignored value is the provider's; the rest goes as it was written.
+        let config = typed(config, &|path| self.ignored.touches(path));
+        (config, typed(proposed, &|_| true))
+    }
+}
+
+fn propose(block: &Block, prior: &Value, config: &Value) -> Value {
     map_fields(config, |name, configured| {
         let (before, nested) = (field(prior, name), block.nested(name));
         match block.attributes.get(name) {

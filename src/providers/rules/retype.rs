@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{conform, normal_text, order_set};
-use crate::model::{DeclaredTypes, Step, Type, Value};
+use crate::model::{AttrPath, DeclaredTypes, Step, Type, Value};
 
 /// A value with the types of its dynamic parts.
 #[derive(Clone, Default)]
@@ -90,6 +90,34 @@ impl<'a> Origin<'a> {
             self.types.child(&step),
         )
     }
+}
+
+/// Says that the unknown at `path` in `value` is of type `unknown`, if it lies in a dynamic part.
+/// A provider cannot fit an untyped unknown into a list or a map of its own.
+pub fn declare_unknown(
+    declared: &mut BTreeMap<AttrPath, Type>,
+    value: &Value,
+    mut ty: &Type,
+    path: &AttrPath,
+    unknown: &Type,
+) -> Option<()> {
+    value.at(path).filter(|found| **found == Value::Unknown)?;
+    let (mut steps, mut dynamic) = (path.0.iter(), AttrPath::default());
+    while *ty != Type::Dynamic {
+        // A set has been put in order since the path was taken.
+        let step = steps.next().filter(|_| !matches!(ty, Type::Set(_)))?;
+        ty = ty.child(step)?;
+        dynamic.0.push(step.clone());
+    }
+    let part = value.at(&dynamic)?;
+    let whole = declared.entry(dynamic).or_insert_with(|| Type::of(part));
+    let place = steps.try_fold(whole, |ty, step| match (ty, step) {
+        (Type::Object(fields), Step::Key(name)) => fields.get_mut(name),
+        (Type::Tuple(elements), Step::Index(index)) => elements.get_mut(*index),
+        _ => None,
+    })?;
+    *place = unknown.clone();
+    Some(())
 }
 
 impl Typed {
