@@ -19,7 +19,7 @@ use super::discovery::name_of;
 use super::kind::Marker;
 use super::specification::Specification;
 use crate::cue::{self, Data, Kind, Path, Selector, View, syntax};
-use crate::model::{Address, AttrPath, Mode, ProviderSource, Step, Value};
+use crate::model::{Address, AttrPath, Mode, ProviderSource, Step, Type, Value};
 
 #[derive(Clone, Debug)]
 pub struct Configuration {
@@ -27,6 +27,8 @@ pub struct Configuration {
     pub sensitive: Vec<AttrPath>,
     /// The nodes that its unknown parts read.
     pub unknown_inputs: Vec<Address>,
+    /// The types of those unknown parts that can have only one.
+    pub unknown_types: Vec<(AttrPath, Type)>,
 }
 
 struct Reader<'a> {
@@ -37,6 +39,7 @@ struct Reader<'a> {
     path: AttrPath,
     sensitive: Vec<AttrPath>,
     unknown_inputs: BTreeSet<Address>,
+    unknown_types: Vec<(AttrPath, Type)>,
 }
 
 impl Specification {
@@ -76,6 +79,7 @@ impl<'a> Reader<'a> {
             path: AttrPath::default(),
             sensitive: Vec::new(),
             unknown_inputs: BTreeSet::new(),
+            unknown_types: Vec::new(),
         })
     }
 
@@ -84,6 +88,7 @@ impl<'a> Reader<'a> {
             value,
             sensitive: self.sensitive,
             unknown_inputs: self.unknown_inputs.into_iter().collect(),
+            unknown_types: self.unknown_types,
         }
     }
 
@@ -183,6 +188,8 @@ impl<'a> Reader<'a> {
             }
             View::Unknown => {
                 self.unknown_inputs.extend(self.specification.reads(value));
+                let ty = Type::of_kind(self.specification.cue.kind(value));
+                (self.unknown_types).extend(ty.map(|ty| (self.path.clone(), ty)));
                 Value::Unknown
             }
             View::Open(kind) => return self.check_open(value, kind).map(|()| None),

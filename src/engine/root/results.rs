@@ -6,12 +6,17 @@ use super::kind::Marker;
 use super::specification::Specification;
 use super::{Root, RootError};
 use crate::cue::{self, Data, Diagnostic, Path, Selector, View, syntax};
-use crate::model::{Address, AttrPath, Mode, Value};
+use crate::model::{Address, AttrPath, Mode, Type, Value};
 
 impl Root {
     /// Sets what references to a node read. It may hold unknowns, and be set again.
     pub fn fill(&mut self, address: &Address, value: &Value, sensitive: &[AttrPath]) {
-        let result = self.result(address, value, sensitive);
+        self.fill_as(address, value, &Type::Dynamic, sensitive);
+    }
+
+    /// Like [`Root::fill`], and readers of an unknown learn its type from `ty`.
+    pub fn fill_as(&mut self, address: &Address, value: &Value, ty: &Type, sensitive: &[AttrPath]) {
+        let result = self.result(address, value, ty, sensitive);
         self.specification.cue.fill(&address.to_path(), result);
         self.filled.insert(address.clone());
         self.is_outdated |= self.deciding.contains(address);
@@ -24,7 +29,7 @@ impl Root {
         value: &Value,
         sensitive: &[AttrPath],
     ) -> Result<(), RootError> {
-        let result = self.result(address, value, sensitive);
+        let result = self.result(address, value, &Type::Dynamic, sensitive);
         self.specification.check_result(address, &result)
     }
 
@@ -54,15 +59,15 @@ impl Root {
     }
 
     /// Whatever an ephemeral resource gives is treated as a secret.
-    fn result(&self, address: &Address, value: &Value, sensitive: &[AttrPath]) -> Data {
+    fn result(&self, address: &Address, value: &Value, ty: &Type, sensitive: &[AttrPath]) -> Data {
         if self.graph.markers.get(address) != Some(&Marker::Provided(Mode::Ephemeral)) {
-            return value.to_data(sensitive);
+            return value.to_data_as(ty, sensitive);
         }
         let all: Vec<_> = value
             .children()
             .map(|(step, _)| AttrPath(vec![step]))
             .collect();
-        value.to_data(&all)
+        value.to_data_as(ty, &all)
     }
 }
 

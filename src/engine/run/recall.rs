@@ -12,7 +12,7 @@ use super::pool::Binding;
 use super::subject::{self, Subject};
 use super::{Result, RunError, Runner, Work};
 use crate::engine::root::{Node, NodeKind};
-use crate::model::{Address, AttrPath, Mode, Value};
+use crate::model::{Address, AttrPath, Mode, Type, Value};
 use crate::providers::{self, Marked, Opened};
 use crate::state::{Resource, Snapshot};
 
@@ -60,8 +60,8 @@ impl Runner {
                 .collect(),
         };
         let known = arguments.value.is_known();
+        let binding = self.unconfigured(instance)?;
         let result = if known {
-            let binding = self.unconfigured(instance)?;
             let provider = self.process(&binding).await?;
             let underway = self.start(address, Work::Call, None);
             let answer = provider.call(function, &arguments).await;
@@ -77,7 +77,11 @@ impl Runner {
         };
         let mut sensitive = result.sensitive;
         (sensitive.iter_mut()).for_each(|path| path.0.insert(0, "result".into()));
-        self.deliver(address, &Value::map([("result", result.value)]), &sensitive)?;
+        let result = Value::map([("result", result.value)]);
+        let declared = binding.schemas.function(function);
+        let ty = declared.map_or(Type::Dynamic, |function| function.result.clone());
+        let ty = Type::Object([("result".into(), ty)].into());
+        self.deliver_as(address, &result, &ty, &sensitive)?;
         Ok(known)
     }
 

@@ -10,7 +10,7 @@ pub use super::object::{object_of, with_object};
 use super::pool::Binding;
 use super::{Result, RunError, Runner, values};
 use crate::engine::root::{Node, NodeKind};
-use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Value};
+use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Type, Value};
 use crate::providers::{self, Marked, Object, PlanRequest};
 use crate::state::{Digest, Facts, Lifecycle, Record, Resource, Values};
 
@@ -30,6 +30,7 @@ pub struct Subject {
     pub digest: Option<String>,
     /// The nodes that its unknown attributes read.
     pub unknown_inputs: Vec<Address>,
+    unknown_types: Vec<(AttrPath, Type)>,
     /// Only those that have records: calls and the like stand for what they read.
     dependencies: Vec<Address>,
 }
@@ -83,6 +84,7 @@ impl Subject {
             type_name: &self.type_name,
             prior,
             config: &self.config,
+            unknown_types: &self.unknown_types,
             ignore_changes: &self.node.lifecycle.ignore_changes,
             force_replace: replace,
         }
@@ -207,6 +209,7 @@ impl Runner {
             schema,
             config,
             unknown_inputs: written.unknown_inputs,
+            unknown_types: written.unknown_types,
             dependencies: self.recorded_dependencies(node),
         })
     }
@@ -260,8 +263,19 @@ impl Runner {
         value: &Value,
         sensitive: &[AttrPath],
     ) -> Result<()> {
+        self.deliver_as(address, value, &Type::Dynamic, sensitive)
+    }
+
+    /// For a value that may hold unknowns, whose types `ty` gives.
+    pub(super) fn deliver_as(
+        &self,
+        address: &Address,
+        value: &Value,
+        ty: &Type,
+        sensitive: &[AttrPath],
+    ) -> Result<()> {
         let mut root = self.root();
-        root.fill(address, value, sensitive);
+        root.fill_as(address, value, ty, sensitive);
         Ok(root.check_result(address, value, sensitive)?)
     }
 }

@@ -76,7 +76,8 @@ impl Planner<'_> {
         let answer = provider.validate(Mode::Data, &subject.type_name, &subject.config);
         self.runner.heed(subject.address(), answer.await)?;
         let known = self.runner.placeholder(subject)?;
-        (self.runner.root()).fill(subject.address(), &known.value, &known.sensitive);
+        let ty = subject.schema.ty();
+        (self.runner.root()).fill_as(subject.address(), &known.value, ty, &known.sensitive);
         let mut decision = self.entry_for(subject, Action::Read);
         decision.change.deferred = true;
         decision.change.reasons = vec![match subject.digest {

@@ -130,7 +130,8 @@ impl Planner<'_> {
         {
             return Err(RunError::ReplacementPrevented(address.clone()));
         }
-        runner.deliver(address, &planned.after, &planned.sensitive)?;
+        let ty = planned.ty(&subject.schema);
+        runner.deliver_as(address, &planned.after, &ty, &planned.sensitive)?;
 
         let mut decision = self.entry_for(subject, planned.action);
         decision.change.reasons = why;
