@@ -8,8 +8,8 @@ use std::io::Write;
 use serde_json::json;
 
 use super::kit::*;
-use crate::support::Scratch;
-use server::{Server, issue_certificate};
+use crate::support::{Scratch, issue_certificate};
+use server::Server;
 
 fn levels() -> String {
     let policy = |level| {

@@ -6,9 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
-use crate::support::{Ran, Scratch};
+use crate::support::{self, Ran, Scratch};
 
 /// `cargo test` builds examples, but `cargo test --test suite` does not.
 pub static TEST_PROVIDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -129,11 +128,11 @@ impl Fixture {
 
 #[track_caller]
 pub fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "still waiting for {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
+    support::eventually(|| {
+        holds()
+            .then_some(())
+            .ok_or_else(|| format!("still waiting for {what}"))
+    });
 }
 
 impl Deref for Fixture {

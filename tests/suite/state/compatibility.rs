@@ -1,19 +1,12 @@
 //! The format: what later releases and stock tools must be able to read.
 
-use super::estate::{APPLY, Estate, SECRET, Store, files_in};
+use super::estate::{APPLY, Estate, SECRET, Store};
 use crate::support::{Ran, Scratch, need, program};
 
 /// A copy of a state that the first release wrote. See the README beside it.
 fn fixture(name: &str) -> Scratch {
     let mut scratch = Scratch::new();
-    let source = format!(
-        "{}/tests/suite/state/fixtures/{name}",
-        env!("CARGO_MANIFEST_DIR")
-    );
-    for file in files_in(source.as_ref()) {
-        let name = file.strip_prefix(&source).unwrap().to_str().unwrap();
-        scratch.write(name, std::fs::read(&file).unwrap());
-    }
+    scratch.restore_state(name);
     scratch.set("PRAVO_CONFIG_DIR", "config");
     scratch.set("USER", "bob");
     scratch

@@ -1,11 +1,15 @@
 //! What all tests share: a scratch root, the binary, and outside programs.
 
+mod cluster;
 mod mirror;
 mod outside;
+mod process;
 mod ran;
 mod scratch;
 
+pub use cluster::Cluster;
 pub(crate) use outside::need;
 pub use outside::{program, provider};
+pub use process::{Process, eventually, issue_certificate};
 pub use ran::Ran;
 pub use scratch::Scratch;

@@ -77,6 +77,20 @@ impl Scratch {
         fs_err::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Replaces the state with one that an earlier release wrote, from `state/fixtures`.
+    pub fn restore_state(&self, name: &str) {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/state/fixtures");
+        let source = fixtures.join(name);
+        fs::remove_dir_all(self.path("pravo.state")).ok();
+        for entry in walkdir::WalkDir::new(&source) {
+            let file = entry.unwrap().into_path();
+            if file.is_file() {
+                let name = file.strip_prefix(&source).unwrap().to_str().unwrap();
+                self.write(name, fs::read(&file).unwrap());
+            }
+        }
+    }
+
     /// Sets an environment variable for every later command.
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
         self.variables.push((name.into(), value.as_ref().into()));
