@@ -1,6 +1,7 @@
 //! A provider for tests, speaking plugin protocol 6. `README.md` says how to drive it.
 
 mod cloud;
+mod dynamic;
 mod framework;
 #[path = "../../src/providers/wire/messages/mod.rs"]
 #[allow(

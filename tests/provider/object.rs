@@ -4,11 +4,11 @@ use std::{env, process};
 
 use serde_json::{Value, json};
 
-use crate::cloud;
 use crate::messages::*;
 use crate::provider::{is_stopped, wait_until};
 use crate::schema::{self, SET, SINGLE, attribute, blocks, nested_attribute, number, string};
 use crate::value::{decode, encode, error, path, text, unknown};
+use crate::{cloud, dynamic};
 
 /// What every reply hands on, and every later request must hand back.
 const PRIVATE: &[u8] = b"\x00private\xff";
@@ -26,12 +26,12 @@ pub fn schema() -> Schema {
         number("number", "optional"),
         string("zone", "optional computed"),
     ];
-    let rule = vec![
+    let mut rule = vec![
         number("port", "required"),
         string("note", "optional"),
         string("id", "computed"),
     ];
-    let members = vec![
+    let mut members = vec![
         string("name", "required"),
         string("id", "computed"),
         number("revision", "computed"),
@@ -41,8 +41,9 @@ pub fn schema() -> Schema {
         attribute("tags", json!(["map", "string"]), "optional"),
         attribute("extra", json!("dynamic"), "optional"),
         nested_attribute("settings", SINGLE, "optional", settings),
-        blocks("rule", SET, (0, 0), rule),
     ];
+    dynamic::extend_schema(&mut members, &mut rule);
+    members.push(blocks("rule", SET, (0, 0), rule));
     schema::schema(version(), members)
 }
 
@@ -92,24 +93,30 @@ pub fn validate(request: ConfigRequest) -> Verdict {
     Verdict { diagnostics }
 }
 
-fn from_raw(raw: Option<RawState>, stored_version: i64) -> Value {
+fn from_raw(raw: Option<RawState>, stored_version: i64) -> Result<Value, Vec<Diagnostic>> {
     let mut state: Value = serde_json::from_slice(&raw.unwrap().json).unwrap();
+    dynamic::trace("stored", &state);
     if stored_version < version()
         && let Some(label) = state.as_object_mut().unwrap().remove("label")
     {
         cloud::log(format!("upgrade {}", name_of(&state)));
         state["value"] = label;
     }
-    if let Some(extra) = state.get_mut("extra").filter(|extra| !extra.is_null()) {
-        *extra = json!([{"$type": extra["type"]}, extra["value"]]);
+    match dynamic::from_stored(&mut state, stored_version) {
+        Some(()) => Ok(state),
+        None => Err(error(
+            "",
+            "Unreadable state",
+            "It does not fit its version.".into(),
+        )),
     }
-    state
 }
 
 pub fn upgrade(request: UpgradeRequest) -> StateResponse {
+    let state = from_raw(request.raw, request.version);
     StateResponse {
-        state: encode(&from_raw(request.raw, request.version)),
-        diagnostics: Vec::new(),
+        state: state.as_ref().ok().and_then(encode),
+        diagnostics: state.err().unwrap_or_default(),
     }
 }
 
@@ -123,7 +130,15 @@ pub fn upgrade_identity(request: UpgradeRequest) -> UpgradeIdentityResponse {
 }
 
 pub fn adopt(request: MoveRequest) -> MoveResponse {
-    let state = from_raw(request.raw, request.version);
+    let state = match from_raw(request.raw, request.version) {
+        Ok(state) => state,
+        Err(diagnostics) => {
+            return MoveResponse {
+                diagnostics,
+                ..MoveResponse::default()
+            };
+        }
+    };
     cloud::log(format!(
         "move {} from {}",
         name_of(&state),
@@ -140,6 +155,7 @@ pub fn adopt(request: MoveRequest) -> MoveResponse {
 
 pub fn read(request: ReadRequest) -> ReadResponse {
     let prior = decode(&request.state);
+    dynamic::trace("read", &prior);
     cloud::log(format!("read {}", text(&prior["id"])));
     if cloud::fault(name_of(&prior)) == "read-error" {
         let diagnostics = error("", "Read failed", "The server is down.".into());
@@ -156,6 +172,7 @@ pub fn read(request: ReadRequest) -> ReadResponse {
     {
         found["value"] = label;
     }
+    dynamic::modernise(&mut found);
     ReadResponse {
         identity: identity(&prior),
         state: encode(&as_state(found)),
@@ -184,6 +201,9 @@ pub fn import(request: ImportRequest) -> ImportResponse {
 
 pub fn plan(request: PlanRequest) -> PlanResponse {
     let (prior, proposed) = (decode(&request.prior), decode(&request.proposed));
+    dynamic::trace("prior", &prior);
+    dynamic::trace("proposed", &proposed);
+    dynamic::trace("config", &decode(&request.config));
     let mut response = PlanResponse {
         private: PRIVATE.into(),
         ..PlanResponse::default()
@@ -210,6 +230,7 @@ pub fn plan(request: PlanRequest) -> PlanResponse {
     };
     if planned != prior {
         plan_computed(&mut planned);
+        dynamic::compute(&mut planned, true);
     }
     match fault.as_str() {
         "crash-plan" => crash(&planned),
@@ -257,6 +278,7 @@ fn for_computed(object: &mut Value, visit: impl Fn(String, &mut Value)) {
 
 pub fn apply(request: ApplyRequest) -> ApplyResponse {
     let (prior, mut object) = (decode(&request.prior), decode(&request.planned));
+    dynamic::trace("apply", &prior);
     let (verb, subject) = match (prior.is_null(), object.is_null()) {
         (true, _) => ("create", name_of(&object)),
         (_, true) => ("delete", text(&prior["id"])),
@@ -303,6 +325,7 @@ pub fn apply(request: ApplyRequest) -> ApplyResponse {
             *value = json!(made);
         }
     });
+    dynamic::compute(&mut object, false);
     if object["revision"] == unknown() {
         object["revision"] = json!(prior["revision"].as_i64().unwrap_or_default() + 1);
     }

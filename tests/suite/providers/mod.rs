@@ -10,3 +10,4 @@ mod lifecycle;
 mod real;
 mod registry;
 mod schemas;
+mod types;
