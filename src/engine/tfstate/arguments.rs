@@ -130,7 +130,7 @@ fn settable(mode: Mode, block: &Block, recorded: &Value) -> Value {
                 .get(name)
                 .is_some_and(|a| a.ty() == Type::Dynamic) =>
             {
-                untyped(value).clone()
+                value.clone()
             }
             None => without_nulls(value),
         };
@@ -144,11 +144,6 @@ fn settable_within(mode: Mode, nested: &NestedBlock, recorded: &Value) -> Value 
     } else {
         recorded.map_children(|_, element| settable(mode, &nested.block, element))
     }
-}
-
-/// A state stores a value whose type the schema leaves open together with that type.
-fn untyped(value: &Value) -> &Value {
-    value.get("type").and(value.get("value")).unwrap_or(value)
 }
 
 /// In CUE an object's unset field is absent, not null.
