@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use serde_json::{Value, json};
 
-use super::{actions, apply, plan, recorded};
+use super::{apply, recorded};
 use crate::support::{Cluster, Ran, Scratch, need, program, provider};
 
 const WIDGETS: &str = "
@@ -348,6 +348,6 @@ fn a_plain_apply_deploys_the_new_version_of_a_local_chart() {
         apply(root.write("chart/Chart.yaml", chart)).says(summary);
         let page = cluster.kubectl("get configmap/page -o json").succeeds();
         assert_eq!(page.json()["data"]["version"], version);
-        assert_eq!(actions(&plan(&root, "")), "no-op shop");
+        root.run("plan --detailed-exitcode").succeeds();
     }
 }
