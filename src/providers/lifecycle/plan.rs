@@ -1,13 +1,14 @@
 //! Asking a provider what a change would do, and checking its answer.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::exchange::{CAPABILITIES, Exchange};
 use super::{Object, Provider};
-use crate::model::{Action, AttrPath, Mode, Value};
+use crate::model::{Action, AttrPath, DeclaredTypes, Mode, Schema, Type, Value};
 use crate::providers::plugin::Rpc;
 use crate::providers::rules::{
-    Ignored, carry_marks, incompatibility, plan_violation, propose, replacement_paths,
+    Desired, Ignored, Typed, incompatibility, plan_violation, replacement_paths,
 };
 use crate::providers::wire::messages::{self, ApplyRequest, PlanResponse};
 use crate::providers::{Answer, Diagnostic, Error, Marked};
@@ -17,6 +18,8 @@ pub struct PlanRequest<'a> {
     /// `None` if there is no object yet.
     pub prior: Option<&'a Object>,
     pub config: &'a Marked,
+    /// What is known of the types of its unknowns.
+    pub unknown_types: &'a [(AttrPath, Type)],
     pub ignore_changes: &'a [String],
     /// For `--replace`, and for a tainted object.
     pub force_replace: bool,
@@ -32,17 +35,26 @@ pub struct Planned {
     pub(super) change: Arc<Change>,
 }
 
+impl Planned {
+    /// The type of the planned value, with what the provider declared for its dynamic parts.
+    pub fn ty<'a>(&'a self, schema: &'a Schema) -> Cow<'a, Type> {
+        self.change.types.resolve(&self.after, schema.ty())
+    }
+}
+
 /// What [`Provider::apply`] needs. The request holds the plan in the provider's own bytes,
 /// which say more than a [`Value`] does about dynamic types and unknowns.
 pub(super) struct Change {
     pub request: ApplyRequest,
     pub prior: Option<Object>,
     pub config: Marked,
+    /// Those of the planned value.
+    types: DeclaredTypes,
 }
 
 /// One checked answer of the provider.
 struct Draft {
-    after: Value,
+    after: Typed,
     requires_replace: Vec<AttrPath>,
     request: ApplyRequest,
 }
@@ -53,17 +65,28 @@ impl Provider {
         let schema = exchange.schema.clone();
         let ignored = Ignored::new(&schema.block, schema.ty(), request.ignore_changes)?;
         let config = exchange.validate(Mode::Managed, request.config).await?;
+        let mut desired = Desired {
+            config: &config.value,
+            unknown_types: request.unknown_types.to_vec(),
+            ignored,
+        };
 
         // A tainted object may be too incomplete for the provider to plan from.
         let mut prior = request.prior.filter(|_| !request.force_replace);
         let private = prior.map(|prior| prior.private.clone()).unwrap_or_default();
-        let mut draft = draft(&mut exchange, prior, &config.value, &ignored, private).await?;
+        let warned = exchange.warnings.len();
+        let mut attempt = draft(&mut exchange, prior, &desired, private.clone()).await;
+        if matches!(attempt, Err(Error::Rejected(_))) && desired.guess_unknowns(schema.ty()) {
+            exchange.warnings.truncate(warned);
+            attempt = (draft(&mut exchange, prior, &desired, private).await).or(attempt);
+        }
+        let mut draft = attempt?;
         let requires_replace = std::mem::take(&mut draft.requires_replace);
         let action = match prior {
             None if request.prior.is_some() => Action::Replace,
             None => Action::Create,
             Some(_) if !requires_replace.is_empty() => Action::Replace,
-            Some(prior) if prior.value == draft.after => Action::NoOp,
+            Some(prior) if prior.value == draft.after.value => Action::NoOp,
             Some(_) => Action::Update,
         };
         if !requires_replace.is_empty() {
@@ -72,19 +95,19 @@ impl Provider {
             let warnings = std::mem::take(&mut exchange.warnings);
             prior = None;
             let private = draft.request.private;
-            draft = self::draft(&mut exchange, None, &config.value, &ignored, private).await?;
+            draft = self::draft(&mut exchange, None, &desired, private).await?;
             exchange.warnings = warnings;
         }
 
         let after = Marked {
-            value: draft.after.clone(),
-            sensitive: carry_marks(&schema.block, &config, &draft.after),
+            value: draft.after.value.clone(),
+            sensitive: exchange.marks(&config, &draft.after),
         };
         let requires_replace = requires_replace.into_iter();
         let planned = Planned {
             action,
             sensitive: exchange.marks_after(prior, &config.value, after),
-            after: draft.after,
+            after: draft.after.value,
             requires_replace: requires_replace
                 .map(|path| exchange.secrets.scrub_path(path))
                 .collect(),
@@ -92,6 +115,7 @@ impl Provider {
                 request: draft.request,
                 prior: prior.cloned(),
                 config,
+                types: draft.after.types,
             }),
         };
         exchange.finish(planned)
@@ -119,7 +143,7 @@ impl Provider {
             ))));
         }
         let schema = self.schemas.get(Mode::Managed, request.type_name)?;
-        match incompatibility(schema.ty(), saved_after, &planned.after) {
+        match incompatibility(&planned.ty(&schema), saved_after, &planned.after) {
             None => Ok(reply),
             Some(path) => {
                 let secret = planned
@@ -142,8 +166,9 @@ impl Provider {
         if !self.schemas.abilities().plans_destroy {
             return exchange.finish(private);
         }
-        let (_, response) = ask(&mut exchange, Some(prior), &Value::Null, private).await?;
-        if !exchange.decode(response.planned.as_ref())?.is_null() {
+        let nothing = Typed::default();
+        let (_, response) = ask(&mut exchange, Some(prior), &nothing, &nothing, private).await?;
+        if !exchange.decode(response.planned.as_ref())?.value.is_null() {
             return Err(exchange.fault(Diagnostic::new("it planned to keep a deleted object")));
         }
         exchange.finish(response.private)
@@ -153,28 +178,30 @@ impl Provider {
 async fn draft(
     exchange: &mut Exchange,
     prior: Option<&Object>,
-    config: &Value,
-    ignored: &Ignored<'_>,
+    desired: &Desired<'_>,
     private: Vec<u8>,
 ) -> Result<Draft, Error> {
     let before = prior.map_or(&Value::Null, |prior| &prior.value);
-    let effective = ignored.in_config(before, config);
-    let (request, response) = ask(exchange, prior, &effective, private).await?;
+    let types = prior.map_or(DeclaredTypes::none(), |prior| prior.dynamics.types());
+    let (effective, proposed) = desired.against(&exchange.schema, before, types);
+    let (request, response) = ask(exchange, prior, &effective, &proposed, private).await?;
     let mut encoded = response.planned;
     let mut after = exchange.decode(encoded.as_ref())?;
-    if after.as_map().is_none() {
+    if after.value.as_map().is_none() {
         return Err(exchange.fault(Diagnostic::new("it planned no object")));
     }
-    exchange.require_no_write_only(&after)?;
+    exchange.require_no_write_only(&after.value)?;
 
     if response.legacy_type_system {
         // The old SDK cannot keep to the rules, and may undo what was ignored.
-        let restored = ignored.in_plan(before, &after);
-        if restored != after {
-            encoded = exchange.encode(&restored);
-            after = restored;
+        let restored = desired.ignored.in_plan(before, &after.value);
+        if restored != after.value {
+            after = after.amended(restored, exchange.schema.ty());
+            encoded = exchange.encode_typed(&after.value, &after.types);
         }
-    } else if let Some(violation) = plan_violation(exchange.block(), before, &effective, &after) {
+    } else if let Some(violation) =
+        plan_violation(exchange.block(), before, &effective.value, &after.value)
+    {
         return Err(exchange.fault(violation));
     }
 
@@ -182,9 +209,13 @@ async fn draft(
         .requires_replace
         .into_iter()
         .filter(|_| prior.is_some());
-    let requires_replace =
-        replacement_paths(exchange.block(), before, &after, claimed.map(Into::into))
-            .map_err(|problem| exchange.fault(problem))?;
+    let requires_replace = replacement_paths(
+        exchange.block(),
+        before,
+        &after.value,
+        claimed.map(Into::into),
+    )
+    .map_err(|problem| exchange.fault(problem))?;
     let request = ApplyRequest {
         planned: encoded,
         private: response.private,
@@ -202,24 +233,24 @@ async fn draft(
 async fn ask(
     exchange: &mut Exchange,
     prior: Option<&Object>,
-    config: &Value,
+    config: &Typed,
+    proposed: &Typed,
     private: Vec<u8>,
 ) -> Result<(ApplyRequest, PlanResponse), Error> {
     if let Some(prior) = prior {
         exchange.guard(&prior.value, &prior.sensitive);
     }
-    let before = prior.map_or(&Value::Null, |prior| &prior.value);
     let apply = ApplyRequest {
         type_name: exchange.type_name.clone(),
-        prior: exchange.encode(before),
-        config: exchange.encode(config),
+        prior: exchange.encode_state(prior),
+        config: exchange.encode_typed(&config.value, &config.types),
         meta: exchange.meta(),
         ..ApplyRequest::default()
     };
     let request = messages::PlanRequest {
         type_name: apply.type_name.clone(),
         prior: apply.prior.clone(),
-        proposed: exchange.encode(&propose(exchange.block(), before, config)),
+        proposed: exchange.encode_typed(&proposed.value, &proposed.types),
         config: apply.config.clone(),
         private,
         meta: apply.meta.clone(),

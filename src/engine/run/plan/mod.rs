@@ -40,7 +40,7 @@ use super::subject::{self, Subject};
 use super::{Detail, Result, RunError, Runner, SavedPlan};
 use crate::engine::root::{Node, NodeKind};
 use crate::model::plan::Change;
-use crate::model::{Action, Address, Mode};
+use crate::model::{Action, Address, Mode, Type};
 use crate::state::{self, Record, Resource, Snapshot, Values};
 use moves::Moves;
 use refresh::Reading;
@@ -79,6 +79,8 @@ struct Decision {
     change: Change,
     /// The node's value may be another after the apply.
     unsettles_readers: bool,
+    /// Of the planned value, whose unknowns do not say.
+    ty: Type,
     detail: Option<Detail>,
     note: Option<Note>,
 }
@@ -338,6 +340,7 @@ impl Decision {
         Decision {
             change,
             unsettles_readers: false,
+            ty: Type::Dynamic,
             detail: None,
             note: None,
         }

@@ -161,9 +161,11 @@ impl Planner<'_> {
         {
             return Err(RunError::ReplacementPrevented(address.clone()));
         }
-        runner.deliver(address, &planned.after, &planned.sensitive)?;
+        let ty = planned.ty(&subject.schema);
+        runner.deliver_as(address, &planned.after, &ty, &planned.sensitive)?;
 
         let mut decision = self.entry_for(subject, planned.action);
+        decision.ty = ty.into_owned();
         decision.change.reasons = start.why;
         decision.change.warnings = warnings;
         match (prior, current) {

@@ -1,6 +1,6 @@
 //! Whether the changes of other resources replace this one.
 
-use super::Planner;
+use super::{Decision, Planner};
 use crate::engine::root::Node;
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Value};
@@ -11,25 +11,22 @@ impl Planner<'_> {
         let decisions = self.decisions.borrow();
         let mut triggers = node.lifecycle.triggers.iter().enumerate();
         triggers.find_map(|(index, trigger)| {
-            let decided = trigger
-                .resources
-                .iter()
-                .filter_map(|at| decisions.get(at)?.as_ref());
-            let changes: Vec<_> = (decided.map(|decision| &decision.change))
-                .filter(|change| matches!(change.action, Action::Update | Action::Replace))
+            let changing: Vec<_> = (trigger.resources.iter())
+                .filter_map(|address| decisions.get(address)?.as_ref())
+                .filter(|it| matches!(it.change.action, Action::Update | Action::Replace))
                 .collect();
-            let first = changes.first()?;
-            (trigger.is_whole || self.alters(&changes, node, index)).then(|| first.addr.clone())
+            let first = &changing.first()?.change.addr;
+            (trigger.is_whole || self.alters(&changing, node, index)).then(|| first.clone())
         })
     }
 
     /// A trigger may be any expression, so it is evaluated on both sides of the changes.
-    fn alters(&self, changes: &[&Change], node: &Node, trigger: usize) -> bool {
+    fn alters(&self, changing: &[&Decision], node: &Node, trigger: usize) -> bool {
         let mut root = self.runner.root();
         let mut with = |side: fn(&Change) -> Option<&Value>| {
-            for change in changes {
+            for Decision { change, ty, .. } in changing {
                 let value = side(change).unwrap_or(&Value::Null);
-                root.fill(&change.addr, value, &change.sensitive);
+                root.fill_as(&change.addr, value, ty, &change.sensitive);
             }
             root.trigger_value(&node.address, trigger)
         };
