@@ -198,12 +198,23 @@ impl Block {
     }
 }
 
-impl Attribute {
+impl Shape {
     pub fn ty(&self) -> Type {
-        match &self.shape {
+        match self {
             Shape::Type(ty) => ty.clone(),
             Shape::Nested(nested) => nested.ty(),
         }
+    }
+}
+
+impl Attribute {
+    pub fn ty(&self) -> Type {
+        self.shape.ty()
+    }
+
+    /// Whether only the provider may give it a value.
+    pub fn is_read_only(&self) -> bool {
+        !self.required && !self.optional
     }
 
     pub fn nested(&self) -> Option<&NestedBlock> {

@@ -7,19 +7,22 @@ mod generate;
 mod install;
 mod lifecycle;
 mod plugin;
+mod recover;
 mod rules;
 mod schemas;
 mod secrets;
 mod wire;
 
 pub use error::{Answer, Diagnostic, Error, Reply};
-pub use generate::{describe, describe_provider, generate};
+pub use generate::{describe, describe_provider, generate, generated_from, is_current, supplement};
 pub use install::{
     Download, InstallError, Installer, Origins, Package, Platform, in_parallel, write_if_changed,
 };
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
 pub use plugin::Launch;
+pub use recover::recover;
 pub use rules::{Marked, deferred_read, fit, inherited_marks, same_object, without_write_only};
+pub use rules::{READ_ONLY, check_ignored};
 pub use schemas::{Definition, Schemas};
 pub use wire::json::Dynamics;
 

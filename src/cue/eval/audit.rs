@@ -242,7 +242,8 @@ impl Evaluator {
         }
     }
 
-    /// Whether only generated code says anything of this vertex.
+    /// Whether only generated code says anything of this vertex. That code is sound, but its
+    /// constants conflict where two of its types are unified.
     pub(super) fn is_trusted(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         let is_generated =
@@ -250,6 +251,8 @@ impl Evaluator {
         !self.trusted.is_empty()
             && !own.traits.disallowed
             && (own.conjuncts.iter()).all(|conjunct| conjunct.expr().is_some_and(is_generated))
+            && (own.conjuncts.windows(2))
+                .all(|pair| self.literal(&pair[0]) == self.literal(&pair[1]))
     }
 
     /// Enforces the constraints on a struct or a list as a whole.

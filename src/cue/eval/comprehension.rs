@@ -25,6 +25,8 @@ const MAX_GUARDED_RECURSION: u16 = 128;
 pub struct Blocked {
     pub body: Conjunct,
     pub unknown: Unknown,
+    /// It is a member whatever the unknown is, and only its index or label waits.
+    pub is_certain: bool,
 }
 
 #[derive(Default)]
@@ -166,7 +168,7 @@ impl Evaluator {
                 self.add_yielded(w, yielded, feeds_any);
                 continue;
             };
-            self.block(w, yielded, unknown);
+            self.block(w, yielded, unknown, false);
             self.haunt(w, yielded, body, true);
             if feeds_any {
                 let vertex = self.stack[w].vertex;
@@ -221,25 +223,32 @@ impl Evaluator {
                         let body = self.code().comprehensions[id].body;
                         let value = self.yielded(list, body, iteration);
                         waits_for = waits_for.or(iteration.assumed);
-                        values.push(value);
+                        values.push((value, iteration.assumed.is_none()));
                     }
                 }
-                Decl::Embedding(value) => values.push(list.with(Term::Expr(value, env))),
+                Decl::Embedding(value) => values.push((list.with(Term::Expr(value, env)), true)),
                 Decl::Field(..) | Decl::DynamicField(..) | Decl::Pattern { .. } => {}
             }
         }
         if let Some(unknown) = waits_for {
-            values.into_iter().for_each(|v| self.block(w, v, unknown));
+            for (value, is_certain) in values {
+                self.block(w, value, unknown, is_certain);
+            }
             return Err(Stop::Unknown(unknown).yielding(Kind::LIST));
         }
         let rest = rest.map(|rest| list.with(Term::Expr(rest, env)));
+        let values = values.into_iter().map(|(value, _)| value).collect();
         self.add_list(w, list, values, rest);
         Ok(())
     }
 
-    pub(super) fn block(&mut self, w: usize, body: Conjunct, unknown: Unknown) {
+    pub(super) fn block(&mut self, w: usize, body: Conjunct, unknown: Unknown, is_certain: bool) {
         let vertex = self.stack[w].vertex;
-        (self.vertices[vertex].extras_mut().blocked).push(Blocked { body, unknown });
+        (self.vertices[vertex].extras_mut().blocked).push(Blocked {
+            body,
+            unknown,
+            is_certain,
+        });
     }
 
     pub(super) fn add_ghost(&mut self, w: usize, ghost: Conjunct) {
@@ -296,6 +305,14 @@ impl Evaluator {
 
     /// The blocked bodies of a vertex, each evaluated on its own.
     pub(super) fn speculate(&mut self, vertex: VertexId) -> Vec<VertexId> {
+        self.speculate_where(vertex, |_| true)
+    }
+
+    pub(super) fn speculate_where(
+        &mut self,
+        vertex: VertexId,
+        wanted: fn(&Blocked) -> bool,
+    ) -> Vec<VertexId> {
         let blocked = self.vertices[vertex].extras().blocked.clone();
         let speculation = |blocked: Blocked| {
             let body = self.new_vertex(vertex, Label::NONE);
@@ -305,6 +322,10 @@ impl Evaluator {
             });
             body
         };
-        blocked.into_iter().map(speculation).collect()
+        blocked
+            .into_iter()
+            .filter(wanted)
+            .map(speculation)
+            .collect()
     }
 }

@@ -79,7 +79,9 @@ impl Evaluator {
             return Err(self.fault_of(vertex, severity, "structural cycle", [via.origin()]));
         }
         if let Some(unknown) = work.unknown {
-            return Ok(self.unknown_outcome(w, unknown));
+            return self
+                .lack_beside_unknown(w)
+                .map_or(Ok(self.unknown_outcome(w, unknown)), Err);
         }
         let is_struct = work.struct_by_default && work.leaf.kind.overlaps(Kind::STRUCT)
             || work.leaf.kind == Kind::STRUCT && (work.has_literal || work.leaf.checks.is_empty());
@@ -136,6 +138,19 @@ impl Evaluator {
             self.vertices[work.vertex].extras_mut().unchecked = Some(waiting.clone());
         }
         blocker
+    }
+
+    /// In `site.hex & words.gold`, no value of the first mends the second. The declarations of a
+    /// struct are another matter: they may read fields that the unknown brings.
+    fn lack_beside_unknown(&self, w: usize) -> Option<Arc<Fault>> {
+        let work = &self.stack[w];
+        if work.has_literal || self.judging.is_some() {
+            return None;
+        }
+        let mut blockers = work.tasks.blockers();
+        blockers
+            .find(|fault| fault.severity == Severity::Incomplete)
+            .cloned()
     }
 
     fn unknown_outcome(&self, w: usize, unknown: Unknown) -> Outcome {

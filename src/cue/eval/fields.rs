@@ -174,7 +174,8 @@ impl Evaluator {
                 Ok(Basis::Labels(vec![label]))
             }
             Err(Stop::Unknown(unknown)) => {
-                self.block(w, conjunct.with(Term::Expr(field.value, env)), unknown);
+                let value = conjunct.with(Term::Expr(field.value, env));
+                self.block(w, value, unknown, field.presence == Presence::Regular);
                 let vertex = self.stack[w].vertex;
                 self.vertices[vertex].extras_mut().shape = Some(unknown);
                 Ok(Basis::Nothing)
@@ -358,7 +359,7 @@ impl Evaluator {
                 return false;
             }
             Err(Stop::Fault(fault)) => self.stack[w].hold_up(fault),
-            Err(Stop::Unknown(unknown)) => self.block(w, value, unknown),
+            Err(Stop::Unknown(unknown)) => self.block(w, value, unknown, false),
         }
         true
     }

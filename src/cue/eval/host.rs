@@ -186,6 +186,8 @@ impl Evaluator {
         };
         let (within, label) = match fault.problem {
             Problem::NotConcrete { operand } => (operand, None),
+            // The key that was looked up may be a secret.
+            Problem::Undefined { .. } if fault.sensitive => return None,
             Problem::Undefined { within, label } => (within, self.program.labels.selector(label)),
             _ => return None,
         };

@@ -39,6 +39,7 @@ mod revision;
 mod shortcuts;
 mod taint;
 mod tasks;
+mod unknowns;
 mod vertex;
 
 use std::sync::Arc;

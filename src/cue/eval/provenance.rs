@@ -33,12 +33,8 @@ impl Evaluator {
             return sources.clone();
         }
         let chosen = self.chosen(vertex);
-        let direct = |ev: &Self, of: VertexId| {
-            let body = ev.vertices[of].body.as_deref();
-            body.map(|body| body.sources.clone()).unwrap_or_default()
-        };
-        let mut sources: Sources = direct(self, chosen).into_iter().collect();
-        sources.extend(direct(self, vertex));
+        let mut sources: Sources = self.direct_sources(chosen).collect();
+        sources.extend(self.direct_sources(vertex));
         let own = &self.vertices[self.canonical(vertex)];
         if let (Some(parent), label) = (own.parent, own.label)
             && label != Label::NONE
@@ -48,15 +44,77 @@ impl Evaluator {
                 sources.extend(self.vertices[copied].arc(label));
             }
         }
-        // A leaf or an alias was taken whole, so its own sources were not met on the way.
-        let mut next = 0;
-        while let Some(&source) = sources.get_index(next) {
-            sources.extend(direct(self, source));
-            next += 1;
-        }
+        self.add_indirect(&mut sources);
         sources.shift_remove(&vertex);
         known.insert(vertex, sources.clone());
         sources
+    }
+
+    /// What the references in its own conjuncts lead to, the nearest first. Unlike `sources`, it
+    /// leaves out what the same references lead to in a template, where a guard may differ.
+    pub fn copies(&mut self, value: Value) -> Vec<Value> {
+        let (copies, _) = self.tracked(|ev| ev.gather_copies(value.0));
+        copies.into_iter().map(Value).collect()
+    }
+
+    fn gather_copies(&mut self, vertex: VertexId) -> Sources {
+        let chosen = self.chosen(vertex);
+        let mut copies: Sources = self.direct_sources(chosen).collect();
+        copies.extend(self.direct_sources(vertex));
+        self.add_indirect(&mut copies);
+        copies.shift_remove(&vertex);
+        copies
+    }
+
+    /// A leaf or an alias was taken whole, so its own sources were not met on the way.
+    fn add_indirect(&self, sources: &mut Sources) {
+        let mut next = 0;
+        while let Some(&source) = sources.get_index(next) {
+            sources.extend(self.direct_sources(source));
+            next += 1;
+        }
+    }
+
+    fn direct_sources(&self, vertex: VertexId) -> impl Iterator<Item = VertexId> + '_ {
+        let body = self.vertices[vertex].body.iter();
+        body.flat_map(|body| body.sources.iter().copied())
+    }
+
+    /// The fields whose conjuncts it has because a struct around it copies another: with `b: a`,
+    /// the field `b.x.y` inherits from `a.x.y`.
+    pub fn inherited_from(&mut self, value: Value) -> Vec<Value> {
+        let (found, _) = self.tracked(|ev| ev.gather_inherited(value.0, &mut FxHashMap::default()));
+        found.into_iter().map(Value).collect()
+    }
+
+    fn gather_inherited(
+        &mut self,
+        vertex: VertexId,
+        known: &mut FxHashMap<VertexId, Sources>,
+    ) -> Sources {
+        if let Some(inherited) = known.get(&vertex) {
+            return inherited.clone();
+        }
+        // A struct may embed one of its own fields.
+        known.insert(vertex, Sources::default());
+        let own = &self.vertices[self.canonical(vertex)];
+        let (Some(parent), label) = (own.parent, own.label) else {
+            return Sources::default();
+        };
+        if label == Label::NONE {
+            return Sources::default();
+        }
+        let mut around = self.gather_copies(parent);
+        for outer in around.clone().into_iter().chain([parent]) {
+            around.extend(descend(|| self.gather_inherited(outer, known)));
+        }
+        let mut inherited = Sources::default();
+        for outer in around {
+            let outer = self.chosen(outer);
+            inherited.extend(self.vertices[outer].arc(label));
+        }
+        known.insert(vertex, inherited.clone());
+        inherited
     }
 
     /// The nodes that anything in this value reads directly, or refers to whole.

@@ -11,7 +11,7 @@
 //! }
 //! ```
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::RootError;
@@ -19,7 +19,7 @@ use super::discovery::name_of;
 use super::kind::Marker;
 use super::specification::Specification;
 use crate::cue::{self, Data, Kind, Path, Selector, View, syntax};
-use crate::model::{Address, AttrPath, Mode, ProviderSource, Step, Value};
+use crate::model::{Address, AttrPath, Mode, Step, Value};
 
 #[derive(Clone, Debug)]
 pub struct Configuration {
@@ -102,6 +102,11 @@ impl<'a> Reader<'a> {
         }
         let is_call = self.marker == Some(Marker::Provided(Mode::Call));
         let mut attributes = self.specification.attributes(self.node);
+        for (name, attribute) in attributes.iter().filter(|(name, _)| guarded.contains(name)) {
+            self.path.0.push(Step::Key(name.clone()));
+            self.check_certain(*attribute)?;
+            self.path.0.pop();
+        }
         attributes.retain(|(name, _)| !guarded.contains(name) && (!is_call || &**name == "args"));
         self.drop_unset(&mut attributes);
         let mut entries = self.read_members(attributes)?;
@@ -112,7 +117,7 @@ impl<'a> Reader<'a> {
     /// Most attributes are computed ones that the root never mentions. The schema's
     /// own field says so once for all nodes, which spares evaluating it in each.
     fn drop_unset(&mut self, attributes: &mut Vec<(Arc<str>, cue::Value)>) {
-        let Some(schema) = self.schema() else {
+        let Some(schema) = self.specification.declared_type(self.node) else {
             return;
         };
         let specification = &mut *self.specification;
@@ -182,6 +187,7 @@ impl<'a> Reader<'a> {
                 Value::List(elements.collect::<Result<_, RootError>>()?)
             }
             View::Unknown => {
+                self.check_certain(value)?;
                 self.unknown_inputs.extend(self.specification.reads(value));
                 Value::Unknown
             }
@@ -233,14 +239,19 @@ impl<'a> Reader<'a> {
 
     /// Asks the schema: does an object with nothing set have a field here that cannot be null?
     fn is_required(&mut self) -> bool {
-        let Some(schema) = self.schema() else {
+        let Some(schema) = self.specification.declared_type(self.node) else {
             return false;
         };
         let Some((last, above)) = self.path.0.split_last() else {
             return false;
         };
-        if matches!(last, Step::Index(_)) {
-            return false;
+        if let Step::Index(index) = *last {
+            let arguments = self.specification.field(schema, "args");
+            let is_argument = self.marker == Some(Marker::Provided(Mode::Call)) && above.len() == 1;
+            let cue = &mut self.specification.cue;
+            let parameter = (arguments.filter(|_| is_argument))
+                .and_then(|arguments| cue.elements(arguments).get(index).copied());
+            return parameter.is_some_and(|parameter| !cue.kind(parameter).overlaps(Kind::NULL));
         }
         let mut skeleton = Data::Struct([].into());
         let mut selectors = vec![Selector::from(last)];
@@ -262,29 +273,46 @@ impl<'a> Reader<'a> {
         field.is_some_and(|field| !cue.kind(field).overlaps(Kind::NULL))
     }
 
-    /// The node's type as its generated package has it.
-    fn schema(&mut self) -> Option<cue::Value> {
-        let source: ProviderSource = self
-            .specification
-            .text(self.node, "$source")?
-            .parse()
-            .ok()?;
-        let type_name = self.specification.text(self.node, "$type");
+    /// An unknown must not hide a part of a value that can never become concrete.
+    fn check_certain(&mut self, value: cue::Value) -> Result<(), RootError> {
+        let (mut pending, mut seen) = (vec![value], HashSet::new());
+        while let Some(part) = pending.pop() {
+            if !seen.insert(part) {
+                continue;
+            }
+            let cue = &mut self.specification.cue;
+            match cue.view(part) {
+                View::Unknown => pending.extend(cue.certain_parts(part)),
+                View::Struct | View::List => {
+                    let children = self.specification.children(part).into_iter();
+                    pending.extend(children.map(|(_, child)| child));
+                }
+                View::Incomplete(_) => match cue.lacking(part) {
+                    Some(field) if !self.may_be_supplied(&field) => return Err(self.lacks(&field)),
+                    _ => {}
+                },
+                View::Scalar(_) | View::Open(_) | View::Failed(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a field lies in a struct to which an unknown may still add.
+    fn may_be_supplied(&mut self, field: &Path) -> bool {
         let cue = &mut self.specification.cue;
-        let package = cue.package(&source.import_path())?;
-        let provider = cue.get(package, &Selector::Special("#Provider".into()))?;
-        let Marker::Provided(mode) = self.marker? else {
-            return Some(provider);
-        };
-        let table = cue.get(provider, &Selector::Special(mode.table().into()))?;
-        cue.get(table, &Selector::Field(type_name?.into()))
+        (0..field.0.len()).any(|depth| {
+            let outer = cue.at(&Path(field.0[..depth].to_vec()));
+            outer.is_some_and(|outer| matches!(cue.view(outer), View::Unknown))
+        })
     }
 
     fn lacks(&mut self, field: &Path) -> RootError {
         let cue = &mut self.specification.cue;
-        let is_computed = cue
-            .at(field)
-            .is_some_and(|value| cue.kind(value).overlaps(Kind::NULL));
+        let Some(lacking) = cue.at(field) else {
+            let cause = format!("value depends on {}, which is not set", name_of(field));
+            return self.refusal(&cause);
+        };
+        let is_computed = cue.kind(lacking).overlaps(Kind::NULL);
         if is_computed && field.0.starts_with(&self.address.to_path().0) {
             let (address, name) = (self.address, attribute_name(self.address, &self.path));
             let message = format!(
@@ -305,7 +333,7 @@ impl<'a> Reader<'a> {
     fn refusal(&mut self, cause: &str) -> RootError {
         let message = format!("{}: {cause}", attribute_name(self.address, &self.path));
         let at = self.specification.position_within(self.address, &self.path);
-        RootError::unusable(message, at)
+        RootError::misconfigured(message, at)
     }
 }
 

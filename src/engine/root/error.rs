@@ -12,7 +12,10 @@ pub enum RootError {
     /// Sound CUE that breaks a rule of pravo.
     #[error("{}", messages(.0))]
     Invalid(Diagnostics),
-    /// A sound root that this run cannot use: a value is missing, or may not go where it is sent.
+    /// A node or a provider that lacks a value, or that its schema does not allow.
+    #[error("{0}")]
+    Misconfigured(Diagnostics),
+    /// A sound root that this run cannot use: a variable is unset, or a value may not go where it is sent.
     #[error("{}", messages(.0))]
     Unusable(Diagnostics),
     #[error(transparent)]
@@ -22,6 +25,10 @@ pub enum RootError {
 impl RootError {
     pub(super) fn invalid(message: impl Into<String>, at: Option<Position>) -> RootError {
         RootError::Invalid(fault(message, at).into())
+    }
+
+    pub(super) fn misconfigured(message: impl Into<String>, at: Option<Position>) -> RootError {
+        RootError::Misconfigured(fault(message, at).into())
     }
 
     pub(super) fn unusable(message: impl Into<String>, at: Option<Position>) -> RootError {

@@ -96,7 +96,11 @@ impl Providers {
                 let message = format!("the provider {} is built from itself", alias.address);
                 RootError::invalid(message, specification.position(alias.value))
             })?;
-            specification.check_alias(alias, &providers.instances[index].address)?;
+            let (name, original) = (
+                alias.address.to_string(),
+                &providers.instances[index].address,
+            );
+            specification.check_alias(alias.value, &name, original)?;
             providers.structs.insert(alias.value, index);
         }
         providers.name_instances();
@@ -113,16 +117,27 @@ impl Providers {
         mode: Mode,
     ) -> Result<&Instance, RootError> {
         let member = Selector::Special(mode.table().into());
-        let cue = &mut specification.cue;
-        let sources = cue.sources(node.value).into_iter();
-        let through = sources.filter_map(|source| {
-            let table = cue.parent(source)?;
-            let provider = cue.parent(table)?;
-            let is_member =
-                self.structs.contains_key(&provider) && cue.get(provider, &member) == Some(table);
-            is_member.then_some(provider)
-        });
-        let through = through.collect();
+        let mut through = Vec::new();
+        let copies = specification.cue.copies(node.value);
+        for copy in copies.into_iter().chain([node.value]) {
+            let direct = owner(specification, copy, &member);
+            if let Some(provider) = direct.filter(|owner| self.structs.contains_key(owner)) {
+                through.push(provider);
+                continue;
+            }
+            // It was taken from a copy of a provider or of its table, as in a let or a hidden field.
+            let inherited = specification.cue.inherited_from(copy).into_iter();
+            let owners: Vec<_> = inherited
+                .filter_map(|from| owner(specification, from, &member))
+                .collect();
+            for provider in direct.into_iter().chain(owners) {
+                if self.structs.contains_key(&provider) {
+                    through.push(provider);
+                } else {
+                    self.check_undeclared_alias(specification, provider, node)?;
+                }
+            }
+        }
         let index = self.only_instance(specification, node, through)?;
         index.map(|index| &self.instances[index]).ok_or_else(|| {
             let type_name = specification.text(node.value, "$type").unwrap_or_default();
@@ -132,6 +147,22 @@ impl Providers {
             );
             RootError::invalid(message, specification.position(node.value))
         })
+    }
+
+    /// A copy of a provider in a let, a hidden field or a definition is an alias like any other.
+    fn check_undeclared_alias(
+        &self,
+        specification: &mut Specification,
+        alias: Value,
+        node: &Marked,
+    ) -> Result<(), RootError> {
+        let mut copies = specification.cue.copies(alias);
+        copies.extend(specification.cue.inherited_from(alias));
+        let Some(&index) = copies.iter().find_map(|copy| self.structs.get(copy)) else {
+            return Ok(());
+        };
+        let name = format!("the provider of {}", node.address);
+        specification.check_alias(alias, &name, &self.instances[index].address)
     }
 
     fn only_instance(
@@ -199,6 +230,14 @@ impl Providers {
     }
 }
 
+/// The struct in whose `table`, such as `#Resource`, a type lies.
+fn owner(specification: &mut Specification, member: Value, table: &Selector) -> Option<Value> {
+    let cue = &mut specification.cue;
+    let parent = cue.parent(member)?;
+    let owner = cue.parent(parent)?;
+    (cue.get(owner, table) == Some(parent)).then_some(owner)
+}
+
 impl Specification {
     fn instance(&mut self, provider: &Marked) -> Result<Instance, RootError> {
         let Marked { address, value, .. } = provider;
@@ -224,9 +263,14 @@ impl Specification {
     }
 
     /// An alias shares its provider's process, so whatever it adds would be lost.
-    fn check_alias(&mut self, alias: &Marked, original: &Address) -> Result<(), RootError> {
+    fn check_alias(
+        &mut self,
+        copy: Value,
+        alias: &str,
+        original: &Address,
+    ) -> Result<(), RootError> {
         let provider = self.at(original)?;
-        for (name, value) in self.members(alias.value) {
+        for (name, value) in self.members(copy) {
             let Ok(own) = self.cue.export(value) else {
                 continue;
             };
@@ -238,7 +282,6 @@ impl Specification {
                 Some(Ok(_)) => "which gives it another value",
                 _ => "which does not set it",
             };
-            let alias = &alias.address;
             let message = format!(
                 "{alias} sets {name}, but {alias} is another name for the provider {original}, {ending}. Set it on {original}, or build {alias} from #Provider to make it a provider of its own"
             );

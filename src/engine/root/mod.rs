@@ -10,13 +10,16 @@ mod declaration;
 mod discovery;
 mod ephemeral;
 mod error;
+mod fitting;
 mod graph;
 mod inspection;
 mod instances;
 mod kind;
 mod meta;
+mod mismatch;
 mod outputs;
 mod results;
+mod schemas;
 mod settings;
 mod specification;
 mod validation;
@@ -96,7 +99,8 @@ impl Root {
         while self.fill_new_variables()? && !self.graph.waiting.is_empty() {
             self.survey()?;
         }
-        self.refuse_opaque()
+        self.refuse_opaque()?;
+        self.check_idle_instances()
     }
 
     /// Looks again where nodes were waiting for results. Returns those that may now be scheduled.
@@ -180,7 +184,7 @@ impl Root {
         if errors.is_empty() {
             Ok(())
         } else {
-            Err(RootError::Evaluating(Diagnostics(errors)))
+            Err(self.specification.conflict(errors))
         }
     }
 
@@ -269,9 +273,8 @@ impl Root {
         let sources = self.specification.imports.0.generated_sources();
         sources
             .filter_map(|source| {
-                let header = source.text().lines().next()?.strip_prefix("// Provider ")?;
-                let (source, version) = header.split_once(" v")?;
-                Some((source.parse().ok()?, version.to_owned()))
+                let (source, version) = crate::providers::generated_from(source.text())?;
+                Some((source, version.to_owned()))
             })
             .collect()
     }
@@ -284,17 +287,13 @@ impl Root {
         self.specification.at(address).is_err()
     }
 
-    pub fn configuration(&mut self, address: &Address) -> Result<Configuration, RootError> {
-        self.specification.configuration(address)
-    }
-
     pub fn instance_configuration(&mut self, key: &str) -> Result<Configuration, RootError> {
         if let Some(fixed) = self.graph.fixed_configurations.get(key) {
             return Ok(fixed.clone());
         }
         let missing = || RootError::invalid(format!("the root has no provider {key}"), None);
-        let instance = self.graph.instances.get(key).ok_or_else(missing)?;
-        let configuration = self.specification.configuration(&instance.address)?;
+        let instance = self.graph.instances.get(key).ok_or_else(missing)?.clone();
+        let configuration = self.configuration(&instance.address)?;
         if instance.dependencies.is_empty() && configuration.value.is_known() {
             (self.graph.fixed_configurations).insert(key.to_owned(), configuration.clone());
         }

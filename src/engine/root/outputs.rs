@@ -9,7 +9,7 @@ use super::specification::Specification;
 use super::{Root, RootError};
 use crate::cue::syntax::ast::{DeclKind, Expr, ExprKind};
 use crate::cue::{self, Diagnostic, Position, Selector, Span, View, syntax};
-use crate::model::{Address, Value};
+use crate::model::{Address, AttrPath, Value};
 
 /// JSON readers stop at 128 levels, and plans and states put a few around an output.
 const MAX_DEPTH: usize = 120;
@@ -39,11 +39,9 @@ impl Root {
         let flag = self.specification.field(node, "sensitive");
         let is_declared =
             flag.is_some_and(|flag| self.specification.scalar(flag) != Some(false.into()));
-        let read = self.specification.node_field(address, "value")?;
-        if read
-            .as_ref()
-            .is_some_and(|read| read.value.is_deeper(MAX_DEPTH))
-        {
+        let read = self.configuration(address)?;
+        let value = read.value.get("value").cloned().unwrap_or_default();
+        if value.is_deeper(MAX_DEPTH) {
             let message =
                 format!("output {address}: its value may be nested at most {MAX_DEPTH} deep");
             return Err(RootError::unusable(
@@ -51,10 +49,11 @@ impl Root {
                 self.specification.position(node),
             ));
         }
+        let within = AttrPath(vec!["value".into()]);
         Ok(Output {
             name: address.to_string(),
-            sensitive: is_declared || read.as_ref().is_some_and(|read| !read.sensitive.is_empty()),
-            value: read.map(|read| read.value).unwrap_or_default(),
+            sensitive: is_declared || read.sensitive.iter().any(|path| path.starts_with(&within)),
+            value,
         })
     }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::RootError;
 use super::kind::{MARKER, Marker};
-use crate::cue::load::{Importer, Loader, PackageFiles, Tags};
+use super::schemas::KnownSchemas;
+use crate::cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags};
 use crate::cue::{
     Data, Diagnostics, Evaluator, Position, Presence, Program, Selector, Source, Value, View,
 };
 use crate::model::{Address, AttrPath, ProviderSource};
-use crate::policy;
+use crate::{policy, providers};
 
 const PRAVO_PATH: &str = "pravo.dev/pravo";
 
@@ -19,11 +20,12 @@ pub struct Specification {
     pub imports: Imports,
     pub main: PackageFiles,
     pub cue: Evaluator,
+    pub schemas: KnownSchemas,
     program: Program,
     generated: Vec<Arc<Source>>,
 }
 
-/// A module's importer, which knows what to do about a provider package that is missing.
+/// A module's importer, which knows what to do about a provider package that is missing or old.
 pub struct Imports(pub Loader);
 
 /// The text of the package `pravo.dev/pravo`.
@@ -33,7 +35,7 @@ pub fn pravo_package() -> String {
 
 impl Importer for Imports {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
-        self.0.import(path).map_err(|mut errors| {
+        let mut package = self.0.import(path).map_err(|mut errors| {
             if let Some(Ok(source)) = ProviderSource::from_import_path(path)
                 && let [error] = &mut errors.0[..]
                 && error.marks.is_empty()
@@ -47,7 +49,14 @@ impl Importer for Imports {
                 error.message = format!("cannot find package {path:?}; {remedy}");
             }
             errors
-        })
+        })?;
+        let mut texts = package.files.iter().map(|file| file.source.text());
+        if let Some(text) = texts.find_map(providers::supplement) {
+            package
+                .files
+                .push(ParsedFile::parse(Source::new(path, text))?);
+        }
+        Ok(package)
     }
 }
 
@@ -64,6 +73,7 @@ impl Specification {
         Ok(Specification {
             directory: directory.to_owned(),
             cue: evaluator(&program, &generated),
+            schemas: KnownSchemas::default(),
             imports,
             main,
             program,

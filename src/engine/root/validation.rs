@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::kind::Marker;
-use super::{Root, RootError};
+use super::{NodeKind, Root, RootError};
 use crate::cue::Diagnostics;
-use crate::model::Mode;
+use crate::model::{Address, Mode};
 use crate::policy::Catalog;
 
 /// How many of each thing a root declares.
@@ -44,26 +44,77 @@ impl Root {
         })
     }
 
-    /// Reports the first missing value of every node, not only of the first node.
+    /// Reports the first fault of every node, not only of the first node.
     pub(super) fn check_configurations(&mut self) -> Result<(), RootError> {
+        // An alias is held to the schema as the provider that it names.
+        let mut configured: HashSet<_> = self.instances().map(|i| i.address.clone()).collect();
+        for unconfigured in self.idle_instances(false) {
+            configured.remove(&unconfigured);
+        }
         let mut faults = Vec::new();
-        for (address, marker) in &self.graph.markers {
+        for (address, marker) in &self.graph.markers.clone() {
+            let specification = &mut self.specification;
             let read = match marker {
-                Marker::Provided(_) | Marker::Provider | Marker::Output => {
-                    self.specification.configuration(address)
+                Marker::Provider if !configured.contains(address) => {
+                    specification.configuration(address).map(drop)
                 }
-                _ => continue,
+                Marker::Provided(_) | Marker::Provider | Marker::Output => {
+                    self.configuration(address).map(drop)
+                }
+                Marker::Env | Marker::SecretEnv => {
+                    specification.node_field(address, "name").map(drop)
+                }
+                Marker::RemoteOutputs => specification.node_field(address, "state").map(drop),
+                Marker::Policy => continue,
             };
             match read {
-                Ok(_) => {}
-                Err(RootError::Unusable(more)) => faults.extend(more.0),
+                Ok(()) => {}
+                Err(RootError::Misconfigured(more)) => faults.extend(more.0),
                 Err(other) => return Err(other),
             }
         }
         if faults.is_empty() {
             Ok(())
         } else {
-            Err(RootError::Unusable(Diagnostics(faults)))
+            Err(RootError::Misconfigured(Diagnostics(faults)))
         }
+    }
+
+    /// A run reads a provider's configuration for the nodes that use it. These have none.
+    pub(super) fn check_idle_instances(&mut self) -> Result<(), RootError> {
+        let mut idle = self.idle_instances(true);
+        // What the others read may not be there until the run has fetched it.
+        idle.retain(|address| {
+            self.instances()
+                .any(|i| i.address == *address && i.dependencies.is_empty())
+        });
+        idle.iter()
+            .try_for_each(|address| self.configuration(address).map(drop))
+    }
+
+    /// The providers that no node needs configured, as when only their functions are called, and
+    /// that have settings or have none. One with none need not have its required blocks.
+    fn idle_instances(&mut self, with_settings: bool) -> Vec<Address> {
+        let used: HashSet<_> = self
+            .nodes()
+            .filter_map(|node| match &node.kind {
+                NodeKind::Provided { mode, instance, .. } if *mode != Mode::Call => Some(instance),
+                _ => None,
+            })
+            .collect();
+        let idle = self
+            .instances()
+            .filter(|instance| !used.contains(&instance.key));
+        let mut idle: Vec<_> = idle.map(|instance| instance.address.clone()).collect();
+        idle.retain(|address| self.has_settings(address) == with_settings);
+        idle
+    }
+
+    fn has_settings(&mut self, provider: &Address) -> bool {
+        let specification = &mut self.specification;
+        specification.at(provider).is_ok_and(|provider| {
+            let mut settings = specification.attributes(provider).into_iter();
+            settings.any(|(_, setting)| !specification.cue.is_untouched(setting))
+        })
     }
 }

@@ -16,6 +16,8 @@ use crate::providers::{Diagnostic, Error};
 /// Anything deeper could be created and then not be read back.
 const MAX_DEPTH: usize = 56;
 
+pub const READ_ONLY: &str = "the provider computes this attribute, so it cannot be set";
+
 type Fitted = Result<Value, Diagnostic>;
 
 /// A configuration as the provider gets it: with every attribute, empty collections for absent
@@ -62,10 +64,8 @@ fn fit_attribute(attribute: &Attribute, written: &Value) -> Fitted {
             "the attribute is required and has no value",
         ));
     }
-    if !(attribute.required || attribute.optional || written.is_null()) {
-        return Err(Diagnostic::new(
-            "the provider computes this attribute, so it cannot be set",
-        ));
+    if attribute.is_read_only() && !written.is_null() {
+        return Err(Diagnostic::new(READ_ONLY));
     }
     match &attribute.shape {
         Shape::Type(ty) => conform(written, ty),
@@ -83,23 +83,20 @@ fn fit_blocks(nested: &NestedBlock, written: &Value) -> Fitted {
         _ if nested.is_single() => usize::from(!fitted.is_null()),
         _ => fitted.children().count(),
     };
-    if !nested.is_single() {
-        // The protocol has no way to say that one block of several is null or unknown.
-        if let Some((step, _)) = written.children().find(|(_, object)| object.is_null()) {
-            return Err(Diagnostic::new("a block cannot be null").within(step));
-        }
-        if fitted
-            .children()
-            .any(|(_, object)| *object == Value::Unknown)
-        {
-            return Ok(Value::Unknown);
-        }
+    // The protocol has no way to say that one block of several is null or unknown.
+    let find_among = |blocks: &Value, odd: Value| {
+        let mut blocks = blocks.children().filter(|_| !nested.is_single());
+        blocks.find_map(|(step, object)| (*object == odd).then_some(step))
+    };
+    if let Some(step) = find_among(written, Value::Null) {
+        return Err(Diagnostic::new("a block cannot be null").within(step));
     }
     // A set that holds unknowns may still shrink.
     let is_final = nested.nesting != Nesting::Set || fitted.is_known();
     let (bound, limit) = match (nested.min_items, nested.max_items) {
         (least, _) if count < least => ("at least", least),
         (_, most @ 1..) if count > most && is_final => ("at most", most),
+        _ if find_among(&fitted, Value::Unknown).is_some() => return Ok(Value::Unknown),
         _ => return Ok(fitted),
     };
     Err(Diagnostic::new(format!(

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{field, map_fields, rewrite};
 use crate::cue::nearest;
-use crate::model::{AttrPath, Block, Step, Type, Value};
-use crate::providers::Diagnostic;
+use crate::model::{AttrPath, Block, Schema, Step, Type, Value};
 use crate::providers::error::suggestion;
+use crate::providers::{Diagnostic, Error};
 
 const EVERYTHING: &str = "*";
 
@@ -31,15 +31,12 @@ impl<'a> Ignored<'a> {
                 paths.extend(block.names().map(|name| AttrPath(vec![name.into()])));
                 continue;
             }
-            let path = (entry.parse::<AttrPath>().ok())
-                .filter(|path| type_at(ty, &path.0).is_some())
-                .ok_or_else(|| {
-                    let hint = suggestion(nearest(entry, block.names()));
-                    Diagnostic::at(
-                        AttrPath(vec!["$lifecycle".into(), "ignore_changes".into()]),
-                        format!("{entry:?} is not an attribute of this type{hint}"),
-                    )
-                })?;
+            let path = path_in(ty, entry).map_err(|hint| {
+                Diagnostic::at(
+                    AttrPath(vec!["$lifecycle".into(), "ignore_changes".into()]),
+                    format!("{entry:?} is not an attribute of this type{hint}"),
+                )
+            })?;
             paths.push(path);
         }
         let everything = entries.iter().any(|entry| entry == EVERYTHING);
@@ -79,6 +76,45 @@ impl<'a> Ignored<'a> {
                 .for_each(|path| restore(&mut result, prior, self.ty, path));
         }
         result
+    }
+}
+
+/// Refuses the entries that a plan of this type would refuse.
+pub fn check_ignored(schema: &Schema, entries: &[String]) -> Result<(), Error> {
+    if !entries.is_empty() {
+        Ignored::new(&schema.block, schema.ty(), entries)?;
+    }
+    Ok(())
+}
+
+/// The path that an entry names, or else a hint, which may be empty.
+fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, String> {
+    let written: AttrPath = (entry.parse()).unwrap_or_else(|_| AttrPath(vec![entry.into()]));
+    let (mut meant, mut inner) = (AttrPath::default(), ty);
+    for step in &written.0 {
+        if let (Type::List(element), Step::Key(_)) = (inner, step) {
+            meant.0.push(Step::Index(0));
+            inner = element;
+        }
+        let step = match (inner, step) {
+            (Type::Set(_), _) => {
+                return Err(format!(
+                    "; {meant} is a set, so it can only be ignored whole"
+                ));
+            }
+            (Type::Object(fields), Step::Key(key)) if !fields.contains_key(key) => {
+                let names = fields.keys().map(|name| &**name);
+                Step::from(nearest(key, names).ok_or_else(String::new)?)
+            }
+            _ => step.clone(),
+        };
+        inner = type_at(inner, std::slice::from_ref(&step)).ok_or_else(String::new)?;
+        meant.0.push(step);
+    }
+    if meant == written {
+        Ok(written)
+    } else {
+        Err(suggestion(Some(&meant.to_string())))
     }
 }
 

@@ -7,9 +7,10 @@ mod marks;
 mod propose;
 
 pub(super) use check::{incompatibility, plan_violation, replacement_paths};
-pub use fit::fit;
+pub use fit::{READ_ONLY, fit};
 pub(super) use fit::{conform, fill_blocks, misfit, normal_text, prune};
 pub(super) use ignore::Ignored;
+pub use ignore::check_ignored;
 pub(super) use marks::carry_marks;
 pub use marks::{Marked, inherited_marks};
 pub use propose::deferred_read;

@@ -265,7 +265,7 @@ fn the_schemas_limits_hold_before_the_provider_is_asked() {
             "at most 1 of this block, and there are 2",
         ),
     ] {
-        fixture.declare(&body).run("plan").exits(1).says(cause);
+        fixture.declare(&body).run("plan").exits(6).says(cause);
     }
     assert_eq!(fixture.calls("plan").len(), 0);
 }

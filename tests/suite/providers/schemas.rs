@@ -11,19 +11,19 @@ fn each_kind_of_attribute_has_its_form() {
     let shown = fixture.run("schema test_successor").succeeds().stdout;
     let expected = "#Resource: test_successor: {
 	extra?: _
-	id: string | null
+	id: string | null @pravo(read_only)
 	name: string
 	password?: string @pravo(write_only)
-	revision: number | null
+	revision: number | null @pravo(read_only)
 	rule?: [...{
-		id: string | null
+		id: string | null @pravo(read_only)
 		note?: string
 		port: number
-	}]
+	}] @pravo(set)
 	secret?: string @pravo(sensitive)
 	settings?: {
 		number?: __number
-		zone: string | null
+		zone: string | null @pravo(optional,computed)
 	}
 	tags?: {[string]: string}
 	value?: string
@@ -47,6 +47,18 @@ fn each_kind_of_attribute_has_its_form() {
         .succeeds()
         .says("#Resource: test_object")
         .says("#Data: test_object");
+}
+
+#[test]
+fn a_block_shows_how_many_it_takes() {
+    let fixture = Fixture::new("");
+    fixture
+        .run("schema shipa_framework")
+        .succeeds()
+        .says("\n\tframework: [...{\n")
+        .says("\n\t}] @pravo(required,min_items=1,max_items=1)\n")
+        .says("\n\t\tresources?: [...{\n")
+        .says("\n\t\t}] @pravo(max_items=1)\n");
 }
 
 #[test]

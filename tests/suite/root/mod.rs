@@ -1,6 +1,8 @@
 //! Loading and reading a root, and the frame of the command line.
 
 mod bad_input;
+mod binding;
+mod checks;
 mod command_line;
 mod declarations;
 mod inspection;
