@@ -57,10 +57,8 @@ impl Specification {
             value: value.clone(),
             sensitive: configuration.sensitive.clone(),
         };
-        let fitted = providers::fit(block, &written);
-        let error = (fitted.and_then(|_| providers::check_ignored(schema, ignored))).err()?;
-        let first = error.diagnostics().into_iter().next()?;
-        Some((first.path, first.summary))
+        let problem = providers::check_configuration(schema, &written, ignored).err()?;
+        Some((problem.path, problem.summary))
     }
 
     /// A read-only attribute that an object sets, or would set if the comprehensions that wait for

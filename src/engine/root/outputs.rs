@@ -44,7 +44,7 @@ impl Root {
         if value.is_deeper(MAX_DEPTH) {
             let message =
                 format!("output {address}: its value may be nested at most {MAX_DEPTH} deep");
-            return Err(RootError::unusable(
+            return Err(RootError::misconfigured(
                 message,
                 self.specification.position(node),
             ));

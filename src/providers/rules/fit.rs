@@ -23,6 +23,12 @@ type Fitted = Result<Value, Diagnostic>;
 /// A configuration as the provider gets it: with every attribute, empty collections for absent
 /// blocks, sets in order, and the schema's sensitive attributes marked.
 pub fn fit(block: &Block, config: &Marked) -> Result<Marked, Error> {
+    let value = fit_value(block, config)?;
+    let sensitive = carry_marks(block, config, &value);
+    Ok(Marked { value, sensitive })
+}
+
+pub(super) fn fit_value(block: &Block, config: &Marked) -> Result<Value, Diagnostic> {
     let written = match &config.value {
         Value::Null => &Value::Map(Arc::default()),
         written => written,
@@ -32,16 +38,14 @@ pub fn fit(block: &Block, config: &Marked) -> Result<Marked, Error> {
         .find(|(_, field)| field.is_deeper(MAX_DEPTH - 1))
     {
         let refusal = Diagnostic::new(format!("a value may be nested at most {MAX_DEPTH} deep"));
-        return Err(refusal.within(step).into());
+        return Err(refusal.within(step));
     }
-    let value = fit_object(block, written).map_err(|problem| {
+    fit_object(block, written).map_err(|problem| {
         let mut secrets = Secrets::default();
         secrets.add(written, &config.sensitive);
         let path = secrets.scrub_path(problem.path);
         Diagnostic { path, ..problem }
-    })?;
-    let sensitive = carry_marks(block, config, &value);
-    Ok(Marked { value, sensitive })
+    })
 }
 
 fn fit_object(block: &Block, written: &Value) -> Fitted {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{field, map_fields, rewrite};
 use crate::cue::nearest;
-use crate::model::{AttrPath, Block, Schema, Step, Type, Value};
+use crate::model::{AttrPath, Block, Step, Type, Value};
+use crate::providers::Diagnostic;
 use crate::providers::error::suggestion;
-use crate::providers::{Diagnostic, Error};
 
 const EVERYTHING: &str = "*";
 
@@ -77,14 +77,6 @@ impl<'a> Ignored<'a> {
         }
         result
     }
-}
-
-/// Refuses the entries that a plan of this type would refuse.
-pub fn check_ignored(schema: &Schema, entries: &[String]) -> Result<(), Error> {
-    if !entries.is_empty() {
-        Ignored::new(&schema.block, schema.ty(), entries)?;
-    }
-    Ok(())
 }
 
 /// The path that an entry names, or else a hint, which may be empty.

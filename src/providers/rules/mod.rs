@@ -10,13 +10,26 @@ pub(super) use check::{incompatibility, plan_violation, replacement_paths};
 pub use fit::{READ_ONLY, fit};
 pub(super) use fit::{conform, fill_blocks, misfit, normal_text, prune};
 pub(super) use ignore::Ignored;
-pub use ignore::check_ignored;
 pub(super) use marks::carry_marks;
 pub use marks::{Marked, inherited_marks};
 pub use propose::deferred_read;
 pub(super) use propose::propose;
 
-use crate::model::{Attribute, Block, NestedBlock, Nesting, Value};
+use super::Diagnostic;
+use crate::model::{Attribute, Block, NestedBlock, Nesting, Schema, Value};
+
+/// Holds a configuration and its `ignore_changes` to the schema.
+pub fn check_configuration(
+    schema: &Schema,
+    config: &Marked,
+    ignored: &[String],
+) -> Result<(), Diagnostic> {
+    fit::fit_value(&schema.block, config)?;
+    if !ignored.is_empty() {
+        Ignored::new(&schema.block, schema.ty(), ignored)?;
+    }
+    Ok(())
+}
 
 /// The one order that sets have. Elements with unknowns may yet differ, so they never merge.
 pub(super) fn as_set(mut items: Vec<Value>) -> Value {

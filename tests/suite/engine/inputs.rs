@@ -304,7 +304,7 @@ fn a_value_that_could_not_be_read_back_is_never_recorded() {
     ] {
         root.declare(&body)
             .run("apply --auto-approve")
-            .exits(1)
+            .exits(6)
             .says(cause);
     }
 }

@@ -38,7 +38,7 @@ fn an_ignored_edit_is_applied_once_it_is_no_longer_ignored() {
     assert_eq!(actions(&plan(root.declare(&body("old", "")), "")), "");
     root.declare(&body("old", r#""valeu""#))
         .run("plan")
-        .exits(1)
+        .exits(6)
         .says("valeu");
     apply(root.declare(&body("new", r#""value""#))).says("No changes.");
     assert_eq!(actions(&plan(&root, "")), "");

@@ -49,7 +49,7 @@ fn a_value_too_deep_to_read_back_is_never_sent() {
     fixture
         .declare(&object(&nested(56)))
         .run("plan")
-        .exits(1)
+        .exits(6)
         .says("a.extra: a value may be nested at most 56 deep");
 }
 
@@ -119,7 +119,7 @@ fn ignored_changes_are_not_planned_until_a_replacement() {
     fixture
         .declare(&edited(r#""valeu""#))
         .run("plan --full")
-        .exits(1)
+        .exits(6)
         .says("did you mean \"value\"?");
 }
 
