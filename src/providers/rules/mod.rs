@@ -8,7 +8,7 @@ mod propose;
 mod retype;
 
 pub(super) use check::{incompatibility, plan_violation, replacement_paths};
-pub use fit::fit;
+pub use fit::{READ_ONLY, fit};
 pub(super) use fit::{conform, fill_blocks, misfit, normal_text, prune};
 pub(super) use ignore::Ignored;
 pub use marks::{Marked, inherited_marks};
@@ -17,7 +17,21 @@ pub(super) use propose::Desired;
 pub use propose::deferred_read;
 pub(super) use retype::{Keep, Origin, Typed};
 
-use crate::model::{Attribute, Block, NestedBlock, Nesting, Value};
+use super::Diagnostic;
+use crate::model::{Attribute, Block, NestedBlock, Nesting, Schema, Value};
+
+/// Holds a configuration and its `ignore_changes` to the schema.
+pub fn check_configuration(
+    schema: &Schema,
+    config: &Marked,
+    ignored: &[String],
+) -> Result<(), Diagnostic> {
+    fit::fit_value(&schema.block, config)?;
+    if !ignored.is_empty() {
+        Ignored::new(&schema.block, schema.ty(), ignored)?;
+    }
+    Ok(())
+}
 
 pub(super) fn as_set(mut items: Vec<Value>) -> Value {
     order_set(&mut items, |item| item);

@@ -49,7 +49,7 @@ fn a_value_too_deep_to_read_back_is_never_sent() {
     fixture
         .declare(&object(&nested(56)))
         .run("plan")
-        .exits(1)
+        .exits(6)
         .says("a.extra: a value may be nested at most 56 deep");
 }
 
@@ -119,7 +119,7 @@ fn ignored_changes_are_not_planned_until_a_replacement() {
     fixture
         .declare(&edited(r#""valeu""#))
         .run("plan --full")
-        .exits(1)
+        .exits(6)
         .says("did you mean \"value\"?");
 }
 
@@ -265,7 +265,7 @@ fn the_schemas_limits_hold_before_the_provider_is_asked() {
             "at most 1 of this block, and there are 2",
         ),
     ] {
-        fixture.declare(&body).run("plan").exits(1).says(cause);
+        fixture.declare(&body).run("plan").exits(6).says(cause);
     }
     assert_eq!(fixture.calls("plan").len(), 0);
 }
