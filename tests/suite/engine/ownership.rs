@@ -98,3 +98,13 @@ fn an_instance_moves_with_its_group() {
     apply(root.declare(&group("new", &moved)));
     assert_eq!(changes_made(&root), "delete a, create other");
 }
+
+#[test]
+fn a_record_that_names_no_instance_is_not_given_to_one_of_several() {
+    let root = Fixture::new("");
+    root.restore_state("plan-1");
+    root.declare(&(account("dev") + r#"$t: host: "east""#));
+    root.run("plan").exits(1).says(r#"add $from: "test""#);
+    apply(root.declare(&(account("dev") + r#"$t: {host: "east", $from: "test"}"#)));
+    assert_eq!(recorded(&root), "");
+}

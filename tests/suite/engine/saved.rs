@@ -270,3 +270,21 @@ fn a_stage_cannot_update_what_a_later_stage_still_has_to_destroy_a_dependent_of(
     root.run("apply p").succeeds();
     assert_eq!(changes_made(&root), "delete b, update a");
 }
+
+#[test]
+fn a_plan_file_of_the_first_release_is_applied_and_its_records_are_confirmed() {
+    let root = Fixture::new("");
+    root.restore_state("plan-1");
+    root.run("apply next.plan --only cert").succeeds();
+    root.run("apply next.plan").succeeds();
+    assert_eq!(recorded(&root), "cert, second, site");
+    assert_eq!(root.object("site").unwrap()["value"], "new");
+    assert_eq!([root.object("old"), root.object("gone")], [None, None]);
+    root.run("plan --detailed-exitcode")
+        .succeeds()
+        .says("planned 1 · skipped 2");
+    root.run("drift").succeeds();
+    root.run("plan --detailed-exitcode")
+        .succeeds()
+        .says("planned 0 · skipped 3");
+}

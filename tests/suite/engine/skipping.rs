@@ -2,6 +2,7 @@
 
 use super::{actions, applied, apply, plan, tamper};
 use crate::providers::fixture::Fixture;
+use crate::providers::registry;
 
 fn holding(value: &str) -> String {
     format!(r#"a: #Object & {{name: "a", tags: it: {value:?}}}"#)
@@ -138,4 +139,30 @@ fn what_depends_on_a_replaced_object_is_doubted_afterwards() {
     assert_doubted(&root, "base, which it depends on, is a new object");
     apply(&root);
     assert_eq!(actions(&plan(&root, "")), "");
+}
+
+#[test]
+fn a_new_provider_version_is_doubted() {
+    let root = Fixture::new("");
+    let select = |version: &str| {
+        let folder = root.plugins().join("registry.opentofu.org/acme/test");
+        let folder = folder.join(version).join(registry::this_platform());
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::hard_link(
+            root.path("provider"),
+            folder.join("terraform-provider-test"),
+        )
+        .unwrap();
+        let text = root.declare(&holding("x")).read("main.cue");
+        let wish = format!(r#"$version: "{version}""#);
+        root.write("main.cue", text.replace(r#"$path: "provider""#, &wish));
+        root.run("init --upgrade").succeeds();
+    };
+    select("1.0.0");
+    apply(&root);
+    assert_skipped(&root);
+    select("1.1.0");
+    assert_doubted(&root, "provider version changed (1.0.0 -> 1.1.0)");
+    root.run("drift").succeeds();
+    assert_skipped(&root);
 }

@@ -28,7 +28,7 @@ fn a_resource_is_replaced_when_what_it_names_changes() {
             "{trigger}"
         );
         apply(&root);
-        assert_eq!(actions(&plan(&root, "")), "");
+        root.run("plan --detailed-exitcode").succeeds();
     }
 }
 

@@ -8,6 +8,6 @@ mod framework;
 mod init;
 mod lifecycle;
 mod real;
-mod registry;
+pub mod registry;
 mod schemas;
 mod types;
