@@ -156,7 +156,8 @@ fn a_new_provider_version_is_doubted() {
         let text = root.declare(&holding("x")).read("main.cue");
         let wish = format!(r#"$version: "{version}""#);
         root.write("main.cue", text.replace(r#"$path: "provider""#, &wish));
-        root.run("init --upgrade").succeeds();
+        root.run("init --upgrade --plugin-dir ../plugins")
+            .succeeds();
     };
     select("1.0.0");
     apply(&root);
