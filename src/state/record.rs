@@ -47,6 +47,10 @@ pub struct Facts {
     /// only the key, which holds the address if the provider had several instances.
     #[serde(default, skip_serializing_if = "is_default")]
     pub provider_address: Option<Address>,
+    /// The instance whose `$from` already named that address. It succeeds an earlier holder of the
+    /// address, and so has no claim on this record.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub provider_claimant: Option<Address>,
     pub provider_version: String,
     pub schema_version: u64,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -317,6 +317,9 @@ pub fn apply(request: ApplyRequest) -> ApplyResponse {
     }
     if object.is_null() {
         cloud::remove(text(&prior["id"]));
+        if let Some(other) = cloud::fault(&name).strip_prefix("take ") {
+            cloud::remove(other);
+        }
         return ApplyResponse::default();
     }
 

@@ -41,7 +41,7 @@ pub use meta::Move;
 pub use settings::{Settings, settings};
 pub use specification::pravo_package;
 pub use validation::Census;
-pub use variables::Variables;
+pub use variables::{Variable, Variables};
 
 use crate::cue::load::Tags;
 use crate::cue::{Counters, Diagnostics, Position, Selector};
@@ -65,6 +65,7 @@ pub struct Root {
     is_outdated: bool,
     /// Kept for variables that appear later. `None` if this command reads none.
     variables: Option<Variables>,
+    public_variables: Vec<Variable>,
 }
 
 /// Loading.
@@ -86,6 +87,7 @@ impl Root {
             deciding: HashSet::new(),
             is_outdated: false,
             variables: None,
+            public_variables: Vec::new(),
         })
     }
 
@@ -101,6 +103,11 @@ impl Root {
         }
         self.refuse_opaque()?;
         self.check_idle_instances()
+    }
+
+    /// Every `#Env` that has been filled.
+    pub fn public_variables(&self) -> &[Variable] {
+        &self.public_variables
     }
 
     /// Looks again where nodes were waiting for results. Returns those that may now be scheduled.
@@ -131,7 +138,9 @@ impl Root {
 
     /// Until this succeeds, a record without a node may still turn out to have one.
     pub fn require_all_nodes(&self) -> Result<(), RootError> {
-        refuse_any(self.graph.waiting.iter().map(|w| w.fault.clone()).collect())
+        let mut faults: Vec<_> = self.graph.waiting.iter().map(|w| w.fault.clone()).collect();
+        faults.dedup_by(|one, other| one.message == other.message);
+        refuse_any(faults)
     }
 
     /// Finds conflicts anywhere in the root, with the results filled in so far.
@@ -197,7 +206,7 @@ impl Root {
             .graph
             .marked(|marker| matches!(marker, Marker::Env | Marker::SecretEnv));
         new.retain(|address| self.filled.insert(address.clone()));
-        self.specification.fill_variables(&new, variables)?;
+        (self.public_variables).extend(self.specification.fill_variables(&new, variables)?);
         Ok(!new.is_empty())
     }
 

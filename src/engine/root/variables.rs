@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::RootError;
 use super::error::fault;
 use super::kind::Marker;
@@ -12,21 +14,40 @@ use crate::model::Address;
 /// The environment of the process.
 pub type Variables = BTreeMap<String, String>;
 
+/// What an `#Env` came to.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    default: Option<String>,
+    value: String,
+}
+
+impl Variable {
+    /// Whether it would have another value in this environment.
+    pub fn differs_in(&self, variables: &Variables) -> bool {
+        let now = variables.get(&self.name).or(self.default.as_ref());
+        now.is_some_and(|now| *now != self.value)
+    }
+}
+
 struct Filling<'a> {
     variables: &'a Variables,
+    public: Vec<Variable>,
     visited: HashSet<Address>,
     unset: Vec<Diagnostic>,
 }
 
 impl Specification {
-    /// Fills these variables, and reports all that are unset together.
+    /// Fills these variables, and reports all that are unset together. Returns those that are no
+    /// secrets.
     pub fn fill_variables(
         &mut self,
         addresses: &[Address],
         variables: &Variables,
-    ) -> Result<(), RootError> {
+    ) -> Result<Vec<Variable>, RootError> {
         let mut filling = Filling {
             variables,
+            public: Vec::new(),
             visited: HashSet::new(),
             unset: Vec::new(),
         };
@@ -34,7 +55,7 @@ impl Specification {
             .iter()
             .try_for_each(|address| self.fill_variable(address, &mut filling));
         if filling.unset.is_empty() {
-            filled
+            filled.map(|()| filling.public)
         } else {
             Err(RootError::Unusable(Diagnostics(filling.unset)))
         }
@@ -64,8 +85,8 @@ impl Specification {
             let message = self.not_concrete(field, &format!("{address}.name"));
             return Err(RootError::invalid(message, at));
         };
-        let set = filling.variables.get(&name).cloned();
-        let Some(text) = set.or_else(|| self.text(node, "default")) else {
+        let default = self.text(node, "default");
+        let Some(text) = filling.variables.get(&name).or(default.as_ref()).cloned() else {
             let ending = if is_secret {
                 ""
             } else {
@@ -75,6 +96,13 @@ impl Specification {
             filling.unset.push(fault(message, at));
             return Ok(());
         };
+        if !is_secret {
+            filling.public.push(Variable {
+                name,
+                default,
+                value: text.clone(),
+            });
+        }
         let value = match Data::from(text) {
             text if is_secret => Data::Sensitive(text.into()),
             text => text,

@@ -50,7 +50,8 @@ pub enum RunError {
     NoRemoteOutputs { address: Address, state: String },
     #[error(
         "{address}: the record belongs to the provider {recorded}, but the root declares \
-         {declared}; if one succeeds the other, add $from: \"{recorded}\" to the provider"
+         {declared}; if one succeeds the other, add $from: \"{recorded}\" to the provider. \
+         To replace the object with one of the other provider, declare that at another address"
     )]
     SourceChanged {
         address: Address,
@@ -130,6 +131,11 @@ pub enum RunError {
          object, add $from: {} to {new}; otherwise make the change in two applies", quoted(.old)
     )]
     NoRoom { old: Address, new: Address },
+    #[error(
+        "the object of {new} has gone with the old object of {old}, though the provider described \
+         them as two; apply again to create it"
+    )]
+    TakenAlong { old: Address, new: Address },
     #[error(
         "the changes to {} wait for each other, so no order makes them all; \
          make them in two applies", list(.0)

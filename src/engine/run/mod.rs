@@ -20,6 +20,7 @@ mod ownership;
 mod plan;
 mod pool;
 mod recall;
+mod remote;
 mod runner;
 mod saved;
 mod subject;

@@ -2,7 +2,7 @@
 //!
 //! Two instances of a provider may differ only in a secret and still reach two accounts, each with
 //! an object of the same name. So nothing is inferred from configurations: a record belongs to the
-//! instance that is declared where its maker was, or to one that says it succeeds that.
+//! instance that says it succeeds its maker, or else to the one that is declared where that was.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -46,8 +46,9 @@ impl Runner {
             })
         };
         let maker = match maker_address(facts) {
-            Some(address) => find(&|it| it.address == address)
-                .or_else(succeeding)
+            Some(address) => succeeding()
+                .filter(|it| facts.provider_claimant.as_ref() != Some(&it.address))
+                .or_else(|| find(&|it| it.address == address))
                 .or_else(|| {
                     let root = self.root();
                     let mut moved = root
@@ -60,6 +61,13 @@ impl Runner {
             None => succeeding().or(candidates.first().filter(|_| candidates.len() == 1)),
         };
         Ok(maker.map(|instance| instance.key.clone()))
+    }
+
+    /// The instance whose `$from` names this address.
+    pub(super) fn claimant_of(&self, address: &Address) -> Option<Address> {
+        let root = self.root();
+        let claimant = (root.instances()).find(|it| it.succeeds.as_ref() == Some(address));
+        claimant.map(|it| it.address.clone())
     }
 
     /// The provider that may destroy a record's object, configured as the root stands now. One

@@ -2,7 +2,7 @@
 //! and by running the nodes that have no record and so run in every plan and every apply.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -37,17 +37,6 @@ impl Runner {
             } => self.call(&node.address, type_name, instance).await,
             NodeKind::Provided { .. } => self.open(&self.subject(node)?).await,
         }
-    }
-
-    async fn read_outputs(&self, address: &Address) -> Result<()> {
-        let location = self.root().remote_state(address)?;
-        let outputs = self.opener.remote_outputs(&location).await?;
-        let outputs = outputs.ok_or_else(|| RunError::NoRemoteOutputs {
-            address: address.clone(),
-            state: location.to_string(),
-        })?;
-        let values = outputs.into_iter().map(|(name, o)| (name, o.value));
-        self.deliver(address, &Value::map([("outputs", Value::map(values))]), &[])
     }
 
     async fn call(&self, address: &Address, function: &str, instance: &str) -> Result<bool> {
@@ -163,6 +152,38 @@ impl Runner {
         known: impl Fn(&Address) -> Option<&'k Resource>,
         waits: impl Fn(&Address) -> bool,
     ) -> Result<Vec<(Address, Resource)>> {
+        self.recall_or(wanted, known, waits, Err).await
+    }
+
+    /// Finds the nodes that are made from other nodes' values, as far as those exist today. One that
+    /// cannot be read may have nothing to do with this run; if it has, a later step fails on it.
+    pub(super) async fn recall_nodes<'k>(
+        &self,
+        known: impl Fn(&Address) -> Option<&'k Resource>,
+    ) -> Result<()> {
+        let go_on = |error| match error {
+            RunError::Provider(_) | RunError::NoRemoteOutputs { .. } => {
+                self.warn(format!("nodes may be missing, as this failed: {error}"));
+                Ok(())
+            }
+            _ => Err(error),
+        };
+        loop {
+            let awaited = self.root().awaited();
+            self.recall_or(awaited, &known, |_| false, go_on).await?;
+            if self.root().discover()?.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn recall_or<'k>(
+        &self,
+        wanted: impl IntoIterator<Item = Address>,
+        known: impl Fn(&Address) -> Option<&'k Resource>,
+        waits: impl Fn(&Address) -> bool,
+        on_failure: impl Fn(RunError) -> Result<()>,
+    ) -> Result<Vec<(Address, Resource)>> {
         let needs = |address: &Address| match self.node(address) {
             Some(node) if known(address).is_none() || !subject::is_recorded(&node) => {
                 node.dependencies.clone()
@@ -172,8 +193,9 @@ impl Runner {
         let steps: Vec<_> = (closure(wanted, needs).into_iter())
             .map(|address| (address.clone(), needs(&address)))
             .collect();
-        let read = RefCell::new(Vec::new());
-        self.walk(&steps, async |address, _slot| {
+        let read = RefCell::new(BTreeMap::new());
+        let exists = |at: &Address| known(at).is_some() || read.borrow().contains_key(at);
+        let recall = async |address: &Address| {
             let Some(node) = self.node(address) else {
                 return Ok(());
             };
@@ -183,29 +205,17 @@ impl Runner {
                 self.fill(address, resource);
             } else if subject::mode_of(&node) == Some(Mode::Data) && !waits(address) {
                 let subject = self.subject(&node)?;
-                if subject.config.value.is_known() && subject.binding.is_known() {
+                let is_known = subject.config.value.is_known() && subject.binding.is_known();
+                if is_known && subject.dependencies.iter().all(exists) {
                     let (resource, _) = self.read_data(&subject).await?;
-                    read.borrow_mut().push((address.clone(), resource));
+                    read.borrow_mut().insert(address.clone(), resource);
                 }
             }
             Ok(())
-        })
-        .await?;
-        Ok(read.into_inner())
-    }
-
-    /// Finds the nodes that are made from other nodes' values, as far as those exist today.
-    pub(super) async fn recall_nodes<'k>(
-        &self,
-        known: impl Fn(&Address) -> Option<&'k Resource>,
-    ) -> Result<()> {
-        loop {
-            let awaited = self.root().awaited();
-            self.recall(awaited, &known, |_| false).await?;
-            if self.root().discover()?.is_empty() {
-                return Ok(());
-            }
-        }
+        };
+        let step = async |address: &Address, _slot| recall(address).await.or_else(&on_failure);
+        self.walk(&steps, step).await?;
+        Ok(read.take().into_iter().collect())
     }
 
     /// The nodes that these provider instances' configurations read.

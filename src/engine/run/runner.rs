@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::error::complaints;
 use super::pool::Pool;
 use super::recall::Open;
+use super::remote::Remote;
 use super::verification::Files;
 use super::{Event, Interrupt, Result, RunError};
 use crate::cue::load::Tags;
@@ -37,7 +38,7 @@ pub struct Runner {
     root: RefCell<Root>,
     pub state: State,
     pub(super) tags: Tags,
-    variables: Variables,
+    pub(super) variables: Variables,
     pub(super) refresh_age: Age,
     pub(super) verify_age: Age,
     pub(super) files: Files,
@@ -49,6 +50,7 @@ pub struct Runner {
     halted: Cell<bool>,
     crash_reports: RefCell<HashSet<String>>,
     pub(super) open: RefCell<Open>,
+    pub(super) remote: Remote,
 }
 
 impl Runner {
@@ -69,6 +71,7 @@ impl Runner {
             halted: Cell::new(false),
             crash_reports: RefCell::default(),
             open: RefCell::default(),
+            remote: Remote::default(),
         }
     }
 

@@ -35,6 +35,7 @@ pub struct Subject {
     pub dependencies: Vec<Address>,
     /// Where its provider instance is declared.
     provider_address: Option<Address>,
+    provider_claimant: Option<Address>,
 }
 
 /// `None` for the outputs of another state, which have no provider.
@@ -94,6 +95,7 @@ impl Subject {
             provider_source: self.binding.package.source.to_string(),
             provider_key: self.binding.key.clone(),
             provider_address: self.provider_address.clone(),
+            provider_claimant: self.provider_claimant.clone(),
             provider_version: self.binding.package.version.clone(),
             schema_version: 0,
             tainted: false,
@@ -197,6 +199,9 @@ impl Runner {
         let stored = providers::without_write_only(block, &config.value);
         let provider_address = self.root().instance(instance).map(|it| it.address.clone());
         Ok(Subject {
+            provider_claimant: provider_address
+                .as_ref()
+                .and_then(|at| self.claimant_of(at)),
             provider_address,
             node: node.clone(),
             mode: *mode,

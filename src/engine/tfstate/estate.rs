@@ -179,6 +179,7 @@ fn facts(
         provider_source: source.to_string(),
         provider_key: String::new(),
         provider_address: None,
+        provider_claimant: None,
         provider_version: UNKNOWN_VERSION.to_owned(),
         schema_version: instance.schema_version,
         tainted: instance.status.as_deref() == Some("tainted"),

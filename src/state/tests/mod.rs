@@ -211,6 +211,7 @@ fn put(address: &Address, content: &str) -> Change {
         mark: None,
         read_at: None,
         provider_address: None,
+        provider_claimant: None,
     };
     let values = Values {
         attributes: Value::map([("content", content.into())]),

@@ -350,4 +350,12 @@ fn a_plain_apply_deploys_the_new_version_of_a_local_chart() {
         assert_eq!(page.json()["data"]["version"], version);
         root.run("plan --detailed-exitcode").succeeds();
     }
+
+    // A release has the same id in every namespace, and is another object in each.
+    let moved = "\nshop: {namespace: \"other\", $lifecycle: create_before_destroy: true}";
+    cluster.kubectl("create namespace other").succeeds();
+    apply(root.write("main.cue", root.read("main.cue") + moved))
+        .says("1 added, 0 changed, 1 destroyed");
+    cluster.kubectl("get configmap/page -n other").succeeds();
+    cluster.kubectl("get configmap/page").exits(1);
 }

@@ -283,3 +283,19 @@ fn every_change_to_a_record_counts_as_a_change() {
         assert_eq!(changes_made(&root), "");
     }
 }
+
+#[test]
+fn an_address_can_be_used_again_while_the_move_from_it_is_still_declared() {
+    let root = applied(r#"a: #Object & {name: "first"}"#);
+    let both = r#"a: #Object & {name: "second"}, b: #Object & {name: "first", $from: "a"}"#;
+    apply(root.declare(both));
+    root.run("plan --detailed-exitcode").succeeds();
+    assert_eq!(changes_made(&root), "create second");
+
+    let swapped =
+        r#"a: #Object & {name: "first", $from: "b"}, b: #Object & {name: "second", $from: "a"}"#;
+    let refused = root.declare(swapped).run("plan");
+    refused
+        .exits(1)
+        .says("move it in an apply of its own first");
+}

@@ -314,3 +314,32 @@ fn an_old_object_that_goes_last_is_destroyed_through_the_old_provider_configurat
             .any(|call| call.contains("host=old"))
     );
 }
+
+#[test]
+fn a_new_object_that_goes_with_the_old_one_fails_the_apply_and_is_made_again() {
+    let root = applied(&creating_first("old"));
+    root.declare(&creating_first("new"))
+        .fault("old", "take new");
+    root.run("apply --auto-approve")
+        .exits(1)
+        .says("the object of cert has gone with the old object of cert");
+    apply(&root);
+    assert!(root.object("new").is_some());
+}
+
+#[test]
+fn a_destroy_follows_a_dependency_that_was_never_applied() {
+    let root = applied(r#"a: #Object & {name: "a"}, b: #Object & {name: "b"}"#);
+    root.declare(
+        r#"moved: #Object & {name: "a", $from: "a"}
+        between: #Object & {name: "between", value: moved.id}
+        b: #Object & {name: "b", $depends_on: [between]}"#,
+    );
+    root.write("cloud/journal", "")
+        .write("cloud/held", "delete b");
+    root.run("destroy --auto-approve").succeeds();
+    assert_eq!(
+        root.read("cloud/journal"),
+        "start delete b\nend delete b\nstart delete a\nend delete a\n"
+    );
+}

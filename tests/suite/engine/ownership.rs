@@ -108,3 +108,41 @@ fn a_record_that_names_no_instance_is_not_given_to_one_of_several() {
     apply(root.declare(&(account("dev") + r#"$t: {host: "east", $from: "test"}"#)));
     assert_eq!(recorded(&root), "");
 }
+
+/// The hosts that were reached by an apply of this root, which only deletes.
+fn hosts_that_delete(root: &Fixture, body: &str) -> Vec<String> {
+    root.write("cloud/calls.log", "");
+    apply(root.declare(body));
+    assert!(changes_made(root).contains("delete "));
+    let configured = root.calls("configure").into_iter();
+    let host = |call: String| {
+        call.split(' ')
+            .find_map(|it| it.strip_prefix("host="))
+            .map(Into::into)
+    };
+    let mut hosts: Vec<String> = configured.filter_map(host).collect();
+    hosts.dedup();
+    hosts
+}
+
+#[test]
+fn a_successor_keeps_its_records_when_its_old_address_is_used_again() {
+    let site = |name: &str, rest: &str| account(name) + &format!("{name}: {{{rest}}}\n");
+    let root = applied(&(site("main", r#"host: "east""#) + &object("main", "a")));
+    let both = site("old", r#"host: "east", $from: "main""#) + &site("main", r#"host: "west""#);
+    assert_eq!(hosts_that_delete(&root, &both), ["east"]);
+    apply(root.declare(&(both.clone() + &object("main", "b"))));
+    assert_eq!(hosts_that_delete(&root, &both), ["west"]);
+}
+
+#[test]
+fn two_instances_can_swap_their_addresses() {
+    let hosts = |dev: &str, prod: &str| {
+        account("dev") + &account("prod") + &format!("dev: host: {dev:?}, prod: host: {prod:?}\n")
+    };
+    let root = applied(&(hosts("east", "west") + &object("dev", "a")));
+    let swapped = hosts("west", "east") + "dev: $from: \"prod\", prod: $from: \"dev\"\n";
+    apply(root.declare(&(swapped.clone() + &object("prod", "a"))));
+    assert_eq!(changes_made(&root), "");
+    assert_eq!(hosts_that_delete(&root, &swapped), ["east"]);
+}

@@ -75,3 +75,23 @@ fn a_part_makes_its_own_moves_and_no_others() {
         ("x, y".into(), "".into())
     );
 }
+
+#[test]
+fn a_data_source_that_cannot_be_read_yet_holds_up_neither_a_part_nor_a_destroy() {
+    let root = Fixture::new(
+        r#"a: #Object & {name: "a", value: "x"}
+        other: #Object & {name: "other"}
+        after_a: $t.#Data.test_object & {id: "a", $depends_on: [a]}
+        for v in [after_a.value] {made: (v): #Object & {name: "made"}}
+        lost: $t.#Data.test_object & {id: "lost"}
+        for v in [lost.value] {never: (v): #Object & {name: "never"}}"#,
+    );
+    root.run("apply --auto-approve --only other")
+        .succeeds()
+        .says("nodes may be missing, as this failed: lost")
+        .never_says("after_a");
+    root.run("apply --auto-approve --only a").succeeds();
+    root.run("plan --only lost").exits(1);
+    root.run("destroy --auto-approve").succeeds();
+    assert_eq!(recorded(&root), "");
+}

@@ -167,12 +167,63 @@ fn a_move_is_made_once_by_the_first_stage_that_needs_it() {
 }
 
 #[test]
-fn a_changed_variable_is_noticed_before_the_old_object_is_destroyed() {
+fn a_saved_plan_holds_only_with_the_variables_that_it_was_made_with() {
+    let mut root = Fixture::new(
+        r#"site: pravo.#Env & {name: "SITE", default: "east"}
+        key: pravo.#SecretEnv & {name: "TOKEN"}
+        $t: {host: site.value, token: key.value}
+        a: #Object & {name: "a"}"#,
+    );
+    root.set("TOKEN", "first");
+    apply(&root);
+    root.run("plan --destroy --out p").succeeds();
+    root.set("SITE", "west");
+    root.run("show p").succeeds().never_says("SITE");
+    root.run("apply p")
+        .exits(3)
+        .says("the environment variable SITE changed since the plan was made");
+    assert_eq!(changes_made(&root), "create a");
+    root.set("SITE", "east");
+    root.set("TOKEN", "renewed");
+    root.run("apply p").succeeds();
+    assert_eq!(changes_made(&root), "create a, delete a");
+}
+
+#[test]
+fn a_saved_plan_holds_only_with_the_remote_outputs_that_it_read() {
+    let root = Fixture::new("");
+    let publish = |outputs: &str| {
+        let head = "package main\nimport \"pravo.dev/pravo\"\n";
+        root.write("up/main.cue", format!("{head}{outputs}"));
+        root.run("-C up apply --auto-approve").succeeds();
+    };
+    let site = |name: &str| format!("site: pravo.#Output & {{value: \"{name}\"}}\n");
+    publish(&site("east"));
+    apply(root.declare(
+        r#"up: pravo.#RemoteOutputs & {state: path: "up/pravo.state"}
+        $t: host: up.outputs.site
+        a: #Object & {name: "a"}"#,
+    ));
+    root.write("cloud/calls.log", "");
+    root.run("plan --destroy --out p").succeeds();
+    publish(&site("west"));
+    root.run("apply p")
+        .exits(3)
+        .says("the output site of up changed since the plan was made");
+    assert_eq!(changes_made(&root), "");
+    publish(&(site("east") + "added: pravo.#Output & {value: 1}"));
+    root.run("apply p").succeeds();
+    assert_eq!(changes_made(&root), "delete a");
+}
+
+#[test]
+fn a_plan_that_lists_no_variables_notices_one_before_the_old_object_is_destroyed() {
     let mut root = Fixture::new(r#"v: pravo.#Env & {name: "NAME"}, a: #Object & {name: v.value}"#);
     root.set("NAME", "one");
     apply(&root);
     root.set("NAME", "two");
     root.run("plan --out p").succeeds();
+    root.write("p", root.read("p").replace("variables", "unlisted"));
     root.set("NAME", "three");
     root.run("apply p")
         .exits(3)

@@ -1,6 +1,7 @@
 //! Destroying one object, and recording what came of it.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Applier, entry};
 use crate::engine::run::event::Underway;
@@ -26,11 +27,14 @@ impl Applier<'_> {
         let address = doomed.address;
         let action = self.pending.get(address).map(|change| change.action);
         let at = self.plan.deposed(address).unwrap_or(address);
+        let mut endangered = Vec::new();
         if let Some(record) = self.record_at(at) {
-            let underway = match record.resource.facts.mode {
-                Mode::Managed => self.destroy_object(&record, doomed, action).await?,
-                _ => None,
-            };
+            let mut underway = None;
+            if record.resource.facts.mode == Mode::Managed {
+                let rivals = self.rivals(&record, doomed.namesakes);
+                underway = (self.destroy_object(&record, doomed.binding, &rivals, action)).await?;
+                endangered.extend(rivals.into_iter().filter(|_| underway.is_some()));
+            }
             // The slot is kept for a create, or a slow store would let every old object go first.
             let _kept = (action == Some(Action::Replace) && at == address).then_some(slot);
             let mut removal = entry(at, Action::Delete.as_str(), Write::Remove);
@@ -46,18 +50,19 @@ impl Applier<'_> {
         if action == Some(Action::Delete) {
             self.mark_finished(address);
         }
-        Ok(())
+        self.require_spared(&endangered, address).await
     }
 
     /// Returns the work that it announced, if there was an object to destroy.
     async fn destroy_object(
         &self,
         record: &Record,
-        doomed: Doomed<'_>,
+        binding: Option<Rc<Binding>>,
+        rivals: &[Arc<Record>],
         action: Option<Action>,
     ) -> Result<Option<Underway<'_>>> {
         let (runner, resource) = (self.runner, &record.resource);
-        let binding = match doomed.binding {
+        let binding = match binding {
             Some(binding) => binding,
             None => runner.destroyer_of(record)?,
         };
@@ -69,13 +74,12 @@ impl Applier<'_> {
             Some(owner) if action != Some(Action::Delete) => (owner, Work::DestroyPrevious),
             _ => (&record.address, Work::Destroy),
         };
-        let rivals = self.rivals(record, owner.as_ref(), doomed.namesakes);
         if resource.facts.mark == Some(Mark::Gone) || !rivals.is_empty() {
             let Some(found) = self.look_again(shown_as, resource, &binding).await? else {
                 return Ok(None);
             };
             for rival in rivals {
-                if self.is_held_by(&rival, (&found, &resource.facts.type_name), &binding)? {
+                if self.is_held_by(rival, (resource, &found), &binding)? {
                     runner.warn(format!(
                         "the old object of {shown_as} is the one that {} has now, so it stays",
                         rival.address

@@ -14,7 +14,8 @@ impl Runner {
     pub(super) fn admit(&self, loaded: &Loaded, request: &Request) -> Result<BTreeSet<Address>> {
         let (plan, snapshot) = (&loaded.plan, self.state.snapshot());
         loaded.require_valid(&snapshot)?;
-        let differences = self.differences_from(plan)?;
+        let mut differences = self.differences_from(plan)?;
+        differences.extend(self.changed_variables(plan));
         if !differences.is_empty() {
             return Err(RunError::stale(differences));
         }

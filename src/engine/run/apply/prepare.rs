@@ -23,6 +23,7 @@ impl Applier<'_> {
         snapshot: &Snapshot,
     ) -> Result<Destroyers> {
         let runner = self.runner;
+        runner.remote.expect(&self.plan.remote_outputs);
         let is_due = |at: &&Address| !self.pending.contains_key(at) || self.selected.contains(at);
         let doomed = order
             .doomed()
@@ -57,7 +58,7 @@ impl Applier<'_> {
             ))
         });
         let replaced: Vec<_> = replaced.collect();
-        let mut wanted = BTreeSet::new();
+        let mut wanted: BTreeSet<_> = self.plan.remote_outputs.keys().cloned().collect();
         for record in doomed.iter().chain(&recreated) {
             wanted.extend(runner.maker_inputs(record)?);
         }
@@ -68,7 +69,7 @@ impl Applier<'_> {
         );
         (runner.recall(wanted, known, |at| self.pending.contains_key(at))).await?;
 
-        // It is too late to find a variable changed when the old object has been destroyed.
+        // It is too late to find an input changed when the old object has been destroyed.
         for (node, planned) in replaced {
             if runner
                 .subject(&node)?

@@ -6,26 +6,27 @@
 use std::sync::Arc;
 
 use super::Applier;
-use crate::engine::run::Result;
 use crate::engine::run::pool::Binding;
+use crate::engine::run::{Result, RunError};
 use crate::model::{Address, Mode, Value};
 use crate::providers::{self, Object};
-use crate::state::{Record, Resource};
+use crate::state::{Mark, Record, Refresh, Resource};
 
 impl Applier<'_> {
     /// The records of objects that were created after this one was doomed, and may be this one.
-    pub(super) fn rivals(
-        &self,
-        record: &Record,
-        owner: Option<&Address>,
-        namesakes: &[&Address],
-    ) -> Vec<Arc<Record>> {
+    pub(super) fn rivals(&self, record: &Record, namesakes: &[&Address]) -> Vec<Arc<Record>> {
         let finished = self.finished.borrow();
         let is_made = |at: &&Address| finished.contains(at) || !self.pending.contains_key(at);
         let made = self.made.borrow();
         let with_its_id = identifier(&record.resource).and_then(|id| made.get(&id));
         // The owner of an object that was deposed long ago may be on its way out too.
-        let owner = owner.filter(|at| is_made(at) || !self.pending[at].destroys());
+        let owner = record
+            .address
+            .parent()
+            .filter(|_| record.resource.facts.deposed);
+        let owner = owner
+            .as_ref()
+            .filter(|at| is_made(at) || !self.pending[at].destroys());
         let all = namesakes
             .iter()
             .copied()
@@ -35,29 +36,69 @@ impl Applier<'_> {
         all.filter_map(|address| self.record_at(address)).collect()
     }
 
-    /// Whether an object that was just read is the one that `rival` records: the same provider
-    /// gives both one id, and all that its type requires is equal.
+    /// Whether the object of `old`, as it was just `found`, is the one that `rival` records.
     pub(super) fn is_held_by(
         &self,
         rival: &Record,
-        (found, type_name): (&Object, &str),
+        (old, found): (&Resource, &Object),
         binding: &Binding,
     ) -> Result<bool> {
         let Resource { facts, values } = &rival.resource;
-        if facts.type_name != type_name
+        if facts.type_name != old.facts.type_name
             || values.provider_config_digest != binding.digest
             || !self.runner.is_made_by(rival, binding)?
             || found.value.get("id") != values.attributes.get("id")
         {
             return Ok(false);
         }
-        let schema = binding.schemas.get(Mode::Managed, type_name)?;
-        let required = schema.block.attributes.iter().filter(|(_, it)| it.required);
-        let mut required = required.map(|(name, _)| name).peekable();
-        Ok(match required.peek().and(found.value.get("id")) {
-            Some(_) => required.all(|name| found.value.get(name) == values.attributes.get(name)),
-            None => providers::same_object(&found.value, &values.attributes),
-        })
+        if let Some((one, other)) = found.identity.as_ref().zip(values.identity.as_ref()) {
+            return Ok(one == other);
+        }
+        let agree = |object: &Value, name: &str| {
+            let pair = object.get(name).zip(values.attributes.get(name));
+            pair.is_none_or(|(one, other)| providers::same_object(one, other))
+        };
+        let schema = binding.schemas.get(Mode::Managed, &facts.type_name)?;
+        let attributes = || schema.block.attributes.iter();
+        let mut required = attributes().filter(|(_, it)| it.required).peekable();
+        if required.peek().and(found.value.get("id")).is_none() {
+            return Ok(providers::same_object(&found.value, &values.attributes));
+        }
+        if !required.all(|(name, _)| agree(&found.value, name)) {
+            return Ok(false);
+        }
+        // An id may be unique only within an optional namespace or region. So the two must be set
+        // alike, or the old object must have taken on what the new one was given.
+        let optional = || attributes().filter(|(_, it)| it.optional).map(|it| it.0);
+        let was_overwritten =
+            |name: &str| agree(&found.value, name) && !agree(&old.values.attributes, name);
+        Ok(!binding.takes_settings()
+            || optional().all(|name| agree(&found.value, name))
+            || optional().any(|name| was_overwritten(name)))
+    }
+
+    /// Fails if a destroy took a rival's object with it after all, and has the next plan look.
+    pub(super) async fn require_spared(&self, rivals: &[Arc<Record>], by: &Address) -> Result<()> {
+        // One that has never been seen may just not be visible yet.
+        for rival in rivals
+            .iter()
+            .filter(|it| it.resource.facts.read_at.is_some())
+        {
+            let (address, mut resource) = (&rival.address, rival.resource.clone());
+            let Ok(binding) = self.runner.destroyer_of(rival) else {
+                continue;
+            };
+            if binding.is_known()
+                && let Ok(None) = self.look_again(address, &resource, &binding).await
+            {
+                resource.facts.mark = Some(Mark::Gone);
+                let marked = (address.clone(), Refresh::new(rival, resource, false));
+                self.transaction.refresh(vec![marked]).await?;
+                let (old, new) = (by.clone(), address.clone());
+                return Err(RunError::TakenAlong { old, new });
+            }
+        }
+        Ok(())
     }
 }
 

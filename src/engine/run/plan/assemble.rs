@@ -70,6 +70,8 @@ impl Planner<'_> {
             tags: runner.tags.clone(),
             files: root.file_digests(),
             versions,
+            variables: root.public_variables().to_vec(),
+            remote_outputs: runner.remote.take_readings(),
             unread: self.options.refresh == Refresh::None,
             part: self.part.clone(),
             expires: (self.options.lifetime).and_then(|it| self.now.checked_add(it).ok()),
@@ -83,6 +85,7 @@ impl Planner<'_> {
             policies,
             expect: Expectations::default(),
             reads: BTreeMap::new(),
+            teardown: BTreeMap::new(),
         })
     }
 

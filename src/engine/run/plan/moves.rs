@@ -27,6 +27,10 @@ impl Moves {
         declared.sort_by_key(|claim| (claim.group, Reverse(claim.from.steps().len())));
         let records = snapshot.records().filter(|r| !r.resource.facts.deposed);
         let records: Vec<_> = records.collect();
+        let is_claimed = |at: &Address| {
+            let mut others = declared.iter().filter(|it| !it.to.starts_with(&it.from));
+            others.any(|it| it.destination(at).is_some())
+        };
         for claim in &declared {
             let first = records.partition_point(|record| record.address < claim.from);
             for record in &records[first..] {
@@ -36,7 +40,11 @@ impl Moves {
                 // A group that moved into itself holds its earlier arrivals.
                 let arrived =
                     claim.to.starts_with(&claim.from) && record.address.starts_with(&claim.to);
-                if !arrived {
+                // The move was made earlier, and the old address has been given to another node.
+                let is_reused = snapshot.get(&to).is_some()
+                    && runner.node(&record.address).is_some()
+                    && !is_claimed(&to);
+                if !arrived && !is_reused {
                     moves.add(record, to, claim, snapshot)?;
                 }
             }
@@ -62,7 +70,8 @@ impl Moves {
             return Err(refusal(claim, format!("{from} is moved to {rival} too")));
         }
         if snapshot.get(&to).is_some() {
-            let cause = "both addresses exist in state; remove one with \"pravo state rm\"";
+            let cause = "both addresses exist in state. If the move was made already, remove its \
+                 $from. If the other record is to move away, move it in an apply of its own first";
             return Err(refusal(claim, cause.into()));
         }
         if let Some((rival, _)) = self.arrivals.get(&to) {
@@ -86,7 +95,8 @@ impl Moves {
             if runner.node(to).is_none() {
                 let from = &record.address;
                 let cause = format!(
-                    "the record {from} would move to {to}, but no resource is declared there"
+                    "the record {from} would move to {to}, but no resource is declared there; \
+                     to destroy it, remove it in an apply before or after the move"
                 );
                 return Err(refusal(claim, cause));
             }

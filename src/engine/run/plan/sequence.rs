@@ -1,8 +1,9 @@
 //! What a plan settles about the order of its apply.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
+use super::moves::Moves;
 use super::{Planner, Purpose};
 use crate::engine::run::graph::{Graph, closure};
 use crate::engine::run::order::{self, Order};
@@ -20,6 +21,9 @@ impl Planner<'_> {
         }
         let creating_first = self.creating_first(&changes, recorded, plan);
         let displaced = self.displaced(&changes)?;
+        if plan.document.destroy {
+            plan.teardown = self.teardown();
+        }
         for address in creating_first {
             let unique = Digest::of(format!("{address} {}", self.now).as_bytes());
             let name = format!("deposed {:.8}", unique.to_string());
@@ -34,6 +38,22 @@ impl Planner<'_> {
         }
         let all = plan.pending().map(|change| change.addr.clone()).collect();
         Order::new(plan, &all, &self.snapshot).check()
+    }
+
+    /// A `$depends_on` that is added to mend a failing destroy counts without an apply. A destroy
+    /// makes no moves, and so is not refused for one that could not be made.
+    fn teardown(&self) -> BTreeMap<Address, Vec<Address>> {
+        let moves = Moves::resolve(self.runner, &self.snapshot).unwrap_or_default();
+        let origins = moves.origins();
+        let recorded_at = |address: &Address| origins.get(address).unwrap_or(address).clone();
+        let nodes = self.runner.nodes().into_iter();
+        let dependents = nodes.filter(|node| !node.dependencies.is_empty());
+        dependents
+            .map(|node| {
+                let needs = node.dependencies.iter().map(recorded_at);
+                (recorded_at(&node.address), needs.collect())
+            })
+            .collect()
     }
 
     /// The replacements that create first: those that ask to, and those of all that is needed by

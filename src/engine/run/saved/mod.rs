@@ -22,8 +22,9 @@ pub use file::PlanFile;
 pub(super) use progress::{IMPORT, PARTIAL, REWRITE, TAINTED, UNSETTLED, needs_no_provider};
 pub use progress::{Progress, Status};
 
-use super::{Result, RunError, Runner};
+use super::{Result, RunError, Runner, remote};
 use crate::cue::load::Tags;
+use crate::engine::root::Variable;
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, ProviderSource, Value};
 use crate::state::{Digest, Expectations, Mark, PlanId, PolicyEdit, Refresh, Resource};
@@ -37,6 +38,11 @@ pub struct SavedPlan {
     /// The digest of each file that was loaded.
     pub(super) files: BTreeMap<String, String>,
     pub(super) versions: BTreeMap<ProviderSource, String>,
+    /// Secrets are left out: a credential may be renewed between a plan and its apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) variables: Vec<Variable>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) remote_outputs: remote::Readings,
     /// It was made with `--refresh=false`.
     pub unread: bool,
     /// The nodes that `--only` took in. With none, it is a plan of the whole root.
@@ -60,6 +66,9 @@ pub struct SavedPlan {
     pub(super) expect: Expectations,
     /// What each address that the plan has to do with needs directly.
     pub(super) reads: BTreeMap<Address, Vec<Address>>,
+    /// In a destroy, the dependencies that the root declares, between the addresses of the records.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) teardown: BTreeMap<Address, Vec<Address>>,
 }
 
 /// What the apply must know of a change, and the document does not say.
@@ -284,6 +293,16 @@ impl Runner {
             }
         }
         Ok(reasons)
+    }
+
+    /// How the environment differs. Only whoever applies a plan needs to have the same.
+    pub(super) fn changed_variables(&self, plan: &SavedPlan) -> BTreeSet<String> {
+        let changed = (plan.variables.iter()).filter(|it| it.differs_in(&self.variables));
+        changed
+            .map(|Variable { name, .. }| {
+                format!("the environment variable {name} changed since the plan was made")
+            })
+            .collect()
     }
 
     /// Why what is left of a plan cannot be applied. Empty if it can.

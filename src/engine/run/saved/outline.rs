@@ -61,6 +61,9 @@ impl SavedPlan {
 
     /// The edges of the root, as far as they lead from a change.
     pub(in crate::engine::run) fn declared_graph(&self) -> Graph {
+        if self.document.destroy {
+            return Graph::new(self.teardown.clone()).without_cycles();
+        }
         let mut edges = self.reads.clone();
         // `reads` also ties the two ends of a move together.
         for (to, from) in &self.moves {

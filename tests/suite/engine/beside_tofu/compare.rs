@@ -52,13 +52,14 @@ impl Expected {
     }
 
     /// OpenTofu orders deletes by what it stored with each object: its dependencies at any remove,
-    /// and whether `create_before_destroy` had spread to it. `-target` leaves both out of date, so
-    /// until the next whole apply they are no measure. Returns how many pairs that takes away.
+    /// and whether `create_before_destroy` had spread to it. Where those are out of date, they are no
+    /// measure. Returns how many pairs that takes away.
     pub fn forget_stored_order(&mut self) -> usize {
         let before = self.order.len();
         let is_write = |operation: &Operation| !operation.starts_with("delete ");
         self.order
             .retain(|(first, then)| is_write(first) && is_write(then));
+        self.replacements.clear();
         before - self.order.len()
     }
 

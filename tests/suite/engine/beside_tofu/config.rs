@@ -76,6 +76,20 @@ impl Config {
         indirect.chain([key]).collect()
     }
 
+    /// Whether `next` moves a resource away from under one that ceases to depend on it.
+    pub fn strands_a_dependent(&self, next: &Config) -> bool {
+        let depends = |config: &Config, user: &str, key: &str| {
+            config.resources.iter().any(|it| it.key == user) && config.upstream(user).contains(key)
+        };
+        let is_moved = |old: &&Resource| {
+            (next.resources.iter()).any(|new| new.key == old.key && new.address != old.address)
+        };
+        self.resources.iter().filter(is_moved).any(|moved| {
+            let mut users = self.resources.iter().map(|user| &user.key);
+            users.any(|user| depends(self, user, &moved.key) && !depends(next, user, &moved.key))
+        })
+    }
+
     /// The text of `name` or `value`. `interpolate` is given references such as `r1.id`.
     pub fn template(
         &self,

@@ -42,11 +42,14 @@ pub fn run(program: &Path, seed: u64, steps: usize, counts: &mut Counts) -> Resu
             continue;
         };
 
+        // `-target` does not renew what OpenTofu stores, and `moved` does not rename it.
         if follows_a_part {
             count(
                 "pairs left out after a -target",
                 expected.forget_stored_order(),
             );
+        } else if generator.applied().strands_a_dependent(&step.config) {
+            count("pairs left out for a move", expected.forget_stored_order());
         }
         let awaited: BTreeSet<_> = expected.order.iter().map(|pair| &*pair.0).collect();
         let mut held = Vec::from_iter(awaited);

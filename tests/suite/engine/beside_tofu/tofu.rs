@@ -54,11 +54,9 @@ impl Tofu {
     pub fn apply(&self, step: &Step) -> Option<Expected> {
         self.root.write("main.tf", hcl(&step.config));
         let actions = self.plan(step, &step.only)?;
-        // Targets prune the apply graph too, which can drop the planned delete of a dependency's
-        // old object. With every changed address as a target, the whole plan is carried out.
-        if actions.iter().any(|(at, action)| {
-            *action == "replace" && !step.only.is_empty() && !step.only.contains(at)
-        }) {
+        // Targets prune the apply graph too, which can drop a change that was planned for a
+        // dependency. With every changed address as a target, the whole plan is carried out.
+        if !step.only.is_empty() && actions.iter().any(|(at, _)| !step.only.contains(at)) {
             let changed = actions.iter().map(|(address, _)| address);
             let targets: Vec<_> = changed.chain(&step.only).cloned().collect();
             assert_eq!(self.plan(step, &targets)?, actions);
@@ -98,10 +96,16 @@ impl Tofu {
         for event in events(&ran.succeeds(), "type", "planned_change") {
             let change = &event["change"];
             let action = change["action"].as_str().unwrap();
-            actions.insert((address(change), action.into()));
-            if change.get("previous_resource").is_some() {
-                actions.insert((address(change), "move".into()));
-            }
+            let origin = change["previous_resource"]["resource_name"].as_str();
+            match origin {
+                // pravo's destroy deletes a record where it is.
+                Some(origin) if step.destroy => actions.insert((origin.into(), action.into())),
+                Some(_) => {
+                    actions.insert((address(change), "move".into()));
+                    actions.insert((address(change), action.into()))
+                }
+                None => actions.insert((address(change), action.into())),
+            };
         }
         Some(actions)
     }

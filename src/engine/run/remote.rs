@@ -1,0 +1,71 @@
+//! `#RemoteOutputs`. They have no record, so an apply reads them again, and must find what its plan
+//! found: an output may say which account a provider works in.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Result, RunError, Runner};
+use crate::model::{Address, Value};
+use crate::state::Digest;
+
+pub type Readings = BTreeMap<Address, Reading>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reading {
+    state: String,
+    outputs: BTreeMap<String, Digest>,
+}
+
+#[derive(Default)]
+pub struct Remote {
+    read: RefCell<Readings>,
+    expected: RefCell<Readings>,
+}
+
+impl Remote {
+    pub fn take_readings(&self) -> Readings {
+        self.read.take()
+    }
+
+    pub fn expect(&self, planned: &Readings) {
+        self.expected.replace(planned.clone());
+    }
+
+    fn note(&self, address: &Address, reading: Reading) -> Result<()> {
+        let expected = self.expected.borrow();
+        let planned = expected.get(address).filter(|it| it.state == reading.state);
+        let mut outputs = planned.iter().flat_map(|planned| &planned.outputs);
+        if let Some((name, _)) = outputs.find(|(name, old)| reading.outputs.get(*name) != Some(old))
+        {
+            return Err(RunError::stale([format!(
+                "the output {name} of {address} changed since the plan was made"
+            )]));
+        }
+        self.read.borrow_mut().insert(address.clone(), reading);
+        Ok(())
+    }
+}
+
+impl Runner {
+    pub(super) async fn read_outputs(&self, address: &Address) -> Result<()> {
+        let location = self.root().remote_state(address)?;
+        let state = location.to_string();
+        let Some(outputs) = self.opener.remote_outputs(&location).await? else {
+            let address = address.clone();
+            return Err(RunError::NoRemoteOutputs { address, state });
+        };
+        let digest = |value: &Value| Digest::of(&serde_json::to_vec(value).unwrap_or_default());
+        let digests = outputs
+            .iter()
+            .map(|(name, it)| (name.clone(), digest(&it.value)));
+        let reading = Reading {
+            state,
+            outputs: digests.collect(),
+        };
+        self.remote.note(address, reading)?;
+        let values = outputs.into_iter().map(|(name, it)| (name, it.value));
+        self.deliver(address, &Value::map([("outputs", Value::map(values))]), &[])
+    }
+}
