@@ -223,7 +223,10 @@ fn a_plan_that_lists_no_variables_notices_one_before_the_old_object_is_destroyed
     apply(&root);
     root.set("NAME", "two");
     root.run("plan --out p").succeeds();
-    root.write("p", root.read("p").replace("variables", "unlisted"));
+    root.write(
+        "p",
+        root.read("p").replace("\"variables\":[", "\"unlisted\":["),
+    );
     root.set("NAME", "three");
     root.run("apply p")
         .exits(3)

@@ -1,6 +1,6 @@
 //! Which steps wait for which.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{Order, Step};
 use crate::engine::run::graph::closure;
@@ -67,19 +67,24 @@ impl Order<'_> {
         if self.early.is_empty() && self.late.is_empty() {
             return;
         }
-        let mut pairs = Vec::new();
-        let doomed = self.early.iter().chain(&self.late);
-        for (old, new) in doomed.filter_map(|old| Some((old, self.namesakes.get(old)?))) {
-            let visits = new.iter().map(|&new| Step::Visit(new.clone()));
-            pairs.extend(visits.map(|visit| (Step::Destroy(old.clone()), visit)));
-        }
+        let mut pairs = self.making_room(&self.early);
         pairs.extend(self.letting_go());
         pairs.extend(self.across(Recorded, Early, Dependents, Writes));
         pairs.extend(self.across(Declared, Destroys, Dependencies, Destroys));
         pairs.extend(self.across(Declared, Early, Dependencies, Writes));
         pairs.extend(self.across(Declared, Writes, Dependencies, Late));
+        pairs.extend(self.making_room(&self.late));
         pairs.extend(self.unknown_names());
         self.steps.prefer(pairs);
+    }
+
+    /// An object goes before the new ones that may take its name.
+    fn making_room(&self, doomed: &BTreeSet<Address>) -> Vec<(Step, Step)> {
+        let pairs = doomed.iter().flat_map(|old| {
+            let new = self.namesakes_of(old).iter();
+            new.map(|&new| (Step::Destroy(old.clone()), Step::Visit(new.clone())))
+        });
+        pairs.collect()
     }
 
     /// A removed object goes after the updates that end its use: few can be deleted while in use.

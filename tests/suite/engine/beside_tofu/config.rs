@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::compare::transitive;
+
 #[derive(Clone, Default)]
 pub struct Config {
     pub resources: Vec<Resource>,
@@ -74,6 +76,20 @@ impl Config {
         let direct = self.get(key).dependencies.iter();
         let indirect = direct.flat_map(|dependency| self.upstream(&dependency.key));
         indirect.chain([key]).collect()
+    }
+
+    /// Each key that depends directly on another, with that other.
+    pub fn edges(&self) -> impl Iterator<Item = (String, String)> {
+        self.resources.iter().flat_map(|resource| {
+            let needs = resource.dependencies.iter();
+            needs.map(|need| (resource.key.clone(), need.key.clone()))
+        })
+    }
+
+    /// Whether no order suits both graphs.
+    pub fn contradicts(&self, next: &Config) -> bool {
+        let edges = transitive(self.edges().chain(next.edges()).collect());
+        edges.iter().any(|(user, need)| user == need)
     }
 
     /// Whether `next` moves a resource away from under one that ceases to depend on it.

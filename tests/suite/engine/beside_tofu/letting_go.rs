@@ -15,10 +15,7 @@ pub struct Uses(BTreeSet<(String, String)>);
 
 impl Uses {
     pub fn note(&mut self, config: &Config) {
-        for resource in &config.resources {
-            let needs = resource.dependencies.iter();
-            (self.0).extend(needs.map(|need| (resource.key.clone(), need.key.clone())));
-        }
+        self.0.extend(config.edges());
     }
 
     /// Where pravo had an update go first, that update and those before it need wait for no

@@ -31,7 +31,11 @@ impl Pravo {
                 // OpenTofu drops the record of an object that is gone without a word.
                 let id = change["before"]["id"].as_str().unwrap_or_default();
                 if text("action") != "delete" || before.contains_key(id) {
-                    actions.insert((text("addr"), text("action")));
+                    // OpenTofu's destroy makes the moves first.
+                    let mut resources = step.config.resources.iter().filter(|_| step.destroy);
+                    let moved = resources.find(|it| it.moved_from == Some(text("addr")));
+                    let address = moved.map_or(text("addr"), |it| it.address.clone());
+                    actions.insert((address, text("action")));
                 }
             }
         }

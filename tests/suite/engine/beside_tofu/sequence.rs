@@ -42,14 +42,22 @@ pub fn run(program: &Path, seed: u64, steps: usize, counts: &mut Counts) -> Resu
             continue;
         };
 
-        // `-target` does not renew what OpenTofu stores, and `moved` does not rename it.
-        if follows_a_part {
+        // `-target` does not renew what OpenTofu stores, `moved` does not rename it, and `destroy`
+        // overwrites it with dependencies that were never applied.
+        let applied = generator.applied();
+        let causes = [
+            ("after a -target", follows_a_part),
+            ("for a move", applied.strands_a_dependent(&step.config)),
+            (
+                "in a destroy",
+                step.destroy && applied.contradicts(&step.config),
+            ),
+        ];
+        if let Some((cause, _)) = causes.iter().find(|(_, holds)| *holds) {
             count(
-                "pairs left out after a -target",
+                &format!("pairs left out {cause}"),
                 expected.forget_stored_order(),
             );
-        } else if generator.applied().strands_a_dependent(&step.config) {
-            count("pairs left out for a move", expected.forget_stored_order());
         }
         let awaited: BTreeSet<_> = expected.order.iter().map(|pair| &*pair.0).collect();
         let mut held = Vec::from_iter(awaited);

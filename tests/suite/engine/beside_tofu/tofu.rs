@@ -96,16 +96,10 @@ impl Tofu {
         for event in events(&ran.succeeds(), "type", "planned_change") {
             let change = &event["change"];
             let action = change["action"].as_str().unwrap();
-            let origin = change["previous_resource"]["resource_name"].as_str();
-            match origin {
-                // pravo's destroy deletes a record where it is.
-                Some(origin) if step.destroy => actions.insert((origin.into(), action.into())),
-                Some(_) => {
-                    actions.insert((address(change), "move".into()));
-                    actions.insert((address(change), action.into()))
-                }
-                None => actions.insert((address(change), action.into())),
-            };
+            actions.insert((address(change), action.into()));
+            if change.get("previous_resource").is_some() {
+                actions.insert((address(change), "move".into()));
+            }
         }
         Some(actions)
     }
