@@ -42,7 +42,9 @@ impl SavedPlan {
         }
         for (address, note) in &self.notes {
             for need in &note.resource.facts.dependencies {
-                (known.get_mut(need)).map(|dependents| dependents.insert(address.clone()));
+                if let Some(dependents) = known.get_mut(need) {
+                    dependents.insert(address.clone());
+                }
             }
         }
         known
@@ -68,7 +70,9 @@ impl SavedPlan {
         // `reads` also ties the two ends of a move together.
         for (to, from) in &self.moves {
             for (one, other) in [(to, from), (from, to)] {
-                (edges.get_mut(one)).map(|needs| needs.retain(|need| need != other));
+                if let Some(needs) = edges.get_mut(one) {
+                    needs.retain(|need| need != other);
+                }
             }
         }
         for change in self
