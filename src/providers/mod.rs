@@ -21,7 +21,9 @@ pub use install::{
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
 pub use plugin::Launch;
 pub use recover::recover;
-pub use rules::{Marked, deferred_read, fit, inherited_marks, same_object, without_write_only};
+pub use rules::{
+    Marked, deferred_read, fit, inherited_marks, same_object, without_empties, without_write_only,
+};
 pub use rules::{READ_ONLY, check_configuration};
 pub use schemas::{Definition, Schemas};
 pub use wire::without_types;

@@ -51,6 +51,9 @@ pub struct Facts {
     /// address, and so has no claim on this record.
     #[serde(default, skip_serializing_if = "is_default")]
     pub provider_claimant: Option<Address>,
+    /// Likewise, where a `$from` already led from the record's own address.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub claimants: Vec<Address>,
     pub provider_version: String,
     pub schema_version: u64,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -173,6 +173,9 @@ pub fn read(request: ReadRequest) -> ReadResponse {
         found["value"] = label;
     }
     dynamic::modernise(&mut found);
+    if cloud::fault(name_of(&prior)) == "unsteady-read" {
+        found["revision"] = json!(process::id());
+    }
     ReadResponse {
         identity: identity(&prior),
         state: encode(&as_state(found)),

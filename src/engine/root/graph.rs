@@ -44,6 +44,7 @@ pub struct Graph {
     pub markers: IndexMap<Address, Marker>,
     pub nodes: IndexMap<Address, Arc<Node>>,
     pub instances: IndexMap<String, Arc<Instance>>,
+    /// In the order of their origins.
     pub moves: Vec<Move>,
     pub waiting: Vec<Waiting>,
     /// The nodes from whose values others were made. An object need not be as it is configured:
@@ -104,6 +105,7 @@ impl Graph {
         for group in &groups {
             graph.moves.extend(meta.group_move(group)?);
         }
+        graph.moves.sort_by(|one, other| one.from.cmp(&other.from));
         refuse_any(namesakes(specification, &nodes))?;
         graph.link(specification, nodes, filled)?;
         let instances = providers.instances.into_iter();

@@ -251,6 +251,17 @@ impl Root {
         &self.graph.moves
     }
 
+    /// Where the moves would take a record at this address.
+    pub fn destinations(&self, address: &Address) -> Vec<Address> {
+        let moves = &self.graph.moves;
+        let groups = std::iter::successors(Some(address.clone()), Address::parent);
+        let from_here = groups.take_while(|_| !moves.is_empty()).flat_map(|from| {
+            let first = moves.partition_point(|it| it.from < from);
+            moves[first..].iter().take_while(move |it| it.from == from)
+        });
+        from_here.filter_map(|it| it.destination(address)).collect()
+    }
+
     pub fn policies(&mut self) -> Result<Vec<policy::Declared>, RootError> {
         let addresses = self.graph.marked(|marker| marker == Marker::Policy);
         let paths: Vec<_> = addresses.iter().map(Address::to_path).collect();

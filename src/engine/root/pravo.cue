@@ -32,7 +32,7 @@ package pravo
 #RemoteOutputs: {
 	$kind: "remote_outputs"
 	state: #StateSettings
-	outputs: {...}
+	outputs?: {...}
 }
 
 // Embed this in a closed definition, so that its instances can be renamed.

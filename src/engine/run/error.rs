@@ -76,10 +76,27 @@ pub enum RunError {
     InstanceGone { address: Address, instance: String },
     #[error(
         "{0} was made through another provider instance, and the one that it has now finds an \
-         object that differs from the record. If that is the same object, apply once through the \
-         former instance; if not, destroy the old one first, or forget it with \"pravo state rm\""
+         object that differs from the record. If that is the same object, forget the record with \
+         \"pravo state rm\" and import it again; if not, destroy the old one first"
     )]
     OtherObject(Address),
+    #[error(
+        "{address} was made through another provider instance, and the one that it has now finds \
+         the object that {holder} records. To keep that object, move {holder} with $from; to \
+         destroy the object of {address}, remove {address} in an apply of its own"
+    )]
+    HeldByOther { address: Address, holder: Address },
+    #[error(
+        "{address} was made through the provider instance {instance}, which now has the settings \
+         that {other} had, and so may reach another account. Declare the former {instance} at a \
+         new address, with $from: {}, until the object is destroyed; or, if the account is the \
+         same, declare {other} again for one apply", quoted(.instance)
+    )]
+    InstanceReplaced {
+        address: Address,
+        instance: Address,
+        other: Address,
+    },
     #[error("{0}: the record names the provider {1:?}, which is not a source address")]
     UnreadableSource(Address, String),
     #[error("{0}: the configuration of its provider depends on values that are not known")]
@@ -128,7 +145,7 @@ pub enum RunError {
     #[error(
         "{old} must be destroyed before {new} is created, or it would take the new object with \
          it, but create_before_destroy keeps {old} until after {new} exists. If they are one \
-         object, add $from: {} to {new}; otherwise make the change in two applies", quoted(.old)
+         object of one type, add $from: {} to {new}; otherwise make the change in two applies", quoted(.old)
     )]
     NoRoom { old: Address, new: Address },
     #[error(

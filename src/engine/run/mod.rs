@@ -8,6 +8,7 @@
 //! planner but the [`SavedPlan`], so a plan that never left memory takes the same path as a file.
 
 mod apply;
+mod doubles;
 mod error;
 mod event;
 mod graph;

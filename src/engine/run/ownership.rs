@@ -50,11 +50,7 @@ impl Runner {
                 .filter(|it| facts.provider_claimant.as_ref() != Some(&it.address))
                 .or_else(|| find(&|it| it.address == address))
                 .or_else(|| {
-                    let root = self.root();
-                    let mut moved = root
-                        .moves()
-                        .iter()
-                        .filter_map(|it| it.destination(&address));
+                    let mut moved = self.root().destinations(&address).into_iter();
                     moved.find_map(|to| find(&|it| it.address == to))
                 }),
             // It was made by its provider's only instance.

@@ -36,6 +36,7 @@ pub struct Subject {
     /// Where its provider instance is declared.
     provider_address: Option<Address>,
     provider_claimant: Option<Address>,
+    claimants: Vec<Address>,
 }
 
 /// `None` for the outputs of another state, which have no provider.
@@ -96,6 +97,7 @@ impl Subject {
             provider_key: self.binding.key.clone(),
             provider_address: self.provider_address.clone(),
             provider_claimant: self.provider_claimant.clone(),
+            claimants: self.claimants.clone(),
             provider_version: self.binding.package.version.clone(),
             schema_version: 0,
             tainted: false,
@@ -198,7 +200,9 @@ impl Runner {
         let config = providers::fit(block, &config).map_err(complain)?;
         let stored = providers::without_write_only(block, &config.value);
         let provider_address = self.root().instance(instance).map(|it| it.address.clone());
+        let claimants = self.root().destinations(address);
         Ok(Subject {
+            claimants,
             provider_claimant: provider_address
                 .as_ref()
                 .and_then(|at| self.claimant_of(at)),
@@ -251,6 +255,19 @@ impl Runner {
             };
             RunError::Several(vec![changed, refusal])
         })
+    }
+
+    /// The object of a record as it is now.
+    pub(super) async fn look_again(
+        &self,
+        address: &Address,
+        resource: &Resource,
+        binding: &Binding,
+    ) -> Result<Option<Object>> {
+        let type_name = &resource.facts.type_name;
+        let object = self.upgrade(address, resource, binding, type_name).await?;
+        let provider = self.provider(binding).await?;
+        self.heed(address, provider.read(type_name, &object).await)
     }
 
     pub(super) fn fill(&self, address: &Address, resource: &Resource) {

@@ -180,6 +180,7 @@ fn facts(
         provider_key: String::new(),
         provider_address: None,
         provider_claimant: None,
+        claimants: Vec::new(),
         provider_version: UNKNOWN_VERSION.to_owned(),
         schema_version: instance.schema_version,
         tainted: instance.status.as_deref() == Some("tainted"),

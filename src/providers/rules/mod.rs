@@ -110,7 +110,8 @@ pub fn same_object(a: &Value, b: &Value) -> bool {
     a == b || without_empties(a) == without_empties(b)
 }
 
-fn without_empties(value: &Value) -> Value {
+/// The form in which two readings of an object are equal if they agree.
+pub fn without_empties(value: &Value) -> Value {
     match value {
         Value::List(_) | Value::Map(_) if value.children().next().is_none() => Value::Null,
         _ => value.map_children(|_, child| without_empties(child)),

@@ -212,6 +212,7 @@ fn put(address: &Address, content: &str) -> Change {
         read_at: None,
         provider_address: None,
         provider_claimant: None,
+        claimants: Vec::new(),
     };
     let values = Values {
         attributes: Value::map([("content", content.into())]),

@@ -356,3 +356,29 @@ fn a_destroy_configures_its_providers_from_what_a_data_source_says_now() {
     assert!(configured.contains("host=renewed") && !configured.contains("host=expired"));
     assert_eq!(recorded(&root), "");
 }
+
+#[test]
+fn remote_outputs_are_unknown_to_validate_and_make_nodes_in_a_plan() {
+    let root = Fixture::new(
+        r#"up: pravo.#RemoteOutputs & {state: path: "up/pravo.state"}
+        a: #Object & {name: up.outputs["name"]}
+        for zone in up.outputs.zones {in: (zone): #Object & {name: zone}}
+        if up.outputs.name == "net" {b: #Object & {name: "b"}}"#,
+    );
+    root.run("validate").succeeds();
+    root.write(
+        "up/main.cue",
+        r#"package main
+        import "pravo.dev/pravo"
+        name: pravo.#Output & {value: "net"}
+        zones: pravo.#Output & {value: ["x", "y"]}"#,
+    );
+    root.run("-C up apply --auto-approve").succeeds();
+    apply(&root).says("4 added");
+    root.run("plan --detailed-exitcode").succeeds();
+    root.write(
+        "more.cue",
+        "package main\nc: #Object & {name: up.outputs.lacking}",
+    );
+    root.run("plan").exits(6).says("lacking");
+}

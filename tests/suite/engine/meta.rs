@@ -1,6 +1,7 @@
 //! `$lifecycle`, `$from` and `$import`, and records whose declaration changed under them.
 
 use super::{actions, applied, apply, changes_made, plan, recorded};
+use crate::providers::fixture::Fixture;
 
 #[test]
 fn an_ignored_edit_is_applied_once_it_is_no_longer_ignored() {
@@ -298,4 +299,24 @@ fn an_address_can_be_used_again_while_the_move_from_it_is_still_declared() {
     refused
         .exits(1)
         .says("move it in an apply of its own first");
+}
+
+#[test]
+fn a_move_leaves_an_object_that_was_made_at_its_origin_later() {
+    let root =
+        Fixture::new(r#"old: #Object & {name: "old", $from: "db"}, db: #Object & {name: "db"}"#);
+    root.run("apply --auto-approve --only db").succeeds();
+    apply(&root);
+    assert_eq!(changes_made(&root), "create db, create old");
+}
+
+#[test]
+fn an_object_that_is_imported_under_a_new_address_outlives_its_old_record() {
+    let root = applied(r#"old: #Object & {name: "a"}"#);
+    apply(root.declare(r#"new: #Object & {name: "a", $import: "a"}"#))
+        .says("the old object of old is the one that new has now, so it stays");
+    assert_eq!(
+        (changes_made(&root), recorded(&root)),
+        (String::new(), "new".into())
+    );
 }

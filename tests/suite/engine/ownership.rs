@@ -79,10 +79,13 @@ fn an_object_that_its_new_instance_lacks_is_replaced_and_not_forgotten() {
     root.declare(&(account("dev") + &account("prod") + &object("prod", "a")));
     let planned = while_missing(&root, "a", || plan(&root, "--out p"));
     assert_eq!(actions(&planned), "replace a");
-    tamper(&root, "a", "another account's");
+    tamper(&root, "a", "as both instances see it");
+    assert_eq!(actions(&plan(&root, "")), "update a");
+    root.fault("a", "unsteady-read");
     root.run("plan")
         .exits(1)
         .says("finds an object that differs from the record");
+    root.fault("a", "");
     root.run("apply p").succeeds();
     assert_eq!(
         (changes_made(&root), recorded(&root)),
@@ -145,4 +148,36 @@ fn two_instances_can_swap_their_addresses() {
     apply(root.declare(&(swapped.clone() + &object("prod", "a"))));
     assert_eq!(changes_made(&root), "");
     assert_eq!(hosts_that_delete(&root, &swapped), ["east"]);
+}
+
+#[test]
+fn an_instance_that_is_renamed_to_a_vacated_address_does_not_inherit_its_records() {
+    let site = |name: &str, host: &str| account(name) + &format!("{name}: host: {host:?}\n");
+    let b = |instance: &str| object(instance, "b").replacen('a', "b", 1);
+    let root =
+        applied(&(site("dev", "east") + &site("prod", "west") + &object("dev", "a") + &b("prod")));
+    let renamed = site("dev", "west") + &b("dev");
+    for rest in ["", r#"dev: $from: "prod""#] {
+        root.declare(&(renamed.clone() + rest))
+            .run("apply --auto-approve")
+            .exits(1)
+            .says("a was made through the provider instance dev, which now has the settings that prod had");
+    }
+    apply(root.declare(&(renamed + &site("former", "east") + r#"former: $from: "dev""#)));
+    assert_eq!(
+        (changes_made(&root), recorded(&root)),
+        ("delete a".into(), "b".into())
+    );
+}
+
+#[test]
+fn a_record_is_not_handed_an_object_that_another_one_stands_for() {
+    let instances = account("dev") + &account("prod");
+    let root = made_by_dev();
+    let double = r#"b: prod.#Resource.test_object & {name: "a", $import: "a"}"#;
+    apply(root.declare(&(instances.clone() + &object("dev", "a") + double)));
+    root.declare(&(instances + &object("prod", "a")))
+        .run("plan")
+        .exits(1)
+        .says("finds the object that b records");
 }

@@ -348,3 +348,13 @@ fn a_file_that_changes_hands_is_freed_first_or_the_plan_is_refused() {
     apply(&root);
     assert_eq!(root.read("keep"), "x");
 }
+
+#[test]
+fn passwords_are_not_taken_for_one_object_although_they_have_one_id() {
+    let root = need!(root_with(&["random"]));
+    let password = |name| format!("{name}: $random.#Resource.random_password & {{length: 8}}\n");
+    declare(&root, &(password("a") + &password("b")));
+    apply(&root);
+    declare(&root, &password("a"));
+    apply(&root).says("b: Destroying").never_says("stays");
+}

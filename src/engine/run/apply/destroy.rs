@@ -10,8 +10,8 @@ use crate::engine::run::saved::PARTIAL;
 use crate::engine::run::walk::Slot;
 use crate::engine::run::{Result, RunError, Work, subject, values};
 use crate::model::{Action, Address, Mode, Value};
-use crate::providers::{Object, Outcome};
-use crate::state::{Mark, Record, Resource, Write};
+use crate::providers::Outcome;
+use crate::state::{Mark, Record, Write};
 
 pub struct Doomed<'a> {
     pub address: &'a Address,
@@ -31,8 +31,12 @@ impl Applier<'_> {
         if let Some(record) = self.record_at(at) {
             let mut underway = None;
             if record.resource.facts.mode == Mode::Managed {
-                let rivals = self.rivals(&record, doomed.namesakes);
-                underway = (self.destroy_object(&record, doomed.binding, &rivals, action)).await?;
+                let binding = match doomed.binding {
+                    Some(binding) => binding,
+                    None => self.runner.destroyer_of(&record)?,
+                };
+                let rivals = self.rivals(&record, doomed.namesakes, &binding);
+                underway = (self.destroy_object(&record, &binding, &rivals, action)).await?;
                 endangered.extend(rivals.into_iter().filter(|_| underway.is_some()));
             }
             // The slot is kept for a create, or a slow store would let every old object go first.
@@ -57,15 +61,11 @@ impl Applier<'_> {
     async fn destroy_object(
         &self,
         record: &Record,
-        binding: Option<Rc<Binding>>,
+        binding: &Binding,
         rivals: &[Arc<Record>],
         action: Option<Action>,
     ) -> Result<Option<Underway<'_>>> {
         let (runner, resource) = (self.runner, &record.resource);
-        let binding = match binding {
-            Some(binding) => binding,
-            None => runner.destroyer_of(record)?,
-        };
         if !binding.is_known() {
             return Err(RunError::ProviderUnknown(record.address.clone()));
         }
@@ -75,11 +75,11 @@ impl Applier<'_> {
             _ => (&record.address, Work::Destroy),
         };
         if resource.facts.mark == Some(Mark::Gone) || !rivals.is_empty() {
-            let Some(found) = self.look_again(shown_as, resource, &binding).await? else {
+            let Some(found) = runner.look_again(shown_as, resource, binding).await? else {
                 return Ok(None);
             };
             for rival in rivals {
-                if self.is_held_by(rival, (resource, &found), &binding)? {
+                if self.is_held_by(rival, (resource, &found), binding)? {
                     runner.warn(format!(
                         "the old object of {shown_as} is the one that {} has now, so it stays",
                         rival.address
@@ -90,8 +90,8 @@ impl Applier<'_> {
         }
 
         let type_name = &resource.facts.type_name;
-        let mut object = (runner.upgrade(shown_as, resource, &binding, type_name)).await?;
-        let provider = runner.provider(&binding).await?;
+        let mut object = (runner.upgrade(shown_as, resource, binding, type_name)).await?;
+        let provider = runner.provider(binding).await?;
         if action == Some(Action::Delete) {
             // A plan that did not read the record has not asked its provider either.
             let answer = provider.plan_destroy(type_name, &object).await;
@@ -107,21 +107,6 @@ impl Applier<'_> {
             return Err(self.fail(shown_as, applied.error, keeping).await);
         }
         Ok(Some(underway))
-    }
-
-    /// The object of a record as it is now.
-    pub(super) async fn look_again(
-        &self,
-        address: &Address,
-        resource: &Resource,
-        binding: &Binding,
-    ) -> Result<Option<Object>> {
-        let (runner, type_name) = (self.runner, &resource.facts.type_name);
-        let object = runner
-            .upgrade(address, resource, binding, type_name)
-            .await?;
-        let provider = runner.provider(binding).await?;
-        runner.heed(address, provider.read(type_name, &object).await)
     }
 
     /// Records what a failed destroy left behind.

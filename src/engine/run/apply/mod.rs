@@ -23,6 +23,7 @@ use std::time::Duration;
 
 pub use fresh::Reviewer;
 
+use super::doubles::Doubles;
 use super::judge::Judgement;
 use super::{Event, Loaded, Result, RunError, Runner, SavedPlan};
 use crate::model::plan::Change;
@@ -79,6 +80,7 @@ struct Applier<'a> {
     finished: RefCell<BTreeSet<Address>>,
     /// The objects that it created, by type and id.
     made: RefCell<HashMap<(String, Value), Address>>,
+    doubles: Doubles,
     tally: Cell<Tally>,
 }
 
@@ -120,6 +122,7 @@ impl Runner {
             visited: RefCell::default(),
             finished: RefCell::default(),
             made: RefCell::default(),
+            doubles: Doubles::default(),
             tally: Cell::default(),
         };
 

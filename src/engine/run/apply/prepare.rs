@@ -118,7 +118,10 @@ impl Applier<'_> {
         if !binding.is_known() || inputs.iter().any(|input| self.pending.contains_key(input)) {
             return Ok(());
         }
-        match self.look_again(address, &record.resource, &binding).await? {
+        match runner
+            .look_again(address, &record.resource, &binding)
+            .await?
+        {
             Some(_) => Err(self.diverged(address, "the plan found its object gone, but it exists")),
             None => Ok(()),
         }

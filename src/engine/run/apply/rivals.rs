@@ -1,20 +1,34 @@
-//! Telling whether a doomed object is one that the apply has just made.
+//! Telling whether a doomed object is one that another record stands for.
 //!
-//! Many providers create by overwriting, so an old record and a new one can stand for one object.
-//! The order keeps them apart where it can. Where the new one came first, the provider is asked.
+//! Many providers create by overwriting, and any object can be imported twice. The order keeps an
+//! old record and a new one apart where it can. Where it cannot, the provider is asked.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Applier;
 use crate::engine::run::pool::Binding;
-use crate::engine::run::{Result, RunError};
-use crate::model::{Address, Mode, Value};
+use crate::engine::run::{Result, RunError, doubles};
+use crate::model::{Action, Address, Mode, Value};
 use crate::providers::{self, Object};
 use crate::state::{Mark, Record, Refresh, Resource};
 
 impl Applier<'_> {
-    /// The records of objects that were created after this one was doomed, and may be this one.
-    pub(super) fn rivals(&self, record: &Record, namesakes: &[&Address]) -> Vec<Arc<Record>> {
+    /// The records that are to stay, and whose object may be this one.
+    pub(super) fn rivals(
+        &self,
+        record: &Record,
+        namesakes: &[&Address],
+        binding: &Binding,
+    ) -> Vec<Arc<Record>> {
+        let snapshot = self.runner.state.snapshot();
+        let doubles = self.doubles.of(&snapshot, record, binding);
+        let stays = |at: &&Address| {
+            self.pending
+                .get(at)
+                .is_none_or(|it| it.action == Action::Update)
+                && snapshot.resource(at).is_some_and(|it| !it.facts.deposed)
+        };
         let finished = self.finished.borrow();
         let is_made = |at: &&Address| finished.contains(at) || !self.pending.contains_key(at);
         let made = self.made.borrow();
@@ -32,8 +46,13 @@ impl Applier<'_> {
             .copied()
             .filter(is_made)
             .chain(owner)
-            .chain(with_its_id);
-        all.filter_map(|address| self.record_at(address)).collect()
+            .chain(with_its_id)
+            .chain(doubles.iter().filter(stays));
+        let all: BTreeSet<_> = all.collect();
+        all.into_iter()
+            .filter_map(|at| snapshot.get(at))
+            .cloned()
+            .collect()
     }
 
     /// Whether the object of `old`, as it was just `found`, is the one that `rival` records.
@@ -59,17 +78,26 @@ impl Applier<'_> {
             pair.is_none_or(|(one, other)| providers::same_object(one, other))
         };
         let schema = binding.schemas.get(Mode::Managed, &facts.type_name)?;
-        let attributes = || schema.block.attributes.iter();
-        let mut required = attributes().filter(|(_, it)| it.required).peekable();
-        if required.peek().and(found.value.get("id")).is_none() {
-            return Ok(providers::same_object(&found.value, &values.attributes));
-        }
-        if !required.all(|(name, _)| agree(&found.value, name)) {
+        let name = |object| doubles::name(object, &schema, binding);
+        if name(&found.value) != name(&values.attributes) {
             return Ok(false);
         }
-        // An id may be unique only within an optional namespace or region. So the two must be set
-        // alike, or the old object must have taken on what the new one was given.
-        let optional = || attributes().filter(|(_, it)| it.optional).map(|it| it.0);
+        // An id may be unique only within an optional namespace or region. So the two must have the
+        // same strings, or the old object must have taken on what the new one was given.
+        let sides = [&found.value, &values.attributes];
+        let is_text = |name: &str| {
+            sides
+                .iter()
+                .any(|it| it.get(name).and_then(Value::as_str).is_some())
+        };
+        let optional = || {
+            let optional = schema
+                .block
+                .attributes
+                .iter()
+                .filter(|(name, it)| it.optional && is_text(name));
+            optional.map(|(name, _)| name)
+        };
         let was_overwritten =
             |name: &str| agree(&found.value, name) && !agree(&old.values.attributes, name);
         Ok(!binding.takes_settings()
@@ -89,7 +117,7 @@ impl Applier<'_> {
                 continue;
             };
             if binding.is_known()
-                && let Ok(None) = self.look_again(address, &resource, &binding).await
+                && let Ok(None) = self.runner.look_again(address, &resource, &binding).await
             {
                 resource.facts.mark = Some(Mark::Gone);
                 let marked = (address.clone(), Refresh::new(rival, resource, false));

@@ -24,7 +24,7 @@ mod resource;
 mod sequence;
 mod triggers;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,6 +34,7 @@ use jiff::Timestamp;
 pub use drift::{Drift, Survey};
 pub use refresh::{Finding, Refresh};
 
+use super::doubles::Doubles;
 use super::graph::Graph;
 use super::saved::{Cause, Note};
 use super::subject::{self, Subject};
@@ -101,6 +102,8 @@ struct Planner<'a> {
     edited: RefCell<HashSet<Address>>,
     /// The nodes that `--only` takes in.
     part: Option<BTreeSet<Address>>,
+    doubles: Doubles,
+    departed: OnceCell<handover::Departed>,
 }
 
 impl Runner {
@@ -136,6 +139,8 @@ impl<'a> Planner<'a> {
             inputs: RefCell::default(),
             edited: RefCell::default(),
             part: None,
+            doubles: Doubles::default(),
+            departed: OnceCell::new(),
         }
     }
 

@@ -27,10 +27,6 @@ impl Moves {
         declared.sort_by_key(|claim| (claim.group, Reverse(claim.from.steps().len())));
         let records = snapshot.records().filter(|r| !r.resource.facts.deposed);
         let records: Vec<_> = records.collect();
-        let is_claimed = |at: &Address| {
-            let mut others = declared.iter().filter(|it| !it.to.starts_with(&it.from));
-            others.any(|it| it.destination(at).is_some())
-        };
         for claim in &declared {
             let first = records.partition_point(|record| record.address < claim.from);
             for record in &records[first..] {
@@ -40,10 +36,8 @@ impl Moves {
                 // A group that moved into itself holds its earlier arrivals.
                 let arrived =
                     claim.to.starts_with(&claim.from) && record.address.starts_with(&claim.to);
-                // The move was made earlier, and the old address has been given to another node.
-                let is_reused = snapshot.get(&to).is_some()
-                    && runner.node(&record.address).is_some()
-                    && !is_claimed(&to);
+                // The old address was given to another node while this `$from` already stood.
+                let is_reused = record.resource.facts.claimants.contains(&to);
                 if !arrived && !is_reused {
                     moves.add(record, to, claim, snapshot)?;
                 }

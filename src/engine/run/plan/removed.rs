@@ -91,11 +91,7 @@ impl Planner<'_> {
     /// may still be at the address that the node's `$from` names.
     fn protector_of(&self, record: &Address) -> Option<Address> {
         let root = self.runner.root();
-        let moved = root
-            .moves()
-            .iter()
-            .filter_map(|claim| claim.destination(record));
-        let mut addresses = std::iter::once(record.clone()).chain(moved);
+        let mut addresses = std::iter::once(record.clone()).chain(root.destinations(record));
         addresses.find(|at| {
             root.node(at)
                 .is_some_and(|node| node.lifecycle.prevent_destroy)
@@ -145,15 +141,17 @@ impl Planner<'_> {
     /// Refreshes a doomed record if it is due, and then lets its provider object or warn.
     async fn consult(&self, record: &Record) -> Result<Vec<String>> {
         let (runner, address) = (self.runner, &record.address);
-        let binding = match runner.destroyer_of(record) {
-            Err(refusal @ RunError::InstanceGone { .. })
-                if self.options.purpose == Purpose::Survey =>
-            {
-                runner.warn(refusal.to_string());
-                return Ok(Vec::new());
-            }
-            found => found?,
-        };
+        let destroyer = runner.destroyer_of(record);
+        let binding =
+            match destroyer.and_then(|it| self.require_same_instance(record, &it).map(|()| it)) {
+                Err(
+                    refusal @ (RunError::InstanceGone { .. } | RunError::InstanceReplaced { .. }),
+                ) if self.options.purpose == Purpose::Survey => {
+                    runner.warn(refusal.to_string());
+                    return Ok(Vec::new());
+                }
+                found => found?,
+            };
         let Resource { facts, values } = &record.resource;
         let is_doubted = facts.mark.is_some()
             || values.provider_config_digest != binding.digest

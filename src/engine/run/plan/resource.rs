@@ -44,6 +44,9 @@ impl Planner<'_> {
         };
         why.extend(forcing.clone());
         let is_handed_over = !runner.is_made_by(record, binding)?;
+        if !is_handed_over {
+            self.require_same_instance(record, binding)?;
+        }
         why.extend(is_handed_over.then(|| reasons::HANDED_OVER.into()));
         let is_edited = !why.is_empty();
 
