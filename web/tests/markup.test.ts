@@ -46,7 +46,7 @@ const VIEWS = {
   s: ["message", "address", "file"],
   r: ["address", "output"],
   p: ["file", "address", "message"],
-  l: ["file", "address"],
+  l: ["reason", "address"],
 };
 
 test("markup in any place is shown, and makes no element", () =>
