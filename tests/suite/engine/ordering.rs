@@ -343,3 +343,18 @@ fn a_destroy_follows_a_dependency_that_was_never_applied() {
         "start delete b\nend delete b\nstart delete a\nend delete a\n"
     );
 }
+
+#[test]
+fn a_removed_object_that_is_gone_already_hurries_no_update() {
+    let root = applied(
+        r#"gone: #Object & {name: "gone"}, b: #Object & {name: "old"}
+        user: #Object & {name: "user", value: gone.id, $depends_on: [b]}"#,
+    );
+    std::fs::remove_file(root.path("cloud/gone.json")).unwrap();
+    root.declare(r#"b: #Object & {name: "new"}, user: #Object & {name: "user"}"#);
+    let journal = applied_in_turn(&root, &["delete old"]);
+    assert!(
+        journal.starts_with("start delete old, end delete old"),
+        "{journal}"
+    );
+}

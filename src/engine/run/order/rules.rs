@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::{Order, Step};
 use crate::engine::run::graph::closure;
 use crate::model::{Action, Address};
-use crate::state::Snapshot;
+use crate::state::{Mark, Snapshot};
 
 /// Whose dependencies a rule follows.
 #[derive(Clone, Copy)]
@@ -91,7 +91,12 @@ impl Order<'_> {
     fn letting_go(&self) -> Vec<(Step, Step)> {
         let with = |action| self.changes.iter().filter(move |it| it.action == action);
         let updated: HashSet<_> = with(Action::Update).map(|change| &change.addr).collect();
-        let pairs = with(Action::Delete).flat_map(|removed| {
+        let is_gone = |address: &Address| {
+            let note = self.plan.notes.get(address);
+            note.is_some_and(|note| note.resource.facts.mark == Some(Mark::Gone))
+        };
+        let removed = with(Action::Delete).filter(|change| !is_gone(&change.addr));
+        let pairs = removed.flat_map(|removed| {
             let users = self.recorded.dependents(&removed.addr).iter();
             (users.filter(|user| updated.contains(user))).map(|user| {
                 (
