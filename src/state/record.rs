@@ -20,6 +20,15 @@ pub struct Record {
     pub resource: Resource,
 }
 
+impl Record {
+    /// For a deposed object, the address whose replacement left it behind.
+    pub fn deposed_from(&self) -> Option<Address> {
+        self.address
+            .parent()
+            .filter(|_| self.resource.facts.deposed)
+    }
+}
+
 /// Differs whenever a plan made against the record may no longer hold.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {

@@ -47,7 +47,7 @@ pub fn name(object: &Value, schema: &Schema, binding: &Binding) -> Value {
         return providers::without_empties(object);
     }
     let is_local = !binding.takes_settings();
-    let naming = attributes().filter(|(_, it)| it.required || is_local && !it.optional);
+    let naming = attributes().filter(|(_, it)| it.required || is_local && it.is_read_only());
     let values = naming.filter_map(|(name, _)| object.get(name)).chain(id);
     providers::without_empties(&Value::list(values.cloned()))
 }

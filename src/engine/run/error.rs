@@ -228,6 +228,7 @@ pub(super) fn list(addresses: &[Address]) -> String {
     names.join(", ")
 }
 
-fn quoted(name: &impl ToString) -> serde_json::Value {
+/// An address as it is written in CUE.
+pub(super) fn quoted(name: &impl ToString) -> serde_json::Value {
     name.to_string().into()
 }

@@ -92,7 +92,9 @@ impl Runner {
     /// The nodes that the configuration of a record's maker reads.
     pub(super) fn maker_inputs(&self, record: &Record) -> Result<Vec<Address>> {
         let key = self.maker_of(record)?;
-        Ok(self.provider_inputs(key.as_deref()).into_iter().collect())
+        let root = self.root();
+        let maker = key.and_then(|key| root.instance(&key));
+        Ok(maker.map_or_else(Vec::new, |maker| maker.dependencies.clone()))
     }
 
     fn instances_serving(&self, record: &Record) -> Result<Vec<Arc<Instance>>> {

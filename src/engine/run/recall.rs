@@ -2,7 +2,7 @@
 //! and by running the nodes that have no record and so run in every plan and every apply.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -151,7 +151,7 @@ impl Runner {
         wanted: impl IntoIterator<Item = Address>,
         known: impl Fn(&Address) -> Option<&'k Resource>,
         waits: impl Fn(&Address) -> bool,
-    ) -> Result<Vec<(Address, Resource)>> {
+    ) -> Result<BTreeMap<Address, Resource>> {
         self.recall_or(wanted, known, waits, Err).await
     }
 
@@ -183,7 +183,7 @@ impl Runner {
         known: impl Fn(&Address) -> Option<&'k Resource>,
         waits: impl Fn(&Address) -> bool,
         on_failure: impl Fn(RunError) -> Result<()>,
-    ) -> Result<Vec<(Address, Resource)>> {
+    ) -> Result<BTreeMap<Address, Resource>> {
         let needs = |address: &Address| match self.node(address) {
             Some(node) if known(address).is_none() || !subject::is_recorded(&node) => {
                 node.dependencies.clone()
@@ -215,17 +215,7 @@ impl Runner {
         };
         let step = async |address: &Address, _slot| recall(address).await.or_else(&on_failure);
         self.walk(&steps, step).await?;
-        Ok(read.take().into_iter().collect())
-    }
-
-    /// The nodes that these provider instances' configurations read.
-    pub(super) fn provider_inputs<'k>(
-        &self,
-        keys: impl IntoIterator<Item = &'k str>,
-    ) -> BTreeSet<Address> {
-        let root = self.root();
-        let instances = keys.into_iter().filter_map(|key| root.instance(key));
-        instances.flat_map(|i| i.dependencies.clone()).collect()
+        Ok(read.take())
     }
 }
 

@@ -101,6 +101,11 @@ impl Runner {
         self.root().node(address).cloned()
     }
 
+    /// What the node at `address` reads directly, if there is one.
+    pub(super) fn dependencies(&self, address: &Address) -> Vec<Address> {
+        (self.node(address)).map_or_else(Vec::new, |node| node.dependencies.clone())
+    }
+
     pub(super) fn nodes(&self) -> Vec<Arc<Node>> {
         self.root().nodes().cloned().collect()
     }

@@ -111,19 +111,19 @@ impl Provider {
 /// readings: they are where the present schema has them, or it has none that are not yet wrapped.
 struct Forms {
     likely: Value,
-    other: Value,
+    other: Option<Value>,
 }
 
 impl Forms {
     fn map(self, change: impl Fn(&Value) -> Value) -> Forms {
-        let (likely, other) = (change(&self.likely), change(&self.other));
+        let (likely, other) = (change(&self.likely), self.other.as_ref().map(change));
         Forms { likely, other }
     }
 
     /// What is left to try, if the provider has refused the likely form.
     fn after(&self, attempt: &Result<Object, Error>) -> Option<&Value> {
         let is_refused = matches!(attempt, Err(Error::Rejected(_)));
-        (is_refused && self.other != self.likely).then_some(&self.other)
+        (self.other.as_ref()).filter(|other| is_refused && **other != self.likely)
     }
 }
 
@@ -135,14 +135,13 @@ fn stored_forms(exchange: &mut Exchange, stored: &Object) -> Forms {
         json::wrap(value, &nothing.retype(value, ty, Keep::Unchanged))
     };
     let (likely, other) = match &stored.dynamics {
-        Dynamics::Declared(types) => {
-            let exact = json::wrap(value, types);
-            (exact.clone(), exact)
-        }
-        Dynamics::Bare => (guess(), value.clone()),
+        Dynamics::Declared(types) => (json::wrap(value, types), None),
+        Dynamics::Bare => (guess(), Some(value.clone())),
         // A failed destroy by an earlier release left an imported record with bare values.
-        Dynamics::Wrapped if json::unwrap(value, ty).value == *value => (value.clone(), guess()),
-        Dynamics::Wrapped => (value.clone(), value.clone()),
+        Dynamics::Wrapped if json::unwrap(value, ty).value == *value => {
+            (value.clone(), Some(guess()))
+        }
+        Dynamics::Wrapped => (value.clone(), None),
     };
     Forms { likely, other }
 }

@@ -69,7 +69,7 @@ impl Applier<'_> {
         if !binding.is_known() {
             return Err(RunError::ProviderUnknown(record.address.clone()));
         }
-        let owner = record.address.parent().filter(|_| resource.facts.deposed);
+        let owner = record.deposed_from();
         let (shown_as, work) = match &owner {
             Some(owner) if action != Some(Action::Delete) => (owner, Work::DestroyPrevious),
             _ => (&record.address, Work::Destroy),

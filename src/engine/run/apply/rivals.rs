@@ -34,10 +34,7 @@ impl Applier<'_> {
         let made = self.made.borrow();
         let with_its_id = identifier(&record.resource).and_then(|id| made.get(&id));
         // The owner of an object that was deposed long ago may be on its way out too.
-        let owner = record
-            .address
-            .parent()
-            .filter(|_| record.resource.facts.deposed);
+        let owner = record.deposed_from();
         let owner = owner
             .as_ref()
             .filter(|at| is_made(at) || !self.pending[at].destroys());
@@ -90,19 +87,14 @@ impl Applier<'_> {
                 .iter()
                 .any(|it| it.get(name).and_then(Value::as_str).is_some())
         };
-        let optional = || {
-            let optional = schema
-                .block
-                .attributes
-                .iter()
-                .filter(|(name, it)| it.optional && is_text(name));
-            optional.map(|(name, _)| name)
-        };
+        let optional: Vec<_> = (schema.block.attributes.iter())
+            .filter_map(|(name, it)| (it.optional && is_text(name)).then_some(name))
+            .collect();
         let was_overwritten =
             |name: &str| agree(&found.value, name) && !agree(&old.values.attributes, name);
         Ok(!binding.takes_settings()
-            || optional().all(|name| agree(&found.value, name))
-            || optional().any(|name| was_overwritten(name)))
+            || optional.iter().all(|name| agree(&found.value, name))
+            || optional.iter().any(|name| was_overwritten(name)))
     }
 
     /// Fails if a destroy took a rival's object with it after all, and has the next plan look.

@@ -45,10 +45,7 @@ impl Order<'_> {
             pairs.extend(room.map(|at| (Step::Destroy(at.clone()), visit.clone())));
         }
         for address in &self.late {
-            let is_deposed = snapshot
-                .get(address)
-                .is_some_and(|it| it.resource.facts.deposed);
-            let successor = address.parent().filter(|_| is_deposed);
+            let successor = snapshot.get(address).and_then(|it| it.deposed_from());
             let successor = successor.unwrap_or_else(|| address.clone());
             pairs.push((Step::Visit(successor), Step::Destroy(address.clone())));
         }

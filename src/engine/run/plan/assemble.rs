@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use jiff::Timestamp;
 
 use super::{Decision, Planner, Proposal, Purpose, Refresh};
+use crate::engine::run::error::quoted;
 use crate::engine::run::graph::Graph;
 use crate::engine::run::{OutputChange, PolicyChange, Result, SavedPlan, subject};
 use crate::model::plan::{Change, Plan, Stats, Summary};
@@ -186,7 +187,7 @@ impl Planner<'_> {
             Some(format!(
                 "{new} looks like {old} under a new address; \
                  to keep the existing object, add $from: {} to {new}",
-                serde_json::Value::from(old.to_string())
+                quoted(old)
             ))
         };
         arriving.filter_map(hint).collect()

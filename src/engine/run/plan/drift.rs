@@ -117,21 +117,18 @@ impl Runner {
 impl Planner<'_> {
     /// The nodes whose values reach something that the plan changes.
     fn consequential(&self, plan: &SavedPlan) -> Result<BTreeSet<Address>> {
-        let mut root = self.runner.root();
+        let outputs = self.runner.root().output_inputs()?;
         let mut reached: Vec<_> = plan
             .pending()
             .flat_map(|it| it.dependencies.clone())
             .collect();
         let changed: BTreeSet<_> = plan.outputs.iter().map(|output| &output.name).collect();
-        for (output, inputs) in root.output_inputs()? {
+        for (output, inputs) in outputs {
             if changed.contains(&output.to_string()) {
                 reached.extend(inputs);
             }
         }
-        Ok(closure(reached, |address| {
-            let node = root.node(address);
-            Vec::from_iter(node.iter().flat_map(|node| node.dependencies.clone()))
-        }))
+        Ok(closure(reached, |at| self.runner.dependencies(at)))
     }
 }
 

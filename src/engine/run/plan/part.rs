@@ -29,8 +29,7 @@ impl Planner<'_> {
         let named = declared.chain(recorded).filter(|at| self.is_named(at));
         let replaced = self.options.replace.iter();
         let part = closure(named.chain(replaced).cloned(), |address| {
-            let node = self.runner.node(address);
-            let needs = node.into_iter().flat_map(|node| node.dependencies.clone());
+            let needs = self.runner.dependencies(address).into_iter();
             // A record must have left an address before another can have it.
             needs.chain([self.moves.new_address(address)])
         });

@@ -1,7 +1,7 @@
 //! Planning the end of records: those no longer declared, or in a destroy all of them.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::refresh::{Finding, Need, Refresh};
 use super::resource::in_use;
@@ -62,7 +62,7 @@ impl Planner<'_> {
     async fn recall_makers(
         &self,
         doomed: &BTreeSet<Address>,
-    ) -> Result<HashMap<Address, Resource>> {
+    ) -> Result<BTreeMap<Address, Resource>> {
         let (runner, snapshot) = (self.runner, &self.snapshot);
         let mut inputs = BTreeSet::new();
         for record in doomed.iter().filter_map(|address| snapshot.get(address)) {
@@ -82,9 +82,7 @@ impl Planner<'_> {
             runner.fill(input, resource);
         }
         let known = |address: &Address| snapshot.resource(address).filter(is_current);
-        Ok((runner.recall(inputs, known, |_| false).await?)
-            .into_iter()
-            .collect())
+        runner.recall(inputs, known, |_| false).await
     }
 
     /// The node whose `prevent_destroy` covers a record. A destroy makes no moves, so the record

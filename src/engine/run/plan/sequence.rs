@@ -67,9 +67,8 @@ impl Planner<'_> {
         let nodes = self.runner.nodes().into_iter();
         let asking = nodes
             .filter(|node| node.lifecycle.create_before_destroy && self.takes_in(&node.address));
-        let asked = closure(asking.map(|node| node.address.clone()), |address| {
-            let node = self.runner.node(address);
-            node.into_iter().flat_map(|node| node.dependencies.clone())
+        let asked = closure(asking.map(|node| node.address.clone()), |at| {
+            self.runner.dependencies(at)
         });
         let late = order::outliving(
             changes,
