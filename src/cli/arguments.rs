@@ -61,6 +61,10 @@ pub struct GlobalFlags {
     /// The identity that opens and signs a sealed state
     #[arg(long, global = true, value_name = "NAME")]
     pub identity: Option<String>,
+    /// Keep secrets out of what is printed; =false reveals them [default: true]
+    #[arg(long, global = true, value_name = "BOOL", hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub withhold_sensitive: Option<bool>,
 }
 
 pub enum Parsed {

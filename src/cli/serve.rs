@@ -56,6 +56,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         let settings = Settings {
             directory: context.directory().to_owned(),
             installer: super::providers::installer(context)?,
+            sensitive_tags: super::root::find_secrets(context, &tags),
             tags,
             state,
             first_plan,
@@ -69,7 +70,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             context.out("Whoever has this address can read the state. Stop it with Ctrl-C.");
         }
         if !arguments.no_open
-            && let Err(cause) = open_browser(&url, context)
+            && let Err(cause) = open_browser(&viewer.single_use_url()?, context)
         {
             context.warn(format!("cannot start a browser: {cause}"));
         }

@@ -9,6 +9,8 @@ use std::fmt::{self, Write};
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
+use crate::model::text::is_unsafe;
+
 const WIDEST_COLUMN: usize = 120;
 
 /// What a piece of text means, which decides its colour.
@@ -121,22 +123,13 @@ pub fn aligned(cells: impl IntoIterator<Item = String>) -> Vec<String> {
     cells
 }
 
-/// Whether a character could move the cursor, or reorder what is shown.
-fn steers_terminal(character: char) -> bool {
-    let reorders = matches!(
-        character,
-        '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
-    );
-    reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
-}
-
 struct Harmless<'a>(&'a str);
 
 impl fmt::Display for Harmless<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut written = 0;
         for (at, character) in self.0.char_indices() {
-            if steers_terminal(character) {
+            if is_unsafe(character) && !matches!(character, '\n' | '\t') {
                 write!(f, "{}\\u{:04x}", &self.0[written..at], character as u32)?;
                 written = at + character.len_utf8();
             }

@@ -3,16 +3,34 @@
 use super::Context;
 use crate::cue::syntax::descend;
 use crate::cue::{Data, encoding};
+use crate::model::Secrets;
 
-/// JSON is for programs, so it holds sensitive values, and unknowns as a plan document does.
+/// With unknown and sensitive values as a plan document has them.
 pub fn print_json(data: &Data, context: &Context) {
-    let unknown = Data::from_iter([("$unknown", Data::Bool(true))]);
-    let plain = rewritten(data, &|_| unknown.clone());
+    let plain = rewritten(data, &|part| match part {
+        Data::Unknown(_) => Some(Data::from_iter([("$unknown", Data::Bool(true))])),
+        Data::Sensitive(_) => Some(Data::from_iter([("$sensitive", Data::Bool(true))])),
+        _ => None,
+    });
     context.out_exact(encoding::json::write(&plain, true) + "\n");
 }
 
 pub fn revealed(data: &Data) -> Data {
-    rewritten(data, &Data::clone)
+    rewritten(data, &|part| match part {
+        Data::Sensitive(inner) => Some(revealed(inner)),
+        _ => None,
+    })
+}
+
+pub fn with_copies_marked(data: &Data, secrets: &Secrets) -> Data {
+    rewritten(data, &|part| {
+        let is_copy = match part {
+            Data::String(text) => secrets.occur_in(text),
+            Data::Number(number) => secrets.occur_in(&number.to_string()),
+            _ => false,
+        };
+        is_copy.then(|| Data::Sensitive(part.clone().into()))
+    })
 }
 
 pub fn has_unknown(data: &Data) -> bool {
@@ -25,16 +43,15 @@ pub fn has_unknown(data: &Data) -> bool {
     })
 }
 
-/// Without marks of sensitivity, and with each unknown replaced.
-fn rewritten(data: &Data, unknown: &dyn Fn(&Data) -> Data) -> Data {
-    descend(|| match data {
-        Data::Unknown(_) => unknown(data),
-        Data::Sensitive(inner) => rewritten(inner, unknown),
-        Data::List(elements) => elements.iter().map(|e| rewritten(e, unknown)).collect(),
-        Data::Struct(fields) => fields
+/// With the outermost parts replaced for which `replace` has something.
+fn rewritten(data: &Data, replace: &dyn Fn(&Data) -> Option<Data>) -> Data {
+    descend(|| match (replace(data), data) {
+        (Some(replacement), _) => replacement,
+        (None, Data::List(elements)) => elements.iter().map(|e| rewritten(e, replace)).collect(),
+        (None, Data::Struct(fields)) => fields
             .iter()
-            .map(|(name, field)| (name.clone(), rewritten(field, unknown)))
+            .map(|(name, field)| (name.clone(), rewritten(field, replace)))
             .collect(),
-        other => other.clone(),
+        (None, other) => other.clone(),
     })
 }

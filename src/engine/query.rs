@@ -4,6 +4,7 @@ use crate::cue::load::{Importer, PackageFiles, ParsedFile};
 use crate::cue::{
     Class, Data, Diagnostic, Diagnostics, Evaluator, Path, Program, Selector, Source, syntax,
 };
+use crate::model::Secrets;
 use crate::state::{Record, Snapshot};
 
 /// The state arrives as the result of a node, so it is never written out as text and parsed.
@@ -23,7 +24,12 @@ impl Importer for NoImports {
     }
 }
 
-pub fn query(snapshot: &Snapshot, expression: &str) -> Result<Data, Diagnostics> {
+/// Copies of `secrets` are marked in the answer, as are the secrets that the records mark.
+pub fn query(
+    snapshot: &Snapshot,
+    expression: &str,
+    secrets: &Secrets,
+) -> Result<Data, Diagnostics> {
     let source = Source::new("query", expression);
     let parsed = syntax::parse_expression(&source)?;
     let scope = PackageFiles {
@@ -35,16 +41,16 @@ pub fn query(snapshot: &Snapshot, expression: &str) -> Result<Data, Diagnostics>
     let mut evaluator = Evaluator::with_nodes(program, "$kind", &["state"]);
     evaluator.fill(
         &Path(vec![Selector::Field("state".into())]),
-        state(snapshot),
+        state(snapshot, secrets),
     );
     let value = evaluator.expression(&source, &parsed)?;
     evaluator.export(value)
 }
 
-fn state(snapshot: &Snapshot) -> Data {
+fn state(snapshot: &Snapshot, secrets: &Secrets) -> Data {
     let resources = snapshot
         .records()
-        .map(|record| (record.address.to_string(), resource(record)));
+        .map(|record| (record.address.to_string(), resource(record, secrets)));
     let edges = snapshot.records().flat_map(|record| {
         let dependencies = record.resource.facts.dependencies.iter();
         dependencies.map(|to| Data::from_iter([("from", text(&record.address)), ("to", text(to))]))
@@ -53,7 +59,7 @@ fn state(snapshot: &Snapshot) -> Data {
         let value = output.value.to_data(&[]);
         (
             name.as_str(),
-            if output.sensitive {
+            if output.sensitive || secrets.declared().occur_within(&output.value) {
                 Data::Sensitive(value.into())
             } else {
                 value
@@ -67,8 +73,10 @@ fn state(snapshot: &Snapshot) -> Data {
     ])
 }
 
-fn resource(record: &Record) -> Data {
+fn resource(record: &Record, secrets: &Secrets) -> Data {
     let (facts, values) = (&record.resource.facts, &record.resource.values);
+    let mut sensitive = values.sensitive.clone();
+    secrets.mark_copies(&[&values.attributes], &mut sensitive);
     Data::from_iter([
         ("addr", text(&record.address)),
         ("mode", text(facts.mode)),
@@ -80,7 +88,7 @@ fn resource(record: &Record) -> Data {
             "dependencies",
             facts.dependencies.iter().map(text).collect(),
         ),
-        ("attributes", values.attributes.to_data(&values.sensitive)),
+        ("attributes", values.attributes.to_data(&sensitive)),
     ])
 }
 

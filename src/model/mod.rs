@@ -8,7 +8,9 @@ mod dynamics;
 mod number;
 pub mod plan;
 mod schema;
+mod secrets;
 mod source;
+pub mod text;
 mod types;
 mod value;
 
@@ -21,6 +23,7 @@ pub use schema::{
     Attribute, Block, Function, Identity, NestedBlock, Nesting, Parameter, ProviderSchema, Schema,
     Shape,
 };
+pub use secrets::{SENSITIVE, Secrets, is_sensitive};
 pub use source::{ProviderSource, SourceError};
 pub use types::Type;
 pub use value::Value;

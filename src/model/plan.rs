@@ -8,7 +8,7 @@ use std::ops::Not;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, AttrPath, Mode, Value};
+use super::{Action, Address, AttrPath, Mode, Secrets, Value};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -125,21 +125,25 @@ impl Plan {
         changes.any(|change| change.writes() || change.destroys())
     }
 
-    /// Puts `{"$sensitive": true}` in the place of every secret.
-    pub fn withhold_sensitive(&mut self) {
-        let withheld = Value::map([("$sensitive", Value::Bool(true))]);
-        for change in &mut self.changes {
-            for side in [&mut change.before, &mut change.after] {
-                let Some(side) = side else { continue };
-                for path in &change.sensitive {
-                    if let Some(secret) = side.at_mut(path) {
-                        *secret = withheld.clone();
-                    }
-                }
+    pub fn note_secrets(&self, secrets: &Secrets) {
+        for change in &self.changes {
+            for side in change.before.iter().chain(&change.after) {
+                secrets.see(side, &change.sensitive);
             }
         }
-        for name in &self.sensitive_outputs {
-            self.outputs.insert(name.clone(), withheld.clone());
+    }
+
+    /// Puts `{"$sensitive": true}` in the place of every secret.
+    pub fn withhold_sensitive(&mut self) {
+        for change in &mut self.changes {
+            for side in change.before.iter_mut().chain(&mut change.after) {
+                *side = side.withheld(&change.sensitive);
+            }
+        }
+        for (name, value) in &mut self.outputs {
+            if self.sensitive_outputs.contains(name) {
+                *value = value.withheld(&[AttrPath::default()]);
+            }
         }
     }
 }

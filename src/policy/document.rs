@@ -13,7 +13,7 @@ use super::vet::PLAN;
 use crate::cue::screen::{Fact, Reader, Store};
 use crate::cue::{Data, Diagnostic, Kind};
 use crate::model::plan::{self, Plan, Stats};
-use crate::model::{AttrPath, Mode, Step, Value};
+use crate::model::{AttrPath, Mode, Secrets, Step, Value};
 
 pub(super) type Keys = Vec<(&'static str, Data)>;
 pub(super) type Facts<'a> = SmallVec<[(&'a str, Fact<'a>); 16]>;
@@ -31,6 +31,9 @@ pub struct Document {
     pub(super) changes: Arc<[Change]>,
     resources: Option<Arc<Resources>>,
     by_addr: Arc<OnceLock<HashMap<Arc<str>, usize>>>,
+    secrets: Arc<OnceLock<Secrets>>,
+    /// It was read from JSON in which secrets were withheld, and has unknowns in their place.
+    pub(super) lacks_secrets: bool,
 }
 
 #[derive(Clone)]
@@ -52,6 +55,11 @@ pub(super) trait Details: Send + Sync {
     /// Adds the same keys as facts, if they can be borrowed from a text that has no fault.
     fn lend<'a>(&'a self, _reader: &mut Reader<'a>, _facts: &mut Facts<'a>) -> Option<()> {
         None
+    }
+
+    /// False only if that is quicker to tell than to make the keys.
+    fn may_hold_secret(&self) -> bool {
+        true
     }
 }
 
@@ -112,6 +120,8 @@ impl Document {
             changes: changes.into(),
             resources: None,
             by_addr: Arc::default(),
+            secrets: Arc::default(),
+            lacks_secrets: false,
         }
     }
 
@@ -215,6 +225,20 @@ impl Document {
             addresses.zip(0..).collect()
         });
         index.get(addr).copied()
+    }
+
+    /// Those of its changes. Only a finding needs them.
+    pub(super) fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| {
+            let secrets = Secrets::default();
+            let details = self.changes.iter().map(|change| &change.details);
+            for details in details.filter(|details| details.may_hold_secret()) {
+                for (_, value) in details.keys().iter().flatten() {
+                    secrets.see_marked(value);
+                }
+            }
+            secrets
+        })
     }
 
     pub(super) fn entries(&self, indices: &[usize]) -> Result<Vec<Data>, Diagnostic> {

@@ -18,11 +18,11 @@ use super::document::{Document, Facts};
 use super::list::List;
 use super::rule::Use;
 use super::screening::Share;
-use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts, echoes};
+use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts};
 use crate::cue::parallel::in_parallel;
 use crate::cue::screen::Store;
 use crate::cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
-use crate::model::{AttrPath, Value};
+use crate::model::{AttrPath, Secrets, Value};
 
 /// How many entries are screened together.
 const SHARE: usize = 256;
@@ -137,7 +137,14 @@ pub fn recheck(
             *entry = with_after(entry, &after.to_data(sensitive));
             document.around(&entries, policy.names_resources())
         });
-        let mut outcome = unify(policy, data, List::Changes, &indices, UNSHARED_MIB);
+        let mut outcome = unify(
+            policy,
+            document,
+            data,
+            List::Changes,
+            &indices,
+            UNSHARED_MIB,
+        );
         // The other waiting changes are still undecided, and get their own turn.
         outcome.failures.retain(|Failure { diagnostic, .. }| {
             diagnostic.class != Class::Unknown || change_index(&diagnostic.path) == Some(index)
@@ -259,7 +266,7 @@ fn evaluate(
     // With no entries, the other keys are still to be judged.
     for batch in (indices.chunks(BATCH)).chain(indices.is_empty().then_some(indices)) {
         let data = document.part(list, batch, policy.names_resources());
-        outcome.absorb(unify(policy, data, list, batch, mib));
+        outcome.absorb(unify(policy, document, data, list, batch, mib));
         if outcome.is_abandoned() {
             break;
         }
@@ -271,12 +278,13 @@ fn evaluate(
 fn unify_whole(policy: &Policy, document: &Document, indices: &[usize], mib: usize) -> Outcome {
     let data = (document.entries(indices))
         .and_then(|changes| document.around(&changes, policy.names_resources()));
-    unify(policy, data, List::Changes, indices, mib)
+    unify(policy, document, data, List::Changes, indices, mib)
 }
 
 /// In `data`, `list` has the entries that stand at `indices` in the whole document.
 fn unify(
     policy: &Policy,
+    document: &Document,
     data: Result<Data, Diagnostic>,
     list: List,
     indices: &[usize],
@@ -296,8 +304,11 @@ fn unify(
         let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
         let is_relied_on = judgement.relied_on.contains(&entry);
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
-        if let Some(subject) = subject {
-            echoes::hide(&mut diagnostic, subject, addr);
+        // A resource that stays, and a change that is judged again, have secrets of their own.
+        let own = Secrets::default();
+        subject.inspect(|subject| own.see_marked(subject));
+        for secrets in [&own, document.secrets()] {
+            mask_copies(&mut diagnostic, secrets, addr.unwrap_or_default());
         }
         relocate(&mut diagnostic, list, indices);
         policy.cite_in(&mut diagnostic);
@@ -375,6 +386,12 @@ pub(super) fn is_abandoned(failure: &Diagnostic) -> bool {
 
 pub(super) fn change_index(path: &Path) -> Option<usize> {
     List::Changes.index_in(path)
+}
+
+/// The evaluator hides what is marked, but an attribute that is not may hold a copy.
+fn mask_copies(finding: &mut Diagnostic, secrets: &Secrets, addr: &str) {
+    finding.message = secrets.mask_copies_beside(&finding.message, addr);
+    (finding.causes.iter_mut()).for_each(|cause| mask_copies(cause, secrets, addr));
 }
 
 /// The entry of `changes` or `resources` that a path leads into.

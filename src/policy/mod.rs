@@ -6,11 +6,9 @@
 
 mod declare;
 mod document;
-mod echoes;
 mod error;
 mod input;
 mod judge;
-mod line;
 mod list;
 mod report;
 mod rule;

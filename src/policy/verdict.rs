@@ -146,12 +146,15 @@ impl Finding {
             let cause = &diagnostic.message;
             diagnostic.message = format!("undecided: the rule ran past a limit: {cause}");
         } else if diagnostic.class == Class::Unknown {
-            let unknown = name_the_unknown(&mut diagnostic, document);
+            let is_withheld = may_be_withheld(&diagnostic, document);
+            let unknown = name_the_unknown(&mut diagnostic, document, is_withheld);
             let can_wait = match (gate, &addr, unknown) {
                 (Gate::Plan { waits }, Some(addr), Some(path)) => waits(addr, &path),
                 _ => false,
             };
             effect = match (effect, policy.terms.on_unknown) {
+                // The value is there to be known, so leniency toward unknowns does not cover it.
+                (effect, _) if is_withheld => effect,
                 (Effect::Refuses, OnUnknown::Warn) => Effect::Warns,
                 (Effect::Refuses, OnUnknown::Recheck) if can_wait => Effect::Waits,
                 (effect, _) => effect,
@@ -183,12 +186,27 @@ impl Finding {
     }
 }
 
+/// The path of the value that an undecided failure hangs on.
+fn unknown_behind(diagnostic: &Diagnostic) -> &Path {
+    let mut paths = diagnostic.causes.iter().map(|cause| &cause.path);
+    (paths.find(|path| !path.0.is_empty())).unwrap_or(&diagnostic.path)
+}
+
+/// Whether that value may be a secret which the input left out.
+fn may_be_withheld(diagnostic: &Diagnostic, document: &Document) -> bool {
+    let value = || document.value_at(unknown_behind(diagnostic));
+    document.lacks_secrets && !matches!(value(), Some(Data::Unknown(_)))
+}
+
 /// Makes an undecided failure say which value it hangs on.
 /// Returns that value's path in `after`, if it is in the `after` of the failure's own change.
-fn name_the_unknown(diagnostic: &mut Diagnostic, document: &Document) -> Option<AttrPath> {
-    let causes = std::mem::take(&mut diagnostic.causes);
-    let cause = causes.into_iter().find(|cause| !cause.path.0.is_empty());
-    let unknown = cause.map_or_else(|| diagnostic.path.clone(), |cause| cause.path);
+fn name_the_unknown(
+    diagnostic: &mut Diagnostic,
+    document: &Document,
+    is_withheld: bool,
+) -> Option<AttrPath> {
+    let unknown = unknown_behind(diagnostic).clone();
+    diagnostic.causes.clear();
     let owner = change_index(&unknown);
     let is_own = owner.is_some() && owner == change_index(&diagnostic.path);
     let value = match owner.and_then(|index| document.changes.get(index)) {
@@ -199,7 +217,10 @@ fn name_the_unknown(diagnostic: &mut Diagnostic, document: &Document) -> Option<
         _ if unknown.0.is_empty() || owner.is_some() => "a value".to_owned(),
         _ => unknown.to_string(),
     };
-    diagnostic.message = format!("undecided: {value} is known only after apply");
+    diagnostic.message = match is_withheld {
+        true => format!("undecided: {value} is withheld; plan with --withhold-sensitive=false"),
+        false => format!("undecided: {value} is known only after apply"),
+    };
     if !is_own {
         return None;
     }

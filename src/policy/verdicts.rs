@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::line::one_line;
 use super::{Approvals, Effect, Finding, Verdict};
 use crate::cue::Diagnostic;
+use crate::model::text::one_line;
 
 /// In the order of the policies' names.
 pub struct Verdicts(pub Vec<Verdict>);

@@ -38,6 +38,20 @@ pub(super) mod flag {
     pub const DEPRECATED: &str = "deprecated";
 }
 
+/// Every word of `@pravo(...)`.
+pub const FLAGS: [&str; 10] = [
+    flag::SENSITIVE,
+    flag::WRITE_ONLY,
+    flag::READ_ONLY,
+    flag::OPTIONAL,
+    flag::COMPUTED,
+    flag::REQUIRED,
+    flag::MIN_ITEMS,
+    flag::MAX_ITEMS,
+    flag::SET,
+    flag::DEPRECATED,
+];
+
 /// The provider and the version that a file was generated from.
 pub fn generated_from(text: &str) -> Option<(ProviderSource, &str)> {
     let header = text.lines().next()?.strip_prefix("// Provider ")?;

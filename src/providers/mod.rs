@@ -10,11 +10,12 @@ mod plugin;
 mod recover;
 mod rules;
 mod schemas;
-mod secrets;
 mod wire;
 
 pub use error::{Answer, Diagnostic, Error, Reply};
-pub use generate::{describe, describe_provider, generate, generated_from, is_current, supplement};
+pub use generate::{
+    FLAGS, describe, describe_provider, generate, generated_from, is_current, supplement,
+};
 pub use install::{
     Download, InstallError, Installer, Origins, Package, Platform, in_parallel, write_if_changed,
 };
@@ -22,7 +23,8 @@ pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
 pub use plugin::Launch;
 pub use recover::recover;
 pub use rules::{
-    Marked, deferred_read, fit, inherited_marks, same_object, without_empties, without_write_only,
+    Marked, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,
+    without_write_only,
 };
 pub use rules::{READ_ONLY, check_configuration};
 pub use schemas::{Definition, Schemas};

@@ -185,6 +185,7 @@ async fn ask(provider: &str, executable: &Path) -> Result<(ProviderSchema, Abili
     let launch = Launch {
         directory: ".".into(),
         log: None,
+        secrets: Default::default(),
     };
     let plugin = Plugin::start(provider.to_owned(), executable, &launch).await?;
     let mut response: SchemaResponse = plugin.call(Rpc::Schema, ()).await?;

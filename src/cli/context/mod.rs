@@ -13,6 +13,7 @@ use clap::ValueEnum;
 
 use super::arguments::GlobalFlags;
 use super::{Failure, Outcome};
+use crate::model::Secrets;
 
 const DEFAULT_PARALLELISM: usize = 10;
 const MOST_PARALLELISM: usize = 256;
@@ -31,6 +32,7 @@ pub enum Level {
 pub struct Context {
     flags: GlobalFlags,
     variables: Arc<BTreeMap<String, String>>,
+    secrets: Secrets,
     /// Why stdout stopped taking output. The command still runs to its end:
     /// an apply must record what it did even if nobody is reading.
     lost_output: Arc<OnceLock<io::Error>>,
@@ -44,6 +46,7 @@ impl Context {
         Context {
             flags,
             variables: Arc::new(variables),
+            secrets: Secrets::default(),
             lost_output: Arc::default(),
         }
     }
@@ -81,6 +84,21 @@ impl Context {
 
     pub fn json(&self) -> bool {
         self.flags.json
+    }
+
+    /// Those that the command has come across so far.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// Whether secrets are kept out of what describes a run or a root.
+    pub fn withholds(&self) -> bool {
+        self.withholds_unless_named(false)
+    }
+
+    /// Whoever names a value wants to have it, unless the flag says otherwise.
+    pub fn withholds_unless_named(&self, is_named: bool) -> bool {
+        self.flags.withhold_sensitive.unwrap_or(!is_named)
     }
 
     pub fn identity(&self) -> Option<&str> {

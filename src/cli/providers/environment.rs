@@ -44,6 +44,7 @@ pub fn launch(context: &Context) -> Launch {
     Launch {
         directory: context.directory().to_owned(),
         log: (context.level() >= Level::Debug).then_some(log),
+        secrets: context.secrets().clone(),
     }
 }
 

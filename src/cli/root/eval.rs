@@ -1,7 +1,7 @@
 //! `pravo eval`.
 
 use crate::cli::state::{self, Need};
-use crate::cli::values::{has_unknown, print_json, revealed};
+use crate::cli::values::{has_unknown, print_json, revealed, with_copies_marked};
 use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::root::Inspection;
 
@@ -31,6 +31,10 @@ pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
         context.out_exact(rule);
         return Ok(Exit::Success);
     }
+    let is_for_a_program = context.json() || arguments.raw;
+    if context.withholds_unless_named(arguments.expression.is_some() && is_for_a_program) {
+        root.find_secrets(context.variables(), context.secrets());
+    }
     match root.settings(context.variables())? {
         None => print(&mut root, arguments, context),
         Some(settings) => context.block_on(async {
@@ -43,16 +47,24 @@ pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
 
 fn print(root: &mut Inspection, arguments: &Arguments, context: &Context) -> Outcome {
     let value = root.select(arguments.expression.as_deref())?;
-    if let Some(text) = root
-        .string(value)
-        .filter(|_| arguments.raw && !context.json())
-    {
+    let raw = root.string(value);
+    // In text, to name a struct is not to ask for the secrets inside it.
+    let is_named = arguments.expression.is_some()
+        && (context.json() || arguments.raw || raw.is_some() || root.is_sensitive(value));
+    let withholds = context.withholds_unless_named(is_named);
+    let copied = context.secrets();
+    if let Some(text) = raw.filter(|_| arguments.raw && !withholds && !context.json()) {
         context.out_exact(text);
         return Ok(Exit::Success);
     }
-    let is_named_secret = arguments.expression.is_some() && root.is_sensitive(value);
-    if !(arguments.concrete || context.json() || is_named_secret) {
-        context.out(root.render(value, arguments.optional).trim_end());
+    if !(arguments.concrete || context.json()) {
+        let text = root.render(value, arguments.optional, !withholds);
+        let text = text.trim_end();
+        context.out(if withholds {
+            copied.mask_copies(text)
+        } else {
+            text.into()
+        });
         return Ok(Exit::Success);
     }
     let data = root
@@ -63,15 +75,13 @@ fn print(root: &mut Inspection, arguments: &Arguments, context: &Context) -> Out
             "the value is not concrete: part of it is known only after apply",
         ));
     }
-    if context.json() {
-        print_json(&data, context);
-    } else {
-        let shown = if is_named_secret {
-            revealed(&data)
-        } else {
-            data
-        };
-        context.out(root.render_data(shown).trim_end());
+    let shown = match withholds {
+        true => with_copies_marked(&data, copied),
+        false => revealed(&data),
+    };
+    match context.json() {
+        true => print_json(&shown, context),
+        false => context.out(root.render_data(shown).trim_end()),
     }
     Ok(Exit::Success)
 }

@@ -4,9 +4,12 @@ mod about;
 mod eval;
 mod validate;
 
+use std::collections::BTreeSet;
+
 use super::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::cue::load::Tags;
-use crate::engine::root::{Root, RootError};
+use crate::engine::root::{self, Root, RootError};
+use crate::state::Location;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -55,6 +58,26 @@ pub fn load(context: &Context, tags: &Tags) -> Result<Root, Failure> {
         }
     }
     Ok(root)
+}
+
+/// Where the state is, for a command that has no other use for the root.
+pub fn state_location(context: &Context, tags: &Tags) -> Result<Location, Failure> {
+    let settings = root::settings(context.directory(), tags, context.variables())?;
+    // The log would otherwise take these as they were given.
+    if context.reason().is_some() || !tags.values.is_empty() {
+        find_secrets(context, tags);
+    }
+    Ok(settings.state)
+}
+
+/// Adds the root's secrets to the command's, and gives the names of its sensitive tags.
+pub fn find_secrets(context: &Context, tags: &Tags) -> BTreeSet<String> {
+    root::find_secrets(
+        context.directory(),
+        tags,
+        context.variables(),
+        context.secrets(),
+    )
 }
 
 impl From<RootError> for Failure {

@@ -9,7 +9,7 @@ use super::progress::{Line, Progress};
 use super::refresh::RefreshFlag;
 use super::render;
 use super::setup::{self, Origin};
-use super::show;
+use super::{output, show};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, Text, Tone};
 use crate::cli::{LockTimeout, counted, listed, on_one_line};
@@ -85,7 +85,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         full: arguments.full,
         replace: all_of(&arguments.replace),
         only,
-        lifetime: None,
+        ..Options::default()
     };
     plan_and_apply(&options, common, request, context).await
 }
@@ -129,7 +129,9 @@ impl Reviewer for Terminal<'_> {
     fn show(&self, loaded: &Loaded) {
         match self.context.json() {
             true => announce(loaded, self.context),
-            false => self.context.out(render::plan(&loaded.plan, None)),
+            false => self
+                .context
+                .out(render::plan(&loaded.plan, None, self.context.withholds())),
         }
     }
 
@@ -200,7 +202,7 @@ async fn apply_saved(
 }
 
 fn announce(loaded: &Loaded, context: &Context) {
-    let document = BTreeMap::from([("plan", show::document(loaded))]);
+    let document = BTreeMap::from([("plan", show::document(loaded, context))]);
     context.out_json_line(&Line::new("plan", "done", document));
 }
 
@@ -242,7 +244,7 @@ fn report(
     let snapshot = runner.state.snapshot();
     let outputs = snapshot.outputs();
     if context.json() {
-        let outputs: BTreeMap<_, _> = outputs.iter().map(|(name, o)| (name, &o.value)).collect();
+        let outputs = output::document(outputs, context.withholds(), context);
         let policies = policies.iter().map(|policy| {
             json!({"name": policy.edit.name, "seq": policy.seq + 1, "change": policy.effect})
         });

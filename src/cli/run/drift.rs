@@ -46,7 +46,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
             },
         }));
     } else {
-        context.out(text(&survey));
+        context.out(text(&survey, context.withholds()));
     }
     Ok(if survey.drift.is_empty() {
         Exit::Success
@@ -64,7 +64,7 @@ fn entry(drift: &Drift) -> serde_json::Value {
     })
 }
 
-fn text(survey: &Survey) -> Text {
+fn text(survey: &Survey, withholds: bool) -> Text {
     let (drifted, refreshed) = (survey.drift.len(), survey.refreshed);
     let pending = format!("{} pending changes from the specification.", survey.pending);
     if drifted == 0 {
@@ -94,7 +94,7 @@ fn text(survey: &Survey) -> Text {
             );
             let mut diff = Diff {
                 text: &mut text,
-                sensitive: &drift.sensitive,
+                sensitive: if withholds { &drift.sensitive } else { &[] },
                 forcing: &[],
             };
             diff.object(Some(before), Some(after));

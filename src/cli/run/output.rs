@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use super::render::one_line;
 use super::setup;
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
+use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags};
 use crate::cue::nearest;
-use crate::engine::run::values::SENSITIVE;
-use crate::model::{Address, Step, Value};
-use crate::state::{Need, Outputs};
+use crate::model::{Address, AttrPath, SENSITIVE, Step, Value};
+use crate::state::{Need, Output, Outputs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,11 +21,16 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
-    let state = setup::state(context, &arguments.tags.resolve()?, Need::Values).await?;
+    let tags = arguments.tags.resolve()?;
+    let state = setup::state(context, &tags, Need::Values).await?;
+    let withholds = context.withholds_unless_named(arguments.name.is_some() || context.json());
+    if withholds {
+        cli::root::find_secrets(context, &tags);
+    }
     let snapshot = state.snapshot();
     let outputs = snapshot.outputs();
     let Some(name) = &arguments.name else {
-        print_all(outputs, context);
+        print_all(outputs, withholds, context);
         return Ok(Exit::Success);
     };
     let quoted = || outputs.get(&Step::from(name.as_str()).to_string());
@@ -38,6 +42,10 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         )));
     };
     match &output.value {
+        value if withholds && holds_secret(output, context) => match context.json() {
+            true => context.out_json(&value.withheld(&[AttrPath::default()])),
+            false => context.out(SENSITIVE),
+        },
         Value::String(text) if arguments.raw => context.out_exact(text.as_bytes()),
         scalar @ (Value::Bool(_) | Value::Number(_)) if arguments.raw => {
             context.out_exact(one_line(scalar));
@@ -53,16 +61,32 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     Ok(Exit::Success)
 }
 
-fn print_all(outputs: &Outputs, context: &Context) {
+fn holds_secret(output: &Output, context: &Context) -> bool {
+    output.sensitive || context.secrets().declared().occur_within(&output.value)
+}
+
+/// The values by name, for JSON.
+pub fn document<'a>(
+    outputs: &'a Outputs,
+    withholds: bool,
+    context: &Context,
+) -> BTreeMap<&'a String, Value> {
+    let shown = |output: &Output| match withholds && holds_secret(output, context) {
+        true => output.value.withheld(&[AttrPath::default()]),
+        false => output.value.clone(),
+    };
+    outputs.iter().map(|(name, it)| (name, shown(it))).collect()
+}
+
+fn print_all(outputs: &Outputs, withholds: bool, context: &Context) {
     if context.json() {
-        let values: BTreeMap<_, _> = outputs.iter().map(|(name, o)| (name, &o.value)).collect();
-        return context.out_json(&values);
+        return context.out_json(&document(outputs, withholds, context));
     }
     if outputs.is_empty() {
         context.err("The state records no outputs.");
     }
     for (name, output) in outputs {
-        let value = if output.sensitive {
+        let value = if withholds && holds_secret(output, context) {
             SENSITIVE.into()
         } else {
             as_cue(&output.value, 0)

@@ -57,9 +57,6 @@ struct Planning {
     /// List the skipped nodes in the JSON too
     #[arg(long)]
     include_skipped: bool,
-    /// Leave sensitive values out of the JSON
-    #[arg(long)]
-    withhold_sensitive: bool,
 }
 
 #[derive(Serialize)]
@@ -105,17 +102,18 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         replace: all_of(&flags.replace),
         only: all_of(&flags.only),
         lifetime: flags.store.then(|| flags.ttl.unwrap_or(DEFAULT_TTL)),
+        is_kept: flags.store || flags.out.is_some(),
     };
     let proposal = runner.plan(&options).await?;
     context.log(Level::Info, cli::cue::work_done(runner.work_done()));
     let plan = &proposal.plan;
     if !context.json() {
-        context.out(render::plan(plan, None));
+        context.out(render::plan(plan, None, context.withholds()));
     }
     let kept = keep(plan, &flags, &tags, &runner, context).await;
     if context.json() {
         context.out_json(&Document {
-            plan: document(&proposal, &flags),
+            plan: document(&proposal, &flags, context),
             stored: kept.as_ref().ok().cloned().flatten(),
         });
     }
@@ -124,7 +122,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     Ok(if tells { Exit::Changes } else { Exit::Success })
 }
 
-fn document(proposal: &Proposal, flags: &Planning) -> Plan {
+fn document(proposal: &Proposal, flags: &Planning, context: &Context) -> Plan {
     let mut document = proposal.plan.document.clone();
     if flags.include_skipped {
         let bare = |change: Change| match change.skipped {
@@ -136,7 +134,7 @@ fn document(proposal: &Proposal, flags: &Planning) -> Plan {
         };
         document.changes = proposal.all_changes().into_iter().map(bare).collect();
     }
-    if flags.withhold_sensitive {
+    if context.withholds() {
         document.withhold_sensitive();
     }
     document
@@ -165,12 +163,17 @@ async fn keep(
 ) -> Result<Option<Stored>, Failure> {
     const THEN: &str = "To apply exactly these actions, run:";
     let accepted = submit(plan, runner, context)?;
+    let public = plan.public_tags();
+    let asked = public.needs_tags.iter();
+    let asked: String = asked.map(|name| format!(" -t {name}=VALUE")).collect();
     if let Some(path) = &flags.out {
         accepted.save(path)?;
         let name = path.display().to_string();
         let word = shell_word(&name);
+        let is_sealed = runner.state.snapshot().is_sealed();
+        let asked = if is_sealed { asked.as_str() } else { "" };
         context.progress(format!(
-            "\nSaved the plan to {name}. {THEN}\n  pravo apply {word}"
+            "\nSaved the plan to {name}. {THEN}\n  pravo apply {word}{asked}"
         ));
     }
     if !flags.store {
@@ -183,9 +186,10 @@ async fn keep(
     };
     let id = stored.id;
     let mut apply_command = format!("pravo apply {id}");
-    for tag in &tags.tags {
+    for tag in &public.tags.values {
         apply_command += &format!(" -t {}", shell_word(tag));
     }
+    apply_command += &asked;
     if tags.inject_vars {
         apply_command += " -T";
     }

@@ -1,5 +1,6 @@
 //! From the command line to a run: its root, its state, its plan and its signals.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -96,13 +97,8 @@ pub(super) async fn saved_plan(
     need: Need,
 ) -> Result<(Loaded, Origin, State), Failure> {
     if !is_plan_id(name) {
-        if !flags.tags.is_empty() || flags.inject_vars {
-            return Err(Failure::error(
-                "a plan file carries its own tags; leave out -t and -T",
-            ));
-        }
         let file = PlanFile::read(name)?;
-        let state = state(context, file.tags(), need).await?;
+        let state = state(context, &tags_for(&file, flags)?, need).await?;
         return Ok((file.open(&state).await?, Origin::File(file), state));
     }
     let state = state(context, &flags.resolve()?, need).await?;
@@ -116,6 +112,27 @@ pub(super) async fn saved_plan(
         )));
     }
     Ok((loaded, Origin::Stored(listed), state))
+}
+
+/// The tags that lead to the state of a plan file.
+pub fn tags_for(file: &PlanFile, flags: &TagFlags) -> Result<Tags, Failure> {
+    let given = flags.resolve()?;
+    let names: BTreeSet<_> = given.assignments().map(|(name, _)| name).collect();
+    let needed: BTreeSet<_> = file.needs_tags().iter().map(String::as_str).collect();
+    if let Some(name) = needed.difference(&names).next() {
+        return Err(Failure::error(format!(
+            "the state's settings read the sensitive tag {name}, which the plan file keeps \
+             encrypted; pass -t {name}=VALUE"
+        )));
+    }
+    if flags.inject_vars || given.values.len() != needed.len() {
+        return Err(Failure::error(
+            "a plan file carries its own tags; leave out -t and -T",
+        ));
+    }
+    let mut tags = file.tags().clone();
+    tags.values.extend(given.values);
+    Ok(tags)
 }
 
 /// From here on, signals ask the run to stop instead of ending the process.

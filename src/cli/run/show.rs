@@ -23,10 +23,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
 }
 
 /// The plan's document, with the finished changes marked.
-pub fn document(loaded: &Loaded) -> Plan {
+pub fn document(loaded: &Loaded, context: &Context) -> Plan {
     let mut document = loaded.plan.document.clone();
     for change in &mut document.changes {
         change.applied = loaded.progress.finished_in(&change.addr).is_some();
+    }
+    if context.withholds() {
+        document.withhold_sensitive();
     }
     document
 }
@@ -44,7 +47,7 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
 
     let mut heading = Text::default();
     let mut report = json!({
-        "plan": document(&loaded),
+        "plan": document(&loaded, context),
         "planfile": name.display().to_string(),
         "stale": (!stale.is_empty()).then(|| json!({"reasons": stale})),
     });
@@ -76,7 +79,11 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
     }
     match context.json() {
         true => context.out_json(&report),
-        false => context.out(render::plan(&loaded.plan, Some(&loaded.progress))),
+        false => context.out(render::plan(
+            &loaded.plan,
+            Some(&loaded.progress),
+            context.withholds(),
+        )),
     }
     if let Err(invalid) = loaded.require_valid(&runner.state.snapshot()) {
         context.warn(invalid);

@@ -16,12 +16,12 @@ use miette::{
 
 use super::harmless;
 use crate::cue::{Diagnostic, Diagnostics, Mark};
+use crate::model::SENSITIVE;
 use excerpt::Excerpt;
 
 const MOST_CAUSES: usize = 3;
 const MOST_DRAWN: usize = 12;
 const MOST_MARKS: usize = 6;
-const REDACTED: &str = "(sensitive)";
 
 /// Keeps the first few alternatives of each failed disjunction.
 pub fn abridge(errors: &Diagnostics) -> Diagnostics {
@@ -95,7 +95,7 @@ impl Snippet {
             ..Snippet::default()
         };
         // The lines behind a redacted message may spell the secret out.
-        if !meant.message.contains(REDACTED) {
+        if !meant.message.contains(SENSITIVE) {
             let mut marks: Vec<_> = meant.marks.iter().take(MOST_MARKS).collect();
             // The user's own files come before schemas and libraries.
             marks.sort_by_key(|mark| {

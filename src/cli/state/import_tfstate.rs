@@ -9,7 +9,6 @@ use super::{Need, open};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers};
 use crate::cue::load::{Loader, Tags, read_source};
-use crate::engine::root;
 use crate::engine::tfstate::{Estate, Starter, TfstateError};
 
 #[derive(clap::Args)]
@@ -48,7 +47,7 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
             .map_err(refusal)?;
     }
     let tags = arguments.tags.resolve()?;
-    let settings = root::settings(context.directory(), &tags, context.variables())?;
+    let location = crate::cli::root::state_location(context, &tags)?;
 
     // Whatever can fail comes before the state is written.
     let mut files = Vec::new();
@@ -76,7 +75,7 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     for file in &files {
         file.check(arguments.force)?;
     }
-    let state = open(context, &settings.state, Need::Write).await?;
+    let state = open(context, &location, Need::Write).await?;
     let imported = estate.import(&state, arguments.force, arguments.lock_timeout.duration());
     let transaction = imported.await.map_err(refusal)?;
     files.iter().try_for_each(NewFile::write)?;

@@ -8,7 +8,12 @@ use crate::state::{LogEntry, SignatureStatus, Status};
 pub async fn run(target: &Target, context: &Context) -> Outcome {
     let opener = opener(context)?;
     let state = open_as_far_as_possible(&opener, &target.location(context)?).await?;
-    let log = warn(context, state).log().await?;
+    let state = warn(context, state);
+    let mut log = state.log().await?;
+    if context.withholds() {
+        let (tags, secrets) = (target.find_secrets(context)?, state.known_secrets());
+        (log.iter_mut()).for_each(|entry| entry.withhold(secrets, |name| tags.contains(name)));
+    }
     if context.json() {
         context.out_json(&log);
     } else if log.is_empty() {

@@ -15,8 +15,9 @@ mod records;
 mod transfer;
 mod verify;
 
+use std::collections::BTreeSet;
+
 use super::{Context, Exit, Failure, Outcome, TagFlags};
-use crate::engine::root;
 use crate::model::Address;
 pub use crate::state::Need;
 use crate::state::{Class, Error, Location, State};
@@ -126,8 +127,12 @@ async fn run_state(command: StateCommand, context: &Context) -> Outcome {
 
 impl Target {
     fn location(&self, context: &Context) -> Result<Location, Failure> {
-        let tags = self.tags.resolve()?;
-        Ok(root::settings(context.directory(), &tags, context.variables())?.state)
+        super::root::state_location(context, &self.tags.resolve()?)
+    }
+
+    /// For values that are printed unasked: what the root marks may have copies among them.
+    fn find_secrets(&self, context: &Context) -> Result<BTreeSet<String>, Failure> {
+        Ok(super::root::find_secrets(context, &self.tags.resolve()?))
     }
 
     async fn open(&self, need: Need, context: &Context) -> Result<State, Failure> {

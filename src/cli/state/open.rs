@@ -67,6 +67,7 @@ pub fn opener(context: &Context) -> Result<Opener, Failure> {
             actor: context.actor().map(Into::into),
             reason: context.reason().map(Into::into),
             git_revision: None,
+            secrets: context.secrets().clone(),
         },
         rescue_folders: vec![root.into(), home.clone(), std::env::temp_dir()],
         home,

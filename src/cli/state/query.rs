@@ -1,7 +1,7 @@
 //! `pravo state query`.
 
 use super::{Need, Target};
-use crate::cli::values::print_json;
+use crate::cli::values::{print_json, revealed};
 use crate::cli::{Context, Exit, Failure, Outcome};
 use crate::cue::encoding;
 use crate::engine::query;
@@ -10,19 +10,29 @@ use crate::engine::query;
 pub struct Arguments {
     /// CUE that reads resources, edges and outputs
     expression: String,
+    /// Print a string without quotes, even if it is sensitive
+    #[arg(long)]
+    raw: bool,
     #[command(flatten)]
     target: Target,
 }
 
 pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let state = arguments.target.open(Need::Values, context).await?;
-    let answer = query::query(&state.snapshot(), &arguments.expression);
-    let answer =
+    let withholds = context.withholds_unless_named(context.json() || arguments.raw);
+    if withholds {
+        arguments.target.find_secrets(context)?;
+    }
+    let answer = query::query(&state.snapshot(), &arguments.expression, context.secrets());
+    let mut answer =
         answer.map_err(|errors| Failure::cue(Exit::Error, "evaluating the query:", errors))?;
-    if context.json() {
-        print_json(&answer, context);
-    } else {
-        context.out(encoding::json::write(&answer, true));
+    if !withholds {
+        answer = revealed(&answer);
+    }
+    match answer.as_str() {
+        _ if context.json() => print_json(&answer, context),
+        Some(text) if arguments.raw => context.out_exact(text),
+        _ => context.out(encoding::json::write(&answer, true)),
     }
     Ok(Exit::Success)
 }

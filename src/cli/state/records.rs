@@ -6,7 +6,7 @@ use super::{Need, Target, print_list};
 use crate::cli::{Context, Exit, Outcome, aligned};
 use crate::cue::format::quote;
 use crate::cue::is_plain_label;
-use crate::model::{Address, AttrPath, Value};
+use crate::model::{Address, AttrPath, SENSITIVE, Value};
 use crate::state::{Error, Record};
 
 pub async fn list(target: &Target, context: &Context) -> Outcome {
@@ -19,11 +19,24 @@ pub async fn list(target: &Target, context: &Context) -> Outcome {
 pub async fn show(address: Address, target: &Target, context: &Context) -> Outcome {
     let snapshot = target.open(Need::Values, context).await?.snapshot();
     let record = snapshot.get(&address).ok_or(Error::NoRecord(address))?;
+    let (facts, values) = (&record.resource.facts, &record.resource.values);
+    let mut hidden = Vec::new();
+    let withholds = context.withholds_unless_named(context.json());
+    if withholds {
+        target.find_secrets(context)?;
+        hidden.clone_from(&values.sensitive);
+        (context.secrets()).mark_copies(&[&values.attributes], &mut hidden);
+    }
     if context.json() {
-        context.out_json(&document(record));
+        let mut document = document(record);
+        document["attributes"] = json!(values.attributes.withheld(&hidden));
+        if withholds {
+            // It is made of attributes, and no schema says which.
+            document["identity"] = json!(null);
+        }
+        context.out_json(&document);
         return Ok(Exit::Success);
     }
-    let (facts, values) = (&record.resource.facts, &record.resource.values);
     context.out(format!(
         "// {} (provider {} v{} as {}, schema version {}, revision {})",
         record.address,
@@ -36,12 +49,7 @@ pub async fn show(address: Address, target: &Target, context: &Context) -> Outco
     if facts.tainted {
         context.out("// tainted: its creation failed, and the next apply replaces it");
     }
-    let cue = as_cue(
-        &values.attributes,
-        &AttrPath::default(),
-        &values.sensitive,
-        "",
-    );
+    let cue = as_cue(&values.attributes, &AttrPath::default(), &hidden, "");
     context.out(cue);
     Ok(Exit::Success)
 }
@@ -77,7 +85,7 @@ fn document(record: &Record) -> serde_json::Value {
 
 fn as_cue(value: &Value, path: &AttrPath, sensitive: &[AttrPath], indent: &str) -> String {
     if !value.is_null() && sensitive.contains(path) {
-        return "(sensitive)".into();
+        return SENSITIVE.into();
     }
     let inner = format!("{indent}\t");
     let mut children =

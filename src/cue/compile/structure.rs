@@ -109,7 +109,7 @@ impl Compiler<'_> {
             Field {
                 value,
                 presence: field.presence,
-                sensitive: field.attributes.iter().any(marks_sensitive),
+                sensitive: field.attributes.iter().any(ast::Attribute::marks_sensitive),
             }
         };
         Some(match &field.label.kind {
@@ -133,11 +133,12 @@ impl Compiler<'_> {
                     self.bind_alias(alias, Target::MatchedField, &mut names);
                 }
                 let binds = !names.is_empty();
-                let value = self.scoped(names, binds, value).value;
+                let field = self.scoped(names, binds, value);
                 Decl::Pattern {
                     filter,
-                    value,
+                    value: field.value,
                     binds,
+                    sensitive: field.sensitive,
                 }
             }
         })
@@ -237,9 +238,4 @@ impl Compiler<'_> {
         }
         complete
     }
-}
-
-fn marks_sensitive(attribute: &ast::Attribute) -> bool {
-    let mut words = attribute.body.split(',').map(str::trim);
-    &*attribute.name == "pravo" && words.any(|word| word == "sensitive" || word == "write_only")
 }

@@ -122,7 +122,12 @@ impl Evaluator {
     }
 
     pub(super) fn result_of(&self, node: VertexId) -> Option<&Data> {
-        let cell = self.cells.by_path.get(&self.path_of(node))?;
+        self.result(&self.path_of(node))
+    }
+
+    /// What the node at `path` was last filled with.
+    pub fn result(&self, path: &Path) -> Option<&Data> {
+        let cell = self.cells.by_path.get(path)?;
         self.cells.cells[*cell].result.as_ref()
     }
 

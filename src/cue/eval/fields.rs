@@ -18,6 +18,7 @@ pub struct Pattern {
     filter: Filter,
     pub value: Conjunct,
     binds_label: bool,
+    sensitive: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +69,16 @@ impl Evaluator {
                     filter,
                     value,
                     binds,
-                } => self.add_pattern(w, Filter::Labels(filter, env), part(value), binds),
+                    sensitive,
+                } => {
+                    let pattern = Pattern {
+                        filter: Filter::Labels(filter, env),
+                        value: part(value),
+                        binds_label: binds,
+                        sensitive,
+                    };
+                    self.add_pattern(w, pattern);
+                }
                 Decl::Embedding(value) => {
                     let embedded = self.embedded(part(value), value);
                     self.add(w, embedded);
@@ -139,7 +149,9 @@ impl Evaluator {
         }
         let value = literal.with(Term::Expr(field.value, env));
         let child = self.insert(w, label, field.presence, value);
-        self.vertices[child].traits.secret |= field.sensitive;
+        if field.sensitive {
+            self.mark_sensitive(child, value);
+        }
         child
     }
 
@@ -266,7 +278,13 @@ impl Evaluator {
         };
         self.agree_on_length(w, length);
         if let Some(rest) = rest {
-            self.add_pattern(w, Filter::ElementsFrom(elements.len()), rest, false);
+            let pattern = Pattern {
+                filter: Filter::ElementsFrom(elements.len()),
+                value: rest,
+                binds_label: false,
+                sensitive: false,
+            };
+            self.add_pattern(w, pattern);
         }
         for (position, element) in elements.into_iter().enumerate() {
             self.insert(w, Label::index(position), Presence::Regular, element);
@@ -289,12 +307,7 @@ impl Evaluator {
         self.stack[w].length = Some(if shorter.is_exact { shorter } else { longer });
     }
 
-    fn add_pattern(&mut self, w: usize, filter: Filter, value: Conjunct, binds_label: bool) {
-        let pattern = Pattern {
-            filter,
-            value,
-            binds_label,
-        };
+    fn add_pattern(&mut self, w: usize, pattern: Pattern) {
         let vertex = self.stack[w].vertex;
         let patterns = &mut self.vertices[vertex].body_mut().patterns;
         // Most have just one.
@@ -354,6 +367,9 @@ impl Evaluator {
                 }
                 value.taint = self.taints.union(&[value.taint, taint]);
                 self.insert(w, label, Presence::Optional, value);
+                if pattern.sensitive {
+                    self.mark_sensitive(child, value);
+                }
             }
             Err(Stop::Fault(fault)) if self.awaited_work(&fault).is_some_and(|other| other > w) => {
                 return false;

@@ -127,10 +127,15 @@ impl Evaluator {
 
     /// A field that is present. Of a node, it is the configuration and never the result.
     pub fn get(&mut self, value: Value, selector: &Selector) -> Option<Value> {
+        let field = self.declared(value, selector)?;
+        self.is_present(field.0).then_some(field)
+    }
+
+    /// A field, even if it is only optional.
+    pub fn declared(&mut self, value: Value, selector: &Selector) -> Option<Value> {
         let label = self.program.labels.of_selector(selector, PackageId::FIRST);
         let (vertex, _) = self.settled(value);
-        let field = self.vertices[vertex].arc(label)?;
-        self.is_present(field).then_some(Value(field))
+        self.vertices[vertex].arc(label).map(Value)
     }
 
     pub fn path(&self, value: Value) -> Path {

@@ -36,6 +36,7 @@ mod provenance;
 mod render;
 mod resolve;
 mod revision;
+mod sensitivity;
 mod shortcuts;
 mod taint;
 mod tasks;

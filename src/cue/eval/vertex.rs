@@ -50,6 +50,8 @@ pub struct Traits {
     pub provisional: bool,
     /// It, or a field around it, is declared sensitive.
     pub secret: bool,
+    /// It is so declared by the user's own code, and not only by a schema.
+    pub secret_by_user: bool,
     /// Its label comes from a sensitive value, and no code spells it out.
     pub secret_label: bool,
     /// Its parent is closed and has no such field.
@@ -333,6 +335,7 @@ impl Evaluator {
                 temporary: above.traits.temporary || label == Label::NONE,
                 provisional: above.traits.provisional,
                 secret: above.traits.secret && label != Label::NONE,
+                secret_by_user: above.traits.secret_by_user && label != Label::NONE,
                 ..Traits::default()
             },
             ..Vertex::root()

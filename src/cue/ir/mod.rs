@@ -130,6 +130,7 @@ pub enum Decl {
         value: ExprId,
         /// The value has an environment of its own, for the matched label.
         binds: bool,
+        sensitive: bool,
     },
     /// Also a plain element of a list.
     Embedding(ExprId),

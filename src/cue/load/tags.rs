@@ -77,7 +77,8 @@ impl Tags {
         }
     }
 
-    fn assignments(&self) -> impl Iterator<Item = (&str, &str)> {
+    /// The name and the value of each tag that has one.
+    pub fn assignments(&self) -> impl Iterator<Item = (&str, &str)> {
         self.values.iter().filter_map(|tag| tag.split_once('='))
     }
 }
@@ -141,7 +142,8 @@ impl Injector<'_> {
                     "number"
                 };
                 let name = request.name;
-                format!("invalid {wanted} for injection tag {name:?}: {text:?} is no {type_name}")
+                // The value may be a secret.
+                format!("invalid {wanted} for injection tag {name:?}: its value is no {type_name}")
             })?;
             unify(value, literal);
         }

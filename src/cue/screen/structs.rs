@@ -131,6 +131,7 @@ impl<'a> Walk<'a> {
                 filter,
                 value,
                 binds,
+                ..
             } => {
                 let filter = match self.code.expr(filter) {
                     Expr::Type(kind) if kind.overlaps(Kind::STRING) => None,

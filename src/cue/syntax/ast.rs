@@ -438,3 +438,15 @@ impl BinaryOp {
         }
     }
 }
+
+impl Attribute {
+    /// What stands between its commas.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.body.split(',').map(str::trim)
+    }
+
+    pub fn marks_sensitive(&self) -> bool {
+        let is_mark = |word| matches!(word, "sensitive" | "write_only");
+        &*self.name == "pravo" && self.words().any(is_mark)
+    }
+}

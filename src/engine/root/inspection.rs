@@ -11,7 +11,7 @@ use super::specification::Specification;
 use super::{Root, RootError, Settings, Variables};
 use crate::cue::load::Tags;
 use crate::cue::{Data, Kind, RenderOptions, Source, Value, View, syntax};
-use crate::model::{Address, Mode};
+use crate::model::{Address, Mode, Secrets};
 use crate::state::Snapshot;
 
 pub struct Inspection {
@@ -27,6 +27,13 @@ impl Inspection {
         };
         inspection.find_nodes();
         Ok(inspection)
+    }
+
+    /// Adds the root's secrets to `secrets`. Its variables stay unread for all else.
+    pub fn find_secrets(&mut self, variables: &Variables, secrets: &Secrets) {
+        let specification = &mut self.root.specification;
+        specification.secrets = secrets.clone();
+        specification.apart(|apart| apart.evaluate_for_secrets(variables));
     }
 
     /// The settings, if the state could hold anything that this root reads.
@@ -46,11 +53,16 @@ impl Inspection {
                     .filter(|_| !self.records.contains_key(&address))
                 {
                     let values = &record.resource.values;
-                    let result = values.attributes.to_data(&values.sensitive);
+                    let mut sensitive = self.root.marks_on(&address, &values.attributes);
+                    sensitive.extend_from_slice(&values.sensitive);
+                    (self.root.specification.secrets)
+                        .mark_copies(&[&values.attributes], &mut sensitive);
+                    let result = values.attributes.to_data(&sensitive);
                     self.root
                         .specification
                         .cue
                         .fill(&address.to_path(), result.clone());
+                    self.root.specification.secrets.see_marked(&result);
                     self.records.insert(address, result);
                 }
             }
@@ -112,10 +124,11 @@ impl Inspection {
             .map(str::to_owned)
     }
 
-    /// As CUE, with sensitive parts hidden.
-    pub fn render(&mut self, value: Value, optional: bool) -> String {
+    /// As CUE.
+    pub fn render(&mut self, value: Value, optional: bool, reveal: bool) -> String {
         let options = RenderOptions {
             optional,
+            reveal,
             results: true,
             ..RenderOptions::default()
         };
@@ -124,7 +137,7 @@ impl Inspection {
 
     pub fn render_data(&mut self, data: Data) -> String {
         let value = self.root.specification.cue.data(data);
-        self.render(value, false)
+        self.render(value, false, false)
     }
 
     /// The value as data, which may hold unknowns. Policies have no value without a plan, and are left out.
@@ -134,6 +147,10 @@ impl Inspection {
 
     fn export_within(&mut self, value: Value, in_node: bool) -> Result<Data, RootError> {
         let specification = &mut self.root.specification;
+        let fields = specification.cue.fields(value);
+        let has_secret_label = fields
+            .iter()
+            .any(|it| specification.cue.has_secret_label(it.value));
         let data = match specification.cue.view(value) {
             View::Struct => self.export_struct(value, in_node)?,
             View::List => {
@@ -151,7 +168,7 @@ impl Inspection {
                     .map_err(RootError::Evaluating);
             }
         };
-        Ok(if self.is_sensitive(value) {
+        Ok(if has_secret_label || self.is_sensitive(value) {
             Data::Sensitive(data.into())
         } else {
             data

@@ -4,6 +4,7 @@
 //! configuration, has a provider act on it, and fills in the result.
 
 mod age;
+mod attributes;
 mod configuration;
 mod declaration;
 mod discovery;
@@ -19,8 +20,10 @@ mod mismatch;
 mod outputs;
 mod results;
 mod schemas;
+mod secrets;
 mod settings;
 mod specification;
+mod tags;
 mod triggers;
 mod validation;
 mod variables;
@@ -38,14 +41,16 @@ pub use inspection::Inspection;
 pub use instances::{Instance, local_names};
 pub use meta::Move;
 
+pub use secrets::find_secrets;
 pub use settings::{Settings, settings};
 pub use specification::pravo_package;
+pub use tags::PublicTags;
 pub use validation::Census;
 pub use variables::{Variable, Variables};
 
 use crate::cue::load::Tags;
 use crate::cue::{Counters, Diagnostics, Position, Selector};
-use crate::model::{Address, AttrPath, ProviderSource, Value};
+use crate::model::{Address, AttrPath, ProviderSource, Secrets, Value};
 use crate::policy::{self, RuleError};
 use crate::state::{Digest, Location};
 use error::refuse_any;
@@ -95,9 +100,16 @@ impl Root {
         self.specification.settings(variables)
     }
 
-    /// Fills every `#Env` and `#SecretEnv`, which may bring more nodes.
-    pub fn read_variables(&mut self, variables: &Variables) -> Result<(), RootError> {
+    /// Fills every `#Env` and `#SecretEnv`, which may bring more nodes. From here on `secrets` has
+    /// those of the root, and of every result that it is filled with.
+    pub fn read_variables(
+        &mut self,
+        variables: &Variables,
+        secrets: &Secrets,
+    ) -> Result<(), RootError> {
         self.variables = Some(variables.clone());
+        self.specification.secrets = secrets.clone();
+        self.specification.note_secrets();
         while self.fill_new_variables()? && !self.graph.waiting.is_empty() {
             self.survey()?;
         }
@@ -280,7 +292,7 @@ impl Root {
 
     /// The SHA-256 of every file that was read, by its name relative to the root.
     pub fn file_digests(&self) -> BTreeMap<String, String> {
-        let sources = self.specification.imports.0.sources();
+        let sources = self.specification.imports.loader.sources();
         sources
             .map(|source| {
                 let name = source.name().trim_start_matches("./");
@@ -294,7 +306,7 @@ impl Root {
 
     /// The provider version from which each imported package was generated.
     pub fn generated_versions(&self) -> Vec<(ProviderSource, String)> {
-        let sources = self.specification.imports.0.generated_sources();
+        let sources = self.specification.imports.loader.generated_sources();
         sources
             .filter_map(|source| {
                 let (source, version) = crate::providers::generated_from(source.text())?;

@@ -17,6 +17,7 @@ impl Root {
     /// Like [`Root::fill`], and readers of an unknown learn its type from `ty`.
     pub fn fill_as(&mut self, address: &Address, value: &Value, ty: &Type, sensitive: &[AttrPath]) {
         let result = self.result(address, value, ty, sensitive);
+        self.specification.secrets.see_marked(&result);
         self.specification.cue.fill(&address.to_path(), result);
         self.filled.insert(address.clone());
         self.is_outdated |= self.deciding.contains(address);
@@ -59,9 +60,16 @@ impl Root {
     }
 
     /// Whatever an ephemeral resource gives is treated as a secret.
-    fn result(&self, address: &Address, value: &Value, ty: &Type, sensitive: &[AttrPath]) -> Data {
+    fn result(
+        &mut self,
+        address: &Address,
+        value: &Value,
+        ty: &Type,
+        sensitive: &[AttrPath],
+    ) -> Data {
         if self.graph.markers.get(address) != Some(&Marker::Provided(Mode::Ephemeral)) {
-            return value.to_data_as(ty, sensitive);
+            let marked = self.marks_on(address, value);
+            return value.to_data_as(ty, &[sensitive, &marked].concat());
         }
         let all: Vec<_> = value
             .children()
@@ -139,7 +147,7 @@ impl Specification {
 }
 
 /// A provider spells an unset field of an object as null, which the schema's `k?: T` would refuse.
-fn without_nulls(data: &Data) -> Data {
+pub(super) fn without_nulls(data: &Data) -> Data {
     match data {
         Data::Struct(fields) => {
             let set = fields

@@ -4,13 +4,14 @@ use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
 use super::RootError;
+use super::attributes::Attributes;
 use super::kind::{MARKER, Marker};
 use super::schemas::KnownSchemas;
 use crate::cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags};
 use crate::cue::{
     Data, Diagnostics, Evaluator, Position, Presence, Program, Selector, Source, Value, View,
 };
-use crate::model::{Address, AttrPath, ProviderSource};
+use crate::model::{Address, AttrPath, ProviderSource, Secrets};
 use crate::{policy, providers};
 
 const PRAVO_PATH: &str = "pravo.dev/pravo";
@@ -21,21 +22,38 @@ pub struct Specification {
     pub main: PackageFiles,
     pub cue: Evaluator,
     pub schemas: KnownSchemas,
+    pub tags: Tags,
+    /// Where the secrets that it comes across are noted.
+    pub secrets: Secrets,
     program: Program,
     generated: Vec<Arc<Source>>,
 }
 
 /// A module's importer, which knows what to do about a provider package that is missing or old.
-pub struct Imports(pub Loader);
+pub struct Imports {
+    pub loader: Loader,
+    /// Of the main package, and of all that have been imported.
+    pub attributes: Attributes,
+}
 
 /// The text of the package `pravo.dev/pravo`.
 pub fn pravo_package() -> String {
     format!("{}\n{}", include_str!("pravo.cue"), policy::DEFINITIONS)
 }
 
+impl Imports {
+    fn read_attributes(&mut self, package: &PackageFiles) {
+        for file in &package.files {
+            if !(self.loader.generated_sources()).any(|it| Arc::ptr_eq(it, &file.source)) {
+                self.attributes.read(file);
+            }
+        }
+    }
+}
+
 impl Importer for Imports {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
-        let mut package = self.0.import(path).map_err(|mut errors| {
+        let mut package = self.loader.import(path).map_err(|mut errors| {
             if let Some(Ok(source)) = ProviderSource::from_import_path(path)
                 && let [error] = &mut errors.0[..]
                 && error.marks.is_empty()
@@ -50,6 +68,7 @@ impl Importer for Imports {
             }
             errors
         })?;
+        self.read_attributes(&package);
         let mut texts = package.files.iter().map(|file| file.source.text());
         if let Some(text) = texts.find_map(providers::supplement) {
             package
@@ -67,13 +86,21 @@ impl Specification {
         loader.provide(PRAVO_PATH, pravo_package());
         loader.provide(policy::PACK_PATH, policy::PACK.to_owned());
         let main = loader.root().map_err(RootError::Loading)?;
-        let mut imports = Imports(loader);
+        let attributes = Attributes::default();
+        let mut imports = Imports { loader, attributes };
+        imports.read_attributes(&main);
         let program = Program::compile(&main, &mut imports).map_err(RootError::Loading)?;
-        let generated: Vec<_> = imports.0.generated_sources().cloned().collect();
+        let faults = std::mem::take(&mut imports.attributes.faults);
+        if !faults.is_empty() {
+            return Err(RootError::Loading(Diagnostics(faults)));
+        }
+        let generated: Vec<_> = imports.loader.generated_sources().cloned().collect();
         Ok(Specification {
             directory: directory.to_owned(),
             cue: evaluator(&program, &generated),
             schemas: KnownSchemas::default(),
+            tags: tags.clone(),
+            secrets: Secrets::default(),
             imports,
             main,
             program,

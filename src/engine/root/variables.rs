@@ -38,8 +38,8 @@ struct Filling<'a> {
 }
 
 impl Specification {
-    /// Fills these variables, and reports all that are unset together. Returns those that are no
-    /// secrets.
+    /// Fills these variables, and reports all that are unset together. Returns those that are not
+    /// ephemeral.
     pub fn fill_variables(
         &mut self,
         addresses: &[Address],
@@ -99,12 +99,19 @@ impl Specification {
         if !is_secret {
             filling.public.push(Variable {
                 name,
-                default,
+                default: default.clone(),
                 value: text.clone(),
             });
         }
+        let fields = ["value", "default"].map(|name| self.field(node, name));
+        let is_sensitive = (fields.into_iter().flatten()).any(|it| self.cue.is_sensitive(it));
+        if is_sensitive {
+            for secret in [&text].into_iter().chain(&default) {
+                self.secrets.declare_text(secret.as_str().into());
+            }
+        }
         let value = match Data::from(text) {
-            text if is_secret => Data::Sensitive(text.into()),
+            text if is_sensitive => Data::Sensitive(text.into()),
             text => text,
         };
         let result = Data::from_iter([("value", value)]);

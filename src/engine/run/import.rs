@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::subject::{self, Subject};
-use super::{Result, RunError, Runner, Work, values};
+use super::{Result, RunError, Runner, Work};
 use crate::engine::root::NodeKind;
 use crate::model::{Address, Mode, Value};
 use crate::providers::Object;
@@ -74,8 +74,9 @@ impl Runner {
         let answer = provider.import(&subject.type_name, target).await;
         let found = subject.resource(self.heed(address, answer)?, None);
         let mut object = subject::object_of(&found);
-        object.sensitive = subject.sensitivity(&found.values);
-        underway.finish(values::public_id(&object.value, &object.sensitive));
+        object.sensitive = self.marks_today(subject, &found.values);
+        self.secrets().see(&object.value, &object.sensitive);
+        underway.finish(self.public_id(&object.value, &object.sensitive));
         Ok(object)
     }
 }

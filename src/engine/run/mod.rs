@@ -24,6 +24,7 @@ mod recall;
 mod remote;
 mod runner;
 mod saved;
+mod sensitivity;
 mod subject;
 pub mod values;
 mod verification;

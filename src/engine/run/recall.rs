@@ -137,10 +137,10 @@ impl Runner {
             .await;
         let warnings = summaries(&answer);
         let mut object = self.heed(address, answer)?;
-        subject.mark_echoes(&object.value, &mut object.sensitive);
+        self.mark(subject, &object.value, &mut object.sensitive);
         self.deliver(address, &object.value, &object.sensitive)?;
         let resource = subject.resource(object, Some(Timestamp::now()));
-        underway.finish(subject::id_of(&resource));
+        underway.finish(self.id_of(&resource));
         Ok((resource, warnings))
     }
 

@@ -94,7 +94,9 @@ impl Runner {
     }
 
     pub(super) fn read_variables(&self) -> Result<()> {
-        Ok(self.root().read_variables(&self.variables)?)
+        Ok(self
+            .root()
+            .read_variables(&self.variables, self.state.known_secrets())?)
     }
 
     pub(super) fn node(&self, address: &Address) -> Option<Arc<Node>> {

@@ -8,14 +8,11 @@ use jiff::Timestamp;
 use super::graph::closure;
 pub use super::object::{object_of, with_object};
 use super::pool::Binding;
-use super::{Result, RunError, Runner, values};
+use super::{Result, RunError, Runner};
 use crate::engine::root::{Node, NodeKind};
-use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Type, Value};
+use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Type, Value, is_sensitive};
 use crate::providers::{self, Marked, Object, PlanRequest};
 use crate::state::{Digest, Facts, Lifecycle, Record, Resource, Values};
-
-/// A shorter secret turns up in other text by chance.
-const SHORTEST_ECHO: usize = 6;
 
 /// A resource, data source or ephemeral resource, evaluated as the root stands now.
 pub struct Subject {
@@ -66,10 +63,6 @@ pub fn source_of(record: &Record) -> Result<ProviderSource> {
     source.parse().map_err(unreadable)
 }
 
-pub fn id_of(resource: &Resource) -> Option<String> {
-    values::public_id(&resource.values.attributes, &resource.values.sensitive)
-}
-
 impl Subject {
     pub fn address(&self) -> &Address {
         &self.node.address
@@ -87,8 +80,7 @@ impl Subject {
     }
 
     /// The record of an object that matches this configuration.
-    pub fn resource(&self, mut object: Object, read_at: Option<Timestamp>) -> Resource {
-        self.mark_echoes(&object.value, &mut object.sensitive);
+    pub fn resource(&self, object: Object, read_at: Option<Timestamp>) -> Resource {
         let lifecycle = &self.node.lifecycle;
         let facts = Facts {
             mode: self.mode,
@@ -126,50 +118,6 @@ impl Subject {
         resource.values.config_digest.clear();
         resource
     }
-
-    /// Marks the attributes that the provider chose and that quote a secret of the configuration,
-    /// as an id made from a secret prefix does. No schema says so.
-    pub fn mark_echoes(&self, value: &Value, sensitive: &mut Vec<AttrPath>) {
-        let config = &self.config.value;
-        let secrets = self.config.sensitive.iter().filter_map(|at| config.at(at));
-        let secrets: Vec<_> = (secrets.flat_map(values::strings))
-            .filter(|secret| secret.len() >= SHORTEST_ECHO)
-            .collect();
-        if secrets.is_empty() {
-            return;
-        }
-        let quotes = |text: &str| secrets.iter().any(|secret| text.contains(*secret));
-        for (name, attribute) in value.children() {
-            let path = AttrPath(vec![name]);
-            let unmarked = !config.holds(&path) && !values::is_sensitive(&path, sensitive);
-            if unmarked && values::strings(attribute).into_iter().any(quotes) {
-                sensitive.push(path);
-            }
-        }
-        sensitive.sort();
-    }
-
-    /// What is sensitive in a recorded object today: a secret may have started or ceased to flow
-    /// into an attribute without changing its value.
-    pub fn sensitivity(&self, recorded: &Values) -> Vec<AttrPath> {
-        let block = &self.schema.block;
-        let mut paths = block.paths_where(&recorded.attributes, &|a| a.sensitive);
-        paths.extend(self.config.sensitive.iter().cloned());
-        let (object, config) = (&recorded.attributes, &self.config.value);
-        paths.extend(providers::inherited_marks(
-            object,
-            &recorded.sensitive,
-            config,
-            object,
-        ));
-        self.mark_echoes(&recorded.attributes, &mut paths);
-        if values::hide_the_same(&recorded.attributes, &paths, &recorded.sensitive) {
-            return recorded.sensitive.clone();
-        }
-        paths.sort();
-        paths.dedup();
-        paths
-    }
 }
 
 impl Runner {
@@ -190,7 +138,7 @@ impl Runner {
         let written = self.root().configuration(address)?;
         if *mode != Mode::Ephemeral {
             self.root().check_ephemeral(address, |path| {
-                values::is_sensitive(path, &block.paths_where(&written.value, &|a| a.write_only))
+                is_sensitive(path, &block.paths_where(&written.value, &|a| a.write_only))
             })?;
         }
         let config = Marked {

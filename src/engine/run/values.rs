@@ -4,23 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::{AttrPath, Step, Value};
+use crate::model::{AttrPath, SENSITIVE, Step, Value, is_sensitive};
 use crate::providers;
-
-/// What stands in the place of a secret.
-pub const SENSITIVE: &str = "(sensitive)";
-
-/// Whether `path` is one of the sensitive paths, or lies inside one.
-pub fn is_sensitive(path: &AttrPath, sensitive: &[AttrPath]) -> bool {
-    sensitive.iter().any(|secret| path.starts_with(secret))
-}
-
-/// An object's `id`, if it has one that may be shown.
-pub(super) fn public_id(value: &Value, sensitive: &[AttrPath]) -> Option<String> {
-    let hidden = is_sensitive(&AttrPath::default().child("id"), sensitive);
-    let id = value.get("id")?.as_str().filter(|_| !hidden)?;
-    Some(id.to_owned())
-}
 
 /// Whether two lists of paths hide the same parts of `value`.
 pub(super) fn hide_the_same(value: &Value, ours: &[AttrPath], theirs: &[AttrPath]) -> bool {
@@ -63,15 +48,7 @@ pub fn changed_attributes(before: &Value, after: &Value) -> Vec<Arc<str>> {
 
 /// A change for the log: a line for each attribute that differs, with no secret in it.
 pub(super) fn logged_diff(before: &Value, after: &Value, sensitive: &[AttrPath]) -> String {
-    let masked = [before, after].map(|side| {
-        let mut side = side.clone();
-        for path in sensitive {
-            if let Some(secret) = side.at_mut(path).filter(|secret| !secret.is_null()) {
-                *secret = SENSITIVE.into();
-            }
-        }
-        side
-    });
+    let masked = [before, after].map(|side| side.replaced(sensitive, &SENSITIVE.into()));
     let lines = changed_attributes(before, after).into_iter().map(|name| {
         let [old, new] = masked.each_ref().map(|side| {
             serde_json::to_string(side.get(&name).unwrap_or(&Value::Null)).unwrap_or_default()

@@ -81,7 +81,7 @@ impl Document {
                 *value = edit(None, value);
             }
         }
-        copy.head = head.into();
+        (copy.head, copy.secrets) = (head.into(), Arc::default());
         let changes = self.changes.iter().map(|change| {
             let mut keys = change.details.keys()?;
             for (key, value) in &mut keys {

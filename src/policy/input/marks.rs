@@ -135,7 +135,10 @@ pub fn read_placeholders(value: &mut Data) {
     match value {
         Data::Struct(fields) => match &fields[..] {
             [(key, Data::Bool(true))] if is_placeholder(key) => {
-                *value = UNKNOWN;
+                *value = match &**key {
+                    "$unknown" => UNKNOWN,
+                    _ => Data::Sensitive(UNKNOWN.into()),
+                };
             }
             _ => (Arc::make_mut(fields).iter_mut()).for_each(|(_, inner)| read_placeholders(inner)),
         },

@@ -21,10 +21,10 @@ pub use kubernetes::Review;
 pub use terraform_files::TerraformFiles;
 
 use super::Document;
-use super::line::one_line;
 use crate::cue::encoding::{json, yaml};
 use crate::cue::load::{self, LARGEST_PLAN_MIB};
 use crate::cue::{Data, Diagnostic, Source, Span};
+use crate::model::text::one_line;
 
 /// A saved plan of OpenTofu or Terraform is a zip archive.
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";

@@ -80,6 +80,12 @@ struct Sides {
 }
 
 pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputError> {
+    let mut document = document(source, reading)?;
+    document.lacks_secrets = source.text().contains(r#""$sensitive""#);
+    Ok(document)
+}
+
+fn document(source: &Arc<Source>, reading: Reading) -> Result<Document, InputError> {
     if !reading.audit
         && let Some(document) = read_in_parts(source, reading)
     {
@@ -235,6 +241,10 @@ impl Details for Sides {
             ));
         }
         Some(())
+    }
+
+    fn may_hold_secret(&self) -> bool {
+        !self.sensitive.is_empty()
     }
 }
 

@@ -299,6 +299,13 @@ impl Details for Keyed {
         }
         Some(())
     }
+
+    fn may_hold_secret(&self) -> bool {
+        let Sides {
+            source, sensitive, ..
+        } = &self.sides;
+        (sensitive.iter().flatten()).any(|marks| source.text()[marks.range()].contains("true"))
+    }
 }
 
 impl Sides {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Entry, Report};
+use crate::model::text::one_line;
 use crate::policy::Review;
-use crate::policy::line::one_line;
 
 impl Report {
     pub fn to_admission(&self, review: &Review) -> Value {

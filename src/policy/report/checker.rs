@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::{Entry, Location, Report, Standing, Summary};
 use crate::cue::{Class, Diagnostic, Path, Position};
+use crate::model::text::one_line;
 use crate::policy::input::{Form, Input, InputError, TerraformFiles, shown};
 use crate::policy::judge::{Judge, change_index, judge};
-use crate::policy::line::one_line;
 use crate::policy::{Effect, Effort, Finding, Gate, Level, Policy, RuleError, Verdict, Verdicts};
 
 /// The findings of an earlier report, which are known and tolerated.

@@ -1,7 +1,7 @@
 //! GitHub's workflow commands, which become annotations on a pull request.
 
 use super::{Entry, Report};
-use crate::policy::line::one_line;
+use crate::model::text::one_line;
 
 impl Report {
     pub fn to_github(&self) -> String {

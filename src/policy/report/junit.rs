@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 
 use super::{Entry, Report, Standing};
-use crate::policy::line::one_line;
+use crate::model::text::one_line;
 
 impl Report {
     pub fn to_junit(&self) -> String {

@@ -12,7 +12,7 @@ use serde::Serialize;
 pub use checker::{Baseline, CheckError, Checker};
 
 use super::Level;
-use super::line::one_line;
+use crate::model::text::one_line;
 
 #[derive(Serialize)]
 pub struct Report {

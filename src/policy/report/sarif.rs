@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::{Entry, Location, Report, Standing};
+use crate::model::text::one_line;
 use crate::policy::digest;
-use crate::policy::line::one_line;
 
 impl Report {
     pub fn to_sarif(&self) -> Value {

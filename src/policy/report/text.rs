@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Entry, Report, Summary};
-use crate::policy::line::one_line;
+use crate::model::text::one_line;
 
 const MOST_SHOWN: usize = 200;
 

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use prost::Message;
 
 use super::{Object, Provider};
-use crate::model::{AttrPath, Block, DeclaredTypes, Dynamics, Mode, Schema, Type, Value};
+use crate::model::{AttrPath, Block, DeclaredTypes, Dynamics, Mode, Schema, Secrets, Type, Value};
 use crate::providers::plugin::Rpc;
 use crate::providers::rules::{
-    Typed, carry_marks, conform, fill_blocks, fit, inherited_marks, outside_sets,
+    Typed, carry_marks, conform, fill_blocks, fit, inherited_marks, outside_secrets, outside_sets,
 };
-use crate::providers::secrets::Secrets;
 use crate::providers::wire::messages::{
     self, ClientCapabilities, ConfigRequest, Deferred, DynamicValue, SEVERITY_WARNING, Verdict,
 };
@@ -26,7 +25,9 @@ pub struct Exchange {
     pub provider: Provider,
     pub type_name: String,
     pub schema: Arc<Schema>,
-    pub secrets: Secrets,
+    /// The secrets that went either way, of which a message may quote a part.
+    secrets: Secrets,
+    secret_paths: Vec<AttrPath>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -43,15 +44,16 @@ impl Provider {
 /// What goes out.
 impl Exchange {
     pub fn new(provider: &Provider, type_name: &str, schema: Arc<Schema>) -> Exchange {
-        let mut secrets = Secrets::default();
-        if let Some(configured) = provider.secrets.get() {
-            secrets.learn(configured);
+        let secrets = Secrets::default();
+        if let Some(settings) = provider.settings.get() {
+            secrets.see(&settings.value, &settings.sensitive);
         }
         Exchange {
             provider: provider.clone(),
             type_name: type_name.to_owned(),
             schema,
             secrets,
+            secret_paths: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -62,10 +64,16 @@ impl Exchange {
 
     /// Call for every value before it is sent, so that the provider cannot quote its secrets.
     pub fn guard(&mut self, value: &Value, sensitive: &[AttrPath]) {
-        let by_schema = (self.block()).paths_where(value, &|a| a.sensitive || a.write_only);
-        self.secrets.add(value, sensitive);
-        self.secrets.add(value, &by_schema);
-        self.provider.plugin.remember(&self.secrets);
+        let mut paths = (self.block()).paths_where(value, &|a| a.sensitive || a.write_only);
+        paths.extend_from_slice(sensitive);
+        paths.retain(|path| value.at(path).is_some());
+        self.secrets.see(value, &paths);
+        self.provider.plugin.secrets.see(value, &paths);
+        self.secret_paths.extend(paths);
+    }
+
+    pub fn secret_paths(&self) -> &[AttrPath] {
+        &self.secret_paths
     }
 
     pub fn fit(&mut self, config: &Marked) -> Result<Marked, Error> {
@@ -145,17 +153,33 @@ impl Exchange {
     pub fn accept(&mut self, diagnostics: Vec<messages::Diagnostic>) -> Result<(), Error> {
         let mut errors = Vec::new();
         for diagnostic in diagnostics {
-            let list = match diagnostic.severity {
+            let severity = diagnostic.severity;
+            let said = self.mask(diagnostic.into());
+            let list = match severity {
                 SEVERITY_WARNING => &mut self.warnings,
                 _ => &mut errors,
             };
-            list.push(self.secrets.scrub_diagnostic(diagnostic.into()));
+            list.push(said);
         }
         if errors.is_empty() {
             Ok(())
         } else {
             Err(Error::Rejected(errors))
         }
+    }
+
+    /// A provider does not know which of its inputs are sensitive, and quotes them freely.
+    pub fn mask(&self, said: Diagnostic) -> Diagnostic {
+        let mask = |text| (self.provider.plugin.secrets).mask_with_fragments(text, &self.secrets);
+        Diagnostic {
+            summary: mask(&said.summary),
+            detail: mask(&said.detail),
+            path: self.mask_path(said.path),
+        }
+    }
+
+    pub fn mask_path(&self, path: AttrPath) -> AttrPath {
+        outside_secrets(path, &self.secret_paths)
     }
 
     pub fn refuse_deferral(&self, deferred: Option<Deferred>) -> Result<(), Error> {
@@ -172,7 +196,7 @@ impl Exchange {
         Error::Fault(Diagnostic {
             summary: format!("provider {provider} is at fault: {}", problem.summary),
             detail: problem.detail,
-            path: self.secrets.scrub_path(problem.path),
+            path: self.mask_path(problem.path),
         })
     }
 

@@ -16,7 +16,6 @@ pub use self::plan::{PlanRequest, Planned};
 pub use self::transient::Opened;
 use super::plugin::{Launch, Plugin, Rpc};
 use super::rules::Origin;
-use super::secrets::Secrets;
 use super::wire::messages::{
     ConfigureRequest, ValidateProviderRequest, ValidateProviderResponse, Verdict,
 };
@@ -32,8 +31,8 @@ const TERRAFORM_VERSION: &str = "1.13.0";
 pub struct Provider {
     plugin: Arc<Plugin>,
     schemas: Arc<Schemas>,
-    /// Those of its own configuration, which it may quote in any reply.
-    secrets: Arc<OnceLock<Secrets>>,
+    /// Its own configuration, whose secrets it may quote in any reply.
+    settings: Arc<OnceLock<Marked>>,
     fully_configured: Arc<AtomicBool>,
 }
 
@@ -73,7 +72,7 @@ impl Provider {
         Ok(Provider {
             plugin: Arc::new(plugin),
             schemas,
-            secrets: Arc::default(),
+            settings: Arc::default(),
             fully_configured: Arc::default(),
         })
     }
@@ -83,7 +82,10 @@ impl Provider {
         let schema = Schema::new(0, self.schemas.provider().clone(), None);
         let mut exchange = Exchange::new(self, "", Arc::new(schema));
         let config = exchange.fit(config)?;
-        self.secrets.get_or_init(|| exchange.secrets.clone());
+        self.settings.get_or_init(|| Marked {
+            value: config.value.clone(),
+            sensitive: exchange.secret_paths().to_vec(),
+        });
 
         let request = ValidateProviderRequest {
             config: exchange.encode(&config.value),

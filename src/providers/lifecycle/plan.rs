@@ -109,7 +109,7 @@ impl Provider {
             sensitive: exchange.marks_after(prior, &config.value, after),
             after: draft.after.value,
             requires_replace: requires_replace
-                .map(|path| exchange.secrets.scrub_path(path))
+                .map(|path| exchange.mask_path(path))
                 .collect(),
             change: Arc::new(Change {
                 request: draft.request,

@@ -99,9 +99,7 @@ impl Provider {
         let function = self.schemas.function(name)?;
         let mut exchange = Exchange::new(self, name, Arc::default());
         exchange.guard(&args.value, &args.sensitive);
-        let in_args = |problem: Diagnostic| {
-            Error::from(exchange.secrets.scrub_diagnostic(problem).within("args"))
-        };
+        let in_args = |problem: Diagnostic| Error::from(exchange.mask(problem).within("args"));
 
         let value = match arguments(&function, &args.value).map_err(in_args)? {
             None => Value::Unknown,

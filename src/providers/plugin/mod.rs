@@ -4,7 +4,7 @@ mod handshake;
 mod process;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::uri::PathAndQuery;
@@ -17,8 +17,8 @@ use tonic_prost::ProstCodec;
 pub(super) use self::process::lock;
 use self::process::{Log, Process};
 use super::Error;
-use super::secrets::Secrets;
 use super::wire::messages::StdioData;
+use crate::model::Secrets;
 
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 const LARGEST_MESSAGE: usize = i32::MAX as usize;
@@ -29,6 +29,8 @@ pub struct Launch {
     pub directory: PathBuf,
     /// Takes each line that a provider logs. Without it, providers are asked to log less.
     pub log: Option<Log>,
+    /// Those of the run, to which all that providers are sent is added.
+    pub secrets: Secrets,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,16 +105,21 @@ pub struct Plugin {
     pub protocol: Protocol,
     process: Process,
     client: Grpc<Channel>,
-    /// Every secret sent so far. A log line or a panic may quote any of them.
-    secrets: Arc<Mutex<Secrets>>,
+    /// A log line or a panic may quote any part of any of them.
+    pub secrets: Secrets,
 }
 
 impl Plugin {
     pub async fn start(name: String, executable: &Path, launch: &Launch) -> Result<Plugin, Error> {
-        let secrets = Arc::new(Mutex::new(Secrets::default()));
+        let secrets = launch.secrets.clone();
         let log = launch.log.clone().map(|log| -> Log {
             let (name, secrets) = (name.clone(), secrets.clone());
-            Arc::new(move |line| log(&format!("{name}: {}", lock(&secrets).scrub(line))))
+            Arc::new(move |line| {
+                log(&format!(
+                    "{name}: {}",
+                    secrets.mask_with_fragments(line, &secrets)
+                ))
+            })
         });
         let connected = handshake::connect(&name, executable, &launch.directory, log.clone()).await;
         let (process, protocol, channel) = connected.map_err(|cause| Error::Start {
@@ -128,10 +135,6 @@ impl Plugin {
             client,
             secrets,
         })
-    }
-
-    pub fn remember(&self, secrets: &Secrets) {
-        lock(&self.secrets).learn(secrets);
     }
 
     pub fn has_exited(&self) -> bool {
@@ -185,7 +188,7 @@ impl Plugin {
         Error::Crashed {
             provider: self.name.clone(),
             status: exit.to_string(),
-            report: lock(&self.secrets).scrub(&report),
+            report: self.secrets.mask_with_fragments(&report, &self.secrets),
         }
     }
 
@@ -193,7 +196,7 @@ impl Plugin {
         Error::Unanswered {
             provider: self.name.clone(),
             call,
-            cause: lock(&self.secrets).scrub(cause),
+            cause: self.secrets.mask_with_fragments(cause, &self.secrets),
         }
     }
 

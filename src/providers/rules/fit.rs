@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::{Marked, as_set, carry_marks, field, map_fields, map_objects};
+use super::{Marked, as_set, carry_marks, field, map_fields, map_objects, outside_secrets};
 use crate::cue::nearest;
 use crate::model::{Attribute, Block, NestedBlock, Nesting, Shape, Step, Type, Value};
 use crate::providers::error::suggestion;
-use crate::providers::secrets::Secrets;
 use crate::providers::{Diagnostic, Error};
 
 /// JSON readers stop at 128 levels, and the type of a value nests twice as deep as the value.
@@ -41,9 +40,7 @@ pub(super) fn fit_value(block: &Block, config: &Marked) -> Result<Value, Diagnos
         return Err(refusal.within(step));
     }
     fit_object(block, written).map_err(|problem| {
-        let mut secrets = Secrets::default();
-        secrets.add(written, &config.sensitive);
-        let path = secrets.scrub_path(problem.path);
+        let path = outside_secrets(problem.path, &config.sensitive);
         Diagnostic { path, ..problem }
     })
 }

@@ -62,3 +62,9 @@ pub fn outside_sets(path: &AttrPath, mut ty: &Type) -> AttrPath {
     });
     AttrPath(steps.collect())
 }
+
+/// The keys of a sensitive map are secret too, so a path that is shown may not lead into one.
+pub fn outside_secrets(path: AttrPath, sensitive: &[AttrPath]) -> AttrPath {
+    let enclosing = sensitive.iter().filter(|secret| path.starts_with(secret));
+    enclosing.min().cloned().unwrap_or(path)
+}

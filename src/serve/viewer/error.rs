@@ -26,8 +26,6 @@ pub enum ViewerError {
     TooLarge { what: &'static str, limit: String },
     #[error("the state is sealed, and the viewer was started without an identity")]
     NoKey,
-    #[error("cannot index the secrets to withhold: {0}")]
-    Secrets(#[from] aho_corasick::BuildError),
     #[error(transparent)]
     Input(#[from] InputError),
     #[error(transparent)]

@@ -4,7 +4,7 @@
 //! pages in the user's own browser: `Host` stops one whose name was rebound to 127.0.0.1, and
 //! `Origin` one on another local port, to which a browser does send the cookie.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
@@ -12,6 +12,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use url::form_urlencoded;
 
+use super::memo::hold;
 use super::{Result, ViewerError};
 use crate::state::Digest;
 
@@ -33,6 +34,8 @@ const HEADERS: [(&str, &str); 6] = [
 pub struct Guard {
     pub port: u16,
     pub token: String,
+    /// Of the code that may be traded for the token, until it has been.
+    code: Mutex<Option<Digest>>,
 }
 
 pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
@@ -48,10 +51,21 @@ pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next
 
 impl Guard {
     pub fn new(port: u16) -> Result<Guard> {
-        let mut random = [0; 16];
-        getrandom::fill(&mut random).map_err(ViewerError::Token)?;
-        let token = hex::encode(random);
-        Ok(Guard { port, token })
+        let (token, code) = (random_word()?, Mutex::default());
+        Ok(Guard { port, token, code })
+    }
+
+    pub fn issue_code(&self) -> Result<String> {
+        let code = random_word()?;
+        *hold(&self.code) = Some(Digest::of(code.as_bytes()));
+        Ok(code)
+    }
+
+    fn redeem(&self, code: &str) -> bool {
+        let given = Digest::of(code.as_bytes());
+        hold(&self.code)
+            .take_if(|issued| *issued == given)
+            .is_some()
     }
 
     /// The answer to a request that goes no further.
@@ -84,7 +98,7 @@ impl Guard {
         if is_api && !self.has_token(request) {
             return Some(no_token());
         }
-        self.sign_in(request.uri().query().filter(|_| path == "/")?)
+        self.sign_in(request, request.uri().query().filter(|_| path == "/")?)
     }
 
     fn is_own(&self, host: &str) -> bool {
@@ -112,11 +126,16 @@ impl Guard {
         Digest::of(given.as_bytes()) == Digest::of(self.token.as_bytes())
     }
 
-    /// Trades `?token=` for a cookie, and takes it out of the address bar.
-    fn sign_in(&self, query: &str) -> Option<Response> {
-        let (tokens, others): (Vec<_>, Vec<_>) =
-            form_urlencoded::parse(query.as_bytes()).partition(|(name, _)| name == "token");
-        if !self.is_token(&tokens.first()?.1) {
+    /// Trades `?token=` or `?code=` for a cookie, and takes it out of the address bar.
+    fn sign_in(&self, request: &Request, query: &str) -> Option<Response> {
+        let (credentials, others): (Vec<_>, Vec<_>) = form_urlencoded::parse(query.as_bytes())
+            .partition(|(name, _)| name == "token" || name == "code");
+        let is_admitted = match credentials.first()? {
+            (name, token) if name == "token" => self.is_token(token),
+            // A browser may come back to the address that it was started with.
+            (_, code) => self.redeem(code) || self.has_token(request),
+        };
+        if !is_admitted {
             return Some(no_token());
         }
         let mut rest = form_urlencoded::Serializer::for_suffix("/?".to_owned(), 2);
@@ -126,6 +145,12 @@ impl Guard {
         let onward = Redirect::to(rest.trim_end_matches('?'));
         Some(([(header::SET_COOKIE, cookie)], onward).into_response())
     }
+}
+
+fn random_word() -> Result<String> {
+    let mut random = [0; 16];
+    getrandom::fill(&mut random).map_err(ViewerError::Token)?;
+    Ok(hex::encode(random))
 }
 
 fn no_token() -> Response {

@@ -18,6 +18,7 @@ mod veil;
 mod verdict;
 mod workspace;
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,6 +38,7 @@ type Result<T, E = ViewerError> = std::result::Result<T, E>;
 pub struct Settings {
     pub directory: PathBuf,
     pub tags: Tags,
+    pub sensitive_tags: BTreeSet<String>,
     pub state: State,
     pub installer: Installer,
     pub first_plan: Option<FirstPlan>,
@@ -81,9 +83,20 @@ impl Viewer {
         &self.guard.token
     }
 
+    /// The address for people, which holds the token.
     pub fn url(&self) -> String {
+        self.url_with("token", self.token())
+    }
+
+    /// The address for the program that opens a browser. Any user can read a command line, so this
+    /// one works once.
+    pub fn single_use_url(&self) -> Result<String> {
+        Ok(self.url_with("code", &self.guard.issue_code()?))
+    }
+
+    fn url_with(&self, name: &str, credential: &str) -> String {
         let mut query = url::form_urlencoded::Serializer::new(String::new());
-        query.append_pair("token", self.token());
+        query.append_pair(name, credential);
         if let Some(key) = &self.first_plan {
             query.extend_pairs([("view", "plans"), ("plan", key)]);
         }

@@ -105,7 +105,7 @@ impl Workspace {
         let snapshot = self.state().snapshot();
         self.estate.get((snapshot.id(), caches), || {
             Ok(Estate {
-                veil: Veil::of_state(types.clone(), &snapshot)?,
+                veil: Veil::of_state(types.clone(), &snapshot, &self.state().run().secrets),
                 plans: Mutex::default(),
                 has_values: self.has_values(),
                 audit: Memo::default(),

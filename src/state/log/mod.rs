@@ -1,5 +1,6 @@
 //! The log of transactions: reading it, and checking its signatures.
 
+mod withhold;
 mod write;
 
 use std::cmp::Reverse;

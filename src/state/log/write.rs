@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::model;
 use crate::state::commit::Draft;
 use crate::state::format::{Beginning, Ending, Entry, EntryRef, LogPage, ObjectKind, Secrets};
 use crate::state::id::{now, random_hex};
@@ -19,6 +20,8 @@ pub struct Run {
     pub actor: Option<String>,
     pub reason: Option<String>,
     pub git_revision: Option<String>,
+    /// What none of this may hold once it is stored. A secret outlives its rotation in a log.
+    pub secrets: model::Secrets,
 }
 
 /// A word of a command line. The value of a flag may be a secret.
@@ -35,7 +38,7 @@ pub enum Word {
 impl Run {
     fn command_line(&self, show: impl Fn(&str) -> String) -> String {
         let words = self.command.iter().map(|word| match word {
-            Word::Plain(text) => text.clone(),
+            Word::Plain(text) => self.secrets.mask_copies(text),
             Word::Value { flag, value } => format!("{flag}{}", show(value)),
         });
         words.collect::<Vec<_>>().join(" ")
@@ -43,8 +46,28 @@ impl Run {
 }
 
 impl State {
+    /// The run's secrets, with all that the state holds now.
+    pub fn known_secrets(&self) -> &model::Secrets {
+        let (secrets, snapshot) = (&self.run().secrets, self.snapshot());
+        for record in snapshot.records() {
+            let values = &record.resource.values;
+            secrets.see(&values.attributes, &values.sensitive);
+        }
+        for output in snapshot.outputs().values().filter(|it| it.sensitive) {
+            secrets.see(&output.value, &[model::AttrPath::default()]);
+        }
+        secrets
+    }
+
+    /// Why the run makes its change, as it may be stored.
+    pub fn reason(&self) -> Option<String> {
+        let reason = self.run().reason.as_ref()?;
+        Some(self.known_secrets().mask(reason))
+    }
+
     /// The start of a transaction of this run, now and on the newest head.
     pub(in crate::state) fn beginning(&self, kind: Kind) -> Beginning {
+        self.known_secrets();
         let (run, started) = (self.run(), now());
         Beginning {
             id: TxnId::starting(started),
@@ -58,7 +81,7 @@ impl State {
             version: env!("CARGO_PKG_VERSION").into(),
             signer: self.signer().map(Into::into),
             actor: run.actor.clone(),
-            reason: run.reason.clone(),
+            reason: self.reason(),
             git_revision: run.git_revision.clone(),
             plan: None,
             plan_digest: None,
@@ -67,8 +90,9 @@ impl State {
     }
 
     pub(in crate::state) fn secrets(&self) -> Secrets {
+        let run = self.run();
         Secrets {
-            command: Some(self.run().command_line(str::to_owned)),
+            command: Some(run.command_line(|value| run.secrets.mask(value))),
             ..Secrets::default()
         }
     }
@@ -100,6 +124,9 @@ impl Draft<'_> {
         let diffs: BTreeMap<_, _> = (ending.changes.iter_mut())
             .filter_map(|change| Some((change.addr.clone(), change.diff.take()?)))
             .collect();
+        let known = &self.state.run().secrets;
+        (ending.notes.iter_mut()).for_each(|note| *note = known.mask_copies(note));
+        let error = error.map(|error| known.mask_copies(&error));
         let entry = Entry {
             start,
             finish: Some(self.sign(&ending, Domain::Finish)?),

@@ -4,7 +4,7 @@ mod guards;
 mod plans;
 mod policies;
 mod secrets;
-mod server;
+pub mod server;
 mod studio;
 
 use crate::support::Scratch;

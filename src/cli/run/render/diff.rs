@@ -8,8 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::cli::{Text, Tone, aligned};
 use crate::cue::format::quote;
-use crate::engine::run::values::{SENSITIVE, is_sensitive};
-use crate::model::{AttrPath, Step, Value};
+use crate::model::{AttrPath, SENSITIVE, Step, Value, is_sensitive};
 
 /// A list of scalars, or a new string of JSON, stays on one line up to this width.
 const WIDEST_INLINE: usize = 72;

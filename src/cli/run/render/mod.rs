@@ -5,14 +5,13 @@ mod diff;
 pub use diff::{Diff, one_line};
 
 use crate::cli::{Text, Tone, counted, listed, on_one_line};
-use crate::engine::run::values::SENSITIVE;
 use crate::engine::run::{Detail, PolicyChange, PolicyEffect, Progress, SavedPlan};
 use crate::model::plan::{Change, Plan};
-use crate::model::{Action, Address, Value};
+use crate::model::{Action, Address, SENSITIVE, Value};
 use crate::state::Digest;
 
 /// From the first line to the outputs, with no newline at the end.
-pub fn plan(plan: &SavedPlan, progress: Option<&Progress>) -> Text {
+pub fn plan(plan: &SavedPlan, progress: Option<&Progress>, withholds: bool) -> Text {
     let document = &plan.document;
     let mut text = Text::from("\n");
     if plan.has_actions() {
@@ -22,7 +21,7 @@ pub fn plan(plan: &SavedPlan, progress: Option<&Progress>) -> Text {
             text.push(Tone::Plain, "pravo will perform the following actions:\n\n");
         }
         for change in changes {
-            block(&mut text, change, plan, progress);
+            block(&mut text, change, plan, progress, withholds);
         }
         rewrites(&mut text, plan);
         text.push(Tone::Strong, totals(document));
@@ -38,7 +37,7 @@ pub fn plan(plan: &SavedPlan, progress: Option<&Progress>) -> Text {
             .plain(why_nothing(plan));
     }
     text.push(Tone::Faint, graph(document));
-    outputs(&mut text, plan);
+    outputs(&mut text, plan, withholds);
     text
 }
 
@@ -54,7 +53,13 @@ pub fn opening(address: &Address) -> String {
     labels.chain(["{".to_owned()]).collect()
 }
 
-fn block(text: &mut Text, change: &Change, plan: &SavedPlan, progress: Option<&Progress>) {
+fn block(
+    text: &mut Text,
+    change: &Change,
+    plan: &SavedPlan,
+    progress: Option<&Progress>,
+    withholds: bool,
+) {
     let address = &change.addr;
     let detail = plan.details.get(address);
     let creates_first = detail.is_some_and(|detail| detail.deposed.is_some());
@@ -108,9 +113,10 @@ fn block(text: &mut Text, change: &Change, plan: &SavedPlan, progress: Option<&P
         text.push(tone, marker);
         text.push(Tone::Plain, format!(" {}\n", opening(address)));
         let awaited = detail.and_then(|detail| detail.awaited.as_ref());
+        let sensitive = awaited.map_or(&change.sensitive, |(_, sensitive)| sensitive);
         let mut diff = Diff {
             text,
-            sensitive: awaited.map_or(&change.sensitive, |(_, sensitive)| sensitive),
+            sensitive: if withholds { sensitive } else { &[] },
             forcing: &change.requires_replace,
         };
         let after = change.after.as_ref().or(awaited.map(|(value, _)| value));
@@ -239,13 +245,13 @@ fn graph(plan: &Plan) -> String {
     }
 }
 
-fn outputs(text: &mut Text, plan: &SavedPlan) {
+fn outputs(text: &mut Text, plan: &SavedPlan, withholds: bool) {
     if !plan.outputs.is_empty() {
         text.push(Tone::Strong, "\nOutputs:");
     }
     for output in &plan.outputs {
         let show = |value: &Value| {
-            if output.sensitive {
+            if output.sensitive && withholds {
                 SENSITIVE.into()
             } else {
                 one_line(value)

@@ -134,8 +134,10 @@ impl Evaluator {
             }
             _ => code.text(expr).to_owned(),
         };
+        let holds_secret = |&expr| code.text(expr).contains("@pravo");
         match written[..] {
             [] => "_".into(),
+            _ if !options.reveal && written.iter().any(holds_secret) => format::quote(REDACTED),
             _ => written.iter().map(operand).collect::<Vec<_>>().join(" & "),
         }
     }

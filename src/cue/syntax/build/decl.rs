@@ -48,7 +48,7 @@ impl Builder<'_> {
 
     /// These attributes change what a file means, so ignoring one would give wrong values.
     fn supported(&self, attribute: &Attribute) -> Result<(), Refusal> {
-        let mut names = attribute.body.split(',').map(str::trim);
+        let mut names = attribute.words();
         let experiment = names.find(|name| !matches!(*name, "" | "structcmp"));
         let feature = match (&*attribute.name, experiment) {
             ("experiment", Some(name)) => format!("the experiment {name:?}"),

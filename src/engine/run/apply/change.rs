@@ -51,10 +51,11 @@ impl Applier<'_> {
         let provider = runner.provider(&subject.binding).await?;
         let request = subject.request(prior.as_ref(), false);
         let saved = change.after.as_ref().unwrap_or(&Value::Null);
-        let planned = runner.heed(
+        let mut planned = runner.heed(
             address,
             provider.replan(&request, change.action, saved).await,
         )?;
+        runner.mark(&subject, &planned.after, &mut planned.sensitive);
         if let Some(judgement) = &self.judgement
             && self.waiting.contains(&address.to_string())
         {
@@ -101,13 +102,13 @@ impl Applier<'_> {
             self.transaction.confirm_locks().await?;
         }
         let before = change.before.as_ref().filter(|_| !creates);
-        let id = before.and_then(|before| values::public_id(before, &change.sensitive));
+        let id = before.and_then(|before| runner.public_id(before, &change.sensitive));
         let underway = runner.start(address, work, id);
         let applied = provider.apply(planned).await;
         runner.pass_on(address, applied.warnings);
         let object = match (applied.outcome, applied.error) {
             (Outcome::Saved(mut object), None) => {
-                subject.mark_echoes(&object.value, &mut object.sensitive);
+                runner.mark(subject, &object.value, &mut object.sensitive);
                 object
             }
             (outcome, error) => {
@@ -132,7 +133,7 @@ impl Applier<'_> {
                     &mut tally.changed
                 }
             });
-            underway.finish(subject::id_of(&resource));
+            underway.finish(runner.id_of(&resource));
             Ok::<(), RunError>(())
         };
         let reading = async {
@@ -164,15 +165,18 @@ impl Applier<'_> {
         found: Result<providers::Reply<Option<Object>>, providers::Error>,
     ) -> Result<Option<Object>> {
         let address = subject.address();
-        let found = self.runner.heed(address, found).unwrap_or_else(|error| {
+        let mut found = self.runner.heed(address, found).unwrap_or_else(|error| {
             (self.runner).warn(format!(
                 "{address} is applied, but reading it back failed: {error}"
             ));
             None
         });
         let mut settled = recorded.clone();
-        match &found {
-            Some(object) => settled = subject::with_object(settled, object.clone()),
+        match &mut found {
+            Some(object) => {
+                (self.runner).mark(subject, &object.value, &mut object.sensitive);
+                settled = subject::with_object(settled, object.clone());
+            }
             None => settled.facts.read_at = None,
         }
         let (answered, read) = (&recorded.values.attributes, &settled.values.attributes);
@@ -190,7 +194,7 @@ impl Applier<'_> {
                 change.action.as_str(),
                 Write::Touch(settled.clone()),
             );
-            touch.diff = Some(diff(change, &settled));
+            touch.diff = Some(self.diff(change, &settled));
             self.transaction.record(vec![touch]).await?;
         }
         Ok(found)
@@ -215,7 +219,7 @@ impl Applier<'_> {
             old.facts.deposed = true;
             entries.push(entry(deposed, "depose", Write::Put(old)));
         }
-        let diff = Some(diff(change, &resource));
+        let diff = Some(self.diff(change, &resource));
         entries.push(state::Change {
             diff,
             ..entry(address, action, Write::Put(resource))
@@ -241,7 +245,8 @@ impl Applier<'_> {
         let address = subject.address();
         let creates = change.action != Action::Update;
         match outcome {
-            Outcome::Saved(object) | Outcome::Tainted(object) => {
+            Outcome::Saved(mut object) | Outcome::Tainted(mut object) => {
+                (self.runner).mark(subject, &object.value, &mut object.sensitive);
                 let mut resource = subject.unmatched(object, None);
                 resource.facts.tainted = creates;
                 let action = if creates { TAINTED } else { PARTIAL };
@@ -267,10 +272,12 @@ impl Applier<'_> {
         let doubt = entry(address, UNSETTLED, Write::Put(resource));
         Ok(self.transaction.record(vec![doubt]).await?)
     }
-}
 
-fn diff(change: &Change, after: &Resource) -> String {
-    let before = change.before.as_ref().unwrap_or(&Value::Null);
-    let sensitive = [&change.sensitive[..], &after.values.sensitive].concat();
-    values::logged_diff(before, &after.values.attributes, &sensitive)
+    fn diff(&self, change: &Change, after: &Resource) -> String {
+        let before = change.before.as_ref().unwrap_or(&Value::Null);
+        let mut sensitive = [&change.sensitive[..], &after.values.sensitive].concat();
+        let after = &after.values.attributes;
+        (self.runner.secrets()).mark_copies(&[before, after], &mut sensitive);
+        values::logged_diff(before, after, &sensitive)
+    }
 }

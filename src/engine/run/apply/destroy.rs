@@ -99,7 +99,7 @@ impl Applier<'_> {
         }
         self.transaction.confirm_locks().await?;
         runner.proceed()?;
-        let underway = runner.start(shown_as, work, subject::id_of(resource));
+        let underway = runner.start(shown_as, work, runner.id_of(resource));
         let applied = provider.destroy(type_name, &object).await;
         runner.pass_on(shown_as, applied.warnings);
         if applied.error.is_some() || !matches!(applied.outcome, Outcome::Gone) {

@@ -100,6 +100,7 @@ impl Runner {
         let (plan, progress) = (&loaded.plan, &loaded.progress);
         let selected = self.admit(loaded, request)?;
         self.read_variables()?;
+        plan.document.note_secrets(self.secrets());
         let remaining = progress.remaining();
         let scope = (selected != remaining).then(|| progress.scope(&selected));
         let begin = self.opening(loaded, request, &selected, scope.as_ref());

@@ -52,7 +52,7 @@ impl Planner<'_> {
             format: Plan::FORMAT,
             created: Timestamp::from_second(self.now.as_second()).unwrap_or(self.now),
             actor: (runner.state.signer().map(str::to_owned)).or_else(|| labels.actor.clone()),
-            reason: labels.reason.clone(),
+            reason: runner.state.reason(),
             git_revision: labels.git_revision.clone(),
             destroy: self.options.purpose == Purpose::Destroy,
             summary: Summary::default(),
@@ -69,6 +69,9 @@ impl Planner<'_> {
             format: SavedPlan::FORMAT,
             made: self.now,
             tags: runner.tags.clone(),
+            public_tags: (self.options.is_kept)
+                .then(|| root.public_tags(&runner.variables))
+                .flatten(),
             files: root.file_digests(),
             versions,
             variables: root.public_variables().to_vec(),
@@ -98,6 +101,7 @@ impl Planner<'_> {
         skipped: &mut Vec<(usize, Change)>,
     ) {
         self.carry(&mut decision, plan);
+        self.mark_shown(&mut decision);
         let mut change = decision.change;
         let address = change.addr.clone();
         let Plan {
@@ -157,6 +161,19 @@ impl Planner<'_> {
         (plan.details).extend(decision.detail.map(|detail| (address, detail)));
     }
 
+    /// Only now are all the secrets known of which an object may hold a copy.
+    fn mark_shown(&self, Decision { change, detail, .. }: &mut Decision) {
+        let sides = Vec::from_iter(change.before.iter().chain(&change.after));
+        (self.runner).mark_shown(&change.addr, &sides, &mut change.sensitive);
+        if change.mode == Mode::Data {
+            // Nobody reviews what was merely read, so there is nothing to gain by showing it.
+            (self.runner.secrets()).mark_all_copies(&sides, &mut change.sensitive);
+        }
+        if let Some((known, sensitive)) = detail.as_mut().and_then(|it| it.awaited.as_mut()) {
+            self.runner.mark_shown(&change.addr, &[known], sensitive);
+        }
+    }
+
     /// Finds deletes that look like the other half of a create.
     fn hints(&self, plan: &SavedPlan) -> Vec<String> {
         let changes = &plan.document.changes;
@@ -201,20 +218,23 @@ impl Planner<'_> {
             (_, Some(part)) => root.outputs_of(part)?,
         };
         let mut recorded = self.snapshot.outputs().clone();
+        let secrets = self.runner.secrets().declared();
+        let hides = |old: &state::Output| old.sensitive || secrets.occur_within(&old.value);
         for output in declared {
             let old = recorded.remove(&output.name);
+            let is_hidden = output.sensitive || secrets.occur_within(&output.value);
             let same = |old: &state::Output| {
                 old.value == output.value && old.sensitive == output.sensitive
             };
             if !old.as_ref().is_some_and(same) {
                 plan.outputs.push(OutputChange {
                     name: output.name.clone(),
-                    sensitive: output.sensitive || old.as_ref().is_some_and(|old| old.sensitive),
+                    sensitive: is_hidden || old.as_ref().is_some_and(hides),
                     before: old.map(|old| old.value),
                     after: Some(output.value.clone()),
                 });
             }
-            if output.sensitive {
+            if is_hidden {
                 plan.sensitive_outputs.insert(output.name.clone());
             }
             plan.document.outputs.insert(output.name, output.value);
@@ -225,9 +245,9 @@ impl Planner<'_> {
         plan.outputs
             .extend(recorded.into_iter().map(|(name, old)| OutputChange {
                 name,
+                sensitive: hides(&old),
                 before: Some(old.value),
                 after: None,
-                sensitive: old.sensitive,
             }));
         plan.outputs.sort_by(|a, b| a.name.cmp(&b.name));
         plan.document.sensitive_outputs = plan.sensitive_outputs.clone();

@@ -92,7 +92,11 @@ impl Runner {
                 }
             };
             if has_drifted {
-                drift.push(Drift::of(record, &reading, change));
+                let mut found = Drift::of(record, &reading, change);
+                if let Some((before, after)) = &found.sides {
+                    self.mark_shown(&address, &[before, after], &mut found.sensitive);
+                }
+                drift.push(found);
                 changes.remove(&address);
             }
             let left = match has_drifted {

@@ -57,6 +57,8 @@ pub struct Options {
     pub only: Vec<Address>,
     /// For how long the plan may be applied, if not for ever.
     pub lifetime: Option<Duration>,
+    /// It will be written to a file, or stored.
+    pub is_kept: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -323,7 +325,7 @@ impl<'a> Planner<'a> {
     /// record is held to those every time.
     fn skip(&self, subject: &Subject, recorded: &Resource) -> Result<Decision> {
         let mut object = subject::object_of(recorded);
-        object.sensitive = subject.sensitivity(&recorded.values);
+        object.sensitive = self.runner.marks_today(subject, &recorded.values);
         let mut current = subject.resource(object, recorded.facts.read_at);
         current.values.verified = recorded.values.verified.clone();
         let Values {

@@ -36,9 +36,8 @@ pub fn edits(subject: &Subject, recorded: &Resource) -> Vec<String> {
         Some(_) if old.is_empty() => {
             reasons.push("the record has not been compared with the specification".into());
         }
-        Some(new) => reasons.push(format!(
-            "the specification changed since the last apply (hash {old:.8} -> {new:.8})"
-        )),
+        // The digests stay unsaid: they cover secrets, and would let anyone test a guess.
+        Some(_) => reasons.push("the specification changed since the last apply".into()),
     }
     let package = &subject.binding.package;
     let mut compare = |what: &str, old: &dyn ToString, new: &dyn ToString| {

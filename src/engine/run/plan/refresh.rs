@@ -145,7 +145,7 @@ impl Planner<'_> {
         }
         let (runner, recorded) = (self.runner, &record.resource);
         let provider = runner.provider(binding).await?;
-        let underway = runner.start(address, Work::Refresh, subject::id_of(recorded));
+        let underway = runner.start(address, Work::Refresh, runner.id_of(recorded));
         let before = runner
             .upgrade(address, recorded, binding, type_name)
             .await?;

@@ -9,7 +9,7 @@ use crate::engine::run::saved::{Cause, Note};
 use crate::engine::run::subject::{self, Subject};
 use crate::engine::run::verification::{self, Doubt};
 use crate::engine::run::{Detail, Result, RunError, ownership, recall, values};
-use crate::model::{Action, AttrPath, Value};
+use crate::model::{Action, AttrPath, SENSITIVE, Secrets, Value};
 use crate::providers::{Object, Planned};
 use crate::state::{Mark, Record, Resource};
 
@@ -129,9 +129,8 @@ impl Planner<'_> {
         let object = self.runner.adopt(subject, &target).await?;
         let found = subject.unmatched(object.clone(), Some(self.now));
         // Some objects, such as a password, are known by their secret.
-        let mut secrets = object.sensitive.iter().filter_map(|at| object.value.at(at));
-        let shown = match secrets.any(|secret| *secret == target) {
-            true => values::SENSITIVE.into(),
+        let shown = match Secrets::of(&object.value, &object.sensitive).occur_within(&target) {
+            true => SENSITIVE.into(),
             false => target,
         };
         let start = Start {
@@ -157,7 +156,7 @@ impl Planner<'_> {
             .await;
         let warnings = recall::summaries(&answer);
         let mut planned = runner.heed(address, answer)?;
-        subject.mark_echoes(&planned.after, &mut planned.sensitive);
+        runner.mark(subject, &planned.after, &mut planned.sensitive);
         if planned.action == Action::Replace
             && node.lifecycle.prevent_destroy
             && self.options.purpose == Purpose::Apply

@@ -32,7 +32,7 @@ impl Runner {
 impl Accepted<'_> {
     pub fn save(&self, path: &Path) -> Result<()> {
         let Accepted { plan, state, .. } = self;
-        PlanFile::create(path, plan.encode()?, &plan.tags, Default::default(), state)
+        PlanFile::create(path, plan.encode()?, plan, Default::default(), state)
     }
 
     /// Stores the plan, if it has changes. Returns it with the open plans that change any of the

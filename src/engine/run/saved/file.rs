@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use super::{Loaded, Progress, SavedPlan, require_format, where_it_breaks};
 use crate::cue::load::{self, Tags};
+use crate::engine::root::PublicTags;
 use crate::engine::run::{Result, RunError};
 use crate::model::Address;
 use crate::state::{Digest, SealedPlan, State, TxnId};
@@ -23,6 +24,9 @@ struct Content {
     format: u32,
     /// The tags may decide where the state is, and so which key opens the rest.
     tags: Tags,
+    /// The names of those that do so, and are left out for being sensitive.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    needs_tags: Vec<String>,
     /// On one line, so that a change of line endings changes no digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     plan: Option<Box<RawValue>>,
@@ -42,15 +46,17 @@ impl PlanFile {
     pub(super) fn create(
         path: &Path,
         body: String,
-        tags: &Tags,
+        plan: &SavedPlan,
         applied: BTreeMap<TxnId, Vec<Address>>,
         state: &State,
     ) -> Result<()> {
         let sealed = state.seal_plan(body.as_bytes())?;
         let clear = sealed.is_none().then(|| RawValue::from_string(body));
+        let PublicTags { tags, needs_tags } = clear_tags(plan, sealed.is_some());
         let content = Content {
             format: SavedPlan::FORMAT,
-            tags: tags.clone(),
+            tags,
+            needs_tags,
             plan: clear.transpose().map_err(RunError::Unwritable)?,
             sealed,
             applied,
@@ -80,6 +86,11 @@ impl PlanFile {
         &self.content.tags
     }
 
+    /// The sensitive tags that must be given again, for the state to be found.
+    pub fn needs_tags(&self) -> &[String] {
+        &self.content.needs_tags
+    }
+
     pub async fn open(&self, state: &State) -> Result<Loaded> {
         let Content {
             tags,
@@ -94,7 +105,7 @@ impl PlanFile {
             (None, None) => return Err(not_a_plan(&self.path, "it has no body".into())),
         };
         let plan = SavedPlan::decode(&body).map_err(|cause| not_a_plan(&self.path, cause))?;
-        if plan.tags != *tags {
+        if clear_tags(&plan, sealed.is_some()).tags != *tags {
             return Err(not_a_plan(&self.path, "its tags have been edited".into()));
         }
         let digest = Digest::of(&body);
@@ -144,6 +155,14 @@ impl PlanFile {
             let message = format!("cannot write {}: {error}", self.path.display());
             io::Error::new(error.kind(), message).into()
         })
+    }
+}
+
+/// Beside a body that is in the clear, there is nothing to keep back.
+fn clear_tags(plan: &SavedPlan, is_sealed: bool) -> PublicTags {
+    match is_sealed {
+        true => plan.public_tags(),
+        false => plan.tags.clone().into(),
     }
 }
 

@@ -24,7 +24,7 @@ pub use progress::{Progress, Status};
 
 use super::{Result, RunError, Runner, remote};
 use crate::cue::load::Tags;
-use crate::engine::root::Variable;
+use crate::engine::root::{PublicTags, Variable};
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, ProviderSource, Value};
 use crate::state::{Digest, Expectations, Mark, PlanId, PolicyEdit, Refresh, Resource};
@@ -35,10 +35,13 @@ pub struct SavedPlan {
     /// Finer than the document's time, so that no two plans have one digest.
     pub(super) made: Timestamp,
     pub tags: Tags,
+    /// If some of them hold a secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) public_tags: Option<PublicTags>,
     /// The digest of each file that was loaded.
     pub(super) files: BTreeMap<String, String>,
     pub(super) versions: BTreeMap<ProviderSource, String>,
-    /// Secrets are left out: a credential may be renewed between a plan and its apply.
+    /// A `#SecretEnv` is left out: a credential may be renewed between a plan and its apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) variables: Vec<Variable>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -198,6 +201,11 @@ impl SavedPlan {
         require_format(plan.format)?;
         plan.document.sensitive_outputs = plan.sensitive_outputs.clone();
         Ok(plan)
+    }
+
+    /// What may be shown of its tags.
+    pub fn public_tags(&self) -> PublicTags {
+        (self.public_tags.clone()).unwrap_or_else(|| self.tags.clone().into())
     }
 
     /// Whether an apply would change anything but what pravo has seen of the infrastructure.

@@ -85,7 +85,7 @@ pub async fn pull(state: &State, id: &str, path: &Path) -> Result<PlanId> {
         (run.id.clone(), finished.cloned().collect())
     });
     let body = String::from_utf8_lossy(&body).into_owned();
-    super::PlanFile::create(path, body, &loaded.plan.tags, applied.collect(), state)?;
+    super::PlanFile::create(path, body, &loaded.plan, applied.collect(), state)?;
     Ok(stored.id)
 }
 

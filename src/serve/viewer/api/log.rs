@@ -4,7 +4,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Nothing;
-use crate::engine::run::values::SENSITIVE;
 use crate::serve::viewer::veil::is_secret_name;
 use crate::serve::viewer::{Result, ViewerError, Workspace};
 use crate::state::LogEntry;
@@ -41,7 +40,11 @@ pub fn one(workspace: &Workspace, Which { id, from }: Which) -> Result<Value> {
     let (log, estate) = (workspace.log()?, workspace.estate()?);
     let entry = log.iter().find(|entry| entry.id.as_str() == id);
     let entry = entry.ok_or_else(|| ViewerError::missing("transaction", &id))?;
-    let veil = &estate.veil;
+    let (veil, mut entry) = (&estate.veil, entry.clone());
+    let tags = &workspace.settings.sensitive_tags;
+    entry.withhold(&workspace.state().run().secrets, |name| {
+        tags.contains(name) || is_secret_name(name)
+    });
     let prose = |text: &Option<String>| text.as_ref().map(|text| veil.scrub(text));
     let changes = entry.changes.iter().skip(from).take(PAGE).map(|change| {
         json!({
@@ -52,8 +55,8 @@ pub fn one(workspace: &Workspace, Which { id, from }: Which) -> Result<Value> {
         })
     });
     Ok(json!({
-        "heading": heading(entry),
-        "command": veil.scrub(&without_secret_tags(&entry.command)),
+        "heading": heading(&entry),
+        "command": veil.scrub(&entry.command),
         "host": entry.host,
         "finished": entry.finished,
         "error": entry.error.as_ref().map(|error| veil.scrub_error(error)),
@@ -69,19 +72,6 @@ pub fn one(workspace: &Workspace, Which { id, from }: Which) -> Result<Value> {
         "to": from.saturating_add(PAGE).min(entry.changes.len()),
         "total": entry.changes.len(),
     }))
-}
-
-/// The log joins words with spaces, so the value of `-t token=…` runs to the next flag.
-fn without_secret_tags(command: &str) -> String {
-    let flags = command.split(" -").map(|flag| {
-        let mut signs = flag.match_indices('=').map(|(at, _)| at);
-        let name = |at: usize| flag[..at].rsplit([' ', '=']).next().unwrap_or_default();
-        match signs.find(|&at| is_secret_name(name(at))) {
-            Some(at) => format!("{}={SENSITIVE}", &flag[..at]),
-            None => flag.to_owned(),
-        }
-    });
-    Vec::from_iter(flags).join(" -")
 }
 
 /// The names in a logged diff, whose lines read `NAME: OLD -> NEW`.

@@ -6,10 +6,8 @@
 //! the evaluator keeps it out of their messages. A draft does not see it at all: `blind` says why.
 
 mod blind;
-mod known;
 mod names;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -18,18 +16,17 @@ use super::Result;
 use super::schemas::KnownTypes;
 use crate::cue::Data;
 use crate::engine::run::judge::recorded_resources;
-use crate::engine::run::values::SENSITIVE;
-use crate::model::{AttrPath, Block, Mode, NestedBlock};
+use crate::model::{AttrPath, Block, Mode, NestedBlock, SENSITIVE, Secrets};
 use crate::policy::Document;
 use crate::state::{Record, Snapshot};
 pub use blind::{Sight, blinded, is_withheld};
-use known::Known;
 pub use names::is_secret_name;
 
 #[derive(Clone)]
 pub struct Veil {
     types: Arc<KnownTypes>,
-    known: Vec<Arc<Known>>,
+    /// Those of the root, of the state, and of a plan. Each lives as long as its holder.
+    known: Vec<Secrets>,
 }
 
 /// Whether values can be held to a schema.
@@ -82,31 +79,31 @@ impl<'a> Guide<'a> {
 }
 
 impl Veil {
-    pub fn of_state(types: Arc<KnownTypes>, snapshot: &Snapshot) -> Result<Veil> {
-        let known = Vec::new();
-        let (veil, mut secrets) = (Veil { types, known }, BTreeSet::new());
+    pub fn of_state(types: Arc<KnownTypes>, snapshot: &Snapshot, of_root: &Secrets) -> Veil {
+        let known = vec![of_root.clone()];
+        let (veil, secrets) = (Veil { types, known }, Secrets::default());
         for record in snapshot.records() {
             veil.guided(owner(record), Origin::Providers, |guide| {
-                learn(&attributes(record), guide, &mut secrets);
+                learn(&attributes(record), guide, &secrets);
             });
         }
-        learn(&outputs(snapshot), Guide::Free, &mut secrets);
+        learn(&outputs(snapshot), Guide::Free, &secrets);
         veil.knowing(secrets)
     }
 
     /// This veil, which then also knows the secrets of a plan.
     pub fn with_secrets_of(&self, document: &Document, origin: Origin) -> Result<Veil> {
-        let mut secrets = BTreeSet::new();
+        let secrets = Secrets::default();
         document.with_values(|owner, values| {
-            self.guided(owner, origin, |guide| learn(values, guide, &mut secrets));
+            self.guided(owner, origin, |guide| learn(values, guide, &secrets));
             Data::Null
         })?;
-        self.clone().knowing(secrets)
+        Ok(self.clone().knowing(secrets))
     }
 
-    fn knowing(mut self, secrets: BTreeSet<Arc<str>>) -> Result<Veil> {
-        self.known.push(Known::new(&secrets)?.into());
-        Ok(self)
+    fn knowing(mut self, secrets: Secrets) -> Veil {
+        self.known.push(secrets);
+        self
     }
 
     pub fn cover_document(&self, document: &Document, origin: Origin) -> Result<Document> {
@@ -140,7 +137,7 @@ impl Veil {
 
     /// Prose, with each known secret taken out.
     pub fn scrub(&self, text: &str) -> String {
-        (self.known.iter()).fold(text.to_owned(), |text, known| known.scrub(text))
+        (self.known.iter()).fold(text.to_owned(), |text, known| known.mask_copies(&text))
     }
 
     /// An error that was worded without the veil. Its lines read `PATH: MESSAGE`, and may quote the
@@ -172,7 +169,7 @@ impl Veil {
     }
 
     fn is_telling(&self, text: &str) -> bool {
-        self.known.iter().any(|known| known.occurs_in(text))
+        self.known.iter().any(|known| known.occur_in(text))
     }
 
     fn cover(&self, value: &Data, guide: Guide) -> Data {
@@ -206,10 +203,10 @@ impl Veil {
 }
 
 /// Collects the texts that must not show anywhere else either.
-fn learn(value: &Data, guide: Guide, secrets: &mut BTreeSet<Arc<str>>) {
+fn learn(value: &Data, guide: Guide, secrets: &Secrets) {
     match (value, guide) {
         (Data::Sensitive(inner), _) => learn(inner, Guide::Secret, secrets),
-        (Data::String(text), Guide::Secret) => drop(secrets.insert(text.clone())),
+        (Data::String(text), Guide::Secret) => secrets.see_text(text.clone()),
         (Data::List(elements), _) => {
             (elements.iter()).for_each(|element| learn(element, guide.element(), secrets));
         }

@@ -1,0 +1,88 @@
+//! The tags that may be shown beside a plan.
+//!
+//! A plan carries its tags, but they may also decide where the state is, and so which key opens the
+//! plan. Those that are needed for that, and only those, must be known outside it.
+
+use std::cell::LazyCell;
+
+use serde::{Deserialize, Serialize};
+
+use super::settings::SETTINGS;
+use super::specification::Specification;
+use super::{Root, Variables};
+use crate::cue::load::Tags;
+use crate::cue::{Data, Value};
+use crate::model::Secrets;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PublicTags {
+    pub tags: Tags,
+    /// The names of the sensitive tags without which the state cannot be opened.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs_tags: Vec<String>,
+}
+
+impl From<Tags> for PublicTags {
+    fn from(tags: Tags) -> PublicTags {
+        let needs_tags = Vec::new();
+        PublicTags { tags, needs_tags }
+    }
+}
+
+impl Root {
+    /// `None` if no tag holds a secret.
+    pub fn public_tags(&self, variables: &Variables) -> Option<PublicTags> {
+        let Specification {
+            directory,
+            tags: all,
+            secrets,
+            ..
+        } = &self.specification;
+        let state_under = |tags: &Tags| {
+            let mut specification = Specification::load(directory, tags).ok()?;
+            specification.settings_as_data(variables)
+        };
+        let state = LazyCell::new(|| state_under(all));
+        let holds_secret = |secrets: &Secrets, text: &str| secrets.mask(text) != text;
+        let mut public = PublicTags::from(all.clone());
+        for (name, text) in all.assignments() {
+            if !holds_secret(secrets, text) {
+                continue;
+            }
+            let is_other = |tag: &String| tag.split_once('=') != Some((name, text));
+            let mut others = all.clone();
+            others.values.retain(is_other);
+            if state_under(&others) != *state {
+                // `env=prod` is no secret just because a sensitive attribute holds it too.
+                if !holds_secret(&secrets.declared(), text) {
+                    continue;
+                }
+                public.needs_tags.push(name.to_owned());
+            }
+            public.tags.values.retain(is_other);
+        }
+        public.tags.variables.retain(|name, text| {
+            let mut others = all.clone();
+            others.variables.remove(name);
+            !holds_secret(secrets, text) || state_under(&others) != *state
+        });
+        (public.tags != *all).then_some(public)
+    }
+}
+
+impl Specification {
+    pub(super) fn state_settings(&mut self) -> Option<Value> {
+        let root = self.cue.root();
+        let settings = self.field(root, SETTINGS)?;
+        self.field(settings, "state")
+    }
+
+    /// `$settings.state`, if there is one and it is concrete.
+    fn settings_as_data(&mut self, variables: &Variables) -> Option<Data> {
+        let state = self.state_settings()?;
+        let read = self.reads(state);
+        self.fill_variables(&read, variables).ok()?;
+        let state = self.state_settings()?;
+        self.cue.export(state).ok()
+    }
+}

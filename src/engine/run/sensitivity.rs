@@ -1,0 +1,101 @@
+//! Which parts of an object are sensitive, beyond what its schema and its configuration say.
+//!
+//! A mark that is *recorded* flows on to all that reads the attribute, and can keep an output from
+//! other roots. So it rests only on the node and what it depends on, and is the same in every run.
+//! What is *shown* also goes without copies of the run's other secrets.
+
+use super::Runner;
+use super::subject::Subject;
+use super::values::hide_the_same;
+use crate::model::{Address, AttrPath, Mode, Secrets, Value, is_sensitive};
+use crate::providers;
+use crate::state::{Resource, Values};
+
+impl Runner {
+    pub(super) fn secrets(&self) -> &Secrets {
+        &self.state.run().secrets
+    }
+
+    /// Completes the marks to record for an object that a provider has given.
+    pub(super) fn mark(&self, subject: &Subject, object: &Value, sensitive: &mut Vec<AttrPath>) {
+        let (config, count) = (&subject.config, sensitive.len());
+        let marked = self.root().marks_on(subject.address(), object);
+        let mut made = subject.schema.block.paths_where(object, &|a| a.sensitive);
+        if subject.mode == Mode::Data {
+            // It looks values up, and a parameter store calls them all sensitive.
+            made.clear();
+        }
+        made.extend_from_slice(&marked);
+        made.retain(|path| !config.value.holds(path));
+        self.secrets().declare(object, &made);
+
+        let near = Secrets::of(&config.value, &config.sensitive);
+        near.see(object, &made);
+        if subject.mode == Mode::Data {
+            // It may read back what they wrote.
+            (subject.dependencies.iter()).for_each(|need| self.root().see_result(need, &near));
+        }
+        let attributes = object.children().take_while(|_| !near.is_empty());
+        let copies = attributes.filter_map(|(name, attribute)| {
+            let path = AttrPath(vec![name]);
+            let is_unmarked = !config.value.holds(&path) && !is_sensitive(&path, sensitive);
+            (is_unmarked && near.occur_within(attribute)).then_some(path)
+        });
+        let ty = subject.schema.ty();
+        let marked = marked.iter().map(|path| providers::outside_sets(path, ty));
+        let new: Vec<_> = copies.chain(marked).collect();
+        sensitive.extend(new);
+        if sensitive.len() > count {
+            sensitive.sort();
+            sensitive.dedup_by(|inner, outer| inner.starts_with(outer));
+        }
+    }
+
+    /// What is sensitive in a recorded object today: a secret may have started or ceased to flow
+    /// into an attribute without changing its value.
+    pub(super) fn marks_today(&self, subject: &Subject, recorded: &Values) -> Vec<AttrPath> {
+        let (object, config) = (&recorded.attributes, &subject.config);
+        let mut paths = subject.schema.block.paths_where(object, &|a| a.sensitive);
+        paths.extend_from_slice(&config.sensitive);
+        let inherited =
+            providers::inherited_marks(object, &recorded.sensitive, &config.value, object);
+        paths.extend(inherited);
+        self.mark(subject, object, &mut paths);
+        if hide_the_same(object, &paths, &recorded.sensitive) {
+            return recorded.sensitive.clone();
+        }
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    /// Completes the marks with which these versions of a node's object are shown.
+    pub(super) fn mark_shown(
+        &self,
+        address: &Address,
+        versions: &[&Value],
+        sensitive: &mut Vec<AttrPath>,
+    ) {
+        for version in versions {
+            let marked = self.root().marks_on(address, version);
+            let new = marked
+                .into_iter()
+                .filter(|path| !is_sensitive(path, sensitive));
+            sensitive.extend(new.collect::<Vec<_>>());
+        }
+        self.secrets().mark_copies(versions, sensitive);
+    }
+
+    /// An object's `id`, if it has one that may be shown.
+    pub(super) fn public_id(&self, object: &Value, sensitive: &[AttrPath]) -> Option<String> {
+        let id = object.get("id")?.as_str()?;
+        let secrets = self.secrets().declared();
+        secrets.see(object, sensitive);
+        let is_hidden = is_sensitive(&AttrPath::default().child("id"), sensitive);
+        (!is_hidden && !secrets.occur_in(id)).then(|| id.to_owned())
+    }
+
+    pub(super) fn id_of(&self, Resource { values, .. }: &Resource) -> Option<String> {
+        self.public_id(&values.attributes, &values.sensitive)
+    }
+}

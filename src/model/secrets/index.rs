@@ -1,0 +1,159 @@
+//! A set of secrets that may grow between searches, and whose size does not slow a search down.
+
+use std::collections::BTreeSet;
+use std::ops::{Bound, Range};
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use md5::Md5;
+use rustc_hash::{FxHashMap, FxHashSet};
+use sha1::Sha1;
+use sha2::{Digest, Sha256, Sha512};
+
+/// A shorter secret occurs inside ordinary words by chance, so it counts only where it stands alone.
+const DISTINCTIVE: usize = 6;
+/// A longer secret is sought in pieces, which bounds the cost of a near miss.
+const PIECE: usize = 1024;
+/// This much of a secret is a fragment of it.
+const FRAGMENT: usize = 8;
+/// A secret that is shorter than a fragment is one of its own, down to this length.
+const SHORTEST_FRAGMENT: usize = 4;
+
+#[derive(Default)]
+pub struct Index {
+    texts: FxHashSet<Arc<str>>,
+    /// Not among the patterns yet: most secrets are never searched for.
+    pending: Vec<Arc<str>>,
+    patterns: Patterns,
+}
+
+#[derive(Default)]
+pub struct Patterns {
+    short: FxHashSet<Box<[u8]>>,
+    long: BTreeSet<Box<[u8]>>,
+    /// How the long ones begin, which rules most places out with one look.
+    openings: FxHashSet<[u8; DISTINCTIVE]>,
+}
+
+impl Index {
+    pub fn insert(&mut self, text: Arc<str>) {
+        if !text.trim().is_empty() && self.texts.insert(text.clone()) {
+            self.pending.push(text);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    pub fn patterns(&mut self) -> &Patterns {
+        for text in self.pending.drain(..) {
+            self.patterns.add_forms(&text);
+        }
+        &self.patterns
+    }
+
+    /// Unlike a search for whole secrets, this reads all of them.
+    pub fn fragments_in(&self, text: &str) -> Vec<Range<usize>> {
+        let mut places: FxHashMap<&[u8], Vec<usize>> = FxHashMap::default();
+        for (at, fragment) in text.as_bytes().windows(FRAGMENT).enumerate() {
+            places.entry(fragment).or_default().push(at);
+        }
+        let mut found = Vec::new();
+        for secret in &self.texts {
+            let fragments = secret.as_bytes().windows(FRAGMENT);
+            let starts = fragments.filter_map(|it| places.remove(it)).flatten();
+            found.extend(starts.map(|at| at..at + FRAGMENT));
+            let lines = secret.lines().map(str::trim);
+            for line in lines.filter(|line| (SHORTEST_FRAGMENT..FRAGMENT).contains(&line.len())) {
+                found.extend(text.match_indices(line).map(|(at, _)| at..at + line.len()));
+            }
+        }
+        found
+    }
+}
+
+impl Patterns {
+    /// The forms that decoding a text cannot undo.
+    fn add_forms(&mut self, secret: &str) {
+        let trimmed = secret.trim();
+        self.add(trimmed.as_bytes());
+        if trimmed.contains(' ') && trimmed.len() <= PIECE {
+            self.add(trimmed.replace(' ', "+").as_bytes());
+        }
+        // A Kubernetes Secret holds its values in base64.
+        let decoded = BASE64_STANDARD.decode(trimmed).unwrap_or_default();
+        if decoded.len() >= DISTINCTIVE && str::from_utf8(&decoded).is_ok() {
+            self.add(decoded.trim_ascii());
+        }
+        // With an unsalted hash, anyone can test guesses.
+        self.add_hash::<Md5>(secret);
+        self.add_hash::<Sha1>(secret);
+        self.add_hash::<Sha256>(secret);
+        self.add_hash::<Sha512>(secret);
+    }
+
+    fn add_hash<Hash: Digest>(&mut self, secret: &str) {
+        let hash = Hash::digest(secret);
+        self.add(&hash);
+        self.add(hex::encode(&hash).as_bytes());
+    }
+
+    fn add(&mut self, form: &[u8]) {
+        if form.len() < DISTINCTIVE {
+            self.short.insert(form.into());
+            return;
+        }
+        let last = &form[form.len().saturating_sub(PIECE)..];
+        for piece in form.chunks_exact(PIECE).chain([last]) {
+            self.openings.extend(piece.first_chunk::<DISTINCTIVE>());
+            self.long.insert(piece.into());
+        }
+    }
+
+    /// Where those of at least `shortest` bytes occur.
+    pub fn find(&self, text: &[u8], shortest: usize) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = Vec::new();
+        if self.long.is_empty() {
+            return found;
+        }
+        let splits_word = |at: usize| {
+            let around = at.checked_sub(1).and_then(|before| text.get(before..=at));
+            around.is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric))
+        };
+        for start in 0..text.len() {
+            let rest = &text[start..];
+            let word = || {
+                let may_begin = !self.short.is_empty() && !splits_word(start);
+                let lengths = (shortest..DISTINCTIVE).rev().take_while(|_| may_begin);
+                (lengths.filter(|&length| length <= rest.len() && !splits_word(start + length)))
+                    .find(|&length| self.short.contains(&rest[..length]))
+            };
+            let Some(length) = self.longest_at_start_of(rest).or_else(word) else {
+                continue;
+            };
+            match found.last_mut() {
+                Some(last) if last.end >= start => last.end = last.end.max(start + length),
+                _ => found.push(start..start + length),
+            }
+        }
+        found
+    }
+
+    /// In sorted order a text follows its prefixes. If the pattern just before it is none, then no
+    /// prefix is longer than what the two have in common.
+    fn longest_at_start_of(&self, text: &[u8]) -> Option<usize> {
+        self.openings.get(text.first_chunk::<DISTINCTIVE>()?)?;
+        let mut text = &text[..text.len().min(PIECE)];
+        while text.len() >= DISTINCTIVE {
+            let up_to = (Bound::Unbounded, Bound::Included(text));
+            let nearest = self.long.range::<[u8], _>(up_to).next_back()?;
+            if text.starts_with(nearest) {
+                return Some(nearest.len());
+            }
+            let common = text.iter().zip(nearest).take_while(|(a, b)| a == b);
+            text = &text[..common.count()];
+        }
+        None
+    }
+}

@@ -1,0 +1,259 @@
+//! The secrets of a run, and their copies.
+//!
+//! A mark of sensitivity follows a value through CUE, but not through a provider, a file or a
+//! person. A provider quotes a token in an error, makes an id of a password's hash, or reads back
+//! what another resource wrote; a person pastes a key into `--reason`. So such text is searched.
+//!
+//! Not all that stands in a sensitive attribute is worth hiding everywhere. A parameter store takes
+//! `"us-east-1"` as a sensitive value, and a plan without its regions and ARNs cannot be reviewed.
+//! So a secret is either *declared* (the root marks it, or a provider made it up) or merely *seen*.
+//! Messages go without both. Values go without the declared ones, and those of their own object.
+
+mod decoding;
+mod index;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{AttrPath, Step, Value};
+use crate::cue::Data;
+use crate::cue::syntax::descend;
+use index::Index;
+
+/// What stands in the place of a secret.
+pub const SENSITIVE: &str = "(sensitive)";
+
+/// A shorter secret, such as `1` or `tcp`, equals too many ordinary values to mark any of them.
+const SHORTEST_COPY: usize = 4;
+
+/// Clones share what they learn.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    declared: Arc<Mutex<Index>>,
+    seen: Arc<Mutex<Index>>,
+}
+
+/// Learning.
+impl Secrets {
+    /// The secrets at these paths of one value.
+    pub fn of(value: &Value, sensitive: &[AttrPath]) -> Secrets {
+        let secrets = Secrets::default();
+        secrets.see(value, sensitive);
+        secrets
+    }
+
+    pub fn see_text(&self, text: Arc<str>) {
+        lock(&self.seen).insert(text);
+    }
+
+    pub fn declare_text(&self, text: Arc<str>) {
+        lock(&self.declared).insert(text);
+    }
+
+    pub fn see(&self, value: &Value, sensitive: &[AttrPath]) {
+        insert_at(&self.seen, value, sensitive);
+    }
+
+    pub fn declare(&self, value: &Value, sensitive: &[AttrPath]) {
+        insert_at(&self.declared, value, sensitive);
+    }
+
+    /// Takes in the parts of `data` that are marked.
+    pub fn see_marked(&self, data: &Data) {
+        insert_marked(&mut lock(&self.seen), data, false);
+    }
+
+    /// The declared secrets alone.
+    pub fn declared(&self) -> Secrets {
+        Secrets {
+            declared: self.declared.clone(),
+            seen: Arc::default(),
+        }
+    }
+}
+
+/// Finding copies.
+impl Secrets {
+    pub fn is_empty(&self) -> bool {
+        lock(&self.declared).is_empty() && lock(&self.seen).is_empty()
+    }
+
+    /// Whether a value with this text gives a secret away.
+    pub fn occur_in(&self, text: &str) -> bool {
+        !self.find(text, SHORTEST_COPY).is_empty()
+    }
+
+    /// Whether some part of a value, or some key in it, gives a secret away.
+    pub fn occur_within(&self, value: &Value) -> bool {
+        let mut found = Vec::new();
+        let mut inside = AttrPath(vec![Step::Index(0)]);
+        collect_copies(self, value, &mut inside, &[], &mut found);
+        !found.is_empty()
+    }
+
+    /// Adds to `sensitive` each place in these versions of one object that holds a copy of a
+    /// declared secret, or of a secret of the object itself.
+    pub fn mark_copies(&self, versions: &[&Value], sensitive: &mut Vec<AttrPath>) {
+        let own = self.declared();
+        (versions.iter()).for_each(|version| own.see(version, sensitive));
+        own.mark_all_copies(versions, sensitive);
+    }
+
+    /// Likewise for every secret, declared or not.
+    pub fn mark_all_copies(&self, versions: &[&Value], sensitive: &mut Vec<AttrPath>) {
+        if self.is_empty() {
+            return;
+        }
+        sensitive.sort();
+        let mut found = Vec::new();
+        for version in versions {
+            collect_copies(
+                self,
+                version,
+                &mut AttrPath::default(),
+                sensitive,
+                &mut found,
+            );
+        }
+        sensitive.extend(found);
+        sensitive.sort();
+        // A path that leads into a secret may spell one of its keys.
+        sensitive.dedup_by(|inner, outer| inner.starts_with(outer));
+    }
+
+    /// A message, without any secret.
+    pub fn mask(&self, text: &str) -> String {
+        masked(text, self.find(text, 1))
+    }
+
+    /// Text that is made of values, without what [`Secrets::occur_in`] would find.
+    pub fn mask_copies(&self, text: &str) -> String {
+        self.mask_copies_beside(text, "")
+    }
+
+    /// Likewise, beside a text that is shown anyway. To mask a part of that would only tell that it
+    /// is a secret.
+    pub fn mask_copies_beside(&self, text: &str, public: &str) -> String {
+        let mut spans = self.find(text, SHORTEST_COPY);
+        spans.retain(|span| !(text.get(span.clone())).is_some_and(|copy| public.contains(copy)));
+        masked(text, spans)
+    }
+
+    /// As `mask`, and also without any fragment of one of `sent`: a provider may quote one line of
+    /// a key, or one folder of a path.
+    pub fn mask_with_fragments(&self, text: &str, sent: &Secrets) -> String {
+        let mut spans = self.find(text, 1);
+        for index in [&sent.declared, &sent.seen] {
+            spans.extend(lock(index).fragments_in(text));
+        }
+        masked(text, spans)
+    }
+
+    fn find(&self, text: &str, shortest: usize) -> Vec<Range<usize>> {
+        let (mut declared, mut seen) = (lock(&self.declared), lock(&self.seen));
+        if declared.is_empty() && seen.is_empty() {
+            return Vec::new();
+        }
+        let patterns = [declared.patterns(), seen.patterns()];
+        decoding::search(text.as_bytes(), &|bytes, is_decoded| {
+            // Decoding makes noise, in which something short turns up by chance.
+            let shortest = if is_decoded { SHORTEST_COPY } else { shortest };
+            let found = patterns.iter().flat_map(|it| it.find(bytes, shortest));
+            found.collect()
+        })
+    }
+}
+
+fn lock(index: &Mutex<Index>) -> MutexGuard<'_, Index> {
+    index.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn insert_at(index: &Mutex<Index>, value: &Value, paths: &[AttrPath]) {
+    let mut pending: Vec<_> = paths.iter().filter_map(|path| value.at(path)).collect();
+    let mut index = lock(index);
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) => index.insert(text.clone()),
+            Value::Number(number) => index.insert(number.to_string().into()),
+            _ => pending.extend(value.children().map(|(_, child)| child)),
+        }
+    }
+}
+
+fn insert_marked(index: &mut Index, data: &Data, is_secret: bool) {
+    descend(|| match data {
+        Data::Sensitive(inner) => insert_marked(index, inner, true),
+        Data::List(items) => (items.iter()).for_each(|it| insert_marked(index, it, is_secret)),
+        Data::Struct(fields) => {
+            (fields.iter()).for_each(|(_, it)| insert_marked(index, it, is_secret));
+        }
+        Data::String(text) if is_secret => index.insert(text.clone()),
+        Data::Number(number) if is_secret => index.insert(number.to_string().into()),
+        _ => {}
+    });
+}
+
+/// `marked` is sorted, and what it names is passed over.
+fn collect_copies(
+    secrets: &Secrets,
+    value: &Value,
+    at: &mut AttrPath,
+    marked: &[AttrPath],
+    found: &mut Vec<AttrPath>,
+) {
+    if marked.binary_search(at).is_ok() {
+        return;
+    }
+    let is_copy = match value {
+        Value::String(text) => secrets.occur_in(text),
+        Value::Number(number) => secrets.occur_in(&number.to_string()),
+        // The outermost keys are the names of attributes, which a schema gives.
+        Value::Map(entries) if !at.is_empty() => entries.keys().any(|key| secrets.occur_in(key)),
+        _ => false,
+    };
+    if is_copy {
+        return found.push(at.clone());
+    }
+    for (step, child) in value.children() {
+        at.0.push(step);
+        descend(|| collect_copies(secrets, child, at, marked, found));
+        at.0.pop();
+    }
+}
+
+fn masked(text: &str, mut spans: Vec<Range<usize>>) -> String {
+    spans.sort_unstable_by_key(|span| span.start);
+    let (mut masked, mut copied) = (String::new(), None);
+    for span in spans {
+        let start = text.floor_char_boundary(span.start);
+        if copied.is_none_or(|copied| start > copied) {
+            masked.extend([&text[copied.unwrap_or(0)..start], SENSITIVE]);
+        }
+        copied = copied.max(Some(text.ceil_char_boundary(span.end)));
+    }
+    masked + &text[copied.unwrap_or(0)..]
+}
+
+/// Whether `path` is one of the sensitive paths, or lies inside one.
+pub fn is_sensitive(path: &AttrPath, sensitive: &[AttrPath]) -> bool {
+    sensitive.iter().any(|secret| path.starts_with(secret))
+}
+
+impl Value {
+    /// For JSON: with `{"$sensitive": true}` at each of these paths.
+    pub fn withheld(&self, sensitive: &[AttrPath]) -> Value {
+        self.replaced(sensitive, &Value::map([("$sensitive", Value::Bool(true))]))
+    }
+
+    /// With `mask` at each of these paths. A null or an unknown has nothing to hide.
+    pub fn replaced(&self, sensitive: &[AttrPath], mask: &Value) -> Value {
+        let mut value = self.clone();
+        for path in sensitive {
+            match value.at_mut(path) {
+                None | Some(Value::Null | Value::Unknown) => {}
+                Some(secret) => *secret = mask.clone(),
+            }
+        }
+        value
+    }
+}
