@@ -2,7 +2,7 @@
 
 use super::flags::{ClockFlags, ReportFlags};
 use crate::cli::run::setup;
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
+use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::root::Root;
 use crate::engine::run::judge::{in_force, recorded_resources};
 use crate::policy::{Catalog, Checker, Document, Form, Input};
@@ -41,10 +41,15 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         }
         let mut checker = Checker::new(&policies);
         checker.baseline = arguments.report.baseline()?;
+        cli::root::find_secrets(context, &tags);
+        let mut resources = recorded_resources(&snapshot);
+        for resource in &mut resources {
+            (context.secrets()).mark_copies(&[&resource.values], &mut resource.sensitive);
+        }
         checker.check(&Input {
             name: "state".to_owned(),
             form: Form::Pravo,
-            document: Document::of_records(recorded_resources(&snapshot), arguments.clock.now()),
+            document: Document::of_records(resources, arguments.clock.now()),
         })?;
         arguments.report.print(&checker.report, None, context)
     })

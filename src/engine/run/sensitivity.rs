@@ -6,8 +6,8 @@
 
 use super::Runner;
 use super::subject::Subject;
-use super::values::hide_the_same;
-use crate::model::{Address, AttrPath, Mode, Secrets, Value, is_sensitive};
+use super::values::{changed_attributes, hide_the_same};
+use crate::model::{Address, AttrPath, Mode, SENSITIVE, Secrets, Step, Value, is_sensitive};
 use crate::providers;
 use crate::state::{Resource, Values};
 
@@ -84,6 +84,27 @@ impl Runner {
             sensitive.extend(new.collect::<Vec<_>>());
         }
         self.secrets().mark_copies(versions, sensitive);
+    }
+
+    /// A change for the log: a line for each attribute that differs, with no secret in it.
+    pub(super) fn logged_diff(
+        &self,
+        address: &Address,
+        sides: [&Value; 2],
+        mut sensitive: Vec<AttrPath>,
+    ) -> String {
+        self.mark_shown(address, &sides, &mut sensitive);
+        let masked = sides.map(|side| side.replaced(&sensitive, &SENSITIVE.into()));
+        let lines = changed_attributes(sides[0], sides[1])
+            .into_iter()
+            .map(|name| {
+                let [old, new] = masked.each_ref().map(|side| {
+                    serde_json::to_string(side.get(&name).unwrap_or(&Value::Null))
+                        .unwrap_or_default()
+                });
+                format!("{}: {old} -> {new}", Step::Key(name))
+            });
+        lines.collect::<Vec<_>>().join("\n")
     }
 
     /// An object's `id`, if it has one that may be shown.

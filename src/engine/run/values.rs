@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::{AttrPath, SENSITIVE, Step, Value, is_sensitive};
+use crate::model::{AttrPath, Value, is_sensitive};
 use crate::providers;
 
 /// Whether two lists of paths hide the same parts of `value`.
@@ -44,18 +44,6 @@ pub fn changed_attributes(before: &Value, after: &Value) -> Vec<Arc<str>> {
         !providers::same_object(old, new)
     };
     names.into_iter().filter(differs).cloned().collect()
-}
-
-/// A change for the log: a line for each attribute that differs, with no secret in it.
-pub(super) fn logged_diff(before: &Value, after: &Value, sensitive: &[AttrPath]) -> String {
-    let masked = [before, after].map(|side| side.replaced(sensitive, &SENSITIVE.into()));
-    let lines = changed_attributes(before, after).into_iter().map(|name| {
-        let [old, new] = masked.each_ref().map(|side| {
-            serde_json::to_string(side.get(&name).unwrap_or(&Value::Null)).unwrap_or_default()
-        });
-        format!("{}: {old} -> {new}", Step::Key(name))
-    });
-    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// A length of time in its largest whole unit, written as a refresh age is: `3h`.

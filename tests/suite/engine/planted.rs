@@ -133,6 +133,7 @@ struct Secret {
 struct Garden {
     root: Fixture,
     seed: u64,
+    is_sealed: bool,
     /// Those that were rotated too.
     secrets: Vec<Secret>,
     tags: Vec<String>,
@@ -144,6 +145,9 @@ impl Garden {
         let mut layout = StdRng::seed_from_u64(self.seed);
         let mut random = StdRng::seed_from_u64(self.seed ^ (generation + 1) << 32);
         let mut body = COMMON.to_owned();
+        if self.is_sealed {
+            body += &format!("nosy: pravo.#Policy & {{level: \"warn\", rule: {NOSY}}}\n");
+        }
         self.tags.clear();
         for (place, (source, reference)) in SOURCES.iter().enumerate() {
             let name = format!("s{place}");
@@ -228,6 +232,7 @@ impl Garden {
         let why = format!("why {}_sink TAGS", Vec::from_iter(names).join("_sink,"));
         let plans = ["plan --full --out next.plan TAGS", "show next.plan", &why];
         self.in_both_formats(&plans, 0);
+        self.in_both_formats(&["policy test rules/nosy.cue --plan next.plan"], 5);
 
         let revealed = self.run("show next.plan --json --withhold-sensitive=false");
         for secret in self.present().iter().filter(|secret| secret.is_recorded) {
@@ -256,7 +261,9 @@ impl Garden {
             "state graph TAGS",
         ];
         self.in_both_formats(&commands, 0);
-        self.in_both_formats(&["policy audit -p rules TAGS"], 5);
+        if self.is_sealed {
+            self.in_both_formats(&["policy audit TAGS"], 0);
+        }
         self.once("output TAGS", 0);
         self.once("state query [resources,outputs] TAGS", 0);
         let recorded = self.once("state list", 0).stdout;
@@ -289,6 +296,7 @@ fn tend(seed: u64, is_sealed: bool) {
     let mut garden = Garden {
         root,
         seed,
+        is_sealed,
         secrets,
         tags,
     };

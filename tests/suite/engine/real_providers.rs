@@ -120,10 +120,11 @@ fn a_password_is_masked_wherever_it_flows() {
         .says("(sensitive)")
         .says(r#""open""#)
         .never_says(&secret);
-    root.run("plan --json --withhold-sensitive")
+    root.run("plan --json")
         .says(r#""$sensitive": true"#)
         .never_says(&secret);
-    root.run("plan --json").says(&secret);
+    root.run("plan --json --withhold-sensitive=false")
+        .says(&secret);
     apply(&root).never_says(&secret);
     root.run("output")
         .says("dsn: (sensitive)")

@@ -164,7 +164,7 @@ fn why_names_the_cause_and_what_it_reaches() {
     root.declare(&three("a").replace("v1", "v2"));
     root.run("why base other")
         .succeeds()
-        .says("base: update\n  - the specification changed since the last apply (hash ")
+        .says("base: update\n  - the specification changed since the last apply\n")
         .says("  reaches: user\nother: no-op\n  - skipped: nothing the provider saw has changed")
         .says("  - not read: the plan did not reach it; the record is ");
     let answers = root.run("why --json --refresh false base,nobody").json();

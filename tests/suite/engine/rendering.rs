@@ -116,7 +116,10 @@ fn a_secret_in_a_list_stays_hidden_when_it_moves() {
 #[test]
 fn the_document_has_its_keys_in_order() {
     let root = Fixture::new(r#"a: #Object & {name: "<a>", secret: "s", password: "p"}"#);
-    let planned = plan(&root, "--actor kim --reason launch");
+    let planned = plan(
+        &root,
+        "--actor kim --reason launch --withhold-sensitive=false",
+    );
     let keys = |object: &Value| {
         object
             .as_object()
@@ -139,10 +142,10 @@ fn the_document_has_its_keys_in_order() {
         [&change["after"]["secret"], &change["after"]["password"]],
         [&json!("s"), &Value::Null]
     );
-    let withheld = plan(&root, "--withhold-sensitive")["changes"][0]["after"].take();
+    let withheld = plan(&root, "")["changes"][0]["after"].take();
     assert_eq!(
         [&withheld["secret"], &withheld["password"]],
-        [&json!({"$sensitive": true}); 2]
+        [&json!({"$sensitive": true}), &Value::Null]
     );
 }
 

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::server::Server;
 use super::{applied, declare};
-use crate::support::{Scratch, need};
+use crate::support::{Ran, Scratch, eventually, need};
 
 fn empty_root() -> Scratch {
     let scratch = Scratch::new();
@@ -54,6 +54,46 @@ fn data_needs_the_token_of_this_run() {
         format!("{cookie}; Path=/; HttpOnly; SameSite=Strict")
     );
     assert_eq!((refused.status, refused.header("set-cookie")), (401, None));
+}
+
+#[test]
+fn the_opener_gets_a_code_that_works_once() {
+    let mut scratch = empty_root();
+    let script = "#!/bin/sh\necho \"$1\" > part && mv part opened\n";
+    let mut install = scratch.program("sh");
+    install.args(["-c", "cat > browser && chmod +x browser"]);
+    Ran::with_input(&mut install, script).succeeds();
+    let browser = scratch.path("browser");
+    scratch.set("BROWSER", browser);
+    let server = Server::start_and_open(&scratch, "");
+    eventually(|| {
+        std::fs::metadata(scratch.path("opened"))
+            .map(drop)
+            .map_err(|it| it.to_string())
+    });
+    let address = scratch.read("opened");
+    assert!(!address.contains(&server.token), "{address}");
+    let code = address.trim().split_once("/?code=").unwrap().1;
+
+    let get = |path: &str, header: &str| {
+        server.send(&format!("GET {path}"), &[&server.host(), header], b"")
+    };
+    let (entry, anyone) = (format!("/?code={code}"), "Accept: */*");
+    let as_token = format!("Authorization: Bearer {code}");
+    assert_eq!(get("/api/log", &as_token).status, 401);
+    assert_eq!(get("/?code=0", anyone).status, 401);
+    let first = get(&entry, anyone);
+    let cookie = first
+        .header("set-cookie")
+        .unwrap()
+        .split(';')
+        .next()
+        .unwrap();
+    let cookie = format!("Cookie: {cookie}");
+    assert_eq!(get("/api/log", &cookie).status, 200);
+    let second = get(&entry, anyone);
+    assert_eq!((second.status, second.header("set-cookie")), (401, None));
+    assert_eq!(get(&entry, &cookie).header("location"), Some("/"));
 }
 
 #[test]

@@ -23,7 +23,12 @@ pub struct Answer {
 
 impl Server {
     pub fn start(scratch: &Scratch, flags: &str) -> Server {
-        let mut command = scratch.command(&format!("serve --no-open --json {flags}"));
+        Server::start_and_open(scratch, &format!("--no-open {flags}"))
+    }
+
+    /// The scratch must have a `BROWSER`.
+    pub fn start_and_open(scratch: &Scratch, flags: &str) -> Server {
+        let mut command = scratch.command(&format!("serve --json {flags}"));
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let printed = serde_json::Deserializer::from_reader(process.stdout.as_mut().unwrap());
         let printed: Value = printed.into_iter().next().unwrap().unwrap();

@@ -275,9 +275,7 @@ impl Applier<'_> {
 
     fn diff(&self, change: &Change, after: &Resource) -> String {
         let before = change.before.as_ref().unwrap_or(&Value::Null);
-        let mut sensitive = [&change.sensitive[..], &after.values.sensitive].concat();
-        let after = &after.values.attributes;
-        (self.runner.secrets()).mark_copies(&[before, after], &mut sensitive);
-        values::logged_diff(before, after, &sensitive)
+        let sensitive = [&change.sensitive[..], &after.values.sensitive].concat();
+        (self.runner).logged_diff(&change.addr, [before, &after.values.attributes], sensitive)
     }
 }

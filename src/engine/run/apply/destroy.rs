@@ -8,7 +8,7 @@ use crate::engine::run::event::Underway;
 use crate::engine::run::pool::Binding;
 use crate::engine::run::saved::PARTIAL;
 use crate::engine::run::walk::Slot;
-use crate::engine::run::{Result, RunError, Work, subject, values};
+use crate::engine::run::{Result, RunError, Work, subject};
 use crate::model::{Action, Address, Mode, Value};
 use crate::providers::Outcome;
 use crate::state::{Mark, Record, Write};
@@ -43,7 +43,8 @@ impl Applier<'_> {
             let _kept = (action == Some(Action::Replace) && at == address).then_some(slot);
             let mut removal = entry(at, Action::Delete.as_str(), Write::Remove);
             let values = &record.resource.values;
-            let diff = values::logged_diff(&values.attributes, &Value::Null, &values.sensitive);
+            let sides = [&values.attributes, &Value::Null];
+            let diff = (self.runner).logged_diff(at, sides, values.sensitive.clone());
             removal.diff = Some(diff);
             self.transaction.record(vec![removal]).await?;
             self.count(|tally| &mut tally.destroyed);
