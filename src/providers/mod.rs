@@ -16,7 +16,8 @@ mod wire;
 pub use error::{Answer, Diagnostic, Error, Reply};
 pub use generate::{describe, describe_provider, generate, generated_from, is_current, supplement};
 pub use install::{
-    Download, InstallError, Installer, Origins, Package, Platform, in_parallel, write_if_changed,
+    Download, Environment, InstallError, Installer, Origins, Package, Platform, in_parallel,
+    write_if_changed,
 };
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
 pub use plugin::Launch;

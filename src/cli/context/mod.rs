@@ -31,6 +31,7 @@ pub enum Level {
 pub struct Context {
     flags: GlobalFlags,
     variables: Arc<BTreeMap<String, String>>,
+    started_in: Arc<Path>,
     /// Why stdout stopped taking output. The command still runs to its end:
     /// an apply must record what it did even if nobody is reading.
     lost_output: Arc<OnceLock<io::Error>>,
@@ -44,6 +45,7 @@ impl Context {
         Context {
             flags,
             variables: Arc::new(variables),
+            started_in: std::env::current_dir().unwrap_or_default().into(),
             lost_output: Arc::default(),
         }
     }
@@ -73,6 +75,11 @@ impl Context {
     /// The root's directory. `--chdir` has been followed already.
     pub fn directory(&self) -> &Path {
         Path::new(".")
+    }
+
+    /// The working directory before `--chdir`.
+    pub fn started_in(&self) -> &Path {
+        &self.started_in
     }
 
     pub(super) fn directory_as_given(&self) -> &Path {

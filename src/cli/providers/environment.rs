@@ -1,40 +1,38 @@
 //! Where providers come from and how they run, according to the environment.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
-use secrecy::SecretString;
 use url::Url;
 
 use crate::cli::{Context, Failure, Level};
 use crate::model::ProviderSource;
-use crate::providers::{Download, Installer, Launch, Origins};
+use crate::providers::{Download, Environment, Installer, Launch, Origins};
 
 const MIRROR: &str = "PRAVO_PROVIDER_MIRROR";
 const REGISTRIES: &str = "PRAVO_REGISTRIES";
 const BAR: &str = "Downloading {msg} {wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}";
 
 pub fn installer(context: &Context) -> Result<Installer, Failure> {
-    let shared_cache = context.variable("TF_PLUGIN_CACHE_DIR").map(PathBuf::from);
-    let usual_cache = (context.user_home()).map(|home| home.join(".terraform.d/plugin-cache"));
     let watcher = Watcher {
         context: context.clone(),
         display: MultiProgress::new(),
         bars: Mutex::default(),
     };
-    let origins = Origins {
-        home: context.home()?,
-        caches: shared_cache.into_iter().chain(usual_cache).collect(),
-        mirror: context
-            .variable(MIRROR)
-            .map(|text| address(MIRROR, text))
-            .transpose()?,
-        registries: registries(context)?,
-        tokens: tokens(context),
-        observer: Some(Arc::new(move |source, news| watcher.show(source, news))),
+    let environment = Environment {
+        variables: context.variables(),
+        user_home: context.user_home(),
+        started_in: context.started_in(),
     };
+    let mirror = context.variable(MIRROR).map(|text| address(MIRROR, text));
+    let origins = Origins::new(
+        context.home()?,
+        mirror.transpose()?,
+        registries(context)?,
+        &environment,
+        Arc::new(move |source, news| watcher.show(source, news)),
+    );
     Ok(Installer::new(context.directory(), origins))
 }
 
@@ -64,18 +62,6 @@ fn registries(context: &Context) -> Result<BTreeMap<String, Url>, Failure> {
 
 fn address(variable: &str, text: &str) -> Result<Url, Failure> {
     Url::parse(text).map_err(|cause| Failure::error(format!("{variable} holds a bad URL: {cause}")))
-}
-
-/// In the name of `TF_TOKEN_<host>`, `_` stands for a dot and `__` for a hyphen.
-fn tokens(context: &Context) -> BTreeMap<String, SecretString> {
-    let tokens = context.variables().iter().filter_map(|(name, token)| {
-        let host = name
-            .strip_prefix("TF_TOKEN_")?
-            .replace("__", "-")
-            .replace('_', ".");
-        Some((host.to_lowercase(), token.as_str().into()))
-    });
-    tokens.collect()
 }
 
 /// Shows a bar for each download on a terminal, and one line for it in a pipe.

@@ -10,11 +10,12 @@ use super::error::Problem;
 
 const LARGEST_GIB: u64 = 16;
 
-/// Makes only folders and plain files, and only below `folder`.
-pub fn unpack(zip: &Path, folder: &Path) -> Result<(), Problem> {
+/// Makes only folders and plain files, and only below `folder`. Returns the entries' names.
+pub fn unpack(zip: &Path, folder: &Path) -> Result<Vec<String>, Problem> {
     let damaged = |cause: zip::result::ZipError| Problem::Archive(cause.to_string());
     let mut archive = ZipArchive::new(BufReader::new(fs_err::File::open(zip)?)).map_err(damaged)?;
     let mut allowance = LARGEST_GIB << 30;
+    let mut names = Vec::new();
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index).map_err(damaged)?;
         let name = entry.name().map_err(damaged)?.into_owned();
@@ -28,6 +29,7 @@ pub fn unpack(zip: &Path, folder: &Path) -> Result<(), Problem> {
             return Err(Problem::Archive(format!("{name:?} is a symbolic link")));
         }
         let path = folder.join(&name);
+        names.push(name.clone());
         if entry.is_dir() {
             fs_err::create_dir_all(path)?;
             continue;
@@ -50,5 +52,5 @@ pub fn unpack(zip: &Path, folder: &Path) -> Result<(), Problem> {
         }
         file.sync_all()?;
     }
-    Ok(())
+    Ok(names)
 }

@@ -1,10 +1,13 @@
 //! Why a provider could not be had.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use url::Url;
 
 use super::Platform;
+use super::cli_config::{ConfigError, Place};
+use super::fetch::authority;
 use super::lock::FILE_NAME;
 use crate::cue::Diagnostics;
 use crate::model::ProviderSource;
@@ -56,10 +59,33 @@ pub enum Problem {
         platform: Platform,
         newest: String,
     },
-    #[error("{host} does not have {what}")]
-    NotFound { host: String, what: String },
-    #[error("cannot get {}: {cause}", without_secrets(.url))]
-    Request { url: Url, cause: String },
+    /// One sentence for each place that was asked.
+    #[error("{}", .0.join(",\nand "))]
+    NotFound(Vec<String>),
+    #[error("cannot get {address}: {cause}")]
+    Request { address: String, cause: String },
+    #[error("{0}. Nothing is installed while OpenTofu's CLI configuration cannot be used")]
+    Config(#[from] ConfigError),
+    #[error("no method of the provider_installation block at {0} includes it")]
+    NoMethod(Place),
+    #[error(
+        "pravo cannot install from the oci_mirror at {0}; exclude the provider from it and list \
+         another method, or set PRAVO_PROVIDER_MIRROR"
+    )]
+    OciMirror(Place),
+    #[error(
+        "pravo does not follow the dev_overrides entry at {0}; set the provider's $path to run \
+         that build, or remove the entry"
+    )]
+    DevOverride(Place),
+    #[error("the credentials helper {} failed to get {host}: {cause}", .program.display())]
+    Helper {
+        program: PathBuf,
+        host: String,
+        cause: String,
+    },
+    #[error("the token for {0} holds a line break or another control character")]
+    BadToken(String),
     #[error("the download of {file} is refused: {cause}. Nothing was installed")]
     Untrusted { file: String, cause: String },
     #[error("cannot unpack its archive: {0}")]
@@ -75,11 +101,16 @@ impl Problem {
             problem: Box::new(self),
         }
     }
-}
 
-/// A download link may carry a password or a signed query.
-fn without_secrets(url: &Url) -> String {
-    let (scheme, path) = (url.scheme(), url.path());
-    let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
-    format!("{scheme}://{host}{path}")
+    pub(super) fn not_found(place: impl Display, what: &str) -> Problem {
+        Problem::NotFound(vec![format!("{place} does not have {what}")])
+    }
+
+    /// Leaves out the password and the signed query that a link may carry.
+    pub(super) fn request(url: &Url, cause: impl ToString) -> Problem {
+        Problem::Request {
+            address: format!("{}://{}{}", url.scheme(), authority(url), url.path()),
+            cause: cause.to_string(),
+        }
+    }
 }

@@ -1,128 +1,174 @@
 //! HTTP for registries and mirrors.
 
-use std::error::Error;
 use std::io::Write;
+use std::path::Path;
 use std::time::Duration;
 
+use reqwest::header::{AUTHORIZATION, HeaderValue, LOCATION};
 use reqwest::{Client, Response, StatusCode, redirect};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 use super::error::Problem;
+use super::retry::{Failure, root_cause, with_retries};
+use super::{Download, Origins};
+use crate::model::ProviderSource;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
 const READ_PATIENCE: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 10;
 const LARGEST_DOCUMENT: u64 = 32 << 20;
 const LARGEST_ARCHIVE: u64 = 4 << 30;
-const INSECURE: &str = "only https is allowed, or http to this machine";
 
-pub struct Http(Client);
+/// Makes the requests for one provider, and repeats those whose failure may pass.
+pub struct Http<'a> {
+    client: Client,
+    origins: &'a Origins,
+    source: &'a ProviderSource,
+}
 
-impl Http {
-    pub fn new() -> Result<Http, Problem> {
+impl<'a> Http<'a> {
+    pub fn new(origins: &'a Origins, source: &'a ProviderSource) -> Result<Http<'a>, Problem> {
         // This fails only if a provider is installed already.
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds anywhere"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let redirects = redirect::Policy::custom(|attempt| match attempt.previous().len() {
-            _ if !is_secure(attempt.url()) => attempt.error(INSECURE),
-            MOST_REDIRECTS.. => attempt.error("too many redirects"),
-            _ => attempt.follow(),
-        });
+        let configured = Duration::from_secs(origins.config.timeout_seconds.unwrap_or(0).into());
         let client = Client::builder()
             .user_agent(concat!("pravo/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_PATIENCE)
-            .read_timeout(READ_PATIENCE)
-            .redirect(redirects)
+            .connect_timeout(CONNECT_PATIENCE.max(configured))
+            .read_timeout(READ_PATIENCE.max(configured))
+            .redirect(redirect::Policy::none())
             .build();
-        Ok(Http(client.map_err(|cause| {
-            std::io::Error::other(root_cause(&cause))
-        })?))
+        Ok(Http {
+            client: client.map_err(|cause| std::io::Error::other(root_cause(&cause)))?,
+            origins,
+            source,
+        })
     }
 
-    /// The document and the address that it came from, which its links are relative to.
-    /// `None` if there is no such document.
+    /// Asks an API with the token of `host`. Returns the document and the address that it came
+    /// from, which its links are relative to, or `None` if there is no such document.
     pub async fn json<T: DeserializeOwned>(
         &self,
         url: &Url,
-        token: Option<&SecretString>,
+        host: &str,
     ) -> Result<Option<(T, Url)>, Problem> {
-        let Some(response) = self.get(url, token).await? else {
+        let credentials = &self.origins.config.credentials;
+        let bearer = credentials.token(host)?.map(|token| {
+            let header = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()));
+            let mut header = header.map_err(|_| Problem::BadToken(host.to_owned()))?;
+            header.set_sensitive(true);
+            Ok::<_, Problem>(header)
+        });
+        let bearer = bearer.transpose()?;
+        let attempt = || async {
+            let (response, origin) = self.get(url, bearer.as_ref()).await?;
+            match response.status() {
+                StatusCode::NOT_FOUND => Ok(None),
+                status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                    let advice = match &bearer {
+                        None => credentials.advice(host),
+                        Some(_) if origin.origin() != url.origin() => {
+                            format!("the token for {host} does not follow a redirect to it")
+                        }
+                        Some(_) => format!("the token for {host} was not accepted"),
+                    };
+                    Err(Problem::request(&origin, format!("{status}; {advice}")).into())
+                }
+                _ => Ok(Some((document(response).await?, origin))),
+            }
+        };
+        let retries = self.origins.config.request_retries;
+        let Some((body, origin)) = self.retrying(retries, attempt).await? else {
             return Ok(None);
         };
-        let (origin, mut body) = (response.url().clone(), Vec::new());
-        copy(response, &mut body, LARGEST_DOCUMENT, |_, _| {}).await?;
         let document = serde_json::from_slice(&body).map_err(|cause| {
-            failed(
-                url,
-                format!("the answer is not what the protocol says: {cause}"),
-            )
+            let cause = format!("the answer is not what the protocol says: {cause}");
+            Problem::request(url, cause)
         })?;
         Ok(Some((document, origin)))
     }
 
     pub async fn bytes(&self, url: &Url) -> Result<Vec<u8>, Problem> {
-        let mut body = Vec::new();
-        copy(
-            self.existing(url).await?,
-            &mut body,
-            LARGEST_DOCUMENT,
-            |_, _| {},
-        )
-        .await?;
-        Ok(body)
+        let attempt = || async { document(self.get(url, None).await?.0).await };
+        let retries = self.origins.config.request_retries;
+        self.retrying(retries, attempt).await
     }
 
-    /// `progress` is given the bytes so far and the total.
+    /// Each attempt writes `file` from its start.
     pub async fn download(
         &self,
         url: &Url,
-        file: &mut impl Write,
-        progress: impl Fn(u64, Option<u64>),
+        file: &Path,
+        retries: Option<u32>,
     ) -> Result<(), Problem> {
-        copy(self.existing(url).await?, file, LARGEST_ARCHIVE, progress).await
+        let attempt = || async {
+            let (response, _) = self.get(url, None).await?;
+            let mut file = fs_err::File::create(file).map_err(Problem::from)?;
+            let progress = |bytes, total| self.report(Download::Advanced { bytes, total });
+            copy(response, &mut file, LARGEST_ARCHIVE, progress).await
+        };
+        let retries = retries.or(self.origins.config.download_retries);
+        let outcome = self.retrying(retries, attempt).await;
+        self.report(Download::Ended);
+        outcome
     }
 
-    async fn existing(&self, url: &Url) -> Result<Response, Problem> {
-        let response = self.get(url, None).await?;
-        response.ok_or_else(|| failed(url, StatusCode::NOT_FOUND))
+    pub fn report(&self, news: Download<'_>) {
+        (self.origins.observer)(self.source, news);
     }
 
+    async fn retrying<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        retries: Option<u32>,
+        attempt: impl FnMut() -> F,
+    ) -> Result<T, Problem> {
+        let notify = |problem: &Problem, wait: Duration| {
+            let warning = format!("{problem}; trying again in {:.1}s", wait.as_secs_f32());
+            self.report(Download::Warning(&warning));
+        };
+        with_retries(retries, notify, attempt).await
+    }
+
+    /// The answer after any redirects, and its address.
+    ///
+    /// They are followed here because the client drops a token only for the step that changes
+    /// host. It would send it again if that host redirected to itself.
     async fn get(
         &self,
-        url: &Url,
-        token: Option<&SecretString>,
-    ) -> Result<Option<Response>, Problem> {
-        if !is_secure(url) {
-            return Err(failed(url, INSECURE));
+        first: &Url,
+        bearer: Option<&HeaderValue>,
+    ) -> Result<(Response, Url), Failure> {
+        let mut url = first.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            if !is_secure(&url) {
+                let cause = "only https is allowed, or http to this machine";
+                return Err(Problem::request(&url, cause).into());
+            }
+            let mut request = self.client.get(url.clone());
+            if let Some(bearer) = bearer.filter(|_| url.origin() == first.origin()) {
+                request = request.header(AUTHORIZATION, bearer);
+            }
+            let response = request.send().await;
+            let response = response.map_err(|cause| Failure::of_transport(&url, cause))?;
+            match response.headers().get(LOCATION) {
+                Some(next) if response.status().is_redirection() => {
+                    url = link(&url, &String::from_utf8_lossy(next.as_bytes()))?;
+                }
+                _ => return Ok((response, url)),
+            }
         }
-        let mut request = self.0.get(url.clone());
-        if let Some(token) = token {
-            request = request.bearer_auth(token.expose_secret());
-        }
-        let response = request
-            .send()
-            .await
-            .map_err(|cause| failed(url, root_cause(&cause.without_url())))?;
-        match response.status() {
-            StatusCode::NOT_FOUND => Ok(None),
-            status if status.is_success() => Ok(Some(response)),
-            status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => Err(failed(
-                url,
-                format!("{status}; a registry's token goes in TF_TOKEN_<host>"),
-            )),
-            status => Err(failed(url, status)),
-        }
+        Err(Problem::request(first, "too many redirects").into())
     }
 }
 
 pub fn link(base: &Url, reference: &str) -> Result<Url, Problem> {
     base.join(reference)
-        .map_err(|cause| failed(base, format!("it holds a bad link: {cause}")))
+        .map_err(|cause| Problem::request(base, format!("it holds a bad link: {cause}")))
 }
 
 /// The same address with a final slash, so that links go below it and not beside it.
@@ -131,23 +177,36 @@ pub fn as_folder(mut url: Url) -> Url {
     url
 }
 
+/// `HOST[:PORT]`, without a user or a password.
+pub fn authority(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}
+
+async fn document(response: Response) -> Result<Vec<u8>, Failure> {
+    let mut body = Vec::new();
+    copy(response, &mut body, LARGEST_DOCUMENT, |_, _| {}).await?;
+    Ok(body)
+}
+
+/// Copies the body of a success. `progress` is given the bytes so far and the total.
 async fn copy(
     mut response: Response,
     sink: &mut impl Write,
     limit: u64,
     progress: impl Fn(u64, Option<u64>),
-) -> Result<(), Problem> {
+) -> Result<(), Failure> {
+    if !response.status().is_success() {
+        return Err(Failure::of_status(&response));
+    }
     let (url, total, mut bytes) = (response.url().clone(), response.content_length(), 0);
-    let broken = |cause: reqwest::Error| failed(&url, root_cause(&cause.without_url()));
+    let broken = |cause| Failure::of_transport(&url, cause);
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         bytes += chunk.len() as u64;
         if bytes.max(total.unwrap_or_default()) > limit {
-            return Err(failed(
-                &url,
-                format!("it is larger than the limit of {} MiB", limit >> 20),
-            ));
+            let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
+            return Err(Problem::request(&url, cause).into());
         }
-        sink.write_all(&chunk)?;
+        sink.write_all(&chunk).map_err(Problem::from)?;
         progress(bytes, total);
     }
     Ok(())
@@ -159,16 +218,5 @@ fn is_secure(url: &Url) -> bool {
         ("http", Some(Host::Ipv4(address))) => address.is_loopback(),
         ("http", Some(Host::Ipv6(address))) => address.is_loopback(),
         _ => false,
-    }
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
-}
-
-fn failed(url: &Url, cause: impl ToString) -> Problem {
-    Problem::Request {
-        url: url.clone(),
-        cause: cause.to_string(),
     }
 }

@@ -18,9 +18,25 @@ pub fn of_zip(zip: &Path) -> io::Result<String> {
 }
 
 pub fn of_folder(folder: &Path) -> io::Result<String> {
+    of_listing(files(folder)?)
+}
+
+/// The `h1:` that OpenTofu computes for a zip that is unpacked in `folder`. It differs from the
+/// folder's if the zip has entries for directories, which count as empty files, or names like `./a`.
+pub fn of_entries(folder: &Path, names: &[String]) -> io::Result<String> {
+    let entries = names.iter().map(|name| (name.clone(), folder.join(name)));
+    of_listing(entries.collect())
+}
+
+fn of_listing(mut entries: Vec<(String, PathBuf)>) -> io::Result<String> {
+    entries.sort();
     let mut listing = Sha256::new();
-    for (name, path) in files(folder)? {
-        listing.update(format!("{}  {name}\n", sha256(&path)?));
+    for (name, path) in entries {
+        let sum = match name.ends_with('/') {
+            true => hex::encode(Sha256::digest(b"")),
+            false => sha256(&path)?,
+        };
+        listing.update(format!("{sum}  {name}\n"));
     }
     Ok(format!(
         "{OF_FILES}{}",
@@ -46,6 +62,20 @@ pub fn remembered(folder: &Path, home: &Path) -> io::Result<String> {
 /// Spares the first plan after a download from reading the package again.
 pub fn remember(folder: &Path, hash: &str, home: &Path) -> io::Result<()> {
     write_if_changed(&note(folder, home)?, hash).map(drop)
+}
+
+/// Notes which files a zip held, so that it need not be downloaded again to learn that.
+pub fn remember_zip(zip_hash: &str, files_hash: &str, home: &Path) -> io::Result<()> {
+    write_if_changed(&zip_note(zip_hash, home), files_hash).map(drop)
+}
+
+pub fn zip_held(zip_hash: &str, files_hash: &str, home: &Path) -> bool {
+    fs_err::read_to_string(zip_note(zip_hash, home)).is_ok_and(|noted| noted == files_hash)
+}
+
+fn zip_note(zip_hash: &str, home: &Path) -> PathBuf {
+    home.join("hashes")
+        .join(hex::encode(Sha256::digest(zip_hash)))
 }
 
 fn note(folder: &Path, home: &Path) -> io::Result<PathBuf> {

@@ -13,11 +13,10 @@ use super::error::Problem;
 use super::lock::{FILE_NAME, Lock, Pin};
 use super::obtain::{Store, obtain};
 use super::package::schema_cache;
-use super::registry::Remote;
+use super::route::Route;
 use super::version::Constraint;
 use super::{InstallError, Origins, Package, Platform, disk, write_if_changed};
 use crate::model::ProviderSource;
-use crate::providers::block_on;
 use crate::providers::plugin::lock as hold;
 
 pub struct Installer {
@@ -70,6 +69,7 @@ impl Installer {
         source: &ProviderSource,
         constraint: Option<&str>,
     ) -> Result<Package, InstallError> {
+        self.refuse_override(source).map_err(|p| p.of(source))?;
         let mut pin = self
             .pin(source)?
             .ok_or_else(|| Problem::NotLocked.of(source))?;
@@ -175,6 +175,7 @@ impl Installer {
         locked: Option<&Pin>,
         upgrade: bool,
     ) -> Result<(Package, Pin), Problem> {
+        self.refuse_override(source)?;
         let constraint = Constraint::parse(constraint)?;
         let mut pin = match locked.filter(|pin| !upgrade && constraint.allows(&pin.version)) {
             Some(pin) => pin.clone(),
@@ -194,32 +195,31 @@ impl Installer {
         Ok((package, pin))
     }
 
-    /// Asks the registry only if the disk has no match, or for an upgrade. A plugin folder that
-    /// has a match decides even then.
+    /// A plugin folder that has a match decides. So does a cache, but for an upgrade or a provider
+    /// whose methods are mandated.
     fn newest_version(
         &self,
         source: &ProviderSource,
         constraint: &Constraint,
         upgrade: bool,
     ) -> Result<Version, Problem> {
-        let platform = Platform::current();
+        let (store, platform) = (self.store(), Platform::current());
         let newest_in = |folders: &[PathBuf]| {
-            constraint.newest(
-                disk::find(folders, source, &platform)
-                    .into_iter()
-                    .map(|found| found.version),
-            )
+            let packages = disk::cached(folders, source).into_iter();
+            let built = packages.filter(|found| found.platform == platform);
+            constraint.newest(built.map(|found| found.version))
         };
-        let on_disk = || newest_in(&self.store().folders).filter(|_| !upgrade);
-        if let Some(version) = newest_in(self.plugin_dir().as_slice()).or_else(on_disk) {
+        if let Some(version) = newest_in(store.plugin_dir.as_slice()) {
             return Ok(version);
         }
-        let released = block_on(async {
-            Remote::find(&self.origins, source)
-                .await?
-                .versions(&platform)
-                .await
-        })??;
+        let route = Route::of(&self.origins, source)?;
+        if !upgrade
+            && !route.is_mandated
+            && let Some(version) = newest_in(&store.caches)
+        {
+            return Ok(version);
+        }
+        let released = route.versions(&platform)?;
         constraint
             .newest(released.iter().cloned())
             .ok_or_else(|| Problem::NoVersion {
@@ -235,6 +235,15 @@ impl Installer {
             })
     }
 
+    /// OpenTofu would run the developer's build, so running a release would be a wrong result.
+    fn refuse_override(&self, source: &ProviderSource) -> Result<(), Problem> {
+        let installation = self.origins.config.installation.as_ref();
+        match installation.and_then(|block| block.dev_overrides.get(source)) {
+            Some(place) => Err(Problem::DevOverride(place.clone())),
+            None => Ok(()),
+        }
+    }
+
     fn install(&self, source: &ProviderSource, pin: &mut Pin) -> Result<Package, Problem> {
         let store = self.store();
         obtain(&store, source, &Platform::current(), pin)?.install(&store, source, &pin.version)
@@ -242,16 +251,12 @@ impl Installer {
 
     fn store(&self) -> Store<'_> {
         let own = self.origins.home.join("providers");
-        let caches = self.origins.caches.iter().cloned();
-        let folders = self
-            .plugin_dir()
-            .into_iter()
-            .chain([own.clone()])
-            .chain(caches);
+        let theirs = self.origins.config.plugin_caches.iter();
         Store {
             origins: &self.origins,
+            plugin_dir: self.plugin_dir(),
+            caches: [&own].into_iter().chain(theirs).cloned().collect(),
             own,
-            folders: folders.collect(),
         }
     }
 

@@ -2,15 +2,21 @@
 //! package as last time.
 
 mod archive;
+mod cli_config;
 mod disk;
 mod error;
 mod fetch;
 mod hash;
 mod installer;
 mod lock;
+mod mirror;
 mod obtain;
 mod package;
 mod registry;
+mod remote;
+mod retry;
+mod route;
+mod signature;
 mod staging;
 mod version;
 
@@ -20,29 +26,26 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use secrecy::SecretString;
 use tempfile::NamedTempFile;
 use url::Url;
 
+use self::cli_config::CliConfig;
+pub use self::cli_config::Environment;
 pub use self::error::InstallError;
 pub use self::installer::{Installer, in_parallel};
 pub use self::package::{Package, Platform};
 use crate::model::ProviderSource;
 
 /// Where providers may come from.
-#[derive(Clone, Default)]
 pub struct Origins {
     /// Downloads and caches go below this folder.
-    pub home: PathBuf,
-    /// Folders of other tools, whose packages are used in place.
-    pub caches: Vec<PathBuf>,
+    home: PathBuf,
     /// A network mirror, which then stands in for every registry.
-    pub mirror: Option<Url>,
+    mirror: Option<Url>,
     /// The address at which to ask for a host, where that is not `https://HOST/`.
-    pub registries: BTreeMap<String, Url>,
-    /// Bearer tokens, by host.
-    pub tokens: BTreeMap<String, SecretString>,
-    pub observer: Option<Observer>,
+    registries: BTreeMap<String, Url>,
+    config: CliConfig,
+    observer: Observer,
 }
 
 pub type Observer = Arc<dyn Fn(&ProviderSource, Download<'_>) + Send + Sync>;
@@ -55,9 +58,20 @@ pub enum Download<'a> {
 }
 
 impl Origins {
-    fn report(&self, source: &ProviderSource, news: Download<'_>) {
-        if let Some(observer) = &self.observer {
-            observer(source, news);
+    /// Adds what OpenTofu's CLI configuration says to pravo's own settings.
+    pub fn new(
+        home: PathBuf,
+        mirror: Option<Url>,
+        registries: BTreeMap<String, Url>,
+        environment: &Environment<'_>,
+        observer: Observer,
+    ) -> Origins {
+        Origins {
+            config: CliConfig::load(environment, mirror.as_ref()),
+            home,
+            mirror,
+            registries,
+            observer,
         }
     }
 }

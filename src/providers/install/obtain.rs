@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
+use super::disk::{self, Found};
 use super::error::Problem;
 use super::hash::{self, OF_FILES};
 use super::lock::Pin;
 use super::package::executable_in;
-use super::registry::Remote;
+use super::remote::Offer;
+use super::route::{Located, Route};
 use super::staging::Staging;
-use super::{Origins, Package, Platform, archive, disk};
+use super::{Origins, Package, Platform, archive};
 use crate::model::ProviderSource;
 use crate::providers::block_on;
 
@@ -21,8 +23,10 @@ pub struct Store<'a> {
     pub origins: &'a Origins,
     /// Where packages are installed.
     pub own: PathBuf,
-    /// Where packages are looked for, in order.
-    pub folders: Vec<PathBuf>,
+    /// The folder given to `--plugin-dir`, which comes before all else.
+    pub plugin_dir: Option<PathBuf>,
+    /// Where earlier downloads lie, in order: `own`, then OpenTofu's.
+    pub caches: Vec<PathBuf>,
 }
 
 /// An unpacked package.
@@ -41,62 +45,81 @@ pub fn obtain(
     platform: &Platform,
     pin: &mut Pin,
 ) -> Result<Obtained, Problem> {
-    let pinned = pin.hashes.get(platform).into_iter().flatten();
-    let folders_can_match =
-        pin.accepts(platform, []) || pinned.into_iter().any(|hash| hash.starts_with(OF_FILES));
-    let mut candidates = disk::find(&store.folders, source, platform);
-    candidates.retain(|found| found.version == pin.version && (found.is_zip || folders_can_match));
-
-    let mut refusal = None;
-    for found in candidates {
-        let obtained = match found.is_zip {
-            true => Obtained::unpack(Staging::beside(&store.own)?, &found.path)?,
-            false => Obtained {
-                files_hash: hash::remembered(&found.path, &store.origins.home)?,
-                folder: found.path.clone(),
-                zip_hash: None,
-                staging: None,
-            },
-        };
-        match obtained.admit(pin, platform, &found.path.to_string_lossy()) {
-            Err(mismatch) => refusal = refusal.or(Some(mismatch)),
+    let route = Route::of(store.origins, source);
+    let mut mismatch = None;
+    for found in at_hand(store, route.as_ref().ok(), source, platform, pin) {
+        let origin = found.path.to_string_lossy();
+        match Obtained::from_disk(store, &found)?.admit(pin, platform, &origin) {
+            Err(refusal) => mismatch = mismatch.or(Some(refusal)),
             admitted => return admitted,
         }
     }
-    match refusal {
-        Some(mismatch) => Err(mismatch),
-        None => block_on(download(store, source, platform, pin))?,
-    }
+    // A cache may hold another build of the version. That matters only if there is no right one.
+    let fetched = route.and_then(|route| block_on(fetch(store, &route, source, platform, pin))?);
+    fetched.map_err(|problem| mismatch.unwrap_or(problem))
 }
 
-async fn download(
+/// The packages that may be used without asking the installation methods.
+fn at_hand(
     store: &Store<'_>,
+    route: Option<&Route<'_>>,
+    source: &ProviderSource,
+    platform: &Platform,
+    pin: &Pin,
+) -> Vec<Found> {
+    let is_pinned = !pin.accepts(platform, []);
+    let mut found = disk::cached(store.plugin_dir.as_slice(), source);
+    if is_pinned || route.is_some_and(|route| !route.is_mandated) {
+        found.extend(disk::cached(&store.caches, source));
+    }
+    // A mirror's unpacked package is never installed. Once it is locked it needs no network either.
+    if let Some(route) = route.filter(|_| is_pinned) {
+        let mirrors = route.filesystem_mirrors();
+        found.extend(
+            mirrors
+                .flat_map(|mirror| disk::mirrored(mirror, source))
+                .flatten(),
+        );
+    }
+    let mut pinned = pin.hashes.get(platform).into_iter().flatten();
+    let folders_can_match = !is_pinned || pinned.any(|hash| hash.starts_with(OF_FILES));
+    found.retain(|found| found.is(&pin.version, platform) && (found.is_zip || folders_can_match));
+    found
+}
+
+async fn fetch(
+    store: &Store<'_>,
+    route: &Route<'_>,
     source: &ProviderSource,
     platform: &Platform,
     pin: &mut Pin,
 ) -> Result<Obtained, Problem> {
-    let remote = Remote::find(store.origins, source).await?;
-    let offer = remote.offer(&pin.version, platform).await?;
-    let staging = Staging::beside(&store.own)?;
-    let zip = staging.path().join("download.zip");
-    remote
-        .download(&offer, &mut fs_err::File::create(&zip)?)
-        .await?;
-
-    let corrupt = || Problem::Untrusted {
-        file: offer.file.clone(),
-        cause: "its checksum is not the published one".into(),
+    let (http, offer, retries) = match route.locate(&pin.version, platform).await? {
+        Located::Remote {
+            http,
+            offer,
+            retries,
+        } => (http, offer, retries),
+        Located::Disk(found) => {
+            let origin = found.path.to_string_lossy();
+            return Obtained::from_disk(store, &found)?.admit(pin, platform, &origin);
+        }
     };
-    // A zip is opened unchecked only for a mirror that publishes no checksum of the zip itself.
-    let needs_unpacking =
-        offer.hashes.is_empty() || offer.hashes.iter().any(|h| h.starts_with(OF_FILES));
-    if !needs_unpacking && !offer.hashes.contains(&hash::of_zip(&zip)?) {
-        return Err(corrupt());
-    }
-    let obtained = Obtained::unpack(staging, &zip)?;
-    if !offer.hashes.is_empty() && !obtained.hashes().any(|hash| offer.hashes.contains(hash)) {
-        return Err(corrupt());
-    }
+    let cached = disk::cached(&store.caches, source).into_iter();
+    let earlier = cached
+        .filter(|found| found.is(&pin.version, platform) && !found.is_zip)
+        .flat_map(|found| Obtained::from_disk(store, &found))
+        .filter_map(|cached| cached.if_offered(&offer, &store.origins.home))
+        .find(|cached| pin.accepts(platform, cached.hashes()));
+    let obtained = match earlier {
+        Some(earlier) => earlier,
+        None => {
+            let staging = Staging::beside(&store.own)?;
+            let zip = staging.path().join("download.zip");
+            http.download(&offer.url, &zip, retries).await?;
+            Obtained::from_download(staging, &zip, &offer)?
+        }
+    };
     let obtained = obtained.admit(pin, platform, &format!("the download of {}", offer.file))?;
     for (platform, hash) in offer.siblings {
         // A platform that is pinned already must not gain a second package by hearsay.
@@ -108,16 +131,57 @@ async fn download(
 }
 
 impl Obtained {
-    fn unpack(staging: Staging, zip: &Path) -> Result<Obtained, Problem> {
+    fn from_disk(store: &Store<'_>, found: &Found) -> Result<Obtained, Problem> {
+        if found.is_zip {
+            return Ok(Obtained::unpack(Staging::beside(&store.own)?, &found.path)?.0);
+        }
+        Ok(Obtained {
+            files_hash: hash::remembered(&found.path, &store.origins.home)?,
+            folder: found.path.clone(),
+            zip_hash: None,
+            staging: None,
+        })
+    }
+
+    fn from_download(staging: Staging, zip: &Path, offer: &Offer) -> Result<Obtained, Problem> {
+        let corrupt = || Problem::Untrusted {
+            file: offer.file.clone(),
+            cause: "its checksum is not the published one".into(),
+        };
+        let published = &offer.hashes;
+        // A zip is opened unchecked only for a mirror that publishes no checksum of the zip itself.
+        let needs_unpacking =
+            published.is_empty() || published.iter().any(|hash| hash.starts_with(OF_FILES));
+        if !needs_unpacking && !published.contains(&hash::of_zip(zip)?) {
+            return Err(corrupt());
+        }
+        let (obtained, entries) = Obtained::unpack(staging, zip)?;
+        let is_genuine = published.is_empty()
+            || obtained.hashes().any(|hash| published.contains(hash))
+            || published.contains(&hash::of_entries(&obtained.folder, &entries)?);
+        is_genuine.then_some(obtained).ok_or_else(corrupt)
+    }
+
+    /// Also returns the names of the zip's entries.
+    fn unpack(staging: Staging, zip: &Path) -> Result<(Obtained, Vec<String>), Problem> {
         let folder = staging.path().join("package");
         fs_err::create_dir(&folder)?;
-        archive::unpack(zip, &folder)?;
-        Ok(Obtained {
+        let entries = archive::unpack(zip, &folder)?;
+        let obtained = Obtained {
             files_hash: hash::of_folder(&folder)?,
             zip_hash: Some(hash::of_zip(zip)?),
             folder,
             staging: Some(staging),
-        })
+        };
+        Ok((obtained, entries))
+    }
+
+    /// This cached package, if it is what downloading the offer would give.
+    fn if_offered(mut self, offer: &Offer, home: &Path) -> Option<Obtained> {
+        let held_it = |zip_hash: &&String| hash::zip_held(zip_hash, &self.files_hash, home);
+        self.zip_hash = offer.hashes.iter().find(held_it).cloned();
+        let is_offered = self.hashes().any(|hash| offer.hashes.contains(hash));
+        is_offered.then_some(self)
     }
 
     fn hashes(&self) -> impl Iterator<Item = &String> {
@@ -162,6 +226,9 @@ impl Obtained {
                     Err(_) if is_there() => {}
                     Err(error) => return Err(error.into()),
                 }
+            }
+            if let Some(zip_hash) = &self.zip_hash {
+                hash::remember_zip(zip_hash, &self.files_hash, home)?;
             }
             folder = target;
         }

@@ -1,41 +1,26 @@
-//! Downloading a provider from its registry or from a network mirror, and proving it genuine.
+//! The protocol of a provider registry, and the proof that what it offers is genuine.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 
-use pgp::composed::{Deserializable, DetachedSignature, SignedPublicKey};
-use pgp::packet::SignatureType;
-use secrecy::SecretString;
 use semver::Version;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
 
+use super::cli_config::host_name;
 use super::error::Problem;
-use super::fetch::{Http, as_folder, link};
+use super::fetch::{Http, as_folder, authority, link};
 use super::hash::OF_ZIP;
-use super::{Download, Origins, Platform};
+use super::remote::{Api, Offer, THE_PROVIDER};
+use super::{Download, Origins, Platform, signature};
 use crate::model::ProviderSource;
 
-/// The place that serves one provider.
-pub struct Remote<'a> {
-    origins: &'a Origins,
-    source: &'a ProviderSource,
-    http: Http,
-    /// The host that is asked, whose token goes on API calls and never on downloads.
-    host: String,
-    /// The provider's own folder there.
-    base: Url,
-}
+const A_REGISTRY: &str = "a provider registry";
 
-/// What the remote says of one package.
-pub struct Offer {
-    pub file: String,
-    url: Url,
-    /// The download must have one of these, if there are any.
-    pub hashes: Vec<String>,
-    /// The signed checksums of the same version's other packages.
-    pub siblings: Vec<(Platform, String)>,
+/// One provider's folder on its registry.
+pub struct Registry<'a> {
+    api: Api<'a>,
+    /// The default registry has providers whose authors never sent it a key.
+    may_lack_keys: bool,
 }
 
 #[derive(Deserialize)]
@@ -80,78 +65,44 @@ struct Key {
     ascii_armor: String,
 }
 
-#[derive(Deserialize)]
-struct MirrorIndex {
-    versions: BTreeMap<String, IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct MirrorRelease {
-    archives: BTreeMap<String, MirrorArchive>,
-}
-
-#[derive(Deserialize)]
-struct MirrorArchive {
-    url: String,
-    hashes: Option<Vec<String>>,
-}
-
-impl<'a> Remote<'a> {
+impl<'a> Registry<'a> {
     pub async fn find(
-        origins: &'a Origins,
-        source: &'a ProviderSource,
-    ) -> Result<Remote<'a>, Problem> {
-        let http = Http::new()?;
-        if let Some(mirror) = &origins.mirror {
-            let base = link(&as_folder(mirror.clone()), &format!("./{source}/"))?;
-            let name = mirror.host_str().unwrap_or_default();
-            // A token belongs to a host and its port, but few shells can name such a variable.
-            let host = (mirror.port().map(|port| format!("{name}:{port}")))
-                .filter(|host| origins.tokens.contains_key(host))
-                .unwrap_or_else(|| name.to_owned());
-            return Ok(Remote {
-                origins,
-                source,
+        http: &'a Http<'a>,
+        origins: &Origins,
+        source: &ProviderSource,
+    ) -> Result<Registry<'a>, Problem> {
+        let host = host_name(source.host());
+        let host = host.ok_or_else(|| Problem::not_found(source.host(), A_REGISTRY))?;
+        let address = origins.registries.get(source.host());
+        let mut api = match (address, origins.config.services.get(&host)) {
+            (Some(address), _) => discover(http, host, as_folder(address.clone())).await?,
+            (None, Some(Some(service))) => Api {
                 http,
                 host,
-                base,
-            });
-        }
-        let host = source.host().to_owned();
-        let base = match origins.registries.get(&host) {
-            Some(address) => as_folder(address.clone()),
-            None => Url::parse(&format!("https://{host}/")).map_err(std::io::Error::other)?,
+                base: service.clone(),
+            },
+            (None, Some(None)) => {
+                let block = format!("the host block of {host}");
+                return Err(Problem::not_found(block, "a service providers.v1"));
+            }
+            (None, None) => {
+                let address = Url::parse(&format!("https://{host}/"));
+                discover(http, host, address.map_err(std::io::Error::other)?).await?
+            }
         };
-        let mut remote = Remote {
-            origins,
-            source,
-            http,
-            host,
-            base,
-        };
-        let what = "a provider registry";
-        let (services, origin): (Services, _) =
-            remote.ask(".well-known/terraform.json", what).await?;
-        let providers = services.providers.ok_or_else(|| remote.lacks(what))?;
         let provider = format!("{}/{}/", source.namespace(), source.name());
-        remote.base = link(&as_folder(link(&origin, &providers)?), &provider)?;
-        Ok(remote)
+        api.base = link(&as_folder(api.base), &provider)?;
+        Ok(Registry {
+            api,
+            may_lack_keys: source.host() == ProviderSource::DEFAULT_HOST,
+        })
     }
 
     /// The versions that pravo could run on `platform`.
     pub async fn versions(&self, platform: &Platform) -> Result<Vec<Version>, Problem> {
-        let what = "that provider; check the import path";
-        if self.origins.mirror.is_some() {
-            let (index, _): (MirrorIndex, _) = self.ask("index.json", what).await?;
-            return Ok(index
-                .versions
-                .keys()
-                .flat_map(|version| version.parse())
-                .collect());
-        }
-        let (releases, _): (Releases, _) = self.ask("versions", what).await?;
+        let (releases, _): (Releases, _) = self.api.ask("versions", THE_PROVIDER).await?;
         for warning in releases.warnings.iter().flatten() {
-            self.origins.report(self.source, Download::Warning(warning));
+            self.api.http.report(Download::Warning(warning));
         }
         let usable = releases
             .versions
@@ -162,34 +113,14 @@ impl<'a> Remote<'a> {
 
     pub async fn offer(&self, version: &Version, platform: &Platform) -> Result<Offer, Problem> {
         let what = format!("v{version} for {platform}");
-        if self.origins.mirror.is_none() {
-            let path = format!("{version}/download/{}/{}", platform.os, platform.arch);
-            let (build, origin): (Build, _) = self.ask(&path, &what).await?;
-            if !build.runs_on(platform) {
-                return Err(self.lacks(&format!("{what} with plugin protocol 5 or 6")));
-            }
-            return self.signed_offer(build, &origin, version).await;
+        let path = format!("{version}/download/{}/{}", platform.os, platform.arch);
+        let (build, origin): (Build, _) = self.api.ask(&path, &what).await?;
+        if !build.runs_on(platform) {
+            return Err(self
+                .api
+                .lacks(&format!("{what} with plugin protocol 5 or 6")));
         }
-        let (mut release, origin): (MirrorRelease, _) =
-            self.ask(&format!("{version}.json"), &what).await?;
-        let archive = release.archives.remove(&platform.to_string());
-        let archive = archive.ok_or_else(|| self.lacks(&what))?;
-        Ok(Offer {
-            file: what,
-            url: link(&origin, &archive.url)?,
-            hashes: archive.hashes.unwrap_or_default(),
-            siblings: Vec::new(),
-        })
-    }
-
-    pub async fn download(&self, offer: &Offer, file: &mut impl Write) -> Result<(), Problem> {
-        let progress = |bytes, total| {
-            self.origins
-                .report(self.source, Download::Advanced { bytes, total })
-        };
-        let outcome = self.http.download(&offer.url, file, progress).await;
-        self.origins.report(self.source, Download::Ended);
-        outcome
+        self.signed_offer(build, &origin, version).await
     }
 
     /// Requires the package's checksum to be on a list that one of the provider's keys signed.
@@ -203,25 +134,23 @@ impl<'a> Remote<'a> {
             file: build.filename.clone(),
             cause: cause.to_owned(),
         };
-        let list = self.http.bytes(&link(origin, &build.shasums_url)?).await?;
+        let http = self.api.http;
+        let list = http.bytes(&link(origin, &build.shasums_url)?).await?;
         let keys = build
             .signing_keys
             .and_then(|keys| keys.gpg_public_keys)
             .unwrap_or_default();
         match &build.shasums_signature_url {
-            Some(signature) if !keys.is_empty() => {
-                let signature = self.http.bytes(&link(origin, signature)?).await?;
-                if !keys.iter().any(|key| key.signed(&list, &signature)) {
-                    return Err(untrusted(
-                        "the signature of its checksums does not verify with the provider's keys",
-                    ));
-                }
+            Some(signatures) if !keys.is_empty() => {
+                let signatures = http.bytes(&link(origin, signatures)?).await?;
+                let armors = keys.iter().map(|key| key.ascii_armor.as_str());
+                signature::verify(&list, &signatures, armors)
+                    .map_err(|cause| untrusted(&cause.to_string()))?;
             }
-            // That registry has providers whose authors never sent it a key.
-            _ if keys.is_empty() && self.host == ProviderSource::DEFAULT_HOST => {
+            _ if keys.is_empty() && self.may_lack_keys => {
                 let warning =
                     "the registry has no signing key for it, so only its checksum is checked";
-                self.origins.report(self.source, Download::Warning(warning));
+                http.report(Download::Warning(warning));
             }
             _ => {
                 return Err(untrusted(
@@ -251,19 +180,28 @@ impl<'a> Remote<'a> {
             file: build.filename,
         })
     }
+}
 
-    async fn ask<T: DeserializeOwned>(&self, path: &str, what: &str) -> Result<(T, Url), Problem> {
-        let token: Option<&SecretString> = self.origins.tokens.get(&self.host);
-        let answer = self.http.json(&link(&self.base, path)?, token).await?;
-        answer.ok_or_else(|| self.lacks(what))
-    }
-
-    fn lacks(&self, what: &str) -> Problem {
-        Problem::NotFound {
-            host: self.host.clone(),
-            what: what.to_owned(),
-        }
-    }
+/// Asks `host`, which is at `address`, where its registry is.
+async fn discover<'a>(http: &'a Http<'a>, host: String, address: Url) -> Result<Api<'a>, Problem> {
+    let site = Api {
+        http,
+        host,
+        base: address,
+    };
+    let (services, origin): (Services, _) =
+        site.ask(".well-known/terraform.json", A_REGISTRY).await?;
+    let service = services.providers.ok_or_else(|| site.lacks(A_REGISTRY))?;
+    let base = link(&origin, &service)?;
+    // A host may name another as the place for its token. One that it redirects to may not.
+    let keeps_token = [&origin, &base]
+        .map(Url::origin)
+        .contains(&site.base.origin());
+    let host = match keeps_token {
+        true => site.host,
+        false => authority(&base).to_owned(),
+    };
+    Ok(Api { http, host, base })
 }
 
 impl Release {
@@ -287,29 +225,6 @@ fn is_spoken(protocols: Option<&[String]>) -> bool {
     let protocols = protocols.unwrap_or_default();
     let is_ours = |protocol: &String| matches!(protocol.split('.').next(), Some("5" | "6"));
     protocols.is_empty() || protocols.iter().any(is_ours)
-}
-
-impl Key {
-    /// Expiry is not checked: a release stays good after the key that signed it has lapsed.
-    fn signed(&self, content: &[u8], signature: &[u8]) -> bool {
-        let (Ok((key, _)), Ok(signature)) = (
-            SignedPublicKey::from_string(&self.ascii_armor),
-            DetachedSignature::from_bytes(signature),
-        ) else {
-            return false;
-        };
-        let covers_content = matches!(
-            signature.signature.typ(),
-            Some(SignatureType::Binary | SignatureType::Text)
-        );
-        let mut subkeys = key.public_subkeys.iter();
-        covers_content
-            && (signature.verify(&key, content).is_ok()
-                || subkeys.any(|subkey| {
-                    subkey.verify_bindings(&key.primary_key).is_ok()
-                        && signature.verify(subkey, content).is_ok()
-                }))
-    }
 }
 
 fn zip_hash(sha256: &str) -> String {

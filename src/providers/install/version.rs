@@ -86,13 +86,22 @@ fn condition(text: &str) -> Option<(Operator, Version)> {
         Some((*operator, text.trim().strip_prefix(symbol)?.trim()))
     })?;
     let rest = rest.strip_prefix('v').unwrap_or(rest);
-    let (numbers, suffix) = rest.split_at(rest.find(['-', '+']).unwrap_or(rest.len()));
-    let missing = 3usize.checked_sub(numbers.split('.').count())?;
-    let bound = format!("{numbers}{}{suffix}", ".0".repeat(missing))
-        .parse()
-        .ok()?;
+    let (bound, missing) = padded(rest)?;
     Some(match (operator, missing) {
         (Operator::WithinMajor, 0) => (Operator::WithinMinor, bound),
         _ => (operator, bound),
     })
+}
+
+/// A version that may be cut short, like `1.2`.
+pub fn parse(text: &str) -> Option<Version> {
+    Some(padded(text)?.0)
+}
+
+/// The version, and how many of its three numbers were left out.
+fn padded(text: &str) -> Option<(Version, usize)> {
+    let (numbers, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
+    let missing = 3usize.checked_sub(numbers.split('.').count())?;
+    let whole = format!("{numbers}{}{suffix}", ".0".repeat(missing));
+    Some((whole.parse().ok()?, missing))
 }

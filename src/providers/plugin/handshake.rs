@@ -24,7 +24,7 @@ const LONGEST_TEMP_DIR: usize = 60;
 const WINDOW_BYTES: u32 = 16 << 20;
 /// The first two would change the transport. The others unlock the state, which is no
 /// provider's business.
-const WITHHELD: [&str; 6] = [
+pub const WITHHELD: [&str; 6] = [
     "PLUGIN_CLIENT_CERT",
     "PLUGIN_MULTIPLEX_GRPC",
     "PRAVO_IDENTITY",

@@ -5,13 +5,9 @@ use std::fs;
 use serde_json::json;
 
 use super::registry::{
-    PLATFORMS, Registry, declare, package, sha256, signature, this_platform, zip_name,
+    PLATFORMS, Registry, declare, package, sha256, signature, this_platform, zip_name, zip_path,
 };
 use crate::support::Scratch;
-
-fn zip_path(version: &str) -> String {
-    format!("/files/{}", zip_name(version, &this_platform()))
-}
 
 fn with_release() -> (Registry, Scratch) {
     let registry = Registry::new();
@@ -302,25 +298,18 @@ fn a_network_mirror_stands_in_for_the_registry() {
     scratch.run("init").succeeds().says("acme/test v1.4.0");
 }
 
-/// Elsewhere the system's trust store cannot be replaced through the environment.
 #[cfg(target_os = "linux")]
 #[test]
-fn a_registrys_certificate_must_be_trusted() {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let other = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let key = made.signing_key.serialize_der().try_into().unwrap();
-    #[expect(deprecated, reason = "the product uses ring too")]
-    let tls = rustls::ServerConfig::builder().with_no_client_auth();
-    let tls = tls
-        .with_single_cert(vec![made.cert.der().clone()], key)
-        .unwrap();
-    let registry = Registry::start(Some(tls.into()));
+fn a_registrys_certificate_must_be_trusted_and_is_not_tried_twice() {
+    let mut issuer = Scratch::new();
+    let registry = Registry::trusted_by(&mut issuer);
     registry.publish("1.0.0");
     let mut scratch = registry.root("");
-    scratch.set("SSL_CERT_FILE", scratch.path("trusted.pem"));
-    scratch.write("trusted.pem", other.cert.pem());
+    crate::support::issue_certificate(&scratch);
+    scratch.set("SSL_CERT_FILE", scratch.path("tls.crt"));
     assert_refused(&scratch, "certificate");
-    scratch.write("trusted.pem", made.cert.pem());
+    assert_eq!(registry.requests().len(), 1);
+    scratch.set("SSL_CERT_FILE", issuer.path("tls.crt"));
     scratch.run("init").succeeds().says("acme/test v1.0.0");
 }
 
@@ -336,6 +325,16 @@ fn a_package_for_another_protocol_or_platform_is_not_downloaded() {
         assert_refused(&scratch, "with plugin protocol 5 or 6");
         assert!(!registry.requests().concat().contains("/files/"));
     }
+}
+
+#[test]
+fn a_registry_need_not_repeat_a_packages_platform() {
+    let (registry, scratch) = with_release();
+    registry.edit_build("1.0.0", |build| {
+        let fields = build.as_object_mut().unwrap();
+        fields.retain(|key, _| key != "os" && key != "arch");
+    });
+    scratch.run("init").succeeds();
 }
 
 #[test]

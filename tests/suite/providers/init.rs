@@ -13,7 +13,7 @@ use crate::support::{Ran, Scratch, need, program, provider};
 const HEAD: &str = "package main\nimport \"pravo.dev/providers/acme/test\"\n";
 
 /// Lays the test provider out below `base`, and returns the package's folder.
-fn place(base: &Path, version: &str) -> PathBuf {
+pub fn place(base: &Path, version: &str) -> PathBuf {
     let folder = base.join(format!(
         "registry.opentofu.org/acme/test/{version}/{}",
         this_platform()

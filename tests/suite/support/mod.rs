@@ -8,6 +8,7 @@ mod ran;
 mod scratch;
 
 pub use cluster::Cluster;
+pub use mirror::EMPTY_MIRROR;
 pub(crate) use outside::need;
 pub use outside::{program, provider};
 pub use process::{Process, eventually, issue_certificate};

@@ -34,6 +34,8 @@ impl Scratch {
         scratch.set("AWS_EC2_METADATA_DISABLED", "true");
         scratch.set("CHECKPOINT_DISABLE", "1");
         scratch.set("TF_CLI_CONFIG_FILE", "/dev/null");
+        // The machine's own folders of providers are below these.
+        scratch.set("XDG_DATA_DIRS", scratch.home().join("shared"));
         scratch
     }
 
