@@ -6,6 +6,8 @@
 
 mod credentials;
 mod environment;
+#[cfg(test)]
+mod fuzz;
 mod installation;
 mod syntax;
 
@@ -81,13 +83,15 @@ impl CliConfig {
         Ok(())
     }
 
-    /// What a later file says of a host wins, and the first cache that is named. Settings that have
-    /// nothing to do with providers are passed over.
     fn read(&mut self, path: &Path, environment: &Environment<'_>) -> Result<(), ConfigError> {
         let bytes = read_file(path, LARGEST_FILE_MIB).map_err(|cause| unreadable(path, cause))?;
         let text = into_text(bytes).map_err(|cause| unreadable(path, cause))?;
-        let file = syntax::parse(path.into(), &text)?;
+        self.add(&syntax::parse(path.into(), &text)?, environment)
+    }
 
+    /// What a later file says of a host wins, and so does the first cache that is named. Settings
+    /// that have nothing to do with providers are passed over.
+    fn add(&mut self, file: &Node, environment: &Environment<'_>) -> Result<(), ConfigError> {
         let cache = file.get("plugin_cache_dir")?.map(Node::text).transpose()?;
         if let Some(cache) = cache.filter(|path| !path.is_empty() && self.plugin_caches.is_empty())
         {
