@@ -33,6 +33,7 @@ pub struct Context {
     flags: GlobalFlags,
     variables: Arc<BTreeMap<String, String>>,
     secrets: Secrets,
+    started_in: Arc<Path>,
     /// Why stdout stopped taking output. The command still runs to its end:
     /// an apply must record what it did even if nobody is reading.
     lost_output: Arc<OnceLock<io::Error>>,
@@ -47,6 +48,7 @@ impl Context {
             flags,
             variables: Arc::new(variables),
             secrets: Secrets::default(),
+            started_in: std::env::current_dir().unwrap_or_default().into(),
             lost_output: Arc::default(),
         }
     }
@@ -76,6 +78,11 @@ impl Context {
     /// The root's directory. `--chdir` has been followed already.
     pub fn directory(&self) -> &Path {
         Path::new(".")
+    }
+
+    /// The working directory before `--chdir`.
+    pub fn started_in(&self) -> &Path {
+        &self.started_in
     }
 
     pub(super) fn directory_as_given(&self) -> &Path {
