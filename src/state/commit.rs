@@ -178,6 +178,7 @@ impl State {
             signed,
             objects,
         } = successor;
+        self.0.update_gitignore(&next.head)?;
         let (store, id, file) = (self.store(), signed.digest(), Head::file(&signed)?);
         // The winner of a race keeps the replaced head under the same name.
         let own = (objects.iter().map(|(id, _)| *id)).filter(|&id| Some(id) != base.id());

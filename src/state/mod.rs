@@ -10,6 +10,7 @@ mod copies;
 mod edit;
 mod error;
 mod format;
+mod gitignore;
 mod id;
 mod keys;
 mod load;

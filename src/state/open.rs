@@ -25,6 +25,8 @@ pub struct Opener {
     pub run: Run,
     /// Where changes are kept that the store would not take, in order of preference.
     pub rescue_folders: Vec<PathBuf>,
+    /// Whether git tracks the state in a directory.
+    pub is_tracked: fn(&Path) -> bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,7 @@ pub(super) struct Shared {
     pub turn: tokio::sync::Mutex<()>,
     /// The first thing that went wrong without stopping the run.
     pub warning: OnceLock<String>,
+    pub is_tracked: OnceLock<bool>,
     probed: tokio::sync::OnceCell<()>,
 }
 
@@ -132,6 +135,7 @@ impl Opener {
             snapshot: watch::Sender::new(Snapshot::absent()),
             turn: tokio::sync::Mutex::default(),
             warning,
+            is_tracked: OnceLock::new(),
             probed: tokio::sync::OnceCell::new(),
         })
     }

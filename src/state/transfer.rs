@@ -43,6 +43,7 @@ impl State {
             None => {}
         }
         target.ready_to_write().await?;
+        target.update_gitignore(&self.snapshot().head)?;
         let mut outdated = match &replaced {
             Some((bytes, _)) => self.outdated_keys(bytes, &*target.store).await?,
             None => Vec::new(),

@@ -1,4 +1,4 @@
-//! The revision that the log names.
+//! What git knows of a root and its state.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -9,21 +9,29 @@ const REVISION_DIGITS: usize = 12;
 
 /// A label, so a root outside a repository, or a machine without git, simply has none.
 pub fn revision(root: &Path) -> Option<String> {
-    let root = root.canonicalize().ok()?;
-    (root.ancestors()).find(|folder| folder.join(".git").exists())?;
-    let mut git = Command::new("git");
-    git.args([
+    let describe = [
         "describe",
         "--always",
         "--dirty",
         "--abbrev=40",
         "--exclude=*",
-    ]);
+    ];
+    let text = ask_git(root, &describe)?;
+    let dirty = text.find('-').map_or("", |at| text[at..].trim_end());
+    Some(format!("{}{dirty}", text.get(..REVISION_DIGITS)?))
+}
+
+pub fn tracks_state(directory: &Path) -> bool {
+    ask_git(directory, &["ls-files", "meta.json"]).is_some_and(|listed| !listed.is_empty())
+}
+
+fn ask_git(directory: &Path, arguments: &[&str]) -> Option<String> {
+    let directory = directory.canonicalize().ok()?;
+    (directory.ancestors()).find(|folder| folder.join(".git").exists())?;
+    let mut git = Command::new("git");
+    git.args(arguments).current_dir(&directory);
     for variable in PASSPHRASES.into_iter().chain([IDENTITY]) {
         git.env_remove(variable);
     }
-    let answer = git.current_dir(&root).stdin(Stdio::null()).output().ok()?;
-    let text = String::from_utf8(answer.stdout).ok()?;
-    let dirty = text.find('-').map_or("", |at| text[at..].trim_end());
-    Some(format!("{}{dirty}", text.get(..REVISION_DIGITS)?))
+    String::from_utf8(git.stdin(Stdio::null()).output().ok()?.stdout).ok()
 }

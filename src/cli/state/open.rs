@@ -70,6 +70,7 @@ pub fn opener(context: &Context) -> Result<Opener, Failure> {
             secrets: context.secrets().clone(),
         },
         rescue_folders: vec![root.into(), home.clone(), std::env::temp_dir()],
+        is_tracked: git::tracks_state,
         home,
     })
 }

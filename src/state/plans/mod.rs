@@ -101,6 +101,7 @@ impl State {
             self.commit(|_| Ok(())).await?;
         }
         let snapshot = self.snapshot();
+        self.0.update_gitignore(&snapshot.head)?;
         let digest = Digest::of(body);
         let plan = StoredPlan {
             id: PlanId::of(&digest),

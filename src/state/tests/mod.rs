@@ -82,6 +82,7 @@ impl Site {
             probes: true,
             run: Run::default(),
             rescue_folders: vec![self.path("unsaved")],
+            is_tracked: |_| false,
         }
     }
 

@@ -324,3 +324,42 @@ fn a_rule_that_reads_a_withheld_value_does_not_pass() {
     policy("id");
     (root.run("check -p rules plan.json").succeeds()).says("known only after apply");
 }
+
+/// After `git add -A`: the staged files that hold the secret, and whether all of the state is staged.
+fn staged(root: &Scratch) -> (String, bool) {
+    let git = |words: &str| Ran::of(root.program("git").args(words.split(' ')));
+    git("init -q .").succeeds();
+    git("add -A").succeeds();
+    let holding = git(&format!("grep --cached -al {SECRET} -- :!cloud")).stdout;
+    let untracked = git("ls-files --others pravo.state").stdout;
+    (holding, untracked.is_empty())
+}
+
+#[test]
+fn a_state_keeps_out_of_git_until_it_is_sealed() {
+    let mut root = applied(MARKED);
+    root.run("plan --destroy --store").succeeds();
+    root.write("copy/.gitignore", "theirs");
+    root.run("state pull copy").succeeds();
+    assert_eq!(staged(&root), ("main.cue\n".into(), false));
+    assert!(root.read("copy/.gitignore").starts_with("theirs\n"));
+    seal(&mut root, &["admin"]);
+    assert_eq!(staged(&root), ("main.cue\n".into(), true));
+}
+
+#[test]
+fn a_state_from_before_keeps_out_of_git_unless_it_is_committed() {
+    for is_committed in [false, true] {
+        let root = applied(MARKED);
+        std::fs::remove_file(root.path("pravo.state/.gitignore")).unwrap();
+        if is_committed {
+            staged(&root);
+        }
+        apply(root.declare(&MARKED.replace("\"a\"", "\"b\"")));
+        let (holding, is_whole) = staged(&root);
+        assert_eq!(
+            (holding != "main.cue\n", is_whole),
+            (is_committed, is_committed)
+        );
+    }
+}
