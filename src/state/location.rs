@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use secrecy::SecretString;
 
@@ -11,6 +12,7 @@ pub enum Location {
     S3(S3Location),
 }
 
+/// The bucket, the prefix and the endpoint say which state it is. The rest says how to reach it.
 #[derive(Clone, Debug, Default)]
 pub struct S3Location {
     pub bucket: String,
@@ -21,6 +23,22 @@ pub struct S3Location {
     pub profile: Option<String>,
     pub access_key: Option<String>,
     pub secret_key: Option<SecretString>,
+    pub assume_role: Option<Box<AssumeRole>>,
+    pub kms_key_id: Option<String>,
+}
+
+/// The parameters of STS's `AssumeRole`.
+#[derive(Clone, Debug, Default)]
+pub struct AssumeRole {
+    pub role_arn: String,
+    pub session_name: Option<String>,
+    pub external_id: Option<SecretString>,
+    pub source_identity: Option<String>,
+    pub duration: Option<Duration>,
+    pub policy: Option<String>,
+    pub policy_arns: Vec<String>,
+    pub tags: Vec<(String, String)>,
+    pub transitive_tag_keys: Vec<String>,
 }
 
 impl fmt::Display for Location {

@@ -38,7 +38,7 @@ pub use format::{Kind, LoggedChange, Phase, Status};
 pub use id::{Digest, Lineage, PlanId, TxnId};
 pub use keys::{AccessSearch, IdentityFile, Keychain, NewIdentity, ReadersFile};
 pub use keys::{Member, ReaderKey, Recovery, Role, SigningKey, Split};
-pub use location::{Location, S3Location};
+pub use location::{AssumeRole, Location, S3Location};
 pub use locks::Lock;
 pub use log::{LogEntry, Run, SignatureStatus, Word};
 pub use open::{Need, Opener, State};

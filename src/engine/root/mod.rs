@@ -4,6 +4,7 @@
 //! configuration, has a provider act on it, and fills in the result.
 
 mod age;
+mod assume_role;
 mod configuration;
 mod declaration;
 mod discovery;
@@ -14,6 +15,7 @@ mod graph;
 mod inspection;
 mod instances;
 mod kind;
+mod logins;
 mod meta;
 mod mismatch;
 mod outputs;
@@ -103,11 +105,6 @@ impl Root {
         }
         self.refuse_opaque()?;
         self.check_idle_instances()
-    }
-
-    /// Every `#Env` that has been filled.
-    pub fn public_variables(&self) -> &[Variable] {
-        &self.public_variables
     }
 
     /// Looks again where nodes were waiting for results. Returns those that may now be scheduled.

@@ -58,4 +58,16 @@ package pravo
 	profile?:    string
 	access_key?: string
 	secret_key?: string @pravo(sensitive)
+	kms_key_id?: string
+	assume_role?: {
+		role_arn!:        string
+		session_name?:    string
+		external_id?:     string
+		source_identity?: string
+		duration?:        string
+		policy?:          string
+		policy_arns?: [...string]
+		tags?: [string]: string
+		transitive_tag_keys?: [...string]
+	}
 }

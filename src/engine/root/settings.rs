@@ -16,15 +16,14 @@ use crate::state::{Location, S3Location};
 pub const SETTINGS: &str = "$settings";
 const DEFAULT_STATE: &str = "pravo.state";
 const DEFAULT_VERIFY: Age = Age::Within(Duration::from_hours(48));
-const S3_KEYS: [&str; 8] = [
-    "bucket",
-    "prefix",
-    "region",
-    "endpoint",
-    "path_style",
+const BUCKET_KEYS: [&str; 5] = ["bucket", "prefix", "region", "endpoint", "path_style"];
+/// The keys of a bucket that have no bearing on which state it holds.
+pub const LOGIN_KEYS: [&str; 5] = [
     "profile",
     "access_key",
     "secret_key",
+    "assume_role",
+    "kms_key_id",
 ];
 
 #[derive(Clone, Debug)]
@@ -138,12 +137,11 @@ impl Specification {
 
     /// Reads a `#StateSettings`, which messages call `name`.
     pub fn location(&mut self, block: Value, name: &str) -> Result<Location, RootError> {
-        let keys = [&["backend", "path"][..], &S3_KEYS].concat();
+        let keys = [&["backend", "path"][..], &BUCKET_KEYS, &LOGIN_KEYS].concat();
         self.check_keys(block, name, &keys, &listed(&keys))?;
         let at = self.position(block);
         let refuse = |message: String| Err(RootError::invalid(message, at.clone()));
-        let s3_key = S3_KEYS
-            .into_iter()
+        let s3_key = (BUCKET_KEYS.into_iter().chain(LOGIN_KEYS))
             .find(|key| self.field(block, key).is_some());
         let path_style = self.setting(block, name, "path_style", "true or false", Data::as_bool)?;
         let mut text = |key| self.text_setting(block, name, key);
@@ -173,13 +171,15 @@ impl Specification {
                     profile: text("profile")?,
                     access_key: text("access_key")?,
                     secret_key: text("secret_key")?.map(Into::into),
+                    kms_key_id: self.nonempty_setting(block, name, "kms_key_id")?,
+                    assume_role: self.assume_role(block, name)?.map(Box::new),
                 })),
             },
             _ => refuse(format!(r#"{name}.backend must be "local" or "s3""#)),
         }
     }
 
-    fn check_keys(
+    pub(super) fn check_keys(
         &mut self,
         block: Value,
         name: &str,
@@ -204,7 +204,19 @@ impl Specification {
         Err(RootError::invalid(message, self.position(block)))
     }
 
-    fn text_setting(
+    /// For a setting that must not be switched off by a variable that happens to be empty.
+    pub(super) fn nonempty_setting(
+        &mut self,
+        block: Value,
+        name: &str,
+        key: &str,
+    ) -> Result<Option<String>, RootError> {
+        self.setting(block, name, key, "a string that is not empty", |data| {
+            data.as_str().filter(|it| !it.is_empty()).map(Into::into)
+        })
+    }
+
+    pub(super) fn text_setting(
         &mut self,
         block: Value,
         name: &str,
@@ -215,7 +227,7 @@ impl Specification {
         })
     }
 
-    fn setting<T>(
+    pub(super) fn setting<T>(
         &mut self,
         block: Value,
         name: &str,
@@ -229,8 +241,13 @@ impl Specification {
         let name = format!("{name}.{key}");
         let message = match self.cue.view(value) {
             View::Scalar(data) if convert(&data).is_some() => return Ok(convert(&data)),
+            View::Struct | View::List => match self.cue.reveal(value) {
+                Ok(data) if convert(&data).is_some() => return Ok(convert(&data)),
+                Ok(_) => format!("{name} must be {expected}"),
+                Err(errors) => return Err(RootError::Evaluating(errors)),
+            },
             View::Failed(error) => return Err(RootError::evaluating(error)),
-            View::Scalar(_) | View::Struct | View::List => format!("{name} must be {expected}"),
+            View::Scalar(_) => format!("{name} must be {expected}"),
             _ => self.not_concrete(value, &name),
         };
         Err(RootError::invalid(message, self.position(value)))

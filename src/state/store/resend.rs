@@ -47,5 +47,5 @@ pub async fn put_and_confirm(
 pub fn backoff(failures: u32) -> Duration {
     let longest = Duration::from_millis(20 << failures.min(6));
     let [share] = random_bytes();
-    longest * share.into() / u8::MAX.into()
+    longest * u32::from(share) / u32::from(u8::MAX)
 }

@@ -1,19 +1,21 @@
 //! A store under a prefix of an S3 bucket.
 
-use std::error::Error as _;
-
 use async_trait::async_trait;
 use futures::TryStreamExt;
 use jiff::Timestamp;
 use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
+use tokio::sync::OnceCell;
 
+use super::aws::{AwsError, causes};
 use super::{AwsEnvironment, Listed, Store, StoreError, Tag};
 use crate::state::{Location, S3Location};
 
 pub struct Bucket {
-    client: AmazonS3,
+    location: S3Location,
+    aws: AwsEnvironment,
+    client: OnceCell<AmazonS3>,
     prefix: Path,
     place: String,
 }
@@ -21,16 +23,19 @@ pub struct Bucket {
 impl Bucket {
     pub fn new(location: &S3Location, aws: &AwsEnvironment) -> Result<Bucket, StoreError> {
         let place = Location::S3(location.clone()).to_string();
-        let unusable = |cause: String| StoreError::Unusable {
-            place: place.clone(),
-            cause,
-        };
         let prefix = Path::parse(location.prefix.trim_matches('/'));
         Ok(Bucket {
-            prefix: prefix.map_err(|error| unusable(error.to_string()))?,
-            client: aws.client(location).map_err(unusable)?,
+            prefix: prefix.map_err(|error| unusable(&place, error))?,
+            location: location.clone(),
+            aws: aws.clone(),
+            client: OnceCell::new(),
             place,
         })
+    }
+
+    async fn client(&self) -> Result<&AmazonS3, StoreError> {
+        let made = (self.client).get_or_try_init(|| self.aws.client(&self.location));
+        made.await.map_err(|error| unusable(&self.place, error))
     }
 
     fn path(&self, key: &str) -> Result<Path, StoreError> {
@@ -39,14 +44,14 @@ impl Bucket {
     }
 
     fn failed(&self, action: &'static str, key: &str, error: Error) -> StoreError {
+        if let Some(login) = causes(&error).find_map(|cause| cause.downcast_ref::<AwsError>()) {
+            return unusable(&self.place, login);
+        }
         if lacks_bucket(&error) {
-            return StoreError::Unusable {
-                place: self.place.clone(),
-                cause: "the bucket does not exist".into(),
-            };
+            return unusable(&self.place, "the bucket does not exist");
         }
         let mut cause = error.to_string();
-        if let Some(root) = std::iter::successors(error.source(), |&inner| inner.source()).last()
+        if let Some(root) = causes(&error).last()
             && !cause.contains(&root.to_string())
         {
             cause = format!("{cause}: {root}");
@@ -66,10 +71,14 @@ impl Bucket {
     }
 
     fn tag(&self, etag: Option<String>) -> Result<Tag, StoreError> {
-        etag.map(Tag).ok_or_else(|| StoreError::Unusable {
-            place: self.place.clone(),
-            cause: "the server sends no ETag".into(),
-        })
+        (etag.map(Tag)).ok_or_else(|| unusable(&self.place, "the server sends no ETag"))
+    }
+}
+
+fn unusable(place: &str, cause: impl ToString) -> StoreError {
+    StoreError::Unusable {
+        place: place.into(),
+        cause: cause.to_string(),
     }
 }
 
@@ -99,7 +108,7 @@ impl Store for Bucket {
 
     async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, Tag)>, StoreError> {
         let failed = |error| self.failed("read", key, error);
-        let answer = match self.client.get(&self.path(key)?).await {
+        let answer = match self.client().await?.get(&self.path(key)?).await {
             Err(error @ Error::NotFound { .. }) if !lacks_bucket(&error) => return Ok(None),
             other => other.map_err(failed)?,
         };
@@ -108,7 +117,8 @@ impl Store for Bucket {
     }
 
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError> {
-        let answer = self.client.put(&self.path(key)?, bytes.into()).await;
+        let (client, path) = (self.client().await?, self.path(key)?);
+        let answer = client.put(&path, bytes.into()).await;
         (answer.map(drop)).map_err(|error| self.failed("write", key, error))
     }
 
@@ -124,8 +134,8 @@ impl Store for Bucket {
                 version: None,
             })
         });
-        let path = self.path(key)?;
-        match self.client.put_opts(&path, bytes.into(), mode.into()).await {
+        let (client, path) = (self.client().await?, self.path(key)?);
+        match client.put_opts(&path, bytes.into(), mode.into()).await {
             Ok(written) => self.tag(written.e_tag).map(Some),
             Err(Error::Precondition { .. } | Error::AlreadyExists { .. }) => Ok(None),
             Err(error) => Err(self.failed("write", key, error)),
@@ -133,15 +143,15 @@ impl Store for Bucket {
     }
 
     async fn delete(&self, key: &str) -> Result<(), StoreError> {
-        match self.client.delete(&self.path(key)?).await {
+        match self.client().await?.delete(&self.path(key)?).await {
             Ok(()) | Err(Error::NotFound { .. }) => Ok(()),
             Err(error) => Err(self.failed("delete", key, error)),
         }
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<Listed>, StoreError> {
-        let path = self.path(folder)?;
-        let objects: Vec<_> = (self.client.list(Some(&path)).try_collect().await)
+        let (client, path) = (self.client().await?, self.path(folder)?);
+        let objects: Vec<_> = (client.list(Some(&path)).try_collect().await)
             .map_err(|error| self.failed("list", folder, error))?;
         // Anything deeper belongs to another state, whose prefix lies inside this one's.
         let depth = path.parts().count() + 1;
@@ -154,10 +164,10 @@ impl Store for Bucket {
     }
 
     async fn keeps_versions(&self, key: &str) -> bool {
-        let Ok(path) = self.path(key) else {
+        let (Ok(client), Ok(path)) = (self.client().await, self.path(key)) else {
             return false;
         };
-        let version = self.client.head(&path).await.ok().and_then(|it| it.version);
+        let version = client.head(&path).await.ok().and_then(|it| it.version);
         version.is_some_and(|version| version != "null")
     }
 }

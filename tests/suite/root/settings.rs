@@ -32,6 +32,14 @@ fn faulty_settings_are_named() {
         ),
         (r#"$settings: state: backend: "s3""#, "bucket is required"),
         (
+            r#"$settings: state: kms_key_id: "k""#,
+            "kms_key_id is a key of the s3 backend",
+        ),
+        (
+            r#"$settings: state: {bucket: "b", kms_key_id: ""}"#,
+            "kms_key_id must be a string that is not empty",
+        ),
+        (
             r#"$settings: state: buckit: "b""#,
             "$settings.state.buckit is not a setting",
         ),
@@ -41,6 +49,28 @@ fn faulty_settings_are_named() {
         ),
     ] {
         validate(body).exits(6).says(message);
+    }
+}
+
+#[test]
+fn a_faulty_role_is_named() {
+    for (role, message) in [
+        (r#""arn""#, " must be a struct"),
+        ("{}", ".role_arn is required"),
+        (r#"role_arn: """#, ".role_arn must be a string that is not"),
+        (r#"role_ar: "r""#, ".role_ar is not a setting"),
+        (r#"{role_arn: "r", duration: "1m"}"#, ".duration must be a"),
+        (r#"{role_arn: "r", duration: "-1h"}"#, ".duration must be a"),
+        (
+            r#"{role_arn: "r", tags: a: 1}"#,
+            ".tags must be a struct of",
+        ),
+        (r#"{role_arn: "r", policy_arns: "p"}"#, ".policy_arns must"),
+        (r#"{role_arn: "r", policy: {}}"#, ".policy must be a string"),
+    ] {
+        let body = format!(r#"$settings: state: {{bucket: "b", assume_role: {role}}}"#);
+        let message = format!("$settings.state.assume_role{message}");
+        validate(&body).exits(6).says(&message);
     }
 }
 

@@ -31,6 +31,7 @@ pub enum Fate {
 /// Given a request's method and path, as in `PUT /bucket/edge/meta.json`.
 type Rule = Box<dyn FnMut(&str) -> Fate + Send>;
 
+#[derive(Clone)]
 pub struct Bucket {
     pub name: String,
     pub endpoint: String,
@@ -83,6 +84,11 @@ impl Bucket {
         assert!(answer.starts_with(b"HTTP/1.1 200"));
     }
 
+    /// Sends a request to the server behind the proxy, and returns the whole answer.
+    pub fn forward(&self, head: &str, body: &[u8]) -> Vec<u8> {
+        self.proxy.forward(head, body)
+    }
+
     pub fn decide(&self, rule: impl FnMut(&str) -> Fate + Send + 'static) {
         *self.proxy.rule.lock().unwrap() = Box::new(rule);
     }
@@ -100,12 +106,7 @@ impl Bucket {
 impl Proxy {
     fn serve(&self, mut client: TcpStream) -> Option<()> {
         let mut reader = BufReader::new(&client);
-        let lines = (&mut reader).lines().map_while(Result::ok);
-        let mut head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        let length = (head.iter()).find_map(|line| line.strip_prefix("content-length: "));
-        let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
-        reader.read_exact(&mut body).ok()?;
-
+        let (mut head, mut body) = read_request(&mut reader)?;
         let request = head.first()?.trim_end_matches(" HTTP/1.1").to_owned();
         let fate = self.rule.lock().unwrap()(&request);
         self.requests.lock().unwrap().push(request);
@@ -138,6 +139,20 @@ impl Proxy {
         moto.read_to_end(&mut answer).ok();
         answer
     }
+}
+
+/// The lines of its head, and its body.
+pub fn read_request(reader: &mut impl BufRead) -> Option<(Vec<String>, Vec<u8>)> {
+    let lines = reader.lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let mut body = vec![0; header(&head, "content-length").map_or(0, |it| it.parse().unwrap())];
+    reader.read_exact(&mut body).ok()?;
+    Some((head, body))
+}
+
+pub fn header<'a>(head: &'a [String], name: &str) -> Option<&'a str> {
+    let mut headers = head.iter().filter_map(|line| line.split_once(": "));
+    headers.find_map(|(key, value)| key.eq_ignore_ascii_case(name).then_some(value))
 }
 
 fn trouble(status: u16) -> Vec<u8> {

@@ -8,6 +8,7 @@ mod editing;
 mod estate;
 mod identities;
 mod locks;
+mod logins;
 mod outages;
 mod printing;
 mod readers_file;

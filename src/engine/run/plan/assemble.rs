@@ -46,7 +46,7 @@ impl Planner<'_> {
     fn empty_plan(&self, policies: Vec<PolicyChange>) -> Result<SavedPlan> {
         let runner = self.runner;
         let versions = runner.versions()?;
-        let root = runner.root();
+        let mut root = runner.root();
         let labels = runner.state.run();
         let document = Plan {
             format: Plan::FORMAT,
@@ -71,7 +71,7 @@ impl Planner<'_> {
             tags: runner.tags.clone(),
             files: root.file_digests(),
             versions,
-            variables: root.public_variables().to_vec(),
+            variables: root.planned_variables(),
             remote_outputs: runner.remote.take_readings(),
             unread: self.options.refresh == Refresh::None,
             part: self.part.clone(),

@@ -1,0 +1,70 @@
+//! The variables that only say how a bucket is logged in to.
+//!
+//! A saved plan is stale once an `#Env` has another value. But a plan is often made with a role
+//! that may only read, and applied with one that may write, and no change depends on which.
+
+use std::collections::HashSet;
+
+use super::kind::Marker;
+use super::settings::{LOGIN_KEYS, SETTINGS};
+use super::{Root, Variable};
+use crate::cue::Value;
+use crate::model::Address;
+
+impl Root {
+    /// Every `#Env` that has been filled, but for those that nothing reads except a login.
+    pub fn planned_variables(&mut self) -> Vec<Variable> {
+        let exempt = self.login_variables();
+        let variables = self.public_variables.iter();
+        (variables.filter(|it| !exempt.contains(&it.name)).cloned()).collect()
+    }
+
+    fn login_variables(&mut self) -> HashSet<String> {
+        let (mut by_logins, mut by_others) = (Vec::new(), Vec::new());
+        for holder in self.state_holders() {
+            let specification = &mut self.specification;
+            for (name, member) in specification.members(holder) {
+                if &*name != "state" {
+                    by_others.extend(specification.reads(member));
+                    continue;
+                }
+                for (key, value) in specification.members(member) {
+                    match LOGIN_KEYS.contains(&&*key) {
+                        true => by_logins.extend(specification.reads(value)),
+                        false => by_others.extend(specification.reads(value)),
+                    }
+                }
+            }
+        }
+        if by_logins.is_empty() {
+            return HashSet::new();
+        }
+        by_others.extend(self.deciding.iter().cloned());
+        for address in self.graph.marked(|marker| marker != Marker::RemoteOutputs) {
+            if let Ok(node) = self.specification.at(&address) {
+                let reads = self.specification.reads(node).into_iter();
+                by_others.extend(reads.filter(|read| *read != address));
+            }
+        }
+        &self.variable_names(by_logins) - &self.variable_names(by_others)
+    }
+
+    /// The structs that may have a `#StateSettings` in their field `state`.
+    fn state_holders(&mut self) -> Vec<Value> {
+        let specification = &mut self.specification;
+        let root = specification.cue.root();
+        let settings = specification.field(root, SETTINGS);
+        let remotes = self.graph.marked(|marker| marker == Marker::RemoteOutputs);
+        let remotes = remotes.iter().filter_map(|it| specification.at(it).ok());
+        remotes.chain(settings).collect()
+    }
+
+    fn variable_names(&mut self, mut reads: Vec<Address>) -> HashSet<String> {
+        reads.retain(|read| self.graph.markers.get(read) == Some(&Marker::Env));
+        let names = reads.iter().filter_map(|read| {
+            let node = self.specification.at(read).ok()?;
+            self.specification.text(node, "name")
+        });
+        names.collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! What the environment and the files in `~/.aws` say, once a profile is chosen.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use aws_config::profile::{self, ProfileSet};
+use aws_runtime::env_config::EnvConfigValue;
+use aws_runtime::env_config::file::{EnvConfigFileKind as Kind, EnvConfigFiles};
+use aws_types::os_shim_internal::{Env, Fs};
+
+use super::error::root_cause;
+use super::http::Trust;
+use super::{AwsEnvironment, AwsError};
+use crate::state::S3Location;
+
+const FILES: [(Kind, &str, &str); 2] = [
+    (Kind::Config, "AWS_CONFIG_FILE", "config"),
+    (
+        Kind::Credentials,
+        "AWS_SHARED_CREDENTIALS_FILE",
+        "credentials",
+    ),
+];
+
+pub struct Config<'a> {
+    pub environment: &'a AwsEnvironment,
+    /// Their contents, which the SDK need not read again.
+    pub files: EnvConfigFiles,
+    pub profiles: ProfileSet,
+    pub region: String,
+    pub trust: Trust,
+}
+
+impl<'a> Config<'a> {
+    pub async fn load(
+        environment: &'a AwsEnvironment,
+        location: &S3Location,
+    ) -> Result<Config<'a>, AwsError> {
+        let variable = |name| environment.variable(name);
+        let named = (location.profile.as_deref())
+            .or(variable("AWS_PROFILE"))
+            .or(variable("AWS_DEFAULT_PROFILE"));
+        let (files, profiles) = load_profiles(environment, named.unwrap_or("default")).await?;
+        if let Some(name) = named.filter(|name| profiles.get_profile(name).is_none()) {
+            return Err(AwsError::NoProfile(name.into()));
+        }
+        let in_profile = |key| profiles.get(key).filter(|value| !value.is_empty());
+        let region = (location.region.as_deref())
+            .or(variable("AWS_REGION"))
+            .or(variable("AWS_DEFAULT_REGION"))
+            .or(in_profile("region"))
+            .unwrap_or("us-east-1");
+        super::http::require_printable(region, || "the region".into())?;
+        let bundle = variable("AWS_CA_BUNDLE").or(in_profile("ca_bundle"));
+        Ok(Config {
+            environment,
+            files,
+            region: region.into(),
+            trust: Trust::read(bundle.map(Path::new))?,
+            profiles,
+        })
+    }
+
+    /// From `AWS_ENDPOINT_URL_<SERVICE>`, `AWS_ENDPOINT_URL`, or the profile.
+    pub fn endpoint_of(&self, service: &str) -> Option<String> {
+        let variables = Env::from(HashMap::from_iter(self.environment.variables.clone()));
+        let setting = (EnvConfigValue::new().service_id(service))
+            .env("AWS_ENDPOINT_URL")
+            .profile("endpoint_url");
+        let (endpoint, _) = setting.load(&variables, Some(&self.profiles))?;
+        Some(endpoint.into())
+    }
+}
+
+/// The SDK would take a file that it cannot read for an empty one, and so sign as somebody else.
+/// It is given the contents instead, one more at a time, so that a fault names its file.
+async fn load_profiles(
+    environment: &AwsEnvironment,
+    selected: &str,
+) -> Result<(EnvConfigFiles, ProfileSet), AwsError> {
+    let mut files = EnvConfigFiles::builder().with_contents(Kind::Config, "");
+    let mut profiles = ProfileSet::default();
+    for (kind, variable, name) in FILES {
+        let usual = || Some(environment.user_home.as_ref()?.join(".aws").join(name));
+        let Some(path) = (environment.variable(variable).map(PathBuf::from)).or_else(usual) else {
+            continue;
+        };
+        let bytes = match fs_err::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            other => other?,
+        };
+        files = files.with_contents(kind, unindented(&encoding_rs::UTF_8.decode(&bytes).0));
+        let (so_far, selected) = (files.clone().build(), Some(selected.to_owned().into()));
+        let loaded = profile::load(&Fs::real(), &Env::from_slice(&[]), &so_far, selected).await;
+        profiles = loaded.map_err(|error| AwsError::MalformedFile {
+            path,
+            cause: Vec::from_iter(root_cause(&error).split_whitespace()).join(" "),
+        })?;
+    }
+    Ok((files.build(), profiles))
+}
+
+/// AWS's CLI and OpenTofu take indented keys. To the SDK every indented line continues the one
+/// before, which is meant only below a key without a value, such as `s3 =`.
+fn unindented(text: &str) -> String {
+    let mut parent_indent = None;
+    let lines = text.lines().map(|line| {
+        let content = line.trim_start();
+        let indent = line.len() - content.len();
+        let is_blank = content.is_empty() || content.starts_with(['#', ';']);
+        if !is_blank && parent_indent.is_some_and(|parent| indent > parent) {
+            return line;
+        }
+        if !is_blank {
+            let has_no_value =
+                (content.split_once('=')).is_some_and(|(_, it)| it.trim().is_empty());
+            parent_indent = has_no_value.then_some(indent);
+        }
+        content
+    });
+    Vec::from_iter(lines).join("\n")
+}

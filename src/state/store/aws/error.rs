@@ -1,0 +1,65 @@
+//! Why a bucket's client could not be made, or could not log in.
+
+use std::error::Error;
+use std::io;
+use std::path::PathBuf;
+
+use aws_smithy_types::error::ErrorMetadata;
+
+/// No variant holds a credential.
+#[derive(Debug, thiserror::Error)]
+pub enum AwsError {
+    #[error(transparent)]
+    Unreadable(#[from] io::Error),
+    #[error("{}: {cause}", path.display())]
+    MalformedFile { path: PathBuf, cause: String },
+    #[error("the endpoint is not a URL such as https://s3.example.com")]
+    MalformedEndpoint,
+    #[error("this endpoint needs path_style")]
+    NeedsPathStyle,
+    #[error("{0} has a stray character")]
+    StrayCharacter(String),
+    #[error(transparent)]
+    Client(#[from] object_store::Error),
+    #[error("there is no AWS profile {0}")]
+    NoProfile(String),
+    #[error("the AWS profile {profile} {fault}")]
+    Profile { profile: String, fault: String },
+    #[error("{0} has only half of an access key")]
+    HalfKey(String),
+    #[error("{variable} {fault}")]
+    Variable {
+        variable: &'static str,
+        fault: &'static str,
+    },
+    #[error(
+        "there are no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
+         or name a profile"
+    )]
+    NoCredentials,
+    #[error("cannot get AWS credentials from {origin}: {cause}")]
+    Login { origin: String, cause: String },
+    #[error(
+        "cannot get AWS credentials from SSO: {cause}; run \"aws sso login --profile {profile}\""
+    )]
+    Sso { profile: String, cause: String },
+    #[error("cannot assume the role {role}: {cause}")]
+    AssumeRole { role: String, cause: String },
+}
+
+/// An error, and then each that led to the one before.
+pub fn causes<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
+}
+
+/// The SDK wraps what happened in several errors that each say only that something did.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let root = causes(error).last().unwrap_or(error);
+    let answer = root.downcast_ref::<ErrorMetadata>();
+    match answer.map(|answer| (answer.code(), answer.message())) {
+        Some((Some(code), Some(message))) => format!("{code}: {message}"),
+        _ => root.to_string().trim_end().into(),
+    }
+}

@@ -1,0 +1,154 @@
+//! The SDK's requests, sent with the HTTP client and the trust that the bucket's requests have.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::http::{
+    HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpClient,
+    SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
+use aws_smithy_runtime_api::client::result::ConnectorError;
+use aws_smithy_types::body::SdkBody;
+use object_store::ClientOptions;
+use reqwest::{Certificate, redirect};
+use url::{Url, form_urlencoded};
+
+use super::AwsError;
+use super::error::root_cause;
+
+const CONNECTING: Duration = Duration::from_secs(5);
+const SILENCE: Duration = Duration::from_secs(20);
+const SECRET_HEADERS: [&str; 4] = [
+    "authorization",
+    "x-amz-security-token",
+    "x-amz-sso_bearer_token",
+    "x-aws-ec2-metadata-token",
+];
+
+/// The certificates of a CA bundle, in PEM. They take the place of the system's.
+#[derive(Clone, Debug)]
+pub struct Trust(Option<Arc<[u8]>>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Route {
+    /// Through the proxy that the environment names, if any.
+    Internet,
+    /// To an agent of this machine. A proxy would see the credentials, or fetch its own.
+    Direct,
+}
+
+#[derive(Clone, Debug)]
+struct Connector {
+    trust: Trust,
+    route: Route,
+    timeouts: HttpConnectorSettings,
+}
+
+impl Trust {
+    pub fn read(bundle: Option<&Path>) -> Result<Trust, AwsError> {
+        let Some(path) = bundle else {
+            return Ok(Trust(None));
+        };
+        let pem = fs_err::read(path)?;
+        match Certificate::from_pem_bundle(&pem) {
+            Ok(certificates) if !certificates.is_empty() => Ok(Trust(Some(pem.into()))),
+            _ => Err(AwsError::MalformedFile {
+                path: path.into(),
+                cause: "a CA bundle must hold certificates in PEM".into(),
+            }),
+        }
+    }
+
+    pub fn apply_to(&self, options: ClientOptions) -> Result<ClientOptions, AwsError> {
+        let Some(pem) = &self.0 else {
+            return Ok(options);
+        };
+        let certificates = object_store::Certificate::from_pem_bundle(pem)?.into_iter();
+        let options = options.with_no_system_certificates(true);
+        Ok(certificates.fold(options, ClientOptions::with_root_certificate))
+    }
+
+    pub fn sdk_client(&self, route: Route) -> SharedHttpClient {
+        let trust = self.clone();
+        http_client_fn(move |timeouts, _| {
+            SharedHttpConnector::new(Connector {
+                trust: trust.clone(),
+                route,
+                timeouts: timeouts.clone(),
+            })
+        })
+    }
+}
+
+impl Connector {
+    /// One for each request, as a login makes few and they go to different hosts.
+    fn client(&self) -> reqwest::Result<reqwest::Client> {
+        let mut builder = reqwest::Client::builder()
+            .redirect(redirect::Policy::none())
+            .connect_timeout(self.timeouts.connect_timeout().unwrap_or(CONNECTING))
+            .read_timeout(self.timeouts.read_timeout().unwrap_or(SILENCE));
+        if let Some(pem) = &self.trust.0 {
+            builder = builder.tls_certs_only(Certificate::from_pem_bundle(pem)?);
+        }
+        if self.route == Route::Direct {
+            builder = builder.no_proxy();
+        }
+        builder.build()
+    }
+
+    async fn send(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
+        let secrets = secrets_in(&request);
+        let request = request.try_into_http1x()?;
+        let request = request.map(|body| body.bytes().unwrap_or_default().to_vec());
+        let answer = self.client()?.execute(request.try_into()?).await?;
+        let (status, headers) = (answer.status(), answer.headers().clone());
+        let mut body = answer.text().await?;
+        // A refusal becomes an error's text, and may quote the request.
+        if !status.is_success() {
+            body = (secrets.iter()).fold(body, |body, secret| body.replace(secret, "(sensitive)"));
+        }
+        let mut response = HttpResponse::new(status.into(), SdkBody::from(body));
+        *response.headers_mut() = headers.try_into()?;
+        response.headers_mut().remove("content-length");
+        Ok(response)
+    }
+}
+
+impl HttpConnector for Connector {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let connector = self.clone();
+        HttpConnectorFuture::new(async move {
+            let origin = parse_url(request.uri()).map(|url| url.origin().ascii_serialization());
+            connector.send(request).await.map_err(|error| {
+                let server = origin.as_deref().unwrap_or("the endpoint");
+                ConnectorError::io(format!("cannot reach {server}: {}", root_cause(&*error)).into())
+            })
+        })
+    }
+}
+
+fn secrets_in(request: &HttpRequest) -> Vec<String> {
+    let headers = (SECRET_HEADERS.iter()).filter_map(|&name| request.headers().get(name));
+    let form = form_urlencoded::parse(request.body().bytes().unwrap_or_default());
+    let tokens = form.filter(|(name, _)| name == "WebIdentityToken");
+    let tokens = tokens.map(|(_, token)| token.trim().to_owned());
+    let secrets = headers.map(String::from).chain(tokens);
+    secrets.filter(|secret| !secret.is_empty()).collect()
+}
+
+/// One of HTTP or HTTPS, and without a password, which a message could show.
+pub fn parse_url(text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok()?;
+    (matches!(url.scheme(), "http" | "https") && url.password().is_none()).then_some(url)
+}
+
+/// The signer panics on what cannot go into a header.
+pub fn require_printable(text: &str, name: impl FnOnce() -> String) -> Result<(), AwsError> {
+    match text.chars().all(|c| c.is_ascii_graphic()) {
+        true => Ok(()),
+        false => Err(AwsError::StrayCharacter(name())),
+    }
+}
