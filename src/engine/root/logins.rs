@@ -40,13 +40,24 @@ impl Root {
             return HashSet::new();
         }
         by_others.extend(self.deciding.iter().cloned());
-        for address in self.graph.marked(|marker| marker != Marker::RemoteOutputs) {
-            if let Ok(node) = self.specification.at(&address) {
-                let reads = self.specification.reads(node).into_iter();
-                by_others.extend(reads.filter(|read| *read != address));
-            }
+        for address in self.graph.marked(|_| true) {
+            let reads = self.other_reads(&address).into_iter().flatten();
+            by_others.extend(reads.filter(|read| *read != address));
         }
         &self.variable_names(by_logins) - &self.variable_names(by_others)
+    }
+
+    /// All that a node reads. Of a `#RemoteOutputs`, only what decided which keys its state has:
+    /// a condition that is false now may add a prefix later.
+    fn other_reads(&mut self, address: &Address) -> Option<Vec<Address>> {
+        let specification = &mut self.specification;
+        let node = specification.at(address).ok()?;
+        if specification.marker(node) != Some(Marker::RemoteOutputs) {
+            return Some(specification.reads(node));
+        }
+        let state = specification.field(node, "state")?;
+        let paths = specification.cue.shape_reads(state);
+        Some(paths.iter().filter_map(Address::from_path).collect())
     }
 
     /// The structs that may have a `#StateSettings` in their field `state`.

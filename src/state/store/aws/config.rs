@@ -10,7 +10,7 @@ use aws_runtime::env_config::file::{EnvConfigFileKind as Kind, EnvConfigFiles};
 use aws_types::os_shim_internal::{Env, Fs};
 
 use super::error::root_cause;
-use super::http::Trust;
+use super::http::{Trust, require_printable};
 use super::{AwsEnvironment, AwsError};
 use crate::state::S3Location;
 
@@ -25,7 +25,7 @@ const FILES: [(Kind, &str, &str); 2] = [
 
 pub struct Config<'a> {
     pub environment: &'a AwsEnvironment,
-    /// Their contents, which the SDK need not read again.
+    /// The contents of the two files, which the SDK need not read again.
     pub files: EnvConfigFiles,
     pub profiles: ProfileSet,
     pub region: String,
@@ -51,7 +51,7 @@ impl<'a> Config<'a> {
             .or(variable("AWS_DEFAULT_REGION"))
             .or(in_profile("region"))
             .unwrap_or("us-east-1");
-        super::http::require_printable(region, || "the region".into())?;
+        require_printable(region, || "the region".into())?;
         let bundle = variable("AWS_CA_BUNDLE").or(in_profile("ca_bundle"));
         Ok(Config {
             environment,
@@ -90,7 +90,7 @@ async fn load_profiles(
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             other => other?,
         };
-        files = files.with_contents(kind, unindented(&encoding_rs::UTF_8.decode(&bytes).0));
+        files = files.with_contents(kind, normalized(&encoding_rs::UTF_8.decode(&bytes).0));
         let (so_far, selected) = (files.clone().build(), Some(selected.to_owned().into()));
         let loaded = profile::load(&Fs::real(), &Env::from_slice(&[]), &so_far, selected).await;
         profiles = loaded.map_err(|error| AwsError::MalformedFile {
@@ -101,23 +101,23 @@ async fn load_profiles(
     Ok((files.build(), profiles))
 }
 
-/// AWS's CLI and OpenTofu take indented keys. To the SDK every indented line continues the one
-/// before, which is meant only below a key without a value, such as `s3 =`.
-fn unindented(text: &str) -> String {
+/// AWS's CLI and OpenTofu take `key: value` and indented keys, and the SDK does not. To it every
+/// indented line continues the one before, which is meant only below a key such as `s3 =`.
+fn normalized(text: &str) -> String {
     let mut parent_indent = None;
     let lines = text.lines().map(|line| {
-        let content = line.trim_start();
-        let indent = line.len() - content.len();
-        let is_blank = content.is_empty() || content.starts_with(['#', ';']);
-        if !is_blank && parent_indent.is_some_and(|parent| indent > parent) {
-            return line;
+        let content = line.trim();
+        let property = content.split_once(['=', ':']);
+        let Some((key, value)) = property.filter(|_| !content.starts_with(['[', '#', ';'])) else {
+            parent_indent = parent_indent.filter(|_| !content.starts_with('['));
+            return format!("{content}\n");
+        };
+        let indent = line.len() - line.trim_start().len();
+        if parent_indent.is_some_and(|parent| indent > parent) {
+            return format!(" {key}={value}\n");
         }
-        if !is_blank {
-            let has_no_value =
-                (content.split_once('=')).is_some_and(|(_, it)| it.trim().is_empty());
-            parent_indent = has_no_value.then_some(indent);
-        }
-        content
+        parent_indent = value.is_empty().then_some(indent);
+        format!("{key}={value}\n")
     });
-    Vec::from_iter(lines).join("\n")
+    lines.collect()
 }

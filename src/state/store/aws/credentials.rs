@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use aws_credential_types::Credentials;
-use aws_credential_types::provider::error::CredentialsError;
 use aws_sdk_sts::types::{PolicyDescriptorType, Tag};
 use aws_smithy_runtime_api::box_error::BoxError;
 use object_store::CredentialProvider;
@@ -17,15 +16,13 @@ use tokio::sync::Mutex;
 use super::AwsError;
 use super::error::root_cause;
 use super::http::require_printable;
-use super::login::{Login, Origin, Source};
+use super::login::Login;
 use crate::state::AssumeRole;
 
 /// How long before they expire credentials are renewed, unless half of their life is less.
 const MARGIN: Duration = Duration::from_mins(5);
 /// Credentials that look expired on arrival, as a wrong clock makes them, are kept this long.
 const SHORTEST_KEEPING: Duration = Duration::from_secs(1);
-/// A `credential_process` may be waiting for a person, but must not outlast a run's locks.
-const PATIENCE: Duration = Duration::from_mins(2);
 const SESSION_NAME: &str = "pravo";
 
 pub struct CredentialsCache {
@@ -145,40 +142,37 @@ impl Login {
     }
 }
 
-impl Source {
-    async fn fetch(&self) -> Result<Credentials, AwsError> {
-        let fetched = tokio::time::timeout(PATIENCE, self.provider.provide_credentials()).await;
-        let fetched = fetched.unwrap_or(Err(CredentialsError::provider_timed_out(PATIENCE)));
-        fetched.map_err(|error| match (&self.origin, &error) {
-            (Origin::Instance, CredentialsError::CredentialsNotLoaded(_)) => {
-                AwsError::NoCredentials
-            }
-            (Origin::Sso { profile }, _) => AwsError::Sso {
-                profile: profile.clone(),
-                cause: root_cause(&error),
-            },
-            (origin, _) => AwsError::Login {
-                origin: origin.to_string(),
-                cause: root_cause(&error),
-            },
-        })
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Origin::Named(name) => f.write_str(name),
-            Origin::Sso { .. } => f.write_str("SSO"),
-            Origin::Instance => f.write_str("the instance's metadata"),
-        }
-    }
-}
-
 fn printable(credentials: Credentials, origin: impl fmt::Display) -> Result<Credentials, AwsError> {
     let token = credentials.session_token().unwrap_or_default();
     for text in [credentials.access_key_id(), token] {
         require_printable(text, || format!("the access key from {origin}"))?;
     }
     Ok(credentials)
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_credential_types::credential_fn::provide_credentials_fn;
+    use aws_credential_types::provider::error::CredentialsError;
+
+    use super::super::source::{Origin, Source};
+    use super::*;
+
+    #[tokio::test]
+    async fn a_renewal_may_fail_until_the_credentials_expire() {
+        let (now, minute) = (SystemTime::now(), Duration::from_mins(1));
+        for (expiry, is_usable) in [(now + minute * 4, true), (now - minute, false)] {
+            let down = || async { Err(CredentialsError::provider_error("down")) };
+            let cache = CredentialsCache::new(Login {
+                source: Source::new(Origin::Instance, provide_credentials_fn(down)),
+                roles: Vec::new(),
+                sts: aws_sdk_sts::Config::builder().build(),
+            });
+            *cache.cached.lock().await = Some(Cached {
+                credentials: Credentials::new("id", "secret", None, Some(expiry), "test"),
+                renewal: Some(expiry - MARGIN),
+            });
+            assert_eq!(cache.current().await.is_ok(), is_usable);
+        }
+    }
 }

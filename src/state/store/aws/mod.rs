@@ -5,6 +5,8 @@ mod credentials;
 mod error;
 mod http;
 mod login;
+mod profile;
+mod source;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

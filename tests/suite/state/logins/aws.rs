@@ -26,11 +26,9 @@ pub struct Aws {
 struct Server {
     bucket: Bucket,
     requests: Mutex<Vec<Request>>,
-    grants: Mutex<Grants>,
+    /// Those of the next credentials, in seconds. The last one repeats.
+    lives: Mutex<Vec<i64>>,
 }
-
-/// The lives, in seconds, of the next credentials. `None` is a refusal. The last one repeats.
-type Grants = Vec<Option<i64>>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Service {
@@ -61,7 +59,7 @@ impl Aws {
         let server = Arc::new(Server {
             bucket: bucket.clone(),
             requests: Mutex::default(),
-            grants: Mutex::new(vec![Some(3600)]),
+            lives: Mutex::new(vec![3600]),
         });
         let serving = server.clone();
         std::thread::spawn(move || {
@@ -76,8 +74,8 @@ impl Aws {
         Aws { url, server }
     }
 
-    pub fn grant(&self, lives: &[Option<i64>]) {
-        *self.server.grants.lock().unwrap() = lives.into();
+    pub fn grant(&self, lives: &[i64]) {
+        *self.server.lives.lock().unwrap() = lives.into();
     }
 
     pub fn requests(&self) -> MutexGuard<'_, Vec<Request>> {
@@ -160,7 +158,7 @@ impl Server {
     fn answer(&self, request: &Request) -> Option<String> {
         let bears = |name, token| (request.header(name) == Some(token)).then_some(());
         let agent = |id| {
-            let (token, expiry) = self.issue()?;
+            let (token, expiry) = self.issue();
             let keys = json!({"Code": "Success", "AccessKeyId": id, "SecretAccessKey": HIDDEN,
                 "Token": token, "Expiration": format!("{expiry:.0}")});
             Some(keys.to_string())
@@ -169,7 +167,7 @@ impl Server {
             (Service::Sts, _) => self.assume_role(request),
             (Service::Sso, _) => {
                 bears("x-amz-sso_bearer_token", SSO_TOKEN)?;
-                let (token, expiry) = self.issue()?;
+                let (token, expiry) = self.issue();
                 let keys = json!({"accessKeyId": "sso", "secretAccessKey": HIDDEN,
                     "sessionToken": token, "expiration": expiry.as_millisecond()});
                 Some(json!({"roleCredentials": keys}).to_string())
@@ -194,7 +192,7 @@ impl Server {
         };
         let role = request.form.get("RoleArn")?.rsplit('/').next();
         let role = role.filter(|&role| role != "forbidden")?;
-        let (action, (token, expiry)) = (&request.form["Action"], self.issue()?);
+        let (action, (token, expiry)) = (&request.form["Action"], self.issue());
         Some(format!(
             "<{action}Response><{action}Result><Credentials>\
              <AccessKeyId>{role}~{caller}</AccessKeyId><SecretAccessKey>{HIDDEN}</SecretAccessKey>\
@@ -204,14 +202,14 @@ impl Server {
     }
 
     /// A session token, which ends in the life that it was given, and its expiry.
-    fn issue(&self) -> Option<(String, Timestamp)> {
-        let mut grants = self.grants.lock().unwrap();
-        let life = match grants.len() {
-            1 => grants[0],
-            _ => grants.remove(0),
-        }?;
+    fn issue(&self) -> (String, Timestamp) {
+        let mut lives = self.lives.lock().unwrap();
+        let life = match lives.len() {
+            1 => lives[0],
+            _ => lives.remove(0),
+        };
         let expiry = Timestamp::now() + SignedDuration::from_secs(life);
-        Some((format!("{HIDDEN}-{life}"), expiry))
+        (format!("{HIDDEN}-{life}"), expiry)
     }
 }
 

@@ -22,7 +22,7 @@ const PROFILES: &str = "\
     [profile web]; role_arn = ROLES/w; web_identity_token_file = web.token; \
     [profile over-web]; role_arn = ROLES/r; source_profile = web; \
     [profile keys-mfa]; keys own; mfa_serial = device; \
-    [profile indented];   aws_access_key_id = own;   aws_secret_access_key = secret; \
+    [profile indented];   aws_access_key_id = own;   aws_secret_access_key: secret; \
     [sso-session acme]; sso_start_url = START_URL; sso_region = us-east-1; \
     [profile sso]; sso_session = acme; sso_account_id = 1; sso_role_name = r; \
     [profile over-sso]; role_arn = ROLES/r; source_profile = sso; \

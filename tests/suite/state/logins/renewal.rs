@@ -1,13 +1,13 @@
 //! Temporary credentials during a run.
 
 use super::Account;
-use super::aws::Service;
-use crate::state::estate::{APPLY, wait_until};
-use crate::support::{Ran, need};
+use super::aws::{Service, WEB_TOKEN};
+use crate::state::estate::APPLY;
+use crate::support::need;
 
 /// An apply that lasts until credentials of two seconds have expired.
 fn napping() -> Option<Account> {
-    let account = Account::with_files(&[])?;
+    let account = Account::with_files(&["a"])?;
     account.declare_nap();
     account.write("nap.cue", account.read("nap.cue").replace("5m", "3s"));
     Some(account)
@@ -28,7 +28,7 @@ fn one_login_serves_a_whole_apply() {
 #[test]
 fn credentials_are_renewed_during_an_apply() {
     let account = need!(napping());
-    account.aws.grant(&[Some(2), Some(3600)]);
+    account.aws.grant(&[2, 3600]);
     account.run_with("web", APPLY).succeeds();
     assert_eq!(account.aws.count(Service::Sts), 2);
     let requests = account.aws.requests();
@@ -39,22 +39,17 @@ fn credentials_are_renewed_during_an_apply() {
 #[test]
 fn a_change_outlives_a_login_that_cannot_be_renewed() {
     let account = need!(napping());
-    let made = account.path("out/a");
-    account.declare(&["a"]);
-    account.write("order.cue", "package main\nnap: $depends_on: [a]\n");
-    account.aws.grant(&[Some(2)]);
-    let mut apply = account.command(APPLY);
-    account.surround(&mut apply, "web instance");
-    let failed = std::thread::scope(|scope| {
-        let applying = scope.spawn(|| Ran::of(&mut apply));
-        wait_until("a is made", || made.exists());
-        account.aws.grant(&[None]);
-        applying.join().unwrap()
-    });
+    // Creating `a` spoils the token.
+    account.write(
+        "main.cue",
+        account.read("main.cue").replace("out/a", "web.token"),
+    );
+    account.aws.grant(&[2]);
+    let failed = account.run_with("web instance", APPLY);
     let failed = failed.exits(1).says("web identity in web.token");
     assert_eq!(account.aws.signers(), ["ci~web"]);
 
-    account.aws.grant(&[Some(3600)]);
+    account.write("web.token", WEB_TOKEN);
     let (_, rest) = failed.stderr.split_once("pravo state restore ").unwrap();
     let restore = format!("state restore {}", rest.lines().next().unwrap());
     account

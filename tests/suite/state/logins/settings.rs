@@ -183,4 +183,13 @@ fn remote_outputs_are_read_with_their_own_role() {
     account.run_with("keys ROLE=two", "apply p").succeeds();
     assert_eq!(account.aws.signers(), ["two~env"]);
     account.run_with("ROLE=two", "output near").says("far away");
+
+    let elsewhere = r#"far: state: {if role.value == "two" {region: "eu-west-1"}}"#;
+    account.write(
+        "main.cue",
+        format!("{FROM_VARIABLES}{remote}{elsewhere}\nnew: pravo.#Output & {{value: 1}}"),
+    );
+    account.run_with("keys ROLE=one", "plan --out p").succeeds();
+    let applied = account.run_with("keys ROLE=two", "apply p");
+    applied.exits(3).says("ROLE changed");
 }

@@ -16,6 +16,7 @@ fn behind_tls() -> Option<Account> {
     estate.write("other.pem", other.cert.pem());
     estate.write("ca.pem", other.cert.pem() + &ours.cert.pem());
     let key = ours.signing_key.serialize_der().try_into().unwrap();
+    #[expect(deprecated, reason = "the product uses ring too")]
     let tls = rustls::ServerConfig::builder().with_no_client_auth();
     let tls = tls.with_single_cert(vec![ours.cert.der().clone()], key);
     Some(Account::around(estate, Some(tls.unwrap().into())))

@@ -1,0 +1,160 @@
+//! The login that a profile describes.
+
+use std::time::Duration;
+
+use aws_config::Region;
+use aws_config::credential_process::CredentialProcessProvider;
+use aws_config::profile::{Profile, ProfileFileCredentialsProvider};
+use aws_config::sso::SsoCredentialsProvider;
+
+use super::AwsError;
+use super::config::Config;
+use super::http::Route;
+use super::source::{KEY_VARIABLES, Origin, Source};
+use crate::state::AssumeRole;
+
+/// The keys of a profile that say whom to assume a role as.
+const ROLE_SOURCES: [&str; 3] = [
+    "source_profile",
+    "credential_source",
+    "web_identity_token_file",
+];
+
+impl Config<'_> {
+    /// Finds its source, if it has one, and adds to `roles` those to assume from there.
+    ///
+    /// `referrers` led here by `source_profile`. A profile that is met again stands for its own
+    /// credentials, without its role, so every chain ends.
+    pub fn follow(
+        &self,
+        profile: &Profile,
+        referrers: &[&str],
+        roles: &mut Vec<AssumeRole>,
+    ) -> Result<Option<Source>, AwsError> {
+        let name = profile.name();
+        let keys = KEY_VARIABLES.map(|key| value(profile, &key.to_ascii_lowercase()));
+        let keys = Source::of_keys(format!("the AWS profile {name}"), keys)?;
+        let has = |key| value(profile, key).is_some();
+        if keys.is_none() && has("role_arn") && has("web_identity_token_file") {
+            return Ok(Some(self.web_identity_in(profile)));
+        }
+        let role = role_in(profile)?.filter(|_| !referrers.contains(&name));
+        // Keys beat `source_profile` in all but the first profile.
+        let stops_here = role.is_none() || (keys.is_some() && !referrers.is_empty());
+        let source = match (value(profile, "source_profile"), keys) {
+            (Some(next), _) if !stops_here => {
+                let next = (self.profiles.get_profile(next))
+                    .ok_or_else(|| AwsError::NoProfile(next.into()))?;
+                self.follow(next, &[referrers, &[name]].concat(), roles)?
+            }
+            (_, Some(keys)) => Some(keys),
+            (_, None) => self.provider_in(profile)?,
+        };
+        if source.is_none() && !referrers.is_empty() {
+            return Err(fault(profile, "is a source_profile without credentials"));
+        }
+        roles.extend(role);
+        Ok(source)
+    }
+
+    fn provider_in(&self, profile: &Profile) -> Result<Option<Source>, AwsError> {
+        let has = |key| value(profile, key).is_some();
+        if let Some(kind) = value(profile, "credential_source").filter(|_| has("role_arn")) {
+            let source = match kind {
+                "Environment" => self.environment_keys()?,
+                "EcsContainer" => self.container()?,
+                "Ec2InstanceMetadata" => Some(self.instance()),
+                _ => return Err(fault(profile, "has an unknown credential_source")),
+            };
+            let absent = format!("has the credential_source {kind}, which has no credentials");
+            return source.map(Some).ok_or_else(|| fault(profile, &absent));
+        }
+        if ["sso_session", "sso_start_url", "sso_account_id"]
+            .into_iter()
+            .any(has)
+        {
+            return self.sso_in(profile).map(Some);
+        }
+        if let Some(command) = value(profile, "credential_process") {
+            let origin = format!("the credential_process of the profile {}", profile.name());
+            let process = CredentialProcessProvider::new(command.into());
+            return Ok(Some(Source::new(Origin::Named(origin), process)));
+        }
+        if has("login_session") {
+            let advice = "uses \"aws login\"; name a profile whose credential_process is \
+                          \"aws configure export-credentials\" for it";
+            return Err(fault(profile, advice));
+        }
+        match ROLE_SOURCES
+            .into_iter()
+            .find(|key| has(key) && !has("role_arn"))
+        {
+            Some(key) => Err(fault(profile, &format!("has {key} but no role_arn"))),
+            None => Ok(None),
+        }
+    }
+
+    fn sso_in(&self, profile: &Profile) -> Result<Source, AwsError> {
+        let session_name = value(profile, "sso_session");
+        let session = session_name.map(|name| {
+            let absent = format!("names the sso-session {name}, which does not exist");
+            (self.profiles.sso_session(name)).ok_or_else(|| fault(profile, &absent))
+        });
+        let session = session.transpose()?;
+        let required = |key| {
+            (session.and_then(|it| it.get(key)).or(value(profile, key)))
+                .ok_or_else(|| fault(profile, &format!("uses SSO but has no {key}")))
+        };
+        let mut sso = SsoCredentialsProvider::builder()
+            .configure(&self.provider_config(Route::Internet))
+            .start_url(required("sso_start_url")?)
+            .region(Region::new(required("sso_region")?.to_owned()))
+            .account_id(required("sso_account_id")?)
+            .role_name(required("sso_role_name")?);
+        sso.set_session_name(session_name.map(Into::into));
+        let profile = profile.name().into();
+        Ok(Source::new(Origin::Sso { profile }, sso.build()))
+    }
+
+    fn web_identity_in(&self, profile: &Profile) -> Source {
+        let provider = ProfileFileCredentialsProvider::builder()
+            .configure(&self.provider_config(Route::Internet))
+            .profile_files(self.files.clone())
+            .profile_name(profile.name());
+        let origin = format!("the web identity of the profile {}", profile.name());
+        Source::new(Origin::Named(origin), provider.build())
+    }
+}
+
+fn role_in(profile: &Profile) -> Result<Option<AssumeRole>, AwsError> {
+    let Some(role_arn) = value(profile, "role_arn") else {
+        return Ok(None);
+    };
+    if value(profile, "mfa_serial").is_some() {
+        let advice = "has mfa_serial, and pravo asks for no codes; put its keys in the environment \
+                      with \"aws configure export-credentials --format env\"";
+        return Err(fault(profile, advice));
+    }
+    let seconds = (value(profile, "duration_seconds")
+        .map(str::parse)
+        .transpose())
+    .map_err(|_| fault(profile, "has a duration_seconds that is no whole number"))?;
+    Ok(Some(AssumeRole {
+        role_arn: role_arn.into(),
+        session_name: value(profile, "role_session_name").map(Into::into),
+        external_id: value(profile, "external_id").map(Into::into),
+        duration: seconds.map(Duration::from_secs),
+        ..AssumeRole::default()
+    }))
+}
+
+fn value<'a>(profile: &'a Profile, key: &str) -> Option<&'a str> {
+    profile.get(key).filter(|value| !value.is_empty())
+}
+
+fn fault(profile: &Profile, fault: &str) -> AwsError {
+    AwsError::Profile {
+        profile: profile.name().into(),
+        fault: fault.into(),
+    }
+}

@@ -1,0 +1,137 @@
+//! A provider of `aws-config`, and those that the environment or the machine offers.
+
+use std::fmt;
+use std::time::Duration;
+
+use aws_config::Region;
+use aws_config::ecs::EcsCredentialsProvider;
+use aws_config::imds::credentials::ImdsCredentialsProvider;
+use aws_config::provider_config::ProviderConfig;
+use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::ProvideCredentials;
+use aws_credential_types::provider::error::CredentialsError;
+
+use super::AwsError;
+use super::config::Config;
+use super::error::root_cause;
+use super::http::{Route, parse_url};
+
+pub const KEY_VARIABLES: [&str; 3] = [
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+];
+const TOKEN_FILE: &str = "AWS_WEB_IDENTITY_TOKEN_FILE";
+const RELATIVE_URI: &str = "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI";
+const FULL_URI: &str = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
+/// A `credential_process` may be waiting for a person, but must not outlast a run's locks.
+const PATIENCE: Duration = Duration::from_mins(2);
+
+pub struct Source {
+    pub origin: Origin,
+    provider: Box<dyn ProvideCredentials>,
+}
+
+/// What the failure of a source is blamed on.
+pub enum Origin {
+    Named(String),
+    Sso { profile: String },
+    Instance,
+}
+
+impl Source {
+    pub fn new(origin: Origin, provider: impl ProvideCredentials + 'static) -> Source {
+        let provider = Box::new(provider);
+        Source { origin, provider }
+    }
+
+    pub fn of_keys(place: String, keys: [Option<&str>; 3]) -> Result<Option<Source>, AwsError> {
+        match keys {
+            [None, None, _] => Ok(None),
+            [Some(id), Some(secret), token] => {
+                let keys = Credentials::new(id, secret, token.map(Into::into), None, "keys");
+                Ok(Some(Source::new(Origin::Named(place), keys)))
+            }
+            _ => Err(AwsError::HalfKey(place)),
+        }
+    }
+
+    pub async fn fetch(&self) -> Result<Credentials, AwsError> {
+        let fetched = tokio::time::timeout(PATIENCE, self.provider.provide_credentials()).await;
+        let fetched = fetched.unwrap_or(Err(CredentialsError::provider_timed_out(PATIENCE)));
+        fetched.map_err(|error| match (&self.origin, &error) {
+            (Origin::Instance, CredentialsError::CredentialsNotLoaded(_)) => {
+                AwsError::NoCredentials
+            }
+            (Origin::Sso { profile }, _) => AwsError::Sso {
+                profile: profile.clone(),
+                cause: root_cause(&error),
+            },
+            (origin, _) => AwsError::Login {
+                origin: origin.to_string(),
+                cause: root_cause(&error),
+            },
+        })
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Named(name) => f.write_str(name),
+            Origin::Sso { .. } => f.write_str("SSO"),
+            Origin::Instance => f.write_str("the instance's metadata"),
+        }
+    }
+}
+
+impl Config<'_> {
+    pub fn environment_keys(&self) -> Result<Option<Source>, AwsError> {
+        let keys = KEY_VARIABLES.map(|name| self.environment.variable(name));
+        Source::of_keys("the environment".into(), keys)
+    }
+
+    pub fn web_identity(&self) -> Result<Option<Source>, AwsError> {
+        let Some(file) = self.environment.variable(TOKEN_FILE) else {
+            return Ok(None);
+        };
+        if self.environment.variable("AWS_ROLE_ARN").is_none() {
+            let (variable, fault) = (TOKEN_FILE, "is set, but AWS_ROLE_ARN is not");
+            return Err(AwsError::Variable { variable, fault });
+        }
+        let provider = WebIdentityTokenCredentialsProvider::builder()
+            .configure(&self.provider_config(Route::Internet));
+        let origin = Origin::Named(format!("the web identity in {file}"));
+        Ok(Some(Source::new(origin, provider.build())))
+    }
+
+    pub fn container(&self) -> Result<Option<Source>, AwsError> {
+        // The SDK panics on some that are malformed.
+        let (variable, fault) =
+            match [RELATIVE_URI, FULL_URI].map(|it| self.environment.variable(it)) {
+                [None, None] => return Ok(None),
+                [Some(path), _] if !path.starts_with('/') => (RELATIVE_URI, "must start with /"),
+                [None, Some(url)] if parse_url(url).is_none() => (FULL_URI, "is not a URL"),
+                _ => {
+                    let provider = EcsCredentialsProvider::builder()
+                        .configure(&self.provider_config(Route::Direct));
+                    let origin = Origin::Named("the container's agent".into());
+                    return Ok(Some(Source::new(origin, provider.build())));
+                }
+            };
+        Err(AwsError::Variable { variable, fault })
+    }
+
+    pub fn instance(&self) -> Source {
+        let provider =
+            ImdsCredentialsProvider::builder().configure(&self.provider_config(Route::Direct));
+        Source::new(Origin::Instance, provider.build())
+    }
+
+    pub fn provider_config(&self, route: Route) -> ProviderConfig {
+        ProviderConfig::without_region()
+            .with_region(Some(Region::new(self.region.clone())))
+            .with_http_client(self.trust.sdk_client(route))
+    }
+}
