@@ -37,7 +37,7 @@ impl Specification {
             return Ok(None);
         };
         let name = &format!("{state_name}.assume_role");
-        self.check_keys(block, name, &KEYS, &listed(&KEYS))?;
+        self.check_keys(block, name, &KEYS, &listed(KEYS))?;
         let Some(role_arn) = self.nonempty_setting(block, name, "role_arn")? else {
             let message = format!("{name}.role_arn is required");
             return Err(RootError::invalid(message, self.position(block)));
