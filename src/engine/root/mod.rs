@@ -5,6 +5,7 @@
 
 mod age;
 mod attributes;
+mod assume_role;
 mod configuration;
 mod declaration;
 mod discovery;
@@ -15,6 +16,7 @@ mod graph;
 mod inspection;
 mod instances;
 mod kind;
+mod logins;
 mod meta;
 mod mismatch;
 mod outputs;
@@ -115,11 +117,6 @@ impl Root {
         }
         self.refuse_opaque()?;
         self.check_idle_instances()
-    }
-
-    /// Every `#Env` that has been filled.
-    pub fn public_variables(&self) -> &[Variable] {
-        &self.public_variables
     }
 
     /// Looks again where nodes were waiting for results. Returns those that may now be scheduled.
