@@ -12,16 +12,24 @@ impl State {
         let snapshot = self.snapshot();
         let first = self.0.warning.get().cloned();
         let mut warnings = Vec::from_iter(first.or_else(|| self.disagreement(&snapshot)));
-        if let (Some(chain), Some(file)) = (&snapshot.roles, &self.0.trust.file)
-            && !(file.pins.contains(&chain.genesis()) && chain.matches(&file.members))
-        {
-            warnings.push(format!(
-                "the roles in {} are not the stored ones, or are not pinned; an admin stores them \
-                 with \"pravo protect roles\"",
-                file.path.display()
-            ));
-        }
+        warnings.extend(self.unsigned_roles(&snapshot));
         warnings
+    }
+
+    fn unsigned_roles(&self, snapshot: &Snapshot) -> Option<String> {
+        let (seal, file) = (snapshot.head.seal.as_ref()?, self.0.trust.file.as_ref()?);
+        let differing = (file.members.iter())
+            .filter(|member| seal.lists(&member.signing))
+            .filter(|member| member.role != snapshot.signed_role(&member.signing));
+        let names: Vec<_> = differing.map(|member| member.name.as_str()).collect();
+        (!names.is_empty()).then(|| {
+            format!(
+                "the roles in {} are not the stored ones ({}); an admin stores them with \"pravo \
+                 protect roles\"",
+                file.path.display(),
+                names.join(", ")
+            )
+        })
     }
 
     /// Unlocks the identity to use, which must be one of `readers`.
@@ -57,15 +65,19 @@ impl State {
         needs: Role,
         action: &str,
     ) -> Result<()> {
-        match self.role(snapshot)? {
-            has if has >= needs => Ok(()),
-            has => Err(Error::RoleTooLow {
-                name: self.signer().unwrap_or_default().into(),
-                has,
-                needs,
-                action: action.into(),
-            }),
+        self.require_at_least(self.role(snapshot)?, needs, action)
+    }
+
+    pub(super) fn require_at_least(&self, has: Role, needs: Role, action: &str) -> Result<()> {
+        if has >= needs {
+            return Ok(());
         }
+        Err(Error::RoleTooLow {
+            name: self.signer().unwrap_or_default().into(),
+            has,
+            needs,
+            action: action.into(),
+        })
     }
 
     /// What every write asks for: access files that agree with the state, and a role.

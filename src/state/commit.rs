@@ -11,16 +11,11 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::authority::without_key;
-use super::format::{HEAD, Head, ObjectKind, Pack, merge_start, object_key};
+use super::format::{HEAD, Head, Layer, object_key};
 use super::keys::{Domain, Signed};
 use super::snapshot::StoredHead;
 use super::store::{IDLE_CONFLICT, SENDS_OF_ONE_WRITE, StoreError, backoff, gather};
-use super::{Digest, Error, Outputs, Result, Role, Snapshot, State};
-
-/// While an apply runs, merging is put off so that each swap stays small.
-pub const PACKS_AT_WORK: usize = 24;
-/// What the next run has to read.
-pub const PACKS_AT_REST: usize = 5;
+use super::{Digest, Error, Result, Role, Snapshot, State};
 
 /// How long a writer goes on losing races before it gives up.
 const CONTENDING: Duration = Duration::from_secs(300);
@@ -37,7 +32,7 @@ pub struct Draft<'a> {
 /// A finished draft.
 pub struct Successor {
     next: Snapshot,
-    pub signed: Signed,
+    signed: Signed,
     pub objects: Vec<(Digest, Vec<u8>)>,
 }
 
@@ -75,42 +70,10 @@ impl<'a> Draft<'a> {
         Signed::new(statement, domain, &self.next.head.lineage, pen)
     }
 
-    /// Lays `changed` over the records, in at most `most` packs. Returns the new pack's id.
-    pub fn put_slots(&mut self, mut changed: Pack, most: usize) -> Result<Option<Digest>> {
-        for (address, slot) in &changed.0 {
-            self.next.set_slot(address.clone(), slot.clone());
-        }
-        let sizes = self.next.packs.iter().map(|(_, pack)| pack.0.len());
-        let sizes = Vec::from_iter(sizes.chain(Some(changed.0.len()).filter(|&size| size > 0)));
-        if let Some(start) = merge_start(&sizes, most) {
-            for (_, older) in self.next.packs.drain(start..).rev() {
-                for (address, slot) in &older.0 {
-                    (changed.0.entry(address.clone())).or_insert_with(|| slot.clone());
-                }
-            }
-        }
-        if self.next.packs.is_empty() {
-            changed.0.retain(|_, slot| !slot.is_empty());
-        }
-        if changed.0.is_empty() {
-            return Ok(None);
-        }
-        let id = self.add(changed.encode(&self.next.vault)?);
-        self.next.packs.push((id, Arc::new(changed)));
-        Ok(Some(id))
-    }
-
-    pub fn put_outputs(&mut self, outputs: Arc<Outputs>) -> Result<()> {
-        let object = (self.next.vault).encode(ObjectKind::Outputs, &(), &outputs)?;
-        self.head().outputs = Some(self.add(object));
-        self.next.outputs = outputs;
-        Ok(())
-    }
-
     pub fn finish(mut self) -> Result<Successor> {
         // Every other run would refuse the head of a key that may not write.
         (self.state).require_role(&self.next, Role::Writer, "changing the state")?;
-        let packs = self.next.packs.iter().map(|(id, _)| *id).collect();
+        let (packs, outputs) = (Layer::ids(&self.next.packs), Layer::ids(&self.next.outputs));
         let leases = (self.next.holders.iter().map(|it| it.lease.clone())).collect();
         let replaced = self.next.stored.take();
         if let Some(replaced) = &replaced
@@ -119,13 +82,19 @@ impl<'a> Draft<'a> {
             self.add(replaced.signed.text.clone().into_bytes());
         }
         let head = self.head();
-        (head.packs, head.leases) = (packs, leases);
+        (head.packs, head.outputs, head.leases) = (packs, outputs, leases);
         head.advance(replaced.map(|replaced| replaced.id));
         Ok(Successor {
             signed: self.sign(&*self.next.head, Domain::Head)?,
             next: self.next,
             objects: self.objects,
         })
+    }
+}
+
+impl Successor {
+    pub fn file(&self) -> Result<Vec<u8>> {
+        self.next.head.file(&self.signed)
     }
 }
 
@@ -141,6 +110,7 @@ impl State {
         while Instant::now() < deadline {
             let base = self.snapshot();
             let mut draft = Draft::on(self, &base)?;
+            draft.store_missing_roles()?;
             let built = build(&mut draft)?;
             if draft.abandoned {
                 return Ok(built);
@@ -178,7 +148,7 @@ impl State {
             signed,
             objects,
         } = successor;
-        let (store, id, file) = (self.store(), signed.digest(), Head::file(&signed)?);
+        let (store, id, file) = (self.store(), signed.digest(), next.head.file(&signed)?);
         // The winner of a race keeps the replaced head under the same name.
         let own = (objects.iter().map(|(id, _)| *id)).filter(|&id| Some(id) != base.id());
         let own: Vec<_> = own.collect();

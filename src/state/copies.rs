@@ -4,15 +4,19 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::format::json_size;
+use super::keys::{decrypt_armored, encrypt_armored};
 use super::policies::SignedVersion;
 use super::store::{Store, gather};
-use super::{Digest, Result, Snapshot, State};
+use super::{Digest, Outputs, Result, Snapshot, State};
 
 const OUTPUTS: &str = "outputs.json";
 const POLICIES: &str = "policy";
 const SEQ_DIGITS: usize = 8;
 /// A file system's limit, which also keeps a key within S3's 1,024 bytes.
 const LONGEST_FILE_NAME: usize = 255;
+/// The copy is written whole whenever an output changes, so it has only so many bytes of values.
+const ROOM_FOR_OUTPUTS: usize = 256 * 1024;
 /// How often a writer follows others who changed the outputs while it was copying them.
 const MOST_ROUNDS: usize = 8;
 
@@ -21,9 +25,8 @@ impl State {
     pub(super) async fn write_copies(&self) -> Result<()> {
         let mut snapshot = self.snapshot();
         for _ in 0..MOST_ROUNDS {
-            let copy = outputs_copy(&snapshot)?;
-            self.store().put(OUTPUTS, copy).await?;
-            let copied = snapshot.head.outputs;
+            self.repair_outputs_copy(&snapshot).await?;
+            let copied = snapshot.head.outputs.clone();
             snapshot = self.reload().await?;
             if snapshot.head.outputs == copied {
                 break;
@@ -32,8 +35,21 @@ impl State {
         self.repair_policy_copies(&snapshot).await
     }
 
+    async fn repair_outputs_copy(&self, snapshot: &Snapshot) -> Result<()> {
+        let plain = outputs_copy(snapshot.outputs())?;
+        let found = self.store().get(OUTPUTS).await?;
+        if found.and_then(|copy| open_copy(copy, snapshot)).as_ref() == Some(&plain) {
+            return Ok(());
+        }
+        let copy = match &snapshot.vault.key {
+            Some(key) => pretty(&json!({"sealed": encrypt_armored(key, &plain)?}))?,
+            None => plain,
+        };
+        Ok(self.store().put(OUTPUTS, copy).await?)
+    }
+
     async fn repair_policy_copies(&self, snapshot: &Snapshot) -> Result<()> {
-        if snapshot.head.policies.is_none() {
+        if snapshot.head.policies.is_empty() {
             return Ok(());
         }
         let latest = snapshot.policies.signed();
@@ -77,19 +93,34 @@ pub(super) async fn copy_keys(store: &dyn Store) -> Result<Vec<String>> {
     Ok(policies.chain([OUTPUTS.into()]).collect())
 }
 
-fn outputs_copy(snapshot: &Snapshot) -> Result<Vec<u8>> {
-    let values = snapshot.outputs().iter().map(|(name, output)| {
-        let value = serde_json::to_value(&output.value)?;
+/// The largest values are left out where there is no room for all.
+fn outputs_copy(outputs: &Outputs) -> Result<Vec<u8>> {
+    let sized = (outputs.iter()).map(|(name, output)| (json_size(&output.value), name, output));
+    let mut sized = Vec::from_iter(sized);
+    sized.sort_by_key(|(size, ..)| *size);
+    let mut used = 0;
+    let values = sized.into_iter().map(|(size, name, output)| {
+        used += size;
+        let value = match used <= ROOM_FOR_OUTPUTS {
+            true => serde_json::to_value(&output.value)?,
+            false => json!({"$omitted": "too large; see pravo output"}),
+        };
         Ok(match output.sensitive {
             true => (name, json!({"$sensitive": value})),
             false => (name, value),
         })
     });
-    let plain = pretty(&values.collect::<Result<BTreeMap<_, Value>>>()?)?;
-    match &snapshot.vault.key {
-        Some(key) => pretty(&json!({"sealed": super::keys::encrypt_armored(key, &plain)?})),
-        None => Ok(plain),
-    }
+    pretty(&values.collect::<Result<BTreeMap<_, Value>>>()?)
+}
+
+/// What a copy of the outputs says, if it is sealed just as the state is now.
+fn open_copy(copy: Vec<u8>, snapshot: &Snapshot) -> Option<Vec<u8>> {
+    let Some(key) = &snapshot.vault.key else {
+        return Some(copy);
+    };
+    let copy: Value = serde_json::from_slice(&copy).ok()?;
+    let secret = snapshot.vault.keyring.as_ref()?.secret(key)?;
+    decrypt_armored(secret, copy.get("sealed")?.as_str()?)
 }
 
 /// A policy's name is a CUE path, which may hold slashes and quotes, and be of any length.

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::commit::{Draft, PACKS_AT_REST};
+use super::commit::Draft;
 use super::format::{Pack, Slot};
 use super::locks::wait_while;
+use super::stack::PACKS_AT_REST;
 use super::{Begin, Change, Error, Finish, Kind, Result, Role, Snapshot, State, Write};
 use crate::model::Address;
 
@@ -147,9 +148,14 @@ fn stage_unlock(draft: &mut Draft, request: &Unlock) -> Result<Vec<String>> {
     let mut settled = Pack::default();
     for address in draft.next.unsettled().filter(|_| request.allow_create) {
         if is_named(&address.to_string()) {
-            let record = draft.next.get(address).cloned();
-            let intent = None;
-            settled.0.insert(address.clone(), Slot { record, intent });
+            let slot = draft.next.slot(address);
+            (settled.0).insert(
+                address.clone(),
+                Slot {
+                    intent: None,
+                    ..slot
+                },
+            );
             names.insert(address.to_string());
         }
     }

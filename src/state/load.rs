@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use super::format::{HEAD, Head, OBJECTS, ObjectKind, Pack, Seal, fetch};
+use super::format::{HEAD, Head, Layer, OBJECTS, ObjectKind, Pack, Seal, decode_outputs, fetch};
 use super::keys::{Domain, Keyring, RoleChain, combine_shares};
 use super::locks::Holder;
 use super::memory::{Memory, Seen};
 use super::open::Key;
 use super::policies::Register;
 use super::snapshot::StoredHead;
-use super::store::{Tag, gather};
+use super::store::Tag;
 use super::trust::check_descent;
 use super::{Digest, Error, Outputs, Result, Snapshot, State};
 
@@ -106,7 +106,7 @@ impl State {
     }
 
     /// `known`, with a new head that has passed every check.
-    async fn read_head(
+    pub(super) async fn read_head(
         &self,
         bytes: &[u8],
         tag: Tag,
@@ -128,18 +128,23 @@ impl State {
         next.stored = Some(Arc::new(StoredHead { id, signed, tag }));
         next.vault.lineage = head.lineage.clone();
         next.vault.key = head.seal.as_ref().map(|seal| seal.key.clone());
-        if let Some(seal) = &head.seal {
-            let signer = signer?;
-            next.roles = self.read_roles(&next, seal, known).await?;
-            trust.check_signer(&next, seal, &signer, seen)?;
-        } else if has_signature {
-            return Err(Error::Untrusted(format!("{HEAD} has lost its seal")));
-        }
+        let signer = match &head.seal {
+            Some(seal) => {
+                let signer = signer?;
+                next.roles = self.read_roles(&next, seal, known).await?;
+                trust.check_signer(&next, seal, &signer, seen)?;
+                Some(signer)
+            }
+            None if has_signature => {
+                return Err(Error::Untrusted(format!("{HEAD} has lost its seal")));
+            }
+            None => None,
+        };
         if let Some(seen) = seen {
             check_descent(&head, id, seen, self.store()).await?;
         }
-        if head.seal.is_some() {
-            trust.check_roles(&next, seen)?;
+        if let Some(signer) = signer {
+            trust.check_roles(&next, &signer, seen)?;
         }
         Ok(next)
     }
@@ -179,42 +184,27 @@ impl State {
         Ok(Some(Arc::new(keyring)))
     }
 
-    async fn read_packs(
-        &self,
-        next: &Snapshot,
-        known: &Snapshot,
-    ) -> Result<Vec<(Digest, Arc<Pack>)>> {
-        gather(next.head.packs.iter().map(|&id| async move {
-            match known.packs.iter().find(|(other, _)| *other == id) {
-                Some(found) => Ok(found.clone()),
-                None => Ok((id, Pack::load(&next.vault, self.store(), id).await?.into())),
-            }
-        }))
-        .await
+    async fn read_packs(&self, next: &Snapshot, known: &Snapshot) -> Result<Vec<Layer<Pack>>> {
+        let (kind, ids) = (ObjectKind::Records, &next.head.packs);
+        let decode = |id, bytes: &[u8], below: &[_]| Pack::decode(&next.vault, id, bytes, below);
+        Layer::load_all(self.store(), kind, ids, &known.packs, decode).await
     }
 
-    async fn read_outputs(&self, next: &Snapshot, known: &Snapshot) -> Result<Arc<Outputs>> {
-        match next.head.outputs {
-            None => Ok(Arc::default()),
-            same if same == known.head.outputs => Ok(known.outputs.clone()),
-            Some(id) => {
-                let (IgnoredAny, outputs) =
-                    (next.vault.load(self.store(), ObjectKind::Outputs, id)).await?;
-                Ok(outputs.unwrap_or_default())
-            }
-        }
+    async fn read_outputs(&self, next: &Snapshot, known: &Snapshot) -> Result<Vec<Layer<Outputs>>> {
+        let (kind, ids) = (ObjectKind::Outputs, &next.head.outputs);
+        let decode = |id, bytes: &[u8], below: &[_]| decode_outputs(&next.vault, id, bytes, below);
+        Layer::load_all(self.store(), kind, ids, &known.outputs, decode).await
     }
 }
 
 /// Replaces the packs, and looks again only at the addresses in those that came or went.
-fn lay_over(snapshot: &mut Snapshot, packs: Vec<(Digest, Arc<Pack>)>) {
+fn lay_over(snapshot: &mut Snapshot, packs: Vec<Layer<Pack>>) {
     let old = std::mem::replace(&mut snapshot.packs, packs.clone());
-    let pairs = old.iter().zip(&packs);
-    let common = pairs.take_while(|(old, new)| old.0 == new.0).count();
+    let common = Layer::shared(&old, &Layer::ids(&packs));
     let differing = old[common..].iter().chain(&packs[common..]);
-    let touched: BTreeSet<_> = differing.flat_map(|(_, pack)| pack.0.keys()).collect();
+    let touched: BTreeSet<_> = differing.flat_map(|pack| pack.content.0.keys()).collect();
     for address in touched {
-        let newest = packs.iter().rev().find_map(|(_, pack)| pack.0.get(address));
+        let newest = Pack::find(&packs, address);
         snapshot.set_slot(address.clone(), newest.cloned().unwrap_or_default());
     }
 }

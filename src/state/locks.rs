@@ -14,9 +14,10 @@ use rustix::process::{Pid, test_kill_process};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-use super::commit::{Draft, PACKS_AT_REST};
+use super::commit::Draft;
 use super::format::{Beginning, Claim, Entry, Lease, ObjectKind, Pack, Secrets};
 use super::id::now;
+use super::stack::PACKS_AT_REST;
 use super::store::{Store, gather};
 use super::{Error, LoggedChange, Mark, Result, Snapshot, State, TxnId};
 use crate::model::Address;

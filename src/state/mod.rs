@@ -25,6 +25,7 @@ mod record;
 mod refresh;
 mod rescue;
 mod snapshot;
+mod stack;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -44,7 +45,7 @@ pub use log::{LogEntry, Run, SignatureStatus, Word};
 pub use open::{Need, Opener, State};
 pub use plans::{Approval, Demand, Outline, SealedPlan, StoredPlan};
 pub use policies::{PolicyEdit, PolicyVersion};
-pub use protect::{Protection, RecoveryChange, Reseal, Resealing};
+pub use protect::{Pin, Protection, RecoveryChange, Reseal, Resealing};
 pub use record::{Facts, Lifecycle, Mark, Output, Outputs, Record, Resource};
 pub use record::{Values, Verification, Version};
 pub use refresh::Refresh;

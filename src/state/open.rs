@@ -97,13 +97,14 @@ impl Opener {
         }
         let must_be_sealed = shared.trust.file.is_some();
         let snapshot = shared.open().await?.snapshot();
-        if must_be_sealed && !snapshot.is_sealed() && snapshot.head.outputs.is_some() {
+        let has_outputs = !snapshot.outputs.is_empty();
+        if must_be_sealed && !snapshot.is_sealed() && has_outputs {
             let fault = "it has a readers file and is not sealed";
             return Err(Error::Untrusted(fault.into()));
         }
         let mut outputs = snapshot.outputs().clone();
         outputs.retain(|_, output| !output.sensitive);
-        Ok(snapshot.head.outputs.map(|_| outputs))
+        Ok(has_outputs.then_some(outputs))
     }
 
     pub(super) fn prepare(&self, location: &Location, need: Need) -> Result<Shared> {

@@ -5,7 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::commit::{Draft, PACKS_AT_REST};
+use super::commit::Draft;
+use super::stack::PACKS_AT_REST;
 use super::store::StoreError;
 use super::transaction::Steps;
 use super::{Error, Kind, Record, Resource, Result, Role, Snapshot, State, Status, TxnId, Version};

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::format::{Head, Pack, Slot, Vault};
+use super::format::{Head, Layer, Pack, Slot, Vault};
 use super::keys::{RoleChain, Signed};
 use super::locks::Holder;
 use super::policies::Register;
@@ -21,11 +21,11 @@ pub struct Snapshot {
     pub(super) stored: Option<Arc<StoredHead>>,
     pub(super) vault: Vault,
     pub(super) roles: Option<Arc<RoleChain>>,
-    pub(super) packs: Vec<(Digest, Arc<Pack>)>,
+    pub(super) packs: Vec<Layer<Pack>>,
     /// The packs laid over one another.
     pub(super) slots: im::OrdMap<Address, Slot>,
     direct_dependents: Arc<OnceLock<HashMap<Address, Vec<Address>>>>,
-    pub(super) outputs: Arc<Outputs>,
+    pub(super) outputs: Vec<Layer<Outputs>>,
     pub(super) policies: Arc<Register>,
     pub(super) holders: Vec<Holder>,
 }
@@ -65,7 +65,7 @@ impl Snapshot {
             packs: Vec::new(),
             slots: im::OrdMap::new(),
             direct_dependents: Arc::default(),
-            outputs: Arc::default(),
+            outputs: Vec::new(),
             policies: Arc::default(),
             holders: Vec::new(),
         }
@@ -123,7 +123,8 @@ impl Snapshot {
     }
 
     pub fn outputs(&self) -> &Outputs {
-        &self.outputs
+        static NONE: Outputs = Outputs::new();
+        self.outputs.last().map_or(&NONE, |top| &top.content)
     }
 
     /// Those in force, by name.

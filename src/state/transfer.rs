@@ -8,7 +8,8 @@ use super::copies::copy_keys;
 use super::format::{HEAD, Head, fetch, list_objects, object_key};
 use super::locks::{is_stale, wait_while};
 use super::plans::plan_keys;
-use super::store::{Store, gather, put_and_confirm};
+use super::store::{Store, Tag, gather, put_and_confirm};
+use super::trust::Leniency;
 use super::{Class, Error, Location, Need, Result, Role, Snapshot, State};
 
 impl State {
@@ -32,15 +33,15 @@ impl State {
         })
         .await?;
         let replaced = target.store.get_tagged(HEAD).await?;
-        let objection = match &replaced {
-            Some((bytes, _)) => self.check_overwrite(bytes, destination).await.err(),
-            None => None,
-        };
-        let discards = objection.is_some();
-        match objection {
-            Some(_) if force => self.require_admin_at(destination).await?,
-            Some(objection) => return Err(objection),
-            None => {}
+        let mut discards = false;
+        if let Some((head, tag)) = &replaced
+            && let Err(objection) = self.check_overwrite(head, destination).await
+        {
+            if !force {
+                return Err(objection);
+            }
+            (self.require_admin_at(destination, head, tag.clone())).await?;
+            discards = true;
         }
         target.ready_to_write().await?;
         let mut outdated = match &replaced {
@@ -86,15 +87,16 @@ impl State {
 
     /// Going back to an older copy removes policies and undoes demotions. So it takes an admin by
     /// the destination's own roles, which no other readers file can change.
-    async fn require_admin_at(&self, destination: &Location) -> Result<()> {
+    async fn require_admin_at(&self, destination: &Location, head: &[u8], tag: Tag) -> Result<()> {
         let mut target = self.0.opener.prepare(destination, Need::Structure)?;
-        (target.memory, target.trust.file) = (None, None);
-        let judge = match target.open().await {
-            // A damaged state cannot say who its admins are, and is what backups are for.
-            Err(error) if error.class() == Class::Untrusted => self.clone(),
-            opened => opened?,
+        (target.trust.file, target.trust.leniency) = (None, Leniency::LostKeys);
+        let target = State(target.into());
+        let absent = target.snapshot();
+        let (judge, snapshot) = match target.read_head(head, tag, &absent, None).await {
+            // A damaged head cannot say who its admins are, and is what backups are for.
+            Err(error) if error.class() == Class::Untrusted => (self, self.snapshot()),
+            read => (&target, read?),
         };
-        let snapshot = judge.snapshot();
         if let Some(seal) = &snapshot.head.seal {
             judge.sign_in(&seal.readers)?;
         }
@@ -147,17 +149,18 @@ impl State {
         copied.extend(others.await?.into_iter().flatten());
 
         if let Some(stored) = snapshot.stored.as_ref().filter(|_| !snapshot.has_leases()) {
-            return Ok((Head::file(&stored.signed)?, copied));
+            return Ok((snapshot.head.file(&stored.signed)?, copied));
         }
         // The leases are in the signed head, so the copy needs a head of its own.
         let mut draft = Draft::on(self, snapshot)?;
         draft.reclaim(|_| true)?;
         let successor = draft.finish()?;
+        let head = successor.file()?;
         for (id, bytes) in successor.objects {
             target.put(&object_key(id), bytes).await?;
             copied.insert(object_key(id));
         }
-        Ok((Head::file(&successor.signed)?, copied))
+        Ok((head, copied))
     }
 }
 

@@ -99,6 +99,11 @@ impl Context {
         stream.is_terminal() && self.variable("TERM") != Some("dumb")
     }
 
+    /// Whether nothing more will reach stdout, so that a long listing may as well end.
+    pub fn is_output_lost(&self) -> bool {
+        self.lost_output.get().is_some()
+    }
+
     /// A reader that left early, as `head` does, is no failure; a full disk is.
     pub(in crate::cli) fn output_arrived(&self) -> Result<(), Failure> {
         match self.lost_output.get() {

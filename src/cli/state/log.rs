@@ -2,22 +2,64 @@
 
 use super::open::warn;
 use super::{Target, open_as_far_as_possible, opener};
-use crate::cli::{Context, Exit, Outcome, Text, Tone, on_one_line};
-use crate::state::{LogEntry, SignatureStatus, Status};
+use crate::cli::{Context, Exit, Failure, Outcome, Text, Tone, on_one_line};
+use crate::state::{LogEntry, SignatureStatus, State, Status};
 
-pub async fn run(target: &Target, context: &Context) -> Outcome {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// List only the newest N
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let opener = opener(context)?;
-    let state = open_as_far_as_possible(&opener, &target.location(context)?).await?;
-    let log = warn(context, state).log().await?;
-    if context.json() {
-        context.out_json(&log);
-    } else if log.is_empty() {
-        context.out("No transactions.");
-    } else {
-        log.iter().for_each(|entry| context.out(text(entry)));
+    let state = open_as_far_as_possible(&opener, &arguments.target.location(context)?).await?;
+    let state = warn(context, state);
+    let mut printed = 0;
+    let outcome = print_entries(&state, arguments.limit, &mut printed, context).await;
+    // The array is closed even after a failure, so that what was printed can be parsed.
+    match (context.json(), printed) {
+        (true, 1..) => context.out_exact("\n]\n"),
+        (true, 0) if outcome.is_ok() => context.out_exact("[]\n"),
+        (false, 0) if outcome.is_ok() && arguments.limit != Some(0) => {
+            context.out("No transactions.");
+        }
+        _ => {}
     }
-    log.iter().try_for_each(LogEntry::require_intact)?;
+    outcome
+}
+
+/// An entry whose signatures do not hold is printed like the others, and fails the command.
+async fn print_entries(
+    state: &State,
+    limit: Option<usize>,
+    printed: &mut usize,
+    context: &Context,
+) -> Outcome {
+    let mut log = state.read_log(limit)?;
+    let mut intact = Ok(());
+    while !context.is_output_lost()
+        && let Some(entry) = log.next().await?
+    {
+        match context.json() {
+            true => context.out_exact(array_item(&entry, *printed)?),
+            false => context.out(text(&entry)),
+        }
+        *printed += 1;
+        intact = intact.and(entry.require_intact());
+    }
+    intact?;
     Ok(Exit::Success)
+}
+
+/// With what precedes it in the array.
+fn array_item(entry: &LogEntry, index: usize) -> Result<String, Failure> {
+    let json = serde_json::to_string_pretty(entry).map_err(Failure::error)?;
+    let before = if index == 0 { '[' } else { ',' };
+    Ok(format!("{before}\n{json}").replace('\n', "\n  "))
 }
 
 fn text(entry: &LogEntry) -> Text {
@@ -44,6 +86,8 @@ fn text(entry: &LogEntry) -> Text {
             entry.user, entry.host
         )));
     let changes = (entry.changes.iter()).map(|change| format!("{} {}", change.action, change.addr));
+    let policy_changes = (entry.policy_changes.iter())
+        .map(|it| format!("{} policy {}@{}", it.action.name(), it.name, it.version));
     let labelled = [
         ("actor", &entry.actor),
         ("reason", &entry.reason),
@@ -55,6 +99,7 @@ fn text(entry: &LogEntry) -> Text {
     for detail in details
         .chain(labelled)
         .chain(entry.notes.clone())
+        .chain(policy_changes)
         .chain(changes)
     {
         // A second line of a reason must not pass for a change.

@@ -47,7 +47,7 @@ pub enum StateCommand {
         target: Target,
     },
     /// List the transactions, newest first
-    Log(Target),
+    Log(log::Arguments),
     /// Print which record depends on which
     Graph {
         /// Print it for Graphviz
@@ -107,7 +107,7 @@ async fn run_state(command: StateCommand, context: &Context) -> Outcome {
     match command {
         List(target) => records::list(&target, context).await,
         Show { address, target } => records::show(address, &target, context).await,
-        Log(target) => log::run(&target, context).await,
+        Log(arguments) => log::run(&arguments, context).await,
         Graph { dot, target } => graph::edges(dot, &target, context).await,
         Dependents { address, target } => graph::dependents(address, &target, context).await,
         Query(arguments) => query::run(&arguments, context).await,

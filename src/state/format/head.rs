@@ -8,17 +8,18 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{EntryRef, Lease, ObjectKind, fetch};
 use crate::state::id::random_hex;
 use crate::state::keys::Signed;
 use crate::state::store::Store;
-use crate::state::{Digest, Error, Lineage, Member, ReaderKey, Recovery, Result};
+use crate::state::{Digest, Error, Lineage, Member, ReaderKey, Recovery, Result, SigningKey};
 
 pub const HEAD: &str = "meta.json";
 const FORMAT: &str = "pravo-state";
-const VERSION: u64 = 1;
+/// The one that is written. Each earlier one is read, and is this one with less in it.
+const VERSION: u64 = 2;
 const STRIDE: u64 = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,10 +34,12 @@ pub struct Head {
     nonce: String,
     pub ancestors: BTreeMap<u64, Digest>,
     pub seal: Option<Seal>,
-    /// Oldest first; a later pack overrides an earlier one.
+    /// Layers, as are the next two. Oldest first.
     pub packs: Vec<Digest>,
-    pub outputs: Option<Digest>,
-    pub policies: Option<Digest>,
+    #[serde(deserialize_with = "layers")]
+    pub outputs: Vec<Digest>,
+    #[serde(deserialize_with = "layers")]
+    pub policies: Vec<Digest>,
     pub leases: Vec<Lease>,
     /// The latest transactions, oldest first.
     pub log: Vec<EntryRef>,
@@ -70,6 +73,12 @@ struct File<H> {
     head: H,
 }
 
+impl Seal {
+    pub fn lists(&self, key: &SigningKey) -> bool {
+        self.readers.iter().any(|reader| reader.signing == *key)
+    }
+}
+
 impl Phase {
     /// What to tell a writer who meets a state in this phase.
     pub(in crate::state) fn unfinished(self) -> String {
@@ -93,8 +102,8 @@ impl Head {
             ancestors: BTreeMap::new(),
             seal: None,
             packs: Vec::new(),
-            outputs: None,
-            policies: None,
+            outputs: Vec::new(),
+            policies: Vec::new(),
             leases: Vec::new(),
             log: Vec::new(),
             older_log: None,
@@ -107,12 +116,12 @@ impl Head {
         let File::<Option<serde::de::IgnoredAny>> {
             format, version, ..
         } = serde_json::from_slice(bytes).map_err(unreadable)?;
-        if (format.as_str(), version) != (FORMAT, VERSION) {
+        if format != FORMAT || !(1..=VERSION).contains(&version) {
             return Err(Error::UnknownFormat { format, version });
         }
         let file: File<Signed> = serde_json::from_slice(bytes).map_err(unreadable)?;
         let head: Head = file.head.read(HEAD)?;
-        if head.version != VERSION {
+        if !(1..=VERSION).contains(&head.version) {
             let version = head.version;
             return Err(Error::UnknownFormat { format, version });
         }
@@ -122,11 +131,12 @@ impl Head {
         Ok((head, file.head))
     }
 
-    pub fn file(head: &Signed) -> Result<Vec<u8>> {
+    /// `signed` must be this head.
+    pub fn file(&self, signed: &Signed) -> Result<Vec<u8>> {
         let mut bytes = serde_json::to_vec_pretty(&File {
             format: FORMAT.into(),
-            version: VERSION,
-            head,
+            version: self.version,
+            head: signed,
         })?;
         bytes.push(b'\n');
         Ok(bytes)
@@ -136,6 +146,7 @@ impl Head {
     pub fn advance(&mut self, id: Option<Digest>) {
         self.ancestors.extend(id.map(|id| (self.number, id)));
         self.number += 1;
+        self.version = VERSION;
         let number = self.number;
         (self.ancestors).retain(|&ancestor, _| number.saturating_sub(ancestor) <= reach(ancestor));
         self.time = Timestamp::now();
@@ -170,6 +181,20 @@ impl Head {
         let bytes = fetch(store, id, ObjectKind::Head).await?;
         serde_json::from_slice(&bytes).map_err(|_| ObjectKind::Head.damaged(id, "is unreadable"))
     }
+}
+
+/// Format 1 has one object or `null` in place of the list.
+fn layers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Digest>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        List(Vec<Digest>),
+        Single(Option<Digest>),
+    }
+    Ok(match Stored::deserialize(deserializer)? {
+        Stored::List(ids) => ids,
+        Stored::Single(id) => Vec::from_iter(id),
+    })
 }
 
 /// For how many swaps later heads name the head with this number.

@@ -66,6 +66,8 @@ pub struct Ending {
     pub summary: String,
     /// Without their diffs.
     pub changes: Vec<LoggedChange>,
+    /// `None` in format 1.
+    pub policy_changes: Option<Vec<PolicyChange>>,
     pub approvers: Vec<String>,
     /// What the policies said without refusing: warnings, dry runs and waivers.
     pub notes: Vec<String>,
@@ -79,6 +81,22 @@ pub struct LoggedChange {
     pub after_revision: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PolicyChange {
+    pub name: String,
+    pub action: PolicyAction,
+    /// The one that the transaction wrote. A removal is a version too.
+    pub version: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PolicyAction {
+    Added,
+    Changed,
+    Removed,
 }
 
 /// The secret part of a lease or an entry. No signature covers it, so that it can be encrypted
@@ -105,6 +123,9 @@ pub struct Entry {
 pub struct EntryRef {
     pub id: TxnId,
     pub object: Digest,
+    /// Neither this entry nor one before it began on a later head. `None` in format 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_start: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan_digest: Option<Digest>,
 }
@@ -146,6 +167,16 @@ impl Kind {
             Kind::Destroy => "destroy",
             Kind::Import => "import",
             Kind::Edit => "edit",
+        }
+    }
+}
+
+impl PolicyAction {
+    pub fn name(self) -> &'static str {
+        match self {
+            PolicyAction::Added => "added",
+            PolicyAction::Changed => "changed",
+            PolicyAction::Removed => "removed",
         }
     }
 }

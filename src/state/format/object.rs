@@ -227,9 +227,17 @@ impl Vault {
         kind: ObjectKind,
         id: Digest,
     ) -> Result<(C, Option<S>)> {
-        let bytes = fetch(store, id, kind).await?;
+        self.decode(kind, id, &fetch(store, id, kind).await?)
+    }
+
+    pub fn decode<C: DeserializeOwned, S: DeserializeOwned>(
+        &self,
+        kind: ObjectKind,
+        id: Digest,
+        bytes: &[u8],
+    ) -> Result<(C, Option<S>)> {
         let damaged = |fault| kind.damaged(id, fault);
-        let object = self.parse(kind, &bytes).map_err(damaged)?;
+        let object = self.parse(kind, bytes).map_err(damaged)?;
         let secret = self.secret(&object).map_err(damaged)?;
         Ok((object.clear, secret))
     }

@@ -1,8 +1,4 @@
-//! Records, many to an object.
-//!
-//! One object for each record would make a plan read 10,000 of them; one object for all would
-//! make every change rewrite the rest. So a swap adds a pack of what it changed, and the newest
-//! packs are merged whenever there are too many.
+//! Records, many to a layer.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -11,13 +7,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ObjectKind, Vault};
+use super::record_delta::{Delta, Part};
+use super::{Layer, ObjectKind, Vault, json_size};
 use crate::model::Address;
-use crate::state::store::Store;
 use crate::state::{Digest, Facts, Record, Resource, Result, TxnId, Values, Version};
-
-/// A pack joins a merge if it is at most this many times the size of those after it.
-const MERGE_RATIO: usize = 4;
 
 /// All that is known of one address. An empty slot hides those in older packs.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +18,8 @@ pub struct Slot {
     pub record: Option<Arc<Record>>,
     /// The transaction that set out to create an object here, and has not said what came of it.
     pub intent: Option<TxnId>,
+    /// Where the record was before it moved, and so where lower packs may have its values.
+    pub formerly: Vec<Address>,
 }
 
 #[derive(Default)]
@@ -46,7 +41,11 @@ struct ClearRecord<'a> {
     created: Timestamp,
     updated: Timestamp,
     transaction: TxnId,
-    facts: Cow<'a, Facts>,
+    /// This or the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    facts: Option<Cow<'a, Facts>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delta: Option<Delta>,
 }
 
 /// One for each slot that has a record, in the same order.
@@ -55,76 +54,119 @@ struct SecretRecord<'a> {
     address: Address,
     generation: TxnId,
     revision: u64,
-    values: Cow<'a, Values>,
+    /// This or the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    values: Option<Cow<'a, Values>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    delta: Option<Delta>,
 }
 
 impl Slot {
     pub fn is_empty(&self) -> bool {
         self.record.is_none() && self.intent.is_none()
     }
+
+    /// About how many bytes it takes when it is stored whole.
+    pub fn size(&self, address: &Address) -> usize {
+        json_size(&(address, &self.intent, &self.record))
+    }
 }
 
 impl Pack {
-    pub fn encode(&self, vault: &Vault) -> Result<Vec<u8>> {
-        let clear = self.0.iter().map(|(address, slot)| ClearSlot {
-            address: address.clone(),
-            intent: slot.intent.clone(),
-            record: slot.record.as_deref().map(|record| ClearRecord {
-                generation: record.version.generation.clone(),
-                revision: record.version.revision,
-                created: record.created,
-                updated: record.updated,
-                transaction: record.transaction.clone(),
-                facts: Cow::Borrowed(&record.resource.facts),
-            }),
-        });
-        let records = self.0.values().filter_map(|slot| slot.record.as_deref());
-        let secret = records.map(|record| SecretRecord {
-            address: record.address.clone(),
-            generation: record.version.generation.clone(),
-            revision: record.version.revision,
-            values: Cow::Borrowed(&record.resource.values),
-        });
-        let (clear, secret) = (Vec::from_iter(clear), Vec::from_iter(secret));
+    /// The slot that `packs` come to at an address.
+    pub fn find<'a>(packs: &'a [Layer<Pack>], address: &Address) -> Option<&'a Slot> {
+        (packs.iter().rev()).find_map(|pack| pack.content.0.get(address))
+    }
+
+    pub fn encode(&self, vault: &Vault, below: &[Layer<Pack>]) -> Result<Vec<u8>> {
+        let (mut clear, mut secret) = (Vec::new(), Vec::new());
+        for (address, slot) in &self.0 {
+            let bases: Vec<_> = (slot.formerly.iter().chain([address]))
+                .filter_map(|address| Pack::find(below, address)?.record.as_deref())
+                .collect();
+            let record = slot.record.as_deref();
+            clear.push(ClearSlot {
+                address: address.clone(),
+                intent: slot.intent.clone(),
+                record: record.map(|record| ClearRecord::of(record, &bases)),
+            });
+            secret.extend(record.map(|record| SecretRecord::of(record, &bases)));
+        }
         vault.encode(ObjectKind::Records, &clear, &secret)
     }
 
-    pub async fn load(vault: &Vault, store: &dyn Store, id: Digest) -> Result<Pack> {
+    pub fn decode(vault: &Vault, id: Digest, bytes: &[u8], below: &[Layer<Pack>]) -> Result<Pack> {
+        let damaged = |fault| ObjectKind::Records.damaged(id, fault);
         let (clear, secret): (Vec<ClearSlot>, Option<Vec<SecretRecord>>) =
-            vault.load(store, ObjectKind::Records, id).await?;
+            vault.decode(ObjectKind::Records, id, bytes)?;
         let mut secrets = secret.map(Vec::into_iter);
-        let mut join = |address: &Address, clear: ClearRecord| {
-            let values = match &mut secrets {
-                None => Values::default(),
-                Some(secrets) => (secrets.next())
-                    .filter(|secret| secret.belongs_to(address, &clear))
-                    .ok_or_else(|| {
-                        ObjectKind::Records.damaged(id, "holds another record's values")
-                    })?
-                    .values
-                    .into_owned(),
-            };
-            Ok::<_, crate::state::Error>(Arc::new(clear.into_record(address, values)))
-        };
-        let slots = clear.into_iter().map(|slot| {
-            let record = slot.record.map(|clear| join(&slot.address, clear));
-            let (record, intent) = (record.transpose()?, slot.intent);
-            Ok((slot.address, Slot { record, intent }))
+        let slots = clear.into_iter().map(|stored| {
+            let (address, mut slot) = (stored.address, Slot::default());
+            if let Some(clear) = stored.record {
+                let secret = secrets.as_mut().map(|secrets| {
+                    let next = secrets.next().filter(|it| it.belongs_to(&address, &clear));
+                    next.ok_or_else(|| damaged("holds another record's values"))
+                });
+                slot = (clear.join(secret.transpose()?, &address, below))
+                    .ok_or_else(|| damaged("does not fit those before"))?;
+            }
+            slot.intent = stored.intent;
+            Ok((address, slot))
         });
         slots.collect::<Result<_>>().map(Pack)
     }
 }
 
-impl SecretRecord<'_> {
+impl<'a> SecretRecord<'a> {
+    fn of(record: &'a Record, bases: &[&Record]) -> SecretRecord<'a> {
+        let (values, delta) = whole_or_delta(record, bases);
+        SecretRecord {
+            address: record.address.clone(),
+            generation: record.version.generation.clone(),
+            revision: record.version.revision,
+            values,
+            delta,
+        }
+    }
+
     fn belongs_to(&self, address: &Address, clear: &ClearRecord) -> bool {
         (&self.address, &self.generation, self.revision)
             == (address, &clear.generation, clear.revision)
     }
 }
 
-impl ClearRecord<'_> {
-    fn into_record(self, address: &Address, values: Values) -> Record {
-        Record {
+impl<'a> ClearRecord<'a> {
+    fn of(record: &'a Record, bases: &[&Record]) -> ClearRecord<'a> {
+        let (facts, delta) = whole_or_delta(record, bases);
+        ClearRecord {
+            generation: record.version.generation.clone(),
+            revision: record.version.revision,
+            created: record.created,
+            updated: record.updated,
+            transaction: record.transaction.clone(),
+            facts,
+            delta,
+        }
+    }
+
+    /// A run without a key has no `secret`.
+    fn join(
+        self,
+        secret: Option<SecretRecord>,
+        address: &Address,
+        below: &[Layer<Pack>],
+    ) -> Option<Slot> {
+        let delta = (secret.iter().flat_map(|it| &it.delta).chain(&self.delta)).next();
+        let mut formerly = Vec::new();
+        if let Some(Delta { base, .. }) = delta {
+            formerly.clone_from(&Pack::find(below, base)?.formerly);
+            formerly.extend(Some(base.clone()).filter(|base| base != address));
+        }
+        let values = match secret {
+            Some(secret) => resolve(secret.values, secret.delta, below)?,
+            None => Values::default(),
+        };
+        let record = Record {
             address: address.clone(),
             version: Version {
                 generation: self.generation,
@@ -134,26 +176,31 @@ impl ClearRecord<'_> {
             updated: self.updated,
             transaction: self.transaction,
             resource: Resource {
-                facts: self.facts.into_owned(),
+                facts: resolve(self.facts, self.delta, below)?,
                 values,
             },
-        }
+        };
+        Some(Slot {
+            record: Some(Arc::new(record)),
+            intent: None,
+            formerly,
+        })
     }
 }
 
-/// Given the sizes of packs, oldest first, where to start merging so that at most `most` remain.
-///
-/// A merge stops at the first pack that dwarfs what it has gathered. Sizes therefore fall
-/// geometrically, and a record is rewritten only a logarithmic number of times.
-pub fn merge_start(sizes: &[usize], most: usize) -> Option<usize> {
-    if sizes.len() <= most {
-        return None;
-    }
-    let mut start = most - 1;
-    let mut gathered: usize = sizes[start..].iter().sum();
-    while start > 0 && sizes[start - 1] <= gathered * MERGE_RATIO {
-        start -= 1;
-        gathered += sizes[start];
-    }
-    Some(start)
+fn whole_or_delta<'a, P: Part + Clone>(
+    record: &'a Record,
+    bases: &[&Record],
+) -> (Option<Cow<'a, P>>, Option<Delta>) {
+    let part = P::of(record);
+    let delta = Delta::smallest(part, bases);
+    (delta.is_none().then_some(Cow::Borrowed(part)), delta)
+}
+
+fn resolve<P: Part + Clone>(
+    whole: Option<Cow<P>>,
+    delta: Option<Delta>,
+    below: &[Layer<Pack>],
+) -> Option<P> {
+    (whole.map(Cow::into_owned)).or_else(|| delta?.apply(below))
 }

@@ -95,3 +95,7 @@ pub fn decrypt(secret: &ReaderSecret, file: &[u8]) -> Option<Vec<u8>> {
 pub fn encrypt_armored(to: &ReaderKey, plain: &[u8]) -> Result<String> {
     Ok(age::encrypt_and_armor(&to.0, plain)?)
 }
+
+pub fn decrypt_armored(secret: &ReaderSecret, file: &str) -> Option<Vec<u8>> {
+    age::decrypt(&secret.0, file.as_bytes()).ok()
+}

@@ -19,10 +19,12 @@ mod text;
 pub(super) use identity::Identity;
 pub use identity::{IdentityFile, NewIdentity};
 pub use keychain::Keychain;
-pub(super) use keyring::{Keyring, ReaderSecret, decrypt, encrypt, encrypt_armored};
+pub(super) use keyring::{
+    Keyring, ReaderSecret, decrypt, decrypt_armored, encrypt, encrypt_armored,
+};
 pub use public::{Member, ReaderKey, Role, SigningKey};
 pub use readers::{AccessSearch, ReadersFile};
 pub use recovery::{Recovery, Split};
 pub(super) use recovery::{combine_shares, write_shares};
-pub(super) use roles::RoleChain;
+pub(super) use roles::{RoleChain, role_among};
 pub(super) use signed::{Domain, Signed, Signer};

@@ -26,10 +26,11 @@ pub enum AccessSearch {
 #[derive(Clone, Debug)]
 pub struct ReadersFile {
     pub path: PathBuf,
+    /// With the roles that the file asks for. They raise nobody until an admin has signed them.
     pub members: Vec<Member>,
     /// Whether any line gives a role.
-    pub has_roles: bool,
-    /// The first links of role chains: one for each state that shares the file.
+    has_roles: bool,
+    /// The first links of role chains: at most one for each state that shares the file.
     pub pins: Vec<Digest>,
     pub recovery: Option<Recovery>,
 }
@@ -120,6 +121,10 @@ impl ReadersFile {
         self.path.with_file_name(RECOVERY)
     }
 
+    pub(in crate::state) fn pin_line(genesis: Digest) -> String {
+        format!("{GENESIS} {genesis}")
+    }
+
     /// Adds a `roles-genesis` line in place of that for `replaced`, and keeps the others.
     pub(in crate::state) fn pin(&self, genesis: Digest, replaced: Option<Digest>) -> Result<()> {
         let old = read_inside(&self.path)?.unwrap_or_default();
@@ -131,7 +136,7 @@ impl ReadersFile {
             line.trim_start().starts_with(GENESIS) && pinned == replaced
         };
         let kept = old.lines().filter(|line| !is_replaced(line));
-        let pin = format!("{GENESIS} {genesis}");
+        let pin = ReadersFile::pin_line(genesis);
         let text: String = (kept.chain([pin.as_str()]))
             .flat_map(|line| [line, ending])
             .collect();

@@ -1,8 +1,8 @@
 //! Roles that a reader cannot give themselves.
 //!
-//! Anyone who can edit the readers file can write `role:admin` after their name. So the roles
-//! are stored as a chain, each link signed by an admin of the link before, and the file holds
-//! only the digest of the first.
+//! Anyone can write `role:admin` after their name in their own copy of the readers file. So the
+//! roles are stored as a chain, each link signed by an admin of the link before. Anyone can begin
+//! a chain, too: `trust` decides which one is believed.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,12 +23,14 @@ struct Link {
 #[derive(Clone)]
 pub struct RoleChain {
     links: Vec<Signed>,
+    /// One for each link.
+    signers: Vec<SigningKey>,
     members: Vec<Member>,
 }
 
 impl RoleChain {
     pub fn verify(links: Vec<Signed>, lineage: &Lineage) -> Result<RoleChain> {
-        let mut members = Vec::new();
+        let (mut members, mut signers) = (Vec::new(), Vec::new());
         let mut previous = None;
         for (version, signed) in (1..).zip(&links) {
             let what = format!("version {version} of the roles");
@@ -42,11 +44,16 @@ impl RoleChain {
                 return Err(Error::Untrusted(format!("no admin signed {what}")));
             }
             (members, previous) = (link.members, Some(signed.digest()));
+            signers.push(signer);
         }
         if links.is_empty() {
             return Err(Error::Untrusted("the role chain is empty".into()));
         }
-        Ok(RoleChain { links, members })
+        Ok(RoleChain {
+            links,
+            signers,
+            members,
+        })
     }
 
     pub fn extend(
@@ -71,6 +78,10 @@ impl RoleChain {
         &self.links
     }
 
+    pub fn signers(&self) -> &[SigningKey] {
+        &self.signers
+    }
+
     pub fn digests(&self) -> Vec<Digest> {
         self.links.iter().map(Signed::digest).collect()
     }
@@ -93,7 +104,8 @@ impl RoleChain {
     }
 }
 
-fn role_among(members: &[Member], key: &SigningKey) -> Role {
+/// A key that is not among them has the least role.
+pub fn role_among(members: &[Member], key: &SigningKey) -> Role {
     let member = members.iter().find(|member| member.signing == *key);
     member.map_or(Role::Reader, |member| member.role)
 }

@@ -1,21 +1,20 @@
 //! The log of transactions: reading it, and checking its signatures.
 
+mod read;
 mod write;
 
-use std::cmp::Reverse;
-
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::Serialize;
 
-use super::format::{Beginning, Ending, Entry, EntryRef, LogPage, ObjectKind, Secrets};
+use super::format::{
+    Beginning, Ending, Entry, EntryRef, LogPage, ObjectKind, PolicyChange, Secrets,
+};
 use super::keys::{Domain, Signed, Signer};
 use super::locks::Holder;
 use super::store::gather;
 use super::{Digest, Error, Kind, LoggedChange, PlanId, Result, Snapshot, State, Status, TxnId};
+use read::{Filter, LogReader};
 pub use write::{Run, Word};
-
-/// How far apart two machines' clocks are allowed for.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct LogEntry {
@@ -32,6 +31,10 @@ pub struct LogEntry {
     pub summary: String,
     pub version: String,
     pub changes: Vec<LoggedChange>,
+    pub policy_changes: Vec<PolicyChange>,
+    /// It may have changed policies, and is of format 1.
+    #[serde(skip)]
+    omits_policy_changes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,13 +87,17 @@ pub(super) struct LogIndex {
 impl State {
     /// Newest first. An entry whose signatures do not hold is reported, and is no error here.
     pub async fn log(&self) -> Result<Vec<LogEntry>> {
-        self.entries(None, |_, _| true).await
+        self.read_log(None)?.collect().await
+    }
+
+    /// The same, one at a time, and at most `limit` of them.
+    pub fn read_log(&self, limit: Option<usize>) -> Result<LogReader> {
+        LogReader::new(self, Filter::All, limit.unwrap_or(usize::MAX))
     }
 
     /// The one whose id starts with `prefix`.
     pub async fn transaction(&self, prefix: &str) -> Result<LogEntry> {
-        let matches = |id: &TxnId, _| id.as_str().starts_with(prefix);
-        let mut found = self.entries(None, matches).await?;
+        let mut found = self.entries(Filter::IdPrefix(prefix.into())).await?;
         match (found.pop(), found.len()) {
             (Some(only), 0) => only.require_intact().map(|()| only),
             (None, _) => Err(Error::Impossible(format!(
@@ -105,38 +112,17 @@ impl State {
 
     /// The transactions that applied, or are applying, this plan. Oldest first.
     pub async fn runs_of_plan(&self, digest: Digest, created: Timestamp) -> Result<Vec<LogEntry>> {
-        let since = created.checked_sub(CLOCK_SKEW).ok();
-        let mut runs = (self.entries(since, |_, plan| plan == Some(digest))).await?;
+        let mut runs = self.entries(Filter::Plan(digest, created)).await?;
         runs.reverse();
         runs.iter().try_for_each(LogEntry::require_intact)?;
         Ok(runs)
     }
 
-    async fn entries(
-        &self,
-        since: Option<Timestamp>,
-        wanted: impl Fn(&TxnId, Option<Digest>) -> bool,
-    ) -> Result<Vec<LogEntry>> {
-        let snapshot = self.snapshot();
-        let mut index = self.log_index(&snapshot, since).await?;
-        (index.entries).retain(|entry| wanted(&entry.id, entry.plan_digest));
-        let ended = self.read_entries(&snapshot, &index.entries).await?;
-        let ended =
-            (ended.into_iter()).map(|(entry, secrets)| self.present(&snapshot, entry, secrets));
-        let holders = snapshot.holders.iter();
-        let open = (holders.filter(|holder| wanted(holder.id(), holder.beginning.plan_digest)))
-            .map(|holder| self.present_open(&snapshot, holder));
-        let mut entries = ended.chain(open).rev().collect::<Result<Vec<_>>>()?;
-        entries.sort_by_key(|entry| Reverse(entry.after_head));
-        Ok(entries)
+    async fn entries(&self, filter: Filter) -> Result<Vec<LogEntry>> {
+        LogReader::new(self, filter, usize::MAX)?.collect().await
     }
 
-    /// Goes back at least to `since`.
-    pub(super) async fn log_index(
-        &self,
-        snapshot: &Snapshot,
-        since: Option<Timestamp>,
-    ) -> Result<LogIndex> {
+    pub(super) async fn log_index(&self, snapshot: &Snapshot) -> Result<LogIndex> {
         let mut entries: Vec<_> = snapshot.head.log.iter().rev().cloned().collect();
         let mut pages = Vec::new();
         let mut older = snapshot.head.older_log;
@@ -147,7 +133,7 @@ impl State {
             .await?;
             pages.push(id);
             entries.extend(page.entries.into_iter().rev());
-            older = page.older.filter(|_| Some(page.closed) >= since);
+            older = page.older;
         }
         entries.reverse();
         Ok(LogIndex { entries, pages })
@@ -201,6 +187,8 @@ impl State {
             summary: String::new(),
             version: start.version,
             changes: entry.observed,
+            policy_changes: Vec::new(),
+            omits_policy_changes: false,
             error: secrets.error,
             actor: start.actor,
             reason: start.reason,
@@ -217,6 +205,9 @@ impl State {
             (shown.status, shown.finished) = (ending.status, Some(ending.finished));
             (shown.summary, shown.changes) = (ending.summary, ending.changes);
             (shown.approvers, shown.notes) = (ending.approvers, ending.notes);
+            shown.omits_policy_changes =
+                ending.policy_changes.is_none() && ending.status == Status::Applied;
+            shown.policy_changes = ending.policy_changes.unwrap_or_default();
         }
         for change in &mut shown.changes {
             change.diff = secrets.diffs.remove(&change.addr);

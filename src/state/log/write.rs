@@ -82,6 +82,7 @@ impl Ending {
             finished: now(),
             summary,
             changes: Vec::new(),
+            policy_changes: Some(Vec::new()),
             approvers: Vec::new(),
             notes: Vec::new(),
         }
@@ -140,7 +141,9 @@ impl Draft<'_> {
         entry: &Entry,
         secrets: &Secrets,
     ) -> Result<()> {
-        if self.next.head.log.len() >= ENTRIES_IN_PAGE {
+        let head = &self.next.head;
+        let earlier = (head.log.last()).map_or(0, |last| last.latest_start.unwrap_or(head.number));
+        if head.log.len() >= ENTRIES_IN_PAGE {
             let page = LogPage {
                 entries: std::mem::take(&mut self.head().log),
                 closed: now(),
@@ -154,6 +157,7 @@ impl Draft<'_> {
         self.head().log.push(EntryRef {
             id: start.id.clone(),
             object,
+            latest_start: Some(earlier.max(start.after_head)),
             plan_digest: start.plan_digest,
         });
         Ok(())

@@ -119,7 +119,7 @@ impl State {
     ) -> Result<Vec<(Digest, ObjectKind)>> {
         let head = &snapshot.head;
         let seal = head.seal.as_ref();
-        let log = self.log_index(snapshot, None).await?;
+        let log = self.log_index(snapshot).await?;
         let groups: [(ObjectKind, Vec<Digest>); 9] = [
             (
                 ObjectKind::Keyring,
@@ -130,7 +130,7 @@ impl State {
                 seal.iter().flat_map(|it| it.roles).collect(),
             ),
             (ObjectKind::Records, head.packs.clone()),
-            (ObjectKind::Outputs, Vec::from_iter(head.outputs)),
+            (ObjectKind::Outputs, head.outputs.clone()),
             (
                 ObjectKind::Policies,
                 self.history(snapshot).await?.registers,

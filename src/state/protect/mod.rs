@@ -3,16 +3,17 @@
 mod collect;
 mod reseal;
 mod rewrite;
+mod roles;
 mod status;
 
 pub use reseal::{RecoveryChange, Reseal, Resealing};
+pub use roles::Pin;
 pub use status::Protection;
 
 use super::format::{HEAD, Seal};
-use super::keys::RoleChain;
 use super::memory::Memory;
 use super::store::probe_races;
-use super::{Error, Location, Need, Opener, Phase, Result, Role, Snapshot, State};
+use super::{Error, Location, Need, Opener, Phase, Result, Snapshot, State};
 
 impl Opener {
     /// Tests conditional writes, whatever this machine remembers.
@@ -64,32 +65,6 @@ impl State {
     /// Whether what a change of seal deletes can still be had from the store.
     pub async fn keeps_old_versions(&self) -> bool {
         self.store().keeps_versions(HEAD).await
-    }
-
-    /// Stores the roles of the readers file, and pins them in it. Returns the version, and
-    /// whether it is new.
-    pub async fn store_roles(&self) -> Result<(usize, bool)> {
-        let file = self.readers_file()?;
-        let (chain, is_new) = (self.commit(|draft| {
-            sealed(&draft.next)?;
-            self.require_role(&draft.next, Role::Admin, "storing the roles")?;
-            let stored = draft.next.roles.clone();
-            if let Some(chain) = stored.as_ref().filter(|it| it.matches(&file.members)) {
-                return Ok((RoleChain::clone(chain), false));
-            }
-            if !file.members.iter().any(|member| member.role == Role::Admin) {
-                let path = file.path.display();
-                return Err(Error::Refused(format!("{path} names no admin")));
-            }
-            let chain = draft.put_roles(stored.as_deref(), &file.members)?;
-            draft.log_edit(format!("roles stored as version {}", chain.version()))?;
-            Ok((chain, true))
-        }))
-        .await?;
-        if !file.pins.contains(&chain.genesis()) {
-            file.pin(chain.genesis(), None)?;
-        }
-        Ok((chain.version(), is_new))
     }
 }
 

@@ -5,13 +5,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{not_sealed, sealed};
+use super::{Pin, not_sealed, sealed};
 use crate::state::authority::names_beyond;
 use crate::state::commit::Draft;
 use crate::state::format::{Seal, Vault, list_objects};
-use crate::state::keys::{Keyring, write_shares};
+use crate::state::keys::{Keyring, role_among, write_shares};
 use crate::state::open::Key;
-use crate::state::{Error, Phase, ReadersFile, Recovery, Result, Role, Snapshot, Split, State};
+use crate::state::{Error, Member, Phase, ReadersFile, Recovery, Result, Role};
+use crate::state::{Snapshot, Split, State};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum RecoveryChange {
@@ -51,6 +52,7 @@ impl State {
             Some(Phase::Migrating) | None => {}
         }
         self.require_admin_of(file, "sealing the state")?;
+        self.require_role(&snapshot, Role::Admin, "sealing the state")?;
         let all = true;
         Resealing::of(None, file, Reseal { all, recovery })
     }
@@ -64,13 +66,10 @@ impl State {
         }
         let log = self.whole_log(&self.snapshot()).await?;
         (self.commit(|draft| {
-            rewrap(draft, file, recovery.as_ref(), true)?;
-            draft.rewrite_all(&log)?;
-            // A file that pins the roles of other states would refuse one that has none.
-            if !file.pins.is_empty() && draft.next.roles.is_none() {
-                file.pin(draft.put_roles(None, &file.members)?.genesis(), None)?;
-            }
-            Ok(())
+            self.require_role(&draft.next, Role::Admin, "sealing the state")?;
+            rewrap(draft, &file.members, recovery.as_ref(), true)?;
+            draft.update_roles(&file.members)?;
+            draft.rewrite_all(&log)
         }))
         .await?;
 
@@ -103,7 +102,7 @@ impl State {
     }
 
     /// Returns the files of any new shares, which it writes to `shares`.
-    pub async fn reseal(&self, plan: &Resealing, shares: &Path) -> Result<Vec<PathBuf>> {
+    pub async fn reseal(&self, plan: &Resealing, shares: &Path) -> Result<(Vec<PathBuf>, Pin)> {
         let file = self.readers_file()?;
         let (recovery, shares) = plan.settle_recovery(file, shares)?;
         let before = self.snapshot();
@@ -114,36 +113,40 @@ impl State {
             )),
             false => None,
         };
-        let has_chain = before.roles.is_some() || !file.pins.is_empty();
-        let begins_chain = self.is_recovering() && (has_chain || file.has_roles);
         let chain = (self.commit(|draft| {
             let keyring = |snapshot: &Snapshot| snapshot.head.seal.as_ref().map(|it| it.keyring);
             if keyring(&draft.next) != keyring(&before) {
                 return Err(Error::Busy("another change of its readers".into()));
             }
-            rewrap(draft, file, recovery.as_ref(), plan.new_data_key)?;
+            let members = if self.is_recovering() {
+                // No admin is left to add a link.
+                draft.next.roles = None;
+                file.members.clone()
+            } else {
+                self.require_role(&draft.next, Role::Admin, "changing the readers")?;
+                self.without_promotions(&draft.next, &file.members)
+            };
+            rewrap(draft, &members, recovery.as_ref(), plan.new_data_key)?;
+            let chain = draft.update_roles(&members)?;
             if let Some((log, _)) = &everything {
                 draft.rewrite_all(log)?;
             }
-            let begin = || draft.put_roles(None, &file.members);
-            let chain = begins_chain.then(begin).transpose()?;
             draft.log_edit(plan.summary(self.is_recovering()))?;
             Ok(chain)
         }))
         .await?;
-        if let Some(chain) = chain {
-            file.pin(
-                chain.genesis(),
-                before.roles.as_ref().map(|old| old.genesis()),
-            )?;
-        }
+        // Machines that know the old chain take another only on the word of the file.
+        let pin = match before.roles.as_ref().filter(|_| self.is_recovering()) {
+            Some(old) => Pin::add(file, &chain, Some(old.genesis())),
+            None => Pin::Unchanged,
+        };
         self.write_copies().await?;
         if let Some((_, listed)) = everything {
             let after = self.snapshot();
             self.reencode_plans(&after, &after.vault).await?;
             self.sweep(&listed).await?;
         }
-        Ok(shares)
+        Ok((shares, pin))
     }
 
     pub fn check_unsealing(&self) -> Result<()> {
@@ -206,16 +209,8 @@ impl State {
             )),
             other => other,
         })?;
-        let mut members = file.members.iter();
-        match members.find(|member| member.signing == identity.member.signing) {
-            Some(member) if member.role < Role::Admin => Err(Error::RoleTooLow {
-                name: member.name.clone(),
-                has: member.role,
-                needs: Role::Admin,
-                action: action.into(),
-            }),
-            _ => Ok(()),
-        }
+        let role = role_among(&file.members, &identity.member.signing);
+        self.require_at_least(role, Role::Admin, action)
     }
 }
 
@@ -285,13 +280,14 @@ impl Resealing {
 }
 
 fn enter(draft: &mut Draft, phase: Phase) -> Result<()> {
+    (draft.state).require_role(&draft.next, Role::Admin, "changing the seal")?;
     draft.head().seal.as_mut().ok_or_else(not_sealed)?.phase = phase;
     draft.next.require_idle()
 }
 
 fn rewrap(
     draft: &mut Draft,
-    file: &ReadersFile,
+    readers: &[Member],
     recovery: Option<&Recovery>,
     new_data_key: bool,
 ) -> Result<()> {
@@ -299,5 +295,5 @@ fn rewrap(
     let mut keyring: Keyring = vault.keyring.as_deref().cloned().unwrap_or_default();
     let kept = vault.key.clone().filter(|_| !new_data_key);
     let key = kept.unwrap_or_else(|| keyring.generate());
-    draft.put_seal(keyring, key, &file.members, recovery)
+    draft.put_seal(keyring, key, readers, recovery)
 }

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::state::commit::{Draft, PACKS_AT_REST};
+use crate::state::commit::Draft;
 use crate::state::format::{Entry, ObjectKind, Pack, Seal, Secrets, object_key};
-use crate::state::keys::{Keyring, RoleChain};
+use crate::state::keys::Keyring;
+use crate::state::stack::PACKS_AT_REST;
 use crate::state::store::{Listed, gather};
 use crate::state::{Digest, Error, Member, Phase, ReaderKey, Recovery, Result, Snapshot, State};
 
@@ -17,7 +18,7 @@ pub struct WholeLog {
 
 impl State {
     pub(super) async fn whole_log(&self, snapshot: &Snapshot) -> Result<WholeLog> {
-        let index = self.log_index(snapshot, None).await?;
+        let index = self.log_index(snapshot).await?;
         Ok(WholeLog {
             head: snapshot.id(),
             entries: self.read_entries(snapshot, &index.entries).await?,
@@ -73,24 +74,6 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Adds a link to `chain`, or begins one.
-    pub(super) fn put_roles(
-        &mut self,
-        chain: Option<&RoleChain>,
-        members: &[Member],
-    ) -> Result<RoleChain> {
-        let (admin, head) =
-            (self.state.pen(&self.next)?.zip(self.next.id())).ok_or_else(super::not_sealed)?;
-        let chain = RoleChain::extend(chain, members, head, &self.next.head.lineage, admin)?;
-        let object = (self.next.vault).encode_clear(ObjectKind::Roles, &chain.links())?;
-        let id = self.add(object);
-        if let Some(seal) = &mut self.head().seal {
-            seal.roles = Some(id);
-        }
-        self.next.roles = Some(Arc::new(chain.clone()));
-        Ok(chain)
-    }
-
     /// Writes everything that has a secret part again, as the vault now would.
     pub(super) fn rewrite_all(&mut self, log: &WholeLog) -> Result<()> {
         self.next.require_idle()?;
@@ -100,8 +83,8 @@ impl Draft<'_> {
         let slots = self.next.slots.clone().into_iter().collect();
         self.next.packs.clear();
         self.put_slots(Pack(slots), PACKS_AT_REST)?;
-        if self.next.head.outputs.is_some() {
-            self.put_outputs(self.next.outputs.clone())?;
+        if let Some(top) = std::mem::take(&mut self.next.outputs).pop() {
+            self.put_outputs(top.content)?;
         }
         (self.head().log, self.head().older_log) = (Vec::new(), None);
         for (entry, secrets) in &log.entries {

@@ -1,9 +1,10 @@
 //! Heads written by a program that skips pravo's own checks.
 
 use super::*;
-use crate::state::commit::{Draft, PACKS_AT_REST};
-use crate::state::format::{HEAD, Head, Pack, Slot, object_key};
+use crate::state::commit::Draft;
+use crate::state::format::{HEAD, Pack, Slot, object_key};
 use crate::state::keys::{Keyring, RoleChain};
+use crate::state::stack::PACKS_AT_REST;
 
 /// Writes the next head as `forger`, who believes that it is an admin.
 async fn forge(site: &Site, forger: &str, change: impl FnOnce(&mut Draft)) {
@@ -15,7 +16,7 @@ async fn forge(site: &Site, forger: &str, change: impl FnOnce(&mut Draft)) {
     shared.memory = None;
     let mut file = shared.trust.file.clone().unwrap();
     let mut snapshot = shared.open().await.unwrap().snapshot();
-    (snapshot.roles, snapshot.vault.keyring) = (None, Some(Arc::new(Keyring::default())));
+    snapshot.vault.keyring = Some(Arc::new(Keyring::default()));
 
     let mut shared = (site
         .opener(forger)
@@ -24,14 +25,17 @@ async fn forge(site: &Site, forger: &str, change: impl FnOnce(&mut Draft)) {
     file.members = vec![admin.clone()];
     shared.trust.file = Some(file);
     let state = State(Arc::new(shared));
-    state.sign_in(&[admin]).unwrap();
+    let pen = state.sign_in(std::slice::from_ref(&admin)).unwrap();
+    let (head, lineage) = (snapshot.id().unwrap(), &snapshot.head.lineage);
+    let believed = RoleChain::extend(None, &[admin], head, lineage, &pen).unwrap();
+    snapshot.roles = Some(Arc::new(believed));
     let mut draft = Draft::on(&state, &snapshot).unwrap();
     change(&mut draft);
     let successor = draft.finish().unwrap();
+    let head = successor.file().unwrap();
     for (id, bytes) in successor.objects {
         state.store().put(&object_key(id), bytes).await.unwrap();
     }
-    let head = Head::file(&successor.signed).unwrap();
     state.store().put(HEAD, head).await.unwrap();
 }
 
@@ -53,7 +57,7 @@ fn plant_record(draft: &mut Draft) {
     };
     let slot = Slot {
         record: Some(Arc::new(record)),
-        intent: None,
+        ..Slot::default()
     };
     let pack = Pack([(address("planted"), slot)].into());
     draft.put_slots(pack, PACKS_AT_REST).unwrap();
@@ -61,10 +65,7 @@ fn plant_record(draft: &mut Draft) {
 
 /// A chain of the forger's own making, in which it is the admin.
 fn plant_roles(draft: &mut Draft) {
-    let pen = draft.state.pen(&draft.next).unwrap().unwrap();
-    let (head, lineage) = (draft.next.id().unwrap(), &draft.next.head.lineage);
-    let members = [pen.member.clone()];
-    let chain = RoleChain::extend(None, &members, head, lineage, pen).unwrap();
+    let chain = draft.next.roles.clone().unwrap();
     let object = (draft.next.vault).encode_clear(format::ObjectKind::Roles, &chain.links());
     let id = draft.add(object.unwrap());
     draft.head().seal.as_mut().unwrap().roles = Some(id);
@@ -126,7 +127,11 @@ async fn a_reader_cannot_sign_a_head_even_with_roles_of_its_own() {
 #[tokio::test]
 async fn a_writer_can_neither_replace_nor_drop_the_pinned_roles() {
     let drop_roles = |draft: &mut Draft| draft.head().seal.as_mut().unwrap().roles = None;
-    for change in [plant_roles, drop_roles] {
+    let cases: [(fn(&mut Draft), _); 2] = [
+        (plant_roles, "by no admin of the readers file"),
+        (drop_roles, "version 1 of its roles"),
+    ];
+    for (change, fault) in cases {
         let members = ["ada role:admin", "bob role:writer", "rae"];
         let site = Site::sealed(&members).await;
         site.open_to_protect("ada")
@@ -136,14 +141,35 @@ async fn a_writer_can_neither_replace_nor_drop_the_pinned_roles() {
             .unwrap();
         forge(&site, "bob", change).await;
         assert_fails(site.open("rae").await, Class::Untrusted, "roles-genesis");
-        // With the pin deleted as well, only a machine that saw the chain can tell.
+        // With the pin deleted as well, only a machine that saw the chain can tell that it is gone.
         site.list(&members);
-        assert_fails(
-            site.open("ada").await,
-            Class::Untrusted,
-            "version 1 of its roles",
-        );
+        assert_fails(site.open("ada").await, Class::Untrusted, fault);
     }
+}
+
+#[tokio::test]
+async fn roles_that_no_admin_of_the_file_signed_are_refused_without_a_pin() {
+    let site = Site::sealed(&["ada role:admin", "bob role:writer", "rae"]).await;
+    forge(&site, "bob", plant_roles).await;
+    for name in ["ada", "rae"] {
+        let fault = "signed by bob, and by no admin";
+        assert_fails(site.open(name).await, Class::Untrusted, fault);
+        let opener = site.opener(name);
+        let opened = opener.open_to_protect(&site.location(), &[]).await;
+        assert_fails(opened, Class::Untrusted, fault);
+    }
+}
+
+#[tokio::test]
+async fn a_writer_cannot_take_over_a_sealing_that_was_interrupted() {
+    let site = Site::sealed(&["ada role:admin", "bob role:writer"]).await;
+    let interrupt =
+        |draft: &mut Draft| draft.head().seal.as_mut().unwrap().phase = Phase::Migrating;
+    forge(&site, "ada", interrupt).await;
+    site.list(&["ada role:admin", "bob role:admin"]);
+    let state = site.open_to_protect("bob").await;
+    let planned = state.plan_sealing(RecoveryChange::FollowFile);
+    assert_fails(planned, Class::Refused, "bob is a writer");
 }
 
 #[tokio::test]
@@ -175,11 +201,7 @@ async fn a_demoted_writer_cannot_go_back_to_the_roles_before() {
 async fn a_transaction_that_omits_a_policy_fails_verification() {
     let site = Site::sealed(&["ada"]).await;
     let state = site.open("ada").await.unwrap();
-    let edit = PolicyEdit {
-        name: "guard".into(),
-        text: "format: 1\n".into(),
-        terms: serde_json::Value::Null,
-    };
+    let edit = policy("guard", "format: 1\n");
     let log = async |minutes_later, policies: Vec<String>| {
         let mut beginning = state.beginning(Kind::Apply);
         beginning.started += jiff::SignedDuration::from_mins(minutes_later);

@@ -132,9 +132,13 @@ fn runtime() -> Runtime {
 async fn populate(site: &Site) -> Files {
     let state = site.open("ada").await.unwrap();
     let addresses = ["zone", "web.\"a b\"[0]"].map(address);
-    let changes = addresses.iter().map(|address| put(address, "old"));
     let transaction = state.begin(writing(&addresses)).await.unwrap();
-    transaction.record(changes.collect()).await.unwrap();
+    // The second is stored as edits to the first.
+    for ending in ["old", "older"] {
+        let content = "text ".repeat(500) + ending;
+        let changes = addresses.iter().map(|address| put(address, &content));
+        transaction.record(changes.collect()).await.unwrap();
+    }
     let output = Output {
         value: Value::list([1.into(), "s3cret".into()]),
         sensitive: true,
@@ -144,11 +148,7 @@ async fn populate(site: &Site) -> Files {
         ..Finish::default()
     };
     transaction.finish(finish).await.unwrap();
-    let edits = [PolicyEdit {
-        name: "guard".into(),
-        text: "format: 1\n".into(),
-        terms: serde_json::Value::Null,
-    }];
+    let edits = [policy("guard", "format: 1\n")];
     let edit = state.commit(|draft| draft.edit_policies(&edits, transaction.id()));
     edit.await.unwrap();
     files_of(&state, site).await

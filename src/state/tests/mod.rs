@@ -4,6 +4,8 @@
 mod faults;
 mod forgeries;
 mod fuzz;
+mod log;
+mod proportion;
 mod scale;
 
 use std::path::PathBuf;
@@ -129,6 +131,11 @@ impl Wire {
         self.operations.load(Ordering::SeqCst)
     }
 
+    /// Since it was last asked.
+    fn bytes_written(&self) -> usize {
+        self.written.lock().unwrap().drain(..).map(|it| it.1).sum()
+    }
+
     async fn carry<T>(
         &self,
         operation: impl Future<Output = Result<T, StoreError>>,
@@ -230,6 +237,14 @@ fn writing(addresses: &[Address]) -> Begin {
     Begin {
         writes: addresses.into(),
         ..Begin::default()
+    }
+}
+
+fn policy(name: &str, text: &str) -> PolicyEdit {
+    PolicyEdit {
+        name: name.into(),
+        text: text.into(),
+        terms: serde_json::Value::Null,
     }
 }
 

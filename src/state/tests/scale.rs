@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::state::commit::{PACKS_AT_REST, PACKS_AT_WORK};
 use crate::state::format::{HEAD, Head, merge_start, object_key};
+use crate::state::stack::{NO_SPARE, PACKS_AT_REST, PACKS_AT_WORK};
 
 fn fleet(size: usize) -> Vec<Address> {
     (0..size).map(|n| address(&format!("node[{n}]"))).collect()
@@ -16,11 +16,6 @@ fn fleet(size: usize) -> Vec<Address> {
 async fn reading_takes_few_objects_and_one_change_writes_little() {
     for size in [100, 10_000] {
         let site = Site::sealed(&["ada role:admin", "bob role:writer"]).await;
-        site.open_to_protect("ada")
-            .await
-            .store_roles()
-            .await
-            .unwrap();
         site.open("bob").await.unwrap();
         let (state, nodes) = (site.open("ada").await.unwrap(), fleet(size));
         apply(
@@ -108,20 +103,20 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(6), ..Default::default() })]
 
     #[test]
-    fn merging_bounds_the_packs_and_rewrites_each_record_a_few_times(
-        batches in prop::collection::vec(1..50usize, 4000),
-        most in prop::sample::select(vec![PACKS_AT_REST, PACKS_AT_WORK]),
+    fn merging_bounds_the_layers_and_rewrites_each_byte_a_few_times(
+        batches in prop::collection::vec(prop_oneof![50 => 1..50usize, 1 => 1..100_000usize], 4000),
+        spare in prop::sample::select(vec![NO_SPARE.0, PACKS_AT_REST.0, PACKS_AT_WORK.0]),
     ) {
-        let (mut sizes, mut written) = (Vec::new(), 0);
+        let (mut sizes, mut written, mut total) = (Vec::new(), 0, 0);
         for &batch in &batches {
             sizes.push(batch);
-            let start = merge_start(&sizes, most).unwrap_or(sizes.len() - 1);
+            total += batch;
+            let start = merge_start(&sizes, spare).unwrap_or(sizes.len() - 1);
             let merged = sizes.drain(start..).sum();
             sizes.push(merged);
             written += merged;
-            prop_assert!(sizes.len() <= most);
+            prop_assert!(sizes.len() <= spare + total.ilog(5) as usize);
         }
-        let records: usize = batches.iter().sum();
-        prop_assert!(written <= 16 * records, "{} times", written / records);
+        prop_assert!(written <= 16 * total, "{} times", written / total);
     }
 }

@@ -14,9 +14,10 @@ use tokio::time::timeout;
 
 use super::{Finish, Held, Step, Steps};
 use crate::model::Address;
-use crate::state::commit::{Draft, PACKS_AT_REST, PACKS_AT_WORK};
+use crate::state::commit::Draft;
 use crate::state::format::Ending;
 use crate::state::locks::{RENEWAL, UNSETTLED};
+use crate::state::stack::{PACKS_AT_REST, PACKS_AT_WORK, Spare};
 use crate::state::{Digest, Error, LoggedChange, PolicyVersion, Result, Snapshot, Status};
 
 type Reply<T> = oneshot::Sender<Result<T>>;
@@ -133,7 +134,7 @@ impl Recorder {
     fn stage(
         &self,
         draft: &mut Draft,
-        packs: usize,
+        packs: Spare,
     ) -> Result<(Option<Digest>, Vec<LoggedChange>)> {
         let id = &self.held.beginning.id;
         draft.renew(id)?;
@@ -173,6 +174,7 @@ impl Recorder {
         if outputs != *draft.next.outputs() {
             draft.put_outputs(Arc::new(outputs))?;
         }
+        let earlier = draft.next.policies.clone();
         let versions = match finish.status {
             Status::Applied => draft.edit_policies(&self.held.policy_edits, &beginning.id)?,
             _ => Vec::new(),
@@ -181,7 +183,9 @@ impl Recorder {
         let holders = &mut draft.next.holders;
         let own = holders.extract_if(.., |it| *it.id() == beginning.id).next();
         let own = own.ok_or_else(|| Error::LockLost(beginning.id.clone()))?;
+        let policy_changes = (versions.iter()).map(|new| new.change_from(earlier.get(&new.name)));
         let ending = Ending {
+            policy_changes: Some(policy_changes.collect()),
             changes: journal.into_values().collect(),
             approvers: (self.held.approvals).names(draft.state, &self.held.at_lock),
             notes: finish.notes.clone(),

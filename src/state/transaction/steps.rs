@@ -165,7 +165,10 @@ impl<'a> Steps<'a> {
         (record.address, record.updated) = (to.clone(), now());
         record.version.revision += 1;
         record.transaction = self.transaction.clone();
-        self.slot(to).record = Some(Arc::new(record));
+        let mut formerly = std::mem::take(&mut self.slot(from).formerly);
+        formerly.push(from.clone());
+        let slot = self.slot(to);
+        (slot.record, slot.formerly) = (Some(Arc::new(record)), formerly);
         // The dependents of a deposed object stay with the address, and get its successor.
         let is_deposing = to.parent().as_ref() == Some(from) && to.name().starts_with("deposed ");
         if !is_deposing {

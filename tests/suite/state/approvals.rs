@@ -15,7 +15,7 @@ fn team(store: Store) -> Option<Estate> {
         "cyd role:writer",
         "rae",
     ]);
-    (estate.run("protect roles").succeeds()).says("Stored the roles as version 1.");
+    (estate.run("protect roles").succeeds()).says("already stored, as version 1.");
     Some(estate)
 }
 

@@ -82,6 +82,16 @@ fn stock_tools_open_a_state_by_the_documented_steps() {
     let estate = need!(Estate::of(Store::Directory, &["a"]));
     estate.seal(&["ada", "bob"]);
     estate.run(APPLY).succeeds();
+    // Large enough for each later version to be stored as edits.
+    let long = "é".repeat(2000);
+    for (name, ending) in [("long", "first"), ("moved", "last")] {
+        let body = format!(r#"filename: "out/long", content: "{long} {ending} {long}""#);
+        let resource = format!("package main\n{name}: $files.#Resource.local_file & {{{body}}}\n");
+        estate.write("long.cue", resource).run(APPLY).succeeds();
+        if name == "long" {
+            estate.run("state mv long moved").succeeds();
+        }
+    }
 
     let page = include_str!("../../../docs/state-format.md");
     let (_, section) = page
@@ -103,7 +113,9 @@ fn stock_tools_open_a_state_by_the_documented_steps() {
     follow()
         .succeeds()
         .says("signature for ada")
-        .says(&format!("{SECRET} of a"));
+        .says(&format!("{SECRET} of a"))
+        .says(&format!("{long} last {long}"))
+        .never_says("first");
 
     let head = estate.read("pravo.state/meta.json");
     estate.write("pravo.state/meta.json", head.replacen("bob", "eve", 1));
@@ -113,7 +125,7 @@ fn stock_tools_open_a_state_by_the_documented_steps() {
 #[test]
 fn a_later_format_is_refused_untouched() {
     let scratch = Scratch::new();
-    let head = r#"{"format": "pravo-state", "version": 2, "root": []}"#;
+    let head = r#"{"format": "pravo-state", "version": 3, "root": []}"#;
     scratch.write("pravo.state/meta.json", head);
     for command in [
         "state list",
@@ -124,7 +136,7 @@ fn a_later_format_is_refused_untouched() {
         scratch
             .run(command)
             .exits(1)
-            .says("format pravo-state version 2");
+            .says("format pravo-state version 3");
     }
     assert_eq!(scratch.read("pravo.state/meta.json"), head);
     assert_eq!(scratch.path("pravo.state").read_dir().unwrap().count(), 1);

@@ -102,12 +102,10 @@ fn roots_that_share_it_each_pin_their_own_roles() {
     estate.run(&format!("-C early {seal}")).succeeds();
     estate.run("protect roles").succeeds();
 
-    estate
-        .run("-C early state list")
-        .exits(7)
-        .says("pravo protect roles");
+    estate.run_as("bob", "-C early state list").succeeds();
     estate.run("-C early protect roles").succeeds();
     estate.run(&format!("-C late {seal}")).succeeds();
+    assert_eq!(estate.read(READERS).matches("roles-genesis").count(), 2);
     for root in [".", "early", "late"] {
         let status = estate.run_as("bob", &format!("-C {root} protect status"));
         status

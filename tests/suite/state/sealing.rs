@@ -187,7 +187,6 @@ fn three_of_five_shares_open_a_state_whose_keys_are_lost(store: Store) {
     assert_eq!(
         summaries_of_protect(&estate, "zoe")[1..],
         [
-            "roles stored as version 1",
             "rewrapped, recovery key changed",
             "recovered with shares, zoe added, ada removed, new data key"
         ]

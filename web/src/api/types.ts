@@ -197,6 +197,7 @@ export interface Transaction {
   plan: string | null;
   plan_digest: string | null;
   approvers: string[];
+  policy_changes: { name: string; action: "added" | "changed" | "removed"; version: number }[];
   notes: string[];
   changes: { addr: string; action: string; revision: number | null; attributes: string[] }[];
   from: number;

@@ -39,8 +39,8 @@ export function Chip(props: Parent & { tone?: Tone; icon?: IconName; class?: str
 }
 
 const TONES: Record<Tone, string[]> = {
-  good: ["in force", "applied", "create"],
-  bad: ["removing", "rejected", "failed", "delete", "gone", "tainted"],
+  good: ["in force", "applied", "create", "added"],
+  bad: ["removing", "removed", "rejected", "failed", "delete", "gone", "tainted"],
   warn: [
     ...["pending", "partial", "partly-stale", "interrupted", "update", "replace", "changed"],
     ...["drifted", "unfinished", "deposed", "unsettled"],

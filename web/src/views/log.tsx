@@ -169,6 +169,7 @@ function OpenTransaction({ id }: { id: string }) {
         </Notice>
       )}
       <Rules entry={entry} />
+      <PolicyChanges entry={entry} />
       <Section
         title="Changes"
         note={entry.total ? count(entry.total, "record") : "It changed no record."}
@@ -195,6 +196,24 @@ function OpenTransaction({ id }: { id: string }) {
         <Pager page={entry} onTurn={setFrom} />
       </Section>
     </>
+  );
+}
+
+function PolicyChanges({ entry: { policy_changes } }: { entry: Transaction }) {
+  if (policy_changes.length === 0) return null;
+  return (
+    <Section title="Policies" note="The versions that it wrote.">
+      <ul class="card rows">
+        {policy_changes.map(({ name, action, version }) => (
+          <li key={name}>
+            <Link class="grow" to={{ ...to.policy(name), v: String(version) }}>
+              <code>{`${name}@${version}`}</code>
+            </Link>
+            <Status word={action} />
+          </li>
+        ))}
+      </ul>
+    </Section>
   );
 }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Need, Target, opener};
 use crate::cli::{Context, Exit, Failure, Outcome, counted, parse_duration};
-use crate::state::{AccessSearch, Location, Opener, Split, State};
+use crate::state::{AccessSearch, Location, Opener, Pin, ReadersFile, Split, State};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,7 +43,7 @@ enum Command {
     Status(Target),
     /// Follow a change of the readers file
     Rewrap(seal::Rewrap),
-    /// Store the roles of the readers file, so that only an admin can change them
+    /// Sign the roles of the readers file, which makes them count
     Roles(Target),
     /// Open the state with recovery shares, and seal it to the readers file
     Recover(seal::Recover),
@@ -171,7 +171,8 @@ impl Protector<'_> {
 
     async fn roles(&self, target: &Target) -> Done {
         let state = self.open(target, &[]).await?;
-        let (version, is_new) = state.store_roles().await?;
+        let stored = state.store_roles().await?;
+        let (version, is_new) = (stored.version, stored.is_new);
         let file = state.readers_file()?;
         let mut text = String::new();
         for member in &file.members {
@@ -181,11 +182,20 @@ impl Protector<'_> {
             true => format!("Stored the roles as version {version}."),
             false => format!("The roles are already stored, as version {version}."),
         };
-        if is_new && version == 1 {
-            text += &format!("\nCommit {}: it now pins them.", file.path.display());
-        }
         self.report(text, json!({"version": version, "changed": is_new}));
+        self.mention(&stored.pin, file);
         Ok(())
+    }
+
+    fn mention(&self, pin: &Pin, file: &ReadersFile) {
+        let path = file.path.display();
+        match pin {
+            Pin::Unchanged => {}
+            Pin::Added => (self.context).progress(format!("Commit {path}: it now pins the roles.")),
+            Pin::Missing { line, cause } => self.context.warn(format_args!(
+                "the roles are stored, but not pinned ({cause}); add \"{line}\" to {path}"
+            )),
+        }
     }
 
     async fn accept_rollback(&self, target: &Target) -> Done {

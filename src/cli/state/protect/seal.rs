@@ -84,6 +84,11 @@ pub fn readers_line(file: &ReadersFile) -> String {
     )
 }
 
+fn roles(file: &ReadersFile) -> String {
+    let roles = (file.members.iter()).map(|it| format!("{} ({})", it.name, it.role));
+    Vec::from_iter(roles).join(", ")
+}
+
 fn recovery_step(split: Split) -> String {
     let Split { needed, shares } = split;
     format!("give a recovery key access, which any {needed} of {shares} shares make")
@@ -111,6 +116,7 @@ impl Protector<'_> {
                 "encrypt their attributes and private data to {} ({readers})",
                 counted(file.members.len(), "reader")
             ),
+            format!("sign their roles: {}", roles(file)),
             "encrypt the outputs, and the diffs, errors and flag values in the log".into(),
             "delete every earlier object and stored plan, which are in the clear".into(),
         ];
@@ -162,9 +168,9 @@ impl Protector<'_> {
         let file = state.readers_file()?;
         self.context.progress(readers_line(file));
         if !plan.is_empty() {
-            self.propose(&resealing_steps(&plan, all))?;
+            self.propose(&resealing_steps(&plan, file, all))?;
         }
-        let shares = state.reseal(&plan, Path::new(SHARES)).await?;
+        let (shares, pin) = state.reseal(&plan, Path::new(SHARES)).await?;
         self.report(
             format!("The state is sealed to {}.", names(file).join(", ")),
             json!({
@@ -189,6 +195,7 @@ impl Protector<'_> {
         if all {
             self.warn_of_versions(state, "under the old keys").await;
         }
+        self.mention(&pin, file);
         self.hand_out(&shares, file);
         Ok(())
     }
@@ -243,15 +250,14 @@ impl Protector<'_> {
     }
 }
 
-fn resealing_steps(plan: &Resealing, all: bool) -> Vec<String> {
+fn resealing_steps(plan: &Resealing, file: &ReadersFile, all: bool) -> Vec<String> {
     let removed = plan
         .removed
         .iter()
         .map(|name| format!("remove the reader {name}"));
-    let added = plan
-        .added
-        .iter()
-        .map(|name| format!("add the reader {name}"));
+    let added = (file.members.iter())
+        .filter(|member| plan.added.contains(&member.name))
+        .map(|it| format!("add the reader {}, as {}", it.name, it.role.with_article()));
     let mut steps: Vec<_> = removed.chain(added).collect();
     if plan.changes_recovery {
         steps.push((plan.recovery).map_or("drop the recovery key".into(), recovery_step));

@@ -63,6 +63,7 @@ pub fn one(workspace: &Workspace, Which { id, from }: Which) -> Result<Value> {
         "plan": entry.plan,
         "plan_digest": entry.plan_digest,
         "approvers": entry.approvers,
+        "policy_changes": entry.policy_changes,
         "notes": Vec::from_iter(entry.notes.iter().map(|note| veil.scrub_error(note))),
         "changes": Vec::from_iter(changes),
         "from": from,

@@ -1,7 +1,10 @@
 //! Signed, numbered versions of policies.
 //!
-//! The head names one register, which holds the highest version of every policy and names the
-//! register before it. A plan reads one object; the history is the chain.
+//! Each transaction that edits policies writes one register, which names the register before it.
+//! The history is that chain. The head names those of them that, as layers, hold the highest
+//! version of every policy, so a plan reads only a few.
+
+mod changes;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,11 +13,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::commit::Draft;
-use super::format::{ObjectKind, Vault};
+use super::format::{Layer, ObjectKind, Vault, json_size};
 use super::id::now;
 use super::keys::{Domain, Signed, Signer};
+use super::stack::NO_SPARE;
 use super::store::Store;
 use super::{Digest, Error, LogEntry, Result, SignatureStatus, SigningKey, Snapshot, State, TxnId};
+pub(super) use changes::Backfill;
 
 /// A version written this shortly before a transaction, by the writer's clock, may be younger.
 const GRACE: SignedDuration = SignedDuration::from_mins(10);
@@ -44,7 +49,14 @@ pub struct PolicyEdit {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Register(BTreeMap<String, SignedVersion>);
+pub(super) struct Register {
+    layers: Vec<Layer<Versions>>,
+    /// The layers laid over one another.
+    latest: Versions,
+}
+
+/// By the policy's name.
+type Versions = BTreeMap<String, SignedVersion>;
 
 #[derive(Clone)]
 pub(super) struct SignedVersion {
@@ -57,6 +69,9 @@ pub(super) struct SignedVersion {
 struct StoredRegister {
     latest: Vec<Signed>,
     previous: Option<Digest>,
+    /// False in format 1, where every register holds every policy.
+    #[serde(default)]
+    layered: bool,
 }
 
 pub(super) struct History {
@@ -104,26 +119,26 @@ impl Register {
         next: &Snapshot,
         known: &Snapshot,
     ) -> Result<Arc<Register>> {
-        let id = match next.head.policies {
-            None => return Ok(Arc::default()),
-            same if same == known.head.policies => return Ok(known.policies.clone()),
-            Some(id) => id,
-        };
-        let stored: StoredRegister =
-            (next.vault.load_clear(store, ObjectKind::Policies, id)).await?;
-        let mut register = Register::default();
-        for signed in stored.latest {
-            register.insert(SignedVersion::verify(signed, &next.vault)?);
+        let (kind, ids) = (ObjectKind::Policies, &next.head.policies);
+        if *ids == known.head.policies {
+            return Ok(known.policies.clone());
         }
-        Ok(Arc::new(register))
-    }
-
-    fn insert(&mut self, signed: SignedVersion) {
-        self.0.insert(signed.version.name.clone(), signed);
+        let decode = |id, bytes: &[u8], _: &[_]| {
+            let object = next.vault.parse::<StoredRegister>(kind, bytes);
+            let stored = object.map_err(|fault| kind.damaged(id, fault))?.clear;
+            let versions = stored.latest.into_iter().map(|signed| {
+                let signed = SignedVersion::verify(signed, &next.vault)?;
+                Ok((signed.version.name.clone(), signed))
+            });
+            versions.collect()
+        };
+        let layers = Layer::load_all(store, kind, ids, &known.policies.layers, decode).await?;
+        let latest = lay_over(&layers);
+        Ok(Arc::new(Register { layers, latest }))
     }
 
     pub fn signed(&self) -> impl Iterator<Item = &SignedVersion> {
-        self.0.values()
+        self.latest.values()
     }
 
     pub fn latest(&self) -> impl Iterator<Item = &PolicyVersion> {
@@ -131,8 +146,14 @@ impl Register {
     }
 
     pub fn get(&self, name: &str) -> Option<&PolicyVersion> {
-        self.0.get(name).map(|signed| &signed.version)
+        self.latest.get(name).map(|signed| &signed.version)
     }
+}
+
+fn lay_over(layers: &[Layer<Versions>]) -> Versions {
+    let mut versions = Versions::new();
+    (layers.iter()).for_each(|layer| versions.extend(Versions::clone(&layer.content)));
+    versions
 }
 
 impl Draft<'_> {
@@ -145,7 +166,7 @@ impl Draft<'_> {
             return Ok(Vec::new());
         }
         let mut register = Register::clone(&self.next.policies);
-        let mut written = Vec::new();
+        let (mut edited, mut written) = (Versions::new(), Vec::new());
         for edit in edits {
             let previous = register.get(&edit.name);
             let version = PolicyVersion {
@@ -159,15 +180,28 @@ impl Draft<'_> {
                 transaction: by.clone(),
             };
             let signed = self.sign(&version, Domain::Policy)?;
-            register.insert(SignedVersion::verify(signed, &self.next.vault)?);
+            let signed = SignedVersion::verify(signed, &self.next.vault)?;
+            register.latest.insert(edit.name.clone(), signed.clone());
+            edited.insert(edit.name.clone(), signed);
             written.push(version);
         }
-        let stored = StoredRegister {
-            latest: register.signed().map(|it| it.signed.clone()).collect(),
-            previous: self.next.head.policies,
-        };
-        let object = (self.next.vault).encode_clear(ObjectKind::Policies, &stored)?;
-        self.head().policies = Some(self.add(object));
+        let (vault, previous) = (
+            self.next.vault.clone(),
+            register.layers.last().map(|it| it.id),
+        );
+        let live = register.signed().map(|it| json_size(&it.signed));
+        register.layers = self.stack(&register.layers, NO_SPARE, live, |_, merged| {
+            let mut versions = lay_over(merged);
+            versions.extend(edited.clone());
+            let stored = StoredRegister {
+                latest: versions.values().map(|it| it.signed.clone()).collect(),
+                previous,
+                layered: true,
+            };
+            let object = vault.encode_clear(ObjectKind::Policies, &stored)?;
+            Ok(Some((Arc::new(versions), object)))
+        })?;
+        self.head().policies = Layer::ids(&register.layers);
         self.next.policies = Arc::new(register);
         Ok(written)
     }
@@ -183,7 +217,7 @@ impl State {
     pub(super) async fn history(&self, snapshot: &Snapshot) -> Result<History> {
         let mut distinct = BTreeMap::new();
         let mut registers = Vec::new();
-        let mut older = snapshot.head.policies;
+        let mut older = snapshot.head.policies.last().copied();
         while let Some(id) = older {
             let stored: StoredRegister =
                 (snapshot

@@ -1,0 +1,53 @@
+//! The outputs: whole in the lowest layer, and as edits in those above.
+
+use serde::de::IgnoredAny;
+
+use super::delta::{diff, patch};
+use super::{Layer, ObjectKind, Vault};
+use crate::model::Value;
+use crate::state::{Digest, Output, Outputs, Result};
+
+const KIND: ObjectKind = ObjectKind::Outputs;
+
+/// The content of each layer is all of the outputs, as that layer leaves them.
+pub fn encode_outputs(vault: &Vault, new: &Outputs, below: &[Layer<Outputs>]) -> Result<Vec<u8>> {
+    match below.last() {
+        None => vault.encode(KIND, &(), new),
+        Some(old) => vault.encode(KIND, &(), &diff(&to_tree(&old.content), &to_tree(new))),
+    }
+}
+
+/// There are none for a run without a key.
+pub fn decode_outputs(
+    vault: &Vault,
+    id: Digest,
+    bytes: &[u8],
+    below: &[Layer<Outputs>],
+) -> Result<Outputs> {
+    let Some(old) = below.last() else {
+        let (IgnoredAny, whole) = vault.decode(KIND, id, bytes)?;
+        return Ok(whole.unwrap_or_default());
+    };
+    let (IgnoredAny, edits) = vault.decode(KIND, id, bytes)?;
+    let new = patch(to_tree(&old.content), edits.unwrap_or_default());
+    (new.as_ref().and_then(from_tree)).ok_or_else(|| KIND.damaged(id, "does not fit those before"))
+}
+
+fn to_tree(outputs: &Outputs) -> Value {
+    Value::map(outputs.iter().map(|(name, output)| {
+        let (value, sensitive) = (output.value.clone(), Value::Bool(output.sensitive));
+        let fields = [("value", value), ("sensitive", sensitive)];
+        (name.as_str(), Value::map(fields))
+    }))
+}
+
+fn from_tree(tree: &Value) -> Option<Outputs> {
+    let outputs = tree.as_map()?.iter().map(|(name, fields)| {
+        let &Value::Bool(sensitive) = fields.get("sensitive")? else {
+            return None;
+        };
+        let value = fields.get("value")?.clone();
+        Some((name.to_string(), Output { value, sensitive }))
+    });
+    outputs.collect()
+}
