@@ -60,7 +60,7 @@ impl Draft<'_> {
         self.next.packs = self.stack(&found.packs, spare, live, |below, merged| {
             let packs = merged.iter().map(|layer| &*layer.content).chain([&changed]);
             let mut pack = Pack::default();
-            packs.for_each(|newer| pack.0.extend(newer.0.clone()));
+            packs.for_each(|newer| pack.merge(newer));
             let hides = |address: &Address| Pack::find(below, address).is_some();
             (pack.0).retain(|address, slot| !slot.is_empty() || hides(address));
             if pack.0.is_empty() {

@@ -95,6 +95,7 @@ view("view=log", "the log says who signed, and under which rules", async (page) 
   await option(page, "1 added, 0 changed, 1 destroyed").click();
   await reads(rules.getByRole("link").first(), "keep_ledgers@1");
   await reads(section(page, "Changes").locator("li").first(), /^notice .*content/);
+  await reads(section(page, "Policies").locator("li"), /^keep_ledgers@2 changed$/);
 
   await rules.getByRole("link").first().click();
   await page.reload();

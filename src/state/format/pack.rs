@@ -1,7 +1,7 @@
 //! Records, many to a layer.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -19,7 +19,7 @@ pub struct Slot {
     /// The transaction that set out to create an object here, and has not said what came of it.
     pub intent: Option<TxnId>,
     /// Where the record was before it moved, and so where lower packs may have its values.
-    pub formerly: Vec<Address>,
+    pub formerly: BTreeSet<Address>,
 }
 
 #[derive(Default)]
@@ -66,6 +66,10 @@ impl Slot {
         self.record.is_none() && self.intent.is_none()
     }
 
+    fn origins<'a>(&'a self, address: &'a Address) -> impl Iterator<Item = &'a Address> {
+        (self.formerly.iter().filter(move |other| *other != address)).chain([address])
+    }
+
     /// About how many bytes it takes when it is stored whole.
     pub fn size(&self, address: &Address) -> usize {
         json_size(&(address, &self.intent, &self.record))
@@ -78,11 +82,32 @@ impl Pack {
         (packs.iter().rev()).find_map(|pack| pack.content.0.get(address))
     }
 
+    /// The last that had a record, even if that is deleted since: a replacement deletes first, and
+    /// then creates much the same.
+    pub fn find_base<'a>(packs: &'a [Layer<Pack>], address: &Address) -> Option<&'a Slot> {
+        let slots = packs.iter().filter_map(|pack| pack.content.0.get(address));
+        slots.rev().find(|slot| slot.record.is_some())
+    }
+
+    /// Lays `newer` over this pack. A record that moved in both keeps its whole trail.
+    pub fn merge(&mut self, newer: &Pack) {
+        let slots = newer.0.iter().map(|(address, slot)| {
+            let earlier = slot
+                .origins(address)
+                .filter_map(|origin| self.0.get(origin));
+            let mut slot = slot.clone();
+            (slot.formerly).extend(earlier.flat_map(|it| &it.formerly).cloned());
+            (address.clone(), slot)
+        });
+        let slots = Vec::from_iter(slots);
+        self.0.extend(slots);
+    }
+
     pub fn encode(&self, vault: &Vault, below: &[Layer<Pack>]) -> Result<Vec<u8>> {
         let (mut clear, mut secret) = (Vec::new(), Vec::new());
         for (address, slot) in &self.0 {
-            let bases: Vec<_> = (slot.formerly.iter().chain([address]))
-                .filter_map(|address| Pack::find(below, address)?.record.as_deref())
+            let bases: Vec<_> = (slot.origins(address))
+                .filter_map(|address| Pack::find_base(below, address)?.record.as_deref())
                 .collect();
             let record = slot.record.as_deref();
             clear.push(ClearSlot {
@@ -157,11 +182,7 @@ impl<'a> ClearRecord<'a> {
         below: &[Layer<Pack>],
     ) -> Option<Slot> {
         let delta = (secret.iter().flat_map(|it| &it.delta).chain(&self.delta)).next();
-        let mut formerly = Vec::new();
-        if let Some(Delta { base, .. }) = delta {
-            formerly.clone_from(&Pack::find(below, base)?.formerly);
-            formerly.extend(Some(base.clone()).filter(|base| base != address));
-        }
+        let formerly = BTreeSet::from_iter(delta.map(|delta| delta.base.clone()));
         let values = match secret {
             Some(secret) => resolve(secret.values, secret.delta, below)?,
             None => Values::default(),

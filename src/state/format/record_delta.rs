@@ -48,7 +48,7 @@ impl Delta {
 
     /// `None` if it does not fit the packs.
     pub fn apply<P: Part>(self, below: &[Layer<Pack>]) -> Option<P> {
-        let base = Pack::find(below, &self.base)?.record.as_ref()?;
+        let base = Pack::find_base(below, &self.base)?.record.as_ref()?;
         P::from_tree(patch(P::of(base).to_tree()?, self.edits)?)
     }
 }

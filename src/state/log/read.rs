@@ -35,6 +35,8 @@ pub struct LogReader {
     /// Oldest first.
     unread: Vec<EntryRef>,
     older_page: Option<Digest>,
+    /// That of the last reference taken from `unread`, which also bounds the older pages.
+    latest_start: Option<u64>,
     /// By the head that each began on, then by the order in which they were read.
     waiting: BTreeMap<(u64, Reverse<usize>), LogEntry>,
     read: usize,
@@ -70,6 +72,7 @@ impl LogReader {
             left: limit,
             unread: snapshot.head.log.clone(),
             older_page: snapshot.head.older_log,
+            latest_start: None,
             waiting: BTreeMap::new(),
             read: 0,
             last: None,
@@ -86,13 +89,14 @@ impl LogReader {
     /// An entry whose signatures do not hold is reported, and is no error here.
     pub async fn next(&mut self) -> Result<Option<LogEntry>> {
         while self.left > 0 {
-            if let ([], Some(page)) = (&self.unread[..], self.older_page) {
-                self.turn_to(page).await?;
-            } else if self.unread.is_empty() || self.has_next() {
+            let is_all_read = self.unread.is_empty() && self.older_page.is_none();
+            if is_all_read || self.has_next() {
                 self.left -= 1;
                 return Ok(self.waiting.pop_last().map(|(_, entry)| entry));
-            } else {
-                self.read_batch().await?;
+            }
+            match self.older_page.filter(|_| self.unread.is_empty()) {
+                Some(page) => self.turn_to(page).await?,
+                None => self.read_batch().await?,
             }
         }
         Ok(None)
@@ -111,7 +115,7 @@ impl LogReader {
         let Some((_, newest)) = self.waiting.last_key_value() else {
             return false;
         };
-        match self.unread.last().and_then(|entry| entry.latest_start) {
+        match (self.unread.last()).map_or(self.latest_start, |entry| entry.latest_start) {
             Some(latest) => newest.after_head >= latest,
             // Format 1 does not say. But whatever is unread ended before the last that was read.
             None => self.last.is_some_and(|(after_head, ended)| {
@@ -131,6 +135,7 @@ impl LogReader {
     async fn read_batch(&mut self) -> Result<()> {
         let wanted = self.left.saturating_sub(self.waiting.len()).clamp(1, BATCH);
         let mut batch = (self.unread).split_off(self.unread.len().saturating_sub(wanted));
+        self.latest_start = batch.first().and_then(|entry| entry.latest_start);
         batch.reverse();
         self.backfill.pass(batch.iter().map(|entry| &entry.id));
         batch.retain(|entry| self.filter.admits(&entry.id, entry.plan_digest));

@@ -173,6 +173,28 @@ async fn a_writer_cannot_take_over_a_sealing_that_was_interrupted() {
 }
 
 #[tokio::test]
+async fn roles_are_stored_and_believed_although_the_file_cannot_take_a_pin() {
+    let site = Site::sealed(&["ada role:admin", "bob"]).await;
+    let promoted = ["ada role:admin", "bob role:writer"];
+    site.list(&promoted);
+    let state = site.open_to_protect("ada").await;
+    // No permission would stop a test that runs as root.
+    let file = site.path("readers.txt");
+    std::fs::remove_file(&file).unwrap();
+    std::fs::create_dir(&file).unwrap();
+    let stored = state.store_roles().await.unwrap();
+    assert!(stored.is_new && matches!(stored.pin, Pin::Missing { .. }));
+
+    std::fs::remove_dir(&file).unwrap();
+    site.list(&promoted);
+    apply(
+        &site.open("bob").await.unwrap(),
+        vec![put(&address("a"), "")],
+    )
+    .await;
+}
+
+#[tokio::test]
 async fn a_demoted_writer_cannot_go_back_to_the_roles_before() {
     let site = Site::sealed(&["ada role:admin", "bob role:writer"]).await;
     let state = site.open_to_protect("ada").await;

@@ -129,6 +129,20 @@ async fn a_large_record_is_not_rewritten_for_a_small_reason() {
             let edit = |it: &mut Resource| it.values.attributes = attributes;
             (meter.writes_little("a line", async |it| revise(it, &at, edit).await)).await;
 
+            let replace = async |state: &State| {
+                let write = Write::Put(state.snapshot().resource(&at).unwrap().clone());
+                let transaction = state.begin(writing(&[at.clone()])).await.unwrap();
+                for write in [Write::Remove, write] {
+                    let change = Change {
+                        write,
+                        ..put(&at, "")
+                    };
+                    transaction.record(vec![change]).await.unwrap();
+                }
+                transaction.finish(Finish::default()).await.unwrap();
+            };
+            meter.writes_little("replacing", replace).await;
+
             let to = address(&format!("moved[{round}]"));
             let rename =
                 async |it: &State| drop(it.rename(&at, &to, <_>::default()).await.unwrap());

@@ -166,7 +166,7 @@ impl<'a> Steps<'a> {
         record.version.revision += 1;
         record.transaction = self.transaction.clone();
         let mut formerly = std::mem::take(&mut self.slot(from).formerly);
-        formerly.push(from.clone());
+        formerly.insert(from.clone());
         let slot = self.slot(to);
         (slot.record, slot.formerly) = (Some(Arc::new(record)), formerly);
         // The dependents of a deposed object stay with the address, and get its successor.

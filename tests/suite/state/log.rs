@@ -87,8 +87,10 @@ fn it_prints_as_it_reads_and_stops_at_the_limit_or_a_closed_pipe() {
         estate.run("protect rewrap").succeeds();
     }
     std::fs::remove_file(&estate.files_holding(r#""kind":"log""#)[0]).unwrap();
-    let cut_short = estate.run("state log --json").exits(7).json();
-    assert!(!cut_short.as_array().unwrap().is_empty());
+    let printed = estate.run("state log --json").exits(7).stdout;
+    let (array, error) = printed.trim_end().rsplit_once('\n').unwrap();
+    assert_eq!(serde_json::from_str::<Vec<Value>>(array).unwrap().len(), 5);
+    assert!(error.contains(r#""kind":"error""#), "{error}");
     estate.run("state log --limit 3").succeeds();
 
     let (reader, writer) = std::io::pipe().unwrap();

@@ -81,10 +81,10 @@ fn damage_to_any_file_is_refused_or_changes_nothing() {
         }
         fs::write(file, whole).unwrap();
     }
-    // The head, keyring, roles and outputs, two policy registers, four transactions, and the packs.
+    // The head, keyring, roles and outputs, two policy registers, three transactions, and the packs.
     let file: Value = serde_json::from_str(&estate.read(HEAD)).unwrap();
     let head: Value = serde_json::from_str(file["head"]["text"].as_str().unwrap()).unwrap();
-    assert_eq!(refusals, 4 * (10 + head["packs"].as_array().unwrap().len()));
+    assert_eq!(refusals, 4 * (9 + head["packs"].as_array().unwrap().len()));
 }
 
 #[test]
