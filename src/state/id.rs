@@ -132,7 +132,7 @@ pub(super) fn random_bytes<const N: usize>() -> [u8; N] {
     bytes
 }
 
-pub(super) fn random_hex<const BYTES: usize>() -> String {
+pub fn random_hex<const BYTES: usize>() -> String {
     hex::encode(random_bytes::<BYTES>())
 }
 

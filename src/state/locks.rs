@@ -14,9 +14,10 @@ use rustix::process::{Pid, test_kill_process};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-use super::commit::{Draft, PACKS_AT_REST};
-use super::format::{Beginning, Claim, Entry, Lease, ObjectKind, Pack, Secrets};
+use super::commit::Draft;
+use super::format::{Beginning, Claim, Entry, Lease, ObjectKind, Pack, SecretPart};
 use super::id::now;
+use super::stack::PACKS_AT_REST;
 use super::store::{Store, gather};
 use super::{Error, LoggedChange, Mark, Result, Snapshot, State, TxnId};
 use crate::model::Address;
@@ -31,7 +32,7 @@ pub struct Holder {
     pub lease: Lease,
     pub claim: Arc<Claim>,
     pub beginning: Arc<Beginning>,
-    pub secrets: Secrets,
+    pub secrets: SecretPart,
     /// As of the last look at the head.
     pub stale: bool,
 }
@@ -203,7 +204,7 @@ impl Draft<'_> {
         &mut self,
         claim: Claim,
         beginning: Beginning,
-        secrets: Secrets,
+        secrets: SecretPart,
     ) -> Result<()> {
         let object = (self.next.vault).encode(ObjectKind::Lease, &claim, &secrets)?;
         let lease = Lease {

@@ -2,27 +2,74 @@
 
 use super::open::warn;
 use super::{Target, open_as_far_as_possible, opener};
-use crate::cli::{Context, Exit, Outcome, Text, Tone, on_one_line};
-use crate::state::{LogEntry, SignatureStatus, Status};
+use crate::cli::{Context, Exit, Failure, Outcome, Text, Tone, on_one_line};
+use crate::state::{LogEntry, SignatureStatus, State, Status};
 
-pub async fn run(target: &Target, context: &Context) -> Outcome {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// List only the newest N
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let opener = opener(context)?;
-    let state = open_as_far_as_possible(&opener, &target.location(context)?).await?;
+    let state = open_as_far_as_possible(&opener, &arguments.target.location(context)?).await?;
     let state = warn(context, state);
-    let mut log = state.log().await?;
-    if context.withholds() {
-        let (tags, secrets) = (target.find_secrets(context)?, state.known_secrets());
-        (log.iter_mut()).for_each(|entry| entry.withhold(secrets, |name| tags.contains(name)));
+    let mut printed = 0;
+    let outcome = print_entries(&state, arguments, &mut printed, context).await;
+    // The array is closed even after a failure, so that what was printed can be parsed.
+    match (context.json(), printed) {
+        (true, 1..) => context.out_exact("\n]\n"),
+        (true, 0) if outcome.is_ok() => context.out_exact("[]\n"),
+        (false, 0) if outcome.is_ok() && arguments.limit != Some(0) => {
+            context.out("No transactions.");
+        }
+        _ => {}
     }
-    if context.json() {
-        context.out_json(&log);
-    } else if log.is_empty() {
-        context.out("No transactions.");
-    } else {
-        log.iter().for_each(|entry| context.out(text(entry)));
+    outcome
+}
+
+/// An entry whose signatures do not hold is printed like the others, and fails the command.
+async fn print_entries(
+    state: &State,
+    arguments: &Arguments,
+    printed: &mut usize,
+    context: &Context,
+) -> Outcome {
+    let withheld = match context.withholds() {
+        true => Some((
+            arguments.target.find_secrets(context)?,
+            state.known_secrets(),
+        )),
+        false => None,
+    };
+    let mut log = state.read_log(arguments.limit)?;
+    let mut intact = Ok(());
+    while !context.is_output_lost()
+        && let Some(mut entry) = log.next().await?
+    {
+        if let Some((tags, secrets)) = &withheld {
+            entry.withhold(secrets, |name| tags.contains(name));
+        }
+        match context.json() {
+            true => context.out_exact(array_item(&entry, *printed)?),
+            false => context.out(text(&entry)),
+        }
+        *printed += 1;
+        intact = intact.and(entry.require_intact());
     }
-    log.iter().try_for_each(LogEntry::require_intact)?;
+    intact?;
     Ok(Exit::Success)
+}
+
+/// With what precedes it in the array.
+fn array_item(entry: &LogEntry, index: usize) -> Result<String, Failure> {
+    let json = serde_json::to_string_pretty(entry).map_err(Failure::error)?;
+    let before = if index == 0 { '[' } else { ',' };
+    Ok(format!("{before}\n{json}").replace('\n', "\n  "))
 }
 
 fn text(entry: &LogEntry) -> Text {
@@ -49,6 +96,8 @@ fn text(entry: &LogEntry) -> Text {
             entry.user, entry.host
         )));
     let changes = (entry.changes.iter()).map(|change| format!("{} {}", change.action, change.addr));
+    let policy_changes = (entry.policy_changes.iter())
+        .map(|it| format!("{} policy {}@{}", it.action.name(), it.name, it.version));
     let labelled = [
         ("actor", &entry.actor),
         ("reason", &entry.reason),
@@ -60,6 +109,7 @@ fn text(entry: &LogEntry) -> Text {
     for detail in details
         .chain(labelled)
         .chain(entry.notes.clone())
+        .chain(policy_changes)
         .chain(changes)
     {
         // A second line of a reason must not pass for a change.

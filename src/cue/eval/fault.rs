@@ -186,6 +186,8 @@ impl Evaluator {
         self.taints.in_sensitive()
             || own.traits.secret
             || own.traits.secret_label
+            // A let or an operand within a sensitive field has no mark of its own.
+            || own.traits.temporary && (self.lineage(vertex)).any(|v| self.vertices[v].traits.secret)
             || own.taint.is_sensitive()
             || own.work().is_some_and(|work| self.stack[work].sensitive)
     }

@@ -4,8 +4,8 @@
 //! configuration, has a provider act on it, and fills in the result.
 
 mod age;
-mod attributes;
 mod assume_role;
+mod attributes;
 mod configuration;
 mod declaration;
 mod discovery;

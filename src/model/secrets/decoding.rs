@@ -13,7 +13,7 @@ const DEPTH: usize = 3;
 /// Fewer digits of base64 hold nothing that is sought.
 const SHORTEST_BASE64: usize = 6;
 
-const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
+pub const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new()
         .with_decode_allow_trailing_bits(true)

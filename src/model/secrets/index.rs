@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::ops::{Bound, Range};
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::Engine;
 use md5::Md5;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
+
+use super::decoding::LENIENT_BASE64;
 
 /// A shorter secret occurs inside ordinary words by chance, so it counts only where it stands alone.
 const DISTINCTIVE: usize = 6;
@@ -78,25 +80,33 @@ impl Patterns {
     fn add_forms(&mut self, secret: &str) {
         let trimmed = secret.trim();
         self.add(trimmed.as_bytes());
-        if trimmed.contains(' ') && trimmed.len() <= PIECE {
+        if trimmed.len() <= PIECE {
             self.add(trimmed.replace(' ', "+").as_bytes());
-        }
-        // A Kubernetes Secret holds its values in base64.
-        let decoded = BASE64_STANDARD.decode(trimmed).unwrap_or_default();
-        if decoded.len() >= DISTINCTIVE && str::from_utf8(&decoded).is_ok() {
-            self.add(decoded.trim_ascii());
+            // The secret may itself be encoded, as a key or the data of a Kubernetes Secret is.
+            let decoded = hex::decode(trimmed)
+                .ok()
+                .or_else(|| LENIENT_BASE64.decode(trimmed).ok());
+            for bytes in decoded
+                .iter()
+                .map(|it| it.trim_ascii())
+                .chain([trimmed.as_bytes()])
+            {
+                if bytes.len() >= DISTINCTIVE {
+                    self.add_bytes(bytes);
+                }
+            }
         }
         // With an unsalted hash, anyone can test guesses.
-        self.add_hash::<Md5>(secret);
-        self.add_hash::<Sha1>(secret);
-        self.add_hash::<Sha256>(secret);
-        self.add_hash::<Sha512>(secret);
+        self.add_bytes(&Md5::digest(secret));
+        self.add_bytes(&Sha1::digest(secret));
+        self.add_bytes(&Sha256::digest(secret));
+        self.add_bytes(&Sha512::digest(secret));
     }
 
-    fn add_hash<Hash: Digest>(&mut self, secret: &str) {
-        let hash = Hash::digest(secret);
-        self.add(&hash);
-        self.add(hex::encode(&hash).as_bytes());
+    /// As base64 would decode to them, and in hex.
+    fn add_bytes(&mut self, bytes: &[u8]) {
+        self.add(bytes);
+        self.add(hex::encode(bytes).as_bytes());
     }
 
     fn add(&mut self, form: &[u8]) {

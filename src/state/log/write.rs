@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::model;
+use crate::model::{AttrPath, Secrets};
 use crate::state::commit::Draft;
-use crate::state::format::{Beginning, Ending, Entry, EntryRef, LogPage, ObjectKind, Secrets};
+use crate::state::format::{Beginning, Ending, Entry, EntryRef, LogPage, ObjectKind, SecretPart};
 use crate::state::id::{now, random_hex};
 use crate::state::keys::{Domain, Signed};
 use crate::state::{Kind, LoggedChange, Result, State, Status, TxnId};
@@ -21,7 +21,7 @@ pub struct Run {
     pub reason: Option<String>,
     pub git_revision: Option<String>,
     /// What none of this may hold once it is stored. A secret outlives its rotation in a log.
-    pub secrets: model::Secrets,
+    pub secrets: Secrets,
 }
 
 /// A word of a command line. The value of a flag may be a secret.
@@ -47,14 +47,14 @@ impl Run {
 
 impl State {
     /// The run's secrets, with all that the state holds now.
-    pub fn known_secrets(&self) -> &model::Secrets {
+    pub fn known_secrets(&self) -> &Secrets {
         let (secrets, snapshot) = (&self.run().secrets, self.snapshot());
         for record in snapshot.records() {
             let values = &record.resource.values;
             secrets.see(&values.attributes, &values.sensitive);
         }
         for output in snapshot.outputs().values().filter(|it| it.sensitive) {
-            secrets.see(&output.value, &[model::AttrPath::default()]);
+            secrets.see(&output.value, &[AttrPath::default()]);
         }
         secrets
     }
@@ -89,11 +89,11 @@ impl State {
         }
     }
 
-    pub(in crate::state) fn secrets(&self) -> Secrets {
+    pub(in crate::state) fn secret_part(&self) -> SecretPart {
         let run = self.run();
-        Secrets {
+        SecretPart {
             command: Some(run.command_line(|value| run.secrets.mask(value))),
-            ..Secrets::default()
+            ..SecretPart::default()
         }
     }
 }
@@ -106,6 +106,7 @@ impl Ending {
             finished: now(),
             summary,
             changes: Vec::new(),
+            policy_changes: Some(Vec::new()),
             approvers: Vec::new(),
             notes: Vec::new(),
         }
@@ -133,10 +134,10 @@ impl Draft<'_> {
             observed: Vec::new(),
             unsealed: !self.next.is_sealed(),
         };
-        let secrets = Secrets {
+        let secrets = SecretPart {
             error,
             diffs,
-            ..self.state.secrets()
+            ..self.state.secret_part()
         };
         self.append_to_log(beginning, &entry, &secrets)
     }
@@ -165,9 +166,11 @@ impl Draft<'_> {
         &mut self,
         start: &Beginning,
         entry: &Entry,
-        secrets: &Secrets,
+        secrets: &SecretPart,
     ) -> Result<()> {
-        if self.next.head.log.len() >= ENTRIES_IN_PAGE {
+        let head = &self.next.head;
+        let earlier = (head.log.last()).map_or(0, |last| last.latest_start.unwrap_or(head.number));
+        if head.log.len() >= ENTRIES_IN_PAGE {
             let page = LogPage {
                 entries: std::mem::take(&mut self.head().log),
                 closed: now(),
@@ -181,6 +184,7 @@ impl Draft<'_> {
         self.head().log.push(EntryRef {
             id: start.id.clone(),
             object,
+            latest_start: Some(earlier.max(start.after_head)),
             plan_digest: start.plan_digest,
         });
         Ok(())

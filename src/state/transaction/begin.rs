@@ -118,7 +118,7 @@ fn lock(
     }
     check_creates(snapshot, request)?;
     check_policy_edits(state, snapshot, request, approvals)?;
-    draft.take_lease(claim, beginning.clone(), state.secrets())?;
+    draft.take_lease(claim, beginning.clone(), state.secret_part())?;
     Ok((beginning, draft.next.clone()))
 }
 

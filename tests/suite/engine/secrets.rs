@@ -80,6 +80,7 @@ fn a_copy_is_found_under_each_usual_encoding() {
         format!("{}\n{}", &script[..76], &script[76..]),
         encode(&json!({"auth": encode(secret)}).to_string()),
         encode(&quoted),
+        hex::encode(secret),
         hex::encode(Sha256::digest(secret)),
         BASE64_STANDARD.encode(Sha256::digest(secret)),
     ];
@@ -93,6 +94,25 @@ fn a_copy_is_found_under_each_usual_encoding() {
     for (copy, shown) in copies.iter().zip(after["extra"].as_array().unwrap()) {
         assert_eq!(*shown, json!({"$sensitive": true}), "{copy}");
     }
+}
+
+#[test]
+fn a_secret_that_is_itself_encoded_is_found_in_other_encodings() {
+    let key = b"\xfb\xff\x00\x80 a key's bytes";
+    let (hex, base64) = (hex::encode(key), BASE64_STANDARD.encode(key));
+    for (secret, copy) in [(&hex, &base64), (&base64, &hex)] {
+        let root = Fixture::new(&format!(
+            r#"key: "{secret}" @pravo(sensitive)
+            a: #Object & {{name: "a", value: "{copy}"}}"#
+        ));
+        root.run("plan").succeeds().never_says(copy);
+    }
+}
+
+#[test]
+fn a_conflict_in_a_let_of_a_sensitive_field_quotes_nothing() {
+    let root = Fixture::new(r#"a: {let b = "plum-orbit-73" & int, c: b} @pravo(sensitive)"#);
+    (root.run("validate").exits(6).says("a.c: conflicting")).never_says(SECRET);
 }
 
 #[test]

@@ -67,7 +67,7 @@ impl Planner<'_> {
         };
         Ok(SavedPlan {
             format: SavedPlan::FORMAT,
-            made: self.now,
+            salt: state::random_hex::<16>(),
             tags: runner.tags.clone(),
             public_tags: (self.options.is_kept)
                 .then(|| root.public_tags(&runner.variables))

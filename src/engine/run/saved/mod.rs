@@ -32,8 +32,9 @@ use crate::state::{Digest, Expectations, Mark, PlanId, PolicyEdit, Refresh, Reso
 #[derive(Serialize, Deserialize)]
 pub struct SavedPlan {
     pub(super) format: u32,
-    /// Finer than the document's time, so that no two plans have one digest.
-    pub(super) made: Timestamp,
+    /// The plan's digest is public and covers secrets, so it must not be open to guessing.
+    #[serde(default)]
+    pub(super) salt: String,
     pub tags: Tags,
     /// If some of them hold a secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -136,7 +136,9 @@ fn secrets_in(request: &HttpRequest) -> Secrets {
     let form = form_urlencoded::parse(request.body().bytes().unwrap_or_default());
     let tokens = form.filter(|(name, _)| name == "WebIdentityToken");
     let secrets = Secrets::default();
-    let texts = headers.map(Arc::from).chain(tokens.map(|(_, token)| token.into()));
+    let texts = headers
+        .map(Arc::from)
+        .chain(tokens.map(|(_, token)| token.into()));
     texts.for_each(|text| secrets.see_text(text));
     secrets
 }
