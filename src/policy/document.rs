@@ -1,5 +1,6 @@
 //! The document that rules judge, whichever gate it came through.
 
+mod masking;
 mod viewing;
 
 use std::collections::HashMap;
@@ -31,6 +32,7 @@ pub struct Document {
     pub(super) changes: Arc<[Change]>,
     resources: Option<Arc<Resources>>,
     by_addr: Arc<OnceLock<HashMap<Arc<str>, usize>>>,
+    /// Those of its changes. Only a finding needs them.
     secrets: Arc<OnceLock<Secrets>>,
     /// It was read from JSON in which secrets were withheld, and has unknowns in their place.
     pub(super) lacks_secrets: bool,
@@ -225,20 +227,6 @@ impl Document {
             addresses.zip(0..).collect()
         });
         index.get(addr).copied()
-    }
-
-    /// Those of its changes. Only a finding needs them.
-    pub(super) fn secrets(&self) -> &Secrets {
-        self.secrets.get_or_init(|| {
-            let secrets = Secrets::default();
-            let details = self.changes.iter().map(|change| &change.details);
-            for details in details.filter(|details| details.may_hold_secret()) {
-                for (_, value) in details.keys().iter().flatten() {
-                    secrets.see_marked(value);
-                }
-            }
-            secrets
-        })
     }
 
     pub(super) fn entries(&self, indices: &[usize]) -> Result<Vec<Data>, Diagnostic> {

@@ -22,7 +22,7 @@ use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts};
 use crate::cue::parallel::in_parallel;
 use crate::cue::screen::Store;
 use crate::cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
-use crate::model::{AttrPath, Secrets, Value};
+use crate::model::{AttrPath, Value};
 
 /// How many entries are screened together.
 const SHARE: usize = 256;
@@ -304,12 +304,7 @@ fn unify(
         let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
         let is_relied_on = judgement.relied_on.contains(&entry);
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
-        // A resource that stays, and a change that is judged again, have secrets of their own.
-        let own = Secrets::default();
-        subject.inspect(|subject| own.see_marked(subject));
-        for secrets in [&own, document.secrets()] {
-            mask_copies(&mut diagnostic, secrets, addr.unwrap_or_default());
-        }
+        document.mask_copies(&mut diagnostic, subject);
         relocate(&mut diagnostic, list, indices);
         policy.cite_in(&mut diagnostic);
         let addr = addr.map(Into::into);
@@ -386,12 +381,6 @@ pub(super) fn is_abandoned(failure: &Diagnostic) -> bool {
 
 pub(super) fn change_index(path: &Path) -> Option<usize> {
     List::Changes.index_in(path)
-}
-
-/// The evaluator hides what is marked, but an attribute that is not may hold a copy.
-fn mask_copies(finding: &mut Diagnostic, secrets: &Secrets, addr: &str) {
-    finding.message = secrets.mask_copies_beside(&finding.message, addr);
-    (finding.causes.iter_mut()).for_each(|cause| mask_copies(cause, secrets, addr));
 }
 
 /// The entry of `changes` or `resources` that a path leads into.

@@ -3,7 +3,7 @@
 use super::estate::{APPLY, Estate, SECRET, Store};
 use crate::support::{Ran, Scratch, need, program};
 
-/// A copy of a state that the first release wrote. See the README beside it.
+/// A copy of a state that an earlier release wrote. See the README beside it.
 fn fixture(name: &str) -> Scratch {
     let mut scratch = Scratch::new();
     scratch.restore_state(name);
@@ -70,6 +70,18 @@ fn a_sealed_state_of_format_1_opens_and_takes_changes() {
     scratch
         .run("protect unseal --yes --share shares/share-1-of-2.txt shares/share-2-of-2.txt")
         .succeeds();
+}
+
+/// Edits apply to a record's JSON, so a change in how a record is written could break them.
+#[test]
+fn the_edits_of_format_2_give_what_was_written() {
+    let scratch = fixture("layered-2");
+    let long = "é".repeat(1500);
+    let text = format!("{long} last {long}");
+    assert_eq!(scratch.run("output --raw text").succeeds().stdout, text);
+    scratch.run("state mv moved again").succeeds();
+    let record = scratch.run("state show again --json").succeeds().json();
+    assert_eq!(record["attributes"]["content"], text);
 }
 
 #[test]
