@@ -14,6 +14,7 @@ use clap::ValueEnum;
 use super::arguments::GlobalFlags;
 use super::{Failure, Outcome};
 use crate::model::Secrets;
+use crate::state::AwsEnvironment;
 
 const DEFAULT_PARALLELISM: usize = 10;
 const MOST_PARALLELISM: usize = 256;
@@ -33,6 +34,7 @@ pub struct Context {
     flags: GlobalFlags,
     variables: Arc<BTreeMap<String, String>>,
     secrets: Secrets,
+    aws: Arc<OnceLock<AwsEnvironment>>,
     started_in: Arc<Path>,
     /// Why stdout stopped taking output. The command still runs to its end:
     /// an apply must record what it did even if nobody is reading.
@@ -48,6 +50,7 @@ impl Context {
             flags,
             variables: Arc::new(variables),
             secrets: Secrets::default(),
+            aws: Arc::default(),
             started_in: std::env::current_dir().unwrap_or_default().into(),
             lost_output: Arc::default(),
         }
@@ -96,6 +99,11 @@ impl Context {
     /// Those that the command has come across so far.
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
+    }
+
+    /// Made once, so that all the states that a command opens share their logins.
+    pub fn aws(&self, make: impl FnOnce() -> AwsEnvironment) -> &AwsEnvironment {
+        self.aws.get_or_init(make)
     }
 
     /// Whether secrets are kept out of what describes a run or a root.

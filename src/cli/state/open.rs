@@ -1,6 +1,6 @@
 //! The one way in which a command opens a state: from the global flags and the environment.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -47,18 +47,13 @@ pub(super) fn warn(context: &Context, state: State) -> State {
 
 pub fn opener(context: &Context) -> Result<Opener, Failure> {
     let (root, home) = (context.directory(), context.home()?);
-    let aws_variables = (context.variables().clone().into_iter())
-        .filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty());
     Ok(Opener {
         access: match context.variable("PRAVO_ACCESS_DIR") {
             Some(folder) => AccessSearch::In(folder.into()),
             None => AccessSearch::From(root.into()),
         },
         keychain: Arc::new(keychain(context)?),
-        aws: AwsEnvironment {
-            variables: aws_variables.collect(),
-            user_home: context.user_home(),
-        },
+        aws: context.aws(|| aws_environment(context)).clone(),
         probes: context.variable("PRAVO_S3_PROBE") != Some("off"),
         run: Run {
             command: command_line::words(std::env::args_os()),
@@ -73,6 +68,13 @@ pub fn opener(context: &Context) -> Result<Opener, Failure> {
         is_tracked: git::tracks_state,
         home,
     })
+}
+
+fn aws_environment(context: &Context) -> AwsEnvironment {
+    let mut aws = AwsEnvironment::new(context.variables(), context.user_home());
+    aws.withheld = [&PASSPHRASES[..], &[IDENTITY]].concat();
+    aws.has_terminal = io::stderr().is_terminal();
+    aws
 }
 
 pub(super) fn keychain(context: &Context) -> Result<Keychain, Failure> {

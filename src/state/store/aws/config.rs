@@ -10,6 +10,7 @@ use aws_runtime::env_config::file::{EnvConfigFileKind as Kind, EnvConfigFiles};
 use aws_types::os_shim_internal::{Env, Fs};
 
 use super::error::root_cause;
+use super::files::{encoded, normalized};
 use super::http::{Trust, require_printable};
 use super::{AwsEnvironment, AwsError};
 use crate::state::S3Location;
@@ -30,6 +31,8 @@ pub struct Config<'a> {
     pub profiles: ProfileSet,
     pub region: String,
     pub trust: Trust,
+    pub uses_fips: bool,
+    pub uses_dual_stack: bool,
 }
 
 impl<'a> Config<'a> {
@@ -42,7 +45,7 @@ impl<'a> Config<'a> {
             .or(variable("AWS_PROFILE"))
             .or(variable("AWS_DEFAULT_PROFILE"));
         let (files, profiles) = load_profiles(environment, named.unwrap_or("default")).await?;
-        if let Some(name) = named.filter(|name| profiles.get_profile(name).is_none()) {
+        if let Some(name) = named.filter(|name| profiles.get_profile(&encoded(name)).is_none()) {
             return Err(AwsError::NoProfile(name.into()));
         }
         let in_profile = |key| profiles.get(key).filter(|value| !value.is_empty());
@@ -53,7 +56,13 @@ impl<'a> Config<'a> {
             .unwrap_or("us-east-1");
         require_printable(region, || "the region".into())?;
         let bundle = variable("AWS_CA_BUNDLE").or(in_profile("ca_bundle"));
+        let is_on = |name, key| {
+            let setting = variable(name).or(in_profile(key));
+            setting.is_some_and(|it| it.eq_ignore_ascii_case("true"))
+        };
         Ok(Config {
+            uses_fips: is_on("AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint"),
+            uses_dual_stack: is_on("AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint"),
             environment,
             files,
             region: region.into(),
@@ -90,8 +99,8 @@ async fn load_profiles(
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             other => other?,
         };
-        files = files.with_contents(kind, normalized(&encoding_rs::UTF_8.decode(&bytes).0));
-        let (so_far, selected) = (files.clone().build(), Some(selected.to_owned().into()));
+        files = files.with_contents(kind, normalized(&encoding_rs::UTF_8.decode(&bytes).0, kind));
+        let (so_far, selected) = (files.clone().build(), Some(encoded(selected).into()));
         let loaded = profile::load(&Fs::real(), &Env::from_slice(&[]), &so_far, selected).await;
         profiles = loaded.map_err(|error| AwsError::MalformedFile {
             path,
@@ -99,25 +108,4 @@ async fn load_profiles(
         })?;
     }
     Ok((files.build(), profiles))
-}
-
-/// AWS's CLI and OpenTofu take `key: value` and indented keys, and the SDK does not. To it every
-/// indented line continues the one before, which is meant only below a key such as `s3 =`.
-fn normalized(text: &str) -> String {
-    let mut parent_indent = None;
-    let lines = text.lines().map(|line| {
-        let content = line.trim();
-        let property = content.split_once(['=', ':']);
-        let Some((key, value)) = property.filter(|_| !content.starts_with(['[', '#', ';'])) else {
-            parent_indent = parent_indent.filter(|_| !content.starts_with('['));
-            return format!("{content}\n");
-        };
-        let indent = line.len() - line.trim_start().len();
-        if parent_indent.is_some_and(|parent| indent > parent) {
-            return format!(" {key}={value}\n");
-        }
-        parent_indent = value.is_empty().then_some(indent);
-        format!("{key}={value}\n")
-    });
-    lines.collect()
 }

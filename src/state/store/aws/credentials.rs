@@ -1,8 +1,7 @@
-//! Fetches the credentials of a login, and renews them before they expire.
+//! Fetches the credentials of a login.
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use aws_credential_types::Credentials;
@@ -11,72 +10,36 @@ use aws_smithy_runtime_api::box_error::BoxError;
 use object_store::CredentialProvider;
 use object_store::aws::AwsCredential;
 use secrecy::ExposeSecret;
-use tokio::sync::Mutex;
 
 use super::AwsError;
+use super::cache::Cache;
 use super::error::root_cause;
 use super::http::require_printable;
 use super::login::Login;
 use crate::state::AssumeRole;
 
-/// How long before they expire credentials are renewed, unless half of their life is less.
-const MARGIN: Duration = Duration::from_mins(5);
-/// Credentials that look expired on arrival, as a wrong clock makes them, are kept this long.
-const SHORTEST_KEEPING: Duration = Duration::from_secs(1);
 const SESSION_NAME: &str = "pravo";
 
-pub struct CredentialsCache {
+/// Gives the bucket's client the credentials to sign with.
+pub struct Signer {
     login: Login,
-    /// Locked during a login, so that concurrent requests share it.
-    cached: Mutex<Option<Cached>>,
+    cache: Cache,
 }
 
-struct Cached {
-    credentials: Credentials,
-    /// By the wall clock, which goes on while a laptop sleeps.
-    renewal: Option<SystemTime>,
-}
-
-impl CredentialsCache {
-    pub fn new(login: Login) -> CredentialsCache {
-        let cached = Mutex::default();
-        CredentialsCache { login, cached }
-    }
-
-    async fn current(&self) -> Result<Credentials, AwsError> {
-        let is_ahead = |time: Option<SystemTime>| time.is_none_or(|it| SystemTime::now() < it);
-        let mut cached = self.cached.lock().await;
-        if let Some(fresh) = cached.as_ref().filter(|it| is_ahead(it.renewal)) {
-            return Ok(fresh.credentials.clone());
-        }
-        let credentials = match (self.login.fetch().await, &*cached) {
-            (Ok(new), _) => new,
-            // An early renewal may fail. It is tried again when half of the rest has passed.
-            (Err(_), Some(old)) if is_ahead(old.credentials.expiry()) => old.credentials.clone(),
-            (Err(error), _) => return Err(error),
-        };
-        *cached = Some(Cached {
-            renewal: credentials.expiry().map(renewal),
-            credentials: credentials.clone(),
-        });
-        Ok(credentials)
-    }
-}
-
-fn renewal(expiry: SystemTime) -> SystemTime {
-    let now = SystemTime::now();
-    match expiry.duration_since(now) {
-        Ok(life) => expiry - MARGIN.min(life / 2),
-        Err(_) => now + SHORTEST_KEEPING,
+impl Signer {
+    pub fn new(login: Login) -> Signer {
+        let cache = Cache::default();
+        Signer { login, cache }
     }
 }
 
 #[async_trait]
-impl CredentialProvider for CredentialsCache {
+impl CredentialProvider for Signer {
     type Credential = AwsCredential;
 
     async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
-        let credentials = (self.current().await).map_err(|error| object_store::Error::Generic {
+        let credentials = self.cache.get_or(self.login.fetch()).await;
+        let credentials = credentials.map_err(|error| object_store::Error::Generic {
             store: "S3",
             source: error.into(),
         })?;
@@ -88,9 +51,9 @@ impl CredentialProvider for CredentialsCache {
     }
 }
 
-impl fmt::Debug for CredentialsCache {
+impl fmt::Debug for Signer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CredentialsCache").finish_non_exhaustive()
+        f.debug_struct("Signer").finish_non_exhaustive()
     }
 }
 
@@ -148,31 +111,4 @@ fn printable(credentials: Credentials, origin: impl fmt::Display) -> Result<Cred
         require_printable(text, || format!("the access key from {origin}"))?;
     }
     Ok(credentials)
-}
-
-#[cfg(test)]
-mod tests {
-    use aws_credential_types::credential_fn::provide_credentials_fn;
-    use aws_credential_types::provider::error::CredentialsError;
-
-    use super::super::source::{Origin, Source};
-    use super::*;
-
-    #[tokio::test]
-    async fn a_renewal_may_fail_until_the_credentials_expire() {
-        let (now, minute) = (SystemTime::now(), Duration::from_mins(1));
-        for (expiry, is_usable) in [(now + minute * 4, true), (now - minute, false)] {
-            let down = || async { Err(CredentialsError::provider_error("down")) };
-            let cache = CredentialsCache::new(Login {
-                source: Source::new(Origin::Instance, provide_credentials_fn(down)),
-                roles: Vec::new(),
-                sts: aws_sdk_sts::Config::builder().build(),
-            });
-            *cache.cached.lock().await = Some(Cached {
-                credentials: Credentials::new("id", "secret", None, Some(expiry), "test"),
-                renewal: Some(expiry - MARGIN),
-            });
-            assert_eq!(cache.current().await.is_ok(), is_usable);
-        }
-    }
 }

@@ -13,7 +13,7 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use object_store::ClientOptions;
-use reqwest::{Certificate, redirect};
+use reqwest::{Certificate, StatusCode, redirect};
 use url::{Url, form_urlencoded};
 
 use super::AwsError;
@@ -105,7 +105,11 @@ impl Connector {
         let request = request.try_into_http1x()?;
         let request = request.map(|body| body.bytes().unwrap_or_default().to_vec());
         let answer = self.client()?.execute(request.try_into()?).await?;
-        let (status, headers) = (answer.status(), answer.headers().clone());
+        let (mut status, headers) = (answer.status(), answer.headers().clone());
+        // A busy agent answers 429, and the SDK tries again only after a 5xx.
+        if self.route == Route::Direct && status == StatusCode::TOO_MANY_REQUESTS {
+            status = StatusCode::SERVICE_UNAVAILABLE;
+        }
         let mut body = answer.text().await?;
         // A refusal becomes an error's text, and may quote the request.
         if !status.is_success() {

@@ -34,7 +34,10 @@ impl Login {
             .region(Region::new(config.region.clone()))
             .retry_config(RetryConfig::standard())
             .http_client(config.trust.sdk_client(Route::Internet));
-        sts.set_endpoint_url(config.endpoint_of("STS"));
+        sts = match config.endpoint_of("STS") {
+            Some(endpoint) => sts.endpoint_url(endpoint),
+            None => (sts.use_fips(config.uses_fips)).use_dual_stack(config.uses_dual_stack),
+        };
         let sts = sts.build();
         Ok(Login { source, roles, sts })
     }

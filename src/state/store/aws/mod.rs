@@ -1,15 +1,16 @@
 //! The client for a bucket: where the bucket is, and who signs the requests to it.
 
+mod cache;
 mod config;
 mod credentials;
+mod environment;
 mod error;
+mod files;
 mod http;
 mod login;
 mod profile;
 mod source;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,7 +19,8 @@ use object_store::{ClientOptions, RetryConfig};
 
 use crate::state::S3Location;
 use config::Config;
-use credentials::CredentialsCache;
+use credentials::Signer;
+pub use environment::AwsEnvironment;
 pub(super) use error::{AwsError, causes};
 use login::Login;
 
@@ -27,29 +29,11 @@ const SILENCE: Duration = Duration::from_secs(60);
 const RETRYING: Duration = Duration::from_secs(20);
 const RETRIES: usize = 5;
 
-#[derive(Clone, Default)]
-pub struct AwsEnvironment {
-    /// Those named `AWS_*` that are not empty.
-    pub variables: BTreeMap<String, String>,
-    pub user_home: Option<PathBuf>,
-}
-
 impl AwsEnvironment {
-    fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.get(name).map(String::as_str)
-    }
-
-    /// The endpoint as far as it can be told without reading a profile.
-    pub(in crate::state) fn endpoint<'a>(&'a self, location: &'a S3Location) -> Option<&'a str> {
-        (location.endpoint.as_deref())
-            .or(self.variable("AWS_ENDPOINT_URL_S3"))
-            .or(self.variable("AWS_ENDPOINT_URL"))
-    }
-
     /// Reads local files only. The client logs in when it first signs a request.
     pub(super) async fn client(&self, location: &S3Location) -> Result<AmazonS3, AwsError> {
         let config = Config::load(self, location).await?;
-        let credentials = CredentialsCache::new(Login::choose(&config, location)?);
+        let credentials = Signer::new(Login::choose(&config, location)?);
         let builder = builder(&config, location)?.with_credentials(Arc::new(credentials));
         Ok(builder.build()?)
     }
@@ -80,18 +64,27 @@ fn builder(config: &Config, location: &S3Location) -> Result<AmazonS3Builder, Aw
     // AWS's certificates cover one label of a host name, and a dot would make the bucket two.
     let needs_path = endpoint.is_some() || location.bucket.contains('.');
     let path_style = location.path_style.unwrap_or(needs_path);
-    let in_china =
-        (region.starts_with("cn-")).then(|| format!("https://s3.{region}.amazonaws.com.cn"));
     builder = builder
         .with_bucket_name(&location.bucket)
         .with_region(region)
         .with_virtual_hosted_style_request(!path_style);
-    if let Some(endpoint) = endpoint.or(in_china) {
+    if let Some(endpoint) = endpoint.or_else(|| unusual_endpoint(config)) {
         let url = bucket_url(&endpoint, (!path_style).then_some(&location.bucket))?;
         builder = (builder.with_allow_http(url.scheme() == "http"))
             .with_config(Key::S3Endpoint, url.as_str().trim_end_matches('/'));
     }
     Ok(builder)
+}
+
+/// AWS's own, where it is not the one that the client would choose.
+fn unusual_endpoint(config: &Config) -> Option<String> {
+    let region = &config.region;
+    let part = |text, applies| if applies { text } else { "" };
+    let fips = part("-fips", config.uses_fips);
+    let stack = part(".dualstack", config.uses_dual_stack);
+    let china = part(".cn", region.starts_with("cn-"));
+    ([fips, stack, china] != [""; 3])
+        .then(|| format!("https://s3{fips}{stack}.{region}.amazonaws.com{china}"))
 }
 
 fn bucket_url(endpoint: &str, subdomain: Option<&String>) -> Result<url::Url, AwsError> {

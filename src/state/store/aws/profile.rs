@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use aws_config::Region;
-use aws_config::credential_process::CredentialProcessProvider;
 use aws_config::profile::{Profile, ProfileFileCredentialsProvider};
 use aws_config::sso::SsoCredentialsProvider;
 
 use super::AwsError;
 use super::config::Config;
+use super::files::decoded;
 use super::http::Route;
 use super::source::{KEY_VARIABLES, Origin, Source};
 use crate::state::AssumeRole;
 
+/// STS refuses to grant less.
+const SHORTEST_SESSION: Duration = Duration::from_mins(15);
 /// The keys of a profile that say whom to assume a role as.
 const ROLE_SOURCES: [&str; 3] = [
     "source_profile",
@@ -33,7 +35,7 @@ impl Config<'_> {
     ) -> Result<Option<Source>, AwsError> {
         let name = profile.name();
         let keys = KEY_VARIABLES.map(|key| value(profile, &key.to_ascii_lowercase()));
-        let keys = Source::of_keys(format!("the AWS profile {name}"), keys)?;
+        let keys = Source::of_keys(format!("the AWS profile {}", decoded(name)), keys)?;
         let has = |key| value(profile, key).is_some();
         if keys.is_none() && has("role_arn") && has("web_identity_token_file") {
             return Ok(Some(self.web_identity_in(profile)));
@@ -44,7 +46,7 @@ impl Config<'_> {
         let source = match (value(profile, "source_profile"), keys) {
             (Some(next), _) if !stops_here => {
                 let next = (self.profiles.get_profile(next))
-                    .ok_or_else(|| AwsError::NoProfile(next.into()))?;
+                    .ok_or_else(|| AwsError::NoProfile(decoded(next)))?;
                 self.follow(next, &[referrers, &[name]].concat(), roles)?
             }
             (_, Some(keys)) => Some(keys),
@@ -76,9 +78,7 @@ impl Config<'_> {
             return self.sso_in(profile).map(Some);
         }
         if let Some(command) = value(profile, "credential_process") {
-            let origin = format!("the credential_process of the profile {}", profile.name());
-            let process = CredentialProcessProvider::new(command.into());
-            return Ok(Some(Source::new(Origin::Named(origin), process)));
+            return Ok(Some(self.process(command, &decoded(profile.name()))));
         }
         if has("login_session") {
             let advice = "uses \"aws login\"; name a profile whose credential_process is \
@@ -97,7 +97,10 @@ impl Config<'_> {
     fn sso_in(&self, profile: &Profile) -> Result<Source, AwsError> {
         let session_name = value(profile, "sso_session");
         let session = session_name.map(|name| {
-            let absent = format!("names the sso-session {name}, which does not exist");
+            let absent = format!(
+                "names the sso-session {}, which does not exist",
+                decoded(name)
+            );
             (self.profiles.sso_session(name)).ok_or_else(|| fault(profile, &absent))
         });
         let session = session.transpose()?;
@@ -111,8 +114,8 @@ impl Config<'_> {
             .region(Region::new(required("sso_region")?.to_owned()))
             .account_id(required("sso_account_id")?)
             .role_name(required("sso_role_name")?);
-        sso.set_session_name(session_name.map(Into::into));
-        let profile = profile.name().into();
+        sso.set_session_name(session_name.map(decoded));
+        let profile = decoded(profile.name());
         Ok(Source::new(Origin::Sso { profile }, sso.build()))
     }
 
@@ -121,7 +124,10 @@ impl Config<'_> {
             .configure(&self.provider_config(Route::Internet))
             .profile_files(self.files.clone())
             .profile_name(profile.name());
-        let origin = format!("the web identity of the profile {}", profile.name());
+        let origin = format!(
+            "the web identity of the profile {}",
+            decoded(profile.name())
+        );
         Source::new(Origin::Named(origin), provider.build())
     }
 }
@@ -143,7 +149,7 @@ fn role_in(profile: &Profile) -> Result<Option<AssumeRole>, AwsError> {
         role_arn: role_arn.into(),
         session_name: value(profile, "role_session_name").map(Into::into),
         external_id: value(profile, "external_id").map(Into::into),
-        duration: seconds.map(Duration::from_secs),
+        duration: seconds.map(|it| Duration::from_secs(it).max(SHORTEST_SESSION)),
         ..AssumeRole::default()
     }))
 }
@@ -154,7 +160,7 @@ fn value<'a>(profile: &'a Profile, key: &str) -> Option<&'a str> {
 
 fn fault(profile: &Profile, fault: &str) -> AwsError {
     AwsError::Profile {
-        profile: profile.name().into(),
+        profile: decoded(profile.name()),
         fault: fault.into(),
     }
 }

@@ -1,14 +1,17 @@
 //! A provider of `aws-config`, and those that the environment or the machine offers.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::Region;
+use aws_config::credential_process::CredentialProcessProvider;
 use aws_config::ecs::EcsCredentialsProvider;
 use aws_config::imds::credentials::ImdsCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
 use aws_config::web_identity_token::WebIdentityTokenCredentialsProvider;
 use aws_credential_types::Credentials;
+use aws_credential_types::credential_fn::provide_credentials_fn;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
 
@@ -123,6 +126,22 @@ impl Config<'_> {
         Err(AwsError::Variable { variable, fault })
     }
 
+    pub fn process(&self, command: &str, profile: &str) -> Source {
+        // The SDK gives the command to `sh` with all of pravo's environment, and keeps its stderr.
+        let mut script = format!("unset {}\n", self.environment.withheld.join(" "));
+        if self.environment.has_terminal {
+            script += "command exec 2>/dev/tty\n";
+        }
+        let process = Arc::new(CredentialProcessProvider::new(script + command));
+        let cache = self.environment.process_cache(command);
+        let provider = provide_credentials_fn(move || {
+            let (process, cache) = (process.clone(), cache.clone());
+            async move { cache.get_or(process.provide_credentials()).await }
+        });
+        let origin = format!("the credential_process of the profile {profile}");
+        Source::new(Origin::Named(origin), provider)
+    }
+
     pub fn instance(&self) -> Source {
         let provider =
             ImdsCredentialsProvider::builder().configure(&self.provider_config(Route::Direct));
@@ -130,7 +149,11 @@ impl Config<'_> {
     }
 
     pub fn provider_config(&self, route: Route) -> ProviderConfig {
+        // The SDK refuses either switch beside an endpoint.
+        let is_at_aws = self.endpoint_of("STS").is_none();
         ProviderConfig::without_region()
+            .with_use_fips(Some(self.uses_fips && is_at_aws))
+            .with_use_dual_stack(Some(self.uses_dual_stack && is_at_aws))
             .with_region(Some(Region::new(self.region.clone())))
             .with_http_client(self.trust.sdk_client(route))
     }

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufReader, Read, Write};
 use std::net::TcpListener;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use jiff::{SignedDuration, Timestamp};
@@ -28,6 +29,7 @@ struct Server {
     requests: Mutex<Vec<Request>>,
     /// Those of the next credentials, in seconds. The last one repeats.
     lives: Mutex<Vec<i64>>,
+    is_busy: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,6 +62,7 @@ impl Aws {
             bucket: bucket.clone(),
             requests: Mutex::default(),
             lives: Mutex::new(vec![3600]),
+            is_busy: AtomicBool::default(),
         });
         let serving = server.clone();
         std::thread::spawn(move || {
@@ -76,6 +79,11 @@ impl Aws {
 
     pub fn grant(&self, lives: &[i64]) {
         *self.server.lives.lock().unwrap() = lives.into();
+    }
+
+    /// Answers the next request for credentials with 429.
+    pub fn throttle(&self) {
+        self.server.is_busy.store(true, Ordering::SeqCst);
     }
 
     pub fn requests(&self) -> MutexGuard<'_, Vec<Request>> {
@@ -139,6 +147,7 @@ impl Server {
             Service::S3 => (self.bucket).forward(&(request.head.join("\r\n") + "\r\n"), &body),
             _ => {
                 let (status, body) = match self.answer(&request) {
+                    _ if self.is_busy.swap(false, Ordering::SeqCst) => (429, String::new()),
                     Some(body) => (200, body),
                     None => refusal(&request),
                 };

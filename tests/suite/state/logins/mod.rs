@@ -3,6 +3,7 @@
 mod aws;
 mod failures;
 mod precedence;
+mod process;
 mod renewal;
 mod settings;
 mod transport;

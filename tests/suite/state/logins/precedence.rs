@@ -23,6 +23,10 @@ const PROFILES: &str = "\
     [profile over-web]; role_arn = ROLES/r; source_profile = web; \
     [profile keys-mfa]; keys own; mfa_serial = device; \
     [profile indented];   aws_access_key_id = own;   aws_secret_access_key: secret; \
+    [profile prod(eu)=é]; keys odd; \
+    [profile over-odd]; role_arn = \"ROLES/r\"; source_profile = 'prod(eu)=é' # the base; \
+    [profile quoted]; aws_access_key_id = \"own\"; aws_secret_access_key = \"secret\"; \
+    [profile quoted-process]; credential_process = \"cat process.json\"; \
     [sso-session acme]; sso_start_url = START_URL; sso_region = us-east-1; \
     [profile sso]; sso_session = acme; sso_account_id = 1; sso_role_name = r; \
     [profile over-sso]; role_arn = ROLES/r; source_profile = sso; \
@@ -72,6 +76,22 @@ const CASES: &[(&str, &str, &str)] = &[
     ("AWS_PROFILE=over-web", "", "r~w~web"),
     ("AWS_PROFILE=keys-mfa", "", "own"),
     ("AWS_PROFILE=indented", "", "own"),
+    ("AWS_PROFILE=prod(eu)=é", "", "odd"),
+    ("AWS_PROFILE=over-odd", "", "r~odd"),
+    ("AWS_PROFILE=quoted", "", "own"),
+    ("AWS_PROFILE=quoted-process", "", "process"),
+    ("AWS_ACCESS_KEY=old AWS_SECRET_KEY=x", "", "old"),
+    ("keys AWS_ACCESS_KEY=old", "", "env"),
+    (
+        "container AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=~/.aws/config",
+        "",
+        "default",
+    ),
+    (
+        "container AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=$HOME/.aws/config",
+        "",
+        "default",
+    ),
     ("AWS_PROFILE=sso", "", "sso"),
     ("AWS_PROFILE=over-sso", "", "r~sso"),
     ("AWS_PROFILE=keys-sso", "", "own"),
@@ -135,4 +155,15 @@ fn the_credentials_file_adds_to_the_config_file() {
     account.write("../home/.aws/credentials", keys);
     account.run_with("AWS_PROFILE=p", "state list").succeeds();
     assert_eq!(account.aws.signers(), ["r~new"]);
+}
+
+#[test]
+fn a_name_may_hold_spaces() {
+    let account = need!(Account::new());
+    account.configure("[profile \"my role\"]; role_arn = ROLES/r; source_profile = my keys");
+    let keys = "[my keys]\naws_access_key_id=own\naws_secret_access_key=x\n";
+    account.write("../home/.aws/credentials", keys);
+    account.settle(r#"profile: "my role""#);
+    account.run_with("", "state list").succeeds();
+    assert_eq!(account.aws.signers(), ["r~own"]);
 }

@@ -87,3 +87,45 @@ fn endpoints_come_from_the_environment_or_the_profile() {
         }
     }
 }
+
+#[test]
+fn a_busy_agent_is_asked_again() {
+    let account = need!(Account::new());
+    account.aws.throttle();
+    account.run_with("container", "state list").succeeds();
+    assert_eq!(account.aws.count(Service::Container), 2);
+}
+
+/// The mock is the proxy too, and so hears which host is wanted.
+#[test]
+fn the_variables_choose_the_hosts() {
+    let account = need!(Account::new());
+    let settle = |keys: &str| {
+        let state = format!(
+            r#"bucket: "{}", region: "us-east-2", {keys}"#,
+            account.bucket().name
+        );
+        account.write(
+            "state.cue",
+            format!("package main\n$settings: state: {{{state}}}"),
+        );
+    };
+    let role = r#"assume_role: role_arn: "arn:aws:iam::123456789012:role/a""#;
+    let fips = "keys AWS_USE_FIPS_ENDPOINT=true AWS_ENDPOINT_URL_STS= AWS_ENDPOINT_URL= AWS_ENDPOINT_URL_S3=";
+    for (keys, host) in [("", ".s3-fips.us-east-2."), (role, "sts-fips.us-east-2.")] {
+        settle(keys);
+        account.run_with(fips, "state list").exits(1);
+        let asked = std::mem::take(&mut *account.aws.requests());
+        assert!(
+            !asked.is_empty() && asked.iter().all(|it| it.path.contains(host)),
+            "{asked:?}"
+        );
+    }
+    settle("");
+    let variables = format!(
+        "keys AWS_ENDPOINT_URL_S3= AWS_S3_ENDPOINT={}",
+        account.aws.url
+    );
+    account.run_with(&variables, "state list").succeeds();
+    assert_eq!(account.aws.signers(), ["env"]);
+}

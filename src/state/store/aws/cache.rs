@@ -1,0 +1,71 @@
+//! Keeps credentials, and renews them before they expire.
+
+use std::time::{Duration, SystemTime};
+
+use aws_credential_types::Credentials;
+use tokio::sync::Mutex;
+
+/// How long before they expire credentials are renewed, unless half of their life is less.
+const MARGIN: Duration = Duration::from_mins(5);
+/// Credentials that look expired on arrival, as a wrong clock makes them, are kept this long.
+const SHORTEST_KEEPING: Duration = Duration::from_secs(1);
+
+/// Locked during a login, so that concurrent requests share it.
+#[derive(Default)]
+pub struct Cache(Mutex<Option<Cached>>);
+
+struct Cached {
+    credentials: Credentials,
+    /// By the wall clock, which goes on while a laptop sleeps.
+    renewal: Option<SystemTime>,
+}
+
+impl Cache {
+    /// `login` is awaited only if it is needed.
+    pub async fn get_or<E>(
+        &self,
+        login: impl Future<Output = Result<Credentials, E>>,
+    ) -> Result<Credentials, E> {
+        let is_ahead = |time: Option<SystemTime>| time.is_none_or(|it| SystemTime::now() < it);
+        let mut cached = self.0.lock().await;
+        if let Some(fresh) = cached.as_ref().filter(|it| is_ahead(it.renewal)) {
+            return Ok(fresh.credentials.clone());
+        }
+        let credentials = match (login.await, &*cached) {
+            (Ok(new), _) => new,
+            // An early renewal may fail. It is tried again when half of the rest has passed.
+            (Err(_), Some(old)) if is_ahead(old.credentials.expiry()) => old.credentials.clone(),
+            (Err(error), _) => return Err(error),
+        };
+        *cached = Some(Cached {
+            renewal: credentials.expiry().map(renewal),
+            credentials: credentials.clone(),
+        });
+        Ok(credentials)
+    }
+}
+
+fn renewal(expiry: SystemTime) -> SystemTime {
+    let now = SystemTime::now();
+    match expiry.duration_since(now) {
+        Ok(life) => expiry - MARGIN.min(life / 2),
+        Err(_) => now + SHORTEST_KEEPING,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_renewal_may_fail_until_the_credentials_expire() {
+        let (now, minute) = (SystemTime::now(), Duration::from_mins(1));
+        for (expiry, is_usable) in [(now + minute * 4, true), (now - minute, false)] {
+            let cache = Cache(Mutex::new(Some(Cached {
+                credentials: Credentials::new("id", "secret", None, Some(expiry), "test"),
+                renewal: Some(expiry - MARGIN),
+            })));
+            assert_eq!(cache.get_or(async { Err("down") }).await.is_ok(), is_usable);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What the process offers a login.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::cache::Cache;
+use crate::state::S3Location;
+
+/// Older names that OpenTofu still reads, each beside the one that replaced it.
+const ALIASES: [(&str, &str); 4] = [
+    ("AWS_ACCESS_KEY", "AWS_ACCESS_KEY_ID"),
+    ("AWS_SECRET_KEY", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL_S3"),
+    ("AWS_STS_ENDPOINT", "AWS_ENDPOINT_URL_STS"),
+];
+/// A container's or a job's definition passes `~` and `$HOME` in these on as they are.
+const PATHS: [&str; 3] = [
+    "AWS_CONFIG_FILE",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AWS_CA_BUNDLE",
+];
+
+/// Clones share what a `credential_process` gave.
+#[derive(Clone, Default)]
+pub struct AwsEnvironment {
+    /// Those named `AWS_*` that are not empty.
+    pub(super) variables: BTreeMap<String, String>,
+    pub(super) user_home: Option<PathBuf>,
+    /// The variables that a `credential_process` has no business with.
+    pub withheld: Vec<&'static str>,
+    /// Whether a `credential_process` can ask a person.
+    pub has_terminal: bool,
+    processes: Arc<Mutex<HashMap<String, Arc<Cache>>>>,
+}
+
+impl AwsEnvironment {
+    pub fn new(all: &BTreeMap<String, String>, user_home: Option<PathBuf>) -> AwsEnvironment {
+        let mut variables = all.clone();
+        variables.retain(|name, value| name.starts_with("AWS_") && !value.is_empty());
+        for (old, new) in ALIASES {
+            if let Some(value) = variables.remove(old) {
+                variables.entry(new.into()).or_insert(value);
+            }
+        }
+        for (_, path) in (variables.iter_mut()).filter(|(name, _)| PATHS.contains(&name.as_str())) {
+            let home = || user_home.as_ref()?.to_str();
+            let value_of = |name: &str| all.get(name);
+            *path = shellexpand::full_with_context_no_errors(path, home, value_of).into_owned();
+        }
+        AwsEnvironment {
+            variables,
+            user_home,
+            ..AwsEnvironment::default()
+        }
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    /// The endpoint as far as it can be told without reading a profile.
+    pub(in crate::state) fn endpoint<'a>(&'a self, location: &'a S3Location) -> Option<&'a str> {
+        (location.endpoint.as_deref())
+            .or(self.variable("AWS_ENDPOINT_URL_S3"))
+            .or(self.variable("AWS_ENDPOINT_URL"))
+    }
+
+    /// One for each command, however many states are opened: each run of it may ask a person.
+    pub(super) fn process_cache(&self, command: &str) -> Arc<Cache> {
+        let mut caches = (self.processes.lock()).unwrap_or_else(PoisonError::into_inner);
+        caches.entry(command.into()).or_default().clone()
+    }
+}
