@@ -56,7 +56,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         let settings = Settings {
             directory: context.directory().to_owned(),
             installer: super::providers::installer(context)?,
-            sensitive_tags: super::root::find_secrets(context, &tags),
+            sensitive_tags: super::root::find_secrets(context, &tags, None),
             tags,
             state,
             first_plan,

@@ -41,7 +41,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         }
         let mut checker = Checker::new(&policies);
         checker.baseline = arguments.report.baseline()?;
-        cli::root::find_secrets(context, &tags);
+        cli::root::find_secrets(context, &tags, Some(&snapshot));
         let mut resources = recorded_resources(&snapshot);
         for resource in &mut resources {
             (context.secrets()).mark_copies(&[&resource.values], &mut resource.sensitive);

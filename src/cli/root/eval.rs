@@ -52,7 +52,7 @@ fn print(root: &mut Inspection, arguments: &Arguments, context: &Context) -> Out
     let is_named = arguments.expression.is_some()
         && (context.json() || arguments.raw || raw.is_some() || root.is_sensitive(value));
     let withholds = context.withholds_unless_named(is_named);
-    let copied = context.secrets();
+    let copied = context.secrets().distinctive();
     if let Some(text) = raw.filter(|_| arguments.raw && !withholds && !context.json()) {
         context.out_exact(text);
         return Ok(Exit::Success);
@@ -76,7 +76,7 @@ fn print(root: &mut Inspection, arguments: &Arguments, context: &Context) -> Out
         ));
     }
     let shown = match withholds {
-        true => with_copies_marked(&data, copied),
+        true => with_copies_marked(&data, &copied),
         false => revealed(&data),
     };
     match context.json() {

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::cue::load::Tags;
 use crate::engine::root::{self, Root, RootError};
-use crate::state::Location;
+use crate::state::{Location, Snapshot};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,17 +65,22 @@ pub fn state_location(context: &Context, tags: &Tags) -> Result<Location, Failur
     let settings = root::settings(context.directory(), tags, context.variables())?;
     // The log would otherwise take these as they were given.
     if context.reason().is_some() || !tags.values.is_empty() {
-        find_secrets(context, tags);
+        find_secrets(context, tags, None);
     }
     Ok(settings.state)
 }
 
 /// Adds the root's secrets to the command's, and gives the names of its sensitive tags.
-pub fn find_secrets(context: &Context, tags: &Tags) -> BTreeSet<String> {
+pub fn find_secrets(
+    context: &Context,
+    tags: &Tags,
+    snapshot: Option<&Snapshot>,
+) -> BTreeSet<String> {
     root::find_secrets(
         context.directory(),
         tags,
         context.variables(),
+        snapshot,
         context.secrets(),
     )
 }

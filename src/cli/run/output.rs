@@ -25,7 +25,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     let state = setup::state(context, &tags, Need::Values).await?;
     let withholds = context.withholds_unless_named(arguments.name.is_some() || context.json());
     if withholds {
-        cli::root::find_secrets(context, &tags);
+        cli::root::find_secrets(context, &tags, Some(&state.snapshot()));
     }
     let snapshot = state.snapshot();
     let outputs = snapshot.outputs();

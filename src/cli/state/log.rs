@@ -41,7 +41,7 @@ async fn print_entries(
 ) -> Outcome {
     let withheld = match context.withholds() {
         true => Some((
-            arguments.target.find_secrets(context)?,
+            arguments.target.find_secrets(&state.snapshot(), context)?,
             state.known_secrets(),
         )),
         false => None,

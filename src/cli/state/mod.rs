@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 use super::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::model::Address;
 pub use crate::state::Need;
-use crate::state::{Class, Error, Location, State};
+use crate::state::{Class, Error, Location, Snapshot, State};
 use open::open_as_far_as_possible;
 pub use open::{open, opener};
 
@@ -131,8 +131,16 @@ impl Target {
     }
 
     /// For values that are printed unasked: what the root marks may have copies among them.
-    fn find_secrets(&self, context: &Context) -> Result<BTreeSet<String>, Failure> {
-        Ok(super::root::find_secrets(context, &self.tags.resolve()?))
+    fn find_secrets(
+        &self,
+        snapshot: &Snapshot,
+        context: &Context,
+    ) -> Result<BTreeSet<String>, Failure> {
+        Ok(super::root::find_secrets(
+            context,
+            &self.tags.resolve()?,
+            Some(snapshot),
+        ))
     }
 
     async fn open(&self, need: Need, context: &Context) -> Result<State, Failure> {

@@ -21,7 +21,7 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let state = arguments.target.open(Need::Values, context).await?;
     let withholds = context.withholds_unless_named(context.json() || arguments.raw);
     if withholds {
-        arguments.target.find_secrets(context)?;
+        arguments.target.find_secrets(&state.snapshot(), context)?;
     }
     let answer = query::query(&state.snapshot(), &arguments.expression, context.secrets());
     let mut answer =

@@ -23,7 +23,7 @@ pub async fn show(address: Address, target: &Target, context: &Context) -> Outco
     let mut hidden = Vec::new();
     let withholds = context.withholds_unless_named(context.json());
     if withholds {
-        target.find_secrets(context)?;
+        target.find_secrets(&snapshot, context)?;
         hidden.clone_from(&values.sensitive);
         (context.secrets()).mark_copies(&[&values.attributes], &mut hidden);
     }

@@ -45,6 +45,7 @@ impl Inspection {
     }
 
     pub fn fill_from(&mut self, snapshot: &Snapshot) {
+        self.root.declare_recorded(snapshot);
         loop {
             let known = self.records.len();
             for address in self.root.graph.marked(is_recorded) {

@@ -19,7 +19,7 @@ const MAX_DEPTH: usize = 120;
 pub struct Output {
     pub name: String,
     pub value: Value,
-    /// Declared so, or computed from something that is.
+    /// Declared so, computed from something that is, or a copy of a declared secret.
     pub sensitive: bool,
 }
 
@@ -70,7 +70,9 @@ impl Root {
         let within = AttrPath(vec!["value".into()]);
         Ok(Output {
             name: address.to_string(),
-            sensitive: is_declared || read.sensitive.iter().any(|path| path.starts_with(&within)),
+            sensitive: is_declared
+                || self.specification.secrets.declared().occur_within(&value)
+                || read.sensitive.iter().any(|path| path.starts_with(&within)),
             value,
         })
     }

@@ -8,8 +8,9 @@ use super::results::without_nulls;
 use super::specification::Specification;
 use super::{Root, Variables};
 use crate::cue::load::Tags;
-use crate::cue::{self, syntax};
-use crate::model::{Address, AttrPath, Secrets, Value};
+use crate::cue::{self, View, syntax};
+use crate::model::{Address, AttrPath, Mode, Secrets, Value};
+use crate::state::{Resource, Snapshot};
 
 /// For a command that has no other use for the root: adds to `secrets` all that can be found of the
 /// root's, whatever is wrong with it. Returns the names of its sensitive tags.
@@ -17,6 +18,7 @@ pub fn find_secrets(
     directory: &Path,
     tags: &Tags,
     variables: &Variables,
+    snapshot: Option<&Snapshot>,
     secrets: &Secrets,
 ) -> BTreeSet<String> {
     let Ok(mut specification) = Specification::load(directory, tags) else {
@@ -24,6 +26,7 @@ pub fn find_secrets(
     };
     specification.secrets = secrets.clone();
     specification.evaluate_for_secrets(variables);
+    snapshot.inspect(|snapshot| specification.declare_recorded(snapshot));
     specification.imports.attributes.sensitive_tags
 }
 
@@ -58,6 +61,32 @@ impl Specification {
                 Ok(value) => self.secrets.see(&value, &whole),
                 Err(_) => {}
             }
+        }
+    }
+
+    /// Declares the secrets that providers made up for the recorded objects, as far as that can be
+    /// told without a schema: the sensitive attributes to which the root gives no value.
+    pub fn declare_recorded(&mut self, snapshot: &Snapshot) {
+        for record in snapshot.records() {
+            let Resource { facts, values } = &record.resource;
+            let mut paths = self.marks_on(&record.address, &values.attributes);
+            if facts.mode == Mode::Managed {
+                paths.extend_from_slice(&values.sensitive);
+            }
+            let node = (!paths.is_empty()).then(|| self.cue.at(&record.address.to_path()));
+            let Some(node) = node.flatten() else { continue };
+            let (mut paths, given): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| {
+                let [name] = &path.0[..] else { return false };
+                let field = self.cue.get(node, &name.into());
+                field.is_none_or(|field| matches!(self.cue.view(field), View::Open(_)))
+            });
+            // An ARN that is marked for quoting what it was given is no secret of its own.
+            let given = Secrets::of(&values.attributes, &given);
+            paths.retain(|path| {
+                let text = values.attributes.at(path).and_then(Value::as_str);
+                text.is_some_and(|text| !given.occur_in(text))
+            });
+            self.secrets.declare(&values.attributes, &paths);
         }
     }
 
@@ -113,6 +142,10 @@ impl Specification {
 }
 
 impl Root {
+    pub fn declare_recorded(&mut self, snapshot: &Snapshot) {
+        self.specification.declare_recorded(snapshot);
+    }
+
     /// The parts of a node's result that the root marks sensitive.
     pub fn marks_on(&mut self, address: &Address, result: &Value) -> Vec<AttrPath> {
         self.specification.marks_on(address, result)

@@ -94,9 +94,11 @@ impl Runner {
     }
 
     pub(super) fn read_variables(&self) -> Result<()> {
-        Ok(self
-            .root()
-            .read_variables(&self.variables, self.state.known_secrets())?)
+        let mut root = self.root();
+        root.read_variables(&self.variables, self.state.known_secrets())?;
+        // A data source may read a copy before the walk has come to the object that made the secret.
+        root.declare_recorded(&self.state.snapshot());
+        Ok(())
     }
 
     pub(super) fn node(&self, address: &Address) -> Option<Arc<Node>> {

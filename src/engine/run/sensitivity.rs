@@ -1,12 +1,12 @@
 //! Which parts of an object are sensitive, beyond what its schema and its configuration say.
 //!
 //! A mark that is *recorded* flows on to all that reads the attribute, and can keep an output from
-//! other roots. So it rests only on the node and what it depends on, and is the same in every run.
-//! What is *shown* also goes without copies of the run's other secrets.
+//! other roots. So it goes only on what a provider chose, for a secret that the node could have come
+//! by. What is *shown* also goes without the copies that the root itself spells out.
 
 use super::Runner;
 use super::subject::Subject;
-use super::values::{changed_attributes, hide_the_same};
+use super::values::{changed_attributes, hide_the_same, where_they_differ};
 use crate::model::{Address, AttrPath, Mode, SENSITIVE, Secrets, Step, Value, is_sensitive};
 use crate::providers;
 use crate::state::{Resource, Values};
@@ -29,12 +29,12 @@ impl Runner {
         made.retain(|path| !config.value.holds(path));
         self.secrets().declare(object, &made);
 
-        let near = Secrets::of(&config.value, &config.sensitive);
+        let near = match subject.mode {
+            Mode::Data => self.readable_by(subject),
+            _ => Secrets::default(),
+        };
+        near.see(&config.value, &config.sensitive);
         near.see(object, &made);
-        if subject.mode == Mode::Data {
-            // It may read back what they wrote.
-            (subject.dependencies.iter()).for_each(|need| self.root().see_result(need, &near));
-        }
         let attributes = object.children().take_while(|_| !near.is_empty());
         let copies = attributes.filter_map(|(name, attribute)| {
             let path = AttrPath(vec![name]);
@@ -49,6 +49,19 @@ impl Runner {
             sensitive.sort();
             sensitive.dedup_by(|inner, outer| inner.starts_with(outer));
         }
+    }
+
+    /// The secrets that a data source may read back. Those that it read before count too, as the
+    /// root forgets one that is rotated.
+    fn readable_by(&self, subject: &Subject) -> Secrets {
+        let secrets = self.secrets().declared();
+        (subject.dependencies.iter()).for_each(|need| self.root().see_result(need, &secrets));
+        if let Some(Resource { values, .. }) = self.state.snapshot().resource(subject.address()) {
+            let mut paths = values.sensitive.clone();
+            paths.retain(|path| !subject.config.value.holds(path));
+            secrets.see(&values.attributes, &paths);
+        }
+        secrets
     }
 
     /// What is sensitive in a recorded object today: a secret may have started or ceased to flow
@@ -102,6 +115,7 @@ impl Runner {
                     serde_json::to_string(side.get(&name).unwrap_or(&Value::Null))
                         .unwrap_or_default()
                 });
+                let [old, new] = where_they_differ(&old, &new);
                 format!("{}: {old} -> {new}", Step::Key(name))
             });
         lines.collect::<Vec<_>>().join("\n")

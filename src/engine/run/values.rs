@@ -46,6 +46,21 @@ pub fn changed_attributes(before: &Value, after: &Value) -> Vec<Arc<str>> {
     names.into_iter().filter(differs).cloned().collect()
 }
 
+/// Two texts, less most of a long beginning or ending that they share.
+pub(super) fn where_they_differ(old: &str, new: &str) -> [String; 2] {
+    const CONTEXT: usize = 200;
+    let same = |pair: &(u8, u8)| pair.0 == pair.1;
+    let start = old.bytes().zip(new.bytes()).take_while(same).count();
+    let backwards = (old.bytes().skip(start).rev()).zip(new.bytes().skip(start).rev());
+    let end = backwards.take_while(same).count();
+    [old, new].map(|text| {
+        let from = text.floor_char_boundary(start.saturating_sub(CONTEXT));
+        let to = text.ceil_char_boundary(text.len() - end.saturating_sub(CONTEXT));
+        let gap = |is_cut| if is_cut { "…" } else { "" };
+        [gap(from > 0), &text[from..to], gap(to < text.len())].concat()
+    })
+}
+
 /// A length of time in its largest whole unit, written as a refresh age is: `3h`.
 pub fn rough(time: Duration) -> String {
     let seconds = time.as_secs();

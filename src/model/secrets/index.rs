@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use md5::Md5;
+use num_bigint::BigUint;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
@@ -13,9 +14,11 @@ use sha2::{Digest, Sha256, Sha512};
 use super::decoding::LENIENT_BASE64;
 
 /// A shorter secret occurs inside ordinary words by chance, so it counts only where it stands alone.
-const DISTINCTIVE: usize = 6;
+pub const DISTINCTIVE: usize = 6;
 /// A longer secret is sought in pieces, which bounds the cost of a near miss.
 const PIECE: usize = 1024;
+/// A key that is written as a shorter number would match ids and times.
+const SHORTEST_NUMBER: usize = 16;
 /// This much of a secret is a fragment of it.
 const FRAGMENT: usize = 8;
 /// A secret that is shorter than a fragment is one of its own, down to this length.
@@ -46,6 +49,10 @@ impl Index {
 
     pub fn is_empty(&self) -> bool {
         self.texts.is_empty()
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.texts.iter()
     }
 
     pub fn patterns(&mut self) -> &Patterns {
@@ -85,7 +92,7 @@ impl Patterns {
             // The secret may itself be encoded, as a key or the data of a Kubernetes Secret is.
             let decoded = hex::decode(trimmed)
                 .ok()
-                .or_else(|| LENIENT_BASE64.decode(trimmed).ok());
+                .or_else(|| LENIENT_BASE64.decode(trimmed.trim_end_matches('=')).ok());
             for bytes in decoded
                 .iter()
                 .map(|it| it.trim_ascii())
@@ -94,6 +101,10 @@ impl Patterns {
                 if bytes.len() >= DISTINCTIVE {
                     self.add_bytes(bytes);
                 }
+            }
+            let number = decoded.map(|bytes| BigUint::from_bytes_be(&bytes).to_string());
+            if let Some(number) = number.filter(|digits| digits.len() >= SHORTEST_NUMBER) {
+                self.add(number.as_bytes());
             }
         }
         // With an unsalted hash, anyone can test guesses.

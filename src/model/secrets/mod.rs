@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::{AttrPath, Step, Value};
 use crate::cue::Data;
 use crate::cue::syntax::descend;
-use index::Index;
+use index::{DISTINCTIVE, Index};
 
 /// What stands in the place of a secret.
 pub const SENSITIVE: &str = "(sensitive)";
@@ -70,6 +70,14 @@ impl Secrets {
             seen: Arc::default(),
         }
     }
+
+    /// Those known now, less the ones that are only seen and read like a word or a region's name.
+    pub fn distinctive(&self) -> Secrets {
+        let (distinctive, seen) = (self.declared(), lock(&self.seen));
+        let texts = seen.texts().filter(|text| !is_ordinary(text));
+        texts.for_each(|text| distinctive.see_text(text.clone()));
+        distinctive
+    }
 }
 
 /// Finding copies.
@@ -92,11 +100,11 @@ impl Secrets {
     }
 
     /// Adds to `sensitive` each place in these versions of one object that holds a copy of a
-    /// declared secret, or of a secret of the object itself.
+    /// declared secret, or of a distinctive one of the object itself.
     pub fn mark_copies(&self, versions: &[&Value], sensitive: &mut Vec<AttrPath>) {
         let own = self.declared();
         (versions.iter()).for_each(|version| own.see(version, sensitive));
-        own.mark_all_copies(versions, sensitive);
+        own.distinctive().mark_all_copies(versions, sensitive);
     }
 
     /// Likewise for every secret, declared or not.
@@ -124,6 +132,28 @@ impl Secrets {
     /// A message, without any secret.
     pub fn mask(&self, text: &str) -> String {
         masked(text, self.find(text, 1))
+    }
+
+    /// What a person wrote, without any secret or any word out of one. A token that has been
+    /// rotated may be known only as a part of the file that it was written into.
+    pub fn mask_quotations(&self, text: &str) -> String {
+        let mut spans = self.find(text, 1);
+        let (declared, seen) = (lock(&self.declared), lock(&self.seen));
+        let mut start = 0;
+        for piece in text.split_inclusive(ends_word) {
+            let word = piece
+                .trim_end_matches(ends_word)
+                .trim_end_matches(['.', '!', '?']);
+            let mut secrets = declared.texts().chain(seen.texts());
+            if word.len() >= DISTINCTIVE
+                && !is_ordinary(word)
+                && secrets.any(|it| it.contains(word))
+            {
+                spans.push(start..start + word.len());
+            }
+            start += piece.len();
+        }
+        masked(text, spans)
     }
 
     /// Text that is made of values, without what [`Secrets::occur_in`] would find.
@@ -162,6 +192,22 @@ impl Secrets {
             found.collect()
         })
     }
+}
+
+/// Like `production` or `us-east-1`, and unlike `hunter2`.
+fn is_ordinary(text: &str) -> bool {
+    const LONGEST: usize = 14;
+    let is_word = |part: &str| match part.as_bytes() {
+        [first, rest @ ..] => {
+            first.is_ascii_alphanumeric() && rest.iter().all(u8::is_ascii_lowercase)
+        }
+        [] => false,
+    };
+    text.len() <= LONGEST && text.split('-').all(is_word)
+}
+
+fn ends_word(character: char) -> bool {
+    character.is_whitespace() || ",;:=()[]{}<>\"'`".contains(character)
 }
 
 fn lock(index: &Mutex<Index>) -> MutexGuard<'_, Index> {

@@ -7,7 +7,10 @@ use crate::model::{SENSITIVE, Secrets};
 impl LogEntry {
     pub fn withhold(&mut self, secrets: &Secrets, is_sensitive_tag: impl Fn(&str) -> bool) {
         self.command = secrets.mask_copies(&without_tags(&self.command, is_sensitive_tag));
-        self.reason = self.reason.as_ref().map(|reason| secrets.mask(reason));
+        self.reason = self
+            .reason
+            .as_ref()
+            .map(|reason| secrets.mask_quotations(reason));
         let diffs = self.changes.iter_mut().flat_map(|change| &mut change.diff);
         for text in self.error.iter_mut().chain(&mut self.notes).chain(diffs) {
             *text = secrets.mask_copies(text);

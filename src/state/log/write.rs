@@ -62,7 +62,7 @@ impl State {
     /// Why the run makes its change, as it may be stored.
     pub fn reason(&self) -> Option<String> {
         let reason = self.run().reason.as_ref()?;
-        Some(self.known_secrets().mask(reason))
+        Some(self.known_secrets().mask_quotations(reason))
     }
 
     /// The start of a transaction of this run, now and on the newest head.
@@ -92,7 +92,7 @@ impl State {
     pub(in crate::state) fn secret_part(&self) -> SecretPart {
         let run = self.run();
         SecretPart {
-            command: Some(run.command_line(|value| run.secrets.mask(value))),
+            command: Some(run.command_line(|value| run.secrets.mask_quotations(value))),
             ..SecretPart::default()
         }
     }

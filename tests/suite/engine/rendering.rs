@@ -181,3 +181,18 @@ fn an_apply_in_json_is_one_event_a_line() {
     assert_eq!([&events[3]["id"], &events[4]["outputs"]["o"]], ["a", "a"]);
     assert_eq!(events[4]["txn"], events[1]["txn"]);
 }
+
+#[test]
+fn the_log_has_the_part_of_a_long_value_that_changed() {
+    let pad = "é".repeat(50_000);
+    let body = |word| format!(r#"a: #Object & {{name: "a", value: "{pad} {word} {pad}"}}"#);
+    let root = applied(&body("old"));
+    super::apply(root.declare(&body("new")));
+    let logged = super::last_transaction(&root)["changes"][0]["diff"].take();
+    let diff = logged.as_str().unwrap();
+    assert!(
+        diff.contains("é old é") && diff.contains("é new é"),
+        "{diff}"
+    );
+    assert!(diff.len() < 2000, "{diff}");
+}

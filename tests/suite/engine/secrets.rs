@@ -98,9 +98,10 @@ fn a_copy_is_found_under_each_usual_encoding() {
 
 #[test]
 fn a_secret_that_is_itself_encoded_is_found_in_other_encodings() {
-    let key = b"\xfb\xff\x00\x80 a key's bytes";
+    let key = b"\xfb\xff\x00\x80 a key bytes";
     let (hex, base64) = (hex::encode(key), BASE64_STANDARD.encode(key));
-    for (secret, copy) in [(&hex, &base64), (&base64, &hex)] {
+    let decimal = u128::from_be_bytes(*key).to_string();
+    for (secret, copy) in [(&hex, &base64), (&base64, &hex), (&hex, &decimal)] {
         let root = Fixture::new(&format!(
             r#"key: "{secret}" @pravo(sensitive)
             a: #Object & {{name: "a", value: "{copy}"}}"#
@@ -127,14 +128,29 @@ fn a_short_secret_counts_only_where_it_stands_alone() {
 }
 
 #[test]
-fn an_ordinary_value_in_a_sensitive_attribute_is_hidden_only_in_its_own_object() {
+fn what_a_sensitive_attribute_is_merely_given_leaves_a_plan_readable() {
     let root = Fixture::new(
         r#"parameter: #Object & {name: "parameter", secret: "us-east-1", value: "in us-east-1"}
+        endpoint: #Object & {name: "endpoint", secret: "vpc-0a1b2c", value: "at vpc-0a1b2c"}
+        subnet: #Object & {name: "subnet", value: "within vpc-0a1b2c"}
         queue: #Object & {name: "queue", value: "arn:aws:sqs:us-east-1:1:q"}"#,
     );
     (root.run("plan").succeeds())
         .says("arn:aws:sqs:us-east-1:1:q")
-        .never_says("in us-east-1");
+        .says("in us-east-1")
+        .says("within vpc-0a1b2c")
+        .never_says("at vpc-0a1b2c");
+    root.run("eval").succeeds().says("arn:aws:sqs:us-east-1");
+}
+
+#[test]
+fn an_id_that_quotes_such_a_value_is_no_secret_elsewhere() {
+    let root = applied(
+        r#"parameter: #Object & {name: "shop-production-stage", secret: "production"}
+        o: #Output & {value: "read shop-production-stage"}"#,
+    );
+    root.run("plan --detailed-exitcode").succeeds();
+    root.run("output").says("read shop-production-stage");
 }
 
 #[test]
@@ -382,4 +398,76 @@ fn a_state_from_before_keeps_out_of_git_unless_it_is_committed() {
             (is_committed, is_committed)
         );
     }
+}
+
+#[test]
+fn what_a_data_source_reads_back_stays_a_secret_when_the_root_forgets_it() {
+    let mut root = Fixture::new(
+        r#"
+        token: pravo.#Env & {name: "TOKEN", value: string @pravo(sensitive)}
+        back: $t.#Data.test_object & {id: "file"}
+        a: #Object & {name: "a", value: back.value}
+        o: #Output & {value: back.value}
+        spelt: #Output & {value: "is plum-orbit-73"}"#,
+    );
+    let file = json!({"id": "file", "name": "file", "value": format!("token={SECRET}")});
+    root.write("cloud/file.json", file.to_string());
+    root.set("TOKEN", SECRET);
+    apply(&root).never_says(SECRET);
+    root.set("TOKEN", "its successor");
+    for command in [
+        "output",
+        "state show back",
+        "state show a",
+        "plan --destroy --json",
+    ] {
+        root.run(command).succeeds().never_says(SECRET);
+    }
+    apply(&root).never_says("token=plum");
+    root.run("output").says("o: (sensitive)");
+}
+
+#[test]
+fn a_generated_secret_is_known_before_its_object_is_visited() {
+    let root = need!(Scratch::with_providers(&["local", "random"]));
+    let main = r#"package main
+        import ("pravo.dev/pravo", "pravo.dev/providers/hashicorp/local", "pravo.dev/providers/hashicorp/random")
+        $f: local.#Provider
+        $r: random.#Provider
+        back: $f.#Data.local_file & {filename: "f"}
+        o: pravo.#Output & {value: len(back.content)}
+        id: $r.#Resource.random_id & {byte_length: 16 MARK}
+        named: pravo.#Output & {value: id.hex}
+        pw: $r.#Resource.random_password & {length: 20}
+        f: $f.#Resource.local_file & {filename: "f", content: "pw=\(pw.result)"}"#;
+    root.write("main.cue", main.replace("MARK", ""))
+        .write("f", "none");
+    root.run("init").succeeds();
+    apply(&root);
+    apply(&root);
+    root.run("output").says("o: (sensitive)");
+
+    let id = root.run("state show id --json").json()["attributes"].take();
+    root.write(
+        "main.cue",
+        main.replace("MARK", ", hex: string @pravo(sensitive)"),
+    );
+    for command in ["plan --destroy", "output", "state show id"] {
+        for form in ["hex", "dec", "b64_url"] {
+            (root.run(command).succeeds()).never_says(id[form].as_str().unwrap());
+        }
+    }
+}
+
+#[test]
+fn a_reason_may_quote_a_token_that_is_only_part_of_what_is_recorded() {
+    let body = r#"token: "TOKEN" @pravo(sensitive)
+        a: #Object & {name: "a", value: "production token=\(token);"}"#;
+    let root = applied(&body.replace("TOKEN", SECRET));
+    root.declare(&body.replace("TOKEN", "its successor"));
+    let reason = format!("Revoke the production token ({SECRET}).");
+    (root.run_args(&["apply", "--auto-approve", "--reason", &reason])).succeeds();
+    (root.run("state log --withhold-sensitive=false"))
+        .says("reason: Revoke the production token ((sensitive)).")
+        .never_says(SECRET);
 }

@@ -222,19 +222,18 @@ impl Planner<'_> {
         let hides = |old: &state::Output| old.sensitive || secrets.occur_within(&old.value);
         for output in declared {
             let old = recorded.remove(&output.name);
-            let is_hidden = output.sensitive || secrets.occur_within(&output.value);
             let same = |old: &state::Output| {
                 old.value == output.value && old.sensitive == output.sensitive
             };
             if !old.as_ref().is_some_and(same) {
                 plan.outputs.push(OutputChange {
                     name: output.name.clone(),
-                    sensitive: is_hidden || old.as_ref().is_some_and(hides),
+                    sensitive: output.sensitive || old.as_ref().is_some_and(hides),
                     before: old.map(|old| old.value),
                     after: Some(output.value.clone()),
                 });
             }
-            if is_hidden {
+            if output.sensitive {
                 plan.sensitive_outputs.insert(output.name.clone());
             }
             plan.document.outputs.insert(output.name, output.value);
