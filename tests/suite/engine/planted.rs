@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rand::prelude::{Rng, SeedableRng, SliceRandom, StdRng};
 use sha2::{Digest, Sha256};
 
-use super::{seal, state_files, tamper};
+use super::{last_transaction, seal, state_files, tamper};
 use crate::providers::fixture::Fixture;
 use crate::support::Ran;
 use crate::viewer::server::Server;
@@ -316,7 +316,15 @@ fn tend(seed: u64, is_sealed: bool) {
         format!("plan pull {id} next.plan"),
     );
     garden.in_both_formats(&["plan list", &show, &pull], 0);
+    if is_sealed {
+        garden.once(&format!("plan approve {id} TAGS"), 0);
+    }
     garden.once(&format!("{format} apply next.plan"), 0);
+    if is_sealed {
+        let id = last_transaction(&garden.root)["id"].take();
+        let verify = format!("state verify {} --plan next.plan", id.as_str().unwrap());
+        garden.in_both_formats(&[&verify], 0);
+    }
 
     let sinks = garden.present().iter().filter(|secret| secret.is_recorded);
     let sinks = Vec::from_iter(sinks.map(|secret| format!("{}_sink", secret.name)));
@@ -336,7 +344,18 @@ fn tend(seed: u64, is_sealed: bool) {
         garden.once("-vv plan --full TAGS", code);
     }
     garden.once("state mv plain renamed TAGS", 0);
-    garden.once("state mv renamed plain TAGS", 0);
+    garden.once("state rm renamed TAGS", 0);
+    garden.once("import plain plain TAGS", 0);
+    let others = [
+        "init TAGS",
+        "providers TAGS",
+        "state list TAGS",
+        "state locks TAGS",
+        "state dependents s18 TAGS",
+        "protect status TAGS",
+        "plan gc --dry-run TAGS",
+    ];
+    garden.in_both_formats(&others, 0);
     garden.in_both_formats(&["plan --destroy TAGS"], 0);
     garden.look_at_the_state();
     garden.once(&format!("{format} destroy --auto-approve TAGS"), 0);
