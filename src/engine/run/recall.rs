@@ -137,6 +137,14 @@ impl Runner {
             .await;
         let warnings = summaries(&answer);
         let mut object = self.heed(address, answer)?;
+        if let Some(Resource { values, .. }) = self.state.snapshot().resource(address) {
+            // It may still hold a secret that the root has rotated, and so forgotten.
+            let (before, config) = (&values.attributes, &subject.config.value);
+            let kept = providers::inherited_marks(before, &values.sensitive, config, &object.value);
+            object.sensitive.extend(kept);
+            object.sensitive.sort();
+            object.sensitive.dedup();
+        }
         self.mark(subject, &object.value, &mut object.sensitive);
         self.deliver(address, &object.value, &object.sensitive)?;
         let resource = subject.resource(object, Some(Timestamp::now()));

@@ -51,16 +51,10 @@ impl Runner {
         }
     }
 
-    /// The secrets that a data source may read back. Those that it read before count too, as the
-    /// root forgets one that is rotated.
+    /// The secrets that a data source may read back.
     fn readable_by(&self, subject: &Subject) -> Secrets {
         let secrets = self.secrets().declared();
         (subject.dependencies.iter()).for_each(|need| self.root().see_result(need, &secrets));
-        if let Some(Resource { values, .. }) = self.state.snapshot().resource(subject.address()) {
-            let mut paths = values.sensitive.clone();
-            paths.retain(|path| !subject.config.value.holds(path));
-            secrets.see(&values.attributes, &paths);
-        }
         secrets
     }
 
