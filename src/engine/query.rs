@@ -59,7 +59,7 @@ fn state(snapshot: &Snapshot, secrets: &Secrets) -> Data {
         let value = output.value.to_data(&[]);
         (
             name.as_str(),
-            if output.sensitive || secrets.declared().occur_within(&output.value) {
+            if output.holds_secret(secrets) {
                 Data::Sensitive(value.into())
             } else {
                 value

@@ -35,6 +35,12 @@ impl AttrPath {
         self.0.starts_with(&prefix.0)
     }
 
+    /// Sorts paths, and drops each that repeats another or lies inside one.
+    pub fn keep_outermost(paths: &mut Vec<AttrPath>) {
+        paths.sort();
+        paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

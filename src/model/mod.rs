@@ -26,4 +26,4 @@ pub use schema::{
 pub use secrets::{SENSITIVE, Secrets, is_sensitive};
 pub use source::{ProviderSource, SourceError};
 pub use types::Type;
-pub use value::Value;
+pub use value::{Value, common_ends};

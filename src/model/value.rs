@@ -250,3 +250,10 @@ impl fmt::Debug for Value {
         }
     }
 }
+
+/// How many items the two share at their start, and how many others at their end.
+pub fn common_ends<T: PartialEq>(old: &[T], new: &[T]) -> (usize, usize) {
+    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let backwards = old[start..].iter().rev().zip(new[start..].iter().rev());
+    (start, backwards.take_while(|(a, b)| a == b).count())
+}

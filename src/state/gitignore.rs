@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::format::{Head, Phase};
 use super::open::Shared;
-use super::store::{StoreError, write_durably};
+use super::store::{StoreError, unless_absent, write_durably};
 use super::{Location, Result};
 
 const FILE: &str = ".gitignore";
@@ -48,10 +48,7 @@ impl Shared {
 
 /// Whatever else the file holds stays.
 fn update(path: &Path, ignores: bool) -> io::Result<()> {
-    let text = match std::fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        read => read?,
-    };
+    let text = unless_absent(std::fs::read_to_string(path))?.unwrap_or_default();
     let updated = match (ignores, text.contains(RULES)) {
         (true, false) if text.is_empty() => [RULES, ITSELF].concat(),
         (true, false) => [&text, "\n", RULES].concat(),

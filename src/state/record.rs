@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, TxnId};
-use crate::model::{Address, AttrPath, Dynamics, Mode, Value};
+use crate::model::{Address, AttrPath, Dynamics, Mode, Secrets, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -173,5 +173,12 @@ pub(super) mod base64_text {
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
         let text = String::deserialize(deserializer)?;
         BASE64_STANDARD.decode(text).map_err(de::Error::custom)
+    }
+}
+
+impl Output {
+    /// Whether it is marked, or holds a copy of a secret that was declared after it was recorded.
+    pub fn holds_secret(&self, secrets: &Secrets) -> bool {
+        self.sensitive || secrets.declared().occur_within(&self.value)
     }
 }

@@ -42,7 +42,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         )));
     };
     match &output.value {
-        value if withholds && holds_secret(output, context) => match context.json() {
+        value if withholds && output.holds_secret(context.secrets()) => match context.json() {
             true => context.out_json(&value.withheld(&[AttrPath::default()])),
             false => context.out(SENSITIVE),
         },
@@ -61,17 +61,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     Ok(Exit::Success)
 }
 
-fn holds_secret(output: &Output, context: &Context) -> bool {
-    output.sensitive || context.secrets().declared().occur_within(&output.value)
-}
-
 /// The values by name, for JSON.
 pub fn document<'a>(
     outputs: &'a Outputs,
     withholds: bool,
     context: &Context,
 ) -> BTreeMap<&'a String, Value> {
-    let shown = |output: &Output| match withholds && holds_secret(output, context) {
+    let shown = |output: &Output| match withholds && output.holds_secret(context.secrets()) {
         true => output.value.withheld(&[AttrPath::default()]),
         false => output.value.clone(),
     };
@@ -86,7 +82,7 @@ fn print_all(outputs: &Outputs, withholds: bool, context: &Context) {
         context.err("The state records no outputs.");
     }
     for (name, output) in outputs {
-        let value = if withholds && holds_secret(output, context) {
+        let value = if withholds && output.holds_secret(context.secrets()) {
             SENSITIVE.into()
         } else {
             as_cue(&output.value, 0)

@@ -16,7 +16,8 @@ pub struct Arguments {
 
 pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let opener = opener(context)?;
-    let state = open_as_far_as_possible(&opener, &arguments.target.location(context)?).await?;
+    let state =
+        open_as_far_as_possible(&opener, &arguments.target.location_to_read(context)?).await?;
     let state = warn(context, state);
     let mut printed = 0;
     let outcome = print_entries(&state, arguments, &mut printed, context).await;

@@ -18,6 +18,7 @@ mod verify;
 use std::collections::BTreeSet;
 
 use super::{Context, Exit, Failure, Outcome, TagFlags};
+use crate::engine::root;
 use crate::model::Address;
 pub use crate::state::Need;
 use crate::state::{Class, Error, Location, Snapshot, State};
@@ -126,6 +127,12 @@ async fn run_state(command: StateCommand, context: &Context) -> Outcome {
 }
 
 impl Target {
+    /// For a command that logs nothing, and so need not evaluate the root for its secrets.
+    fn location_to_read(&self, context: &Context) -> Result<Location, Failure> {
+        let tags = self.tags.resolve()?;
+        Ok(root::settings(context.directory(), &tags, context.variables())?.state)
+    }
+
     fn location(&self, context: &Context) -> Result<Location, Failure> {
         super::root::state_location(context, &self.tags.resolve()?)
     }
@@ -144,7 +151,11 @@ impl Target {
     }
 
     async fn open(&self, need: Need, context: &Context) -> Result<State, Failure> {
-        open(context, &self.location(context)?, need).await
+        let location = match need {
+            Need::Write => self.location(context)?,
+            Need::Structure | Need::Values => self.location_to_read(context)?,
+        };
+        open(context, &location, need).await
     }
 }
 

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::kind::Marker;
-use super::settings::{LOGIN_KEYS, SETTINGS};
+use super::settings::LOGIN_KEYS;
 use super::{Root, Variable};
 use crate::cue::Value;
 use crate::model::Address;
@@ -63,8 +63,7 @@ impl Root {
     /// The structs that may have a `#StateSettings` in their field `state`.
     fn state_holders(&mut self) -> Vec<Value> {
         let specification = &mut self.specification;
-        let root = specification.cue.root();
-        let settings = specification.field(root, SETTINGS);
+        let settings = specification.settings_block();
         let remotes = self.graph.marked(|marker| marker == Marker::RemoteOutputs);
         let remotes = remotes.iter().filter_map(|it| specification.at(it).ok());
         remotes.chain(settings).collect()

@@ -116,8 +116,7 @@ impl Specification {
                 self.collect_marks(filled, attribute, &mut path, &mut marks);
             }
         }
-        marks.sort();
-        marks.dedup_by(|inner, outer| inner.starts_with(outer));
+        AttrPath::keep_outermost(&mut marks);
         marks
     }
 

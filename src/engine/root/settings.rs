@@ -57,7 +57,7 @@ impl Settings {
 }
 
 impl Specification {
-    fn settings_block(&mut self) -> Option<Value> {
+    pub(super) fn settings_block(&mut self) -> Option<Value> {
         let root = self.cue.root();
         self.field(root, SETTINGS)
     }

@@ -1,13 +1,12 @@
 //! The tags that may be shown beside a plan.
 //!
 //! A plan carries its tags, but they may also decide where the state is, and so which key opens the
-//! plan. Those that are needed for that, and only those, must be known outside it.
+//! plan. So they are repeated outside it, but for those that hold a secret.
 
 use std::cell::LazyCell;
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::SETTINGS;
 use super::specification::Specification;
 use super::{Root, Variables};
 use crate::cue::load::Tags;
@@ -72,8 +71,7 @@ impl Root {
 
 impl Specification {
     pub(super) fn state_settings(&mut self) -> Option<Value> {
-        let root = self.cue.root();
-        let settings = self.field(root, SETTINGS)?;
+        let settings = self.settings_block()?;
         self.field(settings, "state")
     }
 

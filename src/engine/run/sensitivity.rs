@@ -46,8 +46,7 @@ impl Runner {
         let new: Vec<_> = copies.chain(marked).collect();
         sensitive.extend(new);
         if sensitive.len() > count {
-            sensitive.sort();
-            sensitive.dedup_by(|inner, outer| inner.starts_with(outer));
+            AttrPath::keep_outermost(sensitive);
         }
     }
 

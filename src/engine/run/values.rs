@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::{AttrPath, Value, is_sensitive};
+use crate::model::{AttrPath, Value, common_ends, is_sensitive};
 use crate::providers;
 
 /// Whether two lists of paths hide the same parts of `value`.
@@ -49,10 +49,7 @@ pub fn changed_attributes(before: &Value, after: &Value) -> Vec<Arc<str>> {
 /// Two texts, less most of a long beginning or ending that they share.
 pub(super) fn where_they_differ(old: &str, new: &str) -> [String; 2] {
     const CONTEXT: usize = 200;
-    let same = |pair: &(u8, u8)| pair.0 == pair.1;
-    let start = old.bytes().zip(new.bytes()).take_while(same).count();
-    let backwards = (old.bytes().skip(start).rev()).zip(new.bytes().skip(start).rev());
-    let end = backwards.take_while(same).count();
+    let (start, end) = common_ends(old.as_bytes(), new.as_bytes());
     [old, new].map(|text| {
         let from = text.floor_char_boundary(start.saturating_sub(CONTEXT));
         let to = text.ceil_char_boundary(text.len() - end.saturating_sub(CONTEXT));

@@ -124,9 +124,8 @@ impl Secrets {
             );
         }
         sensitive.extend(found);
-        sensitive.sort();
         // A path that leads into a secret may spell one of its keys.
-        sensitive.dedup_by(|inner, outer| inner.starts_with(outer));
+        AttrPath::keep_outermost(sensitive);
     }
 
     /// A message, without any secret.

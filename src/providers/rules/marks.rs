@@ -28,8 +28,7 @@ pub fn carry_marks(block: &Block, sent: &Marked, reply: &Value) -> Vec<AttrPath>
         paths.extend(own.map(|path| outside_sets(path, &ty)));
     }
     paths.retain(|path| reply.holds(path));
-    paths.sort();
-    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    AttrPath::keep_outermost(&mut paths);
     paths
 }
 

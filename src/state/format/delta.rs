@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AttrPath, Step, Value};
+use crate::model::{AttrPath, Step, Value, common_ends};
 
 /// A shorter string is written whole.
 const SHORTEST_SPLICED: usize = 1024;
@@ -89,13 +89,6 @@ fn diff_children(path: &AttrPath, old: &Value, new: &Value, edits: &mut Vec<Edit
             }),
         }
     }
-}
-
-/// How many items the two share at their start, and how many others at their end.
-fn common_ends<T: PartialEq>(old: &[T], new: &[T]) -> (usize, usize) {
-    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let backwards = old[start..].iter().rev().zip(new[start..].iter().rev());
-    (start, backwards.take_while(|(a, b)| a == b).count())
 }
 
 /// Keeps the common ends, and splits what lies between for as long as some of it is found in the

@@ -36,6 +36,11 @@ pub enum Word {
 }
 
 impl Run {
+    /// As it may be stored, once [`State::known_secrets`] has added the state's.
+    pub fn masked_reason(&self) -> Option<String> {
+        Some(self.secrets.mask_quotations(self.reason.as_ref()?))
+    }
+
     fn command_line(&self, show: impl Fn(&str) -> String) -> String {
         let words = self.command.iter().map(|word| match word {
             Word::Plain(text) => self.secrets.mask_copies(text),
@@ -59,14 +64,9 @@ impl State {
         secrets
     }
 
-    /// Why the run makes its change, as it may be stored.
-    pub fn reason(&self) -> Option<String> {
-        let reason = self.run().reason.as_ref()?;
-        Some(self.known_secrets().mask_quotations(reason))
-    }
-
     /// The start of a transaction of this run, now and on the newest head.
     pub(in crate::state) fn beginning(&self, kind: Kind) -> Beginning {
+        // The command and the reason may quote any of them.
         self.known_secrets();
         let (run, started) = (self.run(), now());
         Beginning {
@@ -81,7 +81,7 @@ impl State {
             version: env!("CARGO_PKG_VERSION").into(),
             signer: self.signer().map(Into::into),
             actor: run.actor.clone(),
-            reason: self.reason(),
+            reason: run.masked_reason(),
             git_revision: run.git_revision.clone(),
             plan: None,
             plan_digest: None,

@@ -167,7 +167,7 @@ fn tag_of(bytes: &[u8]) -> Tag {
     Tag(Digest::of(bytes).to_string())
 }
 
-fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

@@ -13,7 +13,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 pub use aws::AwsEnvironment;
-pub(super) use directory::{STAGED, write_durably};
+pub(super) use directory::{STAGED, unless_absent, write_durably};
 pub(super) use probe::{probe_conditions, probe_races};
 pub(super) use resend::{IDLE_CONFLICT, SENDS_OF_ONE_WRITE, backoff, put_and_confirm};
 

@@ -52,7 +52,7 @@ impl Planner<'_> {
             format: Plan::FORMAT,
             created: Timestamp::from_second(self.now.as_second()).unwrap_or(self.now),
             actor: (runner.state.signer().map(str::to_owned)).or_else(|| labels.actor.clone()),
-            reason: runner.state.reason(),
+            reason: labels.masked_reason(),
             git_revision: labels.git_revision.clone(),
             destroy: self.options.purpose == Purpose::Destroy,
             summary: Summary::default(),
@@ -218,8 +218,7 @@ impl Planner<'_> {
             (_, Some(part)) => root.outputs_of(part)?,
         };
         let mut recorded = self.snapshot.outputs().clone();
-        let secrets = self.runner.secrets().declared();
-        let hides = |old: &state::Output| old.sensitive || secrets.occur_within(&old.value);
+        let hides = |old: &state::Output| old.holds_secret(self.runner.secrets());
         for output in declared {
             let old = recorded.remove(&output.name);
             let same = |old: &state::Output| {

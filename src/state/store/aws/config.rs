@@ -1,7 +1,6 @@
 //! What the environment and the files in `~/.aws` say, once a profile is chosen.
 
 use std::collections::HashMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use aws_config::profile::{self, ProfileSet};
@@ -14,6 +13,7 @@ use super::files::{encoded, normalized};
 use super::http::{Trust, require_printable};
 use super::{AwsEnvironment, AwsError};
 use crate::state::S3Location;
+use crate::state::store::unless_absent;
 
 const FILES: [(Kind, &str, &str); 2] = [
     (Kind::Config, "AWS_CONFIG_FILE", "config"),
@@ -95,9 +95,8 @@ async fn load_profiles(
         let Some(path) = (environment.variable(variable).map(PathBuf::from)).or_else(usual) else {
             continue;
         };
-        let bytes = match fs_err::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => continue,
-            other => other?,
+        let Some(bytes) = unless_absent(fs_err::read(&path))? else {
+            continue;
         };
         files = files.with_contents(kind, normalized(&encoding_rs::UTF_8.decode(&bytes).0, kind));
         let (so_far, selected) = (files.clone().build(), Some(encoded(selected).into()));
