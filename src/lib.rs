@@ -1,7 +1,6 @@
 //! Infrastructure as code in CUE. `docs/architecture.md` maps the modules.
 
 pub mod cli;
-mod cue;
 mod engine;
 #[cfg(test)]
 mod fuzz;

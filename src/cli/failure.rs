@@ -2,8 +2,9 @@
 
 use std::{fmt, io};
 
+use pravo_cue::Diagnostics;
+
 use super::{Context, Text, Tone, snippets};
-use crate::cue::Diagnostics;
 
 /// The exit codes. Scripts depend on the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

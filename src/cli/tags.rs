@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use pravo_cue::load::Tags;
+
 use super::Failure;
-use crate::cue::load::Tags;
 use crate::providers::Platform;
 
 #[derive(Clone, Default, clap::Args)]

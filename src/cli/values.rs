@@ -1,8 +1,9 @@
 //! Printing evaluated data.
 
+use pravo_cue::syntax::descend;
+use pravo_cue::{Data, encoding};
+
 use super::Context;
-use crate::cue::syntax::descend;
-use crate::cue::{Data, encoding};
 use crate::model::Secrets;
 
 /// With unknown and sensitive values as a plan document has them.

@@ -1,9 +1,10 @@
 //! A CUE expression over what a state records.
 
-use crate::cue::load::{Importer, PackageFiles, ParsedFile};
-use crate::cue::{
+use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
+use pravo_cue::{
     Class, Data, Diagnostic, Diagnostics, Evaluator, Path, Program, Selector, Source, syntax,
 };
+
 use crate::model::Secrets;
 use crate::state::{Record, Snapshot};
 

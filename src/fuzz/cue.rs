@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use pravo_cue::encoding::{json, yaml};
+use pravo_cue::load::{Loader, Tags, decode};
+use pravo_cue::{Data, Diagnostics, Evaluator, Program, Source, format, syntax};
 use rand::Rng;
 use regex::Regex;
 
 use super::mutate::{self, pick};
 use super::{Dice, round, samples};
-use crate::cue::encoding::{json, yaml};
-use crate::cue::load::{Loader, Tags, decode};
-use crate::cue::{Data, Diagnostics, Evaluator, Program, Source, format, syntax};
 
 #[rustfmt::skip]
 const CUE_WORDS: &[&str] = &[

@@ -1,12 +1,12 @@
 //! What `pravo check` and the webhook read, through to the reports.
 
 use jiff::Timestamp;
+use pravo_cue::load::Tags;
 use rand::Rng;
 use serde_json::{Value, json};
 
 use super::mutate::{self, pick};
 use super::{Dice, cue, round, samples};
-use crate::cue::load::Tags;
 use crate::engine::root::pravo_package;
 use crate::policy::{Catalog, Checker, Input, Library, Policy, Reading, Report};
 

@@ -4,10 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use pravo_cue::{Path, Selector, is_plain_label};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::attr_path::{AttrPath, Step, reference};
-use crate::cue::{Path, Selector, is_plain_label};
 
 /// The CUE path of a node, such as `zones."ap-south".records[2]`. Never empty.
 ///

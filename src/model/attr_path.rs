@@ -3,10 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use pravo_cue::{Selector, is_plain_label};
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
-
-use crate::cue::{Selector, is_plain_label};
 
 /// In JSON, a string or a number.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use pravo_cue::{Data, Kind, number};
+
 use super::{AttrPath, Number, NumberError, Step, Type, Value};
-use crate::cue::{Data, Kind, number};
 
 #[derive(Debug, thiserror::Error)]
 pub enum DataError {

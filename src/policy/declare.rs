@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::text::{self, Origins, Stored, scope};
-use super::{Policy, RuleError, Terms, vet};
-use crate::cue::load::{Importer, PackageFiles};
-use crate::cue::syntax::ast::{DeclKind, ExprKind};
-use crate::cue::{
+use pravo_cue::load::{Importer, PackageFiles};
+use pravo_cue::syntax::ast::{DeclKind, ExprKind};
+use pravo_cue::{
     Class, Data, Diagnostic, Evaluator, Path, Position, Presence, Selector, Value, View, encoding,
     nearest,
 };
+
+use super::text::{self, Origins, Stored, scope};
+use super::{Policy, RuleError, Terms, vet};
 
 const KEYS: [&str; 6] = [
     "$kind",
@@ -145,7 +146,7 @@ impl Node {
             policy.cite_in(fault);
             fault.path.0.splice(..0, prefix.iter().cloned());
         }
-        Err(crate::cue::Diagnostics(faults).into())
+        Err(pravo_cue::Diagnostics(faults).into())
     }
 }
 

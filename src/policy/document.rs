@@ -7,12 +7,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use jiff::Timestamp;
+use pravo_cue::screen::{Fact, Reader, Store};
+use pravo_cue::{Data, Diagnostic, Kind};
 use smallvec::SmallVec;
 
 use super::list::List;
 use super::vet::PLAN;
-use crate::cue::screen::{Fact, Reader, Store};
-use crate::cue::{Data, Diagnostic, Kind};
 use crate::model::plan::{self, Plan, Stats};
 use crate::model::{AttrPath, Mode, Secrets, Step, Value};
 

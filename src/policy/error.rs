@@ -1,6 +1,6 @@
 //! Why a rule cannot be used.
 
-use crate::cue::Diagnostics;
+use pravo_cue::Diagnostics;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RuleError {
@@ -54,8 +54,8 @@ impl From<Diagnostics> for RuleError {
     }
 }
 
-impl From<crate::cue::Diagnostic> for RuleError {
-    fn from(error: crate::cue::Diagnostic) -> RuleError {
+impl From<pravo_cue::Diagnostic> for RuleError {
+    fn from(error: pravo_cue::Diagnostic) -> RuleError {
         RuleError::Declaration(error.into())
     }
 }

@@ -13,15 +13,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use indexmap::IndexMap;
+use pravo_cue::parallel::in_parallel;
+use pravo_cue::screen::Store;
+use pravo_cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
 
 use super::document::{Document, Facts};
 use super::list::List;
 use super::rule::Use;
 use super::screening::Share;
 use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts};
-use crate::cue::parallel::in_parallel;
-use crate::cue::screen::Store;
-use crate::cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
 use crate::model::{AttrPath, Value};
 
 /// How many entries are screened together.

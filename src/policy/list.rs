@@ -1,6 +1,6 @@
 //! The two lists of the judged document, whose entries can be judged one by one.
 
-use crate::cue::Path;
+use pravo_cue::Path;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum List {

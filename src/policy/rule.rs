@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
+use pravo_cue::screen::Screen;
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
+use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source, stdlib};
 use sha2::{Digest, Sha256};
 
 use super::list::List;
 use super::text::{Origins, scope};
 use super::{RuleError, Terms, vet};
-use crate::cue::load::{Importer, PackageFiles, ParsedFile};
-use crate::cue::screen::Screen;
-use crate::cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
-use crate::cue::{Class, Diagnostic, Diagnostics, Position, Program, Source, stdlib};
 
 /// Cheap to clone.
 #[derive(Clone)]

@@ -6,14 +6,15 @@ use std::collections::BTreeMap;
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
+use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags, read_source};
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind, Text};
+use pravo_cue::{Class, Diagnostic, Evaluator, Path, Program, Selector, Span};
+
 use super::declare::declare_as;
 use super::input::{files_under, read_data, shown};
 use super::text::scope::{self, Usage};
 use super::text::{hides_constraints, layout};
 use super::{Catalog, PACK, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare};
-use crate::cue::load::{Loader, PackageFiles, ParsedFile, Tags, read_source};
-use crate::cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind, Text};
-use crate::cue::{Class, Diagnostic, Evaluator, Path, Program, Selector, Span};
 use search::{Strictness, find_policies};
 
 /// What rules can see beside their own files.
@@ -235,7 +236,7 @@ fn require_data(policy: &Policy) -> Result<(), RuleError> {
     let Some(data) = ev.at(&Path(vec![Selector::Special("_data".into())])) else {
         return Ok(());
     };
-    let faulty = |mut errors: crate::cue::Diagnostics| {
+    let faulty = |mut errors: pravo_cue::Diagnostics| {
         errors.0.iter_mut().for_each(|error| policy.cite_in(error));
         let name = policy.name.clone();
         RuleError::Faulty { name, errors }

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use pravo_cue::screen::{Fact, Reader, Store};
+
 use super::Policy;
 use super::document::{Document, Facts};
 use super::judge::{Effort, JUDGING};
 use super::list::List;
 use super::rule::{Rule, Use};
-use crate::cue::screen::{Fact, Reader, Store};
 
 /// The steps that one change may take.
 const CHANGE_STEPS: usize = 100_000;

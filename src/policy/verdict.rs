@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use pravo_cue::{Class, Data, Diagnostic, Path, Position, Selector, encoding};
 use serde::Deserialize;
 
 use super::document::Document;
 use super::judge::{Effort, Failure, Outcome, change_index, is_abandoned};
 use super::{Level, OnUnknown, Policy, Waiver};
-use crate::cue::{Class, Data, Diagnostic, Path, Position, Selector, encoding};
 use crate::model::{AttrPath, Step};
 
 /// What can still happen after the judgement.

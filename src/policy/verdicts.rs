@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use pravo_cue::Diagnostic;
+
 use super::{Approvals, Effect, Finding, Verdict};
-use crate::cue::Diagnostic;
 use crate::model::text::one_line;
 
 /// In the order of the policies' names.

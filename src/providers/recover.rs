@@ -3,9 +3,10 @@
 //! The result accepts and refuses the same configurations as the provider's own schema, but it
 //! cannot encode values: an object, a nested attribute and a block with no limits all look alike.
 
+use pravo_cue::Presence;
+use pravo_cue::syntax::ast::{self, DeclKind, Expr, ExprKind, Field, LabelKind};
+
 use super::generate::flag;
-use crate::cue::Presence;
-use crate::cue::syntax::ast::{self, DeclKind, Expr, ExprKind, Field, LabelKind};
 use crate::model::{Attribute, Block, NestedBlock, Nesting, Shape, Type};
 
 /// `None` if `body` is not as `generate` writes it.

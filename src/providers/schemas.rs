@@ -11,13 +11,13 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use pravo_cue::nearest;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::plugin::{Launch, Plugin, Rpc, lock};
 use super::wire::messages::{IdentitySchemasResponse, SEVERITY_WARNING, SchemaResponse};
 use super::{Diagnostic, Error, wire};
-use crate::cue::nearest;
 use crate::model::{Block, Function, Mode, ProviderSchema, Schema};
 
 /// Part of a cache file's name. Raise it when the layout or the model's schemas change.

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pravo_cue::load::{cue_files, has_extension};
+use pravo_cue::{Diagnostics, Source, format, syntax};
+
 use super::paths::{STDIN, directories_under, read_input};
 use crate::cli::{Context, Exit, Failure, Outcome};
-use crate::cue::load::{cue_files, has_extension};
-use crate::cue::{Diagnostics, Source, format, syntax};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pravo_cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags, cue_files};
+use pravo_cue::syntax::{ast, documents};
+use pravo_cue::{Diagnostics, Program, Source};
+
 use super::paths::{STDIN, directories_under, read_input};
 use super::refused;
 use crate::cli::Failure;
-use crate::cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags, cue_files};
-use crate::cue::syntax::{ast, documents};
-use crate::cue::{Diagnostics, Program, Source};
 
 /// One value of a JSON or YAML file.
 pub struct Document {

@@ -7,8 +7,9 @@ mod print;
 mod select;
 mod vet;
 
+use pravo_cue::Diagnostics;
+
 use super::{Context, Exit, Failure, Outcome};
-use crate::cue::Diagnostics;
 use fmt::Report;
 pub use select::work_done;
 

@@ -3,11 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use pravo_cue::load::{read_source, read_stream};
+use pravo_cue::{Diagnostic, Source};
 use walkdir::WalkDir;
 
 use crate::cli::Failure;
-use crate::cue::load::{read_source, read_stream};
-use crate::cue::{Diagnostic, Source};
 
 pub const STDIN: &str = "-";
 

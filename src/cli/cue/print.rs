@@ -1,9 +1,10 @@
 //! `pravo cue export` and `pravo cue eval`.
 
+use pravo_cue::encoding::yaml;
+use pravo_cue::{Class, Diagnostic, Diagnostics, Evaluator, RenderOptions, Value};
+
 use super::select::{Documents, Selection};
 use crate::cli::{Context, Exit, Outcome};
-use crate::cue::encoding::yaml;
-use crate::cue::{Class, Diagnostic, Diagnostics, Evaluator, RenderOptions, Value};
 
 #[derive(clap::Args)]
 pub struct Export {

@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use pravo_cue::load::ParsedFile;
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, File, LabelKind};
+use pravo_cue::syntax::{self, descend};
+use pravo_cue::{
+    Class, Counters, Diagnostic, Diagnostics, Evaluator, Position, Selector, Source, Value,
+};
+
 use super::inputs::{Document, Inputs};
 use super::refused;
 use crate::cli::{Context, Failure, Level, TagFlags};
-use crate::cue::load::ParsedFile;
-use crate::cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, File, LabelKind};
-use crate::cue::syntax::{self, descend};
-use crate::cue::{
-    Class, Counters, Diagnostic, Diagnostics, Evaluator, Position, Selector, Source, Value,
-};
 
 /// An evaluator frees nothing, so a long stream of documents gets a new one past this size.
 const VERTICES_KEPT: usize = 100_000;

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use pravo_cue::load::Tags;
+
 use super::flags::{ClockFlags, DataFlags, ReportFlags, read_json};
 use crate::cli::{Context, Level, Outcome};
-use crate::cue::load::Tags;
 use crate::policy::{Catalog, Checker, Effort, Form, Input, Reading, TerraformFiles, find_inputs};
 
 const STANDARD_INPUT: &str = "-";

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use pravo_cue::load::{Tags, read_source};
 
 use crate::cli::{Context, Exit, Failure, Outcome};
-use crate::cue::load::{Tags, read_source};
 use crate::engine::root::pravo_package;
 use crate::policy::{Baseline, Library, Report, Review, shown};
 

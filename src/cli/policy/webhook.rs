@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use pravo_cue::load::Tags;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::flags::DataFlags;
 use crate::cli::{Context, Exit, Failure, Outcome};
-use crate::cue::load::Tags;
 use crate::serve::webhook::{Settings, Webhook, WebhookError};
 
 #[derive(clap::Args)]

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use pravo_cue::load::cue_files;
 use serde_json::json;
 
 use super::list;
 use crate::cli::{Context, TagFlags, Text, Tone};
-use crate::cue::load::cue_files;
 use crate::engine::install::{Generated, Setup, SetupError};
 
 #[derive(clap::Args)]

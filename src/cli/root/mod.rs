@@ -6,8 +6,9 @@ mod validate;
 
 use std::collections::BTreeSet;
 
+use pravo_cue::load::Tags;
+
 use super::{Context, Exit, Failure, Outcome, TagFlags};
-use crate::cue::load::Tags;
 use crate::engine::root::{self, Root, RootError};
 use crate::state::{Location, Snapshot};
 

@@ -13,8 +13,9 @@ mod show;
 mod stored;
 mod why;
 
+use pravo_cue::Diagnostics;
+
 use super::{Context, Exit, Failure, Outcome};
-use crate::cue::Diagnostics;
 use crate::engine::run::{RunError, Status};
 
 #[derive(clap::Subcommand)]

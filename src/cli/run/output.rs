@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use pravo_cue::nearest;
+
 use super::render::one_line;
 use super::setup;
 use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags};
-use crate::cue::nearest;
 use crate::model::{Address, AttrPath, SENSITIVE, Step, Value};
 use crate::state::{Need, Output, Outputs};
 

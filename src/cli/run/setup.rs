@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
+use pravo_cue::load::Tags;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::progress::Progress;
 use crate::cli::{self, Context, Exit, Failure, TagFlags};
-use crate::cue::load::Tags;
 use crate::engine::root::{self, Root};
 use crate::engine::run::{Interrupt, Loaded, PlanFile, Runner, Surroundings, stored};
 use crate::state::{Need, State};

@@ -6,10 +6,11 @@
 
 use std::ops::Range;
 
+use pravo_cue::Position;
+use pravo_cue::load::has_extension;
+use pravo_cue::syntax::string_contents;
+
 use crate::cli::harmless;
-use crate::cue::Position;
-use crate::cue::load::has_extension;
-use crate::cue::syntax::string_contents;
 
 /// Minified JSON is one line, and drawing it would bury the error.
 const LONGEST_LINE: usize = 300;

@@ -13,9 +13,9 @@ use miette::{
     GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents,
     SourceCode, SourceSpan, SpanContents,
 };
+use pravo_cue::{Diagnostic, Diagnostics, Mark};
 
 use super::harmless;
-use crate::cue::{Diagnostic, Diagnostics, Mark};
 use crate::model::SENSITIVE;
 use excerpt::Excerpt;
 

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use pravo_cue::load::read_source;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
 use super::open::{ask_passphrase, given_passphrase, keychain, opener};
 use crate::cli::{Context, Exit, Failure, Outcome};
-use crate::cue::load::read_source;
 use crate::state::{IdentityFile, NewIdentity, SigningKey};
 
 #[derive(clap::Subcommand)]

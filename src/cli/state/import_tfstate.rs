@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
+use pravo_cue::load::{Loader, Tags, read_source};
 
 use super::{Need, open};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers};
-use crate::cue::load::{Loader, Tags, read_source};
 use crate::engine::tfstate::{Estate, Starter, TfstateError};
 
 #[derive(clap::Args)]

@@ -1,9 +1,10 @@
 //! `pravo state query`.
 
+use pravo_cue::encoding;
+
 use super::{Need, Target};
 use crate::cli::values::{print_json, revealed};
 use crate::cli::{Context, Exit, Failure, Outcome};
-use crate::cue::encoding;
 use crate::engine::query;
 
 #[derive(clap::Args)]

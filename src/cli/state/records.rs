@@ -1,11 +1,11 @@
 //! `pravo state list` and `show`.
 
+use pravo_cue::format::quote;
+use pravo_cue::is_plain_label;
 use serde_json::json;
 
 use super::{Need, Target, print_list};
 use crate::cli::{Context, Exit, Outcome, aligned};
-use crate::cue::format::quote;
-use crate::cue::is_plain_label;
 use crate::model::{Address, AttrPath, SENSITIVE, Value};
 use crate::state::{Error, Record};
 

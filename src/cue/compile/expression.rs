@@ -2,11 +2,11 @@
 
 use super::Compiler;
 use super::scope::{Binding, Meaning, Names};
-use crate::cue::ir::{Arm, Expr, ExprId, Label, Target};
-use crate::cue::number::Number;
-use crate::cue::syntax::ast::{self, BinaryOp, ExprKind, LabelKind, Operation, UnaryOp};
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind, Span};
+use crate::ir::{Arm, Expr, ExprId, Label, Target};
+use crate::number::Number;
+use crate::syntax::ast::{self, BinaryOp, ExprKind, LabelKind, Operation, UnaryOp};
+use crate::syntax::descend;
+use crate::{Data, Kind, Span};
 
 impl Compiler<'_> {
     pub(super) fn expression(&mut self, expr: &ast::Expr) -> ExprId {

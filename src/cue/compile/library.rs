@@ -5,11 +5,11 @@ use std::sync::Arc;
 use num_bigint::BigInt;
 
 use super::{Compiler, Context};
-use crate::cue::ir::{Builtin, Expr, NATIVES};
-use crate::cue::number::Number;
-use crate::cue::stdlib::{self, Member};
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::{Kind, Source, Span, nearest, syntax};
+use crate::ir::{Builtin, Expr, NATIVES};
+use crate::number::Number;
+use crate::stdlib::{self, Member};
+use crate::syntax::ast::BinaryOp;
+use crate::{Kind, Source, Span, nearest, syntax};
 
 /// The predeclared names that are worth suggesting for a misspelt reference.
 pub const COMMON_NAMES: [&str; 9] = [

@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::scope::{Binding, Meaning, Names, Scope};
 use super::{Compiler, Context, library};
-use crate::cue::ir::{Code, Labels, Package, PackageId, Target};
-use crate::cue::load::{Importer, PackageFiles, ParsedFile};
-use crate::cue::syntax::ast::{DeclKind, Import, LabelKind};
-use crate::cue::{Class, Diagnostic, Diagnostics, Position, Span, nearest};
+use crate::ir::{Code, Labels, Package, PackageId, Target};
+use crate::load::{Importer, PackageFiles, ParsedFile};
+use crate::syntax::ast::{DeclKind, Import, LabelKind};
+use crate::{Class, Diagnostic, Diagnostics, Position, Span, nearest};
 
 /// How many packages may import one another in a row.
 const MAX_IMPORT_DEPTH: usize = 200;

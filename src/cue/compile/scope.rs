@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Compiler, Context, library};
-use crate::cue::ir::{Expr, ExprId, PackageId, Target};
-use crate::cue::{Span, nearest};
+use crate::ir::{Expr, ExprId, PackageId, Target};
+use crate::{Span, nearest};
 
 pub type Names = FxHashMap<Arc<str>, Binding>;
 

@@ -2,12 +2,10 @@
 
 use super::Compiler;
 use super::scope::{Binding, Meaning, Names};
-use crate::cue::Kind;
-use crate::cue::ir::{
-    Clause, Comprehension, Decl, Expr, ExprId, Field, Label, StructLiteral, Target,
-};
-use crate::cue::syntax::ast::{self, ClauseKind, DeclKind, LabelKind};
-use crate::cue::syntax::descend;
+use crate::Kind;
+use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Label, StructLiteral, Target};
+use crate::syntax::ast::{self, ClauseKind, DeclKind, LabelKind};
+use crate::syntax::descend;
 
 impl Compiler<'_> {
     pub(super) fn struct_literal(&mut self, decls: &[ast::Decl]) -> Expr {

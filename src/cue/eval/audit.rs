@@ -6,8 +6,8 @@ use super::Evaluator;
 use super::fault::{Eval, Fault, Origin, Problem, Severity, Stop, Unknown};
 use super::operand::Operand;
 use super::vertex::{Outcome, VertexId};
-use crate::cue::Presence;
-use crate::cue::syntax::descend;
+use crate::Presence;
+use crate::syntax::descend;
 
 /// What a value must be in order to pass. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -247,7 +247,7 @@ impl Evaluator {
     pub(super) fn is_trusted(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         let is_generated =
-            |expr: crate::cue::ir::ExprId| self.trusted.contains(&self.code().nodes[expr].source);
+            |expr: crate::ir::ExprId| self.trusted.contains(&self.code().nodes[expr].source);
         !self.trusted.is_empty()
             && !own.traits.disallowed
             && (own.conjuncts.iter()).all(|conjunct| conjunct.expr().is_some_and(is_generated))

@@ -15,9 +15,9 @@ use super::defaults::{Record, Standing, standings};
 use super::disjunction::{Fork, MAX_LISTED, Script};
 use super::fault::{Elimination, Fault, Severity, Unknown};
 use super::vertex::{Conjunct, Outcome, Traits, VertexId};
-use crate::cue::Kind;
-use crate::cue::ir::Label;
-use crate::cue::syntax::descend;
+use crate::Kind;
+use crate::ir::Label;
+use crate::syntax::descend;
 
 pub struct Choice {
     /// The defaults come first.

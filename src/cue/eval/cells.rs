@@ -14,9 +14,9 @@ use rustc_hash::FxHashMap;
 use super::Evaluator;
 use super::fault::{Eval, all};
 use super::vertex::{Conjunct, Outcome, State, VertexId};
-use crate::cue::ir::{Arena, Id, Label};
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind, Path, Presence, Program};
+use crate::ir::{Arena, Id, Label};
+use crate::syntax::descend;
+use crate::{Data, Kind, Path, Presence, Program};
 
 pub type SlotId = Id<Slot>;
 

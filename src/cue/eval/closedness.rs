@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::Evaluator;
 use super::vertex::VertexId;
-use crate::cue::ir::{Arena, ExprId, Id};
+use crate::ir::{Arena, ExprId, Id};
 
 pub type Enclosure = Option<Id<Layer>>;
 
@@ -83,7 +83,7 @@ impl Enclosures {
             return known;
         }
         let Layer { outer, role, .. } = self.layers[id];
-        let outer = crate::cue::syntax::descend(|| self.moved(outer, base));
+        let outer = crate::syntax::descend(|| self.moved(outer, base));
         let moved = match role {
             Role::Definition(..) | Role::Close(..) => outer,
             Role::Literal(..) | Role::Embedding(_) => self.enter(outer, role),

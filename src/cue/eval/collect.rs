@@ -7,8 +7,8 @@ use super::fault::{Eval, Origin, Problem, Severity, Stop, all};
 use super::operand::Operand;
 use super::operators::bytes_of;
 use super::vertex::VertexId;
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind, Presence};
+use crate::syntax::descend;
+use crate::{Data, Kind, Presence};
 
 /// What to do about a part that is unknown or sensitive.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -13,9 +13,9 @@ use super::fault::{Eval, Severity, Stop, Unknown};
 use super::taint::Taint;
 use super::tasks::Basis;
 use super::vertex::{Conjunct, EnvId, Members, Term, VertexId};
-use crate::cue::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Id, Label, Run};
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind, Presence};
+use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Id, Label, Run};
+use crate::syntax::descend;
+use crate::{Data, Kind, Presence};
 
 /// The depth from which a recursion that no guard has ended is a structural cycle.
 const MAX_GUARDED_RECURSION: u16 = 128;

@@ -8,7 +8,7 @@ use super::Evaluator;
 use super::fault::{Fault, Origin, Problem, Severity, Stop, Unknown};
 use super::operand::Operand;
 use super::vertex::Outcome;
-use crate::cue::Kind;
+use crate::Kind;
 
 impl Evaluator {
     /// With `undecided`, the vertex is a candidate that has disjunctions left.

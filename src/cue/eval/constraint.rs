@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::fault::{Origin, Problem, Shown};
 use super::operand::Operand;
-use crate::cue::ir::Builtin;
-use crate::cue::number::Number;
-use crate::cue::stdlib::Pattern;
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::{Data, Kind};
+use crate::ir::Builtin;
+use crate::number::Number;
+use crate::stdlib::Pattern;
+use crate::syntax::ast::BinaryOp;
+use crate::{Data, Kind};
 
 #[derive(Clone)]
 pub struct Leaf {

@@ -9,8 +9,8 @@ use super::fault::{Eval, Origin, Severity};
 use super::taint::Taint;
 use super::tasks::Basis;
 use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
-use crate::cue::ir::Expr;
-use crate::cue::{Kind, Presence};
+use crate::ir::Expr;
+use crate::{Kind, Presence};
 
 /// The references that one vertex has followed.
 #[derive(Default)]

@@ -13,7 +13,7 @@
 
 use super::Evaluator;
 use super::vertex::{Conjunct, VertexId};
-use crate::cue::ir::{ExprId, Id};
+use crate::ir::{ExprId, Id};
 
 pub type Trail = Option<Id<Step>>;
 

@@ -16,8 +16,8 @@ use super::Evaluator;
 use super::defaults::Preference;
 use super::fault::{Elimination, Fault, Problem, Severity};
 use super::vertex::{Conjunct, EnvId, Term, VertexId};
-use crate::cue::Kind;
-use crate::cue::ir::{Arm, Expr, ExprId, Run};
+use crate::Kind;
+use crate::ir::{Arm, Expr, ExprId, Run};
 
 /// How many arms of a failed enumeration get an error of their own.
 pub const MAX_LISTED: usize = 8;

@@ -10,8 +10,8 @@ use rustc_hash::FxBuildHasher;
 use super::Evaluator;
 use super::constraint::Check;
 use super::vertex::{Outcome, State, Term, VertexId};
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Presence};
+use crate::syntax::descend;
+use crate::{Data, Presence};
 
 impl Evaluator {
     /// The same for equal values, and cheap.
@@ -104,7 +104,7 @@ impl Evaluator {
         })
     }
 
-    fn unfinished(&self, vertex: VertexId) -> Vec<crate::cue::ir::ExprId> {
+    fn unfinished(&self, vertex: VertexId) -> Vec<crate::ir::ExprId> {
         let own = &self.vertices[vertex];
         let patterns = own.body.iter().flat_map(|body| &body.patterns);
         let mut unfinished = own.extras().left_to_do.clone();

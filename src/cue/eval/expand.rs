@@ -16,9 +16,9 @@ use super::revision::Moment;
 use super::taint::Taint;
 use super::tasks::{Job, Tasks};
 use super::vertex::{Conjunct, EnvId, Outcome, State, Term, VertexId};
-use crate::cue::ir::{Expr, ExprId, Id, Label};
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind};
+use crate::ir::{Expr, ExprId, Id, Label};
+use crate::syntax::descend;
+use crate::{Data, Kind};
 
 /// All that is known of a vertex while it is being expanded.
 pub struct Work {

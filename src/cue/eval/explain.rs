@@ -5,8 +5,8 @@ use super::constraint::{Check, Test};
 use super::fault::{Elimination, Fault, Origin, Problem, Severity, Shown, Unknown};
 use super::operand::Operand;
 use super::vertex::VertexId;
-use crate::cue::ir::{Expr, ExprId, Label};
-use crate::cue::{Class, Data, Diagnostic, Kind, Mark, Presence, nearest};
+use crate::ir::{Expr, ExprId, Label};
+use crate::{Class, Data, Diagnostic, Kind, Mark, Presence, nearest};
 
 pub const REDACTED: &str = "(sensitive)";
 pub const UNKNOWN: &str = "(known after apply)";
@@ -71,7 +71,7 @@ impl Evaluator {
                 !matches!(&cause.problem, Problem::Unequal(arm, _) if meant.is_some() && arm.as_str() == meant)
             });
             for cause in causes {
-                let cause = crate::cue::syntax::descend(|| self.explain(cause, reached));
+                let cause = crate::syntax::descend(|| self.explain(cause, reached));
                 if !(diagnostic.causes.iter()).any(|known| is_repetition(known, &cause)) {
                     diagnostic.causes.push(cause);
                 }

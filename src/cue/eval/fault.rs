@@ -10,8 +10,8 @@ use super::Evaluator;
 use super::constraint::Check;
 use super::cycle::Trail;
 use super::vertex::VertexId;
-use crate::cue::ir::{Arm, ExprId, Label, Run};
-use crate::cue::{Data, Kind};
+use crate::ir::{Arm, ExprId, Label, Run};
+use crate::{Data, Kind};
 
 pub type Eval<T> = Result<T, Stop>;
 

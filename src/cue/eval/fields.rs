@@ -9,8 +9,8 @@ use super::operand::Operand;
 use super::taint::Taint;
 use super::tasks::{Basis, Job};
 use super::vertex::{Conjunct, Env, EnvId, Outcome, State, Term, VertexId};
-use crate::cue::ir::{Comprehension, Decl, Expr, ExprId, Field, Id, Label, StructLiteral};
-use crate::cue::{Data, Kind, Presence};
+use crate::ir::{Comprehension, Decl, Expr, ExprId, Field, Id, Label, StructLiteral};
+use crate::{Data, Kind, Presence};
 
 /// A constraint on every field or element that a filter admits, whenever it is declared.
 #[derive(Clone, Copy)]

@@ -7,10 +7,10 @@ use super::audit::Demand;
 use super::collect::Marks;
 use super::fault::{Origin, Problem, Stop};
 use super::vertex::{Conjunct, Outcome, Term, VertexId};
-use crate::cue::encoding::json;
-use crate::cue::ir::PackageId;
-use crate::cue::syntax::ast;
-use crate::cue::{Data, Diagnostic, Diagnostics, Kind, Path, Position, Presence, Selector, Source};
+use crate::encoding::json;
+use crate::ir::PackageId;
+use crate::syntax::ast;
+use crate::{Data, Diagnostic, Diagnostics, Kind, Path, Position, Presence, Selector, Source};
 
 /// A value of one [`Evaluator`], which computes as much of it as is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -270,9 +270,9 @@ impl Evaluator {
         // What is merely incomplete often follows from a conflict, and would bury it.
         if errors
             .iter()
-            .any(|error| error.class != crate::cue::Class::Incomplete)
+            .any(|error| error.class != crate::Class::Incomplete)
         {
-            errors.retain(|error| error.class != crate::cue::Class::Incomplete);
+            errors.retain(|error| error.class != crate::Class::Incomplete);
         }
         if errors.is_empty() {
             Ok(())

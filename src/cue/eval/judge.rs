@@ -19,8 +19,8 @@ use super::audit::{Demand, Finding};
 use super::collect::Marks;
 use super::fault::{Origin, Problem, Severity};
 use super::vertex::{Conjunct, Outcome, Term, VertexId};
-use crate::cue::ir::{Clause, ExprId, Label, PackageId};
-use crate::cue::{Data, Diagnostic, Path, Position, Presence, Program};
+use crate::ir::{Clause, ExprId, Label, PackageId};
+use crate::{Data, Diagnostic, Path, Position, Presence, Program};
 
 #[derive(Clone, Default)]
 pub struct Judging {

@@ -9,9 +9,9 @@ use super::Evaluator;
 use super::fault::{Eval, Severity, Stop};
 use super::operators::bytes_of;
 use super::vertex::{Body, Conjunct};
-use crate::cue::Data;
-use crate::cue::number::Number;
-use crate::cue::stdlib::Pattern;
+use crate::Data;
+use crate::number::Number;
+use crate::stdlib::Pattern;
 
 /// By `memory`, which leaves the process under 2 GiB.
 pub const MAX_MEMORY_MIB: usize = 1200;
@@ -121,7 +121,7 @@ impl Evaluator {
 
     /// Call it before making a string of this size.
     pub(super) fn count_bytes(&mut self, size: usize) -> Eval<()> {
-        self.within(size, crate::cue::stdlib::MAX_BYTES, "bytes in one string");
+        self.within(size, crate::stdlib::MAX_BYTES, "bytes in one string");
         self.may_continue()?;
         self.counters.bytes_made += size;
         self.counters.steps += size / BYTES_PER_STEP;
@@ -173,11 +173,7 @@ impl Evaluator {
     }
 
     pub(super) fn limit_length(&mut self, length: usize) -> Eval<()> {
-        self.within(
-            length,
-            crate::cue::stdlib::MAX_ELEMENTS,
-            "elements in one list",
-        );
+        self.within(length, crate::stdlib::MAX_ELEMENTS, "elements in one list");
         self.may_continue()
     }
 }

@@ -8,10 +8,10 @@ use super::constraint::{Check, Test};
 use super::fault::{Eval, Fault, Origin, Problem, Severity, Stop, Unknown};
 use super::taint::Taint;
 use super::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
-use crate::cue::ir::{Expr, ExprId, Target};
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind};
+use crate::ir::{Expr, ExprId, Target};
+use crate::syntax::ast::BinaryOp;
+use crate::syntax::descend;
+use crate::{Data, Kind};
 
 #[derive(Clone, PartialEq)]
 pub enum Operand {
@@ -128,7 +128,7 @@ impl Evaluator {
             return Err(self.wait_for(vertex).into());
         }
         self.apply_patterns(w);
-        self.observe(w, crate::cue::ir::Label::NONE);
+        self.observe(w, crate::ir::Label::NONE);
         Ok(Operand::Vertex(vertex))
     }
 

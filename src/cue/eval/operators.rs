@@ -7,11 +7,11 @@ use super::constraint::{compare, matches};
 use super::fault::{Eval, Stop, all, both};
 use super::operand::Operand;
 use super::vertex::EnvId;
-use crate::cue::ir::{ExprId, Run};
-use crate::cue::number::{Number, NumberError};
-use crate::cue::stdlib::{Pattern, compile_regex};
-use crate::cue::syntax::ast::{BinaryOp, UnaryOp};
-use crate::cue::{Data, Kind};
+use crate::ir::{ExprId, Run};
+use crate::number::{Number, NumberError};
+use crate::stdlib::{Pattern, compile_regex};
+use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::{Data, Kind};
 
 impl Evaluator {
     pub(super) fn unary(

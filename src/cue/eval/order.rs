@@ -19,7 +19,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Evaluator;
 use super::cycle::Trail;
 use super::vertex::{EnvId, Members, Term, VertexId};
-use crate::cue::ir::{ExprId, Label, SourceId};
+use crate::ir::{ExprId, Label, SourceId};
 
 /// References further out than this are not consulted, which keeps a long chain of them cheap.
 const REFERENCES_FOLLOWED: usize = 32;

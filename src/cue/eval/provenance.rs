@@ -6,9 +6,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::fault::Stop;
 use super::vertex::{EnvId, Outcome, Term, VertexId};
 use super::{Evaluator, Value};
-use crate::cue::Path;
-use crate::cue::ir::{Expr, ExprId, Label};
-use crate::cue::syntax::descend;
+use crate::Path;
+use crate::ir::{Expr, ExprId, Label};
+use crate::syntax::descend;
 
 type Sources = IndexSet<VertexId, FxBuildHasher>;
 

@@ -7,9 +7,9 @@ use super::fault::{Eval, Fault, Problem, Severity, Stop};
 use super::operand::Operand;
 use super::taint::Taint;
 use super::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
-use crate::cue::ir::{Expr, ExprId, Label, Target};
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind, Presence};
+use crate::ir::{Expr, ExprId, Label, Target};
+use crate::syntax::descend;
+use crate::{Data, Kind, Presence};
 
 impl Evaluator {
     /// The vertex of any expression: its target if it is a reference, else a temporary.

@@ -16,8 +16,8 @@ use smallvec::{SmallVec, smallvec};
 use super::Evaluator;
 use super::taint::Taint;
 use super::vertex::{Outcome, State, VertexId};
-use crate::cue::Presence;
-use crate::cue::ir::Label;
+use crate::Presence;
+use crate::ir::Label;
 
 /// A reading of the journal's clock.
 pub type Moment = u64;
@@ -145,7 +145,7 @@ impl Evaluator {
         let own = &self.vertices[vertex];
         if let (State::Orphan, Some(parent)) = (own.state, own.parent) {
             let label = own.label;
-            crate::cue::syntax::descend(|| self.find(parent, label));
+            crate::syntax::descend(|| self.find(parent, label));
         }
     }
 }

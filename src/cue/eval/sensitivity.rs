@@ -2,7 +2,7 @@
 
 use super::vertex::{Conjunct, Outcome, VertexId};
 use super::{Evaluator, Value};
-use crate::cue::Data;
+use crate::Data;
 
 /// A sensitive scalar that the evaluation has come across.
 pub struct Secret {

@@ -21,8 +21,8 @@ use rustc_hash::FxHashMap;
 use super::Evaluator;
 use super::fault::{Eval, Fault, Severity, Stop};
 use super::vertex::{Conjunct, Term, VertexId};
-use crate::cue::ir::{Comprehension, Expr, ExprId, Field, Id, Label, Target};
-use crate::cue::syntax::descend;
+use crate::ir::{Comprehension, Expr, ExprId, Field, Id, Label, Target};
+use crate::syntax::descend;
 
 /// How many times one vertex may start again.
 const MAX_RESTARTS: usize = 32;

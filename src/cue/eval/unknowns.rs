@@ -10,8 +10,8 @@ use rustc_hash::FxHashSet;
 
 use super::vertex::{Outcome, Term, VertexId};
 use super::{Evaluator, Value};
-use crate::cue::ir::{Builtin, Expr, Native};
-use crate::cue::syntax::ast::BinaryOp;
+use crate::ir::{Builtin, Expr, Native};
+use crate::syntax::ast::BinaryOp;
 
 /// Whether a call is concrete only if all of its arguments are.
 fn needs_all(builtin: Builtin) -> bool {

@@ -14,8 +14,8 @@ use super::cycle::Trail;
 use super::fault::{Fault, Origin, Unknown};
 use super::fields::Pattern;
 use super::taint::Taint;
-use crate::cue::ir::{ExprId, Id, Label, Run};
-use crate::cue::{Data, Kind, Path, Presence, Selector};
+use crate::ir::{ExprId, Id, Label, Run};
+use crate::{Data, Kind, Path, Presence, Selector};
 
 pub type VertexId = Id<Vertex>;
 pub type EnvId = Id<Env>;

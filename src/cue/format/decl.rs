@@ -4,8 +4,8 @@ use std::iter::successors;
 
 use super::literal::quote;
 use super::page::{Break, Page};
-use crate::cue::syntax::ast::*;
-use crate::cue::syntax::descend;
+use crate::syntax::ast::*;
+use crate::syntax::descend;
 
 /// A declaration's closing comment, until something has written it.
 type Remark<'a> = Option<&'a str>;

@@ -2,8 +2,8 @@
 
 use super::literal::{number, quote, reindent};
 use super::page::{Break, Page};
-use crate::cue::syntax::ast::*;
-use crate::cue::syntax::descend;
+use crate::syntax::ast::*;
+use crate::syntax::descend;
 
 /// How many operators and argument lists enclose an expression. Arithmetic has
 /// spaces only outside them all, which shows the grouping: `a + b*c`, `f(a+b, c)`.

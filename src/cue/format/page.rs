@@ -10,7 +10,7 @@
 //! offer. Columns are elastic: a cell is as wide as the widest in the unbroken run of
 //! lines above and below it. Each tab of indentation is an empty cell like any other.
 
-use crate::cue::syntax::ast::{Gap, Spacing};
+use crate::syntax::ast::{Gap, Spacing};
 
 const TAB_WIDTH: usize = 8;
 

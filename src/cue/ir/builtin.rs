@@ -1,7 +1,7 @@
 //! The functions that CUE code can name.
 
-use crate::cue::Kind;
-use crate::cue::stdlib::Function;
+use crate::Kind;
+use crate::stdlib::Function;
 
 #[derive(Clone, Copy)]
 pub enum Builtin {

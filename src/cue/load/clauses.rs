@@ -1,7 +1,7 @@
 //! What the `package` clauses of some files say.
 
 use super::{ParsedFile, refusal};
-use crate::cue::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics};
 
 /// May say yes wrongly, never no.
 pub fn declares_package(text: &str, name: &str) -> bool {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{ParsedFile, refusal};
-use crate::cue::syntax::ast::{BinaryOp, DeclKind, Expr, ExprKind, UnaryOp};
-use crate::cue::{Diagnostic, Source, syntax};
+use crate::syntax::ast::{BinaryOp, DeclKind, Expr, ExprKind, UnaryOp};
+use crate::{Diagnostic, Source, syntax};
 
 /// The bare names given with `-t`.
 pub struct Switches {

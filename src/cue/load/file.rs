@@ -5,8 +5,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::cue::parallel::in_parallel;
-use crate::cue::{Class, Diagnostic, Source};
+use crate::parallel::in_parallel;
+use crate::{Class, Diagnostic, Source};
 
 const LARGEST_FILE_MIB: u64 = 256;
 /// A plan holds both sides of every change, so it may be larger.

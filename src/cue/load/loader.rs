@@ -6,12 +6,9 @@ use std::sync::Arc;
 
 use super::clauses::{common_package, declares_package, of_package};
 use super::conditions::Switches;
-use super::module::{self, Import, Module};
-use super::{
-    Importer, PackageFiles, ParsedFile, Tags, cue_files, find_module, generated, read_source,
-    refusal,
-};
-use crate::cue::{Diagnostic, Diagnostics, Source};
+use super::module::{Import, Module};
+use super::{Importer, PackageFiles, ParsedFile, Tags, cue_files, generated, read_source, refusal};
+use crate::{Diagnostic, Diagnostics, Source};
 
 /// The import path of a main package that nothing could import.
 const UNNAMED: &str = "_";
@@ -19,10 +16,10 @@ const UNNAMED: &str = "_";
 pub struct Loader {
     /// Messages name files relative to this directory.
     base: PathBuf,
-    module: Option<Module>,
+    pub(super) module: Option<Module>,
     tags: Tags,
     switches: Switches,
-    provided: HashMap<String, Arc<Source>>,
+    pub(super) provided: HashMap<String, Arc<Source>>,
     /// Each file is read once, so that all readers see the same text.
     read: BTreeMap<PathBuf, Arc<Source>>,
     parser: fn(Arc<Source>) -> Result<ParsedFile, Diagnostics>,
@@ -39,15 +36,7 @@ impl Loader {
             read: BTreeMap::new(),
             parser: ParsedFile::parse,
         };
-        if let Some(directory) = find_module(directory) {
-            let manifest = directory.join("cue.mod/module.cue");
-            let manifest = manifest.exists().then(|| loader.parse(&manifest));
-            let path = manifest
-                .transpose()?
-                .as_ref()
-                .and_then(module::declared_path);
-            loader.module = Some(Module { directory, path });
-        }
+        loader.module = Module::around(directory, &mut loader)?;
         Ok(loader)
     }
 
@@ -129,8 +118,17 @@ impl Loader {
         let path = directory.and_then(|directory| self.module.as_ref()?.path_of(directory));
         let path = path.as_deref().unwrap_or(UNNAMED);
         let package = name.as_str();
+        self.package(Import { path, package }.canonical(), name, files)
+    }
+
+    pub(super) fn package(
+        &mut self,
+        import_path: String,
+        name: String,
+        files: Vec<ParsedFile>,
+    ) -> Result<PackageFiles, Diagnostics> {
         Ok(PackageFiles {
-            import_path: Import { path, package }.canonical(),
+            import_path,
             name,
             files,
         })
@@ -166,7 +164,7 @@ impl Loader {
     }
 
     /// A package also has the files of its name in the directories above, up to the module's.
-    fn package_with_parents(
+    pub(super) fn package_with_parents(
         &mut self,
         directory: &Path,
         name: &str,
@@ -194,11 +192,17 @@ impl Loader {
         Ok(files)
     }
 
-    fn library_files(&mut self, directory: &Path) -> Result<Vec<ParsedFile>, Diagnostics> {
+    pub(super) fn library_files(
+        &mut self,
+        directory: &Path,
+    ) -> Result<Vec<ParsedFile>, Diagnostics> {
         self.parse_all(&library_listing(directory)?)
     }
 
-    fn included(&mut self, files: Vec<ParsedFile>) -> Result<Vec<ParsedFile>, Diagnostic> {
+    pub(super) fn included(
+        &mut self,
+        files: Vec<ParsedFile>,
+    ) -> Result<Vec<ParsedFile>, Diagnostic> {
         let mut included = Vec::new();
         for file in files {
             if self.switches.include(&file)? {
@@ -212,7 +216,7 @@ impl Loader {
         gather(paths.iter().map(|path| self.parse(path)))
     }
 
-    fn parse(&mut self, path: &Path) -> Result<ParsedFile, Diagnostics> {
+    pub(super) fn parse(&mut self, path: &Path) -> Result<ParsedFile, Diagnostics> {
         if !self.read.contains_key(path) {
             let source = read_source(path, &self.name_of(path))?;
             self.read.insert(path.to_owned(), source);
@@ -233,48 +237,6 @@ impl Loader {
             Some((up, below)) => format!("{}{}", "../".repeat(up), below.display()),
             None => path.display().to_string(),
         }
-    }
-}
-
-impl Importer for Loader {
-    fn import(&mut self, written: &str) -> Result<PackageFiles, Diagnostics> {
-        let missing = |cause: &str| refusal(format!("cannot find package {written:?}{cause}"));
-        let import = Import::parse(written)
-            .ok_or_else(|| refusal(format!("invalid import path {written:?}")))?;
-        let mut found = Vec::new();
-        if let Some(source) = self.provided.get(import.path) {
-            found.push(ParsedFile::parse(source.clone())?);
-        } else if let Some(module) = &self.module {
-            let outside = module.outside_directories(&import);
-            if let Some(own) = module.own_directory(&import).filter(|own| own.is_dir()) {
-                found = self.package_with_parents(&own, import.package)?;
-                if found.is_empty() {
-                    found = self.library_files(&own)?;
-                    found = self.included(found)?;
-                }
-            } else {
-                for directory in outside {
-                    let files = self.library_files(&directory)?;
-                    found.extend(self.included(files)?);
-                }
-            }
-        } else {
-            return Err(missing(": no cue.mod encloses this directory").into());
-        }
-        let other = found.iter().find_map(ParsedFile::package_name);
-        let cause = other.map(|other| {
-            let path = import.path;
-            format!(": its files are package {other}, which is imported as \"{path}:{other}\"")
-        });
-        let files = of_package(found, import.package);
-        if files.is_empty() {
-            return Err(missing(&cause.unwrap_or_default()).into());
-        }
-        Ok(PackageFiles {
-            import_path: import.canonical(),
-            name: import.package.to_owned(),
-            files,
-        })
     }
 }
 

@@ -4,6 +4,7 @@ mod clauses;
 mod conditions;
 mod file;
 mod generated;
+mod imports;
 mod loader;
 mod module;
 mod tags;

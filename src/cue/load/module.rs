@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::ParsedFile;
-use crate::cue::syntax::ast::{DeclKind, ExprKind};
+use super::{Loader, ParsedFile};
+use crate::Diagnostics;
+use crate::syntax::ast::{DeclKind, ExprKind};
 
 /// The folders of `cue.mod` that together make up a package from elsewhere.
 const OUTSIDE_FOLDERS: [&str; 3] = ["gen", "pkg", "usr"];
@@ -31,7 +32,7 @@ pub fn find_module(directory: &Path) -> Option<PathBuf> {
 }
 
 /// The `module` field of `cue.mod/module.cue`.
-pub fn declared_path(file: &ParsedFile) -> Option<String> {
+fn declared_path(file: &ParsedFile) -> Option<String> {
     file.ast.decls.iter().find_map(|decl| {
         let DeclKind::Field(field) = &decl.kind else {
             return None;
@@ -50,6 +51,17 @@ fn without_version(path: &str) -> &str {
 }
 
 impl Module {
+    /// The module that holds a directory.
+    pub fn around(directory: &Path, loader: &mut Loader) -> Result<Option<Module>, Diagnostics> {
+        let Some(directory) = find_module(directory) else {
+            return Ok(None);
+        };
+        let manifest = directory.join("cue.mod/module.cue");
+        let manifest = manifest.exists().then(|| loader.parse(&manifest));
+        let path = manifest.transpose()?.as_ref().and_then(declared_path);
+        Ok(Some(Module { directory, path }))
+    }
+
     /// The module's own directory for this path, if the path is below the module's.
     pub fn own_directory(&self, import: &Import) -> Option<PathBuf> {
         match import.path.strip_prefix(self.path.as_deref()?)? {

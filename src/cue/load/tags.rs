@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::conditions::Switches;
 use super::{ParsedFile, refusal};
-use crate::cue::syntax::ast::{
+use crate::syntax::ast::{
     Attribute, BinaryOp, DeclKind, Expr, ExprKind, Field, LabelKind, Operation, Presence, Text,
     UnaryOp,
 };
-use crate::cue::{Diagnostic, Diagnostics, Position, Source, Span, nearest, syntax};
+use crate::{Diagnostic, Diagnostics, Position, Source, Span, nearest, syntax};
 
 const VARIABLES: [&str; 7] = ["now", "os", "arch", "cwd", "username", "hostname", "rand"];
 

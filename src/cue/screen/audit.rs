@@ -4,8 +4,8 @@ use super::node::{Key, Mark, Node, Note, State};
 use super::operators::Value;
 use super::references::not_concrete;
 use super::{Fact, Faults, Stop, Sure, Walk, require};
-use crate::cue::ir::Label;
-use crate::cue::{Kind, Presence};
+use crate::ir::Label;
+use crate::{Kind, Presence};
 
 impl<'a> Walk<'a> {
     /// Data that the rule says nothing about is not looked at.

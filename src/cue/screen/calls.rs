@@ -5,10 +5,10 @@ use smallvec::SmallVec;
 use super::node::Env;
 use super::operators::Value;
 use super::{Fact, Faults, Stop, Sure, Walk, require};
-use crate::cue::ir::{Builtin, Expr, ExprId, Native};
-use crate::cue::stdlib::{CallError, Function, compile_regex};
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::{Data, Kind};
+use crate::ir::{Builtin, Expr, ExprId, Native};
+use crate::stdlib::{CallError, Function, compile_regex};
+use crate::syntax::ast::BinaryOp;
+use crate::{Data, Kind};
 
 #[derive(Clone, Copy)]
 pub enum Check<'a> {

@@ -10,8 +10,8 @@ use super::node::{Conjunct, Env, Key, Mark, Node, Shape, State, Term};
 use super::operators::Value;
 use super::settle::{Constraint, Work};
 use super::{Fact, Faults, Stop, Sure, Walk, require};
-use crate::cue::Kind;
-use crate::cue::ir::{Arm, Expr, ExprId, Run};
+use crate::Kind;
+use crate::ir::{Arm, Expr, ExprId, Run};
 
 /// How many disjunctions of one node may have their arms tried.
 const MAX_FORKS: usize = 4;

@@ -9,8 +9,8 @@ use std::cell::Cell;
 use super::node::{Conjunct, Key, Mark, Node, Note, Term};
 use super::settle::{Constraint, Work};
 use super::{Stop, Sure, Walk, require};
-use crate::cue::Kind;
-use crate::cue::ir::{Decl, StructLiteral};
+use crate::Kind;
+use crate::ir::{Decl, StructLiteral};
 
 pub struct Group<'a> {
     outer: Option<&'a Group<'a>>,

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::node::{Env, Key, Mark, Node, State};
 use super::operators::Value;
 use super::{Faults, Stop, Sure, Walk, require};
-use crate::cue::ir::{Clause, Comprehension};
-use crate::cue::{Kind, Presence};
+use crate::ir::{Clause, Comprehension};
+use crate::{Kind, Presence};
 
 type Yields<'a> = SmallVec<[&'a Env<'a>; 4]>;
 

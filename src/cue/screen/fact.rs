@@ -2,8 +2,8 @@
 
 use bumpalo::Bump;
 
-use crate::cue::number::Number;
-use crate::cue::{Data, Kind};
+use crate::number::Number;
+use crate::{Data, Kind};
 
 /// [`Data`] without its sensitivity, which changes the words of a finding and never the verdict.
 #[derive(Clone, Copy)]

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::cue::ir::{Clause, Code, Decl, Expr, ExprId, Label, PackageId, StructLiteral, Target};
-use crate::cue::{Data, Judging, Program};
+use crate::ir::{Clause, Code, Decl, Expr, ExprId, Label, PackageId, StructLiteral, Target};
+use crate::{Data, Judging, Program};
 
 /// Each with the number of its declarations. There are none if one of them is at fault.
 pub fn fields(program: &Program) -> Vec<(Label, usize)> {

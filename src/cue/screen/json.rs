@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::fact::is_same;
 use super::{Fact, Store};
-use crate::cue::encoding::MAX_VALUES;
-use crate::cue::number::Number;
+use crate::encoding::MAX_VALUES;
+use crate::number::Number;
 
 /// Up to this many keys, comparing every pair is quicker than sorting them.
 const FEW_KEYS: usize = 12;

@@ -3,8 +3,8 @@
 use super::node::{Env, Node};
 use super::operators::Value;
 use super::{Fact, Faults, Stop, Sure, Walk, both, require};
-use crate::cue::Kind;
-use crate::cue::ir::ExprId;
+use crate::Kind;
+use crate::ir::ExprId;
 
 /// From this length on, a list of strings is searched by hashing.
 const LONG_LIST: usize = 32;

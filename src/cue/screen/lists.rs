@@ -6,8 +6,8 @@ use super::node::{Conjunct, Env, Key, Mark, Node, Note, Shape, State, Term};
 use super::operators::Value;
 use super::settle::narrow;
 use super::{Fact, Stop, Sure, Walk, require};
-use crate::cue::ir::{Decl, Expr, ExprId, Run};
-use crate::cue::{Data, Kind, Presence};
+use crate::ir::{Decl, Expr, ExprId, Run};
+use crate::{Data, Kind, Presence};
 
 impl<'a> Walk<'a> {
     pub(super) fn take_list(

@@ -3,8 +3,8 @@
 use super::node::{Conjunct, Key, Mark, Node, Term};
 use super::operators::Value;
 use super::{Fact, Stop, Sure, Walk};
-use crate::cue::ir::{Expr, ExprId, Native};
-use crate::cue::stdlib::json_document;
+use crate::ir::{Expr, ExprId, Native};
+use crate::stdlib::json_document;
 
 impl<'a> Walk<'a> {
     /// Whether an atom is an instance of a value that is sound by itself.

@@ -3,7 +3,7 @@
 use super::fact::is_same;
 use super::node::{Conjunct, Key, Mark, Node, State};
 use super::{Fact, Stop, Sure, Walk, require};
-use crate::cue::Presence;
+use crate::Presence;
 
 /// From this many fields on, a node's are found by hashing.
 const WIDE: u32 = 24;

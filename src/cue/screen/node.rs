@@ -7,8 +7,8 @@ use super::chain::{Chain, Cursor};
 use super::choices::Script;
 use super::closedness::Group;
 use super::{Fact, Faults, Stop, Sure, Walk, require};
-use crate::cue::ir::{ExprId, Label};
-use crate::cue::{Kind, Presence};
+use crate::ir::{ExprId, Label};
+use crate::{Kind, Presence};
 
 pub struct Node<'a> {
     /// For a temporary, the struct that its expression stands in.

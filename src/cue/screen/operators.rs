@@ -6,12 +6,12 @@ use super::fact::BYTES_IN_A_STEP;
 use super::node::{Env, Key, Mark, Node};
 use super::references::not_concrete;
 use super::{Fact, Faults, Stop, Sure, Walk, both, require};
-use crate::cue::eval::{arithmetic, compare};
-use crate::cue::ir::{Expr, ExprId, Target};
-use crate::cue::number::Number;
-use crate::cue::stdlib::compile_regex;
-use crate::cue::syntax::ast::{BinaryOp, UnaryOp};
-use crate::cue::{Data, Kind};
+use crate::eval::{arithmetic, compare};
+use crate::ir::{Expr, ExprId, Target};
+use crate::number::Number;
+use crate::stdlib::compile_regex;
+use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::{Data, Kind};
 
 #[derive(Clone, Copy)]
 pub enum Value<'a> {

@@ -4,8 +4,8 @@ use super::node::{Conjunct, Env, Key, Mark, Node, Shape, State, Term, Trail};
 use super::operators::Value;
 use super::settle::{Constraint, Work};
 use super::{Fact, Faults, Stop, Sure, Walk, both, require};
-use crate::cue::Kind;
-use crate::cue::ir::{Expr, ExprId, Target};
+use crate::Kind;
+use crate::ir::{Expr, ExprId, Target};
 
 impl<'a> Walk<'a> {
     /// The node of any expression: its target if it is a reference, else a temporary.

@@ -8,8 +8,8 @@ use super::node::{Conjunct, Env, Key, Mark, Node, Note, Shape, State, Term};
 use super::operators::Value;
 use super::structs::Task;
 use super::{Fact, Faults, Stop, Sure, Walk, require};
-use crate::cue::ir::{Decl, Expr, ExprId, Native, Run, StructLiteral};
-use crate::cue::{Kind, Presence};
+use crate::ir::{Decl, Expr, ExprId, Native, Run, StructLiteral};
+use crate::{Kind, Presence};
 
 /// What is known of a node only while it is being settled.
 pub struct Work<'a> {

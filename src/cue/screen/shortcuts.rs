@@ -4,7 +4,7 @@
 use super::node::{Conjunct, Env, Key, Mark, Node, Term};
 use super::operators::Value;
 use super::{Fact, Walk};
-use crate::cue::ir::{Arm, Expr, ExprId, Target};
+use crate::ir::{Arm, Expr, ExprId, Target};
 
 /// Wider structs are left to `Walk::member`, which counts the search.
 const FEW_FIELDS: usize = 64;

@@ -4,8 +4,8 @@ use super::node::{Conjunct, Env, Key, Mark, Node, Note, Pattern, Shape, Term};
 use super::operators::Value;
 use super::settle::{Work, narrow};
 use super::{Fact, Stop, Sure, Walk};
-use crate::cue::ir::{Decl, Expr, ExprId, Id, StructLiteral};
-use crate::cue::{Kind, Presence};
+use crate::ir::{Decl, Expr, ExprId, Id, StructLiteral};
+use crate::{Kind, Presence};
 
 /// A declaration that has to be evaluated, and its literal.
 pub type Task<'a> = (Id<Decl>, Conjunct<'a>, &'a Env<'a>);

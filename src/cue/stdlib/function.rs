@@ -8,8 +8,8 @@ use num_bigint::BigInt;
 
 use super::pattern::{Pattern, compile_regex};
 use super::size::{check_bytes, check_elements, footprint};
-use crate::cue::number::{Number, NumberError};
-use crate::cue::{Data, Kind};
+use crate::number::{Number, NumberError};
+use crate::{Data, Kind};
 
 pub struct Function {
     pub name: &'static str,
@@ -108,14 +108,14 @@ pub(super) fn at_most(n: i64) -> usize {
 /// The expression may use `?`. A [`Cost`] may come first, as in `#[Series]`.
 macro_rules! functions {
     ($($(#[$cost:ident])? $name:ident($($argument:ident: $param:ty),*) -> $result:ty = $body:expr;)*) => {
-        pub(in crate::cue::stdlib) static FUNCTIONS: &[$crate::cue::stdlib::Function] = {
-            use $crate::cue::stdlib::function::{Cost, Output, Param};
-            &[$($crate::cue::stdlib::Function {
+        pub(in crate::stdlib) static FUNCTIONS: &[$crate::stdlib::Function] = {
+            use $crate::stdlib::function::{Cost, Output, Param};
+            &[$($crate::stdlib::Function {
                 name: stringify!($name),
                 params: &[$(<$param as Param>::KIND),*],
                 optional: 0 $(+ <$param as Param>::OPTIONAL as usize)*,
                 result: <$result as Output>::KIND,
-                validator: <$result as Output>::KIND.within($crate::cue::Kind::BOOL),
+                validator: <$result as Output>::KIND.within($crate::Kind::BOOL),
                 cost: [$(Cost::$cost,)? Cost::Slight][0],
                 call: |arguments| {
                     let mut arguments = arguments.iter();

@@ -3,7 +3,7 @@
 use super::Constants;
 use super::function::{Outcome, failure, functions};
 use super::size::{MAX_ELEMENTS, check_bytes, check_elements, digits, too_many};
-use crate::cue::number::Number;
+use crate::number::Number;
 
 pub const CONSTANTS: Constants = &[];
 

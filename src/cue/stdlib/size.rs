@@ -1,8 +1,8 @@
 //! How much one call may read and make. A function checks before it allocates.
 
 use super::function::{CallError, Outcome};
-use crate::cue::Data;
-use crate::cue::number::Number;
+use crate::Data;
+use crate::number::Number;
 
 /// The most bytes that one call may make.
 pub const MAX_BYTES: usize = 64 << 20;

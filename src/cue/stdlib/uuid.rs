@@ -5,7 +5,7 @@ use uuid::{Uuid, Variant};
 
 use super::Constants;
 use super::function::{Outcome, failure, functions};
-use crate::cue::Data;
+use crate::Data;
 
 pub const CONSTANTS: Constants = &[("ns", namespaces), ("variants", variants)];
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use thin_vec::ThinVec;
 
-use crate::cue::Span;
+use crate::Span;
 
 /// What separates a token or a comment from whatever came before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

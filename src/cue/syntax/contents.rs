@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::literal::Quoting;
 use super::scanner::Scanner;
 use super::token::Kind;
-use crate::cue::{Source, Span};
+use crate::{Source, Span};
 
 /// What is between the quotes and interpolations of the strings that are values, not labels, as far
 /// as the offset `until`. All that follows a fault may be in a string, and so counts as one.

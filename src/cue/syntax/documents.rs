@@ -7,8 +7,8 @@ use saphyr_parser::{Event, Parser};
 use serde_json::value::RawValue;
 
 use super::ast::*;
-use crate::cue::encoding::{json, yaml};
-use crate::cue::{Class, Data, Diagnostic, Diagnostics, Source, Span, format};
+use crate::encoding::{json, yaml};
+use crate::{Class, Data, Diagnostic, Diagnostics, Source, Span, format};
 
 /// The values of a JSON stream. JSON is CUE, so once it proves valid it is parsed as CUE.
 pub fn from_json(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {

@@ -17,7 +17,7 @@ use super::ast::{BinaryOp, Gap, Spacing};
 use super::scanner::Scanner;
 use super::token::{Kind, Token};
 use super::{Refusal, refuse};
-use crate::cue::{Source, Span};
+use crate::{Source, Span};
 
 /// How far into a file its top-level declarations have come.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

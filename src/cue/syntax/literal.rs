@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Refusal, refuse};
-use crate::cue::{Source, Span};
+use crate::{Source, Span};
 
 /// How a literal is delimited: `"`, `'''`, `##"` and so on.
 #[derive(Clone, Copy)]

@@ -10,7 +10,7 @@
 
 use smallvec::SmallVec;
 
-use crate::cue::Span;
+use crate::Span;
 
 /// Giving up wastes a pass for each bracket that is open, so this bounds the passes too.
 const MAX_DEPTH: u32 = 16;

@@ -13,7 +13,7 @@ use super::ast::{BinaryOp, Comment, Gap, Spacing};
 use super::literal::Quoting;
 use super::token::{Kind, Literal, Token};
 use super::{MAX_NESTING, MAX_TOKENS, Refusal, plain, refuse, too_deep, too_long};
-use crate::cue::{Position, Source, Span};
+use crate::{Position, Source, Span};
 
 struct Open {
     span: Span,

@@ -3,7 +3,7 @@
 use logos::Logos;
 
 use super::ast::{BinaryOp, Gap, UnaryOp};
-use crate::cue::Span;
+use crate::Span;
 
 #[derive(Clone, Debug)]
 pub struct Token {

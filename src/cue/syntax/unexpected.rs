@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::token::{Kind, Token};
 use super::{Refusal, refuse};
-use crate::cue::Source;
+use crate::Source;
 
 /// `expected` holds the grammar's names for the tokens that could have come, in quotes.
 pub fn explain(source: &Arc<Source>, token: &Token, expected: &[String]) -> Refusal {

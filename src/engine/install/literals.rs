@@ -14,10 +14,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::cue::Position;
-use crate::cue::load::ParsedFile;
-use crate::cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, UnaryOp};
-use crate::cue::syntax::descend;
+use pravo_cue::Position;
+use pravo_cue::load::ParsedFile;
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, UnaryOp};
+use pravo_cue::syntax::descend;
+
 use crate::model::ProviderSource;
 
 pub struct Literal {

@@ -1,7 +1,8 @@
 //! Finding a provider or one of its types by the name that a user typed.
 
+use pravo_cue::nearest;
+
 use super::{Selected, Setup, SetupError, Wish};
-use crate::cue::nearest;
 use crate::model::{Mode, ProviderSource};
 use crate::providers::Package;
 

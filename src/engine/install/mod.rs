@@ -11,10 +11,11 @@ mod wishes;
 
 use std::path::{Path, PathBuf};
 
+use pravo_cue::load::Tags;
+
 pub use self::lookup::Member;
 pub use self::wishes::{Wish, Wishes};
 use super::root::RootError;
-use crate::cue::load::Tags;
 use crate::providers::{self, InstallError, Installer, Package, in_parallel};
 
 #[derive(Debug, thiserror::Error)]

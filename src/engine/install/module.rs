@@ -3,8 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use pravo_cue::load::find_module;
+
 use super::{Generated, Selected, SetupError};
-use crate::cue::load::find_module;
 use crate::engine::root::pravo_package;
 use crate::model::Mode;
 use crate::policy;

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use pravo_cue::load::{Importer, Loader, ParsedFile, Tags, cue_files, find_module, read_source};
+use pravo_cue::{Class, Diagnostic, Position};
 use walkdir::{DirEntry, WalkDir};
 
 use super::literals::{Literal, literals};
 use super::{Selected, SetupError};
-use crate::cue::load::{Importer, Loader, ParsedFile, Tags, cue_files, find_module, read_source};
-use crate::cue::{Class, Diagnostic, Position};
 use crate::engine::root::{Root, RootError, local_names};
 use crate::model::ProviderSource;
 use crate::providers::Package;

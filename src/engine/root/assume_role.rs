@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use pravo_cue::{Data, Value};
 
 use super::RootError;
 use super::error::listed;
 use super::specification::Specification;
-use crate::cue::{Data, Value};
 use crate::state::AssumeRole;
 
 const KEYS: [&str; 9] = [

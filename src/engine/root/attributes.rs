@@ -4,10 +4,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use pravo_cue::load::ParsedFile;
+use pravo_cue::syntax::ast::{Attribute, DeclKind, Expr, ExprKind};
+use pravo_cue::{Diagnostic, Position, Source, nearest, syntax};
+
 use super::error::fault;
-use crate::cue::load::ParsedFile;
-use crate::cue::syntax::ast::{Attribute, DeclKind, Expr, ExprKind};
-use crate::cue::{Diagnostic, Position, Source, nearest, syntax};
 use crate::providers::FLAGS;
 
 /// What the attributes of some files say.

@@ -14,11 +14,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use pravo_cue::{self as cue, Data, Kind, Path, Selector, View, syntax};
+
 use super::RootError;
 use super::discovery::name_of;
 use super::kind::Marker;
 use super::specification::Specification;
-use crate::cue::{self, Data, Kind, Path, Selector, View, syntax};
 use crate::model::{Address, AttrPath, Mode, Step, Type, Value};
 
 #[derive(Clone, Debug)]

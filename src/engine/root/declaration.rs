@@ -1,9 +1,10 @@
 //! Where a policy is written, for showing it as its author sees it.
 
+use pravo_cue::Position;
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
+use pravo_cue::syntax::descend;
+
 use super::Root;
-use crate::cue::Position;
-use crate::cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
-use crate::cue::syntax::descend;
 use crate::model::Address;
 
 pub struct Declaration {

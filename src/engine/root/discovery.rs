@@ -6,11 +6,12 @@
 
 use std::collections::BTreeSet;
 
+use pravo_cue::{Diagnostic, Kind, Path, Position, Presence, Selector, Value, View, syntax};
+
 use super::error::{fault, listed};
 use super::kind::{MARKER, Marker};
 use super::settings::SETTINGS;
 use super::specification::Specification;
-use crate::cue::{Diagnostic, Kind, Path, Position, Presence, Selector, Value, View, syntax};
 use crate::model::{Address, ProviderSource};
 use crate::state::shell_word;
 

@@ -1,9 +1,10 @@
 //! Keeps ephemeral values out of everything that is recorded.
 
+use pravo_cue::{Value, syntax};
+
 use super::configuration::attribute_name;
 use super::kind::Marker;
 use super::{Root, RootError};
-use crate::cue::{Value, syntax};
 use crate::model::{Address, AttrPath, Mode, Step};
 
 /// An attribute, and the ephemeral node that it reads.

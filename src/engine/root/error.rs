@@ -1,6 +1,7 @@
 //! What can be wrong with a root.
 
-use crate::cue::{Class, Diagnostic, Diagnostics, Position};
+use pravo_cue::{Class, Diagnostic, Diagnostics, Position};
+
 use crate::policy::RuleError;
 
 #[derive(Debug, thiserror::Error)]

@@ -3,10 +3,11 @@
 //! `validate` and every run read configurations through here, so they refuse the same things,
 //! whether or not a plan goes on to ask the provider about the node.
 
+use pravo_cue::{self as cue, Data, View, syntax};
+
 use super::configuration::{Configuration, attribute_name};
 use super::specification::Specification;
 use super::{Root, RootError};
-use crate::cue::{self, Data, View, syntax};
 use crate::model::{Address, AttrPath, Block, NestedBlock, Schema, Step, Value};
 use crate::providers::{self, Marked};
 

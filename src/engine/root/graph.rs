@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use pravo_cue::Diagnostic;
 
 use super::discovery::{Found, Marked, Waiting};
 use super::error::{fault, listed, refuse_any};
@@ -12,7 +13,6 @@ use super::kind::Marker;
 use super::meta::{Lifecycle, MetaReader, Move};
 use super::specification::Specification;
 use super::{Configuration, RootError};
-use crate::cue::Diagnostic;
 use crate::engine::cycles::{cycles, leading_to};
 use crate::model::{Address, AttrPath, Mode};
 

@@ -6,11 +6,12 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use pravo_cue::load::Tags;
+use pravo_cue::{Data, Kind, RenderOptions, Source, Value, View, syntax};
+
 use super::kind::Marker;
 use super::specification::Specification;
 use super::{Root, RootError, Settings, Variables};
-use crate::cue::load::Tags;
-use crate::cue::{Data, Kind, RenderOptions, Source, Value, View, syntax};
 use crate::model::{Address, Mode, Secrets};
 use crate::state::Snapshot;
 

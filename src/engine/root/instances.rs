@@ -8,12 +8,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
 use std::path::PathBuf;
 
+use pravo_cue::{Selector, Value};
+
 use super::RootError;
 use super::discovery::Marked;
 use super::error::listed;
 use super::kind::Marker;
 use super::specification::Specification;
-use crate::cue::{Selector, Value};
 use crate::model::{Address, AttrPath, Mode, ProviderSource, SourceError};
 
 /// One configured provider, which is one process.

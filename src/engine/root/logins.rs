@@ -5,10 +5,11 @@
 
 use std::collections::HashSet;
 
+use pravo_cue::Value;
+
 use super::kind::Marker;
 use super::settings::LOGIN_KEYS;
 use super::{Root, Variable};
-use crate::cue::Value;
 use crate::model::Address;
 
 impl Root {

@@ -1,11 +1,12 @@
 //! The `$` fields that say how a node is managed.
 
+use pravo_cue::{Data, Value, View};
+
 use super::RootError;
 use super::age::{Age, AgeError};
 use super::discovery::{Group, Marked, Waiting};
 use super::specification::Specification;
 use super::triggers::{TRIGGERS, Trigger};
-use crate::cue::{Data, Value, View};
 use crate::model::Address;
 
 #[derive(Clone, Debug, Default)]

@@ -2,12 +2,13 @@
 //!
 //! CUE reports it as a conflict in `$source`, among one error for each field that only one has.
 
+use pravo_cue::{Diagnostic, Diagnostics, Path, Selector};
+
 use super::RootError;
 use super::discovery::name_of;
 use super::error::{fault, listed};
 use super::kind::Marker;
 use super::specification::Specification;
-use crate::cue::{Diagnostic, Diagnostics, Path, Selector};
 use crate::model::{Address, ProviderSource};
 
 impl Specification {

@@ -50,8 +50,9 @@ pub use tags::PublicTags;
 pub use validation::Census;
 pub use variables::{Variable, Variables};
 
-use crate::cue::load::Tags;
-use crate::cue::{Counters, Diagnostics, Position, Selector};
+use pravo_cue::load::Tags;
+use pravo_cue::{Counters, Diagnostics, Position, Selector};
+
 use crate::model::{Address, AttrPath, ProviderSource, Secrets, Value};
 use crate::policy::{self, RuleError};
 use crate::state::{Digest, Location};

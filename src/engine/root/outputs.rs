@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use pravo_cue::syntax::ast::{DeclKind, Expr, ExprKind};
+use pravo_cue::{self as cue, Diagnostic, Position, Selector, Span, View, syntax};
+
 use super::discovery::Marked;
 use super::error::fault;
 use super::kind::Marker;
 use super::specification::Specification;
 use super::{Root, RootError};
-use crate::cue::syntax::ast::{DeclKind, Expr, ExprKind};
-use crate::cue::{self, Diagnostic, Position, Selector, Span, View, syntax};
 use crate::model::{Address, AttrPath, Value};
 
 /// JSON readers stop at 128 levels, and plans and states put a few around an output.

@@ -1,11 +1,12 @@
 //! What comes back from providers, and what it must satisfy.
 
+use pravo_cue::{self as cue, Data, Diagnostic, Path, Selector, View, syntax};
+
 use super::configuration::attribute_name;
 use super::error::listed;
 use super::kind::Marker;
 use super::specification::Specification;
 use super::{Root, RootError};
-use crate::cue::{self, Data, Diagnostic, Path, Selector, View, syntax};
 use crate::model::{Address, AttrPath, Mode, Type, Value};
 
 impl Root {

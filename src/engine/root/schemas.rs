@@ -6,10 +6,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use pravo_cue::{Selector, Value, syntax};
+
 use super::Root;
 use super::kind::Marker;
 use super::specification::Specification;
-use crate::cue::{Selector, Value, syntax};
 use crate::model::{Mode, ProviderSource, Schema};
 use crate::providers::{self, Installer, Schemas};
 

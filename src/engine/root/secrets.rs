@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use pravo_cue::load::Tags;
+use pravo_cue::{self as cue, View, syntax};
+
 use super::kind::Marker;
 use super::results::without_nulls;
 use super::specification::Specification;
 use super::{Root, Variables};
-use crate::cue::load::Tags;
-use crate::cue::{self, View, syntax};
 use crate::model::{Address, AttrPath, Mode, Secrets, Value};
 use crate::state::{Resource, Snapshot};
 

@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::time::Duration;
 
+use pravo_cue::load::{Tags, cue_files};
+use pravo_cue::{Data, Value, View, nearest};
+
 use super::age::{Age, AgeError};
 use super::discovery::name_of;
 use super::error::{fault, listed};
 use super::kind::Marker;
 use super::specification::Specification;
 use super::{RootError, Variables};
-use crate::cue::load::{Tags, cue_files};
-use crate::cue::{Data, Value, View, nearest};
 use crate::state::{Location, S3Location};
 
 pub const SETTINGS: &str = "$settings";

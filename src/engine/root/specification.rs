@@ -3,14 +3,15 @@
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
+use pravo_cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags};
+use pravo_cue::{
+    Data, Diagnostics, Evaluator, Position, Presence, Program, Selector, Source, Value, View,
+};
+
 use super::RootError;
 use super::attributes::Attributes;
 use super::kind::{MARKER, Marker};
 use super::schemas::KnownSchemas;
-use crate::cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags};
-use crate::cue::{
-    Data, Diagnostics, Evaluator, Position, Presence, Program, Selector, Source, Value, View,
-};
 use crate::model::{Address, AttrPath, ProviderSource, Secrets};
 use crate::{policy, providers};
 

@@ -5,12 +5,12 @@
 
 use std::cell::LazyCell;
 
+use pravo_cue::load::Tags;
+use pravo_cue::{Data, Value};
 use serde::{Deserialize, Serialize};
 
 use super::specification::Specification;
 use super::{Root, Variables};
-use crate::cue::load::Tags;
-use crate::cue::{Data, Value};
 use crate::model::Secrets;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

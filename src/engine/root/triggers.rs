@@ -1,9 +1,10 @@
 //! `$lifecycle.replace_triggered_by`: the changes of others that replace a resource.
 
+use pravo_cue::{self as cue, Data, Selector, View, syntax};
+
 use super::kind::Marker;
 use super::specification::Specification;
 use super::{Root, RootError};
-use crate::cue::{self, Data, Selector, View, syntax};
 use crate::model::{Address, Mode};
 
 pub const TRIGGERS: &str = "replace_triggered_by";

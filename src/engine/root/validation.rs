@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use pravo_cue::Diagnostics;
+
 use super::kind::Marker;
 use super::{NodeKind, Root, RootError};
-use crate::cue::Diagnostics;
 use crate::model::{Address, Mode};
 use crate::policy::Catalog;
 

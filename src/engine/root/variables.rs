@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use pravo_cue::{Data, Diagnostic, Diagnostics, syntax};
 use serde::{Deserialize, Serialize};
 
 use super::RootError;
 use super::error::fault;
 use super::kind::Marker;
 use super::specification::Specification;
-use crate::cue::{Data, Diagnostic, Diagnostics, syntax};
 use crate::model::Address;
 
 /// The environment of the process.

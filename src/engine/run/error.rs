@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::cue::Diagnostics;
+use pravo_cue::Diagnostics;
+
 use crate::engine::root::RootError;
 use crate::model::Address;
 use crate::policy::RuleError;

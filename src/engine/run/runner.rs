@@ -4,14 +4,15 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use pravo_cue::load::Tags;
+use pravo_cue::{Class, Counters, Diagnostic, Diagnostics, Position};
+
 use super::error::complaints;
 use super::pool::Pool;
 use super::recall::Open;
 use super::remote::Remote;
 use super::verification::Files;
 use super::{Event, Interrupt, Result, RunError};
-use crate::cue::load::Tags;
-use crate::cue::{Class, Counters, Diagnostic, Diagnostics, Position};
 use crate::engine::root::{Age, Node, Root, Variables};
 use crate::model::{Address, AttrPath, ProviderSource, Step};
 use crate::providers::{self, Installer, Launch, Reply};

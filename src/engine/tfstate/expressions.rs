@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use pravo_cue::format;
+
 use super::tree::Scope;
-use crate::cue::format;
 use crate::model::{Address, AttrPath, Value};
 
 const SECRETS: &str = "_secrets";

@@ -13,7 +13,8 @@ use std::time::Duration;
 pub use estate::{Estate, is_verbatim};
 pub use starter::Starter;
 
-use crate::cue::Diagnostics;
+use pravo_cue::Diagnostics;
+
 use crate::model::Address;
 use crate::providers;
 use crate::state::{self, Begin, Change, Expectations, Finish, Kind, State, TxnId, Write};

@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use pravo_cue::{Source, format, is_plain_label, syntax};
+
 use super::TfstateError;
 use super::arguments;
 use super::estate::{Estate, Object};
 use super::expressions::{Origins, Subject, Writer};
 use super::tree::{Scope, Tree};
-use crate::cue::{Source, format, is_plain_label, syntax};
 use crate::engine::root::local_names;
 use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Step, Value};
 use crate::providers::{Launch, Marked, Package, Provider, without_types};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use crate::cue::format;
+use pravo_cue::format;
+
 use crate::model::Step;
 
 #[derive(Default)]

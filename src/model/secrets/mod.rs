@@ -15,9 +15,10 @@ mod index;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use pravo_cue::Data;
+use pravo_cue::syntax::descend;
+
 use super::{AttrPath, Step, Value};
-use crate::cue::Data;
-use crate::cue::syntax::descend;
 use index::{DISTINCTIVE, Index};
 
 /// What stands in the place of a secret.

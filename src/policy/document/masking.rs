@@ -1,8 +1,9 @@
 //! Keeps copies of secrets out of findings. The evaluator hides what is marked, but an attribute
 //! that is not marked may hold a copy.
 
+use pravo_cue::{Data, Diagnostic};
+
 use super::Document;
-use crate::cue::{Data, Diagnostic};
 use crate::model::Secrets;
 
 impl Document {

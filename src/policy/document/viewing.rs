@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use pravo_cue::{Data, Diagnostic, Path, Selector};
 
 use super::{Change, Document, Keys, Resource, overlay, whole_seconds};
-use crate::cue::{Data, Diagnostic, Path, Selector};
 use crate::model::Mode;
 use crate::policy::judge::change_index;
 

@@ -5,12 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pravo_cue::Data;
 use rustc_hash::{FxHashMap as HashMap, FxHashSet as HashSet};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 use smallvec::SmallVec;
-
-use crate::cue::Data;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use pravo_cue::encoding::yaml;
+use pravo_cue::{Data, Source};
 use saphyr_parser::{Event, Parser};
 
 use super::{Form, InputError, Reading, marks, unusable};
-use crate::cue::encoding::yaml;
-use crate::cue::{Data, Source};
 use crate::model::{AttrPath, Mode, Step};
 use crate::policy::document::{self, Change, Document, Flags, Keys, UNKNOWN, text, unless_empty};
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::cue::screen::{Fact, Store};
-use crate::cue::{Data, Kind};
+use pravo_cue::screen::{Fact, Store};
+use pravo_cue::{Data, Kind};
+
 use crate::model::{AttrPath, Step};
 use crate::policy::document::{Facts, UNKNOWN};
 

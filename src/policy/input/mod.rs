@@ -13,6 +13,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use pravo_cue::encoding::{json, yaml};
+use pravo_cue::load::{self, LARGEST_PLAN_MIB};
+use pravo_cue::{Data, Diagnostic, Source, Span};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -21,9 +24,6 @@ pub use kubernetes::Review;
 pub use terraform_files::TerraformFiles;
 
 use super::Document;
-use crate::cue::encoding::{json, yaml};
-use crate::cue::load::{self, LARGEST_PLAN_MIB};
-use crate::cue::{Data, Diagnostic, Source, Span};
 use crate::model::text::one_line;
 
 /// A saved plan of OpenTofu or Terraform is a zip archive.

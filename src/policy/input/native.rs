@@ -4,15 +4,15 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use pravo_cue::encoding::json;
+use pravo_cue::screen::{Fact, Reader};
+use pravo_cue::{Data, Diagnostic, Kind, Source, Span};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::split::{Split, split};
 use super::{InputError, Reading, malformed, marks, span_of, unusable};
-use crate::cue::encoding::json;
-use crate::cue::screen::{Fact, Reader};
-use crate::cue::{Data, Diagnostic, Kind, Source, Span};
 use crate::model::plan::{Plan, Stats};
 use crate::model::{Action, AttrPath, Mode};
 use crate::policy::document::{self, Change, Details, Document, Facts, Flags, Keys, strings, text};

@@ -3,9 +3,8 @@
 //! Where an element starts cannot be told without reading all before it. So each reader but the
 //! first starts at a guess, and its work counts only if an earlier one arrives at that very place.
 
+use pravo_cue::parallel::in_parallel;
 use serde::Deserialize;
-
-use crate::cue::parallel::in_parallel;
 
 /// The text between two guesses, at least. One part of a document is not worth any of this.
 const PART_BYTES: usize = 1 << 20;

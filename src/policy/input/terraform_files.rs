@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use hcl_edit::Span;
+use pravo_cue::load;
 use serde::Deserialize;
 
 use super::dependencies::Instance;
 use super::{InputError, shown, unreadable, unusable};
-use crate::cue::load;
 
 /// The parser recurses as deep as a file nests.
 const PARSER_STACK: usize = 256 << 20;

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use pravo_cue::encoding::json;
+use pravo_cue::screen::{Fact, Reader};
+use pravo_cue::{Data, Diagnostic, Source, Span};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::dependencies::{Configuration, Resolver};
 use super::{InputError, Reading, malformed, marks, span_of, unusable};
-use crate::cue::encoding::json;
-use crate::cue::screen::{Fact, Reader};
-use crate::cue::{Data, Diagnostic, Source, Span};
 use crate::model::{AttrPath, Mode};
 use crate::policy::document::{
     self, Change, Details, Document, Facts, Flags, Keys, strings, text, unless_empty,

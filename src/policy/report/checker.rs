@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use pravo_cue::{Class, Diagnostic, Path, Position};
 use serde::Deserialize;
 
 use super::{Entry, Location, Report, Standing, Summary};
-use crate::cue::{Class, Diagnostic, Path, Position};
 use crate::model::text::one_line;
 use crate::policy::input::{Form, Input, InputError, TerraformFiles, shown};
 use crate::policy::judge::{Judge, change_index, judge};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cue::{
+use pravo_cue::{
     Class, Data, Diagnostic, Evaluator, Kind, Path, Position, Presence, Selector, Value, View,
 };
 

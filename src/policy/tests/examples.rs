@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use pravo_cue::encoding::{json, yaml};
+use pravo_cue::load::{Tags, read_source};
 use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 
 use super::documents::damage;
-use crate::cue::encoding::{json, yaml};
-use crate::cue::load::{Tags, read_source};
 use crate::engine::root::pravo_package;
 use crate::policy::{Catalog, Library, Policy, find_inputs};
 

@@ -10,6 +10,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use pravo_cue::screen::{Fact, Reader, Store};
+use pravo_cue::{Data, Kind};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -18,8 +20,6 @@ use serde_json::{Value, json};
 use super::judge::{change_index, judge_with_guards};
 use super::rule::Use;
 use super::{Document, Gate, Input, Policy, Reading, Terms, Verdicts, judge};
-use crate::cue::screen::{Fact, Reader, Store};
-use crate::cue::{Data, Kind};
 
 const CHANGES: usize = 24;
 

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::scope;
-use crate::cue::syntax::ast::{
+use pravo_cue::syntax::ast::{
     BinaryOp, Block, Decl, DeclKind, Expr, ExprKind, Field, Fragment, Gap, Interpolation, Label,
     LabelKind, Presence, Spacing, Text, UnaryOp,
 };
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Span, format};
+use pravo_cue::syntax::descend;
+use pravo_cue::{Data, Span, format};
+
+use super::scope;
 
 pub fn node(kind: ExprKind) -> Expr {
     Expr::new(kind, Span::default())

@@ -30,13 +30,14 @@ use sources::{MAIN, Sources, Target};
 use values::Prober;
 pub(super) use values::hides_constraints;
 
-use super::RuleError;
-use crate::cue::load::{Importer, PackageFiles};
-use crate::cue::syntax::ast::{
+use pravo_cue::load::{Importer, PackageFiles};
+use pravo_cue::syntax::ast::{
     Decl, DeclKind, Expr, ExprKind, File, Gap, Ident, Import, Imports, LabelKind, Let, Spacing,
 };
-use crate::cue::syntax::{self, descend};
-use crate::cue::{Data, Evaluator, Path, Source, Span, format};
+use pravo_cue::syntax::{self, descend};
+use pravo_cue::{Data, Evaluator, Path, Source, Span, format};
+
+use super::RuleError;
 
 /// No identifier can start with this.
 const PLACEHOLDER: char = '\0';

@@ -3,9 +3,9 @@
 //! While a rule is assembled, each node's span is the number of its origin. The printed text is
 //! then parsed again, and the two trees are walked side by side.
 
-use crate::cue::syntax::ast::{DeclKind, Expr, ExprKind};
-use crate::cue::syntax::descend;
-use crate::cue::{Position, Span};
+use pravo_cue::syntax::ast::{DeclKind, Expr, ExprKind};
+use pravo_cue::syntax::descend;
+use pravo_cue::{Position, Span};
 
 #[derive(Default)]
 pub struct Ledger(Vec<Position>);

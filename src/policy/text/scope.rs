@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::cue::Span;
-use crate::cue::syntax::ast::{
+use pravo_cue::Span;
+use pravo_cue::syntax::ast::{
     BinaryOp, ClauseKind, Decl, DeclKind, Expr, ExprKind, Field, Ident, LabelKind, UnaryOp,
 };
-use crate::cue::syntax::descend;
+use pravo_cue::syntax::descend;
 
 /// Functions that apply an argument as a constraint, where the others take its value.
 const UNIFYING: [&str; 8] = [

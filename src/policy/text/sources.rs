@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
+use pravo_cue::{Diagnostics, Evaluator, Path, Position, Value};
+
 use super::super::rule::is_standard;
-use crate::cue::load::{Importer, PackageFiles, ParsedFile};
-use crate::cue::{Diagnostics, Evaluator, Path, Position, Value};
 
 /// The main package, and those it imports once they are asked for.
 pub struct Sources<'a> {
@@ -119,7 +120,7 @@ impl Target {
         parent.path.0.pop().map(|_| parent)
     }
 
-    pub fn join(&self, selectors: &[crate::cue::Selector]) -> Target {
+    pub fn join(&self, selectors: &[pravo_cue::Selector]) -> Target {
         let mut child = self.clone();
         child.path.0.extend_from_slice(selectors);
         child

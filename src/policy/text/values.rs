@@ -4,17 +4,18 @@
 //! a template became. So each reference is put beside the declaration that holds it, as a
 //! definition, and the evaluator is asked for that.
 
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind};
+use pravo_cue::syntax::descend;
+use pravo_cue::{
+    Class, Data, Diagnostic, Diagnostics, Evaluator, Presence, Program, Selector, Span, Value,
+    View, format,
+};
+
 use super::super::RuleError;
 use super::draft::{Outer, OuterKind, Probe};
 use super::layout;
 use super::scope::{Usage, encloses};
 use super::sources::{MAIN, Sources};
-use crate::cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind};
-use crate::cue::syntax::descend;
-use crate::cue::{
-    Class, Data, Diagnostic, Diagnostics, Evaluator, Presence, Program, Selector, Span, Value,
-    View, format,
-};
 
 /// Evaluates references in a copy of the program that has a definition for each.
 pub struct Prober(Option<Evaluator>);

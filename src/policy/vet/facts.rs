@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use pravo_cue::syntax::ast::{BinaryOp, Expr, ExprKind};
+
 use super::super::text::scope;
 use super::names::{Meaning, Place, Scope};
-use crate::cue::syntax::ast::{BinaryOp, Expr, ExprKind};
 
 /// The types that guards have fixed for entries of `changes` and `resources`.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

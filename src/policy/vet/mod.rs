@@ -16,9 +16,10 @@ pub(super) use shape::PLAN;
 use spelling::Speller;
 use survey::Survey;
 
+use pravo_cue::load::ParsedFile;
+use pravo_cue::{Class, Diagnostic, Diagnostics};
+
 use super::{Document, Policy, RuleError, judge};
-use crate::cue::load::ParsedFile;
-use crate::cue::{Class, Diagnostic, Diagnostics};
 
 fn survey<'a>(file: &'a ParsedFile, catalog: &'a Catalog) -> Survey<'a> {
     Survey::of(&file.ast.decls, Speller::new(catalog, &file.source))

@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::super::text::scope;
-use crate::cue::syntax::ast::{
+use pravo_cue::syntax::ast::{
     BinaryOp, Decl, DeclKind, Expr, ExprKind, Field, LabelKind, Presence, UnaryOp,
 };
-use crate::cue::syntax::descend;
-use crate::cue::{Path, Selector};
+use pravo_cue::syntax::descend;
+use pravo_cue::{Path, Selector};
+
+use super::super::text::scope;
 
 /// How many references in a row are followed. It bounds the work, and ends cycles.
 const MOST_HOPS: usize = 6;
@@ -248,7 +249,7 @@ impl<'a> Scope<'a> {
         }
         level.reads.borrow_mut().insert(offset, false);
         followed.push((level.clone(), offset));
-        let reads = crate::cue::syntax::descend(|| self.reads_within(value, followed));
+        let reads = pravo_cue::syntax::descend(|| self.reads_within(value, followed));
         level.reads.borrow_mut().insert(offset, reads);
         reads
     }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
+use pravo_cue::syntax::ast::{BinaryOp, Decl, DeclKind, Expr, ExprKind, LabelKind, Presence};
+use pravo_cue::{Data, Kind, Source, syntax};
 use serde::Deserialize;
 
 use super::super::DEFINITIONS;
-use crate::cue::syntax::ast::{BinaryOp, Decl, DeclKind, Expr, ExprKind, LabelKind, Presence};
-use crate::cue::{Data, Kind, Source, syntax};
 use crate::model::{ProviderSchema, Type};
 
 #[derive(Clone)]

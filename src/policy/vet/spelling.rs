@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use pravo_cue::syntax::ast::{BinaryOp, Expr, ExprKind, Field, UnaryOp};
+use pravo_cue::{Class, Diagnostic, Kind, Position, Source, Span, nearest, stdlib};
+
 use super::super::text::scope;
 use super::facts::Facts;
 use super::names::{Place, Scope, Step};
 use super::shape::{Catalog, PLAN, Shape};
-use crate::cue::syntax::ast::{BinaryOp, Expr, ExprKind, Field, UnaryOp};
-use crate::cue::{Class, Diagnostic, Kind, Position, Source, Span, nearest, stdlib};
 
 /// The words of other tools, and what the document calls the same thing.
 const SYNONYMS: [(&str, &str); 11] = [

@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 
+use pravo_cue::stdlib;
+use pravo_cue::syntax::ast::{
+    BinaryOp, ClauseKind, Comprehension, Decl, DeclKind, Expr, ExprKind, Field, LabelKind,
+    Presence, UnaryOp,
+};
+use pravo_cue::syntax::descend;
+
 use super::super::text::scope;
 use super::facts::Facts;
 use super::names::{Frame, Meaning, Place, Scope, Step, key_of};
 use super::spelling::Speller;
-use crate::cue::stdlib;
-use crate::cue::syntax::ast::{
-    BinaryOp, ClauseKind, Comprehension, Decl, DeclKind, Expr, ExprKind, Field, LabelKind,
-    Presence, UnaryOp,
-};
-use crate::cue::syntax::descend;
 
 /// A definition that names itself is followed to this depth of the document, and no further.
 const DEEPEST_PLACE: usize = 12;

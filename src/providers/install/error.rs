@@ -3,13 +3,13 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use pravo_cue::Diagnostics;
 use url::Url;
 
 use super::Platform;
 use super::cli_config::{ConfigError, Place};
 use super::fetch::authority;
 use super::lock::FILE_NAME;
-use crate::cue::Diagnostics;
 use crate::model::ProviderSource;
 
 #[derive(Debug, thiserror::Error)]

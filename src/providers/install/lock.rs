@@ -5,12 +5,12 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use pravo_cue::load::read_source;
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
+use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source, Span, syntax};
 use semver::Version;
 
 use super::Platform;
-use crate::cue::load::read_source;
-use crate::cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
-use crate::cue::{Class, Diagnostic, Diagnostics, Position, Source, Span, syntax};
 use crate::model::ProviderSource;
 
 pub const FILE_NAME: &str = "pravo.lock.cue";

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use pravo_cue::nearest;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{Marked, as_set, carry_marks, field, map_fields, map_objects, outside_secrets};
-use crate::cue::nearest;
 use crate::model::{Attribute, Block, NestedBlock, Nesting, Shape, Step, Type, Value};
 use crate::providers::error::suggestion;
 use crate::providers::{Diagnostic, Error};

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use pravo_cue::nearest;
+
 use super::{field, map_fields, rewrite};
-use crate::cue::nearest;
 use crate::model::{AttrPath, Block, Step, Type, Value};
 use crate::providers::Diagnostic;
 use crate::providers::error::suggestion;

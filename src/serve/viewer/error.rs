@@ -4,8 +4,8 @@ use std::io;
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use pravo_cue::Diagnostic;
 
-use crate::cue::Diagnostic;
 use crate::engine::run::RunError;
 use crate::policy::{CheckError, InputError};
 use crate::{providers, state};

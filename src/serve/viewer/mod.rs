@@ -24,9 +24,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::serve::ListenerExt;
+use pravo_cue::load::Tags;
 use tokio::net::TcpListener;
 
-use crate::cue::load::Tags;
 use crate::providers::Installer;
 use crate::state::State;
 pub use error::ViewerError;

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use pravo_cue::load::{Tags, cue_files};
+
 use super::memo::{Stamp, stamp};
-use crate::cue::load::{Tags, cue_files};
 use crate::engine::root::{Declaration, Root, RootError};
 use crate::model::ProviderSource;
 use crate::policy::Declared;

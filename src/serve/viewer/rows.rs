@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use pravo_cue::Data;
+use pravo_cue::encoding::json;
 use serde::Serialize;
 use similar::{Algorithm, ChangeTag, TextDiff, capture_diff_slices_by_key_deadline};
 
-use crate::cue::Data;
-use crate::cue::encoding::json;
 use crate::model::{AttrPath, Step};
 
 /// After this long a diff is still right, but may be longer than need be.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use pravo_cue::{Class, Data, Diagnostic, Position, Selector};
 use serde::Serialize;
 
 use super::veil::{Veil, is_withheld};
-use crate::cue::{Class, Data, Diagnostic, Position, Selector};
 use crate::model::{AttrPath, Step};
 use crate::policy::{Document, Effect, Finding, Role, Verdict};
 

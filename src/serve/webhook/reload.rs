@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use pravo_cue::load;
 use rustls::ServerConfig;
 use rustls::crypto::ring;
 use rustls::pki_types::pem::PemObject;
@@ -15,7 +16,6 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
 use super::{Settings, Shared, WebhookError};
-use crate::cue::load;
 use crate::policy::{Catalog, CheckError, Policy, RuleError, rule_files};
 
 const INTERVAL: Duration = Duration::from_millis(500);

@@ -5,12 +5,12 @@ mod report;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use pravo_cue::load::has_extension;
+use pravo_cue::nearest;
 
 use super::flags::{ClockFlags, DataFlags};
 use crate::cli::run::setup;
 use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
-use crate::cue::load::has_extension;
-use crate::cue::nearest;
 use crate::engine::run::judge::in_force;
 use crate::engine::run::{PlanFile, SavedPlan, stored};
 use crate::policy::{Catalog, Gate, Library, Policy, Reading, Trial, shown};

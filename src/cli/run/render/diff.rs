@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use pravo_cue::format::quote;
 use similar::{Algorithm, DiffOp};
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::{Text, Tone, aligned};
-use crate::cue::format::quote;
 use crate::model::{AttrPath, SENSITIVE, Step, Value, is_sensitive};
 
 /// A list of scalars, or a new string of JSON, stays on one line up to this width.

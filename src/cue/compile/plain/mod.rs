@@ -6,10 +6,10 @@ mod tests;
 use std::sync::Arc;
 
 use super::Compiler;
-use crate::cue::ir::{Decl, Expr, Field, StructLiteral};
-use crate::cue::number::Number;
-use crate::cue::syntax::plain::{self, Atom, Count, Sink};
-use crate::cue::{Data, Presence, Span};
+use crate::ir::{Decl, Expr, Field, StructLiteral};
+use crate::number::Number;
+use crate::syntax::plain::{self, Atom, Count, Sink};
+use crate::{Data, Presence, Span};
 
 impl Compiler<'_> {
     pub(super) fn plain_data(&mut self, span: Span) -> Option<Expr> {

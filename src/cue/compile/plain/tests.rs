@@ -3,11 +3,11 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::cue::ir::{Decl, Expr, ExprId, PackageId, Run};
-use crate::cue::load::ParsedFile;
-use crate::cue::syntax::ast::{DeclKind, ExprKind};
-use crate::cue::testing::{agree, compile};
-use crate::cue::{Diagnostics, Program, Source};
+use crate::ir::{Decl, Expr, ExprId, PackageId, Run};
+use crate::load::ParsedFile;
+use crate::syntax::ast::{DeclKind, ExprKind};
+use crate::testing::{agree, compile};
+use crate::{Diagnostics, Program, Source};
 
 /// Mostly one of `usual`.
 fn mostly(usual: &'static [&str], odd: &'static [&str]) -> impl Strategy<Value = &'static str> {

@@ -10,9 +10,9 @@ use rustc_hash::FxBuildHasher;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::cue::encoding::{Fault, MAX_VALUES, check_repeat, line_start};
-use crate::cue::number::Number;
-use crate::cue::{Data, Diagnostic, Source, Span};
+use crate::encoding::{Fault, MAX_VALUES, check_repeat, line_start};
+use crate::number::Number;
+use crate::{Data, Diagnostic, Source, Span};
 
 const RECENT_KEYS: usize = 256;
 /// Up to this many keys, comparing every pair is quicker than hashing them.

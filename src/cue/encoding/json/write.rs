@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::cue::Data;
-use crate::cue::encoding::{SENSITIVE, UNKNOWN};
-use crate::cue::syntax::descend;
+use crate::Data;
+use crate::encoding::{SENSITIVE, UNKNOWN};
+use crate::syntax::descend;
 
 /// With no final newline. An unknown or sensitive value becomes a string that says so.
 pub fn write(data: &Data, pretty: bool) -> String {

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
 use super::scalar;
-use crate::cue::encoding::{Fault, MAX_DEPTH, MAX_VALUES, check_repeat, line_start};
-use crate::cue::{Data, Diagnostic, Source};
+use crate::encoding::{Fault, MAX_DEPTH, MAX_VALUES, check_repeat, line_start};
+use crate::{Data, Diagnostic, Source};
 
 /// How many values aliases may add to a stream, beyond one for each byte of its text.
 const ALIAS_ALLOWANCE: usize = 1_000_000;

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
 
-use crate::cue::encoding::Fault;
-use crate::cue::number::Number;
-use crate::cue::{Data, Kind};
+use crate::encoding::Fault;
+use crate::number::Number;
+use crate::{Data, Kind};
 
 /// The tag is not named: it may be a password that begins with `!` and lacks its quotes.
 pub const UNSUPPORTED_TAG: &str = "unsupported tag; put quotes around a value that begins with !";

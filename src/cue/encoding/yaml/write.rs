@@ -8,9 +8,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
 
 use super::scalar;
-use crate::cue::Data;
-use crate::cue::encoding::{SENSITIVE, UNKNOWN};
-use crate::cue::syntax::descend;
+use crate::Data;
+use crate::encoding::{SENSITIVE, UNKNOWN};
+use crate::syntax::descend;
 
 /// A longer key needs the `? key` form.
 const MAX_SIMPLE_KEY: usize = 128;

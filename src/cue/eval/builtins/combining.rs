@@ -1,19 +1,19 @@
 //! `close`, `and`, `or` and `error`, which make constraints rather than values.
 
 use super::Schema;
-use crate::cue::Kind;
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::closedness::Role;
-use crate::cue::eval::disjunction::Arms;
-use crate::cue::eval::explain::{REDACTED, UNKNOWN};
-use crate::cue::eval::fault::{Eval, Severity, Stop};
-use crate::cue::eval::operators::bytes_of;
-use crate::cue::eval::vertex::{Conjunct, EnvId, Term};
-use crate::cue::ir::{Builtin, Expr, ExprId, Native, Run};
+use crate::Kind;
+use crate::eval::Evaluator;
+use crate::eval::closedness::Role;
+use crate::eval::disjunction::Arms;
+use crate::eval::explain::{REDACTED, UNKNOWN};
+use crate::eval::fault::{Eval, Severity, Stop};
+use crate::eval::operators::bytes_of;
+use crate::eval::vertex::{Conjunct, EnvId, Term};
+use crate::ir::{Builtin, Expr, ExprId, Native, Run};
 
 impl Evaluator {
     /// Adds a conjunct at once if it is a plain call of `close`, and says whether it was.
-    pub(in crate::cue::eval) fn add_close(&mut self, w: usize, call: Conjunct) -> bool {
+    pub(in crate::eval) fn add_close(&mut self, w: usize, call: Conjunct) -> bool {
         let code = self.code();
         if let Term::Expr(id, env) = call.term
             && let Expr::Call(callee, arguments) = code.expr(id)
@@ -45,7 +45,7 @@ impl Evaluator {
         self.add(w, closed);
     }
 
-    pub(in crate::cue::eval) fn combine(
+    pub(in crate::eval) fn combine(
         &mut self,
         w: usize,
         call: Conjunct,

@@ -3,14 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use super::Call;
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::equality::in_any_order;
-use crate::cue::eval::fault::{Eval, Stop, all, both};
-use crate::cue::eval::operand::Operand;
-use crate::cue::eval::vertex::VertexId;
-use crate::cue::ir::{ExprId, Native};
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind};
+use crate::eval::Evaluator;
+use crate::eval::equality::in_any_order;
+use crate::eval::fault::{Eval, Stop, all, both};
+use crate::eval::operand::Operand;
+use crate::eval::vertex::VertexId;
+use crate::ir::{ExprId, Native};
+use crate::syntax::descend;
+use crate::{Data, Kind};
 
 impl Evaluator {
     pub(super) fn on_list(&mut self, native: Native, call: Call) -> Eval<Operand> {
@@ -147,6 +147,6 @@ fn fingerprint(data: &Data) -> u64 {
         Data::Struct(fields) => in_any_order(
             (fields.iter()).map(|(name, value)| hasher.hash_one((name, fingerprint(value)))),
         ),
-        other => hasher.hash_one(crate::cue::eval::operators::bytes_of(other)),
+        other => hasher.hash_one(crate::eval::operators::bytes_of(other)),
     }
 }

@@ -7,15 +7,15 @@
 use std::sync::Arc;
 
 use super::{Call, Schema};
-use crate::cue::Data;
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::audit::{Demand, Finding};
-use crate::cue::eval::fault::{Eval, Fault, Problem, Severity, Stop, Unknown, all};
-use crate::cue::eval::operand::Operand;
-use crate::cue::eval::operators::bytes_of;
-use crate::cue::eval::vertex::{Conjunct, Term, VertexId};
-use crate::cue::ir::{Expr, Native};
-use crate::cue::stdlib;
+use crate::Data;
+use crate::eval::Evaluator;
+use crate::eval::audit::{Demand, Finding};
+use crate::eval::fault::{Eval, Fault, Problem, Severity, Stop, Unknown, all};
+use crate::eval::operand::Operand;
+use crate::eval::operators::bytes_of;
+use crate::eval::vertex::{Conjunct, Term, VertexId};
+use crate::ir::{Expr, Native};
+use crate::stdlib;
 
 enum Match {
     Yes,

@@ -13,10 +13,10 @@ use super::fault::{Eval, Problem, Severity, Stop, all};
 use super::operand::Operand;
 use super::operators::bytes_of;
 use super::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
-use crate::cue::ir::{Builtin, Expr, ExprId, Native, Run};
-use crate::cue::stdlib::CallError;
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::{Data, Kind};
+use crate::ir::{Builtin, Expr, ExprId, Native, Run};
+use crate::stdlib::CallError;
+use crate::syntax::ast::BinaryOp;
+use crate::{Data, Kind};
 
 /// One use of a function.
 #[derive(Clone, Copy)]
@@ -180,7 +180,7 @@ impl Evaluator {
         let result = (function.call)(&data).map_err(|error| {
             self.call_failed(&format!("error in call to {builtin}"), error, call.at)
         })?;
-        self.count_bytes(crate::cue::stdlib::footprint(&result))?;
+        self.count_bytes(crate::stdlib::footprint(&result))?;
         self.count_elements(result.as_list().map_or(0, <[Data]>::len))?;
         Ok(result.into())
     }

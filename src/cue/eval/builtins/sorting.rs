@@ -1,13 +1,13 @@
 //! `list.Sort` and `list.IsSorted`. A comparer is a struct: give it `x` and `y`, and read `less`.
 
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::constraint::order;
-use crate::cue::eval::fault::{Eval, all, both};
-use crate::cue::eval::operand::Operand;
-use crate::cue::eval::vertex::{Conjunct, Outcome, Term, VertexId};
-use crate::cue::ir::{Expr, ExprId, Target};
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::{Data, Kind};
+use crate::eval::Evaluator;
+use crate::eval::constraint::order;
+use crate::eval::fault::{Eval, all, both};
+use crate::eval::operand::Operand;
+use crate::eval::vertex::{Conjunct, Outcome, Term, VertexId};
+use crate::ir::{Expr, ExprId, Target};
+use crate::syntax::ast::BinaryOp;
+use crate::{Data, Kind};
 
 impl Evaluator {
     pub(super) fn sort(

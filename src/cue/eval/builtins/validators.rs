@@ -1,17 +1,17 @@
 //! Applies bounds and validators, and says why one does not hold.
 
 use super::Call;
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::constraint::{Check, Test, compare, matches};
-use crate::cue::eval::fault::{Eval, Origin, Problem, Severity, Shown, Stop};
-use crate::cue::eval::operand::Operand;
-use crate::cue::eval::vertex::{Outcome, VertexId};
-use crate::cue::ir::{Builtin, Native};
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::{Data, Kind, Presence};
+use crate::eval::Evaluator;
+use crate::eval::constraint::{Check, Test, compare, matches};
+use crate::eval::fault::{Eval, Origin, Problem, Severity, Shown, Stop};
+use crate::eval::operand::Operand;
+use crate::eval::vertex::{Outcome, VertexId};
+use crate::ir::{Builtin, Native};
+use crate::syntax::ast::BinaryOp;
+use crate::{Data, Kind, Presence};
 
 impl Evaluator {
-    pub(in crate::cue::eval) fn enforce(
+    pub(in crate::eval) fn enforce(
         &mut self,
         check: &Check,
         subject: &Operand,

@@ -9,10 +9,10 @@ use super::explain::REDACTED;
 use super::fault::{Fault, Stop};
 use super::vertex::{Outcome, VertexId};
 use super::{Evaluator, Value};
-use crate::cue::ir::{Expr, NATIVES};
-use crate::cue::syntax::ast::{self, ExprKind};
-use crate::cue::syntax::{self, descend};
-use crate::cue::{Data, Presence, Source, format, is_plain_label, stdlib};
+use crate::ir::{Expr, NATIVES};
+use crate::syntax::ast::{self, ExprKind};
+use crate::syntax::{self, descend};
+use crate::{Data, Presence, Source, format, is_plain_label, stdlib};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RenderOptions {

@@ -5,17 +5,17 @@ use std::cmp::{Ordering, Reverse};
 use num_bigint::BigInt;
 
 use super::literal;
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::constraint::{Check, Leaf, Test, order};
-use crate::cue::eval::explain::{REDACTED, UNKNOWN};
-use crate::cue::eval::vertex::{Outcome, VertexId};
-use crate::cue::number::Number;
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::{Data, Kind};
+use crate::eval::Evaluator;
+use crate::eval::constraint::{Check, Leaf, Test, order};
+use crate::eval::explain::{REDACTED, UNKNOWN};
+use crate::eval::vertex::{Outcome, VertexId};
+use crate::number::Number;
+use crate::syntax::ast::BinaryOp;
+use crate::{Data, Kind};
 
 impl Evaluator {
     /// One line on a vertex as far as it is expanded, for a message.
-    pub(in crate::cue::eval) fn describe(&self, vertex: VertexId) -> String {
+    pub(in crate::eval) fn describe(&self, vertex: VertexId) -> String {
         let own = &self.vertices[vertex];
         match &own.outcome {
             _ if own.taint.is_sensitive() && !matches!(own.outcome, Outcome::Atom(..)) => {
@@ -52,7 +52,7 @@ impl Evaluator {
         }
     }
 
-    pub(in crate::cue::eval) fn describe_openly(&self, vertex: VertexId) -> String {
+    pub(in crate::eval) fn describe_openly(&self, vertex: VertexId) -> String {
         match self.vertices[vertex].taint.is_sensitive() {
             true => REDACTED.into(),
             false => self.describe(vertex),

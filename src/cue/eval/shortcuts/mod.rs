@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::constraint::Test;
 use super::vertex::VertexId;
-use crate::cue::ir::ExprId;
+use crate::ir::ExprId;
 
 #[derive(Default)]
 pub struct Shortcuts {

@@ -3,13 +3,13 @@
 //! This evaluates nothing, so all cores can share a large struct or list, and no data is made only
 //! to be written and freed.
 
-use crate::cue::Presence;
-use crate::cue::encoding::json::Writer;
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::limits::MAX_COLLECTED_BYTES;
-use crate::cue::eval::vertex::{Outcome, State, Vertex, VertexId};
-use crate::cue::ir::Label;
-use crate::cue::parallel::in_parallel;
+use crate::Presence;
+use crate::encoding::json::Writer;
+use crate::eval::Evaluator;
+use crate::eval::limits::MAX_COLLECTED_BYTES;
+use crate::eval::vertex::{Outcome, State, Vertex, VertexId};
+use crate::ir::Label;
+use crate::parallel::in_parallel;
 
 /// How many members a core takes at a time.
 const PIECE: usize = 256;
@@ -22,7 +22,7 @@ struct Share {
 }
 
 impl Evaluator {
-    pub(in crate::cue::eval) fn finished_json(&self, vertex: VertexId) -> Option<String> {
+    pub(in crate::eval) fn finished_json(&self, vertex: VertexId) -> Option<String> {
         let mut writer = Writer::new(true);
         let share = Share {
             bytes: MAX_COLLECTED_BYTES,

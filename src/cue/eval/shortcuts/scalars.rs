@@ -11,19 +11,19 @@
 
 use smallvec::SmallVec;
 
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::constraint::{Test, compare, matches};
-use crate::cue::eval::operators::bytes_of;
-use crate::cue::eval::taint::Taint;
-use crate::cue::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
-use crate::cue::ir::{Expr, ExprId};
-use crate::cue::syntax::ast::BinaryOp;
-use crate::cue::syntax::descend;
-use crate::cue::{Data, Kind};
+use crate::eval::Evaluator;
+use crate::eval::constraint::{Test, compare, matches};
+use crate::eval::operators::bytes_of;
+use crate::eval::taint::Taint;
+use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
+use crate::ir::{Expr, ExprId};
+use crate::syntax::ast::BinaryOp;
+use crate::syntax::descend;
+use crate::{Data, Kind};
 
 impl Evaluator {
     /// Finishes a fresh vertex if all its conjuncts are constant, and says whether it did.
-    pub(in crate::cue::eval) fn expand_scalar(&mut self, vertex: VertexId) -> bool {
+    pub(in crate::eval) fn expand_scalar(&mut self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         let is_special = own.traits.disallowed || own.traits.secret || self.is_absent(vertex);
         if is_special || self.shortcuts.are_off {

@@ -9,15 +9,15 @@
 //! An arm that spells out another literal for a field than the value does need not be tried.
 
 use super::scalars::{is_atom, is_same};
-use crate::cue::Presence;
-use crate::cue::eval::Evaluator;
-use crate::cue::eval::taint::Taint;
-use crate::cue::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
-use crate::cue::ir::{Decl, Expr, ExprId, Label, Target};
-use crate::cue::syntax::descend;
+use crate::Presence;
+use crate::eval::Evaluator;
+use crate::eval::taint::Taint;
+use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
+use crate::ir::{Decl, Expr, ExprId, Label, Target};
+use crate::syntax::descend;
 
 impl Evaluator {
-    pub(in crate::cue::eval) fn contradicts_tag(&self, vertex: VertexId, arm: Conjunct) -> bool {
+    pub(in crate::eval) fn contradicts_tag(&self, vertex: VertexId, arm: Conjunct) -> bool {
         let Term::Expr(id, env) = arm.term else {
             return false;
         };

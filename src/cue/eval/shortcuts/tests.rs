@@ -3,10 +3,10 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::cue::encoding::json;
-use crate::cue::load::ParsedFile;
-use crate::cue::testing::{agree, compile};
-use crate::cue::{Evaluator, RenderOptions, Source};
+use crate::encoding::json;
+use crate::load::ParsedFile;
+use crate::testing::{agree, compile};
+use crate::{Evaluator, RenderOptions, Source};
 
 const ATOMS: &[&str] = &["1", "2", "1.0", r#""a""#, r#""b""#, "'a'", "true", "null"];
 

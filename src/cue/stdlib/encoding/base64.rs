@@ -5,9 +5,9 @@ use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use base64::{Engine, alphabet};
 use num_bigint::BigInt;
 
-use crate::cue::stdlib::Constants;
-use crate::cue::stdlib::function::{Bytes, Outcome, Param, failure, functions, mismatch};
-use crate::cue::{Data, Kind};
+use crate::stdlib::Constants;
+use crate::stdlib::function::{Bytes, Outcome, Param, failure, functions, mismatch};
+use crate::{Data, Kind};
 
 pub const CONSTANTS: Constants = &[];
 

@@ -6,11 +6,11 @@ use csv::{ReaderBuilder, Terminator};
 use regex::Regex;
 
 use super::write_each;
-use crate::cue::Data;
-use crate::cue::encoding::json;
-use crate::cue::stdlib::Constants;
-use crate::cue::stdlib::function::{Outcome, Param, failure, functions};
-use crate::cue::stdlib::size::{at_most_mib, check_elements};
+use crate::Data;
+use crate::encoding::json;
+use crate::stdlib::Constants;
+use crate::stdlib::function::{Outcome, Param, failure, functions};
+use crate::stdlib::size::{at_most_mib, check_elements};
 
 const LARGEST_MIB: usize = 16;
 

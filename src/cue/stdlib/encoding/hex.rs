@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use num_bigint::BigInt;
 
-use crate::cue::stdlib::Constants;
-use crate::cue::stdlib::function::{Bytes, Outcome, failure, functions};
-use crate::cue::stdlib::size::check_bytes;
+use crate::stdlib::Constants;
+use crate::stdlib::function::{Bytes, Outcome, failure, functions};
+use crate::stdlib::size::check_bytes;
 
 pub const CONSTANTS: Constants = &[];
 

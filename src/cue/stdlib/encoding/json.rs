@@ -3,11 +3,11 @@
 use serde::de::IgnoredAny;
 
 use super::{read, writable, write_each};
-use crate::cue::Data;
-use crate::cue::encoding::json;
-use crate::cue::stdlib::Constants;
-use crate::cue::stdlib::function::{Outcome, failure, functions};
-use crate::cue::stdlib::size::{at_most_mib, check_bytes};
+use crate::Data;
+use crate::encoding::json;
+use crate::stdlib::Constants;
+use crate::stdlib::function::{Outcome, failure, functions};
+use crate::stdlib::size::{at_most_mib, check_bytes};
 
 const LARGEST_MIB: usize = 16;
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::CallError;
 use super::function::{Outcome, failure};
 use super::size::{check_bytes, footprint};
-use crate::cue::{Class, Data, Diagnostic, Source};
+use crate::{Class, Data, Diagnostic, Source};
 
 /// Runs a reader of files on an argument.
 fn read<T>(text: &[u8], reader: fn(&Arc<Source>) -> Result<T, Diagnostic>) -> Outcome<T> {

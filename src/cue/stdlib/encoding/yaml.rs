@@ -1,11 +1,11 @@
 //! `encoding/yaml`, but for the validators, which need unevaluated values.
 
 use super::{read, writable};
-use crate::cue::Data;
-use crate::cue::encoding::yaml;
-use crate::cue::stdlib::Constants;
-use crate::cue::stdlib::function::{Outcome, failure, functions};
-use crate::cue::stdlib::size::{MAX_BYTES, at_most_mib, too_many};
+use crate::Data;
+use crate::encoding::yaml;
+use crate::stdlib::Constants;
+use crate::stdlib::function::{Outcome, failure, functions};
+use crate::stdlib::size::{MAX_BYTES, at_most_mib, too_many};
 
 /// The parser keeps every token of a `[...]` until it closes: up to 300 bytes for each of text.
 const LARGEST_MIB: usize = 4;

@@ -3,9 +3,9 @@
 use num_bigint::BigInt;
 use num_traits::Zero;
 
-use crate::cue::number::{MAX_BITS, NumberError};
-use crate::cue::stdlib::Constants;
-use crate::cue::stdlib::function::{Outcome, failure, functions};
+use crate::number::{MAX_BITS, NumberError};
+use crate::stdlib::Constants;
+use crate::stdlib::function::{Outcome, failure, functions};
 
 pub const CONSTANTS: Constants = &[];
 

@@ -1,8 +1,8 @@
 //! The constants of `math`, to as many digits as cue gives them.
 
-use crate::cue::Data;
-use crate::cue::number::Number;
-use crate::cue::stdlib::Constants;
+use crate::Data;
+use crate::number::Number;
+use crate::stdlib::Constants;
 
 const E: &str = "2.71828182845904523536028747135266249775724709369995957496696763";
 const PI: &str = "3.14159265358979323846264338327950288419716939937510582097494459";

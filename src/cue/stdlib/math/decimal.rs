@@ -9,8 +9,8 @@ use num_integer::Integer;
 use num_traits::{One, ToPrimitive, Zero};
 
 use super::constants;
-use crate::cue::number::{MAX_EXPONENT, Number, NumberError, leading_exponent};
-use crate::cue::stdlib::function::{Outcome, failure};
+use crate::number::{MAX_EXPONENT, Number, NumberError, leading_exponent};
+use crate::stdlib::function::{Outcome, failure};
 
 const WORKING: i64 = 60;
 

@@ -12,7 +12,7 @@ use num_traits::{One, Signed, Zero};
 
 use super::CallError;
 use super::function::{Outcome, failure, functions};
-use crate::cue::number::{Number, NumberError};
+use crate::number::{Number, NumberError};
 
 pub use constants::CONSTANTS;
 

@@ -6,9 +6,9 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use num_bigint::BigInt;
 
-use crate::cue::encoding::json;
-use crate::cue::stdlib::function::{Fields, Outcome, Param, failure};
-use crate::cue::{Data, Kind};
+use crate::encoding::json;
+use crate::stdlib::function::{Fields, Outcome, Param, failure};
+use crate::{Data, Kind};
 
 /// Written as text, or as a list of 4 or 16 bytes. IPv4 orders before IPv6.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -10,7 +10,7 @@ use num_bigint::BigInt;
 use self::ip::{Address, Cidr};
 use super::Constants;
 use super::function::{Fields, Outcome, Param, failure, functions};
-use crate::cue::Data;
+use crate::Data;
 
 pub const CONSTANTS: Constants = &[("IPv4len", || 4.into()), ("IPv6len", || 16.into())];
 

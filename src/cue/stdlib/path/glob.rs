@@ -4,9 +4,9 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 use super::Os;
-use crate::cue::stdlib::compile_regex;
-use crate::cue::stdlib::function::{Outcome, failure};
-use crate::cue::stdlib::size::{PATTERN_MIB, at_most_mib};
+use crate::stdlib::compile_regex;
+use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::size::{PATTERN_MIB, at_most_mib};
 
 const NOTHING: &str = r"\P{Any}";
 

@@ -1,8 +1,8 @@
 //! Each system's rules for paths. They are purely lexical.
 
-use crate::cue::stdlib::function::{Outcome, Param, failure};
-use crate::cue::stdlib::size::{check_bytes, listed};
-use crate::cue::{Data, Kind};
+use crate::stdlib::function::{Outcome, Param, failure};
+use crate::stdlib::size::{check_bytes, listed};
+use crate::{Data, Kind};
 
 const LIKE_UNIX: [&str; 16] = [
     "unix",

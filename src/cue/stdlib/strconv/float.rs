@@ -5,8 +5,8 @@ use std::fmt::{Display, LowerExp};
 use num_traits::float::FloatCore;
 
 use super::{invalid_syntax, out_of_range};
-use crate::cue::stdlib::CallError;
-use crate::cue::stdlib::function::{Outcome, failure};
+use crate::stdlib::CallError;
+use crate::stdlib::function::{Outcome, failure};
 
 const MAX_PRECISION: usize = 10_000;
 /// The hexadecimal digits after the point that an `f64` has.

@@ -4,8 +4,8 @@ use num_bigint::{BigInt, Sign};
 use num_traits::Signed;
 
 use super::{invalid_syntax, out_of_range};
-use crate::cue::number::{MAX_BITS, NumberError};
-use crate::cue::stdlib::function::{Outcome, failure};
+use crate::number::{MAX_BITS, NumberError};
+use crate::stdlib::function::{Outcome, failure};
 
 const DIGITS: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 

@@ -8,7 +8,7 @@ use num_bigint::BigInt;
 
 use super::function::{Outcome, failure, functions};
 use super::{CallError, Constants};
-use crate::cue::number::{Number, NumberError};
+use crate::number::{Number, NumberError};
 
 pub const CONSTANTS: Constants = &[("IntSize", || 64.into())];
 

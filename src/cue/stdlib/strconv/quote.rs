@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::invalid_syntax;
-use crate::cue::Source;
-use crate::cue::stdlib::function::Outcome;
-use crate::cue::stdlib::size::at_most_mib;
-use crate::cue::syntax::{self, ast::ExprKind};
+use crate::Source;
+use crate::stdlib::function::Outcome;
+use crate::stdlib::size::at_most_mib;
+use crate::syntax::{self, ast::ExprKind};
 
 /// The text is parsed before it is known to be a literal.
 const LARGEST_MIB: usize = 4;

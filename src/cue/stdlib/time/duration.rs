@@ -1,6 +1,6 @@
 //! Durations such as `1h30m` and `-1.5µs`, as 64-bit counts of nanoseconds.
 
-use crate::cue::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{Outcome, failure};
 
 const SECOND: u64 = 1_000_000_000;
 /// Later digits of a fraction are worth less than a nanosecond.

@@ -3,10 +3,10 @@
 use std::mem::take;
 
 use super::Builder;
-use crate::cue::Span;
-use crate::cue::syntax::Refusal;
-use crate::cue::syntax::ast::*;
-use crate::cue::syntax::token::Token;
+use crate::Span;
+use crate::syntax::Refusal;
+use crate::syntax::ast::*;
+use crate::syntax::token::Token;
 
 /// A field up to its colon.
 pub struct Heading {

@@ -6,11 +6,11 @@ use std::vec::IntoIter;
 
 use super::Builder;
 use super::decl::claim_remarks;
-use crate::cue::Span;
-use crate::cue::syntax::Refusal;
-use crate::cue::syntax::ast::*;
-use crate::cue::syntax::literal::Decoder;
-use crate::cue::syntax::token::{Kind, Literal, Operator, Token};
+use crate::Span;
+use crate::syntax::Refusal;
+use crate::syntax::ast::*;
+use crate::syntax::literal::Decoder;
+use crate::syntax::token::{Kind, Literal, Operator, Token};
 
 fn leaf(kind: ExprKind, token: Token) -> Expr {
     Expr {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::ast::{Expr, ExprKind, File, Gap, Ident, Spacing};
 use super::token::Token;
 use super::{MAX_NESTING, Refusal, refuse, too_deep};
-use crate::cue::{Source, Span};
+use crate::{Source, Span};
 
 pub use decl::Heading;
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use pravo_cue::load::{self, Tags};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Loaded, Progress, SavedPlan, require_format, where_it_breaks};
-use crate::cue::load::{self, Tags};
 use crate::engine::root::PublicTags;
 use crate::engine::run::{Result, RunError};
 use crate::model::Address;

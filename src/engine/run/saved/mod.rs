@@ -15,6 +15,7 @@ use std::ops::Not;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use pravo_cue::load::Tags;
 use serde::{Deserialize, Serialize};
 
 pub use accepted::Accepted;
@@ -23,7 +24,6 @@ pub(super) use progress::{IMPORT, PARTIAL, REWRITE, TAINTED, UNSETTLED, needs_no
 pub use progress::{Progress, Status};
 
 use super::{Result, RunError, Runner, remote};
-use crate::cue::load::Tags;
 use crate::engine::root::{PublicTags, Variable};
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, ProviderSource, Value};

@@ -8,14 +8,15 @@ mod splice;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use pravo_cue::syntax::ast::{Block, DeclKind, Expr, ExprKind, Import, Label, LabelKind};
+use pravo_cue::{Class, Diagnostic, Evaluator, Position, Selector, Span};
+
 use super::super::rule::is_standard;
 use super::super::{PACK_PATH, PRAVO_PATH, RuleError};
 use super::origins::Ledger;
 use super::scope::{self, Usage};
 use super::sources::{FileId, Sources, Target};
 use super::{layout, placeholder};
-use crate::cue::syntax::ast::{Block, DeclKind, Expr, ExprKind, Import, Label, LabelKind};
-use crate::cue::{Class, Diagnostic, Evaluator, Position, Selector, Span};
 
 #[derive(Default)]
 pub struct Draft {

@@ -1,8 +1,9 @@
 //! Joins all that applies to the whole document into one body.
 
+use pravo_cue::syntax::ast::{BinaryOp, Block, Decl, DeclKind, Expr, ExprKind};
+use pravo_cue::{Position, Span};
+
 use super::{Gatherer, OuterKind, chain_of};
-use crate::cue::syntax::ast::{BinaryOp, Block, Decl, DeclKind, Expr, ExprKind};
-use crate::cue::{Position, Span};
 use crate::policy::RuleError;
 use crate::policy::text::sources::Target;
 use crate::policy::text::{layout, placeholder_number, scope};

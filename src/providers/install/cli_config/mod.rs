@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use pravo_cue::load::{into_text, read_file};
 use url::Url;
 
 use self::credentials::Credentials;
@@ -24,7 +25,6 @@ pub use self::installation::Method;
 use self::syntax::Node;
 pub use self::syntax::{ConfigError, Place};
 use super::fetch::authority;
-use crate::cue::load::{into_text, read_file};
 
 const LARGEST_FILE_MIB: u64 = 1;
 

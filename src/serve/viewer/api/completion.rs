@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use pravo_cue::{NATIVES, stdlib};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Nothing;
-use crate::cue::{NATIVES, stdlib};
 use crate::model::{Block, Mode, NestedBlock, Nesting, Shape, Type};
 use crate::policy::plan_outline;
 use crate::serve::viewer::{Result, ViewerError, Workspace};

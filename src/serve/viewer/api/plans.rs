@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use pravo_cue::Data;
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::Nothing;
-use crate::cue::Data;
 use crate::engine::run::judge::in_force;
 use crate::engine::run::{Loaded, stored};
 use crate::serve::viewer::memo::stamp;

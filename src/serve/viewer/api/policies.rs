@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use pravo_cue::Position;
 use serde_json::{Value, json};
 
 use super::Nothing;
-use crate::cue::Position;
 use crate::engine::root::Declaration;
 use crate::policy::{self, Declared};
 use crate::serve::viewer::rows::diff;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use pravo_cue::Diagnostic;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::cue::Diagnostic;
 use crate::policy::{Policy, RuleError, Terms, digest};
 use crate::serve::viewer::memo::hold;
 use crate::serve::viewer::plans::Kind;

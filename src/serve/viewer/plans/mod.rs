@@ -6,10 +6,11 @@ mod shelf;
 use std::path::Path;
 use std::sync::Arc;
 
+use pravo_cue::load;
+
 use super::memo::{hold, stamp};
 use super::workspace::{Estate, Workspace};
 use super::{FirstPlan, Result, ViewerError};
-use crate::cue::load;
 use crate::engine::run::{PlanFile, stored};
 use crate::policy::shown;
 pub use opened::Opened;

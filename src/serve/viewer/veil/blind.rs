@@ -10,7 +10,8 @@
 
 use std::sync::Arc;
 
-use crate::cue::Data;
+use pravo_cue::Data;
+
 use crate::policy::Document;
 use crate::serve::viewer::Result;
 

@@ -11,10 +11,10 @@ mod names;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use pravo_cue::Data;
 
 use super::Result;
 use super::schemas::KnownTypes;
-use crate::cue::Data;
 use crate::engine::run::judge::recorded_resources;
 use crate::model::{AttrPath, Block, Mode, NestedBlock, SENSITIVE, Secrets};
 use crate::policy::Document;

@@ -1,6 +1,6 @@
 //! Names that suggest a secret.
 
-use crate::cue::Data;
+use pravo_cue::Data;
 
 /// Each may stand anywhere in a name, whatever its case and separators: `db_password`, `apiKey`.
 const SECRET: &[&str] = &[

@@ -1,4 +1,4 @@
-//! Generates the parser from `grammar/`.
+//! Generates the parser. `grammar` is a link, which `cargo package` replaces with its files.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=grammar/cue.lalrpop");
