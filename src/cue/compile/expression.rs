@@ -13,13 +13,20 @@ impl Compiler<'_> {
         if let ExprKind::Paren(inner, _) = &expr.kind {
             return descend(|| self.expression(inner));
         }
-        if let ExprKind::Struct(block) = &expr.kind
-            && let Some(only) = sole_embedding(block)
-        {
-            return descend(|| self.expression(only));
-        }
         let compiled = descend(|| self.unplaced(expr));
         self.node(compiled, expr.span)
+    }
+
+    /// `{x}` is how every list comprehension is written, so the braces are spared there.
+    pub(super) fn comprehension_body(&mut self, body: &ast::Expr) -> ExprId {
+        let Some(only) = sole_embedding(body) else {
+            return self.expression(body);
+        };
+        let compiled = self.expression(only);
+        if self.code.expr(compiled).is_reference() {
+            self.code.braced.insert(compiled);
+        }
+        compiled
     }
 
     /// The value of a field, which alone may have an alias.
@@ -205,8 +212,11 @@ impl Compiler<'_> {
     }
 }
 
-/// `{x}` is `x`, and is how every list comprehension is written. `{_}` differs, since it closes.
-fn sole_embedding(block: &ast::Block) -> Option<&ast::Expr> {
+/// The `x` of `{x}`. `{_}` differs from `_`, since it closes.
+fn sole_embedding(expr: &ast::Expr) -> Option<&ast::Expr> {
+    let ExprKind::Struct(block) = &expr.kind else {
+        return None;
+    };
     match block.decls.as_slice() {
         [
             ast::Decl {

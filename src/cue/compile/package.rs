@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::scope::{Binding, Meaning, Names, Scope};
 use super::{Compiler, Context, library};
-use crate::ir::{Code, Labels, Package, PackageId, Target};
+use crate::ir::{Code, Expr, Labels, Package, PackageId, Site, Target};
 use crate::load::{Importer, PackageFiles, ParsedFile};
 use crate::syntax::ast::{DeclKind, Import, LabelKind};
 use crate::{Class, Diagnostic, Diagnostics, Position, Span, nearest};
@@ -47,6 +47,7 @@ impl Linker<'_> {
         });
         let scope = self.top_level_fields(package, id);
         let mut errors = Vec::new();
+        let mut embeds = false;
         for file in &package.files {
             let imports = self.imports(file)?;
             let context = Context {
@@ -60,10 +61,16 @@ impl Linker<'_> {
                 start: 0,
                 end: file.source.text().len() as u32,
             };
-            let literal = compiler.scoped(imports, false, |c| c.struct_literal(&file.ast.decls));
-            let literal = compiler.node(literal, whole);
+            let literal = compiler.scoped(imports, false, |c| c.declarations(&file.ast.decls, false));
+            embeds |= literal.embeds;
+            let literal = compiler.node(Expr::Struct(literal), whole);
             errors.extend(compiler.finish().err().into_iter().flat_map(|e| e.0));
             self.code.packages[id].files.push(literal);
+        }
+        for &file in self.code.packages[id].files.iter().filter(|_| embeds) {
+            if let Expr::Struct(literal) = &mut self.code.nodes[file].expr {
+                literal.site = Site::EmbeddingPackage;
+            }
         }
         match errors.is_empty() {
             true => Ok(id),
@@ -71,7 +78,8 @@ impl Linker<'_> {
         }
     }
 
-    /// Every file sees the top-level fields of all of them, in the package's own environment.
+    /// Every file sees the top-level fields of all of them. The environment is the one that the file
+    /// opens, so a reference to another file's field follows the package into a unification.
     fn top_level_fields(&mut self, package: &PackageFiles, id: PackageId) -> Arc<Scope> {
         let mut names = Names::default();
         for decl in package.files.iter().flat_map(|file| &file.ast.decls) {
@@ -144,7 +152,7 @@ impl Linker<'_> {
         let files = self.importer.import(path).map_err(|mut errors| {
             // Only the standard library has paths that do not begin with a domain.
             if !bare.split('/').next().unwrap_or(bare).contains('.') {
-                errors = refuse(format!("{path:?} is not in pravo's standard library")).into();
+                errors = refuse(format!("{path:?} is not in the standard library")).into();
             }
             if let (Some(meant), Some(error)) =
                 (nearest(bare, library::paths()), errors.0.first_mut())

@@ -3,28 +3,50 @@
 use super::Compiler;
 use super::scope::{Binding, Meaning, Names};
 use crate::Kind;
-use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Label, StructLiteral, Target};
+use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Label, Site, StructLiteral, Target};
 use crate::syntax::ast::{self, ClauseKind, DeclKind, LabelKind};
 use crate::syntax::descend;
 
 impl Compiler<'_> {
     pub(super) fn struct_literal(&mut self, decls: &[ast::Decl]) -> Expr {
+        Expr::Struct(self.declarations(decls, true))
+    }
+
+    pub(super) fn declarations(&mut self, decls: &[ast::Decl], has_environment: bool) -> StructLiteral {
         // A reference may come before its let or dynamic field, so their nodes are reserved first.
         let mut names = Names::default();
         names.reserve(decls.len().min(32));
         let reserved: Vec<_> = decls.iter().map(|d| self.declare(d, &mut names)).collect();
-        let compiled: Vec<Decl> = self.scoped(names, true, |c| {
+        let compiled: Vec<Decl> = self.scoped(names, has_environment, |c| {
             let decls = decls.iter().zip(reserved);
             decls.filter_map(|(d, slot)| c.member(d, slot)).collect()
         });
         let embeds = |decl: &Decl| matches!(decl, Decl::Embedding(_) | Decl::Comprehension(_));
         let embeds = compiled.iter().any(embeds);
-        Expr::Struct(StructLiteral {
+        for decl in &compiled {
+            if let Decl::Comprehension(id) = *decl {
+                self.mark_yielded(self.code.comprehensions[id].body);
+            }
+        }
+        StructLiteral {
+            site: Site::Anywhere,
             embeds,
             may_be_scalar: embeds,
             open: (decls.iter()).any(|decl| matches!(decl.kind, DeclKind::Ellipsis(_))),
             decls: self.code.decls.extend(compiled),
-        })
+        }
+    }
+
+    fn mark_yielded(&mut self, value: ExprId) {
+        let Expr::Struct(literal) = &mut self.code.nodes[value].expr else {
+            return;
+        };
+        literal.site = Site::Yielded;
+        for decl in literal.decls {
+            if let Decl::Field(_, field) = self.code.decls[decl] {
+                descend(|| self.mark_yielded(field.value));
+            }
+        }
     }
 
     /// Binds the names of a declaration, and gives the node that is reserved for it, if any.
@@ -186,7 +208,7 @@ impl Compiler<'_> {
         done: &mut Vec<Clause>,
     ) -> ExprId {
         let Some((clause, left)) = left.split_first() else {
-            return self.expression(body);
+            return self.comprehension_body(body);
         };
         let mut names = Names::default();
         match &clause.kind {

@@ -77,7 +77,7 @@ impl Evaluator {
                 .fault_of(unmet, Severity::Incomplete, Problem::Required, [at])
                 .into());
         }
-        let members = self.in_output_order(vertex, self.members(vertex));
+        let members = self.in_output_order(vertex, |label, child| self.is_member(label, child));
         let values = all(members
             .iter()
             .map(|&(_, child)| self.gather(child, gathering)))?;

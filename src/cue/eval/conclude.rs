@@ -84,7 +84,7 @@ impl Evaluator {
                 .map_or(Ok(self.unknown_outcome(w, unknown)), Err);
         }
         let is_struct = work.struct_by_default && work.leaf.kind.overlaps(Kind::STRUCT)
-            || work.leaf.kind == Kind::STRUCT && (work.has_literal || work.leaf.checks.is_empty());
+            || work.leaf.kind == Kind::STRUCT && (work.has_literal() || work.leaf.checks.is_empty());
         let outcome = if let Some((atom, origin)) = work.leaf.atom.clone() {
             let subject = Operand::Data(atom.clone());
             for check in std::mem::take(&mut work.leaf.checks) {
@@ -144,7 +144,7 @@ impl Evaluator {
     /// struct are another matter: they may read fields that the unknown brings.
     fn lack_beside_unknown(&self, w: usize) -> Option<Arc<Fault>> {
         let work = &self.stack[w];
-        if work.has_literal || self.judging.is_some() {
+        if work.has_literal() || self.judging.is_some() {
             return None;
         }
         let mut blockers = work.tasks.blockers();
@@ -157,7 +157,7 @@ impl Evaluator {
         let work = &self.stack[w];
         let leaf = &work.leaf;
         let atom = leaf.atom.as_ref().map(|&(_, origin)| origin);
-        let narrowed = leaf.kind != unknown.kind || work.has_literal || work.length.is_some();
+        let narrowed = leaf.kind != unknown.kind || work.has_literal() || work.length.is_some();
         let hinge: Option<Origin> = (work.hinge.or(atom))
             .or(leaf.checks.first().map(|check| check.origin))
             .or(work.disjunctions.pending().next().map(|c| c.origin()))

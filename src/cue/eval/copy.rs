@@ -6,6 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::Evaluator;
 use super::closedness::{Enclosure, Role};
 use super::fault::{Eval, Origin, Severity};
+use super::order::Names;
 use super::taint::Taint;
 use super::tasks::Basis;
 use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
@@ -24,6 +25,7 @@ pub struct Copies {
     pub grounded: bool,
     /// The target of the first reference, past any vertices that merely repeat another.
     first: Option<VertexId>,
+    pub names: Names,
 }
 
 impl Evaluator {
@@ -141,7 +143,8 @@ impl Evaluator {
         if self.vertices[target].traits.secret {
             via.taint = self.taints.union(&[via.taint, Taint::SENSITIVE]);
         }
-        let mut departure = self.depart(via, target, self.stack[w].vertex);
+        let anchor = self.anchor_for(w, via, target, from == 0);
+        let mut departure = self.depart(via, target, self.stack[w].vertex, anchor);
         for own in self.vertices[target]
             .conjuncts
             .clone()
@@ -269,6 +272,7 @@ impl Evaluator {
         };
         let body = self.vertices[work.vertex].body_mut();
         body.sources = work.copies.sources.iter().copied().collect();
+        body.spelled_by = work.copies.names.spelled_by;
         body.alias = work.copies.first.filter(|_| repeats_another);
     }
 }

@@ -12,6 +12,7 @@
 //! marked cyclic, so recursion goes only as deep as the data does.
 
 use super::Evaluator;
+use super::order::Anchor;
 use super::vertex::{Conjunct, VertexId};
 use crate::ir::{ExprId, Id};
 
@@ -27,6 +28,7 @@ pub struct Step {
     outer: Trail,
     /// For messages: the reference as written, and the trail that it was written on.
     citation: Option<(ExprId, Trail)>,
+    pub anchor: Anchor,
 }
 
 /// What is left of a reference's trail for the conjuncts that it copies.
@@ -36,6 +38,8 @@ pub struct Departure {
     at: VertexId,
     /// Some steps only tell how the target's own surroundings were made.
     has_stale_steps: bool,
+    /// `None` if the conjuncts keep their own.
+    anchor: Option<Anchor>,
     /// The trail of a copied conjunct whose own trail is empty.
     plain: Trail,
 }
@@ -98,13 +102,14 @@ impl Evaluator {
         step.at != at && self.encloses(step.at, target)
     }
 
-    pub(super) fn depart(&self, via: Conjunct, target: VertexId, at: VertexId) -> Departure {
+    pub(super) fn depart(&self, via: Conjunct, target: VertexId, at: VertexId, anchor: Option<Anchor>) -> Departure {
         let mut inherited = self.steps(self.inherited(via.trail, at));
         Departure {
             via,
             target,
             at,
             has_stale_steps: inherited.any(|step| self.is_stale(&step, target, at)),
+            anchor,
             plain: None,
         }
     }
@@ -129,6 +134,9 @@ impl Evaluator {
             trail = (kept.into_iter().rev()).fold(own.trail, |t, step| self.push_step(t, step));
         }
         let trail = self.cite(trail, via, target, at);
+        if let Some(step) = trail {
+            self.trails[step].anchor = departure.anchor.unwrap_or(self.anchor_of(own.trail));
+        }
         if own.trail.is_none() {
             departure.plain = trail;
         }
@@ -149,6 +157,7 @@ impl Evaluator {
             previous: None,
             outer: None,
             citation: via.expr().map(|reference| (reference, via.trail)),
+            anchor: Anchor::None,
         };
         self.push_step(trail, step)
     }

@@ -25,8 +25,8 @@ pub struct Work {
     pub vertex: VertexId,
     pub started: Moment,
     pub leaf: Leaf,
-    /// It has met a struct literal, whose declarations may depend on its disjunctions.
-    pub has_literal: bool,
+    /// The struct literals that it has met, whose declarations may depend on its disjunctions.
+    pub literals: SmallVec<[(ExprId, EnvId); 2]>,
     /// It has met a struct of a judged document.
     pub has_document: bool,
     /// It is a struct unless something says otherwise.
@@ -39,6 +39,8 @@ pub struct Work {
     pub hinge: Option<Origin>,
     /// Labels that a comprehension may declare, each with the number of fields before it.
     pub reserved: Vec<(Label, usize)>,
+    /// How many of its patterns apply to a field as soon as that is declared.
+    pub patterns_in_force: u32,
     pub groups: SmallVec<[Id<Layer>; 2]>,
     /// The enclosures of each `...`.
     pub open: SmallVec<[Enclosure; 2]>,
@@ -78,7 +80,7 @@ impl Work {
             vertex,
             started,
             leaf: Leaf::default(),
-            has_literal: false,
+            literals: SmallVec::new(),
             has_document: false,
             struct_by_default: false,
             length: None,
@@ -86,6 +88,7 @@ impl Work {
             unknown_term: None,
             hinge: None,
             reserved: Vec::new(),
+            patterns_in_force: 0,
             groups: SmallVec::new(),
             open: SmallVec::new(),
             tasks: Tasks::postponing(postponed),
@@ -102,6 +105,10 @@ impl Work {
             progressed: false,
             conjuncts_taken: 0,
         }
+    }
+
+    pub fn has_literal(&self) -> bool {
+        !self.literals.is_empty()
     }
 
     /// With its frames on the machine's stack.
@@ -219,6 +226,9 @@ impl Evaluator {
         let taint = self.taints.union(&self.stack[w].taints);
         self.vertices[vertex].kind_so_far = self.stack[w].leaf.kind;
         self.record_copies(w);
+        if let Some(body) = &mut self.vertices[vertex].body {
+            body.literals = std::mem::take(&mut self.stack[w].literals);
+        }
         let outcome = self.judged(vertex, outcome);
         self.stack.pop();
         self.publish(vertex, outcome, taint);
@@ -252,7 +262,7 @@ impl Evaluator {
             if self.stack[w].has_conflict() {
                 break;
             }
-            if !self.stack[w].has_literal && self.run_late_task(w) {
+            if !self.stack[w].has_literal() && self.run_late_task(w) {
                 continue;
             }
             match self.decide_disjunction(w) {

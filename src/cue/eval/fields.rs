@@ -44,10 +44,8 @@ impl Evaluator {
         (id, outer): (ExprId, EnvId),
     ) {
         let vertex = self.stack[w].vertex;
-        if literal.embeds {
-            let role = Role::Literal(id, self.vertices[vertex].depth);
-            conjunct.enclosure = self.enclosures.enter(conjunct.enclosure, role);
-        }
+        let depth = self.vertices[vertex].depth;
+        conjunct.enclosure = (self.enclosures).within_literal(conjunct.enclosure, id, literal, depth);
         self.open_struct(w, conjunct, literal);
         let env = self.envs.push(Env {
             parent: Some(outer),
@@ -55,6 +53,7 @@ impl Evaluator {
             cyclic: conjunct.cyclic,
             ..Env::of_package(vertex)
         });
+        self.stack[w].literals.push((id, env));
         let part = |expr| conjunct.with(Term::Expr(expr, env));
         for decl in literal.decls {
             match self.code().decls[decl] {
@@ -80,13 +79,13 @@ impl Evaluator {
                     self.add_pattern(w, pattern);
                 }
                 Decl::Embedding(value) => {
-                    let embedded = self.embedded(part(value), value);
+                    let embedded = self.embedded(part(value), value, depth);
                     self.add(w, embedded);
                 }
                 Decl::Comprehension(comprehension) => {
                     self.reserve_places(w, comprehension);
                     let body = self.code().comprehensions[comprehension].body;
-                    let body = self.embedded(part(body), body);
+                    let body = self.embedded(part(body), body, depth);
                     self.schedule(w, Job::Comprehension(comprehension), body);
                 }
             }
@@ -103,7 +102,6 @@ impl Evaluator {
         });
         self.join_group(w, conjunct.enclosure);
         let work = &mut self.stack[w];
-        work.has_literal = true;
         work.struct_by_default |= (!only_embeds || literal.open) && !embeds_top;
         work.copies.grounded |= !conjunct.cyclic && !only_embeds;
         if literal.open {
@@ -118,15 +116,18 @@ impl Evaluator {
     fn reserve_places(&mut self, w: usize, comprehension: Id<Comprehension>) {
         let code = &self.program.code;
         let own = &self.vertices[self.stack[w].vertex];
-        let spelled = code.labels[code.comprehensions[comprehension].feeds].iter();
-        let new = spelled.filter(|&&label| own.arc(label).is_none());
-        self.stack[w]
-            .reserved
-            .extend(new.map(|&label| (label, own.arcs().len())));
+        let Expr::Struct(body) = code.expr(code.comprehensions[comprehension].body) else {
+            return;
+        };
+        let new = code.decls[body.decls].iter().filter_map(|decl| match *decl {
+            Decl::Field(label, _) if own.arc(label).is_none() => Some((label, own.arcs().len())),
+            _ => None,
+        });
+        self.stack[w].reserved.extend(new);
     }
 
-    fn embedded(&mut self, conjunct: Conjunct, value: ExprId) -> Conjunct {
-        let enclosure = (self.enclosures).enter(conjunct.enclosure, Role::Embedding(value));
+    fn embedded(&mut self, conjunct: Conjunct, value: ExprId, depth: u16) -> Conjunct {
+        let enclosure = (self.enclosures).enter(conjunct.enclosure, Role::Embedding(value, depth));
         Conjunct {
             enclosure,
             ..conjunct
@@ -244,6 +245,9 @@ impl Evaluator {
             own.presence = presence;
         }
         self.note_change(w, label, child);
+        if self.vertices[child].conjuncts.len() == 1 {
+            self.apply_first_patterns(w, child, self.stack[w].patterns_in_force);
+        }
         child
     }
 
@@ -313,6 +317,24 @@ impl Evaluator {
         // Most have just one.
         patterns.reserve_exact(patterns.is_empty().into());
         patterns.push(pattern);
+        if let Filter::Labels(filter, _) = pattern.filter
+            && matches!(self.code().expr(filter), Expr::Type(_))
+        {
+            let count = self.vertices[vertex].body_mut().patterns.len();
+            self.schedule(w, Job::Pattern(count as u32 - 1), pattern.value);
+        }
+    }
+
+    /// A pattern that reads nothing applies from its turn on, and not only after everything else.
+    /// That decides the order in which a `for` meets the fields that it declares.
+    pub(super) fn put_in_force(&mut self, w: usize, pattern: u32) {
+        let work = &mut self.stack[w];
+        if work.patterns_in_force == pattern {
+            work.patterns_in_force += 1;
+            for (_, child) in self.children(self.stack[w].vertex) {
+                self.apply_first_patterns(w, child, pattern + 1);
+            }
+        }
     }
 
     /// Tries every pattern on every field, and says whether any pair was new.
@@ -328,12 +350,17 @@ impl Evaluator {
     }
 
     pub(super) fn apply_patterns_to(&mut self, w: usize, child: VertexId) -> bool {
+        self.apply_first_patterns(w, child, u32::MAX)
+    }
+
+    fn apply_first_patterns(&mut self, w: usize, child: VertexId, count: u32) -> bool {
         let vertex = self.stack[w].vertex;
         let before = self.vertices[child].patterns_tried;
         loop {
             let next = self.vertices[child].patterns_tried as usize;
             let patterns = self.vertices[vertex].body.as_ref().map(|b| &b.patterns);
-            let Some(&pattern) = patterns.and_then(|patterns| patterns.get(next)) else {
+            let pattern = patterns.and_then(|patterns| patterns.get(next));
+            let Some(&pattern) = pattern.filter(|_| next < count as usize) else {
                 return self.vertices[child].patterns_tried > before;
             };
             self.vertices[child].patterns_tried += 1;

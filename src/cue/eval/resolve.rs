@@ -184,7 +184,7 @@ impl Evaluator {
         matches!(code.expr(at), Expr::Index(_, key) if !matches!(code.expr(key), Expr::Constant(_)))
     }
 
-    fn is_in_definition(&self, vertex: VertexId) -> bool {
+    pub(super) fn is_in_definition(&self, vertex: VertexId) -> bool {
         !self.vertices[vertex].traits.temporary
             && self
                 .lineage(vertex)

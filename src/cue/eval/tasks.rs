@@ -37,6 +37,8 @@ pub enum Job {
     Comprehension(Id<Comprehension>),
     /// The conjunct's term is the label.
     DynamicField(Field),
+    /// Which of the vertex's patterns it is.
+    Pattern(u32),
     Ghost,
 }
 
@@ -194,7 +196,7 @@ impl Evaluator {
                     other => matches!(other, Expr::Package(_)) || is_outside(0),
                 }
             }
-            (Job::Reference, _) => true,
+            (Job::Reference | Job::Pattern(_), _) => true,
             (Job::DynamicField(_), Term::Expr(label, _)) => match code.expr(label) {
                 Expr::Interpolation(_, parts) => code.operands[parts].iter().all(is_key),
                 _ => is_key(&label),
@@ -208,7 +210,7 @@ impl Evaluator {
         while let Expr::Select(base, _) = self.code().expr(expr) {
             expr = base;
         }
-        self.stack[w].has_literal && matches!(self.code().expr(expr), Expr::Index(..))
+        self.stack[w].has_literal() && matches!(self.code().expr(expr), Expr::Index(..))
     }
 
     pub(super) fn run_early_task(&mut self, w: usize) -> bool {
@@ -244,7 +246,7 @@ impl Evaluator {
         let code = self.code();
         let declares = |task: &Task| match task.job {
             Job::Comprehension(id) => code.labels[code.comprehensions[id].feeds].contains(&label),
-            _ => !work.has_literal,
+            _ => !work.has_literal(),
         };
         let mut running = work
             .tasks
@@ -332,6 +334,7 @@ impl Evaluator {
             Job::DynamicField(field) => return self.add_dynamic_field(w, field, conjunct),
             Job::Compute => self.compute(w, conjunct)?,
             Job::List => self.run_list(w, conjunct)?,
+            Job::Pattern(pattern) => self.put_in_force(w, pattern),
             Job::Ghost => self.add_ghost(w, conjunct),
         }
         Ok(Basis::Nothing)

@@ -107,6 +107,10 @@ pub struct Body {
     pub sources: SmallVec<[VertexId; 2]>,
     /// The vertex that it merely repeats.
     pub alias: Option<VertexId>,
+    /// Where its references end, if it has nothing else.
+    pub spelled_by: Option<VertexId>,
+    /// Its struct literals, each with the environment that it opened.
+    pub literals: SmallVec<[(ExprId, EnvId); 2]>,
     extras: Option<Box<Extras>>,
 }
 
@@ -115,7 +119,7 @@ pub struct Body {
 pub struct Extras {
     /// Constraints on a struct or a list as a whole, which wait for the audit.
     pub checks: Vec<Check>,
-    /// Its literals that embed a definition, and so close the structs written in them.
+    /// The scopes that embed a definition in it, and so close the structs written in them.
     pub sealed: Vec<Id<Layer>>,
     /// The definition that does not allow one of its fields.
     pub closed_by: Option<ExprId>,
@@ -212,6 +216,10 @@ impl Vertex {
 
     pub fn arc(&self, label: Label) -> Option<VertexId> {
         self.body.as_ref()?.arcs.get(label)
+    }
+
+    pub fn literals(&self) -> &[(ExprId, EnvId)] {
+        self.body.as_ref().map_or(&[], |body| &body.literals)
     }
 
     pub fn body_mut(&mut self) -> &mut Body {
@@ -420,11 +428,11 @@ impl Evaluator {
     /// The regular fields that are present, or the elements.
     pub(super) fn members(&self, vertex: VertexId) -> Members {
         let arcs = self.vertices[vertex].arcs().iter().copied();
-        arcs.filter(|&(label, child)| {
-            label.is_data()
-                && self.vertices[child].presence == Presence::Regular
-                && !self.is_missing_side(child)
-        })
-        .collect()
+        arcs.filter(|&(label, child)| self.is_member(label, child))
+            .collect()
+    }
+
+    pub(super) fn is_member(&self, label: Label, child: VertexId) -> bool {
+        label.is_data() && self.is_present(child) && !self.is_missing_side(child)
     }
 }

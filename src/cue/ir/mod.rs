@@ -9,6 +9,8 @@ mod label;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 pub use arena::{Arena, Id, Run};
 pub use builtin::{Builtin, NATIVES, Native};
 pub use label::{Label, Labels};
@@ -34,6 +36,8 @@ pub struct Code {
     pub labels: Arena<Label>,
     pub contexts: Arena<Context>,
     pub sources: Arena<Arc<Source>>,
+    /// The references that are all the body of a comprehension, and stand without its braces.
+    pub braced: FxHashSet<ExprId>,
     /// The first is the main package.
     pub packages: Arena<Package>,
 }
@@ -119,6 +123,18 @@ pub struct StructLiteral {
     pub may_be_scalar: bool,
     /// It has a `...`.
     pub open: bool,
+    pub site: Site,
+}
+
+/// Where a struct literal is written, as far as that bears on closedness and on the order of fields.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Site {
+    Anywhere,
+    /// It is a file of a package that embeds something at its top.
+    EmbeddingPackage,
+    /// It is the body of a struct's comprehension, or the value of a field that such a literal
+    /// spells out.
+    Yielded,
 }
 
 #[derive(Clone, Copy)]

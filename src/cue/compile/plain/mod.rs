@@ -6,7 +6,7 @@ mod tests;
 use std::sync::Arc;
 
 use super::Compiler;
-use crate::ir::{Decl, Expr, Field, StructLiteral};
+use crate::ir::{Decl, Expr, Field, Site, StructLiteral};
 use crate::number::Number;
 use crate::syntax::plain::{self, Atom, Count, Sink};
 use crate::{Data, Presence, Span};
@@ -73,6 +73,7 @@ impl Sink<'_> for Compiler<'_> {
             embeds: false,
             may_be_scalar: false,
             open: false,
+ site: Site::Anywhere,
         };
         (Expr::Struct(literal), span)
     }

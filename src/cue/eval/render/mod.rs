@@ -146,7 +146,7 @@ impl Evaluator {
         let is_node = options.results && self.node_behind(vertex) == Some(vertex);
         let result = is_node.then(|| self.result_of(vertex).cloned()).flatten();
         let mut lines = String::new();
-        for (label, field) in self.in_output_order(vertex, self.children(vertex)) {
+        for (label, field) in self.in_output_order(vertex, |_, _| true) {
             let Some(name) = self.program.labels.name(label).cloned() else {
                 continue;
             };

@@ -59,7 +59,7 @@ impl Evaluator {
         if own.extras().shape.is_some() || own.arcs().iter().any(is_unmet) {
             return None;
         }
-        let members = self.in_output_order(vertex, self.members(vertex));
+        let members = self.in_output_order(vertex, |label, child| self.is_member(label, child));
         writer.enclose(brackets, |writer| {
             match share.is_piece || members.len() < 4 * PIECE {
                 true => self.write_members(0, &members, writer, share),

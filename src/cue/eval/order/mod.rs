@@ -1,0 +1,132 @@
+//! The order in which fields are written out, which `json.Marshal` makes part of a value.
+//!
+//! ```cue
+//! _base: {b: 1, y: 2}
+//! one: _base & {m: 1, a: 1}    // b, m, a, y
+//! two: _base
+//! two: {m: 1, a: 1}            // b, y, m, a
+//! ```
+//!
+//! Evaluation meets fields in an order of its own, so this is worked out afterwards, by cue's rule:
+//!
+//! 1. Each struct literal of the value stands at a place in some file: where it is written, or at
+//!    the outermost reference that led to it (`parts`, `anchor`).
+//! 2. Within a file, the fields of a literal follow those of the literals before it. But literals
+//!    at one place, and operands of `&` next to one another, are *peers*, and have no order.
+//! 3. A literal's own fields follow one another. A field that its file has placed already stays
+//!    there, unless a peer declares it again.
+//! 4. The alphabet decides what is left open, and orders fields that contradict (`precedence`).
+
+mod anchor;
+mod parts;
+mod precedence;
+
+use smallvec::SmallVec;
+
+use super::Evaluator;
+use super::vertex::{Members, Term, VertexId};
+use crate::ir::Label;
+pub use anchor::{Anchor, Names};
+use parts::Part;
+use precedence::{Node, Precedence};
+
+/// Every struct that is written out comes through here, and most are small.
+type Few<T> = SmallVec<[T; 6]>;
+type Several<T> = SmallVec<[T; 24]>;
+
+/// One use of a part: its index, and which of its repetitions this is.
+type Turn = (usize, usize);
+
+impl Evaluator {
+    /// The children of `vertex` that are `wanted`. The others take part in the ordering too.
+    pub(super) fn in_output_order(
+        &self,
+        vertex: VertexId,
+        wanted: impl Fn(Label, VertexId) -> bool,
+    ) -> Members {
+        let arcs = self.vertices[vertex].arcs();
+        let is_wanted = |&(label, child): &(Label, VertexId)| wanted(label, child);
+        let members: Members = arcs.iter().copied().filter(is_wanted).collect();
+        let name = |&(label, _): &(Label, VertexId)| self.program.labels.name(label);
+        if members.len() < 2 || self.has_one_source(vertex) {
+            return members;
+        }
+        let names = arcs.iter().map(|arc| name(arc).map(|name| &**name));
+        let Some(names) = names.collect::<Option<Several<_>>>() else {
+            return members;
+        };
+        let order = precedence_of(&self.parts(vertex), arcs.len()).sorted(&names);
+        let ordered = order.into_iter().map(|field| arcs[field as usize]);
+        ordered.filter(is_wanted).collect()
+    }
+
+    /// Whether its fields come from data alone, or are spelled out by one literal alone.
+    fn has_one_source(&self, vertex: VertexId) -> bool {
+        let own = &self.vertices[vertex];
+        let is_written = |&(_, child): &(Label, VertexId)| {
+            let mut conjuncts = self.vertices[child].conjuncts.iter();
+            conjuncts.all(|conjunct| matches!(conjunct.term, Term::Expr(..)))
+        };
+        match own.literals() {
+            [] => true,
+            [only] => self.is_spelled_out(only.0) && own.arcs().iter().all(is_written),
+            _ => false,
+        }
+    }
+}
+
+fn precedence_of(parts: &[Part], fields: usize) -> Precedence {
+    let mut graph = Precedence::among(fields);
+    let mut placed_by: Several<Option<usize>> = SmallVec::from_elem(None, fields);
+    let mut frontier: Option<Node> = None;
+    let mut file = None;
+    for (turns, are_peers) in batches(parts) {
+        let own_file = parts[turns[0].0].file();
+        if std::mem::replace(&mut file, own_file) != own_file {
+            frontier = None;
+        }
+        let mut ends = Few::new();
+        for (part, repetition) in turns {
+            let mut last = frontier;
+            for field in parts[part].fields(repetition) {
+                let stays = placed_by[field as usize].is_some_and(|other| {
+                    other == part || !are_peers && parts[other].file() == own_file
+                });
+                if !stays {
+                    placed_by[field as usize] = Some(part);
+                    graph.require(last.replace(field), field);
+                }
+            }
+            ends.extend(last);
+        }
+        frontier = graph.after_all(&ends);
+    }
+    graph
+}
+
+/// The turns that follow the same fields, and whether they are peers. The parts are in order.
+fn batches(parts: &[Part]) -> Few<(Few<Turn>, bool)> {
+    let mut batches: Few<(Few<Turn>, bool)> = Few::new();
+    let mut add = |turns: Few<Turn>| {
+        let first = &parts[turns[0].0];
+        let are_peers = turns.len() > 1 || first.is_peer;
+        match batches.last_mut() {
+            Some((last, true)) if are_peers && parts[last[0].0].file() == first.file() => {
+                last.extend(turns);
+            }
+            _ => batches.push((turns, are_peers)),
+        }
+    };
+    let mut next = 0;
+    for together in parts.chunk_by(|a, b| a.place == b.place && !b.has_computed_labels) {
+        match together {
+            // The rounds of a loop follow one another.
+            [only] if only.has_computed_labels => {
+                (0..only.uses).for_each(|round| add(Few::from_slice(&[(next, round)])));
+            }
+            _ => add((next..next + together.len()).map(|at| (at, 0)).collect()),
+        }
+        next += together.len();
+    }
+    batches
+}

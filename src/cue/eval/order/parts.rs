@@ -1,0 +1,301 @@
+//! The struct literals of a value, each with its fields and the place where it stands.
+
+use super::precedence::Node;
+use super::{Few, Several};
+use crate::eval::Evaluator;
+use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
+use crate::ir::{Decl, Expr, ExprId, Site, SourceId};
+
+type Place = (SourceId, u32);
+
+/// A literal, however often it was unified with the value; or the value's data. The body of a
+/// comprehension is two parts: the fields that it spells out count once, the rest in each round.
+pub struct Part {
+    /// There is none for what is in no file, which comes last.
+    pub place: Option<Place>,
+    /// It is an operand of `&`, or is repeated.
+    pub is_peer: bool,
+    pub has_computed_labels: bool,
+    pub uses: usize,
+    /// Its declarations in order, as ranges of `fields`. Only one with a computed label has several.
+    declarations: Several<(u32, u32)>,
+    fields: Several<Node>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Labelled {
+    Spelled,
+    Computed,
+    Matched,
+}
+
+/// A conjunct that a literal gave to a field. They sort into parts, in the order of the source.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Given {
+    literal: ExprId,
+    is_of_rounds: bool,
+    value: ExprId,
+    /// It counts through the fields, and through the conjuncts of each.
+    time: u32,
+    field: Node,
+    labelled: Labelled,
+    anchor: Option<ExprId>,
+}
+
+/// What the parts of one value are made with.
+struct Surroundings {
+    /// The operands of `&`, sorted.
+    operands: Few<ExprId>,
+    /// Each anchor with the times of its conjuncts, sorted.
+    anchors: Several<(ExprId, u32)>,
+}
+
+impl Surroundings {
+    fn last_say(&self, anchor: ExprId) -> Option<u32> {
+        let end = self.anchors.partition_point(|&(own, _)| own <= anchor);
+        let &(found, time) = self.anchors[..end].last()?;
+        (found == anchor).then_some(time)
+    }
+}
+
+impl Part {
+    pub fn file(&self) -> Option<SourceId> {
+        self.place.map(|(file, _)| file)
+    }
+
+    /// The fields that it declares in this use, in order.
+    pub fn fields(&self, repetition: usize) -> impl Iterator<Item = Node> {
+        self.declarations.iter().filter_map(move |&(start, end)| {
+            let own = &self.fields[start as usize..end as usize];
+            own.get(repetition).copied()
+        })
+    }
+}
+
+impl Evaluator {
+    /// In the order in which they stand.
+    pub(super) fn parts(&self, vertex: VertexId) -> Vec<Part> {
+        let mut uses = Few::from_slice(self.vertices[vertex].literals());
+        uses.retain(|&mut (_, env)| !self.is_echo(self.envs[env].trail));
+        uses.sort_unstable();
+        let given = self.given(vertex, &uses);
+        let anchors = given.iter().filter_map(|one| Some((one.anchor?, one.time)));
+        let mut around = Surroundings {
+            operands: self.conjoined(vertex, &uses),
+            anchors: anchors.collect(),
+        };
+        around.anchors.sort_unstable();
+
+        let mut parts = Vec::with_capacity(uses.len() + 1);
+        let mut left = &given[..];
+        for uses in uses.chunk_by(|a, b| a.0 == b.0) {
+            let literal = uses[0].0;
+            let own;
+            (own, left) = left.split_at(left.partition_point(|one| one.literal == literal));
+            let (once, rounds) = own.split_at(own.partition_point(|one| !one.is_of_rounds));
+            let first_use = uses[0].1;
+            let anchored = self.embedded_anchors(literal, &around);
+            if !self.is_yielded(literal) || once.is_empty() {
+                let part = self.part(literal, own, anchored, uses.len(), &around);
+                parts.push((first_use, part));
+                continue;
+            }
+            let trail = |&(_, env): &(ExprId, EnvId)| self.envs[env].trail;
+            let is_repeated = uses.iter().any(|other| trail(other) != trail(&uses[0]));
+            let count = 1 + usize::from(is_repeated);
+            parts.push((first_use, self.part(literal, once, None, count, &around)));
+            if !rounds.is_empty() || anchored.is_some() {
+                let part = self.part(literal, rounds, anchored, uses.len(), &around);
+                parts.push((first_use, part));
+            }
+        }
+        parts.extend(self.data_part(vertex).map(|data| (EnvId::FIRST, data)));
+        parts.sort_by_key(|(first_use, part)| {
+            let place = (part.place.is_none(), part.place);
+            (place, part.has_computed_labels, *first_use)
+        });
+        parts.into_iter().map(|(_, part)| part).collect()
+    }
+
+    /// The last of the references that a literal embeds to have a say in a field.
+    fn embedded_anchors(&self, literal: ExprId, around: &Surroundings) -> Option<(u32, Place)> {
+        let anchors = self.decls_of(literal).iter().filter_map(|decl| match *decl {
+            Decl::Embedding(value) => Some((around.last_say(value)?, self.start_of(value))),
+            _ => None,
+        });
+        anchors.max()
+    }
+
+    /// A part stands at whichever has the last say in the value's fields: one of its own
+    /// declarations, one of its anchors, or a reference that it embeds.
+    fn part(
+        &self,
+        literal: ExprId,
+        given: &[Given],
+        embedded: Option<(u32, Place)>,
+        uses: usize,
+        around: &Surroundings,
+    ) -> Part {
+        let standing = given.iter().filter_map(|one| match one.anchor {
+            Some(anchor) => Some((around.last_say(anchor)?, self.start_of(anchor))),
+            None => {
+                let node = &self.code().nodes[one.value];
+                let label = node.label.unwrap_or(node.span);
+                Some((one.time, (node.source, label.start)))
+            }
+        });
+        let place = standing.chain(embedded).max().map(|(_, place)| place);
+        let is_operand = |expr| around.operands.binary_search(&expr).is_ok();
+        let mut anchors = given.iter().filter_map(|one| one.anchor);
+        let has_computed_labels = given.iter().any(|one| one.labelled == Labelled::Computed);
+        let mut part = Part {
+            place: Some(place.unwrap_or_else(|| self.start_of(literal))),
+            is_peer: is_operand(literal)
+                || anchors.any(is_operand)
+                || uses > 1 && !has_computed_labels,
+            has_computed_labels,
+            uses,
+            declarations: Several::new(),
+            fields: Several::new(),
+        };
+        for declared in given.chunk_by(|a, b| a.value == b.value) {
+            let start = part.fields.len() as u32;
+            match declared[0].labelled {
+                Labelled::Spelled => part.fields.push(declared[0].field),
+                Labelled::Computed => part.fields.extend(declared.iter().map(|one| one.field)),
+                Labelled::Matched => continue,
+            }
+            part.declarations.push((start, part.fields.len() as u32));
+        }
+        part
+    }
+
+    /// The fields that came as data, in the order in which they came.
+    fn data_part(&self, vertex: VertexId) -> Option<Part> {
+        let mut came = Several::new();
+        for (field, conjunct) in self.field_conjuncts(vertex) {
+            match conjunct.term {
+                Term::Data(id) => came.push((Some(id), field, conjunct.trail)),
+                Term::Snapshot(_) => came.push((None, field, conjunct.trail)),
+                _ => {}
+            }
+        }
+        came.sort_unstable();
+        let &(.., trail) = came.first()?;
+        Some(Part {
+            place: self.anchor(trail).map(|anchor| self.start_of(anchor)),
+            is_peer: false,
+            has_computed_labels: false,
+            uses: 1,
+            declarations: (0..came.len() as u32).map(|at| (at, at + 1)).collect(),
+            fields: came.iter().map(|&(_, field, _)| field).collect(),
+        })
+    }
+
+    fn field_conjuncts(&self, vertex: VertexId) -> impl Iterator<Item = (Node, &Conjunct)> {
+        let fields = (0..).zip(self.vertices[vertex].arcs());
+        fields.flat_map(|(field, &(_, child))| {
+            let conjuncts = self.vertices[child].conjuncts.iter();
+            let conjuncts = conjuncts.filter(|conjunct| !self.is_echo(conjunct.trail));
+            conjuncts.map(move |conjunct| (field, conjunct))
+        })
+    }
+
+    /// Sorted.
+    fn given(&self, vertex: VertexId, uses: &[(ExprId, EnvId)]) -> Several<Given> {
+        let decls = self.distinct_decls(uses);
+        let mut unspelled: Few<_> = (decls.filter_map(|decl| match *decl {
+            Decl::DynamicField(_, field) => Some((field.value, Labelled::Computed)),
+            Decl::Pattern { value, .. } => Some((value, Labelled::Matched)),
+            _ => None,
+        }))
+        .collect();
+        unspelled.sort_unstable();
+        // Environments are made one after another, so these are in their order.
+        let by_env = self.vertices[vertex].literals();
+        let literal_of = |env| Some(by_env[by_env.binary_search_by_key(&env, |u| u.1).ok()?].0);
+        let given = |(time, (field, conjunct)): (u32, (Node, &Conjunct))| {
+            let Term::Expr(value, env) = conjunct.term else {
+                return None;
+            };
+            // A pattern may bind its label in an environment of its own.
+            let literal = literal_of(env).or_else(|| literal_of(self.envs[env].parent?))?;
+            let found = unspelled.binary_search_by_key(&value, |&(value, _)| value);
+            let labelled = found.map_or(Labelled::Spelled, |at| unspelled[at].1);
+            Some(Given {
+                literal,
+                is_of_rounds: labelled != Labelled::Spelled && self.is_yielded(literal),
+                value,
+                time,
+                field,
+                labelled,
+                anchor: self.anchor(conjunct.trail),
+            })
+        };
+        let conjuncts = (0..).zip(self.field_conjuncts(vertex));
+        let mut given: Several<_> = conjuncts.filter_map(given).collect();
+        given.sort_unstable();
+        given
+    }
+
+    /// The operands of each `&` that is written as the value or is embedded in it, sorted.
+    fn conjoined(&self, vertex: VertexId, uses: &[(ExprId, EnvId)]) -> Few<ExprId> {
+        let code = self.code();
+        let written = self.vertices[self.spelled_by(vertex)].conjuncts.iter();
+        let embedded = self.distinct_decls(uses).filter_map(|decl| match *decl {
+            Decl::Embedding(value) => Some(value),
+            Decl::Comprehension(id) => Some(code.comprehensions[id].body),
+            _ => None,
+        });
+        let mut left: Few<_> = written.filter_map(|c| c.expr()).chain(embedded).collect();
+        // A default that has rivals is written in place of its disjunction.
+        let is_default = matches!(
+            &self.vertices[self.canonical(vertex)].outcome,
+            Outcome::Choice(choice) if choice.alternatives.len() > 1
+        );
+        let mut operands = Few::new();
+        while let Some(expr) = left.pop() {
+            match code.expr(expr) {
+                Expr::Conjunction(parts) => {
+                    operands.extend_from_slice(&code.operands[parts]);
+                    left.extend_from_slice(&code.operands[parts]);
+                }
+                Expr::Disjunction(arms) if is_default => {
+                    left.extend(code.arms[arms].iter().map(|arm| arm.value));
+                }
+                // Its braces would be a literal at the same place.
+                _ if code.braced.contains(&expr) => operands.push(expr),
+                _ => {}
+            }
+        }
+        operands.sort_unstable();
+        operands
+    }
+
+    fn distinct_decls(&self, sorted: &[(ExprId, EnvId)]) -> impl Iterator<Item = &Decl> {
+        let literals = sorted.chunk_by(|a, b| a.0 == b.0);
+        literals.flat_map(|uses| self.decls_of(uses[0].0))
+    }
+
+    fn decls_of(&self, literal: ExprId) -> &[Decl] {
+        match self.code().expr(literal) {
+            Expr::Struct(literal) => &self.code().decls[literal.decls],
+            _ => &[],
+        }
+    }
+
+    /// Whether it declares fields only by their names, so that they are met in its order.
+    pub(super) fn is_spelled_out(&self, literal: ExprId) -> bool {
+        let is_plain = |decl: &Decl| matches!(decl, Decl::Field(..) | Decl::Pattern { .. });
+        self.decls_of(literal).iter().all(is_plain)
+    }
+
+    fn is_yielded(&self, literal: ExprId) -> bool {
+        matches!(self.code().expr(literal), Expr::Struct(own) if own.site == Site::Yielded)
+    }
+
+    fn start_of(&self, expr: ExprId) -> Place {
+        let node = &self.code().nodes[expr];
+        (node.source, node.span.start)
+    }
+}
