@@ -37,7 +37,9 @@ static TURN: Mutex<()> = Mutex::new(());
 
 pub(super) static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
     free: vec![Path(vec![Selector::Field("approvals".into())])],
-    optional_sides: vec!["before".to_owned(), "after".to_owned()],
+    lists: vec![List::Changes.key().into(), List::Resources.key().into()],
+    optional: vec!["before".into(), "after".into()],
+    lacking_hint: Some("not every change has this side: put the guard behind `writes`".into()),
 });
 
 /// What unification gave, before the policy's terms are applied.

@@ -61,7 +61,8 @@ impl Linker<'_> {
                 start: 0,
                 end: file.source.text().len() as u32,
             };
-            let literal = compiler.scoped(imports, false, |c| c.declarations(&file.ast.decls, false));
+            let literal =
+                compiler.scoped(imports, false, |c| c.declarations(&file.ast.decls, false));
             embeds |= literal.embeds;
             let literal = compiler.node(Expr::Struct(literal), whole);
             errors.extend(compiler.finish().err().into_iter().flat_map(|e| e.0));

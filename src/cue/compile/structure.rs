@@ -3,7 +3,9 @@
 use super::Compiler;
 use super::scope::{Binding, Meaning, Names};
 use crate::Kind;
-use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Label, Site, StructLiteral, Target};
+use crate::ir::{
+    Clause, Comprehension, Decl, Expr, ExprId, Field, Label, Site, StructLiteral, Target,
+};
 use crate::syntax::ast::{self, ClauseKind, DeclKind, LabelKind};
 use crate::syntax::descend;
 
@@ -12,7 +14,11 @@ impl Compiler<'_> {
         Expr::Struct(self.declarations(decls, true))
     }
 
-    pub(super) fn declarations(&mut self, decls: &[ast::Decl], has_environment: bool) -> StructLiteral {
+    pub(super) fn declarations(
+        &mut self,
+        decls: &[ast::Decl],
+        has_environment: bool,
+    ) -> StructLiteral {
         // A reference may come before its let or dynamic field, so their nodes are reserved first.
         let mut names = Names::default();
         names.reserve(decls.len().min(32));

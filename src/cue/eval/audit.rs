@@ -40,6 +40,7 @@ struct Audit {
     /// Every finding with the vertex where it was met, if all are wanted.
     all: Option<Vec<(VertexId, Finding)>>,
     health: Health,
+    conflicts: usize,
     /// Vertices that would have to try alternatives are left out.
     is_probe: bool,
     left_out: bool,
@@ -52,6 +53,7 @@ impl Audit {
         match &finding {
             Finding::Fault(fault) if fault.is_fatal() => {
                 self.health.fatal.get_or_insert(fault.clone());
+                self.conflicts += 1;
             }
             Finding::Fault(fault) => drop(self.health.incomplete.get_or_insert(fault.clone())),
             Finding::Undecided(unknown, _) => drop(self.health.undecided.get_or_insert(*unknown)),
@@ -178,7 +180,7 @@ impl Evaluator {
     }
 
     fn walk_body(&mut self, vertex: VertexId, demand: Demand, audit: &mut Audit) {
-        let was_sound = audit.health.fatal.is_none();
+        let conflicts_before = audit.conflicts;
         for (label, child) in self.children(vertex) {
             let demand = match label {
                 _ if label.is_definition() => Demand::Sound,
@@ -187,7 +189,7 @@ impl Evaluator {
             };
             match self.vertices[child].presence {
                 Presence::Optional => {}
-                _ if self.is_missing_side(child) || self.is_bare_data(child) => {}
+                _ if self.is_lacked(child) || self.is_bare_data(child) => {}
                 Presence::Required => self.walk_required(vertex, child, demand, audit),
                 Presence::Regular if demand < Demand::Concrete && self.is_trusted(child) => {}
                 Presence::Regular => self.walk(child, demand, audit),
@@ -202,8 +204,8 @@ impl Evaluator {
             );
         }
         let is_complete = !matches!(self.vertices[vertex].outcome, Outcome::Failed(_));
-        let has_new_conflict = was_sound && audit.health.fatal.is_some();
-        // A judged conflict may be waived, so it must not hide a constraint on what lies around it.
+        let has_new_conflict = audit.conflicts > conflicts_before;
+        // The host may overlook a judged conflict, so it must not hide a constraint on what lies around it.
         let is_spared = has_new_conflict && !audit.is_judging;
         if is_complete && !is_spared && !audit.is_over() {
             let checks = &self.vertices[vertex].extras().checks;

@@ -1,7 +1,7 @@
 //! The results of nodes: structs, such as resources, whose values the host supplies later.
 //!
 //! A result is never unified into the root. A reference from outside a node reads the node's
-//! *cell* instead of its configuration, so a provider may normalise a value without conflict.
+//! *cell* instead of its configuration, so the host may normalise a value without conflict.
 //! Until the cell is filled it holds a *draft*: what the configuration makes concrete, and unknown
 //! for the rest. Each attribute that is read has a *slot*, which lists its readers. A result can
 //! flip defaults and guards, so filling patches nothing: it resets the readers of the slots that

@@ -261,6 +261,7 @@ impl Evaluator {
 
     /// Marks the fields that some group does not allow. `open` holds the enclosures of each `...`.
     pub(super) fn close(&mut self, vertex: VertexId, groups: &[Id<Layer>], open: &[Enclosure]) {
+        self.vertices[vertex].body_mut().is_defined = true;
         for &group in groups {
             let enclosures = &self.enclosures;
             if open.iter().any(|&other| enclosures.contains(group, other)) {
@@ -273,7 +274,10 @@ impl Evaluator {
             if !strays.is_empty() && groups.iter().any(|&other| enclosures.repeats(group, other)) {
                 continue;
             }
-            let scope = enclosures.within(Some(group)).embedding.and_then(|(_, scope)| scope);
+            let scope = enclosures
+                .within(Some(group))
+                .embedding
+                .and_then(|(_, scope)| scope);
             let is_reopened = |scope| open.iter().any(|&other| enclosures.contains(scope, other));
             self.vertices[vertex].body_mut().closed |= !scope.is_some_and(is_reopened);
             for (stray, group) in strays {

@@ -3,7 +3,8 @@
 //! A clause that hangs on an unknown neither yields nor fails. The rest is evaluated as if it had
 //! yielded once, which finds what the body would read, and each field that the body spells out
 //! gets a *ghost*: a conjunct that makes it unknown. A guard that is false leaves a ghost too if
-//! it read anything, so that the fields it might have set depend on what it read.
+//! it read anything, so that the fields it might have set depend on what it read. So does a clause
+//! that is incomplete, or a field that is selected from its struct would keep its default.
 
 use smallvec::smallvec;
 
@@ -12,7 +13,7 @@ use super::fault::{Eval, Severity, Stop, Unknown};
 
 use super::taint::Taint;
 use super::tasks::Basis;
-use super::vertex::{Conjunct, EnvId, Members, Term, VertexId};
+use super::vertex::{Conjunct, EnvId, Members, Outcome, Term, VertexId};
 use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Id, Label, Run};
 use crate::syntax::descend;
 use crate::{Data, Kind, Presence};
@@ -27,6 +28,15 @@ pub struct Blocked {
     pub unknown: Unknown,
     /// It is a member whatever the unknown is, and only its index or label waits.
     pub is_certain: bool,
+}
+
+/// Why a ghost stands in for a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Absence {
+    FalseGuard,
+    Unknown,
+    /// A clause of a comprehension in this vertex is incomplete.
+    Incomplete(VertexId),
 }
 
 #[derive(Default)]
@@ -169,7 +179,7 @@ impl Evaluator {
                 continue;
             };
             self.block(w, yielded, unknown, false);
-            self.haunt(w, yielded, body, true);
+            self.haunt(w, yielded, body, Absence::Unknown);
             if feeds_any {
                 let vertex = self.stack[w].vertex;
                 self.vertices[vertex].extras_mut().shape = Some(unknown);
@@ -180,7 +190,7 @@ impl Evaluator {
                 taint: read,
                 ..Conjunct::new(conjunct.term)
             };
-            self.haunt(w, ghost, body, false);
+            self.haunt(w, ghost, body, Absence::FalseGuard);
         }
         Ok(Basis::Labels(yields.keys))
     }
@@ -251,18 +261,36 @@ impl Evaluator {
         });
     }
 
-    pub(super) fn add_ghost(&mut self, w: usize, ghost: Conjunct) {
-        let Term::Ghost { value, blocked } = ghost.term else {
-            return;
-        };
-        let spells_out = self.haunt(w, ghost, value, blocked);
-        if blocked && !spells_out {
-            self.add_data(w, ghost, Data::Unknown(Kind::ANY));
+    /// Gives ghosts for the comprehensions that the finished vertex could not run.
+    pub(super) fn haunt_incomplete(&mut self, w: usize) {
+        let absence = Absence::Incomplete(self.stack[w].vertex);
+        let bodies: Vec<_> = self.stack[w].tasks.incomplete_comprehensions().collect();
+        for body in bodies {
+            if let Some(expr) = body.expr() {
+                self.haunt(w, body, expr, absence);
+            }
         }
     }
 
+    pub(super) fn add_ghost(&mut self, w: usize, ghost: Conjunct) -> Eval<()> {
+        let Term::Ghost(value, absence) = ghost.term else {
+            return Ok(());
+        };
+        match (self.haunt(w, ghost, value, absence), absence) {
+            (false, Absence::Unknown) => self.add_data(w, ghost, Data::Unknown(Kind::ANY)),
+            (false, Absence::Incomplete(around)) => {
+                self.taints.absorb(self.vertices[around].taint);
+                if let Outcome::Failed(fault) = &self.vertices[around].outcome {
+                    return Err(fault.clone().into());
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// Gives a ghost to each field that `body` spells out, and says whether it has no other effect.
-    fn haunt(&mut self, w: usize, ghost: Conjunct, body: ExprId, blocked: bool) -> bool {
+    fn haunt(&mut self, w: usize, ghost: Conjunct, body: ExprId, absence: Absence) -> bool {
         let Expr::Struct(literal) = self.code().expr(body) else {
             return false;
         };
@@ -282,8 +310,8 @@ impl Evaluator {
                         continue;
                     }
                     let term = match own.arc(label) {
-                        Some(field) if self.is_present(field) => Term::Ghost { value, blocked },
-                        _ if blocked && presence == Presence::Regular => {
+                        Some(field) if self.is_present(field) => Term::Ghost(value, absence),
+                        _ if absence == Absence::Unknown && presence == Presence::Regular => {
                             self.data_term(Data::Unknown(Kind::ANY))
                         }
                         _ => continue,
@@ -298,7 +326,7 @@ impl Evaluator {
                     continue;
                 }
             };
-            spells_out &= descend(|| self.haunt(w, ghost, inner, blocked));
+            spells_out &= descend(|| self.haunt(w, ghost, inner, absence));
         }
         spells_out
     }

@@ -20,7 +20,10 @@ impl Evaluator {
         let outcome = self.on_behalf(w, |ev| ev.outcome(w));
         match outcome {
             Err(fault) if fault.is_fatal() => Outcome::Failed(self.blame_disjunction(w, fault)),
-            Err(fault) => Outcome::Failed(fault),
+            Err(fault) => {
+                self.haunt_incomplete(w);
+                Outcome::Failed(fault)
+            }
             Ok(outcome) => {
                 let work = &mut self.stack[w];
                 if let Outcome::Struct | Outcome::List = outcome {
@@ -84,7 +87,8 @@ impl Evaluator {
                 .map_or(Ok(self.unknown_outcome(w, unknown)), Err);
         }
         let is_struct = work.struct_by_default && work.leaf.kind.overlaps(Kind::STRUCT)
-            || work.leaf.kind == Kind::STRUCT && (work.has_literal() || work.leaf.checks.is_empty());
+            || work.leaf.kind == Kind::STRUCT
+                && (work.has_literal() || work.leaf.checks.is_empty());
         let outcome = if let Some((atom, origin)) = work.leaf.atom.clone() {
             let subject = Operand::Data(atom.clone());
             for check in std::mem::take(&mut work.leaf.checks) {

@@ -61,7 +61,7 @@ impl Evaluator {
         }
         let traits = self.vertices[target].traits;
         self.vertices[at].traits.document |= self.is_absent(target);
-        self.vertices[at].traits.has_sides |= traits.has_sides;
+        self.vertices[at].traits.entry |= traits.entry;
         if let Some(alias) = self.alias_for(via, target) {
             via.taint = self.taints.union(&[via.taint, self.vertices[target].taint]);
             target = alias;

@@ -102,7 +102,13 @@ impl Evaluator {
         step.at != at && self.encloses(step.at, target)
     }
 
-    pub(super) fn depart(&self, via: Conjunct, target: VertexId, at: VertexId, anchor: Option<Anchor>) -> Departure {
+    pub(super) fn depart(
+        &self,
+        via: Conjunct,
+        target: VertexId,
+        at: VertexId,
+        anchor: Option<Anchor>,
+    ) -> Departure {
         let mut inherited = self.steps(self.inherited(via.trail, at));
         Departure {
             via,

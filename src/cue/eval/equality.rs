@@ -76,7 +76,11 @@ impl Evaluator {
     fn same_bodies(&mut self, left: VertexId, right: VertexId) -> bool {
         let outline = |side: VertexId| {
             let own = &self.vertices[side];
-            let closed = (own.body.as_ref()).is_some_and(|body| body.closed);
+            // Between finished structs, all that counts is whether a definition has a say.
+            let is_final = matches!(own.outcome, Outcome::Struct) && !own.traits.provisional;
+            let closed =
+                (own.body.as_ref()).map(|body| (body.closed && !is_final, body.is_defined));
+            let closed = closed.unwrap_or_default();
             let blocked = own.extras().blocked.len();
             (own.arcs().len(), closed, blocked)
         };

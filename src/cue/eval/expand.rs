@@ -336,7 +336,7 @@ impl Evaluator {
                 self.add_list(w, conjunct, elements, None);
             }
             Term::Copy(_) | Term::Snapshot(_) => self.schedule(w, Job::Reference, conjunct),
-            Term::Ghost { .. } => self.schedule(w, Job::Ghost, conjunct),
+            Term::Ghost(..) => self.schedule(w, Job::Ghost, conjunct),
         }
     }
 

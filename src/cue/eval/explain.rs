@@ -295,10 +295,8 @@ impl Evaluator {
 
     fn hint(&self, fault: &Fault) -> Option<String> {
         let (within, label) = match &fault.problem {
-            Problem::Undefined { within, label } if self.is_side(*within, *label) => {
-                return Some(
-                    "not every change has this side: put the guard behind `writes`".into(),
-                );
+            Problem::Undefined { within, label } if self.may_lack(*within, *label) => {
+                return self.judging.as_ref()?.lacking_hint.clone();
             }
             _ if fault.sensitive => return None,
             Problem::EmptyDisjunction(elimination) => {

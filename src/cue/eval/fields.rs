@@ -45,7 +45,8 @@ impl Evaluator {
     ) {
         let vertex = self.stack[w].vertex;
         let depth = self.vertices[vertex].depth;
-        conjunct.enclosure = (self.enclosures).within_literal(conjunct.enclosure, id, literal, depth);
+        conjunct.enclosure =
+            (self.enclosures).within_literal(conjunct.enclosure, id, literal, depth);
         self.open_struct(w, conjunct, literal);
         let env = self.envs.push(Env {
             parent: Some(outer),
@@ -119,10 +120,14 @@ impl Evaluator {
         let Expr::Struct(body) = code.expr(code.comprehensions[comprehension].body) else {
             return;
         };
-        let new = code.decls[body.decls].iter().filter_map(|decl| match *decl {
-            Decl::Field(label, _) if own.arc(label).is_none() => Some((label, own.arcs().len())),
-            _ => None,
-        });
+        let new = code.decls[body.decls]
+            .iter()
+            .filter_map(|decl| match *decl {
+                Decl::Field(label, _) if own.arc(label).is_none() => {
+                    Some((label, own.arcs().len()))
+                }
+                _ => None,
+            });
         self.stack[w].reserved.extend(new);
     }
 
@@ -232,7 +237,7 @@ impl Evaluator {
             let arcs = &mut self.vertices[vertex].body_mut().arcs;
             self.counters.bodies += usize::from(arcs.all().is_empty());
             arcs.push(label, child);
-            self.mark_sides(child);
+            self.mark_if_entry(child);
             child
         });
         self.counters.conjuncts += 1;

@@ -1,4 +1,4 @@
-//! How the rest of pravo looks at values.
+//! How a host program looks at values.
 
 use std::sync::Arc;
 

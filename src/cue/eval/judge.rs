@@ -5,7 +5,7 @@
 //! decide `!= _|_`:
 //!
 //! 1. A rule supplies no data (here).
-//! 2. A side that a change lacks is not checked, and cannot be read (here).
+//! 2. An optional field that an entry lacks is not checked, and cannot be read (here).
 //! 3. Hidden fields are judged (`Demand::Founded`).
 //! 4. A constraint on an unknown is undecided (`Outcome::Unknown`).
 //! 5. One decided operand decides `&&` and `||` (`operators`).
@@ -26,15 +26,19 @@ use crate::{Data, Diagnostic, Path, Position, Presence, Program};
 pub struct Judging {
     /// Top-level fields that a rule may supply.
     pub free: Vec<Path>,
-    /// Fields that the elements of a top-level list may lack.
-    pub optional_sides: Vec<String>,
+    /// The top-level lists whose elements, the *entries*, are answerable each for itself.
+    pub lists: Vec<String>,
+    /// Fields that an entry may lack.
+    pub optional: Vec<String>,
+    /// The hint for a rule that reads one of those where it is lacking.
+    pub lacking_hint: Option<String>,
 }
 
 pub struct Judgement {
     /// Undecided if the class is `Unknown`; then the first cause has the path of the unknown.
     pub findings: Vec<Diagnostic>,
-    /// The entries of top-level lists with a fault that has stopped something outside them. To
-    /// overlook that fault would be to overlook whatever was left unjudged.
+    /// The entries with a fault that has stopped something outside them. To overlook that fault
+    /// would be to overlook whatever was left unjudged.
     pub relied_on: FxHashSet<Path>,
     /// The values that the rule gave to free fields.
     pub supplied: Vec<(Path, Data)>,
@@ -46,7 +50,9 @@ pub struct Judgement {
 
 pub struct Session {
     free: Vec<Label>,
-    sides: Vec<Label>,
+    lists: Vec<Label>,
+    optional: Vec<Label>,
+    pub lacking_hint: Option<String>,
     pub true_guards: FxHashSet<ExprId>,
 }
 
@@ -65,12 +71,12 @@ impl Program {
         let free = free
             .map(|field| labels.of_selector(field, PackageId::FIRST))
             .collect();
-        let sides = options.optional_sides.iter();
+        let mut named = |names: &[String]| names.iter().map(|name| labels.spelled(name)).collect();
         ev.judging = Some(Session {
             free,
-            sides: sides
-                .map(|side| labels.regular(&side.as_str().into()))
-                .collect(),
+            lists: named(&options.lists),
+            optional: named(&options.optional),
+            lacking_hint: options.lacking_hint.clone(),
             true_guards: FxHashSet::default(),
         });
         let root = ev.root().0;
@@ -152,26 +158,36 @@ impl Evaluator {
             && !own.traits.disallowed
     }
 
-    pub(super) fn is_missing_side(&self, vertex: VertexId) -> bool {
+    /// Whether this is an optional field that its entry lacks.
+    pub(super) fn is_lacked(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         self.is_absent(vertex)
             && own
                 .parent
-                .is_some_and(|parent| self.is_side(parent, own.label))
+                .is_some_and(|parent| self.may_lack(parent, own.label))
     }
 
-    pub(super) fn is_side(&self, of: VertexId, label: Label) -> bool {
-        self.vertices[of].traits.has_sides
-            && (self.judging.as_ref()).is_some_and(|session| session.sides.contains(&label))
+    pub(super) fn may_lack(&self, of: VertexId, label: Label) -> bool {
+        self.vertices[of].traits.entry
+            && (self.judging.as_ref()).is_some_and(|session| session.optional.contains(&label))
     }
 
-    pub(super) fn mark_sides(&mut self, vertex: VertexId) {
-        let own = &mut self.vertices[vertex];
-        let is_change = own.depth == 2 && own.traits.placed && own.label.as_index().is_some();
-        own.traits.has_sides = is_change && self.judging.is_some();
+    pub(super) fn mark_if_entry(&mut self, vertex: VertexId) {
+        let own = &self.vertices[vertex];
+        let (Some(session), Some(list)) = (&self.judging, own.parent) else {
+            return;
+        };
+        let is_entry = own.label.as_index().is_some() && self.is_listed(list, &session.lists);
+        self.vertices[vertex].traits.entry = is_entry;
     }
 
-    /// An `error()` about an entry of a top-level list leaves its fields as they are, so that an
+    /// Whether this is one of these top-level fields.
+    fn is_listed(&self, vertex: VertexId, labels: &[Label]) -> bool {
+        let own = &self.vertices[self.canonical(vertex)];
+        own.depth == 1 && own.traits.placed && labels.contains(&own.label)
+    }
+
+    /// An `error()` about an entry leaves its fields as they are, so that an
     /// index of the list does not fail with the entries that are looked up in it and not found.
     pub(super) fn stays_readable(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
@@ -180,11 +196,14 @@ impl Evaluator {
             && self.entry_around(vertex) == Some(vertex)
     }
 
-    /// The entry of a judged document's top-level list that a vertex is, or lies in.
+    /// The entry that a vertex is, or lies in. A copy of one does not count.
     fn entry_around(&self, vertex: VertexId) -> Option<VertexId> {
+        let lists = &self.judging.as_ref()?.lists;
         self.lineage(vertex).find(|&above| {
             let own = &self.vertices[above];
-            own.traits.has_sides && own.traits.placed && own.depth == 2 && !own.traits.candidate
+            own.traits.entry
+                && !own.traits.candidate
+                && own.parent.is_some_and(|list| self.is_listed(list, lists))
         })
     }
 
@@ -238,7 +257,7 @@ impl Evaluator {
     }
 
     /// Each finding once, since one fault reaches everything that reads its vertex. But one with no
-    /// place of its own is reported for each entry that it reaches, as each may be waived.
+    /// place of its own is reported for each entry that it reaches, as each answers for itself.
     pub(super) fn report(&self, findings: Vec<(VertexId, Finding)>) -> Vec<Diagnostic> {
         let mut seen = FxHashSet::default();
         let mut diagnostics = Vec::new();

@@ -170,7 +170,7 @@ impl Evaluator {
 
     fn field(&mut self, within: VertexId, label: Label, at: ExprId) -> Eval<VertexId> {
         match self.find(within, label) {
-            Some(child) if self.is_present(child) && !self.is_missing_side(child) => Ok(child),
+            Some(child) if self.is_present(child) && !self.is_lacked(child) => Ok(child),
             _ if self.is_about_to_declare(within, label) => Err(self.wait_for(within).into()),
             declared => {
                 self.taints.absorb(self.vertices[within].taint);

@@ -105,6 +105,17 @@ impl Tasks {
         })
     }
 
+    pub fn incomplete_comprehensions(&self) -> impl Iterator<Item = Conjunct> {
+        self.all
+            .iter()
+            .filter_map(|task| match (task.job, &task.status) {
+                (Job::Comprehension(_), Status::Blocked(fault)) => {
+                    (fault.severity == Severity::Incomplete).then_some(task.conjunct)
+                }
+                _ => None,
+            })
+    }
+
     pub fn unfinished(&self) -> impl Iterator<Item = Conjunct> {
         let unfinished = (self.all.iter()).filter(|task| !matches!(task.status, Status::Done(_)));
         unfinished.map(|task| task.conjunct)
@@ -335,7 +346,7 @@ impl Evaluator {
             Job::Compute => self.compute(w, conjunct)?,
             Job::List => self.run_list(w, conjunct)?,
             Job::Pattern(pattern) => self.put_in_force(w, pattern),
-            Job::Ghost => self.add_ghost(w, conjunct),
+            Job::Ghost => self.add_ghost(w, conjunct)?,
         }
         Ok(Basis::Nothing)
     }

@@ -104,7 +104,7 @@ impl Evaluator {
                     terms.extend(self.vertices[target].conjuncts.iter().map(|c| c.term));
                     continue;
                 }
-                Term::Copy(_) | Term::Ghost { .. } => continue,
+                Term::Copy(_) | Term::Ghost(..) => continue,
                 Term::Data(_) | Term::Snapshot(_) | Term::Elements(_) => return false,
             };
             match self.code().expr(id) {

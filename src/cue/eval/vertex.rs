@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Evaluator;
 use super::candidates::Choice;
 use super::closedness::{Enclosure, Layer};
-use super::comprehension::Blocked;
+use super::comprehension::{Absence, Blocked};
 use super::constraint::{Check, Leaf};
 use super::cycle::Trail;
 use super::fault::{Fault, Origin, Unknown};
@@ -63,8 +63,8 @@ pub struct Traits {
     pub document: bool,
     /// The document gave it to its parent.
     pub in_document: bool,
-    /// It is a change of a judged document, which may lack a side.
-    pub has_sides: bool,
+    /// It is an entry of a judged document, or a copy of one.
+    pub entry: bool,
     /// It was reset when it had children, which it may declare again.
     pub has_orphans: bool,
 }
@@ -101,6 +101,8 @@ pub struct Body {
     pub patterns: Vec<Pattern>,
     /// A closed struct, or a list without `...`.
     pub closed: bool,
+    /// A definition or `close` has a say in it, even if a `...` keeps it open.
+    pub is_defined: bool,
     /// It has a `...`.
     pub extensible: bool,
     /// The vertices whose conjuncts or values it took.
@@ -173,10 +175,7 @@ pub enum Term {
     /// A list of references.
     Elements(Run<VertexId>),
     /// The value of a field in a comprehension that did not run, or cannot run yet.
-    Ghost {
-        value: ExprId,
-        blocked: bool,
-    },
+    Ghost(ExprId, Absence),
 }
 
 #[derive(Clone, Copy)]
@@ -433,6 +432,6 @@ impl Evaluator {
     }
 
     pub(super) fn is_member(&self, label: Label, child: VertexId) -> bool {
-        label.is_data() && self.is_present(child) && !self.is_missing_side(child)
+        label.is_data() && self.is_present(child) && !self.is_lacked(child)
     }
 }

@@ -63,7 +63,7 @@ impl<'a> Walk<'a> {
     fn audit_field(&mut self, field: &'a Node<'a>, is_concrete: bool) -> Sure<()> {
         match (field.presence.get(), field.key) {
             (Presence::Optional, _) => Ok(()),
-            _ if field.is(Mark::MissingSide) || field.is(Mark::Excused) => Ok(()),
+            _ if field.is(Mark::Lacked) || field.is(Mark::Excused) => Ok(()),
             (Presence::Required, _) => {
                 let is_sure = field.is(Mark::Absent) && field.faults.get().0.is_none();
                 Err(if is_sure {

@@ -166,8 +166,8 @@ impl<'a> Walk<'a> {
         }
         trial.script.set(script);
         trial.mark(Mark::Audited);
-        if node.is(Mark::HasSides) {
-            trial.mark(Mark::HasSides);
+        if node.is(Mark::MayLack) {
+            trial.mark(Mark::MayLack);
         }
         if node.wholes().any(|whole| whole.is(Mark::ClosedByData)) {
             trial.mark(Mark::ClosedByData);

@@ -140,10 +140,13 @@ impl<'a> Walk<'a> {
         if let (Some(Fact::List(given)), []) = (list.data.get(), list.elements.get()) {
             self.spend(given.len())?;
             let is_top_level = list.parent.is_some_and(|parent| parent.parent.is_none());
+            let is_listed = |name| self.judging.lists.iter().any(|own| own == name);
+            let has_entries =
+                is_top_level && matches!(list.key, Key::Field(name) if is_listed(name));
             let element = |(at, &given)| {
                 let element = self.node(Some(list), Key::Index(at), Some(given));
-                if is_top_level && matches!(list.key, Key::Field(_)) {
-                    element.mark(Mark::HasSides);
+                if has_entries {
+                    element.mark(Mark::MayLack);
                     if list.given.is_some() && list.is(Mark::Audited) {
                         element.mark(Mark::Entry);
                     }

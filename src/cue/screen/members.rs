@@ -60,11 +60,11 @@ impl<'a> Walk<'a> {
         }
         if let (Key::Field(name), None, true) = (key, given, of.is_document()) {
             field.mark(Mark::Absent);
-            let is_side = self.judging.optional_sides.iter().any(|side| side == name);
-            if is_side && of.is(Mark::HasSides) {
-                field.mark(Mark::MissingSide);
-            } else if is_side || of.parent.is_none() && self.is_free(key) {
-                // A copy of a change has sides too, and a free field is not absent.
+            let is_optional = self.judging.optional.iter().any(|own| own == name);
+            if is_optional && of.is(Mark::MayLack) {
+                field.mark(Mark::Lacked);
+            } else if is_optional || of.parent.is_none() && self.is_free(key) {
+                // A copy of an entry may lack it too, and a free field is not absent.
                 field.fail(Stop::Unsure);
             }
         }
@@ -91,7 +91,7 @@ impl<'a> Walk<'a> {
         conjunct: Conjunct<'a>,
         presence: Presence,
     ) -> Sure<()> {
-        if node.is(Mark::MissingSide) {
+        if node.is(Mark::Lacked) {
             node.presence.set(match presence {
                 Presence::Required => presence,
                 _ => node.presence.get(),

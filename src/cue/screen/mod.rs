@@ -1,7 +1,7 @@
 //! The quick check that comes before a judgement. It answers "passes" or "unsure", never "fails".
 //!
 //! ```cue
-//! changes: [...{
+//! entries: [...{
 //!     type: string
 //!     if type == "aws_s3_bucket" {after: bucket: =~"^acme-"}
 //! }]
@@ -175,7 +175,7 @@ impl<'a> Walk<'a> {
         self.settle(list)?;
         let node = self.node(Some(list), Key::Index(0), Some(element));
         node.mark(Mark::Audited);
-        node.mark(Mark::HasSides);
+        node.mark(Mark::MayLack);
         for note in list.notes.iter() {
             if let Note::Rest(template, _) = *note {
                 self.give(node, template, Presence::Regular)?;

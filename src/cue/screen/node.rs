@@ -77,9 +77,9 @@ pub enum Mark {
     Entry,
     /// It lies in an entry, and was read before that entry's template reached it.
     ReadEarly,
-    HasSides,
+    MayLack,
     /// It is a side that its change lacks.
-    MissingSide,
+    Lacked,
     /// It is a regular field of a document's struct, which lacks it.
     Absent,
     Declared,
@@ -250,7 +250,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_present(&self) -> bool {
-        self.presence.get() == Presence::Regular && !self.is(Mark::MissingSide)
+        self.presence.get() == Presence::Regular && !self.is(Mark::Lacked)
     }
 
     /// The kind of a concrete value.

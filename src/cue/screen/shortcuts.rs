@@ -10,7 +10,7 @@ use crate::ir::{Arm, Expr, ExprId, Target};
 const FEW_FIELDS: usize = 64;
 
 /// If the rule is at odds with the atom, the audit of the struct fails, so it is read on trust. The
-/// root is audited apart from the changes, which must not rest on that.
+/// root is audited apart from the entries, which must not rest on that.
 #[inline]
 fn given_atom<'a>(of: &Node<'a>, key: Key) -> Option<Fact<'a>> {
     match (of.given?, key) {

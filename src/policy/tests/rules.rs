@@ -30,6 +30,7 @@ const CONSTRAINTS: &[&str] = &[
     "<name> & <struct>", "<name> | <name>", "or([<it>, <it>])", "and([<it>, <it>])", "or(<value>)",
     "<value>", "<it> | error(\"no\")", "matchN(1, [<it>, <it>])", "matchN(0, [<it>])",
     "list.MatchN(>0, <it>)", "matchIf(<it>, <it>, <it>)", "json.Validate(<it>)",
+    "*<leaf> | (*<it> | <it>)",
 ];
 
 #[rustfmt::skip]

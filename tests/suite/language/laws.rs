@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::TestCaseError;
 
 use super::exported;
-use super::programs::{PRELUDE, check, members, structure};
+use super::programs::{PRELUDE, Term, check, members, structure};
 use crate::support::{Ran, Scratch};
 
 /// Two programs export the same value, or both fail. Gives whether there was a value.
@@ -29,16 +29,17 @@ fn unification_is_commutative() {
     });
 }
 
-/// The first pair is unified in a field of its own, which parentheses would not force.
+/// A pair is unified under a name of its own, which parentheses would not force. It is a `let`,
+/// since a field must be sound by itself, and the third operand may overrule a default that fails.
 #[test]
 fn unification_is_associative() {
     let scratch = Scratch::new();
     check((structure(), structure(), structure()), |(a, b, c)| {
-        let left = format!("_pair: {a} & {b}\nx: _pair & {c}");
+        let left = format!("let pair = {a} & {b}\nx: pair & {c}");
         same(
             &scratch,
             &left,
-            &format!("_pair: {b} & {c}\nx: {a} & _pair"),
+            &format!("let pair = {b} & {c}\nx: {a} & pair"),
         )
     });
 }
@@ -50,7 +51,7 @@ fn unification_is_idempotent() {
     let undivided = structure().prop_filter("no choice of structs", |a| {
         !["} |", ") |", "Closed |", "Open |", "_sum |"]
             .iter()
-            .any(|choice| a.contains(choice))
+            .any(|choice| a.to_string().contains(choice))
     });
     check(undivided, |a| {
         same(&scratch, &format!("x: {a}"), &format!("x: {a} & {a}"))
@@ -64,7 +65,7 @@ fn the_order_of_fields_does_not_matter() {
         members().prop_flat_map(|members| (Just(members.clone()), Just(members).prop_shuffle()));
     check(orders, |(first, second)| {
         let [first, second] =
-            [first, second].map(|members| format!("x: {{{}}}", members.join(", ")));
+            [first, second].map(|members| format!("x: {}", Term::Literal(members)));
         same(&scratch, &first, &second)
     });
 }

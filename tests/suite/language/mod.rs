@@ -1,5 +1,6 @@
 //! What CUE means, through `pravo cue`.
 
+mod beside_cue;
 mod commands;
 mod conformance;
 mod cost;

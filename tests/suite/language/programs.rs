@@ -1,19 +1,15 @@
-//! Small random programs, and their comparison with cue.
+//! Small random programs.
 //!
 //! Text drawn blindly is nearly always a conflict, which any evaluator gets right. So each
 //! label has one type (`a`, `b` and `c` numbers, `s` a struct, `l` a list), and values are few.
 
 use std::cell::Cell;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::fmt;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
-
-use super::exported;
-use crate::support::{Ran, Scratch, need, program};
 
 /// The names that generated expressions refer to.
 pub const PRELUDE: &str = "\
@@ -23,65 +19,106 @@ _sum: {a: *1 | int, c: a + 1}
 _n: *1 | 2
 ";
 
-fn one_of(texts: &'static [&'static str]) -> impl Strategy<Value = String> + Clone {
-    select(texts).prop_map(str::to_owned)
+#[derive(Clone)]
+pub enum Term {
+    Plain(&'static str),
+    /// Text in which `@` stands for the term.
+    Around(&'static str, Box<Term>),
+    Literal(Vec<Term>),
+    Both(Box<[Term; 2]>),
+    Either(Box<[Term; 2]>),
+    /// A disjunction whose first arm is marked.
+    Preferred(Box<[Term; 2]>),
 }
 
-fn combined(operand: BoxedStrategy<String>) -> impl Strategy<Value = String> {
-    let forms = select(&[("", "&"), ("", "&"), ("", "|"), ("*", "|"), ("*", "|")][..]);
-    (operand.clone(), forms, operand)
-        .prop_map(|(left, (mark, operator), right)| format!("({mark}{left} {operator} {right})"))
+impl fmt::Display for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Term::Plain(text) => f.write_str(text),
+            Term::Around(text, term) => f.write_str(&text.replace('@', &term.to_string())),
+            Term::Literal(members) => {
+                let members: Vec<_> = members.iter().map(Term::to_string).collect();
+                write!(f, "{{{}}}", members.join(", "))
+            }
+            Term::Both(pair) => write!(f, "({} & {})", pair[0], pair[1]),
+            Term::Either(pair) => write!(f, "({} | {})", pair[0], pair[1]),
+            Term::Preferred(pair) => write!(f, "(*{} | {})", pair[0], pair[1]),
+        }
+    }
 }
 
-fn number() -> BoxedStrategy<String> {
+/// A failing case is shown as its text.
+impl fmt::Debug for Term {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+fn one_of(texts: &'static [&'static str]) -> impl Strategy<Value = Term> + Clone {
+    select(texts).prop_map(Term::Plain)
+}
+
+fn around(
+    texts: &'static [&'static str],
+    inner: impl Strategy<Value = Term>,
+) -> impl Strategy<Value = Term> {
+    (select(texts), inner).prop_map(|(text, term)| Term::Around(text, term.into()))
+}
+
+fn combined(operand: BoxedStrategy<Term>) -> impl Strategy<Value = Term> {
+    let pair = [operand.clone(), operand].prop_map(Box::new);
+    prop_oneof![
+        2 => pair.clone().prop_map(Term::Both),
+        1 => pair.clone().prop_map(Term::Either),
+        2 => pair.prop_map(Term::Preferred),
+    ]
+}
+
+fn number() -> BoxedStrategy<Term> {
+    let default = one_of(&["1", "2"]).prop_map(|n| Term::Preferred([n, Term::Plain("int")].into()));
     let leaf = prop_oneof![
-        5 => one_of(&["1", "1", "1", "2", "_n", "(_n + 1)", "(*1 | int)", "(*2 | int)"]),
-        1 => one_of(&["int", ">0", "<2", "!=2", "_"]),
+        15 => one_of(&["1", "1", "1", "2", "_n", "(_n + 1)"]),
+        5 => default,
+        4 => one_of(&["int", ">0", "<2", "!=2", "_"]),
     ];
     prop_oneof![3 => leaf.clone(), 1 => combined(leaf.boxed())].boxed()
 }
 
 /// One member of a struct whose struct values come from `inner`.
-fn member(inner: BoxedStrategy<String>) -> impl Strategy<Value = String> {
-    let label = one_of(&[
-        "a",
-        "b",
-        "c",
-        "a",
-        "b",
-        "a?",
-        "b?",
-        "c?",
-        "a!",
-        "(\"b\")",
-        "[=~\"^[ab]\"]",
-    ]);
+fn member(inner: BoxedStrategy<Term>) -> impl Strategy<Value = Term> {
+    #[rustfmt::skip]
+    const FIELDS: &[&str] = &[
+        "a: @", "b: @", "c: @", "a: @", "b: @", "a?: @", "b?: @", "c?: @", "a!: @", "(\"b\"): @",
+        "[=~\"^[ab]\"]: @",
+    ];
+    #[rustfmt::skip]
+    const GUARDED: &[&str] = &[
+        "if true {@}", "if false {@}", "if _n == 1 {@}", "if _sum.b != _|_ {@}",
+    ];
     let list = one_of(&["[1]", "[...int]", "[1, ...]", "[for x in [0] {x + _n}]"]);
-    let guard = one_of(&["true", "false", "_n == 1", "_sum.b != _|_"]);
     prop_oneof![
-        10 => (label, number()).prop_map(|(label, value)| format!("{label}: {value}")),
-        3 => inner.clone().prop_map(|value| format!("s: {value}")),
-        1 => list.prop_map(|value| format!("l: {value}")),
+        10 => around(FIELDS, number()),
+        3 => around(&["s: @"], inner.clone()),
+        1 => around(&["l: @"], list),
         1 => inner.clone(),
-        1 => (guard, inner).prop_map(|(guard, body)| format!("if {guard} {{{body}}}")),
-        1 => number().prop_map(|value| format!("a: {value}, c: a + 1")),
-        1 => number().prop_map(|value| format!("a: {value}, if a > 1 {{b: 2}}")),
-        1 => Just("...".to_owned()),
+        1 => around(GUARDED, inner),
+        2 => around(&["a: @, c: a + 1", "a: @, if a > 1 {b: 2}"], number()),
+        1 => one_of(&["..."]),
     ]
 }
 
 /// An operand whose value is a struct.
-pub fn structure() -> BoxedStrategy<String> {
+pub fn structure() -> BoxedStrategy<Term> {
     let leaf = one_of(&[
         "{}", "{a: 1}", "{b: 1}", "{b: 2}", "#Closed", "#Open", "_sum",
     ]);
     let nested = leaf.prop_recursive(3, 12, 2, |inner| {
         let literal = vec(member(inner.clone()), 1..4)
-            .prop_map(|members| format!("{{{}}}", members.join(", ")))
+            .prop_map(Term::Literal)
             .boxed();
         prop_oneof![
             6 => literal.clone(),
-            1 => literal.prop_map(|literal| format!("close({literal})")),
+            1 => around(&["close(@)"], literal),
             3 => combined(inner),
         ]
     });
@@ -89,7 +126,7 @@ pub fn structure() -> BoxedStrategy<String> {
 }
 
 /// The members of one struct.
-pub fn members() -> impl Strategy<Value = Vec<String>> {
+pub fn members() -> impl Strategy<Value = Vec<Term>> {
     vec(member(structure()), 2..5)
 }
 
@@ -113,35 +150,4 @@ pub fn check<S: Strategy>(inputs: S, property: impl Fn(S::Value) -> Result<bool,
         with_value.get() > cases / 5,
         "{with_value:?} of {cases} had a value"
     );
-}
-
-/// cue does not finish on every program, so it is given up on after a while.
-fn unless_stuck(command: &mut Command) -> Option<Ran> {
-    command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    let deadline = Instant::now() + Duration::from_secs(3);
-    while child.try_wait().unwrap().is_none() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    child.kill().unwrap();
-    let output = child.wait_with_output().unwrap();
-    output
-        .status
-        .code()
-        .map(|_| Ran::from_output(command, output))
-}
-
-#[test]
-fn generated_programs_export_as_they_do_in_cue() {
-    let cue = need!(program("cue"));
-    let scratch = Scratch::new();
-    check((structure(), structure()), |(left, right)| {
-        scratch.write("x.cue", format!("{PRELUDE}x: {left} & {right}\n"));
-        let ours = exported(&scratch.run("cue export x.cue"));
-        let Some(theirs) = unless_stuck(scratch.program(&cue).args(["export", "x.cue"])) else {
-            return Ok(false);
-        };
-        prop_assert_eq!(&ours, &exported(&theirs));
-        Ok(ours.is_some())
-    });
 }

@@ -73,7 +73,7 @@ impl Sink<'_> for Compiler<'_> {
             embeds: false,
             may_be_scalar: false,
             open: false,
- site: Site::Anywhere,
+            site: Site::Anywhere,
         };
         (Expr::Struct(literal), span)
     }

@@ -56,8 +56,8 @@ impl Evaluator {
         if self.says_only(last, via) {
             self.stack[w].copies.names.last = Some(target);
             let is_closed = self.enclosures.is_in_definition(via.enclosure);
-            let is_closed_anew = (is_closed || self.is_in_definition(at))
-                && !self.is_closed_throughout(target);
+            let is_closed_anew =
+                (is_closed || self.is_in_definition(at)) && !self.is_closed_throughout(target);
             if !self.vertices[target].traits.temporary && !is_closed_anew {
                 self.stack[w].copies.names.spelled_by = Some(target);
                 return None;
@@ -93,7 +93,7 @@ impl Evaluator {
 
     fn says_only(&self, vertex: VertexId, reference: Conjunct) -> bool {
         let is_same = |own: &Conjunct| match (own.term, reference.term) {
-            (Term::Ghost { .. }, _) => true,
+            (Term::Ghost(..), _) => true,
             _ if self.is_echo(own.trail) => true,
             (Term::Expr(own, _), Term::Expr(other, _)) => self.only_repeats(own, other),
             (own, other) => own == other,

@@ -119,10 +119,13 @@ impl Evaluator {
 
     /// The last of the references that a literal embeds to have a say in a field.
     fn embedded_anchors(&self, literal: ExprId, around: &Surroundings) -> Option<(u32, Place)> {
-        let anchors = self.decls_of(literal).iter().filter_map(|decl| match *decl {
-            Decl::Embedding(value) => Some((around.last_say(value)?, self.start_of(value))),
-            _ => None,
-        });
+        let anchors = self
+            .decls_of(literal)
+            .iter()
+            .filter_map(|decl| match *decl {
+                Decl::Embedding(value) => Some((around.last_say(value)?, self.start_of(value))),
+                _ => None,
+            });
         anchors.max()
     }
 

@@ -63,7 +63,9 @@ impl Precedence {
         let mut cycle_of = vec![0; self.nodes];
         for (number, cycle) in (0..).zip(&mut cycles) {
             cycle.sort_by_key(|node| name(node.index() as Node));
-            cycle.iter().for_each(|node| cycle_of[node.index()] = number);
+            cycle
+                .iter()
+                .for_each(|node| cycle_of[node.index()] = number);
         }
         let between = (self.edges.iter())
             .map(|&(before, after)| (cycle_of[before as usize], cycle_of[after as usize]));
