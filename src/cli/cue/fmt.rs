@@ -1,6 +1,5 @@
 //! `pravo fmt` and `pravo cue fmt`.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use pravo_cue::load::{cue_files, has_extension};
 use pravo_cue::{Diagnostics, Source, format, syntax};
 
 use super::paths::{STDIN, directories_under, read_input};
+use super::replace::replace;
 use crate::cli::{Context, Exit, Failure, Outcome};
 
 #[derive(clap::Args)]
@@ -46,9 +46,7 @@ pub fn run(args: Args, report: Report, context: &Context) -> Outcome {
             context.out_exact(text);
         } else if differs {
             if !args.check {
-                replace(&path, &text).map_err(|cause| {
-                    Failure::error(format!("cannot write {}: {cause}", path.display()))
-                })?;
+                replace(&path, &text)?;
             }
             let name = path
                 .strip_prefix(".")
@@ -95,18 +93,4 @@ fn reformat(path: &Path) -> Result<(Arc<Source>, String), Diagnostics> {
     let source = read_input(path)?;
     let text = format::file(&syntax::parse(&source)?);
     Ok((source, text))
-}
-
-/// A full disk or a crash must not cost the user their source, so the old text stays until the new is whole.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let target = std::fs::canonicalize(path)?;
-    let permissions = std::fs::metadata(&target)?.permissions();
-    if permissions.readonly() {
-        return Err(io::Error::other("it is read-only"));
-    }
-    let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().set_permissions(permissions)?;
-    draft.persist(&target)?;
-    Ok(())
 }

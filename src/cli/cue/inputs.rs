@@ -4,17 +4,35 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pravo_cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags, cue_files};
-use pravo_cue::syntax::{ast, documents};
-use pravo_cue::{Diagnostics, Program, Source};
+use pravo_cue::syntax::{ast, documents, schema_language};
+use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source};
 
 use super::paths::{STDIN, directories_under, read_input};
 use super::refused;
 use crate::cli::Failure;
 
-/// One value of a JSON or YAML file.
+const CONVERT: &str = "convert it to CUE with `cue import`";
+
+/// One value of a JSON, YAML or TOML file.
 pub struct Document {
     pub source: Arc<Source>,
     pub value: ast::Expr,
+}
+
+impl Document {
+    /// Unless its language is stated, cue reads a schema as one. As data it would check nothing.
+    fn refuse_schema(&self) -> Result<(), Failure> {
+        let Some((schema, span)) = schema_language(&self.value) else {
+            return Ok(());
+        };
+        let source = self.source.clone();
+        let error = Diagnostic::new(Class::Source, format!("{schema} is not supported as input"))
+            .at(Position { source, span }, "here")
+            .with_hint(format!(
+                "{CONVERT}, or put json:, yaml: or toml: before it to read it as data"
+            ));
+        Err(refused(error))
+    }
 }
 
 pub enum Package {
@@ -37,17 +55,36 @@ pub struct Inputs {
 enum Language {
     Cue,
     Json,
+    JsonLines,
     Yaml,
+    Toml,
 }
 
 impl Language {
     fn named(name: &str) -> Option<Language> {
         match name.to_ascii_lowercase().as_str() {
             "cue" => Some(Language::Cue),
-            "json" | "jsonl" | "ndjson" => Some(Language::Json),
+            "json" => Some(Language::Json),
+            "jsonl" | "ndjson" => Some(Language::JsonLines),
+            "toml" => Some(Language::Toml),
             "yaml" | "yml" => Some(Language::Yaml),
             _ => None,
         }
+    }
+
+    /// What a word such as `yaml:` says.
+    fn stated(qualifier: &str) -> Result<Language, Failure> {
+        let schema = qualifier.split('+').find_map(|tag| match tag {
+            "jsonschema" => Some("JSON Schema"),
+            "openapi" => Some("OpenAPI"),
+            _ => None,
+        });
+        Language::named(qualifier).ok_or_else(|| {
+            Failure::error(match schema {
+                Some(schema) => format!("{schema} is not supported as input; {CONVERT}"),
+                None => format!("unknown file type {qualifier}; use cue, json, yaml or toml"),
+            })
+        })
     }
 }
 
@@ -64,11 +101,15 @@ impl Inputs {
                 extension => extension.and_then(|name| Language::named(name.to_str()?)),
             };
             if let Some(name) = argument.strip_suffix(':') {
-                let unknown =
-                    || Failure::error(format!("unknown file type {name}; use cue, json or yaml"));
-                stated = Some(Language::named(name).ok_or_else(unknown)?);
+                stated = Some(Language::stated(name)?);
             } else if let Some(language) = stated.or(implied) {
+                let first = inputs.documents.len();
                 inputs.add_file(argument, language).map_err(refused)?;
+                if stated.is_none() && !matches!(language, Language::JsonLines) {
+                    inputs.documents[first..]
+                        .iter()
+                        .try_for_each(Document::refuse_schema)?;
+                }
             } else {
                 inputs.add_packages(argument)?;
             }
@@ -84,8 +125,9 @@ impl Inputs {
     fn add_file(&mut self, argument: &str, language: Language) -> Result<(), Diagnostics> {
         let source = read_input(Path::new(argument))?;
         let values = match language {
-            Language::Json => documents::from_json(&source)?,
+            Language::Json | Language::JsonLines => documents::from_json(&source)?,
             Language::Yaml => documents::from_yaml(&source)?,
+            Language::Toml => documents::from_toml(&source)?,
             Language::Cue => {
                 self.files.push(source);
                 return Ok(());
@@ -123,7 +165,7 @@ impl Inputs {
             }
         } else if Path::new(path).is_file() {
             return Err(Failure::error(format!(
-                "cannot tell what {path} holds from its name; put cue:, json: or yaml: before it"
+                "cannot tell what {path} holds from its name; put cue:, json:, yaml: or toml: before it"
             )));
         } else if Path::new(path).is_dir() || path.starts_with(['.', '/']) {
             self.packages.push(Package::Directory(path.into(), name));

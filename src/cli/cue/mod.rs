@@ -4,6 +4,7 @@ mod fmt;
 mod inputs;
 mod paths;
 mod print;
+mod replace;
 mod select;
 mod vet;
 
@@ -17,18 +18,18 @@ pub use select::work_done;
 pub enum Command {
     /// Format this directory's CUE files, naming those that change
     Fmt(fmt::Args),
-    /// Work with plain CUE, JSON and YAML; no root is needed
+    /// Work with plain CUE, JSON, YAML and TOML; no root is needed
     #[command(subcommand)]
     Cue(Plain),
 }
 
 #[derive(clap::Subcommand)]
 pub enum Plain {
-    /// Print a concrete value as JSON or YAML
+    /// Print a concrete value as JSON, YAML or TOML
     Export(print::Export),
     /// Print a value as CUE, with what is still open in it
     Eval(print::Eval),
-    /// Check CUE, or check JSON and YAML documents against it
+    /// Check CUE, or check JSON, YAML and TOML documents against it
     Vet(vet::Args),
     /// Format CUE files as cue does
     Fmt(fmt::Args),

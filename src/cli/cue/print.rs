@@ -1,10 +1,17 @@
 //! `pravo cue export` and `pravo cue eval`.
 
-use pravo_cue::encoding::yaml;
+use std::path::Path;
+
+use clap::ValueEnum;
+use pravo_cue::encoding::{toml, yaml};
 use pravo_cue::{Class, Diagnostic, Diagnostics, Evaluator, RenderOptions, Value};
 
+use super::paths::STDIN;
+use super::replace::replace;
 use super::select::{Documents, Selection};
-use crate::cli::{Context, Exit, Outcome};
+use crate::cli::{Context, Exit, Failure, Outcome};
+
+const LARGEST_TOML: usize = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -16,6 +23,54 @@ pub struct Export {
     /// The format to print in
     #[arg(long, value_name = "FORMAT")]
     out: Option<Format>,
+    /// Write to this file, in the format that its name or a prefix such as toml: gives
+    #[arg(short, long, value_name = "FILE")]
+    outfile: Option<String>,
+    /// Let --outfile replace a file
+    #[arg(short, long)]
+    force: bool,
+}
+
+impl Export {
+    /// The format, and the file if it is not standard output.
+    fn destination(&self, usual: Format) -> Result<(Format, Option<&Path>), Failure> {
+        let outfile = self.outfile.as_deref().unwrap_or(STDIN);
+        let (stated, name) = match outfile.split_once(':') {
+            Some((prefix, name)) if self.out.is_none() => {
+                let unknown = |_| Failure::error(format!("unknown format {prefix} in {outfile}"));
+                (
+                    Some(Format::from_str(prefix, false).map_err(unknown)?),
+                    name,
+                )
+            }
+            Some(_) => {
+                return Err(Failure::error(
+                    "give the format in --out or in --outfile, not both",
+                ));
+            }
+            None => (self.out, outfile),
+        };
+        if name == STDIN {
+            return Ok((stated.unwrap_or(usual), None));
+        }
+        let path = Path::new(name);
+        if path.is_file() && !self.force {
+            return Err(Failure::error(format!(
+                "{name} exists; --force replaces it"
+            )));
+        }
+        let implied = || match path.extension()?.to_str()? {
+            "yml" => Some(Format::Yaml),
+            "txt" => Some(Format::Text),
+            extension => Format::from_str(extension, true).ok(),
+        };
+        let unknown = || {
+            Failure::error(format!(
+                "cannot tell a format from the name {name}; add --out"
+            ))
+        };
+        Ok((stated.or_else(implied).ok_or_else(unknown)?, Some(path)))
+    }
 }
 
 #[derive(clap::Args)]
@@ -33,10 +88,11 @@ pub struct Eval {
     show_hidden: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
     Json,
     Yaml,
+    Toml,
     Cue,
     /// A string as it is
     Text,
@@ -73,7 +129,7 @@ pub fn eval(args: Eval, context: &Context) -> Outcome {
 
 /// Prints nothing unless everything evaluates, so that no reader takes a part for the whole.
 fn print(args: Export, usual: Format, detail: Detail, context: &Context) -> Outcome {
-    let format = args.out.unwrap_or(usual);
+    let (format, file) = args.destination(usual)?;
     let names_each = format == Format::Cue && args.expression.len() > 1;
     let mut output = Vec::new();
     args.selection.each(
@@ -91,7 +147,10 @@ fn print(args: Export, usual: Format, detail: Detail, context: &Context) -> Outc
             Ok(())
         },
     )?;
-    output.iter().for_each(|part| context.out_exact(part));
+    match file {
+        Some(path) => replace(path, &output.concat())?,
+        None => output.iter().for_each(|part| context.out_exact(part)),
+    }
     Ok(Exit::Success)
 }
 
@@ -105,6 +164,13 @@ fn written(
     Ok(match format {
         Format::Json => evaluator.reveal_as_json(value)? + "\n",
         Format::Yaml => yaml::write(&evaluator.reveal(value)?),
+        Format::Toml => toml::write(&evaluator.reveal(value)?, LARGEST_TOML).map_err(|error| {
+            let class = match error {
+                toml::WriteError::Null(_) => Class::Conflict,
+                toml::WriteError::TooLarge(_) => Class::Limit,
+            };
+            Diagnostic::new(class, error.to_string())
+        })?,
         Format::Text => match evaluator.reveal(value)?.as_str() {
             Some(text) => format!("{text}\n"),
             None => {

@@ -19,10 +19,10 @@ const VERTICES_KEPT: usize = 100_000;
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// CUE, JSON or YAML files, - for stdin, a package's directory, or DIR/... [default: .]
+    /// CUE, JSON, YAML or TOML files, - for stdin, a package's directory, or DIR/... [default: .]
     #[arg(value_name = "INPUT")]
     inputs: Vec<String>,
-    /// Unify each JSON or YAML document, by itself, with this expression
+    /// Unify each JSON, YAML or TOML document, by itself, with this expression
     #[arg(short = 'd', long, value_name = "EXPR")]
     schema: Option<String>,
     #[command(flatten)]
@@ -76,7 +76,7 @@ impl Selection {
             schema.is_some() || documents == Documents::Apart && !inputs.documents.is_empty();
         if apart && inputs.documents.is_empty() {
             return Err(Failure::error(
-                "--schema needs a JSON or YAML document to apply to",
+                "--schema needs a JSON, YAML or TOML document to apply to",
             ));
         }
         if apart && !inputs.has_cue() {

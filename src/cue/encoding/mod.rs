@@ -1,6 +1,7 @@
-//! JSON and YAML as [`Data`], with exact numbers and fields in their written order.
+//! JSON, YAML and TOML as [`Data`], with exact numbers and fields in their written order.
 
 pub mod json;
+pub mod toml;
 pub mod yaml;
 
 use std::sync::Arc;

@@ -5,6 +5,7 @@
 //! exact; arithmetic on floats rounds to [`PRECISION`] digits, halves away from zero.
 
 mod arithmetic;
+mod native;
 mod parse;
 mod print;
 
@@ -18,6 +19,7 @@ use num_bigint::BigInt;
 use num_traits::{Signed, ToPrimitive, Zero};
 
 use super::Kind;
+pub use native::Native;
 
 pub const PRECISION: u64 = 34;
 pub const MAX_DIGITS: u64 = 10_000;

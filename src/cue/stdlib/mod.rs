@@ -61,6 +61,7 @@ pub static PACKAGES: &[Package] = packages! {
     "encoding/csv" => encoding::csv,
     "encoding/hex" => encoding::hex,
     "encoding/json" => encoding::json,
+    "encoding/toml" => encoding::toml,
     "encoding/yaml" => encoding::yaml,
     "list" => list,
     "math" => math,

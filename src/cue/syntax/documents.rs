@@ -1,13 +1,15 @@
-//! JSON and YAML as expressions, so that an error in a document can point into it.
+//! JSON, YAML and TOML as expressions, so that an error in a document can point into it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use ::toml::de::{DeTable, DeValue};
 use rustc_hash::FxHashMap;
 use saphyr_parser::{Event, Parser};
 use serde_json::value::RawValue;
 
 use super::ast::*;
-use crate::encoding::{json, yaml};
+use crate::encoding::{json, toml, yaml};
 use crate::{Class, Data, Diagnostic, Diagnostics, Source, Span, format};
 
 /// The values of a JSON stream. JSON is CUE, so once it proves valid it is parsed as CUE.
@@ -31,11 +33,15 @@ pub fn from_json(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
     Ok(documents)
 }
 
-/// The documents of a YAML stream. An empty stream is one null.
+/// The documents of a YAML stream. An empty stream is `*null | _`, so it fits any schema.
 pub fn from_yaml(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
-    let mut documents = yaml::read(source)?;
+    let documents = yaml::read(source)?;
     if documents.is_empty() {
-        documents.push(Data::Null);
+        let node = |kind| Expr::new(kind, Span::default());
+        let null = ExprKind::Unary(UnaryOp::Default, Box::new(node(ExprKind::Null)));
+        let (op, operand) = (BinaryOp::Disjoin, node(ExprKind::Ident("_".into())));
+        let either = ExprKind::Binary(Box::new(node(null)), vec![Operation { op, operand }]);
+        return Ok(vec![node(either)]);
     }
     let stream = outline(source.text());
     let placed = documents.iter().enumerate();
@@ -44,7 +50,38 @@ pub fn from_yaml(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
         .collect())
 }
 
-/// Where a node of YAML was written.
+/// The one document of a TOML file.
+pub fn from_toml(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
+    let data = toml::read(source)?;
+    let place = DeTable::parse(source.text()).map_or_else(
+        |_| Place::default(),
+        |tree| toml_place(tree.span(), &DeValue::Table(tree.into_inner())),
+    );
+    Ok(vec![expression(&data, &place)])
+}
+
+fn toml_place(range: Range<usize>, value: &DeValue) -> Place {
+    let (start, end) = (range.start as u32, range.end as u32);
+    let mut place = Place {
+        span: Span { start, end },
+        ..Place::default()
+    };
+    let of = |value: &::toml::Spanned<DeValue>| toml_place(value.span(), value.get_ref());
+    match value {
+        DeValue::String(text) => place.text = text.to_string(),
+        DeValue::Array(elements) => place.children.extend(elements.iter().map(of)),
+        DeValue::Table(entries) => {
+            for (key, value) in entries {
+                let key = toml_place(key.span(), &DeValue::String(key.get_ref().clone()));
+                place.children.extend([key, of(value)]);
+            }
+        }
+        _ => {}
+    }
+    place
+}
+
+/// Where a node of YAML or TOML was written.
 #[derive(Default)]
 struct Place {
     span: Span,

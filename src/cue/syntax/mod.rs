@@ -9,6 +9,7 @@ mod lexer;
 mod literal;
 pub mod plain;
 mod scanner;
+mod schemas;
 mod token;
 mod unexpected;
 mod visit;
@@ -27,6 +28,7 @@ use super::{Class, Diagnostic, Diagnostics, Position, Source, Span};
 use build::{Builder, Parsed};
 pub use contents::string_contents;
 use scanner::Scanner;
+pub use schemas::schema_language;
 use token::Kind;
 
 /// How deep expressions may nest. A chain of operators counts once.

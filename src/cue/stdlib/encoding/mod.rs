@@ -4,6 +4,7 @@ pub mod base64;
 pub mod csv;
 pub mod hex;
 pub mod json;
+pub mod toml;
 pub mod yaml;
 
 use std::sync::Arc;

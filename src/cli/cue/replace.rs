@@ -1,0 +1,34 @@
+//! Writing a file whole or not at all.
+
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::cli::Failure;
+
+/// A full disk or a crash must not cost the user their file, so the old text stays until the new is whole.
+pub fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+    swap_in(path, text)
+        .map_err(|cause| Failure::error(format!("cannot write {}: {cause}", path.display())))
+}
+
+fn swap_in(path: &Path, text: &str) -> io::Result<()> {
+    let old = match std::fs::metadata(path) {
+        // A device or a pipe has no old text, and must stay what it is.
+        Ok(old) if !old.is_file() => return std::fs::write(path, text),
+        Ok(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
+        old => old.ok(),
+    };
+    let target = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let mode = (old.as_ref()).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+    let mut draft = tempfile::Builder::new()
+        .permissions(mode)
+        .tempfile_in(target.parent().unwrap_or(&target))?;
+    draft.write_all(text.as_bytes())?;
+    if let Some(old) = old {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.persist(&target)?;
+    Ok(())
+}
