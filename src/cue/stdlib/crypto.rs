@@ -1,4 +1,4 @@
-//! `crypto/...`: digests, as bytes.
+//! `crypto/...`: digests, as bytes, and the checking of signatures.
 
 use super::Constants;
 use super::function::{Bytes, Outcome, failure, functions};
@@ -7,6 +7,26 @@ use sha2::{Digest, Sha224, Sha256, Sha384, Sha512, Sha512_224, Sha512_256};
 
 fn digest<Hash: Digest>(data: &[u8]) -> Bytes {
     Bytes(Hash::digest(data).to_vec())
+}
+
+pub mod ed25519 {
+    use ed25519_dalek::{PUBLIC_KEY_LENGTH, Signature, Verifier, VerifyingKey};
+
+    use super::*;
+
+    pub const CONSTANTS: Constants = &[("PublicKeySize", || (PUBLIC_KEY_LENGTH as i64).into())];
+
+    functions! {
+        #[Signature] Valid(key: &[u8], message: &[u8], signature: &[u8]) -> bool =
+            is_valid(key, message, signature)?;
+    }
+
+    fn is_valid(key: &[u8], message: &[u8], signature: &[u8]) -> Outcome<bool> {
+        let wrong_size = |_| failure(format!("a public key has {PUBLIC_KEY_LENGTH} bytes"));
+        let key = VerifyingKey::from_bytes(key.try_into().map_err(wrong_size)?);
+        let checked = key.and_then(|key| key.verify(message, &Signature::from_slice(signature)?));
+        Ok(checked.is_ok())
+    }
 }
 
 pub mod md5 {

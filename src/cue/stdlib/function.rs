@@ -35,6 +35,10 @@ pub enum Cost {
     Recurrence,
     /// Its first argument is a regular expression, and the next, if any, a text to search.
     Search,
+    /// It checks a signature.
+    Signature,
+    /// It runs its first argument as a template on its second.
+    Template,
 }
 
 impl Function {
@@ -56,6 +60,11 @@ impl Function {
             Cost::Recurrence => {
                 let rounds = arguments.first()?.as_number()?.to_i64()?.unsigned_abs();
                 Some(rounds.min(1 << 20) as usize / 16)
+            }
+            Cost::Signature => Some(1000),
+            Cost::Template => {
+                let template = arguments.first()?.as_str()?;
+                Some(super::template::steps(template, arguments.get(1)?))
             }
             Cost::Search => {
                 let bytes = arguments.get(1)?.as_str()?.len();

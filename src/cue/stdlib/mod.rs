@@ -6,6 +6,7 @@
 mod crypto;
 mod encoding;
 mod function;
+mod html;
 mod list;
 mod math;
 mod net;
@@ -15,6 +16,8 @@ mod regexp;
 mod size;
 mod strconv;
 mod strings;
+mod tabwriter;
+mod template;
 mod time;
 mod uuid;
 
@@ -52,6 +55,7 @@ macro_rules! packages {
 }
 
 pub static PACKAGES: &[Package] = packages! {
+    "crypto/ed25519" => crypto::ed25519,
     "crypto/hmac" => crypto::hmac,
     "crypto/md5" => crypto::md5,
     "crypto/sha1" => crypto::sha1,
@@ -63,6 +67,7 @@ pub static PACKAGES: &[Package] = packages! {
     "encoding/json" => encoding::json,
     "encoding/toml" => encoding::toml,
     "encoding/yaml" => encoding::yaml,
+    "html" => html,
     "list" => list,
     "math" => math,
     "math/bits" => math::bits,
@@ -71,6 +76,8 @@ pub static PACKAGES: &[Package] = packages! {
     "regexp" => regexp,
     "strconv" => strconv,
     "strings" => strings,
+    "text/tabwriter" => tabwriter,
+    "text/template" => template,
     "time" => time,
     "uuid" => uuid,
 };

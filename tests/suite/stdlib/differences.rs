@@ -60,7 +60,15 @@ fn a_key_that_looks_like_a_merge_is_quoted() {
 
 #[test]
 fn other_packages_are_refused_by_name() {
-    refused(evaluate("text/template", r#"template.Execute("", {})"#)).says("text/template");
+    for package in [
+        "encoding/openapi",
+        "tool",
+        "tool/exec",
+        "tool/file",
+        "tool/http",
+    ] {
+        refused(evaluate(package, "1")).says(&format!("{package:?} is not in"));
+    }
 }
 
 #[test]

@@ -6,6 +6,8 @@ mod differences;
 mod laws;
 mod limits;
 mod rendering;
+mod templates;
+mod toml;
 mod validators;
 
 use crate::support::{Ran, Scratch};

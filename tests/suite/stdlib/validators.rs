@@ -42,6 +42,18 @@ fn an_unknown_decides_nothing() {
     for (package, template) in [
         ("list", "after: ports: list.UniqueItems"),
         ("list", "after: ports: list.Contains(443)"),
+        (
+            "text/template",
+            r#"after: _, _text: "a" & template.Execute("{{.}}", after.ports)"#,
+        ),
+        (
+            "encoding/toml",
+            r#"after: _, _text: "a" & toml.Marshal({p: after.ports})"#,
+        ),
+        (
+            "crypto/ed25519",
+            "after: _, _ok: true & ed25519.Valid('k'*32, after.later, 's')",
+        ),
         ("list", "after: ports: list.MatchN(0, 22)"),
         ("", "after: limits: matchN(0, [if after.later {{cpu: 1}}])"),
         (
@@ -87,6 +99,34 @@ fn no_reason_quotes_a_secret() {
             .says("(sensitive)")
             .never_says(SECRET);
         assert_eq!(counts(&ran), [1, 0], "{template}");
+    }
+}
+
+#[test]
+fn no_call_gives_a_secret_away_in_its_result_or_its_error() {
+    for (package, call) in [
+        (
+            "text/template",
+            r#"template.Execute("{{.password}}", {password: after.password})"#,
+        ),
+        (
+            "text/template",
+            r#"template.Execute("{{\(after.password)}}", 1)"#,
+        ),
+        (
+            "text/template",
+            r#"template.Execute("{{template `\(after.password)`}}", 1)"#,
+        ),
+        ("encoding/toml", "toml.Marshal({p: after.password})"),
+        ("encoding/toml", "toml.Marshal({(after.password): [null]})"),
+        ("encoding/toml", "toml.Unmarshal(after.document)"),
+        ("crypto/ed25519", "ed25519.Valid(after.password, 'm', 's')"),
+    ] {
+        let ran = judge(
+            package,
+            &format!("after: _, _result: (\"\" | true) & {call}"),
+        );
+        assert_eq!(counts(&ran.exits(5).never_says(SECRET)), [1, 0], "{call}");
     }
 }
 

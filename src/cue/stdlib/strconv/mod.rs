@@ -1,8 +1,8 @@
 //! `strconv`.
 
-mod float;
+pub(super) mod float;
 mod integer;
-mod quote;
+pub(super) mod quote;
 
 use num_bigint::BigInt;
 

@@ -1,0 +1,280 @@
+//! One value under one directive of `printf`, as Go spells it.
+
+use num_bigint::BigInt;
+use num_traits::{Signed, Zero};
+
+use super::Work;
+use super::value::Value;
+use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::size::check_bytes;
+use crate::stdlib::strconv::{float, quote};
+use crate::syntax::descend;
+
+pub const NO_VALUE: &str = "<no value>";
+
+/// Such as `%-8.2f`.
+#[derive(Clone, Copy, Default)]
+pub struct Directive {
+    pub verb: char,
+    pub left: bool,
+    pub plus: bool,
+    pub space: bool,
+    pub sharp: bool,
+    pub zero: bool,
+    pub width: usize,
+    pub precision: Option<usize>,
+}
+
+/// Text whose making is counted and whose size is limited.
+pub struct Printer<'w> {
+    pub text: String,
+    pub(super) work: &'w mut Work,
+}
+
+impl<'w> Printer<'w> {
+    pub(super) fn new(work: &'w mut Work) -> Printer<'w> {
+        let text = String::new();
+        Printer { text, work }
+    }
+
+    pub fn write(&mut self, text: &str) -> Outcome<()> {
+        self.work.spend_on_text(text.len())?;
+        check_bytes(self.text.len() + text.len())?;
+        self.text.push_str(text);
+        Ok(())
+    }
+
+    pub fn plain(&mut self, value: &Value) -> Outcome<()> {
+        let how = Directive {
+            verb: 'v',
+            ..Directive::default()
+        };
+        self.value(value, how)
+    }
+
+    /// Unless they are `all_spaced`, a space goes only between two values that are not strings.
+    pub fn print(&mut self, values: &[Value], all_spaced: bool) -> Outcome<()> {
+        let is_string = |value: &Value| matches!(value, Value::String(_));
+        for (index, value) in values.iter().enumerate() {
+            if index > 0 && (all_spaced || !is_string(value) && !is_string(&values[index - 1])) {
+                self.write(" ")?;
+            }
+            self.plain(value)?;
+        }
+        Ok(())
+    }
+
+    pub fn value(&mut self, value: &Value, how: Directive) -> Outcome<()> {
+        let as_source = how.sharp && how.verb == 'v';
+        let text = match (value, how.verb) {
+            (Value::Missing | Value::Null, 'v' | 'T') => Some(pad("<nil>", how)),
+            (_, 'T') => string(value.type_name().as_bytes(), Directive { verb: 's', ..how }),
+            (_, 'p' | 'w') => None,
+            (Value::Bool(value), 'v' | 't') => Some(pad(&value.to_string(), how)),
+            (Value::Int(int, "uint8"), _) if as_source => {
+                integer(&(*int).into(), Directive { verb: 'x', ..how })
+            }
+            (Value::Int(int, _), 'c' | 'q' | 'U') => Some(character(*int, how)),
+            (Value::Int(int, _), _) => integer(&(*int).into(), how),
+            (Value::Float(float), _) => real(*float, how)?,
+            (Value::Big(big), verb) => Some(
+                match (big.0.to_bigint(), verb) {
+                    (Some(int), 's') => integer(&int, Directive { verb: 'd', ..how }),
+                    (Some(int), _) => integer(&int, how),
+                    (None, 'v' | 'g') if how.precision.is_none() => Some(pad(&big.1, how)),
+                    (None, _) => None,
+                }
+                .ok_or_else(|| failure(format!("cannot print {} with %{verb}", value.kind())))?,
+            ),
+            (Value::String(text), _) => string(text.as_bytes(), how),
+            (Value::Bytes(bytes), 's' | 'q' | 'x' | 'X') => string(bytes, how),
+            (Value::Bytes(bytes), _) => {
+                let members = bytes.iter().map(|byte| (None, Value::byte(*byte)));
+                return self.members(if as_source { "[]byte" } else { "" }, members, how);
+            }
+            (Value::List(list), _) => {
+                let members = list.iter().map(|element| (None, element.clone()));
+                return self.members(if as_source { value.type_name() } else { "" }, members, how);
+            }
+            (Value::Map(map), _) => {
+                let members = (map.iter())
+                    .map(|(name, value)| (Some(Value::String(name.clone())), value.clone()));
+                return self.members(
+                    if as_source { value.type_name() } else { "map" },
+                    members,
+                    how,
+                );
+            }
+            _ => None,
+        };
+        if let Some(text) = text {
+            return self.write(&text);
+        }
+        self.write(&format!("%!{}({}", how.verb, value.type_name()))?;
+        if !value.is_nil() {
+            self.write("=")?;
+            let (verb, sharp) = ('v', false);
+            self.value(value, Directive { verb, sharp, ..how })?;
+        }
+        self.write(")")
+    }
+
+    fn members(
+        &mut self,
+        heading: &str,
+        members: impl Iterator<Item = (Option<Value>, Value)>,
+        how: Directive,
+    ) -> Outcome<()> {
+        let (open, between, close, null) = match how.sharp && how.verb == 'v' {
+            true => ("{", ", ", "}", "interface {}(nil)"),
+            false => ("[", " ", "]", "<nil>"),
+        };
+        self.write(heading)?;
+        self.write(open)?;
+        for (index, (key, value)) in members.enumerate() {
+            if index > 0 {
+                self.write(between)?;
+            }
+            if let Some(key) = key {
+                self.value(&key, how)?;
+                self.write(":")?;
+            }
+            match value {
+                Value::Null => self.write(null)?,
+                _ => descend(|| self.value(&value, how))?,
+            }
+        }
+        self.write(close)
+    }
+}
+
+fn pad(text: &str, how: Directive) -> String {
+    if how.width == 0 {
+        return text.to_owned();
+    }
+    let missing = how.width.saturating_sub(text.chars().count());
+    match (how.left, how.zero) {
+        (true, _) => text.to_owned() + &" ".repeat(missing),
+        (false, true) => "0".repeat(missing) + text,
+        (false, false) => " ".repeat(missing) + text,
+    }
+}
+
+/// Zeros go after the sign and the prefix, which does not count towards the width.
+fn signed(is_negative: bool, prefix: &str, digits: &str, how: Directive) -> String {
+    let sign = match is_negative {
+        true => "-",
+        false if how.plus => "+",
+        false if how.space => " ",
+        false => "",
+    };
+    let zeros = match how.zero && !how.left {
+        true => "0".repeat(how.width.saturating_sub(sign.len() + digits.len())),
+        false => String::new(),
+    };
+    pad(&[sign, prefix, &zeros, digits].concat(), how)
+}
+
+fn integer(int: &BigInt, mut how: Directive) -> Option<String> {
+    let (radix, prefix) = match how.verb {
+        'v' | 'd' => (10, ""),
+        'b' => (2, "0b"),
+        'o' => (8, "0"),
+        'O' => (8, "0o"),
+        'x' | 'X' => (16, "0x"),
+        _ => return None,
+    };
+    let mut digits = int.magnitude().to_str_radix(radix);
+    if let Some(precision) = how.precision {
+        how.zero = false;
+        if precision == 0 && int.is_zero() {
+            return Some(pad("", how));
+        }
+        digits.insert_str(0, &"0".repeat(precision.saturating_sub(digits.len())));
+    }
+    let is_prefixed = (how.sharp || how.verb == 'O') && !digits.starts_with(prefix);
+    let text = signed(
+        int.is_negative(),
+        if is_prefixed { prefix } else { "" },
+        &digits,
+        how,
+    );
+    Some(if how.verb == 'X' {
+        text.to_uppercase()
+    } else {
+        text
+    })
+}
+
+fn character(code: i64, how: Directive) -> String {
+    let known = quote::rune(code);
+    match how.verb {
+        'c' => pad(
+            &known.unwrap_or(char::REPLACEMENT_CHARACTER).to_string(),
+            how,
+        ),
+        'q' if how.plus => pad(&quote::character(code, quote::is_ascii), how),
+        'q' => pad(&quote::character(code, quote::is_print), how),
+        _ => {
+            let digits = format!("{code:04X}");
+            let zeros = "0".repeat(how.precision.unwrap_or(0).saturating_sub(digits.len()));
+            let shown = known.filter(|known| how.sharp && quote::is_print(*known));
+            let shown = shown.map(|shown| format!(" '{shown}'")).unwrap_or_default();
+            pad(
+                &format!("U+{zeros}{digits}{shown}"),
+                Directive { zero: false, ..how },
+            )
+        }
+    }
+}
+
+fn real(value: f64, how: Directive) -> Outcome<Option<String>> {
+    let (style, usual) = match how.verb {
+        'v' => ('g', -1),
+        'f' | 'F' => ('f', 6),
+        'e' | 'E' => (how.verb, 6),
+        'g' | 'G' | 'x' | 'X' | 'b' => (how.verb, -1),
+        _ => return Ok(None),
+    };
+    if how.sharp && how.verb != 'v' {
+        return Err(failure("the flag # is not supported for a float"));
+    }
+    let precision = how.precision.map_or(usual, |digits| digits as i64);
+    let digits = float::format(value.abs(), style, precision, 64)?;
+    Ok(Some(signed(value.is_sign_negative(), "", &digits, how)))
+}
+
+fn string(bytes: &[u8], how: Directive) -> Option<String> {
+    let most = how.precision.unwrap_or(usize::MAX);
+    if let 'x' | 'X' = how.verb {
+        let prefix = if how.sharp { "0x" } else { "" };
+        let mut text = String::new();
+        for (index, byte) in bytes.iter().take(most).enumerate() {
+            text.push_str(if index > 0 && how.space { " " } else { "" });
+            text.push_str(if index == 0 || how.space { prefix } else { "" });
+            text.push_str(&hex::encode([*byte]));
+        }
+        return Some(pad(
+            &if how.verb == 'X' {
+                text.to_uppercase()
+            } else {
+                text
+            },
+            how,
+        ));
+    }
+    // No character is longer than four bytes.
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(most.saturating_mul(4))]);
+    let cut = how.precision.and_then(|most| text.char_indices().nth(most));
+    let text = &text[..cut.map_or(text.len(), |(end, _)| end)];
+    let is_raw = |c: char| c == '\t' || !c.is_ascii_control() && !matches!(c, '`' | '\u{feff}');
+    let quoted = match how.verb {
+        'v' if how.sharp => quote::string(text, quote::is_print),
+        'v' | 's' => return Some(pad(text, how)),
+        'q' if how.sharp && text.chars().all(is_raw) => format!("`{text}`"),
+        'q' if how.plus => quote::string(text, quote::is_ascii),
+        'q' => quote::string(text, quote::is_print),
+        _ => return None,
+    };
+    Some(pad(&quoted, how))
+}
