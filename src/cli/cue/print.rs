@@ -43,12 +43,7 @@ impl Export {
                     name,
                 )
             }
-            Some(_) => {
-                return Err(Failure::error(
-                    "give the format in --out or in --outfile, not both",
-                ));
-            }
-            None => (self.out, outfile),
+            _ => (self.out, outfile),
         };
         if name == STDIN {
             return Ok((stated.unwrap_or(usual), None));

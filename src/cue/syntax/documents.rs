@@ -72,12 +72,17 @@ fn toml_place(range: Range<usize>, value: &DeValue) -> Place {
         DeValue::Array(elements) => place.children.extend(elements.iter().map(of)),
         DeValue::Table(entries) => {
             for (key, value) in entries {
-                let key = toml_place(key.span(), &DeValue::String(key.get_ref().clone()));
-                place.children.extend([key, of(value)]);
+                let mut key = toml_place(key.span(), &DeValue::String(key.get_ref().clone()));
+                let value = of(value);
+                key.span = key.span.min(value.span);
+                place.children.extend([key, value]);
             }
         }
         _ => {}
     }
+    // `[a.b]` mentions `a` before any `[a]` does, and the order of fields follows their places.
+    let inner = place.children.iter().map(|child| child.span);
+    place.span = inner.fold(place.span, Span::min);
     place
 }
 

@@ -204,7 +204,7 @@ fn a_check_of_nothing_does_not_pass() {
     root.run("cue vet a.json").exits(1).says("no CUE to check");
     root.run("cue vet schema.cue -d #Service")
         .exits(1)
-        .says("needs a JSON or YAML document");
+        .says("needs a JSON, YAML or TOML document");
     root.run("cue vet schema.cue a.json -d #Servce")
         .exits(1)
         .says("#Servce");

@@ -3,6 +3,7 @@
 mod commands;
 mod conformance;
 mod cost;
+mod documents;
 mod laws;
 mod programs;
 
