@@ -12,7 +12,7 @@ type Remark<'a> = Option<&'a str>;
 
 impl Page {
     pub fn structure(&mut self, block: &Block, remark: &mut Remark) {
-        self.write("{");
+        self.open_struct();
         if !block.decls.is_empty() || !block.close.comments.is_empty() {
             let first_line = self.line_number();
             self.indented(|page| {
@@ -54,7 +54,11 @@ impl Page {
             }
             self.leading_comments(&decl.gap);
             let labels = leading_labels(decl);
-            if labels.is_none() || labels != labels_above || previous.is_none_or(ends_in_struct) {
+            let joins_columns = previous.is_some_and(|previous| match self.follows_cue() {
+                true => shares_columns(previous, decl),
+                false => labels.is_some() && labels == labels_above && !ends_in_struct(previous),
+            });
+            if !joins_columns {
                 self.end_columns();
             }
             labels_above = labels.or(labels_above);
@@ -176,7 +180,8 @@ impl Page {
         }
     }
 
-    /// Only a field that begins a line has its value aligned with its neighbours'.
+    /// cue aligns a value with its neighbours' unless a struct opens before it on its line. The
+    /// stable style aligns only that of a field that begins a line.
     fn field(&mut self, field: &Field, aligned: bool, remark: &mut Remark) {
         if let Some(alias) = &field.alias {
             self.write(&format!("{}=", alias.name));
@@ -190,13 +195,22 @@ impl Page {
         self.request(Break::Space);
 
         let value = &field.value;
-        let aligned = aligned && value.gap.spacing < Spacing::Line;
+        let starts_line = value.gap.spacing >= Spacing::Line;
+        let aligned = match self.follows_cue() {
+            true => !self.line_opens_struct() && is_flat(value),
+            false => aligned && !starts_line,
+        };
+        let inner_field = |page: &mut Page, inner, remark: &mut Remark| {
+            page.gap(&value.gap);
+            page.end_columns();
+            descend(|| page.field(inner, aligned, remark));
+        };
         match (&value.kind, shorthand(value)) {
-            (_, Some(inner)) => self.indented(|page| {
-                page.gap(&value.gap);
-                page.end_columns();
-                descend(|| page.field(inner, aligned, remark));
-            }),
+            (_, Some(inner)) if self.follows_cue() && starts_line => {
+                self.indented_for_good(|page| inner_field(page, inner, remark));
+            }
+            (_, Some(inner)) if self.follows_cue() => inner_field(self, inner, remark),
+            (_, Some(inner)) => self.indented(|page| inner_field(page, inner, remark)),
             (ExprKind::Struct(block), _) if block.braceless => {
                 let mut block = block.clone();
                 block.decls[0].gap.comments = value.gap.comments.clone();
@@ -309,23 +323,54 @@ fn shorthand(value: &Expr) -> Option<&Field> {
 }
 
 /// The value that a field's labels lead up to, and how many they are.
-fn final_value(decl: &Decl) -> Option<(&ExprKind, usize)> {
+fn final_value(decl: &Decl) -> Option<(&Expr, usize)> {
     let DeclKind::Field(first) = &decl.kind else {
         return None;
     };
     let fields = successors(Some(&**first), |field| shorthand(&field.value));
     let (index, last) = fields.enumerate().last()?;
-    Some((&last.value.kind, index + 1))
+    Some((&last.value, index + 1))
 }
 
 /// Values align only among fields with as many labels. A struct or a list starts afresh.
 fn leading_labels(decl: &Decl) -> Option<usize> {
     let (value, labels) = final_value(decl)?;
-    (!matches!(value, ExprKind::Struct(_) | ExprKind::List(_))).then_some(labels)
+    (!matches!(value.kind, ExprKind::Struct(_) | ExprKind::List(_))).then_some(labels)
 }
 
 fn ends_in_struct(decl: &Decl) -> bool {
-    matches!(final_value(decl), None | Some((ExprKind::Struct(_), _)))
+    final_value(decl).is_none_or(|(value, _)| matches!(value.kind, ExprKind::Struct(_)))
+}
+
+/// cue's rule: the fields nest equally deep, the upper one ends in a flat value or a comment, and
+/// the lower one opens no bracket straight after its first label.
+fn shares_columns(above: &Decl, below: &Decl) -> bool {
+    let (DeclKind::Field(upper), DeclKind::Field(lower)) = (&above.kind, &below.kind) else {
+        return false;
+    };
+    let opens_bracket = match &lower.value.kind {
+        ExprKind::Struct(block) => !block.braceless,
+        other => matches!(other, ExprKind::List(_)),
+    };
+    let ends_flat =
+        above.remark.is_some() || final_value(above).is_some_and(|(value, _)| is_flat(value));
+    ends_flat && !opens_bracket && nesting(upper) > 0 && nesting(upper) == nesting(lower)
+}
+
+/// Counts fields down through structs of one member. A field that holds any other struct is none.
+fn nesting(field: &Field) -> usize {
+    let ExprKind::Struct(block) = &field.value.kind else {
+        return 1;
+    };
+    match block.decls.as_slice() {
+        [
+            Decl {
+                kind: DeclKind::Field(inner),
+                ..
+            },
+        ] => 1 + descend(|| nesting(inner)),
+        members => usize::from(members.len() == 1),
+    }
 }
 
 /// Whether a value is free of the literals that tend to span lines.

@@ -9,6 +9,9 @@ use crate::syntax::descend;
 /// spaces only outside them all, which shows the grouping: `a + b*c`, `f(a+b, c)`.
 type Depth = usize;
 
+/// From this level in, cue leaves the lines of a multiline string where they are.
+const TOO_DEEP_TO_MOVE: usize = 6;
+
 impl Page {
     /// The caller has dealt with the expression's own gap.
     pub fn expression(&mut self, expr: &Expr) {
@@ -51,10 +54,10 @@ impl Page {
             ExprKind::Number(written) => self.write(&number(written)),
             ExprKind::String(Text { raw: None, value }) => self.write(&quote(value)),
             ExprKind::String(Text { raw: Some(raw), .. })
-            | ExprKind::Bytes(Fragment { raw, .. }) => {
-                let text = reindent(raw, self.indent() + 1);
-                self.write(&text);
-            }
+            | ExprKind::Bytes(Fragment { raw, .. }) => match self.indent() {
+                TOO_DEEP_TO_MOVE.. if self.follows_cue() => self.write(raw),
+                indent => self.write(&reindent(raw, indent + 1)),
+            },
             ExprKind::Interpolation(text) => {
                 self.write(&text.head.raw);
                 for (part, fragment) in &text.parts {

@@ -1,7 +1,6 @@
 //! Syntax tree to canonical text, the same as `cue fmt` writes.
 //!
 //! The author's line breaks are kept, and everything within a line is decided here.
-//! Policies are identified by the digest of this text, so it must not change.
 
 mod decl;
 mod expr;
@@ -9,21 +8,44 @@ mod literal;
 mod page;
 
 use super::syntax::ast::{Expr, File};
-use page::Page;
+use page::{Page, Style};
 
 pub use literal::{quote, quote_bytes};
 
-/// Ends in a newline, unless the file is empty.
+/// Ends in a newline.
 pub fn file(file: &File) -> String {
-    let mut page = Page::default();
-    page.declarations(&file.decls, &file.end);
-    let text = page.finish();
-    if text.is_empty() { text } else { text + "\n" }
+    Page::new(Style::Cue).file(file) + "\n"
 }
 
 /// Leaves out the comments before the expression, and adds no newline.
 pub fn expression(expr: &Expr) -> String {
-    let mut page = Page::default();
-    page.expression(expr);
-    page.finish()
+    Page::new(Style::Cue).lone_expression(expr)
+}
+
+/// A layout that never changes, for text that is hashed or signed. It is close to cue's, but does
+/// not depend on how deeply the source had indented a multiline string.
+pub mod stable {
+    use super::{Expr, File, Page, Style};
+
+    /// Ends in a newline, unless the file is empty.
+    pub fn file(file: &File) -> String {
+        let text = Page::new(Style::Stable).file(file);
+        if text.is_empty() { text } else { text + "\n" }
+    }
+
+    pub fn expression(expr: &Expr) -> String {
+        Page::new(Style::Stable).lone_expression(expr)
+    }
+}
+
+impl Page {
+    fn file(mut self, file: &File) -> String {
+        self.declarations(&file.decls, &file.end);
+        self.finish()
+    }
+
+    fn lone_expression(mut self, expr: &Expr) -> String {
+        self.expression(expr);
+        self.finish()
+    }
 }

@@ -27,6 +27,14 @@ pub enum Break {
     BlankLine,
 }
 
+/// Whatever is changed to follow cue more closely must leave the stable style as it is.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Style {
+    #[default]
+    Cue,
+    Stable,
+}
+
 #[derive(Default)]
 struct Line {
     indent: usize,
@@ -34,10 +42,12 @@ struct Line {
     cells: Vec<String>,
     rest: String,
     starts_section: bool,
+    opens_struct: bool,
 }
 
 #[derive(Default)]
 pub struct Page {
+    style: Style,
     done: Vec<Line>,
     line: Line,
     pending: Break,
@@ -47,6 +57,26 @@ pub struct Page {
 }
 
 impl Page {
+    pub fn new(style: Style) -> Page {
+        Page {
+            style,
+            ..Page::default()
+        }
+    }
+
+    pub fn follows_cue(&self) -> bool {
+        self.style == Style::Cue
+    }
+
+    pub fn open_struct(&mut self) {
+        self.write("{");
+        self.line.opens_struct = true;
+    }
+
+    pub fn line_opens_struct(&self) -> bool {
+        self.line.opens_struct
+    }
+
     pub fn write(&mut self, text: &str) {
         self.settle();
         self.line.rest.push_str(text);
@@ -104,8 +134,16 @@ impl Page {
         self.offers.push(false);
         body(self);
         if self.offers.pop() == Some(true) {
-            self.indent -= 1;
+            self.indent = self.indent.saturating_sub(1);
         }
+    }
+
+    /// As [`Page::indented`] where `body` starts a line, but the offer is never withdrawn. So each
+    /// enclosing level ends in place of the one within it, which shows in cue's closing brackets.
+    pub fn indented_for_good(&mut self, body: impl FnOnce(&mut Page)) {
+        self.offers.push(false);
+        body(self);
+        self.indent = self.indent.saturating_sub(1);
     }
 
     /// Writes the gap's comments and keeps its line breaks.

@@ -235,9 +235,9 @@ fn import_clause(mut specs: Vec<Import>) -> Vec<Decl> {
 
 fn print(whole: &Expr) -> String {
     let ExprKind::Struct(block) = &whole.kind else {
-        return format::expression(whole);
+        return format::stable::expression(whole);
     };
-    format::file(&File {
+    format::stable::file(&File {
         decls: block.decls.clone(),
         end: block.close.clone(),
     })

@@ -267,3 +267,36 @@ fn any_other_reference_out_of_the_rule_is_refused() {
         .says("not concrete");
     stored(&["#A: {#A}\np: pravo.#Policy & {rule: #A}"]).exits(6);
 }
+
+/// In these places `pravo fmt` follows cue, and the stored text does not.
+#[test]
+fn the_text_keeps_its_own_alignment_and_indentation() {
+    let rule = "p: pravo.#Policy & {rule: {
+	_i: 0
+	_a: [1, 2, 3] @x()
+	_n: 1 @y()
+	_b: c: d: e: f: g: note: \"\"\"
+ deep
+ \"\"\"
+}}";
+    let text = "_i: 0
+_a: [1, 2, 3] @x()
+_n:           1 @y()
+_b: {
+	c: {
+		d: {
+			e: {
+				f: {
+					g: {
+						note: \"\"\"
+							deep
+							\"\"\"
+					}
+				}
+			}
+		}
+	}
+}
+";
+    stores(&[rule], text);
+}

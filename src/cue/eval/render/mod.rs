@@ -40,7 +40,7 @@ impl Evaluator {
             .and_then(parse)
             .or_else(|| parse(&text))
         {
-            Some(file) => imports(&file) + &format::file(&file),
+            Some(file) => imports(&file) + &format::stable::file(&file),
             None => format!("{text}\n"),
         }
     }
