@@ -60,6 +60,7 @@ impl Linker<'_> {
                 start: 0,
                 end: file.source.text().len() as u32,
             };
+            compiler.refuse_extern(&file.ast);
             let literal = compiler.scoped(imports, false, |c| c.struct_literal(&file.ast.decls));
             let literal = compiler.node(literal, whole);
             errors.extend(compiler.finish().err().into_iter().flat_map(|e| e.0));

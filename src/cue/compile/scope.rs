@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Compiler, Context, library};
 use crate::ir::{Expr, ExprId, PackageId, Target};
+use crate::syntax::experiments;
 use crate::{Span, nearest};
 
 pub type Names = FxHashMap<Arc<str>, Binding>;
@@ -125,7 +126,9 @@ impl Compiler<'_> {
     pub(super) fn reference(&mut self, name: &str, span: Span) -> Expr {
         match self.look_up(name) {
             Some((Meaning::Local(to), up)) => {
-                if let (Target::Let(used), Some(&user)) = (to, self.open_lets.last()) {
+                if let (Target::Let(used) | Target::DynamicField(used), Some(&user)) =
+                    (to, self.open_lets.last())
+                {
                     self.let_uses.push((user, used));
                 }
                 Expr::Reference { up, to }
@@ -142,6 +145,9 @@ impl Compiler<'_> {
     }
 
     fn unresolved(&mut self, name: &str, span: Span) -> Expr {
+        if name == "self" {
+            return self.refuse(span, experiments::refusal_of(name, "aliasv2"));
+        }
         let scope = self.context.scope.clone();
         let visible = scope.chain().flat_map(|scope| scope.names.keys());
         let visible = visible.map(|name| &**name).chain(library::COMMON_NAMES);

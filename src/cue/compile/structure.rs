@@ -27,6 +27,19 @@ impl Compiler<'_> {
         })
     }
 
+    /// It changes what a file means, so ignoring it would give wrong values.
+    pub(super) fn refuse_extern(&mut self, file: &ast::File) {
+        for decl in &file.decls {
+            match &decl.kind {
+                DeclKind::Attribute(attribute) if &*attribute.name == "extern" => {
+                    self.refuse(attribute.span, "@extern is not supported");
+                }
+                DeclKind::Attribute(_) => {}
+                _ => break,
+            }
+        }
+    }
+
     /// Binds the names of a declaration, and gives the node that is reserved for it, if any.
     fn declare(&mut self, decl: &ast::Decl, names: &mut Names) -> Option<ExprId> {
         match &decl.kind {
@@ -118,7 +131,11 @@ impl Compiler<'_> {
             }
             LabelKind::String(text) => Decl::Field(self.labels.regular(&text.value), value(self)),
             LabelKind::Dynamic(label) => {
-                self.fill(slot?, label);
+                // An alias stands for its label as a let does for its value, cycles included.
+                match field.alias {
+                    Some(_) => self.let_value(label, slot?),
+                    None => self.fill(slot?, label),
+                }
                 Decl::DynamicField(slot?, value(self))
             }
             LabelKind::Pattern { alias, filter } => {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use super::ast::{BinaryOp, Gap, Spacing};
 use super::scanner::Scanner;
 use super::token::{Kind, Token};
-use super::{Refusal, refuse};
+use super::{Refusal, experiments, refuse};
 use crate::{Source, Span};
 
 /// How far into a file its top-level declarations have come.
@@ -88,6 +88,13 @@ impl<'s> Lexer<'s> {
             };
         }
         match token.kind {
+            // Refused here, before any of the experiment's syntax can be met.
+            Kind::Attribute if self.section == Section::Start && self.holds_members.is_empty() => {
+                if let Some(name) = experiments::asked_for(&self.source.text()[token.span.range()])
+                {
+                    return Err(refuse(self.source, token.span, experiments::refusal(name)));
+                }
+            }
             Kind::OpenBrace => self.holds_members.push(true),
             Kind::OpenBracket => self.holds_members.push(!self.previous.ends_operand()),
             Kind::OpenParen | Kind::StringHead => self.holds_members.push(false),

@@ -64,25 +64,20 @@ pub struct Decoder<'s> {
 }
 
 impl<'s> Decoder<'s> {
-    pub fn new(source: &'s Arc<Source>, whole: Span) -> Result<Decoder<'s>, Refusal> {
+    pub fn new(source: &'s Arc<Source>, whole: Span) -> Decoder<'s> {
         let text = &source.text()[whole.range()];
         let quoting = Quoting::of(text);
         let mut indent = "";
         if quoting.multiline {
             let inner = &text[..text.len() - quoting.width()];
             indent = inner.rsplit('\n').next().unwrap_or_default();
-            if !indent.bytes().all(|byte| byte == b' ' || byte == b'\t') {
-                let start = whole.end - quoting.width() as u32;
-                let message = "the closing quote of a multiline string must be alone on its line";
-                return Err(refuse(source, Span { start, ..whole }, message));
-            }
         }
-        Ok(Decoder {
+        Decoder {
             source,
             whole,
             quoting,
             indent: indent.as_bytes(),
-        })
+        }
     }
 
     /// `piece` includes its delimiters.

@@ -5,6 +5,7 @@ pub mod ast;
 mod build;
 mod contents;
 pub mod documents;
+pub(crate) mod experiments;
 mod lexer;
 mod literal;
 pub mod plain;

@@ -117,7 +117,7 @@ impl<'a, S: Sink<'a>> Reader<'a, '_, S> {
         while !self.eat(closer) {
             members.push(is_separated.then(|| member(self))??);
             let ends_line = self.skip_blanks();
-            is_separated = !ends_line && self.eat(b',') || ends_line && closer == b'}';
+            is_separated = ends_line || self.eat(b',');
             self.skip_blanks();
         }
         Some(members)

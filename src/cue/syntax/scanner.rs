@@ -12,7 +12,7 @@ use thin_vec::ThinVec;
 use super::ast::{BinaryOp, Comment, Gap, Spacing};
 use super::literal::Quoting;
 use super::token::{Kind, Literal, Token};
-use super::{MAX_NESTING, MAX_TOKENS, Refusal, plain, refuse, too_deep, too_long};
+use super::{MAX_NESTING, MAX_TOKENS, Refusal, experiments, plain, refuse, too_deep, too_long};
 use crate::{Position, Source, Span};
 
 struct Open {
@@ -166,6 +166,10 @@ impl<'s> Scanner<'s> {
                 }
             }
             Ok(kind) => Ok(kind),
+            Err(()) if text == "~" && self.previous.ends_operand() => {
+                let message = experiments::refusal_of("an alias after '~'", "aliasv2");
+                Err(self.refuse(start, message))
+            }
             Err(()) => Err(self.illegal_character(start)),
         }
     }
@@ -233,6 +237,7 @@ impl<'s> Scanner<'s> {
         interrupted: Kind,
         finished: Kind,
     ) -> Result<Kind, Refusal> {
+        let mut within_line = false;
         loop {
             let rest = &self.text.as_bytes()[self.at..];
             match rest.first() {
@@ -252,13 +257,22 @@ impl<'s> Scanner<'s> {
                     }
                 }
                 Some(b'"' | b'\'') if quoting.closes(rest) => {
-                    self.at += quoting.width();
-                    return Ok(finished);
+                    let before = self.text[..self.at].trim_end_matches([' ', '\t']);
+                    if !quoting.multiline || before.ends_with('\n') {
+                        self.at += quoting.width();
+                        return Ok(finished);
+                    }
+                    within_line = true;
+                    self.at += 1;
                 }
                 Some(_) => self.at += 1,
             }
         }
-        Err(self.refuse(start, "string literal not terminated"))
+        let message = match within_line {
+            true => "string literal not terminated; a closing quote must be alone on its line",
+            false => "string literal not terminated",
+        };
+        Err(self.refuse(start, message))
     }
 
     /// An attribute's body is any tokens whose brackets balance.

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::token::{Kind, Token};
-use super::{Refusal, refuse};
+use super::{Refusal, experiments, refuse};
 use crate::Source;
 
 /// `expected` holds the grammar's names for the tokens that could have come, in quotes.
 pub fn explain(source: &Arc<Source>, token: &Token, expected: &[String]) -> Refusal {
     let allows = |name| expected.iter().any(|each| each.trim_matches('"') == name);
     let text = &source.text()[token.span.range()];
+    let before = source.text()[..token.span.start as usize].trim_end_matches([' ', '\t']);
+    let experiment = experiments::behind(before, token.kind, text).filter(|_| !allows("literal"));
     // A literal is described, not quoted: it may be a secret.
     let found = match token.kind {
         Kind::End => "end of file".to_owned(),
@@ -25,7 +27,9 @@ pub fn explain(source: &Arc<Source>, token: &Token, expected: &[String]) -> Refu
             Kind::OpenBrace | Kind::StringHead | Kind::For | Kind::If | Kind::Let
         );
 
-    let message = if allows("literal") {
+    let message = if let Some(refusal) = experiment {
+        refusal
+    } else if allows("literal") {
         format!("expected a value, found {found}")
     } else if allows("]") && expected.len() == 1 {
         format!("missing ',' or ']' in a list, before {found}")
@@ -40,7 +44,6 @@ pub fn explain(source: &Arc<Source>, token: &Token, expected: &[String]) -> Refu
         format!("unexpected {found}")
     };
 
-    let before = source.text()[..token.span.start as usize].trim_end_matches([' ', '\t']);
     let hint = match token.kind {
         _ if source.text()[token.span.start as usize..].starts_with("/*") => {
             "a comment starts with // and runs to the end of the line"
@@ -48,9 +51,7 @@ pub fn explain(source: &Arc<Source>, token: &Token, expected: &[String]) -> Refu
         Kind::Binary(_) if before.ends_with('\n') => {
             "put the operator at the end of the line before"
         }
-        Kind::Ellipsis | Kind::Question if !allows("literal") => {
-            "the syntax of CUE's experiments is not supported"
-        }
+        Kind::Question => "in place of `a ? b : c`, write `[if a {b}, c][0]`",
         Kind::Name if text == "else" => "write a second `if` with the opposite condition",
         Kind::If | Kind::For if allows("binary operator") => {
             "a comprehension goes inside { } or [ ]"

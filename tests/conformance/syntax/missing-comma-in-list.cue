@@ -1,5 +1,4 @@
-a: [1
-2]
+a: [1 2]
 
 // == cue export ==
-// error: missing ',' before newline in list literal:
+// error: missing ',' in list literal:

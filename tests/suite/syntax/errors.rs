@@ -10,11 +10,7 @@ fn refused(text: &str, message: &str, position: &str) {
 #[test]
 fn a_syntax_error_names_the_cause_and_the_place() {
     refused("a: 1 b: 2", "missing ',' before 'b'", "1:6");
-    refused(
-        "a: [1\n2]",
-        "missing ',' or ']' in a list, before '2'",
-        "2:1",
-    );
+    refused("a: [1 2]", "missing ',' before '2'", "1:7");
     refused("a: 1 +", "expected a value, found end of file", "1:7");
     refused("a: 1\n| 2", "expected a value, found '|'", "2:1");
     refused("a: (1\n)", "expected ')', found newline", "1:6");
@@ -36,7 +32,6 @@ fn a_syntax_error_names_the_cause_and_the_place() {
         "bare carriage return; save with LF or CRLF",
         "1:5",
     );
-    refused("@extern(embed)\na: 1", "@extern is not supported", "1:1");
     refused("a: 0755", "invalid number 0755", "1:4");
     refused("a: \"x\\q\"", "unknown escape sequence", "1:6");
     refused("a: \"x\nb: 1", "string literal not terminated", "1:4");

@@ -3,6 +3,7 @@
 mod errors;
 mod files;
 mod layout;
+mod newer;
 
 use crate::support::{Ran, Scratch};
 

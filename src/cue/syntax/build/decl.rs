@@ -34,28 +34,10 @@ pub(super) fn claim_remarks(decls: &mut [Decl], close: &mut Gap) {
 }
 
 impl Builder<'_> {
-    pub fn file(&self, mut decls: Vec<Decl>, end: Token) -> Result<File, Refusal> {
-        for decl in &decls {
-            match &decl.kind {
-                DeclKind::Attribute(attribute) => self.supported(attribute)?,
-                _ => break,
-            }
-        }
+    pub fn file(&self, mut decls: Vec<Decl>, end: Token) -> File {
         let mut end = end.gap;
         claim_remarks(&mut decls, &mut end);
-        Ok(File { decls, end })
-    }
-
-    /// These attributes change what a file means, so ignoring one would give wrong values.
-    fn supported(&self, attribute: &Attribute) -> Result<(), Refusal> {
-        let mut names = attribute.words();
-        let experiment = names.find(|name| !matches!(*name, "" | "structcmp"));
-        let feature = match (&*attribute.name, experiment) {
-            ("experiment", Some(name)) => format!("the experiment {name:?}"),
-            ("extern", _) => "@extern".to_owned(),
-            _ => return Ok(()),
-        };
-        Err(self.refuse(attribute.span, format!("{feature} is not supported")))
+        File { decls, end }
     }
 
     pub fn package(&self, keyword: Token, name: Token) -> Result<Decl, Refusal> {

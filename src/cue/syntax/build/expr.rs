@@ -48,7 +48,7 @@ impl Builder<'_> {
         if raw.starts_with('"') && inner.bytes().all(is_plain) {
             return Ok(leaf(ExprKind::String(Text::new(self.shared(inner))), token));
         }
-        let decoder = Decoder::new(self.source, token.span)?;
+        let decoder = Decoder::new(self.source, token.span);
         let fragment = self.fragment(&decoder, token.span)?;
         let kind = if decoder.quoting.is_bytes() {
             ExprKind::Bytes(fragment)
@@ -69,7 +69,7 @@ impl Builder<'_> {
         tail: Token,
     ) -> Result<Expr, Refusal> {
         let span = head.span.to(tail.span);
-        let decoder = Decoder::new(self.source, span)?;
+        let decoder = Decoder::new(self.source, span);
         let parts = middle.into_iter().chain([(last, tail)]);
         let interpolation = Interpolation {
             is_bytes: decoder.quoting.is_bytes(),
@@ -135,7 +135,26 @@ impl Builder<'_> {
         self.suffixed(base, span, |base| ExprKind::Selector(base, label, gap))
     }
 
-    pub fn index(&self, base: Expr, index: Expr, close: Token) -> Result<Expr, Refusal> {
+    /// The tree has no place for a comma or a line break before the `]`. So such an index is
+    /// closed up, as if it filled its brackets, and the comments go before the whole.
+    pub fn index(
+        &self,
+        mut base: Expr,
+        mut index: Expr,
+        comma: Option<()>,
+        close: Token,
+    ) -> Result<Expr, Refusal> {
+        if comma.is_some() {
+            index.span.end = close.span.start;
+            let mut inside = close.gap;
+            inside.prepend(take(&mut index.gap));
+            inside
+                .comments
+                .iter_mut()
+                .for_each(|comment| comment.spacing = Spacing::Line);
+            index.gap.spacing = Spacing::Adjacent;
+            base.gap.prepend(inside);
+        }
         self.suffixed(base, close.span, |base| {
             ExprKind::Index(base, Box::new(index))
         })

@@ -1,0 +1,4 @@
+n="k\(n)": "a"
+
+// == cue export ==
+// error: cyclic reference in field alias:

@@ -1,0 +1,5 @@
+let name = n
+n=(name): "a"
+
+// == cue export ==
+// error: let[]: cyclic reference in field alias:

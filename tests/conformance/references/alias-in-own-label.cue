@@ -1,0 +1,4 @@
+n=(n): "a"
+
+// == cue export ==
+// error: cyclic reference in field alias:

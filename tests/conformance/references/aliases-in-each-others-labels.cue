@@ -1,0 +1,5 @@
+m=(n): "a"
+n=(m): "b"
+
+// == cue export ==
+// error: cyclic reference in field alias:
