@@ -61,6 +61,7 @@ impl Linker<'_> {
                 start: 0,
                 end: file.source.text().len() as u32,
             };
+            compiler.refuse_extern(&file.ast);
             let literal =
                 compiler.scoped(imports, false, |c| c.declarations(&file.ast.decls, false));
             embeds |= literal.embeds;

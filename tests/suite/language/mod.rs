@@ -4,6 +4,7 @@ mod beside_cue;
 mod commands;
 mod conformance;
 mod cost;
+mod documents;
 mod laws;
 mod programs;
 
