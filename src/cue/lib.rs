@@ -1,30 +1,40 @@
-//! The CUE language: parse, compile, unify, format, export.
+#![doc = include_str!("README.md")]
 
+mod api;
 mod compile;
 mod data;
 mod diagnostic;
+#[doc(hidden)]
 pub mod encoding;
+pub mod engine;
 mod eval;
+#[doc(hidden)]
 pub mod format;
 mod ir;
 mod kind;
+#[doc(hidden)]
 pub mod load;
+#[doc(hidden)]
 pub mod number;
+#[doc(hidden)]
 pub mod parallel;
 mod path;
+#[doc(hidden)]
 pub mod screen;
 mod source;
+#[doc(hidden)]
 pub mod stdlib;
+#[doc(hidden)]
 pub mod syntax;
 #[cfg(test)]
 mod testing;
 
-pub use compile::Program;
-pub use data::Data;
-pub use diagnostic::{Class, Diagnostic, Diagnostics, Mark, nearest};
-pub use eval::{Counters, Evaluator, Judging, RenderOptions, Value, View};
-pub use ir::NATIVES;
+pub use api::{Cue, Error, LoadOptions, Result, format_source};
+pub use diagnostic::{Class, Diagnostic, Mark};
 pub use kind::Kind;
-pub use path::{Path, Selector, is_plain_label};
+pub use path::{Path, Selector};
 pub use source::{Position, Source, Span};
-pub use syntax::ast::Presence;
+
+// Short paths for a host. The documentation shows these in `engine` alone.
+#[doc(hidden)]
+pub use engine::*;

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ir::{Code, Expr, ExprId, Labels, Node, PackageId, SourceId};
 use super::load::{Importer, PackageFiles};
 use super::syntax::{self, ast};
-use super::{Class, Data, Diagnostic, Diagnostics, Position, Source, Span};
+use super::{Class, Data, Diagnostic, Diagnostics, Position, Selector, Source, Span};
 use scope::Scope;
 
 /// A package and all that it imports, ready for any number of evaluators.
@@ -54,9 +54,20 @@ impl Program {
         main: &PackageFiles,
         importer: &mut dyn Importer,
     ) -> Result<Program, Diagnostics> {
-        let (code, labels) = package::compile(main, importer)?;
-        let code = Arc::new(code);
-        Ok(Program { code, labels })
+        let empty = Program {
+            code: Arc::default(),
+            labels: Labels::default(),
+        };
+        Ok(package::compile(empty, main, importer)?.0)
+    }
+
+    /// Adds a package that the main one does not import, so that their values can be unified.
+    pub(super) fn link(
+        self,
+        other: &PackageFiles,
+        importer: &mut dyn Importer,
+    ) -> Result<(Program, PackageId), Diagnostics> {
+        package::compile(self, other, importer)
     }
 
     /// Adds an expression that sees the top-level fields of the main package.
@@ -136,6 +147,17 @@ impl<'a> Compiler<'a> {
         let error = Diagnostic::new(Class::Source, message).at(Position { source, span }, "here");
         self.errors.push(error);
         Expr::Bottom
+    }
+
+    /// The errors after the `earlier` ones lie in this member. If only evaluation can name it,
+    /// their path ends above it.
+    fn place_errors(&mut self, earlier: usize, member: impl Fn() -> Option<Selector>) {
+        for error in &mut self.errors[earlier..] {
+            match member() {
+                Some(selector) => error.path.0.insert(0, selector),
+                None => error.path.0.clear(),
+            }
+        }
     }
 
     /// Adds a did-you-mean to the last error.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::scope::{Binding, Meaning, Names, Scope};
-use super::{Compiler, Context, library};
+use super::{Compiler, Context, Program, library};
 use crate::ir::{Code, Labels, Package, PackageId, Target};
 use crate::load::{Importer, PackageFiles, ParsedFile};
 use crate::syntax::ast::{DeclKind, Import, LabelKind};
@@ -24,18 +24,20 @@ struct Linker<'a> {
 }
 
 pub fn compile(
+    onto: Program,
     main: &PackageFiles,
     importer: &mut dyn Importer,
-) -> Result<(Code, Labels), Diagnostics> {
+) -> Result<(Program, PackageId), Diagnostics> {
     let mut linker = Linker {
-        code: Code::default(),
-        labels: Labels::default(),
+        code: Arc::unwrap_or_clone(onto.code),
+        labels: onto.labels,
         importer,
         compiled: FxHashMap::default(),
         importing: Vec::new(),
     };
-    linker.package(main)?;
-    Ok((linker.code, linker.labels))
+    let id = linker.package(main)?;
+    let (code, labels) = (Arc::new(linker.code), linker.labels);
+    Ok((Program { code, labels }, id))
 }
 
 impl Linker<'_> {
@@ -45,12 +47,16 @@ impl Linker<'_> {
             files: Vec::new(),
             context: None,
         });
-        let scope = self.top_level_fields(package, id);
+        // A package that is linked in a second time keeps its one set of hidden fields.
+        let is_same =
+            |&other: &PackageId| self.code.packages[other].import_path == package.import_path;
+        let owner = self.code.packages.ids().find(is_same).unwrap_or(id);
+        let scope = self.top_level_fields(package, owner);
         let mut errors = Vec::new();
         for file in &package.files {
             let imports = self.imports(file)?;
             let context = Context {
-                package: id,
+                package: owner,
                 source: self.code.sources.push(file.source.clone()),
                 scope: scope.clone(),
             };

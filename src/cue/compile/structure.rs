@@ -2,10 +2,10 @@
 
 use super::Compiler;
 use super::scope::{Binding, Meaning, Names};
-use crate::Kind;
 use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Label, StructLiteral, Target};
 use crate::syntax::ast::{self, ClauseKind, DeclKind, LabelKind};
 use crate::syntax::descend;
+use crate::{Kind, Selector};
 
 impl Compiler<'_> {
     pub(super) fn struct_literal(&mut self, decls: &[ast::Decl]) -> Expr {
@@ -91,7 +91,9 @@ impl Compiler<'_> {
         self.let_uses
             .extend(self.open_lets.last().map(|&outer| (outer, slot)));
         self.open_lets.push(slot);
+        let earlier = self.errors.len();
         self.fill(slot, value);
+        self.place_errors(earlier, || None);
         self.open_lets.pop();
     }
 
@@ -102,7 +104,14 @@ impl Compiler<'_> {
 
     fn field(&mut self, field: &ast::Field, slot: Option<ExprId>) -> Option<Decl> {
         let value = |c: &mut Self| {
+            let earlier = c.errors.len();
             let value = c.field_value(&field.value);
+            c.place_errors(earlier, || match &field.label.kind {
+                LabelKind::Ident(name) if name.starts_with(['#', '_']) => {
+                    Some(Selector::Special(name.clone()))
+                }
+                _ => field.label.name().map(|name| Selector::Field(name.clone())),
+            });
             c.code.nodes[value].label = Some(field.label.span);
             Field {
                 value,
@@ -145,7 +154,9 @@ impl Compiler<'_> {
     pub(super) fn list_literal(&mut self, decls: &[ast::Decl]) -> Expr {
         let mut rest = None;
         let mut elements = Vec::with_capacity(decls.len());
-        for decl in decls {
+        let mut is_counted = true;
+        for (index, decl) in decls.iter().enumerate() {
+            let earlier = self.errors.len();
             match &decl.kind {
                 DeclKind::Ellipsis(Some(element)) => rest = Some(self.expression(element)),
                 DeclKind::Ellipsis(None) => {
@@ -153,6 +164,8 @@ impl Compiler<'_> {
                 }
                 _ => elements.extend(self.member(decl, None)),
             }
+            is_counted &= matches!(decl.kind, DeclKind::Embedding(_));
+            self.place_errors(earlier, || is_counted.then_some(Selector::Index(index)));
         }
         let elements = self.code.decls.extend(elements);
         Expr::List { elements, rest }

@@ -24,6 +24,7 @@ mod disjunction;
 mod equality;
 mod expand;
 mod explain;
+mod facade;
 mod fault;
 mod fields;
 mod host;
@@ -48,6 +49,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constraint::compare;
+pub(crate) use explain::REDACTED;
 pub use host::{Value, View};
 pub use judge::Judging;
 pub use limits::Counters;

@@ -1,5 +1,6 @@
 //! JSON.
 
+mod numerals;
 mod read;
 mod write;
 

@@ -49,6 +49,10 @@ struct Builder {
     recent_keys: [Option<Arc<str>>; RECENT_KEYS],
     /// Set from when a number's text arrives until the map that carried it ends.
     carried_number: bool,
+    /// Set when a number arrives rounded, as it does without `arbitrary_precision`.
+    met_rounded: bool,
+    /// The texts of the numbers that were taken out of the text being read.
+    numerals: std::vec::IntoIter<String>,
     values: usize,
     /// The cause of an error that went through `serde_json`, which adds the place.
     fault: Option<Fault>,
@@ -61,16 +65,39 @@ impl Builder {
             fields: Vec::new(),
             recent_keys: [const { None }; RECENT_KEYS],
             carried_number: false,
+            met_rounded: false,
+            numerals: Default::default(),
             values: 0,
             fault: None,
         }
     }
 
     fn read(&mut self, source: &Arc<Source>, start: usize, text: &str) -> Result<Data, Diagnostic> {
+        let values = self.values;
+        let mut data = self.parse(text);
+        let is_too_large =
+            |error: &serde_json::Error| error.to_string().starts_with("number out of range");
+        if self.met_rounded || data.as_ref().is_err_and(is_too_large) {
+            *self = Builder {
+                values,
+                ..Builder::new()
+            };
+            data = self.parse_around_numbers(text);
+        }
+        data.map_err(|error| self.diagnose(&error, source, start))
+    }
+
+    fn parse(&mut self, text: &str) -> serde_json::Result<Data> {
         let mut parser = serde_json::Deserializer::from_str(text);
-        let data = self.deserialize(&mut parser);
-        data.and_then(|data| parser.end().map(|()| data))
-            .map_err(|error| self.diagnose(&error, source, start))
+        let data = self.deserialize(&mut parser)?;
+        parser.end().map(|()| data)
+    }
+
+    fn parse_around_numbers(&mut self, text: &str) -> serde_json::Result<Data> {
+        serde_json::from_str::<de::IgnoredAny>(text)?;
+        let (blanked, numerals) = super::numerals::take_out(text);
+        self.numerals = numerals.into_iter();
+        self.parse(&blanked)
     }
 
     fn diagnose(
@@ -148,10 +175,16 @@ impl<'de> Visitor<'de> for &mut Builder {
     }
 
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<Data, E> {
-        match i64::try_from(value) {
-            Ok(small) => Ok(small.into()),
-            Err(_) => self.number(&value.to_string()),
+        match (self.numerals.next(), i64::try_from(value)) {
+            (Some(numeral), _) => self.number(&numeral),
+            (None, Ok(small)) => Ok(small.into()),
+            (None, Err(_)) => self.number(&value.to_string()),
         }
+    }
+
+    fn visit_f64<E: de::Error>(self, _: f64) -> Result<Data, E> {
+        self.met_rounded = true;
+        Err(E::custom("the number was rounded"))
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Data, E> {
@@ -209,5 +242,23 @@ impl Visitor<'_> for Key<'_> {
             Some(recent) if &**recent == name => recent.clone(),
             _ => slot.insert(name.into()).clone(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// This workspace turns `arbitrary_precision` on, so no other test here takes the second way.
+    #[test]
+    fn numbers_are_exact_without_the_help_of_serde_json() {
+        let text = r#"{"1.5": [1.10, -0, -7, 1E400, "2.5\\", "\"3"], "é": 18446744073709551616}"#;
+        let data = Builder::new().parse_around_numbers(text).unwrap();
+        let expected =
+            r#"{"1.5": [1.10, 0, -7, 1e+400, "2.5\\", "\"3"], "é": 18446744073709551616}"#;
+        assert_eq!(format!("{data:?}"), expected);
+        for malformed in ["[1.5, 01]", "[1.5, -]", "[1.5, 1.]"] {
+            assert!(Builder::new().parse_around_numbers(malformed).is_err());
+        }
     }
 }

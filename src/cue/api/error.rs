@@ -1,0 +1,135 @@
+//! The error of every function of the small API.
+
+use std::fmt;
+
+use miette::{LabeledSpan, SourceCode};
+
+use super::snippets::Snippets;
+use crate::{Class, Diagnostic, Diagnostics, Path, Selector};
+
+/// A result whose error is this crate's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// One or more independent [`Diagnostic`]s.
+///
+/// It displays as `PATH: MESSAGE` and the positions involved. As a [`miette::Diagnostic`] it also
+/// has the source lines, of as many files as took part.
+#[derive(Clone)]
+pub struct Error {
+    diagnostics: Diagnostics,
+    snippets: Snippets,
+}
+
+impl Error {
+    /// Each has a class, a path, a message and positions. There is at least one.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics.0
+    }
+}
+
+impl From<Diagnostics> for Error {
+    fn from(diagnostics: Diagnostics) -> Error {
+        let snippets = Snippets::of(&diagnostics.0);
+        Error {
+            diagnostics,
+            snippets,
+        }
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Error {
+        Diagnostics::from(diagnostic).into()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.diagnostics.fmt(f)
+    }
+}
+
+/// The same as `Display`, since `unwrap` and `main` show this form to people.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl miette::Diagnostic for Error {
+    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        let hints = Vec::from_iter(
+            self.diagnostics()
+                .iter()
+                .filter_map(|each| each.hint.as_deref()),
+        );
+        (!hints.is_empty()).then(|| Box::new(hints.join("\n")) as _)
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(&self.snippets)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(self.snippets.labels.iter().cloned()))
+    }
+}
+
+/// What serde reports, in either direction. It gathers its path on the way out.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Mismatch {
+    pub message: String,
+    pub may_quote: bool,
+    innermost_first: Vec<Selector>,
+}
+
+impl Mismatch {
+    pub fn new(message: impl fmt::Display) -> Mismatch {
+        Mismatch {
+            message: message.to_string(),
+            may_quote: true,
+            innermost_first: Vec::new(),
+        }
+    }
+
+    pub fn within(mut self, selector: Selector) -> Mismatch {
+        self.innermost_first.push(selector);
+        self
+    }
+
+    pub fn path(&self) -> Path {
+        Path(self.innermost_first.iter().rev().cloned().collect())
+    }
+}
+
+impl From<Mismatch> for Diagnostic {
+    fn from(mismatch: Mismatch) -> Diagnostic {
+        let path = mismatch.path();
+        Diagnostic {
+            path,
+            ..Diagnostic::new(Class::Conflict, mismatch.message)
+        }
+    }
+}
+
+impl serde::ser::Error for Mismatch {
+    fn custom<T: fmt::Display>(message: T) -> Mismatch {
+        Mismatch::new(message)
+    }
+}
+
+impl serde::de::Error for Mismatch {
+    fn custom<T: fmt::Display>(message: T) -> Mismatch {
+        Mismatch::new(message)
+    }
+
+    fn missing_field(name: &'static str) -> Mismatch {
+        Mismatch {
+            may_quote: false,
+            ..Mismatch::new(format_args!("missing field `{name}`"))
+        }
+    }
+}

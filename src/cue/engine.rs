@@ -1,0 +1,22 @@
+//! The layer below [`Cue`](crate::Cue), for a host that drives evaluation itself.
+//!
+//! Most programs need none of it, and it changes more freely than the crate's root does.
+//!
+//! | To do this | Start at |
+//! |---|---|
+//! | Read or rewrite source text | [`syntax`], [`mod@format`] |
+//! | Decide where packages come from | [`load::Importer`], [`Program::compile`] |
+//! | Evaluate with unknown or sensitive values, and track what each value read | [`Evaluator`] |
+//! | Judge a document by a rule, where an absent field is a failure | [`Judging`], [`screen`] |
+//!
+//! A [`Value`] is a place in the [`Evaluator`] that gave it, and means nothing to another.
+
+pub use crate::compile::Program;
+pub use crate::data::Data;
+pub use crate::diagnostic::{Diagnostics, nearest};
+pub use crate::eval::{Counters, Evaluator, Judging, RenderOptions, Value, View};
+pub use crate::ir::NATIVES;
+pub use crate::path::is_plain_label;
+pub use crate::syntax::ast::Presence;
+#[doc(inline)]
+pub use crate::{encoding, format, load, number, parallel, screen, stdlib, syntax};

@@ -1,0 +1,29 @@
+//! What [`Cue`](crate::Cue) needs of the evaluator, beyond what any host has.
+
+use super::{Evaluator, Value};
+use crate::ir::PackageId;
+use crate::{Diagnostic, Selector};
+
+impl Evaluator {
+    pub(crate) fn root_of(&mut self, package: PackageId) -> Value {
+        Value(self.package_root(package).0)
+    }
+
+    /// The elements, or the regular fields that are present, in the order of output.
+    pub(crate) fn member_selectors(&mut self, value: Value) -> Vec<Selector> {
+        let (vertex, _) = self.tracked(|ev| ev.chosen(value.0));
+        let members = self.in_output_order(vertex, self.members(vertex));
+        let labels = &self.program.labels;
+        Vec::from_iter(
+            members
+                .iter()
+                .filter_map(|&(label, _)| labels.selector(label)),
+        )
+    }
+
+    /// Once there is one, no answer that this evaluator gave since means anything.
+    pub(crate) fn limit_reached(&self) -> Option<Diagnostic> {
+        let fault = self.abandoned.as_ref()?;
+        Some(self.explain(fault, fault.vertex))
+    }
+}
