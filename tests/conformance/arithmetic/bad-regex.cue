@@ -2,3 +2,5 @@ a: "a" =~ "("
 
 // == cue export ==
 // error: a: invalid regexp: error parsing regexp: missing closing ): `(`:
+// kind: operand
+// path: a

@@ -2,3 +2,5 @@ a: 1 / 0
 
 // == cue export ==
 // error: a: failed arithmetic: division by zero:
+// kind: operand
+// path: a

@@ -3,3 +3,5 @@ b:  1
 
 // == cue export ==
 // error: _a: incompatible integer bounds >1 and <2:
+// kind: constraint
+// path: _a

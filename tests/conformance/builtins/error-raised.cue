@@ -2,3 +2,5 @@ a: error("no")
 
 // == cue export ==
 // error: a: no:
+// kind: raised
+// path: a

@@ -3,3 +3,5 @@ a:  1 & 2 | error("bad \(_n)")
 
 // == cue export ==
 // error: a: bad int:
+// kind: raised
+// path: a

@@ -5,3 +5,5 @@ a:  strings.ToUpper(_s)
 
 // == cue export ==
 // error: a: error in call to strings.ToUpper: non-concrete value string:
+// kind: incomplete
+// path: a

@@ -4,3 +4,5 @@ a: strings.Shout("a")
 
 // == cue export ==
 // error: a: cannot call non-function strings.Shout (type _|_):
+// kind: name
+// path: a

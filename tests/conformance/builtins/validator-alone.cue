@@ -4,3 +4,5 @@ a: strings.MinRunes(2)
 
 // == cue export ==
 // error: a: incomplete value strings.MinRunes(2):
+// kind: incomplete
+// path: a

@@ -3,3 +3,5 @@ x: and([#A, {b: 1}])
 
 // == cue export ==
 // error: x.b: field not allowed:
+// kind: closed
+// path: x.b

@@ -3,3 +3,5 @@ x: #A & {...} & {b: 2}
 
 // == cue export ==
 // error: x.b: field not allowed:
+// kind: closed
+// path: x.b

@@ -4,3 +4,5 @@ y: x & {c: 3}
 
 // == cue export ==
 // error: y.c: field not allowed:
+// kind: closed
+// path: y.c

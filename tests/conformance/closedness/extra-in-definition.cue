@@ -4,3 +4,5 @@ c: 1
 
 // == cue export ==
 // error: #B.b: field not allowed:
+// kind: closed
+// path: #B.b

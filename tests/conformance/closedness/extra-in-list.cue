@@ -3,3 +3,5 @@ x: #A & {l: [{b: 1}]}
 
 // == cue export ==
 // error: x.l.0.b: field not allowed:
+// kind: closed
+// path: x.l.0.b

@@ -3,3 +3,5 @@ x: #A & {s: b: 2}
 
 // == cue export ==
 // error: x.s.b: field not allowed:
+// kind: closed
+// path: x.s.b

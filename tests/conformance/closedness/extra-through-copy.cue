@@ -4,3 +4,5 @@ y: x & {b: 2}
 
 // == cue export ==
 // error: y.b: field not allowed:
+// kind: closed
+// path: y.b

@@ -4,3 +4,5 @@ x: L & {b: 2}
 
 // == cue export ==
 // error: x.b: field not allowed:
+// kind: closed
+// path: x.b

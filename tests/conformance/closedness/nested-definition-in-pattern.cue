@@ -4,3 +4,5 @@ m: a: {port: 1, prot: 2}
 
 // == cue export ==
 // error: m.a.prot: field not allowed:
+// kind: closed
+// path: m.a.prot

@@ -3,3 +3,5 @@ x: #A & {y: 1}
 
 // == cue export ==
 // error: x.y: field not allowed:
+// kind: closed
+// path: x.y

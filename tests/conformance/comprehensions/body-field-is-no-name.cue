@@ -3,3 +3,5 @@ b: a
 
 // == cue export ==
 // error: b: reference "a" not found:
+// kind: name
+// path: b

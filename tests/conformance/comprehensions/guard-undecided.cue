@@ -3,3 +3,5 @@ a: {if _on {b: 1}}
 
 // == cue export ==
 // error: a: incomplete bool: bool:
+// kind: incomplete
+// path: a

@@ -3,3 +3,5 @@ a: [for x in _s {x}]
 
 // == cue export ==
 // error: a: cannot range over _s (incomplete type _):
+// kind: incomplete
+// path: a

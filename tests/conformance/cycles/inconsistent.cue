@@ -4,3 +4,5 @@ a: 1
 
 // == cue export ==
 // error: a: conflicting values 3 and 1:
+// kind: conflict
+// path: a

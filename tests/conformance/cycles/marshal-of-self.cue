@@ -4,3 +4,4 @@ a: {b: json.Marshal(a)}
 
 // == cue export ==
 // error: cannot convert incomplete value "_" to JSON
+// kind: incomplete

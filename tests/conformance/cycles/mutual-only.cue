@@ -3,3 +3,5 @@ b: a
 
 // == cue export ==
 // error: a: incomplete value _:
+// kind: incomplete
+// path: a

@@ -2,3 +2,5 @@ a: a + 1
 
 // == cue export ==
 // error: a: cycle with field: a:
+// kind: cycle
+// path: a

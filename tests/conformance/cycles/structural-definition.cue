@@ -3,3 +3,5 @@ a: 1
 
 // == cue export ==
 // error: #L.next: structural cycle
+// kind: structural
+// path: #L.next

@@ -2,3 +2,5 @@ a: [a]
 
 // == cue export ==
 // error: a.0: structural cycle
+// kind: structural
+// path: a.0

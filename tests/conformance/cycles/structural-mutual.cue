@@ -3,3 +3,5 @@ b: y: a
 
 // == cue export ==
 // error: b.y: structural cycle
+// kind: structural
+// path: b.y

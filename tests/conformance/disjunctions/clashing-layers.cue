@@ -4,3 +4,5 @@ a: _base & _over
 
 // == cue export ==
 // error: a.n: incomplete value 1 | 2 | int
+// kind: incomplete
+// path: a.n

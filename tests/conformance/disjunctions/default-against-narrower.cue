@@ -3,3 +3,5 @@ a: "y" | "z"
 
 // == cue export ==
 // error: a: incomplete value "y" | "z"
+// kind: incomplete
+// path: a

@@ -2,3 +2,4 @@ a: or([])
 
 // == cue export ==
 // error: empty list in call to or:
+// kind: disjunction

@@ -2,3 +2,5 @@ a: {_h!: int}
 
 // == cue export ==
 // error: a._h: field is required but not present:
+// kind: required
+// path: a._h

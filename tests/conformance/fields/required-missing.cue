@@ -2,3 +2,5 @@ a: {b!: int}
 
 // == cue export ==
 // error: a.b: field is required but not present:
+// kind: required
+// path: a.b

@@ -2,3 +2,5 @@ a: {b!: 1}
 
 // == cue export ==
 // error: a.b: field is required but not present:
+// kind: required
+// path: a.b

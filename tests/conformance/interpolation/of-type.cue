@@ -3,3 +3,5 @@ a:  "\(_s)"
 
 // == cue export ==
 // error: a: invalid interpolation: non-concrete value string (type string):
+// kind: incomplete
+// path: a

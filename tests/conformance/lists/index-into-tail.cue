@@ -2,3 +2,5 @@ a: [1, ...int][1]
 
 // == cue export ==
 // error: a: index out of range [1] with length 1:
+// kind: member
+// path: a

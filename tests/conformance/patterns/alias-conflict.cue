@@ -3,3 +3,5 @@ a: x: name:          "y"
 
 // == cue export ==
 // error: a.x.name: conflicting values "x" and "y":
+// kind: conflict
+// path: a.x.name

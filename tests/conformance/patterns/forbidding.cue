@@ -3,3 +3,4 @@ a: x1:       1
 
 // == cue export ==
 // error: explicit error (_|_ literal) in source:
+// kind: bottom

@@ -3,3 +3,5 @@ links: [for n in nodes {nodes[n.next].next}]
 
 // == cue export ==
 // error: links.1: undefined field: c:
+// kind: member
+// path: links.1

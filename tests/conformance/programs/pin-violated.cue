@@ -4,3 +4,5 @@ b: p.#Bucket & {acl: "public"}
 
 // == cue export ==
 // error: b.acl: conflicting values "private" and "public":
+// kind: conflict
+// path: b.acl

@@ -3,3 +3,5 @@ changes: [{action: "create"}, {action: "delete"}]
 
 // == cue export ==
 // error: changes.1: no deletes:
+// kind: raised
+// path: changes.1

@@ -3,3 +3,4 @@ a: a
 
 // == cue export ==
 // error: cannot have both alias and field with name "a" in same scope:
+// kind: declaration

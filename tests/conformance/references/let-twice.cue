@@ -4,3 +4,4 @@ b: a
 
 // == cue export ==
 // error: alias "a" redeclared in same scope:
+// kind: declaration

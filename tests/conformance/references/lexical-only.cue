@@ -3,3 +3,5 @@ a: {y: x}
 
 // == cue export ==
 // error: a.y: reference "x" not found:
+// kind: name
+// path: a.y

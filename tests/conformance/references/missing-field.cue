@@ -3,3 +3,5 @@ b: a.y
 
 // == cue export ==
 // error: b: undefined field: y:
+// kind: member
+// path: b

@@ -4,3 +4,5 @@ c:  1
 
 // == cue export ==
 // error: _b: undefined field: y:
+// kind: member
+// path: _b

@@ -2,3 +2,4 @@ _: 1
 
 // == cue export ==
 // error: cannot use _ as label:
+// kind: declaration

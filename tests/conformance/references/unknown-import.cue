@@ -4,3 +4,4 @@ a: such.B
 
 // == cue export ==
 // error: builtin package "no/such" undefined:
+// kind: import

@@ -4,3 +4,4 @@ a: 1
 
 // == cue export ==
 // error: imported and not used: "list":
+// kind: unused

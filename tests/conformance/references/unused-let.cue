@@ -3,3 +3,4 @@ a: 2
 
 // == cue export ==
 // error: unreferenced alias or let clause x:
+// kind: unused

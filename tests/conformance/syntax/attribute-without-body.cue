@@ -2,3 +2,4 @@ a: 1 @tag
 
 // == cue export ==
 // error: invalid attribute: expected '(':
+// kind: syntax

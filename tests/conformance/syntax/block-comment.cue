@@ -2,3 +2,4 @@
 
 // == cue export ==
 // error: expected operand, found '/':
+// kind: syntax

@@ -2,3 +2,4 @@ a: [{b: 1]}
 
 // == cue export ==
 // error: missing ',' in struct literal:
+// kind: syntax

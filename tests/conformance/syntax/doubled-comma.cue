@@ -2,3 +2,4 @@ a: 1,, b: 2
 
 // == cue export ==
 // error: expected operand, found ',':
+// kind: syntax

@@ -2,3 +2,4 @@ a: "\()"
 
 // == cue export ==
 // error: expected operand, found ')':
+// kind: syntax

@@ -3,3 +3,4 @@ a: if
 
 // == cue export ==
 // error: expected label or ':', found 'if':
+// kind: syntax

@@ -3,3 +3,4 @@ import "list"
 
 // == cue export ==
 // error: expected label or ':', found 'STRING' "list":
+// kind: syntax

@@ -3,3 +3,4 @@ package p
 
 // == cue export ==
 // error: expected label or ':', found 'IDENT' p:
+// kind: syntax

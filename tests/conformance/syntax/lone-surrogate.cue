@@ -2,3 +2,4 @@ a: "\ud83d"
 
 // == cue export ==
 // error: a: invalid string: unmatched surrogate pair:
+// kind: syntax

@@ -3,3 +3,4 @@ a: [1
 
 // == cue export ==
 // error: missing ',' before newline in list literal:
+// kind: syntax

@@ -3,3 +3,4 @@ a: (1
 
 // == cue export ==
 // error: expected ')', found newline:
+// kind: syntax

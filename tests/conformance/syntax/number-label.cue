@@ -2,3 +2,4 @@
 
 // == cue export ==
 // error: missing ',' in struct literal:
+// kind: syntax

@@ -3,3 +3,4 @@ a: X
 
 // == cue export ==
 // error: pre-v0.2 alias; use "let X = expr" instead:
+// kind: syntax

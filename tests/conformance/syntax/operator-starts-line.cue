@@ -3,3 +3,4 @@ a: 1
 
 // == cue export ==
 // error: expected operand, found '|':
+// kind: syntax

@@ -5,3 +5,4 @@ a: """
 
 // == cue export ==
 // error: a: invalid string: invalid string: invalid whitespace:
+// kind: syntax

@@ -3,3 +3,4 @@ a: """one
 
 // == cue export ==
 // error: expected newline after multiline quote """:
+// kind: syntax

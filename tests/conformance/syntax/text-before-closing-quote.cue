@@ -3,3 +3,4 @@ a: """
 
 // == cue export ==
 // error: a: invalid string: closing quote of multiline string must follow a newline:
+// kind: syntax

@@ -2,3 +2,4 @@
 
 // == cue export ==
 // error: square bracket must have exactly one element:
+// kind: syntax

@@ -2,3 +2,4 @@ a: {...int}
 
 // == cue export ==
 // error: missing ',' in struct literal:
+// kind: syntax

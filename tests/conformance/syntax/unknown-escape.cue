@@ -2,3 +2,4 @@ a: "\q"
 
 // == cue export ==
 // error: unknown escape sequence:
+// kind: syntax

@@ -2,3 +2,4 @@ a: "abc
 
 // == cue export ==
 // error: string literal not terminated:
+// kind: syntax

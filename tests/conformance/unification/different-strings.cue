@@ -3,3 +3,5 @@ a: "y"
 
 // == cue export ==
 // error: a: conflicting values "y" and "x":
+// kind: conflict
+// path: a

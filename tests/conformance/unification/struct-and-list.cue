@@ -2,3 +2,5 @@ a: {} & []
 
 // == cue export ==
 // error: a: conflicting values {} and [] (mismatched types struct and list):
+// kind: type
+// path: a

@@ -2,3 +2,5 @@ a: _
 
 // == cue export ==
 // error: a: incomplete value _
+// kind: incomplete
+// path: a
