@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Path, Position};
 
+/// What sort of failure a [`Diagnostic`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     /// The text does not parse, load or compile.
@@ -27,13 +28,17 @@ pub struct Mark {
     pub role: String,
 }
 
+/// One failure, and where it lies.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub class: Class,
+    /// The value that failed. It is empty for the root, and for a text that does not parse.
     pub path: Path,
     /// Never holds a sensitive value.
     pub message: String,
+    /// The places in the source that took part.
     pub marks: Vec<Mark>,
+    /// What might mend it, such as the name that was probably meant.
     pub hint: Option<String>,
     /// The failed alternatives of a disjunction.
     pub causes: Vec<Diagnostic>,

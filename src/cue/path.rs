@@ -13,6 +13,7 @@ pub enum Selector {
     Index(usize),
 }
 
+/// The way from a root value to one inside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Path(pub Vec<Selector>);
 

@@ -89,13 +89,13 @@ pub fn step(
     value: Value,
     selector: &Selector,
 ) -> Result<Option<Value>, Diagnostics> {
-    let is_definition = matches!(selector, Selector::Special(_));
     match (evaluator.view(value), evaluator.get(value, selector)) {
-        (View::Failed(error), _) | (View::Incomplete(error), None) => Err(error.into()),
-        // The fields of an open disjunction lack what its alternatives say of them.
-        (View::Open(kind), _) if kind.overlaps(Kind::COMPOSITE) && !is_definition => {
-            Err(unsettled(evaluator, value))
-        }
+        (View::Failed(error), _) => Err(error.into()),
+        // A schema is seldom settled, and its definitions must be within reach all the same.
+        (_, Some(member)) if matches!(selector, Selector::Special(_)) => Ok(Some(member)),
+        // The fields of these lack what a pending comprehension or an alternative says of them.
+        (View::Incomplete(error), _) => Err(error.into()),
+        (View::Open(kind), _) if kind.overlaps(Kind::COMPOSITE) => Err(unsettled(evaluator, value)),
         (_, member) => Ok(member),
     }
 }

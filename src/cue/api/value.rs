@@ -15,8 +15,9 @@ use crate::{Class, Diagnostic, Diagnostics, Evaluator, Kind, Path, Selector, Val
 /// any two can be unified.
 ///
 /// Evaluation is lazy. A constructor reports only what is wrong with the text, and a conflict is
-/// reported by the first method that needs that part of the value. To find them all, call
-/// [`validate`](Cue::validate). Methods that need one value take the default of a disjunction.
+/// reported by the first method that needs that part of the value. Looking inside checks neither
+/// the other members nor a validator on the whole, so call [`validate`](Cue::validate) on the whole
+/// to find every error. Methods that need one value take the default of a disjunction.
 #[derive(Clone)]
 pub struct Cue {
     pub(super) session: Arc<Session>,

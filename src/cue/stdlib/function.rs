@@ -45,7 +45,7 @@ impl Function {
         compile_regex(source.as_str()?).ok()
     }
 
-    /// Its [`Cost`] in the evaluator's steps, without that of compiling a pattern.
+    /// Its cost in the evaluator's steps, without that of compiling a pattern.
     pub fn steps(&self, arguments: &[Data]) -> usize {
         let steps = || match self.cost {
             Cost::Slight => None,

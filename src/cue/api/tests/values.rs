@@ -132,7 +132,7 @@ fn paths_are_read_as_cue_and_as_errors_write_them() {
 #[test]
 fn what_is_unsettled_or_failed_has_no_members() {
     let value = cue(
-        "open: {x: int} & ({x: 1} | {x: 2}), bad: 1 & {x: 1}, n: int, wait: {if n > 0 {x: 1}}, fine: *{x: 1} | {x: 2}",
+        "open: {x: int} & ({x: 1} | {x: 2}), bad: 1 & {x: 1}, n: int, wait: {x: *2 | int, if n > 0 {x: 1}}, fine: *{x: 1} | {x: 2}",
     );
     for name in ["open", "bad", "wait"] {
         let member = value.field(name).unwrap();
@@ -140,6 +140,9 @@ fn what_is_unsettled_or_failed_has_no_members() {
             member.contains("x").is_err() && member.fields().is_err(),
             "{name}"
         );
+    }
+    for schema in ["#A: 1, {a: 1} | {b: 1}", "#A: 1, n: int, if n > 0 {a: 1}"] {
+        assert_eq!(json(&cue(schema).lookup("#A").unwrap()), "1");
     }
     assert_eq!(json(&value.lookup("fine.x").unwrap()), "1");
     assert_eq!(
