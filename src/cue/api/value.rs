@@ -107,8 +107,12 @@ impl Cue {
     /// The definitions that it declares, by names such as `#Server`.
     pub fn definitions(&self) -> Result<Vec<(String, Cue)>> {
         let selectors = self.ask(|evaluator, value| {
-            if let View::Failed(error) = evaluator.view(value) {
-                return Err(error.into());
+            match evaluator.view(value) {
+                View::Failed(error) => return Err(error.into()),
+                View::Open(kind) if kind.overlaps(Kind::COMPOSITE) => {
+                    return Err(unsettled(evaluator, value));
+                }
+                _ => {}
             }
             let mut selectors = Vec::from_iter(
                 evaluator

@@ -141,9 +141,11 @@ fn what_is_unsettled_or_failed_has_no_members() {
             "{name}"
         );
     }
-    for schema in ["#A: 1, {a: 1} | {b: 1}", "#A: 1, n: int, if n > 0 {a: 1}"] {
-        assert_eq!(json(&cue(schema).lookup("#A").unwrap()), "1");
-    }
+    // As in cue, a pending comprehension leaves definitions in reach, and an open choice does not.
+    let pending = cue("#A: 1, n: int, if n > 0 {a: 1}");
+    assert_eq!(json(&pending.lookup("#A").unwrap()), "1");
+    let choice = cue("#A: 1, {a: 1} | {b: 1}");
+    assert!(choice.contains("#A").is_err() && choice.definitions().is_err());
     assert_eq!(json(&value.lookup("fine.x").unwrap()), "1");
     assert_eq!(
         errors(value.field("n").unwrap().elements()),
