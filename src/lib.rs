@@ -5,6 +5,7 @@ mod engine;
 #[cfg(test)]
 mod fuzz;
 mod model;
+mod modules;
 mod policy;
 mod providers;
 mod serve;

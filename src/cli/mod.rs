@@ -8,6 +8,7 @@ mod duration;
 mod examples;
 mod failure;
 mod habits;
+mod modules;
 mod policy;
 mod providers;
 mod root;
@@ -50,8 +51,10 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command, context: &Context) -> Outcome {
+    crate::modules::configure(context.variables().clone(), context.user_home());
     match command {
         Command::Providers(command) => providers::run(command, context),
+        Command::Mod(command) => modules::run(command, context),
         Command::Run(command) => run::run(command, context),
         Command::State(command) => state::run(command, context),
         Command::Policy(command) => policy::run(command, context),

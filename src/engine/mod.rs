@@ -2,6 +2,7 @@
 
 mod cycles;
 pub mod install;
+pub mod private;
 pub mod query;
 pub mod root;
 pub mod run;

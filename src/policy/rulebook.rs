@@ -15,6 +15,7 @@ use super::input::{files_under, read_data, shown};
 use super::text::scope::{self, Usage};
 use super::text::{hides_constraints, layout};
 use super::{Catalog, PACK, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare};
+use crate::modules::{self, Unlocked};
 use search::{Strictness, find_policies};
 
 /// What rules can see beside their own files.
@@ -96,7 +97,7 @@ impl Library {
     }
 
     fn loader(&self, directory: &FilePath, tags: &Tags) -> Result<Loader, RuleError> {
-        let mut loader = Loader::new(directory, tags)?;
+        let mut loader = modules::loader(directory, tags, Unlocked::Accept)?;
         loader.provide(PRAVO_PATH, self.pravo_package.clone());
         loader.provide(PACK_PATH, PACK.to_owned());
         Ok(loader)

@@ -20,8 +20,11 @@ pub use install::{
     Download, Environment, InstallError, Installer, Origins, Package, Platform, in_parallel,
     write_if_changed,
 };
+pub use install::{
+    LOCK_FILE, Lock, USER_AGENT, draft_of, hash_of_folder, http_client, root_cause, unpack,
+};
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
-pub use plugin::Launch;
+pub use plugin::{Launch, WITHHELD};
 pub use recover::recover;
 pub use rules::{
     Marked, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,
@@ -32,7 +35,7 @@ pub use schemas::{Definition, Schemas};
 pub use wire::without_types;
 
 /// Runs asynchronous work from synchronous code, whether or not the caller is inside a runtime.
-fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> std::io::Result<T> {
+pub fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> std::io::Result<T> {
     std::thread::scope(|scope| {
         let worker = scope.spawn(|| {
             let mut builder = tokio::runtime::Builder::new_current_thread();

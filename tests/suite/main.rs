@@ -5,6 +5,7 @@ mod files;
 mod language;
 mod limits;
 mod manual;
+mod modules;
 mod policy;
 mod providers;
 mod root;

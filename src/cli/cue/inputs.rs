@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pravo_cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags, cue_files};
+use pravo_cue::load::{Importer, PackageFiles, ParsedFile, Tags, cue_files};
 use pravo_cue::syntax::{ast, documents};
 use pravo_cue::{Diagnostics, Program, Source};
 
 use super::paths::{STDIN, directories_under, read_input};
 use super::refused;
 use crate::cli::Failure;
+use crate::modules::{self, Unlocked};
 
 /// One value of a JSON or YAML file.
 pub struct Document {
@@ -144,7 +145,7 @@ impl Inputs {
         more: Vec<ParsedFile>,
         tags: &Tags,
     ) -> Result<(Program, Vec<Arc<Source>>), Diagnostics> {
-        let mut loader = Loader::new(Path::new("."), tags)?.skimming();
+        let mut loader = modules::loader(Path::new("."), tags, Unlocked::Accept)?.skimming();
         let mut main: PackageFiles = match package {
             Package::Directory(path, name) => loader.directory(path, name.as_deref())?,
             Package::Imported(path) => loader.import(path)?,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use pravo_cue::load::cue_files;
+use pravo_cue::load::{ModuleVersion, cue_files};
 use serde_json::json;
 
 use super::list;
@@ -25,6 +25,13 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
     if let Some(folder) = &flags.plugin_dir {
         setup.installer.remember_plugin_dir(folder)?;
     }
+    let modules = setup.install_modules(flags.upgrade)?;
+    if !modules.is_empty() {
+        context.progress("Modules:");
+    }
+    for module in &modules {
+        context.progress(format!("  {module}"));
+    }
     let wishes = setup.wishes()?;
     if !wishes.evaluated {
         context.progress(
@@ -41,7 +48,7 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
     for package in &done.packages {
         context.progress(list::line(&package.provider));
     }
-    report(&done.packages, context);
+    report(&done.packages, &modules, context);
     if cue_files(context.directory()).is_ok_and(|files| files.is_empty()) {
         context.warn("there are no .cue files here yet; \"pravo state import-tfstate FILE --write main.cue\" makes one from an OpenTofu state");
     } else if !done.loads {
@@ -57,11 +64,11 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
 }
 
 pub fn regenerate(setup: &Setup<'_>, context: &Context) -> Result<(), SetupError> {
-    report(&setup.regenerate()?, context);
+    report(&setup.regenerate()?, &[], context);
     Ok(())
 }
 
-fn report(packages: &[Generated], context: &Context) {
+fn report(packages: &[Generated], modules: &[ModuleVersion], context: &Context) {
     let mut entries = Vec::new();
     for package in packages {
         let [resources, data_sources, ephemeral, functions] = package.counts;
@@ -81,6 +88,10 @@ fn report(packages: &[Generated], context: &Context) {
         entries.push(entry);
     }
     if context.json() {
-        context.out_json(&json!({"providers": entries}));
+        let mut document = json!({"providers": entries});
+        if !modules.is_empty() {
+            document["modules"] = modules.iter().map(ToString::to_string).collect();
+        }
+        context.out_json(&document);
     }
 }

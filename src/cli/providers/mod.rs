@@ -11,7 +11,7 @@ use crate::engine::install::{Setup, SetupError};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Install the providers that the root imports, and generate their CUE packages
+    /// Install the modules and providers that the root imports, and generate the providers' CUE
     Init(init::Flags),
     /// Write cue.mod/gen again from the locked providers
     Gen(TagFlags),

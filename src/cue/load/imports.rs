@@ -1,44 +1,128 @@
 //! Which files an import path leads to.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use super::clauses::of_package;
-use super::module::Import;
-use super::{Importer, Loader, PackageFiles, ParsedFile, refusal};
-use crate::Diagnostics;
+use super::conditions::Switches;
+use super::{Import, Importer, Loader, ModuleStore, Origin, PackageFiles, ParsedFile};
+use super::{Requirements, refusal};
+use crate::{Diagnostic, Diagnostics};
+
+impl Loader {
+    /// Lets imports lead into the modules that `deps` names.
+    pub fn with_modules(mut self, store: Arc<dyn ModuleStore>) -> Loader {
+        if let Some(module) = &mut self.module {
+            module.store = Some(store);
+        }
+        self
+    }
+
+    /// Loads as if the module file had these `deps`.
+    pub fn requiring(mut self, requirements: Requirements) -> Loader {
+        if let Some(module) = &mut self.module {
+            module.requirements = requirements;
+        }
+        self
+    }
+
+    /// Where an import leads on disk, if anywhere.
+    pub fn origin(&mut self, written: &str) -> Result<Option<Origin>, Diagnostics> {
+        let import = parse(written)?;
+        (self.module.as_mut()).map_or(Ok(None), |module| module.locate(&import))
+    }
+
+    fn files_at(&mut self, origin: &Origin, name: &str) -> Result<Vec<ParsedFile>, Diagnostics> {
+        match origin {
+            Origin::Own(directory) => self.package_or_others(directory, name),
+            Origin::Dependency(_, directory) => {
+                // The tags of the command line are for the main module alone.
+                let switches = std::mem::replace(&mut self.switches, Switches::new(&[]));
+                let files = self.package_or_others(directory, name);
+                self.switches = switches;
+                files
+            }
+            Origin::Copied(directories) => {
+                let mut found = Vec::new();
+                for directory in directories {
+                    let files = self.library_files(directory)?;
+                    found.extend(self.included(files)?);
+                }
+                Ok(found)
+            }
+        }
+    }
+
+    /// The files of other packages serve to say what the user may have meant.
+    fn package_or_others(
+        &mut self,
+        directory: &Path,
+        name: &str,
+    ) -> Result<Vec<ParsedFile>, Diagnostics> {
+        let found = self.package_with_parents(directory, name)?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let others = self.library_files(directory)?;
+        Ok(self.included(others)?)
+    }
+
+    /// What is known of why no module has a package.
+    fn absence(&self, import: &Import) -> String {
+        let Some(module) = &self.module else {
+            return ": no cue.mod encloses this directory".to_owned();
+        };
+        let requirements = &module.requirements;
+        let mut listed = requirements.listed().map(|it| it.path());
+        let undecided = listed.find(|path| {
+            import.prefixes().any(|it| it == *path) && requirements.default_major(path).is_none()
+        });
+        match undecided.filter(|_| import.major.is_none()) {
+            Some(path) => format!(
+                ": deps has several major versions of {path}; add one to the import, or mark one as the default"
+            ),
+            None => String::new(),
+        }
+    }
+}
 
 impl Importer for Loader {
     fn import(&mut self, written: &str) -> Result<PackageFiles, Diagnostics> {
         let missing = |cause: &str| refusal(format!("cannot find package {written:?}{cause}"));
-        let import = Import::parse(written)
-            .ok_or_else(|| refusal(format!("invalid import path {written:?}")))?;
-        let mut found = Vec::new();
-        if let Some(source) = self.provided.get(import.path) {
-            found.push(ParsedFile::parse(source.clone())?);
-        } else if let Some(module) = &self.module {
-            let outside = module.outside_directories(&import);
-            if let Some(own) = module.own_directory(&import).filter(|own| own.is_dir()) {
-                found = self.package_with_parents(&own, import.package)?;
-                if found.is_empty() {
-                    found = self.library_files(&own)?;
-                    found = self.included(found)?;
+        let import = parse(written)?;
+        // Two major versions of a dependency are two packages. Nothing else has a version.
+        let mut major = None;
+        let found = match self.provided.get(import.path) {
+            Some(source) => vec![ParsedFile::parse(source.clone())?],
+            None => {
+                let origin = self.origin(written)?;
+                let origin = origin.ok_or_else(|| missing(&self.absence(&import)))?;
+                if let Origin::Dependency(version, _) = &origin {
+                    major = Some(version.major());
                 }
-            } else {
-                for directory in outside {
-                    let files = self.library_files(&directory)?;
-                    found.extend(self.included(files)?);
-                }
+                self.files_at(&origin, import.package)?
             }
-        } else {
-            return Err(missing(": no cue.mod encloses this directory").into());
-        }
+        };
         let other = found.iter().find_map(ParsedFile::package_name);
         let cause = other.map(|other| {
-            let path = import.path;
+            let path = written.split(':').next().unwrap_or(written);
             format!(": its files are package {other}, which is imported as \"{path}:{other}\"")
         });
         let files = of_package(found, import.package);
         if files.is_empty() {
             return Err(missing(&cause.unwrap_or_default()).into());
         }
+        let import = Import { major, ..import };
         self.package(import.canonical(), import.package.to_owned(), files)
     }
+}
+
+fn parse(written: &str) -> Result<Import<'_>, Diagnostic> {
+    Import::parse(written).ok_or_else(|| {
+        let cause = match written.contains('@') {
+            true => ": only a major version, like @v1, may follow the path",
+            false => "",
+        };
+        refusal(format!("invalid import path {written:?}{cause}"))
+    })
 }

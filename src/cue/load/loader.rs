@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::clauses::{common_package, declares_package, of_package};
 use super::conditions::Switches;
-use super::module::{Import, Module};
+use super::import_path::Import;
+use super::module::Module;
 use super::{Importer, PackageFiles, ParsedFile, Tags, cue_files, generated, read_source, refusal};
 use crate::{Diagnostic, Diagnostics, Source};
 
@@ -18,7 +19,7 @@ pub struct Loader {
     base: PathBuf,
     pub(super) module: Option<Module>,
     tags: Tags,
-    switches: Switches,
+    pub(super) switches: Switches,
     pub(super) provided: HashMap<String, Arc<Source>>,
     /// Each file is read once, so that all readers see the same text.
     read: BTreeMap<PathBuf, Arc<Source>>,
@@ -117,8 +118,12 @@ impl Loader {
         self.require_switches_used(&files)?;
         let path = directory.and_then(|directory| self.module.as_ref()?.path_of(directory));
         let path = path.as_deref().unwrap_or(UNNAMED);
-        let package = name.as_str();
-        self.package(Import { path, package }.canonical(), name, files)
+        let import = Import {
+            path,
+            major: None,
+            package: &name,
+        };
+        self.package(import.canonical(), name, files)
     }
 
     pub(super) fn package(
@@ -171,7 +176,7 @@ impl Loader {
     ) -> Result<Vec<ParsedFile>, Diagnostics> {
         let own = self.library_files(directory)?;
         let own = self.included(of_package(own, name))?;
-        let top = self.module.as_ref().map(|module| module.directory.clone());
+        let top = self.module.as_ref().map(|module| module.top_of(directory));
         let Some(top) = top.filter(|_| !own.is_empty()) else {
             return Ok(own);
         };
@@ -231,6 +236,9 @@ impl Loader {
 
     /// `./main.cue`, or `../cue.mod/module.cue`.
     fn name_of(&self, path: &Path) -> String {
+        if let Some(name) = (self.module.as_ref()).and_then(|it| it.name_in_dependency(path)) {
+            return name;
+        }
         let mut upwards = self.base.ancestors().enumerate();
         match upwards.find_map(|(up, shared)| Some((up, path.strip_prefix(shared).ok()?))) {
             Some((0, below)) => format!("./{}", below.display()),

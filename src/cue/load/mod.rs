@@ -4,18 +4,27 @@ mod clauses;
 mod conditions;
 mod file;
 mod generated;
+mod import_path;
 mod imports;
 mod loader;
 mod module;
+mod module_file;
+mod requirements;
+mod standalone;
 mod tags;
+mod version;
 
 use std::sync::Arc;
 
 pub use file::{LARGEST_PLAN_MIB, cue_files, decode, has_extension, into_text};
 pub use file::{read_bytes, read_file, read_plan_file, read_source, read_stream};
+pub use import_path::Import;
 pub use loader::Loader;
-pub use module::find_module;
+pub use module::{Origin, find_module};
+pub use module_file::{MODULE_FILE, ModuleFile};
+pub use requirements::{ModuleStore, Requirements};
 pub use tags::Tags;
+pub use version::{InvalidModule, ModuleVersion, check_module_path};
 
 use super::syntax::{self, ast};
 use super::{Class, Diagnostic, Diagnostics, Position, Source, Span};

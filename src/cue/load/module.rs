@@ -1,25 +1,37 @@
-//! Modules, and where an import path leads within one.
+//! Modules, and where an import path leads from one.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Loader, ParsedFile};
+use super::import_path::Import;
+use super::{Loader, MODULE_FILE, ModuleFile, ModuleStore, ModuleVersion, Requirements};
+use super::{cue_files, refusal};
 use crate::Diagnostics;
-use crate::syntax::ast::{DeclKind, ExprKind};
 
 /// The folders of `cue.mod` that together make up a package from elsewhere.
 const OUTSIDE_FOLDERS: [&str; 3] = ["gen", "pkg", "usr"];
 
+/// The main module. Its `deps` settle every import, also those of the modules that it uses.
 pub struct Module {
     pub directory: PathBuf,
     /// Without a major version. A module that has none cannot import its own directories.
     pub path: Option<String>,
+    pub requirements: Requirements,
+    pub store: Option<Arc<dyn ModuleStore>>,
+    /// The directories of the dependencies that have been looked into.
+    opened: BTreeMap<ModuleVersion, PathBuf>,
 }
 
-/// An import path taken apart.
-pub struct Import<'a> {
-    /// Without a major version or a package name.
-    pub path: &'a str,
-    pub package: &'a str,
+/// Where the files of a package are.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// A directory of the main module.
+    Own(PathBuf),
+    /// Directories below `cue.mod/gen`, `pkg` and `usr`.
+    Copied(Vec<PathBuf>),
+    /// A directory of a module that `deps` leads to.
+    Dependency(ModuleVersion, PathBuf),
 }
 
 /// The nearest directory, from this one upwards, that holds `cue.mod`.
@@ -31,54 +43,108 @@ pub fn find_module(directory: &Path) -> Option<PathBuf> {
         .map(Path::to_owned)
 }
 
-/// The `module` field of `cue.mod/module.cue`.
-fn declared_path(file: &ParsedFile) -> Option<String> {
-    file.ast.decls.iter().find_map(|decl| {
-        let DeclKind::Field(field) = &decl.kind else {
-            return None;
-        };
-        match &field.value.kind {
-            ExprKind::String(path) if &**field.label.name()? == "module" => {
-                Some(without_version(&path.value).to_owned())
-            }
-            _ => None,
-        }
-    })
-}
-
-fn without_version(path: &str) -> &str {
-    path.split_once('@').map_or(path, |(path, _)| path)
-}
-
 impl Module {
     /// The module that holds a directory.
     pub fn around(directory: &Path, loader: &mut Loader) -> Result<Option<Module>, Diagnostics> {
         let Some(directory) = find_module(directory) else {
             return Ok(None);
         };
-        let manifest = directory.join("cue.mod/module.cue");
-        let manifest = manifest.exists().then(|| loader.parse(&manifest));
-        let path = manifest.transpose()?.as_ref().and_then(declared_path);
-        Ok(Some(Module { directory, path }))
+        let file = directory.join(MODULE_FILE);
+        let file = (file.exists()).then(|| ModuleFile::read(loader.parse(&file)?));
+        let file = file.transpose()?.map(|file| (file.path, file.requirements));
+        let (path, requirements) = file.unwrap_or_default();
+        Ok(Some(Module {
+            directory,
+            path,
+            requirements,
+            store: None,
+            opened: BTreeMap::new(),
+        }))
     }
 
-    /// The module's own directory for this path, if the path is below the module's.
-    pub fn own_directory(&self, import: &Import) -> Option<PathBuf> {
-        match import.path.strip_prefix(self.path.as_deref()?)? {
-            "" => Some(self.directory.clone()),
-            below => Some(self.directory.join(below.strip_prefix('/')?)),
+    /// The one place that has the package. The listed versions are tried first, and then those
+    /// that they ask for.
+    pub fn locate(&mut self, import: &Import) -> Result<Option<Origin>, Diagnostics> {
+        let modules = import.modules(&self.requirements);
+        let mut origins = self.within(&modules, None)?;
+        let copied = OUTSIDE_FOLDERS.map(|it| self.directory.join("cue.mod").join(it));
+        let copied = copied.iter().map(|folder| folder.join(import.path));
+        let copied: Vec<_> = copied.filter(|it| has_cue_files(it)).collect();
+        origins.extend((!copied.is_empty()).then_some(Origin::Copied(copied)));
+        if origins.is_empty()
+            && (modules.iter()).any(|&(path, major, _)| !self.requirements.is_own(path, major))
+            && let Some(store) = &self.store
+        {
+            let selection = self.requirements.selection(&**store)?;
+            origins = self.within(&modules, Some(&selection))?;
+        }
+        if origins.len() > 1 {
+            let places: Vec<_> = origins.iter().map(|it| self.describe(it)).collect();
+            let (path, places) = (import.path, places.join(" and in "));
+            return Err(refusal(format!("ambiguous import: {path:?} is in {places}")).into());
+        }
+        Ok(origins.pop())
+    }
+
+    /// Those of [`Import::modules`] that have the package.
+    fn within(
+        &mut self,
+        modules: &[(&str, u64, &str)],
+        selection: Option<&Requirements>,
+    ) -> Result<Vec<Origin>, Diagnostics> {
+        let mut origins = Vec::new();
+        for &(path, major, below) in modules {
+            let versions = selection.unwrap_or(&self.requirements);
+            if versions.is_own(path, major) {
+                origins.extend(package_directory(&self.directory, below).map(Origin::Own));
+            } else if let Some(version) = versions.version_of(path, major).cloned() {
+                let directory = package_directory(&self.open(&version)?, below);
+                origins.extend(directory.map(|it| Origin::Dependency(version, it)));
+            }
+        }
+        Ok(origins)
+    }
+
+    fn open(&mut self, version: &ModuleVersion) -> Result<PathBuf, Diagnostics> {
+        if let Some(directory) = self.opened.get(version) {
+            return Ok(directory.clone());
+        }
+        let no_store = || refusal(format!("cannot load {version}: there is no module store"));
+        let store = self.store.as_ref().ok_or_else(no_store)?;
+        let directory = store.directory(version)?;
+        self.opened.insert(version.clone(), directory.clone());
+        Ok(directory)
+    }
+
+    fn describe(&self, origin: &Origin) -> String {
+        match origin {
+            Origin::Own(_) => "this module".to_owned(),
+            Origin::Dependency(version, _) => version.to_string(),
+            Origin::Copied(directories) => {
+                let below = (directories.iter()).flat_map(|it| it.strip_prefix(&self.directory));
+                let shown: Vec<_> = below.map(|it| it.to_string_lossy()).collect();
+                shown.join(", ")
+            }
         }
     }
 
-    pub fn outside_directories(&self, import: &Import) -> Vec<PathBuf> {
-        let within = |folder| {
-            self.directory
-                .join("cue.mod")
-                .join(folder)
-                .join(import.path)
-        };
-        let candidates = OUTSIDE_FOLDERS.into_iter().map(within);
-        candidates.filter(|directory| directory.is_dir()).collect()
+    fn dependency_around(&self, path: &Path) -> Option<(&ModuleVersion, &PathBuf)> {
+        self.opened.iter().find(|(_, top)| path.starts_with(top))
+    }
+
+    /// The directory of the module that a path lies in: a dependency's, or else this one's.
+    pub fn top_of(&self, path: &Path) -> PathBuf {
+        let dependency = self.dependency_around(path);
+        dependency.map_or(&self.directory, |(_, top)| top).clone()
+    }
+
+    /// A dependency's file goes by one name wherever the store keeps it.
+    pub fn name_in_dependency(&self, file: &Path) -> Option<String> {
+        let (version, top) = self.dependency_around(file)?;
+        Some(format!(
+            "{version}/{}",
+            file.strip_prefix(top).ok()?.display()
+        ))
     }
 
     /// The path under which a directory of this module is imported.
@@ -89,30 +155,19 @@ impl Module {
     }
 }
 
-impl<'a> Import<'a> {
-    /// `None` for a path that could lead out of the module.
-    pub fn parse(written: &'a str) -> Option<Import<'a>> {
-        let (path, package) = match written.split_once(':') {
-            Some((path, package)) => (without_version(path), Some(package)),
-            None => (without_version(written), None),
-        };
-        let is_name = |step: &str| !matches!(step, "" | "." | "..") && !step.contains('\\');
-        path.split('/').all(is_name).then(|| Import {
-            path,
-            package: package.unwrap_or(last_step(path)),
-        })
-    }
-
-    /// The shortest way to write it.
-    pub fn canonical(&self) -> String {
-        if self.package.is_empty() || self.package == last_step(self.path) {
-            self.path.to_owned()
-        } else {
-            format!("{}:{}", self.path, self.package)
+/// `None` if it has no CUE files, or lies in another module that is nested in this one.
+fn package_directory(top: &Path, below: &str) -> Option<PathBuf> {
+    let mut directory = top.to_owned();
+    for step in below.split('/').filter(|step| !step.is_empty()) {
+        directory.push(step);
+        if directory.join(MODULE_FILE).exists() {
+            return None;
         }
     }
+    has_cue_files(&directory).then_some(directory)
 }
 
-fn last_step(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, last)| last)
+/// One that cannot be listed counts, so that reading it says why.
+fn has_cue_files(directory: &Path) -> bool {
+    directory.is_dir() && !cue_files(directory).is_ok_and(|files| files.is_empty())
 }

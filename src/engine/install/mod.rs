@@ -1,4 +1,4 @@
-//! Makes a root ready to plan: its module, its providers, and their generated packages.
+//! Makes a root ready to plan: its modules, its providers, and their generated packages.
 //!
 //! A root cannot be evaluated until its providers' packages exist, and which versions it wants is
 //! a result of evaluating it. So the first guess comes from the syntax alone. Once the root loads,
@@ -11,11 +11,12 @@ mod wishes;
 
 use std::path::{Path, PathBuf};
 
-use pravo_cue::load::Tags;
+use pravo_cue::load::{ModuleVersion, Tags};
 
 pub use self::lookup::Member;
 pub use self::wishes::{Wish, Wishes};
 use super::root::RootError;
+use crate::modules::{self, ModuleError};
 use crate::providers::{self, InstallError, Installer, Package, in_parallel};
 
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +25,8 @@ pub enum SetupError {
     Root(#[from] RootError),
     #[error(transparent)]
     Install(#[from] InstallError),
+    #[error(transparent)]
+    Module(ModuleError),
     #[error(transparent)]
     Provider(#[from] providers::Error),
     /// The user named a provider or a type that does not exist.
@@ -63,6 +66,14 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
+    /// Downloads and locks the modules. This comes first, since they may import providers.
+    pub fn install_modules(&self, upgrade: bool) -> Result<Vec<ModuleVersion>, SetupError> {
+        modules::install(self.directory, upgrade).map_err(|error| match error {
+            ModuleError::Cue(errors) => RootError::Loading(errors).into(),
+            other => SetupError::Module(other),
+        })
+    }
+
     pub fn wishes(&self) -> Result<Wishes, SetupError> {
         Wishes::of(self.directory, self.tags)
     }

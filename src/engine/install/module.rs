@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use pravo_cue::load::find_module;
+use pravo_cue::load::{MODULE_FILE, find_module};
 
 use super::{Generated, Selected, SetupError};
 use crate::engine::root::pravo_package;
@@ -17,7 +17,7 @@ const GENERATED: &str = "cue.mod/gen";
 /// The module that encloses `directory`, and whether it had to be made.
 pub fn find_or_create(directory: &Path) -> io::Result<(PathBuf, bool)> {
     let module = find_module(directory).map_or_else(|| fs_err::canonicalize(directory), Ok)?;
-    let manifest = module.join("cue.mod/module.cue");
+    let manifest = module.join(MODULE_FILE);
     if manifest.exists() {
         return Ok((module, false));
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use pravo_cue::load::{Importer, Loader, ParsedFile, Tags, cue_files, find_module, read_source};
+use pravo_cue::load::{Importer, ParsedFile, Tags, cue_files, find_module, read_source};
 use pravo_cue::{Class, Diagnostic, Position};
 use walkdir::{DirEntry, WalkDir};
 
@@ -11,6 +11,7 @@ use super::literals::{Literal, literals};
 use super::{Selected, SetupError};
 use crate::engine::root::{Root, RootError, local_names};
 use crate::model::ProviderSource;
+use crate::modules::{self, Unlocked};
 use crate::providers::Package;
 
 pub struct Wishes {
@@ -94,7 +95,8 @@ fn wish(source: &ProviderSource) -> Wish {
 
 /// The root's files and those of the packages that it imports, generated ones aside.
 fn reached_files(directory: &Path, tags: &Tags) -> Result<Vec<ParsedFile>, RootError> {
-    let mut loader = Loader::new(directory, tags).map_err(RootError::Loading)?;
+    let loader = modules::loader(directory, tags, Unlocked::Refuse);
+    let mut loader = loader.map_err(RootError::Loading)?;
     let mut files = loader.root().map_err(RootError::Loading)?.files;
     let (mut seen, mut next) = (HashSet::new(), 0);
     while let Some(file) = files.get(next) {

@@ -1,4 +1,4 @@
-//! Unpacking a provider's zip.
+//! Unpacking the zip of a provider or a module.
 
 use std::io::{self, BufReader, Read};
 use std::path::{Component, Path};

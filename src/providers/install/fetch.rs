@@ -15,6 +15,7 @@ use super::retry::{Failure, root_cause, with_retries};
 use super::{Download, Origins};
 use crate::model::ProviderSource;
 
+pub const USER_AGENT: &str = concat!("pravo/", env!("CARGO_PKG_VERSION"));
 const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
 const READ_PATIENCE: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 10;
@@ -30,21 +31,9 @@ pub struct Http<'a> {
 
 impl<'a> Http<'a> {
     pub fn new(origins: &'a Origins, source: &'a ProviderSource) -> Result<Http<'a>, Problem> {
-        // This fails only if a provider is installed already.
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds anywhere"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let configured = Duration::from_secs(origins.config.timeout_seconds.unwrap_or(0).into());
-        let client = Client::builder()
-            .user_agent(concat!("pravo/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_PATIENCE.max(configured))
-            .read_timeout(READ_PATIENCE.max(configured))
-            .redirect(redirect::Policy::none())
-            .build();
         Ok(Http {
-            client: client.map_err(|cause| std::io::Error::other(root_cause(&cause)))?,
+            client: http_client(configured)?,
             origins,
             source,
         })
@@ -164,6 +153,23 @@ impl<'a> Http<'a> {
         }
         Err(Problem::request(first, "too many redirects").into())
     }
+}
+
+/// Follows no redirect, and waits at least as long as `patience`.
+pub fn http_client(patience: Duration) -> std::io::Result<Client> {
+    // This fails only if a provider is installed already.
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds anywhere"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = Client::builder()
+        .user_agent(USER_AGENT)
+        .connect_timeout(CONNECT_PATIENCE.max(patience))
+        .read_timeout(READ_PATIENCE.max(patience))
+        .redirect(redirect::Policy::none())
+        .build();
+    client.map_err(|cause| std::io::Error::other(root_cause(&cause)))
 }
 
 pub fn link(base: &Url, reference: &str) -> Result<Url, Problem> {

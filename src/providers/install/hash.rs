@@ -32,6 +32,12 @@ fn of_listing(mut entries: Vec<(String, PathBuf)>) -> io::Result<String> {
     entries.sort();
     let mut listing = Sha256::new();
     for (name, path) in entries {
+        // Such a name could pass for several lines of the listing.
+        if name.contains('\n') {
+            return Err(io::Error::other(format!(
+                "the name {name:?} has a line break"
+            )));
+        }
         let sum = match name.ends_with('/') {
             true => hex::encode(Sha256::digest(b"")),
             false => sha256(&path)?,

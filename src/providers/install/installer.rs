@@ -10,7 +10,7 @@ use semver::Version;
 use sha2::{Digest, Sha256};
 
 use super::error::Problem;
-use super::lock::{FILE_NAME, Lock, Pin};
+use super::lock::{Lock, Pin};
 use super::obtain::{Store, obtain};
 use super::package::schema_cache;
 use super::route::Route;
@@ -98,7 +98,7 @@ impl Installer {
             let package = Package::unreleased(source, path, home).ok();
             caches.extend(package.map(|package| (package.source, package.schema_cache)));
         }
-        for (source, pin) in self.read_lock().unwrap_or_default().0 {
+        for (source, pin) in self.read_lock().unwrap_or_default().providers {
             let hashes = pin.hashes.get(&here).into_iter().flatten();
             caches.extend(hashes.map(|hash| (source.clone(), schema_cache(&source, hash, home))));
         }
@@ -134,7 +134,7 @@ impl Installer {
             lock => lock?,
         };
         let chosen = in_parallel(wishes, |&(source, constraint)| {
-            let chosen = self.choose(source, constraint, lock.0.get(source), upgrade);
+            let chosen = self.choose(source, constraint, lock.providers.get(source), upgrade);
             chosen.map_err(|problem| problem.of(source))
         });
         let (packages, pins): (Vec<_>, Vec<_>) = chosen.into_iter().collect::<Result<_, _>>()?;
@@ -276,14 +276,14 @@ impl Installer {
     }
 
     fn pin(&self, source: &ProviderSource) -> Result<Option<Pin>, InstallError> {
-        Ok(self.read_lock()?.0.remove(source))
+        Ok(self.read_lock()?.providers.remove(source))
     }
 
     fn read_lock(&self) -> Result<Lock, InstallError> {
         Lock::read(&self.root).map_err(InstallError::Lock)
     }
 
-    /// Other entries stay unless `afresh`: the state may hold objects of a provider that the
+    /// Other providers stay unless `afresh`: the state may hold objects of a provider that the
     /// root no longer mentions.
     fn edit_lock(
         &self,
@@ -295,11 +295,14 @@ impl Installer {
         let mut lock = match (afresh, &present) {
             (false, Ok(present)) => present.clone(),
             (false, Err(_)) => return present.map(drop),
-            (true, _) => Lock::default(),
+            (true, present) => Lock {
+                providers: Default::default(),
+                ..present.as_ref().cloned().unwrap_or_default()
+            },
         };
-        lock.0.extend(pins);
+        lock.providers.extend(pins);
         if present.ok().as_ref() != Some(&lock) {
-            write_if_changed(&self.root.join(FILE_NAME), &lock.to_string())?;
+            lock.write(&self.root)?;
         }
         Ok(())
     }

@@ -1,22 +1,26 @@
-//! `pravo.lock.cue`: the version of each provider, and the checksums of its packages.
+//! `pravo.lock.cue`: the version of each provider and the checksums of its packages, and the
+//! checksum of each version of a module.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, io};
 
-use pravo_cue::load::read_source;
+use pravo_cue::load::{ModuleVersion, read_source};
 use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source, Span, syntax};
 use semver::Version;
 
-use super::Platform;
+use super::{Platform, write_if_changed};
 use crate::model::ProviderSource;
 
 pub const FILE_NAME: &str = "pravo.lock.cue";
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Lock(pub BTreeMap<ProviderSource, Pin>);
+pub struct Lock {
+    pub providers: BTreeMap<ProviderSource, Pin>,
+    pub modules: BTreeMap<ModuleVersion, String>,
+}
 
 #[derive(Clone, PartialEq)]
 pub struct Pin {
@@ -67,21 +71,33 @@ impl Lock {
         let file = syntax::parse(&source)?;
         let reader = Reader(source);
         let mut lock = Lock::default();
-        for (name, providers) in reader.fields(&file.decls)? {
+        for (section, entries) in reader.fields(&file.decls)? {
+            let is_known = matches!(section, "providers" | "modules");
             reader.expect(
-                name == "providers",
-                providers.span,
-                "only the field providers",
+                is_known,
+                entries.span,
+                "only the fields providers and modules",
             )?;
-            for (name, entry) in reader.members(providers)? {
-                let source = name
-                    .parse()
-                    .map_err(|_| reader.refusal(entry.span, "a provider source"))?;
-                let is_first = lock.0.insert(source, reader.pin(entry)?).is_none();
-                reader.expect(is_first, entry.span, "one entry for each provider")?;
+            for (name, entry) in reader.members(entries)? {
+                let refuse = |expected| reader.refusal(entry.span, expected);
+                if section == "providers" {
+                    let source = name.parse().map_err(|_| refuse("a provider source"))?;
+                    let is_first = lock.providers.insert(source, reader.pin(entry)?).is_none();
+                    reader.expect(is_first, entry.span, "one entry for each provider")?;
+                } else {
+                    let module = name
+                        .parse()
+                        .map_err(|_| refuse("a module and its version"))?;
+                    let is_first = lock.modules.insert(module, reader.text(entry)?).is_none();
+                    reader.expect(is_first, entry.span, "one entry for each module")?;
+                }
             }
         }
         Ok(lock)
+    }
+
+    pub fn write(&self, root: &Path) -> io::Result<()> {
+        write_if_changed(&root.join(FILE_NAME), &self.to_string()).map(drop)
     }
 }
 
@@ -173,7 +189,7 @@ impl fmt::Display for Lock {
             f,
             "// This file is maintained by \"pravo init\". Commit it to version control."
         )?;
-        for (source, pin) in &self.0 {
+        for (source, pin) in &self.providers {
             writeln!(f, "\nproviders: \"{source}\": {{")?;
             match &pin.constraints {
                 Some(constraints) => {
@@ -188,6 +204,9 @@ impl fmt::Display for Lock {
                 writeln!(f, "\t\t\"{platform}\": [{}]", hashes.join(", "))?;
             }
             writeln!(f, "\t}}\n}}")?;
+        }
+        for (module, hash) in &self.modules {
+            writeln!(f, "\nmodules: \"{module}\": {}", quoted(hash))?;
         }
         Ok(())
     }

@@ -29,11 +29,16 @@ use std::sync::Arc;
 use tempfile::NamedTempFile;
 use url::Url;
 
+pub use self::archive::unpack;
 use self::cli_config::CliConfig;
 pub use self::cli_config::Environment;
 pub use self::error::InstallError;
+pub use self::fetch::{USER_AGENT, http_client};
+pub use self::hash::of_folder as hash_of_folder;
 pub use self::installer::{Installer, in_parallel};
+pub use self::lock::{FILE_NAME as LOCK_FILE, Lock};
 pub use self::package::{Package, Platform};
+pub use self::retry::root_cause;
 use crate::model::ProviderSource;
 
 /// Where providers may come from.
@@ -77,7 +82,7 @@ impl Origins {
 }
 
 /// A temporary file beside `path`, to be renamed onto it once it is complete.
-pub(super) fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
+pub fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs_err::create_dir_all(folder)?;
     let usual = PermissionsExt::from_mode(0o666);

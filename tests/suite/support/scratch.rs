@@ -30,6 +30,8 @@ impl Scratch {
         scratch.set("HOME", scratch.home());
         scratch.set("TF_PLUGIN_CACHE_DIR", scratch.plugins());
         scratch.set("PRAVO_PROVIDER_MIRROR", &*EMPTY_MIRROR);
+        scratch.set("CUE_REGISTRY", "none");
+        scratch.set("CUE_CACHE_DIR", scratch.cue_cache());
         scratch.set("PRAVO_PASSPHRASE", "a passphrase for tests");
         scratch.set("AWS_EC2_METADATA_DISABLED", "true");
         scratch.set("CHECKPOINT_DISABLE", "1");
@@ -60,6 +62,10 @@ impl Scratch {
 
     pub fn plugins(&self) -> PathBuf {
         self.directory.path().join("plugins")
+    }
+
+    pub fn cue_cache(&self) -> PathBuf {
+        self.directory.path().join("cue-cache")
     }
 
     /// A path relative to the root.

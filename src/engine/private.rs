@@ -1,0 +1,34 @@
+//! The files beside a root that hold its secrets, and must not be published with its CUE.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+/// Whether this is a state, a saved plan or the like, of pravo's or of OpenTofu's. A state's
+/// directory and a plan may have any name, so they are known by how they begin.
+pub fn is_private(path: &Path) -> bool {
+    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        let name =
+            r"^(pravo\.state|\.pravo|\.terraform|.*\.unsaved|.*\.tfplan|.*\.tfstate(\..*)?)$";
+        let state = r#""format":\s*"pravo-state""#;
+        let plan = r#"\{\s*"format":\s*\d+,\s*"tags":\s*\{"#;
+        [name, state, plan].map(|pattern| Regex::new(pattern).expect("it is valid"))
+    });
+    let [name, state, plan] = &*PATTERNS;
+    name.is_match(path.file_name().unwrap_or_default().as_encoded_bytes())
+        || state.is_match(&start_of(&path.join("meta.json")))
+        || plan.is_match(&start_of(path))
+}
+
+/// Empty for what is not a file that can be read.
+fn start_of(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    if path.is_file()
+        && let Ok(file) = std::fs::File::open(path)
+    {
+        drop(file.take(64).read_to_end(&mut start));
+    }
+    start
+}

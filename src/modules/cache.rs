@@ -1,0 +1,139 @@
+//! cue's cache of modules, which cue and pravo may fill at the same time.
+//!
+//! `download/PATH/@v/VERSION.{zip,mod}` are what the registry sent, and `extract/PATH@VERSION` is
+//! the zip unpacked. A writer holds a lock on `VERSION.lock`. cue unpacks in place and marks that
+//! with `VERSION.partial`; pravo renames a finished directory. Readers need no lock.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use pravo_cue::load::ModuleVersion;
+use tempfile::NamedTempFile;
+
+use super::archive;
+use super::environment::Environment;
+use super::error::{ModuleError, Result};
+use super::registry::{self, Layer};
+use crate::providers::draft_of;
+
+/// The files of one version of a module.
+pub struct Entry<'a> {
+    module: &'a ModuleVersion,
+    extracted: PathBuf,
+    /// The downloads' path without an extension.
+    stem: PathBuf,
+}
+
+impl<'a> Entry<'a> {
+    pub fn of(module: &'a ModuleVersion) -> Result<Entry<'a>> {
+        let cache = Environment::current().cue_cache();
+        let cache = cache.ok_or(ModuleError::NoCache)?.join("mod");
+        // For file systems that ignore case. Only a version can have capitals.
+        let escape = |c: char| match c.is_ascii_uppercase() {
+            true => format!("!{}", c.to_ascii_lowercase()),
+            false => c.to_string(),
+        };
+        let version: String = module.version().chars().map(escape).collect();
+        let path = module.path();
+        Ok(Entry {
+            module,
+            extracted: cache.join(format!("extract/{path}@{version}")),
+            stem: cache.join(format!("download/{path}/@v/{version}")),
+        })
+    }
+
+    /// The module's file, downloaded if need be.
+    pub fn module_file(&self) -> Result<PathBuf> {
+        let file = self.file("mod");
+        if !file.exists() {
+            let _lock = self.lock()?;
+            let draft = self.download(Layer::ModuleFile)?;
+            draft.persist(&file).map_err(io::Error::from)?;
+        }
+        Ok(file)
+    }
+
+    /// The module's directory, downloaded if need be, and what `verify` says of it. That is also
+    /// told which copy it sees. What it refuses does not enter the cache.
+    pub fn directory<T>(&self, verify: impl Fn(&Path, &str) -> Result<T>) -> Result<(PathBuf, T)> {
+        let _lock = (!self.is_extracted()).then(|| self.lock()).transpose()?;
+        let verdict = match self.is_extracted() {
+            true => verify(&self.extracted, &cached(&self.extracted))?,
+            false => self.extract(verify)?,
+        };
+        Ok((fs_err::canonicalize(&self.extracted)?, verdict))
+    }
+
+    /// In this order, since cue makes its mark before the directory.
+    fn is_extracted(&self) -> bool {
+        self.extracted.is_dir() && !self.file("partial").exists()
+    }
+
+    fn extract<T>(&self, verify: impl Fn(&Path, &str) -> Result<T>) -> Result<T> {
+        let zip = self.file("zip");
+        let draft = (!zip.exists())
+            .then(|| self.download(Layer::Zip))
+            .transpose()?;
+        let (source, copy) = match &draft {
+            Some(draft) => (draft.path(), "the registry's copy".to_owned()),
+            None => (zip.as_path(), cached(&zip)),
+        };
+        // cue clears away a leftover of this name too.
+        let staging = self.extracted.with_added_extension("tmp-pravo");
+        remove_tree(&staging)?;
+        let unpacked = archive::unpack(source, &staging).map_err(|cause| ModuleError::Content {
+            module: self.module.to_string(),
+            cause: format!("{copy} is refused: {cause}"),
+        });
+        let verdict = unpacked.and_then(|()| verify(&staging, &copy));
+        let verdict = verdict.inspect_err(|_| drop(remove_tree(&staging)))?;
+        if let Some(draft) = draft {
+            draft.persist(&zip).map_err(io::Error::from)?;
+        }
+        remove_tree(&self.extracted)?;
+        fs_err::rename(&staging, &self.extracted)?;
+        if self.file("partial").exists() {
+            fs_err::remove_file(self.file("partial"))?;
+        }
+        Ok(verdict)
+    }
+
+    fn download(&self, layer: Layer) -> Result<NamedTempFile> {
+        let mut draft = draft_of(&self.stem)?;
+        registry::download(self.module, layer, &mut draft)?;
+        draft.as_file().sync_all()?;
+        Ok(draft)
+    }
+
+    fn lock(&self) -> io::Result<File> {
+        let path = self.file("lock");
+        path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+        let mut options = fs_err::OpenOptions::new();
+        let file = options.create(true).append(true).open(path)?.into_file();
+        file.lock()?;
+        Ok(file)
+    }
+
+    fn file(&self, extension: &str) -> PathBuf {
+        self.stem.with_added_extension(extension)
+    }
+}
+
+fn cached(path: &Path) -> String {
+    format!("the cached copy {}, which you may delete,", path.display())
+}
+
+/// cue leaves its directories read-only.
+fn remove_tree(top: &Path) -> io::Result<()> {
+    if !top.exists() {
+        return Ok(());
+    }
+    for entry in walkdir::WalkDir::new(top).into_iter().flatten() {
+        if entry.file_type().is_dir() {
+            fs_err::set_permissions(entry.path(), PermissionsExt::from_mode(0o755))?;
+        }
+    }
+    fs_err::remove_dir_all(top)
+}

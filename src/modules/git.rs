@@ -1,0 +1,69 @@
+//! The files of a module whose `source` is git.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::error::{ModuleError, Result};
+use crate::providers::WITHHELD;
+
+const LICENSE: &str = "LICENSE";
+
+pub struct Commit {
+    /// Each file's name in the module, and its path.
+    pub files: Vec<(String, PathBuf)>,
+    /// What cue records of the commit in a manifest.
+    pub annotations: BTreeMap<String, String>,
+}
+
+/// Refuses a module with changes that are not committed.
+pub fn committed(module: &Path) -> Result<Commit> {
+    let top = git(module, &["rev-parse", "--show-toplevel"])?;
+    let top = Path::new(top.trim_end_matches('\n'));
+    let mut files = tracked(module, ".")?;
+    // A module in a folder of a repository goes out under the repository's licence.
+    if !files.iter().any(|(name, _)| name == LICENSE) {
+        files.extend(tracked(top, LICENSE)?);
+    }
+    let last = ["log", "-1", "--no-show-signature", "--format=%H %cI"];
+    let last = git(module, &last)?;
+    let (commit, time) = last.trim_end().split_once(' ').unwrap_or_default();
+    let time = (time.parse::<jiff::Timestamp>()).map_or(time.to_owned(), |it| it.to_string());
+    let facts = [("type", "git"), ("commit", commit), ("commit-time", &time)];
+    let facts = facts.map(|(name, fact)| (format!("org.cuelang.vcs-{name}"), fact.to_owned()));
+    Ok(Commit {
+        files,
+        annotations: facts.into(),
+    })
+}
+
+fn tracked(directory: &Path, within: &str) -> Result<Vec<(String, PathBuf)>> {
+    let changes = git(directory, &["status", "--porcelain", "--", within])?;
+    if let Some(change) = changes.lines().next() {
+        let cause = format!("git has changes that are not committed ({})", change.trim());
+        return Err(ModuleError::Unpublishable(cause));
+    }
+    let names = git(directory, &["ls-files", "-z", "--", within])?;
+    let names = names.split_terminator('\0');
+    Ok(names
+        .map(|it| (it.to_owned(), directory.join(it)))
+        .collect())
+}
+
+fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
+    let failed = |cause: &str| {
+        ModuleError::Unpublishable(format!("git {}: {}", arguments.join(" "), cause.trim()))
+    };
+    let mut git = Command::new("git");
+    git.args(arguments)
+        .current_dir(directory)
+        .stdin(Stdio::null());
+    for name in WITHHELD {
+        git.env_remove(name);
+    }
+    let output = git.output().map_err(|cause| failed(&cause.to_string()))?;
+    match output.status.success() {
+        true => String::from_utf8(output.stdout).map_err(|_| failed("a name is not UTF-8")),
+        false => Err(failed(&String::from_utf8_lossy(&output.stderr))),
+    }
+}

@@ -1,0 +1,35 @@
+//! CUE modules by version: their registries, cue's cache, and their hashes in the lock file.
+//!
+//! `pravo_cue` decides which version an import means. This folder gets that version's files.
+
+mod archive;
+mod cache;
+mod environment;
+mod error;
+mod get;
+mod git;
+mod main_module;
+mod publish;
+mod registry;
+mod store;
+mod survey;
+mod tidy;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use pravo_cue::Diagnostics;
+use pravo_cue::load::{Loader, Tags};
+
+pub use environment::configure;
+pub use error::ModuleError;
+pub use main_module::{MainModule, install};
+pub use publish::Release;
+use store::Store;
+pub use store::Unlocked;
+
+/// A loader that downloads the modules which it needs, and holds them to the lock files.
+pub fn loader(directory: &Path, tags: &Tags, unlocked: Unlocked) -> Result<Loader, Diagnostics> {
+    let store = Store::new(directory, unlocked);
+    Ok(Loader::new(directory, tags)?.with_modules(Arc::new(store)))
+}

@@ -1,0 +1,199 @@
+//! `CUE_REGISTRY`: which registry holds which modules, and under what names.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use pravo_cue::Source;
+use pravo_cue::encoding::json;
+use pravo_cue::load::{ParsedFile, check_module_path, read_source};
+use regex::Regex;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+const DEFAULT_REGISTRY: &str = "registry.cue.works";
+
+/// By the start of a module's path. The empty one is for all the rest, and `None` is `none`.
+pub struct Routes(BTreeMap<String, Option<Route>>);
+
+struct Route {
+    host: String,
+    is_insecure: bool,
+    /// May be empty.
+    repository: String,
+    entry: Entry,
+}
+
+/// Where the versions of one module are.
+pub struct Location {
+    pub host: String,
+    /// Whether the host speaks plain HTTP.
+    pub is_insecure: bool,
+    pub repository: String,
+    /// What stands before the version in a tag.
+    pub tag_prefix: String,
+}
+
+/// The forms `file:` and `inline:`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    module_registries: BTreeMap<String, Entry>,
+    default_registry: Option<Entry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Entry {
+    registry: String,
+    #[serde(default)]
+    path_encoding: Encoding,
+    #[serde(default)]
+    prefix_for_tags: String,
+    #[serde(default)]
+    strip_prefix: bool,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Encoding {
+    #[default]
+    Path,
+    HashAsRepo,
+    HashAsTag,
+}
+
+impl Routes {
+    /// No error repeats a registry's name, since someone may have put a password in it.
+    pub fn parse(setting: &str) -> Result<Routes, String> {
+        let entries = match setting.split_once(':') {
+            Some(("file", name)) => {
+                from_cue(read_source(Path::new(name), name).map_err(|it| it.to_string())?)
+            }
+            Some(("inline", text)) => from_cue(Source::new("inline", text)),
+            Some(("simple", list)) => from_list(list),
+            _ => from_list(setting),
+        };
+        let mut routes = BTreeMap::new();
+        for (prefix, entry) in entries? {
+            if prefix
+                .as_deref()
+                .is_some_and(|it| check_module_path(it).is_err())
+            {
+                return Err("a prefix is not a module path, like example.com/lib".into());
+            }
+            let prefix = prefix.unwrap_or_default();
+            let whose = if prefix.is_empty() {
+                "all other modules"
+            } else {
+                &prefix
+            };
+            let route = Route::of(entry).map_err(|it| format!("the registry for {whose} {it}"))?;
+            if routes.insert(prefix.clone(), route).is_some() {
+                return Err(format!("there are two registries for {whose}"));
+            }
+        }
+        let default = Route::of(Entry::plain(DEFAULT_REGISTRY))?;
+        routes.entry(String::new()).or_insert(default);
+        let mut security = BTreeMap::new();
+        for route in routes.values().flatten() {
+            if security.insert(&route.host, route.is_insecure) == Some(!route.is_insecure) {
+                return Err(format!("{} is both secure and insecure", route.host));
+            }
+        }
+        Ok(Routes(routes))
+    }
+
+    /// The longest prefix decides.
+    pub fn locate(&self, module: &str) -> Option<Location> {
+        let (rest, route) = self.0.iter().rev().find_map(|(prefix, route)| {
+            let rest = module.strip_prefix(prefix)?;
+            (prefix.is_empty() || rest.is_empty() || rest.starts_with('/')).then_some((rest, route))
+        })?;
+        let route = route.as_ref()?;
+        let hash = hex::encode(Sha256::digest(module));
+        let (below, in_tag) = match route.entry.path_encoding {
+            Encoding::Path if route.entry.strip_prefix => (rest.trim_start_matches('/'), "".into()),
+            Encoding::Path => (module, String::new()),
+            Encoding::HashAsRepo => (hash.as_str(), String::new()),
+            Encoding::HashAsTag => ("", format!("{hash}-")),
+        };
+        Some(Location {
+            host: route.host.clone(),
+            is_insecure: route.is_insecure,
+            repository: format!("{}/{below}", route.repository)
+                .trim_matches('/')
+                .to_owned(),
+            tag_prefix: format!("{}{in_tag}", route.entry.prefix_for_tags),
+        })
+    }
+}
+
+type Entries = Vec<(Option<String>, Entry)>;
+
+/// `PREFIX=REGISTRY,REGISTRY`
+fn from_list(list: &str) -> Result<Entries, String> {
+    let parts = list.split(',').filter(|_| !list.is_empty());
+    let entries = parts.map(|part| match part.split_once('=') {
+        Some((prefix, registry)) => (Some(prefix.to_owned()), Entry::plain(registry)),
+        None => (None, Entry::plain(part)),
+    });
+    Ok(entries.collect())
+}
+
+fn from_cue(source: Arc<Source>) -> Result<Entries, String> {
+    let data = ParsedFile::parse(source).and_then(ParsedFile::into_data);
+    let text = json::write(&data.map_err(|it| it.to_string())?, false);
+    // By way of a value, so that an error gives no position in a text that nobody wrote.
+    let file = serde_json::from_str(&text).and_then(serde_json::from_value::<File>);
+    let file = file.map_err(|it| it.to_string())?;
+    let prefixed = file.module_registries.into_iter();
+    let prefixed = prefixed.map(|(prefix, entry)| (Some(prefix), entry));
+    Ok(prefixed
+        .chain(file.default_registry.map(|it| (None, it)))
+        .collect())
+}
+
+impl Entry {
+    fn plain(registry: &str) -> Entry {
+        Entry {
+            registry: registry.to_owned(),
+            ..Entry::default()
+        }
+    }
+}
+
+impl Route {
+    fn of(entry: Entry) -> Result<Option<Route>, &'static str> {
+        if entry.registry == "none" {
+            return Ok(None);
+        }
+        let form = r"(?x)^
+            (?<host> (?<name> [a-zA-Z0-9][a-zA-Z0-9.-]* | \[[a-fA-F0-9:]+\] ) (:[0-9]+)? )
+            (?<repository> (/[a-z0-9]+ ([._-]+[a-z0-9]+)*)* )
+            (\+(?<security> secure | insecure ))? $";
+        let form = Regex::new(form).expect("it is valid");
+        let found = (form.captures(&entry.registry))
+            .ok_or("is not of the form HOST[:PORT][/PREFIX][+insecure|+secure], or none")?;
+        let repository = found["repository"].trim_start_matches('/').to_owned();
+        let is_in_tag = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        if !entry.prefix_for_tags.chars().all(is_in_tag) {
+            return Err("has a prefixForTags that no tag can start with");
+        }
+        let is_hashed = entry.path_encoding != Encoding::Path;
+        if entry.strip_prefix && is_hashed {
+            return Err("has stripPrefix, which needs the pathEncoding \"path\"");
+        }
+        if repository.is_empty() && (entry.strip_prefix || is_hashed) {
+            return Err("needs a repository after its host, for stripPrefix or its pathEncoding");
+        }
+        let is_local = ["localhost", "127.0.0.1", "[::1]"].contains(&&found["name"]);
+        Ok(Some(Route {
+            host: found["host"].to_owned(),
+            is_insecure: (found.name("security")).map_or(is_local, |it| it.as_str() == "insecure"),
+            repository,
+            entry,
+        }))
+    }
+}

@@ -1,0 +1,250 @@
+//! Requests to one repository of a registry.
+//!
+//! `oci_client` logs in and uploads. It would read a manifest or a list of tags of any length, and
+//! leaves redirects to a client that may pass credentials on, so downloads are made here.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use oci_client::client::{ClientConfig, ClientProtocol};
+use oci_client::errors::OciDistributionError;
+use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
+use oci_client::secrets::RegistryAuth;
+use oci_client::token_cache::RegistryTokenType;
+use oci_client::{Reference, RegistryOperation};
+use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
+use reqwest::{Response, StatusCode};
+use tokio::time::timeout;
+use url::Url;
+
+use super::login::Login;
+use super::routes::Location;
+use crate::modules::archive::too_large;
+use crate::modules::error::{ModuleError, Result};
+use crate::providers::{USER_AGENT, http_client, root_cause};
+
+const LOGIN_PATIENCE: Duration = Duration::from_secs(60);
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(30 * 60);
+const MOST_REDIRECTS: usize = 10;
+
+/// What the sessions with one host share, so that a credential helper is asked once.
+struct Host {
+    oci: oci_client::Client,
+    http: reqwest::Client,
+    login: Login,
+}
+
+pub struct Session<'a> {
+    pub location: &'a Location,
+    host: Arc<Host>,
+    authorization: Option<HeaderValue>,
+}
+
+impl Host {
+    fn at(location: &Location) -> Result<Arc<Host>> {
+        static HOSTS: LazyLock<Mutex<HashMap<String, Arc<Host>>>> = LazyLock::new(Mutex::default);
+        let mut hosts = HOSTS.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(host) = hosts.get(&location.host) {
+            return Ok(host.clone());
+        }
+        let http = http_client(Duration::ZERO)?;
+        let oci = oci_client::Client::try_from(ClientConfig {
+            protocol: match location.is_insecure {
+                true => ClientProtocol::Http,
+                false => ClientProtocol::Https,
+            },
+            use_monolithic_push: true,
+            user_agent: USER_AGENT,
+            ..ClientConfig::default()
+        });
+        let oci = oci.map_err(|cause| location.fault(root_cause(&cause)))?;
+        let login = Login::to(&location.host);
+        let host = Arc::new(Host { oci, http, login });
+        hosts.insert(location.host.clone(), host.clone());
+        Ok(host)
+    }
+}
+
+impl Location {
+    pub fn fault(&self, cause: impl Into<String>) -> ModuleError {
+        ModuleError::Registry {
+            place: format!("{}/{}", self.host, self.repository),
+            cause: cause.into(),
+        }
+    }
+
+    fn reference(&self, tag: &str) -> Reference {
+        Reference::with_tag(self.host.clone(), self.repository.clone(), tag.to_owned())
+    }
+}
+
+impl<'a> Session<'a> {
+    /// `None` if there is no such repository for this user to read.
+    pub async fn open(
+        location: &'a Location,
+        operation: RegistryOperation,
+    ) -> Result<Option<Session<'a>>> {
+        let host = Host::at(location)?;
+        let mut session = Session {
+            location,
+            host: host.clone(),
+            authorization: None,
+        };
+        let (reference, auth) = (location.reference(""), &host.login.auth);
+        let answer = timeout(LOGIN_PATIENCE, host.oci.auth(&reference, auth, operation)).await;
+        let header = match (
+            answer.map_err(|_| location.fault("it does not answer"))?,
+            auth,
+        ) {
+            (Err(OciDistributionError::AuthenticationFailure(why)), _)
+                if operation == RegistryOperation::Pull && why.contains("DENIED") =>
+            {
+                return Ok(None);
+            }
+            (Err(cause), _) => return Err(session.explain(cause)),
+            (Ok(Some(token)), _) => format!("Bearer {token}"),
+            // A registry may ask for these only once a repository is named.
+            (Ok(None), RegistryAuth::Basic(user, password)) => {
+                let basic = RegistryTokenType::Basic(user.clone(), password.clone());
+                host.oci.tokens.insert(&reference, operation, basic).await;
+                format!(
+                    "Basic {}",
+                    BASE64_STANDARD.encode(format!("{user}:{password}"))
+                )
+            }
+            (Ok(None), _) => return Ok(Some(session)),
+        };
+        let header = HeaderValue::try_from(header);
+        let mut header =
+            header.map_err(|_| location.fault("its token cannot stand in a header"))?;
+        header.set_sensitive(true);
+        session.authorization = Some(header);
+        Ok(Some(session))
+    }
+
+    /// The address of something in the repository, such as `tags/list`.
+    pub fn url(&self, below: &str) -> Result<Url> {
+        let Location {
+            repository,
+            is_insecure,
+            ..
+        } = self.location;
+        let scheme = if *is_insecure { "http" } else { "https" };
+        let reference = self.location.reference("");
+        let url = format!(
+            "{scheme}://{}/v2/{repository}/{below}",
+            reference.resolve_registry()
+        );
+        Url::parse(&url).map_err(|cause| self.location.fault(cause.to_string()))
+    }
+
+    /// Copies an answer to `sink`, and gives its headers. `None` if there is no such thing, which
+    /// some registries will not tell apart from a lack of access.
+    pub async fn get(
+        &self,
+        url: Url,
+        limit_mib: u64,
+        sink: &mut impl Write,
+    ) -> Result<Option<HeaderMap>> {
+        let mut response = self.follow(url).await?;
+        match response.status() {
+            StatusCode::OK => {}
+            StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => return Ok(None),
+            StatusCode::BAD_REQUEST if is_invalid_name(&mut response).await => return Ok(None),
+            status => return Err(self.refusal(status.as_u16())),
+        }
+        let (declared, mut bytes) = (response.content_length().unwrap_or(0), 0);
+        loop {
+            if declared.max(bytes) > limit_mib << 20 {
+                return Err(self.location.fault(too_large("its answer", limit_mib)));
+            }
+            let Some(chunk) = response.chunk().await.map_err(|it| self.broken(it))? else {
+                return Ok(Some(response.headers().clone()));
+            };
+            bytes += chunk.len() as u64;
+            sink.write_all(&chunk)?;
+        }
+    }
+
+    /// Credentials go to the registry alone, and never to a host that it redirects to.
+    async fn follow(&self, mut url: Url) -> Result<Response> {
+        let own = self.url("")?.origin();
+        for _ in 0..=MOST_REDIRECTS {
+            if url.scheme() != "https" && !self.location.is_insecure {
+                return Err(self.location.fault("it redirects away from https"));
+            }
+            let accepted = format!("{OCI_IMAGE_MEDIA_TYPE}, */*");
+            let mut request = self.host.http.get(url.clone()).header(ACCEPT, accepted);
+            if let Some(header) = self.authorization.as_ref().filter(|_| url.origin() == own) {
+                request = request.header(AUTHORIZATION, header);
+            }
+            let response = request.send().await.map_err(|it| self.broken(it))?;
+            let next = (response.headers().get(LOCATION))
+                .filter(|_| response.status().is_redirection())
+                .and_then(|next| url.join(next.to_str().ok()?).ok());
+            match next {
+                Some(next) => url = next,
+                None => return Ok(response),
+            }
+        }
+        Err(self.location.fault("there are too many redirects"))
+    }
+
+    /// Sends blobs, each with its digest, and then the manifest that makes them a version.
+    pub async fn put(
+        &self,
+        blobs: Vec<(String, Vec<u8>)>,
+        manifest: OciImageManifest,
+        tag: &str,
+    ) -> Result<()> {
+        let (oci, reference) = (&self.host.oci, self.location.reference(tag));
+        let upload = async {
+            for (digest, bytes) in blobs {
+                let size = Some(bytes.len() as u64);
+                let stream = futures::stream::iter([Ok(bytes.into())]);
+                oci.push_blob_stream(&reference, stream, &digest, size)
+                    .await?;
+            }
+            oci.push_manifest(&reference, &manifest.into()).await
+        };
+        let outcome = timeout(UPLOAD_PATIENCE, upload).await;
+        let outcome = outcome.map_err(|_| self.location.fault("the upload takes too long"))?;
+        outcome.map(drop).map_err(|cause| self.explain(cause))
+    }
+
+    fn refusal(&self, code: u16) -> ModuleError {
+        let status = StatusCode::from_u16(code).map_or(code.to_string(), |it| it.to_string());
+        self.location.fault(match code {
+            401 | 403 => format!("{status}: {}", self.host.login.advice),
+            _ => format!("it answers {status}"),
+        })
+    }
+
+    /// An address may hold a signature, so it is left out.
+    fn broken(&self, cause: reqwest::Error) -> ModuleError {
+        self.location.fault(root_cause(&cause.without_url()))
+    }
+
+    /// The client's own messages quote the server, which may quote the credentials.
+    fn explain(&self, error: OciDistributionError) -> ModuleError {
+        use OciDistributionError::*;
+        match error {
+            RequestError(cause) => self.broken(cause),
+            ServerError { code, .. } => self.refusal(code),
+            AuthenticationFailure(_) | UnauthorizedError { .. } => self.refusal(401),
+            _ => self
+                .location
+                .fault("its answer is not what the protocol says"),
+        }
+    }
+}
+
+/// Some registries refuse a name that they would not hold, where others find nothing under it.
+async fn is_invalid_name(response: &mut Response) -> bool {
+    let start = response.chunk().await.ok().flatten().unwrap_or_default();
+    String::from_utf8_lossy(&start).contains("NAME_INVALID")
+}

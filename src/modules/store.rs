@@ -1,0 +1,94 @@
+//! The cache, held to the lock files.
+//!
+//! Several roots may share a module, each with a lock file of its own. So every lock file from a
+//! directory up to the module's counts, and a module must match each one that names it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pravo_cue::load::{MODULE_FILE, ModuleStore, ModuleVersion, find_module, read_source};
+use pravo_cue::{Diagnostics, Source};
+
+use super::cache::Entry;
+use super::error::{ModuleError, Result};
+use crate::providers::{LOCK_FILE, Lock, hash_of_folder};
+
+/// What becomes of a version that no lock file names.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unlocked {
+    Refuse,
+    Accept,
+}
+
+#[derive(Clone)]
+pub struct Store {
+    directory: PathBuf,
+    unlocked: Unlocked,
+}
+
+impl Store {
+    pub fn new(directory: &Path, unlocked: Unlocked) -> Store {
+        Store {
+            directory: directory.to_owned(),
+            unlocked,
+        }
+    }
+
+    /// Downloads these versions, and makes them the modules of the lock file in `directory`.
+    pub fn lock(&self, directory: &Path, versions: &[ModuleVersion]) -> Result<()> {
+        let hashed = (versions.iter()).map(|it| Ok((it.clone(), self.fetch(it)?.1)));
+        let modules = hashed.collect::<Result<_>>()?;
+        let lock = Lock::read(directory)?;
+        if lock.modules != modules {
+            Lock { modules, ..lock }.write(directory)?;
+        }
+        Ok(())
+    }
+
+    /// The directories whose lock files count, nearest first.
+    pub fn locked_directories(&self) -> Result<Vec<PathBuf>> {
+        let own = fs_err::canonicalize(&self.directory)?;
+        let top = find_module(&own).unwrap_or_else(|| own.clone());
+        let upwards = own.ancestors().take_while(|it| it.starts_with(&top));
+        let locked = upwards.filter(|it| it.join(LOCK_FILE).exists());
+        Ok(locked.map(Path::to_owned).collect())
+    }
+
+    /// The module's directory and its hash. The files are hashed each time, since anyone may have
+    /// changed the cache.
+    fn fetch(&self, module: &ModuleVersion) -> Result<(PathBuf, String)> {
+        let mut pins = Vec::new();
+        for directory in self.locked_directories()? {
+            let hash = Lock::read(&directory)?.modules.remove(module);
+            pins.extend(hash.map(|hash| (directory.join(LOCK_FILE), hash)));
+        }
+        if pins.is_empty() && self.unlocked == Unlocked::Refuse {
+            return Err(ModuleError::NotLocked(module.clone()));
+        }
+        Entry::of(module)?.directory(|folder, copy| {
+            let found = hash_of_folder(folder)?;
+            match pins.iter().find(|(_, locked)| *locked != found).cloned() {
+                None => Ok(found),
+                Some((lock, locked)) => Err(ModuleError::Mismatch {
+                    module: module.to_string(),
+                    lock,
+                    locked,
+                    copy: copy.to_owned(),
+                    found,
+                }),
+            }
+        })
+    }
+}
+
+impl ModuleStore for Store {
+    fn directory(&self, module: &ModuleVersion) -> std::result::Result<PathBuf, Diagnostics> {
+        Ok(self.fetch(module)?.0)
+    }
+
+    /// Not hashed: it can only lead to other versions, and those must be locked themselves.
+    fn module_file(&self, module: &ModuleVersion) -> std::result::Result<Arc<Source>, Diagnostics> {
+        let file = Entry::of(module)?.module_file()?;
+        Ok(read_source(&file, &format!("{module}/{MODULE_FILE}"))?)
+    }
+}

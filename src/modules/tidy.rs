@@ -1,0 +1,106 @@
+//! Makes `deps` list exactly the modules that the imports need.
+
+use pravo_cue::load::{Import, ModuleVersion, Requirements, check_module_path};
+
+use super::error::{ModuleError, Result};
+use super::get::latest;
+use super::survey::Survey;
+use super::{MainModule, registry};
+
+const MOST_MODULES: usize = 1000;
+
+impl MainModule {
+    /// A listed version is kept until a module that is added needs a later one.
+    pub fn tidied(&self) -> Result<Requirements> {
+        let mut requirements = self.requirements().clone();
+        loop {
+            let survey = Survey::of(self, &requirements)?;
+            let mut next = requirements.clone();
+            for written in &survey.missing {
+                add_candidates(written, &requirements, &mut next)?;
+            }
+            if next == requirements {
+                return settled(survey, &requirements, ModuleError::NoProvider);
+            }
+            for version in survey.providers {
+                if next.version_of(version.path(), version.major()).is_none() {
+                    next.add(version);
+                }
+            }
+            if next.listed().count() > MOST_MODULES {
+                return Err(ModuleError::TooMany(MOST_MODULES));
+            }
+            requirements = self.consistent(next)?;
+        }
+    }
+
+    /// Asks no registry for new versions.
+    pub fn check_tidy(&self) -> Result<()> {
+        let present = self.requirements();
+        let missing = |path| ModuleError::NotTidy(format!("no module in deps provides {path:?}"));
+        let tidy = settled(Survey::of(self, present)?, present, missing)?;
+        let lacks = |one: &Requirements, version| one.listed().all(|it| it != version);
+        let unlisted = tidy.listed().find(|it| lacks(present, *it));
+        let unused = present.listed().find(|it| lacks(&tidy, *it));
+        match (unlisted, unused) {
+            (Some(version), _) => Err(ModuleError::NotTidy(format!("deps lacks {version}"))),
+            (_, Some(version)) => Err(ModuleError::NotTidy(format!("nothing imports {version}"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Raises the listed versions until none of them asks for a later version of another.
+    fn consistent(&self, mut requirements: Requirements) -> Result<Requirements> {
+        loop {
+            let selection = requirements.selection(&self.store)?;
+            let raised = (requirements.listed())
+                .filter_map(|it| selection.version_of(it.path(), it.major()).cloned());
+            let raised = requirements.with_only(raised);
+            if raised == requirements {
+                return Ok(raised);
+            }
+            requirements = raised;
+        }
+    }
+}
+
+/// The modules that a survey found in use, provided that it found nothing wrong.
+fn settled(
+    survey: Survey,
+    requirements: &Requirements,
+    missing: impl Fn(String) -> ModuleError,
+) -> Result<Requirements> {
+    if let Some(fault) = survey.faults.into_iter().next() {
+        return Err(fault.into());
+    }
+    match survey.missing.into_iter().next() {
+        Some(path) => Err(missing(path)),
+        None => Ok(requirements.with_only(survey.providers)),
+    }
+}
+
+/// Adds to `next` the latest version of each module that could hold a missing package. The next
+/// survey shows which of them does.
+fn add_candidates(written: &str, present: &Requirements, next: &mut Requirements) -> Result<()> {
+    let Some(import) = Import::parse(written) else {
+        return Ok(());
+    };
+    for path in import.prefixes().filter(|it| check_module_path(it).is_ok()) {
+        let major = import.major.or_else(|| present.default_major(path));
+        let is_decided = match major {
+            Some(major) => present.is_own(path, major) || present.version_of(path, major).is_some(),
+            None => present.listed().any(|it| it.path() == path),
+        };
+        if is_decided {
+            continue;
+        }
+        let fits = |it: &ModuleVersion| major.is_none_or(|major| it.major() == major);
+        if let Some(version) = latest(registry::versions(path)?.into_iter().filter(fits)) {
+            if import.major.is_none() {
+                next.defaults.insert(path.to_owned(), version.major());
+            }
+            next.add(version);
+        }
+    }
+    Ok(())
+}
