@@ -17,11 +17,12 @@ pub use generate::{
     FLAGS, describe, describe_provider, generate, generated_from, is_current, supplement,
 };
 pub use install::{
-    Download, Environment, InstallError, Installer, Origins, Package, Platform, in_parallel,
-    write_if_changed,
+    CONNECT_PATIENCE, LOCK_FILE, Lock, USER_AGENT, draft_of, hash_of_folder, http_client,
+    root_cause, unpack,
 };
 pub use install::{
-    LOCK_FILE, Lock, USER_AGENT, draft_of, hash_of_folder, http_client, root_cause, unpack,
+    Download, Environment, InstallError, Installer, Origins, Package, Platform, in_parallel,
+    write_if_changed,
 };
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
 pub use plugin::{Launch, WITHHELD};

@@ -19,8 +19,8 @@ pub struct Module {
     pub path: Option<String>,
     pub requirements: Requirements,
     pub store: Option<Arc<dyn ModuleStore>>,
-    /// The directories of the dependencies that have been looked into.
-    opened: BTreeMap<ModuleVersion, PathBuf>,
+    /// What the store said of each dependency. A failure may be slow, so it is kept too.
+    opened: BTreeMap<ModuleVersion, Result<PathBuf, Diagnostics>>,
 }
 
 /// Where the files of a package are.
@@ -106,14 +106,10 @@ impl Module {
     }
 
     fn open(&mut self, version: &ModuleVersion) -> Result<PathBuf, Diagnostics> {
-        if let Some(directory) = self.opened.get(version) {
-            return Ok(directory.clone());
-        }
         let no_store = || refusal(format!("cannot load {version}: there is no module store"));
         let store = self.store.as_ref().ok_or_else(no_store)?;
-        let directory = store.directory(version)?;
-        self.opened.insert(version.clone(), directory.clone());
-        Ok(directory)
+        let entry = self.opened.entry(version.clone());
+        entry.or_insert_with(|| store.directory(version)).clone()
     }
 
     fn describe(&self, origin: &Origin) -> String {
@@ -129,7 +125,10 @@ impl Module {
     }
 
     fn dependency_around(&self, path: &Path) -> Option<(&ModuleVersion, &PathBuf)> {
-        self.opened.iter().find(|(_, top)| path.starts_with(top))
+        self.opened.iter().find_map(|(version, top)| {
+            let top = top.as_ref().ok().filter(|top| path.starts_with(top))?;
+            Some((version, top))
+        })
     }
 
     /// The directory of the module that a path lies in: a dependency's, or else this one's.

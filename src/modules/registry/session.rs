@@ -25,7 +25,7 @@ use super::login::Login;
 use super::routes::Location;
 use crate::modules::archive::too_large;
 use crate::modules::error::{ModuleError, Result};
-use crate::providers::{USER_AGENT, http_client, root_cause};
+use crate::providers::{CONNECT_PATIENCE, USER_AGENT, http_client, root_cause};
 
 const LOGIN_PATIENCE: Duration = Duration::from_secs(60);
 const UPLOAD_PATIENCE: Duration = Duration::from_secs(30 * 60);
@@ -57,6 +57,7 @@ impl Host {
                 true => ClientProtocol::Http,
                 false => ClientProtocol::Https,
             },
+            connect_timeout: Some(CONNECT_PATIENCE),
             use_monolithic_push: true,
             user_agent: USER_AGENT,
             ..ClientConfig::default()

@@ -16,7 +16,7 @@ use super::{Download, Origins};
 use crate::model::ProviderSource;
 
 pub const USER_AGENT: &str = concat!("pravo/", env!("CARGO_PKG_VERSION"));
-const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
+pub const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
 const READ_PATIENCE: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 10;
 const LARGEST_DOCUMENT: u64 = 32 << 20;

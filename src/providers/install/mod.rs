@@ -33,7 +33,7 @@ pub use self::archive::unpack;
 use self::cli_config::CliConfig;
 pub use self::cli_config::Environment;
 pub use self::error::InstallError;
-pub use self::fetch::{USER_AGENT, http_client};
+pub use self::fetch::{CONNECT_PATIENCE, USER_AGENT, http_client};
 pub use self::hash::of_folder as hash_of_folder;
 pub use self::installer::{Installer, in_parallel};
 pub use self::lock::{FILE_NAME as LOCK_FILE, Lock};
