@@ -12,7 +12,7 @@ impl Evaluator {
     /// The elements, or the regular fields that are present, in the order of output.
     pub(crate) fn member_selectors(&mut self, value: Value) -> Vec<Selector> {
         let (vertex, _) = self.tracked(|ev| ev.chosen(value.0));
-        let members = self.in_output_order(vertex, self.members(vertex));
+        let members = self.in_output_order(vertex, |label, child| self.is_member(label, child));
         let labels = &self.program.labels;
         Vec::from_iter(
             members
