@@ -2,6 +2,7 @@
 
 pub mod cli;
 mod engine;
+mod files;
 #[cfg(test)]
 mod fuzz;
 mod model;

@@ -9,7 +9,7 @@ use pravo_cue::{
     nearest,
 };
 
-use super::text::{self, Origins, Stored, scope};
+use super::text::{self, Origins, Stored};
 use super::{Policy, RuleError, Terms, vet};
 
 const KEYS: [&str; 6] = [
@@ -98,7 +98,7 @@ impl Node {
             View::Scalar(Data::String(text)) if !ev.is_sensitive(rule) => Some(Stored {
                 text: text.to_string(),
                 origins: Origins::all_at(position.clone()),
-                parameters: Vec::new(),
+                parameters: Default::default(),
             }),
             View::Scalar(_) | View::List => {
                 let wanted = "must be a struct, or a string of CUE source that holds no secret";
@@ -128,7 +128,7 @@ impl Node {
             return Err(error.at(self.position, "the rule").into());
         }
         let mut faults = vet::foreign_fields(&policy);
-        faults.extend(parameter_faults(&policy, &stored.parameters));
+        faults.extend(stored.parameters.faults(&policy));
         if faults.is_empty() {
             return Ok(Declared {
                 name: name.to_owned(),
@@ -186,38 +186,6 @@ fn terms(ev: &mut Evaluator, policy: Value, path: &Path) -> Result<Terms, RuleEr
     Ok(terms)
 }
 
-/// A pack's rule whose parameter is unset or misspelt would look for nothing, or the wrong thing.
-fn parameter_faults(policy: &Policy, parameters: &[Arc<str>]) -> Vec<Diagnostic> {
-    if parameters.is_empty() {
-        return Vec::new();
-    }
-    let mut ev = Evaluator::new(policy.rule.screen.program().clone());
-    let whole = text::layout::whole(&policy.rule.file.ast.decls);
-    let root = ev.root();
-    let mut faults = Vec::new();
-    for field in ev.fields(root) {
-        let name = match &field.selector {
-            Selector::Special(name) if scope::is_definition(name) => name,
-            _ => continue,
-        };
-        let path = Path(vec![field.selector.clone()]);
-        if parameters.contains(name) {
-            match ev.export(field.value) {
-                Ok(_) => {}
-                Err(errors) if errors.0.iter().all(|e| e.class == Class::Incomplete) => {
-                    let error = complaint(&path, "this parameter needs a value");
-                    faults.push(cited(error, &mut ev, field.value));
-                }
-                Err(errors) => faults.extend(errors.0),
-            }
-        } else if !scope::mentions(&whole, name) {
-            let message = format!("no such parameter; the rule has {}", parameters.join(", "));
-            faults.push(cited(complaint(&path, message), &mut ev, field.value));
-        }
-    }
-    faults
-}
-
 /// The address form of a path: `guards.storage`, `tiers[0]`.
 fn name_of(path: &Path) -> String {
     let steps = path.0.iter().map(|selector| match selector {
@@ -233,13 +201,13 @@ fn child(path: &Path, key: &str) -> Path {
     child
 }
 
-fn complaint(path: &Path, message: impl Into<String>) -> Diagnostic {
+pub(super) fn complaint(path: &Path, message: impl Into<String>) -> Diagnostic {
     let mut error = Diagnostic::new(Class::Source, message);
     error.path = path.clone();
     error
 }
 
-fn cited(error: Diagnostic, ev: &mut Evaluator, value: Value) -> Diagnostic {
+pub(super) fn cited(error: Diagnostic, ev: &mut Evaluator, value: Value) -> Diagnostic {
     match ev.positions(value).pop() {
         Some(position) => error.at(position, "declared here"),
         None => error,

@@ -12,9 +12,13 @@ pub enum RuleError {
     #[error("policy {name}: {errors}")]
     Faulty { name: String, errors: Diagnostics },
     #[error(
-        "policy {name} imports {path:?}; a policy is standalone and may import only the CUE standard library"
+        "policy {name} imports {path:?}; a policy that is given as a string is standalone and may import only the CUE standard library"
     )]
     Import { name: String, path: String },
+    #[error(
+        "policy {name} imports {path:?}; a policy is standalone, and cannot take along a provider's package"
+    )]
+    ProviderImport { name: String, path: String },
     #[error("policy {name} does not compile: {errors}")]
     Compile { name: String, errors: Diagnostics },
     #[error("policy {name} does not accept the document of an empty plan:\n{errors}")]

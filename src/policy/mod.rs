@@ -10,6 +10,7 @@ mod error;
 mod input;
 mod judge;
 mod list;
+mod parameters;
 mod report;
 mod rule;
 mod rulebook;
@@ -30,7 +31,7 @@ pub use input::{Form, Input, InputError, Reading, Review, TerraformFiles, find_i
 pub use judge::{Effort, judge, recheck};
 pub use report::{Baseline, CheckError, Checker, Report};
 pub use rule::{Policy, digest};
-pub use rulebook::{Library, rule_files};
+pub use rulebook::{Library, Rulebook, rule_files};
 pub use terms::{Level, OnUnknown, Terms, Waiver};
 pub use trial::{Attempt, Ending, Trial};
 pub use verdict::{Approvals, Effect, Finding, Gate, Role, Verdict};

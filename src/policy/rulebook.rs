@@ -2,7 +2,7 @@
 
 mod search;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ use super::input::{files_under, read_data, shown};
 use super::text::scope::{self, Usage};
 use super::text::{hides_constraints, layout};
 use super::{Catalog, PACK, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare};
+use crate::files::{self, LOCK_FILE};
 use search::{Strictness, find_policies};
 
 /// What rules can see beside their own files.
@@ -33,11 +34,26 @@ pub struct Loaded {
     pub file: String,
 }
 
+/// Rules, and where they drew from.
+#[derive(Default)]
+pub struct Rulebook {
+    pub rules: Vec<Loaded>,
+    /// The files that they embed or import, and the directories in which a new file would count.
+    pub consulted: BTreeSet<PathBuf>,
+}
+
+type RuleFile = (PathBuf, ParsedFile);
+
 impl Library {
     /// The rules in these files and directories, in name order. Each path must hold a `.cue` file.
     pub fn load(&self, paths: &[PathBuf], catalog: &Catalog) -> Result<Vec<Loaded>, RuleError> {
-        let mut packages = BTreeMap::<Arc<str>, (PathBuf, Vec<ParsedFile>)>::new();
-        let (mut rules, mut seen) = (Vec::new(), Vec::new());
+        Ok(self.rulebook(paths, catalog)?.rules)
+    }
+
+    /// As [`Library::load`], for one who will watch for changes.
+    pub fn rulebook(&self, paths: &[PathBuf], catalog: &Catalog) -> Result<Rulebook, RuleError> {
+        let mut packages = BTreeMap::<Arc<str>, Vec<RuleFile>>::new();
+        let (mut book, mut seen) = (Rulebook::default(), Vec::new());
         for path in paths
             .iter()
             .map(|path| rule_files(path))
@@ -50,22 +66,19 @@ impl Library {
             }
             seen.push(identity);
             let file = ParsedFile::parse(read_source(&path, &shown(&path))?)?;
-            let directory = directory_of(&path);
             if let Some(package) = file.ast.package() {
-                let package = packages.entry(package.name.clone());
-                package
-                    .or_insert_with(|| (directory, Vec::new()))
-                    .1
-                    .push(file);
+                let files = packages.entry(package.name.clone()).or_default();
+                files.push((path, file));
             } else if names_policy_definition(&file) {
-                rules.extend(self.package(&directory, vec![file])?);
+                self.package(&[(path, file)], &mut book)?;
             } else {
-                rules.push(self.bare(&path, file)?);
+                self.bare((path, file), &mut book)?;
             }
         }
-        for (directory, files) in packages.into_values() {
-            rules.extend(self.package(&directory, files)?);
+        for files in packages.into_values() {
+            self.package(&files, &mut book)?;
         }
+        let rules = &mut book.rules;
         if rules.is_empty() {
             let paths: Vec<_> = paths.iter().map(|path| shown(path)).collect();
             let (path, why) = (paths.join(", "), "no field there is a pravo.#Policy");
@@ -80,11 +93,11 @@ impl Library {
                 second: second.file.clone(),
             });
         }
-        for Loaded { policy, .. } in &rules {
+        for Loaded { policy, .. } in &book.rules {
             policy.vet(catalog)?;
             policy.require_constraint()?;
         }
-        Ok(rules)
+        Ok(book)
     }
 
     /// The policies that a root declares. Nothing else of the root is checked.
@@ -96,36 +109,36 @@ impl Library {
     }
 
     fn loader(&self, directory: &FilePath, tags: &Tags) -> Result<Loader, RuleError> {
-        let mut loader = Loader::new(directory, tags)?;
+        let mut loader = files::loader(directory, tags)?;
         loader.provide(PRAVO_PATH, self.pravo_package.clone());
         loader.provide(PACK_PATH, PACK.to_owned());
         Ok(loader)
     }
 
     /// The files with their own tags applied. The other tags are for the root.
-    fn tagged(
-        &self,
-        directory: &FilePath,
-        files: &[ParsedFile],
-    ) -> Result<(PackageFiles, Loader), RuleError> {
-        let sources: Vec<_> = files.iter().map(|file| file.source.clone()).collect();
+    fn tagged(&self, files: &[RuleFile]) -> Result<(PackageFiles, Loader), RuleError> {
+        let sources = files
+            .iter()
+            .map(|(path, file)| (path.clone(), file.source.clone()));
+        let sources: Vec<_> = sources.collect();
         let mut tags = self.tags.clone();
         tags.values.retain(|tag| {
             let name = tag.split('=').next().unwrap_or(tag);
             let marks = [format!("@tag({name})"), format!("@tag({name},")];
-            (sources.iter()).any(|source| marks.iter().any(|mark| source.text().contains(mark)))
+            (sources.iter())
+                .any(|(_, source)| marks.iter().any(|mark| source.text().contains(mark)))
         });
-        let mut loader = self.loader(directory, &tags)?;
-        Ok((loader.files(sources)?, loader))
+        // Reports name a rule's own files from the working directory, and so its imports too.
+        let loader = self.loader(&directory_of(&files[0].0), &tags)?;
+        let mut loader = loader.based_at(FilePath::new("."))?;
+        Ok((loader.scripts(sources)?, loader))
     }
 
-    fn package(
-        &self,
-        directory: &FilePath,
-        files: Vec<ParsedFile>,
-    ) -> Result<Vec<Loaded>, RuleError> {
-        let (package, mut loader) = self.tagged(directory, &files)?;
-        self.policies_of(package, &mut loader, Strictness::Rules)
+    fn package(&self, files: &[RuleFile], book: &mut Rulebook) -> Result<(), RuleError> {
+        let (package, mut loader) = self.tagged(files)?;
+        (book.rules).extend(self.policies_of(package, &mut loader, Strictness::Rules)?);
+        book.consulted.extend(loader.consulted());
+        Ok(())
     }
 
     fn policies_of(
@@ -152,10 +165,14 @@ impl Library {
     }
 
     /// A file that is a rule is loaded as the package `rule: {FILE}`.
-    fn bare(&self, path: &FilePath, file: ParsedFile) -> Result<Loaded, RuleError> {
-        let (mut package, mut loader) = self.tagged(&directory_of(path), &[file])?;
+    fn bare(&self, rule_file: RuleFile, book: &mut Rulebook) -> Result<(), RuleError> {
+        let (mut package, mut loader) = self.tagged(std::slice::from_ref(&rule_file))?;
         let file = &mut package.files[0];
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let name = rule_file
+            .0
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
         let is_header =
             |decl: &Decl| matches!(decl.kind, DeclKind::Imports(_) | DeclKind::Attribute(_));
         let (header, mut body): (Vec<_>, Vec<_>) = file.ast.decls.drain(..).partition(is_header);
@@ -183,10 +200,12 @@ impl Library {
             .remove(0)
             .policy;
         require_data(&policy)?;
-        Ok(Loaded {
+        book.rules.push(Loaded {
             policy,
             file: shown,
-        })
+        });
+        book.consulted.extend(loader.consulted());
+        Ok(())
     }
 
     /// Two files for one name are unified, like any two declarations.
@@ -210,7 +229,7 @@ pub fn rule_files(path: &FilePath) -> Result<Vec<PathBuf>, RuleError> {
             format!("cannot read {}: {cause}", shown(path)),
         )
     })?;
-    files.retain(|file| !file.ends_with("pravo.lock.cue"));
+    files.retain(|file| !file.ends_with(LOCK_FILE));
     if files.is_empty() {
         let (path, why) = (shown(path), "it has no .cue file");
         return Err(RuleError::NoRule { path, why });

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pravo_cue::load::{cue_files, has_extension};
+use pravo_cue::load::has_extension;
 use pravo_cue::{Diagnostics, Source, format, syntax};
 
 use super::paths::{STDIN, directories_under, read_input};
 use super::replace::replace;
 use crate::cli::{Context, Exit, Failure, Outcome};
+use crate::files::cue_files;
 
 #[derive(clap::Args)]
 pub struct Args {

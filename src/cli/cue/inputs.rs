@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pravo_cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags, cue_files};
+use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags};
 use pravo_cue::syntax::{ast, documents, schema_language};
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source};
 
@@ -90,7 +90,7 @@ impl Language {
 
 impl Inputs {
     /// A word such as `yaml:` sets the language of the files after it.
-    pub fn read(arguments: &[String]) -> Result<Inputs, Failure> {
+    pub fn read(arguments: &[String], tags: &Tags) -> Result<Inputs, Failure> {
         let mut inputs = Inputs::default();
         let mut stated = None;
         for argument in arguments {
@@ -111,14 +111,15 @@ impl Inputs {
                         .try_for_each(Document::refuse_schema)?;
                 }
             } else {
-                inputs.add_packages(argument)?;
+                inputs.add_packages(argument, tags)?;
             }
         }
         if arguments.is_empty() {
-            inputs.add_packages(".")?;
+            inputs.add_packages(".", tags)?;
         } else if inputs.packages.is_empty() {
             inputs.packages.push(Package::Anonymous);
         }
+        inputs.require_tags_used(tags).map_err(refused)?;
         Ok(inputs)
     }
 
@@ -141,7 +142,7 @@ impl Inputs {
         Ok(())
     }
 
-    fn add_packages(&mut self, argument: &str) -> Result<(), Failure> {
+    fn add_packages(&mut self, argument: &str, tags: &Tags) -> Result<(), Failure> {
         let (path, name) = match argument.rsplit_once(':') {
             Some((path, name)) => (
                 if path.is_empty() { "." } else { path },
@@ -151,11 +152,9 @@ impl Inputs {
         };
         if let Some(directories) = directories_under(path)? {
             let before = self.packages.len();
+            let mut loader = loader(tags).map_err(refused)?;
             for directory in directories {
-                if cue_files(&directory)?
-                    .iter()
-                    .any(|file| may_declare(file, name.as_deref()))
-                {
+                if loader.has_package(&directory, name.as_deref()) {
                     self.packages
                         .push(Package::Directory(directory, name.clone()));
                 }
@@ -179,6 +178,28 @@ impl Inputs {
         !self.files.is_empty() || !matches!(self.packages[..], [Package::Anonymous])
     }
 
+    /// Refuses a tag that none of the packages has a use for. One package is checked as it compiles.
+    fn require_tags_used(&self, tags: &Tags) -> Result<(), Diagnostics> {
+        if self.packages.len() == 1 || tags.values.is_empty() {
+            return Ok(());
+        }
+        let mut loader = loader(tags)?;
+        for package in &self.packages {
+            self.load(package, &mut loader)?;
+        }
+        loader.require_tags_used()
+    }
+
+    fn load(&self, package: &Package, loader: &mut Loader) -> Result<PackageFiles, Diagnostics> {
+        let mut main = match package {
+            Package::Directory(path, name) => loader.directory(path, name.as_deref())?,
+            Package::Imported(path) => loader.imported(path)?,
+            Package::Anonymous => return loader.files(self.files.clone()),
+        };
+        main.files.extend(loader.files(self.files.clone())?.files);
+        Ok(main)
+    }
+
     /// Compiles a package with the named CUE files and `more`. Also gives its generated files.
     pub fn compile(
         &self,
@@ -186,16 +207,10 @@ impl Inputs {
         more: Vec<ParsedFile>,
         tags: &Tags,
     ) -> Result<(Program, Vec<Arc<Source>>), Diagnostics> {
-        let mut loader = Loader::new(Path::new("."), tags)?.skimming();
-        let mut main: PackageFiles = match package {
-            Package::Directory(path, name) => loader.directory(path, name.as_deref())?,
-            Package::Imported(path) => loader.import(path)?,
-            Package::Anonymous => loader.files(self.files.clone())?,
-        };
-        if !matches!(package, Package::Anonymous) {
-            for source in &self.files {
-                main.files.push(ParsedFile::skim(source.clone())?);
-            }
+        let mut loader = loader(tags)?;
+        let mut main = self.load(package, &mut loader)?;
+        if self.packages.len() == 1 {
+            loader.require_tags_used()?;
         }
         main.files.extend(more);
         let program = Program::compile(&main, &mut loader)?;
@@ -203,12 +218,7 @@ impl Inputs {
     }
 }
 
-/// Whether a file declares this package, or any. One that does not parse must still be reported.
-fn may_declare(file: &Path, wanted: Option<&str>) -> bool {
-    let source = read_input(file).ok();
-    let Some(parsed) = source.and_then(|source| ParsedFile::skim(source).ok()) else {
-        return true;
-    };
-    let declared = parsed.ast.package().map(|package| &*package.name);
-    declared.is_some_and(|name| name != "_" && wanted.is_none_or(|wanted| wanted == name))
+fn loader(tags: &Tags) -> Result<Loader, Diagnostics> {
+    let loader = crate::files::loader(Path::new("."), tags)?;
+    Ok(loader.skimming().sharing_tags())
 }

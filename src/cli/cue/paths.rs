@@ -28,7 +28,7 @@ fn shown(path: &Path) -> String {
 }
 
 /// The directories that `DIR/...` stands for, if the argument has that form.
-/// As in cue, `cue.mod` and names that start with `.` or `_` are passed over.
+/// As in cue, other modules, `cue.mod`, `testdata` and names that start with `.` or `_` are passed over.
 pub fn directories_under(argument: &str) -> Result<Option<Vec<PathBuf>>, Failure> {
     let Some(top) = argument.strip_suffix("/...") else {
         return Ok(None);
@@ -38,7 +38,9 @@ pub fn directories_under(argument: &str) -> Result<Option<Vec<PathBuf>>, Failure
         .into_iter()
         .filter_entry(|entry| {
             let name = entry.file_name().to_string_lossy();
-            let is_hidden = name == "cue.mod" || name.starts_with(['.', '_']);
+            let is_hidden = matches!(&*name, "cue.mod" | "testdata")
+                || name.starts_with(['.', '_'])
+                || entry.path().join("cue.mod").exists();
             entry.depth() == 0 || entry.file_type().is_dir() && !is_hidden
         });
     let directories = walk.map(|entry| entry.map(walkdir::DirEntry::into_path));

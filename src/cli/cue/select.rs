@@ -60,8 +60,8 @@ impl Selection {
         context: &Context,
         mut visit: impl FnMut(&mut Evaluator, Subject) -> Result<(), Diagnostics>,
     ) -> Result<(), Failure> {
-        let inputs = Inputs::read(&self.inputs)?;
         let tags = self.tags.resolve()?;
+        let inputs = Inputs::read(&self.inputs, &tags)?;
         let schema = self
             .schema
             .as_ref()

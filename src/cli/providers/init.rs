@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use pravo_cue::load::cue_files;
 use serde_json::json;
 
 use super::list;
 use crate::cli::{Context, TagFlags, Text, Tone};
 use crate::engine::install::{Generated, Setup, SetupError};
+use crate::files::cue_files;
 
 #[derive(clap::Args)]
 pub struct Flags {

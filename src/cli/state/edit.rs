@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use indexmap::IndexSet;
-use pravo_cue::load::read_plan_file;
 use serde::Serialize;
 
 use super::{Need, Target, print_list};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{Context, Exit, LockTimeout, Outcome};
+use crate::files::read_plan_file;
 use crate::model::Address;
 
 #[derive(clap::Args)]

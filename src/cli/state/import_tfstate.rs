@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
-use pravo_cue::load::{Loader, Tags, read_source};
+use pravo_cue::load::{Tags, read_source};
 
 use super::{Need, open};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers};
 use crate::engine::tfstate::{Estate, Starter, TfstateError};
+use crate::files::loader;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -85,7 +86,7 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
 
 /// That of the root's files, if it has some.
 fn package_name(context: &Context, tags: &Tags) -> String {
-    let package = Loader::new(context.directory(), tags).and_then(|mut loader| loader.root());
+    let package = loader(context.directory(), tags).and_then(|mut loader| loader.root());
     package.map_or("main".to_owned(), |package| package.name)
 }
 

@@ -48,6 +48,7 @@ impl Linker<'_> {
         let scope = self.top_level_fields(package, id);
         let mut errors = Vec::new();
         for file in &package.files {
+            file.require_loaded()?;
             let imports = self.imports(file)?;
             let context = Context {
                 package: id,

@@ -8,11 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::parallel::in_parallel;
 use crate::{Class, Diagnostic, Source};
 
-const LARGEST_FILE_MIB: u64 = 256;
-/// A plan holds both sides of every change, so it may be larger.
-pub const LARGEST_PLAN_MIB: u64 = 1024;
+pub(super) const LARGEST_FILE_MIB: u64 = 256;
 const PART_BYTES: usize = 4 << 20;
-const LOCK_FILE: &str = "pravo.lock.cue";
 
 #[derive(Debug, thiserror::Error)]
 #[error("the text is not valid {encoding}; save it as UTF-8")]
@@ -79,14 +76,6 @@ fn read_in_parts(file: &std::fs::File, size: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Its error names the file.
-pub fn read_plan_file(path: &Path) -> io::Result<Vec<u8>> {
-    read_file(path, LARGEST_PLAN_MIB).map_err(|cause| {
-        let message = format!("cannot read {}: {cause}", path.display());
-        io::Error::new(cause.kind(), message)
-    })
-}
-
 /// `size` is 0 for a pipe, which has none until it has been read.
 pub fn read_bytes(stream: impl Read, size: u64, limit_mib: u64) -> io::Result<Vec<u8>> {
     let limit = limit_mib << 20;
@@ -113,14 +102,24 @@ pub fn has_extension(path: impl AsRef<Path>, wanted: &str) -> bool {
     extension.is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-/// The CUE files of a directory in name order, but for the lock file and names that start with `.` or `_`.
+/// `./main.cue`, or `../cue.mod/module.cue`.
+pub(super) fn name_from(base: &Path, path: &Path) -> String {
+    let mut upwards = base.ancestors().enumerate();
+    match upwards.find_map(|(up, shared)| Some((up, path.strip_prefix(shared).ok()?))) {
+        Some((0, below)) => format!("./{}", below.display()),
+        Some((up, below)) => format!("{}{}", "../".repeat(up), below.display()),
+        None => path.display().to_string(),
+    }
+}
+
+/// The CUE files of a directory in name order, but for names that start with `.` or `_`.
 pub fn cue_files(directory: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs_err::read_dir(directory)? {
         let entry = entry?;
         let name = entry.file_name();
         let name = name.to_string_lossy();
-        let left_out = name.starts_with(['.', '_']) || name == LOCK_FILE;
+        let left_out = name.starts_with(['.', '_']);
         if has_extension(&*name, "cue") && !left_out && !entry.path().is_dir() {
             files.push(entry.path());
         }

@@ -1,27 +1,45 @@
 //! Which files make up a package.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod embedding;
+mod tagging;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::clauses::{common_package, declares_package, of_package};
 use super::conditions::Switches;
+use super::embed::Disk;
+use super::file::name_from;
 use super::module::{Import, Module};
-use super::{Importer, PackageFiles, ParsedFile, Tags, cue_files, generated, read_source, refusal};
+use super::{Importer, PackageFiles, ParsedFile, Tags};
+use super::{cue_files, generated, read_source, refusal};
 use crate::{Diagnostic, Diagnostics, Source};
 
 /// The import path of a main package that nothing could import.
 const UNNAMED: &str = "_";
 
+/// Reads packages from the disk, and remembers what it has read.
 pub struct Loader {
     /// Messages name files relative to this directory.
     base: PathBuf,
     pub(super) module: Option<Module>,
     tags: Tags,
     switches: Switches,
+    /// The names of the main packages' `@tag` fields.
+    declared_tags: HashSet<String>,
+    /// The import paths of the main packages' files, where an `@if` may yet use a tag.
+    unvisited: Vec<Arc<str>>,
+    shares_tags: bool,
     pub(super) provided: HashMap<String, Arc<Source>>,
     /// Each file is read once, so that all readers see the same text.
     read: BTreeMap<PathBuf, Arc<Source>>,
+    /// The files that were given to [`Loader::scripts`].
+    scripts: Vec<(PathBuf, Arc<Source>)>,
+    listed: BTreeSet<PathBuf>,
+    embedded: Disk,
+    excluded: Vec<String>,
+    is_generated: fn(&Source) -> bool,
     parser: fn(Arc<Source>) -> Result<ParsedFile, Diagnostics>,
 }
 
@@ -32,12 +50,41 @@ impl Loader {
             module: None,
             tags: tags.clone(),
             switches: Switches::new(&tags.values),
+            declared_tags: HashSet::new(),
+            unvisited: Vec::new(),
+            shares_tags: false,
             provided: HashMap::new(),
             read: BTreeMap::new(),
+            scripts: Vec::new(),
+            listed: BTreeSet::new(),
+            embedded: Disk::default(),
+            excluded: Vec::new(),
+            is_generated: |_| false,
             parser: ParsedFile::parse,
         };
         loader.module = Module::around(directory, &mut loader)?;
         Ok(loader)
+    }
+
+    /// Files of this name belong to no package.
+    pub fn excluding(mut self, file_name: &str) -> Loader {
+        self.excluded.push(file_name.to_owned());
+        self
+    }
+
+    /// Says which files a tool generated, and so are free of errors. In those, each struct of a
+    /// top-level `_#Table: {…}` is parsed only when it is first used.
+    pub fn with_generated(self, is_generated: fn(&Source) -> bool) -> Loader {
+        Loader {
+            is_generated,
+            ..self
+        }
+    }
+
+    /// Messages name files relative to this directory from now on, and [`Loader::root`] reads it.
+    pub fn based_at(self, directory: &Path) -> Result<Loader, Diagnostics> {
+        let base = canonical(directory)?;
+        Ok(Loader { base, ..self })
     }
 
     /// For one who will compile the files and never look at their trees.
@@ -52,27 +99,46 @@ impl Loader {
         self.provided.insert(import_path.to_owned(), source);
     }
 
-    /// Every file that was read.
+    /// Every CUE file that was read.
     pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
         self.read.values()
     }
 
-    /// The files that pravo wrote, which need no checking.
+    /// The files and directories that were read. While none changes, loading again gives the same.
+    pub fn consulted(&self) -> BTreeSet<PathBuf> {
+        let files = self.read.keys().chain(self.embedded.files.keys());
+        let directories = self.listed.iter().chain(&self.embedded.searched);
+        files.chain(directories).cloned().collect()
+    }
+
+    /// The generated files and the provided packages, which need no checking.
     pub fn generated_sources(&self) -> impl Iterator<Item = &Arc<Source>> {
-        let on_disk = self.sources().filter(|file| generated::is_generated(file));
+        let on_disk = self.sources().filter(|file| (self.is_generated)(file));
         on_disk.chain(self.provided.values())
     }
 
     /// All the files of the base directory, and no others.
     pub fn root(&mut self) -> Result<PackageFiles, Diagnostics> {
         let base = self.base.clone();
-        let files = self.parse_all(&listing(&base)?)?;
+        let paths = self.listing(&base)?;
+        let files = self.parse_all(&paths)?;
         if files.is_empty() {
             return Err(refusal("there are no .cue files in this directory").into());
         }
         let files = self.included(files)?;
         let name = common_package(&files.iter().collect::<Vec<_>>())?;
         self.main_package(Some(&base), name, files)
+    }
+
+    /// Whether a directory has files of this package, or of any, under the tags. One whose files
+    /// do not parse has, so that loading it reports them.
+    pub fn has_package(&mut self, directory: &Path, package: Option<&str>) -> bool {
+        let files = canonical(directory).map_err(Diagnostics::from);
+        let files = files.and_then(|directory| self.declaring_files(&directory));
+        files.map_or(true, |files| {
+            let mut names = files.iter().filter_map(ParsedFile::package_name);
+            names.any(|name| package.is_none_or(|wanted| wanted == name))
+        })
     }
 
     /// One package of a directory, as cue finds it.
@@ -83,11 +149,18 @@ impl Loader {
     ) -> Result<PackageFiles, Diagnostics> {
         let shown = directory.display();
         let directory = canonical(directory)?;
+        let declaring = self.declaring_files(&directory)?;
         let name = match package {
             Some(name) => name.to_owned(),
-            None => self.only_package(&directory)?,
+            None => named_package(&declaring)?,
         };
-        let files = self.package_with_parents(&directory, &name)?;
+        let mut own = of_package(declaring, &name);
+        let mut files = match own.is_empty() {
+            true => Vec::new(),
+            false => self.files_above(&directory, &name)?,
+        };
+        own.retain(|file| !is_auxiliary(file.source.name()));
+        files.extend(own);
         if files.is_empty() {
             let wanted = package.unwrap_or("a package");
             return Err(refusal(format!("{shown} has no .cue files that declare {wanted}")).into());
@@ -95,16 +168,45 @@ impl Loader {
         self.main_package(Some(&directory), name, files)
     }
 
-    /// Files that were named one by one. Those without a package clause join any package.
+    /// The package that an import path leads to, as a main package: its `@tag` fields are filled.
+    pub fn imported(&mut self, import_path: &str) -> Result<PackageFiles, Diagnostics> {
+        let mut package = self.import(import_path)?;
+        self.apply_tags(&mut package.files)?;
+        Ok(package)
+    }
+
+    /// Files that were named one by one. Those without a package clause join any package. As in
+    /// cue, tests, tool scripts and files whose condition is false are left out even so.
     pub fn files(&mut self, sources: Vec<Arc<Source>>) -> Result<PackageFiles, Diagnostics> {
+        let names = Vec::from_iter(sources.iter().map(|source| source.name())).join(", ");
         let files = gather(sources.into_iter().map(self.parser))?;
+        let mut files = self.included(files)?;
+        let name = named_package(&files)?;
+        files.retain(|file| !is_auxiliary(file.source.name()));
+        if files.is_empty() && !names.is_empty() {
+            let error = refusal(format!("build constraints exclude all of {names}"));
+            let hint = "a file is left out by @if or @ignore, or as a _test.cue or _tool.cue";
+            return Err(error.with_hint(hint).into());
+        }
+        self.main_package(None, name, files)
+    }
+
+    /// Files that stand on their own, each with the path that it was read from. All are loaded,
+    /// whatever their names and conditions, and they may embed with no package clause or module.
+    pub fn scripts(
+        &mut self,
+        scripts: Vec<(PathBuf, Arc<Source>)>,
+    ) -> Result<PackageFiles, Diagnostics> {
+        let files = gather(
+            scripts
+                .iter()
+                .map(|(_, source)| (self.parser)(source.clone())),
+        )?;
+        self.scripts.extend(scripts);
         for file in &files {
-            // A file that is named is loaded whatever its condition says.
             self.switches.include(file)?;
         }
-        let named = files.iter().filter(|file| file.package_name().is_some());
-        let name = common_package(&named.collect::<Vec<_>>())?;
-        self.main_package(None, name, files)
+        self.main_package(None, named_package(&files)?, files)
     }
 
     fn main_package(
@@ -113,8 +215,7 @@ impl Loader {
         name: String,
         mut files: Vec<ParsedFile>,
     ) -> Result<PackageFiles, Diagnostics> {
-        self.tags.inject(&mut files, &mut self.switches)?;
-        self.require_switches_used(&files)?;
+        self.apply_tags(&mut files)?;
         let path = directory.and_then(|directory| self.module.as_ref()?.path_of(directory));
         let path = path.as_deref().unwrap_or(UNNAMED);
         let package = name.as_str();
@@ -127,6 +228,7 @@ impl Loader {
         name: String,
         files: Vec<ParsedFile>,
     ) -> Result<PackageFiles, Diagnostics> {
+        let files = gather(files.into_iter().map(|file| self.with_embedded(file)))?;
         Ok(PackageFiles {
             import_path,
             name,
@@ -134,33 +236,21 @@ impl Loader {
         })
     }
 
-    /// An `@if` of an imported package may be the only user of a name.
-    fn require_switches_used(&mut self, files: &[ParsedFile]) -> Result<(), Diagnostic> {
-        let imports = |files: &[ParsedFile]| -> Vec<Arc<str>> {
-            let imports = files.iter().flat_map(|file| file.ast.imports());
-            imports.map(|import| import.path.clone()).collect()
-        };
-        let mut waiting = imports(files);
-        let mut seen = HashSet::new();
-        while let Some(unused) = self.switches.first_unused() {
-            let Some(path) = waiting.pop() else {
-                return Err(refusal(format!("tag {unused:?} not used in any file")));
-            };
-            // The compiler reports an import that fails.
-            if seen.insert(path.clone())
-                && let Ok(package) = self.import(&path)
-            {
-                waiting.extend(imports(&package.files));
-            }
-        }
-        Ok(())
+    fn path_of(&self, file: &ParsedFile) -> Option<&Path> {
+        let mut read = self.read.iter();
+        let (path, _) = read.find(|(_, source)| Arc::ptr_eq(source, &file.source))?;
+        Some(path)
     }
 
-    fn only_package(&mut self, directory: &Path) -> Result<String, Diagnostics> {
-        let files = self.library_files(directory)?;
-        let files = self.included(files)?;
-        let named = files.iter().filter(|file| file.package_name().is_some());
-        common_package(&named.collect::<Vec<_>>())
+    /// The files that put a package in a directory. A test or a tool script does so too, although
+    /// it is no part of the package; so its faults are not the package's either.
+    fn declaring_files(&mut self, directory: &Path) -> Result<Vec<ParsedFile>, Diagnostics> {
+        let mut files = self.library_files(directory)?;
+        let mut others = self.listing(directory)?;
+        others.retain(|path| is_auxiliary(&path.to_string_lossy()));
+        files.extend(others.iter().filter_map(|path| self.parse(path).ok()));
+        files.retain(|file| file.package_name().is_some());
+        Ok(self.included(files)?)
     }
 
     /// A package also has the files of its name in the directories above, up to the module's.
@@ -171,45 +261,43 @@ impl Loader {
     ) -> Result<Vec<ParsedFile>, Diagnostics> {
         let own = self.library_files(directory)?;
         let own = self.included(of_package(own, name))?;
-        let top = self.module.as_ref().map(|module| module.directory.clone());
-        let Some(top) = top.filter(|_| !own.is_empty()) else {
+        if own.is_empty() {
             return Ok(own);
+        }
+        let mut files = self.files_above(directory, name)?;
+        files.extend(own);
+        Ok(files)
+    }
+
+    fn files_above(
+        &mut self,
+        directory: &Path,
+        name: &str,
+    ) -> Result<Vec<ParsedFile>, Diagnostics> {
+        let Some(top) = self.module.as_ref().map(|module| module.directory.clone()) else {
+            return Ok(Vec::new());
         };
         let parents = directory.ancestors().skip(1);
         let parents: Vec<_> = parents.take_while(|up| up.starts_with(&top)).collect();
         let mut files = Vec::new();
         for parent in parents.into_iter().rev() {
             // Most files up there belong to another package, and are not worth parsing.
-            for path in library_listing(parent)? {
+            for path in self.library_listing(parent)? {
                 let source = read_source(&path, &self.name_of(&path))?;
                 if declares_package(source.text(), name) {
                     files.push(self.parse(&path)?);
                 }
             }
         }
-        let mut files = self.included(of_package(files, name))?;
-        files.extend(own);
-        Ok(files)
+        Ok(self.included(of_package(files, name))?)
     }
 
     pub(super) fn library_files(
         &mut self,
         directory: &Path,
     ) -> Result<Vec<ParsedFile>, Diagnostics> {
-        self.parse_all(&library_listing(directory)?)
-    }
-
-    pub(super) fn included(
-        &mut self,
-        files: Vec<ParsedFile>,
-    ) -> Result<Vec<ParsedFile>, Diagnostic> {
-        let mut included = Vec::new();
-        for file in files {
-            if self.switches.include(&file)? {
-                included.push(file);
-            }
-        }
-        Ok(included)
+        let paths = self.library_listing(directory)?;
+        self.parse_all(&paths)
     }
 
     fn parse_all(&mut self, paths: &[PathBuf]) -> Result<Vec<ParsedFile>, Diagnostics> {
@@ -222,21 +310,28 @@ impl Loader {
             self.read.insert(path.to_owned(), source);
         }
         let source = self.read[path].clone();
-        if generated::is_generated(&source) {
+        if (self.is_generated)(&source) {
             generated::parse(source)
         } else {
             (self.parser)(source)
         }
     }
 
-    /// `./main.cue`, or `../cue.mod/module.cue`.
     fn name_of(&self, path: &Path) -> String {
-        let mut upwards = self.base.ancestors().enumerate();
-        match upwards.find_map(|(up, shared)| Some((up, path.strip_prefix(shared).ok()?))) {
-            Some((0, below)) => format!("./{}", below.display()),
-            Some((up, below)) => format!("{}{}", "../".repeat(up), below.display()),
-            None => path.display().to_string(),
-        }
+        name_from(&self.base, path)
+    }
+
+    fn listing(&mut self, directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+        self.listed.insert(directory.to_owned());
+        let mut paths = cue_files(directory).map_err(|error| refusal(error.to_string()))?;
+        paths.retain(|path| !self.excluded.iter().any(|name| path.ends_with(name)));
+        Ok(paths)
+    }
+
+    fn library_listing(&mut self, directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+        let mut paths = self.listing(directory)?;
+        paths.retain(|path| !is_auxiliary(&path.to_string_lossy()));
+        Ok(paths)
     }
 }
 
@@ -244,18 +339,15 @@ fn canonical(directory: &Path) -> Result<PathBuf, Diagnostic> {
     fs_err::canonicalize(directory).map_err(|error| refusal(error.to_string()))
 }
 
-fn listing(directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    cue_files(directory).map_err(|error| refusal(error.to_string()))
+/// cue keeps tests and tool scripts out of a package.
+fn is_auxiliary(name: &str) -> bool {
+    name.ends_with("_test.cue") || name.ends_with("_tool.cue")
 }
 
-/// cue keeps tests and tool scripts out of a package.
-fn library_listing(directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let mut paths = listing(directory)?;
-    paths.retain(|path| {
-        let path = path.to_string_lossy();
-        !path.ends_with("_test.cue") && !path.ends_with("_tool.cue")
-    });
-    Ok(paths)
+/// The package of those files that have a package clause.
+fn named_package(files: &[ParsedFile]) -> Result<String, Diagnostics> {
+    let named = files.iter().filter(|file| file.package_name().is_some());
+    common_package(&named.collect::<Vec<_>>())
 }
 
 /// All the files, or the errors of all that have some.

@@ -1,7 +1,9 @@
 //! From files on disk to the packages that the compiler reads.
 
+mod arguments;
 mod clauses;
 mod conditions;
+mod embed;
 mod file;
 mod generated;
 mod imports;
@@ -11,8 +13,9 @@ mod tags;
 
 use std::sync::Arc;
 
-pub use file::{LARGEST_PLAN_MIB, cue_files, decode, has_extension, into_text};
-pub use file::{read_bytes, read_file, read_plan_file, read_source, read_stream};
+pub use embed::{forget_embed, is_embedded, is_idle_embed};
+pub use file::{cue_files, decode, has_extension, into_text};
+pub use file::{read_bytes, read_file, read_source, read_stream};
 pub use loader::Loader;
 pub use module::find_module;
 pub use tags::Tags;
@@ -53,6 +56,13 @@ impl ParsedFile {
         Ok(ParsedFile { source, ast })
     }
 
+    /// Only a [`Loader`] serves `@embed`. Without one, its fields would silently stay unfilled.
+    pub(crate) fn require_loaded(&self) -> Result<(), Diagnostic> {
+        embed::header(self)?.map_or(Ok(()), |header| {
+            Err(refusal("this text is in no module, so it cannot embed files").at(header, "here"))
+        })
+    }
+
     fn package_name(&self) -> Option<&str> {
         let name = &*self.ast.package()?.name;
         (name != "_").then_some(name)
@@ -62,6 +72,19 @@ impl ParsedFile {
         let source = self.source.clone();
         Position { source, span }
     }
+}
+
+/// Unifies a field's value with what the loader supplies. An alias stays outermost.
+fn unify(value: &mut ast::Expr, operand: ast::Expr) {
+    use ast::{BinaryOp, Expr, ExprKind, Operation};
+    if let ExprKind::Alias(_, inner) = &mut value.kind {
+        return unify(inner, operand);
+    }
+    let (op, span) = (BinaryOp::Unify, value.span);
+    let written = std::mem::replace(value, Expr::new(ExprKind::Bottom, span));
+    let written = Expr::new(ExprKind::Paren(Box::new(written), Default::default()), span);
+    let operations = vec![Operation { op, operand }];
+    *value = Expr::new(ExprKind::Binary(Box::new(written), operations), span);
 }
 
 fn refusal(message: impl Into<String>) -> Diagnostic {

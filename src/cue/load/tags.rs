@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::arguments::Arguments;
 use super::conditions::Switches;
-use super::{ParsedFile, refusal};
-use crate::syntax::ast::{
-    Attribute, BinaryOp, DeclKind, Expr, ExprKind, Field, LabelKind, Operation, Presence, Text,
-    UnaryOp,
-};
-use crate::{Diagnostic, Diagnostics, Position, Source, Span, nearest, syntax};
+use super::{ParsedFile, refusal, unify};
+use crate::number::Number;
+use crate::syntax::ast::{Attribute, DeclKind, Expr, ExprKind, Field, Presence, Text, UnaryOp};
+use crate::{Diagnostic, Diagnostics, Kind, Position, Source, Span, nearest, syntax};
 
 const VARIABLES: [&str; 7] = ["now", "os", "arch", "cwd", "username", "hostname", "rand"];
 
@@ -34,20 +33,22 @@ struct Request<'a> {
 struct Injector<'a> {
     tags: &'a Tags,
     switches: &'a mut Switches,
-    declared: HashSet<String>,
+    declared: &'a mut HashSet<String>,
     errors: Vec<Diagnostic>,
 }
 
 impl Tags {
+    /// Adds the names of the files' tags to `declared`.
     pub(super) fn inject(
         &self,
         files: &mut [ParsedFile],
         switches: &mut Switches,
+        declared: &mut HashSet<String>,
     ) -> Result<(), Diagnostics> {
         let mut injector = Injector {
             tags: self,
             switches,
-            declared: HashSet::new(),
+            declared,
             errors: Vec::new(),
         };
         for ParsedFile { source, ast } in files {
@@ -57,11 +58,14 @@ impl Tags {
                 }
             }
         }
-        let Injector {
-            declared,
-            mut errors,
-            ..
-        } = injector;
+        match injector.errors.is_empty() {
+            true => Ok(()),
+            false => Err(Diagnostics(injector.errors)),
+        }
+    }
+
+    pub(super) fn require_declared(&self, declared: &HashSet<String>) -> Result<(), Diagnostics> {
+        let mut errors = Vec::new();
         for (name, _) in self.assignments() {
             if !declared.contains(name) {
                 let mut error = refusal(format!("no tag for {name:?}"));
@@ -122,17 +126,24 @@ impl Injector<'_> {
     }
 
     fn inject(&mut self, attribute: &Attribute, value: &mut Expr) -> Result<(), String> {
-        let request = Request::parse(&attribute.body)?;
+        let arguments = Arguments::of(attribute);
+        let request = Request::parse(&arguments)?;
         self.declared.insert(request.name.to_owned());
         let assigned = self.tags.assignments().filter(|tag| tag.0 == request.name);
         let mut texts: Vec<_> = assigned.map(|(_, text)| text).collect();
         texts.extend(request.shorthands.iter().filter(|s| self.switches.is_on(s)));
         let mut type_name = request.type_name;
         if let Some(variable) = request.variable.filter(|_| texts.is_empty()) {
-            texts.extend(self.tags.variables.get(variable).map(String::as_str));
-            if variable == "rand" {
-                type_name = "int";
+            let variables = &self.tags.variables;
+            // Another tool may know the variable, so it is looked up only when some are given.
+            if !variables.is_empty()
+                && !variables.contains_key(variable)
+                && !VARIABLES.contains(&variable)
+            {
+                return Err(format!("tag variable {variable:?} not found"));
             }
+            texts.extend(variables.get(variable).map(String::as_str));
+            type_name = if variable == "rand" { "int" } else { "string" };
         }
         for text in texts {
             let literal = literal(text, type_name, attribute.span).ok_or_else(|| {
@@ -152,34 +163,27 @@ impl Injector<'_> {
 }
 
 fn is_constraint(field: &Field) -> bool {
-    field.presence != Presence::Regular || matches!(field.label.kind, LabelKind::Pattern { .. })
+    field.presence != Presence::Regular || field.label.name().is_none()
 }
 
 impl<'a> Request<'a> {
-    fn parse(body: &'a str) -> Result<Request<'a>, String> {
-        let unquoted = |text: &'a str| text.trim().trim_matches('"');
-        let mut parts = body.split(',');
-        let mut request = Request {
-            name: unquoted(parts.next().unwrap_or_default()),
-            type_name: "string",
-            shorthands: Vec::new(),
-            variable: None,
-        };
+    fn parse(arguments: &'a Arguments) -> Result<Request<'a>, String> {
+        let name = arguments.first();
         let is_name_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$' | '#');
-        if request.name.is_empty() || !request.name.chars().all(is_name_part) {
-            return Err(format!("invalid identifier {:?}", request.name));
+        if !name.starts_with(|c: char| !c.is_numeric()) || !name.chars().all(is_name_part) {
+            return Err(format!("invalid identifier {name:?}"));
         }
-        for (key, value) in parts.filter_map(|part| part.split_once('=')) {
-            match (key.trim(), unquoted(value)) {
-                ("type", name @ ("string" | "int" | "number" | "bool")) => request.type_name = name,
-                ("type", other) => return Err(format!("invalid type {other:?}")),
-                ("short", names) => request.shorthands = names.split('|').collect(),
-                ("var", name) if VARIABLES.contains(&name) => request.variable = Some(name),
-                ("var", other) => return Err(format!("tag variable {other:?} not found")),
-                _ => {}
-            }
+        let type_name = arguments.get("type").unwrap_or("string");
+        if !matches!(type_name, "string" | "int" | "number" | "bool") {
+            return Err(format!("invalid type {type_name:?}"));
         }
-        Ok(request)
+        let shorthands = arguments.get("short").into_iter();
+        Ok(Request {
+            name,
+            type_name,
+            shorthands: shorthands.flat_map(|names| names.split('|')).collect(),
+            variable: arguments.get("var").filter(|name| !name.is_empty()),
+        })
     }
 }
 
@@ -192,9 +196,13 @@ fn literal(text: &str, type_name: &str, span: Span) -> Option<Expr> {
         (_, number) => {
             let digits = number.strip_prefix(['-', '+']).unwrap_or(number);
             let parsed = syntax::parse_expression(&Source::new("tag", digits)).ok()?;
-            let magnitude @ ExprKind::Number(_) = parsed.kind else {
+            let ExprKind::Number(written) = parsed.kind else {
                 return None;
             };
+            if type_name == "int" && Number::parse_literal(&written).ok()?.kind() != Kind::INT {
+                return None;
+            }
+            let magnitude = ExprKind::Number(written);
             if number.starts_with('-') {
                 ExprKind::Unary(UnaryOp::Minus, Box::new(Expr::new(magnitude, span)))
             } else {
@@ -203,15 +211,4 @@ fn literal(text: &str, type_name: &str, span: Span) -> Option<Expr> {
         }
     };
     Some(Expr::new(kind, span))
-}
-
-fn unify(value: &mut Expr, operand: Expr) {
-    let span = value.span;
-    let written = std::mem::replace(value, Expr::new(ExprKind::Bottom, span));
-    let written = Expr::new(ExprKind::Paren(Box::new(written), Default::default()), span);
-    let operation = Operation {
-        op: BinaryOp::Unify,
-        operand,
-    };
-    *value = Expr::new(ExprKind::Binary(Box::new(written), vec![operation]), span);
 }

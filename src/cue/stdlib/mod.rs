@@ -23,6 +23,7 @@ use super::Data;
 pub use encoding::json::document as json_document;
 pub use encoding::yaml::documents as yaml_documents;
 pub use function::{CallError, Function};
+pub(crate) use path::matches_glob;
 pub use pattern::{Pattern, compile_regex};
 pub use size::{MAX_BYTES, MAX_ELEMENTS, footprint};
 

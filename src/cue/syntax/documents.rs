@@ -33,21 +33,28 @@ pub fn from_json(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
     Ok(documents)
 }
 
-/// The documents of a YAML stream. An empty stream is `*null | _`, so it fits any schema.
+/// The documents of a YAML stream.
 pub fn from_yaml(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
     let documents = yaml::read(source)?;
     if documents.is_empty() {
-        let node = |kind| Expr::new(kind, Span::default());
-        let null = ExprKind::Unary(UnaryOp::Default, Box::new(node(ExprKind::Null)));
-        let (op, operand) = (BinaryOp::Disjoin, node(ExprKind::Ident("_".into())));
-        let either = ExprKind::Binary(Box::new(node(null)), vec![Operation { op, operand }]);
-        return Ok(vec![node(either)]);
+        return Ok(vec![empty_yaml(Span::default())]);
     }
     let stream = outline(source.text());
     let placed = documents.iter().enumerate();
     Ok(placed
         .map(|(index, data)| expression(data, stream.element(index)))
         .collect())
+}
+
+/// What YAML with no document stands for: `*null | _`, which fits any schema.
+pub fn empty_yaml(span: Span) -> Expr {
+    let node = |kind| Expr::new(kind, span);
+    let null = ExprKind::Unary(UnaryOp::Default, Box::new(node(ExprKind::Null)));
+    let (op, operand) = (BinaryOp::Disjoin, node(ExprKind::Ident("_".into())));
+    node(ExprKind::Binary(
+        Box::new(node(null)),
+        vec![Operation { op, operand }],
+    ))
 }
 
 /// The one document of a TOML file.
@@ -130,6 +137,15 @@ fn outline(text: &str) -> Place {
         current.children.push(place);
     }
     current
+}
+
+/// Data as an expression, all of which lies at `span`.
+pub fn literal(data: &Data, span: Span) -> Expr {
+    let place = Place {
+        span,
+        ..Place::default()
+    };
+    expression(data, &place)
 }
 
 fn expression(data: &Data, place: &Place) -> Expr {

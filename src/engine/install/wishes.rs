@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use pravo_cue::load::{Importer, Loader, ParsedFile, Tags, cue_files, find_module, read_source};
+use pravo_cue::load::{Importer, ParsedFile, Tags, find_module, read_source};
 use pravo_cue::{Class, Diagnostic, Position};
 use walkdir::{DirEntry, WalkDir};
 
 use super::literals::{Literal, literals};
 use super::{Selected, SetupError};
 use crate::engine::root::{Root, RootError, local_names};
+use crate::files::{cue_files, loader};
 use crate::model::ProviderSource;
 use crate::providers::Package;
 
@@ -94,7 +95,7 @@ fn wish(source: &ProviderSource) -> Wish {
 
 /// The root's files and those of the packages that it imports, generated ones aside.
 fn reached_files(directory: &Path, tags: &Tags) -> Result<Vec<ParsedFile>, RootError> {
-    let mut loader = Loader::new(directory, tags).map_err(RootError::Loading)?;
+    let mut loader = loader(directory, tags).map_err(RootError::Loading)?;
     let mut files = loader.root().map_err(RootError::Loading)?.files;
     let (mut seen, mut next) = (HashSet::new(), 0);
     while let Some(file) = files.get(next) {

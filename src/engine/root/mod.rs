@@ -31,7 +31,7 @@ mod validation;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use age::Age;
@@ -288,18 +288,22 @@ impl Root {
         self.specification.cue.counters()
     }
 
-    /// The SHA-256 of every file that was read, by its name relative to the root.
+    /// The SHA-256 of every file that was read or embedded, by its name relative to the root.
     pub fn file_digests(&self) -> BTreeMap<String, String> {
-        let sources = self.specification.imports.loader.sources();
-        sources
-            .map(|source| {
-                let name = source.name().trim_start_matches("./");
-                (
-                    name.to_owned(),
-                    Digest::of(source.text().as_bytes()).to_string(),
-                )
+        let loader = &self.specification.imports.loader;
+        let sources = loader.sources();
+        let sources = sources.map(|source| (source.name().to_owned(), source.text().as_bytes()));
+        (sources.chain(loader.embedded()))
+            .map(|(name, bytes)| {
+                let name = name.strip_prefix("./").unwrap_or(&name).to_owned();
+                (name, Digest::of(bytes).to_string())
             })
             .collect()
+    }
+
+    /// The files and directories whose change may make this another root.
+    pub fn consulted(&self) -> BTreeSet<PathBuf> {
+        self.specification.imports.loader.consulted()
     }
 
     /// The provider version from which each imported package was generated.

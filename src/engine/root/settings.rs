@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use pravo_cue::load::{Tags, cue_files};
+use pravo_cue::load::Tags;
 use pravo_cue::{Data, Value, View, nearest};
 
 use super::age::{Age, AgeError};
@@ -12,6 +12,7 @@ use super::error::{fault, listed};
 use super::kind::Marker;
 use super::specification::Specification;
 use super::{RootError, Variables};
+use crate::files::cue_files;
 use crate::state::{Location, S3Location};
 
 pub const SETTINGS: &str = "$settings";

@@ -13,7 +13,7 @@ use super::attributes::Attributes;
 use super::kind::{MARKER, Marker};
 use super::schemas::KnownSchemas;
 use crate::model::{Address, AttrPath, ProviderSource, Secrets};
-use crate::{policy, providers};
+use crate::{files, policy, providers};
 
 const PRAVO_PATH: &str = "pravo.dev/pravo";
 
@@ -82,7 +82,7 @@ impl Importer for Imports {
 
 impl Specification {
     pub fn load(directory: &FilePath, tags: &Tags) -> Result<Specification, RootError> {
-        let mut loader = Loader::new(directory, tags).map_err(RootError::Loading)?;
+        let mut loader = files::loader(directory, tags).map_err(RootError::Loading)?;
         // The copies that `init` writes are for editors. These always match the binary.
         loader.provide(PRAVO_PATH, pravo_package());
         loader.provide(policy::PACK_PATH, policy::PACK.to_owned());

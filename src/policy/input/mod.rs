@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use pravo_cue::encoding::{json, yaml};
-use pravo_cue::load::{self, LARGEST_PLAN_MIB};
+use pravo_cue::load;
 use pravo_cue::{Data, Diagnostic, Source, Span};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -24,6 +24,7 @@ pub use kubernetes::Review;
 pub use terraform_files::TerraformFiles;
 
 use super::Document;
+use crate::files::LARGEST_PLAN_MIB;
 use crate::model::text::one_line;
 
 /// A saved plan of OpenTofu or Terraform is a zip archive.

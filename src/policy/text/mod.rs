@@ -12,7 +12,8 @@
 //! The text must judge plans long after these files have changed, so it takes along what it
 //! names. It cannot be printed from the evaluated value, which has lost its guards, so the syntax
 //! tree is rewritten: imports come first, then a `let` for each concrete value, the bodies of the
-//! rule, and the definitions. The result is part of the state's format and must never change.
+//! rule, and the definitions. What it embeds is in the tree already, and the definitions of other
+//! packages are copied like its own. The result is part of the state's format and must never change.
 
 mod draft;
 pub(super) mod layout;
@@ -38,6 +39,7 @@ use pravo_cue::syntax::{self, descend};
 use pravo_cue::{Data, Evaluator, Path, Source, Span, format};
 
 use super::RuleError;
+use super::parameters::Parameters;
 
 /// No identifier can start with this.
 const PLACEHOLDER: char = '\0';
@@ -50,8 +52,7 @@ const KEYWORDS: [&str; 9] = [
 pub(super) struct Stored {
     pub text: String,
     pub origins: Origins,
-    /// The definitions that the pack's rules expect their user to fill in.
-    pub parameters: Vec<Arc<str>>,
+    pub parameters: Parameters,
 }
 
 /// The stored text of each struct in `rules`, which are policies' names and their rules' paths.
@@ -102,6 +103,9 @@ fn assemble(
             }
             (OuterKind::Definition(_, copies), _) if !copies.is_empty() => {
                 let given = names.choose(&outer.name);
+                if draft.imported.contains(&number) {
+                    draft.parameters.copied.push(given.clone());
+                }
                 for copy in copies {
                     let span = copy.span;
                     definitions.push(layout::field(LabelKind::Ident(given.clone()), copy, span));

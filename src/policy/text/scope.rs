@@ -128,6 +128,64 @@ pub fn collect_bound(expr: &Expr, names: &mut HashSet<Arc<str>>) {
     });
 }
 
+/// Visits every declaration within an expression, outermost first.
+pub fn each_decl(expr: &mut Expr, visit: &mut dyn FnMut(&mut DeclKind)) {
+    if let ExprKind::Struct(block) | ExprKind::List(block) = &mut expr.kind {
+        block
+            .decls
+            .iter_mut()
+            .for_each(|decl| visit(&mut decl.kind));
+    }
+    descend(|| (expr.kind).each_child_mut(&mut |child| each_decl(child, visit)));
+}
+
+/// Visits every identifier once, whether it binds, refers or selects.
+pub fn each_name(expr: &mut Expr, visit: &mut dyn FnMut(&mut Arc<str>)) {
+    match &mut expr.kind {
+        ExprKind::Ident(name) | ExprKind::Alias(Ident { name, .. }, _) => visit(name),
+        ExprKind::Selector(_, label, _) => {
+            if let LabelKind::Ident(name) = &mut label.kind {
+                visit(name);
+            }
+        }
+        ExprKind::Struct(block) | ExprKind::List(block) => {
+            for decl in &mut block.decls {
+                each_binder(&mut decl.kind, visit);
+            }
+        }
+        _ => {}
+    }
+    descend(|| (expr.kind).each_child_mut(&mut |child| each_name(child, visit)));
+}
+
+fn each_binder(decl: &mut DeclKind, visit: &mut dyn FnMut(&mut Arc<str>)) {
+    let mut idents = Vec::new();
+    match decl {
+        DeclKind::Let(binding) => idents.push(&mut binding.name),
+        DeclKind::Field(field) => {
+            idents.extend(&mut field.alias);
+            match &mut field.label.kind {
+                LabelKind::Ident(name) => visit(name),
+                LabelKind::Pattern { alias, .. } => idents.extend(alias),
+                _ => {}
+            }
+        }
+        DeclKind::Comprehension(comprehension) => {
+            for clause in &mut comprehension.clauses {
+                match &mut clause.kind {
+                    ClauseKind::For { key, value, .. } => {
+                        idents.extend(key.iter_mut().chain([value]))
+                    }
+                    ClauseKind::Let(binding) => idents.push(&mut binding.name),
+                    ClauseKind::If(_) => {}
+                }
+            }
+        }
+        _ => {}
+    }
+    idents.into_iter().for_each(|ident| visit(&mut ident.name));
+}
+
 /// The name that a chain of selectors starts from.
 pub fn head(mut expr: &Expr) -> Option<&Arc<str>> {
     loop {

@@ -31,6 +31,11 @@ pub struct Target {
 
 pub const MAIN: usize = 0;
 
+/// A provider's package is parsed only as far as it is used, so there is no tree to copy.
+pub fn is_provider(import_path: &str) -> bool {
+    import_path.starts_with("pravo.dev/providers/")
+}
+
 impl<'a> Sources<'a> {
     pub fn new(main: &'a PackageFiles, importer: &'a mut dyn Importer) -> Sources<'a> {
         Sources {
@@ -77,7 +82,7 @@ impl<'a> Sources<'a> {
             let imports = files.iter().flat_map(|file| file.ast.imports());
             let paths: Vec<_> = imports.map(|import| import.path.clone()).collect();
             for path in paths {
-                if !is_standard(&path) && !path.starts_with("pravo.dev/providers/") {
+                if !is_standard(&path) && !is_provider(&path) {
                     self.open(&path)?;
                 }
             }

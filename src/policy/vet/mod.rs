@@ -10,6 +10,8 @@ mod shape;
 mod spelling;
 mod survey;
 
+pub(super) use names::key_of;
+use names::{Frame, Place, Scope};
 pub use outline::plan_outline;
 pub use shape::Catalog;
 pub(super) use shape::PLAN;
@@ -17,6 +19,7 @@ use spelling::Speller;
 use survey::Survey;
 
 use pravo_cue::load::ParsedFile;
+use pravo_cue::syntax::ast::{Decl, Expr};
 use pravo_cue::{Class, Diagnostic, Diagnostics};
 
 use super::{Document, Policy, RuleError, judge};
@@ -26,7 +29,15 @@ fn survey<'a>(file: &'a ParsedFile, catalog: &'a Catalog) -> Survey<'a> {
 }
 
 pub(super) fn names_resources(file: &ParsedFile) -> bool {
-    survey(file, &Catalog::default()).names_resources
+    let catalog = Catalog::default();
+    let survey = survey(file, &catalog);
+    survey.names_resources || survey.has_unread_part && survey.has_resources_elsewhere
+}
+
+/// Whether the value of one of a rule's members may read the document.
+pub(super) fn reads_document(value: &Expr, rule: &[Decl]) -> bool {
+    let top = Frame::Block(rule, Some(Place::default()));
+    Scope::default().with(top).reads_document(value)
 }
 
 /// The fields of a rule that `#Plan` lacks.

@@ -1,7 +1,7 @@
 //! What the names in a rule stand for: a place in the document, or expressions of the rule.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use pravo_cue::syntax::ast::{
     BinaryOp, Decl, DeclKind, Expr, ExprKind, Field, LabelKind, Presence, UnaryOp,
 };
 use pravo_cue::syntax::descend;
-use pravo_cue::{Path, Selector};
+use pravo_cue::{Path, Selector, Span};
 
 use super::super::text::scope;
 
@@ -307,33 +307,49 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// The declarations of `base.name`, where `base` names struct literals.
-    pub fn members(&self, base: &Expr, name: Option<&Arc<str>>) -> Vec<(&'a Expr, Scope<'a>)> {
-        let bases = match (
-            &base.kind,
-            scope::ident(base).map(|name| self.meaning(name)),
-        ) {
-            (ExprKind::Selector(outer, label, _), _) => {
-                descend(|| self.members(outer, label.name()))
-            }
-            (_, Some(Meaning::Values(values, scope))) => values
-                .into_iter()
-                .map(|value| (value, scope.clone()))
-                .collect(),
-            _ => Vec::new(),
-        };
-        let mut members = Vec::new();
-        for (value, scope) in bases {
-            let ExprKind::Struct(block) = &value.kind else {
-                continue;
-            };
-            for decl in &block.decls {
-                if let DeclKind::Field(field) = &decl.kind
-                    && field.label.name() == name
-                {
-                    members.push((&field.value, scope.with(Frame::Block(&block.decls, None))));
+    /// The declarations of `base.name`, as far as `base` is made of struct literals.
+    pub fn members(&self, base: &'a Expr, name: Option<&Arc<str>>) -> Vec<(&'a Expr, Scope<'a>)> {
+        self.members_within(base, name, &mut HashSet::new())
+    }
+
+    /// No expression is searched twice for one name, which ends cycles.
+    fn members_within(
+        &self,
+        base: &'a Expr,
+        name: Option<&Arc<str>>,
+        followed: &mut HashSet<(Span, Option<Arc<str>>)>,
+    ) -> Vec<(&'a Expr, Scope<'a>)> {
+        if !followed.insert((base.span, name.cloned())) {
+            return Vec::new();
+        }
+        let (mut members, mut parts) = (Vec::new(), Vec::new());
+        match &base.kind {
+            ExprKind::Struct(block) => {
+                let scope = self.with(Frame::Block(&block.decls, None));
+                for decl in &block.decls {
+                    if let DeclKind::Field(field) = &decl.kind
+                        && field.label.name() == name
+                    {
+                        members.push((&field.value, scope.clone()));
+                    }
                 }
             }
+            ExprKind::Binary(_, rest) if rest[0].op != BinaryOp::Unify => {}
+            kind @ (ExprKind::Paren(..) | ExprKind::Binary(..)) => {
+                kind.each_child(&mut |child| parts.push((child, self.clone())));
+            }
+            ExprKind::Selector(outer, label, _) => {
+                parts = descend(|| self.members_within(outer, label.name(), followed));
+            }
+            ExprKind::Ident(head) => {
+                if let Meaning::Values(values, scope) = self.meaning(head) {
+                    parts.extend(values.into_iter().map(|value| (value, scope.clone())));
+                }
+            }
+            _ => {}
+        }
+        for (part, scope) in parts {
+            members.extend(descend(|| scope.members_within(part, name, followed)));
         }
         members
     }

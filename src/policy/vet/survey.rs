@@ -23,6 +23,11 @@ const MOST_FOLLOWED: usize = 10_000;
 pub struct Survey<'a> {
     pub speller: Speller<'a>,
     pub names_resources: bool,
+    /// Something is unified with the whole document that the text alone does not show in full, as
+    /// in `#Rules[name]`. Any struct of the text may then be a part of the rule.
+    pub has_unread_part: bool,
+    /// A struct at no known place has a field that could be the document's `resources`.
+    pub has_resources_elsewhere: bool,
     /// Whether some document could fail the rule. In doubt, true.
     pub constrains: bool,
     followed: HashSet<(u32, Place, Facts)>,
@@ -57,6 +62,8 @@ impl<'a> Survey<'a> {
         let mut survey = Survey {
             speller,
             names_resources: false,
+            has_unread_part: false,
+            has_resources_elsewhere: false,
             constrains: false,
             followed: HashSet::new(),
         };
@@ -83,6 +90,13 @@ impl<'a> Survey<'a> {
             context = context.with(Frame::Alias(name, None));
         }
         let Some(at) = at else {
+            // A container's `resources` is a struct, and the document's is a list.
+            self.has_resources_elsewhere |= match key_of(field) {
+                Some(key) => {
+                    &**key == "resources" && !matches!(field.value.kind, ExprKind::Struct(_))
+                }
+                None => can_select(field, "resources", &context.scope),
+            };
             return self.expr(&field.value, None, &context);
         };
         if let Some(key) = key_of(field) {
@@ -150,6 +164,7 @@ impl<'a> Survey<'a> {
             kind => {
                 if let Some(at) = at {
                     self.constrains = true;
+                    self.has_unread_part |= at.0.is_empty() && !is_error(expr);
                     self.speller.constraint(at, expr, &context.scope);
                     if let ExprKind::Selector(base, label, _) = kind {
                         for (member, scope) in context.scope.members(base, label.name()) {
@@ -247,6 +262,7 @@ impl<'a> Survey<'a> {
     fn follow(&mut self, value: &'a Expr, scope: Scope<'a>, at: &Place, outer: &Context<'a>) {
         let visit = (value.span.start, at.clone(), outer.facts.clone());
         let is_in_reach = at.0.len() < DEEPEST_PLACE && self.followed.len() < MOST_FOLLOWED;
+        self.has_unread_part |= at.0.is_empty() && !is_in_reach;
         if is_in_reach && self.followed.insert(visit) {
             let context = Context {
                 scope,
@@ -268,6 +284,7 @@ impl<'a> Survey<'a> {
             }
             (meaning, _) => {
                 self.constrains |= at.is_some();
+                self.has_unread_part |= at.is_some_and(|at| at.0.is_empty());
                 if let Meaning::Place { place, is_optional } = meaning
                     && is_optional
                     && !context.is_guarded
@@ -276,6 +293,13 @@ impl<'a> Survey<'a> {
                 }
             }
         }
+    }
+}
+
+fn is_error(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Call(function, ..) => scope::ident(function) == Some("error"),
+        kind => matches!(kind, ExprKind::Bottom),
     }
 }
 

@@ -13,7 +13,7 @@ use semver::Version;
 use super::Platform;
 use crate::model::ProviderSource;
 
-pub const FILE_NAME: &str = "pravo.lock.cue";
+pub const FILE_NAME: &str = crate::files::LOCK_FILE;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Lock(pub BTreeMap<ProviderSource, Pin>);

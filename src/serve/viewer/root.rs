@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pravo_cue::load::{Tags, cue_files};
+use pravo_cue::load::Tags;
 
 use super::memo::{Stamp, stamp};
 use crate::engine::root::{Declaration, Root, RootError};
+use crate::files::cue_files;
 use crate::model::ProviderSource;
 use crate::policy::Declared;
 
@@ -16,6 +17,7 @@ pub struct Outline {
     pub unreleased: Vec<(ProviderSource, PathBuf)>,
     pub digests: BTreeMap<String, String>,
     own_files: Vec<(PathBuf, Stamp)>,
+    /// With the directories in which a new file would count.
     all_files: Vec<(PathBuf, Stamp)>,
 }
 
@@ -32,13 +34,12 @@ impl Outline {
         let policies = policies.collect();
         let unreleased = (root.instances())
             .filter_map(|instance| Some((instance.source.clone(), instance.path.clone()?)));
-        let digests = root.file_digests();
         Ok(Outline {
             policies,
             unreleased: unreleased.collect(),
-            all_files: stamped(digests.keys().map(|name| directory.join(name))),
+            all_files: stamped(root.consulted().into_iter()),
             own_files,
-            digests,
+            digests: root.file_digests(),
         })
     }
 

@@ -81,7 +81,7 @@ impl Webhook {
         settings: Settings,
         log: Log,
     ) -> Result<Webhook, WebhookError> {
-        let reloader = Reloader::new(settings);
+        let mut reloader = Reloader::new(settings);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let shared = Shared {
             policies: Latest(reloader.policies()?.into()),

@@ -3,6 +3,7 @@
 //! Kubernetes updates a mounted volume by swapping a link above the files, which no watch on the
 //! files would see. So their contents are compared, twice a second.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,13 +17,16 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
 use super::{Settings, Shared, WebhookError};
-use crate::policy::{Catalog, CheckError, Policy, RuleError, rule_files};
+use crate::policy::{Catalog, CheckError, Policy, RuleError, Rulebook, rule_files};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 const LARGEST_PEM_MIB: u64 = 1;
 
 pub struct Reloader {
     settings: Settings,
+    /// What the rules embed and import.
+    consulted: BTreeSet<PathBuf>,
+    has_failed: bool,
     rules: Watch,
     tls: Watch,
 }
@@ -51,14 +55,28 @@ impl Reloader {
     /// Call it before the first load, so that no edit falls between the two.
     pub fn new(settings: Settings) -> Reloader {
         Reloader {
-            rules: Watch::new(rules_fingerprint(&settings)),
+            consulted: BTreeSet::new(),
+            has_failed: false,
+            rules: Watch::new(rules_fingerprint(&settings, &BTreeSet::new())),
             tls: Watch::new(tls_fingerprint(&settings)),
             settings,
         }
     }
 
-    pub fn policies(&self) -> Result<Arc<[Policy]>, CheckError> {
-        let loaded = (self.settings.library).load(&self.settings.rules, &Catalog::default())?;
+    fn rulebook(&self) -> Result<Rulebook, RuleError> {
+        (self.settings.library).rulebook(&self.settings.rules, &Catalog::default())
+    }
+
+    pub fn policies(&mut self) -> Result<Arc<[Policy]>, CheckError> {
+        let loaded = loop {
+            let Rulebook { rules, consulted } = self.rulebook()?;
+            if consulted == self.consulted {
+                break rules;
+            }
+            // A file that was not watched may have been edited since it was read.
+            self.rules = Watch::new(rules_fingerprint(&self.settings, &consulted));
+            self.consulted = consulted;
+        };
         let policies: Arc<[_]> = loaded.into_iter().map(|rule| rule.policy).collect();
         if let Some(policy) = policies.iter().find(|policy| policy.names_resources()) {
             let (name, input) = (policy.name.clone(), "an AdmissionReview".to_owned());
@@ -115,8 +133,15 @@ impl Reloader {
                 Err(error) => format!("cannot reload the {what}; keeping the last good: {error}"),
             });
         };
-        if self.rules.has_settled_at(rules_fingerprint(&self.settings)) {
+        // Rules that do not load cannot say which missing file would mend them.
+        if self.has_failed
+            && let Ok(book) = self.rulebook()
+        {
+            self.consulted = book.consulted;
+        }
+        if (self.rules).has_settled_at(rules_fingerprint(&self.settings, &self.consulted)) {
             let outcome = self.policies().map(|new| shared.policies.set(new));
+            self.has_failed = outcome.is_err();
             report("rules", outcome.map_err(|error| error.to_string()));
         }
         if self.tls.has_settled_at(tls_fingerprint(&self.settings)) {
@@ -126,10 +151,19 @@ impl Reloader {
     }
 }
 
-fn rules_fingerprint(settings: &Settings) -> u64 {
+fn rules_fingerprint(settings: &Settings, consulted: &BTreeSet<PathBuf>) -> u64 {
     let rules = settings.rules.iter().flat_map(|path| rule_files(path).ok());
     let data = settings.library.data.iter().map(|(_, file)| file.clone());
-    fingerprint(rules.flatten().chain(data))
+    let rules: Vec<_> = rules.flatten().collect();
+    // Imports are found from where a rule's directory really is, which a swapped link changes.
+    let places = (rules.iter()).filter_map(|rule| rule.parent()?.join(".").canonicalize().ok());
+    let mut hasher = DefaultHasher::new();
+    Vec::from_iter(places).hash(&mut hasher);
+    let files = rules
+        .into_iter()
+        .chain(data)
+        .chain(consulted.iter().cloned());
+    hasher.finish() ^ fingerprint(files)
 }
 
 fn tls_fingerprint(settings: &Settings) -> u64 {
@@ -139,7 +173,9 @@ fn tls_fingerprint(settings: &Settings) -> u64 {
 fn fingerprint(files: impl IntoIterator<Item = PathBuf>) -> u64 {
     let mut hasher = DefaultHasher::new();
     for file in files {
-        (std::fs::read(&file).ok(), file).hash(&mut hasher);
+        let entries = std::fs::read_dir(&file).into_iter().flatten().flatten();
+        let names = BTreeSet::from_iter(entries.map(|entry| entry.file_name()));
+        (std::fs::read(&file).ok(), names, file).hash(&mut hasher);
     }
     hasher.finish()
 }

@@ -3,6 +3,7 @@
 mod beside_tofu;
 mod convergence;
 mod drift;
+mod embedded;
 mod faults;
 mod guards;
 mod inputs;

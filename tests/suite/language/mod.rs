@@ -3,7 +3,9 @@
 mod commands;
 mod conformance;
 mod cost;
+mod embedding;
 mod laws;
+mod loading;
 mod programs;
 
 use std::fs;

@@ -9,6 +9,7 @@ mod kit;
 mod loading;
 mod pack;
 mod reports;
+mod sharing;
 mod stored;
 mod tofu;
 mod unknowns;

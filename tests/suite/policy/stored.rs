@@ -219,7 +219,7 @@ fn a_policy_may_come_whole_from_another_package() {
         "module: \"acme.test/infra\"\nlanguage: version: \"v0.14.0\"\n",
     );
     let library = package(
-        "_most: 2\n#Few: pravo.#Policy & {rule: summary: destroy: <=_most}\n#Rule: summary: add: 1",
+        "_most: 2\n#Few: pravo.#Policy & {rule: summary: destroy: <=_most}\n#Rule: summary: add: <=1",
     );
     scratch.write("rules/rules.cue", library);
     let main = |policy: &str| {
@@ -236,10 +236,8 @@ fn a_policy_may_come_whole_from_another_package() {
         "let most = 2\n\nsummary: {\n\tdestroy: <=most\n}\n"
     );
     scratch.write("main.cue", main("p: pravo.#Policy & {rule: rules.#Rule}"));
-    scratch
-        .run("validate")
-        .exits(6)
-        .says(r#"policy p imports "acme.test/infra/rules""#);
+    let ran = scratch.run("eval -e p.rule --raw").succeeds();
+    assert_eq!(ran.stdout, "summary: {\n\tadd: <=1\n}\n");
 }
 
 #[test]

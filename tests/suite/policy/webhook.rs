@@ -170,3 +170,41 @@ fn it_does_not_start_with_what_it_cannot_serve() {
         .exits(1)
         .says("cannot use old.key for TLS");
 }
+
+#[test]
+fn an_edit_of_what_a_rule_embeds_or_imports_is_picked_up() {
+    let scratch = Scratch::new();
+    let library = |name: &str| format!("package names\n#Allowed: !={name:?}\n");
+    let rule = |import: &str| {
+        format!(
+            r#"@extern(embed)
+            import names "example.test/m/{import}:names"
+            _banned: _ @embed(glob="banned/*.json")
+            changes: [...{{name: names.#Allowed, for _, one in _banned {{name: !=one}}}}]"#
+        )
+    };
+    scratch.as_module().write("names/n.cue", library("a"));
+    scratch.write("rules/banned/1.json", r#""b""#);
+    let server = Server::start(scratch.write("rules/r.cue", rule("names")));
+    let comes_to_refuse = |expected: &str| {
+        crate::support::eventually(|| {
+            let refused = ["a", "b", "c", "d", "e", "f"]
+                .into_iter()
+                .filter(|name| server.validate(&naming(name))["response"]["allowed"] == false);
+            let refused = String::from_iter(refused);
+            (refused == expected).then_some(()).ok_or(refused)
+        });
+    };
+    comes_to_refuse("ab");
+    scratch.write("rules/banned/1.json", r#""c""#);
+    comes_to_refuse("ac");
+    scratch.write("rules/banned/2.json", r#""d""#);
+    comes_to_refuse("acd");
+    scratch.write("names/n.cue", library("e"));
+    comes_to_refuse("cde");
+
+    scratch.write("rules/r.cue", rule("later"));
+    server.await_log("cannot reload the rules");
+    scratch.write("later/n.cue", library("f"));
+    comes_to_refuse("cdf");
+}

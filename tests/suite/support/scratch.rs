@@ -74,6 +74,12 @@ impl Scratch {
         self
     }
 
+    /// Makes the root the module `example.test/m`.
+    pub fn as_module(&self) -> &Scratch {
+        let text = "module: \"example.test/m\"\nlanguage: version: \"v0.16.0\"\n";
+        self.write("cue.mod/module.cue", text)
+    }
+
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
         fs_err::read_to_string(self.path(name)).unwrap()

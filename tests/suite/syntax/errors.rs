@@ -36,7 +36,6 @@ fn a_syntax_error_names_the_cause_and_the_place() {
         "bare carriage return; save with LF or CRLF",
         "1:5",
     );
-    refused("@extern(embed)\na: 1", "@extern is not supported", "1:1");
     refused("a: 0755", "invalid number 0755", "1:4");
     refused("a: \"x\\q\"", "unknown escape sequence", "1:6");
     refused("a: \"x\nb: 1", "string literal not terminated", "1:4");

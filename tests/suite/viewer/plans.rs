@@ -67,3 +67,19 @@ fn an_edit_to_a_policy_is_shown_against_the_version_that_the_plan_was_made_from(
     let signs = String::from_iter(lines.map(|line| line["sign"].as_str().unwrap()));
     assert_eq!(signs, " -+ ", "{edit}");
 }
+
+#[test]
+fn a_file_that_an_embedded_glob_gains_makes_a_plan_stale() {
+    let scratch = Scratch::new();
+    let root = r#"@extern(embed)
+        package main
+        import "pravo.dev/pravo"
+        _hosts: _ @embed(glob="hosts/*.json")
+        count: pravo.#Output & {value: len(_hosts)}"#;
+    (scratch.as_module().write("main.cue", root)).write("hosts/a.json", "1");
+    scratch.run("plan --out next.plan").succeeds();
+    let server = Server::start(&scratch, "");
+    assert_ne!(server.get("plans")[0]["status"], "stale");
+    scratch.write("hosts/b.json", "2");
+    assert_eq!(server.get("plans")[0]["status"], "stale");
+}

@@ -33,6 +33,11 @@ functions! {
     SplitList(list: &str, os: Os) -> Vec<String> = os.split_list(list)?;
 }
 
+/// `path.Match`, by the rules of Unix.
+pub fn matches_glob(pattern: &str, name: &str) -> Result<bool, super::CallError> {
+    glob::matches(pattern, name, Os::Unix)
+}
+
 fn unix(os: Option<Os>) -> Os {
     os.unwrap_or(Os::Unix)
 }

@@ -52,7 +52,6 @@ impl Builder<'_> {
         let experiment = names.find(|name| !matches!(*name, "" | "structcmp"));
         let feature = match (&*attribute.name, experiment) {
             ("experiment", Some(name)) => format!("the experiment {name:?}"),
-            ("extern", _) => "@extern".to_owned(),
             _ => return Ok(()),
         };
         Err(self.refuse(attribute.span, format!("{feature} is not supported")))

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use super::{Loaded, Progress, SavedPlan, require_format, where_it_breaks};
 use crate::engine::root::PublicTags;
 use crate::engine::run::{Result, RunError};
+use crate::files::read_plan_file;
 use crate::model::Address;
 use crate::state::{Digest, SealedPlan, State, TxnId};
 
@@ -66,7 +67,7 @@ impl PlanFile {
     }
 
     pub fn read(path: &Path) -> Result<PlanFile> {
-        PlanFile::parse(path, &load::read_plan_file(path)?)
+        PlanFile::parse(path, &read_plan_file(path)?)
     }
 
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanFile> {

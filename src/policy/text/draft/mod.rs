@@ -3,19 +3,25 @@
 //! Each name that the rule does not bind is replaced by a placeholder, so that pieces from
 //! different scopes can be put side by side with no name captured. Real names are chosen last.
 
+mod embedded;
+mod hidden;
 mod splice;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pravo_cue::syntax::ast::{Block, DeclKind, Expr, ExprKind, Import, Label, LabelKind};
+use pravo_cue::syntax::ast::{Block, DeclKind, Expr, ExprKind, Field, Import, Label, LabelKind};
 use pravo_cue::{Class, Diagnostic, Evaluator, Position, Selector, Span};
 
+use embedded::Exposure;
+use hidden::HiddenNames;
+
+use super::super::parameters::Parameters;
 use super::super::rule::is_standard;
 use super::super::{PACK_PATH, PRAVO_PATH, RuleError};
 use super::origins::Ledger;
 use super::scope::{self, Usage};
-use super::sources::{FileId, Sources, Target};
+use super::sources::{FileId, MAIN, Sources, Target, is_provider};
 use super::{layout, placeholder};
 
 #[derive(Default)]
@@ -24,8 +30,9 @@ pub struct Draft {
     pub body: Block,
     /// What each placeholder stands for.
     pub outer: Vec<Outer>,
-    /// The parameters of the pack's rules that were spliced in.
-    pub parameters: Vec<Arc<str>>,
+    /// The placeholders of the definitions that were copied from other packages.
+    pub imported: HashSet<usize>,
+    pub parameters: Parameters,
     pub ledger: Ledger,
 }
 
@@ -63,6 +70,13 @@ pub struct Site {
     cited_as: Option<Position>,
 }
 
+/// The value of one declaration, with placeholders for the names outside it.
+struct Copied {
+    expr: Expr,
+    /// Whether it was written in another package, other than pravo's own.
+    is_imported: bool,
+}
+
 pub struct Gatherer<'a, 'b> {
     name: &'a str,
     ev: &'a mut Evaluator,
@@ -70,6 +84,8 @@ pub struct Gatherer<'a, 'b> {
     draft: Draft,
     top_lets: HashSet<Arc<str>>,
     splices: usize,
+    hidden: HiddenNames,
+    exposure: Exposure,
 }
 
 impl<'a, 'b> Gatherer<'a, 'b> {
@@ -86,29 +102,33 @@ impl<'a, 'b> Gatherer<'a, 'b> {
             draft: Draft::default(),
             top_lets: HashSet::new(),
             splices: 0,
+            hidden: HiddenNames::default(),
+            exposure: Exposure::default(),
         };
         let mut body = Block::default();
-        for expr in gatherer.declarations(rule, None)? {
-            gatherer.splice(expr, &mut body)?;
+        for copy in gatherer.declarations(rule, None)? {
+            gatherer.splice_copy(copy, &mut body)?;
         }
         let body = layout::node(ExprKind::Struct(body));
         gatherer.copy_definitions(&body)?;
+        gatherer.require_public()?;
         if let ExprKind::Struct(body) = body.kind {
             gatherer.draft.body = body;
         }
         Ok(gatherer.draft)
     }
 
-    /// The expressions that declare a field, with placeholders for the names outside them.
+    /// The expressions that declare a field.
     fn declarations(
         &mut self,
         target: &Target,
         wanted_at: Option<&Position>,
-    ) -> Result<Vec<Expr>, RuleError> {
+    ) -> Result<Vec<Copied>, RuleError> {
         let value = self.sources.value(self.ev, target);
         let (Some(value), Some(holder)) = (value, target.parent()) else {
             return Err(self.fault(format!("{} is not defined", target.path), wanted_at));
         };
+        let is_sensitive = self.ev.is_sensitive(value);
         let mut copies = Vec::new();
         // The order in which the evaluator met them must not reach the text.
         let mut positions = self.ev.positions(value);
@@ -116,6 +136,15 @@ impl<'a, 'b> Gatherer<'a, 'b> {
         positions.sort_by_cached_key(place);
         positions.dedup_by_key(|position| place(position));
         for position in positions {
+            // Within embedded data, every field lies at the attribute. A file that is a rule lies at 0.
+            let text = position.source.text().get(position.span.range());
+            if position.span.start > 0 && text.is_some_and(|text| text.starts_with('@')) {
+                let message = format!(
+                    "{} is a part of embedded data; a rule can name only the whole",
+                    target.path
+                );
+                return Err(self.fault(message, Some(&position)));
+            }
             let file = self.sources.file_of(&position)?;
             let found = file.and_then(|file| {
                 let found = scope::find_field(&self.sources.file(file).ast.decls, position.span)?;
@@ -125,7 +154,7 @@ impl<'a, 'b> Gatherer<'a, 'b> {
                 let message = format!("this declaration of {} cannot be copied", target.path);
                 return Err(self.fault(message, Some(&position)));
             };
-            let mut expr = found.field.value.clone();
+            let mut field = found.field.clone();
             let site = Site {
                 file,
                 span: found.decl.span,
@@ -135,24 +164,37 @@ impl<'a, 'b> Gatherer<'a, 'b> {
                     .filter(|_| self.is_built_in(file.package))
                     .cloned(),
             };
-            self.detach(&mut expr, &site)?;
-            copies.push(expr);
+            self.detach(&mut field, &site, is_sensitive)?;
+            copies.push(Copied {
+                expr: field.value,
+                is_imported: self.is_imported(file.package),
+            });
         }
         Ok(copies)
     }
 
-    fn detach(&mut self, expr: &mut Expr, site: &Site) -> Result<(), RuleError> {
+    fn detach(
+        &mut self,
+        field: &mut Field,
+        site: &Site,
+        is_sensitive: bool,
+    ) -> Result<(), RuleError> {
         let source = self.sources.file(site.file).source.clone();
         let origin = |span| {
             let source = source.clone();
             site.cited_as.clone().unwrap_or(Position { source, span })
         };
-        let mut outcome = Ok(());
+        let is_imported = self.is_imported(site.file.package);
+        self.inspect(field, is_imported, is_sensitive, &origin)?;
+        let (expr, mut outcome) = (&mut field.value, Ok(()));
         scope::each_free(expr, &mut |reference, usage| {
             if outcome.is_ok() {
                 outcome = self.replace(reference, usage, site, origin(reference.span));
             }
         });
+        // The pack has always shared its hidden names with the rule, and stored texts must not change.
+        let owner = if is_imported { site.file.package } else { MAIN };
+        self.hidden.separate(expr, owner);
         self.draft.ledger.record(expr, origin);
         outcome
     }
@@ -171,9 +213,11 @@ impl<'a, 'b> Gatherer<'a, 'b> {
             .import_named(site.file, &head)
             .filter(|_| binder.is_none());
         let definition = chain.iter().position(is_definition);
-        let (length, kind) = if let Some(path) = import {
-            self.imported(path, &chain)?
-        } else if binder.is_none() && !self.is_top_level(site.file.package, &head) {
+        let is_import = import.is_some();
+        let imported = import.map(|path| self.imported(path, &chain)).transpose()?;
+        let (length, kind) = if let Some(Some(replaced)) = imported {
+            replaced
+        } else if !is_import && binder.is_none() && !self.is_top_level(site.file.package, &head) {
             return Ok(());
         } else if let Some(last) = definition
             && let Some(holder) = self.holder_of(&chain[0], binder.map(|(_, span)| *span), site)
@@ -202,25 +246,29 @@ impl<'a, 'b> Gatherer<'a, 'b> {
         Ok(())
     }
 
-    /// How much of a chain that starts at an imported package is replaced, and by what.
+    /// How much of a chain that starts at an imported package is replaced, and by what. `None`
+    /// if it leads to no definition, and so is taken as a value.
     fn imported(
         &mut self,
         path: Arc<str>,
         chain: &[Selector],
-    ) -> Result<(usize, OuterKind), RuleError> {
+    ) -> Result<Option<(usize, OuterKind)>, RuleError> {
         if is_standard(&path) {
-            return Ok((1, OuterKind::Import(path)));
+            return Ok(Some((1, OuterKind::Import(path))));
         }
-        match (path.split(':').next(), chain.get(1..2)) {
-            (Some(PRAVO_PATH | PACK_PATH), Some(member)) => {
-                let target = Target::top(self.sources.open(&path)?).join(member);
-                Ok((2, OuterKind::Definition(target, Vec::new())))
-            }
-            _ => Err(RuleError::Import {
-                name: self.name.to_owned(),
-                path: path.to_string(),
-            }),
+        if is_provider(&path) {
+            let (name, path) = (self.name.to_owned(), path.to_string());
+            return Err(RuleError::ProviderImport { name, path });
         }
+        let package = self.sources.open(&path)?;
+        let last = match self.is_built_in(package) {
+            true => (chain.len() > 1).then_some(1),
+            false => chain[1..].iter().position(is_definition).map(|at| at + 1),
+        };
+        Ok(last.map(|last| {
+            let target = Target::top(package).join(&chain[1..=last]);
+            (last + 1, OuterKind::Definition(target, Vec::new()))
+        }))
     }
 
     fn register(&mut self, outer: Outer) -> usize {
@@ -253,6 +301,10 @@ impl<'a, 'b> Gatherer<'a, 'b> {
         matches!(path, Some(PRAVO_PATH | PACK_PATH))
     }
 
+    fn is_imported(&self, package: usize) -> bool {
+        package != MAIN && !self.is_built_in(package)
+    }
+
     /// The struct whose field a name refers to. In a template that is the instance, not the
     /// template: the nearest struct around the site that got the field from `binder`.
     fn holder_of(&mut self, name: &Selector, binder: Option<Span>, site: &Site) -> Option<Target> {
@@ -283,6 +335,10 @@ impl<'a, 'b> Gatherer<'a, 'b> {
             if copies.is_empty() {
                 let (target, position) = (target.clone(), outer.position.clone());
                 let copies = self.declarations(&target, Some(&position))?;
+                if copies.iter().any(|copy| copy.is_imported) {
+                    self.draft.imported.insert(number);
+                }
+                let copies: Vec<_> = copies.into_iter().map(|copy| copy.expr).collect();
                 waiting.extend(copies.iter().flat_map(super::placeholders_in));
                 self.draft.outer[number].kind = OuterKind::Definition(target, copies);
             }

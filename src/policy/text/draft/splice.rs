@@ -1,9 +1,12 @@
 //! Joins all that applies to the whole document into one body.
 
+use std::sync::Arc;
+
 use pravo_cue::syntax::ast::{BinaryOp, Block, Decl, DeclKind, Expr, ExprKind};
+use pravo_cue::syntax::descend;
 use pravo_cue::{Position, Span};
 
-use super::{Gatherer, OuterKind, chain_of};
+use super::{Copied, Gatherer, OuterKind, chain_of};
 use crate::policy::RuleError;
 use crate::policy::text::sources::Target;
 use crate::policy::text::{layout, placeholder_number, scope};
@@ -14,7 +17,7 @@ const MOST_SPLICES: usize = 256;
 impl Gatherer<'_, '_> {
     /// Adds an expression that applies to the whole document. A definition gives its members,
     /// since as a definition it would be closed against every key that it does not name.
-    pub(super) fn splice(&mut self, expr: Expr, into: &mut Block) -> Result<(), RuleError> {
+    fn splice(&mut self, expr: Expr, into: &mut Block) -> Result<(), RuleError> {
         if let Some((target, position)) = self.definition_at(&expr) {
             return self.splice_definition(&target, &position, into);
         }
@@ -91,15 +94,22 @@ impl Gatherer<'_, '_> {
         if self.splices > MOST_SPLICES {
             return Err(self.fault(format!("{} contains itself", target.path), Some(position)));
         }
-        for expr in self.declarations(target, Some(position))? {
-            if let (true, ExprKind::Struct(block)) = (built_in, &expr.kind) {
-                let names = block.decls.iter().flat_map(scope::bound_by);
-                let parameters = names.filter(|name| scope::is_definition(name));
-                self.draft.parameters.extend(parameters.cloned());
+        for copy in self.declarations(target, Some(position))? {
+            if built_in {
+                let names = members(&copy.expr).into_iter();
+                let names = names.filter(|name| scope::is_definition(name));
+                self.draft.parameters.of_pack.extend(names);
             }
-            self.splice(expr, into)?;
+            self.splice_copy(copy, into)?;
         }
         Ok(())
+    }
+
+    pub(super) fn splice_copy(&mut self, copy: Copied, into: &mut Block) -> Result<(), RuleError> {
+        if copy.is_imported {
+            self.draft.parameters.imported.extend(members(&copy.expr));
+        }
+        self.splice(copy.expr, into)
     }
 
     fn definition_at(&self, expr: &Expr) -> Option<(Target, Position)> {
@@ -120,4 +130,21 @@ impl Gatherer<'_, '_> {
             _ => self.definition_at(expr).is_some(),
         }
     }
+}
+
+/// The definitions and hidden fields that the struct literals of a unification declare.
+fn members(expr: &Expr) -> Vec<Arc<str>> {
+    let mut names = Vec::new();
+    match &expr.kind {
+        ExprKind::Struct(block) => {
+            let bound = block.decls.iter().flat_map(scope::bound_by);
+            names.extend(bound.filter(|name| scope::is_special(name)).cloned());
+        }
+        ExprKind::Binary(_, rest) if rest[0].op != BinaryOp::Unify => {}
+        kind @ (ExprKind::Paren(..) | ExprKind::Binary(..)) => {
+            kind.each_child(&mut |child| names.extend(descend(|| members(child))));
+        }
+        _ => {}
+    }
+    names
 }

@@ -6,12 +6,11 @@ mod shelf;
 use std::path::Path;
 use std::sync::Arc;
 
-use pravo_cue::load;
-
 use super::memo::{hold, stamp};
 use super::workspace::{Estate, Workspace};
 use super::{FirstPlan, Result, ViewerError};
 use crate::engine::run::{PlanFile, stored};
+use crate::files::read_plan_file;
 use crate::policy::shown;
 pub use opened::Opened;
 pub use shelf::Shelf;
@@ -84,7 +83,7 @@ impl Workspace {
             }
             let path = self.settings.directory.join(name);
             kept().get(stamp(&path), || {
-                self.read_plan(name, &load::read_plan_file(&path)?, estate)
+                self.read_plan(name, &read_plan_file(&path)?, estate)
             })
         } else {
             let file = Kind::Dropped.name_in(key).and_then(|it| it.parse().ok());

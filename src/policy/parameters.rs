@@ -1,0 +1,124 @@
+//! The parameters of a rule that came from another package. One that is unset or misspelt would
+//! have the rule look for nothing, or for the wrong thing.
+
+use std::sync::Arc;
+
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr};
+use pravo_cue::{Class, Diagnostic, Evaluator, Path, Presence, Selector, Value, View};
+
+use super::declare::{cited, complaint};
+use super::text::scope::{self, Usage};
+use super::text::{hides_constraints, layout};
+use super::{Policy, vet};
+
+const TYPES: [&str; 7] = ["_", "string", "bytes", "bool", "int", "float", "number"];
+
+/// The definitions and hidden fields at the top of a stored text that came from other packages.
+#[derive(Default)]
+pub struct Parameters {
+    /// The members of the pack's rules. Each is a parameter.
+    pub of_pack: Vec<Arc<str>>,
+    /// The members of imported rules. Any may be a parameter, or a helper.
+    pub imported: Vec<Arc<str>>,
+    /// Imported definitions from outside the rule, which may be the parameters of a whole policy.
+    pub copied: Vec<Arc<str>>,
+}
+
+impl Parameters {
+    pub fn faults(&self, policy: &Policy) -> Vec<Diagnostic> {
+        let has_members = !self.of_pack.is_empty() || !self.imported.is_empty();
+        if !has_members && self.copied.is_empty() {
+            return Vec::new();
+        }
+        let mut ev = Evaluator::new(policy.rule.screen.program().clone());
+        let whole = layout::whole(&policy.rule.file.ast.decls);
+        let root = ev.root();
+        let mut faults = Vec::new();
+        for field in ev.fields(root) {
+            let Selector::Special(name) = &field.selector else {
+                continue;
+            };
+            let is_unset = if self.of_pack.contains(name) {
+                match ev.export(field.value) {
+                    Ok(_) => false,
+                    Err(errors) if errors.0.iter().all(|e| e.class == Class::Incomplete) => true,
+                    Err(errors) => {
+                        faults.extend(errors.0);
+                        false
+                    }
+                }
+            } else {
+                (self.imported.contains(name) || self.copied.contains(name))
+                    && (field.presence == Presence::Required
+                        || awaits_value(&mut ev, field.value, name, policy))
+            };
+            let mut known = self.of_pack.iter().chain(&self.imported);
+            let is_stray = has_members
+                && scope::is_definition(name)
+                && !known.any(|known| known == name)
+                && !scope::mentions(&whole, name);
+            let message = match (is_unset, is_stray) {
+                (true, _) => "this parameter needs a value".to_owned(),
+                (_, true) => format!("no such parameter; the rule has {}", self.listed()),
+                _ => continue,
+            };
+            let path = Path(vec![field.selector.clone()]);
+            faults.push(cited(complaint(&path, message), &mut ev, field.value));
+        }
+        faults
+    }
+
+    fn listed(&self) -> String {
+        let all = self.of_pack.iter().chain(&self.imported);
+        let names = Vec::from_iter(all.filter(|name| scope::is_definition(name)).cloned());
+        match names.is_empty() {
+            true => "none".to_owned(),
+            false => names.join(", "),
+        }
+    }
+}
+
+/// Whether a member that nobody filled in would let plans pass. An open list that is read as a
+/// value is empty. `#region: string` accepts every region, and only a type's name has a capital.
+fn awaits_value(ev: &mut Evaluator, value: Value, name: &str, policy: &Policy) -> bool {
+    let decls = &policy.rule.file.ast.decls;
+    let declared = decls.iter().filter_map(|decl| match &decl.kind {
+        DeclKind::Field(field) if field.label.name().is_some_and(|it| &**it == name) => {
+            Some(&field.value)
+        }
+        _ => None,
+    });
+    let declared: Vec<&Expr> = declared.collect();
+    if let View::Open(_) = ev.view(value) {
+        let is_type = |expr: &&Expr| scope::ident(expr).is_some_and(|it| TYPES.contains(&it));
+        let is_lower = name
+            .strip_prefix('#')
+            .is_some_and(|it| it.starts_with(char::is_lowercase));
+        return is_lower && !declared.is_empty() && declared.iter().all(is_type);
+    }
+    // With no document, whatever is computed from the document is empty too.
+    let is_derived = declared.iter().any(|expr| vet::reads_document(expr, decls));
+    !is_derived && is_read_as_value(name, decls) && hides_constraints(ev, value, Usage::Operand)
+}
+
+/// Whether the rule reads a member's value, or passes it on under another name. A member that is
+/// only unified with the document is a type.
+fn is_read_as_value(name: &str, decls: &[Decl]) -> bool {
+    let is_named = |expr: &Expr| scope::head(expr).is_some_and(|head| &**head == name);
+    let mut is_read = false;
+    for decl in decls {
+        // Alone in a struct, a declaration has the other members as its free names.
+        let mut alone = layout::whole(std::slice::from_ref(decl));
+        scope::each_free(&mut alone, &mut |reference, usage| {
+            is_read |= usage == Usage::Operand && is_named(reference);
+        });
+        scope::each_decl(&mut alone, &mut |inner| {
+            is_read |= match inner {
+                DeclKind::Let(binding) => is_named(&binding.value),
+                DeclKind::Field(field) => vet::key_of(field).is_none() && is_named(&field.value),
+                _ => false,
+            };
+        });
+    }
+    is_read
+}
