@@ -48,7 +48,6 @@ impl Linker<'_> {
         let scope = self.top_level_fields(package, id);
         let mut errors = Vec::new();
         for file in &package.files {
-            file.require_loaded()?;
             let imports = self.imports(file)?;
             let context = Context {
                 package: id,
@@ -61,6 +60,7 @@ impl Linker<'_> {
                 start: 0,
                 end: file.source.text().len() as u32,
             };
+            compiler.refuse_extern(&file.ast);
             let literal = compiler.scoped(imports, false, |c| c.struct_literal(&file.ast.decls));
             let literal = compiler.node(literal, whole);
             errors.extend(compiler.finish().err().into_iter().flat_map(|e| e.0));

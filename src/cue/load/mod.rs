@@ -56,13 +56,6 @@ impl ParsedFile {
         Ok(ParsedFile { source, ast })
     }
 
-    /// Only a [`Loader`] serves `@embed`. Without one, its fields would silently stay unfilled.
-    pub(crate) fn require_loaded(&self) -> Result<(), Diagnostic> {
-        embed::header(self)?.map_or(Ok(()), |header| {
-            Err(refusal("this text is in no module, so it cannot embed files").at(header, "here"))
-        })
-    }
-
     fn package_name(&self) -> Option<&str> {
         let name = &*self.ast.package()?.name;
         (name != "_").then_some(name)

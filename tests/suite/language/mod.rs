@@ -3,6 +3,7 @@
 mod commands;
 mod conformance;
 mod cost;
+mod documents;
 mod embedding;
 mod laws;
 mod loading;

@@ -10,11 +10,7 @@ fn refused(text: &str, message: &str, position: &str) {
 #[test]
 fn a_syntax_error_names_the_cause_and_the_place() {
     refused("a: 1 b: 2", "missing ',' before 'b'", "1:6");
-    refused(
-        "a: [1\n2]",
-        "missing ',' or ']' in a list, before '2'",
-        "2:1",
-    );
+    refused("a: [1 2]", "missing ',' before '2'", "1:7");
     refused("a: 1 +", "expected a value, found end of file", "1:7");
     refused("a: 1\n| 2", "expected a value, found '|'", "2:1");
     refused("a: (1\n)", "expected ')', found newline", "1:6");
