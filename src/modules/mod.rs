@@ -31,5 +31,5 @@ pub use store::Unlocked;
 /// A loader that downloads the modules which it needs, and holds them to the lock files.
 pub fn loader(directory: &Path, tags: &Tags, unlocked: Unlocked) -> Result<Loader, Diagnostics> {
     let store = Store::new(directory, unlocked);
-    Ok(Loader::new(directory, tags)?.with_modules(Arc::new(store)))
+    Ok(crate::files::loader(directory, tags)?.with_modules(Arc::new(store)))
 }

@@ -28,7 +28,7 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(module: &MainModule, requirements: &Requirements) -> Result<Survey> {
-        let loader = Loader::new(&module.directory, &Tags::default())?.skimming();
+        let loader = crate::files::loader(&module.directory, &Tags::default())?.skimming();
         let loader = loader.with_modules(Arc::new(module.store.clone()));
         let mut loader = loader.requiring(requirements.clone());
         let (mut survey, mut seen) = (Survey::default(), HashSet::new());

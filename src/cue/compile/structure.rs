@@ -60,7 +60,10 @@ impl Compiler<'_> {
         for decl in &file.decls {
             match &decl.kind {
                 DeclKind::Attribute(attribute) if &*attribute.name == "extern" => {
-                    self.refuse(attribute.span, "@extern is not supported");
+                    self.refuse(
+                        attribute.span,
+                        "this text is in no module, so its @extern cannot embed files",
+                    );
                 }
                 DeclKind::Attribute(_) => {}
                 _ => break,

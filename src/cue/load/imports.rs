@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::clauses::of_package;
-use super::conditions::Switches;
 use super::{Import, Importer, Loader, ModuleStore, Origin, PackageFiles, ParsedFile};
 use super::{Requirements, refusal};
 use crate::{Diagnostic, Diagnostics};
@@ -34,13 +33,8 @@ impl Loader {
 
     fn files_at(&mut self, origin: &Origin, name: &str) -> Result<Vec<ParsedFile>, Diagnostics> {
         match origin {
-            Origin::Own(directory) => self.package_or_others(directory, name),
-            Origin::Dependency(_, directory) => {
-                // The tags of the command line are for the main module alone.
-                let switches = std::mem::replace(&mut self.switches, Switches::new(&[]));
-                let files = self.package_or_others(directory, name);
-                self.switches = switches;
-                files
+            Origin::Own(directory) | Origin::Dependency(_, directory) => {
+                self.package_or_others(directory, name)
             }
             Origin::Copied(directories) => {
                 let mut found = Vec::new();

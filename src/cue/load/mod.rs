@@ -1,7 +1,9 @@
 //! From files on disk to the packages that the compiler reads.
 
+mod arguments;
 mod clauses;
 mod conditions;
+mod embed;
 mod file;
 mod generated;
 mod import_path;
@@ -16,8 +18,9 @@ mod version;
 
 use std::sync::Arc;
 
-pub use file::{LARGEST_PLAN_MIB, cue_files, decode, has_extension, into_text};
-pub use file::{read_bytes, read_file, read_plan_file, read_source, read_stream};
+pub use embed::{forget_embed, is_embedded, is_idle_embed};
+pub use file::{cue_files, decode, has_extension, into_text};
+pub use file::{read_bytes, read_file, read_source, read_stream};
 pub use import_path::Import;
 pub use loader::Loader;
 pub use module::{Origin, find_module};
@@ -71,6 +74,19 @@ impl ParsedFile {
         let source = self.source.clone();
         Position { source, span }
     }
+}
+
+/// Unifies a field's value with what the loader supplies. An alias stays outermost.
+fn unify(value: &mut ast::Expr, operand: ast::Expr) {
+    use ast::{BinaryOp, Expr, ExprKind, Operation};
+    if let ExprKind::Alias(_, inner) = &mut value.kind {
+        return unify(inner, operand);
+    }
+    let (op, span) = (BinaryOp::Unify, value.span);
+    let written = std::mem::replace(value, Expr::new(ExprKind::Bottom, span));
+    let written = Expr::new(ExprKind::Paren(Box::new(written), Default::default()), span);
+    let operations = vec![Operation { op, operand }];
+    *value = Expr::new(ExprKind::Binary(Box::new(written), operations), span);
 }
 
 fn refusal(message: impl Into<String>) -> Diagnostic {

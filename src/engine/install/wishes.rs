@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use pravo_cue::load::{Importer, ParsedFile, Tags, cue_files, find_module, read_source};
+use pravo_cue::load::{Importer, ParsedFile, Tags, find_module, read_source};
 use pravo_cue::{Class, Diagnostic, Position};
 use walkdir::{DirEntry, WalkDir};
 
 use super::literals::{Literal, literals};
 use super::{Selected, SetupError};
 use crate::engine::root::{Root, RootError, local_names};
+use crate::files::cue_files;
 use crate::model::ProviderSource;
 use crate::modules::{self, Unlocked};
 use crate::providers::Package;

@@ -1,12 +1,16 @@
 //! The credentials for a registry: those of `cue login`, or else those of `docker login`.
 
+use std::io::Write;
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use oci_client::secrets::RegistryAuth;
 use pravo_cue::load::read_source;
+use serde_json::{Map, Value};
 
 use crate::modules::environment::Environment;
+use crate::providers::WITHHELD;
 
 /// Has no `Debug`. Credentials that cannot be had are no error, since a public module needs none.
 pub struct Login {
@@ -35,7 +39,7 @@ impl Login {
 
 fn of_cue(file: &Path, host: &str) -> Result<Option<Login>, String> {
     let (text, shown) = (read(file)?, file.display());
-    let logins: serde_json::Value =
+    let logins: Value =
         serde_json::from_str(&text).map_err(|_| format!("{shown} is not valid JSON"))?;
     let token = logins["registries"][host]["access_token"].as_str();
     Ok(token.map(|token| Login {
@@ -52,21 +56,56 @@ fn of_docker(environment: &Environment, host: &str) -> Result<Option<Login>, Str
             None => return Ok(None),
         },
     };
-    match docker_credential::get_credential_from_reader(text.as_bytes(), host) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => Ok(Some(Login {
+    let mut config: Map<String, Value> =
+        serde_json::from_str(&text).map_err(|_| format!("{place} is not a JSON object"))?;
+    // The crate would run a helper with all of pravo's environment, so it is not told of any.
+    let (helpers, store) = (config.remove("credHelpers"), config.remove("credsStore"));
+    let written = || {
+        let text = Value::Object(config).to_string();
+        match docker_credential::get_credential_from_reader(text.as_bytes(), host) {
+            Err(CredentialRetrievalError::NoCredentialConfigured) => Ok(None),
+            Err(other) => Err(format!("{place} gave no credentials: {other}")),
+            Ok(found) => Ok(Some(found)),
+        }
+    };
+    let ask = |helper: Option<&Value>| Some(of_helper(helper?.as_str()?, host));
+    let found = ask(helpers.as_ref().and_then(|helpers| helpers.get(host)))
+        .or_else(|| written().transpose())
+        .or_else(|| ask(store.as_ref()));
+    match found.transpose()? {
+        Some(DockerCredential::UsernamePassword(user, password)) => Ok(Some(Login {
             auth: RegistryAuth::Basic(user, password),
             advice: format!("the credentials from {place} were not accepted"),
         })),
-        Ok(DockerCredential::IdentityToken(_)) => Err(format!(
+        Some(DockerCredential::IdentityToken(_)) => Err(format!(
             "{place} has an identity token, which pravo cannot use; log in with a name and a password"
         )),
-        Err(CredentialRetrievalError::NoCredentialConfigured) => Ok(None),
-        // What a helper prints may hold a secret.
-        Err(CredentialRetrievalError::HelperFailure { helper, .. }) => Err(format!(
-            "{helper} gave no credentials; run \"docker login {host}\""
-        )),
-        Err(other) => Err(format!("{place} gave no credentials: {other}")),
+        None => Ok(None),
     }
+}
+
+/// What a helper prints may hold a secret, so none of it is shown.
+fn of_helper(name: &str, host: &str) -> Result<DockerCredential, String> {
+    let program = format!("docker-credential-{name}");
+    let mut command = Command::new(&program);
+    command.arg("get");
+    for variable in WITHHELD {
+        command.env_remove(variable);
+    }
+    (command.stdin(Stdio::piped()).stdout(Stdio::piped())).stderr(Stdio::null());
+    let mut answer = || {
+        let mut helper = command.spawn().ok()?;
+        // One that has no need of the host may have ended already.
+        helper.stdin.take()?.write_all(host.as_bytes()).ok();
+        let output = helper.wait_with_output().ok()?;
+        let answer: Value = serde_json::from_slice(&output.stdout).ok()?;
+        let (user, secret) = (answer["Username"].as_str()?, answer["Secret"].as_str()?);
+        output.status.success().then(|| match user {
+            "<token>" => DockerCredential::IdentityToken(secret.into()),
+            _ => DockerCredential::UsernamePassword(user.into(), secret.into()),
+        })
+    };
+    answer().ok_or_else(|| format!("{program} gave no credentials; run \"docker login {host}\""))
 }
 
 fn read(file: &Path) -> Result<String, String> {

@@ -14,7 +14,7 @@ use semver::Version;
 use super::{Platform, write_if_changed};
 use crate::model::ProviderSource;
 
-pub const FILE_NAME: &str = "pravo.lock.cue";
+pub const FILE_NAME: &str = crate::files::LOCK_FILE;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Lock {

@@ -2,3 +2,4 @@ n=(n): "a"
 
 // == cue export ==
 // error: cyclic reference in field alias:
+// kind: cycle

@@ -3,3 +3,4 @@ n=(m): "b"
 
 // == cue export ==
 // error: cyclic reference in field alias:
+// kind: cycle

@@ -2,3 +2,4 @@ a: [1 2]
 
 // == cue export ==
 // error: missing ',' in list literal:
+// kind: syntax

@@ -243,3 +243,32 @@ fn an_attribute_of_pravo_does_not_change_plain_cue() {
         "a: [{\n    b: \"x\"\n}]\n"
     );
 }
+
+#[test]
+fn a_reference_to_another_file_follows_the_package_into_a_unification() {
+    let root = module();
+    root.write("lib/lib.cue", "package lib\nbase: *8000 | int\n")
+        .write(
+            "lib/next.cue",
+            "package lib\nnext: base + 1\nlast: <=base\n",
+        )
+        .write(
+            "main.cue",
+            "package m\nimport \"example.test/m/lib\"\nx: lib & {base: 1, last: 0}\n",
+        )
+        .write("data.json", r#"{"base": 5, "last": 7}"#);
+    assert_eq!(root.run("cue export -e x.next").json(), json!(2));
+    root.run("cue vet ./lib data.json").exits(1).says("last");
+}
+
+#[test]
+fn the_files_of_a_package_widen_an_embedding_together_and_data_does_not() {
+    let root = Scratch::new();
+    root.write("a.cue", "package p\n#A: {a?: int}\n#A\n")
+        .write("b.cue", "package p\nb: 1\n")
+        .write("data.json", r#"{"c": 1}"#);
+    assert_eq!(root.run("cue export").json(), json!({"b": 1}));
+    root.run("cue vet a.cue b.cue data.json")
+        .exits(1)
+        .says("c: field not allowed");
+}

@@ -5,7 +5,9 @@ mod commands;
 mod conformance;
 mod cost;
 mod documents;
+mod embedding;
 mod laws;
+mod loading;
 mod programs;
 
 use std::fs;

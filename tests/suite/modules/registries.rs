@@ -138,13 +138,14 @@ fn a_credential_helper_or_cues_login_serves_too() {
     app.write("../home/.docker/config.json", r#"{"credsStore": "test"}"#);
     let helper = |code: u8| {
         let script = format!(
-            "#!/bin/sh\ncat >/dev/null\necho '{}'\nexit {code}\n",
+            "#!/bin/sh\ncat >/dev/null\n[ -z \"$PRAVO_PASSPHRASE\" ] || exit 1\necho '{}'\nexit {code}\n",
             json!({"Username": "ada", "Secret": PASSWORD})
         );
         let save = "cat > docker-credential-test && chmod +x docker-credential-test";
         Ran::with_input(app.program("sh").args(["-c", save]), &script).succeeds();
     };
     helper(0);
+    app.set("PRAVO_PASSPHRASE", "not the helper's business");
     assert_eq!(out(&app), "v0.1.0");
     empty_cache(&app);
     helper(1);

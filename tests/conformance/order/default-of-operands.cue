@@ -1,0 +1,9 @@
+import "encoding/json"
+
+_x: *({z: 1} & {y: 1}) | null
+out: json.Marshal(_x)
+
+// == cue export ==
+// {
+//     "out": "{\"z\":1,\"y\":1}"
+// }
