@@ -136,6 +136,7 @@ fn a_credential_helper_or_cues_login_serves_too() {
     app.set("CUE_REGISTRY", &gate.host);
     app.set("PATH", format!("{}:/usr/bin:/bin", app.root().display()));
     app.write("../home/.docker/config.json", r#"{"credsStore": "test"}"#);
+    app.set("PRAVO_PASSPHRASE", "not the helper's business");
     let helper = |code: u8| {
         let script = format!(
             "#!/bin/sh\ncat >/dev/null\n[ -z \"$PRAVO_PASSPHRASE\" ] || exit 1\necho '{}'\nexit {code}\n",
@@ -145,7 +146,6 @@ fn a_credential_helper_or_cues_login_serves_too() {
         Ran::with_input(app.program("sh").args(["-c", save]), &script).succeeds();
     };
     helper(0);
-    app.set("PRAVO_PASSPHRASE", "not the helper's business");
     assert_eq!(out(&app), "v0.1.0");
     empty_cache(&app);
     helper(1);
