@@ -19,7 +19,7 @@ pub enum Data {
     List(Arc<[Data]>),
     /// In field order, with each name once.
     Struct(Arc<[(Arc<str>, Data)]>),
-    /// Known only after apply.
+    /// The host will know it later.
     Unknown(Kind),
     Sensitive(Arc<Data>),
 }

@@ -15,7 +15,7 @@ pub enum Class {
     Raised,
     /// More information could still give a value.
     Incomplete,
-    /// The answer hangs on a value that is known only after apply.
+    /// The answer hangs on a value that the host will know later.
     Unknown,
     /// Evaluation was abandoned, and says nothing about the value.
     Limit,

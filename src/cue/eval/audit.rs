@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Evaluator;
 use super::fault::{Eval, Fault, Origin, Problem, Severity, Stop, Unknown};
 use super::operand::Operand;
+use super::taint::Taint;
 use super::vertex::{Outcome, VertexId};
 use crate::Presence;
 use crate::syntax::descend;
@@ -181,19 +182,19 @@ impl Evaluator {
 
     fn walk_body(&mut self, vertex: VertexId, demand: Demand, audit: &mut Audit) {
         let conflicts_before = audit.conflicts;
+        let around = Taint::sensitive_if(self.taints.in_sensitive());
         for (label, child) in self.children(vertex) {
             let demand = match label {
                 _ if label.is_definition() => Demand::Sound,
                 _ if label.is_hidden() => demand.min(Demand::Founded),
                 _ => demand,
             };
-            match self.vertices[child].presence {
-                Presence::Optional => {}
-                _ if self.is_lacked(child) || self.is_bare_data(child) => {}
-                Presence::Required => self.walk_required(vertex, child, demand, audit),
-                Presence::Regular if demand < Demand::Concrete && self.is_trusted(child) => {}
-                Presence::Regular => self.walk(child, demand, audit),
-            }
+            // A secret in one field has no bearing on the words of a fault in the next.
+            let ((), taint) = self.tracked(|ev| {
+                ev.taints.absorb(around);
+                ev.walk_field(vertex, child, demand, audit);
+            });
+            self.taints.absorb(taint);
         }
         for blocked in &self.vertices[vertex].extras().blocked {
             audit.stop(
@@ -216,6 +217,16 @@ impl Evaluator {
             {
                 audit.stop(vertex, stop, origin, demand);
             }
+        }
+    }
+
+    fn walk_field(&mut self, parent: VertexId, field: VertexId, demand: Demand, audit: &mut Audit) {
+        match self.vertices[field].presence {
+            Presence::Optional => {}
+            _ if self.is_lacked(field) || self.is_bare_data(field) => {}
+            Presence::Required => self.walk_required(parent, field, demand, audit),
+            Presence::Regular if demand < Demand::Concrete && self.is_trusted(field) => {}
+            Presence::Regular => self.walk(field, demand, audit),
         }
     }
 

@@ -51,7 +51,9 @@ impl Evaluator {
         self.taints.absorb(taint);
         let data = match operand {
             Ok(Operand::Data(data)) => data,
-            Ok(Operand::Vertex(whole)) => descend(|| self.gather_members(whole, gathering))?,
+            Ok(Operand::Vertex(whole)) => {
+                descend(|| self.gather_members(vertex, whole, gathering))?
+            }
             Err(Stop::Unknown(unknown)) if marks != Marks::Spread => Data::Unknown(unknown.kind),
             Err(stop) => return Err(stop),
         };
@@ -64,7 +66,13 @@ impl Evaluator {
         })
     }
 
-    fn gather_members(&mut self, vertex: VertexId, gathering: &mut Gathering) -> Eval<Data> {
+    /// `vertex` has the value of `field`: it is that, or its alternative, or its result.
+    fn gather_members(
+        &mut self,
+        field: VertexId,
+        vertex: VertexId,
+        gathering: &mut Gathering,
+    ) -> Eval<Data> {
         let Gathering { marks, at, .. } = *gathering;
         let unmet = self.vertices[vertex]
             .arcs()
@@ -77,7 +85,12 @@ impl Evaluator {
                 .fault_of(unmet, Severity::Incomplete, Problem::Required, [at])
                 .into());
         }
-        let members = self.in_output_order(vertex, |label, child| self.is_member(label, child));
+        let named = if self.canonical(vertex) == field {
+            field
+        } else {
+            vertex
+        };
+        let members = self.in_output_order(named, |label, child| self.is_member(label, child));
         let values = all(members
             .iter()
             .map(|&(_, child)| self.gather(child, gathering)))?;

@@ -22,7 +22,7 @@ pub enum Stop {
     Unknown(Unknown),
 }
 
-/// A value that is known only after apply.
+/// A value that the host will know later.
 #[derive(Clone, Copy)]
 pub struct Unknown {
     pub kind: Kind,

@@ -2,4 +2,4 @@ if true {a: 1} else {a: 2}
 
 // == cue export ==
 // error: else requires @experiment(try):
-// kind: syntax
+// kind: experiment

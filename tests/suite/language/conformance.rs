@@ -31,11 +31,11 @@ fn known_differences() -> BTreeMap<String, Option<Failure>> {
         let stated = reason
             .strip_suffix(']')
             .and_then(|rest| rest.rsplit_once('['));
-        let instead = stated.and_then(|(_, error)| error.split_once(" at "));
-        (
-            name.to_owned(),
-            instead.map(|(kind, path)| Failure::new(kind, Some(path))),
-        )
+        let instead = stated.map(|(_, error)| match error.split_once(" at ") {
+            Some((kind, path)) => Failure::new(kind, Some(path)),
+            None => Failure::new(error, None),
+        });
+        (name.to_owned(), instead)
     };
     table("known-differences.txt").lines().map(entry).collect()
 }

@@ -1,5 +1,4 @@
-//! YAML laid out as cue lays it out. Rendered manifests end up in state, so a change of one byte
-//! would show as a change in every plan.
+//! YAML laid out as cue lays it out. Users keep and compare the text, so every byte counts.
 
 use std::fmt::Write;
 use std::sync::LazyLock;

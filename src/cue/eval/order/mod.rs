@@ -24,7 +24,7 @@ mod precedence;
 use smallvec::SmallVec;
 
 use super::Evaluator;
-use super::vertex::{Members, Term, VertexId};
+use super::vertex::{Members, Outcome, Term, VertexId};
 use crate::ir::Label;
 pub use anchor::{Anchor, Names};
 use parts::Part;
@@ -38,12 +38,20 @@ type Several<T> = SmallVec<[T; 24]>;
 type Turn = (usize, usize);
 
 impl Evaluator {
-    /// The children of `vertex` that are `wanted`. The others take part in the ordering too.
+    /// The children that are `wanted`, of a vertex or of the alternative that it takes. The others
+    /// have a part in the ordering too.
     pub(super) fn in_output_order(
         &self,
         vertex: VertexId,
         wanted: impl Fn(Label, VertexId) -> bool,
     ) -> Members {
+        let (vertex, is_default) = match &self.vertices[vertex].outcome {
+            Outcome::Choice(choice) => (
+                choice.taken().unwrap_or(vertex),
+                choice.alternatives.len() > 1,
+            ),
+            _ => (vertex, false),
+        };
         let arcs = self.vertices[vertex].arcs();
         let is_wanted = |&(label, child): &(Label, VertexId)| wanted(label, child);
         let members: Members = arcs.iter().copied().filter(is_wanted).collect();
@@ -55,7 +63,7 @@ impl Evaluator {
         let Some(names) = names.collect::<Option<Several<_>>>() else {
             return members;
         };
-        let order = precedence_of(&self.parts(vertex), arcs.len()).sorted(&names);
+        let order = precedence_of(&self.parts(vertex, is_default), arcs.len()).sorted(&names);
         let ordered = order.into_iter().map(|field| arcs[field as usize]);
         ordered.filter(is_wanted).collect()
     }

@@ -3,7 +3,7 @@
 use super::precedence::Node;
 use super::{Few, Several};
 use crate::eval::Evaluator;
-use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
+use crate::eval::vertex::{Conjunct, EnvId, Term, VertexId};
 use crate::ir::{Decl, Expr, ExprId, Site, SourceId};
 
 type Place = (SourceId, u32);
@@ -74,14 +74,14 @@ impl Part {
 
 impl Evaluator {
     /// In the order in which they stand.
-    pub(super) fn parts(&self, vertex: VertexId) -> Vec<Part> {
+    pub(super) fn parts(&self, vertex: VertexId, is_default: bool) -> Vec<Part> {
         let mut uses = Few::from_slice(self.vertices[vertex].literals());
         uses.retain(|&mut (_, env)| !self.is_echo(self.envs[env].trail));
         uses.sort_unstable();
         let given = self.given(vertex, &uses);
         let anchors = given.iter().filter_map(|one| Some((one.anchor?, one.time)));
         let mut around = Surroundings {
-            operands: self.conjoined(vertex, &uses),
+            operands: self.conjoined(vertex, &uses, is_default),
             anchors: anchors.collect(),
         };
         around.anchors.sort_unstable();
@@ -148,11 +148,17 @@ impl Evaluator {
             }
         });
         let place = standing.chain(embedded).max().map(|(_, place)| place);
+        let place = place.unwrap_or_else(|| self.start_of(literal));
+        // What `@embed` brings has one span throughout, and stands in no file of the package.
+        let is_foreign = given.first().is_some_and(|one| {
+            let node = &self.code().nodes[one.value];
+            one.anchor.is_none() && node.label == Some(node.span)
+        });
         let is_operand = |expr| around.operands.binary_search(&expr).is_ok();
         let mut anchors = given.iter().filter_map(|one| one.anchor);
         let has_computed_labels = given.iter().any(|one| one.labelled == Labelled::Computed);
         let mut part = Part {
-            place: Some(place.unwrap_or_else(|| self.start_of(literal))),
+            place: (!is_foreign).then_some(place),
             is_peer: is_operand(literal)
                 || anchors.any(is_operand)
                 || uses > 1 && !has_computed_labels,
@@ -242,7 +248,12 @@ impl Evaluator {
     }
 
     /// The operands of each `&` that is written as the value or is embedded in it, sorted.
-    fn conjoined(&self, vertex: VertexId, uses: &[(ExprId, EnvId)]) -> Few<ExprId> {
+    fn conjoined(
+        &self,
+        vertex: VertexId,
+        uses: &[(ExprId, EnvId)],
+        is_default: bool,
+    ) -> Few<ExprId> {
         let code = self.code();
         let written = self.vertices[self.spelled_by(vertex)].conjuncts.iter();
         let embedded = self.distinct_decls(uses).filter_map(|decl| match *decl {
@@ -251,11 +262,6 @@ impl Evaluator {
             _ => None,
         });
         let mut left: Few<_> = written.filter_map(|c| c.expr()).chain(embedded).collect();
-        // A default that has rivals is written in place of its disjunction.
-        let is_default = matches!(
-            &self.vertices[self.canonical(vertex)].outcome,
-            Outcome::Choice(choice) if choice.alternatives.len() > 1
-        );
         let mut operands = Few::new();
         while let Some(expr) = left.pop() {
             match code.expr(expr) {
@@ -263,6 +269,7 @@ impl Evaluator {
                     operands.extend_from_slice(&code.operands[parts]);
                     left.extend_from_slice(&code.operands[parts]);
                 }
+                // A default that has rivals is written in place of its disjunction.
                 Expr::Disjunction(arms) if is_default => {
                     left.extend(code.arms[arms].iter().map(|arm| arm.value));
                 }

@@ -37,7 +37,8 @@ impl Evaluator {
             .filter(|own| own.state == State::Done && !own.traits.provisional)
     }
 
-    fn write(&self, mut vertex: VertexId, writer: &mut Writer, share: Share) -> Option<()> {
+    fn write(&self, field: VertexId, writer: &mut Writer, share: Share) -> Option<()> {
+        let mut vertex = field;
         if let Outcome::Choice(choice) = &self.finished(vertex)?.outcome {
             vertex = choice.taken()?;
         }
@@ -59,7 +60,7 @@ impl Evaluator {
         if own.extras().shape.is_some() || own.arcs().iter().any(is_unmet) {
             return None;
         }
-        let members = self.in_output_order(vertex, |label, child| self.is_member(label, child));
+        let members = self.in_output_order(field, |label, child| self.is_member(label, child));
         writer.enclose(brackets, |writer| {
             match share.is_piece || members.len() < 4 * PIECE {
                 true => self.write_members(0, &members, writer, share),

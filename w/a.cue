@@ -1,0 +1,3 @@
+package r
+import "o.test/p"
+a: p

@@ -1,0 +1,2 @@
+module: "ex.test/m"
+language: version: "v0.16.0"

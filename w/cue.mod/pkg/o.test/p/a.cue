@@ -1,0 +1,2 @@
+package p
+a: 1
