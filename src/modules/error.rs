@@ -33,7 +33,9 @@ pub enum ModuleError {
     NotFound { module: String, place: String },
     #[error("module {module}: {cause}")]
     Content { module: String, cause: String },
-    #[error("module {0} is not in {LOCK_FILE}; run \"pravo init\"")]
+    #[error(
+        "module {0} is not in {LOCK_FILE}; run \"pravo init\" in a root, or else \"pravo mod tidy\""
+    )]
     NotLocked(ModuleVersion),
     #[error(
         "module {module} does not match {}: the hash there is {locked}, and {copy} has {found}",

@@ -40,13 +40,18 @@ impl MainModule {
         &self.file.requirements
     }
 
-    /// Makes these the `deps`, and locks them in the nearest lock file or else beside `cue.mod`.
+    /// Makes these the `deps`, and locks them in each lock file that counts, or else beside `cue.mod`.
     /// The module file is written last, so that a failed download changes nothing.
     pub fn require(&self, requirements: &Requirements) -> Result<()> {
         let text = self.file.text_with(requirements)?;
-        let nearest = self.store.locked_directories()?.into_iter().next();
-        let directory = nearest.as_ref().unwrap_or(&self.directory);
-        self.store.lock(directory, &self.needed(requirements))?;
+        let mut directories = self.store.locked_directories()?;
+        if directories.is_empty() {
+            directories.push(self.directory.clone());
+        }
+        let versions = self.needed(requirements);
+        for directory in directories {
+            self.store.lock(&directory, &versions)?;
+        }
         write_if_changed(&self.directory.join(MODULE_FILE), &text)?;
         Ok(())
     }

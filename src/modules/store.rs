@@ -17,6 +17,8 @@ use crate::providers::{LOCK_FILE, Lock, hash_of_folder};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unlocked {
     Refuse,
+    /// Refused if they name others, since they are then out of date.
+    RefuseBesideLocked,
     Accept,
 }
 
@@ -57,12 +59,19 @@ impl Store {
     /// The module's directory and its hash. The files are hashed each time, since anyone may have
     /// changed the cache.
     fn fetch(&self, module: &ModuleVersion) -> Result<(PathBuf, String)> {
-        let mut pins = Vec::new();
+        let (mut pins, mut locks_any) = (Vec::new(), false);
         for directory in self.locked_directories()? {
-            let hash = Lock::read(&directory)?.modules.remove(module);
+            let mut locked = Lock::read(&directory)?.modules;
+            locks_any |= !locked.is_empty();
+            let hash = locked.remove(module);
             pins.extend(hash.map(|hash| (directory.join(LOCK_FILE), hash)));
         }
-        if pins.is_empty() && self.unlocked == Unlocked::Refuse {
+        let must_be_locked = match self.unlocked {
+            Unlocked::Refuse => true,
+            Unlocked::RefuseBesideLocked => locks_any,
+            Unlocked::Accept => false,
+        };
+        if pins.is_empty() && must_be_locked {
             return Err(ModuleError::NotLocked(module.clone()));
         }
         Entry::of(module)?.directory(|folder, copy| {

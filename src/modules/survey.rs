@@ -52,6 +52,7 @@ impl Survey {
         loader: &mut Loader,
     ) -> std::result::Result<Vec<ParsedFile>, Diagnostics> {
         match loader.origin(path)? {
+            None if loader.is_undecided(path) => {}
             None => {
                 self.missing.insert(path.to_owned());
                 return Ok(Vec::new());

@@ -23,6 +23,10 @@ pub enum RuleError {
     Compile { name: String, errors: Diagnostics },
     #[error("policy {name} does not accept the document of an empty plan:\n{errors}")]
     EmptyPlan { name: String, errors: Diagnostics },
+    #[error(
+        "policy {0} would hold a secret of the root, and a stored rule can be read without a key"
+    )]
+    Secret(String),
     #[error("policy {name} constrains nothing, so every input would pass")]
     Vacuous { name: String },
     #[error(

@@ -110,7 +110,7 @@ impl Library {
     }
 
     fn loader(&self, directory: &FilePath, tags: &Tags) -> Result<Loader, RuleError> {
-        let mut loader = modules::loader(directory, tags, Unlocked::Accept)?;
+        let mut loader = modules::loader(directory, tags, Unlocked::RefuseBesideLocked)?;
         loader.provide(PRAVO_PATH, self.pravo_package.clone());
         loader.provide(PACK_PATH, PACK.to_owned());
         Ok(loader)

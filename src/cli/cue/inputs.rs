@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags};
+use pravo_cue::load::{Loader, PackageFiles, Tags};
 use pravo_cue::syntax::{ast, documents, schema_language};
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source};
 
@@ -201,19 +201,17 @@ impl Inputs {
         Ok(main)
     }
 
-    /// Compiles a package with the named CUE files and `more`. Also gives its generated files.
+    /// Compiles a package with the named CUE files. Also gives its generated files.
     pub fn compile(
         &self,
         package: &Package,
-        more: Vec<ParsedFile>,
         tags: &Tags,
     ) -> Result<(Program, Vec<Arc<Source>>), Diagnostics> {
         let mut loader = loader(tags)?;
-        let mut main = self.load(package, &mut loader)?;
+        let main = self.load(package, &mut loader)?;
         if self.packages.len() == 1 {
             loader.require_tags_used()?;
         }
-        main.files.extend(more);
         let program = Program::compile(&main, &mut loader)?;
         Ok((program, loader.generated_sources().cloned().collect()))
     }

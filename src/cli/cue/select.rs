@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pravo_cue::load::ParsedFile;
-use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, File, LabelKind};
+use pravo_cue::syntax::ast::{Expr, ExprKind};
 use pravo_cue::syntax::{self, descend};
 use pravo_cue::{
     Class, Counters, Diagnostic, Diagnostics, Evaluator, Position, Selector, Source, Value,
@@ -87,8 +86,7 @@ impl Selection {
 
         let mut errors = Vec::new();
         for (nth, package) in (1..).zip(&inputs.packages) {
-            let joining = if apart { &[] } else { &inputs.documents[..] };
-            let outcome = inputs.compile(package, as_files(joining, &expressions), &tags);
+            let outcome = inputs.compile(package, &tags);
             let outcome = outcome.and_then(|(program, generated)| {
                 let start = || {
                     let mut evaluator = Evaluator::new(program.clone());
@@ -104,7 +102,7 @@ impl Selection {
                 if apart {
                     return run.documents(&inputs.documents, schema.as_ref(), start);
                 }
-                let outcome = run.package();
+                let outcome = run.package(&inputs.documents);
                 context.log(Level::Info, work_done(run.evaluator.counters()));
                 if nth == inputs.packages.len() {
                     // The process is about to end, and need not wait for each value to be freed.
@@ -132,11 +130,17 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn package(&mut self) -> Result<(), Diagnostics> {
+    fn package(&mut self, documents: &[Document]) -> Result<(), Diagnostics> {
+        let values = (documents.iter()).map(|it| self.evaluator.document(&it.source, &it.value));
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+        self.evaluator.join(&values);
+        let root = self.evaluator.root();
         if self.expressions.is_empty() {
-            let root = self.evaluator.root();
             self.offer(root, None, false);
+            return Ok(());
         }
+        // A conflict in a field that no expression reads is an error all the same.
+        self.evaluator.check(root, false)?;
         for written in self.expressions {
             let value = self.evaluator.expression(&written.source, &written.expr)?;
             self.offer(value, Some(written), false);
@@ -156,9 +160,7 @@ impl Run<'_> {
                 self.evaluator = start();
                 schema = self.schema(written)?;
             }
-            let data = self
-                .evaluator
-                .expression(&document.source, &document.value)?;
+            let data = self.evaluator.document(&document.source, &document.value)?;
             let whole = self.evaluator.unify(&[data, schema]);
             if self.expressions.is_empty() {
                 self.offer(whole, None, true);
@@ -246,44 +248,4 @@ impl Written {
         let expr = syntax::parse_expression(&source).map_err(refused)?;
         Ok(Written { source, expr })
     }
-}
-
-/// A document's keys are quoted, and so are no names. Those that an expression uses are declared.
-fn as_files(documents: &[Document], expressions: &[Written]) -> Vec<ParsedFile> {
-    let mut used = HashSet::new();
-    for written in expressions {
-        collect_names(&written.expr, &mut used);
-    }
-    let files = documents.iter().map(|Document { source, value }| {
-        let mut decls = match &value.kind {
-            ExprKind::Struct(block) if !block.decls.is_empty() => block.decls.clone(),
-            _ => vec![Decl::new(DeclKind::Embedding(value.clone()), value.span)],
-        };
-        for decl in &mut decls {
-            if let DeclKind::Field(field) = &mut decl.kind
-                && let Some(name) = field.label.name().filter(|name| used.contains(name))
-                && !name.starts_with(['#', '_'])
-            {
-                field.label.kind = LabelKind::Ident(name.clone());
-            }
-        }
-        ParsedFile {
-            source: source.clone(),
-            ast: File {
-                decls,
-                ..File::default()
-            },
-        }
-    });
-    files.collect()
-}
-
-fn collect_names<'a>(expr: &'a Expr, names: &mut HashSet<&'a Arc<str>>) {
-    if let ExprKind::Ident(name) = &expr.kind {
-        names.insert(name);
-    }
-    descend(|| {
-        expr.kind
-            .each_child(&mut |child| collect_names(child, names))
-    });
 }

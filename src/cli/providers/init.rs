@@ -26,6 +26,9 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
     if let Some(folder) = &flags.plugin_dir {
         setup.installer.remember_plugin_dir(folder)?;
     }
+    if setup.create_module()? {
+        context.progress("Created cue.mod/module.cue");
+    }
     let modules = setup.install_modules(flags.upgrade)?;
     if !modules.is_empty() {
         context.progress("Modules:");
@@ -40,9 +43,6 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
         );
     }
     let done = setup.initialise(wishes, flags.upgrade)?;
-    if done.created_module {
-        context.progress("Created cue.mod/module.cue");
-    }
     if !done.packages.is_empty() {
         context.progress("Providers:");
     }

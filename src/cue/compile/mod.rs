@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::ir::{Code, Expr, ExprId, Labels, Node, PackageId, SourceId};
+use super::ir::{Code, Expr, ExprId, Label, Labels, Node, PackageId, SourceId};
 use super::load::{Importer, PackageFiles};
 use super::syntax::{self, ast};
 use super::{Class, Data, Diagnostic, Diagnostics, Position, Selector, Source, Span};
@@ -70,17 +70,21 @@ impl Program {
         package::compile(self, other, importer)
     }
 
-    /// Adds an expression that sees the top-level fields of the main package.
+    /// Adds an expression that sees the top-level fields of the main package: those that it spells
+    /// out, and these `fields`.
     pub(super) fn add_expression(
         &mut self,
         source: &Arc<Source>,
         expr: &ast::Expr,
+        fields: &[Label],
     ) -> Result<ExprId, Diagnostics> {
+        let named = |&label: &Label| Some((self.labels.name(label)?.clone(), label));
+        let fields: Vec<_> = fields.iter().filter_map(named).collect();
         let code = Arc::make_mut(&mut self.code);
         let context = Context {
             package: PackageId::FIRST,
             source: code.sources.push(source.clone()),
-            scope: Scope::of_expression(code.packages[PackageId::FIRST].context.as_ref()),
+            scope: Scope::of_expression(code.packages[PackageId::FIRST].context.as_ref(), fields),
         };
         let mut compiler = Compiler::new(code, &mut self.labels, context);
         let id = compiler.expression(expr);

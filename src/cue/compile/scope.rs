@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Compiler, Context, library};
-use crate::ir::{Expr, ExprId, PackageId, Target};
+use crate::ir::{Expr, ExprId, Label, PackageId, Target};
 use crate::syntax::experiments;
 use crate::{Span, nearest};
 
@@ -44,7 +44,7 @@ impl Binding {
 impl Scope {
     /// An expression from outside any file sees a package's fields, and behind them the standard
     /// library, which it has no way to import.
-    pub fn of_expression(package: Option<&Context>) -> Arc<Scope> {
+    pub fn of_expression(package: Option<&Context>, fields: Vec<(Arc<str>, Label)>) -> Arc<Scope> {
         let libraries = library::paths().map(|path| {
             let binding = Binding {
                 meaning: Meaning::Library(path),
@@ -53,6 +53,8 @@ impl Scope {
             (path.rsplit('/').next().unwrap_or(path).into(), binding)
         });
         let mut names: Names = libraries.collect();
+        let field = |(name, label)| (name, Binding::local(Target::Field(label), None));
+        names.extend(fields.into_iter().map(field));
         names.extend(
             package
                 .iter()

@@ -31,8 +31,16 @@ impl Compiler<'_> {
         let embeds = compiled.iter().any(embeds);
         for decl in &compiled {
             if let Decl::Comprehension(id) = *decl {
-                self.mark_yielded(self.code.comprehensions[id].body);
+                let Comprehension { clauses, body, .. } = self.code.comprehensions[id];
+                let loops = self.code.clauses[clauses].iter();
+                self.mark_yielded(
+                    body,
+                    1 + loops.filter(|c| matches!(c, Clause::For(_))).count(),
+                );
             }
+        }
+        if embeds {
+            self.note_last_let(decls, &compiled);
         }
         StructLiteral {
             site: Site::Anywhere,
@@ -43,14 +51,28 @@ impl Compiler<'_> {
         }
     }
 
-    fn mark_yielded(&mut self, value: ExprId) {
+    fn note_last_let(&mut self, decls: &[ast::Decl], compiled: &[Decl]) {
+        let is_named =
+            |decl: &&ast::Decl| matches!(decl.kind, DeclKind::Let(_) | DeclKind::Field(_));
+        let last_field = compiled.iter().rev().find_map(|decl| match decl {
+            Decl::Field(_, field) => Some(field.value),
+            _ => None,
+        });
+        if let (Some(value), Some(last)) = (last_field, decls.iter().rfind(is_named))
+            && matches!(last.kind, DeclKind::Let(_))
+        {
+            self.code.last_lets.insert(value, last.span.start);
+        }
+    }
+
+    fn mark_yielded(&mut self, value: ExprId, up: usize) {
         let Expr::Struct(literal) = &mut self.code.nodes[value].expr else {
             return;
         };
-        literal.site = Site::Yielded;
+        literal.site = Site::Yielded(u8::try_from(up).unwrap_or(u8::MAX));
         for decl in literal.decls {
             if let Decl::Field(_, field) = self.code.decls[decl] {
-                descend(|| self.mark_yielded(field.value));
+                descend(|| self.mark_yielded(field.value, up + 1));
             }
         }
     }

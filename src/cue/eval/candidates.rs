@@ -253,10 +253,13 @@ impl Evaluator {
         let mut by_digest: FxHashMap<u64, Vec<usize>> = FxHashMap::default();
         for candidate in candidates {
             let alike = by_digest.entry(self.digest(candidate.vertex)).or_default();
-            let pending = |candidate: &Candidate| candidate.fork.as_ref().map(|f| f.pending);
+            let outline = |Candidate { fork, health, .. }: &Candidate| {
+                let doubts = (health.incomplete.is_some(), health.undecided.is_some());
+                (fork.as_ref().map(|fork| fork.pending), doubts)
+            };
             let twin = alike.iter().copied().find(|&other| {
                 distinct[other].parent == candidate.parent
-                    && pending(&distinct[other]) == pending(&candidate)
+                    && outline(&distinct[other]) == outline(&candidate)
                     && self.equal(distinct[other].vertex, candidate.vertex)
             });
             match twin {

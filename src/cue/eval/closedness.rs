@@ -103,7 +103,7 @@ impl Enclosures {
         let within = self.within(outer);
         let is_embedded = within.embedding.is_some_and(|(embedding, _)| {
             matches!(self.layers[embedding].role, Role::Embedding(_, at) if at == depth)
-                || literal.site == Site::Yielded
+                || matches!(literal.site, Site::Yielded(_))
         });
         match literal.embeds && within.literal.is_none() && !is_embedded {
             true => self.enter(outer, Role::Literal(id, depth)),

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 
 use super::Evaluator;
 use super::fault::{Eval, Severity, Stop, Unknown};
-
+use super::order::Route;
 use super::taint::Taint;
 use super::tasks::Basis;
 use super::vertex::{Conjunct, EnvId, Members, Outcome, Term, VertexId};
@@ -208,8 +208,15 @@ impl Evaluator {
     /// A secret guard makes the fields that it spells out sensitive, not their neighbours.
     fn add_yielded(&mut self, w: usize, yielded: Conjunct, feeds_any: bool) {
         match (yielded.term, yielded.expr().map(|e| self.code().expr(e))) {
-            (Term::Expr(body, env), Some(Expr::Struct(literal))) if !feeds_any => {
-                self.add_struct(w, yielded, literal, (body, env));
+            (Term::Expr(body, env), Some(Expr::Struct(literal))) => {
+                let work = &mut self.stack[w];
+                work.taint(if feeds_any {
+                    yielded.taint
+                } else {
+                    Taint::CLEAN
+                });
+                work.progressed = true;
+                self.add_struct(w, yielded, literal, (body, env), true);
             }
             _ => self.add(w, yielded),
         }
@@ -316,7 +323,13 @@ impl Evaluator {
                         }
                         _ => continue,
                     };
-                    self.insert(w, label, Presence::Regular, ghost.with(term));
+                    self.insert(
+                        w,
+                        label,
+                        Presence::Regular,
+                        ghost.with(term),
+                        Route::Declared,
+                    );
                     continue;
                 }
                 Decl::Embedding(inner) => inner,

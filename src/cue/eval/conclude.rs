@@ -18,6 +18,7 @@ impl Evaluator {
             self.make_provisional(w);
         }
         let outcome = self.on_behalf(w, |ev| ev.outcome(w));
+        self.arrange_fields(w);
         match outcome {
             Err(fault) if fault.is_fatal() => Outcome::Failed(self.blame_disjunction(w, fault)),
             Err(fault) => {
@@ -32,9 +33,6 @@ impl Evaluator {
                         own.extras_mut().checks = std::mem::take(&mut work.leaf.checks);
                     }
                     let body = own.body_mut();
-                    if !work.reserved.is_empty() {
-                        body.arcs.take_places(&work.reserved);
-                    }
                     body.extensible = !work.open.is_empty();
                     body.closed |= work.length.is_some_and(|length| length.is_exact);
                 }

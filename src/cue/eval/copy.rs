@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::Evaluator;
 use super::closedness::{Enclosure, Role};
 use super::fault::{Eval, Origin, Severity};
-use super::order::Names;
+use super::order::{Anchor, Names, Route};
 use super::taint::Taint;
 use super::tasks::Basis;
 use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
@@ -39,6 +39,10 @@ impl Evaluator {
         self.taints.absorb(taint);
         let target = target?;
         let taint = self.taints.union(&[via.taint, taint]);
+        let parent = self.vertices[target].parent;
+        if let Some(around) = parent.and_then(|parent| self.vertices[parent].work()) {
+            self.arrange_conjuncts(around, target);
+        }
         let count = self.vertices[target].conjuncts.len();
         self.copy(w, Conjunct { taint, ..via }, target);
         Ok(Basis::Target(target, count))
@@ -143,7 +147,10 @@ impl Evaluator {
         if self.vertices[target].traits.secret {
             via.taint = self.taints.union(&[via.taint, Taint::SENSITIVE]);
         }
-        let anchor = self.anchor_for(w, via, target, from == 0);
+        let anchor = match repeats && via.invited.is_some() {
+            true => Some(Anchor::Never),
+            false => self.anchor_for(w, via, target, from == 0),
+        };
         let mut departure = self.depart(via, target, self.stack[w].vertex, anchor);
         for own in self.vertices[target]
             .conjuncts
@@ -241,7 +248,13 @@ impl Evaluator {
                 let is_document = self.vertices[source].traits.document;
                 self.vertices[at].traits.document = is_document;
                 for (label, child) in self.members(source) {
-                    let field = self.insert(w, label, Presence::Regular, snapshot(child));
+                    let field = self.insert(
+                        w,
+                        label,
+                        Presence::Regular,
+                        snapshot(child),
+                        Route::Declared,
+                    );
                     self.vertices[field].traits.in_document |= is_document;
                 }
             }
@@ -266,7 +279,9 @@ impl Evaluator {
         // Skipping vertices that merely repeat another keeps a long chain of them linear.
         let repeats_another = match own.conjuncts.as_slice() {
             [only] if !only.cyclic && only.trail.is_none() && !own.traits.candidate => {
-                (only.expr()).is_some_and(|expr| self.code().expr(expr).is_reference())
+                let code = self.code();
+                (only.expr())
+                    .is_some_and(|e| code.expr(e).is_reference() && !code.braced.contains(&e))
             }
             _ => false,
         };

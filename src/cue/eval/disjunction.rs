@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 use super::Evaluator;
 use super::defaults::Preference;
 use super::fault::{Elimination, Fault, Problem, Severity};
+use super::order::{Timing, Turn};
 use super::vertex::{Conjunct, EnvId, Term, VertexId};
 use crate::Kind;
 use crate::ir::{Arm, Expr, ExprId, Run};
@@ -35,7 +36,7 @@ pub type Script = SmallVec<[u32; 4]>;
 #[derive(Default)]
 pub struct Disjunctions {
     /// The last is next, so one inside an arm is decided before those around it.
-    pending: SmallVec<[(Conjunct, Arms); 1]>,
+    pending: SmallVec<[(Conjunct, Arms, Turn); 1]>,
     /// The arm taken of each so far, and for a candidate those still to take.
     pub script: Script,
     /// Those decided so far, in the order of the script.
@@ -77,20 +78,22 @@ impl Disjunctions {
         }
     }
 
-    pub fn push(&mut self, conjunct: Conjunct, arms: Arms) {
-        self.pending.push((conjunct, arms));
-    }
-
     pub fn has_decided(&self) -> bool {
         !self.decided.is_empty()
     }
 
     pub fn pending(&self) -> impl Iterator<Item = Conjunct> {
-        self.pending.iter().map(|&(conjunct, _)| conjunct)
+        self.pending.iter().map(|&(conjunct, ..)| conjunct)
     }
 }
 
 impl Evaluator {
+    pub(super) fn put_off_disjunction(&mut self, w: usize, conjunct: Conjunct, arms: Arms) {
+        let work = &mut self.stack[w];
+        let turn = work.arrivals.enqueue(Timing::Arm);
+        work.disjunctions.pending.push((conjunct, arms, turn));
+    }
+
     fn arms(&self, of: Conjunct, arms: Arms) -> impl Iterator<Item = (Conjunct, Preference)> {
         let (count, is_marked) = match arms {
             Arms::Computed(values) => (values.len(), false),
@@ -140,7 +143,7 @@ impl Evaluator {
     pub(super) fn decide_disjunction(&mut self, w: usize) -> Result<bool, Fork> {
         let work = &self.stack[w];
         let own = &work.disjunctions;
-        let Some(&(of, written)) = own.pending.last() else {
+        let Some(&(of, written, turn)) = own.pending.last() else {
             return Ok(false);
         };
         // The same disjunction can come by two routes, and is still one choice.
@@ -183,7 +186,7 @@ impl Evaluator {
         self.count_glances(self.stack[w].disjunctions.decided.len());
         let arm = self.arms(of, written).nth(taken as usize);
         if let Some((arm, _)) = arm {
-            self.add(w, arm);
+            self.in_turn(w, turn, |ev| ev.add(w, arm));
         }
         Ok(true)
     }
@@ -194,7 +197,10 @@ impl Evaluator {
         let own = &self.stack[w].disjunctions;
         let is_own = fault.severity == Severity::Conflict && fault.vertex == self.stack[w].vertex;
         let is_stray = matches!(fault.problem, Problem::NotAllowed(_));
-        match own.forced.or(own.pending.last().copied()) {
+        match own
+            .forced
+            .or(own.pending.last().map(|&(of, arms, _)| (of, arms)))
+        {
             Some((of, arms)) if is_own && !is_stray && !own.is_replay => {
                 self.eliminate(w, of, arms, Some(fault))
             }

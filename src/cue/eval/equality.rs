@@ -85,7 +85,11 @@ impl Evaluator {
             (own.arcs().len(), closed, blocked)
         };
         let checks = |side: VertexId| &self.vertices[side].extras().checks;
-        if outline(left) != outline(right) || !same_checks(checks(left), checks(right)) {
+        // A validator has had its say on a finished value.
+        let checks_wait = self.vertices[left].traits.provisional;
+        if outline(left) != outline(right)
+            || checks_wait && !same_checks(checks(left), checks(right))
+        {
             return false;
         }
         // More conjuncts are to come, and they would tell different patterns apart.

@@ -12,6 +12,7 @@ use super::copy::Copies;
 use super::disjunction::{Arms, Disjunctions, Fork};
 use super::fault::{Fault, Origin, Problem, Severity, Unknown};
 use super::fields::Length;
+use super::order::{Arrivals, Turn};
 use super::revision::Moment;
 use super::taint::Taint;
 use super::tasks::{Job, Tasks};
@@ -37,10 +38,7 @@ pub struct Work {
     unknown_term: Option<Term>,
     /// The first thing that the unknown value is required to be.
     pub hinge: Option<Origin>,
-    /// Labels that a comprehension may declare, each with the number of fields before it.
-    pub reserved: Vec<(Label, usize)>,
-    /// How many of its patterns apply to a field as soon as that is declared.
-    pub patterns_in_force: u32,
+    pub arrivals: Arrivals,
     pub groups: SmallVec<[Id<Layer>; 2]>,
     /// The enclosures of each `...`.
     pub open: SmallVec<[Enclosure; 2]>,
@@ -87,8 +85,7 @@ impl Work {
             unknown: None,
             unknown_term: None,
             hinge: None,
-            reserved: Vec::new(),
-            patterns_in_force: 0,
+            arrivals: Arrivals::default(),
             groups: SmallVec::new(),
             open: SmallVec::new(),
             tasks: Tasks::postponing(postponed),
@@ -314,7 +311,7 @@ impl Evaluator {
         {
             self.stack[w].conjuncts_taken += 1;
             let next = self.invite(vertex, next);
-            self.add(w, next);
+            self.in_turn(w, Turn::default(), |ev| ev.add(w, next));
         }
         self.stack[w].conjuncts_taken > before
     }
@@ -346,7 +343,7 @@ impl Evaluator {
             Expr::Constant(constant) => {
                 self.add_data(w, conjunct, self.code().constants[constant].clone());
             }
-            Expr::Struct(literal) => self.add_struct(w, conjunct, literal, (id, env)),
+            Expr::Struct(literal) => self.add_struct(w, conjunct, literal, (id, env), false),
             Expr::List { .. } => self.add_list_literal(w, conjunct),
             Expr::Aliased(inner) => {
                 let env = self.bind(env, self.stack[w].vertex, Label::NONE);
@@ -361,7 +358,7 @@ impl Evaluator {
                 }
             }
             Expr::Disjunction(arms) => {
-                (self.stack[w].disjunctions).push(conjunct, Arms::Written(arms, env));
+                self.put_off_disjunction(w, conjunct, Arms::Written(arms, env));
             }
             Expr::Interpolation(kind, _) => {
                 self.narrow(w, conjunct, kind);

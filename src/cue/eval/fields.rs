@@ -6,10 +6,11 @@ use super::Evaluator;
 use super::closedness::Role;
 use super::fault::{Eval, Origin, Severity, Stop};
 use super::operand::Operand;
+use super::order::{Route, Timing, Turn};
 use super::taint::Taint;
 use super::tasks::{Basis, Job};
 use super::vertex::{Conjunct, Env, EnvId, Outcome, State, Term, VertexId};
-use crate::ir::{Comprehension, Decl, Expr, ExprId, Field, Id, Label, StructLiteral};
+use crate::ir::{Decl, Expr, ExprId, Field, Label, StructLiteral};
 use crate::{Data, Kind, Presence};
 
 /// A constraint on every field or element that a filter admits, whenever it is declared.
@@ -19,6 +20,7 @@ pub struct Pattern {
     pub value: Conjunct,
     binds_label: bool,
     sensitive: bool,
+    turn: Turn,
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +44,7 @@ impl Evaluator {
         mut conjunct: Conjunct,
         literal: StructLiteral,
         (id, outer): (ExprId, EnvId),
+        is_body: bool,
     ) {
         let vertex = self.stack[w].vertex;
         let depth = self.vertices[vertex].depth;
@@ -59,7 +62,13 @@ impl Evaluator {
         for decl in literal.decls {
             match self.code().decls[decl] {
                 Decl::Field(label, field) => {
-                    let child = self.add_field(w, conjunct, label, field, env);
+                    let route = if is_body {
+                        Route::Yielded(field.value)
+                    } else {
+                        Route::Declared
+                    };
+                    let value = part(field.value);
+                    let child = self.add_field(w, conjunct, label, (field, value), route);
                     self.vertices[child].traits.secret_label = false;
                 }
                 Decl::DynamicField(label, field) => {
@@ -76,6 +85,7 @@ impl Evaluator {
                         value: part(value),
                         binds_label: binds,
                         sensitive,
+                        turn: self.stack[w].arrivals.enqueue(Timing::Late),
                     };
                     self.add_pattern(w, pattern);
                 }
@@ -84,7 +94,6 @@ impl Evaluator {
                     self.add(w, embedded);
                 }
                 Decl::Comprehension(comprehension) => {
-                    self.reserve_places(w, comprehension);
                     let body = self.code().comprehensions[comprehension].body;
                     let body = self.embedded(part(body), body, depth);
                     self.schedule(w, Job::Comprehension(comprehension), body);
@@ -113,24 +122,6 @@ impl Evaluator {
         }
     }
 
-    /// The fields that a comprehension spells out stand where it does, though it runs later.
-    fn reserve_places(&mut self, w: usize, comprehension: Id<Comprehension>) {
-        let code = &self.program.code;
-        let own = &self.vertices[self.stack[w].vertex];
-        let Expr::Struct(body) = code.expr(code.comprehensions[comprehension].body) else {
-            return;
-        };
-        let new = code.decls[body.decls]
-            .iter()
-            .filter_map(|decl| match *decl {
-                Decl::Field(label, _) if own.arc(label).is_none() => {
-                    Some((label, own.arcs().len()))
-                }
-                _ => None,
-            });
-        self.stack[w].reserved.extend(new);
-    }
-
     fn embedded(&mut self, conjunct: Conjunct, value: ExprId, depth: u16) -> Conjunct {
         let enclosure = (self.enclosures).enter(conjunct.enclosure, Role::Embedding(value, depth));
         Conjunct {
@@ -144,8 +135,8 @@ impl Evaluator {
         w: usize,
         literal: Conjunct,
         label: Label,
-        field: Field,
-        env: EnvId,
+        (field, value): (Field, Conjunct),
+        route: Route,
     ) -> VertexId {
         if label.is_regular()
             && field.presence != Presence::Optional
@@ -153,8 +144,7 @@ impl Evaluator {
         {
             self.narrow(w, literal, Kind::STRUCT);
         }
-        let value = literal.with(Term::Expr(field.value, env));
-        let child = self.insert(w, label, field.presence, value);
+        let child = self.insert(w, label, field.presence, value, route);
         if field.sensitive {
             self.mark_sensitive(child, value);
         }
@@ -185,14 +175,14 @@ impl Evaluator {
         let is_secret = taint.is_sensitive();
         let taint = self.taints.union(&[conjunct.taint, taint]);
         let conjunct = Conjunct { taint, ..conjunct };
+        let value = conjunct.with(Term::Expr(field.value, env));
         match label {
             Ok(label) => {
-                let child = self.add_field(w, conjunct, label, field, env);
+                let child = self.add_field(w, conjunct, label, (field, value), Route::Declared);
                 self.vertices[child].traits.secret_label |= is_secret;
                 Ok(Basis::Labels(vec![label]))
             }
             Err(Stop::Unknown(unknown)) => {
-                let value = conjunct.with(Term::Expr(field.value, env));
                 self.block(w, value, unknown, field.presence == Presence::Regular);
                 let vertex = self.stack[w].vertex;
                 self.vertices[vertex].extras_mut().shape = Some(unknown);
@@ -210,7 +200,7 @@ impl Evaluator {
         for (name, data) in fields {
             let label = self.program.labels.regular(name);
             let value = of.with(self.data_term(data.clone()));
-            let child = self.insert(w, label, Presence::Regular, value);
+            let child = self.insert(w, label, Presence::Regular, value, Route::Declared);
             let own = &mut self.vertices[child];
             own.traits.secret_label |= of.taint.is_sensitive() && own.conjuncts.len() == 1;
             self.vertices[child].traits.in_document |= is_document;
@@ -224,6 +214,7 @@ impl Evaluator {
         label: Label,
         presence: Presence,
         mut conjunct: Conjunct,
+        route: Route,
     ) -> VertexId {
         let vertex = self.stack[w].vertex;
         let child = self.vertices[vertex].arc(label).unwrap_or_else(|| {
@@ -249,10 +240,9 @@ impl Evaluator {
         if own.presence == Presence::Optional || presence == Presence::Regular {
             own.presence = presence;
         }
+        let is_new = own.conjuncts.len() == 1;
+        self.stack[w].arrivals.note(label, route, is_new);
         self.note_change(w, label, child);
-        if self.vertices[child].conjuncts.len() == 1 {
-            self.apply_first_patterns(w, child, self.stack[w].patterns_in_force);
-        }
         child
     }
 
@@ -292,11 +282,18 @@ impl Evaluator {
                 value: rest,
                 binds_label: false,
                 sensitive: false,
+                turn: Turn::default(),
             };
             self.add_pattern(w, pattern);
         }
         for (position, element) in elements.into_iter().enumerate() {
-            self.insert(w, Label::index(position), Presence::Regular, element);
+            self.insert(
+                w,
+                Label::index(position),
+                Presence::Regular,
+                element,
+                Route::Declared,
+            );
         }
     }
 
@@ -322,24 +319,6 @@ impl Evaluator {
         // Most have just one.
         patterns.reserve_exact(patterns.is_empty().into());
         patterns.push(pattern);
-        if let Filter::Labels(filter, _) = pattern.filter
-            && matches!(self.code().expr(filter), Expr::Type(_))
-        {
-            let count = self.vertices[vertex].body_mut().patterns.len();
-            self.schedule(w, Job::Pattern(count as u32 - 1), pattern.value);
-        }
-    }
-
-    /// A pattern that reads nothing applies from its turn on, and not only after everything else.
-    /// That decides the order in which a `for` meets the fields that it declares.
-    pub(super) fn put_in_force(&mut self, w: usize, pattern: u32) {
-        let work = &mut self.stack[w];
-        if work.patterns_in_force == pattern {
-            work.patterns_in_force += 1;
-            for (_, child) in self.children(self.stack[w].vertex) {
-                self.apply_first_patterns(w, child, pattern + 1);
-            }
-        }
     }
 
     /// Tries every pattern on every field, and says whether any pair was new.
@@ -355,17 +334,12 @@ impl Evaluator {
     }
 
     pub(super) fn apply_patterns_to(&mut self, w: usize, child: VertexId) -> bool {
-        self.apply_first_patterns(w, child, u32::MAX)
-    }
-
-    fn apply_first_patterns(&mut self, w: usize, child: VertexId, count: u32) -> bool {
         let vertex = self.stack[w].vertex;
         let before = self.vertices[child].patterns_tried;
         loop {
             let next = self.vertices[child].patterns_tried as usize;
             let patterns = self.vertices[vertex].body.as_ref().map(|b| &b.patterns);
-            let pattern = patterns.and_then(|patterns| patterns.get(next));
-            let Some(&pattern) = pattern.filter(|_| next < count as usize) else {
+            let Some(&pattern) = patterns.and_then(|patterns| patterns.get(next)) else {
                 return self.vertices[child].patterns_tried > before;
             };
             self.vertices[child].patterns_tried += 1;
@@ -398,7 +372,13 @@ impl Evaluator {
                     value.term = Term::Expr(expr, self.bind(env, child, label));
                 }
                 value.taint = self.taints.union(&[value.taint, taint]);
-                self.insert(w, label, Presence::Optional, value);
+                self.insert(
+                    w,
+                    label,
+                    Presence::Optional,
+                    value,
+                    Route::Matched(pattern.turn),
+                );
                 if pattern.sensitive {
                     self.mark_sensitive(child, value);
                 }

@@ -6,7 +6,7 @@ use super::Evaluator;
 use super::audit::Demand;
 use super::collect::Marks;
 use super::fault::{Origin, Problem, Stop};
-use super::vertex::{Conjunct, Outcome, Term, VertexId};
+use super::vertex::{Conjunct, Env, Outcome, Term, VertexId};
 use crate::encoding::json;
 use crate::ir::PackageId;
 use crate::syntax::ast;
@@ -57,8 +57,11 @@ impl Evaluator {
         source: &Arc<Source>,
         expr: &ast::Expr,
     ) -> Result<Value, Diagnostics> {
-        let compiled = self.program.add_expression(source, expr)?;
-        let (_, env) = self.package_root(PackageId::FIRST);
+        let root = self.root();
+        let (root, _) = self.settled(root);
+        let fields = Vec::from_iter(self.vertices[root].arcs().iter().map(|&(label, _)| label));
+        let compiled = self.program.add_expression(source, expr, &fields)?;
+        let env = self.envs.push(Env::of_package(root));
         // A conflict anywhere in a top-level field spoils whatever is selected from it.
         let start = self.code().path_start(compiled);
         if let (Ok(whole), _) = self.tracked(|ev| ev.resolve(start, env)) {
@@ -70,6 +73,28 @@ impl Evaluator {
             Ok(target) if !self.vertices[target].traits.temporary => Value(target),
             _ => self.detached([Term::Expr(compiled, env)]),
         })
+    }
+
+    /// A JSON, YAML or TOML document, as a value of its own.
+    pub fn document(
+        &mut self,
+        source: &Arc<Source>,
+        expr: &ast::Expr,
+    ) -> Result<Value, Diagnostics> {
+        let compiled = self.program.add_expression(source, expr, &[])?;
+        let (_, env) = self.package_root(PackageId::FIRST);
+        Ok(self.detached([Term::Expr(compiled, env)]))
+    }
+
+    /// Unifies the main package with documents, before anything has been asked of it. They stand
+    /// outside it, so they do not widen what it embeds.
+    pub fn join(&mut self, documents: &[Value]) {
+        let root = self.root().0;
+        let joined = documents
+            .iter()
+            .flat_map(|one| &self.vertices[one.0].conjuncts);
+        let joined: Vec<_> = joined.copied().collect();
+        self.vertices[root].conjuncts.insert_many(0, joined);
     }
 
     pub fn data(&mut self, data: Data) -> Value {

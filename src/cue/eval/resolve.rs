@@ -160,6 +160,7 @@ impl Evaluator {
         if child.is_some_and(|child| self.apply_patterns_to(w, child)) {
             self.catch_up(w);
         }
+        child.inspect(|&child| self.arrange_conjuncts(w, child));
         self.observe(w, label);
         child
     }

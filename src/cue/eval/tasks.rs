@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 use super::Evaluator;
 use super::fault::{Eval, Fault, Severity, Stop};
+use super::order::{Timing, Turn};
 use super::vertex::{Conjunct, Term, VertexId};
 use crate::ir::{Comprehension, Expr, ExprId, Field, Id, Label, Target};
 use crate::syntax::descend;
@@ -37,8 +38,6 @@ pub enum Job {
     Comprehension(Id<Comprehension>),
     /// The conjunct's term is the label.
     DynamicField(Field),
-    /// Which of the vertex's patterns it is.
-    Pattern(u32),
     Ghost,
 }
 
@@ -65,6 +64,7 @@ struct Task {
     status: Status,
     /// The task of the loop that it is in.
     family: Option<usize>,
+    turn: Turn,
 }
 
 #[derive(Default)]
@@ -154,6 +154,15 @@ impl Tasks {
 impl Evaluator {
     pub(super) fn schedule(&mut self, w: usize, job: Job, conjunct: Conjunct) {
         let is_early = self.is_early(w, job, conjunct);
+        let timing = if is_early {
+            Timing::InOrder
+        } else {
+            Timing::Late
+        };
+        let turn = self.stack[w].arrivals.enqueue(timing);
+        if let Job::Comprehension(id) = job {
+            self.reserve_places(w, id, turn);
+        }
         let code = &self.program.code;
         let tasks = &mut self.stack[w].tasks;
         let task = tasks.all.len();
@@ -170,6 +179,7 @@ impl Evaluator {
             conjunct,
             status: Status::Ready,
             family,
+            turn,
         });
         let rank = (tasks.postponed.iter()).rposition(|&expr| Some(expr) == conjunct.expr());
         if let Some(rank) = rank {
@@ -207,7 +217,7 @@ impl Evaluator {
                     other => matches!(other, Expr::Package(_)) || is_outside(0),
                 }
             }
-            (Job::Reference | Job::Pattern(_), _) => true,
+            (Job::Reference, _) => true,
             (Job::DynamicField(_), Term::Expr(label, _)) => match code.expr(label) {
                 Expr::Interpolation(_, parts) => code.operands[parts].iter().all(is_key),
                 _ => is_key(&label),
@@ -288,18 +298,21 @@ impl Evaluator {
             conjunct,
             status: status @ Status::Ready,
             family,
+            turn,
         } = &mut self.stack[w].tasks.all[task]
         else {
             return;
         };
         *status = Status::Running;
-        let (job, conjunct, family) = (*job, *conjunct, *family);
+        let (job, conjunct, family, turn) = (*job, *conjunct, *family, *turn);
         let tasks = &mut self.stack[w].tasks;
         let outer = (
             tasks.running.replace(task),
             std::mem::replace(&mut tasks.family, family),
         );
-        let result = self.on_behalf(w, |ev| ev.perform(w, job, conjunct));
+        let result = self.on_behalf(w, |ev| {
+            ev.in_turn(w, turn, |ev| ev.perform(w, job, conjunct))
+        });
         let tasks = &mut self.stack[w].tasks;
         tasks.running = outer.0;
         if tasks.running.is_some() {
@@ -345,7 +358,6 @@ impl Evaluator {
             Job::DynamicField(field) => return self.add_dynamic_field(w, field, conjunct),
             Job::Compute => self.compute(w, conjunct)?,
             Job::List => self.run_list(w, conjunct)?,
-            Job::Pattern(pattern) => self.put_in_force(w, pattern),
             Job::Ghost => self.add_ghost(w, conjunct)?,
         }
         Ok(Basis::Nothing)

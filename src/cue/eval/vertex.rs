@@ -1,5 +1,6 @@
 //! The graph that evaluation builds: vertices, their conjuncts and environments.
 
+use std::cmp::Ordering;
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
@@ -258,18 +259,8 @@ impl Arcs {
         found.map(|&(_, child)| child)
     }
 
-    /// Moves each reserved label in front of the child that was declared at its place.
-    pub fn take_places(&mut self, reserved: &[(Label, usize)]) {
-        if reserved.iter().all(|&(label, _)| self.get(label).is_none()) {
-            return;
-        }
-        let ranks = reserved.iter().enumerate().rev();
-        let ranks: FxHashMap<_, _> = ranks
-            .map(|(nth, &(label, at))| (label, (at, nth)))
-            .collect();
-        let mut ranked: Vec<_> = self.list.drain(..).enumerate().collect();
-        ranked.sort_by_key(|&(at, (label, _))| *ranks.get(&label).unwrap_or(&(at, usize::MAX)));
-        self.list.extend(ranked.into_iter().map(|(_, arc)| arc));
+    pub fn sort_by(&mut self, compare: impl Fn(Label, Label) -> Ordering) {
+        self.list.sort_by(|a, b| compare(a.0, b.0));
     }
 
     pub fn push(&mut self, label: Label, child: VertexId) {

@@ -9,7 +9,7 @@ mod label;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use arena::{Arena, Id, Run};
 pub use builtin::{Builtin, NATIVES, Native};
@@ -38,6 +38,8 @@ pub struct Code {
     pub sources: Arena<Arc<Source>>,
     /// The references that are all the body of a comprehension, and stand without its braces.
     pub braced: FxHashSet<ExprId>,
+    /// For the value of a literal's last field: where the literal's last let stands, if that is later.
+    pub last_lets: FxHashMap<ExprId, u32>,
     /// The first is the main package.
     pub packages: Arena<Package>,
 }
@@ -133,8 +135,8 @@ pub enum Site {
     /// It is a file of a package that embeds something at its top.
     EmbeddingPackage,
     /// It is the body of a struct's comprehension, or the value of a field that such a literal
-    /// spells out.
-    Yielded,
+    /// spells out. The comprehension stands so many environments above the one that it opens.
+    Yielded(u8),
 }
 
 #[derive(Clone, Copy)]

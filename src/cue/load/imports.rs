@@ -31,6 +31,12 @@ impl Loader {
         (self.module.as_mut()).map_or(Ok(None), |module| module.locate(&import))
     }
 
+    /// Whether an import leads nowhere only because `deps` has several major versions for it.
+    pub fn is_undecided(&self, written: &str) -> bool {
+        let import = Import::parse(written).filter(|_| self.module.is_some());
+        import.is_some_and(|import| !self.absence(&import).is_empty())
+    }
+
     fn files_at(&mut self, origin: &Origin, name: &str) -> Result<Vec<ParsedFile>, Diagnostics> {
         match origin {
             Origin::Own(directory) | Origin::Dependency(_, directory) => {

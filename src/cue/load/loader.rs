@@ -178,8 +178,9 @@ impl Loader {
 
     /// Files that were named one by one. Those without a package clause join any package. As in
     /// cue, tests, tool scripts and files whose condition is false are left out even so.
-    pub fn files(&mut self, sources: Vec<Arc<Source>>) -> Result<PackageFiles, Diagnostics> {
+    pub fn files(&mut self, mut sources: Vec<Arc<Source>>) -> Result<PackageFiles, Diagnostics> {
         let names = Vec::from_iter(sources.iter().map(|source| source.name())).join(", ");
+        sources.sort_by_cached_key(|it| (it.name().matches('/').count(), it.name().to_owned()));
         let files = gather(sources.into_iter().map(self.parser))?;
         let mut files = self.included(files)?;
         let name = named_package(&files)?;

@@ -53,7 +53,6 @@ pub struct Generated {
 }
 
 pub struct Initialised {
-    pub created_module: bool,
     pub packages: Vec<Generated>,
     /// Whether the root loads now.
     pub loads: bool,
@@ -66,6 +65,11 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
+    /// Gives the root a module, which it needs to embed a file. Says whether it had none.
+    pub fn create_module(&self) -> Result<bool, SetupError> {
+        Ok(module::find_or_create(self.directory)?.1)
+    }
+
     /// Downloads and locks the modules. This comes first, since they may import providers.
     pub fn install_modules(&self, upgrade: bool) -> Result<Vec<ModuleVersion>, SetupError> {
         modules::install(self.directory, upgrade).map_err(|error| match error {
@@ -81,11 +85,10 @@ impl Setup<'_> {
     /// Installs and locks the providers, and generates their packages.
     pub fn initialise(&self, first: Wishes, upgrade: bool) -> Result<Initialised, SetupError> {
         let selected = self.resolve(&first, upgrade)?;
-        let (module, created_module) = module::find_or_create(self.directory)?;
+        let (module, _) = module::find_or_create(self.directory)?;
         let mut packages = module::generate(&module, selected)?;
         if first.evaluated && packages.iter().all(|package| !package.changed) {
             return Ok(Initialised {
-                created_module,
                 packages,
                 loads: true,
             });
@@ -100,11 +103,7 @@ impl Setup<'_> {
             }
         }
         let loads = second.evaluated;
-        Ok(Initialised {
-            created_module,
-            packages,
-            loads,
-        })
+        Ok(Initialised { packages, loads })
     }
 
     /// Writes the generated packages again, from the versions that are locked.

@@ -278,10 +278,13 @@ impl Root {
         let Specification {
             cue, main, imports, ..
         } = &mut self.specification;
-        policy::declare(cue, &paths, main, imports).map_err(|error| match error {
-            RuleError::Declaration(errors) => RootError::Evaluating(errors),
-            other => RootError::Rule(other),
-        })
+        let declared =
+            policy::declare(cue, &paths, main, imports).map_err(|error| match error {
+                RuleError::Declaration(errors) => RootError::Evaluating(errors),
+                other => RootError::Rule(other),
+            })?;
+        self.specification.require_public(&declared)?;
+        Ok(declared)
     }
 
     pub fn work_done(&self) -> Counters {

@@ -9,8 +9,9 @@ use pravo_cue::{self as cue, View, syntax};
 use super::kind::Marker;
 use super::results::without_nulls;
 use super::specification::Specification;
-use super::{Root, Variables};
+use super::{Root, RootError, Variables};
 use crate::model::{Address, AttrPath, Mode, Secrets, Value};
+use crate::policy::{Declared, RuleError};
 use crate::state::{Resource, Snapshot};
 
 /// For a command that has no other use for the root: adds to `secrets` all that can be found of the
@@ -62,6 +63,21 @@ impl Specification {
                 Ok(value) => self.secrets.see(&value, &whole),
                 Err(_) => {}
             }
+        }
+    }
+
+    /// A rule may embed, without a mark, a file that is marked where the root embeds it.
+    pub(super) fn require_public(&mut self, policies: &[Declared]) -> Result<(), RootError> {
+        if policies.is_empty() || self.imports.loader.embedded().next().is_none() {
+            return Ok(());
+        }
+        self.note_secrets();
+        let secrets = self.secrets.distinctive();
+        let mut files = self.imports.loader.embedded();
+        let embeds_one = files.any(|(_, bytes)| secrets.occur_in(&String::from_utf8_lossy(bytes)));
+        match (policies.iter()).find(|policy| embeds_one && secrets.occur_in(&policy.text)) {
+            Some(Declared { name, .. }) => Err(RootError::Rule(RuleError::Secret(name.clone()))),
+            None => Ok(()),
         }
     }
 

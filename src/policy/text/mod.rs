@@ -20,6 +20,7 @@ pub(super) mod layout;
 mod origins;
 pub(super) mod scope;
 mod sources;
+mod unfilled;
 mod values;
 
 use std::collections::{BTreeMap, HashSet};

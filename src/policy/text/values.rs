@@ -4,6 +4,7 @@
 //! a template became. So each reference is put beside the declaration that holds it, as a
 //! definition, and the evaluator is asked for that.
 
+use pravo_cue::load::{Importer, PackageFiles};
 use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind};
 use pravo_cue::syntax::descend;
 use pravo_cue::{
@@ -16,9 +17,20 @@ use super::draft::{Outer, OuterKind, Probe};
 use super::layout;
 use super::scope::{Usage, encloses};
 use super::sources::{MAIN, Sources};
+use super::unfilled::require_filled;
 
 /// Evaluates references in a copy of the program that has a definition for each.
 pub struct Prober(Option<Evaluator>);
+
+struct Filled<'a>(&'a mut dyn Importer);
+
+impl Importer for Filled<'_> {
+    fn import(&mut self, import_path: &str) -> Result<PackageFiles, Diagnostics> {
+        let mut package = self.0.import(import_path)?;
+        require_filled(&mut package)?;
+        Ok(package)
+    }
+}
 
 impl Prober {
     /// `outer` holds, for each rule, the names that it needs.
@@ -36,8 +48,9 @@ impl Prober {
         if !any {
             return Ok(Prober(None));
         }
-        let main = sources.package(MAIN).clone();
-        let program = Program::compile(&main, sources)?;
+        let mut main = sources.package(MAIN).clone();
+        require_filled(&mut main)?;
+        let program = Program::compile(&main, &mut Filled(sources))?;
         Ok(Prober(Some(Evaluator::new(program))))
     }
 
@@ -73,8 +86,9 @@ impl Prober {
         let ev = self.0.as_mut().ok_or_else(not_concrete)?;
         let value = sources.value(ev, &target).ok_or_else(not_concrete)?;
         let data = ev.export(value).map_err(|errors| {
-            let conflicts = errors.0.iter().any(|error| error.class == Class::Conflict);
-            if conflicts {
+            let is_fault =
+                |error: &Diagnostic| matches!(error.class, Class::Conflict | Class::Raised);
+            if errors.0.iter().any(is_fault) {
                 errors.into()
             } else {
                 not_concrete()

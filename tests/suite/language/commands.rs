@@ -268,7 +268,30 @@ fn the_files_of_a_package_widen_an_embedding_together_and_data_does_not() {
         .write("b.cue", "package p\nb: 1\n")
         .write("data.json", r#"{"c": 1}"#);
     assert_eq!(root.run("cue export").json(), json!({"b": 1}));
-    root.run("cue vet a.cue b.cue data.json")
+    for command in ["vet", "export"] {
+        root.run(&format!("cue {command} a.cue b.cue data.json"))
+            .exits(1)
+            .says("c: field not allowed");
+    }
+}
+
+#[test]
+fn an_expression_sees_every_field_and_hides_no_conflict() {
+    let root = Scratch::new();
+    root.write("a.cue", "#A: {a: 1}\n#A\nif true {b: 2}\n\"c\": 3\n")
+        .write("bad.cue", "d: 1 & 2\n");
+    assert_eq!(root.run("cue export a.cue -e a+b+c").json(), json!(6));
+    root.run("cue export a.cue bad.cue -e a")
         .exits(1)
-        .says("c: field not allowed");
+        .says("d: conflicting values");
+}
+
+#[test]
+fn a_loop_meets_the_fields_of_data_first_and_then_of_files_by_name() {
+    let root = Scratch::new();
+    root.write("a.cue", "m: a: 1\nl: [for k, _ in m {k}]\n")
+        .write("z.cue", "m: z: 1\n")
+        .write("d.yaml", "m: {y: 1}\n");
+    let ran = root.run("cue export z.cue a.cue d.yaml -e l");
+    assert_eq!(ran.json(), json!(["y", "a", "z"]));
 }

@@ -141,3 +141,27 @@ fn a_module_brings_its_providers_and_shares_the_lock_file_with_them() {
     root.run("init --upgrade").succeeds();
     assert!(root.read(LOCK).contains(LIB));
 }
+
+#[test]
+fn rules_stay_locked_when_one_root_moves_a_module() {
+    let registry = need!(Registry::start());
+    registry.publish_lib(&["v0.1.0", "v0.2.0"]);
+    let top = registry.module("x.test/app", &deps(&[LIB]));
+    let rule = "package rules\nimport (\n\"pravo.dev/pravo\"\n\"x.test/lib\"\n)\n\
+        p: pravo.#Policy & {rule: actor: !=lib.version}\n";
+    top.write("dev/main.cue", ROOT).write("rules/r.cue", rule);
+    top.write(
+        "pod.yaml",
+        "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n",
+    );
+    for command in ["mod tidy", "-C dev init", "-C dev mod get x.test/lib"] {
+        top.run(command).succeeds();
+    }
+    assert!(top.read(LOCK).contains("x.test/lib@v0.2.0"));
+    top.run("check -p rules pod.yaml").succeeds();
+
+    top.write(MODULE_FILE, module_file("x.test/app", &deps(&[LIB])));
+    top.run("check -p rules pod.yaml")
+        .exits(6)
+        .says("is not in pravo.lock.cue");
+}

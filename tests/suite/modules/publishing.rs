@@ -62,12 +62,18 @@ fn states_and_plans_are_not_published() {
     let root = registry.module("x.test/app", "");
     let main = "package main\nimport \"pravo.dev/pravo\"\nout: pravo.#Output & {value: 1}\n";
     root.write("main.cue", main)
-        .write("old/terraform.tfstate", "{}");
+        .write("old/terraform.tfstate", "{}")
+        .write("old/next", format!("PK\x03\x04{:26}tfplan", ""))
+        .write(
+            "old/next.json",
+            r#"{"format_version":"1.2","terraform_version":"1.11.5"}"#,
+        );
     for command in [
         "init",
         "plan --out next",
         "apply --auto-approve",
         "state pull copy",
+        "id new job --ci --out job",
     ] {
         root.run(command).succeeds();
     }

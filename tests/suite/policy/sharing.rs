@@ -261,3 +261,40 @@ fn a_stored_text_neither_reads_files_nor_holds_secrets() {
         stored(&scratch).exits(6).never_says("hunter2");
     }
 }
+
+#[test]
+fn a_list_that_a_rule_refers_to_must_really_be_embedded() {
+    let scratch = module();
+    let rule = "package rules\nimport \"pravo.dev/pravo\"\n\
+        _banned: *[] | [...string] @embed(file=banned.yaml)\n\
+        _spare: _ @embed(file=blank.yaml)\n\
+        p: pravo.#Policy & {rule: changes: [...{after: {for one in _banned {size: !=one}}}]}\n";
+    scratch.write("rules/blank.yaml", "");
+    for (header, banned, code, words) in [
+        ("@extern(embed)\n", "[m]", 5, "size"),
+        ("@extern(embed)\n", "# none yet", 6, "holds no value"),
+        ("", "[m]", 6, "@extern(embed)"),
+    ] {
+        (scratch.write("rules/r.cue", format!("{header}{rule}")))
+            .write("rules/banned.yaml", banned);
+        let ran = scratch.run("check -p rules input.json");
+        ran.exits(code).says(words);
+    }
+}
+
+#[test]
+fn a_rule_cannot_embed_what_the_root_embeds_as_a_secret() {
+    let root = Scratch::new();
+    let main = "@extern(embed)\npackage main\nimport \"pravo.dev/pravo\"\n\
+        token: string @embed(file=token.txt) @pravo(sensitive)\n\
+        p: pravo.#Policy & {rule: {_k: string @embed(file=token.txt), actor: !=_k}}\n";
+    // There is no module yet, and `init` must make one before it can embed.
+    (root.write("main.cue", main)).write("token.txt", "hunter2-Xq7-token\n");
+    root.run("init").says("Created cue.mod/module.cue");
+    for command in ["validate", "plan", "eval -e p.rule --raw"] {
+        let ran = root.run(command);
+        ran.exits(6)
+            .says("secret of the root")
+            .never_says("hunter2");
+    }
+}

@@ -8,6 +8,7 @@ use crate::eval::disjunction::Arms;
 use crate::eval::explain::{REDACTED, UNKNOWN};
 use crate::eval::fault::{Eval, Severity, Stop};
 use crate::eval::operators::bytes_of;
+use crate::eval::order::Timing;
 use crate::eval::vertex::{Conjunct, EnvId, Term};
 use crate::ir::{Builtin, Expr, ExprId, Native, Run};
 
@@ -42,7 +43,8 @@ impl Evaluator {
             },
             Kind::STRUCT,
         );
-        self.add(w, closed);
+        let turn = self.stack[w].arrivals.enqueue(Timing::AtOnce);
+        self.in_turn(w, turn, |ev| ev.add(w, closed));
     }
 
     pub(in crate::eval) fn combine(
@@ -77,7 +79,7 @@ impl Evaluator {
             }
             Some(Native::Or) => {
                 let arms = Arms::Computed(self.elements.extend(elements));
-                self.stack[w].disjunctions.push(call, arms);
+                self.put_off_disjunction(w, call, arms);
             }
             _ => {
                 for vertex in elements {

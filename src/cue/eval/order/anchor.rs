@@ -25,6 +25,8 @@ pub enum Anchor {
     At(ExprId),
     /// The value had these conjuncts already, and they came again for the sake of closedness.
     Echo,
+    /// A recursion through an optional field has begun again. From there on none counts.
+    Never,
 }
 
 /// What the references of a vertex in progress have led to.
@@ -77,7 +79,7 @@ impl Evaluator {
     pub(super) fn anchor(&self, trail: Trail) -> Option<ExprId> {
         match self.anchor_of(trail) {
             Anchor::At(reference) => Some(reference),
-            Anchor::None | Anchor::Echo => None,
+            Anchor::None | Anchor::Echo | Anchor::Never => None,
         }
     }
 

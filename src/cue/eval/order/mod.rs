@@ -16,8 +16,11 @@
 //! 3. A literal's own fields follow one another. A field that its file has placed already stays
 //!    there, unless a peer declares it again.
 //! 4. The alphabet decides what is left open, and orders fields that contradict (`precedence`).
+//!
+//! A `for` meets the fields in another order, that of their `arrival`.
 
 mod anchor;
+mod arrival;
 mod parts;
 mod precedence;
 
@@ -27,6 +30,7 @@ use super::Evaluator;
 use super::vertex::{Members, Outcome, Term, VertexId};
 use crate::ir::Label;
 pub use anchor::{Anchor, Names};
+pub use arrival::{Arrivals, Route, Timing, Turn};
 use parts::Part;
 use precedence::{Node, Precedence};
 
@@ -35,7 +39,7 @@ type Few<T> = SmallVec<[T; 6]>;
 type Several<T> = SmallVec<[T; 24]>;
 
 /// One use of a part: its index, and which of its repetitions this is.
-type Turn = (usize, usize);
+type Use = (usize, usize);
 
 impl Evaluator {
     /// The children that are `wanted`, of a vertex or of the alternative that it takes. The others
@@ -88,13 +92,13 @@ fn precedence_of(parts: &[Part], fields: usize) -> Precedence {
     let mut placed_by: Several<Option<usize>> = SmallVec::from_elem(None, fields);
     let mut frontier: Option<Node> = None;
     let mut file = None;
-    for (turns, are_peers) in batches(parts) {
-        let own_file = parts[turns[0].0].file();
+    for (uses, are_peers) in batches(parts) {
+        let own_file = parts[uses[0].0].file();
         if std::mem::replace(&mut file, own_file) != own_file {
             frontier = None;
         }
         let mut ends = Few::new();
-        for (part, repetition) in turns {
+        for (part, repetition) in uses {
             let mut last = frontier;
             for field in parts[part].fields(repetition) {
                 let stays = placed_by[field as usize].is_some_and(|other| {
@@ -112,17 +116,17 @@ fn precedence_of(parts: &[Part], fields: usize) -> Precedence {
     graph
 }
 
-/// The turns that follow the same fields, and whether they are peers. The parts are in order.
-fn batches(parts: &[Part]) -> Few<(Few<Turn>, bool)> {
-    let mut batches: Few<(Few<Turn>, bool)> = Few::new();
-    let mut add = |turns: Few<Turn>| {
-        let first = &parts[turns[0].0];
-        let are_peers = turns.len() > 1 || first.is_peer;
+/// The uses that follow the same fields, and whether they are peers. The parts are in order.
+fn batches(parts: &[Part]) -> Few<(Few<Use>, bool)> {
+    let mut batches: Few<(Few<Use>, bool)> = Few::new();
+    let mut add = |uses: Few<Use>| {
+        let first = &parts[uses[0].0];
+        let are_peers = uses.len() > 1 || first.is_peer;
         match batches.last_mut() {
             Some((last, true)) if are_peers && parts[last[0].0].file() == first.file() => {
-                last.extend(turns);
+                last.extend(uses);
             }
-            _ => batches.push((turns, are_peers)),
+            _ => batches.push((uses, are_peers)),
         }
     };
     let mut next = 0;

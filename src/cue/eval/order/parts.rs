@@ -4,7 +4,7 @@ use super::precedence::Node;
 use super::{Few, Several};
 use crate::eval::Evaluator;
 use crate::eval::vertex::{Conjunct, EnvId, Term, VertexId};
-use crate::ir::{Decl, Expr, ExprId, Site, SourceId};
+use crate::ir::{Decl, Expr, ExprId, Site, SourceId, StructLiteral};
 
 type Place = (SourceId, u32);
 
@@ -95,13 +95,13 @@ impl Evaluator {
             let (once, rounds) = own.split_at(own.partition_point(|one| !one.is_of_rounds));
             let first_use = uses[0].1;
             let anchored = self.embedded_anchors(literal, &around);
-            if !self.is_yielded(literal) || once.is_empty() {
+            let Some(up) = self.yielded_from(literal).filter(|_| !once.is_empty()) else {
                 let part = self.part(literal, own, anchored, uses.len(), &around);
                 parts.push((first_use, part));
                 continue;
-            }
-            let trail = |&(_, env): &(ExprId, EnvId)| self.envs[env].trail;
-            let is_repeated = uses.iter().any(|other| trail(other) != trail(&uses[0]));
+            };
+            let holder = |&(_, env): &(ExprId, EnvId)| self.env_above(env, up.into());
+            let is_repeated = uses.iter().any(|other| holder(other) != holder(&uses[0]));
             let count = 1 + usize::from(is_repeated);
             parts.push((first_use, self.part(literal, once, None, count, &around)));
             if !rounds.is_empty() || anchored.is_some() {
@@ -143,8 +143,9 @@ impl Evaluator {
             Some(anchor) => Some((around.last_say(anchor)?, self.start_of(anchor))),
             None => {
                 let node = &self.code().nodes[one.value];
-                let label = node.label.unwrap_or(node.span);
-                Some((one.time, (node.source, label.start)))
+                let last_let = self.code().last_lets.get(&one.value).copied();
+                let start = last_let.unwrap_or(node.label.unwrap_or(node.span).start);
+                Some((one.time, (node.source, start)))
             }
         });
         let place = standing.chain(embedded).max().map(|(_, place)| place);
@@ -233,7 +234,7 @@ impl Evaluator {
             let labelled = found.map_or(Labelled::Spelled, |at| unspelled[at].1);
             Some(Given {
                 literal,
-                is_of_rounds: labelled != Labelled::Spelled && self.is_yielded(literal),
+                is_of_rounds: labelled != Labelled::Spelled && self.yielded_from(literal).is_some(),
                 value,
                 time,
                 field,
@@ -300,8 +301,14 @@ impl Evaluator {
         self.decls_of(literal).iter().all(is_plain)
     }
 
-    fn is_yielded(&self, literal: ExprId) -> bool {
-        matches!(self.code().expr(literal), Expr::Struct(own) if own.site == Site::Yielded)
+    fn yielded_from(&self, literal: ExprId) -> Option<u8> {
+        match self.code().expr(literal) {
+            Expr::Struct(StructLiteral {
+                site: Site::Yielded(up),
+                ..
+            }) => Some(up),
+            _ => None,
+        }
     }
 
     fn start_of(&self, expr: ExprId) -> Place {

@@ -1,13 +1,13 @@
 //! What a rule copies from embedded files and other packages, and why it sometimes must not.
 
-use pravo_cue::load::{forget_embed, is_embedded, is_idle_embed};
+use pravo_cue::load::{forget_embed, is_embedded};
 use pravo_cue::syntax::ast::{Attribute, DeclKind, Expr, ExprKind, Field, UnaryOp};
 use pravo_cue::syntax::descend;
 use pravo_cue::{Position, Span};
 
 use super::Gatherer;
 use crate::policy::RuleError;
-use crate::policy::text::scope;
+use crate::policy::text::{scope, unfilled};
 
 /// A mark reaches embedded data through any reference or template, which the text does not show.
 /// So a rule that holds both is refused, whether or not they meet.
@@ -34,21 +34,15 @@ impl Gatherer<'_, '_> {
         let mut look = |field: &mut Field| {
             let is_marked = field.attributes.iter().any(Attribute::marks_sensitive);
             self.exposure.is_marked |= is_marked;
+            blank = blank.or(unfilled::is_blank(field).then_some(field.label.span));
             if is_embedded(field) {
                 self.exposure.embed = Some(origin(field.label.span));
                 forget_embed(field);
-                if scope::any_within(&field.value, &mut is_blank_file) {
-                    blank = Some(field.label.span);
-                }
             }
             if is_imported && is_marked && spells_text(&field.value) {
                 secret = Some(field.label.span);
             }
-            let mut attributes = field
-                .attributes
-                .iter()
-                .chain(loose_attributes(&field.value));
-            idle = idle.or(attributes.find(|it| is_idle_embed(it)).map(|it| it.span));
+            idle = idle.or(unfilled::idle_embed(field));
         };
         look(field);
         scope::each_decl(&mut field.value, &mut |decl| {
@@ -56,14 +50,10 @@ impl Gatherer<'_, '_> {
                 look(field);
             }
         });
-        // The field would stay as open as its type, and an empty list forbids nothing.
-        if let Some(span) = idle {
-            let message = "@embed has no effect unless its file starts with @extern(embed)";
-            return Err(self.fault(message, Some(&origin(span))));
-        }
-        if let Some(span) = blank {
-            let message = "this field embeds a YAML file that holds no value; write [] or {} in it";
-            return Err(self.fault(message, Some(&origin(span))));
+        for (span, message) in [(idle, unfilled::IDLE), (blank, unfilled::BLANK)] {
+            if let Some(span) = span {
+                return Err(self.fault(message, Some(&origin(span))));
+            }
         }
         secret.map_or(Ok(()), |span| Err(self.exposed(&origin(span))))
     }
@@ -81,12 +71,6 @@ impl Gatherer<'_, '_> {
     }
 }
 
-/// YAML with no document is embedded as `*null | _`. That `_` lies at the attribute, and so is
-/// wider than one that somebody wrote.
-fn is_blank_file(expr: &Expr) -> bool {
-    scope::ident(expr) == Some("_") && expr.span.range().len() > 1
-}
-
 /// Whether a value spells out text, as a secret would. A bound only describes it.
 fn spells_text(expr: &Expr) -> bool {
     match &expr.kind {
@@ -98,16 +82,4 @@ fn spells_text(expr: &Expr) -> bool {
             found
         }
     }
-}
-
-/// Those of `a: {@embed(…)}`.
-fn loose_attributes(value: &Expr) -> impl Iterator<Item = &Attribute> {
-    let decls = match &value.kind {
-        ExprKind::Struct(block) => &block.decls[..],
-        _ => &[],
-    };
-    decls.iter().filter_map(|decl| match &decl.kind {
-        DeclKind::Attribute(attribute) => Some(attribute),
-        _ => None,
-    })
 }

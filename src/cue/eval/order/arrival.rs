@@ -1,0 +1,242 @@
+//! The order in which a `for` meets the fields of a struct.
+//!
+//! ```cue
+//! env: PORT: "80"
+//! if debug {env: DEBUG: "1"}
+//! env: TZ: "UTC"
+//! names: [for name, _ in env {name}]    // PORT, DEBUG, TZ
+//! ```
+//!
+//! It is the order in which cue declares them. cue takes in literals at once, and gives all else a
+//! *turn* in one queue, with the arms of disjunctions last. The fields that a comprehension spells
+//! out are declared where it stands. This evaluator puts off whatever may read a field, so once it
+//! departs from that order it stamps each conjunct with its turn, and sorts them afterwards.
+
+use std::cmp::Ordering;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::eval::Evaluator;
+use crate::eval::vertex::{State, VertexId};
+use crate::ir::{Comprehension, Decl, Expr, ExprId, Id, Label};
+
+/// The default is the turn of the vertex's own conjuncts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Turn(u32);
+
+/// When this evaluator takes a turn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    AtOnce,
+    InOrder,
+    Late,
+    /// Between those in order and the late ones.
+    Arm,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Queued {
+    /// The turn in which it was queued, and when.
+    by: Turn,
+    time: u32,
+    generation: u32,
+    /// The innermost arm that it is, or comes from.
+    arm: Turn,
+}
+
+#[derive(Clone, Copy)]
+struct Stamp {
+    turn: Turn,
+    time: u32,
+    /// Of a field that a comprehension spells out. All its rounds come together.
+    value: Option<ExprId>,
+    is_pattern: bool,
+}
+
+#[derive(Default)]
+struct Stamps {
+    /// When it was first declared. There is none if that was before the stamping began.
+    first: Option<Stamp>,
+    /// Of its last conjuncts, which are not in order yet.
+    unsorted: SmallVec<[Stamp; 2]>,
+}
+
+/// The turns of one vertex in progress.
+#[derive(Default)]
+pub struct Arrivals {
+    queue: SmallVec<[Queued; 2]>,
+    pub current: Turn,
+    clock: u32,
+    has_late: bool,
+    has_arm: bool,
+    is_stamping: bool,
+    fields: FxHashMap<Label, Stamps>,
+}
+
+/// How a conjunct comes to a field.
+#[derive(Clone, Copy)]
+pub enum Route {
+    Declared,
+    /// Spelled out, with this value, by the comprehension whose turn it is.
+    Yielded(ExprId),
+    Matched(Turn),
+}
+
+impl Arrivals {
+    pub fn enqueue(&mut self, timing: Timing) -> Turn {
+        self.is_stamping |=
+            self.has_late || timing == Timing::AtOnce || self.has_arm && timing != Timing::InOrder;
+        self.has_late |= timing == Timing::Late;
+        self.has_arm |= timing == Timing::Arm;
+        let (by, turn) = (self.get(self.current), Turn(self.queue.len() as u32 + 1));
+        self.clock += 1;
+        self.queue.push(Queued {
+            by: self.current,
+            time: self.clock,
+            generation: by.generation + 1,
+            arm: if timing == Timing::Arm { turn } else { by.arm },
+        });
+        turn
+    }
+
+    fn get(&self, turn: Turn) -> Queued {
+        (turn.0.checked_sub(1)).map_or(Queued::default(), |at| self.queue[at as usize])
+    }
+
+    fn stamp(&mut self, route: Route) -> Stamp {
+        self.clock += 1;
+        let own = self.get(self.current);
+        let (turn, time, value) = match route {
+            Route::Declared => (self.current, self.clock, None),
+            Route::Yielded(value) => (own.by, own.time, Some(value)),
+            Route::Matched(turn) => (turn, 0, None),
+        };
+        Stamp {
+            turn,
+            time,
+            value,
+            is_pattern: matches!(route, Route::Matched(_)),
+        }
+    }
+
+    /// Notes that a field is declared, and gives its stamps.
+    fn declare(&mut self, label: Label, stamp: Stamp, is_new: bool) -> &mut Stamps {
+        let first = match self.fields.get(&label).map(|known| known.first) {
+            Some(Some(first)) if !stamp.is_pattern && self.compare(stamp, first).is_lt() => {
+                Some(stamp)
+            }
+            Some(first) => first,
+            None => is_new.then_some(stamp),
+        };
+        let stamps = self.fields.entry(label).or_default();
+        stamps.first = first;
+        stamps
+    }
+
+    /// To be called for each conjunct that a field gains.
+    pub fn note(&mut self, label: Label, route: Route, is_new: bool) {
+        if self.is_stamping && label.as_index().is_none() {
+            let stamp = self.stamp(route);
+            self.declare(label, stamp, is_new).unsorted.push(stamp);
+        }
+    }
+
+    fn compare(&self, a: Stamp, b: Stamp) -> Ordering {
+        let within = |own: Stamp| (own.time, own.value, own.is_pattern);
+        (self.compare_turns(a.turn, b.turn)).then_with(|| within(a).cmp(&within(b)))
+    }
+
+    fn compare_turns(&self, mut a: Turn, mut b: Turn) -> Ordering {
+        let rank = |turn| (self.get(turn).arm, self.get(turn).generation);
+        rank(a).cmp(&rank(b)).then_with(|| {
+            while self.get(a).by != self.get(b).by {
+                (a, b) = (self.get(a).by, self.get(b).by);
+            }
+            a.cmp(&b)
+        })
+    }
+}
+
+impl Evaluator {
+    pub(in crate::eval) fn in_turn<T>(
+        &mut self,
+        w: usize,
+        turn: Turn,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = std::mem::replace(&mut self.stack[w].arrivals.current, turn);
+        let result = body(self);
+        self.stack[w].arrivals.current = outer;
+        result
+    }
+
+    /// The fields that a comprehension spells out have their places, whether or not it yields.
+    pub(in crate::eval) fn reserve_places(&mut self, w: usize, id: Id<Comprehension>, turn: Turn) {
+        let code = &self.program.code;
+        let Expr::Struct(body) = code.expr(code.comprehensions[id].body) else {
+            return;
+        };
+        let work = &mut self.stack[w];
+        let outer = std::mem::replace(&mut work.arrivals.current, turn);
+        for decl in &code.decls[body.decls] {
+            if let Decl::Field(label, field) = *decl {
+                work.arrivals.is_stamping = true;
+                let stamp = work.arrivals.stamp(Route::Yielded(field.value));
+                let is_new = self.vertices[work.vertex].arc(label).is_none();
+                work.arrivals.declare(label, stamp, is_new);
+            }
+        }
+        work.arrivals.current = outer;
+    }
+
+    /// Sorts the conjuncts that a field of a vertex in progress has gained since this was last
+    /// called. Those who read the field count its conjuncts, so the earlier ones stay as they are.
+    pub(in crate::eval) fn arrange_conjuncts(&mut self, w: usize, field: VertexId) {
+        let (arrivals, own) = (&mut self.stack[w].arrivals, &mut self.vertices[field]);
+        let Some(stamps) = arrivals.fields.get_mut(&own.label) else {
+            return;
+        };
+        let (first, mut stamps) = (stamps.first, std::mem::take(&mut stamps.unsorted));
+        // A pattern applies in its turn, or as soon as the field is there.
+        for pattern in stamps.iter_mut().filter(|stamp| stamp.is_pattern) {
+            if let Some(first) = first.filter(|&first| arrivals.compare(*pattern, first).is_lt()) {
+                *pattern = Stamp {
+                    is_pattern: true,
+                    ..first
+                };
+            }
+        }
+        let is_sorted = stamps.is_sorted_by(|&a, &b| arrivals.compare(a, b).is_le());
+        let start = own.conjuncts.len().checked_sub(stamps.len());
+        let Some(start) = start.filter(|_| !is_sorted && !matches!(own.state, State::Working(_)))
+        else {
+            return;
+        };
+        let mut stamped: Vec<_> = stamps
+            .into_iter()
+            .zip(own.conjuncts.drain(start..))
+            .collect();
+        stamped.sort_by(|a, b| arrivals.compare(a.0, b.0));
+        (own.conjuncts).extend(stamped.into_iter().map(|(_, conjunct)| conjunct));
+    }
+
+    /// Puts the fields of a finished vertex in order, and the conjuncts of each.
+    pub(in crate::eval) fn arrange_fields(&mut self, w: usize) {
+        let vertex = self.stack[w].vertex;
+        if self.stack[w].arrivals.fields.is_empty() {
+            return;
+        }
+        for (_, field) in self.children(vertex) {
+            self.arrange_conjuncts(w, field);
+        }
+        let arrivals = &self.stack[w].arrivals;
+        let first = |label| arrivals.fields.get(&label).and_then(|stamps| stamps.first);
+        if let Some(body) = &mut self.vertices[vertex].body {
+            body.arcs.sort_by(|a, b| match (first(a), first(b)) {
+                (Some(a), Some(b)) => arrivals.compare(a, b),
+                (a, b) => a.is_some().cmp(&b.is_some()),
+            });
+        }
+    }
+}

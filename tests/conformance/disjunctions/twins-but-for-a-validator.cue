@@ -1,0 +1,11 @@
+import "list"
+
+x: list.UniqueItems() | [...string]
+x: ["a"]
+
+// == cue export ==
+// {
+//     "x": [
+//         "a"
+//     ]
+// }
