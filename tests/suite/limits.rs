@@ -88,12 +88,13 @@ fn cue_that_nests_too_deeply_overflows_no_stack() {
 
 #[test]
 fn a_value_that_is_too_deep_is_named_by_the_top_of_its_path() {
-    let chain = (1..3_000).map(|n| format!("a{n}: x: a{}\n", n - 1));
+    let chain = (1..3_000).map(|n| format!("let a{n} = {{x: a{}}}\n", n - 1));
     let scratch = Scratch::new();
-    scratch.write("deep.cue", format!("a0: 1\n{}", String::from_iter(chain)));
-    let top = format!("a2999{}", ".x".repeat(15));
+    let text = format!("a0: 1\ndeep: a2999\n{}", String::from_iter(chain));
+    scratch.write("deep.cue", text);
+    let top = format!("deep{}", ".x".repeat(15));
     scratch
-        .run_capped("cue export deep.cue -e a2999")
+        .run_capped("cue export deep.cue")
         .exits(1)
         .says(&format!("{top}: evaluation needs more than 2000 levels"));
 }

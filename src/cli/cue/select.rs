@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use pravo_cue::load::file_order;
 use pravo_cue::syntax::ast::{Expr, ExprKind};
 use pravo_cue::syntax::{self, descend};
 use pravo_cue::{
@@ -131,6 +132,8 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn package(&mut self, documents: &[Document]) -> Result<(), Diagnostics> {
+        let mut documents = Vec::from_iter(documents);
+        documents.sort_by_cached_key(|it| file_order(&it.source));
         let values = (documents.iter()).map(|it| self.evaluator.document(&it.source, &it.value));
         let values = values.collect::<Result<Vec<_>, _>>()?;
         self.evaluator.join(&values);

@@ -26,9 +26,7 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
     if let Some(folder) = &flags.plugin_dir {
         setup.installer.remember_plugin_dir(folder)?;
     }
-    if setup.create_module()? {
-        context.progress("Created cue.mod/module.cue");
-    }
+    let created_module = setup.create_module_for_embedding()?;
     let modules = setup.install_modules(flags.upgrade)?;
     if !modules.is_empty() {
         context.progress("Modules:");
@@ -43,6 +41,9 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
         );
     }
     let done = setup.initialise(wishes, flags.upgrade)?;
+    if created_module || done.created_module {
+        context.progress("Created cue.mod/module.cue");
+    }
     if !done.packages.is_empty() {
         context.progress("Providers:");
     }

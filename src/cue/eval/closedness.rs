@@ -15,6 +15,7 @@
 //!
 //! An embedding widens the groups in it by whatever else its *scope* declares. As in cue, the scope
 //! is the outermost struct literal that has embeddings, or else the files of the package together.
+//! A rule must not be looser for where it stands, so in a judgement every such literal is a scope.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -59,6 +60,7 @@ struct Within {
 
 #[derive(Default)]
 pub struct Enclosures {
+    pub scopes_nest: bool,
     layers: Arena<Layer>,
     interned: FxHashMap<(Enclosure, Role), Id<Layer>>,
     moved: FxHashMap<(Id<Layer>, Enclosure), Enclosure>,
@@ -105,7 +107,7 @@ impl Enclosures {
             matches!(self.layers[embedding].role, Role::Embedding(_, at) if at == depth)
                 || matches!(literal.site, Site::Yielded(_))
         });
-        match literal.embeds && within.literal.is_none() && !is_embedded {
+        match literal.embeds && (within.literal.is_none() || self.scopes_nest) && !is_embedded {
             true => self.enter(outer, Role::Literal(id, depth)),
             false => outer,
         }
@@ -161,16 +163,24 @@ impl Enclosures {
     }
 
     /// Whether a field that has no declaration inside a group is allowed by an embedding around it.
+    /// The files of a package do not reach into a literal that is a scope of its own.
     fn widens(&self, group: Id<Layer>, declarations: &[Enclosure], open: &[Enclosure]) -> bool {
-        let Layer { outer, role, .. } = self.layers[group];
-        let Some((embedding, Some(scope))) = self.within(outer).embedding else {
-            return false;
-        };
-        let in_scope = |&other: &Enclosure| self.contains(scope, other);
-        let is_beside = |other: &Enclosure| !self.contains(embedding, *other);
-        !matches!(role, Role::Literal(..))
-            && (declarations.iter().filter(|own| is_beside(own)))
-                .any(|own| in_scope(own) || open.iter().any(in_scope))
+        let mut inner = group;
+        let mut is_in_literal = matches!(self.layers[group].role, Role::Literal(..));
+        while let Some((embedding, Some(scope))) = self.within(self.layers[inner].outer).embedding {
+            match self.layers[scope].role {
+                Role::Package(_) if is_in_literal => return false,
+                Role::Literal(..) => is_in_literal = true,
+                _ => {}
+            }
+            let in_scope = |&other: &Enclosure| self.contains(scope, other);
+            let mut beside = (declarations.iter()).filter(|&&own| !self.contains(embedding, own));
+            if beside.any(|own| in_scope(own) || open.iter().any(in_scope)) {
+                return true;
+            }
+            inner = embedding;
+        }
+        false
     }
 
     /// Whether a group only repeats `other`: a definition that an embedding brings to a field, and
@@ -261,7 +271,7 @@ impl Evaluator {
 
     /// Marks the fields that some group does not allow. `open` holds the enclosures of each `...`.
     pub(super) fn close(&mut self, vertex: VertexId, groups: &[Id<Layer>], open: &[Enclosure]) {
-        self.vertices[vertex].body_mut().is_defined = true;
+        self.vertices[vertex].body_mut().has_group = true;
         for &group in groups {
             let enclosures = &self.enclosures;
             if open.iter().any(|&other| enclosures.contains(group, other)) {

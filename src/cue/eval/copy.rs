@@ -39,10 +39,7 @@ impl Evaluator {
         self.taints.absorb(taint);
         let target = target?;
         let taint = self.taints.union(&[via.taint, taint]);
-        let parent = self.vertices[target].parent;
-        if let Some(around) = parent.and_then(|parent| self.vertices[parent].work()) {
-            self.arrange_conjuncts(around, target);
-        }
+        self.fix_conjuncts(target);
         let count = self.vertices[target].conjuncts.len();
         self.copy(w, Conjunct { taint, ..via }, target);
         Ok(Basis::Target(target, count))

@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Evaluator;
 use super::constraint::Check;
-use super::vertex::{Outcome, State, Term, VertexId};
+use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
 use crate::syntax::descend;
 use crate::{Data, Presence};
 
@@ -78,9 +78,13 @@ impl Evaluator {
             let own = &self.vertices[side];
             // Between finished structs, all that counts is whether a definition has a say.
             let is_final = matches!(own.outcome, Outcome::Struct) && !own.traits.provisional;
-            let closed =
-                (own.body.as_ref()).map(|body| (body.closed && !is_final, body.is_defined));
-            let closed = closed.unwrap_or_default();
+            let (is_closed, has_group) =
+                (own.body.as_ref()).map_or((false, false), |body| (body.closed, body.has_group));
+            let is_defined = |own: &Conjunct| self.enclosures.is_in_definition(own.enclosure);
+            let closed = (
+                is_closed && !is_final,
+                has_group || own.conjuncts.iter().any(is_defined),
+            );
             let blocked = own.extras().blocked.len();
             (own.arcs().len(), closed, blocked)
         };

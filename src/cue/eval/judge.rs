@@ -1,7 +1,7 @@
 //! Unifies a rule with a document, so that no rule passes by accident.
 //!
 //! In plain CUE, `tier: "t1"` holds for a document that has no `tier`: it adds the field. Judging
-//! departs from that in five ways, all inside unification, so that they also prune disjuncts and
+//! departs from that in six ways, all inside unification, so that they also prune disjuncts and
 //! decide `!= _|_`:
 //!
 //! 1. A rule supplies no data (here).
@@ -9,6 +9,7 @@
 //! 3. Hidden fields are judged (`Demand::Founded`).
 //! 4. A constraint on an unknown is undecided (`Outcome::Unknown`).
 //! 5. One decided operand decides `&&` and `||` (`operators`).
+//! 6. An embedded definition is widened only by the literals that embed it (`closedness`).
 
 use std::sync::Arc;
 
@@ -66,6 +67,7 @@ impl Program {
     pub fn judge_within(&self, document: &Data, options: &Judging, mib: usize) -> Judgement {
         let mut ev = Evaluator::new(self.clone());
         ev.most_memory_mib = ev.most_memory_mib.min(mib);
+        ev.enclosures.scopes_nest = true;
         let labels = &mut ev.program.labels;
         let free = options.free.iter().filter_map(|path| path.0.first());
         let free = free

@@ -6,7 +6,7 @@ use super::Evaluator;
 use super::fault::{Eval, Fault, Problem, Severity, Stop};
 use super::operand::Operand;
 use super::taint::Taint;
-use super::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
+use super::vertex::{Conjunct, EnvId, Outcome, State, Term, VertexId};
 use crate::ir::{Expr, ExprId, Label, Target};
 use crate::syntax::descend;
 use crate::{Data, Kind, Presence};
@@ -160,7 +160,9 @@ impl Evaluator {
         if child.is_some_and(|child| self.apply_patterns_to(w, child)) {
             self.catch_up(w);
         }
-        child.inspect(|&child| self.arrange_conjuncts(w, child));
+        if let Some(fresh) = child.filter(|&child| self.vertices[child].state == State::Fresh) {
+            self.arrange_conjuncts(w, fresh);
+        }
         self.observe(w, label);
         child
     }

@@ -102,8 +102,8 @@ pub struct Body {
     pub patterns: Vec<Pattern>,
     /// A closed struct, or a list without `...`.
     pub closed: bool,
-    /// A definition or `close` has a say in it, even if a `...` keeps it open.
-    pub is_defined: bool,
+    /// It has a literal of a definition or of `close`, even if a `...` keeps it open.
+    pub has_group: bool,
     /// It has a `...`.
     pub extensible: bool,
     /// The vertices whose conjuncts or values it took.

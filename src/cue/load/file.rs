@@ -96,6 +96,12 @@ pub fn read_bytes(stream: impl Read, size: u64, limit_mib: u64) -> io::Result<Ve
     Err(io::Error::other(cause))
 }
 
+/// The key by which cue sorts the files that are named to it: the shallowest first, then by name.
+pub fn file_order(source: &Source) -> (usize, String) {
+    let name = source.name().trim_start_matches("./");
+    (name.matches('/').count(), name.to_owned())
+}
+
 /// In any case, as some editors and file systems spell it.
 pub fn has_extension(path: impl AsRef<Path>, wanted: &str) -> bool {
     let extension = path.as_ref().extension();

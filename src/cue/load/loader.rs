@@ -14,7 +14,7 @@ use super::file::name_from;
 use super::import_path::Import;
 use super::module::Module;
 use super::{Importer, PackageFiles, ParsedFile, Tags};
-use super::{cue_files, generated, read_source, refusal};
+use super::{cue_files, file_order, generated, read_source, refusal};
 use crate::{Diagnostic, Diagnostics, Source};
 
 /// The import path of a main package that nothing could import.
@@ -180,7 +180,7 @@ impl Loader {
     /// cue, tests, tool scripts and files whose condition is false are left out even so.
     pub fn files(&mut self, mut sources: Vec<Arc<Source>>) -> Result<PackageFiles, Diagnostics> {
         let names = Vec::from_iter(sources.iter().map(|source| source.name())).join(", ");
-        sources.sort_by_cached_key(|it| (it.name().matches('/').count(), it.name().to_owned()));
+        sources.sort_by_cached_key(|it| file_order(it));
         let files = gather(sources.into_iter().map(self.parser))?;
         let mut files = self.included(files)?;
         let name = named_package(&files)?;

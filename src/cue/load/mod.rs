@@ -19,7 +19,7 @@ mod version;
 use std::sync::Arc;
 
 pub use embed::{forget_embed, is_embedded, is_idle_embed};
-pub use file::{cue_files, decode, has_extension, into_text};
+pub use file::{cue_files, decode, file_order, has_extension, into_text};
 pub use file::{read_bytes, read_file, read_source, read_stream};
 pub use import_path::Import;
 pub use loader::Loader;

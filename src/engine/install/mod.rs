@@ -11,11 +11,12 @@ mod wishes;
 
 use std::path::{Path, PathBuf};
 
-use pravo_cue::load::{ModuleVersion, Tags};
+use pravo_cue::load::{ModuleVersion, Tags, read_source};
 
 pub use self::lookup::Member;
 pub use self::wishes::{Wish, Wishes};
 use super::root::RootError;
+use crate::files::cue_files;
 use crate::modules::{self, ModuleError};
 use crate::providers::{self, InstallError, Installer, Package, in_parallel};
 
@@ -53,6 +54,7 @@ pub struct Generated {
 }
 
 pub struct Initialised {
+    pub created_module: bool,
     pub packages: Vec<Generated>,
     /// Whether the root loads now.
     pub loads: bool,
@@ -65,9 +67,13 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
-    /// Gives the root a module, which it needs to embed a file. Says whether it had none.
-    pub fn create_module(&self) -> Result<bool, SetupError> {
-        Ok(module::find_or_create(self.directory)?.1)
+    /// A root that embeds files cannot even be read without a module, so it gets one first. Says
+    /// whether it had none.
+    pub fn create_module_for_embedding(&self) -> Result<bool, SetupError> {
+        let files = cue_files(self.directory)?;
+        let mut sources = files.iter().flat_map(|file| read_source(file, ""));
+        let embeds = sources.any(|source| source.text().contains("@extern("));
+        Ok(embeds && module::find_or_create(self.directory)?.1)
     }
 
     /// Downloads and locks the modules. This comes first, since they may import providers.
@@ -85,10 +91,11 @@ impl Setup<'_> {
     /// Installs and locks the providers, and generates their packages.
     pub fn initialise(&self, first: Wishes, upgrade: bool) -> Result<Initialised, SetupError> {
         let selected = self.resolve(&first, upgrade)?;
-        let (module, _) = module::find_or_create(self.directory)?;
+        let (module, created_module) = module::find_or_create(self.directory)?;
         let mut packages = module::generate(&module, selected)?;
         if first.evaluated && packages.iter().all(|package| !package.changed) {
             return Ok(Initialised {
+                created_module,
                 packages,
                 loads: true,
             });
@@ -103,7 +110,11 @@ impl Setup<'_> {
             }
         }
         let loads = second.evaluated;
-        Ok(Initialised { packages, loads })
+        Ok(Initialised {
+            created_module,
+            packages,
+            loads,
+        })
     }
 
     /// Writes the generated packages again, from the versions that are locked.

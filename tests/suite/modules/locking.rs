@@ -148,7 +148,7 @@ fn rules_stay_locked_when_one_root_moves_a_module() {
     registry.publish_lib(&["v0.1.0", "v0.2.0"]);
     let top = registry.module("x.test/app", &deps(&[LIB]));
     let rule = "package rules\nimport (\n\"pravo.dev/pravo\"\n\"x.test/lib\"\n)\n\
-        p: pravo.#Policy & {rule: actor: !=lib.version}\n";
+        p: pravo.#Policy & {rule: changes: [...{addr: !=lib.version}]}\n";
     top.write("dev/main.cue", ROOT).write("rules/r.cue", rule);
     top.write(
         "pod.yaml",

@@ -73,7 +73,7 @@ fn states_and_plans_are_not_published() {
         "plan --out next",
         "apply --auto-approve",
         "state pull copy",
-        "id new job --ci --out job",
+        "id new --name job --ci --out job",
     ] {
         root.run(command).succeeds();
     }

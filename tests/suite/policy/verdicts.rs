@@ -555,3 +555,12 @@ fn a_limit_never_passes() {
         .exits(5)
         .says("limit");
 }
+
+#[test]
+fn an_embedded_definition_is_no_looser_beside_a_guard() {
+    let rule = "#T: {a?: int}, after: _, if true {_ok: {#T, b?: int} & after.tags}";
+    creates(&[
+        (rule, json!({"tags": {"a": 1, "b": 1}}), Holds),
+        (rule, json!({"tags": {"c": 1}}), Violated),
+    ]);
+}

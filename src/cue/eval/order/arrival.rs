@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::eval::Evaluator;
-use crate::eval::vertex::{State, VertexId};
+use crate::eval::vertex::VertexId;
 use crate::ir::{Comprehension, Decl, Expr, ExprId, Id, Label};
 
 /// The default is the turn of the vertex's own conjuncts.
@@ -58,8 +58,10 @@ struct Stamp {
 struct Stamps {
     /// When it was first declared. There is none if that was before the stamping began.
     first: Option<Stamp>,
-    /// Of its last conjuncts, which are not in order yet.
-    unsorted: SmallVec<[Stamp; 2]>,
+    /// Of its last conjuncts, which may still change places.
+    movable: SmallVec<[Stamp; 2]>,
+    /// Since they were last sorted.
+    has_new: bool,
 }
 
 /// The turns of one vertex in progress.
@@ -136,10 +138,23 @@ impl Arrivals {
 
     /// To be called for each conjunct that a field gains.
     pub fn note(&mut self, label: Label, route: Route, is_new: bool) {
-        if self.is_stamping && label.as_index().is_none() {
-            let stamp = self.stamp(route);
-            self.declare(label, stamp, is_new).unsorted.push(stamp);
+        if !self.is_stamping || label.as_index().is_some() {
+            return;
         }
+        let mut stamp = self.stamp(route);
+        // A pattern applies in its turn, or as soon as the field is there.
+        if stamp.is_pattern
+            && let Some(first) = self.fields.get(&label).and_then(|known| known.first)
+            && self.compare(stamp, first).is_lt()
+        {
+            stamp = Stamp {
+                is_pattern: true,
+                ..first
+            };
+        }
+        let stamps = self.declare(label, stamp, is_new);
+        stamps.movable.push(stamp);
+        stamps.has_new = true;
     }
 
     fn compare(&self, a: Stamp, b: Stamp) -> Ordering {
@@ -190,35 +205,39 @@ impl Evaluator {
         work.arrivals.current = outer;
     }
 
-    /// Sorts the conjuncts that a field of a vertex in progress has gained since this was last
-    /// called. Those who read the field count its conjuncts, so the earlier ones stay as they are.
+    /// Sorts the conjuncts of a field of a vertex in progress.
     pub(in crate::eval) fn arrange_conjuncts(&mut self, w: usize, field: VertexId) {
         let (arrivals, own) = (&mut self.stack[w].arrivals, &mut self.vertices[field]);
-        let Some(stamps) = arrivals.fields.get_mut(&own.label) else {
+        let stamps = arrivals.fields.get_mut(&own.label);
+        let Some(stamps) = stamps.filter(|stamps| stamps.has_new && own.work().is_none()) else {
             return;
         };
-        let (first, mut stamps) = (stamps.first, std::mem::take(&mut stamps.unsorted));
-        // A pattern applies in its turn, or as soon as the field is there.
-        for pattern in stamps.iter_mut().filter(|stamp| stamp.is_pattern) {
-            if let Some(first) = first.filter(|&first| arrivals.compare(*pattern, first).is_lt()) {
-                *pattern = Stamp {
-                    is_pattern: true,
-                    ..first
-                };
+        stamps.has_new = false;
+        let mut movable = std::mem::take(&mut stamps.movable);
+        if !movable.is_sorted_by(|&a, &b| arrivals.compare(a, b).is_le())
+            && let Some(start) = own.conjuncts.len().checked_sub(movable.len())
+        {
+            let mut both: Vec<_> = (movable.drain(..))
+                .zip(own.conjuncts.drain(start..))
+                .collect();
+            both.sort_by(|a, b| arrivals.compare(a.0, b.0));
+            movable.extend(both.iter().map(|&(stamp, _)| stamp));
+            own.conjuncts
+                .extend(both.iter().map(|&(_, conjunct)| conjunct));
+        }
+        arrivals.fields.entry(own.label).or_default().movable = movable;
+    }
+
+    /// A reference counts the conjuncts that it has copied, so from now on they stay as they are.
+    pub(in crate::eval) fn fix_conjuncts(&mut self, field: VertexId) {
+        let own = &self.vertices[field];
+        let label = own.label;
+        if let Some(w) = own.parent.and_then(|parent| self.vertices[parent].work()) {
+            self.arrange_conjuncts(w, field);
+            if let Some(stamps) = self.stack[w].arrivals.fields.get_mut(&label) {
+                stamps.movable.clear();
             }
         }
-        let is_sorted = stamps.is_sorted_by(|&a, &b| arrivals.compare(a, b).is_le());
-        let start = own.conjuncts.len().checked_sub(stamps.len());
-        let Some(start) = start.filter(|_| !is_sorted && !matches!(own.state, State::Working(_)))
-        else {
-            return;
-        };
-        let mut stamped: Vec<_> = stamps
-            .into_iter()
-            .zip(own.conjuncts.drain(start..))
-            .collect();
-        stamped.sort_by(|a, b| arrivals.compare(a.0, b.0));
-        (own.conjuncts).extend(stamped.into_iter().map(|(_, conjunct)| conjunct));
     }
 
     /// Puts the fields of a finished vertex in order, and the conjuncts of each.
