@@ -76,17 +76,17 @@ impl Evaluator {
     fn same_bodies(&mut self, left: VertexId, right: VertexId) -> bool {
         let outline = |side: VertexId| {
             let own = &self.vertices[side];
-            // Between finished structs, all that counts is whether a definition has a say.
-            let is_final = matches!(own.outcome, Outcome::Struct) && !own.traits.provisional;
             let (is_closed, has_group) =
                 (own.body.as_ref()).map_or((false, false), |body| (body.closed, body.has_group));
-            let is_defined = |own: &Conjunct| self.enclosures.is_in_definition(own.enclosure);
-            let closed = (
-                is_closed && !is_final,
-                has_group || own.conjuncts.iter().any(is_defined),
-            );
-            let blocked = own.extras().blocked.len();
-            (own.arcs().len(), closed, blocked)
+            let in_definition = |own: &Conjunct| self.enclosures.is_in_definition(own.enclosure);
+            let closedness = match own.outcome {
+                // Between finished structs, all that counts is whether a definition has a say.
+                Outcome::Struct if !own.traits.provisional => {
+                    has_group || own.conjuncts.iter().any(in_definition)
+                }
+                _ => is_closed,
+            };
+            (own.arcs().len(), closedness, own.extras().blocked.len())
         };
         let checks = |side: VertexId| &self.vertices[side].extras().checks;
         // A validator has had its say on a finished value.
