@@ -174,8 +174,15 @@ impl Enclosures {
                 _ => {}
             }
             let in_scope = |&other: &Enclosure| self.contains(scope, other);
-            let mut beside = (declarations.iter()).filter(|&&own| !self.contains(embedding, own));
-            if beside.any(|own| in_scope(own) || open.iter().any(in_scope)) {
+            let is_beside = |&own: &Enclosure| !self.contains(embedding, own);
+            // A `...` admits what others declare. A second copy of the embedding is no other.
+            let is_of_others = declarations.iter().all(is_beside)
+                || (declarations.iter()).any(|&own| self.within(own).embedding.is_none());
+            if declarations
+                .iter()
+                .any(|own| is_beside(own) && in_scope(own))
+                || is_of_others && open.iter().any(in_scope)
+            {
                 return true;
             }
             inner = embedding;

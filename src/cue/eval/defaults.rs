@@ -34,45 +34,30 @@ pub enum Standing {
 
 #[derive(Clone)]
 pub struct Record {
-    /// With the defaults inside the arms that it took.
-    deep: Ways,
-    /// By the marks on those arms alone.
-    shallow: Ways,
+    ways: SmallVec<[Way; 2]>,
     /// It lost within an arm, in a disjunction that appeared only after that arm was taken.
     outranked: bool,
 }
 
-/// For each way of reaching an alternative, a bit for each disjunction whose default it took.
-#[derive(Clone)]
-struct Ways(SmallVec<[u64; 2]>);
+/// One way of reaching an alternative, with a bit for each disjunction.
+#[derive(Clone, Copy, Default)]
+struct Way {
+    /// It took the default, down to those inside the arm.
+    deep: u64,
+    /// It took a marked arm, whatever it took inside.
+    marked: u64,
+}
 
-impl Ways {
-    fn after(&self, round: u32, is_default: bool) -> Ways {
-        // Past the last bit, rounds share it, and it stays set only for a default in all of them.
-        let bit = 1 << round.min(u64::BITS - 1);
-        let way = |way: &u64| match (is_default, round < u64::BITS) {
-            (true, true) => way | bit,
-            (true, false) => *way,
-            (false, _) => way & !bit,
-        };
-        Ways(self.0.iter().map(way).collect())
-    }
-
-    fn merge(&mut self, other: &Ways) {
-        for &way in &other.0 {
-            if !self.0.iter().any(|own| own & way == way) {
-                self.0.retain(|own| *own & way != *own);
-                self.0.push(way);
-            }
-        }
+impl Way {
+    fn covers(self, other: Way) -> bool {
+        self.deep & other.deep == other.deep && self.marked & other.marked == other.marked
     }
 }
 
 impl Record {
     pub fn new() -> Record {
         Record {
-            deep: Ways(smallvec![0]),
-            shallow: Ways(smallvec![0]),
+            ways: smallvec![Way::default()],
             outranked: false,
         }
     }
@@ -84,9 +69,19 @@ impl Record {
             Preference::Unmarked => within == Standing::Default,
             Preference::Other => false,
         };
+        // Past the last bit, rounds share it, and it stays set only for a default in all of them.
+        let bit = 1 << round.min(u64::BITS - 1);
+        let noted = |bits: u64, is_set| match (is_set, round < u64::BITS) {
+            (true, true) => bits | bit,
+            (true, false) => bits,
+            (false, _) => bits & !bit,
+        };
+        let way = |way: &Way| Way {
+            deep: noted(way.deep, is_default),
+            marked: noted(way.marked, arm == Preference::Default),
+        };
         Record {
-            deep: self.deep.after(round, is_default),
-            shallow: self.shallow.after(round, arm == Preference::Default),
+            ways: self.ways.iter().map(way).collect(),
             outranked: self.outranked || arm == Preference::Other && within == Standing::Outranked,
         }
     }
@@ -94,33 +89,42 @@ impl Record {
     /// Joins the record of an equal alternative.
     pub fn merge(&mut self, other: &Record) {
         self.outranked &= other.outranked;
-        self.deep.merge(&other.deep);
-        self.shallow.merge(&other.shallow);
+        for &way in &other.ways {
+            if !self.ways.iter().any(|own| own.covers(way)) {
+                self.ways.retain(|own| !way.covers(*own));
+                self.ways.push(way);
+            }
+        }
     }
 }
 
 type Standings = SmallVec<[Standing; 8]>;
 
 pub fn standings<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> Standings {
-    let deep = by_ways(records.clone().map(|own| (&own.deep, own.outranked)));
+    let in_any = |bits: &dyn Fn(&Way) -> u64| {
+        let ways = records.clone().flat_map(|record| &record.ways);
+        ways.fold(0, |all, way| all | bits(way))
+    };
+    let by = |bits: &dyn Fn(&Way) -> u64, is_out: fn(&Record) -> bool| -> Standings {
+        let counting = in_any(bits);
+        let is_contested = counting != 0 || records.clone().any(is_out);
+        let took_all = |own: &Record| own.ways.iter().any(|way| bits(way) == counting);
+        let standing = |own| match is_contested {
+            false => Standing::Equal,
+            true if !is_out(own) && took_all(own) => Standing::Default,
+            true => Standing::Outranked,
+        };
+        records.clone().map(standing).collect()
+    };
+    // Where the default inside a marked arm is gone by now, the rest of that arm takes its place.
+    let alive = in_any(&|way| way.deep);
+    let deep = by(&|way| way.deep | way.marked & !alive, |own| own.outranked);
     if deep.iter().any(|&own| own != Standing::Outranked) {
         return deep;
     }
-    let shallow = by_ways(records.map(|own| (&own.shallow, false)));
+    let shallow = by(&|way| way.marked, |_| false);
     match shallow.contains(&Standing::Default) {
         true => shallow,
         false => deep,
     }
-}
-
-fn by_ways<'a>(all: impl Iterator<Item = (&'a Ways, bool)> + Clone) -> Standings {
-    let ways = all.clone().flat_map(|(ways, _)| &ways.0);
-    let counting = ways.fold(0, |all, way| all | way);
-    let is_contested = counting != 0 || all.clone().any(|(_, outranked)| outranked);
-    let standing = |(ways, outranked): (&Ways, bool)| match is_contested {
-        false => Standing::Equal,
-        true if !outranked && ways.0.contains(&counting) => Standing::Default,
-        true => Standing::Outranked,
-    };
-    all.map(standing).collect()
 }

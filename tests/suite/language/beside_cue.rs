@@ -19,9 +19,12 @@ use crate::support::{Ran, Scratch, need, program};
 
 const SPELLINGS: u64 = 256;
 
+/// cue counts only the first use of a definition in a struct, embedded or not.
+const TWIN: &str = "#Twin: {a?: int, b: *1 | int, s?: {a?: int, b?: int}}\n";
+
 /// Pairs that mean the same. `x | _|_` is `x`, but cue comes to it later.
 const SYNONYMS: &[(&str, &str)] = &[
-    ("_n", "(*1 | 2)"),
+    ("#Closed", "#Twin"),
     ("(_n + 1)", "2"),
     ("_sum", "{a: *1 | int, c: a + 1}"),
     ("close(@)", "{close({}), @}"),
@@ -61,6 +64,9 @@ impl Speller {
 
     fn spell(&mut self, term: &Term) -> String {
         match term {
+            Term::Plain("_n") if self.toss() => self.spell(&Term::Preferred(
+                [Term::Plain("1"), Term::Plain("2")].into(),
+            )),
             Term::Plain(text) => self.synonym(text),
             Term::Around(text, inner) => self.synonym(text).replace('@', &self.spell(inner)),
             Term::Literal(members) => {
@@ -129,7 +135,7 @@ fn generated_programs_export_as_they_do_in_cue() {
     let cue = need!(program("cue"));
     let scratch = Scratch::new();
     let in_cue = |text: &str| {
-        scratch.write("x.cue", format!("{PRELUDE}x: {text}\n"));
+        scratch.write("x.cue", format!("{PRELUDE}{TWIN}x: {text}\n"));
         let ran = unless_stuck(scratch.program(&cue).args(["export", "x.cue"]));
         ran.as_ref().map(exported)
     };
