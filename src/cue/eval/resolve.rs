@@ -161,7 +161,7 @@ impl Evaluator {
             self.catch_up(w);
         }
         if let Some(fresh) = child.filter(|&child| self.vertices[child].state == State::Fresh) {
-            self.arrange_conjuncts(w, fresh);
+            self.arrange_for_a_look(w, fresh);
         }
         self.observe(w, label);
         child

@@ -60,8 +60,8 @@ struct Stamps {
     first: Option<Stamp>,
     /// Of its last conjuncts, which may still change places.
     movable: SmallVec<[Stamp; 2]>,
-    /// Since they were last sorted.
-    has_new: bool,
+    /// How many of those there were when they were last sorted.
+    sorted: usize,
 }
 
 /// The turns of one vertex in progress.
@@ -152,9 +152,7 @@ impl Arrivals {
                 ..first
             };
         }
-        let stamps = self.declare(label, stamp, is_new);
-        stamps.movable.push(stamp);
-        stamps.has_new = true;
+        self.declare(label, stamp, is_new).movable.push(stamp);
     }
 
     fn compare(&self, a: Stamp, b: Stamp) -> Ordering {
@@ -205,14 +203,25 @@ impl Evaluator {
         work.arrivals.current = outer;
     }
 
-    /// Sorts the conjuncts of a field of a vertex in progress.
-    pub(in crate::eval) fn arrange_conjuncts(&mut self, w: usize, field: VertexId) {
+    /// For a field that is read while its vertex is in progress. One that grows between many such
+    /// looks is sorted only as often as it doubles, or the cost would be quadratic.
+    pub(in crate::eval) fn arrange_for_a_look(&mut self, w: usize, field: VertexId) {
+        const FEW: usize = 32;
+        let stamps = (self.stack[w].arrivals.fields).get(&self.vertices[field].label);
+        if stamps.is_some_and(|own| own.sorted < FEW || own.movable.len() >= 2 * own.sorted) {
+            self.arrange_conjuncts(w, field);
+        }
+    }
+
+    fn arrange_conjuncts(&mut self, w: usize, field: VertexId) {
         let (arrivals, own) = (&mut self.stack[w].arrivals, &mut self.vertices[field]);
         let stamps = arrivals.fields.get_mut(&own.label);
-        let Some(stamps) = stamps.filter(|stamps| stamps.has_new && own.work().is_none()) else {
+        let Some(stamps) =
+            stamps.filter(|stamps| stamps.sorted < stamps.movable.len() && own.work().is_none())
+        else {
             return;
         };
-        stamps.has_new = false;
+        stamps.sorted = stamps.movable.len();
         let mut movable = std::mem::take(&mut stamps.movable);
         if !movable.is_sorted_by(|&a, &b| arrivals.compare(a, b).is_le())
             && let Some(start) = own.conjuncts.len().checked_sub(movable.len())
@@ -236,6 +245,7 @@ impl Evaluator {
             self.arrange_conjuncts(w, field);
             if let Some(stamps) = self.stack[w].arrivals.fields.get_mut(&label) {
                 stamps.movable.clear();
+                stamps.sorted = 0;
             }
         }
     }
