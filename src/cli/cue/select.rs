@@ -10,7 +10,7 @@ use pravo_cue::{
     Class, Counters, Diagnostic, Diagnostics, Evaluator, Position, Selector, Source, Value,
 };
 
-use super::inputs::{Document, Inputs};
+use super::inputs::{Document, Inputs, Package};
 use super::refused;
 use crate::cli::{Context, Failure, Level, TagFlags};
 
@@ -103,7 +103,7 @@ impl Selection {
                 if apart {
                     return run.documents(&inputs.documents, schema.as_ref(), start);
                 }
-                let outcome = run.package(&inputs.documents);
+                let outcome = run.package(&inputs.documents, package);
                 context.log(Level::Info, work_done(run.evaluator.counters()));
                 if nth == inputs.packages.len() {
                     // The process is about to end, and need not wait for each value to be freed.
@@ -131,7 +131,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn package(&mut self, documents: &[Document]) -> Result<(), Diagnostics> {
+    fn package(&mut self, documents: &[Document], package: &Package) -> Result<(), Diagnostics> {
         let mut documents = Vec::from_iter(documents);
         documents.sort_by_cached_key(|it| file_order(&it.source));
         let values = (documents.iter()).map(|it| self.evaluator.document(&it.source, &it.value));
@@ -142,8 +142,10 @@ impl Run<'_> {
             self.offer(root, None, false);
             return Ok(());
         }
-        // A conflict in a field that no expression reads is an error all the same.
-        self.evaluator.check(root, false)?;
+        // As in cue, a whole package must be free of conflicts even where no expression reads it.
+        if documents.is_empty() && !matches!(package, Package::Anonymous) {
+            self.evaluator.check(root, false)?;
+        }
         for written in self.expressions {
             let value = self.evaluator.expression(&written.source, &written.expr)?;
             self.offer(value, Some(written), false);

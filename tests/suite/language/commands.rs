@@ -278,10 +278,13 @@ fn the_files_of_a_package_widen_an_embedding_together_and_data_does_not() {
 #[test]
 fn an_expression_sees_every_field_and_hides_no_conflict() {
     let root = Scratch::new();
-    root.write("a.cue", "#A: {a: 1}\n#A\nif true {b: 2}\n\"c\": 3\n")
-        .write("bad.cue", "d: 1 & 2\n");
+    root.write(
+        "a.cue",
+        "package p\n#A: {a: 1}\n#A\nif true {b: 2}\n\"c\": 3\n",
+    )
+    .write("bad.cue", "package p\nd: 1 & 2\n");
     assert_eq!(root.run("cue export a.cue -e a+b+c").json(), json!(6));
-    root.run("cue export a.cue bad.cue -e a")
+    root.run("cue export -e a")
         .exits(1)
         .says("d: conflicting values");
 }
