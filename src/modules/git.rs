@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::error::{ModuleError, Result};
-use crate::providers::WITHHELD;
+use crate::providers::withhold;
 
 const LICENSE: &str = "LICENSE";
 
@@ -58,9 +58,7 @@ fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
     git.args(arguments)
         .current_dir(directory)
         .stdin(Stdio::null());
-    for name in WITHHELD {
-        git.env_remove(name);
-    }
+    withhold(&mut git);
     let output = git.output().map_err(|cause| failed(&cause.to_string()))?;
     match output.status.success() {
         true => String::from_utf8(output.stdout).map_err(|_| failed("a name is not UTF-8")),

@@ -25,7 +25,7 @@ pub use install::{
     write_if_changed,
 };
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
-pub use plugin::{Launch, WITHHELD};
+pub use plugin::{Launch, withhold};
 pub use recover::recover;
 pub use rules::{
     Marked, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,

@@ -10,7 +10,7 @@ use pravo_cue::load::read_source;
 use serde_json::{Map, Value};
 
 use crate::modules::environment::Environment;
-use crate::providers::WITHHELD;
+use crate::providers::withhold;
 
 /// Has no `Debug`. Credentials that cannot be had are no error, since a public module needs none.
 pub struct Login {
@@ -89,9 +89,7 @@ fn of_helper(name: &str, host: &str) -> Result<DockerCredential, String> {
     let program = format!("docker-credential-{name}");
     let mut command = Command::new(&program);
     command.arg("get");
-    for variable in WITHHELD {
-        command.env_remove(variable);
-    }
+    withhold(&mut command);
     (command.stdin(Stdio::piped()).stdout(Stdio::piped())).stderr(Stdio::null());
     let mut answer = || {
         let mut helper = command.spawn().ok()?;

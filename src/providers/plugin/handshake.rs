@@ -24,7 +24,7 @@ const LONGEST_TEMP_DIR: usize = 60;
 const WINDOW_BYTES: u32 = 16 << 20;
 /// The first two would change the transport. The others unlock the state, which is no
 /// provider's business.
-pub const WITHHELD: [&str; 6] = [
+const WITHHELD: [&str; 6] = [
     "PLUGIN_CLIENT_CERT",
     "PLUGIN_MULTIPLEX_GRPC",
     "PRAVO_IDENTITY",
@@ -32,6 +32,13 @@ pub const WITHHELD: [&str; 6] = [
     "PRAVO_IDENTITY_PASSPHRASE",
     "PRAVO_PASSPHRASE",
 ];
+
+/// Keeps those variables from a program that pravo starts.
+pub fn withhold(command: &mut std::process::Command) {
+    for variable in WITHHELD {
+        command.env_remove(variable);
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -69,9 +76,7 @@ pub async fn connect(
         .env("TF_PLUGIN_MAGIC_COOKIE", MAGIC_COOKIE)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env("PLUGIN_UNIX_SOCKET_DIR", sockets.path());
-    for variable in WITHHELD {
-        command.env_remove(variable);
-    }
+    withhold(&mut command);
     if log.is_none() {
         command.envs(log_switches(name).map(|switch| (switch, "off")));
     }

@@ -14,7 +14,7 @@ use tonic::transport::Channel;
 use tonic::{Code, Request, Response, Status};
 use tonic_prost::ProstCodec;
 
-pub use self::handshake::WITHHELD;
+pub use self::handshake::withhold;
 pub(super) use self::process::lock;
 use self::process::{Log, Process};
 use super::Error;

@@ -11,7 +11,7 @@ use super::syntax::{ConfigError, Node, Place};
 use super::{Environment, host_name};
 use crate::providers::install::error::Problem;
 use crate::providers::install::{Platform, version};
-use crate::providers::plugin::{WITHHELD, lock};
+use crate::providers::plugin::{lock, withhold};
 
 /// Hosts are named as [`host_name`] names them.
 #[derive(Default)]
@@ -142,9 +142,7 @@ impl Helper {
 
         let mut command = Command::new(program);
         command.args(&self.arguments).args(["get", host]);
-        for name in WITHHELD {
-            command.env_remove(name);
-        }
+        withhold(&mut command);
         let output = command.stdin(Stdio::null()).output();
         let output = output.map_err(|cause| cause.to_string())?;
         if !output.status.success() {
