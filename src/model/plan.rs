@@ -29,6 +29,9 @@ pub struct Plan {
     /// The names of the outputs that hold a secret. No key of the document.
     #[serde(skip)]
     pub sensitive_outputs: BTreeSet<String>,
+    /// The names of the outputs that are added, edited or removed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_outputs: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hints: Vec<String>,
     /// Versions, by local name.
@@ -83,6 +86,15 @@ pub struct Change {
     pub type_name: String,
     pub name: String,
     pub action: Action,
+    /// Where its record was, if the plan moves it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_addr: Option<Address>,
+    /// The plan adopts its object, so it has both sides even if the object stays as it is.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub imported: bool,
+    /// It is a data source that is neither new nor edited, and was merely read again.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub reread: bool,
     /// The key of the provider instance.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
@@ -119,12 +131,6 @@ pub struct Change {
 impl Plan {
     pub const FORMAT: u32 = 1;
 
-    /// Whether a resource is created, updated, replaced or deleted. Only such a plan is judged.
-    pub fn changes_resources(&self) -> bool {
-        let mut changes = self.changes.iter();
-        changes.any(|change| change.writes() || change.destroys())
-    }
-
     pub fn note_secrets(&self, secrets: &Secrets) {
         for change in &self.changes {
             for side in change.before.iter().chain(&change.after) {
@@ -157,6 +163,9 @@ impl Change {
             mode,
             type_name: type_name.into(),
             action,
+            previous_addr: None,
+            imported: false,
+            reread: false,
             provider: None,
             reasons: Vec::new(),
             requires_replace: Vec::new(),

@@ -95,6 +95,12 @@
 	before?:   _
 	after?:    _
 	provider?: string
+
+	// Set if it is moved. It must then satisfy a rule under both addresses.
+	previous_addr?: string
+
+	// True if it adopts an object. One that stays as it is has the action update.
+	imported?: bool
 	requires_replace?: [...string]
 	reasons?: [...string]
 	dependencies?: [...string]

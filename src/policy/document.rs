@@ -1,6 +1,7 @@
 //! The document that rules judge, whichever gate it came through.
 
 mod masking;
+mod moves;
 mod viewing;
 
 use std::collections::HashMap;
@@ -10,6 +11,8 @@ use jiff::Timestamp;
 use pravo_cue::screen::{Fact, Reader, Store};
 use pravo_cue::{Data, Diagnostic, Kind};
 use smallvec::SmallVec;
+
+pub(super) use moves::{Previous, fold_moves};
 
 use super::list::List;
 use super::vet::PLAN;
@@ -36,6 +39,8 @@ pub struct Document {
     secrets: Arc<OnceLock<Secrets>>,
     /// It was read from JSON in which secrets were withheld, and has unknowns in their place.
     pub(super) lacks_secrets: bool,
+    /// It changes an output or a record in a way that no entry of `changes` shows.
+    pub(super) has_unlisted_changes: bool,
 }
 
 #[derive(Clone)]
@@ -46,6 +51,8 @@ pub(super) struct Change {
     pub name: Arc<str>,
     pub action: &'static str,
     pub flags: Flags,
+    /// Set if it is moved.
+    pub previous: Option<Arc<Previous>>,
     /// The keys that not every change has: `before`, `after`, `provider` and so on.
     pub details: Arc<dyn Details>,
 }
@@ -78,6 +85,14 @@ pub(super) struct Flags {
     pub drifted: bool,
     /// It stands for a resource that does not change.
     pub audit: bool,
+    /// It adopts an object.
+    pub imported: bool,
+    /// It is an import that leaves its object as it is, and is judged as an update.
+    pub only_imported: bool,
+    /// It is a data source that is neither new nor edited.
+    pub reread: bool,
+    /// The plan lists its move as a step of its own, before this action.
+    pub moves_first: bool,
 }
 
 /// A managed resource and its values.
@@ -106,12 +121,11 @@ impl Document {
     /// `given` holds the top-level keys that the input has; the others get their defaults.
     pub(super) fn new(now: Timestamp, changes: Vec<Change>, given: Keys) -> Document {
         let time = Data::from(whole_seconds(now));
-        let destroy = given.contains(&("destroy", true.into()));
         let mut head = vec![
             ("format", 1.into()),
             ("created", time.clone()),
             ("now", time),
-            ("summary", summary(&changes, destroy)),
+            ("summary", summary(&changes)),
             ("outputs", Data::from_iter(Keys::new())),
             ("destroy", false.into()),
         ];
@@ -124,6 +138,7 @@ impl Document {
             by_addr: Arc::default(),
             secrets: Arc::default(),
             lacks_secrets: false,
+            has_unlisted_changes: false,
         }
     }
 
@@ -153,7 +168,10 @@ impl Document {
         head.extend(text("reason", plan.reason.as_deref()));
         head.extend(text("git_revision", plan.git_revision.as_deref()));
         let ran = plan.changes.iter().filter(|change| !change.skipped);
-        Document::new(now, ran.map(Change::planned).collect(), head)
+        Document {
+            has_unlisted_changes: plan.stats.rewritten > 0 || !plan.changed_outputs.is_empty(),
+            ..Document::new(now, fold_moves(ran.map(Change::planned).collect()), head)
+        }
     }
 
     /// Each record as an update to its present values.
@@ -204,6 +222,7 @@ impl Document {
             name: "".into(),
             action: "create",
             flags: Flags::default(),
+            previous: None,
             details: Arc::new(move || Ok(details.clone())),
         };
         let mut document = Document::of_nothing();
@@ -215,12 +234,13 @@ impl Document {
         self.changes.len()
     }
 
-    /// Whether a resource is created, updated, replaced or deleted.
-    pub fn changes_resources(&self) -> bool {
-        (self.changes.iter()).any(|change| change.writes() || change.destroys())
+    /// Whether the plan leaves every resource, data source and output as it is. No gate judges such
+    /// a plan, so no rule can stand in the way of its own removal.
+    pub fn has_nothing_to_judge(&self) -> bool {
+        !self.has_unlisted_changes && !self.changes.iter().any(Change::has_effect)
     }
 
-    /// The last entry at an address: a move comes before the node's own entry.
+    /// The last entry at an address.
     pub(super) fn index_of(&self, addr: &str) -> Option<usize> {
         let index = self.by_addr.get_or_init(|| {
             let addresses = self.changes.iter().map(|change| change.addr.clone());
@@ -292,18 +312,21 @@ impl Change {
             keys.extend(unless_empty("sensitive", paths(&whole.sensitive)));
             Ok(keys)
         };
+        let (action, flags) = judged_as(change.action.as_str(), change.imported);
         Change {
             addr: change.addr.to_string().into(),
             mode: change.mode,
             type_name: change.type_name.as_str().into(),
             name: change.name.as_str().into(),
-            action: change.action.as_str(),
+            action,
             flags: Flags {
                 deferred: change.deferred,
                 refreshed: change.refreshed,
                 drifted: change.drifted,
-                audit: false,
+                reread: change.reread,
+                ..flags
             },
+            previous: change.previous_addr.as_ref().map(Previous::of),
             details: Arc::new(details),
         }
     }
@@ -322,6 +345,7 @@ impl Change {
                 audit: true,
                 ..Flags::default()
             },
+            previous: None,
             details: Arc::new(move || {
                 let values = values(&record);
                 let mut keys = vec![("before", values.clone()), ("after", values)];
@@ -340,9 +364,20 @@ impl Change {
         self.mode == Mode::Managed && matches!(self.action, "delete" | "replace")
     }
 
-    /// The keys that every change has.
-    fn outline(&self) -> [(&'static str, Fact<'_>); 11] {
-        [
+    /// False for an entry that every plan of an unchanged root may have.
+    fn has_effect(&self) -> bool {
+        self.previous.is_some()
+            || matches!(self.mode, Mode::Managed | Mode::Data)
+                && self.action != "no-op"
+                && !self.flags.reread
+    }
+
+    /// The keys that are not among its details.
+    fn outline(&self) -> impl Iterator<Item = (&'static str, Fact<'_>)> {
+        let previous = self.previous.as_ref();
+        let previous = previous.map(|it| ("previous_addr", Fact::Text(&it.addr)));
+        let imported = (self.flags.imported).then_some(("imported", Fact::Bool(true)));
+        let always = [
             ("addr", Fact::Text(&self.addr)),
             ("mode", Fact::Text(self.mode.as_str())),
             ("type", Fact::Text(&self.type_name)),
@@ -354,17 +389,19 @@ impl Change {
             ("refreshed", Fact::Bool(self.flags.refreshed)),
             ("drifted", Fact::Bool(self.flags.drifted)),
             ("audit", Fact::Bool(self.flags.audit)),
-        ]
+        ];
+        always.into_iter().chain(previous).chain(imported)
     }
 
     pub fn to_data(&self) -> Result<Data, Diagnostic> {
-        let mut keys = Keys::from(self.outline().map(|(key, fact)| (key, fact.to_data())));
+        let mut keys = Keys::from_iter(self.outline().map(|(key, fact)| (key, fact.to_data())));
         overlay(&mut keys, self.details.keys()?);
         Ok(keys.into_iter().collect())
     }
 
     pub fn to_fact<'a>(&'a self, reader: &mut Reader<'a>) -> Result<Fact<'a>, Diagnostic> {
-        let (mut facts, store) = (Facts::from_slice(&self.outline()), reader.store());
+        let (mut facts, store) = (Facts::new(), reader.store());
+        self.outline().for_each(|fact| facts.push(fact));
         Ok(match self.details.lend(reader, &mut facts) {
             Some(()) => Fact::Struct(store.slice(&facts)),
             None => store.keep(self.to_data()?),
@@ -377,6 +414,17 @@ pub(super) fn lent<'a>(
     store: &'a Store,
 ) -> impl Iterator<Item = (&'a str, Fact<'a>)> {
     keys.iter().map(|(key, data)| (*key, store.borrow(data)))
+}
+
+/// An import writes the values that it adopts, even if the object needs no change.
+pub(super) fn judged_as(action: &'static str, imported: bool) -> (&'static str, Flags) {
+    let only_imported = imported && matches!(action, "no-op" | "move");
+    let flags = Flags {
+        imported,
+        only_imported,
+        ..Flags::default()
+    };
+    (if only_imported { "update" } else { action }, flags)
 }
 
 /// Whether a change with this action has a `before`, and whether it has an `after`.
@@ -434,14 +482,14 @@ fn count(number: usize) -> Data {
     i64::try_from(number).unwrap_or(i64::MAX).into()
 }
 
-/// A destroy plan counts the data sources that it forgets.
-fn summary(changes: &[Change], is_destroy_plan: bool) -> Data {
-    let real = changes.iter().filter(|change| !change.flags.audit);
+/// As a plan's own summary does, it counts the data sources that are deleted.
+fn summary(changes: &[Change]) -> Data {
+    let real = (changes.iter()).filter(|change| !change.flags.audit && !change.flags.only_imported);
     let number = |counts: &dyn Fn(&Change) -> bool| real.clone().filter(|c| counts(c)).count();
     summary_of([
         number(&|change| change.writes() && change.action != "update"),
         number(&|change| change.writes() && change.action == "update"),
-        number(&|change| change.destroys() || is_destroy_plan && change.action == "delete"),
+        number(&|change| change.destroys() || change.action == "delete"),
         number(&|change| change.action == "read"),
     ])
 }

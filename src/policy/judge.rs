@@ -10,15 +10,16 @@
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use indexmap::IndexMap;
 use pravo_cue::parallel::in_parallel;
 use pravo_cue::screen::Store;
 use pravo_cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
 
-use super::document::{Document, Facts};
+use super::document::{Change, Document, Facts, overlay};
 use super::list::List;
+use super::moves::Moves;
 use super::rule::Use;
 use super::screening::Share;
 use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts};
@@ -76,7 +77,7 @@ pub(super) struct Failure {
     pub is_relied_on: bool,
     pub diagnostic: Diagnostic,
     /// The address of the change or resource that it is about.
-    pub addr: Option<std::sync::Arc<str>>,
+    pub addr: Option<Arc<str>>,
 }
 
 /// Some entries of a list, and the policies to hold them to.
@@ -107,8 +108,13 @@ fn verdicts(
 ) -> Verdicts {
     let mut policies = policies.to_vec();
     policies.sort_by(|a, b| a.name.cmp(&b.name));
-    let outcomes = outcomes(&policies, document, head);
-    let verdicts = (policies.into_iter().zip(outcomes))
+    let mut found = outcomes(&policies, document, head);
+    let moves = Moves::of(document);
+    for (policy, outcome) in policies.iter().zip(&mut found) {
+        let policies = std::slice::from_ref(policy);
+        moves.judge(policy, outcome, |it| outcomes(policies, it, head).remove(0));
+    }
+    let verdicts = (policies.into_iter().zip(found))
         .map(|(policy, outcome)| Verdict::new(policy, outcome, document, gate));
     Verdicts(verdicts.collect())
 }
@@ -124,6 +130,7 @@ pub fn recheck(
 ) -> Result<(), String> {
     let index = (document.index_of(addr))
         .ok_or_else(|| format!("{addr} is not part of the plan that was judged"))?;
+    let known = with_after(&document.changes[index], after.to_data(sensitive));
     let mut verdicts = Vec::new();
     for policy in policies {
         if (policy.terms.level, policy.terms.on_unknown) != (Level::Deny, OnUnknown::Recheck) {
@@ -133,20 +140,14 @@ pub fn recheck(
             Use::Whole => 0..document.len(),
             Use::Templates | Use::None => index..index + 1,
         };
-        let indices = Vec::from_iter(range.clone());
-        let data = document.entries(&indices).and_then(|mut entries| {
-            let entry = &mut entries[index - range.start];
-            *entry = with_after(entry, &after.to_data(sensitive));
-            document.around(&entries, policy.names_resources())
-        });
-        let mut outcome = unify(
-            policy,
-            document,
-            data,
-            List::Changes,
-            &indices,
-            UNSHARED_MIB,
-        );
+        let mut changes = document.changes[range.clone()].to_vec();
+        changes[index - range.start] = known.clone();
+        let part = document.with_changes(changes);
+        let all = Vec::from_iter(0..part.len());
+        let judge = |part: &Document| unify_whole(policy, part, &all, UNSHARED_MIB);
+        let mut outcome = judge(&part);
+        Moves::of(&part).judge(policy, &mut outcome, judge);
+        outcome.renumber(&Vec::from_iter(range));
         // The other waiting changes are still undecided, and get their own turn.
         outcome.failures.retain(|Failure { diagnostic, .. }| {
             diagnostic.class != Class::Unknown || change_index(&diagnostic.path) == Some(index)
@@ -157,15 +158,17 @@ pub fn recheck(
     Verdicts(verdicts).refusal().map_or(Ok(()), Err)
 }
 
-fn with_after(entry: &Data, after: &Data) -> Data {
-    let keys = entry.as_struct().unwrap_or_default().iter();
-    keys.map(|(key, old)| {
-        (
-            key.clone(),
-            if &**key == "after" { after } else { old }.clone(),
-        )
-    })
-    .collect()
+fn with_after(change: &Change, after: Data) -> Change {
+    let details = change.details.clone();
+    let details = Arc::new(move || {
+        let mut keys = details.keys()?;
+        overlay(&mut keys, vec![("after", after.clone())]);
+        Ok(keys)
+    });
+    Change {
+        details,
+        ..change.clone()
+    }
 }
 
 /// Everything that keeps a rule from holding, whatever its terms.
@@ -351,11 +354,11 @@ impl Outcome {
         }
     }
 
-    fn is_abandoned(&self) -> bool {
+    pub fn is_abandoned(&self) -> bool {
         (self.failures.iter()).any(|failure| is_abandoned(&failure.diagnostic))
     }
 
-    fn absorb(&mut self, part: Outcome) {
+    pub fn absorb(&mut self, part: Outcome) {
         self.effort += part.effort;
         self.is_past_memory |= part.is_past_memory;
         self.failures.extend(part.failures);
@@ -370,6 +373,17 @@ impl Outcome {
         self.guards.sort_keys();
         let mut seen = HashSet::new();
         (self.failures).retain(|failure| seen.insert(failure.diagnostic.to_string()));
+        self.sort();
+    }
+
+    /// For a document whose changes were those at `indices` of a larger one.
+    pub fn renumber(&mut self, indices: &[usize]) {
+        for failure in &mut self.failures {
+            relocate(&mut failure.diagnostic, List::Changes, indices);
+        }
+    }
+
+    pub fn sort(&mut self) {
         self.failures.sort_by_key(|failure| {
             [List::Changes, List::Resources].map(|list| list.index_in(&failure.diagnostic.path))
         });

@@ -10,6 +10,7 @@ mod error;
 mod input;
 mod judge;
 mod list;
+mod moves;
 mod parameters;
 mod report;
 mod rule;

@@ -80,8 +80,8 @@ impl Trial {
     }
 
     pub fn plan(&mut self, input: &str, status: &str, document: &Document, gate: Gate) {
-        if !document.changes_resources() {
-            return self.skip(input, status, "changes no resource");
+        if document.has_nothing_to_judge() {
+            return self.skip(input, status, "has nothing to judge");
         }
         let verdicts = (self.judge)(std::slice::from_ref(&self.policy), document, gate);
         for verdict in verdicts.0 {
@@ -125,7 +125,7 @@ impl Trial {
                 return Err(InputError::Unusable { name, why }.into());
             };
             let input = Input::from_file(file, reading)?;
-            if input.document.len() == 0 {
+            if input.document.has_nothing_to_judge() {
                 let (name, why) = (input.name, "a case must have a change to judge".to_owned());
                 return Err(InputError::Unusable { name, why }.into());
             }

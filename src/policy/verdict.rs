@@ -148,8 +148,9 @@ impl Finding {
         } else if diagnostic.class == Class::Unknown {
             let is_withheld = may_be_withheld(&diagnostic, document);
             let unknown = name_the_unknown(&mut diagnostic, document, is_withheld);
-            let can_wait = match (gate, &addr, unknown) {
-                (Gate::Plan { waits }, Some(addr), Some(path)) => waits(addr, &path),
+            let subject = change.and_then(|index| document.changes.get(index));
+            let can_wait = match (gate, subject, unknown) {
+                (Gate::Plan { waits }, Some(change), Some(path)) => waits(&change.addr, &path),
                 _ => false,
             };
             effect = match (effect, policy.terms.on_unknown) {

@@ -89,15 +89,22 @@ impl Holder {
     }
 
     pub fn holds(&self, address: &Address) -> bool {
-        self.writes(address) || self.claim.reads.contains(address)
+        self.claim.reads_all || self.writes(address) || self.claim.reads.contains(address)
     }
 
     /// The first thing that this holder and `wanted` cannot both have.
     pub fn clash(&self, wanted: &Claim) -> Option<String> {
         let written = wanted.writes.keys().find(|address| self.holds(address));
         let address = written.or_else(|| wanted.reads.iter().find(|read| self.writes(read)));
+        let any_written = self.claim.writes.keys().next().filter(|_| wanted.reads_all);
         let policy = || wanted.policies.intersection(&self.claim.policies).next();
-        (address.map(Address::to_string)).or_else(|| policy().cloned())
+        let Some(address) = address.or(any_written) else {
+            return policy().cloned();
+        };
+        Some(match self.claim.reads_all || wanted.reads_all {
+            true => format!("{address}, which a policy reads among all resources,"),
+            false => address.to_string(),
+        })
     }
 
     /// What the records show of this transaction's work. It tells the log only when it ends.
@@ -157,7 +164,8 @@ impl Snapshot {
             let writes =
                 (claim.writes.keys().map(Address::to_string)).chain(claim.policies.clone());
             let reads = claim.reads.iter().map(|read| (read.to_string(), false));
-            let held = writes.map(|name| (name, true)).chain(reads);
+            let all = claim.reads_all.then(|| ("*".to_owned(), false));
+            let held = writes.map(|name| (name, true)).chain(reads).chain(all);
             locks.extend(held.map(|(addr, exclusive)| Lock {
                 addr,
                 exclusive,

@@ -43,7 +43,10 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     }
 
     if entry.plan_digest.is_some() || file.is_some() {
-        let loaded = plan_of(&entry, file, &state).await?;
+        let mut loaded = plan_of(&entry, file, &state).await?;
+        if !entry.judges_moves {
+            loaded.plan.remove_annotations();
+        }
         context.progress(format!(
             "  plan        sha256:{}, as signed",
             loaded.digest.short()

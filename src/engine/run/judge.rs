@@ -1,10 +1,11 @@
 //! Where plans meet policies: the edits that a plan makes to them, and their verdicts on it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
 use super::{PolicyChange, PolicyEffect, Result, RunError, Runner, SavedPlan};
+use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, Mode, Value};
 use crate::policy::{self, Catalog, Declared, Document, Gate, Policy, Terms, Verdicts};
 use crate::state::{self, PolicyEdit, PolicyVersion, Snapshot};
@@ -13,6 +14,8 @@ use crate::state::{self, PolicyEdit, PolicyVersion, Snapshot};
 pub struct Judgement {
     policies: Vec<Policy>,
     document: Document,
+    /// The addresses of the findings that wait for a recheck.
+    waiting: BTreeSet<String>,
     pub verdicts: Verdicts,
 }
 
@@ -25,6 +28,11 @@ pub fn compile(version: &PolicyVersion) -> Result<Policy> {
     let terms = terms_of(version)?;
     let (name, text) = (&version.name, &version.text);
     Ok(Policy::compile(name, Some(version.seq), text, terms)?)
+}
+
+/// A version that does not compile may read anything.
+pub(super) fn reads_resources(version: &PolicyVersion) -> bool {
+    compile(version).map_or(true, |policy| policy.names_resources())
 }
 
 fn terms_of(version: &PolicyVersion) -> Result<Terms> {
@@ -63,28 +71,62 @@ impl SavedPlan {
     ) -> Document {
         let document = Document::of_plan(&self.document, now);
         if policies.iter().any(Policy::names_resources) {
-            document.with_resources(self.resources_after(snapshot))
+            document.with_resources(self.resources_after(&self.document, |_| true, snapshot))
         } else {
             document
         }
     }
 
-    /// Judges the plan, unless it changes no resource or there is no policy.
+    pub(super) fn has_nothing_to_judge(&self) -> bool {
+        Document::of_plan(&self.document, self.document.created).has_nothing_to_judge()
+    }
+
+    /// Judges the plan, unless there is nothing to judge or no policy.
     pub fn judge(
         &self,
         policies: Vec<Policy>,
         snapshot: &Snapshot,
         now: Timestamp,
     ) -> Option<Judgement> {
-        if policies.is_empty() || !self.document.changes_resources() {
+        let document = self.judged_document(&policies, snapshot, now);
+        self.judge_as(document, policies)
+    }
+
+    /// Has the rules that read `resources` judge what one stage leaves. The rest of the plan may
+    /// never follow, and other applies may have changed what it was to change.
+    ///
+    /// The stage makes the `selected` changes, and writes the moves and notes that are `due`.
+    pub(super) fn judge_stage(
+        &self,
+        whole: &Judgement,
+        selected: &BTreeSet<Address>,
+        due: impl Fn(&Address) -> bool,
+        snapshot: &Snapshot,
+        now: Timestamp,
+    ) -> Option<Judgement> {
+        let mut policies = whole.policies.clone();
+        policies.retain(Policy::names_resources);
+        let mut stage = self.document.clone();
+        stage.changes.retain(|change| match change.is_pending() {
+            true => selected.contains(&change.addr),
+            false => due(&change.addr),
+        });
+        let resources = self.resources_after(&stage, due, snapshot);
+        let document = Document::of_plan(&stage, now).with_resources(resources);
+        self.judge_as(document, policies)
+    }
+
+    fn judge_as(&self, document: Document, policies: Vec<Policy>) -> Option<Judgement> {
+        if policies.is_empty() || document.has_nothing_to_judge() {
             return None;
         }
-        let document = self.judged_document(&policies, snapshot, now);
         let waits = &self.waits();
+        let verdicts = policy::judge(&policies, &document, Gate::Plan { waits });
         Some(Judgement {
-            verdicts: policy::judge(&policies, &document, Gate::Plan { waits }),
             policies,
             document,
+            waiting: verdicts.waiting(),
+            verdicts,
         })
     }
 
@@ -105,20 +147,27 @@ impl SavedPlan {
         }
     }
 
-    fn resources_after(&self, snapshot: &Snapshot) -> Vec<policy::Resource> {
+    /// The resources once the changes of `made` are made, and the moves and notes that are `due`.
+    fn resources_after(
+        &self,
+        made: &Plan,
+        due: impl Fn(&Address) -> bool,
+        snapshot: &Snapshot,
+    ) -> Vec<policy::Resource> {
         let mut records: BTreeMap<_, _> = (snapshot.records())
             .map(|record| (&record.address, &record.resource))
             .collect();
         for (to, from) in &self.moves {
-            if !records.contains_key(to) {
+            if due(to) && !records.contains_key(to) {
                 records.remove(from).map(|moved| records.insert(to, moved));
             }
         }
-        records.extend(self.notes.iter().map(|(at, note)| (at, &note.resource)));
+        let notes = self.notes.iter().filter(|(at, _)| due(at));
+        records.extend(notes.map(|(at, note)| (at, &note.resource)));
         let mut resources: BTreeMap<_, _> = (records.into_iter())
             .filter_map(|(address, resource)| Some((address, as_resource(address, resource)?)))
             .collect();
-        for change in &self.document.changes {
+        for change in &made.changes {
             if change.action == Action::Delete {
                 resources.remove(&change.addr);
             } else if let Some(after) = change.after.as_ref().filter(|_| change.writes()) {
@@ -145,14 +194,18 @@ impl Judgement {
             .map_or(Ok(()), Err)
     }
 
-    /// Judges a change that waited, now that its inputs are known.
+    /// Judges a change again if it waited, under either address, now that its inputs are known.
     pub(super) fn recheck(
         &self,
-        address: &Address,
+        change: &Change,
         after: &Value,
         sensitive: &[AttrPath],
     ) -> Result<()> {
-        let address = address.to_string();
+        let mut addresses = change.previous_addr.iter().chain([&change.addr]);
+        if !addresses.any(|address| self.waiting.contains(&address.to_string())) {
+            return Ok(());
+        }
+        let address = change.addr.to_string();
         policy::recheck(&self.policies, &self.document, &address, after, sensitive)
             .map_err(RunError::Violation)
     }
@@ -166,7 +219,7 @@ impl Runner {
         snapshot: &Snapshot,
         now: Timestamp,
     ) -> Result<Option<Judgement>> {
-        if !plan.document.changes_resources() {
+        if snapshot.policies().next().is_none() || plan.has_nothing_to_judge() {
             return Ok(None);
         }
         let judgement = plan.judge(in_force(snapshot)?, snapshot, now);

@@ -18,7 +18,7 @@ impl Document {
         }
     }
 
-    fn secrets(&self) -> &Secrets {
+    pub(super) fn secrets(&self) -> &Secrets {
         self.secrets.get_or_init(|| {
             let secrets = Secrets::default();
             let details = self.changes.iter().map(|change| &change.details);

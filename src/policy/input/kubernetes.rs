@@ -235,6 +235,7 @@ fn change(
         name: name.into(),
         action,
         flags: Flags::default(),
+        previous: None,
         details: Arc::new(move || Ok(keys.clone())),
     }
 }

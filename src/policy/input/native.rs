@@ -14,8 +14,10 @@ use serde_json::value::RawValue;
 use super::split::{Split, split};
 use super::{InputError, Reading, malformed, marks, span_of, unusable};
 use crate::model::plan::{Plan, Stats};
-use crate::model::{Action, AttrPath, Mode};
-use crate::policy::document::{self, Change, Details, Document, Facts, Flags, Keys, strings, text};
+use crate::model::{Action, Address, AttrPath, Mode};
+use crate::policy::document::{
+    self, Change, Details, Document, Facts, Flags, Keys, Previous, strings, text,
+};
 
 #[derive(Deserialize)]
 struct Head<'a, Changes> {
@@ -35,6 +37,8 @@ struct Head<'a, Changes> {
     outputs: BTreeMap<String, &'a RawValue>,
     #[serde(default)]
     providers: BTreeMap<String, String>,
+    #[serde(default)]
+    changed_outputs: Vec<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +51,11 @@ struct Entry<'a> {
     #[serde(borrow)]
     name: Cow<'a, str>,
     action: Action,
+    previous_addr: Option<Address>,
+    #[serde(default)]
+    imported: bool,
+    #[serde(default)]
+    reread: bool,
     #[serde(borrow)]
     before: Option<&'a RawValue>,
     after: Option<&'a RawValue>,
@@ -106,7 +115,7 @@ fn document(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
         .filter(|entry| !entry.skipped);
     let changes = ran.map(|entry| change(entry, source));
     let changes = changes.collect::<Result<_, _>>()?;
-    Ok(Document::new(reading.now, changes, head(plan, source)?))
+    Ok(assemble(plan, changes, source, reading)?)
 }
 
 /// `None` unless the plan is large and has no fault.
@@ -126,11 +135,21 @@ fn read_in_parts(source: &Arc<Source>, reading: Reading) -> Option<Document> {
     let plan: Head<&RawValue> = serde_json::from_str(rest.text()).ok()?;
     require_format(&plan, &rest).ok()?;
     (span_of(plan.changes, &rest).start as usize == list).then_some(())?;
-    Some(Document::new(
-        reading.now,
-        elements,
-        head(plan, &rest).ok()?,
-    ))
+    assemble(plan, elements, &rest, reading).ok()
+}
+
+fn assemble<Changes>(
+    plan: Head<Changes>,
+    changes: Vec<Change>,
+    source: &Arc<Source>,
+    reading: Reading,
+) -> Result<Document, Diagnostic> {
+    let rewrites = plan.stats.is_some_and(|stats| stats.rewritten > 0);
+    let has_unlisted_changes = rewrites || !plan.changed_outputs.is_empty();
+    let changes = document::fold_moves(changes);
+    let mut document = Document::new(reading.now, changes, head(plan, source)?);
+    document.has_unlisted_changes = has_unlisted_changes;
+    Ok(document)
 }
 
 fn require_format<Changes>(plan: &Head<Changes>, source: &Source) -> Result<(), InputError> {
@@ -165,7 +184,7 @@ fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<Keys, Diag
 }
 
 fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
-    let action = entry.action.as_str();
+    let (action, flags) = document::judged_as(entry.action.as_str(), entry.imported);
     let (has_before, has_after) = document::sides_of(action, entry.deferred);
     // A constraint on a missing side is not applied, so a side must not go missing.
     let side = |key, wanted: bool, value: Option<&RawValue>| match value {
@@ -203,8 +222,10 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
             deferred: entry.deferred,
             refreshed: entry.refreshed,
             drifted: entry.drifted,
-            audit: false,
+            reread: entry.reread,
+            ..flags
         },
+        previous: entry.previous_addr.as_ref().map(Previous::of),
         details: Arc::new(Sides {
             source: source.clone(),
             sides,

@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::dependencies::{Configuration, Resolver};
+use super::dependencies::{Configuration, Instance, Resolver};
 use super::{InputError, Reading, malformed, marks, span_of, unusable};
 use crate::model::{AttrPath, Mode};
 use crate::policy::document::{
-    self, Change, Details, Document, Facts, Flags, Keys, strings, text, unless_empty,
+    self, Change, Details, Document, Facts, Flags, Keys, Previous, strings, text, unless_empty,
 };
 
 #[derive(Deserialize)]
@@ -44,7 +44,7 @@ struct Drifted {
 #[derive(Deserialize)]
 struct Entry<'a> {
     address: Arc<str>,
-    previous_address: Option<IgnoredAny>,
+    previous_address: Option<Arc<str>>,
     deposed: Option<IgnoredAny>,
     action_reason: Option<IgnoredAny>,
     mode: Mode,
@@ -66,6 +66,7 @@ struct Delta<'a> {
     before_sensitive: Option<&'a RawValue>,
     after_sensitive: Option<&'a RawValue>,
     replace_paths: Option<Vec<AttrPath>>,
+    importing: Option<IgnoredAny>,
 }
 
 /// Where the values of a change and their marks are in the text.
@@ -114,20 +115,22 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
             let names = [&entry.address, &entry.type_name, &entry.name].map(Arc::clone);
             resources.push((names, dependencies.clone(), sides.clone()));
         }
+        let (action, flags) = document::judged_as(action, entry.change.importing.is_some());
         let flags = Flags {
             // A read that the plan could make is not among its changes.
             deferred: action == "read",
-            refreshed: false,
             drifted: drifted.contains(&entry.address),
             audit: reading.audit && is_resource && matches!(action, "no-op" | "move"),
+            ..flags
         };
         let action = if flags.audit { "update" } else { action };
         changes.push(change(entry, action, flags, dependencies, sides)?);
     }
 
-    let mut outputs = Vec::new();
+    let (mut outputs, mut changes_outputs) = (Vec::new(), false);
     for (name, delta) in plan.output_changes.into_iter().flatten() {
         let sides = Sides::of(&delta, source);
+        changes_outputs |= delta.actions != ["no-op"];
         if delta.actions != ["delete"] {
             outputs.push((name, sides.after(&sides.secrets()?)?));
         }
@@ -137,7 +140,8 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
         ("destroy", destroy.into()),
     ];
     head.extend(text("created", plan.timestamp.as_deref()));
-    let document = Document::new(reading.now, changes, head);
+    let mut document = Document::new(reading.now, changes, head);
+    document.has_unlisted_changes = changes_outputs;
     if !is_complete {
         return Ok(document);
     }
@@ -247,12 +251,21 @@ fn change(
         name: entry.name.clone(),
         action,
         flags,
+        previous: entry.previous_address.as_ref().map(previous),
         details: Arc::new(Keyed {
             known,
             sides,
             has_before,
             has_after,
         }),
+    })
+}
+
+fn previous(address: &Arc<str>) -> Arc<Previous> {
+    let block = Instance::parse(address).block;
+    Arc::new(Previous {
+        addr: address.clone(),
+        name: block.rsplit('.').next().unwrap_or(block).into(),
     })
 }
 

@@ -134,7 +134,11 @@ impl<'a> Checker<'a> {
 
     fn source(&mut self, input: &Input, finding: &Finding) -> Result<Option<Location>, InputError> {
         let place = match (&input.form, &mut self.terraform_files, &finding.addr) {
-            (Form::Tofu, Some(files), Some(addr)) => files.locate(addr)?,
+            (Form::Tofu, Some(files), Some(addr)) => {
+                // A moved resource is declared at its new address.
+                let index = change_index(&finding.diagnostic.path);
+                files.locate(index.map_or(addr, |index| &input.document.changes[index].addr))?
+            }
             (Form::Manifest(lines), _, Some(addr)) => {
                 let index = change_index(&finding.diagnostic.path);
                 let index = index.or_else(|| input.document.index_of(addr));
@@ -162,18 +166,15 @@ impl Input {
         judge: Judge,
         policies: &[Policy],
     ) -> Result<Verdicts, CheckError> {
+        if self.document.has_nothing_to_judge() {
+            return Ok(Verdicts(Vec::new()));
+        }
         if !self.document.has_resources()
             && let Some(policy) = policies.iter().find(|policy| policy.names_resources())
         {
             let (name, input) = (policy.name.clone(), self.name.clone());
             return Err(RuleError::NeedsResources { name, input }.into());
         }
-        // As in an apply, a plan that does nothing is not asked who made it, or when.
-        let policies = if self.document.len() == 0 {
-            &[]
-        } else {
-            policies
-        };
         let verdicts = judge(policies, &self.document, Gate::Final);
         let mut failures = verdicts.findings().map(|(_, finding)| &finding.diagnostic);
         if let Some(unreadable) = failures.find(|failure| failure.class == Class::Source) {

@@ -54,6 +54,9 @@ pub struct Beginning {
     pub plan_digest: Option<Digest>,
     /// The versions that judge it, unless it is not judged.
     pub policies: Option<Vec<String>>,
+    /// They are shown previous addresses and imported values. Early transactions lack this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub judges_moves: bool,
 }
 
 /// What is signed at the end.
@@ -156,6 +159,9 @@ pub struct Claim {
     /// Each with its revision when the lock was taken.
     pub writes: BTreeMap<Address, Option<u64>>,
     pub reads: BTreeSet<Address>,
+    /// Every address counts as read, whether or not it has a record.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reads_all: bool,
     pub policies: BTreeSet<String>,
 }
 

@@ -51,6 +51,9 @@ pub struct LogEntry {
     /// False for a transaction that no policy would judge, whatever was in force.
     #[serde(skip)]
     pub judged: bool,
+    /// Whether its policies were shown previous addresses and imported values.
+    #[serde(skip)]
+    pub judges_moves: bool,
     pub policies: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
@@ -202,6 +205,7 @@ impl State {
             plan: start.plan,
             plan_digest: start.plan_digest,
             judged: start.policies.is_some(),
+            judges_moves: start.judges_moves,
             policies: start.policies.unwrap_or_default(),
             approvers: Vec::new(),
             notes: Vec::new(),

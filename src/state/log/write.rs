@@ -86,6 +86,7 @@ impl State {
             plan: None,
             plan_digest: None,
             policies: None,
+            judges_moves: false,
         }
     }
 

@@ -93,12 +93,15 @@ fn lock(
     if request.judged {
         let receipts = snapshot.policies().map(PolicyVersion::receipt);
         beginning.policies = Some(BTreeSet::from_iter(receipts).into_iter().collect());
+        beginning.judges_moves = true;
     }
     let revision = |address| snapshot.get(address).map(|record| record.version.revision);
     let mut claim = Claim {
         start: draft.sign(&beginning, Domain::Start)?,
         writes: (request.writes.iter().map(|it| (it.clone(), revision(it)))).collect(),
         reads: request.reads.iter().cloned().collect(),
+        reads_all: request.judged
+            && (request.reads_all).is_some_and(|reads_all| snapshot.policies().any(reads_all)),
         policies: (request.policy_edits.iter().map(|edit| edit.name.clone())).collect(),
     };
     claim.reads.retain(|read| !claim.writes.contains_key(read));

@@ -35,6 +35,9 @@ pub struct Begin {
     pub policy_edits: Vec<PolicyEdit>,
     /// Whether to sign the versions in force into the start.
     pub judged: bool,
+    /// Tells the versions whose verdict rests on every record. If one of them judges the
+    /// transaction, all records are locked against writers, even those that do not exist yet.
+    pub reads_all: Option<fn(&PolicyVersion) -> bool>,
     pub plan: Option<PlanId>,
     pub plan_digest: Option<Digest>,
     pub lock_timeout: Duration,

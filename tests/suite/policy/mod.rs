@@ -7,6 +7,7 @@ mod fixtures;
 mod inputs;
 mod kit;
 mod loading;
+mod moves;
 mod pack;
 mod reports;
 mod sharing;

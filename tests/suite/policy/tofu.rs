@@ -197,6 +197,54 @@ fn tofu_s_destroy_plan_is_told_from_other_plans_that_only_delete() {
 }
 
 #[test]
+fn tofu_s_moves_imports_forgets_and_outputs_are_judged() {
+    let tofu = need!(program("tofu"));
+    let scratch = Scratch::new();
+    let run =
+        |arguments: &str| Ran::of(scratch.program(&tofu).args(arguments.split(' '))).succeeds();
+    let resource =
+        |name: &str, body: &str| format!("resource \"terraform_data\" \"{name}\" {{ {body} }}\n");
+    let db = resource("db", "count = 1");
+    scratch.write("main.tf", &db);
+    run("apply -auto-approve");
+    let plan = |source: &str| {
+        scratch.write("main.tf", source);
+        run("plan -out=binary.plan");
+        scratch.write("plan.json", run("show -json binary.plan").stdout);
+    };
+    let judge = |rule: &str| {
+        scratch.write("r.cue", rule);
+        scratch.run("check -p r.cue --source . --json plan.json")
+    };
+
+    let moved = "moved {\nfrom = terraform_data.db[0]\nto = terraform_data.tmp\n}\n";
+    let removed = "removed { from = terraform_data.db }\n";
+    let output = format!("{db}output \"o\" {{ value = 1 }}");
+    let renamed = resource("tmp", "") + moved;
+    for (source, code) in [(&*db, 0), (&renamed, 5), (removed, 5), (&output, 5)] {
+        plan(source);
+        judge(r#"now: <"2000""#).exits(code);
+    }
+
+    plan(&(resource("tmp", "triggers_replace = 1") + moved));
+    let kept = r#"name: string, destroys: bool, if destroys && name == "db" {error("kept")}"#;
+    let report = judge(&each(kept)).exits(5).json();
+    assert_eq!(column(&report, "addr"), ["terraform_data.db[0]"]);
+    assert_eq!(report["findings"][0]["source"]["line"], 1);
+    assert_eq!(
+        seen("previous_addr", &scratch, "plan.json"),
+        ["terraform_data.db[0]"]
+    );
+
+    let import = "import {\nto = terraform_data.found\nid = \"x\"\n}\n";
+    plan(&(db.clone() + &resource("found", "") + import));
+    let id_is = |id: &str| each(&format!("writes: bool, if writes {{after: id: {id:?}}}"));
+    judge(&id_is("x")).exits(0);
+    judge(&id_is("y")).exits(5);
+    judge("summary: {add: 0, change: 0}").exits(0);
+}
+
+#[test]
 fn deleting_a_deposed_object_destroys_but_makes_no_destroy_plan() {
     let mut deposed = entry("t.a", &["delete"]);
     deposed["deposed"] = "00000001".into();

@@ -4,6 +4,7 @@ use crate::support::need;
 super::on_both_stores!(
     eight_disjoint_applies_lose_nothing,
     of_eight_overlapping_applies_one_holds_the_lock,
+    a_rule_on_resources_locks_every_address_until_its_holder_dies,
 );
 
 const EIGHT: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
@@ -51,6 +52,20 @@ fn of_eight_overlapping_applies_one_holds_the_lock(store: Store) {
             .count()
     };
     assert_eq!((count("running"), count("rejected")), (1, 7));
+}
+
+fn a_rule_on_resources_locks_every_address_until_its_holder_dies(store: Store) {
+    let estate = need!(Estate::of(store, &[]));
+    estate.seal(&["ada"]);
+    estate.declare_policy("rule: {resources: [...], _count: len(resources) & <=1}");
+    estate.run(APPLY).succeeds();
+    estate.declare_nap();
+    let holder = estate.start_napping(APPLY);
+    estate.declare(&["a"]);
+    let other = format!("{APPLY} --only a");
+    estate.run(&other).exits(4).says("which a policy reads");
+    holder.kill();
+    estate.run(&other).succeeds();
 }
 
 #[test]

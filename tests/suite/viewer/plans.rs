@@ -23,6 +23,22 @@ fn changed_rows(server: &Server, change: &Value) -> Vec<String> {
 }
 
 #[test]
+fn a_move_is_shown_and_judged_and_an_unchanged_resource_is_not() {
+    let scratch = Scratch::new();
+    let server = Server::start(scratch.write("main.cue", "package main\n"), "");
+    for previous in [json!(null), json!("a_b.old")] {
+        let plan = json!({"format_version": "1.2", "resource_changes": [{
+            "address": "a_b.c", "previous_address": previous, "mode": "managed", "type": "a_b",
+            "name": "c", "change": {"actions": ["no-op"], "before": {}, "after": {}},
+        }]});
+        let key = server.drop_file("plan.json", plan.to_string());
+        let [plan, change] = ["plan", "change"].map(|it| server.get(&format!("{it}?key={key}")));
+        assert_eq!(plan["nothing_to_judge"], previous.is_null());
+        assert_eq!(change["previous_addr"], previous);
+    }
+}
+
+#[test]
 fn a_diff_has_a_row_for_what_changes_and_no_other() {
     let scratch = Scratch::new();
     let server = Server::start(scratch.write("main.cue", "package main\n"), "");

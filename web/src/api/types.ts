@@ -143,7 +143,7 @@ export interface PlanDetail {
   actor: string | null;
   reason: string | null;
   git_revision: string | null;
-  changes_resources: boolean;
+  nothing_to_judge: boolean;
   verdicts: Verdict[];
   unjudged: string[];
   saved?: {
@@ -164,6 +164,8 @@ export type Subject = [addr: string, type: string, action: string];
 
 export interface Change {
   rows: Row[];
+  previous_addr: string | null;
+  imported: boolean;
   reasons: string[];
   warnings: string[];
   requires_replace: string[];

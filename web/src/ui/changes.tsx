@@ -135,7 +135,12 @@ function Tally({ ranks }: { ranks: Map<Standing, number[]> }) {
 function Detail({ target, entry, asDiff }: { target: string; entry: Entry; asDiff: boolean }) {
   const asked = useAnswer("change", { key: target, index: String(entry.index) });
   if (!asked.data) return <Pending asked={asked} />;
-  const { rows, reasons, warnings, requires_replace } = asked.data;
+  const { rows, previous_addr, imported, warnings, requires_replace } = asked.data;
+  const reasons = [
+    ...(previous_addr === null ? [] : [`moved from ${visible(previous_addr)}`]),
+    ...(imported ? ["imported"] : []),
+    ...asked.data.reasons,
+  ];
   const marked = entry.findings.flatMap(
     ({ path }) => path.match(/^(?:before|after|values)\.(.+)/s)?.[1] ?? [],
   );

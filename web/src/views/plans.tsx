@@ -191,9 +191,9 @@ function Content({ plan, detail }: { plan: ListedPlan; detail: PlanDetail }) {
 }
 
 function Verdicts({ target, detail }: { target: string; detail: PlanDetail }) {
-  const { verdicts, unjudged, changes_resources } = detail;
+  const { verdicts, unjudged, nothing_to_judge } = detail;
   if (verdicts.length + unjudged.length === 0) {
-    const why = changes_resources ? "No policy is in force." : "It changes no resource.";
+    const why = nothing_to_judge ? "It has nothing to judge." : "No policy is in force.";
     return <Section title="Not judged" note={why} />;
   }
   const refusing = verdicts.filter(({ refuses }) => refuses).length;

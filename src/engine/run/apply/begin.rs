@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Request;
-use crate::engine::run::{Loaded, Result, RunError, Runner};
+use crate::engine::run::{Loaded, Result, RunError, Runner, judge};
 use crate::model::Address;
 use crate::state::{Begin, Kind, Transaction};
 
@@ -60,7 +60,8 @@ impl Runner {
                 .filter(|e| expect.policies.contains_key(&e.name))
                 .collect(),
             expect,
-            judged: plan.document.changes_resources(),
+            judged: !plan.has_nothing_to_judge(),
+            reads_all: Some(judge::reads_resources),
             plan: loaded.id.clone(),
             plan_digest: Some(loaded.digest),
             lock_timeout: request.lock_timeout,

@@ -56,10 +56,8 @@ impl Applier<'_> {
             provider.replan(&request, change.action, saved).await,
         )?;
         runner.mark(&subject, &planned.after, &mut planned.sensitive);
-        if let Some(judgement) = &self.judgement
-            && self.waiting.contains(&address.to_string())
-        {
-            judgement.recheck(address, &planned.after, &planned.sensitive)?;
+        for judgement in self.judgement.iter().chain(&self.stage_judgement) {
+            judgement.recheck(change, &planned.after, &planned.sensitive)?;
         }
         runner.proceed()?;
 

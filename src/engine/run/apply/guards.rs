@@ -73,8 +73,16 @@ impl Applier<'_> {
             return Ok(());
         };
         judgement.refusal()?;
-        self.waiting = judgement.verdicts.waiting();
-        if let Some(approvals) = judgement.verdicts.approvals() {
+        if self.scope.is_some() {
+            let due = |at: &Address| self.writes_notes_of(at);
+            self.stage_judgement =
+                (self.plan).judge_stage(judgement, &self.selected, due, &snapshot, started);
+        }
+        self.stage_judgement
+            .iter()
+            .try_for_each(|it| it.refusal())?;
+        let judgements = self.judgement.iter().chain(&self.stage_judgement);
+        for approvals in judgements.filter_map(|it| it.verdicts.approvals()) {
             let demand = Demand {
                 min: approvals.min.try_into().unwrap_or(usize::MAX),
                 role: match approvals.role {

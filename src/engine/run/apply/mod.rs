@@ -73,8 +73,8 @@ struct Applier<'a> {
     /// The addresses that a part of a plan has to do with; `None` for all that remains.
     scope: Option<BTreeSet<Address>>,
     judgement: Option<Judgement>,
-    /// The changes that are judged again once their inputs are known.
-    waiting: BTreeSet<String>,
+    /// Of the resources as this apply leaves them, if it makes only a part of the plan.
+    stage_judgement: Option<Judgement>,
     /// Nodes that have their final value in the root.
     visited: RefCell<HashSet<Address>>,
     finished: RefCell<BTreeSet<Address>>,
@@ -119,7 +119,7 @@ impl Runner {
             selected,
             scope,
             judgement: None,
-            waiting: BTreeSet::new(),
+            stage_judgement: None,
             visited: RefCell::default(),
             finished: RefCell::default(),
             made: RefCell::default(),
@@ -195,6 +195,11 @@ impl Applier<'_> {
 
     fn in_scope(&self, address: &Address) -> bool {
         (self.scope.as_ref()).is_none_or(|scope| scope.contains(address))
+    }
+
+    /// Whether this apply writes the move and the note that the plan has for an address.
+    fn writes_notes_of(&self, address: &Address) -> bool {
+        self.in_scope(address) && !self.loaded.progress.is_touched(address)
     }
 
     /// Whether it leaves nothing of the root for later.

@@ -9,7 +9,7 @@ use crate::state::{Mark, Resource, Snapshot, Write};
 impl Applier<'_> {
     /// Writes the moves, the imports and the other records that need no provider, all at once.
     pub(super) async fn write_notes(&self) -> Result<()> {
-        let due = |at: &Address| self.in_scope(at) && !self.loaded.progress.is_touched(at);
+        let due = |at: &Address| self.writes_notes_of(at);
         let moves = self.plan.moves.iter().filter(|(to, _)| due(to));
         let mut changes: Vec<_> = moves
             .map(|(to, from)| entry(to, Action::Move.as_str(), Write::MoveFrom(from.clone())))

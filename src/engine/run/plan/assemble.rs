@@ -40,6 +40,12 @@ impl Planner<'_> {
             plan.document.hints = self.hints(&plan);
         }
         self.plan_outputs(&mut plan)?;
+        plan.annotate();
+        // An import that leaves its object as it is has values only now.
+        for change in plan.document.changes.iter_mut().filter(|it| it.imported) {
+            let sides = Vec::from_iter(change.before.iter().chain(&change.after));
+            (self.runner).mark_shown(&change.addr, &sides, &mut change.sensitive);
+        }
         Ok(Proposal { plan, skipped })
     }
 
@@ -60,6 +66,7 @@ impl Planner<'_> {
             changes: Vec::new(),
             outputs: BTreeMap::new(),
             sensitive_outputs: BTreeSet::new(),
+            changed_outputs: Vec::new(),
             hints: Vec::new(),
             providers: (root.instances())
                 .filter_map(|i| Some((i.local_name.clone(), versions.get(&i.source)?.clone())))

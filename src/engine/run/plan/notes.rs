@@ -42,7 +42,10 @@ impl Planner<'_> {
             || !rewrites.is_empty()
             || !is_the_same_kind(old, new)
             || match old.facts.mode {
-                Mode::Data => old.values.config_digest != new.values.config_digest,
+                Mode::Data => {
+                    old.values.config_digest != new.values.config_digest
+                        || old.facts.provider_source != new.facts.provider_source
+                }
                 _ => !is_same,
             };
         if !rewrites.is_empty() {

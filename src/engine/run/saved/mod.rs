@@ -4,6 +4,7 @@
 //! the bytes as first written, so a loaded plan is never written again.
 
 mod accepted;
+mod annotations;
 mod file;
 mod outline;
 mod progress;
@@ -201,6 +202,7 @@ impl SavedPlan {
         let mut plan: SavedPlan = serde_json::from_slice(body).map_err(where_it_breaks)?;
         require_format(plan.format)?;
         plan.document.sensitive_outputs = plan.sensitive_outputs.clone();
+        plan.annotate();
         Ok(plan)
     }
 

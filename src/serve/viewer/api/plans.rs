@@ -104,7 +104,7 @@ pub fn one(workspace: &Workspace, which: Which) -> Result<Value> {
         "actor": label("actor"),
         "reason": label("reason"),
         "git_revision": label("git_revision"),
-        "changes_resources": opened.document.changes_resources(),
+        "nothing_to_judge": opened.document.has_nothing_to_judge(),
         "verdicts": verdicts,
         "unjudged": unjudged,
     });
@@ -176,6 +176,8 @@ pub fn change(workspace: &Workspace, which: Which) -> Result<Value> {
     };
     Ok(json!({
         "rows": rows(entry.get("before"), entry.get("after")),
+        "previous_addr": entry.get("previous_addr").and_then(Data::as_str),
+        "imported": entry.get("imported").is_some(),
         "reasons": texts("reasons"),
         "warnings": texts("warnings"),
         "requires_replace": texts("requires_replace"),

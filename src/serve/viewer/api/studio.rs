@@ -92,7 +92,7 @@ pub fn judge(workspace: &Workspace, draft: Draft, is_wanted: impl Fn() -> bool) 
             };
             Ok(match opened.judge(&policy, sight, &estate)? {
                 Some(verdict) => Outcome::Judged(verdict),
-                None => Outcome::NotJudged(opened.why_unjudged().to_owned()),
+                None => Outcome::NotJudged("it has nothing to judge".to_owned()),
             })
         };
         let outcome = match ran_away {

@@ -78,23 +78,11 @@ impl Opened {
         })
     }
 
-    /// Why `judge` gives `None`.
-    pub fn why_unjudged(&self) -> &'static str {
-        match self.saved {
-            Some(_) => "it changes no resource",
-            None => "it has nothing to judge",
-        }
-    }
-
     /// As an apply would judge a saved plan, and as `check` and `audit` would anything else.
     /// `None` if there is nothing to judge.
     pub fn judge(&self, policy: &Policy, sight: Sight, estate: &Estate) -> Result<Option<Judged>> {
         let (now, policies) = (Timestamp::now(), std::slice::from_ref(policy));
-        let is_idle = match self.saved {
-            Some(_) => !self.document.changes_resources(),
-            None => self.document.len() == 0,
-        };
-        if is_idle {
+        if self.document.has_nothing_to_judge() {
             return Ok(None);
         }
         let joined = self.saved.as_ref().filter(|_| policy.names_resources());

@@ -1,0 +1,40 @@
+//! What the entries of a plan say of its moves, imports, data sources and outputs.
+//!
+//! Policies see only the document, so all that a plan does must show there. These keys are derived
+//! from the rest of the plan, which gives them also to a plan that was saved without them.
+
+use super::{Cause, SavedPlan};
+use crate::model::{Action, Mode};
+
+impl SavedPlan {
+    pub(in crate::engine::run) fn annotate(&mut self) {
+        let outputs = self.outputs.iter().map(|output| output.name.clone());
+        self.document.changed_outputs = outputs.collect();
+        for change in &mut self.document.changes {
+            let note = self.notes.get(&change.addr);
+            let import = note.filter(|note| note.cause == Cause::Import);
+            change.previous_addr = self.moves.get(&change.addr).cloned();
+            change.imported = import.is_some();
+            change.reread = (change.mode, change.action) == (Mode::Data, Action::Read)
+                && !change.deferred
+                && note.is_none();
+            if let Some(import) = import.filter(|_| change.after.is_none()) {
+                let adopted = &import.resource.values;
+                change.before = Some(adopted.attributes.clone());
+                change.after = Some(adopted.attributes.clone());
+                change.sensitive = adopted.sensitive.clone();
+                (change.sensitive).retain(|path| adopted.attributes.holds(path));
+            }
+        }
+    }
+
+    /// Leaves the entries as they were judged by a transaction that knew none of these keys.
+    pub fn remove_annotations(&mut self) {
+        for change in &mut self.document.changes {
+            if change.imported && change.action == Action::NoOp {
+                (change.before, change.after, change.sensitive) = (None, None, Vec::new());
+            }
+            (change.previous_addr, change.imported) = (None, false);
+        }
+    }
+}

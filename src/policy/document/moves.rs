@@ -1,0 +1,141 @@
+//! Moved changes, and the document as it reads under their previous addresses.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use pravo_cue::Data;
+
+use super::{Change, Document};
+use crate::model::Address;
+
+/// Where a moved change comes from.
+pub(in crate::policy) struct Previous {
+    pub addr: Arc<str>,
+    pub name: Arc<str>,
+}
+
+/// By the new address.
+type Origins = HashMap<Arc<str>, Arc<Previous>>;
+
+impl Previous {
+    pub fn of(address: &Address) -> Arc<Previous> {
+        Arc::new(Previous {
+            addr: address.to_string().into(),
+            name: address.name().into(),
+        })
+    }
+}
+
+/// pravo lists a move just before the node's own entry. To a rule the two are one change.
+pub(in crate::policy) fn fold_moves(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.dedup_by(|own, first| {
+        let is_pair = first.action == "move" && own.previous.is_some() && own.addr == first.addr;
+        if is_pair {
+            *first = own.clone();
+            match own.action {
+                "no-op" | "move" => first.action = "move",
+                _ => first.flags.moves_first = true,
+            }
+        }
+        is_pair
+    });
+    changes
+}
+
+impl Change {
+    /// Its move alone, if that is a step of its own.
+    pub fn as_move(&self) -> Change {
+        let mut change = self.clone();
+        if self.flags.moves_first {
+            let details = self.details.clone();
+            change.action = "move";
+            change.details = Arc::new(move || {
+                let mut keys = details.keys()?;
+                keys.retain(|(key, _)| matches!(*key, "provider" | "dependencies"));
+                Ok(keys)
+            });
+        }
+        change
+    }
+
+    pub fn at_previous_addr(&self) -> Change {
+        let mut change = self.clone();
+        if let Some(previous) = &self.previous {
+            (change.addr, change.name) = (previous.addr.clone(), previous.name.clone());
+        }
+        change
+    }
+}
+
+impl Document {
+    /// The same plan with other entries in `changes`. It still masks the secrets of all its own.
+    pub(in crate::policy) fn with_changes(&self, changes: Vec<Change>) -> Document {
+        self.secrets();
+        Document {
+            changes: changes.into(),
+            by_addr: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// With the previous addresses in `resources` and in all `dependencies` too, so that a rule
+    /// which joins by address finds the same partners.
+    pub(in crate::policy) fn with_previous_references(&self) -> Document {
+        let moved = (self.changes.iter())
+            .filter_map(|change| Some((change.addr.clone(), change.previous.clone()?)));
+        let origins = Arc::new(Origins::from_iter(moved));
+        let changes = self.changes.iter().map(|change| {
+            let (details, origins) = (change.details.clone(), origins.clone());
+            let details = Arc::new(move || {
+                let mut keys = details.keys()?;
+                for (_, list) in keys.iter_mut().filter(|(key, _)| *key == "dependencies") {
+                    *list = previous_addresses(list, &origins);
+                }
+                Ok(keys)
+            });
+            Change {
+                details,
+                ..change.clone()
+            }
+        });
+        let renamed = self.with_changes(changes.collect());
+        let Some(resources) = self.resources.clone() else {
+            return renamed;
+        };
+        renamed.with_resources_from(move || {
+            let resources = Result::clone(&resources)?;
+            let resources = resources.as_list().unwrap_or_default();
+            // An address that another resource takes over is not listed twice.
+            let taken: HashSet<_> = resources.iter().filter_map(addr_of).collect();
+            let mut origins = Origins::clone(&origins);
+            origins.retain(|_, previous| !taken.contains(&*previous.addr));
+            let entries = resources.iter().map(|it| previous_resource(it, &origins));
+            Ok(entries.collect())
+        })
+    }
+}
+
+fn addr_of(entry: &Data) -> Option<&str> {
+    entry.get("addr")?.as_str()
+}
+
+fn previous_resource(entry: &Data, origins: &Origins) -> Data {
+    let previous = addr_of(entry).and_then(|addr| origins.get(addr));
+    let fields = entry.as_struct().unwrap_or_default().iter();
+    let fields = fields.map(|(key, value)| {
+        let value = match (&**key, previous) {
+            ("addr", Some(previous)) => Data::String(previous.addr.clone()),
+            ("name", Some(previous)) => Data::String(previous.name.clone()),
+            ("dependencies", _) => previous_addresses(value, origins),
+            _ => value.clone(),
+        };
+        (key.clone(), value)
+    });
+    fields.collect()
+}
+
+fn previous_addresses(list: &Data, origins: &Origins) -> Data {
+    let previous = |addr: &Data| Some(Data::String(origins.get(addr.as_str()?)?.addr.clone()));
+    let addresses = list.as_list().unwrap_or_default().iter();
+    (addresses.map(|addr| previous(addr).unwrap_or_else(|| addr.clone()))).collect()
+}
