@@ -7,7 +7,7 @@
 //! | Read or rewrite source text | [`syntax`], [`mod@format`] |
 //! | Decide where packages come from | [`load::Importer`], [`Program::compile`] |
 //! | Evaluate with unknown or sensitive values, and track what each value read | [`Evaluator`] |
-//! | Judge a document by a rule, where an absent field is a failure | [`Judging`], [`screen`] |
+//! | Judge a document by a rule, where an absent field is a failure | [`Judging`], [`residual`] |
 //!
 //! A [`Value`] is a place in the [`Evaluator`] that gave it, and means nothing to another.
 
@@ -19,4 +19,4 @@ pub use crate::ir::NATIVES;
 pub use crate::path::is_plain_label;
 pub use crate::syntax::ast::Presence;
 #[doc(inline)]
-pub use crate::{encoding, format, load, number, parallel, screen, stdlib, syntax};
+pub use crate::{encoding, format, load, number, parallel, residual, stdlib, syntax};

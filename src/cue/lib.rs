@@ -20,7 +20,7 @@ pub mod number;
 pub mod parallel;
 mod path;
 #[doc(hidden)]
-pub mod screen;
+pub mod residual;
 mod source;
 #[doc(hidden)]
 pub mod stdlib;

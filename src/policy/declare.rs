@@ -10,7 +10,7 @@ use pravo_cue::{
 };
 
 use super::text::{self, Origins, Stored};
-use super::{Policy, RuleError, Terms, vet};
+use super::{Policy, RuleError, Terms};
 
 const KEYS: [&str; 6] = [
     "$kind",
@@ -127,7 +127,7 @@ impl Node {
             let error = complaint(&self.path, "the rule is empty, so every plan would pass");
             return Err(error.at(self.position, "the rule").into());
         }
-        let mut faults = vet::foreign_fields(&policy);
+        let mut faults = policy.foreign_fields();
         faults.extend(stored.parameters.faults(&policy));
         if faults.is_empty() {
             return Ok(Declared {

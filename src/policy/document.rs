@@ -8,19 +8,16 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use jiff::Timestamp;
-use pravo_cue::screen::{Fact, Reader, Store};
+use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Kind};
-use smallvec::SmallVec;
 
 pub(super) use moves::{Previous, fold_moves};
 
-use super::list::List;
-use super::vet::PLAN;
+use super::rule::List;
 use crate::model::plan::{self, Plan, Stats};
 use crate::model::{AttrPath, Mode, Secrets, Step, Value};
 
 pub(super) type Keys = Vec<(&'static str, Data)>;
-pub(super) type Facts<'a> = SmallVec<[(&'a str, Fact<'a>); 16]>;
 
 /// `resources` is large and few rules name it, so it is made on first demand.
 type Resources =
@@ -59,11 +56,11 @@ pub(super) struct Change {
 
 /// Makes keys when they are wanted, so that a large plan is never held as values all at once.
 pub(super) trait Details: Send + Sync {
-    fn keys(&self) -> Result<Keys, Diagnostic>;
+    /// It may give more than is `wanted` of the change.
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic>;
 
-    /// Adds the same keys as facts, if they can be borrowed from a text that has no fault.
-    fn lend<'a>(&'a self, _reader: &mut Reader<'a>, _facts: &mut Facts<'a>) -> Option<()> {
-        None
+    fn keys(&self) -> Result<Keys, Diagnostic> {
+        self.read(&mut Reader::default(), &Selection::All)
     }
 
     /// False only if that is quicker to tell than to make the keys.
@@ -73,7 +70,7 @@ pub(super) trait Details: Send + Sync {
 }
 
 impl<F: Fn() -> Result<Keys, Diagnostic> + Send + Sync> Details for F {
-    fn keys(&self) -> Result<Keys, Diagnostic> {
+    fn read(&self, _: &mut Reader, _: &Selection) -> Result<Keys, Diagnostic> {
         self()
     }
 }
@@ -204,32 +201,6 @@ impl Document {
         (self.resources.as_deref()).map(|made| LazyLock::force(made).clone())
     }
 
-    /// A plan with no changes. Its time, and the keys that a plan may lack, are unknown.
-    pub(super) fn of_nothing() -> Document {
-        let unknown = ["now", "providers", "actor", "reason", "git_revision"];
-        let mut head: Keys = unknown.map(|key| (key, PLAN.unknown_at(key))).into();
-        head.push(("stats", stats(&Stats::default())));
-        Document::new(Timestamp::UNIX_EPOCH, Vec::new(), head).with_resources(Vec::new())
-    }
-
-    /// A plan with one change, of which nothing is known but its keys and their types.
-    pub(super) fn of_any_change() -> Document {
-        let details = PLAN.unknown_keys_of_change();
-        let change = Change {
-            addr: "".into(),
-            mode: Mode::Managed,
-            type_name: "".into(),
-            name: "".into(),
-            action: "create",
-            flags: Flags::default(),
-            previous: None,
-            details: Arc::new(move || Ok(details.clone())),
-        };
-        let mut document = Document::of_nothing();
-        document.changes = [change].into();
-        document
-    }
-
     pub fn len(&self) -> usize {
         self.changes.len()
     }
@@ -249,8 +220,17 @@ impl Document {
         index.get(addr).copied()
     }
 
-    pub(super) fn entries(&self, indices: &[usize]) -> Result<Vec<Data>, Diagnostic> {
-        (indices.iter().map(|&index| self.changes[index].to_data())).collect()
+    /// `wanted` is of the whole document.
+    pub(super) fn entries(
+        &self,
+        indices: &[usize],
+        wanted: &Selection,
+    ) -> Result<Vec<Data>, Diagnostic> {
+        let (mut reader, nothing) = (Reader::default(), Selection::default());
+        let wanted = wanted.of(List::Changes.key()).and_then(Selection::of_any);
+        let read =
+            |&index: &usize| self.changes[index].read(&mut reader, wanted.unwrap_or(&nothing));
+        indices.iter().map(read).collect()
     }
 
     /// The document as a rule sees it, with these entries in `changes`.
@@ -264,14 +244,15 @@ impl Document {
         list: List,
         indices: &[usize],
         resources: bool,
+        wanted: &Selection,
     ) -> Result<Data, Diagnostic> {
-        let of = |wanted| if list == wanted { indices } else { &[] };
+        let of = |other| if list == other { indices } else { &[] };
         let pick = |all: Data| {
             let all = all.as_list().unwrap_or_default();
             Data::from_iter(of(List::Resources).iter().map(|&index| all[index].clone()))
         };
         let resources = self.resources_if(resources)?.map(pick);
-        Ok(self.with_lists(&self.entries(of(List::Changes))?, resources))
+        Ok(self.with_lists(&self.entries(of(List::Changes), wanted)?, resources))
     }
 
     fn resources_if(&self, wanted: bool) -> Result<Option<Data>, Diagnostic> {
@@ -283,11 +264,6 @@ impl Document {
         keys.push(("changes", Data::List(changes.into())));
         keys.extend(resources.map(|resources| ("resources", resources)));
         keys.into_iter().collect()
-    }
-
-    /// The top-level keys but for `changes` and `resources`, as the screen sees them.
-    pub(super) fn lend_head<'a>(&'a self, store: &'a Store) -> Facts<'a> {
-        lent(&self.head, store).collect()
     }
 }
 
@@ -372,48 +348,42 @@ impl Change {
                 && !self.flags.reread
     }
 
-    /// The keys that are not among its details.
-    fn outline(&self) -> impl Iterator<Item = (&'static str, Fact<'_>)> {
-        let previous = self.previous.as_ref();
-        let previous = previous.map(|it| ("previous_addr", Fact::Text(&it.addr)));
-        let imported = (self.flags.imported).then_some(("imported", Fact::Bool(true)));
-        let always = [
-            ("addr", Fact::Text(&self.addr)),
-            ("mode", Fact::Text(self.mode.as_str())),
-            ("type", Fact::Text(&self.type_name)),
-            ("name", Fact::Text(&self.name)),
-            ("action", Fact::Text(self.action)),
-            ("writes", Fact::Bool(self.writes())),
-            ("destroys", Fact::Bool(self.destroys())),
-            ("deferred", Fact::Bool(self.flags.deferred)),
-            ("refreshed", Fact::Bool(self.flags.refreshed)),
-            ("drifted", Fact::Bool(self.flags.drifted)),
-            ("audit", Fact::Bool(self.flags.audit)),
-        ];
-        always.into_iter().chain(previous).chain(imported)
-    }
-
     pub fn to_data(&self) -> Result<Data, Diagnostic> {
-        let mut keys = Keys::from_iter(self.outline().map(|(key, fact)| (key, fact.to_data())));
-        overlay(&mut keys, self.details.keys()?);
-        Ok(keys.into_iter().collect())
+        self.read(&mut Reader::default(), &Selection::All)
     }
 
-    pub fn to_fact<'a>(&'a self, reader: &mut Reader<'a>) -> Result<Fact<'a>, Diagnostic> {
-        let (mut facts, store) = (Facts::new(), reader.store());
-        self.outline().for_each(|fact| facts.push(fact));
-        Ok(match self.details.lend(reader, &mut facts) {
-            Some(()) => Fact::Struct(store.slice(&facts)),
-            None => store.keep(self.to_data()?),
-        })
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Data, Diagnostic> {
+        let mut fields = Vec::with_capacity(16);
+        let [mode, action] = [self.mode.as_str(), self.action].map(|word| reader.name(word));
+        let texts = [
+            ("addr", Some(&self.addr)),
+            ("mode", Some(&mode)),
+            ("type", Some(&self.type_name)),
+            ("name", Some(&self.name)),
+            ("action", Some(&action)),
+            ("previous_addr", self.previous.as_ref().map(|it| &it.addr)),
+        ];
+        let flags = [
+            ("writes", Some(self.writes())),
+            ("destroys", Some(self.destroys())),
+            ("deferred", Some(self.flags.deferred)),
+            ("refreshed", Some(self.flags.refreshed)),
+            ("drifted", Some(self.flags.drifted)),
+            ("audit", Some(self.flags.audit)),
+            ("imported", self.flags.imported.then_some(true)),
+        ];
+        let is_wanted = |key: &str| wanted.of(key).is_some();
+        for (key, text) in texts.into_iter().filter(|(key, _)| is_wanted(key)) {
+            fields.extend(text.map(|text| (reader.name(key), Data::String(text.clone()))));
+        }
+        for (key, flag) in flags.into_iter().filter(|(key, _)| is_wanted(key)) {
+            fields.extend(flag.map(|flag| (reader.name(key), flag.into())));
+        }
+        for (key, value) in self.details.read(reader, wanted)? {
+            fields.push((reader.name(key), value));
+        }
+        Ok(Data::Struct(fields.into()))
     }
-}
-
-pub(super) fn lent<'a>(
-    keys: &'a [(&'static str, Data)],
-    store: &'a Store,
-) -> impl Iterator<Item = (&'a str, Fact<'a>)> {
-    keys.iter().map(|(key, data)| (*key, store.borrow(data)))
 }
 
 /// An import writes the values that it adopts, even if the object needs no change.
@@ -439,6 +409,11 @@ pub(super) fn sides_of(action: &str, deferred: bool) -> (bool, bool) {
 }
 
 pub(super) const UNKNOWN: Data = Data::Unknown(Kind::ANY);
+
+pub(super) fn among(keys: &[(&'static str, Data)], wanted: &Selection) -> Keys {
+    let kept = keys.iter().filter(|(key, _)| wanted.of(key).is_some());
+    kept.cloned().collect()
+}
 
 pub(super) fn overlay(keys: &mut Keys, others: Keys) {
     for (key, value) in others {

@@ -1,31 +1,34 @@
 //! Holds a document to rules.
 //!
-//! Most changes pass, which the screen (`cue::screen`) can tell at a fraction of the evaluator's
-//! cost. The evaluator judges whatever the screen is unsure of, and writes every finding.
+//! Most changes pass, which [`flat`] checks can tell at a fraction of the evaluator's cost. The
+//! evaluator judges whatever they do not confirm, and writes every finding. It alone judges a plan
+//! that is to be applied, since that verdict is signed.
 //!
 //! Most rules say something about each change or resource, and nothing about the list. Those take
 //! a share of a list at a time, on all cores, so their memory does not grow with the plan. The
 //! evaluator is given a whole document with shorter lists.
 
+mod flat;
+mod sift;
+
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
+use pravo_cue::encoding::json::Selection;
 use pravo_cue::parallel::in_parallel;
-use pravo_cue::screen::Store;
-use pravo_cue::{Class, Data, Diagnostic, Judging, Path, Position, Selector};
+use pravo_cue::{Class, Data, Diagnostic, Path, Position, Selector};
 
-use super::document::{Change, Document, Facts, overlay};
-use super::list::List;
+use super::document::{Change, Document, overlay};
 use super::moves::Moves;
-use super::rule::Use;
-use super::screening::Share;
+use super::rule::{JUDGING, List, Use};
 use super::{Gate, Level, OnUnknown, Policy, Verdict, Verdicts};
 use crate::model::{AttrPath, Value};
+use sift::Share;
 
-/// How many entries are screened together.
+/// How many entries meet the flat checks together.
 const SHARE: usize = 256;
 /// How many are evaluated together.
 const BATCH: usize = 64;
@@ -35,13 +38,6 @@ const BATCH: usize = 64;
 const SHARED_MIB: usize = 96;
 const UNSHARED_MIB: usize = usize::MAX;
 static TURN: Mutex<()> = Mutex::new(());
-
-pub(super) static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
-    free: vec![Path(vec![Selector::Field("approvals".into())])],
-    lists: vec![List::Changes.key().into(), List::Resources.key().into()],
-    optional: vec!["before".into(), "after".into()],
-    lacking_hint: Some("not every change has this side: put the guard behind `writes`".into()),
-});
 
 /// What unification gave, before the policy's terms are applied.
 #[derive(Default)]
@@ -58,7 +54,7 @@ pub(super) struct Outcome {
 /// Counts of work.
 #[derive(Clone, Copy, Default)]
 pub struct Effort {
-    pub screen_steps: usize,
+    pub flat_steps: usize,
     /// The changes that the evaluator had to judge.
     pub evaluated: usize,
     pub evaluated_resources: usize,
@@ -66,7 +62,7 @@ pub struct Effort {
 
 impl std::ops::AddAssign for Effort {
     fn add_assign(&mut self, other: Effort) {
-        self.screen_steps += other.screen_steps;
+        self.flat_steps += other.flat_steps;
         self.evaluated += other.evaluated;
         self.evaluated_resources += other.evaluated_resources;
     }
@@ -90,29 +86,24 @@ struct Task<'a> {
 pub(super) type Judge = fn(&[Policy], &Document, Gate) -> Verdicts;
 
 pub fn judge(policies: &[Policy], document: &Document, gate: Gate) -> Verdicts {
-    let store = Store::default();
-    verdicts(policies, document, gate, Some(&document.lend_head(&store)))
+    verdicts(policies, document, gate, matches!(gate, Gate::Final))
 }
 
 /// The same verdicts from the evaluator alone, which also notes the guards that were ever true.
 pub(super) fn judge_with_guards(policies: &[Policy], document: &Document, gate: Gate) -> Verdicts {
-    verdicts(policies, document, gate, None)
+    verdicts(policies, document, gate, false)
 }
 
-/// Without the document's `head` as facts, nothing is screened.
-fn verdicts(
-    policies: &[Policy],
-    document: &Document,
-    gate: Gate,
-    head: Option<&Facts>,
-) -> Verdicts {
+fn verdicts(policies: &[Policy], document: &Document, gate: Gate, sifts: bool) -> Verdicts {
     let mut policies = policies.to_vec();
     policies.sort_by(|a, b| a.name.cmp(&b.name));
-    let mut found = outcomes(&policies, document, head);
+    let mut found = outcomes(&policies, document, sifts);
     let moves = Moves::of(document);
     for (policy, outcome) in policies.iter().zip(&mut found) {
         let policies = std::slice::from_ref(policy);
-        moves.judge(policy, outcome, |it| outcomes(policies, it, head).remove(0));
+        moves.judge(policy, outcome, |it| {
+            outcomes(policies, it, sifts).remove(0)
+        });
     }
     let verdicts = (policies.into_iter().zip(found))
         .map(|(policy, outcome)| Verdict::new(policy, outcome, document, gate));
@@ -136,7 +127,7 @@ pub fn recheck(
         if (policy.terms.level, policy.terms.on_unknown) != (Level::Deny, OnUnknown::Recheck) {
             continue;
         }
-        let range = match policy.rule.changes {
+        let range = match policy.rule.reads.changes {
             Use::Whole => 0..document.len(),
             Use::Templates | Use::None => index..index + 1,
         };
@@ -171,14 +162,6 @@ fn with_after(change: &Change, after: Data) -> Change {
     }
 }
 
-/// Everything that keeps a rule from holding, whatever its terms.
-pub(super) fn failures(policy: &Policy, document: &Document) -> Vec<Diagnostic> {
-    let all = Vec::from_iter(0..document.len());
-    let outcome = unify_whole(policy, document, &all, UNSHARED_MIB);
-    let failures = outcome.failures.into_iter();
-    failures.map(|failure| failure.diagnostic).collect()
-}
-
 /// An empty list has one share too, since the document's other keys are still to be judged.
 fn shares(list: List, length: usize, policies: &[usize]) -> impl Iterator<Item = Task<'_>> {
     let starts = (0..length.max(1)).step_by(SHARE);
@@ -189,11 +172,11 @@ fn shares(list: List, length: usize, policies: &[usize]) -> impl Iterator<Item =
     })
 }
 
-fn outcomes(policies: &[Policy], document: &Document, head: Option<&Facts>) -> Vec<Outcome> {
+fn outcomes(policies: &[Policy], document: &Document, sifts: bool) -> Vec<Outcome> {
     let (local, whole): (Vec<_>, Vec<_>) =
-        (0..policies.len()).partition(|&index| policies[index].rule.is_local());
+        (0..policies.len()).partition(|&index| policies[index].rule.reads.is_local());
     let mut on_resources = local.clone();
-    on_resources.retain(|&index| policies[index].rule.takes_resources_in_shares());
+    on_resources.retain(|&index| policies[index].rule.reads.takes_resources_in_shares());
     // If they cannot be read, each of these policies will say so.
     let resources = (on_resources.first())
         .and_then(|_| Some(document.resources()?.ok()?.as_list()?.len()))
@@ -215,16 +198,17 @@ fn outcomes(policies: &[Policy], document: &Document, head: Option<&Facts>) -> V
         .collect();
     let is_wanted = |policy: usize, task| task <= abandoned[policy].load(Ordering::Relaxed);
     let is_small = document.len().max(resources) <= BATCH;
-    let results = in_parallel(tasks.len(), is_small, |number, stores: &mut [Store; 2]| {
-        let (task, [store, scratch]) = (&tasks[number], stores);
-        store.clear();
-        let share =
-            head.and_then(|head| Share::new(document, head, task.list, task.range.clone(), store));
+    let selection = sift::selection(policies);
+    let results = in_parallel(tasks.len(), is_small, |number, (): &mut ()| {
+        let task = &tasks[number];
+        let own = Vec::from_iter(task.policies.iter().map(|&index| &policies[index]));
+        let read = || Share::new(document, task.list, task.range.clone(), &own, &selection);
+        let share = sifts.then(read).flatten();
         let wanted = task.policies.iter().filter(|&&p| is_wanted(p, number));
         Vec::from_iter(wanted.map(|&policy| {
             let mut outcome = Outcome::default();
             let unsure = match &share {
-                Some(share) => share.screen(&policies[policy], scratch, &mut outcome.effort),
+                Some(share) => share.sift(&policies[policy], &mut outcome.effort),
                 None => Some(task.range.clone().collect()),
             };
             let mut turn = None;
@@ -264,13 +248,13 @@ fn evaluate(
     indices: &[usize],
     mib: usize,
 ) -> Outcome {
-    if !policy.rule.is_local() {
+    if !policy.rule.reads.is_local() {
         return unify_whole(policy, document, indices, mib);
     }
     let mut outcome = Outcome::default();
     // With no entries, the other keys are still to be judged.
     for batch in (indices.chunks(BATCH)).chain(indices.is_empty().then_some(indices)) {
-        let data = document.part(list, batch, policy.names_resources());
+        let data = document.part(list, batch, policy.reads_resources(), &Selection::All);
         outcome.absorb(unify(policy, document, data, list, batch, mib));
         if outcome.is_abandoned() {
             break;
@@ -281,13 +265,13 @@ fn evaluate(
 
 /// With the changes at `indices`, and every resource.
 fn unify_whole(policy: &Policy, document: &Document, indices: &[usize], mib: usize) -> Outcome {
-    let data = (document.entries(indices))
-        .and_then(|changes| document.around(&changes, policy.names_resources()));
+    let data = (document.entries(indices, &Selection::All))
+        .and_then(|changes| document.around(&changes, policy.reads_resources()));
     unify(policy, document, data, List::Changes, indices, mib)
 }
 
 /// In `data`, `list` has the entries that stand at `indices` in the whole document.
-fn unify(
+pub(super) fn unify(
     policy: &Policy,
     document: &Document,
     data: Result<Data, Diagnostic>,
@@ -299,11 +283,7 @@ fn unify(
         Ok(data) => data,
         Err(unreadable) => return Outcome::unreadable(unreadable),
     };
-    let judgement = policy
-        .rule
-        .screen
-        .program()
-        .judge_within(&data, &JUDGING, mib);
+    let judgement = policy.rule.program.judge_within(&data, &JUDGING, mib);
     let failure = |mut diagnostic: Diagnostic| {
         let subject = subject(&data, &diagnostic.path);
         let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
@@ -332,7 +312,7 @@ fn unify(
         approvals: judgement.supplied.into_iter().next().map(|(_, data)| data),
         guards: judgement.guards.into_iter().map(guard).collect(),
         effort: Effort {
-            screen_steps: 0,
+            flat_steps: 0,
             evaluated: length(List::Changes),
             evaluated_resources: length(List::Resources),
         },

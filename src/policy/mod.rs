@@ -9,13 +9,11 @@ mod document;
 mod error;
 mod input;
 mod judge;
-mod list;
 mod moves;
 mod parameters;
 mod report;
 mod rule;
 mod rulebook;
-mod screening;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -23,7 +21,6 @@ mod text;
 mod trial;
 mod verdict;
 mod verdicts;
-mod vet;
 
 pub use declare::{Declared, declare};
 pub use document::{Document, Resource};
@@ -31,13 +28,12 @@ pub use error::RuleError;
 pub use input::{Form, Input, InputError, Reading, Review, TerraformFiles, find_inputs, shown};
 pub use judge::{Effort, judge, recheck};
 pub use report::{Baseline, CheckError, Checker, Report};
-pub use rule::{Policy, digest};
+pub use rule::{Catalog, Policy, digest, plan_outline};
 pub use rulebook::{Library, Rulebook, rule_files};
 pub use terms::{Level, OnUnknown, Terms, Waiver};
 pub use trial::{Attempt, Ending, Trial};
 pub use verdict::{Approvals, Effect, Finding, Gate, Role, Verdict};
 pub use verdicts::Verdicts;
-pub use vet::{Catalog, plan_outline};
 
 /// `#Policy`, `#Plan`, `#Change` and `#Action`: the policies' part of the package `pravo.dev/pravo`.
 pub const DEFINITIONS: &str = include_str!("definitions.cue");

@@ -15,8 +15,7 @@ use pravo_cue::{Data, Diagnostic};
 
 use super::document::{Change, Document};
 use super::judge::{Failure, Outcome, change_index};
-use super::list::List;
-use super::rule::Use;
+use super::rule::{List, Use};
 use super::{Approvals, Policy, Role};
 
 pub(super) struct Moves<'a> {
@@ -51,15 +50,16 @@ impl<'a> Moves<'a> {
         outcome: &mut Outcome,
         judge: impl Fn(&Document) -> Outcome,
     ) {
-        if self.moved.is_empty() || policy.rule.changes == Use::None || outcome.is_abandoned() {
+        if self.moved.is_empty() || policy.rule.reads.changes == Use::None || outcome.is_abandoned()
+        {
             return;
         }
         let document = self.document;
-        let indices = match policy.rule.changes {
+        let indices = match policy.rule.reads.changes {
             Use::Whole => Vec::from_iter(0..document.len()),
             Use::Templates | Use::None => self.moved.clone(),
         };
-        let (now, before) = match policy.rule.is_local() {
+        let (now, before) = match policy.rule.reads.is_local() {
             true => {
                 // No verdict on a change rests on the resources, which have been judged.
                 let bare = document.clone().with_resources(Vec::new());

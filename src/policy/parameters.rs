@@ -3,13 +3,14 @@
 
 use std::sync::Arc;
 
-use pravo_cue::syntax::ast::{Decl, DeclKind, Expr};
+use pravo_cue::residual::Check;
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, Field, LabelKind};
 use pravo_cue::{Class, Diagnostic, Evaluator, Path, Presence, Selector, Value, View};
 
+use super::Policy;
 use super::declare::{cited, complaint};
 use super::text::scope::{self, Usage};
 use super::text::{hides_constraints, layout};
-use super::{Policy, vet};
 
 const TYPES: [&str; 7] = ["_", "string", "bytes", "bool", "int", "float", "number"];
 
@@ -30,7 +31,7 @@ impl Parameters {
         if !has_members && self.copied.is_empty() {
             return Vec::new();
         }
-        let mut ev = Evaluator::new(policy.rule.screen.program().clone());
+        let mut ev = Evaluator::new(policy.rule.program.clone());
         let whole = layout::whole(&policy.rule.file.ast.decls);
         let root = ev.root();
         let mut faults = Vec::new();
@@ -97,7 +98,8 @@ fn awaits_value(ev: &mut Evaluator, value: Value, name: &str, policy: &Policy) -
         return is_lower && !declared.is_empty() && declared.iter().all(is_type);
     }
     // With no document, whatever is computed from the document is empty too.
-    let is_derived = declared.iter().any(|expr| vet::reads_document(expr, decls));
+    let mut checks = policy.rule.residual.document.checks.iter();
+    let is_derived = checks.any(|check| matches!(check, Check::Helper(own, _) if **own == *name));
     !is_derived && is_read_as_value(name, decls) && hides_constraints(ev, value, Usage::Operand)
 }
 
@@ -115,10 +117,17 @@ fn is_read_as_value(name: &str, decls: &[Decl]) -> bool {
         scope::each_decl(&mut alone, &mut |inner| {
             is_read |= match inner {
                 DeclKind::Let(binding) => is_named(&binding.value),
-                DeclKind::Field(field) => vet::key_of(field).is_none() && is_named(&field.value),
+                DeclKind::Field(field) => is_helper(field) && is_named(&field.value),
                 _ => false,
             };
         });
     }
     is_read
+}
+
+fn is_helper(field: &Field) -> bool {
+    match &field.label.kind {
+        LabelKind::Ident(name) => scope::is_special(name),
+        _ => field.label.name().is_none(),
+    }
 }

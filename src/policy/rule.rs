@@ -1,16 +1,39 @@
 //! A stored text, compiled and ready to judge.
 
-use std::sync::Arc;
+mod catalog;
+mod list;
+mod names;
+mod outline;
+mod reads;
+mod shape;
+mod survey;
+mod vet;
+
+use std::sync::{Arc, LazyLock};
 
 use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
-use pravo_cue::screen::Screen;
-use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
-use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source, stdlib};
+use pravo_cue::residual::Residual;
+use pravo_cue::syntax::ast::DeclKind;
+use pravo_cue::{
+    Class, Diagnostic, Diagnostics, Judging, Path, Position, Program, Selector, Source, stdlib,
+};
 use sha2::{Digest, Sha256};
 
-use super::list::List;
-use super::text::{Origins, scope};
-use super::{RuleError, Terms, vet};
+use super::text::Origins;
+use super::{RuleError, Terms};
+pub use catalog::Catalog;
+pub(super) use list::List;
+pub use outline::plan_outline;
+use reads::Reads;
+pub(super) use reads::Use;
+use survey::{Claim, Survey};
+
+pub(super) static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
+    free: vec![Path(vec![Selector::Field("approvals".into())])],
+    lists: vec![List::Changes.key().into(), List::Resources.key().into()],
+    optional: vec!["before".into(), "after".into()],
+    lacking_hint: Some("not every change has this side: put the guard behind `writes`".into()),
+});
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -24,33 +47,15 @@ pub struct Policy {
     pub(super) origins: Option<Arc<Origins>>,
 }
 
+/// A rule is reduced once, and all that is known of it comes from that one form.
 pub(super) struct Rule {
     pub file: ParsedFile,
-    pub screen: Screen,
     pub digest: String,
-    pub changes: Use,
-    pub resources: Use,
-}
-
-/// What a rule does with a list.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Use {
-    None,
-    /// Only `[...T]`, so each element can be judged without the others.
-    Templates,
-    Whole,
-}
-
-impl Rule {
-    /// Whether a change or a resource can be judged without any of the others.
-    pub fn is_local(&self) -> bool {
-        self.changes != Use::Whole && self.resources != Use::Whole
-    }
-
-    /// Whether judging the changes leaves the resources still to be judged.
-    pub fn takes_resources_in_shares(&self) -> bool {
-        self.is_local() && self.resources == Use::Templates
-    }
+    pub program: Program,
+    pub residual: Residual,
+    pub reads: Reads,
+    claims: Vec<Claim>,
+    constrains: bool,
 }
 
 /// The SHA-256 of a stored text, as 64 hex digits.
@@ -83,17 +88,16 @@ impl Policy {
             Ok(program) => program,
             Err(errors) => return Err(RuleError::Compile { name, errors }),
         };
-        let resources = match use_of(List::Resources, &file.ast.decls) {
-            _ if !vet::names_resources(&file) => Use::None,
-            Use::Templates => Use::Templates,
-            Use::None | Use::Whole => Use::Whole,
-        };
+        let residual = program.reduce(&JUDGING);
+        let survey = Survey::of(&residual);
         let rule = Rule {
-            changes: use_of(List::Changes, &file.ast.decls),
-            resources,
-            digest: digest(text),
-            screen: Screen::new(program),
             file,
+            digest: digest(text),
+            program,
+            residual,
+            reads: survey.reads,
+            claims: survey.claims,
+            constrains: survey.constrains,
         };
         Ok(Policy {
             name,
@@ -112,9 +116,15 @@ impl Policy {
         }
     }
 
-    /// Whether the judged document needs `resources`, which is costly to build.
-    pub fn names_resources(&self) -> bool {
-        self.rule.resources != Use::None
+    /// Whether the judged document should have `resources`, which is costly to build.
+    pub fn reads_resources(&self) -> bool {
+        self.rule.reads.resources != Use::None
+    }
+
+    /// Whether an input that has no `resources` cannot be judged.
+    pub fn needs_resources(&self) -> bool {
+        let is_spelled = || self.rule.file.source.text().contains(List::Resources.key());
+        self.reads_resources() && (!self.rule.reads.is_unbounded || is_spelled())
     }
 
     /// Where to point if a finding has no place of its own.
@@ -159,41 +169,4 @@ impl Importer for Standalone {
         let message = format!("{import_path:?} is not in the standard library");
         Err(Diagnostic::new(Class::Source, message).into())
     }
-}
-
-fn use_of(list: List, decls: &[Decl]) -> Use {
-    let reads_list = |decl: &Decl| {
-        let mut reads = false;
-        (decl.kind).each_child(&mut |child| reads |= scope::mentions(child, list.key()));
-        reads
-    };
-    match decls.iter().any(reads_list) {
-        true => Use::Whole,
-        false => declared_use(list, decls),
-    }
-}
-
-fn declared_use(list: List, decls: &[Decl]) -> Use {
-    let in_struct = |expr: &Expr| match &expr.kind {
-        ExprKind::Struct(block) => declared_use(list, &block.decls),
-        _ => Use::Whole,
-    };
-    let uses = decls.iter().map(|decl| match &decl.kind {
-        DeclKind::Field(field) => match field.label.name() {
-            Some(name) if &**name != list.key() => Use::None,
-            Some(_) if field.alias.is_none() && is_template(&field.value) => Use::Templates,
-            _ => Use::Whole,
-        },
-        DeclKind::Embedding(expr) => in_struct(expr),
-        DeclKind::Comprehension(comprehension) => in_struct(&comprehension.body),
-        _ => Use::None,
-    });
-    uses.max().unwrap_or(Use::None)
-}
-
-fn is_template(expr: &Expr) -> bool {
-    let ExprKind::List(block) = &expr.kind else {
-        return false;
-    };
-    matches!(&block.decls[..], [only] if matches!(only.kind, DeclKind::Ellipsis(_)))
 }

@@ -252,7 +252,7 @@ fn names_policy_definition(file: &ParsedFile) -> bool {
 
 /// A list that `--data` was meant to fill would otherwise be empty, and forbid nothing.
 fn require_data(policy: &Policy) -> Result<(), RuleError> {
-    let mut ev = Evaluator::new(policy.rule.screen.program().clone());
+    let mut ev = Evaluator::new(policy.rule.program.clone());
     let Some(data) = ev.at(&Path(vec![Selector::Special("_data".into())])) else {
         return Ok(());
     };

@@ -76,12 +76,12 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         }
     }
     let Effort {
-        screen_steps,
+        flat_steps,
         evaluated,
         evaluated_resources,
     } = checker.effort;
     let work = format!(
-        "screened in {screen_steps} steps; evaluated {evaluated} changes and {evaluated_resources} resources"
+        "flat checks took {flat_steps} steps; evaluated {evaluated} changes and {evaluated_resources} resources"
     );
     context.log(Level::Info, work);
     (arguments.report).print(&checker.report, review.as_ref(), context)

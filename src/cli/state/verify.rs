@@ -55,7 +55,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
             .iter()
             .map(judge::compile)
             .collect::<Result<Vec<_>, _>>()?;
-        if let Some(Policy { name, .. }) = policies.iter().find(|p| p.names_resources()) {
+        if let Some(Policy { name, .. }) = policies.iter().find(|p| p.reads_resources()) {
             return Err(Failure::error(format!(
                 "the policy {name} reads every resource as it then was, which no plan keeps, \
                  so {id} cannot be judged again"

@@ -88,6 +88,12 @@ impl Evaluator {
         evaluator
     }
 
+    /// A taint for values that come from outside the program, and that are never filled in.
+    pub(super) fn taint_of_outside(&mut self) -> super::taint::Taint {
+        let cell = self.cells.at(Path::default());
+        self.taints.of_read(self.cells.slot(cell, Label::NONE))
+    }
+
     /// Sets the result of the node at `path`. It may hold unknown and sensitive values.
     pub fn fill(&mut self, path: &Path, result: Data) {
         let cell = self.cells.at(path.clone());

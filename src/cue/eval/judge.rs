@@ -65,22 +65,8 @@ impl Program {
 
     /// With a lower limit on memory than the usual one.
     pub fn judge_within(&self, document: &Data, options: &Judging, mib: usize) -> Judgement {
-        let mut ev = Evaluator::new(self.clone());
+        let mut ev = Evaluator::judging(self, options);
         ev.most_memory_mib = ev.most_memory_mib.min(mib);
-        ev.enclosures.scopes_nest = true;
-        let labels = &mut ev.program.labels;
-        let free = options.free.iter().filter_map(|path| path.0.first());
-        let free = free
-            .map(|field| labels.of_selector(field, PackageId::FIRST))
-            .collect();
-        let mut named = |names: &[String]| names.iter().map(|name| labels.spelled(name)).collect();
-        ev.judging = Some(Session {
-            free,
-            lists: named(&options.lists),
-            optional: named(&options.optional),
-            lacking_hint: options.lacking_hint.clone(),
-            true_guards: FxHashSet::default(),
-        });
         let root = ev.root().0;
         let document = Conjunct::new(ev.data_term(document.clone()));
         ev.vertices[root].conjuncts.insert(0, document);
@@ -106,6 +92,25 @@ impl Program {
 }
 
 impl Evaluator {
+    pub(super) fn judging(program: &Program, options: &Judging) -> Evaluator {
+        let mut ev = Evaluator::new(program.clone());
+        ev.enclosures.scopes_nest = true;
+        let labels = &mut ev.program.labels;
+        let free = options.free.iter().filter_map(|path| path.0.first());
+        let free = free
+            .map(|field| labels.of_selector(field, PackageId::FIRST))
+            .collect();
+        let mut named = |names: &[String]| names.iter().map(|name| labels.spelled(name)).collect();
+        ev.judging = Some(Session {
+            free,
+            lists: named(&options.lists),
+            optional: named(&options.optional),
+            lacking_hint: options.lacking_hint.clone(),
+            true_guards: FxHashSet::default(),
+        });
+        ev
+    }
+
     fn guards(&self) -> Vec<(Position, bool)> {
         let code = self.code();
         let was_true = |guard| (self.judging.iter()).any(|s| s.true_guards.contains(&guard));

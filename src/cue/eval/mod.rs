@@ -34,6 +34,7 @@ mod operand;
 mod operators;
 mod order;
 mod provenance;
+mod reduce;
 mod render;
 mod resolve;
 mod revision;

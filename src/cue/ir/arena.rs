@@ -53,8 +53,12 @@ impl<T> Arena<T> {
     }
 
     pub fn ids(&self) -> Run<T> {
+        self.ids_from(Id::FIRST)
+    }
+
+    pub fn ids_from(&self, first: Id<T>) -> Run<T> {
         Run {
-            start: 0,
+            start: first.index() as u32,
             end: self.0.len() as u32,
             of: PhantomData,
         }

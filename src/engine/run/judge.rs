@@ -32,7 +32,7 @@ pub fn compile(version: &PolicyVersion) -> Result<Policy> {
 
 /// A version that does not compile may read anything.
 pub(super) fn reads_resources(version: &PolicyVersion) -> bool {
-    compile(version).map_or(true, |policy| policy.names_resources())
+    compile(version).map_or(true, |policy| policy.reads_resources())
 }
 
 fn terms_of(version: &PolicyVersion) -> Result<Terms> {
@@ -70,7 +70,7 @@ impl SavedPlan {
         now: Timestamp,
     ) -> Document {
         let document = Document::of_plan(&self.document, now);
-        if policies.iter().any(Policy::names_resources) {
+        if policies.iter().any(Policy::reads_resources) {
             document.with_resources(self.resources_after(&self.document, |_| true, snapshot))
         } else {
             document
@@ -105,7 +105,7 @@ impl SavedPlan {
         now: Timestamp,
     ) -> Option<Judgement> {
         let mut policies = whole.policies.clone();
-        policies.retain(Policy::names_resources);
+        policies.retain(Policy::reads_resources);
         let mut stage = self.document.clone();
         stage.changes.retain(|change| match change.is_pending() {
             true => selected.contains(&change.addr),

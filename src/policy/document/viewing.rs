@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use pravo_cue::encoding::json::Selection;
 use pravo_cue::{Data, Diagnostic, Path, Selector};
 
 use super::{Change, Document, Keys, Resource, overlay, whole_seconds};
 use crate::model::Mode;
-use crate::policy::judge::change_index;
+use crate::policy::rule::List;
 
 /// The mode and type of the resource that some values belong to. Outputs and prose have none.
 type Owner<'a> = Option<(Mode, &'a str)>;
@@ -53,12 +54,19 @@ impl Document {
     /// What a rule sees, with only those of these changes that exist.
     pub fn excerpt(&self, changes: Range<usize>) -> Result<Data, Diagnostic> {
         let range = changes.start.min(self.len())..changes.end.min(self.len());
-        self.around(&self.entries(&Vec::from_iter(range))?, false)
+        self.around(
+            &self.entries(&Vec::from_iter(range), &Selection::All)?,
+            false,
+        )
     }
 
     /// The value at a path into `changes`, or the secret or the unknown that the path leads into.
     pub fn value_at(&self, path: &Path) -> Option<Data> {
-        let entry = self.changes.get(change_index(path)?)?.to_data().ok()?;
+        let entry = self
+            .changes
+            .get(List::Changes.index_in(path)?)?
+            .to_data()
+            .ok()?;
         let value = (path.0[2..].iter()).try_fold(&entry, |value, step| match (value, step) {
             (Data::Sensitive(_) | Data::Unknown(_), _) => Some(value),
             (_, Selector::Field(key)) => value.get(key),

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use pravo_cue::encoding::json;
-use pravo_cue::screen::{Fact, Reader};
-use pravo_cue::{Data, Diagnostic, Kind, Source, Span};
+use pravo_cue::encoding::json::{Reader, Selection};
+use pravo_cue::{Data, Diagnostic, Source, Span};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -16,7 +15,7 @@ use super::{InputError, Reading, malformed, marks, span_of, unusable};
 use crate::model::plan::{Plan, Stats};
 use crate::model::{Action, Address, AttrPath, Mode};
 use crate::policy::document::{
-    self, Change, Details, Document, Facts, Flags, Keys, Previous, strings, text,
+    self, Change, Details, Document, Flags, Keys, Previous, strings, text,
 };
 
 #[derive(Deserialize)]
@@ -165,9 +164,11 @@ fn require_format<Changes>(plan: &Head<Changes>, source: &Source) -> Result<(), 
 
 fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<Keys, Diagnostic> {
     // The document does not say which outputs are sensitive, so none is ever quoted.
+    let mut reader = Reader::default();
+    reader.placeholder = marks::placeholder;
     let output = |(name, value): (String, &RawValue)| {
-        let value = decode(source, span_of(value, source), &[AttrPath::default()])?;
-        Ok((name, value))
+        let value = reader.read(source, span_of(value, source), &Selection::All)?;
+        Ok((name, marks::with_secrets(value, &[AttrPath::default()])))
     };
     let outputs: Result<Data, Diagnostic> = plan.outputs.into_iter().map(output).collect();
     let mut head = vec![("outputs", outputs?), ("destroy", plan.destroy.into())];
@@ -235,42 +236,20 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
     })
 }
 
-impl Sides {
-    fn present(&self) -> impl Iterator<Item = (&'static str, Span)> {
-        let sides = ["before", "after"].into_iter().zip(self.sides);
-        sides.filter_map(|(key, span)| Some((key, span?)))
-    }
-}
-
 impl Details for Sides {
-    fn keys(&self) -> Result<Keys, Diagnostic> {
-        let mut keys = self.known.to_vec();
-        for (key, span) in self.present() {
-            keys.push((key, decode(&self.source, span, &self.sensitive)?));
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic> {
+        let mut keys = document::among(&self.known, wanted);
+        reader.placeholder = marks::placeholder;
+        for (key, span) in ["before", "after"].into_iter().zip(self.sides) {
+            if let Some((span, wanted)) = span.zip(wanted.of(key)) {
+                let side = reader.read(&self.source, span, wanted)?;
+                keys.push((key, marks::with_secrets(side, &self.sensitive)));
+            }
         }
         Ok(keys)
-    }
-
-    fn lend<'a>(&'a self, reader: &mut Reader<'a>, facts: &mut Facts<'a>) -> Option<()> {
-        facts.extend(document::lent(&self.known, reader.store()));
-        let placeholder =
-            |key: &str| marks::is_placeholder(key).then_some(Fact::Unknown(Kind::ANY));
-        for (key, span) in self.present() {
-            facts.push((
-                key,
-                reader.read_with(&self.source.text()[span.range()], placeholder)?,
-            ));
-        }
-        Some(())
     }
 
     fn may_hold_secret(&self) -> bool {
         !self.sensitive.is_empty()
     }
-}
-
-fn decode(source: &Arc<Source>, span: Span, secrets: &[AttrPath]) -> Result<Data, Diagnostic> {
-    let mut value = json::read_range(source, span)?;
-    marks::read_placeholders(&mut value);
-    Ok(marks::with_secrets(value, secrets))
 }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use pravo_cue::encoding::json;
-use pravo_cue::screen::{Fact, Reader};
+use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Source, Span};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -14,7 +13,7 @@ use super::dependencies::{Configuration, Instance, Resolver};
 use super::{InputError, Reading, malformed, marks, span_of, unusable};
 use crate::model::{AttrPath, Mode};
 use crate::policy::document::{
-    self, Change, Details, Document, Facts, Flags, Keys, Previous, strings, text, unless_empty,
+    self, Change, Details, Document, Flags, Keys, Previous, strings, text, unless_empty,
 };
 
 #[derive(Deserialize)]
@@ -127,12 +126,13 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
         changes.push(change(entry, action, flags, dependencies, sides)?);
     }
 
+    let mut reader = Reader::default();
     let (mut outputs, mut changes_outputs) = (Vec::new(), false);
     for (name, delta) in plan.output_changes.into_iter().flatten() {
         let sides = Sides::of(&delta, source);
         changes_outputs |= delta.actions != ["no-op"];
         if delta.actions != ["delete"] {
-            outputs.push((name, sides.after(&sides.secrets()?)?));
+            outputs.push((name, sides.whole_after(&mut reader)?));
         }
     }
     let mut head = vec![
@@ -146,8 +146,9 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
         return Ok(document);
     }
     Ok(document.with_resources_from(move || {
+        let mut reader = Reader::default();
         let entries = resources.iter().map(|(names, dependencies, sides)| {
-            let values = sides.after(&sides.secrets()?)?;
+            let values = sides.whole_after(&mut reader)?;
             let names = names.each_ref().map(|name| &**name);
             Ok(document::resource_entry(
                 names,
@@ -270,54 +271,24 @@ fn previous(address: &Arc<str>) -> Arc<Previous> {
 }
 
 impl Details for Keyed {
-    fn keys(&self) -> Result<Keys, Diagnostic> {
-        let (mut keys, sides) = (self.known.clone(), &self.sides);
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic> {
+        let (mut keys, sides) = (document::among(&self.known, wanted), &self.sides);
         if self.has_before || self.has_after {
-            let secrets = sides.secrets()?;
-            if self.has_before {
-                let before = sides.value(sides.before)?;
+            let secrets = sides.secrets(reader)?;
+            if let Some(wanted) = wanted.of("before").filter(|_| self.has_before) {
+                let before = sides.value(sides.before, reader, wanted)?;
                 keys.push(("before", marks::with_secrets(before, &secrets)));
             }
-            if self.has_after {
-                keys.push(("after", sides.after(&secrets)?));
+            if let Some(wanted) = wanted.of("after").filter(|_| self.has_after) {
+                keys.push(("after", sides.after(&secrets, reader, wanted)?));
             }
-            keys.extend(unless_empty("sensitive", document::paths(&secrets)));
+            keys.extend((!secrets.is_empty()).then(|| ("sensitive", document::paths(&secrets))));
         }
         Ok(keys)
     }
 
-    fn lend<'a>(&'a self, reader: &mut Reader<'a>, facts: &mut Facts<'a>) -> Option<()> {
-        let (sides, store) = (&self.sides, reader.store());
-        facts.extend(document::lent(&self.known, store));
-        if !self.has_before && !self.has_after {
-            return Some(());
-        }
-        let mut read = |span: Option<Span>| match span {
-            Some(span) => reader.read(&sides.source.text()[span.range()]),
-            None => Some(Fact::Null),
-        };
-        if self.has_before {
-            facts.push(("before", read(sides.before)?));
-        }
-        if self.has_after {
-            let after = marks::lend_with_unknowns(read(sides.after)?, read(sides.unknown)?, store);
-            facts.push(("after", after));
-        }
-        let [before, after] = sides.sensitive.map(read);
-        if marks::has_mark(before?) || marks::has_mark(after?) {
-            facts.push((
-                "sensitive",
-                store.keep(document::paths(&sides.secrets().ok()?)),
-            ));
-        }
-        Some(())
-    }
-
     fn may_hold_secret(&self) -> bool {
-        let Sides {
-            source, sensitive, ..
-        } = &self.sides;
-        (sensitive.iter().flatten()).any(|marks| source.text()[marks.range()].contains("true"))
+        (self.sides.sensitive.iter()).any(|&marks| self.sides.marked(marks).is_some())
     }
 }
 
@@ -333,23 +304,46 @@ impl Sides {
         }
     }
 
-    fn value(&self, span: Option<Span>) -> Result<Data, Diagnostic> {
-        span.map_or(Ok(Data::Null), |span| json::read_range(&self.source, span))
+    fn value(
+        &self,
+        span: Option<Span>,
+        reader: &mut Reader,
+        wanted: &Selection,
+    ) -> Result<Data, Diagnostic> {
+        span.map_or(Ok(Data::Null), |span| {
+            reader.read(&self.source, span, wanted)
+        })
+    }
+
+    /// Most trees of marks are false throughout, and need no reading.
+    fn marked(&self, marks: Option<Span>) -> Option<Span> {
+        marks.filter(|marks| self.source.text()[marks.range()].contains("true"))
     }
 
     /// What is secret on one side is treated so on both.
-    fn secrets(&self) -> Result<Vec<AttrPath>, Diagnostic> {
+    fn secrets(&self, reader: &mut Reader) -> Result<Vec<AttrPath>, Diagnostic> {
         let mut paths = Vec::new();
         for span in self.sensitive {
-            paths.extend(marks::marked_paths(&self.value(span)?));
+            let marks = self.value(self.marked(span), reader, &Selection::All)?;
+            paths.extend(marks::marked_paths(&marks));
         }
         paths.sort();
         paths.dedup();
         Ok(paths)
     }
 
-    fn after(&self, secrets: &[AttrPath]) -> Result<Data, Diagnostic> {
-        let after = marks::with_unknowns(self.value(self.after)?, &self.value(self.unknown)?);
+    fn after(
+        &self,
+        secrets: &[AttrPath],
+        reader: &mut Reader,
+        wanted: &Selection,
+    ) -> Result<Data, Diagnostic> {
+        let unknown = self.value(self.marked(self.unknown), reader, &Selection::All)?;
+        let after = marks::with_unknowns(self.value(self.after, reader, wanted)?, &unknown, wanted);
         Ok(marks::with_secrets(after, secrets))
+    }
+
+    fn whole_after(&self, reader: &mut Reader) -> Result<Data, Diagnostic> {
+        self.after(&self.secrets(reader)?, reader, &Selection::All)
     }
 }

@@ -170,7 +170,7 @@ impl Input {
             return Ok(Verdicts(Vec::new()));
         }
         if !self.document.has_resources()
-            && let Some(policy) = policies.iter().find(|policy| policy.names_resources())
+            && let Some(policy) = policies.iter().find(|policy| policy.needs_resources())
         {
             let (name, input) = (policy.name.clone(), self.name.clone());
             return Err(RuleError::NeedsResources { name, input }.into());

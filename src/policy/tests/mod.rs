@@ -1,30 +1,35 @@
-//! Holds the screen to the evaluator: with it or without it, the findings must be the same.
+//! Holds the judge to a plain unification of each rule with the whole document.
 //!
-//! `SCREEN_SEEDS=0..100000 cargo test --lib screen` tries more rules than a usual run does.
+//! The judge reduces a rule, reads only what that names, confirms most entries by flat checks, and
+//! gives the evaluator a few at a time. None of this may change a finding.
+//!
+//! `JUDGE_SEEDS=0..100000 cargo test --lib policy` tries more rules than a usual run does.
 
+mod compositions;
 mod documents;
 mod examples;
 mod rules;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use pravo_cue::screen::{Fact, Reader, Store};
-use pravo_cue::{Data, Kind};
+use pravo_cue::encoding::json::Selection;
+use pravo_cue::{Class, Data, Kind};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
-use super::judge::{change_index, judge_with_guards};
-use super::rule::Use;
-use super::{Document, Gate, Input, Policy, Reading, Terms, Verdicts, judge};
+use super::judge::{change_index, unify};
+use super::rule::List;
+use super::{Catalog, Document, Gate, Input, Policy, Reading, Terms, Verdict, Verdicts, judge};
 
 const CHANGES: usize = 24;
 
 fn seeds(usual: u64) -> Range<u64> {
-    let given = std::env::var("SCREEN_SEEDS").ok();
+    let given = std::env::var("JUDGE_SEEDS").ok();
     match given.as_ref().and_then(|range| range.split_once("..")) {
         Some((from, to)) => from.parse().unwrap()..to.parse().unwrap(),
         None => 0..usual,
@@ -65,16 +70,30 @@ fn with_typed_unknowns(mut document: Document, kind: Kind) -> Document {
     document
 }
 
-fn findings(verdicts: &Verdicts) -> Vec<String> {
-    let findings = verdicts.findings();
-    findings.map(|(_, finding)| finding.to_string()).collect()
+/// One unification, with every key and value that the input has.
+fn plainly(policy: &Policy, document: &Document) -> Verdicts {
+    let all = Vec::from_iter(0..document.len());
+    let changes = document.entries(&all, &Selection::All);
+    let data = changes.and_then(|changes| document.around(&changes, true));
+    let outcome = unify(policy, document, data, List::Changes, &all, usize::MAX);
+    Verdicts(vec![Verdict::new(
+        policy.clone(),
+        outcome,
+        document,
+        Gate::Final,
+    )])
+}
+
+fn findings(verdicts: &Verdicts) -> BTreeSet<String> {
+    let findings = verdicts.findings().map(|(_, finding)| finding);
+    (findings.map(|it| format!("{it}, {}", it.can_be_lifted))).collect()
 }
 
 #[derive(Debug, Default)]
 struct Tally {
     trials: usize,
     /// Changes that the evaluator was spared.
-    screened: usize,
+    confirmed: usize,
     findings: usize,
     disagreements: Vec<String>,
 }
@@ -99,47 +118,69 @@ impl Tally {
 
     fn compare(&mut self, name: &str, policy: &Policy, document: &Document) {
         let policies = std::slice::from_ref(policy);
-        let screened = judge(policies, document, Gate::Final);
-        let evaluated = judge_with_guards(policies, document, Gate::Final);
-        let (found, expected) = (findings(&screened), findings(&evaluated));
-        self.trials += 1;
-        self.screened += document.len() - screened.0[0].effort.evaluated;
-        self.findings += expected.len();
-        let passes_at_once = document.surely_passes(policies);
-        if found == expected && (expected.is_empty() || !passes_at_once) {
+        let plain = plainly(policy, document);
+        // A repeated key with two values is refused only where it is read.
+        if plain
+            .findings()
+            .any(|(_, it)| it.diagnostic.class == Class::Source)
+        {
             return;
         }
-        let missed = (evaluated.findings().map(|(_, finding)| finding))
-            .find(|finding| !found.contains(&finding.to_string()));
-        let extra = found.iter().find(|one| !expected.contains(one));
-        let index = missed.and_then(|finding| change_index(&finding.diagnostic.path));
+        let judged = judge(policies, document, Gate::Final);
+        let signed = judge(
+            policies,
+            document,
+            Gate::Plan {
+                waits: &|_, _| false,
+            },
+        );
+        let (found, expected) = (findings(&judged), findings(&plain));
+        self.trials += 1;
+        self.confirmed += document.len() - judged.0[0].effort.evaluated;
+        self.findings += expected.len();
+        assert_eq!(signed.0[0].effort.flat_steps, 0);
+        let passes_at_once = document.surely_passes(policies);
+        let asks = signed.approvals().is_some();
+        if found == expected
+            && (asks || findings(&signed).len() == expected.len())
+            && (expected.is_empty() || !passes_at_once)
+        {
+            return;
+        }
+        let missed = expected.difference(&found).next();
+        let extra = found.difference(&expected).next();
+        let mut all = plain.findings().chain(judged.findings());
+        let odd = all.find(|(_, it)| {
+            missed
+                .or(extra)
+                .is_some_and(|odd| odd.starts_with(&it.to_string()))
+        });
+        let index = odd.and_then(|(_, finding)| change_index(&finding.diagnostic.path));
         let change = document.changes[index.unwrap_or(0)].details.keys();
-        let missed = missed.map(ToString::to_string);
         let report = format!("{name}\nmissed: {missed:?}\nextra: {extra:?}\nin: {change:?}\n");
         self.disagreements.push(report);
     }
 
-    /// A screen that passed nothing would agree too, and so would rules that refused nothing.
-    fn require(mut self, screened_per_trial: f64) {
+    /// Flat checks that confirmed nothing would agree too, and so would rules that refused nothing.
+    /// Those are matters of chance, so they are asked only of many trials.
+    fn require(mut self, confirmed_per_trial: f64) {
         self.disagreements.sort_by_key(String::len);
         let count = self.disagreements.len();
         self.disagreements.truncate(8);
-        assert!(
-            count == 0,
-            "{count} disagree\n{}",
-            self.disagreements.join("\n")
-        );
+        let shortest = self.disagreements.join("\n");
+        assert!(count == 0, "{count} disagree\n{shortest}");
         println!("{self:?}");
+        let is_telling = self.confirmed as f64 > confirmed_per_trial * self.trials as f64
+            && self.findings > self.trials / 4;
         assert!(
-            self.screened as f64 > screened_per_trial * self.trials as f64,
+            is_telling || self.trials < 80 && seeds(0) != (0..0),
             "{self:?}"
         );
-        assert!(self.findings > self.trials / 4, "{self:?}");
     }
 }
 
 #[test]
-fn the_screen_agrees_on_rules_about_each_change() {
+fn the_judge_agrees_on_rules_about_each_change() {
     let mut tally = Tally::default();
     for seed in seeds(500) {
         let random = &mut StdRng::seed_from_u64(seed);
@@ -151,7 +192,7 @@ fn the_screen_agrees_on_rules_about_each_change() {
 }
 
 #[test]
-fn the_screen_agrees_on_rules_about_the_whole_plan() {
+fn the_judge_agrees_on_rules_about_the_whole_plan() {
     let mut tally = Tally::default();
     for seed in seeds(250) {
         let random = &mut StdRng::seed_from_u64(seed);
@@ -165,7 +206,7 @@ fn the_screen_agrees_on_rules_about_the_whole_plan() {
 }
 
 #[test]
-fn the_screen_agrees_on_the_plans_of_opentofu() {
+fn the_judge_agrees_on_the_plans_of_opentofu() {
     let mut tally = Tally::default();
     for seed in seeds(100) {
         let random = &mut StdRng::seed_from_u64(!seed);
@@ -177,7 +218,7 @@ fn the_screen_agrees_on_the_plans_of_opentofu() {
 }
 
 #[test]
-fn the_screen_agrees_on_joins_through_resources() {
+fn the_judge_agrees_on_joins_through_resources() {
     let mut tally = Tally::default();
     for seed in seeds(150) {
         let random = &mut StdRng::seed_from_u64(seed);
@@ -190,41 +231,42 @@ fn the_screen_agrees_on_joins_through_resources() {
     tally.require(0.1);
 }
 
-/// The same rule, made to take all resources at once, must find the same.
 #[test]
-fn resources_are_judged_alike_in_shares_and_all_at_once() {
-    let (mut spared, mut found) = (0, 0);
+fn the_judge_agrees_on_rules_about_each_resource() {
+    let mut tally = Tally::default();
     for seed in seeds(150) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_each_resource(random);
-        let compile = || Policy::compile("rule", None, &rule, Terms::default());
-        let (Ok(in_shares), Ok(mut at_once)) = (compile(), compile()) else {
-            continue;
-        };
-        assert!(in_shares.rule.resources == Use::Templates, "{rule}");
-        Arc::get_mut(&mut at_once.rule).unwrap().resources = Use::Whole;
         let plan = documents::tofu_plan(random, if seed % 30 == 0 { 400 } else { CHANGES });
-        let document = read(&documents::text(random, &plan)).unwrap();
-        let screened = judge(&[in_shares], &document, Gate::Final);
-        let evaluated = judge_with_guards(&[at_once], &document, Gate::Final);
-        assert_eq!(
-            findings(&screened),
-            findings(&evaluated),
-            "seed {seed}:\n{rule}"
-        );
-        let work = |verdicts: &Verdicts| verdicts.0[0].effort.evaluated_resources;
-        spared += work(&evaluated) - work(&screened);
-        found += screened.findings().count();
+        tally.try_rule(seed, random, &rule, &plan);
     }
-    assert!(
-        spared > 150 && found > 150,
-        "{spared} spared, {found} found"
-    );
+    tally.require(1.0);
+}
+
+#[test]
+fn a_misspelt_name_is_refused_however_the_rule_is_composed() {
+    for seed in seeds(150) {
+        for (action, is_right) in [("create", true), ("creat", false)] {
+            let random = &mut StdRng::seed_from_u64(seed);
+            let rule = compositions::naming(random, action);
+            let policy = Policy::compile("rule", None, &rule, Terms::default()).unwrap();
+            match policy.vet(&Catalog::default()) {
+                Ok(()) => assert!(is_right && policy.require_constraint().is_ok(), "{rule}"),
+                Err(error) => {
+                    let error = error.to_string();
+                    assert!(
+                        !is_right && error.contains("action is never"),
+                        "{rule}\n{error}"
+                    );
+                }
+            }
+        }
+    }
 }
 
 /// Longer runs than the usual one found these.
 #[test]
-fn the_screen_agrees_where_it_once_did_not() {
+fn the_judge_agrees_where_it_once_did_not() {
     let mut tally = Tally::default();
     let each = |template: &str| format!("changes: [...{{after: _, {template}}}]");
     for (rule, after) in [
@@ -263,7 +305,7 @@ fn the_screen_agrees_where_it_once_did_not() {
 }
 
 #[test]
-fn the_screen_agrees_on_the_examples_when_their_cases_are_damaged() {
+fn the_judge_agrees_on_the_examples_when_their_cases_are_damaged() {
     let (mut tally, examples) = (Tally::default(), examples::all());
     for seed in seeds(250) {
         let random = &mut StdRng::seed_from_u64(seed);
@@ -274,24 +316,4 @@ fn the_screen_agrees_on_the_examples_when_their_cases_are_damaged() {
         }
     }
     tally.require(0.2);
-}
-
-#[test]
-fn the_screen_is_shown_the_changes_that_the_evaluator_is() {
-    for seed in seeds(40) {
-        let random = &mut StdRng::seed_from_u64(seed);
-        for make in [documents::pravo_plan, documents::tofu_plan] {
-            let plan = make(random, CHANGES);
-            let document = read(&documents::text(random, &plan)).unwrap();
-            let store = Store::default();
-            for change in document.changes.iter() {
-                let lent = change.to_fact(&mut Reader::new(&store)).ok();
-                let whole = change.to_data().ok().map(|data| store.keep(data));
-                // As text, so that the order of fields counts.
-                let [lent, whole] =
-                    [lent, whole].map(|fact| format!("{:?}", fact.map(Fact::to_data)));
-                assert_eq!(lent, whole, "seed {seed}");
-            }
-        }
-    }
 }

@@ -4,6 +4,7 @@ use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
+use super::compositions::compose;
 use super::documents::NAMES;
 
 #[rustfmt::skip]
@@ -241,7 +242,15 @@ impl Writer<'_> {
         let depth = self.random.gen_range(1..4);
         let body = self.body(DEMANDS, depth).join("\n");
         self.data.truncate(outer);
-        format!("changes: [...{{\ntype: _, before: _, after: _\n{body}\n}}]")
+        let entry = self.composed(format!("type: _, before: _, after: _\n{body}"));
+        self.composed(format!("changes: [...{{\n{entry}\n}}]"))
+    }
+
+    fn composed(&mut self, declarations: String) -> String {
+        match self.random.gen_bool(0.2) {
+            true => compose(self.random, &format!("{{{declarations}}}")),
+            false => declarations,
+        }
     }
 }
 
@@ -340,6 +349,6 @@ pub fn about_resources(random: &mut StdRng) -> String {
         writer.data.retain(|name| !name.starts_with("r."));
         writer.own.push("_index".into());
         let demand = writer.pick(&demands, 1);
-        format!("resources: [...]\n_index: {index}\n{demand}")
+        writer.composed(format!("resources: [...]\n_index: {index}\n{demand}"))
     })
 }

@@ -78,7 +78,7 @@ impl Reloader {
             self.consulted = consulted;
         };
         let policies: Arc<[_]> = loaded.into_iter().map(|rule| rule.policy).collect();
-        if let Some(policy) = policies.iter().find(|policy| policy.names_resources()) {
+        if let Some(policy) = policies.iter().find(|policy| policy.needs_resources()) {
             let (name, input) = (policy.name.clone(), "an AdmissionReview".to_owned());
             return Err(RuleError::NeedsResources { name, input }.into());
         }

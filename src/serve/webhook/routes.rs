@@ -61,7 +61,7 @@ async fn answer(shared: &Arc<Shared>, body: Body) -> Result<(bool, String), Reje
         .await
         .map_err(slow)??;
     let policies = shared.policies.get();
-    // Most requests are small and pass, and take less time to screen than to hand to a thread.
+    // Most requests are small and pass, and take less time to confirm than to hand to a thread.
     if body.len() <= SMALL_BODY {
         let (input, review) = read(&body)?;
         if input.document.surely_passes(&policies) {

@@ -2,7 +2,9 @@
 
 mod numerals;
 mod read;
+mod selection;
 mod write;
 
-pub use read::{read, read_range, read_stream};
+pub use read::{Reader, read, read_stream};
+pub use selection::Selection;
 pub use write::{Writer, write};

@@ -10,6 +10,7 @@ use rustc_hash::FxBuildHasher;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::Selection;
 use crate::encoding::{Fault, MAX_VALUES, check_repeat, line_start};
 use crate::number::Number;
 use crate::{Data, Diagnostic, Source, Span};
@@ -19,29 +20,27 @@ const RECENT_KEYS: usize = 256;
 const FEW_KEYS: usize = 16;
 
 pub fn read(source: &Arc<Source>) -> Result<Data, Diagnostic> {
-    Builder::new().read(source, 0, source.text())
-}
-
-/// Reads the one value that `span` covers.
-pub fn read_range(source: &Arc<Source>, span: Span) -> Result<Data, Diagnostic> {
-    Builder::new().read(source, span.start as usize, &source.text()[span.range()])
+    Reader::default().read_at(source, 0, source.text(), &Selection::All)
 }
 
 /// Reads any number of values, one after another.
 pub fn read_stream(source: &Arc<Source>) -> Result<Vec<Data>, Diagnostic> {
     let text = source.text();
-    let mut builder = Builder::new();
+    let mut builder = Reader::default();
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let mut values = Vec::new();
     while let Some(value) = stream.next() {
         let value = value.map_err(|error| builder.diagnose(&error, source, 0))?;
         let start = stream.byte_offset() - value.get().len();
-        values.push(builder.read(source, start, value.get())?);
+        values.push(builder.read_at(source, start, value.get(), &Selection::All)?);
     }
     Ok(values)
 }
 
-struct Builder {
+/// Keeps its buffers and the keys that it has met, from one value to the next.
+pub struct Reader {
+    /// An object `{"$KEY": true}` is read as what this gives for its key, if anything.
+    pub placeholder: fn(&str) -> Option<Data>,
     /// The members of every list and object that is still open, innermost last.
     elements: Vec<Data>,
     fields: Vec<(Arc<str>, Data)>,
@@ -58,9 +57,10 @@ struct Builder {
     fault: Option<Fault>,
 }
 
-impl Builder {
-    fn new() -> Builder {
-        Builder {
+impl Default for Reader {
+    fn default() -> Reader {
+        Reader {
+            placeholder: |_| None,
             elements: Vec::new(),
             fields: Vec::new(),
             recent_keys: [const { None }; RECENT_KEYS],
@@ -71,33 +71,65 @@ impl Builder {
             fault: None,
         }
     }
+}
 
-    fn read(&mut self, source: &Arc<Source>, start: usize, text: &str) -> Result<Data, Diagnostic> {
+impl Reader {
+    /// Reads what is `wanted` of the one value that `span` covers. The rest need only be JSON.
+    pub fn read(
+        &mut self,
+        source: &Arc<Source>,
+        span: Span,
+        wanted: &Selection,
+    ) -> Result<Data, Diagnostic> {
+        self.values = 0;
+        let text = &source.text()[span.range()];
+        self.read_at(source, span.start as usize, text, wanted)
+    }
+
+    /// A copy of a short name, which is shared with its recent uses.
+    pub fn name(&mut self, name: &str) -> Arc<str> {
+        let slot = &mut self.recent_keys[FxBuildHasher.hash_one(name) as usize % RECENT_KEYS];
+        match slot {
+            Some(recent) if &**recent == name => recent.clone(),
+            _ => slot.insert(name.into()).clone(),
+        }
+    }
+
+    fn read_at(
+        &mut self,
+        source: &Arc<Source>,
+        start: usize,
+        text: &str,
+        wanted: &Selection,
+    ) -> Result<Data, Diagnostic> {
         let values = self.values;
-        let mut data = self.parse(text);
+        let mut data = self.parse(text, wanted);
         let is_too_large =
             |error: &serde_json::Error| error.to_string().starts_with("number out of range");
-        if self.met_rounded || data.as_ref().is_err_and(is_too_large) {
-            *self = Builder {
-                values,
-                ..Builder::new()
-            };
+        if std::mem::take(&mut self.met_rounded) || data.as_ref().is_err_and(is_too_large) {
+            self.values = values;
             data = self.parse_around_numbers(text);
         }
         data.map_err(|error| self.diagnose(&error, source, start))
     }
 
-    fn parse(&mut self, text: &str) -> serde_json::Result<Data> {
+    fn parse(&mut self, text: &str, wanted: &Selection) -> serde_json::Result<Data> {
+        self.elements.clear();
+        self.fields.clear();
+        self.carried_number = false;
         let mut parser = serde_json::Deserializer::from_str(text);
-        let data = self.deserialize(&mut parser)?;
+        let data = Part(self, wanted).deserialize(&mut parser)?;
         parser.end().map(|()| data)
     }
 
+    /// The numerals come back by their order, so nothing can be skipped.
     fn parse_around_numbers(&mut self, text: &str) -> serde_json::Result<Data> {
         serde_json::from_str::<de::IgnoredAny>(text)?;
         let (blanked, numerals) = super::numerals::take_out(text);
         self.numerals = numerals.into_iter();
-        self.parse(&blanked)
+        let data = self.parse(&blanked, &Selection::All);
+        self.numerals = Default::default();
+        data
     }
 
     fn diagnose(
@@ -126,6 +158,12 @@ impl Builder {
 
     fn close_object(&mut self, first: usize) -> Result<Data, Fault> {
         let fields = &self.fields[first..];
+        if let [(key, Data::Bool(true))] = fields
+            && let Some(meant) = (self.placeholder)(key)
+        {
+            self.fields.pop();
+            return Ok(meant);
+        }
         let is_new = |(index, field): (usize, &(Arc<str>, Data))| {
             fields[..index].iter().all(|earlier| earlier.0 != field.0)
         };
@@ -143,19 +181,22 @@ impl Builder {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Builder {
+/// A value, and what is wanted of it.
+struct Part<'a>(&'a mut Reader, &'a Selection);
+
+impl<'de> DeserializeSeed<'de> for Part<'_> {
     type Value = Data;
 
     fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Data, D::Error> {
-        self.values += 1;
-        if self.values > MAX_VALUES {
-            return Err(self.fail(Fault::too_many()));
+        self.0.values += 1;
+        if self.0.values > MAX_VALUES {
+            return Err(self.0.fail(Fault::too_many()));
         }
         parser.deserialize_any(self)
     }
 }
 
-impl<'de> Visitor<'de> for &mut Builder {
+impl<'de> Visitor<'de> for Part<'_> {
     type Value = Data;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -175,15 +216,15 @@ impl<'de> Visitor<'de> for &mut Builder {
     }
 
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<Data, E> {
-        match (self.numerals.next(), i64::try_from(value)) {
-            (Some(numeral), _) => self.number(&numeral),
+        match (self.0.numerals.next(), i64::try_from(value)) {
+            (Some(numeral), _) => self.0.number(&numeral),
             (None, Ok(small)) => Ok(small.into()),
-            (None, Err(_)) => self.number(&value.to_string()),
+            (None, Err(_)) => self.0.number(&value.to_string()),
         }
     }
 
     fn visit_f64<E: de::Error>(self, _: f64) -> Result<Data, E> {
-        self.met_rounded = true;
+        self.0.met_rounded = true;
         Err(E::custom("the number was rounded"))
     }
 
@@ -194,54 +235,65 @@ impl<'de> Visitor<'de> for &mut Builder {
     /// `serde_json` hands over any other number as a map with a magic key and an owned string.
     /// A document can spell that key, but its strings are never owned, so this is the safe sign.
     fn visit_string<E: de::Error>(self, text: String) -> Result<Data, E> {
-        self.carried_number = true;
-        self.number(&text)
+        self.0.carried_number = true;
+        self.0.number(&text)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Data, A::Error> {
-        let first = self.elements.len();
-        while let Some(element) = list.next_element_seed(&mut *self)? {
-            self.elements.push(element);
+        let Part(reader, wanted) = self;
+        let first = reader.elements.len();
+        if let Some(wanted) = wanted.of_any() {
+            while let Some(element) = list.next_element_seed(Part(reader, wanted))? {
+                reader.elements.push(element);
+            }
+        } else {
+            while list.next_element::<de::IgnoredAny>()?.is_some() {}
         }
-        Ok(Data::List(self.elements.drain(first..).collect()))
+        Ok(Data::List(reader.elements.drain(first..).collect()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Data, A::Error> {
-        let first = self.fields.len();
-        while let Some(name) = object.next_key_seed(Key(&mut self.recent_keys))? {
-            let value = object.next_value_seed(&mut *self)?;
-            if std::mem::take(&mut self.carried_number) {
+        let Part(reader, wanted) = self;
+        let first = reader.fields.len();
+        while let Some(key) = object.next_key_seed(Key(reader, wanted))? {
+            let Some((name, wanted)) = key else {
+                object.next_value::<de::IgnoredAny>()?;
+                continue;
+            };
+            let value = object.next_value_seed(Part(reader, wanted))?;
+            if std::mem::take(&mut reader.carried_number) {
                 return Ok(value);
             }
-            self.fields.push((name, value));
+            reader.fields.push((name, value));
         }
-        self.close_object(first).map_err(|fault| self.fail(fault))
+        reader
+            .close_object(first)
+            .map_err(|fault| reader.fail(fault))
     }
 }
 
-struct Key<'a>(&'a mut [Option<Arc<str>>; RECENT_KEYS]);
+/// A key of an object. It gives nothing if its value is not wanted.
+struct Key<'a, 's>(&'a mut Reader, &'s Selection);
 
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = Arc<str>;
+impl<'de, 's> DeserializeSeed<'de> for Key<'_, 's> {
+    type Value = Option<(Arc<str>, &'s Selection)>;
 
-    fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Arc<str>, D::Error> {
+    fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
         parser.deserialize_str(self)
     }
 }
 
-impl Visitor<'_> for Key<'_> {
-    type Value = Arc<str>;
+impl<'s> Visitor<'_> for Key<'_, 's> {
+    type Value = Option<(Arc<str>, &'s Selection)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a key")
     }
 
-    fn visit_str<E>(self, name: &str) -> Result<Arc<str>, E> {
-        let slot = &mut self.0[FxBuildHasher.hash_one(name) as usize % RECENT_KEYS];
-        Ok(match slot {
-            Some(recent) if &**recent == name => recent.clone(),
-            _ => slot.insert(name.into()).clone(),
-        })
+    /// The key of a placeholder, and the one that carries a number, start with `$`.
+    fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
+        let wanted = (self.1.of(name)).or(name.starts_with('$').then_some(&Selection::All));
+        Ok(wanted.map(|wanted| (self.0.name(name), wanted)))
     }
 }
 
@@ -253,12 +305,12 @@ mod tests {
     #[test]
     fn numbers_are_exact_without_the_help_of_serde_json() {
         let text = r#"{"1.5": [1.10, -0, -7, 1E400, "2.5\\", "\"3"], "é": 18446744073709551616}"#;
-        let data = Builder::new().parse_around_numbers(text).unwrap();
+        let data = Reader::default().parse_around_numbers(text).unwrap();
         let expected =
             r#"{"1.5": [1.10, 0, -7, 1e+400, "2.5\\", "\"3"], "é": 18446744073709551616}"#;
         assert_eq!(format!("{data:?}"), expected);
         for malformed in ["[1.5, 01]", "[1.5, -]", "[1.5, 1.]"] {
-            assert!(Builder::new().parse_around_numbers(malformed).is_err());
+            assert!(Reader::default().parse_around_numbers(malformed).is_err());
         }
     }
 }

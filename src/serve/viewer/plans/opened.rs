@@ -85,7 +85,7 @@ impl Opened {
         if self.document.has_nothing_to_judge() {
             return Ok(None);
         }
-        let joined = self.saved.as_ref().filter(|_| policy.names_resources());
+        let joined = self.saved.as_ref().filter(|_| policy.reads_resources());
         let whole = match joined {
             None => Arc::new(self.document.clone()),
             Some(Loaded { plan, .. }) => self.with_resources.get((), || {

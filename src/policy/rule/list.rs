@@ -3,7 +3,7 @@
 use pravo_cue::Path;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum List {
+pub enum List {
     Changes,
     Resources,
 }
@@ -14,6 +14,12 @@ impl List {
             List::Changes => "changes",
             List::Resources => "resources",
         }
+    }
+
+    pub fn named(key: &str) -> Option<List> {
+        [List::Changes, List::Resources]
+            .into_iter()
+            .find(|list| list.key() == key)
     }
 
     /// The entry of this list that a path leads into.

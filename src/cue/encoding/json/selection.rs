@@ -1,0 +1,79 @@
+//! The parts of a value that a reader is to keep.
+
+use std::sync::Arc;
+
+/// A tree of paths. A value that it reaches keeps its kind, and an atom is kept whole.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Selection {
+    All,
+    Members {
+        /// Each includes what `any` asks for.
+        named: Vec<(Arc<str>, Selection)>,
+        /// Of every field and element.
+        any: Option<Box<Selection>>,
+    },
+}
+
+impl Default for Selection {
+    fn default() -> Selection {
+        let (named, any) = (Vec::new(), None);
+        Selection::Members { named, any }
+    }
+}
+
+impl Selection {
+    /// What is wanted of a field.
+    pub fn of(&self, key: &str) -> Option<&Selection> {
+        match self {
+            Selection::All => Some(self),
+            Selection::Members { named, any } => {
+                let own = named.iter().find(|(name, _)| **name == *key);
+                own.map(|(_, own)| own).or(any.as_deref())
+            }
+        }
+    }
+
+    /// What is wanted of an element.
+    pub fn of_any(&self) -> Option<&Selection> {
+        match self {
+            Selection::All => Some(self),
+            Selection::Members { any, .. } => any.as_deref(),
+        }
+    }
+
+    /// Adds the value at a path, in which `None` stands for every field and element.
+    pub fn add(&mut self, path: &[Option<Arc<str>>], wanted: Selection) {
+        let around = path.iter().rev().fold(wanted, |inner, key| {
+            let (named, any) = match key {
+                Some(key) => (vec![(key.clone(), inner)], None),
+                None => (Vec::new(), Some(inner.into())),
+            };
+            Selection::Members { named, any }
+        });
+        self.merge(&around);
+    }
+
+    pub fn merge(&mut self, other: &Selection) {
+        /// Past this many, searching the keys costs more than reading their values.
+        const MOST_NAMED: usize = 64;
+        let Selection::Members { named, any } = self else {
+            return;
+        };
+        let (more, every) = match other {
+            Selection::Members { named: more, any } if named.len() <= MOST_NAMED => (more, any),
+            _ => return *self = Selection::All,
+        };
+        if let Some(every) = every {
+            named.iter_mut().for_each(|(_, own)| own.merge(every));
+            any.get_or_insert_default().merge(every);
+        }
+        for (key, wanted) in more {
+            let at = named.iter().position(|(name, _)| name == key);
+            let at = at.unwrap_or_else(|| {
+                named.push((key.clone(), any.as_deref().cloned().unwrap_or_default()));
+                named.len() - 1
+            });
+            named[at].1.merge(wanted);
+        }
+    }
+}

@@ -1,0 +1,485 @@
+//! Gathers the conjuncts that apply to one value of the document together, or not at all.
+//!
+//! That is a *scope*. The body of a guard and the arm of a disjunction are scopes of their own, on
+//! the same value. Its regular fields are stand-ins, and its hidden fields and definitions, the
+//! *helpers*, are the evaluator's own vertices.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::{Reducer, StandIn, Unrolled};
+use crate::eval::audit::Demand;
+use crate::eval::vertex::{Conjunct, Env, EnvId, State, Term, VertexId};
+use crate::ir::{self, Decl, Expr, ExprId, Label, Run, StructLiteral};
+use crate::residual::{Absent, Check, Clause, Constraint, Field, Form, Slot};
+use crate::{Kind, Presence, Selector, Span};
+
+/// The keys that lead to a value of the document. `None` is any key or element.
+pub type Path = Vec<Option<Label>>;
+
+#[derive(Clone)]
+pub struct Place {
+    pub subject: Slot,
+    pub stand_in: VertexId,
+    /// There is none for a copy that the rule makes.
+    pub path: Option<Path>,
+    /// A loop over the document applies the scope to it many times.
+    pub is_repeated: bool,
+}
+
+/// A conjunct, and how it got here.
+#[derive(Clone)]
+pub struct Part {
+    pub term: Term,
+    /// Whether its literals are closed: here, and further down.
+    pub closes: bool,
+    pub closes_below: bool,
+    pub is_embedded: bool,
+    /// The vertices that references led through. To meet one again is recursion.
+    trail: Rc<[VertexId]>,
+}
+
+pub enum Task {
+    Part(Part),
+    /// The clauses that are left, and the body.
+    Comprehension(Run<ir::Clause>, Part),
+    Decl(Decl, Part, EnvId),
+}
+
+pub struct Scope<'p> {
+    vertex: VertexId,
+    pub place: &'p Place,
+    pub checks: Vec<Check>,
+    pub kind: Option<Kind>,
+    fields: IndexMap<Label, Declared>,
+    /// References come before other tasks, since they may bring what those read.
+    references: VecDeque<Part>,
+    pub tasks: VecDeque<Task>,
+}
+
+struct Declared {
+    presence: Presence,
+    span: Span,
+    parts: Vec<Part>,
+}
+
+impl Part {
+    pub fn new(term: Term, closes: bool) -> Part {
+        Part {
+            term,
+            closes,
+            closes_below: closes,
+            is_embedded: false,
+            trail: Rc::default(),
+        }
+    }
+
+    pub fn with(&self, term: Term) -> Part {
+        Part {
+            term,
+            ..self.clone()
+        }
+    }
+
+    /// The value of one of its fields or elements.
+    pub fn below(&self, term: Term) -> Part {
+        Part {
+            closes: self.closes_below,
+            is_embedded: false,
+            ..self.with(term)
+        }
+    }
+
+    /// The literal around an embedding answers for the keys.
+    pub fn embedded(&self, term: Term) -> Part {
+        Part {
+            closes: false,
+            is_embedded: true,
+            ..self.with(term)
+        }
+    }
+
+    pub fn closed_if(mut self, closes: bool) -> Part {
+        self.closes |= closes;
+        self.closes_below |= closes;
+        self
+    }
+}
+
+impl Scope<'_> {
+    pub fn narrow(&mut self, kind: Kind) {
+        self.kind = Some(self.kind.unwrap_or(Kind::ANY) & kind);
+    }
+}
+
+impl Reducer<'_> {
+    /// What these parts ask of a member of a place.
+    pub(super) fn member(
+        &mut self,
+        of: &Place,
+        key: Option<Label>,
+        parts: Vec<Part>,
+    ) -> Constraint {
+        let place = self.place_in(of, key, None);
+        self.constraint(&place, parts)
+    }
+
+    pub(super) fn place_in(&mut self, of: &Place, key: Option<Label>, slot: Option<Slot>) -> Place {
+        let path = of.path.as_ref().map(|path| [&path[..], &[key]].concat());
+        Place {
+            is_repeated: of.is_repeated,
+            ..self.place(path, slot)
+        }
+    }
+
+    pub(super) fn constraint(&mut self, place: &Place, parts: Vec<Part>) -> Constraint {
+        let (subject, checks) = (place.subject, self.checks(place, parts));
+        Constraint { subject, checks }
+    }
+
+    pub(super) fn checks(&mut self, place: &Place, parts: Vec<Part>) -> Vec<Check> {
+        let vertex = self.frame();
+        self.checks_in(vertex, place, parts)
+    }
+
+    pub(super) fn checks_in(
+        &mut self,
+        of: VertexId,
+        place: &Place,
+        parts: Vec<Part>,
+    ) -> Vec<Check> {
+        self.scope(of, place, |it, scope| {
+            parts.into_iter().for_each(|part| it.add(scope, part));
+        })
+    }
+
+    fn scope(
+        &mut self,
+        vertex: VertexId,
+        place: &Place,
+        begin: impl FnOnce(&mut Self, &mut Scope),
+    ) -> Vec<Check> {
+        let mut scope = Scope {
+            vertex,
+            place,
+            checks: Vec::new(),
+            kind: None,
+            fields: IndexMap::new(),
+            references: VecDeque::new(),
+            tasks: VecDeque::new(),
+        };
+        let reduced = self.nested(|it| {
+            begin(it, &mut scope);
+            while it.run_task(&mut scope) {}
+            let mut checks = Vec::from_iter(scope.kind.map(Check::Kind));
+            for (label, declared) in std::mem::take(&mut scope.fields) {
+                checks.push(Check::Field(it.field(place, label, declared)));
+            }
+            for (label, field) in it.ev.children(vertex) {
+                checks.extend(it.helper(label, field));
+            }
+            checks.append(&mut scope.checks);
+            checks
+        });
+        reduced.unwrap_or_else(|| vec![Check::Opaque])
+    }
+
+    /// Takes in the literals of a part, and leaves what may need evaluating for later.
+    pub(super) fn add(&mut self, scope: &mut Scope, part: Part) {
+        let added = self.nested(|it| {
+            let Term::Expr(id, env) = part.term else {
+                return scope.references.push_back(part);
+            };
+            match it.ev.code().expr(id) {
+                Expr::Type(Kind::ANY) => {}
+                Expr::Type(kind) => scope.narrow(kind),
+                Expr::Struct(literal) => it.add_literal(scope, &part, literal, env),
+                Expr::Conjunction(operands) => {
+                    for operand in operands {
+                        let operand = it.ev.code().operands[operand];
+                        it.add(scope, part.with(Term::Expr(operand, env)));
+                    }
+                }
+                Expr::Aliased(inner) => {
+                    let env = it.ev.bind(env, scope.place.stand_in, Label::NONE);
+                    it.add(scope, part.with(Term::Expr(inner, env)));
+                }
+                expr if expr.is_reference() => scope.references.push_back(part),
+                _ => scope.tasks.push_back(Task::Part(part)),
+            }
+        });
+        scope
+            .checks
+            .extend(added.is_none().then_some(Check::Opaque));
+    }
+
+    fn add_literal(&mut self, scope: &mut Scope, of: &Part, literal: StructLiteral, outer: EnvId) {
+        let env = self.ev.envs.push(Env {
+            parent: Some(outer),
+            ..Env::of_package(scope.vertex)
+        });
+        self.literals.insert(env, literal.decls);
+        let (mut kind, mut has_members) = (Kind::ANY, false);
+        for decl in literal.decls {
+            let decl = self.ev.code().decls[decl];
+            has_members |= !matches!(decl, Decl::Embedding(_) | Decl::Comprehension(_));
+            match decl {
+                Decl::Field(label, field) => {
+                    if label.is_regular() && field.presence != Presence::Optional {
+                        kind = Kind::STRUCT;
+                    }
+                    self.add_field(scope, label, field, of.below(Term::Expr(field.value, env)));
+                }
+                Decl::Embedding(value) => self.add(scope, of.embedded(Term::Expr(value, env))),
+                Decl::Comprehension(id) => {
+                    let ir::Comprehension { clauses, body, .. } = self.ev.code().comprehensions[id];
+                    let body = of.embedded(Term::Expr(body, env));
+                    scope.tasks.push_back(Task::Comprehension(clauses, body));
+                }
+                _ => scope.tasks.push_back(Task::Decl(decl, of.clone(), env)),
+            }
+        }
+        scope.narrow(if literal.may_be_scalar {
+            kind
+        } else {
+            Kind::STRUCT
+        });
+        if has_members && scope.kind != Some(Kind::STRUCT) {
+            scope.checks.push(Check::Struct);
+        }
+        if of.closes && !literal.open {
+            let closed = self.closed(literal, env, of.is_embedded);
+            scope.checks.push(Check::Closed(closed));
+        }
+    }
+
+    pub(super) fn add_field(
+        &mut self,
+        to: &mut Scope,
+        label: Label,
+        field: ir::Field,
+        value: Part,
+    ) {
+        if !label.is_regular() {
+            return self.add_helper(to, label, field, value);
+        }
+        let node = self.ev.code().nodes[field.value];
+        let declared = to.fields.entry(label).or_insert_with(|| {
+            let vertex = self.declare(to.vertex, label);
+            self.stand_in(vertex, StandIn::Field(to.place.subject, label));
+            Declared {
+                presence: field.presence,
+                span: node.label.unwrap_or(node.span),
+                parts: Vec::new(),
+            }
+        });
+        if declared.presence == Presence::Optional || field.presence == Presence::Regular {
+            declared.presence = field.presence;
+        }
+        declared.parts.push(value);
+    }
+
+    fn add_helper(&mut self, scope: &Scope, label: Label, field: ir::Field, value: Part) {
+        let path = scope
+            .place
+            .path
+            .clone()
+            .filter(|_| !scope.place.is_repeated);
+        let known = self.ev.vertices[scope.vertex].arc(label);
+        let vertex = known.unwrap_or_else(|| self.declare(scope.vertex, label));
+        let varies = |path: &Path| self.varying.contains(&(label, path.clone()));
+        let Some(path) = path.filter(|path| !varies(path)) else {
+            self.stand_in(vertex, StandIn::Unknowable);
+            return;
+        };
+        if known.is_none() {
+            self.ev.vertices[vertex].presence = field.presence;
+            let others = self.helpers.entry(label).or_default();
+            self.nodes_left = self.nodes_left.saturating_sub(others.len() / 16);
+            for other in others.iter().filter(|other| may_meet(other, &path)) {
+                (self.varying).extend([(label, other.clone()), (label, path.clone())]);
+            }
+            others.push(path);
+        } else if self.was_read(vertex, scope.vertex) {
+            self.varying.insert((label, path));
+        }
+        let mut conjunct = Conjunct::new(value.term);
+        if value.closes {
+            let role = crate::eval::closedness::Role::Definition(scope.vertex, 0);
+            conjunct.enclosure = self.ev.enclosures.enter(None, role);
+        }
+        let own = &mut self.ev.vertices[vertex];
+        own.conjuncts.push(conjunct);
+        own.traits.secret |= field.sensitive;
+        if own.presence == Presence::Optional || field.presence == Presence::Regular {
+            own.presence = field.presence;
+        }
+    }
+
+    /// Whether anything was computed from a helper. Only a vertex made after its frame can have been.
+    fn was_read(&mut self, helper: VertexId, frame: VertexId) -> bool {
+        let later = self.ev.vertices.ids_from(frame);
+        self.nodes_left = self.nodes_left.saturating_sub(later.len() / 64);
+        let mut bodies = later.filter_map(|vertex| self.ev.vertices[vertex].body.as_ref());
+        self.ev.vertices[helper].state != State::Fresh
+            || self.followed.contains(&helper)
+            || bodies.any(|body| body.sources.contains(&helper))
+    }
+
+    fn run_task(&mut self, scope: &mut Scope) -> bool {
+        if let Some(part) = scope.references.pop_front() {
+            self.follow(scope, part);
+            return true;
+        }
+        match scope.tasks.pop_front() {
+            Some(Task::Part(part)) => self.add_operation(scope, part),
+            Some(Task::Comprehension(clauses, body)) => self.add_yields(scope, clauses, body),
+            Some(Task::Decl(decl, of, env)) => self.add_computed_field(scope, decl, &of, env),
+            None => return false,
+        }
+        true
+    }
+
+    fn follow(&mut self, scope: &mut Scope, mut part: Part) {
+        let target = match part.term {
+            Term::Expr(id, env) => {
+                part = part.closed_if(self.ev.code().passes_definition(id));
+                let target = self.locate(id, env);
+                match target.filter(|target| !self.stand_ins.contains_key(target)) {
+                    Some(target) => target,
+                    None => return self.add_lookup(scope, &part, id, env),
+                }
+            }
+            Term::Copy(target) if !self.stand_ins.contains_key(&target) => target,
+            _ => return self.add_made(scope, &part),
+        };
+        if part.trail.contains(&target) || self.ev.vertices[target].traits.disallowed {
+            return scope.checks.push(Check::Opaque);
+        }
+        self.followed.insert(target);
+        part.trail = part.trail.iter().copied().chain([target]).collect();
+        for conjunct in self.ev.vertices[target].conjuncts.clone() {
+            self.add(scope, part.with(conjunct.term));
+        }
+    }
+
+    fn add_yields(&mut self, scope: &mut Scope, clauses: Run<ir::Clause>, body: Part) {
+        let Term::Expr(id, env) = body.term else {
+            return;
+        };
+        let mut unrolled = Vec::new();
+        self.unroll(clauses, env, &mut unrolled);
+        for step in unrolled {
+            match step {
+                Unrolled::Body(env) => self.add(scope, body.with(Term::Expr(id, env))),
+                Unrolled::When(clause, left, env) => {
+                    let mut place = scope.place.clone();
+                    place.is_repeated |= matches!(clause, Clause::For { .. });
+                    let (vertex, body) = (self.frame(), body.with(Term::Expr(id, env)));
+                    let checks =
+                        self.scope(vertex, &place, |it, inner| it.add_yields(inner, left, body));
+                    scope.checks.push(Check::When(clause, checks));
+                }
+            }
+        }
+    }
+
+    fn field(&mut self, place: &Place, label: Label, declared: Declared) -> Field {
+        let name = self.ev.program.labels.name(label).cloned();
+        let (name, judging) = (name.unwrap_or_default(), self.judging);
+        let is_free = |path: &crate::Path| path.0.first() == Some(&Selector::Field(name.clone()));
+        let when_absent = match (place.path.as_deref(), declared.presence) {
+            (Some(&[Some(list), None]), _)
+                if self.listed(list, &judging.lists).is_some()
+                    && self.listed(label, &judging.optional).is_some() =>
+            {
+                Absent::Lacked
+            }
+            (_, Presence::Optional) => Absent::Allowed,
+            (None, _) => Absent::Unsure,
+            (Some([]), _) if judging.free.iter().any(is_free) => Absent::Unsure,
+            (_, Presence::Required) => Absent::Refused,
+            (_, Presence::Regular) => self.try_absent(label, &declared.parts),
+        };
+        Field {
+            key: super::terms::at(declared.span, Form::Constant(crate::Data::String(name))),
+            presence: declared.presence,
+            value: self.member(place, Some(label), declared.parts),
+            when_absent,
+        }
+    }
+
+    /// Has the evaluator judge these conjuncts of a field that the document lacks.
+    fn try_absent(&mut self, label: Label, parts: &[Part]) -> Absent {
+        if parts.len() > 1 && parts.iter().any(|part| part.closes) {
+            return Absent::Unsure;
+        }
+        let parent = self.frame();
+        self.ev.vertices[parent].traits.document = true;
+        let field = self.declare(parent, label);
+        let conjuncts = parts.iter().map(|part| Conjunct::new(part.term));
+        self.ev.vertices[field].conjuncts = conjuncts.collect();
+        match self.computed(|ev| Ok(ev.examine(field, Demand::Concrete))) {
+            Some(health) if health.undecided.is_some() => Absent::Unsure,
+            Some(health) if health.fatal.is_some() => Absent::Refused,
+            Some(health) if health.incomplete.is_none() => Absent::Defaulted(self.data_of(field)),
+            _ => Absent::Unsure,
+        }
+    }
+
+    /// Nothing is left to check of a helper that is sound whatever the document is.
+    fn helper(&mut self, label: Label, vertex: VertexId) -> Option<Check> {
+        let name = self.ev.program.labels.name(label)?.clone();
+        let is_sound = label.is_regular() || self.is_sound_helper(label, vertex);
+        (!is_sound).then(|| Check::Helper(name, self.term_of(vertex, Span::default())))
+    }
+
+    pub(super) fn is_sound_helper(&mut self, label: Label, vertex: VertexId) -> bool {
+        match self.ev.vertices[vertex].presence {
+            Presence::Optional => true,
+            Presence::Required => false,
+            Presence::Regular if label.is_definition() => self.is_sound(vertex, Demand::Sound),
+            Presence::Regular => self.is_sound(vertex, Demand::Founded),
+        }
+    }
+
+    /// The default that the literal around a reference declares for the field that it leads to.
+    pub(super) fn declared_default(&self, id: ExprId, env: EnvId) -> Option<crate::Data> {
+        let code = self.ev.code();
+        let Expr::Disjunction(arms) = code.expr(self.declaration(id, env)?) else {
+            return None;
+        };
+        let mut defaults = code.arms[arms].iter().filter(|arm| arm.is_default);
+        let only = defaults.next().filter(|_| defaults.next().is_none())?;
+        code.constant(only.value).cloned()
+    }
+
+    fn declaration(&self, id: ExprId, env: EnvId) -> Option<ExprId> {
+        let code = self.ev.code();
+        let (literal, label) = match code.expr(id) {
+            Expr::Select(base, label) => match code.expr(self.declaration(base, env)?) {
+                Expr::Struct(literal) => (literal.decls, label),
+                _ => return None,
+            },
+            Expr::Reference {
+                up,
+                to: ir::Target::Field(label),
+            } => (*self.literals.get(&self.ev.env_above(env, up))?, label),
+            _ => return None,
+        };
+        code.decls[literal].iter().find_map(|decl| match decl {
+            Decl::Field(own, field) if *own == label && field.presence == Presence::Regular => {
+                Some(field.value)
+            }
+            _ => None,
+        })
+    }
+}
+
+/// Whether two paths may lead to one value.
+fn may_meet(one: &Path, other: &Path) -> bool {
+    let agree = |(a, b): (&Option<Label>, &Option<Label>)| a.is_none() || b.is_none() || a == b;
+    one.len() == other.len() && one.iter().zip(other).all(agree)
+}

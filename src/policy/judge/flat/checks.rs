@@ -1,0 +1,174 @@
+//! Whether a value satisfies a constraint. `false` is as sure as `true`, since a disjunction
+//! needs to know that its other arms are out.
+
+use std::sync::Arc;
+
+use pravo_cue::residual::{Absent, Check, Closed, Constraint, Field, compare};
+use pravo_cue::syntax::ast::BinaryOp;
+use pravo_cue::syntax::descend;
+use pravo_cue::{Data, Kind};
+
+use super::{Assumption, Run, Stop, Sure, identity, plain, require};
+
+type Fields = [(Arc<str>, Data)];
+
+impl<'a> Run<'a> {
+    pub(super) fn holds(&mut self, constraint: &'a Constraint, subject: &'a Data) -> Sure<bool> {
+        self.bind(constraint.subject, subject);
+        self.all(&constraint.checks, plain(subject))
+    }
+
+    /// It goes on after a failure, since a later check may have a default that undoes it.
+    fn all(&mut self, checks: &'a [Check], subject: &'a Data) -> Sure<bool> {
+        descend(|| (checks.iter()).try_fold(true, |all, it| Ok(self.check(it, subject)? && all)))
+    }
+
+    pub(super) fn check(&mut self, check: &'a Check, subject: &'a Data) -> Sure<bool> {
+        self.spend(1)?;
+        match (check, subject) {
+            (_, Data::Unknown(_)) => Err(Stop::Unsure),
+            (Check::Kind(kind), _) => Ok(subject.kind().within(*kind)),
+            (Check::Struct, Data::Struct(_)) => Ok(true),
+            (Check::Equals(term), _) => {
+                let value = self.value(term)?;
+                let is_atom = !value.kind().within(Kind::COMPOSITE);
+                if !is_atom {
+                    self.read_whole(value).and(self.read_whole(subject))?;
+                }
+                // A value that the rule computed may be only the default of a wider constraint.
+                let is_equal = is_same(value, subject);
+                require(is_equal || is_atom && term.constant().is_some()).map(|()| is_equal)
+            }
+            (Check::Bound(op, limit), _) => {
+                let limit = self.value(limit)?;
+                self.bound(subject, *op, limit)
+            }
+            (Check::Validator(builtin, rest), _) => {
+                let mut arguments = self.values(rest)?;
+                arguments.insert(0, subject);
+                self.call(*builtin, &arguments)?
+                    .as_bool()
+                    .ok_or(Stop::Unsure)
+            }
+            (Check::Field(field), Data::Struct(fields)) => self.field(field, fields),
+            (Check::Pattern { filter, value }, Data::Struct(fields)) => {
+                self.assume(fields, Assumption::Only(&[]));
+                fields.iter().try_fold(true, |all, (key, member)| {
+                    Ok((!self.admits(filter, key)? || self.holds(value, member)?) && all)
+                })
+            }
+            (Check::Closed(closed), Data::Struct(fields)) => self.closed(closed, fields),
+            // A literal with members has a check on the subject's kind, too.
+            (Check::Field(_) | Check::Pattern { .. } | Check::Closed(_), _) => Ok(true),
+            (Check::List { elements, rest }, Data::List(all)) => {
+                require(elements.is_empty() || !self.unordered.contains(&identity(all)))?;
+                let is_judged = self.list.is_some_and(|list| std::ptr::eq(list, subject));
+                let mut holds =
+                    all.len() == elements.len() || all.len() > elements.len() && rest.is_some();
+                let constraints = elements.iter().chain(rest.iter().cycle());
+                for (index, (element, constraint)) in all.iter().zip(constraints).enumerate() {
+                    match self.holds(constraint, element) {
+                        Ok(true) => {}
+                        _ if is_judged => self.doubts.entries.push(index),
+                        result => holds &= result?,
+                    }
+                }
+                Ok(holds)
+            }
+            (Check::List { .. } | Check::Error(_), _) => Ok(false),
+            (Check::When(clause, checks), _) => {
+                let mut holds = true;
+                self.each(clause, &mut |run| {
+                    holds &= run.all(checks, subject)?;
+                    Ok(())
+                })?;
+                Ok(holds)
+            }
+            (Check::Any(arms), _) if !self.is_copy => {
+                let mut holding = 0;
+                for arm in arms {
+                    holding += usize::from(self.all(arm, subject)?);
+                }
+                // Of two lists that fit, neither is chosen.
+                require(holding < 2 || subject.kind() != Kind::LIST).map(|()| holding > 0)
+            }
+            (Check::Helper(_, value), _) => self.value(value).map(|_| true),
+            (Check::Struct | Check::Any(_) | Check::Matches(_) | Check::Opaque, _) => {
+                Err(Stop::Unsure)
+            }
+        }
+    }
+
+    fn bound(&mut self, subject: &'a Data, op: BinaryOp, limit: &'a Data) -> Sure<bool> {
+        let kind = match limit {
+            Data::Null => return compare(op, subject, limit).ok_or(Stop::Unsure),
+            Data::Number(_) => Kind::NUMBER,
+            Data::String(_) => Kind::STRING,
+            Data::Bool(_) => Kind::BOOL,
+            _ => return Err(Stop::Unsure),
+        };
+        match subject.kind().within(kind) {
+            true => self
+                .operate(op, subject, limit)?
+                .as_bool()
+                .ok_or(Stop::Unsure),
+            false => Ok(false),
+        }
+    }
+
+    fn field(&mut self, field: &'a Field, fields: &'a Fields) -> Sure<bool> {
+        let key = self.value(&field.key)?.as_str().ok_or(Stop::Unsure)?;
+        if let Some(member) = self.look_up(fields, key) {
+            return self.holds(&field.value, member);
+        }
+        match field.when_absent {
+            Absent::Allowed | Absent::Refused => self.assume(fields, Assumption::Absent(key)),
+            Absent::Defaulted(_) => {
+                let defaults = self.defaults.entry(identity(fields)).or_default();
+                let rival = defaults.insert(key, field);
+                self.has_rival_defaults |= rival.is_some_and(|it| !std::ptr::eq(it, field));
+            }
+            Absent::Lacked => {}
+            Absent::Unsure => return Err(Stop::Unsure),
+        }
+        Ok(!matches!(field.when_absent, Absent::Refused))
+    }
+
+    fn admits(&mut self, filter: &'a Constraint, key: &Arc<str>) -> Sure<bool> {
+        self.holds(filter, self.made.alloc(Data::String(key.clone())))
+    }
+
+    fn closed(&mut self, closed: &'a Closed, fields: &'a Fields) -> Sure<bool> {
+        self.assume(fields, Assumption::Only(&closed.keys));
+        self.spend(fields.len().saturating_mul(closed.keys.len()) / 16)?;
+        for (key, member) in fields {
+            let mut is_allowed = closed.keys.contains(key);
+            for filter in &closed.filters {
+                is_allowed = is_allowed || self.admits(filter, key)?;
+            }
+            require(
+                is_allowed && !(closed.is_embedded && member.kind().overlaps(Kind::COMPOSITE)),
+            )?;
+        }
+        Ok(true)
+    }
+}
+
+/// Whether two values unify, which `1` and `1.0` do not.
+pub fn is_same(one: &Data, other: &Data) -> bool {
+    match (one, other) {
+        (Data::List(one), Data::List(other)) => {
+            one.len() == other.len() && one.iter().zip(&**other).all(|(a, b)| is_same(a, b))
+        }
+        (Data::Struct(one), Data::Struct(other)) => {
+            let [one, other] = [one, other].map(|fields| {
+                let mut sorted = Vec::from_iter(&**fields);
+                sorted.sort_unstable_by_key(|(key, _)| key);
+                sorted
+            });
+            let mut pairs = one.iter().zip(&other);
+            one.len() == other.len() && pairs.all(|(a, b)| a.0 == b.0 && is_same(&a.1, &b.1))
+        }
+        _ => one.kind() == other.kind() && one == other,
+    }
+}

@@ -1,0 +1,224 @@
+//! Finds the names and literals in a rule that no document can ever match.
+
+use std::sync::Arc;
+
+use pravo_cue::{Class, Data, Diagnostic, Kind, Position, Source, Span, nearest, stdlib};
+
+use super::catalog::Catalog;
+use super::reads::{Place, Step};
+use super::shape::{PLAN, Shape};
+use super::survey::{About, Claim, Types};
+
+/// The words of other tools, and what the document calls the same thing.
+const SYNONYMS: [(&str, &str); 11] = [
+    ("destroy", "delete"),
+    ("remove", "delete"),
+    ("add", "create"),
+    ("change", "update"),
+    ("modify", "update"),
+    ("recreate", "replace"),
+    ("connect", "call"),
+    ("resource", "managed"),
+    ("address", "addr"),
+    ("resource_changes", "changes"),
+    ("object", "after"),
+];
+
+pub struct Speller<'a> {
+    pub catalog: &'a Catalog,
+    /// The rule's text.
+    pub source: &'a Arc<Source>,
+}
+
+impl Speller<'_> {
+    /// A field that the rule declares and `#Plan` lacks.
+    pub fn foreign_field(&self, claim: &Claim) -> Option<Diagnostic> {
+        matches!(claim.about, About::Declared).then_some(())?;
+        let guess = self.missing(&claim.place, None)?;
+        let mut fault = self.fault("field not allowed".to_owned(), claim.span);
+        fault.path = claim.place.path();
+        Some(fault.with_hint(match guess {
+            Some(guess) => format!("did you mean {guess}?"),
+            None => "the document has no such key; start a helper's name with _".to_owned(),
+        }))
+    }
+
+    pub fn faults(&self, claim: &Claim) -> Vec<Diagnostic> {
+        let Claim { place, span, .. } = claim;
+        let types = claim.types.as_ref().and_then(Option::as_ref);
+        match &claim.about {
+            About::Declared | About::Read | About::Probed => {
+                Vec::from_iter(self.foreign_field(claim).or_else(|| self.key(claim, types)))
+            }
+            About::Untested => {
+                let name = place.last_key();
+                let fault = self.fault(format!("cannot reference optional field: {name}"), *span);
+                vec![fault.with_hint(format!("test it first, with {name} != _|_"))]
+            }
+            About::Compared(values) => {
+                let mut faults = self.misnamed(claim, values, true);
+                faults.extend(self.mistyped(claim, values, types));
+                faults
+            }
+            About::Required(value) => self.misnamed(claim, std::slice::from_ref(value), true),
+            About::Tabled(words) => {
+                let has_none = |names: Types| {
+                    let is_name = |word: &str| names.iter().any(|name| **name == *word);
+                    words.len() > 1 && !words.iter().filter_map(Data::as_str).any(is_name)
+                };
+                self.misnamed(claim, words, names_at(place).is_some_and(has_none))
+            }
+            About::Searched(how, text) => Vec::from_iter(self.unmatched(claim, how, text)),
+        }
+    }
+
+    /// Unless `is_strict`, only a word that resembles a name is taken to be meant as one.
+    fn misnamed(&self, claim: &Claim, values: &[Data], is_strict: bool) -> Vec<Diagnostic> {
+        let is_type = matches!(claim.place.in_entry(), Some((_, "type", [])));
+        let names = names_at(&claim.place);
+        let faults = values.iter().filter_map(Data::as_str).filter_map(|text| {
+            let message = match &names {
+                Some(names) if names.iter().all(|name| **name != *text) => {
+                    let advice = match guess(text, names.iter().map(|name| &**name)) {
+                        None if !is_strict => return None,
+                        None => format!("; it is one of {}", names.join(", ")),
+                        guess => advice(guess),
+                    };
+                    format!("{} is never {text:?}{advice}", claim.place.last_key())
+                }
+                None if is_type && self.catalog.lacks(text) => {
+                    let advice = advice(guess(text, self.catalog.names()));
+                    format!("no provider in use has the type {text:?}{advice}")
+                }
+                _ => return None,
+            };
+            Some(self.fault(message, self.literal(text, claim.span)))
+        });
+        faults.collect()
+    }
+
+    /// Where a string is written, given that the expression at `span` came to it.
+    fn literal(&self, text: &str, span: Span) -> Span {
+        let (all, quoted) = (self.source.text(), format!("{text:?}"));
+        let within = all.get(span.range()).and_then(|own| own.find(&quoted));
+        let start = within.map(|at| span.start as usize + at);
+        start
+            .or_else(|| all.find(&quoted))
+            .map_or(span, |start| Span {
+                start: start as u32,
+                end: (start + quoted.len()) as u32,
+            })
+    }
+
+    fn unmatched(&self, claim: &Claim, how: &str, text: &str) -> Option<Diagnostic> {
+        let names = names_at(&claim.place)?;
+        let matches = |name: &Arc<str>| match how {
+            "HasPrefix" => name.starts_with(text),
+            "HasSuffix" => name.ends_with(text),
+            "Contains" => name.contains(text),
+            _ => stdlib::compile_regex(text).map_or(true, |pattern| pattern.is_match(name)),
+        };
+        (!names.iter().any(matches)).then(|| {
+            let (key, names) = (claim.place.last_key(), names.join(", "));
+            let message = format!("{key} never matches {text:?}; it is one of {names}");
+            self.fault(message, self.literal(text, claim.span))
+        })
+    }
+
+    /// `encrypted == "false"` is false for every boolean.
+    fn mistyped(
+        &self,
+        claim: &Claim,
+        values: &[Data],
+        types: Option<&Types>,
+    ) -> Option<Diagnostic> {
+        let kind_of = |value: &Data| match value.kind() {
+            Kind::INT | Kind::FLOAT => Kind::NUMBER,
+            kind => kind,
+        };
+        let shapes = self.shapes(&claim.place.0, types);
+        let is_possible = |kind: Kind| shapes.iter().any(|shape| shape.kind().overlaps(kind));
+        let mut kinds = values
+            .iter()
+            .map(kind_of)
+            .filter(|&kind| kind != Kind::NULL);
+        let (first, actual) = (kinds.clone().next()?, shapes.first()?.kind());
+        (!kinds.any(is_possible)).then(|| {
+            let key = claim.place.last_key();
+            let message = format!("{key} is a {actual}, so it never equals a {first}");
+            self.fault(message, claim.span)
+        })
+    }
+
+    fn key(&self, claim: &Claim, types: Option<&Types>) -> Option<Diagnostic> {
+        let (place, guess) = (&claim.place, self.missing(&claim.place, types)?);
+        let is_attribute = place.in_entry().is_some_and(|(.., rest)| !rest.is_empty());
+        let types = types.filter(|_| is_attribute);
+        if matches!(claim.about, About::Probed) && types.is_some() && guess.is_none() {
+            return None;
+        }
+        let (key, advice) = (place.last_key(), advice(guess));
+        let parent = Place(place.0[..place.0.len() - 1].to_vec());
+        let is_list = |shape: &Shape| matches!(shape, Shape::List(_));
+        let message = if self.shapes(&parent.0, types).iter().all(is_list) {
+            format!("{} is a list, so it has no {key:?}", parent.last_key())
+        } else if let Some(types) = types {
+            format!("{} has no attribute {key:?}{advice}", types.join(" or "))
+        } else {
+            format!("the document has no key {key:?} there{advice}")
+        };
+        Some(self.fault(message, claim.span))
+    }
+
+    /// `Some` if the place's last key is the first that cannot exist, with the nearest that can.
+    fn missing(&self, place: &Place, types: Option<&Types>) -> Option<Option<String>> {
+        let (Step::Key(key), parent) = place.0.split_last()? else {
+            return None;
+        };
+        let parents = self.shapes(parent, types);
+        if parents.is_empty() || !self.shapes(&place.0, types).is_empty() {
+            return None;
+        }
+        let members = parents.iter().filter_map(|shape| match shape {
+            Shape::Struct(members) => Some(members.keys().map(|name| &**name)),
+            _ => None,
+        });
+        Some(guess(key, members.flatten()))
+    }
+
+    /// Every shape that a place may have. None, if it cannot exist.
+    fn shapes(&self, steps: &[Step], types: Option<&Types>) -> Vec<Shape> {
+        match (Place(steps.to_vec()).in_entry(), types) {
+            (Some((_, "before" | "after" | "values", rest)), Some(types)) => {
+                let shapes = types.iter().flat_map(|name| self.catalog.shapes(name));
+                shapes.filter_map(|shape| shape.at(rest).cloned()).collect()
+            }
+            _ => Vec::from_iter(PLAN.at(steps).cloned()),
+        }
+    }
+
+    fn fault(&self, message: String, span: Span) -> Diagnostic {
+        let source = self.source.clone();
+        Diagnostic::new(Class::Source, message).at(Position { source, span }, "here")
+    }
+}
+
+fn names_at(place: &Place) -> Option<Types> {
+    match PLAN.at(&place.0)? {
+        Shape::Names(names) => Some(names.clone()),
+        _ => None,
+    }
+}
+
+fn guess<'n>(wrong: &str, names: impl Iterator<Item = &'n str>) -> Option<String> {
+    let names: Vec<_> = names.collect();
+    let synonym = SYNONYMS
+        .iter()
+        .find(|(other, ours)| other.eq_ignore_ascii_case(wrong) && names.contains(ours));
+    let found = synonym.map(|(_, ours)| *ours);
+    found.or_else(|| nearest(wrong, names)).map(str::to_owned)
+}
+
+fn advice(guess: Option<String>) -> String {
+    guess.map_or_else(String::new, |guess| format!(", did you mean {guess:?}"))
+}

@@ -1,0 +1,175 @@
+//! What the judged document can hold, as far as it is known before there is one.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use pravo_cue::syntax::ast::{BinaryOp, Decl, DeclKind, Expr, ExprKind, LabelKind, Presence};
+use pravo_cue::{Data, Kind, Source, syntax};
+
+use super::reads::{Place, Step};
+use crate::model::Type;
+use crate::policy::DEFINITIONS;
+
+#[derive(Clone)]
+pub enum Shape {
+    Any,
+    Scalar(Kind),
+    /// One of these strings.
+    Names(Arc<[Arc<str>]>),
+    List(Arc<Shape>),
+    Map(Arc<Shape>),
+    Struct(Arc<BTreeMap<Arc<str>, Member>>),
+}
+
+pub struct Member {
+    pub shape: Shape,
+    pub is_optional: bool,
+}
+
+/// Read from `#Plan`, so that the two cannot drift apart.
+pub static PLAN: LazyLock<Shape> = LazyLock::new(|| {
+    let file = syntax::parse(&Source::new("", DEFINITIONS)).unwrap_or_default();
+    Shape::defined("#Plan", &file.decls)
+});
+
+impl Shape {
+    fn defined(name: &str, definitions: &[Decl]) -> Shape {
+        let value = definitions.iter().find_map(|decl| match &decl.kind {
+            DeclKind::Field(field) if &**field.label.name()? == name => Some(&field.value),
+            _ => None,
+        });
+        value.map_or(Shape::Any, |value| Shape::written(value, definitions))
+    }
+
+    fn written(expr: &Expr, definitions: &[Decl]) -> Shape {
+        let inner = |expr| Shape::written(expr, definitions);
+        match &expr.kind {
+            ExprKind::Ident(name) => match &**name {
+                "string" => Shape::Scalar(Kind::STRING),
+                "bool" => Shape::Scalar(Kind::BOOL),
+                "int" => Shape::Scalar(Kind::NUMBER),
+                name => Shape::defined(name, definitions),
+            },
+            ExprKind::Number(_) => Shape::Scalar(Kind::NUMBER),
+            ExprKind::Binary(first, rest) if rest[0].op == BinaryOp::Unify => inner(first),
+            ExprKind::Binary(first, rest) => {
+                let operands = std::iter::once(&**first).chain(rest.iter().map(|o| &o.operand));
+                let names = operands.map(|operand| match &operand.kind {
+                    ExprKind::String(text) => Some(text.value.clone()),
+                    _ => None,
+                });
+                names
+                    .collect::<Option<_>>()
+                    .map_or(Shape::Any, Shape::Names)
+            }
+            ExprKind::List(block) => match block.decls.last().map(|decl| &decl.kind) {
+                Some(DeclKind::Ellipsis(Some(element))) => Shape::List(inner(element).into()),
+                _ => Shape::Any,
+            },
+            ExprKind::Struct(block) => {
+                let mut members = BTreeMap::new();
+                for decl in &block.decls {
+                    let DeclKind::Field(field) = &decl.kind else {
+                        continue;
+                    };
+                    let shape = inner(&field.value);
+                    let LabelKind::Ident(name) = &field.label.kind else {
+                        return Shape::Map(shape.into());
+                    };
+                    let is_optional = field.presence == Presence::Optional;
+                    members.insert(name.clone(), Member { shape, is_optional });
+                }
+                Shape::Struct(members.into())
+            }
+            _ => Shape::Any,
+        }
+    }
+
+    pub(super) fn of_type(ty: &Type) -> Shape {
+        match ty {
+            Type::String => Shape::Scalar(Kind::STRING),
+            Type::Number => Shape::Scalar(Kind::NUMBER),
+            Type::Bool => Shape::Scalar(Kind::BOOL),
+            Type::Dynamic => Shape::Any,
+            Type::Tuple(_) => Shape::List(Shape::Any.into()),
+            Type::List(element) | Type::Set(element) => Shape::List(Shape::of_type(element).into()),
+            Type::Map(element) => Shape::Map(Shape::of_type(element).into()),
+            Type::Object(fields) => {
+                let member = |ty| Member {
+                    shape: Shape::of_type(ty),
+                    is_optional: false,
+                };
+                let members = fields.iter().map(|(name, ty)| (name.clone(), member(ty)));
+                Shape::Struct(Arc::new(members.collect()))
+            }
+        }
+    }
+
+    /// `None` if no value can be there.
+    pub(super) fn at(&self, steps: &[Step]) -> Option<&Shape> {
+        steps
+            .iter()
+            .try_fold(self, |shape, step| match (shape, step) {
+                (Shape::Any, _) | (Shape::Struct(_), Step::Any(_)) => Some(&Shape::Any),
+                (Shape::Struct(members), Step::Key(key)) => Some(&members.get(key)?.shape),
+                (Shape::Map(element), _) | (Shape::List(element), Step::Any(_)) => Some(&**element),
+                _ => None,
+            })
+    }
+
+    pub(super) fn is_open_at(&self, place: &Place) -> bool {
+        matches!(self.at(&place.0), Some(Shape::Any))
+    }
+
+    pub(super) fn may_lack(&self, place: &Place) -> bool {
+        match place
+            .0
+            .split_last()
+            .map(|(last, parent)| (self.at(parent), last))
+        {
+            Some((Some(Shape::Struct(members)), Step::Key(key))) => {
+                members.get(key).is_none_or(|member| member.is_optional)
+            }
+            other => other.is_some(),
+        }
+    }
+
+    fn fields(&self, value: impl Fn(&str, &Member) -> Option<Data>) -> Data {
+        let Shape::Struct(members) = self else {
+            return Data::Struct([].into());
+        };
+        let fields = members.iter();
+        (fields.filter_map(|(key, it)| Some((key.clone(), value(key, it)?)))).collect()
+    }
+
+    /// A change of which nothing is known but its keys and their types.
+    pub(super) fn any_change(&self) -> Data {
+        let change = self.at(&[Step::Key("changes".into()), Step::Any(0)]);
+        (change.unwrap_or(&Shape::Any)).fields(|_, it| Some(Data::Unknown(it.shape.kind())))
+    }
+
+    /// A plan that counts nothing. Its times, and the keys that a plan may lack, are unknown.
+    pub(super) fn plan_of(&self, changes: Vec<Data>, has_resources: bool) -> Data {
+        self.fields(|key, Member { shape, .. }| match key {
+            "changes" => Some(changes.iter().cloned().collect()),
+            "resources" => has_resources.then(|| Data::List([].into())),
+            "approvals" => None,
+            "format" => Some(1.into()),
+            "destroy" => Some(false.into()),
+            "summary" | "stats" | "outputs" => {
+                Some(shape.fields(|_, count| (!count.is_optional).then(|| 0.into())))
+            }
+            _ => Some(Data::Unknown(shape.kind())),
+        })
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Shape::Any => Kind::ANY,
+            Shape::Scalar(kind) => *kind,
+            Shape::Names(_) => Kind::STRING,
+            Shape::List(_) => Kind::LIST,
+            Shape::Map(_) | Shape::Struct(_) => Kind::STRUCT,
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Walks a reduced rule once, and notes what it reads of the document and what it says of it.
+
+mod terms;
+mod trace;
+
+use std::sync::Arc;
+
+use pravo_cue::encoding::json::Selection;
+use pravo_cue::residual::{Check, Clause, Constraint, Field, Residual, Term};
+use pravo_cue::syntax::ast::BinaryOp;
+use pravo_cue::syntax::descend;
+use pravo_cue::{Data, Kind, Presence, Span};
+
+use super::list::List;
+use super::reads::{Place, Reads, Step, Use};
+use super::shape::PLAN;
+pub use trace::Types;
+use trace::{Trace, TypeTests};
+
+#[derive(Default)]
+pub struct Survey {
+    pub reads: Reads,
+    pub claims: Vec<Claim>,
+    /// Whether some document could fail the rule. In doubt, true.
+    pub constrains: bool,
+}
+
+/// Something that the rule takes to be possible at a place.
+pub struct Claim {
+    pub place: Place,
+    pub about: About,
+    pub span: Span,
+    /// Those that guards leave its entry. The innermost guard on the type sets this.
+    pub types: Option<Option<Types>>,
+}
+
+pub enum About {
+    /// The rule has a field for it.
+    Declared,
+    Read,
+    /// A helper tests for it, as one that serves many types may.
+    Probed,
+    /// It is declared optional, and read with no test.
+    Untested,
+    /// It is compared with each of these.
+    Compared(Vec<Data>),
+    /// It must be, or must not be, this.
+    Required(Data),
+    /// It meets these in a table, which may also hold other words, such as `default`.
+    Tabled(Vec<Data>),
+    /// With `=~`, or the name of a function such as `HasPrefix`.
+    Searched(&'static str, Arc<str>),
+}
+
+struct Surveyor<'a> {
+    rule: &'a Residual,
+    survey: Survey,
+    variables: Vec<Trace>,
+    shared: Vec<Option<Trace>>,
+    loops: usize,
+    /// The optional fields around the walk that no guard or test stands before.
+    untested: Vec<Place>,
+    /// How many disjunctions, helpers and tests for existence the walk is in.
+    in_arms: usize,
+    in_helpers: usize,
+    in_tests: usize,
+}
+
+impl Survey {
+    pub fn of(rule: &Residual) -> Survey {
+        let mut surveyor = Surveyor {
+            rule,
+            survey: Survey::default(),
+            variables: vec![Trace::default(); rule.slots],
+            shared: vec![None; rule.shared.len()],
+            loops: 0,
+            untested: Vec::new(),
+            in_arms: 0,
+            in_helpers: 0,
+            in_tests: 0,
+        };
+        surveyor.constraint(&rule.document, Trace::of(Place::default()));
+        let mut survey = surveyor.survey;
+        survey.constrains |= rule.has_dead_code;
+        // A part that is opaque, or was folded into a constant, may name a list too.
+        for list in rule.named_lists.iter().filter_map(|name| List::named(name)) {
+            let usage = match list {
+                List::Changes => &mut survey.reads.changes,
+                List::Resources => &mut survey.reads.resources,
+            };
+            if *usage == Use::Templates {
+                *usage = Use::Whole;
+            }
+        }
+        survey
+    }
+}
+
+impl Surveyor<'_> {
+    fn constraint(&mut self, constraint: &Constraint, subject: Trace) {
+        self.read(&subject, Selection::default());
+        self.variables[constraint.subject] = subject.clone();
+        self.checks(&constraint.checks, &subject);
+    }
+
+    fn checks(&mut self, checks: &[Check], subject: &Trace) {
+        let outer = self.untested.len();
+        descend(|| checks.iter().for_each(|check| self.check(check, subject)));
+        self.untested.truncate(outer);
+    }
+
+    fn check(&mut self, check: &Check, subject: &Trace) {
+        let is_template = match check {
+            Check::Kind(_) | Check::Struct | Check::When(..) | Check::Helper(..) => true,
+            Check::Field(field) => field.key.constant().is_some(),
+            Check::List { elements, rest } => elements.is_empty() && rest.is_some(),
+            // What the document must not have is not there.
+            Check::Closed(_) => true,
+            Check::Any(_) | Check::Matches(_) | Check::Error(_) => subject.is_document(),
+            _ => false,
+        };
+        if !is_template {
+            self.survey.constrains = true;
+            (subject.places()).for_each(|place| self.survey.reads.raise(place, Use::Whole));
+        }
+        match check {
+            Check::Kind(kind) => {
+                let is_open = subject.place().is_none_or(|place| PLAN.is_open_at(place));
+                self.survey.constrains |=
+                    is_open && *kind != Kind::ANY && !kind.within(Kind::COMPOSITE);
+            }
+            Check::Struct => {}
+            Check::Equals(value) => self.bound(subject, BinaryOp::Equal, value),
+            Check::Bound(op, limit) => self.bound(subject, *op, limit),
+            Check::Validator(builtin, rest) => {
+                let rest = rest.iter().map(|argument| self.term(argument));
+                let arguments = Vec::from_iter([subject.clone()].into_iter().chain(rest));
+                self.call(*builtin, &arguments);
+            }
+            Check::Field(field) => self.field(field, subject),
+            Check::Pattern { filter, value } => {
+                self.constraint(filter, Trace::other());
+                let member = self.any_member(subject);
+                self.constraint(value, member);
+            }
+            Check::Closed(closed) => {
+                self.survey.constrains = true;
+                self.any_member(subject);
+                (closed.filters.iter()).for_each(|filter| self.constraint(filter, Trace::other()));
+            }
+            Check::List { elements, rest } => {
+                self.any_member(subject);
+                for element in elements.iter().chain(rest) {
+                    let member = self.any_member(subject);
+                    self.constraint(element, member);
+                }
+            }
+            Check::When(clause, checks) => self.when(clause, |it| it.checks(checks, subject)),
+            Check::Any(arms) | Check::Matches(arms) => {
+                self.survey.constrains = true;
+                self.in_arms += 1;
+                self.guarded(|it| arms.iter().for_each(|arm| it.checks(arm, subject)));
+                self.in_arms -= 1;
+            }
+            Check::Helper(_, value) => drop(self.term(value)),
+            Check::Error(message) => {
+                self.survey.constrains = true;
+                message.iter().for_each(|message| drop(self.term(message)));
+            }
+            Check::Opaque => self.survey.reads.selection = Selection::All,
+        }
+    }
+
+    fn field(&mut self, field: &Field, of: &Trace) {
+        self.term(&field.key);
+        let Some(Data::String(key)) = field.key.constant() else {
+            let member = self.any_member(of);
+            return self.constraint(&field.value, member);
+        };
+        let member = of.member(&Step::Key(key.clone()));
+        let usage = [Use::Templates, Use::Whole][usize::from(self.in_arms > 0)];
+        (member.places()).for_each(|place| self.survey.reads.raise(place, usage));
+        self.claim(&member, About::Declared, field.key.span);
+        match (member.place(), field.presence) {
+            (Some(place), Presence::Optional) => self.untested.push(place.clone()),
+            (None, Presence::Optional) => {}
+            (Some(place), _) if place.list().is_some() => {}
+            (Some(place), _) if matches!(place.in_entry(), Some((_, "before" | "after", []))) => {}
+            (place, _) => self.survey.constrains |= place.is_none_or(|it| PLAN.may_lack(it)),
+        }
+        self.constraint(&field.value, member);
+    }
+
+    fn bound(&mut self, subject: &Trace, op: BinaryOp, limit: &Term) {
+        let limit = self.term(limit);
+        match (op, limit.constant()) {
+            (BinaryOp::Equal | BinaryOp::NotEqual, Some(atom)) if is_atom(atom) => {
+                self.claim(subject, About::Required(atom.clone()), limit.span);
+            }
+            _ => drop(self.compare(subject, op, &limit)),
+        }
+    }
+
+    /// Walks what a clause lets through.
+    fn when<T>(&mut self, clause: &Clause, body: impl FnOnce(&mut Self) -> T) -> T {
+        let tests = match clause {
+            Clause::If(guard) => self.term(guard).tests,
+            Clause::For { key, value, source } => {
+                let source = self.term(source);
+                self.variables[*key] = Trace::other();
+                self.variables[*value] = self.any_member(&source);
+                TypeTests::default()
+            }
+        };
+        let first = self.survey.claims.len();
+        let result = self.guarded(body);
+        self.assume(&tests, first);
+        result
+    }
+
+    fn guarded<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::take(&mut self.untested);
+        let result = descend(|| body(self));
+        self.untested = outer;
+        result
+    }
+
+    /// Tells the claims from number `first` on which types they are made of.
+    fn assume(&mut self, tests: &TypeTests, first: usize) {
+        for (entry, types) in &tests.0 {
+            for claim in &mut self.survey.claims[first..] {
+                if claim.place.0.starts_with(&entry.0) {
+                    claim.types.get_or_insert_with(|| types.clone());
+                }
+            }
+        }
+    }
+
+    /// Nothing is claimed of a value that may be one of several.
+    fn claim(&mut self, subject: &Trace, about: About, span: Span) {
+        self.survey
+            .claims
+            .extend(subject.place().map(|place| Claim {
+                place: place.clone(),
+                about,
+                span,
+                types: subject.was_gathered().then_some(None),
+            }));
+    }
+
+    fn any_member(&mut self, of: &Trace) -> Trace {
+        self.loops += 1;
+        let member = of.member(&Step::Any(self.loops));
+        self.read(&member, Selection::default());
+        member
+    }
+
+    fn read(&mut self, value: &Trace, wanted: Selection) {
+        (value.places()).for_each(|place| self.survey.reads.add(place, wanted.clone()));
+    }
+}
+
+fn is_atom(data: &Data) -> bool {
+    !data.kind().within(Kind::COMPOSITE)
+}

@@ -1,0 +1,219 @@
+//! Follows the document's values through the expressions of a rule.
+
+use pravo_cue::Data;
+use pravo_cue::encoding::json::Selection;
+use pravo_cue::residual::{Builtin, Form, Member, Native, Term};
+use pravo_cue::syntax::ast::BinaryOp;
+use pravo_cue::syntax::descend;
+
+use super::trace::{Trace, TypeTests};
+use super::{About, Surveyor, is_atom};
+use crate::policy::rule::reads::{Step, Use};
+use crate::policy::rule::shape::PLAN;
+
+/// A value that may come from more places than this is taken to read all of each.
+const MOST_FLOWS: usize = 256;
+
+impl Surveyor<'_> {
+    pub(super) fn term(&mut self, term: &Term) -> Trace {
+        let mut trace = descend(|| self.form(&term.form));
+        if trace.flows.len() > MOST_FLOWS {
+            self.read(&trace, Selection::All);
+            trace = computed([&trace]);
+        }
+        trace.span = term.span;
+        trace
+    }
+
+    fn terms(&mut self, terms: &[Term]) -> Vec<Trace> {
+        terms.iter().map(|term| self.term(term)).collect()
+    }
+
+    fn form(&mut self, form: &Form) -> Trace {
+        match form {
+            Form::Constant(data) => Trace::of_constant(data),
+            Form::Variable(slot) => self.variables[*slot].clone(),
+            Form::Shared(number) => self.shared(*number),
+            Form::Select { base, key, .. } => self.select(base, key).0,
+            Form::Exists(operand) => self.exists(operand),
+            Form::Not(operand) => computed([&self.term(operand)]),
+            Form::Binary(op @ (BinaryOp::And | BinaryOp::Or), operands) => {
+                let first = self.survey.claims.len();
+                let [left, right] =
+                    self.guarded(|it| operands.each_ref().map(|o| it.term(o).tests));
+                let tests = match op {
+                    BinaryOp::And => left.and(right),
+                    _ => left.or(right),
+                };
+                if *op == BinaryOp::And {
+                    self.assume(&tests, first);
+                }
+                Trace {
+                    tests,
+                    ..Trace::other()
+                }
+            }
+            Form::Binary(op, operands) => {
+                let [left, right] = operands.each_ref().map(|operand| self.term(operand));
+                self.compare(&left, *op, &right)
+            }
+            Form::Interpolation(parts) => computed(&self.terms(parts)),
+            Form::Call(builtin, arguments) => {
+                let arguments = self.terms(arguments);
+                self.call(*builtin, &arguments)
+            }
+            Form::List(members) | Form::Struct(members) => {
+                let mut whole = Trace::default();
+                self.members(members, &mut whole);
+                whole
+            }
+            Form::Constrained(value, constraint) => {
+                let value = self.term(value);
+                self.survey.constrains = true;
+                self.constraint(constraint, value.clone());
+                value
+            }
+            Form::Opaque(parts) => {
+                self.survey.constrains = true;
+                self.survey.reads.selection = Selection::All;
+                computed(&self.guarded(|it| it.terms(parts)))
+            }
+        }
+    }
+
+    fn shared(&mut self, number: usize) -> Trace {
+        if let Some(known) = &self.shared[number] {
+            return known.clone();
+        }
+        self.in_helpers += 1;
+        let trace = self.guarded(|it| it.term(&it.rule.shared[number].term));
+        self.in_helpers -= 1;
+        self.shared[number].insert(trace).clone()
+    }
+
+    /// Also gives the base and the key.
+    fn select(&mut self, base: &Term, key: &Term) -> (Trace, [Trace; 2]) {
+        let is_named = matches!(base.form, Form::Variable(_));
+        let (base, key) = (self.term(base), self.term(key));
+        let mut member = match key.constant() {
+            Some(Data::String(name)) => base.member(&Step::Key(name.clone())),
+            _ => self.any_member(&base),
+        };
+        self.read(&member, Selection::default());
+        member.tests.mention(&key.tests);
+        self.claim(&key, About::Tabled(base.keys()), base.span);
+        self.survey.constrains |= member.place().is_none_or(|place| PLAN.may_lack(place));
+        let is_probe = self.in_helpers > 0 && self.in_tests > 0;
+        let about = if is_probe { About::Probed } else { About::Read };
+        self.claim(&member, about, key.span);
+        if let Some(place) = member.place().cloned() {
+            self.survey.reads.raise(&place, Use::Whole);
+            if is_named && self.untested.contains(&place) && PLAN.may_lack(&place) {
+                self.claim(&member, About::Untested, key.span);
+            }
+            if let Some((entry, "type", [])) = place.in_entry() {
+                member.tests.mention(&TypeTests(vec![(entry, None)]));
+            }
+        }
+        (member, [base, key])
+    }
+
+    fn exists(&mut self, operand: &Term) -> Trace {
+        self.in_tests += 1;
+        let trace = self.guarded(|it| match &operand.form {
+            Form::Select { base, key, .. } => {
+                let (member, [table, key]) = it.select(base, key);
+                let mut trace = computed([&member]);
+                if table.is_enumerated() {
+                    trace.tests.restrict(&key, &table.keys());
+                }
+                trace
+            }
+            _ => computed([&it.term(operand)]),
+        });
+        self.in_tests -= 1;
+        trace
+    }
+
+    pub(super) fn compare(&mut self, left: &Trace, op: BinaryOp, right: &Trace) -> Trace {
+        let mut result = computed([left, right]);
+        match op {
+            BinaryOp::Equal | BinaryOp::NotEqual => {
+                for (subject, other) in [(left, right), (right, left)] {
+                    if !other.constant().is_some_and(is_atom) {
+                        self.read(subject, Selection::All);
+                    }
+                    let about = match other.was_gathered() {
+                        true => About::Tabled(other.constants()),
+                        false => About::Compared(other.constants()),
+                    };
+                    self.claim(subject, about, other.span);
+                    if op == BinaryOp::Equal && other.is_enumerated() {
+                        result.tests.restrict(subject, &other.constants());
+                    }
+                }
+            }
+            BinaryOp::Match | BinaryOp::NotMatch => self.search(left, "=~", right),
+            _ => {}
+        }
+        result
+    }
+
+    fn search(&mut self, subject: &Trace, how: &'static str, sought: &Trace) {
+        for text in sought.constants().iter().filter_map(Data::as_str) {
+            self.claim(subject, About::Searched(how, text.into()), sought.span);
+        }
+    }
+
+    pub(super) fn call(&mut self, builtin: Builtin, arguments: &[Trace]) -> Trace {
+        let mut result = computed(arguments);
+        match (builtin, builtin.native(), arguments) {
+            (_, Some(Native::Len), [whole]) => {
+                self.any_member(whole);
+                return result;
+            }
+            (_, Some(Native::Contains), [list, subject]) => {
+                let element = self.any_member(list);
+                self.claim(subject, About::Compared(element.constants()), list.span);
+                self.claim(&element, About::Compared(subject.constants()), subject.span);
+                if element.is_enumerated() {
+                    result.tests.restrict(subject, &element.constants());
+                }
+            }
+            (Builtin::Library(function, path), _, [first, second]) => match (path, function.name) {
+                ("strings", how @ ("HasPrefix" | "HasSuffix" | "Contains")) => {
+                    self.search(first, how, second);
+                }
+                ("regexp", "Match") => self.search(second, "=~", first),
+                _ => self.survey.constrains = true,
+            },
+            _ => self.survey.constrains = true,
+        }
+        (arguments.iter()).for_each(|argument| self.read(argument, Selection::All));
+        result
+    }
+
+    fn members(&mut self, members: &[Member], whole: &mut Trace) {
+        for member in members {
+            match member {
+                Member::Element(value) => whole.gather(None, self.term(value)),
+                Member::Field(key, value) => {
+                    let key = self.term(key);
+                    let name = key.constant().and_then(Data::as_str).map(Into::into);
+                    // Two values for one key may conflict.
+                    self.survey.constrains |= name.is_none() || members.len() > 1;
+                    whole.gather(name, self.term(value));
+                }
+                Member::Hidden(value) => drop(self.term(value)),
+                Member::When(clause, inner) => self.when(clause, |it| it.members(inner, whole)),
+            }
+        }
+    }
+}
+
+/// A new value that is made from these.
+fn computed<'a>(operands: impl IntoIterator<Item = &'a Trace>) -> Trace {
+    let mut result = Trace::other();
+    (operands.into_iter()).for_each(|operand| result.tests.mention(&operand.tests));
+    result
+}

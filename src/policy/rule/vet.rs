@@ -1,0 +1,76 @@
+//! Checks on a rule before it meets a real plan.
+//!
+//! `if action == "destroy" {error("no")}` is valid CUE and holds for every plan, since the action
+//! is called `delete`. No judgement could ever show that, so the rule's claims are checked instead.
+
+use std::collections::HashSet;
+
+use pravo_cue::{Class, Data, Diagnostic, Diagnostics};
+
+use super::catalog::Catalog;
+use super::names::Speller;
+use super::shape::PLAN;
+use super::{JUDGING, Policy};
+use crate::policy::RuleError;
+
+impl Policy {
+    /// Refuses a rule with a part that can never match, or that no plan could satisfy.
+    pub fn vet(&self, catalog: &Catalog) -> Result<(), RuleError> {
+        let name = self.name.clone();
+        let source = &self.rule.file.source;
+        let speller = Speller { catalog, source };
+        let claims = self.rule.claims.iter();
+        let faults = self.cited(claims.flat_map(|claim| speller.faults(claim)));
+        if !faults.is_empty() {
+            let errors = Diagnostics(faults);
+            return Err(RuleError::Faulty { name, errors });
+        }
+        let failures = self.failures(Vec::new(), |class| class != Class::Unknown);
+        if !failures.is_empty() {
+            let errors = Diagnostics(failures);
+            return Err(RuleError::EmptyPlan { name, errors });
+        }
+        // A rule may refuse every change on purpose, but not by contradicting the schema.
+        let is_wrong = |class| class == Class::Conflict && self.rule.reads.is_local();
+        let failures = self.failures(vec![PLAN.any_change()], is_wrong);
+        if !failures.is_empty() {
+            let errors = Diagnostics(failures);
+            return Err(RuleError::Faulty { name, errors });
+        }
+        Ok(())
+    }
+
+    /// Refuses a rule that every document satisfies.
+    pub fn require_constraint(&self) -> Result<(), RuleError> {
+        let name = self.name.clone();
+        (self.rule.constrains.then_some(())).ok_or(RuleError::Vacuous { name })
+    }
+
+    /// The fields of the rule that `#Plan` lacks. They cite the stored text.
+    pub(in crate::policy) fn foreign_fields(&self) -> Vec<Diagnostic> {
+        let (catalog, source) = (&Catalog::default(), &self.rule.file.source);
+        let speller = Speller { catalog, source };
+        distinct((self.rule.claims.iter()).filter_map(|claim| speller.foreign_field(claim)))
+    }
+
+    fn failures(&self, changes: Vec<Data>, counts: impl Fn(Class) -> bool) -> Vec<Diagnostic> {
+        let plan = PLAN.plan_of(changes, self.reads_resources());
+        let failures = self.rule.program.judge(&plan, &JUDGING).findings;
+        self.cited(failures.into_iter().filter(|failure| counts(failure.class)))
+    }
+
+    fn cited(&self, faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+        distinct(faults.map(|mut fault| {
+            self.cite_in(&mut fault);
+            fault
+        }))
+    }
+}
+
+/// A definition is checked at each place where it is used.
+fn distinct(faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+    let mut seen = HashSet::new();
+    faults
+        .filter(|fault| seen.insert(fault.to_string()))
+        .collect()
+}
