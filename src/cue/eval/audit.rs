@@ -137,6 +137,10 @@ impl Evaluator {
         if matches!(own.outcome, Outcome::Atom(..)) && own.body.is_none() {
             return;
         }
+        // What the rule asks of that value is audited where the document has it.
+        if self.named_by(vertex).is_some() {
+            return;
+        }
         let is_exhaustive = audit.all.is_some();
         let mut report = |stop, origin| audit.stop(vertex, stop, origin, demand);
         match own.outcome.clone() {

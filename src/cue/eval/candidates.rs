@@ -199,6 +199,7 @@ impl Evaluator {
             ..own.traits
         };
         let (depth, conjuncts) = (own.depth, SmallVec::from_slice(&own.conjuncts));
+        self.vertices[vertex].held = self.vertices[base].held;
         self.counters.conjuncts += conjuncts.len();
         // A round moves its candidates from list to list, and each list grows by doubling.
         self.stack[w].disjunctions.bytes += 4 * (size_of::<Candidate>() + size_of_val(&script[..]));

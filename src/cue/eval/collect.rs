@@ -8,7 +8,7 @@ use super::operand::Operand;
 use super::operators::bytes_of;
 use super::vertex::VertexId;
 use crate::syntax::descend;
-use crate::{Data, Kind, Presence};
+use crate::{Data, Kind};
 
 /// What to do about a part that is unknown or sensitive.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,13 +74,7 @@ impl Evaluator {
         gathering: &mut Gathering,
     ) -> Eval<Data> {
         let Gathering { marks, at, .. } = *gathering;
-        let unmet = self.vertices[vertex]
-            .arcs()
-            .iter()
-            .find(|&&(label, child)| {
-                label.is_regular() && self.vertices[child].presence == Presence::Required
-            });
-        if let Some(&(_, unmet)) = unmet {
+        if let Some((_, unmet)) = self.unmet_field(vertex) {
             return Err(self
                 .fault_of(unmet, Severity::Incomplete, Problem::Required, [at])
                 .into());
@@ -94,7 +88,7 @@ impl Evaluator {
         let values = all(members
             .iter()
             .map(|&(_, child)| self.gather(child, gathering)))?;
-        if marks == Marks::Spread {
+        if marks == Marks::Spread && !self.holds_members(vertex) {
             self.validate(vertex)?;
         }
         if self.possible_kinds(vertex) == Kind::LIST {

@@ -144,13 +144,7 @@ impl Evaluator {
             return Err(self.conflict(message, source));
         }
         let vertex = self.vertex_of(operand);
-        let unmet = self.vertices[vertex]
-            .arcs()
-            .iter()
-            .find(|&&(label, child)| {
-                label.is_regular() && self.vertices[child].presence == Presence::Required
-            });
-        if let Some(&(label, _)) = unmet {
+        if let Some((label, _)) = self.unmet_field(vertex) {
             let name = self.label_text(label);
             let message = format!("missing required field in for comprehension: {name}");
             return Err(self.stop(Severity::Incomplete, message, source));

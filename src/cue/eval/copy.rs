@@ -56,6 +56,9 @@ impl Evaluator {
         let is_new = self.stack[w].copies.sources.insert(target);
         if self.may_be_leaf(target) {
             self.expand(target);
+            if !self.holds_members(target) {
+                target = self.readable(target);
+            }
         }
         if self.take_leaf(w, via, target) {
             return;
@@ -187,6 +190,7 @@ impl Evaluator {
             _ => false,
         };
         own.state == State::Orphan
+            || own.held.is_some() && !self.holds_members(target)
             || own.traits.disallowed
             || self.is_absent(target)
             || !own.conjuncts.iter().any(has_fields)
@@ -236,7 +240,8 @@ impl Evaluator {
         let source = self.chosen(source);
         self.taints.absorb(self.vertices[source].taint);
         let snapshot = |child| via.with(Term::Snapshot(child));
-        match self.vertices[source].outcome.clone() {
+        self.expand_unheld(source);
+        match self.outcome_as_read(source) {
             Outcome::Atom(atom, origin) => self.constrain(w, via, |leaf, _| leaf.set(atom, origin)),
             Outcome::Open(leaf) => self.narrow(w, via, leaf.kind),
             Outcome::Struct => {

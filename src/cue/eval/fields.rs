@@ -201,6 +201,7 @@ impl Evaluator {
             let label = self.program.labels.regular(name);
             let value = of.with(self.data_term(data.clone()));
             let child = self.insert(w, label, Presence::Regular, value, Route::Declared);
+            self.hand_down(of, child, value.term);
             let own = &mut self.vertices[child];
             own.traits.secret_label |= of.taint.is_sensitive() && own.conjuncts.len() == 1;
             self.vertices[child].traits.in_document |= is_document;
@@ -287,13 +288,9 @@ impl Evaluator {
             self.add_pattern(w, pattern);
         }
         for (position, element) in elements.into_iter().enumerate() {
-            self.insert(
-                w,
-                Label::index(position),
-                Presence::Regular,
-                element,
-                Route::Declared,
-            );
+            let label = Label::index(position);
+            let child = self.insert(w, label, Presence::Regular, element, Route::Declared);
+            self.hand_down(list, child, element.term);
         }
     }
 
@@ -404,6 +401,7 @@ impl Evaluator {
     /// Whether an atom is an instance of a value.
     pub(super) fn accepts(&mut self, constraint: VertexId, atom: &Data) -> Eval<bool> {
         self.expand(constraint);
+        let constraint = self.readable(constraint);
         self.taints.absorb(self.vertices[constraint].taint);
         match self.vertices[constraint].outcome.clone() {
             Outcome::Atom(own, _) => Ok(own == *atom && own.kind() == atom.kind()),

@@ -4,7 +4,7 @@
 //! departs from that in six ways, all inside unification, so that they also prune disjuncts and
 //! decide `!= _|_`:
 //!
-//! 1. A rule supplies no data (here).
+//! 1. A rule supplies no data (here), so it reads what the document holds (`held`).
 //! 2. An optional field that an entry lacks is not checked, and cannot be read (here).
 //! 3. Hidden fields are judged (`Demand::Founded`).
 //! 4. A constraint on an unknown is undecided (`Outcome::Unknown`).
@@ -13,14 +13,14 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Evaluator;
 use super::audit::{Demand, Finding};
 use super::collect::Marks;
 use super::fault::{Origin, Problem, Severity};
 use super::vertex::{Conjunct, Outcome, Term, VertexId};
-use crate::ir::{Clause, ExprId, Label, PackageId};
+use crate::ir::{Clause, ExprId, Id, Label, PackageId};
 use crate::{Data, Diagnostic, Path, Position, Presence, Program};
 
 #[derive(Clone, Default)]
@@ -55,6 +55,8 @@ pub struct Session {
     optional: Vec<Label>,
     pub lacking_hint: Option<String>,
     pub true_guards: FxHashSet<ExprId>,
+    /// By the data that each holds.
+    pub stand_ins: FxHashMap<Id<Data>, VertexId>,
 }
 
 impl Program {
@@ -80,10 +82,12 @@ impl Program {
             optional: named(&options.optional),
             lacking_hint: options.lacking_hint.clone(),
             true_guards: FxHashSet::default(),
+            stand_ins: FxHashMap::default(),
         });
         let root = ev.root().0;
-        let document = Conjunct::new(ev.data_term(document.clone()));
-        ev.vertices[root].conjuncts.insert(0, document);
+        let document = ev.data.push(document.clone());
+        ev.vertices[root].held = Some(document);
+        (ev.vertices[root].conjuncts).insert(0, Conjunct::new(Term::Data(document)));
 
         let findings = ev.findings(root, Demand::Concrete);
         let relied_on = ev.entries_relied_on(&findings);
@@ -187,15 +191,6 @@ impl Evaluator {
     fn is_listed(&self, vertex: VertexId, labels: &[Label]) -> bool {
         let own = &self.vertices[self.canonical(vertex)];
         own.depth == 1 && own.traits.placed && labels.contains(&own.label)
-    }
-
-    /// An `error()` about an entry leaves its fields as they are, so that an
-    /// index of the list does not fail with the entries that are looked up in it and not found.
-    pub(super) fn stays_readable(&self, vertex: VertexId) -> bool {
-        let own = &self.vertices[vertex];
-        matches!(&own.outcome, Outcome::Failed(fault) if fault.severity == Severity::Raised)
-            && own.traits.document
-            && self.entry_around(vertex) == Some(vertex)
     }
 
     /// The entry that a vertex is, or lies in. A copy of one does not count.

@@ -27,6 +27,7 @@ mod explain;
 mod facade;
 mod fault;
 mod fields;
+mod held;
 mod host;
 mod judge;
 mod limits;

@@ -92,16 +92,17 @@ impl Evaluator {
         if let Some(w) = self.vertices[chosen].work() {
             return self.operand_in_progress(w);
         }
+        self.expand_unheld(chosen);
         let own = &self.vertices[chosen];
         self.taints.absorb(own.taint);
-        match &own.outcome {
-            Outcome::Failed(fault) => Err(fault.clone().into()),
-            Outcome::Unknown(unknown, _) => Err(Stop::Unknown(*unknown)),
+        match self.outcome_as_read(chosen) {
+            Outcome::Failed(fault) => Err(fault.into()),
+            Outcome::Unknown(unknown, _) => Err(Stop::Unknown(unknown)),
             Outcome::Atom(atom, _) if !own.traits.provisional || chosen == vertex => {
-                Ok(atom.clone().into())
+                Ok(atom.into())
             }
             Outcome::Struct | Outcome::List if !own.traits.provisional => {
-                match own.extras().shape {
+                match own.extras().shape.filter(|_| own.held.is_none()) {
                     Some(unknown) => Err(Stop::Unknown(unknown).yielding(Kind::STRUCT)),
                     None => Ok(Operand::Vertex(
                         self.whole_result(chosen)?.unwrap_or(chosen),
@@ -129,6 +130,7 @@ impl Evaluator {
         }
         self.apply_patterns(w);
         self.observe(w, crate::ir::Label::NONE);
+        self.expand_unheld(vertex);
         Ok(Operand::Vertex(vertex))
     }
 
@@ -150,6 +152,9 @@ impl Evaluator {
     pub(super) fn possible_kinds(&self, vertex: VertexId) -> Kind {
         let own = &self.vertices[vertex];
         match &own.outcome {
+            _ if let Some(data @ (Data::Struct(_) | Data::List(_))) = self.held(vertex) => {
+                data.kind()
+            }
             Outcome::Atom(atom, _) => atom.kind(),
             Outcome::Open(leaf) => leaf.kind,
             Outcome::Struct => Kind::STRUCT,
@@ -272,12 +277,18 @@ impl Evaluator {
     fn soundness(&mut self, vertex: VertexId, at: ExprId) -> Eval<()> {
         let vertex = self.chosen(vertex);
         let own = &self.vertices[vertex];
-        if !own.traits.provisional && matches!(own.outcome, Outcome::Choice(_)) {
+        let is_choice = !own.traits.provisional && matches!(own.outcome, Outcome::Choice(_));
+        if is_choice || self.holds_members(vertex) {
             return Ok(());
         }
         let has_fields = matches!(own.outcome, Outcome::Struct | Outcome::List);
         if !has_fields || own.traits.provisional {
             return self.operand(vertex, at.into()).map(drop);
+        }
+        if self.is_unheld(vertex) {
+            self.expand_unheld(vertex);
+            let absent = || self.stop(Severity::Lacking, Problem::Absent, at);
+            return self.has_default(vertex).then_some(()).ok_or_else(absent);
         }
         // That a struct exists says nothing of the secrets in it, unless one of them is the fault.
         let (health, read) = self.tracked(|ev| ev.examine(vertex, Demand::Complete));

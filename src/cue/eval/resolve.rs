@@ -113,8 +113,24 @@ impl Evaluator {
         work.disjunctions.candidate.unwrap_or(vertex)
     }
 
-    /// As `current`, and past a disjunction that has one alternative or one default.
+    /// What a reader of a vertex looks at.
     pub(super) fn chosen(&mut self, vertex: VertexId) -> VertexId {
+        let taken = self.taken(vertex);
+        self.readable(taken)
+    }
+
+    /// As `decided`, and past a mere name for a value of a judged document.
+    fn taken(&mut self, vertex: VertexId) -> VertexId {
+        let vertex = self.decided(vertex);
+        let Some(named) = self.named_by(vertex) else {
+            return vertex;
+        };
+        self.taints.absorb(self.vertices[vertex].taint);
+        self.decided(named)
+    }
+
+    /// As `current`, and past a disjunction that has one alternative or one default.
+    fn decided(&mut self, vertex: VertexId) -> VertexId {
         let vertex = self.current(vertex);
         let own = &self.vertices[vertex];
         match &own.outcome {
@@ -128,12 +144,21 @@ impl Evaluator {
     }
 
     fn select(&mut self, base: VertexId, label: Label, at: ExprId) -> Eval<VertexId> {
-        let container = self.chosen(base);
+        let taken = self.taken(base);
+        // A stand-in has none of the rule's hidden fields, so to want one is to meet the failure.
+        let is_read = label.is_data() || self.vertices[taken].arc(label).is_some();
+        let container = if label.is_data() {
+            self.readable(taken)
+        } else {
+            taken
+        };
         let own = &self.vertices[container];
-        let stop = match &own.outcome {
-            Outcome::Failed(fault) if fault.is_fatal() && !self.stays_readable(container) => {
-                Stop::Fault(fault.clone())
-            }
+        let outcome = match is_read {
+            true => self.outcome_as_read(container),
+            false => own.outcome.clone(),
+        };
+        let stop = match &outcome {
+            Outcome::Failed(fault) if fault.is_fatal() => Stop::Fault(fault.clone()),
             Outcome::Unknown(unknown, _) if label.is_data() || own.arc(label).is_none() => {
                 Stop::Unknown(*unknown).yielding(Kind::ANY)
             }
@@ -201,7 +226,12 @@ impl Evaluator {
             Some(_) => Kind::LIST,
             None => Kind::STRUCT,
         };
-        let found = match &own.outcome {
+        let is_held = label.is_data() && self.holds_members(within);
+        let outcome = match is_held {
+            true => self.outcome_as_read(within),
+            false => own.outcome.clone(),
+        };
+        let found = match &outcome {
             Outcome::Failed(fault) if !is_declared => return fault.clone().into(),
             Outcome::Atom(atom, _) => atom.kind(),
             Outcome::Open(leaf) => leaf.kind,
@@ -214,10 +244,10 @@ impl Evaluator {
             let message = format!("invalid operand of {text} (found {found}, want {wanted})");
             return self.conflict(message, at);
         }
-        if let Some(unknown) = own.extras().shape {
+        if let Some(unknown) = own.extras().shape.filter(|_| !is_held) {
             return Stop::Unknown(unknown).yielding(Kind::ANY);
         }
-        let is_closed = matches!(own.outcome, Outcome::Struct | Outcome::List)
+        let is_closed = matches!(outcome, Outcome::Struct | Outcome::List)
             && body.is_some_and(|body| {
                 let is_definition = wanted == Kind::STRUCT
                     && (self.code().passes_definition(at) || self.is_in_definition(within));

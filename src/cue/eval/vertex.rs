@@ -36,6 +36,8 @@ pub struct Vertex {
     pub kind_so_far: Kind,
     /// What its own outcome was computed from; its fields have their own.
     pub taint: Taint,
+    /// What a judged document has at this place.
+    pub held: Option<Id<Data>>,
     pub body: Option<Box<Body>>,
 }
 
@@ -206,6 +208,7 @@ impl Vertex {
             outcome: Outcome::Pending,
             kind_so_far: Kind::ANY,
             taint: Taint::CLEAN,
+            held: None,
             body: None,
         }
     }
@@ -423,6 +426,19 @@ impl Evaluator {
     }
 
     pub(super) fn is_member(&self, label: Label, child: VertexId) -> bool {
-        label.is_data() && self.is_present(child) && !self.is_lacked(child)
+        label.is_data()
+            && self.is_present(child)
+            && !self.is_lacked(child)
+            && (!self.is_unheld(child) || self.has_default(child))
+    }
+
+    /// A required field that has no value, and so keeps its struct from being read as a whole.
+    pub(super) fn unmet_field(&self, vertex: VertexId) -> Option<(Label, VertexId)> {
+        let mut arcs = self.vertices[vertex].arcs().iter().copied();
+        arcs.find(|&(label, child)| {
+            label.is_regular()
+                && self.vertices[child].presence == Presence::Required
+                && !self.is_unheld(child)
+        })
     }
 }

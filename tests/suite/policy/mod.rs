@@ -8,6 +8,7 @@ mod inputs;
 mod kit;
 mod loading;
 mod pack;
+mod reading;
 mod reports;
 mod sharing;
 mod stored;

@@ -130,7 +130,10 @@ fn a_finding_that_the_rest_of_its_rule_needs_cannot_be_waived() {
         format!("_count: len({tiered}) & <1"),
         format!("let tiered = {tiered}\nif tiered[0] != _|_ {{error(\"tiered\")}}"),
     ] {
+        // The rest can read a value that is wrong, but not one that is absent.
         let rule = format!("changes: [...{{after: tier: \"t1\"}}]\n{rest}");
+        assert_eq!(with_a_waived(&rule), ["null violated", "a waived"]);
+        let rule = rule.replace("tier:", "grade:").replace(".tier", ".grade");
         assert_eq!(with_a_waived(&rule), ["a violated"]);
     }
 }
@@ -138,17 +141,17 @@ fn a_finding_that_the_rest_of_its_rule_needs_cannot_be_waived() {
 #[test]
 fn a_waived_change_does_not_lift_a_constraint_on_the_whole_list() {
     let with_tiers = |rest| format!("changes: [...{{after: tier: \"t1\"}}]\n{rest}");
-    assert_eq!(
-        with_a_waived(&with_tiers("changes: list.MaxItems(1)")),
-        ["null violated", "a waived"]
-    );
-    // These read the change, and so cannot be decided without it.
     for rest in [
+        "changes: list.MaxItems(1)",
         "changes: list.MatchN(<=1, {addr: string})",
         "changes: matchN(0, [[_, _]])",
         "matchN(0, [{changes: [_, _]}])",
     ] {
-        assert_eq!(with_a_waived(&with_tiers(rest)), ["a violated"], "{rest}");
+        assert_eq!(
+            with_a_waived(&with_tiers(rest)),
+            ["null violated", "a waived"],
+            "{rest}"
+        );
     }
 }
 
