@@ -9,6 +9,7 @@ mod kit;
 mod loading;
 mod moves;
 mod pack;
+mod reading;
 mod reports;
 mod sharing;
 mod stored;
