@@ -25,6 +25,8 @@ pub struct Residual {
     pub named_lists: Vec<String>,
     /// A guard that is always false, or a loop over nothing, has hidden a part of the rule.
     pub has_dead_code: bool,
+    /// Some constant is only a default, which a constraint on it might overrule.
+    pub has_defaults: bool,
 }
 
 pub struct Shared {

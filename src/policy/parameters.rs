@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use pravo_cue::residual::Check;
-use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, Field, LabelKind};
-use pravo_cue::{Class, Diagnostic, Evaluator, Path, Presence, Selector, Value, View};
+use pravo_cue::syntax::ast::{DeclKind, Expr, Field, LabelKind};
+use pravo_cue::{Binder, Class, Diagnostic, Evaluator, Path, Presence, Selector, Value, View};
 
 use super::Policy;
 use super::declare::{cited, complaint};
@@ -100,28 +100,35 @@ fn awaits_value(ev: &mut Evaluator, value: Value, name: &str, policy: &Policy) -
     // With no document, whatever is computed from the document is empty too.
     let mut checks = policy.rule.residual.document.checks.iter();
     let is_derived = checks.any(|check| matches!(check, Check::Helper(own, _) if **own == *name));
-    !is_derived && is_read_as_value(name, decls) && hides_constraints(ev, value, Usage::Operand)
+    !is_derived && is_read_as_value(name, policy) && hides_constraints(ev, value, Usage::Operand)
 }
 
 /// Whether the rule reads a member's value, or passes it on under another name. A member that is
 /// only unified with the document is a type.
-fn is_read_as_value(name: &str, decls: &[Decl]) -> bool {
-    let is_named = |expr: &Expr| scope::head(expr).is_some_and(|head| &**head == name);
-    let mut is_read = false;
-    for decl in decls {
-        // Alone in a struct, a declaration has the other members as its free names.
-        let mut alone = layout::whole(std::slice::from_ref(decl));
-        scope::each_free(&mut alone, &mut |reference, usage| {
-            is_read |= usage == Usage::Operand && is_named(reference);
-        });
-        scope::each_decl(&mut alone, &mut |inner| {
-            is_read |= match inner {
-                DeclKind::Let(binding) => is_named(&binding.value),
-                DeclKind::Field(field) => is_helper(field) && is_named(&field.value),
-                _ => false,
-            };
-        });
-    }
+fn is_read_as_value(name: &str, policy: &Policy) -> bool {
+    let (file, binders) = (
+        &policy.rule.file,
+        policy.rule.program.binders(&policy.rule.file.source),
+    );
+    let is_at_top = |binder: &Binder| {
+        let mut decls = file.ast.decls.iter();
+        decls.any(|decl| matches!(binder, Binder::Declaration(at) if *at == decl.span))
+    };
+    let is_named = |expr: &Expr| {
+        scope::head(expr).is_some_and(|head| &**head == name)
+            && binders.get(&expr.span.start).is_some_and(is_at_top)
+    };
+    let (mut whole, mut is_read) = (layout::whole(&file.ast.decls), false);
+    scope::each_chain(&mut whole, Usage::Constraint, &mut |reference, usage| {
+        is_read |= usage == Usage::Operand && is_named(reference);
+    });
+    scope::each_decl(&mut whole, &mut |inner| {
+        is_read |= match inner {
+            DeclKind::Let(binding) => is_named(&binding.value),
+            DeclKind::Field(field) => is_helper(field) && is_named(&field.value),
+            _ => false,
+        };
+    });
     is_read
 }
 

@@ -34,7 +34,7 @@ impl Compiler<'_> {
         let ExprKind::Alias(alias, inner) = &value.kind else {
             return self.expression(value);
         };
-        let binding = Binding::local(Target::Value, Some(alias.span));
+        let binding = Binding::alias(Target::Value, alias.span);
         let names = Names::from_iter([(alias.name.clone(), binding)]);
         let inner = self.scoped(names, true, |c| c.field_value(inner));
         self.node(Expr::Aliased(inner), value.span)
@@ -97,7 +97,7 @@ impl Compiler<'_> {
 
     fn selector(&mut self, base: &ast::Expr, label: &ast::Label) -> Expr {
         if let (ExprKind::Ident(name), Some(member)) = (&base.kind, label.name())
-            && let Some((Meaning::Library(path), _)) = self.look_up(name)
+            && let Some((Meaning::Library(path), _)) = self.look_up(name, base.span)
         {
             return self.library_member(path, member, label.span);
         }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::ir::{Code, Expr, ExprId, Label, Labels, Node, PackageId, SourceId};
+use super::ir::{Binder, Code, Expr, ExprId, Label, Labels, Node, PackageId, SourceId};
 use super::load::{Importer, PackageFiles};
 use super::syntax::{self, ast};
 use super::{Class, Data, Diagnostic, Diagnostics, Position, Selector, Source, Span};
@@ -59,6 +59,14 @@ impl Program {
             labels: Labels::default(),
         };
         Ok(package::compile(empty, main, importer)?.0)
+    }
+
+    /// The binder of each name that a file uses, by the offset of the use.
+    pub fn binders(&self, file: &Source) -> FxHashMap<u32, Binder> {
+        let sources = &self.code.sources;
+        let own = sources.ids().find(|&id| sources[id].name() == file.name());
+        let uses = self.code.uses.iter().filter(|it| Some(it.0) == own);
+        uses.map(|&(_, offset, binder)| (offset, binder)).collect()
     }
 
     /// Adds a package that the main one does not import, so that their values can be unified.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::scope::{Binding, Meaning, Names, Scope};
 use super::{Compiler, Context, Program, library};
-use crate::ir::{Code, Expr, Labels, Package, PackageId, Site, Target};
+use crate::ir::{Binder, Code, Expr, Labels, Package, PackageId, Site, Target};
 use crate::load::{Importer, PackageFiles, ParsedFile};
 use crate::syntax::ast::{DeclKind, Import, LabelKind};
 use crate::{Class, Diagnostic, Diagnostics, Position, Span, nearest};
@@ -95,7 +95,7 @@ impl Linker<'_> {
                 && let LabelKind::Ident(name) = &field.label.kind
             {
                 let target = Target::Field(self.labels.identifier(name, id));
-                names.insert(name.clone(), Binding::local(target, None));
+                names.insert(name.clone(), Binding::local(target, Binder::Package));
             }
         }
         Arc::new(Scope {
@@ -126,7 +126,11 @@ impl Linker<'_> {
                 }
                 _ => false,
             });
-            let binding = Binding { meaning, must_use };
+            let binding = Binding {
+                meaning,
+                binder: Binder::Import(import.span),
+                must_use,
+            };
             if must_use.is_some()
                 && (names.insert(name.clone(), binding).is_some() || shadows_field)
             {

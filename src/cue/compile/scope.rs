@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Compiler, Context, library};
-use crate::ir::{Expr, ExprId, Label, PackageId, Target};
+use crate::ir::{Binder, Expr, ExprId, Label, PackageId, Target};
 use crate::syntax::experiments;
 use crate::{Span, nearest};
 
@@ -23,6 +23,7 @@ pub struct Scope {
 #[derive(Clone, Copy)]
 pub struct Binding {
     pub meaning: Meaning,
+    pub binder: Binder,
     /// The declaration, for a name that it is an error to leave unused.
     pub must_use: Option<Span>,
 }
@@ -35,9 +36,19 @@ pub enum Meaning {
 }
 
 impl Binding {
-    pub fn local(target: Target, must_use: Option<Span>) -> Binding {
-        let meaning = Meaning::Local(target);
-        Binding { meaning, must_use }
+    pub fn local(target: Target, binder: Binder) -> Binding {
+        Binding {
+            meaning: Meaning::Local(target),
+            binder,
+            must_use: None,
+        }
+    }
+
+    pub fn alias(target: Target, name: Span) -> Binding {
+        Binding {
+            must_use: Some(name),
+            ..Binding::local(target, Binder::Declaration(name))
+        }
     }
 }
 
@@ -48,12 +59,13 @@ impl Scope {
         let libraries = library::paths().map(|path| {
             let binding = Binding {
                 meaning: Meaning::Library(path),
+                binder: Binder::Package,
                 must_use: None,
             };
             (path.rsplit('/').next().unwrap_or(path).into(), binding)
         });
         let mut names: Names = libraries.collect();
-        let field = |(name, label)| (name, Binding::local(Target::Field(label), None));
+        let field = |(name, label)| (name, Binding::local(Target::Field(label), Binder::Package));
         names.extend(fields.into_iter().map(field));
         names.extend(
             package
@@ -113,11 +125,12 @@ impl Compiler<'_> {
     }
 
     /// The meaning of a declared name, and how many environments up it is bound.
-    pub(super) fn look_up(&mut self, name: &str) -> Option<(Meaning, u16)> {
+    pub(super) fn look_up(&mut self, name: &str, span: Span) -> Option<(Meaning, u16)> {
         let mut up = 0;
         for scope in self.context.scope.chain() {
             if let Some(binding) = scope.names.get(name) {
                 self.used.extend(binding.must_use);
+                (self.code.uses).push((self.context.source, span.start, binding.binder));
                 return Some((binding.meaning, up));
             }
             up += u16::from(scope.has_environment);
@@ -126,7 +139,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn reference(&mut self, name: &str, span: Span) -> Expr {
-        match self.look_up(name) {
+        match self.look_up(name, span) {
             Some((Meaning::Local(to), up)) => {
                 if let (Target::Let(used) | Target::DynamicField(used), Some(&user)) =
                     (to, self.open_lets.last())

@@ -1,9 +1,9 @@
 //! Compiles structs, lists and comprehensions.
 
 use super::Compiler;
-use super::scope::{Binding, Meaning, Names};
+use super::scope::{Binding, Names};
 use crate::ir::{
-    Clause, Comprehension, Decl, Expr, ExprId, Field, Label, Site, StructLiteral, Target,
+    Binder, Clause, Comprehension, Decl, Expr, ExprId, Field, Label, Site, StructLiteral, Target,
 };
 use crate::syntax::ast::{self, ClauseKind, DeclKind, LabelKind};
 use crate::syntax::descend;
@@ -110,8 +110,9 @@ impl Compiler<'_> {
                     }
                     _ => (Target::Field(self.static_label(&field.label)?), None),
                 };
+                let binding = Binding::local(target, Binder::Declaration(decl.span));
                 if let LabelKind::Ident(name) = &field.label.kind
-                    && let Some(earlier) = names.insert(name.clone(), Binding::local(target, None))
+                    && let Some(earlier) = names.insert(name.clone(), binding)
                     && earlier.must_use.is_some()
                 {
                     let message = format!("cannot have both alias and field with name {name:?}");
@@ -128,7 +129,7 @@ impl Compiler<'_> {
 
     fn bind_alias(&mut self, alias: &ast::Ident, target: Target, names: &mut Names) {
         let name = &alias.name;
-        let binding = Binding::local(target, Some(alias.span));
+        let binding = Binding::alias(target, alias.span);
         let message = match names.insert(name.clone(), binding) {
             _ if &**name == "_" => "cannot use _ as alias or let clause".into(),
             Some(earlier) if earlier.must_use.is_some() => {
@@ -204,7 +205,8 @@ impl Compiler<'_> {
                 let filter = self.expression(filter);
                 let mut names = Names::default();
                 if let Some(alias) = alias {
-                    names.insert(alias.name.clone(), Binding::local(Target::Key, None));
+                    let binder = Binder::Declaration(alias.span);
+                    names.insert(alias.name.clone(), Binding::local(Target::Key, binder));
                 }
                 if let Some(alias) = &field.alias {
                     self.bind_alias(alias, Target::MatchedField, &mut names);
@@ -279,17 +281,16 @@ impl Compiler<'_> {
                 let key = key.iter().map(|key| (key, Target::Key));
                 for (variable, target) in key.chain([(value, Target::Value)]) {
                     if &*variable.name != "_" {
-                        names.insert(variable.name.clone(), Binding::local(target, None));
+                        let binder = Binder::Declaration(variable.span);
+                        names.insert(variable.name.clone(), Binding::local(target, binder));
                     }
                 }
             }
             ClauseKind::Let(clause) => {
                 let slot = self.node(Expr::Bottom, clause.value.span);
                 self.let_value(&clause.value, slot);
-                let binding = Binding {
-                    meaning: Meaning::Local(Target::Let(slot)),
-                    must_use: None,
-                };
+                let binding =
+                    Binding::local(Target::Let(slot), Binder::Declaration(clause.name.span));
                 names.insert(clause.name.name.clone(), binding);
             }
         }

@@ -129,6 +129,10 @@ impl Evaluator {
         evaluator
     }
 
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
     fn code(&self) -> &Code {
         &self.program.code
     }

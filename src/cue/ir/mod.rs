@@ -40,8 +40,20 @@ pub struct Code {
     pub braced: FxHashSet<ExprId>,
     /// For the value of a literal's last field: where the literal's last let stands, if that is later.
     pub last_lets: FxHashMap<ExprId, u32>,
+    /// What each name was resolved to, by its file and offset.
+    pub uses: Vec<(SourceId, u32, Binder)>,
     /// The first is the main package.
     pub packages: Arena<Package>,
+}
+
+/// Where a name is declared. A predeclared one has no binder.
+#[derive(Clone, Copy)]
+pub enum Binder {
+    /// In the same file: the span of a field's whole declaration, or else of the name.
+    Declaration(Span),
+    Import(Span),
+    /// At the top of another file of the package.
+    Package,
 }
 
 #[derive(Clone)]

@@ -24,8 +24,8 @@ const NAMINGS: &[&str] = &[
     "_n: {(NAME): true}, if _n[action] != _|_", "_n: {a: [NAME]}, if _n[type] != _|_ if list.Contains(_n[type], action)",
     "_n: {a: NAME}, if _n[type] != _|_ if _n[type] == action", "for n in [NAME] if n == action",
     "_n: {in: string, is: in == NAME}, if (_n & {in: action}).is", "let a = action, if a == NAME",
-    "_n: {for n in [NAME] {(n): 1}}, if _n[action] != _|_", "if (action & NAME) != _|_",
-    "if (action & or([NAME, \"delete\"])) != _|_", "if list.Contains([NAME], {a: action}.a)",
+    "_n: {for n in [NAME] {(n): 1}}, if _n[action] != _|_", "if writes if (action & NAME) != _|_",
+    "if writes if (action & or([NAME, \"delete\"])) != _|_", "if list.Contains([NAME], {a: action}.a)",
     "for a in [if writes {action}] if a == NAME",
 ];
 

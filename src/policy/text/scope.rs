@@ -1,4 +1,4 @@
-//! CUE's lexical scopes, read from the syntax tree.
+//! Walks over the names in a syntax tree. What a name refers to is for the compiler to say.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -54,7 +54,7 @@ pub fn bound_by(decl: &Decl) -> impl Iterator<Item = &Arc<str>> {
 }
 
 /// The names that a field makes visible to its value alone.
-pub fn bound_in_value(field: &Field) -> impl Iterator<Item = &Arc<str>> {
+fn bound_in_value(field: &Field) -> impl Iterator<Item = &Arc<str>> {
     let names = match &field.label.kind {
         LabelKind::Pattern { alias, .. } => [name_of(alias), name_of(&field.alias)],
         _ => [None, None],
@@ -197,79 +197,40 @@ pub fn head(mut expr: &Expr) -> Option<&Arc<str>> {
     }
 }
 
-/// Visits each longest chain `a.b.c` whose head the expression itself does not bind.
-pub fn each_free(expr: &mut Expr, visit: &mut dyn FnMut(&mut Expr, Usage)) {
-    let bound = Vec::new();
-    FreeNames { bound, visit }.expr(expr, Usage::Constraint);
-}
-
-struct FreeNames<'a> {
-    bound: Vec<Arc<str>>,
-    visit: &'a mut dyn FnMut(&mut Expr, Usage),
-}
-
-impl FreeNames<'_> {
-    fn expr(&mut self, expr: &mut Expr, usage: Usage) {
-        if let Some(name) = head(expr) {
-            if !self.bound.contains(name) {
-                (self.visit)(expr, usage);
-            }
-            return;
-        }
-        let outer = self.bound.len();
-        descend(|| match &mut expr.kind {
-            ExprKind::Struct(block) | ExprKind::List(block) => {
-                (self.bound).extend(block.decls.iter().flat_map(bound_by).cloned());
-                for decl in &mut block.decls {
-                    self.decl(&mut decl.kind, usage);
-                }
-            }
-            ExprKind::Alias(alias, value) => {
-                self.bound.push(alias.name.clone());
-                self.expr(value, usage);
-            }
-            kind => {
-                let usage = usage_within(kind, usage);
-                kind.each_child_mut(&mut |child| self.expr(child, usage));
-            }
-        });
-        self.bound.truncate(outer);
+/// Visits each longest chain `a.b.c` that starts at a name.
+pub fn each_chain(expr: &mut Expr, usage: Usage, visit: &mut dyn FnMut(&mut Expr, Usage)) {
+    if head(expr).is_some() {
+        return visit(expr, usage);
     }
-
-    fn decl(&mut self, decl: &mut DeclKind, usage: Usage) {
-        let outer = self.bound.len();
-        match decl {
-            DeclKind::Field(field) => {
-                if let LabelKind::Dynamic(label) | LabelKind::Pattern { filter: label, .. } =
-                    &mut field.label.kind
-                {
-                    self.expr(label, usage);
-                }
-                self.bound.extend(bound_in_value(field).cloned());
-                self.expr(&mut field.value, usage);
-            }
-            DeclKind::Comprehension(comprehension) => {
+    descend(|| match &mut expr.kind {
+        ExprKind::Struct(block) | ExprKind::List(block) => {
+            for decl in &mut block.decls {
+                let DeclKind::Comprehension(comprehension) = &mut decl.kind else {
+                    (decl.kind).each_child_mut(&mut |child| each_chain(child, usage, visit));
+                    continue;
+                };
                 for clause in &mut comprehension.clauses {
                     match &mut clause.kind {
                         ClauseKind::For { source: expr, .. } | ClauseKind::If(expr) => {
-                            self.expr(expr, Usage::Operand);
+                            each_chain(expr, Usage::Operand, visit);
                         }
-                        ClauseKind::Let(binding) => self.expr(&mut binding.value, usage),
+                        ClauseKind::Let(binding) => each_chain(&mut binding.value, usage, visit),
                     }
-                    self.bound.extend(bound_by_clause(&clause.kind).cloned());
                 }
-                self.expr(&mut comprehension.body, usage);
+                each_chain(&mut comprehension.body, usage, visit);
             }
-            other => other.each_child_mut(&mut |child| self.expr(child, usage)),
         }
-        self.bound.truncate(outer);
-    }
+        kind => {
+            let usage = usage_within(kind, usage);
+            kind.each_child_mut(&mut |child| each_chain(child, usage, visit));
+        }
+    });
 }
 
 fn usage_within(kind: &ExprKind, usage: Usage) -> Usage {
     match kind {
         ExprKind::Paren(..) | ExprKind::Selector(..) | ExprKind::Index(..) => usage,
-        ExprKind::Unary(UnaryOp::Default, _) => usage,
+        ExprKind::Unary(UnaryOp::Default, _) | ExprKind::Alias(..) => usage,
         ExprKind::Binary(_, rest) => match rest.first().map(|operation| operation.op) {
             Some(BinaryOp::Unify | BinaryOp::Disjoin) => usage,
             _ => Usage::Operand,
@@ -282,26 +243,14 @@ fn usage_within(kind: &ExprKind, usage: Usage) -> Usage {
     }
 }
 
-/// A field of a file, and the names that its value can see there, innermost last.
-pub struct Found<'a> {
-    pub decl: &'a Decl,
-    pub field: &'a Field,
-    /// Each with the span of the declaration that binds it.
-    pub visible: Vec<(Arc<str>, Span)>,
-}
-
-/// Finds the innermost field whose value holds this span.
-pub fn find_field(mut decls: &[Decl], span: Span) -> Option<Found<'_>> {
-    let (mut visible, mut found) = (Vec::new(), None);
+/// Finds the innermost field whose value holds this span, and gives its declaration's span too.
+pub fn find_field(mut decls: &[Decl], span: Span) -> Option<(&Field, Span)> {
+    let mut found = None;
     while let Some(decl) = decls.iter().find(|decl| encloses(decl.span, span)) {
-        for sibling in decls {
-            visible.extend(bound_by(sibling).map(|name| (name.clone(), sibling.span)));
-        }
-        visible.extend((bound_within(decl).into_iter()).map(|name| (name.clone(), decl.span)));
         if let DeclKind::Field(field) = &decl.kind
             && encloses(field.value.span, span)
         {
-            found = Some((decl, &**field, visible.len()));
+            found = Some((&**field, decl.span));
         }
         let mut children = Vec::new();
         decl.kind.each_child(&mut |child| children.push(child));
@@ -312,21 +261,11 @@ pub fn find_field(mut decls: &[Decl], span: Span) -> Option<Found<'_>> {
         {
             match &child.kind {
                 ExprKind::Struct(block) | ExprKind::List(block) => decls = &block.decls,
-                ExprKind::Alias(alias, inner) => {
-                    visible.push((alias.name.clone(), child.span));
-                    children.push(inner);
-                }
                 kind => kind.each_child(&mut |inner| children.push(inner)),
             }
         }
     }
-    let (decl, field, seen) = found?;
-    visible.truncate(seen);
-    Some(Found {
-        decl,
-        field,
-        visible,
-    })
+    found
 }
 
 pub fn encloses(outer: Span, inner: Span) -> bool {

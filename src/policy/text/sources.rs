@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
-use pravo_cue::{Diagnostics, Evaluator, Path, Position, Value};
+use pravo_cue::{Binder, Diagnostics, Evaluator, Path, Position, Value};
+use rustc_hash::FxHashMap;
 
 use super::super::rule::is_standard;
 
@@ -14,9 +16,10 @@ pub struct Sources<'a> {
     /// By the import path as written.
     imported: HashMap<String, usize>,
     importer: &'a mut dyn Importer,
+    binders: HashMap<FileId, Rc<FxHashMap<u32, Binder>>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FileId {
     pub package: usize,
     pub file: usize,
@@ -42,6 +45,7 @@ impl<'a> Sources<'a> {
             packages: vec![Cow::Borrowed(main)],
             imported: HashMap::new(),
             importer,
+            binders: HashMap::new(),
         }
     }
 
@@ -55,6 +59,13 @@ impl<'a> Sources<'a> {
 
     pub fn file_mut(&mut self, id: FileId) -> &mut ParsedFile {
         &mut self.packages[id.package].to_mut().files[id.file]
+    }
+
+    /// What the compiler made of each name in a file, by its offset.
+    pub fn binders(&mut self, ev: &Evaluator, id: FileId) -> Rc<FxHashMap<u32, Binder>> {
+        let source = &self.packages[id.package].files[id.file].source;
+        let resolve = || ev.program().binders(source).into();
+        self.binders.entry(id).or_insert_with(resolve).clone()
     }
 
     pub fn open(&mut self, import_path: &str) -> Result<usize, Diagnostics> {

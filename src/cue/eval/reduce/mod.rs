@@ -55,6 +55,7 @@ struct Reducer<'a> {
     /// Those that get conjuncts in more than one scope, and so are no constants.
     varying: FxHashSet<(Label, Path)>,
     has_dead_code: bool,
+    has_defaults: bool,
     nodes_left: usize,
     depth: usize,
 }
@@ -112,6 +113,7 @@ impl<'a> Reducer<'a> {
             helpers: FxHashMap::default(),
             varying,
             has_dead_code: false,
+            has_defaults: false,
             nodes_left: MOST_NODES,
             depth: 0,
         }
@@ -143,6 +145,7 @@ impl<'a> Reducer<'a> {
             shared: self.shared,
             slots: self.slots,
             has_dead_code: self.has_dead_code,
+            has_defaults: self.has_defaults,
         }
     }
 
@@ -209,7 +212,13 @@ impl<'a> Reducer<'a> {
     fn data_of(&mut self, vertex: VertexId) -> Option<Data> {
         let is_sound = self.is_sound(vertex, Demand::Concrete);
         let operand = is_sound.then_some(Operand::Vertex(vertex))?;
-        self.computed(|ev| ev.concrete(&operand, Origin::default()))
+        let data = self.computed(|ev| ev.concrete(&operand, Origin::default()))?;
+        let mut left = vec![vertex];
+        while let Some(own) = left.pop().map(|next| &self.ev.vertices[next]) {
+            self.has_defaults |= own.traits.chosen;
+            left.extend(own.arcs().iter().map(|&(_, member)| member));
+        }
+        Some(data)
     }
 
     fn constant(&mut self, id: ExprId, env: EnvId) -> Option<Data> {

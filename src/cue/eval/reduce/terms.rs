@@ -117,6 +117,7 @@ impl Reducer<'_> {
         };
         if let Form::Select { default, .. } = &mut form {
             *default = self.declared_default(id, env);
+            self.has_defaults |= default.is_some();
         }
         form
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use pravo_cue::residual::{Absent, Check, Closed, Constraint, Field, compare};
 use pravo_cue::syntax::ast::BinaryOp;
-use pravo_cue::syntax::descend;
 use pravo_cue::{Data, Kind};
 
 use super::{Assumption, Run, Stop, Sure, identity, plain, require};
@@ -20,7 +19,9 @@ impl<'a> Run<'a> {
 
     /// It goes on after a failure, since a later check may have a default that undoes it.
     fn all(&mut self, checks: &'a [Check], subject: &'a Data) -> Sure<bool> {
-        descend(|| (checks.iter()).try_fold(true, |all, it| Ok(self.check(it, subject)? && all)))
+        self.nested(|run| {
+            (checks.iter()).try_fold(true, |all, it| Ok(run.check(it, subject)? && all))
+        })
     }
 
     pub(super) fn check(&mut self, check: &'a Check, subject: &'a Data) -> Sure<bool> {
@@ -35,9 +36,9 @@ impl<'a> Run<'a> {
                 if !is_atom {
                     self.read_whole(value).and(self.read_whole(subject))?;
                 }
-                // A value that the rule computed may be only the default of a wider constraint.
+                let is_exact = is_atom && (term.constant().is_some() || !self.rule.has_defaults);
                 let is_equal = is_same(value, subject);
-                require(is_equal || is_atom && term.constant().is_some()).map(|()| is_equal)
+                require(is_equal || is_exact).map(|()| is_equal)
             }
             (Check::Bound(op, limit), _) => {
                 let limit = self.value(limit)?;

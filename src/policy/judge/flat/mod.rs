@@ -14,6 +14,7 @@ mod terms;
 use std::sync::Arc;
 
 use pravo_cue::residual::{Check, Clause, Residual, Slot};
+use pravo_cue::syntax::descend;
 use pravo_cue::{Data, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
@@ -36,7 +37,7 @@ pub struct Doubts {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stop {
-    /// A selection finds nothing, so `!= _|_` is surely false.
+    /// A selection finds nothing, or a constraint is violated, so `!= _|_` is surely false.
     Missing,
     Unsure,
 }
@@ -64,6 +65,7 @@ struct Run<'a> {
     shared: Vec<Option<(Sure<&'a Data>, usize)>>,
     steps: usize,
     most_steps: usize,
+    depth: usize,
     /// The list whose entries answer each for itself.
     list: Option<&'a Data>,
     doubts: Doubts,
@@ -102,6 +104,7 @@ pub fn confirm(
         variables: vec![(&UNKNOWN, 0); rule.slots],
         shared: vec![None; rule.shared.len()],
         steps: 0,
+        depth: 0,
         most_steps: MOST_STEPS.min(STEPS_PER_ENTRY.saturating_mul(1 + entries)),
         list: list.and_then(|key| document.get(key)),
         doubts: Doubts::default(),
@@ -131,7 +134,7 @@ impl<'a> Run<'a> {
             let is_about_list = matches!(check, Check::Field(field)
                 if field.key.constant().and_then(Data::as_str) == list);
             if let Check::When(clause, inner) = check {
-                self.each(clause, &mut |run| run.top(inner, document, list))?;
+                self.nested(|run| run.each(clause, &mut |run| run.top(inner, document, list)))?;
                 continue;
             }
             match self.check(check, document) {
@@ -178,6 +181,18 @@ impl<'a> Run<'a> {
     fn spend(&mut self, steps: usize) -> Sure<()> {
         self.steps = self.steps.saturating_add(steps);
         require(self.steps <= self.most_steps)
+    }
+
+    /// Every recursion passes through here. Most are too shallow to need a look at the stack.
+    #[inline]
+    fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Sure<T>) -> Sure<T> {
+        self.depth += 1;
+        let result = match self.depth {
+            ..24 => inner(self),
+            _ => descend(|| inner(self)),
+        };
+        self.depth -= 1;
+        result
     }
 
     fn bind(&mut self, slot: Slot, value: &'a Data) {

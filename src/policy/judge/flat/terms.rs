@@ -6,7 +6,6 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use pravo_cue::residual::{Builtin, Form, Member, Native, Term, arithmetic, compare};
 use pravo_cue::syntax::ast::BinaryOp;
-use pravo_cue::syntax::descend;
 use pravo_cue::{Data, Kind, stdlib};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -43,7 +42,9 @@ impl<'a> Run<'a> {
         match &term.form {
             Form::Constant(data) => Ok(data),
             Form::Variable(slot) => Ok(self.variables[*slot].0),
-            form => descend(|| self.spend(1).and_then(|()| self.compute(form))),
+            form => self
+                .spend(1)
+                .and_then(|()| self.nested(|run| run.compute(form))),
         }
     }
 
@@ -123,7 +124,10 @@ impl<'a> Run<'a> {
                 let outer = std::mem::replace(&mut self.is_copy, is_copy);
                 let holds = self.holds(constraint, value);
                 self.is_copy = outer;
-                require(holds?).map(|()| value)
+                match holds? {
+                    true => Ok(value),
+                    false => require(!self.rule.has_defaults).and(Err(Stop::Missing)),
+                }
             }
             Form::Constant(_) | Form::Variable(_) | Form::Opaque(_) => Err(Stop::Unsure),
         }
@@ -195,7 +199,7 @@ impl<'a> Run<'a> {
             }
             Member::Hidden(value) => self.value(value).map(drop),
             Member::When(clause, inner) => {
-                descend(|| self.each(clause, &mut |run| run.build(inner, elements, fields)))
+                self.nested(|run| run.each(clause, &mut |run| run.build(inner, elements, fields)))
             }
         })
     }
@@ -209,12 +213,14 @@ impl<'a> Run<'a> {
             Data::List(elements) => {
                 require(!self.unordered.contains(&identity(elements)))?;
                 let mut elements = elements.iter();
-                descend(|| elements.try_fold(false, |any, it| Ok(self.read_whole(it)? || any)))
+                self.nested(|run| {
+                    elements.try_fold(false, |any, it| Ok(run.read_whole(it)? || any))
+                })
             }
             Data::Struct(fields) => {
                 self.assume(fields, Assumption::Only(&[]));
                 let (many, mut values) = (fields.len() > 1, fields.iter().map(|(_, it)| it));
-                descend(|| values.try_fold(many, |any, it| Ok(self.read_whole(it)? || any)))
+                self.nested(|run| values.try_fold(many, |any, it| Ok(run.read_whole(it)? || any)))
             }
             _ => Ok(false),
         }
@@ -330,7 +336,9 @@ impl<'a> Run<'a> {
         require(!self.unordered.contains(&identity(elements)))?;
         for element in elements {
             match plain(element) {
-                Data::List(inner) if depth > 0 => descend(|| self.flatten(inner, depth - 1, flat))?,
+                Data::List(inner) if depth > 0 => {
+                    self.nested(|run| run.flatten(inner, depth - 1, flat))?
+                }
                 Data::Unknown(_) => return Err(Stop::Unsure),
                 other => flat.push(other.clone()),
             }

@@ -10,8 +10,8 @@ mod splice;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pravo_cue::syntax::ast::{Block, DeclKind, Expr, ExprKind, Field, Import, Label, LabelKind};
-use pravo_cue::{Class, Diagnostic, Evaluator, Position, Selector, Span};
+use pravo_cue::syntax::ast::{Block, Expr, ExprKind, Field, Label, LabelKind};
+use pravo_cue::{Binder, Class, Diagnostic, Evaluator, Position, Selector, Span};
 
 use embedded::Exposure;
 use hidden::HiddenNames;
@@ -65,7 +65,6 @@ pub struct Site {
     pub span: Span,
     /// The struct that the field ended up in.
     pub holder: Target,
-    visible: Vec<(Arc<str>, Span)>,
     /// For built-in code, the user's line that asked for it.
     cited_as: Option<Position>,
 }
@@ -150,16 +149,15 @@ impl<'a, 'b> Gatherer<'a, 'b> {
                 let found = scope::find_field(&self.sources.file(file).ast.decls, position.span)?;
                 Some((file, found))
             });
-            let Some((file, found)) = found else {
+            let Some((file, (field, span))) = found else {
                 let message = format!("this declaration of {} cannot be copied", target.path);
                 return Err(self.fault(message, Some(&position)));
             };
-            let mut field = found.field.clone();
+            let mut field = field.clone();
             let site = Site {
                 file,
-                span: found.decl.span,
+                span,
                 holder: holder.clone(),
-                visible: found.visible,
                 cited_as: wanted_at
                     .filter(|_| self.is_built_in(file.package))
                     .cloned(),
@@ -187,11 +185,18 @@ impl<'a, 'b> Gatherer<'a, 'b> {
         let is_imported = self.is_imported(site.file.package);
         self.inspect(field, is_imported, is_sensitive, &origin)?;
         let (expr, mut outcome) = (&mut field.value, Ok(()));
-        scope::each_free(expr, &mut |reference, usage| {
-            if outcome.is_ok() {
-                outcome = self.replace(reference, usage, site, origin(reference.span));
-            }
-        });
+        let (own, binders) = (expr.span, self.sources.binders(self.ev, site.file));
+        scope::each_chain(
+            expr,
+            Usage::Constraint,
+            &mut |reference, usage| match binders.get(&reference.span.start) {
+                Some(Binder::Declaration(at)) if scope::encloses(own, *at) => {}
+                Some(&binder) if outcome.is_ok() => {
+                    outcome = self.replace(reference, binder, usage, site, origin(reference.span));
+                }
+                _ => {}
+            },
+        );
         // The pack has always shared its hidden names with the rule, and stored texts must not change.
         let owner = if is_imported { site.file.package } else { MAIN };
         self.hidden.separate(expr, owner);
@@ -202,25 +207,22 @@ impl<'a, 'b> Gatherer<'a, 'b> {
     fn replace(
         &mut self,
         reference: &mut Expr,
+        binder: Binder,
         usage: Usage,
         site: &Site,
         position: Position,
     ) -> Result<(), RuleError> {
         let chain = chain_of(reference);
-        let head = label_text(&chain[0]);
-        let binder = site.visible.iter().rev().find(|(name, _)| *name == head);
-        let import = self
-            .import_named(site.file, &head)
-            .filter(|_| binder.is_none());
+        let mut imports = self.sources.file(site.file).ast.imports();
+        let import = imports.find(|it| matches!(binder, Binder::Import(at) if at == it.span));
+        let import = import.map(|import| import.path.clone());
+        drop(imports);
         let definition = chain.iter().position(is_definition);
-        let is_import = import.is_some();
         let imported = import.map(|path| self.imported(path, &chain)).transpose()?;
         let (length, kind) = if let Some(Some(replaced)) = imported {
             replaced
-        } else if !is_import && binder.is_none() && !self.is_top_level(site.file.package, &head) {
-            return Ok(());
         } else if let Some(last) = definition
-            && let Some(holder) = self.holder_of(&chain[0], binder.map(|(_, span)| *span), site)
+            && let Some(holder) = self.holder_of(&chain[0], binder, site)
         {
             let target = holder.join(&chain[..=last]);
             (last + 1, OuterKind::Definition(target, Vec::new()))
@@ -283,19 +285,6 @@ impl<'a, 'b> Gatherer<'a, 'b> {
         })
     }
 
-    fn import_named(&self, file: FileId, name: &str) -> Option<Arc<str>> {
-        let mut imports = self.sources.file(file).ast.imports();
-        let import = imports.find(|import| local_name(import) == name)?;
-        Some(import.path.clone())
-    }
-
-    fn is_top_level(&self, package: usize, name: &Arc<str>) -> bool {
-        let files = self.sources.package(package).files.iter();
-        let fields = files.flat_map(|file| &file.ast.decls);
-        let mut fields = fields.filter(|decl| matches!(decl.kind, DeclKind::Field(_)));
-        fields.any(|decl| scope::bound_by(decl).any(|bound| bound == name))
-    }
-
     fn is_built_in(&self, package: usize) -> bool {
         let path = self.sources.package(package).import_path.split(':').next();
         matches!(path, Some(PRAVO_PATH | PACK_PATH))
@@ -307,9 +296,9 @@ impl<'a, 'b> Gatherer<'a, 'b> {
 
     /// The struct whose field a name refers to. In a template that is the instance, not the
     /// template: the nearest struct around the site that got the field from `binder`.
-    fn holder_of(&mut self, name: &Selector, binder: Option<Span>, site: &Site) -> Option<Target> {
+    fn holder_of(&mut self, name: &Selector, binder: Binder, site: &Site) -> Option<Target> {
         let top = Target::top(site.file.package);
-        let Some(binder) = binder else {
+        let Binder::Declaration(binder) = binder else {
             return Some(top);
         };
         let source = self.sources.file(site.file).source.clone();
@@ -355,14 +344,6 @@ impl<'a, 'b> Gatherer<'a, 'b> {
             name: self.name.to_owned(),
             errors: error.into(),
         }
-    }
-}
-
-/// The name by which a file knows an import.
-pub fn local_name(import: &Import) -> &str {
-    match &import.name {
-        Some(ident) => &ident.name,
-        None => default_name(&import.path),
     }
 }
 
