@@ -64,7 +64,7 @@ pub enum Check {
     Any(Vec<Vec<Check>>),
     /// The schemas of `matchN` and its like, each of which may hold or not.
     Matches(Vec<Vec<Check>>),
-    /// A hidden field or a definition, which must have a value.
+    /// A hidden field or a definition, which must have a value: the same in every such check.
     Helper(Arc<str>, Term),
     /// With its message.
     Error(Option<Term>),

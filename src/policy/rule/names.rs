@@ -1,8 +1,9 @@
 //! Finds the names and literals in a rule that no document can ever match.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use pravo_cue::{Class, Data, Diagnostic, Kind, Position, Source, Span, nearest, stdlib};
+use regex::Regex;
 
 use super::catalog::Catalog;
 use super::reads::{Place, Step};
@@ -112,17 +113,18 @@ impl Speller<'_> {
 
     fn unmatched(&self, claim: &Claim, how: &str, text: &str) -> Option<Diagnostic> {
         let names = names_at(&claim.place)?;
-        let matches = |name: &Arc<str>| match how {
-            "HasPrefix" => name.starts_with(text),
-            "HasSuffix" => name.ends_with(text),
-            "Contains" => name.contains(text),
-            _ => stdlib::compile_regex(text).map_or(true, |pattern| pattern.is_match(name)),
+        let matches = |sought: &str, name: &str| match how {
+            "HasPrefix" => name.starts_with(sought),
+            "HasSuffix" => name.ends_with(sought),
+            "Contains" => name.contains(sought),
+            _ => stdlib::compile_regex(sought).map_or(true, |pattern| pattern.is_match(name)),
         };
-        (!names.iter().any(matches)).then(|| {
-            let (key, names) = (claim.place.last_key(), names.join(", "));
-            let message = format!("{key} never matches {text:?}; it is one of {names}");
-            self.fault(message, self.literal(text, claim.span))
-        })
+        let cases = (how == "=~").then(|| cases_of(text)).into_iter().flatten();
+        let mut all = [text.to_owned()].into_iter().chain(cases);
+        let vain = all.find(|sought| !names.iter().any(|name| matches(sought, name)))?;
+        let (key, names) = (claim.place.last_key(), names.join(", "));
+        let message = format!("{key} never matches {vain:?}; it is one of {names}");
+        Some(self.fault(message, self.literal(text, claim.span)))
     }
 
     /// `encrypted == "false"` is false for every boolean.
@@ -201,6 +203,18 @@ impl Speller<'_> {
         let source = self.source.clone();
         Diagnostic::new(Class::Source, message).at(Position { source, span }, "here")
     }
+}
+
+/// A regular expression with each choice among plain words, as in `^(create|update)$`, made.
+fn cases_of(pattern: &str) -> Vec<String> {
+    static CHOICE: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r"(?:^|[(:])([\w^$-]+(?:\|[\w^$-]+)+)(?:$|\))"));
+    let choices = CHOICE.iter().flat_map(|it| it.captures_iter(pattern));
+    let cases = choices.filter_map(|it| it.get(1)).flat_map(|choice| {
+        let (before, after) = (&pattern[..choice.start()], &pattern[choice.end()..]);
+        (choice.as_str().split('|')).map(move |word| [before, word, after].concat())
+    });
+    cases.collect()
 }
 
 fn names_at(place: &Place) -> Option<Types> {

@@ -14,7 +14,7 @@ const WAYS: &[&str] = &[
     "_a@: [{on: true, rule: PART}], and([for c in _a@ if c.on {c.rule}])",
     "_a@: [PART], and(list.Concat([_a@, [{}]]))", "_a@: {in: _, out: in}, (_a@ & {in: PART}).out",
     "_a@: {one: PART}, for k in [\"one\"] {_a@[k]}", "or([PART])", "PART & {}", "matchN(1, [PART])",
-    "_a@: *PART | null, _a@ & {}",
+    "_a@: {one: PART, two: {}}, _k@: \"one\", _a@[_k@]", "_a@: *PART | null, _a@ & {}",
 ];
 
 /// Conditions that hold where `action` is `NAME`, with the helpers that they need.
@@ -26,6 +26,8 @@ const NAMINGS: &[&str] = &[
     "_n: {in: string, is: in == NAME}, if (_n & {in: action}).is", "let a = action, if a == NAME",
     "_n: {for n in [NAME] {(n): 1}}, if _n[action] != _|_", "if writes if (action & NAME) != _|_",
     "if writes if (action & or([NAME, \"delete\"])) != _|_", "if list.Contains([NAME], {a: action}.a)",
+    "if action =~ \"^(delete|\" + NAME + \")$\"", "_n: {(action): 1}, if _n[NAME] != _|_",
+    "if writes {_n: NAME, if action == _n {error(\"no\")}}, if !writes {_n: \"delete\"}, if type == \"t\"",
     "for a in [if writes {action}] if a == NAME",
 ];
 

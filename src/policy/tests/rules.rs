@@ -75,6 +75,13 @@ const DEMANDS: &[&str] = &[
     "<clauses> {after: <it>}", "<clauses> {after: <struct>}", "<clauses> {error(\"no\")}",
     "<clauses> {error(\"no\")}", "if <test> {error(\"no\")}", "if !(<test>) {error(\"no\")}",
     "if <test> {after: <label>: <it>}", "if <test> {before: <label>?: <it>}", "after: before",
+    "if <test> {_same: <it>, after: <label>?: _same}, if <test> {_same: <atom>, if <path> == _same {error(\"no\")}}",
+    "_same: *<atom> | _, <clauses> {_same: <atom>}, if _same == <atom> {after: <struct>}",
+    "{let T = {a: {after: <struct>}, b: {}}, if T[type] != _|_ {T[type]}}",
+    "after: <label>?: {a: <it>, b: <atom>, c: <struct>}[type]",
+    "and([<clauses> {after: <it>}, {before: <struct>}])",
+    "for part in [if <test> {after: <struct>}] {part}",
+    "after: {a: *<atom> | <leaf>}, if after.a == <atom> {after: <struct>}",
     "{after: <struct>} | {type: \"a\"} | {before: <it>}",
 ];
 

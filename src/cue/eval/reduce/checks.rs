@@ -4,7 +4,7 @@ use super::Reducer;
 use super::scope::{Part, Scope, Task};
 use super::terms::{at, opaque};
 use crate::eval::audit::Demand;
-use crate::eval::vertex::{EnvId, Term, VertexId};
+use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
 use crate::ir::{Builtin, Decl, Expr, ExprId, Label, Native, Run, StructLiteral};
 use crate::residual::{Absent, Check, Clause, Closed, Constraint, Field, Form};
 use crate::{Data, Kind, Presence, Span};
@@ -92,34 +92,54 @@ impl Reducer<'_> {
         (self.ev.possible_kinds(list) == Kind::LIST).then(|| copies.collect())
     }
 
-    /// `and([if g {A}, B])` is `if g {A}` beside `B`.
     fn add_all(&mut self, scope: &mut Scope, call: &Part, list: ExprId, env: EnvId) {
         if let Some(parts) = self.elements(call, list, env) {
             self.has_dead_code |= parts.is_empty();
             return parts.into_iter().for_each(|part| self.add(scope, part));
         }
+        if !self.add_elements(scope, call, list, env) {
+            scope.checks.push(Check::Opaque);
+        }
+    }
+
+    /// `and([if g {A}, B])` is `if g {A}` beside `B`. False unless the list is one such literal.
+    pub(super) fn add_elements(
+        &mut self,
+        to: &mut Scope,
+        of: &Part,
+        list: ExprId,
+        env: EnvId,
+    ) -> bool {
         let closes = self.ev.code().passes_definition(list);
         let vertex = self.locate(list, env);
         let conjuncts = vertex.map_or(&[][..], |vertex| &self.ev.vertices[vertex].conjuncts);
-        if let [only] = conjuncts
-            && let Term::Expr(id, env) = only.term
-            && let Expr::List { elements, .. } = self.ev.code().expr(id)
-        {
-            self.followed.extend(vertex);
-            let part = |value| call.with(Term::Expr(value, env)).closed_if(closes);
-            for element in elements {
-                match self.ev.code().decls[element] {
-                    Decl::Comprehension(id) => {
-                        let it = self.ev.code().comprehensions[id];
-                        (scope.tasks).push_back(Task::Comprehension(it.clauses, part(it.body)));
-                    }
-                    Decl::Embedding(value) => self.add(scope, part(value)),
-                    _ => {}
+        let &[
+            Conjunct {
+                term: Term::Expr(id, env),
+                ..
+            },
+        ] = conjuncts
+        else {
+            return false;
+        };
+        let Expr::List { elements, .. } = self.ev.code().expr(id) else {
+            return false;
+        };
+        let Some(of) = vertex.and_then(|vertex| self.through(of, vertex)) else {
+            return false;
+        };
+        let part = |value| of.with(Term::Expr(value, env)).closed_if(closes);
+        for element in elements {
+            match self.ev.code().decls[element] {
+                Decl::Comprehension(id) => {
+                    let it = self.ev.code().comprehensions[id];
+                    (to.tasks).push_back(Task::Comprehension(it.clauses, part(it.body)));
                 }
+                Decl::Embedding(value) => self.add(to, part(value)),
+                _ => {}
             }
-            return;
         }
-        scope.checks.push(Check::Opaque);
+        true
     }
 
     fn list(
@@ -198,6 +218,22 @@ impl Reducer<'_> {
             Clause::If(is_missing),
             vec![Check::Error(None)],
         ));
+    }
+
+    /// `table[key] != _|_` for a table of templates, which are no values but do exist.
+    pub(super) fn has_case(&mut self, lookup: ExprId, env: EnvId) -> Option<crate::residual::Term> {
+        let Expr::Index(table, key) = self.ev.code().expr(lookup) else {
+            return None;
+        };
+        let table = self.container(table, env)?;
+        let members = self.ev.members(table);
+        let exists = |&(_, member): &(_, VertexId)| {
+            self.is_sound(member, Demand::Complete)
+                && matches!(self.ev.vertices[member].outcome, Outcome::Struct)
+        };
+        let labels = Vec::from_iter(members.iter().map(|&(label, _)| label));
+        let is_table = members.iter().all(exists) && self.ev.possible_kinds(table) == Kind::STRUCT;
+        is_table.then(|| self.is_among(&labels, key, env))
     }
 
     /// A default is no atom here, since a constraint keeps its other arms.

@@ -11,6 +11,7 @@
 //! `_checks`. So references, definitions and functions mean here just what they mean in a verdict.
 
 mod checks;
+mod helpers;
 mod scope;
 mod terms;
 
@@ -21,7 +22,7 @@ use super::audit::Demand;
 use super::fault::{Eval, Origin};
 use super::operand::Operand;
 use super::taint::Taint;
-use super::vertex::{Conjunct, Env, EnvId, Outcome, State, Term, VertexId};
+use super::vertex::{Conjunct, Env, EnvId, Outcome, State, Term, Vertex, VertexId};
 use crate::ir::{self, Expr, ExprId, Label, PackageId, Run, Target};
 use crate::residual::{Check, Clause, Constraint, Residual, Shared, Slot};
 use crate::syntax::descend;
@@ -29,8 +30,10 @@ use crate::{Data, Judging, Kind, Presence, Program};
 use scope::{Part, Path, Place};
 
 /// Past either, the rest is opaque. Definitions that use one another twice expand exponentially.
-const MOST_NODES: usize = 400_000;
+const MOST_NODES: usize = 100_000;
 const DEEPEST: usize = 400;
+/// A longer loop over plain data stays a loop.
+const MOST_UNROLLED: usize = 256;
 /// Each finds helpers that vary, which may uncover more of the rule.
 const MOST_ROUNDS: usize = 8;
 
@@ -52,13 +55,16 @@ struct Reducer<'a> {
     slots: usize,
     /// Where each hidden field or definition is declared beside the document's fields.
     helpers: FxHashMap<Label, Vec<Path>>,
-    /// Those that get conjuncts in more than one scope, and so are no constants.
-    varying: FxHashSet<(Label, Path)>,
+    varying: Varying,
     has_dead_code: bool,
     has_defaults: bool,
     nodes_left: usize,
     depth: usize,
 }
+
+/// The helpers that get conjuncts in more than one scope, with whether those could change their
+/// values. If so they are no constants. If not, they can only conflict.
+type Varying = FxHashMap<(Label, Path), bool>;
 
 #[derive(Clone, Copy)]
 enum StandIn {
@@ -78,26 +84,25 @@ enum Unrolled {
 impl Program {
     /// The rule is the main package. Its spans are offsets in that package's one file.
     pub fn reduce(&self, judging: &Judging) -> Residual {
-        let mut varying = FxHashSet::default();
+        let mut varying = Varying::default();
         for _ in 0..MOST_ROUNDS {
-            let known = varying.len();
-            let mut reducer = Reducer::new(self, judging, varying);
+            let mut reducer = Reducer::new(self, judging, varying.clone());
             let document = reducer.document();
             if reducer.ev.abandoned.is_some() {
                 break;
-            } else if reducer.varying.len() == known {
+            } else if reducer.varying == varying {
                 return reducer.finish(document);
             }
             varying = reducer.varying;
         }
-        let mut reducer = Reducer::new(self, judging, FxHashSet::default());
+        let mut reducer = Reducer::new(self, judging, Varying::default());
         let (subject, checks) = (reducer.slot(), vec![Check::Opaque]);
         reducer.finish(Constraint { subject, checks })
     }
 }
 
 impl<'a> Reducer<'a> {
-    fn new(program: &Program, judging: &'a Judging, varying: FxHashSet<(Label, Path)>) -> Self {
+    fn new(program: &Program, judging: &'a Judging, varying: Varying) -> Self {
         let mut ev = Evaluator::judging(program, judging);
         Reducer {
             read: ev.taint_of_outside(),
@@ -213,12 +218,17 @@ impl<'a> Reducer<'a> {
         let is_sound = self.is_sound(vertex, Demand::Concrete);
         let operand = is_sound.then_some(Operand::Vertex(vertex))?;
         let data = self.computed(|ev| ev.concrete(&operand, Origin::default()))?;
-        let mut left = vec![vertex];
+        self.has_defaults |= self.any_within(vertex, |own| own.traits.chosen);
+        Some(data)
+    }
+
+    fn any_within(&self, vertex: VertexId, test: impl Fn(&Vertex) -> bool) -> bool {
+        let (mut left, mut found) = (vec![vertex], false);
         while let Some(own) = left.pop().map(|next| &self.ev.vertices[next]) {
-            self.has_defaults |= own.traits.chosen;
+            found |= test(own);
             left.extend(own.arcs().iter().map(|&(_, member)| member));
         }
-        Some(data)
+        found
     }
 
     fn constant(&mut self, id: ExprId, env: EnvId) -> Option<Data> {
@@ -286,7 +296,10 @@ impl<'a> Reducer<'a> {
             }
             ir::Clause::For(source) => {
                 let members = self.container(source, env).map(|it| self.ev.members(it));
-                let Some(members) = members.filter(|all| all.len() < self.nodes_left) else {
+                let Some(members) = members.filter(|all| {
+                    all.len() < self.nodes_left
+                        && (all.len() <= MOST_UNROLLED || self.constant(source, env).is_none())
+                }) else {
                     let source = self.term(source, env);
                     let (key, value) = (self.slot(), self.slot());
                     let variable = self.variable(value, Some(key));

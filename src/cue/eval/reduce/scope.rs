@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 
 use super::{Reducer, StandIn, Unrolled};
 use crate::eval::audit::Demand;
-use crate::eval::vertex::{Conjunct, Env, EnvId, State, Term, VertexId};
+use crate::eval::vertex::{Conjunct, Env, EnvId, Term, VertexId};
 use crate::ir::{self, Decl, Expr, ExprId, Label, Run, StructLiteral};
 use crate::residual::{Absent, Check, Clause, Constraint, Field, Form, Slot};
 use crate::{Kind, Presence, Selector, Span};
@@ -49,7 +49,7 @@ pub enum Task {
 }
 
 pub struct Scope<'p> {
-    vertex: VertexId,
+    pub vertex: VertexId,
     pub place: &'p Place,
     pub checks: Vec<Check>,
     pub kind: Option<Kind>,
@@ -178,7 +178,9 @@ impl Reducer<'_> {
                 checks.push(Check::Field(it.field(place, label, declared)));
             }
             for (label, field) in it.ev.children(vertex) {
-                checks.extend(it.helper(label, field));
+                if !label.is_regular() {
+                    checks.extend(it.helper(&scope, label, field));
+                }
             }
             checks.append(&mut scope.checks);
             checks
@@ -281,53 +283,6 @@ impl Reducer<'_> {
         declared.parts.push(value);
     }
 
-    fn add_helper(&mut self, scope: &Scope, label: Label, field: ir::Field, value: Part) {
-        let path = scope
-            .place
-            .path
-            .clone()
-            .filter(|_| !scope.place.is_repeated);
-        let known = self.ev.vertices[scope.vertex].arc(label);
-        let vertex = known.unwrap_or_else(|| self.declare(scope.vertex, label));
-        let varies = |path: &Path| self.varying.contains(&(label, path.clone()));
-        let Some(path) = path.filter(|path| !varies(path)) else {
-            self.stand_in(vertex, StandIn::Unknowable);
-            return;
-        };
-        if known.is_none() {
-            self.ev.vertices[vertex].presence = field.presence;
-            let others = self.helpers.entry(label).or_default();
-            self.nodes_left = self.nodes_left.saturating_sub(others.len() / 16);
-            for other in others.iter().filter(|other| may_meet(other, &path)) {
-                (self.varying).extend([(label, other.clone()), (label, path.clone())]);
-            }
-            others.push(path);
-        } else if self.was_read(vertex, scope.vertex) {
-            self.varying.insert((label, path));
-        }
-        let mut conjunct = Conjunct::new(value.term);
-        if value.closes {
-            let role = crate::eval::closedness::Role::Definition(scope.vertex, 0);
-            conjunct.enclosure = self.ev.enclosures.enter(None, role);
-        }
-        let own = &mut self.ev.vertices[vertex];
-        own.conjuncts.push(conjunct);
-        own.traits.secret |= field.sensitive;
-        if own.presence == Presence::Optional || field.presence == Presence::Regular {
-            own.presence = field.presence;
-        }
-    }
-
-    /// Whether anything was computed from a helper. Only a vertex made after its frame can have been.
-    fn was_read(&mut self, helper: VertexId, frame: VertexId) -> bool {
-        let later = self.ev.vertices.ids_from(frame);
-        self.nodes_left = self.nodes_left.saturating_sub(later.len() / 64);
-        let mut bodies = later.filter_map(|vertex| self.ev.vertices[vertex].body.as_ref());
-        self.ev.vertices[helper].state != State::Fresh
-            || self.followed.contains(&helper)
-            || bodies.any(|body| body.sources.contains(&helper))
-    }
-
     fn run_task(&mut self, scope: &mut Scope) -> bool {
         if let Some(part) = scope.references.pop_front() {
             self.follow(scope, part);
@@ -355,20 +310,40 @@ impl Reducer<'_> {
             Term::Copy(target) if !self.stand_ins.contains_key(&target) => target,
             _ => return self.add_made(scope, &part),
         };
-        if part.trail.contains(&target) || self.ev.vertices[target].traits.disallowed {
+        let Some(part) = self.through(&part, target) else {
             return scope.checks.push(Check::Opaque);
-        }
-        self.followed.insert(target);
-        part.trail = part.trail.iter().copied().chain([target]).collect();
+        };
         for conjunct in self.ev.vertices[target].conjuncts.clone() {
             self.add(scope, part.with(conjunct.term));
         }
+    }
+
+    /// The part as it goes on in the conjuncts of a vertex, unless that would be recursion.
+    pub(super) fn through(&mut self, part: &Part, target: VertexId) -> Option<Part> {
+        self.followed.insert(target);
+        let is_barred = part.trail.contains(&target) || self.ev.vertices[target].traits.disallowed;
+        (!is_barred).then(|| Part {
+            trail: part.trail.iter().copied().chain([target]).collect(),
+            ..part.clone()
+        })
     }
 
     fn add_yields(&mut self, scope: &mut Scope, clauses: Run<ir::Clause>, body: Part) {
         let Term::Expr(id, env) = body.term else {
             return;
         };
+        // `for x in list {x}` is `and(list)`, which can take a list that the document has a say in.
+        let code = self.ev.code();
+        if let &[ir::Clause::For(list)] = &code.clauses[clauses]
+            && let Expr::Reference {
+                up: 0,
+                to: ir::Target::Value,
+            } = code.expr(id)
+            && self.container(list, env).is_none()
+            && self.add_elements(scope, &body, list, env)
+        {
+            return;
+        }
         let mut unrolled = Vec::new();
         self.unroll(clauses, env, &mut unrolled);
         for step in unrolled {
@@ -429,22 +404,6 @@ impl Reducer<'_> {
         }
     }
 
-    /// Nothing is left to check of a helper that is sound whatever the document is.
-    fn helper(&mut self, label: Label, vertex: VertexId) -> Option<Check> {
-        let name = self.ev.program.labels.name(label)?.clone();
-        let is_sound = label.is_regular() || self.is_sound_helper(label, vertex);
-        (!is_sound).then(|| Check::Helper(name, self.term_of(vertex, Span::default())))
-    }
-
-    pub(super) fn is_sound_helper(&mut self, label: Label, vertex: VertexId) -> bool {
-        match self.ev.vertices[vertex].presence {
-            Presence::Optional => true,
-            Presence::Required => false,
-            Presence::Regular if label.is_definition() => self.is_sound(vertex, Demand::Sound),
-            Presence::Regular => self.is_sound(vertex, Demand::Founded),
-        }
-    }
-
     /// The default that the literal around a reference declares for the field that it leads to.
     pub(super) fn declared_default(&self, id: ExprId, env: EnvId) -> Option<crate::Data> {
         let code = self.ev.code();
@@ -476,10 +435,4 @@ impl Reducer<'_> {
             _ => None,
         })
     }
-}
-
-/// Whether two paths may lead to one value.
-fn may_meet(one: &Path, other: &Path) -> bool {
-    let agree = |(a, b): (&Option<Label>, &Option<Label>)| a.is_none() || b.is_none() || a == b;
-    one.len() == other.len() && one.iter().zip(other).all(agree)
 }

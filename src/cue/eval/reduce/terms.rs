@@ -72,10 +72,14 @@ impl Reducer<'_> {
                 // A conflict anywhere in a value that is written in place spoils its members.
                 let start = self.ev.code().path_start(operand);
                 let is_plain = start == operand || self.ev.code().expr(start).is_reference();
-                match (is_plain, expected, self.term(operand, env)) {
-                    (false, _, operand) => Form::Opaque(vec![operand]),
-                    (_, false, operand) => Form::Exists(operand.into()),
-                    (_, true, operand) => Form::Not(at(span, Form::Exists(operand.into())).into()),
+                let exists = match is_plain.then(|| self.has_case(operand, env)) {
+                    Some(Some(listed)) => listed.form,
+                    Some(None) => Form::Exists(self.term(operand, env).into()),
+                    None => Form::Opaque(vec![self.term(operand, env)]),
+                };
+                match expected {
+                    true => Form::Not(at(span, exists).into()),
+                    false => exists,
                 }
             }
             Expr::Interpolation(Kind::STRING, parts) => Form::Interpolation(self.terms(parts, env)),

@@ -93,10 +93,21 @@ impl<'a> Run<'a> {
                 // Of two lists that fit, neither is chosen.
                 require(holding < 2 || subject.kind() != Kind::LIST).map(|()| holding > 0)
             }
-            (Check::Helper(_, value), _) => self.value(value).map(|_| true),
-            (Check::Struct | Check::Any(_) | Check::Matches(_) | Check::Opaque, _) => {
-                Err(Stop::Unsure)
+            (Check::Helper(name, term), Data::Struct(fields)) => {
+                let value = self.value(term)?;
+                // Only a constant can be declared in two places, and not be opaque.
+                let rival = (term.constant())
+                    .and_then(|_| self.helpers.insert((identity(fields), name), value));
+                require(rival.is_none_or(|rival| is_same(rival, value))).map(|()| true)
             }
+            (
+                Check::Struct
+                | Check::Helper(..)
+                | Check::Any(_)
+                | Check::Matches(_)
+                | Check::Opaque,
+                _,
+            ) => Err(Stop::Unsure),
         }
     }
 

@@ -75,6 +75,7 @@ struct Run<'a> {
     /// The absent keys for which a field has a default.
     defaults: FxHashMap<Identity, FxHashMap<&'a str, &'a pravo_cue::residual::Field>>,
     has_rival_defaults: bool,
+    helpers: FxHashMap<(Identity, &'a str), &'a Data>,
     /// The subject may be of the rule's own making.
     is_copy: bool,
     /// The order of a struct's fields is the evaluator's to decide, and so that of these lists.
@@ -112,6 +113,7 @@ pub fn confirm(
         assumptions: Vec::new(),
         defaults: FxHashMap::default(),
         has_rival_defaults: false,
+        helpers: FxHashMap::default(),
         is_copy: false,
         unordered: FxHashSet::default(),
         met_unordered: false,

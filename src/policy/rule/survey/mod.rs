@@ -207,7 +207,7 @@ impl Surveyor<'_> {
             Clause::If(guard) => self.term(guard).tests,
             Clause::For { key, value, source } => {
                 let source = self.term(source);
-                self.variables[*key] = Trace::other();
+                self.variables[*key] = source.key();
                 self.variables[*value] = self.any_member(&source);
                 TypeTests::default()
             }

@@ -6,7 +6,7 @@ use pravo_cue::residual::{Builtin, Form, Member, Native, Term};
 use pravo_cue::syntax::ast::BinaryOp;
 use pravo_cue::syntax::descend;
 
-use super::trace::{Trace, TypeTests};
+use super::trace::{Position, Trace, TypeTests};
 use super::{About, Surveyor, is_atom};
 use crate::policy::rule::reads::{Step, Use};
 use crate::policy::rule::shape::PLAN;
@@ -101,7 +101,9 @@ impl Surveyor<'_> {
         };
         self.read(&member, Selection::default());
         member.tests.mention(&key.tests);
-        self.claim(&key, About::Tabled(base.keys()), base.span);
+        let keys = base.key();
+        self.claim(&key, About::Tabled(keys.constants()), base.span);
+        self.claim(&keys, About::Compared(key.constants()), key.span);
         self.survey.constrains |= member.place().is_none_or(|place| PLAN.may_lack(place));
         let is_probe = self.in_helpers > 0 && self.in_tests > 0;
         let about = if is_probe { About::Probed } else { About::Read };
@@ -125,7 +127,7 @@ impl Surveyor<'_> {
                 let (member, [table, key]) = it.select(base, key);
                 let mut trace = computed([&member]);
                 if table.is_enumerated() {
-                    trace.tests.restrict(&key, &table.keys());
+                    trace.tests.restrict(&key, &table.key().constants());
                 }
                 trace
             }
@@ -196,13 +198,17 @@ impl Surveyor<'_> {
     fn members(&mut self, members: &[Member], whole: &mut Trace) {
         for member in members {
             match member {
-                Member::Element(value) => whole.gather(None, self.term(value)),
+                Member::Element(value) => whole.gather(Position::Member, self.term(value)),
                 Member::Field(key, value) => {
                     let key = self.term(key);
                     let name = key.constant().and_then(Data::as_str).map(Into::into);
                     // Two values for one key may conflict.
                     self.survey.constrains |= name.is_none() || members.len() > 1;
-                    whole.gather(name, self.term(value));
+                    whole.gather(
+                        name.map_or(Position::Member, Position::Field),
+                        self.term(value),
+                    );
+                    whole.gather(Position::Key, key);
                 }
                 Member::Hidden(value) => drop(self.term(value)),
                 Member::When(clause, inner) => self.when(clause, |it| it.members(inner, whole)),

@@ -20,10 +20,19 @@ pub struct Trace {
 #[derive(Clone)]
 pub struct Flow {
     source: Source,
-    /// Outermost last. `None` is any key or element.
-    within: Vec<Option<Arc<str>>>,
+    /// Outermost last.
+    within: Vec<Position>,
     /// It has been in such a list or struct, or was chosen from a table.
     was_gathered: bool,
+}
+
+/// Where a value is in the list or struct around it.
+#[derive(Clone, PartialEq)]
+pub enum Position {
+    Field(Arc<str>),
+    /// An element, or a field whose key is computed.
+    Member,
+    Key,
 }
 
 #[derive(Clone)]
@@ -114,13 +123,28 @@ impl Trace {
         }
     }
 
-    /// The keys that it is known to have, as strings.
-    pub fn keys(&self) -> Vec<Data> {
-        let built = (self.flows.iter()).filter_map(|flow| flow.within.last()?.clone());
-        let constants = self.constants();
-        let fields = constants.iter().filter_map(Data::as_struct).flatten();
-        let keys = built.chain(fields.map(|(key, _)| key.clone()));
-        keys.map(Data::String).collect()
+    /// Any one of its keys.
+    pub fn key(&self) -> Trace {
+        let flows = self.flows.iter().filter_map(|flow| {
+            let source = match (&flow.within[..], &flow.source) {
+                ([Position::Key], source) => source.clone(),
+                ([], Source::Constants(all)) => {
+                    let fields = all.iter().filter_map(Data::as_struct).flatten();
+                    Source::Constants(fields.map(|(key, _)| Data::String(key.clone())).collect())
+                }
+                ([], _) => Source::Other,
+                _ => return None,
+            };
+            Some(Flow {
+                source,
+                within: Vec::new(),
+                was_gathered: true,
+            })
+        });
+        Trace {
+            flows: flows.collect(),
+            ..self.clone()
+        }
     }
 
     pub fn member(&self, step: &Step) -> Trace {
@@ -131,7 +155,10 @@ impl Trace {
         let flows = self.flows.iter().filter_map(|flow| {
             let mut flow = flow.clone();
             match (flow.within.pop(), &mut flow.source) {
-                (Some(Some(own)), _) if key.is_some_and(|key| *key != own) => return None,
+                (Some(Position::Field(own)), _) if key.is_some_and(|key| *key != own) => {
+                    return None;
+                }
+                (Some(Position::Key), _) => return None,
                 (Some(_), _) | (None, Source::Other) => {}
                 (None, Source::Document(place)) => *place = place.then(step.clone()),
                 (None, Source::Constants(all)) => {
@@ -152,10 +179,10 @@ impl Trace {
     }
 
     /// Puts a value into this list or struct.
-    pub fn gather(&mut self, key: Option<Arc<str>>, member: Trace) {
+    pub fn gather(&mut self, position: Position, member: Trace) {
         self.tests.mention(&member.tests);
         self.flows.extend(member.flows.into_iter().map(|mut flow| {
-            flow.within.push(key.clone());
+            flow.within.push(position.clone());
             flow.was_gathered = true;
             flow
         }));

@@ -1,0 +1,103 @@
+//! The hidden fields and definitions that a rule declares beside the document's fields.
+//!
+//! ```cue
+//! _strict: *false | bool
+//! if destroy {_strict: true}
+//! ```
+//!
+//! Within its own scope `_strict` looks like a constant. Such a helper *varies*, which shows only
+//! when the second scope is met, so the rule is then reduced again with a stand-in for it.
+
+use super::scope::{Part, Path, Scope};
+use super::{Reducer, StandIn};
+use crate::eval::audit::Demand;
+use crate::eval::closedness::Role;
+use crate::eval::vertex::{Conjunct, Outcome, State, Vertex, VertexId};
+use crate::ir::{Field, Label};
+use crate::residual::Check;
+use crate::{Presence, Span};
+
+impl Reducer<'_> {
+    pub(super) fn add_helper(&mut self, scope: &Scope, label: Label, field: Field, value: Part) {
+        let known = self.ev.vertices[scope.vertex].arc(label);
+        let vertex = known.unwrap_or_else(|| self.declare(scope.vertex, label));
+        let varies = |path: &Path| self.varying.get(&(label, path.clone())) == Some(&true);
+        let Some(path) = scope.place.path.clone().filter(|path| !varies(path)) else {
+            self.stand_in(vertex, StandIn::Unknowable);
+            return;
+        };
+        if known.is_none() {
+            self.ev.vertices[vertex].presence = field.presence;
+            let others = self.helpers.entry(label).or_default();
+            self.nodes_left = self.nodes_left.saturating_sub(others.len() / 16);
+            let met = others.iter().filter(|other| may_meet(other, &path));
+            let repeated = scope.place.is_repeated.then_some(&path);
+            for path in met.flat_map(|other| [other, &path]).chain(repeated) {
+                self.varying.entry((label, path.clone())).or_default();
+            }
+            others.push(path);
+        } else if self.was_read(vertex, scope.vertex) {
+            self.varying.insert((label, path), true);
+        }
+        let mut conjunct = Conjunct::new(value.term);
+        if value.closes {
+            conjunct.enclosure =
+                (self.ev.enclosures).enter(None, Role::Definition(scope.vertex, 0));
+        }
+        let own = &mut self.ev.vertices[vertex];
+        own.conjuncts.push(conjunct);
+        own.traits.secret |= field.sensitive;
+        if own.presence == Presence::Optional || field.presence == Presence::Regular {
+            own.presence = field.presence;
+        }
+    }
+
+    /// Whether anything was computed from a helper. Only a vertex made after its frame can have been.
+    fn was_read(&mut self, helper: VertexId, frame: VertexId) -> bool {
+        let later = self.ev.vertices.ids_from(frame);
+        self.nodes_left = self.nodes_left.saturating_sub(later.len() / 64);
+        let mut bodies = later.filter_map(|vertex| self.ev.vertices[vertex].body.as_ref());
+        self.ev.vertices[helper].state != State::Fresh
+            || self.followed.contains(&helper)
+            || bodies.any(|body| body.sources.contains(&helper))
+    }
+
+    /// Nothing is left to check of a helper that is sound whatever the document is.
+    pub(super) fn helper(&mut self, scope: &Scope, label: Label, own: VertexId) -> Option<Check> {
+        let name = self.ev.program.labels.name(label)?.clone();
+        let key = scope.place.path.clone().map(|path| (label, path));
+        match key.filter(|key| self.varying.contains_key(key)) {
+            Some(key) if !self.is_final(own) => drop(self.varying.insert(key, true)),
+            None if self.is_sound_helper(label, own) => return None,
+            _ => {}
+        }
+        Some(Check::Helper(name, self.term_of(own, Span::default())))
+    }
+
+    /// Whether more conjuncts could only confirm a value or refute it.
+    fn is_final(&mut self, vertex: VertexId) -> bool {
+        let can_grow = |own: &Vertex| match own.outcome {
+            Outcome::Atom(..) => own.traits.chosen || !own.arcs().is_empty(),
+            Outcome::List => own.traits.chosen || own.body.as_ref().is_none_or(|it| !it.closed),
+            _ => true,
+        };
+        self.ev.is_present(vertex)
+            && self.is_sound(vertex, Demand::Concrete)
+            && !self.any_within(vertex, can_grow)
+    }
+
+    pub(super) fn is_sound_helper(&mut self, label: Label, vertex: VertexId) -> bool {
+        match self.ev.vertices[vertex].presence {
+            Presence::Optional => true,
+            Presence::Required => false,
+            Presence::Regular if label.is_definition() => self.is_sound(vertex, Demand::Sound),
+            Presence::Regular => self.is_sound(vertex, Demand::Founded),
+        }
+    }
+}
+
+/// Whether two paths may lead to one value.
+fn may_meet(one: &Path, other: &Path) -> bool {
+    let agree = |(a, b): (&Option<Label>, &Option<Label>)| a.is_none() || b.is_none() || a == b;
+    one.len() == other.len() && one.iter().zip(other).all(agree)
+}
