@@ -36,6 +36,9 @@ pub struct Diagnostic {
     pub path: Path,
     /// Never holds a sensitive value.
     pub message: String,
+    /// Of a judged document, unless an `error()` or an unknown is the cause: one sentence that
+    /// gives the place, the value found and what was wanted. It holds no sensitive value either.
+    pub statement: Option<String>,
     /// The places in the source that took part.
     pub marks: Vec<Mark>,
     /// What might mend it, such as the name that was probably meant.
@@ -54,6 +57,7 @@ impl Diagnostic {
             class,
             path: Path::default(),
             message: message.into(),
+            statement: None,
             marks: Vec::new(),
             hint: None,
             causes: Vec::new(),

@@ -185,6 +185,9 @@ impl Evaluator {
     }
 
     fn walk_body(&mut self, vertex: VertexId, demand: Demand, audit: &mut Audit) {
+        for fault in &self.vertices[vertex].extras().failed_clauses {
+            audit.stop(vertex, fault.clone().into(), Origin::default(), demand);
+        }
         let conflicts_before = audit.conflicts;
         let around = Taint::sensitive_if(self.taints.in_sensitive());
         for (label, child) in self.children(vertex) {

@@ -5,14 +5,20 @@
 //! gets a *ghost*: a conjunct that makes it unknown. A guard that is false leaves a ghost too if
 //! it read anything, so that the fields it might have set depend on what it read. So does a clause
 //! that is incomplete, or a field that is selected from its struct would keep its default.
+//!
+//! In a struct of a judged document, a clause that fails is a finding of its own. The other rounds
+//! of its loop and the rest of the struct are still judged, so that to waive it hides nothing else.
+
+use std::sync::Arc;
 
 use smallvec::smallvec;
 
 use super::Evaluator;
-use super::fault::{Eval, Severity, Stop, Unknown};
+use super::fault::{Eval, Fault, Severity, Stop, Unknown};
 use super::order::Route;
 use super::taint::Taint;
 use super::tasks::Basis;
+use super::trace::Site;
 use super::vertex::{Conjunct, EnvId, Members, Outcome, Term, VertexId};
 use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Id, Label, Run};
 use crate::syntax::descend;
@@ -47,6 +53,29 @@ pub struct Yields {
     /// What the clauses read, whether or not they yielded.
     taints: Vec<Taint>,
     has_false_guard: bool,
+    tolerance: Tolerance,
+    /// Those that were tolerated.
+    faults: Vec<Arc<Fault>>,
+}
+
+/// The faults of a clause that end only their own round of a comprehension.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tolerance {
+    #[default]
+    None,
+    /// A key that is lacking may yet be given a default, so the comprehension waits for that.
+    Conflicts,
+    AlsoLacking,
+}
+
+impl Tolerance {
+    fn covers(self, fault: &Fault) -> bool {
+        match fault.severity {
+            Severity::Conflict | Severity::Raised => self != Tolerance::None,
+            Severity::Lacking => self == Tolerance::AlsoLacking,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -60,8 +89,16 @@ struct Iteration {
 }
 
 impl Evaluator {
-    pub(super) fn yields(&mut self, id: Id<Comprehension>, env: EnvId) -> Eval<Yields> {
-        let mut yields = Yields::default();
+    pub(super) fn yields(
+        &mut self,
+        id: Id<Comprehension>,
+        env: EnvId,
+        tolerance: Tolerance,
+    ) -> Eval<Yields> {
+        let mut yields = Yields {
+            tolerance,
+            ..Yields::default()
+        };
         let start = Iteration {
             env,
             taint: Taint::CLEAN,
@@ -102,6 +139,12 @@ impl Evaluator {
             Err(Stop::Fault(_)) if at.assumed.is_some() => {
                 (matches!(clause, Clause::If(_)), Members::new())
             }
+            Err(Stop::Fault(fault)) if out.tolerance.covers(&fault) => {
+                // Any key will do, as long as the round differs from one whose guard is false.
+                out.keys.push(Label::index(0));
+                out.faults.push(fault);
+                return Ok(());
+            }
             Err(Stop::Fault(fault)) => return Err(fault.into()),
             Err(Stop::Unknown(unknown)) => {
                 next.assumed.get_or_insert(unknown);
@@ -128,6 +171,10 @@ impl Evaluator {
     }
 
     fn guard(&mut self, condition: ExprId, env: EnvId) -> Eval<bool> {
+        if let Some(sites) = self.judging.as_mut().and_then(|it| it.sites.as_mut()) {
+            let (guard, focus) = (condition, self.focus);
+            sites.push(Site { guard, env, focus });
+        }
         let holds = self.boolean(condition, env)?;
         if let Some(session) = self.judging.as_mut().filter(|_| holds) {
             session.true_guards.insert(condition);
@@ -161,7 +208,11 @@ impl Evaluator {
         let Term::Expr(body, env) = conjunct.term else {
             return Ok(Basis::Nothing);
         };
-        let yields = self.yields(id, env)?;
+        let yields = self.yields(id, env, self.stack[w].tolerance)?;
+        if !yields.faults.is_empty() {
+            let extras = self.vertices[self.stack[w].vertex].extras_mut();
+            extras.failed_clauses.extend(yields.faults);
+        }
         let read = self.taints.union(&yields.taints);
         let feeds_any = self.code().comprehensions[id].feeds_any;
         // Fields that are spelled out carry the sensitivity themselves.
@@ -187,6 +238,17 @@ impl Evaluator {
             self.haunt(w, ghost, body, Absence::FalseGuard);
         }
         Ok(Basis::Labels(yields.keys))
+    }
+
+    /// When all else has run, lets the comprehensions that wait for a lacking key go on without it.
+    pub(super) fn tolerate_lacking(&mut self, w: usize) -> bool {
+        let work = &mut self.stack[w];
+        let is_due = work.tolerance == Tolerance::Conflicts
+            && (work.tasks.blockers()).any(|fault| fault.severity == Severity::Lacking);
+        if is_due {
+            (work.tolerance, work.progressed) = (Tolerance::AlsoLacking, true);
+        }
+        is_due
     }
 
     fn yielded(&mut self, of: Conjunct, body: ExprId, iteration: Iteration) -> Conjunct {
@@ -228,7 +290,7 @@ impl Evaluator {
         for element in elements {
             match self.code().decls[element] {
                 Decl::Comprehension(id) => {
-                    let yields = self.yields(id, env)?;
+                    let yields = self.yields(id, env, Tolerance::None)?;
                     yields.taints.iter().for_each(|&t| self.taints.absorb(t));
                     for iteration in yields.each {
                         let body = self.code().comprehensions[id].body;

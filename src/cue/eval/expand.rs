@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::Evaluator;
 use super::closedness::{Enclosure, Layer};
+use super::comprehension::Tolerance;
 use super::constraint::{Clash, Leaf};
 use super::copy::Copies;
 use super::disjunction::{Arms, Disjunctions, Fork};
@@ -47,6 +48,8 @@ pub struct Work {
     pub copies: Copies,
     /// At most one conflict, but every `error()`.
     pub faults: Vec<Arc<Fault>>,
+    has_conflict: bool,
+    pub tolerance: Tolerance,
     /// Why a pattern could not be tried.
     pub incomplete: Option<Arc<Fault>>,
     pub taints: SmallVec<[Taint; 2]>,
@@ -92,6 +95,8 @@ impl Work {
             disjunctions: Disjunctions::following(script),
             copies: Copies::default(),
             faults: Vec::new(),
+            has_conflict: false,
+            tolerance: Tolerance::None,
             incomplete: None,
             taints: SmallVec::new(),
             sensitive: false,
@@ -123,6 +128,7 @@ impl Work {
 
     pub fn fail(&mut self, fault: Arc<Fault>) {
         if fault.severity == Severity::Raised || !self.has_conflict() {
+            self.has_conflict |= fault.severity != Severity::Raised;
             self.faults.push(fault);
         }
     }
@@ -135,7 +141,7 @@ impl Work {
     }
 
     pub fn has_conflict(&self) -> bool {
-        (self.faults.iter()).any(|fault| fault.severity != Severity::Raised)
+        self.has_conflict
     }
 }
 
@@ -271,6 +277,7 @@ impl Evaluator {
                 || self.follow_repeats(w)
                 || self.apply_patterns(w)
                 || self.retry_blocked(w)
+                || self.tolerate_lacking(w)
             {
                 continue;
             }
@@ -294,6 +301,9 @@ impl Evaluator {
             let problem = Problem::NotAllowed(own.label);
             let fault = self.fault_of(vertex, Severity::Conflict, problem, origins);
             self.stack[w].fail(fault);
+        }
+        if matches!(self.held(vertex), Some(Data::Struct(_))) {
+            self.stack[w].tolerance = Tolerance::Conflicts;
         }
         if self.is_absent(vertex) {
             self.vertices[vertex].traits.document = true;

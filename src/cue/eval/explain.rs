@@ -1,5 +1,7 @@
 //! Words faults, with their positions and without sensitive values.
 
+use std::sync::Arc;
+
 use super::Evaluator;
 use super::constraint::{Check, Test};
 use super::fault::{Elimination, Fault, Origin, Problem, Severity, Shown, Unknown};
@@ -17,6 +19,8 @@ const LONGEST_QUOTE: usize = 200;
 const MAX_CITATIONS: usize = 6;
 /// A limit is often met far down in a value that never ends, whose top says more of the place.
 const LONGEST_PATH_TO_LIMIT: usize = 16;
+/// A judged struct may have a finding for each of its keys, so a larger one is not searched for hints.
+pub const MOST_SEARCHED: usize = 256;
 
 impl Evaluator {
     /// A value for a message that is being made now.
@@ -39,11 +43,8 @@ impl Evaluator {
     }
 
     /// `reached` is where the fault was met, which names the place of one that has no path.
-    pub(super) fn explain_each(&self, fault: &Fault, reached: VertexId) -> Vec<Diagnostic> {
-        match &fault.problem {
-            Problem::Several(faults) => faults.iter().map(|f| self.explain(f, reached)).collect(),
-            _ => vec![self.explain(fault, reached)],
-        }
+    pub(super) fn explain_each(&self, fault: &Arc<Fault>, reached: VertexId) -> Vec<Diagnostic> {
+        (fault.each().iter().map(|one| self.explain(one, reached))).collect()
     }
 
     pub(super) fn explain(&self, fault: &Fault, reached: VertexId) -> Diagnostic {
@@ -106,7 +107,7 @@ impl Evaluator {
         }
     }
 
-    fn message(&self, fault: &Fault) -> String {
+    pub(super) fn message(&self, fault: &Fault) -> String {
         let hide = fault.sensitive;
         let side = |shown: &Shown| match shown {
             Shown::Atom(atom) => quote(atom, hide),
@@ -120,6 +121,12 @@ impl Evaluator {
         };
         match &fault.problem {
             Problem::Text(text) => text.to_string(),
+            Problem::Unsatisfied(message, ..) => message.clone(),
+            Problem::Missed { lead, reason, .. } => format!("{lead}{reason}"),
+            Problem::Lengths([a, b]) => {
+                let (a, b) = (a.least.min(b.least), a.least.max(b.least));
+                format!("incompatible list lengths ({a} and {b})")
+            }
             Problem::Unequal(a, b) => {
                 format!(
                     "conflicting values {} and {}",
@@ -174,7 +181,8 @@ impl Evaluator {
         let presence = own.arc(label).map(|field| self.vertices[field].presence);
         match presence {
             _ if label.as_index().is_some() => {
-                let length = self.members(within).len();
+                let last = own.arcs().iter().rev().find_map(|arc| arc.0.as_index());
+                let length = last.map_or_else(|| self.members(within).len(), |last| last + 1);
                 format!("index out of range [{name}] with length {length}")
             }
             _ if own.traits.document => format!("the document has no field {name} here"),
@@ -228,7 +236,8 @@ impl Evaluator {
                 let (position, role) = match (&fault.problem, code.expr(expr)) {
                     (Problem::NotAllowed(_), _) => (code.declaration(expr), "not allowed"),
                     (Problem::Required, _) => (code.declaration(expr), "required here"),
-                    (Problem::Text(_) | Problem::Undefined { .. }, _) => {
+                    (Problem::Text(_) | Problem::Undefined { .. } | Problem::Lengths(_), _)
+                    | (Problem::Unsatisfied(..) | Problem::Missed { .. }, _) => {
                         (code.position(expr), "here")
                     }
                     (Problem::NotConcrete { .. }, _) => {
@@ -307,6 +316,9 @@ impl Evaluator {
             Problem::NotAllowed(label) => (self.vertices[fault.vertex].parent?, *label),
             _ => return None,
         };
+        if self.judging.is_some() && self.vertices[within].arcs().len() > MOST_SEARCHED {
+            return None;
+        }
         let allowed = (self.vertices[within].arcs().iter())
             .filter(|&&(_, field)| !self.vertices[field].traits.disallowed)
             .filter_map(|&(label, _)| Some(&**self.program.labels.name(label)?));
@@ -372,7 +384,7 @@ fn outline(kind: Kind) -> String {
     }
 }
 
-fn quote(data: &Data, hide: bool) -> String {
+pub fn quote(data: &Data, hide: bool) -> String {
     match data {
         _ if hide => REDACTED.into(),
         Data::List(_) | Data::Struct(_) => outline(data.kind()),
@@ -380,7 +392,7 @@ fn quote(data: &Data, hide: bool) -> String {
     }
 }
 
-fn shorten(mut text: String) -> String {
+pub fn shorten(mut text: String) -> String {
     if let Some((end, _)) = text.char_indices().nth(LONGEST_QUOTE) {
         text.replace_range(end.., "…");
     }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::Evaluator;
 use super::constraint::Check;
 use super::cycle::Trail;
+use super::fields::Length;
 use super::vertex::VertexId;
 use crate::ir::{Arm, ExprId, Label, Run};
 use crate::{Data, Kind};
@@ -71,6 +72,15 @@ pub enum Problem {
     Unequal(Data, Data),
     Mismatch(Shown, Shown),
     Violates(Shown, Check),
+    /// The message, and then a value, a validator and the fault that this gave as its reason.
+    Unsatisfied(String, Shown, Check, Arc<Fault>),
+    /// A value does not match a schema. Its message is `lead` and then `reason`, which words `cause`.
+    Missed {
+        lead: String,
+        reason: String,
+        cause: Arc<Fault>,
+    },
+    Lengths([Length; 2]),
     NotAllowed(Label),
     Undefined {
         within: VertexId,
@@ -106,6 +116,14 @@ pub struct Elimination {
 }
 
 impl Fault {
+    /// Itself, or the several that it stands for.
+    pub fn each(self: &Arc<Fault>) -> &[Arc<Fault>] {
+        match &self.problem {
+            Problem::Several(faults) => faults,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
     pub fn is_fatal(&self) -> bool {
         use Severity::{Conflict, Limit, Raised, Structural};
         matches!(self.severity, Conflict | Raised | Structural | Limit)

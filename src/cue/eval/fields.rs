@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Evaluator;
 use super::closedness::Role;
-use super::fault::{Eval, Origin, Severity, Stop};
+use super::fault::{Eval, Origin, Problem, Severity, Stop};
 use super::operand::Operand;
 use super::order::{Route, Timing, Turn};
 use super::taint::Taint;
@@ -32,7 +32,7 @@ enum Filter {
 /// What the lists of one vertex have said of its length.
 #[derive(Clone, Copy)]
 pub struct Length {
-    least: usize,
+    pub least: usize,
     pub is_exact: bool,
     origin: Origin,
 }
@@ -301,10 +301,9 @@ impl Evaluator {
             false => (own, new),
         };
         if shorter.is_exact && shorter.least < longer.least {
-            let (a, b) = (shorter.least, longer.least);
-            let message = format!("incompatible list lengths ({a} and {b})");
+            let problem = Problem::Lengths([own, new]);
             let origins = [own.origin, new.origin];
-            let fault = self.fault_of(self.stack[w].vertex, Severity::Conflict, message, origins);
+            let fault = self.fault_of(self.stack[w].vertex, Severity::Conflict, problem, origins);
             self.stack[w].fail(fault);
         }
         self.stack[w].length = Some(if shorter.is_exact { shorter } else { longer });

@@ -18,7 +18,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Evaluator;
 use super::audit::{Demand, Finding};
 use super::collect::Marks;
-use super::fault::{Origin, Problem, Severity};
+use super::fault::{Fault, Origin, Problem, Severity};
+use super::trace::Site;
 use super::vertex::{Conjunct, Outcome, Term, VertexId};
 use crate::ir::{Clause, ExprId, Id, Label, PackageId};
 use crate::{Data, Diagnostic, Path, Position, Presence, Program};
@@ -57,6 +58,8 @@ pub struct Session {
     pub true_guards: FxHashSet<ExprId>,
     /// By the data that each holds.
     pub stand_ins: FxHashMap<Id<Data>, VertexId>,
+    /// Where guards have run, if that is asked for.
+    pub sites: Option<Vec<Site>>,
 }
 
 impl Program {
@@ -67,8 +70,34 @@ impl Program {
 
     /// With a lower limit on memory than the usual one.
     pub fn judge_within(&self, document: &Data, options: &Judging, mib: usize) -> Judgement {
-        let mut ev = Evaluator::new(self.clone());
+        let mut ev = self.judge_of(document, options);
         ev.most_memory_mib = ev.most_memory_mib.min(mib);
+        let root = ev.root().0;
+        let findings = ev.findings(root, Demand::Concrete);
+        let relied_on = ev.entries_relied_on(&findings);
+        let supplied = options.free.iter().filter_map(|path| {
+            let field = ev.at(path)?.0;
+            Some((
+                path.clone(),
+                ev.collect(field, Marks::Keep, Origin::default()).ok()?,
+            ))
+        });
+        let supplied = supplied.collect();
+        let was_true = |guard| (ev.judging.iter()).any(|it| it.true_guards.contains(&guard));
+        let guards = ev.guards().map(|it| (ev.code().position(it), was_true(it)));
+        Judgement {
+            relied_on,
+            supplied,
+            guards: guards.collect(),
+            // Wording evaluates a little more, so it comes when all else is known.
+            findings: ev.report(findings),
+            is_past_memory: ev.counters.weighed_mib > ev.most_memory_mib,
+        }
+    }
+
+    /// An evaluator whose root is the rule and the document.
+    pub(super) fn judge_of(&self, document: &Data, options: &Judging) -> Evaluator {
+        let mut ev = Evaluator::new(self.clone());
         ev.enclosures.scopes_nest = true;
         let labels = &mut ev.program.labels;
         let free = options.free.iter().filter_map(|path| path.0.first());
@@ -83,41 +112,23 @@ impl Program {
             lacking_hint: options.lacking_hint.clone(),
             true_guards: FxHashSet::default(),
             stand_ins: FxHashMap::default(),
+            sites: None,
         });
         let root = ev.root().0;
         let document = ev.data.push(document.clone());
         ev.vertices[root].held = Some(document);
         (ev.vertices[root].conjuncts).insert(0, Conjunct::new(Term::Data(document)));
-
-        let findings = ev.findings(root, Demand::Concrete);
-        let relied_on = ev.entries_relied_on(&findings);
-        let findings = ev.report(findings);
-        let supplied = options.free.iter().filter_map(|path| {
-            let field = ev.at(path)?.0;
-            Some((
-                path.clone(),
-                ev.collect(field, Marks::Keep, Origin::default()).ok()?,
-            ))
-        });
-        Judgement {
-            findings,
-            relied_on,
-            supplied: supplied.collect(),
-            guards: ev.guards(),
-            is_past_memory: ev.counters.weighed_mib > ev.most_memory_mib,
-        }
+        ev
     }
 }
 
 impl Evaluator {
-    fn guards(&self) -> Vec<(Position, bool)> {
-        let code = self.code();
-        let was_true = |guard| (self.judging.iter()).any(|s| s.true_guards.contains(&guard));
-        let guards = code.clauses.ids().filter_map(|id| match code.clauses[id] {
-            Clause::If(guard) => Some((code.position(guard), was_true(guard))),
+    pub(super) fn guards(&self) -> impl Iterator<Item = ExprId> {
+        let clauses = &self.code().clauses;
+        clauses.ids().filter_map(|id| match clauses[id] {
+            Clause::If(guard) => Some(guard),
             Clause::For(_) => None,
-        });
-        guards.collect()
+        })
     }
 
     /// Notes a struct of the document, and says whether its fields count as present.
@@ -207,14 +218,13 @@ impl Evaluator {
     fn entries_relied_on(&self, findings: &[(VertexId, Finding)]) -> FxHashSet<Path> {
         let mut entries = FxHashSet::default();
         for vertex in self.vertices.ids() {
-            let faults = match &self.vertices[vertex].outcome {
-                Outcome::Failed(fault) => match &fault.problem {
-                    Problem::Several(faults) => &faults[..],
-                    _ => std::slice::from_ref(fault),
-                },
-                _ => continue,
+            let Outcome::Failed(fault) = &self.vertices[vertex].outcome else {
+                continue;
             };
-            let homes = faults.iter().filter_map(|f| self.entry_around(f.vertex));
+            let homes = fault
+                .each()
+                .iter()
+                .filter_map(|f| self.entry_around(f.vertex));
             entries.extend(homes.filter(|&home| self.entry_around(vertex) != Some(home)));
         }
         let entries = entries.into_iter().map(|one| self.path_of(one));
@@ -255,7 +265,7 @@ impl Evaluator {
 
     /// Each finding once, since one fault reaches everything that reads its vertex. But one with no
     /// place of its own is reported for each entry that it reaches, as each answers for itself.
-    pub(super) fn report(&self, findings: Vec<(VertexId, Finding)>) -> Vec<Diagnostic> {
+    pub(super) fn report(&mut self, findings: Vec<(VertexId, Finding)>) -> Vec<Diagnostic> {
         let mut seen = FxHashSet::default();
         let mut diagnostics = Vec::new();
         for (vertex, finding) in findings {
@@ -264,7 +274,7 @@ impl Evaluator {
                     let is_placeless = self.vertices[fault.vertex].traits.temporary;
                     let entry = self.entry_around(vertex).filter(|_| is_placeless);
                     if seen.insert((Arc::as_ptr(&fault), entry)) {
-                        diagnostics.extend(self.explain_each(&fault, vertex));
+                        diagnostics.extend(fault.each().iter().map(|one| self.state(one, vertex)));
                     }
                 }
                 Finding::Undecided(unknown, origin) if self.judging.is_some() => {
@@ -274,5 +284,15 @@ impl Evaluator {
             }
         }
         diagnostics
+    }
+
+    /// In a judgement, a diagnostic also has a statement, whose paths count from its entry.
+    fn state(&mut self, fault: &Fault, reached: VertexId) -> Diagnostic {
+        let mut diagnostic = self.explain(fault, reached);
+        if self.judging.is_some() {
+            let entry = diagnostic.path.entry().map(|_| &diagnostic.path.0[..2]);
+            diagnostic.statement = self.statement(fault, &Path(entry.unwrap_or_default().to_vec()));
+        }
+        diagnostic
     }
 }

@@ -40,8 +40,11 @@ mod resolve;
 mod revision;
 mod sensitivity;
 mod shortcuts;
+mod showing;
+mod statement;
 mod taint;
 mod tasks;
+mod trace;
 mod unknowns;
 mod vertex;
 
@@ -56,6 +59,7 @@ pub use judge::Judging;
 pub use limits::Counters;
 pub use operators::arithmetic;
 pub use render::RenderOptions;
+pub use trace::{Guard, GuardRun};
 
 use super::ir::{Arena, Code, Expr, ExprId, PackageId, SourceId};
 use super::{Data, Program};

@@ -401,7 +401,7 @@ impl Evaluator {
             if *basis == Basis::Nothing {
                 continue;
             }
-            let now = self.on_behalf(w, |ev| ev.basis(job, conjunct)).ok();
+            let now = self.on_behalf(w, |ev| ev.basis(w, job, conjunct)).ok();
             match (&mut self.stack[w].tasks.all[task].status, now) {
                 (Status::Done(then), Some(now)) if *then == now => {}
                 (Status::Done(Basis::Target(then, taken)), Some(Basis::Target(target, count)))
@@ -417,14 +417,14 @@ impl Evaluator {
         Ok(true)
     }
 
-    fn basis(&mut self, job: Job, conjunct: Conjunct) -> Eval<Basis> {
+    fn basis(&mut self, w: usize, job: Job, conjunct: Conjunct) -> Eval<Basis> {
         Ok(match (job, conjunct.term) {
             (Job::Reference, Term::Expr(expr, env)) => {
                 let target = self.resolve(expr, env)?;
                 Basis::Target(target, self.vertices[target].conjuncts.len())
             }
             (Job::Comprehension(id), Term::Expr(_, env)) => {
-                Basis::Labels(self.yields(id, env)?.keys)
+                Basis::Labels(self.yields(id, env, self.stack[w].tolerance)?.keys)
             }
             (Job::DynamicField(_), Term::Expr(label, env)) => {
                 Basis::Labels(vec![self.dynamic_label(label, env)?])

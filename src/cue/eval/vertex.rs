@@ -129,6 +129,8 @@ pub struct Extras {
     /// The definition that does not allow one of its fields.
     pub closed_by: Option<ExprId>,
     pub blocked: Vec<Blocked>,
+    /// Of a struct of a judged document: why clauses of its comprehensions could not run.
+    pub failed_clauses: Vec<Arc<Fault>>,
     /// The alternatives among which an unknown decides.
     pub contenders: Vec<VertexId>,
     /// The unknown that decides which fields it has.

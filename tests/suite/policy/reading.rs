@@ -131,6 +131,30 @@ fn a_failed_constraint_hides_nothing_from_another_guard() {
 }
 
 #[test]
+fn a_clause_that_fails_hides_no_other_finding() {
+    let lacks = |path: &str| format!("{path} is absent, and the rule reads it");
+    let (none, other) = (lacks("after.none"), lacks("after.other"));
+    finds(&[
+        (
+            r#"if after.none {}, if after.other {}, error("too")"#,
+            &[&none, &other, "too"],
+        ),
+        (
+            "after: {none: bool, size: 1}, if after.none {}",
+            &["after.none", "after.size"],
+        ),
+        (
+            r#"for k in ["none", "size"] if after[k] > 1 {error(k)}"#,
+            &[&none, "size"],
+        ),
+        (
+            "if after.size > 1 {after: n: *3 | int}, if after.n == 3 {after: size: 1}",
+            &["after.size"],
+        ),
+    ]);
+}
+
+#[test]
 fn defaults_and_values_that_the_rule_builds_are_its_own() {
     finds(&[
         (

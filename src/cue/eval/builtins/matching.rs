@@ -130,11 +130,12 @@ impl Evaluator {
             false => return Ok(false.into()),
         };
         let (count, wanted) = (self.show(&sure.into()), self.describe_openly(wanted));
-        let mut message = format!("{count} matched, expected {wanted}");
-        if let Some(miss) = misses.first().filter(|_| sure == 0) {
-            message += &format!("; the first fails with {}", self.reason(miss));
-        }
-        Err(self.stop(severity, message, call.at))
+        let lead = format!("{count} matched, expected {wanted}");
+        let problem = match misses.first().filter(|_| sure == 0) {
+            Some(miss) => self.missed(lead + "; the first fails with ", miss),
+            None => lead.into(),
+        };
+        Err(self.stop(severity, problem, call.at))
     }
 
     pub(super) fn match_if(&mut self, call: Call) -> Eval<Operand> {
@@ -148,9 +149,11 @@ impl Evaluator {
         };
         let schema = self.schema(call, branch);
         match self.try_match(subject, schema, Demand::Complete) {
-            Match::No(fault) if !is_final => {
-                Err(self.stop(Severity::Incomplete, self.reason(&fault), call.at))
-            }
+            Match::No(fault) if !is_final => Err(self.stop(
+                Severity::Incomplete,
+                self.missed(String::new(), &fault),
+                call.at,
+            )),
             found => self.require_match(found, call).map(|()| true.into()),
         }
     }
@@ -195,8 +198,21 @@ impl Evaluator {
         }
         let origins = std::iter::once(call.at.into()).chain(fault.origins.iter().copied());
         Err(self
-            .fault_of(self.focus, fault.severity, self.reason(&fault), origins)
+            .fault_of(
+                self.focus,
+                fault.severity,
+                self.missed(String::new(), &fault),
+                origins,
+            )
             .into())
+    }
+
+    fn missed(&self, lead: String, cause: &Arc<Fault>) -> Problem {
+        Problem::Missed {
+            lead,
+            reason: self.reason(cause),
+            cause: cause.clone(),
+        }
     }
 
     /// A fault of a trial, with its place in the value that was tried.

@@ -228,7 +228,7 @@ impl Evaluator {
     }
 
     /// The last element of a list tells its length, which a loop may ask for in every round.
-    fn count_members(&mut self, vertex: VertexId) -> usize {
+    pub(super) fn count_members(&mut self, vertex: VertexId) -> usize {
         let arcs = self.vertices[vertex].arcs();
         if let Some(last) = arcs.last().and_then(|(label, _)| label.as_index()) {
             return last + 1;

@@ -49,15 +49,18 @@ impl Evaluator {
         if holds {
             return Ok(());
         }
-        let shown = match subject {
-            Operand::Data(atom) => Shown::Atom(atom.clone()),
-            whole => Shown::Kind(self.kind_of(whole)),
-        };
-        let problem = Problem::Violates(shown, check.clone());
+        let problem = Problem::Violates(self.side_of(subject), check.clone());
         let origins = [check.origin, origin];
         Err(self
             .fault_of(self.focus, Severity::Conflict, problem, origins)
             .into())
+    }
+
+    fn side_of(&self, subject: &Operand) -> Shown {
+        match subject {
+            Operand::Data(atom) => Shown::Atom(atom.clone()),
+            whole => Shown::Kind(self.kind_of(whole)),
+        }
     }
 
     /// Nothing can be said of a whole while an unknown decides which members it has.
@@ -86,9 +89,10 @@ impl Evaluator {
                 .origins
                 .first()
                 .is_some_and(|first| first.expr == check.origin.expr);
-        let (Problem::Text(reason), true) = (&fault.problem, is_own) else {
+        if !is_own || !matches!(fault.problem, Problem::Text(_) | Problem::Missed { .. }) {
             return stop;
-        };
+        }
+        let reason = &self.message(fault);
         // A schema among the arguments could fill the screen.
         let name = match validator.params()[1..].contains(&Kind::ANY) {
             true => validator.to_string(),
@@ -102,7 +106,9 @@ impl Evaluator {
         let origins = [check.origin, origin]
             .into_iter()
             .chain(fault.origins[1..].iter().copied());
-        self.fault_of(self.focus, fault.severity, message, origins)
+        let problem =
+            Problem::Unsatisfied(message, self.side_of(subject), check.clone(), fault.clone());
+        self.fault_of(self.focus, fault.severity, problem, origins)
             .into()
     }
 

@@ -1,0 +1,344 @@
+//! Words a rule's fault for the author of the document: where, what is there, and what is wanted.
+//!
+//! CUE's own words treat both sides of a conflict alike, and list an error for each arm of a
+//! disjunction. Here one side is the document's, so the arms merge into one list of what is allowed.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::Evaluator;
+use super::constraint::Check;
+use super::explain::{MOST_SEARCHED, REDACTED, shorten};
+use super::fault::{Fault, Origin, Problem, Severity, Shown};
+use super::showing::{ABSENT, MAX_NAMED, on_one_line, show_data, show_kind, some_of};
+use super::vertex::{EnvId, Outcome, Term, VertexId};
+use crate::ir::{Expr, ExprId, Label};
+use crate::syntax::descend;
+use crate::{Data, Kind, Path, Selector};
+
+/// A value, and what would have done in its place.
+struct Miss {
+    found: String,
+    wanted: Vec<String>,
+    unlisted: usize,
+    /// How the value came about, or why a validator refused it.
+    detail: Option<String>,
+}
+
+impl Miss {
+    fn new(found: String, wanted: Vec<String>) -> Miss {
+        Miss {
+            found,
+            wanted,
+            unlisted: 0,
+            detail: None,
+        }
+    }
+
+    fn allow(&mut self, more: Vec<String>) {
+        let mut known: FxHashSet<_> = self.wanted.iter().cloned().collect();
+        (self.wanted).extend(more.into_iter().filter(|one| known.insert(one.clone())));
+    }
+
+    fn sentence(&self, subject: &str) -> String {
+        let is_single = self.wanted.len() + self.unlisted == 1;
+        let verb = if is_single { "wanted" } else { "allowed" };
+        let (found, wanted) = (&self.found, some_of(&self.wanted, self.unlisted));
+        let detail = self.detail.as_ref().map(|detail| format!(" ({detail})"));
+        let detail = detail.unwrap_or_default();
+        format!("{subject} is {found}; {verb}: {wanted}{detail}")
+    }
+}
+
+impl Evaluator {
+    /// Paths count from `base`. An `error()` has its author's words, and gets none.
+    pub(super) fn statement(&mut self, fault: &Fault, base: &Path) -> Option<String> {
+        let has_own_words = matches!(fault.severity, Severity::Raised | Severity::Limit);
+        (!has_own_words).then(|| self.sentence(fault, base))
+    }
+
+    fn sentence(&mut self, fault: &Fault, base: &Path) -> String {
+        let subject = self.subject_of(fault.vertex, base);
+        if let Some(miss) = self.miss(fault, base) {
+            return miss.sentence(&subject);
+        }
+        let at = fault.origins.first().and_then(|origin| origin.expr);
+        match (&fault.problem, at) {
+            (Problem::Several(faults), _) => descend(|| self.sentence(&faults[0], base)),
+            (Problem::EmptyDisjunction(_), _) => self.alternatives(fault, base),
+            (Problem::Missed { lead, cause, .. }, _) => {
+                let lead = lead.replace("fails with", "fails, as");
+                format!("{lead}{}", descend(|| self.sentence(cause, base)))
+            }
+            (Problem::NotAllowed(_), _) => {
+                let found = self.shown(|ev| ev.operand(fault.vertex, Origin::default()));
+                let keys = self.allowed_keys(fault.vertex).unwrap_or_default();
+                format!("{subject} is {found}; that key is not allowed{keys}")
+            }
+            (&Problem::Undefined { within, label }, Some(at)) => {
+                let read = self.missing_place(fault, (within, label), at, base);
+                format!("{read} is {ABSENT}, and the rule reads it")
+            }
+            (Problem::Text(_) | Problem::NotConcrete { .. }, Some(at))
+                if fault.severity != Severity::Raised =>
+            {
+                let message = self.message(fault);
+                format!("cannot evaluate {}: {message}", self.written(at))
+            }
+            _ => format!("{subject}: {}", self.message(fault)),
+        }
+    }
+
+    fn subject_of(&self, vertex: VertexId, base: &Path) -> String {
+        match self.place(vertex, base) {
+            place if place.0.is_empty() => "the value".into(),
+            place => place.to_string(),
+        }
+    }
+
+    fn missing_place(
+        &self,
+        fault: &Fault,
+        (within, label): (VertexId, Label),
+        at: ExprId,
+        base: &Path,
+    ) -> String {
+        let mut place = self.place(within, base);
+        let is_written = matches!(self.code().expr(at), Expr::Select(..));
+        let key = self.program.labels.selector(label);
+        match key.filter(|_| is_written || !fault.sensitive) {
+            Some(key) if !self.vertices[within].traits.temporary => place.0.push(key),
+            _ => return self.written(at),
+        }
+        place.to_string()
+    }
+
+    fn allowed_keys(&self, stray: VertexId) -> Option<String> {
+        let parent = &self.vertices[self.vertices[stray].parent?];
+        if !parent.body.as_ref()?.patterns.is_empty() || parent.arcs().len() > MOST_SEARCHED {
+            return None;
+        }
+        let allowed = parent
+            .arcs()
+            .iter()
+            .filter(|&&(label, key)| label.is_regular() && !self.vertices[key].traits.disallowed);
+        let name = |&(_, key): &(_, VertexId)| self.path_of(key).0.last().map(Selector::to_string);
+        let names: Vec<_> = allowed.filter_map(name).collect();
+        (!names.is_empty()).then(|| format!("; allowed keys: {}", some_of(&names, 0)))
+    }
+
+    fn miss(&mut self, fault: &Fault, base: &Path) -> Option<Miss> {
+        let origin = |at: usize| fault.origins.get(at).copied().unwrap_or_default();
+        let check = |check: &Check| (Shown::Check(check.clone()), check.origin);
+        let atom = |atom: &Data, at| (Shown::Atom(atom.clone()), origin(at));
+        let (found, wanted) = match &fault.problem {
+            Problem::Absent | Problem::Required => {
+                let any = || vec![show_kind(Kind::ANY)];
+                let wanted = self.asked(fault.vertex).unwrap_or_else(any);
+                return Some(Miss::new(ABSENT.into(), wanted));
+            }
+            Problem::Lengths(lengths) => {
+                let [a, b] = lengths.map(|length| match length.is_exact {
+                    true => format!("a list of {}", length.least),
+                    false => format!("a list of at least {}", length.least),
+                });
+                let (found, wanted) = self.found_first((a, origin(0)), (b, origin(1)));
+                let hidden = |text| {
+                    if fault.sensitive {
+                        REDACTED.into()
+                    } else {
+                        text
+                    }
+                };
+                return Some(Miss::new(hidden(found.0), vec![hidden(wanted.0)]));
+            }
+            Problem::Unequal(new, own) => self.found_first(atom(own, 1), atom(new, 0)),
+            Problem::Mismatch(own, new) => {
+                self.found_first((own.clone(), origin(0)), (new.clone(), origin(1)))
+            }
+            Problem::Violates(Shown::Check(_), _) => return None,
+            Problem::Violates(subject, failed) | Problem::Unsatisfied(_, subject, failed, _) => {
+                ((subject.clone(), origin(1)), check(failed))
+            }
+            _ => return None,
+        };
+        let hide = fault.sensitive;
+        // What the rule asks of a secret is no secret, unless it was computed from one.
+        let asked = (hide && self.vertices[fault.vertex].held.is_some())
+            .then(|| self.asked(fault.vertex))
+            .flatten();
+        let is_written = wanted.1.expr.is_some_and(|expr| {
+            self.code().constant(expr).is_some() && self.env_of(fault.vertex, expr).is_some()
+        });
+        let wanted = asked.unwrap_or_else(|| vec![self.side(&wanted, hide && !is_written)]);
+        let mut miss = Miss::new(self.side(&found, hide), wanted);
+        miss.detail = match &fault.problem {
+            Problem::Unsatisfied(.., reason) => Some(match reason.problem {
+                Problem::Missed { .. } => descend(|| self.sentence(reason, base)),
+                _ => {
+                    let message = self.message(reason);
+                    let call = message.strip_prefix("error in call to ");
+                    let cause = call.and_then(|call| call.split_once(": "));
+                    cause.map_or(&*message, |(_, cause)| cause).to_owned()
+                }
+            }),
+            _ => (found.1.expr).and_then(|expr| self.computation(fault.vertex, expr)),
+        };
+        Some(miss)
+    }
+
+    /// Data is found rather than wanted, and so is a result beside something that is written out.
+    /// Of two that are alike, the document's came first.
+    fn found_first<T>(
+        &self,
+        first: (T, Origin),
+        second: (T, Origin),
+    ) -> ((T, Origin), (T, Origin)) {
+        let rank = |origin: Origin| match origin.expr.map(|expr| self.code().expr(expr)) {
+            None => 0,
+            Some(expr) if is_computed(expr) => 1,
+            Some(_) => 2,
+        };
+        match rank(second.1) < rank(first.1) {
+            true => (second, first),
+            false => (first, second),
+        }
+    }
+
+    fn side(&self, (shown, origin): &(Shown, Origin), hide: bool) -> String {
+        match (shown, origin.expr) {
+            (Shown::Check(check), _) => on_one_line(&self.check_text(check, hide)),
+            (Shown::Atom(_), _) if hide => REDACTED.into(),
+            (Shown::Atom(atom), _) => show_data(atom),
+            (_, Some(bound)) if matches!(self.code().expr(bound), Expr::Bound(..)) => {
+                self.written(bound)
+            }
+            (Shown::Kind(kind), _) => show_kind(*kind),
+        }
+    }
+
+    /// The expression that gave a vertex its value, with the values that went into it.
+    fn computation(&mut self, vertex: VertexId, expr: ExprId) -> Option<String> {
+        is_computed(self.code().expr(expr)).then_some(())?;
+        let sources = self.vertices[vertex].body.iter().flat_map(|it| &it.sources);
+        let env = ([vertex].iter().chain(sources)).find_map(|&holder| self.env_of(holder, expr));
+        let inputs = env.map(|env| self.inputs(expr, env)).unwrap_or_default();
+        Some(match &inputs[..] {
+            [] => self.written(expr),
+            all => format!("{}, where {}", self.written(expr), all.join(", ")),
+        })
+    }
+
+    /// The environment of an expression that is a conjunct of the vertex, or an operand of an `&`.
+    fn env_of(&self, vertex: VertexId, expr: ExprId) -> Option<EnvId> {
+        let mut conjuncts = self.vertices[vertex].conjuncts.iter();
+        conjuncts.find_map(|conjunct| match conjunct.term {
+            Term::Expr(whole, env) => self.is_conjoined(whole, expr).then_some(env),
+            _ => None,
+        })
+    }
+
+    fn is_conjoined(&self, whole: ExprId, part: ExprId) -> bool {
+        let code = self.code();
+        whole == part
+            || matches!(code.expr(whole), Expr::Conjunction(parts)
+                if code.operands[parts].iter().any(|&one| descend(|| self.is_conjoined(one, part))))
+    }
+
+    /// What the rule alone would allow at a vertex.
+    fn asked(&mut self, vertex: VertexId) -> Option<Vec<String>> {
+        let own = &self.vertices[vertex];
+        let mut conjuncts = own.conjuncts.clone();
+        conjuncts.retain(|conjunct| own.held.map(Term::Data) != Some(conjunct.term));
+        let alone = self.new_vertex(vertex, Label::NONE);
+        self.vertices[alone].conjuncts = conjuncts;
+        self.tracked(|ev| ev.expand(alone));
+        let alternatives = match &self.vertices[alone].outcome {
+            _ if self.vertices[alone].taint.is_sensitive() => return Some(vec![REDACTED.into()]),
+            Outcome::Choice(choice) => choice.alternatives.to_vec(),
+            Outcome::Failed(_) | Outcome::Pending => return None,
+            _ => vec![alone],
+        };
+        let text = |&one: &VertexId| match &self.vertices[one].outcome {
+            Outcome::Open(leaf) if leaf.checks.is_empty() => show_kind(leaf.kind),
+            Outcome::Struct | Outcome::List => show_kind(self.possible_kinds(one)),
+            _ => shorten(self.describe_openly(one)),
+        };
+        Some(alternatives.iter().map(text).collect())
+    }
+
+    /// The arms that fail at one value merge, as those of an enumeration or a tagged union do.
+    fn alternatives(&mut self, fault: &Fault, base: &Path) -> String {
+        let (mut causes, mut unlisted) = (Vec::new(), 0);
+        flatten(fault, &mut causes, &mut unlisted);
+        // A constraint beside the disjunction fails in every arm, and is no alternative.
+        let is_beside = |cause: &&Arc<Fault>| {
+            let mut constraints = cause.origins.iter().filter_map(|origin| origin.expr);
+            self.canonical(cause.vertex) == self.canonical(fault.vertex)
+                && constraints.any(|expr| {
+                    !is_computed(self.code().expr(expr))
+                        && self.env_of(cause.vertex, expr).is_some()
+                })
+        };
+        if let Some(beside) = causes.iter().find(is_beside) {
+            return self.sentence(beside, base);
+        }
+        let (mut misses, mut others) = (Vec::<(String, Miss)>::new(), Vec::new());
+        for cause in &causes {
+            let subject = self.subject_of(cause.vertex, base);
+            let Some(miss) = self.miss(cause, base) else {
+                others.push(self.sentence(cause, base));
+                continue;
+            };
+            match (misses.iter_mut()).find(|it| it.0 == subject && it.1.found == miss.found) {
+                Some((_, known)) => known.allow(miss.wanted),
+                None => misses.push((subject, miss)),
+            }
+        }
+        if let ([(subject, only)], []) = (&mut misses[..], &others[..]) {
+            let vertex = self.canonical(causes[0].vertex);
+            // An arm that is ruled out unseen leaves no fault, so a short list may lack some.
+            if unlisted == 0 && vertex == fault.vertex && self.vertices[vertex].held.is_some() {
+                let failed = std::mem::take(&mut only.wanted);
+                only.allow(self.asked(vertex).unwrap_or_default());
+                only.allow(failed);
+            }
+            // The alternatives of a secret are all there already.
+            only.unlisted = if causes[0].sensitive { 0 } else { unlisted };
+            return only.sentence(subject);
+        }
+        others.dedup();
+        let sentences = misses.iter().map(|(subject, miss)| miss.sentence(subject));
+        let numbered = (1..).zip(sentences.chain(others));
+        let numbered: Vec<_> = numbered.map(|(at, one)| format!("({at}) {one}")).collect();
+        let subject = self.subject_of(fault.vertex, base);
+        format!(
+            "{subject} fits no alternative: {}",
+            some_of(&numbered, unlisted)
+        )
+    }
+}
+
+fn is_computed(expr: Expr) -> bool {
+    use Expr::{Binary, Call, Fails, Interpolation, Slice, Unary};
+    matches!(
+        expr,
+        Unary(..) | Binary(..) | Call(..) | Interpolation(..) | Slice(..) | Fails { .. }
+    )
+}
+
+/// The failures of the innermost arms, of which only the first few are kept.
+fn flatten(fault: &Fault, causes: &mut Vec<Arc<Fault>>, unlisted: &mut usize) {
+    let Problem::EmptyDisjunction(elimination) = &fault.problem else {
+        return;
+    };
+    *unlisted += elimination.unlisted;
+    for cause in &elimination.causes {
+        match cause.problem {
+            _ if causes.len() >= MAX_NAMED * MAX_NAMED => *unlisted += 1,
+            Problem::EmptyDisjunction(_) => descend(|| flatten(cause, causes, unlisted)),
+            _ => causes.push(cause.clone()),
+        }
+    }
+}
