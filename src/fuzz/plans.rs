@@ -111,7 +111,16 @@ fn deletes(document: &Value) -> bool {
 }
 
 fn keeps_text_as_text(report: &Report) {
-    let (github, junit) = (report.to_github(), report.to_junit());
+    let writers = [
+        Report::write_github,
+        Report::write_junit,
+        Report::write_sarif,
+    ];
+    let [github, junit, sarif] = writers.map(|write| {
+        let mut bytes = Vec::new();
+        write(report, &mut bytes).unwrap();
+        String::from_utf8(bytes).unwrap()
+    });
     for text in [&github, &junit, &report.to_text()] {
         let is_forbidden = |c: char| c.is_control() && c != '\n' || c == '\u{ffff}';
         assert!(
@@ -138,6 +147,7 @@ fn keeps_text_as_text(report: &Report) {
     }
     let refusing = report.findings.iter().filter(|entry| entry.refuses());
     assert!(failures == refusing.count(), "an element is forged");
-    let results = &report.to_sarif()["runs"][0]["results"];
-    assert!(results.as_array().unwrap().len() == report.findings.len());
+    let sarif: Value = serde_json::from_str(&sarif).expect("SARIF is not JSON");
+    let results = sarif["runs"][0]["results"].as_array().unwrap();
+    assert!(results.len() == report.findings.len() - report.summary.waived);
 }

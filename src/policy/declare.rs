@@ -31,6 +31,14 @@ pub struct Declared {
     pub policy: Policy,
 }
 
+impl Policy {
+    /// Gives a version in force the description of the declared policy that has its name.
+    pub fn describe_from<'a>(&mut self, declared: impl IntoIterator<Item = &'a Policy>) {
+        let namesake = declared.into_iter().find(|it| it.name == self.name);
+        self.description = namesake.and_then(|it| it.description.clone());
+    }
+}
+
 /// Declares the policies at `paths`. `main` and `importer` are what `ev` was compiled from.
 pub fn declare(
     ev: &mut Evaluator,
@@ -76,6 +84,7 @@ struct Node {
     path: Path,
     position: Position,
     terms: Terms,
+    description: Option<String>,
     /// The rule, if it is given as a string.
     string: Option<Stored>,
 }
@@ -89,6 +98,12 @@ impl Node {
             return Err(error.into());
         }
         let terms = terms(ev, policy, path)?;
+        let description = match ev.at(&child(path, "description")).map(|it| ev.view(it)) {
+            Some(View::Scalar(Data::String(text))) if !text.trim().is_empty() => {
+                Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
+            }
+            _ => None,
+        };
         let rule = ev.at(&rule_path);
         let position = rule.and_then(|rule| ev.positions(rule).pop());
         let (Some(rule), Some(position)) = (rule, position) else {
@@ -110,12 +125,14 @@ impl Node {
             path: rule_path,
             position,
             terms,
+            description,
             string,
         })
     }
 
     fn finish(self, name: &str, stored: Stored) -> Result<Declared, RuleError> {
         let mut policy = Policy::compile(name, None, &stored.text, self.terms.clone())?;
+        policy.description = self.description;
         policy.origins = Some(Arc::new(stored.origins));
         let says_something = |kind: &DeclKind| match kind {
             DeclKind::Embedding(expr) => {

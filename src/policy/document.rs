@@ -11,6 +11,8 @@ use pravo_cue::screen::{Fact, Reader, Store};
 use pravo_cue::{Data, Diagnostic, Kind};
 use smallvec::SmallVec;
 
+pub(super) use masking::Mask;
+
 use super::list::List;
 use super::vet::PLAN;
 use crate::model::plan::{self, Plan, Stats};

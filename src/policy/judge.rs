@@ -7,7 +7,7 @@
 //! a share of a list at a time, on all cores, so their memory does not grow with the plan. The
 //! evaluator is given a whole document with shorter lists.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -52,6 +52,8 @@ pub(super) struct Outcome {
     pub guards: IndexMap<u32, (Position, bool)>,
     pub effort: Effort,
     is_past_memory: bool,
+    /// The failures of the parts that it has absorbed.
+    seen: HashSet<String>,
 }
 
 /// Counts of work.
@@ -301,12 +303,13 @@ fn unify(
         .screen
         .program()
         .judge_within(&data, &JUDGING, mib);
+    let mut masks = HashMap::new();
     let failure = |mut diagnostic: Diagnostic| {
         let subject = subject(&data, &diagnostic.path);
         let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
         let is_relied_on = judgement.relied_on.contains(&entry);
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
-        document.mask_copies(&mut diagnostic, subject);
+        (masks.entry(entry).or_insert_with(|| document.mask(subject))).finding(&mut diagnostic);
         relocate(&mut diagnostic, list, indices);
         policy.cite_in(&mut diagnostic);
         let addr = addr.map(Into::into);
@@ -334,6 +337,7 @@ fn unify(
             evaluated_resources: length(List::Resources),
         },
         is_past_memory: judgement.is_past_memory,
+        seen: HashSet::new(),
     }
 }
 
@@ -355,21 +359,31 @@ impl Outcome {
         (self.failures.iter()).any(|failure| is_abandoned(&failure.diagnostic))
     }
 
+    /// Every batch repeats what is wrong outside the lists, and a fault may be met twice in one.
+    /// But each `error()` that fires in a batch is a finding, even if it reads like another.
     fn absorb(&mut self, part: Outcome) {
         self.effort += part.effort;
         self.is_past_memory |= part.is_past_memory;
-        self.failures.extend(part.failures);
+        let mut raised = Vec::new();
+        for failure in part.failures {
+            let text = format!("{}{:?}", failure.diagnostic, failure.diagnostic.statement);
+            if !self.seen.contains(&text) {
+                match failure.diagnostic.class {
+                    Class::Raised => raised.push(text),
+                    _ => drop(self.seen.insert(text)),
+                }
+                self.failures.push(failure);
+            }
+        }
+        self.seen.extend(raised);
         self.approvals = self.approvals.take().or(part.approvals);
         for (offset, (position, was_true)) in part.guards {
             self.guards.entry(offset).or_insert((position, false)).1 |= was_true;
         }
     }
 
-    /// Every batch repeats what is wrong outside the lists.
     fn tidy(&mut self) {
         self.guards.sort_keys();
-        let mut seen = HashSet::new();
-        (self.failures).retain(|failure| seen.insert(failure.diagnostic.to_string()));
         self.failures.sort_by_key(|failure| {
             [List::Changes, List::Resources].map(|list| list.index_in(&failure.diagnostic.path))
         });

@@ -19,6 +19,8 @@ pub struct Policy {
     /// The number of the version, for a policy that a state holds.
     pub seq: Option<u64>,
     pub terms: Terms,
+    /// A version holds none, so it is the declared policy's.
+    pub description: Option<String>,
     pub(super) rule: Arc<Rule>,
     /// Set if messages should cite the author's files, not the stored text.
     pub(super) origins: Option<Arc<Origins>>,
@@ -99,6 +101,7 @@ impl Policy {
             name,
             seq,
             terms,
+            description: None,
             rule: Arc::new(rule),
             origins: None,
         })

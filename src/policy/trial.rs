@@ -17,6 +17,7 @@ pub struct Trial {
     pub name: String,
     /// Where the rule's text came from.
     pub origin: String,
+    pub description: Option<String>,
     #[serde(rename = "results")]
     pub attempts: Vec<Attempt>,
     #[serde(skip)]
@@ -58,6 +59,9 @@ pub enum Ending {
 #[derive(Serialize)]
 pub struct Remark {
     pub path: String,
+    /// As much of the path as the message does not give.
+    #[serde(skip)]
+    pub place: String,
     pub addr: Option<String>,
     pub message: String,
 }
@@ -67,6 +71,7 @@ impl Trial {
         Trial {
             name: policy.label(),
             origin,
+            description: policy.description.clone(),
             attempts: Vec::new(),
             guards: IndexMap::new(),
             judge,
@@ -166,6 +171,11 @@ impl Trial {
         });
     }
 
+    /// Whether no attempt has shown that the rule can refuse anything.
+    pub fn never_refused(&self) -> bool {
+        (self.attempts.iter()).all(|attempt| attempt.ending != Ending::Refused)
+    }
+
     /// The positions of the guards that no attempt made true.
     pub fn never_true(&self) -> Vec<&str> {
         let unmet = self.guards.iter().filter(|(_, was_true)| !**was_true);
@@ -182,6 +192,7 @@ impl Remark {
         };
         Remark {
             path: finding.diagnostic.path.to_string(),
+            place: finding.place().to_string(),
             addr: finding.addr.as_deref().map(str::to_owned),
             message: finding.message() + &note,
         }

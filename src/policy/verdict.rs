@@ -1,5 +1,6 @@
 //! What a failure means under a policy's terms.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use pravo_cue::{Class, Data, Diagnostic, Path, Position, Selector, encoding};
@@ -85,7 +86,8 @@ impl Verdict {
         document: &Document,
         gate: Gate,
     ) -> Verdict {
-        let weigh = |failure| Finding::new(failure, &policy, document, gate);
+        let mut unknowns = Unknowns::default();
+        let weigh = |failure| Finding::new(failure, &policy, document, gate, &mut unknowns);
         let mut findings: Vec<_> = outcome.failures.into_iter().map(weigh).collect();
         let mut approvals = None;
         if let Some(asked) = &outcome.approvals {
@@ -129,7 +131,13 @@ impl Effect {
 }
 
 impl Finding {
-    fn new(failure: Failure, policy: &Policy, document: &Document, gate: Gate) -> Finding {
+    fn new(
+        failure: Failure,
+        policy: &Policy,
+        document: &Document,
+        gate: Gate,
+        unknowns: &mut Unknowns,
+    ) -> Finding {
         let Failure {
             mut diagnostic,
             addr,
@@ -146,7 +154,8 @@ impl Finding {
             let cause = &diagnostic.message;
             diagnostic.message = format!("undecided: the rule ran past a limit: {cause}");
         } else if diagnostic.class == Class::Unknown {
-            let is_withheld = may_be_withheld(&diagnostic, document);
+            let is_withheld =
+                document.lacks_secrets && !unknowns.cover(unknown_behind(&diagnostic), document);
             let unknown = name_the_unknown(&mut diagnostic, document, is_withheld);
             let can_wait = match (gate, &addr, unknown) {
                 (Gate::Plan { waits }, Some(addr), Some(path)) => waits(addr, &path),
@@ -192,10 +201,41 @@ fn unknown_behind(diagnostic: &Diagnostic) -> &Path {
     (paths.find(|path| !path.0.is_empty())).unwrap_or(&diagnostic.path)
 }
 
-/// Whether that value may be a secret which the input left out.
-fn may_be_withheld(diagnostic: &Diagnostic, document: &Document) -> bool {
-    let value = || document.value_at(unknown_behind(diagnostic));
-    document.lacks_secrets && !matches!(value(), Some(Data::Unknown(_)))
+/// By change, the paths of the values that an apply will compute. Any other unknown may be a
+/// secret which the input left out. A change is read once, however many findings it has.
+#[derive(Default)]
+struct Unknowns(HashMap<usize, HashSet<Vec<Selector>>>);
+
+impl Unknowns {
+    fn cover(&mut self, path: &Path, document: &Document) -> bool {
+        let Some(index) = change_index(path) else {
+            return false;
+        };
+        let (entry, inside) = path.0.split_at(2);
+        let known = self.0.entry(index).or_insert_with(|| {
+            let mut found = HashSet::new();
+            let change = document.value_at(&Path(entry.to_vec()));
+            change.inspect(|change| find_unknowns(change, &mut Vec::new(), &mut found));
+            found
+        });
+        (0..=inside.len()).any(|length| known.contains(&inside[..length]))
+    }
+}
+
+fn find_unknowns(value: &Data, at: &mut Vec<Selector>, found: &mut HashSet<Vec<Selector>>) {
+    if let Data::Unknown(_) = value {
+        found.insert(at.clone());
+    }
+    let fields = value.as_struct().unwrap_or_default().iter();
+    let fields = fields.map(|(key, field)| (Selector::Field(key.clone()), field));
+    let elements = (0..)
+        .map(Selector::Index)
+        .zip(value.as_list().unwrap_or_default());
+    for (step, member) in fields.chain(elements) {
+        at.push(step);
+        pravo_cue::syntax::descend(|| find_unknowns(member, at, found));
+        at.pop();
+    }
 }
 
 /// Makes an undecided failure say which value it hangs on.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use pravo_cue::Diagnostic;
+use pravo_cue::{Class, Diagnostic, Mark, Path};
 
 use super::{Approvals, Effect, Finding, Verdict};
 use crate::model::text::one_line;
@@ -96,26 +96,59 @@ impl Verdicts {
             let findings = verdict.with(effect.clone());
             let findings: String = findings.map(|finding| format!("\n{finding}")).collect();
             let (label, digest) = (verdict.policy.label(), &verdict.policy.rule.digest[..12]);
+            // An `error()` gives its author's reason already.
+            let is_unexplained = |it: &Finding| it.diagnostic.class != Class::Raised;
+            let why = (verdict.policy.description.as_deref())
+                .filter(|_| verdict.with(effect.clone()).any(is_unexplained))
+                .map(|description| format!("\nwhy: {}", one_line(description)));
+            let why = why.unwrap_or_default();
             (!findings.is_empty()).then(|| {
-                format!("the plan violates the policy {label} (sha256:{digest}):{findings}")
+                format!("the plan violates the policy {label} (sha256:{digest}):{findings}{why}")
             })
         })
     }
 }
 
 impl Finding {
-    /// The message on one line, with the failed alternatives of a disjunction.
+    /// What a report says, on one line.
     pub fn message(&self) -> String {
+        let mut message =
+            (self.diagnostic.statement.as_deref()).map_or_else(|| self.fault(), one_line);
+        if let Some(until) = &self.expired {
+            message += &format!(" (its waiver expired at {})", one_line(until));
+        }
+        message
+    }
+
+    /// CUE's own words on one line, with the failed alternatives of a disjunction. Baselines know
+    /// a finding by them.
+    pub(super) fn fault(&self) -> String {
         let mut message = self.diagnostic.message.clone();
         let causes = self.diagnostic.causes.iter();
         let causes: Vec<_> = causes.map(|cause| cause.message.as_str()).collect();
         if !causes.is_empty() {
             message = format!("{message}: {}", causes.join("; "));
         }
-        if let Some(until) = &self.expired {
-            message = format!("{message} (its waiver expired at {until})");
-        }
         one_line(&message)
+    }
+
+    /// As much of the path as the message does not give. A statement counts from the entry.
+    pub(super) fn place(&self) -> Path {
+        let path = &self.diagnostic.path;
+        match (&self.diagnostic.statement, path.entry()) {
+            (None, _) => path.clone(),
+            (Some(_), Some(_)) => Path(path.0[..2].to_vec()),
+            (Some(_), None) => Path::default(),
+        }
+    }
+
+    /// The parts of the rule that decided. Of a disjunction, they are those of its likeliest arm.
+    pub(super) fn marks(&self) -> &[Mark] {
+        fn first(diagnostic: &Diagnostic) -> Option<&[Mark]> {
+            let own = Some(&diagnostic.marks[..]).filter(|marks| !marks.is_empty());
+            own.or_else(|| diagnostic.causes.iter().find_map(first))
+        }
+        first(&self.diagnostic).unwrap_or_default()
     }
 
     /// The address, unless the message gives it already.
@@ -126,19 +159,18 @@ impl Finding {
     }
 }
 
-fn with_single_lines(mut diagnostic: Diagnostic) -> Diagnostic {
-    diagnostic.message = one_line(&diagnostic.message);
-    diagnostic.causes = diagnostic
-        .causes
-        .into_iter()
-        .map(with_single_lines)
-        .collect();
-    diagnostic
-}
-
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", with_single_lines(self.diagnostic.clone()))?;
+        let Diagnostic {
+            class,
+            message,
+            statement,
+            ..
+        } = &self.diagnostic;
+        let mut shown = Diagnostic::new(*class, one_line(statement.as_ref().unwrap_or(message)));
+        shown.path = self.place();
+        shown.marks = self.marks().to_vec();
+        write!(f, "{shown}")?;
         if let Some(addr) = self.unnamed_addr() {
             write!(f, "\n    change {}", one_line(addr))?;
         }

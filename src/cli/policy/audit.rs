@@ -34,13 +34,22 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             (policies, "the root declares no policy")
         } else {
             let none = "no policy is in force; --declared uses the root's";
-            (in_force(&snapshot)?, none)
+            let mut versions = in_force(&snapshot)?;
+            // The audit needs no root, so one that does not load only costs the descriptions.
+            let root = Root::load(context.directory(), &tags);
+            let declared = root
+                .and_then(|mut root| root.policies())
+                .unwrap_or_default();
+            for version in &mut versions {
+                version.describe_from(declared.iter().map(|it| &it.policy));
+            }
+            (versions, none)
         };
         if policies.is_empty() {
             return Err(Failure::new(Exit::Invalid, none));
         }
         let mut checker = Checker::new(&policies);
-        checker.baseline = arguments.report.baseline()?;
+        checker.baseline = arguments.report.baseline(&policies)?;
         cli::root::find_secrets(context, &tags, Some(&snapshot));
         let mut resources = recorded_resources(&snapshot);
         for resource in &mut resources {

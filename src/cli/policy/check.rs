@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pravo_cue::load::Tags;
 
 use super::flags::{ClockFlags, DataFlags, ReportFlags, read_json};
-use crate::cli::{Context, Level, Outcome};
+use crate::cli::{Context, Failure, Level, Outcome};
 use crate::policy::{Catalog, Checker, Effort, Form, Input, Reading, TerraformFiles, find_inputs};
 
 const STANDARD_INPUT: &str = "-";
@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Where the .tf files are, so that findings name their lines
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
+    /// For the change at this address, show each guard with the values that decided it
+    #[arg(long, value_name = "ADDR")]
+    explain: Option<String>,
     #[command(flatten)]
     data: DataFlags,
     #[command(flatten)]
@@ -36,6 +39,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, context: &Context) -> Outcome {
+    if arguments.explain.is_some() && !arguments.report.can_explain() {
+        return Err(Failure::error("--explain needs --format text or json"));
+    }
     let mut catalog = Catalog::default();
     if let Some(path) = &arguments.schema {
         let wanted = "the output of \"tofu providers schema -json\"";
@@ -46,7 +52,8 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     let policies: Vec<_> = rules.into_iter().map(|rule| rule.policy).collect();
 
     let mut checker = Checker::new(&policies);
-    checker.baseline = arguments.report.baseline()?;
+    checker.baseline = arguments.report.baseline(&policies)?;
+    checker.explain = arguments.explain;
     checker.terraform_files =
         (arguments.source.as_deref().map(TerraformFiles::open)).transpose()?;
     let reading = Reading {
@@ -75,6 +82,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             std::mem::forget(input);
         }
     }
+    checker.require_explanation()?;
     let Effort {
         screen_steps,
         evaluated,

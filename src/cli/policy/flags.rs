@@ -1,5 +1,6 @@
 //! Flags that several policy commands share.
 
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -7,7 +8,7 @@ use pravo_cue::load::{Tags, read_source};
 
 use crate::cli::{Context, Exit, Failure, Outcome};
 use crate::engine::root::pravo_package;
-use crate::policy::{Baseline, Library, Report, Review, shown};
+use crate::policy::{Baseline, Library, Policy, Report, Review, shown};
 
 #[derive(clap::Args)]
 pub struct DataFlags {
@@ -69,13 +70,18 @@ enum Format {
 }
 
 impl ReportFlags {
-    pub fn baseline(&self) -> Result<Baseline, Failure> {
+    pub fn baseline(&self, policies: &[Policy]) -> Result<Baseline, Failure> {
         let Some(path) = &self.baseline else {
             return Ok(Baseline::default());
         };
         read_json(path, "a report of --format json", |text| {
-            serde_json::from_str(text)
+            Baseline::read(text, policies)
         })
+    }
+
+    /// Whether the format has a place for an explanation.
+    pub fn can_explain(&self) -> bool {
+        matches!(self.format, None | Some(Format::Text | Format::Json))
     }
 
     /// `review` is the only input, if that is an AdmissionReview.
@@ -85,23 +91,42 @@ impl ReportFlags {
         } else {
             Format::Text
         };
+        let out = &mut BufWriter::with_capacity(1 << 16, Stdout(context));
         match (self.format.unwrap_or(usual), review) {
             (Format::Text, _) => context.out(report.to_text()),
-            (Format::Json, _) => context.out_json(report),
-            (Format::Sarif, _) => context.out_json(&report.to_sarif()),
-            (Format::Junit, _) => context.out(report.to_junit()),
-            (Format::Github, _) => context.out(report.to_github()),
+            (Format::Json, _) => {
+                serde_json::to_writer_pretty(&mut *out, report).map_err(Failure::error)?;
+                writeln!(out)?;
+            }
+            (Format::Sarif, _) => report.write_sarif(out)?,
+            (Format::Junit, _) => report.write_junit(out)?,
+            (Format::Github, _) => report.write_github(out)?,
             (Format::Admission, Some(review)) => context.out_json(&report.to_admission(review)),
             (Format::Admission, None) => {
                 let why = "--format admission answers one AdmissionReview, as the only input";
                 return Err(Failure::error(why));
             }
         }
+        out.flush()?;
         Ok(if report.refuses() {
             Exit::Refused
         } else {
             Exit::Success
         })
+    }
+}
+
+/// For a report that is too long to hold as text. The context keeps any failure to write.
+struct Stdout<'a>(&'a Context);
+
+impl Write for Stdout<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.out_exact(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -60,6 +60,7 @@ impl From<CheckError> for Failure {
         match error {
             CheckError::Input(error) => error.into(),
             CheckError::Rule(error) => error.into(),
+            other @ CheckError::NoSuchChange { .. } => Failure::error(other),
         }
     }
 }

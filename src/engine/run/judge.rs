@@ -169,7 +169,17 @@ impl Runner {
         if !plan.document.changes_resources() {
             return Ok(None);
         }
-        let judgement = plan.judge(in_force(snapshot)?, snapshot, now);
+        let mut judgement = plan.judge(in_force(snapshot)?, snapshot, now);
+        // Only findings show descriptions, and a verdict never depends on the root.
+        if let Some(judged) =
+            (judgement.as_mut()).filter(|it| it.verdicts.findings().next().is_some())
+        {
+            let declared = self.declared_policies().unwrap_or_default();
+            let answered = judged.verdicts.0.iter_mut().map(|it| &mut it.policy);
+            for policy in answered.chain(&mut judged.policies) {
+                policy.describe_from(declared.iter().map(|it| &it.policy));
+            }
+        }
         let warnings = judgement.iter().flat_map(|it| it.verdicts.warnings());
         warnings.for_each(|warning| self.warn(warning));
         Ok(judgement)

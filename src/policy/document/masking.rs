@@ -6,15 +6,25 @@ use pravo_cue::{Data, Diagnostic};
 use super::Document;
 use crate::model::Secrets;
 
+/// The secrets that text about one change or resource must go without.
+pub(in crate::policy) struct Mask<'a> {
+    /// A resource that stays, and a change that is judged again, have secrets of their own.
+    own: Secrets,
+    all: &'a Secrets,
+    /// It is no secret.
+    addr: &'a str,
+}
+
 impl Document {
-    /// `subject` is the change or resource that the finding is about. Its address is no secret.
-    pub(in crate::policy) fn mask_copies(&self, finding: &mut Diagnostic, subject: Option<&Data>) {
-        // A resource that stays, and a change that is judged again, have secrets of their own.
+    /// This reads all of `subject`, so one mask should serve all its findings.
+    pub(in crate::policy) fn mask<'a>(&'a self, subject: Option<&'a Data>) -> Mask<'a> {
         let own = Secrets::default();
         subject.inspect(|subject| own.see_marked(subject));
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
-        for secrets in [&own, self.secrets()] {
-            mask(finding, secrets, addr.unwrap_or_default());
+        Mask {
+            own,
+            all: self.secrets(),
+            addr: addr.unwrap_or_default(),
         }
     }
 
@@ -32,7 +42,29 @@ impl Document {
     }
 }
 
-fn mask(finding: &mut Diagnostic, secrets: &Secrets, addr: &str) {
-    finding.message = secrets.mask_copies_beside(&finding.message, addr);
-    (finding.causes.iter_mut()).for_each(|cause| mask(cause, secrets, addr));
+impl Mask<'_> {
+    pub fn finding(&self, finding: &mut Diagnostic) {
+        finding.message = self.copies(&finding.message);
+        finding.statement = finding.statement.as_deref().map(|text| self.text(text));
+        finding
+            .causes
+            .iter_mut()
+            .for_each(|cause| self.finding(cause));
+    }
+
+    /// A long value is cut short with `…`, and what is left of a copy is then only a fragment.
+    pub fn text(&self, text: &str) -> String {
+        let text = self.copies(text);
+        match text.contains('…') {
+            true => [&self.own, self.all].iter().fold(text, |text, secrets| {
+                Secrets::default().mask_with_fragments(&text, secrets)
+            }),
+            false => text,
+        }
+    }
+
+    fn copies(&self, text: &str) -> String {
+        let text = self.own.mask_copies_beside(text, self.addr);
+        self.all.mask_copies_beside(&text, self.addr)
+    }
 }

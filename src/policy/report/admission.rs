@@ -35,6 +35,6 @@ impl Report {
 
 impl Entry {
     pub fn to_line(&self) -> String {
-        format!("[{}] {}", one_line(&self.policy), self.statement())
+        format!("[{}] {}", one_line(&self.policy), self.described())
     }
 }

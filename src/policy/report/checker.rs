@@ -1,28 +1,13 @@
 //! Judges inputs, and turns their findings into the entries of a report.
 
-use std::collections::HashSet;
+use pravo_cue::{Class, Path, nearest};
 
-use pravo_cue::{Class, Diagnostic, Path, Position};
-use serde::Deserialize;
-
-use super::{Entry, Location, Report, Standing, Summary};
+use super::baseline::Fingerprinter;
+use super::{Baseline, Entry, Explanation, Location, Report, Standing, Summary};
 use crate::model::text::one_line;
-use crate::policy::input::{Form, Input, InputError, TerraformFiles, shown};
+use crate::policy::input::{Form, Input, InputError, TerraformFiles};
 use crate::policy::judge::{Judge, change_index, judge};
-use crate::policy::{Effect, Effort, Finding, Gate, Level, Policy, RuleError, Verdict, Verdicts};
-
-/// The findings of an earlier report, which are known and tolerated.
-#[derive(Default, Deserialize)]
-pub struct Baseline {
-    findings: HashSet<Known>,
-}
-
-#[derive(PartialEq, Eq, Hash, Deserialize)]
-struct Known {
-    policy: String,
-    addr: Option<String>,
-    path: Option<String>,
-}
+use crate::policy::{Effect, Effort, Finding, Gate, Level, Policy, RuleError, Verdicts};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CheckError {
@@ -30,12 +15,18 @@ pub enum CheckError {
     Input(#[from] InputError),
     #[error(transparent)]
     Rule(#[from] RuleError),
+    #[error("no input has a change at {addr}{}", .guess.iter().map(|it| format!("; did you mean {it}?")).collect::<String>())]
+    NoSuchChange { addr: String, guess: Option<String> },
 }
 
 /// Judges inputs one after another into one report.
 pub struct Checker<'a> {
     policies: &'a [Policy],
     pub baseline: Baseline,
+    /// The address of the change to explain.
+    pub explain: Option<String>,
+    /// The addresses most like that one, of the inputs that do not have it.
+    guesses: Vec<String>,
     pub terraform_files: Option<TerraformFiles>,
     pub report: Report,
     pub effort: Effort,
@@ -49,12 +40,19 @@ impl<'a> Checker<'a> {
                 policies: policies.len(),
                 ..Summary::default()
             },
+            explanations: Vec::new(),
             inputs: Vec::new(),
-            policies: policies.iter().map(|policy| policy.name.clone()).collect(),
+            policies: Vec::from_iter(
+                policies
+                    .iter()
+                    .map(|it| (it.name.clone(), it.description.clone())),
+            ),
         };
         Checker {
             policies,
             baseline: Baseline::default(),
+            explain: None,
+            guesses: Vec::new(),
             terraform_files: None,
             report,
             effort: Effort::default(),
@@ -63,15 +61,22 @@ impl<'a> Checker<'a> {
 
     pub fn check(&mut self, input: &Input) -> Result<(), CheckError> {
         let verdicts = input.judge(self.policies)?;
-        for (verdict, finding) in verdicts.findings() {
-            let entry = self.entry(input, verdict, finding)?;
-            *match entry.verdict {
-                Standing::Violated => &mut self.report.summary.violated,
-                Standing::Undecided => &mut self.report.summary.undecided,
-                Standing::Waived => &mut self.report.summary.waived,
-            } += 1;
-            self.report.findings.push(entry);
+        let first = self.report.findings.len();
+        self.baseline.begin_input();
+        for verdict in verdicts.0.iter().filter(|it| !it.findings.is_empty()) {
+            let fingerprinter = Fingerprinter::new(&verdict.policy);
+            for finding in &verdict.findings {
+                let mut entry = self.entry(input, &verdict.policy, finding, &fingerprinter)?;
+                self.waive(&mut entry, finding, &fingerprinter);
+                *match entry.verdict {
+                    Standing::Violated => &mut self.report.summary.violated,
+                    Standing::Undecided => &mut self.report.summary.undecided,
+                    Standing::Waived => &mut self.report.summary.waived,
+                } += 1;
+                self.report.findings.push(entry);
+            }
         }
+        self.explain_in(input, first)?;
         (verdicts.0.iter()).for_each(|verdict| self.effort += verdict.effort);
         self.report.summary.inputs += 1;
         self.report.summary.changes += input.document.len();
@@ -79,57 +84,83 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    /// The findings from number `first` on are this input's.
+    fn explain_in(&mut self, input: &Input, first: usize) -> Result<(), InputError> {
+        let Some(addr) = &self.explain else {
+            return Ok(());
+        };
+        if input.document.index_of(addr).is_none() {
+            let addresses = || input.document.subjects().map(|[addr, ..]| addr);
+            let longer = || addresses().find(|known| known.contains(addr.as_str()));
+            (self.guesses).extend(nearest(addr, addresses()).or_else(longer).map(one_line));
+            return Ok(());
+        }
+        for policy in self.policies {
+            let explanation = Explanation::new(input, addr, policy, &self.report.findings[first..]);
+            self.report.explanations.push(explanation?);
+        }
+        Ok(())
+    }
+
+    /// After the last input: whether one had the change that was to be explained.
+    pub fn require_explanation(&self) -> Result<(), CheckError> {
+        let (Some(addr), []) = (&self.explain, &self.report.explanations[..]) else {
+            return Ok(());
+        };
+        let guesses = || self.guesses.iter().map(String::as_str);
+        Err(CheckError::NoSuchChange {
+            addr: one_line(addr),
+            guess: nearest(addr, guesses())
+                .or(guesses().next())
+                .map(str::to_owned),
+        })
+    }
+
     fn entry(
         &mut self,
         input: &Input,
-        verdict: &Verdict,
+        policy: &Policy,
         finding: &Finding,
+        fingerprinter: &Fingerprinter,
     ) -> Result<Entry, InputError> {
         let steps = &finding.diagnostic.path.0;
         let steps = steps.get(if finding.addr.is_some() { 2.. } else { 0.. });
-        let known = Known {
-            policy: verdict.policy.name.clone(),
-            addr: finding.addr.as_deref().map(str::to_owned),
-            path: (steps.filter(|steps| !steps.is_empty())).map(|s| Path(s.to_vec()).to_string()),
-        };
-        let waived = match &finding.effect {
-            Effect::Waived(waiver) => Some(format!("until {}: {}", waiver.until, waiver.reason)),
-            _ if self.baseline.findings.contains(&known) && finding.can_be_lifted => {
-                Some("by the baseline".to_owned())
-            }
-            _ => None,
-        };
-        let mut message = finding.message();
-        let standing = match waived {
-            Some(why) => {
-                message = format!("{message} (waived {})", one_line(&why));
-                Standing::Waived
-            }
-            None if finding.is_undecided() => Standing::Undecided,
-            None => Standing::Violated,
-        };
-        let position = rule_position(&finding.diagnostic).unwrap_or(verdict.policy.start());
-        let (line, column) = position.line_and_column();
+        let path = (steps.filter(|steps| !steps.is_empty())).map(|s| Path(s.to_vec()).to_string());
+        let addr = finding.addr.as_deref();
+        let position = finding.marks().first().map(|mark| mark.position.clone());
         Ok(Entry {
-            policy: known.policy,
+            policy: policy.name.clone(),
+            description: policy.description.clone(),
             level: match finding.effect {
                 Effect::Warns => Level::Warn,
-                _ => verdict.policy.terms.level,
+                _ => policy.terms.level,
             },
-            verdict: standing,
+            verdict: match finding.is_undecided() {
+                true => Standing::Undecided,
+                false => Standing::Violated,
+            },
             input: input.name.clone(),
-            addr: known.addr,
-            path: known.path,
-            message,
-            rule: Location {
-                file: shown(position.source.name().as_ref()),
-                line,
-                column: Some(column),
-                character: character_of(&position),
-            },
+            addr: addr.map(str::to_owned),
+            fingerprint: fingerprinter.of(addr, path.as_deref(), Some(&finding.fault())),
+            path,
+            message: finding.message(),
+            is_stated: finding.diagnostic.statement.is_some(),
+            rule: Location::in_rule(&position.unwrap_or_else(|| policy.start())),
             source: self.source(input, finding)?,
             hint: finding.diagnostic.hint.clone(),
         })
+    }
+
+    fn waive(&mut self, entry: &mut Entry, finding: &Finding, fingerprinter: &Fingerprinter) {
+        let why = match &finding.effect {
+            Effect::Waived(waiver) => format!("until {}: {}", waiver.until, waiver.reason),
+            _ if finding.can_be_lifted && self.baseline.take(entry, fingerprinter) => {
+                "by the baseline".to_owned()
+            }
+            _ => return,
+        };
+        entry.message += &format!(" (waived {})", one_line(&why));
+        entry.verdict = Standing::Waived;
     }
 
     fn source(&mut self, input: &Input, finding: &Finding) -> Result<Option<Location>, InputError> {
@@ -182,14 +213,4 @@ impl Input {
         drop(failures);
         Ok(verdicts)
     }
-}
-
-fn rule_position(diagnostic: &Diagnostic) -> Option<Position> {
-    let own = diagnostic.marks.first().map(|mark| mark.position.clone());
-    own.or_else(|| diagnostic.causes.iter().find_map(rule_position))
-}
-
-fn character_of(position: &Position) -> Option<usize> {
-    let before = position.source.text().get(..position.span.start as usize)?;
-    Some(before.chars().rev().take_while(|&c| c != '\n').count() + 1)
 }

@@ -1,12 +1,14 @@
 //! GitHub's workflow commands, which become annotations on a pull request.
 
+use std::io::{self, Write};
+
 use super::{Entry, Report};
 use crate::model::text::one_line;
 
 impl Report {
-    pub fn to_github(&self) -> String {
-        let commands: String = self.findings.iter().map(command).collect();
-        format!("{commands}{}", self.summary)
+    pub fn write_github(&self, out: &mut dyn Write) -> io::Result<()> {
+        (self.findings.iter()).try_for_each(|entry| out.write_all(command(entry).as_bytes()))?;
+        writeln!(out, "{}", self.summary)
     }
 }
 
@@ -19,7 +21,7 @@ fn command(entry: &Entry) -> String {
     let place = entry.place();
     let message = format!(
         "{} (rule {}, input {})",
-        entry.statement(),
+        entry.described(),
         entry.rule,
         entry.input
     );

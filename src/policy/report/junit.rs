@@ -1,6 +1,7 @@
 //! JUnit XML: a suite for each input, and a case for each finding or for a policy that holds.
 
 use std::collections::HashMap;
+use std::io::{self, Write};
 
 use indexmap::IndexSet;
 
@@ -8,7 +9,7 @@ use super::{Entry, Report, Standing};
 use crate::model::text::one_line;
 
 impl Report {
-    pub fn to_junit(&self) -> String {
+    pub fn write_junit(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut found = HashMap::<_, Vec<_>>::new();
         for entry in &self.findings {
             found
@@ -16,26 +17,30 @@ impl Report {
                 .or_default()
                 .push(entry);
         }
-        let (mut suites, mut total) = (String::new(), Counts::default());
+        let cases_of = |input| {
+            let found = &found;
+            self.policies.iter().flat_map(move |(policy, _)| {
+                let entries = found.get(&(input, policy));
+                let cases = entries.into_iter().flatten().map(|&entry| Some(entry));
+                (cases.chain(entries.is_none().then_some(None))).map(move |entry| (policy, entry))
+            })
+        };
         // An input that was given twice must not seem to pass the second time.
-        for input in IndexSet::<_>::from_iter(&self.inputs) {
+        let inputs = IndexSet::<_>::from_iter(&self.inputs);
+        let total = Counts::of(inputs.iter().copied().flat_map(cases_of));
+        writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+        writeln!(out, r#"<testsuites name="pravo" {total}>"#)?;
+        for input in inputs {
+            let (name, counts) = (escape(input), Counts::of(cases_of(input)));
+            writeln!(out, r#"  <testsuite name="{name}" {counts}>"#)?;
             let mut names = HashMap::new();
-            let (mut cases, mut counts) = (String::new(), Counts::default());
-            for policy in &self.policies {
-                let entries = found.remove(&(input, policy)).unwrap_or_default();
-                let entries = entries.iter().copied().map(Some);
-                for entry in entries.clone().chain((entries.len() == 0).then_some(None)) {
-                    let name = case_name(policy, entry, &mut names);
-                    cases.push_str(&case(input, &name, entry));
-                    counts.add(entry);
-                    total.add(entry);
-                }
+            for (policy, entry) in cases_of(input) {
+                let name = case_name(policy, entry, &mut names);
+                out.write_all(case(input, &name, entry).as_bytes())?;
             }
-            let name = escape(input);
-            suites += &format!("  <testsuite name=\"{name}\" {counts}>\n{cases}  </testsuite>\n");
+            writeln!(out, "  </testsuite>")?;
         }
-        let head = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
-        format!("{head}\n<testsuites name=\"pravo\" {total}>\n{suites}</testsuites>")
+        writeln!(out, "</testsuites>")
     }
 }
 
@@ -61,7 +66,7 @@ fn case(input: &str, name: &str, entry: Option<&Entry>) -> String {
     };
     let place = entry.place();
     let (file, line) = (escape(&place.file), place.line);
-    let message = escape(&entry.statement());
+    let message = escape(&entry.described());
     // Readers take `[[ATTACHMENT|path]]` in a case's output for a file to fetch.
     let details = entry.to_text().replace("[[ATTACHMENT|", r"[\[ATTACHMENT|");
     let details = details.lines().map(|line| escape(line.trim()));
@@ -93,10 +98,14 @@ struct Counts {
 }
 
 impl Counts {
-    fn add(&mut self, entry: Option<&Entry>) {
-        self.tests += 1;
-        self.failures += usize::from(entry.is_some_and(Entry::refuses));
-        self.skipped += usize::from(entry.is_some_and(|entry| entry.verdict == Standing::Waived));
+    fn of<'a>(cases: impl Iterator<Item = (&'a String, Option<&'a Entry>)>) -> Counts {
+        let mut counts = Counts::default();
+        for (_, entry) in cases {
+            counts.tests += 1;
+            counts.failures += usize::from(entry.is_some_and(Entry::refuses));
+            counts.skipped += usize::from(entry.is_some_and(|it| it.verdict == Standing::Waived));
+        }
+        counts
     }
 }
 

@@ -1,27 +1,35 @@
 //! The findings of many inputs, in the forms that people and CI systems read.
 
 mod admission;
+mod baseline;
 mod checker;
+mod explanation;
 mod github;
 mod junit;
 mod sarif;
 mod text;
 
+use pravo_cue::Position;
 use serde::Serialize;
 
-pub use checker::{Baseline, CheckError, Checker};
+pub use baseline::Baseline;
+pub use checker::{CheckError, Checker};
 
-use super::Level;
+use super::{Level, shown};
 use crate::model::text::one_line;
+use explanation::Explanation;
 
 #[derive(Serialize)]
 pub struct Report {
     pub findings: Vec<Entry>,
     pub summary: Summary,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    explanations: Vec<Explanation>,
     #[serde(skip)]
     inputs: Vec<String>,
+    /// Their names and descriptions.
     #[serde(skip)]
-    policies: Vec<String>,
+    policies: Vec<(String, Option<String>)>,
 }
 
 #[derive(Default, Serialize)]
@@ -37,6 +45,7 @@ pub struct Summary {
 #[derive(Serialize)]
 pub struct Entry {
     pub policy: String,
+    pub description: Option<String>,
     /// The policy's, but `warn` for an undecided finding where `on_unknown` says so.
     pub level: Level,
     pub verdict: Standing,
@@ -47,6 +56,11 @@ pub struct Entry {
     pub message: String,
     pub rule: Location,
     pub source: Option<Location>,
+    /// What a baseline knows it by.
+    fingerprint: String,
+    /// The message says where the fault lies.
+    #[serde(skip)]
+    is_stated: bool,
     #[serde(skip)]
     hint: Option<String>,
 }
@@ -88,10 +102,19 @@ impl Entry {
         if let Some(rest) = addr.as_ref().and_then(|addr| message.strip_prefix(addr)) {
             message = rest.strip_prefix(": ").unwrap_or(message);
         }
-        let is_named = |path: &&str| message.starts_with(&format!("undecided: {path} "));
+        let is_named =
+            |path: &&str| self.is_stated || message.starts_with(&format!("undecided: {path} "));
         let path = self.path.as_deref().filter(|path| !is_named(path));
         let parts = [addr.as_deref(), path, Some(message)];
         one_line(&parts.into_iter().flatten().collect::<Vec<_>>().join(": "))
+    }
+
+    /// The statement and the policy's description, for a format that has one line for both.
+    fn described(&self) -> String {
+        match &self.description {
+            Some(description) => format!("{} ({})", self.statement(), one_line(description)),
+            None => self.statement(),
+        }
     }
 
     /// Where to show it: at its resource, or else at its rule.
@@ -106,6 +129,19 @@ impl Entry {
             (_, Level::Deny) => "deny",
             (_, Level::Warn) => "warn",
             (_, Level::Dryrun) => "dryrun",
+        }
+    }
+}
+
+impl Location {
+    fn in_rule(position: &Position) -> Location {
+        let (line, column) = position.line_and_column();
+        let before = position.source.text().get(..position.span.start as usize);
+        Location {
+            file: shown(position.source.name().as_ref()),
+            line,
+            column: Some(column),
+            character: before.map(|it| it.chars().rev().take_while(|&c| c != '\n').count() + 1),
         }
     }
 }

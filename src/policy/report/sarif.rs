@@ -1,6 +1,7 @@
 //! SARIF 2.1.0, for code scanning.
 
 use std::collections::HashMap;
+use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
@@ -9,32 +10,47 @@ use crate::model::text::one_line;
 use crate::policy::digest;
 
 impl Report {
-    pub fn to_sarif(&self) -> Value {
+    /// A result is written as soon as it is made, each on a line. Waived findings are left out,
+    /// since code scanning does not read suppressions and would show them as open alerts.
+    pub fn write_sarif(&self, out: &mut dyn Write) -> io::Result<()> {
+        let rules = self
+            .policies
+            .iter()
+            .map(|(name, why)| rule(name, why.as_deref()));
+        let tool = json!({"driver": {
+            "name": "pravo",
+            "version": env!("CARGO_PKG_VERSION"),
+            "rules": Value::from_iter(rules),
+        }});
+        let schema = "https://json.schemastore.org/sarif-2.1.0.json";
+        writeln!(
+            out,
+            r#"{{"$schema": "{schema}", "version": "2.1.0", "runs": [{{"#
+        )?;
+        write!(
+            out,
+            r#""tool": {tool}, "columnKind": "unicodeCodePoints", "results": ["#
+        )?;
         let mut seen = HashMap::new();
-        let results = self.findings.iter().map(|entry| result(entry, &mut seen));
-        let results = Value::from_iter(results);
-        json!({
-            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-            "version": "2.1.0",
-            "runs": [{
-                "tool": {"driver": {
-                    "name": "pravo",
-                    "version": env!("CARGO_PKG_VERSION"),
-                    "rules": Value::from_iter(self.policies.iter().map(|name| rule(name))),
-                }},
-                "columnKind": "unicodeCodePoints",
-                "results": results,
-            }],
-        })
+        let open = self
+            .findings
+            .iter()
+            .filter(|it| it.verdict != Standing::Waived);
+        for (number, entry) in open.enumerate() {
+            out.write_all(if number == 0 { b"\n" } else { b",\n" })?;
+            out.write_all(&serde_json::to_vec(&result(entry, &mut seen))?)?;
+        }
+        writeln!(out, "\n]}}]}}")
     }
 }
 
 /// GitHub's code scanning requires all three texts.
-fn rule(name: &str) -> Value {
+fn rule(name: &str, description: Option<&str>) -> Value {
+    let usual = format!("Every change must satisfy the policy {name}.");
     json!({
         "id": one_line(name),
         "shortDescription": message(name),
-        "fullDescription": message(&format!("Every change must satisfy the policy {name}.")),
+        "fullDescription": message(description.unwrap_or(&usual)),
         "help": message("Change the resource so that the rule holds, or add a waiver to the policy."),
     })
 }
@@ -64,12 +80,7 @@ fn result(entry: &Entry, seen: &mut HashMap<String, usize>) -> Value {
     let mut rule = location(&entry.rule);
     rule["message"] = message("the rule");
     // Code scanning does not take an empty message.
-    let statement = Some(entry.statement()).filter(|text| !text.is_empty());
-    // If one result has this list, all must.
-    let suppressions = match entry.verdict {
-        Standing::Waived => json!([{"kind": "external", "status": "accepted"}]),
-        _ => json!([]),
-    };
+    let statement = Some(entry.described()).filter(|text| !text.is_empty());
     json!({
         "ruleId": one_line(&entry.policy),
         "level": match entry.consequence() {
@@ -81,7 +92,6 @@ fn result(entry: &Entry, seen: &mut HashMap<String, usize>) -> Value {
         "locations": [place],
         "relatedLocations": [rule],
         "partialFingerprints": fingerprints(entry, seen),
-        "suppressions": suppressions,
         "properties": {"verdict": entry.verdict, "input": one_line(&entry.input)},
     })
 }

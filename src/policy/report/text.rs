@@ -13,6 +13,8 @@ impl Report {
         let refusing = self.findings.iter().filter(|entry| entry.refuses()).count();
         let mut room = [MOST_SHOWN.saturating_sub(refusing), MOST_SHOWN];
         let (mut text, mut input) = (String::new(), None);
+        let explanations = self.explanations.iter();
+        let explanations: String = explanations.map(|it| format!("{it}\n")).collect();
         for entry in &self.findings {
             let room = &mut room[usize::from(entry.refuses())];
             if *room == 0 {
@@ -32,7 +34,8 @@ impl Report {
         }
         let gap = if text.is_empty() { "" } else { "\n" };
         // GitHub's runner obeys `##[command]` anywhere in a line of a job's log.
-        format!("{}{gap}{}", text.replace("##[", r"##\["), self.summary)
+        let text = (explanations + &text).replace("##[", r"##\[");
+        format!("{text}{gap}{}", self.summary)
     }
 }
 
@@ -46,6 +49,9 @@ impl Entry {
     pub(super) fn to_text(&self) -> String {
         let (consequence, policy) = (self.consequence(), one_line(&self.policy));
         let mut text = format!("  {consequence} {policy}: {}\n", self.statement());
+        if let Some(description) = &self.description {
+            let _ = writeln!(text, "      why  {}", one_line(description));
+        }
         if let Some(source) = &self.source {
             let _ = writeln!(text, "      at   {source}");
         }

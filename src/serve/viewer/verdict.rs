@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pravo_cue::{Class, Data, Diagnostic, Position, Selector};
+use pravo_cue::{Class, Data, Diagnostic, Path, Position, Selector};
 use serde::Serialize;
 
 use super::veil::{Veil, is_withheld};
@@ -80,6 +80,13 @@ impl Judged {
             if let Some(document) = unseen {
                 remark.blame_secret(&finding.diagnostic, document);
             }
+            let description = verdict
+                .policy
+                .description
+                .as_deref()
+                .map(|it| veil.scrub(it));
+            let notes = description.into_iter().chain(remark.note.take());
+            remark.note = notes.reduce(|description, note| format!("{description} ({note})"));
             remark
         };
         let findings: Vec<_> = verdict.findings.iter().map(remark).collect();
@@ -133,12 +140,15 @@ impl Remark {
             _ if diagnostic.class == Class::Unknown => (Standing::Undecided, None),
             _ => (Standing::Violated, diagnostic.hint.clone()),
         };
+        // The page puts the path before the message.
+        let (message, own) = (finding.message(), format!("{} ", Path(inside.to_vec())));
+        let message = message.strip_prefix(&own).unwrap_or(&message);
         Remark {
             standing,
             change,
             addr: finding.addr.clone(),
             path: veil.scrub(&AttrPath(steps.collect()).to_string()),
-            message: veil.scrub(&finding.message()),
+            message: veil.scrub(message),
             note: note.map(|note| veil.scrub(&note)),
             place: Place::of(diagnostic),
             consequence: match finding.effect {

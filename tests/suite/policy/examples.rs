@@ -17,9 +17,12 @@ fn every_example_has_fixtures_of_both_kinds_and_meets_them() {
         ),
         ("policies/kubernetes", "", 3),
     ] {
-        let report = in_examples(folder, &format!("policy test --cases cases --json {flags}"))
-            .exits(0)
-            .json();
+        let report = in_examples(
+            folder,
+            &format!("policy test --cases cases --coverage --json {flags}"),
+        )
+        .exits(0)
+        .json();
         let policies = report["policies"].as_array().unwrap();
         assert_eq!(policies.len(), count);
         for policy in policies {

@@ -31,7 +31,7 @@ fn with_cases() -> Scratch {
 #[test]
 fn cases_test_the_rule_whatever_its_level_and_need_no_state() {
     let scratch = with_cases();
-    let ran = scratch.run("policy test --cases cases --coverage").exits(0);
+    let ran = scratch.run("policy test --cases cases --coverage").exits(5);
     assert_eq!(
         ran.stdout,
         "Policy tiers (the specification)
@@ -44,6 +44,33 @@ fn cases_test_the_rule_whatever_its_level_and_need_no_state() {
 "
     );
     assert!(!scratch.path("pravo.state").exists());
+}
+
+#[test]
+fn coverage_needs_every_guard_to_hold_and_a_case_that_is_refused() {
+    let scratch = with_cases();
+    let test = "policy test --cases cases --coverage";
+    scratch.run("policy test --cases cases").exits(0);
+    scratch
+        .run(test)
+        .exits(5)
+        .says("coverage is incomplete for 1 rule");
+    scratch.write(
+        "cases/tiers/fail/odd.json",
+        creating(json!({"tier": "t9"})).to_string(),
+    );
+    scratch.run(test).exits(0);
+
+    let lax = "lax: pravo.#Policy & {rule: changes: [...{after: tier?: string}]}";
+    scratch.write("lax.cue", package(lax));
+    scratch
+        .run(test)
+        .exits(5)
+        .says("No cases.\n  no case made it refuse");
+    scratch.write("cases/lax/pass/a.json", creating(json!({})).to_string());
+    let report = scratch.run(&format!("{test} --json")).exits(5).json();
+    assert_eq!(report["policies"][0]["never_refused"], true);
+    assert_eq!(report["policies"][1]["never_refused"], false);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Rules and their verdicts, on every gate.
 
 mod applies;
+mod baselines;
 mod cost;
 mod examples;
+mod explain;
 mod fixtures;
 mod inputs;
 mod kit;
@@ -16,3 +18,4 @@ mod tofu;
 mod unknowns;
 mod verdicts;
 mod webhook;
+mod wording;

@@ -256,7 +256,7 @@ fn only_text_leaves_findings_out() {
 }
 
 #[test]
-fn sarif_has_levels_locations_and_suppressions() {
+fn sarif_has_levels_and_locations_and_no_waived_finding() {
     let sarif = report("sarif").json();
     assert_eq!(sarif["version"], "2.1.0");
     assert_eq!(
@@ -268,7 +268,7 @@ fn sarif_has_levels_locations_and_suppressions() {
     );
     let results = sarif["runs"][0]["results"].as_array().unwrap();
     let levels: Vec<_> = results.iter().map(|result| &result["level"]).collect();
-    assert_eq!(levels, ["error", "warning", "note"]);
+    assert_eq!(levels, ["error", "warning"]);
     assert_eq!(
         results[0]["locations"][0]["physicalLocation"],
         json!({"artifactLocation": {"uri": "a%2Cb%20c.yaml"}, "region": {"startLine": 2}})
@@ -277,8 +277,6 @@ fn sarif_has_levels_locations_and_suppressions() {
         results[0]["relatedLocations"][0]["physicalLocation"]["region"]["startLine"],
         3
     );
-    assert_eq!(results[0]["suppressions"], json!([]));
-    assert_eq!(results[2]["suppressions"][0]["status"], "accepted");
 }
 
 #[test]

@@ -445,7 +445,7 @@ fn every_error_that_fires_is_a_finding() {
     ]);
     let report = check(&rule, &plan, "--json").exits(5).json();
     let mut messages = column(&report, "message");
-    messages.retain(|message| !message.starts_with("conflicting values"));
+    messages.retain(|message| !message.starts_with("after.ok is false"));
     assert_eq!(
         messages,
         [

@@ -58,7 +58,7 @@ fn no_view_has_a_secret_or_a_copy_of_one() {
     let server = Server::start(&scratch, "");
     let everything = server.everything();
     assert_lacks(&everything, STEM);
-    for shown in ["north", "withheld", "file:next.json", "conflicting values"] {
+    for shown in ["north", "withheld", "file:next.json", "; wanted: "] {
         assert!(everything.contains(shown), "{shown} is not in {everything}");
     }
 }

@@ -33,7 +33,7 @@ pub struct Arguments {
     /// Judge fixtures: DIR/NAME/pass/* must hold, and DIR/NAME/fail/* must be refused
     #[arg(long, value_name = "DIR", conflicts_with_all = ["plans", "all"])]
     cases: Option<PathBuf>,
-    /// List the guards that were never true
+    /// Fail for a guard that was never true, and for a policy that no case made refuse
     #[arg(long)]
     coverage: bool,
     #[command(flatten)]
@@ -106,9 +106,11 @@ fn choose(
                 "the root",
             ),
         };
-        for policy in pick(known, &names, holder)? {
-            if versions.is_none() {
-                policy.vet(catalog)?;
+        let declared = versions.and_then(|_| library.declared(context.directory()).ok());
+        for mut policy in pick(known, &names, holder)? {
+            match versions {
+                Some(_) => policy.describe_from(declared.iter().flatten()),
+                None => policy.vet(catalog)?,
             }
             trials.push(Trial::new(policy, origin.to_owned()));
         }

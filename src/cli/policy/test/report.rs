@@ -12,17 +12,24 @@ pub fn conclude(trials: &[Trial], arguments: &Arguments, context: &Context) -> O
     let attempts = trials.iter().flat_map(|trial| &trial.attempts);
     let failed = attempts.filter(|attempt| !attempt.ok).map(|a| &a.input);
     let failed = failed.collect::<HashSet<_>>().len();
+    // A plan that is refused is a failure, so only cases can be asked to show a refusal.
+    let never_refused = |trial: &Trial| arguments.cases.is_some() && trial.never_refused();
+    let has_gap = |trial: &&Trial| never_refused(trial) || !trial.never_true().is_empty();
+    let uncovered = (trials.iter().filter(|_| arguments.coverage))
+        .filter(has_gap)
+        .count();
     if context.json() {
         let described = trials.iter().map(|trial| {
             let mut described = json!(trial);
             if arguments.coverage {
                 described["never_true"] = trial.never_true().into();
+                described["never_refused"] = never_refused(trial).into();
             }
             described
         });
         let policies: Vec<_> = described.collect();
         context.out_json(&json!({"policies": policies, "failed": failed}));
-        return Ok(if failed == 0 {
+        return Ok(if failed + uncovered == 0 {
             Exit::Success
         } else {
             Exit::Refused
@@ -32,6 +39,9 @@ pub fn conclude(trials: &[Trial], arguments: &Arguments, context: &Context) -> O
         let gap = if number == 0 { "" } else { "\n" };
         let heading = format!("{gap}Policy {} ({})", trial.name, trial.origin);
         context.out(Text::toned(Tone::Strong, heading));
+        if let Some(description) = &trial.description {
+            context.out(format!("  {description}"));
+        }
         (trial.attempts.iter()).for_each(|attempt| context.out(describe(attempt)));
         context.out(format!("  {}", tally(trial, arguments.cases.is_some())));
         for position in trial.never_true().iter().filter(|_| arguments.coverage) {
@@ -40,9 +50,13 @@ pub fn conclude(trials: &[Trial], arguments: &Arguments, context: &Context) -> O
                 format!("  guard never true: {position}"),
             ));
         }
+        if arguments.coverage && never_refused(trial) {
+            context.out(Text::toned(Tone::Caution, "  no case made it refuse"));
+        }
     }
     let message = match arguments.cases {
-        _ if failed == 0 => return Ok(Exit::Success),
+        _ if failed + uncovered == 0 => return Ok(Exit::Success),
+        _ if failed == 0 => format!("coverage is incomplete for {}", counted(uncovered, "rule")),
         Some(_) => format!("{} failed", counted(failed, "case")),
         None => format!("{} would be refused", counted(failed, "plan")),
     };
@@ -71,10 +85,10 @@ fn describe(attempt: &Attempt) -> Text {
         format!(" {}  {}  {words}", attempt.input, attempt.status),
     );
     for remark in &attempt.findings {
-        let separator = if remark.path.is_empty() { "" } else { ": " };
+        let separator = if remark.place.is_empty() { "" } else { ": " };
         text.push(
             Tone::Plain,
-            format!("\n      {}{separator}{}", remark.path, remark.message),
+            format!("\n      {}{separator}{}", remark.place, remark.message),
         );
         if let Some(addr) = &remark.addr {
             text.push(Tone::Faint, format!("\n      change {addr}"));

@@ -90,8 +90,15 @@ fn summary(opened: &Opened) -> Value {
 pub fn one(workspace: &Workspace, which: Which) -> Result<Value> {
     let (estate, opened) = open(workspace, &which)?;
     let (mut verdicts, mut unjudged) = (Vec::new(), Vec::new());
+    let outline = workspace.outline().ok();
     // A rule that cannot judge this kind of file does not stop the others.
-    for policy in in_force(&estate.snapshot)? {
+    for mut policy in in_force(&estate.snapshot)? {
+        policy.describe_from(
+            outline
+                .iter()
+                .flat_map(|it| &it.policies)
+                .map(|it| &it.0.policy),
+        );
         match opened.judge(&policy, Sight::Whole, &estate) {
             Ok(verdict) => verdicts.extend(verdict),
             Err(error) => unjudged.push(opened.veil.scrub(&error.to_string())),

@@ -1,0 +1,151 @@
+//! Why a policy held for one change, or did not: each guard, with the values that decided it.
+
+use std::fmt::{self, Write};
+
+use pravo_cue::{Data, Diagnostic, Guard, Path, Selector};
+use serde::Serialize;
+
+use super::{Entry, Location, Standing};
+use crate::model::text::one_line;
+use crate::policy::document::Mask;
+use crate::policy::judge::JUDGING;
+use crate::policy::list::List;
+use crate::policy::{Input, Policy};
+
+#[derive(Serialize)]
+pub struct Explanation {
+    input: String,
+    addr: String,
+    policy: String,
+    description: Option<String>,
+    /// `holds`, or the gravest verdict among the findings.
+    verdict: &'static str,
+    guards: Vec<Told>,
+}
+
+#[derive(Serialize)]
+struct Told {
+    guard: String,
+    rule: Location,
+    /// None if it was not reached.
+    runs: Vec<Run>,
+    omitted: usize,
+}
+
+#[derive(Serialize)]
+struct Run {
+    at: Vec<String>,
+    result: &'static str,
+    values: Vec<String>,
+}
+
+impl Explanation {
+    /// `findings` are those of this input.
+    pub(super) fn new(
+        input: &Input,
+        addr: &str,
+        policy: &Policy,
+        findings: &[Entry],
+    ) -> Result<Explanation, Diagnostic> {
+        let document = &input.document;
+        let is_needed =
+            |&index: &usize| !policy.rule.is_local() || *document.changes[index].addr == *addr;
+        let changes = document.entries(&Vec::from_iter((0..document.len()).filter(is_needed)))?;
+        let data = document.around(&changes, policy.names_resources())?;
+        let (paths, entries): (Vec<_>, Vec<_>) = entries_at(&data, addr).unzip();
+        let masks: Vec<_> = entries
+            .into_iter()
+            .map(|it| document.mask(Some(it)))
+            .collect();
+        let guards = policy.rule.screen.program().trace(&data, &JUDGING, &paths);
+
+        // A finding that belongs to no change is as much about this one as about any.
+        let is_own = |entry: &&Entry| {
+            entry.policy == policy.name && entry.addr.as_ref().is_none_or(|it| it == addr)
+        };
+        let has = |verdict| {
+            findings
+                .iter()
+                .filter(is_own)
+                .any(|it| it.verdict == verdict)
+        };
+        Ok(Explanation {
+            input: input.name.clone(),
+            addr: addr.to_owned(),
+            policy: policy.name.clone(),
+            description: policy.description.clone(),
+            verdict: match () {
+                () if has(Standing::Violated) => "violated",
+                () if has(Standing::Undecided) => "undecided",
+                () if has(Standing::Waived) => "waived",
+                () => "holds",
+            },
+            guards: Vec::from_iter(guards.into_iter().map(|it| Told::new(it, policy, &masks))),
+        })
+    }
+}
+
+/// A move comes beside the node's own change, and `resources` may have the address too.
+fn entries_at<'a>(document: &'a Data, addr: &str) -> impl Iterator<Item = (Path, &'a Data)> {
+    let entries = [List::Changes, List::Resources]
+        .into_iter()
+        .flat_map(|list| {
+            let entries = document.get(list.key()).and_then(Data::as_list);
+            let path = move |at| {
+                Path(vec![
+                    Selector::Field(list.key().into()),
+                    Selector::Index(at),
+                ])
+            };
+            (0..).map(path).zip(entries.unwrap_or_default())
+        });
+    entries.filter(move |(_, entry)| entry.get("addr").and_then(Data::as_str) == Some(addr))
+}
+
+impl Told {
+    fn new(guard: Guard, policy: &Policy, masks: &[Mask]) -> Told {
+        let mask = |text: String| masks.iter().fold(text, |text, mask| mask.text(&text));
+        let runs = guard.runs.into_iter().map(|run| Run {
+            at: run.places.into_iter().map(mask).collect(),
+            result: run.result,
+            values: run.inputs.into_iter().map(mask).collect(),
+        });
+        Told {
+            runs: runs.collect(),
+            guard: mask(guard.text),
+            rule: Location::in_rule(&policy.cite(guard.position)),
+            omitted: guard.omitted,
+        }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = |text: String| f.write_str(&one_line(&text)).and(f.write_char('\n'));
+        let (policy, addr, input) = (&self.policy, &self.addr, &self.input);
+        line(format!(
+            "Policy {policy} on {addr} in {input}: {}",
+            self.verdict
+        ))?;
+        if let Some(description) = &self.description {
+            line(format!("  why {description}"))?;
+        }
+        for told in &self.guards {
+            line(format!("  if {}  ({})", told.guard, told.rule))?;
+            for run in &told.runs {
+                let part = |lead: &str, items: &[String]| match items {
+                    [] => String::new(),
+                    items => format!("{lead}{}", items.join(", ")),
+                };
+                let (at, values) = (part(" at ", &run.at), part(": ", &run.values));
+                line(format!("      {}{at}{values}", run.result))?;
+            }
+            match (told.runs.len(), told.omitted) {
+                (0, _) => line("      not reached".to_owned())?,
+                (_, 0) => {}
+                (_, more) => line(format!("      and {more} more"))?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! An entry of a baseline waives one finding.
+
+use serde_json::{Value, json};
+
+use super::kit::*;
+use crate::support::Scratch;
+
+const FOREIGN: &str =
+    r#"after: _, for c in after.all if c.image !~ "^ok" {error("\(c.image) is foreign")}"#;
+const PATTERN: &str = r#"after: all: [...{image: =~"^ok"}]"#;
+
+/// The report on a change with containers of these images. `-` is one that has none.
+fn report(rule: &str, images: &str, baseline: &Value, flags: &str) -> Value {
+    let container = |image| match image {
+        "-" => json!({}),
+        image => json!({"image": image}),
+    };
+    let input = creating(json!({"all": Value::from_iter(images.split(' ').map(container))}));
+    let scratch = Scratch::new();
+    scratch
+        .write("p.cue", rule)
+        .write("in.json", input.to_string());
+    scratch.write("known.json", baseline.to_string());
+    let ran = scratch.run(&format!(
+        "check -p p.cue in.json --json --baseline known.json {flags}"
+    ));
+    let report = ran.json();
+    ran.exits(if report["summary"]["violated"] == 0 {
+        0
+    } else {
+        5
+    });
+    report
+}
+
+fn left(rule: &str, images: &str, baseline: &Value) -> u64 {
+    let report = report(rule, images, baseline, "");
+    report["summary"]["violated"].as_u64().unwrap()
+}
+
+fn nothing() -> Value {
+    json!({"findings": []})
+}
+
+#[test]
+fn an_entry_follows_its_finding_through_a_list_and_waives_no_other() {
+    for rule in [FOREIGN, PATTERN].map(each) {
+        let first = report(&rule, "- a a b", &nothing(), "");
+        let second = report(&rule, "- a a b", &first, "");
+        for known in [&first, &second] {
+            for (images, new) in [
+                ("ok b a - a", 0),
+                ("a", 0),
+                ("a a a", 1),
+                ("- c", 1),
+                ("- - b b", 2),
+            ] {
+                assert_eq!(left(&rule, images, known), new, "{rule}{images}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_time_in_a_message_is_no_part_of_a_finding() {
+    let window = package("p: pravo.#Policy & {rule: policies.#ChangeWindow}");
+    let stamped = "now: string\n".to_owned() + &each(r#"error("at \(now)")"#);
+    for rule in [window, stamped] {
+        let known = report(&rule, "a", &nothing(), "--at 2027-03-06T03:00:00Z");
+        let later = report(&rule, "a", &known, "--at 2027-03-07T21:17:05Z");
+        assert_eq!(column(&later, "verdict"), ["waived"]);
+    }
+    // A date in the document is a value like any other.
+    let known = report(&each(FOREIGN), "2020-01-01", &nothing(), "");
+    assert_eq!(left(&each(FOREIGN), "2020-01-02", &known), 1);
+}
+
+#[test]
+fn a_report_without_fingerprints_waives_what_it_lists_and_no_more() {
+    let listing = |path: Value, verdict: &str, message: &str| json!({"findings": [{"policy": "p", "addr": "a", "path": path, "verdict": verdict, "message": message}]});
+    let image = || json!("after.all.0.image");
+    let (bound, listed) = (
+        r#"invalid value "a" (out of bound =~"^ok")"#,
+        r#"2 errors in empty disjunction: conflicting values "x" and "a"; conflicting values "y" and "a""#,
+    );
+    let enumeration = r#"after: all: [...{image: "x" | "y"}]"#;
+    for (rule, known) in [
+        (PATTERN, listing(image(), "violated", bound)),
+        (
+            PATTERN,
+            listing(
+                image(),
+                "waived",
+                &format!("{bound} (waived by the baseline)"),
+            ),
+        ),
+        (
+            PATTERN,
+            listing(
+                image(),
+                "waived",
+                &format!("{bound} (waived until never: (why))"),
+            ),
+        ),
+        (enumeration, listing(image(), "violated", listed)),
+        (FOREIGN, listing(Value::Null, "violated", "a is foreign")),
+    ] {
+        let counts = ["a", "b", "b a"].map(|images| left(&each(rule), images, &known));
+        assert_eq!(counts, [0, 1, 1], "{known}");
+    }
+    // Such a report lists equal errors once, but equal conflicts each at its index.
+    assert_eq!(
+        left(
+            &each(FOREIGN),
+            "a a",
+            &listing(Value::Null, "violated", "a is foreign")
+        ),
+        0
+    );
+    assert_eq!(
+        left(&each(PATTERN), "a a", &listing(image(), "violated", bound)),
+        1
+    );
+}
+
+/// Within the cap on memory.
+#[test]
+fn one_change_may_have_very_many_findings() {
+    const MANY: usize = 20_000;
+    let all = (0..MANY).map(|n| json!({"image": format!("i{n}"), "key": format!("secret-{n}")}));
+    let mut input = creating(json!({"all": Value::from_iter(all)}));
+    input["changes"][0]["sensitive"] = json!([["all", 0, "key"]]);
+    let scratch = Scratch::new();
+    scratch.write("p.cue", each(&format!("{FOREIGN}\n{PATTERN}")));
+    scratch.write("in.json", input.to_string());
+    let ran = scratch
+        .run_capped("check -p p.cue in.json --format sarif")
+        .exits(5);
+    assert_eq!(ran.stdout.matches("\"ruleId\"").count(), 2 * MANY);
+}
