@@ -402,6 +402,7 @@ impl Evaluator {
                 continue;
             }
             let now = self.on_behalf(w, |ev| ev.basis(w, job, conjunct)).ok();
+            let stands = self.first_reading_stands(w, job, expr);
             match (&mut self.stack[w].tasks.all[task].status, now) {
                 (Status::Done(then), Some(now)) if *then == now => {}
                 (Status::Done(Basis::Target(then, taken)), Some(Basis::Target(target, count)))
@@ -411,10 +412,23 @@ impl Evaluator {
                     self.copy_from(w, conjunct, target, taken);
                     self.stack[w].revised = true;
                 }
+                (status, _) if stands => *status = Status::Done(Basis::Nothing),
                 _ => return self.postpone(w, expr),
             }
         }
         Ok(true)
+    }
+
+    /// A comprehension that already ran last can only have been undone by its own body. If that
+    /// body just constrains a judged document it adds no data, so what was read before it is right.
+    fn first_reading_stands(&self, w: usize, job: Job, task: ExprId) -> bool {
+        let (work, code) = (&self.stack[w], self.code());
+        let Job::Comprehension(id) = job else {
+            return false;
+        };
+        work.tasks.postponed.last() == Some(&task)
+            && self.holds_members(work.vertex)
+            && (code.labels[code.comprehensions[id].feeds].iter()).all(|label| label.is_regular())
     }
 
     fn basis(&mut self, w: usize, job: Job, conjunct: Conjunct) -> Eval<Basis> {

@@ -47,6 +47,14 @@ fn a_body_may_constrain_what_its_clause_read() {
             r#"for k, v in (*after.tags | {}) {after: tags: (k): !=""}"#,
             &["after.tags.b"],
         ),
+        (
+            "if (after & {size: >5}) != _|_ {after: size: 1}",
+            &["after.size"],
+        ),
+        (
+            "after: n: *1 | int, for k, v in after {after: {size: 1} | {size: 2}}",
+            &["after"],
+        ),
         ("if after.size > 5 {after: string}", &["after"]),
         (
             "if after.size > 5 {after: {size: 1} | {size: 2}}",
@@ -128,6 +136,12 @@ fn a_failed_constraint_hides_nothing_from_another_guard() {
             &["after.size", "none"],
         ),
     ]);
+}
+
+#[test]
+fn a_helper_that_undoes_its_own_guard_is_still_circular() {
+    let rule = each("after: _, _seen: {}, if _seen.a == _|_ {_seen: a: 1}");
+    check(&rule, &creating(json!({})), "").says("circular");
 }
 
 #[test]
