@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Kind};
 
+pub(super) use masking::Mask;
 pub(super) use moves::{Previous, fold_moves};
 
 use super::rule::List;

@@ -47,6 +47,14 @@ fn a_body_may_constrain_what_its_clause_read() {
             r#"for k, v in (*after.tags | {}) {after: tags: (k): !=""}"#,
             &["after.tags.b"],
         ),
+        (
+            "if (after & {size: >5}) != _|_ {after: size: 1}",
+            &["after.size"],
+        ),
+        (
+            "after: n: *1 | int, for k, v in after {after: {size: 1} | {size: 2}}",
+            &["after"],
+        ),
         ("if after.size > 5 {after: string}", &["after"]),
         (
             "if after.size > 5 {after: {size: 1} | {size: 2}}",
@@ -126,6 +134,36 @@ fn a_failed_constraint_hides_nothing_from_another_guard() {
         (
             r#"after: {size: 1, none: a?: 1}, if after.none == _|_ {error("none")}"#,
             &["after.size", "none"],
+        ),
+    ]);
+}
+
+#[test]
+fn a_helper_that_undoes_its_own_guard_is_still_circular() {
+    let rule = each("after: _, _seen: {}, if _seen.a == _|_ {_seen: a: 1}");
+    check(&rule, &creating(json!({})), "").says("circular");
+}
+
+#[test]
+fn a_clause_that_fails_hides_no_other_finding() {
+    let lacks = |path: &str| format!("{path} is absent, and the rule reads it");
+    let (none, other) = (lacks("after.none"), lacks("after.other"));
+    finds(&[
+        (
+            r#"if after.none {}, if after.other {}, error("too")"#,
+            &[&none, &other, "too"],
+        ),
+        (
+            "after: {none: bool, size: 1}, if after.none {}",
+            &["after.none", "after.size"],
+        ),
+        (
+            r#"for k in ["none", "size"] if after[k] > 1 {error(k)}"#,
+            &[&none, "size"],
+        ),
+        (
+            "if after.size > 1 {after: n: *3 | int}, if after.n == 3 {after: size: 1}",
+            &["after.size"],
         ),
     ]);
 }
