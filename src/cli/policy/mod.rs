@@ -41,7 +41,7 @@ impl From<RuleError> for Failure {
     fn from(error: RuleError) -> Failure {
         let failure = Failure::new(Exit::Invalid, &error);
         match (error.diagnostics().cloned(), error) {
-            (_, RuleError::Data(error)) => error.into(),
+            (_, RuleError::Data(error)) => InputError::from(error).into(),
             (Some(errors), _) => failure.with_source(errors),
             (None, _) => failure,
         }

@@ -9,7 +9,7 @@ use super::{Change, Document};
 use crate::model::Address;
 
 /// Where a moved change comes from.
-pub(in crate::policy) struct Previous {
+pub struct Previous {
     pub addr: Arc<str>,
     pub name: Arc<str>,
 }

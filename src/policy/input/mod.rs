@@ -15,7 +15,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use pravo_cue::encoding::{json, yaml};
 use pravo_cue::load;
-use pravo_cue::{Data, Diagnostic, Source, Span};
+use pravo_cue::{Diagnostic, Source, Span};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -23,9 +23,10 @@ use serde_json::value::RawValue;
 pub use kubernetes::Review;
 pub use terraform_files::TerraformFiles;
 
-use super::Document;
 use crate::files::LARGEST_PLAN_MIB;
 use crate::model::text::one_line;
+use crate::policy::document::Document;
+use crate::policy::files::{files_under, shown};
 
 /// A saved plan of OpenTofu or Terraform is a zip archive.
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -208,22 +209,6 @@ fn refuse_lookalike(source: &Source) -> Result<(), InputError> {
     Err(unusable(source.name(), format!("it is {what}; {advice}")))
 }
 
-/// A file of JSON or YAML that is only data.
-pub fn read_data(path: &Path) -> Result<Data, InputError> {
-    let name = shown(path);
-    let source = load::read_source(path, &name)?;
-    if load::has_extension(&name, "json") {
-        return Ok(json::read(&source)?);
-    }
-    match <[Data; 1]>::try_from(yaml::read(&source)?) {
-        Ok([data]) if data != Data::Null => Ok(data),
-        _ => Err(unusable(
-            &name,
-            "a data file must hold exactly one document",
-        )),
-    }
-}
-
 /// The file itself, or the inputs in a directory at any depth, sorted.
 pub fn find_inputs(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     let files = files_under(path, Some(&["json", "yaml", "yml"]));
@@ -231,51 +216,6 @@ pub fn find_inputs(path: &Path) -> Result<Vec<PathBuf>, InputError> {
         files if files.is_empty() => Err(InputError::NoInput(shown(path))),
         files => Ok(files),
     }
-}
-
-/// Hidden names are left out, such as `.git` and the copies that a ConfigMap's mount holds.
-pub(super) fn files_under(
-    path: &Path,
-    extensions: Option<&[&str]>,
-) -> std::io::Result<Vec<PathBuf>> {
-    if !std::fs::metadata(path)?.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let is_hidden = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with('.') || name == "cue.mod"
-    };
-    let is_listed = |path: &Path| {
-        extensions.is_none_or(|all| all.iter().any(|one| load::has_extension(path, one)))
-    };
-    let is_wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.path());
-    // A link to nowhere, such as an editor's lock, matters only if it may have been meant to count.
-    let is_beside_the_point = |link: &Path| {
-        link.is_symlink()
-            && !link.exists()
-            && (is_hidden(link) || link.extension().is_some() && !is_listed(link))
-    };
-    let walk = walkdir::WalkDir::new(path).follow_links(true);
-    let mut files = Vec::new();
-    for entry in walk.sort_by_file_name().into_iter().filter_entry(is_wanted) {
-        match entry {
-            Ok(entry) if entry.file_type().is_file() && is_listed(entry.path()) => {
-                files.push(entry.into_path());
-            }
-            Err(error) if !error.path().is_some_and(is_beside_the_point) => {
-                return Err(error.into());
-            }
-            _ => {}
-        }
-    }
-    Ok(files)
-}
-
-/// A path as reports give it.
-pub fn shown(path: &Path) -> String {
-    let plain = path.strip_prefix(".").ok();
-    let plain = plain.filter(|plain| !plain.as_os_str().is_empty());
-    plain.unwrap_or(path).display().to_string()
 }
 
 /// Where a slice of the source's text lies.

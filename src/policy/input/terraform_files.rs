@@ -8,7 +8,8 @@ use pravo_cue::load;
 use serde::Deserialize;
 
 use super::dependencies::Instance;
-use super::{InputError, shown, unreadable, unusable};
+use super::{InputError, unreadable, unusable};
+use crate::policy::files::shown;
 
 /// The parser recurses as deep as a file nests.
 const PARSER_STACK: usize = 256 << 20;

@@ -5,10 +5,10 @@ use std::ops::Range;
 use pravo_cue::Data;
 use pravo_cue::encoding::json::Selection;
 
-use super::{Effort, flat};
-use crate::policy::Policy;
+use super::flat;
+use super::outcome::Effort;
 use crate::policy::document::Document;
-use crate::policy::rule::{List, Use};
+use crate::policy::rule::{List, Policy, Use};
 
 /// Some entries of a list, which are read once for all rules and only as far as those read them.
 pub struct Share {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Entry, Report};
 use crate::model::text::one_line;
-use crate::policy::Review;
+use crate::policy::input::Review;
 
 impl Report {
     pub fn to_admission(&self, review: &Review) -> Value {

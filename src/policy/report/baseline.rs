@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Entry;
-use crate::policy::{Policy, digest};
+use crate::policy::rule::{Policy, digest};
 
 #[derive(Default)]
 pub struct Baseline {

@@ -6,8 +6,8 @@ use super::baseline::Fingerprinter;
 use super::{Baseline, Entry, Explanation, Location, Report, Standing, Summary};
 use crate::model::text::one_line;
 use crate::policy::input::{Form, Input, InputError, TerraformFiles};
-use crate::policy::judge::{Judge, change_index, judge};
-use crate::policy::{Effect, Effort, Finding, Gate, Level, Policy, RuleError, Verdicts};
+use crate::policy::judge::{Effect, Effort, Finding, Gate, Judge, Verdicts, change_index, judge};
+use crate::policy::rule::{Level, Policy, RuleError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CheckError {

@@ -2,15 +2,15 @@
 
 use std::fmt::{self, Write};
 
+use pravo_cue::encoding::json::Selection;
 use pravo_cue::{Data, Diagnostic, Guard, Path, Selector};
 use serde::Serialize;
 
 use super::{Entry, Location, Standing};
 use crate::model::text::one_line;
 use crate::policy::document::Mask;
-use crate::policy::judge::JUDGING;
-use crate::policy::list::List;
-use crate::policy::{Input, Policy};
+use crate::policy::input::Input;
+use crate::policy::rule::{JUDGING, List, Policy};
 
 #[derive(Serialize)]
 pub struct Explanation {
@@ -48,16 +48,18 @@ impl Explanation {
         findings: &[Entry],
     ) -> Result<Explanation, Diagnostic> {
         let document = &input.document;
-        let is_needed =
-            |&index: &usize| !policy.rule.is_local() || *document.changes[index].addr == *addr;
-        let changes = document.entries(&Vec::from_iter((0..document.len()).filter(is_needed)))?;
-        let data = document.around(&changes, policy.names_resources())?;
+        let is_needed = |&index: &usize| {
+            !policy.rule.reads.is_local() || *document.changes[index].addr == *addr
+        };
+        let needed = Vec::from_iter((0..document.len()).filter(is_needed));
+        let changes = document.entries(&needed, &Selection::All)?;
+        let data = document.around(&changes, policy.reads_resources())?;
         let (paths, entries): (Vec<_>, Vec<_>) = entries_at(&data, addr).unzip();
         let masks: Vec<_> = entries
             .into_iter()
             .map(|it| document.mask(Some(it)))
             .collect();
-        let guards = policy.rule.screen.program().trace(&data, &JUDGING, &paths);
+        let guards = policy.rule.program.trace(&data, &JUDGING, &paths);
 
         // A finding that belongs to no change is as much about this one as about any.
         let is_own = |entry: &&Entry| {

@@ -8,15 +8,18 @@ mod github;
 mod junit;
 mod sarif;
 mod text;
+mod trial;
 
 use pravo_cue::Position;
 use serde::Serialize;
 
 pub use baseline::Baseline;
 pub use checker::{CheckError, Checker};
+pub use trial::{Attempt, Ending, Trial};
 
-use super::{Level, shown};
 use crate::model::text::one_line;
+use crate::policy::files::shown;
+use crate::policy::rule::Level;
 use explanation::Explanation;
 
 #[derive(Serialize)]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Entry, Location, Report, Standing};
 use crate::model::text::one_line;
-use crate::policy::digest;
+use crate::policy::rule::digest;
 
 impl Report {
     /// A result is written as soon as it is made, each on a line. Waived findings are left out,

@@ -1,6 +1,15 @@
 //! The two lists of the judged document, whose entries can be judged one by one.
 
-use pravo_cue::Path;
+use std::sync::LazyLock;
+
+use pravo_cue::{Judging, Path, Selector};
+
+pub static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
+    free: vec![Path(vec![Selector::Field("approvals".into())])],
+    lists: vec![List::Changes.key().into(), List::Resources.key().into()],
+    optional: vec!["before".into(), "after".into()],
+    lacking_hint: Some("not every change has this side: put the guard behind `writes`".into()),
+});
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum List {

@@ -6,9 +6,9 @@ use std::sync::{Arc, LazyLock};
 use pravo_cue::syntax::ast::{BinaryOp, Decl, DeclKind, Expr, ExprKind, LabelKind, Presence};
 use pravo_cue::{Data, Kind, Source, syntax};
 
+use super::DEFINITIONS;
 use super::reads::{Place, Step};
 use crate::model::Type;
-use crate::policy::DEFINITIONS;
 
 #[derive(Clone)]
 pub enum Shape {

@@ -10,8 +10,7 @@ use pravo_cue::{Class, Data, Diagnostic, Diagnostics};
 use super::catalog::Catalog;
 use super::names::Speller;
 use super::shape::PLAN;
-use super::{JUDGING, Policy};
-use crate::policy::RuleError;
+use super::{JUDGING, Policy, RuleError};
 
 impl Policy {
     /// Refuses a rule with a part that can never match, or that no plan could satisfy.

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use super::documents::damage;
 use crate::engine::root::pravo_package;
-use crate::policy::{Catalog, Library, Policy, find_inputs};
+use crate::policy::input::find_inputs;
+use crate::policy::rule::{Catalog, Library, Policy};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/policies");
 

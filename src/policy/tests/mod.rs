@@ -8,6 +8,8 @@
 mod compositions;
 mod documents;
 mod examples;
+mod layers;
+mod reports;
 mod rules;
 
 use std::collections::BTreeSet;
@@ -22,9 +24,11 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
-use super::judge::{change_index, unify};
-use super::rule::List;
-use super::{Catalog, Document, Gate, Input, Policy, Reading, Terms, Verdict, Verdicts, judge};
+use crate::policy::document::Document;
+use crate::policy::input::{Input, Reading};
+use crate::policy::judge::Outcome;
+use crate::policy::judge::{Gate, Verdict, Verdicts, change_index, judge, unify};
+use crate::policy::rule::{Catalog, List, Policy, Terms};
 
 const CHANGES: usize = 24;
 
@@ -37,12 +41,15 @@ fn seeds(usual: u64) -> Range<u64> {
 }
 
 fn read(text: &str) -> Option<Document> {
+    input(text).map(|input| input.document)
+}
+
+fn input(text: &str) -> Option<Input> {
     let reading = Reading {
         now: Timestamp::UNIX_EPOCH,
         audit: false,
     };
-    let input = Input::from_reader("input".into(), text.as_bytes(), reading);
-    input.ok().map(|input| input.document)
+    Input::from_reader("input".into(), text.as_bytes(), reading).ok()
 }
 
 /// In a plan that the engine makes, an unknown has a type.
@@ -75,7 +82,15 @@ fn plainly(policy: &Policy, document: &Document) -> Verdicts {
     let all = Vec::from_iter(0..document.len());
     let changes = document.entries(&all, &Selection::All);
     let data = changes.and_then(|changes| document.around(&changes, true));
-    let outcome = unify(policy, document, data, List::Changes, &all, usize::MAX);
+    let mut outcome = Outcome::default();
+    outcome.absorb(unify(
+        policy,
+        document,
+        data,
+        List::Changes,
+        &all,
+        usize::MAX,
+    ));
     Verdicts(vec![Verdict::new(
         policy.clone(),
         outcome,
@@ -254,10 +269,7 @@ fn a_misspelt_name_is_refused_however_the_rule_is_composed() {
                 Ok(()) => assert!(is_right && policy.require_constraint().is_ok(), "{rule}"),
                 Err(error) => {
                     let error = error.to_string();
-                    assert!(
-                        !is_right && error.contains("action is never"),
-                        "{rule}\n{error}"
-                    );
+                    assert!(!is_right && error.contains("creat"), "{rule}\n{error}");
                 }
             }
         }

@@ -1,29 +1,16 @@
 //! The parameters of a rule that came from another package. One that is unset or misspelt would
 //! have the rule look for nothing, or for the wrong thing.
 
-use std::sync::Arc;
-
 use pravo_cue::residual::Check;
 use pravo_cue::syntax::ast::{DeclKind, Expr, Field, LabelKind};
 use pravo_cue::{Binder, Class, Diagnostic, Evaluator, Path, Presence, Selector, Value, View};
 
 use super::Policy;
-use super::declare::{cited, complaint};
+use super::error::{cited, complaint};
 use super::text::scope::{self, Usage};
-use super::text::{hides_constraints, layout};
+use super::text::{Parameters, hides_constraints, layout};
 
 const TYPES: [&str; 7] = ["_", "string", "bytes", "bool", "int", "float", "number"];
-
-/// The definitions and hidden fields at the top of a stored text that came from other packages.
-#[derive(Default)]
-pub struct Parameters {
-    /// The members of the pack's rules. Each is a parameter.
-    pub of_pack: Vec<Arc<str>>,
-    /// The members of imported rules. Any may be a parameter, or a helper.
-    pub imported: Vec<Arc<str>>,
-    /// Imported definitions from outside the rule, which may be the parameters of a whole policy.
-    pub copied: Vec<Arc<str>>,
-}
 
 impl Parameters {
     pub fn faults(&self, policy: &Policy) -> Vec<Diagnostic> {

@@ -5,10 +5,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
-use pravo_cue::{Binder, Diagnostics, Evaluator, Path, Position, Value};
+use pravo_cue::{Binder, Diagnostics, Evaluator, Path, Position, Value, stdlib};
 use rustc_hash::FxHashMap;
-
-use super::super::rule::is_standard;
 
 /// The main package, and those it imports once they are asked for.
 pub struct Sources<'a> {
@@ -33,6 +31,11 @@ pub struct Target {
 }
 
 pub const MAIN: usize = 0;
+
+pub fn is_standard(import_path: &str) -> bool {
+    let path = import_path.split(':').next().unwrap_or(import_path);
+    path == "struct" || stdlib::package(path).is_some()
+}
 
 /// A provider's package is parsed only as far as it is used, so there is no tree to copy.
 pub fn is_provider(import_path: &str) -> bool {

@@ -1,39 +1,18 @@
 //! A stored text, compiled and ready to judge.
 
-mod catalog;
-mod list;
-mod names;
-mod outline;
-mod reads;
-mod shape;
-mod survey;
-mod vet;
-
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
 use pravo_cue::residual::Residual;
 use pravo_cue::syntax::ast::DeclKind;
-use pravo_cue::{
-    Class, Diagnostic, Diagnostics, Judging, Path, Position, Program, Selector, Source, stdlib,
-};
+use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source};
 use sha2::{Digest, Sha256};
 
-use super::text::Origins;
+use super::list::{JUDGING, List};
+use super::reads::{Reads, Use};
+use super::survey::{Claim, Survey};
+use super::text::{Origins, is_standard};
 use super::{RuleError, Terms};
-pub use catalog::Catalog;
-pub(super) use list::List;
-pub use outline::plan_outline;
-use reads::Reads;
-pub(super) use reads::Use;
-use survey::{Claim, Survey};
-
-pub(super) static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
-    free: vec![Path(vec![Selector::Field("approvals".into())])],
-    lists: vec![List::Changes.key().into(), List::Resources.key().into()],
-    optional: vec!["before".into(), "after".into()],
-    lacking_hint: Some("not every change has this side: put the guard behind `writes`".into()),
-});
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -44,20 +23,20 @@ pub struct Policy {
     pub terms: Terms,
     /// A version holds none, so it is the declared policy's.
     pub description: Option<String>,
-    pub(super) rule: Arc<Rule>,
+    pub(in crate::policy) rule: Arc<Rule>,
     /// Set if messages should cite the author's files, not the stored text.
     pub(super) origins: Option<Arc<Origins>>,
 }
 
 /// A rule is reduced once, and all that is known of it comes from that one form.
-pub(super) struct Rule {
+pub(in crate::policy) struct Rule {
     pub file: ParsedFile,
     pub digest: String,
     pub program: Program,
     pub residual: Residual,
     pub reads: Reads,
-    claims: Vec<Claim>,
-    constrains: bool,
+    pub(super) claims: Vec<Claim>,
+    pub(super) constrains: bool,
 }
 
 /// The SHA-256 of a stored text, as 64 hex digits.
@@ -131,7 +110,7 @@ impl Policy {
     }
 
     /// Where to point if a finding has no place of its own.
-    pub(super) fn start(&self) -> Position {
+    pub(in crate::policy) fn start(&self) -> Position {
         let mut decls = self.rule.file.ast.decls.iter();
         let first = decls.find(|decl| matches!(decl.kind, DeclKind::Field(_)));
         self.cite(Position {
@@ -141,13 +120,13 @@ impl Policy {
     }
 
     /// A position in the stored text, as messages should cite it.
-    pub(super) fn cite(&self, position: Position) -> Position {
+    pub(in crate::policy) fn cite(&self, position: Position) -> Position {
         let origin = self.origins.as_ref().and_then(|map| map.of(position.span));
         origin.unwrap_or(position)
     }
 
     /// Keeps the positions that lie in the rule, as messages should cite them.
-    pub(super) fn cite_in(&self, diagnostic: &mut Diagnostic) {
+    pub(in crate::policy) fn cite_in(&self, diagnostic: &mut Diagnostic) {
         let text = &self.rule.file.source;
         (diagnostic.marks).retain(|mark| Arc::ptr_eq(&mark.position.source, text));
         for mark in &mut diagnostic.marks {
@@ -158,11 +137,6 @@ impl Policy {
             self.cite_in(cause);
         }
     }
-}
-
-pub(super) fn is_standard(import_path: &str) -> bool {
-    let path = import_path.split(':').next().unwrap_or(import_path);
-    path == "struct" || stdlib::package(path).is_some()
 }
 
 struct Standalone;

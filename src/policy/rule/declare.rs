@@ -5,10 +5,10 @@ use std::sync::Arc;
 use pravo_cue::load::{Importer, PackageFiles};
 use pravo_cue::syntax::ast::{DeclKind, ExprKind};
 use pravo_cue::{
-    Class, Data, Diagnostic, Evaluator, Path, Position, Presence, Selector, Value, View, encoding,
-    nearest,
+    Data, Evaluator, Path, Position, Presence, Selector, Value, View, encoding, nearest,
 };
 
+use super::error::{cited, complaint};
 use super::text::{self, Origins, Stored};
 use super::{Policy, RuleError, Terms};
 
@@ -216,17 +216,4 @@ fn child(path: &Path, key: &str) -> Path {
     let mut child = path.clone();
     child.0.push(Selector::Field(key.into()));
     child
-}
-
-pub(super) fn complaint(path: &Path, message: impl Into<String>) -> Diagnostic {
-    let mut error = Diagnostic::new(Class::Source, message);
-    error.path = path.clone();
-    error
-}
-
-pub(super) fn cited(error: Diagnostic, ev: &mut Evaluator, value: Value) -> Diagnostic {
-    match ev.positions(value).pop() {
-        Some(position) => error.at(position, "declared here"),
-        None => error,
-    }
 }

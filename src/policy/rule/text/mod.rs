@@ -28,6 +28,7 @@ use std::sync::Arc;
 
 use draft::{Draft, Gatherer, Outer, OuterKind};
 pub(super) use origins::Origins;
+pub(super) use sources::is_standard;
 use sources::{MAIN, Sources, Target};
 use values::Prober;
 pub(super) use values::hides_constraints;
@@ -40,7 +41,6 @@ use pravo_cue::syntax::{self, descend};
 use pravo_cue::{Data, Evaluator, Path, Source, Span, format};
 
 use super::RuleError;
-use super::parameters::Parameters;
 
 /// No identifier can start with this.
 const PLACEHOLDER: char = '\0';
@@ -49,6 +49,17 @@ const PLACEHOLDER: char = '\0';
 const KEYWORDS: [&str; 9] = [
     "null", "true", "false", "package", "import", "for", "in", "if", "let",
 ];
+
+/// The definitions and hidden fields at the top of a stored text that came from other packages.
+#[derive(Default)]
+pub struct Parameters {
+    /// The members of the pack's rules. Each is a parameter.
+    pub of_pack: Vec<Arc<str>>,
+    /// The members of imported rules. Any may be a parameter, or a helper.
+    pub imported: Vec<Arc<str>>,
+    /// Imported definitions from outside the rule, which may be the parameters of a whole policy.
+    pub copied: Vec<Arc<str>>,
+}
 
 pub(super) struct Stored {
     pub text: String,

@@ -7,9 +7,9 @@ use pravo_cue::syntax::descend;
 use pravo_cue::{Position, Span};
 
 use super::{Copied, Gatherer, OuterKind, chain_of};
-use crate::policy::RuleError;
-use crate::policy::text::sources::Target;
-use crate::policy::text::{layout, placeholder_number, scope};
+use crate::policy::rule::RuleError;
+use crate::policy::rule::text::sources::Target;
+use crate::policy::rule::text::{layout, placeholder_number, scope};
 
 /// How many definitions may be spliced into one rule. Only a cycle comes near it.
 const MOST_SPLICES: usize = 256;

@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 use pravo_cue::syntax::ast::Expr;
 
-use crate::policy::text::scope;
-use crate::policy::text::sources::MAIN;
+use crate::policy::rule::text::scope;
+use crate::policy::rule::text::sources::MAIN;
 
 pub struct HiddenNames {
     /// By package, and by the name as it was written there.

@@ -16,13 +16,12 @@ use pravo_cue::{Binder, Class, Diagnostic, Evaluator, Position, Selector, Span};
 use embedded::Exposure;
 use hidden::HiddenNames;
 
-use super::super::parameters::Parameters;
-use super::super::rule::is_standard;
-use super::super::{PACK_PATH, PRAVO_PATH, RuleError};
 use super::origins::Ledger;
 use super::scope::{self, Usage};
-use super::sources::{FileId, MAIN, Sources, Target, is_provider};
+use super::sources::{FileId, MAIN, Sources, Target, is_provider, is_standard};
 use super::{layout, placeholder};
+use crate::policy::rule::text::Parameters;
+use crate::policy::rule::{PACK_PATH, PRAVO_PATH, RuleError};
 
 #[derive(Default)]
 pub struct Draft {

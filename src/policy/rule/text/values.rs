@@ -12,12 +12,12 @@ use pravo_cue::{
     View, format,
 };
 
-use super::super::RuleError;
 use super::draft::{Outer, OuterKind, Probe};
 use super::layout;
 use super::scope::{Usage, encloses};
 use super::sources::{MAIN, Sources};
 use super::unfilled::require_filled;
+use crate::policy::rule::RuleError;
 
 /// Evaluates references in a copy of the program that has a definition for each.
 pub struct Prober(Option<Evaluator>);

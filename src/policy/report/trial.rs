@@ -5,12 +5,12 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::input::files_under;
-use super::judge::{Judge, judge_with_guards};
-use super::{
-    CheckError, Document, Effect, Finding, Gate, Input, InputError, Level, Policy, Reading,
-    Verdict, judge, shown,
-};
+use super::CheckError;
+use crate::policy::document::Document;
+use crate::policy::files::{files_under, shown};
+use crate::policy::input::{Input, InputError, Reading};
+use crate::policy::judge::{Effect, Finding, Gate, Judge, Verdict, judge, judge_with_guards};
+use crate::policy::rule::{Level, Policy};
 
 #[derive(Serialize)]
 pub struct Trial {

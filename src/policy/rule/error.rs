@@ -1,14 +1,15 @@
 //! Why a rule cannot be used.
 
-use pravo_cue::Diagnostics;
+use pravo_cue::{Class, Diagnostic, Diagnostics, Evaluator, Path, Value};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RuleError {
     /// The CUE around the rules does not load, or a declaration is wrong.
     #[error("{0}")]
     Declaration(Diagnostics),
+    /// A file given with `--data` cannot be read.
     #[error(transparent)]
-    Data(#[from] super::InputError),
+    Data(Diagnostic),
     #[error("policy {name}: {errors}")]
     Faulty { name: String, errors: Diagnostics },
     #[error(
@@ -62,8 +63,21 @@ impl From<Diagnostics> for RuleError {
     }
 }
 
-impl From<pravo_cue::Diagnostic> for RuleError {
-    fn from(error: pravo_cue::Diagnostic) -> RuleError {
+impl From<Diagnostic> for RuleError {
+    fn from(error: Diagnostic) -> RuleError {
         RuleError::Declaration(error.into())
+    }
+}
+
+pub(super) fn complaint(path: &Path, message: impl Into<String>) -> Diagnostic {
+    let mut error = Diagnostic::new(Class::Source, message);
+    error.path = path.clone();
+    error
+}
+
+pub(super) fn cited(error: Diagnostic, ev: &mut Evaluator, value: Value) -> Diagnostic {
+    match ev.positions(value).pop() {
+        Some(position) => error.at(position, "declared here"),
+        None => error,
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use pravo_cue::{Class, Diagnostic, Mark, Path};
 
-use super::{Approvals, Effect, Finding, Verdict};
+use super::verdict::{Approvals, Effect, Finding, Verdict};
 use crate::model::text::one_line;
 
 /// In the order of the policies' names.
@@ -122,7 +122,7 @@ impl Finding {
 
     /// CUE's own words on one line, with the failed alternatives of a disjunction. Baselines know
     /// a finding by them.
-    pub(super) fn fault(&self) -> String {
+    pub(in crate::policy) fn fault(&self) -> String {
         let mut message = self.diagnostic.message.clone();
         let causes = self.diagnostic.causes.iter();
         let causes: Vec<_> = causes.map(|cause| cause.message.as_str()).collect();
@@ -133,7 +133,7 @@ impl Finding {
     }
 
     /// As much of the path as the message does not give. A statement counts from the entry.
-    pub(super) fn place(&self) -> Path {
+    pub(in crate::policy) fn place(&self) -> Path {
         let path = &self.diagnostic.path;
         match (&self.diagnostic.statement, path.entry()) {
             (None, _) => path.clone(),
@@ -143,7 +143,7 @@ impl Finding {
     }
 
     /// The parts of the rule that decided. Of a disjunction, they are those of its likeliest arm.
-    pub(super) fn marks(&self) -> &[Mark] {
+    pub(in crate::policy) fn marks(&self) -> &[Mark] {
         fn first(diagnostic: &Diagnostic) -> Option<&[Mark]> {
             let own = Some(&diagnostic.marks[..]).filter(|marks| !marks.is_empty());
             own.or_else(|| diagnostic.causes.iter().find_map(first))

@@ -6,8 +6,8 @@ use pravo_cue::syntax::descend;
 use pravo_cue::{Position, Span};
 
 use super::Gatherer;
-use crate::policy::RuleError;
-use crate::policy::text::{scope, unfilled};
+use crate::policy::rule::RuleError;
+use crate::policy::rule::text::{scope, unfilled};
 
 /// A mark reaches embedded data through any reference or template, which the text does not show.
 /// So a rule that holds both is refused, whether or not they meet.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use pravo_cue::{Class, Data, Diagnostic, Path, Position, Selector, encoding};
 use serde::Deserialize;
 
-use super::document::Document;
-use super::judge::{Effort, Failure, Outcome, change_index, is_abandoned};
-use super::{Level, OnUnknown, Policy, Waiver};
+use super::outcome::{Effort, Failure, Outcome, change_index, is_abandoned};
 use crate::model::{AttrPath, Step};
+use crate::policy::document::Document;
+use crate::policy::rule::{Level, OnUnknown, Policy, Waiver};
 
 /// What can still happen after the judgement.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     pub approvals: Option<Approvals>,
     /// Each guard of the rule, and whether it was true in a change that the evaluator judged.
-    pub(super) guards: Vec<(Position, bool)>,
+    pub(in crate::policy) guards: Vec<(Position, bool)>,
     pub effort: Effort,
 }
 
@@ -80,7 +80,7 @@ pub enum Role {
 }
 
 impl Verdict {
-    pub(super) fn new(
+    pub(in crate::policy) fn new(
         policy: Policy,
         outcome: Outcome,
         document: &Document,
@@ -305,7 +305,7 @@ impl Approvals {
     }
 
     /// What satisfies both.
-    pub(super) fn and(mut self, other: Approvals) -> Approvals {
+    pub(in crate::policy) fn and(mut self, other: Approvals) -> Approvals {
         self.min = self.min.max(other.min);
         self.role = self.role.max(other.role);
         self.own &= other.own;

@@ -13,10 +13,10 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use pravo_cue::{Data, Diagnostic};
 
-use super::document::{Change, Document};
-use super::judge::{Failure, Outcome, change_index};
-use super::rule::{List, Use};
-use super::{Approvals, Policy, Role};
+use super::outcome::{Failure, Outcome, change_index};
+use super::verdict::{Approvals, Role};
+use crate::policy::document::{Change, Document};
+use crate::policy::rule::{List, Policy, Use};
 
 pub(super) struct Moves<'a> {
     document: &'a Document,

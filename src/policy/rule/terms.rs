@@ -43,7 +43,7 @@ const NEVER: &str = "never";
 
 impl Waiver {
     /// The field that makes this waiver unusable, and what it should be.
-    pub(super) fn fault(&self) -> Option<(&'static str, &'static str)> {
+    pub(in crate::policy) fn fault(&self) -> Option<(&'static str, &'static str)> {
         if self.addr.is_empty() {
             Some(("addr", "must name the changes to waive"))
         } else if self.until != NEVER && self.until.parse::<Timestamp>().is_err() {
@@ -56,11 +56,11 @@ impl Waiver {
         }
     }
 
-    pub(super) fn is_valid_at(&self, now: Timestamp) -> bool {
+    pub(in crate::policy) fn is_valid_at(&self, now: Timestamp) -> bool {
         self.until == NEVER || self.until.parse().is_ok_and(|until: Timestamp| now < until)
     }
 
-    pub(super) fn covers(&self, addr: &str) -> bool {
+    pub(in crate::policy) fn covers(&self, addr: &str) -> bool {
         let mut pieces = self.addr.split('*');
         let Some(mut rest) = pieces.next().and_then(|first| addr.strip_prefix(first)) else {
             return false;

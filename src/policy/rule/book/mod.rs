@@ -6,17 +6,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
-use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags, read_source};
+use pravo_cue::encoding::{json, yaml};
+use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags, has_extension, read_source};
 use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind, Text};
-use pravo_cue::{Class, Diagnostic, Evaluator, Path, Program, Selector, Span};
+use pravo_cue::{Class, Data, Diagnostic, Evaluator, Path, Program, Selector, Span};
 
 use super::declare::declare_as;
-use super::input::{files_under, read_data, shown};
 use super::text::scope::{self, Usage};
 use super::text::{hides_constraints, layout};
 use super::{Catalog, PACK, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare};
 use crate::files::LOCK_FILE;
 use crate::modules::{self, Unlocked};
+use crate::policy::files::{files_under, shown};
 use search::{Strictness, find_policies};
 
 /// What rules can see beside their own files.
@@ -214,7 +215,7 @@ impl Library {
         let mut fields = Vec::new();
         for (name, file) in &self.data {
             let label = LabelKind::String(Text::new(name.as_str()));
-            let value = layout::literal(&read_data(file)?);
+            let value = layout::literal(&read_data(file).map_err(RuleError::Data)?);
             fields.extend(value.map(|value| layout::field(label, value, Span::default())));
         }
         let data = layout::node(ExprKind::Struct(layout::block(fields)));
@@ -236,6 +237,22 @@ pub fn rule_files(path: &FilePath) -> Result<Vec<PathBuf>, RuleError> {
         return Err(RuleError::NoRule { path, why });
     }
     Ok(files)
+}
+
+/// A file of JSON or YAML that is only data.
+fn read_data(path: &FilePath) -> Result<Data, Diagnostic> {
+    let name = shown(path);
+    let source = read_source(path, &name)?;
+    if has_extension(&name, "json") {
+        return json::read(&source);
+    }
+    match <[Data; 1]>::try_from(yaml::read(&source)?) {
+        Ok([data]) if data != Data::Null => Ok(data),
+        _ => {
+            let message = format!("{name}: a data file must hold exactly one document");
+            Err(Diagnostic::new(Class::Source, message))
+        }
+    }
 }
 
 fn directory_of(file: &FilePath) -> PathBuf {

@@ -1,0 +1,202 @@
+//! One entry of `changes`.
+
+use std::sync::Arc;
+
+use pravo_cue::encoding::json::{Reader, Selection};
+use pravo_cue::{Data, Diagnostic};
+
+use super::{Keys, Previous, Resource, paths, strings, text, unless_empty};
+use crate::model::{Mode, plan};
+
+#[derive(Clone)]
+pub struct Change {
+    pub addr: Arc<str>,
+    pub mode: Mode,
+    pub type_name: Arc<str>,
+    pub name: Arc<str>,
+    pub action: &'static str,
+    pub flags: Flags,
+    /// Set if it is moved.
+    pub previous: Option<Arc<Previous>>,
+    /// The keys that not every change has: `before`, `after`, `provider` and so on.
+    pub details: Arc<dyn Details>,
+}
+
+/// Makes keys when they are wanted, so that a large plan is never held as values all at once.
+pub trait Details: Send + Sync {
+    /// It may give more than is `wanted` of the change.
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic>;
+
+    fn keys(&self) -> Result<Keys, Diagnostic> {
+        self.read(&mut Reader::default(), &Selection::All)
+    }
+
+    /// False only if that is quicker to tell than to make the keys.
+    fn may_hold_secret(&self) -> bool {
+        true
+    }
+}
+
+impl<F: Fn() -> Result<Keys, Diagnostic> + Send + Sync> Details for F {
+    fn read(&self, _: &mut Reader, _: &Selection) -> Result<Keys, Diagnostic> {
+        self()
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Flags {
+    pub deferred: bool,
+    pub refreshed: bool,
+    pub drifted: bool,
+    /// It stands for a resource that does not change.
+    pub audit: bool,
+    /// It adopts an object.
+    pub imported: bool,
+    /// It is an import that leaves its object as it is, and is judged as an update.
+    pub only_imported: bool,
+    /// It is a data source that is neither new nor edited.
+    pub reread: bool,
+    /// The plan lists its move as a step of its own, before this action.
+    pub moves_first: bool,
+}
+
+impl Change {
+    pub(super) fn planned(change: &plan::Change) -> Change {
+        let whole = change.clone();
+        let details = move || {
+            let mut keys = Keys::new();
+            for (key, side) in [("before", &whole.before), ("after", &whole.after)] {
+                keys.extend(
+                    side.as_ref()
+                        .map(|side| (key, side.to_data(&whole.sensitive))),
+                );
+            }
+            keys.extend(text("provider", whole.provider.as_deref()));
+            if whole.action == crate::model::Action::Replace {
+                keys.push(("requires_replace", strings(&whole.requires_replace)));
+            }
+            keys.extend(unless_empty("reasons", strings(&whole.reasons)));
+            keys.extend(unless_empty("dependencies", strings(&whole.dependencies)));
+            keys.extend(unless_empty("warnings", strings(&whole.warnings)));
+            keys.extend(unless_empty("sensitive", paths(&whole.sensitive)));
+            Ok(keys)
+        };
+        let (action, flags) = judged_as(change.action.as_str(), change.imported);
+        Change {
+            addr: change.addr.to_string().into(),
+            mode: change.mode,
+            type_name: change.type_name.as_str().into(),
+            name: change.name.as_str().into(),
+            action,
+            flags: Flags {
+                deferred: change.deferred,
+                refreshed: change.refreshed,
+                drifted: change.drifted,
+                reread: change.reread,
+                ..flags
+            },
+            previous: change.previous_addr.as_ref().map(Previous::of),
+            details: Arc::new(details),
+        }
+    }
+
+    pub(super) fn audited(
+        record: Resource,
+        values: impl Fn(&Resource) -> Data + Send + Sync + 'static,
+    ) -> Change {
+        Change {
+            addr: record.addr.as_str().into(),
+            mode: Mode::Managed,
+            type_name: record.type_name.as_str().into(),
+            name: record.name.as_str().into(),
+            action: "update",
+            flags: Flags {
+                audit: true,
+                ..Flags::default()
+            },
+            previous: None,
+            details: Arc::new(move || {
+                let values = values(&record);
+                let mut keys = vec![("before", values.clone()), ("after", values)];
+                keys.extend(unless_empty("dependencies", strings(&record.dependencies)));
+                keys.extend(unless_empty("sensitive", paths(&record.sensitive)));
+                Ok(keys)
+            }),
+        }
+    }
+
+    pub fn writes(&self) -> bool {
+        self.mode == Mode::Managed && matches!(self.action, "create" | "update" | "replace")
+    }
+
+    pub fn destroys(&self) -> bool {
+        self.mode == Mode::Managed && matches!(self.action, "delete" | "replace")
+    }
+
+    /// False for an entry that every plan of an unchanged root may have.
+    pub(super) fn has_effect(&self) -> bool {
+        self.previous.is_some()
+            || matches!(self.mode, Mode::Managed | Mode::Data)
+                && self.action != "no-op"
+                && !self.flags.reread
+    }
+
+    pub fn to_data(&self) -> Result<Data, Diagnostic> {
+        self.read(&mut Reader::default(), &Selection::All)
+    }
+
+    pub(super) fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Data, Diagnostic> {
+        let mut fields = Vec::with_capacity(16);
+        let [mode, action] = [self.mode.as_str(), self.action].map(|word| reader.name(word));
+        let texts = [
+            ("addr", Some(&self.addr)),
+            ("mode", Some(&mode)),
+            ("type", Some(&self.type_name)),
+            ("name", Some(&self.name)),
+            ("action", Some(&action)),
+            ("previous_addr", self.previous.as_ref().map(|it| &it.addr)),
+        ];
+        let flags = [
+            ("writes", Some(self.writes())),
+            ("destroys", Some(self.destroys())),
+            ("deferred", Some(self.flags.deferred)),
+            ("refreshed", Some(self.flags.refreshed)),
+            ("drifted", Some(self.flags.drifted)),
+            ("audit", Some(self.flags.audit)),
+            ("imported", self.flags.imported.then_some(true)),
+        ];
+        let is_wanted = |key: &str| wanted.of(key).is_some();
+        for (key, text) in texts.into_iter().filter(|(key, _)| is_wanted(key)) {
+            fields.extend(text.map(|text| (reader.name(key), Data::String(text.clone()))));
+        }
+        for (key, flag) in flags.into_iter().filter(|(key, _)| is_wanted(key)) {
+            fields.extend(flag.map(|flag| (reader.name(key), flag.into())));
+        }
+        for (key, value) in self.details.read(reader, wanted)? {
+            fields.push((reader.name(key), value));
+        }
+        Ok(Data::Struct(fields.into()))
+    }
+}
+
+/// An import writes the values that it adopts, even if the object needs no change.
+pub fn judged_as(action: &'static str, imported: bool) -> (&'static str, Flags) {
+    let only_imported = imported && matches!(action, "no-op" | "move");
+    let flags = Flags {
+        imported,
+        only_imported,
+        ..Flags::default()
+    };
+    (if only_imported { "update" } else { action }, flags)
+}
+
+/// Whether a change with this action has a `before`, and whether it has an `after`.
+pub fn sides_of(action: &str, deferred: bool) -> (bool, bool) {
+    match action {
+        "create" => (false, true),
+        "update" | "replace" => (true, true),
+        "delete" => (true, false),
+        "read" => (false, !deferred),
+        _ => (false, false),
+    }
+}

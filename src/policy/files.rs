@@ -1,0 +1,47 @@
+//! Finds the files of rules and inputs, and names them.
+
+use std::path::{Path, PathBuf};
+
+use pravo_cue::load;
+
+/// Hidden names are left out, such as `.git` and the copies that a ConfigMap's mount holds.
+pub fn files_under(path: &Path, extensions: Option<&[&str]>) -> std::io::Result<Vec<PathBuf>> {
+    if !std::fs::metadata(path)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let is_hidden = |path: &Path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with('.') || name == "cue.mod"
+    };
+    let is_listed = |path: &Path| {
+        extensions.is_none_or(|all| all.iter().any(|one| load::has_extension(path, one)))
+    };
+    let is_wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.path());
+    // A link to nowhere, such as an editor's lock, matters only if it may have been meant to count.
+    let is_beside_the_point = |link: &Path| {
+        link.is_symlink()
+            && !link.exists()
+            && (is_hidden(link) || link.extension().is_some() && !is_listed(link))
+    };
+    let walk = walkdir::WalkDir::new(path).follow_links(true);
+    let mut files = Vec::new();
+    for entry in walk.sort_by_file_name().into_iter().filter_entry(is_wanted) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && is_listed(entry.path()) => {
+                files.push(entry.into_path());
+            }
+            Err(error) if !error.path().is_some_and(is_beside_the_point) => {
+                return Err(error.into());
+            }
+            _ => {}
+        }
+    }
+    Ok(files)
+}
+
+/// A path as reports give it.
+pub fn shown(path: &Path) -> String {
+    let plain = path.strip_prefix(".").ok();
+    let plain = plain.filter(|plain| !plain.as_os_str().is_empty());
+    plain.unwrap_or(path).display().to_string()
+}

@@ -1,0 +1,42 @@
+//! From a rule as it is declared to a policy that is ready to judge.
+//!
+//! `book` finds rules in files, and `declare` reads one. `text` gives it a text that stands alone,
+//! which is what a state stores. `compile` reduces that text once. `survey` takes from the result
+//! what the rule `reads` and what it claims, and `vet` refuses claims that cannot be true.
+
+mod book;
+mod catalog;
+mod compile;
+mod declare;
+mod error;
+mod list;
+mod names;
+mod outline;
+mod parameters;
+mod reads;
+mod shape;
+mod survey;
+mod terms;
+mod text;
+mod vet;
+
+pub use book::{Library, Rulebook, rule_files};
+pub use catalog::Catalog;
+pub use compile::{Policy, digest};
+pub use declare::{Declared, declare};
+pub use error::RuleError;
+pub use list::{JUDGING, List};
+pub use outline::plan_outline;
+pub use reads::Use;
+pub use terms::{Level, OnUnknown, Terms, Waiver};
+
+/// `#Policy`, `#Plan`, `#Change` and `#Action`: the policies' part of the package `pravo.dev/pravo`.
+pub const DEFINITIONS: &str = include_str!("definitions.cue");
+
+const PRAVO_PATH: &str = "pravo.dev/pravo";
+
+/// The import path of [`PACK`].
+pub const PACK_PATH: &str = "pravo.dev/policies";
+
+/// The package of common rules.
+pub const PACK: &str = include_str!("pack.cue");
