@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use pravo_cue::encoding::json::Selection;
-use pravo_cue::{Class, Data, Kind};
+use pravo_cue::{Data, Kind};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -99,6 +99,12 @@ fn plainly(policy: &Policy, document: &Document) -> Verdicts {
     )])
 }
 
+/// Limits are on one evaluation, however much it is given. And a key that repeats with another
+/// value is refused only where it is read. So neither says what the judge should find.
+fn is_abandoned(plain: &Verdicts) -> bool {
+    plain.findings().any(|(_, finding)| finding.is_abandoned())
+}
+
 fn findings(verdicts: &Verdicts) -> BTreeSet<String> {
     let findings = verdicts.findings().map(|(_, finding)| finding);
     (findings.map(|it| format!("{it}, {}", it.can_be_lifted))).collect()
@@ -134,11 +140,7 @@ impl Tally {
     fn compare(&mut self, name: &str, policy: &Policy, document: &Document) {
         let policies = std::slice::from_ref(policy);
         let plain = plainly(policy, document);
-        // A repeated key with two values is refused only where it is read.
-        if plain
-            .findings()
-            .any(|(_, it)| it.diagnostic.class == Class::Source)
-        {
+        if is_abandoned(&plain) {
             return;
         }
         let judged = judge(policies, document, Gate::Final);

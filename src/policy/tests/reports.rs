@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{documents, input, plainly, rules, seeds};
+use super::{documents, input, is_abandoned, plainly, rules, seeds};
 use crate::policy::judge::Finding;
 use crate::policy::report::{Baseline, Checker};
 use crate::policy::rule::{Policy, Terms, Waiver};
@@ -155,6 +155,13 @@ fn check_reports_what_plain_unification_finds_less_waivers_and_baselines() {
         for index in (0..size).filter(|_| random.gen_bool(0.7)) {
             plan["resource_changes"][index] = earlier["resource_changes"][index].clone();
         }
+
+        let documents = [&earlier, &plan].map(|it| input(&it.to_string()).unwrap().document);
+        policies.retain(|policy| {
+            !documents
+                .iter()
+                .any(|it| is_abandoned(&plainly(policy, it)))
+        });
 
         let baseline = check(&policies, &earlier, r#"{"findings": []}"#).to_string();
         let report = check(&policies, &plan, &baseline);

@@ -35,7 +35,7 @@ fn effort(rule: &str, input: &Value) -> Effort {
 
 /// `input` has a size and is given the changes that are to be bad, which alone may be evaluated.
 #[track_caller]
-fn is_screened(rule: &str, bad: &[usize], input: impl Fn(usize, &dyn Fn(usize) -> bool) -> Value) {
+fn is_confirmed(rule: &str, bad: &[usize], input: impl Fn(usize, &dyn Fn(usize) -> bool) -> Value) {
     let [small, large] = SIZES.map(|size| effort(rule, &input(size, &|n| bad.contains(&n))));
     for Effort {
         evaluated, found, ..
@@ -80,7 +80,7 @@ fn constraints_guards_loops_and_disjunctions() {
         after: {tier: *"gold" | "silver", size: >0 & <=64, disk: null | {encrypted: true}, ports: _}
         if writes for port in after.ports if list.Contains([22, 23], port) {error("\(addr)")}"#,
     );
-    is_screened(&rule, &BAD, |size, is_bad| {
+    is_confirmed(&rule, &BAD, |size, is_bad| {
         plan((0..size).map(|n| {
             let ports = [443, if is_bad(n) { 22 } else { 80 }];
             let disk = (n % 2 == 0).then(|| json!({"encrypted": true}));
@@ -93,7 +93,7 @@ fn constraints_guards_loops_and_disjunctions() {
 #[test]
 fn alternatives_that_look_into_different_fields() {
     let rule = each("after: {tags: owner: string} | {labels: owner: string}");
-    is_screened(&rule, &BAD, |size, is_bad| {
+    is_confirmed(&rule, &BAD, |size, is_bad| {
         plan((0..size).map(|n| {
             let owner = if is_bad(n) { json!(1) } else { json!("ada") };
             let key = ["tags", "labels"][n % 2];
@@ -103,8 +103,34 @@ fn alternatives_that_look_into_different_fields() {
 }
 
 #[test]
+fn rules_that_are_composed_of_parts() {
+    let most = "#Most: {#size: int, after: {size: <=#size, ...}, ...}\n";
+    for rule in [
+        "_all: [{after: size: <=5}, {after: id: _}]\nchanges: [...and(_all)]".to_owned(),
+        "#Disk: {size: <=5, [=~\"^id$\"]: _}\nchanges: [...{after: #Disk}]".to_owned(),
+        each("after: {most: *5 | int, size: <=most}"),
+        each("after: _, if (after.size & >5) != _|_ {error(\"large\")}"),
+        "_of: {thing: after: size: <=5}\n".to_owned()
+            + &each("type: string, if _of[type] != _|_ {_of[type]}"),
+        most.to_owned()
+            + &each(
+                r#"action: string
+                if action == "create" {#Most & {#size: 5}}
+                if action == "update" {#Most & {#size: 6}}"#,
+            ),
+    ] {
+        is_confirmed(&rule, &BAD, |size, is_bad| {
+            tofu_plan(size, |n| {
+                let values = json!({"size": if is_bad(n) { 9 } else { 1 }});
+                ("thing", values, json!({"id": true}))
+            })
+        });
+    }
+}
+
+#[test]
 fn only_the_unknowns_that_a_rule_looks_at_are_evaluated() {
-    is_screened(&pack("#RequiredTags"), &BAD, |size, is_bad| {
+    is_confirmed(&pack("#RequiredTags"), &BAD, |size, is_bad| {
         tofu_plan(size, |n| {
             let unknown = json!({"id": true, "tags": {"owner": is_bad(n), "made": true}});
             ("thing", json!({"tags": {"owner": "ada"}}), unknown)
@@ -125,12 +151,12 @@ fn the_pack_s_rules_about_containers() {
         });
         json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(pods)})
     };
-    is_screened(
+    is_confirmed(
         &pack(r#"#AllowedRegistries & {#hosts: ["ghcr.io/shop"]}"#),
         &BAD,
         manifests,
     );
-    is_screened(
+    is_confirmed(
         &pack(r#"#ContainerLimits & {#cpu: "2", #memory: "4Gi"}"#),
         &BAD,
         manifests,
@@ -145,7 +171,7 @@ fn a_join_through_resources() {
             type: string, after: _
             if type == "disk" && _keys[after.key] == _|_ {error("its key is not ours")}
         }]"#;
-    is_screened(rule, &[255, 299], |size, is_bad| {
+    is_confirmed(rule, &[255, 299], |size, is_bad| {
         tofu_plan(size, |n| match n % 2 {
             0 => ("key", json!({"name": format!("k{n}")}), json!({})),
             _ if is_bad(n) => ("disk", json!({"key": "theirs"}), json!({})),
@@ -155,7 +181,7 @@ fn a_join_through_resources() {
 }
 
 #[test]
-fn a_template_for_resources_is_screened_like_one_for_changes() {
+fn a_template_for_resources_is_confirmed_like_one_for_changes() {
     let rule = "resources: [...{values: size: <10}]\nchanges: [...{after: size: >0}]";
     let [small, large] = SIZES.map(|size| {
         let input = tofu_plan(size, |n| {
@@ -191,7 +217,7 @@ fn a_template_may_look_its_entry_up_in_an_index_of_the_same_list() {
             ),
         })
     };
-    is_screened(rule, &[], input);
+    is_confirmed(rule, &[], input);
     assert_eq!(effort(rule, &input(300, &|_| false)).evaluated_resources, 0);
     assert_eq!(
         effort(rule, &input(10, &|n| n == 5)).found,

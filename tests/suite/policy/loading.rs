@@ -73,6 +73,53 @@ fn a_misspelt_action_or_mode_is_refused() {
 }
 
 #[test]
+fn a_name_in_a_list_a_table_or_a_definition_is_still_a_name() {
+    let never = r#"action is never "creat", did you mean "create""#;
+    let check_of = r#"{action: string, if action == "creat" {error("no")}}"#;
+    let refusing = r#"#No: {#a: string, action: string, if action == #a {error("no")}, ...}"#;
+    let cases = [
+        format!("_all: [{check_of}]\nchanges: [...and(_all)]"),
+        format!(
+            "destroy: bool\n_all: [if !destroy {check_of}]\nchanges: [...{{for c in _all {{c}}}}]"
+        ),
+        guard("_of[action] != _|_") + "\n_of: {creat: true, update: true}",
+        guard("_of[type] != _|_ if list.Contains(_of[type], action)") + "\n_of: a: [\"creat\"]",
+        guard(r#"list.Contains(strings.Split("delete,creat", ","), action)"#),
+        guard("(#Is & {in: action}).it") + "\n#Is: {in: string, it: in == \"creat\"}",
+        each("action: string, _of[action]") + "\n_of: {creat: after: a: 1, update: {}}",
+        each(r#"writes: bool, if !writes {#No & {#a: "delete"}}, if writes {#No & {#a: "creat"}}"#)
+            + "\n"
+            + refusing,
+        r#"changes: _, _by: {for c in changes {(c.action): 1}}, if _by.creat != _|_ {error("no")}"#
+            .into(),
+    ];
+    unusable(&cases.map(|rule| (rule, never)));
+    unusable(&[
+        (
+            guard(r#"action =~ "^(delete|replac)$""#),
+            r#"never matches "^(replac)$""#,
+        ),
+        (
+            guard("writes == _yes") + "\n_yes: \"true\"",
+            "writes is a bool",
+        ),
+        (
+            "_all: [{actoin?: _}]\nchanges: [...and(_all)]".into(),
+            "changes.0.actoin: field not allowed",
+        ),
+    ]);
+    // Words that are no names, and are not meant as names.
+    for rule in [
+        guard("[if _of[action] != _|_ {_of[action]}, _of.default][0] > 2")
+            + "\n_of: {create: 1, default: 2}",
+        guard(r#"[if action == "replace" {"recreate"}, action][0] == "recreate""#),
+        "_on: false\nif _on {summary: add: 0}".into(),
+    ] {
+        check(&rule, &creating(json!({})), "").exits(0);
+    }
+}
+
+#[test]
 fn a_key_that_the_document_lacks_is_refused() {
     unusable(&[
         ("deny: []".into(), "rule.rule.deny: field not allowed"),
@@ -233,6 +280,11 @@ fn a_part_of_a_rule_is_read_however_it_reaches_the_document() {
         "_lib: a: PART\n_lib.a",
         "#Lib: a: b: {PART, ...}\nif true {_c: #Lib.a.b, _c}",
         "and([PART])",
+        "_all: {one: PART}\nfor _, c in _all {c}",
+        "_all: [PART]\nand(_all)",
+        "destroy: bool\n_all: [if !destroy {PART}]\nfor c in _all {c}",
+        "destroy: bool\n_on: *false | bool\nif !destroy {_on: true}\nif _on {PART}",
+        "summary: _\n_all: {\"1\": PART, \"0\": {}}\n_all[\"\\(summary.add)\"]",
         "or([PART])",
         "matchN(1, [PART])",
         "matchIf(_, PART, _)",

@@ -116,7 +116,7 @@ impl Surveyor<'_> {
             Check::List { elements, rest } => elements.is_empty() && rest.is_some(),
             // What the document must not have is not there.
             Check::Closed(_) => true,
-            Check::Any(_) | Check::Matches(_) | Check::Error(_) => subject.is_document(),
+            Check::Any(_) | Check::Error(_) => subject.is_document(),
             _ => false,
         };
         if !is_template {
