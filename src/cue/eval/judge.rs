@@ -34,6 +34,8 @@ pub struct Judging {
     pub optional: Vec<String>,
     /// The hint for a rule that reads one of those where it is lacking.
     pub lacking_hint: Option<String>,
+    /// A lower limit than the usual one.
+    pub most_steps: Option<usize>,
 }
 
 pub struct Judgement {
@@ -110,6 +112,7 @@ impl Evaluator {
     pub(super) fn judging(program: &Program, options: &Judging) -> Evaluator {
         let mut ev = Evaluator::new(program.clone());
         ev.enclosures.scopes_nest = true;
+        ev.most_steps = ev.most_steps.min(options.most_steps.unwrap_or(usize::MAX));
         let labels = &mut ev.program.labels;
         let free = options.free.iter().filter_map(|path| path.0.first());
         let free = free

@@ -15,7 +15,7 @@ use crate::stdlib::Pattern;
 
 /// By `memory`, which leaves the process under 2 GiB.
 pub const MAX_MEMORY_MIB: usize = 1200;
-const MAX_STEPS: usize = 60_000_000;
+pub const MAX_STEPS: usize = 60_000_000;
 /// How far below the root a value may lie.
 const MAX_DEPTH: u16 = 2_000;
 /// How many values may wait for one another in a row.
@@ -87,7 +87,7 @@ impl Evaluator {
         self.may_continue()?;
         let Counters { steps, .. } = self.counters;
         self.next_weighing = steps.saturating_add(STEPS_BETWEEN_WEIGHINGS.max(self.stack.len()));
-        self.within(steps, MAX_STEPS, "steps");
+        self.within(steps, self.most_steps, "steps");
         self.counters.weighed_mib = self.memory() >> 20;
         self.within(
             self.counters.weighed_mib,

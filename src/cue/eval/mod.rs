@@ -54,7 +54,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constraint::compare;
-pub(crate) use explain::REDACTED;
+pub use explain::REDACTED;
 pub use host::{Value, View};
 pub use judge::Judging;
 pub use limits::Counters;
@@ -98,6 +98,7 @@ pub struct Evaluator {
     /// The step at which the limits are next looked at.
     next_weighing: usize,
     most_memory_mib: usize,
+    most_steps: usize,
     /// The limit that was reached. From then on nothing is evaluated and every answer is this.
     abandoned: Option<Arc<Fault>>,
 }
@@ -126,6 +127,7 @@ impl Evaluator {
             patterns: FxHashSet::default(),
             next_weighing: 0,
             most_memory_mib: limits::MAX_MEMORY_MIB,
+            most_steps: limits::MAX_STEPS,
             abandoned: None,
         };
         let (root, _) = evaluator.package_root(PackageId::FIRST);

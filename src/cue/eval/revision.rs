@@ -98,6 +98,7 @@ impl Evaluator {
         let in_progress = self.stack[work + 1..].iter();
         let pinned: FxHashSet<VertexId> =
             (in_progress.flat_map(|work| self.lineage(work.vertex))).collect();
+        self.counters.steps += pinned.len();
         let start = self.journal.finished.partition_point(|&(at, _)| at < since);
         for (at, vertex) in self.journal.finished.split_off(start) {
             self.counters.steps += 1;

@@ -56,7 +56,7 @@ pub fn read(
         let namespace = string_at(data, &["metadata", "namespace"]);
         let sides = vec![("after", data.clone())];
         let change = change(kind, namespace, name_of(data), "create", sides, Keys::new());
-        let values = marks::with_secrets(data.clone(), &secrets(kind, data));
+        let values = with_secret_values(data.clone(), &secrets(kind, data));
         let names = [&*change.addr, kind, &change.name];
         resources.push(document::resource_entry(
             names,
@@ -221,7 +221,7 @@ fn change(
         .collect();
     sensitive.sort();
     sensitive.dedup();
-    let hide = |(key, side)| (key, marks::with_secrets(side, &sensitive));
+    let hide = |(key, side)| (key, with_secret_values(side, &sensitive));
     keys.extend(sides.into_iter().map(hide));
     keys.extend(unless_empty("sensitive", document::paths(&sensitive)));
     let addr = match namespace {
@@ -250,6 +250,17 @@ fn secrets(kind: &str, object: &Data) -> Vec<AttrPath> {
         (places.into_iter()).filter(|path| kind == "Secret" && at(object, path).is_some());
     let path = |keys: &[&str]| AttrPath(keys.iter().copied().map(Step::from).collect());
     present.map(path).collect()
+}
+
+/// The keys of a Secret's data are no secret, and a finding needs them to say what is wrong.
+fn with_secret_values(object: Data, paths: &[AttrPath]) -> Data {
+    marks::edit_at(object, paths, |value| match value.as_struct() {
+        Some(fields) => (fields
+            .iter()
+            .map(|(key, it)| (key.clone(), marks::secret(it))))
+        .collect(),
+        None => marks::secret(value),
+    })
 }
 
 fn name_of(object: &Data) -> &str {

@@ -68,16 +68,26 @@ fn has_mark(marks: &Data) -> bool {
     }
 }
 
-/// Marks the values at these paths as sensitive. A null or an unknown has nothing to hide.
-pub fn with_secrets(mut value: Data, paths: &[AttrPath]) -> Data {
+/// Marks the values at these paths as sensitive.
+pub fn with_secrets(value: Data, paths: &[AttrPath]) -> Data {
+    edit_at(value, paths, secret)
+}
+
+/// A null or an unknown has nothing to hide.
+pub fn secret(value: &Data) -> Data {
+    match value {
+        Data::Null | Data::Unknown(_) | Data::Sensitive(_) => value.clone(),
+        _ => Data::Sensitive(Arc::new(value.clone())),
+    }
+}
+
+pub fn edit_at(mut whole: Data, paths: &[AttrPath], edit: impl Fn(&Data) -> Data) -> Data {
     for path in paths {
-        if let Some(secret) = path.0.iter().try_fold(&mut value, child_mut)
-            && !matches!(secret, Data::Null | Data::Unknown(_) | Data::Sensitive(_))
-        {
-            *secret = Data::Sensitive(Arc::new(secret.clone()));
+        if let Some(value) = path.0.iter().try_fold(&mut whole, child_mut) {
+            *value = edit(value);
         }
     }
-    value
+    whole
 }
 
 fn child_mut<'a>(parent: &'a mut Data, step: &Step) -> Option<&'a mut Data> {

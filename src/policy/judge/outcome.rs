@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use pravo_cue::encoding::json::Selection;
-use pravo_cue::{Class, Data, Diagnostic, Path, Position, Selector};
+use pravo_cue::{Class, Data, Diagnostic, Path, Position, REDACTED, Selector};
 
 use crate::policy::document::Document;
 use crate::policy::rule::{JUDGING, List, Policy};
@@ -47,6 +47,8 @@ pub struct Failure {
     pub diagnostic: Diagnostic,
     /// The address of the change or resource that it is about.
     pub addr: Option<Arc<str>>,
+    /// The `name` of each list element on its path inside that entry, as containers have.
+    pub element_names: Vec<Arc<str>>,
 }
 
 /// With the changes at `indices`, and every resource.
@@ -75,6 +77,7 @@ pub fn unify(
         let subject = subject(&data, &diagnostic.path);
         let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
         let is_relied_on = judgement.relied_on.contains(&entry);
+        let element_names = element_names(subject, &diagnostic.path);
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
         (masks.entry(entry).or_insert_with(|| document.mask(subject))).finding(&mut diagnostic);
         relocate(&mut diagnostic, list, indices);
@@ -83,6 +86,7 @@ pub fn unify(
         Failure {
             diagnostic,
             addr,
+            element_names,
             is_relied_on,
         }
     };
@@ -116,6 +120,7 @@ impl Outcome {
             failures: vec![Failure {
                 diagnostic,
                 addr,
+                element_names: Vec::new(),
                 is_relied_on: false,
             }],
             ..Outcome::default()
@@ -127,7 +132,8 @@ impl Outcome {
     }
 
     /// Every batch repeats what is wrong outside the lists, and a fault may be met twice in one.
-    /// But each `error()` that fires in a batch is a finding, even if it reads like another.
+    /// But each `error()` that fires in a batch is a finding, even if it reads like another,
+    /// and so is each fault below a key that may not be shown.
     pub fn absorb(&mut self, part: Outcome) {
         self.effort += part.effort;
         self.is_past_memory |= part.is_past_memory;
@@ -135,9 +141,11 @@ impl Outcome {
         for failure in part.failures {
             let text = format!("{}{:?}", failure.diagnostic, failure.diagnostic.statement);
             if !self.seen.contains(&text) {
-                match failure.diagnostic.class {
-                    Class::Raised => raised.push(text),
-                    _ => drop(self.seen.insert(text)),
+                let Diagnostic { class, path, .. } = &failure.diagnostic;
+                match *class == Class::Raised || path.0.contains(&Selector::Field(REDACTED.into()))
+                {
+                    true => raised.push(text),
+                    false => drop(self.seen.insert(text)),
                 }
                 self.failures.push(failure);
             }
@@ -181,6 +189,30 @@ pub fn change_index(path: &Path) -> Option<usize> {
 fn subject<'a>(document: &'a Data, path: &Path) -> Option<&'a Data> {
     let (list, index) = path.entry()?;
     document.get(list)?.as_list()?.get(index)
+}
+
+/// A secret has none. Nor is a large struct searched, once for each of its findings.
+fn element_names(entry: Option<&Data>, path: &Path) -> Vec<Arc<str>> {
+    const MOST_FIELDS: usize = 256;
+    let field = |of, key| {
+        Data::as_struct(of)
+            .filter(|all| all.len() <= MOST_FIELDS)
+            .and_then(|_| of.get(key))
+    };
+    let (mut at, mut names) = (entry, Vec::new());
+    for step in path.0.iter().skip(2) {
+        at = at.and_then(|value| match step {
+            Selector::Field(key) => field(value, key),
+            Selector::Index(index) => value.as_list()?.get(*index),
+            Selector::Special(_) => None,
+        });
+        if let (Selector::Index(_), Some(Data::String(name))) =
+            (step, at.and_then(|it| field(it, "name")))
+        {
+            names.push(name.clone());
+        }
+    }
+    names
 }
 
 /// Numbers a failure's entry as the whole document does.

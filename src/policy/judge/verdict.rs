@@ -37,6 +37,8 @@ pub struct Finding {
     pub diagnostic: Diagnostic,
     /// Of the change or resource that it is about.
     pub addr: Option<Arc<str>>,
+    /// Of the list elements on its path, for those that have a `name`.
+    pub element_names: Vec<Arc<str>>,
     pub effect: Effect,
     /// When the waiver that would have lifted it expired.
     pub expired: Option<String>,
@@ -96,6 +98,7 @@ impl Verdict {
                 Err(diagnostic) => findings.push(Finding {
                     diagnostic,
                     addr: None,
+                    element_names: Vec::new(),
                     effect: Effect::of(policy.terms.level),
                     expired: None,
                     can_be_lifted: true,
@@ -141,6 +144,7 @@ impl Finding {
         let Failure {
             mut diagnostic,
             addr,
+            element_names,
             is_relied_on,
         } = failure;
         if is_relied_on {
@@ -180,6 +184,7 @@ impl Finding {
         Finding {
             diagnostic,
             addr,
+            element_names,
             effect,
             expired,
             can_be_lifted,

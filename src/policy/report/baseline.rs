@@ -2,7 +2,8 @@
 //!
 //! Each entry waives one finding with its *fingerprint*: a digest of the policy, the address, the
 //! path and what is wrong there. Another value at the same path is another finding. List indices
-//! and the time of judgement are left out, since they change while the fault stays the same.
+//! and the time of judgement are left out, since they change while the fault stays the same. An
+//! element that has a name, as a container does, is told by that.
 //!
 //! What is wrong is taken in CUE's own words, which do not change with the report's. Reports that
 //! have no fingerprints give those words as their messages, so theirs can be worked out.
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Entry;
+use crate::policy::judge::Finding;
 use crate::policy::rule::{Policy, digest};
 
 #[derive(Default)]
@@ -71,8 +73,20 @@ impl<'a> Fingerprinter<'a> {
         }
     }
 
+    /// The fingerprint that a report gives a finding, and the one that has no names of elements.
+    pub fn both(&self, finding: &Finding, path: Option<&str>) -> [String; 2] {
+        let nameless = self.of(finding.addr.as_deref(), path, Some(&finding.fault()));
+        match &finding.element_names[..] {
+            [] => [nameless.clone(), nameless],
+            names => [
+                digest(&json!([nameless, names]).to_string())[..32].to_owned(),
+                nameless,
+            ],
+        }
+    }
+
     /// Without a `fault`, it stands for any one finding at the path.
-    pub fn of(&self, addr: Option<&str>, path: Option<&str>, fault: Option<&str>) -> String {
+    fn of(&self, addr: Option<&str>, path: Option<&str>, fault: Option<&str>) -> String {
         let path = path.unwrap_or_default();
         let anywhere = STEP.replace_all(path, |step: &Captures| match step[0].parse::<usize>() {
             Ok(_) => "*".to_owned(),
@@ -136,9 +150,9 @@ impl Baseline {
             return false;
         }
         let (addr, path) = (entry.addr.as_deref(), entry.path.as_deref());
-        let repeat = self.merged.contains(&entry.fingerprint).then(|| {
+        let repeat = self.merged.contains(&entry.nameless).then(|| {
             let path = path.unwrap_or_default().to_owned();
-            [entry.fingerprint.clone(), path, entry.rule.to_string()]
+            [entry.nameless.clone(), path, entry.rule.to_string()]
         });
         if repeat
             .as_ref()
@@ -150,7 +164,9 @@ impl Baseline {
             let left = self.left.get_mut(fingerprint).filter(|left| **left > 0);
             left.map(|left| *left -= 1).is_some()
         };
-        let is_listed = use_up(&entry.fingerprint) || use_up(&policy.of(addr, path, None));
+        let is_listed = use_up(&entry.fingerprint)
+            || repeat.is_some() && use_up(&entry.nameless)
+            || use_up(&policy.of(addr, path, None));
         self.repeatable.extend(repeat.filter(|_| is_listed));
         is_listed
     }

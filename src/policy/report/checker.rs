@@ -127,6 +127,7 @@ impl<'a> Checker<'a> {
         let steps = steps.get(if finding.addr.is_some() { 2.. } else { 0.. });
         let path = (steps.filter(|steps| !steps.is_empty())).map(|s| Path(s.to_vec()).to_string());
         let addr = finding.addr.as_deref();
+        let [fingerprint, nameless] = fingerprinter.both(finding, path.as_deref());
         let position = finding.marks().first().map(|mark| mark.position.clone());
         Ok(Entry {
             policy: policy.name.clone(),
@@ -141,7 +142,8 @@ impl<'a> Checker<'a> {
             },
             input: input.name.clone(),
             addr: addr.map(str::to_owned),
-            fingerprint: fingerprinter.of(addr, path.as_deref(), Some(&finding.fault())),
+            fingerprint,
+            nameless,
             path,
             message: finding.message(),
             is_stated: finding.diagnostic.statement.is_some(),

@@ -61,6 +61,9 @@ pub struct Entry {
     pub source: Option<Location>,
     /// What a baseline knows it by.
     fingerprint: String,
+    /// As it is worked out from a report that has no fingerprints.
+    #[serde(skip)]
+    nameless: String,
     /// The message says where the fault lies.
     #[serde(skip)]
     is_stated: bool,

@@ -9,6 +9,7 @@ pub static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
     lists: vec![List::Changes.key().into(), List::Resources.key().into()],
     optional: vec!["before".into(), "after".into()],
     lacking_hint: Some("not every change has this side: put the guard behind `writes`".into()),
+    most_steps: None,
 });
 
 #[derive(Clone, Copy, PartialEq, Eq)]

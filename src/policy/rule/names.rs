@@ -1,5 +1,6 @@
 //! Finds the names and literals in a rule that no document can ever match.
 
+use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
 use pravo_cue::{Class, Data, Diagnostic, Kind, Position, Source, Span, nearest, stdlib};
@@ -26,12 +27,48 @@ const SYNONYMS: [(&str, &str); 11] = [
 ];
 
 pub struct Speller<'a> {
-    pub catalog: &'a Catalog,
+    catalog: &'a Catalog,
     /// The rule's text.
-    pub source: &'a Arc<Source>,
+    source: &'a Arc<Source>,
+    /// The places that a helper tests for, and may therefore read.
+    probed: HashSet<&'a Place>,
+    /// The attributes that some type has, by where the rule names them. One text may serve several.
+    found: HashSet<(Span, &'a str)>,
+    /// Strings that are also held against an address, or sought within a type, and so need be none.
+    other_words: HashSet<&'a str>,
 }
 
-impl Speller<'_> {
+impl<'a> Speller<'a> {
+    pub fn new(claims: &'a [Claim], catalog: &'a Catalog, source: &'a Arc<Source>) -> Speller<'a> {
+        let mut speller = Speller {
+            catalog,
+            source,
+            probed: HashSet::new(),
+            found: HashSet::new(),
+            other_words: HashSet::new(),
+        };
+        for claim @ Claim { place, about, .. } in claims {
+            match (about, place.in_entry()) {
+                (About::Declared | About::Read | About::Probed, _) => {
+                    (speller.probed).extend(matches!(about, About::Probed).then_some(place));
+                    if claim.types().is_some() && speller.missing(place, claim.types()).is_none() {
+                        speller.found.insert((claim.span, place.last_key()));
+                    }
+                }
+                (About::Compared(all) | About::Tabled(all), Some((_, "addr" | "name", []))) => {
+                    speller
+                        .other_words
+                        .extend(all.iter().filter_map(Data::as_str));
+                }
+                (About::Searched(_, text), Some((_, "type", []))) => {
+                    speller.other_words.insert(text);
+                }
+                _ => {}
+            }
+        }
+        speller
+    }
+
     /// A field that the rule declares and `#Plan` lacks.
     pub fn foreign_field(&self, claim: &Claim) -> Option<Diagnostic> {
         matches!(claim.about, About::Declared).then_some(())?;
@@ -46,7 +83,7 @@ impl Speller<'_> {
 
     pub fn faults(&self, claim: &Claim) -> Vec<Diagnostic> {
         let Claim { place, span, .. } = claim;
-        let types = claim.types.as_ref().and_then(Option::as_ref);
+        let types = claim.types();
         match &claim.about {
             About::Declared | About::Read | About::Probed => {
                 Vec::from_iter(self.foreign_field(claim).or_else(|| self.key(claim, types)))
@@ -69,6 +106,7 @@ impl Speller<'_> {
                 };
                 self.misnamed(claim, words, names_at(place).is_some_and(has_none))
             }
+            About::Typed(values) => Vec::from_iter(self.mistyped(claim, values, types)),
             About::Searched(how, text) => Vec::from_iter(self.unmatched(claim, how, text)),
         }
     }
@@ -87,28 +125,36 @@ impl Speller<'_> {
                     };
                     format!("{} is never {text:?}{advice}", claim.place.last_key())
                 }
-                None if is_type && self.catalog.lacks(text) => {
-                    let advice = advice(guess(text, self.catalog.names()));
+                None if is_type && self.catalog.lacks(text) && !self.other_words.contains(text) => {
+                    let advice = match guess(text, self.catalog.names()) {
+                        None if !is_strict => return None,
+                        guess => advice(guess),
+                    };
                     format!("no provider in use has the type {text:?}{advice}")
                 }
                 _ => return None,
             };
-            Some(self.fault(message, self.literal(text, claim.span)))
+            Some(self.about_literal(message, text, claim.span))
         });
         faults.collect()
     }
 
-    /// Where a string is written, given that the expression at `span` came to it.
-    fn literal(&self, text: &str, span: Span) -> Span {
+    /// Cites where a string is written, and the expression at `span` that came to it.
+    fn about_literal(&self, message: String, text: &str, span: Span) -> Diagnostic {
         let (all, quoted) = (self.source.text(), format!("{text:?}"));
+        let from = |start: usize| Span {
+            start: start as u32,
+            end: (start + quoted.len()) as u32,
+        };
         let within = all.get(span.range()).and_then(|own| own.find(&quoted));
-        let start = within.map(|at| span.start as usize + at);
-        start
-            .or_else(|| all.find(&quoted))
-            .map_or(span, |start| Span {
-                start: start as u32,
-                end: (start + quoted.len()) as u32,
-            })
+        match (within, all.find(&quoted)) {
+            (Some(at), _) => self.fault(message, from(span.start as usize + at)),
+            (None, None) => self.fault(message, span),
+            (None, Some(at)) => {
+                let source = self.source.clone();
+                (self.fault(message, from(at))).at(Position { source, span }, "used here")
+            }
+        }
     }
 
     fn unmatched(&self, claim: &Claim, how: &str, text: &str) -> Option<Diagnostic> {
@@ -124,7 +170,7 @@ impl Speller<'_> {
         let vain = all.find(|sought| !names.iter().any(|name| matches(sought, name)))?;
         let (key, names) = (claim.place.last_key(), names.join(", "));
         let message = format!("{key} never matches {vain:?}; it is one of {names}");
-        Some(self.fault(message, self.literal(text, claim.span)))
+        Some(self.about_literal(message, text, claim.span))
     }
 
     /// `encrypted == "false"` is false for every boolean.
@@ -156,10 +202,19 @@ impl Speller<'_> {
         let (place, guess) = (&claim.place, self.missing(&claim.place, types)?);
         let is_attribute = place.in_entry().is_some_and(|(.., rest)| !rest.is_empty());
         let types = types.filter(|_| is_attribute);
-        if matches!(claim.about, About::Probed) && types.is_some() && guess.is_none() {
+        let key = place.last_key();
+        // A word that is written twice stands in two rows of a table, each for its own type.
+        let is_shared = self.found.contains(&(claim.span, key))
+            && self
+                .source
+                .text()
+                .matches(&format!("{key:?}"))
+                .nth(1)
+                .is_none();
+        if is_shared || self.probed.contains(place) && guess.is_none() {
             return None;
         }
-        let (key, advice) = (place.last_key(), advice(guess));
+        let advice = advice(guess);
         let parent = Place(place.0[..place.0.len() - 1].to_vec());
         let is_list = |shape: &Shape| matches!(shape, Shape::List(_));
         let message = if self.shapes(&parent.0, types).iter().all(is_list) {

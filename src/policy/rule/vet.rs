@@ -17,7 +17,7 @@ impl Policy {
     pub fn vet(&self, catalog: &Catalog) -> Result<(), RuleError> {
         let name = self.name.clone();
         let source = &self.rule.file.source;
-        let speller = Speller { catalog, source };
+        let speller = Speller::new(&self.rule.claims, catalog, source);
         let claims = self.rule.claims.iter();
         let faults = self.cited(claims.flat_map(|claim| speller.faults(claim)));
         if !faults.is_empty() {
@@ -48,7 +48,7 @@ impl Policy {
     /// The fields of the rule that `#Plan` lacks. They cite the stored text.
     pub(in crate::policy) fn foreign_fields(&self) -> Vec<Diagnostic> {
         let (catalog, source) = (&Catalog::default(), &self.rule.file.source);
-        let speller = Speller { catalog, source };
+        let speller = Speller::new(&self.rule.claims, catalog, source);
         distinct((self.rule.claims.iter()).filter_map(|claim| speller.foreign_field(claim)))
     }
 
@@ -61,6 +61,10 @@ impl Policy {
     fn cited(&self, faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
         distinct(faults.map(|mut fault| {
             self.cite_in(&mut fault);
+            // What `--data` gave has no place in the author's files.
+            if fault.marks.iter().any(|mark| mark.position.span.end > 0) {
+                fault.marks.retain(|mark| mark.position.span.end > 0);
+            }
             fault
         }))
     }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use pravo_cue::encoding::json::Selection;
-use pravo_cue::{Data, Kind};
+use pravo_cue::{Class, Data, Judging, Kind};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -28,6 +28,7 @@ use crate::policy::document::Document;
 use crate::policy::input::{Input, Reading};
 use crate::policy::judge::Outcome;
 use crate::policy::judge::{Gate, Verdict, Verdicts, change_index, judge, unify};
+use crate::policy::rule::JUDGING;
 use crate::policy::rule::{Catalog, List, Policy, Terms};
 
 const CHANGES: usize = 24;
@@ -99,10 +100,19 @@ fn plainly(policy: &Policy, document: &Document) -> Verdicts {
     )])
 }
 
-/// Limits are on one evaluation, however much it is given. And a key that repeats with another
-/// value is refused only where it is read. So neither says what the judge should find.
-fn is_abandoned(plain: &Verdicts) -> bool {
-    plain.findings().any(|(_, finding)| finding.is_abandoned())
+/// Plain unification has no answer if a random rule runs away, or if a key repeats with another
+/// value. The judge need not fail alike: limits are on each evaluation, and it skips unread keys.
+fn has_no_answer(policy: &Policy, document: &Document) -> bool {
+    let all = Vec::from_iter(0..document.len());
+    let changes = document.entries(&all, &Selection::All);
+    let judging = Judging {
+        most_steps: Some(300_000 + 5_000 * all.len()),
+        ..JUDGING.clone()
+    };
+    (changes.and_then(|changes| document.around(&changes, true))).map_or(true, |data| {
+        let findings = policy.rule.program.judge(&data, &judging).findings;
+        findings.iter().any(|it| it.class == Class::Limit)
+    })
 }
 
 fn findings(verdicts: &Verdicts) -> BTreeSet<String> {
@@ -139,10 +149,10 @@ impl Tally {
 
     fn compare(&mut self, name: &str, policy: &Policy, document: &Document) {
         let policies = std::slice::from_ref(policy);
-        let plain = plainly(policy, document);
-        if is_abandoned(&plain) {
+        if has_no_answer(policy, document) {
             return;
         }
+        let plain = plainly(policy, document);
         let judged = judge(policies, document, Gate::Final);
         let signed = judge(
             policies,
@@ -278,9 +288,9 @@ fn a_misspelt_name_is_refused_however_the_rule_is_composed() {
     }
 }
 
-/// Longer runs than the usual one found these.
+/// A usual run is too short to come upon these.
 #[test]
-fn the_judge_agrees_where_it_once_did_not() {
+fn the_judge_agrees_on_rare_forms() {
     let mut tally = Tally::default();
     let each = |template: &str| format!("changes: [...{{after: _, {template}}}]");
     for (rule, after) in [
@@ -295,6 +305,18 @@ fn the_judge_agrees_where_it_once_did_not() {
         (
             each("_given: *after.a | 1"),
             json!({"a": {"$unknown": true}}),
+        ),
+        (
+            each("let X = after & {a: 1}, if X.b != _|_ {error(\"no\")}"),
+            json!({"a": 2, "b": 1}),
+        ),
+        (
+            each("if ([after.a, ...] & [_, 2]) != _|_ {error(\"no\")}"),
+            json!({"a": 2}),
+        ),
+        (
+            "import \"strings\"\n".to_owned() + &each("after: b: strings.MinRunes(after.a)"),
+            json!({"a": 1.0, "b": "x"}),
         ),
         (
             each("after: b?: matchIf(after.b, \"\", _)"),

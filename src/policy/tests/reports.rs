@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{documents, input, is_abandoned, plainly, rules, seeds};
+use super::{documents, has_no_answer, input, plainly, rules, seeds};
 use crate::policy::judge::Finding;
 use crate::policy::report::{Baseline, Checker};
 use crate::policy::rule::{Policy, Terms, Waiver};
@@ -157,11 +157,7 @@ fn check_reports_what_plain_unification_finds_less_waivers_and_baselines() {
         }
 
         let documents = [&earlier, &plan].map(|it| input(&it.to_string()).unwrap().document);
-        policies.retain(|policy| {
-            !documents
-                .iter()
-                .any(|it| is_abandoned(&plainly(policy, it)))
-        });
+        policies.retain(|policy| !documents.iter().any(|it| has_no_answer(policy, it)));
 
         let baseline = check(&policies, &earlier, r#"{"findings": []}"#).to_string();
         let report = check(&policies, &plan, &baseline);

@@ -56,7 +56,7 @@ const TESTS: &[&str] = &[
     "(<test> || <test>)", "!(<test>)", "(<path> != _|_ && <test>)", "<path>",
     "list.Contains(<value>, <value>)", "list.Contains([<atom>, <atom>], <path>)", "len(<path>) > 1",
     "strings.HasPrefix(<value>, \"x\")", "list.UniqueItems(<value>)", "<path>[<value>] == _|_",
-    "<name>[<path>] != _|_", "<value> >= 1",
+    "<name>[<path>] != _|_", "(<path> & <struct>).<label> != _|_", "<name>.<label> == _|_", "<value> >= 1",
 ];
 
 #[rustfmt::skip]
@@ -226,6 +226,7 @@ impl Writer<'_> {
             "<it>",
             "<struct>",
             "<struct>",
+            "<path> & <struct>",
             "{a: <leaf>, b: a}",
             "{#p: <leaf>, #q: [if #p != null {#p}, <atom>][0]}",
             "{#p: _, let P = #p, #q: [for v in [P, P.a] if v != _|_ {v}]}",

@@ -138,3 +138,46 @@ fn one_change_may_have_very_many_findings() {
         .exits(5);
     assert_eq!(ran.stdout.matches("\"ruleId\"").count(), 2 * MANY);
 }
+
+/// The paths of the findings that a baseline made from `earlier` leaves in `later`.
+fn new_paths(rule: &str, earlier: &Value, later: &Value) -> Vec<String> {
+    let scratch = Scratch::new();
+    scratch.write("p.cue", each(rule));
+    scratch.write("earlier.json", earlier.to_string());
+    scratch.write("later.json", later.to_string());
+    let known = scratch.run("check -p p.cue earlier.json --json").json();
+    scratch.write("known.json", known.to_string());
+    let ran = scratch.run("check -p p.cue later.json --json --baseline known.json");
+    let findings = ran.json()["findings"].as_array().unwrap().clone();
+    let new = findings.iter().filter(|it| it["verdict"] != "waived");
+    new.map(|it| it["path"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn an_element_that_has_a_name_is_told_by_it() {
+    let rule = "after: all: [...{privileged: false}]";
+    let with = |names: &[&str]| {
+        let all = names
+            .iter()
+            .map(|name| json!({"name": name, "privileged": true}));
+        creating(json!({"all": Value::from_iter(all)}))
+    };
+    for later in [with(&["new", "old"]), with(&["new"])] {
+        assert_eq!(
+            new_paths(rule, &with(&["old"]), &later),
+            ["after.all.0.privileged"]
+        );
+    }
+}
+
+#[test]
+fn each_fault_below_a_secret_key_is_a_finding() {
+    let with = |keys: Value| {
+        let mut plan = creating(json!({"vault": keys}));
+        plan["changes"][0]["sensitive"] = json!([["vault"]]);
+        plan
+    };
+    let (earlier, later) = (with(json!({"a": "x"})), with(json!({"a": "x", "b": "x"})));
+    let new = new_paths(r#"after: vault: [string]: =~"^ENC""#, &earlier, &later);
+    assert_eq!(new, [r#"after.vault."(sensitive)""#]);
+}

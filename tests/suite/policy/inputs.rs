@@ -108,6 +108,7 @@ fn a_secret_s_data_is_judged_and_never_shown() {
         check(&rule, &input, "")
             .exits(5)
             .says("3 violated")
+            .says("after.data.token is (sensitive)")
             .never_says("tiger")
             .never_says("dGlnZXI");
     }

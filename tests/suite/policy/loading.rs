@@ -113,6 +113,13 @@ fn a_name_in_a_list_a_table_or_a_definition_is_still_a_name() {
         guard("[if _of[action] != _|_ {_of[action]}, _of.default][0] > 2")
             + "\n_of: {create: 1, default: 2}",
         guard(r#"[if action == "replace" {"recreate"}, action][0] == "recreate""#),
+        r#"changes: _, _by: {for c in changes {(c.action): 1}}, _by: all: 1
+        if _by.all > 1 {error("no")}"#
+            .into(),
+        r#"changes: _, for c in changes if (c & {score: *0 | int}).score > 1 {error("no")}"#.into(),
+        each(
+            r#"action: string, for a in ["*", "delete"] if a != "*" && action == a {error("no")}"#,
+        ),
         "_on: false\nif _on {summary: add: 0}".into(),
     ] {
         check(&rule, &creating(json!({})), "").exits(0);
@@ -149,7 +156,7 @@ fn misspelt_types_and_attributes_are_refused_given_a_schema() {
     let disk =
         json!({"nesting_mode": "list", "block": {"attributes": {"encrypted": {"type": "bool"}}}});
     let block = json!({"attributes": {"size": {"type": "number"}, "tags": {"type": ["map", "string"]}}, "block_types": {"disk": disk}});
-    let schemas = json!({"provider_schemas": {"acme": {"resource_schemas": {"acme_server": {"block": block}}}}});
+    let schemas = json!({"provider_schemas": {"acme": {"resource_schemas": {"acme_server": {"block": block}, "acme_db": {"block": {"attributes": {"public": {"type": "bool"}}}}}}}});
     let scratch = Scratch::new();
     scratch.write("schema.json", schemas.to_string());
     scratch.write("plan.json", creating(json!({})).to_string());
@@ -192,6 +199,33 @@ fn misspelt_types_and_attributes_are_refused_given_a_schema() {
             guard(r#"type == "acme_server" && after.disk[0].encrypted == "false""#),
             "encrypted is a bool",
         ),
+        (
+            guard("_ban[type] != _|_ for k in _ban[type] if (*after[k] | false) == true")
+                + r#", _ban: {acme_db: ["pubilc"], acme_server: ["size"]}"#,
+            r#"acme_db has no attribute "pubilc""#,
+        ),
+        (
+            each("type: string, if _on[type] != _|_ {after: (_on[type])?: true}")
+                + r#", _on: {acme_db: "public", acme_server: "public"}"#,
+            r#"acme_server has no attribute "public""#,
+        ),
+        (
+            guard("_bad[type] != _|_ if after[_bad[type].key] == _bad[type].value")
+                + r#", _bad: acme_db: {key: "public", value: "true"}"#,
+            "public is a bool",
+        ),
+        (
+            r#"changes: _, _dbs: [for c in changes if c.type == "acme_db" {c.after}]
+            for db in _dbs if db.public == "true" {error("no")}"#
+                .into(),
+            "public is a bool",
+        ),
+        (
+            r#"changes: _, _writes: [for c in changes if c.writes {c}]
+            for c in _writes if c.type == "acme_db" && c.after.pubilc != _|_ {error("no")}"#
+                .into(),
+            r#"did you mean "public""#,
+        ),
     ] {
         run(rule).exits(6).says(message);
     }
@@ -199,6 +233,20 @@ fn misspelt_types_and_attributes_are_refused_given_a_schema() {
         guard(r#"type == "other_thing""#),
         server("after: tags: anything: string"),
         guard(r#"(type == "acme_server" || type == "other_thing") && after.sise != _|_"#),
+        // What serves several types need not fit each.
+        each(
+            r#"type: string, for t in ["acme_db", "acme_server"] if type == t {
+                after: {public?: false, size?: <5}
+            }"#,
+        ),
+        server("_first: (#First & {of: after}).it & !=0")
+            + ", #First: {of: _, it: [if of.capacity != _|_ {of.capacity}, of.size][0]}",
+        guard(r#"type == "acme_db" && _ok[type] == _|_ && _ok[addr] == _|_"#)
+            .replace("action: string", "addr: string")
+            + r#", _ok: {acme_server: true, "acme_db.b": true}"#,
+        r#"changes: _, _all: [for c in changes {c}]
+        for a in _all if a.type == "acme_db" for b in _all if b.after.size == 3 {error("no")}"#
+            .into(),
         guard(r#"type != "acme_server" && after.sise != _|_"#),
     ] {
         run(rule).exits(0);

@@ -41,8 +41,8 @@ impl Reducer<'_> {
         }
         let mut conjunct = Conjunct::new(value.term);
         if value.closes {
-            conjunct.enclosure =
-                (self.ev.enclosures).enter(None, Role::Definition(scope.vertex, 0));
+            let definition = value.trail.last().copied().unwrap_or(scope.vertex);
+            conjunct.enclosure = (self.ev.enclosures).enter(None, Role::Definition(definition, 0));
         }
         let own = &mut self.ev.vertices[vertex];
         own.conjuncts.push(conjunct);

@@ -32,6 +32,9 @@ use scope::{Part, Path, Place};
 /// Past either, the rest is opaque. Definitions that use one another twice expand exponentially.
 const MOST_NODES: usize = 100_000;
 const DEEPEST: usize = 400;
+/// The evaluator's steps, beside those for each expression of the rule. Past them, all is opaque.
+const MOST_STEPS: usize = 3_000_000;
+const STEPS_PER_NODE: usize = 200;
 /// A longer loop over plain data stays a loop.
 const MOST_UNROLLED: usize = 256;
 /// Each finds helpers that vary, which may uncover more of the rule.
@@ -104,6 +107,8 @@ impl Program {
 impl<'a> Reducer<'a> {
     fn new(program: &Program, judging: &'a Judging, varying: Varying) -> Self {
         let mut ev = Evaluator::judging(program, judging);
+        let most_steps = MOST_STEPS + STEPS_PER_NODE * program.code.nodes.ids().len();
+        ev.most_steps = ev.most_steps.min(most_steps);
         Reducer {
             read: ev.taint_of_outside(),
             ev,

@@ -38,7 +38,7 @@ pub struct Part {
     pub closes_below: bool,
     pub is_embedded: bool,
     /// The vertices that references led through. To meet one again is recursion.
-    trail: Rc<[VertexId]>,
+    pub trail: Rc<[VertexId]>,
 }
 
 pub enum Task {

@@ -8,7 +8,7 @@ use crate::eval::audit::Demand;
 use crate::eval::vertex::{self, Env, EnvId, Outcome, VertexId};
 use crate::ir::{self, Decl, Expr, ExprId, Label, Run, Target};
 use crate::residual::{Check, Constraint, Form, Member, Shared, Slot, Term};
-use crate::syntax::ast::UnaryOp;
+use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::{Data, Kind, Presence, Span};
 
 /// What a vertex of the rule came to.
@@ -45,6 +45,16 @@ impl Reducer<'_> {
             // From the operands up, or a long chain would be evaluated once for each link.
             Expr::Binary(op, left, right) => {
                 let operands = [self.term(left, env), self.term(right, env)];
+                let decides = |it: &Term| match (op, it.constant()) {
+                    (BinaryOp::And | BinaryOp::Or, Some(&Data::Bool(value))) => {
+                        value == (op == BinaryOp::Or)
+                    }
+                    _ => false,
+                };
+                if operands.iter().any(decides) {
+                    self.has_dead_code = true;
+                    return Form::Constant((op == BinaryOp::Or).into());
+                }
                 let is_constant = operands.iter().all(|it| it.constant().is_some());
                 let constant = is_constant.then(|| self.constant(id, env)).flatten();
                 return constant.map_or(Form::Binary(op, operands.into()), Form::Constant);

@@ -66,6 +66,8 @@ impl<'a> Run<'a> {
                 let is_judged = self.list.is_some_and(|list| std::ptr::eq(list, subject));
                 let mut holds =
                     all.len() == elements.len() || all.len() > elements.len() && rest.is_some();
+                // A list of the rule's own may be open.
+                require(holds || !self.is_copy)?;
                 let constraints = elements.iter().chain(rest.iter().cycle());
                 for (index, (element, constraint)) in all.iter().zip(constraints).enumerate() {
                     match self.holds(constraint, element) {

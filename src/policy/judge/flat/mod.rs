@@ -37,8 +37,10 @@ pub struct Doubts {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stop {
-    /// A selection finds nothing, or a constraint is violated, so `!= _|_` is surely false.
+    /// A selection finds nothing, in this value or in any below it.
     Missing,
+    /// The value surely has a conflict, which may leave some of its members sound.
+    Violated,
     Unsure,
 }
 

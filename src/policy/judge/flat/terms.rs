@@ -63,8 +63,10 @@ impl<'a> Run<'a> {
             }
             Form::Select { base, key, default } => {
                 let key = self.value(key)?;
-                let base = self.term(base)?;
-                self.select(base, key, default.as_ref())
+                match self.term(base) {
+                    Err(Stop::Violated) => Err(Stop::Unsure),
+                    base => self.select(base?, key, default.as_ref()),
+                }
             }
             Form::Exists(operand) => match self.term(operand) {
                 Ok(Data::Unknown(_)) | Err(Stop::Unsure) => Err(Stop::Unsure),
@@ -126,7 +128,7 @@ impl<'a> Run<'a> {
                 self.is_copy = outer;
                 match holds? {
                     true => Ok(value),
-                    false => require(!self.rule.has_defaults).and(Err(Stop::Missing)),
+                    false => require(!self.rule.has_defaults).and(Err(Stop::Violated)),
                 }
             }
             Form::Constant(_) | Form::Variable(_) | Form::Opaque(_) => Err(Stop::Unsure),
@@ -262,8 +264,8 @@ impl<'a> Run<'a> {
     pub(super) fn call(&mut self, builtin: Builtin, arguments: &[&'a Data]) -> Sure<&'a Data> {
         let result = match (builtin, builtin.native(), arguments) {
             (Builtin::Library(function, _), ..) => {
-                for argument in arguments {
-                    require(!self.read_whole(argument)?)?;
+                for (argument, kind) in arguments.iter().zip(function.params) {
+                    require(argument.kind().within(*kind) && !self.read_whole(argument)?)?;
                 }
                 let arguments = SmallVec::<[_; 4]>::from_iter(arguments.iter().copied().cloned());
                 self.spend(function.steps(&arguments))?;

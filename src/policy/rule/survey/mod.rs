@@ -2,6 +2,7 @@
 
 mod terms;
 mod trace;
+mod types;
 
 use std::sync::Arc;
 
@@ -14,8 +15,9 @@ use pravo_cue::{Data, Kind, Presence, Span};
 use super::list::List;
 use super::reads::{Place, Reads, Step, Use};
 use super::shape::PLAN;
-pub use trace::Types;
-use trace::{Trace, TypeTests};
+use trace::{Given, Trace};
+use types::TypeTests;
+pub use types::Types;
 
 #[derive(Default)]
 pub struct Survey {
@@ -34,11 +36,12 @@ pub struct Claim {
     pub types: Option<Option<Types>>,
 }
 
+#[derive(Clone)]
 pub enum About {
     /// The rule has a field for it.
     Declared,
     Read,
-    /// A helper tests for it, as one that serves many types may.
+    /// It need not be there: a helper that may serve many types tests for it, or a copy gains it.
     Probed,
     /// It is declared optional, and read with no test.
     Untested,
@@ -48,6 +51,8 @@ pub enum About {
     Required(Data),
     /// It meets these in a table, which may also hold other words, such as `default`.
     Tabled(Vec<Data>),
+    /// It is compared with one of these, which a table gives for its type.
+    Typed(Vec<Data>),
     /// With `=~`, or the name of a function such as `HasPrefix`.
     Searched(&'static str, Arc<str>),
 }
@@ -60,10 +65,17 @@ struct Surveyor<'a> {
     loops: usize,
     /// The optional fields around the walk that no guard or test stands before.
     untested: Vec<Place>,
-    /// How many disjunctions, helpers and tests for existence the walk is in.
+    /// How many disjunctions, copies, helpers and tests for existence the walk is in.
     in_arms: usize,
+    in_copies: usize,
     in_helpers: usize,
     in_tests: usize,
+}
+
+impl Claim {
+    pub fn types(&self) -> Option<&Types> {
+        self.types.as_ref()?.as_ref()
+    }
 }
 
 impl Survey {
@@ -76,6 +88,7 @@ impl Survey {
             loops: 0,
             untested: Vec::new(),
             in_arms: 0,
+            in_copies: 0,
             in_helpers: 0,
             in_tests: 0,
         };
@@ -155,7 +168,7 @@ impl Surveyor<'_> {
                     self.constraint(element, member);
                 }
             }
-            Check::When(clause, checks) => self.when(clause, |it| it.checks(checks, subject)),
+            Check::When(clause, checks) => drop(self.when(clause, |it| it.checks(checks, subject))),
             Check::Any(arms) | Check::Matches(arms) => {
                 self.survey.constrains = true;
                 self.in_arms += 1;
@@ -172,15 +185,20 @@ impl Surveyor<'_> {
     }
 
     fn field(&mut self, field: &Field, of: &Trace) {
-        self.term(&field.key);
-        let Some(Data::String(key)) = field.key.constant() else {
-            let member = self.any_member(of);
-            return self.constraint(&field.value, member);
+        let key = self.term(&field.key);
+        let member = self.member(of, &key);
+        let usage = if self.in_arms > 0 {
+            Use::Whole
+        } else {
+            Use::Templates
         };
-        let member = of.member(&Step::Key(key.clone()));
-        let usage = [Use::Templates, Use::Whole][usize::from(self.in_arms > 0)];
         (member.places()).for_each(|place| self.survey.reads.raise(place, usage));
-        self.claim(&member, About::Declared, field.key.span);
+        let about = if self.in_copies > 0 {
+            About::Probed
+        } else {
+            About::Declared
+        };
+        self.claim(&member, about, field.key.span);
         match (member.place(), field.presence) {
             (Some(place), Presence::Optional) => self.untested.push(place.clone()),
             (None, Presence::Optional) => {}
@@ -202,7 +220,7 @@ impl Surveyor<'_> {
     }
 
     /// Walks what a clause lets through.
-    fn when<T>(&mut self, clause: &Clause, body: impl FnOnce(&mut Self) -> T) -> T {
+    fn when(&mut self, clause: &Clause, body: impl FnOnce(&mut Self)) -> TypeTests {
         let tests = match clause {
             Clause::If(guard) => self.term(guard).tests,
             Clause::For { key, value, source } => {
@@ -213,9 +231,9 @@ impl Surveyor<'_> {
             }
         };
         let first = self.survey.claims.len();
-        let result = self.guarded(body);
+        self.guarded(body);
         self.assume(&tests, first);
-        result
+        tests
     }
 
     fn guarded<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
@@ -236,16 +254,34 @@ impl Surveyor<'_> {
         }
     }
 
-    /// Nothing is claimed of a value that may be one of several.
     fn claim(&mut self, subject: &Trace, about: About, span: Span) {
-        self.survey
-            .claims
-            .extend(subject.place().map(|place| Claim {
-                place: place.clone(),
-                about,
-                span,
-                types: subject.was_gathered().then_some(None),
-            }));
+        for (place, given) in subject.targets() {
+            self.claim_at(place, &given, about.clone(), span);
+        }
+    }
+
+    fn claim_at(&mut self, place: Place, given: &Given, about: About, span: Span) {
+        let own = given
+            .as_ref()
+            .filter(|(entry, _)| place.0.starts_with(&entry.0));
+        self.survey.claims.push(Claim {
+            types: own.map(|(_, types)| Some(types.clone())),
+            place,
+            about,
+            span,
+        });
+    }
+
+    fn member(&mut self, of: &Trace, key: &Trace) -> Trace {
+        if let Some(Data::String(name)) = key.constant() {
+            return of.member(&Step::Key(name.clone()));
+        }
+        let mut member = of.rows(key).unwrap_or_else(|| self.any_member(of));
+        for (place, (names, given)) in of.place().into_iter().cycle().zip(key.by_type()) {
+            let keys = names.iter().filter_map(Data::as_str);
+            (member.cases).extend(keys.map(|it| (place.then(Step::Key(it.into())), given.clone())));
+        }
+        member
     }
 
     fn any_member(&mut self, of: &Trace) -> Trace {

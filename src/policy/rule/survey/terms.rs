@@ -2,13 +2,14 @@
 
 use pravo_cue::Data;
 use pravo_cue::encoding::json::Selection;
-use pravo_cue::residual::{Builtin, Form, Member, Native, Term};
+use pravo_cue::residual::{Builtin, Check, Form, Member, Native, Term};
 use pravo_cue::syntax::ast::BinaryOp;
 use pravo_cue::syntax::descend;
 
-use super::trace::{Position, Trace, TypeTests};
+use super::trace::{Position, Trace};
+use super::types::TypeTests;
 use super::{About, Surveyor, is_atom};
-use crate::policy::rule::reads::{Step, Use};
+use crate::policy::rule::reads::Use;
 use crate::policy::rule::shape::PLAN;
 
 /// A value that may come from more places than this is taken to read all of each.
@@ -68,15 +69,29 @@ impl Surveyor<'_> {
                 whole
             }
             Form::Constrained(value, constraint) => {
-                let value = self.term(value);
+                let mut value = self.term(value);
                 self.survey.constrains = true;
+                self.in_copies += 1;
                 self.constraint(constraint, value.clone());
+                self.in_copies -= 1;
+                // A copy may gain members that are not the document's.
+                let may_add = |check: &Check| {
+                    matches!(check, Check::Field(_) | Check::When(..) | Check::Opaque)
+                };
+                if constraint.checks.iter().any(may_add) {
+                    value.flows.extend(Trace::other().flows);
+                    value.cases.clear();
+                }
                 value
             }
             Form::Opaque(parts) => {
                 self.survey.constrains = true;
                 self.survey.reads.selection = Selection::All;
-                computed(&self.guarded(|it| it.terms(parts)))
+                // A part may be an arm of a disjunction, which is free to fail.
+                self.in_tests += 1;
+                let parts = self.guarded(|it| it.terms(parts));
+                self.in_tests -= 1;
+                computed(&parts)
             }
         }
     }
@@ -95,17 +110,15 @@ impl Surveyor<'_> {
     fn select(&mut self, base: &Term, key: &Term) -> (Trace, [Trace; 2]) {
         let is_named = matches!(base.form, Form::Variable(_));
         let (base, key) = (self.term(base), self.term(key));
-        let mut member = match key.constant() {
-            Some(Data::String(name)) => base.member(&Step::Key(name.clone())),
-            _ => self.any_member(&base),
-        };
+        let mut member = self.member(&base, &key);
         self.read(&member, Selection::default());
         member.tests.mention(&key.tests);
         let keys = base.key();
         self.claim(&key, About::Tabled(keys.constants()), base.span);
         self.claim(&keys, About::Compared(key.constants()), key.span);
         self.survey.constrains |= member.place().is_none_or(|place| PLAN.may_lack(place));
-        let is_probe = self.in_helpers > 0 && self.in_tests > 0;
+        let is_open = member.place().is_some_and(|place| PLAN.is_open_at(place));
+        let is_probe = self.in_helpers > 0 && self.in_tests > 0 && is_open;
         let about = if is_probe { About::Probed } else { About::Read };
         self.claim(&member, about, key.span);
         if let Some(place) = member.place().cloned() {
@@ -127,7 +140,7 @@ impl Surveyor<'_> {
                 let (member, [table, key]) = it.select(base, key);
                 let mut trace = computed([&member]);
                 if table.is_enumerated() {
-                    trace.tests.restrict(&key, &table.key().constants());
+                    trace.tests.restrict(key.place(), &table.key().constants());
                 }
                 trace
             }
@@ -150,8 +163,9 @@ impl Surveyor<'_> {
                         false => About::Compared(other.constants()),
                     };
                     self.claim(subject, about, other.span);
+                    self.compare_by_type(subject, other);
                     if op == BinaryOp::Equal && other.is_enumerated() {
-                        result.tests.restrict(subject, &other.constants());
+                        result.tests.restrict(subject.place(), &other.constants());
                     }
                 }
             }
@@ -159,6 +173,23 @@ impl Surveyor<'_> {
             _ => {}
         }
         result
+    }
+
+    fn compare_by_type(&mut self, subject: &Trace, other: &Trace) {
+        for (place, own) in subject.targets() {
+            let rows = other.by_type();
+            for (values, given) in
+                rows.filter(|(_, given)| subject.cases.is_empty() || own == **given)
+            {
+                let atoms = values.iter().filter(|value| is_atom(value)).cloned();
+                self.claim_at(
+                    place.clone(),
+                    given,
+                    About::Typed(atoms.collect()),
+                    other.span,
+                );
+            }
+        }
     }
 
     fn search(&mut self, subject: &Trace, how: &'static str, sought: &Trace) {
@@ -179,7 +210,7 @@ impl Surveyor<'_> {
                 self.claim(subject, About::Compared(element.constants()), list.span);
                 self.claim(&element, About::Compared(subject.constants()), subject.span);
                 if element.is_enumerated() {
-                    result.tests.restrict(subject, &element.constants());
+                    result.tests.restrict(subject.place(), &element.constants());
                 }
             }
             (Builtin::Library(function, path), _, [first, second]) => match (path, function.name) {
@@ -211,7 +242,11 @@ impl Surveyor<'_> {
                     whole.gather(Position::Key, key);
                 }
                 Member::Hidden(value) => drop(self.term(value)),
-                Member::When(clause, inner) => self.when(clause, |it| it.members(inner, whole)),
+                Member::When(clause, inner) => {
+                    let first = whole.flows.len();
+                    let tests = self.when(clause, |it| it.members(inner, whole));
+                    whole.assume(&tests, first);
+                }
             }
         }
     }

@@ -1,17 +1,26 @@
 //! Where a value of a rule may come from.
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use pravo_cue::{Data, Span};
+use rustc_hash::FxBuildHasher;
 
+use super::types::{TypeTests, Types};
 use crate::policy::rule::reads::{Place, Step};
 
-pub type Types = Arc<[Arc<str>]>;
+/// An entry, and the types that it has wherever some value is met.
+pub type Given = Option<(Place, Types)>;
+
+/// A table with more rows is not followed row by row.
+const MOST_ROWS: usize = 128;
 
 #[derive(Clone, Default)]
 pub struct Trace {
     pub flows: Vec<Flow>,
+    /// The places that it is, type by type, if a table gave one of its keys.
+    pub cases: Vec<(Place, Given)>,
     pub tests: TypeTests,
     pub span: Span,
 }
@@ -24,6 +33,7 @@ pub struct Flow {
     within: Vec<Position>,
     /// It has been in such a list or struct, or was chosen from a table.
     was_gathered: bool,
+    given: Given,
 }
 
 /// Where a value is in the list or struct around it.
@@ -43,16 +53,13 @@ enum Source {
     Other,
 }
 
-/// The entries whose type a value depends on, with the types for which it can be true, if known.
-#[derive(Clone, Default)]
-pub struct TypeTests(pub Vec<(Place, Option<Types>)>);
-
 impl Trace {
     fn from(source: Source) -> Trace {
         let flow = Flow {
             source,
             within: Vec::new(),
             was_gathered: false,
+            given: None,
         };
         Trace {
             flows: vec![flow],
@@ -139,11 +146,73 @@ impl Trace {
                 source,
                 within: Vec::new(),
                 was_gathered: true,
+                given: flow.given.clone(),
             })
         });
         Trace {
             flows: flows.collect(),
+            cases: Vec::new(),
             ..self.clone()
+        }
+    }
+
+    /// The rows of a constant table, if `key` is an entry's type.
+    pub fn rows(&self, key: &Trace) -> Option<Trace> {
+        let (Some((entry, "type", [])), Some(Data::Struct(rows))) =
+            (key.place()?.in_entry(), self.constant())
+        else {
+            return None;
+        };
+        let flows = rows.iter().map(|(name, row)| Flow {
+            source: Source::Constants([row.clone()].into()),
+            within: Vec::new(),
+            was_gathered: true,
+            given: Some((entry.clone(), [name.clone()].into())),
+        });
+        (rows.len() <= MOST_ROWS).then(|| Trace {
+            flows: flows.collect(),
+            ..Trace::default()
+        })
+    }
+
+    /// The constants that it may be for one type, each with that type.
+    pub fn by_type(&self) -> impl Iterator<Item = (&[Data], &Given)> {
+        self.flows.iter().filter_map(|flow| match &flow.source {
+            Source::Constants(all) if flow.within.is_empty() && flow.given.is_some() => {
+                Some((&all[..], &flow.given))
+            }
+            _ => None,
+        })
+    }
+
+    /// The places about which something can be claimed. There is none if it may be one of several.
+    pub fn targets(&self) -> Vec<(Place, Given)> {
+        let (Some(place), true) = (self.place(), self.cases.is_empty()) else {
+            return self.cases.clone();
+        };
+        let types = self
+            .flows
+            .iter()
+            .map(|flow| Some(&flow.given.as_ref()?.1[..]));
+        let types = types.collect::<Option<Vec<_>>>();
+        let given = types.map(|all| (Place::default(), all.concat().into()));
+        vec![(place.clone(), given)]
+    }
+
+    /// Notes that the members from number `first` on were gathered under a guard.
+    pub fn assume(&mut self, tests: &TypeTests, first: usize) {
+        for flow in self.flows[first..]
+            .iter_mut()
+            .filter(|it| it.given.is_none())
+        {
+            let Source::Document(place) = &flow.source else {
+                continue;
+            };
+            let mut tested = tests
+                .0
+                .iter()
+                .filter(|(entry, _)| place.0.starts_with(&entry.0));
+            flow.given = tested.find_map(|(entry, types)| Some((entry.clone(), types.clone()?)));
         }
     }
 
@@ -159,6 +228,13 @@ impl Trace {
                     return None;
                 }
                 (Some(Position::Key), _) => return None,
+                // Two loops over one list meet different entries, whatever the list was made from.
+                (Some(_), Source::Document(place)) => {
+                    if let Some(Step::Any(number)) = place.0.get_mut(1) {
+                        *number = FxBuildHasher.hash_one((*number, key.is_none().then_some(step)))
+                            as usize;
+                    }
+                }
                 (Some(_), _) | (None, Source::Other) => {}
                 (None, Source::Document(place)) => *place = place.then(step.clone()),
                 (None, Source::Constants(all)) => {
@@ -172,8 +248,11 @@ impl Trace {
             }
             Some(flow)
         });
+        let cases = self.cases.iter();
         Trace {
             flows: flows.collect(),
+            cases: (cases.map(|(place, given)| (place.then(step.clone()), given.clone())))
+                .collect(),
             ..self.clone()
         }
     }
@@ -195,46 +274,5 @@ fn members<'a>(data: &'a Data, key: Option<&Arc<str>>) -> Vec<&'a Data> {
         (Data::List(elements), None) => elements.iter().collect(),
         (Data::Struct(fields), None) => fields.iter().map(|(_, value)| value).collect(),
         _ => Vec::new(),
-    }
-}
-
-impl TypeTests {
-    fn of(&mut self, entry: &Place) -> &mut Option<Types> {
-        let at = self.0.iter().position(|(known, _)| known == entry);
-        let at = at.unwrap_or_else(|| {
-            self.0.push((entry.clone(), None));
-            self.0.len() - 1
-        });
-        &mut self.0[at].1
-    }
-
-    /// It depends on the same types, in a way that says nothing of them.
-    pub fn mention(&mut self, other: &TypeTests) {
-        (other.0.iter()).for_each(|(entry, _)| _ = self.of(entry));
-    }
-
-    /// If `subject` is an entry's type, then this holds only where that is one of `names`.
-    pub fn restrict(&mut self, subject: &Trace, names: &[Data]) {
-        if let Some((entry, "type", [])) = subject.place().and_then(Place::in_entry) {
-            let names = names.iter().filter_map(|name| Some(name.as_str()?.into()));
-            *self.of(&entry) = Some(names.collect()).filter(|all: &Types| !all.is_empty());
-        }
-    }
-
-    pub fn and(mut self, other: TypeTests) -> TypeTests {
-        for (entry, types) in other.0 {
-            let own = self.of(&entry);
-            *own = types.or(own.take());
-        }
-        self
-    }
-
-    pub fn or(mut self, mut other: TypeTests) -> TypeTests {
-        self.mention(&other);
-        for (entry, types) in &mut self.0 {
-            let both = types.take().zip(other.of(entry).take());
-            *types = both.map(|(own, more)| own.iter().chain(&*more).cloned().collect());
-        }
-        self
     }
 }
