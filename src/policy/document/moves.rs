@@ -78,6 +78,19 @@ impl Document {
         }
     }
 
+    /// The address of the change that is at `addr` or moves from there, and then its previous one.
+    pub(in crate::policy) fn addresses_of(&self, addr: &str) -> Vec<&str> {
+        let comes_from = |it: &&Change| it.previous.as_ref().is_some_and(|it| *it.addr == *addr);
+        let change = self.index_of(addr).map(|index| &self.changes[index]);
+        let change = change.or_else(|| self.changes.iter().find(comes_from));
+        let previous = change.and_then(|it| Some(&*it.previous.as_ref()?.addr));
+        change
+            .map(|it| &*it.addr)
+            .into_iter()
+            .chain(previous)
+            .collect()
+    }
+
     /// With the previous addresses in `resources` and in all `dependencies` too, so that a rule
     /// which joins by address finds the same partners.
     pub(in crate::policy) fn with_previous_references(&self) -> Document {

@@ -96,7 +96,7 @@ impl Input {
     }
 
     fn from_source(source: Arc<Source>, reading: Reading) -> Result<Input, InputError> {
-        let name = source.name().to_owned();
+        let (name, source) = (source.name().to_owned(), without_refusal(source));
         let text = source.text().trim_start();
         let (form, document) = if !text.starts_with('{') {
             kubernetes::read(&name, yaml::documents(&source)?, &source, reading)?
@@ -134,6 +134,16 @@ fn source_of(name: &str, bytes: std::io::Result<Vec<u8>>) -> Result<Arc<Source>,
     }
     let text = load::into_text(bytes).map_err(|cause| unreadable(name, cause))?;
     Ok(Source::new(name, text))
+}
+
+/// After a plan that its own policies refuse, `pravo plan --json` prints the error on one line.
+fn without_refusal(source: Arc<Source>) -> Arc<Source> {
+    match source.text().trim_end().rsplit_once('\n') {
+        Some((plan, last)) if last.starts_with(r#"{"code":5,"kind":"error","#) => {
+            Source::new(source.name(), plan)
+        }
+        _ => source,
+    }
 }
 
 /// `None` if the text is no plan. Plans are large, so they are never read into values whole.

@@ -106,6 +106,11 @@ impl<'a> Moves<'a> {
                 *twin = failure;
             }
             twin.is_relied_on = is_relied_on;
+            let hint = "it is moved, so a waiver must cover both of its addresses";
+            let index = change_index(&twin.diagnostic.path);
+            if index.is_some_and(|at| self.moved.binary_search(&at).is_ok()) && !is_relied_on {
+                twin.diagnostic.hint.get_or_insert_with(|| hint.to_owned());
+            }
         }
         outcome.approvals = match (outcome.approvals.take(), other.approvals.take()) {
             (Some(one), Some(another)) => Some(stricter(one, another)),
@@ -134,7 +139,9 @@ impl<'a> Moves<'a> {
 
     fn explain(&self, failure: &mut Failure) {
         if let Some(new) = self.new_addr(failure).filter(|_| !failure.is_relied_on) {
-            let hint = format!("it moves to {new}, and must satisfy the rule under both addresses");
+            let hint = format!(
+                "it moves to {new}, and must satisfy the rule under both addresses or be waived"
+            );
             failure.diagnostic.hint.get_or_insert(hint);
         }
     }

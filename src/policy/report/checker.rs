@@ -89,15 +89,17 @@ impl<'a> Checker<'a> {
         let Some(addr) = &self.explain else {
             return Ok(());
         };
-        if input.document.index_of(addr).is_none() {
+        let addresses = input.document.addresses_of(addr);
+        if addresses.is_empty() {
             let addresses = || input.document.subjects().map(|[addr, ..]| addr);
             let longer = || addresses().find(|known| known.contains(addr.as_str()));
             (self.guesses).extend(nearest(addr, addresses()).or_else(longer).map(one_line));
             return Ok(());
         }
         for policy in self.policies {
-            let explanation = Explanation::new(input, addr, policy, &self.report.findings[first..]);
-            self.report.explanations.push(explanation?);
+            let findings = &self.report.findings[first..];
+            let all = Explanation::under_each(input, &addresses, policy, findings);
+            self.report.explanations.extend(all?);
         }
         Ok(())
     }

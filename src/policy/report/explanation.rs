@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Entry, Location, Standing};
 use crate::model::text::one_line;
-use crate::policy::document::Mask;
+use crate::policy::document::{Change, Document, Mask};
 use crate::policy::input::Input;
 use crate::policy::rule::{JUDGING, List, Policy};
 
@@ -40,14 +40,54 @@ struct Run {
 }
 
 impl Explanation {
-    /// `findings` are those of this input.
-    pub(super) fn new(
+    /// One for each address of a change. `findings` are those of this input.
+    pub(super) fn under_each(
         input: &Input,
-        addr: &str,
+        addresses: &[&str],
         policy: &Policy,
         findings: &[Entry],
-    ) -> Result<Explanation, Diagnostic> {
-        let document = &input.document;
+    ) -> Result<Vec<Explanation>, Diagnostic> {
+        // A finding that belongs to no change is as much about this one as about any.
+        let is_own = |entry: &&Entry| {
+            entry.policy == policy.name
+                && (entry.addr.as_deref()).is_none_or(|it| addresses.contains(&it))
+        };
+        let has = |verdict| (findings.iter().filter(is_own)).any(|it| it.verdict == verdict);
+        let verdict = match () {
+            () if has(Standing::Violated) => "violated",
+            () if has(Standing::Undecided) => "undecided",
+            () if has(Standing::Waived) => "waived",
+            () => "holds",
+        };
+        let before = || {
+            let renamed = input.document.with_previous_references();
+            renamed.with_changes(
+                renamed
+                    .changes
+                    .iter()
+                    .map(Change::at_previous_addr)
+                    .collect(),
+            )
+        };
+        let documents = [input.document.clone()]
+            .into_iter()
+            .chain(std::iter::once_with(before));
+        let explain = |(&addr, document): (&&str, Document)| {
+            Ok(Explanation {
+                input: input.name.clone(),
+                addr: addr.to_owned(),
+                policy: policy.name.clone(),
+                description: policy.description.clone(),
+                verdict,
+                guards: Told::all(&document, addr, policy)?,
+            })
+        };
+        addresses.iter().zip(documents).map(explain).collect()
+    }
+}
+
+impl Told {
+    fn all(document: &Document, addr: &str, policy: &Policy) -> Result<Vec<Told>, Diagnostic> {
         let is_needed = |&index: &usize| {
             !policy.rule.reads.is_local() || *document.changes[index].addr == *addr
         };
@@ -60,51 +100,11 @@ impl Explanation {
             .map(|it| document.mask(Some(it)))
             .collect();
         let guards = policy.rule.program.trace(&data, &JUDGING, &paths);
-
-        // A finding that belongs to no change is as much about this one as about any.
-        let is_own = |entry: &&Entry| {
-            entry.policy == policy.name && entry.addr.as_ref().is_none_or(|it| it == addr)
-        };
-        let has = |verdict| {
-            findings
-                .iter()
-                .filter(is_own)
-                .any(|it| it.verdict == verdict)
-        };
-        Ok(Explanation {
-            input: input.name.clone(),
-            addr: addr.to_owned(),
-            policy: policy.name.clone(),
-            description: policy.description.clone(),
-            verdict: match () {
-                () if has(Standing::Violated) => "violated",
-                () if has(Standing::Undecided) => "undecided",
-                () if has(Standing::Waived) => "waived",
-                () => "holds",
-            },
-            guards: Vec::from_iter(guards.into_iter().map(|it| Told::new(it, policy, &masks))),
-        })
+        Ok(Vec::from_iter(
+            guards.into_iter().map(|it| Told::new(it, policy, &masks)),
+        ))
     }
-}
 
-/// A move comes beside the node's own change, and `resources` may have the address too.
-fn entries_at<'a>(document: &'a Data, addr: &str) -> impl Iterator<Item = (Path, &'a Data)> {
-    let entries = [List::Changes, List::Resources]
-        .into_iter()
-        .flat_map(|list| {
-            let entries = document.get(list.key()).and_then(Data::as_list);
-            let path = move |at| {
-                Path(vec![
-                    Selector::Field(list.key().into()),
-                    Selector::Index(at),
-                ])
-            };
-            (0..).map(path).zip(entries.unwrap_or_default())
-        });
-    entries.filter(move |(_, entry)| entry.get("addr").and_then(Data::as_str) == Some(addr))
-}
-
-impl Told {
     fn new(guard: Guard, policy: &Policy, masks: &[Mask]) -> Told {
         let mask = |text: String| masks.iter().fold(text, |text, mask| mask.text(&text));
         let runs = guard.runs.into_iter().map(|run| Run {
@@ -119,6 +119,23 @@ impl Told {
             omitted: guard.omitted,
         }
     }
+}
+
+/// A deposed object shares its instance's address, and `resources` may have it too.
+fn entries_at<'a>(document: &'a Data, addr: &str) -> impl Iterator<Item = (Path, &'a Data)> {
+    let entries = [List::Changes, List::Resources]
+        .into_iter()
+        .flat_map(|list| {
+            let entries = document.get(list.key()).and_then(Data::as_list);
+            let path = move |at| {
+                Path(vec![
+                    Selector::Field(list.key().into()),
+                    Selector::Index(at),
+                ])
+            };
+            (0..).map(path).zip(entries.unwrap_or_default())
+        });
+    entries.filter(move |(_, entry)| entry.get("addr").and_then(Data::as_str) == Some(addr))
 }
 
 impl fmt::Display for Explanation {

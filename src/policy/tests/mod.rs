@@ -318,6 +318,7 @@ fn the_judge_agrees_on_rare_forms() {
             "import \"strings\"\n".to_owned() + &each("after: b: strings.MinRunes(after.a)"),
             json!({"a": 1.0, "b": "x"}),
         ),
+        (each("after: {a?: 1, [!=after.b]: _}"), json!({})),
         (
             each("after: b?: matchIf(after.b, \"\", _)"),
             json!({"b": ""}),

@@ -331,3 +331,14 @@ fn a_fault_late_in_a_large_plan_is_refused() {
         ran.exits(1).says(complaint);
     }
 }
+
+#[test]
+fn a_plan_that_its_own_policies_refused_can_be_checked() {
+    let scratch = Scratch::new();
+    let refusal = json!({"code": 5, "kind": "error", "message": "refused"});
+    let plan = plan([change("a", "delete", json!({}))]);
+    scratch.write("plan.json", format!("{plan:#}\n{refusal}\n"));
+    scratch.write("rule.cue", NO_DESTROY);
+    let ran = scratch.run("check -p rule.cue plan.json");
+    ran.exits(5).says("1 violated");
+}

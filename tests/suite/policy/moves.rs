@@ -86,3 +86,16 @@ fn a_finding_under_the_previous_address_shows_no_copy_of_another_change_s_secret
     let ran = check(&rule, &plan([holder, copy]), "");
     ran.exits(5).never_says("hunter2");
 }
+
+#[test]
+fn a_moved_change_is_explained_under_both_addresses() {
+    let rule = each(r#"name: string, if name == "db" {after: n: 2}"#);
+    for addr in ["tmp", "old.db"] {
+        check(&rule, &renamed_and_replaced(), &format!("--explain {addr}"))
+            .exits(5)
+            .says("on tmp in input.json: violated")
+            .says(r#"false: name is "tmp""#)
+            .says("on old.db in input.json: violated")
+            .says(r#"true: name is "db""#);
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::Reducer;
 use super::scope::{Part, Scope, Task};
-use super::terms::{at, opaque};
+use super::terms::at;
 use crate::eval::audit::Demand;
 use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
 use crate::ir::{Builtin, Decl, Expr, ExprId, Label, Native, Run, StructLiteral};
@@ -283,6 +283,10 @@ impl Reducer<'_> {
                 binds,
                 ..
             } => {
+                // A filter is tried on the rule's own keys too, where a fault of its own would show.
+                let vertex = self.locate(filter, env);
+                let is_sound = vertex.is_some_and(|it| self.is_sound(it, Demand::Complete));
+                to.checks.extend((!is_sound).then_some(Check::Opaque));
                 let filter = self.filter(filter, env);
                 let place = self.place_in(to.place, None, Some(filter.subject));
                 let env = match binds {
@@ -297,16 +301,9 @@ impl Reducer<'_> {
         to.checks.push(check);
     }
 
-    /// A filter that is itself at fault does not merely match nothing.
     fn filter(&mut self, id: ExprId, env: EnvId) -> Constraint {
         let place = self.place(None, None);
-        let mut filter = self.constraint(&place, vec![Part::new(Term::Expr(id, env), false)]);
-        let vertex = self.locate(id, env);
-        if !vertex.is_some_and(|vertex| self.is_sound(vertex, Demand::Complete)) {
-            let unsure = Check::Equals(opaque(self.ev.code().nodes[id].span));
-            filter.checks.insert(0, unsure);
-        }
-        filter
+        self.constraint(&place, vec![Part::new(Term::Expr(id, env), false)])
     }
 
     pub(super) fn closed(&mut self, literal: StructLiteral, env: EnvId, embedded: bool) -> Closed {
