@@ -140,7 +140,7 @@ fn document(proposal: &Proposal, flags: &Planning, context: &Context) -> Plan {
     document
 }
 
-/// Has the policies in force judge a plan, and prints their count.
+/// Has the policies in force judge a plan, and prints their count and the approvals they ask for.
 pub fn submit<'a>(
     plan: &'a SavedPlan,
     runner: &'a Runner,
@@ -149,6 +149,15 @@ pub fn submit<'a>(
     let accepted = runner.accept(plan)?;
     if let Some(summary) = &accepted.summary {
         context.progress(summary.clone());
+    }
+    if let Some(demand) = &accepted.approvals {
+        let own = match demand.allow_self {
+            true => "",
+            false => " The key that stores the plan does not count.",
+        };
+        context.progress(format!(
+            "The plan needs {demand}, unless an admin applies it.{own}"
+        ));
     }
     Ok(accepted)
 }
@@ -163,6 +172,7 @@ async fn keep(
 ) -> Result<Option<Stored>, Failure> {
     const THEN: &str = "To apply exactly these actions, run:";
     let accepted = submit(plan, runner, context)?;
+    let needs_approval = accepted.approvals.is_some();
     let public = plan.public_tags();
     let asked = public.needs_tags.iter();
     let asked: String = asked.map(|name| format!(" -t {name}=VALUE")).collect();
@@ -172,11 +182,18 @@ async fn keep(
         let word = shell_word(&name);
         let is_sealed = runner.state.snapshot().is_sealed();
         let asked = if is_sealed { asked.as_str() } else { "" };
+        let then = match needs_approval {
+            true => "To apply exactly these actions, an admin runs:",
+            false => THEN,
+        };
         context.progress(format!(
-            "\nSaved the plan to {name}. {THEN}\n  pravo apply {word}{asked}"
+            "\nSaved the plan to {name}. {then}\n  pravo apply {word}{asked}"
         ));
     }
     if !flags.store {
+        if needs_approval {
+            context.progress("Only a stored plan can be approved: make it with plan --store.");
+        }
         return Ok(None);
     }
     let ttl = flags.ttl.unwrap_or(DEFAULT_TTL);
@@ -185,16 +202,21 @@ async fn keep(
         return Ok(None);
     };
     let id = stored.id;
-    let mut apply_command = format!("pravo apply {id}");
+    let mut arguments = id.to_string();
     for tag in &public.tags.values {
-        apply_command += &format!(" -t {}", shell_word(tag));
+        arguments += &format!(" -t {}", shell_word(tag));
     }
-    apply_command += &asked;
+    arguments += &asked;
     if tags.inject_vars {
-        apply_command += " -T";
+        arguments += " -T";
     }
+    let apply_command = format!("pravo apply {arguments}");
+    let approve = match needs_approval {
+        true => format!("Each approver runs:\n  pravo plan approve {arguments}\n"),
+        false => String::new(),
+    };
     context.progress(format!(
-        "\nStored the plan as {id}; unless it is applied it is removed after {}. {THEN}\n  {apply_command}",
+        "\nStored the plan as {id}; unless it is applied it is removed after {}. {approve}{THEN}\n  {apply_command}",
         in_words(ttl)
     ));
     for other in &overlaps {

@@ -44,9 +44,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
 
     if entry.plan_digest.is_some() || file.is_some() {
         let mut loaded = plan_of(&entry, file, &state).await?;
-        if !entry.judges_moves {
-            loaded.plan.remove_annotations();
-        }
+        loaded.plan.show_as_judged_by(&entry);
         context.progress(format!(
             "  plan        sha256:{}, as signed",
             loaded.digest.short()

@@ -39,6 +39,20 @@ impl Root {
         outputs.iter().map(|(at, _)| self.output(at)).collect()
     }
 
+    /// The names of the outputs that are sensitive, or may be: those that read one of these nodes,
+    /// and those that cannot be evaluated.
+    pub fn sensitive_outputs(
+        &mut self,
+        nodes: &BTreeSet<Address>,
+    ) -> Result<BTreeSet<String>, RootError> {
+        let mut outputs = self.output_inputs()?;
+        outputs.retain(|(at, inputs)| {
+            inputs.iter().any(|input| nodes.contains(input))
+                || self.output(at).map_or(true, |output| output.sensitive)
+        });
+        Ok(outputs.iter().map(|(at, _)| at.to_string()).collect())
+    }
+
     /// Each output, with the nodes that it reads.
     pub fn output_inputs(&mut self) -> Result<Vec<(Address, Vec<Address>)>, RootError> {
         let outputs = self.graph.marked(|marker| marker == Marker::Output);

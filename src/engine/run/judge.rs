@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
+use super::afterwards::as_resource;
 use super::{PolicyChange, PolicyEffect, Result, RunError, Runner, SavedPlan};
 use crate::model::plan::{Change, Plan};
-use crate::model::{Action, Address, AttrPath, Mode, Value};
+use crate::model::{Action, Address, AttrPath, Value};
 use crate::policy::{self, Catalog, Declared, Document, Gate, Policy, Terms, Verdicts};
-use crate::state::{self, PolicyEdit, PolicyVersion, Snapshot};
+use crate::state::{Demand, PolicyEdit, PolicyVersion, Role, Snapshot};
 
 /// Policies, and what they made of one plan.
 pub struct Judgement {
@@ -48,19 +49,6 @@ pub fn recorded_resources(snapshot: &Snapshot) -> Vec<policy::Resource> {
         .collect()
 }
 
-fn as_resource(address: &Address, resource: &state::Resource) -> Option<policy::Resource> {
-    let (facts, values) = (&resource.facts, &resource.values);
-    let exists = facts.mode == Mode::Managed && !facts.deposed;
-    exists.then(|| policy::Resource {
-        addr: address.to_string(),
-        type_name: facts.type_name.clone(),
-        name: address.name(),
-        dependencies: facts.dependencies.iter().map(Address::to_string).collect(),
-        values: values.attributes.clone(),
-        sensitive: values.sensitive.clone(),
-    })
-}
-
 impl SavedPlan {
     /// The document that `policies` judge. `snapshot` supplies the resources that stay as they are.
     pub fn judged_document(
@@ -69,9 +57,21 @@ impl SavedPlan {
         snapshot: &Snapshot,
         now: Timestamp,
     ) -> Document {
-        let document = Document::of_plan(&self.document, now);
+        let current = self.with_current_outputs(snapshot);
+        let plan = current.as_ref().unwrap_or(&self.document);
+        self.document_of(plan, policies, snapshot, now)
+    }
+
+    fn document_of(
+        &self,
+        plan: &Plan,
+        policies: &[Policy],
+        snapshot: &Snapshot,
+        now: Timestamp,
+    ) -> Document {
+        let document = Document::of_plan(plan, now);
         if policies.iter().any(Policy::reads_resources) {
-            document.with_resources(self.resources_after(&self.document, |_| true, snapshot))
+            document.with_resources(self.resources_after(plan, |_| true, snapshot))
         } else {
             document
         }
@@ -81,15 +81,33 @@ impl SavedPlan {
         Document::of_plan(&self.document, self.document.created).has_nothing_to_judge()
     }
 
-    /// Judges the plan, unless there is nothing to judge or no policy.
+    /// Judges the plan as it was written, unless there is nothing to judge or no policy.
     pub fn judge(
         &self,
         policies: Vec<Policy>,
         snapshot: &Snapshot,
         now: Timestamp,
     ) -> Option<Judgement> {
-        let document = self.judged_document(&policies, snapshot, now);
+        let document = self.document_of(&self.document, &policies, snapshot, now);
         self.judge_as(document, policies)
+    }
+
+    /// A part must pass with the outputs that it was written with, since `state verify` has no
+    /// others, and also with those that are recorded now, since they are what it leaves.
+    fn judge_today(
+        &self,
+        policies: Vec<Policy>,
+        snapshot: &Snapshot,
+        now: Timestamp,
+    ) -> Option<Judgement> {
+        let written = self.judge(policies, snapshot, now)?;
+        match self.with_current_outputs(snapshot) {
+            Some(current) if written.refusal().is_ok() => {
+                let document = self.document_of(&current, &written.policies, snapshot, now);
+                self.judge_as(document, written.policies)
+            }
+            _ => Some(written),
+        }
     }
 
     /// Has the rules that read `resources` judge what one stage leaves. The rest of the plan may
@@ -106,7 +124,8 @@ impl SavedPlan {
     ) -> Option<Judgement> {
         let mut policies = whole.policies.clone();
         policies.retain(Policy::reads_resources);
-        let mut stage = self.document.clone();
+        let current = self.with_current_outputs(snapshot);
+        let mut stage = current.unwrap_or_else(|| self.document.clone());
         stage.changes.retain(|change| match change.is_pending() {
             true => selected.contains(&change.addr),
             false => due(&change.addr),
@@ -133,7 +152,7 @@ impl SavedPlan {
     /// Tells whether an unknown in a change's `after` can be judged again before it is too late:
     /// it must come from an input, and nothing may be destroyed before that input is known.
     pub fn waits(&self) -> impl Fn(&str, &AttrPath) -> bool + Sync {
-        let changes = self.document.changes.iter().filter(|c| c.writes());
+        let changes = self.pending().filter(|c| c.action != Action::Delete);
         let inputs: HashMap<_, _> = changes
             .filter_map(|change| {
                 let detail = self.details.get(&change.addr)?;
@@ -146,44 +165,6 @@ impl SavedPlan {
             unknown.any(|input| input.starts_with(path) || path.starts_with(input))
         }
     }
-
-    /// The resources once the changes of `made` are made, and the moves and notes that are `due`.
-    fn resources_after(
-        &self,
-        made: &Plan,
-        due: impl Fn(&Address) -> bool,
-        snapshot: &Snapshot,
-    ) -> Vec<policy::Resource> {
-        let mut records: BTreeMap<_, _> = (snapshot.records())
-            .map(|record| (&record.address, &record.resource))
-            .collect();
-        for (to, from) in &self.moves {
-            if due(to) && !records.contains_key(to) {
-                records.remove(from).map(|moved| records.insert(to, moved));
-            }
-        }
-        let notes = self.notes.iter().filter(|(at, _)| due(at));
-        records.extend(notes.map(|(at, note)| (at, &note.resource)));
-        let mut resources: BTreeMap<_, _> = (records.into_iter())
-            .filter_map(|(address, resource)| Some((address, as_resource(address, resource)?)))
-            .collect();
-        for change in &made.changes {
-            if change.action == Action::Delete {
-                resources.remove(&change.addr);
-            } else if let Some(after) = change.after.as_ref().filter(|_| change.writes()) {
-                let resource = policy::Resource {
-                    addr: change.addr.to_string(),
-                    type_name: change.type_name.clone(),
-                    name: change.name.clone(),
-                    dependencies: change.dependencies.iter().map(Address::to_string).collect(),
-                    values: after.clone(),
-                    sensitive: change.sensitive.clone(),
-                };
-                resources.insert(&change.addr, resource);
-            }
-        }
-        resources.into_values().collect()
-    }
 }
 
 impl Judgement {
@@ -192,6 +173,19 @@ impl Judgement {
             .refusal()
             .map(RunError::Violation)
             .map_or(Ok(()), Err)
+    }
+
+    /// The approvals that the policies ask for, if any.
+    pub(super) fn demand(&self) -> Option<Demand> {
+        self.verdicts.approvals().map(|approvals| Demand {
+            min: approvals.min.try_into().unwrap_or(usize::MAX),
+            role: match approvals.role {
+                policy::Role::Writer => Role::Writer,
+                policy::Role::Admin => Role::Admin,
+            },
+            allow_self: approvals.own,
+            asked_by: approvals.asked_by,
+        })
     }
 
     /// Judges a change again if it waited, under either address, now that its inputs are known.
@@ -222,7 +216,7 @@ impl Runner {
         if snapshot.policies().next().is_none() || plan.has_nothing_to_judge() {
             return Ok(None);
         }
-        let mut judgement = plan.judge(in_force(snapshot)?, snapshot, now);
+        let mut judgement = plan.judge_today(in_force(snapshot)?, snapshot, now);
         // Only findings show descriptions, and a verdict never depends on the root.
         if let Some(judged) =
             (judgement.as_mut()).filter(|it| it.verdicts.findings().next().is_some())

@@ -7,6 +7,7 @@
 //! [`plan`] decides what to do and [`saved`] writes that down. [`apply`] needs nothing from the
 //! planner but the [`SavedPlan`], so a plan that never left memory takes the same path as a file.
 
+mod afterwards;
 mod apply;
 mod doubles;
 mod error;

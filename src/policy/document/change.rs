@@ -191,12 +191,11 @@ pub fn judged_as(action: &'static str, imported: bool) -> (&'static str, Flags) 
 }
 
 /// Whether a change with this action has a `before`, and whether it has an `after`.
-pub fn sides_of(action: &str, deferred: bool) -> (bool, bool) {
+pub fn sides_of(action: &str) -> (bool, bool) {
     match action {
-        "create" => (false, true),
+        "create" | "read" => (false, true),
         "update" | "replace" => (true, true),
         "delete" => (true, false),
-        "read" => (false, !deferred),
         _ => (false, false),
     }
 }

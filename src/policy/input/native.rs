@@ -186,7 +186,7 @@ fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<Keys, Diag
 
 fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
     let (action, flags) = document::judged_as(entry.action.as_str(), entry.imported);
-    let (has_before, has_after) = document::sides_of(action, entry.deferred);
+    let (has_before, has_after) = document::sides_of(action);
     // A constraint on a missing side is not applied, so a side must not go missing.
     let side = |key, wanted: bool, value: Option<&RawValue>| match value {
         None if wanted && entry.mode == Mode::Managed => {
@@ -200,6 +200,10 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
         side("after", has_after, entry.after)?,
     ];
     let mut known = Keys::from_iter(text("provider", entry.provider.as_deref()));
+    if has_after && entry.deferred && entry.after.is_none() {
+        // Earlier versions wrote nothing of a deferred read.
+        known.push(("after", document::UNKNOWN));
+    }
     if entry.action == Action::Replace {
         known.push(("requires_replace", strings(&entry.requires_replace)));
     }

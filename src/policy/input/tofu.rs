@@ -229,7 +229,7 @@ fn change(
     dependencies: Data,
     sides: Sides,
 ) -> Result<Change, InputError> {
-    let (has_before, has_after) = document::sides_of(action, flags.deferred);
+    let (has_before, has_after) = document::sides_of(action);
     let is_unknown = entry
         .change
         .after_unknown

@@ -57,6 +57,9 @@ pub struct Beginning {
     /// They are shown previous addresses and imported values. Early transactions lack this.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub judges_moves: bool,
+    /// They are shown the configuration of a deferred read. Early transactions lack this too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub judges_deferred_reads: bool,
 }
 
 /// What is signed at the end.

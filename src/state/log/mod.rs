@@ -54,6 +54,9 @@ pub struct LogEntry {
     /// Whether its policies were shown previous addresses and imported values.
     #[serde(skip)]
     pub judges_moves: bool,
+    /// Whether they were shown the configuration of a deferred read.
+    #[serde(skip)]
+    pub judges_deferred_reads: bool,
     pub policies: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
@@ -206,6 +209,7 @@ impl State {
             plan_digest: start.plan_digest,
             judged: start.policies.is_some(),
             judges_moves: start.judges_moves,
+            judges_deferred_reads: start.judges_deferred_reads,
             policies: start.policies.unwrap_or_default(),
             approvers: Vec::new(),
             notes: Vec::new(),

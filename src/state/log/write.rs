@@ -87,6 +87,7 @@ impl State {
             plan_digest: None,
             policies: None,
             judges_moves: false,
+            judges_deferred_reads: false,
         }
     }
 

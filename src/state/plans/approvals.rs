@@ -1,6 +1,7 @@
 //! Signatures over a stored plan's digest.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,19 @@ pub struct Demand {
     /// Whether the key that stored the plan counts.
     pub allow_self: bool,
     pub asked_by: Vec<String>,
+}
+
+impl fmt::Display for Demand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} approval{} by {} ({})",
+            self.min,
+            if self.min == 1 { "" } else { "s" },
+            self.role.max(Role::Writer).or_higher(),
+            self.asked_by.join(", ")
+        )
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -138,13 +152,7 @@ impl Approvals {
         if count >= demand.min || state.role(snapshot)? == Role::Admin {
             return Ok(());
         }
-        let needs = format!(
-            "needs {} approval{} by {} ({})",
-            demand.min,
-            if demand.min == 1 { "" } else { "s" },
-            role.or_higher(),
-            demand.asked_by.join(", ")
-        );
+        let needs = format!("needs {demand}");
         Err(Error::Refused(match &self.plan {
             Some(id) if demand.allow_self => format!("the plan {id} {needs} and has {count}."),
             Some(id) => format!(

@@ -94,6 +94,7 @@ fn lock(
         let receipts = snapshot.policies().map(PolicyVersion::receipt);
         beginning.policies = Some(BTreeSet::from_iter(receipts).into_iter().collect());
         beginning.judges_moves = true;
+        beginning.judges_deferred_reads = true;
     }
     let revision = |address| snapshot.get(address).map(|record| record.version.revision);
     let mut claim = Claim {

@@ -88,11 +88,13 @@ fn a_computed_value_has_drifted_if_something_reads_it() {
 fn what_is_verified_on_a_branch_holds_only_for_that_branch() {
     let main = r#"a: #Object & {name: "a", value: "main"}"#;
     let ignoring = format!(r#"{main}, a: $lifecycle: ignore_changes: ["value"]"#);
-    for branch in [main.replace("main", "branch"), ignoring] {
+    for (branch, listed) in [(main.replace("main", "branch"), ""), (ignoring, "no-op a")] {
         let root = applied(main);
         tamper(&root, "a", "branch");
         root.declare(&branch).run("drift").succeeds();
-        assert_eq!(actions(&plan(&root, "")), "");
+        let planned = plan(&root, "");
+        assert_eq!(actions(&planned), listed);
+        assert_eq!(planned["stats"]["skipped"], 1);
         assert_eq!(actions(&plan(root.declare(main), "")), "update a");
     }
 }

@@ -50,7 +50,9 @@ fn a_data_source_waits_for_a_pending_change_even_if_its_configuration_is_known()
     );
     let planned = plan(&root, "");
     assert_eq!(planned["changes"][1]["deferred"], true);
-    assert_eq!(planned["changes"][1].get("after"), None);
+    let after = &planned["changes"][1]["after"];
+    assert_eq!(after["id"], "a");
+    assert_eq!(after["value"], json!({"$unknown": true}));
     apply(&root).says(" <= d: {");
     assert_eq!(root.object("b").unwrap()["value"], "made");
 }

@@ -1,7 +1,9 @@
 //! Which plans are judged, and what a rule is shown of their moves and imports.
 
 use super::policies::ruled_by;
-use super::{act_as, applied, apply, changes_made, last_transaction, plan, recorded, seal};
+use super::{
+    act_as, actions, applied, apply, changes_made, last_transaction, plan, recorded, seal,
+};
 use crate::providers::fixture::Fixture;
 
 const DB: &str = r#"db: #Object & {name: "db"}"#;
@@ -15,14 +17,14 @@ fn each(template: &str) -> String {
     )
 }
 
-fn enforce(root: &Fixture, rule: &str) {
+pub fn enforce(root: &Fixture, rule: &str) {
     let policy = format!("guard: pravo.#Policy & {{rule: {{{rule}}}}}");
     let file = format!("package main\nimport \"pravo.dev/pravo\"\n{policy}");
     apply(root.write("policy.cue", file));
 }
 
 /// A sealed root with these objects, and no policy yet.
-fn sealed(body: &str) -> Fixture {
+pub fn sealed(body: &str) -> Fixture {
     let mut root = applied(body);
     seal(&mut root, &["ada"]);
     root
@@ -187,4 +189,86 @@ fn the_secret_of_an_import_is_withheld_from_the_plan() {
     root.declare(&format!(r#"{body}, db: $import: "db""#));
     let ran = root.run("plan --json").succeeds().never_says("hunter2");
     assert_eq!(ran.json()["changes"][0]["after"]["name"], "db");
+}
+
+#[test]
+fn a_deferred_read_is_judged_by_its_configuration() {
+    let read = |id: &str| {
+        format!(
+            r#"{DB}, new: #Object & {{name: "new"}}
+            d: $t.#Data.test_object & {{id: {id}, $depends_on: [new]}}"#
+        )
+    };
+    for (after, id, code) in [
+        (r#"id: !="found""#, r#""found""#, 5),
+        (r#"id: !="found""#, r#""db""#, 0),
+        (r#"id: !="found""#, "new.id", 5),
+        (r#"value: !="found""#, r#""db""#, 5),
+    ] {
+        let rule = each(&format!(r#"if action == "read" {{after: {after}}}"#));
+        gates_agree(&rule, DB, &read(id), code);
+    }
+}
+
+#[test]
+fn a_deferred_read_without_its_configuration_is_undecided() {
+    let root = Fixture::new(&format!("{DB}, d: $t.#Data.test_object & {{id: db.name}}"));
+    let mut json = plan(&root, "");
+    root.write(
+        "rules/rule.cue",
+        each(r#"after: id?: _, if action == "read" {after: id: "db"}"#),
+    );
+    let check = "check -p rules/rule.cue rules/plan.json";
+    root.write("rules/plan.json", json.to_string());
+    root.run(check).succeeds();
+    json["changes"][1].as_object_mut().unwrap().remove("after");
+    root.write("rules/plan.json", json.to_string());
+    root.run(check).exits(5).says("0 violated");
+}
+
+#[test]
+fn an_unknown_input_of_a_read_is_judged_again_before_the_read() {
+    let rule = each(r#"if action == "read" {after: id: =~"^good"}"#);
+    let policy = format!(r#"guard: pravo.#Policy & {{on_unknown: "recheck", rule: {rule}}}"#);
+    for (name, code) in [("good", 0), ("bad", 5)] {
+        let root = ruled_by(&policy, &["ada"]);
+        root.declare(&format!(
+            r#"a: #Object & {{name: "{name}"}}, d: $t.#Data.test_object & {{id: a.id}}"#
+        ));
+        root.run("plan --out p").succeeds().says("1 change waiting");
+        root.run("apply p").exits(code);
+        assert_eq!(root.calls("look up").len(), usize::from(code == 0));
+    }
+}
+
+#[test]
+fn a_rewritten_record_has_an_entry_whether_or_not_it_is_read() {
+    let rule = each(r#"if addr == "db" {error("frozen")}"#);
+    let new = format!("{DB}, db: $lifecycle: prevent_destroy: true");
+    gates_agree(&rule, DB, &new, 5);
+    let root = applied(DB);
+    for flags in ["", "--refresh", "--refresh=false", "--full"] {
+        assert_eq!(actions(&plan(root.declare(&new), flags)), "no-op db");
+    }
+}
+
+#[test]
+fn a_plan_says_which_approvals_it_needs() {
+    let rule = r#"summary: add: int, if summary.add > 0 {approvals: {min: 2, role: "admin"}}"#;
+    let root = sealed(DB);
+    enforce(&root, rule);
+    root.declare("")
+        .run("plan --store")
+        .succeeds()
+        .never_says("approv");
+    root.declare(r#"other: #Object & {name: "other"}"#);
+    for (command, advice) in [
+        ("plan", "plan --store"),
+        ("plan --out p", "an admin runs:\n  pravo apply p"),
+        ("show p", "1 satisfied"),
+        ("plan --store", "\n  pravo plan approve plan-"),
+    ] {
+        let ran = root.run(command).succeeds().says(advice);
+        ran.says("The plan needs 2 approvals by an admin (guard@1), unless an admin applies it.");
+    }
 }

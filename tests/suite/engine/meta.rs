@@ -184,7 +184,7 @@ fn an_ignored_edit_inside_an_attribute_is_applied_once_it_is_no_longer_ignored()
         let root = applied(&body(r#"team: "t", owner: "old""#, r#""tags.owner""#));
         apply(root.declare(&body(edited, r#""tags.owner""#))).says("No changes.");
         for (ignored, expected) in [
-            (r#""tags""#, ""),
+            (r#""tags""#, "no-op a"),
             (r#""tags.team""#, "update a"),
             ("", "update a"),
         ] {

@@ -107,7 +107,7 @@ fn an_unknown_input_is_judged_again_just_before_the_provider_acts() {
         .says("1 change waiting");
     root.run("apply --auto-approve")
         .exits(5)
-        .says("changes.1.after.value");
+        .says(r#"changes.1: after.value is "bad""#);
     assert_eq!(changes_made(&root), "create bad");
     assert_eq!(recorded(&root), "a");
     apply(root.declare(&body("good")));

@@ -428,3 +428,21 @@ fn opa_names_the_same_changes() {
     assert_eq!(ours.len(), 50);
     assert_eq!(ours, theirs);
 }
+
+#[test]
+fn a_deferred_read_is_judged_by_its_configuration() {
+    let mut read = entry("data.t.a", &["read"]);
+    read["mode"] = "data".into();
+    read["change"]["after"] = json!({"filename": "secret.txt"});
+    read["change"]["after_unknown"] = json!({"content": true});
+    let scratch = scratch_with(vec![read], json!({}));
+    for (after, code, counts) in [
+        (r#"filename: =~"txt""#, 0, "0 violated, 0 undecided"),
+        (r#"filename: !~"secret""#, 5, "1 violated, 0 undecided"),
+        (r#"content: !~"secret""#, 5, "0 violated, 1 undecided"),
+    ] {
+        scratch.write("rule.cue", each(&format!("after: {after}")));
+        let ran = scratch.run("check plan.json -p rule.cue");
+        ran.exits(code).says(counts);
+    }
+}

@@ -72,17 +72,19 @@ fn a_sealed_state_of_format_1_opens_and_takes_changes() {
         .succeeds();
 }
 
-/// Its last apply renamed and replaced `db`, which its rule keeps by address.
+/// The last apply of each did what its rule forbids, and the rule was not shown that.
 #[test]
 fn a_transaction_is_verified_by_what_its_policies_were_shown() {
-    let mut scratch = fixture("moved-2");
-    scratch.set("PRAVO_IDENTITY", "ada.id");
-    let log = scratch.run("state log --json").succeeds().json();
-    let id = log[0]["id"].as_str().unwrap();
-    let verified = scratch.run(&format!("state verify {id} --plan next.plan"));
-    verified.succeeds().says("Policies: 1 satisfied.");
-    let today = scratch.run("policy test --in-force --plan next.plan");
-    today.exits(5).says("db is kept");
+    for (name, finding) in [("moved-2", "db is kept"), ("deferred-2", "secret.txt")] {
+        let mut scratch = fixture(name);
+        scratch.set("PRAVO_IDENTITY", "ada.id");
+        let log = scratch.run("state log --json").succeeds().json();
+        let id = log[0]["id"].as_str().unwrap();
+        let verified = scratch.run(&format!("state verify {id} --plan next.plan"));
+        verified.succeeds().says("Policies: 1 satisfied.");
+        let today = scratch.run("policy test --in-force --plan next.plan");
+        today.exits(5).says(finding);
+    }
 }
 
 /// Edits apply to a record's JSON, so a change in how a record is written could break them.

@@ -112,15 +112,12 @@ fn block(
         }
         text.push(tone, marker);
         text.push(Tone::Plain, format!(" {}\n", opening(address)));
-        let awaited = detail.and_then(|detail| detail.awaited.as_ref());
-        let sensitive = awaited.map_or(&change.sensitive, |(_, sensitive)| sensitive);
         let mut diff = Diff {
             text,
-            sensitive: if withholds { sensitive } else { &[] },
+            sensitive: if withholds { &change.sensitive } else { &[] },
             forcing: &change.requires_replace,
         };
-        let after = change.after.as_ref().or(awaited.map(|(value, _)| value));
-        diff.object(change.before.as_ref(), after);
+        diff.object(change.before.as_ref(), change.after.as_ref());
         text.push(Tone::Plain, "    }\n");
     }
     text.push(Tone::Plain, "\n");
@@ -272,7 +269,7 @@ fn outputs(text: &mut Text, plan: &SavedPlan, withholds: bool) {
         );
     }
     let changed = plan.outputs.iter().filter(|output| output.after.is_some());
-    let unchanged = plan.document.outputs.len().saturating_sub(changed.count());
+    let unchanged = plan.planned_outputs().saturating_sub(changed.count());
     if unchanged > 0 {
         text.push(
             Tone::Plain,

@@ -16,7 +16,7 @@ use crate::engine::run::subject::{self, Subject};
 use crate::engine::run::walk::Slot;
 use crate::engine::run::{Result, RunError, Work, values};
 use crate::model::plan::Change;
-use crate::model::{Action, Address, Value};
+use crate::model::{Action, Address, AttrPath, Value};
 use crate::providers::{self, Object, Outcome, Planned};
 use crate::state::{self, Mark, Resource, Write};
 
@@ -32,6 +32,9 @@ impl Applier<'_> {
             return Err(RunError::ProviderUnknown(address.clone()));
         }
         if change.action == Action::Read {
+            let mut known = runner.placeholder(&subject)?;
+            runner.mark_shown(address, &[&known.value], &mut known.sensitive);
+            self.recheck(change, &known.value, &known.sensitive)?;
             let (resource, _) = runner.read_data(&subject).await?;
             drop(slot);
             let read = entry(address, Action::Read.as_str(), Write::Put(resource));
@@ -56,9 +59,7 @@ impl Applier<'_> {
             provider.replan(&request, change.action, saved).await,
         )?;
         runner.mark(&subject, &planned.after, &mut planned.sensitive);
-        for judgement in self.judgement.iter().chain(&self.stage_judgement) {
-            judgement.recheck(change, &planned.after, &planned.sensitive)?;
-        }
+        self.recheck(change, &planned.after, &planned.sensitive)?;
         runner.proceed()?;
 
         if let Some((mut object, record)) = prior.zip(record.as_ref())
@@ -77,6 +78,11 @@ impl Applier<'_> {
             return Ok(());
         }
         self.write(&subject, change, &planned, slot).await
+    }
+
+    fn recheck(&self, change: &Change, after: &Value, sensitive: &[AttrPath]) -> Result<()> {
+        let mut judgements = self.judgement.iter().chain(&self.stage_judgement);
+        judgements.try_for_each(|judgement| judgement.recheck(change, after, sensitive))
     }
 
     async fn write(

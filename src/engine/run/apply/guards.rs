@@ -6,8 +6,6 @@ use super::{Applier, Request};
 use crate::engine::run::order::Order;
 use crate::engine::run::{Loaded, Result, RunError, Runner};
 use crate::model::Address;
-use crate::policy;
-use crate::state::{Demand, Role};
 
 impl Runner {
     /// The changes that a request would make. Fails on all that can be told without the locks.
@@ -82,16 +80,7 @@ impl Applier<'_> {
             .iter()
             .try_for_each(|it| it.refusal())?;
         let judgements = self.judgement.iter().chain(&self.stage_judgement);
-        for approvals in judgements.filter_map(|it| it.verdicts.approvals()) {
-            let demand = Demand {
-                min: approvals.min.try_into().unwrap_or(usize::MAX),
-                role: match approvals.role {
-                    policy::Role::Writer => Role::Writer,
-                    policy::Role::Admin => Role::Admin,
-                },
-                allow_self: approvals.own,
-                asked_by: approvals.asked_by,
-            };
+        for demand in judgements.filter_map(|it| it.demand()) {
             self.transaction.require_approvals(&demand).await?;
         }
         Ok(())

@@ -13,7 +13,7 @@ impl Applier<'_> {
         let complete = succeeded && self.is_whole();
         let recorded = self.transaction.snapshot();
         let mut edits = BTreeMap::new();
-        if !self.plan.document.destroy && !self.plan.document.outputs.is_empty() && self.walks() {
+        if self.plan.planned_outputs() > 0 && self.walks() {
             self.withdraw_unapplied();
             let outputs = match &self.plan.part {
                 Some(part) => self.runner.root().outputs_of(part)?,
@@ -60,8 +60,7 @@ impl Applier<'_> {
     pub(super) fn take_as_it_is(&self, address: &Address, snapshot: &Snapshot) {
         let pending = self.pending.get(address);
         if let Some(change) = pending.filter(|_| !self.finished.borrow().contains(address)) {
-            let awaited = (self.plan.details.get(address)).and_then(|d| d.awaited.as_ref());
-            if let Some(shape) = change.after.as_ref().or(awaited.map(|(value, _)| value)) {
+            if let Some(shape) = &change.after {
                 let unknown = shape.map_children(|_, _| Value::Unknown);
                 self.runner.root().fill(address, &unknown, &[]);
             }

@@ -9,7 +9,7 @@ use crate::engine::run::error::quoted;
 use crate::engine::run::graph::Graph;
 use crate::engine::run::{OutputChange, PolicyChange, Result, SavedPlan, subject};
 use crate::model::plan::{Change, Plan, Stats, Summary};
-use crate::model::{Action, Mode};
+use crate::model::{Action, Address, Mode};
 use crate::state::{self, Expectations};
 
 impl Planner<'_> {
@@ -27,7 +27,6 @@ impl Planner<'_> {
             self.enter(decision, &mut plan, &mut skipped);
         }
         plan.document.stats.total = nodes.iter().filter(|n| subject::is_recorded(n)).count();
-        plan.document.stats.skipped = skipped.len();
         if plan.unread {
             let stats = &mut plan.document.stats;
             (stats.refreshed, stats.fresh, stats.not_read) = (0, 0, 0);
@@ -39,7 +38,9 @@ impl Planner<'_> {
             trace_dependents(&mut plan.document, &graph);
             plan.document.hints = self.hints(&plan);
         }
-        self.plan_outputs(&mut plan)?;
+        let marks = self.new_marks();
+        self.plan_outputs(&mut plan, &marks.nodes)?;
+        plan.marks = marks.paths;
         plan.annotate();
         // An import that leaves its object as it is has values only now.
         for change in plan.document.changes.iter_mut().filter(|it| it.imported) {
@@ -91,7 +92,9 @@ impl Planner<'_> {
             moves: self.moves.origins(),
             notes: BTreeMap::new(),
             refreshes: BTreeMap::new(),
+            marks: BTreeMap::new(),
             outputs: Vec::new(),
+            kept_outputs: BTreeSet::new(),
             sensitive_outputs: BTreeSet::new(),
             policies,
             expect: Expectations::default(),
@@ -161,6 +164,10 @@ impl Planner<'_> {
             (Mode::Data, _) => {}
         }
 
+        stats.skipped += usize::from(change.skipped);
+        // Rules must see a rewritten record whether or not its provider happened to be asked.
+        let rewrites = (decision.detail.as_ref()).is_some_and(|it| !it.rewrites.is_empty());
+        change.skipped &= !rewrites;
         match change.skipped {
             true => skipped.push((changes.len() + skipped.len(), change)),
             false => changes.push(change),
@@ -217,7 +224,8 @@ impl Planner<'_> {
         arriving.filter_map(hint).collect()
     }
 
-    fn plan_outputs(&self, plan: &mut SavedPlan) -> Result<()> {
+    /// `hidden` holds the nodes outside the part that may have become sensitive.
+    fn plan_outputs(&self, plan: &mut SavedPlan, hidden: &BTreeSet<Address>) -> Result<()> {
         let mut root = self.runner.root();
         let declared = match (self.options.purpose, &self.part) {
             (Purpose::Destroy, _) => Vec::new(),
@@ -244,8 +252,15 @@ impl Planner<'_> {
             }
             plan.document.outputs.insert(output.name, output.value);
         }
-        if self.part.is_some() {
-            recorded.clear();
+        if self.part.is_some() && !recorded.is_empty() {
+            let sensitive = root.sensitive_outputs(hidden)?;
+            for (name, old) in std::mem::take(&mut recorded) {
+                if hides(&old) || sensitive.contains(&name) {
+                    plan.sensitive_outputs.insert(name.clone());
+                }
+                plan.kept_outputs.insert(name.clone());
+                plan.document.outputs.insert(name, old.value);
+            }
         }
         plan.outputs
             .extend(recorded.into_iter().map(|(name, old)| OutputChange {

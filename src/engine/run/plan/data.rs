@@ -70,6 +70,7 @@ impl Planner<'_> {
         }];
         decision.unsettles_readers = true;
         decision.detail = Some(Detail {
+            unknown_inputs: subject.config.value.unknown_paths(),
             awaited: Some((known.value, known.sensitive)),
             ..Detail::default()
         });

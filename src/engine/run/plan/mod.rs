@@ -14,6 +14,7 @@ mod data;
 mod drift;
 mod footprint;
 mod handover;
+mod marks;
 mod moves;
 mod notes;
 mod part;

@@ -7,13 +7,15 @@ use jiff::Timestamp;
 
 use super::{PlanFile, SavedPlan, stored};
 use crate::engine::run::{Result, Runner};
-use crate::state::{PlanId, State, StoredPlan};
+use crate::state::{Demand, PlanId, State, StoredPlan};
 
 pub struct Accepted<'a> {
     plan: &'a SavedPlan,
     state: &'a State,
     /// What the policies said, if any judged it.
     pub summary: Option<String>,
+    /// The approvals without which its apply will be refused.
+    pub approvals: Option<Demand>,
 }
 
 impl Runner {
@@ -24,6 +26,7 @@ impl Runner {
         Ok(Accepted {
             plan,
             state: &self.state,
+            approvals: judgement.as_ref().and_then(|it| it.demand()),
             summary: judgement.map(|judgement| judgement.verdicts.summary()),
         })
     }

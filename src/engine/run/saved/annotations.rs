@@ -5,6 +5,7 @@
 
 use super::{Cause, SavedPlan};
 use crate::model::{Action, Mode};
+use crate::state::LogEntry;
 
 impl SavedPlan {
     pub(in crate::engine::run) fn annotate(&mut self) {
@@ -18,6 +19,10 @@ impl SavedPlan {
             change.reread = (change.mode, change.action) == (Mode::Data, Action::Read)
                 && !change.deferred
                 && note.is_none();
+            let detail = self.details.get(&change.addr);
+            if let Some((known, sensitive)) = detail.and_then(|it| it.awaited.as_ref()) {
+                (change.after, change.sensitive) = (Some(known.clone()), sensitive.clone());
+            }
             if let Some(import) = import.filter(|_| change.after.is_none()) {
                 let adopted = &import.resource.values;
                 change.before = Some(adopted.attributes.clone());
@@ -28,9 +33,15 @@ impl SavedPlan {
         }
     }
 
-    /// Leaves the entries as they were judged by a transaction that knew none of these keys.
-    pub fn remove_annotations(&mut self) {
+    /// Leaves the entries as this transaction judged them. Early ones knew only some of these keys.
+    pub fn show_as_judged_by(&mut self, transaction: &LogEntry) {
         for change in &mut self.document.changes {
+            if change.deferred && !transaction.judges_deferred_reads {
+                (change.after, change.sensitive) = (None, Vec::new());
+            }
+            if transaction.judges_moves {
+                continue;
+            }
             if change.imported && change.action == Action::NoOp {
                 (change.before, change.after, change.sensitive) = (None, None, Vec::new());
             }

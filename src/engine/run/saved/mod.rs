@@ -64,8 +64,14 @@ pub struct SavedPlan {
     /// What else the plan read. The apply records it where that costs nobody a lock.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) refreshes: BTreeMap<Address, Refresh>,
+    /// What is sensitive in a record besides its own marks, by its address after the moves.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) marks: BTreeMap<Address, Vec<AttrPath>>,
     /// Those that change, by name.
     pub outputs: Vec<OutputChange>,
+    /// The outputs of the document that lie outside the part, and are there as they were recorded.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) kept_outputs: BTreeSet<String>,
     pub(super) sensitive_outputs: BTreeSet<String>,
     pub policies: Vec<PolicyChange>,
     pub(super) expect: Expectations,
@@ -100,7 +106,7 @@ pub struct Detail {
     pub import: Option<Value>,
     /// What is known of a deferred read, and its sensitive paths.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub awaited: Option<(Value, Vec<AttrPath>)>,
+    pub(super) awaited: Option<(Value, Vec<AttrPath>)>,
     /// The record remembers `prevent_destroy`.
     #[serde(skip_serializing_if = "Not::not")]
     pub(super) protected: bool,
@@ -219,6 +225,11 @@ impl SavedPlan {
     /// Whether it changes a record or a policy.
     pub fn has_actions(&self) -> bool {
         !self.policies.is_empty() || !self.actions().is_empty()
+    }
+
+    /// How many outputs it has evaluated, changed or not.
+    pub fn planned_outputs(&self) -> usize {
+        (self.document.outputs.len()).saturating_sub(self.kept_outputs.len())
     }
 
     /// Whether applying it would write nothing at all.

@@ -1,0 +1,119 @@
+//! The resources and outputs as a plan, or a stage of one, leaves them. Rules are shown these.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::SavedPlan;
+use crate::model::plan::Plan;
+use crate::model::{Action, Address, AttrPath, Mode};
+use crate::policy;
+use crate::state::{self, Snapshot};
+
+pub(super) fn as_resource(
+    address: &Address,
+    resource: &state::Resource,
+) -> Option<policy::Resource> {
+    let (facts, values) = (&resource.facts, &resource.values);
+    let exists = facts.mode == Mode::Managed && !facts.deposed;
+    exists.then(|| policy::Resource {
+        addr: address.to_string(),
+        type_name: facts.type_name.clone(),
+        name: address.name(),
+        dependencies: facts.dependencies.iter().map(Address::to_string).collect(),
+        values: values.attributes.clone(),
+        sensitive: values.sensitive.clone(),
+    })
+}
+
+impl SavedPlan {
+    /// The document of a part, if the outputs that it leaves alone are no longer as it has them.
+    pub(super) fn with_current_outputs(&self, snapshot: &Snapshot) -> Option<Plan> {
+        self.part.as_ref()?;
+        let written = &self.document;
+        let (mut outputs, mut sensitive) =
+            (written.outputs.clone(), written.sensitive_outputs.clone());
+        outputs.retain(|name, _| !self.kept_outputs.contains(name));
+        for (name, recorded) in snapshot.outputs() {
+            if !outputs.contains_key(name) {
+                outputs.insert(name.clone(), recorded.value.clone());
+                // Of an output that the plan has not seen, it cannot tell what the root marks.
+                let is_hidden = recorded.sensitive || !self.kept_outputs.contains(name);
+                sensitive.extend(is_hidden.then(|| name.clone()));
+            }
+        }
+        let differs = outputs != written.outputs || sensitive != written.sensitive_outputs;
+        differs.then(|| Plan {
+            outputs,
+            sensitive_outputs: sensitive,
+            ..written.clone()
+        })
+    }
+
+    /// The resources once the changes of `made` are made, and the moves and notes that are `due`.
+    pub(super) fn resources_after(
+        &self,
+        made: &Plan,
+        due: impl Fn(&Address) -> bool,
+        snapshot: &Snapshot,
+    ) -> Vec<policy::Resource> {
+        let is_made = |(to, from): &(&Address, &Address)| {
+            due(to) && snapshot.get(to).is_none() && snapshot.get(from).is_some()
+        };
+        let moves = self.moves.iter().filter(is_made);
+        let moved: HashMap<_, _> = moves.map(|(to, from)| (from, to)).collect();
+        let follow = |at| moved.get(at).copied().unwrap_or(at);
+        let marks = self.unwritten_marks();
+
+        let mut resources = BTreeMap::new();
+        for record in snapshot.records() {
+            let address = follow(&record.address);
+            if let Some(mut resource) = as_resource(address, &record.resource) {
+                // The state renames the dependencies of every record, in the plan or not.
+                let dependencies = record.resource.facts.dependencies.iter().map(follow);
+                let dependencies = BTreeSet::from_iter(dependencies).into_iter();
+                resource.dependencies = dependencies.map(Address::to_string).collect();
+                resources.insert(address, resource);
+            }
+        }
+        for (address, note) in self.notes.iter().filter(|(at, _)| due(at)) {
+            match as_resource(address, &note.resource) {
+                Some(resource) => resources.insert(address, resource),
+                None => resources.remove(address),
+            };
+        }
+        for (address, resource) in &mut resources {
+            let new = marks.get(address).into_iter().flatten();
+            resource.sensitive.extend(new.cloned());
+            AttrPath::keep_outermost(&mut resource.sensitive);
+        }
+        for change in &made.changes {
+            if change.action == Action::Delete {
+                resources.remove(&change.addr);
+            } else if let Some(after) = change.after.as_ref().filter(|_| change.writes()) {
+                let resource = policy::Resource {
+                    addr: change.addr.to_string(),
+                    type_name: change.type_name.clone(),
+                    name: change.name.clone(),
+                    dependencies: change.dependencies.iter().map(Address::to_string).collect(),
+                    values: after.clone(),
+                    sensitive: change.sensitive.clone(),
+                };
+                resources.insert(&change.addr, resource);
+            }
+        }
+        resources.into_values().collect()
+    }
+
+    /// All that the plan knows to be sensitive in each record, under both of its addresses. A
+    /// secret is one in every stage, whichever stage is to record it.
+    fn unwritten_marks(&self) -> HashMap<&Address, Vec<AttrPath>> {
+        let notes = (self.notes.iter()).map(|(at, note)| (at, &note.resource.values.sensitive));
+        let changes = (self.document.changes.iter()).map(|it| (&it.addr, &it.sensitive));
+        let mut marks = HashMap::<_, Vec<_>>::new();
+        for (address, paths) in self.marks.iter().chain(notes).chain(changes) {
+            for address in self.moves.get(address).into_iter().chain([address]) {
+                marks.entry(address).or_default().extend_from_slice(paths);
+            }
+        }
+        marks
+    }
+}

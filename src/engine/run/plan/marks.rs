@@ -1,0 +1,100 @@
+//! What the root makes sensitive in records that do not say so.
+//!
+//! A rule is shown every record, also those that a plan leaves alone. Their marks date from their
+//! last apply, and the root may have made a secret of a value since.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Planner;
+use crate::engine::root::Node;
+use crate::engine::run::graph::Graph;
+use crate::engine::run::subject;
+use crate::model::{Address, AttrPath, Mode, is_sensitive};
+use crate::state::Values;
+
+#[derive(Default)]
+pub(super) struct NewMarks {
+    /// By the address that the record has once the plan's moves are made.
+    pub paths: BTreeMap<Address, Vec<AttrPath>>,
+    /// The nodes outside the part that hold a new secret, and all that read them.
+    pub nodes: BTreeSet<Address>,
+}
+
+impl Planner<'_> {
+    pub(super) fn new_marks(&self) -> NewMarks {
+        let mut marks = self.marks_outside_part();
+        if !self.options.is_kept && self.snapshot.policies().next().is_none() {
+            return marks;
+        }
+        for record in self.snapshot.records() {
+            let values = &record.resource.values;
+            let address = self.moves.new_address(&record.address);
+            let mut paths = marks.paths.remove(&address).unwrap_or_default();
+            paths.extend_from_slice(&values.sensitive);
+            (self.runner.secrets()).mark_copies(&[&values.attributes], &mut paths);
+            paths.retain(|path| !is_sensitive(path, &values.sensitive));
+            (marks.paths).extend((!paths.is_empty()).then_some((address, paths)));
+        }
+        marks
+    }
+
+    /// Nodes outside a part get no values, so no mark flows from one of them to the next. All of a
+    /// record is therefore hidden if it may have been computed from a new secret there.
+    fn marks_outside_part(&self) -> NewMarks {
+        let mut marks = NewMarks::default();
+        if self.part.is_none() {
+            return marks;
+        }
+        let nodes = self.runner.nodes();
+        let outside = || nodes.iter().filter(|node| !self.takes_in(&node.address));
+        // A record whose move is left for later is still declared, at its destination.
+        let mut records = Vec::new();
+        for record in self.snapshot.records() {
+            let mut places = self.runner.root().destinations(&record.address);
+            places.push(record.address.clone());
+            places.retain(|at| !self.takes_in(at) && self.runner.node(at).is_some());
+            records.extend(places.into_iter().map(|at| (at, record)));
+        }
+        let calls = outside().filter(|node| self.is_secret_call(node));
+        let mut sources: Vec<_> = calls.map(|node| node.address.clone()).collect();
+        for (node, record) in &records {
+            let paths = self.unrecorded_marks(node, &record.resource.values);
+            if !paths.is_empty() {
+                sources.push(node.clone());
+                let address = self.moves.new_address(&record.address);
+                marks.paths.entry(address).or_default().extend(paths);
+            }
+        }
+        let graph = Graph::new(outside().map(|n| (n.address.clone(), n.dependencies.clone())));
+        let readers = sources.iter().flat_map(|at| graph.dependents(at)).cloned();
+        marks
+            .nodes
+            .extend(graph.downstream(Vec::from_iter(readers)));
+        for (_, record) in records.iter().filter(|(at, _)| marks.nodes.contains(at)) {
+            let address = self.moves.new_address(&record.address);
+            marks.paths.insert(address, vec![AttrPath::default()]);
+        }
+        marks.nodes.extend(sources);
+        marks
+    }
+
+    fn is_secret_call(&self, node: &Node) -> bool {
+        subject::mode_of(node) == Some(Mode::Call)
+            && (self.runner.root().configuration(&node.address))
+                .map_or(true, |written| !written.sensitive.is_empty())
+    }
+
+    /// Whole attributes, since a record need not list a set in the order of its configuration.
+    fn unrecorded_marks(&self, node: &Address, recorded: &Values) -> Vec<AttrPath> {
+        let mut root = self.runner.root();
+        let Ok(written) = root.configuration(node) else {
+            return vec![AttrPath::default()];
+        };
+        let marked = root.marks_on(node, &recorded.attributes);
+        (written.sensitive.into_iter().chain(marked))
+            .filter(|path| !is_sensitive(path, &recorded.sensitive))
+            .map(|path| AttrPath(path.0.into_iter().take(1).collect()))
+            .filter(|attribute| recorded.attributes.holds(attribute))
+            .collect()
+    }
+}
