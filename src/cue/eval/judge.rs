@@ -298,6 +298,11 @@ impl Evaluator {
     fn state(&mut self, fault: &Fault, reached: VertexId) -> Diagnostic {
         let mut diagnostic = self.explain(fault, reached);
         if self.judging.is_some() {
+            // The arms of a disjunction may all fail for one cause that lies outside the entry.
+            if diagnostic.path.entry().is_none() && self.entry_around(fault.vertex).is_some() {
+                let is_placeless = self.vertices[fault.vertex].traits.temporary;
+                diagnostic.path = self.path_of(if is_placeless { reached } else { fault.vertex });
+            }
             let entry = diagnostic.path.entry().map(|_| &diagnostic.path.0[..2]);
             diagnostic.statement = self.statement(fault, &Path(entry.unwrap_or_default().to_vec()));
         }

@@ -320,6 +320,11 @@ fn the_judge_agrees_on_rare_forms() {
         ),
         (each("after: {a?: 1, [!=after.b]: _}"), json!({})),
         (
+            "import \"list\"\n".to_owned()
+                + &each("and([if list.FlattenN([\"x\\(after)\"], 1) == 1 {after: b: 1}])"),
+            json!({}),
+        ),
+        (
             each("after: b?: matchIf(after.b, \"\", _)"),
             json!({"b": ""}),
         ),

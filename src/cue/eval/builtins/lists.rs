@@ -77,6 +77,10 @@ impl Evaluator {
             } else {
                 self.chosen(element)
             };
+            // In a rule the element may yet fail, so its kind is something read from the document.
+            if depth > 0 && self.judging.is_some() {
+                self.taints.absorb(self.vertices[chosen].taint.reads_only());
+            }
             if depth == 0 || !self.possible_kinds(chosen).overlaps(Kind::LIST) {
                 flat.push(element);
                 continue;
