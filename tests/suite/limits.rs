@@ -133,7 +133,8 @@ fn a_small_file_of_too_many_values_is_refused() {
     let ones = format!("[{}1]", "1,".repeat(10_000_000));
     let scratch = Scratch::new();
     scratch
-        .write("rule.cue", RULE)
+        .write("rule.cue", "changes: [...{after: x: [...int]}]")
+        .write("other.cue", "changes: [...{after: y?: int}]")
         .write("main.cue", format!("x: {ones}\n"))
         .write("plan.json", plan_creating(&format!("{{\"x\": {ones}}}")));
     for (arguments, cause) in [
@@ -142,6 +143,8 @@ fn a_small_file_of_too_many_values_is_refused() {
     ] {
         scratch.run_capped(arguments).exits(1).says(cause);
     }
+    // What no rule reads is never held.
+    scratch.run_capped("check -p other.cue plan.json").exits(0);
 }
 
 #[test]

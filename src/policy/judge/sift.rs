@@ -17,7 +17,7 @@ pub struct Share {
     data: Data,
 }
 
-/// What some of these policies read.
+/// All that any of these policies reads.
 pub fn selection(policies: &[Policy]) -> Selection {
     let mut wanted = Selection::default();
     (policies.iter()).for_each(|policy| wanted.merge(&policy.rule.reads.selection));

@@ -11,6 +11,7 @@
 //! `_checks`. So references, definitions and functions mean here just what they mean in a verdict.
 
 mod checks;
+mod fields;
 mod helpers;
 mod scope;
 mod terms;

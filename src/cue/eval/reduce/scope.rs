@@ -9,12 +9,12 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::{Reducer, StandIn, Unrolled};
-use crate::eval::audit::Demand;
-use crate::eval::vertex::{Conjunct, Env, EnvId, Term, VertexId};
-use crate::ir::{self, Decl, Expr, ExprId, Label, Run, StructLiteral};
-use crate::residual::{Absent, Check, Clause, Constraint, Field, Form, Slot};
-use crate::{Kind, Presence, Selector, Span};
+use super::fields::Declared;
+use super::{Reducer, Unrolled};
+use crate::eval::vertex::{Env, EnvId, Term, VertexId};
+use crate::ir::{self, Decl, Expr, Label, Run, StructLiteral};
+use crate::residual::{Check, Clause, Constraint, Slot};
+use crate::{Kind, Presence};
 
 /// The keys that lead to a value of the document. `None` is any key or element.
 pub type Path = Vec<Option<Label>>;
@@ -53,16 +53,10 @@ pub struct Scope<'p> {
     pub place: &'p Place,
     pub checks: Vec<Check>,
     pub kind: Option<Kind>,
-    fields: IndexMap<Label, Declared>,
+    pub fields: IndexMap<Label, Declared>,
     /// References come before other tasks, since they may bring what those read.
     references: VecDeque<Part>,
     pub tasks: VecDeque<Task>,
-}
-
-struct Declared {
-    presence: Presence,
-    span: Span,
-    parts: Vec<Part>,
 }
 
 impl Part {
@@ -257,32 +251,6 @@ impl Reducer<'_> {
         }
     }
 
-    pub(super) fn add_field(
-        &mut self,
-        to: &mut Scope,
-        label: Label,
-        field: ir::Field,
-        value: Part,
-    ) {
-        if !label.is_regular() {
-            return self.add_helper(to, label, field, value);
-        }
-        let node = self.ev.code().nodes[field.value];
-        let declared = to.fields.entry(label).or_insert_with(|| {
-            let vertex = self.declare(to.vertex, label);
-            self.stand_in(vertex, StandIn::Field(to.place.subject, label));
-            Declared {
-                presence: field.presence,
-                span: node.label.unwrap_or(node.span),
-                parts: Vec::new(),
-            }
-        });
-        if declared.presence == Presence::Optional || field.presence == Presence::Regular {
-            declared.presence = field.presence;
-        }
-        declared.parts.push(value);
-    }
-
     fn run_task(&mut self, scope: &mut Scope) -> bool {
         if let Some(part) = scope.references.pop_front() {
             self.follow(scope, part);
@@ -359,80 +327,5 @@ impl Reducer<'_> {
                 }
             }
         }
-    }
-
-    fn field(&mut self, place: &Place, label: Label, declared: Declared) -> Field {
-        let name = self.ev.program.labels.name(label).cloned();
-        let (name, judging) = (name.unwrap_or_default(), self.judging);
-        let is_free = |path: &crate::Path| path.0.first() == Some(&Selector::Field(name.clone()));
-        let when_absent = match (place.path.as_deref(), declared.presence) {
-            (Some(&[Some(list), None]), _)
-                if self.listed(list, &judging.lists).is_some()
-                    && self.listed(label, &judging.optional).is_some() =>
-            {
-                Absent::Lacked
-            }
-            (_, Presence::Optional) => Absent::Allowed,
-            (None, _) => Absent::Unsure,
-            (Some([]), _) if judging.free.iter().any(is_free) => Absent::Unsure,
-            (_, Presence::Required) => Absent::Refused,
-            (_, Presence::Regular) => self.try_absent(label, &declared.parts),
-        };
-        Field {
-            key: super::terms::at(declared.span, Form::Constant(crate::Data::String(name))),
-            presence: declared.presence,
-            value: self.member(place, Some(label), declared.parts),
-            when_absent,
-        }
-    }
-
-    /// Has the evaluator judge these conjuncts of a field that the document lacks.
-    fn try_absent(&mut self, label: Label, parts: &[Part]) -> Absent {
-        if parts.len() > 1 && parts.iter().any(|part| part.closes) {
-            return Absent::Unsure;
-        }
-        let parent = self.frame();
-        self.ev.vertices[parent].traits.document = true;
-        let field = self.declare(parent, label);
-        let conjuncts = parts.iter().map(|part| Conjunct::new(part.term));
-        self.ev.vertices[field].conjuncts = conjuncts.collect();
-        match self.computed(|ev| Ok(ev.examine(field, Demand::Concrete))) {
-            Some(health) if health.undecided.is_some() => Absent::Unsure,
-            Some(health) if health.fatal.is_some() => Absent::Refused,
-            Some(health) if health.incomplete.is_none() => Absent::Defaulted(self.data_of(field)),
-            _ => Absent::Unsure,
-        }
-    }
-
-    /// The default that the literal around a reference declares for the field that it leads to.
-    pub(super) fn declared_default(&self, id: ExprId, env: EnvId) -> Option<crate::Data> {
-        let code = self.ev.code();
-        let Expr::Disjunction(arms) = code.expr(self.declaration(id, env)?) else {
-            return None;
-        };
-        let mut defaults = code.arms[arms].iter().filter(|arm| arm.is_default);
-        let only = defaults.next().filter(|_| defaults.next().is_none())?;
-        code.constant(only.value).cloned()
-    }
-
-    fn declaration(&self, id: ExprId, env: EnvId) -> Option<ExprId> {
-        let code = self.ev.code();
-        let (literal, label) = match code.expr(id) {
-            Expr::Select(base, label) => match code.expr(self.declaration(base, env)?) {
-                Expr::Struct(literal) => (literal.decls, label),
-                _ => return None,
-            },
-            Expr::Reference {
-                up,
-                to: ir::Target::Field(label),
-            } => (*self.literals.get(&self.ev.env_above(env, up))?, label),
-            _ => return None,
-        };
-        code.decls[literal].iter().find_map(|decl| match decl {
-            Decl::Field(own, field) if *own == label && field.presence == Presence::Regular => {
-                Some(field.value)
-            }
-            _ => None,
-        })
     }
 }
