@@ -39,6 +39,16 @@ impl Data {
         }
     }
 
+    /// The value itself, whether or not it is marked as sensitive. Its members keep their marks.
+    #[inline]
+    pub fn unmarked(&self) -> &Data {
+        let mut data = self;
+        while let Data::Sensitive(inner) = data {
+            data = inner;
+        }
+        data
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         match self {
             Data::Bool(value) => Some(*value),

@@ -52,10 +52,9 @@ impl Evaluator {
             (self.enclosures).within_literal(conjunct.enclosure, id, literal, depth);
         self.open_struct(w, conjunct, literal);
         let env = self.envs.push(Env {
-            parent: Some(outer),
             trail: conjunct.trail,
             cyclic: conjunct.cyclic,
-            ..Env::of_package(vertex)
+            ..Env::of_literal(outer, vertex)
         });
         self.stack[w].literals.push((id, env));
         let part = |expr| conjunct.with(Term::Expr(expr, env));
@@ -238,9 +237,7 @@ impl Evaluator {
         conjunct.optional = presence == Presence::Optional;
         let own = &mut self.vertices[child];
         own.conjuncts.push(conjunct);
-        if own.presence == Presence::Optional || presence == Presence::Regular {
-            own.presence = presence;
-        }
+        own.presence = own.presence.unify(presence);
         let is_new = own.conjuncts.len() == 1;
         self.stack[w].arrivals.note(label, route, is_new);
         self.note_change(w, label, child);

@@ -23,11 +23,7 @@ const MAX_NAMES: usize = 64;
 impl Evaluator {
     /// What the document has at this very place. A copy that the rule makes holds nothing.
     pub(super) fn held(&self, vertex: VertexId) -> Option<&Data> {
-        let mut data = &self.data[self.vertices[vertex].held?];
-        while let Data::Sensitive(inner) = data {
-            data = inner;
-        }
-        Some(data)
+        Some(self.data[self.vertices[vertex].held?].unmarked())
     }
 
     pub(super) fn holds_members(&self, vertex: VertexId) -> bool {

@@ -323,6 +323,14 @@ impl Env {
             cyclic: false,
         }
     }
+
+    /// For a struct literal that stands in `outer`, and gives its fields to `scope`.
+    pub fn of_literal(outer: EnvId, scope: VertexId) -> Env {
+        Env {
+            parent: Some(outer),
+            ..Env::of_package(scope)
+        }
+    }
 }
 
 impl Evaluator {

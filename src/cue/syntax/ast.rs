@@ -105,6 +105,16 @@ pub enum Presence {
     Required,
 }
 
+impl Presence {
+    /// Of a field that is declared both ways: regular outranks required, and that optional.
+    pub fn unify(self, other: Presence) -> Presence {
+        match (self, other) {
+            (Presence::Optional, _) | (_, Presence::Regular) => other,
+            _ => self,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Label {
     pub kind: LabelKind,

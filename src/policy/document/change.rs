@@ -125,6 +125,19 @@ impl Change {
         }
     }
 
+    /// The same change, with its details edited whenever they are made.
+    pub fn with_edit(&self, edit: impl Fn(&mut Keys) + Send + Sync + 'static) -> Change {
+        let details = self.details.clone();
+        Change {
+            details: Arc::new(move || {
+                let mut keys = details.keys()?;
+                edit(&mut keys);
+                Ok(keys)
+            }),
+            ..self.clone()
+        }
+    }
+
     pub fn writes(&self) -> bool {
         self.mode == Mode::Managed && matches!(self.action, "create" | "update" | "replace")
     }

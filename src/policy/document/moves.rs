@@ -45,17 +45,14 @@ pub(in crate::policy) fn fold_moves(mut changes: Vec<Change>) -> Vec<Change> {
 impl Change {
     /// Its move alone, if that is a step of its own.
     pub fn as_move(&self) -> Change {
-        let mut change = self.clone();
-        if self.flags.moves_first {
-            let details = self.details.clone();
-            change.action = "move";
-            change.details = Arc::new(move || {
-                let mut keys = details.keys()?;
-                keys.retain(|(key, _)| matches!(*key, "provider" | "dependencies"));
-                Ok(keys)
-            });
+        if !self.flags.moves_first {
+            return self.clone();
         }
-        change
+        let is_kept = |key: &str| matches!(key, "provider" | "dependencies");
+        Change {
+            action: "move",
+            ..self.with_edit(move |keys| keys.retain(|(key, _)| is_kept(key)))
+        }
     }
 
     pub fn at_previous_addr(&self) -> Change {
@@ -98,18 +95,12 @@ impl Document {
             .filter_map(|change| Some((change.addr.clone(), change.previous.clone()?)));
         let origins = Arc::new(Origins::from_iter(moved));
         let changes = self.changes.iter().map(|change| {
-            let (details, origins) = (change.details.clone(), origins.clone());
-            let details = Arc::new(move || {
-                let mut keys = details.keys()?;
+            let origins = origins.clone();
+            change.with_edit(move |keys| {
                 for (_, list) in keys.iter_mut().filter(|(key, _)| *key == "dependencies") {
                     *list = previous_addresses(list, &origins);
                 }
-                Ok(keys)
-            });
-            Change {
-                details,
-                ..change.clone()
-            }
+            })
         });
         let renamed = self.with_changes(changes.collect());
         let Some(resources) = self.resources.clone() else {

@@ -12,12 +12,10 @@ mod sift;
 mod verdict;
 mod verdicts;
 
-use std::sync::Arc;
-
-use pravo_cue::{Class, Data};
+use pravo_cue::Class;
 
 use crate::model::{AttrPath, Value};
-use crate::policy::document::{Change, Document, overlay};
+use crate::policy::document::{Document, overlay};
 use crate::policy::rule::{Level, OnUnknown, Policy, Use};
 use moves::Moves;
 pub use outcome::Effort;
@@ -67,7 +65,8 @@ pub fn recheck(
 ) -> Result<(), String> {
     let index = (document.index_of(addr))
         .ok_or_else(|| format!("{addr} is not part of the plan that was judged"))?;
-    let known = with_after(&document.changes[index], after.to_data(sensitive));
+    let after = vec![("after", after.to_data(sensitive))];
+    let known = document.changes[index].with_edit(move |keys| overlay(keys, after.clone()));
     let mut verdicts = Vec::new();
     for policy in policies {
         if (policy.terms.level, policy.terms.on_unknown) != (Level::Deny, OnUnknown::Recheck) {
@@ -93,17 +92,4 @@ pub fn recheck(
         verdicts.push(Verdict::new(policy.clone(), outcome, document, Gate::Final));
     }
     Verdicts(verdicts).refusal().map_or(Ok(()), Err)
-}
-
-fn with_after(change: &Change, after: Data) -> Change {
-    let details = change.details.clone();
-    let details = Arc::new(move || {
-        let mut keys = details.keys()?;
-        overlay(&mut keys, vec![("after", after.clone())]);
-        Ok(keys)
-    });
-    Change {
-        details,
-        ..change.clone()
-    }
 }

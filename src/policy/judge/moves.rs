@@ -159,10 +159,7 @@ fn words_of(text: &str) -> impl Iterator<Item = &str> {
 
 /// The request for approvals that satisfies both. A malformed one is kept, to become a finding.
 fn stricter(one: Data, other: Data) -> Data {
-    let read = |asked: &Data| {
-        serde_json::from_str::<Approvals>(&pravo_cue::encoding::json::write(asked, false)).ok()
-    };
-    let both = match (read(&one), read(&other)) {
+    let both = match (Approvals::read(&one), Approvals::read(&other)) {
         (None, _) | (_, Some(Approvals { min: 0, .. })) => return one,
         (_, None) | (Some(Approvals { min: 0, .. }), _) => return other,
         (Some(one), Some(other)) => one.and(other),

@@ -71,12 +71,12 @@ pub fn outcomes(policies: &[Policy], document: &Document, sifts: bool) -> Vec<Ou
         .collect();
     let is_wanted = |policy: usize, task| task <= abandoned[policy].load(Ordering::Relaxed);
     let is_small = document.len().max(resources) <= BATCH;
-    let selection = sift::selection(policies);
+    let selection = sifts.then(|| sift::selection(policies));
     let results = in_parallel(tasks.len(), is_small, |number, (): &mut ()| {
         let task = &tasks[number];
         let own = Vec::from_iter(task.policies.iter().map(|&index| &policies[index]));
-        let read = || Share::new(document, task.list, task.range.clone(), &own, &selection);
-        let share = sifts.then(read).flatten();
+        let read = |wanted| Share::new(document, task.list, task.range.clone(), &own, wanted);
+        let share = selection.as_ref().and_then(read);
         let wanted = task.policies.iter().filter(|&&p| is_wanted(p, number));
         Vec::from_iter(wanted.map(|&policy| {
             let mut outcome = Outcome::default();

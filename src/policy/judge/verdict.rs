@@ -282,6 +282,11 @@ fn name_the_unknown(
 }
 
 impl Approvals {
+    /// What a rule put in `approvals`, unless that is malformed.
+    pub(super) fn read(asked: &Data) -> Option<Approvals> {
+        serde_json::from_str(&encoding::json::write(asked, false)).ok()
+    }
+
     /// The error is a finding: the request is malformed, or nobody will count approvals.
     fn asked(asked: &Data, policy: &Policy, gate: Gate) -> Result<Option<Approvals>, Diagnostic> {
         let finding = |class, message: String| {
@@ -289,8 +294,7 @@ impl Approvals {
             finding.path = Path(vec![Selector::Field("approvals".into())]);
             finding
         };
-        let json = encoding::json::write(asked, false);
-        let mut approvals: Approvals = serde_json::from_str(&json).map_err(|_| {
+        let mut approvals = Approvals::read(asked).ok_or_else(|| {
             let form = r#"{min: int & >=0, role?: "writer" | "admin", self?: bool}"#;
             finding(Class::Conflict, format!("must be {form}"))
         })?;

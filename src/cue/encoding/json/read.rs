@@ -26,13 +26,13 @@ pub fn read(source: &Arc<Source>) -> Result<Data, Diagnostic> {
 /// Reads any number of values, one after another.
 pub fn read_stream(source: &Arc<Source>) -> Result<Vec<Data>, Diagnostic> {
     let text = source.text();
-    let mut builder = Reader::default();
+    let mut reader = Reader::default();
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let mut values = Vec::new();
     while let Some(value) = stream.next() {
-        let value = value.map_err(|error| builder.diagnose(&error, source, 0))?;
+        let value = value.map_err(|error| reader.diagnose(&error, source, 0))?;
         let start = stream.byte_offset() - value.get().len();
-        values.push(builder.read_at(source, start, value.get(), &Selection::All)?);
+        values.push(reader.read_at(source, start, value.get(), &Selection::All)?);
     }
     Ok(values)
 }

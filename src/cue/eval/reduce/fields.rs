@@ -36,9 +36,7 @@ impl Reducer<'_> {
                 parts: Vec::new(),
             }
         });
-        if declared.presence == Presence::Optional || field.presence == Presence::Regular {
-            declared.presence = field.presence;
-        }
+        declared.presence = declared.presence.unify(field.presence);
         declared.parts.push(value);
     }
 

@@ -47,9 +47,7 @@ impl Reducer<'_> {
         let own = &mut self.ev.vertices[vertex];
         own.conjuncts.push(conjunct);
         own.traits.secret |= field.sensitive;
-        if own.presence == Presence::Optional || field.presence == Presence::Regular {
-            own.presence = field.presence;
-        }
+        own.presence = own.presence.unify(field.presence);
     }
 
     /// Whether anything was computed from a helper. Only a vertex made after its frame can have been.

@@ -212,10 +212,7 @@ impl Reducer<'_> {
     }
 
     fn add_literal(&mut self, scope: &mut Scope, of: &Part, literal: StructLiteral, outer: EnvId) {
-        let env = self.ev.envs.push(Env {
-            parent: Some(outer),
-            ..Env::of_package(scope.vertex)
-        });
+        let env = self.ev.envs.push(Env::of_literal(outer, scope.vertex));
         self.literals.insert(env, literal.decls);
         let (mut kind, mut has_members) = (Kind::ANY, false);
         for decl in literal.decls {

@@ -334,10 +334,7 @@ impl Reducer<'_> {
             ))];
         };
         let frame = self.frame();
-        let env = self.ev.envs.push(Env {
-            parent: Some(outer),
-            ..Env::of_package(frame)
-        });
+        let env = self.ev.envs.push(Env::of_literal(outer, frame));
         for decl in literal.decls {
             if let Decl::Field(label, _) = self.ev.code().decls[decl]
                 && self.ev.vertices[frame].arc(label).is_none()

@@ -7,14 +7,14 @@ use pravo_cue::residual::{Absent, Check, Closed, Constraint, Field, compare};
 use pravo_cue::syntax::ast::BinaryOp;
 use pravo_cue::{Data, Kind};
 
-use super::{Assumption, Run, Stop, Sure, identity, plain, require};
+use super::{Assumption, Run, Stop, Sure, identity, require};
 
 type Fields = [(Arc<str>, Data)];
 
 impl<'a> Run<'a> {
     pub(super) fn holds(&mut self, constraint: &'a Constraint, subject: &'a Data) -> Sure<bool> {
         self.bind(constraint.subject, subject);
-        self.all(&constraint.checks, plain(subject))
+        self.all(&constraint.checks, subject.unmarked())
     }
 
     /// It goes on after a failure, since a later check may have a default that undoes it.

@@ -4,6 +4,7 @@
 //! in an error. But a rule supplies no data, so on a document that passes, a field simply is what
 //! the document says. The one exception is a default for an absent key. So the run notes what it
 //! took to be absent, and confirms nothing if a default turns out to stand there.
+//! Sensitivity changes the words of a finding and never the verdict, so values are read unmarked.
 //!
 //! Whatever else is in doubt is [`Stop::Unsure`]. That is always right, since the evaluator then
 //! judges it. docs/performance.md states the subset, and `policy::tests` holds it to the evaluator.
@@ -156,7 +157,7 @@ impl<'a> Run<'a> {
     fn assumptions_stand(&self, document: &Data) -> bool {
         let (mut unfinished, mut left) = (FxHashSet::default(), vec![document]);
         while let Some(data) = left.pop().filter(|_| self.is_unfinished) {
-            match plain(data) {
+            match data.unmarked() {
                 _ if self.list.is_some_and(|list| std::ptr::eq(list, data)) => {}
                 Data::List(elements) => left.extend(&**elements),
                 Data::Struct(fields) => {
@@ -201,7 +202,7 @@ impl<'a> Run<'a> {
 
     fn bind(&mut self, slot: Slot, value: &'a Data) {
         self.steps += 1;
-        self.variables[slot] = (plain(value), self.steps);
+        self.variables[slot] = (value.unmarked(), self.steps);
     }
 
     /// Runs `body` once for each time that a clause yields.
@@ -250,14 +251,6 @@ impl<'a> Run<'a> {
 
 fn identity<T>(members: &[T]) -> Identity {
     members.as_ptr().addr()
-}
-
-/// Sensitivity changes the words of a finding, and never the verdict.
-fn plain(mut data: &Data) -> &Data {
-    while let Data::Sensitive(inner) = data {
-        data = inner;
-    }
-    data
 }
 
 fn require(condition: bool) -> Sure<()> {

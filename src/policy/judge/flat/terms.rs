@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::checks::is_same;
-use super::{Assumption, BYTES_PER_STEP, Run, Stop, Sure, identity, plain, require};
+use super::{Assumption, BYTES_PER_STEP, Run, Stop, Sure, identity, require};
 
 /// Up to this many members, searching them is quicker than making an index.
 const FEW_MEMBERS: usize = 48;
@@ -150,7 +150,7 @@ impl<'a> Run<'a> {
             (Data::Unknown(_), _) => return Err(Stop::Unsure),
             _ => None,
         };
-        found.map(plain).ok_or(Stop::Missing)
+        found.map(Data::unmarked).ok_or(Stop::Missing)
     }
 
     pub(super) fn look_up(&mut self, all: &'a [(Arc<str>, Data)], key: &str) -> Option<&'a Data> {
@@ -337,7 +337,7 @@ impl<'a> Run<'a> {
         self.spend(elements.len())?;
         require(!self.unordered.contains(&identity(elements)))?;
         for element in elements {
-            match plain(element) {
+            match element.unmarked() {
                 Data::List(inner) if depth > 0 => {
                     self.nested(|run| run.flatten(inner, depth - 1, flat))?
                 }

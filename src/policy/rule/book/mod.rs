@@ -189,7 +189,7 @@ impl Library {
         }
         // In quotes, so that the rule cannot refer to it.
         let label = LabelKind::String(Text::new("rule"));
-        file.ast.decls = vec![layout::field(label, rule, whole)];
+        file.ast.decls = vec![Decl::field(label, whole, rule)];
         file.ast.decls.splice(..0, header);
         let shown = file.source.name().to_owned();
         let program = Program::compile(&package, &mut loader).map_err(|errors| {
@@ -216,11 +216,11 @@ impl Library {
         for (name, file) in &self.data {
             let label = LabelKind::String(Text::new(name.as_str()));
             let value = layout::literal(&read_data(file).map_err(RuleError::Data)?);
-            fields.extend(value.map(|value| layout::field(label, value, Span::default())));
+            fields.extend(value.map(|value| Decl::field(label, Span::default(), value)));
         }
         let data = layout::node(ExprKind::Struct(layout::block(fields)));
         let label = LabelKind::Ident("_data".into());
-        Ok((!self.data.is_empty()).then(|| layout::field(label, data, Span::default())))
+        Ok((!self.data.is_empty()).then(|| Decl::field(label, Span::default(), data)))
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use pravo_cue::syntax::ast::{
-    BinaryOp, Block, Decl, DeclKind, Expr, ExprKind, Field, Fragment, Gap, Interpolation, Label,
-    LabelKind, Presence, Spacing, Text, UnaryOp,
+    BinaryOp, Block, Decl, DeclKind, Expr, ExprKind, Fragment, Gap, Interpolation, LabelKind,
+    Spacing, Text, UnaryOp,
 };
 use pravo_cue::syntax::descend;
 use pravo_cue::{Data, Span, format};
@@ -26,17 +26,6 @@ pub fn block(decls: Vec<Decl>) -> Block {
 /// A file's members as one struct.
 pub fn whole(decls: &[Decl]) -> Expr {
     node(ExprKind::Struct(block(decls.to_vec())))
-}
-
-pub fn field(label: LabelKind, value: Expr, span: Span) -> Decl {
-    let field = Field {
-        alias: None,
-        label: Label { kind: label, span },
-        presence: Presence::Regular,
-        value,
-        attributes: Default::default(),
-    };
-    Decl::new(DeclKind::Field(Box::new(field)), span)
 }
 
 /// `None` if the data holds an unknown or a secret.
@@ -68,7 +57,7 @@ pub fn literal(data: &Data) -> Option<Expr> {
         Data::Struct(fields) => {
             let entry = |(name, data): &(Arc<str>, Data)| {
                 let label = LabelKind::String(Text::new(name.clone()));
-                Some(field(label, descend(|| literal(data))?, nowhere))
+                Some(Decl::field(label, nowhere, descend(|| literal(data))?))
             };
             ExprKind::Struct(block(fields.iter().map(entry).collect::<Option<_>>()?))
         }

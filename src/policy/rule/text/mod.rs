@@ -120,7 +120,7 @@ fn assemble(
                 }
                 for copy in copies {
                     let span = copy.span;
-                    definitions.push(layout::field(LabelKind::Ident(given.clone()), copy, span));
+                    definitions.push(Decl::field(LabelKind::Ident(given.clone()), span, copy));
                 }
                 given
             }

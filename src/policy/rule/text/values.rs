@@ -113,11 +113,7 @@ fn insert(decls: &mut Vec<Decl>, probe: &Probe, label: &str) -> bool {
     let is_site = |decl: &Decl| decl.span == site && matches!(decl.kind, DeclKind::Field(_));
     if decls.iter().any(is_site) {
         let label = LabelKind::Ident(label.into());
-        decls.push(layout::field(
-            label,
-            probe.reference.clone(),
-            Span::default(),
-        ));
+        decls.push(Decl::field(label, Span::default(), probe.reference.clone()));
         return true;
     }
     let mut done = false;
