@@ -41,10 +41,7 @@ fn no_damage_hides_a_delete_or_escapes_into_a_report() {
         }
     };
     round(600, make, |bytes| {
-        let reading = Reading {
-            now: Timestamp::UNIX_EPOCH,
-            audit: false,
-        };
+        let reading = &Reading::at(Timestamp::UNIX_EPOCH);
         let Ok(input) = Input::from_reader("input".into(), bytes, reading) else {
             return false;
         };

@@ -25,6 +25,6 @@ pub use input::{Form, Input, InputError, Reading, Review, TerraformFiles, find_i
 pub use judge::{Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck};
 pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Trial};
 pub use rule::{
-    Catalog, DEFINITIONS, Declared, Library, PACK, PACK_PATH, Policy, RuleError, Rulebook, Terms,
-    declare, digest, plan_outline, rule_files,
+    Catalog, DEFINITIONS, Declared, Library, PACK_PATH, Policy, RuleError, Rulebook, Terms,
+    declare, digest, pack, plan_outline, rule_files,
 };

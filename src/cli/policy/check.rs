@@ -54,12 +54,13 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     let mut checker = Checker::new(&policies);
     checker.baseline = arguments.report.baseline(&policies)?;
     checker.explain = arguments.explain;
-    checker.terraform_files =
-        (arguments.source.as_deref().map(TerraformFiles::open)).transpose()?;
-    let reading = Reading {
+    let source = (arguments.source.as_deref().map(TerraformFiles::open)).transpose()?;
+    let reading = &Reading {
         now: arguments.clock.now(),
         audit: arguments.audit,
+        source: source.map(Into::into),
     };
+    checker.terraform_files = reading.source.clone();
     let mut files = Vec::new();
     for path in arguments.inputs {
         match path == Path::new(STANDARD_INPUT) {

@@ -49,7 +49,7 @@ pub fn generate(module: &Path, providers: Vec<Selected>) -> Result<Vec<Generated
     )?;
     write_if_changed(
         &generated.join(policy::PACK_PATH).join("policies_gen.cue"),
-        policy::PACK,
+        &policy::pack(),
     )?;
     in_parallel(&providers, |provider| package(module, provider))
         .into_iter()

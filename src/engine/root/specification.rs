@@ -87,7 +87,7 @@ impl Specification {
         let mut loader = loader.map_err(RootError::Loading)?;
         // The copies that `init` writes are for editors. These always match the binary.
         loader.provide(PRAVO_PATH, pravo_package());
-        loader.provide(policy::PACK_PATH, policy::PACK.to_owned());
+        loader.provide(policy::PACK_PATH, policy::pack());
         let main = loader.root().map_err(RootError::Loading)?;
         let attributes = Attributes::default();
         let mut imports = Imports { loader, attributes };

@@ -61,7 +61,8 @@ impl Resource {
 
     fn entry(&self, values: Data) -> Data {
         let names = [&self.addr, &self.type_name, &self.name].map(String::as_str);
-        resource_entry(names, strings(&self.dependencies), values)
+        let dependencies = ("dependencies", strings(&self.dependencies));
+        resource_entry(names, vec![dependencies, ("values", values)])
     }
 }
 
@@ -75,6 +76,7 @@ impl Document {
             ("now", time),
             ("summary", summary(&changes)),
             ("outputs", Data::from_iter(Keys::new())),
+            ("modules", Data::List([].into())),
             ("destroy", false.into()),
         ];
         overlay(&mut head, given);
@@ -234,11 +236,17 @@ pub(super) fn overlay(keys: &mut Keys, others: Keys) {
     }
 }
 
-pub(super) fn resource_entry(names: [&str; 3], dependencies: Data, values: Data) -> Data {
-    let names = ["addr", "type", "name"]
-        .into_iter()
-        .zip(names.map(Data::from));
-    (names.chain([("dependencies", dependencies), ("values", values)])).collect()
+/// `names` are its address, type and name. `given` has its `values`, and any other keys.
+pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: Keys) -> Data {
+    let mut keys = vec![
+        ("addr", addr.into()),
+        ("type", type_name.into()),
+        ("name", name.into()),
+        ("dependencies", Data::List([].into())),
+        ("references", Data::Struct([].into())),
+    ];
+    overlay(&mut keys, given);
+    keys.into_iter().collect()
 }
 
 pub(super) fn text(key: &'static str, value: Option<&str>) -> Option<(&'static str, Data)> {

@@ -1,11 +1,9 @@
 //! Turns other tools' files into the judged document. The form is told from the content.
 
-mod dependencies;
 mod kubernetes;
 mod marks;
 mod native;
 mod split;
-mod terraform_files;
 mod tofu;
 
 use std::io::Read;
@@ -21,7 +19,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 pub use kubernetes::Review;
-pub use terraform_files::TerraformFiles;
+pub use tofu::TerraformFiles;
 
 use crate::files::LARGEST_PLAN_MIB;
 use crate::model::text::one_line;
@@ -49,11 +47,22 @@ pub enum InputError {
     NoInput(String),
 }
 
-#[derive(Clone, Copy)]
 pub struct Reading {
     pub now: Timestamp,
     /// Whether unchanged resources are judged too.
     pub audit: bool,
+    /// The configuration from which an OpenTofu plan was made.
+    pub source: Option<Arc<TerraformFiles>>,
+}
+
+impl Reading {
+    pub fn at(now: Timestamp) -> Reading {
+        Reading {
+            now,
+            audit: false,
+            source: None,
+        }
+    }
 }
 
 pub struct Input {
@@ -80,7 +89,7 @@ struct Outline<'a> {
 }
 
 impl Input {
-    pub fn from_file(path: &Path, reading: Reading) -> Result<Input, InputError> {
+    pub fn from_file(path: &Path, reading: &Reading) -> Result<Input, InputError> {
         let name = shown(path);
         let bytes = load::read_file(path, LARGEST_PLAN_MIB);
         Input::from_source(source_of(&name, bytes)?, reading)
@@ -89,13 +98,13 @@ impl Input {
     pub fn from_reader(
         name: String,
         reader: impl Read,
-        reading: Reading,
+        reading: &Reading,
     ) -> Result<Input, InputError> {
         let bytes = load::read_bytes(reader, 0, LARGEST_PLAN_MIB);
         Input::from_source(source_of(&name, bytes)?, reading)
     }
 
-    fn from_source(source: Arc<Source>, reading: Reading) -> Result<Input, InputError> {
+    fn from_source(source: Arc<Source>, reading: &Reading) -> Result<Input, InputError> {
         let (name, source) = (source.name().to_owned(), without_refusal(source));
         let text = source.text().trim_start();
         let (form, document) = if !text.starts_with('{') {
@@ -149,7 +158,7 @@ fn without_refusal(source: Arc<Source>) -> Arc<Source> {
 /// `None` if the text is no plan. Plans are large, so they are never read into values whole.
 fn read_plan(
     source: &Arc<Source>,
-    reading: Reading,
+    reading: &Reading,
 ) -> Result<Option<(Form, Document)>, InputError> {
     // Both tools write the key that tells the form first, which spares a pass over the text.
     let first_key = source.text().split('"').nth(1);

@@ -87,13 +87,13 @@ struct Sides {
     sensitive: Box<[AttrPath]>,
 }
 
-pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputError> {
+pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
     let mut document = document(source, reading)?;
     document.lacks_secrets = source.text().contains(r#""$sensitive""#);
     Ok(document)
 }
 
-fn document(source: &Arc<Source>, reading: Reading) -> Result<Document, InputError> {
+fn document(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
     if !reading.audit
         && let Some(document) = read_in_parts(source, reading)
     {
@@ -118,7 +118,7 @@ fn document(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
 }
 
 /// `None` unless the plan is large and has no fault.
-fn read_in_parts(source: &Arc<Source>, reading: Reading) -> Option<Document> {
+fn read_in_parts(source: &Arc<Source>, reading: &Reading) -> Option<Document> {
     let convert = |entry: Entry, changes: &mut Vec<Change>| {
         if !entry.skipped {
             changes.push(change(entry, source).ok()?);
@@ -141,7 +141,7 @@ fn assemble<Changes>(
     plan: Head<Changes>,
     changes: Vec<Change>,
     source: &Arc<Source>,
-    reading: Reading,
+    reading: &Reading,
 ) -> Result<Document, Diagnostic> {
     let rewrites = plan.stats.is_some_and(|stats| stats.rewritten > 0);
     let has_unlisted_changes = rewrites || !plan.changed_outputs.is_empty();

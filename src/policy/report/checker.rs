@@ -1,5 +1,7 @@
 //! Judges inputs, and turns their findings into the entries of a report.
 
+use std::sync::Arc;
+
 use pravo_cue::{Class, Path, nearest};
 
 use super::baseline::Fingerprinter;
@@ -27,7 +29,7 @@ pub struct Checker<'a> {
     pub explain: Option<String>,
     /// The addresses most like that one, of the inputs that do not have it.
     guesses: Vec<String>,
-    pub terraform_files: Option<TerraformFiles>,
+    pub terraform_files: Option<Arc<TerraformFiles>>,
     pub report: Report,
     pub effort: Effort,
 }
@@ -168,7 +170,7 @@ impl<'a> Checker<'a> {
     }
 
     fn source(&mut self, input: &Input, finding: &Finding) -> Result<Option<Location>, InputError> {
-        let place = match (&input.form, &mut self.terraform_files, &finding.addr) {
+        let place = match (&input.form, &self.terraform_files, &finding.addr) {
             (Form::Tofu, Some(files), Some(addr)) => {
                 // A moved resource is declared at its new address.
                 let index = change_index(&finding.diagnostic.path);

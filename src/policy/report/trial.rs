@@ -109,7 +109,7 @@ impl Trial {
 
     /// Runs the files in `pass/` and `fail/` of this policy's own directory. They test the rule,
     /// not how far it has been rolled out, so it is judged as if its level were `deny`.
-    pub fn cases(&mut self, directory: &Path, reading: Reading) -> Result<(), CheckError> {
+    pub fn cases(&mut self, directory: &Path, reading: &Reading) -> Result<(), CheckError> {
         let mut policy = self.policy.clone();
         policy.terms.level = Level::Deny;
         let all = files_under(directory, None).map_err(|cause| InputError::Unreadable {

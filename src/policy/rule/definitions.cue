@@ -61,7 +61,20 @@
 		type: string
 		name: string
 		dependencies: [...string]
+		references: [string]: [...string]
 		values: _
+
+		// Only Kubernetes objects have these.
+		group?:     string
+		version?:   string
+		namespace?: string
+	}]
+
+	// The module calls of the configuration. version is "" if the call names none.
+	modules: [...{
+		addr:    string
+		source:  string
+		version: string
 	}]
 
 	// Set by a rule to ask for approvals, never by the plan.
@@ -104,6 +117,18 @@
 	requires_replace?: [...string]
 	reasons?: [...string]
 	dependencies?: [...string]
+
+	// For each attribute that refers to something, the addresses that it refers to.
+	references?: [string]: [...string]
+
+	// The types of its provisioners, such as "local-exec".
+	provisioners?: [...string]
+
+	// Only Kubernetes objects have these. group is "" for the core group, and
+	// namespace is "" if the object has none.
+	group?:     string
+	version?:   string
+	namespace?: string
 	warnings?: [...string]
 	sensitive?: [...[...string | int]]
 	request?: {

@@ -12,6 +12,7 @@ mod error;
 mod list;
 mod names;
 mod outline;
+mod pack;
 mod parameters;
 mod reads;
 mod shape;
@@ -27,6 +28,7 @@ pub use declare::{Declared, declare};
 pub use error::RuleError;
 pub use list::{JUDGING, List};
 pub use outline::plan_outline;
+pub use pack::{PACK_PATH, pack};
 pub use reads::Use;
 pub use terms::{Level, OnUnknown, Terms, Waiver};
 
@@ -34,9 +36,3 @@ pub use terms::{Level, OnUnknown, Terms, Waiver};
 pub const DEFINITIONS: &str = include_str!("definitions.cue");
 
 const PRAVO_PATH: &str = "pravo.dev/pravo";
-
-/// The import path of [`PACK`].
-pub const PACK_PATH: &str = "pravo.dev/policies";
-
-/// The package of common rules.
-pub const PACK: &str = include_str!("pack.cue");

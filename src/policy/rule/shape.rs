@@ -153,6 +153,7 @@ impl Shape {
         self.fields(|key, Member { shape, .. }| match key {
             "changes" => Some(changes.iter().cloned().collect()),
             "resources" => has_resources.then(|| Data::List([].into())),
+            "modules" => Some(Data::List([].into())),
             "approvals" => None,
             "format" => Some(1.into()),
             "destroy" => Some(false.into()),

@@ -46,10 +46,7 @@ fn read(text: &str) -> Option<Document> {
 }
 
 fn input(text: &str) -> Option<Input> {
-    let reading = Reading {
-        now: Timestamp::UNIX_EPOCH,
-        audit: false,
-    };
+    let reading = &Reading::at(Timestamp::UNIX_EPOCH);
     Input::from_reader("input".into(), text.as_bytes(), reading).ok()
 }
 

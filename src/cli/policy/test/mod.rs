@@ -72,7 +72,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             trials.iter_mut().for_each(Trial::note_guards);
         }
         if let Some(directory) = &arguments.cases {
-            let reading = Reading { now, audit: false };
+            let reading = &Reading::at(now);
             run_cases(
                 &mut trials,
                 directory,
@@ -146,7 +146,7 @@ fn run_cases(
     trials: &mut [Trial],
     directory: &Path,
     all_policies: bool,
-    reading: Reading,
+    reading: &Reading,
 ) -> Result<(), Failure> {
     for entry in fs_err::read_dir(directory)? {
         let (name, folder) = entry.map(|entry| (entry.file_name(), entry.path()))?;

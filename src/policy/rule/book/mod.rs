@@ -14,7 +14,7 @@ use pravo_cue::{Class, Data, Diagnostic, Evaluator, Path, Program, Selector, Spa
 use super::declare::declare_as;
 use super::text::scope::{self, Usage};
 use super::text::{hides_constraints, layout};
-use super::{Catalog, PACK, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare};
+use super::{Catalog, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare, pack};
 use crate::files::LOCK_FILE;
 use crate::modules::{self, Unlocked};
 use crate::policy::files::{files_under, shown};
@@ -113,7 +113,7 @@ impl Library {
     fn loader(&self, directory: &FilePath, tags: &Tags) -> Result<Loader, RuleError> {
         let mut loader = modules::loader(directory, tags, Unlocked::RefuseBesideLocked)?;
         loader.provide(PRAVO_PATH, self.pravo_package.clone());
-        loader.provide(PACK_PATH, PACK.to_owned());
+        loader.provide(PACK_PATH, pack());
         Ok(loader)
     }
 

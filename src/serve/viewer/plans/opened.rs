@@ -48,8 +48,8 @@ impl Opened {
     }
 
     pub(super) fn of_foreign(name: &str, bytes: &[u8], estate: &Estate) -> Result<Opened> {
-        let (now, audit) = (Timestamp::now(), false);
-        let input = Input::from_reader(name.to_owned(), bytes, Reading { now, audit })?;
+        let now = Timestamp::now();
+        let input = Input::from_reader(name.to_owned(), bytes, &Reading::at(now))?;
         let form = match input.form {
             Form::Pravo => "pravo plan, as JSON",
             Form::Tofu => "OpenTofu plan",

@@ -1,5 +1,8 @@
 //! The output of `tofu show -json` or `terraform show -json` for a plan.
 
+mod dependencies;
+mod terraform_files;
+
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -9,7 +12,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::dependencies::{Configuration, Instance, Resolver};
+use dependencies::{Configuration, Instance, Resolver};
+pub use terraform_files::TerraformFiles;
+
 use super::{InputError, Reading, malformed, marks, span_of, unusable};
 use crate::model::{AttrPath, Mode};
 use crate::policy::document::{
@@ -86,7 +91,7 @@ struct Keyed {
     has_after: bool,
 }
 
-pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputError> {
+pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
     let plan: Head = serde_json::from_str(source.text())
         .map_err(|error| malformed(source, "an OpenTofu or Terraform plan", &error))?;
     require_usable(&plan, source.name())?;
@@ -150,11 +155,8 @@ pub fn read(source: &Arc<Source>, reading: Reading) -> Result<Document, InputErr
         let entries = resources.iter().map(|(names, dependencies, sides)| {
             let values = sides.whole_after(&mut reader)?;
             let names = names.each_ref().map(|name| &**name);
-            Ok(document::resource_entry(
-                names,
-                dependencies.clone(),
-                values,
-            ))
+            let keys = vec![("dependencies", dependencies.clone()), ("values", values)];
+            Ok(document::resource_entry(names, keys))
         });
         entries.collect()
     }))

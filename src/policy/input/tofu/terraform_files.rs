@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use hcl_edit::Span;
 use pravo_cue::load;
 use serde::Deserialize;
 
 use super::dependencies::Instance;
-use super::{InputError, unreadable, unusable};
 use crate::policy::files::shown;
+use crate::policy::input::{InputError, unreadable, unusable};
 
 /// The parser recurses as deep as a file nests.
 const PARSER_STACK: usize = 256 << 20;
@@ -19,7 +20,7 @@ pub struct TerraformFiles {
     root: PathBuf,
     /// Where `init` put the modules that it fetched, by their dotted names.
     installed: HashMap<String, PathBuf>,
-    modules: HashMap<PathBuf, Module>,
+    modules: Mutex<HashMap<PathBuf, Arc<Module>>>,
 }
 
 #[derive(Default)]
@@ -49,10 +50,10 @@ impl TerraformFiles {
         let manifest = std::fs::read(root.join(".terraform/modules/modules.json")).ok();
         let manifest = manifest.and_then(|json| serde_json::from_slice::<Manifest>(&json).ok());
         let installed = manifest.into_iter().flat_map(|manifest| manifest.modules);
-        let mut files = TerraformFiles {
+        let files = TerraformFiles {
             root: root.to_owned(),
             installed: installed.map(|m| (m.key, root.join(m.dir))).collect(),
-            modules: HashMap::new(),
+            modules: Mutex::default(),
         };
         if files.module(root)?.files == 0 {
             return Err(unusable(&shown(root), "the directory has no .tf files"));
@@ -61,7 +62,7 @@ impl TerraformFiles {
     }
 
     /// The resource's block, or else the last call on the way to it that is on disk.
-    pub fn locate(&mut self, address: &str) -> Result<Option<(String, u32)>, InputError> {
+    pub fn locate(&self, address: &str) -> Result<Option<(String, u32)>, InputError> {
         let instance = Instance::parse(address);
         let (mut directory, mut names, mut nearest) = (self.root.clone(), Vec::new(), None);
         for (name, _) in instance.modules {
@@ -74,16 +75,16 @@ impl TerraformFiles {
                 _ => return Ok(nearest),
             }
         }
-        let block = self.module(&directory)?.blocks.get(instance.block);
-        Ok(block.cloned().or(nearest))
+        let module = self.module(&directory)?;
+        Ok(module.blocks.get(instance.block).cloned().or(nearest))
     }
 
-    fn module(&mut self, directory: &Path) -> Result<&Module, InputError> {
-        if !self.modules.contains_key(directory) {
-            let module = Module::read(directory)?;
-            self.modules.insert(directory.to_owned(), module);
+    fn module(&self, directory: &Path) -> Result<Arc<Module>, InputError> {
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        if !modules.contains_key(directory) {
+            modules.insert(directory.to_owned(), Module::read(directory)?.into());
         }
-        Ok(&self.modules[directory])
+        Ok(modules[directory].clone())
     }
 }
 

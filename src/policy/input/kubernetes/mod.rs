@@ -1,0 +1,124 @@
+//! Kubernetes objects, as entries of the judged document.
+
+mod manifests;
+mod review;
+
+use std::sync::Arc;
+
+use pravo_cue::Data;
+
+pub use manifests::read;
+pub use review::{Review, read_review};
+
+use super::marks;
+use crate::model::{AttrPath, Mode, Step};
+use crate::policy::document::{self, Change, Flags, Keys, unless_empty};
+
+/// `kubectl apply` keeps a copy of the whole object here, a Secret's data included.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// What an object is and where it lives. A part that it lacks is empty.
+struct Identity<'a> {
+    group: &'a str,
+    version: &'a str,
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+}
+
+impl<'a> Identity<'a> {
+    fn of(object: &'a Data) -> Identity<'a> {
+        let api_version = string_at(object, &["apiVersion"]).unwrap_or_default();
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        Identity {
+            group,
+            version,
+            kind: string_at(object, &["kind"]).unwrap_or_default(),
+            namespace: string_at(object, &["metadata", "namespace"]).unwrap_or_default(),
+            name: name_of(object),
+        }
+    }
+
+    fn addr(&self) -> String {
+        let Identity { kind, name, .. } = self;
+        match self.namespace {
+            "" => format!("{kind}/{name}"),
+            namespace => format!("{kind}/{namespace}/{name}"),
+        }
+    }
+
+    fn keys(&self) -> Keys {
+        vec![
+            ("group", self.group.into()),
+            ("version", self.version.into()),
+            ("namespace", self.namespace.into()),
+        ]
+    }
+
+    /// An entry of `changes`. `sides` are its `before` and `after`.
+    fn change(&self, action: &'static str, sides: Keys, mut keys: Keys) -> Change {
+        let sensitive = sides.iter().flat_map(|(_, side)| secrets(self.kind, side));
+        let mut sensitive = Vec::from_iter(sensitive);
+        sensitive.sort();
+        sensitive.dedup();
+        let hide = |(key, side)| (key, with_secret_values(side, &sensitive));
+        keys.extend(self.keys());
+        keys.extend(sides.into_iter().map(hide));
+        keys.extend(unless_empty("sensitive", document::paths(&sensitive)));
+        Change {
+            addr: self.addr().into(),
+            mode: Mode::Managed,
+            type_name: self.kind.into(),
+            name: self.name.into(),
+            action,
+            flags: Flags::default(),
+            previous: None,
+            details: Arc::new(move || Ok(keys.clone())),
+        }
+    }
+
+    /// An entry of `resources`.
+    fn resource(&self, object: &Data) -> Data {
+        let mut keys = self.keys();
+        let values = with_secret_values(object.clone(), &secrets(self.kind, object));
+        keys.push(("values", values));
+        document::resource_entry([&self.addr(), self.kind, self.name], keys)
+    }
+}
+
+fn secrets(kind: &str, object: &Data) -> Vec<AttrPath> {
+    let places: [&[&str]; 3] = [
+        &["data"],
+        &["stringData"],
+        &["metadata", "annotations", LAST_APPLIED],
+    ];
+    let present =
+        (places.into_iter()).filter(|path| kind == "Secret" && at(object, path).is_some());
+    let path = |keys: &[&str]| AttrPath(keys.iter().copied().map(Step::from).collect());
+    present.map(path).collect()
+}
+
+/// The keys of a Secret's data are no secret, and a finding needs them to say what is wrong.
+fn with_secret_values(object: Data, paths: &[AttrPath]) -> Data {
+    marks::edit_at(object, paths, |value| match value.as_struct() {
+        Some(fields) => (fields
+            .iter()
+            .map(|(key, it)| (key.clone(), marks::secret(it))))
+        .collect(),
+        None => marks::secret(value),
+    })
+}
+
+fn name_of(object: &Data) -> &str {
+    let name = |key| string_at(object, &["metadata", key]);
+    name("name").or(name("generateName")).unwrap_or_default()
+}
+
+fn at<'a>(data: &'a Data, path: &[&str]) -> Option<&'a Data> {
+    path.iter().try_fold(data, |data, key| data.get(key))
+}
+
+/// `None` for an empty string too.
+fn string_at<'a>(data: &'a Data, path: &[&str]) -> Option<&'a str> {
+    at(data, path)?.as_str().filter(|text| !text.is_empty())
+}
