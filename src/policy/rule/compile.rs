@@ -1,5 +1,6 @@
 //! A stored text, compiled and ready to judge.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
@@ -107,6 +108,13 @@ impl Policy {
     pub fn needs_resources(&self) -> bool {
         let is_spelled = || self.rule.file.source.text().contains(List::Resources.key());
         self.reads_resources() && (!self.rule.reads.is_unbounded || is_spelled())
+    }
+
+    /// The names that the rule compares the `type` of an entry of `resources` with.
+    pub fn kinds_in_resources(&self) -> BTreeSet<Arc<str>> {
+        let claims = self.rule.claims.iter();
+        let own = claims.filter(|claim| claim.place.is_in(List::Resources));
+        own.flat_map(Claim::type_names).map(Into::into).collect()
     }
 
     /// Where to point if a finding has no place of its own.

@@ -84,6 +84,10 @@ impl Place {
         }
     }
 
+    pub fn is_in(&self, list: List) -> bool {
+        matches!(self.0.first(), Some(Step::Key(key)) if **key == *list.key())
+    }
+
     /// For a place in one of `changes` or `resources`: that element, its key, and the rest.
     pub fn in_entry(&self) -> Option<(Place, &str, &[Step])> {
         match &self.0[..] {

@@ -76,6 +76,16 @@ impl Claim {
     pub fn types(&self) -> Option<&Types> {
         self.types.as_ref()?.as_ref()
     }
+
+    /// The strings that it holds an entry's `type` against.
+    pub fn type_names(&self) -> impl Iterator<Item = &str> {
+        let values = match (&self.about, self.place.in_entry()) {
+            (About::Compared(all) | About::Tabled(all), Some((_, "type", []))) => &all[..],
+            (About::Required(one), Some((_, "type", []))) => std::slice::from_ref(one),
+            _ => &[],
+        };
+        values.iter().filter_map(Data::as_str)
+    }
 }
 
 impl Survey {
