@@ -1,27 +1,35 @@
 //! Finds the files of rules and inputs, and names them.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use pravo_cue::load;
 
 /// Hidden names are left out, such as `.git` and the copies that a ConfigMap's mount holds.
 pub fn files_under(path: &Path, extensions: Option<&[&str]>) -> std::io::Result<Vec<PathBuf>> {
+    files_except(path, extensions, |path| {
+        name_of(path).starts_with('.') || name_of(path) == "cue.mod"
+    })
+}
+
+/// The file itself, or those in a directory at any depth, sorted.
+pub fn files_except(
+    path: &Path,
+    extensions: Option<&[&str]>,
+    is_left_out: impl Fn(&Path) -> bool,
+) -> std::io::Result<Vec<PathBuf>> {
     if !std::fs::metadata(path)?.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_hidden = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with('.') || name == "cue.mod"
-    };
     let is_listed = |path: &Path| {
         extensions.is_none_or(|all| all.iter().any(|one| load::has_extension(path, one)))
     };
-    let is_wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.path());
+    let is_wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_left_out(entry.path());
     // A link to nowhere, such as an editor's lock, matters only if it may have been meant to count.
     let is_beside_the_point = |link: &Path| {
-        link.is_symlink()
-            && !link.exists()
-            && (is_hidden(link) || link.extension().is_some() && !is_listed(link))
+        let is_other =
+            name_of(link).starts_with('.') || link.extension().is_some() && !is_listed(link);
+        is_left_out(link) || link.is_symlink() && !link.exists() && is_other
     };
     let walk = walkdir::WalkDir::new(path).follow_links(true);
     let mut files = Vec::new();
@@ -37,6 +45,10 @@ pub fn files_under(path: &Path, extensions: Option<&[&str]>) -> std::io::Result<
         }
     }
     Ok(files)
+}
+
+pub fn name_of(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
 }
 
 /// A path as reports give it.

@@ -21,10 +21,10 @@ mod tests;
 
 pub use document::{Document, Resource};
 pub use files::shown;
-pub use input::{Form, Input, InputError, Reading, Review, TerraformFiles, find_inputs};
+pub use input::{Candidate, Form, Input, InputError, Reading, Review, Search, TerraformFiles};
 pub use judge::{Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck};
-pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Trial};
+pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Run, Trial};
 pub use rule::{
     Catalog, DEFINITIONS, Declared, Library, PACK_PATH, Policy, RuleError, Rulebook, Terms,
-    declare, digest, pack, plan_outline, rule_files,
+    declare, digest, pack, plan_outline, prefix, rule_files,
 };

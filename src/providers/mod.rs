@@ -17,8 +17,8 @@ pub use generate::{
     FLAGS, describe, describe_provider, generate, generated_from, is_current, supplement,
 };
 pub use install::{
-    CONNECT_PATIENCE, LOCK_FILE, Lock, USER_AGENT, draft_of, hash_of_folder, http_client,
-    root_cause, unpack,
+    CONNECT_PATIENCE, LOCK_FILE, Lock, TOFU_LOCK_FILE, USER_AGENT, draft_of, hash_of_folder,
+    http_client, root_cause, unpack,
 };
 pub use install::{
     Download, Environment, InstallError, Installer, Origins, Package, Platform, in_parallel,

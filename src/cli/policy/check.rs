@@ -4,9 +4,15 @@ use std::path::{Path, PathBuf};
 
 use pravo_cue::load::Tags;
 
-use super::flags::{ClockFlags, DataFlags, ReportFlags, read_json};
+use super::flags::{ClockFlags, DataFlags, FormFlags, ReportFlags, SchemaFlags};
+use crate::cli::providers::installer;
+use crate::cli::state::git;
 use crate::cli::{Context, Failure, Level, Outcome};
-use crate::policy::{Catalog, Checker, Effort, Form, Input, Reading, TerraformFiles, find_inputs};
+use crate::engine::catalog::TofuSchemas;
+use crate::policy::{
+    Candidate, Catalog, Checker, Effort, Form, Input, InputError, Reading, Run, Search,
+    TerraformFiles, shown,
+};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -21,15 +27,19 @@ pub struct Arguments {
     /// Judge unchanged resources too, each as an update to its present values
     #[arg(long)]
     audit: bool,
-    /// The output of "tofu providers schema -json", to refuse misspelt types and attributes
-    #[arg(long, value_name = "FILE")]
-    schema: Option<PathBuf>,
-    /// Where the .tf files are, so that findings name their lines
+    /// Leave out the files and directories that match, such as "charts" or "**/*-patch.yaml"
+    #[arg(long, value_name = "GLOB")]
+    ignore: Vec<String>,
+    /// Where the .tf files are, so that references are exact and findings name their lines
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
     /// For the change at this address, show each guard with the values that decided it
     #[arg(long, value_name = "ADDR")]
     explain: Option<String>,
+    #[command(flatten)]
+    form: FormFlags,
+    #[command(flatten)]
+    schemas: SchemaFlags,
     #[command(flatten)]
     data: DataFlags,
     #[command(flatten)]
@@ -42,48 +52,67 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     if arguments.explain.is_some() && !arguments.report.can_explain() {
         return Err(Failure::error("--explain needs --format text or json"));
     }
-    let mut catalog = Catalog::default();
-    if let Some(path) = &arguments.schema {
-        let wanted = "the output of \"tofu providers schema -json\"";
-        read_json(path, wanted, |text| catalog.add_listing(text))?;
-    }
+    let catalog = arguments.schemas.add_to(arguments.form.catalog())?;
     let library = arguments.data.library(Tags::default());
-    let rules = library.load(&arguments.rules, &catalog)?;
+    let rules = library.load(&arguments.rules, &Catalog::empty())?;
     let policies: Vec<_> = rules.into_iter().map(|rule| rule.policy).collect();
 
-    let mut checker = Checker::new(&policies);
-    checker.baseline = arguments.report.baseline(&policies)?;
-    checker.explain = arguments.explain;
     let source = (arguments.source.as_deref().map(TerraformFiles::open)).transpose()?;
     let reading = &Reading {
-        now: arguments.clock.now(),
         audit: arguments.audit,
         source: source.map(Into::into),
+        ..arguments.form.reading(arguments.clock.now())
     };
+    let mut checker = Checker::new(&policies);
+    checker.baseline = arguments.report.baseline(&policies)?;
+    checker.explain = arguments.explain.clone();
     checker.terraform_files = reading.source.clone();
+    let mut schemas = TofuSchemas::new(&policies, &catalog);
+    let mut run = Run::new(checker, catalog);
+
+    let search = Search::new(&arguments.ignore, reading)?;
     let mut files = Vec::new();
-    for path in arguments.inputs {
+    for path in arguments.inputs.iter().cloned() {
         match path == Path::new(STANDARD_INPUT) {
-            true => files.push(path),
-            false => files.extend(find_inputs(&path)?),
+            true => files.push(Candidate {
+                path,
+                is_named: true,
+            }),
+            false => files.extend(search.find(&path)?),
         }
     }
     let mut review = None;
     for file in &files {
-        let input = match file == Path::new(STANDARD_INPUT) {
-            true => Input::from_reader(STANDARD_INPUT.to_owned(), std::io::stdin(), reading)?,
-            false => Input::from_file(file, reading)?,
+        let input = match file.path == Path::new(STANDARD_INPUT) {
+            true => Some(Input::from_reader(
+                STANDARD_INPUT.to_owned(),
+                std::io::stdin(),
+                reading,
+            )?),
+            false => search.read(file)?,
         };
-        checker.check(&input)?;
-        if let (Form::Admission(only), 1) = (&input.form, files.len()) {
-            review = Some(only.clone());
+        let Some(input) = input else {
+            context.log(Level::Info, format!("passed over {}", shown(&file.path)));
+            run.checker.report.summary.passed_over += 1;
+            continue;
+        };
+        match &input.form {
+            Form::Admission(only) if files.len() == 1 => review = Some(only.clone()),
+            Form::Tofu => find_schemas(&mut schemas, &mut run.catalog, file, &arguments, context)?,
+            _ => {}
         }
+        let judged = run.add(input)?;
         if files.len() == 1 {
             // Exiting frees a large plan at once, where dropping it goes change by change.
-            std::mem::forget(input);
+            std::mem::forget(judged);
         }
     }
-    checker.require_explanation()?;
+    if run.checker.report.summary.inputs == 0 {
+        let places = Vec::from_iter(arguments.inputs.iter().map(|path| shown(path)));
+        let why = "every file is ignored, or is no plan or manifest; --input data judges any file";
+        return Err(InputError::NoInput(places.join(", "), why.to_owned()).into());
+    }
+    let checker = run.finish()?;
     let Effort {
         flat_steps,
         evaluated,
@@ -94,4 +123,36 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     );
     context.log(Level::Info, work);
     (arguments.report).print(&checker.report, review.as_ref(), context)
+}
+
+/// Looks where a plan's root may be. A provider is a program, so one is never taken from among the
+/// files that are judged: not from a searched directory, and not if it came with the checkout.
+fn find_schemas(
+    schemas: &mut TofuSchemas,
+    catalog: &mut Catalog,
+    plan: &Candidate,
+    arguments: &Arguments,
+    context: &Context,
+) -> Result<(), Failure> {
+    let here = Path::new(".");
+    let beside = plan.path.parent().filter(|it| *it != Path::new(""));
+    let roots = match &arguments.source {
+        Some(source) => vec![source.as_path()],
+        None => Vec::from_iter(beside.into_iter().chain([here])),
+    };
+    for root in roots {
+        if !schemas.should_search(root) {
+            continue;
+        }
+        let data = Path::new(context.variable("TF_DATA_DIR").unwrap_or(".terraform"));
+        let is_pointed_at = plan.is_named || arguments.source.is_some();
+        let is_own = is_pointed_at && (data.is_absolute() || !git::may_be_committed(root, data));
+        let installed = is_own.then(|| root.join(data).join("providers"));
+        for error in schemas.add(catalog, &installer(context)?, root, installed) {
+            context.warn(format_args!(
+                "{error}; names are checked against the plan alone"
+            ));
+        }
+    }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use pravo_cue::load::{Tags, read_source};
 
 use crate::cli::{Context, Exit, Failure, Outcome};
 use crate::engine::root::pravo_package;
-use crate::policy::{Baseline, Library, Policy, Report, Review, shown};
+use crate::policy::{Baseline, Catalog, Library, Policy, Reading, Report, Review, shown};
 
 #[derive(clap::Args)]
 pub struct DataFlags {
@@ -33,6 +33,54 @@ fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
             Ok((name.to_owned(), file.into()))
         }
         _ => Err("it takes NAME=FILE"),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SchemaFlags {
+    /// CRDs, a cluster's OpenAPI or "tofu providers schema -json", to check the rules' names against
+    #[arg(long = "schema", value_name = "PATH")]
+    schemas: Vec<PathBuf>,
+}
+
+impl SchemaFlags {
+    pub fn add_to(&self, mut catalog: Catalog) -> Result<Catalog, Failure> {
+        for path in &self.schemas {
+            catalog.add_schemas(path)?;
+        }
+        Ok(catalog)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct FormFlags {
+    /// What the files are
+    #[arg(long = "input", value_name = "FORM", default_value = "auto")]
+    form: InputForm,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum InputForm {
+    /// Plans, manifests or admission requests, as their content tells
+    Auto,
+    /// Any JSON, YAML or TOML, each document as a created object
+    Data,
+}
+
+impl FormFlags {
+    pub fn reading(&self, now: Timestamp) -> Reading {
+        Reading {
+            as_data: self.form == InputForm::Data,
+            ..Reading::at(now)
+        }
+    }
+
+    /// Plain data has no names that pravo could know.
+    pub fn catalog(&self) -> Catalog {
+        match self.form {
+            InputForm::Auto => Catalog::default(),
+            InputForm::Data => Catalog::empty(),
+        }
     }
 }
 
@@ -131,7 +179,7 @@ impl Write for Stdout<'_> {
 }
 
 /// The parser's own message is left out: the wrong file may be a plan, and it would quote a value.
-pub fn read_json<T>(
+fn read_json<T>(
     path: &Path,
     wanted: &str,
     parse: impl FnOnce(&str) -> serde_json::Result<T>,

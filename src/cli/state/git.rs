@@ -1,6 +1,6 @@
 //! What git knows of a root and its state.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::open::{IDENTITY, PASSPHRASES};
@@ -25,13 +25,29 @@ pub fn tracks_state(directory: &Path) -> bool {
     ask_git(directory, &["ls-files", "meta.json"]).is_some_and(|listed| !listed.is_empty())
 }
 
-fn ask_git(directory: &Path, arguments: &[&str]) -> Option<String> {
+/// Whether a file may have come with a checkout. In a repository that git cannot read, any may.
+pub fn may_be_committed(directory: &Path, name: &Path) -> bool {
+    let pattern = format!(":(icase){}", name.display());
+    let listed = ask_git(directory, &["ls-files", "--", &pattern]);
+    listed.map_or_else(|| repository(directory).is_some(), |it| !it.is_empty())
+}
+
+/// The directory's real path, if it is in a repository.
+fn repository(directory: &Path) -> Option<PathBuf> {
     let directory = directory.canonicalize().ok()?;
-    (directory.ancestors()).find(|folder| folder.join(".git").exists())?;
+    let is_inside = (directory.ancestors()).any(|folder| folder.join(".git").exists());
+    is_inside.then_some(directory)
+}
+
+fn ask_git(directory: &Path, arguments: &[&str]) -> Option<String> {
+    let directory = repository(directory)?;
     let mut git = Command::new("git");
     git.args(arguments).current_dir(&directory);
     for variable in PASSPHRASES.into_iter().chain([IDENTITY]) {
         git.env_remove(variable);
     }
-    String::from_utf8(git.stdin(Stdio::null()).output().ok()?.stdout).ok()
+    let output = git.stdin(Stdio::null()).output().ok()?;
+    String::from_utf8(output.stdout)
+        .ok()
+        .filter(|_| output.status.success())
 }

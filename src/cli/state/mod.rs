@@ -2,7 +2,7 @@
 
 mod command_line;
 mod edit;
-mod git;
+pub mod git;
 mod graph;
 mod id;
 mod import_tfstate;

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ::toml::de::{DeTable, DeValue};
+use granit_parser::Event;
 use rustc_hash::FxHashMap;
-use saphyr_parser::{Event, Parser};
 use serde_json::value::RawValue;
 
 use super::ast::*;
@@ -112,29 +112,23 @@ impl Place {
 
 /// The places of a stream that is known to be valid.
 fn outline(text: &str) -> Place {
-    let starts: Option<Vec<usize>> =
-        (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at).collect());
-    let offset = |characters: usize| match &starts {
-        Some(starts) => starts.get(characters).copied().unwrap_or(text.len()) as u32,
-        None => characters.min(text.len()) as u32,
-    };
     let mut current = Place::default();
     let mut parents = Vec::new();
-    for (event, range) in Parser::new_from_str(text).map_while(Result::ok) {
-        let start = offset(range.start.index());
-        let end = offset(range.end.index()).max(start);
+    for (event, range) in yaml::parser(text).map_while(Result::ok) {
+        let range = range.byte_range().unwrap_or_default();
+        let (start, end) = (range.start as u32, range.end.max(range.start) as u32);
         let mut place = Place {
             span: Span { start, end },
             ..Place::default()
         };
         match event {
-            Event::Scalar(text, ..) => place.text = text.into(),
-            Event::Alias(_) => {}
-            Event::SequenceStart(..) | Event::MappingStart(..) => {
+            Event::Scalar { value, .. } => place.text = value.into(),
+            Event::Alias { .. } => {}
+            Event::SequenceStart { .. } | Event::MappingStart { .. } => {
                 parents.push(std::mem::replace(&mut current, place));
                 continue;
             }
-            Event::SequenceEnd | Event::MappingEnd => {
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 place = std::mem::replace(&mut current, parents.pop().unwrap_or_default());
             }
             _ => continue,

@@ -1,30 +1,35 @@
 //! Turns other tools' files into the judged document. The form is told from the content.
 
+mod data;
 mod kubernetes;
 mod marks;
 mod native;
+mod schemas;
+mod search;
 mod split;
 mod tofu;
 
+use std::collections::HashMap;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use pravo_cue::encoding::{json, yaml};
 use pravo_cue::load;
-use pravo_cue::{Diagnostic, Source, Span};
+use pravo_cue::{Data, Diagnostic, Source, Span};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 pub use kubernetes::Review;
+pub use search::{Candidate, Search};
 pub use tofu::TerraformFiles;
 
 use crate::files::LARGEST_PLAN_MIB;
 use crate::model::text::one_line;
-use crate::policy::document::Document;
-use crate::policy::files::{files_under, shown};
+use crate::policy::document::{Document, Keys};
+use crate::policy::files::shown;
 
 /// A saved plan of OpenTofu or Terraform is a zip archive.
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -35,6 +40,9 @@ pub enum InputError {
     Unreadable { name: String, cause: String },
     #[error("{0}")]
     Syntax(#[from] Diagnostic),
+    /// A file that was found in a directory, and may never have been meant as an input.
+    #[error("{0}\nIf the file is no input, leave it out with --ignore.")]
+    FoundSyntax(Diagnostic),
     #[error("{0} is a binary plan file; judge the output of \"tofu show -json {0}\"")]
     BinaryPlan(String),
     #[error(
@@ -43,14 +51,23 @@ pub enum InputError {
     Unrecognised { name: String, why: String },
     #[error("{name}: {why}")]
     Unusable { name: String, why: String },
-    #[error("no input found in {0}: it has no .json, .yaml or .yml file")]
-    NoInput(String),
+    /// It does not even try to be an input, so a search passes over it.
+    #[error(
+        "{name} is not an OpenTofu, Terraform or pravo plan, a Kubernetes manifest or an AdmissionReview: {why}"
+    )]
+    Foreign { name: String, why: String },
+    #[error("no input found in {0}: {1}")]
+    NoInput(String, String),
+    #[error("cannot ignore {0:?}: {why}", why = .1.kind())]
+    Pattern(String, globset::Error),
 }
 
 pub struct Reading {
     pub now: Timestamp,
     /// Whether unchanged resources are judged too.
     pub audit: bool,
+    /// Whether a file is plain data, whatever form it has.
+    pub as_data: bool,
     /// The configuration from which an OpenTofu plan was made.
     pub source: Option<Arc<TerraformFiles>>,
 }
@@ -60,6 +77,7 @@ impl Reading {
         Reading {
             now,
             audit: false,
+            as_data: false,
             source: None,
         }
     }
@@ -74,9 +92,27 @@ pub struct Input {
 pub enum Form {
     Pravo,
     Tofu,
-    /// With the line of each object.
-    Manifest(Vec<u32>),
+    Manifest(Origins),
     Admission(Review),
+    Data(Origins),
+}
+
+/// The file and line of each object.
+pub type Origins = Vec<(Arc<str>, u32)>;
+
+impl Form {
+    /// For the forms that hold single objects, and not a plan of them.
+    pub fn origins(&self) -> Option<&Origins> {
+        match self {
+            Form::Manifest(origins) | Form::Data(origins) => Some(origins),
+            _ => None,
+        }
+    }
+}
+
+fn origins(name: &str, lines: impl Iterator<Item = u32>) -> Origins {
+    let name = Arc::<str>::from(name);
+    lines.map(|line| (name.clone(), line)).collect()
 }
 
 /// The top-level keys that tell the forms apart.
@@ -107,16 +143,48 @@ impl Input {
     fn from_source(source: Arc<Source>, reading: &Reading) -> Result<Input, InputError> {
         let (name, source) = (source.name().to_owned(), without_refusal(source));
         let text = source.text().trim_start();
-        let (form, document) = if !text.starts_with('{') {
-            kubernetes::read(&name, yaml::documents(&source)?, &source, reading)?
+        let (form, document) = if reading.as_data {
+            data::read(&source, reading)?
+        } else if !text.starts_with('{') {
+            kubernetes::read(&name, yaml::documents(&source)?, reading)?
         } else if let Some(plan) = read_plan(&source, reading)? {
             plan
         } else {
             let documents = json_documents(&source).map_err(InputError::from);
-            let read = documents.and_then(|all| kubernetes::read(&name, all, &source, reading));
+            let read = documents.and_then(|all| kubernetes::read(&name, all, reading));
             read.or_else(|error| refuse_lookalike(&source).and(Err(error)))?
         };
         Ok(Input {
+            name,
+            form,
+            document,
+        })
+    }
+
+    /// Files of single objects as one input, in which `resources` has all of them.
+    pub fn joined(mut inputs: Vec<Input>) -> Option<Input> {
+        let [first, _, ..] = &inputs[..] else {
+            return inputs.pop();
+        };
+        let all = inputs.iter().flat_map(|input| input.form.origins());
+        let changes = inputs.iter().flat_map(|input| &*input.document.changes);
+        let document = Document::new(first.document.now, changes.cloned().collect(), Keys::new());
+        let (name, origins) = ("all files".to_owned(), all.flatten().cloned().collect());
+        let form = match first.form {
+            Form::Data(_) => Form::Data(origins),
+            _ => Form::Manifest(origins),
+        };
+        let document = document.with_resources_from(move || {
+            let lists = inputs.iter().flat_map(|input| input.document.resources());
+            let lists: Vec<_> = lists.collect::<Result<_, _>>()?;
+            Ok(lists
+                .iter()
+                .flat_map(Data::as_list)
+                .flatten()
+                .cloned()
+                .collect())
+        });
+        Some(Input {
             name,
             form,
             document,
@@ -182,12 +250,35 @@ fn read_plan(
         }
         Err(_) => return Ok(None),
     };
-    Ok(match outline {
-        Outline { kind: Some(_), .. } => None,
-        _ if outline.format_version.is_some() => Some((Form::Tofu, tofu::read(source, reading)?)),
-        _ if outline.format.is_some() => Some((Form::Pravo, native::read(source, reading)?)),
-        _ => None,
+    let plan = match outline {
+        Outline { kind: Some(_), .. } => return Ok(None),
+        _ if outline.format_version.is_some() => {
+            tofu::read(source, reading).map(|it| (Form::Tofu, it))
+        }
+        _ if outline.format.is_some() => native::read(source, reading).map(|it| (Form::Pravo, it)),
+        _ => return Ok(None),
+    };
+    plan.map(Some).map_err(|error| match error {
+        InputError::Unrecognised { name, why } if !is_meant_as_plan(source) => {
+            InputError::Foreign { name, why }
+        }
+        other => other,
     })
+}
+
+/// Other files have a `format` or a `format_version` too. The latter alone is what `tofu show -json`
+/// prints if it is given no plan and finds no state.
+fn is_meant_as_plan(source: &Source) -> bool {
+    let keys =
+        serde_json::from_str::<HashMap<String, IgnoredAny>>(source.text()).unwrap_or_default();
+    let own = [
+        "changes",
+        "terraform_version",
+        "planned_values",
+        "resource_changes",
+    ];
+    own.iter().any(|key| keys.contains_key(*key))
+        || keys.len() == 1 && keys.contains_key("format_version")
 }
 
 /// Text that starts with a brace is JSON, unless it only reads as a manifest in YAML.
@@ -197,8 +288,24 @@ fn json_documents(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagnosti
         .line_and_column((text.len() - text.trim_start().len()) as u32)
         .0;
     let has_kind = |all: &Vec<yaml::Document>| all.iter().any(|one| one.data.get("kind").is_some());
-    match json::read(source) {
-        Ok(data) => Ok(vec![yaml::Document { line, data }]),
+    let document = |data| yaml::Document {
+        line,
+        data,
+        item_lines: Vec::new(),
+    };
+    match json::read_stream(source) {
+        // JSON is YAML too, whose reader knows the lines of the items.
+        Ok(all) if all.iter().any(|it| it.get("items").is_some()) => {
+            let mut all = Vec::from_iter(all.into_iter().map(document));
+            for (own, placed) in all
+                .iter_mut()
+                .zip(yaml::documents(source).into_iter().flatten())
+            {
+                own.item_lines = placed.item_lines;
+            }
+            Ok(all)
+        }
+        Ok(all) => Ok(all.into_iter().map(document).collect()),
         Err(error) if load::has_extension(source.name(), "json") => Err(error),
         Err(error) => yaml::documents(source).ok().filter(has_kind).ok_or(error),
     }
@@ -228,15 +335,6 @@ fn refuse_lookalike(source: &Source) -> Result<(), InputError> {
     Err(unusable(source.name(), format!("it is {what}; {advice}")))
 }
 
-/// The file itself, or the inputs in a directory at any depth, sorted.
-pub fn find_inputs(path: &Path) -> Result<Vec<PathBuf>, InputError> {
-    let files = files_under(path, Some(&["json", "yaml", "yml"]));
-    match files.map_err(|cause| unreadable(&shown(path), cause))? {
-        files if files.is_empty() => Err(InputError::NoInput(shown(path))),
-        files => Ok(files),
-    }
-}
-
 /// Where a slice of the source's text lies.
 fn span_of(part: &RawValue, source: &Source) -> Span {
     let start = part.get().as_ptr().addr() - source.text().as_ptr().addr();
@@ -263,6 +361,13 @@ fn unreadable(name: &str, cause: impl ToString) -> InputError {
     InputError::Unreadable {
         name: name.to_owned(),
         cause: cause.to_string(),
+    }
+}
+
+fn foreign(name: &str, why: &str) -> InputError {
+    InputError::Foreign {
+        name: name.to_owned(),
+        why: why.to_owned(),
     }
 }
 

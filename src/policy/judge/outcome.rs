@@ -18,6 +18,8 @@ pub struct Outcome {
     pub approvals: Option<Data>,
     /// By offset in the rule: each guard, and whether it was ever true.
     pub guards: IndexMap<u32, (Position, bool)>,
+    /// Flat checks have got past the guards that pick entries.
+    pub has_matched: bool,
     pub effort: Effort,
     pub is_past_memory: bool,
     /// The failures of the parts that it has absorbed.
@@ -102,6 +104,7 @@ pub fn unify(
         failures: judgement.findings.into_iter().map(failure).collect(),
         approvals: judgement.supplied.into_iter().next().map(|(_, data)| data),
         guards: judgement.guards.into_iter().map(guard).collect(),
+        has_matched: false,
         effort: Effort {
             flat_steps: 0,
             evaluated: length(List::Changes),
@@ -136,6 +139,7 @@ impl Outcome {
     /// and so is each fault below a key that may not be shown.
     pub fn absorb(&mut self, part: Outcome) {
         self.effort += part.effort;
+        self.has_matched |= part.has_matched;
         self.is_past_memory |= part.is_past_memory;
         let mut raised = Vec::new();
         for failure in part.failures {

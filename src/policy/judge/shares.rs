@@ -81,7 +81,7 @@ pub fn outcomes(policies: &[Policy], document: &Document, sifts: bool) -> Vec<Ou
         Vec::from_iter(wanted.map(|&policy| {
             let mut outcome = Outcome::default();
             let unsure = match &share {
-                Some(share) => share.sift(&policies[policy], &mut outcome.effort),
+                Some(share) => share.sift(&policies[policy], &mut outcome),
                 None => Some(task.range.clone().collect()),
             };
             let mut turn = None;

@@ -6,7 +6,7 @@ use pravo_cue::Data;
 use pravo_cue::encoding::json::Selection;
 
 use super::flat;
-use super::outcome::Effort;
+use super::outcome::Outcome;
 use crate::policy::document::Document;
 use crate::policy::rule::{List, Policy, Use};
 
@@ -46,10 +46,11 @@ impl Share {
     }
 
     /// The entries that the evaluator must judge, or `None` if it need not judge anything.
-    pub fn sift(&self, policy: &Policy, effort: &mut Effort) -> Option<Vec<usize>> {
+    pub fn sift(&self, policy: &Policy, outcome: &mut Outcome) -> Option<Vec<usize>> {
         let (rule, reads) = (&policy.rule.residual, &policy.rule.reads);
         let list = (reads.changes != Use::Whole).then(|| self.list.key());
-        let doubts = flat::confirm(rule, &self.data, list, &mut effort.flat_steps);
+        let doubts = flat::confirm(rule, &self.data, list, &mut outcome.effort.flat_steps);
+        outcome.has_matched |= doubts.as_ref().is_some_and(|doubts| doubts.has_matched);
         // Resources are read on trust, so what is said of a change rests on their passing.
         let Some(doubts) = doubts.filter(|doubts| reads.is_local() || !doubts.has_other) else {
             return Some(self.range.clone().collect());
@@ -68,7 +69,7 @@ impl Document {
         let share =
             is_quick.then(|| Share::new(self, List::Changes, 0..self.len(), &all, &Selection::All));
         share.flatten().is_some_and(|share| {
-            (policies.iter()).all(|policy| share.sift(policy, &mut Effort::default()).is_none())
+            (policies.iter()).all(|policy| share.sift(policy, &mut Outcome::default()).is_none())
         })
     }
 }

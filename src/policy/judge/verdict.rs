@@ -30,6 +30,8 @@ pub struct Verdict {
     pub approvals: Option<Approvals>,
     /// Each guard of the rule, and whether it was true in a change that the evaluator judged.
     pub(in crate::policy) guards: Vec<(Position, bool)>,
+    /// False if the rule has guards, and they let nothing through.
+    pub has_matched: bool,
     pub effort: Effort,
 }
 
@@ -105,7 +107,12 @@ impl Verdict {
                 }),
             }
         }
+        let was_true = outcome.guards.values().any(|(_, was_true)| *was_true);
         Verdict {
+            has_matched: outcome.has_matched
+                || was_true
+                || !findings.is_empty()
+                || !policy.rule.has_guards,
             policy,
             findings,
             approvals,

@@ -1,5 +1,6 @@
 //! Judges inputs, and turns their findings into the entries of a report.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pravo_cue::{Class, Path, nearest};
@@ -23,12 +24,14 @@ pub enum CheckError {
 
 /// Judges inputs one after another into one report.
 pub struct Checker<'a> {
-    policies: &'a [Policy],
+    pub(super) policies: &'a [Policy],
     pub baseline: Baseline,
     /// The address of the change to explain.
     pub explain: Option<String>,
     /// The addresses most like that one, of the inputs that do not have it.
     guesses: Vec<String>,
+    /// The names of the policies that have judged some input.
+    judged: HashSet<String>,
     pub terraform_files: Option<Arc<TerraformFiles>>,
     pub report: Report,
     pub effort: Effort,
@@ -42,6 +45,7 @@ impl<'a> Checker<'a> {
                 policies: policies.len(),
                 ..Summary::default()
             },
+            unmatched: Vec::new(),
             explanations: Vec::new(),
             inputs: Vec::new(),
             policies: Vec::from_iter(
@@ -55,6 +59,7 @@ impl<'a> Checker<'a> {
             baseline: Baseline::default(),
             explain: None,
             guesses: Vec::new(),
+            judged: HashSet::new(),
             terraform_files: None,
             report,
             effort: Effort::default(),
@@ -62,7 +67,18 @@ impl<'a> Checker<'a> {
     }
 
     pub fn check(&mut self, input: &Input) -> Result<(), CheckError> {
-        let verdicts = input.judge(self.policies)?;
+        self.count(input);
+        self.judge(input, self.policies)
+    }
+
+    pub(super) fn count(&mut self, input: &Input) {
+        self.report.summary.inputs += 1;
+        self.report.summary.changes += input.document.len();
+        self.report.inputs.push(input.name.clone());
+    }
+
+    pub(super) fn judge(&mut self, input: &Input, policies: &[Policy]) -> Result<(), CheckError> {
+        let verdicts = input.judge(policies)?;
         let first = self.report.findings.len();
         self.baseline.begin_input();
         for verdict in verdicts.0.iter().filter(|it| !it.findings.is_empty()) {
@@ -78,16 +94,27 @@ impl<'a> Checker<'a> {
                 self.report.findings.push(entry);
             }
         }
-        self.explain_in(input, first)?;
-        (verdicts.0.iter()).for_each(|verdict| self.effort += verdict.effort);
-        self.report.summary.inputs += 1;
-        self.report.summary.changes += input.document.len();
-        self.report.inputs.push(input.name.clone());
+        self.explain_in(input, policies, first)?;
+        for verdict in &verdicts.0 {
+            self.effort += verdict.effort;
+            let (name, unmatched) = (&verdict.policy.name, &mut self.report.unmatched);
+            let is_first = self.judged.insert(name.clone());
+            match (verdict.has_matched, unmatched.binary_search(name)) {
+                (true, Ok(at)) => drop(unmatched.remove(at)),
+                (false, Err(at)) if is_first => unmatched.insert(at, name.clone()),
+                _ => {}
+            }
+        }
         Ok(())
     }
 
     /// The findings from number `first` on are this input's.
-    fn explain_in(&mut self, input: &Input, first: usize) -> Result<(), InputError> {
+    fn explain_in(
+        &mut self,
+        input: &Input,
+        policies: &[Policy],
+        first: usize,
+    ) -> Result<(), InputError> {
         let Some(addr) = &self.explain else {
             return Ok(());
         };
@@ -98,7 +125,7 @@ impl<'a> Checker<'a> {
             (self.guesses).extend(nearest(addr, addresses()).or_else(longer).map(one_line));
             return Ok(());
         }
-        for policy in self.policies {
+        for policy in policies {
             let findings = &self.report.findings[first..];
             let all = Explanation::under_each(input, &addresses, policy, findings);
             self.report.explanations.extend(all?);
@@ -107,7 +134,7 @@ impl<'a> Checker<'a> {
     }
 
     /// After the last input: whether one had the change that was to be explained.
-    pub fn require_explanation(&self) -> Result<(), CheckError> {
+    pub(super) fn require_explanation(&self) -> Result<(), CheckError> {
         let (Some(addr), []) = (&self.explain, &self.report.explanations[..]) else {
             return Ok(());
         };
@@ -133,6 +160,9 @@ impl<'a> Checker<'a> {
         let addr = finding.addr.as_deref();
         let [fingerprint, nameless] = fingerprinter.both(finding, path.as_deref());
         let position = finding.marks().first().map(|mark| mark.position.clone());
+        let source = self.source(input, finding)?;
+        // Several files may have been judged as one.
+        let own_file = source.as_ref().filter(|_| input.form.origins().is_some());
         Ok(Entry {
             policy: policy.name.clone(),
             description: policy.description.clone(),
@@ -144,7 +174,7 @@ impl<'a> Checker<'a> {
                 true => Standing::Undecided,
                 false => Standing::Violated,
             },
-            input: input.name.clone(),
+            input: own_file.map_or(&input.name, |it| &it.file).clone(),
             addr: addr.map(str::to_owned),
             fingerprint,
             nameless,
@@ -152,7 +182,7 @@ impl<'a> Checker<'a> {
             message: finding.message(),
             is_stated: finding.diagnostic.statement.is_some(),
             rule: Location::in_rule(&position.unwrap_or_else(|| policy.start())),
-            source: self.source(input, finding)?,
+            source,
             hint: finding.diagnostic.hint.clone(),
         })
     }
@@ -176,10 +206,12 @@ impl<'a> Checker<'a> {
                 let index = change_index(&finding.diagnostic.path);
                 files.locate(index.map_or(addr, |index| &input.document.changes[index].addr))?
             }
-            (Form::Manifest(lines), _, Some(addr)) => {
-                let index = change_index(&finding.diagnostic.path);
+            (Form::Manifest(origins) | Form::Data(origins), _, Some(addr)) => {
+                // An object has the same place in `changes` and in `resources`.
+                let index = finding.diagnostic.path.entry().map(|(_, index)| index);
                 let index = index.or_else(|| input.document.index_of(addr));
-                index.map(|index| (input.name.clone(), lines[index]))
+                let origin = index.and_then(|index| origins.get(index));
+                origin.map(|(file, line)| (file.to_string(), *line))
             }
             _ => None,
         };

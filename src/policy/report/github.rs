@@ -8,7 +8,7 @@ use crate::model::text::one_line;
 impl Report {
     pub fn write_github(&self, out: &mut dyn Write) -> io::Result<()> {
         (self.findings.iter()).try_for_each(|entry| out.write_all(command(entry).as_bytes()))?;
-        writeln!(out, "{}", self.summary)
+        writeln!(out, "{}", self.conclusion())
     }
 }
 

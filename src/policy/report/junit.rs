@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use indexmap::IndexSet;
 
-use super::{Entry, Report, Standing};
+use super::{Entry, Report, Standing, UNMATCHED};
 use crate::model::text::one_line;
 
 impl Report {
@@ -36,7 +36,8 @@ impl Report {
             let mut names = HashMap::new();
             for (policy, entry) in cases_of(input) {
                 let name = case_name(policy, entry, &mut names);
-                out.write_all(case(input, &name, entry).as_bytes())?;
+                let is_unmatched = self.unmatched.contains(policy);
+                out.write_all(case(input, &name, entry, is_unmatched).as_bytes())?;
             }
             writeln!(out, "  </testsuite>")?;
         }
@@ -59,10 +60,14 @@ fn case_name(policy: &str, entry: Option<&Entry>, used: &mut HashMap<String, usi
     }
 }
 
-fn case(input: &str, name: &str, entry: Option<&Entry>) -> String {
+fn case(input: &str, name: &str, entry: Option<&Entry>, is_unmatched: bool) -> String {
     let (class, name) = (escape(input), escape(name));
     let Some(entry) = entry else {
-        return format!("    <testcase classname=\"{class}\" name=\"{name}\"/>\n");
+        let end = match is_unmatched {
+            true => &format!("><system-out>{UNMATCHED}</system-out></testcase>"),
+            false => "/>",
+        };
+        return format!("    <testcase classname=\"{class}\" name=\"{name}\"{end}\n");
     };
     let place = entry.place();
     let (file, line) = (escape(&place.file), place.line);

@@ -6,6 +6,7 @@ mod checker;
 mod explanation;
 mod github;
 mod junit;
+mod run;
 mod sarif;
 mod text;
 mod trial;
@@ -15,6 +16,7 @@ use serde::Serialize;
 
 pub use baseline::Baseline;
 pub use checker::{CheckError, Checker};
+pub use run::Run;
 pub use trial::{Attempt, Ending, Trial};
 
 use crate::model::text::one_line;
@@ -22,10 +24,15 @@ use crate::policy::files::shown;
 use crate::policy::rule::Level;
 use explanation::Explanation;
 
+const UNMATCHED: &str = "Nothing matched the guards of this policy.";
+
 #[derive(Serialize)]
 pub struct Report {
     pub findings: Vec<Entry>,
     pub summary: Summary,
+    /// The policies whose guards let nothing through.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unmatched: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     explanations: Vec<Explanation>,
     #[serde(skip)]
@@ -43,6 +50,9 @@ pub struct Summary {
     pub violated: usize,
     pub undecided: usize,
     pub waived: usize,
+    /// The files in the searched directories that are no inputs.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub passed_over: usize,
 }
 
 #[derive(Serialize)]
@@ -88,6 +98,10 @@ pub struct Location {
     /// The column in characters, not bytes.
     #[serde(skip)]
     character: Option<usize>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Report {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Entry, Location, Report, Standing};
+use super::{Entry, Location, Report, Standing, UNMATCHED};
 use crate::model::text::one_line;
 use crate::policy::rule::digest;
 
@@ -27,6 +27,15 @@ impl Report {
             out,
             r#"{{"$schema": "{schema}", "version": "2.1.0", "runs": [{{"#
         )?;
+        if !self.unmatched.is_empty() {
+            let notes = self.unmatched.iter().map(|name| {
+                let rule = json!({"id": one_line(name)});
+                json!({"level": "note", "message": message(UNMATCHED), "associatedRule": rule})
+            });
+            let notes = Value::from_iter(notes);
+            let run = json!({"executionSuccessful": true, "toolConfigurationNotifications": notes});
+            writeln!(out, r#""invocations": [{run}],"#)?;
+        }
         write!(
             out,
             r#""tool": {tool}, "columnKind": "unicodeCodePoints", "results": ["#

@@ -35,7 +35,22 @@ impl Report {
         let gap = if text.is_empty() { "" } else { "\n" };
         // GitHub's runner obeys `##[command]` anywhere in a line of a job's log.
         let text = (explanations + &text).replace("##[", r"##\[");
-        format!("{text}{gap}{}", self.summary)
+        format!("{text}{gap}{}", self.conclusion())
+    }
+
+    /// What was not judged, and then the counts.
+    pub(super) fn conclusion(&self) -> String {
+        let mut text = String::new();
+        if !self.unmatched.is_empty() {
+            let names = one_line(&self.unmatched.join(", ")).replace("##[", r"##\[");
+            let _ = writeln!(text, "Nothing matched the guards of {names}.");
+        }
+        let _ = match self.summary.passed_over {
+            0 => Ok(()),
+            1 => writeln!(text, "Passed over 1 file that is no input."),
+            count => writeln!(text, "Passed over {count} files that are no inputs."),
+        };
+        text + &self.summary.to_string()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::policy::document::Document;
 use crate::policy::files::{files_under, shown};
 use crate::policy::input::{Input, InputError, Reading};
 use crate::policy::judge::{Effect, Finding, Gate, Judge, Verdict, judge, judge_with_guards};
-use crate::policy::rule::{Level, Policy};
+use crate::policy::rule::{Catalog, Level, Policy};
 
 #[derive(Serialize)]
 pub struct Trial {
@@ -109,7 +109,12 @@ impl Trial {
 
     /// Runs the files in `pass/` and `fail/` of this policy's own directory. They test the rule,
     /// not how far it has been rolled out, so it is judged as if its level were `deny`.
-    pub fn cases(&mut self, directory: &Path, reading: &Reading) -> Result<(), CheckError> {
+    pub fn cases(
+        &mut self,
+        directory: &Path,
+        reading: &Reading,
+        catalog: &mut Catalog,
+    ) -> Result<(), CheckError> {
         let mut policy = self.policy.clone();
         policy.terms.level = Level::Deny;
         let all = files_under(directory, None).map_err(|cause| InputError::Unreadable {
@@ -130,6 +135,7 @@ impl Trial {
                 return Err(InputError::Unusable { name, why }.into());
             };
             let input = Input::from_file(file, reading)?;
+            catalog.learn(&input);
             if input.document.has_nothing_to_judge() {
                 let (name, why) = (input.name, "a case must have a change to judge".to_owned());
                 return Err(InputError::Unusable { name, why }.into());

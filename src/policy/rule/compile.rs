@@ -38,6 +38,7 @@ pub(in crate::policy) struct Rule {
     pub reads: Reads,
     pub(super) claims: Vec<Claim>,
     pub(super) constrains: bool,
+    pub has_guards: bool,
 }
 
 /// The SHA-256 of a stored text, as 64 hex digits.
@@ -80,6 +81,7 @@ impl Policy {
             reads: survey.reads,
             claims: survey.claims,
             constrains: survey.constrains,
+            has_guards: survey.has_guards,
         };
         Ok(Policy {
             name,
@@ -115,6 +117,11 @@ impl Policy {
         let claims = self.rule.claims.iter();
         let own = claims.filter(|claim| claim.place.is_in(List::Resources));
         own.flat_map(Claim::type_names).map(Into::into).collect()
+    }
+
+    /// The names that the rule compares the `type` of any entry with.
+    pub fn types(&self) -> impl Iterator<Item = &str> {
+        self.rule.claims.iter().flat_map(Claim::type_names)
     }
 
     /// Where to point if a finding has no place of its own.

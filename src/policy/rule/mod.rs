@@ -4,6 +4,7 @@
 //! which is what a state stores. `compile` reduces that text once. `survey` takes from the result
 //! what the rule `reads` and what it claims, and `vet` refuses claims that cannot be true.
 
+mod actions;
 mod book;
 mod catalog;
 mod compile;
@@ -14,6 +15,7 @@ mod names;
 mod outline;
 mod pack;
 mod parameters;
+mod patterns;
 mod reads;
 mod shape;
 mod survey;
@@ -21,8 +23,9 @@ mod terms;
 mod text;
 mod vet;
 
+pub use actions::Actions;
 pub use book::{Library, Rulebook, rule_files};
-pub use catalog::Catalog;
+pub use catalog::{Catalog, prefix};
 pub use compile::{Policy, digest};
 pub use declare::{Declared, declare};
 pub use error::RuleError;

@@ -98,6 +98,17 @@ impl Place {
         }
     }
 
+    /// Whether this key of an entry holds the attributes of its resource.
+    pub fn holds_values(key: &str) -> bool {
+        matches!(key, "before" | "after" | "values")
+    }
+
+    /// For a place among the attributes of an entry: the way to it from there.
+    pub fn in_values(&self) -> Option<&[Step]> {
+        let (_, key, rest) = self.in_entry()?;
+        Place::holds_values(key).then_some(rest)
+    }
+
     pub fn last_key(&self) -> &str {
         let key = self.0.iter().rev().find_map(|step| match step {
             Step::Key(key) => Some(&**key),

@@ -21,6 +21,7 @@ pub enum Shape {
     Struct(Arc<BTreeMap<Arc<str>, Member>>),
 }
 
+#[derive(Clone)]
 pub struct Member {
     pub shape: Shape,
     pub is_optional: bool,

@@ -15,15 +15,8 @@ use super::{JUDGING, Policy, RuleError};
 impl Policy {
     /// Refuses a rule with a part that can never match, or that no plan could satisfy.
     pub fn vet(&self, catalog: &Catalog) -> Result<(), RuleError> {
+        self.vet_names(catalog)?;
         let name = self.name.clone();
-        let source = &self.rule.file.source;
-        let speller = Speller::new(&self.rule.claims, catalog, source);
-        let claims = self.rule.claims.iter();
-        let faults = self.cited(claims.flat_map(|claim| speller.faults(claim)));
-        if !faults.is_empty() {
-            let errors = Diagnostics(faults);
-            return Err(RuleError::Faulty { name, errors });
-        }
         let failures = self.failures(Vec::new(), |class| class != Class::Unknown);
         if !failures.is_empty() {
             let errors = Diagnostics(failures);
@@ -39,6 +32,14 @@ impl Policy {
         Ok(())
     }
 
+    /// The part of [`Policy::vet`] that depends on the catalog.
+    pub fn vet_names(&self, catalog: &Catalog) -> Result<(), RuleError> {
+        let speller = Speller::new(&self.rule.claims, catalog, &self.rule.file.source);
+        let (name, faults) = (self.name.clone(), self.cited(speller.faults().into_iter()));
+        let errors = Diagnostics(faults);
+        (errors.0.is_empty().then_some(())).ok_or(RuleError::Faulty { name, errors })
+    }
+
     /// Refuses a rule that every document satisfies.
     pub fn require_constraint(&self) -> Result<(), RuleError> {
         let name = self.name.clone();
@@ -47,7 +48,7 @@ impl Policy {
 
     /// The fields of the rule that `#Plan` lacks. They cite the stored text.
     pub(in crate::policy) fn foreign_fields(&self) -> Vec<Diagnostic> {
-        let (catalog, source) = (&Catalog::default(), &self.rule.file.source);
+        let (catalog, source) = (&Catalog::empty(), &self.rule.file.source);
         let speller = Speller::new(&self.rule.claims, catalog, source);
         distinct((self.rule.claims.iter()).filter_map(|claim| speller.foreign_field(claim)))
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::documents::damage;
 use crate::engine::root::pravo_package;
-use crate::policy::input::find_inputs;
+use crate::policy::files::files_under;
 use crate::policy::rule::{Catalog, Library, Policy};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/policies");
@@ -28,7 +28,7 @@ pub fn all() -> Vec<(Policy, Vec<Value>)> {
         };
         let rules = library.load(std::slice::from_ref(&folder), &Catalog::default());
         for policy in rules.unwrap().into_iter().map(|rule| rule.policy) {
-            let files = find_inputs(&folder.join("cases").join(&policy.name)).unwrap();
+            let files = files_under(&folder.join("cases").join(&policy.name), None).unwrap();
             examples.push((policy, files.iter().flat_map(|file| read(file)).collect()));
         }
     }

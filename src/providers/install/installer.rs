@@ -249,7 +249,7 @@ impl Installer {
         obtain(&store, source, &Platform::current(), pin)?.install(&store, source, &pin.version)
     }
 
-    fn store(&self) -> Store<'_> {
+    pub(super) fn store(&self) -> Store<'_> {
         let own = self.origins.home.join("providers");
         let theirs = self.origins.config.plugin_caches.iter();
         Store {

@@ -18,6 +18,7 @@ mod retry;
 mod route;
 mod signature;
 mod staging;
+mod tofu_root;
 mod version;
 
 use std::collections::BTreeMap;
@@ -39,6 +40,7 @@ pub use self::installer::{Installer, in_parallel};
 pub use self::lock::{FILE_NAME as LOCK_FILE, Lock};
 pub use self::package::{Package, Platform};
 pub use self::retry::root_cause;
+pub use self::tofu_root::LOCK_FILE as TOFU_LOCK_FILE;
 use crate::model::ProviderSource;
 
 /// Where providers may come from.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use pravo_cue::load::has_extension;
 use pravo_cue::nearest;
 
-use super::flags::{ClockFlags, DataFlags};
+use super::flags::{ClockFlags, DataFlags, FormFlags, SchemaFlags};
 use crate::cli::run::setup;
 use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::run::judge::in_force;
@@ -37,6 +37,10 @@ pub struct Arguments {
     #[arg(long)]
     coverage: bool,
     #[command(flatten)]
+    form: FormFlags,
+    #[command(flatten)]
+    schemas: SchemaFlags,
+    #[command(flatten)]
     data: DataFlags,
     #[command(flatten)]
     clock: ClockFlags,
@@ -50,15 +54,15 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     context.block_on(async {
         let tags = library.tags.clone();
         let (state, catalog) = match &arguments.cases {
-            Some(_) if !arguments.in_force => (None, Catalog::default()),
+            Some(_) if !arguments.in_force => (None, arguments.form.catalog()),
             Some(_) => (
                 Some(setup::state(context, &tags, Need::Structure).await?),
-                Catalog::default(),
+                arguments.form.catalog(),
             ),
             // A root whose rules need data does not load for planning.
             None if arguments.in_force || !library.data.is_empty() => (
                 Some(setup::state(context, &tags, Need::Values).await?),
-                Catalog::default(),
+                arguments.form.catalog(),
             ),
             None => {
                 let runner = setup::runner(context, tags, Need::Values).await?;
@@ -67,20 +71,26 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             }
         };
         let versions = state.as_ref().filter(|_| arguments.in_force);
-        let mut trials = choose(&arguments.policies, versions, &library, &catalog, context)?;
+        let mut catalog = arguments.schemas.add_to(catalog)?;
+        let mut trials = choose(&arguments.policies, versions, &library, context)?;
         if arguments.coverage {
             trials.iter_mut().for_each(Trial::note_guards);
         }
         if let Some(directory) = &arguments.cases {
-            let reading = &Reading::at(now);
+            let reading = &arguments.form.reading(now);
             run_cases(
                 &mut trials,
                 directory,
                 arguments.policies.is_empty(),
                 reading,
+                &mut catalog,
             )?;
         } else if let Some(state) = &state {
             run_plans(&mut trials, state, &arguments, now).await?;
+        }
+        // A case may define a kind that a rule names. Versions in force are not checked again.
+        for trial in trials.iter().filter(|trial| trial.policy.seq.is_none()) {
+            trial.policy.vet_names(&catalog)?;
         }
         report::conclude(&trials, &arguments, context)
     })
@@ -91,9 +101,9 @@ fn choose(
     wanted: &[String],
     versions: Option<&State>,
     library: &Library,
-    catalog: &Catalog,
     context: &Context,
 ) -> Result<Vec<Trial>, Failure> {
+    let catalog = &Catalog::empty();
     let (files, names): (Vec<_>, Vec<_>) =
         wanted.iter().partition(|word| has_extension(word, "cue"));
     let mut trials = Vec::new();
@@ -147,12 +157,13 @@ fn run_cases(
     directory: &Path,
     all_policies: bool,
     reading: &Reading,
+    catalog: &mut Catalog,
 ) -> Result<(), Failure> {
     for entry in fs_err::read_dir(directory)? {
         let (name, folder) = entry.map(|entry| (entry.file_name(), entry.path()))?;
         let owner = trials.iter_mut().find(|trial| name == *trial.policy.name);
         if let Some(trial) = owner {
-            trial.cases(&folder, reading)?;
+            trial.cases(&folder, reading, catalog)?;
         } else if all_policies
             && ["pass", "fail"]
                 .iter()

@@ -6,9 +6,9 @@
 
 use std::sync::Arc;
 
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
 use super::scalar;
 use crate::encoding::{Fault, MAX_DEPTH, MAX_VALUES, check_repeat, line_start};
@@ -23,6 +23,17 @@ pub struct Document {
     /// Where its content starts, counted from 1.
     pub line: u32,
     pub data: Data,
+    /// The line of each element of its `items`, as a `List` of Kubernetes has.
+    pub item_lines: Vec<u32>,
+}
+
+/// It takes what libyaml takes, from which the readers of cue and kubectl descend.
+pub(crate) fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
+    let options = granit_parser::options! {
+        block_scalar_eof_without_line_feed: true,
+        block_scalar_indent_at_least_one: true,
+    };
+    Parser::new_from_str_with_options(text, options)
 }
 
 /// Reads a stream as cue does: `yes` and `off` are strings.
@@ -31,8 +42,16 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Data>, Diagnostic> {
     Ok(documents.into_iter().map(|each| each.data).collect())
 }
 
-/// Reads a stream as Kubernetes does: `yes` and `off` are booleans. An empty document is null.
+/// Reads a stream as kubectl does: `yes` and `off` are booleans, and a tag such as `!Ref` is passed
+/// over. An empty document is null.
 pub fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Diagnostic> {
+    // To kubectl these end a line, so one in a comment would hide a field from everyone else.
+    let text = Some(source.text()).filter(|text| !text.is_ascii());
+    if let Some(at) = text.and_then(|text| text.find(['\u{85}', '\u{2028}', '\u{2029}'])) {
+        let why =
+            r"a Unicode line separator, on which readers disagree; in quotes, write \N, \L or \P";
+        return Err(Fault::invalid(why).at("YAML", source, at));
+    }
     Reader::new(source, true).stream()
 }
 
@@ -46,13 +65,13 @@ struct Node {
 struct Reader<'a> {
     source: &'a Arc<Source>,
     parser: Parser<'a, StrInput<'a>>,
-    old_booleans: bool,
+    as_kubectl: bool,
     anchors: FxHashMap<usize, Node>,
     allowance: usize,
     values: usize,
-    /// The line and column at which the text ends, if it ends without a newline, as CUE's
-    /// multi-line strings do. The parser gives a block there a newline that cue does not.
-    unterminated_end: Option<(usize, usize)>,
+    /// Those of the document that is being read, and whether its `items` are being read.
+    item_lines: Vec<u32>,
+    is_in_items: bool,
 }
 
 /// A field's value, and whether it came from a `<<` merge.
@@ -61,14 +80,13 @@ type Fields = IndexMap<Arc<str>, (Data, bool)>;
 type Step<T> = Result<T, Diagnostic>;
 
 impl<'a> Reader<'a> {
-    fn new(source: &'a Arc<Source>, old_booleans: bool) -> Reader<'a> {
-        let lines = source.text().split('\n').zip(1..);
-        let last_line = lines.last().filter(|(line, _)| !line.trim().is_empty());
+    fn new(source: &'a Arc<Source>, as_kubectl: bool) -> Reader<'a> {
         Reader {
-            unterminated_end: last_line.map(|(line, number)| (number, line.chars().count())),
+            item_lines: Vec::new(),
+            is_in_items: false,
             source,
-            parser: Parser::new_from_str(source.text()),
-            old_booleans,
+            parser: parser(source.text()),
+            as_kubectl,
             anchors: FxHashMap::default(),
             values: 0,
             allowance: ALIAS_ALLOWANCE + source.text().len(),
@@ -79,11 +97,17 @@ impl<'a> Reader<'a> {
         let mut documents = Vec::new();
         loop {
             match self.next()? {
-                (Event::StreamEnd, _) => return Ok(documents),
-                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+                (Event::StreamEnd { .. }, _) => return Ok(documents),
+                (
+                    Event::StreamStart { .. }
+                    | Event::DocumentStart { .. }
+                    | Event::DocumentEnd { .. },
+                    _,
+                ) => {}
                 (event, start) => documents.push(Document {
                     line: start.line() as u32,
                     data: self.node(event, start, 0)?.data,
+                    item_lines: std::mem::take(&mut self.item_lines),
                 }),
             }
         }
@@ -91,21 +115,14 @@ impl<'a> Reader<'a> {
 
     fn next(&mut self) -> Step<(Event<'a>, Marker)> {
         match self.parser.next_event() {
-            Some(Ok((mut event, span))) => {
-                if let Event::Scalar(text, ScalarStyle::Literal | ScalarStyle::Folded, ..) =
-                    &mut event
-                    && self.unterminated_end == Some((span.end.line(), span.end.col()))
-                    && text.ends_with('\n')
-                {
-                    text.to_mut().pop();
-                }
-                Ok((event, span.start))
-            }
-            Some(Err(error)) if error.info() == "recursion limit exceeded" => {
+            Some(Ok((event, span))) => Ok((event, span.start)),
+            Some(Err(error))
+                if matches!(error.kind(), ErrorKind::RecursionLimitExceeded { .. }) =>
+            {
                 Err(self.locate(Fault::too_deep(), *error.marker()))
             }
             Some(Err(error)) => Err(self.locate(Fault::invalid(error.info()), *error.marker())),
-            None => Ok((Event::StreamEnd, Marker::default())),
+            None => Err(self.locate(Fault::invalid("expected a value"), Marker::default())),
         }
     }
 
@@ -124,11 +141,17 @@ impl<'a> Reader<'a> {
         self.values += 1;
         let (anchor, node) = match event {
             _ if self.values > MAX_VALUES => return Err(self.locate(Fault::too_many(), at)),
-            Event::Alias(anchor) => {
-                let node = self.alias(anchor, depth);
+            Event::Alias { anchor_id, .. } => {
+                let node = self.alias(anchor_id, depth);
                 return node.map_err(|fault| self.locate(fault, at));
             }
-            Event::Scalar(text, style, anchor, tag) => {
+            Event::Scalar {
+                value: text,
+                style,
+                anchor_id: anchor,
+                tag,
+                ..
+            } => {
                 let data = self.scalar(&text, style, tag.as_deref());
                 let node = Node {
                     data: data.map_err(|fault| self.locate(fault, at))?,
@@ -138,8 +161,8 @@ impl<'a> Reader<'a> {
                 (anchor, node)
             }
             _ if depth >= MAX_DEPTH => return Err(self.locate(Fault::too_deep(), at)),
-            Event::SequenceStart(anchor, _) => (anchor, self.sequence(depth + 1)?),
-            Event::MappingStart(anchor, _) => (anchor, self.mapping(depth + 1)?),
+            Event::SequenceStart { anchor_id, .. } => (anchor_id, self.sequence(depth + 1)?),
+            Event::MappingStart { anchor_id, .. } => (anchor_id, self.mapping(depth + 1)?),
             _ => return Err(self.locate(Fault::invalid("expected a value"), at)),
         };
         if anchor != 0 {
@@ -162,13 +185,18 @@ impl<'a> Reader<'a> {
 
     fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Data, Fault> {
         // A lone `!` names no type.
-        let tag = tag.filter(|tag| !matches!(tag.suffix.as_str(), "" | "!"));
-        match (tag, scalar::old_boolean(text)) {
-            (Some(tag), _) if tag.is_yaml_core_schema() => scalar::tagged(&tag.suffix, text),
-            (Some(_), _) => Err(Fault::invalid(scalar::UNSUPPORTED_TAG)),
-            _ if style != ScalarStyle::Plain => Ok(text.into()),
-            (None, Some(value)) if self.old_booleans => Ok(value.into()),
-            _ => scalar::resolve(text).unwrap_or_else(|| Ok(text.into())),
+        let tag = tag.filter(|tag| !matches!(tag.suffix(), "" | "!"));
+        let core = tag.and_then(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
+        match (core.as_deref(), scalar::old_boolean(text)) {
+            (Some("bool"), Some(value)) if self.as_kubectl => Ok(value.into()),
+            (Some(core), _) => scalar::tagged(core, text),
+            _ if tag.is_some() && self.as_kubectl => Ok(text.into()),
+            _ if tag.is_some() => Err(Fault::invalid(scalar::UNSUPPORTED_TAG)),
+            _ if !matches!(style, ScalarStyle::Plain { .. }) => Ok(text.into()),
+            (None, Some(value)) if self.as_kubectl => Ok(value.into()),
+            _ => (scalar::resolve(text))
+                .or_else(|| self.as_kubectl.then(|| scalar::padded_decimal(text))?)
+                .unwrap_or_else(|| Ok(text.into())),
         }
     }
 
@@ -176,9 +204,12 @@ impl<'a> Reader<'a> {
         let (mut elements, mut size, mut height) = (Vec::new(), 1, 1);
         loop {
             let (event, at) = self.next()?;
-            if event == Event::SequenceEnd {
+            if matches!(event, Event::SequenceEnd { .. }) {
                 let data = Data::List(elements.into());
                 return Ok(Node { data, size, height });
+            }
+            if depth == 2 && self.is_in_items {
+                self.item_lines.push(at.line() as u32);
             }
             let element = self.node(event, at, depth)?;
             size += element.size;
@@ -191,14 +222,17 @@ impl<'a> Reader<'a> {
         let (mut fields, mut size, mut height) = (Fields::new(), 1, 1);
         loop {
             let (event, key_at) = self.next()?;
-            if event == Event::MappingEnd {
+            if matches!(event, Event::MappingEnd { .. }) {
                 let fields = fields.into_iter().map(|(name, (value, _))| (name, value));
                 let data = fields.collect();
                 return Ok(Node { data, size, height });
             }
-            let is_merge =
-                matches!(&event, Event::Scalar(text, ScalarStyle::Plain, _, None) if text == "<<");
+            let is_merge = event.tag().is_none()
+                && matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
             let key = self.key(event, key_at, depth)?;
+            if depth == 1 {
+                self.is_in_items = key.data.as_str() == Some("items");
+            }
             let (event, at) = self.next()?;
             let value = self.node(event, at, depth)?;
             size += key.size + value.size;
@@ -214,10 +248,12 @@ impl<'a> Reader<'a> {
 
     /// A key such as `on` or `0x10` keeps its spelling.
     fn key(&mut self, mut event: Event<'a>, at: Marker, depth: usize) -> Step<Node> {
-        if let Event::Scalar(text, style, ..) = &mut event
+        if let Event::Scalar {
+            value: text, style, ..
+        } = &mut event
             && !matches!(scalar::resolve(text), Some(Ok(Data::Null | Data::Bool(_))))
         {
-            *style = ScalarStyle::SingleQuoted;
+            *style = ScalarStyle::single_quoted();
         }
         self.node(event, at, depth)
     }

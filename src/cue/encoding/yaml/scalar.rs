@@ -34,6 +34,12 @@ pub fn old_boolean(text: &str) -> Option<bool> {
     }
 }
 
+/// `089` cannot be octal, so kubectl takes it for 89.
+pub fn padded_decimal(text: &str) -> Option<Result<Data, Fault>> {
+    let digits = text.strip_prefix('0')?.trim_start_matches('0');
+    (digits.bytes().all(|byte| byte.is_ascii_digit())).then(|| resolve(digits))?
+}
+
 /// The value of a scalar with a tag of the core schema, such as `!!int`.
 pub fn tagged(tag: &str, text: &str) -> Result<Data, Fault> {
     let mismatch = || Fault::invalid(format!("the value is not a valid !!{tag}"));

@@ -1,13 +1,15 @@
 //! Manifests: a YAML stream, JSON, or a `List`.
 
+use pravo_cue::Data;
 use pravo_cue::encoding::yaml;
-use pravo_cue::{Data, Source};
-use saphyr_parser::{Event, Parser};
 
 use super::review::{is_review, read_review};
 use super::{Identity, string_at};
 use crate::policy::document::{Document, Keys};
-use crate::policy::input::{Form, InputError, Reading};
+use crate::policy::input::{Form, InputError, Reading, foreign, origins};
+
+/// Its objects tell kustomize what to do, and never reach a cluster.
+const KUSTOMIZE: &str = "kustomize.config.k8s.io";
 
 struct Object {
     data: Data,
@@ -17,23 +19,35 @@ struct Object {
 pub fn read(
     name: &str,
     mut documents: Vec<yaml::Document>,
-    source: &Source,
     reading: &Reading,
 ) -> Result<(Form, Document), InputError> {
     documents.retain(|document| document.data != Data::Null);
     match &documents[..] {
-        [] => return Err(unrecognised(name, "it is empty".to_owned())),
+        [] => return Err(foreign(name, "it is empty")),
         [only] if is_review(&only.data) => return read_review(name, &only.data, reading.now),
+        all @ [first, ..] if !all.iter().any(|it| is_meant_as_object(&it.data)) => {
+            return Err(foreign(name, &lacks_names(first.line)));
+        }
+        all if all
+            .iter()
+            .all(|it| Identity::of(&it.data).group == KUSTOMIZE) =>
+        {
+            return Err(foreign(
+                name,
+                "it is a kustomization; judge what \"kustomize build\" prints",
+            ));
+        }
         _ => {}
     }
-    let item_lines = std::cell::LazyCell::new(|| item_lines(source.text()));
     let mut objects = Vec::new();
-    for yaml::Document { line, data } in documents {
-        let lines = match data.get("items") {
-            Some(_) => &item_lines[item_lines.partition_point(|&item| item < line)..],
-            None => &[],
-        };
-        collect(data, line, lines, &mut objects).map_err(|why| unrecognised(name, why))?;
+    for document in documents {
+        collect(
+            document.data,
+            document.line,
+            &document.item_lines,
+            &mut objects,
+        )
+        .map_err(|why| unrecognised(name, why))?;
     }
     let (mut changes, mut resources) = (Vec::new(), Vec::new());
     for Object { data, .. } in &objects {
@@ -44,7 +58,7 @@ pub fn read(
     let document = Document::new(reading.now, changes, Keys::new());
     let document = document.with_resources_from(|| Ok(Data::from_iter(resources)));
     let lines = objects.iter().map(|object| object.line);
-    Ok((Form::Manifest(lines.collect()), document))
+    Ok((Form::Manifest(origins(name, lines)), document))
 }
 
 /// Adds an object, or those of a list. kubectl takes anything with `items` for a list, whatever
@@ -54,9 +68,7 @@ fn collect(data: Data, line: u32, lines: &[u32], found: &mut Vec<Object>) -> Res
         string_at(&data, &["apiVersion"]),
         string_at(&data, &["kind"]),
     ) else {
-        return Err(format!(
-            "the document at line {line} lacks apiVersion or kind"
-        ));
+        return Err(lacks_names(line));
     };
     if is_review(&data) {
         return Err("an AdmissionReview must be alone in its file".to_owned());
@@ -92,21 +104,18 @@ fn collect(data: Data, line: u32, lines: &[u32], found: &mut Vec<Object>) -> Res
     Ok(())
 }
 
-/// The line of each element of every document's `items`, in order.
-fn item_lines(text: &str) -> Vec<u32> {
-    let (mut lines, mut depth, mut in_items) = (Vec::new(), 0, false);
-    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
-        match event {
-            Event::Scalar(key, ..) if depth == 1 => in_items = key == "items",
-            Event::MappingStart(..) | Event::SequenceStart(..) => {
-                lines.extend((in_items && depth == 2).then_some(span.start.line() as u32));
-                depth += 1;
-            }
-            Event::MappingEnd | Event::SequenceEnd => depth -= 1,
-            _ => {}
-        }
-    }
-    lines
+/// Other files have an `apiVersion` or a `kind`, as a chart does, but no more of an object than that.
+fn is_meant_as_object(data: &Data) -> bool {
+    let has = |key| data.get(key).is_some();
+    has("apiVersion") && has("kind")
+        || (has("apiVersion") || has("kind"))
+            && ["metadata", "spec", "items", "request"]
+                .into_iter()
+                .any(has)
+}
+
+fn lacks_names(line: u32) -> String {
+    format!("the document at line {line} lacks apiVersion or kind")
 }
 
 fn unrecognised(name: &str, why: String) -> InputError {

@@ -57,6 +57,7 @@ impl<'a> Identity<'a> {
 
     /// An entry of `changes`. `sides` are its `before` and `after`.
     fn change(&self, action: &'static str, sides: Keys, mut keys: Keys) -> Change {
+        let sides = Vec::from_iter(sides.into_iter().map(|(key, it)| (key, without_nulls(it))));
         let sensitive = sides.iter().flat_map(|(_, side)| secrets(self.kind, side));
         let mut sensitive = Vec::from_iter(sensitive);
         sensitive.sort();
@@ -80,9 +81,32 @@ impl<'a> Identity<'a> {
     /// An entry of `resources`.
     fn resource(&self, object: &Data) -> Data {
         let mut keys = self.keys();
-        let values = with_secret_values(object.clone(), &secrets(self.kind, object));
+        let object = without_nulls(object.clone());
+        let values = with_secret_values(object.clone(), &secrets(self.kind, &object));
         keys.push(("values", values));
         document::resource_entry([&self.addr(), self.kind, self.name], keys)
+    }
+}
+
+/// To the API server, a key with nothing after it is not there.
+fn without_nulls(data: Data) -> Data {
+    fn has_null(data: &Data) -> bool {
+        match data {
+            Data::List(elements) => elements.iter().any(has_null),
+            Data::Struct(fields) => fields
+                .iter()
+                .any(|(_, it)| *it == Data::Null || has_null(it)),
+            _ => false,
+        }
+    }
+    match &data {
+        _ if !has_null(&data) => data,
+        Data::List(elements) => elements.iter().cloned().map(without_nulls).collect(),
+        Data::Struct(fields) => {
+            let kept = fields.iter().filter(|(_, value)| *value != Data::Null);
+            (kept.map(|(key, value)| (key.clone(), without_nulls(value.clone())))).collect()
+        }
+        _ => data,
     }
 }
 

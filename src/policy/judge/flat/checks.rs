@@ -26,6 +26,9 @@ impl<'a> Run<'a> {
 
     pub(super) fn check(&mut self, check: &'a Check, subject: &'a Data) -> Sure<bool> {
         self.spend(1)?;
+        if self.guards > 0 && !matches!(check, Check::When(..) | Check::Struct | Check::Kind(_)) {
+            self.doubts.has_matched = true;
+        }
         match (check, subject) {
             (_, Data::Unknown(_)) => Err(Stop::Unsure),
             (Check::Kind(kind), _) => Ok(subject.kind().within(*kind)),

@@ -26,6 +26,31 @@ const STEPS_PER_ENTRY: usize = 100_000;
 const MOST_STEPS: usize = 6_000_000;
 const BYTES_PER_STEP: usize = 16;
 
+/// A guard that reads only these keys picks entries. One that reads others judges an entry, as
+/// `if after.privileged {error("…")}` does, and is meant to be false.
+const PICKING_KEYS: [&str; 20] = [
+    "changes",
+    "resources",
+    "addr",
+    "type",
+    "name",
+    "mode",
+    "action",
+    "writes",
+    "destroys",
+    "audit",
+    "group",
+    "version",
+    "namespace",
+    "before",
+    "after",
+    "values",
+    "apiVersion",
+    "kind",
+    "metadata",
+    "request",
+];
+
 static UNKNOWN: Data = Data::Unknown(Kind::ANY);
 
 /// What the evaluator has still to judge.
@@ -34,6 +59,8 @@ pub struct Doubts {
     /// Something outside the list.
     pub has_other: bool,
     pub entries: Vec<usize>,
+    /// The run has got past the guards that pick entries, in some entry.
+    pub has_matched: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +96,8 @@ struct Run<'a> {
     steps: usize,
     most_steps: usize,
     depth: usize,
+    /// How many guards are true around the run.
+    guards: usize,
     /// The list whose entries answer each for itself.
     list: Option<&'a Data>,
     doubts: Doubts,
@@ -109,6 +138,7 @@ pub fn confirm(
         shared: vec![None; rule.shared.len()],
         steps: 0,
         depth: 0,
+        guards: 0,
         most_steps: MOST_STEPS.min(STEPS_PER_ENTRY.saturating_mul(1 + entries)),
         list: list.and_then(|key| document.get(key)),
         doubts: Doubts::default(),
@@ -212,7 +242,12 @@ impl<'a> Run<'a> {
         body: &mut dyn FnMut(&mut Self) -> Sure<()>,
     ) -> Sure<()> {
         let (key, value, source) = match clause {
-            Clause::If(guard) if self.boolean(guard)? => return body(self),
+            Clause::If(guard) if self.boolean(guard)? => {
+                self.guards += 1;
+                let result = body(self);
+                self.guards -= 1;
+                return result;
+            }
             Clause::If(_) => return Ok(()),
             Clause::For { key, value, source } => (*key, *value, self.value(source)?),
         };

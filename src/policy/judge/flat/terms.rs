@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::checks::is_same;
-use super::{Assumption, BYTES_PER_STEP, Run, Stop, Sure, identity, require};
+use super::{Assumption, BYTES_PER_STEP, PICKING_KEYS, Run, Stop, Sure, identity, require};
 
 /// Up to this many members, searching them is quicker than making an index.
 const FEW_MEMBERS: usize = 48;
@@ -63,6 +63,10 @@ impl<'a> Run<'a> {
             }
             Form::Select { base, key, default } => {
                 let key = self.value(key)?;
+                if !self.doubts.has_matched {
+                    let picks = key.as_str().is_some_and(|key| PICKING_KEYS.contains(&key));
+                    self.doubts.has_matched = !picks;
+                }
                 match self.term(base) {
                     Err(Stop::Violated) => Err(Stop::Unsure),
                     base => self.select(base?, key, default.as_ref()),
@@ -176,6 +180,8 @@ impl<'a> Run<'a> {
         elements: &mut Vec<Data>,
         fields: &mut Built<'a>,
     ) -> Sure<()> {
+        let is_guard = |member: &Member| matches!(member, Member::When(..));
+        self.doubts.has_matched |= self.guards > 0 && !members.iter().all(is_guard);
         members.iter().try_for_each(|member| match member {
             Member::Element(value) => {
                 elements.push(self.term(value).or(Err(Stop::Unsure))?.clone());

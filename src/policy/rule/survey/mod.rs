@@ -1,5 +1,6 @@
 //! Walks a reduced rule once, and notes what it reads of the document and what it says of it.
 
+mod conditions;
 mod terms;
 mod trace;
 mod types;
@@ -15,8 +16,8 @@ use pravo_cue::{Data, Kind, Presence, Span};
 use super::list::List;
 use super::reads::{Place, Reads, Step, Use};
 use super::shape::PLAN;
+pub use conditions::Known;
 use trace::{Given, Trace};
-use types::TypeTests;
 pub use types::Types;
 
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub struct Survey {
     pub claims: Vec<Claim>,
     /// Whether some document could fail the rule. In doubt, true.
     pub constrains: bool,
+    pub has_guards: bool,
 }
 
 /// Something that the rule takes to be possible at a place.
@@ -34,6 +36,14 @@ pub struct Claim {
     pub span: Span,
     /// Those that guards leave its entry. The innermost guard on the type sets this.
     pub types: Option<Option<Types>>,
+    /// What else they tell of its entry.
+    pub known: Known,
+    /// False if the value may be another than the document's, or need not be there.
+    pub is_sure: bool,
+    /// The value is at one of several places, each of which has such a claim.
+    pub is_alternative: bool,
+    /// It is part of a `let` or a field, which may also be used under other guards.
+    is_shared: bool,
 }
 
 #[derive(Clone)]
@@ -51,7 +61,7 @@ pub enum About {
     Required(Data),
     /// It meets these in a table, which may also hold other words, such as `default`.
     Tabled(Vec<Data>),
-    /// It is compared with one of these, which a table gives for its type.
+    /// It has the type of one of these: they are a bound, or what a table gives for its type.
     Typed(Vec<Data>),
     /// With `=~`, or the name of a function such as `HasPrefix`.
     Searched(&'static str, Arc<str>),
@@ -128,8 +138,15 @@ impl Surveyor<'_> {
 
     fn checks(&mut self, checks: &[Check], subject: &Trace) {
         let outer = self.untested.len();
+        let first = self.survey.claims.len();
         descend(|| checks.iter().for_each(|check| self.check(check, subject)));
         self.untested.truncate(outer);
+        // In an arm such as `{type: "Pod", after: …}`, a field does the work of a guard.
+        for (key, values) in checks.iter().filter_map(enumerated_field) {
+            let mut guard = Trace::other();
+            guard.restrict(&subject.member(&Step::Key(key)), &values, false);
+            self.assume(&guard, first);
+        }
     }
 
     fn check(&mut self, check: &Check, subject: &Trace) {
@@ -224,26 +241,34 @@ impl Surveyor<'_> {
         match (op, limit.constant()) {
             (BinaryOp::Equal | BinaryOp::NotEqual, Some(atom)) if is_atom(atom) => {
                 self.claim(subject, About::Required(atom.clone()), limit.span);
+                self.claim_type(subject, &limit);
             }
             _ => drop(self.compare(subject, op, &limit)),
         }
     }
 
-    /// Walks what a clause lets through.
-    fn when(&mut self, clause: &Clause, body: impl FnOnce(&mut Self)) -> TypeTests {
-        let tests = match clause {
-            Clause::If(guard) => self.term(guard).tests,
-            Clause::For { key, value, source } => {
-                let source = self.term(source);
-                self.variables[*key] = source.key();
-                self.variables[*value] = self.any_member(&source);
-                TypeTests::default()
-            }
-        };
+    /// A value of another type fails such a constraint, which only an arm is free to do.
+    fn claim_type(&mut self, subject: &Trace, limit: &Trace) {
+        if let Some(atom) = limit.constant().filter(|_| self.in_arms == 0) {
+            self.claim(subject, About::Typed(vec![atom.clone()]), limit.span);
+        }
+    }
+
+    /// Walks what a clause lets through. Gives its guard, or the source of its loop.
+    fn when(&mut self, clause: &Clause, body: impl FnOnce(&mut Self)) -> Trace {
+        let (Clause::If(term) | Clause::For { source: term, .. }) = clause;
+        let trace = self.term(term);
+        if let Clause::For { key, value, .. } = clause {
+            self.variables[*key] = trace.key();
+            self.variables[*value] = self.any_member(&trace);
+        }
         let first = self.survey.claims.len();
         self.guarded(body);
-        self.assume(&tests, first);
-        tests
+        if let Clause::If(_) = clause {
+            self.survey.has_guards = true;
+            self.assume(&trace, first);
+        }
+        trace
     }
 
     fn guarded<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
@@ -253,33 +278,55 @@ impl Surveyor<'_> {
         result
     }
 
-    /// Tells the claims from number `first` on which types they are made of.
-    fn assume(&mut self, tests: &TypeTests, first: usize) {
-        for (entry, types) in &tests.0 {
-            for claim in &mut self.survey.claims[first..] {
-                if claim.place.0.starts_with(&entry.0) {
-                    claim.types.get_or_insert_with(|| types.clone());
+    /// Tells the claims from number `first` on that they are made where `guard` is true.
+    fn assume(&mut self, guard: &Trace, first: usize) {
+        for (entry, types) in &guard.tests.0 {
+            for claim in self.claims_about(entry, first) {
+                claim.types.get_or_insert_with(|| types.clone());
+            }
+        }
+        for (entry, known) in &guard.conditions.if_true {
+            for claim in self.claims_about(entry, first) {
+                let own = claim.known.actions;
+                claim.known.and(known);
+                if claim.is_shared {
+                    claim.known.actions = own;
                 }
             }
         }
     }
 
+    fn claims_about(&mut self, entry: &Place, first: usize) -> impl Iterator<Item = &mut Claim> {
+        let claims = self.survey.claims[first..].iter_mut();
+        claims.filter(|claim| claim.place.0.starts_with(&entry.0))
+    }
+
     fn claim(&mut self, subject: &Trace, about: About, span: Span) {
-        for (place, given) in subject.targets() {
-            self.claim_at(place, &given, about.clone(), span);
+        let is_alternative = subject.place().is_none() && subject.cases.is_empty();
+        // The document's own keys are too few for a list of several sources to share them.
+        let targets = subject.targets().into_iter();
+        for (place, given) in targets.filter(|(at, _)| !is_alternative || at.in_values().is_some())
+        {
+            let claim = self.claim_at(place, &given, about.clone(), span);
+            claim.is_sure &= subject.is_of_document();
+            claim.is_alternative = is_alternative;
         }
     }
 
-    fn claim_at(&mut self, place: Place, given: &Given, about: About, span: Span) {
+    fn claim_at(&mut self, place: Place, given: &Given, about: About, span: Span) -> &mut Claim {
         let own = given
             .as_ref()
             .filter(|(entry, _)| place.0.starts_with(&entry.0));
-        self.survey.claims.push(Claim {
+        self.survey.claims.push_mut(Claim {
             types: own.map(|(_, types)| Some(types.clone())),
+            known: Known::default(),
+            is_sure: !matches!(about, About::Probed),
+            is_alternative: false,
+            is_shared: false,
             place,
             about,
             span,
-        });
+        })
     }
 
     fn member(&mut self, of: &Trace, key: &Trace) -> Trace {
@@ -308,4 +355,25 @@ impl Surveyor<'_> {
 
 fn is_atom(data: &Data) -> bool {
     !data.kind().within(Kind::COMPOSITE)
+}
+
+/// A field that must be one of some constants: its key, and those.
+fn enumerated_field(check: &Check) -> Option<(Arc<str>, Vec<Data>)> {
+    let constant = |checks: &[Check]| {
+        checks.iter().find_map(|check| match check {
+            Check::Equals(value) => value.constant().cloned(),
+            _ => None,
+        })
+    };
+    let Check::Field(Field { key, value, .. }) = check else {
+        return None;
+    };
+    let choices = || {
+        value.checks.iter().find_map(|check| match check {
+            Check::Any(arms) => arms.iter().map(|arm| constant(arm)).collect(),
+            _ => None,
+        })
+    };
+    let values = constant(&value.checks).map(|one| vec![one]);
+    Some((key.constant()?.as_str()?.into(), values.or_else(choices)?))
 }

@@ -2,14 +2,16 @@
 
 use pravo_cue::Data;
 use pravo_cue::encoding::json::Selection;
-use pravo_cue::residual::{Builtin, Check, Form, Member, Native, Term};
+use pravo_cue::residual::{Builtin, Check, Clause, Form, Member, Native, Term};
 use pravo_cue::syntax::ast::BinaryOp;
 use pravo_cue::syntax::descend;
 
+use super::conditions::Conditions;
 use super::trace::{Position, Trace};
 use super::types::TypeTests;
 use super::{About, Surveyor, is_atom};
-use crate::policy::rule::reads::Use;
+use crate::policy::rule::patterns;
+use crate::policy::rule::reads::{Place, Use};
 use crate::policy::rule::shape::PLAN;
 
 /// A value that may come from more places than this is taken to read all of each.
@@ -37,22 +39,26 @@ impl Surveyor<'_> {
             Form::Shared(number) => self.shared(*number),
             Form::Select { base, key, .. } => self.select(base, key).0,
             Form::Exists(operand) => self.exists(operand),
-            Form::Not(operand) => computed([&self.term(operand)]),
+            Form::Not(operand) => {
+                let operand = self.term(operand);
+                Trace {
+                    conditions: operand.conditions.clone().negated(),
+                    ..computed([&operand])
+                }
+            }
             Form::Binary(op @ (BinaryOp::And | BinaryOp::Or), operands) => {
                 let first = self.survey.claims.len();
-                let [left, right] =
-                    self.guarded(|it| operands.each_ref().map(|o| it.term(o).tests));
-                let tests = match op {
-                    BinaryOp::And => left.and(right),
-                    _ => left.or(right),
-                };
+                let [left, right] = self.guarded(|it| operands.each_ref().map(|o| it.term(o)));
+                let mut both = Trace::other();
                 if *op == BinaryOp::And {
-                    self.assume(&tests, first);
+                    both.tests = left.tests.and(right.tests);
+                    both.conditions = left.conditions.and(right.conditions);
+                    self.assume(&both, first);
+                } else {
+                    both.tests = left.tests.or(right.tests);
+                    both.conditions = left.conditions.or(right.conditions);
                 }
-                Trace {
-                    tests,
-                    ..Trace::other()
-                }
+                both
             }
             Form::Binary(op, operands) => {
                 let [left, right] = operands.each_ref().map(|operand| self.term(operand));
@@ -101,7 +107,9 @@ impl Surveyor<'_> {
             return known.clone();
         }
         self.in_helpers += 1;
+        let first = self.survey.claims.len();
         let trace = self.guarded(|it| it.term(&it.rule.shared[number].term));
+        (self.survey.claims[first..].iter_mut()).for_each(|claim| claim.is_shared = true);
         self.in_helpers -= 1;
         self.shared[number].insert(trace).clone()
     }
@@ -117,7 +125,7 @@ impl Surveyor<'_> {
         self.claim(&key, About::Tabled(keys.constants()), base.span);
         self.claim(&keys, About::Compared(key.constants()), key.span);
         self.survey.constrains |= member.place().is_none_or(|place| PLAN.may_lack(place));
-        let is_open = member.place().is_some_and(|place| PLAN.is_open_at(place));
+        let is_open = member.places().any(|place| PLAN.is_open_at(place));
         let is_probe = self.in_helpers > 0 && self.in_tests > 0 && is_open;
         let about = if is_probe { About::Probed } else { About::Read };
         self.claim(&member, about, key.span);
@@ -126,8 +134,12 @@ impl Surveyor<'_> {
             if is_named && self.untested.contains(&place) && PLAN.may_lack(&place) {
                 self.claim(&member, About::Untested, key.span);
             }
-            if let Some((entry, "type", [])) = place.in_entry() {
-                member.tests.mention(&TypeTests(vec![(entry, None)]));
+            match place.in_entry() {
+                Some((entry, "type", [])) => member.tests.mention(&TypeTests(vec![(entry, None)])),
+                Some((_, "writes" | "destroys", [])) => {
+                    member.conditions = Conditions::one_of(Some(&place), &[true.into()], true);
+                }
+                _ => {}
             }
         }
         (member, [base, key])
@@ -140,7 +152,7 @@ impl Surveyor<'_> {
                 let (member, [table, key]) = it.select(base, key);
                 let mut trace = computed([&member]);
                 if table.is_enumerated() {
-                    trace.tests.restrict(key.place(), &table.key().constants());
+                    trace.restrict(&key, &table.key().constants(), table.constant().is_some());
                 }
                 trace
             }
@@ -164,19 +176,41 @@ impl Surveyor<'_> {
                     };
                     self.claim(subject, about, other.span);
                     self.compare_by_type(subject, other);
-                    if op == BinaryOp::Equal && other.is_enumerated() {
-                        result.tests.restrict(subject.place(), &other.constants());
+                    if other.is_enumerated() {
+                        result.restrict(subject, &other.constants(), other.constant().is_some());
                     }
                 }
             }
-            BinaryOp::Match | BinaryOp::NotMatch => self.search(left, "=~", right),
+            BinaryOp::Match | BinaryOp::NotMatch => {
+                self.search(left, "=~", right);
+                let pattern = right.constant().and_then(Data::as_str);
+                if let Some(names) = pattern.and_then(patterns::all_matches) {
+                    let names = Vec::from_iter(names.into_iter().map(Data::from));
+                    result.restrict(left, &names, true);
+                    if let Some((_, "type", [])) = left.place().and_then(Place::in_entry) {
+                        self.claim(left, About::Compared(names), right.span);
+                    }
+                }
+            }
+            BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Greater | BinaryOp::GreaterEqual => {
+                self.claim_type(left, right);
+                self.claim_type(right, left);
+            }
             _ => {}
+        }
+        if matches!(op, BinaryOp::NotEqual | BinaryOp::NotMatch) {
+            let conditions = result.conditions.negated();
+            return Trace {
+                conditions,
+                ..computed([left, right])
+            };
         }
         result
     }
 
     fn compare_by_type(&mut self, subject: &Trace, other: &Trace) {
-        for (place, own) in subject.targets() {
+        let is_placed = subject.place().is_some() || !subject.cases.is_empty();
+        for (place, own) in subject.targets().into_iter().filter(|_| is_placed) {
             let rows = other.by_type();
             for (values, given) in
                 rows.filter(|(_, given)| subject.cases.is_empty() || own == **given)
@@ -210,8 +244,16 @@ impl Surveyor<'_> {
                 self.claim(subject, About::Compared(element.constants()), list.span);
                 self.claim(&element, About::Compared(subject.constants()), subject.span);
                 if element.is_enumerated() {
-                    result.tests.restrict(subject.place(), &element.constants());
+                    result.restrict(subject, &element.constants(), list.constant().is_some());
                 }
+            }
+            (_, Some(Native::Concat), [lists]) => {
+                self.survey.constrains = true;
+                let list = self.any_member(lists);
+                let element = self.any_member(&list);
+                result = Trace::default();
+                result.gather(Position::Member, element.clone());
+                result.repeat(lists, &element, 0);
             }
             (Builtin::Library(function, path), _, [first, second]) => match (path, function.name) {
                 ("strings", how @ ("HasPrefix" | "HasSuffix" | "Contains")) => {
@@ -244,8 +286,13 @@ impl Surveyor<'_> {
                 Member::Hidden(value) => drop(self.term(value)),
                 Member::When(clause, inner) => {
                     let first = whole.flows.len();
-                    let tests = self.when(clause, |it| it.members(inner, whole));
-                    whole.assume(&tests, first);
+                    let source = self.when(clause, |it| it.members(inner, whole));
+                    match clause {
+                        Clause::If(_) => whole.assume(&source.tests, first),
+                        Clause::For { value, .. } => {
+                            whole.repeat(&source, &self.variables[*value], first)
+                        }
+                    }
                 }
             }
         }

@@ -4,9 +4,11 @@ use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use pravo_cue::{Data, Span};
 use rustc_hash::FxBuildHasher;
 
+use super::conditions::Conditions;
 use super::types::{TypeTests, Types};
 use crate::policy::rule::reads::{Place, Step};
 
@@ -22,6 +24,7 @@ pub struct Trace {
     /// The places that it is, type by type, if a table gave one of its keys.
     pub cases: Vec<(Place, Given)>,
     pub tests: TypeTests,
+    pub conditions: Conditions,
     pub span: Span,
 }
 
@@ -33,6 +36,8 @@ pub struct Flow {
     within: Vec<Position>,
     /// It has been in such a list or struct, or was chosen from a table.
     was_gathered: bool,
+    /// That list or struct has it of many entries, not of one that was already picked.
+    spans_entries: bool,
     given: Given,
 }
 
@@ -53,12 +58,23 @@ enum Source {
     Other,
 }
 
+impl Flow {
+    /// The element of a list of the document that it is in.
+    fn entry(&self) -> Option<&[Step]> {
+        match &self.source {
+            Source::Document(place) => place.0.get(..2),
+            _ => None,
+        }
+    }
+}
+
 impl Trace {
     fn from(source: Source) -> Trace {
         let flow = Flow {
             source,
             within: Vec::new(),
             was_gathered: false,
+            spans_entries: false,
             given: None,
         };
         Trace {
@@ -146,6 +162,7 @@ impl Trace {
                 source,
                 within: Vec::new(),
                 was_gathered: true,
+                spans_entries: false,
                 given: flow.given.clone(),
             })
         });
@@ -167,6 +184,7 @@ impl Trace {
             source: Source::Constants([row.clone()].into()),
             within: Vec::new(),
             was_gathered: true,
+            spans_entries: false,
             given: Some((entry.clone(), [name.clone()].into())),
         });
         (rows.len() <= MOST_ROWS).then(|| Trace {
@@ -185,18 +203,42 @@ impl Trace {
         })
     }
 
-    /// The places about which something can be claimed. There is none if it may be one of several.
+    /// The places about which something can be claimed.
     pub fn targets(&self) -> Vec<(Place, Given)> {
-        let (Some(place), true) = (self.place(), self.cases.is_empty()) else {
+        if !self.cases.is_empty() {
             return self.cases.clone();
-        };
-        let types = self
-            .flows
-            .iter()
-            .map(|flow| Some(&flow.given.as_ref()?.1[..]));
-        let types = types.collect::<Option<Vec<_>>>();
-        let given = types.map(|all| (Place::default(), all.concat().into()));
-        vec![(place.clone(), given)]
+        }
+        let mut targets = IndexMap::<_, Option<Vec<_>>>::new();
+        for flow in self.flows.iter().filter(|flow| flow.within.is_empty()) {
+            if let Source::Document(place) = &flow.source {
+                let all = targets.entry(place).or_insert(Some(Vec::new()));
+                match (all.as_mut(), &flow.given) {
+                    (Some(all), Some((_, types))) => all.extend(types.iter().cloned()),
+                    _ => *all = None,
+                }
+            }
+        }
+        let given = |types: Vec<_>| (Place::default(), types.into());
+        (targets
+            .into_iter()
+            .map(|(at, types)| (at.clone(), types.map(given))))
+        .collect()
+    }
+
+    /// Whether it is surely at one of its [`targets`](Trace::targets).
+    pub fn is_of_document(&self) -> bool {
+        let is_target =
+            |flow: &Flow| flow.within.is_empty() && matches!(flow.source, Source::Document(_));
+        !self.cases.is_empty() || self.flows.iter().all(is_target)
+    }
+
+    /// Notes that it is true only if `subject` is one of `values`, and if `is_exact`, whenever it is.
+    pub fn restrict(&mut self, subject: &Trace, values: &[Data], is_exact: bool) {
+        self.tests.restrict(subject.place(), values);
+        let more = Conditions::one_of(subject.place(), values, is_exact);
+        if !more.if_true.is_empty() {
+            self.conditions = more;
+        }
     }
 
     /// Notes that the members from number `first` on were gathered under a guard.
@@ -216,6 +258,22 @@ impl Trace {
         }
     }
 
+    /// Notes that the members from number `first` on were gathered in a loop that took each
+    /// `element` from `source`.
+    pub fn repeat(&mut self, source: &Trace, element: &Trace, first: usize) {
+        let entries = |trace: &Trace| {
+            let picked = trace.flows.iter().filter(|flow| !flow.spans_entries);
+            Vec::from_iter(picked.filter_map(Flow::entry).map(<[_]>::to_vec))
+        };
+        let (outer, inner) = (entries(source), entries(element));
+        let is_new = |entry: &[Step]| {
+            inner.iter().any(|it| it == entry) && outer.iter().all(|it| it != entry)
+        };
+        for flow in &mut self.flows[first..] {
+            flow.spans_entries |= flow.entry().is_some_and(is_new);
+        }
+    }
+
     pub fn member(&self, step: &Step) -> Trace {
         let key = match step {
             Step::Key(key) => Some(key),
@@ -229,7 +287,8 @@ impl Trace {
                 }
                 (Some(Position::Key), _) => return None,
                 // Two loops over one list meet different entries, whatever the list was made from.
-                (Some(_), Source::Document(place)) => {
+                (Some(_), Source::Document(place)) if flow.spans_entries => {
+                    flow.spans_entries = !flow.within.is_empty();
                     if let Some(Step::Any(number)) = place.0.get_mut(1) {
                         *number = FxBuildHasher.hash_one((*number, key.is_none().then_some(step)))
                             as usize;
@@ -253,6 +312,7 @@ impl Trace {
             flows: flows.collect(),
             cases: (cases.map(|(place, given)| (place.then(step.clone()), given.clone())))
                 .collect(),
+            conditions: Conditions::default(),
             ..self.clone()
         }
     }

@@ -55,6 +55,7 @@ impl Opened {
             Form::Tofu => "OpenTofu plan",
             Form::Manifest(_) => "Kubernetes manifest",
             Form::Admission(_) => "AdmissionReview",
+            Form::Data(_) => "data",
         };
         Opened::new(name, form, &input.document, Origin::Foreign, estate)
     }

@@ -1,0 +1,97 @@
+//! Fills a catalog: from the files of `--schema`, and from what the inputs show.
+
+use std::path::Path;
+
+use pravo_cue::encoding::json;
+use pravo_cue::{Data, load};
+
+use super::{Form, Input, InputError, Reading, source_of, unreadable, unusable};
+use crate::files::LARGEST_PLAN_MIB;
+use crate::model::Mode;
+use crate::policy::document::Change;
+use crate::policy::files::{files_under, shown};
+use crate::policy::rule::Catalog;
+
+const WANTED: &str = "the output of \"tofu providers schema -json\", a cluster's OpenAPI document or a CustomResourceDefinition";
+
+impl Catalog {
+    /// Adds the schemas in a file, or in the files of a directory.
+    pub fn add_schemas(&mut self, path: &Path) -> Result<(), InputError> {
+        let files = files_under(path, Some(&["json", "yaml", "yml"]));
+        let mut has_any = false;
+        for file in files.map_err(|cause| unreadable(&shown(path), cause))? {
+            has_any |= self.add_file(&file)?;
+        }
+        let why = || unusable(&shown(path), format!("it is not {WANTED}"));
+        has_any.then_some(()).ok_or_else(why)
+    }
+
+    fn add_file(&mut self, path: &Path) -> Result<bool, InputError> {
+        let source = source_of(&shown(path), load::read_file(path, LARGEST_PLAN_MIB))?;
+        let text = source.text().trim_start();
+        if text.starts_with('{') && text.contains("\"provider_schemas\"") {
+            // The parser's own message may quote a value.
+            return self.add_listing(text).map(|()| true).map_err(|error| {
+                let fault = if error.is_eof() {
+                    "is cut off"
+                } else {
+                    "differs"
+                };
+                let (line, column) = (error.line(), error.column());
+                let why = format!("it is not {WANTED}: it {fault} at {line}:{column}");
+                unusable(source.name(), why)
+            });
+        }
+        if text.starts_with('{') && json::read(&source).is_ok_and(|it| self.add_openapi(&it)) {
+            return Ok(true);
+        }
+        let input = match Input::from_source(source, &Reading::at(Default::default())) {
+            Err(InputError::Foreign { .. }) => return Ok(false),
+            input => input?,
+        };
+        Ok(self.add_definitions(&input) > 0)
+    }
+
+    /// Notes the types that an input has and what it shows of them, and adds its definitions of kinds.
+    pub fn learn(&mut self, input: &Input) {
+        let changes = input.document.changes.iter();
+        match input.form {
+            Form::Data(_) => {}
+            Form::Manifest(_) | Form::Admission(_) => {
+                self.add_definitions(input);
+                changes.for_each(|change| self.meet_object(change));
+            }
+            Form::Pravo | Form::Tofu => changes.for_each(|change| {
+                let is_whole = false;
+                (self.samples).add(&change.type_name, change.mode, is_whole, || sides(change));
+            }),
+        }
+    }
+
+    fn add_definitions(&mut self, input: &Input) -> usize {
+        let changes = input.document.changes.iter();
+        let definitions = changes.filter(|it| &*it.type_name == "CustomResourceDefinition");
+        let objects = definitions.flat_map(sides);
+        objects.filter(|it| self.add_definition(it)).count()
+    }
+
+    fn meet_object(&mut self, change: &Change) {
+        let (kind, objects) = (&change.type_name, sides(change));
+        let api_version = objects.iter().find_map(|it| it.get("apiVersion")?.as_str());
+        if !self.kinds.meet(kind, api_version.unwrap_or_default()) {
+            self.samples.add(kind, Mode::Managed, false, || objects);
+        }
+    }
+}
+
+/// What cannot be read is for the judge to report.
+fn sides(change: &Change) -> Vec<Data> {
+    let mut wanted = json::Selection::default();
+    for side in ["before", "after"] {
+        wanted.add(&[Some(side.into())], json::Selection::All);
+    }
+    let keys = change.details.read(&mut json::Reader::default(), &wanted);
+    let sides = keys.into_iter().flatten();
+    let sides = sides.filter(|(key, _)| matches!(*key, "before" | "after"));
+    sides.map(|(_, value)| value).collect()
+}

@@ -1,0 +1,86 @@
+//! Finds the inputs in the directories that people keep them in, among other files.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use super::{Input, InputError, Reading, unreadable};
+use crate::policy::files::{files_except, name_of, shown};
+
+/// What tools keep for themselves. A ConfigMap's mount has its copies in `..data` and the like.
+const PRIVATE: [&str; 3] = [".git", ".terraform", "cue.mod"];
+
+pub struct Search<'a> {
+    ignored: GlobSet,
+    reading: &'a Reading,
+}
+
+pub struct Candidate {
+    pub path: PathBuf,
+    /// The user gave this very file, not a directory that has it.
+    pub is_named: bool,
+}
+
+impl<'a> Search<'a> {
+    /// As in `.gitignore`, a pattern with no slash but at its end matches a name at any depth.
+    pub fn new(ignored: &[String], reading: &'a Reading) -> Result<Search<'a>, InputError> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in ignored {
+            let plain = pattern.trim_start_matches("./").trim_end_matches('/');
+            let depth = if pattern.trim_end_matches('/').contains('/') {
+                ""
+            } else {
+                "**/"
+            };
+            for inside in ["", "/**"] {
+                let glob = format!("{depth}{plain}{inside}");
+                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+                set.add(glob.map_err(|cause| InputError::Pattern(pattern.clone(), cause))?);
+            }
+        }
+        let ignored = set.build();
+        let ignored = ignored.map_err(|cause| InputError::Pattern(String::new(), cause))?;
+        Ok(Search { ignored, reading })
+    }
+
+    /// The file itself, or those in a directory that may be inputs.
+    pub fn find(&self, root: &Path) -> Result<Vec<Candidate>, InputError> {
+        // A pattern may start from the working directory, or from the one that is searched.
+        let is_ignored = |path: &Path| {
+            let inner = path.strip_prefix(root).unwrap_or(path);
+            self.ignored.is_match(inner) || self.ignored.is_match(shown(path))
+        };
+        let is_left_out = |path: &Path| {
+            let name = name_of(path);
+            PRIVATE.contains(&&*name) || name.starts_with("..") || is_ignored(path)
+        };
+        let all = ["json", "yaml", "yml", "toml"];
+        let extensions = if self.reading.as_data {
+            &all[..]
+        } else {
+            &all[..3]
+        };
+        let files = files_except(root, Some(extensions), is_left_out);
+        let mut files = files.map_err(|cause| unreadable(&shown(root), cause))?;
+        if files.is_empty() {
+            let extensions = extensions.iter().map(|it| format!(".{it}"));
+            let why = format!("it has no {} file", Vec::from_iter(extensions).join(", "));
+            return Err(InputError::NoInput(shown(root), why));
+        }
+        files.retain(|path| path != root || !self.ignored.is_match(shown(path)));
+        let candidate = |path: PathBuf| Candidate {
+            is_named: path == root,
+            path,
+        };
+        Ok(files.into_iter().map(candidate).collect())
+    }
+
+    /// `None` for a file that was only found, and is of another kind.
+    pub fn read(&self, file: &Candidate) -> Result<Option<Input>, InputError> {
+        match Input::from_file(&file.path, self.reading) {
+            Err(InputError::Foreign { .. }) if !file.is_named => Ok(None),
+            Err(InputError::Syntax(error)) if !file.is_named => Err(InputError::FoundSyntax(error)),
+            other => other.map(Some),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Types, kinds and apiVersions that do not exist.
+
+use std::collections::BTreeSet;
+
+use pravo_cue::Diagnostic;
+
+use super::Speller;
+use super::spelling::{advice, guess, is_plural, resembles, resembles_or_counts, resembles_type};
+use crate::model::Mode;
+use crate::policy::rule::catalog::group_of;
+use crate::policy::rule::reads::Step;
+use crate::policy::rule::survey::Claim;
+
+/// What is wrong, and what to do if it is right after all.
+type Complaint = (String, Option<&'static str>);
+
+const IF_CUSTOM: &str = "for a custom kind, test its group too, or give its CRD with --schema";
+const IF_NEWER: &str =
+    "for a newer cluster, give --schema the output of \"kubectl get --raw /openapi/v2\"";
+const IF_UNSEEN: &str =
+    "if it does exist, give --schema the output of \"tofu providers schema -json\"";
+
+impl Speller<'_> {
+    /// For a string that a claim holds against some name of its entry's type.
+    pub(super) fn misnamed_type(
+        &self,
+        claim: &Claim,
+        text: &str,
+        is_strict: bool,
+    ) -> Option<Diagnostic> {
+        let is_object = self.catalog.kinds.is_in_use() && !claim.is_alternative;
+        let inner = match claim.place.in_values() {
+            Some([Step::Key(key)]) if is_object => key,
+            _ => "",
+        };
+        let (message, hint) = match (claim.place.in_entry()?, inner) {
+            ((_, "type", []), _) if self.catalog.has(text) || self.other_words.contains(text) => {
+                return None;
+            }
+            ((_, "type", []), _) => {
+                (self.provider_type(claim, text, is_strict)).or_else(|| self.kind(claim, text))
+            }
+            ((_, "group", []), _) if is_object => self.group(text),
+            ((_, "version", []), _) if is_object => version(text),
+            (_, "apiVersion") => self.api_version(claim, text),
+            // Some providers' types have a `kind` too.
+            (_, "kind") if claim.types().is_none() && !self.catalog.has(text) => {
+                self.kind(claim, text)
+            }
+            _ => None,
+        }?;
+        let mut fault = self.about_literal(message, text, claim.span);
+        fault.hint = hint.map(Into::into);
+        Some(fault)
+    }
+
+    fn provider_type(&self, claim: &Claim, text: &str, is_strict: bool) -> Option<Complaint> {
+        let (catalog, samples) = (self.catalog, &self.catalog.samples);
+        let lacked = |guess| format!("no provider in use has the type {text:?}{}", advice(guess));
+        if catalog.has_provider_of(text) {
+            let guess = guess(text, catalog.provider_types());
+            return (is_strict || guess.is_some()).then(|| (lacked(guess), None));
+        }
+        if let Some(near) = (catalog.provider_types()).find(|name| resembles_type(text, name)) {
+            return Some((lacked(Some(near.to_owned())), None));
+        }
+        // Plurals are the usual names of data sources.
+        let is_miscounted = |name: &str| {
+            let is_resource = samples.of(name).any(|(mode, _)| mode == Mode::Managed);
+            let is_counted = is_plural(name, text) || is_plural(text, name);
+            is_resource && is_counted && claim.known.actions.admits_resources()
+        };
+        // A rule that names both has told them apart.
+        let is_named = |name: &str| {
+            (self.claims.iter().flat_map(Claim::type_names)).any(|other| other == name)
+        };
+        let is_near =
+            |name: &&str| name.contains('_') && (resembles_type(text, name) || is_miscounted(name));
+        let near = samples.names().filter(is_near).find(|it| !is_named(it))?;
+        let message = format!("no input has the type {text:?}, did you mean {near:?}");
+        Some((message, Some(IF_UNSEEN)))
+    }
+
+    /// A name that resembles no kind may be that of a custom one.
+    fn kind(&self, claim: &Claim, text: &str) -> Option<Complaint> {
+        let kinds = &self.catalog.kinds;
+        (kinds.is_in_use() && !text.contains('_')).then_some(())?;
+        let is_custom = |api: &str| {
+            !kinds.is_built_in(api.split('/').next().unwrap_or(api)) && api.contains('.')
+        };
+        let is_capitalised = text.starts_with(|c: char| c.is_ascii_uppercase());
+        if is_capitalised && claim.known.apis.iter().any(|api| is_custom(api)) {
+            return None;
+        }
+        let bare = text.rsplit(['/', '.']).next().unwrap_or(text);
+        let near = (kinds.names().chain(kinds.met())).find(|it| resembles_or_counts(bare, it))?;
+        let message = format!("Kubernetes has no kind {text:?}, did you mean {near:?}");
+        Some((message, is_capitalised.then_some(IF_CUSTOM)))
+    }
+
+    /// The name of a custom group has a dot.
+    fn group(&self, text: &str) -> Option<Complaint> {
+        let versions = self.catalog.kinds.api_versions();
+        let groups = BTreeSet::from_iter(versions.iter().map(|it| group_of(it)));
+        (!groups.contains(text)).then_some(())?;
+        let is_meant = |group: &&str| {
+            resembles(text, group)
+                || group
+                    .strip_prefix(text)
+                    .is_some_and(|it| it.starts_with('.'))
+        };
+        let near = match groups.iter().copied().find(is_meant) {
+            Some(near) => Some(near.to_owned()),
+            None if matches!(text, "core" | "v1") => Some(String::new()),
+            None if text.contains('/') => Some(group_of(text).to_owned()),
+            None if text.contains('.') => return None,
+            None => guess(text, groups.iter().copied()),
+        };
+        Some((
+            format!("Kubernetes has no group {text:?}{}", advice(near)),
+            None,
+        ))
+    }
+
+    fn api_version(&self, claim: &Claim, text: &str) -> Option<Complaint> {
+        let kinds = &self.catalog.kinds;
+        let (all, group) = (kinds.api_versions(), group_of(text));
+        let named = claim.types().or(claim.known.kinds.as_ref());
+        let named = named.map_or(&[][..], |named| named);
+        let own = named.iter().flat_map(|kind| kinds.versions(kind));
+        let own = Vec::from_iter(own.map(|(version, _)| version));
+        if all.contains(text) {
+            // Which kinds a version has had before it became stable is not known.
+            let is_stable = !text.contains("alpha") && !text.contains("beta");
+            let are_known = named.iter().all(|it| kinds.versions(it).next().is_some());
+            let is_foreign = is_stable && are_known && kinds.is_built_in(group);
+            let right = own.first().filter(|_| is_foreign && !own.contains(&text))?;
+            let kinds = named.join(" or ");
+            let message = format!("{kinds} is not in {text:?}, did you mean {right:?}");
+            return Some((message, None));
+        }
+        if text.is_empty() || !kinds.is_built_in(group) && self.group(group).is_none() {
+            return None;
+        }
+        let near = guess(text, own.iter().copied())
+            .or_else(|| own.first().map(|&it| it.to_owned()))
+            .or_else(|| guess(text, all.iter().map(String::as_str)));
+        let message = format!("Kubernetes has no apiVersion {text:?}{}", advice(near));
+        Some((message, Some(IF_NEWER)))
+    }
+}
+
+fn version(text: &str) -> Option<Complaint> {
+    let right = text.rsplit('/').next()?.to_lowercase();
+    (right != text).then(|| {
+        (
+            format!("version is never {text:?}, did you mean {right:?}"),
+            None,
+        )
+    })
+}
