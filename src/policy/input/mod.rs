@@ -142,17 +142,9 @@ impl Input {
 
     fn from_source(source: Arc<Source>, reading: &Reading) -> Result<Input, InputError> {
         let (name, source) = (source.name().to_owned(), without_refusal(source));
-        let text = source.text().trim_start();
-        let (form, document) = if reading.as_data {
-            data::read(&source, reading)?
-        } else if !text.starts_with('{') {
-            kubernetes::read(&name, yaml::documents(&source)?, reading)?
-        } else if let Some(plan) = read_plan(&source, reading)? {
-            plan
-        } else {
-            let documents = json_documents(&source).map_err(InputError::from);
-            let read = documents.and_then(|all| kubernetes::read(&name, all, reading));
-            read.or_else(|error| refuse_lookalike(&source).and(Err(error)))?
+        let (form, document) = match reading.as_data {
+            true => data::read(&source, reading)?,
+            false => recognise(&source, reading)?,
         };
         Ok(Input {
             name,
@@ -221,6 +213,25 @@ fn without_refusal(source: Arc<Source>) -> Arc<Source> {
         }
         _ => source,
     }
+}
+
+fn recognise(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Document), InputError> {
+    let (name, text) = (source.name(), source.text().trim_start());
+    let objects = if !text.starts_with('{') {
+        kubernetes::read(name, yaml::documents(source)?, reading)
+    } else if let Some(plan) = read_plan(source, reading)? {
+        return Ok(plan);
+    } else {
+        let documents = json_documents(source).map_err(InputError::from);
+        let read = documents.and_then(|all| kubernetes::read(name, all, reading));
+        read.or_else(|error| refuse_lookalike(source).and(Err(error)))
+    };
+    // A plan with other text before or after it must not be passed over as some other file.
+    let is_json = load::has_extension(name, "json") && !text.is_empty();
+    if is_json && matches!(objects, Err(InputError::Foreign { .. })) {
+        json::read(source)?;
+    }
+    objects
 }
 
 /// `None` if the text is no plan. Plans are large, so they are never read into values whole.

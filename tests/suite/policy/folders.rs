@@ -92,6 +92,17 @@ fn a_broken_input_in_a_directory_still_fails() {
         ("a.yaml", "a: [", "--ignore"),
         (
             "a.yaml",
+            "- {apiVersion: v1, kind: Pod}",
+            "lacks apiVersion or kind",
+        ),
+        (
+            "a.json",
+            &format!("Warning\n{}", plan([])).replace(':', ""),
+            "invalid JSON",
+        ),
+        ("a.json", &plan([]).to_string().repeat(2), "invalid JSON"),
+        (
+            "a.yaml",
             &pod.replace("apiVersion", "apiversion"),
             "lacks apiVersion or kind",
         ),

@@ -18,7 +18,7 @@ const HABITS: [&str; 12] = [
     "  numbers: [0644, 0o644, 0x1F, 1_000, 1e3, +1, 089, 1:30]\n",
     "  tagged: [!Ref other, !!str 1, 2027-01-01]\n",
     "  base: &base {a: 1, b: 2}\n  own: {<<: *base, b: 3}\n",
-    "  a:\t1\n  b: {c: 1}#d\n  e: \"f\"#g\n",
+    "  a:\t1\n",
 ];
 
 #[test]
@@ -57,6 +57,19 @@ fn a_line_separator_cannot_hide_a_field_in_a_comment() {
         .exits(1)
         .says("Unicode line separator")
         .says("a.yaml:5:");
+}
+
+/// kubectl reads this, though YAML forbids it.
+#[test]
+fn a_comment_with_no_space_before_it_is_refused_at_its_place() {
+    let scratch = Scratch::new();
+    scratch.write("rule.cue", each("after: spec: privileged?: false"));
+    scratch.write("a.yaml", format!("{HEAD}  a: [1]#note\n"));
+    scratch
+        .run("check -p rule.cue a.yaml")
+        .exits(1)
+        .says("whitespace")
+        .says("a.yaml:5:9");
 }
 
 #[test]

@@ -106,6 +106,9 @@ fn collect(data: Data, line: u32, lines: &[u32], found: &mut Vec<Object>) -> Res
 
 /// Other files have an `apiVersion` or a `kind`, as a chart does, but no more of an object than that.
 fn is_meant_as_object(data: &Data) -> bool {
+    if let Some(elements) = data.as_list() {
+        return elements.iter().any(is_meant_as_object);
+    }
     let has = |key| data.get(key).is_some();
     has("apiVersion") && has("kind")
         || (has("apiVersion") || has("kind"))

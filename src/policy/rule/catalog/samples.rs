@@ -35,7 +35,7 @@ impl Samples {
         shown.entries += 1;
         if shown.entries <= MOST_SAMPLES || is_whole && !shown.is_whole {
             let values = values().into_iter();
-            let values = Vec::from_iter(values.filter(|it| it.unmarked().as_struct().is_some()));
+            let values = Vec::from_iter(values.filter(|it| it.as_struct().is_some()));
             shown.is_whole |= is_whole && !values.is_empty();
             shown.values.extend(values);
         }

@@ -55,6 +55,9 @@ pub fn resembles_or_counts(wrong: &str, right: &str) -> bool {
 }
 
 pub fn is_plural(many: &str, one: &str) -> bool {
+    if !many.ends_with(['s', 'S']) || many.len().abs_diff(one.len()) > 3 {
+        return false;
+    }
     let (many, one) = (letters(many), letters(one));
     let stem = one.strip_suffix(b"y").map(|stem| (stem, "ies"));
     let mut forms = [(&one[..], "s"), (&one[..], "es")].into_iter().chain(stem);
@@ -64,6 +67,9 @@ pub fn is_plural(many: &str, one: &str) -> bool {
 /// For providers' types, of which many differ in one short word, as `aws_ecs_cluster` and
 /// `aws_eks_cluster` do.
 pub fn resembles_type(wrong: &str, right: &str) -> bool {
+    if wrong.len().abs_diff(right.len()) > 2 {
+        return false;
+    }
     let [own, other] = [wrong, right].map(|name| Vec::from_iter(name.split('_').map(letters)));
     let mut differing = own.iter().zip(&other).filter(|(a, b)| a != b);
     let is_slip = |a: &[u8], b: &[u8]| match slip(a, b) {

@@ -17,8 +17,7 @@ type Complaint = (String, Option<&'static str>);
 const IF_CUSTOM: &str = "for a custom kind, test its group too, or give its CRD with --schema";
 const IF_NEWER: &str =
     "for a newer cluster, give --schema the output of \"kubectl get --raw /openapi/v2\"";
-const IF_UNSEEN: &str =
-    "if it does exist, give --schema the output of \"tofu providers schema -json\"";
+const IF_UNSEEN: &str = "if it does exist, test mode for a data source, or give --schema the output of \"tofu providers schema -json\"";
 
 impl Speller<'_> {
     /// For a string that a claim holds against some name of its entry's type.
