@@ -1,6 +1,7 @@
 //! Infrastructure as code in CUE. `docs/architecture.md` maps the modules.
 
 pub mod cli;
+mod cluster;
 mod engine;
 mod files;
 #[cfg(test)]

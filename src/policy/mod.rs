@@ -21,6 +21,7 @@ mod tests;
 
 pub use document::{Document, Resource};
 pub use files::shown;
+pub use input::{ClusterView, Object, ObjectKey, Objects, Write, precedes};
 pub use input::{Form, Input, InputError, Reading, Review, TerraformFiles, find_inputs};
 pub use judge::{Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck};
 pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Trial};

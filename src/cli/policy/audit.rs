@@ -1,18 +1,46 @@
 //! `pravo policy audit`.
 
-use super::flags::{ClockFlags, ReportFlags};
+use std::path::PathBuf;
+
+use super::cluster::ClusterFlags;
+use super::flags::{ClockFlags, DataFlags, ReportFlags};
 use crate::cli::run::setup;
 use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags};
+use crate::cluster::Scope;
 use crate::engine::root::Root;
 use crate::engine::run::judge::{in_force, recorded_resources};
 use crate::policy::{Catalog, Checker, Document, Form, Input};
 use crate::state::Need;
 
 #[derive(clap::Args)]
+#[command(mut_arg("data", |data| data.requires("in_cluster")))]
 pub struct Arguments {
     /// Use the root's text, not the versions in force
     #[arg(long)]
     declared: bool,
+    /// Judge the objects of a Kubernetes cluster by the rules of -p, with no root or state
+    #[arg(
+        long,
+        group = "in_cluster",
+        requires = "rules",
+        conflicts_with = "declared"
+    )]
+    cluster: bool,
+    /// With --cluster: a .cue file of rules, or a directory of them
+    #[arg(
+        short = 'p',
+        long = "policy",
+        value_name = "PATH",
+        requires = "in_cluster"
+    )]
+    rules: Vec<PathBuf>,
+    /// With --cluster: a kind to judge [default: each that could fail a rule]
+    #[arg(long, value_name = "KIND", requires = "in_cluster")]
+    kind: Vec<String>,
+    #[command(flatten)]
+    access: ClusterFlags,
+    #[command(flatten)]
+    data: DataFlags,
     #[command(flatten)]
     report: ReportFlags,
     #[command(flatten)]
@@ -22,6 +50,29 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, context: &Context) -> Outcome {
+    match arguments.cluster {
+        true => audit_cluster(arguments, context),
+        false => audit_state(arguments, context),
+    }
+}
+
+fn audit_cluster(arguments: Arguments, context: &Context) -> Outcome {
+    let library = arguments.data.library(arguments.tags.resolve()?);
+    let rules = library.load(&arguments.rules, &Catalog::default())?;
+    let policies = Vec::from_iter(rules.into_iter().map(|rule| rule.policy));
+    let mut checker = Checker::new(&policies);
+    checker.baseline = arguments.report.baseline(&policies)?;
+    context.block_on(async {
+        let cluster = arguments.access.access().connect().await?;
+        let scope = Scope::new(&cluster.discover().await?, &arguments.kind, &policies)?;
+        let kinds = Vec::from_iter(scope.audited.iter().map(ToString::to_string));
+        context.log(cli::Level::Info, format!("auditing {}", kinds.join(", ")));
+        checker.check(&cluster.audit(&scope, arguments.clock.now()).await?)?;
+        arguments.report.print(&checker.report, None, context)
+    })
+}
+
+fn audit_state(arguments: Arguments, context: &Context) -> Outcome {
     let tags = arguments.tags.resolve()?;
     context.block_on(async {
         let snapshot = setup::state(context, &tags, Need::Values).await?.snapshot();

@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod cluster;
 mod flags;
 mod test;
 mod webhook;
@@ -24,7 +25,7 @@ pub enum Command {
 pub enum Trying {
     /// Judge stored plans, plan files or fixtures, and write nothing
     Test(test::Arguments),
-    /// Judge every recorded resource as an update to its present values
+    /// Judge every recorded resource, or every object of a cluster, as an update to its present values
     Audit(audit::Arguments),
 }
 

@@ -1,13 +1,16 @@
 //! `pravo webhook`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use pravo_cue::load::Tags;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::cluster::ClusterFlags;
 use super::flags::DataFlags;
+use crate::cli::duration::parse_duration;
 use crate::cli::{Context, Exit, Failure, Outcome};
-use crate::serve::webhook::{Settings, Webhook, WebhookError};
+use crate::serve::webhook::{LEAST_STALE_AFTER, Settings, Watching, Webhook, WebhookError};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,6 +28,21 @@ pub struct Arguments {
     tls_key: PathBuf,
     #[command(flatten)]
     data: DataFlags,
+    /// Give rules the cluster's objects of this kind as resources, such as Ingress or Event.events.k8s.io
+    #[arg(long, value_name = "KIND", group = "in_cluster")]
+    watch: Vec<String>,
+    /// Refuse what needs the watched objects once they have not been confirmed for this long
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = bound, requires = "in_cluster")]
+    stale_after: Duration,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+fn bound(text: &str) -> Result<Duration, String> {
+    match parse_duration(text)? {
+        bound if bound < LEAST_STALE_AFTER => Err(format!("the least is {LEAST_STALE_AFTER:?}")),
+        bound => Ok(bound),
+    }
 }
 
 pub fn run(arguments: Arguments, context: &Context) -> Outcome {
@@ -34,12 +52,18 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         certificate: arguments.tls_cert,
         key: arguments.tls_key,
     };
+    let watching = (!arguments.watch.is_empty()).then(|| Watching {
+        kinds: arguments.watch,
+        access: arguments.cluster.access(),
+        stale_after: arguments.stale_after,
+    });
     let logger = context.clone();
     let log = move |line: &str| logger.err(format!("{:.0} {line}", jiff::Timestamp::now()));
     context.block_on(async {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
-        let webhook = Webhook::bind(&arguments.listen, settings, Box::new(log.clone())).await?;
+        let address = &arguments.listen;
+        let webhook = Webhook::bind(address, settings, watching, Box::new(log.clone())).await?;
         log(&format!("listening on https://{}", webhook.address()?));
         let stop = async {
             tokio::select! {
@@ -56,6 +80,9 @@ impl From<WebhookError> for Failure {
     fn from(error: WebhookError) -> Failure {
         match error {
             WebhookError::Rules(error) => error.into(),
+            other @ (WebhookError::NoWatch(_) | WebhookError::Unwatched { .. }) => {
+                Failure::new(Exit::Invalid, other)
+            }
             other => Failure::error(other),
         }
     }

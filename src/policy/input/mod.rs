@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-pub use kubernetes::Review;
+pub use kubernetes::{ClusterView, Object, ObjectKey, Objects, Review, Write, precedes};
 pub use tofu::TerraformFiles;
 
 use crate::files::LARGEST_PLAN_MIB;

@@ -207,12 +207,16 @@ impl Input {
             return Ok(Verdicts(Vec::new()));
         }
         if !self.document.has_resources()
+            && !matches!(&self.form, Form::Admission(review) if review.cluster.is_some())
             && let Some(policy) = policies.iter().find(|policy| policy.needs_resources())
         {
             let (name, input) = (policy.name.clone(), self.name.clone());
             return Err(RuleError::NeedsResources { name, input }.into());
         }
-        let verdicts = judge(policies, &self.document, Gate::Final);
+        let verdicts = match &self.form {
+            Form::Admission(review) => review.judge_by(judge, policies, &self.document),
+            _ => judge(policies, &self.document, Gate::Final),
+        };
         let mut failures = verdicts.findings().map(|(_, finding)| &finding.diagnostic);
         if let Some(unreadable) = failures.find(|failure| failure.class == Class::Source) {
             return Err(InputError::from(unreadable.clone()).into());

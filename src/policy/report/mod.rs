@@ -6,7 +6,9 @@ mod checker;
 mod explanation;
 mod github;
 mod junit;
+mod request;
 mod sarif;
+mod scope;
 mod text;
 mod trial;
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
+use super::cache::{Health, Statistics};
+
 /// In seconds.
 const BUCKETS: [f64; 9] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10.0];
 
@@ -99,6 +101,48 @@ impl Metrics {
         ]
         .concat()
     }
+}
+
+pub fn of_cache(cache: &Statistics) -> String {
+    let each = |sample: &dyn Fn(usize, &Health) -> Option<f64>| {
+        Vec::from_iter(cache.kinds.iter().filter_map(|(kind, count, health)| {
+            let (kind, value) = (escape(&kind.to_string()), sample(*count, health)?);
+            Some(format!(r#"{{kind="{kind}"}} {value}"#))
+        }))
+    };
+    [
+        family(
+            "watch_objects",
+            "gauge",
+            "Objects held.",
+            each(&|count, _| Some(count as f64)),
+        ),
+        family(
+            "watch_age_seconds",
+            "gauge",
+            "Time since the objects were last known to be complete.",
+            each(&|_, health| Some(health.age()?.as_secs_f64())),
+        ),
+        family(
+            "watch_stale",
+            "gauge",
+            "Whether requests that need the objects are refused.",
+            each(&|_, health| Some(health.is_stale(cache.stale_after).into())),
+        ),
+        family(
+            "watch_errors_total",
+            "counter",
+            "Listings and watches that failed.",
+            each(&|_, health| Some(health.errors as f64)),
+        ),
+        family(
+            "pending_writes",
+            "gauge",
+            "Admitted writes that no watch has reported yet.",
+            [format!(" {}", cache.pending)],
+        ),
+    ]
+    .concat()
 }
 
 fn family(name: &str, kind: &str, help: &str, samples: impl IntoIterator<Item = String>) -> String {

@@ -1,5 +1,7 @@
-//! A validating admission webhook for Kubernetes. It keeps no state, and it fails closed.
+//! A validating admission webhook for Kubernetes. It stores nothing, and it fails closed.
 
+mod admission;
+mod cache;
 mod metrics;
 mod reload;
 mod routes;
@@ -15,16 +17,31 @@ use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use crate::cluster::{Access, Cluster, ClusterError};
 use crate::policy::{CheckError, Library, Policy};
+use cache::Cache;
 use metrics::Metrics;
 use reload::Reloader;
 
 /// How long a client may take over a handshake, a head or a body. An API server gives up sooner.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A copy is confirmed one round late, so this leaves room for a round that hangs and its retry.
+const ROUNDS_TO_STALE: u32 = 6;
+const LONGEST_ROUND: Duration = Duration::from_secs(5);
+/// A round is at least a second.
+pub const LEAST_STALE_AFTER: Duration = Duration::from_secs(ROUNDS_TO_STALE as u64);
+
+pub struct Watching {
+    pub kinds: Vec<String>,
+    pub access: Access,
+    pub stale_after: Duration,
+}
 
 pub struct Settings {
     pub rules: Vec<PathBuf>,
@@ -37,6 +54,12 @@ pub struct Settings {
 pub enum WebhookError {
     #[error(transparent)]
     Rules(#[from] CheckError),
+    #[error("policy {0} names resources, which are the objects of the kinds given with --watch")]
+    NoWatch(String),
+    #[error("policy {policy} picks {kind} from resources, which needs --watch {kind}")]
+    Unwatched { policy: String, kind: Arc<str> },
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
     #[error("cannot use {path} for TLS: {cause}")]
     Tls { path: String, cause: String },
     #[error("cannot listen on {address}: {cause}")]
@@ -49,6 +72,7 @@ pub type Log = Box<dyn Fn(&str) + Send + Sync>;
 pub struct Webhook {
     listener: TcpListener,
     reloader: Reloader,
+    cluster: Option<Cluster>,
     shared: Arc<Shared>,
 }
 
@@ -57,6 +81,9 @@ struct Shared {
     tls: Latest<TlsAcceptor>,
     /// Judging is bound by the processors, and each judgement in progress holds memory.
     judges: Arc<Semaphore>,
+    cache: Option<Arc<Cache>>,
+    /// Held while a write of a watched object is judged.
+    writer: Arc<Mutex<()>>,
     metrics: Metrics,
     log: Log,
 }
@@ -74,19 +101,38 @@ impl<T: Clone> Latest<T> {
     }
 }
 
+impl Watching {
+    async fn connect(self) -> Result<(Cluster, Arc<Cache>), ClusterError> {
+        let cluster = self.access.connect().await?;
+        let kinds = cluster.discover().await?.choose(&self.kinds)?;
+        match kinds.iter().find(|kind| !kind.is_stored) {
+            Some(kind) => Err(ClusterError::Unwatchable(kind.to_string())),
+            None => Ok((cluster, Cache::new(kinds, self.stale_after).into())),
+        }
+    }
+}
+
 impl Webhook {
     /// Loads the rules and the certificate, then listens. `:8443` means every IPv4 interface.
     pub async fn bind(
         address: &str,
         settings: Settings,
+        watching: Option<Watching>,
         log: Log,
     ) -> Result<Webhook, WebhookError> {
-        let mut reloader = Reloader::new(settings);
+        let (cluster, cache) = match watching {
+            Some(watching) => Some(watching.connect().await?).unzip(),
+            None => (None, None),
+        };
+        let kinds = cache.iter().flat_map(|cache| &cache.kinds);
+        let mut reloader = Reloader::new(settings, kinds.map(|it| it.name.clone()).collect());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let shared = Shared {
             policies: Latest(reloader.policies()?.into()),
             tls: Latest(reloader.tls()?.into()),
             judges: Semaphore::new(2 * cores).into(),
+            cache,
+            writer: Arc::default(),
             metrics: Metrics::default(),
             log,
         };
@@ -103,6 +149,7 @@ impl Webhook {
         Ok(Webhook {
             listener,
             reloader,
+            cluster,
             shared: shared.into(),
         })
     }
@@ -111,8 +158,30 @@ impl Webhook {
         self.listener.local_addr()
     }
 
+    /// They end when the set is dropped.
+    fn start_watches(&self) -> JoinSet<()> {
+        let mut watches = JoinSet::new();
+        let Some((cluster, cache)) = self.cluster.as_ref().zip(self.shared.cache.as_ref()) else {
+            return watches;
+        };
+        let round = LONGEST_ROUND.min(cache.stale_after / ROUNDS_TO_STALE);
+        for index in 0..cache.kinds.len() {
+            let (cluster, cache, shared) = (cluster.clone(), cache.clone(), self.shared.clone());
+            watches.spawn(async move {
+                let record = |event| {
+                    if let Some(news) = cache.record(index, event) {
+                        (shared.log)(&news);
+                    }
+                };
+                cluster.follow(&cache.kinds[index], round, record).await;
+            });
+        }
+        watches
+    }
+
     /// Serves until `stop`, then finishes the requests in flight.
     pub async fn serve(self, stop: impl Future<Output = ()>) {
+        let _watches = self.start_watches();
         let reloading = tokio::spawn(self.reloader.watch(self.shared.clone()));
         let router = routes::router(self.shared.clone());
         let connections = GracefulShutdown::new();

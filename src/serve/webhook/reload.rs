@@ -24,6 +24,8 @@ const LARGEST_PEM_MIB: u64 = 1;
 
 pub struct Reloader {
     settings: Settings,
+    /// The names of the kinds in `resources`.
+    watched: BTreeSet<String>,
     /// What the rules embed and import.
     consulted: BTreeSet<PathBuf>,
     has_failed: bool,
@@ -53,13 +55,14 @@ impl Watch {
 
 impl Reloader {
     /// Call it before the first load, so that no edit falls between the two.
-    pub fn new(settings: Settings) -> Reloader {
+    pub fn new(settings: Settings, watched: BTreeSet<String>) -> Reloader {
         Reloader {
             consulted: BTreeSet::new(),
             has_failed: false,
             rules: Watch::new(rules_fingerprint(&settings, &BTreeSet::new())),
             tls: Watch::new(tls_fingerprint(&settings)),
             settings,
+            watched,
         }
     }
 
@@ -67,9 +70,9 @@ impl Reloader {
         (self.settings.library).rulebook(&self.settings.rules, &Catalog::default())
     }
 
-    pub fn policies(&mut self) -> Result<Arc<[Policy]>, CheckError> {
+    pub fn policies(&mut self) -> Result<Arc<[Policy]>, WebhookError> {
         let loaded = loop {
-            let Rulebook { rules, consulted } = self.rulebook()?;
+            let Rulebook { rules, consulted } = self.rulebook().map_err(CheckError::from)?;
             if consulted == self.consulted {
                 break rules;
             }
@@ -78,11 +81,23 @@ impl Reloader {
             self.consulted = consulted;
         };
         let policies: Arc<[_]> = loaded.into_iter().map(|rule| rule.policy).collect();
-        if let Some(policy) = policies.iter().find(|policy| policy.needs_resources()) {
-            let (name, input) = (policy.name.clone(), "an AdmissionReview".to_owned());
-            return Err(RuleError::NeedsResources { name, input }.into());
-        }
+        policies
+            .iter()
+            .try_for_each(|it| self.require_watches(it))?;
         Ok(policies)
+    }
+
+    /// A rule would take a kind that is not watched to have no objects, and pass.
+    fn require_watches(&self, policy: &Policy) -> Result<(), WebhookError> {
+        let name = policy.name.clone();
+        let mut picked = policy.picked_kinds().into_iter();
+        if policy.needs_resources() && self.watched.is_empty() {
+            return Err(WebhookError::NoWatch(name));
+        }
+        match picked.find(|kind| !self.watched.contains(&**kind)) {
+            Some(kind) => Err(WebhookError::Unwatched { policy: name, kind }),
+            None => Ok(()),
+        }
     }
 
     pub fn tls(&self) -> Result<TlsAcceptor, WebhookError> {

@@ -1,4 +1,4 @@
-//! The three paths.
+//! The four paths.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,8 +12,9 @@ use axum::routing::{get, post};
 use futures::StreamExt;
 use jiff::Timestamp;
 
+use super::admission::Admission;
 use super::{PATIENCE, Shared};
-use crate::policy::{Checker, Form, Input, Policy, Review};
+use crate::policy::{Checker, Form, Input, Policy};
 
 const LARGEST_BODY_MIB: usize = 8;
 const SMALL_BODY: usize = 64 << 10;
@@ -25,12 +26,22 @@ pub fn router(shared: Arc<Shared>) -> Router {
     Router::new()
         .route("/validate", post(validate))
         .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .with_state(shared)
 }
 
+/// A stale copy leaves it ready. Every replica may have one, and most requests need none.
+async fn readiness(State(shared): State<Arc<Shared>>) -> (StatusCode, String) {
+    match (shared.cache.as_ref()).map(|cache| cache.require_listed()) {
+        Some(Err(why)) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
+        Some(Ok(())) | None => (StatusCode::OK, "ok\n".to_owned()),
+    }
+}
+
 async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    let text = shared.metrics.render(shared.policies.get().len());
+    let mut text = shared.metrics.render(shared.policies.get().len());
+    text.extend((shared.cache.iter()).map(|cache| super::metrics::of_cache(&cache.statistics())));
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text)
 }
 
@@ -62,28 +73,27 @@ async fn answer(shared: &Arc<Shared>, body: Body) -> Result<(bool, String), Reje
         .map_err(slow)??;
     let policies = shared.policies.get();
     // Most requests are small and pass, and take less time to confirm than to hand to a thread.
-    if body.len() <= SMALL_BODY {
-        let (input, review) = read(&body)?;
-        if input.document.surely_passes(&policies) {
-            return Ok((
-                true,
-                Checker::new(&[]).report.to_admission(&review).to_string(),
-            ));
-        }
+    let (admission, is_confirmed) = if body.len() <= SMALL_BODY {
+        let admission = read(&body, policies)?;
+        let is_confirmed = admission.document.surely_passes(&admission.policies);
+        (admission, is_confirmed)
+    } else {
+        let _permit = shared.judges.acquire().await;
+        (
+            tokio::task::block_in_place(|| read(&body, policies))?,
+            false,
+        )
+    };
+    let report = match is_confirmed {
+        true => Checker::new(&[]).report,
+        false => admission.decide(shared).await.map_err(broken)?,
+    };
+    for entry in &report.findings {
+        shared.metrics.found(&entry.policy, entry.consequence());
+        (shared.log)(&format!("{} {}", entry.consequence(), entry.to_line()));
     }
-    let turn = shared
-        .judges
-        .clone()
-        .acquire_owned()
-        .await
-        .map_err(broken)?;
-    let shared = shared.clone();
-    let judging = tokio::task::spawn_blocking(move || {
-        // The turn lasts as long as the work, even if the client has left.
-        let _turn = turn;
-        judge(&shared, &policies, &body)
-    });
-    judging.await.map_err(broken)?
+    let response = report.to_admission(&admission.review);
+    Ok((!report.refuses(), response.to_string()))
 }
 
 fn broken(cause: impl ToString) -> Rejection {
@@ -109,23 +119,15 @@ async fn receive(body: Body) -> Result<Vec<u8>, Rejection> {
     })
 }
 
-fn read(body: &[u8]) -> Result<(Input, Review), Rejection> {
+fn read(body: &[u8], policies: Arc<[Policy]>) -> Result<Admission, Rejection> {
     let input = Input::from_request(body, Timestamp::now()).map_err(malformed)?;
-    let Form::Admission(review) = &input.form else {
-        return Err(malformed("the body is no AdmissionReview"));
-    };
-    let review = review.clone();
-    Ok((input, review))
-}
-
-fn judge(shared: &Shared, policies: &[Policy], body: &[u8]) -> Result<(bool, String), Rejection> {
-    let (input, review) = read(body)?;
-    let mut checker = Checker::new(policies);
-    checker.check(&input).map_err(broken)?;
-    let report = checker.report;
-    for entry in &report.findings {
-        shared.metrics.found(&entry.policy, entry.consequence());
-        (shared.log)(&format!("{} {}", entry.consequence(), entry.to_line()));
+    match input.form {
+        Form::Admission(review) if !review.uid.is_empty() => Ok(Admission {
+            review,
+            document: input.document,
+            policies,
+        }),
+        Form::Admission(_) => Err(malformed("the AdmissionReview has no request.uid")),
+        _ => Err(malformed("the body is no AdmissionReview")),
     }
-    Ok((!report.refuses(), report.to_admission(&review).to_string()))
 }

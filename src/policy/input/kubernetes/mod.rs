@@ -1,5 +1,6 @@
 //! Kubernetes objects, as entries of the judged document.
 
+mod cluster;
 mod manifests;
 mod review;
 
@@ -7,6 +8,7 @@ use std::sync::Arc;
 
 use pravo_cue::Data;
 
+pub use cluster::{ClusterView, Object, ObjectKey, Objects, Write, precedes};
 pub use manifests::read;
 pub use review::{Review, read_review};
 

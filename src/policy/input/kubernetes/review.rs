@@ -3,18 +3,35 @@
 use jiff::Timestamp;
 use pravo_cue::Data;
 
-use super::{Identity, name_of, string_at};
+use super::cluster::{ClusterView, Edit, Write, with, without, without_metadata};
+use super::{Identity, at, name_of, string_at};
 use crate::policy::document::{Document, Keys, UNKNOWN, text};
 use crate::policy::input::{Form, InputError, unusable};
 
 const REVIEW_KIND: &str = "AdmissionReview";
 const REVIEW_VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
 
-/// What the response must repeat.
+/// The built-in kinds that have the subresource `scale`, with their groups and plurals. A custom
+/// kind may keep its replicas anywhere.
+const SCALED: [[&str; 3]; 4] = [
+    ["Deployment", "apps", "deployments"],
+    ["ReplicaSet", "apps", "replicasets"],
+    ["StatefulSet", "apps", "statefulsets"],
+    ["ReplicationController", "", "replicationcontrollers"],
+];
+
+/// What the response must repeat, and what else the document does not say.
 #[derive(Clone)]
 pub struct Review {
     pub api_version: String,
+    /// Empty if it has none, as one that was written by hand may.
     pub uid: String,
+    pub is_dry_run: bool,
+    pub write: Option<Write>,
+    /// It takes finalizers from an object that is being deleted, and changes nothing else.
+    pub(in crate::policy) only_finalizes: bool,
+    /// Where `resources` comes from.
+    pub cluster: Option<ClusterView>,
 }
 
 /// Either key is enough: taken for a manifest, a review would hide its object from the rules.
@@ -39,7 +56,7 @@ pub fn read_review(
     let required = |path: &[&str]| {
         string_at(request, path).ok_or_else(|| lacks(&format!("request.{}", path.join("."))))
     };
-    let (uid, kind) = (required(&["uid"])?, required(&["kind", "kind"])?);
+    let kind = required(&["kind", "kind"])?;
     let [old, new] =
         ["oldObject", "object"].map(|key| request.get(key).filter(|o| o.as_struct().is_some()));
     // An API server before 1.15 does not send the object that is deleted.
@@ -62,20 +79,19 @@ pub fn read_review(
         .get("userInfo")
         .and_then(|user| user.get("groups")?.as_list());
     let subresource = string_at(request, &["subResource"]).unwrap_or_default();
+    let is_dry_run = request.get("dryRun") == Some(&true.into());
     let asked = Data::from_iter([
         ("groups", Data::List(groups.unwrap_or_default().into())),
         ("subresource", subresource.into()),
-        (
-            "dry_run",
-            (request.get("dryRun") == Some(&true.into())).into(),
-        ),
+        ("dry_run", is_dry_run.into()),
     ]);
     let object_name = string_at(request, &["name"]).or(new.or(old).map(name_of));
     // A request about a namespace gives that namespace as its own.
     let namespace = string_at(request, &["namespace"]).filter(|_| kind != "Namespace");
+    let own = Identity::of(new.or(old).unwrap_or(&Data::Null));
     let identity = Identity {
-        group: string_at(request, &["kind", "group"]).unwrap_or_default(),
-        version: string_at(request, &["kind", "version"]).unwrap_or_default(),
+        group: string_at(request, &["kind", "group"]).unwrap_or(own.group),
+        version: string_at(request, &["kind", "version"]).unwrap_or(own.version),
         kind,
         namespace: namespace.unwrap_or_default(),
         name: object_name.unwrap_or_default(),
@@ -84,8 +100,65 @@ pub fn read_review(
     let actor = text("actor", string_at(request, &["userInfo", "username"]));
     let review = Review {
         api_version: version.to_owned(),
-        uid: uid.to_owned(),
+        uid: string_at(request, &["uid"]).unwrap_or_default().to_owned(),
+        is_dry_run,
+        write: write_of(request, identity, action, [old, new]),
+        only_finalizes: action == "update" && old.zip(new).is_some_and(only_finalizes),
+        cluster: None,
     };
     let document = Document::new(now, vec![change], Keys::from_iter(actor));
     Ok((Form::Admission(review), document))
+}
+
+/// A subresource such as `status` carries the whole object. Others carry a kind of their own, such
+/// as `Eviction`, which is not stored and so is never watched.
+fn write_of(
+    request: &Data,
+    mut identity: Identity,
+    action: &str,
+    [old, new]: [Option<&Data>; 2],
+) -> Option<Write> {
+    let resource = |key| string_at(request, &["resource", key]).unwrap_or_default();
+    let is_addressed = |[_, names @ ..]: &[&str; 3]| *names == ["group", "resource"].map(resource);
+    let scaled = (SCALED.into_iter().find(is_addressed)).filter(|_| identity.kind == "Scale");
+    let lasting = |side: Option<&Data>| side.map(|it| without_metadata(it, &[]));
+    let edit = match (action, new, scaled) {
+        ("delete", ..) => Edit::Remove,
+        ("call", ..) | (_, None, _) => return None,
+        (_, Some(new), Some([kind, group, _])) => {
+            (identity.kind, identity.group) = (kind, group);
+            // A Scale leaves out a zero.
+            Edit::Scale(at(new, &["spec", "replicas"]).cloned().unwrap_or(0.into()))
+        }
+        (_, Some(new), None) => Edit::Put(new.clone()),
+    };
+    let revision = old.and_then(|old| string_at(old, &["metadata", "resourceVersion"]));
+    Some(Write {
+        key: identity.key(),
+        version: identity.version.to_owned(),
+        base: (action != "create").then(|| revision.unwrap_or_default().to_owned()),
+        has_effect: action != "update" || lasting(old) != lasting(new),
+        edit,
+    })
+}
+
+fn only_finalizes((old, new): (&Data, &Data)) -> bool {
+    if string_at(old, &["metadata", "deletionTimestamp"]).is_none() {
+        return false;
+    }
+    let [(had, old), (has, new)] = [old, new].map(split_finalizers);
+    has.len() < had.len() && has.iter().all(|it| had.contains(it)) && old == new
+}
+
+/// The finalizers, and the rest that a client can change. A Namespace has some in its `spec` too.
+fn split_finalizers(object: &Data) -> (Vec<&Data>, Data) {
+    let of = |part| at(object, &[part, "finalizers"]).and_then(Data::as_list);
+    let mut finalizers = Vec::from_iter(of("metadata").unwrap_or_default());
+    let mut rest = without_metadata(object, &["finalizers", "resourceVersion", "generation"]);
+    if string_at(object, &["kind"]) == Some("Namespace") {
+        finalizers.extend(of("spec").unwrap_or_default());
+        let spec = object.get("spec").unwrap_or(&Data::Null);
+        rest = with(&rest, "spec", &without(spec, |key| key == "finalizers"));
+    }
+    (finalizers, rest)
 }

@@ -1,0 +1,84 @@
+//! Finds the cluster and the credentials for it, as kubectl does.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use kube::client::AuthError;
+use kube::config::{Config, InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
+
+use super::{Cluster, ClusterError, Fault};
+use crate::model::text::one_line;
+
+pub struct Access {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+}
+
+impl Access {
+    /// Nothing is sent yet.
+    pub async fn connect(&self) -> Result<Cluster, ClusterError> {
+        let mut config = self.config().await?;
+        // A retry would hide a failure for minutes.
+        config.default_retry = false;
+        let client = kube::Client::try_from(config).map_err(Fault::from);
+        Ok(Cluster(client.map_err(|fault| {
+            fault.during("use the cluster's credentials".to_owned())
+        })?))
+    }
+
+    /// A kubeconfig that is there but broken is an error: the Pod's cluster may be another.
+    async fn config(&self) -> Result<Config, ClusterError> {
+        let file = match &self.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None => Kubeconfig::read(),
+        };
+        let is_chosen = self.kubeconfig.is_some() || self.context.is_some();
+        if !is_chosen && file.as_ref().is_err_and(is_absent) {
+            return Config::incluster().map_err(|error| match error {
+                InClusterError::ReadEnvironmentVariable(_) => ClusterError::NoCluster,
+                other => ClusterError::Account(other),
+            });
+        }
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..KubeConfigOptions::default()
+        };
+        let config = Config::from_custom_kubeconfig(file.map_err(unusable)?, &options);
+        config.await.map_err(unusable)
+    }
+}
+
+fn is_absent(error: &KubeconfigError) -> bool {
+    match error {
+        KubeconfigError::ReadConfig(cause, _) => cause.kind() == ErrorKind::NotFound,
+        other => matches!(other, KubeconfigError::FindPath),
+    }
+}
+
+/// The parser would quote the lines around a fault, which may hold a token.
+fn unusable(error: KubeconfigError) -> ClusterError {
+    ClusterError::Kubeconfig(match error {
+        KubeconfigError::Parse(cause) => match cause.location() {
+            Some(place) => format!("it is malformed at line {}", place.line()),
+            None => "it is malformed".to_owned(),
+        },
+        KubeconfigError::LoadContext(name) => format!("it has no context {name:?}"),
+        KubeconfigError::CurrentContextNotSet => {
+            "it has no current context; give --context".to_owned()
+        }
+        other => one_line(&other.to_string()),
+    })
+}
+
+/// What a credential plugin prints on its standard output is a credential.
+pub(super) fn without_credentials(error: &AuthError) -> String {
+    one_line(&match error {
+        AuthError::AuthExecRun { out, .. } => {
+            let complaint = String::from_utf8_lossy(&out.stderr);
+            let (status, complaint) = (out.status, complaint.trim());
+            format!("the credential plugin failed ({status}) {complaint}")
+        }
+        AuthError::AuthExecParse(_) => "the credential plugin gave no ExecCredential".to_owned(),
+        other => other.to_string(),
+    })
+}

@@ -1,0 +1,255 @@
+//! The objects of a running cluster, and what a request would make of them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use pravo_cue::Data;
+
+use super::{Identity, at, string_at};
+use crate::policy::document::{Document, Keys, UNKNOWN};
+use crate::policy::input::{Form, Input};
+
+/// Tells an object from every other. A part that it lacks is empty.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ObjectKey {
+    pub kind: String,
+    pub group: String,
+    namespace: String,
+    name: String,
+}
+
+/// An entry of `resources`, with its key. Cheap to clone.
+#[derive(Clone)]
+pub struct Object(Arc<(ObjectKey, Data)>);
+
+/// In the order of their keys. A clone is cheap, and later edits do not reach it.
+#[derive(Clone, Default)]
+pub struct Objects(Arc<Vec<Object>>);
+
+/// What a request does to one stored object.
+#[derive(Clone)]
+pub struct Write {
+    pub key: ObjectKey,
+    pub(super) version: String,
+    /// The `resourceVersion` that it replaces. A creation has none.
+    pub base: Option<String>,
+    /// If not, the object stays as it is, and no watch will report it.
+    pub has_effect: bool,
+    pub(super) edit: Edit,
+}
+
+#[derive(Clone)]
+pub(super) enum Edit {
+    Put(Data),
+    Remove,
+    /// With the new `spec.replicas`.
+    Scale(Data),
+}
+
+/// What the webhook knows of the cluster as it judges one request.
+#[derive(Clone)]
+pub struct ClusterView {
+    /// Whether the request writes an object of a watched kind.
+    pub is_written: bool,
+    /// Each state that the watched objects may be in. The error says why that is not known.
+    pub states: Arc<dyn Fn() -> Result<Vec<Objects>, String> + Send + Sync>,
+}
+
+/// Whether one `resourceVersion` is surely older than another of the same kind.
+pub fn precedes(one: &str, other: &str) -> bool {
+    matches!((one.parse::<u128>(), other.parse()), (Ok(one), Ok(other)) if one < other)
+}
+
+impl Identity<'_> {
+    pub(super) fn key(&self) -> ObjectKey {
+        ObjectKey {
+            kind: self.kind.to_owned(),
+            group: self.group.to_owned(),
+            namespace: self.namespace.to_owned(),
+            name: self.name.to_owned(),
+        }
+    }
+}
+
+impl ObjectKey {
+    fn identity<'a>(&'a self, version: &'a str) -> Identity<'a> {
+        Identity {
+            group: &self.group,
+            version,
+            kind: &self.kind,
+            namespace: &self.namespace,
+            name: &self.name,
+        }
+    }
+
+    pub fn addr(&self) -> String {
+        self.identity("").addr()
+    }
+}
+
+impl Object {
+    pub fn new(manifest: &Data) -> Object {
+        Object::known_as(&Identity::of(manifest), manifest)
+    }
+
+    fn known_as(identity: &Identity, manifest: &Data) -> Object {
+        let entry = identity.resource(&without_metadata(manifest, &[]));
+        Object(Arc::new((identity.key(), entry)))
+    }
+
+    pub fn key(&self) -> &ObjectKey {
+        &self.0.0
+    }
+
+    fn values(&self) -> &Data {
+        self.0.1.get("values").unwrap_or(&Data::Null)
+    }
+
+    pub fn revision(&self) -> &str {
+        string_at(self.values(), &["metadata", "resourceVersion"]).unwrap_or_default()
+    }
+}
+
+impl Objects {
+    pub fn as_slice(&self) -> &[Object] {
+        &self.0
+    }
+
+    fn find(&self, key: &ObjectKey) -> Result<usize, usize> {
+        self.0.binary_search_by(|object| object.key().cmp(key))
+    }
+
+    pub fn get(&self, key: &ObjectKey) -> Option<&Object> {
+        self.find(key).ok().map(|index| &self.0[index])
+    }
+
+    pub fn insert(&mut self, object: Object) {
+        match self.find(object.key()) {
+            Ok(index) => Arc::make_mut(&mut self.0)[index] = object,
+            Err(index) => Arc::make_mut(&mut self.0).insert(index, object),
+        }
+    }
+
+    pub fn remove(&mut self, key: &ObjectKey) {
+        if let Ok(index) = self.find(key) {
+            Arc::make_mut(&mut self.0).remove(index);
+        }
+    }
+
+    /// The list `resources`.
+    pub(in crate::policy) fn to_data(&self) -> Data {
+        self.0.iter().map(|object| object.0.1.clone()).collect()
+    }
+}
+
+impl FromIterator<Object> for Objects {
+    fn from_iter<All: IntoIterator<Item = Object>>(all: All) -> Objects {
+        let mut all = Vec::from_iter(all);
+        all.sort_by(|a, b| a.key().cmp(b.key()));
+        Objects(all.into())
+    }
+}
+
+impl Write {
+    pub fn apply(&self, objects: &mut Objects) {
+        match &self.edit {
+            Edit::Put(manifest) => {
+                let identity = self.key.identity(&self.version);
+                objects.insert(Object::known_as(&identity, manifest));
+            }
+            Edit::Remove => objects.remove(&self.key),
+            Edit::Scale(replicas) => {
+                if let Some(old) = objects.get(&self.key).map(Object::values) {
+                    let spec = with(old.get("spec").unwrap_or(&Data::Null), "replicas", replicas);
+                    objects.insert(Object::new(&with(old, "spec", &spec)));
+                }
+            }
+        }
+    }
+
+    pub(in crate::policy) fn removes(&self) -> bool {
+        matches!(self.edit, Edit::Remove)
+    }
+
+    /// Whether one is a retry of the other. Each attempt to create an object gets a new uid.
+    pub fn repeats(&self, other: &Write) -> bool {
+        let lasting = |manifest| without_metadata(manifest, &["uid", "creationTimestamp"]);
+        (&self.key, &self.base) == (&other.key, &other.base)
+            && match (&self.edit, &other.edit) {
+                (Edit::Put(one), Edit::Put(other)) => lasting(one) == lasting(other),
+                (Edit::Scale(one), Edit::Scale(other)) => one == other,
+                (Edit::Remove, Edit::Remove) => true,
+                _ => false,
+            }
+    }
+}
+
+impl Input {
+    /// Each of `audited` as an update to its present values, with `all` as `resources`.
+    pub fn of_cluster(audited: &Objects, all: Objects, now: Timestamp) -> Input {
+        let changes = audited.0.iter().map(|object| {
+            let sides = ["before", "after"].map(|side| (side, object.values().clone()));
+            let mut change = Identity::of(object.values()).change("update", sides.into(), vec![]);
+            change.flags.audit = true;
+            change
+        });
+        let mut document = Document::new(now, changes.collect(), Keys::new());
+        // That an object is missing may be the very fault.
+        document.has_unlisted_changes = true;
+        Input {
+            name: "cluster".to_owned(),
+            form: Form::Pravo,
+            document: document.with_resources_from(move || Ok(all.to_data())),
+        }
+    }
+}
+
+impl Document {
+    /// What an audit of any object of a kind has in common, with unknowns for the rest.
+    pub(in crate::policy) fn of_any_audit([group, version, kind]: [&str; 3]) -> Option<Data> {
+        let (namespace, name) = ("", "");
+        let identity = Identity {
+            group,
+            version,
+            kind,
+            namespace,
+            name,
+        };
+        let sides = ["before", "after", "sensitive"].map(|side| (side, UNKNOWN));
+        let mut change = identity.change("update", sides.into(), Keys::new());
+        change.flags.audit = true;
+        let unknown = |entry, key| with(&entry, key, &UNKNOWN);
+        let entry =
+            (["addr", "name", "namespace"].into_iter()).fold(change.to_data().ok()?, unknown);
+        let head = ["now", "created", "resources"].map(|key| (key, UNKNOWN));
+        let document = Document::new(Timestamp::UNIX_EPOCH, Vec::new(), head.into());
+        document.around(&[entry], false).ok()
+    }
+}
+
+/// Without `managedFields` too, which is often the larger part of an object.
+pub(super) fn without_metadata(manifest: &Data, keys: &[&str]) -> Data {
+    match at(manifest, &["metadata"]) {
+        Some(metadata @ Data::Struct(_)) => {
+            let metadata = without(metadata, |key| {
+                key == "managedFields" || keys.contains(&key)
+            });
+            with(manifest, "metadata", &metadata)
+        }
+        _ => manifest.clone(),
+    }
+}
+
+pub(super) fn without(whole: &Data, is_dropped: impl Fn(&str) -> bool) -> Data {
+    let fields = whole.as_struct().unwrap_or_default().iter();
+    (fields.filter(|(key, _)| !is_dropped(key)).cloned()).collect()
+}
+
+pub(super) fn with(whole: &Data, key: &str, value: &Data) -> Data {
+    let mut fields = whole.as_struct().unwrap_or_default().to_vec();
+    match fields.iter_mut().find(|(name, _)| **name == *key) {
+        Some((_, old)) => *old = value.clone(),
+        None => fields.push((key.into(), value.clone())),
+    }
+    Data::Struct(fields.into())
+}

@@ -1,0 +1,186 @@
+//! Judges a request among the cluster's objects.
+//!
+//! Say that the Ingresses `a` and `b` share a host already, under this rule:
+//!
+//! ```cue
+//! _owner: {for r in resources for x in r.values.spec.rules {(x.host): r.addr}}
+//! ```
+//!
+//! It then fails whatever is asked, yet an Ingress with another host must be admitted, and so must
+//! the deletion of `b`. So a finding that is there without the request does not count. But a third
+//! Ingress with that same host leaves the finding word for word as it was. To catch it, the written
+//! object is also tried beside each run of the others that is free of faults.
+
+use std::cell::LazyCell;
+
+use pravo_cue::{Class, Data, Diagnostic, Kind, Selector};
+
+use super::{Case, Tally, with_list};
+use crate::policy::document::{Document, Keys};
+use crate::policy::input::{Objects, Write};
+use crate::policy::judge::{Effect, Finding, Verdict, change_index};
+use crate::policy::rule::{List, Use};
+
+/// How many objects may be judged in the search for runs, where a judgement itself counts as some.
+/// A request that is not cleared by then is refused.
+const MOST_SEARCHED: usize = 400_000;
+const JUDGEMENT_COST: usize = 100;
+
+impl Case<'_> {
+    /// For a request that leaves the watched objects alone: the verdict, if it is the same whatever
+    /// they are. What is found in them or in a helper is not of this request's making.
+    pub(super) fn without_cluster(self) -> Option<Verdict> {
+        let document = with_list(self.document, Data::Unknown(Kind::LIST));
+        let mut verdict = self.verdict(&document);
+        let reads_changes = self.policy.rule.reads.changes == Use::Whole;
+        verdict.findings.retain(|finding| {
+            let is_aside = match finding.diagnostic.path.0.first() {
+                Some(Selector::Field(key)) => List::named(key) == Some(List::Resources),
+                Some(Selector::Special(_)) => true,
+                Some(Selector::Index(_)) | None => false,
+            };
+            reads_changes || !is_aside || finding.diagnostic.class != Class::Unknown
+        });
+        verdict.findings.is_empty().then_some(verdict)
+    }
+
+    /// The request must be acceptable in every state that the cluster may be in.
+    pub(super) fn in_cluster(self, states: &Result<Vec<Objects>, String>) -> Verdict {
+        let mut worst: Option<Verdict> = None;
+        for objects in states.iter().flatten() {
+            let verdict = self.among(objects);
+            if verdict.has(Effect::Refuses) {
+                return verdict;
+            }
+            worst = worst.filter(|it| !it.findings.is_empty()).or(Some(verdict));
+        }
+        worst.unwrap_or_else(|| self.undecided(states.as_ref().err().map_or("", String::as_str)))
+    }
+
+    fn undecided(self, why: &str) -> Verdict {
+        let finding = Finding {
+            diagnostic: Diagnostic::new(Class::Unknown, format!("undecided: {why}")),
+            addr: self.document.changes.first().map(|it| it.addr.clone()),
+            element_names: Vec::new(),
+            // A report goes by the policy's level.
+            effect: Effect::Refuses,
+            expired: None,
+            can_be_lifted: false,
+        };
+        Verdict {
+            policy: self.policy.clone(),
+            findings: vec![finding],
+            approvals: None,
+            guards: Vec::new(),
+            effort: Default::default(),
+        }
+    }
+
+    fn write(&self) -> Option<&Write> {
+        let is_watched = self.review.cluster.as_ref().is_some_and(|it| it.is_written);
+        self.review.write.as_ref().filter(|_| is_watched)
+    }
+
+    fn among(self, objects: &Objects) -> Verdict {
+        // To a rule that takes each resource by itself, the others can only show old faults.
+        let own = || self.write().and_then(|write| objects.get(&write.key));
+        let before = match self.policy.rule.reads.is_local() {
+            true => own().cloned().into_iter().collect(),
+            false => objects.clone(),
+        };
+        let mut verdict = self.verdict(&self.after(&before));
+        if self.review.only_finalizes {
+            self.excuse_finalized(&mut verdict, &with_list(self.document, before.to_data()));
+        } else if verdict.findings.iter().any(|it| self.may_be_old(it)) {
+            self.excuse_old(&mut verdict, &before);
+        }
+        verdict
+    }
+
+    /// The request, with what it makes of these objects.
+    fn after(self, objects: &Objects) -> Document {
+        let mut objects = objects.clone();
+        self.write().inspect(|write| write.apply(&mut objects));
+        with_list(self.document, objects.to_data())
+    }
+
+    /// What is wrong with these objects when nobody asks for anything.
+    fn at_rest(self, objects: &Objects) -> Vec<Finding> {
+        let document = Document::new(self.document.now, Vec::new(), Keys::new());
+        self.findings(&with_list(&document, objects.to_data()))
+    }
+
+    /// A request answers for all that is wrong with its own object, as under any other rule.
+    fn may_be_old(self, finding: &Finding) -> bool {
+        let is_own = |addr| self.document.index_of(addr).is_some();
+        finding.can_be_lifted
+            && change_index(&finding.diagnostic.path).is_none()
+            && !finding.addr.as_deref().is_some_and(is_own)
+    }
+
+    fn excuse_old(self, verdict: &mut Verdict, before: &Objects) {
+        let old = self.at_rest(before);
+        let (mut places, mut words) = (Tally::by_place(&old), Tally::by_wording(&old));
+        // A fault that is mended in part may be worded anew, as it would be without the object.
+        let mut remaining = LazyCell::new(|| {
+            let mut others = before.clone();
+            self.write().inspect(|write| others.remove(&write.key));
+            Tally::by_wording(&self.at_rest(&others))
+        });
+        // A rule about the time, say, fails with no object at all.
+        let nothing = with_list(self.document, Objects::default().to_data());
+        let mut regardless = Tally::by_wording(&self.findings(&nothing));
+        let stored = self.write().filter(|write| !write.removes());
+        let has_part = LazyCell::new(|| stored.is_some_and(|it| self.has_part(it, before)));
+        verdict.findings.retain(|finding| {
+            let is_old = self.may_be_old(finding)
+                && !regardless.take(finding)
+                && places.take(finding)
+                && (stored.is_none() || words.take(finding) || remaining.take(finding));
+            !is_old || finding.addr.is_none() && *has_part
+        });
+    }
+
+    /// Whether the written object has a part in the faults that name no object. The others of its
+    /// kind are cut into the longest runs that add no such fault, and it is tried beside each.
+    fn has_part(self, write: &Write, before: &Objects) -> bool {
+        let others = before.as_slice().iter().filter(|it| *it.key() != write.key);
+        let (peers, rest): (Vec<_>, Vec<_>) =
+            others.partition(|it| it.key().kind == write.key.kind);
+        let beside = |run: &[_]| -> Objects {
+            let run = run.iter().chain(&rest).copied();
+            run.chain(before.get(&write.key)).cloned().collect()
+        };
+        let count = |findings: Vec<Finding>| findings.iter().filter(|it| it.addr.is_none()).count();
+        let mut searched = 0;
+        let mut faults = |run: &[_]| {
+            searched += run.len() + rest.len() + JUDGEMENT_COST;
+            let mut objects = beside(run);
+            objects.remove(&write.key);
+            (searched <= MOST_SEARCHED).then(|| count(self.at_rest(&objects)))
+        };
+        let mut search = || {
+            let (floor, mut left) = (faults(&[])?, &peers[..]);
+            loop {
+                // `clean` is a length that adds no fault, and `faulty` one that does.
+                let (mut clean, mut faulty, mut found) = (0, left.len() + 1, floor);
+                let mut length = left.len();
+                while length > clean {
+                    match faults(&left[..length])? {
+                        more if more > floor => faulty = length,
+                        same => (clean, found) = (length, same),
+                    }
+                    length = clean.midpoint(faulty);
+                }
+                if count(self.findings(&self.after(&beside(&left[..clean])))) > found {
+                    return Some(true);
+                }
+                match left.get(clean.max(1)..) {
+                    None | Some([]) => return Some(false),
+                    Some(next) => left = next,
+                }
+            }
+        };
+        search().unwrap_or(true)
+    }
+}
