@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use pravo_cue::{Class, Selector};
+use pravo_cue::{Class, Diagnostic, Selector};
 
 use crate::policy::document::Document;
 use crate::policy::rule::{JUDGING, List, Policy, Use};
@@ -18,17 +18,8 @@ impl Policy {
         let Some(document) = Document::of_any_audit(kind) else {
             return true;
         };
-        let mut findings = self
-            .rule
-            .program
-            .judge(&document, &JUDGING)
-            .findings
-            .into_iter();
-        findings.any(|finding| match finding.path.0.first() {
-            Some(Selector::Field(key)) if key.as_ref() == List::Resources.key() => false,
-            Some(Selector::Special(_)) => finding.class != Class::Unknown,
-            _ => true,
-        })
+        let findings = self.rule.program.judge(&document, &JUDGING).findings;
+        !findings.iter().all(is_aside)
     }
 
     /// The Kubernetes kinds that the rule picks from `resources`. One that serves OpenTofu too
@@ -38,4 +29,15 @@ impl Policy {
         names.retain(|name| !name.contains('_') && &**name != "default");
         names
     }
+}
+
+/// Whether a finding only says that `resources`, or a helper, is unknown. Whatever else hangs on
+/// them has a finding of its own.
+pub(super) fn is_aside(finding: &Diagnostic) -> bool {
+    finding.class == Class::Unknown
+        && match finding.path.0.first() {
+            Some(Selector::Field(key)) => List::named(key) == Some(List::Resources),
+            Some(Selector::Special(_)) => true,
+            Some(Selector::Index(_)) | None => false,
+        }
 }

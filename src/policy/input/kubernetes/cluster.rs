@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use pravo_cue::Data;
+use pravo_cue::{Data, Kind};
 
 use super::{Identity, at, string_at};
 use crate::policy::document::{Document, Keys, UNKNOWN};
@@ -207,6 +207,7 @@ impl Input {
 impl Document {
     /// What an audit of any object of a kind has in common, with unknowns for the rest.
     pub(in crate::policy) fn of_any_audit([group, version, kind]: [&str; 3]) -> Option<Data> {
+        const TEXT: Data = Data::Unknown(Kind::STRING);
         let (namespace, name) = ("", "");
         let identity = Identity {
             group,
@@ -218,10 +219,11 @@ impl Document {
         let sides = ["before", "after", "sensitive"].map(|side| (side, UNKNOWN));
         let mut change = identity.change("update", sides.into(), Keys::new());
         change.flags.audit = true;
-        let unknown = |entry, key| with(&entry, key, &UNKNOWN);
+        let unknown = |entry, key| with(&entry, key, &TEXT);
         let entry =
             (["addr", "name", "namespace"].into_iter()).fold(change.to_data().ok()?, unknown);
-        let head = ["now", "created", "resources"].map(|key| (key, UNKNOWN));
+        let resources = ("resources", Data::Unknown(Kind::LIST));
+        let head = [("now", TEXT), ("created", TEXT), resources];
         let document = Document::new(Timestamp::UNIX_EPOCH, Vec::new(), head.into());
         document.around(&[entry], false).ok()
     }

@@ -3,7 +3,7 @@
 //! A controller ends a deletion by an update that removes its finalizer. If that were refused for
 //! what the object already was, the object could never go.
 
-use pravo_cue::Data;
+use pravo_cue::{Data, Kind};
 
 use super::{Case, Tally, with_list};
 use crate::policy::document::{Document, Keys, UNKNOWN, overlay};
@@ -56,9 +56,9 @@ fn edited(document: &Document, edit: fn(&mut Keys)) -> Document {
 /// The same request, from an unknown user at an unknown time.
 fn by_anyone(document: &Document) -> Document {
     let changes = edited(document, |keys| overlay(keys, vec![("request", UNKNOWN)])).changes;
-    let head = ["actor", "now", "created"].map(|key| (key, UNKNOWN));
+    let head = ["actor", "now", "created"].map(|key| (key, Data::Unknown(Kind::STRING)));
     let anonymous = Document::new(document.now, changes.to_vec(), head.into());
-    match document.resources().and_then(Result::<Data, _>::ok) {
+    match document.resources().and_then(Result::ok) {
         Some(resources) => with_list(&anonymous, resources),
         None => anonymous,
     }

@@ -19,7 +19,8 @@ use super::{Case, Tally, with_list};
 use crate::policy::document::{Document, Keys};
 use crate::policy::input::{Objects, Write};
 use crate::policy::judge::{Effect, Finding, Verdict, change_index};
-use crate::policy::rule::{List, Use};
+use crate::policy::report::scope::is_aside;
+use crate::policy::rule::Use;
 
 /// How many objects may be judged in the search for runs, where a judgement itself counts as some.
 /// A request that is not cleared by then is refused.
@@ -33,14 +34,9 @@ impl Case<'_> {
         let document = with_list(self.document, Data::Unknown(Kind::LIST));
         let mut verdict = self.verdict(&document);
         let reads_changes = self.policy.rule.reads.changes == Use::Whole;
-        verdict.findings.retain(|finding| {
-            let is_aside = match finding.diagnostic.path.0.first() {
-                Some(Selector::Field(key)) => List::named(key) == Some(List::Resources),
-                Some(Selector::Special(_)) => true,
-                Some(Selector::Index(_)) | None => false,
-            };
-            reads_changes || !is_aside || finding.diagnostic.class != Class::Unknown
-        });
+        verdict
+            .findings
+            .retain(|finding| reads_changes || !is_aside(&finding.diagnostic));
         verdict.findings.is_empty().then_some(verdict)
     }
 
@@ -131,56 +127,73 @@ impl Case<'_> {
         let nothing = with_list(self.document, Objects::default().to_data());
         let mut regardless = Tally::by_wording(&self.findings(&nothing));
         let stored = self.write().filter(|write| !write.removes());
-        let has_part = LazyCell::new(|| stored.is_some_and(|it| self.has_part(it, before)));
-        verdict.findings.retain(|finding| {
-            let is_old = self.may_be_old(finding)
+        // A fault in a helper stops whatever reads it, and is reported only there.
+        let may_be_stopped = LazyCell::new(|| self.without_cluster().is_none());
+        let (old, new): (Vec<_>, Vec<_>) = verdict.findings.drain(..).partition(|finding| {
+            self.may_be_old(finding)
                 && !regardless.take(finding)
                 && places.take(finding)
-                && (stored.is_none() || words.take(finding) || remaining.take(finding));
-            !is_old || finding.addr.is_none() && *has_part
+                && (stored.is_none() || words.take(finding) || remaining.take(finding))
+                && !(is_in_helper(finding) && *may_be_stopped)
         });
+        verdict.findings = new;
+        let mut unattributed = Vec::from_iter(old.into_iter().filter(|it| it.addr.is_none()));
+        let is_waived = |finding: &Finding| matches!(finding.effect, Effect::Waived(_));
+        if let Some(write) = stored
+            && !unattributed.is_empty()
+            && verdict.findings.iter().all(is_waived)
+        {
+            unattributed = self
+                .beside_sound_runs(write, before)
+                .unwrap_or(unattributed);
+            verdict.findings.extend(unattributed);
+        }
     }
 
-    /// Whether the written object has a part in the faults that name no object. The others of its
-    /// kind are cut into the longest runs that add no such fault, and it is tried beside each.
-    fn has_part(self, write: &Write, before: &Objects) -> bool {
+    /// The written object's own part in faults that name no object. The others of its kind are cut
+    /// into the longest runs that add no such fault, and it is tried beside each. `None` if there
+    /// are too many runs to try.
+    fn beside_sound_runs(self, write: &Write, before: &Objects) -> Option<Vec<Finding>> {
         let others = before.as_slice().iter().filter(|it| *it.key() != write.key);
         let (peers, rest): (Vec<_>, Vec<_>) =
             others.partition(|it| it.key().kind == write.key.kind);
-        let beside = |run: &[_]| -> Objects {
-            let run = run.iter().chain(&rest).copied();
-            run.chain(before.get(&write.key)).cloned().collect()
-        };
-        let count = |findings: Vec<Finding>| findings.iter().filter(|it| it.addr.is_none()).count();
+        let with_rest = |run: &[_]| Objects::from_iter(run.iter().chain(&rest).copied().cloned());
         let mut searched = 0;
         let mut faults = |run: &[_]| {
             searched += run.len() + rest.len() + JUDGEMENT_COST;
-            let mut objects = beside(run);
-            objects.remove(&write.key);
-            (searched <= MOST_SEARCHED).then(|| count(self.at_rest(&objects)))
+            let findings = (searched <= MOST_SEARCHED).then(|| self.at_rest(&with_rest(run)))?;
+            Some(findings.iter().filter(|it| it.addr.is_none()).count())
         };
-        let mut search = || {
-            let (floor, mut left) = (faults(&[])?, &peers[..]);
-            loop {
-                // `clean` is a length that adds no fault, and `faulty` one that does.
-                let (mut clean, mut faulty, mut found) = (0, left.len() + 1, floor);
-                let mut length = left.len();
-                while length > clean {
-                    match faults(&left[..length])? {
-                        more if more > floor => faulty = length,
-                        same => (clean, found) = (length, same),
-                    }
-                    length = clean.midpoint(faulty);
+        let (floor, mut left) = (faults(&[])?, &peers[..]);
+        loop {
+            // `sound` is a length that adds no fault, and `faulty` one that does.
+            let (mut sound, mut faulty, mut known) = (0, left.len() + 1, floor);
+            let mut length = left.len();
+            while length > sound {
+                match faults(&left[..length])? {
+                    count if count > floor => faulty = length,
+                    count => (sound, known) = (length, count),
                 }
-                if count(self.findings(&self.after(&beside(&left[..clean])))) > found {
-                    return Some(true);
-                }
-                match left.get(clean.max(1)..) {
-                    None | Some([]) => return Some(false),
-                    Some(next) => left = next,
-                }
+                length = sound.midpoint(faulty);
             }
-        };
-        search().unwrap_or(true)
+            let mut objects = with_rest(&left[..sound]);
+            before
+                .get(&write.key)
+                .inspect(|&own| objects.insert(own.clone()));
+            let mut findings = self.findings(&self.after(&objects));
+            findings.retain(|it| it.addr.is_none() || !self.may_be_old(it));
+            match left.get(sound.max(1)..) {
+                _ if findings.len() > known => return Some(findings),
+                None | Some([]) => return Some(Vec::new()),
+                Some(next) => left = next,
+            }
+        }
     }
+}
+
+fn is_in_helper(finding: &Finding) -> bool {
+    matches!(
+        finding.diagnostic.path.0.first(),
+        Some(Selector::Special(_))
+    )
 }
