@@ -7,7 +7,8 @@ metadata:
 webhooks:
   - name: validate.pravo.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    # It remembers a write until the watch reports it, unless it is a dry run.
+    sideEffects: NoneOnDryRun
     failurePolicy: Fail
     timeoutSeconds: 10
     clientConfig:
@@ -18,7 +19,7 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: [pravo, kube-system]
-    # Rules see only what is listed here.
+    # Rules see only what is listed here, and a subresource must be listed by itself.
     rules:
       - apiGroups: ["", apps, batch]
         apiVersions: [v1]
@@ -27,10 +28,20 @@ webhooks:
         resources:
           - pods
           - pods/ephemeralcontainers
+          - pods/resize
           - replicationcontrollers
+          - replicationcontrollers/scale
           - deployments
+          - deployments/scale
           - replicasets
+          - replicasets/scale
           - statefulsets
+          - statefulsets/scale
           - daemonsets
           - jobs
           - cronjobs
+      - apiGroups: [networking.k8s.io]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+        resources: [ingresses]

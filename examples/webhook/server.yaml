@@ -16,8 +16,7 @@ spec:
     metadata:
       labels: {app: pravo-webhook}
     spec:
-      # It never calls the API server.
-      automountServiceAccountToken: false
+      serviceAccountName: pravo-webhook
       terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
@@ -38,10 +37,11 @@ spec:
             - --listen=:8443
             - --tls-cert=/tls/tls.crt
             - --tls-key=/tls/tls.key
+            - --watch=Ingress
           ports:
             - {name: https, containerPort: 8443}
           readinessProbe:
-            httpGet: {path: /healthz, port: https, scheme: HTTPS}
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
           livenessProbe:
             httpGet: {path: /healthz, port: https, scheme: HTTPS}
           lifecycle:

@@ -1,6 +1,7 @@
 //! `pravo webhook`.
 
 use std::path::PathBuf;
+use std::pin::pin;
 use std::time::Duration;
 
 use pravo_cue::load::Tags;
@@ -62,15 +63,19 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     context.block_on(async {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
-        let address = &arguments.listen;
-        let webhook = Webhook::bind(address, settings, watching, Box::new(log.clone())).await?;
-        log(&format!("listening on https://{}", webhook.address()?));
-        let stop = async {
+        let mut stop = pin!(async {
             tokio::select! {
                 _ = terminate.recv() => {}
                 _ = interrupt.recv() => {}
             }
+        });
+        let binding = Webhook::bind(&arguments.listen, settings, watching, Box::new(log.clone()));
+        // A cluster may be slow to answer.
+        let webhook = tokio::select! {
+            bound = binding => bound?,
+            () = &mut stop => return Ok(Exit::Success),
         };
+        log(&format!("listening on https://{}", webhook.address()?));
         webhook.serve(stop).await;
         Ok(Exit::Success)
     })

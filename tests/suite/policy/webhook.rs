@@ -1,7 +1,12 @@
 //! `pravo webhook`, on loopback.
 
+mod audit;
 mod cluster;
+mod kit;
+mod relay;
+mod reviews;
 mod server;
+mod watch;
 
 use std::io::Write;
 

@@ -193,9 +193,7 @@ impl Input {
             change.flags.audit = true;
             change
         });
-        let mut document = Document::new(now, changes.collect(), Keys::new());
-        // That an object is missing may be the very fault.
-        document.has_unlisted_changes = true;
+        let document = Document::new(now, changes.collect(), Keys::new());
         Input {
             name: "cluster".to_owned(),
             form: Form::Pravo,

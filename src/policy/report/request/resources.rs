@@ -17,7 +17,7 @@ use pravo_cue::{Class, Data, Diagnostic, Kind, Selector};
 
 use super::{Case, Tally, with_list};
 use crate::policy::document::{Document, Keys};
-use crate::policy::input::{Objects, Write};
+use crate::policy::input::{ObjectKey, Objects, Write};
 use crate::policy::judge::{Effect, Finding, Verdict, change_index};
 use crate::policy::report::scope::is_aside;
 use crate::policy::rule::Use;
@@ -26,6 +26,20 @@ use crate::policy::rule::Use;
 /// A request that is not cleared by then is refused.
 const MOST_SEARCHED: usize = 400_000;
 const JUDGEMENT_COST: usize = 100;
+
+/// A fault that is mended in part may be worded anew: "shared by a, b, c" becomes "shared by a, b".
+struct Rewording {
+    without_object: Tally,
+    without_kind: Tally,
+}
+
+impl Rewording {
+    /// Whether the written object has no part in it. That is no excuse if the fault lies in the
+    /// lack of such objects, as when a second Ingress loses its Service.
+    fn explains(&mut self, finding: &Finding) -> bool {
+        self.without_object.take(finding) && !self.without_kind.take(finding)
+    }
+}
 
 impl Case<'_> {
     /// For a request that leaves the watched objects alone: the verdict, if it is the same whatever
@@ -117,29 +131,24 @@ impl Case<'_> {
     fn excuse_old(self, verdict: &mut Verdict, before: &Objects) {
         let old = self.at_rest(before);
         let (mut places, mut words) = (Tally::by_place(&old), Tally::by_wording(&old));
-        // A fault that is mended in part may be worded anew, as it would be without the object.
-        let mut remaining = LazyCell::new(|| {
-            let mut others = before.clone();
-            self.write().inspect(|write| others.remove(&write.key));
-            Tally::by_wording(&self.at_rest(&others))
-        });
+        let mut rewording = LazyCell::new(|| self.rewording(before));
         // A rule about the time, say, fails with no object at all.
         let nothing = with_list(self.document, Objects::default().to_data());
         let mut regardless = Tally::by_wording(&self.findings(&nothing));
-        let stored = self.write().filter(|write| !write.removes());
         // A fault in a helper stops whatever reads it, and is reported only there.
         let may_be_stopped = LazyCell::new(|| self.without_cluster().is_none());
         let (old, new): (Vec<_>, Vec<_>) = verdict.findings.drain(..).partition(|finding| {
             self.may_be_old(finding)
                 && !regardless.take(finding)
                 && places.take(finding)
-                && (stored.is_none() || words.take(finding) || remaining.take(finding))
+                && (words.take(finding)
+                    || rewording.as_mut().is_some_and(|it| it.explains(finding)))
                 && !(is_in_helper(finding) && *may_be_stopped)
         });
         verdict.findings = new;
         let mut unattributed = Vec::from_iter(old.into_iter().filter(|it| it.addr.is_none()));
         let is_waived = |finding: &Finding| matches!(finding.effect, Effect::Waived(_));
-        if let Some(write) = stored
+        if let Some(write) = self.write().filter(|write| !write.removes())
             && !unattributed.is_empty()
             && verdict.findings.iter().all(is_waived)
         {
@@ -148,6 +157,18 @@ impl Case<'_> {
                 .unwrap_or(unattributed);
             verdict.findings.extend(unattributed);
         }
+    }
+
+    fn rewording(self, before: &Objects) -> Option<Rewording> {
+        let key = &self.write()?.key;
+        let without = |is_dropped: &dyn Fn(&ObjectKey) -> bool| {
+            let kept = before.as_slice().iter().filter(|it| !is_dropped(it.key()));
+            self.at_rest(&kept.cloned().collect())
+        };
+        Some(Rewording {
+            without_object: Tally::by_wording(&without(&|it| it == key)),
+            without_kind: Tally::by_place(&without(&|it| it.kind == key.kind)),
+        })
     }
 
     /// The written object's own part in faults that name no object. The others of its kind are cut

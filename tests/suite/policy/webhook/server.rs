@@ -22,23 +22,29 @@ pub struct Server {
 impl Server {
     /// Serves the scratch root's `rules/`.
     pub fn start(scratch: &Scratch) -> Server {
+        Server::start_with(scratch, "")
+    }
+
+    pub fn start_with(scratch: &Scratch, flags: &str) -> Server {
         let trusted = issue_certificate(scratch);
-        let arguments =
-            "webhook -p rules --listen 127.0.0.1:0 --tls-cert tls.crt --tls-key tls.key";
+        let arguments = format!(
+            "webhook -p rules --listen 127.0.0.1:0 --tls-cert tls.crt --tls-key tls.key {flags}"
+        );
         let log = scratch.path("webhook.log");
-        let process = Process::start(&mut scratch.command(arguments), log.clone());
+        let process = Process::start(&mut scratch.command(&arguments), log.clone());
         let mut server = Server {
             process,
             address: String::new(),
             trusted,
             log,
         };
-        let first_line = server.await_log("\n");
-        let address = first_line.trim().split_once("listening on https://");
-        server.address = address
-            .unwrap_or_else(|| panic!("{first_line}"))
-            .1
-            .to_owned();
+        let log = server.await_log("\n");
+        let address = log
+            .lines()
+            .next()
+            .unwrap()
+            .split_once("listening on https://");
+        server.address = address.unwrap_or_else(|| panic!("{log}")).1.to_owned();
         server
     }
 
@@ -49,6 +55,15 @@ impl Server {
             log if log.contains(text) => Ok(log),
             log => Err(format!("{text:?} was never logged:\n{log}")),
         })
+    }
+
+    /// Waits until the page at this path has this text.
+    #[track_caller]
+    pub fn await_page(&self, path: &str, text: &str) {
+        eventually(|| match self.request(&format!("GET {path}"), b"").1 {
+            page if page.contains(text) => Ok(()),
+            page => Err(format!("{path} never had {text:?}:\n{page}")),
+        });
     }
 
     pub fn terminate(&self) {
