@@ -7,6 +7,7 @@ mod explanation;
 mod github;
 mod junit;
 mod request;
+mod run;
 mod sarif;
 mod scope;
 mod text;
@@ -17,6 +18,7 @@ use serde::Serialize;
 
 pub use baseline::Baseline;
 pub use checker::{CheckError, Checker};
+pub use run::Run;
 pub use trial::{Attempt, Ending, Trial};
 
 use crate::model::text::one_line;
@@ -24,10 +26,15 @@ use crate::policy::files::shown;
 use crate::policy::rule::Level;
 use explanation::Explanation;
 
+const UNMATCHED: &str = "Nothing matched the guards of this policy.";
+
 #[derive(Serialize)]
 pub struct Report {
     pub findings: Vec<Entry>,
     pub summary: Summary,
+    /// The policies whose guards let nothing through.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unmatched: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     explanations: Vec<Explanation>,
     #[serde(skip)]
@@ -45,6 +52,9 @@ pub struct Summary {
     pub violated: usize,
     pub undecided: usize,
     pub waived: usize,
+    /// The files in the searched directories that are no inputs.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub passed_over: usize,
 }
 
 #[derive(Serialize)]
@@ -90,6 +100,10 @@ pub struct Location {
     /// The column in characters, not bytes.
     #[serde(skip)]
     character: Option<usize>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Report {
