@@ -8,6 +8,7 @@ mod explain;
 mod fixtures;
 mod inputs;
 mod kit;
+mod kubernetes;
 mod loading;
 mod moves;
 mod pack;

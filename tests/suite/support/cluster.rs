@@ -5,24 +5,26 @@ use std::path::PathBuf;
 
 use super::{Process, Ran, Scratch, eventually, issue_certificate, program};
 
-const TOKEN: &str = "token";
-
 pub struct Cluster {
     // Fields are dropped in order, and the server must end before its store.
     _server: Process,
     _store: Process,
     kubectl: PathBuf,
-    url: String,
+    pub url: String,
     files: Scratch,
 }
 
 impl Cluster {
+    /// That of an administrator.
+    pub const TOKEN: &str = "token";
+
     /// Returns once the default namespace exists. Use it in `need!`.
     pub fn start() -> Option<Cluster> {
         let (etcd, server) = (program("etcd")?, program("kube-apiserver")?);
         let (kubectl, files) = (program("kubectl")?, Scratch::new());
         issue_certificate(&files);
-        files.write("tokens.csv", format!("{TOKEN},admin,1,system:masters\n"));
+        let tokens = format!("{},admin,1,system:masters\n", Cluster::TOKEN);
+        files.write("tokens.csv", tokens);
         let sockets = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [client, peer, port] = sockets.map(|socket| socket.local_addr().unwrap().port());
         let [client, peer] = [client, peer].map(|port| format!("http://127.0.0.1:{port}"));
@@ -41,7 +43,7 @@ impl Cluster {
              --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
              --token-auth-file=tokens.csv --tls-cert-file=tls.crt --tls-private-key-file=tls.key
              --service-account-issuer={url} --service-account-key-file=tls.crt
-             --service-account-signing-key-file=tls.key"
+             --service-account-signing-key-file=tls.key --authorization-mode=RBAC"
         );
         let cluster = Cluster {
             _store: start(etcd, "etcd.log", store_flags),
@@ -57,14 +59,19 @@ impl Cluster {
     /// Points the providers of Kubernetes and Helm at it, in every later command of `root`.
     pub fn admit(&self, root: &mut Scratch) {
         root.set("KUBE_HOST", &self.url);
-        root.set("KUBE_TOKEN", TOKEN);
-        root.set("KUBE_CLUSTER_CA_CERT_DATA", self.files.read("tls.crt"));
+        root.set("KUBE_TOKEN", Cluster::TOKEN);
+        root.set("KUBE_CLUSTER_CA_CERT_DATA", self.certificate());
+    }
+
+    /// The one that it serves with, as PEM.
+    pub fn certificate(&self) -> String {
+        self.files.read("tls.crt")
     }
 
     /// The arguments are split at white space.
     pub fn kubectl(&self, arguments: &str) -> Ran {
         let mut command = self.files.program(&self.kubectl);
-        command.args(["--server", &self.url, "--token", TOKEN]);
+        command.args(["--server", &self.url, "--token", Cluster::TOKEN]);
         command.arg("--certificate-authority=tls.crt");
         Ran::of(command.args(arguments.split_whitespace()))
     }

@@ -4,12 +4,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use super::server::Server;
-use crate::support::{Cluster, Scratch, need};
+use crate::policy::kubernetes::ApiServer;
+use crate::support::{Scratch, need};
 
 #[test]
 #[ignore = "slow"]
 fn kubectl_is_refused_warned_and_let_through() {
-    let cluster = need!(Cluster::start());
+    let cluster = need!(ApiServer::start());
     let scratch = Scratch::new();
     let webhook = Server::start(scratch.write("rules/r.cue", super::levels()));
 
@@ -28,9 +29,9 @@ fn kubectl_is_refused_warned_and_let_through() {
             "rules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["deployments"]}],
         }],
     });
-    cluster
-        .submit("create", registration.to_string())
-        .succeeds();
+    let line = "POST /apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+    let answer = cluster.request(line, &registration);
+    assert_eq!(answer.status, 201, "{}", answer.body);
     cluster.until(
         "create deployment deny --image=web --dry-run=server",
         "denied the request",
