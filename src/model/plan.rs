@@ -37,6 +37,9 @@ pub struct Plan {
     /// Versions, by local name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub providers: BTreeMap<String, String>,
+    /// Full source names, by local name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub provider_sources: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

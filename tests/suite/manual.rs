@@ -62,6 +62,14 @@ fn the_tutorial_runs_as_written() {
     assert!(follow(include_str!("../../docs/tutorial.md"), scratch) > 15);
 }
 
+#[test]
+fn the_pack_s_pages_run_as_written() {
+    for (name, least) in [("pack.md", 1), ("from-gatekeeper.md", 3)] {
+        let page = fs_err::read_to_string(format!("{PROJECT}/docs/{name}")).unwrap();
+        assert!(follow(&page, Scratch::new()) >= least);
+    }
+}
+
 fn pages() -> Vec<PathBuf> {
     let below = |folder| walkdir::WalkDir::new(Path::new(PROJECT).join(folder));
     let entries = ["README.md", "docs", "examples"]

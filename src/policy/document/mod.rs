@@ -5,7 +5,7 @@ mod masking;
 mod moves;
 mod viewing;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use jiff::Timestamp;
@@ -112,8 +112,8 @@ impl Document {
             ("outputs", plan.outputs.iter().map(output).collect()),
             ("destroy", plan.destroy.into()),
         ];
-        let versions = (plan.providers.iter()).map(|(name, v)| (name.clone(), v.as_str().into()));
-        head.extend((!plan.providers.is_empty()).then(|| ("providers", versions.collect())));
+        head.extend(texts("providers", &plan.providers));
+        head.extend(texts("provider_sources", &plan.provider_sources));
         head.extend(text("actor", plan.actor.as_deref()));
         head.extend(text("reason", plan.reason.as_deref()));
         head.extend(text("git_revision", plan.git_revision.as_deref()));
@@ -252,6 +252,15 @@ pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: Keys) ->
 pub(super) fn text(key: &'static str, value: Option<&str>) -> Option<(&'static str, Data)> {
     let value = value.filter(|value| !value.is_empty())?;
     Some((key, value.into()))
+}
+
+/// A key for strings by name, unless there are none.
+pub(super) fn texts(
+    key: &'static str,
+    texts: &BTreeMap<String, String>,
+) -> Option<(&'static str, Data)> {
+    let fields = (texts.iter()).map(|(name, text)| (name.clone(), text.as_str().into()));
+    (!texts.is_empty()).then(|| (key, fields.collect()))
 }
 
 pub(super) fn strings(items: &[impl ToString]) -> Data {

@@ -37,6 +37,8 @@ struct Head<'a, Changes> {
     #[serde(default)]
     providers: BTreeMap<String, String>,
     #[serde(default)]
+    provider_sources: BTreeMap<String, String>,
+    #[serde(default)]
     changed_outputs: Vec<IgnoredAny>,
 }
 
@@ -177,10 +179,8 @@ fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<Keys, Diag
     head.extend(text("actor", plan.actor.as_deref()));
     head.extend(text("reason", plan.reason.as_deref()));
     head.extend(text("git_revision", plan.git_revision.as_deref()));
-    if !plan.providers.is_empty() {
-        let versions = plan.providers.into_iter().map(|(name, v)| (name, v.into()));
-        head.push(("providers", versions.collect()));
-    }
+    head.extend(document::texts("providers", &plan.providers));
+    head.extend(document::texts("provider_sources", &plan.provider_sources));
     Ok(head)
 }
 

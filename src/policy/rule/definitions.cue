@@ -85,6 +85,10 @@
 	}
 	destroy: bool
 	providers?: [string]: string
+
+	// Only pravo's own plans have it. Their providers go by a local name, and this
+	// gives the full source name of each.
+	provider_sources?: [string]: string
 	actor?:        string
 	reason?:       string
 	git_revision?: string

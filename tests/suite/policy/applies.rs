@@ -39,7 +39,7 @@ fn put_in_force(scratch: &Scratch, policy: &str) {
     scratch.run("apply --auto-approve").succeeds();
 }
 
-fn sealed(resources: &str) -> Option<Scratch> {
+pub fn sealed(resources: &str) -> Option<Scratch> {
     let mut scratch = Scratch::with_providers(&["local", "random"])?;
     declare(&scratch, resources);
     scratch.run("init").succeeds();

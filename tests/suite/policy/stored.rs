@@ -160,24 +160,16 @@ changes: [...{
 }
 
 #[test]
-fn a_rule_of_the_pack_gives_its_body() {
-    stores(
-        &[r#"p: pravo.#Policy & {rule: policies.#KeepTypes & {#types: ["local_file"]}}"#],
-        r#"import "list"
-
-#types: [string, ...string]
-changes: [...{
-	addr:     string
-	type:     string
-	action:   string
-	destroys: bool
-	if destroys && list.Contains(#types, type) {
-		error("\(addr): \(action) of a \(type) is not allowed")
-	}
-}]
-#types: ["local_file"]
-"#,
-    );
+fn a_rule_of_the_pack_gives_its_body_and_the_helpers_that_it_names() {
+    let policy = r#"p: pravo.#Policy & {rule: policies.#KeepTypes & {#types: ["local_file"]}}"#;
+    stored(&[policy])
+        .succeeds()
+        .says("\n#types: [string, ...string]\n")
+        .says("if destroys && list.Contains(#types, type) {")
+        .says("\n#types: [\"local_file\"]\n")
+        .says("\n#Matching: {\n")
+        .never_says("pravo.dev")
+        .never_says("#Containers");
 }
 
 #[test]

@@ -54,8 +54,15 @@ impl Selection {
     }
 
     pub fn merge(&mut self, other: &Selection) {
+        self.merge_below(0, other);
+    }
+
+    /// A *fork* has both named fields and `any`. Each of its fields holds a copy of `any`, so the
+    /// tree grows exponentially with the forks along a path, of which `forks` lie above.
+    fn merge_below(&mut self, forks: usize, other: &Selection) {
         /// Past this many, searching the keys costs more than reading their values.
         const MOST_NAMED: usize = 64;
+        const MOST_FORKS: usize = 2;
         let Selection::Members { named, any } = self else {
             return;
         };
@@ -63,9 +70,14 @@ impl Selection {
             Selection::Members { named: more, any } if named.len() <= MOST_NAMED => (more, any),
             _ => return *self = Selection::All,
         };
+        let is_fork = named.len() + more.len() > 0 && (any.is_some() || every.is_some());
+        let forks = forks + usize::from(is_fork);
+        if forks > MOST_FORKS {
+            return *self = Selection::All;
+        }
         if let Some(every) = every {
-            named.iter_mut().for_each(|(_, own)| own.merge(every));
-            any.get_or_insert_default().merge(every);
+            (named.iter_mut()).for_each(|(_, own)| own.merge_below(forks, every));
+            any.get_or_insert_default().merge_below(forks, every);
         }
         for (key, wanted) in more {
             let at = named.iter().position(|(name, _)| name == key);
@@ -73,7 +85,7 @@ impl Selection {
                 named.push((key.clone(), any.as_deref().cloned().unwrap_or_default()));
                 named.len() - 1
             });
-            named[at].1.merge(wanted);
+            named[at].1.merge_below(forks, wanted);
         }
     }
 }

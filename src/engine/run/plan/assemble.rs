@@ -72,6 +72,9 @@ impl Planner<'_> {
             providers: (root.instances())
                 .filter_map(|i| Some((i.local_name.clone(), versions.get(&i.source)?.clone())))
                 .collect(),
+            provider_sources: (root.instances())
+                .map(|it| (it.local_name.clone(), it.source.to_string()))
+                .collect(),
         };
         Ok(SavedPlan {
             format: SavedPlan::FORMAT,

@@ -1,0 +1,76 @@
+package policies
+
+// #pod, one of _#Pods, with Kubernetes' own names. The kubernetes provider has
+// others, and makes a list of each struct. Only what the pack reads is kept.
+_#Spelled: {
+	#pod: _
+	let given = #pod.spec
+	let spelled = {
+		for key, ours in {init_container: "initContainers", container: "containers"} {
+			(ours): [if given[key][0] != _|_ for block in given[key] {(_#ContainerBlock & {#block: block}).#value}]
+		}
+	}
+	#value: [
+		if #pod.form != "blocks" {#pod},
+		if #pod.form == "blocks" {
+			form:        "blocks"
+			annotations: #pod.annotations
+			limited: [for group in [spelled.initContainers, spelled.containers] for container in group {container}]
+			ephemeral: []
+			spec: {
+				containers: spelled.containers
+				for key, ours in {host_network: "hostNetwork", host_pid: "hostPID", host_ipc: "hostIPC"}
+				if given[key] != _|_ {(ours): given[key]}
+				if given.os[0] != _|_ {os: given.os[0]}
+				if given.security_context[0] != _|_ {
+					securityContext: (_#ContextBlock & {#block: given.security_context[0]}).#value
+				}
+				volumes: [if given.volume[0] != _|_ for volume in given.volume {
+					name: volume.name
+					for key, source in volume if source[0] != _|_ {
+						let names = {host_path: "hostPath", config_map: "configMap", downward_api: "downwardAPI", empty_dir: "emptyDir", persistent_volume_claim: "persistentVolumeClaim"}
+						([if names[key] != _|_ {names[key]}, key][0]): true
+					}
+				}]
+			}
+		},
+	][0]
+}
+
+_#ContainerBlock: {
+	#block: _
+	let block = #block
+	#value: {
+		if block.name != _|_ {name: block.name}
+		ports: [if block.port[0] != _|_ for port in block.port if port.host_port != _|_ {hostPort: port.host_port}]
+		if block.security_context[0] != _|_ {
+			securityContext: (_#ContextBlock & {#block: block.security_context[0]}).#value
+		}
+		for key, ours in {liveness_probe: "livenessProbe", readiness_probe: "readinessProbe", startup_probe: "startupProbe"}
+		if block[key][0] != _|_ {(ours): (_#HandlerBlock & {#block: block[key][0]}).#value}
+		for key, ours in {post_start: "postStart", pre_stop: "preStop"}
+		if block.lifecycle[0][key][0] != _|_ {lifecycle: (ours): (_#HandlerBlock & {#block: block.lifecycle[0][key][0]}).#value}
+	}
+}
+
+_#HandlerBlock: {
+	#block: _
+	#value: {
+		for key, ours in {http_get: "httpGet", tcp_socket: "tcpSocket", exec: "exec", grpc: "grpc"}
+		if #block[key][0] != _|_ {(ours): #block[key][0]}
+	}
+}
+
+_#ContextBlock: {
+	#block: _
+	#value: {
+		for key, ours in {privileged: "privileged", allow_privilege_escalation: "allowPrivilegeEscalation", run_as_user: "runAsUser", sysctl: "sysctls"}
+		if #block[key] != _|_ {(ours): #block[key]}
+		for key, ours in {capabilities: "capabilities", se_linux_options: "seLinuxOptions", seccomp_profile: "seccompProfile"}
+		if #block[key][0] != _|_ {(ours): #block[key][0]}
+		if #block.windows_options[0].host_process != _|_ {windowsOptions: hostProcess: #block.windows_options[0].host_process}
+
+		// The provider sends false if the block leaves this out.
+		runAsNonRoot: #block.run_as_non_root != _|_ && #block.run_as_non_root == true
+	}
+}

@@ -1,0 +1,66 @@
+package policies
+
+import "regexp"
+import "strings"
+
+// Refuses an image that is not under one of #hosts, such as
+// "registry.example.com" or "ghcr.io/acme". A bare name is from "docker.io".
+#AllowedRegistries: {
+	_#Narrowed
+	#hosts: [string, ...string]
+	_each: {
+		addr:   string
+		type:   string
+		writes: bool
+		after:  _
+		let allowed = "^(" + strings.Join([for host in #hosts {regexp.QuoteMeta(strings.TrimSuffix(host, "/"))}], "|") + ")/"
+		if writes for image in (_#Images & {#type: type, #object: after}).#all {
+			let qualified = [
+				if image =~ "^(localhost|[^/]*[.:A-Z][^/]*)/" {image},
+				if image =~ "/" {"docker.io/\(image)"},
+				"docker.io/library/\(image)",
+			][0]
+			if image == "" {error("\(addr): a container has no image")}
+			if image != "" && qualified !~ allowed {
+				error("\(addr): the image \(image) is not from \(strings.Join(#hosts, " or "))")
+			}
+		}
+	}
+}
+
+// Refuses an image with the tag latest, or with no tag, which means the same. An
+// image with a digest passes, since the digest alone says what is pulled.
+#NoLatestTag: {
+	_#Narrowed
+	_each: {
+		addr:   string
+		type:   string
+		writes: bool
+		after:  _
+		if writes for image in (_#Images & {#type: type, #object: after}).#all
+		if image !~ "@[a-z0-9]+:[0-9a-f]{32,}$" {
+			if image == "" {error("\(addr): a container has no image")}
+			if image =~ ":latest$" {error("\(addr): the image \(image) has the tag latest")}
+			if image != "" && image !~ #"^[^@]*:\w[\w.-]*$"# {
+				error("\(addr): the image \(image) has no tag, which means latest")
+			}
+		}
+	}
+}
+
+// #all the images that the containers and volumes of #object pull, with "" for a
+// container that has none. In a custom resource its operator gives it one.
+_#Images: {
+	#type:   string
+	#object: _
+	let type = #type
+	let object = #object
+	let pods = (_#Pods & {#type: type, #object: object}).#all
+	#all: [
+		for pod in pods for group in [pod.limited, pod.ephemeral] for container in group
+		let hasImage = container.image != _|_ && container.image != null
+		if hasImage || pod.form != "custom" {[if hasImage {container.image}, ""][0]},
+		for pod in pods if pod.spec.volumes[0] != _|_
+		for volume in pod.spec.volumes if volume.image.reference != _|_ {volume.image.reference},
+	]
+}

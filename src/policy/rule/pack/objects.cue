@@ -1,0 +1,71 @@
+package policies
+
+import "list"
+import "regexp"
+import "strings"
+
+// The Kubernetes object in #object, one side of a change of #type, as a list of
+// one or none. It is the side itself, or the manifest of a kubernetes_manifest.
+_#Objects: {
+	#type:   string
+	#object: _
+	#value: [
+		if #type =~ "^[A-Z]" {#object},
+		if #type =~ "^kubernetes_manifest$" {#object.manifest},
+	]
+}
+
+// What a match asks about the Kubernetes object behind a change of #type, with
+// its #own name and namespace. A string is empty where the change does not tell.
+_#Identity: {
+	#type:      string
+	#own:       _
+	#sides:     _
+	#isRequest: bool
+	let type = #type
+	let isObject = type =~ "^[A-Z]"
+	let isManifest = type =~ "^kubernetes_manifest$"
+	let isProvided = type =~ "^kubernetes_" && !isManifest
+	let sides = #sides
+
+	// Of each side. A Scale does not have the labels of what it scales.
+	#metadata: [
+		for side in sides if isObject && type != "Scale" && side.metadata != _|_ {side.metadata},
+		for side in sides if isManifest {side.manifest.metadata},
+		for side in sides if isProvided && side.metadata[0] != _|_ {side.metadata[0]},
+	]
+
+	// The kind that a resource of the kubernetes provider makes, in lower case.
+	#providedKind: [
+		if isManifest for side in sides {strings.ToLower(side.manifest.kind)},
+		if isProvided {regexp.ReplaceAll("^kubernetes_|_v[0-9][a-z0-9]*$|_", type, "")},
+		"",
+	][0]
+	#name: [
+		if isObject {#own.name},
+		for own in #metadata if own.name != _|_ && own.name != null {own.name},
+		if !isManifest && !isProvided {#own.name},
+		"",
+	][0]
+	#isNamespace: type == "Namespace" || #providedKind == "namespace"
+
+	// A Namespace counts as being in itself.
+	#namespace: [
+		if #isNamespace {#name},
+		if isObject {#own.namespace},
+		for own in #metadata if own.namespace != _|_ && own.namespace != null {own.namespace},
+		"",
+	][0]
+
+	// A manifest of another kind may leave its namespace to kubectl.
+	let clusterWide = [
+		"apiservice", "certificatesigningrequest", "clusterrole", "clusterrolebinding", "csidriver", "csinode",
+		"customresourcedefinition", "deviceclass", "flowschema", "ingressclass", "ipaddress",
+		"mutatingwebhookconfiguration", "namespace", "node", "persistentvolume", "priorityclass",
+		"prioritylevelconfiguration", "resourceslice", "runtimeclass", "servicecidr", "storageclass",
+		"validatingadmissionpolicy", "validatingadmissionpolicybinding", "validatingwebhookconfiguration",
+		"volumeattachment", "volumeattributesclass",
+	]
+	#isClusterWide: #isNamespace || #namespace == "" &&
+		(#isRequest || list.Contains(clusterWide, strings.ToLower(type)) || list.Contains(clusterWide, #providedKind))
+}

@@ -1,0 +1,136 @@
+//! The rules on images, and with them the search for containers.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::policy::kit::Verdict::Undecided;
+
+const ALLOWED: &str =
+    r#"#AllowedRegistries & {#hosts: ["reg.test", "ghcr.io/acme/", "docker.io/library"]}"#;
+
+fn image(image: &str) -> Value {
+    pod(json!({"name": "c", "image": image}))
+}
+
+fn mounting(reference: &str) -> Value {
+    let volumes = json!([{"name": "v", "image": {"reference": reference}}]);
+    with(image("reg.test/web:1"), "spec/volumes", volumes)
+}
+
+fn custom(spec: Value) -> Value {
+    kubernetes("batch.acme.test/v1", "Batch", spec)
+}
+
+fn nested(depth: usize, inner: Value) -> Value {
+    (0..depth).fold(inner, |inner, _| json!({"a": inner}))
+}
+
+fn registries() -> Vec<Case> {
+    let debug = json!([{"name": "debug", "image": "other.test/sh"}]);
+    let debugged = with(image("reg.test/web"), "spec/ephemeralContainers", debug);
+    let in_blocks = |image: Value| blocks(json!({"container": [{"image": image}]}));
+    let cases = [
+        (image("reg.test/web:1"), Holds),
+        (image("ghcr.io/acme/web"), Holds),
+        (image("nginx:1.27"), Holds),
+        (mounting("reg.test/data"), Holds),
+        (object("Service", "web"), Holds),
+        (creating(json!({"spec": unknown()})), Holds),
+        (in_blocks("reg.test/web".into()), Holds),
+        (image("someone/nginx"), Violated),
+        (image("reg.test.other.test/web"), Violated),
+        (image("regxtest.test/web"), Violated),
+        (image("reg.test:5000/web"), Violated),
+        (image("other.test/reg.test/web"), Violated),
+        (image("ghcr.io/acme-two/web"), Violated),
+        (pod(json!({"name": "c"})), Violated),
+        (mounting("other.test/data"), Violated),
+        (debugged, Violated),
+        (manifest(image("other.test/web")), Violated),
+        (in_blocks("other.test/web".into()), Violated),
+        (in_blocks(unknown()), Undecided),
+        (blocks(json!({"container": unknown()})), Undecided),
+        (manifest(unknown()), Undecided),
+        (manifest(with(image("a"), "spec", unknown())), Undecided),
+        (manifest(custom(json!({"a": [unknown()]}))), Undecided),
+    ];
+    under(ALLOWED, cases)
+}
+
+fn places() -> Vec<Case> {
+    let both = [("reg.test/web", Holds), ("other.test/web", Violated)];
+    let cases = both.into_iter().flat_map(|(image, verdict)| {
+        let container = json!({"name": "c", "image": image});
+        let spec = json!({"containers": [container]});
+        let template = json!({"template": {"spec": spec}});
+        let inputs = [
+            kubernetes(
+                "batch/v1",
+                "CronJob",
+                json!({"jobTemplate": {"spec": template}}),
+            ),
+            with(object("PodTemplate", "web"), "template/spec", spec.clone()),
+            custom(json!({"tasks": [{"size": 1}, template], "none": null, "words": ["a", [1]]})),
+            custom(json!({"roles": {"worker": [[{"initContainers": [container]}]]}})),
+            custom(json!({"a": {"ephemeralContainers": [container]}})),
+            custom(json!({"steps": [{"name": "wait"}, container]})),
+            custom(json!({"templates": [{"container": container}]})),
+            custom(nested(25, spec.clone())),
+            with(custom(json!({})), "containers", json!([container])),
+            kubernetes("sparkoperator.k8s.io/v1", "Spark", json!({"driver": spec})),
+            manifest(custom(json!({"tasks": [template]}))),
+        ];
+        inputs.map(|input| (input, verdict))
+    });
+    let foreign = json!({"containers": [{"name": "c", "image": "other.test/web"}]});
+    let others = [
+        (with(custom(json!({})), "status", foreign), Holds),
+        (
+            custom(json!({"containers": ["logs", {"name": "patch"}]})),
+            Holds,
+        ),
+        (custom(nested(40, json!({}))), Violated),
+    ];
+    under(ALLOWED, cases.chain(others))
+}
+
+fn tags() -> Vec<Case> {
+    let digest = format!("@sha256:{}", "0a".repeat(32));
+    let cases = [
+        (image("nginx:1.27"), Holds),
+        (image("reg.test:5000/web:1"), Holds),
+        (image("web:latest-1"), Holds),
+        (image("latest:1"), Holds),
+        (image(&format!("web{digest}")), Holds),
+        (image(&format!("web:latest{digest}")), Holds),
+        (image("nginx"), Violated),
+        (image("nginx:"), Violated),
+        (image("nginx:latest"), Violated),
+        (image("nginx@sha256:0a"), Violated),
+        (image("reg.test:5000/web"), Violated),
+        (image("reg.test:5000/web:latest"), Violated),
+        (pod(json!({"name": "c"})), Violated),
+        (mounting("reg.test/data"), Violated),
+        (
+            blocks(json!({"container": [{"image": unknown()}]})),
+            Undecided,
+        ),
+    ];
+    under("#NoLatestTag", cases)
+}
+
+pub fn cases() -> Vec<Case> {
+    [registries(), places(), tags()].concat()
+}
+
+#[test]
+fn verdicts() {
+    expect(cases());
+}
+
+#[test]
+fn flat_checks_confirm_a_custom_resource() {
+    let spec = json!({"size": 1, "tasks": [{"containers": [good_container()]}], "steps": [{}]});
+    let ran = check(&rule(ALLOWED), &custom(spec), "-v").exits(0);
+    ran.says("evaluated 0 changes");
+}
