@@ -1,150 +1,121 @@
 //! The output of `tofu show -json` or `terraform show -json` for a plan.
 
-mod dependencies;
-mod terraform_files;
+mod address;
+mod configuration;
+mod json;
+mod providers;
+mod references;
+mod secrets;
+mod sides;
+mod source;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pravo_cue::encoding::json::{Reader, Selection};
-use pravo_cue::{Data, Diagnostic, Source, Span};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
+use pravo_cue::{Data, Diagnostic, Source};
 
-use dependencies::{Configuration, Instance, Resolver};
-pub use terraform_files::TerraformFiles;
+use address::Instance;
+use configuration::Configuration;
+use json::{Entry, Head, Values};
+use references::{Object, References};
+use secrets::PlanSecrets;
+use sides::Sides;
+pub use source::TerraformFiles;
 
-use super::{InputError, Reading, malformed, marks, span_of, unusable};
-use crate::model::{AttrPath, Mode};
+use super::{InputError, Reading, malformed, unusable};
+use crate::model::Mode;
 use crate::policy::document::{
-    self, Change, Details, Document, Flags, Keys, Previous, strings, text, unless_empty,
+    self, Change, Details, Document, Flags, Keys, Previous, UNKNOWN, strings, text,
 };
 
-#[derive(Deserialize)]
-struct Head<'a> {
-    format_version: String,
-    /// It would make this a manifest.
-    kind: Option<IgnoredAny>,
-    timestamp: Option<String>,
-    #[serde(default)]
-    errored: bool,
-    /// Terraform says `false` if resources were left out, by `-target` or by deferring them.
-    complete: Option<bool>,
-    #[serde(borrow)]
-    planned_values: Option<&'a RawValue>,
-    resource_changes: Option<Vec<Entry<'a>>>,
-    resource_drift: Option<Vec<Drifted>>,
-    output_changes: Option<BTreeMap<String, Delta<'a>>>,
-    #[serde(default)]
-    configuration: Configuration,
-}
-
-#[derive(Deserialize)]
-struct Drifted {
-    address: Arc<str>,
-}
-
-#[derive(Deserialize)]
-struct Entry<'a> {
-    address: Arc<str>,
-    previous_address: Option<Arc<str>>,
-    deposed: Option<IgnoredAny>,
-    action_reason: Option<IgnoredAny>,
-    mode: Mode,
-    #[serde(rename = "type")]
-    type_name: Arc<str>,
-    name: Arc<str>,
-    provider_name: Option<String>,
-    #[serde(borrow)]
-    change: Delta<'a>,
-}
-
-#[derive(Deserialize)]
-struct Delta<'a> {
-    actions: Vec<String>,
-    #[serde(borrow)]
-    before: Option<&'a RawValue>,
-    after: Option<&'a RawValue>,
-    after_unknown: Option<&'a RawValue>,
-    before_sensitive: Option<&'a RawValue>,
-    after_sensitive: Option<&'a RawValue>,
-    replace_paths: Option<Vec<AttrPath>>,
-    importing: Option<IgnoredAny>,
-}
-
-/// Where the values of a change and their marks are in the text.
-#[derive(Clone)]
-struct Sides {
-    source: Arc<Source>,
-    before: Option<Span>,
-    after: Option<Span>,
-    unknown: Option<Span>,
-    sensitive: [Option<Span>; 2],
-}
-
-/// The keys of a change: some as they are, and the sides that its action has.
+/// The keys of a change: some as they are, and the rest when they are wanted.
 struct Keyed {
     known: Keys,
-    sides: Sides,
-    has_before: bool,
-    has_after: bool,
+    action: &'static str,
+    references: Arc<References>,
+    /// Which of the plan's objects it is.
+    index: usize,
 }
 
 pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
-    let plan: Head = serde_json::from_str(source.text())
-        .map_err(|error| malformed(source, "an OpenTofu or Terraform plan", &error))?;
-    require_usable(&plan, source.name())?;
+    let is_malformed = |error| malformed(source, "an OpenTofu or Terraform plan", &error);
+    let mut plan: Head = serde_json::from_str(source.text()).map_err(is_malformed)?;
+    let planned = plan.planned_values().map_err(is_malformed)?;
+    plan.require_usable(&planned, source.name())?;
     let is_complete = plan.complete != Some(false);
     if reading.audit && !is_complete {
         let why = "the plan is marked incomplete, so an audit would miss resources";
         return Err(unusable(source.name(), why));
     }
-    let entries = plan.resource_changes.unwrap_or_default();
-    let drifted = plan.resource_drift.into_iter().flatten();
-    let drifted: HashSet<_> = drifted.map(|entry| entry.address).collect();
+    let (secrets, is_old) = (PlanSecrets::of(&plan, &planned), plan.is_old());
+    let entries = entries(&mut plan, &planned);
+    let configuration = plan.configuration.as_ref();
     let actions = entries.iter().map(|entry| action(entry, source.name()));
     let actions: Vec<_> = actions.collect::<Result<_, _>>()?;
-    let remaining = (entries.iter().zip(&actions)).filter(|(entry, action)| remains(entry, action));
-    let instances = remaining.map(|(entry, _)| &*entry.address);
-    let mut resolver = Resolver::new(&plan.configuration, instances);
-    let destroy = is_destroy_plan(&entries, &actions, &resolver);
 
-    let (mut changes, mut resources) = (Vec::new(), Vec::new());
-    for (entry, action) in entries.iter().zip(actions) {
-        let sides = Sides::of(&entry.change, source);
-        let dependencies = resolver.dependencies(&entry.address);
+    let (outputs, changes_outputs) = outputs(&plan, &secrets, source)?;
+    let providers = configuration.map(|it| providers::constraints(it, &entries));
+    let mut head = vec![
+        ("outputs", outputs),
+        (
+            "destroy",
+            is_destroy_plan(&entries, &actions, configuration).into(),
+        ),
+        (
+            "modules",
+            configuration.map_or(UNKNOWN, Configuration::modules),
+        ),
+        ("providers", providers.unwrap_or(UNKNOWN)),
+    ];
+    head.extend(text("created", plan.timestamp.as_deref()));
+
+    let objects = entries.iter().zip(&actions).map(|(entry, action)| {
+        let mut sides = Sides::of(&entry.change, source);
+        // A state marks only what a schema calls sensitive, so a data source may hold more.
+        if entry.change.after_sensitive.is_none() || entry.mode == Mode::Data {
+            sides.unmarked = secrets.of_object(&entry.address, configuration);
+        }
+        Object {
+            address: entry.address.clone(),
+            remains: remains(entry, action) && entry.deposed.is_none(),
+            sides,
+        }
+    });
+    let objects = objects.collect();
+    let variables = plan.variables.into_iter().flatten();
+    let references = Arc::new(References::new(references::Plan {
+        objects,
+        configuration: plan.configuration,
+        variables: variables
+            .map(|(name, it)| (name, it.value.unwrap_or_default()))
+            .collect(),
+        is_abridged: plan.format_version == "0.1",
+        files: reading.source.clone(),
+    }));
+
+    let drifted = plan.resource_drift.into_iter().flatten();
+    let drifted: HashSet<_> = drifted.map(|entry| entry.address).collect();
+    let (mut changes, mut resources) = (Vec::with_capacity(entries.len()), Vec::new());
+    for (index, (entry, action)) in entries.iter().zip(actions).enumerate() {
         let is_resource = entry.mode == Mode::Managed && remains(entry, action);
         if is_resource {
-            let names = [&entry.address, &entry.type_name, &entry.name].map(Arc::clone);
-            resources.push((names, dependencies.clone(), sides.clone()));
+            resources.push((index, entry.type_name.clone(), entry.name.clone()));
         }
+        let reread = action == "read" && is_read(entry, &references.object(index).sides, is_old);
         let (action, flags) = document::judged_as(action, entry.change.importing.is_some());
         let flags = Flags {
-            // A read that the plan could make is not among its changes.
-            deferred: action == "read",
+            deferred: action == "read" && !reread,
+            reread,
             drifted: drifted.contains(&entry.address),
             audit: reading.audit && is_resource && matches!(action, "no-op" | "move"),
             ..flags
         };
         let action = if flags.audit { "update" } else { action };
-        changes.push(change(entry, action, flags, dependencies, sides)?);
+        require_values(entry, action, source.name())?;
+        changes.push(change(entry, action, flags, references.clone(), index));
     }
 
-    let mut reader = Reader::default();
-    let (mut outputs, mut changes_outputs) = (Vec::new(), false);
-    for (name, delta) in plan.output_changes.into_iter().flatten() {
-        let sides = Sides::of(&delta, source);
-        changes_outputs |= delta.actions != ["no-op"];
-        if delta.actions != ["delete"] {
-            outputs.push((name, sides.whole_after(&mut reader)?));
-        }
-    }
-    let mut head = vec![
-        ("outputs", outputs.into_iter().collect()),
-        ("destroy", destroy.into()),
-    ];
-    head.extend(text("created", plan.timestamp.as_deref()));
     let mut document = Document::new(reading.now, changes, head);
     document.has_unlisted_changes = changes_outputs;
     if !is_complete {
@@ -152,42 +123,65 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     }
     Ok(document.with_resources_from(move || {
         let mut reader = Reader::default();
-        let entries = resources.iter().map(|(names, dependencies, sides)| {
-            let values = sides.whole_after(&mut reader)?;
-            let names = names.each_ref().map(|name| &**name);
-            let keys = vec![("dependencies", dependencies.clone()), ("values", values)];
-            Ok(document::resource_entry(names, keys))
+        let entries = resources.iter().map(|(index, type_name, name)| {
+            let object = references.object(*index);
+            let mut keys = references.keys(*index, &Selection::All);
+            keys.retain(|(key, _)| *key != "provisioners");
+            keys.push(("values", object.sides.whole_after(&mut reader)?));
+            Ok(document::resource_entry(
+                [&object.address, type_name, name],
+                keys,
+            ))
         });
         entries.collect()
     }))
 }
 
-fn require_usable(plan: &Head, name: &str) -> Result<(), InputError> {
-    if plan.kind.is_some() {
-        return Err(unusable(name, "it is not a plan"));
+/// The plan's changes, and then the data sources that it has read, which it keeps in its state.
+fn entries<'a>(plan: &mut Head<'a>, planned: &Values<'a>) -> Vec<Entry<'a>> {
+    let mut entries = plan.resource_changes.take().unwrap_or_default();
+    let listed = entries.iter().filter(|entry| entry.mode == Mode::Data);
+    let listed = listed.flat_map(|entry| entry.previous_address.iter().chain([&entry.address]));
+    let mut seen: HashSet<_> = listed.cloned().collect();
+    // A targeted plan leaves in its state a data source whose block is gone.
+    let is_declared = |entry: &Entry| {
+        let configuration = plan.configuration.as_ref();
+        configuration.is_none_or(|it| it.resource(&Instance::parse(&entry.address)).is_some())
+    };
+    let prior = plan.prior_state.take().and_then(|state| state.values);
+    let read = [planned]
+        .into_iter()
+        .chain(&prior)
+        .flat_map(Values::data_sources);
+    entries.extend(read.filter(|entry| is_declared(entry) && seen.insert(entry.address.clone())));
+    entries
+}
+
+/// Their values by name, and whether any of them changes.
+fn outputs(
+    plan: &Head,
+    secrets: &PlanSecrets,
+    source: &Arc<Source>,
+) -> Result<(Data, bool), Diagnostic> {
+    let mut reader = Reader::default();
+    let (mut outputs, mut has_change) = (Vec::new(), false);
+    for (name, delta) in plan.output_changes.iter().flatten() {
+        let mut sides = Sides::of(delta, source);
+        if delta.after_sensitive.is_none() {
+            sides.unmarked = secrets.of_output(name);
+        }
+        has_change |= delta.actions != ["no-op"];
+        if delta.actions != ["delete"] {
+            outputs.push((name.as_str(), sides.whole_after(&mut reader)?));
+        }
     }
-    if plan.errored {
-        return Err(unusable(
-            name,
-            "the plan is marked errored, so it is incomplete",
-        ));
-    }
-    if plan.planned_values.is_none() && plan.resource_changes.is_none() {
-        return Err(InputError::Unrecognised {
-            name: name.to_owned(),
-            why: "it has no planned values; give \"tofu show -json\" a saved plan".to_owned(),
-        });
-    }
-    if !plan.format_version.starts_with("1.") {
-        let why = format!("the plan has format {}, not 1.x", plan.format_version);
-        return Err(unusable(name, why));
-    }
-    Ok(())
+    Ok((outputs.into_iter().collect(), has_change))
 }
 
 fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
     let actions: Vec<_> = entry.change.actions.iter().map(String::as_str).collect();
     Ok(match (entry.mode, &actions[..]) {
+        (Mode::Data, ["no-op"]) if entry.change.after.is_some() => "read",
         (_, ["no-op"]) if entry.previous_address.is_some() => "move",
         (_, ["no-op"]) => "no-op",
         (_, ["delete"]) => "delete",
@@ -195,13 +189,20 @@ fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
         (Mode::Managed, ["create"] | ["create", "forget"] | ["forget", "create"]) => "create",
         (Mode::Managed, ["update"]) => "update",
         (Mode::Managed, ["delete", "create"] | ["create", "delete"]) => "replace",
-        (Mode::Data, ["read"]) => "read",
+        (Mode::Data, ["read" | "create" | "update"]) => "read",
         (Mode::Ephemeral, ["open"]) => "open",
         _ => {
             let why = format!("{} has the unknown actions {actions:?}", entry.address);
             return Err(unusable(name, why));
         }
     })
+}
+
+/// Whether the plan has made this read. Old formats list some such reads among their changes, and
+/// new ones list that of a `check` block, which the apply makes once more.
+fn is_read(entry: &Entry, sides: &Sides, is_old: bool) -> bool {
+    let is_check = entry.action_reason.as_deref() == Some("read_because_check_nested");
+    entry.change.actions == ["no-op"] || (is_old || is_check) && !sides.has_unknowns()
 }
 
 /// An object that was found to be gone already is listed as unchanged, with no values.
@@ -215,39 +216,59 @@ fn remains(entry: &Entry, action: &str) -> bool {
 
 /// The JSON does not give the plan's mode. But any other plan keeps what is declared, or gives a
 /// reason for deleting it.
-fn is_destroy_plan(entries: &[Entry], actions: &[&str], resolver: &Resolver) -> bool {
+fn is_destroy_plan(
+    entries: &[Entry],
+    actions: &[&str],
+    configuration: Option<&Configuration>,
+) -> bool {
+    let is_declared = |entry: &Entry| {
+        configuration.is_some_and(|it| it.resource(&Instance::parse(&entry.address)).is_some())
+    };
     let all = entries.iter().zip(actions.iter().copied());
     let mut current =
         all.filter(|(entry, _)| entry.mode == Mode::Managed && entry.deposed.is_none());
     (current.clone())
         .all(|(entry, action)| !remains(entry, action) && entry.action_reason.is_none())
-        && current.any(|(entry, action)| action == "delete" && resolver.declares(&entry.address))
+        && current.any(|(entry, action)| action == "delete" && is_declared(entry))
+}
+
+fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), InputError> {
+    let ((has_before, has_after), delta) = (document::sides_of(action), &entry.change);
+    let is_unknown = delta
+        .after_unknown
+        .is_some_and(|marks| marks.get() == "true");
+    let lacks_after = has_after && delta.after.is_none() && !is_unknown;
+    if entry.mode == Mode::Managed && (lacks_after || has_before && delta.before.is_none()) {
+        let why = format!("the {action} of {} lacks its values", entry.address);
+        return Err(unusable(name, why));
+    }
+    Ok(())
 }
 
 fn change(
     entry: &Entry,
     action: &'static str,
     flags: Flags,
-    dependencies: Data,
-    sides: Sides,
-) -> Result<Change, InputError> {
-    let (has_before, has_after) = document::sides_of(action);
-    let is_unknown = entry
-        .change
-        .after_unknown
-        .is_some_and(|marks| marks.get() == "true");
-    let lacks_after = has_after && sides.after.is_none() && !is_unknown;
-    if entry.mode == Mode::Managed && (lacks_after || has_before && sides.before.is_none()) {
-        let why = format!("the {action} of {} lacks its values", entry.address);
-        return Err(unusable(sides.source.name(), why));
-    }
-    let mut known = Keys::from_iter(text("provider", entry.provider_name.as_deref()));
-    known.extend(unless_empty("dependencies", dependencies));
+    references: Arc<References>,
+    index: usize,
+) -> Change {
+    let provider = entry
+        .provider_name
+        .as_deref()
+        .filter(|name| !name.is_empty());
+    let mut known =
+        Keys::from_iter(provider.map(|it| ("provider", providers::full_name(it).into())));
     if action == "replace" {
-        let paths = entry.change.replace_paths.as_deref().unwrap_or_default();
-        known.push(("requires_replace", strings(paths)));
+        let paths = entry.change.replace_paths.as_deref();
+        // Format 0.1 does not say what forces a replacement.
+        let unsaid = if references.is_abridged() {
+            UNKNOWN
+        } else {
+            Data::List([].into())
+        };
+        known.push(("requires_replace", paths.map_or(unsaid, strings)));
     }
-    Ok(Change {
+    Change {
         addr: entry.address.clone(),
         mode: entry.mode,
         type_name: entry.type_name.clone(),
@@ -257,11 +278,11 @@ fn change(
         previous: entry.previous_address.as_ref().map(previous),
         details: Arc::new(Keyed {
             known,
-            sides,
-            has_before,
-            has_after,
+            action,
+            references,
+            index,
         }),
-    })
+    }
 }
 
 fn previous(address: &Arc<str>) -> Arc<Previous> {
@@ -274,78 +295,19 @@ fn previous(address: &Arc<str>) -> Arc<Previous> {
 
 impl Details for Keyed {
     fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic> {
-        let (mut keys, sides) = (document::among(&self.known, wanted), &self.sides);
-        if self.has_before || self.has_after {
-            let secrets = sides.secrets(reader)?;
-            if let Some(wanted) = wanted.of("before").filter(|_| self.has_before) {
-                let before = sides.value(sides.before, reader, wanted)?;
-                keys.push(("before", marks::with_secrets(before, &secrets)));
-            }
-            if let Some(wanted) = wanted.of("after").filter(|_| self.has_after) {
-                keys.push(("after", sides.after(&secrets, reader, wanted)?));
-            }
-            keys.extend((!secrets.is_empty()).then(|| ("sensitive", document::paths(&secrets))));
-        }
+        let mut keys = document::among(&self.known, wanted);
+        keys.extend(self.references.keys(self.index, wanted));
+        keys.extend(self.sides().keys(self.action, reader, wanted)?);
         Ok(keys)
     }
 
     fn may_hold_secret(&self) -> bool {
-        (self.sides.sensitive.iter()).any(|&marks| self.sides.marked(marks).is_some())
+        self.sides().may_hold_secret()
     }
 }
 
-impl Sides {
-    fn of(delta: &Delta, source: &Arc<Source>) -> Sides {
-        let span = |value: Option<&RawValue>| value.map(|value| span_of(value, source));
-        Sides {
-            source: source.clone(),
-            before: span(delta.before),
-            after: span(delta.after),
-            unknown: span(delta.after_unknown),
-            sensitive: [delta.before_sensitive, delta.after_sensitive].map(span),
-        }
-    }
-
-    fn value(
-        &self,
-        span: Option<Span>,
-        reader: &mut Reader,
-        wanted: &Selection,
-    ) -> Result<Data, Diagnostic> {
-        span.map_or(Ok(Data::Null), |span| {
-            reader.read(&self.source, span, wanted)
-        })
-    }
-
-    /// Most trees of marks are false throughout, and need no reading.
-    fn marked(&self, marks: Option<Span>) -> Option<Span> {
-        marks.filter(|marks| self.source.text()[marks.range()].contains("true"))
-    }
-
-    /// What is secret on one side is treated so on both.
-    fn secrets(&self, reader: &mut Reader) -> Result<Vec<AttrPath>, Diagnostic> {
-        let mut paths = Vec::new();
-        for span in self.sensitive {
-            let marks = self.value(self.marked(span), reader, &Selection::All)?;
-            paths.extend(marks::marked_paths(&marks));
-        }
-        paths.sort();
-        paths.dedup();
-        Ok(paths)
-    }
-
-    fn after(
-        &self,
-        secrets: &[AttrPath],
-        reader: &mut Reader,
-        wanted: &Selection,
-    ) -> Result<Data, Diagnostic> {
-        let unknown = self.value(self.marked(self.unknown), reader, &Selection::All)?;
-        let after = marks::with_unknowns(self.value(self.after, reader, wanted)?, &unknown, wanted);
-        Ok(marks::with_secrets(after, secrets))
-    }
-
-    fn whole_after(&self, reader: &mut Reader) -> Result<Data, Diagnostic> {
-        self.after(&self.secrets(reader)?, reader, &Selection::All)
+impl Keyed {
+    fn sides(&self) -> &Sides {
+        &self.references.object(self.index).sides
     }
 }

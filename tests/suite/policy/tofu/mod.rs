@@ -1,5 +1,11 @@
 //! Plans of OpenTofu. `estate/` holds a configuration and the plan that OpenTofu made for it.
 
+mod configuration;
+mod formats;
+mod random;
+mod references;
+mod root;
+
 use serde_json::{Value, json};
 
 use super::kit::*;
@@ -43,7 +49,7 @@ fn a_wrong_mode_is_violated_and_an_unknown_one_undecided() {
     );
     assert_eq!(
         report["summary"],
-        json!({"inputs": 1, "changes": 17, "policies": 1, "violated": 1, "undecided": 1, "waived": 0})
+        json!({"inputs": 1, "changes": 18, "policies": 1, "violated": 1, "undecided": 1, "waived": 0})
     );
 }
 
@@ -58,7 +64,7 @@ fn an_audit_judges_unchanged_resources_and_counts_only_real_changes() {
             "local_file.report"
         ]
     );
-    let counts = "summary: {add: 0 | 6, change: 0 | 1, destroy: 0 | 3, read: 0 | 1}";
+    let counts = "summary: {add: 0 | 6, change: 0 | 1, destroy: 0 | 3, read: 0 | 2}";
     on_estate(counts, "--audit").exits(0);
     on_estate("summary: change: 0", "--audit").exits(5);
 }
@@ -255,19 +261,6 @@ fn deleting_a_deposed_object_destroys_but_makes_no_destroy_plan() {
 }
 
 #[test]
-fn what_a_provisioner_refers_to_is_a_dependency() {
-    let command = json!({"command": {"references": ["t.b.id", "t.b"]}});
-    let provisioners = json!([{"type": "local-exec", "expressions": command}]);
-    let root = json!({"resources": [{"address": "t.a", "provisioners": provisioners}]});
-    let entries = ["t.a", "t.b"].map(|address| entry(address, &["create"]));
-    let scratch = scratch_with(entries.into(), root);
-    assert_eq!(
-        seen("dependencies", &scratch, "plan.json")[0],
-        json!(["t.b"])
-    );
-}
-
-#[test]
 fn unknowns_are_put_back_at_every_depth() {
     let mut entry = entry("t.a", &["create"]);
     entry["change"]["after"] = json!({"rules": [{"port": 1}, null], "tags": {}});
@@ -282,56 +275,6 @@ fn unknowns_are_put_back_at_every_depth() {
         ["after.rules.0.cidr", "after.rules.1", "after.tags.owner"]
     );
     assert_eq!(column(&report, "verdict"), ["undecided"; 3]);
-}
-
-#[test]
-fn dependencies_are_followed_through_modules() {
-    let refers = |references: &[&str]| json!({"references": references});
-    let block = |address: &str, references: &[&str]| json!({"address": address, "expressions": {"nested": [{"x": refers(references)}]}});
-    let module = json!({
-        "resources": [block("t.inner", &["var.given"]), block("t.aside", &[])],
-        "outputs": {"id": {"expression": refers(&["t.inner.id", "t.inner"])}},
-    });
-    let root = json!({
-        "resources": [
-            block("t.one", &["t.many[1].id", "t.many[1]", "t.many"]),
-            block("t.any", &["t.many", "count.index", "data.t.read.id", "data.t.read"]),
-            block("t.out", &[r#"module.m["a.b"].id"#, r#"module.m["a.b"]"#, "module.m"]),
-            {"address": "t.last", "depends_on": ["module.m"]},
-        ],
-        "module_calls": {"m": {"expressions": {"given": refers(&["t.many[0]", "t.many"])}, "module": module}},
-    });
-    let (inner, aside, other) = (
-        r#"module.m["a.b"].t.inner"#,
-        r#"module.m["a.b"].t.aside"#,
-        r#"module.m["c"].t.inner"#,
-    );
-    let addresses = [
-        "t.one",
-        "t.any",
-        "t.out",
-        "t.last",
-        inner,
-        aside,
-        other,
-        "t.many[0]",
-        "t.many[1]",
-    ];
-    let scratch = scratch_with(
-        addresses.map(|address| entry(address, &["create"])).into(),
-        root,
-    );
-    assert_eq!(
-        json!(seen("dependencies", &scratch, "plan.json")[..6]),
-        json!([
-            ["t.many[1]"],
-            ["data.t.read", "t.many[0]", "t.many[1]"],
-            [inner],
-            [aside, inner, other],
-            ["t.many[0]"],
-            null
-        ])
-    );
 }
 
 #[test]

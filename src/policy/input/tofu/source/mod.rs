@@ -1,4 +1,7 @@
-//! Where the resources of an OpenTofu plan are declared.
+//! The `.tf` files from which a plan was made: where its blocks are, and what they say.
+
+mod expressions;
+mod syntax;
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
@@ -8,14 +11,17 @@ use hcl_edit::Span;
 use pravo_cue::load;
 use serde::Deserialize;
 
-use super::dependencies::Instance;
+pub use expressions::{Id, Loop, Node};
+pub use syntax::{Declared, Syntax, Type, Written};
+
+use super::address::Instance;
 use crate::policy::files::shown;
 use crate::policy::input::{InputError, unreadable, unusable};
 
 /// The parser recurses as deep as a file nests.
 const PARSER_STACK: usize = 256 << 20;
 
-/// Reads a module's directory when a finding first needs it.
+/// Reads a module's directory when it is first needed.
 pub struct TerraformFiles {
     root: PathBuf,
     /// Where `init` put the modules that it fetched, by their dotted names.
@@ -27,9 +33,10 @@ pub struct TerraformFiles {
 struct Module {
     /// The file and line of `TYPE.NAME`, `data.TYPE.NAME` and `module.NAME`.
     blocks: HashMap<String, (String, u32)>,
-    /// The directories of the calls whose source is a local path.
-    calls: HashMap<String, PathBuf>,
+    syntax: Arc<Syntax>,
     files: usize,
+    /// A file in JSON is not read, and may define or override anything.
+    has_json: bool,
 }
 
 #[derive(Deserialize)]
@@ -64,19 +71,38 @@ impl TerraformFiles {
     /// The resource's block, or else the last call on the way to it that is on disk.
     pub fn locate(&self, address: &str) -> Result<Option<(String, u32)>, InputError> {
         let instance = Instance::parse(address);
-        let (mut directory, mut names, mut nearest) = (self.root.clone(), Vec::new(), None);
-        for (name, _) in instance.modules {
-            names.push(name);
-            let installed = self.installed.get(&names.join(".")).cloned();
-            let caller = self.module(&directory)?;
-            nearest = caller.blocks.get(&format!("module.{name}")).cloned();
-            match caller.calls.get(name).cloned().or(installed) {
+        let calls = Vec::from_iter(instance.modules.iter().map(|(name, _)| *name));
+        let blocks = calls.iter().map(|name| format!("module.{name}"));
+        let blocks = blocks.chain([instance.block.to_owned()]);
+        let places = self.modules_along(&calls)?.into_iter().zip(blocks);
+        Ok(places
+            .filter_map(|(module, block)| module.blocks.get(&block).cloned())
+            .last())
+    }
+
+    /// What the module says that these calls lead to, if all of it can be read.
+    pub(super) fn syntax(&self, calls: &[&str]) -> Option<Arc<Syntax>> {
+        let modules = self.modules_along(calls).ok()?;
+        let module = modules.get(calls.len()).filter(|module| !module.has_json)?;
+        Some(module.syntax.clone())
+    }
+
+    /// The root, and the module of each call for as long as it is on disk.
+    fn modules_along(&self, calls: &[&str]) -> Result<Vec<Arc<Module>>, InputError> {
+        let mut directory = self.root.clone();
+        let mut modules = vec![self.module(&directory)?];
+        for (depth, name) in calls.iter().enumerate() {
+            let call = modules[depth].syntax.blocks.get(&format!("module.{name}"));
+            let from = call.and_then(|call| call.source.as_deref());
+            let local = from.filter(|from| from.starts_with("./") || from.starts_with("../"));
+            let installed = || self.installed.get(&calls[..=depth].join(".")).cloned();
+            match local.map(|from| join(&directory, from)).or_else(installed) {
                 Some(next) if next.is_dir() => directory = next,
-                _ => return Ok(nearest),
+                _ => break,
             }
+            modules.push(self.module(&directory)?);
         }
-        let module = self.module(&directory)?;
-        Ok(module.blocks.get(instance.block).cloned().or(nearest))
+        Ok(modules)
     }
 
     fn module(&self, directory: &Path) -> Result<Arc<Module>, InputError> {
@@ -93,19 +119,46 @@ impl Module {
         let listing = std::fs::read_dir(directory)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = listing.map_err(|e| unreadable(&shown(directory), e))?;
-        paths.retain(|path| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            !name.starts_with('.') && (name.ends_with(".tf") || name.ends_with(".tofu"))
+        let name = |path: &Path| {
+            path.file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
+        paths.retain(|path| !name(path).starts_with('.') && !path.is_dir());
+        let is_json = |path: &&PathBuf| {
+            [".tf.json", ".tofu.json"]
+                .iter()
+                .any(|it| name(path).ends_with(it))
+        };
+        let files = paths.iter().filter(is_json).count();
+        let mut module = Module {
+            files,
+            has_json: files > 0,
+            ..Module::default()
+        };
+
+        // OpenTofu reads `a.tofu` in place of `a.tf`, and the override files last.
+        paths.retain(|path| match path.extension().and_then(|it| it.to_str()) {
+            Some("tf") => !path.with_extension("tofu").is_file(),
+            other => other == Some("tofu"),
         });
-        paths.sort();
-        let mut module = Module::default();
+        paths.sort_by_cached_key(|path| {
+            let stem = name(&path.with_extension(""));
+            (
+                stem == "override" || stem.ends_with("_override"),
+                path.clone(),
+            )
+        });
+        let mut syntax = Syntax::default();
         for path in paths {
-            stacker::grow(PARSER_STACK, || module.add(directory, &path))?;
+            stacker::grow(PARSER_STACK, || module.add(&path, &mut syntax))?;
         }
+        module.syntax = syntax.into();
         Ok(module)
     }
 
-    fn add(&mut self, directory: &Path, path: &Path) -> Result<(), InputError> {
+    fn add(&mut self, path: &Path, syntax: &mut Syntax) -> Result<(), InputError> {
         let name = shown(path);
         let source = load::read_source(path, &name)?;
         let body = hcl_edit::parser::parse_body(source.text()).map_err(|error| {
@@ -113,22 +166,19 @@ impl Module {
             unusable(&name, why)
         })?;
         self.files += 1;
-        for block in body.blocks() {
+        let checks = body
+            .get_blocks("check")
+            .flat_map(|it| it.body.get_blocks("data"));
+        for block in body.blocks().chain(checks) {
             let labels: Vec<_> = block.labels.iter().map(|label| label.as_str()).collect();
             let address = match block.ident.as_str() {
                 "resource" => labels.join("."),
                 kind => format!("{kind}.{}", labels.join(".")),
             };
+            syntax.add(&address, block);
             let start = block.span().map_or(0, |span| span.start as u32);
             let place = (name.clone(), source.line_and_column(start).0);
             self.blocks.entry(address).or_insert(place);
-            let from = block.body.get_attribute("source");
-            if let ("module", [call]) = (block.ident.as_str(), &labels[..])
-                && let Some(from) = from.and_then(|attribute| attribute.value.as_str())
-                && (from.starts_with("./") || from.starts_with("../"))
-            {
-                self.calls.insert((*call).to_owned(), join(directory, from));
-            }
         }
         Ok(())
     }

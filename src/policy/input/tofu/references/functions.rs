@@ -1,0 +1,445 @@
+//! The functions and operators that pick instances, or that make the keys to pick them by. Any
+//! other, and any of these on what is not known, gives an opaque value.
+
+use std::collections::{BTreeMap, HashSet};
+
+use pravo_cue::Data;
+
+use super::Resolver;
+use super::origins::Budget;
+use super::value::Kind::{Bag, List, Map, Set};
+use super::value::{Shape, Value};
+
+/// Their result holds something of every argument.
+const KEEP_ALL: &[&str] = &[
+    "(template)",
+    "(text)",
+    "(splat)",
+    "+",
+    "-",
+    "*",
+    "/",
+    "base64encode",
+    "base64gzip",
+    "base64sha256",
+    "chomp",
+    "chunklist",
+    "cidrhost",
+    "cidrsubnet",
+    "cidrsubnets",
+    "compact",
+    "concat",
+    "distinct",
+    "flatten",
+    "format",
+    "formatlist",
+    "indent",
+    "join",
+    "jsonencode",
+    "lower",
+    "md5",
+    "reverse",
+    "setproduct",
+    "setunion",
+    "sha1",
+    "sha256",
+    "sha512",
+    "sort",
+    "templatefile",
+    "tolist",
+    "tomap",
+    "toset",
+    "tostring",
+    "trimspace",
+    "upper",
+    "urlencode",
+    "values",
+    "yamlencode",
+    "zipmap",
+];
+
+/// Their result says something about their arguments, and holds none of them.
+const KEEP_NONE: &[&str] = &[
+    "!", "!=", "&&", "<", "<=", "==", ">", ">=", "||", "alltrue", "anytrue", "can", "contains",
+    "index", "length",
+];
+
+/// No key is longer, so longer text is not worked out.
+const LONGEST_TEXT: usize = 1024;
+
+impl Resolver<'_> {
+    pub fn call(&mut self, name: &str, arguments: &[Value]) -> Value {
+        if let (Some(name), [first @ .., last]) = (name.strip_suffix("..."), arguments) {
+            return match last
+                .of_kind(&[List, Set])
+                .filter(|it| self.budget.spend(it.items.len()))
+            {
+                Some(rest) => self.call(name, &[first, &rest.items].concat()),
+                None => derived(name, arguments, &mut self.budget),
+            };
+        }
+        let is_error = |it: &Value| matches!(it, Value::Error);
+        let has = |wanted| arguments.iter().any(|it| it.bool() == Some(wanted));
+        let known =
+            match (name, arguments) {
+                ("try", _) => Some(self.first_of(arguments, |this, it| this.fails(it))),
+                ("can", [it]) => self.fails(it).map(|fails| Value::Bool(!fails)),
+                ("&&", _) if has(false) => Some(Value::Bool(false)),
+                ("||", _) if has(true) => Some(Value::Bool(true)),
+                _ if arguments.iter().any(is_error) => Some(Value::Error),
+                ("coalesce" | "coalescelist", _) => Some(self.first_of(arguments, |this, it| {
+                    match it.as_collection() {
+                        Some(all) => (!all.is_map())
+                            .then_some(name == "coalescelist" && all.items.is_empty()),
+                        None => this.is_blank(it),
+                    }
+                })),
+                ("==" | "!=", [left, right]) => self
+                    .equal(left, right)
+                    .map(|it| Value::Bool(it == (name == "=="))),
+                ("compact", [all]) => self.compact(all),
+                _ => pick(name, arguments, &mut self.budget)
+                    .or_else(|| collect(name, arguments, &mut self.budget))
+                    .or_else(|| compute(name, arguments)),
+            };
+        known.unwrap_or_else(|| derived(name, arguments, &mut self.budget))
+    }
+
+    /// The first that is not passed over.
+    fn first_of(
+        &mut self,
+        all: &[Value],
+        passes_over: impl Fn(&mut Self, &Value) -> Option<bool>,
+    ) -> Value {
+        let mut possible = Vec::new();
+        for value in all {
+            match passes_over(self, value) {
+                Some(true) => continue,
+                Some(false) if possible.is_empty() => return value.clone(),
+                is_passed => {
+                    possible.push(value.clone());
+                    if is_passed.is_some() {
+                        break;
+                    }
+                }
+            }
+        }
+        match possible.is_empty() {
+            true => Value::Error,
+            false => Value::either(&possible),
+        }
+    }
+
+    fn fails(&mut self, value: &Value) -> Option<bool> {
+        match value {
+            Value::Error => Some(true),
+            Value::Attribute(id, name) => self.planned_attribute(*id, name).map(|_| false),
+            _ => (!value.has_opaque()).then_some(false),
+        }
+    }
+
+    /// Whether it is null or `""`.
+    fn is_blank(&mut self, value: &Value) -> Option<bool> {
+        match value {
+            Value::Null => Some(true),
+            Value::Attribute(id, name) => match self.planned_attribute(*id, name)? {
+                Data::Unknown(_) => matches!(&**name, "id" | "arn").then_some(false),
+                known => Some(known == Data::Null || known.as_str() == Some("")),
+            },
+            Value::Opaque(..) => None,
+            other => Some(other.as_key().is_some_and(|text| text.is_empty())),
+        }
+    }
+
+    fn equal(&mut self, left: &Value, right: &Value) -> Option<bool> {
+        let is_constant = |it: &Value| matches!(it, Value::Null) || it.text().is_some();
+        match (is_constant(left), is_constant(right)) {
+            (true, true) => Some(
+                std::mem::discriminant(left) == std::mem::discriminant(right)
+                    && left.text() == right.text(),
+            ),
+            (false, true) => self.equal(right, left),
+            (true, false) => (self.is_blank(left)? && !self.is_blank(right)?).then_some(false),
+            (false, false) => None,
+        }
+    }
+
+    fn compact(&mut self, all: &Value) -> Option<Value> {
+        let all = all
+            .of_kind(&[List, Set, Bag])
+            .filter(|it| self.budget.spend(it.items.len()))?;
+        let mut kept = Vec::new();
+        for item in &all.items {
+            kept.extend((!self.is_blank(item)?).then(|| item.clone()));
+        }
+        Some(Value::collection(
+            all.kind,
+            Vec::new(),
+            kept,
+            &mut self.budget,
+        ))
+    }
+}
+
+/// Those that take one part of a collection, or leave it as it is.
+fn pick(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<Value> {
+    Some(match (name, arguments) {
+        ("sensitive" | "nonsensitive" | "ephemeralasnull" | "tomap", [it]) => it.clone(),
+        ("tostring", [it]) => it.text().map_or_else(|| it.clone(), Value::Text),
+        ("(splat)" | "tolist", [all]) if all.of_kind(&[List, Bag]).is_some() => all.clone(),
+        ("(splat)", [Value::Null]) => Value::list(Vec::new(), budget),
+        ("(splat)", [it])
+            if matches!(it, Value::Instance(_))
+                || it.text().is_some()
+                || it.of_kind(&[Map]).is_some() =>
+        {
+            Value::list(vec![it.clone()], budget)
+        }
+        ("length", [all]) => match all.of_kind(&[List, Set, Map]) {
+            Some(all) => Value::Int(all.items.len().try_into().ok()?),
+            None => Value::Int(
+                all.text()
+                    .filter(|it| it.is_ascii() && !it.contains('\r'))?
+                    .len()
+                    .try_into()
+                    .ok()?,
+            ),
+        },
+        ("one", [all]) => match &all.of_kind(&[List, Set, Bag])?.items[..] {
+            [] => Value::Null,
+            [only] => only.clone(),
+            _ => all.of_kind(&[List, Set]).map(|_| Value::Error)?,
+        },
+        ("element", [all, index]) => match (all.of_kind(&[List]), index.int()) {
+            (Some(all), Some(index)) => {
+                let at = index.checked_rem_euclid(all.items.len().try_into().ok()?);
+                at.map_or(Value::Error, |at| all.items[at as usize].clone())
+            }
+            _ => all.any_part().chosen_by(index, budget),
+        },
+        ("lookup", [all, key, default @ ..]) => match (all.of_kind(&[Map]), key.as_key()) {
+            (Some(all), Some(key)) => all
+                .member(&key)
+                .or(default.first())
+                .cloned()
+                .unwrap_or(Value::Error),
+            _ => Value::either(&[&[all.any_part()], default].concat()).chosen_by(key, budget),
+        },
+        _ => return None,
+    })
+}
+
+/// Those that go through whole collections.
+fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<Value> {
+    let sizes = arguments
+        .iter()
+        .filter_map(Value::as_collection)
+        .map(|it| it.items.len());
+    budget.spend(sizes.sum()).then_some(())?;
+    let items = |all: &Value, kinds| Some(all.of_kind(kinds)?.items.clone());
+    let texts = |all: &Value| {
+        all.of_kind(&[List, Set])?
+            .items
+            .iter()
+            .map(Value::text)
+            .collect::<Option<Vec<_>>>()
+    };
+    let list = match (name, arguments) {
+        ("toset", [Value::Opaque(origins, Shape::Any)]) => {
+            return Some(Value::Opaque(origins.clone(), Shape::Set));
+        }
+        ("toset" | "setunion", _) => {
+            let all = arguments.iter().map(|it| items(it, &[List, Set, Bag]));
+            return Some(Value::set(
+                all.collect::<Option<Vec<_>>>()?.concat(),
+                budget,
+            ));
+        }
+        ("setsubtract" | "setintersection", [all, others]) => {
+            let (mut all, others) = (texts(all)?, HashSet::<_>::from_iter(texts(others)?));
+            all.retain(|it| others.contains(it) == (name == "setintersection"));
+            return Some(Value::set(
+                all.into_iter().map(Value::Text).collect(),
+                budget,
+            ));
+        }
+        ("sort" | "distinct", [all]) if texts(all).is_none() => {
+            return Some(Value::collection(
+                Bag,
+                Vec::new(),
+                items(all, &[List, Bag])?,
+                budget,
+            ));
+        }
+        ("merge", _) => {
+            let mut merged = BTreeMap::new();
+            for map in arguments.iter().filter(|it| !matches!(it, Value::Null)) {
+                let map = map.of_kind(&[Map])?;
+                merged.extend(map.keys.iter().cloned().zip(map.items.iter().cloned()));
+            }
+            return Some(Value::map(merged, budget));
+        }
+        ("zipmap", [keys, values]) => {
+            return Some(Value::map(
+                texts(keys)?
+                    .into_iter()
+                    .zip(items(values, &[List])?)
+                    .collect(),
+                budget,
+            ));
+        }
+        ("contains" | "index", [all, wanted @ Value::Text(_)]) => {
+            let all = &all.of_kind(&[List, Set])?.items;
+            all.iter()
+                .all(|it| matches!(it, Value::Text(_)))
+                .then_some(())?;
+            return Some(
+                match (name, all.iter().position(|it| it.text() == wanted.text())) {
+                    ("contains", at) => Value::Bool(at.is_some()),
+                    (_, at) => at.map_or(Value::Error, |at| Value::Int(at as i64)),
+                },
+            );
+        }
+        ("join", [separator, all]) => match &all.of_kind(&[List, Set])?.items[..] {
+            [only] if only.text().is_none() => return Some(only.clone()),
+            _ => return text(texts(all)?.join(&*separator.text()?)),
+        },
+        ("(splat)" | "tolist", [all]) => items(all, &[Set])?,
+        ("keys", [map]) => map
+            .of_kind(&[Map])?
+            .keys
+            .iter()
+            .cloned()
+            .map(Value::Text)
+            .collect(),
+        ("values", [map]) => items(map, &[Map])?,
+        ("concat", _) => arguments
+            .iter()
+            .map(|it| items(it, &[List]))
+            .collect::<Option<Vec<_>>>()?
+            .concat(),
+        ("flatten", [all]) => flattened(all, budget)?,
+        ("reverse", [all]) => items(all, &[List, Set])?.into_iter().rev().collect(),
+        ("slice", [all, from, to]) => {
+            let range = usize::try_from(from.int()?).ok()?..usize::try_from(to.int()?).ok()?;
+            all.of_kind(&[List])?.items.get(range)?.to_vec()
+        }
+        ("sort", [all]) => {
+            let mut all = texts(all)?;
+            all.sort();
+            all.into_iter().map(Value::Text).collect()
+        }
+        ("distinct", [all]) => {
+            let mut seen = HashSet::new();
+            items(all, &[List, Set])?
+                .into_iter()
+                .filter(|it| seen.insert(it.text()))
+                .collect()
+        }
+        ("range", [from @ .., to]) if from.len() <= 1 => {
+            let (from, to) = (from.first().map_or(Some(0), Value::int)?, to.int()?);
+            budget
+                .spend(to.checked_sub(from)?.try_into().ok()?)
+                .then_some(())?;
+            (from..to).map(Value::Int).collect()
+        }
+        ("split", [separator, whole]) => {
+            let separator = separator.text().filter(|it| !it.is_empty())?;
+            whole
+                .text()?
+                .split(&*separator)
+                .map(|it| Value::Text(it.into()))
+                .collect()
+        }
+        _ => return None,
+    };
+    Some(Value::list(list, budget))
+}
+
+/// `None` if an item may or may not be a list.
+fn flattened(value: &Value, budget: &mut Budget) -> Option<Vec<Value>> {
+    match value {
+        Value::Collection(all) if !all.is_map() => {
+            (all.kind != Bag && budget.spend(all.items.len())).then_some(())?;
+            let parts = all.items.iter().map(|item| flattened(item, budget));
+            Some(parts.collect::<Option<Vec<_>>>()?.concat())
+        }
+        Value::Attribute(_, name) if !matches!(&**name, "id" | "arn") => None,
+        Value::Opaque(..) => None,
+        _ => Some(vec![value.clone()]),
+    }
+}
+
+/// Those on constant numbers and text.
+fn compute(name: &str, arguments: &[Value]) -> Option<Value> {
+    let ascii = |it: &Value| it.text().filter(|text| text.is_ascii());
+    match (name, arguments) {
+        ("(template)", _) => text(
+            arguments
+                .iter()
+                .map(Value::text)
+                .collect::<Option<Vec<_>>>()?
+                .concat(),
+        ),
+        ("format", [pattern, rest @ ..]) => {
+            let (pattern, mut rest) = (pattern.text()?, rest.iter());
+            let mut pieces = pattern.split('%');
+            let mut made = pieces.next()?.to_owned();
+            for piece in pieces {
+                made += &rest.next()?.text()?;
+                made += piece.strip_prefix(['s', 'd'])?;
+            }
+            text(made)
+        }
+        ("lower", [it]) => text(ascii(it)?.to_lowercase()),
+        ("upper", [it]) => text(ascii(it)?.to_uppercase()),
+        ("tonumber", [it]) => it.int().map(Value::Int),
+        ("!", [it]) => Some(Value::Bool(!it.bool()?)),
+        ("-", [it]) => it.int()?.checked_neg().map(Value::Int),
+        ("&&" | "||", [left, right]) => left.bool().and(right.bool()).map(Value::Bool),
+        (_, [left, right]) => {
+            let (left, right) = (left.int()?, right.int()?);
+            match name {
+                "<" => Some(Value::Bool(left < right)),
+                "<=" => Some(Value::Bool(left <= right)),
+                ">" => Some(Value::Bool(left > right)),
+                ">=" => Some(Value::Bool(left >= right)),
+                "+" => left.checked_add(right).map(Value::Int),
+                "-" => left.checked_sub(right).map(Value::Int),
+                "*" => left.checked_mul(right).map(Value::Int),
+                "%" => left.checked_rem(right).map(Value::Int),
+                "/" if left.checked_rem(right)? == 0 => Some(Value::Int(left / right)),
+                "min" => Some(Value::Int(left.min(right))),
+                "max" => Some(Value::Int(left.max(right))),
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}
+
+fn text(text: String) -> Option<Value> {
+    (text.len() <= LONGEST_TEXT).then(|| Value::Text(text.into()))
+}
+
+/// The result of a call that is not worked out.
+fn derived(name: &str, arguments: &[Value], budget: &mut Budget) -> Value {
+    let origins = Value::origins_of(arguments, budget);
+    let bearing = Vec::from_iter(arguments.iter().filter(|it| !it.origins().is_empty()));
+    let has_one_origin = matches!(bearing[..], [only] if only.is_uniform());
+    let constants = arguments.iter().filter(|it| it.text().is_some()).count();
+    // What `merge` is given last replaces what came before, but only key by key.
+    let is_merged = name == "merge"
+        && bearing
+            .iter()
+            .all(|it| it.is_uniform() || std::ptr::eq(*it, &arguments[arguments.len() - 1]));
+    if KEEP_NONE.contains(&name) {
+        Value::opaque(origins.doubted())
+    } else if has_one_origin && constants + 1 == arguments.len() {
+        Value::Opaque(origins, Shape::Uniform)
+    } else if has_one_origin || is_merged || KEEP_ALL.contains(&name) {
+        Value::opaque(origins)
+    } else {
+        Value::opaque(origins.guessed())
+    }
+}

@@ -1,0 +1,133 @@
+//! The values of a change, which stay in the plan's text until they are wanted.
+
+use std::sync::Arc;
+
+use pravo_cue::encoding::json::{Reader, Selection};
+use pravo_cue::{Data, Diagnostic, Source, Span};
+use serde_json::value::RawValue;
+
+use super::json::Delta;
+use super::secrets::Unmarked;
+use crate::model::AttrPath;
+use crate::policy::document::{self, Keys};
+use crate::policy::input::{marks, span_of};
+
+/// Where the values and their marks are in the text.
+#[derive(Clone)]
+pub struct Sides {
+    source: Arc<Source>,
+    before: Option<Span>,
+    after: Option<Span>,
+    unknown: Option<Span>,
+    sensitive: [Option<Span>; 2],
+    pub unmarked: Option<Arc<Unmarked>>,
+}
+
+impl Sides {
+    pub fn of(delta: &Delta, source: &Arc<Source>) -> Sides {
+        let span = |value: Option<&RawValue>| value.map(|value| span_of(value, source));
+        Sides {
+            source: source.clone(),
+            before: span(delta.before),
+            after: span(delta.after),
+            unknown: span(delta.after_unknown),
+            sensitive: [delta.before_sensitive, delta.after_sensitive].map(span),
+            unmarked: None,
+        }
+    }
+
+    pub fn has_unknowns(&self) -> bool {
+        self.marked(self.unknown).is_some()
+    }
+
+    pub fn may_hold_secret(&self) -> bool {
+        self.unmarked.is_some()
+            || self
+                .sensitive
+                .iter()
+                .any(|&marks| self.marked(marks).is_some())
+    }
+
+    /// `before`, `after` and `sensitive`, as far as a change with this action has them.
+    pub fn keys(
+        &self,
+        action: &str,
+        reader: &mut Reader,
+        wanted: &Selection,
+    ) -> Result<Keys, Diagnostic> {
+        let (has_before, has_after) = document::sides_of(action);
+        let mut keys = Keys::new();
+        if has_before || has_after {
+            let secrets = self.secrets(reader)?;
+            if let Some(wanted) = wanted.of("before").filter(|_| has_before) {
+                let before = self.value(self.before, reader, wanted)?;
+                keys.push(("before", marks::with_secrets(before, &secrets)));
+            }
+            if let Some(wanted) = wanted.of("after").filter(|_| has_after) {
+                keys.push(("after", self.after(&secrets, reader, wanted)?));
+            }
+            keys.extend((!secrets.is_empty()).then(|| ("sensitive", document::paths(&secrets))));
+        }
+        Ok(keys)
+    }
+
+    /// The planned values with their secrets bare: they are to be compared, and never shown.
+    pub fn revealed_after(&self, reader: &mut Reader, wanted: &Selection) -> Option<Data> {
+        self.after(&[], reader, wanted).ok()
+    }
+
+    /// `after_sensitive`, which has `[]` or `{}` for an unknown collection and nothing for a scalar.
+    pub fn shape_after(&self, reader: &mut Reader) -> Option<Data> {
+        reader
+            .read(&self.source, self.sensitive[1]?, &Selection::All)
+            .ok()
+    }
+
+    fn value(
+        &self,
+        span: Option<Span>,
+        reader: &mut Reader,
+        wanted: &Selection,
+    ) -> Result<Data, Diagnostic> {
+        span.map_or(Ok(Data::Null), |span| {
+            reader.read(&self.source, span, wanted)
+        })
+    }
+
+    /// Most trees of marks are false throughout, and need no reading.
+    fn marked(&self, marks: Option<Span>) -> Option<Span> {
+        marks.filter(|marks| self.source.text()[marks.range()].contains("true"))
+    }
+
+    /// What is secret on one side is treated so on both.
+    fn secrets(&self, reader: &mut Reader) -> Result<Vec<AttrPath>, Diagnostic> {
+        let mut paths = Vec::new();
+        for span in self.sensitive {
+            let marks = self.value(self.marked(span), reader, &Selection::All)?;
+            paths.extend(marks::marked_paths(&marks));
+        }
+        if let Some(unmarked) = &self.unmarked {
+            for side in [self.before, self.after] {
+                paths.extend(unmarked.paths(&self.value(side, reader, &Selection::All)?));
+            }
+        }
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    fn after(
+        &self,
+        secrets: &[AttrPath],
+        reader: &mut Reader,
+        wanted: &Selection,
+    ) -> Result<Data, Diagnostic> {
+        let unknown = self.value(self.marked(self.unknown), reader, &Selection::All)?;
+        let after = marks::with_unknowns(self.value(self.after, reader, wanted)?, &unknown, wanted);
+        Ok(marks::with_secrets(after, secrets))
+    }
+
+    pub fn whole_after(&self, reader: &mut Reader) -> Result<Data, Diagnostic> {
+        self.after(&self.secrets(reader)?, reader, &Selection::All)
+    }
+}
