@@ -14,6 +14,8 @@ pub struct Scope {
     pub audited: Vec<Kind>,
     /// These and the audited ones are `resources`.
     consulted: Vec<Kind>,
+    /// They are added if a rule turns out to look at them.
+    others: Vec<Kind>,
 }
 
 impl Scope {
@@ -27,28 +29,51 @@ impl Scope {
         for name in policies.iter().flat_map(Policy::picked_kinds) {
             consulted.extend(discovery.named(&name)?.into_iter().cloned());
         }
-        if !names.is_empty() {
-            let audited = discovery.choose(names)?;
-            return Ok(Scope { audited, consulted });
-        }
-        discovery.require_all()?;
-        let concerns = |policy: &Policy, kind: &Kind| {
-            policy.needs_resources() && !policy.reads_only_picked_kinds()
-                || policy.can_concern([&kind.group, &kind.version, &kind.name])
-        };
-        let audited = discovery.kinds.iter().filter(|kind| {
+        let is_concerned = |kind: &Kind| {
+            // With no guard on the type, a rule may count objects without looking at any.
+            let takes_all = |it: &Policy| it.needs_resources() && !it.guards_resources();
             consulted.contains(kind)
-                || kind.is_stored && policies.iter().any(|it| concerns(it, kind))
-        });
-        match Vec::from_iter(audited.cloned()) {
-            audited if audited.is_empty() => Err(ClusterError::NothingToAudit),
-            audited => Ok(Scope { audited, consulted }),
+                || (policies.iter()).any(|it| takes_all(it) || it.can_concern(kind.names()))
+        };
+        let (audited, others) = match names {
+            [] => {
+                discovery.require_all()?;
+                let stored = discovery.kinds.iter().filter(|kind| kind.is_stored);
+                stored.cloned().partition(is_concerned)
+            }
+            names => (discovery.choose(names)?, Vec::new()),
+        };
+        if audited.is_empty() {
+            return Err(ClusterError::NothingToAudit);
         }
+        Ok(Scope {
+            audited,
+            consulted,
+            others,
+        })
     }
 }
 
 impl Cluster {
-    pub async fn audit(&self, scope: &Scope, now: Timestamp) -> Result<Input, ClusterError> {
+    pub async fn audit(
+        &self,
+        scope: &mut Scope,
+        policies: &[Policy],
+        now: Timestamp,
+    ) -> Result<Input, ClusterError> {
+        let input = self.gather(scope, now).await?;
+        let others = Vec::from_iter(scope.others.iter().map(Kind::names));
+        if !policies
+            .iter()
+            .any(|it| it.consults_any(&input.document, &others))
+        {
+            return Ok(input);
+        }
+        scope.audited.append(&mut scope.others);
+        self.gather(scope, now).await
+    }
+
+    async fn gather(&self, scope: &Scope, now: Timestamp) -> Result<Input, ClusterError> {
         let mut kinds = Vec::from_iter(scope.audited.iter().chain(&scope.consulted));
         kinds.sort();
         kinds.dedup();

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use pravo_cue::{Data, nearest};
 
 use super::{Cluster, ClusterError, Fault, query, text};
-use crate::policy::{Object, ObjectKey};
+use crate::policy::{Object, ObjectKey, Policy};
 
 /// Stands for the group with no name. Every other group that it could be taken for has a dot.
 const CORE: &str = "core";
@@ -110,6 +110,11 @@ impl Discovery {
         })
     }
 
+    pub fn named_by(&self, policies: &[Policy]) -> Vec<&Kind> {
+        let names: HashSet<_> = policies.iter().flat_map(Policy::types).collect();
+        Vec::from_iter(self.kinds.iter().filter(|kind| names.contains(&*kind.name)))
+    }
+
     /// Whether `kinds` lacks none.
     pub fn require_all(&self) -> Result<(), ClusterError> {
         self.silent.first().map_or(Ok(()), |(version, fault)| {
@@ -144,6 +149,10 @@ impl Kind {
             is_stored: allows("watch"),
             plural: plural.to_owned(),
         })
+    }
+
+    pub(super) fn names(&self) -> [&str; 3] {
+        [&self.group, &self.version, &self.name]
     }
 
     pub fn has(&self, key: &ObjectKey) -> bool {

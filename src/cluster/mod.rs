@@ -6,6 +6,7 @@
 mod access;
 mod audit;
 mod discovery;
+mod schemas;
 mod watch;
 
 use std::error::Error;

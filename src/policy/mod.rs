@@ -21,8 +21,8 @@ mod tests;
 
 pub use document::{Document, Resource};
 pub use files::shown;
-pub use input::{ClusterView, Object, ObjectKey, Objects, Write, precedes};
 pub use input::{Candidate, Form, Input, InputError, Reading, Review, Search, TerraformFiles};
+pub use input::{ClusterView, Object, ObjectKey, Objects, Write, precedes};
 pub use judge::{Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck};
 pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Run, Trial};
 pub use rule::{

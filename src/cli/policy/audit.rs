@@ -58,16 +58,27 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
 
 fn audit_cluster(arguments: Arguments, context: &Context) -> Outcome {
     let library = arguments.data.library(arguments.tags.resolve()?);
-    let rules = library.load(&arguments.rules, &Catalog::default())?;
+    let rules = library.load(&arguments.rules, &Catalog::empty())?;
     let policies = Vec::from_iter(rules.into_iter().map(|rule| rule.policy));
     let mut checker = Checker::new(&policies);
     checker.baseline = arguments.report.baseline(&policies)?;
     context.block_on(async {
         let cluster = arguments.access.access().connect().await?;
-        let scope = Scope::new(&cluster.discover().await?, &arguments.kind, &policies)?;
+        let discovery = cluster.discover().await?;
+        let mut catalog = Catalog::default();
+        cluster
+            .add_schemas(discovery.named_by(&policies), &mut catalog)
+            .await?;
+        policies
+            .iter()
+            .try_for_each(|policy| policy.vet_names(&catalog))?;
+        let mut scope = Scope::new(&discovery, &arguments.kind, &policies)?;
+        let input = cluster
+            .audit(&mut scope, &policies, arguments.clock.now())
+            .await?;
         let kinds = Vec::from_iter(scope.audited.iter().map(ToString::to_string));
         context.log(cli::Level::Info, format!("auditing {}", kinds.join(", ")));
-        checker.check(&cluster.audit(&scope, arguments.clock.now()).await?)?;
+        checker.check(&input)?;
         arguments.report.print(&checker.report, None, context)
     })
 }

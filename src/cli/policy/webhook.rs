@@ -8,9 +8,10 @@ use pravo_cue::load::Tags;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::cluster::ClusterFlags;
-use super::flags::DataFlags;
+use super::flags::{DataFlags, SchemaFlags};
 use crate::cli::duration::parse_duration;
 use crate::cli::{Context, Exit, Failure, Outcome};
+use crate::policy::Catalog;
 use crate::serve::webhook::{LEAST_STALE_AFTER, Settings, Watching, Webhook, WebhookError};
 
 #[derive(clap::Args)]
@@ -29,6 +30,8 @@ pub struct Arguments {
     tls_key: PathBuf,
     #[command(flatten)]
     data: DataFlags,
+    #[command(flatten)]
+    schemas: SchemaFlags,
     /// Give rules the cluster's objects of this kind as resources, such as Ingress or Event.events.k8s.io
     #[arg(long, value_name = "KIND", group = "in_cluster")]
     watch: Vec<String>,
@@ -50,6 +53,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     let settings = Settings {
         rules: arguments.rules,
         library: arguments.data.library(Tags::default()),
+        catalog: arguments.schemas.add_to(Catalog::default())?,
         certificate: arguments.tls_cert,
         key: arguments.tls_key,
     };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pravo_cue::{Class, Diagnostic, Selector};
 
 use crate::policy::document::Document;
+use crate::policy::judge::{Gate, judge};
 use crate::policy::rule::{JUDGING, List, Policy, Use};
 
 impl Policy {
@@ -20,6 +21,20 @@ impl Policy {
         };
         let findings = self.rule.program.judge(&document, &JUDGING).findings;
         !findings.iter().all(is_aside)
+    }
+
+    /// Whether the answer to an audit could hang on objects of these other kinds in `resources`.
+    pub fn consults_any(&self, audit: &Document, kinds: &[[&str; 3]]) -> bool {
+        if kinds.is_empty() || !self.needs_resources() {
+            return false;
+        }
+        let verdicts = judge(
+            std::slice::from_ref(self),
+            &audit.with_any_of(kinds),
+            Gate::Final,
+        );
+        let mut findings = verdicts.findings();
+        findings.any(|(_, finding)| finding.diagnostic.class == Class::Unknown)
     }
 
     /// The Kubernetes kinds that the rule picks from `resources`. One that serves OpenTofu too

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::list::{JUDGING, List};
 use super::reads::{Reads, Use};
-use super::survey::{About, Claim, Survey};
+use super::survey::{Claim, Survey};
 use super::text::{Origins, is_standard};
 use super::{RuleError, Terms};
 
@@ -119,15 +119,10 @@ impl Policy {
         own.flat_map(Claim::type_names).map(Into::into).collect()
     }
 
-    /// Whether it looks into `resources` only behind guards that name the types.
-    pub fn reads_only_picked_kinds(&self) -> bool {
-        let own = || (self.rule.claims.iter()).filter(|it| it.place.is_in(List::Resources));
-        let is_harmless = |claim: &Claim| match claim.place.in_entry() {
-            None | Some((_, "type", [])) => true,
-            Some((_, _, inside)) => inside.is_empty() && matches!(claim.about, About::Declared),
-        };
-        own().any(|claim| claim.types().is_some())
-            && own().all(|claim| claim.types().is_some() || is_harmless(claim))
+    /// Whether it looks into some entry of `resources` behind a guard that names the type.
+    pub fn guards_resources(&self) -> bool {
+        let mut claims = self.rule.claims.iter();
+        claims.any(|claim| claim.place.is_in(List::Resources) && claim.types().is_some())
     }
 
     /// The names that the rule compares the `type` of any entry with.

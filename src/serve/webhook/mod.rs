@@ -23,7 +23,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use crate::cluster::{Access, Cluster, ClusterError};
-use crate::policy::{CheckError, Library, Policy};
+use crate::policy::{Catalog, CheckError, Library, Policy};
 use cache::Cache;
 use metrics::Metrics;
 use reload::Reloader;
@@ -46,6 +46,7 @@ pub struct Watching {
 pub struct Settings {
     pub rules: Vec<PathBuf>,
     pub library: Library,
+    pub catalog: Catalog,
     pub certificate: PathBuf,
     pub key: PathBuf,
 }
@@ -102,9 +103,10 @@ impl<T: Clone> Latest<T> {
 }
 
 impl Watching {
-    async fn connect(self) -> Result<(Cluster, Arc<Cache>), ClusterError> {
+    async fn connect(self, catalog: &mut Catalog) -> Result<(Cluster, Arc<Cache>), ClusterError> {
         let cluster = self.access.connect().await?;
         let kinds = cluster.discover().await?.choose(&self.kinds)?;
+        cluster.add_schemas(&kinds, catalog).await?;
         match kinds.iter().find(|kind| !kind.is_stored) {
             Some(kind) => Err(ClusterError::Unwatchable(kind.to_string())),
             None => Ok((cluster, Cache::new(kinds, self.stale_after).into())),
@@ -116,12 +118,12 @@ impl Webhook {
     /// Loads the rules and the certificate, then listens. `:8443` means every IPv4 interface.
     pub async fn bind(
         address: &str,
-        settings: Settings,
+        mut settings: Settings,
         watching: Option<Watching>,
         log: Log,
     ) -> Result<Webhook, WebhookError> {
         let (cluster, cache) = match watching {
-            Some(watching) => Some(watching.connect().await?).unzip(),
+            Some(watching) => Some(watching.connect(&mut settings.catalog).await?).unzip(),
             None => (None, None),
         };
         let kinds = cache.iter().flat_map(|cache| &cache.kinds);

@@ -17,7 +17,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
 use super::{Settings, Shared, WebhookError};
-use crate::policy::{Catalog, CheckError, Policy, RuleError, Rulebook, rule_files};
+use crate::policy::{CheckError, Policy, RuleError, Rulebook, rule_files};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 const LARGEST_PEM_MIB: u64 = 1;
@@ -67,7 +67,7 @@ impl Reloader {
     }
 
     fn rulebook(&self) -> Result<Rulebook, RuleError> {
-        (self.settings.library).rulebook(&self.settings.rules, &Catalog::default())
+        (self.settings.library).rulebook(&self.settings.rules, &self.settings.catalog)
     }
 
     pub fn policies(&mut self) -> Result<Arc<[Policy]>, WebhookError> {

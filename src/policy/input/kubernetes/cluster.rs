@@ -9,6 +9,8 @@ use super::{Identity, at, string_at};
 use crate::policy::document::{Document, Keys, UNKNOWN};
 use crate::policy::input::{Form, Input};
 
+const TEXT: Data = Data::Unknown(Kind::STRING);
+
 /// Tells an object from every other. A part that it lacks is empty.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectKey {
@@ -60,7 +62,17 @@ pub fn precedes(one: &str, other: &str) -> bool {
     matches!((one.parse::<u128>(), other.parse()), (Ok(one), Ok(other)) if one < other)
 }
 
-impl Identity<'_> {
+impl<'a> Identity<'a> {
+    fn any([group, version, kind]: [&'a str; 3]) -> Identity<'a> {
+        Identity {
+            group,
+            version,
+            kind,
+            namespace: "",
+            name: "",
+        }
+    }
+
     pub(super) fn key(&self) -> ObjectKey {
         ObjectKey {
             kind: self.kind.to_owned(),
@@ -204,27 +216,30 @@ impl Input {
 
 impl Document {
     /// What an audit of any object of a kind has in common, with unknowns for the rest.
-    pub(in crate::policy) fn of_any_audit([group, version, kind]: [&str; 3]) -> Option<Data> {
-        const TEXT: Data = Data::Unknown(Kind::STRING);
-        let (namespace, name) = ("", "");
-        let identity = Identity {
-            group,
-            version,
-            kind,
-            namespace,
-            name,
-        };
+    pub(in crate::policy) fn of_any_audit(kind: [&str; 3]) -> Option<Data> {
         let sides = ["before", "after", "sensitive"].map(|side| (side, UNKNOWN));
-        let mut change = identity.change("update", sides.into(), Keys::new());
+        let mut change = Identity::any(kind).change("update", sides.into(), Keys::new());
         change.flags.audit = true;
-        let unknown = |entry, key| with(&entry, key, &TEXT);
-        let entry =
-            (["addr", "name", "namespace"].into_iter()).fold(change.to_data().ok()?, unknown);
         let resources = ("resources", Data::Unknown(Kind::LIST));
         let head = [("now", TEXT), ("created", TEXT), resources];
         let document = Document::new(Timestamp::UNIX_EPOCH, Vec::new(), head.into());
+        let entry = unnamed(change.to_data().ok()?);
         document.around(&[entry], false).ok()
     }
+
+    /// The same, with one unknown object of each of these kinds added to `resources`.
+    pub(in crate::policy) fn with_any_of(&self, kinds: &[[&str; 3]]) -> Document {
+        let known = self.resources().and_then(Result::ok);
+        let known = known.iter().flat_map(Data::as_list).flatten().cloned();
+        let any = |kind: &[&str; 3]| unnamed(Identity::any(*kind).resource(&UNKNOWN));
+        let all = Data::from_iter(known.chain(kinds.iter().map(any)));
+        self.clone().with_resources_from(|| Ok(all))
+    }
+}
+
+fn unnamed(entry: Data) -> Data {
+    let keys = ["addr", "name", "namespace"].into_iter();
+    keys.fold(entry, |entry, key| with(&entry, key, &TEXT))
 }
 
 /// Without `managedFields` too, which is often the larger part of an object.

@@ -80,6 +80,7 @@ impl Case<'_> {
         Verdict {
             policy: self.policy.clone(),
             findings: vec![finding],
+            has_matched: true,
             approvals: None,
             guards: Vec::new(),
             effort: Default::default(),

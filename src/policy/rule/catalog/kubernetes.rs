@@ -65,8 +65,12 @@ impl Catalog {
     }
 
     /// Adds the kinds of an API server's OpenAPI document. False if it has none.
-    pub(in crate::policy) fn add_openapi(&mut self, document: &Data) -> bool {
+    pub fn add_openapi(&mut self, document: &Data) -> bool {
         self.kinds.given.add_openapi(document)
+    }
+
+    pub fn has_built_in(&self, group: &str) -> bool {
+        self.kinds.is_built_in(group)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::kit::*;
-use crate::policy::kit::{column, each};
+use crate::policy::kit::{column, each, with_imports};
 use crate::policy::kubernetes::ApiServer;
 use crate::support::{Scratch, need};
 
@@ -41,6 +41,10 @@ fn it_judges_every_page_of_the_kinds_that_rules_concern() {
         column(&ran.json(), "addr"),
         ["Ingress/default/i000", "Ingress/default/i519"]
     );
+    scratch.write("pack.cue", with_imports("policies.#UniqueIngressHosts"));
+    (scratch.run(&format!("{AUDIT} -p pack.cue")))
+        .exits(5)
+        .says("2 violated");
     scratch.write("baseline.json", &ran.stdout);
     let again = format!("{AUDIT} -p hosts.cue --baseline baseline.json");
     scratch.run(&again).succeeds().says("2 waived");
@@ -68,6 +72,13 @@ fn it_judges_every_page_of_the_kinds_that_rules_concern() {
     audit(r#"resources: [...{type: string, name: string, if type != "Secret" {name: !="odd"}}]"#)
         .exits(5)
         .says("ConfigMap/default/odd");
+    let namesake = r#"resources: [...]
+        _hosts: [for r in resources if r.type == "Ingress" {r.values.spec}]
+        changes: [...{
+            type: string, name: string
+            if type == "Secret" for r in resources if r.type != type && r.name == name {error("also \(r.addr)")}
+        }]"#;
+    audit(namesake).exits(5).says("also ConfigMap/default/odd");
     audit(&each(r#"type: string, if type == "Widget" {error("no")}"#))
         .exits(1)
         .says("no object of any kind");

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::kit::*;
 use super::server::Server;
+use crate::policy::kit::package;
 use crate::policy::kubernetes::ApiServer;
 use crate::support::{Scratch, need};
 
@@ -79,8 +80,9 @@ fn pod_spec(cpu: &str) -> Value {
 
 const PODS: &str = "/api/v1/namespaces/default/pods";
 
-const LIMITS: &str = r#"limits: pravo.#Policy & {rule: policies.#ContainerLimits & {#cpu: "2", #memory: "1Gi"}}
-replicas: pravo.#Policy & {rule: changes: [...{writes: bool, after: _, if writes && after.spec.replicas != _|_ {after: spec: replicas: <=5}}]}
+const RULES: &str = r#"limits: pravo.#Policy & {rule: policies.#ContainerLimits & {#cpu: "2", #memory: "1Gi"}}
+replicas: pravo.#Policy & {rule: policies.#ReplicaLimits & {#max: 5}}
+hosts: pravo.#Policy & {rule: policies.#UniqueIngressHosts}
 "#;
 
 #[test]
@@ -91,11 +93,7 @@ fn the_example_refuses_a_taken_host_a_resize_and_a_scale() {
     cluster.kubectl("create serviceaccount default").succeeds();
     let metadata = json!({"name": "old", "finalizers": ["acme.test/keep"]});
     cluster.create(PODS, &json!({"metadata": metadata, "spec": pod_spec("8")}));
-    let hosts = format!("hosts: pravo.#Policy & {{rule: {{{UNIQUE_HOSTS}}}}}");
-    scratch.write(
-        "rules/r.cue",
-        crate::policy::kit::package(&format!("{LIMITS}{hosts}")),
-    );
+    scratch.write("rules/r.cue", package(RULES));
     let webhook = Server::watching(&scratch, "--watch Ingress");
     register_the_example(&cluster, &scratch, &webhook);
     cluster.until(

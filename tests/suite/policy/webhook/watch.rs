@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::kit::*;
 use super::relay::Relay;
 use super::server::Server;
-use crate::policy::kit::{object, review, with_imports};
+use crate::policy::kit::{each, object, review, with_imports};
 use crate::policy::kubernetes::ApiServer;
 use crate::support::{Cluster, Scratch, eventually, issue_certificate, need};
 
@@ -149,6 +149,7 @@ fn a_request_answers_for_its_own_faults_however_the_rule_is_written() {
     let owners = format!("resources: [...]\n_owners: {{{pairs} {{(x.host): (r.name): true}}}}\n");
     let rules = [
         UNIQUE_HOSTS.to_owned(),
+        "policies.#UniqueIngressHosts".to_owned(),
         format!("resources: [...]\n_owner: {{{pairs} {{(x.host): r.addr}}}}"),
         owners.clone() + r#"for all in _owners if len(all) > 1 {error("a host is shared")}"#,
         owners.clone()
@@ -235,6 +236,7 @@ fn a_request_is_refused_for_what_it_does_to_other_objects() {
         "[r] Ingress/default/used: no settings"
     );
 
+    drop(server);
     let counted = r#"resources: [...]
         _has: {for r in resources if r.type == "ConfigMap" {(r.name): true}}
         _orphans: len([for r in resources if r.type == "Ingress" && _has[r.name] == _|_ {r.name}]) & <1"#;
@@ -247,19 +249,7 @@ fn a_request_is_refused_for_what_it_does_to_other_objects() {
 #[ignore = "slow"]
 fn resources_are_the_watched_objects_as_the_request_leaves_them() {
     let cluster = need!(ApiServer::start());
-    let definition = json!({
-        "metadata": {"name": "deployments.acme.test"},
-        "spec": {
-            "group": "acme.test",
-            "scope": "Cluster",
-            "names": {"kind": "Deployment", "plural": "deployments"},
-            "versions": [{"name": "v2", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}],
-        },
-    });
-    let definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-    cluster.create(definitions, &definition);
-    cluster.until("get --raw /apis", "acme.test");
-    cluster.until("get --raw /apis/acme.test/v2", "deployments");
+    define(&cluster, "Deployment", json!({"type": "object"}));
     let custom =
         json!({"apiVersion": "acme.test/v2", "kind": "Deployment", "metadata": {"name": "own"}});
     cluster.create("/apis/acme.test/v2/deployments", &custom);
@@ -278,8 +268,8 @@ fn resources_are_the_watched_objects_as_the_request_leaves_them() {
         serde_json::from_str(&why[why.find("[{").unwrap()..]).unwrap()
     };
     let replicas = |request: &Value| {
-        let each = |it: &Value| format!("{} {}", it["name"], it["values"]["spec"]["replicas"]);
-        let all = Vec::from_iter(seen(request).iter().map(each));
+        let said = |it: &Value| format!("{} {}", it["name"], it["values"]["spec"]["replicas"]);
+        let all = Vec::from_iter(seen(request).iter().map(said));
         all.join(", ").replace('"', "")
     };
 
@@ -341,4 +331,49 @@ fn resources_are_the_watched_objects_as_the_request_leaves_them() {
         let ran = scratch.run(&format!("{command} --kubeconfig kubeconfig {flags}"));
         ran.exits(code).says(text);
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn names_are_checked_against_the_custom_kinds_of_the_cluster() {
+    let cluster = need!(ApiServer::start());
+    let spec = json!({"type": "object", "properties": {"size": {"type": "integer"}}});
+    define(
+        &cluster,
+        "Widget",
+        json!({"type": "object", "properties": {"spec": spec}}),
+    );
+    let rule = |field| {
+        each(&format!(
+            r#"type: string, if type == "Widget" {{after: spec: {field}?: <3}}"#
+        ))
+    };
+    let scratch = administering(&cluster);
+    let server = Server::watching(scratch.write("rules/r.cue", rule("size")), "--watch Widget");
+    let audit = "policy audit --cluster --kubeconfig kubeconfig -p rules";
+    scratch.run(audit).succeeds();
+
+    scratch.write("rules/r.cue", rule("sise"));
+    let log = server.await_log("cannot reload the rules");
+    assert!(log.contains("size"), "{log}");
+    scratch.run(audit).exits(6).says("size");
+}
+
+/// Defines a kind of `acme.test/v2` that has no namespace.
+fn define(cluster: &ApiServer, kind: &str, schema: Value) {
+    let plural = kind.to_lowercase() + "s";
+    let definition = json!({
+        "metadata": {"name": format!("{plural}.acme.test")},
+        "spec": {
+            "group": "acme.test",
+            "scope": "Cluster",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": "v2", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+        },
+    });
+    let definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+    cluster.create(definitions, &definition);
+    cluster.until("get --raw /apis", "acme.test");
+    cluster.until("get --raw /apis/acme.test/v2", &plural);
+    cluster.until("get --raw /openapi/v3/apis/acme.test/v2", &plural);
 }

@@ -1,0 +1,34 @@
+//! The fields of a cluster's custom kinds, to check the names in rules against.
+
+use std::collections::BTreeMap;
+
+use super::{Cluster, ClusterError, Fault, Kind};
+use crate::policy::Catalog;
+
+const NOT_FOUND: u16 = 404;
+
+impl Cluster {
+    /// From its OpenAPI, which every account may read, unlike the CustomResourceDefinitions.
+    pub async fn add_schemas<'a>(
+        &self,
+        kinds: impl IntoIterator<Item = &'a Kind>,
+        catalog: &mut Catalog,
+    ) -> Result<(), ClusterError> {
+        let custom = (kinds.into_iter()).filter(|kind| !catalog.has_built_in(&kind.group));
+        let versions = BTreeMap::from_iter(custom.map(|kind| ((&kind.group, &kind.version), kind)));
+        for ((group, version), kind) in versions {
+            match self
+                .get(&format!("/openapi/v3/apis/{group}/{version}"))
+                .await
+            {
+                Ok(document) => _ = catalog.add_openapi(&document),
+                // An extension need not publish any.
+                Err(Fault::Status {
+                    code: NOT_FOUND, ..
+                }) => {}
+                Err(fault) => return Err(fault.during(format!("read the schema of {kind}"))),
+            }
+        }
+        Ok(())
+    }
+}
