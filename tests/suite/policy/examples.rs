@@ -41,6 +41,6 @@ fn every_example_has_fixtures_of_both_kinds_and_meets_them() {
 fn the_webhook_s_manifests_meet_the_rules_that_it_serves() {
     in_examples(".", "check -p policies/kubernetes webhook")
         .exits(0)
-        .says("9 changes")
+        .says("12 changes")
         .says("0 violated");
 }
