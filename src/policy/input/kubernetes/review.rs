@@ -1,5 +1,7 @@
 //! An AdmissionReview.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use pravo_cue::Data;
 
@@ -27,7 +29,7 @@ pub struct Review {
     /// Empty if it has none, as one that was written by hand may.
     pub uid: String,
     pub is_dry_run: bool,
-    pub write: Option<Write>,
+    pub write: Option<Arc<Write>>,
     /// It takes finalizers from an object that is being deleted, and changes nothing else.
     pub(in crate::policy) only_finalizes: bool,
     /// Where `resources` comes from.
@@ -102,7 +104,7 @@ pub fn read_review(
         api_version: version.to_owned(),
         uid: string_at(request, &["uid"]).unwrap_or_default().to_owned(),
         is_dry_run,
-        write: write_of(request, identity, action, [old, new]),
+        write: write_of(request, identity, action, [old, new]).map(Arc::new),
         only_finalizes: action == "update" && old.zip(new).is_some_and(only_finalizes),
         cluster: None,
     };

@@ -89,7 +89,7 @@ impl Case<'_> {
 
     fn write(&self) -> Option<&Write> {
         let is_watched = self.review.cluster.as_ref().is_some_and(|it| it.is_written);
-        self.review.write.as_ref().filter(|_| is_watched)
+        self.review.write.as_deref().filter(|_| is_watched)
     }
 
     fn among(self, objects: &Objects) -> Verdict {
