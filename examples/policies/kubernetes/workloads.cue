@@ -31,3 +31,13 @@ container_limits: pravo.#Policy & {
 	level:       "warn"
 	rule: policies.#ContainerLimits & {#cpu: "2", #memory: "4Gi"}
 }
+
+replica_limits: pravo.#Policy & {
+	description: "Production runs two to twenty replicas, however it is scaled."
+	rule: policies.#ReplicaLimits & {#min: 2, #max: 20, #match: namespaces: ["*-prod"]}
+}
+
+pod_security: pravo.#Policy & {
+	description: "Pods outside the cluster's own namespaces meet the restricted standard."
+	rule: policies.#PodSecurity & {#level: "restricted", #match: excludedNamespaces: ["kube-*"]}
+}

@@ -15,7 +15,7 @@ fn every_example_has_fixtures_of_both_kinds_and_meets_them() {
             "--data instance_types=instance-types.yaml",
             7,
         ),
-        ("policies/kubernetes", "", 3),
+        ("policies/kubernetes", "", 6),
     ] {
         let report = in_examples(
             folder,

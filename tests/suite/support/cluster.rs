@@ -43,7 +43,8 @@ impl Cluster {
              --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
              --token-auth-file=tokens.csv --tls-cert-file=tls.crt --tls-private-key-file=tls.key
              --service-account-issuer={url} --service-account-key-file=tls.crt
-             --service-account-signing-key-file=tls.key --authorization-mode=RBAC"
+             --service-account-signing-key-file=tls.key --authorization-mode=RBAC
+             --allow-privileged"
         );
         let cluster = Cluster {
             _store: start(etcd, "etcd.log", store_flags),

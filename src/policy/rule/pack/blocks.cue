@@ -4,7 +4,7 @@ package policies
 // others, and makes a list of each struct. Only what the pack reads is kept.
 _#Spelled: {
 	#pod: _
-	let given = #pod.spec
+	let given = #pod.block
 	let spelled = {
 		for key, ours in {init_container: "initContainers", container: "containers"} {
 			(ours): [if given[key][0] != _|_ for block in given[key] {(_#ContainerBlock & {#block: block}).#value}]

@@ -17,7 +17,8 @@ import "list"
 
 // #all the pods that #object describes. Each has its spec, its annotations, its
 // limited and ephemeral containers, and a form: "builtin", "custom" in a custom
-// resource, or "blocks" where the kubernetes provider spells it.
+// resource, or "blocks" where the kubernetes provider spells it. That one has its
+// spec in block, since each spelling would look like a slip for the other.
 _#Pods: {
 	#type:   string
 	#object: _
@@ -52,8 +53,9 @@ _#Pods: {
 		for object in objects if object.apiVersion == _|_ || object.apiVersion !~ builtIn
 		for pod in (_#CustomPods & {#object: object}).#all {pod},
 		for template in blocks for own in template.spec {
-			form: "blocks"
-			spec: own
+			form:  "blocks"
+			block: own
+			spec: {}
 			annotations: [if template.metadata[0].annotations != _|_ {template.metadata[0].annotations}, null][0]
 			limited: [for key in ["init_container", "container"] if own[key] != _|_ && own[key] != null for container in own[key] {container}]
 			ephemeral: []

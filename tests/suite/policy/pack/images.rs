@@ -125,7 +125,7 @@ pub fn cases() -> Vec<Case> {
 
 #[test]
 fn verdicts() {
-    expect(cases());
+    expect_together(cases());
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn by_kind_name_and_scope() {
         frozen(r#"scope: "Namespaced""#, scopes(Violated, Holds)),
         frozen(r#"scope: "Cluster""#, scopes(Holds, Violated)),
     ];
-    expect(tables.concat());
+    expect_together(tables.concat());
 }
 
 #[test]
@@ -89,15 +89,15 @@ fn by_namespace() {
         ]
     };
     let names = r#"["shop", "kube-*", "*-dev"]"#;
-    expect(frozen(
+    expect_together(frozen(
         &format!("namespaces: {names}"),
         cases(Violated, Holds),
     ));
-    expect(frozen(
+    expect_together(frozen(
         &format!("excludedNamespaces: {names}"),
         cases(Holds, Violated),
     ));
-    expect(frozen("excludedNamespaces: []", [(at("shop"), Violated)]));
+    expect_together(frozen("excludedNamespaces: []", [(at("shop"), Violated)]));
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn by_labels() {
         frozen(&term("Exists", ""), cases([Violated, Violated, Holds])),
         frozen(&term("DoesNotExist", ""), cases([Holds, Holds, Violated])),
     ];
-    expect(tables.concat());
+    expect_together(tables.concat());
 }
 
 #[test]

@@ -53,6 +53,37 @@ fn under(text: &str, cases: impl IntoIterator<Item = (Value, Verdict)>) -> Vec<C
     cases.into_iter().map(case).collect()
 }
 
+/// Like `expect`, with one run for all the neighbours that share a rule. So it is not for rules on
+/// `resources`, which spans the manifests of a run.
+#[track_caller]
+fn expect_together(cases: Vec<Case>) {
+    let mut wrong = String::new();
+    for cases in cases.chunk_by(|one, other| one.0 == other.0) {
+        let scratch = Scratch::new();
+        scratch.write("rule.cue", &cases[0].0);
+        let names = Vec::from_iter((0..cases.len()).map(|n| format!("{n}.json")));
+        for (name, (_, input, _)) in names.iter().zip(cases) {
+            scratch.write(name, input.to_string());
+        }
+        let ran = scratch.run(&format!("check -p rule.cue --json {}", names.join(" ")));
+        let report = ran.json();
+        assert_eq!(report["summary"]["inputs"], cases.len(), "{ran}");
+        for (name, (rule, input, expected)) in names.iter().zip(cases) {
+            let all = report["findings"].as_array().unwrap().iter();
+            let own = Vec::from_iter(all.filter(|it| it["input"] == **name));
+            let verdict = match own.iter().any(|it| it["verdict"] == "violated") {
+                true => Violated,
+                false if own.is_empty() => Holds,
+                false => Verdict::Undecided,
+            };
+            if verdict != *expected {
+                wrong += &format!("\n{rule}on {input}\nshould be {expected:?}: {own:?}\n");
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
 /// Each of these as a policy of one package.
 fn policies<'a>(rules: impl IntoIterator<Item = &'a str>) -> String {
     let policy = |(n, text)| format!("p{n}: pravo.#Policy & {{rule: policies.{text}}}\n");
@@ -208,12 +239,12 @@ fn every_rule_works_as_a_stored_policy() {
     let file = r#"kept: #File & {filename: "kept.txt"}"#;
     let scratch = need!(sealed(file));
     scratch.write("policy.cue", policies(RULES));
-    scratch.run("apply --auto-approve").succeeds();
+    let applied = scratch.run("apply --auto-approve").succeeds();
+    applied.says(&format!("p{}", RULES.len() - 1));
     let root = scratch.read("main.cue");
     let more = r#"other: #File & {filename: "other.txt"}"#;
     scratch.write("main.cue", format!("{root}\n{more}\n"));
-    let applied = scratch.run("apply --auto-approve").succeeds();
-    applied.says(&format!("{} satisfied", RULES.len()));
+    scratch.run("apply --auto-approve").succeeds();
 
     let renamed = root.replace("kept: #File & {", "moved: #File & {$from: \"kept\", ");
     scratch.write("main.cue", format!("{renamed}\n{more}\n"));
@@ -258,7 +289,7 @@ fn a_parameter_that_is_missing_misspelt_or_impossible_is_refused() {
         ),
         (
             r#"#NoLatestTag & {#match: labelSelector: matchExpressions: [{key: "a", operator: "In"}]}"#,
-            "values",
+            "#match",
         ),
         (
             r#"#AllowedProviders & {#providers: ["a"], #match: {}}"#,

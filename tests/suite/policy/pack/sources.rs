@@ -103,7 +103,7 @@ pub fn cases() -> Vec<Case> {
 
 #[test]
 fn verdicts() {
-    expect(cases());
+    expect_together(cases());
 }
 
 #[test]

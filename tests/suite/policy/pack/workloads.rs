@@ -125,7 +125,7 @@ pub fn cases() -> Vec<Case> {
 
 #[test]
 fn verdicts() {
-    expect(cases());
+    expect_together(cases());
 }
 
 #[test]
@@ -152,8 +152,12 @@ fn quantities_compare_exactly() {
         (json!(0), json!("1e-30"), true),
     ];
     let input = |(a, b, less)| creating(json!({"a": a, "b": b, "less": less}));
-    expect(pairs.map(|pair| (rule.clone(), input(pair), Holds)));
+    expect_together(pairs.map(|pair| (rule.clone(), input(pair), Holds)).into());
     let malformed = ["1e3Ki", "1K", "1 Gi", "", ".", "1mi"];
     let input = |text: &str| input((text.into(), "1Ei".into(), true));
-    expect(malformed.map(|text| (rule.clone(), input(text), Violated)));
+    expect_together(
+        malformed
+            .map(|text| (rule.clone(), input(text), Violated))
+            .into(),
+    );
 }
