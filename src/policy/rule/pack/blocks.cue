@@ -1,40 +1,39 @@
 package policies
 
-// #pod, one of _#Pods, with Kubernetes' own names. The kubernetes provider has
-// others, and makes a list of each struct. Only what the pack reads is kept.
-_#Spelled: {
+// #all the pods of #object, with Kubernetes' own names. The kubernetes provider
+// has others, and makes a list of each struct. Of its pods, only what the pack
+// reads is kept.
+_#PlainPods: {
+	#type:   string
+	#object: _
+	let type = #type
+	let object = #object
+	let pods = _#Pods & {#type: type, #object: object}
+	#all: [for pod in pods.#plain {pod}, for pod in pods.#blocks {(_#PodBlock & {#pod: pod}).#value}]
+}
+
+_#PodBlock: {
 	#pod: _
-	let given = #pod.block
-	let spelled = {
-		for key, ours in {init_container: "initContainers", container: "containers"} {
-			(ours): [if given[key][0] != _|_ for block in given[key] {(_#ContainerBlock & {#block: block}).#value}]
+	let given = #pod.spec
+	let sources = {host_path: "hostPath", config_map: "configMap", downward_api: "downwardAPI", empty_dir: "emptyDir", persistent_volume_claim: "persistentVolumeClaim"}
+	#value: {
+		annotations: #pod.annotations
+		limited: [for block in #pod.limited {(_#ContainerBlock & {#block: block}).#value}]
+		ephemeral: []
+		spec: {
+			containers: [if given.container[0] != _|_ for block in given.container {(_#ContainerBlock & {#block: block}).#value}]
+			for key, ours in {host_network: "hostNetwork", host_pid: "hostPID", host_ipc: "hostIPC"}
+			if given[key] != _|_ {(ours): given[key]}
+			if given.os[0] != _|_ {os: given.os[0]}
+			if given.security_context[0] != _|_ {
+				securityContext: (_#ContextBlock & {#block: given.security_context[0]}).#value
+			}
+			volumes: [if given.volume[0] != _|_ for volume in given.volume {
+				name: volume.name
+				for key, source in volume if source[0] != _|_ {([if sources[key] != _|_ {sources[key]}, key][0]): true}
+			}]
 		}
 	}
-	#value: [
-		if #pod.form != "blocks" {#pod},
-		if #pod.form == "blocks" {
-			form:        "blocks"
-			annotations: #pod.annotations
-			limited: [for group in [spelled.initContainers, spelled.containers] for container in group {container}]
-			ephemeral: []
-			spec: {
-				containers: spelled.containers
-				for key, ours in {host_network: "hostNetwork", host_pid: "hostPID", host_ipc: "hostIPC"}
-				if given[key] != _|_ {(ours): given[key]}
-				if given.os[0] != _|_ {os: given.os[0]}
-				if given.security_context[0] != _|_ {
-					securityContext: (_#ContextBlock & {#block: given.security_context[0]}).#value
-				}
-				volumes: [if given.volume[0] != _|_ for volume in given.volume {
-					name: volume.name
-					for key, source in volume if source[0] != _|_ {
-						let names = {host_path: "hostPath", config_map: "configMap", downward_api: "downwardAPI", empty_dir: "emptyDir", persistent_volume_claim: "persistentVolumeClaim"}
-						([if names[key] != _|_ {names[key]}, key][0]): true
-					}
-				}]
-			}
-		},
-	][0]
 }
 
 _#ContainerBlock: {

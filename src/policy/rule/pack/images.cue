@@ -1,6 +1,7 @@
 package policies
 
 import "regexp"
+
 import "strings"
 
 // Refuses an image that is not under one of #hosts, such as
@@ -55,12 +56,12 @@ _#Images: {
 	#object: _
 	let type = #type
 	let object = #object
-	let pods = (_#Pods & {#type: type, #object: object}).#all
+	let pods = _#Pods & {#type: type, #object: object}
 	#all: [
-		for pod in pods for group in [pod.limited, pod.ephemeral] for container in group
+		for pod in pods.#all for group in [pod.limited, pod.ephemeral] for container in group
 		let hasImage = container.image != _|_ && container.image != null
-		if hasImage || pod.form != "custom" {[if hasImage {container.image}, ""][0]},
-		for pod in pods if pod.spec.volumes[0] != _|_
+		if hasImage || !pod.isCustom {[if hasImage {container.image}, ""][0]},
+		for pod in pods.#plain if pod.spec.volumes[0] != _|_
 		for volume in pod.spec.volumes if volume.image.reference != _|_ {volume.image.reference},
 	]
 }

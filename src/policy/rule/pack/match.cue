@@ -1,7 +1,9 @@
 package policies
 
 import "list"
+
 import "regexp"
+
 import "strings"
 
 // Which changes a rule is about, in the shape of a Gatekeeper constraint's
@@ -84,13 +86,13 @@ _#Narrowed: {
 			group == _|_ || list.Contains(entry.apiGroups, group) {true},
 	]) > 0
 	let hasScope = match.scope == _|_ || match.scope == "*" ||
-		match.scope == "Cluster" && (object.#isNamespace || space == "") ||
-		match.scope == "Namespaced" && !object.#isClusterWide
+	match.scope == "Cluster" && (object.#isNamespace || space == "") ||
+	match.scope == "Namespaced" && !object.#isClusterWide
 	let hasName = match.name == _|_ || object.#name == "" || object.#name =~ (_#Patterns & {#globs: [match.name]}).#whole
 	let isIncluded = match.namespaces == _|_ || len(match.namespaces) == 0 ||
-		space == "" || space =~ (_#Patterns & {#globs: match.namespaces}).#whole
+	space == "" || space =~ (_#Patterns & {#globs: match.namespaces}).#whole
 	let isExcluded = match.excludedNamespaces != _|_ &&
-		space != "" && space =~ (_#Patterns & {#globs: match.excludedNamespaces}).#whole
+	space != "" && space =~ (_#Patterns & {#globs: match.excludedNamespaces}).#whole
 
 	// Either side will do, or dropping a label would take an edit out of the rule.
 	let hasLabels = match.labelSelector == _|_ || len(object.#metadata) == 0 || len([
@@ -113,6 +115,6 @@ _#Narrowed: {
 // Regular expressions for #globs, in which * stands for anything.
 _#Patterns: {
 	#globs: [...string]
-	#any:   "(?s:" + strings.Join([for glob in #globs {strings.Replace(regexp.QuoteMeta(glob), "\\*", ".*", -1)}], "|") + ")"
+	#any: "(?s:" + strings.Join([for glob in #globs {strings.Replace(regexp.QuoteMeta(glob), "\\*", ".*", -1)}], "|") + ")"
 	#whole: "^\(#any)$"
 }

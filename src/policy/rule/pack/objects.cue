@@ -1,7 +1,9 @@
 package policies
 
 import "list"
+
 import "regexp"
+
 import "strings"
 
 // The Kubernetes object in #object, one side of a change of #type, as a list of

@@ -1,6 +1,7 @@
 package policies
 
 import "list"
+
 import "strings"
 
 // Refuses a Pod, or a template for one, that breaks the Pod Security Standard
@@ -27,8 +28,7 @@ import "strings"
 		}
 		let isPodUpdate = request != _|_ && type == "Pod" && action == "update" && !audit
 		if writes if len([if isPodUpdate if images.old == images.new {true}]) == 0
-		for found in (_#Pods & {#type: type, #object: after}).#all
-		let pod = (_#Spelled & {#pod: found}).#value {
+		for pod in (_#PlainPods & {#type: type, #object: after}).#all {
 			for fault in (_#Baseline & {#pod: pod}).#faults {error("\(addr): \(fault)")}
 			if #level == "restricted" for fault in (_#Restricted & {#pod: pod}).#faults {error("\(addr): \(fault)")}
 		}
@@ -102,7 +102,7 @@ _#Baseline: {
 		for key in ["hostNetwork", "hostPID", "hostIPC"] if pod.spec[key] != _|_ && !list.Contains(unset, pod.spec[key]) {
 			"the pod sets \(key) (baseline: Host Namespaces)"
 		},
-		if pod.spec.volumes[0] != _|_ for volume in pod.spec.volumes if volume.hostPath != _|_ && volume.hostPath != null {
+		if pod.spec.volumes != _|_ && pod.spec.volumes != null for volume in pod.spec.volumes if volume.hostPath != _|_ && volume.hostPath != null {
 			"the volume \(volume.name) is a hostPath (baseline: HostPath Volumes)"
 		},
 		if pod.spec.securityContext.sysctls[0] != _|_ for sysctl in pod.spec.securityContext.sysctls if !list.Contains(sysctls, sysctl.name) {
@@ -131,7 +131,7 @@ _#Restricted: {
 	// A volume with no source is an emptyDir.
 	let volumeKeys = ["name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image", "persistentVolumeClaim", "projected", "secret"]
 	#faults: [
-		if pod.spec.volumes[0] != _|_ for volume in pod.spec.volumes for key, source in volume
+		if pod.spec.volumes != _|_ && pod.spec.volumes != null for volume in pod.spec.volumes for key, source in volume
 		if !list.Contains(volumeKeys, key) && key != "hostPath" && source != null {
 			"the volume \(volume.name) is of the type \(key) (restricted: Volume Types)"
 		},

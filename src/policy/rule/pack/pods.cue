@@ -15,10 +15,9 @@ import "list"
 	#all: [for pod in pods for group in [pod.limited, pod.ephemeral] for container in group {container}]
 }
 
-// #all the pods that #object describes. Each has its spec, its annotations, its
-// limited and ephemeral containers, and a form: "builtin", "custom" in a custom
-// resource, or "blocks" where the kubernetes provider spells it. That one has its
-// spec in block, since each spelling would look like a slip for the other.
+// #all the pods that #object describes: the #plain ones, and the #blocks in the
+// kubernetes provider's spelling. Each has its spec, its annotations, and its
+// limited and ephemeral containers.
 _#Pods: {
 	#type:   string
 	#object: _
@@ -41,21 +40,23 @@ _#Pods: {
 		if type =~ "^kubernetes_cron_job(_v1)?$" for spec in side.spec for job in spec.job_template for inner in job.spec for template in inner.template {template},
 		if type =~ "^kubernetes_pod(_v1)?$" {side},
 	]
-	#all: [
+	#all: [for group in [#plain, #blocks] for pod in group {pod}]
+	#plain: [
 		for template in templates let own = template.spec
 		if own.containers != _|_ || own.initContainers != _|_ || own.ephemeralContainers != _|_ {
-			form: "builtin"
-			spec: own
+			isCustom: false
+			spec:     own
 			annotations: [if template.metadata.annotations != _|_ {template.metadata.annotations}, null][0]
 			limited: [for key in ["initContainers", "containers"] if own[key] != _|_ && own[key] != null for container in own[key] {container}]
 			ephemeral: [if own.ephemeralContainers != _|_ && own.ephemeralContainers != null for container in own.ephemeralContainers {container}]
 		},
 		for object in objects if object.apiVersion == _|_ || object.apiVersion !~ builtIn
 		for pod in (_#CustomPods & {#object: object}).#all {pod},
+	]
+	#blocks: [
 		for template in blocks for own in template.spec {
-			form:  "blocks"
-			block: own
-			spec: {}
+			isCustom: false
+			spec:     own
 			annotations: [if template.metadata[0].annotations != _|_ {template.metadata[0].annotations}, null][0]
 			limited: [for key in ["init_container", "container"] if own[key] != _|_ && own[key] != null for container in own[key] {container}]
 			ephemeral: []
@@ -90,8 +91,8 @@ _#CustomPods: {
 			if own.container.image != _|_ && (own.container.image & string) != _|_ {own.container},
 		]
 		if len(listed) > 0 || own.ephemeralContainers[0] != _|_ {
-			form: "custom"
-			spec: own
+			isCustom: true
+			spec:     own
 			annotations: [if place.holder.metadata.annotations != _|_ {place.holder.metadata.annotations}, null][0]
 			limited: listed
 			ephemeral: [if own.ephemeralContainers[0] != _|_ for container in own.ephemeralContainers {container}]

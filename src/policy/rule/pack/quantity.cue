@@ -1,8 +1,11 @@
 package policies
 
 import "encoding/json"
+
 import "math"
+
 import "regexp"
+
 import "strconv"
 
 // The #value of a Kubernetes quantity such as "500m" or "1Gi". It is exact, and

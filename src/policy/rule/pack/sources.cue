@@ -1,6 +1,7 @@
 package policies
 
 import "regexp"
+
 import "strings"
 
 // Refuses a call of a module that is not at or under one of #sources, such as

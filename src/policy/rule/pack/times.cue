@@ -1,6 +1,7 @@
 package policies
 
 import "list"
+
 import "time"
 
 // Refuses changes except on #days, from the hour #from up to the hour #until, UTC.

@@ -1,6 +1,7 @@
 package policies
 
 import "encoding/json"
+
 import "list"
 
 // Refuses a container with no limit on cpu or memory, or one above #cpu or
@@ -50,8 +51,7 @@ import "list"
 
 		// No update can give a running Pod a probe.
 		let isPodUpdate = request != _|_ && type == "Pod" && action == "update" && !audit
-		if writes && !isPodUpdate for found in (_#Pods & {#type: type, #object: after}).#all
-		let pod = (_#Spelled & {#pod: found}).#value
+		if writes && !isPodUpdate for pod in (_#PlainPods & {#type: type, #object: after}).#all
 		if pod.spec.containers[0] != _|_ for container in pod.spec.containers for probe in #probes {
 			let handlers = [
 				for key in ["httpGet", "tcpSocket", "exec", "grpc"]

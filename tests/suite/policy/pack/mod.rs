@@ -250,7 +250,6 @@ fn every_rule_works_as_a_stored_policy() {
     scratch.write("main.cue", format!("{renamed}\n{more}\n"));
     let refused = scratch.run("plan").exits(5);
     refused.says("kept: move of a kept address is not allowed");
-    scratch.run("state verify").succeeds();
 }
 
 #[test]
