@@ -6,8 +6,10 @@ mod checker;
 mod explanation;
 mod github;
 mod junit;
+mod request;
 mod run;
 mod sarif;
+mod scope;
 mod text;
 mod trial;
 

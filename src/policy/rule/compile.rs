@@ -119,6 +119,12 @@ impl Policy {
         own.flat_map(Claim::type_names).map(Into::into).collect()
     }
 
+    /// Whether it looks into some entry of `resources` behind a guard that names the type.
+    pub fn guards_resources(&self) -> bool {
+        let mut claims = self.rule.claims.iter();
+        claims.any(|claim| claim.place.is_in(List::Resources) && claim.types().is_some())
+    }
+
     /// The names that the rule compares the `type` of any entry with.
     pub fn types(&self) -> impl Iterator<Item = &str> {
         self.rule.claims.iter().flat_map(Claim::type_names)

@@ -9,6 +9,7 @@ mod fixtures;
 mod folders;
 mod inputs;
 mod kit;
+mod kubernetes;
 mod loading;
 mod moves;
 mod names;

@@ -1,0 +1,87 @@
+//! Gathers what is running, for an audit.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+
+use super::{Cluster, ClusterError, Discovery, Kind};
+use crate::policy::{Input, Objects, Policy};
+
+const LISTS_AT_ONCE: usize = 4;
+
+/// The kinds that an audit lists.
+pub struct Scope {
+    /// Their objects are the changes.
+    pub audited: Vec<Kind>,
+    /// These and the audited ones are `resources`.
+    consulted: Vec<Kind>,
+    /// They are added if a rule turns out to look at them.
+    others: Vec<Kind>,
+}
+
+impl Scope {
+    /// With no `names`, every kind that could fail one of the policies.
+    pub fn new(
+        discovery: &Discovery,
+        names: &[String],
+        policies: &[Policy],
+    ) -> Result<Scope, ClusterError> {
+        let mut consulted = Vec::new();
+        for name in policies.iter().flat_map(Policy::picked_kinds) {
+            consulted.extend(discovery.named(&name)?.into_iter().cloned());
+        }
+        let is_concerned = |kind: &Kind| {
+            // With no guard on the type, a rule may count objects without looking at any.
+            let takes_all = |it: &Policy| it.needs_resources() && !it.guards_resources();
+            consulted.contains(kind)
+                || (policies.iter()).any(|it| takes_all(it) || it.can_concern(kind.names()))
+        };
+        let (audited, others) = match names {
+            [] => {
+                discovery.require_all()?;
+                let stored = discovery.kinds.iter().filter(|kind| kind.is_stored);
+                stored.cloned().partition(is_concerned)
+            }
+            names => (discovery.choose(names)?, Vec::new()),
+        };
+        if audited.is_empty() {
+            return Err(ClusterError::NothingToAudit);
+        }
+        Ok(Scope {
+            audited,
+            consulted,
+            others,
+        })
+    }
+}
+
+impl Cluster {
+    pub async fn audit(
+        &self,
+        scope: &mut Scope,
+        policies: &[Policy],
+        now: Timestamp,
+    ) -> Result<Input, ClusterError> {
+        let input = self.gather(scope, now).await?;
+        let others = Vec::from_iter(scope.others.iter().map(Kind::names));
+        if !policies
+            .iter()
+            .any(|it| it.consults_any(&input.document, &others))
+        {
+            return Ok(input);
+        }
+        scope.audited.append(&mut scope.others);
+        self.gather(scope, now).await
+    }
+
+    async fn gather(&self, scope: &Scope, now: Timestamp) -> Result<Input, ClusterError> {
+        let mut kinds = Vec::from_iter(scope.audited.iter().chain(&scope.consulted));
+        kinds.sort();
+        kinds.dedup();
+        let listings = stream::iter(kinds).map(|kind| self.list(kind));
+        let listings: Vec<_> = listings.buffered(LISTS_AT_ONCE).try_collect().await?;
+        let all = Objects::from_iter(listings.into_iter().flat_map(|listing| listing.objects));
+        let audited = all.as_slice().iter();
+        let audited = audited.filter(|it| scope.audited.iter().any(|kind| kind.has(it.key())));
+        Ok(Input::of_cluster(&audited.cloned().collect(), all, now))
+    }
+}
