@@ -234,9 +234,10 @@ fn is_destroy_plan(
 
 fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), InputError> {
     let ((has_before, has_after), delta) = (document::sides_of(action), &entry.change);
+    // Terraform 0.12.0 also leaves out an `after` of which every attribute is unknown.
     let is_unknown = delta
         .after_unknown
-        .is_some_and(|marks| marks.get() == "true");
+        .is_some_and(|marks| marks.get().contains("true"));
     let lacks_after = has_after && delta.after.is_none() && !is_unknown;
     if entry.mode == Mode::Managed && (lacks_after || has_before && delta.before.is_none()) {
         let why = format!("the {action} of {} lacks its values", entry.address);

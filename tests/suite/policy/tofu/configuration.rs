@@ -18,7 +18,7 @@ pub fn top_level(key: &str, scratch: &Scratch) -> Value {
         .run("check -p r.cue --json plan.json");
     let report = ran.exits(5).json();
     let message = column(&report, "message")[0];
-    serde_json::from_str(message).unwrap_or_else(|_| column(&report, "verdict")[0].into())
+    serde_json::from_str(message).unwrap_or(message.into())
 }
 
 #[test]

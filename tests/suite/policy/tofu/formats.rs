@@ -20,7 +20,8 @@ fn created(address: &str, after: Value) -> Value {
 fn old_plan() -> Value {
     let refers = |all: &[&str]| json!({"references": all});
     let block = |address: &str, expressions| json!({"address": address, "provider_config_key": "aws.east", "expressions": expressions});
-    let mut user = created("t.user", json!({}));
+    // Terraform 0.12.0 has no `after` if every attribute is unknown.
+    let mut user = created("t.user", Value::Null);
     user["change"]["after_unknown"] = json!({"one": true, "some": true});
     let mut replaced = created(
         "t.db",
@@ -116,7 +117,7 @@ fn a_provider_whose_source_an_old_plan_does_not_tell_leaves_providers_unknown() 
     );
     plan["configuration"]["provider_config"]["idle"] = json!({"name": "idle"});
     scratch.write("plan.json", plan.to_string());
-    assert_eq!(top_level("providers", &scratch), "undecided");
+    assert_eq!(top_level("providers", &scratch), "(known after apply)");
 }
 
 #[test]

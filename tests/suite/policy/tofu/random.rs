@@ -1,7 +1,7 @@
 //! Seeded random roots, applied by OpenTofu. Each instance has an id of its own, so the applied
 //! value of an attribute shows which instances really flowed into it.
 //!
-//! `PRAVO_TEST_SEEDS=0..200` runs more of them.
+//! `REFERENCE_SEEDS=0..200` runs more of them.
 
 use std::collections::BTreeSet;
 
@@ -297,7 +297,7 @@ fn objects(module: &Value) -> Vec<&Value> {
 #[test]
 fn a_stated_reference_is_true_and_a_true_one_is_stated_or_unknown() {
     let tls = need!(provider("tls"));
-    let seeds = std::env::var("PRAVO_TEST_SEEDS").unwrap_or("0..2".to_owned());
+    let seeds = std::env::var("REFERENCE_SEEDS").unwrap_or("0..2".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     let (mut wrong, mut stated) = (String::new(), [0; 2]);
     for seed in first.parse().unwrap()..end.parse().unwrap() {

@@ -67,14 +67,7 @@ impl Seen {
     /// By a rule that refuses every address, and is undecided on every unknown.
     #[track_caller]
     pub fn in_plan(scratch: &Scratch, flags: &str) -> Seen {
-        let rule = each(
-            r#"references?: _, dependencies?: _
-            _refuse: {
-                if references != _|_ for name, all in references for i, at in all {"references.\(name) \(i)": _one & {#at: at}}
-                if dependencies != _|_ for i, at in dependencies {"dependencies \(i)": _one & {#at: at}}
-            }
-            _one: {#at: string, if #at != "" {error(#at)}}"#,
-        );
+        let rule = each(r#"references?: [string]: [...""], dependencies?: [...""]"#);
         let report = scratch
             .write("seen.cue", rule)
             .run(&format!("check -p seen.cue --json {flags} plan.json"))
@@ -85,18 +78,16 @@ impl Seen {
             .unwrap_or_else(|| panic!("{report}"))
         {
             let text = |key| finding[key].as_str().unwrap();
-            let (list, index) = text("path")
-                .split('"')
-                .nth(1)
-                .and_then(|it| it.split_once(' '))
-                .unwrap_or(("all", "0"));
-            let element = if text("verdict") == "undecided" {
-                GUESS
-            } else {
-                text("message")
+            let (list, index) = text("path").rsplit_once('.').unwrap_or((text("path"), "0"));
+            let found = text("message")
+                .split_once(" is ")
+                .and_then(|it| it.1.split_once("; wanted"));
+            let element = match text("verdict") {
+                "undecided" => GUESS.to_owned(),
+                _ => serde_json::from_str(found.unwrap().0).unwrap(),
             };
             let list = seen.entry(format!("{} {list}", text("addr"))).or_default();
-            list.insert(index.parse::<usize>().unwrap(), element.to_owned());
+            list.insert(index.parse::<usize>().unwrap(), element);
         }
         Seen(
             seen.into_iter()
