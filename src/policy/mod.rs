@@ -22,7 +22,9 @@ mod tests;
 pub use document::{Document, Resource};
 pub use files::shown;
 pub use input::{Form, Input, InputError, Reading, Review, TerraformFiles, find_inputs};
-pub use judge::{Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck};
+pub use judge::{
+    Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck, selection,
+};
 pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Trial};
 pub use rule::{
     Catalog, DEFINITIONS, Declared, Library, PACK_PATH, Policy, RuleError, Rulebook, Terms,

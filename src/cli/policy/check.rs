@@ -6,7 +6,9 @@ use pravo_cue::load::Tags;
 
 use super::flags::{ClockFlags, DataFlags, ReportFlags, read_json};
 use crate::cli::{Context, Failure, Level, Outcome};
-use crate::policy::{Catalog, Checker, Effort, Form, Input, Reading, TerraformFiles, find_inputs};
+use crate::policy::{
+    Catalog, Checker, Effort, Form, Input, Reading, TerraformFiles, find_inputs, selection,
+};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -59,6 +61,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         now: arguments.clock.now(),
         audit: arguments.audit,
         source: source.map(Into::into),
+        reads: selection(&policies),
     };
     checker.terraform_files = reading.source.clone();
     let mut files = Vec::new();

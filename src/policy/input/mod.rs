@@ -53,6 +53,8 @@ pub struct Reading {
     pub audit: bool,
     /// The configuration from which an OpenTofu plan was made.
     pub source: Option<Arc<TerraformFiles>>,
+    /// What the rules read of the document. A reader may leave the rest unknown.
+    pub reads: json::Selection,
 }
 
 impl Reading {
@@ -61,6 +63,7 @@ impl Reading {
             now,
             audit: false,
             source: None,
+            reads: json::Selection::All,
         }
     }
 }

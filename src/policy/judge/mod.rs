@@ -24,6 +24,7 @@ use outcome::{Failure, unify_whole};
 #[cfg(test)]
 pub(super) use outcome::{Outcome, unify};
 use shares::{UNSHARED_MIB, outcomes};
+pub use sift::selection;
 pub use verdict::{Effect, Finding, Gate, Role, Verdict};
 pub use verdicts::Verdicts;
 

@@ -72,6 +72,10 @@ impl<'a> Instance<'a> {
 /// A reference's names and constant keys. HCL takes `a.b` for `a["b"]`, and `[0]` for `["0"]`.
 pub type Path = Vec<Arc<str>>;
 
+pub fn path(reference: &str) -> Path {
+    steps(reference).into_iter().map(unquoted).collect()
+}
+
 /// The names and bracketed keys of a reference such as `a.b[0]["c"].d`, as they are spelt.
 pub fn steps(mut reference: &str) -> SmallVec<[&str; 6]> {
     let mut found = SmallVec::new();

@@ -29,6 +29,7 @@ pub struct Head<'a> {
     pub resource_changes: Option<Vec<Entry<'a>>>,
     pub resource_drift: Option<Vec<Drifted>>,
     pub output_changes: Option<BTreeMap<String, Delta<'a>>>,
+    pub relevant_attributes: Option<Vec<Relevant>>,
     pub prior_state: Option<State<'a>>,
     pub configuration: Option<Configuration>,
 }
@@ -36,6 +37,11 @@ pub struct Head<'a> {
 #[derive(Deserialize)]
 pub struct Variable {
     pub value: Option<Json>,
+}
+
+#[derive(Deserialize)]
+pub struct Relevant {
+    pub resource: String,
 }
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 
 mod address;
 mod configuration;
+mod entry;
 mod json;
 mod providers;
 mod references;
@@ -17,6 +18,7 @@ use pravo_cue::{Data, Diagnostic, Source};
 
 use address::Instance;
 use configuration::Configuration;
+use entry::{Keyed, action, change, is_read, known, remains, require_values};
 use json::{Entry, Head, Values};
 use references::{Object, References};
 use secrets::PlanSecrets;
@@ -25,18 +27,8 @@ pub use source::TerraformFiles;
 
 use super::{InputError, Reading, malformed, unusable};
 use crate::model::Mode;
-use crate::policy::document::{
-    self, Change, Details, Document, Flags, Keys, Previous, UNKNOWN, strings, text,
-};
-
-/// The keys of a change: some as they are, and the rest when they are wanted.
-struct Keyed {
-    known: Keys,
-    action: &'static str,
-    references: Arc<References>,
-    /// Which of the plan's objects it is.
-    index: usize,
-}
+use crate::policy::document::{self, Document, Flags, UNKNOWN, text};
+use crate::policy::rule::List;
 
 pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
     let is_malformed = |error| malformed(source, "an OpenTofu or Terraform plan", &error);
@@ -49,6 +41,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         return Err(unusable(source.name(), why));
     }
     let (secrets, is_old) = (PlanSecrets::of(&plan, &planned), plan.is_old());
+    let is_abridged = plan.format_version == "0.1";
     let entries = entries(&mut plan, &planned);
     let configuration = plan.configuration.as_ref();
     let actions = entries.iter().map(|entry| action(entry, source.name()));
@@ -79,10 +72,16 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         Object {
             address: entry.address.clone(),
             remains: remains(entry, action) && entry.deposed.is_none(),
+            is_written: matches!(*action, "create" | "update" | "replace"),
             sides,
         }
     });
     let objects = objects.collect();
+    // Every release that writes a timestamp lists these too, unless there are none.
+    let relevant = plan
+        .relevant_attributes
+        .or(plan.timestamp.map(|_| Vec::new()));
+    let relevant = relevant.filter(|_| reading.source.is_some());
     let variables = plan.variables.into_iter().flatten();
     let references = Arc::new(References::new(references::Plan {
         objects,
@@ -90,10 +89,16 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         variables: variables
             .map(|(name, it)| (name, it.value.unwrap_or_default()))
             .collect(),
-        is_abridged: plan.format_version == "0.1",
+        is_abridged,
+        relevant: relevant.map(|all| all.iter().map(|it| address::path(&it.resource)).collect()),
         files: reading.source.clone(),
     }));
 
+    let read_of_each = |list: List| {
+        let each = reading.reads.of(list.key()).and_then(Selection::of_any);
+        Arc::new(each.cloned().unwrap_or_default())
+    };
+    let reads = read_of_each(List::Changes);
     let drifted = plan.resource_drift.into_iter().flatten();
     let drifted: HashSet<_> = drifted.map(|entry| entry.address).collect();
     let (mut changes, mut resources) = (Vec::with_capacity(entries.len()), Vec::new());
@@ -113,7 +118,17 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         };
         let action = if flags.audit { "update" } else { action };
         require_values(entry, action, source.name())?;
-        changes.push(change(entry, action, flags, references.clone(), index));
+        changes.push(change(
+            entry,
+            flags,
+            Keyed {
+                known: known(entry, action, is_abridged),
+                action,
+                references: references.clone(),
+                reads: reads.clone(),
+                index,
+            },
+        ));
     }
 
     let mut document = Document::new(reading.now, changes, head);
@@ -121,12 +136,15 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     if !is_complete {
         return Ok(document);
     }
+    let reads = read_of_each(List::Resources);
     Ok(document.with_resources_from(move || {
-        let mut reader = Reader::default();
+        let (mut reader, mut wanted) = (Reader::default(), Selection::default());
+        for key in ["references", "dependencies"] {
+            wanted.add(&[Some(key.into())], Selection::All);
+        }
         let entries = resources.iter().map(|(index, type_name, name)| {
             let object = references.object(*index);
-            let mut keys = references.keys(*index, &Selection::All);
-            keys.retain(|(key, _)| *key != "provisioners");
+            let mut keys = references.keys(*index, &wanted, &reads);
             keys.push(("values", object.sides.whole_after(&mut reader)?));
             Ok(document::resource_entry(
                 [&object.address, type_name, name],
@@ -178,42 +196,6 @@ fn outputs(
     Ok((outputs.into_iter().collect(), has_change))
 }
 
-fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
-    let actions: Vec<_> = entry.change.actions.iter().map(String::as_str).collect();
-    Ok(match (entry.mode, &actions[..]) {
-        (Mode::Data, ["no-op"]) if entry.change.after.is_some() => "read",
-        (_, ["no-op"]) if entry.previous_address.is_some() => "move",
-        (_, ["no-op"]) => "no-op",
-        (_, ["delete"]) => "delete",
-        (_, ["forget"]) => "forget",
-        (Mode::Managed, ["create"] | ["create", "forget"] | ["forget", "create"]) => "create",
-        (Mode::Managed, ["update"]) => "update",
-        (Mode::Managed, ["delete", "create"] | ["create", "delete"]) => "replace",
-        (Mode::Data, ["read" | "create" | "update"]) => "read",
-        (Mode::Ephemeral, ["open"]) => "open",
-        _ => {
-            let why = format!("{} has the unknown actions {actions:?}", entry.address);
-            return Err(unusable(name, why));
-        }
-    })
-}
-
-/// Whether the plan has made this read. Old formats list some such reads among their changes, and
-/// new ones list that of a `check` block, which the apply makes once more.
-fn is_read(entry: &Entry, sides: &Sides, is_old: bool) -> bool {
-    let is_check = entry.action_reason.as_deref() == Some("read_because_check_nested");
-    entry.change.actions == ["no-op"] || (is_old || is_check) && !sides.has_unknowns()
-}
-
-/// An object that was found to be gone already is listed as unchanged, with no values.
-fn remains(entry: &Entry, action: &str) -> bool {
-    match action {
-        "delete" | "forget" => false,
-        "no-op" | "move" => entry.change.before.or(entry.change.after).is_some(),
-        _ => true,
-    }
-}
-
 /// The JSON does not give the plan's mode. But any other plan keeps what is declared, or gives a
 /// reason for deleting it.
 fn is_destroy_plan(
@@ -230,85 +212,4 @@ fn is_destroy_plan(
     (current.clone())
         .all(|(entry, action)| !remains(entry, action) && entry.action_reason.is_none())
         && current.any(|(entry, action)| action == "delete" && is_declared(entry))
-}
-
-fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), InputError> {
-    let ((has_before, has_after), delta) = (document::sides_of(action), &entry.change);
-    // Terraform 0.12.0 also leaves out an `after` of which every attribute is unknown.
-    let is_unknown = delta
-        .after_unknown
-        .is_some_and(|marks| marks.get().contains("true"));
-    let lacks_after = has_after && delta.after.is_none() && !is_unknown;
-    if entry.mode == Mode::Managed && (lacks_after || has_before && delta.before.is_none()) {
-        let why = format!("the {action} of {} lacks its values", entry.address);
-        return Err(unusable(name, why));
-    }
-    Ok(())
-}
-
-fn change(
-    entry: &Entry,
-    action: &'static str,
-    flags: Flags,
-    references: Arc<References>,
-    index: usize,
-) -> Change {
-    let provider = entry
-        .provider_name
-        .as_deref()
-        .filter(|name| !name.is_empty());
-    let mut known =
-        Keys::from_iter(provider.map(|it| ("provider", providers::full_name(it).into())));
-    if action == "replace" {
-        let paths = entry.change.replace_paths.as_deref();
-        // Format 0.1 does not say what forces a replacement.
-        let unsaid = if references.is_abridged() {
-            UNKNOWN
-        } else {
-            Data::List([].into())
-        };
-        known.push(("requires_replace", paths.map_or(unsaid, strings)));
-    }
-    Change {
-        addr: entry.address.clone(),
-        mode: entry.mode,
-        type_name: entry.type_name.clone(),
-        name: entry.name.clone(),
-        action,
-        flags,
-        previous: entry.previous_address.as_ref().map(previous),
-        details: Arc::new(Keyed {
-            known,
-            action,
-            references,
-            index,
-        }),
-    }
-}
-
-fn previous(address: &Arc<str>) -> Arc<Previous> {
-    let block = Instance::parse(address).block;
-    Arc::new(Previous {
-        addr: address.clone(),
-        name: block.rsplit('.').next().unwrap_or(block).into(),
-    })
-}
-
-impl Details for Keyed {
-    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic> {
-        let mut keys = document::among(&self.known, wanted);
-        keys.extend(self.references.keys(self.index, wanted));
-        keys.extend(self.sides().keys(self.action, reader, wanted)?);
-        Ok(keys)
-    }
-
-    fn may_hold_secret(&self) -> bool {
-        self.sides().may_hold_secret()
-    }
-}
-
-impl Keyed {
-    fn sides(&self) -> &Sides {
-        &self.references.object(self.index).sides
-    }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::root::{Root, Seen, requiring};
 use crate::policy::kit::*;
-use crate::support::{Scratch, need, provider};
+use crate::support::{need, provider};
 
 const INPUT: &str = "references.input";
 
@@ -220,6 +220,22 @@ fn source_that_differs_from_the_plan_is_not_believed() {
     assert_eq!([input(lock), input("t.c")], ["?"; 2]);
 }
 
+#[test]
+fn a_local_that_was_pointed_elsewhere_after_the_plan_is_not_believed() {
+    let root = need!(Root::new());
+    let input = |target: &str, plans: bool| {
+        let local = format!("locals {{ id = terraform_data.{target}.id }}\n");
+        root.scratch.write(
+            "main.tf",
+            local + &buckets_and(&[("a", "input = local.id")]),
+        );
+        plans.then(|| root.plan(""));
+        Seen::in_plan(&root.scratch, "--source .").short("t.a", INPUT)
+    };
+    assert_eq!(input(r#"b["x"]"#, true), r#"t.b["x"]"#);
+    assert_eq!([input(r#"b["y"]"#, false), input("two", false)], ["?"; 2]);
+}
+
 /// An instance has 2,000 steps here, and an unknown past them, so exact answers bound the work.
 #[test]
 fn ten_thousand_instances_refer_to_one_or_all_of_as_many_in_few_steps_each() {
@@ -240,7 +256,7 @@ fn ten_thousand_instances_refer_to_one_or_all_of_as_many_in_few_steps_each() {
         {"address": "t.a", "count_expression": count},
         {"address": "t.b", "count_expression": count, "expressions": expressions, "depends_on": ["t.a"]},
     ]);
-    let scratch: Scratch = super::scratch_with(entries, json!({"resources": blocks}));
+    let scratch = super::scratch_with(entries, json!({"resources": blocks}));
     let body =
         "one = element(t.a[*].id, count.index)\nall = [for it in t.a : it.id]\ndepends_on = [t.a]";
     let main =

@@ -5,10 +5,50 @@
 
 use std::collections::HashSet;
 
+use super::Resolver;
 use super::names::split;
-use crate::policy::input::tofu::address::Path;
+use super::value::Value;
+use crate::policy::input::tofu::address::{Instance, Path, path};
 use crate::policy::input::tofu::configuration::{Block, Listed, Module, written};
 use crate::policy::input::tofu::source::{Declared, Syntax, Written};
+
+impl Resolver<'_> {
+    /// Whether a local of the root leads to an instance that the plan does not count among those
+    /// that its changes are made from. Locals are not in the plan, so little else can tell that
+    /// one has been edited. The plan does not count what comes through `each.value`.
+    pub fn is_irrelevant(&self, value: &Value, written: &Written) -> bool {
+        const MOST_CHECKED: usize = 16;
+        let names = |start: &[&str]| {
+            written.references.iter().any(|path| {
+                path.iter()
+                    .map(|it| &**it)
+                    .take(start.len())
+                    .eq(start.iter().copied())
+            })
+        };
+        let Some(relevant) = self
+            .plan
+            .relevant
+            .as_ref()
+            .filter(|_| names(&["local"]) && !names(&["each", "value"]))
+        else {
+            return false;
+        };
+        value
+            .origins()
+            .sure
+            .ids()
+            .iter()
+            .take(MOST_CHECKED)
+            .any(|&id| {
+                let address = &self.memo.index.instances[id].0;
+                let has = |address| relevant.contains(&path(address));
+                !address.starts_with("module.")
+                    && !has(address)
+                    && !has(Instance::parse(address).block)
+            })
+    }
+}
 
 pub fn agrees(syntax: &Syntax, module: &Module, is_abridged: bool) -> bool {
     let calls = module

@@ -7,6 +7,7 @@
 //! (`listed`). Either way an address is stated only if it is sure, and an unknown stands for the rest.
 
 mod agreement;
+mod arguments;
 mod functions;
 mod index;
 mod interpret;
@@ -18,7 +19,7 @@ mod planned;
 mod value;
 mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pravo_cue::Data;
@@ -26,13 +27,11 @@ use pravo_cue::encoding::json::{Reader, Selection};
 use rustc_hash::FxHashMap as HashMap;
 use serde_json::Value as Json;
 
-use index::{Index, Key, ModuleId};
-use interpret::Frame;
-use listed::Place;
-use origins::{Budget, InstanceId, Origins};
+use index::{Index, ModuleId};
+use origins::{Budget, InstanceId};
 use value::Value;
 
-use super::address::Instance;
+use super::address::{Instance, Path};
 use super::configuration::{Block, Configuration, Module};
 use super::sides::Sides;
 use super::source::{Id, Syntax, TerraformFiles};
@@ -52,6 +51,7 @@ pub struct Object {
     pub address: Arc<str>,
     /// Whether it is there after the apply, for others to refer to.
     pub remains: bool,
+    pub is_written: bool,
     pub sides: Sides,
 }
 
@@ -61,6 +61,8 @@ pub struct Plan {
     pub variables: BTreeMap<String, Json>,
     /// It has format 0.1.
     pub is_abridged: bool,
+    /// The blocks and instances that its changes are made from, if it lists them.
+    pub relevant: Option<HashSet<Path>>,
     pub files: Option<Arc<TerraformFiles>>,
 }
 
@@ -91,15 +93,6 @@ struct Resolver<'a> {
     budget: Budget,
 }
 
-/// The origins of an instance's arguments, and of what else it reads.
-#[derive(Default)]
-struct Found {
-    arguments: BTreeMap<String, Origins>,
-    /// Those that all the instances of its block have.
-    shared: Vec<Origins>,
-    own: Vec<Origins>,
-}
-
 impl References {
     pub fn new(plan: Plan) -> References {
         References {
@@ -112,17 +105,20 @@ impl References {
         &self.plan.objects[index]
     }
 
-    pub fn is_abridged(&self) -> bool {
-        self.plan.is_abridged
+    /// Those of `provisioners`, `references` and `dependencies` that are wanted and not empty. What
+    /// no rule `reads` is not worked out, and is unknown.
+    pub fn keys(&self, index: usize, wanted: &Selection, reads: &Selection) -> Keys {
+        let names = ["provisioners", "references", "dependencies"].into_iter();
+        let names = names.filter(|name| wanted.of(name).is_some());
+        let (read, unread): (Vec<_>, Vec<_>) = names.partition(|name| reads.of(name).is_some());
+        let mut keys = Keys::from_iter(unread.into_iter().map(|name| (name, UNKNOWN)));
+        if !read.is_empty() {
+            keys.extend(self.work_out(index, read));
+        }
+        keys
     }
 
-    /// Those of `provisioners`, `references` and `dependencies` that are wanted and not empty.
-    pub fn keys(&self, index: usize, wanted: &Selection) -> Keys {
-        let names = ["provisioners", "references", "dependencies"].into_iter();
-        let names = Vec::from_iter(names.filter(|name| wanted.of(name).is_some()));
-        if names.is_empty() {
-            return Keys::new();
-        }
+    fn work_out(&self, index: usize, names: Vec<&'static str>) -> Keys {
         let object = self.object(index);
         let (instance, configuration) = (
             Instance::parse(&object.address),
@@ -178,166 +174,6 @@ impl Memo {
 }
 
 impl<'a> Resolver<'a> {
-    fn keys(
-        &mut self,
-        object: &Object,
-        instance: &Instance,
-        block: &'a Block,
-        wanted: &[&str],
-    ) -> Keys {
-        let index = &mut self.memo.index;
-        let module = instance.modules.iter().fold(0, |caller, (name, key)| {
-            index.child(caller, name, Key::parse(key))
-        });
-        let copies = index.copies_of(module) * index.members(module, instance.block).len().max(1);
-        let share = LEAST_STEPS.max(STEPS / copies);
-        let place = Place {
-            module,
-            block: instance.block,
-            key: &Key::parse(instance.key),
-        };
-        let planned = object
-            .sides
-            .revealed_after(&mut self.memo.reader, &Selection::All)
-            .unwrap_or(Data::Null);
-        let frame = object
-            .remains
-            .then(|| self.frame(module, place.block, place.key))
-            .flatten();
-        let is_interpreted = frame.is_some();
-        let mut found = match frame {
-            Some(frame) => self.interpreted(frame, &place, &planned, share),
-            None => self.read_off(object, block, &place, &planned, share),
-        };
-
-        let mut keys = Keys::new();
-        found.arguments.retain(|_, origins| !origins.is_empty());
-        if object.remains && !found.arguments.is_empty() && wanted.contains(&"references") {
-            let lists = found
-                .arguments
-                .iter()
-                .map(|(name, origins)| (name.as_str(), self.list(origins)));
-            keys.push(("references", lists.collect()));
-        }
-        if wanted.contains(&"dependencies") {
-            let shared = self.named(
-                module,
-                &format!("shared {is_interpreted} {}", place.block),
-                |this| {
-                    found.shared.extend(this.awaited(module, block));
-                    Value::opaque(
-                        Origins::union(&found.shared, &mut this.budget)
-                            .depended_on(&mut this.budget),
-                    )
-                },
-            );
-            found.own.push(shared.origins());
-            let budget = &mut Budget(share);
-            let all = Origins::union(&found.own, budget).depended_on(budget);
-            keys.extend(unless_empty("dependencies", self.list(&all)));
-        }
-        keys
-    }
-
-    fn interpreted(
-        &mut self,
-        mut frame: Frame,
-        place: &Place,
-        planned: &Data,
-        share: usize,
-    ) -> Found {
-        let (syntax, mut found) = (frame.syntax.clone(), Found::default());
-        let Some(declared) = syntax.blocks.get(place.block) else {
-            return found;
-        };
-        let arguments = declared.arguments.iter().map(|(name, it)| (Some(name), it));
-        let others = declared.provisioning.values().chain(&declared.count);
-        for (name, written) in arguments.chain(others.map(|it| (None, it))) {
-            self.budget = Budget(share);
-            let value = self.evaluate(written.id, &mut frame);
-            let is_stale = name
-                .and_then(|name| planned.get(name))
-                .is_some_and(|it| self.contradicts(&value, it));
-            let origins = if is_stale {
-                Origins::unknown()
-            } else {
-                value.origins()
-            };
-            // A single instance costs nothing to add, and may be contradicted for one instance only.
-            match syntax.expressions.is_closed(written.id) && !matches!(value, Value::Attribute(..))
-            {
-                true => found.shared.push(origins.clone()),
-                false => found.own.push(origins.clone()),
-            }
-            found
-                .arguments
-                .extend(name.map(|name| (name.clone(), origins)));
-        }
-        found.own.extend(
-            declared
-                .for_each
-                .as_ref()
-                .map(|_| frame.each_value().origins()),
-        );
-        found
-    }
-
-    fn read_off(
-        &mut self,
-        object: &Object,
-        block: &'a Block,
-        place: &Place,
-        planned: &Data,
-        share: usize,
-    ) -> Found {
-        let mut found = Found::default();
-        // OpenTofu's own types have no nested blocks, and take values of any shape.
-        let has_blocks = !place
-            .block
-            .trim_start_matches("data.")
-            .starts_with("terraform_");
-        for (name, listed) in &block.expressions {
-            self.budget = Budget(share);
-            let value = planned
-                .get(name)
-                .filter(|it| !has_blocks || planned::blocks_in(it) == 0);
-            found
-                .arguments
-                .insert(name.clone(), self.listed(listed, place, value).origins());
-        }
-        let shape = has_blocks
-            .then(|| object.sides.shape_after(&mut self.memo.reader))
-            .flatten();
-        for (name, value) in planned
-            .as_struct()
-            .filter(|_| has_blocks)
-            .unwrap_or_default()
-        {
-            let shape = planned::member_shape(shape.as_ref(), name);
-            if planned::may_be_dynamic(name, value, shape, block.expressions.get(&**name)) {
-                found
-                    .arguments
-                    .entry(name.to_string())
-                    .or_default()
-                    .is_partial = true;
-            }
-        }
-        found.own.extend(found.arguments.values().cloned());
-        let provisioning = block
-            .provisioners
-            .iter()
-            .flat_map(|it| it.expressions.values());
-        for listed in provisioning.chain(&block.repetition) {
-            self.budget = Budget(share);
-            found.own.push(self.listed(listed, place, None).origins());
-        }
-        found
-    }
-
-    fn list(&self, origins: &Origins) -> Data {
-        origins.list(|id| Data::String(self.memo.index.instances[id].0.clone()))
-    }
-
     /// Does work whose result is kept for a module, with a budget of its own.
     fn once_for(&mut self, module: ModuleId, work: impl FnOnce(&mut Self) -> Value) -> Value {
         let share = Budget(LEAST_STEPS.max(STEPS / self.memo.index.copies_of(module)));

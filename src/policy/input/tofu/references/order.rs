@@ -7,7 +7,7 @@ use super::index::ModuleId;
 use super::names::split;
 use super::origins::Origins;
 use super::value::Value;
-use crate::policy::input::tofu::address::{Path, steps, unquoted};
+use crate::policy::input::tofu::address::{Path, path};
 use crate::policy::input::tofu::configuration::{Block, Listed, written};
 
 impl<'a> Resolver<'a> {
@@ -37,8 +37,7 @@ impl<'a> Resolver<'a> {
     fn depends_on(&mut self, module: ModuleId, references: &[String]) -> Vec<Origins> {
         let origins = references.iter().map(|reference| {
             let all = self.named(module, &format!("after {reference}"), |this| {
-                let path = Path::from_iter(steps(reference).into_iter().map(unquoted));
-                Value::opaque(this.target(module, &path))
+                Value::opaque(this.target(module, &path(reference)))
             });
             all.origins()
         });

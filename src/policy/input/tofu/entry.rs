@@ -1,0 +1,136 @@
+//! An entry of the plan as a change of the document.
+
+use std::sync::Arc;
+
+use pravo_cue::encoding::json::{Reader, Selection};
+use pravo_cue::{Data, Diagnostic};
+
+use super::address::Instance;
+use super::json::Entry;
+use super::providers;
+use super::references::References;
+use super::sides::Sides;
+use crate::model::Mode;
+use crate::policy::document::{self, Change, Details, Flags, Keys, Previous, UNKNOWN, strings};
+use crate::policy::input::{InputError, unusable};
+
+/// The keys of a change: some as they are, and the rest when they are wanted.
+pub struct Keyed {
+    pub known: Keys,
+    pub action: &'static str,
+    pub references: Arc<References>,
+    /// What the rules read of a change.
+    pub reads: Arc<Selection>,
+    /// Which of the plan's objects it is.
+    pub index: usize,
+}
+
+pub fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
+    let actions: Vec<_> = entry.change.actions.iter().map(String::as_str).collect();
+    Ok(match (entry.mode, &actions[..]) {
+        (Mode::Data, ["no-op"]) if entry.change.after.is_some() => "read",
+        (_, ["no-op"]) if entry.previous_address.is_some() => "move",
+        (_, ["no-op"]) => "no-op",
+        (_, ["delete"]) => "delete",
+        (_, ["forget"]) => "forget",
+        (Mode::Managed, ["create"] | ["create", "forget"] | ["forget", "create"]) => "create",
+        (Mode::Managed, ["update"]) => "update",
+        (Mode::Managed, ["delete", "create"] | ["create", "delete"]) => "replace",
+        (Mode::Data, ["read" | "create" | "update"]) => "read",
+        (Mode::Ephemeral, ["open"]) => "open",
+        _ => {
+            let why = format!("{} has the unknown actions {actions:?}", entry.address);
+            return Err(unusable(name, why));
+        }
+    })
+}
+
+/// Whether the plan has made this read. Old formats list some such reads among their changes, and
+/// new ones list that of a `check` block, which the apply makes once more.
+pub fn is_read(entry: &Entry, sides: &Sides, is_old: bool) -> bool {
+    let is_check = entry.action_reason.as_deref() == Some("read_because_check_nested");
+    entry.change.actions == ["no-op"] || (is_old || is_check) && !sides.has_unknowns()
+}
+
+/// An object that was found to be gone already is listed as unchanged, with no values.
+pub fn remains(entry: &Entry, action: &str) -> bool {
+    match action {
+        "delete" | "forget" => false,
+        "no-op" | "move" => entry.change.before.or(entry.change.after).is_some(),
+        _ => true,
+    }
+}
+
+pub fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), InputError> {
+    let ((has_before, has_after), delta) = (document::sides_of(action), &entry.change);
+    // Terraform 0.12.0 also leaves out an `after` of which every attribute is unknown.
+    let is_unknown = delta
+        .after_unknown
+        .is_some_and(|marks| marks.get().contains("true"));
+    let lacks_after = has_after && delta.after.is_none() && !is_unknown;
+    if entry.mode == Mode::Managed && (lacks_after || has_before && delta.before.is_none()) {
+        let why = format!("the {action} of {} lacks its values", entry.address);
+        return Err(unusable(name, why));
+    }
+    Ok(())
+}
+
+pub fn known(entry: &Entry, action: &str, is_abridged: bool) -> Keys {
+    let provider = entry
+        .provider_name
+        .as_deref()
+        .filter(|name| !name.is_empty());
+    let mut known =
+        Keys::from_iter(provider.map(|it| ("provider", providers::full_name(it).into())));
+    if action == "replace" {
+        let paths = entry.change.replace_paths.as_deref();
+        // Format 0.1 does not say what forces a replacement.
+        let unsaid = if is_abridged {
+            UNKNOWN
+        } else {
+            Data::List([].into())
+        };
+        known.push(("requires_replace", paths.map_or(unsaid, strings)));
+    }
+    known
+}
+
+pub fn change(entry: &Entry, flags: Flags, details: Keyed) -> Change {
+    Change {
+        addr: entry.address.clone(),
+        mode: entry.mode,
+        type_name: entry.type_name.clone(),
+        name: entry.name.clone(),
+        action: details.action,
+        flags,
+        previous: entry.previous_address.as_ref().map(previous),
+        details: Arc::new(details),
+    }
+}
+
+fn previous(address: &Arc<str>) -> Arc<Previous> {
+    let block = Instance::parse(address).block;
+    Arc::new(Previous {
+        addr: address.clone(),
+        name: block.rsplit('.').next().unwrap_or(block).into(),
+    })
+}
+
+impl Details for Keyed {
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic> {
+        let mut keys = document::among(&self.known, wanted);
+        keys.extend(self.references.keys(self.index, wanted, &self.reads));
+        keys.extend(self.sides().keys(self.action, reader, wanted)?);
+        Ok(keys)
+    }
+
+    fn may_hold_secret(&self) -> bool {
+        self.sides().may_hold_secret()
+    }
+}
+
+impl Keyed {
+    fn sides(&self) -> &Sides {
+        &self.references.object(self.index).sides
+    }
+}
