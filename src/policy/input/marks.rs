@@ -11,25 +11,35 @@ use crate::policy::document::UNKNOWN;
 
 /// The paths at which a tree of marks, such as `after_unknown`, is `true`.
 pub fn marked_paths(marks: &Data) -> Vec<AttrPath> {
-    fn collect(marks: &Data, at: &mut Vec<Step>, found: &mut Vec<AttrPath>) {
-        let mut inside = |step, marks| {
+    paths_where(marks, &|mark| matches!(mark, Data::Bool(true)))
+}
+
+/// The paths of the scalars in a value that pass a test.
+pub fn paths_where(value: &Data, test: &dyn Fn(&Data) -> bool) -> Vec<AttrPath> {
+    fn collect(
+        value: &Data,
+        test: &dyn Fn(&Data) -> bool,
+        at: &mut Vec<Step>,
+        found: &mut Vec<AttrPath>,
+    ) {
+        let mut inside = |step, value| {
             at.push(step);
-            collect(marks, at, found);
+            collect(value, test, at, found);
             at.pop();
         };
-        match marks {
+        match value {
             Data::List(elements) => (0..)
                 .zip(&**elements)
                 .for_each(|(i, e)| inside(Step::Index(i), e)),
             Data::Struct(fields) => fields
                 .iter()
                 .for_each(|(k, v)| inside(Step::Key(k.clone()), v)),
-            Data::Bool(true) => found.push(AttrPath(at.clone())),
+            scalar if test(scalar) => found.push(AttrPath(at.clone())),
             _ => {}
         }
     }
     let mut found = Vec::new();
-    collect(marks, &mut Vec::new(), &mut found);
+    collect(value, test, &mut Vec::new(), &mut found);
     found
 }
 

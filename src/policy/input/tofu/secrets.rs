@@ -10,6 +10,7 @@ use super::address::{Instance, Segment, steps};
 use super::configuration::{Configuration, Listed};
 use super::json::{Head, Values};
 use crate::model::{AttrPath, Secrets, Step};
+use crate::policy::input::marks::paths_where;
 
 /// The values of a plan's sensitive variables and outputs.
 pub struct PlanSecrets {
@@ -130,26 +131,7 @@ fn names_secret(listed: &Listed, mut calls: &[Segment], configuration: &Configur
 
 impl Unmarked {
     pub fn paths(&self, value: &Data) -> Vec<AttrPath> {
-        let mut found = self.paths.clone();
-        self.find_copies(value, &mut Vec::new(), &mut found);
-        found
-    }
-
-    fn find_copies(&self, value: &Data, at: &mut Vec<Step>, found: &mut Vec<AttrPath>) {
-        let mut inside = |step, value| {
-            at.push(step);
-            self.find_copies(value, at, found);
-            at.pop();
-        };
-        match value {
-            Data::List(elements) => (0..)
-                .zip(&**elements)
-                .for_each(|(i, it)| inside(Step::Index(i), it)),
-            Data::Struct(fields) => fields
-                .iter()
-                .for_each(|(key, it)| inside(Step::Key(key.clone()), it)),
-            Data::String(text) if self.texts.occur_in(text) => found.push(AttrPath(at.clone())),
-            _ => {}
-        }
+        let is_copy = |it: &Data| it.as_str().is_some_and(|text| self.texts.occur_in(text));
+        [paths_where(value, &is_copy), self.paths.clone()].concat()
     }
 }

@@ -8,6 +8,7 @@
 
 mod agreement;
 mod arguments;
+mod calls;
 mod functions;
 mod index;
 mod interpret;

@@ -10,6 +10,7 @@ use super::listed::Place;
 use super::origins::Budget;
 use super::value::{Kind, Value};
 use crate::policy::input::tofu::configuration::Listed;
+use crate::policy::input::tofu::source::{Id, Syntax};
 
 /// A call with a larger `count` and no resources to show for it is not followed.
 const MOST_MODULES: usize = 100_000;
@@ -69,26 +70,29 @@ impl Resolver<'_> {
     pub fn repetition(&mut self, module: ModuleId, block: &str) -> Option<Value> {
         let listed = self.block(module, block)?.repetition.as_ref();
         let syntax = self.syntax(module);
-        let written = syntax
-            .as_ref()
-            .and_then(|it| Some(it.blocks.get(block)?.repetition()?.id));
+        let written = syntax.and_then(|it| Some((it.blocks.get(block)?.repetition()?.id, it)));
         (listed.is_some() || written.is_some()).then_some(())?;
         Some(self.named(module, &format!("each {block}"), |this| {
-            match (listed, written.zip(syntax)) {
-                (Some(Listed::Constant(json)), _) => Value::of_json(json),
-                (_, Some((id, syntax))) => this.evaluate(id, &mut Frame::new(module, syntax)),
-                (Some(listed), None) => this.listed(
-                    listed,
-                    &Place {
-                        module,
-                        block: "",
-                        key: &Key::None,
-                    },
-                    None,
-                ),
-                (None, None) => Value::unknown(),
-            }
+            this.outside_instances(module, listed, written)
         }))
+    }
+
+    /// An expression that belongs to no instance, by the best account of it that is at hand.
+    fn outside_instances(
+        &mut self,
+        module: ModuleId,
+        listed: Option<&Listed>,
+        written: Option<(Id, Arc<Syntax>)>,
+    ) -> Value {
+        match (listed, written) {
+            (Some(Listed::Constant(json)), _) => Value::of_json(json),
+            (_, Some((id, syntax))) => self.evaluate(id, &mut Frame::new(module, syntax)),
+            (Some(listed), None) => {
+                let (block, key) = ("", &Key::None);
+                self.listed(listed, &Place { module, block, key }, None)
+            }
+            (None, None) => Value::plain(),
+        }
     }
 
     /// Where the source of one instance is evaluated, if that source is at hand and gives it.
@@ -236,21 +240,9 @@ impl Resolver<'_> {
             let syntax = this.syntax(module);
             let written =
                 syntax.and_then(|it| Some((it.blocks.get(&block)?.arguments.get("value")?.id, it)));
-            let value = match (output.map(|it| &it.expression), written) {
-                (Some(Some(Listed::Constant(json))), _) => Value::of_json(json),
-                (_, Some((id, syntax))) => this.evaluate(id, &mut Frame::new(module, syntax)),
-                (Some(Some(listed)), None) => this.listed(
-                    listed,
-                    &Place {
-                        module,
-                        block: "",
-                        key: &Key::None,
-                    },
-                    None,
-                ),
-                (Some(None), None) => Value::plain(),
-                (None, None) => Value::unknown(),
-            };
+            let value = output.map_or(Value::Error, |it| {
+                this.outside_instances(module, it.expression.as_ref(), written)
+            });
             // OpenTofu made the plan, so it did evaluate the output.
             match value {
                 Value::Error => Value::unknown(),

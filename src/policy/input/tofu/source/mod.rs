@@ -1,6 +1,7 @@
 //! The `.tf` files from which a plan was made: where its blocks are, and what they say.
 
 mod expressions;
+mod lowering;
 mod syntax;
 
 use std::collections::HashMap;

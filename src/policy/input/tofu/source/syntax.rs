@@ -7,7 +7,8 @@ use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::structure::{Block, Body};
 use rustc_hash::FxHashMap as HashMap;
 
-use super::expressions::{Expressions, Id, Lowering, block_name};
+use super::expressions::{Expressions, Id};
+use super::lowering::{Lowering, block_name};
 use crate::policy::input::tofu::address::Path;
 
 #[derive(Default)]

@@ -1,0 +1,200 @@
+//! A call of a function or an operator. One that is not worked out gives an opaque value, which
+//! keeps as much of its arguments' origins as is sure.
+
+use pravo_cue::Data;
+
+use super::Resolver;
+use super::functions::{collect, compute, pick};
+use super::origins::Budget;
+use super::value::Kind::{Bag, List, Set};
+use super::value::{Shape, Value};
+
+/// Their result holds something of every argument.
+const KEEP_ALL: &[&str] = &[
+    "(template)",
+    "(text)",
+    "(splat)",
+    "+",
+    "-",
+    "*",
+    "/",
+    "base64encode",
+    "base64gzip",
+    "base64sha256",
+    "chomp",
+    "chunklist",
+    "cidrhost",
+    "cidrsubnet",
+    "cidrsubnets",
+    "compact",
+    "concat",
+    "distinct",
+    "flatten",
+    "format",
+    "formatlist",
+    "indent",
+    "join",
+    "jsonencode",
+    "lower",
+    "md5",
+    "reverse",
+    "setproduct",
+    "setunion",
+    "sha1",
+    "sha256",
+    "sha512",
+    "sort",
+    "templatefile",
+    "tolist",
+    "tomap",
+    "toset",
+    "tostring",
+    "trimspace",
+    "upper",
+    "urlencode",
+    "values",
+    "yamlencode",
+    "zipmap",
+];
+
+/// Their result says something about their arguments, and holds none of them.
+const KEEP_NONE: &[&str] = &[
+    "!", "!=", "&&", "<", "<=", "==", ">", ">=", "||", "alltrue", "anytrue", "can", "contains",
+    "index", "length",
+];
+
+impl Resolver<'_> {
+    pub fn call(&mut self, name: &str, arguments: &[Value]) -> Value {
+        if let (Some(name), [first @ .., last]) = (name.strip_suffix("..."), arguments) {
+            return match last
+                .of_kind(&[List, Set])
+                .filter(|it| self.budget.spend(it.items.len()))
+            {
+                Some(rest) => self.call(name, &[first, &rest.items].concat()),
+                None => derived(name, arguments, &mut self.budget),
+            };
+        }
+        let is_error = |it: &Value| matches!(it, Value::Error);
+        let has = |wanted| arguments.iter().any(|it| it.bool() == Some(wanted));
+        let known =
+            match (name, arguments) {
+                ("try", _) => Some(self.first_of(arguments, |this, it| this.fails(it))),
+                ("can", [it]) => self.fails(it).map(|fails| Value::Bool(!fails)),
+                ("&&", _) if has(false) => Some(Value::Bool(false)),
+                ("||", _) if has(true) => Some(Value::Bool(true)),
+                _ if arguments.iter().any(is_error) => Some(Value::Error),
+                ("coalesce" | "coalescelist", _) => Some(self.first_of(arguments, |this, it| {
+                    match it.as_collection() {
+                        Some(all) => (!all.is_map())
+                            .then_some(name == "coalescelist" && all.items.is_empty()),
+                        None => this.is_blank(it),
+                    }
+                })),
+                ("==" | "!=", [left, right]) => self
+                    .equal(left, right)
+                    .map(|it| Value::Bool(it == (name == "=="))),
+                ("compact", [all]) => self.compact(all),
+                _ => pick(name, arguments, &mut self.budget)
+                    .or_else(|| collect(name, arguments, &mut self.budget))
+                    .or_else(|| compute(name, arguments)),
+            };
+        known.unwrap_or_else(|| derived(name, arguments, &mut self.budget))
+    }
+
+    /// The first that is not passed over.
+    fn first_of(
+        &mut self,
+        all: &[Value],
+        passes_over: impl Fn(&mut Self, &Value) -> Option<bool>,
+    ) -> Value {
+        let mut possible = Vec::new();
+        for value in all {
+            match passes_over(self, value) {
+                Some(true) => continue,
+                Some(false) if possible.is_empty() => return value.clone(),
+                is_passed => {
+                    possible.push(value.clone());
+                    if is_passed.is_some() {
+                        break;
+                    }
+                }
+            }
+        }
+        match possible.is_empty() {
+            true => Value::Error,
+            false => Value::either(&possible),
+        }
+    }
+
+    fn fails(&mut self, value: &Value) -> Option<bool> {
+        match value {
+            Value::Error => Some(true),
+            Value::Attribute(id, name) => self.planned_attribute(*id, name).map(|_| false),
+            _ => (!value.has_opaque()).then_some(false),
+        }
+    }
+
+    /// Whether it is null or `""`.
+    fn is_blank(&mut self, value: &Value) -> Option<bool> {
+        match value {
+            Value::Null => Some(true),
+            Value::Attribute(id, name) => match self.planned_attribute(*id, name)? {
+                Data::Unknown(_) => matches!(&**name, "id" | "arn").then_some(false),
+                known => Some(known == Data::Null || known.as_str() == Some("")),
+            },
+            Value::Opaque(..) => None,
+            other => Some(other.as_key().is_some_and(|text| text.is_empty())),
+        }
+    }
+
+    fn equal(&mut self, left: &Value, right: &Value) -> Option<bool> {
+        let is_constant = |it: &Value| matches!(it, Value::Null) || it.text().is_some();
+        match (is_constant(left), is_constant(right)) {
+            (true, true) => Some(
+                std::mem::discriminant(left) == std::mem::discriminant(right)
+                    && left.text() == right.text(),
+            ),
+            (false, true) => self.equal(right, left),
+            (true, false) => (self.is_blank(left)? && !self.is_blank(right)?).then_some(false),
+            (false, false) => None,
+        }
+    }
+
+    fn compact(&mut self, all: &Value) -> Option<Value> {
+        let all = all
+            .of_kind(&[List, Set, Bag])
+            .filter(|it| self.budget.spend(it.items.len()))?;
+        let mut kept = Vec::new();
+        for item in &all.items {
+            kept.extend((!self.is_blank(item)?).then(|| item.clone()));
+        }
+        Some(Value::collection(
+            all.kind,
+            Vec::new(),
+            kept,
+            &mut self.budget,
+        ))
+    }
+}
+
+/// The result of a call that is not worked out.
+fn derived(name: &str, arguments: &[Value], budget: &mut Budget) -> Value {
+    let origins = Value::origins_of(arguments, budget);
+    let bearing = Vec::from_iter(arguments.iter().filter(|it| !it.origins().is_empty()));
+    let has_one_origin = matches!(bearing[..], [only] if only.is_uniform());
+    let constants = arguments.iter().filter(|it| it.text().is_some()).count();
+    // What `merge` is given last replaces what came before, but only key by key.
+    let is_merged = name == "merge"
+        && bearing
+            .iter()
+            .all(|it| it.is_uniform() || std::ptr::eq(*it, &arguments[arguments.len() - 1]));
+    if KEEP_NONE.contains(&name) {
+        Value::opaque(origins.doubted())
+    } else if has_one_origin && constants + 1 == arguments.len() {
+        Value::Opaque(origins, Shape::Uniform)
+    } else if has_one_origin || is_merged || KEEP_ALL.contains(&name) {
+        Value::opaque(origins)
+    } else {
+        Value::opaque(origins.guessed())
+    }
+}
