@@ -201,6 +201,20 @@ impl Configuration {
         found
     }
 
+    /// The root, and the module of every call.
+    pub fn all_modules(&self) -> impl Iterator<Item = &Module> {
+        let called = self
+            .calls()
+            .into_iter()
+            .filter_map(|(_, call)| call.module.as_deref());
+        called.chain([&self.root_module])
+    }
+
+    pub fn has_data_sources(&self) -> bool {
+        let mut addresses = self.all_modules().flat_map(|it| it.resources.keys());
+        addresses.any(|address| address.starts_with("data."))
+    }
+
     /// The document's `modules`.
     pub fn modules(&self) -> Data {
         let entry = |(address, call): (String, &Block)| {

@@ -76,12 +76,14 @@ pub fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), Inp
 }
 
 pub fn known(entry: &Entry, action: &str, is_abridged: bool) -> Keys {
-    let provider = entry
-        .provider_name
-        .as_deref()
-        .filter(|name| !name.is_empty());
-    let mut known =
-        Keys::from_iter(provider.map(|it| ("provider", providers::full_name(it).into())));
+    let mut known = Keys::new();
+    match &entry.provider_name {
+        Some(name) if name.contains('/') => known.push(("provider", Data::String(name.clone()))),
+        Some(name) if !name.is_empty() => {
+            known.push(("provider", providers::full_name(name).into()))
+        }
+        _ => {}
+    }
     if action == "replace" {
         let paths = entry.change.replace_paths.as_deref();
         // Format 0.1 does not say what forces a replacement.

@@ -30,7 +30,7 @@ pub struct Head<'a> {
     pub resource_drift: Option<Vec<Drifted>>,
     pub output_changes: Option<BTreeMap<String, Delta<'a>>>,
     pub relevant_attributes: Option<Vec<Relevant>>,
-    pub prior_state: Option<State<'a>>,
+    prior_state: Option<&'a RawValue>,
     pub configuration: Option<Configuration>,
 }
 
@@ -59,7 +59,7 @@ pub struct Entry<'a> {
     #[serde(rename = "type")]
     pub type_name: Arc<str>,
     pub name: Arc<str>,
-    pub provider_name: Option<String>,
+    pub provider_name: Option<Arc<str>>,
     #[serde(borrow)]
     pub change: Delta<'a>,
 }
@@ -78,9 +78,9 @@ pub struct Delta<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct State<'a> {
+struct State<'a> {
     #[serde(borrow)]
-    pub values: Option<Values<'a>>,
+    values: Option<Values<'a>>,
 }
 
 /// The objects of a state, or those that are planned.
@@ -140,6 +140,23 @@ impl<'a> Head<'a> {
         needed.map_or(Ok(Values::default()), |text| {
             serde_json::from_str(text.get())
         })
+    }
+
+    /// The state is as long as the changes, and only its data sources and an old plan's outputs matter.
+    pub fn prior_values(&self) -> serde_json::Result<Values<'a>> {
+        let matters = self.is_old()
+            || self
+                .configuration
+                .as_ref()
+                .is_none_or(Configuration::has_data_sources);
+        let state = self
+            .prior_state
+            .filter(|_| matters)
+            .map(|text| serde_json::from_str::<State>(text.get()));
+        Ok(state
+            .transpose()?
+            .and_then(|state| state.values)
+            .unwrap_or_default())
     }
 
     pub fn require_usable(&self, planned: &Values, name: &str) -> Result<(), InputError> {

@@ -35,14 +35,15 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     let mut plan: Head = serde_json::from_str(source.text()).map_err(is_malformed)?;
     let planned = plan.planned_values().map_err(is_malformed)?;
     plan.require_usable(&planned, source.name())?;
+    let prior = plan.prior_values().map_err(is_malformed)?;
     let is_complete = plan.complete != Some(false);
     if reading.audit && !is_complete {
         let why = "the plan is marked incomplete, so an audit would miss resources";
         return Err(unusable(source.name(), why));
     }
-    let (secrets, is_old) = (PlanSecrets::of(&plan, &planned), plan.is_old());
+    let (secrets, is_old) = (PlanSecrets::of(&plan, [&planned, &prior]), plan.is_old());
     let is_abridged = plan.format_version == "0.1";
-    let entries = entries(&mut plan, &planned);
+    let entries = entries(&mut plan, [&planned, &prior]);
     let configuration = plan.configuration.as_ref();
     let actions = entries.iter().map(|entry| action(entry, source.name()));
     let actions: Vec<_> = actions.collect::<Result<_, _>>()?;
@@ -156,7 +157,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
 }
 
 /// The plan's changes, and then the data sources that it has read, which it keeps in its state.
-fn entries<'a>(plan: &mut Head<'a>, planned: &Values<'a>) -> Vec<Entry<'a>> {
+fn entries<'a>(plan: &mut Head<'a>, values: [&Values<'a>; 2]) -> Vec<Entry<'a>> {
     let mut entries = plan.resource_changes.take().unwrap_or_default();
     let listed = entries.iter().filter(|entry| entry.mode == Mode::Data);
     let listed = listed.flat_map(|entry| entry.previous_address.iter().chain([&entry.address]));
@@ -166,11 +167,7 @@ fn entries<'a>(plan: &mut Head<'a>, planned: &Values<'a>) -> Vec<Entry<'a>> {
         let configuration = plan.configuration.as_ref();
         configuration.is_none_or(|it| it.resource(&Instance::parse(&entry.address)).is_some())
     };
-    let prior = plan.prior_state.take().and_then(|state| state.values);
-    let read = [planned]
-        .into_iter()
-        .chain(&prior)
-        .flat_map(Values::data_sources);
+    let read = values.into_iter().flat_map(Values::data_sources);
     entries.extend(read.filter(|entry| is_declared(entry) && seen.insert(entry.address.clone())));
     entries
 }

@@ -29,8 +29,8 @@ fn local_name(key: &str) -> &str {
 
 /// The document's `providers`.
 pub fn constraints(configuration: &Configuration, entries: &[Entry]) -> Data {
-    let used = entries.iter().filter_map(|it| it.provider_name.as_deref());
-    let used = BTreeSet::from_iter(used);
+    let mut used = BTreeSet::new();
+    used.extend(entries.iter().filter_map(|it| it.provider_name.as_deref()));
     let mut found = BTreeMap::from_iter(used.iter().map(|name| (full_name(name), Vec::new())));
 
     // Before Terraform 1.2 only an instance tells the source that a local name stands for.
@@ -38,10 +38,8 @@ pub fn constraints(configuration: &Configuration, entries: &[Entry]) -> Data {
     let declared = configuration.provider_config.iter();
     let is_named = !configuration.provider_config.is_empty()
         && declared.clone().all(|(_, it)| it.full_name.is_some());
-    let calls = configuration.calls();
-    let modules = calls.iter().filter_map(|(_, call)| call.module.as_deref());
-    let blocks = modules
-        .chain([&configuration.root_module])
+    let blocks = configuration
+        .all_modules()
         .flat_map(|it| it.resources.values());
     let keys = blocks.map(|block| block.provider_config_key.as_str());
     let implied = BTreeSet::from_iter(

@@ -26,7 +26,7 @@ pub struct Unmarked {
 }
 
 impl PlanSecrets {
-    pub fn of(plan: &Head, planned: &Values) -> PlanSecrets {
+    pub fn of(plan: &Head, values: [&Values; 2]) -> PlanSecrets {
         let root = plan.configuration.as_ref().map(|it| &it.root_module);
         let texts = Secrets::default();
         for (name, variable) in plan.variables.iter().flatten() {
@@ -34,8 +34,7 @@ impl PlanSecrets {
                 variable.value.iter().for_each(|value| see(value, &texts));
             }
         }
-        let prior = plan.prior_state.iter().flat_map(|state| &state.values);
-        let stated = prior.chain([planned]).flat_map(|values| &values.outputs);
+        let stated = values.into_iter().flat_map(|values| &values.outputs);
         let declared = root.iter().flat_map(|root| &root.outputs);
         let outputs = (stated.map(|(name, output)| (name, output.sensitive)))
             .chain(declared.map(|(name, output)| (name, output.sensitive)));

@@ -52,6 +52,8 @@ struct Writer {
     scope: Vec<(Type, String)>,
     /// Nothing so far hangs on a value that pravo does not work out.
     is_exact: bool,
+    /// A condition reads `terraform_data.one`, which leaves no trace in the applied value.
+    tests_one: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -199,6 +201,7 @@ impl Writer {
     /// A small letter declares a loop's variable, and `<K0` is the key that this form declared.
     fn fill(&mut self, form: &str, depth: usize) -> String {
         self.is_exact &= !form.starts_with('~');
+        self.tests_one |= form.contains("length(terraform_data.one.id)");
         let mut pieces = form.trim_start_matches('~').split('<');
         let (mut text, outer) = (pieces.next().unwrap().to_owned(), self.scope.len());
         let mut declared = Vec::new();
@@ -230,8 +233,8 @@ impl Writer {
         text
     }
 
-    /// Adds a resource. Returns its block's address, and whether its references must be exact.
-    fn resource(&mut self) -> (String, bool) {
+    /// Adds a resource. Returns its block's address, `is_exact` and `tests_one`.
+    fn resource(&mut self) -> (String, bool, bool) {
         use Type::{Id, Index, Key, List, Map};
         let repetitions: [(&str, &[(Type, &str)]); 7] = [
             ("", &[]),
@@ -257,7 +260,7 @@ impl Writer {
                 &[(Key, "each.key"), (Id, "each.value")],
             ),
         ];
-        (self.is_exact, self.scope) = (true, Vec::new());
+        (self.is_exact, self.tests_one, self.scope) = (true, false, Vec::new());
         let (name, (repetition, offers)) = (self.name(), self.pick(&repetitions));
         let repetition = self.fill(repetition, 1);
         self.scope = offers
@@ -283,7 +286,7 @@ impl Writer {
         };
         self.text +=
             &format!("resource \"{type_name}\" \"{name}\" {{\n {repetition}\n {body}\n}}\n");
-        (format!("{type_name}.{name}"), self.is_exact)
+        (format!("{type_name}.{name}"), self.is_exact, self.tests_one)
     }
 }
 
@@ -308,6 +311,7 @@ fn a_stated_reference_is_true_and_a_true_one_is_stated_or_unknown() {
             names: 0,
             scope: Vec::new(),
             is_exact: true,
+            tests_one: false,
         };
         let blocks = Vec::from_iter((0..40).map(|_| writer.resource()));
         let (on, n, key) = (
@@ -345,10 +349,17 @@ fn a_stated_reference_is_true_and_a_true_one_is_stated_or_unknown() {
                 .filter(|it| value.contains(it["values"]["id"].as_str().unwrap()));
             let flowed = BTreeSet::from_iter(flowed.map(|it| address(it)));
             let block = address(object).split('[').next().unwrap().to_owned();
-            let is_exact = !blocks.contains(&(block.clone(), false));
+            let written = blocks.iter().find(|it| it.0 == block);
+            let (is_exact, tests_one) = written.map_or((true, false), |it| (it.1, it.2));
             for (run, seen) in before.iter().chain(&after).enumerate() {
                 let listed = seen.of(&address(object), &format!("references.{attribute}"));
                 let sure = BTreeSet::from_iter(listed.iter().filter(|it| *it != GUESS).cloned());
+                // A plan's JSON is the same for `one.id` and for `length(one.id) > 3 ? "a" : "b"`.
+                let mut flowed = flowed.clone();
+                let read = sure
+                    .get("terraform_data.one")
+                    .filter(|_| tests_one && run % 2 == 1);
+                flowed.extend(read.cloned());
                 let may_guess = run % 2 == 1 || !is_exact;
                 let is_right = match sure.len() < listed.len() {
                     true => may_guess && sure.is_subset(&flowed),

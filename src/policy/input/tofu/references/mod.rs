@@ -109,10 +109,14 @@ impl References {
     /// Those of `provisioners`, `references` and `dependencies` that are wanted and not empty. What
     /// no rule `reads` is not worked out, and is unknown.
     pub fn keys(&self, index: usize, wanted: &Selection, reads: &Selection) -> Keys {
-        let names = ["provisioners", "references", "dependencies"].into_iter();
-        let names = names.filter(|name| wanted.of(name).is_some());
-        let (read, unread): (Vec<_>, Vec<_>) = names.partition(|name| reads.of(name).is_some());
-        let mut keys = Keys::from_iter(unread.into_iter().map(|name| (name, UNKNOWN)));
+        let (mut keys, mut read) = (Keys::new(), Vec::new());
+        for name in ["provisioners", "references", "dependencies"] {
+            match wanted.of(name).map(|_| reads.of(name)) {
+                Some(Some(_)) => read.push(name),
+                Some(None) => keys.push((name, UNKNOWN)),
+                None => {}
+            }
+        }
         if !read.is_empty() {
             keys.extend(self.work_out(index, read));
         }
