@@ -11,7 +11,7 @@ use crate::cli::{Context, Failure, Level, Outcome};
 use crate::engine::catalog::TofuSchemas;
 use crate::policy::{
     Candidate, Catalog, Checker, Effort, Form, Input, InputError, Reading, Run, Search,
-    TerraformFiles, shown,
+    TerraformFiles, selection, shown,
 };
 
 const STANDARD_INPUT: &str = "-";
@@ -61,6 +61,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     let reading = &Reading {
         audit: arguments.audit,
         source: source.map(Into::into),
+        reads: selection(&policies),
         ..arguments.form.reading(arguments.clock.now())
     };
     let mut checker = Checker::new(&policies);

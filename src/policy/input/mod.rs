@@ -70,6 +70,8 @@ pub struct Reading {
     pub as_data: bool,
     /// The configuration from which an OpenTofu plan was made.
     pub source: Option<Arc<TerraformFiles>>,
+    /// What the rules read of the document. A reader may leave the rest unknown.
+    pub reads: json::Selection,
 }
 
 impl Reading {
@@ -79,6 +81,7 @@ impl Reading {
             audit: false,
             as_data: false,
             source: None,
+            reads: json::Selection::All,
         }
     }
 }

@@ -10,6 +10,7 @@ use super::address::{Instance, Segment, steps};
 use super::configuration::{Configuration, Listed};
 use super::json::{Head, Values};
 use crate::model::{AttrPath, Secrets, Step};
+use crate::policy::input::marks::paths_where;
 
 /// The values of a plan's sensitive variables and outputs.
 pub struct PlanSecrets {
@@ -25,7 +26,7 @@ pub struct Unmarked {
 }
 
 impl PlanSecrets {
-    pub fn of(plan: &Head, planned: &Values) -> PlanSecrets {
+    pub fn of(plan: &Head, values: [&Values; 2]) -> PlanSecrets {
         let root = plan.configuration.as_ref().map(|it| &it.root_module);
         let texts = Secrets::default();
         for (name, variable) in plan.variables.iter().flatten() {
@@ -33,8 +34,7 @@ impl PlanSecrets {
                 variable.value.iter().for_each(|value| see(value, &texts));
             }
         }
-        let prior = plan.prior_state.iter().flat_map(|state| &state.values);
-        let stated = prior.chain([planned]).flat_map(|values| &values.outputs);
+        let stated = values.into_iter().flat_map(|values| &values.outputs);
         let declared = root.iter().flat_map(|root| &root.outputs);
         let outputs = (stated.map(|(name, output)| (name, output.sensitive)))
             .chain(declared.map(|(name, output)| (name, output.sensitive)));
@@ -130,26 +130,7 @@ fn names_secret(listed: &Listed, mut calls: &[Segment], configuration: &Configur
 
 impl Unmarked {
     pub fn paths(&self, value: &Data) -> Vec<AttrPath> {
-        let mut found = self.paths.clone();
-        self.find_copies(value, &mut Vec::new(), &mut found);
-        found
-    }
-
-    fn find_copies(&self, value: &Data, at: &mut Vec<Step>, found: &mut Vec<AttrPath>) {
-        let mut inside = |step, value| {
-            at.push(step);
-            self.find_copies(value, at, found);
-            at.pop();
-        };
-        match value {
-            Data::List(elements) => (0..)
-                .zip(&**elements)
-                .for_each(|(i, it)| inside(Step::Index(i), it)),
-            Data::Struct(fields) => fields
-                .iter()
-                .for_each(|(key, it)| inside(Step::Key(key.clone()), it)),
-            Data::String(text) if self.texts.occur_in(text) => found.push(AttrPath(at.clone())),
-            _ => {}
-        }
+        let is_copy = |it: &Data| it.as_str().is_some_and(|text| self.texts.occur_in(text));
+        [paths_where(value, &is_copy), self.paths.clone()].concat()
     }
 }
