@@ -15,7 +15,7 @@ pub use crate::compile::Program;
 pub use crate::data::Data;
 pub use crate::diagnostic::{Diagnostics, nearest};
 pub use crate::eval::{
-    Counters, Evaluator, Guard, GuardRun, Judging, REDACTED, RenderOptions, Value, View,
+    Counters, Evaluator, Guard, GuardRun, Judging, REDACTED, Referents, RenderOptions, Value, View,
 };
 pub use crate::ir::{Binder, NATIVES};
 pub use crate::path::is_plain_label;

@@ -7,6 +7,7 @@ mod data;
 mod dynamics;
 mod number;
 pub mod plan;
+mod references;
 mod schema;
 mod secrets;
 mod source;
@@ -19,6 +20,7 @@ pub use address::{Address, AddressError};
 pub use attr_path::{AttrPath, Step};
 pub use dynamics::{DeclaredTypes, Dynamics};
 pub use number::{Number, NumberError};
+pub use references::{References, Targets};
 pub use schema::{
     Attribute, Block, Function, Identity, NestedBlock, Nesting, Parameter, ProviderSchema, Schema,
     Shape,

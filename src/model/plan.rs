@@ -8,7 +8,7 @@ use std::ops::Not;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, AttrPath, Mode, Secrets, Value};
+use super::{Action, Address, AttrPath, Mode, References, Secrets, Value};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -122,6 +122,12 @@ pub struct Change {
     pub applied: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependencies: Vec<Address>,
+    /// As written. [`Change::references`] also knows what their absence means.
+    #[serde(default, skip_serializing_if = "References::is_empty")]
+    pub references: References,
+    /// It has dependencies and no references. Earlier releases wrote neither this nor references.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub order_only: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependents: Vec<Address>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -178,9 +184,22 @@ impl Change {
             drifted: false,
             applied: false,
             dependencies: Vec::new(),
+            references: References::default(),
+            order_only: false,
             dependents: Vec::new(),
             warnings: Vec::new(),
         }
+    }
+
+    pub fn references(&self) -> References {
+        let may_refer = !self.dependencies.is_empty() && !self.order_only;
+        stated_references(self.references.clone(), may_refer)
+    }
+
+    /// To be called once it has its dependencies.
+    pub fn set_references(&mut self, references: References) {
+        self.order_only = references.is_empty() && !self.dependencies.is_empty();
+        self.references = references;
     }
 
     /// Whether it creates, updates or replaces a resource.
@@ -202,6 +221,14 @@ impl Change {
     /// Whether a provider has something left to do for it in the apply.
     pub fn is_pending(&self) -> bool {
         self.writes() || self.action == Action::Delete || self.deferred && self.mode == Mode::Data
+    }
+}
+
+/// An entry that may refer to something, and does not say to what, is from an earlier release.
+pub fn stated_references(written: References, may_refer: bool) -> References {
+    match written.is_empty() && may_refer {
+        true => References::Unknown,
+        false => written,
     }
 }
 

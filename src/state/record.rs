@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, TxnId};
-use crate::model::{Address, AttrPath, Dynamics, Mode, Secrets, Value};
+use crate::model::{Address, AttrPath, Dynamics, Mode, References, Secrets, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -71,6 +71,12 @@ pub struct Facts {
     pub deposed: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub dependencies: Vec<Address>,
+    /// Records of earlier releases and from a tfstate do not say.
+    #[serde(
+        default = "References::unknown",
+        skip_serializing_if = "References::is_unknown"
+    )]
+    pub references: References,
     #[serde(default, skip_serializing_if = "is_default")]
     pub lifecycle: Lifecycle,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -4,8 +4,9 @@ use super::flags::{ClockFlags, ReportFlags};
 use crate::cli::run::setup;
 use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::root::Root;
+use crate::engine::run::infer_references;
 use crate::engine::run::judge::{in_force, recorded_resources};
-use crate::policy::{Catalog, Checker, Document, Form, Input};
+use crate::policy::{Catalog, Checker, Document, Form, Input, Policy};
 use crate::state::Need;
 
 #[derive(clap::Args)]
@@ -51,7 +52,10 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         let mut checker = Checker::new(&policies);
         checker.baseline = arguments.report.baseline(&policies)?;
         cli::root::find_secrets(context, &tags, Some(&snapshot));
-        let mut resources = recorded_resources(&snapshot);
+        let (directory, variables) = (context.directory(), context.variables());
+        let is_read = policies.iter().any(Policy::reads_references);
+        let inferred = infer_references(directory, &tags, variables, &snapshot, |_| is_read);
+        let mut resources = recorded_resources(&snapshot, &inferred);
         for resource in &mut resources {
             (context.secrets()).mark_copies(&[&resource.values], &mut resource.sensitive);
         }

@@ -13,11 +13,13 @@ use rustc_hash::FxHashMap;
 
 use super::Evaluator;
 use super::fault::{Eval, all};
+use super::flow::Input;
 use super::vertex::{Conjunct, Outcome, State, VertexId};
 use crate::ir::{Arena, Id, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Path, Presence, Program};
 
+pub type CellId = Id<Cell>;
 pub type SlotId = Id<Slot>;
 
 #[derive(Default)]
@@ -25,8 +27,8 @@ pub struct Cells {
     /// The field that marks a node, and the values that it has in one.
     marker: Option<(Label, Vec<Data>)>,
     /// By path, since a vertex does not outlive the disjunction around it.
-    by_path: FxHashMap<Path, Id<Cell>>,
-    by_vertex: FxHashMap<VertexId, Id<Cell>>,
+    by_path: FxHashMap<Path, CellId>,
+    by_vertex: FxHashMap<VertexId, CellId>,
     cells: Arena<Cell>,
     slots: Arena<Slot>,
 }
@@ -39,7 +41,7 @@ pub struct Cell {
 }
 
 pub struct Slot {
-    cell: Id<Cell>,
+    cell: CellId,
     value: Option<(Data, VertexId)>,
     readers: Vec<VertexId>,
     /// The slots whose drafts were computed from this one.
@@ -53,11 +55,19 @@ impl Cells {
         }
     }
 
-    pub fn path(&self, slot: SlotId) -> &Path {
-        &self.cells[self.slots[slot].cell].path
+    pub fn has_nodes(&self) -> bool {
+        self.marker.is_some()
     }
 
-    fn at(&mut self, path: Path) -> Id<Cell> {
+    pub fn path(&self, slot: SlotId) -> &Path {
+        self.path_of(self.slots[slot].cell)
+    }
+
+    pub fn path_of(&self, cell: CellId) -> &Path {
+        &self.cells[cell].path
+    }
+
+    fn at(&mut self, path: Path) -> CellId {
         *self.by_path.entry(path).or_insert_with_key(|path| {
             self.cells.push(Cell {
                 path: path.clone(),
@@ -67,7 +77,7 @@ impl Cells {
         })
     }
 
-    fn slot(&mut self, cell: Id<Cell>, label: Label) -> SlotId {
+    fn slot(&mut self, cell: CellId, label: Label) -> SlotId {
         *self.cells[cell].slots.entry(label).or_insert_with(|| {
             self.slots.push(Slot {
                 cell,
@@ -116,7 +126,7 @@ impl Evaluator {
         }
     }
 
-    fn filled(&self, cell: Id<Cell>, label: Label) -> Option<Data> {
+    fn filled(&self, cell: CellId, label: Label) -> Option<Data> {
         let result = self.cells.cells[cell].result.as_ref()?;
         match (self.program.labels.name(label), result) {
             (None, _) => Some(result.clone()),
@@ -176,7 +186,7 @@ impl Evaluator {
     }
 
     /// The node whose cell a reference to this vertex reads, unless it is made from within.
-    fn node_outside(&mut self, vertex: VertexId) -> Option<VertexId> {
+    pub(super) fn node_outside(&mut self, vertex: VertexId) -> Option<VertexId> {
         let node = self.node_behind(vertex)?;
         let is_within = |of| self.encloses(self.canonical(of), self.focus);
         (!is_within(node) && !is_within(vertex)).then_some(node)
@@ -184,7 +194,7 @@ impl Evaluator {
 
     /// The value of an attribute, if selecting it from this vertex reads a cell.
     pub(super) fn read_result(&mut self, from: VertexId, label: Label) -> Eval<Option<VertexId>> {
-        if self.cells.marker.is_none() || !self.is_attribute(label) {
+        if !self.cells.has_nodes() || !self.is_attribute(label) {
             return Ok(None);
         }
         match self.node_outside(from) {
@@ -200,18 +210,22 @@ impl Evaluator {
         }
     }
 
-    fn is_attribute(&self, label: Label) -> bool {
+    pub(super) fn is_attribute(&self, label: Label) -> bool {
         let name = self.program.labels.name(label);
         label.is_regular() && name.is_some_and(|name| !name.starts_with('$'))
     }
 
-    /// Records a read of a slot.
-    pub(super) fn touch(&mut self, node: VertexId, label: Label) -> SlotId {
-        let cell = self.cells.by_vertex.get(&node).copied().unwrap_or_else(|| {
+    pub(super) fn cell_of(&mut self, node: VertexId) -> CellId {
+        self.cells.by_vertex.get(&node).copied().unwrap_or_else(|| {
             let cell = self.cells.at(self.path_of(node));
             self.cells.by_vertex.insert(node, cell);
             cell
-        });
+        })
+    }
+
+    /// Records a read of a slot.
+    pub(super) fn touch(&mut self, node: VertexId, label: Label) -> SlotId {
+        let cell = self.cell_of(node);
         let slot = self.cells.slot(cell, label);
         let read = self.taints.of_read(slot);
         self.taints.absorb(read);
@@ -242,7 +256,8 @@ impl Evaluator {
                 draft?
             }
         };
-        let conjunct = Conjunct::new(self.data_term(data.clone()));
+        let input = Input::Result(self.cells.slots[slot].cell);
+        let conjunct = Conjunct::new(self.data_from(Some(input), data.clone()));
         let vertex = self.new_vertex(node, label);
         let own = &mut self.vertices[vertex];
         own.conjuncts.push(conjunct);

@@ -183,7 +183,7 @@ impl Evaluator {
     }
 
     fn iterate(&mut self, source: ExprId, env: EnvId) -> Eval<Members> {
-        let operand = self.eval(source, env)?;
+        let operand = self.eval_collection(source, env)?;
         let kind = self.kind_of(&operand);
         if !kind.within(Kind::COMPOSITE) {
             let text = self.code().text(source);
@@ -316,6 +316,9 @@ impl Evaluator {
     }
 
     pub(super) fn block(&mut self, w: usize, body: Conjunct, unknown: Unknown, is_certain: bool) {
+        if let Some(code) = body.expr().filter(|_| !is_certain) {
+            self.note_blocked(w, code);
+        }
         let vertex = self.stack[w].vertex;
         (self.vertices[vertex].extras_mut().blocked).push(Blocked {
             body,
@@ -339,6 +342,9 @@ impl Evaluator {
         let Term::Ghost(value, absence) = ghost.term else {
             return Ok(());
         };
+        if absence == Absence::Unknown {
+            self.note_blocked(w, value);
+        }
         match (self.haunt(w, ghost, value, absence), absence) {
             (false, Absence::Unknown) => self.add_data(w, ghost, Data::Unknown(Kind::ANY)),
             (false, Absence::Incomplete(around)) => {
@@ -375,7 +381,7 @@ impl Evaluator {
                     let term = match own.arc(label) {
                         Some(field) if self.is_present(field) => Term::Ghost(value, absence),
                         _ if absence == Absence::Unknown && presence == Presence::Regular => {
-                            self.data_term(Data::Unknown(Kind::ANY))
+                            self.data_from(self.blocked_input(value), Data::Unknown(Kind::ANY))
                         }
                         _ => continue,
                     };

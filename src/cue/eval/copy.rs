@@ -5,7 +5,8 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Evaluator;
 use super::closedness::{Enclosure, Role};
-use super::fault::{Eval, Origin, Severity};
+use super::fault::{Eval, Origin, Severity, Stop};
+use super::flow::Input;
 use super::order::{Anchor, Names, Route};
 use super::taint::Taint;
 use super::tasks::Basis;
@@ -37,6 +38,9 @@ impl Evaluator {
             _ => return Ok(Basis::Nothing),
         };
         self.taints.absorb(taint);
+        if let (Err(Stop::Unknown(_)), Term::Expr(expr, env)) = (&target, via.term) {
+            self.note_input(w, Input::Unresolved(expr, env));
+        }
         let target = target?;
         let taint = self.taints.union(&[via.taint, taint]);
         self.fix_conjuncts(target);
@@ -170,6 +174,9 @@ impl Evaluator {
                 invited: via.invited.max(own.invited),
                 unpreferred: via.unpreferred,
             };
+            if let Some(input) = self.flows.of_term(own.term) {
+                self.note_input(w, input);
+            }
             self.add(w, copied);
         }
     }
@@ -217,6 +224,7 @@ impl Evaluator {
             _ if !is_settled => return false,
             Outcome::Atom(atom, origin) => {
                 self.stack[w].taint(taint);
+                self.note_input(w, Input::Leaf(target));
                 let origin = through(self, origin);
                 self.constrain(w, via, |leaf, _| leaf.set(atom, origin));
             }
@@ -228,6 +236,7 @@ impl Evaluator {
                 let work = &mut self.stack[w];
                 work.hinge = work.hinge.or(hinge);
                 self.add_unknown(w, via, unknown);
+                self.note_input(w, Input::Leaf(target));
             }
             _ => return false,
         }

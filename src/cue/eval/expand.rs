@@ -397,7 +397,8 @@ impl Evaluator {
             }
             Data::Struct(fields) => self.add_data_fields(w, conjunct, &fields),
             Data::List(elements) => {
-                let terms = elements.iter().map(|data| self.data_term(data.clone()));
+                let input = self.input_of_members(conjunct.term);
+                let terms = elements.iter().map(|it| self.data_from(input, it.clone()));
                 let elements = terms.map(|term| conjunct.with(term)).collect();
                 self.add_list(w, conjunct, elements, None);
             }

@@ -169,6 +169,7 @@ impl Evaluator {
         let Term::Expr(label, env) = conjunct.term else {
             return Ok(Basis::Nothing);
         };
+        self.note_label(label, field.value);
         let (label, taint) = self.tracked(|ev| ev.dynamic_label(label, env));
         self.taints.absorb(taint);
         let is_secret = taint.is_sensitive();
@@ -196,9 +197,10 @@ impl Evaluator {
         self.stack[w].struct_by_default = true;
         self.join_group(w, of.enclosure);
         let is_document = self.judging.is_some() && self.meet_document(w, fields);
+        let input = self.input_of_members(of.term);
         for (name, data) in fields {
             let label = self.program.labels.regular(name);
-            let value = of.with(self.data_term(data.clone()));
+            let value = of.with(self.data_from(input, data.clone()));
             let child = self.insert(w, label, Presence::Regular, value, Route::Declared);
             self.hand_down(of, child, value.term);
             let own = &mut self.vertices[child];

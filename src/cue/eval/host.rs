@@ -10,7 +10,9 @@ use super::vertex::{Conjunct, Env, Outcome, Term, VertexId};
 use crate::encoding::json;
 use crate::ir::PackageId;
 use crate::syntax::ast;
-use crate::{Data, Diagnostic, Diagnostics, Kind, Path, Position, Presence, Selector, Source};
+use crate::{
+    Data, Diagnostic, Diagnostics, Kind, Path, Position, Presence, Program, Selector, Source,
+};
 
 /// A value of one [`Evaluator`], which computes as much of it as is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +38,14 @@ pub struct Field {
     pub selector: Selector,
     pub value: Value,
     pub presence: Presence,
+}
+
+impl Program {
+    /// Whether its code has this name as a label or as a string.
+    pub fn spells(&self, name: &str) -> bool {
+        let constants = &self.code.constants;
+        self.labels.has(name) || (constants.ids()).any(|id| constants[id].as_str() == Some(name))
+    }
 }
 
 impl Evaluator {

@@ -106,7 +106,7 @@ impl Evaluator {
         (self.vertices.bytes() + self.envs.bytes() + self.trails.bytes() + self.data.bytes())
             + (self.elements.bytes() + self.enclosures.bytes() + self.taints.bytes())
             + (conjuncts * size_of::<Conjunct>() + counters.bodies * 2 * size_of::<Body>())
-            + (counters.bytes_made + in_progress)
+            + (counters.bytes_made + self.flows.bytes() + in_progress)
     }
 
     pub(super) fn count_vertex(&mut self, depth: u16) {

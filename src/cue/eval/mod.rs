@@ -27,6 +27,7 @@ mod explain;
 mod facade;
 mod fault;
 mod fields;
+mod flow;
 mod held;
 mod host;
 mod judge;
@@ -36,6 +37,7 @@ mod operators;
 mod order;
 mod provenance;
 mod reduce;
+mod references;
 mod render;
 mod resolve;
 mod revision;
@@ -59,6 +61,7 @@ pub use host::{Value, View};
 pub use judge::Judging;
 pub use limits::Counters;
 pub use operators::arithmetic;
+pub use references::Referents;
 pub use render::RenderOptions;
 pub use trace::{Guard, GuardRun};
 
@@ -89,6 +92,7 @@ pub struct Evaluator {
     shortcuts: shortcuts::Shortcuts,
     taints: taint::Taints,
     cells: cells::Cells,
+    flows: flow::Flows,
     /// Generated files, whose own declarations need no checking.
     trusted: Vec<SourceId>,
     judging: Option<judge::Session>,
@@ -121,6 +125,7 @@ impl Evaluator {
             shortcuts: shortcuts::Shortcuts::default(),
             taints: taint::Taints::default(),
             cells: cells::Cells::default(),
+            flows: flow::Flows::default(),
             trusted: Vec::new(),
             judging: None,
             counters: Counters::default(),

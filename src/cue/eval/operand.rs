@@ -6,6 +6,7 @@ use super::Evaluator;
 use super::audit::Demand;
 use super::constraint::{Check, Test};
 use super::fault::{Eval, Fault, Origin, Problem, Severity, Stop, Unknown};
+use super::flow::Input;
 use super::taint::Taint;
 use super::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
 use crate::ir::{Expr, ExprId, Target};
@@ -173,16 +174,19 @@ impl Evaluator {
 
     /// An expanded vertex that holds the operand.
     pub(super) fn vertex_of(&mut self, operand: Operand) -> VertexId {
-        let vertex = match operand {
-            Operand::Vertex(vertex) => vertex,
-            Operand::Data(data) => {
-                let term = self.data_term(data);
-                let vertex = self.scratch([term]);
-                self.vertices[vertex].conjuncts[0].taint =
-                    Taint::sensitive_if(self.taints.in_sensitive());
+        match operand {
+            Operand::Vertex(vertex) => {
+                self.expand(vertex);
                 vertex
             }
-        };
+            Operand::Data(data) => self.vertex_of_data(None, data),
+        }
+    }
+
+    pub(super) fn vertex_of_data(&mut self, input: Option<Input>, data: Data) -> VertexId {
+        let term = self.data_from(input, data);
+        let vertex = self.scratch([term]);
+        self.vertices[vertex].conjuncts[0].taint = Taint::sensitive_if(self.taints.in_sensitive());
         self.expand(vertex);
         vertex
     }
@@ -219,6 +223,9 @@ impl Evaluator {
         let (result, taint) = self.tracked(|ev| ev.eval(id, env));
         self.stack[w].taint(taint);
         let taint = self.taints.union(&[of.taint, taint]);
+        if let Ok(Operand::Data(_)) | Err(Stop::Unknown(_)) = result {
+            self.note_input(w, Input::Computed(id, env));
+        }
         match result? {
             Operand::Data(data) => self.add_data(w, Conjunct { taint, ..of }, data),
             Operand::Vertex(vertex) => self.copy(w, Conjunct { taint, ..of }, vertex),

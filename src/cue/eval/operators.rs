@@ -222,7 +222,7 @@ impl Evaluator {
         (low, high): (Option<ExprId>, Option<ExprId>),
         env: EnvId,
     ) -> Eval<Operand> {
-        let base = self.eval(base, env);
+        let base = self.eval_collection(base, env);
         let limits = both(self.slice_limit(low, env), self.slice_limit(high, env));
         let (base, (low, high)) = both(base, limits).map_err(|stop| stop.yielding(Kind::ANY))?;
         let range = |ev: &Self, length: usize| match (low.unwrap_or(0), high.unwrap_or(length)) {

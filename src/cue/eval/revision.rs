@@ -124,6 +124,7 @@ impl Evaluator {
             let own = &mut self.vertices[parent];
             own.outcome = Outcome::Pending;
             own.taint = Taint::CLEAN;
+            own.inputs = None;
             own.traits.has_orphans |= !own.arcs().is_empty();
             let Some(body) = own.body.take() else {
                 continue;

@@ -14,6 +14,7 @@ use super::constraint::{Check, Leaf};
 use super::cycle::Trail;
 use super::fault::{Fault, Origin, Unknown};
 use super::fields::Pattern;
+use super::flow::Link;
 use super::taint::Taint;
 use crate::ir::{ExprId, Id, Label, Run};
 use crate::{Data, Kind, Path, Presence, Selector};
@@ -36,6 +37,8 @@ pub struct Vertex {
     pub kind_so_far: Kind,
     /// What its own outcome was computed from; its fields have their own.
     pub taint: Taint,
+    /// What gave it its value, which is less than its taint.
+    pub inputs: Option<Id<Link>>,
     /// What a judged document has at this place.
     pub held: Option<Id<Data>>,
     pub body: Option<Box<Body>>,
@@ -210,6 +213,7 @@ impl Vertex {
             outcome: Outcome::Pending,
             kind_so_far: Kind::ANY,
             taint: Taint::CLEAN,
+            inputs: None,
             held: None,
             body: None,
         }
@@ -363,7 +367,7 @@ impl Evaluator {
     }
 
     pub(super) fn data_term(&mut self, data: Data) -> Term {
-        Term::Data(self.data.push(data))
+        self.data_from(None, data)
     }
 
     /// An environment within `parent` that binds a value and a key.

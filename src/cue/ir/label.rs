@@ -66,6 +66,10 @@ impl Labels {
         Label(number)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.public.contains_key(name)
+    }
+
     /// As `regular`, with no copy of a name that is known.
     pub fn spelled(&mut self, name: &str) -> Label {
         let known = self.public.get(name).copied();

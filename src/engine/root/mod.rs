@@ -20,6 +20,7 @@ mod logins;
 mod meta;
 mod mismatch;
 mod outputs;
+mod references;
 mod results;
 mod schemas;
 mod secrets;

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::SavedPlan;
+use super::saved::Cause;
 use crate::model::plan::Plan;
-use crate::model::{Action, Address, AttrPath, Mode};
+use crate::model::{Action, Address, AttrPath, Mode, References};
 use crate::policy;
-use crate::state::{self, Snapshot};
+use crate::state::{self, Record, Snapshot};
 
 pub(super) fn as_resource(
     address: &Address,
@@ -19,6 +20,7 @@ pub(super) fn as_resource(
         type_name: facts.type_name.clone(),
         name: address.name(),
         dependencies: facts.dependencies.iter().map(Address::to_string).collect(),
+        references: facts.references.clone(),
         values: values.attributes.clone(),
         sensitive: values.sensitive.clone(),
     })
@@ -71,14 +73,20 @@ impl SavedPlan {
                 let dependencies = record.resource.facts.dependencies.iter().map(follow);
                 let dependencies = BTreeSet::from_iter(dependencies).into_iter();
                 resource.dependencies = dependencies.map(Address::to_string).collect();
+                let rename = |at: &Address| moved.get(at).copied().unwrap_or(at).clone();
+                resource.references = self.references_of(record).renamed(rename);
                 resources.insert(address, resource);
             }
         }
         for (address, note) in self.notes.iter().filter(|(at, _)| due(at)) {
-            match as_resource(address, &note.resource) {
-                Some(resource) => resources.insert(address, resource),
-                None => resources.remove(address),
-            };
+            let old = resources.remove(address);
+            if let Some(mut resource) = as_resource(address, &note.resource) {
+                // Such a note has new values, and repeats the facts of the record.
+                if let Some(old) = old.filter(|_| matches!(note.cause, Cause::Refresh { .. })) {
+                    resource.references = old.references;
+                }
+                resources.insert(address, resource);
+            }
         }
         for (address, resource) in &mut resources {
             let new = marks.get(address).into_iter().flatten();
@@ -94,6 +102,7 @@ impl SavedPlan {
                     type_name: change.type_name.clone(),
                     name: change.name.clone(),
                     dependencies: change.dependencies.iter().map(Address::to_string).collect(),
+                    references: change.references(),
                     values: after.clone(),
                     sensitive: change.sensitive.clone(),
                 };
@@ -101,6 +110,17 @@ impl SavedPlan {
             }
         }
         resources.into_values().collect()
+    }
+
+    /// Those of a record, with what the plan has learnt where the record does not say.
+    fn references_of<'a>(&'a self, record: &'a Record) -> &'a References {
+        let recorded = &record.resource.facts.references;
+        let refresh = self.refreshes.get(&record.address);
+        let refresh = refresh.filter(|refresh| refresh.version == record.version);
+        let inferred = || self.inferred_references.get(&record.address);
+        let learnt = (refresh.map(|it| &it.resource.facts.references)).or_else(inferred);
+        let adds = |learnt: &&References| !learnt.departs_from(recorded);
+        learnt.filter(adds).unwrap_or(recorded)
     }
 
     /// All that the plan knows to be sensitive in each record, under both of its addresses. A

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::afterwards::as_resource;
 use super::{PolicyChange, PolicyEffect, Result, RunError, Runner, SavedPlan};
 use crate::model::plan::{Change, Plan};
-use crate::model::{Action, Address, AttrPath, Value};
+use crate::model::{Action, Address, AttrPath, References, Value};
 use crate::policy::{self, Catalog, Declared, Document, Gate, Policy, Terms, Verdicts};
 use crate::state::{Demand, PolicyEdit, PolicyVersion, Role, Snapshot};
 
@@ -41,12 +41,19 @@ fn terms_of(version: &PolicyVersion) -> Result<Terms> {
         .map_err(|cause| RunError::UnreadableTerms(version.name.clone(), cause))
 }
 
-/// Every resource that the state holds.
-pub fn recorded_resources(snapshot: &Snapshot) -> Vec<policy::Resource> {
-    let records = snapshot.records();
-    records
-        .filter_map(|record| as_resource(&record.address, &record.resource))
-        .collect()
+/// Every resource that the state holds. `inferred` has references for records that lack them.
+pub fn recorded_resources(
+    snapshot: &Snapshot,
+    inferred: &BTreeMap<Address, References>,
+) -> Vec<policy::Resource> {
+    let resources = snapshot.records().filter_map(|record| {
+        let mut resource = as_resource(&record.address, &record.resource)?;
+        if let Some(references) = inferred.get(&record.address) {
+            resource.references = references.clone();
+        }
+        Some(resource)
+    });
+    resources.collect()
 }
 
 impl SavedPlan {

@@ -22,6 +22,7 @@ mod ownership;
 mod plan;
 mod pool;
 mod recall;
+mod references;
 mod remote;
 mod runner;
 mod saved;
@@ -36,6 +37,7 @@ pub use error::RunError;
 pub use event::{Event, Work};
 pub use interrupt::Interrupt;
 pub use plan::{Drift, Finding, Options, Proposal, Purpose, Refresh, Survey};
+pub use references::infer_references;
 pub use runner::{Runner, Surroundings};
 pub use saved::{
     Accepted, Detail, Loaded, OutputChange, PlanFile, PolicyChange, PolicyEffect, Progress,

@@ -9,8 +9,10 @@ use super::graph::closure;
 pub use super::object::{object_of, with_object};
 use super::pool::Binding;
 use super::{Result, RunError, Runner};
-use crate::engine::root::{Node, NodeKind};
-use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Type, Value, is_sensitive};
+use crate::engine::root::{Node, NodeKind, Root};
+use crate::model::{
+    Address, AttrPath, Mode, ProviderSource, References, Schema, Type, Value, is_sensitive,
+};
 use crate::providers::{self, Marked, Object, PlanRequest};
 use crate::state::{Digest, Facts, Lifecycle, Record, Resource, Values};
 
@@ -30,6 +32,7 @@ pub struct Subject {
     unknown_types: Vec<(AttrPath, Type)>,
     /// Only those that have records: calls and the like stand for what they read.
     pub dependencies: Vec<Address>,
+    pub references: References,
     /// Where its provider instance is declared.
     provider_address: Option<Address>,
     provider_claimant: Option<Address>,
@@ -47,6 +50,17 @@ pub fn mode_of(node: &Node) -> Option<Mode> {
 /// Whether the state keeps a record of such a node.
 pub fn is_recorded(node: &Node) -> bool {
     matches!(mode_of(node), Some(Mode::Managed | Mode::Data))
+}
+
+/// The nearest resources and data sources that a node reads.
+pub fn recorded_dependencies(root: &Root, node: &Node) -> Vec<Address> {
+    let passing = |address: &Address| root.node(address).filter(|node| !is_recorded(node));
+    let reached = closure(node.dependencies.iter().cloned(), |address| {
+        let needs = passing(address).map(|node| node.dependencies.iter().cloned());
+        needs.into_iter().flatten()
+    });
+    let reached = reached.into_iter();
+    reached.filter(|need| passing(need).is_none()).collect()
 }
 
 /// Attributes that are null are left out, so that a provider's new attribute changes no digest.
@@ -95,6 +109,7 @@ impl Subject {
             tainted: false,
             deposed: false,
             dependencies: self.dependencies.clone(),
+            references: self.references.clone(),
             lifecycle: Lifecycle {
                 create_before_destroy: lifecycle.create_before_destroy,
                 prevent_destroy: lifecycle.prevent_destroy,
@@ -149,7 +164,9 @@ impl Runner {
         let stored = providers::without_write_only(block, &config.value);
         let provider_address = self.root().instance(instance).map(|it| it.address.clone());
         let claimants = self.root().destinations(address);
+        let references = self.root().references(node);
         Ok(Subject {
+            references,
             claimants,
             provider_claimant: provider_address
                 .as_ref()
@@ -168,16 +185,8 @@ impl Runner {
         })
     }
 
-    /// The nearest resources and data sources that a node reads.
     pub(super) fn recorded_dependencies(&self, node: &Node) -> Vec<Address> {
-        let root = self.root();
-        let passing = |address: &Address| root.node(address).filter(|node| !is_recorded(node));
-        let reached = closure(node.dependencies.iter().cloned(), |address| {
-            let needs = passing(address).map(|node| node.dependencies.iter().cloned());
-            needs.into_iter().flatten()
-        });
-        let reached = reached.into_iter();
-        reached.filter(|need| passing(need).is_none()).collect()
+        recorded_dependencies(&self.root(), node)
     }
 
     /// A recorded object, brought to the provider's present schema for `type_name`.

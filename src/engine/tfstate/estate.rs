@@ -10,7 +10,7 @@ use super::TfstateError;
 use super::document::{self, Document};
 use super::names::{self, ProviderBlock};
 use crate::engine::root::local_names;
-use crate::model::{Address, Dynamics, Mode, ProviderSource, Step};
+use crate::model::{Address, Dynamics, Mode, ProviderSource, References, Step};
 use crate::state::{Facts, Lifecycle, Output, Outputs, Resource, Values};
 
 /// A tfstate does not say which version of a provider wrote it.
@@ -186,6 +186,7 @@ fn facts(
         tainted: instance.status.as_deref() == Some("tainted"),
         deposed: instance.deposed.is_some(),
         dependencies: Vec::new(),
+        references: References::Unknown,
         lifecycle: Lifecycle {
             create_before_destroy: instance.create_before_destroy,
             ..Lifecycle::default()

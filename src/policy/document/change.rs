@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic};
 
-use super::{Keys, Previous, Resource, paths, strings, text, unless_empty};
+use super::{Keys, Previous, Resource, paths, references, strings, text, unless_empty};
 use crate::model::{Mode, plan};
 
 #[derive(Clone)]
@@ -77,6 +77,7 @@ impl Change {
             }
             keys.extend(unless_empty("reasons", strings(&whole.reasons)));
             keys.extend(unless_empty("dependencies", strings(&whole.dependencies)));
+            keys.extend(references(&whole.references()));
             keys.extend(unless_empty("warnings", strings(&whole.warnings)));
             keys.extend(unless_empty("sensitive", paths(&whole.sensitive)));
             Ok(keys)
@@ -119,6 +120,7 @@ impl Change {
                 let values = values(&record);
                 let mut keys = vec![("before", values.clone()), ("after", values)];
                 keys.extend(unless_empty("dependencies", strings(&record.dependencies)));
+                keys.extend(references(&record.references));
                 keys.extend(unless_empty("sensitive", paths(&record.sensitive)));
                 Ok(keys)
             }),

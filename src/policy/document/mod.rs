@@ -3,6 +3,7 @@
 mod change;
 mod masking;
 mod moves;
+mod references;
 mod viewing;
 
 use std::collections::HashMap;
@@ -15,9 +16,10 @@ use pravo_cue::{Data, Diagnostic, Kind};
 pub(super) use change::{Change, Details, Flags, judged_as, sides_of};
 pub(super) use masking::Mask;
 pub(super) use moves::{Previous, fold_moves};
+pub(super) use references::{REFERENCES, references, shown_to};
 
 use crate::model::plan::{self, Plan, Stats};
-use crate::model::{AttrPath, Secrets, Step, Value};
+use crate::model::{AttrPath, References, Secrets, Step, Value};
 use crate::policy::rule::List;
 
 pub(super) type Keys = Vec<(&'static str, Data)>;
@@ -50,6 +52,7 @@ pub struct Resource {
     pub type_name: String,
     pub name: String,
     pub dependencies: Vec<String>,
+    pub references: References,
     pub values: Value,
     pub sensitive: Vec<AttrPath>,
 }
@@ -62,7 +65,8 @@ impl Resource {
     fn entry(&self, values: Data) -> Data {
         let names = [&self.addr, &self.type_name, &self.name].map(String::as_str);
         let dependencies = ("dependencies", strings(&self.dependencies));
-        resource_entry(names, vec![dependencies, ("values", values)])
+        let references = (REFERENCES, self.references.to_data());
+        resource_entry(names, vec![dependencies, references, ("values", values)])
     }
 }
 
@@ -243,7 +247,7 @@ pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: Keys) ->
         ("type", type_name.into()),
         ("name", name.into()),
         ("dependencies", Data::List([].into())),
-        ("references", Data::Struct([].into())),
+        (REFERENCES, Data::Struct([].into())),
     ];
     overlay(&mut keys, given);
     keys.into_iter().collect()

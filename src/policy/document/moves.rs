@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pravo_cue::Data;
 
-use super::{Change, Document};
+use super::{Change, Document, REFERENCES};
 use crate::model::Address;
 
 /// Where a moved change comes from.
@@ -48,7 +48,7 @@ impl Change {
         if !self.flags.moves_first {
             return self.clone();
         }
-        let is_kept = |key: &str| matches!(key, "provider" | "dependencies");
+        let is_kept = |key: &str| matches!(key, "provider" | "dependencies" | REFERENCES);
         Change {
             action: "move",
             ..self.with_edit(move |keys| keys.retain(|(key, _)| is_kept(key)))
@@ -88,8 +88,8 @@ impl Document {
             .collect()
     }
 
-    /// With the previous addresses in `resources` and in all `dependencies` too, so that a rule
-    /// which joins by address finds the same partners.
+    /// With the previous addresses in `resources` and in all `dependencies` and `references` too,
+    /// so that a rule which joins by address finds the same partners.
     pub(in crate::policy) fn with_previous_references(&self) -> Document {
         let moved = (self.changes.iter())
             .filter_map(|change| Some((change.addr.clone(), change.previous.clone()?)));
@@ -97,8 +97,10 @@ impl Document {
         let changes = self.changes.iter().map(|change| {
             let origins = origins.clone();
             change.with_edit(move |keys| {
-                for (_, list) in keys.iter_mut().filter(|(key, _)| *key == "dependencies") {
-                    *list = previous_addresses(list, &origins);
+                for (key, value) in keys {
+                    if let "dependencies" | REFERENCES = *key {
+                        *value = previous_addresses(value, &origins);
+                    }
                 }
             })
         });
@@ -130,7 +132,7 @@ fn previous_resource(entry: &Data, origins: &Origins) -> Data {
         let value = match (&**key, previous) {
             ("addr", Some(previous)) => Data::String(previous.addr.clone()),
             ("name", Some(previous)) => Data::String(previous.name.clone()),
-            ("dependencies", _) => previous_addresses(value, origins),
+            ("dependencies" | REFERENCES, _) => previous_addresses(value, origins),
             _ => value.clone(),
         };
         (key.clone(), value)
@@ -138,8 +140,15 @@ fn previous_resource(entry: &Data, origins: &Origins) -> Data {
     fields.collect()
 }
 
-fn previous_addresses(list: &Data, origins: &Origins) -> Data {
-    let previous = |addr: &Data| Some(Data::String(origins.get(addr.as_str()?)?.addr.clone()));
-    let addresses = list.as_list().unwrap_or_default().iter();
-    (addresses.map(|addr| previous(addr).unwrap_or_else(|| addr.clone()))).collect()
+/// Every string in `value` is an address. What is unknown stays so.
+fn previous_addresses(value: &Data, origins: &Origins) -> Data {
+    let previous = |inner| previous_addresses(inner, origins);
+    match value {
+        Data::String(addr) => Data::String(origins.get(addr).map_or(addr, |it| &it.addr).clone()),
+        Data::List(addresses) => addresses.iter().map(previous).collect(),
+        Data::Struct(lists) => (lists.iter())
+            .map(|(key, list)| (key.clone(), previous(list)))
+            .collect(),
+        other => other.clone(),
+    }
 }

@@ -12,8 +12,8 @@ use serde_json::value::RawValue;
 
 use super::split::{Split, split};
 use super::{InputError, Reading, malformed, marks, span_of, unusable};
-use crate::model::plan::{Plan, Stats};
-use crate::model::{Action, Address, AttrPath, Mode};
+use crate::model::plan::{Plan, Stats, stated_references};
+use crate::model::{Action, Address, AttrPath, Mode, References};
 use crate::policy::document::{
     self, Change, Details, Document, Flags, Keys, Previous, strings, text,
 };
@@ -65,6 +65,10 @@ struct Entry<'a> {
     requires_replace: Box<[String]>,
     #[serde(default)]
     dependencies: Box<[String]>,
+    #[serde(default)]
+    references: References,
+    #[serde(default)]
+    order_only: bool,
     #[serde(default)]
     warnings: Box<[String]>,
     #[serde(default)]
@@ -214,6 +218,9 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
     ];
     let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
     known.extend(lists.map(|(key, list)| (key, strings(list))));
+    let may_refer = !entry.dependencies.is_empty() && !entry.order_only;
+    let references = stated_references(entry.references, may_refer);
+    known.extend(document::references(&references));
     if !entry.sensitive.is_empty() {
         known.push(("sensitive", document::paths(&entry.sensitive)));
     }

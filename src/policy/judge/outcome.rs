@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use pravo_cue::encoding::json::Selection;
 use pravo_cue::{Class, Data, Diagnostic, Path, Position, REDACTED, Selector};
 
-use crate::policy::document::Document;
+use crate::policy::document::{Document, shown_to};
 use crate::policy::rule::{JUDGING, List, Policy};
 
 /// What unification gave, before the policy's terms are applied.
@@ -68,7 +68,7 @@ pub fn unify(
     mib: usize,
 ) -> Outcome {
     let data = match data {
-        Ok(data) => data,
+        Ok(data) => shown_to(policy, data),
         Err(unreadable) => return Outcome::unreadable(unreadable),
     };
     let judgement = policy.rule.program.judge_within(&data, &JUDGING, mib);

@@ -37,6 +37,7 @@ pub(in crate::policy) struct Rule {
     pub reads: Reads,
     pub(super) claims: Vec<Claim>,
     pub(super) constrains: bool,
+    names_references: bool,
 }
 
 /// The SHA-256 of a stored text, as 64 hex digits.
@@ -74,6 +75,7 @@ impl Policy {
         let rule = Rule {
             file,
             digest: digest(text),
+            names_references: program.spells("references"),
             program,
             residual,
             reads: survey.reads,
@@ -101,6 +103,11 @@ impl Policy {
     /// Whether the judged document should have `resources`, which is costly to build.
     pub fn reads_resources(&self) -> bool {
         self.rule.reads.resources != Use::None
+    }
+
+    /// Whether it is shown the `references` of changes and resources.
+    pub fn reads_references(&self) -> bool {
+        self.rule.names_references
     }
 
     /// Whether an input that has no `resources` cannot be judged.

@@ -3,8 +3,10 @@
 //! Everything here blocks, and runs on a thread that may.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use pravo_cue::load::Tags;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
@@ -14,7 +16,9 @@ use super::root::Outline;
 use super::schemas::{Caches, KnownTypes};
 use super::veil::Veil;
 use super::{Result, Settings, ViewerError};
-use crate::engine::root::RootError;
+use crate::engine::root::{RootError, Variables};
+use crate::engine::run::infer_references;
+use crate::engine::run::judge::recorded_resources;
 use crate::policy::Document;
 use crate::state::{Digest, LogEntry, Snapshot, State, Status};
 
@@ -41,6 +45,7 @@ pub struct Estate {
     /// The plans that have been opened against it.
     pub plans: Mutex<HashMap<String, Arc<Memo<Stamp, Opened>>>>,
     has_values: bool,
+    root: (PathBuf, Tags),
     audit: Memo<(), Document>,
 }
 
@@ -108,6 +113,7 @@ impl Workspace {
                 veil: Veil::of_state(types.clone(), &snapshot, &self.state().run().secrets),
                 plans: Mutex::default(),
                 has_values: self.has_values(),
+                root: (self.settings.directory.clone(), self.settings.tags.clone()),
                 audit: Memo::default(),
                 snapshot,
                 types,
@@ -146,7 +152,12 @@ impl Estate {
 
     pub fn audit(&self) -> Result<Arc<Document>> {
         self.require_values()?;
-        self.audit
-            .get((), || Ok(self.veil.cover_audit(&self.snapshot)))
+        self.audit.get((), || {
+            let ((directory, tags), snapshot) = (&self.root, &self.snapshot);
+            let variables = Variables::default();
+            let inferred = infer_references(directory, tags, &variables, snapshot, |_| true);
+            let records = recorded_resources(snapshot, &inferred);
+            Ok(self.veil.cover_audit(records))
+        })
     }
 }

@@ -215,6 +215,7 @@ fn put(address: &Address, content: &str) -> Change {
         tainted: false,
         deposed: false,
         dependencies: Vec::new(),
+        references: Default::default(),
         lifecycle: Lifecycle::default(),
         mark: None,
         read_at: None,

@@ -60,7 +60,7 @@ pub enum Write {
     /// Keeps the revision: a read found nothing new.
     Touch(Resource),
     Remove,
-    /// Renames a record, also among the dependencies of others.
+    /// Renames a record, also among the dependencies and references of others.
     MoveFrom(Address),
 }
 

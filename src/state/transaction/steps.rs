@@ -187,17 +187,24 @@ impl<'a> Steps<'a> {
         let untouched = (self.base.records()).filter(|it| !self.pack.0.contains_key(&it.address));
         let affected: Vec<_> = (in_pack.chain(untouched))
             .filter(|record| !self.given.contains(&record.address))
-            .filter(|it| (it.resource.facts.dependencies.iter()).any(|on| renamed.contains_key(on)))
+            .filter(|record| {
+                let facts = &record.resource.facts;
+                let mut named = facts
+                    .dependencies
+                    .iter()
+                    .chain(facts.references.addresses());
+                named.any(|address| renamed.contains_key(address))
+            })
             .cloned()
             .collect();
+        let follow = |address: &Address| renamed.get(address).unwrap_or(address).clone();
         for record in affected {
             let mut record = Arc::unwrap_or_clone(record);
-            let dependencies = &mut record.resource.facts.dependencies;
-            for dependency in dependencies.iter_mut() {
-                *dependency = renamed.get(dependency).unwrap_or(dependency).clone();
-            }
-            dependencies.sort();
-            dependencies.dedup();
+            let facts = &mut record.resource.facts;
+            facts.dependencies = facts.dependencies.iter().map(follow).collect();
+            facts.dependencies.sort();
+            facts.dependencies.dedup();
+            facts.references = facts.references.renamed(follow);
             let slot = self.slot(&record.address);
             slot.record = Some(Arc::new(record));
         }

@@ -8,7 +8,7 @@ mod embedded;
 mod faults;
 mod guards;
 mod inputs;
-mod judged;
+pub mod judged;
 mod kubernetes;
 mod meta;
 mod ordering;

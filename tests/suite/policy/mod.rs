@@ -12,6 +12,7 @@ mod loading;
 mod moves;
 mod pack;
 mod reading;
+mod references;
 mod reports;
 mod sharing;
 mod stored;

@@ -7,6 +7,7 @@ use crate::eval::closedness::Role;
 use crate::eval::disjunction::Arms;
 use crate::eval::explain::{REDACTED, UNKNOWN};
 use crate::eval::fault::{Eval, Severity, Stop};
+use crate::eval::flow::Input;
 use crate::eval::operators::bytes_of;
 use crate::eval::order::Timing;
 use crate::eval::vertex::{Conjunct, EnvId, Term};
@@ -68,6 +69,9 @@ impl Evaluator {
             taint: self.taints.union(&[call.taint, taint]),
             ..call
         };
+        if let Err(Stop::Unknown(_)) = list {
+            self.note_input(w, Input::Blocked);
+        }
         let list = list.map_err(|stop| stop.yielding(Kind::ANY))?;
         let elements: Vec<_> = list
             .into_iter()

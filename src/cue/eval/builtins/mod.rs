@@ -126,7 +126,10 @@ impl Evaluator {
         let operand = if builtin.native().is_some() && param == Kind::ANY {
             self.resolve(id, env).map(Operand::Vertex)
         } else {
-            let value = self.eval(id, env);
+            let value = match builtin.native().is_some() && param == Kind::LIST {
+                true => self.eval_collection(id, env),
+                false => self.eval(id, env),
+            };
             self.of_kind(value, param, id)
         };
         // The kind of an unknown argument says nothing of the kind of the call.

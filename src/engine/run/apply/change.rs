@@ -16,7 +16,7 @@ use crate::engine::run::subject::{self, Subject};
 use crate::engine::run::walk::Slot;
 use crate::engine::run::{Result, RunError, Work, values};
 use crate::model::plan::Change;
-use crate::model::{Action, Address, AttrPath, Value};
+use crate::model::{Action, Address, AttrPath, References, Value};
 use crate::providers::{self, Object, Outcome, Planned};
 use crate::state::{self, Mark, Resource, Write};
 
@@ -253,6 +253,11 @@ impl Applier<'_> {
                 (self.runner).mark(subject, &object.value, &mut object.sensitive);
                 let mut resource = subject.unmatched(object, None);
                 resource.facts.tainted = creates;
+                // An update that failed may have left the old values or the new.
+                let old = self.record_at(address).filter(|_| !creates);
+                if old.is_some_and(|old| old.resource.facts.references != subject.references) {
+                    resource.facts.references = References::Unknown;
+                }
                 let action = if creates { TAINTED } else { PARTIAL };
                 Ok((self
                     .transaction

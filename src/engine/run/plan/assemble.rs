@@ -41,6 +41,7 @@ impl Planner<'_> {
         let marks = self.new_marks();
         self.plan_outputs(&mut plan, &marks.nodes)?;
         plan.marks = marks.paths;
+        self.infer_references(&mut plan);
         plan.annotate();
         // An import that leaves its object as it is has values only now.
         for change in plan.document.changes.iter_mut().filter(|it| it.imported) {
@@ -93,6 +94,7 @@ impl Planner<'_> {
             notes: BTreeMap::new(),
             refreshes: BTreeMap::new(),
             marks: BTreeMap::new(),
+            inferred_references: BTreeMap::new(),
             outputs: Vec::new(),
             kept_outputs: BTreeSet::new(),
             sensitive_outputs: BTreeSet::new(),
@@ -128,6 +130,7 @@ impl Planner<'_> {
                 Action::Move,
             );
             moved.provider = change.provider.clone();
+            moved.set_references(change.references());
             moved.reasons = vec![format!("moved from {from} by $from")];
             changes.push(moved);
             stats.moved += 1;

@@ -19,6 +19,7 @@ mod moves;
 mod notes;
 mod part;
 mod reasons;
+mod references;
 mod refresh;
 mod removed;
 mod resource;
@@ -283,6 +284,8 @@ impl<'a> Planner<'a> {
             _ => Action::Open,
         };
         let mut decision = self.entry(node, *mode, type_name, instance, action);
+        let references = self.runner.root().references(node);
+        decision.change.set_references(references);
         decision.change.deferred = !ran;
         decision.change.reasons = vec![reasons::unrecorded(action, ran)];
         decision.unsettles_readers = !self.unsettled_inputs(node).is_empty();
@@ -291,7 +294,9 @@ impl<'a> Planner<'a> {
 
     fn entry_for(&self, subject: &Subject, action: Action) -> Decision {
         let (type_name, key) = (&subject.type_name, &subject.binding.key);
-        self.entry(&subject.node, subject.mode, type_name, key, action)
+        let mut decision = self.entry(&subject.node, subject.mode, type_name, key, action);
+        decision.change.set_references(subject.references.clone());
+        decision
     }
 
     fn entry(

@@ -55,7 +55,10 @@ impl Planner<'_> {
         if needs_lock {
             note.mark = old.facts.mark;
             plan.notes.insert(address, note);
-        } else if old.facts.mode == Mode::Managed || old.values != new.values {
+        } else if old.facts.mode == Mode::Managed
+            || old.values != new.values
+            || old.facts.references != new.facts.references
+        {
             let refresh = state::Refresh::new(record, note.resource, !is_same);
             plan.refreshes.insert(address, refresh);
         }
@@ -82,6 +85,8 @@ impl Planner<'_> {
             .map(|at| self.moves.new_address(at));
         let mut dependencies: Vec<Address> = moved.collect();
         dependencies.sort();
+        let references = before.references.renamed(|at| self.moves.new_address(at));
+        let refers_anew = after.references.departs_from(&references);
         let maker = ownership::maker_address(before);
         let is_hidden_alike = || {
             values::hide_the_same(
@@ -92,13 +97,20 @@ impl Planner<'_> {
         };
         // An imported record is filled in from the root, which is no change of mind.
         let changes = match old.values.config_digest.is_empty() {
-            true => vec![(
-                "$lifecycle",
-                before.lifecycle.prevent_destroy != after.lifecycle.prevent_destroy,
-            )],
+            true => vec![
+                (
+                    "$lifecycle",
+                    before.lifecycle.prevent_destroy != after.lifecycle.prevent_destroy,
+                ),
+                ("references", refers_anew),
+            ],
             false => vec![
                 ("$lifecycle", before.lifecycle != after.lifecycle),
                 ("dependencies", dependencies != after.dependencies),
+                (
+                    "references",
+                    refers_anew && dependencies == after.dependencies,
+                ),
                 ("sensitive attributes", !is_hidden_alike()),
                 ("type", before.type_name != after.type_name),
                 ("provider", before.provider_source != after.provider_source),
@@ -119,5 +131,6 @@ fn is_the_same_kind(old: &Resource, new: &Resource) -> bool {
     before.type_name == after.type_name
         && before.schema_version == after.schema_version
         && before.dependencies == after.dependencies
+        && !after.references.departs_from(&before.references)
         && before.read_at.is_some()
 }

@@ -125,6 +125,7 @@ impl Planner<'_> {
         change.sensitive = in_use(values.sensitive.clone(), &[&values.attributes]);
         change.provider = Some(facts.provider_key.clone());
         change.dependencies = facts.dependencies.clone();
+        change.set_references(facts.references.clone());
         change.reasons = vec![String::from(match self.options.purpose {
             Purpose::Destroy => reasons::DESTROY,
             _ if facts.deposed => reasons::DEPOSED,

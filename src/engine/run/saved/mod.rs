@@ -27,7 +27,7 @@ pub use progress::{Progress, Status};
 use super::{Result, RunError, Runner, remote};
 use crate::engine::root::{PublicTags, Variable};
 use crate::model::plan::{Change, Plan};
-use crate::model::{Action, Address, AttrPath, ProviderSource, Value};
+use crate::model::{Action, Address, AttrPath, ProviderSource, References, Value};
 use crate::state::{Digest, Expectations, Mark, PlanId, PolicyEdit, Refresh, Resource};
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +67,9 @@ pub struct SavedPlan {
     /// What is sensitive in a record besides its own marks, by its address after the moves.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) marks: BTreeMap<Address, Vec<AttrPath>>,
+    /// What the root says of records that lack references, and that have no refresh to give them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) inferred_references: BTreeMap<Address, References>,
     /// Those that change, by name.
     pub outputs: Vec<OutputChange>,
     /// The outputs of the document that lie outside the part, and are there as they were recorded.

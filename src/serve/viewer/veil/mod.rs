@@ -15,9 +15,8 @@ use pravo_cue::Data;
 
 use super::Result;
 use super::schemas::KnownTypes;
-use crate::engine::run::judge::recorded_resources;
 use crate::model::{AttrPath, Block, Mode, NestedBlock, SENSITIVE, Secrets};
-use crate::policy::Document;
+use crate::policy::{self, Document};
 use crate::state::{Record, Snapshot};
 pub use blind::{Sight, blinded, is_withheld};
 pub use names::is_secret_name;
@@ -113,8 +112,7 @@ impl Veil {
     }
 
     /// Every managed record as an update to its present values.
-    pub fn cover_audit(&self, snapshot: &Snapshot) -> Document {
-        let records = recorded_resources(snapshot);
+    pub fn cover_audit(&self, records: Vec<policy::Resource>) -> Document {
         Document::of_edited_records(records, Timestamp::now(), |owner, values| {
             self.guided(owner, Origin::Providers, |guide| self.cover(values, guide))
         })

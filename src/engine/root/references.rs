@@ -1,0 +1,63 @@
+//! The nodes that a node's attributes take their values from.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use pravo_cue::Referents;
+
+use super::Root;
+use super::graph::Node;
+use super::kind::Marker;
+use crate::model::{Address, Mode, References, Targets};
+
+impl Root {
+    /// As far as the results that have been filled in can tell.
+    pub fn references(&mut self, node: &Node) -> References {
+        if node.dependencies.is_empty() {
+            return References::default();
+        }
+        let Some(attributes) = self.referents(&node.address) else {
+            return References::Unknown;
+        };
+        let targets = |(name, referents)| (name, self.targets(&node.address, referents));
+        attributes.into_iter().map(targets).collect()
+    }
+
+    fn referents(&mut self, node: &Address) -> Option<Vec<(Arc<str>, Referents)>> {
+        let node = self.specification.at(node).ok()?;
+        self.specification.cue.references(node)
+    }
+
+    /// A variable is no target, and a call stands for its arguments, as any other function does.
+    fn targets(&mut self, of: &Address, referents: Referents) -> Targets {
+        let (mut certain, mut possible, mut is_open) = (Vec::new(), Vec::new(), false);
+        let mut calls = BTreeSet::new();
+        let mut pending = vec![(referents, true)];
+        while let Some((referents, is_certain)) = pending.pop() {
+            is_open |= referents.is_open;
+            let paths = (referents.certain.iter().map(|path| (path, is_certain)))
+                .chain(referents.possible.iter().map(|path| (path, false)));
+            for (path, is_certain) in paths {
+                let Some(address) = Address::from_path(path).filter(|at| at != of) else {
+                    continue;
+                };
+                match self.graph.markers.get(&address) {
+                    Some(Marker::Env | Marker::SecretEnv) => {}
+                    Some(Marker::Provided(Mode::Call)) => {
+                        if calls.insert((address.clone(), is_certain)) {
+                            let arguments = self.referents(&address);
+                            is_open |= arguments.is_none();
+                            let arguments = arguments.into_iter().flatten();
+                            pending.extend(arguments.map(|(_, it)| (it, is_certain)));
+                        }
+                    }
+                    _ if is_certain => certain.push(address),
+                    _ => possible.push(address),
+                }
+            }
+        }
+        certain.sort();
+        is_open |= possible.iter().any(|at| certain.binary_search(at).is_err());
+        Targets::new(certain, is_open)
+    }
+}
