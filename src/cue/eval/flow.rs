@@ -32,8 +32,8 @@ pub enum Input {
     Leaf(VertexId),
     /// What an operator or a function gave, or will give once its operands are known.
     Computed(ExprId, EnvId),
-    /// A member, at any depth, of the data that a function gave.
-    Member(ExprId, EnvId),
+    /// A member, at any depth, of the data that a function gave. The link holds the call.
+    Member(Id<Link>),
     /// A reference whose target hangs on an unknown.
     Unresolved(ExprId, EnvId),
     /// Code that an unknown keeps from running.
@@ -124,11 +124,12 @@ impl Evaluator {
     }
 
     /// Where the members of the data that `whole` gave come from.
-    pub(super) fn input_of_members(&self, whole: Term) -> Option<Input> {
+    pub(super) fn input_of_members(&mut self, whole: Term) -> Option<Input> {
         match whole {
             _ if !self.cells.has_nodes() => None,
             Term::Expr(id, env) if self.code().constant(id).is_none() => {
-                Some(Input::Member(id, env))
+                let (input, next) = (Input::Computed(id, env), None);
+                Some(Input::Member(self.flows.links.push(Link { input, next })))
             }
             _ => self.flows.of_term(whole),
         }
@@ -136,9 +137,11 @@ impl Evaluator {
 
     /// As `eval`, for an operand whose members are to be taken one by one.
     pub(super) fn eval_collection(&mut self, id: ExprId, env: EnvId) -> Eval<Operand> {
-        let input = self.input_of_members(Term::Expr(id, env));
         Ok(match self.eval(id, env)? {
-            Operand::Data(data) if input.is_some() && data.kind().within(Kind::COMPOSITE) => {
+            Operand::Data(data)
+                if self.cells.has_nodes() && data.kind().within(Kind::COMPOSITE) =>
+            {
+                let input = self.input_of_members(Term::Expr(id, env));
                 Operand::Vertex(self.vertex_of_data(input, data))
             }
             other => other,

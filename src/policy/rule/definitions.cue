@@ -119,7 +119,8 @@
 	dependencies?: [...string]
 
 	// For each attribute that refers to something, the addresses that it refers to.
-	references?: [string]: [...string]
+	// It has no type here, since a type would leave a rule undecided on an unknown.
+	references?: _
 
 	// The types of its provisioners, such as "local-exec".
 	provisioners?: [...string]

@@ -60,7 +60,7 @@ fn recorded(root: &Fixture) -> Value {
 fn buckets(locks: &[&str]) -> String {
     let lock = |(n, value)| format!("lock{n}: #Object & {{name: \"lock{n}\", value: {value}}}\n");
     let locks: String = locks.iter().enumerate().map(lock).collect();
-    locks + r#"for k in ["x", "y"] {bucket: (k): #Object & {name: k}}"#
+    locks + r#"bucket: {for k in ["x", "y"] {(k): #Object & {name: k}}}"#
 }
 
 #[test]
@@ -117,6 +117,8 @@ fn each_attribute_refers_to_what_its_value_comes_from() {
         found: $t.#Data.test_object & {{id: a.name}}
         env: {{$kind: "env", name: "UNSET", default: "d", value: string}}
         lease: $t.#Ephemeral.test_lease & {{name: b.name}}
+        guarded: #Object & {{name: "guarded", secret: b.id, if a.id == "a" {{value: b.id, tags: k: "v"}}}}
+        shaped: #Object & {{name: "shaped", if a.id == "a" {{("value"): b.id}}}}
         user: #Object & {{name: "user", password: lease.token, value: name}}"#
     );
     for (n, (code, ..)) in cases.iter().enumerate() {
@@ -131,6 +133,13 @@ fn each_attribute_refers_to_what_its_value_comes_from() {
         let found = [&first, &last].map(|all| &all[format!("r{n}")]["extra"]);
         assert_eq!(found, [early, late.as_ref().unwrap_or(early)], "{code}");
     }
+    assert_eq!(
+        first["guarded"],
+        json!({"value": [unknown], "secret": ["b"]})
+    );
+    assert_eq!(last["guarded"], json!({"value": ["b"], "secret": ["b"]}));
+    assert_eq!(first["shaped"], unknown);
+    assert_eq!(last["shaped"], json!({"value": ["b"]}));
     for all in [&first, &last] {
         assert_eq!(all["user"], json!({"password": ["lease"]}));
         assert_eq!(all["found"], json!({"id": ["a"]}));
@@ -243,11 +252,19 @@ fn a_reference_follows_a_move() {
 }
 
 #[test]
-fn a_rename_takes_no_reference_out_from_under_a_rule() {
-    let root = sealed(A_AND_B);
-    enforce(&root, NOT_FROM_A);
-    let renamed = r#"z: #Object & {name: "a", $from: "a"}, b: #Object & {name: "b", value: z.id}"#;
-    root.declare(renamed).run("plan").exits(5);
+fn a_join_of_changes_finds_its_partners_under_both_addresses_of_a_move() {
+    let join = r#"changes: [...]
+    _locked: {for c in changes if c.references.value != _|_ for at in c.references.value {(at): true}}
+    for c in changes if c.writes && c.addr =~ "^bucket" && _locked[c.addr] == _|_ {error("no lock")}"#;
+    let root = sealed(r#"bucket: #Object & {name: "x"}"#);
+    enforce(&root, join);
+    for (value, code) in [("bucket2.id", 0), ("\"x\"", 5)] {
+        root.declare(&format!(
+            r#"bucket2: #Object & {{name: "x", value: "edited", $from: "bucket"}}
+            lock: #Object & {{name: "lock", value: {value}}}"#
+        ));
+        root.run("plan").exits(code);
+    }
 }
 
 #[test]
@@ -295,19 +312,35 @@ fn a_plan_that_does_not_say_passes_no_rule_on_references() {
 }
 
 #[test]
-fn a_rule_that_closes_a_change_is_not_shown_a_key_that_it_lacks() {
-    let keys = "addr type name mode action writes destroys deferred refreshed drifted audit \
-        before after provider reasons dependencies values";
-    let keys = keys.split(' ').map(|key| format!("{key}?: _, "));
-    let entry = format!("#Entry: {{{}}}", String::from_iter(keys));
+fn a_rule_that_closes_an_entry_is_not_shown_a_key_that_it_lacks() {
+    let closed = |keys: &str| {
+        let keys = keys.split(' ').map(|key| format!("{key}?: _, "));
+        let keys = String::from_iter(keys);
+        format!("[...close({{addr: _, type: _, name: _, {keys}}})]")
+    };
+    let changes = closed(
+        "mode action writes destroys deferred refreshed drifted audit \
+        before after provider reasons dependencies",
+    );
+    let resources = closed("dependencies values");
     let root = sealed(A_AND_B);
     enforce(
         &root,
-        &format!("{entry}, changes: [...#Entry], resources: [...#Entry]"),
+        &format!("changes: {changes}, resources: {resources}"),
     );
     let reader = format!(r#"{A_AND_B}, c: #Object & {{name: "c", value: a.id}}"#);
     apply(root.declare(&reader));
     root.run("policy audit").succeeds();
+}
+
+#[test]
+fn the_type_of_a_change_admits_references_that_are_not_known() {
+    let root = sealed("");
+    enforce(&root, "changes: [...pravo.#Change]");
+    let either = r#"[if a.id == "a" {b.id}, "none"][0]"#;
+    apply(root.declare(&format!(
+        r#"{A_AND_B}, c: #Object & {{name: "c", value: {either}}}"#
+    )));
 }
 
 /// The root from which the first release wrote the state `plan-1`, with this value for `site`.

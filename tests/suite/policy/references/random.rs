@@ -94,7 +94,7 @@ impl Generator {
         let one_is_late = one.is_late;
         match self.random.gen_range(0..23) {
             0 => one.with(self.declare("_h", &format!("@: {a}"))),
-            1 => one.with(self.declare("l", &format!("let @ = {a}"))),
+            1 => one.with(self.declare("l", &format!("let @ = {a}, _uses_@: @"))),
             2 => one.with(self.declare("#D", &format!("@: {{x: {a}, y: {b}}}")) + ".x"),
             3 => one.with(format!("(lib.#First & {{#a: {a}, #b: {b}}}).out")),
             4 => one.and(other, format!("\"\\({a})-\\({b})\"")),

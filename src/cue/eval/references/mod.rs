@@ -8,18 +8,22 @@
 //!
 //! No node is reported as certain on a guess, and none is left out without saying so.
 
+mod expressions;
+mod nodes;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
+
+pub use nodes::Nodes;
 
 use super::cells::CellId;
-use super::fault::Stop;
 use super::flow::{Input, Link};
-use super::vertex::{EnvId, Outcome, Term, VertexId};
+use super::vertex::{Outcome, Term, VertexId};
 use super::{Evaluator, Value};
 use crate::Path;
-use crate::ir::{Expr, ExprId, Id, Native, Run, Target};
+use crate::ir::Id;
 use crate::syntax::descend;
 
 /// The nodes that a value comes from.
@@ -30,15 +34,6 @@ pub struct Referents {
     pub possible: Vec<Path>,
     /// It may come from any node at all.
     pub is_open: bool,
-}
-
-#[derive(Clone, Default)]
-pub struct Nodes {
-    certain: SmallVec<[CellId; 4]>,
-    possible: SmallVec<[CellId; 4]>,
-    is_open: bool,
-    /// The program put it together, so a part of it need not come from where the whole does.
-    is_assembled: bool,
 }
 
 struct Tracer<'a> {
@@ -91,59 +86,6 @@ impl Evaluator {
     }
 }
 
-impl Nodes {
-    fn of(cell: CellId) -> Nodes {
-        Nodes {
-            certain: smallvec![cell],
-            ..Nodes::default()
-        }
-    }
-
-    fn any() -> Nodes {
-        Nodes {
-            is_open: true,
-            ..Nodes::default()
-        }
-    }
-
-    fn and(mut self, other: Nodes) -> Nodes {
-        self.certain.extend(other.certain);
-        self.possible.extend(other.possible);
-        self.is_open |= other.is_open;
-        self.is_assembled |= other.is_assembled;
-        self
-    }
-
-    /// Those of a value that will be one of two.
-    fn or(self, other: Nodes) -> Nodes {
-        let theirs = other.clone().tidy().certain;
-        let mut shared = self.certain.clone();
-        shared.retain(|cell| theirs.binary_search(cell).is_ok());
-        let mut either = self.and(other);
-        either.possible.append(&mut either.certain);
-        either.certain = shared;
-        either
-    }
-
-    /// Those of some part of the value, when there is no telling which.
-    fn part(self) -> Nodes {
-        let mut nodes = self.tidy();
-        if nodes.is_assembled || nodes.certain.len() > 1 {
-            nodes.possible.append(&mut nodes.certain);
-        }
-        nodes
-    }
-
-    fn tidy(mut self) -> Nodes {
-        for cells in [&mut self.certain, &mut self.possible] {
-            cells.sort_unstable();
-            cells.dedup();
-        }
-        self
-    }
-}
-
-/// Values.
 impl Tracer<'_> {
     fn whole(&mut self, vertex: VertexId) -> Nodes {
         let chosen = self.ev.chosen(vertex);
@@ -217,9 +159,11 @@ impl Tracer<'_> {
     }
 
     fn inputs(&mut self, vertex: VertexId) -> Nodes {
-        let Some(list) = self.ev.vertices[vertex].inputs else {
-            return Nodes::default();
-        };
+        let list = self.ev.vertices[vertex].inputs;
+        list.map_or_else(Nodes::default, |list| self.follow_list(list))
+    }
+
+    fn follow_list(&mut self, list: Id<Link>) -> Nodes {
         if let Some(nodes) = self.ev.flows.traced.get(&list) {
             return nodes.clone();
         }
@@ -246,125 +190,9 @@ impl Tracer<'_> {
             Input::Result(cell) => Nodes::of(cell),
             Input::Leaf(leaf) => self.whole(leaf),
             Input::Computed(id, env) => self.computed(id, env),
-            Input::Member(id, env) => {
-                // The members share one vertex, so that the arguments are followed once.
-                let data = self.ev.temporary(id, env);
-                self.ev.expand(data);
-                self.inputs(data).part()
-            }
+            Input::Member(call) => self.follow_list(call).part(),
             Input::Unresolved(id, env) => self.unresolved(id, env),
             Input::Blocked => Nodes::any(),
-        }
-    }
-}
-
-/// Expressions.
-impl Tracer<'_> {
-    fn computed(&mut self, id: ExprId, env: EnvId) -> Nodes {
-        match self.ev.code().expr(id) {
-            // A loop's key, or the label that a pattern matched.
-            Expr::Reference { up, .. } => self.key(self.ev.env_above(env, up)),
-            Expr::Unary(_, operand) => self.operand(operand, env),
-            Expr::Binary(_, left, right) => self.operand(left, env).and(self.operand(right, env)),
-            Expr::Interpolation(_, parts) => self.operands(parts, env),
-            Expr::Fails { operand, .. } => self.outline(operand, env),
-            Expr::Slice(base, ..) => self.operand(base, env).part(),
-            Expr::Call(callee, arguments) => {
-                let first = self.ev.code().operands[arguments].first().copied();
-                match self.native(callee, env).zip(first) {
-                    Some((Native::Len, of)) => self.outline(of, env),
-                    Some((Native::Take | Native::Drop | Native::Slice, list)) => {
-                        self.operand(list, env).part()
-                    }
-                    Some((Native::Sort | Native::Repeat | Native::FlattenN, list)) => {
-                        self.operand(list, env)
-                    }
-                    _ => self.operands(arguments, env),
-                }
-            }
-            _ => Nodes::default(),
-        }
-    }
-
-    fn native(&mut self, callee: ExprId, env: EnvId) -> Option<Native> {
-        self.ev.callee(callee, env).ok()?.native()
-    }
-
-    fn key(&mut self, env: EnvId) -> Nodes {
-        let bound = self.ev.envs[env];
-        if bound.key.as_index().is_some() {
-            return Nodes::default();
-        }
-        self.ev.reclaim(bound.value);
-        (self.dynamic_label(bound.value)).and(self.handed_down(bound.value))
-    }
-
-    fn operands(&mut self, ids: Run<ExprId>, env: EnvId) -> Nodes {
-        ids.fold(Nodes::default(), |nodes, id| {
-            nodes.and(self.operand(self.ev.code().operands[id], env))
-        })
-    }
-
-    fn operand(&mut self, id: ExprId, env: EnvId) -> Nodes {
-        // These give data, which need not be computed again to tell where it comes from.
-        let gives_data = match self.ev.code().expr(id) {
-            Expr::Constant(_) => return Nodes::default(),
-            Expr::Unary(..) | Expr::Binary(..) | Expr::Interpolation(..) => true,
-            Expr::Reference { to, .. } => matches!(to, Target::Key),
-            Expr::Call(callee, _) => self.native(callee, env).is_none(),
-            _ => false,
-        };
-        descend(|| match gives_data {
-            true => self.computed(id, env),
-            false => self.at_target(id, env, |tracer, target| match target {
-                Some(target) => tracer.whole(target),
-                None => Nodes::any(),
-            }),
-        })
-    }
-
-    /// Of the length of a value, or of whether it exists. Its members have no part in either.
-    fn outline(&mut self, id: ExprId, env: EnvId) -> Nodes {
-        self.at_target(id, env, |tracer, target| {
-            match (target, tracer.ev.code().expr(id)) {
-                (Some(target), _) => {
-                    let target = tracer.ev.chosen(target);
-                    let nodes = tracer.handed_down(target).and(tracer.inputs(target));
-                    nodes.and(tracer.undecided(target))
-                }
-                (None, Expr::Select(base, _) | Expr::Index(base, _)) => {
-                    descend(|| tracer.outline(base, env))
-                }
-                (None, _) => Nodes::default(),
-            }
-        })
-    }
-
-    /// Has `look` trace the vertex that an expression leads to, or `None` if it fails.
-    fn at_target(
-        &mut self,
-        id: ExprId,
-        env: EnvId,
-        look: impl FnOnce(&mut Self, Option<VertexId>) -> Nodes,
-    ) -> Nodes {
-        // Whether a reference reads a node's result depends on where it is made from.
-        let outer = std::mem::replace(&mut self.ev.focus, self.ev.envs[env].scope);
-        let nodes = match self.ev.resolve(id, env) {
-            Err(Stop::Unknown(_)) => self.unresolved(id, env),
-            target => look(self, target.ok()),
-        };
-        self.ev.focus = outer;
-        nodes
-    }
-
-    fn unresolved(&mut self, id: ExprId, env: EnvId) -> Nodes {
-        match self.ev.code().expr(id) {
-            Expr::Select(base, _) | Expr::Index(base, _) => self.operand(base, env).part(),
-            Expr::Reference {
-                up,
-                to: Target::Let(value),
-            } => self.operand(value, self.ev.env_above(env, up)),
-            _ => Nodes::any(),
         }
     }
 }

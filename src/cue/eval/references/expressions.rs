@@ -1,0 +1,117 @@
+//! The nodes that the result of an operator, a function or an unresolved reference comes from.
+
+use super::{Nodes, Tracer};
+use crate::eval::fault::Stop;
+use crate::eval::vertex::{EnvId, VertexId};
+use crate::ir::{Expr, ExprId, Native, Run, Target};
+use crate::syntax::descend;
+
+impl Tracer<'_> {
+    pub(super) fn computed(&mut self, id: ExprId, env: EnvId) -> Nodes {
+        match self.ev.code().expr(id) {
+            // A loop's key, or the label that a pattern matched.
+            Expr::Reference { up, .. } => self.key(self.ev.env_above(env, up)),
+            Expr::Unary(_, operand) => self.operand(operand, env),
+            Expr::Binary(_, left, right) => self.operand(left, env).and(self.operand(right, env)),
+            Expr::Interpolation(_, parts) => self.operands(parts, env),
+            Expr::Fails { operand, .. } => self.outline(operand, env),
+            Expr::Slice(base, ..) => self.operand(base, env).part(),
+            Expr::Call(callee, arguments) => {
+                let first = self.ev.code().operands[arguments].first().copied();
+                match self.native(callee, env).zip(first) {
+                    Some((Native::Len, of)) => self.outline(of, env),
+                    Some((Native::Take | Native::Drop | Native::Slice, list)) => {
+                        self.operand(list, env).part()
+                    }
+                    Some((Native::Sort | Native::Repeat | Native::FlattenN, list)) => {
+                        self.operand(list, env)
+                    }
+                    _ => self.operands(arguments, env),
+                }
+            }
+            _ => Nodes::default(),
+        }
+    }
+
+    fn native(&mut self, callee: ExprId, env: EnvId) -> Option<Native> {
+        self.ev.callee(callee, env).ok()?.native()
+    }
+
+    fn key(&mut self, env: EnvId) -> Nodes {
+        let bound = self.ev.envs[env];
+        if bound.key.as_index().is_some() {
+            return Nodes::default();
+        }
+        self.ev.reclaim(bound.value);
+        (self.dynamic_label(bound.value)).and(self.handed_down(bound.value))
+    }
+
+    fn operands(&mut self, ids: Run<ExprId>, env: EnvId) -> Nodes {
+        ids.fold(Nodes::default(), |nodes, id| {
+            nodes.and(self.operand(self.ev.code().operands[id], env))
+        })
+    }
+
+    pub(super) fn operand(&mut self, id: ExprId, env: EnvId) -> Nodes {
+        // These give data, which need not be computed again to tell where it comes from.
+        let gives_data = match self.ev.code().expr(id) {
+            Expr::Constant(_) => return Nodes::default(),
+            Expr::Unary(..) | Expr::Binary(..) | Expr::Interpolation(..) => true,
+            Expr::Reference { to, .. } => matches!(to, Target::Key),
+            Expr::Call(callee, _) => self.native(callee, env).is_none(),
+            _ => false,
+        };
+        descend(|| match gives_data {
+            true => self.computed(id, env),
+            false => self.at_target(id, env, |tracer, target| match target {
+                Some(target) => tracer.whole(target),
+                None => Nodes::any(),
+            }),
+        })
+    }
+
+    /// Of the length of a value, or of whether it exists. Its members have no part in either.
+    fn outline(&mut self, id: ExprId, env: EnvId) -> Nodes {
+        self.at_target(id, env, |tracer, target| {
+            match (target, tracer.ev.code().expr(id)) {
+                (Some(target), _) => {
+                    let target = tracer.ev.chosen(target);
+                    let nodes = tracer.handed_down(target).and(tracer.inputs(target));
+                    nodes.and(tracer.undecided(target))
+                }
+                (None, Expr::Select(base, _) | Expr::Index(base, _)) => {
+                    descend(|| tracer.outline(base, env))
+                }
+                (None, _) => Nodes::default(),
+            }
+        })
+    }
+
+    /// Has `look` trace the vertex that an expression leads to, or `None` if it fails.
+    fn at_target(
+        &mut self,
+        id: ExprId,
+        env: EnvId,
+        look: impl FnOnce(&mut Self, Option<VertexId>) -> Nodes,
+    ) -> Nodes {
+        // Whether a reference reads a node's result depends on where it is made from.
+        let outer = std::mem::replace(&mut self.ev.focus, self.ev.envs[env].scope);
+        let nodes = match self.ev.resolve(id, env) {
+            Err(Stop::Unknown(_)) => self.unresolved(id, env),
+            target => look(self, target.ok()),
+        };
+        self.ev.focus = outer;
+        nodes
+    }
+
+    pub(super) fn unresolved(&mut self, id: ExprId, env: EnvId) -> Nodes {
+        match self.ev.code().expr(id) {
+            Expr::Select(base, _) | Expr::Index(base, _) => self.operand(base, env).part(),
+            Expr::Reference {
+                up,
+                to: Target::Let(value),
+            } => self.operand(value, self.ev.env_above(env, up)),
+            _ => Nodes::any(),
+        }
+    }
+}
