@@ -108,6 +108,7 @@ impl Evaluator {
     pub fn fill(&mut self, path: &Path, result: Data) {
         let cell = self.cells.at(path.clone());
         self.cells.cells[cell].result = Some(result);
+        self.pending.forget();
         let slots = self.cells.cells[cell].slots.iter();
         let mut stale: Vec<SlotId> = slots
             .filter(|&(&label, &slot)| {

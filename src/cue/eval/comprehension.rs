@@ -316,6 +316,7 @@ impl Evaluator {
     }
 
     pub(super) fn block(&mut self, w: usize, body: Conjunct, unknown: Unknown, is_certain: bool) {
+        self.pending.is_possible = self.cells.has_nodes();
         if let Some(code) = body.expr().filter(|_| !is_certain) {
             self.note_blocked(w, code);
         }

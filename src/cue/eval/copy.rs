@@ -64,6 +64,7 @@ impl Evaluator {
                 target = self.readable(target);
             }
         }
+        self.read_ghosts(target);
         if self.take_leaf(w, via, target) {
             return;
         }
@@ -236,6 +237,7 @@ impl Evaluator {
                 let work = &mut self.stack[w];
                 work.hinge = work.hinge.or(hinge);
                 self.add_unknown(w, via, unknown);
+                self.read_pending(target);
                 self.note_input(w, Input::Leaf(target));
             }
             _ => return false,

@@ -35,6 +35,7 @@ mod limits;
 mod operand;
 mod operators;
 mod order;
+mod pending;
 mod provenance;
 mod reduce;
 mod references;
@@ -93,6 +94,7 @@ pub struct Evaluator {
     taints: taint::Taints,
     cells: cells::Cells,
     flows: flow::Flows,
+    pending: pending::Pending,
     /// Generated files, whose own declarations need no checking.
     trusted: Vec<SourceId>,
     judging: Option<judge::Session>,
@@ -126,6 +128,7 @@ impl Evaluator {
             taints: taint::Taints::default(),
             cells: cells::Cells::default(),
             flows: flow::Flows::default(),
+            pending: pending::Pending::default(),
             trusted: Vec::new(),
             judging: None,
             counters: Counters::default(),

@@ -94,6 +94,7 @@ impl Evaluator {
             return self.operand_in_progress(w);
         }
         self.expand_unheld(chosen);
+        self.read_pending(chosen);
         let own = &self.vertices[chosen];
         self.taints.absorb(own.taint);
         match self.outcome_as_read(chosen) {

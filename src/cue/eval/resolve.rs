@@ -171,6 +171,7 @@ impl Evaluator {
             }
         };
         self.taints.absorb(self.vertices[container].taint);
+        self.read_pending(container);
         Err(stop)
     }
 
@@ -202,6 +203,9 @@ impl Evaluator {
             _ if self.is_about_to_declare(within, label) => Err(self.wait_for(within).into()),
             declared => {
                 self.taints.absorb(self.vertices[within].taint);
+                if self.vertices[within].extras().shape.is_some() {
+                    self.read_pending_fields(within);
+                }
                 Err(self.missing(within, label, declared.is_some(), at))
             }
         }

@@ -149,6 +149,49 @@ fn each_attribute_refers_to_what_its_value_comes_from() {
 }
 
 #[test]
+fn a_node_waits_for_all_that_an_unknown_guard_may_give_it() {
+    let cases = [
+        ("[if U {b.id}, c.id][0]", "a b c"),
+        ("strings.Join(_list, \",\")", "a b c"),
+        ("[for x in _list {x}]", "a b c"),
+        ("_list", "a b c"),
+        ("{if _list[0] == \"b\" {x: 1}}", "a b c"),
+        ("_struct.x", "a b"),
+        ("_struct.y", "a c"),
+        ("_struct.inner.z", "a b"),
+        ("_struct.nested", "a c"),
+        ("_struct.plain", ""),
+        ("json.Marshal(_struct)", "a b c"),
+        ("_keyed.a", "a b"),
+        ("json.Marshal(_keyed)", "a b c"),
+        ("_itself.x", "a b"),
+    ];
+    let mut body = format!(
+        r#"{A_AND_B}, c: #Object & {{name: "c"}}
+        let U = a.id == "a"
+        _list: [if U {{b.id}}, c.id]
+        _struct: {{
+            x: *"" | string, inner: z: string, plain: "p"
+            if U {{x: b.id, y: c.id, inner: z: b.id, if c.id == "c" {{nested: "n"}}}}
+        }}
+        _keyed: {{(a.id): b.id, other: c.id}}
+        _itself: {{x: string, y: string, if U {{x: _itself.y, y: "\(b.id)\(len(_itself))"}}}}"#
+    );
+    for (n, (code, _)) in cases.iter().enumerate() {
+        body += &format!("\nr{n}: #Object & {{name: \"r{n}\", extra: {code}}}");
+    }
+    let root = with_library(&body);
+    let plan = root.run("plan --json").succeeds().json();
+    for (change, (code, wanted)) in plan["changes"].as_array().unwrap()[3..].iter().zip(cases) {
+        let found = change["dependencies"].as_array().into_iter().flatten();
+        let found = Vec::from_iter(found.map(|at| at.as_str().unwrap()));
+        assert_eq!(found.join(" "), wanted, "{code}");
+    }
+    apply(&root);
+    root.run("plan --detailed-exitcode").succeeds();
+}
+
+#[test]
 fn a_join_names_the_one_bucket_that_a_loop_leaves_out() {
     let root = sealed("");
     enforce(&root, JOIN);
@@ -312,25 +355,28 @@ fn a_plan_that_does_not_say_passes_no_rule_on_references() {
 }
 
 #[test]
-fn a_rule_that_closes_an_entry_is_not_shown_a_key_that_it_lacks() {
-    let closed = |keys: &str| {
-        let keys = keys.split(' ').map(|key| format!("{key}?: _, "));
-        let keys = String::from_iter(keys);
-        format!("[...close({{addr: _, type: _, name: _, {keys}}})]")
-    };
-    let changes = closed(
-        "mode action writes destroys deferred refreshed drifted audit \
-        before after provider reasons dependencies",
-    );
-    let resources = closed("dependencies values");
-    let root = sealed(A_AND_B);
-    enforce(
-        &root,
-        &format!("changes: {changes}, resources: {resources}"),
-    );
-    let reader = format!(r#"{A_AND_B}, c: #Object & {{name: "c", value: a.id}}"#);
-    apply(root.declare(&reader));
+fn a_version_with_the_older_type_of_a_change_locks_nobody_out() {
+    let mut root = Fixture::new("");
+    root.restore_state("unreferenced-2");
+    root.set("PRAVO_CONFIG_DIR", "config");
+    root.set("PRAVO_IDENTITY", "ada.id");
+    let log = root.run("state log --json").succeeds().json();
+    let id = log[0]["id"].as_str().unwrap();
+    let verified = root.run(&format!("state verify {id} --plan next.plan"));
+    verified.succeeds().says("Policies: 1 satisfied.");
+    // The plan does not say what its changes refer to.
+    root.write("rules/rule.cue", NOT_FROM_A);
+    let tried = root.run("policy test rules/rule.cue --plan next.plan");
+    tried.exits(5).says("undecided");
+
     root.run("policy audit").succeeds();
+    let reader = r#"c: #Object & {name: "c", value: b.id}"#;
+    root.write("more.cue", format!("package main\n{reader}"));
+    let shown = root.run("plan").succeeds().says("Policies: 1 satisfied.");
+    shown.never_says("references");
+    apply(&root);
+    let exact = json!({"b": {"value": ["a"]}, "c": {"value": ["b"]}});
+    assert_eq!(recorded(&root), exact);
 }
 
 #[test]
