@@ -189,7 +189,9 @@ impl Block {
         for (name, field) in value.as_map().into_iter().flatten() {
             if self.attributes.get(name).is_some_and(select) {
                 found.push(at.child(&**name));
-            } else if let Some(nested) = self.nested(name) {
+            } else if matches!(field, Value::List(_) | Value::Map(_))
+                && let Some(nested) = self.nested(name)
+            {
                 for (at, element) in nested.elements(field, at.child(&**name)) {
                     nested.block.collect_paths(element, &at, select, found);
                 }

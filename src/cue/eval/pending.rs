@@ -116,7 +116,6 @@ impl Evaluator {
             return self.read_deeply(within);
         };
         let within = self.chosen(within);
-        self.taints.absorb(self.vertices[within].taint);
         if let Some(field) = self.vertices[within].arc(label) {
             descend(|| self.read_field_of(field, rest));
         }

@@ -24,15 +24,11 @@ impl Root {
         self.is_outdated |= self.deciding.contains(address);
     }
 
-    /// Holds what a provider chose against the root's constraints on those attributes.
-    pub fn check_result(
-        &mut self,
-        address: &Address,
-        value: &Value,
-        sensitive: &[AttrPath],
-    ) -> Result<(), RootError> {
-        let result = self.result(address, value, &Type::Dynamic, sensitive);
-        self.specification.check_result(address, &result)
+    /// Holds the result that a node was filled with against the root's constraints on what its
+    /// provider chose.
+    pub fn check_result(&mut self, address: &Address) -> Result<(), RootError> {
+        let result = self.specification.cue.result(&address.to_path()).cloned();
+        result.map_or(Ok(()), |it| self.specification.check_result(address, &it))
     }
 
     /// The error for a configuration that still holds an unknown when it is to be applied.

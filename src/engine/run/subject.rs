@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::Serializer;
 
 use super::graph::closure;
 pub use super::object::{object_of, with_object};
@@ -67,8 +68,9 @@ pub fn recorded_dependencies(root: &Root, node: &Node) -> Vec<Address> {
 pub fn digest(configuration: &Value) -> String {
     let entries = configuration.as_map().into_iter().flatten();
     let set = entries.filter(|(_, value)| !value.is_null());
-    let set = Value::map(set.map(|(name, value)| (name.clone(), value.clone())));
-    Digest::of(&serde_json::to_vec(&set).unwrap_or_default()).to_string()
+    let mut json = Vec::new();
+    let written = serde_json::Serializer::new(&mut json).collect_map(set);
+    Digest::of(written.map_or(&[], |()| &json)).to_string()
 }
 
 pub fn source_of(record: &Record) -> Result<ProviderSource> {
@@ -252,6 +254,6 @@ impl Runner {
     ) -> Result<()> {
         let mut root = self.root();
         root.fill_as(address, value, ty, sensitive);
-        Ok(root.check_result(address, value, sensitive)?)
+        Ok(root.check_result(address)?)
     }
 }

@@ -375,8 +375,7 @@ fn a_version_with_the_older_type_of_a_change_locks_nobody_out() {
     let shown = root.run("plan").succeeds().says("Policies: 1 satisfied.");
     shown.never_says("references");
     apply(&root);
-    let exact = json!({"b": {"value": ["a"]}, "c": {"value": ["b"]}});
-    assert_eq!(recorded(&root), exact);
+    root.run("plan --destroy").exits(5).says("guard@2");
 }
 
 #[test]

@@ -60,11 +60,11 @@ impl Evaluator {
         if !matches!(own.outcome, Outcome::Struct) || own.extras().shape.is_some() {
             return None;
         }
+        let written = own.arcs().iter().copied().filter(|&(label, field)| {
+            self.is_attribute(label) && !self.is_trusted(field) && self.is_present(field)
+        });
         let mut found = Vec::new();
-        for (label, attribute) in self.members(node) {
-            if self.is_trusted(attribute) || !self.is_attribute(label) {
-                continue;
-            }
+        for (label, attribute) in Vec::from_iter(written) {
             let mut tracer = Tracer {
                 ev: self,
                 met: FxHashMap::default(),
