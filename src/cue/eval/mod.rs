@@ -27,6 +27,7 @@ mod explain;
 mod facade;
 mod fault;
 mod fields;
+mod flow;
 mod held;
 mod host;
 mod judge;
@@ -34,8 +35,10 @@ mod limits;
 mod operand;
 mod operators;
 mod order;
+mod pending;
 mod provenance;
 mod reduce;
+mod references;
 mod render;
 mod resolve;
 mod revision;
@@ -59,6 +62,7 @@ pub use host::{Value, View};
 pub use judge::Judging;
 pub use limits::Counters;
 pub use operators::arithmetic;
+pub use references::Referents;
 pub use render::RenderOptions;
 pub use trace::{Guard, GuardRun};
 
@@ -89,6 +93,8 @@ pub struct Evaluator {
     shortcuts: shortcuts::Shortcuts,
     taints: taint::Taints,
     cells: cells::Cells,
+    flows: flow::Flows,
+    pending: pending::Pending,
     /// Generated files, whose own declarations need no checking.
     trusted: Vec<SourceId>,
     judging: Option<judge::Session>,
@@ -121,6 +127,8 @@ impl Evaluator {
             shortcuts: shortcuts::Shortcuts::default(),
             taints: taint::Taints::default(),
             cells: cells::Cells::default(),
+            flows: flow::Flows::default(),
+            pending: pending::Pending::default(),
             trusted: Vec::new(),
             judging: None,
             counters: Counters::default(),

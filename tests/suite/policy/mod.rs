@@ -15,6 +15,7 @@ mod moves;
 mod names;
 mod pack;
 mod reading;
+mod references;
 mod reports;
 mod sharing;
 mod stored;
