@@ -23,7 +23,9 @@ pub use document::{Document, Resource};
 pub use files::shown;
 pub use input::{Candidate, Form, Input, InputError, Reading, Review, Search, TerraformFiles};
 pub use input::{ClusterView, Object, ObjectKey, Objects, Write, precedes};
-pub use judge::{Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck, selection};
+pub use judge::{
+    Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck, selection,
+};
 pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Run, Trial};
 pub use rule::{
     Catalog, DEFINITIONS, Declared, Library, PACK_PATH, Policy, RuleError, Rulebook, Terms,

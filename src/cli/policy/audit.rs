@@ -66,7 +66,7 @@ fn audit_cluster(arguments: Arguments, context: &Context) -> Outcome {
     context.block_on(async {
         let cluster = arguments.access.access().connect().await?;
         let discovery = cluster.discover().await?;
-        let mut catalog = Catalog::default();
+        let mut catalog = Catalog::for_cluster();
         cluster
             .add_schemas(discovery.named_by(&policies), &mut catalog)
             .await?;

@@ -53,7 +53,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     let settings = Settings {
         rules: arguments.rules,
         library: arguments.data.library(Tags::default()),
-        catalog: arguments.schemas.add_to(Catalog::default())?,
+        catalog: arguments.schemas.add_to(Catalog::for_cluster())?,
         certificate: arguments.tls_cert,
         key: arguments.tls_key,
     };

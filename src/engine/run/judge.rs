@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::afterwards::as_resource;
 use super::{PolicyChange, PolicyEffect, Result, RunError, Runner, SavedPlan};
+use crate::engine::catalog::add_schemas;
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, References, Value};
 use crate::policy::{self, Catalog, Declared, Document, Gate, Policy, Terms, Verdicts};
@@ -249,7 +250,7 @@ impl Runner {
         let root = self.root();
         let by_source: BTreeMap<_, _> = root.instances().map(|i| (&i.source, i)).collect();
         for instance in by_source.into_values() {
-            catalog.add_provider(&self.pool.package(instance)?.schemas()?.all()?);
+            add_schemas(&mut catalog, &self.pool.package(instance)?.schemas()?);
         }
         Ok(catalog)
     }

@@ -7,6 +7,7 @@ use pravo_cue::{Data, Diagnostic};
 
 use super::{Keys, Previous, Resource, paths, references, strings, text, unless_empty};
 use crate::model::{Mode, plan};
+use crate::policy::rule::Actions;
 
 #[derive(Clone)]
 pub struct Change {
@@ -141,11 +142,11 @@ impl Change {
     }
 
     pub fn writes(&self) -> bool {
-        self.mode == Mode::Managed && matches!(self.action, "create" | "update" | "replace")
+        Actions::writes(self.mode, self.action)
     }
 
     pub fn destroys(&self) -> bool {
-        self.mode == Mode::Managed && matches!(self.action, "delete" | "replace")
+        Actions::destroys(self.mode, self.action)
     }
 
     /// False for an entry that every plan of an unchanged root may have.
@@ -203,14 +204,4 @@ pub fn judged_as(action: &'static str, imported: bool) -> (&'static str, Flags) 
         ..Flags::default()
     };
     (if only_imported { "update" } else { action }, flags)
-}
-
-/// Whether a change with this action has a `before`, and whether it has an `after`.
-pub fn sides_of(action: &str) -> (bool, bool) {
-    match action {
-        "create" | "read" => (false, true),
-        "update" | "replace" => (true, true),
-        "delete" => (true, false),
-        _ => (false, false),
-    }
 }

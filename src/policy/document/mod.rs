@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Kind};
 
-pub(super) use change::{Change, Details, Flags, judged_as, sides_of};
+pub(super) use change::{Change, Details, Flags, judged_as};
 pub(super) use masking::Mask;
 pub(super) use moves::{Previous, fold_moves};
 pub(super) use references::{REFERENCES, references, shown_to};
@@ -43,6 +43,8 @@ pub struct Document {
     pub(super) lacks_secrets: bool,
     /// It changes an output or a record in a way that no entry of `changes` shows.
     pub(super) has_unlisted_changes: bool,
+    /// Each change has every top-level attribute of its type, if only as a null or an unknown.
+    pub(super) shows_all_attributes: bool,
 }
 
 /// A managed resource and its values.
@@ -93,6 +95,7 @@ impl Document {
             secrets: Arc::default(),
             lacks_secrets: false,
             has_unlisted_changes: false,
+            shows_all_attributes: false,
         }
     }
 

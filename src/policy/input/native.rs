@@ -17,6 +17,7 @@ use crate::model::{Action, Address, AttrPath, Mode, References};
 use crate::policy::document::{
     self, Change, Details, Document, Flags, Keys, Previous, strings, text,
 };
+use crate::policy::rule::Actions;
 
 #[derive(Deserialize)]
 struct Head<'a, Changes> {
@@ -190,7 +191,7 @@ fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<Keys, Diag
 
 fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
     let (action, flags) = document::judged_as(entry.action.as_str(), entry.imported);
-    let (has_before, has_after) = document::sides_of(action);
+    let (has_before, has_after) = Actions::sides(action);
     // A constraint on a missing side is not applied, so a side must not go missing.
     let side = |key, wanted: bool, value: Option<&RawValue>| match value {
         None if wanted && entry.mode == Mode::Managed => {

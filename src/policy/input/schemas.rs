@@ -62,7 +62,7 @@ impl Catalog {
                 changes.for_each(|change| self.meet_object(change));
             }
             Form::Pravo | Form::Tofu => changes.for_each(|change| {
-                let is_whole = false;
+                let is_whole = input.document.shows_all_attributes;
                 (self.samples).add(&change.type_name, change.mode, is_whole, || sides(change));
             }),
         }

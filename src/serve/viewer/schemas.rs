@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Result;
 use super::memo::Memo;
+use crate::engine::catalog::add_schemas;
 use crate::model::{Mode, ProviderSource, Schema};
 use crate::policy::Catalog;
 use crate::providers::Schemas;
@@ -12,7 +13,7 @@ use crate::providers::Schemas;
 pub type Caches = Vec<(ProviderSource, PathBuf)>;
 
 pub struct KnownTypes {
-    providers: Vec<Schemas>,
+    providers: Vec<Arc<Schemas>>,
     catalog: Memo<(), Catalog>,
 }
 
@@ -21,13 +22,13 @@ impl KnownTypes {
     pub fn open(caches: &Caches) -> KnownTypes {
         let opened = (caches.iter()).map(|(source, cache)| Schemas::cached(&source.short(), cache));
         KnownTypes {
-            providers: opened.flatten().collect(),
+            providers: opened.flatten().map(Arc::new).collect(),
             catalog: Memo::default(),
         }
     }
 
     pub fn get(&self, mode: Mode, name: &str) -> Option<Arc<Schema>> {
-        let has_it = |provider: &&Schemas| provider.has(mode, name);
+        let has_it = |provider: &&Arc<Schemas>| provider.has(mode, name);
         self.providers.iter().find(has_it)?.get(mode, name).ok()
     }
 
@@ -39,7 +40,7 @@ impl KnownTypes {
         self.catalog.get((), || {
             let mut catalog = Catalog::default();
             for provider in &self.providers {
-                catalog.add_provider(&provider.all()?);
+                add_schemas(&mut catalog, provider);
             }
             Ok(catalog)
         })

@@ -116,9 +116,7 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Step<(Event<'a>, Marker)> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, span.start)),
-            Some(Err(error))
-                if matches!(error.kind(), ErrorKind::RecursionLimitExceeded { .. }) =>
-            {
+            Some(Err(error)) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
                 Err(self.locate(Fault::too_deep(), *error.marker()))
             }
             Some(Err(error)) => Err(self.locate(Fault::invalid(error.info()), *error.marker())),

@@ -13,6 +13,7 @@ use super::sides::Sides;
 use crate::model::Mode;
 use crate::policy::document::{self, Change, Details, Flags, Keys, Previous, UNKNOWN, strings};
 use crate::policy::input::{InputError, unusable};
+use crate::policy::rule::Actions;
 
 /// The keys of a change: some as they are, and the rest when they are wanted.
 pub struct Keyed {
@@ -62,7 +63,7 @@ pub fn remains(entry: &Entry, action: &str) -> bool {
 }
 
 pub fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), InputError> {
-    let ((has_before, has_after), delta) = (document::sides_of(action), &entry.change);
+    let ((has_before, has_after), delta) = (Actions::sides(action), &entry.change);
     // Terraform 0.12.0 also leaves out an `after` of which every attribute is unknown.
     let is_unknown = delta
         .after_unknown

@@ -48,6 +48,11 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     let actions = entries.iter().map(|entry| action(entry, source.name()));
     let actions: Vec<_> = actions.collect::<Result<_, _>>()?;
 
+    // Unlike a test case that was written by hand, OpenTofu's own plan declares what it changes.
+    let is_genuine = configuration.is_some_and(|declared| {
+        let mut first = entries.iter().take(100);
+        first.any(|it| declared.resource(&Instance::parse(&it.address)).is_some())
+    });
     let (outputs, changes_outputs) = outputs(&plan, &secrets, source)?;
     let providers = configuration.map(|it| providers::constraints(it, &entries));
     let mut head = vec![
@@ -134,6 +139,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
 
     let mut document = Document::new(reading.now, changes, head);
     document.has_unlisted_changes = changes_outputs;
+    document.shows_all_attributes = is_genuine;
     if !is_complete {
         return Ok(document);
     }

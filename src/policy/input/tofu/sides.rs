@@ -11,6 +11,7 @@ use super::secrets::Unmarked;
 use crate::model::AttrPath;
 use crate::policy::document::{self, Keys};
 use crate::policy::input::{marks, span_of};
+use crate::policy::rule::Actions;
 
 /// Where the values and their marks are in the text.
 #[derive(Clone)]
@@ -55,7 +56,7 @@ impl Sides {
         reader: &mut Reader,
         wanted: &Selection,
     ) -> Result<Keys, Diagnostic> {
-        let (has_before, has_after) = document::sides_of(action);
+        let (has_before, has_after) = Actions::sides(action);
         let mut keys = Keys::new();
         if has_before || has_after {
             let secrets = self.secrets(reader)?;

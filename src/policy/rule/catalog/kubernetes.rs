@@ -82,6 +82,17 @@ impl Kinds {
         }
     }
 
+    pub(super) fn all_met() -> Kinds {
+        let kinds = BUILT_IN
+            .0
+            .keys()
+            .map(|kind| (kind.clone(), BTreeSet::new()));
+        Kinds {
+            met: kinds.collect(),
+            ..Kinds::default()
+        }
+    }
+
     pub fn is_in_use(&self) -> bool {
         !self.lacks_built_in
     }

@@ -15,7 +15,7 @@ pub(super) use kubernetes::{Kinds, group_of};
 pub(super) use samples::Samples;
 
 use super::shape::Shape;
-use crate::model::{ProviderSchema, Type};
+use crate::model::Type;
 
 /// By default it has Kubernetes' built-in kinds.
 #[derive(Default)]
@@ -40,18 +40,11 @@ impl Catalog {
         }
     }
 
-    pub fn add_provider(&mut self, provider: &ProviderSchema) {
-        let types = [
-            &provider.resources,
-            &provider.data_sources,
-            &provider.ephemeral,
-        ];
-        for (name, schema) in types.into_iter().flatten() {
-            let schema = Arc::clone(schema);
-            self.add_type(name, move || Some(schema.block.ty()));
-        }
-        for name in provider.functions.keys() {
-            self.types.entry(name.clone()).or_default();
+    /// For rules that will meet objects of any kind, as those of the webhook do.
+    pub fn for_cluster() -> Catalog {
+        Catalog {
+            kinds: Kinds::all_met(),
+            ..Catalog::default()
         }
     }
 

@@ -81,14 +81,8 @@ impl Speller<'_> {
         let Some(types) = claim.types().or(by_kind).filter(|all| !all.is_empty()) else {
             // With no guard on the type, the rule may be meant for types that no input has.
             let fit = |name| self.fit_type(claim, question, name, name, false);
-            let fit = (samples.names().chain(kinds.met()).map(fit)).min();
-            let fits_kind = |kind| {
-                let mut shapes = self.catalog.shapes(kind, &[]).unwrap_or_default();
-                shapes.retain(|shape| !matches!(shape.at(question.steps()), Some(Shape::Any)));
-                Subject::new(claim, kind, false).fit_shapes(question, &shapes) == Fit::Yes
-            };
-            return match fit {
-                Some(Fit::Slip(_)) if kinds.names().any(fits_kind) => Fit::Unknown,
+            return match samples.names().chain(kinds.met()).map(fit).min() {
+                Some(Fit::Slip(_)) if kinds.names().any(|it| fit(it) == Fit::Yes) => Fit::Unknown,
                 Some(slip @ Fit::Slip(_)) => slip,
                 _ => Fit::Unknown,
             };
@@ -185,6 +179,7 @@ impl<'a> Subject<'a> {
             return Fit::Elsewhere;
         };
         match question {
+            _ if kind == Kind::ANY => Fit::Unknown,
             Question::Key(_, key) => {
                 let step = [Step::Key(key.into())];
                 match shapes.iter().any(|shape| shape.at(&step).is_some()) {

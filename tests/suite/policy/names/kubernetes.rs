@@ -306,10 +306,7 @@ fn an_object_of_another_group_shows_the_fields_of_its_kind() {
 #[test]
 fn every_command_that_loads_rules_checks_the_names() {
     let scratch = with_pod();
-    scratch.write(
-        "rule.cue",
-        rule(r#"if type == "Pod" {after: spec: hostNetwrk?: false}"#),
-    );
+    scratch.write("rule.cue", rule("after: spec: hostNetwrk?: false"));
     scratch.write("cases/rule/pass/pod.yaml", POD);
     for command in [
         "policy test rule.cue --cases cases",

@@ -1,0 +1,155 @@
+//! Tells from a file's content which form it has.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pravo_cue::encoding::{json, yaml};
+use pravo_cue::{Diagnostic, Source, load};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::{Form, InputError, Reading, foreign, kubernetes, native, tofu, unusable};
+use crate::policy::document::Document;
+
+/// The top-level keys that tell the forms apart.
+#[derive(Deserialize)]
+struct Outline<'a> {
+    #[serde(borrow)]
+    format: Option<&'a RawValue>,
+    format_version: Option<&'a RawValue>,
+    kind: Option<&'a RawValue>,
+}
+
+pub fn recognise(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Document), InputError> {
+    let (name, text) = (source.name(), source.text().trim_start());
+    let objects = if !text.starts_with('{') {
+        kubernetes::read(name, yaml::documents(source)?, reading)
+    } else if let Some(plan) = read_plan(source, reading)? {
+        return Ok(plan);
+    } else {
+        let documents = json_documents(source).map_err(InputError::from);
+        let read = documents.and_then(|all| kubernetes::read(name, all, reading));
+        read.or_else(|error| refuse_lookalike(source).and(Err(error)))
+    };
+    // A plan with other text before or after it must not be passed over as some other file.
+    let is_json = load::has_extension(name, "json") && text.contains('{');
+    if is_json && matches!(objects, Err(InputError::Foreign { .. })) {
+        json::read(source)?;
+    }
+    objects
+}
+
+/// `None` if the text is no plan. Plans are large, so they are never read into values whole.
+fn read_plan(
+    source: &Arc<Source>,
+    reading: &Reading,
+) -> Result<Option<(Form, Document)>, InputError> {
+    // Both tools write the key that tells the form first, which spares a pass over the text.
+    let first_key = source.text().split('"').nth(1);
+    let expected = match first_key {
+        Some("format") => native::read(source, reading)
+            .ok()
+            .map(|plan| (Form::Pravo, plan)),
+        Some("format_version") => tofu::read(source, reading)
+            .ok()
+            .map(|plan| (Form::Tofu, plan)),
+        _ => None,
+    };
+    if expected.is_some() {
+        return Ok(expected);
+    }
+    let outline = match serde_json::from_str::<Outline>(source.text()) {
+        Ok(outline) => outline,
+        Err(error) if error.is_eof() => {
+            let why = format!("the JSON is cut off at line {}", error.line());
+            return Err(unusable(source.name(), why));
+        }
+        Err(_) => return Ok(None),
+    };
+    let plan = match outline {
+        Outline { kind: Some(_), .. } => return Ok(None),
+        _ if outline.format_version.is_some() => {
+            tofu::read(source, reading).map(|it| (Form::Tofu, it))
+        }
+        _ if outline.format.is_some() => native::read(source, reading).map(|it| (Form::Pravo, it)),
+        _ => return Ok(None),
+    };
+    plan.map(Some).map_err(|error| match error {
+        InputError::Unrecognised { name, why } if !is_meant_as_plan(source) => {
+            InputError::Foreign { name, why }
+        }
+        other => other,
+    })
+}
+
+/// Other files have a `format` or a `format_version` too. The latter alone is what `tofu show -json`
+/// prints if it is given no plan and finds no state.
+fn is_meant_as_plan(source: &Source) -> bool {
+    let keys =
+        serde_json::from_str::<HashMap<String, IgnoredAny>>(source.text()).unwrap_or_default();
+    let own = [
+        "changes",
+        "terraform_version",
+        "planned_values",
+        "resource_changes",
+    ];
+    own.iter().any(|key| keys.contains_key(*key))
+        || keys.len() == 1 && keys.contains_key("format_version")
+}
+
+/// Text that starts with a brace is JSON, unless it only reads as a manifest in YAML.
+pub fn json_documents(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagnostic> {
+    let text = source.text();
+    let line = source
+        .line_and_column((text.len() - text.trim_start().len()) as u32)
+        .0;
+    let has_kind = |all: &Vec<yaml::Document>| all.iter().any(|one| one.data.get("kind").is_some());
+    let document = |data| yaml::Document {
+        line,
+        data,
+        item_lines: Vec::new(),
+    };
+    match json::read_stream(source) {
+        // JSON is YAML too, whose reader knows the lines of the items.
+        Ok(all) if all.iter().any(|it| it.get("items").is_some()) => {
+            let mut all = Vec::from_iter(all.into_iter().map(document));
+            for (own, placed) in all
+                .iter_mut()
+                .zip(yaml::documents(source).into_iter().flatten())
+            {
+                own.item_lines = placed.item_lines;
+            }
+            Ok(all)
+        }
+        Ok(all) => Ok(all.into_iter().map(document).collect()),
+        Err(error) if load::has_extension(source.name(), "json") => Err(error),
+        Err(error) => yaml::documents(source).ok().filter(has_kind).ok_or(error),
+    }
+}
+
+/// Names the files of OpenTofu that are most often mistaken for its plan.
+fn refuse_lookalike(source: &Source) -> Result<(), InputError> {
+    #[derive(Deserialize)]
+    struct Telltales {
+        kind: Option<IgnoredAny>,
+        lineage: Option<IgnoredAny>,
+        #[serde(rename = "@module")]
+        logger: Option<IgnoredAny>,
+    }
+    let mut values = serde_json::Deserializer::from_str(source.text()).into_iter();
+    let advice = "save a plan with \"tofu plan -out FILE\", and judge \"tofu show -json FILE\"";
+    match values.next() {
+        Some(Ok(Telltales { kind: Some(_), .. })) => Ok(()),
+        Some(Ok(Telltales {
+            lineage: Some(_), ..
+        })) => Err(foreign(source.name(), &format!("it is a state; {advice}"))),
+        Some(Ok(Telltales {
+            logger: Some(_), ..
+        })) => Err(unusable(
+            source.name(),
+            format!("it is the log of a run with -json; {advice}"),
+        )),
+        _ => Ok(()),
+    }
+}
