@@ -226,8 +226,7 @@ impl Evaluator {
             self.block(w, yielded, unknown, false);
             self.haunt(w, yielded, body, Absence::Unknown);
             if feeds_any {
-                let vertex = self.stack[w].vertex;
-                self.vertices[vertex].extras_mut().shape = Some(unknown);
+                self.lose_shape(w, unknown);
             }
         }
         if yields.has_false_guard {

@@ -184,8 +184,7 @@ impl Evaluator {
             }
             Err(Stop::Unknown(unknown)) => {
                 self.block(w, value, unknown, field.presence == Presence::Regular);
-                let vertex = self.stack[w].vertex;
-                self.vertices[vertex].extras_mut().shape = Some(unknown);
+                self.lose_shape(w, unknown);
                 Ok(Basis::Nothing)
             }
             Err(fault) => Err(fault),

@@ -14,6 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::Evaluator;
+use super::expand::Work;
+use super::fault::Unknown;
 use super::taint::Taint;
 use super::vertex::{Outcome, State, VertexId};
 use crate::Presence;
@@ -56,6 +58,13 @@ impl Journal {
     }
 }
 
+impl Work {
+    fn fall_stale(&mut self, since: Moment) {
+        (self.progressed, self.revised) = (true, true);
+        self.stale_since = Some(self.stale_since.map_or(since, |at| at.min(since)));
+    }
+}
+
 impl Evaluator {
     /// Notes a look at a field of a vertex in progress, or with [`Label::NONE`] at all of them.
     pub(super) fn observe(&mut self, work: usize, label: Label) {
@@ -69,12 +78,21 @@ impl Evaluator {
         work.progressed = true;
         let look = |label| work.observed.get(&label).copied();
         match [look(label), look(Label::NONE)].into_iter().flatten().min() {
-            Some(since) => {
-                work.revised = true;
-                work.stale_since = Some(work.stale_since.map_or(since, |at| at.min(since)));
-            }
+            Some(since) => work.fall_stale(since),
             None if self.stack.len() == w + 1 => self.reset(field),
             None => {}
+        }
+    }
+
+    /// To be called when an unknown may give a vertex in progress any field. Whoever has found a
+    /// field to be missing was then too sure.
+    pub(super) fn lose_shape(&mut self, w: usize, unknown: Unknown) {
+        let work = &mut self.stack[w];
+        let extras = self.vertices[work.vertex].extras_mut();
+        if extras.shape.replace(unknown).is_none()
+            && let Some(&since) = work.observed.values().min()
+        {
+            work.fall_stale(since);
         }
     }
 

@@ -178,3 +178,32 @@ fn a_rule_that_holds_with_an_unknown_holds_for_every_value() {
         "only {held} cases tested anything"
     );
 }
+
+#[test]
+fn a_table_that_an_unknown_may_add_to_lacks_nothing_for_sure() {
+    let table = "{for c in changes for key in c.after.refs {(key): true}}";
+    for refs in [json!(["a", unknown()]), unknown()] {
+        let refs = |addr| if addr == "b" { refs.clone() } else { json!([]) };
+        let plan =
+            plan(["a", "b", "c"].map(|addr| change(addr, "create", json!({"refs": refs(addr)}))));
+        let cases = ["let known =", "_known:"].into_iter().flat_map(|declared| {
+            let name = if declared.starts_with('_') {
+                "_known"
+            } else {
+                "known"
+            };
+            ["==", "!="].map(|test| {
+                let check = format!(
+                    r#"addr: string, if addr == "c" if {name}[addr] {test} _|_ {{error("no")}}"#
+                );
+                let first = format!(r#"if addr == "a" if {name}.z != _|_ {{}}"#);
+                let rule = format!(
+                    "changes: [...]\n{declared} {table}\n{}",
+                    each(&format!("{check}\n{first}"))
+                );
+                (rule, plan.clone(), Verdict::Undecided)
+            })
+        });
+        expect(cases);
+    }
+}

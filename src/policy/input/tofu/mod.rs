@@ -72,8 +72,9 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     let objects = entries.iter().zip(&actions).map(|(entry, action)| {
         let mut sides = Sides::of(&entry.change, source);
         // A state marks only what a schema calls sensitive, so a data source may hold more.
-        if entry.change.after_sensitive.is_none() || entry.mode == Mode::Data {
-            sides.unmarked = secrets.of_object(&entry.address, configuration);
+        let has_marks = entry.change.after_sensitive.is_some();
+        if !has_marks || entry.mode == Mode::Data {
+            sides.unmarked = secrets.of_object(&entry.address, has_marks, configuration);
         }
         Object {
             address: entry.address.clone(),

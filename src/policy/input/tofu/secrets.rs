@@ -1,9 +1,11 @@
 //! The secrets of values that a plan gives no marks for, as Terraform did before 0.15. Such a plan
-//! still says which variables and outputs are sensitive.
+//! still says which variables and outputs are sensitive. What only a provider's schema calls
+//! sensitive is told by its name.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use pravo_cue::Data;
+use regex::Regex;
 use serde_json::Value as Json;
 
 use super::address::{Instance, Segment, steps};
@@ -12,10 +14,19 @@ use super::json::{Head, Values};
 use crate::model::{AttrPath, Secrets, Step};
 use crate::policy::input::marks::paths_where;
 
+/// For a path with a dot before each key. The plain words count only for a whole attribute.
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let anywhere = r"passw|passphrase|secret|token|credential|private_key|sensitive|plaintext|connection_string|kube_\w*config|bcrypt|_key(_data|_material\w*)?(\.|$)";
+    let whole =
+        r"^\.(value|result|key|data|binary_data|data_json|content|user_data)(_base64)?(\.|$)";
+    Regex::new(&format!("(?i){anywhere}|{whole}")).expect("a constant pattern")
+});
+
 /// The values of a plan's sensitive variables and outputs.
 pub struct PlanSecrets {
     texts: Arc<Secrets>,
     outputs: Vec<String>,
+    is_old: bool,
 }
 
 /// How to find the secrets of one object.
@@ -23,6 +34,7 @@ pub struct Unmarked {
     texts: Arc<Secrets>,
     /// What is made from a sensitive variable need not hold a copy of it.
     paths: Vec<AttrPath>,
+    goes_by_names: bool,
 }
 
 impl PlanSecrets {
@@ -53,17 +65,19 @@ impl PlanSecrets {
         PlanSecrets {
             texts: texts.into(),
             outputs,
+            is_old: plan.is_old(),
         }
     }
 
     pub fn of_output(&self, name: &str) -> Option<Arc<Unmarked>> {
         let is_sensitive = self.outputs.iter().any(|output| output == name);
-        self.with_paths(Vec::from_iter(is_sensitive.then(AttrPath::default)))
+        self.with_paths(Vec::from_iter(is_sensitive.then(AttrPath::default)), false)
     }
 
     pub fn of_object(
         &self,
         address: &str,
+        has_marks: bool,
         configuration: Option<&Configuration>,
     ) -> Option<Arc<Unmarked>> {
         let mut paths = Vec::new();
@@ -79,12 +93,18 @@ impl PlanSecrets {
                 }
             }
         }
-        self.with_paths(paths)
+        self.with_paths(paths, self.is_old && !has_marks)
     }
 
-    fn with_paths(&self, paths: Vec<AttrPath>) -> Option<Arc<Unmarked>> {
+    fn with_paths(&self, paths: Vec<AttrPath>, goes_by_names: bool) -> Option<Arc<Unmarked>> {
         let texts = self.texts.clone();
-        (!paths.is_empty() || !texts.is_empty()).then(|| Arc::new(Unmarked { texts, paths }))
+        (goes_by_names || !paths.is_empty() || !texts.is_empty()).then(|| {
+            Arc::new(Unmarked {
+                texts,
+                paths,
+                goes_by_names,
+            })
+        })
     }
 }
 
@@ -131,6 +151,16 @@ fn names_secret(listed: &Listed, mut calls: &[Segment], configuration: &Configur
 impl Unmarked {
     pub fn paths(&self, value: &Data) -> Vec<AttrPath> {
         let is_copy = |it: &Data| it.as_str().is_some_and(|text| self.texts.occur_in(text));
-        [paths_where(value, &is_copy), self.paths.clone()].concat()
+        let mut named = paths_where(value, &|it| self.goes_by_names && it.as_str().is_some());
+        named.retain(is_named_like_secret);
+        [paths_where(value, &is_copy), named, self.paths.clone()].concat()
     }
+}
+
+fn is_named_like_secret(path: &AttrPath) -> bool {
+    let keys = path.0.iter().filter_map(|step| match step {
+        Step::Key(key) => Some([".", key]),
+        Step::Index(_) => None,
+    });
+    SECRET_NAME.is_match(&keys.flatten().collect::<String>())
 }

@@ -103,6 +103,15 @@ fn secrets_are_found_by_the_sensitive_variables_and_outputs() {
 }
 
 #[test]
+fn what_only_a_schema_calls_sensitive_is_told_by_its_name() {
+    let after = json!({"master_password": "hunter-2-x", "auth": [{"api_key": "k3y-0f-4p1"}], "size": "large"});
+    let plan = json!({"format_version": "0.1", "resource_changes": [created("t.db", after)]});
+    let rule = each("after: {master_password: int, auth: [{api_key: int}], size: int}");
+    let ran = check(&rule, &plan, "").exits(5).says(r#""large""#);
+    ran.never_says("hunter").never_says("k3y");
+}
+
+#[test]
 fn a_provider_whose_source_an_old_plan_does_not_tell_leaves_providers_unknown() {
     let mut plan = old_plan();
     plan["prior_state"] = Value::Null;
