@@ -134,6 +134,8 @@ pub enum Form {
     Struct(Vec<Member>),
     /// A value that is unified with constraints.
     Constrained(Box<Term>, Constraint),
+    /// A disjunction, with its arms.
+    Choice(Vec<Term>),
     /// With those of its parts that could be told.
     Opaque(Vec<Term>),
 }

@@ -108,7 +108,7 @@ impl Reducer<'_> {
             }
             Expr::Disjunction(arms) => {
                 let arms = self.ev.code().arms[arms].to_vec();
-                Form::Opaque(arms.iter().map(|arm| self.term(arm.value, env)).collect())
+                Form::Choice(arms.iter().map(|arm| self.term(arm.value, env)).collect())
             }
             _ => Form::Opaque(Vec::new()),
         }

@@ -64,7 +64,7 @@ impl<'a> Run<'a> {
             Form::Select { base, key, default } => {
                 let key = self.value(key)?;
                 if !self.doubts.has_matched {
-                    let picks = key.as_str().is_some_and(|key| PICKING_KEYS.contains(&key));
+                    let picks = key.as_str().is_none_or(|key| PICKING_KEYS.contains(&key));
                     self.doubts.has_matched = !picks;
                 }
                 match self.term(base) {
@@ -135,7 +135,9 @@ impl<'a> Run<'a> {
                     false => require(!self.rule.has_defaults).and(Err(Stop::Violated)),
                 }
             }
-            Form::Constant(_) | Form::Variable(_) | Form::Opaque(_) => Err(Stop::Unsure),
+            Form::Constant(_) | Form::Variable(_) | Form::Choice(_) | Form::Opaque(_) => {
+                Err(Stop::Unsure)
+            }
         }
     }
 
@@ -180,8 +182,6 @@ impl<'a> Run<'a> {
         elements: &mut Vec<Data>,
         fields: &mut Built<'a>,
     ) -> Sure<()> {
-        let is_guard = |member: &Member| matches!(member, Member::When(..));
-        self.doubts.has_matched |= self.guards > 0 && !members.iter().all(is_guard);
         members.iter().try_for_each(|member| match member {
             Member::Element(value) => {
                 elements.push(self.term(value).or(Err(Stop::Unsure))?.clone());

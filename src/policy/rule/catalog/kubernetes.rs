@@ -168,9 +168,14 @@ impl Kinds {
         Some(picked.map(|&(_, shape)| shape.clone()).collect())
     }
 
+    /// Whether a name may be that of a kind.
+    pub fn may_have(&self, name: &str) -> bool {
+        self.is_in_use() && is_kind(name)
+    }
+
     /// What any object has, whatever its kind.
     pub fn any_object(&self, name: &str) -> Option<Shape> {
-        (self.is_in_use() && is_kind(name))
+        self.may_have(name)
             .then(|| with_common_fields(&Shape::Struct(Arc::default())))
     }
 }

@@ -59,6 +59,11 @@ impl Catalog {
         (self.types.entry(name.to_owned()).or_default()).push(LazyLock::new(Box::new(shape)));
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        let mut names = self.provider_types().chain(self.samples.names());
+        !self.kinds.is_in_use() && names.next().is_none()
+    }
+
     /// Whether a schema or an input has this type.
     pub(super) fn has(&self, name: &str) -> bool {
         self.types.contains_key(name) || self.samples.has(name) || self.kinds.has(name)

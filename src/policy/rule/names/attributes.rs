@@ -47,19 +47,19 @@ impl<'a> Question<'a> {
 impl Speller<'_> {
     pub(super) fn attribute_faults(&self) -> Vec<Diagnostic> {
         let mut best = IndexMap::<(Span, String, usize), Fit>::new();
-        for (number, claim) in self.claims.iter().enumerate() {
+        let claims = self.claims.iter().filter(|_| !self.catalog.is_empty());
+        for (number, claim) in claims.enumerate() {
             for question in questions(claim) {
-                let (subject, is_own_text) = match question {
-                    // A word that is written twice stands in two rows of a table, each for its type.
-                    Question::Key(_, key) => (key.to_owned(), self.is_written_twice(key)),
+                let (subject, is_alone) = match question {
+                    Question::Key(_, key) => (key.to_owned(), self.is_in_own_row(claim, key)),
                     Question::Type(_, values) => (format!("{values:?}"), false),
                     Question::Word(_, word) => (format!("={word}"), false),
                 };
-                let is_alone = is_own_text && !claim.is_alternative && claim.types().is_some();
                 let text = (claim.span, subject, if is_alone { number + 1 } else { 0 });
-                let (fit, all) = (self.fit(claim, question), best.entry(text));
-                let all = all.or_insert(Fit::Elsewhere);
-                *all = fit.min(std::mem::replace(all, Fit::Yes));
+                let all = best.entry(text).or_insert(Fit::Elsewhere);
+                if *all != Fit::Yes {
+                    *all = (self.fit(claim, question)).min(std::mem::replace(all, Fit::Yes));
+                }
             }
         }
         let faults = best.into_iter().filter_map(|((span, ..), fit)| match fit {
@@ -69,26 +69,36 @@ impl Speller<'_> {
         faults.collect()
     }
 
-    fn is_written_twice(&self, key: &str) -> bool {
-        let quoted = format!("{key:?}");
-        self.source.text().matches(&quoted).nth(1).is_some()
+    /// A word that is written twice stands in two rows of a table, each for its own type.
+    fn is_in_own_row(&self, claim: &Claim, key: &str) -> bool {
+        let text = self.source.text();
+        let is_twice = || text.matches(&format!("{key:?}")).nth(1).is_some();
+        !claim.is_alternative && claim.types().is_some() && is_twice()
     }
 
     fn fit(&self, claim: &Claim, question: Question) -> Fit {
         let (kinds, samples) = (&self.catalog.kinds, &self.catalog.samples);
-        let by_kind =
-            (claim.known.kinds.as_ref()).filter(|all| all.iter().all(|it| self.catalog.has(it)));
-        let Some(types) = claim.types().or(by_kind).filter(|all| !all.is_empty()) else {
+        let Some(types) = claim.types_or_kinds() else {
             // With no guard on the type, the rule may be meant for types that no input has.
             let fit = |name| self.fit_type(claim, question, name, name, false);
             return match samples.names().chain(kinds.met()).map(fit).min() {
-                Some(Fit::Slip(_)) if kinds.names().any(|it| fit(it) == Fit::Yes) => Fit::Unknown,
+                Some(Fit::Slip(_))
+                    if kinds
+                        .names()
+                        .chain(self.catalog.provider_types())
+                        .any(|it| fit(it) == Fit::Yes) =>
+                {
+                    Fit::Unknown
+                }
                 Some(slip @ Fit::Slip(_)) => slip,
                 _ => Fit::Unknown,
             };
         };
         let label = types.join(" or ");
-        let is_sure = claim.is_sure && !self.probed.contains(&claim.place);
+        // What no object has at its top may be an attribute of the other types.
+        let may_be_provided =
+            claim.types().is_none() && claim.known.may_be_provided && question.steps().is_empty();
+        let is_sure = claim.is_sure && !self.probed.contains(&claim.place) && !may_be_provided;
         let fits = types
             .iter()
             .map(|name| self.fit_type(claim, question, name, &label, true));
@@ -107,10 +117,18 @@ impl Speller<'_> {
         label: &str,
         is_named: bool,
     ) -> Fit {
-        let subject = Subject::new(claim, label, is_named);
+        let subject = Subject {
+            claim,
+            label,
+            // A helper that serves many types may try a name in both numbers, or at several levels.
+            counts: is_named && !claim.is_alternative,
+            has_one_level: claim.is_alternative && !self.probed.contains(&claim.place),
+        };
         let common = || {
-            let object = self.catalog.kinds.any_object(name)?;
-            (question.steps().first() == Some(&Step::Key("metadata".into()))).then(|| vec![object])
+            let is_metadata =
+                matches!(question.steps(), [Step::Key(key), ..] if &**key == "metadata");
+            let object = is_metadata.then(|| self.catalog.kinds.any_object(name))??;
+            Some(vec![object])
         };
         let schema = self.catalog.shapes(name, &claim.known.apis).or_else(common);
         let by_schema = schema.map(|shapes| subject.fit_shapes(question, &shapes));
@@ -129,13 +147,18 @@ impl Speller<'_> {
             (Fit::Yes, _) if matches!(question, Question::Key(..)) => Fit::Yes,
             (_, Some(fit)) => fit,
             // The author of an object may have left out or misspelt any of its keys.
-            _ if self.catalog.kinds.any_object(name).is_some() => Fit::Unknown,
+            _ if self.catalog.kinds.may_have(name) => Fit::Unknown,
             (fit, None) => fit,
         }
     }
 }
 
 fn questions(claim: &Claim) -> Vec<Question<'_>> {
+    if let Some((_, "references", [Step::Key(key)])) = claim.place.in_entry()
+        && matches!(claim.about, About::Declared | About::Read | About::Probed)
+    {
+        return vec![Question::Key(&[], key)];
+    }
     let Some(steps) = claim.place.in_values().filter(|steps| !steps.is_empty()) else {
         return Vec::new();
     };
@@ -154,25 +177,26 @@ fn questions(claim: &Claim) -> Vec<Question<'_>> {
     }
 }
 
+/// Whether some keys are all that there are.
+#[derive(Clone, Copy, PartialEq)]
+enum Evidence {
+    Complete,
+    /// They are, unless the attribute around them may hold anything.
+    Likely,
+    Partial,
+}
+
 /// A claim, as it is held against one type.
 struct Subject<'a> {
     claim: &'a Claim,
     label: &'a str,
     /// Whether the plural of a name is a slip.
     counts: bool,
+    /// Whether a name at the wrong level is one.
+    has_one_level: bool,
 }
 
-impl<'a> Subject<'a> {
-    fn new(claim: &'a Claim, label: &'a str, is_named: bool) -> Subject<'a> {
-        // A helper that serves many types may try a name in both numbers.
-        let counts = is_named && !claim.is_alternative;
-        Subject {
-            claim,
-            label,
-            counts,
-        }
-    }
-
+impl Subject<'_> {
     fn fit_shapes(&self, question: Question, shapes: &[Shape]) -> Fit {
         let shapes = Vec::from_iter(shapes.iter().filter_map(|shape| shape.at(question.steps())));
         let Some(kind) = shapes.iter().map(|shape| shape.kind()).reduce(Kind::or) else {
@@ -185,7 +209,10 @@ impl<'a> Subject<'a> {
                 match shapes.iter().any(|shape| shape.at(&step).is_some()) {
                     true => Fit::Yes,
                     false if kind == Kind::LIST => Fit::No(not_a_struct(&self.claim.place)),
-                    false => self.lacked(key, keys_of(shapes).collect(), true),
+                    false => match self.misplaced(key, &shapes) {
+                        Some(fit) => fit,
+                        None => self.lacked(key, keys_of(shapes).collect(), Evidence::Complete),
+                    },
                 }
             }
             Question::Type(_, values) => self.fit_kind(kind, values, true),
@@ -216,7 +243,19 @@ impl<'a> Subject<'a> {
             Question::Key(steps @ ([] | [.., Step::Any(_)]), key) => {
                 let fields = values.iter().filter_map(|it| it.as_struct()).flatten();
                 let keys = fields.map(|(key, _)| &**key).collect();
-                self.lacked(key, keys, is_whole && steps.is_empty())
+                let evidence = match (is_whole, steps.is_empty()) {
+                    (true, true) => Evidence::Complete,
+                    (true, false) => Evidence::Likely,
+                    (false, _) => Evidence::Partial,
+                };
+                self.lacked(key, keys, evidence)
+            }
+            Question::Key(..)
+                if is_whole
+                    && !values.is_empty()
+                    && values.iter().all(|it| it.kind() == Kind::LIST) =>
+            {
+                Fit::No(not_a_struct(&self.claim.place))
             }
             Question::Type(_, literals) => {
                 let kinds = values.iter().map(|it| kind_of(it));
@@ -228,16 +267,40 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// `is_complete` says that there are no other `keys`.
-    fn lacked(&self, key: &str, keys: Vec<&str>, is_complete: bool) -> Fit {
+    /// For a key that is one level further in.
+    fn misplaced(&self, key: &str, shapes: &[&Shape]) -> Option<Fit> {
+        let has_key = |mut shape: &Shape| {
+            if let Shape::List(element) = shape {
+                shape = element;
+            }
+            keys_of([shape]).any(|own| own == key)
+        };
+        let (holder, _) = shapes.iter().find_map(|shape| match shape {
+            Shape::Struct(members) => members.iter().find(|(_, it)| has_key(&it.shape)),
+            _ => None,
+        })?;
+        let message = format!(
+            "{} has no attribute {key:?} there; it is inside {holder}",
+            self.label
+        );
+        Some(if self.has_one_level {
+            Fit::Slip(message)
+        } else {
+            Fit::No(message)
+        })
+    }
+
+    fn lacked(&self, key: &str, keys: Vec<&str>, evidence: Evidence) -> Fit {
         let message = |guess| format!("{} has no attribute {key:?}{}", self.label, advice(guess));
-        let is_near = match self.counts && is_complete {
+        let is_near = match self.counts && evidence != Evidence::Partial {
             true => resembles_or_counts,
             false => resembles,
         };
         match keys.iter().find(|known| is_near(key, known)) {
             Some(near) => Fit::Slip(message(Some((*near).to_owned()))),
-            None if is_complete => Fit::No(message(guess(key, keys.into_iter()))),
+            None if evidence == Evidence::Complete => {
+                Fit::No(message(guess(key, keys.into_iter())))
+            }
             None => Fit::Unknown,
         }
     }

@@ -6,10 +6,10 @@ mod attributes;
 mod spelling;
 mod types;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use pravo_cue::{Class, Data, Diagnostic, Kind, Position, Source, Span, stdlib};
+use rustc_hash::FxHashSet as HashSet;
 
 use super::catalog::Catalog;
 use super::reads::{Place, Step};
@@ -37,9 +37,9 @@ impl<'a> Speller<'a> {
             claims,
             catalog,
             source,
-            probed: HashSet::new(),
-            possible_sides: HashSet::new(),
-            other_words: HashSet::new(),
+            probed: HashSet::default(),
+            possible_sides: HashSet::default(),
+            other_words: HashSet::default(),
         };
         for claim @ Claim { place, about, .. } in claims {
             match (about, place.in_entry()) {
@@ -102,6 +102,7 @@ impl<'a> Speller<'a> {
             About::Compared(values) => {
                 let mut faults = self.misnamed(claim, values, true);
                 faults.extend(mistyped(values));
+                faults.extend(self.mismatched_group(claim, values));
                 faults
             }
             About::Required(value) => self.misnamed(claim, std::slice::from_ref(value), true),

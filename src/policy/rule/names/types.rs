@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pravo_cue::Diagnostic;
+use pravo_cue::{Data, Diagnostic};
 
 use super::Speller;
 use super::spelling::{advice, guess, is_plural, resembles, resembles_or_counts, resembles_type};
@@ -41,6 +41,7 @@ impl Speller<'_> {
             }
             ((_, "group", []), _) if is_object => self.group(text),
             ((_, "version", []), _) if is_object => version(text),
+            ((_, "provisioners", [_]), _) => provisioner(text),
             (_, "apiVersion") => self.api_version(claim, text),
             // Some providers' types have a `kind` too.
             (_, "kind") if claim.types().is_none() && !self.catalog.has(text) => {
@@ -53,9 +54,32 @@ impl Speller<'_> {
         Some(fault)
     }
 
+    /// Built-in groups, none of which has a kind that the guards leave.
+    pub(super) fn mismatched_group(&self, claim: &Claim, groups: &[Data]) -> Option<Diagnostic> {
+        matches!(claim.place.in_entry()?, (_, "group", [])).then_some(())?;
+        let (kinds, named) = (&self.catalog.kinds, claim.types_or_kinds()?);
+        let groups = Vec::from_iter(groups.iter().filter_map(Data::as_str));
+        let own = named.iter().flat_map(|kind| kinds.versions(kind));
+        let own = Vec::from_iter(own.map(|(version, _)| group_of(version)));
+        // Which kinds `extensions` had before its removal is not known.
+        let is_foreign =
+            |it: &&str| *it != "extensions" && kinds.is_built_in(it) && !own.contains(it);
+        let are_known = named.iter().all(|it| kinds.versions(it).next().is_some());
+        let (wrong, right) = (groups.first()?, own.first()?);
+        (are_known && groups.iter().all(is_foreign)).then(|| {
+            let kinds = named.join(" or ");
+            let message = format!("{kinds} is not in the group {wrong:?}, did you mean {right:?}");
+            self.about_literal(message, &named[0], claim.span)
+        })
+    }
+
     fn provider_type(&self, claim: &Claim, text: &str, is_strict: bool) -> Option<Complaint> {
         let (catalog, samples) = (self.catalog, &self.catalog.samples);
         let lacked = |guess| format!("no provider in use has the type {text:?}{}", advice(guess));
+        if let Some(bare) = text.strip_prefix("data.") {
+            let message = format!("type is never {text:?}; test for {bare:?} and mode == \"data\"");
+            return Some((message, None));
+        }
         if catalog.has_provider_of(text) {
             let guess = guess(text, catalog.provider_types());
             return (is_strict || guess.is_some()).then(|| (lacked(guess), None));
@@ -124,8 +148,7 @@ impl Speller<'_> {
     fn api_version(&self, claim: &Claim, text: &str) -> Option<Complaint> {
         let kinds = &self.catalog.kinds;
         let (all, group) = (kinds.api_versions(), group_of(text));
-        let named = claim.types().or(claim.known.kinds.as_ref());
-        let named = named.map_or(&[][..], |named| named);
+        let named = claim.types_or_kinds().map_or(&[][..], |named| named);
         let own = named.iter().flat_map(|kind| kinds.versions(kind));
         let own = Vec::from_iter(own.map(|(version, _)| version));
         if all.contains(text) {
@@ -157,4 +180,16 @@ fn version(text: &str) -> Option<Complaint> {
             None,
         )
     })
+}
+
+/// Old versions of Terraform had others than these.
+fn provisioner(text: &str) -> Option<Complaint> {
+    let all = ["local-exec", "remote-exec", "file"];
+    let near = all
+        .iter()
+        .find(|it| !all.contains(&text) && resembles_or_counts(text, it))?;
+    Some((
+        format!("no provisioner is named {text:?}, did you mean {near:?}"),
+        None,
+    ))
 }

@@ -77,13 +77,23 @@ _#Narrowed: {
 	}
 	let space = object.#namespace
 
-	let hasKind = match.kinds == _|_ || len(match.kinds) == 0 || #scale != _|_ && type == "Scale" || len([
-		for entry in match.kinds
-		if entry.kinds == _|_ || len(entry.kinds) == 0 || len([
-			for kind in entry.kinds if kind == "*" || kind == type || strings.ToLower(kind) == object.#providedKind {kind},
-		]) > 0
-		if entry.apiGroups == _|_ || len(entry.apiGroups) == 0 || list.Contains(entry.apiGroups, "*") ||
-			group == _|_ || list.Contains(entry.apiGroups, group) {true},
+	let entries = [if match.kinds != _|_ for entry in match.kinds {
+		kinds: [if entry.kinds != _|_ && len(entry.kinds) > 0 {entry.kinds}, ["*"]][0]
+		groups: [if entry.apiGroups != _|_ && len(entry.apiGroups) > 0 {entry.apiGroups}, ["*"]][0]
+	}]
+	let named = [for entry in entries for kind in entry.kinds {kind}]
+	let groups = [for entry in entries for one in entry.groups {one}]
+	let isProvided = type =~ "^kubernetes_"
+	let isScale = #scale != _|_ && type == "Scale"
+
+	// hasKind implies this. From it pravo can tell which kinds a rule's fields must fit.
+	let isNamed = len(entries) == 0 || isScale ||
+	(list.Contains(named, "*") || list.Contains(named, type) || isProvided) &&
+	(list.Contains(groups, "*") || group == _|_ || list.Contains(groups, group))
+	let hasKind = len(entries) == 0 || isScale || len([
+		for entry in entries for kind in entry.kinds
+		if kind == "*" || kind == type || isProvided && strings.ToLower(kind) == object.#providedKind
+		if list.Contains(entry.groups, "*") || group == _|_ || list.Contains(entry.groups, group) {true},
 	]) > 0
 	let hasScope = match.scope == _|_ || match.scope == "*" ||
 	match.scope == "Cluster" && (object.#isNamespace || space == "") ||
@@ -109,7 +119,7 @@ _#Narrowed: {
 		if (_#Selects & {#selector: match.namespaceSelector, #from: labels: own}).#value {true},
 	]) > 0
 
-	#matches: hasKind && hasScope && hasName && isIncluded && !isExcluded && hasLabels && hasNamespaceLabels
+	#matches: isNamed && hasKind && hasScope && hasName && isIncluded && !isExcluded && hasLabels && hasNamespaceLabels
 }
 
 // Regular expressions for #globs, in which * stands for anything.

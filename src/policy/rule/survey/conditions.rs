@@ -13,8 +13,10 @@ use crate::policy::rule::reads::{Place, Step};
 #[derive(Clone, Default)]
 pub struct Known {
     pub actions: Actions,
-    /// What the `kind` among its values may be.
+    /// Its possible kinds, if it is a Kubernetes object.
     pub kinds: Option<Types>,
+    /// It may also be of some provider's type that the guard does not spell out.
+    pub may_be_provided: bool,
     /// The Kubernetes groups, versions and apiVersions that it was picked by.
     pub apis: Vec<Arc<str>>,
 }
@@ -30,14 +32,25 @@ pub struct Conditions {
 }
 
 impl Known {
+    /// It was picked by its group, but by none that can be named.
+    fn custom() -> Known {
+        Known {
+            apis: vec!["custom.invalid".into()],
+            ..Known::default()
+        }
+    }
+
     pub fn and(&mut self, other: &Known) {
         self.actions = self.actions & other.actions;
-        self.kinds = self.kinds.take().or_else(|| other.kinds.clone());
+        if self.kinds.is_none() {
+            (self.kinds, self.may_be_provided) = (other.kinds.clone(), other.may_be_provided);
+        }
         self.add_apis(other);
     }
 
     fn or(&mut self, other: &Known) {
         self.actions = self.actions | other.actions;
+        self.may_be_provided |= other.may_be_provided;
         let both = self.kinds.take().zip(other.kinds.as_ref());
         self.kinds = both.map(|(own, more)| own.iter().chain(&**more).cloned().collect());
         self.add_apis(other);
@@ -74,16 +87,49 @@ impl Conditions {
                 known.actions = with(&|mode, action| has(Actions::destroys(mode, action)));
             }
             ("group" | "version", "") | (_, "apiVersion") => known.apis = names().collect(),
-            (_, "kind") => known.kinds = Some(names().collect()),
+            ("type", "") | (_, "kind") => known.kinds = Some(names().collect()),
             _ => return Conditions::default(),
         }
-        let otherwise = (is_exact && known.actions != Actions::default()).then(|| Known {
-            actions: !known.actions,
-            ..Known::default()
-        });
+        // What is not in a built-in group may be a custom kind with a built-in one's name.
+        let is_built_in = |api: &Arc<str>| !api.contains('.') || api.contains(".k8s.io");
+        let otherwise = match known.actions != Actions::default() {
+            true => is_exact.then(|| Known {
+                actions: !known.actions,
+                ..Known::default()
+            }),
+            false => known.apis.iter().any(is_built_in).then(Known::custom),
+        };
         Conditions {
             if_false: Vec::from_iter(otherwise.map(|known| (entry.clone(), known))),
             if_true: vec![(entry, known)],
+        }
+    }
+
+    /// For a search in `subject`, which matches only what begins with `start`, if that is given.
+    pub fn searched(subject: Option<&Place>, start: Option<&str>) -> Conditions {
+        let is_provided = start.is_some_and(|it| it.starts_with(char::is_lowercase));
+        let (entry, known) = match subject.and_then(Place::in_entry) {
+            Some((entry, "type", [])) if is_provided => {
+                let known = Known {
+                    kinds: Some([].into()),
+                    may_be_provided: true,
+                    ..Known::default()
+                };
+                let if_true = vec![(entry, known)];
+                return Conditions {
+                    if_true,
+                    ..Conditions::default()
+                };
+            }
+            Some((entry, "group" | "version", [])) => (entry, Known::custom()),
+            Some((entry, _, [Step::Key(key)])) if &**key == "apiVersion" => {
+                (entry, Known::custom())
+            }
+            _ => return Conditions::default(),
+        };
+        Conditions {
+            if_true: vec![(entry.clone(), known.clone())],
+            if_false: vec![(entry, known)],
         }
     }
 

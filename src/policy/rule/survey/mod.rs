@@ -87,6 +87,12 @@ impl Claim {
         self.types.as_ref()?.as_ref()
     }
 
+    /// Those, or else the Kubernetes kinds that guards leave.
+    pub fn types_or_kinds(&self) -> Option<&Types> {
+        let kinds = self.known.kinds.as_ref();
+        self.types().or(kinds).filter(|all| !all.is_empty())
+    }
+
     /// The strings that it holds an entry's `type` against.
     pub fn type_names(&self) -> impl Iterator<Item = &str> {
         let values = match (&self.about, self.place.in_entry()) {
@@ -195,7 +201,10 @@ impl Surveyor<'_> {
                     self.constraint(element, member);
                 }
             }
-            Check::When(clause, checks) => drop(self.when(clause, |it| it.checks(checks, subject))),
+            Check::When(clause, checks) => {
+                self.survey.has_guards |= matches!(clause, Clause::If(_));
+                self.when(clause, |it| it.checks(checks, subject));
+            }
             Check::Any(arms) | Check::Matches(arms) => {
                 self.survey.constrains = true;
                 self.in_arms += 1;
@@ -265,7 +274,6 @@ impl Surveyor<'_> {
         let first = self.survey.claims.len();
         self.guarded(body);
         if let Clause::If(_) = clause {
-            self.survey.has_guards = true;
             self.assume(&trace, first);
         }
         trace
@@ -302,13 +310,22 @@ impl Surveyor<'_> {
     }
 
     fn claim(&mut self, subject: &Trace, about: About, span: Span) {
+        if matches!(&about, About::Compared(all) | About::Tabled(all) if all.is_empty()) {
+            return;
+        }
         let is_alternative = subject.place().is_none() && subject.cases.is_empty();
-        // The document's own keys are too few for a list of several sources to share them.
-        let targets = subject.targets().into_iter();
-        for (place, given) in targets.filter(|(at, _)| !is_alternative || at.in_values().is_some())
-        {
+        let mut targets = subject.targets();
+        let count = targets.len();
+        // Nothing can be said of what a search through all of an object's members finds.
+        let can_be_checked = |steps: &[Step]| {
+            let is_search = |pair: &[Step]| matches!(pair, [Step::Any(_), Step::Any(_)]);
+            !matches!(steps, [Step::Any(_), ..]) && !steps.windows(2).any(is_search)
+        };
+        targets.retain(|(at, _)| !is_alternative || at.in_values().is_some_and(can_be_checked));
+        let is_sure = subject.is_of_document() && targets.len() == count;
+        for (place, given) in targets {
             let claim = self.claim_at(place, &given, about.clone(), span);
-            claim.is_sure &= subject.is_of_document();
+            claim.is_sure &= is_sure;
             claim.is_alternative = is_alternative;
         }
     }

@@ -49,8 +49,13 @@ impl Surveyor<'_> {
             Form::Binary(op @ (BinaryOp::And | BinaryOp::Or), operands) => {
                 let first = self.survey.claims.len();
                 let [left, right] = self.guarded(|it| operands.each_ref().map(|o| it.term(o)));
+                let is_false = |it: &Trace| it.constant() == Some(&false.into());
                 let mut both = Trace::other();
-                if *op == BinaryOp::And {
+                if *op == BinaryOp::And && (is_false(&left) || is_false(&right)) {
+                    return Trace::of_constant(&false.into());
+                } else if is_false(&left) || is_false(&right) {
+                    return if is_false(&left) { right } else { left };
+                } else if *op == BinaryOp::And {
                     both.tests = left.tests.and(right.tests);
                     both.conditions = left.conditions.and(right.conditions);
                     self.assume(&both, first);
@@ -90,14 +95,17 @@ impl Surveyor<'_> {
                 }
                 value
             }
-            Form::Opaque(parts) => {
+            Form::Choice(parts) | Form::Opaque(parts) => {
                 self.survey.constrains = true;
                 self.survey.reads.selection = Selection::All;
                 // A part may be an arm of a disjunction, which is free to fail.
                 self.in_tests += 1;
                 let parts = self.guarded(|it| it.terms(parts));
                 self.in_tests -= 1;
-                computed(&parts)
+                match form {
+                    Form::Choice(_) => Trace::any_of(parts),
+                    _ => computed(&parts),
+                }
             }
         }
     }
@@ -184,6 +192,8 @@ impl Surveyor<'_> {
             BinaryOp::Match | BinaryOp::NotMatch => {
                 self.search(left, "=~", right);
                 let pattern = right.constant().and_then(Data::as_str);
+                result.conditions =
+                    Conditions::searched(left.place(), pattern.and_then(|it| it.strip_prefix('^')));
                 if let Some(names) = pattern.and_then(patterns::all_matches) {
                     let names = Vec::from_iter(names.into_iter().map(Data::from));
                     result.restrict(left, &names, true);
@@ -258,6 +268,9 @@ impl Surveyor<'_> {
             (Builtin::Library(function, path), _, [first, second]) => match (path, function.name) {
                 ("strings", how @ ("HasPrefix" | "HasSuffix" | "Contains")) => {
                     self.search(first, how, second);
+                    let start = second.constant().and_then(Data::as_str);
+                    result.conditions =
+                        Conditions::searched(first.place(), start.filter(|_| how == "HasPrefix"));
                 }
                 ("regexp", "Match") => self.search(second, "=~", first),
                 _ => self.survey.constrains = true,

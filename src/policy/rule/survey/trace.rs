@@ -95,6 +95,16 @@ impl Trace {
         Trace::from(Source::Other)
     }
 
+    pub fn any_of(arms: Vec<Trace>) -> Trace {
+        let mut all = Trace::default();
+        arms.into_iter()
+            .for_each(|arm| all.gather(Position::Member, arm));
+        all.flows
+            .iter_mut()
+            .for_each(|flow| drop(flow.within.pop()));
+        all
+    }
+
     /// Every part of the document that it may be or hold.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         self.flows.iter().filter_map(|flow| match &flow.source {
@@ -208,7 +218,7 @@ impl Trace {
         if !self.cases.is_empty() {
             return self.cases.clone();
         }
-        let mut targets = IndexMap::<_, Option<Vec<_>>>::new();
+        let mut targets = IndexMap::<_, Option<Vec<_>>, FxBuildHasher>::default();
         for flow in self.flows.iter().filter(|flow| flow.within.is_empty()) {
             if let Source::Document(place) = &flow.source {
                 let all = targets.entry(place).or_insert(Some(Vec::new()));
@@ -227,8 +237,12 @@ impl Trace {
 
     /// Whether it is surely at one of its [`targets`](Trace::targets).
     pub fn is_of_document(&self) -> bool {
-        let is_target =
-            |flow: &Flow| flow.within.is_empty() && matches!(flow.source, Source::Document(_));
+        let is_target = |flow: &Flow| match &flow.source {
+            Source::Document(_) => flow.within.is_empty(),
+            // Such as a member of a default that is empty.
+            Source::Constants(all) => all.is_empty(),
+            Source::Other => false,
+        };
         !self.cases.is_empty() || self.flows.iter().all(is_target)
     }
 

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{expect_names, rule};
+use crate::policy::kit::package;
 use crate::support::{Cluster, Scratch, need};
 
 const POD: &str = "apiVersion: v1
@@ -272,6 +273,155 @@ fn a_value_that_a_field_cannot_have_is_refused() {
                 "",
             ),
         ],
+    );
+}
+
+#[test]
+fn a_default_or_a_helper_does_not_hide_a_slip() {
+    let containers =
+        r#"if type == "Pod" for c in (policies.#Containers & {#type: type, #object: after}).#all"#;
+    expect_names(
+        &with_pod(),
+        "pod.yaml",
+        &[
+            (
+                r#"if type == "Pod" for v in *after.spec.volumes | [] if v.hostpath != _|_ {error("no")}"#,
+                r#""hostPath""#,
+            ),
+            (
+                r#"if type == "Pod" for v in *after.spec.volumes | [] if v.disk != _|_ {error("no")}"#,
+                r#""disk""#,
+            ),
+            (
+                r#"let own = *after.spec | {}, if type == "Pod" if own.hostNetwrk != _|_ {error("no")}"#,
+                r#""hostNetwork""#,
+            ),
+            (
+                r#"if type == "Service" if (*after.spec.type | "ClusterIP") == "Nodeport" {error("no")}"#,
+                r#""NodePort""#,
+            ),
+            (
+                r#"if type == "Pod" if (*after.spec.hostPID | false) == "true" {error("no")}"#,
+                "is a bool",
+            ),
+            (
+                &format!(r#"{containers} if c.privileged != _|_ {{error("no")}}"#),
+                "inside securityContext",
+            ),
+            (
+                &format!(r#"{containers} if c.hostPort != _|_ {{error("no")}}"#),
+                "inside ports",
+            ),
+            (
+                r#"if type == "Pod" for v in *after.spec.volumes | [] if v.hostPath != _|_ {error("no")}"#,
+                "",
+            ),
+            (
+                r#"if type == "Pod" if (*after.spec.hostPID | "unset") == "unset" {error("no")}"#,
+                "",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_match_is_a_guard_on_the_kind() {
+    let matching = |groups: &str, kinds: &str, body: &str| {
+        let entry = format!("{{apiGroups: [{groups}], kinds: [{kinds}]}}");
+        format!(
+            "policies.#Matching & {{#match: kinds: [{entry}], #matches: bool, if #matches {{{body}}}}}"
+        )
+    };
+    let (core, pod, both) = (r#""""#, r#""Pod""#, r#""Pod", "Deployment""#);
+    let replicas = "after: spec: replicas?: <5";
+    let scratch = with_pod();
+    expect_names(
+        &scratch,
+        "pod.yaml",
+        &[
+            (
+                &matching(core, pod, "after: spec: privileged?: false"),
+                r#""privileged""#,
+            ),
+            (
+                &matching(core, r#""Service""#, r#"after: spec: type?: !="Nodeport""#),
+                r#""NodePort""#,
+            ),
+            (
+                &matching("", r#""Deployment""#, "after: spec: containers?: []"),
+                r#""containers""#,
+            ),
+            (
+                &matching(core, both, replicas),
+                r#"Deployment is not in the group "", did you mean "apps""#,
+            ),
+            (
+                r#"if group == "" && type == "Deployment" {error("no")}"#,
+                "not in the group",
+            ),
+            (&matching(r#""", "apps""#, both, replicas), ""),
+            (
+                &matching(r#""extensions""#, r#""Ingress""#, "after: spec: rules?: []"),
+                "",
+            ),
+            (&matching(r#""*""#, r#""*""#, "after: spec: custom?: 1"), ""),
+            (
+                &matching("", r#""Pod", "Rollout""#, "after: spec: custom?: 1"),
+                "",
+            ),
+            (
+                &matching(
+                    r#""serving.knative.dev""#,
+                    r#""Service""#,
+                    "after: spec: template?: _",
+                ),
+                "",
+            ),
+        ],
+    );
+    scratch.write("rule.cue", rule(&matching("", r#""Deployment""#, replicas)));
+    scratch
+        .run("check -p rule.cue pod.yaml")
+        .succeeds()
+        .says("Nothing matched");
+}
+
+#[test]
+fn every_rule_of_the_pack_loads_under_a_match_on_any_kind() {
+    let scratch = with_pod();
+    let rules = [
+        "#RequiredTags",
+        "#NoLatestTag",
+        "#RequiredProbes",
+        "#UniqueIngressHosts",
+        r#"#PodSecurity & {#level: "restricted"}"#,
+        r#"#AllowedRegistries & {#hosts: ["a.test"]}"#,
+        r#"#ContainerLimits & {#cpu: "1", #memory: "1Gi"}"#,
+        "#ReplicaLimits & {#max: 3}",
+    ];
+    for kind in ["Pod", "Deployment", "CronJob", "Service", "ConfigMap"] {
+        let policies = rules.iter().zip(0..).map(|(rule, number)| {
+            let narrowed = format!("{{#match: kinds: [{{kinds: [{kind:?}]}}]}}");
+            format!("p{number}: pravo.#Policy & {{level: \"warn\", rule: policies.{rule} & {narrowed}}}\n")
+        });
+        scratch.write("rules.cue", package(&policies.collect::<String>()));
+        scratch.run("check -p rules.cue pod.yaml").succeeds();
+    }
+}
+
+#[test]
+fn any_test_of_the_group_may_pick_a_custom_kind() {
+    let tests = [
+        r#"group != """#,
+        r#"group =~ "knative""#,
+        r#"strings.HasPrefix(after.apiVersion, "serving.knative.dev/")"#,
+    ];
+    let bodies = tests
+        .map(|test| format!(r#"if type == "Service" && {test} {{after: spec: template?: _}}"#));
+    expect_names(
+        &with_pod(),
+        "pod.yaml",
+        &bodies.each_ref().map(|body| (body.as_str(), "")),
     );
 }
 

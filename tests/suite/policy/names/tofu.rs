@@ -108,6 +108,18 @@ fn the_plan_itself_shows_the_attributes_of_its_types() {
             ),
             (r#"if type == "aws_s3_bucket" {after: anything?: 1}"#, ""),
             (r#"after: tags?: owner: string"#, ""),
+            (
+                r#"if type == "local_file" {references?: contents?: []}"#,
+                r#"did you mean "content""#,
+            ),
+            (
+                r#"provisioners?: [...!="local_exec"]"#,
+                r#"did you mean "local-exec""#,
+            ),
+            (
+                r#"if type == "data.local_file" {error("no")}"#,
+                r#"mode == "data""#,
+            ),
             (BY_SCHEMA[0].0, ""),
             (BY_SCHEMA[1].0, ""),
         ],
