@@ -14,6 +14,9 @@ use crate::policy::rule::reads::Step;
 use crate::policy::rule::shape::Shape;
 use crate::policy::rule::survey::{About, Claim};
 
+/// A longer list is data, such as the images that are allowed, and no choice among a field's words.
+const MOST_WORDS: usize = 64;
+
 /// How far a claim agrees with one type, from best to worst for the rule.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
@@ -122,7 +125,8 @@ impl Speller<'_> {
             label,
             // A helper that serves many types may try a name in both numbers, or at several levels.
             counts: is_named && !claim.is_alternative,
-            has_one_level: claim.is_alternative && !self.probed.contains(&claim.place),
+            has_one_level: (claim.is_alternative || is_named && claim.known.may_be_provided)
+                && !self.probed.contains(&claim.place),
         };
         let common = || {
             let is_metadata =
@@ -168,7 +172,13 @@ fn questions(claim: &Claim) -> Vec<Question<'_>> {
             vec![Question::Key(parent, key)]
         }
         (About::Compared(values), _) if !values.is_empty() => {
-            let words = values.iter().filter_map(word);
+            // A list that has two spellings of a word has both on purpose.
+            let texts = || values.iter().filter_map(Data::as_str);
+            let has_twin =
+                |it: &str| texts().any(|other| other != it && other.eq_ignore_ascii_case(it));
+            let is_single =
+                |it: &&Data| values.len() <= MOST_WORDS && !it.as_str().is_some_and(has_twin);
+            let words = values.iter().filter(is_single).filter_map(word);
             words.chain([Question::Type(steps, values)]).collect()
         }
         (About::Typed(values), _) => vec![Question::Type(steps, values)],

@@ -261,6 +261,10 @@ fn a_value_that_a_field_cannot_have_is_refused() {
                 r#""NodePort""#,
             ),
             (
+                r#"if type == "Service" if list.Contains(["NodePort", "nodeport"], after.spec.type) {error("no")}"#,
+                "",
+            ),
+            (
                 r#"if type == "Service" if after.spec.type == "NodePort" {error("no")}"#,
                 "",
             ),
@@ -339,6 +343,10 @@ fn a_match_is_a_guard_on_the_kind() {
         &scratch,
         "pod.yaml",
         &[
+            (
+                &matching(core, pod, "after: hostPID?: false"),
+                "inside spec",
+            ),
             (
                 &matching(core, pod, "after: spec: privileged?: false"),
                 r#""privileged""#,
