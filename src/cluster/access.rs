@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use kube::client::AuthError;
 use kube::config::{Config, InClusterError, KubeConfigOptions, Kubeconfig, KubeconfigError};
 
-use super::{Cluster, ClusterError, Fault};
+use super::client::client;
+use super::{Cluster, ClusterError};
 use crate::model::text::one_line;
 
 pub struct Access {
@@ -17,10 +18,7 @@ pub struct Access {
 impl Access {
     /// Nothing is sent yet.
     pub async fn connect(&self) -> Result<Cluster, ClusterError> {
-        let mut config = self.config().await?;
-        // A retry would hide a failure for minutes.
-        config.default_retry = false;
-        let client = kube::Client::try_from(config).map_err(Fault::from);
+        let client = client(&self.config().await?);
         Ok(Cluster(client.map_err(|fault| {
             fault.during("use the cluster's credentials".to_owned())
         })?))

@@ -1,12 +1,14 @@
 //! Reads a Kubernetes cluster, and never writes to one.
 //!
-//! The `kube` crate finds the credentials and makes the connection. The answers are read here,
+//! The `kube` crate finds the credentials and sends the requests. The answers are read here,
 //! straight into the values that rules see.
 
 mod access;
 mod audit;
+mod client;
 mod discovery;
 mod schemas;
+mod trust;
 mod watch;
 
 use std::error::Error;

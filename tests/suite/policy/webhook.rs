@@ -1,5 +1,6 @@
 //! `pravo webhook`, on loopback.
 
+mod access;
 mod audit;
 mod cluster;
 mod kit;

@@ -3,7 +3,9 @@
 use std::net::TcpListener;
 use std::path::PathBuf;
 
-use super::{Process, Ran, Scratch, eventually, issue_certificate, program};
+use rcgen::{CertifiedKey, KeyPair};
+
+use super::{Process, Ran, Scratch, eventually, program};
 
 pub struct Cluster {
     // Fields are dropped in order, and the server must end before its store.
@@ -20,9 +22,15 @@ impl Cluster {
 
     /// Returns once the default namespace exists. Use it in `need!`.
     pub fn start() -> Option<Cluster> {
+        Cluster::serving(&rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap())
+    }
+
+    /// Like `start`, with this certificate, which also vouches for those of clients.
+    pub fn serving(own: &CertifiedKey<KeyPair>) -> Option<Cluster> {
         let (etcd, server) = (program("etcd")?, program("kube-apiserver")?);
         let (kubectl, files) = (program("kubectl")?, Scratch::new());
-        issue_certificate(&files);
+        files.write("tls.crt", own.cert.pem());
+        files.write("tls.key", own.signing_key.serialize_pem());
         let tokens = format!("{},admin,1,system:masters\n", Cluster::TOKEN);
         files.write("tokens.csv", tokens);
         let sockets = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -44,7 +52,7 @@ impl Cluster {
              --token-auth-file=tokens.csv --tls-cert-file=tls.crt --tls-private-key-file=tls.key
              --service-account-issuer={url} --service-account-key-file=tls.crt
              --service-account-signing-key-file=tls.key --authorization-mode=RBAC
-             --allow-privileged"
+             --allow-privileged --client-ca-file=tls.crt"
         );
         let cluster = Cluster {
             _store: start(etcd, "etcd.log", store_flags),
