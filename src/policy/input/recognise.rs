@@ -23,8 +23,9 @@ struct Outline<'a> {
 
 pub fn recognise(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Document), InputError> {
     let (name, text) = (source.name(), source.text().trim_start());
-    let objects = if !text.starts_with('{') {
-        kubernetes::read(name, yaml::documents(source)?, reading)
+    let objects = if !text.starts_with('{') || text.starts_with("{{") {
+        let documents = yaml::documents(source).map_err(|error| blame_template(source, error));
+        kubernetes::read(name, documents?, reading)
     } else if let Some(plan) = read_plan(source, reading)? {
         return Ok(plan);
     } else {
@@ -38,6 +39,23 @@ pub fn recognise(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Docum
         json::read(source)?;
     }
     objects
+}
+
+/// Unquoted, `{{` is no YAML that anyone means to write. It may be in a block of text, though, so
+/// the parser's own complaint is kept.
+fn blame_template(source: &Source, mut error: Diagnostic) -> Diagnostic {
+    let is_action = |line: &str| {
+        let before = line.split_once("{{").map(|(before, _)| before);
+        before.is_some_and(|before| !before.contains(['"', '\'', '#']))
+    };
+    if let Some(index) = source.text().lines().position(is_action) {
+        error.message = format!(
+            "the {{{{ at line {} looks like a template, which must be rendered first, as by \"helm template\" ({})",
+            index + 1,
+            error.message
+        );
+    }
+    error
 }
 
 /// `None` if the text is no plan. Plans are large, so they are never read into values whole.
@@ -110,6 +128,7 @@ pub fn json_documents(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagn
         data,
         item_lines: Vec::new(),
     };
+    let is_named = |extension: &&str| load::has_extension(source.name(), extension);
     match json::read_stream(source) {
         // JSON is YAML too, whose reader knows the lines of the items.
         Ok(all) if all.iter().any(|it| it.get("items").is_some()) => {
@@ -123,8 +142,11 @@ pub fn json_documents(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagn
             Ok(all)
         }
         Ok(all) => Ok(all.into_iter().map(document).collect()),
-        Err(error) if load::has_extension(source.name(), "json") => Err(error),
-        Err(error) => yaml::documents(source).ok().filter(has_kind).ok_or(error),
+        Err(error) if is_named(&"json") => Err(error),
+        Err(error) => match yaml::documents(source) {
+            Err(own) if ["yaml", "yml"].iter().any(is_named) => Err(blame_template(source, own)),
+            read => read.ok().filter(has_kind).ok_or(error),
+        },
     }
 }
 

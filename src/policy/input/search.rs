@@ -12,6 +12,8 @@ const PRIVATE: [&str; 3] = [".git", ".terraform", "cue.mod"];
 
 pub struct Search<'a> {
     ignored: GlobSet,
+    /// The patterns that start with a slash, without it.
+    anchored: GlobSet,
     reading: &'a Reading,
 }
 
@@ -22,25 +24,16 @@ pub struct Candidate {
 }
 
 impl<'a> Search<'a> {
-    /// As in `.gitignore`, a pattern with no slash but at its end matches a name at any depth.
+    /// As in `.gitignore`, a pattern with no slash but at its end matches a name at any depth,
+    /// and one that starts with a slash is anchored at the searched directory. That one may be an
+    /// absolute path too.
     pub fn new(ignored: &[String], reading: &'a Reading) -> Result<Search<'a>, InputError> {
-        let mut set = GlobSetBuilder::new();
-        for pattern in ignored {
-            let plain = pattern.trim_start_matches("./").trim_end_matches('/');
-            let depth = if pattern.trim_end_matches('/').contains('/') {
-                ""
-            } else {
-                "**/"
-            };
-            for inside in ["", "/**"] {
-                let glob = format!("{depth}{plain}{inside}");
-                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
-                set.add(glob.map_err(|cause| InputError::Pattern(pattern.clone(), cause))?);
-            }
-        }
-        let ignored = set.build();
-        let ignored = ignored.map_err(|cause| InputError::Pattern(String::new(), cause))?;
-        Ok(Search { ignored, reading })
+        let anchored = ignored.iter().filter(|pattern| pattern.starts_with('/'));
+        Ok(Search {
+            ignored: glob_set(ignored.iter(), "./")?,
+            anchored: glob_set(anchored, "/")?,
+            reading,
+        })
     }
 
     /// The file itself, or those in a directory that may be inputs.
@@ -48,7 +41,9 @@ impl<'a> Search<'a> {
         // A pattern may start from the working directory, or from the one that is searched.
         let is_ignored = |path: &Path| {
             let inner = path.strip_prefix(root).unwrap_or(path);
-            self.ignored.is_match(inner) || self.ignored.is_match(shown(path))
+            self.anchored.is_match(inner)
+                || self.ignored.is_match(inner)
+                || self.ignored.is_match(shown(path))
         };
         let is_left_out = |path: &Path| {
             let name = name_of(path);
@@ -83,4 +78,26 @@ impl<'a> Search<'a> {
             other => other.map(Some),
         }
     }
+}
+
+/// Matches what the patterns name, less the `prefix` of each, and all that is inside it.
+fn glob_set<'a>(
+    patterns: impl Iterator<Item = &'a String>,
+    prefix: &str,
+) -> Result<GlobSet, InputError> {
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        let plain = pattern.trim_start_matches(prefix).trim_end_matches('/');
+        let depth = if pattern.trim_end_matches('/').contains('/') {
+            ""
+        } else {
+            "**/"
+        };
+        for inside in ["", "/**"] {
+            let glob = format!("{depth}{plain}{inside}");
+            let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+            set.add(glob.map_err(|cause| InputError::Pattern(pattern.clone(), cause))?);
+        }
+    }
+    (set.build()).map_err(|cause| InputError::Pattern(String::new(), cause))
 }

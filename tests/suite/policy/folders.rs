@@ -133,6 +133,51 @@ fn a_broken_input_in_a_directory_still_fails() {
 }
 
 #[test]
+fn a_template_is_called_one() {
+    let scratch = Scratch::new();
+    scratch.write("all.cue", REFUSE_ALL);
+    let check = |text: &str| (scratch.write("a.yaml", text)).run("check -p all.cue a.yaml");
+    let pod = manifest("Pod", "a");
+    for (text, line) in [
+        (
+            format!("{{{{- if .Values.on }}}}\n{pod}{{{{- end }}}}\n"),
+            1,
+        ),
+        ("\u{feff}\r\n{{ include \"pod\" . }}\r\n".to_owned(), 2),
+        (format!("{pod}spec: {{{{ toYaml .Values.spec }}}}\n"), 4),
+    ] {
+        let ran = check(&text).exits(1).never_says("JSON");
+        ran.says(&format!("at line {line} looks like a template"));
+    }
+    for broken in ["a: '{{ b }}'\nc: [", "{kind: Pod, a: ]}"] {
+        let ran = check(broken).exits(1);
+        ran.never_says("template").never_says("JSON");
+    }
+}
+
+#[test]
+fn a_review_written_by_hand_takes_its_kind_and_namespace_from_the_object() {
+    let scratch = Scratch::new();
+    let write = |request| {
+        let mut sample = review("UPDATE", object("Pod", "web"));
+        sample["request"] = request;
+        scratch.write("a.json", sample.to_string())
+    };
+    for (operation, side) in [
+        ("CREATE", "object"),
+        ("UPDATE", "object"),
+        ("DELETE", "oldObject"),
+    ] {
+        write(json!({"operation": operation, side: object("Pod", "web")}));
+        assert_eq!(seen("addr", &scratch, "a.json"), ["Pod/shop/web"]);
+    }
+    write(json!({"operation": "CREATE", "object": {"spec": {}}}))
+        .run("check -p seen.cue a.json")
+        .exits(1)
+        .says("has no request.kind.kind");
+}
+
+#[test]
 fn ignore_takes_names_and_paths() {
     let scratch = Scratch::new();
     let all = [
@@ -149,6 +194,11 @@ fn ignore_takes_names_and_paths() {
         ("repo --ignore charts", &[0, 3][..]),
         ("repo --ignore charts/", &[0, 3]),
         ("repo --ignore ./charts", &[0, 2, 3]),
+        ("repo --ignore /repo", &[0, 1, 2, 3]),
+        ("repo/x --ignore */d-patch.yaml", &[2, 3]),
+        ("repo --ignore /charts", &[0, 2, 3]),
+        ("repo --ignore /*/charts/", &[0, 1, 3]),
+        ("./repo/ --ignore /*.yaml", &[1, 2, 3]),
         ("repo --ignore repo/x/**", &[0, 1]),
         ("repo --ignore x/*.yaml", &[0, 1, 2]),
         ("repo --ignore *-patch.yaml --ignore a.*", &[1, 2]),
@@ -157,6 +207,14 @@ fn ignore_takes_names_and_paths() {
         let left = Vec::from_iter(left.iter().map(|&at| all[at].clone()));
         assert_eq!(judged(&scratch, arguments), left, "{arguments}");
     }
+    let whole = scratch.path("repo").display().to_string();
+    assert_eq!(
+        judged(
+            &scratch,
+            &format!("{whole} --ignore {whole}/x --ignore /charts")
+        ),
+        [format!("{whole}/a.yaml")]
+    );
     scratch
         .run("check -p all.cue repo --ignore [")
         .exits(1)

@@ -58,9 +58,14 @@ pub fn read_review(
     let required = |path: &[&str]| {
         string_at(request, path).ok_or_else(|| lacks(&format!("request.{}", path.join("."))))
     };
-    let kind = required(&["kind", "kind"])?;
     let [old, new] =
         ["oldObject", "object"].map(|key| request.get(key).filter(|o| o.as_struct().is_some()));
+    // A review that was written by hand may leave it to the object to say what and where it is.
+    let own = Identity::of(new.or(old).unwrap_or(&Data::Null));
+    let kind = match own.kind {
+        "" => required(&["kind", "kind"])?,
+        own => string_at(request, &["kind", "kind"]).unwrap_or(own),
+    };
     // An API server before 1.15 does not send the object that is deleted.
     let before = ("before", old.cloned().unwrap_or(UNKNOWN));
     let after = new.map(|object| ("after", object.clone()));
@@ -89,8 +94,8 @@ pub fn read_review(
     ]);
     let object_name = string_at(request, &["name"]).or(new.or(old).map(name_of));
     // A request about a namespace gives that namespace as its own.
-    let namespace = string_at(request, &["namespace"]).filter(|_| kind != "Namespace");
-    let own = Identity::of(new.or(old).unwrap_or(&Data::Null));
+    let namespace = string_at(request, &["namespace"]).or(Some(own.namespace));
+    let namespace = namespace.filter(|_| kind != "Namespace");
     let identity = Identity {
         group: string_at(request, &["kind", "group"]).unwrap_or(own.group),
         version: string_at(request, &["kind", "version"]).unwrap_or(own.version),
