@@ -9,12 +9,14 @@ import "strings"
 #AllowedRegistries: {
 	_#Narrowed
 	#hosts: [string, ...string]
+	#exemptImages: [..._#ImageGlob]
 	_each: {
 		addr:   string
 		type:   string
 		writes: bool
 		after:  _
 		let allowed = "^(" + strings.Join([for host in #hosts {regexp.QuoteMeta(strings.TrimSuffix(host, "/"))}], "|") + ")/"
+		let exempt = (_#ImagePattern & {#globs: #exemptImages}).#regexp
 		if writes for image in (_#Images & {#type: type, #object: after}).#all {
 			let qualified = [
 				if image =~ "^(localhost|[^/]*[.:A-Z][^/]*)/" {image},
@@ -22,7 +24,7 @@ import "strings"
 				"docker.io/library/\(image)",
 			][0]
 			if image == "" {error("\(addr): a container has no image")}
-			if image != "" && qualified !~ allowed {
+			if image != "" && qualified !~ allowed && image !~ exempt {
 				error("\(addr): the image \(image) is not from \(strings.Join(#hosts, " or "))")
 			}
 		}
@@ -33,13 +35,15 @@ import "strings"
 // image with a digest passes, since the digest alone says what is pulled.
 #NoLatestTag: {
 	_#Narrowed
+	#exemptImages: [..._#ImageGlob]
 	_each: {
 		addr:   string
 		type:   string
 		writes: bool
 		after:  _
+		let exempt = (_#ImagePattern & {#globs: #exemptImages}).#regexp
 		if writes for image in (_#Images & {#type: type, #object: after}).#all
-		if image !~ "@[a-z0-9]+:[0-9a-f]{32,}$" {
+		if image !~ "@[a-z0-9]+:[0-9a-f]{32,}$" && image !~ exempt {
 			if image == "" {error("\(addr): a container has no image")}
 			if image =~ ":latest$" {error("\(addr): the image \(image) has the tag latest")}
 			if image != "" && image !~ #"^[^@]*:\w[\w.-]*$"# {
@@ -47,6 +51,24 @@ import "strings"
 			}
 		}
 	}
+}
+
+// An image as a manifest spells it, or the start of one and then "*".
+_#ImageGlob: =~"^([^*]+[*]?|[*])$"
+
+// The #regexp for the images that match one of #globs. It never matches "", and
+// with no globs it matches nothing.
+_#ImagePattern: {
+	#globs: [...string]
+	let choices = [
+		if len(#globs) == 0 {"$."},
+		for glob in #globs {[
+			if glob == "*" {"."},
+			if strings.HasSuffix(glob, "*") {regexp.QuoteMeta(strings.TrimSuffix(glob, "*"))},
+			regexp.QuoteMeta(glob) + "$",
+		][0]},
+	]
+	#regexp: "^(" + strings.Join(choices, "|") + ")"
 }
 
 // #all the images that the containers and volumes of #object pull, with "" for a

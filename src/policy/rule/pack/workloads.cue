@@ -5,18 +5,23 @@ import "encoding/json"
 import "list"
 
 // Refuses a container with no limit on cpu or memory, or one above #cpu or
-// #memory, which are Kubernetes quantities such as "500m" and "1Gi".
+// #memory, which are Kubernetes quantities such as "500m" and "1Gi". One of the
+// two may be left out, and is then not judged. Nor is a container with one of
+// #exemptImages.
 #ContainerLimits: {
 	_#Narrowed
-	#cpu:    #Quantity.#text & (>=0 | !~"^-")
-	#memory: #Quantity.#text & (>=0 | !~"^-")
+	#cpu: *null | _#Limit
+	#memory: [if #cpu != _|_ && #cpu == null {_#Limit}, *null | _#Limit][0]
+	#exemptImages: [..._#ImageGlob]
 	_each: {
 		addr:   string
 		type:   string
 		writes: bool
 		after:  _
+		let exempt = (_#ImagePattern & {#globs: #exemptImages}).#regexp
 		if writes for container in (#Containers & {#type: type, #object: after}).#limited {
-			for resource, most in {cpu: #cpu, memory: #memory} {
+			let isJudged = len(#exemptImages) == 0 || container.image == _|_ || container.image == null || container.image !~ exempt
+			for resource, most in {cpu: #cpu, memory: #memory} if most != null {
 				let who = (_#Named & {#container: container}).#text
 				let given = [
 					if container.resources.limits[resource] != _|_ && container.resources.limits[resource] != null {container.resources.limits[resource]},
@@ -26,14 +31,16 @@ import "list"
 				let limit = (#Quantity & {#text: given}).#value
 
 				// To Kubernetes a limit of zero is no limit.
-				if limit <= 0 {error("\(addr): \(who) has no \(resource) limit")}
-				if limit > (#Quantity & {#text: most}).#value {
+				if limit <= 0 if isJudged {error("\(addr): \(who) has no \(resource) limit")}
+				if limit > (#Quantity & {#text: most}).#value if isJudged {
 					error("\(addr): the \(resource) limit of \(who) is \(given), above \(most)")
 				}
 			}
 		}
 	}
 }
+
+_#Limit: #Quantity.#text & (>=0 | !~"^-")
 
 // Refuses a container that lacks one of #probes. Init and ephemeral containers
 // need none.

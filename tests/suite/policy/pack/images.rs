@@ -119,8 +119,55 @@ fn tags() -> Vec<Case> {
     under("#NoLatestTag", cases)
 }
 
+/// Rules that refuse every bare name, with these exemptions.
+fn exempting(globs: &str) -> [String; 3] {
+    [
+        r#"#AllowedRegistries & {#hosts: ["reg.test"]}"#,
+        "#NoLatestTag",
+        r#"#ContainerLimits & {#memory: "1Gi"}"#,
+    ]
+    .map(|rule| format!("{rule} & {{#exemptImages: [{globs}]}}"))
+}
+
+fn exemptions() -> Vec<Case> {
+    let nameless = || pod(json!({"name": "c"}));
+    let beside = json!({"name": "d", "image": "web"});
+    let some = [
+        (image("a.b"), Holds),
+        (image("mesh/"), Holds),
+        (image("mesh/proxy:latest"), Holds),
+        (image("aXb"), Violated),
+        (image("a.bc"), Violated),
+        (image("my-mesh/proxy"), Violated),
+        (nameless(), Violated),
+        (
+            with(image("a.b"), "spec/initContainers", json!([beside])),
+            Violated,
+        ),
+        (
+            blocks(json!({"container": [{"image": unknown()}]})),
+            Undecided,
+        ),
+    ];
+    let all = [(image("web"), Holds), (nameless(), Violated)];
+    let some = exempting(r#""a.b", "mesh/*""#).map(|rule| under(&rule, some.clone()));
+    let all = exempting(r#""*""#).map(|rule| under(&rule, all.clone()));
+    [some, all].concat().concat()
+}
+
+#[test]
+fn flat_checks_confirm_good_and_exempt_images() {
+    let rules = exempting(r#""mesh/*""#);
+    let rules = policies(rules.iter().map(String::as_str));
+    let exempt = json!({"name": "c", "image": "mesh/proxy"});
+    for container in [good_container(), exempt] {
+        let ran = check(&rules, &deployment(container), "-v").exits(0);
+        ran.says("evaluated 0 changes and 0 resources");
+    }
+}
+
 pub fn cases() -> Vec<Case> {
-    [registries(), places(), tags()].concat()
+    [registries(), places(), tags(), exemptions()].concat()
 }
 
 #[test]

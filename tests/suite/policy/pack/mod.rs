@@ -274,6 +274,12 @@ fn a_parameter_that_is_missing_misspelt_or_impossible_is_refused() {
             r#"#Freeze & {#from: "2027-12-20", #until: "2028-01-03T00:00:00Z"}"#,
             "#from",
         ),
+        ("#ContainerLimits", "#memory: this parameter needs a value"),
+        (r#"#ContainerLimits & {#memory: "1GB"}"#, "#memory"),
+        (
+            r#"#NoLatestTag & {#exemptImages: ["*/web"]}"#,
+            "#exemptImages",
+        ),
         ("#KeepType", "#KeepType"),
         ("#PodSecurity", "#level: this parameter needs a value"),
         (r#"#PodSecurity & {#level: "strict"}"#, "#level"),

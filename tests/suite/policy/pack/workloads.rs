@@ -38,6 +38,20 @@ fn limits() -> Vec<Case> {
     )
 }
 
+fn one_limit() -> Vec<Case> {
+    let tables = [("cpu", "memory"), ("memory", "cpu")].map(|(judged, other)| {
+        let limited = |limits| pod(json!({"name": "c", "resources": {"limits": limits}}));
+        let cases = [
+            (limited(json!({judged: "2"})), Holds),
+            (limited(json!({judged: "2", other: "1E"})), Holds),
+            (limited(json!({judged: "3", other: "1"})), Violated),
+            (limited(json!({other: "1"})), Violated),
+        ];
+        under(&format!(r#"#ContainerLimits & {{#{judged}: "2"}}"#), cases)
+    });
+    tables.concat()
+}
+
 fn probes() -> Vec<Case> {
     let good = || pod(good_container());
     let probed = |probe| with(good(), "spec/containers/0/livenessProbe", probe);
@@ -120,7 +134,7 @@ fn replicas() -> Vec<Case> {
 }
 
 pub fn cases() -> Vec<Case> {
-    [limits(), probes(), replicas()].concat()
+    [limits(), one_limit(), probes(), replicas()].concat()
 }
 
 #[test]
