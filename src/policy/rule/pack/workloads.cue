@@ -11,7 +11,7 @@ import "list"
 #ContainerLimits: {
 	_#Narrowed
 	#cpu: *null | _#Limit
-	#memory: [if #cpu != _|_ && #cpu == null {_#Limit}, *null | _#Limit][0]
+	#memory: [if #cpu != _|_ if #cpu == null {_#Limit}, *null | _#Limit][0]
 	#exemptImages: [..._#ImageGlob]
 	_each: {
 		addr:   string
