@@ -16,6 +16,7 @@ use pravo_cue::{Data, Diagnostic, Kind};
 pub(super) use change::{Change, Details, Flags, judged_as};
 pub(super) use masking::Mask;
 pub(super) use moves::{Previous, fold_moves};
+use references::UNKNOWN_NAMES;
 pub(super) use references::{REFERENCES, references, shown_to};
 
 use crate::model::plan::{self, Plan, Stats};
@@ -27,6 +28,9 @@ pub(super) type Keys = Vec<(&'static str, Data)>;
 /// `resources` is large and few rules name it, so it is made on first demand.
 type Resources =
     LazyLock<Result<Data, Diagnostic>, Box<dyn FnOnce() -> Result<Data, Diagnostic> + Send>>;
+
+/// Says why a fact of the configuration is unknown, given the address that it is about.
+type Untold = Arc<dyn Fn(Option<&str>) -> String + Send + Sync>;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -45,6 +49,8 @@ pub struct Document {
     pub(super) has_unlisted_changes: bool,
     /// Each change has every top-level attribute of its type, if only as a null or an unknown.
     pub(super) shows_all_attributes: bool,
+    /// Set if the input may leave out facts of its configuration, which no apply will tell.
+    pub(super) untold: Option<Untold>,
 }
 
 /// A managed resource and its values.
@@ -96,6 +102,7 @@ impl Document {
             lacks_secrets: false,
             has_unlisted_changes: false,
             shows_all_attributes: false,
+            untold: None,
         }
     }
 
@@ -252,8 +259,24 @@ pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: Keys) ->
         ("dependencies", Data::List([].into())),
         (REFERENCES, Data::Struct([].into())),
     ];
+    let values = given.iter().filter(|(key, _)| *key == "values");
+    let attributes = values.flat_map(|(_, it)| it.as_struct()).flatten();
+    let unknown = attributes.filter(|(_, it)| is_unknown(it));
+    keys.push((
+        UNKNOWN_NAMES,
+        unknown
+            .map(|(name, _)| Data::String(name.clone()))
+            .collect(),
+    ));
     overlay(&mut keys, given);
     keys.into_iter().collect()
+}
+
+fn is_unknown(value: &Data) -> bool {
+    match value {
+        Data::Sensitive(secret) => is_unknown(secret),
+        other => matches!(other, Data::Unknown(_)),
+    }
 }
 
 pub(super) fn text(key: &'static str, value: Option<&str>) -> Option<(&'static str, Data)> {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::outcome::{Effort, Failure, Outcome, change_index, is_abandoned};
 use crate::model::{AttrPath, Step};
 use crate::policy::document::Document;
-use crate::policy::rule::{Level, OnUnknown, Policy, Waiver};
+use crate::policy::rule::{Level, List, OnUnknown, Policy, Waiver};
 
 /// What can still happen after the judgement.
 #[derive(Clone, Copy)]
@@ -251,6 +251,32 @@ fn find_unknowns(value: &Data, at: &mut Vec<Selector>, found: &mut HashSet<Vec<S
     }
 }
 
+/// The keys that describe a configuration, and not the values that an apply computes.
+const CONFIGURATION: [&str; 5] = [
+    "references",
+    "dependencies",
+    "provisioners",
+    "modules",
+    "providers",
+];
+
+/// The address of the change or resource that a path leads into.
+fn owner_of(path: &Path, document: &Document) -> Option<Arc<str>> {
+    if let Some(index) = change_index(path) {
+        return Some(document.changes.get(index)?.addr.clone());
+    }
+    let index = List::Resources.index_in(path)?;
+    let resources = document.resources()?.ok()?;
+    Some(
+        resources
+            .as_list()?
+            .get(index)?
+            .get("addr")?
+            .as_str()?
+            .into(),
+    )
+}
+
 /// Makes an undecided failure say which value it hangs on.
 /// Returns that value's path in `after`, if it is in the `after` of the failure's own change.
 fn name_the_unknown(
@@ -260,19 +286,27 @@ fn name_the_unknown(
 ) -> Option<AttrPath> {
     let unknown = unknown_behind(diagnostic).clone();
     diagnostic.causes.clear();
-    let owner = change_index(&unknown);
-    let is_own = owner.is_some() && owner == change_index(&diagnostic.path);
-    let value = match owner.and_then(|index| document.changes.get(index)) {
-        _ if is_own && unknown.0.len() > 2 => Path(unknown.0[2..].to_vec()).to_string(),
-        Some(change) if unknown.0.len() > 2 => {
-            format!("{} of {}", Path(unknown.0[2..].to_vec()), change.addr)
-        }
-        _ if unknown.0.is_empty() || owner.is_some() => "a value".to_owned(),
-        _ => unknown.to_string(),
+    let index = change_index(&unknown);
+    let is_own = index.is_some() && index == change_index(&diagnostic.path);
+    let owner = owner_of(&unknown, document);
+    let inside = &unknown.0[if owner.is_some() { 2 } else { 0 }..];
+    let value = match (&owner, Path(inside.to_vec())) {
+        _ if inside.is_empty() => "a value".to_owned(),
+        (Some(owner), path) if !is_own => format!("{path} of {owner}"),
+        (_, path) => path.to_string(),
     };
-    diagnostic.message = match is_withheld {
-        true => format!("undecided: {value} is withheld; plan with --withhold-sensitive=false"),
-        false => format!("undecided: {value} is known only after apply"),
+    let is_configuration =
+        matches!(inside.first(), Some(Selector::Field(key)) if CONFIGURATION.contains(&&**key));
+    diagnostic.message = match document.untold.as_ref().filter(|_| is_configuration) {
+        Some(untold) => {
+            let hints = [Some(untold(owner.as_deref())), diagnostic.hint.take()];
+            diagnostic.hint = Some(Vec::from_iter(hints.into_iter().flatten()).join("; "));
+            format!("undecided: {value} is not told by the plan")
+        }
+        None if is_withheld => {
+            format!("undecided: {value} is withheld; plan with --withhold-sensitive=false")
+        }
+        None => format!("undecided: {value} is known only after apply"),
     };
     if !is_own {
         return None;

@@ -40,6 +40,7 @@ pub(in crate::policy) struct Rule {
     pub(super) constrains: bool,
     pub has_guards: bool,
     names_references: bool,
+    names_unknown: bool,
 }
 
 /// The SHA-256 of a stored text, as 64 hex digits.
@@ -78,6 +79,7 @@ impl Policy {
             file,
             digest: digest(text),
             names_references: program.spells("references"),
+            names_unknown: program.spells("unknown"),
             program,
             residual,
             reads: survey.reads,
@@ -111,6 +113,11 @@ impl Policy {
     /// Whether it is shown the `references` of changes and resources.
     pub fn reads_references(&self) -> bool {
         self.rule.names_references
+    }
+
+    /// Whether it is shown the `unknown` of resources.
+    pub fn reads_unknown(&self) -> bool {
+        self.rule.names_unknown
     }
 
     /// Whether an input that has no `resources` cannot be judged.

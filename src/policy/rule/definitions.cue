@@ -64,6 +64,9 @@
 		references: [string]: [...string]
 		values: _
 
+		// The top-level attributes that are wholly unknown.
+		unknown: [...string]
+
 		// Only Kubernetes objects have these.
 		group?:     string
 		version?:   string

@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
 use super::address::{Instance, Path, steps, unquoted};
+use super::credentials::without_credentials;
 
 #[derive(Deserialize)]
 pub struct Configuration {
@@ -218,13 +219,12 @@ impl Configuration {
     /// The document's `modules`.
     pub fn modules(&self) -> Data {
         let entry = |(address, call): (String, &Block)| {
+            let source = call.source.as_deref().map(without_credentials);
             Data::from_iter([
                 ("addr", address.into()),
                 (
                     "source",
-                    call.source
-                        .as_deref()
-                        .map_or(Data::Unknown(pravo_cue::Kind::STRING), Data::from),
+                    source.map_or(Data::Unknown(pravo_cue::Kind::STRING), Data::from),
                 ),
                 ("version", call.version_constraint.as_str().into()),
             ])

@@ -2,6 +2,7 @@
 
 mod address;
 mod configuration;
+mod credentials;
 mod entry;
 mod json;
 mod providers;
@@ -141,6 +142,8 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     let mut document = Document::new(reading.now, changes, head);
     document.has_unlisted_changes = changes_outputs;
     document.shows_all_attributes = is_genuine;
+    let sources = references.clone();
+    document.untold = Some(Arc::new(move |address| sources.hint(address)));
     if !is_complete {
         return Ok(document);
     }

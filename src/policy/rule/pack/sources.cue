@@ -13,12 +13,15 @@ import "strings"
 	modules: [...{
 		addr:   string
 		source: string
-		let allowed = (_#Under & {#prefixes: #sources}).#pattern
+
+		// Who logs in makes no difference to what is fetched.
+		let user = #"^((?:\w+::)?https?://)[^/?#]*@"#
+		let allowed = (_#Under & {#prefixes: [for prefix in #sources {regexp.ReplaceAll(user, prefix, "$1")}]}).#pattern
 		let isLocal = source =~ #"^[.][.]?[/\\]"#
 
 		// A server or a client may resolve these, and so leave the prefix.
 		let mayLeave = source =~ #"(?i)(^|/)[.][.]?($|[/?#])|\\|^[^?]*%(2e|2f|5c|25)"#
-		let spellings = (_#Spellings & {#source: source, #short: #"[\w-]+/[\w-]+/\w+(//.*)?"#}).#all
+		let spellings = (_#Spellings & {#source: regexp.ReplaceAll(user, source, "$1"), #short: #"[\w-]+/[\w-]+/\w+(//.*)?"#}).#all
 		if isLocal && !#local {error("\(addr): the source \(source) is a local path")}
 		if !isLocal && (mayLeave || len([for spelling in spellings if spelling =~ allowed {spelling}]) == 0) {
 			error("\(addr): the source \(source) is not under \(strings.Join(#sources, " or "))")

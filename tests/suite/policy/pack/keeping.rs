@@ -30,6 +30,12 @@ fn tags() -> Vec<Case> {
             creating(json!({"tags": unknown(), "tags_all": {"owner": "web", "id": unknown()}})),
             Holds,
         ),
+        // A provider's `ignore_tags` keeps a resource's own tag out of `tags_all`.
+        (creating(json!({"tags": owned, "tags_all": {}})), Violated),
+        (
+            creating(json!({"tags": owned, "tags_all": unknown()})),
+            Undecided,
+        ),
         (creating(json!({"size": 1})), Holds),
         (plan([change("a", "delete", json!({"tags": null}))]), Holds),
         (labelled, Holds),

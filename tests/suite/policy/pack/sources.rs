@@ -25,6 +25,11 @@ fn modules() -> Vec<Case> {
             Holds,
         ),
         ("https://files.test/vpc.zip", Holds),
+        ("git::https://ci:token@git.test/platform/vpc.git", Holds),
+        ("https://files.test/vpc.zip?signature=a", Holds),
+        ("https://other.test#@files.test/vpc.zip", Violated),
+        ("https://other.test?@files.test/vpc.zip", Violated),
+        ("https://other.test/@files.test/vpc.zip", Violated),
         ("./modules/vpc", Holds),
         ("../vpc", Holds),
         ("acme-2/vpc/aws", Violated),
@@ -54,6 +59,10 @@ fn modules() -> Vec<Case> {
     [
         under(allowed, sources.map(case)),
         under(remote, local.map(case)),
+        under(
+            r#"#AllowedModules & {#sources: ["acme", "git::https://acme@git.test/acme"]}"#,
+            [("git::https://acme@git.test/acme/vpc", Holds)].map(case),
+        ),
     ]
     .concat()
 }

@@ -5,6 +5,7 @@ mod formats;
 mod random;
 mod references;
 mod root;
+mod sources;
 
 use serde_json::{Value, json};
 

@@ -80,7 +80,12 @@ impl Type {
                 "lower(upper(<K))",
                 "(<T ? <K : <K)",
                 "keys(terraform_data.map)[<N]",
-                r#"~substr("abc", <N, 1)"#,
+                r#"substr("abc", <N, 1)"#,
+                r#"substr(substr("cab${<K}", -1, -1), 0, 9)"#,
+                r#"trimprefix(trimsuffix("k-${<K}.json", ".json"), "k-")"#,
+                r#"replace("-${<K}-", "-", "")"#,
+                r#"setproduct([1, 2], local.keys)[<N + 3][1]"#,
+                r#"~replace("${<K}9", "/[0-9]/", "")"#,
             ],
             Type::Index => &[
                 "0",

@@ -87,11 +87,24 @@ fn without_the_source_only_what_the_plan_tells_is_stated() {
             "",
         ),
         ("local", "input = local.id", "?", "t.two"),
+        ("computed", r#"input = t.b[regex("x", "xy")].id"#, "?", "?"),
         (
-            "computed",
-            r#"input = t.b[substr("xy", 0, 1)].id"#,
+            "cut",
+            r#"input = t.b[substr(replace(trimsuffix("a-xy.json", ".json"), "a-", ""), -1, 1)].id"#,
+            "?",
+            r#"t.b["y"]"#,
+        ),
+        (
+            "pattern",
+            r#"input = t.b[replace("x1", "/[0-9]/", "")].id"#,
             "?",
             "?",
+        ),
+        (
+            "product",
+            r#"input = { for p in setproduct(toset(["x", "y"]), [1, 2]) : "${p[0]}${p[1]}" => t.b[p[0]].id }["y2"]"#,
+            "?",
+            r#"t.b["y"]"#,
         ),
         ("ordered", "input = var.on\ndepends_on = [t.one]", "", ""),
     ];

@@ -24,12 +24,12 @@ struct Found {
     own: Vec<Origins>,
 }
 
-impl<'a> Resolver<'a> {
+impl Resolver<'_> {
     pub fn keys(
         &mut self,
         object: &Object,
         instance: &Instance,
-        block: &'a Block,
+        block: &Block,
         wanted: &[&str],
     ) -> Keys {
         let index = &mut self.memo.index;
@@ -138,7 +138,7 @@ impl<'a> Resolver<'a> {
     fn read_off(
         &mut self,
         object: &Object,
-        block: &'a Block,
+        block: &Block,
         place: &Place,
         planned: &Data,
         share: usize,

@@ -100,6 +100,7 @@ pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<V
                 budget,
             ));
         }
+        ("setproduct", [_, _, ..]) => return product(arguments, budget),
         ("merge", _) => {
             let mut merged = BTreeMap::new();
             for map in arguments.iter().filter(|it| !matches!(it, Value::Null)) {
@@ -185,6 +186,33 @@ pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<V
     Some(Value::list(list, budget))
 }
 
+/// The last argument varies fastest. The product has an order only if every argument is a list.
+fn product(arguments: &[Value], budget: &mut Budget) -> Option<Value> {
+    let (mut rows, mut kind) = (vec![Vec::new()], List);
+    for (width, argument) in (1..).zip(arguments) {
+        let factor = argument.of_kind(&[List, Set, Bag])?;
+        let size = rows.len().checked_mul(factor.items.len())?;
+        budget.spend(size.checked_mul(width)?).then_some(())?;
+        if factor.kind != List {
+            kind = Bag;
+        }
+        let longer = |row: &Vec<Value>| {
+            Vec::from_iter(
+                factor
+                    .items
+                    .iter()
+                    .map(|it| [row, std::slice::from_ref(it)].concat()),
+            )
+        };
+        rows = rows.iter().flat_map(longer).collect();
+    }
+    let rows = rows
+        .into_iter()
+        .map(|row| Value::list(row, budget))
+        .collect();
+    Some(Value::collection(kind, Vec::new(), rows, budget))
+}
+
 /// `None` if an item may or may not be a list.
 fn flattened(value: &Value, budget: &mut Budget) -> Option<Vec<Value>> {
     match value {
@@ -201,7 +229,10 @@ fn flattened(value: &Value, budget: &mut Budget) -> Option<Vec<Value>> {
 
 /// Those on constant numbers and text.
 pub fn compute(name: &str, arguments: &[Value]) -> Option<Value> {
-    let ascii = |it: &Value| it.text().filter(|text| text.is_ascii());
+    let ascii = |it: &Value| {
+        it.text()
+            .filter(|text| text.len() <= LONGEST_TEXT && text.is_ascii())
+    };
     match (name, arguments) {
         ("(template)", _) => text(
             arguments
@@ -222,6 +253,40 @@ pub fn compute(name: &str, arguments: &[Value]) -> Option<Value> {
         }
         ("lower", [it]) => text(ascii(it)?.to_lowercase()),
         ("upper", [it]) => text(ascii(it)?.to_uppercase()),
+        ("trimprefix", [it, prefix]) => {
+            let whole = ascii(it)?;
+            text(
+                whole
+                    .strip_prefix(&*ascii(prefix)?)
+                    .unwrap_or(&whole)
+                    .to_owned(),
+            )
+        }
+        ("trimsuffix", [it, suffix]) => {
+            let whole = ascii(it)?;
+            text(
+                whole
+                    .strip_suffix(&*ascii(suffix)?)
+                    .unwrap_or(&whole)
+                    .to_owned(),
+            )
+        }
+        ("replace", [it, old, new]) => {
+            let is_regex = |old: &str| old.len() > 1 && old.starts_with('/') && old.ends_with('/');
+            let old = ascii(old).filter(|old| !is_regex(old))?;
+            text(ascii(it)?.replace(&*old, &ascii(new)?))
+        }
+        ("substr", [it, offset, length]) => {
+            // It counts CR LF as one. A negative offset is from the end, and such a length is the rest.
+            let whole = ascii(it).filter(|text| !text.contains('\r'))?;
+            let (offset, length) = (offset.int()?, length.int()?);
+            let start = match offset {
+                0.. => offset,
+                _ => (length != 0).then_some(offset + whole.len() as i64)?,
+            };
+            let rest = whole.chars().skip(start.try_into().ok()?);
+            text(rest.take(length.try_into().unwrap_or(usize::MAX)).collect())
+        }
         ("tonumber", [it]) => it.int().map(Value::Int),
         ("!", [it]) => Some(Value::Bool(!it.bool()?)),
         ("-", [it]) => it.int()?.checked_neg().map(Value::Int),

@@ -17,6 +17,7 @@ mod names;
 mod order;
 mod origins;
 mod planned;
+mod sources;
 mod value;
 mod variables;
 
@@ -35,7 +36,7 @@ use value::Value;
 use super::address::{Instance, Path};
 use super::configuration::{Block, Configuration, Module};
 use super::sides::Sides;
-use super::source::{Id, Syntax, TerraformFiles};
+use super::source::{Id, Syntax, TerraformFiles, Unused};
 use crate::policy::document::{Keys, UNKNOWN, unless_empty};
 
 /// The steps that an expression may take over all the instances that it is evaluated for, and the
@@ -77,8 +78,8 @@ pub struct References {
 struct Memo {
     index: Index,
     has_ordered_outputs: bool,
-    /// The source of each module, by its calls, if it agrees with the plan.
-    syntax: HashMap<Arc<[Arc<str>]>, Option<Arc<Syntax>>>,
+    /// The source of each module, by its calls.
+    syntax: HashMap<Arc<[Arc<str>]>, Result<Arc<Syntax>, Unused>>,
     names: HashMap<(ModuleId, String), Value>,
     closed: HashMap<(ModuleId, Id), Value>,
     call_keys: HashMap<(ModuleId, String), Option<names::Keys>>,
@@ -132,6 +133,10 @@ impl References {
         let Some(block) = configuration.and_then(|it| it.resource(&instance)) else {
             // What is deleted may have no block any more. Anything else has one that is not shown.
             let is_hidden = object.remains || configuration.is_none();
+            if !is_hidden && names.contains(&"provisioners") && self.plan.files.is_some() {
+                let types = self.resolve(|resolver| resolver.removal_provisioners(&instance));
+                return Keys::from_iter(unless_empty("provisioners", types));
+            }
             return names
                 .into_iter()
                 .filter(|_| is_hidden)
@@ -144,17 +149,19 @@ impl References {
             .map(|it| Data::from(it.type_name.as_str()));
         let mut keys = Keys::from_iter(unless_empty("provisioners", types.collect()));
         if names != ["provisioners"] {
-            let mut memo = self.memo.lock().unwrap_or_else(PoisonError::into_inner);
-            let memo = memo.get_or_insert_with(|| Memo::new(&self.plan));
-            let mut resolver = Resolver {
-                plan: &self.plan,
-                memo,
-                budget: Budget(0),
-            };
-            keys.extend(resolver.keys(object, &instance, block, &names));
+            keys.extend(self.resolve(|resolver| resolver.keys(object, &instance, block, &names)));
         }
         keys.retain(|(name, _)| names.contains(name));
         keys
+    }
+
+    fn resolve<T>(&self, work: impl FnOnce(&mut Resolver) -> T) -> T {
+        let mut memo = self.memo.lock().unwrap_or_else(PoisonError::into_inner);
+        work(&mut Resolver {
+            plan: &self.plan,
+            memo: memo.get_or_insert_with(|| Memo::new(&self.plan)),
+            budget: Budget(0),
+        })
     }
 }
 
@@ -202,15 +209,5 @@ impl<'a> Resolver<'a> {
             Some(name) => module.module_calls.get(name),
             None => module.resources.get(address),
         }
-    }
-
-    fn syntax(&mut self, module: ModuleId) -> Option<Arc<Syntax>> {
-        let (files, configured) = (self.plan.files.as_ref()?, self.configured(module)?);
-        let calls = &self.memo.index.modules[module].calls;
-        let known = self.memo.syntax.entry(calls.clone()).or_insert_with(|| {
-            let syntax = files.syntax(&Vec::from_iter(calls.iter().map(|name| &**name)))?;
-            agreement::agrees(&syntax, configured, self.plan.is_abridged).then_some(syntax)
-        });
-        known.clone()
     }
 }

@@ -12,7 +12,7 @@ use crate::policy::input::tofu::configuration::{Block, Listed, written};
 
 impl<'a> Resolver<'a> {
     /// By its own `depends_on`, that of the calls around it, and that of the outputs that it reads.
-    pub fn awaited(&mut self, module: ModuleId, block: &'a Block) -> Vec<Origins> {
+    pub fn awaited(&mut self, module: ModuleId, block: &Block) -> Vec<Origins> {
         let mut found = self.depends_on(module, &block.depends_on);
         let mut inner = module;
         while let Some((caller, call)) = self.call_of(inner) {
@@ -65,7 +65,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn through_outputs(&mut self, module: ModuleId, block: &'a Block) -> Vec<Origins> {
+    fn through_outputs(&mut self, module: ModuleId, block: &Block) -> Vec<Origins> {
         let (mut found, mut seen) = (Vec::new(), HashSet::default());
         let own = block.expressions.values().chain(&block.repetition);
         let mut waiting: Vec<(ModuleId, &Listed)> = own.map(|listed| (module, listed)).collect();

@@ -2,6 +2,7 @@
 
 mod expressions;
 mod lowering;
+mod removed;
 mod syntax;
 
 use std::collections::HashMap;
@@ -13,6 +14,7 @@ use pravo_cue::load;
 use serde::Deserialize;
 
 pub use expressions::{Id, Loop, Node};
+use removed::Removed;
 pub use syntax::{Declared, Syntax, Type, Written};
 
 use super::address::Instance;
@@ -35,9 +37,20 @@ struct Module {
     /// The file and line of `TYPE.NAME`, `data.TYPE.NAME` and `module.NAME`.
     blocks: HashMap<String, (String, u32)>,
     syntax: Arc<Syntax>,
+    removed: Vec<Removed>,
     files: usize,
-    /// A file in JSON is not read, and may define or override anything.
+    /// Of a file in JSON only the `removed` blocks are read. It may define or override anything.
     has_json: bool,
+}
+
+/// Why a module's source is not used.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unused {
+    NotGiven,
+    Unreadable,
+    HasJson,
+    /// It is not that from which the plan was made.
+    Differs,
 }
 
 #[derive(Deserialize)]
@@ -82,10 +95,31 @@ impl TerraformFiles {
     }
 
     /// What the module says that these calls lead to, if all of it can be read.
-    pub(super) fn syntax(&self, calls: &[&str]) -> Option<Arc<Syntax>> {
-        let modules = self.modules_along(calls).ok()?;
-        let module = modules.get(calls.len()).filter(|module| !module.has_json)?;
-        Some(module.syntax.clone())
+    pub(super) fn syntax(&self, calls: &[&str]) -> Result<Arc<Syntax>, Unused> {
+        let module = self.called(calls).ok_or(Unused::Unreadable)?;
+        match module.has_json {
+            true => Err(Unused::HasJson),
+            false => Ok(module.syntax.clone()),
+        }
+    }
+
+    /// The types of the provisioners that an instance gets from the `removed` blocks of the module
+    /// which these, the first of its calls, lead to.
+    pub(super) fn removal_provisioners(
+        &self,
+        calls: &[&str],
+        instance: &Instance,
+    ) -> Option<Vec<String>> {
+        let module = self.called(calls)?;
+        let blocks = module
+            .removed
+            .iter()
+            .filter(|it| it.covers(instance, calls.len()));
+        Some(blocks.flat_map(|it| it.provisioners.clone()).collect())
+    }
+
+    fn called(&self, calls: &[&str]) -> Option<Arc<Module>> {
+        self.modules_along(calls).ok()?.get(calls.len()).cloned()
     }
 
     /// The root, and the module of each call for as long as it is on disk.
@@ -132,12 +166,10 @@ impl Module {
                 .iter()
                 .any(|it| name(path).ends_with(it))
         };
-        let files = paths.iter().filter(is_json).count();
-        let mut module = Module {
-            files,
-            has_json: files > 0,
-            ..Module::default()
-        };
+        let mut module = Module::default();
+        for path in paths.iter().filter(is_json) {
+            module.add_json(path)?;
+        }
 
         // OpenTofu reads `a.tofu` in place of `a.tf`, and the override files last.
         paths.retain(|path| match path.extension().and_then(|it| it.to_str()) {
@@ -159,6 +191,17 @@ impl Module {
         Ok(module)
     }
 
+    fn add_json(&mut self, path: &Path) -> Result<(), InputError> {
+        let name = shown(path);
+        let source = load::read_source(path, &name)?;
+        let file = serde_json::from_str(source.text())
+            .map_err(|error| unusable(&name, error.to_string()))?;
+        self.removed.extend(Removed::in_json(&file));
+        self.files += 1;
+        self.has_json = true;
+        Ok(())
+    }
+
     fn add(&mut self, path: &Path, syntax: &mut Syntax) -> Result<(), InputError> {
         let name = shown(path);
         let source = load::read_source(path, &name)?;
@@ -167,6 +210,8 @@ impl Module {
             unusable(&name, why)
         })?;
         self.files += 1;
+        self.removed
+            .extend(body.get_blocks("removed").filter_map(Removed::of_block));
         let checks = body
             .get_blocks("check")
             .flat_map(|it| it.body.get_blocks("data"));
