@@ -253,23 +253,13 @@ pub fn compute(name: &str, arguments: &[Value]) -> Option<Value> {
         }
         ("lower", [it]) => text(ascii(it)?.to_lowercase()),
         ("upper", [it]) => text(ascii(it)?.to_uppercase()),
-        ("trimprefix", [it, prefix]) => {
-            let whole = ascii(it)?;
-            text(
-                whole
-                    .strip_prefix(&*ascii(prefix)?)
-                    .unwrap_or(&whole)
-                    .to_owned(),
-            )
-        }
-        ("trimsuffix", [it, suffix]) => {
-            let whole = ascii(it)?;
-            text(
-                whole
-                    .strip_suffix(&*ascii(suffix)?)
-                    .unwrap_or(&whole)
-                    .to_owned(),
-            )
+        ("trimprefix" | "trimsuffix", [it, end]) => {
+            let (whole, end) = (ascii(it)?, ascii(end)?);
+            let rest = match name {
+                "trimprefix" => whole.strip_prefix(&*end),
+                _ => whole.strip_suffix(&*end),
+            };
+            text(rest.unwrap_or(&whole).to_owned())
         }
         ("replace", [it, old, new]) => {
             let is_regex = |old: &str| old.len() > 1 && old.starts_with('/') && old.ends_with('/');

@@ -36,7 +36,7 @@ use value::Value;
 use super::address::{Instance, Path};
 use super::configuration::{Block, Configuration, Module};
 use super::sides::Sides;
-use super::source::{Id, Syntax, TerraformFiles, Unused};
+use super::source::{Id, TerraformFiles};
 use crate::policy::document::{Keys, UNKNOWN, unless_empty};
 
 /// The steps that an expression may take over all the instances that it is evaluated for, and the
@@ -79,7 +79,7 @@ struct Memo {
     index: Index,
     has_ordered_outputs: bool,
     /// The source of each module, by its calls.
-    syntax: HashMap<Arc<[Arc<str>]>, Result<Arc<Syntax>, Unused>>,
+    syntax: HashMap<Arc<[Arc<str>]>, sources::Source>,
     names: HashMap<(ModuleId, String), Value>,
     closed: HashMap<(ModuleId, Id), Value>,
     call_keys: HashMap<(ModuleId, String), Option<names::Keys>>,

@@ -10,6 +10,8 @@ use crate::policy::document::{UNKNOWN, strings};
 use crate::policy::input::tofu::address::Instance;
 use crate::policy::input::tofu::source::{Syntax, Unused};
 
+pub type Source = Result<Arc<Syntax>, Unused>;
+
 impl Resolver<'_> {
     /// A module's source, if it agrees with the plan.
     pub(super) fn syntax(&mut self, module: ModuleId) -> Option<Arc<Syntax>> {
@@ -17,7 +19,7 @@ impl Resolver<'_> {
             .ok()
     }
 
-    fn source(&mut self, calls: Arc<[Arc<str>]>) -> Result<Arc<Syntax>, Unused> {
+    fn source(&mut self, calls: Arc<[Arc<str>]>) -> Source {
         let plan = self.plan;
         let files = plan.files.as_ref().ok_or(Unused::NotGiven)?;
         let known = self.memo.syntax.entry(calls).or_insert_with_key(|calls| {
