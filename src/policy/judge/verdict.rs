@@ -306,6 +306,11 @@ fn name_the_unknown(
         None if is_withheld => {
             format!("undecided: {value} is withheld; plan with --withhold-sensitive=false")
         }
+        // Baselines know a finding by its message, which gives a resource by its index.
+        None if owner.is_some() && index.is_none() => {
+            diagnostic.statement = Some(format!("undecided: {value} is known only after apply"));
+            format!("undecided: {unknown} is known only after apply")
+        }
         None => format!("undecided: {value} is known only after apply"),
     };
     if !is_own {

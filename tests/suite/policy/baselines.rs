@@ -181,3 +181,26 @@ fn each_fault_below_a_secret_key_is_a_finding() {
     let new = new_paths(r#"after: vault: [string]: =~"^ENC""#, &earlier, &later);
     assert_eq!(new, [r#"after.vault."(sensitive)""#]);
 }
+
+#[test]
+fn an_entry_for_an_unknown_in_resources_waives_it_as_a_release_wrote_it() {
+    let scratch = Scratch::new();
+    let change = json!({"actions": ["create"], "after": {}, "after_unknown": {"size": true}});
+    let entry =
+        json!({"address": "t.a", "mode": "managed", "type": "t", "name": "a", "change": change});
+    scratch.write(
+        "plan.json",
+        json!({"format_version": "1.2", "resource_changes": [entry]}).to_string(),
+    );
+    scratch.write("p.cue", "resources: [...{values: size: 1}]");
+    let message = "undecided: resources.0.values.size is known only after apply";
+    let listed = json!({"policy": "p", "addr": "t.a", "path": "values.size", "message": message});
+    scratch.write("known.json", json!({"findings": [listed]}).to_string());
+    scratch
+        .run("check -p p.cue plan.json")
+        .exits(5)
+        .says("values.size of t.a");
+    scratch
+        .run("check -p p.cue plan.json --baseline known.json")
+        .succeeds();
+}
