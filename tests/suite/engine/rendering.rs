@@ -131,7 +131,7 @@ fn the_document_has_its_keys_in_order() {
     };
     assert_eq!(
         keys(&planned),
-        "format created actor reason summary stats changes outputs providers"
+        "format created actor reason summary stats changes outputs providers provider_sources"
     );
     let change = &planned["changes"][0];
     assert_eq!(

@@ -61,7 +61,7 @@ pub enum About {
     Required(Data),
     /// It meets these in a table, which may also hold other words, such as `default`.
     Tabled(Vec<Data>),
-    /// It has the type of one of these: they are a bound, or what a table gives for its type.
+    /// It has the type of one of these: it is ordered against them, or they are what a table gives for its type.
     Typed(Vec<Data>),
     /// With `=~`, or the name of a function such as `HasPrefix`.
     Searched(&'static str, Arc<str>),
@@ -250,16 +250,8 @@ impl Surveyor<'_> {
         match (op, limit.constant()) {
             (BinaryOp::Equal | BinaryOp::NotEqual, Some(atom)) if is_atom(atom) => {
                 self.claim(subject, About::Required(atom.clone()), limit.span);
-                self.claim_type(subject, &limit);
             }
             _ => drop(self.compare(subject, op, &limit)),
-        }
-    }
-
-    /// A value of another type fails such a constraint, which only an arm is free to do.
-    fn claim_type(&mut self, subject: &Trace, limit: &Trace) {
-        if let Some(atom) = limit.constant().filter(|_| self.in_arms == 0) {
-            self.claim(subject, About::Typed(vec![atom.clone()]), limit.span);
         }
     }
 

@@ -67,6 +67,18 @@ impl Surveyor<'_> {
             }
             Form::Binary(op, operands) => {
                 let [left, right] = operands.each_ref().map(|operand| self.term(operand));
+                let is_ordering = matches!(
+                    op,
+                    BinaryOp::Less
+                        | BinaryOp::LessEqual
+                        | BinaryOp::Greater
+                        | BinaryOp::GreaterEqual
+                );
+                for (subject, limit) in [(&left, &right), (&right, &left)] {
+                    if let Some(atom) = limit.constant().filter(|_| is_ordering) {
+                        self.claim(subject, About::Typed(vec![atom.clone()]), limit.span);
+                    }
+                }
                 self.compare(&left, *op, &right)
             }
             Form::Interpolation(parts) => computed(&self.terms(parts)),
@@ -201,10 +213,6 @@ impl Surveyor<'_> {
                         self.claim(left, About::Compared(names), right.span);
                     }
                 }
-            }
-            BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Greater | BinaryOp::GreaterEqual => {
-                self.claim_type(left, right);
-                self.claim_type(right, left);
             }
             _ => {}
         }
