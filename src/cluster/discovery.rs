@@ -7,6 +7,7 @@ use futures::{StreamExt, stream};
 use pravo_cue::{Data, nearest};
 
 use super::{Cluster, ClusterError, Fault, query, text};
+use crate::model::api_version;
 use crate::policy::{Object, ObjectKey, Policy};
 
 /// Stands for the group with no name. Every other group that it could be taken for has a dot.
@@ -139,7 +140,7 @@ impl Discovery {
 impl Kind {
     /// `None` for a subresource, and for what cannot be listed.
     fn read(api_version: &str, resource: &Data) -> Option<Kind> {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (group, version) = api_version::split(api_version);
         let allows = |verb: &str| elements(resource, "verbs").contains(&verb.into());
         let plural = text(resource, "name");
         (allows("list") && !plural.contains('/')).then(|| Kind {
@@ -167,10 +168,7 @@ impl Kind {
     }
 
     fn api_version(&self) -> String {
-        match self.group.as_str() {
-            "" => self.version.clone(),
-            group => format!("{group}/{}", self.version),
-        }
+        api_version::join(&self.group, &self.version)
     }
 
     /// Of its objects in all namespaces.

@@ -2,6 +2,7 @@
 
 mod action;
 mod address;
+pub mod api_version;
 mod attr_path;
 mod data;
 mod dynamics;

@@ -22,7 +22,7 @@ mod tests;
 pub use document::{Document, Resource};
 pub use files::shown;
 pub use input::{Candidate, Form, Input, InputError, Reading, Review, Search, TerraformFiles};
-pub use input::{ClusterView, Object, ObjectKey, Objects, Write, precedes};
+pub use input::{ClusterView, Object, ObjectKey, Objects, Write, mismatch, precedes};
 pub use judge::{
     Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck, selection,
 };

@@ -1,14 +1,14 @@
 //! Flags that several policy commands share.
 
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use pravo_cue::load::{Tags, read_source};
 
 use crate::cli::{Context, Exit, Failure, Outcome};
 use crate::engine::root::pravo_package;
-use crate::policy::{Baseline, Catalog, Library, Policy, Reading, Report, Review, shown};
+use crate::policy::{Baseline, Catalog, Library, Policy, Reading, Report, Review, mismatch, shown};
 
 #[derive(clap::Args)]
 pub struct DataFlags {
@@ -122,8 +122,11 @@ impl ReportFlags {
         let Some(path) = &self.baseline else {
             return Ok(Baseline::default());
         };
-        read_json(path, "a report of --format json", |text| {
-            Baseline::read(text, policies)
+        let name = shown(path);
+        let source = read_source(path, &name).map_err(Failure::error)?;
+        Baseline::read(source.text(), policies).map_err(|error| {
+            let why = mismatch(&error);
+            Failure::error(format!("{name} is not a report of --format json: {why}"))
         })
     }
 
@@ -176,25 +179,4 @@ impl Write for Stdout<'_> {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-/// The parser's own message is left out: the wrong file may be a plan, and it would quote a value.
-fn read_json<T>(
-    path: &Path,
-    wanted: &str,
-    parse: impl FnOnce(&str) -> serde_json::Result<T>,
-) -> Result<T, Failure> {
-    let name = shown(path);
-    let source = read_source(path, &name).map_err(Failure::error)?;
-    parse(source.text()).map_err(|error| {
-        let fault = if error.is_eof() {
-            "is cut off"
-        } else {
-            "differs"
-        };
-        let (line, column) = (error.line(), error.column());
-        Failure::error(format!(
-            "{name} is not {wanted}: it {fault} at {line}:{column}"
-        ))
-    })
 }

@@ -261,7 +261,7 @@ pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: Keys) ->
     ];
     let values = given.iter().filter(|(key, _)| *key == "values");
     let attributes = values.flat_map(|(_, it)| it.as_struct()).flatten();
-    let unknown = attributes.filter(|(_, it)| is_unknown(it));
+    let unknown = attributes.filter(|(_, it)| matches!(it.unmarked(), Data::Unknown(_)));
     keys.push((
         UNKNOWN_NAMES,
         unknown
@@ -270,13 +270,6 @@ pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: Keys) ->
     ));
     overlay(&mut keys, given);
     keys.into_iter().collect()
-}
-
-fn is_unknown(value: &Data) -> bool {
-    match value {
-        Data::Sensitive(secret) => is_unknown(secret),
-        other => matches!(other, Data::Unknown(_)),
-    }
 }
 
 pub(super) fn text(key: &'static str, value: Option<&str>) -> Option<(&'static str, Data)> {

@@ -65,3 +65,14 @@ pub(super) fn unusable(name: &str, why: impl Into<String>) -> InputError {
         why: one_line(&why.into()),
     }
 }
+
+/// Where JSON is not what was expected. The parser's own message is left out, since the wrong file
+/// may be a plan, and it would quote a value.
+pub fn mismatch(error: &serde_json::Error) -> String {
+    let fault = if error.is_eof() {
+        "is cut off"
+    } else {
+        "differs"
+    };
+    format!("it {fault} at {}:{}", error.line(), error.column())
+}

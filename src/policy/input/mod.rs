@@ -21,7 +21,7 @@ use pravo_cue::load;
 use pravo_cue::{Data, Source, Span};
 use serde_json::value::RawValue;
 
-pub use error::InputError;
+pub use error::{InputError, mismatch};
 pub use kubernetes::{ClusterView, Object, ObjectKey, Objects, Review, Write, precedes};
 pub use search::{Candidate, Search};
 pub use tofu::TerraformFiles;

@@ -5,7 +5,7 @@ use std::path::Path;
 use pravo_cue::encoding::json;
 use pravo_cue::{Data, load};
 
-use super::{Form, Input, InputError, Reading, source_of, unreadable, unusable};
+use super::{Form, Input, InputError, Reading, mismatch, source_of, unreadable, unusable};
 use crate::files::LARGEST_PLAN_MIB;
 use crate::model::Mode;
 use crate::policy::document::Change;
@@ -30,15 +30,8 @@ impl Catalog {
         let source = source_of(&shown(path), load::read_file(path, LARGEST_PLAN_MIB))?;
         let text = source.text().trim_start();
         if text.starts_with('{') && text.contains("\"provider_schemas\"") {
-            // The parser's own message may quote a value.
             return self.add_listing(text).map(|()| true).map_err(|error| {
-                let fault = if error.is_eof() {
-                    "is cut off"
-                } else {
-                    "differs"
-                };
-                let (line, column) = (error.line(), error.column());
-                let why = format!("it is not {WANTED}: it {fault} at {line}:{column}");
+                let why = format!("it is not {WANTED}: {}", mismatch(&error));
                 unusable(source.name(), why)
             });
         }

@@ -67,7 +67,7 @@ fn collect(sides: Sides, at: &AttrPath, rows: &mut Vec<Row>) {
     let parts = parts(sides);
     // A collection that is filled, emptied or recomputed is told by its parts alone.
     let is_scalar = |side: &&Data| {
-        let kind = unmarked(side);
+        let kind = side.unmarked();
         !matches!(
             kind,
             Data::Null | Data::Unknown(_) | Data::List(_) | Data::Struct(_)
@@ -76,7 +76,7 @@ fn collect(sides: Sides, at: &AttrPath, rows: &mut Vec<Row>) {
     if sides.iter().flatten().any(is_scalar) || parts.is_empty() && sides != [None, None] {
         rows.push(Row::new(at, sides, leaves));
     }
-    let unknown = sides[1].filter(|after| matches!(unmarked(after), Data::Unknown(_)));
+    let unknown = sides[1].filter(|after| matches!(after.unmarked(), Data::Unknown(_)));
     for (step, [before, after]) in parts {
         collect([before, after.or(unknown)], &at.child(step), rows);
     }
@@ -119,7 +119,7 @@ fn aligned<'a>(old: &'a [Data], new: &'a [Data]) -> Vec<(Step, Sides<'a>)> {
 
 impl Row {
     fn new(at: &AttrPath, sides: Sides, [before, after]: [Option<Leaf>; 2]) -> Row {
-        let [old, new] = sides.map(|side| side.map_or(&Data::Null, unmarked));
+        let [old, new] = sides.map(|side| side.map_or(&Data::Null, Data::unmarked));
         let changed = old != new || matches!(new, Data::Unknown(_));
         let lines = match (&before, &after) {
             (Some(Leaf::String(old)), Some(Leaf::String(new)))
@@ -139,17 +139,10 @@ impl Row {
     }
 }
 
-fn unmarked(value: &Data) -> &Data {
-    match value {
-        Data::Sensitive(inner) => unmarked(inner),
-        other => other,
-    }
-}
-
 impl Leaf {
     /// `None` for a list or a struct that has parts.
     fn of(value: &Data) -> Option<Leaf> {
-        Some(match (value, unmarked(value)) {
+        Some(match (value, value.unmarked()) {
             (_, Data::Null) => Leaf::Null,
             (_, Data::Unknown(_)) => Leaf::Unknown,
             (Data::Sensitive(_), _) => Leaf::Withheld,

@@ -49,16 +49,17 @@ pub fn read(
         )
         .map_err(|why| unrecognised(name, why))?;
     }
-    let (mut changes, mut resources) = (Vec::new(), Vec::new());
-    for Object { data, .. } in &objects {
-        let identity = Identity::of(data);
-        changes.push(identity.change("create", vec![("after", data.clone())], Keys::new()));
-        resources.push(identity.resource(data));
-    }
-    let document = Document::new(reading.now, changes, Keys::new());
-    let document = document.with_resources_from(|| Ok(Data::from_iter(resources)));
+    let changes = objects.iter().map(|Object { data, .. }| {
+        Identity::of(data).change("create", vec![("after", data.clone())], Keys::new())
+    });
+    let document = Document::new(reading.now, changes.collect(), Keys::new());
     let lines = objects.iter().map(|object| object.line);
-    Ok((Form::Manifest(origins(name, lines)), document))
+    let form = Form::Manifest(origins(name, lines));
+    let document = document.with_resources_from(move || {
+        let all = objects.iter().map(|object| &object.data);
+        Ok(all.map(|data| Identity::of(data).resource(data)).collect())
+    });
+    Ok((form, document))
 }
 
 /// Adds an object, or those of a list. kubectl takes anything with `items` for a list, whatever

@@ -13,7 +13,7 @@ pub use manifests::read;
 pub use review::{Review, read_review};
 
 use super::marks;
-use crate::model::{AttrPath, Mode, Step};
+use crate::model::{AttrPath, Mode, Step, api_version};
 use crate::policy::document::{self, Change, Flags, Keys, unless_empty};
 
 /// `kubectl apply` keeps a copy of the whole object here, a Secret's data included.
@@ -31,7 +31,7 @@ struct Identity<'a> {
 impl<'a> Identity<'a> {
     fn of(object: &'a Data) -> Identity<'a> {
         let api_version = string_at(object, &["apiVersion"]).unwrap_or_default();
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (group, version) = api_version::split(api_version);
         Identity {
             group,
             version,

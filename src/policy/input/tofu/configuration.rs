@@ -185,6 +185,10 @@ impl Configuration {
         module.resources.get(instance.block)
     }
 
+    pub fn declares(&self, address: &str) -> bool {
+        self.resource(&Instance::parse(address)).is_some()
+    }
+
     /// Every module call at any depth, under its address.
     pub fn calls(&self) -> Vec<(String, &Block)> {
         fn collect<'a>(module: &'a Module, prefix: &str, found: &mut Vec<(String, &'a Block)>) {

@@ -17,7 +17,6 @@ use std::sync::Arc;
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Source};
 
-use address::Instance;
 use configuration::Configuration;
 use entry::{Keyed, action, change, is_read, known, remains, require_values};
 use json::{Entry, Head, Values};
@@ -52,7 +51,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     // Unlike a test case that was written by hand, OpenTofu's own plan declares what it changes.
     let is_genuine = configuration.is_some_and(|declared| {
         let mut first = entries.iter().take(100);
-        first.any(|it| declared.resource(&Instance::parse(&it.address)).is_some())
+        first.any(|it| declared.declares(&it.address))
     });
     let (outputs, changes_outputs) = outputs(&plan, &secrets, source)?;
     let providers = configuration.map(|it| providers::constraints(it, &entries));
@@ -175,7 +174,7 @@ fn entries<'a>(plan: &mut Head<'a>, values: [&Values<'a>; 2]) -> Vec<Entry<'a>> 
     // A targeted plan leaves in its state a data source whose block is gone.
     let is_declared = |entry: &Entry| {
         let configuration = plan.configuration.as_ref();
-        configuration.is_none_or(|it| it.resource(&Instance::parse(&entry.address)).is_some())
+        configuration.is_none_or(|it| it.declares(&entry.address))
     };
     let read = values.into_iter().flat_map(Values::data_sources);
     entries.extend(read.filter(|entry| is_declared(entry) && seen.insert(entry.address.clone())));
@@ -210,9 +209,7 @@ fn is_destroy_plan(
     actions: &[&str],
     configuration: Option<&Configuration>,
 ) -> bool {
-    let is_declared = |entry: &Entry| {
-        configuration.is_some_and(|it| it.resource(&Instance::parse(&entry.address)).is_some())
-    };
+    let is_declared = |entry: &Entry| configuration.is_some_and(|it| it.declares(&entry.address));
     let all = entries.iter().zip(actions.iter().copied());
     let mut current =
         all.filter(|(entry, _)| entry.mode == Mode::Managed && entry.deposed.is_none());

@@ -8,6 +8,7 @@ use pravo_cue::{Data, Source};
 
 use super::Catalog;
 use super::openapi::Converter;
+use crate::model::api_version::{self, group_of};
 use crate::policy::rule::shape::{Member, Shape};
 
 /// `scripts/kubernetes-names` writes the file.
@@ -182,10 +183,7 @@ impl Kinds {
 
 impl Schemas {
     fn add(&mut self, kind: &str, group: &str, version: &str, shape: Shape) {
-        let api_version = match group {
-            "" => version.into(),
-            _ => format!("{group}/{version}").into(),
-        };
+        let api_version = api_version::join(group, version).into();
         (self.0.entry(kind.into()).or_default()).insert(api_version, shape);
     }
 
@@ -242,9 +240,4 @@ fn with_common_fields(shape: &Shape) -> Shape {
 
 fn is_kind(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_uppercase())
-}
-
-/// The core group is `""`.
-pub fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }

@@ -11,7 +11,7 @@ mod samples;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
-pub(super) use kubernetes::{Kinds, group_of};
+pub(super) use kubernetes::Kinds;
 pub(super) use samples::Samples;
 
 use super::shape::Shape;

@@ -7,7 +7,7 @@ use pravo_cue::{Data, Diagnostic};
 use super::Speller;
 use super::spelling::{advice, guess, is_plural, resembles, resembles_or_counts, resembles_type};
 use crate::model::Mode;
-use crate::policy::rule::catalog::group_of;
+use crate::model::api_version::group_of;
 use crate::policy::rule::reads::Step;
 use crate::policy::rule::survey::Claim;
 

@@ -18,7 +18,7 @@ use removed::Removed;
 pub use syntax::{Declared, Syntax, Type, Written};
 
 use super::address::Instance;
-use crate::policy::files::shown;
+use crate::policy::files::{name_of, shown};
 use crate::policy::input::{InputError, unreadable, unusable};
 
 /// The parser recurses as deep as a file nests.
@@ -154,17 +154,11 @@ impl Module {
         let listing = std::fs::read_dir(directory)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = listing.map_err(|e| unreadable(&shown(directory), e))?;
-        let name = |path: &Path| {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
-        paths.retain(|path| !name(path).starts_with('.') && !path.is_dir());
+        paths.retain(|path| !name_of(path).starts_with('.') && !path.is_dir());
         let is_json = |path: &&PathBuf| {
             [".tf.json", ".tofu.json"]
                 .iter()
-                .any(|it| name(path).ends_with(it))
+                .any(|it| name_of(path).ends_with(it))
         };
         let mut module = Module::default();
         for path in paths.iter().filter(is_json) {
@@ -177,7 +171,7 @@ impl Module {
             other => other == Some("tofu"),
         });
         paths.sort_by_cached_key(|path| {
-            let stem = name(&path.with_extension(""));
+            let stem = name_of(&path.with_extension("")).into_owned();
             (
                 stem == "override" || stem.ends_with("_override"),
                 path.clone(),
