@@ -1,3 +1,0 @@
-package r
-import "o.test/p"
-a: p

@@ -1,2 +1,0 @@
-module: "ex.test/m"
-language: version: "v0.16.0"

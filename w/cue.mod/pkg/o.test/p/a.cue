@@ -1,2 +1,0 @@
-package p
-a: 1
