@@ -1,0 +1,4 @@
+//! HCL, the language of OpenTofu: its values and functions, and its translation to CUE.
+
+mod functions;
+mod value;
