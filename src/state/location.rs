@@ -45,10 +45,16 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Location::Local(path) => path.strip_prefix(".").unwrap_or(path).display().fmt(f),
-            Location::S3(s3) => match s3.prefix.trim_matches('/') {
-                "" => write!(f, "s3://{}", s3.bucket),
-                prefix => write!(f, "s3://{}/{prefix}", s3.bucket),
-            },
+            Location::S3(bucket) => bucket.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for S3Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.prefix.trim_matches('/') {
+            "" => write!(f, "s3://{}", self.bucket),
+            prefix => write!(f, "s3://{}/{prefix}", self.bucket),
         }
     }
 }

@@ -6,6 +6,7 @@ mod import;
 mod output;
 mod plan;
 mod progress;
+mod proof;
 mod refresh;
 mod render;
 pub mod setup;
@@ -15,6 +16,7 @@ mod why;
 
 use pravo_cue::Diagnostics;
 
+pub use self::proof::prove;
 use super::{Context, Exit, Failure, Outcome};
 use crate::engine::run::{RunError, Status};
 

@@ -5,12 +5,14 @@ mod document;
 mod estate;
 mod expressions;
 mod names;
+mod place;
 mod starter;
 mod tree;
 
 use std::time::Duration;
 
 pub use estate::{Estate, is_verbatim};
+pub use place::{FetchError, Place};
 pub use starter::Starter;
 
 use pravo_cue::Diagnostics;

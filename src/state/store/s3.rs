@@ -10,7 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::aws::{AwsError, causes};
 use super::{AwsEnvironment, Listed, Store, StoreError, Tag};
-use crate::state::{Location, S3Location};
+use crate::state::{self, S3Location};
 
 pub struct Bucket {
     location: S3Location,
@@ -20,9 +20,16 @@ pub struct Bucket {
     place: String,
 }
 
+impl S3Location {
+    /// An object that is no part of a state, or `None` if the key is absent.
+    pub async fn read(&self, key: &str, aws: &AwsEnvironment) -> state::Result<Option<Vec<u8>>> {
+        Ok(Bucket::new(self, aws)?.get(key).await?)
+    }
+}
+
 impl Bucket {
     pub fn new(location: &S3Location, aws: &AwsEnvironment) -> Result<Bucket, StoreError> {
-        let place = Location::S3(location.clone()).to_string();
+        let place = location.to_string();
         let prefix = Path::parse(location.prefix.trim_matches('/'));
         Ok(Bucket {
             prefix: prefix.map_err(|error| unusable(&place, error))?,

@@ -225,6 +225,17 @@ impl SavedPlan {
         self.has_actions() || !self.outputs.is_empty()
     }
 
+    /// Whether it would change an object or the value of an output, whatever else it records.
+    /// An output that is null counts as absent, as it does in OpenTofu.
+    pub fn changes_estate(&self) -> bool {
+        let differs = |OutputChange { before, after, .. }: &OutputChange| {
+            before.as_ref().unwrap_or(&Value::Null) != after.as_ref().unwrap_or(&Value::Null)
+        };
+        let mut changes = self.document.changes.iter();
+        changes.any(|change| change.writes() || change.destroys())
+            || self.outputs.iter().any(differs)
+    }
+
     /// Whether it changes a record or a policy.
     pub fn has_actions(&self) -> bool {
         !self.policies.is_empty() || !self.actions().is_empty()

@@ -1,0 +1,55 @@
+//! Where OpenTofu keeps a state, and fetching it from there.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use pravo_cue::Diagnostic;
+use pravo_cue::load::{read_source, read_stream};
+
+use crate::state::{self, AwsEnvironment, S3Location};
+
+#[derive(Clone, Debug)]
+pub enum Place {
+    File(PathBuf),
+    /// The key lies below the bucket's prefix, if that has one.
+    S3 {
+        bucket: Box<S3Location>,
+        key: String,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum FetchError {
+    #[error("{0}")]
+    Unreadable(Diagnostic),
+    #[error(transparent)]
+    Bucket(#[from] state::Error),
+}
+
+impl Place {
+    /// The state's text, or `None` if there is no state there. OpenTofu leaves an empty file
+    /// behind when it moves a state to another backend, and that is none either.
+    pub async fn fetch(&self, aws: &AwsEnvironment) -> Result<Option<String>, FetchError> {
+        let name = self.to_string();
+        let source = match self {
+            Place::File(path) if path.try_exists().is_ok_and(|exists| !exists) => return Ok(None),
+            Place::File(path) => read_source(path, &name),
+            Place::S3 { bucket, key } => match bucket.read(key, aws).await? {
+                Some(bytes) => read_stream(&*bytes, &name),
+                None => return Ok(None),
+            },
+        };
+        let source = source.map_err(FetchError::Unreadable)?;
+        let text = source.text();
+        Ok((!text.trim().is_empty()).then(|| text.to_owned()))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Place::File(path) => path.strip_prefix(".").unwrap_or(path).display().fmt(f),
+            Place::S3 { bucket, key } => write!(f, "{bucket}/{key}"),
+        }
+    }
+}
