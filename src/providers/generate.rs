@@ -15,9 +15,22 @@ use crate::model::{
 const LIFECYCLE: &str = r#"#Lifecycle: {
 	create_before_destroy?: bool
 	prevent_destroy?:       bool
+	destroy?:               bool
 	ignore_changes?: [...string]
 	replace_triggered_by?: [..._]
 	refresh?: "always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$"
+	#Conditions
+}
+
+#DataLifecycle: {
+	optional?: bool
+	#Conditions
+}
+
+// A condition is a boolean, and a message is a string.
+#Conditions: {
+	precondition?: [...{condition: _, error_message: _}]
+	postcondition?: [...{self: _, condition: _, error_message: _}]
 }
 "#;
 
@@ -64,9 +77,9 @@ pub fn is_current(text: &str) -> bool {
     text.lines().nth(2) == Some(FORMAT)
 }
 
-/// For a generated file in an earlier format, a second file that declares today's meta fields.
+/// For a file that an earlier pravo generated, a second one that declares today's `#Lifecycle`.
 pub fn supplement(text: &str) -> Option<String> {
-    let (source, _) = generated_from(text).filter(|_| !is_current(text))?;
+    let (source, _) = generated_from(text).filter(|_| !text.ends_with(LIFECYCLE))?;
     Some(format!("package {}\n\n{LIFECYCLE}", source.package_name()))
 }
 
@@ -134,6 +147,7 @@ impl<'a> Printer<'a> {
             for meta in ["$version", "$path", "$from"] {
                 self.line(format_args!("{meta}?: {}", self.basic("string")));
             }
+            self.line(format_args!("$hcl?: {}", self.basic("bool")));
         }
         self.fields(config);
         if self.source.is_some() {
@@ -190,9 +204,13 @@ impl<'a> Printer<'a> {
         if mode != Mode::Call {
             self.line("$depends_on?: [..._]");
         }
-        if mode == Mode::Managed {
-            self.line("$lifecycle?: #Lifecycle");
+        match mode {
+            Mode::Managed => self.line("$lifecycle?: #Lifecycle"),
+            Mode::Data => self.line("$lifecycle?: #DataLifecycle"),
+            Mode::Ephemeral => self.line("$lifecycle?: #Conditions"),
+            Mode::Call => {}
         }
+        self.line(format_args!("$hcl?: {}", self.basic("bool")));
     }
 
     fn signature(&mut self, function: &Function) {

@@ -90,6 +90,9 @@ pub struct Facts {
 pub struct Lifecycle {
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
+    /// Where the object would be destroyed, it is forgotten instead.
+    #[serde(skip_serializing_if = "is_default")]
+    pub skip_destroy: bool,
     pub ignore_changes: Vec<String>,
     pub refresh: Option<String>,
 }

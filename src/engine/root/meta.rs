@@ -13,6 +13,8 @@ use crate::model::Address;
 pub struct Lifecycle {
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
+    /// `destroy: false`
+    pub skip_destroy: bool,
     pub ignore_changes: Vec<String>,
     pub refresh: Option<Age>,
     pub triggers: Vec<Trigger>,
@@ -66,6 +68,7 @@ impl MetaReader<'_> {
         let is_on = |key| settings.get(key).and_then(Data::as_bool) == Some(true);
         lifecycle.create_before_destroy = is_on("create_before_destroy");
         lifecycle.prevent_destroy = is_on("prevent_destroy");
+        lifecycle.skip_destroy = settings.get("destroy").and_then(Data::as_bool) == Some(false);
         let ignored = settings.get("ignore_changes").and_then(Data::as_list);
         let ignored = ignored.into_iter().flatten().filter_map(Data::as_str);
         lifecycle.ignore_changes = ignored.map(str::to_owned).collect();

@@ -5,6 +5,7 @@ package pravo
 // A value that the apply records under its path, for people and for other roots.
 #Output: {
 	$kind:        "output"
+	$hcl?:        bool
 	value:        _
 	description?: string
 	sensitive?:   bool

@@ -115,6 +115,7 @@ impl Subject {
             lifecycle: Lifecycle {
                 create_before_destroy: lifecycle.create_before_destroy,
                 prevent_destroy: lifecycle.prevent_destroy,
+                skip_destroy: lifecycle.skip_destroy,
                 ignore_changes: lifecycle.ignore_changes.clone(),
                 refresh: lifecycle.refresh.map(|age| age.to_string()),
             },
