@@ -8,6 +8,7 @@ mod diagnostic;
 pub mod encoding;
 pub mod engine;
 mod eval;
+mod extension;
 #[doc(hidden)]
 pub mod format;
 mod ir;

@@ -8,6 +8,8 @@ pub struct Source {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<u32>>,
+    /// Of a translation: some spans of it, each with the place that it was translated from.
+    originals: Vec<(Span, Position)>,
 }
 
 /// A range of bytes in one [`Source`].
@@ -26,9 +28,19 @@ pub struct Position {
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
+        Source::translated(name, text, Vec::new())
+    }
+
+    /// A text that a tool made from other files. Messages point at the places in those.
+    pub fn translated(
+        name: impl Into<String>,
+        text: impl Into<String>,
+        originals: Vec<(Span, Position)>,
+    ) -> Arc<Source> {
         Arc::new(Source {
             name: name.into(),
             text: text.into(),
+            originals,
             line_starts: OnceLock::new(),
         })
     }
@@ -73,6 +85,17 @@ impl Span {
 }
 
 impl Position {
+    /// In a translation, the place that the narrowest span around this one was made from.
+    pub fn original(self) -> Position {
+        let Span { start, end } = self.span;
+        let originals = self.source.originals.iter();
+        let around = originals.filter(|(span, _)| span.start <= start && end <= span.end);
+        match around.min_by_key(|(span, _)| span.end - span.start) {
+            Some((_, original)) => original.clone(),
+            None => self,
+        }
+    }
+
     pub fn line_and_column(&self) -> (u32, u32) {
         self.source.line_and_column(self.span.start)
     }

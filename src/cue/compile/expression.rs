@@ -68,6 +68,9 @@ impl Compiler<'_> {
                 high.as_ref().map(|high| self.expression(high)),
             ),
             ExprKind::Call(callee, arguments, _) => {
+                if let Some(call) = self.host_call(callee, arguments) {
+                    return call;
+                }
                 let callee = self.expression(callee);
                 let arguments: Vec<_> = arguments.iter().map(|a| self.expression(a)).collect();
                 Expr::Call(callee, self.code.operands.extend(arguments))

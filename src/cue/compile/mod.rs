@@ -1,6 +1,7 @@
 //! Syntax trees to [`Code`]: resolves names, loads imports and refuses what can never evaluate.
 
 mod expression;
+mod extension;
 mod library;
 mod package;
 mod plain;
@@ -156,7 +157,8 @@ impl<'a> Compiler<'a> {
     /// Records an error, and gives an expression to go on with so that one run finds them all.
     fn refuse(&mut self, span: Span, message: impl Into<String>) -> Expr {
         let source = self.code.sources[self.context.source].clone();
-        let error = Diagnostic::new(Class::Source, message).at(Position { source, span }, "here");
+        let position = Position { source, span }.original();
+        let error = Diagnostic::new(Class::Source, message).at(position, "here");
         self.errors.push(error);
         Expr::Bottom
     }

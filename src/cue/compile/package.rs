@@ -111,7 +111,8 @@ impl Linker<'_> {
             let position = Position {
                 source: file.source.clone(),
                 span: import.span,
-            };
+            }
+            .original();
             let (meaning, own_name) = self.import(import).map_err(|mut errors| {
                 for error in errors.0.iter_mut().filter(|error| error.marks.is_empty()) {
                     *error = error.clone().at(position.clone(), "the import");
@@ -149,6 +150,11 @@ impl Linker<'_> {
         if let Some(library) = library::paths().find(|library| *library == bare) {
             let name = library.rsplit('/').next().unwrap_or(library);
             return Ok((Meaning::Library(library), name.into()));
+        }
+        if let Some(extension) = self.importer.extension().filter(|it| it.import_path() == bare) {
+            let path = self.code.extension.insert(extension).import_path();
+            let name = path.rsplit('/').next().unwrap_or(path);
+            return Ok((Meaning::Extension(path), name.into()));
         }
         if let Some((id, name)) = self.compiled.get(path) {
             return Ok((Meaning::Package(*id), name.clone()));

@@ -33,6 +33,7 @@ pub enum Meaning {
     Local(Target),
     Package(PackageId),
     Library(&'static str),
+    Extension(&'static str),
 }
 
 impl Binding {
@@ -114,7 +115,9 @@ impl Compiler<'_> {
         for (span, name, meaning) in unused {
             let message = match meaning {
                 Meaning::Local(_) => format!("unreferenced alias or let clause {name}"),
-                Meaning::Library(path) => format!("imported and not used: {path:?}"),
+                Meaning::Library(path) | Meaning::Extension(path) => {
+                    format!("imported and not used: {path:?}")
+                }
                 Meaning::Package(package) => {
                     let path = &self.code.packages[package].import_path;
                     format!("imported and not used: {path:?}")
@@ -151,6 +154,9 @@ impl Compiler<'_> {
             Some((Meaning::Package(package), _)) => Expr::Package(package),
             Some((Meaning::Library(path), _)) => {
                 self.refuse(span, format!("package {path:?} is not a value"))
+            }
+            Some((Meaning::Extension(path), _)) => {
+                self.refuse(span, format!("package {path:?} has only functions to call"))
             }
             None => match self.predeclared(name, span) {
                 Some(expr) => expr,

@@ -17,7 +17,7 @@ use super::flow::Input;
 use super::vertex::{Conjunct, Outcome, State, VertexId};
 use crate::ir::{Arena, Id, Label};
 use crate::syntax::descend;
-use crate::{Data, Kind, Path, Presence, Program};
+use crate::{Data, Kind, Path, Program};
 
 pub type CellId = Id<Cell>;
 pub type SlotId = Id<Slot>;
@@ -44,6 +44,8 @@ pub struct Slot {
     cell: CellId,
     value: Option<(Data, VertexId)>,
     readers: Vec<VertexId>,
+    /// The structs and lists whose host values were made from it.
+    lifters: Vec<VertexId>,
     /// The slots whose drafts were computed from this one.
     drafts: Vec<SlotId>,
 }
@@ -52,6 +54,12 @@ impl Cells {
     pub fn add_reader(&mut self, reader: VertexId, slots: &[SlotId]) {
         for &slot in slots {
             self.slots[slot].readers.push(reader);
+        }
+    }
+
+    pub fn add_lifter(&mut self, lifter: VertexId, slots: &[SlotId]) {
+        for &slot in slots {
+            self.slots[slot].lifters.push(lifter);
         }
     }
 
@@ -83,6 +91,7 @@ impl Cells {
                 cell,
                 value: None,
                 readers: Vec::new(),
+                lifters: Vec::new(),
                 drafts: Vec::new(),
             })
         })
@@ -104,6 +113,13 @@ impl Evaluator {
         self.taints.of_read(self.cells.slot(cell, Label::NONE))
     }
 
+    /// Records a read of all that a path is ever filled with.
+    pub(super) fn touch_path(&mut self, path: Path) {
+        let cell = self.cells.at(path);
+        let read = self.taints.of_read(self.cells.slot(cell, Label::NONE));
+        self.taints.absorb(read);
+    }
+
     /// Sets the result of the node at `path`. It may hold unknown and sensitive values.
     pub fn fill(&mut self, path: &Path, result: Data) {
         let cell = self.cells.at(path.clone());
@@ -121,6 +137,9 @@ impl Evaluator {
             let slot = &mut self.cells.slots[slot];
             slot.value = None;
             stale.append(&mut slot.drafts);
+            for lifter in std::mem::take(&mut slot.lifters) {
+                self.annotations.forget_lifted(lifter);
+            }
             for reader in std::mem::take(&mut slot.readers) {
                 self.reset(reader);
             }
@@ -258,7 +277,7 @@ impl Evaluator {
             }
         };
         let input = Input::Result(self.cells.slots[slot].cell);
-        let conjunct = Conjunct::new(self.data_from(Some(input), data.clone()));
+        let conjunct = Conjunct::new(self.result_term(node, label, input, data.clone()));
         let vertex = self.new_vertex(node, label);
         let own = &mut self.vertices[vertex];
         own.conjuncts.push(conjunct);
@@ -269,7 +288,8 @@ impl Evaluator {
 
     fn draft(&mut self, vertex: VertexId) -> Eval<Data> {
         self.step()?;
-        let is_set = self.vertices[vertex].presence == Presence::Regular;
+        // An adapter may leave its attribute to the provider, so only the result tells.
+        let is_set = self.is_present(vertex) && self.adapter_of(vertex).is_none();
         let (chosen, taint) = self.tracked(|ev| if is_set { ev.chosen(vertex) } else { vertex });
         let own = &self.vertices[chosen];
         let is_secret = own.traits.secret || own.taint.is_sensitive() || taint.is_sensitive();
@@ -294,7 +314,8 @@ impl Evaluator {
                 }
                 Data::Struct(fields.into())
             }
-            _ => Data::Unknown(self.possible_kinds(chosen)),
+            // What the configuration leaves open, the provider may leave null.
+            _ => Data::Unknown(self.possible_kinds(chosen) | Kind::NULL),
         };
         Ok(if is_secret {
             Data::Sensitive(Arc::new(data))

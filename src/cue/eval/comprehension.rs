@@ -196,7 +196,9 @@ impl Evaluator {
             let message = format!("missing required field in for comprehension: {name}");
             return Err(self.stop(Severity::Incomplete, message, source));
         }
-        Ok(self.members(vertex))
+        let mut members = self.members(vertex);
+        self.as_host_iterates(vertex, &mut members);
+        Ok(members)
     }
 
     pub(super) fn run_comprehension(

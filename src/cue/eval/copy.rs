@@ -172,6 +172,7 @@ impl Evaluator {
                 taint: self.taints.union(&[via.taint, own.taint]),
                 cyclic: cyclic || repeats,
                 optional: false,
+                required: false,
                 invited: via.invited.max(own.invited),
                 unpreferred: via.unpreferred,
             };
@@ -228,6 +229,7 @@ impl Evaluator {
                 self.note_input(w, Input::Leaf(target));
                 let origin = through(self, origin);
                 self.constrain(w, via, |leaf, _| leaf.set(atom, origin));
+                self.take_annotation(w, target);
             }
             Outcome::Open(other) => {
                 self.stack[w].taint(taint);
@@ -237,6 +239,7 @@ impl Evaluator {
                 let work = &mut self.stack[w];
                 work.hinge = work.hinge.or(hinge);
                 self.add_unknown(w, via, unknown);
+                self.take_annotation(w, target);
                 self.read_pending(target);
                 self.note_input(w, Input::Leaf(target));
             }

@@ -11,6 +11,7 @@ use super::comprehension::Tolerance;
 use super::constraint::{Clash, Leaf};
 use super::copy::Copies;
 use super::disjunction::{Arms, Disjunctions, Fork};
+use super::extension::Typing;
 use super::fault::{Fault, Origin, Problem, Severity, Unknown};
 use super::fields::Length;
 use super::order::{Arrivals, Turn};
@@ -64,7 +65,8 @@ pub struct Work {
     pub awaited: bool,
     /// It has gained something since blocked tasks were last tried.
     pub progressed: bool,
-    conjuncts_taken: usize,
+    pub conjuncts_taken: usize,
+    pub typing: Typing,
 }
 
 /// Why there is nothing more to run.
@@ -106,6 +108,7 @@ impl Work {
             awaited: false,
             progressed: false,
             conjuncts_taken: 0,
+            typing: Typing::default(),
         }
     }
 
@@ -229,6 +232,7 @@ impl Evaluator {
         let taint = self.taints.union(&self.stack[w].taints);
         self.vertices[vertex].kind_so_far = self.stack[w].leaf.kind;
         self.record_copies(w);
+        self.keep_annotation(w);
         if let Some(body) = &mut self.vertices[vertex].body {
             body.literals = std::mem::take(&mut self.stack[w].literals);
         }
@@ -308,6 +312,7 @@ impl Evaluator {
         if self.is_absent(vertex) {
             self.vertices[vertex].traits.document = true;
         }
+        self.begin_adapted(w);
     }
 
     /// A vertex can gain conjuncts while it is being expanded.
@@ -328,7 +333,7 @@ impl Evaluator {
 
     /// Takes in what a conjunct says outright, and leaves a task for whatever needs evaluating.
     pub(super) fn add(&mut self, w: usize, conjunct: Conjunct) {
-        if self.step().is_err() {
+        if self.step().is_err() || self.is_adapted(w, conjunct.term) {
             return;
         }
         let work = &mut self.stack[w];
@@ -336,7 +341,10 @@ impl Evaluator {
         work.progressed = true;
         match conjunct.term {
             Term::Expr(expr, env) => descend(|| self.add_expression(w, conjunct, expr, env)),
-            Term::Data(id) => self.add_data(w, conjunct, self.data[id].clone()),
+            Term::Data(id) => match self.annotations.of_term(conjunct.term).cloned() {
+                Some(value) => self.add_annotated(w, conjunct, self.data[id].clone(), value),
+                None => self.add_data(w, conjunct, self.data[id].clone()),
+            },
             Term::Elements(elements) => {
                 let terms = self.elements[elements].iter().map(|&id| Term::Copy(id));
                 let elements = terms.map(|term| conjunct.with(term)).collect();
@@ -397,8 +405,9 @@ impl Evaluator {
             }
             Data::Struct(fields) => self.add_data_fields(w, conjunct, &fields),
             Data::List(elements) => {
-                let input = self.input_of_members(conjunct.term);
-                let terms = elements.iter().map(|it| self.data_from(input, it.clone()));
+                let parent = self.parent_of_members(w, conjunct.term);
+                let terms = (elements.iter().enumerate())
+                    .map(|(at, it)| self.member_term(&parent, Label::index(at), it.clone()));
                 let elements = terms.map(|term| conjunct.with(term)).collect();
                 self.add_list(w, conjunct, elements, None);
             }
@@ -408,6 +417,7 @@ impl Evaluator {
 
     pub(super) fn add_unknown(&mut self, w: usize, conjunct: Conjunct, unknown: Unknown) {
         let work = &mut self.stack[w];
+        work.typing.shapes += 1;
         match work.unknown {
             Some(other) if other.source != unknown.source => {
                 work.hinge.get_or_insert(conjunct.origin());

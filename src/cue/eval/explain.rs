@@ -270,6 +270,9 @@ impl Evaluator {
                 mark(code.position(value), "the value");
             }
         }
+        for written in self.host_sources(fault.vertex) {
+            mark(code.position(written), "the value");
+        }
         let parent = self.vertices[fault.vertex].parent;
         let closed_by = parent.and_then(|parent| self.vertices[parent].extras().closed_by);
         if let (Problem::NotAllowed(_), Some(definition)) = (&fault.problem, closed_by) {
@@ -283,7 +286,7 @@ impl Evaluator {
         marks
     }
 
-    fn holds_origin(&self, expr: ExprId, fault: &Fault) -> bool {
+    pub(super) fn holds_origin(&self, expr: ExprId, fault: &Fault) -> bool {
         let outer = &self.code().nodes[expr];
         let origins = fault.origins.iter().filter_map(|origin| origin.expr);
         origins

@@ -111,6 +111,7 @@ impl Evaluator {
         });
         self.join_group(w, conjunct.enclosure);
         let work = &mut self.stack[w];
+        work.typing.shapes += u32::from(!only_embeds);
         work.struct_by_default |= (!only_embeds || literal.open) && !embeds_top;
         work.copies.grounded |= !conjunct.cyclic && !only_embeds;
         if literal.open {
@@ -196,10 +197,11 @@ impl Evaluator {
         self.stack[w].struct_by_default = true;
         self.join_group(w, of.enclosure);
         let is_document = self.judging.is_some() && self.meet_document(w, fields);
-        let input = self.input_of_members(of.term);
+        self.stack[w].typing.shapes += 1;
+        let parent = self.parent_of_members(w, of.term);
         for (name, data) in fields {
             let label = self.program.labels.regular(name);
-            let value = of.with(self.data_from(input, data.clone()));
+            let value = of.with(self.member_term(&parent, label, data.clone()));
             let child = self.insert(w, label, Presence::Regular, value, Route::Declared);
             self.hand_down(of, child, value.term);
             let own = &mut self.vertices[child];
@@ -236,6 +238,7 @@ impl Evaluator {
         self.counters.steps += 1;
         conjunct.unpreferred = false;
         conjunct.optional = presence == Presence::Optional;
+        conjunct.required = presence == Presence::Required;
         let own = &mut self.vertices[child];
         own.conjuncts.push(conjunct);
         own.presence = own.presence.unify(presence);
@@ -266,6 +269,7 @@ impl Evaluator {
         rest: Option<Conjunct>,
     ) {
         self.narrow(w, list, Kind::LIST);
+        self.stack[w].typing.shapes += 1;
         if self.stack[w].leaf.kind != Kind::LIST {
             return;
         }

@@ -36,6 +36,10 @@ pub enum Input {
     Member(Id<Link>),
     /// A reference whose target hangs on an unknown.
     Unresolved(ExprId, EnvId),
+    /// A value that a host's function passed on. The link holds where it was made.
+    Via(Id<Link>),
+    /// What a host's function took from its arguments, or will take, with no telling which.
+    Among(ExprId, EnvId),
     /// Code that an unknown keeps from running.
     Blocked,
 }
@@ -60,6 +64,11 @@ pub struct Flows {
 impl Flows {
     pub fn bytes(&self) -> usize {
         self.links.bytes() + self.of_data.len() * size_of::<(Id<Data>, Input)>()
+    }
+
+    /// A list of one input.
+    pub fn link(&mut self, input: Input) -> Id<Link> {
+        self.links.push(Link { input, next: None })
     }
 
     pub fn inputs(&self, first: Id<Link>) -> impl Iterator<Item = Input> {
@@ -128,8 +137,7 @@ impl Evaluator {
         match whole {
             _ if !self.cells.has_nodes() => None,
             Term::Expr(id, env) if self.code().constant(id).is_none() => {
-                let (input, next) = (Input::Computed(id, env), None);
-                Some(Input::Member(self.flows.links.push(Link { input, next })))
+                Some(Input::Member(self.flows.link(Input::Computed(id, env))))
             }
             _ => self.flows.of_term(whole),
         }

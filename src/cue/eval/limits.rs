@@ -123,6 +123,10 @@ impl Evaluator {
     pub(super) fn count_bytes(&mut self, size: usize) -> Eval<()> {
         self.within(size, crate::stdlib::MAX_BYTES, "bytes in one string");
         self.may_continue()?;
+        self.count_bytes_made(size)
+    }
+
+    pub(super) fn count_bytes_made(&mut self, size: usize) -> Eval<()> {
         self.counters.bytes_made += size;
         self.counters.steps += size / BYTES_PER_STEP;
         self.step()

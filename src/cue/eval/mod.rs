@@ -24,6 +24,7 @@ mod disjunction;
 mod equality;
 mod expand;
 mod explain;
+mod extension;
 mod facade;
 mod fault;
 mod fields;
@@ -58,6 +59,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constraint::compare;
 pub use explain::REDACTED;
+pub use extension::{Call, Failure};
 pub use host::{Value, View};
 pub use judge::Judging;
 pub use limits::Counters;
@@ -94,6 +96,7 @@ pub struct Evaluator {
     taints: taint::Taints,
     cells: cells::Cells,
     flows: flow::Flows,
+    annotations: extension::Annotations,
     pending: pending::Pending,
     /// Generated files, whose own declarations need no checking.
     trusted: Vec<SourceId>,
@@ -128,6 +131,7 @@ impl Evaluator {
             taints: taint::Taints::default(),
             cells: cells::Cells::default(),
             flows: flow::Flows::default(),
+            annotations: extension::Annotations::default(),
             pending: pending::Pending::default(),
             trusted: Vec::new(),
             judging: None,

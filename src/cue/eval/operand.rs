@@ -77,6 +77,9 @@ impl Evaluator {
     fn key(&mut self, env: EnvId) -> Eval<Operand> {
         let bound = &self.envs[env];
         self.taints.absorb(Taint::sensitive_if(bound.secret));
+        if bound.key == crate::ir::Label::ITSELF {
+            return self.operand(bound.value, Origin::default());
+        }
         match (bound.key.as_index(), self.program.labels.name(bound.key)) {
             (Some(position), _) => Ok((position as i64).into()),
             (_, Some(name)) => Ok(Data::String(name.clone()).into()),
@@ -195,9 +198,11 @@ impl Evaluator {
     /// Adds a conjunct that has to be evaluated first.
     pub(super) fn compute(&mut self, w: usize, conjunct: Conjunct) -> Eval<()> {
         let Term::Expr(id, env) = conjunct.term else {
-            return Ok(());
+            // The only data that is left to a task is a null that stands for no value.
+            return self.leave_unset(w, conjunct);
         };
         let test = match self.code().expr(id) {
+            Expr::HostCall(..) => return self.add_host_result(w, conjunct, id, env),
             Expr::Bound(op, limit) => self.bound(op, limit, env)?,
             Expr::Builtin(builtin) => match self.code().builtins[builtin] {
                 builtin if builtin.validates_with(0) => Test::Validator(builtin, Arc::new([])),

@@ -50,8 +50,16 @@ impl Evaluator {
         } else {
             Kind::NUMBER | Kind::TEXT
         };
-        let operands = both(self.eval(left, env), self.eval(right, env));
-        let outcome = operands.and_then(|(left, right)| self.operate(id, op, &left, &right));
+        let (left, right) = (self.eval(left, env), self.eval(right, env));
+        if let BinaryOp::Equal | BinaryOp::NotEqual = op
+            && self.judging.is_none()
+            && let (Ok(Operand::Data(Data::Null)), Err(Stop::Unknown(other)))
+            | (Err(Stop::Unknown(other)), Ok(Operand::Data(Data::Null))) = (&left, &right)
+            && !other.kind.overlaps(Kind::NULL)
+        {
+            return Ok((op == BinaryOp::NotEqual).into());
+        }
+        let outcome = both(left, right).and_then(|(left, right)| self.operate(id, op, &left, &right));
         outcome.map_err(|stop| stop.yielding(result))
     }
 
@@ -210,7 +218,10 @@ impl Evaluator {
         match self.eval(part, env)? {
             Operand::Data(text @ (Data::String(_) | Data::Bytes(_))) => Ok(text),
             Operand::Data(Data::Bool(value)) => Ok(value.to_string().into()),
-            Operand::Data(Data::Number(number)) => Ok(number.to_string().into()),
+            Operand::Data(Data::Number(number)) if number.is_int() => Ok(number.to_string().into()),
+            Operand::Data(Data::Number(number)) => {
+                Ok((self.host_text(part, env).unwrap_or_else(|| number.to_string())).into())
+            }
             other => Err(self.wrong_kind(&other, Kind::BOOL | Kind::NUMBER | Kind::TEXT, part)),
         }
     }

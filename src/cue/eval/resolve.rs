@@ -41,6 +41,9 @@ impl Evaluator {
             }
             Target::Let(value) if self.is_plain_path(value) => descend(|| self.resolve(value, env)),
             Target::Let(value) => Ok(self.temporary(value, env)),
+            Target::Key if bound.key == Label::ITSELF => {
+                self.resolve_name(id, Target::Value, env, inner)
+            }
             Target::Key => Ok(self.temporary(id, inner)),
         }
     }

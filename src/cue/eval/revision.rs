@@ -123,6 +123,7 @@ impl Evaluator {
             if pinned.contains(&vertex) || spared.is_some_and(|top| self.encloses(top, vertex)) {
                 self.journal.finished.push((at, vertex));
             } else {
+                self.annotations.forget_all_lifted();
                 self.reset(vertex);
             }
         }
@@ -139,6 +140,7 @@ impl Evaluator {
     pub(super) fn clear(&mut self, vertex: VertexId) {
         let mut left: SmallVec<[VertexId; 8]> = smallvec![vertex];
         while let Some(parent) = left.pop() {
+            self.annotations.forget(parent);
             let own = &mut self.vertices[parent];
             own.outcome = Outcome::Pending;
             own.taint = Taint::CLEAN;

@@ -166,6 +166,8 @@ pub struct Conjunct {
     pub cyclic: bool,
     /// It is the value of an optional field or of a pattern.
     pub optional: bool,
+    /// It is the value of a required field.
+    pub required: bool,
     /// Its trail when data last asked for an optional field around it. Steps up to there may repeat.
     pub invited: Trail,
     /// It is inside an unmarked arm of a marked disjunction, where defaults do not count.
@@ -290,6 +292,7 @@ impl Conjunct {
             taint: Taint::CLEAN,
             cyclic: false,
             optional: false,
+            required: false,
             invited: None,
             unpreferred: false,
         }

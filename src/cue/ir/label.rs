@@ -19,6 +19,9 @@ impl Label {
     /// What a value that is nobody's field is called.
     pub const NONE: Label = Label(HIDDEN | NUMBER);
 
+    /// The key of a set's element, which is that element.
+    pub const ITSELF: Label = Label(HIDDEN | DEFINITION | NUMBER);
+
     /// Positions past any list that the limits allow all get one label, which no element has.
     pub fn index(position: usize) -> Label {
         Label(INDEX | position.min(NUMBER as usize) as u32)

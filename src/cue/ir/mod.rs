@@ -17,7 +17,7 @@ pub use label::{Label, Labels};
 
 use super::compile::Context;
 use super::syntax::ast::{BinaryOp, Presence, UnaryOp};
-use super::{Data, Kind, Position, Source, Span};
+use super::{Data, Extension, Kind, Position, Source, Span};
 
 pub type ExprId = Id<Node>;
 pub type PackageId = Id<Package>;
@@ -44,6 +44,10 @@ pub struct Code {
     pub uses: Vec<(SourceId, u32, Binder)>,
     /// The first is the main package.
     pub packages: Arena<Package>,
+    /// There is one only if some file imports it.
+    pub extension: Option<Arc<dyn Extension>>,
+    /// The extension's function that the attributes of blocks go through, if there are any.
+    pub adapter: Option<u16>,
 }
 
 /// Where a name is declared. A predeclared one has no binder.
@@ -109,6 +113,8 @@ pub enum Expr {
     Disjunction(Run<Arm>),
     Interpolation(Kind, Run<ExprId>),
     Call(ExprId, Run<ExprId>),
+    /// Of a function of the extension.
+    HostCall(u16, Run<ExprId>),
     /// Not parsed yet. Compiling it on first demand replaces this node.
     Deferred(Id<Context>),
 }
@@ -212,18 +218,18 @@ impl Code {
     }
 
     pub fn position(&self, id: ExprId) -> Position {
-        let node = &self.nodes[id];
-        Position {
-            source: self.sources[node.source].clone(),
-            span: node.span,
-        }
+        self.place(id, self.nodes[id].span)
     }
 
     /// Where its field is named, or else where it stands.
     pub fn declaration(&self, id: ExprId) -> Position {
-        let position = self.position(id);
-        let span = self.nodes[id].label.unwrap_or(position.span);
-        Position { span, ..position }
+        let node = &self.nodes[id];
+        self.place(id, node.label.unwrap_or(node.span))
+    }
+
+    fn place(&self, id: ExprId, span: Span) -> Position {
+        let source = self.sources[self.nodes[id].source].clone();
+        Position { source, span }.original()
     }
 
     pub fn text(&self, id: ExprId) -> &str {

@@ -30,7 +30,7 @@ pub use tags::Tags;
 pub use version::{InvalidModule, ModuleVersion, check_module_path};
 
 use super::syntax::{self, ast};
-use super::{Class, Diagnostic, Diagnostics, Position, Source, Span};
+use super::{Class, Diagnostic, Diagnostics, Extension, Position, Source, Span};
 
 #[derive(Clone, Debug)]
 pub struct PackageFiles {
@@ -51,6 +51,11 @@ pub struct ParsedFile {
 pub trait Importer {
     /// The path is as written, with any `:package`.
     fn import(&mut self, import_path: &str) -> Result<PackageFiles, Diagnostics>;
+
+    /// The package of functions that the host carries out, if it has one.
+    fn extension(&self) -> Option<Arc<dyn Extension>> {
+        None
+    }
 }
 
 impl ParsedFile {

@@ -3,7 +3,7 @@
 use super::{Nodes, Tracer};
 use crate::eval::fault::Stop;
 use crate::eval::vertex::{EnvId, VertexId};
-use crate::ir::{Expr, ExprId, Native, Run, Target};
+use crate::ir::{Expr, ExprId, Label, Native, Run, Target};
 use crate::syntax::descend;
 
 impl Tracer<'_> {
@@ -13,7 +13,7 @@ impl Tracer<'_> {
             Expr::Reference { up, .. } => self.key(self.ev.env_above(env, up)),
             Expr::Unary(_, operand) => self.operand(operand, env),
             Expr::Binary(_, left, right) => self.operand(left, env).and(self.operand(right, env)),
-            Expr::Interpolation(_, parts) => self.operands(parts, env),
+            Expr::Interpolation(_, parts) | Expr::HostCall(_, parts) => self.operands(parts, env),
             Expr::Fails { operand, .. } => self.outline(operand, env),
             Expr::Slice(base, ..) => self.operand(base, env).part(),
             Expr::Call(callee, arguments) => {
@@ -41,6 +41,9 @@ impl Tracer<'_> {
         let bound = self.ev.envs[env];
         if bound.key.as_index().is_some() {
             return Nodes::default();
+        }
+        if bound.key == Label::ITSELF {
+            return self.whole(bound.value);
         }
         self.ev.reclaim(bound.value);
         (self.dynamic_label(bound.value)).and(self.handed_down(bound.value))

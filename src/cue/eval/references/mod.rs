@@ -96,6 +96,9 @@ impl Tracer<'_> {
     fn handed_down(&mut self, vertex: VertexId) -> Nodes {
         let conjuncts = self.ev.vertices[vertex].conjuncts.iter();
         let inputs = conjuncts.filter_map(|conjunct| self.ev.flows.of_term(conjunct.term));
+        // Members can tell better where each comes from.
+        let has_members = !self.ev.vertices[vertex].arcs().is_empty();
+        let inputs = inputs.filter(|input| !(has_members && matches!(input, Input::Among(..))));
         self.follow_all(inputs.collect())
     }
 
@@ -113,9 +116,14 @@ impl Tracer<'_> {
         for (_, member) in self.ev.members(vertex) {
             if !self.ev.is_trusted(member) {
                 let mut conjuncts = self.ev.vertices[member].conjuncts.iter();
-                nodes.is_assembled |= conjuncts.all(|it| self.ev.flows.of_term(it.term).is_none());
+                let input = conjuncts.find_map(|it| self.ev.flows.of_term(it.term));
+                let is_passed_on = matches!(input, Some(Input::Via(_) | Input::Among(..)));
+                nodes.is_assembled |= input.is_none() || is_passed_on;
                 nodes = nodes.and(self.dynamic_label(member));
-                nodes = nodes.and(descend(|| self.built(member)));
+                nodes = nodes.and(descend(|| match is_passed_on {
+                    true => self.whole(member),
+                    false => self.built(member),
+                }));
             }
         }
         nodes
@@ -192,6 +200,8 @@ impl Tracer<'_> {
             Input::Computed(id, env) => self.computed(id, env),
             Input::Member(call) => self.follow_list(call).part(),
             Input::Unresolved(id, env) => self.unresolved(id, env),
+            Input::Via(origin) => self.follow_list(origin),
+            Input::Among(id, env) => self.computed(id, env).or(Nodes::default()),
             Input::Blocked => Nodes::any(),
         }
     }

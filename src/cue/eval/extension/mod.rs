@@ -1,0 +1,279 @@
+//! Carries out the calls of an [`Extension`](crate::Extension), and keeps its values beside their data.
+//!
+//! ```cue
+//! a: hcl.toset(["y", "x"])
+//! b: {zones: a}
+//! c: hcl.jsonencode(b)     // must know that `b.zones` is a set
+//! d: a & [string, string]  // now only a list
+//! ```
+//!
+//! A host's value *annotates* the data that it gave, and the members of that data as they are
+//! handed down. A vertex has the annotation if that data alone gave it its shape.
+
+mod call;
+mod lift;
+mod unset;
+
+use rustc_hash::FxHashMap;
+
+pub use call::{Call, Failure};
+
+use super::fault::Eval;
+use super::flow::{Input, Link};
+use super::taint::Taint;
+use super::vertex::{Conjunct, EnvId, Members, Outcome, Term, VertexId};
+use super::{Evaluator, Value};
+use crate::ir::{Expr, ExprId, Id, Label};
+use crate::{Data, HostValue, OriginId, Position, Selector};
+
+#[derive(Default)]
+pub struct Annotations {
+    of_data: FxHashMap<Id<Data>, HostValue>,
+    of_vertex: FxHashMap<VertexId, HostValue>,
+    /// The structs and lists that have been read whole, each with what that read.
+    lifted: FxHashMap<VertexId, (HostValue, Taint)>,
+    origins: Vec<Id<Link>>,
+}
+
+/// What a vertex in progress has met of host values.
+#[derive(Default)]
+pub struct Typing {
+    /// How many structs, lists and unknowns have been added to it.
+    pub shapes: u32,
+    /// The last annotation, and how many of the shapes came with it.
+    annotation: Option<(HostValue, u32)>,
+    /// That of the data which is being added.
+    adding: Option<HostValue>,
+    /// The adapter that was run ahead of the other conjuncts.
+    adapter: Option<Term>,
+}
+
+/// Where the members of some data come from.
+pub struct Parent {
+    input: Option<Input>,
+    annotation: Option<HostValue>,
+}
+
+impl Annotations {
+    pub fn forget(&mut self, vertex: VertexId) {
+        if !self.of_vertex.is_empty() {
+            self.of_vertex.remove(&vertex);
+        }
+        self.forget_lifted(vertex);
+    }
+
+    pub fn forget_lifted(&mut self, vertex: VertexId) {
+        if !self.lifted.is_empty() {
+            self.lifted.remove(&vertex);
+        }
+    }
+
+    pub fn forget_all_lifted(&mut self) {
+        if !self.lifted.is_empty() {
+            self.lifted = FxHashMap::default();
+        }
+    }
+
+    pub fn of_term(&self, term: Term) -> Option<&HostValue> {
+        match term {
+            Term::Data(id) if !self.of_data.is_empty() => self.of_data.get(&id),
+            _ => None,
+        }
+    }
+
+    fn link(&self, value: &HostValue) -> Option<Id<Link>> {
+        self.origins.get(value.origin()? as usize).copied()
+    }
+}
+
+impl Evaluator {
+    /// A value of the host's, as one to unify with others.
+    pub fn host_value(&mut self, value: HostValue) -> Value {
+        let term = self.annotated(None, value.data(), Some(value));
+        self.detached([term])
+    }
+
+    pub(super) fn add_host_result(&mut self, w: usize, of: Conjunct, id: ExprId, env: EnvId) -> Eval<()> {
+        let (result, taint) = self.tracked(|ev| ev.call_host(id, env));
+        self.stack[w].taint(taint);
+        let result = result?;
+        if self.stack[w].typing.adapter == Some(of.term) && result.is_unset() {
+            return self.leave_unset(w, of);
+        }
+        if let Some(link) = self.annotations.link(&result) {
+            self.note_input(w, Input::Via(link));
+        }
+        let data = result.data();
+        self.count_bytes_made(crate::stdlib::footprint(&data))?;
+        let taint = self.taints.union(&[of.taint, taint]);
+        self.add_annotated(w, Conjunct { taint, ..of }, data, result);
+        Ok(())
+    }
+
+    pub(super) fn add_annotated(&mut self, w: usize, of: Conjunct, data: Data, value: HostValue) {
+        let before = self.stack[w].typing.shapes;
+        self.stack[w].typing.adding = Some(value.clone());
+        self.add_data(w, of, data);
+        let typing = &mut self.stack[w].typing;
+        typing.adding = None;
+        typing.annotation = Some((value, typing.shapes - before));
+    }
+
+    /// To be called when the vertex has just taken the atom or the unknown of `leaf`.
+    pub(super) fn take_annotation(&mut self, w: usize, leaf: VertexId) {
+        if let Some(value) = self.annotation(leaf) {
+            let is_unknown = matches!(self.vertices[leaf].outcome, Outcome::Unknown(..));
+            self.stack[w].typing.annotation = Some((value, is_unknown.into()));
+        }
+    }
+
+    pub(super) fn keep_annotation(&mut self, w: usize) {
+        let work = &mut self.stack[w];
+        if let Some((value, shapes)) = work.typing.annotation.take()
+            && shapes == work.typing.shapes
+        {
+            self.annotations.of_vertex.insert(work.vertex, value);
+        }
+    }
+
+    /// The host's value of a finished vertex.
+    pub(super) fn annotation(&self, vertex: VertexId) -> Option<HostValue> {
+        self.code().extension.as_ref()?;
+        let (own, annotations) = (&self.vertices[vertex], &self.annotations);
+        // A shortcut finishes a scalar without taking in its conjuncts.
+        let of_scalar = || {
+            let mut conjuncts = own.conjuncts.iter();
+            let found = conjuncts.find_map(|it| annotations.of_term(it.term));
+            found.filter(|_| matches!(own.outcome, Outcome::Atom(..)))
+        };
+        annotations.of_vertex.get(&vertex).or_else(of_scalar).cloned()
+    }
+
+    pub(super) fn annotated(&mut self, input: Option<Input>, data: Data, value: Option<HostValue>) -> Term {
+        let term = self.data_from(input, data);
+        if let (Term::Data(id), Some(value)) = (term, value) {
+            self.annotations.of_data.insert(id, value);
+        }
+        term
+    }
+
+    /// For the data that `whole` gave to the vertex in progress.
+    pub(super) fn parent_of_members(&mut self, w: usize, whole: Term) -> Parent {
+        let annotation = self.stack[w].typing.adding.take();
+        let link = annotation.as_ref().and_then(|it| self.annotations.link(it));
+        let input = match (whole, self.flows.of_term(whole), link) {
+            _ if annotation.is_none() => self.input_of_members(whole),
+            (_, result @ Some(Input::Result(_)), _) => result,
+            (_, _, Some(link)) => Some(Input::Member(link)),
+            (Term::Expr(id, env), ..) if self.cells.has_nodes() => Some(Input::Among(id, env)),
+            (_, input, _) => input,
+        };
+        Parent { input, annotation }
+    }
+
+    pub(super) fn member_term(&mut self, parent: &Parent, label: Label, data: Data) -> Term {
+        let Some(whole) = &parent.annotation else {
+            return self.data_from(parent.input, data);
+        };
+        let value = match label.as_index() {
+            Some(index) => whole.element(index),
+            None => (self.program.labels.name(label)).and_then(|name| whole.field(name)),
+        };
+        let link = value.as_ref().and_then(|it| self.annotations.link(it));
+        let input = match (parent.input, link) {
+            (Some(Input::Result(_)), _) | (_, None) => parent.input,
+            (_, Some(link)) => Some(Input::Via(link)),
+        };
+        self.annotated(input, data, value)
+    }
+
+    /// The term for what a slot holds of a node's result.
+    pub(super) fn result_term(&mut self, node: VertexId, label: Label, input: Input, data: Data) -> Term {
+        let value = self.code().extension.clone().and_then(|extension| {
+            let (schema, origin) = (self.schema_of(node)?, self.new_origin(input));
+            let attribute = self.program.labels.name(label).map(|name| &**name);
+            extension.type_result(&schema, attribute, &data, origin)
+        });
+        self.annotated(Some(input), data, value)
+    }
+
+    /// Where generated code declares the fields of a struct.
+    fn schema_of(&self, vertex: VertexId) -> Option<Position> {
+        let own = &self.vertices[vertex];
+        let literals = own.work().map_or(own.literals(), |w| &self.stack[w].literals);
+        let is_generated = |id: &ExprId| self.trusted.contains(&self.code().nodes[*id].source);
+        let literal = literals.iter().map(|&(id, _)| id).find(is_generated)?;
+        Some(self.code().position(literal))
+    }
+
+    fn new_origin(&mut self, input: Input) -> Option<OriginId> {
+        self.cells.has_nodes().then(|| {
+            self.annotations.origins.push(self.flows.link(input));
+            (self.annotations.origins.len() - 1) as OriginId
+        })
+    }
+
+    /// Gives the members of a host's value the keys and the order that the host's loops give them.
+    pub(super) fn as_host_iterates(&self, vertex: VertexId, members: &mut Members) {
+        let Some(value) = self.annotation(vertex) else {
+            return;
+        };
+        if value.is_set() {
+            members.iter_mut().for_each(|member| member.0 = Label::ITSELF);
+        } else {
+            members.sort_by_key(|&(label, _)| self.program.labels.name(label));
+        }
+    }
+
+    /// What a number gives in an interpolation, if the host writes it otherwise than CUE does.
+    pub(super) fn host_text(&mut self, part: ExprId, env: EnvId) -> Option<String> {
+        self.code().extension.as_ref()?;
+        let expr = self.code().expr(part);
+        (expr.is_reference() || matches!(expr, Expr::HostCall(..))).then_some(())?;
+        let vertex = self.resolve(part, env).ok()?;
+        self.annotation(vertex)?.text()
+    }
+
+    /// Where the value was written that a host's function gave to a vertex, or to a struct around it.
+    pub(super) fn host_sources(&self, vertex: VertexId) -> Vec<ExprId> {
+        if self.code().extension.is_none() {
+            return Vec::new();
+        }
+        let own = &self.vertices[vertex];
+        let handed_down = (own.conjuncts.iter()).filter_map(|it| self.flows.of_term(it.term));
+        let noted = own.inputs.into_iter().flat_map(|list| self.flows.inputs(list));
+        let written = handed_down.chain(noted).filter_map(|input| match input {
+            Input::Via(link) | Input::Member(link) => self.written_at(link),
+            _ => None,
+        });
+        let mut around = self.lineage(vertex).skip(1);
+        let attribute = around.find_map(|outer| self.adapter_of(outer)?.expr());
+        written.chain(attribute).collect()
+    }
+
+    fn written_at(&self, origin: Id<Link>) -> Option<ExprId> {
+        match self.flows.inputs(origin).next()? {
+            Input::Computed(id, _) => Some(id),
+            Input::Leaf(leaf) => match &self.vertices[leaf].outcome {
+                Outcome::Atom(_, origin) => origin.expr,
+                _ => {
+                    let mut conjuncts = self.vertices[leaf].conjuncts.iter();
+                    conjuncts.rfind(|it| !it.optional && !it.required)?.expr()
+                }
+            },
+            _ => None,
+        }
+    }
+
+    /// Has everything that called [`Call::watch_host`] computed again.
+    pub fn host_changed(&mut self) {
+        let count = self.result(&host_path()).and_then(Data::as_number);
+        let count = count.and_then(|it| it.to_i64()).unwrap_or_default();
+        self.fill(&host_path(), (count + 1).into());
+    }
+}
+
+/// No node has such a path.
+fn host_path() -> crate::Path {
+    crate::Path(vec![Selector::Special("_host".into())])
+}

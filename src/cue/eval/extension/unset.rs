@@ -1,0 +1,70 @@
+//! A null that means "not set", in a field whose type does not allow null.
+//!
+//! ```cue
+//! #File: {mode?: string, tags?: [string]: string, owner?: "root"}
+//! a: #File & {mode: "0600"} & hcl.block({mode: null, tags: null, owner: null})
+//! ```
+//!
+//! `mode` is "0600", since something else sets it. `tags` and `owner` are null, as if the fields
+//! were not there: what is optional asks nothing of a field that is not set.
+
+use crate::eval::Evaluator;
+use crate::eval::fault::{Eval, Problem, Severity};
+use crate::eval::tasks::Job;
+use crate::eval::vertex::{Conjunct, Term, VertexId};
+use crate::ir::{Expr, ExprId};
+use crate::Data;
+
+impl Evaluator {
+    /// The conjunct by which a block's attribute has its value.
+    pub(in crate::eval) fn adapter_of(&self, vertex: VertexId) -> Option<Conjunct> {
+        let (code, adapter) = (self.code(), self.code().adapter?);
+        let is_adapter = |id| matches!(code.expr(id), Expr::HostCall(it, _) if it == adapter);
+        let mut conjuncts = self.vertices[vertex].conjuncts.iter().copied();
+        conjuncts.find(|conjunct| conjunct.expr().is_some_and(is_adapter))
+    }
+
+    /// Finds out whether the vertex is unset, before its other conjuncts are taken in.
+    pub(in crate::eval) fn begin_adapted(&mut self, w: usize) {
+        let vertex = self.stack[w].vertex;
+        if self.code().adapter.is_none() || self.stack[w].has_conflict() {
+            return;
+        }
+        let is_unset = |it: &Conjunct| self.annotations.of_term(it.term).is_some_and(|it| it.is_unset());
+        let unset = self.vertices[vertex].conjuncts.iter().copied().find(is_unset);
+        let Some(first) = self.adapter_of(vertex).or(unset) else {
+            return;
+        };
+        self.stack[w].typing.adapter = Some(first.term);
+        self.stack[w].taint(first.taint);
+        self.schedule(w, Job::Compute, first);
+        self.run_late_task(w);
+    }
+
+    /// Whether [`Evaluator::begin_adapted`] has dealt with this conjunct.
+    pub(in crate::eval) fn is_adapted(&self, w: usize, term: Term) -> bool {
+        self.stack[w].typing.adapter == Some(term)
+    }
+
+    pub(in crate::eval) fn leave_unset(&mut self, w: usize, of: Conjunct) -> Eval<()> {
+        let vertex = self.stack[w].vertex;
+        let is_generated = |id: ExprId| self.trusted.contains(&self.code().nodes[id].source);
+        let all = &self.vertices[vertex].conjuncts;
+        let others = all.iter().filter(|it| {
+            it.term != of.term && !it.optional && !it.expr().is_some_and(is_generated)
+        });
+        if others.clone().any(|it| !it.required) {
+            return Ok(());
+        }
+        let required: Vec<_> = others.map(|it| it.origin()).collect();
+        if !required.is_empty() {
+            let fault = self.fault_of(vertex, Severity::Conflict, Problem::Required, required);
+            return Err(fault.into());
+        }
+        let taints: Vec<_> = all.iter().map(|it| it.taint.reads_only()).collect();
+        self.stack[w].conjuncts_taken = taints.len();
+        taints.into_iter().for_each(|it| self.stack[w].taint(it));
+        self.constrain(w, of, |leaf, origin| leaf.set(Data::Null, origin));
+        Ok(())
+    }
+}

@@ -1,0 +1,174 @@
+//! HCL's values to and from the evaluator's.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pravo_cue::{Data, HostValue, Kind, OriginId, Parts, Typed};
+
+use crate::hcl::value::{Content, Type, Value, number_text};
+
+pub struct Host {
+    value: Value,
+    role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Plain,
+    /// The value of an attribute in a block, where null means that it is not set.
+    Setting,
+    /// Of a node's result, whose data has the elements of a set in its provider's order.
+    Result,
+}
+
+impl Host {
+    pub fn plain(value: Value) -> HostValue {
+        Arc::new(Host { value, role: Role::Plain })
+    }
+
+    pub fn setting(value: Value) -> HostValue {
+        Arc::new(Host { value, role: Role::Setting })
+    }
+
+    pub fn result(value: Value) -> HostValue {
+        Arc::new(Host { value, role: Role::Result })
+    }
+
+    fn member(&self, value: &Value) -> HostValue {
+        let value = value.clone().sensitive_if(self.value.marks.sensitive);
+        Arc::new(Host { value, role: self.role })
+    }
+}
+
+impl Typed for Host {
+    fn data(&self) -> Data {
+        to_data(&self.value)
+    }
+
+    fn field(&self, name: &str) -> Option<HostValue> {
+        Some(self.member(self.value.entries()?.get(name)?))
+    }
+
+    fn element(&self, index: usize) -> Option<HostValue> {
+        let is_in_order = !(self.is_set() && self.role == Role::Result);
+        Some(self.member(self.value.elements()?.get(index).filter(|_| is_in_order)?))
+    }
+
+    fn origin(&self) -> Option<OriginId> {
+        self.value.marks.origin
+    }
+
+    fn is_set(&self) -> bool {
+        matches!(self.value.content, Content::Set(..))
+    }
+
+    fn is_unset(&self) -> bool {
+        self.role == Role::Setting && self.value.is_null()
+    }
+
+    fn text(&self) -> Option<String> {
+        match &self.value.content {
+            Content::Number(number) => Some(number_text(number)),
+            _ => None,
+        }
+    }
+}
+
+impl Value {
+    pub(super) fn member_count(&self) -> usize {
+        let elements = self.elements().map_or(0, <[Value]>::len);
+        elements + self.entries().map_or(0, |entries| entries.len())
+    }
+}
+
+/// The evaluator holds no values of this kind but those that this package gave it.
+pub fn value_of(host: &HostValue) -> Value {
+    match (&**host as &dyn Any).downcast_ref::<Host>() {
+        Some(host) => host.value.clone(),
+        None => typed(&host.data(), &Type::Dynamic, None),
+    }
+}
+
+pub fn assemble(parts: Parts) -> Value {
+    match parts {
+        Parts::Scalar(data) => typed(&data, &Type::Dynamic, None),
+        Parts::List(elements) => Value::tuple(elements.iter().map(value_of)),
+        Parts::Struct(fields) => {
+            let entries = fields.into_iter().map(|(name, it)| (name, value_of(&it)));
+            Value::object(entries.collect())
+        }
+        Parts::Whole(whole) => value_of(&whole),
+    }
+}
+
+pub fn to_data(value: &Value) -> Data {
+    let data = pravo_cue::syntax::descend(|| match &value.content {
+        Content::Null(_) => Data::Null,
+        Content::Unknown { ty, may_be_null: true } => Data::Unknown(kind_of(ty) | Kind::NULL),
+        Content::Unknown { ty, .. } => Data::Unknown(kind_of(ty)),
+        Content::Bool(flag) => Data::Bool(*flag),
+        Content::Number(number) => Data::Number(number.clone()),
+        Content::String(text) => Data::String(text.clone()),
+        Content::List(_, elements) | Content::Set(_, elements) | Content::Tuple(elements) => {
+            elements.iter().map(to_data).collect()
+        }
+        Content::Map(_, entries) | Content::Object(entries) => {
+            entries.iter().map(|(key, it)| (key.clone(), to_data(it))).collect()
+        }
+    });
+    match value.marks.sensitive {
+        true => Data::Sensitive(Arc::new(data)),
+        false => data,
+    }
+}
+
+fn kind_of(ty: &Type) -> Kind {
+    match ty {
+        Type::String => Kind::STRING,
+        Type::Number => Kind::NUMBER,
+        Type::Bool => Kind::BOOL,
+        Type::List(_) | Type::Set(_) | Type::Tuple(_) => Kind::LIST,
+        Type::Map(_) | Type::Object(_) => Kind::STRUCT,
+        Type::Dynamic => Kind::ANY.without(Kind::NULL),
+    }
+}
+
+/// Data that is known to be of a type. Where that is dynamic, the look of the data decides.
+pub fn typed(data: &Data, ty: &Type, origin: Option<OriginId>) -> Value {
+    let part = |data, ty: Option<&Type>| {
+        pravo_cue::syntax::descend(|| typed(data, ty.unwrap_or(&Type::Dynamic), origin))
+    };
+    let mut value = match data {
+        Data::Sensitive(inner) => typed(inner, ty, origin).sensitive_if(true),
+        Data::Null => Value::null(ty.clone()),
+        Data::Unknown(kind) => {
+            let by_kind = Type::of_kind(*kind).filter(|_| *ty == Type::Dynamic);
+            let ty = Arc::new(by_kind.unwrap_or_else(|| ty.clone()));
+            let may_be_null = kind.overlaps(Kind::NULL);
+            Content::Unknown { ty, may_be_null }.into()
+        }
+        Data::Bool(flag) => Value::bool(*flag),
+        Data::Number(number) => Value::number(number.clone()),
+        Data::String(text) => Value::string(text),
+        Data::Bytes(bytes) => Value::string(String::from_utf8_lossy(bytes)),
+        Data::List(elements) => {
+            let elements = (0..).zip(&**elements).map(|(at, it)| part(it, ty.child(&usize::into(at))));
+            match ty {
+                Type::List(of) if !of.has_dynamic() => Value::list(Type::clone(of), elements),
+                Type::Set(of) if !of.has_dynamic() => Value::set(Type::clone(of), elements),
+                _ => Value::tuple(elements),
+            }
+        }
+        Data::Struct(fields) => {
+            let entries = fields.iter().map(|(key, it)| (key.clone(), part(it, ty.child(&(&**key).into()))));
+            let entries: BTreeMap<_, _> = entries.collect();
+            match ty {
+                Type::Map(of) if !of.has_dynamic() => Value::map(Type::clone(of), entries),
+                _ => Value::object(entries),
+            }
+        }
+    };
+    value.marks.origin = origin;
+    value
+}

@@ -1,0 +1,274 @@
+//! The forms of HCL's expressions that CUE lacks, or has with another meaning.
+//!
+//! Every argument is evaluated even if its value is not needed. OpenTofu has an expression wait for
+//! all that it mentions, and modules count on that order.
+
+use pravo_cue::{Call, Failure};
+
+use super::data::value_of;
+use super::{Runtime, blocks, made, refusal, repetition, taken};
+use crate::hcl::functions;
+use crate::hcl::value::{Constraint, Error, Type, Value, convert, operators};
+
+pub type Form = fn(&mut Arguments) -> Result<Value, Failure>;
+
+pub static FORMS: &[(&str, Form)] = &[
+    ("add", |it| binary(it, operators::add)),
+    ("subtract", |it| binary(it, operators::subtract)),
+    ("multiply", |it| binary(it, operators::multiply)),
+    ("divide", |it| binary(it, operators::divide)),
+    ("modulo", |it| binary(it, operators::modulo)),
+    ("equal", |it| binary(it, operators::equal)),
+    ("less", |it| binary(it, operators::less)),
+    ("less_or_equal", |it| binary(it, operators::less_or_equal)),
+    ("greater", |it| binary(it, operators::greater)),
+    ("greater_or_equal", |it| binary(it, operators::greater_or_equal)),
+    ("negate", |it| unary(it, operators::negate)),
+    ("not", |it| unary(it, operators::not)),
+    ("and", |it| logic(it, operators::and)),
+    ("or", |it| logic(it, operators::or)),
+    ("cond", conditional),
+    ("at", at),
+    ("splat", splat),
+    ("try", try_each),
+    ("can", can),
+    ("spread", spread),
+    ("value", |it| it.exactly().map(|[value]| value)),
+    ("optional", optional),
+    ("variable", variable),
+    ("require", require),
+    ("after", after),
+    ("path_module", path_module),
+    ("blocks", blocks::blocks),
+    ("count", repetition::count),
+    ("each", repetition::each),
+    ("enabled", repetition::enabled),
+    ("items", repetition::items),
+    ("object", |it| repetition::object(it, false)),
+    ("grouped", |it| repetition::object(it, true)),
+];
+
+pub struct Arguments<'a, 'e> {
+    pub runtime: &'a Runtime,
+    pub call: &'a mut Call<'e>,
+    pub name: &'static str,
+}
+
+type Attempt = Result<Value, Failure>;
+
+impl Arguments<'_, '_> {
+    fn get(&mut self, index: usize) -> Attempt {
+        self.call.argument(index).map(|it| value_of(&it))
+    }
+
+    /// Each argument's value or its own error. Any other failure is the call's.
+    fn attempts(&mut self) -> Result<Vec<Attempt>, Failure> {
+        let attempts = Vec::from_iter((0..self.call.argument_count()).map(|at| self.get(at)));
+        let mut failures = attempts.iter().filter_map(|it| it.as_ref().err());
+        match failures.find(|it| !it.is_final()) {
+            Some(failure) => Err(failure.clone()),
+            None => Ok(attempts),
+        }
+    }
+
+    pub fn all(&mut self) -> Result<Vec<Value>, Failure> {
+        self.attempts()?.into_iter().collect()
+    }
+
+    pub fn exactly<const N: usize>(&mut self) -> Result<[Value; N], Failure> {
+        self.all()?.try_into().map_err(|_| self.miscounted(&N.to_string()))
+    }
+
+    fn miscounted(&self, wanted: &str) -> Failure {
+        let (name, given) = (self.name, self.call.argument_count());
+        Failure::invalid(format!("wrong number of arguments to {name} (have {given}, want {wanted})"))
+    }
+
+    /// The result of an operation on these operands.
+    pub fn checked<T>(&self, result: Result<T, Error>, operands: &[Value]) -> Result<T, Failure> {
+        result.map_err(|error| refusal(self.name, error, operands))
+    }
+}
+
+fn unary(arguments: &mut Arguments, operator: fn(&Value) -> Result<Value, Error>) -> Attempt {
+    let operands: [Value; 1] = arguments.exactly()?;
+    let result = arguments.checked(operator(&operands[0]), &operands)?;
+    Ok(made(result, arguments.call))
+}
+
+fn binary(arguments: &mut Arguments, operator: fn(&Value, &Value) -> Result<Value, Error>) -> Attempt {
+    let operands: [Value; 2] = arguments.exactly()?;
+    let result = arguments.checked(operator(&operands[0], &operands[1]), &operands)?;
+    Ok(made(result, arguments.call))
+}
+
+type Operand = Result<Value, Error>;
+
+/// Takes two operands or more, from the left. One that decides the result hides the other's error.
+fn logic(arguments: &mut Arguments, operator: fn(Operand, Operand) -> Operand) -> Attempt {
+    let attempts = arguments.attempts()?;
+    if attempts.len() < 2 {
+        return Err(arguments.miscounted("2 or more"));
+    }
+    let combine = |left: Attempt, right: Attempt| {
+        let operand = |it: &Attempt| it.clone().map_err(|_| Error::Invalid(String::new()));
+        operator(operand(&left), operand(&right)).or_else(|error| {
+            let operands = [left?, right?];
+            arguments.checked(Err(error), &operands)
+        })
+    };
+    let result = attempts.into_iter().reduce(combine);
+    Ok(made(result.unwrap_or_else(|| Ok(Value::bool(true)))?, arguments.call))
+}
+
+fn conditional(arguments: &mut Arguments) -> Attempt {
+    let attempts = arguments.attempts()?.try_into();
+    let [condition, then, otherwise]: [Attempt; 3] = attempts.map_err(|_| arguments.miscounted("3"))?;
+    let condition = condition?;
+    let holds = convert(&condition, &Type::Bool).ok().and_then(|it| it.as_bool());
+    if let (Some(true), Err(failure), _) | (Some(false), _, Err(failure)) = (holds, &then, &otherwise) {
+        return Err(failure.clone());
+    }
+    let (then, otherwise) = (then.ok(), otherwise.ok());
+    let result = operators::conditional(&condition, then.as_ref(), otherwise.as_ref());
+    let operands = Vec::from_iter([Some(condition), then, otherwise].into_iter().flatten());
+    let result = arguments.checked(result, &operands)?;
+    Ok(taken(result, &[], arguments.call))
+}
+
+fn at(arguments: &mut Arguments) -> Attempt {
+    let operands: [Value; 2] = arguments.exactly()?;
+    let result = arguments.checked(operators::index(&operands[0], &operands[1]), &operands)?;
+    Ok(taken(result, &operands[..1], arguments.call))
+}
+
+/// `hcl.splat(x, "a", 0)` is `x[*].a[0]`. A list among the steps is a further splat with its steps.
+fn splat(arguments: &mut Arguments) -> Attempt {
+    fn each(source: &Value, steps: &[Value]) -> Operand {
+        operators::splat(source, &mut |element| {
+            steps.iter().try_fold(element.clone(), |value, step| match step.elements() {
+                Some(inner) => each(&value, inner),
+                None => operators::index(&value, step),
+            })
+        })
+    }
+    let operands = arguments.all()?;
+    let (source, steps) = operands.split_first().ok_or_else(|| arguments.miscounted("1 or more"))?;
+    arguments.call.count_steps(source.member_count())?;
+    let result = arguments.checked(each(source, steps), &operands)?;
+    Ok(taken(result, &operands[..1], arguments.call))
+}
+
+/// A value that is not wholly known may yet turn out to be an error.
+fn try_each(arguments: &mut Arguments) -> Attempt {
+    let mut last = Err(arguments.miscounted("1 or more"));
+    for attempt in arguments.attempts()? {
+        last = attempt;
+        if last.is_ok() {
+            break;
+        }
+    }
+    let value = last?;
+    if value.is_wholly_known() {
+        return Ok(value);
+    }
+    let mut unknown = Value::unknown(Type::Dynamic).sensitive_if(value.has_sensitive());
+    // What a node has not given yet is there or not, whatever it turns out to be.
+    unknown.marks.origin = value.marks.origin.filter(|_| !value.is_known());
+    Ok(taken(unknown, &[], arguments.call))
+}
+
+fn can(arguments: &mut Arguments) -> Attempt {
+    let result = match &arguments.attempts()?[..] {
+        [Ok(value)] if !value.is_wholly_known() => Value::unknown(Type::Bool),
+        [attempt] => Value::bool(attempt.is_ok()),
+        _ => return Err(arguments.miscounted("1")),
+    };
+    Ok(made(result, arguments.call))
+}
+
+/// `hcl.spread("merge", a, list)` is `merge(a, list...)`.
+fn spread(arguments: &mut Arguments) -> Attempt {
+    let given = arguments.all()?;
+    let [name, fixed @ .., last] = &given[..] else {
+        return Err(arguments.miscounted("2 or more"));
+    };
+    let function = name.as_str().and_then(functions::find);
+    let function = function.ok_or_else(|| Failure::invalid("spread needs the name of a function"))?;
+    let Some(elements) = last.elements() else {
+        let is_sensitive = given.iter().any(Value::has_sensitive);
+        return match last.is_known() {
+            false => Ok(taken(Value::unknown(Type::Dynamic).sensitive_if(is_sensitive), &[], arguments.call)),
+            true => Err(Failure::invalid("only a list, a set or a tuple can be expanded into arguments")),
+        };
+    };
+    let expanded = elements.iter().map(|it| it.clone().sensitive_if(last.marks.sensitive));
+    let given = Vec::from_iter(fixed.iter().cloned().chain(expanded));
+    arguments.runtime.apply(function, &given, arguments.call)
+}
+
+/// The value of a field, or null if it is not there, as a resource that is not enabled is not.
+fn optional(arguments: &mut Arguments) -> Attempt {
+    match arguments.call.is_absent(0)? {
+        true => Ok(Value::null(Type::Dynamic)),
+        false => arguments.exactly().map(|[value]| value),
+    }
+}
+
+/// `hcl.variable(INPUT, {type: T, default: V, nullable: B})`. Each of the three may be left out.
+fn variable(arguments: &mut Arguments) -> Attempt {
+    let declaration = arguments.get(1)?;
+    let setting = |name| declaration.entries().and_then(|it| it.get(name));
+    let is_nullable = setting("nullable").and_then(Value::as_bool) != Some(false);
+    let given = match arguments.call.is_absent(0)? {
+        true => None,
+        false => Some(arguments.get(0)?),
+    };
+    let usable = given.as_ref().filter(|it| is_nullable || !it.is_null());
+    let Some(value) = usable.or(setting("default")) else {
+        return Err(match given {
+            Some(null) => Failure::invalid_value("the variable may not be null", null.marks.origin),
+            None => Failure::invalid("the variable has no default, and is given no value"),
+        });
+    };
+    let Some(ty) = setting("type") else {
+        return Ok(value.clone());
+    };
+    let constraint = arguments.checked(Constraint::parse(ty), &[])?;
+    constraint.apply(value).map_err(|error| match error {
+        Error::Invalid(cause) if !value.has_sensitive() => {
+            Failure::invalid_value(format!("invalid value for the variable: {cause}"), value.marks.origin)
+        }
+        error => refusal("converting the variable", error, std::slice::from_ref(value)),
+    })
+}
+
+/// `hcl.require(VALUE, CONDITION, MESSAGE, ...)` is the value, unless a condition is false.
+fn require(arguments: &mut Arguments) -> Attempt {
+    let value = arguments.get(0)?;
+    for index in (1..arguments.call.argument_count()).step_by(2) {
+        let (condition, message) = (arguments.get(index)?, arguments.get(index + 1));
+        if repetition::flag(arguments, &condition)?.as_bool() == Some(false) {
+            let message = convert(&message?, &Type::String).ok().filter(|it| !it.has_sensitive());
+            let message = message.as_ref().and_then(Value::as_str);
+            let message = message.unwrap_or("a condition is not met, and its message cannot be shown");
+            return Err(Failure::invalid_value(message.trim(), value.marks.origin));
+        }
+    }
+    Ok(value)
+}
+
+/// `hcl.after(VALUE, NODES)` is the value, and whatever reads it waits for the nodes.
+fn after(arguments: &mut Arguments) -> Attempt {
+    arguments.call.read_nodes(1)?;
+    arguments.get(0)
+}
+
+/// The directory of the file that has the call, from the root's.
+fn path_module(arguments: &mut Arguments) -> Attempt {
+    let [] = arguments.exactly()?;
+    let source = arguments.call.position().source;
+    let name = source.name().strip_prefix("./").unwrap_or(source.name());
+    let directory = name.rsplit_once('/').map_or(".", |(directory, _)| directory);
+    Ok(made(Value::string(directory), arguments.call))
+}

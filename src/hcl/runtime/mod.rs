@@ -1,0 +1,188 @@
+//! The CUE package `pravo.dev/hcl`: OpenTofu's functions, and the forms of HCL that CUE lacks.
+
+mod blocks;
+mod context;
+mod data;
+mod forms;
+mod repetition;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use pravo_cue::{Call, Data, Extension, Failure, HostFunction, HostValue, OriginId, Parts};
+use pravo_cue::{Position, Program};
+
+use super::functions::{self, Function};
+use super::value::{Error, Value};
+use blocks::Schemas;
+use context::{Clock, RunContext};
+use data::Host;
+use forms::{Arguments, FORMS, Form};
+
+pub const IMPORT_PATH: &str = "pravo.dev/hcl";
+
+/// The field that says of a node or a provider that it follows HCL's rules.
+const MARKER: &str = "$hcl";
+
+/// Clones share everything.
+#[derive(Clone)]
+pub struct Runtime(Arc<Shared>);
+
+struct Shared {
+    directory: PathBuf,
+    clock: Mutex<Clock>,
+    schemas: Mutex<Schemas>,
+    /// By name and text.
+    templates: Mutex<HashMap<(String, String), Program>>,
+}
+
+#[derive(Clone, Copy)]
+enum Member {
+    Form(&'static str, Form),
+    Function(&'static Function),
+}
+
+/// A member's place here is its number for the evaluator. The first is the adapter of blocks.
+static MEMBERS: LazyLock<Vec<Member>> = LazyLock::new(|| {
+    let adapter = Member::Form("block", blocks::adapt);
+    let forms = FORMS.iter().map(|&(name, form)| Member::Form(name, form));
+    let functions = functions::all().map(Member::Function);
+    [adapter].into_iter().chain(forms).chain(functions).collect()
+});
+
+impl Member {
+    fn name(self) -> &'static str {
+        match self {
+            Member::Form(name, _) => name,
+            Member::Function(function) => function.name,
+        }
+    }
+}
+
+impl Runtime {
+    /// Relative paths start from `directory`.
+    pub fn new(directory: &Path) -> Runtime {
+        Runtime(Arc::new(Shared {
+            directory: directory.to_owned(),
+            clock: Mutex::new(Clock::new(Timestamp::now())),
+            schemas: Mutex::default(),
+            templates: Mutex::default(),
+        }))
+    }
+
+    /// What `plantimestamp` gives.
+    pub fn planned_at(&self) -> Timestamp {
+        lock(&self.0.clock).planned_at
+    }
+
+    /// Tell the evaluator afterwards, with `host_changed`.
+    pub fn set_planned_at(&self, time: Timestamp) {
+        lock(&self.0.clock).planned_at = time;
+    }
+
+    /// From now on `timestamp`, `uuid` and `bcrypt` have values. Tell the evaluator afterwards.
+    pub fn begin_apply(&self) -> Result<(), getrandom::Error> {
+        let mut seed = [0; 32];
+        getrandom::fill(&mut seed)?;
+        lock(&self.0.clock).apply = Some((Timestamp::now(), seed));
+        Ok(())
+    }
+
+    fn apply(&self, function: &Function, given: &[Value], call: &mut Call) -> Result<Value, Failure> {
+        call.count_steps(given.iter().map(Value::member_count).sum())?;
+        let result = function.call(given, &mut RunContext { runtime: self, call });
+        let result = result.map_err(|error| refusal(function.name, error, given))?;
+        Ok(match function.selects {
+            true => taken(result, given, call),
+            false => made(result, call),
+        })
+    }
+}
+
+impl Extension for Runtime {
+    fn import_path(&self) -> &'static str {
+        IMPORT_PATH
+    }
+
+    fn names(&self) -> Vec<&'static str> {
+        MEMBERS.iter().map(|member| member.name()).collect()
+    }
+
+    fn function(&self, name: &str) -> Option<HostFunction> {
+        Some(match MEMBERS.iter().position(|member| member.name() == name)? {
+            0 => HostFunction::Block { adapter: 0, marker: MARKER },
+            number => HostFunction::Plain(number as u16),
+        })
+    }
+
+    fn call(&self, number: u16, call: &mut Call) -> Result<HostValue, Failure> {
+        let member = MEMBERS[usize::from(number)];
+        let (runtime, name) = (self, member.name());
+        let mut arguments = Arguments { runtime, call, name };
+        let result = match member {
+            Member::Form(_, form) => form(&mut arguments)?,
+            Member::Function(function) => self.apply(function, &arguments.all()?, call)?,
+        };
+        Ok(match number {
+            0 => Host::setting(result),
+            _ => Host::plain(result),
+        })
+    }
+
+    fn assemble(&self, parts: Parts, is_sensitive: bool, origin: Option<OriginId>) -> HostValue {
+        let mut value = data::assemble(parts).sensitive_if(is_sensitive);
+        value.marks.origin = value.marks.origin.or(origin);
+        Host::plain(value)
+    }
+
+    fn type_result(
+        &self,
+        schema: &Position,
+        attribute: Option<&str>,
+        result: &Data,
+        origin: Option<OriginId>,
+    ) -> Option<HostValue> {
+        let schema = lock(&self.0.schemas).at(schema)?;
+        let ty = match attribute {
+            Some(name) => schema.ty().child(&name.into())?,
+            None => schema.ty(),
+        };
+        Some(Host::result(data::typed(result, ty, origin)))
+    }
+}
+
+/// Nothing that is guarded here can be left half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The cause may quote the operands, so it is left out if any is sensitive.
+fn refusal(what: &str, error: Error, operands: &[Value]) -> Failure {
+    let message = match operands.iter().any(Value::has_sensitive) {
+        true => format!("{what} failed, with a sensitive value"),
+        false => format!("{what}: {error}"),
+    };
+    match error {
+        Error::Invalid(_) => Failure::invalid(message),
+        Error::Limit(_) => Failure::limit(message),
+    }
+}
+
+/// For a result that all the arguments went into.
+fn made(mut result: Value, call: &mut Call) -> Value {
+    result.marks.origin = result.marks.origin.or_else(|| call.computed());
+    result
+}
+
+/// For a result that is taken from the arguments. The members of a collection speak for themselves.
+fn taken(mut result: Value, given: &[Value], call: &mut Call) -> Value {
+    if result.marks.origin.is_none() && result.member_count() == 0 {
+        result.marks.origin = match given {
+            [only] if let Some(whole) = only.marks.origin => call.part_of(whole),
+            _ => call.among(),
+        };
+    }
+    result
+}

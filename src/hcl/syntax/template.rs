@@ -1,0 +1,178 @@
+//! Templates, with their white space settled.
+//!
+//! ```hcl
+//! <<-EOT
+//!   %{ for name in names ~}
+//!     ${name}
+//!   %{ endfor ~}
+//!   EOT
+//! ```
+//!
+//! Outside quotes HCL works line by line. A `~` strips no further than the end of the line beside
+//! it. After that, `<<-` takes the least indentation of what still begins a line from all those
+//! lines. Directives nest, but both steps see the template as one row of tokens.
+
+use hcl_edit::template::{Directive, Element, HeredocTemplate, Strip};
+use hcl_edit::{Span as _, parser};
+use pravo_cue::syntax::descend;
+use pravo_cue::{Diagnostics, Position};
+
+use super::native::Lowering;
+use super::{Expr, Kind, Loop, Part};
+
+enum Token {
+    Text(String),
+    Value(Expr),
+    If(Expr),
+    Else,
+    For(Loop),
+    End,
+}
+
+struct Row {
+    tokens: Vec<Token>,
+    is_by_line: bool,
+    strips_next: bool,
+}
+
+impl Lowering<'_> {
+    pub fn whole_template(mut self, is_flush: bool) -> Result<Expr, Diagnostics> {
+        let (parsed, at) = (self.parse(parser::parse_template)?, self.whole.clone());
+        let mut row = Row::new(true);
+        self.read(parsed.iter(), &at, &mut row);
+        if is_flush {
+            row.dedent();
+        }
+        self.finish(Expr { kind: row.into_kind(), at })
+    }
+
+    pub fn quoted(&mut self, template: &hcl_edit::template::StringTemplate, at: &Position) -> Kind {
+        let mut row = Row::new(false);
+        self.read(template.iter(), at, &mut row);
+        row.into_kind()
+    }
+
+    /// The parser has dedented the text by rules of its own, so it is read again.
+    pub fn heredoc(&mut self, heredoc: &HeredocTemplate) -> Kind {
+        let range = heredoc.template.span().unwrap_or_default();
+        self.note_string(Some(range.clone()));
+        let opening = self.text.get(..range.start).unwrap_or_default().trim_end();
+        let is_flush = opening.trim_end_matches(heredoc.delimiter.as_str()).ends_with("<<-");
+        let text = self.text.get(range.clone()).unwrap_or_default();
+        let inner = Lowering::new(text, self.place(Some(range), &self.whole), self.is_verbatim);
+        inner.whole_template(is_flush).map(|it| it.kind).unwrap_or_else(|errors| {
+            self.errors.extend(errors.0);
+            Kind::Null
+        })
+    }
+
+    fn read<'e>(&mut self, elements: impl Iterator<Item = &'e Element>, at: &Position, row: &mut Row) {
+        for element in elements {
+            match element {
+                Element::Literal(text) => row.text(text),
+                Element::Interpolation(it) => row.mark(Token::Value(self.expression(&it.expr, at)), it.strip),
+                Element::Directive(it) => descend(|| self.directive(it, at, row)),
+            }
+        }
+    }
+
+    fn directive(&mut self, directive: &Directive, at: &Position, row: &mut Row) {
+        match directive {
+            Directive::If(it) => {
+                row.mark(Token::If(self.expression(&it.if_expr.cond_expr, at)), it.if_expr.strip);
+                self.read(it.if_expr.template.iter(), at, row);
+                if let Some(otherwise) = &it.else_expr {
+                    row.mark(Token::Else, otherwise.strip);
+                    self.read(otherwise.template.iter(), at, row);
+                }
+                row.mark(Token::End, it.endif_expr.strip);
+            }
+            Directive::For(it) => {
+                let over = Loop {
+                    key: it.for_expr.key_var.as_ref().map(|name| name.as_str().to_owned()),
+                    value: it.for_expr.value_var.as_str().to_owned(),
+                    source: self.expression(&it.for_expr.collection_expr, at),
+                };
+                row.mark(Token::For(over), it.for_expr.strip);
+                self.read(it.for_expr.template.iter(), at, row);
+                row.mark(Token::End, it.endfor_expr.strip);
+            }
+        }
+    }
+}
+
+impl Row {
+    fn new(is_by_line: bool) -> Row {
+        Row { tokens: Vec::new(), is_by_line, strips_next: false }
+    }
+
+    fn text(&mut self, text: &str) {
+        for line in text.split_inclusive(|c| c == '\n' && self.is_by_line) {
+            let strips = std::mem::take(&mut self.strips_next);
+            self.tokens.push(Token::Text(if strips { line.trim_start() } else { line }.to_owned()));
+        }
+    }
+
+    fn mark(&mut self, token: Token, strip: Strip) {
+        if let (Some(Token::Text(last)), true) = (self.tokens.last_mut(), strip.strip_start()) {
+            last.truncate(last.trim_end().len());
+        }
+        self.strips_next = strip.strip_end();
+        self.tokens.push(token);
+    }
+
+    /// A blank line neither counts nor changes.
+    fn dedent(&mut self) {
+        let (mut lines, mut least, mut is_first) = (Vec::new(), usize::MAX, true);
+        for token in &mut self.tokens {
+            let begins_line = is_first;
+            is_first = matches!(token, Token::Text(text) if text.ends_with('\n'));
+            match token {
+                _ if !begins_line => {}
+                Token::Text(text) if is_first && text.trim().is_empty() => {}
+                Token::Text(text) => {
+                    least = least.min(text.chars().take_while(|c| c.is_whitespace()).count());
+                    lines.push(text);
+                }
+                _ => least = 0,
+            }
+        }
+        for line in lines {
+            *line = line.chars().skip(least).collect();
+        }
+    }
+
+    fn into_kind(mut self) -> Kind {
+        if let [Token::Value(_)] = self.tokens[..]
+            && let Some(Token::Value(only)) = self.tokens.pop()
+        {
+            return only.kind;
+        }
+        Kind::Template(parts(&mut self.tokens.into_iter()).0)
+    }
+}
+
+/// The parts up to the end of a directive or of its branch, and whether an `else` ended them.
+fn parts(tokens: &mut std::vec::IntoIter<Token>) -> (Vec<Part>, bool) {
+    let mut found = Vec::new();
+    while let Some(token) = tokens.next() {
+        let part = match (token, found.last_mut()) {
+            (Token::Text(more), Some(Part::Text(text))) => {
+                text.push_str(&more);
+                continue;
+            }
+            (Token::Text(text), _) => Part::Text(text),
+            (Token::Value(value), _) => Part::Value(value),
+            (Token::If(condition), _) => {
+                let (then, has_else) = descend(|| parts(tokens));
+                let otherwise = has_else.then(|| descend(|| parts(tokens)).0);
+                Part::If(condition, then, otherwise.unwrap_or_default())
+            }
+            (Token::For(over), _) => Part::For(over, descend(|| parts(tokens)).0),
+            (Token::Else, _) => return (found, true),
+            (Token::End, _) => break,
+        };
+        found.push(part);
+    }
+    (found, false)
+}
