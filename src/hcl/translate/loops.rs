@@ -1,0 +1,95 @@
+//! Loops, and the names that they bind.
+
+use pravo_cue::Position;
+
+use super::Translator;
+use super::cue::{self, Clause, Decl, Kind as Cue, hcl};
+use super::expression::{Operand, Shape};
+use crate::hcl::syntax::{Expr, For, Kind, Loop};
+
+/// A name that a loop binds.
+pub enum Binding {
+    Variable { name: String, identifier: String, shape: Shape },
+    /// `NAME.key` and `NAME.value` of a dynamic block.
+    Iterator { name: String, key: String, value: String },
+}
+
+impl Binding {
+    pub fn name(&self) -> &str {
+        let (Binding::Variable { name, .. } | Binding::Iterator { name, .. }) = self;
+        name
+    }
+
+    fn has_identifier(&self, wanted: &str) -> bool {
+        match self {
+            Binding::Variable { identifier, .. } => identifier == wanted,
+            Binding::Iterator { key, value, .. } => key == wanted || value == wanted,
+        }
+    }
+}
+
+impl Translator<'_> {
+    /// An identifier for a loop's variable, which hides nothing that the HCL name does not.
+    fn identifier(&self, wanted: &str, name: &str) -> String {
+        cue::identifier(wanted, |it| {
+            let mut others = self.bindings.iter().filter(|binding| binding.name() != name);
+            self.scope.is_reserved(it) || others.any(|binding| binding.has_identifier(it))
+        })
+    }
+
+    fn bind(&mut self, name: &str, shape: Shape) -> String {
+        let identifier = self.identifier(name, name);
+        let name = name.to_owned();
+        self.bindings.push(Binding::Variable { name, identifier: identifier.clone(), shape });
+        identifier
+    }
+
+    /// The loop's clause, and what `body` makes with its names in scope.
+    pub(super) fn looping<T>(&mut self, over: &Loop, body: impl FnOnce(&mut Self) -> T) -> (Clause, T) {
+        let (source, outer) = (self.operand(&over.source), self.bindings.len());
+        let (key, value) = match source.shape {
+            Shape::Tuple => (Shape::Integer, Shape::Any),
+            Shape::List => (Shape::Integer, Shape::Typed),
+            Shape::Map | Shape::Object => (Shape::String, Shape::Typed),
+            _ => (Shape::Typed, Shape::Typed),
+        };
+        let key = over.key.as_ref().map(|name| self.bind(name, key));
+        let clause = Clause::For(key, self.bind(&over.value, value), source.into_items());
+        let made = body(self);
+        self.bindings.truncate(outer);
+        (clause, made)
+    }
+
+    /// As `looping`, for a dynamic block.
+    pub(super) fn iterating<T>(&mut self, name: &str, source: &Expr, body: impl FnOnce(&mut Self) -> T) -> (Clause, T) {
+        let [key, value] = ["key", "value"].map(|it| self.identifier(&format!("{name}_{it}"), name));
+        let clause = Clause::For(Some(key.clone()), value.clone(), self.operand(source).into_items());
+        self.bindings.push(Binding::Iterator { name: name.to_owned(), key, value });
+        let made = body(self);
+        self.bindings.pop();
+        (clause, made)
+    }
+
+    /// Only the keys of the collection itself are sure to differ. CUE would unify the values of
+    /// equal keys, where HCL refuses them.
+    pub(super) fn for_expression(&mut self, it: &For, at: &Position) -> Operand {
+        let (clause, (key, value, guard)) = self.looping(&it.over, |this| {
+            let guard = it.condition.as_ref().map(|it| Clause::If(this.operand(it).into_bool()));
+            (it.key.as_ref().map(|key| this.operand(key)), this.value(&it.value), guard)
+        });
+        let clauses = Vec::from_iter([clause].into_iter().chain(guard));
+        let is_own_key = |key: &Expr| matches!(&key.kind, Kind::Name(name) if Some(name) == it.over.key.as_ref());
+        let rounds = |body| vec![Decl::comprehension(clauses, body)];
+        match key {
+            None => Shape::Tuple.has(Cue::List(rounds(value)).into()),
+            Some(key) if !it.is_grouped && it.key.as_ref().is_some_and(is_own_key) => {
+                let field = Decl::labelled(key.into_label(), value);
+                Shape::Object.has(cue::Expr::structure(rounds(cue::Expr::structure([field]))))
+            }
+            Some(key) => {
+                let pairs = cue::Expr::from(Cue::List(rounds(cue::Expr::list([key.expr, value])))).at(at);
+                Shape::Map.has(hcl(if it.is_grouped { "grouped" } else { "object" }, [pairs]))
+            }
+        }
+    }
+}

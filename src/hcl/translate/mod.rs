@@ -1,0 +1,301 @@
+//! Translates a module from HCL to CUE, file for file.
+//!
+//! ```hcl
+//! resource "aws_subnet" "private" {
+//!   count      = length(var.zones)
+//!   cidr_block = cidrsubnet(var.cidr, 8, count.index)
+//! }
+//! ```
+//!
+//! ```cue
+//! aws_subnet: private: [for count_index in hcl.count(hcl.length(var.zones)) {
+//!     $aws.#Resource.aws_subnet & hcl.block({cidr_block: hcl.cidrsubnet(var.cidr, 8, count_index)})
+//! }]
+//! ```
+//!
+//! A root's declarations are those of its package. A module's are the fields of a definition,
+//! `#Module`, to which a caller gives `input` and `providers`. What has no translation is an error,
+//! and one run finds them all.
+
+mod backend;
+mod calls;
+mod cue;
+mod expression;
+mod layout;
+mod lifecycle;
+mod loops;
+mod providers;
+mod refactoring;
+mod reference;
+mod resources;
+mod scope;
+mod values;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use pravo_cue::load::{PackageFiles, ParsedFile};
+use pravo_cue::{Diagnostic, Diagnostics, Position, Source};
+
+pub use backend::STATE_SUFFIX;
+pub use calls::{ModuleCall, module_calls};
+pub use cue::identifier;
+
+use super::runtime;
+use super::syntax::{self, Attribute, Block, Expr, File, Kind, refusal};
+use crate::model::ProviderSource;
+use cue::{Comments, Decl};
+use expression::{Operand, Shape};
+use layout::SETTINGS_FILE;
+use scope::{Address, Repetition, Scope};
+
+/// The fields of a package that say where its modules come from, and what it asks of providers.
+pub const MODULES: &str = "$modules";
+pub const REQUIREMENTS: &str = "$versions";
+
+/// Marks the fields of a root's `input` that `.tfvars` files and the environment give values to.
+pub const INPUT_ATTRIBUTE: &str = "tfvar";
+
+pub const TEMPLATE_VARIABLES: &str = "variables";
+pub const TEMPLATE_RESULT: &str = "result";
+
+pub const DEFAULT_WORKSPACE: &str = "default";
+const WORKSPACE: &str = "$workspace";
+
+pub struct Options {
+    pub package: String,
+    pub is_root: bool,
+    /// People will keep the translation, so it has the comments and says what it needs.
+    pub is_kept: bool,
+    /// By the names of the calls.
+    pub callees: BTreeMap<String, Callee>,
+    /// The root's current workspace.
+    pub workspace: String,
+    /// The root has others than the default one.
+    pub has_workspaces: bool,
+}
+
+pub struct Callee {
+    pub import_path: String,
+    pub source: String,
+    pub version: Option<String>,
+    pub interface: Arc<Interface>,
+}
+
+/// What a module needs from those who call it.
+#[derive(Default)]
+pub struct Interface {
+    /// By their labels in `providers`.
+    providers: BTreeMap<String, Needed>,
+    uses_workspace: bool,
+    /// Its constraints on the versions of providers.
+    pub requirements: Vec<(ProviderSource, String)>,
+}
+
+#[derive(Clone)]
+struct Needed {
+    configuration: providers::Configuration,
+    local_name: String,
+    /// The module has an empty block for it, so unless one is passed it has an instance of its own.
+    may_be_fresh: bool,
+}
+
+pub struct Translation {
+    /// Each is named as its file would be, with no directory.
+    pub files: Vec<Arc<Source>>,
+    pub interface: Interface,
+}
+
+struct Translator<'a> {
+    options: &'a Options,
+    scope: Scope<'a>,
+    providers: providers::Providers<'a>,
+    interface: Interface,
+    /// By path: the name of each package, and whether that is its own.
+    imports: BTreeMap<String, (String, bool)>,
+    locals: HashMap<String, values::Local>,
+    errors: Vec<Diagnostic>,
+    // Where the expression at hand stands.
+    bindings: Vec<loops::Binding>,
+    repetition: Repetition,
+    /// `each.key` need not be a string, as in an `import` block.
+    has_any_keys: bool,
+    has_self: bool,
+    is_validating: bool,
+    /// What the block at hand has referred to.
+    mentioned: BTreeSet<Address>,
+}
+
+impl Options {
+    pub fn new(package: &str) -> Options {
+        Options {
+            package: package.to_owned(),
+            is_root: false,
+            is_kept: false,
+            callees: BTreeMap::new(),
+            workspace: DEFAULT_WORKSPACE.to_owned(),
+            has_workspaces: false,
+        }
+    }
+}
+
+pub fn module(files: &[File], options: &Options) -> Result<Translation, Diagnostics> {
+    let mut translator = Translator::new(options, Scope::of(files, options.is_root).map_err(Diagnostics)?);
+    translator.read_providers(files);
+    let mut by_name = BTreeMap::<String, Vec<Decl>>::new();
+    let mut settings = Vec::new();
+    for file in files {
+        let (own, apart) = translator.declarations(file);
+        by_name.entry(file_name(file)).or_default().extend(own);
+        settings.extend(apart);
+    }
+    let blocks = || files.iter().flat_map(|file| &file.body.blocks);
+    let backends = blocks().flat_map(|it| it.body.blocks_of("backend"));
+    if options.has_workspaces && !backends.into_iter().any(|it| it.labels == ["s3"]) {
+        settings.push(translator.local_state());
+    }
+    settings.extend(translator.preamble(blocks().any(|it| it.kind == "output")));
+    settings.extend(translator.module_sources());
+    by_name.entry(format!("{SETTINGS_FILE}.cue")).or_default().extend(settings);
+    let files = by_name.into_iter().map(|(name, decls)| translator.file(&name, decls)).collect();
+    translator.finish().map(|interface| Translation { files, interface })
+}
+
+/// CUE leaves out files whose names begin with `_`, or end as those of tests and tools do.
+fn file_name(file: &File) -> String {
+    let name = file.source.name().rsplit('/').next().unwrap_or_default();
+    let stem = syntax::split_name(name).map_or(name, |(stem, _)| stem).trim_start_matches('_');
+    let is_left_out = stem.is_empty() || stem.ends_with("_test") || stem.ends_with("_tool") || stem == "pravo.lock";
+    format!("{stem}{}.cue", if is_left_out { "-tf" } else { "" })
+}
+
+/// A package whose `result` is the template's value, given its `variables`.
+pub fn template(source: &Arc<Source>) -> Result<PackageFiles, Diagnostics> {
+    let (template, options) = (syntax::parse_template(source)?, Options::new("template"));
+    let mut translator = Translator::new(&options, Scope { is_root: true, is_template: true, ..Scope::default() });
+    let decls = vec![
+        Decl::bound(TEMPLATE_VARIABLES, cue::Expr::literal("_")),
+        Decl::bound(TEMPLATE_RESULT, cue::hcl("value", [translator.argument(&template)])),
+    ];
+    let file = translator.file(source.name(), decls);
+    translator.finish()?;
+    let (import_path, name) = (options.package.clone(), options.package.clone());
+    Ok(PackageFiles { import_path, name, files: vec![ParsedFile::parse(file)?] })
+}
+
+/// A file of a root's package that gives its `input` these values.
+pub fn inputs(package: &str, values: &[Attribute]) -> Result<ParsedFile, Diagnostics> {
+    let options = Options::new(package);
+    let mut translator = Translator::new(&options, Scope { is_root: true, ..Scope::default() });
+    let decls = values.iter().map(|it| Decl::field(&it.name, translator.value(&it.value)).within("input").at(&it.at));
+    let decls = decls.collect();
+    let file = translator.file("the values of variables", decls);
+    translator.finish()?;
+    ParsedFile::parse(file)
+}
+
+impl<'a> Translator<'a> {
+    fn new(options: &'a Options, scope: Scope<'a>) -> Translator<'a> {
+        let built_in = [(runtime::IMPORT_PATH, "hcl"), ("pravo.dev/pravo", "pravo")];
+        Translator {
+            options,
+            scope,
+            providers: providers::Providers::default(),
+            interface: Interface::default(),
+            imports: built_in.map(|(path, name)| (path.to_owned(), (name.to_owned(), true))).into(),
+            locals: HashMap::new(),
+            errors: Vec::new(),
+            bindings: Vec::new(),
+            repetition: Repetition::One,
+            has_any_keys: false,
+            has_self: false,
+            is_validating: false,
+            mentioned: BTreeSet::new(),
+        }
+    }
+
+    fn finish(self) -> Result<Interface, Diagnostics> {
+        if self.errors.is_empty() { Ok(self.interface) } else { Err(Diagnostics(self.errors)) }
+    }
+
+    /// A file's declarations, and apart from them those that go with the root's other settings.
+    fn declarations(&mut self, file: &File) -> (Vec<Decl>, Vec<Decl>) {
+        let (mut decls, mut are_settings) = (Vec::new(), Vec::new());
+        for block in &file.body.blocks {
+            let (own, settings) = match &*block.kind {
+                "terraform" => self.settings(block),
+                "provider" if self.scope.is_root => (Vec::new(), self.provider_block(block)),
+                _ => (self.block(block), Vec::new()),
+            };
+            are_settings.extend(own.iter().map(|_| false).chain(settings.iter().map(|_| true)));
+            decls.extend(own.into_iter().chain(settings));
+        }
+        if self.options.is_kept {
+            Comments::attach(file, &mut decls);
+        }
+        // A file that has nothing else is a place of their own already.
+        let has_others = file.body.blocks.iter().any(|it| !matches!(&*it.kind, "terraform" | "provider"));
+        let mut are_settings = are_settings.into_iter();
+        decls.into_iter().partition(|_| !(are_settings.next() == Some(true) && has_others))
+    }
+
+    fn block(&mut self, block: &Block) -> Vec<Decl> {
+        match &*block.kind {
+            "variable" => self.variable(block),
+            "locals" => vec![self.locals(block)],
+            "output" => vec![self.output(block)],
+            "provider" => self.provider_block(block),
+            "module" => Vec::from_iter(self.module_call(block)),
+            "moved" => Vec::from_iter(self.moved(block)),
+            "removed" => Vec::from_iter(self.removed(block)),
+            "import" => Vec::from_iter(self.import(block)),
+            "check" => self.check(block),
+            _ => vec![self.resource(block, false)],
+        }
+    }
+
+    /// Translates something that stands at the top of the module, whatever is at hand.
+    fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        use std::mem::take;
+        let around = (take(&mut self.bindings), take(&mut self.repetition), take(&mut self.mentioned));
+        let flags = (take(&mut self.has_self), take(&mut self.is_validating));
+        let result = work(self);
+        (self.bindings, self.repetition, self.mentioned) = around;
+        (self.has_self, self.is_validating) = flags;
+        result
+    }
+
+    /// Records an error, and gives a value to go on with.
+    fn refuse(&mut self, message: impl Into<String>, at: &Position) -> Operand {
+        self.errors.push(refusal(message, at));
+        Shape::Any.has(cue::Expr::literal("_|_"))
+    }
+
+    fn refuse_with<T>(&mut self, message: &str, at: &Position) -> Option<T> {
+        self.refuse(message, at);
+        None
+    }
+
+    fn allow_only(&mut self, block: &Block, arguments: &[&str], blocks: &[&str]) {
+        let (kind, body) = (&block.kind, &block.body);
+        for it in body.attributes.iter().filter(|it| !arguments.contains(&&*it.name)) {
+            self.refuse(format!("the argument {} of a {kind} block has no translation", it.name), &it.at);
+        }
+        for it in body.blocks.iter().filter(|it| !blocks.contains(&&*it.kind)) {
+            self.refuse(format!("a {} block in a {kind} block has no translation", it.kind), &it.at);
+        }
+    }
+
+    fn needed<'b>(&mut self, block: &'b Block, name: &str) -> Option<&'b Expr> {
+        let missing = || format!("this {} block has no {name}", block.kind);
+        block.body.value(name).or_else(|| self.refuse_with(&missing(), &block.at))
+    }
+
+    /// The elements of an argument that has to be a list which is written out.
+    fn listed<'b>(&mut self, attribute: &'b Attribute) -> &'b [Expr] {
+        match &attribute.value.kind {
+            Kind::Tuple(elements) => elements,
+            _ => self.refuse_with(&format!("{} takes a list, written out", attribute.name), &attribute.at).unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! What names refer to, and the steps that follow them.
+
+use pravo_cue::Position;
+
+use super::cue::{self, Clause, Decl, Kind as Cue, hcl};
+use super::expression::{Operand, Shape};
+use super::loops::Binding;
+use super::scope::{Address, Repetition};
+use super::{TEMPLATE_VARIABLES, Translator, WORKSPACE};
+use crate::hcl::syntax::{Expr, Kind, Step};
+
+pub const COUNT_INDEX: &str = "count_index";
+pub const EACH_KEY: &str = "each_key";
+pub const EACH_VALUE: &str = "each_value";
+
+/// The values of variables before they are validated, which is what validations read.
+pub const UNVALIDATED: &str = "_var";
+
+impl<'a> Translator<'a> {
+    pub(super) fn reference(&mut self, name: &str, steps: &[Step], at: &Position) -> Operand {
+        let (start, used) = match self.named(name, steps, at) {
+            Ok(found) => found,
+            Err(message) => return self.refuse(message, at),
+        };
+        self.traverse(start, &steps[used..])
+    }
+
+    /// What a name stands for, together with as many of the steps as belong to it.
+    fn named(&mut self, name: &str, steps: &[Step], at: &Position) -> Result<(Operand, usize), String> {
+        let member = steps.first().and_then(Step::name);
+        let identifier = |name: &str, shape: Shape| shape.has(cue::Expr::name(name));
+        match (self.bindings.iter().rfind(|it| it.name() == name), member) {
+            (Some(Binding::Variable { identifier: it, shape, .. }), _) => return Ok((identifier(it, *shape), 0)),
+            (Some(Binding::Iterator { key, .. }), Some("key")) => return Ok((identifier(key, Shape::Typed), 1)),
+            (Some(Binding::Iterator { value, .. }), Some("value")) => return Ok((identifier(value, Shape::Typed), 1)),
+            (Some(Binding::Iterator { key, value, .. }), _) => {
+                let fields = [("key", key), ("value", value)].map(|(label, it)| Decl::field(label, cue::Expr::name(it)));
+                return Ok((Shape::Object.has(cue::Expr::structure(fields)), 0));
+            }
+            (None, _) if self.scope.is_template => {
+                return Ok((Shape::Typed.has(cue::Expr::name(TEMPLATE_VARIABLES).select(name)), 0));
+            }
+            (None, _) => {}
+        }
+        let found = match (name, member, self.repetition) {
+            ("count", Some("index"), Repetition::Count) => identifier(COUNT_INDEX, Shape::Integer),
+            ("each", Some("key"), Repetition::Each) if self.has_any_keys => identifier(EACH_KEY, Shape::Typed),
+            ("each", Some("key"), Repetition::Each) => identifier(EACH_KEY, Shape::String),
+            ("each", Some("value"), Repetition::Each) => identifier(EACH_VALUE, Shape::Typed),
+            ("count", ..) => return Err("count.index exists only in a block that has count".into()),
+            ("each", ..) => return Err("each.key and each.value exist only in a block that has for_each".into()),
+            ("path", Some("module"), _) if !self.scope.is_root => Shape::String.has(hcl("path_module", [])),
+            ("path", Some("module" | "root"), _) => Shape::String.has(cue::Expr::string(".")),
+            ("path", Some("cwd"), _) => Shape::String.has(hcl("abspath", [cue::Expr::string(".")])),
+            ("terraform" | "tofu", Some("workspace"), _) => Shape::String.has(self.workspace()),
+            ("var", Some(variable), _) => self.variable_reference(variable)?,
+            ("local", Some(local), _) => self.local_shape(local)?.has(cue::Expr::name(name).select(local)),
+            ("self", ..) if self.has_self => return Ok((identifier(name, Shape::Any), 0)),
+            ("self", ..) => return Err("self exists only in a postcondition".into()),
+            ("path" | "terraform" | "tofu", Some(member), _) => return Err(format!("{name}.{member} has no translation")),
+            _ => return self.instances(name, steps, at),
+        };
+        Ok((found, 1))
+    }
+
+    pub(super) fn workspace(&mut self) -> cue::Expr {
+        self.interface.uses_workspace = true;
+        cue::Expr::name(WORKSPACE)
+    }
+
+    /// A resource, a data source, an ephemeral resource or a module call.
+    fn instances(&mut self, name: &str, steps: &[Step], at: &Position) -> Result<(Operand, usize), String> {
+        let (address, repetition, used) = self.scope.declared(name, steps)?;
+        let (whole, is_module) = (self.scope.reference(&address).at(at), address.is_module());
+        self.mentioned.insert(address);
+        let key = match (steps.get(used), repetition) {
+            (Some(Step::Index(key)), Repetition::Count | Repetition::Each) => Some(key.clone()),
+            (Some(Step::Attribute(key)), Repetition::Each) => Some(Expr::text(key, at)),
+            _ => None,
+        };
+        // OpenTofu has a computed index wait for all instances, and so does `at`. A module that
+        // pairs its instances with another's means only the one.
+        let key = key.filter(|key| is_module || self.is_own_or_constant(key, repetition));
+        let used = used + usize::from(key.is_some());
+        let instance = match key {
+            Some(key) => Some(self.instance(whole.clone(), &key, repetition)),
+            None => matches!(repetition, Repetition::One | Repetition::Optional).then(|| whole.clone()),
+        };
+        let found = match (instance, is_module, repetition) {
+            (Some(one), true, Repetition::Optional) => Shape::Typed.has(hcl("optional", [one.select("output")])),
+            (Some(one), false, Repetition::Optional) => Shape::Typed.has(hcl("optional", [one])),
+            (Some(one), true, _) => Shape::Object.has(one.select("output")),
+            (None, true, _) => outputs_of_all(whole, repetition),
+            (instance, false, _) => Shape::Nodes.has(instance.unwrap_or(whole)),
+        };
+        Ok((found, used))
+    }
+
+    fn is_own_or_constant(&self, key: &Expr, repetition: Repetition) -> bool {
+        let is_own = |(name, steps): (&str, &[Step])| {
+            let is_bound = self.bindings.iter().any(|it| it.name() == name);
+            !is_bound && matches!((name, steps), ("count" | "each", [step]) if step.name() != Some("value"))
+        };
+        matches!(key.kind, Kind::Number(_))
+            || key.as_text().is_some()
+            || self.repetition == repetition && key.as_reference().is_some_and(is_own)
+    }
+
+    pub(super) fn instance(&mut self, all: cue::Expr, key: &Expr, repetition: Repetition) -> cue::Expr {
+        match (repetition, key.as_text()) {
+            (Repetition::Count, _) => all.index(self.operand(key).into_index()),
+            (_, Some(name)) => all.select(name),
+            (_, None) => all.index(self.operand(key).into_string()),
+        }
+    }
+
+    pub(super) fn traverse(&mut self, start: Operand, steps: &[Step]) -> Operand {
+        steps.iter().fold(start, |Operand { expr, shape }, step| match step {
+            Step::Attribute(name) => shape.of_members().has(expr.select(name)),
+            Step::Splat(inside) => Shape::Typed.has(hcl("splat", [expr].into_iter().chain(self.splat_steps(inside)))),
+            // HCL would take a string that spells a number for an index.
+            Step::Index(key) if let Some(name) = key.as_text().filter(|it| it.parse::<f64>().is_err()) => {
+                shape.of_members().has(expr.select(name))
+            }
+            Step::Index(key) => match (shape, self.operand(key)) {
+                (Shape::List | Shape::Tuple, Operand { expr: key, shape: Shape::Integer })
+                | (Shape::Map | Shape::Object, Operand { expr: key, shape: Shape::String }) => {
+                    shape.of_members().has(expr.index(key))
+                }
+                (_, key) => Shape::Typed.has(hcl("at", [expr, key.expr])),
+            },
+        })
+    }
+
+    fn splat_steps(&mut self, steps: &[Step]) -> Vec<cue::Expr> {
+        let each = steps.iter().map(|step| match step {
+            Step::Attribute(name) => cue::Expr::string(name),
+            Step::Index(key) => self.argument(key),
+            Step::Splat(inside) => cue::Expr::list(pravo_cue::syntax::descend(|| self.splat_steps(inside))),
+        });
+        each.collect()
+    }
+
+    /// An entry of `$depends_on`, which names nodes themselves and not their values.
+    pub(super) fn dependency(&mut self, entry: &Expr) -> Decl {
+        let Some((name, steps)) = entry.as_reference() else {
+            return Decl::value(self.refuse("depends_on takes references", &entry.at).expr);
+        };
+        if let "var" | "local" = name {
+            return Decl::value(hcl("after", [cue::Expr::list([]), self.argument(entry)]).at(&entry.at));
+        }
+        match self.scope.declared(name, steps) {
+            Ok((address, ..)) => self.dependency_on(&address).at(&entry.at),
+            Err(message) => Decl::value(self.refuse(message, &entry.at).expr),
+        }
+    }
+
+    pub(super) fn dependency_on(&self, address: &Address) -> Decl {
+        let whole = self.scope.reference(address);
+        match self.scope.repetition(address) {
+            Repetition::Optional => {
+                let exists = whole.clone().binary("!=", cue::Expr::literal("_|_"));
+                Decl::comprehension(vec![Clause::If(exists)], whole)
+            }
+            _ => Decl::value(whole),
+        }
+    }
+}
+
+/// A module's value is that of its outputs.
+fn outputs_of_all(calls: cue::Expr, repetition: Repetition) -> Operand {
+    let outputs = cue::Expr::name("call").select("output");
+    match repetition {
+        Repetition::Count => {
+            let clause = Clause::For(None, "call".into(), calls);
+            Shape::Tuple.has(Cue::List(vec![Decl::comprehension(vec![clause], outputs)]).into())
+        }
+        _ => {
+            let clause = Clause::For(Some("key".into()), "call".into(), calls);
+            let field = Decl::labelled(cue::Label::Computed(cue::Expr::name("key")), outputs);
+            Shape::Object.has(cue::Expr::structure([Decl::comprehension(vec![clause], cue::Expr::structure([field]))]))
+        }
+    }
+}
