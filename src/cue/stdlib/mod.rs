@@ -6,6 +6,7 @@
 mod crypto;
 mod encoding;
 mod function;
+pub mod go;
 mod html;
 mod list;
 mod math;

@@ -25,7 +25,7 @@ functions! {
         find(pattern, s, n, named)?;
 
     #[Search] ReplaceAll(pattern: &str, s: &str, template: &str) -> String =
-        replace(pattern, s, &pieces(at_most_mib(PATTERN_MIB, template)?))?;
+        replace_all(pattern, s, template)?;
     #[Search] ReplaceAllLiteral(pattern: &str, s: &str, text: &str) -> String =
         replace(pattern, s, &[Piece::Text(text)])?;
 }
@@ -124,6 +124,10 @@ fn group<'a>(pattern: &Pattern, captures: &Captures<'a>, name: &str) -> Option<&
             .find_map(|(index, known)| captures.get(index).filter(|_| known == name)),
     };
     found.map(|group| group.as_str())
+}
+
+pub fn replace_all(pattern: &str, s: &str, template: &str) -> Outcome<String> {
+    replace(pattern, s, &pieces(at_most_mib(PATTERN_MIB, template)?))
 }
 
 fn replace(pattern: &str, s: &str, pieces: &[Piece]) -> Outcome<String> {

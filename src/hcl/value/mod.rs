@@ -1,12 +1,26 @@
 //! HCL's values. They say more than CUE's: a list, a set and a tuple differ, and so do a map and
 //! an object, and a null or an unknown has a type.
 
+mod constraint;
+mod convert;
+pub(super) mod equality;
+pub(super) mod number;
+pub mod operators;
+pub(super) mod set;
+pub(super) mod types;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use pravo_cue::number::Number;
+use pravo_cue::number::{Number, NumberError};
+use pravo_cue::stdlib::CallError;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub use crate::model::Type;
+pub use constraint::Constraint;
+pub use convert::{convert, uniform};
+pub use number::number_text;
+pub use types::{type_name, unify};
 
 pub type Elements = Arc<[Value]>;
 pub type Entries = Arc<BTreeMap<Arc<str>, Value>>;
@@ -22,7 +36,10 @@ pub struct Value {
 #[derive(Clone)]
 pub enum Content {
     Null(Arc<Type>),
-    Unknown { ty: Arc<Type>, may_be_null: bool },
+    Unknown {
+        ty: Arc<Type>,
+        may_be_null: bool,
+    },
     Bool(bool),
     /// A whole number is an int, and a fraction has no trailing zero.
     Number(Number),
@@ -59,5 +76,262 @@ impl From<Content> for Value {
     fn from(content: Content) -> Value {
         let marks = Marks::default();
         Value { content, marks }
+    }
+}
+
+impl Error {
+    pub fn invalid(message: impl Into<String>) -> Error {
+        Error::Invalid(message.into())
+    }
+
+    /// Says where it arose, such as in which argument.
+    pub fn within(self, place: impl std::fmt::Display) -> Error {
+        match self {
+            Error::Invalid(cause) => Error::Invalid(format!("{place}: {cause}")),
+            Error::Limit(cause) => Error::Limit(format!("{place}: {cause}")),
+        }
+    }
+}
+
+impl From<CallError> for Error {
+    fn from(error: CallError) -> Error {
+        match error {
+            CallError::Failed(cause) => Error::Invalid(cause),
+            CallError::Limit(cause) => Error::Limit(cause),
+        }
+    }
+}
+
+impl From<NumberError> for Error {
+    fn from(error: NumberError) -> Error {
+        CallError::from(error).into()
+    }
+}
+
+/// Text as HCL holds it, in a string or as a key.
+pub fn normalized(text: &str) -> Arc<str> {
+    match text.is_ascii() || is_nfc(text) {
+        true => text.into(),
+        false => text.nfc().collect::<String>().into(),
+    }
+}
+
+/// The constructors of collections take elements that already have the given type.
+impl Value {
+    pub fn null(ty: Type) -> Value {
+        Content::Null(ty.into()).into()
+    }
+
+    /// It may turn out to be null.
+    pub fn unknown(ty: Type) -> Value {
+        let (ty, may_be_null) = (ty.into(), true);
+        Content::Unknown { ty, may_be_null }.into()
+    }
+
+    pub fn string(text: impl AsRef<str>) -> Value {
+        Content::String(normalized(text.as_ref())).into()
+    }
+
+    pub fn bool(value: bool) -> Value {
+        Content::Bool(value).into()
+    }
+
+    pub fn number(number: Number) -> Value {
+        Content::Number(number::normalized(number)).into()
+    }
+
+    pub fn int(value: i64) -> Value {
+        Content::Number(value.into()).into()
+    }
+
+    pub fn tuple(elements: impl IntoIterator<Item = Value>) -> Value {
+        Content::Tuple(elements.into_iter().collect()).into()
+    }
+
+    pub fn object(entries: BTreeMap<Arc<str>, Value>) -> Value {
+        Content::Object(entries.into()).into()
+    }
+
+    pub fn list(element: Type, elements: impl IntoIterator<Item = Value>) -> Value {
+        Content::List(element.into(), elements.into_iter().collect()).into()
+    }
+
+    /// The order of a set tells of its elements, so it is sensitive as a whole if any part is.
+    pub fn set(element: Type, elements: impl IntoIterator<Item = Value>) -> Value {
+        let mut sensitive = false;
+        let elements = elements.into_iter().map(|element| {
+            sensitive |= element.has_sensitive();
+            element.wholly_nonsensitive()
+        });
+        let elements = set::arranged(elements.collect());
+        Value::from(Content::Set(element.into(), elements)).sensitive_if(sensitive)
+    }
+
+    pub fn map(element: Type, entries: BTreeMap<Arc<str>, Value>) -> Value {
+        Content::Map(element.into(), entries.into()).into()
+    }
+}
+
+impl Value {
+    pub fn ty(&self) -> Type {
+        let boxed = |element: &Type| Box::new(element.clone());
+        match &self.content {
+            Content::Null(ty) | Content::Unknown { ty, .. } => Type::clone(ty),
+            Content::Bool(_) => Type::Bool,
+            Content::Number(_) => Type::Number,
+            Content::String(_) => Type::String,
+            Content::List(element, _) => Type::List(boxed(element)),
+            Content::Set(element, _) => Type::Set(boxed(element)),
+            Content::Map(element, _) => Type::Map(boxed(element)),
+            Content::Tuple(elements) => Type::Tuple(elements.iter().map(Value::ty).collect()),
+            Content::Object(entries) => {
+                let fields = entries.iter();
+                Type::Object(fields.map(|(name, v)| (name.clone(), v.ty())).collect())
+            }
+        }
+    }
+
+    /// Whether `self.ty() == *ty`, without making the type.
+    pub fn has_type(&self, ty: &Type) -> bool {
+        match (&self.content, ty) {
+            (Content::Null(own) | Content::Unknown { ty: own, .. }, _) => **own == *ty,
+            (Content::Bool(_), Type::Bool)
+            | (Content::Number(_), Type::Number)
+            | (Content::String(_), Type::String) => true,
+            (Content::List(own, _), Type::List(element))
+            | (Content::Set(own, _), Type::Set(element))
+            | (Content::Map(own, _), Type::Map(element)) => **own == **element,
+            (Content::Tuple(elements), Type::Tuple(types)) => {
+                elements.len() == types.len()
+                    && elements.iter().zip(types).all(|(v, ty)| v.has_type(ty))
+            }
+            (Content::Object(entries), Type::Object(fields)) => {
+                entries.len() == fields.len()
+                    && (entries.iter().zip(fields)).all(|(a, b)| a.0 == b.0 && a.1.has_type(b.1))
+            }
+            _ => false,
+        }
+    }
+
+    /// A null or an unknown whose type is not known either.
+    pub fn is_untyped(&self) -> bool {
+        self.has_type(&Type::Dynamic)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.content, Content::Null(_))
+    }
+
+    pub fn may_be_null(&self) -> bool {
+        match self.content {
+            Content::Unknown { may_be_null, .. } => may_be_null,
+            _ => self.is_null(),
+        }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !matches!(self.content, Content::Unknown { .. })
+    }
+
+    pub fn is_wholly_known(&self) -> bool {
+        self.is_known() && self.children().all(Value::is_wholly_known)
+    }
+
+    pub fn has_sensitive(&self) -> bool {
+        self.marks.sensitive || self.children().any(Value::has_sensitive)
+    }
+
+    /// The number of its elements or entries. Unknown elements of a set may turn out to be equal.
+    pub fn length(&self) -> Option<usize> {
+        match &self.content {
+            Content::Set(_, elements) if elements.len() > 1 && !self.is_wholly_known() => None,
+            Content::List(_, elements) | Content::Set(_, elements) | Content::Tuple(elements) => {
+                Some(elements.len())
+            }
+            Content::Map(_, entries) | Content::Object(entries) => Some(entries.len()),
+            _ => None,
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.content {
+            Content::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        match self.content {
+            Content::Bool(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_number(&self) -> Option<&Number> {
+        match &self.content {
+            Content::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// Of a list, a set or a tuple.
+    pub fn elements(&self) -> Option<&[Value]> {
+        match &self.content {
+            Content::List(_, elements) | Content::Set(_, elements) | Content::Tuple(elements) => {
+                Some(elements)
+            }
+            _ => None,
+        }
+    }
+
+    /// Of a map or an object.
+    pub fn entries(&self) -> Option<&Entries> {
+        match &self.content {
+            Content::Map(_, entries) | Content::Object(entries) => Some(entries),
+            _ => None,
+        }
+    }
+
+    /// Its elements, or the values of its entries.
+    pub fn children(&self) -> impl Iterator<Item = &Value> {
+        let values = self.entries().map(|entries| entries.values());
+        let elements = self.elements().unwrap_or_default();
+        elements.iter().chain(values.into_iter().flatten())
+    }
+}
+
+impl Value {
+    /// Never takes a mark away.
+    pub fn sensitive_if(mut self, sensitive: bool) -> Value {
+        self.marks.sensitive |= sensitive;
+        self
+    }
+
+    /// Says of an unknown that it will not be null. As in OpenTofu, only one with a type keeps that.
+    pub fn not_null(mut self) -> Value {
+        if let Content::Unknown { ty, may_be_null } = &mut self.content {
+            *may_be_null = **ty == Type::Dynamic;
+        }
+        self
+    }
+
+    /// Only for a caller that marks what it makes of the result.
+    pub fn wholly_nonsensitive(mut self) -> Value {
+        self.marks.sensitive = false;
+        if !self.has_sensitive() {
+            return self;
+        }
+        let plain = |child: &Value| child.clone().wholly_nonsensitive();
+        match &mut self.content {
+            Content::List(_, elements) | Content::Set(_, elements) | Content::Tuple(elements) => {
+                *elements = elements.iter().map(plain).collect();
+            }
+            Content::Map(_, entries) | Content::Object(entries) => {
+                let pairs = entries.iter().map(|(key, v)| (key.clone(), plain(v)));
+                *entries = Arc::new(pairs.collect());
+            }
+            _ => {}
+        }
+        self
     }
 }

@@ -1,7 +1,7 @@
 //! `net`: addresses, host names and URLs, as text. Nothing here touches a network.
 
 mod ip;
-mod url;
+pub(super) mod url;
 
 use std::net::IpAddr;
 

@@ -1,7 +1,7 @@
 //! `path`. The last argument names the system whose rules apply, whatever system this is.
 
 mod glob;
-mod system;
+pub(super) mod system;
 
 use self::system::Os;
 use super::Constants;

@@ -23,9 +23,9 @@ const MAX_UNICODE_CLASSES: usize = 10_000;
 
 #[derive(Debug)]
 pub struct Pattern {
-    pub(super) regex: Regex,
+    pub regex: Regex,
     /// For each group from the first, its name or "". RE2 lets names repeat.
-    pub(super) names: Vec<String>,
+    pub names: Vec<String>,
     steps_per_kib: usize,
     /// What compiling it is worth, in the evaluator's steps.
     pub steps: usize,

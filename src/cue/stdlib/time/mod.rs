@@ -1,6 +1,6 @@
 //! `time`. A time is a string, and nothing here reads a clock or a zone database.
 
-mod duration;
+pub(super) mod duration;
 mod layout;
 mod parse;
 

@@ -1,0 +1,104 @@
+//! The order of a set, which users see in every list that is made from one.
+//!
+//! Strings, numbers and bools are in their own order. Other elements are in the order of a text
+//! that spells them out, so `{n = 10}` comes before `{n = 9}`. Unknowns follow, and null is last.
+
+use std::fmt::Write;
+use std::num::NonZero;
+use std::sync::Arc;
+
+use bigdecimal::RoundingMode;
+use pravo_cue::number::{Number, leading_exponent};
+use pravo_cue::stdlib::go;
+
+use super::equality::equals;
+use super::{Content, Elements, Value, number};
+
+/// Of a number, in the text by which elements are ordered.
+const DIGITS: NonZero<u64> = NonZero::new(10).unwrap();
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Bool(bool),
+    Number(Number),
+    Text(Arc<str>),
+    Unknown,
+    Null,
+}
+
+/// Equal values have one rank.
+pub fn rank(value: &Value) -> Rank {
+    match &value.content {
+        Content::Null(_) => Rank::Null,
+        Content::Unknown { .. } => Rank::Unknown,
+        Content::Bool(value) => Rank::Bool(*value),
+        Content::Number(number) => Rank::Number(number.clone()),
+        Content::String(text) => Rank::Text(text.clone()),
+        _ => {
+            let mut text = String::new();
+            spell(value, &mut text);
+            Rank::Text(text.into())
+        }
+    }
+}
+
+/// The first of each group of equal values, with its place, in the order of a set.
+pub fn distinct(values: &[Value]) -> Vec<usize> {
+    let mut ranked: Vec<(Rank, usize)> = values.iter().map(rank).zip(0..).collect();
+    ranked.sort();
+    let mut kept = Vec::with_capacity(values.len());
+    for run in ranked.chunk_by(|a, b| a.0 == b.0) {
+        let start = kept.len();
+        let is_comparable = run.len() > 1 && values[run[0].1].is_wholly_known();
+        for &(_, index) in run {
+            let is_same = |&other: &usize| equals(&values[index], &values[other]) == Some(true);
+            if !is_comparable || !kept[start..].iter().any(is_same) {
+                kept.push(index);
+            }
+        }
+    }
+    kept
+}
+
+pub(super) fn arranged(elements: Vec<Value>) -> Elements {
+    let kept = distinct(&elements).into_iter();
+    kept.map(|index| elements[index].clone()).collect()
+}
+
+fn spell(value: &Value, out: &mut String) {
+    let (open, close) = match &value.content {
+        Content::Null(_) => return out.push('~'),
+        Content::Unknown { .. } => return out.push('?'),
+        Content::Bool(value) => return out.push(if *value { 'T' } else { 'F' }),
+        Content::Number(number) => return spell_number(number, out),
+        Content::String(text) => return out.push_str(&go::quote(text, go::is_print)),
+        Content::List(..) | Content::Set(..) => ('[', ']'),
+        Content::Tuple(_) | Content::Object(_) => ('<', '>'),
+        Content::Map(..) => ('{', '}'),
+    };
+    let mut keys = match &value.content {
+        Content::Map(_, entries) => Some(entries.keys()),
+        _ => None,
+    };
+    out.push(open);
+    for child in value.children() {
+        if let Some(key) = keys.as_mut().and_then(Iterator::next) {
+            let _ = write!(out, "{}:", go::quote(key, go::is_print));
+        }
+        spell(child, out);
+        out.push(';');
+    }
+    out.push(close);
+}
+
+fn spell_number(number: &Number, out: &mut String) {
+    let rounded = number::exact(number).with_precision_round(DIGITS, RoundingMode::HalfEven);
+    let rounded = rounded.normalized();
+    let power = leading_exponent(&rounded);
+    if (-4..DIGITS.get() as i64).contains(&power) {
+        return out.push_str(&rounded.to_plain_string());
+    }
+    let scientific = rounded.to_scientific_notation();
+    let mantissa = scientific.split('e').next().unwrap_or_default();
+    let _ = write!(out, "{mantissa}e{power:+03}");
+}
