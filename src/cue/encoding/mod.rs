@@ -10,7 +10,7 @@ use super::number::NumberError;
 use super::{Class, Data, Diagnostic, Position, Source, Span};
 
 /// How deep lists and structs may nest. It is `serde_json`'s own limit.
-const MAX_DEPTH: usize = 127;
+pub const MAX_DEPTH: usize = 127;
 /// How many values are held at once. Small ones take fifty times the memory of their text.
 pub const MAX_VALUES: usize = 10_000_000;
 

@@ -1,10 +1,32 @@
 //! OpenTofu's functions, each with OpenTofu's results.
 
+mod call;
+mod crypto;
+mod csv;
+mod deflate;
+mod encoding;
+mod files;
+mod format;
+mod json;
+mod lists;
+mod maps;
+mod network;
+mod numbers;
+mod sets;
+mod strings;
+mod tfvars;
+mod time;
+mod values;
+mod yaml;
+
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
 
 use super::value::{Entries, Error, Type, Value};
+use call::{Body, Parameter};
 
 pub struct Function {
     pub name: &'static str,
@@ -12,6 +34,11 @@ pub struct Function {
     pub returns: Option<fn() -> Type>,
     /// Its result is one of its arguments or a part of one, or a collection of such parts.
     pub selects: bool,
+    parameters: &'static [Parameter],
+    /// What further arguments must be, and how many of them there may be.
+    rest: Option<(Parameter, usize)>,
+    may_give_null: bool,
+    body: Body,
 }
 
 /// What a function may know of the run that calls it.
@@ -28,17 +55,30 @@ pub trait Context {
     fn render(&mut self, name: &str, template: &str, variables: &Entries) -> Result<Value, Error>;
 }
 
-impl Function {
-    pub fn call(&self, arguments: &[Value], context: &mut dyn Context) -> Result<Value, Error> {
-        let _ = (arguments, context);
-        Err(Error::Invalid(format!("{} has no body", self.name)))
-    }
-}
-
 pub fn all() -> impl Iterator<Item = &'static Function> {
-    std::iter::empty()
+    let groups = [
+        crypto::FUNCTIONS,
+        csv::FUNCTIONS,
+        encoding::FUNCTIONS,
+        files::FUNCTIONS,
+        format::FUNCTIONS,
+        json::FUNCTIONS,
+        lists::FUNCTIONS,
+        maps::FUNCTIONS,
+        network::FUNCTIONS,
+        numbers::FUNCTIONS,
+        sets::FUNCTIONS,
+        strings::FUNCTIONS,
+        tfvars::FUNCTIONS,
+        time::FUNCTIONS,
+        values::FUNCTIONS,
+        yaml::FUNCTIONS,
+    ];
+    groups.into_iter().flatten()
 }
 
 pub fn find(name: &str) -> Option<&'static Function> {
-    all().find(|function| function.name == name)
+    static BY_NAME: LazyLock<HashMap<&str, &Function>> =
+        LazyLock::new(|| all().map(|function| (function.name, function)).collect());
+    BY_NAME.get(name).copied()
 }

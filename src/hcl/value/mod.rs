@@ -4,6 +4,7 @@
 mod constraint;
 mod convert;
 pub(super) mod equality;
+pub(super) mod notation;
 pub(super) mod number;
 pub mod operators;
 pub(super) mod set;

@@ -3,22 +3,21 @@
 //! Strings, numbers and bools are in their own order. Other elements are in the order of a text
 //! that spells them out, so `{n = 10}` comes before `{n = 9}`. Unknowns follow, and null is last.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::num::NonZero;
 use std::sync::Arc;
 
-use bigdecimal::RoundingMode;
-use pravo_cue::number::{Number, leading_exponent};
+use pravo_cue::number::Number;
 use pravo_cue::stdlib::go;
 
 use super::equality::equals;
-use super::{Content, Elements, Value, number};
+use super::{Content, Elements, Value, notation};
 
 /// Of a number, in the text by which elements are ordered.
-const DIGITS: NonZero<u64> = NonZero::new(10).unwrap();
+const DIGITS: usize = 10;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
+enum Rank {
     Bool(bool),
     Number(Number),
     Text(Arc<str>),
@@ -27,7 +26,7 @@ pub enum Rank {
 }
 
 /// Equal values have one rank.
-pub fn rank(value: &Value) -> Rank {
+fn rank(value: &Value) -> Rank {
     match &value.content {
         Content::Null(_) => Rank::Null,
         Content::Unknown { .. } => Rank::Unknown,
@@ -42,7 +41,7 @@ pub fn rank(value: &Value) -> Rank {
     }
 }
 
-/// The first of each group of equal values, with its place, in the order of a set.
+/// The place of the first of each group of equal values, in the order of a set.
 pub fn distinct(values: &[Value]) -> Vec<usize> {
     let mut ranked: Vec<(Rank, usize)> = values.iter().map(rank).zip(0..).collect();
     ranked.sort();
@@ -70,7 +69,7 @@ fn spell(value: &Value, out: &mut String) {
         Content::Null(_) => return out.push('~'),
         Content::Unknown { .. } => return out.push('?'),
         Content::Bool(value) => return out.push(if *value { 'T' } else { 'F' }),
-        Content::Number(number) => return spell_number(number, out),
+        Content::Number(number) => return out.push_str(&notation::general(number, Some(DIGITS))),
         Content::String(text) => return out.push_str(&go::quote(text, go::is_print)),
         Content::List(..) | Content::Set(..) => ('[', ']'),
         Content::Tuple(_) | Content::Object(_) => ('<', '>'),
@@ -91,14 +90,20 @@ fn spell(value: &Value, out: &mut String) {
     out.push(close);
 }
 
-fn spell_number(number: &Number, out: &mut String) {
-    let rounded = number::exact(number).with_precision_round(DIGITS, RoundingMode::HalfEven);
-    let rounded = rounded.normalized();
-    let power = leading_exponent(&rounded);
-    if (-4..DIGITS.get() as i64).contains(&power) {
-        return out.push_str(&rounded.to_plain_string());
+/// Values that can be searched without comparing with each.
+pub struct Index<'a>(BTreeMap<Rank, Vec<&'a Value>>);
+
+impl<'a> Index<'a> {
+    pub fn of(values: &'a [Value]) -> Index<'a> {
+        let mut by_rank: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for value in values {
+            by_rank.entry(rank(value)).or_default().push(value);
+        }
+        Index(by_rank)
     }
-    let scientific = rounded.to_scientific_notation();
-    let mantissa = scientific.split('e').next().unwrap_or_default();
-    let _ = write!(out, "{mantissa}e{power:+03}");
+
+    pub fn contains(&self, value: &Value) -> bool {
+        let mut alike = self.0.get(&rank(value)).into_iter().flatten();
+        alike.any(|other| equals(value, other) == Some(true))
+    }
 }

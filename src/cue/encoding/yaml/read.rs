@@ -28,7 +28,7 @@ pub struct Document {
 }
 
 /// It takes what libyaml takes, from which the readers of cue and kubectl descend.
-pub(crate) fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
+pub fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
     let options = granit_parser::options! {
         block_scalar_eof_without_line_feed: true,
         block_scalar_indent_at_least_one: true,

@@ -1,0 +1,162 @@
+//! Hashes, UUIDs, and the two functions that handle passwords.
+
+use std::io::Read;
+
+use md5::Md5;
+use rsa::pkcs1::DecodeRsaPrivateKey;
+use rsa::pkcs8::DecodePrivateKey;
+use rsa::{BigUint, Pkcs1v15Encrypt, RsaPrivateKey};
+use sha1::Sha1;
+use sha2::{Digest, Sha256, Sha512};
+use uuid::Uuid;
+
+use super::Function;
+use super::call::*;
+use super::encoding::{base64, from_base64, utf8};
+use super::files;
+use super::strings::textual;
+use crate::hcl::value::{Error, Type, Value};
+
+/// Each step doubles the work, and this one takes several seconds.
+const HIGHEST_COST: i64 = 17;
+const LONGEST_PASSWORD: usize = 72;
+
+pub const FUNCTIONS: &[Function] = &[
+    textual("md5", &[STRING], |call| {
+        text(hex::encode(Md5::digest(call.text(0))))
+    }),
+    textual("sha1", &[STRING], |call| {
+        text(hex::encode(Sha1::digest(call.text(0))))
+    }),
+    textual("sha256", &[STRING], |call| {
+        text(hex::encode(Sha256::digest(call.text(0))))
+    }),
+    textual("sha512", &[STRING], |call| {
+        text(hex::encode(Sha512::digest(call.text(0))))
+    }),
+    textual("base64sha256", &[STRING], |call| {
+        text(base64(&Sha256::digest(call.text(0))))
+    }),
+    textual("base64sha512", &[STRING], |call| {
+        text(base64(&Sha512::digest(call.text(0))))
+    }),
+    textual("filemd5", &[STRING], |call| {
+        text(hex::encode(of_file::<Md5>(call)?))
+    }),
+    textual("filesha1", &[STRING], |call| {
+        text(hex::encode(of_file::<Sha1>(call)?))
+    }),
+    textual("filesha256", &[STRING], |call| {
+        text(hex::encode(of_file::<Sha256>(call)?))
+    }),
+    textual("filesha512", &[STRING], |call| {
+        text(hex::encode(of_file::<Sha512>(call)?))
+    }),
+    textual("filebase64sha256", &[STRING], |call| {
+        text(base64(&of_file::<Sha256>(call)?))
+    }),
+    textual("filebase64sha512", &[STRING], |call| {
+        text(base64(&of_file::<Sha512>(call)?))
+    }),
+    textual("bcrypt", &[STRING], bcrypt).optional(NUMBER, 1),
+    textual("rsadecrypt", &[STRING, STRING], rsa_decrypt),
+    textual("uuid", &[], random_uuid),
+    textual("uuidv5", &[STRING, STRING], named_uuid),
+];
+
+/// The file may be of any size.
+fn of_file<D: Digest>(call: &Call) -> Outcome<Vec<u8>> {
+    let (mut file, mut hash, mut buffer) = (files::open(call)?, D::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer).map_err(files::failure)? {
+            0 => return Ok(hash.finalize().to_vec()),
+            length => hash.update(&buffer[..length]),
+        }
+    }
+}
+
+fn random_bytes(call: &mut Call) -> Option<[u8; 16]> {
+    call.context.entropy()?.first_chunk().copied()
+}
+
+fn random_uuid(call: &mut Call) -> Outcome {
+    match random_bytes(call) {
+        Some(bytes) => text(
+            uuid::Builder::from_random_bytes(bytes)
+                .into_uuid()
+                .to_string(),
+        ),
+        None => Ok(Value::unknown(Type::String)),
+    }
+}
+
+fn named_uuid(call: &mut Call) -> Outcome {
+    let namespace = match call.text(0) {
+        "dns" => Uuid::NAMESPACE_DNS,
+        "url" => Uuid::NAMESPACE_URL,
+        "oid" => Uuid::NAMESPACE_OID,
+        "x500" => Uuid::NAMESPACE_X500,
+        other => Uuid::parse_str(other)
+            .map_err(|_| call.refuse(0, "it must be dns, url, oid, x500 or a UUID"))?,
+    };
+    text(Uuid::new_v5(&namespace, call.text(1).as_bytes()).to_string())
+}
+
+fn bcrypt(call: &mut Call) -> Outcome {
+    let cost = match (call.arguments.len() > 1)
+        .then(|| call.int(1))
+        .transpose()?
+    {
+        None | Some(..4) => 10,
+        Some(cost @ ..=HIGHEST_COST) => cost as u32,
+        Some(..=31) => {
+            return Err(Error::Limit(format!(
+                "the cost may be at most {HIGHEST_COST}"
+            )));
+        }
+        Some(_) => return Err(call.refuse(1, "bcrypt has no cost above 31")),
+    };
+    if call.text(0).len() > LONGEST_PASSWORD {
+        return Err(call.refuse(0, format!("it is longer than {LONGEST_PASSWORD} bytes")));
+    }
+    let Some(salt) = random_bytes(call) else {
+        return Ok(Value::unknown(Type::String));
+    };
+    let hash = bcrypt::hash_with_salt(call.text(0), cost, salt);
+    let hash = hash.map_err(|error| Error::Invalid(error.to_string()))?;
+    text(hash.format_for_version(bcrypt::Version::TwoA))
+}
+
+fn rsa_decrypt(call: &mut Call) -> Outcome {
+    let ciphertext = from_base64(call)?;
+    let key = private_key(call.text(1)).ok_or_else(|| {
+        call.refuse(
+            1,
+            "it is not an unencrypted RSA private key in PEM or OpenSSH form",
+        )
+    })?;
+    let plain = key.decrypt(Pkcs1v15Encrypt, &ciphertext);
+    utf8(plain.map_err(|_| Error::invalid("the key does not decrypt the text"))?)
+}
+
+fn private_key(text: &str) -> Option<RsaPrivateKey> {
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let pem = Vec::from_iter(lines.skip_while(|line| !line.starts_with("-----BEGIN"))).join("\n");
+    let from_openssh = || {
+        let key = ssh_key::PrivateKey::from_openssh(&pem).ok()?;
+        let pair = key.key_data().rsa()?;
+        let (public, private) = (pair.public(), pair.private());
+        let [n, e, d, p, q] = [
+            public.n(),
+            public.e(),
+            private.d(),
+            private.p(),
+            private.q(),
+        ]
+        .map(|number| BigUint::from_bytes_be(number.as_bytes()));
+        RsaPrivateKey::from_components(n, e, d, vec![p, q]).ok()
+    };
+    (RsaPrivateKey::from_pkcs1_pem(&pem).ok())
+        .or_else(|| RsaPrivateKey::from_pkcs8_pem(&pem).ok())
+        .or_else(from_openssh)
+}

@@ -1,0 +1,98 @@
+//! JSON, written as Go writes it: keys in order, no spaces, and HTML's special characters escaped.
+
+use serde_json::Value as Json;
+
+use super::Function;
+use super::call::*;
+use crate::hcl::value::{Content, Error, Type, Value, normalized, number, number_text};
+
+pub const FUNCTIONS: &[Function] = &[
+    function(
+        "jsonencode",
+        &[ANY.or_null().or_unknown()],
+        |call| match call.is_wholly_known() {
+            true => text(encode(call.value(0))?),
+            false => Ok(Value::unknown(Type::String)),
+        },
+    )
+    .giving(string),
+    function("jsondecode", &[STRING], decode).nullable(),
+];
+
+/// Of a value that is wholly known.
+pub fn encode(value: &Value) -> Outcome<String> {
+    let mut out = String::new();
+    write(value, &mut out).map(|()| out)
+}
+
+fn write(value: &Value, out: &mut String) -> Outcome<()> {
+    match &value.content {
+        Content::Null(_) | Content::Unknown { .. } => out.push_str("null"),
+        Content::Bool(value) => out.push_str(&value.to_string()),
+        Content::Number(number) => out.push_str(&number_text(number)),
+        Content::String(text) => out.push_str(&quoted(text)),
+        _ => {
+            let mut keys = value.entries().map(|entries| entries.keys());
+            let (open, close) = if keys.is_some() {
+                ('{', '}')
+            } else {
+                ('[', ']')
+            };
+            out.push(open);
+            for (index, child) in value.children().enumerate() {
+                out.extend((index > 0).then_some(','));
+                if let Some(key) = keys.as_mut().and_then(Iterator::next) {
+                    out.push_str(&quoted(key));
+                    out.push(':');
+                }
+                write(child, out)?;
+            }
+            out.push(close);
+        }
+    }
+    check_bytes(out.len())
+}
+
+pub fn quoted(text: &str) -> String {
+    let mut out = String::with_capacity(text.len() + 2);
+    for c in Json::from(text).to_string().chars() {
+        match c {
+            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
+                out.push_str(&format!("\\u{:04x}", c as u32))
+            }
+            _ => out.push(c),
+        }
+    }
+    out
+}
+
+fn decode(call: &mut Call) -> Outcome {
+    let json = serde_json::from_str(call.text(0)).map_err(|error| match error.to_string() {
+        // The crate has no other way to tell its limit from bad syntax.
+        cause if cause.starts_with("recursion limit") => {
+            Error::Limit("the JSON is nested too deeply".into())
+        }
+        cause => Error::Invalid(format!("invalid JSON: {cause}")),
+    })?;
+    from_json(json)
+}
+
+fn from_json(json: Json) -> Outcome {
+    Ok(match json {
+        Json::Null => Value::null(Type::Dynamic),
+        Json::Bool(value) => Value::bool(value),
+        Json::Number(value) => Value::number(number::parse(value.as_str())?),
+        Json::String(text) => Value::string(text),
+        Json::Array(all) => Value::tuple(
+            all.into_iter()
+                .map(from_json)
+                .collect::<Outcome<Vec<_>>>()?,
+        ),
+        Json::Object(all) => {
+            let entries = all
+                .into_iter()
+                .map(|(key, value)| Ok((normalized(&key), from_json(value)?)));
+            Value::object(entries.collect::<Outcome<_>>()?)
+        }
+    })
+}

@@ -1,0 +1,152 @@
+//! The functions of the built-in provider, which write values as HCL and read them back.
+
+use std::fmt::Write;
+
+use hcl_edit::Span;
+use hcl_edit::expr::FuncCall;
+use hcl_edit::visit::Visit;
+use pravo_cue::stdlib::go;
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::Function;
+use super::call::*;
+use super::strings::textual;
+use crate::hcl::value::{Content, Entries, Error, Type, Value, number_text};
+
+pub const FUNCTIONS: &[Function] = &[
+    textual("encode_expr", &[ANY], |call| {
+        encode(call, |value, out| write(value, 0, out))
+    })
+    .nullable(),
+    textual("encode_tfvars", &[ANY], |call| encode(call, write_file)).nullable(),
+    function("decode_tfvars", &[STRING], decode).nullable(),
+];
+
+pub fn is_identifier(text: &str) -> bool {
+    hcl_edit::Ident::try_new(text).is_ok()
+}
+
+fn encode(call: &Call, write: fn(&Value, &mut String) -> Outcome<()>) -> Outcome {
+    if !call.is_wholly_known() {
+        return Ok(Value::unknown(Type::String));
+    }
+    let mut out = String::new();
+    write(call.value(0), &mut out)?;
+    text(out)
+}
+
+fn write_file(value: &Value, out: &mut String) -> Outcome<()> {
+    let Content::Object(entries) = &value.content else {
+        return Err(Error::invalid("an object is required"));
+    };
+    match entries.keys().find(|key| !is_identifier(key)) {
+        Some(key) => Err(Error::Invalid(format!(
+            "{key:?} cannot be the name of a variable"
+        ))),
+        None => write_entries(entries, 0, out),
+    }
+}
+
+fn write(value: &Value, depth: usize, out: &mut String) -> Outcome<()> {
+    match &value.content {
+        Content::Null(_) | Content::Unknown { .. } => out.push_str("null"),
+        Content::Bool(value) => out.push_str(&value.to_string()),
+        Content::Number(number) => out.push_str(&number_text(number)),
+        Content::String(text) => out.push_str(&quoted(text)),
+        Content::List(_, all) | Content::Set(_, all) | Content::Tuple(all) => {
+            out.push('[');
+            for (index, element) in all.iter().enumerate() {
+                out.push_str(if index > 0 { ", " } else { "" });
+                write(element, depth, out)?;
+            }
+            out.push(']');
+        }
+        Content::Map(_, entries) | Content::Object(entries) if entries.is_empty() => {
+            out.push_str("{}")
+        }
+        Content::Map(_, entries) | Content::Object(entries) => {
+            out.push_str("{\n");
+            write_entries(entries, depth + 1, out)?;
+            let _ = write!(out, "{}}}", "  ".repeat(depth));
+        }
+    }
+    check_bytes(out.len())
+}
+
+/// The equals signs of neighbours are aligned while each value takes one line.
+fn write_entries(entries: &Entries, depth: usize, out: &mut String) -> Outcome<()> {
+    let (mut lines, mut bytes) = (Vec::new(), out.len());
+    for (key, value) in entries.iter() {
+        let mut text = String::new();
+        write(value, depth, &mut text)?;
+        bytes += text.len();
+        check_bytes(bytes)?;
+        lines.push((
+            if is_identifier(key) {
+                key.to_string()
+            } else {
+                quoted(key)
+            },
+            text,
+        ));
+    }
+    let width = |key: &str| key.graphemes(true).count();
+    for run in lines.chunk_by(|a, b| !a.1.contains('\n') && !b.1.contains('\n')) {
+        let widest = run.iter().map(|(key, _)| width(key)).max().unwrap_or(0);
+        for (key, text) in run {
+            let (indent, gap) = ("  ".repeat(depth), " ".repeat(widest - width(key)));
+            let _ = writeln!(out, "{indent}{key}{gap} = {text}");
+            check_bytes(out.len())?;
+        }
+    }
+    Ok(())
+}
+
+fn quoted(text: &str) -> String {
+    let mut out = String::from('"');
+    for (at, c) in text.char_indices() {
+        let _ = match c {
+            '\n' | '\r' | '\t' | '"' | '\\' => write!(out, "{}", c.escape_default()),
+            '$' | '%' if text[at + 1..].starts_with('{') => write!(out, "{c}{c}"),
+            _ if go::is_print(c) => out.write_char(c),
+            ..='\u{ffff}' => write!(out, "\\u{:04x}", u32::from(c)),
+            _ => write!(out, "\\U{:08x}", u32::from(c)),
+        };
+    }
+    out + "\""
+}
+
+/// The file's attributes are evaluated as one object in a template, which sees no variables.
+fn decode(call: &mut Call) -> Outcome {
+    struct Calls(bool);
+    impl Visit for Calls {
+        fn visit_func_call(&mut self, _: &FuncCall) {
+            self.0 = true;
+        }
+    }
+    let source = call.text(0).trim_start_matches('\u{feff}');
+    let body = hcl_edit::parser::parse_body(source).map_err(|error| {
+        let line = error.location().line();
+        call.refuse(
+            0,
+            format!("invalid HCL on line {line}: {}", error.message()),
+        )
+    })?;
+    let mut calls = Calls(false);
+    calls.visit_body(&body);
+    if calls.0 || body.blocks().next().is_some() {
+        return Err(call.refuse(0, "it may have neither blocks nor calls of functions"));
+    }
+    let mut template = String::from("${{\n");
+    for attribute in body.attributes() {
+        let value = attribute.value.span().and_then(|span| source.get(span));
+        let _ = writeln!(
+            template,
+            "\"{}\" = {}",
+            attribute.key.as_str(),
+            value.unwrap_or_default()
+        );
+    }
+    call.context
+        .render("the variables", &(template + "}}"), &Entries::default())
+}
