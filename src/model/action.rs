@@ -25,6 +25,8 @@ pub enum Action {
     Open,
     Call,
     Move,
+    /// Drops a record, and leaves its object alone.
+    Forget,
 }
 
 impl Mode {
@@ -72,6 +74,7 @@ impl Action {
             Action::Open => "open",
             Action::Call => "call",
             Action::Move => "move",
+            Action::Forget => "forget",
         }
     }
 }

@@ -58,6 +58,11 @@ impl Address {
         Address::new(self.0[..self.0.len() - 1].iter().cloned())
     }
 
+    /// This address, and then those of the structs and lists around it.
+    pub fn lineage(&self) -> impl Iterator<Item = Address> + use<> {
+        std::iter::successors(Some(self.clone()), Address::parent)
+    }
+
     /// Whether this is `group` or lies inside it.
     pub fn starts_with(&self, group: &Address) -> bool {
         self.0.starts_with(&group.0)

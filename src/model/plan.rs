@@ -49,6 +49,9 @@ pub struct Summary {
     pub change: usize,
     /// Deletes and replacements.
     pub destroy: usize,
+    /// The objects that stay, and are no longer recorded.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub forget: usize,
     pub read: usize,
     /// The nodes with a pending change, and all that depends on them in the state.
     pub blast_radius: usize,
@@ -95,6 +98,9 @@ pub struct Change {
     /// The plan adopts its object, so it has both sides even if the object stays as it is.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub imported: bool,
+    /// It is a create that takes the place of an object, which is forgotten and not destroyed.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub forgets: bool,
     /// It is a data source that is neither new nor edited, and was merely read again.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub reread: bool,
@@ -174,6 +180,7 @@ impl Change {
             action,
             previous_addr: None,
             imported: false,
+            forgets: false,
             reread: false,
             provider: None,
             reasons: Vec::new(),
@@ -221,9 +228,14 @@ impl Change {
         self.mode == Mode::Managed && matches!(self.action, Action::Delete | Action::Replace)
     }
 
-    /// Whether a provider has something left to do for it in the apply.
+    /// Whether it leaves no record at its address.
+    pub fn removes(&self) -> bool {
+        matches!(self.action, Action::Delete | Action::Forget)
+    }
+
+    /// Whether the walk of the apply has something left to do for it.
     pub fn is_pending(&self) -> bool {
-        self.writes() || self.action == Action::Delete || self.deferred && self.mode == Mode::Data
+        self.writes() || self.removes() || self.deferred && self.mode == Mode::Data
     }
 }
 

@@ -229,7 +229,7 @@ fn report(
     context.log(Level::Info, cli::cue::work_done(runner.work_done()));
     let (tally, transaction) = (applied.tally, &applied.transaction);
     if let Some(failure) = applied.failure {
-        if tally.added + tally.changed + tally.destroyed > 0 {
+        if tally.added + tally.changed + tally.destroyed + tally.forgotten > 0 {
             context.progress(format!(
                 "\nStopped with these recorded: {tally}. [txn {transaction}]"
             ));
@@ -248,11 +248,14 @@ fn report(
         let policies = policies.iter().map(|policy| {
             json!({"name": policy.edit.name, "seq": policy.seq + 1, "change": policy.effect})
         });
-        let result = json!({
+        let mut result = json!({
             "added": tally.added, "changed": tally.changed, "destroyed": tally.destroyed,
             "outputs": outputs, "planfile": saved_as,
             "policies": policies.collect::<Vec<_>>(), "remaining": applied.remaining,
         });
+        if tally.forgotten > 0 {
+            result["forgotten"] = tally.forgotten.into();
+        }
         let mut line = Line::new("apply", "done", result);
         line.txn = Some(transaction.to_string());
         context.out_json_line(&line);

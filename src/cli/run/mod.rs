@@ -60,7 +60,9 @@ impl From<RunError> for Failure {
             RunError::Root(error) => error.into(),
             RunError::State(error) => error.into(),
             RunError::Rule(error) => error.into(),
-            RunError::Provider(said) => Failure::error(message).with_source(said),
+            RunError::Provider(said) | RunError::Condition(said) => {
+                Failure::error(message).with_source(said)
+            }
             RunError::Diverged(said) => Failure::new(Exit::Stale, message).with_source(said),
             RunError::NotOpen(_, status) if status != Status::Applied => {
                 Failure::new(Exit::Stale, message)
@@ -80,7 +82,9 @@ fn several(errors: Vec<RunError>, message: String) -> Failure {
     let mut sources = Vec::new();
     let mut exit = Exit::Error;
     for error in errors {
-        if let RunError::Provider(said) | RunError::Diverged(said) = &error {
+        if let RunError::Provider(said) | RunError::Diverged(said) | RunError::Condition(said) =
+            &error
+        {
             sources.extend(said.0.iter().cloned());
         }
         if exit == Exit::Error {

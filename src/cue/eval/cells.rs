@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 use super::Evaluator;
 use super::fault::{Eval, all};
 use super::flow::Input;
-use super::vertex::{Conjunct, Outcome, State, VertexId};
-use crate::ir::{Arena, Id, Label};
+use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
+use crate::ir::{Arena, Expr, Id, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Path, Presence, Program};
 
@@ -26,6 +26,8 @@ pub type SlotId = Id<Slot>;
 pub struct Cells {
     /// The field that marks a node, and the values that it has in one.
     marker: Option<(Label, Vec<Data>)>,
+    /// The field whose list only mentions nodes, wherever it stands.
+    mentions: Option<Label>,
     /// By path, since a vertex does not outlive the disjunction around it.
     by_path: FxHashMap<Path, CellId>,
     by_vertex: FxHashMap<VertexId, CellId>,
@@ -98,6 +100,11 @@ impl Evaluator {
         evaluator
     }
 
+    /// A copy of a node in a field of this name is no node of its own.
+    pub fn mention_in(&mut self, field: &str) {
+        self.cells.mentions = Some(self.program.labels.regular(&field.into()));
+    }
+
     /// A taint for values that come from outside the program, and that are never filled in.
     pub(super) fn taint_of_outside(&mut self) -> super::taint::Taint {
         let cell = self.cells.at(Path::default());
@@ -162,13 +169,33 @@ impl Evaluator {
 
     fn is_node(&mut self, vertex: VertexId) -> bool {
         let above: Vec<_> = self.lineage(self.canonical(vertex)).skip(1).collect();
-        self.vertices[vertex].traits.placed && !above.into_iter().any(|v| self.has_marker(v))
+        self.vertices[vertex].traits.placed
+            && !(above.into_iter()).any(|v| self.lists_mentions(v) || self.has_marker(v))
     }
 
-    /// Whether it is a copy of a node inside another node. Unfolding one would unfold all that it
-    /// mentions in turn, which is exponential.
+    fn lists_mentions(&self, vertex: VertexId) -> bool {
+        self.cells.mentions == Some(self.vertices[vertex].label)
+    }
+
+    /// What an entry in a list of mentions stands for, if it is a bare reference to a field.
+    pub(super) fn mentioned_by(&mut self, entry: VertexId) -> Option<VertexId> {
+        let own = &self.vertices[entry];
+        own.parent
+            .filter(|&list| self.lists_mentions(self.canonical(list)))?;
+        let says_something = |term: &Term| !matches!(*term, Term::Expr(id, _) if matches!(self.code().expr(id), Expr::Type(_)));
+        let terms = own.conjuncts.iter().map(|conjunct| conjunct.term);
+        let [Term::Expr(id, env)] = Vec::from_iter(terms.filter(says_something))[..] else {
+            return None;
+        };
+        let target = self.resolve(id, env).ok()?;
+        self.vertices[target].traits.placed.then_some(target)
+    }
+
+    /// Whether it is a copy of a node inside another node, or of anything in a list of mentions.
+    /// Unfolding one would unfold all that it mentions in turn, which is exponential.
     pub(super) fn is_mention(&mut self, vertex: VertexId) -> bool {
         self.vertices[vertex].traits.placed && self.has_marker(vertex) && !self.is_node(vertex)
+            || self.mentioned_by(vertex).is_some()
     }
 
     /// The node that an expanded vertex is, or is a copy of in a hidden field, a let or a definition.

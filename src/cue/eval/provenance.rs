@@ -178,6 +178,11 @@ impl Evaluator {
     }
 
     pub(super) fn read_deeply(&mut self, vertex: VertexId) {
+        self.read_within(vertex, &mut Sources::default());
+    }
+
+    /// `mentioned` holds the structs that have been read in place of a copy.
+    fn read_within(&mut self, vertex: VertexId, mentioned: &mut Sources) {
         if self.step().is_err() {
             return;
         }
@@ -191,10 +196,16 @@ impl Evaluator {
         if matches!(&self.vertices[chosen].outcome, Outcome::Failed(fault) if fault.is_fatal()) {
             return;
         }
+        if let Some(original) = self.mentioned_by(vertex) {
+            if mentioned.insert(original) {
+                descend(|| self.read_within(original, mentioned));
+            }
+            return;
+        }
         let members = self.members(chosen).into_iter().map(|(_, member)| member);
         for part in members.chain(self.speculate(chosen)) {
             if !self.is_trusted(part) {
-                descend(|| self.read_deeply(part));
+                descend(|| self.read_within(part, mentioned));
             }
         }
     }

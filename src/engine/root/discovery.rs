@@ -9,7 +9,9 @@ use std::collections::BTreeSet;
 use pravo_cue::{Diagnostic, Kind, Path, Position, Presence, Selector, Value, View, syntax};
 
 use super::error::{fault, listed};
+use super::groups::GROUP_FIELDS;
 use super::kind::{MARKER, Marker};
+use super::meta::DEPENDS_ON;
 use super::settings::SETTINGS;
 use super::specification::Specification;
 use crate::model::{Address, ProviderSource};
@@ -21,7 +23,7 @@ const DEEPEST_POLICY: usize = 48;
 pub struct Found {
     /// In field order.
     pub marked: Vec<Marked>,
-    /// The structs with a `$from` that are no nodes.
+    /// The structs with meta fields that are no nodes.
     pub groups: Vec<Group>,
     pub waiting: Vec<Waiting>,
     /// The nodes from whose values the fields around other nodes were made.
@@ -41,8 +43,9 @@ pub struct Marked {
 }
 
 pub struct Group {
-    pub address: Address,
-    pub from: Value,
+    /// `None` for the root.
+    pub address: Option<Address>,
+    pub value: Value,
     pub holds_resources: bool,
 }
 
@@ -106,6 +109,9 @@ impl Specification {
         }
         syntax::descend(|| {
             for (selector, child) in self.children(value) {
+                if matches!(&selector, Selector::Field(name) if &**name == DEPENDS_ON) {
+                    continue;
+                }
                 if let Some((mut path, marker)) = self.first_marked(child) {
                     path.0.insert(0, selector);
                     return Some((path, marker));
@@ -167,11 +173,11 @@ impl Walk<'_> {
             return self.visit_marked(value, marker);
         }
         let before = (self.found.marked.len(), self.found.waiting.len());
-        self.visit_children(value);
+        let has_meta_fields = self.visit_children(value);
         self.note_shapers(value, self.found.marked.len() > before.0);
         for body in self.specification.cue.blocked(value) {
-            if self.specification.first_marked(body).is_some() {
-                let subject = format!("{}: a comprehension makes nodes from", self.place());
+            if let Some(made) = self.made_by(body) {
+                let subject = format!("{}: a comprehension makes {made} from", self.place());
                 // The body may be what an unknown index picks from, and then the value reads the index.
                 let is_picked = self.specification.children(value).is_empty();
                 let reads = self
@@ -181,18 +187,24 @@ impl Walk<'_> {
                 self.found.waiting.push(Waiting::new(&subject, reads, at));
             }
         }
-        if let Some(from) = self.specification.field(value, "$from")
-            && let Some(address) = Address::from_path(&self.path)
-        {
+        if has_meta_fields {
             let mut inside = self.found.marked[before.0..].iter();
             let holds_resources = self.found.waiting.len() > before.1
                 || inside.any(|marked| matches!(marked.marker, Marker::Provided(_)));
             self.found.groups.push(Group {
-                address,
-                from,
+                address: Address::from_path(&self.path),
+                value,
                 holds_resources,
             });
         }
+    }
+
+    /// What a blocked comprehension would add that a plan cannot do without.
+    fn made_by(&mut self, body: Value) -> Option<&'static str> {
+        if self.specification.first_marked(body).is_some() {
+            return Some("nodes");
+        }
+        (GROUP_FIELDS.into_iter()).find(|name| self.specification.field(body, name).is_some())
     }
 
     fn note_shapers(&mut self, value: Value, holds_nodes: bool) {
@@ -207,12 +219,15 @@ impl Walk<'_> {
         noted.extend(cue.shape_reads(value).iter().filter_map(Address::from_path));
     }
 
-    fn visit_children(&mut self, value: Value) {
+    /// Returns whether the value has any of the meta fields of a group.
+    fn visit_children(&mut self, value: Value) -> bool {
+        let mut has_meta_fields = false;
         for field in self.specification.cue.fields(value) {
             let Selector::Field(name) = &field.selector else {
                 continue;
             };
-            if self.path.0.is_empty() && &**name == SETTINGS {
+            has_meta_fields |= GROUP_FIELDS.contains(&&**name);
+            if &**name == DEPENDS_ON || self.path.0.is_empty() && &**name == SETTINGS {
                 continue;
             }
             if self.specification.cue.has_secret_label(field.value) {
@@ -237,6 +252,7 @@ impl Walk<'_> {
             syntax::descend(|| self.visit(element));
             self.path.0.pop();
         }
+        has_meta_fields
     }
 
     fn refuse_secret_address(&mut self, value: Value) {

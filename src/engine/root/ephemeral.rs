@@ -2,8 +2,10 @@
 
 use pravo_cue::{Value, syntax};
 
+use super::conditions::Stage;
 use super::configuration::attribute_name;
 use super::kind::Marker;
+use super::meta::{DEPENDS_ON, LIFECYCLE};
 use super::{Root, RootError};
 use crate::model::{Address, AttrPath, Mode, Step};
 
@@ -11,7 +13,7 @@ use crate::model::{Address, AttrPath, Mode, Step};
 type Leak = (AttrPath, Address);
 
 impl Root {
-    /// Refuses an ephemeral value anywhere in a node but in a write-only attribute.
+    /// Refuses an ephemeral value anywhere in a node but in a write-only attribute or a condition.
     pub fn check_ephemeral(
         &mut self,
         address: &Address,
@@ -25,7 +27,8 @@ impl Root {
         if marker.is_ephemeral() || self.ephemeral_input(node).is_none() {
             return Ok(());
         }
-        let Some((path, input)) = self.leak_in_node(node, &is_write_only) else {
+        let is_unrecorded = |path: &AttrPath| is_condition(path) || is_write_only(path);
+        let Some((path, input)) = self.leak_in_node(node, &is_unrecorded) else {
             return Ok(());
         };
         let message = match marker {
@@ -62,7 +65,7 @@ impl Root {
         is_write_only: &dyn Fn(&AttrPath) -> bool,
     ) -> Option<Leak> {
         let mut members = self.specification.members(node);
-        members.retain(|(name, _)| &**name != "$depends_on");
+        members.retain(|(name, _)| &**name != DEPENDS_ON);
         for body in self.specification.cue.blocked(node) {
             let Some(input) = self.ephemeral_input(body) else {
                 continue;
@@ -100,4 +103,9 @@ impl Root {
         // Otherwise the value is a scalar, or its very shape comes from the input.
         (!is_in_a_child).then_some((path, input))
     }
+}
+
+fn is_condition(path: &AttrPath) -> bool {
+    matches!(&path.0[..], [Step::Key(block), Step::Key(key), ..]
+        if &**block == LIFECYCLE && Stage::is_named(key))
 }

@@ -1,16 +1,18 @@
 //! What a root declares, as plain data: its nodes, their providers and the edges between them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use pravo_cue::Diagnostic;
+use pravo_cue::{Diagnostic, Value, View};
 
 use super::discovery::{Found, Marked, Waiting};
 use super::error::{fault, listed, refuse_any};
+use super::groups::{Import, Removal};
 use super::instances::{Instance, Providers};
 use super::kind::Marker;
-use super::meta::{Lifecycle, MetaReader, Move};
+use super::meta::{DEPENDS_ON, Lifecycle, MetaReader};
+use super::moves::Move;
 use super::specification::Specification;
 use super::{Configuration, RootError};
 use crate::engine::cycles::{cycles, leading_to};
@@ -24,6 +26,10 @@ pub struct Node {
     /// The nodes that it, or its provider's configuration, reads directly. Sorted.
     pub dependencies: Vec<Address>,
     pub lifecycle: Lifecycle,
+    /// Of a `$hcl` data source: the nodes in its `$depends_on`, and in those of the structs around it.
+    pub listed: Option<Vec<Address>>,
+    /// The nodes that its entry in `$imports` reads. Only a plan needs them.
+    pub import_inputs: Vec<Address>,
     /// It may come to depend on nodes that do not exist yet, so it must not run until `discover` returns it.
     pub waits: bool,
 }
@@ -39,13 +45,27 @@ pub enum NodeKind {
     RemoteOutputs,
 }
 
+/// By the address of a struct, what its `$depends_on` makes the nodes in it wait for.
+type Orders = HashMap<Option<Address>, Order>;
+
+struct Order {
+    reads: Vec<Address>,
+    listed: Vec<Address>,
+}
+
 #[derive(Default)]
 pub struct Graph {
     pub markers: IndexMap<Address, Marker>,
     pub nodes: IndexMap<Address, Arc<Node>>,
     pub instances: IndexMap<String, Arc<Instance>>,
-    /// In the order of their origins.
+    /// Every `$from`, in the order of their origins.
     pub moves: Vec<Move>,
+    /// The entries of every `$moved`, in the same order.
+    pub moved: Vec<Move>,
+    pub removals: Vec<Removal>,
+    pub imports: BTreeMap<Address, Import>,
+    /// The nodes with `$hcl`.
+    pub translated: BTreeSet<Address>,
     pub waiting: Vec<Waiting>,
     /// The nodes from whose values others were made. An object need not be as it is configured:
     /// a change may be ignored, or its provider may have normalised the value.
@@ -54,6 +74,21 @@ pub struct Graph {
     pub has_ephemerals: bool,
     /// By key, those of instances that read no node, once they have been asked for.
     pub fixed_configurations: HashMap<String, Configuration>,
+}
+
+impl Node {
+    /// `None` for the outputs of another state, which have no provider.
+    pub fn mode(&self) -> Option<Mode> {
+        match self.kind {
+            NodeKind::Provided { mode, .. } => Some(mode),
+            NodeKind::RemoteOutputs => None,
+        }
+    }
+
+    /// The nodes that a plan must have visited before this one.
+    pub fn prerequisites(&self) -> impl Iterator<Item = &Address> {
+        self.dependencies.iter().chain(&self.import_inputs)
+    }
 }
 
 impl Graph {
@@ -91,21 +126,27 @@ impl Graph {
         for instance in &mut providers.instances {
             instance.dependencies.retain(|read| graph.schedules(read));
         }
-        let mut nodes = Vec::new();
-        for marked in &marked {
-            if graph.schedules(&marked.address) {
-                nodes.push(graph.read_node(specification, marked, &providers)?);
-            }
-        }
         let waiting = &mut graph.waiting;
         let mut meta = MetaReader {
             specification,
             waiting,
         };
-        for group in &groups {
-            graph.moves.extend(meta.group_move(group)?);
+        let groups = meta.groups(&groups)?;
+        (graph.moves, graph.moved) = (groups.from, groups.moved);
+        (graph.removals, graph.imports) = (groups.removals, groups.imports);
+        let lists = groups.depends_on.into_iter();
+        let orders = lists.map(|(at, list)| (at, Order::of(specification, list)));
+        let orders: Orders = orders.collect();
+        let mut nodes = Vec::new();
+        for marked in &marked {
+            if graph.schedules(&marked.address) {
+                nodes.push(graph.read_node(specification, marked, &providers, &orders)?);
+            }
         }
-        graph.moves.sort_by(|one, other| one.from.cmp(&other.from));
+        for moves in [&mut graph.moves, &mut graph.moved] {
+            moves.sort_by(|one, other| one.from.cmp(&other.from));
+        }
+        refuse_any(graph.circular_moves())?;
         refuse_any(namesakes(specification, &nodes))?;
         graph.link(specification, nodes, filled)?;
         let instances = providers.instances.into_iter();
@@ -136,17 +177,24 @@ impl Graph {
         specification: &mut Specification,
         marked: &Marked,
         providers: &Providers,
+        orders: &Orders,
     ) -> Result<Node, RootError> {
+        let address = &marked.address;
+        let around = (address.lineage().map(Some).chain([None])).take_while(|_| !orders.is_empty());
+        // A node that a struct around it lists is what the others wait for.
+        let around: Vec<_> = (around.filter_map(|at| orders.get(&at)))
+            .filter(|order| order.reads.binary_search(address).is_err())
+            .collect();
         let mut dependencies = specification.reads(marked.value);
-        dependencies.retain(|read| *read != marked.address && self.schedules(read));
+        dependencies.extend(specification.postcondition_reads(marked.value));
+        dependencies.extend(around.iter().flat_map(|order| order.reads.clone()));
+        dependencies.retain(|read| read != address && self.schedules(read));
         let kind = match marked.marker {
             Marker::Provided(mode) => {
                 let instance = providers.binding(specification, marked, mode)?;
                 // A function runs on an unconfigured provider.
                 if mode != Mode::Call {
                     dependencies.extend(instance.dependencies.iter().cloned());
-                    dependencies.sort();
-                    dependencies.dedup();
                 }
                 NodeKind::Provided {
                     mode,
@@ -158,18 +206,42 @@ impl Graph {
             }
             _ => NodeKind::RemoteOutputs,
         };
+        dependencies.sort();
+        dependencies.dedup();
+        let inputs = self
+            .imports
+            .get(address)
+            .into_iter()
+            .flat_map(|it| &it.inputs);
+        let import_inputs = inputs.filter(|&at| at != address && self.schedules(at));
+        let import_inputs = import_inputs.cloned().collect();
+
+        let depends_on = specification.field(marked.value, DEPENDS_ON);
+        let mut listed = None;
+        if specification.is_translated(marked.value) {
+            self.translated.insert(address.clone());
+            listed = (marked.marker == Marker::Provided(Mode::Data)).then(|| {
+                let own = depends_on.map(|list| Order::of(specification, list));
+                let orders = around.into_iter().chain(&own);
+                orders.flat_map(|order| order.listed.clone()).collect()
+            });
+        }
         let waiting = &mut self.waiting;
         let mut meta = MetaReader {
             specification,
             waiting,
         };
-        meta.check_depends_on(marked)?;
+        if let Some(list) = depends_on {
+            meta.check_depends_on(list, &format!("{address}.{DEPENDS_ON}"))?;
+        }
         self.moves.extend(meta.node_move(marked)?);
         Ok(Node {
-            address: marked.address.clone(),
+            address: address.clone(),
             kind,
             dependencies,
             lifecycle: meta.lifecycle(marked)?,
+            listed,
+            import_inputs,
             waits: false,
         })
     }
@@ -181,13 +253,16 @@ impl Graph {
         filled: &HashSet<Address>,
     ) -> Result<(), RootError> {
         let indices: HashMap<_, _> = nodes.iter().map(|node| &node.address).zip(0..).collect();
-        let targets = |node: &Node| node.dependencies.iter().map(|to| indices[to]).collect();
-        let edges: Vec<Vec<usize>> = nodes.iter().map(targets).collect();
+        let needs = |node: &Node| node.prerequisites().map(|to| indices[to]).collect();
+        let mut edges: Vec<Vec<usize>> = nodes.iter().map(needs).collect();
         let cycles = cycles(&edges).into_iter().map(|members| {
             let members: Vec<_> = members.into_iter().map(|i| &nodes[i].address).collect();
             cycle_fault(specification, &members)
         });
         refuse_any(cycles.collect())?;
+        for (edges, node) in edges.iter_mut().zip(&nodes) {
+            edges.truncate(node.dependencies.len());
+        }
         let awaited = self.awaited().filter(|address| !filled.contains(address));
         let waits = leading_to(&edges, awaited.filter_map(|a| indices.get(a).copied()));
         for (node, waits) in nodes.into_iter().zip(waits) {
@@ -195,6 +270,26 @@ impl Graph {
                 .insert(node.address.clone(), Arc::new(Node { waits, ..node }));
         }
         Ok(())
+    }
+}
+
+impl Order {
+    /// Naming a resource whole also reads what decides its instances, which is not thereby listed.
+    /// Naming a module lists all that it holds and reads.
+    fn of(specification: &mut Specification, list: Value) -> Order {
+        let reads = specification.reads(list);
+        let mut listed = Vec::new();
+        for entry in specification.cue.elements(list) {
+            let is_resource = specification.marker(entry).is_some()
+                || matches!(specification.cue.view(entry), View::Struct | View::List)
+                    && (specification.children(entry).into_iter())
+                        .all(|(_, child)| specification.marker(child).is_some());
+            listed.extend(match is_resource {
+                true => specification.held_nodes(entry, &reads),
+                false => specification.reads(entry),
+            });
+        }
+        Order { reads, listed }
     }
 }
 

@@ -7,11 +7,12 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use pravo_cue::load::Tags;
-use pravo_cue::{Data, Kind, RenderOptions, Source, Value, View, syntax};
+use pravo_cue::{Data, Kind, RenderOptions, Selector, Source, Value, View, syntax};
 
 use super::kind::Marker;
+use super::meta::LIFECYCLE;
 use super::specification::Specification;
-use super::{Root, RootError, Settings, Variables};
+use super::{Root, RootError, Settings, Stage, Variables};
 use crate::model::{Address, Mode, Secrets};
 use crate::state::Snapshot;
 
@@ -186,7 +187,13 @@ impl Inspection {
         });
         let record = record.and_then(Data::as_struct).map(<[_]>::to_vec);
         let mut members = specification.members(value);
+        let label = specification.cue.path(value).0.pop();
+        let is_lifecycle = label == Some(Selector::Field(LIFECYCLE.into()));
         members.retain(|(name, member)| {
+            // A postcondition has no value without its `self`.
+            if is_lifecycle && &**name == Stage::After.name() {
+                return false;
+            }
             let is_recorded = record.is_some() && !name.starts_with('$');
             !is_recorded && !is_policy(specification, *member)
         });

@@ -11,12 +11,13 @@ pub enum Marker {
     Env,
     SecretEnv,
     Output,
+    Check,
     Policy,
     Provider,
 }
 
 impl Marker {
-    const ALL: [(&str, Marker); 10] = [
+    const ALL: [(&str, Marker); 11] = [
         ("resource", Marker::Provided(Mode::Managed)),
         ("data", Marker::Provided(Mode::Data)),
         ("ephemeral", Marker::Provided(Mode::Ephemeral)),
@@ -25,6 +26,7 @@ impl Marker {
         ("env", Marker::Env),
         ("secret_env", Marker::SecretEnv),
         ("output", Marker::Output),
+        ("check", Marker::Check),
         ("policy", Marker::Policy),
         ("provider", Marker::Provider),
     ];
@@ -36,8 +38,12 @@ impl Marker {
 
     /// The names of the kinds whose values come from outside the root.
     pub fn with_results() -> Vec<&'static str> {
-        let has_result =
-            |marker| !matches!(marker, Marker::Output | Marker::Policy | Marker::Provider);
+        let has_result = |marker| {
+            !matches!(
+                marker,
+                Marker::Output | Marker::Check | Marker::Policy | Marker::Provider
+            )
+        };
         let all = Marker::ALL.into_iter();
         all.filter_map(|(name, marker)| has_result(marker).then_some(name))
             .collect()
@@ -56,6 +62,7 @@ impl Marker {
             Marker::RemoteOutputs => "a reader of remote outputs",
             Marker::Env | Marker::SecretEnv => "an environment variable",
             Marker::Output => "an output",
+            Marker::Check => "a check",
             Marker::Policy => "a policy",
             Marker::Provider => "a provider",
         }

@@ -4,10 +4,15 @@ use pravo_cue::{Data, Value, View};
 
 use super::RootError;
 use super::age::{Age, AgeError};
-use super::discovery::{Group, Marked, Waiting};
+use super::conditions::Stage;
+use super::discovery::{Marked, Waiting};
+use super::moves::Move;
 use super::specification::Specification;
 use super::triggers::{TRIGGERS, Trigger};
 use crate::model::Address;
+
+pub const DEPENDS_ON: &str = "$depends_on";
+pub const LIFECYCLE: &str = "$lifecycle";
 
 #[derive(Clone, Debug, Default)]
 pub struct Lifecycle {
@@ -18,23 +23,9 @@ pub struct Lifecycle {
     pub ignore_changes: Vec<String>,
     pub refresh: Option<Age>,
     pub triggers: Vec<Trigger>,
-}
-
-/// A `$from`.
-#[derive(Clone, Debug)]
-pub struct Move {
-    pub from: Address,
-    pub to: Address,
-    /// Whether it moves every record below `from`.
-    pub group: bool,
-}
-
-impl Move {
-    /// Where it takes the record at `address`, if anywhere.
-    pub fn destination(&self, address: &Address) -> Option<Address> {
-        let to = address.rebase(&self.from, &self.to)?;
-        (self.group || to == self.to).then_some(to)
-    }
+    pub has_conditions: bool,
+    /// Of a data source: its failure is only a warning.
+    pub optional: bool,
 }
 
 /// Reads meta fields, and notes those that have to wait for a value.
@@ -43,31 +34,36 @@ pub struct MetaReader<'a> {
     pub waiting: &'a mut Vec<Waiting>,
 }
 
+impl Specification {
+    /// Whether a node or an output has `$hcl`, and so follows OpenTofu where the two differ.
+    pub fn is_translated(&mut self, node: Value) -> bool {
+        (self.field(node, "$hcl")).is_some_and(|flag| self.scalar(flag) == Some(true.into()))
+    }
+}
+
 impl MetaReader<'_> {
     pub fn lifecycle(&mut self, node: &Marked) -> Result<Lifecycle, RootError> {
         let mut lifecycle = Lifecycle::default();
-        let Some(block) = self.specification.field(node.value, "$lifecycle") else {
+        let Some(block) = self.specification.field(node.value, LIFECYCLE) else {
             return Ok(lifecycle);
         };
         let name = format!("{}.$lifecycle", node.address);
         let mut settings = Vec::new();
         for (key, value) in self.specification.members(block) {
             if &*key == TRIGGERS {
-                lifecycle.triggers = self.specification.triggers(value, &name)?;
+                lifecycle.triggers = self.triggers(value, &name)?;
+            } else if Stage::is_named(&key) {
+                lifecycle.has_conditions = true;
             } else {
                 settings.extend(self.settled(value, &name)?.map(|data| (key, data)));
             }
         }
-        if !self.specification.cue.blocked(block).is_empty()
-            || !matches!(self.specification.cue.view(block), View::Struct)
-        {
-            // Which settings it has is not known yet, or it is at fault as a whole.
-            self.settled(block, &name)?;
-        }
+        self.has_all_fields(block, &name)?;
         let settings: Data = settings.into_iter().collect();
         let is_on = |key| settings.get(key).and_then(Data::as_bool) == Some(true);
         lifecycle.create_before_destroy = is_on("create_before_destroy");
         lifecycle.prevent_destroy = is_on("prevent_destroy");
+        lifecycle.optional = is_on("optional");
         lifecycle.skip_destroy = settings.get("destroy").and_then(Data::as_bool) == Some(false);
         let ignored = settings.get("ignore_changes").and_then(Data::as_list);
         let ignored = ignored.into_iter().flatten().filter_map(Data::as_str);
@@ -87,22 +83,8 @@ impl MetaReader<'_> {
         }
     }
 
-    pub fn group_move(&mut self, group: &Group) -> Result<Option<Move>, RootError> {
-        if !group.holds_resources {
-            let message = format!(
-                "{}: $from on a struct that holds no resources",
-                group.address
-            );
-            return Err(self.refusal(message, group.from));
-        }
-        self.read_move(&group.address, group.from, true)
-    }
-
-    /// A string would read as an address, and order nothing.
-    pub fn check_depends_on(&mut self, node: &Marked) -> Result<(), RootError> {
-        let Some(list) = self.specification.field(node.value, "$depends_on") else {
-            return Ok(());
-        };
+    /// A string would read as an address, and order nothing. `name` is that of the list.
+    pub fn check_depends_on(&mut self, list: Value, name: &str) -> Result<(), RootError> {
         for (index, element) in self
             .specification
             .cue
@@ -114,8 +96,7 @@ impl MetaReader<'_> {
             let names_something = matches!(view, View::Struct | View::List | View::Unknown);
             if !names_something && self.specification.reads(element).is_empty() {
                 let message = format!(
-                    "{}.$depends_on[{index}] is not a node; list references, as in [a, b], not strings",
-                    node.address
+                    "{name}[{index}] is not a node; list references, as in [a, b], not strings"
                 );
                 return Err(self.refusal(message, element));
             }
@@ -123,7 +104,7 @@ impl MetaReader<'_> {
         Ok(())
     }
 
-    fn read_move(
+    pub fn read_move(
         &mut self,
         to: &Address,
         field: Value,
@@ -146,8 +127,22 @@ impl MetaReader<'_> {
         Err(self.refusal(format!("{to}: {cause}"), field))
     }
 
+    /// Whether it is known which fields a struct has. If not, that is waited for.
+    pub fn has_all_fields(&mut self, value: Value, name: &str) -> Result<bool, RootError> {
+        let is_blocked = !self.specification.cue.blocked(value).is_empty();
+        match self.specification.cue.view(value) {
+            View::Struct if !is_blocked => return Ok(true),
+            View::Struct | View::Unknown => self.wait_for(value, name),
+            _ => {
+                self.settled(value, name)?;
+                return Err(self.refusal(format!("{name} must be a struct"), value));
+            }
+        }
+        Ok(false)
+    }
+
     /// `None` while the value waits for a node.
-    fn settled(&mut self, value: Value, name: &str) -> Result<Option<Data>, RootError> {
+    pub fn settled(&mut self, value: Value, name: &str) -> Result<Option<Data>, RootError> {
         let data = self
             .specification
             .cue
@@ -160,16 +155,19 @@ impl MetaReader<'_> {
             return Err(self.refusal(message, value));
         }
         if contains(&data, |part| matches!(part, Data::Unknown(_))) {
-            let reads = self.specification.reads(value);
-            let at = self.specification.position(value);
-            self.waiting
-                .push(Waiting::new(&format!("{name} hangs on"), reads, at));
+            self.wait_for(value, name);
             return Ok(None);
         }
         Ok(Some(data))
     }
 
-    fn refusal(&mut self, message: String, value: Value) -> RootError {
+    fn wait_for(&mut self, value: Value, name: &str) {
+        let reads = self.specification.reads(value);
+        let at = self.specification.position(value);
+        (self.waiting).push(Waiting::new(&format!("{name} hangs on"), reads, at));
+    }
+
+    pub fn refusal(&mut self, message: String, value: Value) -> RootError {
         RootError::invalid(message, self.specification.position(value))
     }
 }

@@ -6,6 +6,7 @@
 mod age;
 mod assume_role;
 mod attributes;
+mod conditions;
 mod configuration;
 mod declaration;
 mod discovery;
@@ -13,12 +14,14 @@ mod ephemeral;
 mod error;
 mod fitting;
 mod graph;
+mod groups;
 mod inspection;
 mod instances;
 mod kind;
 mod logins;
 mod meta;
 mod mismatch;
+mod moves;
 mod outputs;
 mod references;
 mod results;
@@ -36,13 +39,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use age::Age;
+pub use conditions::Stage;
 pub use configuration::Configuration;
 pub use declaration::Declaration;
 pub use error::RootError;
 pub use graph::{Node, NodeKind};
 pub use inspection::Inspection;
 pub use instances::{Instance, local_names};
-pub use meta::Move;
+pub use moves::Move;
 
 pub use secrets::find_secrets;
 pub use settings::{Settings, settings};
@@ -54,7 +58,7 @@ pub use variables::{Variable, Variables};
 use pravo_cue::load::Tags;
 use pravo_cue::{Counters, Diagnostics, Position, Selector};
 
-use crate::model::{Address, AttrPath, ProviderSource, Secrets, Value};
+use crate::model::{Address, AttrPath, ProviderSource, Secrets};
 use crate::policy::{self, RuleError};
 use crate::state::{Digest, Location};
 use error::refuse_any;
@@ -121,7 +125,8 @@ impl Root {
         self.check_idle_instances()
     }
 
-    /// Looks again where nodes were waiting for results. Returns those that may now be scheduled.
+    /// Looks again where nodes were waiting for results. Returns those that may now be scheduled,
+    /// or that are now imported.
     pub fn discover(&mut self) -> Result<Vec<Address>, RootError> {
         if !self.is_outdated {
             return Ok(Vec::new());
@@ -131,13 +136,14 @@ impl Root {
             ready.map(|node| node.address.clone()).collect()
         };
         let before: HashSet<_> = ready(self).into_iter().collect();
+        let imports = self.graph.imports.clone();
         self.survey()?;
         while self.fill_new_variables()? {
             self.survey()?;
         }
         self.refuse_opaque()?;
         let mut now = ready(self);
-        now.retain(|address| !before.contains(address));
+        now.retain(|at| !before.contains(at) || imports.get(at) != self.graph.imports.get(at));
         Ok(now)
     }
 
@@ -157,7 +163,8 @@ impl Root {
     /// Finds conflicts anywhere in the root, with the results filled in so far.
     pub fn check(&mut self) -> Result<(), RootError> {
         let policies = self.graph.marked(|marker| marker == Marker::Policy);
-        self.check_outside(&policies)
+        let checks = self.graph.marked(|marker| marker == Marker::Check);
+        self.check_outside(&policies, &checks)
     }
 
     /// Builds the graph anew. A conflict is reported before what follows from it.
@@ -172,10 +179,9 @@ impl Root {
         };
         let shadowing = of(Marker::Output).filter_map(|o| self.specification.shadowing_fault(o));
         refuse_any(shadowing.collect())?;
-        let policies: Vec<_> = of(Marker::Policy)
-            .map(|policy| policy.address.clone())
-            .collect();
-        if let Err(conflict) = self.check_outside(&policies) {
+        let [policies, checks] = [Marker::Policy, Marker::Check]
+            .map(|marker| Vec::from_iter(of(marker).map(|it| it.address.clone())));
+        if let Err(conflict) = self.check_outside(&policies, &checks) {
             // To CUE, nodes that list each other contain each other. The graph names the members.
             let graph = is_within_depends_on(&conflict)
                 .then(|| Graph::build(&mut self.specification, found, &self.filled));
@@ -191,7 +197,8 @@ impl Root {
     }
 
     /// A rule means something only together with a plan, so `policies` checks it instead.
-    fn check_outside(&mut self, policies: &[Address]) -> Result<(), RootError> {
+    /// An assertion that cannot be evaluated is a warning, like one that is false.
+    fn check_outside(&mut self, policies: &[Address], checks: &[Address]) -> Result<(), RootError> {
         let root = self.specification.cue.root();
         let Err(Diagnostics(mut errors)) = self.specification.cue.check(root, false) else {
             return Ok(());
@@ -201,6 +208,11 @@ impl Root {
             .map(|policy| policy.child("rule").to_path())
             .collect();
         errors.retain(|error| !rules.iter().any(|rule| error.path.0.starts_with(&rule.0)));
+        errors.retain(|error| {
+            !checks
+                .iter()
+                .any(|at| conditions::is_within_assertion(error, at))
+        });
         if errors.is_empty() {
             Ok(())
         } else {
@@ -231,7 +243,7 @@ impl Root {
 }
 
 fn is_within_depends_on(error: &RootError) -> bool {
-    let field = Selector::Field("$depends_on".into());
+    let field = Selector::Field(meta::DEPENDS_ON.into());
     matches!(error, RootError::Evaluating(errors) if errors.0.iter().all(|error| error.path.0.contains(&field)))
 }
 
@@ -256,21 +268,6 @@ impl Root {
 
     pub fn directory(&self) -> &Path {
         &self.specification.directory
-    }
-
-    pub fn moves(&self) -> &[Move] {
-        &self.graph.moves
-    }
-
-    /// Where the moves would take a record at this address.
-    pub fn destinations(&self, address: &Address) -> Vec<Address> {
-        let moves = &self.graph.moves;
-        let groups = std::iter::successors(Some(address.clone()), Address::parent);
-        let from_here = groups.take_while(|_| !moves.is_empty()).flat_map(|from| {
-            let first = moves.partition_point(|it| it.from < from);
-            moves[first..].iter().take_while(move |it| it.from == from)
-        });
-        from_here.filter_map(|it| it.destination(address)).collect()
     }
 
     pub fn policies(&mut self) -> Result<Vec<policy::Declared>, RootError> {
@@ -340,22 +337,6 @@ impl Root {
             (self.graph.fixed_configurations).insert(key.to_owned(), configuration.clone());
         }
         Ok(configuration)
-    }
-
-    /// `$import`: an id or an identity.
-    pub fn import_target(&mut self, address: &Address) -> Result<Option<Value>, RootError> {
-        let target = self.specification.node_field(address, "$import")?;
-        if target
-            .as_ref()
-            .is_some_and(|target| !target.sensitive.is_empty())
-        {
-            let message = format!(
-                "{address}: $import may not be sensitive: plans print it; use pravo import"
-            );
-            let at = self.position(address, &AttrPath(vec!["$import".into()]));
-            return Err(RootError::unusable(message, at));
-        }
-        Ok(target.map(|target| target.value))
     }
 
     /// The state that a `#RemoteOutputs` reads.

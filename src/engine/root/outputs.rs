@@ -1,11 +1,12 @@
 //! `#Output`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use pravo_cue::syntax::ast::{DeclKind, Expr, ExprKind};
 use pravo_cue::{self as cue, Diagnostic, Position, Selector, Span, View, syntax};
 
+use super::conditions::{Stage, Verdict};
 use super::discovery::Marked;
 use super::error::fault;
 use super::kind::Marker;
@@ -22,21 +23,31 @@ pub struct Output {
     pub value: Value,
     /// Declared so, computed from something that is, or a copy of a declared secret.
     pub sensitive: bool,
+    /// It is the null of a `$hcl` output, which is as good as not declared.
+    pub is_omitted: bool,
+    /// Of its preconditions. If one fails, the value is not evaluated, and counts as unknown.
+    pub verdict: Verdict,
 }
 
 impl Root {
     /// The outputs as they stand, in field order.
     pub fn outputs(&mut self) -> Result<Vec<Output>, RootError> {
-        let addresses = self.graph.marked(|marker| marker == Marker::Output);
-        addresses.iter().map(|at| self.output(at)).collect()
+        let names = self.output_names()?.into_iter();
+        names.map(|(at, name)| self.output(&at, name)).collect()
+    }
+
+    pub fn has_outputs(&self) -> bool {
+        self.graph.markers.values().any(|&it| it == Marker::Output)
     }
 
     /// The outputs that read some of these nodes, and no others.
     pub fn outputs_of(&mut self, nodes: &BTreeSet<Address>) -> Result<Vec<Output>, RootError> {
-        let mut outputs = self.output_inputs()?;
-        outputs
-            .retain(|(_, inputs)| !inputs.is_empty() && inputs.iter().all(|at| nodes.contains(at)));
-        outputs.iter().map(|(at, _)| self.output(at)).collect()
+        let mut names = self.output_names()?;
+        names.retain(|(at, _)| {
+            let inputs = self.inputs(at);
+            !inputs.is_empty() && inputs.iter().all(|at| nodes.contains(at))
+        });
+        (names.into_iter().map(|(at, name)| self.output(&at, name))).collect()
     }
 
     /// The names of the outputs that are sensitive, or may be: those that read one of these nodes,
@@ -45,33 +56,86 @@ impl Root {
         &mut self,
         nodes: &BTreeSet<Address>,
     ) -> Result<BTreeSet<String>, RootError> {
-        let mut outputs = self.output_inputs()?;
-        outputs.retain(|(at, inputs)| {
-            inputs.iter().any(|input| nodes.contains(input))
-                || self.output(at).map_or(true, |output| output.sensitive)
+        let mut names = self.output_names()?;
+        names.retain(|(at, name)| {
+            let is_public = |it: Output| !it.sensitive && it.verdict.failures.is_empty();
+            self.inputs(at).iter().any(|input| nodes.contains(input))
+                || !self.output(at, name.clone()).is_ok_and(is_public)
         });
-        Ok(outputs.iter().map(|(at, _)| at.to_string()).collect())
+        Ok(names.into_iter().filter_map(|(_, name)| name).collect())
     }
 
-    /// Each output, with the nodes that it reads.
-    pub fn output_inputs(&mut self) -> Result<Vec<(Address, Vec<Address>)>, RootError> {
-        let outputs = self.graph.marked(|marker| marker == Marker::Output);
-        let with_inputs = |address: Address| {
-            let output = self.specification.at(&address)?;
-            let mut inputs = self.specification.reads(output);
-            inputs.retain(|input| self.node(input).is_some());
-            Ok((address, inputs))
+    /// The name of each output, with the nodes that it reads.
+    pub fn output_inputs(&mut self) -> Result<Vec<(String, Vec<Address>)>, RootError> {
+        let names = self.output_names()?.into_iter();
+        Ok((names.filter_map(|(at, name)| Some((name?, self.inputs(&at))))).collect())
+    }
+
+    /// The nodes that an output or a check reads.
+    pub(super) fn inputs(&mut self, address: &Address) -> Vec<Address> {
+        let value = self.specification.at(address);
+        let mut inputs = value.map_or(Vec::new(), |value| self.specification.reads(value));
+        inputs.retain(|input| self.node(input).is_some());
+        inputs
+    }
+
+    /// Each output, with its name if that is known. Fails if two have the same.
+    pub(super) fn output_names(&mut self) -> Result<Vec<(Address, Option<String>)>, RootError> {
+        let (mut names, mut taken) = (Vec::new(), HashMap::new());
+        for address in self.graph.marked(|marker| marker == Marker::Output) {
+            let name = self.output_name(&address)?;
+            if let Some(name) = &name
+                && let Some(other) = taken.insert(name.clone(), address.clone())
+            {
+                let message = format!("the outputs {other} and {address} are both named {name}");
+                let at = self.position(&address, &AttrPath(vec!["name".into()]));
+                return Err(RootError::invalid(message, at));
+            }
+            names.push((address, name));
+        }
+        Ok(names)
+    }
+
+    fn output_name(&mut self, address: &Address) -> Result<Option<String>, RootError> {
+        let Some(name) = self.specification.node_field(address, "name")? else {
+            return Ok(Some(address.to_string()));
         };
-        outputs.into_iter().map(with_inputs).collect()
+        let cause = match name.value.as_str() {
+            _ if !name.sensitive.is_empty() => {
+                "is recorded in the clear, so it cannot be sensitive"
+            }
+            Some("") => "is empty",
+            text => return Ok(text.map(str::to_owned)),
+        };
+        let at = self.position(address, &AttrPath(vec!["name".into()]));
+        Err(RootError::invalid(
+            format!("output {address}: its name {cause}"),
+            at,
+        ))
     }
 
-    fn output(&mut self, address: &Address) -> Result<Output, RootError> {
+    fn output(&mut self, address: &Address, name: Option<String>) -> Result<Output, RootError> {
+        let Some(name) = name else {
+            let message = format!("output {address}: its name is known only after apply");
+            let at = self.position(address, &AttrPath(vec!["name".into()]));
+            return Err(RootError::unusable(message, at));
+        };
         self.check_ephemeral(address, |_| false)?;
         let node = self.specification.at(address)?;
         // A flag that is not yet known may turn out true.
         let flag = self.specification.field(node, "sensitive");
         let is_declared =
             flag.is_some_and(|flag| self.specification.scalar(flag) != Some(false.into()));
+        let verdict = self.conditions(address, Stage::Before)?;
+        if !verdict.failures.is_empty() {
+            return Ok(Output {
+                name,
+                value: Value::Unknown,
+                sensitive: is_declared,
+                is_omitted: false,
+                verdict,
+            });
+        }
         let read = self.configuration(address)?;
         let value = read.value.get("value").cloned().unwrap_or_default();
         if value.is_deeper(MAX_DEPTH) {
@@ -84,7 +148,9 @@ impl Root {
         }
         let within = AttrPath(vec!["value".into()]);
         Ok(Output {
-            name: address.to_string(),
+            name,
+            is_omitted: value.is_null() && self.specification.is_translated(node),
+            verdict,
             sensitive: is_declared
                 || self.specification.secrets.declared().occur_within(&value)
                 || read.sensitive.iter().any(|path| path.starts_with(&within)),

@@ -2,16 +2,33 @@
 
 package pravo
 
-// A value that the apply records under its path, for people and for other roots.
+// A value that the apply records, for people and for other roots. Unless it has
+// a name, it goes by its path.
 #Output: {
-	$kind:        "output"
-	$hcl?:        bool
+	$kind: "output"
+	$hcl?: bool
+	$depends_on?: [..._]
+	$lifecycle?: precondition?: [...#Condition]
+	name?:        string
 	value:        _
 	description?: string
 	sensitive?:   bool
 	if sensitive != _|_ if sensitive {
 		value: _ @pravo(sensitive)
 	}
+}
+
+// Conditions that every plan and apply warns of, if they do not hold.
+#Check: {
+	$kind: "check"
+	$hcl?: bool
+	assert!: [...#Condition]
+}
+
+// The condition is a boolean, and the message is a string.
+#Condition: {
+	condition:     _
+	error_message: _
 }
 
 // An environment variable. Every plan and apply fills in its value.
@@ -39,6 +56,16 @@ package pravo
 // Embed this in a closed definition, so that its instances can be renamed.
 #Movable: {
 	$from?: string
+}
+
+// Embed this in a closed definition, so that its instances take all the meta
+// fields of a struct of nodes.
+#Group: {
+	#Movable
+	$depends_on?: [..._]
+	$moved?: [string]: string
+	$removed?: [string]: destroy: bool
+	$imports?: [string]: _
 }
 
 #Settings: {

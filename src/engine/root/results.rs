@@ -159,7 +159,7 @@ pub(super) fn without_nulls(data: &Data) -> Data {
     }
 }
 
-fn relocate(error: &mut Diagnostic, from: &Path, to: &Path) {
+pub(super) fn relocate(error: &mut Diagnostic, from: &Path, to: &Path) {
     if let Some(below) = error.path.0.strip_prefix(&from.0[..]) {
         error.path = Path([&to.0, below].concat());
     }

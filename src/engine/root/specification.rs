@@ -210,6 +210,7 @@ impl Specification {
 
 fn evaluator(program: &Program, generated: &[Arc<Source>]) -> Evaluator {
     let mut evaluator = Evaluator::with_nodes(program.clone(), MARKER, &Marker::with_results());
+    evaluator.mention_in(super::meta::DEPENDS_ON);
     generated.iter().for_each(|source| evaluator.trust(source));
     evaluator
 }

@@ -3,6 +3,7 @@
 use pravo_cue::{self as cue, Data, Selector, View, syntax};
 
 use super::kind::Marker;
+use super::meta::{LIFECYCLE, MetaReader};
 use super::specification::Specification;
 use super::{Root, RootError};
 use crate::model::{Address, Mode};
@@ -18,30 +19,41 @@ pub struct Trigger {
     pub is_whole: bool,
 }
 
-impl Specification {
+impl MetaReader<'_> {
     /// `name` is that of the `$lifecycle` block.
     pub fn triggers(&mut self, list: cue::Value, name: &str) -> Result<Vec<Trigger>, RootError> {
-        if !matches!(self.cue.view(list), View::List) {
-            let message = self.not_concrete(list, &format!("{name}.{TRIGGERS}"));
-            return Err(RootError::invalid(message, self.position(list)));
+        let specification = &mut *self.specification;
+        if !matches!(specification.cue.view(list), View::List) {
+            let message = specification.not_concrete(list, &format!("{name}.{TRIGGERS}"));
+            return Err(self.refusal(message, list));
         }
         let mut triggers = Vec::new();
-        for (index, entry) in self.cue.elements(list).into_iter().enumerate() {
+        for (index, entry) in specification.cue.elements(list).into_iter().enumerate() {
+            let reads = specification.reads(entry);
+            let held = specification.held_nodes(entry, &reads);
+            let is_whole = !held.is_empty();
+            // What decides which instances a resource has is read too, and is no trigger.
+            let named = if is_whole { &held } else { &reads };
             let mut resources = Vec::new();
-            for address in self.reads(entry) {
-                let node = self.at(&address)?;
-                if self.marker(node) == Some(Marker::Provided(Mode::Managed)) {
-                    resources.push(address);
+            for address in named {
+                let node = specification.at(address)?;
+                if specification.marker(node) == Some(Marker::Provided(Mode::Managed)) {
+                    resources.push(address.clone());
                 }
             }
-            let is_group = matches!(self.cue.view(entry), View::Struct | View::List);
-            if resources.is_empty() && !(is_group && self.children(entry).is_empty()) {
+            let may_be_empty = match specification.cue.view(entry) {
+                View::Struct | View::List => specification.children(entry).is_empty(),
+                // The resources that it names have yet to be found.
+                View::Unknown => (self.waiting.iter())
+                    .any(|waiting| waiting.reads.iter().any(|at| reads.contains(at))),
+                _ => false,
+            };
+            if resources.is_empty() && !may_be_empty {
                 let message = format!(
                     "{name}.{TRIGGERS}[{index}] refers to no resource; list references, as in [a, b.id]"
                 );
-                return Err(RootError::invalid(message, self.position(entry)));
+                return Err(self.refusal(message, entry));
             }
-            let is_whole = self.holds_nodes(entry);
             triggers.push(Trigger {
                 resources,
                 is_whole,
@@ -49,18 +61,26 @@ impl Specification {
         }
         Ok(triggers)
     }
+}
 
-    fn holds_nodes(&mut self, value: cue::Value) -> bool {
-        self.marker(value).is_some()
-            || (self.children(value).into_iter())
-                .any(|(_, child)| syntax::descend(|| self.holds_nodes(child)))
+impl Specification {
+    /// The nodes of which a value holds a whole copy. `reads` is all that it reads, in order.
+    pub fn held_nodes(&mut self, value: cue::Value, reads: &[Address]) -> Vec<Address> {
+        if self.marker(value).is_some() {
+            let sources = self.cue.sources(value).into_iter();
+            let mut sources = sources.filter_map(|it| Address::from_path(&self.cue.path(it)));
+            return Vec::from_iter(sources.find(|at| reads.binary_search(at).is_ok()));
+        }
+        (self.children(value).into_iter())
+            .flat_map(|(_, child)| syntax::descend(|| self.held_nodes(child, reads)))
+            .collect()
     }
 }
 
 impl Root {
     /// What a node's trigger comes to with the results filled in so far, if it has a value.
     pub fn trigger_value(&mut self, node: &Address, index: usize) -> Option<Data> {
-        let mut path = node.child("$lifecycle").child(TRIGGERS).to_path();
+        let mut path = node.child(LIFECYCLE).child(TRIGGERS).to_path();
         path.0.push(Selector::Index(index));
         let entry = self.specification.cue.at(&path)?;
         self.specification.cue.export(entry).ok()

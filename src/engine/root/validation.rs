@@ -24,6 +24,8 @@ pub struct Census {
 impl Root {
     pub fn validate(&mut self) -> Result<Census, RootError> {
         self.check_configurations()?;
+        self.check_groups()?;
+        self.output_names()?;
         for declared in self.policies()? {
             declared.policy.vet(&Catalog::default())?;
         }
@@ -66,7 +68,7 @@ impl Root {
                     specification.node_field(address, "name").map(drop)
                 }
                 Marker::RemoteOutputs => specification.node_field(address, "state").map(drop),
-                Marker::Policy => continue,
+                Marker::Check | Marker::Policy => continue,
             };
             match read {
                 Ok(()) => {}

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::SavedPlan;
 use super::saved::Cause;
 use crate::model::plan::Plan;
-use crate::model::{Action, Address, AttrPath, Mode, References};
+use crate::model::{Address, AttrPath, Mode, References};
 use crate::policy;
 use crate::state::{self, Record, Snapshot};
 
@@ -94,7 +94,7 @@ impl SavedPlan {
             AttrPath::keep_outermost(&mut resource.sensitive);
         }
         for change in &made.changes {
-            if change.action == Action::Delete {
+            if change.removes() {
                 resources.remove(&change.addr);
             } else if let Some(after) = change.after.as_ref().filter(|_| change.writes()) {
                 let resource = policy::Resource {

@@ -32,6 +32,11 @@ pub enum RunError {
     /// The apply met something other than was planned.
     #[error("{}", complaints(.0))]
     Diverged(Diagnostics),
+    /// Preconditions or postconditions that are false.
+    #[error("{}", complaints(.0))]
+    Condition(Diagnostics),
+    #[error("{0}: a {1} hangs on a value that is still unknown at apply time")]
+    ConditionUnknown(Address, &'static str),
     /// The text of a refusal by policies.
     #[error("{0}")]
     Violation(String),

@@ -160,7 +160,7 @@ impl SavedPlan {
     /// Tells whether an unknown in a change's `after` can be judged again before it is too late:
     /// it must come from an input, and nothing may be destroyed before that input is known.
     pub fn waits(&self) -> impl Fn(&str, &AttrPath) -> bool + Sync {
-        let changes = self.pending().filter(|c| c.action != Action::Delete);
+        let changes = self.pending().filter(|c| !c.removes());
         let inputs: HashMap<_, _> = changes
             .filter_map(|change| {
                 let detail = self.details.get(&change.addr)?;

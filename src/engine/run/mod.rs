@@ -9,6 +9,7 @@
 
 mod afterwards;
 mod apply;
+mod conditions;
 mod doubles;
 mod error;
 mod event;

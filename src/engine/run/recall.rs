@@ -35,6 +35,7 @@ impl Runner {
                 type_name,
                 instance,
             } => self.call(&node.address, type_name, instance).await,
+            _ if node.lifecycle.optional => Ok(self.look_up(node, false).await?.is_some()),
             NodeKind::Provided { .. } => self.open(&self.subject(node)?).await,
         }
     }
@@ -127,6 +128,13 @@ impl Runner {
             .map_err(|error| self.complaint(subject.address(), &error))
     }
 
+    /// Gives the readers of a data source what is known of it without a read.
+    pub(super) fn fill_placeholder(&self, subject: &Subject) -> Result<Marked> {
+        let (known, ty) = (self.placeholder(subject)?, subject.schema.ty());
+        (self.root()).fill_as(subject.address(), &known.value, ty, &known.sensitive);
+        Ok(known)
+    }
+
     /// Reads a data source whose configuration is known.
     pub(super) async fn read_data(&self, subject: &Subject) -> Result<(Resource, Vec<String>)> {
         let address = subject.address();
@@ -211,7 +219,7 @@ impl Runner {
                 self.run_unrecorded(&node).await?;
             } else if let Some(resource) = known(address) {
                 self.fill(address, resource);
-            } else if subject::mode_of(&node) == Some(Mode::Data) && !waits(address) {
+            } else if node.mode() == Some(Mode::Data) && !waits(address) {
                 let subject = self.subject(&node)?;
                 let is_known = subject.config.value.is_known() && subject.binding.is_known();
                 if is_known && subject.dependencies.iter().all(exists) {

@@ -40,17 +40,9 @@ pub struct Subject {
     claimants: Vec<Address>,
 }
 
-/// `None` for the outputs of another state, which have no provider.
-pub fn mode_of(node: &Node) -> Option<Mode> {
-    match node.kind {
-        NodeKind::Provided { mode, .. } => Some(mode),
-        NodeKind::RemoteOutputs => None,
-    }
-}
-
 /// Whether the state keeps a record of such a node.
 pub fn is_recorded(node: &Node) -> bool {
-    matches!(mode_of(node), Some(Mode::Managed | Mode::Data))
+    matches!(node.mode(), Some(Mode::Managed | Mode::Data)) && !node.lifecycle.optional
 }
 
 /// The nearest resources and data sources that a node reads.
@@ -166,7 +158,7 @@ impl Runner {
         let config = providers::fit(block, &config).map_err(complain)?;
         let stored = providers::without_write_only(block, &config.value);
         let provider_address = self.root().instance(instance).map(|it| it.address.clone());
-        let claimants = self.root().destinations(address);
+        let claimants = self.root().claimants(address);
         let references = self.root().references(node);
         Ok(Subject {
             references,

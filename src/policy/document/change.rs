@@ -66,7 +66,10 @@ impl Change {
         let whole = change.clone();
         let details = move || {
             let mut keys = Keys::new();
-            for (key, side) in [("before", &whole.before), ("after", &whole.after)] {
+            // As in a plan of OpenTofu, rules are not shown an object that is forgotten.
+            let forgets = whole.forgets || whole.action == crate::model::Action::Forget;
+            let before = if forgets { &None } else { &whole.before };
+            for (key, side) in [("before", before), ("after", &whole.after)] {
                 keys.extend(
                     side.as_ref()
                         .map(|side| (key, side.to_data(&whole.sensitive))),

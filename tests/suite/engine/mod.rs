@@ -2,16 +2,20 @@
 
 mod afterwards;
 mod beside_tofu;
+mod conditions;
 mod convergence;
 mod drift;
 mod embedded;
 mod faults;
+mod forgetting;
+mod groups;
 mod guards;
 mod inputs;
 pub mod judged;
 mod kubernetes;
 mod meta;
 mod ordering;
+mod outputs;
 mod ownership;
 mod parts;
 mod planted;

@@ -43,3 +43,30 @@ fn a_trigger_that_could_never_fire_is_refused() {
             .says("b.$lifecycle.replace_triggered_by[0] refers to no resource");
     }
 }
+
+#[test]
+fn instances_are_triggers_and_what_decides_them_is_none() {
+    let body = |guard: &str, second: &str, trigger: &str| {
+        format!(
+            r#"guard: #Object & {{name: "guard", value: "{guard}"}}
+            d: $t.#Data.test_object & {{id: "seed"}}
+            g: [for v in ["v", "{second}"] if guard.name != "" && d.value != "" {{
+                #Object & {{name: "g", value: v}}
+            }}]
+            b: #Object & {{name: "b", $lifecycle: replace_triggered_by: [{trigger}]}}"#
+        )
+    };
+    for (trigger, fires) in [
+        ("g", true),
+        ("g[1]", true),
+        ("g[1].value", true),
+        ("g[0]", false),
+    ] {
+        let root = Fixture::new(&body("old", "old", trigger));
+        root.write("cloud/seed.json", r#"{"id": "seed", "value": "x"}"#);
+        apply(&root);
+        let replaces = |body: String| actions(&plan(root.declare(&body), "")).contains("replace b");
+        assert!(!replaces(body("new", "old", trigger)), "{trigger}");
+        assert_eq!(replaces(body("old", "new", trigger)), fires, "{trigger}");
+    }
+}

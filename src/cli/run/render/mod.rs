@@ -64,6 +64,12 @@ fn block(
     let detail = plan.details.get(address);
     let creates_first = detail.is_some_and(|detail| detail.deposed.is_some());
     let (fate, marker, tone) = match change.action {
+        Action::Create if change.forgets => (
+            "must be replaced, and the old object will be forgotten but not destroyed",
+            "./+",
+            Tone::Caution,
+        ),
+        Action::Forget => ("will be forgotten but not destroyed", "  .", Tone::Caution),
         Action::Create => ("will be created", "  +", Tone::Good),
         Action::Update => ("will be updated in-place", "  ~", Tone::Caution),
         Action::Replace if creates_first => ("must be replaced", "+/-", Tone::Bad),
@@ -107,6 +113,12 @@ fn block(
     }
     text.push(Tone::Plain, "\n");
     if change.is_pending() {
+        // A diff would show every attribute going, when the object keeps them all.
+        let before = change.before.as_ref();
+        let after = change
+            .after
+            .as_ref()
+            .or(before.filter(|_| change.action == Action::Forget));
         if change.drifted {
             text.push(Tone::Caution, "  # (it has changed outside pravo)\n");
         }
@@ -117,7 +129,7 @@ fn block(
             sensitive: if withholds { &change.sensitive } else { &[] },
             forcing: &change.requires_replace,
         };
-        diff.object(change.before.as_ref(), change.after.as_ref());
+        diff.object(before, after);
         text.push(Tone::Plain, "    }\n");
     }
     text.push(Tone::Plain, "\n");
@@ -144,6 +156,7 @@ fn totals(Plan { summary, stats, .. }: &Plan) -> String {
         (summary.destroy, "destroy"),
     ];
     let at_times = [
+        (summary.forget, "forget"),
         (stats.imported, "import"),
         (stats.moved, "move"),
         (stats.rewritten, "record"),
@@ -216,7 +229,10 @@ fn policy_changes(text: &mut Text, changes: &[PolicyChange]) {
 fn graph(plan: &Plan) -> String {
     let stats = &plan.stats;
     let first = match plan.destroy {
-        true => Some(format!("{} resources in state", plan.summary.destroy)),
+        true => Some(format!(
+            "{} resources in state",
+            plan.summary.destroy + plan.summary.forget
+        )),
         false => (stats.total > 0).then(|| format!("planned {}", stats.reached)),
     };
     let rest = [

@@ -137,6 +137,9 @@ impl Applier<'_> {
                     &mut tally.changed
                 }
             });
+            if change.forgets {
+                self.count(|tally| &mut tally.forgotten);
+            }
             underway.finish(runner.id_of(&resource));
             Ok::<(), RunError>(())
         };
@@ -222,6 +225,9 @@ impl Applier<'_> {
             let mut old = old.resource.clone();
             old.facts.deposed = true;
             entries.push(entry(deposed, "depose", Write::Put(old)));
+        }
+        if change.forgets {
+            entries.push(entry(address, Action::Forget.as_str(), Write::Remove));
         }
         let diff = Some(self.diff(change, &resource));
         entries.push(state::Change {

@@ -1,4 +1,4 @@
-//! Destroying one object, and recording what came of it.
+//! Destroying or forgetting an object, and recording what came of it.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::engine::run::walk::Slot;
 use crate::engine::run::{Result, RunError, Work, subject};
 use crate::model::{Action, Address, Mode, Value};
 use crate::providers::Outcome;
-use crate::state::{Mark, Record, Write};
+use crate::state::{self, Mark, Record, Write};
 
 pub struct Doomed<'a> {
     pub address: &'a Address,
@@ -41,11 +41,7 @@ impl Applier<'_> {
             }
             // The slot is kept for a create, or a slow store would let every old object go first.
             let _kept = (action == Some(Action::Replace) && at == address).then_some(slot);
-            let mut removal = entry(at, Action::Delete.as_str(), Write::Remove);
-            let values = &record.resource.values;
-            let sides = [&values.attributes, &Value::Null];
-            let diff = (self.runner).logged_diff(at, sides, values.sensitive.clone());
-            removal.diff = Some(diff);
+            let removal = self.removal(&record, Action::Delete);
             self.transaction.record(vec![removal]).await?;
             self.count(|tally| &mut tally.destroyed);
             underway
@@ -56,6 +52,34 @@ impl Applier<'_> {
             self.mark_finished(address);
         }
         self.require_spared(&endangered, address).await
+    }
+
+    /// Drops the records whose objects are to stay. They go last, because the provider of an object
+    /// that is still to be destroyed may be configured from one.
+    pub(super) async fn forget(&self) -> Result<()> {
+        let changes = self.selected.iter().filter_map(|at| self.pending.get(at));
+        let forgotten: Vec<_> = changes.filter(|it| it.action == Action::Forget).collect();
+        if forgotten.is_empty() {
+            return Ok(());
+        }
+        self.runner.proceed()?;
+        let records = forgotten.iter().filter_map(|it| self.record_at(&it.addr));
+        let removals = records.map(|record| self.removal(&record, Action::Forget));
+        self.transaction.record(removals.collect()).await?;
+        for change in forgotten {
+            self.count(|tally| &mut tally.forgotten);
+            self.mark_finished(&change.addr);
+        }
+        Ok(())
+    }
+
+    fn removal(&self, record: &Record, action: Action) -> state::Change {
+        let (address, values) = (&record.address, &record.resource.values);
+        let sides = [&values.attributes, &Value::Null];
+        state::Change {
+            diff: Some((self.runner).logged_diff(address, sides, values.sensitive.clone())),
+            ..entry(address, action.as_str(), Write::Remove)
+        }
     }
 
     /// Returns the work that it announced, if there was an object to destroy.

@@ -25,7 +25,7 @@ pub use fresh::Reviewer;
 
 use super::doubles::Doubles;
 use super::judge::Judgement;
-use super::{Event, Loaded, Result, RunError, Runner, SavedPlan};
+use super::{Event, Loaded, Result, RunError, Runner, SavedPlan, conditions};
 use crate::model::plan::Change;
 use crate::model::{Address, Value};
 use crate::state::{self, Finish, Record, Status, Transaction, TxnId, Write};
@@ -60,6 +60,7 @@ pub struct Tally {
     pub added: usize,
     pub changed: usize,
     pub destroyed: usize,
+    pub forgotten: usize,
 }
 
 struct Applier<'a> {
@@ -135,7 +136,10 @@ impl Runner {
         } else {
             errors.extend(self.with_providers(applier.run()).await.err());
             match applier.outputs(errors.is_empty()) {
-                Ok(outputs) => finish.outputs = outputs,
+                Ok((outputs, failures)) => {
+                    finish.outputs = outputs;
+                    errors.extend(conditions::require_none(failures).err());
+                }
                 // After a failure the root may lack values, and the failure is the news.
                 Err(error) if errors.is_empty() => errors.push(error),
                 Err(_) => {}
@@ -173,8 +177,13 @@ impl fmt::Display for Tally {
             added,
             changed,
             destroyed,
+            forgotten,
         } = self;
-        write!(f, "{added} added, {changed} changed, {destroyed} destroyed")
+        write!(f, "{added} added, {changed} changed, {destroyed} destroyed")?;
+        match forgotten {
+            0 => Ok(()),
+            _ => write!(f, ", {forgotten} forgotten"),
+        }
     }
 }
 

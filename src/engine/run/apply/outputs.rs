@@ -2,33 +2,45 @@
 
 use std::collections::BTreeMap;
 
+use pravo_cue::Diagnostic;
+
 use super::Applier;
 use crate::engine::run::{Result, RunError, subject};
 use crate::model::{Address, Mode, Value};
 use crate::state::{Output, Snapshot};
 
+/// By name. `None` removes an output.
+type Edits = BTreeMap<String, Option<Output>>;
+
 impl Applier<'_> {
-    /// The outputs to write. Only what is real counts, so a node that was not applied is unknown.
-    pub(super) fn outputs(&self, succeeded: bool) -> Result<BTreeMap<String, Option<Output>>> {
+    /// The outputs to write, and the preconditions that keep others from being written.
+    /// Only what is real counts, so a node that was not applied is unknown.
+    pub(super) fn outputs(&self, succeeded: bool) -> Result<(Edits, Vec<Diagnostic>)> {
         let complete = succeeded && self.is_whole();
         let recorded = self.transaction.snapshot();
-        let mut edits = BTreeMap::new();
-        if self.plan.planned_outputs() > 0 && self.walks() {
+        let (mut edits, mut failures) = (BTreeMap::new(), Vec::new());
+        if !self.plan.document.destroy && self.walks() && self.runner.root().has_outputs() {
             self.withdraw_unapplied();
             let outputs = match &self.plan.part {
                 Some(part) => self.runner.root().outputs_of(part)?,
                 None => self.runner.root().outputs()?,
             };
             for output in outputs {
+                if !output.verdict.failures.is_empty() {
+                    failures.extend(output.verdict.failures);
+                    continue;
+                }
                 let new = Output {
                     value: output.value,
                     sensitive: output.sensitive,
                 };
-                if !new.value.is_known() && complete {
+                let is_known = new.value.is_known() && !output.verdict.is_undecided;
+                if !is_known && complete {
                     return Err(RunError::OutputUnknown(output.name));
                 }
-                if new.value.is_known() && recorded.outputs().get(&output.name) != Some(&new) {
-                    edits.insert(output.name, Some(new));
+                let new = (!output.is_omitted).then_some(new);
+                if is_known && recorded.outputs().get(&output.name) != new.as_ref() {
+                    edits.insert(output.name, new);
                 }
             }
         }
@@ -36,7 +48,7 @@ impl Applier<'_> {
             let removed = self.plan.outputs.iter().filter(|o| o.after.is_none());
             edits.extend(removed.map(|output| (output.name.clone(), None)));
         }
-        Ok(edits)
+        Ok((edits, failures))
     }
 
     /// Takes planned values out of the root again.
@@ -49,7 +61,7 @@ impl Applier<'_> {
             }
             if subject::is_recorded(&node) {
                 self.take_as_it_is(address, &snapshot);
-            } else if subject::mode_of(&node) == Some(Mode::Call) {
+            } else if node.mode() == Some(Mode::Call) {
                 let unknown = Value::map([("result", Value::Unknown)]);
                 self.runner.root().fill(address, &unknown, &[]);
             }

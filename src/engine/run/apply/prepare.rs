@@ -39,7 +39,8 @@ impl Applier<'_> {
             runner.recall_nodes(known).await?;
         }
         let recreated = self.selected.iter().filter_map(|address| {
-            let is_create = self.pending.get(address)?.action == Action::Create;
+            let change = self.pending.get(address)?;
+            let is_create = change.action == Action::Create && !change.forgets;
             snapshot
                 .get(address)
                 .filter(|it| is_create && it.resource.facts.mode == Mode::Managed)

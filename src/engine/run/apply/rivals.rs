@@ -26,7 +26,7 @@ impl Applier<'_> {
         let stays = |at: &&Address| {
             self.pending
                 .get(at)
-                .is_none_or(|it| it.action == Action::Update)
+                .is_none_or(|it| matches!(it.action, Action::Update | Action::Forget))
                 && snapshot.resource(at).is_some_and(|it| !it.facts.deposed)
         };
         let finished = self.finished.borrow();

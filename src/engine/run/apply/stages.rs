@@ -5,11 +5,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::Applier;
 use super::destroy::Doomed;
+use crate::engine::root::{Node, Stage};
 use crate::engine::run::order::{Order, Step};
 use crate::engine::run::walk::Slot;
 use crate::engine::run::{Result, RunError, subject};
 use crate::model::plan::Change;
-use crate::model::{Action, Address, Mode};
+use crate::model::{Address, Mode};
 use crate::providers;
 use crate::state::Snapshot;
 
@@ -67,6 +68,7 @@ impl Applier<'_> {
             }
             is_last = self.runner.root().discover()?.is_empty();
         }
+        self.forget().await?;
         let mut selected = self
             .selected
             .iter()
@@ -76,6 +78,9 @@ impl Applier<'_> {
         }
         if self.is_whole() && !self.plan.document.destroy {
             self.runner.root().check()?;
+        }
+        if !self.plan.document.destroy {
+            (self.runner).warn_of_checks(|at| self.visited.borrow().contains(at));
         }
         self.runner.proceed()
     }
@@ -116,9 +121,8 @@ impl Applier<'_> {
             .filter(|step| match step {
                 _ if done.contains(step) || listed.contains(step) => false,
                 Step::Visit(address) => {
-                    let is_deleted = |it: &&Change| it.action == Action::Delete;
                     let change = self.pending.get(address).copied();
-                    change.as_ref().is_some_and(is_deleted)
+                    change.is_some_and(Change::removes)
                         || !self.takes_in(address)
                         || is_last && change.is_none()
                 }
@@ -146,20 +150,41 @@ impl Applier<'_> {
         let Some(node) = node.filter(|_| is_looked_at) else {
             return Ok(());
         };
+        let runner = self.runner;
         if !subject::is_recorded(&node) {
-            if self.in_scope(address) || subject::mode_of(&node) != Some(Mode::Ephemeral) {
-                self.runner.run_unrecorded(&node).await?;
+            let has_effects = matches!(node.mode(), Some(Mode::Ephemeral | Mode::Data));
+            if self.in_scope(address) || !has_effects {
+                runner.require(&node, Stage::Before)?;
+                runner.run_unrecorded(&node).await?;
+                runner.require(&node, Stage::After)?;
             }
-        } else if let Some(change) = self.chosen(address).filter(|c| c.action != Action::Delete) {
-            if self.runner.root().has_left(address) {
+        } else if let Some(change) = self.chosen(address).filter(|it| !it.removes()) {
+            if runner.root().has_left(address) {
                 return Err(self.diverged(address, UNDECLARED));
             }
+            self.require_decided(&node, Stage::Before)?;
             self.make(&node, change, slot).await?;
+            self.require_decided(&node, Stage::After)?;
         } else {
             self.take_as_it_is(address, snapshot);
+            if !self.pending.contains_key(address) && !runner.root().has_left(address) {
+                runner.require(&node, Stage::Before)?;
+                runner.require(&node, Stage::After)?;
+            }
         }
         self.visited.borrow_mut().insert(address.clone());
         Ok(())
+    }
+
+    /// A change has no later chance to meet its conditions.
+    fn require_decided(&self, node: &Node, stage: Stage) -> Result<()> {
+        match self.runner.require(node, stage)? {
+            true => Ok(()),
+            false => Err(RunError::ConditionUnknown(
+                node.address.clone(),
+                stage.name(),
+            )),
+        }
     }
 
     pub(super) fn diverged(&self, address: &Address, cause: &str) -> RunError {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use jiff::Timestamp;
 
 use super::{Decision, Planner, Proposal, Purpose, Refresh};
+use crate::engine::run::conditions::require_none;
 use crate::engine::run::error::quoted;
 use crate::engine::run::graph::Graph;
 use crate::engine::run::{OutputChange, PolicyChange, Result, SavedPlan, subject};
@@ -134,7 +135,10 @@ impl Planner<'_> {
             );
             moved.provider = change.provider.clone();
             moved.set_references(change.references());
-            moved.reasons = vec![format!("moved from {from} by $from")];
+            moved.reasons = vec![match self.moves.is_followed_to(&address) {
+                true => format!("moved from {from}"),
+                false => format!("moved from {from} by $from"),
+            }];
             changes.push(moved);
             stats.moved += 1;
         }
@@ -155,13 +159,13 @@ impl Planner<'_> {
                 }
             }
         }
-        count(summary, change.action);
+        count(summary, &change);
         stats.refreshed += usize::from(change.refreshed);
         stats.drifted += usize::from(change.drifted);
         stats.imported += usize::from(decision.detail.as_ref().is_some_and(|d| d.import.is_some()));
         match (change.mode, change.action) {
             _ if change.skipped || change.deferred => {}
-            (_, Action::Delete) => {
+            (_, Action::Delete | Action::Forget) => {
                 stats.removed += usize::from(self.options.purpose != Purpose::Destroy)
             }
             (Mode::Managed, _) => stats.reached += 1,
@@ -240,8 +244,20 @@ impl Planner<'_> {
         };
         let mut recorded = self.snapshot.outputs().clone();
         let hides = |old: &state::Output| old.holds_secret(self.runner.secrets());
+        let failures = declared.iter().flat_map(|it| it.verdict.failures.clone());
+        match require_none(failures.collect()) {
+            Err(failure) if self.options.purpose == Purpose::Survey => {
+                self.runner.warn(failure.to_string())
+            }
+            verdict => verdict?,
+        }
+        let mut removed = Vec::new();
         for output in declared {
             let old = recorded.remove(&output.name);
+            if output.is_omitted {
+                removed.extend(old.map(|old| (output.name, old)));
+                continue;
+            }
             let same = |old: &state::Output| {
                 old.value == output.value && old.sensitive == output.sensitive
             };
@@ -268,20 +284,26 @@ impl Planner<'_> {
                 plan.document.outputs.insert(name, old.value);
             }
         }
-        plan.outputs
-            .extend(recorded.into_iter().map(|(name, old)| OutputChange {
-                name,
-                sensitive: hides(&old),
-                before: Some(old.value),
-                after: None,
-            }));
+        plan.outputs.extend(
+            recorded
+                .into_iter()
+                .chain(removed)
+                .map(|(name, old)| OutputChange {
+                    name,
+                    sensitive: hides(&old),
+                    before: Some(old.value),
+                    after: None,
+                }),
+        );
         plan.outputs.sort_by(|a, b| a.name.cmp(&b.name));
         plan.document.sensitive_outputs = plan.sensitive_outputs.clone();
         Ok(())
     }
 }
 
-fn count(summary: &mut Summary, action: Action) {
+fn count(summary: &mut Summary, change: &Change) {
+    let action = change.action;
+    summary.forget += usize::from(action == Action::Forget || change.forgets);
     summary.add += usize::from(matches!(action, Action::Create | Action::Replace));
     summary.change += usize::from(action == Action::Update);
     summary.destroy += usize::from(matches!(action, Action::Delete | Action::Replace));

@@ -6,6 +6,7 @@ use super::refresh::Refresh;
 use super::resource::in_use;
 use super::{Decision, Planner, reasons};
 use crate::engine::root::Node;
+use crate::engine::run::graph::closure;
 use crate::engine::run::saved::{Cause, Note};
 use crate::engine::run::subject::Subject;
 use crate::engine::run::{Detail, Result};
@@ -20,7 +21,7 @@ impl Planner<'_> {
         record: Option<&Arc<Record>>,
     ) -> Result<Decision> {
         let subject = self.runner.subject(node)?;
-        let pending = self.unsettled_inputs(node);
+        let pending = self.awaited_changes(&subject);
         if subject.digest.is_none() || !pending.is_empty() {
             return self.defer(&subject, &pending).await;
         }
@@ -54,14 +55,52 @@ impl Planner<'_> {
         Ok(decision)
     }
 
+    /// An optional data source has no record, so every apply reads it again and none has to.
+    pub(super) async fn optional(&self, node: &Arc<Node>) -> Result<Decision> {
+        let subject = self.runner.subject(node)?;
+        let waits = !self.awaited_changes(&subject).is_empty();
+        let (value, sensitive, was_read) = match self.runner.look_up(node, waits).await? {
+            Some(found) => (found.values.attributes, found.values.sensitive, true),
+            None => {
+                let known = self.runner.placeholder(&subject)?;
+                (known.value, known.sensitive, false)
+            }
+        };
+        let mut decision = self.entry_for(&subject, Action::Read);
+        decision.unsettles_readers = !was_read;
+        let change = &mut decision.change;
+        change.sensitive = in_use(sensitive, &[&value]);
+        (change.after, change.refreshed) = (Some(value), was_read);
+        change.reasons = vec![reasons::OPTIONAL.into()];
+        Ok(decision)
+    }
+
+    /// The nodes whose changes must be made before a data source can be read. For one from HCL, as
+    /// in OpenTofu, these are the resources that it lists, or with conditions all that it rests on.
+    fn awaited_changes(&self, subject: &Subject) -> Vec<Address> {
+        let node = &subject.node;
+        let Some(listed) = node.listed.as_ref().filter(|_| subject.binding.is_known()) else {
+            return self.unsettled_inputs(node);
+        };
+        let awaited = match node.lifecycle.has_conditions {
+            true => closure(node.dependencies.clone(), |at| self.runner.dependencies(at)),
+            false => listed.iter().cloned().collect(),
+        };
+        let decisions = self.decisions.borrow();
+        let is_pending = |at: &Address| match decisions.get(at) {
+            Some(Some(decision)) if node.lifecycle.has_conditions => decision.change.is_pending(),
+            Some(Some(decision)) => decision.change.writes(),
+            _ => false,
+        };
+        awaited.into_iter().filter(is_pending).collect()
+    }
+
     async fn defer(&self, subject: &Subject, pending: &[Address]) -> Result<Decision> {
         // A mistake in the known part should not wait until half the apply is done.
         let provider = self.runner.process(&subject.binding).await?;
         let answer = provider.validate(Mode::Data, &subject.type_name, &subject.config);
         self.runner.heed(subject.address(), answer.await)?;
-        let known = self.runner.placeholder(subject)?;
-        let ty = subject.schema.ty();
-        (self.runner.root()).fill_as(subject.address(), &known.value, ty, &known.sensitive);
+        let known = self.runner.fill_placeholder(subject)?;
         let mut decision = self.entry_for(subject, Action::Read);
         decision.change.deferred = true;
         decision.change.reasons = vec![match subject.digest {

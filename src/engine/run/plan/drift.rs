@@ -85,7 +85,7 @@ impl Runner {
             let change = changes.get(&address).copied();
             let has_drifted = match (reading.finding, change.map(|change| change.action)) {
                 (Finding::Gone, _) => true,
-                (Finding::Elsewhere, _) | (_, Some(Action::Delete)) => false,
+                (Finding::Elsewhere, _) | (_, Some(Action::Delete | Action::Forget)) => false,
                 (Finding::Changed, action) => action.is_some() || consequential.contains(&address),
                 (Finding::Same, action) => {
                     action.is_some() && !planner.edited.borrow().contains(&record.address)
@@ -128,7 +128,7 @@ impl Planner<'_> {
             .collect();
         let changed: BTreeSet<_> = plan.outputs.iter().map(|output| &output.name).collect();
         for (output, inputs) in outputs {
-            if changed.contains(&output.to_string()) {
+            if changed.contains(&output) {
                 reached.extend(inputs);
             }
         }

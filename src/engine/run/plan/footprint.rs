@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::Planner;
 use crate::engine::run::graph::closure;
 use crate::engine::run::{SavedPlan, subject};
-use crate::model::{Action, Address, Mode};
+use crate::model::{Address, Mode};
 use crate::state::Expectations;
 
 impl Planner<'_> {
@@ -13,7 +13,7 @@ impl Planner<'_> {
     pub(super) fn expect(&self, plan: &mut SavedPlan) {
         let runner = self.runner;
         let deleted: HashSet<_> = (plan.document.changes.iter())
-            .filter(|change| change.action == Action::Delete)
+            .filter(|change| change.removes())
             .map(|change| &change.addr)
             .collect();
         let destroyed = plan.pending().filter(|change| change.destroys());

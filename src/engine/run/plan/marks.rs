@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Planner;
 use crate::engine::root::Node;
 use crate::engine::run::graph::Graph;
-use crate::engine::run::subject;
 use crate::model::{Address, AttrPath, Mode, is_sensitive};
 use crate::state::Values;
 
@@ -50,9 +49,8 @@ impl Planner<'_> {
         // A record whose move is left for later is still declared, at its destination.
         let mut records = Vec::new();
         for record in self.snapshot.records() {
-            let mut places = self.runner.root().destinations(&record.address);
-            places.push(record.address.clone());
-            places.retain(|at| !self.takes_in(at) && self.runner.node(at).is_some());
+            let mut places = self.runner.root().nodes_for(&record.address);
+            places.retain(|at| !self.takes_in(at));
             records.extend(places.into_iter().map(|at| (at, record)));
         }
         let calls = outside().filter(|node| self.is_secret_call(node));
@@ -79,7 +77,7 @@ impl Planner<'_> {
     }
 
     fn is_secret_call(&self, node: &Node) -> bool {
-        subject::mode_of(node) == Some(Mode::Call)
+        node.mode() == Some(Mode::Call)
             && (self.runner.root().configuration(&node.address))
                 .map_or(true, |written| !written.sensitive.is_empty())
     }

@@ -10,8 +10,10 @@
 //! - A comprehension over a data source makes nodes only once the data source has been read.
 
 mod assemble;
+mod conditions;
 mod data;
 mod drift;
+mod entries;
 mod footprint;
 mod handover;
 mod marks;
@@ -27,7 +29,7 @@ mod sequence;
 mod triggers;
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,7 +43,7 @@ use super::graph::Graph;
 use super::saved::{Cause, Note};
 use super::subject::{self, Subject};
 use super::{Detail, Result, RunError, Runner, SavedPlan};
-use crate::engine::root::{Node, NodeKind};
+use crate::engine::root::{Node, Stage};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode, Type};
 use crate::state::{self, Record, Resource, Snapshot, Values};
@@ -104,6 +106,8 @@ struct Planner<'a> {
     inputs: RefCell<BTreeSet<Address>>,
     /// The records of which the root asks something new.
     edited: RefCell<HashSet<Address>>,
+    /// The nodes that this walk leaves undecided: each has a false condition, or comes after one.
+    held_up: RefCell<BTreeMap<Address, Option<RunError>>>,
     /// The nodes that `--only` takes in.
     part: Option<BTreeSet<Address>>,
     doubles: Doubles,
@@ -142,6 +146,7 @@ impl<'a> Planner<'a> {
             readings: RefCell::default(),
             inputs: RefCell::default(),
             edited: RefCell::default(),
+            held_up: RefCell::default(),
             part: None,
             doubles: Doubles::default(),
             departed: OnceCell::new(),
@@ -183,27 +188,31 @@ impl<'a> Planner<'a> {
         let runner = self.runner;
         let mut deciding = HashSet::new();
         loop {
-            self.moves = Moves::resolve(runner, &self.snapshot)?;
+            let former =
+                std::mem::replace(&mut self.moves, Moves::resolve(runner, &self.snapshot)?);
             self.find_part();
+            self.revisit(self.moves.differences_from(&former));
             deciding.extend(runner.root().awaited());
             let decided = self.decisions.get_mut().len();
-            let mut steps =
-                runner.unvisited(|address| self.decisions.borrow().contains_key(address));
-            steps.retain(|(address, _)| self.takes_in(address));
+            let mut steps = self.undecided();
             let open = steps.len();
             // A node that was made from another's value may be gone once that value is renewed.
             steps.retain(|(_, needs)| !needs.iter().any(|need| deciding.contains(need)));
             (runner.walk(&steps, async |address, _slot| self.visit(address).await)).await?;
             let advanced = self.decisions.get_mut().len() > decided;
             let mut again = self.refresh_inputs().await?;
+            let failures = self.held_up.take().into_values().flatten();
             if again.is_empty() {
+                RunError::gather(failures)?;
                 again = runner.root().discover()?;
             }
-            if !again.is_empty() {
-                self.forget(again);
-            } else if steps.len() == open || !advanced {
-                break;
+            if again.is_empty() && (steps.len() == open || !advanced) {
+                again = self.refresh_behind_failures().await?;
+                if again.is_empty() {
+                    break;
+                }
             }
+            self.revisit(again);
         }
         self.require_part()?;
         let decisions = self.decisions.borrow();
@@ -213,19 +222,39 @@ impl<'a> Planner<'a> {
             runner.root().require_all_nodes()?;
             return Err(RunError::Unordered(node.address.clone()));
         }
+        runner.root().check_groups()?;
         self.moves.require_declared(runner)?;
-        let is_resource = |node: Arc<Node>| subject::mode_of(&node) == Some(Mode::Managed);
+        let is_resource = |node: Arc<Node>| node.mode() == Some(Mode::Managed);
         let mut requested = self.options.replace.iter();
         if let Some(address) = requested.find(|at| !runner.node(at).is_some_and(is_resource)) {
             return Err(RunError::NotDeclared(address.clone()));
         }
-        Ok(runner.root().check()?)
+        runner.root().check()?;
+        runner.warn_of_checks(|at| decisions.contains_key(at));
+        Ok(())
+    }
+
+    /// The nodes that are still to be visited, each with those that it must wait for.
+    fn undecided(&self) -> Vec<(Address, Vec<Address>)> {
+        let is_done = |address: &Address| self.decisions.borrow().contains_key(address);
+        let mut steps = self.runner.unvisited(is_done);
+        steps.retain(|(address, _)| self.takes_in(address));
+        for (address, needs) in &mut steps {
+            if let Some(node) = self.runner.node(address) {
+                needs.extend(node.import_inputs.iter().filter(|at| !is_done(at)).cloned());
+            }
+        }
+        steps
     }
 
     /// Has these nodes, and all that reads them, visited again.
-    fn forget(&mut self, addresses: Vec<Address>) {
+    fn revisit(&mut self, addresses: Vec<Address>) {
+        if addresses.is_empty() {
+            return;
+        }
         let nodes = self.runner.nodes().into_iter();
-        let graph = Graph::new(nodes.map(|n| (n.address.clone(), n.dependencies.clone())));
+        let graph =
+            Graph::new(nodes.map(|n| (n.address.clone(), n.prerequisites().cloned().collect())));
         for address in graph.downstream(addresses) {
             self.decisions.get_mut().remove(&address);
         }
@@ -235,16 +264,22 @@ impl<'a> Planner<'a> {
         let Some(node) = self.runner.node(address) else {
             return Ok(());
         };
+        if self.is_held_up(&node) || !self.passes(&node, Stage::Before)? {
+            return Ok(());
+        }
         let record = self.record_of(&node)?;
-        let decision = match subject::mode_of(&node) {
+        let decision = match node.mode() {
             Some(Mode::Managed) => Some(self.resource(&node, record).await?),
+            Some(Mode::Data) if node.lifecycle.optional => Some(self.optional(&node).await?),
             Some(Mode::Data) => Some(self.data_source(&node, record).await?),
             _ => {
                 let ran = self.runner.run_unrecorded(&node).await?;
                 self.unrecorded(&node, ran)
             }
         };
-        (self.decisions.borrow_mut()).insert(address.clone(), decision);
+        if self.passes(&node, Stage::After)? {
+            (self.decisions.borrow_mut()).insert(address.clone(), decision);
+        }
         Ok(())
     }
 
@@ -255,7 +290,7 @@ impl<'a> Planner<'a> {
             return Ok(None);
         };
         let facts = &record.resource.facts;
-        let declared = subject::mode_of(node);
+        let declared = node.mode();
         if declared == Some(facts.mode) {
             return Ok(Some(record));
         }
@@ -267,53 +302,6 @@ impl<'a> Planner<'a> {
             recorded: format!("managed {}", facts.type_name),
             declared: declared.map_or("#RemoteOutputs", Mode::noun).to_owned(),
         })
-    }
-
-    /// Remote outputs get no entry.
-    fn unrecorded(&self, node: &Node, ran: bool) -> Option<Decision> {
-        let NodeKind::Provided {
-            mode,
-            type_name,
-            instance,
-        } = &node.kind
-        else {
-            return None;
-        };
-        let action = match mode {
-            Mode::Call => Action::Call,
-            _ => Action::Open,
-        };
-        let mut decision = self.entry(node, *mode, type_name, instance, action);
-        let references = self.runner.root().references(node);
-        decision.change.set_references(references);
-        decision.change.deferred = !ran;
-        decision.change.reasons = vec![reasons::unrecorded(action, ran)];
-        decision.unsettles_readers = !self.unsettled_inputs(node).is_empty();
-        Some(decision)
-    }
-
-    fn entry_for(&self, subject: &Subject, action: Action) -> Decision {
-        let (type_name, key) = (&subject.type_name, &subject.binding.key);
-        let mut decision = self.entry(&subject.node, subject.mode, type_name, key, action);
-        decision.change.set_references(subject.references.clone());
-        decision
-    }
-
-    fn entry(
-        &self,
-        node: &Node,
-        mode: Mode,
-        type_name: &str,
-        key: &str,
-        action: Action,
-    ) -> Decision {
-        let mut change = Change::new(node.address.clone(), mode, type_name, action);
-        change.provider = Some(key.to_owned());
-        let provided = |need: &&Address| {
-            (self.runner.node(need)).is_some_and(|node| subject::mode_of(&node).is_some())
-        };
-        change.dependencies = node.dependencies.iter().filter(provided).cloned().collect();
-        Decision::new(change)
     }
 
     /// The dependencies of a node that have a change pending.

@@ -1,4 +1,4 @@
-//! `$from`: which records are to be found under another address.
+//! Which records are to be found under another address.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -6,23 +6,22 @@ use std::sync::Arc;
 
 use crate::engine::root::{Move, NodeKind};
 use crate::engine::run::{Result, RunError, Runner};
-use crate::model::Address;
+use crate::model::{Address, Mode};
 use crate::state::{Record, Snapshot};
 
 #[derive(Default)]
 pub struct Moves {
-    /// By new address: the record, and the `$from` that moves it.
-    arrivals: BTreeMap<Address, (Arc<Record>, Move)>,
+    /// By new address: the record, and the `$from` that moves it if one does.
+    arrivals: BTreeMap<Address, (Arc<Record>, Option<Move>)>,
     departures: HashMap<Address, Address>,
+    /// The records whose trail ends at an address that another record has, with that address.
+    displaced: Vec<(Address, Address)>,
 }
 
 impl Moves {
     pub fn resolve(runner: &Runner, snapshot: &Snapshot) -> Result<Moves> {
         let mut declared = runner.root().moves().to_vec();
         let mut moves = Moves::default();
-        if declared.is_empty() {
-            return Ok(moves);
-        }
         // The more exact claim on a record wins.
         declared.sort_by_key(|claim| (claim.group, Reverse(claim.from.steps().len())));
         let records = snapshot.records().filter(|r| !r.resource.facts.deposed);
@@ -39,14 +38,59 @@ impl Moves {
                 // The old address was given to another node while this `$from` already stood.
                 let is_reused = record.resource.facts.claimants.contains(&to);
                 if !arrived && !is_reused {
+                    let to = runner.root().follow(&to).map_or(to, |(_, end)| end);
                     moves.add(record, to, claim, snapshot)?;
                 }
             }
         }
-        for (to, (record, claim)) in &moves.arrivals {
+        for (record, to, claim) in moves.claimed() {
             require_same_type(runner, record, to, claim)?;
         }
+        moves.follow_trails(runner, &records, snapshot);
         Ok(moves)
+    }
+
+    /// The moves that a `$from` makes.
+    fn claimed(&self) -> impl Iterator<Item = (&Record, &Address, &Move)> {
+        let arrivals = self.arrivals.iter();
+        arrivals.filter_map(|(to, (record, claim))| Some((&**record, to, claim.as_ref()?)))
+    }
+
+    /// Makes the moves of `$moved`, and the implied ones. The nearest record gets an address.
+    fn follow_trails(&mut self, runner: &Runner, records: &[&Arc<Record>], snapshot: &Snapshot) {
+        let root = runner.root();
+        let unclaimed = (records.iter()).filter(|it| !self.departures.contains_key(&it.address));
+        let mut ends: Vec<_> = unclaimed
+            .filter_map(|&record| Some((root.follow(&record.address)?, record)))
+            .filter(|((steps, _), _)| *steps > 0)
+            .collect();
+        ends.sort_by_key(|((steps, _), _)| *steps);
+        for ((_, to), record) in ends {
+            let (from, mode) = (record.address.clone(), record.resource.facts.mode);
+            let is_taken = snapshot.get(&to).is_some() || self.arrivals.contains_key(&to);
+            let is_alike = root.node(&to).is_some_and(|node| node.mode() == Some(mode));
+            if is_alike && !is_taken {
+                self.departures.insert(from, to.clone());
+                self.arrivals.insert(to, (record.clone(), None));
+            } else if mode == Mode::Managed {
+                self.displaced.push((from, to));
+            }
+        }
+    }
+
+    /// The addresses at which the two have different records.
+    pub fn differences_from(&self, other: &Moves) -> Vec<Address> {
+        let only_in = |one: &Moves, other: &Moves| {
+            let moves = one.departures.iter();
+            let own = moves.filter(|&(from, to)| other.departures.get(from) != Some(to));
+            Vec::from_iter(own.flat_map(|(from, to)| [from.clone(), to.clone()]))
+        };
+        [only_in(self, other), only_in(other, self)].concat()
+    }
+
+    /// Whether a record comes to this address by `$moved` or by an implied move.
+    pub fn is_followed_to(&self, address: &Address) -> bool {
+        matches!(self.arrivals.get(address), Some((_, None)))
     }
 
     fn add(
@@ -58,7 +102,7 @@ impl Moves {
     ) -> Result<()> {
         let from = &record.address;
         if let Some(rival) = self.departures.get(from) {
-            if self.arrivals[rival].1.from != claim.from {
+            if (self.arrivals[rival].1.as_ref()).is_some_and(|it| it.from != claim.from) {
                 return Ok(());
             }
             return Err(refusal(claim, format!("{from} is moved to {rival} too")));
@@ -73,7 +117,8 @@ impl Moves {
             return Err(refusal(claim, cause));
         }
         self.departures.insert(from.clone(), to.clone());
-        self.arrivals.insert(to, (record.clone(), claim.clone()));
+        self.arrivals
+            .insert(to, (record.clone(), Some(claim.clone())));
         Ok(())
     }
 
@@ -85,7 +130,12 @@ impl Moves {
 
     /// To be asked once every node is known.
     pub fn require_declared(&self, runner: &Runner) -> Result<()> {
-        for (to, (record, claim)) in &self.arrivals {
+        for (from, to) in &self.displaced {
+            runner.warn(format!(
+                "{from} cannot move to {to}, which is taken, so it counts as removed"
+            ));
+        }
+        for (record, to, claim) in self.claimed() {
             if runner.node(to).is_none() {
                 let from = &record.address;
                 let cause = format!(

@@ -100,7 +100,8 @@ impl Planner<'_> {
             true => vec![
                 (
                     "$lifecycle",
-                    before.lifecycle.prevent_destroy != after.lifecycle.prevent_destroy,
+                    before.lifecycle.prevent_destroy != after.lifecycle.prevent_destroy
+                        || before.lifecycle.skip_destroy != after.lifecycle.skip_destroy,
                 ),
                 ("references", refers_anew),
             ],

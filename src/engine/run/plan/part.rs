@@ -29,9 +29,10 @@ impl Planner<'_> {
         let named = declared.chain(recorded).filter(|at| self.is_named(at));
         let replaced = self.options.replace.iter();
         let part = closure(named.chain(replaced).cloned(), |address| {
-            let needs = self.runner.dependencies(address).into_iter();
+            let node = self.runner.node(address);
+            let needs = node.iter().flat_map(|node| node.prerequisites()).cloned();
             // A record must have left an address before another can have it.
-            needs.chain([self.moves.new_address(address)])
+            Vec::from_iter(needs.chain([self.moves.new_address(address)]))
         });
         self.moves.retain(|to| part.contains(to));
         self.part = Some(part);

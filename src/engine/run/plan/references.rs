@@ -2,7 +2,7 @@
 
 use super::{Planner, Purpose};
 use crate::engine::run::{SavedPlan, infer_references};
-use crate::model::{Action, Address};
+use crate::model::Address;
 
 impl Planner<'_> {
     /// It takes a second evaluation of the root, so it is done only if a rule may come to ask.
@@ -19,7 +19,7 @@ impl Planner<'_> {
         let (tags, variables) = (&runner.tags, &runner.variables);
         let inferred = infer_references(&directory, tags, variables, &self.snapshot, wanted);
         let changes = plan.document.changes.iter_mut();
-        for change in changes.filter(|change| change.action == Action::Delete) {
+        for change in changes.filter(|change| change.removes()) {
             if let Some(references) = inferred.get(&change.addr) {
                 change.set_references(references.clone());
             }

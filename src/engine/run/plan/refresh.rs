@@ -206,7 +206,7 @@ impl Planner<'_> {
         let (Some(node), Some(record)) = (node, record) else {
             return Ok(false);
         };
-        if subject::mode_of(&node) != Some(Mode::Managed) || self.reading(record).is_some() {
+        if node.mode() != Some(Mode::Managed) || self.reading(record).is_some() {
             return Ok(false);
         }
         let subject = self.runner.subject(&node)?;

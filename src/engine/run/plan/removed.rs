@@ -25,7 +25,8 @@ impl Planner<'_> {
         let destroying = self.options.purpose == Purpose::Destroy;
         let is_kept = |address: &Address| {
             let node = runner.node(&self.moves.new_address(address));
-            !destroying && node.is_some_and(|node| subject::is_recorded(&node))
+            !destroying
+                && node.is_some_and(|it| matches!(it.mode(), Some(Mode::Managed | Mode::Data)))
         };
         let addresses = self.snapshot.records().map(|record| &record.address);
         let doomed: BTreeSet<_> = (addresses.filter(|at| !is_kept(at) && self.is_named(at)))
@@ -35,15 +36,21 @@ impl Planner<'_> {
             return Ok(Vec::new());
         }
         self.require_unused(&doomed)?;
-        if destroying && let Some(address) = doomed.iter().find_map(|at| self.protector_of(at)) {
+        let mut destroyed = doomed.clone();
+        destroyed.retain(|at| !self.snapshot.get(at).is_some_and(|it| self.is_spared(it)));
+        if destroying && let Some(address) = destroyed.iter().find_map(|at| self.protector_of(at)) {
             return Err(RunError::DestroyPrevented(address));
         }
-        let mut looked_up = self.recall_makers(&doomed).await?;
+        let mut looked_up = self.recall_makers(&destroyed).await?;
 
         let decisions = RefCell::new(HashMap::new());
         let plan = async |address: &Address| {
             if let Some(record) = self.snapshot.get(address) {
-                let decision = self.delete(record).await?;
+                let action = match destroyed.contains(address) {
+                    true => Action::Delete,
+                    false => Action::Forget,
+                };
+                let decision = self.remove(record, action).await?;
                 decisions.borrow_mut().insert(address.clone(), decision);
             }
             Ok(())
@@ -86,26 +93,36 @@ impl Planner<'_> {
     }
 
     /// The node whose `prevent_destroy` covers a record. A destroy makes no moves, so the record
-    /// may still be at the address that the node's `$from` names.
+    /// may still be at a former address.
     fn protector_of(&self, record: &Address) -> Option<Address> {
         let root = self.runner.root();
-        let mut addresses = std::iter::once(record.clone()).chain(root.destinations(record));
-        addresses.find(|at| {
+        (root.nodes_for(record).into_iter()).find(|at| {
             root.node(at)
                 .is_some_and(|node| node.lifecycle.prevent_destroy)
         })
     }
 
-    async fn delete(&self, record: &Record) -> Result<Decision> {
+    /// Whether the object of a doomed record is to stay. `$removed` has the last word.
+    fn is_spared(&self, record: &Record) -> bool {
+        let (root, facts) = (self.runner.root(), &record.resource.facts);
+        let address = record.deposed_from().unwrap_or(record.address.clone());
+        let spares = |at: &Address| root.node(at).is_some_and(|it| it.lifecycle.skip_destroy);
+        let declared = root.nodes_for(&address);
+        let removal = root
+            .removal(&address)
+            .filter(|_| root.node(&address).is_none());
+        facts.mode == Mode::Managed
+            && match removal {
+                Some(destroys) => !destroys,
+                None => facts.lifecycle.skip_destroy || declared.iter().any(spares),
+            }
+    }
+
+    async fn remove(&self, record: &Record, action: Action) -> Result<Decision> {
         let (address, facts) = (&record.address, &record.resource.facts);
-        let mut change = Change::new(
-            address.clone(),
-            facts.mode,
-            &facts.type_name,
-            Action::Delete,
-        );
+        let mut change = Change::new(address.clone(), facts.mode, &facts.type_name, action);
         let mut detail = Detail::default();
-        if facts.mode == Mode::Managed {
+        if change.destroys() {
             change.warnings = self.consult(record).await?;
             let declared = self.runner.node(address).is_some();
             detail.protected = facts.lifecycle.prevent_destroy && !declared && !facts.deposed;
@@ -131,6 +148,7 @@ impl Planner<'_> {
             _ if facts.deposed => reasons::DEPOSED,
             _ => reasons::REMOVED,
         })];
+        (change.reasons).extend((action == Action::Forget).then(|| reasons::FORGOTTEN.into()));
         Ok(Decision {
             detail: Some(detail),
             ..Decision::new(change)

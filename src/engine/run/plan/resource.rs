@@ -35,7 +35,12 @@ impl Planner<'_> {
         let Some(record) = record else {
             return self.new_resource(&subject).await;
         };
-        self.require_same_source(&subject, record)?;
+        // The provider says whether it can take over an object of another type.
+        if record.resource.facts.type_name == subject.type_name
+            || !self.moves.is_followed_to(&node.address)
+        {
+            self.require_same_source(&subject, record)?;
+        }
         let (runner, address, binding) = (self.runner, subject.address(), &*subject.binding);
         let mut why = reasons::edits(&subject, &record.resource);
         let forcing = match self.options.replace.contains(address) {
@@ -159,6 +164,7 @@ impl Planner<'_> {
         runner.mark(subject, &planned.after, &mut planned.sensitive);
         if planned.action == Action::Replace
             && node.lifecycle.prevent_destroy
+            && !node.lifecycle.skip_destroy
             && self.options.purpose == Purpose::Apply
         {
             return Err(RunError::ReplacementPrevented(address.clone()));
@@ -200,6 +206,10 @@ impl Planner<'_> {
         planned: Planned,
     ) {
         let change = &mut decision.change;
+        if change.action == Action::Replace && subject.node.lifecycle.skip_destroy {
+            (change.action, change.forgets) = (Action::Create, true);
+            change.reasons.push(reasons::FORGOTTEN.into());
+        }
         let forcing = planned.requires_replace.iter();
         change.requires_replace = forcing.map(AttrPath::to_string).collect();
         let forcing = change.requires_replace.iter();

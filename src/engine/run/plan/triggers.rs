@@ -13,7 +13,10 @@ impl Planner<'_> {
         triggers.find_map(|(index, trigger)| {
             let changing: Vec<_> = (trigger.resources.iter())
                 .filter_map(|address| decisions.get(address)?.as_ref())
-                .filter(|it| matches!(it.change.action, Action::Update | Action::Replace))
+                .filter(|it| {
+                    it.change.forgets
+                        || matches!(it.change.action, Action::Update | Action::Replace)
+                })
                 .collect();
             let first = &changing.first()?.change.addr;
             (trigger.is_whole || self.alters(&changing, node, index)).then(|| first.clone())

@@ -82,7 +82,7 @@ impl SavedPlan {
             .filter(|it| it.action != Action::Move)
         {
             match change.action {
-                Action::Delete => drop(edges.remove(&change.addr)),
+                Action::Delete | Action::Forget => drop(edges.remove(&change.addr)),
                 _ => (edges.entry(change.addr.clone()).or_default())
                     .extend(change.dependencies.clone()),
             }

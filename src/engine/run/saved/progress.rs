@@ -173,8 +173,8 @@ impl Progress {
         let selected = only.iter().filter(|at| remaining.contains(at)).cloned();
         let selected: BTreeSet<_> = selected.collect();
         let is = |address: &Address, action: Action| actions[address] == action.as_str();
-        let (deletes, others): (BTreeSet<_>, BTreeSet<_>) =
-            (selected.iter().cloned()).partition(|at| is(at, Action::Delete));
+        let (deletes, others): (BTreeSet<_>, BTreeSet<_>) = (selected.iter().cloned())
+            .partition(|at| is(at, Action::Delete) || is(at, Action::Forget));
         let mut needed = self.scope(&others);
         needed.extend(recorded.downstream(deletes));
         needed.extend(order.needed_by(&selected));

@@ -14,6 +14,7 @@ mod config;
 mod generator;
 mod letting_go;
 mod pravo;
+mod refactoring;
 mod sequence;
 mod tofu;
 

@@ -14,7 +14,7 @@ use crate::support::{Ran, Scratch};
 
 const TYPE: &str = "test_object.";
 
-const REQUIRED_PROVIDERS: &str = r#"terraform {
+pub const REQUIRED_PROVIDERS: &str = r#"terraform {
   required_providers {
     test = { source = "acme/test" }
   }
@@ -23,7 +23,7 @@ const REQUIRED_PROVIDERS: &str = r#"terraform {
 
 pub struct Tofu {
     program: PathBuf,
-    root: Scratch,
+    pub root: Scratch,
 }
 
 impl Tofu {
@@ -104,7 +104,7 @@ impl Tofu {
         Some(actions)
     }
 
-    fn run(&self, arguments: &str) -> Ran {
+    pub fn run(&self, arguments: &str) -> Ran {
         let mut command = self.root.program(&self.program);
         Ran::of(command.args(arguments.split_whitespace()))
     }

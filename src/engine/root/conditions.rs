@@ -1,0 +1,197 @@
+//! Preconditions, postconditions, and the assertions of a `#Check`.
+//!
+//! A postcondition's `self` has no value in the root, where a node that read its own result would
+//! be a cycle. It is evaluated in a copy, which is unified with the result.
+
+use pravo_cue::{self as cue, Data, Diagnostic, Kind, Selector, View};
+
+use super::error::fault;
+use super::kind::Marker;
+use super::meta::LIFECYCLE;
+use super::results::relocate;
+use super::specification::Specification;
+use super::{Root, RootError};
+use crate::model::Address;
+
+const ASSERT: &str = "assert";
+const CONDITION: &str = "condition";
+const MESSAGE: &str = "error_message";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Before,
+    After,
+}
+
+/// What came of a list of conditions.
+#[derive(Clone, Debug, Default)]
+pub struct Verdict {
+    pub failures: Vec<Diagnostic>,
+    /// Some condition hangs on an unknown.
+    pub is_undecided: bool,
+}
+
+impl Stage {
+    /// Its key in `$lifecycle`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Stage::Before => "precondition",
+            Stage::After => "postcondition",
+        }
+    }
+
+    pub fn is_named(key: &str) -> bool {
+        [Stage::Before, Stage::After]
+            .iter()
+            .any(|it| it.name() == key)
+    }
+}
+
+/// Whether an error is in the expressions of this check, and so only a matter for a warning.
+pub fn is_within_assertion(error: &Diagnostic, check: &Address) -> bool {
+    let below = error
+        .path
+        .0
+        .strip_prefix(&check.child(ASSERT).to_path().0[..]);
+    matches!(below, Some([_, Selector::Field(name), ..]) if [CONDITION, MESSAGE].contains(&&**name))
+}
+
+impl Root {
+    /// Of a node or an output, with the results filled in so far.
+    pub fn conditions(&mut self, address: &Address, stage: Stage) -> Result<Verdict, RootError> {
+        let specification = &mut self.specification;
+        let node = specification.at(address)?;
+        let Some(list) = specification.conditions_of(node, stage) else {
+            return Ok(Verdict::default());
+        };
+        let result = (stage == Stage::After).then(|| {
+            let result = specification.cue.result(&address.to_path()).cloned();
+            result.unwrap_or(Data::Unknown(Kind::ANY))
+        });
+        let mut verdict = Verdict::default();
+        let heading = format!("{address}: a {} failed", stage.name());
+        for entry in specification.entries(list, &mut verdict)? {
+            specification.weigh(entry, result.as_ref(), &heading, &mut verdict)?;
+        }
+        Ok(verdict)
+    }
+
+    /// The assertions that fail or cannot be evaluated, in the checks that read only `visited` nodes.
+    pub fn failed_checks(&mut self, visited: impl Fn(&Address) -> bool) -> Vec<Diagnostic> {
+        let mut checks = self.graph.marked(|marker| marker == Marker::Check);
+        checks.retain(|check| self.inputs(check).iter().all(&visited));
+        checks.iter().flat_map(|check| self.assert(check)).collect()
+    }
+
+    /// The nodes that are read by failing checks, and by outputs whose preconditions fail.
+    pub fn inputs_of_failures(&mut self) -> Vec<Address> {
+        let mut checks = self.graph.marked(|marker| marker == Marker::Check);
+        checks.retain(|check| !self.assert(check).is_empty());
+        let mut outputs = self.graph.marked(|marker| marker == Marker::Output);
+        outputs.retain(|output| {
+            (self.conditions(output, Stage::Before)).is_ok_and(|it| !it.failures.is_empty())
+        });
+        (checks.iter().chain(&outputs))
+            .flat_map(|at| self.inputs(at))
+            .collect()
+    }
+
+    fn assert(&mut self, check: &Address) -> Vec<Diagnostic> {
+        let specification = &mut self.specification;
+        let (mut verdict, mut errors) = (Verdict::default(), Vec::new());
+        let entries = match specification.cue.at(&check.child(ASSERT).to_path()) {
+            Some(list) => specification.entries(list, &mut verdict),
+            None => Err(RootError::invalid("it has no assert", None)),
+        };
+        let heading = format!("{check}: a check failed");
+        match entries {
+            Ok(entries) => errors.extend(entries.into_iter().filter_map(|entry| {
+                (specification.weigh(entry, None, &heading, &mut verdict)).err()
+            })),
+            Err(error) => errors.push(error),
+        }
+        let unusable = |error| fault(format!("{check}: a check cannot be made: {error}"), None);
+        verdict.failures.extend(errors.into_iter().map(unusable));
+        verdict.failures
+    }
+}
+
+impl Specification {
+    /// What a node's postconditions read once they have a `self`, beyond what they read without.
+    pub fn postcondition_reads(&mut self, node: cue::Value) -> Vec<Address> {
+        let list = self.conditions_of(node, Stage::After);
+        let entries = list.map_or(Vec::new(), |list| self.cue.elements(list));
+        let reads = entries.into_iter().flat_map(|entry| {
+            let entry = self.with_self(entry, Data::Unknown(Kind::ANY));
+            self.reads(entry)
+        });
+        reads.collect()
+    }
+
+    fn conditions_of(&mut self, node: cue::Value, stage: Stage) -> Option<cue::Value> {
+        let lifecycle = self.field(node, LIFECYCLE)?;
+        self.field(lifecycle, stage.name())
+    }
+
+    fn with_self(&mut self, entry: cue::Value, result: Data) -> cue::Value {
+        let given = self.cue.data(Data::from_iter([("self", result)]));
+        self.cue.unify(&[entry, given])
+    }
+
+    fn entries(
+        &mut self,
+        list: cue::Value,
+        verdict: &mut Verdict,
+    ) -> Result<Vec<cue::Value>, RootError> {
+        match self.cue.view(list) {
+            View::Failed(error) | View::Incomplete(error) => Err(RootError::evaluating(error)),
+            View::Unknown => {
+                verdict.is_undecided = true;
+                Ok(Vec::new())
+            }
+            _ => Ok(self.cue.elements(list)),
+        }
+    }
+
+    /// Adds what comes of one entry to the verdict.
+    fn weigh(
+        &mut self,
+        written: cue::Value,
+        result: Option<&Data>,
+        heading: &str,
+        verdict: &mut Verdict,
+    ) -> Result<(), RootError> {
+        let entry = result.map_or(written, |it| self.with_self(written, it.clone()));
+        let condition = match self.cue.view(entry) {
+            View::Struct => self.field(entry, CONDITION).unwrap_or(entry),
+            _ => entry,
+        };
+        let place = self.field(written, CONDITION).unwrap_or(written);
+        match self.cue.view(condition) {
+            View::Scalar(Data::Bool(true)) => {}
+            View::Scalar(Data::Bool(false)) => {
+                let message = format!("{heading}: {}", self.message(entry));
+                verdict.failures.push(fault(message, self.position(place)));
+            }
+            View::Unknown => verdict.is_undecided = true,
+            View::Failed(mut error) | View::Incomplete(mut error) => {
+                relocate(&mut error, &self.cue.path(entry), &self.cue.path(written));
+                return Err(RootError::evaluating(error));
+            }
+            _ => {
+                let message = format!("{} must be true or false", self.cue.path(place));
+                return Err(RootError::misconfigured(message, self.position(place)));
+            }
+        }
+        Ok(())
+    }
+
+    fn message(&mut self, entry: cue::Value) -> String {
+        let message = self.field(entry, MESSAGE);
+        if message.is_some_and(|it| self.cue.is_sensitive(it)) {
+            return "its message holds a sensitive value, and is not shown".into();
+        }
+        let text = self.text(entry, MESSAGE);
+        text.map_or("its message is not known".into(), |it| it.trim().into())
+    }
+}

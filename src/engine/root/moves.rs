@@ -1,0 +1,128 @@
+//! Where the records of former addresses belong: `$from`, `$moved`, and the moves that HCL implies.
+//!
+//! A `$from` stands on its destination, and so it must be possible. A `$moved` is a line in a
+//! history, which may lead through addresses that are no longer declared, or to one that this use
+//! of a module leaves out. So it takes a record only if its trail ends at a node.
+
+use pravo_cue::Diagnostic;
+
+use super::Root;
+use super::error::{fault, listed};
+use super::graph::Graph;
+use crate::engine::cycles::cycles;
+use crate::model::{Address, Step};
+
+/// A `$from`, or an entry of `$moved`.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub from: Address,
+    pub to: Address,
+    /// Whether it moves every record below `from`.
+    pub group: bool,
+}
+
+impl Move {
+    /// Where it takes the record at `address`, if anywhere.
+    pub fn destination(&self, address: &Address) -> Option<Address> {
+        let to = address.rebase(&self.from, &self.to)?;
+        (self.group || to == self.to).then_some(to)
+    }
+}
+
+/// The moves from exactly this address, among moves in the order of their origins.
+fn places_from<'a>(moves: &'a [Move], from: &'a Address) -> impl Iterator<Item = usize> + 'a {
+    let first = moves.partition_point(|it| it.from < *from);
+    (first..moves.len()).take_while(move |&place| moves[place].from == *from)
+}
+
+/// The moves from an address or from a struct around it, the nearest first.
+fn places_around(moves: &[Move], address: &Address) -> Vec<usize> {
+    let around = address.lineage().take_while(|_| !moves.is_empty());
+    (around.flat_map(|from| Vec::from_iter(places_from(moves, &from)))).collect()
+}
+
+impl Graph {
+    /// The addresses through which `$moved` leads from this one. No entry is taken twice.
+    fn chain(&self, address: &Address) -> Vec<Address> {
+        let (mut chain, mut taken) = (Vec::new(), Vec::new());
+        loop {
+            let at = chain.last().unwrap_or(address);
+            let mut places = places_around(&self.moved, at).into_iter();
+            let Some(place) = places.find(|place| !taken.contains(place)) else {
+                return chain;
+            };
+            taken.push(place);
+            chain.extend(self.moved[place].destination(at));
+        }
+    }
+
+    /// In HCL, adding `count` to a block makes its one instance `[0]`, and removing it does the
+    /// reverse. This mends the first place at which an address departs from those of `$hcl` nodes.
+    fn implied(&self, address: &Address) -> Option<Address> {
+        let is_declared = |group: &Address| {
+            let mut from_here = self.translated.range(group..);
+            from_here.next().is_some_and(|at| at.starts_with(group))
+        };
+        let shared = address.lineage().find(is_declared)?;
+        let first = shared.child(0);
+        match address.steps().get(shared.steps().len()) {
+            Some(Step::Index(_)) => address.rebase(&first, &shared),
+            _ if is_declared(&first) => address.rebase(&shared, &first),
+            _ => None,
+        }
+    }
+
+    /// This address, and then each at which its record may belong, the likeliest first.
+    pub fn trail(&self, address: &Address) -> Vec<Address> {
+        let starts = std::iter::successors(Some(address.clone()), |at| self.implied(at));
+        (starts.flat_map(|start| [vec![start.clone()], self.chain(&start)].concat())).collect()
+    }
+
+    /// Entries of `$moved` that lead back to where they began.
+    pub fn circular_moves(&self) -> Vec<Diagnostic> {
+        let next = |it: &Move| places_from(&self.moved, &it.to).collect();
+        let edges: Vec<Vec<usize>> = self.moved.iter().map(next).collect();
+        let circle = |members: Vec<usize>| {
+            let names = listed(members.into_iter().map(|place| &self.moved[place].from));
+            fault(format!("$moved leads in a circle through {names}"), None)
+        };
+        cycles(&edges).into_iter().map(circle).collect()
+    }
+
+    /// The node to which `$moved` would take the record of this one.
+    pub fn successor(&self, node: &Address) -> Option<Address> {
+        let mut chain = self.chain(node).into_iter();
+        chain.find(|at| at != node && self.nodes.contains_key(at))
+    }
+}
+
+impl Root {
+    /// Every `$from`.
+    pub fn moves(&self) -> &[Move] {
+        &self.graph.moves
+    }
+
+    /// Where a `$from` would take a record at this address.
+    pub fn claimants(&self, address: &Address) -> Vec<Address> {
+        let (moves, places) = (&self.graph.moves, places_around(&self.graph.moves, address));
+        (places
+            .into_iter()
+            .filter_map(|place| moves[place].destination(address)))
+        .collect()
+    }
+
+    /// The node at which the trail from an address ends, and how many steps lead there.
+    pub fn follow(&self, address: &Address) -> Option<(usize, Address)> {
+        if self.node(address).is_some() {
+            return Some((0, address.clone()));
+        }
+        let mut trail = self.graph.trail(address).into_iter().enumerate();
+        trail.find(|(_, at)| self.node(at).is_some())
+    }
+
+    /// The nodes that may stand for the record at an address, whether or not it has been moved yet.
+    pub fn nodes_for(&self, address: &Address) -> Vec<Address> {
+        let starts = [vec![address.clone()], self.claimants(address)].concat();
+        (starts.iter().filter_map(|at| Some(self.follow(at)?.1))).collect()
+    }
+}
