@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use pravo_cue::{Diagnostic, Value, View};
+use pravo_cue::Diagnostic;
 
+use super::depends_on::{DependsOn, Enclosing};
 use super::discovery::{Found, Marked, Waiting};
 use super::error::{fault, listed, refuse_any};
 use super::groups::{Import, Removal};
@@ -43,14 +44,6 @@ pub enum NodeKind {
         instance: String,
     },
     RemoteOutputs,
-}
-
-/// By the address of a struct, what its `$depends_on` makes the nodes in it wait for.
-type Orders = HashMap<Option<Address>, Order>;
-
-struct Order {
-    reads: Vec<Address>,
-    listed: Vec<Address>,
 }
 
 #[derive(Default)]
@@ -134,13 +127,11 @@ impl Graph {
         let groups = meta.groups(&groups)?;
         (graph.moves, graph.moved) = (groups.from, groups.moved);
         (graph.removals, graph.imports) = (groups.removals, groups.imports);
-        let lists = groups.depends_on.into_iter();
-        let orders = lists.map(|(at, list)| (at, Order::of(specification, list)));
-        let orders: Orders = orders.collect();
+        let enclosing = Enclosing::of(specification, groups.depends_on);
         let mut nodes = Vec::new();
         for marked in &marked {
             if graph.schedules(&marked.address) {
-                nodes.push(graph.read_node(specification, marked, &providers, &orders)?);
+                nodes.push(graph.read_node(specification, marked, &providers, &enclosing)?);
             }
         }
         for moves in [&mut graph.moves, &mut graph.moved] {
@@ -177,17 +168,13 @@ impl Graph {
         specification: &mut Specification,
         marked: &Marked,
         providers: &Providers,
-        orders: &Orders,
+        enclosing: &Enclosing,
     ) -> Result<Node, RootError> {
         let address = &marked.address;
-        let around = (address.lineage().map(Some).chain([None])).take_while(|_| !orders.is_empty());
-        // A node that a struct around it lists is what the others wait for.
-        let around: Vec<_> = (around.filter_map(|at| orders.get(&at)))
-            .filter(|order| order.reads.binary_search(address).is_err())
-            .collect();
+        let around = enclosing.around(address);
         let mut dependencies = specification.reads(marked.value);
         dependencies.extend(specification.postcondition_reads(marked.value));
-        dependencies.extend(around.iter().flat_map(|order| order.reads.clone()));
+        dependencies.extend(around.iter().flat_map(|list| list.reads.clone()));
         dependencies.retain(|read| read != address && self.schedules(read));
         let kind = match marked.marker {
             Marker::Provided(mode) => {
@@ -221,9 +208,9 @@ impl Graph {
         if specification.is_translated(marked.value) {
             self.translated.insert(address.clone());
             listed = (marked.marker == Marker::Provided(Mode::Data)).then(|| {
-                let own = depends_on.map(|list| Order::of(specification, list));
-                let orders = around.into_iter().chain(&own);
-                orders.flat_map(|order| order.listed.clone()).collect()
+                let own = depends_on.map(|list| DependsOn::of(specification, list));
+                let lists = around.into_iter().chain(&own);
+                lists.flat_map(DependsOn::listed).collect()
             });
         }
         let waiting = &mut self.waiting;
@@ -233,6 +220,12 @@ impl Graph {
         };
         if let Some(list) = depends_on {
             meta.check_depends_on(list, &format!("{address}.{DEPENDS_ON}"))?;
+        }
+        if self.imports.contains_key(address)
+            && let Some(own) = meta.specification.field(marked.value, "$import")
+        {
+            let message = format!("{address} is in $imports, and has an $import of its own");
+            return Err(meta.refusal(message, own));
         }
         self.moves.extend(meta.node_move(marked)?);
         Ok(Node {
@@ -270,26 +263,6 @@ impl Graph {
                 .insert(node.address.clone(), Arc::new(Node { waits, ..node }));
         }
         Ok(())
-    }
-}
-
-impl Order {
-    /// Naming a resource whole also reads what decides its instances, which is not thereby listed.
-    /// Naming a module lists all that it holds and reads.
-    fn of(specification: &mut Specification, list: Value) -> Order {
-        let reads = specification.reads(list);
-        let mut listed = Vec::new();
-        for entry in specification.cue.elements(list) {
-            let is_resource = specification.marker(entry).is_some()
-                || matches!(specification.cue.view(entry), View::Struct | View::List)
-                    && (specification.children(entry).into_iter())
-                        .all(|(_, child)| specification.marker(child).is_some());
-            listed.extend(match is_resource {
-                true => specification.held_nodes(entry, &reads),
-                false => specification.reads(entry),
-            });
-        }
-        Order { reads, listed }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The meta fields of a struct that holds nodes, such as the root or an instance of a module.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pravo_cue::{Data, Value, View};
@@ -22,8 +22,8 @@ pub const GROUP_FIELDS: [&str; 5] = ["$from", DEPENDS_ON, MOVED, REMOVED, IMPORT
 pub struct Groups {
     pub from: Vec<Move>,
     pub moved: Vec<Move>,
-    /// Each `$depends_on`, by the address of its struct.
-    pub depends_on: HashMap<Option<Address>, Value>,
+    /// Each `$depends_on`, with the address of its struct.
+    pub depends_on: Vec<(Option<Address>, Value)>,
     pub removals: Vec<Removal>,
     /// By target.
     pub imports: BTreeMap<Address, Import>,
@@ -83,7 +83,7 @@ impl MetaReader<'_> {
                 match field {
                     DEPENDS_ON => {
                         self.check_order(value, &place)?;
-                        groups.depends_on.insert(group.address.clone(), value);
+                        groups.depends_on.push((group.address.clone(), value));
                     }
                     MOVED | REMOVED | IMPORTS => {
                         self.read_table(group, (field, value), &place, &mut groups)?
@@ -244,18 +244,12 @@ impl Root {
             }
         }
         for (target, Import { table, key, .. }) in &graph.imports {
-            let cause = match graph.nodes.get(target).map(|node| node.mode()) {
-                None if !graph.waiting.is_empty() => continue,
-                Some(Some(Mode::Managed)) => {
-                    let node = self.specification.at(target)?;
-                    match self.specification.field(node, "$import") {
-                        Some(_) => "has an $import of its own",
-                        None => continue,
-                    }
-                }
-                _ => "is not a resource of this root",
-            };
-            faults.push((table.child(&**key), format!("{table}: {target} {cause}")));
+            let node = graph.nodes.get(target);
+            let may_appear = node.is_none() && !graph.waiting.is_empty();
+            if !may_appear && node.and_then(|node| node.mode()) != Some(Mode::Managed) {
+                let message = format!("{table}: {target} is not a resource of this root");
+                faults.push((table.child(&**key), message));
+            }
         }
         let located = faults.into_iter().map(|(address, message)| {
             fault(message, self.position(&address, &AttrPath::default()))

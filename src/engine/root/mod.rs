@@ -9,6 +9,7 @@ mod attributes;
 mod conditions;
 mod configuration;
 mod declaration;
+mod depends_on;
 mod discovery;
 mod ephemeral;
 mod error;

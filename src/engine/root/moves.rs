@@ -120,6 +120,11 @@ impl Root {
         trail.find(|(_, at)| self.node(at).is_some())
     }
 
+    /// Where a provider instance may be that was once at this address, inside a struct that moved.
+    pub fn later_addresses(&self, instance: &Address) -> Vec<Address> {
+        [self.claimants(instance), self.graph.trail(instance)].concat()
+    }
+
     /// The nodes that may stand for the record at an address, whether or not it has been moved yet.
     pub fn nodes_for(&self, address: &Address) -> Vec<Address> {
         let starts = [vec![address.clone()], self.claimants(address)].concat();

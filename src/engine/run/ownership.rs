@@ -50,7 +50,7 @@ impl Runner {
                 .filter(|it| facts.provider_claimant.as_ref() != Some(&it.address))
                 .or_else(|| find(&|it| it.address == address))
                 .or_else(|| {
-                    let mut moved = self.root().claimants(&address).into_iter();
+                    let mut moved = self.root().later_addresses(&address).into_iter();
                     moved.find_map(|to| find(&|it| it.address == to))
                 }),
             // It was made by its provider's only instance.

@@ -134,7 +134,7 @@ fn a_condition_may_read_secrets_and_never_shows_them() {
 fn a_check_only_warns() {
     let body = |condition: &str| {
         format!(
-            r#"a: #Object & {{name: "a"}}
+            r#"a: #Object & {{name: "a", $lifecycle: ignore_changes: ["value"]}}
             c: pravo.#Check & {{assert: [{{condition: {condition}, error_message: "a is \(a.id)"}}]}}"#
         )
     };

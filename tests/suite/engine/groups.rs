@@ -199,3 +199,25 @@ fn a_data_source_from_hcl_waits_only_for_what_it_lists() {
         assert_eq!(read["deferred"] == true, is_deferred, "{own} in {around}");
     }
 }
+
+#[test]
+fn a_provider_instance_moves_with_its_struct() {
+    let module = r#"{$p: test.#Provider & {$path: "provider", host: "h"}, a: $p.#Resource.test_object & {name: "a"}"#;
+    let root = applied(&format!(
+        r#"m: {module}, b: $p.#Resource.test_object & {{name: "b"}}}}"#
+    ));
+    apply(root.declare(&format!(r#"n: {module}}}, $moved: m: "n""#)));
+    assert_eq!(
+        (recorded(&root), changes_made(&root)),
+        ("n.a".into(), "delete b".into())
+    );
+}
+
+#[test]
+fn a_removed_data_source_holds_up_no_replacement_of_what_it_read() {
+    let root = applied(&format!(
+        "{SEED}, d: $t.#Data.test_object & {{id: seed.id}}"
+    ));
+    apply(root.declare(r#"seed: #Object & {name: "other"}"#));
+    assert_eq!(recorded(&root), "seed");
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::{Order, Step};
 use crate::engine::run::graph::closure;
-use crate::model::{Action, Address};
+use crate::model::{Action, Address, Mode};
 use crate::state::{Mark, Snapshot};
 
 /// Whose dependencies a rule follows.
@@ -138,7 +138,12 @@ impl Order<'_> {
         towards: Towards,
         then: Side,
     ) -> Vec<(Step, Step)> {
-        let (first, mut then) = (self.side(first), self.side(then));
+        let (mut first, mut then) = (self.side(first), self.side(then));
+        // Nothing waits for the record of a data source to go. It is late without making what it
+        // read late, so a wait would close a cycle with the replacement of that.
+        for change in self.changes.iter().filter(|it| it.mode == Mode::Data) {
+            first.remove(&change.addr);
+        }
         if then.is_empty() {
             return Vec::new();
         }

@@ -13,6 +13,7 @@ mod compare;
 mod config;
 mod generator;
 mod letting_go;
+mod lifecycle;
 mod pravo;
 mod refactoring;
 mod sequence;

@@ -5,6 +5,7 @@
 //! destroys; behind `m/` they stand in that module. An address that begins with `@` is a module's.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -13,7 +14,7 @@ use super::tofu::{REQUIRED_PROVIDERS, Tofu};
 use crate::engine::{applied, apply, plan};
 use crate::support::{need, program};
 
-const CASES: [(&str, &str); 24] = [
+const CASES: [(&str, &str); 23] = [
     ("a", "b a>b"),
     ("a b[2]", "a[2] b"),
     ("a b[1]", "a{x} b{y}"),
@@ -31,7 +32,6 @@ const CASES: [(&str, &str); 24] = [
     ("m/a n[1]/a", "m[2]/a[1] n/a"),
     ("m/a", "n/b n/a>b @m>@n"),
     ("m[2]/a", "m[2]/b m[2]/a>b"),
-    ("m/a", "m[1]/b m[1]/a>b"),
     ("m/a", r#"m{x,y}/b m{x,y}/a>b @m>@m["y"]"#),
     ("a b[2] c", "-a -b !c"),
     ("m[2]/a m[2]/b n{x}/a[1]", "m[2]/b -@m.a -@n"),
@@ -129,33 +129,51 @@ fn fate(action: &str, now: &Value, before: &Value) -> String {
     }
 }
 
+/// What OpenTofu and pravo plan for an edit, which pravo then applies.
+fn fates(program: &Path, before: &str, after: &str) -> [BTreeSet<String>; 2] {
+    let tofu = Tofu::new(program);
+    tofu.root.write("cloud/calls.log", "");
+    let root = applied(&declare(&tofu, before));
+    tofu.run("apply -auto-approve -parallelism=1").succeeds();
+    root.declare(&declare(&tofu, after));
+
+    let planned = events(&tofu.run("plan -json").succeeds(), "type", "planned_change");
+    let theirs = BTreeSet::from_iter(planned.iter().map(|event| {
+        let change = &event["change"];
+        let [now, before] = ["resource", "previous_resource"].map(|key| &change[key]["addr"]);
+        fate(change["action"].as_str().unwrap(), now, before)
+    }));
+    let planned = plan(&root, "");
+    let ours = BTreeSet::from_iter(planned["changes"].as_array().unwrap().iter().map(|it| {
+        fate(
+            it["action"].as_str().unwrap(),
+            &it["addr"],
+            &it["previous_addr"],
+        )
+    }));
+    apply(&root);
+    root.run("plan --detailed-exitcode").succeeds();
+    [theirs, ours]
+}
+
 #[test]
 #[ignore = "slow"]
 fn moves_and_removals_are_planned_alike() {
     let program = need!(program("tofu"));
     for (before, after) in CASES {
-        let tofu = Tofu::new(&program);
-        tofu.root.write("cloud/calls.log", "");
-        let root = applied(&declare(&tofu, before));
-        tofu.run("apply -auto-approve -parallelism=1").succeeds();
-        root.declare(&declare(&tofu, after));
-
-        let planned = events(&tofu.run("plan -json").succeeds(), "type", "planned_change");
-        let theirs = BTreeSet::from_iter(planned.iter().map(|event| {
-            let change = &event["change"];
-            let [now, before] = ["resource", "previous_resource"].map(|key| &change[key]["addr"]);
-            fate(change["action"].as_str().unwrap(), now, before)
-        }));
-        let planned = plan(&root, "");
-        let ours = BTreeSet::from_iter(planned["changes"].as_array().unwrap().iter().map(|it| {
-            fate(
-                it["action"].as_str().unwrap(),
-                &it["addr"],
-                &it["previous_addr"],
-            )
-        }));
+        let [theirs, ours] = fates(&program, before, after);
         assert_eq!(ours, theirs, "from {before:?} to {after:?}");
-        apply(&root);
-        root.run("plan --detailed-exitcode").succeeds();
     }
+}
+
+/// The one difference. OpenTofu implies no move of a module that has moves of its own.
+#[test]
+fn a_module_that_gains_a_count_keeps_the_objects_that_it_moves() {
+    let [theirs, ours] = fates(&need!(program("tofu")), "m/a", "m[1]/b m[1]/a>b");
+    assert!(
+        theirs.contains("delete module.m.test_object.a"),
+        "{theirs:?}"
+    );
+    let kept = r#"move module.m[0].test_object.b from Some("module.m.test_object.a")"#;
+    assert_eq!(Vec::from_iter(ours), [kept]);
 }
