@@ -93,8 +93,13 @@ impl Failure {
         self
     }
 
+    /// All that it says, as plain text.
+    pub(super) fn text(&self, context: &Context) -> String {
+        self.message(context, self.diagnostics.as_ref())
+    }
+
     pub(super) fn report(self, context: &Context) -> Exit {
-        let whole = self.message(context, self.diagnostics.as_ref());
+        let whole = self.text(context);
         let shown = self.diagnostics.as_ref().filter(|_| context.shows_source());
         let abridged = shown.map(snippets::abridge);
         let message = match &abridged {

@@ -8,7 +8,6 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::run::setup::is_plan_id;
 use super::{Context, Exit, Failure, Outcome, TagFlags, Text, Tone};
-use crate::engine::root;
 use crate::serve::viewer::{FirstPlan, Settings, Viewer, ViewerError};
 use crate::state::{AccessSearch, Need};
 
@@ -35,7 +34,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     let tags = arguments.tags.resolve()?;
-    let location = root::settings(context.directory(), &tags, context.variables())?.state;
+    let location = super::root::settings(context, &tags)?.state;
     let mut opener = super::state::opener(context)?;
     if let Some(folder) = arguments.access_dir {
         opener.access = AccessSearch::In(folder);
@@ -56,6 +55,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         let settings = Settings {
             directory: context.directory().to_owned(),
             installer: super::providers::installer(context)?,
+            functions: super::providers::functions(context),
             sensitive_tags: super::root::find_secrets(context, &tags, None),
             tags,
             state,

@@ -29,6 +29,19 @@ impl ProviderSource {
     /// Serves the same providers as the default host.
     pub const TERRAFORM_HOST: &str = "registry.terraform.io";
 
+    /// The provider that OpenTofu has inside itself, as pravo has.
+    pub fn built_in() -> ProviderSource {
+        ProviderSource {
+            host: "terraform.io".into(),
+            namespace: "builtin".into(),
+            name: "terraform".into(),
+        }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        (self.host(), self.namespace(), self.name()) == ("terraform.io", "builtin", "terraform")
+    }
+
     pub fn host(&self) -> &str {
         &self.host
     }

@@ -2,7 +2,9 @@
 //!
 //! Callers deal in [`crate::model`] values. Protobuf and MessagePack stay inside this module.
 
+mod built_in;
 mod error;
+mod functions;
 mod generate;
 mod install;
 mod lifecycle;
@@ -12,7 +14,9 @@ mod rules;
 mod schemas;
 mod wire;
 
+pub use built_in::{RemoteOutputs, RemoteState};
 pub use error::{Answer, Diagnostic, Error, Reply};
+pub use functions::{FunctionError, Functions};
 pub use generate::{
     FLAGS, describe, describe_provider, generate, generated_from, is_current, supplement,
 };
@@ -21,8 +25,8 @@ pub use install::{
     http_client, root_cause, unpack,
 };
 pub use install::{
-    Download, Environment, InstallError, Installer, Origins, Package, Platform, in_parallel,
-    write_if_changed,
+    Download, Environment, InstallError, Installer, Origins, Package, Platform, UNRELEASED,
+    in_parallel, write_if_changed,
 };
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
 pub use plugin::{Launch, withhold};
@@ -31,7 +35,7 @@ pub use rules::{
     Marked, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,
     without_write_only,
 };
-pub use rules::{READ_ONLY, check_configuration};
+pub use rules::{READ_ONLY, check_configuration, same_value};
 pub use schemas::{Definition, Schemas};
 pub use wire::without_types;
 

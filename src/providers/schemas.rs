@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::plugin::{Launch, Plugin, Rpc, lock};
 use super::wire::messages::{IdentitySchemasResponse, SEVERITY_WARNING, SchemaResponse};
-use super::{Diagnostic, Error, wire};
+use super::{Diagnostic, Error, built_in, wire};
 use crate::model::{Block, Function, Mode, ProviderSchema, Schema};
 
 /// Part of a cache file's name. Raise it when the layout or the model's schemas change.
@@ -61,15 +61,17 @@ impl Schemas {
     /// Starts the provider only if `cache` is missing or damaged.
     pub(super) fn load(
         provider: String,
-        executable: &Path,
+        executable: Option<&Path>,
         cache: &Path,
     ) -> Result<Schemas, Error> {
         if let Ok(cached) = Schemas::cached(&provider, cache) {
             return Ok(cached);
         }
         let unusable = |cause| unusable(&provider, cause);
-        let (schema, abilities) =
-            super::block_on(ask(&provider, executable)).map_err(unusable)??;
+        let (schema, abilities) = match executable {
+            Some(executable) => super::block_on(ask(&provider, executable)).map_err(unusable)??,
+            None => (built_in::SCHEMA.clone(), built_in::ABILITIES),
+        };
         let file = store(&schema, abilities, cache).map_err(unusable)?;
         Schemas::read(&provider, file).map_err(unusable)
     }

@@ -91,6 +91,14 @@ impl Opener {
 
     /// The outputs of another root, but for the sensitive ones. `None` if it has no state.
     pub async fn remote_outputs(&self, location: &Location) -> Result<Option<Outputs>> {
+        let all = self.all_remote_outputs(location).await?;
+        let mut outputs = all.filter(|outputs| !outputs.is_empty());
+        (outputs.iter_mut()).for_each(|outputs| outputs.retain(|_, output| !output.sensitive));
+        Ok(outputs)
+    }
+
+    /// The sensitive ones too. `None` if nothing was ever written there.
+    pub async fn all_remote_outputs(&self, location: &Location) -> Result<Option<Outputs>> {
         let mut shared = self.prepare(location, Need::Values)?;
         let ours = shared.trust.file.take();
         let keys = ours.into_iter().flat_map(|file| file.members);
@@ -105,9 +113,7 @@ impl Opener {
             let fault = "it has a readers file and is not sealed";
             return Err(Error::Untrusted(fault.into()));
         }
-        let mut outputs = snapshot.outputs().clone();
-        outputs.retain(|_, output| !output.sensitive);
-        Ok(has_outputs.then_some(outputs))
+        Ok(snapshot.id().map(|_| snapshot.outputs().clone()))
     }
 
     pub(super) fn prepare(&self, location: &Location, need: Need) -> Result<Shared> {

@@ -86,11 +86,12 @@ fn audit_cluster(arguments: Arguments, context: &Context) -> Outcome {
 
 fn audit_state(arguments: Arguments, context: &Context) -> Outcome {
     let tags = arguments.tags.resolve()?;
+    let functions = cli::providers::functions(context);
     context.block_on(async {
         let snapshot = setup::state(context, &tags, Need::Values).await?.snapshot();
         let (policies, none) = if arguments.declared {
             let mut policies = Vec::new();
-            for declared in Root::load(context.directory(), &tags)?.policies()? {
+            for declared in Root::load(context.directory(), &tags, &functions)?.policies()? {
                 declared.policy.vet(&Catalog::default())?;
                 policies.push(declared.policy);
             }
@@ -99,7 +100,7 @@ fn audit_state(arguments: Arguments, context: &Context) -> Outcome {
             let none = "no policy is in force; --declared uses the root's";
             let mut versions = in_force(&snapshot)?;
             // The audit needs no root, so one that does not load only costs the descriptions.
-            let root = Root::load(context.directory(), &tags);
+            let root = Root::load(context.directory(), &tags, &functions);
             let declared = root
                 .and_then(|mut root| root.policies())
                 .unwrap_or_default();
@@ -116,7 +117,9 @@ fn audit_state(arguments: Arguments, context: &Context) -> Outcome {
         cli::root::find_secrets(context, &tags, Some(&snapshot));
         let (directory, variables) = (context.directory(), context.variables());
         let is_read = policies.iter().any(Policy::reads_references);
-        let inferred = infer_references(directory, &tags, variables, &snapshot, |_| is_read);
+        let inferred = infer_references(directory, &tags, &functions, variables, &snapshot, |_| {
+            is_read
+        });
         let mut resources = recorded_resources(&snapshot, &inferred);
         for resource in &mut resources {
             (context.secrets()).mark_copies(&[&resource.values], &mut resource.sensitive);

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::cli::{Context, Failure, Level};
 use crate::model::ProviderSource;
-use crate::providers::{Download, Environment, Installer, Launch, Origins};
+use crate::providers::{Download, Environment, Functions, Installer, Launch, Origins};
 
 const MIRROR: &str = "PRAVO_PROVIDER_MIRROR";
 const REGISTRIES: &str = "PRAVO_REGISTRIES";
@@ -44,6 +44,14 @@ pub fn launch(context: &Context) -> Launch {
         log: (context.level() >= Level::Debug).then_some(log),
         secrets: context.secrets().clone(),
     }
+}
+
+pub fn functions(context: &Context) -> Functions {
+    let context = context.clone();
+    Functions::new(move || match installer(&context) {
+        Ok(installer) => Ok((installer, launch(&context))),
+        Err(failure) => Err(failure.text(&context)),
+    })
 }
 
 /// `HOST=URL,HOST=URL`

@@ -111,7 +111,7 @@ fn lock(platforms: &[Platform], setup: &Setup<'_>, context: &Context) -> Result<
         .wishes()?
         .providers
         .iter()
-        .filter(|wish| wish.path.is_none())
+        .filter(|wish| wish.is_released())
     {
         let version = setup.installer.lock_platforms(&wish.source, platforms)?;
         context.progress(format!(

@@ -5,7 +5,7 @@ mod init;
 mod list;
 mod schema;
 
-pub use self::environment::{installer, launch};
+pub use self::environment::{functions, installer, launch};
 use super::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::install::{Setup, SetupError};
 
@@ -32,6 +32,7 @@ pub fn run(command: Command, context: &Context) -> Outcome {
         directory: context.directory(),
         tags: &tags,
         installer: &installer(context)?,
+        functions: &functions(context),
     };
     match &command {
         Command::Init(flags) => init::initialise(flags, &setup, context),

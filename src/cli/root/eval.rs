@@ -24,7 +24,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
-    let mut root = Inspection::load(context.directory(), &arguments.tags.resolve()?)?;
+    let (tags, functions) = (arguments.tags.resolve()?, super::functions(context));
+    let mut root = Inspection::load(context.directory(), &tags, &functions)?;
     if let Some(expression) = arguments.expression.as_ref().filter(|_| arguments.raw)
         && let Some(rule) = root.rule(expression)?
     {

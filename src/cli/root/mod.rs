@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use pravo_cue::load::Tags;
 
+use super::providers::functions;
 use super::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::root::{self, Root, RootError};
 use crate::state::{Location, Snapshot};
@@ -38,7 +39,7 @@ pub fn run(command: Command, context: &Context) -> Outcome {
 
 /// Loads the root, and warns of each generated package that `init` would change for the better.
 pub fn load(context: &Context, tags: &Tags) -> Result<Root, Failure> {
-    let mut root = Root::load(context.directory(), tags)?;
+    let mut root = Root::load(context.directory(), tags, &functions(context))?;
     let installer = super::providers::installer(context)?;
     for source in root.use_cached_schemas(&installer) {
         context.warn(format!(
@@ -61,9 +62,15 @@ pub fn load(context: &Context, tags: &Tags) -> Result<Root, Failure> {
     Ok(root)
 }
 
+/// The settings alone, which can be read while the root has conflicts.
+pub fn settings(context: &Context, tags: &Tags) -> Result<root::Settings, RootError> {
+    let functions = functions(context);
+    root::settings(context.directory(), tags, &functions, context.variables())
+}
+
 /// Where the state is, for a command that has no other use for the root.
 pub fn state_location(context: &Context, tags: &Tags) -> Result<Location, Failure> {
-    let settings = root::settings(context.directory(), tags, context.variables())?;
+    let settings = settings(context, tags)?;
     // The log would otherwise take these as they were given.
     if context.reason().is_some() || !tags.values.is_empty() {
         find_secrets(context, tags, None);
@@ -80,6 +87,7 @@ pub fn find_secrets(
     root::find_secrets(
         context.directory(),
         tags,
+        &functions(context),
         context.variables(),
         snapshot,
         context.secrets(),

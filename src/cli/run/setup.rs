@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::progress::Progress;
 use crate::cli::{self, Context, Exit, Failure, TagFlags};
-use crate::engine::root::{self, Root};
+use crate::engine::root::Root;
 use crate::engine::run::{Interrupt, Loaded, PlanFile, Runner, Surroundings, stored};
 use crate::state::{Need, State};
 
@@ -70,7 +70,7 @@ fn assemble(
 
 /// Opens the state alone.
 pub async fn state(context: &Context, tags: &Tags, need: Need) -> Result<State, Failure> {
-    let settings = root::settings(context.directory(), tags, context.variables())?;
+    let settings = cli::root::settings(context, tags)?;
     cli::state::open(context, &settings.state, need).await
 }
 

@@ -18,7 +18,6 @@ mod verify;
 use std::collections::BTreeSet;
 
 use super::{Context, Exit, Failure, Outcome, TagFlags};
-use crate::engine::root;
 use crate::model::Address;
 pub use crate::state::Need;
 use crate::state::{Class, Error, Location, Snapshot, State};
@@ -130,7 +129,7 @@ impl Target {
     /// For a command that logs nothing, and so need not evaluate the root for its secrets.
     fn location_to_read(&self, context: &Context) -> Result<Location, Failure> {
         let tags = self.tags.resolve()?;
-        Ok(root::settings(context.directory(), &tags, context.variables())?.state)
+        Ok(super::root::settings(context, &tags)?.state)
     }
 
     fn location(&self, context: &Context) -> Result<Location, Failure> {

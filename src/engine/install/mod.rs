@@ -18,7 +18,7 @@ pub use self::wishes::{Wish, Wishes};
 use super::root::RootError;
 use crate::files::cue_files;
 use crate::modules::{self, ModuleError};
-use crate::providers::{self, InstallError, Installer, Package, in_parallel};
+use crate::providers::{self, Functions, InstallError, Installer, Package, in_parallel};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
@@ -64,6 +64,7 @@ pub struct Setup<'a> {
     pub directory: &'a Path,
     pub tags: &'a Tags,
     pub installer: &'a Installer,
+    pub functions: &'a Functions,
 }
 
 impl Setup<'_> {
@@ -85,7 +86,7 @@ impl Setup<'_> {
     }
 
     pub fn wishes(&self) -> Result<Wishes, SetupError> {
-        Wishes::of(self.directory, self.tags)
+        Wishes::of(self.directory, self.tags, self.functions)
     }
 
     /// Installs and locks the providers, and generates their packages.
@@ -131,13 +132,13 @@ impl Setup<'_> {
     }
 
     fn resolve(&self, wishes: &Wishes, upgrade: bool) -> Result<Vec<Selected>, SetupError> {
-        let released = wishes.providers.iter().filter(|wish| wish.path.is_none());
+        let released = wishes.providers.iter().filter(|wish| wish.is_released());
         let released: Vec<_> = released
             .map(|wish| (&wish.source, wish.version.as_deref()))
             .collect();
         let mut packages = self.installer.resolve(&released, upgrade)?.into_iter();
         let selected = wishes.providers.iter().map(|wish| {
-            match wish.path.is_none().then(|| packages.next()).flatten() {
+            match wish.is_released().then(|| packages.next()).flatten() {
                 Some(package) => Ok(wish.fulfilled_by(package)),
                 None => self.select(wish),
             }

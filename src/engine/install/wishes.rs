@@ -13,7 +13,7 @@ use crate::engine::root::{Root, RootError, local_names};
 use crate::files::cue_files;
 use crate::model::ProviderSource;
 use crate::modules::{self, Unlocked};
-use crate::providers::Package;
+use crate::providers::{Functions, Package};
 
 pub struct Wishes {
     /// Sorted by source.
@@ -31,6 +31,11 @@ pub struct Wish {
 }
 
 impl Wish {
+    /// Whether it comes from a registry, and so has a place in the lock file.
+    pub fn is_released(&self) -> bool {
+        self.path.is_none() && !self.source.is_built_in()
+    }
+
     pub(super) fn fulfilled_by(&self, package: Package) -> Selected {
         let local_name = self.local_name.clone();
         Selected {
@@ -41,7 +46,11 @@ impl Wish {
 }
 
 impl Wishes {
-    pub(super) fn of(directory: &Path, tags: &Tags) -> Result<Wishes, SetupError> {
+    pub(super) fn of(
+        directory: &Path,
+        tags: &Tags,
+        functions: &Functions,
+    ) -> Result<Wishes, SetupError> {
         let is_empty = cue_files(directory)?.is_empty();
         let own = if is_empty {
             Vec::new()
@@ -53,7 +62,7 @@ impl Wishes {
             providers.insert(source.clone(), wish(&source));
         }
 
-        let root = Root::load(directory, tags).ok();
+        let root = Root::load(directory, tags, functions).ok();
         for instance in root.iter().flat_map(Root::instances) {
             let wish = (providers.entry(instance.source.clone())).or_insert_with_key(wish);
             wish.version = wish.version.take().or(instance.version.clone());

@@ -13,6 +13,7 @@ use super::kind::Marker;
 use super::specification::Specification;
 use super::{Root, RootError, Settings, Variables};
 use crate::model::{Address, Mode, Secrets};
+use crate::providers::Functions;
 use crate::state::Snapshot;
 
 pub struct Inspection {
@@ -21,9 +22,13 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    pub fn load(directory: &Path, tags: &Tags) -> Result<Inspection, RootError> {
+    pub fn load(
+        directory: &Path,
+        tags: &Tags,
+        functions: &Functions,
+    ) -> Result<Inspection, RootError> {
         let mut inspection = Inspection {
-            root: Root::unchecked(directory, tags)?,
+            root: Root::unchecked(directory, tags, functions)?,
             records: HashMap::new(),
         };
         inspection.find_nodes();

@@ -28,6 +28,7 @@ mod settings;
 mod specification;
 mod tags;
 mod triggers;
+mod unreleased;
 mod validation;
 mod variables;
 
@@ -45,7 +46,7 @@ pub use instances::{Instance, local_names};
 pub use meta::Move;
 
 pub use secrets::find_secrets;
-pub use settings::{Settings, settings};
+pub use settings::{DEFAULT_STATE, Settings, settings};
 pub use specification::pravo_package;
 pub use tags::PublicTags;
 pub use validation::Census;
@@ -56,6 +57,7 @@ use pravo_cue::{Counters, Diagnostics, Position, Selector};
 
 use crate::model::{Address, AttrPath, ProviderSource, Secrets, Value};
 use crate::policy::{self, RuleError};
+use crate::providers::Functions;
 use crate::state::{Digest, Location};
 use error::refuse_any;
 use graph::Graph;
@@ -80,17 +82,17 @@ pub struct Root {
 /// Loading.
 impl Root {
     /// Reads no variable, state or provider.
-    pub fn load(directory: &Path, tags: &Tags) -> Result<Root, RootError> {
-        let mut root = Root::unchecked(directory, tags)?;
+    pub fn load(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
+        let mut root = Root::unchecked(directory, tags, functions)?;
         root.specification.check_settings()?;
         root.survey()?;
         root.refuse_opaque()?;
         Ok(root)
     }
 
-    fn unchecked(directory: &Path, tags: &Tags) -> Result<Root, RootError> {
+    fn unchecked(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
         Ok(Root {
-            specification: Specification::load(directory, tags)?,
+            specification: Specification::load(directory, tags, functions)?,
             graph: Graph::default(),
             filled: HashSet::new(),
             deciding: HashSet::new(),
@@ -256,6 +258,10 @@ impl Root {
 
     pub fn directory(&self) -> &Path {
         &self.specification.directory
+    }
+
+    pub fn functions(&self) -> &Functions {
+        &self.specification.functions
     }
 
     pub fn moves(&self) -> &[Move] {

@@ -12,6 +12,7 @@ use super::specification::Specification;
 use super::{Root, RootError, Variables};
 use crate::model::{Address, AttrPath, Mode, Secrets, Value};
 use crate::policy::{Declared, RuleError};
+use crate::providers::Functions;
 use crate::state::{Resource, Snapshot};
 
 /// For a command that has no other use for the root: adds to `secrets` all that can be found of the
@@ -19,11 +20,12 @@ use crate::state::{Resource, Snapshot};
 pub fn find_secrets(
     directory: &Path,
     tags: &Tags,
+    functions: &Functions,
     variables: &Variables,
     snapshot: Option<&Snapshot>,
     secrets: &Secrets,
 ) -> BTreeSet<String> {
-    let Ok(mut specification) = Specification::load(directory, tags) else {
+    let Ok(mut specification) = Specification::load(directory, tags, functions) else {
         return BTreeSet::new();
     };
     specification.secrets = secrets.clone();

@@ -13,10 +13,11 @@ use super::kind::Marker;
 use super::specification::Specification;
 use super::{RootError, Variables};
 use crate::files::cue_files;
+use crate::providers::Functions;
 use crate::state::{Location, S3Location};
 
 pub const SETTINGS: &str = "$settings";
-const DEFAULT_STATE: &str = "pravo.state";
+pub const DEFAULT_STATE: &str = "pravo.state";
 const DEFAULT_VERIFY: Age = Age::Within(Duration::from_hours(48));
 const BUCKET_KEYS: [&str; 5] = ["bucket", "prefix", "region", "endpoint", "path_style"];
 /// The keys of a bucket that have no bearing on which state it holds.
@@ -40,12 +41,13 @@ pub struct Settings {
 pub fn settings(
     directory: &Path,
     tags: &Tags,
+    functions: &Functions,
     variables: &Variables,
 ) -> Result<Settings, RootError> {
     if cue_files(directory).is_ok_and(|files| files.is_empty()) {
         return Ok(Settings::default_in(directory));
     }
-    Specification::load(directory, tags)?.settings(variables)
+    Specification::load(directory, tags, functions)?.settings(variables)
 }
 
 impl Settings {

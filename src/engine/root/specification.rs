@@ -14,7 +14,8 @@ use super::kind::{MARKER, Marker};
 use super::schemas::KnownSchemas;
 use crate::model::{Address, AttrPath, ProviderSource, Secrets};
 use crate::modules::{self, Unlocked};
-use crate::{policy, providers};
+use crate::policy;
+use crate::providers::{self, Functions};
 
 const PRAVO_PATH: &str = "pravo.dev/pravo";
 
@@ -25,6 +26,7 @@ pub struct Specification {
     pub cue: Evaluator,
     pub schemas: KnownSchemas,
     pub tags: Tags,
+    pub functions: Functions,
     /// Where the secrets that it comes across are noted.
     pub secrets: Secrets,
     program: Program,
@@ -82,7 +84,11 @@ impl Importer for Imports {
 }
 
 impl Specification {
-    pub fn load(directory: &FilePath, tags: &Tags) -> Result<Specification, RootError> {
+    pub fn load(
+        directory: &FilePath,
+        tags: &Tags,
+        functions: &Functions,
+    ) -> Result<Specification, RootError> {
         let loader = modules::loader(directory, tags, Unlocked::Refuse);
         let mut loader = loader.map_err(RootError::Loading)?;
         // The copies that `init` writes are for editors. These always match the binary.
@@ -98,11 +104,13 @@ impl Specification {
             return Err(RootError::Loading(Diagnostics(faults)));
         }
         let generated: Vec<_> = imports.loader.generated_sources().cloned().collect();
+        let functions = super::unreleased::locating(functions, directory, tags, &generated);
         Ok(Specification {
             directory: directory.to_owned(),
             cue: evaluator(&program, &generated),
             schemas: KnownSchemas::default(),
             tags: tags.clone(),
+            functions,
             secrets: Secrets::default(),
             imports,
             main,

@@ -34,11 +34,12 @@ impl Root {
         let Specification {
             directory,
             tags: all,
+            functions,
             secrets,
             ..
         } = &self.specification;
         let state_under = |tags: &Tags| {
-            let mut specification = Specification::load(directory, tags).ok()?;
+            let mut specification = Specification::load(directory, tags, functions).ok()?;
             specification.settings_as_data(variables)
         };
         let state = LazyCell::new(|| state_under(all));

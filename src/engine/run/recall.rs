@@ -13,8 +13,9 @@ use super::pool::Binding;
 use super::subject::{self, Subject};
 use super::{Result, RunError, Runner, Work};
 use crate::engine::root::{Node, NodeKind};
+use crate::engine::tfstate::read_remote_state;
 use crate::model::{Address, AttrPath, Mode, Type, Value};
-use crate::providers::{self, Marked, Opened};
+use crate::providers::{self, Marked, Opened, RemoteState};
 use crate::state::Resource;
 
 /// The ephemeral resources that are open.
@@ -132,9 +133,18 @@ impl Runner {
         let address = subject.address();
         let provider = self.provider(&subject.binding).await?;
         let underway = self.start(address, Work::Read, None);
-        let answer = provider
-            .read_data(&subject.type_name, &subject.config)
-            .await;
+        let answer = if provider.is_built_in() {
+            let directory = self.root().directory().to_owned();
+            let read = async |wanted: &RemoteState| {
+                let found = read_remote_state(wanted, &directory, &self.opener).await;
+                found.map_err(|cause| cause.to_string())
+            };
+            provider.read_remote_state(&subject.config, read).await
+        } else {
+            provider
+                .read_data(&subject.type_name, &subject.config)
+                .await
+        };
         let warnings = summaries(&answer);
         let mut object = self.heed(address, answer)?;
         if let Some(Resource { values, .. }) = self.state.snapshot().resource(address) {

@@ -12,6 +12,7 @@ use pravo_cue::load::Tags;
 use super::subject::recorded_dependencies;
 use crate::engine::root::{NodeKind, Root, Variables};
 use crate::model::{Address, References, Secrets, Targets, Value};
+use crate::providers::Functions;
 use crate::state::{Record, Resource, Snapshot};
 
 /// Those that can be worked out, of the `wanted` records that lack them. A root that does not load
@@ -19,6 +20,7 @@ use crate::state::{Record, Resource, Snapshot};
 pub fn infer_references(
     directory: &Path,
     tags: &Tags,
+    functions: &Functions,
     variables: &Variables,
     snapshot: &Snapshot,
     wanted: impl Fn(&Address) -> bool,
@@ -26,7 +28,8 @@ pub fn infer_references(
     let lacks = |record: &Record| record.resource.facts.references.is_unknown();
     let lacking = snapshot.records();
     let lacking = Vec::from_iter(lacking.filter(|it| lacks(it) && wanted(&it.address)));
-    let root = (!lacking.is_empty()).then(|| as_recorded(directory, tags, variables, snapshot));
+    let root =
+        (!lacking.is_empty()).then(|| as_recorded(directory, tags, functions, variables, snapshot));
     let Some(mut root) = root.flatten() else {
         return BTreeMap::new();
     };
@@ -39,10 +42,11 @@ pub fn infer_references(
 fn as_recorded(
     directory: &Path,
     tags: &Tags,
+    functions: &Functions,
     variables: &Variables,
     snapshot: &Snapshot,
 ) -> Option<Root> {
-    let mut root = Root::load(directory, tags).ok()?;
+    let mut root = Root::load(directory, tags, functions).ok()?;
     // A variable that is not set stays unknown.
     drop(root.read_variables(variables, &Secrets::default()));
     for record in snapshot.records() {

@@ -78,7 +78,8 @@ impl Runner {
 
     /// Forgets a plan that was not applied, so that another can be made on the newest state.
     pub(super) async fn start_over(&self) -> Result<()> {
-        let root = Root::load(self.root().directory(), &self.tags)?;
+        let functions = self.root().functions().clone();
+        let root = Root::load(self.root().directory(), &self.tags, &functions)?;
         self.root.replace(root);
         self.open.take();
         self.state.reload().await?;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::TfstateError;
-use crate::model::{AttrPath, Mode, Step, Value};
+use crate::model::{AttrPath, Mode, Step, Type, Value};
 
 const FORMAT: u64 = 4;
 
@@ -56,6 +56,8 @@ pub struct Instance {
 #[derive(Deserialize)]
 pub struct Output {
     pub value: Value,
+    #[serde(rename = "type")]
+    pub ty: Option<Type>,
     #[serde(default)]
     pub sensitive: bool,
 }

@@ -59,9 +59,14 @@ impl Estate {
         let mut objects = link(unlinked);
         refuse_namesakes(&objects)?;
         let outputs = document.outputs.into_iter();
-        let outputs = outputs.map(|(name, document::Output { value, sensitive })| {
-            (Step::from(&*name).to_string(), Output { value, sensitive })
-        });
+        let outputs = outputs.map(
+            |(
+                name,
+                document::Output {
+                    value, sensitive, ..
+                },
+            )| { (Step::from(&*name).to_string(), Output { value, sensitive }) },
+        );
         Ok(Estate {
             providers: name_providers(&mut objects),
             objects,

@@ -1,11 +1,13 @@
 //! Brings an OpenTofu or Terraform state in, with its addresses kept.
 
 mod arguments;
+mod backend;
 mod document;
 mod estate;
 mod expressions;
 mod names;
 mod place;
+mod remote_state;
 mod starter;
 mod tree;
 
@@ -13,6 +15,7 @@ use std::time::Duration;
 
 pub use estate::{Estate, is_verbatim};
 pub use place::{FetchError, Place};
+pub use remote_state::read_remote_state;
 pub use starter::Starter;
 
 use pravo_cue::Diagnostics;

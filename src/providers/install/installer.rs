@@ -59,6 +59,7 @@ impl Installer {
             Some(path) => {
                 Package::unreleased(source, path, &self.origins.home).map_err(|p| p.of(source))?
             }
+            None if source.is_built_in() => Package::built_in(&self.origins.home),
             None => self.locked(source, constraint)?,
         };
         Ok(hold(&self.selected).entry(wish).or_insert(package).clone())
@@ -93,7 +94,8 @@ impl Installer {
         unreleased: &[(ProviderSource, PathBuf)],
     ) -> Vec<(ProviderSource, PathBuf)> {
         let (home, here) = (&self.origins.home, Platform::current());
-        let mut caches = Vec::new();
+        let built_in = Package::built_in(home);
+        let mut caches = vec![(built_in.source, built_in.schema_cache)];
         for (source, path) in unreleased {
             let package = Package::unreleased(source, path, home).ok();
             caches.extend(package.map(|package| (package.source, package.schema_cache)));
@@ -113,13 +115,11 @@ impl Installer {
     /// A package for a provider that the root need not declare: the locked one, else the newest
     /// on the disk, else the newest release. It is not added to the lock.
     pub fn newest(&self, source: &ProviderSource) -> Result<Package, InstallError> {
-        match self.pin(source)? {
-            Some(_) => self.select(source, None, None),
-            None => Ok(self
-                .choose(source, None, None, false)
-                .map_err(|p| p.of(source))?
-                .0),
+        if source.is_built_in() || self.pin(source)?.is_some() {
+            return self.select(source, None, None);
         }
+        let chosen = self.choose(source, None, None, false);
+        Ok(chosen.map_err(|p| p.of(source))?.0)
     }
 
     /// Chooses and installs a version of each provider, all at once, and locks them if all

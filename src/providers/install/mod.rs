@@ -38,7 +38,7 @@ pub use self::fetch::{CONNECT_PATIENCE, USER_AGENT, http_client};
 pub use self::hash::of_folder as hash_of_folder;
 pub use self::installer::{Installer, in_parallel};
 pub use self::lock::{FILE_NAME as LOCK_FILE, Lock};
-pub use self::package::{Package, Platform};
+pub use self::package::{Package, Platform, UNRELEASED};
 pub use self::retry::root_cause;
 pub use self::tofu_root::LOCK_FILE as TOFU_LOCK_FILE;
 use crate::model::ProviderSource;

@@ -11,16 +11,17 @@ use super::error::Problem;
 use super::hash::stamp;
 use crate::model::ProviderSource;
 use crate::providers::schemas::CACHE_FORMAT;
-use crate::providers::{Error, Schemas};
+use crate::providers::{Error, Schemas, built_in};
 
 /// The version of a provider that comes from `$path`.
-const UNRELEASED: &str = "dev";
+pub const UNRELEASED: &str = "dev";
 
 #[derive(Clone)]
 pub struct Package {
     pub source: ProviderSource,
     pub version: String,
-    executable: PathBuf,
+    /// `None` for the built-in provider.
+    executable: Option<PathBuf>,
     pub(super) schema_cache: PathBuf,
     schemas: Arc<OnceLock<Result<Arc<Schemas>, Error>>>,
 }
@@ -37,10 +38,22 @@ impl Package {
         Ok(Package {
             source: source.clone(),
             version,
-            executable: std::path::absolute(executable)?,
+            executable: Some(std::path::absolute(executable)?),
             schema_cache: schema_cache(source, identity, home),
             schemas: Arc::default(),
         })
+    }
+
+    pub(super) fn built_in(home: &Path) -> Package {
+        let source = ProviderSource::built_in();
+        let identity = serde_json::json!(*built_in::SCHEMA).to_string();
+        Package {
+            schema_cache: schema_cache(&source, &identity, home),
+            source,
+            version: built_in::VERSION.into(),
+            executable: None,
+            schemas: Arc::default(),
+        }
     }
 
     /// The binary at `path`, or the one in that folder.
@@ -63,13 +76,13 @@ impl Package {
         )
     }
 
-    pub(in crate::providers) fn executable(&self) -> &Path {
-        &self.executable
+    pub(in crate::providers) fn executable(&self) -> Option<&Path> {
+        self.executable.as_deref()
     }
 
     /// Starts the provider only if this package has never been asked before.
     pub fn schemas(&self) -> Result<Arc<Schemas>, Error> {
-        let load = || Schemas::load(self.source.short(), &self.executable, &self.schema_cache);
+        let load = || Schemas::load(self.source.short(), self.executable(), &self.schema_cache);
         self.schemas.get_or_init(|| load().map(Arc::new)).clone()
     }
 }

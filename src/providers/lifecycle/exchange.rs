@@ -14,7 +14,7 @@ use crate::providers::rules::{
 use crate::providers::wire::messages::{
     self, ClientCapabilities, ConfigRequest, Deferred, DynamicValue, SEVERITY_WARNING, Verdict,
 };
-use crate::providers::{Answer, Diagnostic, Error, Marked, Reply, wire};
+use crate::providers::{Answer, Diagnostic, Error, Marked, Reply, built_in, wire};
 
 pub const CAPABILITIES: Option<ClientCapabilities> = Some(ClientCapabilities {
     deferral_allowed: false,
@@ -272,6 +272,9 @@ impl Exchange {
         if !reply.types.is_empty() && !sent.sensitive.is_empty() {
             let ty = self.type_of(reply);
             (sent.sensitive.iter_mut()).for_each(|path| *path = outside_sets(path, &ty));
+        }
+        if self.provider.is_built_in() {
+            built_in::mark_copies(&mut sent.sensitive);
         }
         carry_marks(self.block(), &sent, &reply.value)
     }

@@ -65,7 +65,10 @@ impl Object {
 impl Provider {
     pub async fn start(package: &Package, launch: &Launch) -> Result<Provider, Error> {
         let schemas = package.schemas()?;
-        let plugin = Plugin::start(package.source.short(), package.executable(), launch).await?;
+        let plugin = match package.executable() {
+            Some(executable) => Plugin::start(package.source.short(), executable, launch).await?,
+            None => Plugin::built_in(package.source.short(), launch),
+        };
         if !schemas.abilities().schema_optional {
             plugin.call::<()>(Rpc::Schema, ()).await?;
         }
@@ -103,6 +106,10 @@ impl Provider {
         exchange.accept(response.diagnostics)?;
         (self.fully_configured).store(config.value.is_known(), Ordering::Relaxed);
         exchange.finish(())
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.plugin.is_built_in()
     }
 
     /// With an unknown in its configuration, it does not know where its objects are.

@@ -15,7 +15,9 @@ use crate::providers::wire::messages::{
     CallRequest, CallResponse, DynamicValue, LeaseRequest, OpenResponse, ReadDataRequest,
     ReadDataResponse, RenewResponse, Timestamp, Verdict,
 };
-use crate::providers::{Answer, Diagnostic, Error, Marked, Reply, wire};
+use crate::providers::{
+    Answer, Diagnostic, Error, Marked, RemoteOutputs, RemoteState, Reply, built_in, wire,
+};
 
 /// A provider that keeps naming a time in the past must not be asked in a tight loop.
 const SHORTEST_LEASE: Duration = Duration::from_millis(100);
@@ -43,6 +45,26 @@ impl Provider {
         exchange.refuse_deferral(response.deferred)?;
         let object = exchange.existing(response.state.as_ref(), &config)?;
         let object = object.ok_or_else(|| no_result(&exchange))?;
+        exchange.finish(object)
+    }
+
+    /// Reads the built-in provider's data source. It knows nothing of states, so `read` fetches one.
+    pub async fn read_remote_state(
+        &self,
+        config: &Marked,
+        read: impl AsyncFnOnce(&RemoteState) -> Result<RemoteOutputs, String>,
+    ) -> Answer<Object> {
+        let mut exchange = self.about(Mode::Data, built_in::REMOTE_STATE)?;
+        let mut config = exchange.validate(Mode::Data, config).await?;
+        let wanted = RemoteState::of(&config.value);
+        let found = read(&wanted).await;
+        let found = found.map_err(|cause| exchange.mask(Diagnostic::new(cause)))?;
+        let warning = found.warning.clone().map(Diagnostic::new);
+        let warning = warning.map(|warning| exchange.mask(warning));
+        exchange.warnings.extend(warning);
+        let result = found.into_result(&mut config)?;
+        let object = exchange.object(result, &config);
+        exchange.guard(&object.value, &object.sensitive);
         exchange.finish(object)
     }
 

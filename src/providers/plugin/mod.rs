@@ -1,4 +1,4 @@
-//! One plugin process and the gRPC calls to it.
+//! One plugin process and the gRPC calls to it. The built-in provider takes the same calls.
 
 mod handshake;
 mod process;
@@ -17,8 +17,8 @@ use tonic_prost::ProstCodec;
 pub use self::handshake::withhold;
 pub(super) use self::process::lock;
 use self::process::{Log, Process};
-use super::Error;
 use super::wire::messages::StdioData;
+use super::{Error, built_in};
 use crate::model::Secrets;
 
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
@@ -104,13 +104,31 @@ pub struct Plugin {
     /// What messages call the provider.
     pub name: String,
     pub protocol: Protocol,
-    process: Process,
-    client: Grpc<Channel>,
+    /// `None` for the built-in provider.
+    connection: Option<Connection>,
     /// A log line or a panic may quote any part of any of them.
     pub secrets: Secrets,
 }
 
+struct Connection {
+    process: Process,
+    client: Grpc<Channel>,
+}
+
 impl Plugin {
+    pub fn built_in(name: String, launch: &Launch) -> Plugin {
+        Plugin {
+            name,
+            protocol: Protocol::Six,
+            connection: None,
+            secrets: launch.secrets.clone(),
+        }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.connection.is_none()
+    }
+
     pub async fn start(name: String, executable: &Path, launch: &Launch) -> Result<Plugin, Error> {
         let secrets = launch.secrets.clone();
         let log = launch.log.clone().map(|log| -> Log {
@@ -132,14 +150,13 @@ impl Plugin {
         Ok(Plugin {
             name,
             protocol,
-            process,
-            client,
+            connection: Some(Connection { process, client }),
             secrets,
         })
     }
 
     pub fn has_exited(&self) -> bool {
-        self.process.has_exited()
+        (self.connection.as_ref()).is_some_and(|it| it.process.has_exited())
     }
 
     /// There is no timeout and no retry: either could lose track of a real object.
@@ -151,13 +168,18 @@ impl Plugin {
             Protocol::Five => ("tfplugin5", rpc.name(self.protocol)),
             Protocol::Six => ("tfplugin6", rpc.name(self.protocol)),
         };
-        match self
+        let Some(connection) = &self.connection else {
+            let reply = built_in::answer(rpc, &request.encode_to_vec());
+            let reply = reply.and_then(|bytes| Ok(R::decode(&*bytes)?));
+            return reply.map_err(|cause| self.unanswered(call, &cause.to_string()));
+        };
+        match connection
             .unary(format!("/{package}.Provider/{call}"), request)
             .await
         {
             Ok(response) => Ok(response),
             Err(status) if status.code() != Code::Unimplemented => {
-                Err(self.explain(call, &status).await)
+                Err(self.explain(&connection.process, call, &status).await)
             }
             // Providers older than identities lack this call.
             Err(_) if matches!(rpc, Rpc::IdentitySchemas) => Ok(R::default()),
@@ -165,27 +187,12 @@ impl Plugin {
         }
     }
 
-    async fn unary<R>(&self, path: String, request: impl Message + 'static) -> Result<R, Status>
-    where
-        R: Message + Default + 'static,
-    {
-        let path =
-            PathAndQuery::try_from(path).map_err(|error| Status::from_error(error.into()))?;
-        let mut client = self.client.clone();
-        client
-            .ready()
-            .await
-            .map_err(|error| Status::from_error(error.into()))?;
-        let response = client.unary(Request::new(request), path, ProstCodec::default());
-        response.await.map(Response::into_inner)
-    }
-
     /// A broken connection is most often the first sign of a crash.
-    async fn explain(&self, call: &'static str, status: &Status) -> Error {
-        let Some(exit) = self.process.exit_within(EXIT_PATIENCE).await else {
+    async fn explain(&self, process: &Process, call: &'static str, status: &Status) -> Error {
+        let Some(exit) = process.exit_within(EXIT_PATIENCE).await else {
             return self.unanswered(call, status.message());
         };
-        let report = self.process.report().await;
+        let report = process.report().await;
         Error::Crashed {
             provider: self.name.clone(),
             status: exit.to_string(),
@@ -202,21 +209,41 @@ impl Plugin {
     }
 
     pub async fn shutdown(&self) {
+        let Some(connection) = &self.connection else {
+            return;
+        };
         // A plugin exits without answering this.
-        let request = self.unary::<()>("/plugin.GRPCController/Shutdown".into(), ());
+        let request = connection.unary::<()>("/plugin.GRPCController/Shutdown".into(), ());
         let ask = async {
             let _ = request.await;
             std::future::pending().await
         };
         tokio::select! {
             () = ask => {}
-            _ = self.process.exit_within(EXIT_PATIENCE) => {}
+            _ = connection.process.exit_within(EXIT_PATIENCE) => {}
         }
         self.kill();
     }
 
     pub fn kill(&self) {
-        self.process.kill();
+        self.connection.iter().for_each(|it| it.process.kill());
+    }
+}
+
+impl Connection {
+    async fn unary<R>(&self, path: String, request: impl Message + 'static) -> Result<R, Status>
+    where
+        R: Message + Default + 'static,
+    {
+        let path =
+            PathAndQuery::try_from(path).map_err(|error| Status::from_error(error.into()))?;
+        let mut client = self.client.clone();
+        client
+            .ready()
+            .await
+            .map_err(|error| Status::from_error(error.into()))?;
+        let response = client.unary(Request::new(request), path, ProstCodec::default());
+        response.await.map(Response::into_inner)
     }
 }
 

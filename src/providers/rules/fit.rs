@@ -153,6 +153,22 @@ pub fn conform(value: &Value, ty: &Type) -> Fitted {
     }
 }
 
+/// `value` with its sets in order, if it is of type `ty` with nothing added or dropped.
+pub fn exactly_as(value: &Value, ty: &Type) -> Option<Value> {
+    fn size(value: &Value) -> usize {
+        1 + value
+            .children()
+            .map(|(_, child)| size(child))
+            .sum::<usize>()
+    }
+    conform(value, ty).ok().filter(|it| size(it) == size(value))
+}
+
+/// Whether two values differ at most in the order of what `ty` says are sets.
+pub fn same_value(one: &Value, other: &Value, ty: &Type) -> bool {
+    one == other || exactly_as(one, ty).is_some_and(|one| Some(one) == exactly_as(other, ty))
+}
+
 pub fn misfit(ty: &Type) -> Diagnostic {
     Diagnostic::new(match ty {
         Type::String => "expected a string".into(),

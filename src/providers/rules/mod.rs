@@ -8,8 +8,8 @@ mod propose;
 mod retype;
 
 pub(super) use check::{incompatibility, plan_violation, replacement_paths};
-pub use fit::{READ_ONLY, fit};
-pub(super) use fit::{conform, fill_blocks, misfit, normal_text, prune};
+pub use fit::{READ_ONLY, fit, same_value};
+pub(super) use fit::{conform, exactly_as, fill_blocks, misfit, normal_text, prune};
 pub(super) use ignore::Ignored;
 pub use marks::outside_sets;
 pub use marks::{Marked, inherited_marks};

@@ -27,7 +27,7 @@ use axum::serve::ListenerExt;
 use pravo_cue::load::Tags;
 use tokio::net::TcpListener;
 
-use crate::providers::Installer;
+use crate::providers::{Functions, Installer};
 use crate::state::State;
 pub use error::ViewerError;
 use guard::Guard;
@@ -41,6 +41,7 @@ pub struct Settings {
     pub sensitive_tags: BTreeSet<String>,
     pub state: State,
     pub installer: Installer,
+    pub functions: Functions,
     pub first_plan: Option<FirstPlan>,
 }
 

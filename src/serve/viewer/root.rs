@@ -10,6 +10,7 @@ use crate::engine::root::{Declaration, Root, RootError};
 use crate::files::cue_files;
 use crate::model::ProviderSource;
 use crate::policy::Declared;
+use crate::providers::Functions;
 
 pub struct Outline {
     pub policies: Vec<(Declared, Option<Declaration>)>,
@@ -22,10 +23,14 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn load(directory: &Path, tags: &Tags) -> Result<Outline, RootError> {
+    pub fn load(
+        directory: &Path,
+        tags: &Tags,
+        functions: &Functions,
+    ) -> Result<Outline, RootError> {
         // Before they are read, so that an edit during the load is noticed afterwards.
         let own_files = own_files(directory);
-        let mut root = Root::load(directory, tags)?;
+        let mut root = Root::load(directory, tags, functions)?;
         let policies = root.policies()?.into_iter().map(|policy| {
             let address = policy.name.parse().ok();
             let declaration = address.and_then(|address| root.declaration(&address));

@@ -20,6 +20,7 @@ use crate::engine::root::{RootError, Variables};
 use crate::engine::run::infer_references;
 use crate::engine::run::judge::recorded_resources;
 use crate::policy::Document;
+use crate::providers::Functions;
 use crate::state::{Digest, LogEntry, Snapshot, State, Status};
 
 /// A runaway rule keeps its turn until it meets a limit, and its correction must not wait for that.
@@ -45,7 +46,7 @@ pub struct Estate {
     /// The plans that have been opened against it.
     pub plans: Mutex<HashMap<String, Arc<Memo<Stamp, Opened>>>>,
     has_values: bool,
-    root: (PathBuf, Tags),
+    root: (PathBuf, Tags, Functions),
     audit: Memo<(), Document>,
 }
 
@@ -82,12 +83,17 @@ impl Workspace {
 
     pub fn outline(&self) -> Result<Arc<Outline>, RootError> {
         let Settings {
-            directory, tags, ..
+            directory,
+            tags,
+            functions,
+            ..
         } = &self.settings;
         let mut kept = hold(&self.outline);
         match &*kept {
             Some(outline) if outline.is_current(directory) => Ok(outline.clone()),
-            _ => Ok(kept.insert(Outline::load(directory, tags)?.into()).clone()),
+            _ => Ok(kept
+                .insert(Outline::load(directory, tags, functions)?.into())
+                .clone()),
         }
     }
 
@@ -113,7 +119,11 @@ impl Workspace {
                 veil: Veil::of_state(types.clone(), &snapshot, &self.state().run().secrets),
                 plans: Mutex::default(),
                 has_values: self.has_values(),
-                root: (self.settings.directory.clone(), self.settings.tags.clone()),
+                root: (
+                    self.settings.directory.clone(),
+                    self.settings.tags.clone(),
+                    self.settings.functions.clone(),
+                ),
                 audit: Memo::default(),
                 snapshot,
                 types,
@@ -153,9 +163,10 @@ impl Estate {
     pub fn audit(&self) -> Result<Arc<Document>> {
         self.require_values()?;
         self.audit.get((), || {
-            let ((directory, tags), snapshot) = (&self.root, &self.snapshot);
+            let ((directory, tags, functions), snapshot) = (&self.root, &self.snapshot);
             let variables = Variables::default();
-            let inferred = infer_references(directory, tags, &variables, snapshot, |_| true);
+            let inferred =
+                infer_references(directory, tags, functions, &variables, snapshot, |_| true);
             let records = recorded_resources(snapshot, &inferred);
             Ok(self.veil.cover_audit(records))
         })

@@ -13,11 +13,19 @@ impl Planner<'_> {
         }
         let runner = self.runner;
         let directory = runner.root().directory().to_owned();
+        let functions = runner.root().functions().clone();
         // The node at the address of a record that moves away is another.
         let wanted =
             |at: &Address| !plan.refreshes.contains_key(at) && self.moves.new_address(at) == *at;
         let (tags, variables) = (&runner.tags, &runner.variables);
-        let inferred = infer_references(&directory, tags, variables, &self.snapshot, wanted);
+        let inferred = infer_references(
+            &directory,
+            tags,
+            &functions,
+            variables,
+            &self.snapshot,
+            wanted,
+        );
         let changes = plan.document.changes.iter_mut();
         for change in changes.filter(|change| change.action == Action::Delete) {
             if let Some(references) = inferred.get(&change.addr) {
