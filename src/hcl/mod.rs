@@ -1,4 +1,5 @@
 //! HCL, the language of OpenTofu: its values and functions, and its translation to CUE.
 
 mod functions;
+pub mod sources;
 mod value;

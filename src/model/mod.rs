@@ -27,6 +27,6 @@ pub use schema::{
     Shape,
 };
 pub use secrets::{SENSITIVE, Secrets, is_sensitive};
-pub use source::{ProviderSource, SourceError};
+pub use source::{ProviderSource, SourceError, identifier};
 pub use types::Type;
 pub use value::{Value, common_ends};

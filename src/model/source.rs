@@ -65,14 +65,7 @@ impl ProviderSource {
 
     /// The name of the generated CUE package.
     pub fn package_name(&self) -> String {
-        let name = self.name.replace(['-', '.'], "_");
-        if name.starts_with(|c: char| c.is_ascii_digit()) {
-            format!("p{name}")
-        } else if CUE_KEYWORDS.contains(&name.as_str()) {
-            format!("{name}_")
-        } else {
-            name
-        }
+        identifier(&self.name)
     }
 
     /// Where the generated package lies below `cue.mod/gen`.
@@ -100,6 +93,18 @@ impl ProviderSource {
             true => source.parse(),
             false => Err(SourceError(source.to_owned())),
         })
+    }
+}
+
+/// `text` as the name of a CUE package or an import.
+pub fn identifier(text: &str) -> String {
+    let name = text.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        format!("p{name}")
+    } else if CUE_KEYWORDS.contains(&name.as_str()) {
+        format!("{name}_")
+    } else {
+        name
     }
 }
 

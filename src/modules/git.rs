@@ -51,17 +51,19 @@ fn tracked(directory: &Path, within: &str) -> Result<Vec<(String, PathBuf)>> {
 }
 
 fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
-    let failed = |cause: &str| {
-        ModuleError::Unpublishable(format!("git {}: {}", arguments.join(" "), cause.trim()))
-    };
-    let mut git = Command::new("git");
-    git.args(arguments)
-        .current_dir(directory)
-        .stdin(Stdio::null());
-    withhold(&mut git);
-    let output = git.output().map_err(|cause| failed(&cause.to_string()))?;
+    run_git(Command::new("git").args(arguments).current_dir(directory)).map_err(|cause| {
+        ModuleError::Unpublishable(format!("git {}: {cause}", arguments.join(" ")))
+    })
+}
+
+/// What git printed, or else what it gave as the cause of its failure.
+pub fn run_git(git: &mut Command) -> std::result::Result<String, String> {
+    withhold(git.stdin(Stdio::null()));
+    let output = git
+        .output()
+        .map_err(|cause| format!("cannot run git: {cause}"))?;
     match output.status.success() {
-        true => String::from_utf8(output.stdout).map_err(|_| failed("a name is not UTF-8")),
-        false => Err(failed(&String::from_utf8_lossy(&output.stderr))),
+        true => String::from_utf8(output.stdout).map_err(|_| "a name is not UTF-8".into()),
+        false => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
     }
 }

@@ -28,8 +28,15 @@ pub use install::{
     Download, Environment, InstallError, Installer, Origins, Package, Platform, UNRELEASED,
     in_parallel, write_if_changed,
 };
+/// What fetching an HCL module shares with installing a provider.
+pub mod download {
+    pub use super::install::{
+        Api, Constraint, Http, Problem, Service, SourcePin, Staging, Subject, hash_of_sums,
+        host_name, link, module_version, sha256, stamp, unpack_any,
+    };
+}
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
-pub use plugin::{Launch, withhold};
+pub use plugin::{Launch, lock as hold, withhold};
 pub use recover::recover;
 pub use rules::{
     Marked, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,

@@ -7,7 +7,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use url::Url;
 
 use crate::cli::{Context, Failure, Level};
-use crate::model::ProviderSource;
+use crate::providers::download::Subject;
 use crate::providers::{Download, Environment, Functions, Installer, Launch, Origins};
 
 const MIRROR: &str = "PRAVO_PROVIDER_MIRROR";
@@ -31,7 +31,7 @@ pub fn installer(context: &Context) -> Result<Installer, Failure> {
         mirror.transpose()?,
         registries(context)?,
         &environment,
-        Arc::new(move |source, news| watcher.show(source, news)),
+        Arc::new(move |subject, news| watcher.show(subject, news)),
     );
     Ok(Installer::new(context.directory(), origins))
 }
@@ -77,39 +77,38 @@ fn address(variable: &str, text: &str) -> Result<Url, Failure> {
 struct Watcher {
     context: Context,
     display: MultiProgress,
-    bars: Mutex<HashMap<ProviderSource, ProgressBar>>,
+    bars: Mutex<HashMap<Subject, ProgressBar>>,
 }
 
 impl Watcher {
-    fn show(&self, source: &ProviderSource, news: Download<'_>) {
+    fn show(&self, subject: &Subject, news: Download<'_>) {
         let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
         match news {
             Download::Advanced { bytes, total } => {
                 let bar = bars
-                    .entry(source.clone())
-                    .or_insert_with(|| self.begin(source));
+                    .entry(subject.clone())
+                    .or_insert_with(|| self.begin(subject));
                 bar.set_length(total.unwrap_or(bytes));
                 bar.set_position(bytes);
             }
             Download::Ended => bars
-                .remove(source)
+                .remove(subject)
                 .iter()
                 .for_each(ProgressBar::finish_and_clear),
             Download::Warning(warning) => self.display.suspend(|| {
-                (self.context).warn(format_args!("provider {}: {warning}", source.short()));
+                (self.context).warn(format_args!("{} {}: {warning}", subject.kind, subject.name));
             }),
         }
     }
 
-    fn begin(&self, source: &ProviderSource) -> ProgressBar {
+    fn begin(&self, subject: &Subject) -> ProgressBar {
         if !self.context.is_live() {
-            self.context
-                .err(format!("Downloading {}...", source.short()));
+            self.context.err(format!("Downloading {}...", subject.name));
             return ProgressBar::hidden();
         }
         let style =
             ProgressStyle::with_template(BAR).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::no_length().with_style(style);
-        self.display.add(bar.with_message(source.short()))
+        self.display.add(bar.with_message(subject.name.clone()))
     }
 }

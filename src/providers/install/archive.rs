@@ -1,56 +1,131 @@
-//! Unpacking the zip of a provider or a module.
+//! Unpacking the archive of a provider or a module.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Component, Path};
 
+use flate2::bufread::MultiGzDecoder;
 use fs_err::os::unix::fs::OpenOptionsExt;
+use tar::EntryType;
 use zip::ZipArchive;
 
 use super::error::Problem;
 
 const LARGEST_GIB: u64 = 16;
 
-/// Makes only folders and plain files, and only below `folder`. Returns the entries' names.
+/// Makes only folders and plain files, and only below `folder`.
+struct Destination<'a> {
+    folder: &'a Path,
+    /// How many more bytes may be written.
+    allowance: u64,
+}
+
+enum Content<'a> {
+    Folder,
+    Link,
+    File {
+        size: u64,
+        is_executable: bool,
+        bytes: &'a mut dyn Read,
+    },
+}
+
+/// Unpacks a zip, and returns the entries' names.
 pub fn unpack(zip: &Path, folder: &Path) -> Result<Vec<String>, Problem> {
-    let damaged = |cause: zip::result::ZipError| Problem::Archive(cause.to_string());
     let mut archive = ZipArchive::new(BufReader::new(fs_err::File::open(zip)?)).map_err(damaged)?;
-    let mut allowance = LARGEST_GIB << 30;
+    let mut destination = Destination::new(folder);
     let mut names = Vec::new();
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index).map_err(damaged)?;
         let name = entry.name().map_err(damaged)?.into_owned();
+        let content = match (entry.is_symlink(), entry.is_dir()) {
+            (true, _) => Content::Link,
+            (_, true) => Content::Folder,
+            _ => Content::File {
+                size: entry.size(),
+                // A zip made on Windows has no modes at all.
+                is_executable: name.starts_with("terraform-provider-")
+                    || entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0),
+                bytes: &mut entry,
+            },
+        };
+        destination.add(&name, content)?;
+        names.push(name);
+    }
+    Ok(names)
+}
+
+/// Unpacks a zip or a tar.gz, whichever its first bytes say that it is.
+pub fn unpack_any(archive: &Path, folder: &Path) -> Result<(), Problem> {
+    let mut file = BufReader::new(fs_err::File::open(archive)?);
+    match file.fill_buf()? {
+        [b'P', b'K', ..] => unpack(archive, folder).map(drop),
+        [0x1f, 0x8b, ..] => unpack_tar(MultiGzDecoder::new(file), folder),
+        _ => Err(damaged("it is neither a zip nor a tar.gz")),
+    }
+}
+
+fn unpack_tar(tar: impl Read, folder: &Path) -> Result<(), Problem> {
+    let mut archive = tar::Archive::new(tar.take(LARGEST_GIB << 30));
+    let mut destination = Destination::new(folder);
+    for entry in archive.entries().map_err(damaged)? {
+        let mut entry = entry.map_err(damaged)?;
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let content = match entry.header().entry_type() {
+            // `git archive` notes the commit in one.
+            EntryType::XGlobalHeader => continue,
+            EntryType::Directory => Content::Folder,
+            EntryType::Symlink => Content::Link,
+            EntryType::Regular => Content::File {
+                size: entry.size(),
+                is_executable: entry.header().mode().is_ok_and(|mode| mode & 0o111 != 0),
+                bytes: &mut entry,
+            },
+            _ => return Err(damaged(format!("{name:?} is not a plain file or a folder"))),
+        };
+        destination.add(&name, content)?;
+    }
+    // The checksum of a gzip comes last.
+    let rest = io::copy(&mut archive.into_inner(), &mut io::sink());
+    rest.map(drop).map_err(damaged)
+}
+
+impl Destination<'_> {
+    fn new(folder: &Path) -> Destination<'_> {
+        let allowance = LARGEST_GIB << 30;
+        Destination { folder, allowance }
+    }
+
+    fn add(&mut self, name: &str, content: Content<'_>) -> Result<(), Problem> {
         let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        if !Path::new(&name).components().all(is_plain) || name.contains('\\') {
-            return Err(Problem::Archive(format!(
+        if !Path::new(name).components().all(is_plain) || name.contains('\\') {
+            return Err(damaged(format!(
                 "{name:?} leads out of the package's folder"
             )));
         }
-        if entry.is_symlink() {
-            return Err(Problem::Archive(format!("{name:?} is a symbolic link")));
-        }
-        let path = folder.join(&name);
-        names.push(name.clone());
-        if entry.is_dir() {
-            fs_err::create_dir_all(path)?;
-            continue;
-        }
-        let size = entry.size();
-        allowance = (allowance.checked_sub(size))
-            .ok_or_else(|| Problem::Archive(format!("it holds more than {LARGEST_GIB} GiB")))?;
-        // A zip made on Windows has no modes at all.
-        let is_executable = name.starts_with("terraform-provider-")
-            || entry.unix_mode().is_some_and(|mode| mode & 0o111 != 0);
-        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
+        let path = self.folder.join(name);
+        let (size, is_executable, bytes) = match content {
+            Content::Folder => return Ok(fs_err::create_dir_all(path)?),
+            Content::Link => return Err(damaged(format!("{name:?} is a symbolic link"))),
+            Content::File {
+                size,
+                is_executable,
+                bytes,
+            } => (size, is_executable, bytes),
+        };
+        self.allowance = (self.allowance.checked_sub(size))
+            .ok_or_else(|| damaged(format!("it holds more than {LARGEST_GIB} GiB")))?;
+        fs_err::create_dir_all(path.parent().unwrap_or(self.folder))?;
         let mut options = fs_err::OpenOptions::new();
         options.mode(if is_executable { 0o755 } else { 0o644 });
         let mut file = options.write(true).create_new(true).open(path)?;
-        // Reading one byte past the end makes the zip check its CRC.
-        if io::copy(&mut entry.by_ref().take(size + 1), &mut file)? != size {
-            return Err(Problem::Archive(format!(
-                "{name:?} is not the size that it claims"
-            )));
+        // Reading one byte past the end makes a zip check its CRC.
+        if io::copy(&mut bytes.take(size + 1), &mut file)? != size {
+            return Err(damaged(format!("{name:?} is not the size that it claims")));
         }
-        file.sync_all()?;
+        Ok(file.sync_all()?)
     }
-    Ok(names)
+}
+
+fn damaged(cause: impl ToString) -> Problem {
+    Problem::Archive(cause.to_string())
 }

@@ -107,7 +107,7 @@ impl Problem {
     }
 
     /// Leaves out the password and the signed query that a link may carry.
-    pub(super) fn request(url: &Url, cause: impl ToString) -> Problem {
+    pub fn request(url: &Url, cause: impl ToString) -> Problem {
         Problem::Request {
             address: format!("{}://{}{}", url.scheme(), authority(url), url.path()),
             cause: cause.to_string(),

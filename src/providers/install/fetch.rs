@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, HeaderValue, LOCATION};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Client, Response, StatusCode, redirect};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
@@ -12,8 +12,7 @@ use url::{Host, Position, Url};
 
 use super::error::Problem;
 use super::retry::{Failure, root_cause, with_retries};
-use super::{Download, Origins};
-use crate::model::ProviderSource;
+use super::{Download, Origins, Subject};
 
 pub const USER_AGENT: &str = concat!("pravo/", env!("CARGO_PKG_VERSION"));
 pub const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
@@ -22,38 +21,35 @@ const MOST_REDIRECTS: usize = 10;
 const LARGEST_DOCUMENT: u64 = 32 << 20;
 const LARGEST_ARCHIVE: u64 = 4 << 30;
 
-/// Makes the requests for one provider, and repeats those whose failure may pass.
+/// Makes the requests for one provider or module, and repeats those whose failure may pass.
 pub struct Http<'a> {
     client: Client,
-    origins: &'a Origins,
-    source: &'a ProviderSource,
+    pub(super) origins: &'a Origins,
+    subject: Subject,
+}
+
+/// An answer of an API.
+pub struct Page {
+    pub body: Vec<u8>,
+    pub headers: HeaderMap,
+    /// The address that it came from, which its links are relative to.
+    pub origin: Url,
 }
 
 impl<'a> Http<'a> {
-    pub fn new(origins: &'a Origins, source: &'a ProviderSource) -> Result<Http<'a>, Problem> {
+    pub(super) fn new(origins: &'a Origins, subject: Subject) -> Result<Http<'a>, Problem> {
         let configured = Duration::from_secs(origins.config.timeout_seconds.unwrap_or(0).into());
         Ok(Http {
             client: http_client(configured)?,
             origins,
-            source,
+            subject,
         })
     }
 
-    /// Asks an API with the token of `host`. Returns the document and the address that it came
-    /// from, which its links are relative to, or `None` if there is no such document.
-    pub async fn json<T: DeserializeOwned>(
-        &self,
-        url: &Url,
-        host: &str,
-    ) -> Result<Option<(T, Url)>, Problem> {
+    /// Asks an API with the token of `host`. `None` if there is no such page.
+    pub async fn page(&self, url: &Url, host: &str) -> Result<Option<Page>, Problem> {
         let credentials = &self.origins.config.credentials;
-        let bearer = credentials.token(host)?.map(|token| {
-            let header = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()));
-            let mut header = header.map_err(|_| Problem::BadToken(host.to_owned()))?;
-            header.set_sensitive(true);
-            Ok::<_, Problem>(header)
-        });
-        let bearer = bearer.transpose()?;
+        let bearer = self.bearer(host)?;
         let attempt = || async {
             let (response, origin) = self.get(url, bearer.as_ref()).await?;
             match response.status() {
@@ -68,18 +64,35 @@ impl<'a> Http<'a> {
                     };
                     Err(Problem::request(&origin, format!("{status}; {advice}")).into())
                 }
-                _ => Ok(Some((document(response).await?, origin))),
+                _ => Ok(Some(Page {
+                    headers: response.headers().clone(),
+                    body: document(response).await?,
+                    origin,
+                })),
             }
         };
         let retries = self.origins.config.request_retries;
-        let Some((body, origin)) = self.retrying(retries, attempt).await? else {
+        self.retrying(retries, attempt).await
+    }
+
+    /// The document of a page, and the address that it came from.
+    pub async fn json<T: DeserializeOwned>(
+        &self,
+        url: &Url,
+        host: &str,
+    ) -> Result<Option<(T, Url)>, Problem> {
+        let page = self.page(url, host).await?;
+        page.map(|page| Ok((page.json()?, page.origin))).transpose()
+    }
+
+    fn bearer(&self, host: &str) -> Result<Option<HeaderValue>, Problem> {
+        let Some(token) = self.origins.config.credentials.token(host)? else {
             return Ok(None);
         };
-        let document = serde_json::from_slice(&body).map_err(|cause| {
-            let cause = format!("the answer is not what the protocol says: {cause}");
-            Problem::request(url, cause)
-        })?;
-        Ok(Some((document, origin)))
+        let header = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()));
+        let mut header = header.map_err(|_| Problem::BadToken(host.to_owned()))?;
+        header.set_sensitive(true);
+        Ok(Some(header))
     }
 
     pub async fn bytes(&self, url: &Url) -> Result<Vec<u8>, Problem> {
@@ -94,9 +107,11 @@ impl<'a> Http<'a> {
         url: &Url,
         file: &Path,
         retries: Option<u32>,
+        token_of: Option<&str>,
     ) -> Result<(), Problem> {
+        let bearer = token_of.map_or(Ok(None), |host| self.bearer(host))?;
         let attempt = || async {
-            let (response, _) = self.get(url, None).await?;
+            let (response, _) = self.get(url, bearer.as_ref()).await?;
             let mut file = fs_err::File::create(file).map_err(Problem::from)?;
             let progress = |bytes, total| self.report(Download::Advanced { bytes, total });
             copy(response, &mut file, LARGEST_ARCHIVE, progress).await
@@ -108,7 +123,7 @@ impl<'a> Http<'a> {
     }
 
     pub fn report(&self, news: Download<'_>) {
-        (self.origins.observer)(self.source, news);
+        (self.origins.observer)(&self.subject, news);
     }
 
     async fn retrying<T, F: Future<Output = Result<T, Failure>>>(
@@ -152,6 +167,15 @@ impl<'a> Http<'a> {
             }
         }
         Err(Problem::request(first, "too many redirects").into())
+    }
+}
+
+impl Page {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        serde_json::from_slice(&self.body).map_err(|cause| {
+            let cause = format!("the answer is not what the protocol says: {cause}");
+            Problem::request(&self.origin, cause)
+        })
     }
 }
 

@@ -30,18 +30,27 @@ pub fn of_entries(folder: &Path, names: &[String]) -> io::Result<String> {
 
 fn of_listing(mut entries: Vec<(String, PathBuf)>) -> io::Result<String> {
     entries.sort();
+    let sums = entries.into_iter().map(|(name, path)| {
+        let sum = match name.ends_with('/') {
+            true => hex::encode(Sha256::digest(b"")),
+            false => sha256(&path)?,
+        };
+        Ok((name, sum))
+    });
+    let sums = sums.collect::<io::Result<Vec<_>>>()?;
+    of_sums(sums.iter().map(|(name, sum)| (&**name, &**sum)))
+}
+
+/// The `h1:` of files with these names and checksums, which are sorted by name.
+pub fn of_sums<'a>(sums: impl IntoIterator<Item = (&'a str, &'a str)>) -> io::Result<String> {
     let mut listing = Sha256::new();
-    for (name, path) in entries {
+    for (name, sum) in sums {
         // Such a name could pass for several lines of the listing.
         if name.contains('\n') {
             return Err(io::Error::other(format!(
                 "the name {name:?} has a line break"
             )));
         }
-        let sum = match name.ends_with('/') {
-            true => hex::encode(Sha256::digest(b"")),
-            false => sha256(&path)?,
-        };
         listing.update(format!("{sum}  {name}\n"));
     }
     Ok(format!(
@@ -126,9 +135,9 @@ fn files(folder: &Path) -> io::Result<Vec<(String, PathBuf)>> {
     Ok(files)
 }
 
-fn sha256(path: &Path) -> io::Result<String> {
+pub fn sha256(path: &Path) -> io::Result<String> {
     let mut file = fs_err::File::open(path)?;
-    let (mut digest, mut buffer) = (Sha256::new(), vec![0; 1 << 20]);
+    let (mut digest, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hex::encode(digest.finalize())),

@@ -15,7 +15,7 @@ use super::obtain::{Store, obtain};
 use super::package::schema_cache;
 use super::route::Route;
 use super::version::Constraint;
-use super::{InstallError, Origins, Package, Platform, disk, write_if_changed};
+use super::{Http, InstallError, Origins, Package, Platform, Subject, disk, write_if_changed};
 use crate::model::ProviderSource;
 use crate::providers::plugin::lock as hold;
 
@@ -159,6 +159,21 @@ impl Installer {
         let version = pin.version.to_string();
         self.edit_lock(false, [(source.clone(), pin)])?;
         Ok(version)
+    }
+
+    /// Makes the requests for a module, with the tokens and settings that providers have.
+    pub fn http(&self, module: String) -> Result<Http<'_>, Problem> {
+        if let Some(fault) = &self.origins.config.fault {
+            return Err(fault.clone().into());
+        }
+        let (kind, name) = ("module", module);
+        Http::new(&self.origins, Subject { kind, name })
+    }
+
+    /// Where `tofu init` keeps what it has fetched for this root.
+    pub fn tofu_folder(&self) -> PathBuf {
+        let chosen = self.origins.config.data_folder.as_deref();
+        self.root.join(chosen.unwrap_or(Path::new(".terraform")))
     }
 
     /// Makes every later command in this root look in `folder` first.

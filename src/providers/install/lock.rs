@@ -1,8 +1,8 @@
-//! `pravo.lock.cue`: the version of each provider and the checksums of its packages, and the
-//! checksum of each version of a module.
+//! `pravo.lock.cue`: the version of each provider and the checksums of its packages, the checksum
+//! of each version of a CUE module, and what each source of an HCL module gave.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Component, Path};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -11,7 +11,7 @@ use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source, Span, syntax};
 use semver::Version;
 
-use super::{Platform, write_if_changed};
+use super::{Platform, version, write_if_changed};
 use crate::model::ProviderSource;
 
 pub const FILE_NAME: &str = crate::files::LOCK_FILE;
@@ -20,6 +20,20 @@ pub const FILE_NAME: &str = crate::files::LOCK_FILE;
 pub struct Lock {
     pub providers: BTreeMap<ProviderSource, Pin>,
     pub modules: BTreeMap<ModuleVersion, String>,
+    /// By the name of the folder that holds the package.
+    pub sources: BTreeMap<String, SourcePin>,
+}
+
+/// The package of an HCL module.
+#[derive(Clone, Default, PartialEq)]
+pub struct SourcePin {
+    pub source: String,
+    pub constraints: Option<String>,
+    pub version: Option<String>,
+    pub commit: Option<String>,
+    /// Where in the package its registry says that the module is.
+    pub directory: Option<String>,
+    pub hash: String,
 }
 
 #[derive(Clone, PartialEq)]
@@ -72,11 +86,11 @@ impl Lock {
         let reader = Reader(source);
         let mut lock = Lock::default();
         for (section, entries) in reader.fields(&file.decls)? {
-            let is_known = matches!(section, "providers" | "modules");
+            let is_known = matches!(section, "providers" | "modules" | "sources");
             reader.expect(
                 is_known,
                 entries.span,
-                "only the fields providers and modules",
+                "only the fields providers, modules and sources",
             )?;
             for (name, entry) in reader.members(entries)? {
                 let refuse = |expected| reader.refusal(entry.span, expected);
@@ -84,6 +98,13 @@ impl Lock {
                     let source = name.parse().map_err(|_| refuse("a provider source"))?;
                     let is_first = lock.providers.insert(source, reader.pin(entry)?).is_none();
                     reader.expect(is_first, entry.span, "one entry for each provider")?;
+                } else if section == "sources" {
+                    let is_plain = |b: u8| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_');
+                    let is_name = !name.is_empty() && name.bytes().all(is_plain);
+                    reader.expect(is_name, entry.span, "a name like s3_bucket")?;
+                    let pin = reader.source_pin(entry)?;
+                    let is_first = lock.sources.insert(name.to_owned(), pin).is_none();
+                    reader.expect(is_first, entry.span, "one entry for each name")?;
                 } else {
                     let module = name
                         .parse()
@@ -128,6 +149,43 @@ impl Reader {
                 _ => return Err(self.refusal(value.span, "version, constraints or hashes")),
             }
         }
+        Ok(pin)
+    }
+
+    fn source_pin(&self, entry: &Expr) -> Result<SourcePin, Diagnostic> {
+        let mut pin = SourcePin::default();
+        let mut seen = BTreeSet::new();
+        for (name, value) in self.members(entry)? {
+            let text = self.text(value)?;
+            let expect = |holds, expected| self.expect(holds, value.span, expected);
+            expect(seen.insert(name), "each field once")?;
+            match name {
+                "source" => pin.source = text,
+                "constraints" => pin.constraints = Some(text),
+                "version" => {
+                    expect(version::of_module(&text).is_some(), "a version like 1.2.3")?;
+                    pin.version = Some(text);
+                }
+                "commit" => {
+                    let is_hash = matches!(text.len(), 40 | 64) && hex::decode(&text).is_ok();
+                    expect(is_hash, "the whole hash of a commit")?;
+                    pin.commit = Some(text);
+                }
+                "directory" => {
+                    let mut parts = Path::new(&text).components();
+                    let is_inside = parts.all(|part| matches!(part, Component::Normal(_)));
+                    expect(is_inside, "a path inside the package")?;
+                    pin.directory = Some(text);
+                }
+                "hash" => pin.hash = text,
+                _ => expect(
+                    false,
+                    "source, constraints, version, commit, directory or hash",
+                )?,
+            }
+        }
+        let is_whole = !pin.source.is_empty() && !pin.hash.is_empty();
+        self.expect(is_whole, entry.span, "the fields source and hash")?;
         Ok(pin)
     }
 
@@ -207,6 +265,27 @@ impl fmt::Display for Lock {
         }
         for (module, hash) in &self.modules {
             writeln!(f, "\nmodules: \"{module}\": {}", quoted(hash))?;
+        }
+        for (name, pin) in &self.sources {
+            let fields = [
+                ("source:", Some(&pin.source)),
+                ("constraints:", pin.constraints.as_ref()),
+                ("version:", pin.version.as_ref()),
+                ("commit:", pin.commit.as_ref()),
+                ("directory:", pin.directory.as_ref()),
+                ("hash:", Some(&pin.hash)),
+            ];
+            let fields = || {
+                fields
+                    .iter()
+                    .filter_map(|&(label, text)| Some((label, text?)))
+            };
+            let width = fields().map(|(label, _)| label.len()).max().unwrap_or(0);
+            writeln!(f, "\nsources: \"{name}\": {{")?;
+            for (label, text) in fields() {
+                writeln!(f, "\t{label:width$} {}", quoted(text))?;
+            }
+            writeln!(f, "}}")?;
         }
         Ok(())
     }

@@ -30,18 +30,20 @@ use std::sync::Arc;
 use tempfile::NamedTempFile;
 use url::Url;
 
-pub use self::archive::unpack;
+pub use self::archive::{unpack, unpack_any};
 use self::cli_config::CliConfig;
-pub use self::cli_config::Environment;
-pub use self::error::InstallError;
-pub use self::fetch::{CONNECT_PATIENCE, USER_AGENT, http_client};
-pub use self::hash::of_folder as hash_of_folder;
+pub use self::cli_config::{Environment, host_name};
+pub use self::error::{InstallError, Problem};
+pub use self::fetch::{CONNECT_PATIENCE, Http, USER_AGENT, http_client, link};
+pub use self::hash::{of_folder as hash_of_folder, of_sums as hash_of_sums, sha256, stamp};
 pub use self::installer::{Installer, in_parallel};
-pub use self::lock::{FILE_NAME as LOCK_FILE, Lock};
+pub use self::lock::{FILE_NAME as LOCK_FILE, Lock, SourcePin};
 pub use self::package::{Package, Platform, UNRELEASED};
+pub use self::remote::{Api, Service};
 pub use self::retry::root_cause;
+pub use self::staging::Staging;
 pub use self::tofu_root::LOCK_FILE as TOFU_LOCK_FILE;
-use crate::model::ProviderSource;
+pub use self::version::{Constraint, of_module as module_version};
 
 /// Where providers may come from.
 pub struct Origins {
@@ -55,7 +57,15 @@ pub struct Origins {
     observer: Observer,
 }
 
-pub type Observer = Arc<dyn Fn(&ProviderSource, Download<'_>) + Send + Sync>;
+pub type Observer = Arc<dyn Fn(&Subject, Download<'_>) + Send + Sync>;
+
+/// What a download is for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Subject {
+    /// "provider" or "module".
+    pub kind: &'static str,
+    pub name: String,
+}
 
 /// News of a download, for whoever is watching.
 pub enum Download<'a> {

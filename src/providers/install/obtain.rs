@@ -116,7 +116,7 @@ async fn fetch(
         None => {
             let staging = Staging::beside(&store.own)?;
             let zip = staging.path().join("download.zip");
-            http.download(&offer.url, &zip, retries).await?;
+            http.download(&offer.url, &zip, retries, None).await?;
             Obtained::from_download(staging, &zip, &offer)?
         }
     };

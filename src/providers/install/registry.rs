@@ -6,27 +6,18 @@ use semver::Version;
 use serde::Deserialize;
 use url::Url;
 
-use super::cli_config::host_name;
 use super::error::Problem;
-use super::fetch::{Http, as_folder, authority, link};
+use super::fetch::{Http, link};
 use super::hash::OF_ZIP;
-use super::remote::{Api, Offer, THE_PROVIDER};
-use super::{Download, Origins, Platform, signature};
+use super::remote::{Api, Offer, Service, THE_PROVIDER};
+use super::{Download, Platform, signature};
 use crate::model::ProviderSource;
-
-const A_REGISTRY: &str = "a provider registry";
 
 /// One provider's folder on its registry.
 pub struct Registry<'a> {
     api: Api<'a>,
     /// The default registry has providers whose authors never sent it a key.
     may_lack_keys: bool,
-}
-
-#[derive(Deserialize)]
-struct Services {
-    #[serde(rename = "providers.v1")]
-    providers: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -68,30 +59,11 @@ struct Key {
 impl<'a> Registry<'a> {
     pub async fn find(
         http: &'a Http<'a>,
-        origins: &Origins,
         source: &ProviderSource,
     ) -> Result<Registry<'a>, Problem> {
-        let host = host_name(source.host());
-        let host = host.ok_or_else(|| Problem::not_found(source.host(), A_REGISTRY))?;
-        let address = origins.registries.get(source.host());
-        let mut api = match (address, origins.config.services.get(&host)) {
-            (Some(address), _) => discover(http, host, as_folder(address.clone())).await?,
-            (None, Some(Some(service))) => Api {
-                http,
-                host,
-                base: service.clone(),
-            },
-            (None, Some(None)) => {
-                let block = format!("the host block of {host}");
-                return Err(Problem::not_found(block, "a service providers.v1"));
-            }
-            (None, None) => {
-                let address = Url::parse(&format!("https://{host}/"));
-                discover(http, host, address.map_err(std::io::Error::other)?).await?
-            }
-        };
+        let mut api = Api::find(http, source.host(), Service::Providers).await?;
         let provider = format!("{}/{}/", source.namespace(), source.name());
-        api.base = link(&as_folder(api.base), &provider)?;
+        api.base = link(&api.base, &provider)?;
         Ok(Registry {
             api,
             may_lack_keys: source.host() == ProviderSource::DEFAULT_HOST,
@@ -180,28 +152,6 @@ impl<'a> Registry<'a> {
             file: build.filename,
         })
     }
-}
-
-/// Asks `host`, which is at `address`, where its registry is.
-async fn discover<'a>(http: &'a Http<'a>, host: String, address: Url) -> Result<Api<'a>, Problem> {
-    let site = Api {
-        http,
-        host,
-        base: address,
-    };
-    let (services, origin): (Services, _) =
-        site.ask(".well-known/terraform.json", A_REGISTRY).await?;
-    let service = services.providers.ok_or_else(|| site.lacks(A_REGISTRY))?;
-    let base = link(&origin, &service)?;
-    // A host may name another as the place for its token. One that it redirects to may not.
-    let keeps_token = [&origin, &base]
-        .map(Url::origin)
-        .contains(&site.base.origin());
-    let host = match keeps_token {
-        true => site.host,
-        false => authority(&base).to_owned(),
-    };
-    Ok(Api { http, host, base })
 }
 
 impl Release {

@@ -120,7 +120,7 @@ impl<'a> Route<'a> {
         match method {
             Method::Direct { .. } => {
                 let http = self.http()?;
-                let registry = Registry::find(&http, self.origins, self.source).await?;
+                let registry = Registry::find(&http, self.source).await?;
                 registry.versions(platform).await
             }
             Method::NetworkMirror { url, .. } => {
@@ -150,7 +150,7 @@ impl<'a> Route<'a> {
         let (offer, http, retries) = match method {
             Method::Direct { download_retries } => {
                 let http = self.http()?;
-                let registry = Registry::find(&http, self.origins, self.source).await?;
+                let registry = Registry::find(&http, self.source).await?;
                 let offer = registry.offer(version, platform).await?;
                 (offer, http, *download_retries)
             }
@@ -180,6 +180,7 @@ impl<'a> Route<'a> {
     }
 
     fn http(&self) -> Result<Http<'a>, Problem> {
-        Http::new(self.origins, self.source)
+        let (kind, name) = ("provider", self.source.short());
+        Http::new(self.origins, super::Subject { kind, name })
     }
 }

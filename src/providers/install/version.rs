@@ -98,6 +98,11 @@ pub fn parse(text: &str) -> Option<Version> {
     Some(padded(text)?.0)
 }
 
+/// A module registry may list a version as its tag is written, like `v1.2.3`.
+pub fn of_module(text: &str) -> Option<Version> {
+    parse(text.strip_prefix('v').unwrap_or(text))
+}
+
 /// The version, and how many of its three numbers were left out.
 fn padded(text: &str) -> Option<(Version, usize)> {
     let (numbers, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));

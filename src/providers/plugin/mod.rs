@@ -15,7 +15,7 @@ use tonic::{Code, Request, Response, Status};
 use tonic_prost::ProstCodec;
 
 pub use self::handshake::withhold;
-pub(super) use self::process::lock;
+pub use self::process::lock;
 use self::process::{Log, Process};
 use super::wire::messages::StdioData;
 use super::{Error, built_in};

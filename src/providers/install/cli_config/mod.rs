@@ -25,6 +25,7 @@ pub use self::installation::Method;
 use self::syntax::Node;
 pub use self::syntax::{ConfigError, Place};
 use super::fetch::authority;
+use super::remote::Service;
 
 const LARGEST_FILE_MIB: u64 = 1;
 
@@ -37,8 +38,10 @@ pub struct CliConfig {
     /// Folders of OpenTofu's downloads, which pravo reads and never writes.
     pub plugin_caches: Vec<PathBuf>,
     pub credentials: Credentials,
-    /// The `providers.v1` service of each host that has a `host` block.
-    pub services: BTreeMap<String, Option<Url>>,
+    /// The services of each host that has a `host` block.
+    pub services: BTreeMap<String, BTreeMap<Service, Url>>,
+    /// What stands for `.terraform` in a root.
+    pub data_folder: Option<PathBuf>,
     pub request_retries: Option<u32>,
     pub download_retries: Option<u32>,
     pub timeout_seconds: Option<u32>,
@@ -53,6 +56,7 @@ impl CliConfig {
             implied_mirrors: environment.implied_mirrors(),
             plugin_caches: cache.map(PathBuf::from).into_iter().collect(),
             credentials: Credentials::from_variables(environment),
+            data_folder: environment.variable("TF_DATA_DIR").map(PathBuf::from),
             download_retries: count("TF_PROVIDER_DOWNLOAD_RETRY"),
             ..CliConfig::default()
         };
@@ -90,7 +94,7 @@ impl CliConfig {
     }
 
     /// What a later file says of a host wins, and so does the first cache that is named. Settings
-    /// that have nothing to do with providers are passed over.
+    /// that have nothing to do with downloads are passed over.
     fn add(&mut self, file: &Node, environment: &Environment<'_>) -> Result<(), ConfigError> {
         let cache = file.get("plugin_cache_dir")?.map(Node::text).transpose()?;
         if let Some(cache) = cache.filter(|path| !path.is_empty() && self.plugin_caches.is_empty())
@@ -139,15 +143,17 @@ impl CliConfig {
     }
 
     fn read_host(&mut self, host: String, block: &Node) -> Result<(), ConfigError> {
-        let mut providers = None;
+        let base = Url::parse(&format!("https://{host}/.well-known/")).ok();
+        let mut found = BTreeMap::new();
         for services in block.all("services")? {
-            if let Some(link) = services.get("providers.v1")? {
-                let base = Url::parse(&format!("https://{host}/.well-known/")).ok();
-                let url = Url::options().base_url(base.as_ref()).parse(link.text()?);
-                providers = Some(url.map_err(|_| link.place.expected("a URL"))?);
+            for service in Service::ALL {
+                if let Some(link) = services.get(service.id())? {
+                    let url = Url::options().base_url(base.as_ref()).parse(link.text()?);
+                    found.insert(service, url.map_err(|_| link.place.expected("a URL"))?);
+                }
             }
         }
-        self.services.insert(host, providers);
+        self.services.insert(host, found);
         Ok(())
     }
 }

@@ -1,0 +1,194 @@
+//! The `source` and `version` of a module call, as OpenTofu reads them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use globset::Glob;
+
+use super::error::{Cause, SourceError};
+use super::origin::Origin;
+use crate::model::identifier;
+use crate::providers::download::{Constraint, SourcePin, module_version};
+
+/// It is shown without the credentials that it may hold.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ModuleSource(Kind);
+
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Kind {
+    Local(String),
+    /// With the module's directory in the package, which is empty for the top.
+    Remote(Package, String),
+}
+
+/// One entry of the lock file stands for it.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Package {
+    pub origin: Origin,
+    pub constraints: Option<String>,
+}
+
+impl ModuleSource {
+    pub fn parse(source: &str, version: Option<&str>) -> Result<ModuleSource, SourceError> {
+        let refuse = |why: &str| Cause::Address(why.into()).of(without_credentials(source));
+        let version = version.map(str::trim).filter(|text| !text.is_empty());
+        let only_registries = "only a module from a registry takes a version";
+        let path = source.replace('\\', "/");
+        if matches!(path.split('/').next(), Some("." | "..")) {
+            return match version {
+                Some(_) => Err(refuse(only_registries)),
+                None => Ok(ModuleSource(Kind::Local(path))),
+            };
+        }
+        let (package, directory) = split_directory(source);
+        let (origin, implied) = Origin::parse(&package).map_err(|why| refuse(&why))?;
+        let directory = inside(&format!("{implied}/{directory}"));
+        let directory =
+            directory.ok_or_else(|| refuse("its directory leads out of the package"))?;
+        if let Some(text) = version {
+            if !matches!(origin, Origin::Registry(_)) {
+                return Err(refuse(&format!("{only_registries}; in git, use ?ref=")));
+            }
+            Constraint::parse(version).map_err(|_| {
+                refuse(&format!(
+                    "{text:?} is not a version constraint; write one like \"1.2.3\" or \"~> 1.2\""
+                ))
+            })?;
+        }
+        let constraints = version.map(str::to_owned);
+        let package = Package {
+            origin,
+            constraints,
+        };
+        Ok(ModuleSource(Kind::Remote(package, directory)))
+    }
+
+    /// It starts from the directory of the module that calls.
+    pub fn local_path(&self) -> Option<&str> {
+        match &self.0 {
+            Kind::Local(path) => Some(path),
+            Kind::Remote(..) => None,
+        }
+    }
+
+    /// A CUE identifier that suits it. Another source may have the same.
+    pub fn name(&self) -> String {
+        let (Kind::Local(path) | Kind::Remote(_, path)) = &self.0;
+        let mut parts = path.rsplit('/');
+        let last = parts.find(|part| part.contains(char::is_alphanumeric) && !part.contains('*'));
+        match (last, &self.0) {
+            (None, Kind::Remote(package, _)) => package.name(),
+            (last, _) => identifier(&last.unwrap_or("module").to_lowercase()),
+        }
+    }
+
+    /// Its package, and its directory there.
+    pub(super) fn remote(&self) -> Result<(&Package, &str), Cause> {
+        match &self.0 {
+            Kind::Remote(package, directory) => Ok((package, directory)),
+            Kind::Local(_) => Err(Cause::Address("a local path is not fetched".into())),
+        }
+    }
+}
+
+impl Package {
+    /// The same for every version, and fit to be a folder's.
+    pub fn name(&self) -> String {
+        let name = self.origin.name().to_lowercase();
+        let mut name = identifier(if name.is_empty() { "module" } else { &name });
+        name.truncate(64);
+        name
+    }
+
+    /// Whether the version of a package from the same origin will do.
+    pub fn allows(&self, pin: &SourcePin) -> bool {
+        let version = pin.version.as_deref().and_then(module_version);
+        match (&self.origin, version, self.constraint()) {
+            (Origin::Registry(_), Some(version), Ok(constraint)) => constraint.allows(&version),
+            (origin, ..) => !matches!(origin, Origin::Registry(_)),
+        }
+    }
+
+    pub fn constraint(&self) -> Result<Constraint, Cause> {
+        Ok(Constraint::parse(self.constraints.as_deref())?)
+    }
+}
+
+/// The directory below `top` that `pattern` names. A `*` in it must match one directory only.
+pub fn descend(top: &Path, pattern: &str) -> Result<PathBuf, Cause> {
+    let mut found = vec![top.to_owned()];
+    for part in pattern.split('/').filter(|part| !part.is_empty()) {
+        let glob = Glob::new(part).ok().filter(|_| part.contains('*'));
+        found = match glob.map(|glob| glob.compile_matcher()) {
+            None => found.iter().map(|folder| folder.join(part)).collect(),
+            Some(glob) => (found.iter().flat_map(fs_err::read_dir).flatten().flatten())
+                .filter(|entry| glob.is_match(entry.file_name()))
+                .map(|entry| entry.path())
+                .collect(),
+        };
+        found.retain(|path| path.is_dir());
+    }
+    // What a link leads to outside the package is not covered by its checksum.
+    let package = fs_err::canonicalize(top)?;
+    found.retain(|path| path.canonicalize().is_ok_and(|it| it.starts_with(&package)));
+    match <[_; 1]>::try_from(found) {
+        Ok([directory]) => Ok(directory),
+        Err(none) if none.is_empty() => Err(Cause::NoDirectory(pattern.to_owned())),
+        Err(_) => Err(Cause::ManyDirectories(pattern.to_owned())),
+    }
+}
+
+/// Takes `//directory` out from between an address and its query.
+fn split_directory(source: &str) -> (String, &str) {
+    let (address, query) = source.split_at(source.find('?').unwrap_or(source.len()));
+    let start = address.find("://").map_or(0, |at| at + "://".len());
+    match address[start..].find("//").map(|at| start + at) {
+        Some(at) => (format!("{}{query}", &address[..at]), &address[at + 2..]),
+        None => (source.to_owned(), ""),
+    }
+}
+
+/// The shortest form of a path, unless it leads upwards.
+fn inside(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// For text that could not be parsed: leaves out the query, and all before the last `@`.
+fn without_credentials(source: &str) -> String {
+    let start = source.find("://").map_or(0, |at| at + "://".len());
+    let (scheme, rest) = source.split_at(start);
+    // A password that was not escaped may hold a `?`, and a query may hold an `@`.
+    let rest = match (rest.find('?'), rest.rfind('@')) {
+        (Some(query), Some(at)) if query < at => "...",
+        (query, at) => &rest[at.map_or(0, |at| at + 1)..query.unwrap_or(rest.len())],
+    };
+    format!("{:?}", format!("{scheme}{rest}"))
+}
+
+impl fmt::Display for ModuleSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (package, directory) = match &self.0 {
+            Kind::Local(path) => return f.write_str(path),
+            Kind::Remote(package, directory) => (package, directory),
+        };
+        let origin = package.origin.to_string();
+        let (address, query) = origin.split_at(origin.find('?').unwrap_or(origin.len()));
+        let slashes = if directory.is_empty() { "" } else { "//" };
+        write!(f, "{address}{slashes}{directory}{query}")?;
+        (package.constraints.iter()).try_for_each(|constraints| write!(f, " ({constraints})"))
+    }
+}
+
+impl fmt::Debug for ModuleSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

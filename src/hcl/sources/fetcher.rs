@@ -1,0 +1,285 @@
+//! The work of `init`: choosing what each source stands for, fetching it, and locking it.
+//!
+//! New packages wait in a staging folder until all have come, so a failure changes nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::{fmt, io};
+
+use serde::Serialize;
+
+use super::address::{Package, descend};
+use super::error::{Cause, SourceError};
+use super::manifest::{self, Manifest};
+use super::origin::Origin;
+use super::registry::{Location, Registry};
+use super::store::{Store, module_in};
+use super::{ModuleSource, git, tofu_root};
+use crate::providers::download::{Http, SourcePin, Staging, unpack_any};
+use crate::providers::{InstallError, Installer, Lock, block_on, hold, write_if_changed};
+
+pub struct Fetcher<'a> {
+    root: PathBuf,
+    installer: &'a Installer,
+    upgrade: bool,
+    /// As the last `init` left it.
+    store: Store,
+    /// By origin and constraints. Each is locked while it is being fetched.
+    packages: Mutex<BTreeMap<(String, Option<String>), Slot>>,
+}
+
+/// A package, for the report of `init`.
+#[derive(Serialize)]
+pub struct Fetched {
+    pub source: String,
+    pub version: Option<String>,
+    pub commit: Option<String>,
+}
+
+type Slot = Arc<Mutex<Option<Obtained>>>;
+
+struct Obtained {
+    package: Package,
+    pin: SourcePin,
+    folder: PathBuf,
+    /// `None` if the folder is in its place already.
+    staged: Option<(Staging, Manifest)>,
+}
+
+impl<'a> Fetcher<'a> {
+    /// With `upgrade`, neither the lock file nor OpenTofu's copies decide a version.
+    pub fn new(
+        root: &Path,
+        installer: &'a Installer,
+        upgrade: bool,
+    ) -> Result<Fetcher<'a>, SourceError> {
+        Ok(Fetcher {
+            root: root.to_owned(),
+            installer,
+            upgrade,
+            store: Store::of(root, read_lock(root, upgrade)?),
+            packages: Mutex::default(),
+        })
+    }
+
+    /// The module's directory, which lasts until [`Fetcher::finish`].
+    pub fn get(&self, source: &ModuleSource) -> Result<PathBuf, SourceError> {
+        let get = || {
+            let (package, directory) = source.remote()?;
+            let key = (package.origin.to_string(), package.constraints.clone());
+            let slot = hold(&self.packages).entry(key).or_default().clone();
+            let mut slot = hold(&slot);
+            let obtained = match &mut *slot {
+                Some(obtained) => obtained,
+                none => none.insert(self.obtain(package)?),
+            };
+            module_in(&obtained.folder, &obtained.pin, directory)
+        };
+        get().map_err(|cause: Cause| cause.of(source))
+    }
+
+    /// Puts the packages in their places and locks them. Those that were not asked for go.
+    pub fn finish(self) -> Result<Vec<Fetched>, SourceError> {
+        let slots = std::mem::take(&mut *hold(&self.packages)).into_values();
+        let mut all: Vec<_> = slots.filter_map(|slot| hold(&slot).take()).collect();
+        // A package keeps its folder, since its path may be among the values in the state.
+        let old_name = |it: &Obtained| self.store.pin(&it.package).map(|(name, _)| name);
+        all.sort_by_key(|it| old_name(it).is_none());
+        let mut pins = BTreeMap::new();
+        for obtained in all {
+            let name = match old_name(&obtained) {
+                Some(name) => name.to_owned(),
+                None => free_name(&obtained.package.name(), &pins),
+            };
+            if let Some((_, manifest)) = &obtained.staged {
+                let place = self.store.folder.join(&name);
+                remove(&place)?;
+                fs_err::rename(&obtained.folder, &place)?;
+                manifest.write_beside(&place)?;
+            }
+            pins.insert(name, obtained.pin);
+        }
+        let mut lock = read_lock(&self.root, self.upgrade)?;
+        if lock.sources != pins {
+            lock.sources = pins.clone();
+            lock.write(&self.root)?;
+        }
+        self.remove_all_but(&pins)?;
+        let fetched = pins.into_values().map(|pin| Fetched {
+            source: pin.source,
+            version: pin.version,
+            commit: pin.commit,
+        });
+        Ok(fetched.collect())
+    }
+
+    fn obtain(&self, package: &Package) -> Result<Obtained, Cause> {
+        let present = self.store.pin(package).and_then(|(name, pin)| {
+            Some(Obtained {
+                package: package.clone(),
+                pin: pin.clone(),
+                folder: self.store.intact(name, pin).ok()?,
+                staged: None,
+            })
+        });
+        match present {
+            Some(present) if !self.upgrade => Ok(present),
+            present => {
+                let new = self.stage(package)?;
+                // What a module has written beside its own files stays, if they do.
+                Ok(present.filter(|it| it.pin == new.pin).unwrap_or(new))
+            }
+        }
+    }
+
+    fn stage(&self, package: &Package) -> Result<Obtained, Cause> {
+        let source = package.origin.to_string();
+        // A new constraint keeps the version that an old one led to, as long as it allows it.
+        let exact = self.store.pin(package).map(|(_, pin)| pin);
+        let mut kin =
+            (self.store.pins.values()).filter(|it| it.source == source && package.allows(it));
+        let locked = exact.or_else(|| kin.next()).filter(|_| !self.upgrade);
+
+        let staging = Staging::beside(&self.store.folder)?;
+        write_if_changed(&self.store.folder.join(".gitignore"), "*\n")?;
+        let folder = staging.path().join("package");
+        let mut pin = locked.cloned().unwrap_or_default();
+        if !self.copy(package, locked, &mut pin, &folder)? {
+            remove(&folder)?;
+            fs_err::create_dir(&folder)?;
+            self.download(package, &mut pin, &folder)?;
+        }
+        let manifest = Manifest::of(&folder)?;
+        let hash = manifest.hash()?;
+        if locked.is_some_and(|locked| locked.hash != hash) {
+            return Err(Cause::Mismatch(hash));
+        }
+        // A registry's version is what counts, wherever it keeps the files.
+        pin.commit = pin.commit.filter(|_| pin.version.is_none());
+        (pin.source, pin.constraints, pin.hash) = (source, package.constraints.clone(), hash);
+        Ok(Obtained {
+            package: package.clone(),
+            pin,
+            folder,
+            staged: Some((staging, manifest)),
+        })
+    }
+
+    /// Takes OpenTofu's files, and says whether it could. If nothing is locked, `pin` gets
+    /// OpenTofu's version even when it could not.
+    fn copy(
+        &self,
+        package: &Package,
+        locked: Option<&SourcePin>,
+        pin: &mut SourcePin,
+        folder: &Path,
+    ) -> Result<bool, Cause> {
+        if self.upgrade {
+            return Ok(false);
+        }
+        let suits = |theirs: &SourcePin| match locked {
+            Some(locked) => locked.version == theirs.version,
+            None => package.allows(theirs),
+        };
+        let found = tofu_root::find(&self.root, &self.installer.tofu_folder(), package, suits);
+        if let Some(locked) = locked {
+            let has_files =
+                matches!(found, Ok(Some(copy)) if copy.copy_to(folder).unwrap_or(false));
+            return Ok(has_files && Manifest::of(folder)?.hash()? == locked.hash);
+        }
+        let Some(copy) = found? else {
+            return Ok(false);
+        };
+        pin.clone_from(&copy.pin);
+        Ok(copy.copy_to(folder)?)
+    }
+
+    /// Fetches the version or the commit of `pin`, or else the newest, and completes `pin`.
+    fn download(&self, package: &Package, pin: &mut SourcePin, folder: &Path) -> Result<(), Cause> {
+        let http = || self.installer.http(package.origin.to_string());
+        let location = match &package.origin {
+            Origin::Registry(listing) => block_on(async {
+                let http = http()?;
+                let registry = Registry::find(&http, listing).await?;
+                let version = match pin.version.take() {
+                    Some(version) => version,
+                    None => registry.newest(&package.constraint()?).await?,
+                };
+                registry.locate(pin.version.insert(version)).await
+            })??,
+            origin => Location {
+                origin: origin.clone(),
+                directory: String::new(),
+                token_of: None,
+            },
+        };
+        match &location.origin {
+            Origin::Git(repository) => {
+                pin.commit = Some(git::check_out(repository, pin.commit.as_deref(), folder)?);
+            }
+            Origin::Archive(url) => {
+                let (http, archive): (Http<'_>, _) = (http()?, folder.with_file_name("archive"));
+                block_on(http.download(url, &archive, None, location.token_of.as_deref()))??;
+                unpack_any(&archive, folder)?;
+            }
+            Origin::Registry(_) => {
+                let why = "its registry says that it is in another registry";
+                return Err(Cause::Address(why.into()));
+            }
+        }
+        let module = descend(folder, &location.directory)?;
+        let directory = module
+            .strip_prefix(folder)
+            .unwrap_or(&module)
+            .to_string_lossy();
+        pin.directory = Some(directory.into_owned()).filter(|it| !it.is_empty());
+        Ok(())
+    }
+
+    fn remove_all_but(&self, pins: &BTreeMap<String, SourcePin>) -> io::Result<()> {
+        let places = pins.keys().map(|name| self.store.folder.join(name));
+        let kept: BTreeSet<_> = places.flat_map(|it| [manifest::beside(&it), it]).collect();
+        for entry in fs_err::read_dir(&self.store.folder).into_iter().flatten() {
+            let entry = entry?;
+            // Another run may be staging its packages.
+            if !entry.file_name().to_string_lossy().starts_with('.')
+                && !kept.contains(&entry.path())
+            {
+                remove(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An upgrade writes a damaged lock file afresh.
+fn read_lock(root: &Path, upgrade: bool) -> Result<Lock, InstallError> {
+    match Lock::read(root) {
+        Err(_) if upgrade => Ok(Lock::default()),
+        lock => lock.map_err(InstallError::Lock),
+    }
+}
+
+fn free_name(base: &str, taken: &BTreeMap<String, SourcePin>) -> String {
+    let mut names = std::iter::once(base.to_owned()).chain((2..).map(|n| format!("{base}_{n}")));
+    (names.find(|name| !taken.contains_key(name))).unwrap_or_default()
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs_err::remove_dir_all(path),
+        Ok(_) => fs_err::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}
+
+impl fmt::Display for Fetched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.version, &self.commit) {
+            (Some(version), _) => write!(f, "{} v{}", self.source, version.trim_start_matches('v')),
+            (None, Some(commit)) => write!(f, "{} at {commit:.12}", self.source),
+            (None, None) => f.write_str(&self.source),
+        }
+    }
+}

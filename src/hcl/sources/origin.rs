@@ -1,0 +1,215 @@
+//! The address of a package, with OpenTofu's shorthands spelt out.
+
+use std::fmt;
+
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use crate::model::ProviderSource;
+use crate::providers::download::host_name;
+
+const KINDS: &str = "pravo takes a module from a path that starts with ./ or ../, a registry \
+                     (NAMESPACE/NAME/SYSTEM), git, or a zip or tar.gz over https";
+const ARCHIVES: [&str; 3] = ["zip", "tar.gz", "tgz"];
+/// Their addresses look like a registry's, and are repositories.
+const FORGES: [&str; 2] = ["github.com", "bitbucket.org"];
+
+/// Its text is what the lock file has, and holds no credentials.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Origin {
+    Registry(Listing),
+    Git(Repository),
+    Archive(Url),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Listing {
+    pub host: String,
+    /// `NAMESPACE/NAME/SYSTEM`.
+    pub path: String,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Repository {
+    pub url: Url,
+    /// `None` for the default branch.
+    pub reference: Option<String>,
+}
+
+impl Origin {
+    /// Also gives the directory that the address of a forge may go on to. No error quotes `text`.
+    pub fn parse(text: &str) -> Result<(Origin, String), String> {
+        let is_word = |word: &str| word.bytes().all(|b| b.is_ascii_alphanumeric());
+        let (kind, rest) = match text.split_once("::") {
+            Some((kind, rest)) if is_word(kind) => (Some(kind), rest),
+            _ => (None, text),
+        };
+        let (address, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
+        let parts: Vec<_> = address.split('/').collect();
+        let url =
+            |text: &str| Url::parse(text).map_err(|cause| format!("it is not a URL: {cause}"));
+        let git = |text: String| Repository::parse(url(&text)?).map(Origin::Git);
+        let is_http = ["https://", "http://"]
+            .iter()
+            .any(|it| rest.starts_with(it));
+        let origin = match (kind, &parts[..]) {
+            (None | Some("git"), [host, owner, name, directory @ ..]) if FORGES.contains(host) => {
+                let name = name.strip_suffix(".git").unwrap_or(name);
+                let origin = git(format!("https://{host}/{owner}/{name}.git{query}"))?;
+                return Ok((origin, directory.join("/")));
+            }
+            (Some("git"), _) if address.contains("://") => git(rest.to_owned())?,
+            (Some("git"), ["", ..]) => git(format!("file://{rest}"))?,
+            (None, _) if rest.starts_with("git://") => git(rest.to_owned())?,
+            (Some("git"), _) => git(as_ssh(rest).ok_or("it is not the address of a repository")?)?,
+            (None, _) if rest.starts_with("git@") => git(as_ssh(rest).ok_or(KINDS)?)?,
+            (None | Some("http" | "https"), _) if is_http => archive(url(rest)?)?,
+            (None, _) if query.is_empty() => Origin::Registry(Listing::parse(&parts).ok_or(KINDS)?),
+            _ => return Err(KINDS.into()),
+        };
+        Ok((origin, String::new()))
+    }
+
+    /// What people call it: `vpc` for a repository `terraform-aws-vpc`, or for `vpc-1.2.zip`.
+    pub fn name(&self) -> &str {
+        let url = match self {
+            Origin::Registry(listing) => return listing.path.split('/').nth(1).unwrap_or_default(),
+            Origin::Git(Repository { url, .. }) | Origin::Archive(url) => url,
+        };
+        let is_version = |word: &str| {
+            let word = word.strip_prefix('v').unwrap_or(word);
+            word.starts_with(|c: char| c.is_ascii_digit())
+        };
+        let stems = url.path().rsplit('/').filter_map(|it| it.split('.').next());
+        let mut stems = stems.filter(|stem| !stem.is_empty() && !is_version(stem));
+        let stem = stems.next().unwrap_or_default();
+        let stem = match stem.rsplit_once(['-', '_']) {
+            Some((name, version)) if is_version(version) => name,
+            _ => stem,
+        };
+        match stem.splitn(3, '-').collect::<Vec<_>>()[..] {
+            ["terraform", _, name] => name,
+            _ => stem,
+        }
+    }
+
+    /// Terraform's registry and OpenTofu's list the same modules.
+    pub fn is_same(&self, other: &Origin) -> bool {
+        let public = [ProviderSource::DEFAULT_HOST, ProviderSource::TERRAFORM_HOST];
+        let is_public = |listing: &Listing| public.contains(&&*listing.host);
+        match (self, other) {
+            (Origin::Registry(a), Origin::Registry(b)) if is_public(a) && is_public(b) => {
+                a.path == b.path
+            }
+            _ => self.to_string() == other.to_string(),
+        }
+    }
+}
+
+impl Listing {
+    fn parse(parts: &[&str]) -> Option<Listing> {
+        let (host, names) = match parts {
+            [_, _, _] => (ProviderSource::DEFAULT_HOST, parts),
+            [host, names @ ..] if names.len() == 3 && host.contains(['.', ':']) => (*host, names),
+            _ => return None,
+        };
+        let is_name = |name: &&str| {
+            name.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && (name.chars()).all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        };
+        let (host, path) = (host_name(host)?, names.join("/"));
+        names.iter().all(is_name).then_some(Listing { host, path })
+    }
+}
+
+impl Repository {
+    fn parse(mut url: Url) -> Result<Repository, String> {
+        if !["https", "http", "ssh", "git", "file"].contains(&url.scheme()) {
+            return Err("git is reached by https, http, ssh, git or file".into());
+        }
+        let mut reference = None;
+        for (name, value) in url.query_pairs() {
+            match &*name {
+                "ref" => reference = Some(value.into_owned()).filter(|it| !it.is_empty()),
+                // No history is kept in any case.
+                "depth" => {}
+                "sshkey" => return Err("pravo takes no sshkey; give the key to ssh-agent".into()),
+                _ => return Err("a git source takes only the arguments ref and depth".into()),
+            }
+        }
+        // git would read these as an option or as the syntax of a refspec.
+        let is_odd = |name: &String| {
+            name.starts_with(['-', '+', '^'])
+                || name.contains(|c: char| c.is_whitespace() || c.is_control() || ":*".contains(c))
+        };
+        if reference.as_ref().is_some_and(is_odd) {
+            return Err("its ref is not the name of a branch, a tag or a commit".into());
+        }
+        url.set_query(None);
+        Ok(Repository { url, reference })
+    }
+}
+
+/// `user@host:path` as a URL.
+fn as_ssh(text: &str) -> Option<String> {
+    let (host, path) = text.split_once(':')?;
+    let is_host = !host.contains(['/', '?']) && !path.split('?').next()?.contains('@');
+    is_host.then(|| format!("ssh://{host}/{}", path.trim_start_matches('/')))
+}
+
+fn archive(url: Url) -> Result<Origin, String> {
+    let argument = |wanted| url.query_pairs().find(|(name, _)| name == wanted);
+    if argument("checksum").is_some() {
+        return Err("pravo takes no checksum in a source; the lock file keeps one".into());
+    }
+    let is_archive = match argument("archive") {
+        Some((_, format)) => ARCHIVES.contains(&&*format),
+        None => (ARCHIVES.iter()).any(|format| url.path().ends_with(&format!(".{format}"))),
+    };
+    if !is_archive {
+        return Err(
+            "it does not name a zip or a tar.gz; add ?archive=zip or ?archive=tar.gz if it \
+                    is one, or git:: in front if it is a repository"
+                .into(),
+        );
+    }
+    // The server is not to see that argument, and a signed link must otherwise stay as it is.
+    let arguments = url.query().unwrap_or_default().split('&');
+    let others: Vec<_> = arguments.filter(|it| !it.starts_with("archive=")).collect();
+    let (query, mut url) = (others.join("&"), url.clone());
+    url.set_query(Some(&*query).filter(|query| !query.is_empty()));
+    Ok(Origin::Archive(url))
+}
+
+/// Over http the user's name is often a token.
+fn public(url: &Url) -> Url {
+    let mut url = url.clone();
+    // Both fail only for an address that can have no user.
+    let _ = url.set_password(None);
+    if url.scheme() != "ssh" {
+        let _ = url.set_username("");
+    }
+    url.set_query(None);
+    url.set_fragment(None);
+    url
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Registry(Listing { host, path }) if host == ProviderSource::DEFAULT_HOST => {
+                f.write_str(path)
+            }
+            Origin::Registry(Listing { host, path }) => write!(f, "{host}/{path}"),
+            Origin::Git(Repository { url, reference }) => {
+                write!(f, "git::{}", public(url))?;
+                reference.iter().try_for_each(|it| write!(f, "?ref={it}"))
+            }
+            // A query may hold a token, and may also say which archive is meant.
+            Origin::Archive(url) => match url.query().map(Sha256::digest) {
+                Some(digest) => write!(f, "{}?({})", public(url), hex::encode(&digest[..4])),
+                None => public(url).fmt(f),
+            },
+        }
+    }
+}
