@@ -2,6 +2,7 @@
 
 mod aws;
 mod beside_tofu;
+mod built_in;
 mod cli_config;
 mod credentials;
 mod downloads;
@@ -14,6 +15,7 @@ mod lifecycle;
 mod methods;
 mod real;
 pub mod registry;
+mod remote_state;
 mod retries;
 mod schemas;
 mod signatures;

@@ -1,7 +1,7 @@
 //! The state, through the binary, in a directory and on an S3 server.
 
 mod approvals;
-mod bucket;
+pub mod bucket;
 mod compatibility;
 mod crashes;
 mod editing;
