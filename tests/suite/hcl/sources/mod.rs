@@ -48,7 +48,7 @@ fn fetched(root: &Scratch, source: &str, version: Option<&str>) -> String {
 fn refused(root: &Scratch, source: &str, version: Option<&str>) -> Ran {
     call(root, source, version);
     let ran = root.run("init");
-    assert!(ran.code != 0, "{ran}");
+    assert!(matches!(ran.code, Some(1 | 6)), "{ran}");
     ran.never_says("panicked")
 }
 
