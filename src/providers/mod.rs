@@ -18,7 +18,7 @@ pub use generate::{
 };
 pub use install::{
     CONNECT_PATIENCE, LOCK_FILE, Lock, TOFU_LOCK_FILE, USER_AGENT, draft_of, hash_of_folder,
-    http_client, root_cause, unpack,
+    http_client, root_cause, tofu_locked, unpack,
 };
 pub use install::{
     Download, Environment, InstallError, Installer, Origins, Package, Platform, in_parallel,
@@ -33,7 +33,7 @@ pub use rules::{
 };
 pub use rules::{READ_ONLY, check_configuration};
 pub use schemas::{Definition, Schemas};
-pub use wire::without_types;
+pub use wire::{Stored, without_types};
 
 /// Runs asynchronous work from synchronous code, whether or not the caller is inside a runtime.
 pub fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> std::io::Result<T> {

@@ -1,16 +1,22 @@
-//! `pravo state import-tfstate`.
+//! `pravo state import-tfstate`, and the import with which a migration ends.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
-use fs_err::os::unix::fs::OpenOptionsExt;
 use pravo_cue::load::{Tags, read_source};
+use serde_json::{Value as Json, json};
 
+use super::new_file::NewFile;
 use super::{Need, open};
 use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers};
-use crate::engine::tfstate::{Estate, Starter, TfstateError};
-use crate::files::loader;
+use crate::cli::run::{prove, setup};
+use crate::cli::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers, root};
+use crate::engine::install::Setup;
+use crate::engine::root::{Instance, Root, RootError};
+use crate::engine::tfstate::{Estate, Layout, Providers, Starter, TfstateError};
+use crate::files::{cue_files, loader};
+use crate::state::TxnId;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,7 +25,7 @@ pub struct Arguments {
     /// Import only what is at or below these addresses
     #[arg(long, value_name = "PREFIX")]
     only: Vec<Addresses>,
-    /// Also write CUE that declares what is imported
+    /// Also write CUE that declares what is imported, and prove it with a plan
     #[arg(long, value_name = "FILE")]
     write: Option<PathBuf>,
     /// Overwrite records and files that exist
@@ -32,56 +38,143 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
-    let refusal = |error| match error {
-        TfstateError::State(error) => Failure::from(error),
-        other => Failure::error(format!(
-            "cannot import {}: {other}",
-            arguments.file.display()
-        )),
-    };
     let name = arguments.file.display().to_string();
+    let advice = "pass --force to overwrite, or --only to import others";
+    let refuse = |error| refusal(&name, error, advice);
     let source = read_source(&arguments.file, &name).map_err(Failure::error)?;
-    let mut estate = Estate::parse(source.text()).map_err(refusal)?;
-    if !arguments.only.is_empty() {
-        estate
-            .keep_only(&all_of::<Vec<_>>(&arguments.only))
-            .map_err(refusal)?;
-    }
+    let mut estate = Estate::parse(source.text()).map_err(refuse)?;
     let tags = arguments.tags.resolve()?;
-    let location = crate::cli::root::state_location(context, &tags)?;
-
-    // Whatever can fail comes before the state is written.
-    let mut files = Vec::new();
-    if let Some(path) = arguments
+    let path = arguments
         .write
-        .as_ref()
-        .filter(|_| !estate.objects.is_empty())
-    {
-        let installer = providers::installer(context)?;
-        let packages = estate
-            .sources()
-            .into_iter()
-            .map(|source| installer.newest(source));
-        let packages = packages
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(Failure::error)?;
-        let (name, launch) = (package_name(context, &tags), providers::launch(context));
-        let starter = estate
-            .starter(&name, &packages, &launch)
-            .await
-            .map_err(refusal)?;
-        starter.notes.iter().for_each(|note| context.warn(note));
-        files = NewFile::of(starter, path);
+        .as_deref()
+        .filter(|_| !estate.objects.is_empty());
+    if path.is_some() && cue_files(context.directory()).is_ok_and(|files| !files.is_empty()) {
+        initialise(context, &tags)?;
     }
-    for file in &files {
-        file.check(arguments.force)?;
+    // The records may come before the root that declares them. A starter has its providers at the top.
+    let mut instances = instances(context, &tags).unwrap_or_default();
+    instances.retain(|instance| path.is_none() || instance.address.parent().is_none());
+    estate.assign_owners(&instances, Layout::Flat);
+    if !arguments.only.is_empty() {
+        (estate.keep_only(&all_of::<Vec<_>>(&arguments.only))).map_err(refuse)?;
+    }
+    let location = root::state_location(context, &tags)?;
+
+    // Whatever can fail without a configured provider comes before the state is written.
+    let mut writing = None;
+    if let Some(path) = path {
+        let installer = providers::installer(context)?;
+        let providers = estate.providers(&installer, &instances, context.parallelism()?);
+        let (providers, package) = (providers.map_err(refuse)?, package_name(context, &tags));
+        let draft = estate
+            .draft(&package, &providers, &providers::launch(context))
+            .await;
+        let draft = Files::of(draft.map_err(refuse)?, path);
+        draft
+            .all()
+            .try_for_each(|file| file.check(arguments.force))?;
+        writing = Some((draft, providers, package));
     }
     let state = open(context, &location, Need::Write).await?;
-    let imported = estate.import(&state, arguments.force, arguments.lock_timeout.duration());
-    let transaction = imported.await.map_err(refusal)?;
-    files.iter().try_for_each(NewFile::write)?;
-    report(&estate, &files, transaction.as_str(), context);
-    Ok(Exit::Success)
+    let snapshot = state.snapshot();
+    if !arguments.force {
+        estate.require_unrecorded(&snapshot).map_err(refuse)?;
+    }
+    let imported = estate.import(&state, &snapshot, arguments.lock_timeout.duration());
+    let transaction = imported.await.map_err(refuse)?;
+    let Some((draft, providers, package)) = writing else {
+        conclude(report(&estate, Some(&transaction), None, context), context);
+        context.progress("\nA plan deletes every record that the root does not declare. Declare these, or import again with --force --write FILE.");
+        return Ok(Exit::Success);
+    };
+
+    draft.all().try_for_each(NewFile::write)?;
+    let planned = plan_starter(&estate, &providers, &package, &tags, context).await;
+    let files = match planned {
+        Ok(starter) => draft.replace(starter, arguments.force)?,
+        Err(failure) => {
+            report(&estate, Some(&transaction), Some(&draft), context);
+            context.warn(format!(
+                "{} is only a draft, since no plan could be made. Configure its providers in another file or in the environment, and import again with --force",
+                draft.main.path.display()
+            ));
+            return Err(failure);
+        }
+    };
+    let document = report(&estate, Some(&transaction), Some(&files), context);
+    let exit = prove(context, tags).await?;
+    conclude(document, context);
+    Ok(exit)
+}
+
+/// Imports the `text` of the OpenTofu state called `name` into the state of a root that was migrated
+/// from its configuration, and says so. Gives the document for `--json`, which it does not print.
+///
+/// It may be run again: it never overwrites what pravo has recorded since.
+pub async fn import_migrated(
+    context: &Context,
+    tags: &Tags,
+    name: &str,
+    text: &str,
+    lock_timeout: Duration,
+) -> Result<Json, Failure> {
+    let advice = "nothing was imported. To overwrite pravo's records with OpenTofu's, run \"pravo state import-tfstate FILE --force\"";
+    let refuse = |error| refusal(name, error, advice);
+    let mut estate = Estate::parse(text).map_err(refuse)?;
+    estate.assign_owners(&instances(context, tags)?, Layout::Migrated);
+    let state = open(context, &root::state_location(context, tags)?, Need::Write).await?;
+    let transaction = estate
+        .import_again(&state, lock_timeout)
+        .await
+        .map_err(refuse)?;
+    Ok(report(&estate, transaction.as_ref(), None, context))
+}
+
+/// `advice` is for a clash with what the state holds.
+fn refusal(name: &str, error: TfstateError, advice: &str) -> Failure {
+    use TfstateError::{Diverged, Older, Recorded, State, Unrelated};
+    match error {
+        State(error) => Failure::from(error),
+        Recorded { .. } | Unrelated | Older(..) | Diverged(_) => {
+            Failure::error(format!("cannot import {name}: {error}; {advice}"))
+        }
+        _ => Failure::error(format!("cannot import {name}: {error}")),
+    }
+}
+
+/// Variables may bring more of them.
+pub(super) fn instances(context: &Context, tags: &Tags) -> Result<Vec<Arc<Instance>>, RootError> {
+    let mut root = Root::load(context.directory(), tags)?;
+    root.read_variables(context.variables(), context.secrets())?;
+    Ok(root.instances().cloned().collect())
+}
+
+/// What `pravo init` does.
+fn initialise(context: &Context, tags: &Tags) -> Result<(), Failure> {
+    let setup = Setup {
+        directory: context.directory(),
+        tags,
+        installer: &providers::installer(context)?,
+    };
+    setup.create_module_for_embedding()?;
+    setup.install_modules(false)?;
+    setup.initialise(setup.wishes()?, false)?;
+    Ok(())
+}
+
+/// The draft is a part of the root by now, so its providers have all that the other files set.
+async fn plan_starter(
+    estate: &Estate,
+    providers: &Providers,
+    package: &str,
+    tags: &Tags,
+    context: &Context,
+) -> Result<Starter, Failure> {
+    initialise(context, tags)?;
+    let runner = setup::runner(context, tags.clone(), Need::Values).await?;
+    let plan = async |configured| estate.starter(package, providers, &configured).await;
+    let starter = runner.with_instances(&estate.instances(), plan).await?;
+    starter.map_err(Failure::error)
 }
 
 /// That of the root's files, if it has some.
@@ -90,101 +183,84 @@ fn package_name(context: &Context, tags: &Tags) -> String {
     package.map_or("main".to_owned(), |package| package.name)
 }
 
-struct NewFile {
-    path: PathBuf,
-    text: String,
-    is_secret: bool,
+struct Files {
+    main: NewFile,
+    secrets: Option<NewFile>,
+    notes: Vec<String>,
 }
 
-impl NewFile {
-    fn of(starter: Starter, path: &Path) -> Vec<NewFile> {
+impl Files {
+    fn of(starter: Starter, path: &Path) -> Files {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let secrets = starter.secrets.map(|text| NewFile {
-            path: path.with_file_name(format!("{stem}_secrets.cue")),
-            text,
-            is_secret: true,
-        });
-        let main = NewFile {
-            path: path.to_owned(),
-            text: starter.text,
-            is_secret: false,
-        };
-        std::iter::once(main).chain(secrets).collect()
-    }
-
-    fn check(&self, overwrite: bool) -> Result<(), Failure> {
-        let folder = self
-            .path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty());
-        let cause = if self.path.is_dir() {
-            "it is a directory"
-        } else if self.path.exists() && !overwrite {
-            "it exists; name another file, or pass --force"
-        } else if folder.is_some_and(|folder| !folder.is_dir()) {
-            "its directory does not exist"
-        } else {
-            return Ok(());
-        };
-        Err(Failure::error(format!(
-            "cannot write {}: {cause}",
-            self.path.display()
-        )))
-    }
-
-    fn write(&self) -> std::io::Result<()> {
-        // A file that is replaced would keep its mode.
-        if self.path.exists() {
-            fs_err::remove_file(&self.path)?;
+        Files {
+            main: NewFile {
+                path: path.to_owned(),
+                text: starter.text,
+                is_secret: false,
+            },
+            secrets: starter.secrets.map(|text| NewFile {
+                path: path.with_file_name(format!("{stem}_secrets.cue")),
+                text,
+                is_secret: true,
+            }),
+            notes: starter.notes,
         }
-        let mut options = fs_err::OpenOptions::new();
-        options
-            .write(true)
-            .create_new(true)
-            .mode(if self.is_secret { 0o600 } else { 0o666 });
-        options.open(&self.path)?.write_all(self.text.as_bytes())
+    }
+
+    fn all(&self) -> impl Iterator<Item = &NewFile> {
+        std::iter::once(&self.main).chain(&self.secrets)
+    }
+
+    /// Writes a starter in the place of these files, which may have a file of secrets more or less.
+    fn replace(self, starter: Starter, overwrite: bool) -> Result<Files, Failure> {
+        let files = Files::of(starter, &self.main.path);
+        match (&self.secrets, &files.secrets) {
+            (None, Some(new)) => new.check(overwrite)?,
+            (Some(old), None) => fs_err::remove_file(&old.path)?,
+            _ => {}
+        }
+        files.all().try_for_each(NewFile::write)?;
+        Ok(files)
     }
 }
 
-fn report(estate: &Estate, files: &[NewFile], transaction: &str, context: &Context) {
-    for address in &estate.left_out {
-        context.warn(format!(
-            "{address} is not imported: its provider is part of OpenTofu, and no plugin serves it"
-        ));
-    }
+fn conclude(document: Json, context: &Context) {
     if context.json() {
-        let imported: Vec<_> = estate
-            .objects
-            .iter()
-            .map(|object| &object.address)
-            .collect();
-        let written: Vec<_> = files
-            .iter()
-            .map(|file| file.path.to_string_lossy())
-            .collect();
-        return context.out_json(&serde_json::json!({
-            "imported": imported,
-            "left_out": estate.left_out,
-            "outputs": estate.outputs.len(),
-            "txn": transaction,
-            "written": written,
-        }));
+        context.out_json(&document);
     }
+}
+
+/// Says what was done, unless that is left to the document for `--json`, which it gives.
+fn report(
+    estate: &Estate,
+    transaction: Option<&TxnId>,
+    files: Option<&Files>,
+    context: &Context,
+) -> Json {
     let (records, outputs) = (estate.objects.len(), estate.outputs.len());
-    context.out(format!(
-        "Imported {records} records and {outputs} outputs. [txn {transaction}]"
-    ));
-    for file in files {
-        let caution = if file.is_secret {
-            ", which holds sensitive values: do not commit it"
-        } else {
-            ""
+    let mut lines = vec![match transaction {
+        Some(id) => format!("Imported {records} records and {outputs} outputs. [txn {id}]"),
+        None => "This state was imported before. pravo's state stays as it is.".to_owned(),
+    }];
+    let written = || files.into_iter().flat_map(Files::all);
+    for file in written() {
+        let caution = match file.is_secret {
+            true => ", which holds sensitive values: do not commit it",
+            false => "",
         };
-        context.out(format!("Wrote {}{caution}", file.path.display()));
+        lines.push(format!("Wrote {}{caution}", file.path.display()));
     }
-    context.out(if files.is_empty() {
-        "\nA plan deletes every record that the root does not declare. Declare these, or import again with --force --write FILE."
-    } else {
-        "\nConfigure the providers in it, then run \"pravo init\" and \"pravo plan\"."
-    });
+    (files.iter().flat_map(|files| &files.notes)).for_each(|note| context.warn(note));
+    if !context.json() {
+        context.out(lines.join("\n"));
+    }
+    let imported = estate.objects.iter().filter(|_| transaction.is_some());
+    json!({
+        "imported": Vec::from_iter(imported.map(|object| &object.address)),
+        // Earlier releases left out the objects of OpenTofu's built-in provider, and named them here.
+        "left_out": [],
+        "outputs": transaction.map_or(0, |_| outputs),
+        "txn": transaction,
+        "written": Vec::from_iter(written().map(|file| file.path.to_string_lossy())),
+    })
 }

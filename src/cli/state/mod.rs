@@ -2,12 +2,14 @@
 
 mod command_line;
 mod edit;
+mod export_tfstate;
 pub mod git;
 mod graph;
 mod id;
 mod import_tfstate;
 mod locks;
 mod log;
+mod new_file;
 mod open;
 mod protect;
 mod query;
@@ -22,6 +24,7 @@ use crate::engine::root;
 use crate::model::Address;
 pub use crate::state::Need;
 use crate::state::{Class, Error, Location, Snapshot, State};
+pub use import_tfstate::import_migrated;
 use open::open_as_far_as_possible;
 pub use open::{open, opener};
 
@@ -77,6 +80,8 @@ pub enum StateCommand {
     Restore(edit::Restore),
     /// Adopt the resources in an OpenTofu or Terraform state file
     ImportTfstate(import_tfstate::Arguments),
+    /// Write the state as one that OpenTofu and Terraform can use
+    ExportTfstate(export_tfstate::Arguments),
     /// List the locks that are held
     Locks(Target),
     /// Release the locks of a run that is over
@@ -114,6 +119,7 @@ async fn run_state(command: StateCommand, context: &Context) -> Outcome {
         Dependents { address, target } => graph::dependents(address, &target, context).await,
         Query(arguments) => query::run(&arguments, context).await,
         ImportTfstate(arguments) => import_tfstate::run(&arguments, context).await,
+        ExportTfstate(arguments) => export_tfstate::run(arguments, context).await,
         Verify(arguments) => verify::run(arguments, context).await,
         Rm(arguments) => edit::remove(arguments, context).await,
         Mv(arguments) => edit::rename(arguments, context).await,

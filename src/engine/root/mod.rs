@@ -358,11 +358,15 @@ impl Root {
         Ok(target.map(|target| target.value))
     }
 
-    /// The state that a `#RemoteOutputs` reads.
-    pub fn remote_state(&mut self, address: &Address) -> Result<Location, RootError> {
+    /// The state that a `#RemoteOutputs` reads, and the key of an OpenTofu state in that bucket.
+    pub fn remote_state(
+        &mut self,
+        address: &Address,
+    ) -> Result<(Location, Option<String>), RootError> {
         let address = address.child("state");
         let block = self.specification.at(&address)?;
-        self.specification.location(block, &address.to_string())
+        self.specification
+            .remote_location(block, &address.to_string())
     }
 
     /// Where the user wrote an attribute, or else the nearest thing around it.

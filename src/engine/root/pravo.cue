@@ -29,10 +29,15 @@ package pravo
 	value: string @pravo(sensitive)
 }
 
-// The outputs of another root, but for its sensitive ones.
+// The outputs of another root, but for its sensitive ones; or all those of an OpenTofu state.
 #RemoteOutputs: {
 	$kind: "remote_outputs"
-	state: #StateSettings
+	state: {
+		#StateSettings
+
+		// The object in the bucket that holds an OpenTofu state.
+		key?: string
+	}
 	outputs?: {...}
 }
 

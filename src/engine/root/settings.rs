@@ -122,7 +122,7 @@ impl Specification {
             return Ok(settings);
         };
         if let Some(state) = self.field(block, "state") {
-            settings.state = self.location(state, &format!("{SETTINGS}.state"))?;
+            settings.state = self.location(state, &format!("{SETTINGS}.state"), &[])?;
         }
         for (key, age) in [
             ("refresh", &mut settings.refresh),
@@ -137,9 +137,24 @@ impl Specification {
         Ok(settings)
     }
 
-    /// Reads a `#StateSettings`, which messages call `name`.
-    pub fn location(&mut self, block: Value, name: &str) -> Result<Location, RootError> {
-        let keys = [&["backend", "path"][..], &BUCKET_KEYS, &LOGIN_KEYS].concat();
+    /// Reads the `state` of a `#RemoteOutputs`, and the key of an OpenTofu state in its bucket.
+    pub fn remote_location(
+        &mut self,
+        block: Value,
+        name: &str,
+    ) -> Result<(Location, Option<String>), RootError> {
+        let location = self.location(block, name, &["key"])?;
+        let key = self.nonempty_setting(block, name, "key")?;
+        if key.is_some() && matches!(location, Location::Local(_)) {
+            let message = format!("{name}.key needs a bucket; a file is named by path");
+            return Err(RootError::invalid(message, self.position(block)));
+        }
+        Ok((location, key))
+    }
+
+    /// Reads a `#StateSettings`, which messages call `name`, and which may have `more` keys.
+    fn location(&mut self, block: Value, name: &str, more: &[&str]) -> Result<Location, RootError> {
+        let keys = [&["backend", "path"][..], &BUCKET_KEYS, &LOGIN_KEYS, more].concat();
         self.check_keys(block, name, &keys, &listed(&keys))?;
         let at = self.position(block);
         let refuse = |message: String| Err(RootError::invalid(message, at.clone()));

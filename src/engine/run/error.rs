@@ -49,6 +49,12 @@ pub enum RunError {
     Unordered(Address),
     #[error("{address}: {state} has no recorded outputs; apply that root first")]
     NoRemoteOutputs { address: Address, state: String },
+    #[error("{address}: cannot read the OpenTofu state {state}: {cause}")]
+    UnreadableTfstate {
+        address: Address,
+        state: String,
+        cause: String,
+    },
     #[error(
         "{address}: the record belongs to the provider {recorded}, but the root declares \
          {declared}; if one succeeds the other, add $from: \"{recorded}\" to the provider. \

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Result, RunError, Runner};
-use crate::model::{Address, Value};
-use crate::state::Digest;
+use crate::engine::tfstate::{self, Place};
+use crate::model::{Address, AttrPath, Value};
+use crate::state::{Digest, Outputs};
 
 pub type Readings = BTreeMap<Address, Reading>;
 
@@ -50,9 +51,18 @@ impl Remote {
 
 impl Runner {
     pub(super) async fn read_outputs(&self, address: &Address) -> Result<()> {
-        let location = self.root().remote_state(address)?;
-        let state = location.to_string();
-        let Some(outputs) = self.opener.remote_outputs(&location).await? else {
+        let (location, key) = self.root().remote_state(address)?;
+        let (state, outputs) = match Place::of_remote(&location, key)? {
+            Some(place) => (
+                place.to_string(),
+                self.tfstate_outputs(address, &place).await?,
+            ),
+            None => (
+                location.to_string(),
+                self.opener.remote_outputs(&location).await?,
+            ),
+        };
+        let Some(outputs) = outputs else {
             let address = address.clone();
             return Err(RunError::NoRemoteOutputs { address, state });
         };
@@ -65,7 +75,24 @@ impl Runner {
             outputs: digests.collect(),
         };
         self.remote.note(address, reading)?;
+        let sensitive = outputs.iter().filter(|(_, output)| output.sensitive);
+        let sensitive: Vec<_> = sensitive
+            .map(|(name, _)| AttrPath(vec!["outputs".into(), name.as_str().into()]))
+            .collect();
         let values = outputs.into_iter().map(|(name, it)| (name, it.value));
-        self.deliver(address, &Value::map([("outputs", Value::map(values))]), &[])
+        let result = Value::map([("outputs", Value::map(values))]);
+        self.deliver(address, &result, &sensitive)
+    }
+
+    async fn tfstate_outputs(&self, address: &Address, place: &Place) -> Result<Option<Outputs>> {
+        let unreadable = |cause: &dyn std::error::Error| RunError::UnreadableTfstate {
+            address: address.clone(),
+            state: place.to_string(),
+            cause: cause.to_string(),
+        };
+        let text = place.fetch(&self.opener.aws).await;
+        let text = text.map_err(|error| unreadable(&error))?;
+        let outputs = text.as_deref().map(tfstate::outputs).transpose();
+        outputs.map_err(|error| unreadable(&error))
     }
 }

@@ -7,11 +7,16 @@ use serde_json::Value as Json;
 
 use super::TfstateError;
 use crate::model::{AttrPath, Mode, Step, Value};
+use crate::state::{self, Outputs};
 
 const FORMAT: u64 = 4;
 
 #[derive(Deserialize)]
 pub struct Document {
+    #[serde(default)]
+    pub lineage: String,
+    #[serde(default)]
+    pub serial: u64,
     pub resources: Vec<Resource>,
     #[serde(default)]
     pub outputs: BTreeMap<String, Output>,
@@ -51,13 +56,17 @@ pub struct Instance {
     pub dependencies: Vec<String>,
     #[serde(default)]
     pub create_before_destroy: bool,
+    #[serde(default)]
+    pub skip_destroy: bool,
 }
 
 #[derive(Deserialize)]
 pub struct Output {
-    pub value: Value,
+    value: Value,
+    #[serde(rename = "type")]
+    ty: Option<Json>,
     #[serde(default)]
-    pub sensitive: bool,
+    sensitive: bool,
 }
 
 #[derive(Deserialize)]
@@ -81,6 +90,22 @@ impl Document {
             Some(FORMAT) => serde_json::from_str(text).map_err(malformed),
             Some(other) => Err(TfstateError::Format(other)),
             None => Err(TfstateError::NotAState),
+        }
+    }
+}
+
+/// The outputs in the text of a state, by their names.
+pub fn outputs(text: &str) -> Result<Outputs, TfstateError> {
+    let outputs = Document::parse(text)?.outputs.into_iter();
+    Ok(outputs.map(|(name, it)| (name, it.into())).collect())
+}
+
+impl From<Output> for state::Output {
+    fn from(output: Output) -> state::Output {
+        state::Output {
+            value: output.value,
+            sensitive: output.sensitive,
+            imported_type: output.ty.map(|ty| ty.to_string()),
         }
     }
 }

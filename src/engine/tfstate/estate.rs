@@ -1,17 +1,17 @@
 //! An OpenTofu state, turned into pravo's records.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use indexmap::IndexMap;
 
 use super::TfstateError;
 use super::document::{self, Document};
 use super::names::{self, ProviderBlock};
-use crate::engine::root::local_names;
+use super::origin::Revision;
+use super::owners::Owner;
 use crate::model::{Address, Dynamics, Mode, ProviderSource, References, Step};
-use crate::state::{Facts, Lifecycle, Output, Outputs, Resource, Values};
+use crate::state::{Facts, Lifecycle, Outputs, Resource, Values};
 
 /// A tfstate does not say which version of a provider wrote it.
 const UNKNOWN_VERSION: &str = "?";
@@ -24,10 +24,10 @@ pub fn is_verbatim(facts: &Facts) -> bool {
 pub struct Estate {
     pub objects: Vec<Object>,
     pub outputs: Outputs,
-    /// The field of the root that stands for each provider block, such as `$aws_west`.
-    pub providers: IndexMap<ProviderBlock, String>,
-    /// The objects of OpenTofu's built-in provider.
-    pub left_out: Vec<Address>,
+    /// Empty until [`Estate::assign_owners`], which comes before the records are used.
+    pub(super) owners: BTreeMap<ProviderBlock, Owner>,
+    /// `None` for a part of a state, which is no version of it.
+    pub(super) revision: Option<Revision>,
 }
 
 pub struct Object {
@@ -54,19 +54,16 @@ impl Estate {
                 unlinked.push(Unlinked::new(resource, instance)?);
             }
         }
-        let built_in = unlinked.extract_if(.., |each| each.object.provider.is_built_in());
-        let left_out = built_in.map(|each| each.object.address).collect();
-        let mut objects = link(unlinked);
+        let objects = link(unlinked);
         refuse_namesakes(&objects)?;
         let outputs = document.outputs.into_iter();
-        let outputs = outputs.map(|(name, document::Output { value, sensitive })| {
-            (Step::from(&*name).to_string(), Output { value, sensitive })
-        });
+        let outputs = outputs.map(|(name, it)| (Step::from(&*name).to_string(), it.into()));
+        let (lineage, serial) = (document.lineage, document.serial);
         Ok(Estate {
-            providers: name_providers(&mut objects),
             objects,
             outputs: outputs.collect(),
-            left_out,
+            owners: BTreeMap::new(),
+            revision: (!lineage.is_empty()).then_some(Revision { lineage, serial }),
         })
     }
 
@@ -83,12 +80,12 @@ impl Estate {
         }
         let is_kept = |address: &Address| prefixes.iter().any(|prefix| address.starts_with(prefix));
         self.objects.retain(|object| is_kept(&object.address));
-        self.left_out.retain(is_kept);
         for object in &mut self.objects {
             object.resource.facts.dependencies.retain(is_kept);
         }
         let used: HashSet<_> = self.objects.iter().map(|object| &object.provider).collect();
-        self.providers.retain(|block, _| used.contains(block));
+        self.owners.retain(|block, _| used.contains(block));
+        self.revision = None;
         self.outputs.clear();
         Ok(())
     }
@@ -189,6 +186,7 @@ fn facts(
         references: References::Unknown,
         lifecycle: Lifecycle {
             create_before_destroy: instance.create_before_destroy,
+            skip_destroy: instance.skip_destroy,
             ..Lifecycle::default()
         },
         mark: None,
@@ -235,38 +233,4 @@ fn refuse_namesakes(objects: &[Object]) -> Result<(), TfstateError> {
         }
     }
     Ok(())
-}
-
-/// Gives each record the instance key that the starter's provider structs will have.
-fn name_providers(objects: &mut [Object]) -> IndexMap<ProviderBlock, String> {
-    let local_names = local_names(objects.iter().map(|object| &object.provider.source));
-    let mut fields = IndexMap::<ProviderBlock, String>::new();
-    for Object { provider, .. } in objects.iter() {
-        if !fields.contains_key(provider) {
-            let words = std::iter::once(&local_names[&provider.source]).chain(&provider.qualifiers);
-            let words: Vec<_> = words
-                .map(|word| word.replace(|c: char| !c.is_alphanumeric(), "_"))
-                .collect();
-            let mut field = format!("${}", words.join("_"));
-            while fields.values().any(|taken| *taken == field) {
-                field.push('_');
-            }
-            fields.insert(provider.clone(), field);
-        }
-    }
-    for Object {
-        provider, resource, ..
-    } in objects
-    {
-        let local_name = &local_names[&provider.source];
-        let is_alone = fields
-            .keys()
-            .all(|other| other == provider || other.source != provider.source);
-        resource.facts.provider_key = if is_alone {
-            local_name.clone()
-        } else {
-            format!("{local_name}.{}", fields[&*provider])
-        };
-    }
-    fields
 }

@@ -13,10 +13,21 @@ const SECRETS: &str = "_secrets";
 /// A shorter text is too likely to match by chance.
 const SHORTEST_MATCH: usize = 6;
 
+/// What kind of text a provider has made.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Likeness {
+    Secret,
+    Identifier,
+    /// Such as a time or a generated name. It may also be a word that many objects happen to have.
+    Other,
+}
+
 /// The texts that providers made up, such as ids and passwords, and the attributes that hold them.
 #[derive(Default)]
 pub struct Origins {
     by_text: HashMap<Arc<str>, Vec<Origin>>,
+    /// Looked up where `by_text` has nothing.
+    others: HashMap<Arc<str>, Vec<Origin>>,
     secrets: Vec<(Arc<str>, Origin)>,
 }
 
@@ -44,16 +55,34 @@ pub struct Subject<'a> {
 }
 
 impl Origins {
-    pub fn add(&mut self, object: &Address, name: &str, text: &Arc<str>, is_secret: bool) {
-        if text.len() < SHORTEST_MATCH {
+    pub fn add(&mut self, object: &Address, name: &str, text: &Arc<str>, likeness: Likeness) {
+        let is_word = !text.contains(|c: char| c.is_ascii_digit());
+        if text.len() < SHORTEST_MATCH || likeness == Likeness::Other && is_word {
             return;
         }
         let (object, attribute) = (object.clone(), object.child(name));
         let origin = Origin { object, attribute };
-        if is_secret {
+        if likeness == Likeness::Secret {
             self.secrets.push((text.clone(), origin.clone()));
         }
-        self.by_text.entry(text.clone()).or_default().push(origin);
+        let table = match likeness {
+            Likeness::Secret | Likeness::Identifier => &mut self.by_text,
+            Likeness::Other => &mut self.others,
+        };
+        table.entry(text.clone()).or_default().push(origin);
+    }
+
+    /// The attribute that holds a text, if only one of the objects that `subject` may read has it.
+    fn of(&self, text: &str, subject: &Subject) -> Option<&Origin> {
+        let tables = [&self.by_text, &self.others].into_iter();
+        let mut readable = tables.filter_map(|table| {
+            let mut origins = table.get(text)?.iter().filter(|it| subject.may_read(it));
+            Some((origins.next()?, origins))
+        });
+        let (origin, mut others) = readable.next()?;
+        others
+            .all(|it| it.object == origin.object)
+            .then_some(origin)
     }
 }
 
@@ -94,11 +123,7 @@ impl Writer<'_> {
             Value::Bool(flag) => flag.to_string(),
             Value::Number(number) => number.to_string(),
             Value::String(text) => {
-                let origins = self.origins.by_text.get(text).into_iter().flatten();
-                let mut origins = origins.filter(|origin| subject.may_read(origin));
-                if let Some(origin) = origins.next()
-                    && origins.all(|other| other.object == origin.object)
-                {
+                if let Some(origin) = self.origins.of(text, subject) {
                     return subject.refer_to(origin);
                 }
                 format::quote(text)

@@ -1,25 +1,33 @@
-//! Brings an OpenTofu or Terraform state in, with its addresses kept.
+//! OpenTofu's and Terraform's states: brought in with their addresses kept, read for their
+//! outputs, and written again.
 
 mod arguments;
 mod document;
 mod estate;
+mod export;
 mod expressions;
+mod import;
 mod names;
+mod origin;
+mod owners;
 mod place;
 mod starter;
+mod survey;
 mod tree;
 
-use std::time::Duration;
-
+pub use document::outputs;
 pub use estate::{Estate, is_verbatim};
+pub use export::export;
+pub use owners::Layout;
 pub use place::{FetchError, Place};
 pub use starter::Starter;
+pub use survey::{Providers, package_for};
 
 use pravo_cue::Diagnostics;
 
 use crate::model::Address;
 use crate::providers;
-use crate::state::{self, Begin, Change, Expectations, Finish, Kind, State, TxnId, Write};
+use crate::state::{self, TxnId};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TfstateError {
@@ -27,7 +35,9 @@ pub enum TfstateError {
     Malformed(String),
     #[error("it has no \"version\", so it is not a state; \"tofu state pull\" prints one")]
     NotAState,
-    #[error("it is encrypted; \"tofu state pull\" prints it in the clear")]
+    #[error(
+        "it is encrypted, and only OpenTofu can open it; run \"tofu state pull > FILE\" in its root, give pravo that file, and delete the file afterwards"
+    )]
     Encrypted,
     #[error(
         "it has format {0}, and only format 4 can be read; OpenTofu rewrites an older one on its next apply"
@@ -42,60 +52,31 @@ pub enum TfstateError {
     Namesakes(Address, Address),
     #[error("it has no resource at or below {0}")]
     NothingAt(Address),
-    #[error(
-        "the state already records {first} ({count} of these addresses in all); pass --force to overwrite, or --only to import others"
-    )]
+    #[error("the state already records {first} ({count} of these addresses in all)")]
     Recorded { first: Address, count: usize },
+    #[error(
+        "the root's state was imported from another OpenTofu state, with another lineage, as that of another workspace has"
+    )]
+    Unrelated,
+    #[error("it has serial {0}, and the root's state was imported from the later serial {1}")]
+    Older(u64, u64),
+    #[error(
+        "OpenTofu has changed it since it was imported, and pravo has changed its own state too, first in transaction {0}"
+    )]
+    Diverged(TxnId),
+    #[error("the root does not declare {0}, so the file is no part of it")]
+    Outside(Address),
+    #[error("{address}: {cause}")]
+    Unplanned {
+        address: Address,
+        cause: Box<providers::Error>,
+    },
     #[error("its resources cannot be written as CUE:\n{0}")]
     Unwritable(Diagnostics),
     #[error(transparent)]
     Provider(#[from] providers::Error),
     #[error(transparent)]
+    Install(#[from] providers::InstallError),
+    #[error(transparent)]
     State(#[from] state::Error),
-}
-
-impl Estate {
-    /// Records every object at once, or none.
-    pub async fn import(
-        &self,
-        state: &State,
-        overwrite: bool,
-        lock_timeout: Duration,
-    ) -> Result<TxnId, TfstateError> {
-        let snapshot = state.snapshot();
-        let addresses = || self.objects.iter().map(|object| object.address.clone());
-        let recorded: Vec<_> = addresses().filter(|a| snapshot.get(a).is_some()).collect();
-        if let Some(first) = recorded.first().filter(|_| !overwrite) {
-            let (first, count) = (first.clone(), recorded.len());
-            return Err(TfstateError::Recorded { first, count });
-        }
-        let versions = addresses().map(|address| {
-            let version = snapshot.get(&address).map(|record| record.version.clone());
-            (address, version)
-        });
-        let begin = Begin {
-            kind: Kind::Import,
-            writes: addresses().collect(),
-            expect: Expectations {
-                records: versions.collect(),
-                ..Expectations::default()
-            },
-            lock_timeout,
-            ..Begin::default()
-        };
-        let transaction = state.begin(begin).await?;
-        let changes = self.objects.iter().map(|object| Change {
-            address: object.address.clone(),
-            action: "import".to_owned(),
-            write: Write::Put(object.resource.clone()),
-            diff: None,
-        });
-        let outputs = self.outputs.iter();
-        let success = Finish {
-            summary: format!("{} imported from a tfstate", self.objects.len()),
-            outputs: (outputs.map(|(name, it)| (name.clone(), Some(it.clone())))).collect(),
-            ..Finish::default()
-        };
-        Ok(transaction.conclude(Ok(changes.collect()), success).await?)
-    }
 }

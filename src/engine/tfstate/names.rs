@@ -1,13 +1,17 @@
 //! OpenTofu's ways of naming modules and providers.
 
+use std::fmt;
+
 use crate::model::{ProviderSource, Step};
 
-/// One `provider` block.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// One `provider` block, or one instance of a block that has `for_each`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProviderBlock {
+    /// The names of the module calls that lead to it. Such a call has no key.
+    pub module: Vec<String>,
     pub source: ProviderSource,
-    /// Its module, alias and key, as far as it has them.
-    pub qualifiers: Vec<String>,
+    pub alias: Option<String>,
+    pub key: Option<Step>,
 }
 
 /// `module.a["k"].module.b[0]` as steps, and without its keys, as dependencies name it.
@@ -38,28 +42,71 @@ fn subscript(text: &str) -> Option<(Step, &str)> {
     Some((key, &text[lists.byte_offset()..]))
 }
 
+/// A key as it follows a name in an address.
+pub fn write_subscript(key: &Step) -> String {
+    let Step::Key(key) = key else {
+        return key.to_string();
+    };
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if c.is_control() => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    let escaped: String = key.chars().map(escape).collect();
+    format!(
+        "[\"{}\"]",
+        escaped.replace("${", "$${").replace("%{", "%%{")
+    )
+}
+
+/// The text with `_` for all but letters and digits.
+pub fn underscored(text: &str) -> String {
+    text.replace(|c: char| !c.is_alphanumeric(), "_")
+}
+
+/// The two public registries serve the same providers, so a name at either means one provider.
+pub fn at_default_host(source: &ProviderSource) -> ProviderSource {
+    let moved = || {
+        format!("{}/{}", source.namespace(), source.name())
+            .parse()
+            .ok()
+    };
+    let moved = (source.host() == ProviderSource::TERRAFORM_HOST).then(moved);
+    moved.flatten().unwrap_or_else(|| source.clone())
+}
+
 impl ProviderBlock {
     /// From `module.m.provider["HOST/NS/TYPE"].alias["key"]`.
     pub fn parse(text: &str) -> Option<ProviderBlock> {
         let (module, rest) = text.split_once("provider[\"")?;
-        let (source, alias) = rest.split_once("\"]")?;
-        let source = source
-            .strip_prefix(ProviderSource::TERRAFORM_HOST)
-            .and_then(|s| s.strip_prefix('/'))
-            .unwrap_or(source);
-        let modules = module.split('.').skip(1).step_by(2);
-        let words = modules.chain(alias.split(['.', '[', ']', '"']));
+        let (source, rest) = rest.split_once("\"]")?;
+        let (alias, key) = rest.split_at(rest.find('[').unwrap_or(rest.len()));
+        let names = module.split('.').skip(1).step_by(2);
         Some(ProviderBlock {
+            module: names.map(str::to_owned).collect(),
             source: source.parse().ok()?,
-            qualifiers: words
-                .filter(|word| !word.is_empty())
-                .map(str::to_owned)
-                .collect(),
+            alias: alias.strip_prefix('.').map(str::to_owned),
+            key: match key {
+                "" => None,
+                _ => Some(subscript(key)?.0),
+            },
         })
     }
 
-    /// Whether it is the provider inside OpenTofu itself, which no plugin serves.
-    pub fn is_built_in(&self) -> bool {
-        self.source.namespace() == "builtin"
+    /// The block itself, of which this may be one instance.
+    pub fn without_key(&self) -> ProviderBlock {
+        ProviderBlock {
+            key: None,
+            ..self.clone()
+        }
+    }
+}
+
+impl fmt::Display for ProviderBlock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.module.iter()).try_for_each(|name| write!(f, "module.{name}."))?;
+        write!(f, "provider[\"{}\"]", self.source)?;
+        (self.alias.iter()).try_for_each(|alias| write!(f, ".{alias}"))?;
+        (self.key.iter()).try_for_each(|key| f.write_str(&write_subscript(key)))
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use pravo_cue::Diagnostic;
 use pravo_cue::load::{read_source, read_stream};
 
-use crate::state::{self, AwsEnvironment, S3Location};
+use crate::state::{self, AccessSearch, AwsEnvironment, Location, S3Location};
 
 #[derive(Clone, Debug)]
 pub enum Place {
@@ -27,6 +27,27 @@ pub enum FetchError {
 }
 
 impl Place {
+    /// The OpenTofu state that a `#RemoteOutputs` names, if it names one: a key in a bucket, or a
+    /// file, since pravo's own state is a directory.
+    pub fn of_remote(location: &Location, key: Option<String>) -> state::Result<Option<Place>> {
+        let path = match location {
+            Location::Local(path) if path.is_file() => path,
+            Location::Local(_) => return Ok(None),
+            Location::S3(bucket) => {
+                let bucket = Box::new(bucket.clone());
+                return Ok(key.map(|key| Place::S3 { bucket, key }));
+            }
+        };
+        // A sealed state is signed and a tfstate is not, so a file may not take the place of one.
+        let is_named_so = path.extension().is_some_and(|it| it == "tfstate");
+        let folder = path.parent().unwrap_or(path);
+        if !is_named_so && AccessSearch::From(folder.into()).find()?.is_some() {
+            let fault = "it has a readers file, and is a file whose name does not end in .tfstate";
+            return Err(state::Error::Untrusted(fault.into()));
+        }
+        Ok(Some(Place::File(path.clone())))
+    }
+
     /// The state's text, or `None` if there is no state there. OpenTofu leaves an empty file
     /// behind when it moves a state to another backend, and that is none either.
     pub async fn fetch(&self, aws: &AwsEnvironment) -> Result<Option<String>, FetchError> {

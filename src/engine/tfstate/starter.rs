@@ -6,26 +6,25 @@ use std::sync::Arc;
 use pravo_cue::{Source, format, is_plain_label, syntax};
 
 use super::TfstateError;
-use super::arguments;
-use super::estate::{Estate, Object};
+use super::estate::Estate;
 use super::expressions::{Origins, Subject, Writer};
+use super::survey::Declared;
 use super::tree::{Scope, Tree};
 use crate::engine::root::local_names;
-use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Step, Value};
-use crate::providers::{Launch, Marked, Package, Provider, without_types};
+use crate::model::{Address, AttrPath, Mode, ProviderSource, Step};
 
 const HEADING: &str = "\
 // Written by \"pravo state import-tfstate\" as a start: edit it freely.
-// A state does not record how its providers were configured, so fill that in.
+// What a provider fills in is left out, and a replacement would not keep it: set what must stay.
+";
+const DRAFT_HEADING: &str = "\
+// A draft by \"pravo state import-tfstate\", which no plan has checked.
+// Configure its providers in another file, and import again with --force.
 ";
 const SECRETS_HEADING: &str = "\
 // Sensitive values from the imported state. Keep this file out of version control,
 // or replace each value with a pravo.#Env or a reference.
 ";
-/// The attributes by which one object usually names another.
-const IDENTIFIERS: [&str; 3] = ["id", "arn", "self_link"];
-/// A list is written out up to its last index.
-const LARGEST_INDEX: usize = 1_000_000;
 
 pub struct Starter {
     pub text: String,
@@ -35,47 +34,23 @@ pub struct Starter {
     pub notes: Vec<String>,
 }
 
-/// An object and what its configuration sets.
-struct Declared<'a> {
-    object: &'a Object,
-    arguments: Marked,
-}
-
-#[derive(Default)]
-struct Survey<'a> {
-    declared: Vec<Declared<'a>>,
-    origins: Origins,
-    notes: Vec<String>,
-}
-
 impl Estate {
-    pub fn sources(&self) -> BTreeSet<&ProviderSource> {
-        self.providers.keys().map(|block| &block.source).collect()
+    pub(super) fn sources(&self) -> BTreeSet<&ProviderSource> {
+        self.owners.values().map(|owner| &owner.source).collect()
     }
 
-    /// Starts each provider to validate what is written, but configures none.
-    pub async fn starter(
+    pub(super) fn write(
         &self,
-        name: &str,
-        packages: &[Package],
-        launch: &Launch,
+        package: &str,
+        declared: &[Declared],
+        is_draft: bool,
     ) -> Result<Starter, TfstateError> {
-        let mut survey = Survey::default();
-        for package in packages {
-            let provider = Provider::start(package, launch).await?;
-            let surveyed = survey.add_provider(self, package, &provider).await;
-            provider.shutdown().await;
-            surveyed?;
+        let (mut origins, mut notes) = (Origins::default(), Vec::new());
+        for each in declared {
+            each.add_origins(&mut origins);
+            let address = &each.object.address;
+            notes.extend(each.notes.iter().map(|note| format!("{address}: {note}")));
         }
-        self.write(name, survey)
-    }
-
-    fn write(&self, package: &str, survey: Survey) -> Result<Starter, TfstateError> {
-        let Survey {
-            declared,
-            origins,
-            mut notes,
-        } = survey;
         let top_names = declared
             .iter()
             .filter_map(|each| top_name(&each.object.address));
@@ -91,9 +66,9 @@ impl Estate {
             .map(|o| (&o.address, &o.group))
             .collect();
         let mut tree = Tree::default();
-        for each in &declared {
-            let declaration =
-                each.declaration(&self.providers[&each.object.provider], &groups, &mut writer);
+        for each in declared {
+            let provider = &self.owners[&each.object.provider].address;
+            let declaration = each.declaration(provider, &groups, &mut writer);
             tree.insert(each.object.address.steps(), declaration);
         }
         let outputs = self.output_statements(&mut writer, &mut notes);
@@ -102,8 +77,9 @@ impl Estate {
         statements.extend(outputs);
         let secrets =
             (!writer.secrets.is_empty()).then(|| file(SECRETS_HEADING, package, &writer.secrets));
+        let heading = if is_draft { DRAFT_HEADING } else { HEADING };
         Ok(Starter {
-            text: file(HEADING, package, &statements)?,
+            text: file(heading, package, &statements)?,
             secrets: secrets.transpose()?,
             notes,
         })
@@ -125,9 +101,9 @@ impl Estate {
             let alias = Some(alias(source)).filter(|alias| *alias != source.package_name());
             imports += &format!("{} {:?}\n", alias.unwrap_or_default(), source.import_path());
         }
-        let structs = self.providers.iter();
-        let structs = structs
-            .map(|(block, field)| format!("{field}: {}.#Provider & {{}}\n", alias(&block.source)));
+        let structs = self.owners.values();
+        let structs =
+            structs.map(|it| format!("{}: {}.#Provider & {{}}\n", it.address, alias(&it.source)));
         vec![format!("import (\n{imports})"), structs.collect()]
     }
 
@@ -179,67 +155,10 @@ impl Estate {
     }
 }
 
-impl<'a> Survey<'a> {
-    async fn add_provider(
-        &mut self,
-        estate: &'a Estate,
-        package: &Package,
-        provider: &Provider,
-    ) -> Result<(), TfstateError> {
-        let schemas = package.schemas()?;
-        for object in &estate.objects {
-            let (address, facts) = (&object.address, &object.resource.facts);
-            // A deposed object is not declared: the first apply finishes destroying it.
-            if object.provider.source != package.source || facts.deposed {
-                continue;
-            }
-            if let Some(cause) = address.steps().iter().find_map(why_undeclarable) {
-                let resource = address.to_string();
-                return Err(TfstateError::Resource { resource, cause });
-            }
-            let schema = schemas.get(facts.mode, &facts.type_name)?;
-            let recorded = recorded(object, &schema);
-            self.note_origins(address, &schema, &recorded);
-            let chosen = arguments::choose(
-                provider,
-                facts.mode,
-                &facts.type_name,
-                &schema.block,
-                &recorded,
-            )
-            .await?;
-            self.notes
-                .extend(chosen.notes.iter().map(|note| format!("{address}: {note}")));
-            let arguments = Marked {
-                value: chosen.value,
-                ..recorded
-            };
-            self.declared.push(Declared { object, arguments });
-        }
-        Ok(())
-    }
-
-    fn note_origins(&mut self, address: &Address, schema: &Schema, recorded: &Marked) {
-        if !top_name(address).is_some_and(|name| is_plain_label(name)) {
-            return;
-        }
-        for (name, attribute) in &schema.block.attributes {
-            let is_made_up =
-                IDENTIFIERS.contains(&&**name) || (attribute.sensitive && !attribute.optional);
-            if let Some(Value::String(text)) = recorded.value.get(name)
-                && attribute.computed
-                && is_made_up
-            {
-                self.origins.add(address, name, text, attribute.sensitive);
-            }
-        }
-    }
-}
-
 impl Declared<'_> {
     fn declaration(
         &self,
-        provider: &str,
+        provider: &Address,
         groups: &HashMap<&Address, &Address>,
         writer: &mut Writer,
     ) -> String {
@@ -265,6 +184,9 @@ impl Declared<'_> {
         if facts.lifecycle.create_before_destroy && facts.mode == Mode::Managed {
             body += "$lifecycle: create_before_destroy: true\n";
         }
+        if facts.lifecycle.skip_destroy {
+            body += "$lifecycle: destroy: false\n";
+        }
         format!(
             "{provider}.{member}.{} & {{\n{body}}}",
             Step::from(&*facts.type_name)
@@ -272,28 +194,7 @@ impl Declared<'_> {
     }
 }
 
-/// Older states do not list what the schema marks sensitive.
-fn recorded(object: &Object, schema: &Schema) -> Marked {
-    let values = &object.resource.values;
-    let value = without_types(&values.attributes, schema.ty());
-    let mut sensitive = schema
-        .block
-        .paths_where(&value, &|attribute| attribute.sensitive);
-    sensitive.extend(values.sensitive.iter().cloned());
-    Marked { value, sensitive }
-}
-
-fn why_undeclarable(step: &Step) -> Option<&'static str> {
-    match step {
-        Step::Index(index) if *index > LARGEST_INDEX => Some("its index is too large for a list"),
-        Step::Key(key) if matches!(&**key, "$kind" | "$from") => {
-            Some("its key has a meaning in a root; rename it with \"tofu state mv\"")
-        }
-        _ => None,
-    }
-}
-
-fn top_name(address: &Address) -> Option<&Arc<str>> {
+pub fn top_name(address: &Address) -> Option<&Arc<str>> {
     match address.steps().first()? {
         Step::Key(name) => Some(name),
         Step::Index(_) => None,

@@ -22,7 +22,10 @@ pub struct Value {
 #[derive(Clone)]
 pub enum Content {
     Null(Arc<Type>),
-    Unknown { ty: Arc<Type>, may_be_null: bool },
+    Unknown {
+        ty: Arc<Type>,
+        may_be_null: bool,
+    },
     Bool(bool),
     /// A whole number is an int, and a fraction has no trailing zero.
     Number(Number),

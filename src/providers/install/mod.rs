@@ -40,7 +40,7 @@ pub use self::installer::{Installer, in_parallel};
 pub use self::lock::{FILE_NAME as LOCK_FILE, Lock};
 pub use self::package::{Package, Platform};
 pub use self::retry::root_cause;
-pub use self::tofu_root::LOCK_FILE as TOFU_LOCK_FILE;
+pub use self::tofu_root::{LOCK_FILE as TOFU_LOCK_FILE, tofu_locked};
 use crate::model::ProviderSource;
 
 /// Where providers may come from.

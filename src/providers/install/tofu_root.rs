@@ -31,6 +31,12 @@ impl Installer {
     }
 }
 
+/// The providers that the lock file of an OpenTofu root names.
+pub fn tofu_locked(root: &Path) -> Vec<ProviderSource> {
+    let locked = locked(&root.join(LOCK_FILE)).into_iter().flatten();
+    locked.map(|(source, _)| source).collect()
+}
+
 fn locked(file: &Path) -> Option<Vec<(ProviderSource, Version)>> {
     let source = read_source(file, LOCK_FILE).ok()?;
     // `init` writes the file, always in this layout.

@@ -10,7 +10,7 @@ pub mod schema;
 use self::messages::{DynamicValue, Selector};
 use super::Diagnostic;
 use super::rules::Typed;
-use crate::model::{AttrPath, DeclaredTypes, Step, Type, Value};
+use crate::model::{AttrPath, DeclaredTypes, Dynamics, Step, Type, Value};
 
 /// `value` must conform to `ty`. A dynamic part that `types` lacks is typed by its look.
 pub fn encode(value: &Value, ty: &Type, types: &DeclaredTypes) -> Option<DynamicValue> {
@@ -32,6 +32,40 @@ pub fn decode(encoded: Option<&DynamicValue>, ty: &Type) -> Result<Typed, Diagno
 /// The attributes of an object in an OpenTofu state, as a configuration would write them.
 pub fn without_types(stored: &Value, ty: &Type) -> Value {
     json::unwrap(stored, ty).value
+}
+
+/// A recorded object as an OpenTofu state has it, and as a configuration would write it.
+pub struct Stored {
+    pub wrapped: Value,
+    pub bare: Value,
+    /// With those of its dynamic parts filled in.
+    pub ty: Type,
+}
+
+impl Stored {
+    /// A record that does not know its types gets those of literals.
+    pub fn new(value: &Value, dynamics: &Dynamics, ty: &Type) -> Stored {
+        let typed = match dynamics {
+            Dynamics::Declared(types) => Typed {
+                value: value.clone(),
+                types: types.clone(),
+            },
+            Dynamics::Bare | Dynamics::Wrapped => json::unwrap(value, ty),
+        };
+        Stored {
+            wrapped: match dynamics {
+                Dynamics::Bare => json::wrap(&typed.value, &typed.types),
+                _ => Stored::wrapped(value, dynamics),
+            },
+            ty: typed.types.resolve(&typed.value, ty).into_owned(),
+            bare: typed.value,
+        }
+    }
+
+    /// Needs no schema, for a record that knows its types.
+    pub fn wrapped(value: &Value, dynamics: &Dynamics) -> Value {
+        json::wrap(value, dynamics.types())
+    }
 }
 
 impl From<messages::Path> for AttrPath {

@@ -37,7 +37,8 @@ fn to_tree(outputs: &Outputs) -> Value {
     Value::map(outputs.iter().map(|(name, output)| {
         let (value, sensitive) = (output.value.clone(), Value::Bool(output.sensitive));
         let fields = [("value", value), ("sensitive", sensitive)];
-        (name.as_str(), Value::map(fields))
+        let ty = (output.imported_type.as_deref()).map(|ty| ("imported_type", ty.into()));
+        (name.as_str(), Value::map(fields.into_iter().chain(ty)))
     }))
 }
 
@@ -46,8 +47,12 @@ fn from_tree(tree: &Value) -> Option<Outputs> {
         let &Value::Bool(sensitive) = fields.get("sensitive")? else {
             return None;
         };
-        let value = fields.get("value")?.clone();
-        Some((name.to_string(), Output { value, sensitive }))
+        let output = Output {
+            value: fields.get("value")?.clone(),
+            sensitive,
+            imported_type: (fields.get("imported_type").and_then(Value::as_str)).map(Into::into),
+        };
+        Some((name.to_string(), output))
     });
     outputs.collect()
 }

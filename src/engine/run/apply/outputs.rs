@@ -23,6 +23,8 @@ impl Applier<'_> {
                 let new = Output {
                     value: output.value,
                     sensitive: output.sensitive,
+                    imported_type: (recorded.outputs().get(&output.name))
+                        .and_then(|old| old.imported_type.clone()),
                 };
                 if !new.value.is_known() && complete {
                     return Err(RunError::OutputUnknown(output.name));

@@ -1,0 +1,55 @@
+//! A file that a command is asked to write.
+
+use std::fmt::Display;
+use std::fs::Permissions;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use crate::cli::Failure;
+
+pub struct NewFile {
+    pub path: PathBuf,
+    pub text: String,
+    /// Only its owner may read it.
+    pub is_secret: bool,
+}
+
+impl NewFile {
+    pub fn check(&self, overwrite: bool) -> Result<(), Failure> {
+        let folder = self
+            .path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty());
+        let cause = if self.path.is_dir() {
+            "it is a directory"
+        } else if self.path.exists() && !self.path.is_file() {
+            "it is not a regular file"
+        } else if self.path.exists() && !overwrite {
+            "it exists; name another file, or pass --force"
+        } else if folder.is_some_and(|folder| !folder.is_dir()) {
+            "its directory does not exist"
+        } else {
+            return Ok(());
+        };
+        Err(self.failure(cause))
+    }
+
+    /// A file that is there is replaced whole or not at all, and does not pass on its mode.
+    pub fn write(&self) -> Result<(), Failure> {
+        let mode = Permissions::from_mode(if self.is_secret { 0o600 } else { 0o666 });
+        let write = || -> std::io::Result<()> {
+            let folder = self.path.parent().unwrap_or(&self.path);
+            let mut draft = tempfile::Builder::new()
+                .permissions(mode)
+                .tempfile_in(folder)?;
+            draft.write_all(self.text.as_bytes())?;
+            Ok(draft.persist(&self.path).map(drop)?)
+        };
+        write().map_err(|error| self.failure(error))
+    }
+
+    fn failure(&self, cause: impl Display) -> Failure {
+        Failure::error(format!("cannot write {}: {cause}", self.path.display()))
+    }
+}

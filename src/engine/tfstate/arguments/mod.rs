@@ -1,0 +1,202 @@
+//! Which of an object's recorded values its configuration should set.
+//!
+//! A state does not say. To set what the provider computed does harm that no first plan shows: a
+//! security group that lists the rules of other resources puts them back once they are removed, and
+//! a name that was made from a prefix collides with its replacement. So what only a configuration
+//! can have given is set, and what the provider may have computed is set only where validation or a
+//! plan fails without it.
+
+mod parts;
+mod search;
+mod verdict;
+
+use std::sync::Arc;
+
+pub use parts::is_never_set;
+use parts::{Kind, Part, Parts};
+use search::Search;
+use verdict::Verdict;
+
+use crate::model::{Block, Mode, Value};
+use crate::providers::{Error, Marked, Object, Provider};
+
+/// What a data source may be looked up by, where its other arguments do not find the object.
+const LOOKUP_KEYS: [&str; 3] = ["id", "arn", "name"];
+/// In how many attributes another resource must agree with a block to be taken for its source.
+const AGREEING: usize = 2;
+
+pub struct Subject<'a> {
+    pub provider: &'a Provider,
+    pub mode: Mode,
+    pub type_name: &'a str,
+    pub block: &'a Block,
+    pub recorded: &'a Marked,
+}
+
+pub struct Arguments {
+    pub value: Value,
+    /// What the user should look at.
+    pub notes: Vec<String>,
+}
+
+impl Subject<'_> {
+    /// As far as validation tells, which needs no configured provider.
+    pub async fn draft(&self) -> Result<Arguments, Error> {
+        let search = self.validated().await?;
+        let mut arguments = self.arguments(&search);
+        if self.mode == Mode::Data {
+            arguments.value = self.lookups(&search).swap_remove(0);
+        }
+        Ok(arguments)
+    }
+
+    /// The arguments of a data source that find the recorded object again.
+    pub async fn by_reading(&self) -> Result<Arguments, Error> {
+        let search = self.validated().await?;
+        let (mut arguments, mut lookups) = (self.arguments(&search), self.lookups(&search));
+        let mut chosen = 0;
+        for (place, value) in lookups.iter().enumerate().filter(|_| lookups.len() > 1) {
+            let config = Marked {
+                value: value.clone(),
+                sensitive: self.recorded.sensitive.clone(),
+            };
+            let found = self.provider.read_data(self.type_name, &config).await;
+            if found.is_ok_and(|it| it.value.value.get("id") == self.recorded.value.get("id")) {
+                chosen = place;
+                break;
+            }
+        }
+        arguments.value = lookups.swap_remove(chosen);
+        Ok(arguments)
+    }
+
+    /// The arguments of a resource with which a plan from `prior` changes nothing. `dependents` are
+    /// the attributes of the resources that depend on it.
+    pub async fn by_planning(
+        &self,
+        prior: &Object,
+        dependents: &[&Value],
+    ) -> Result<Arguments, Error> {
+        let draft = self.validated().await?;
+        let blocks = draft.parts(Kind::Block, true);
+        let is_mirror = |part: &Part| part.deprecated || self.mirrors(&part.names[0], dependents);
+        let (mirrors, own): (Vec<_>, Vec<_>) = blocks.into_iter().partition(is_mirror);
+
+        let mut set = &draft.set | &self.inputs();
+        for mirror in self.computed_among(&mirrors, &draft.set).await? {
+            set.remove(&mirror);
+        }
+        let mut search = Search::start(self, Some(prior), set).await?;
+        search.settle().await?;
+        if !search.verdict.is_settled() {
+            // A block that the provider filled in may clash with what the configuration did set.
+            let computed = self.computed_among(&own, &draft.set).await?;
+            search.switch(&computed, |_, _| true).await?;
+            search.settle().await?;
+            for block in search.parts(Kind::Block, false) {
+                let is_own = computed.contains(&block);
+                let accept = |new: &Verdict, old: &Verdict| {
+                    new.is_better_than(old) || is_own && new.is_as_good_as(old)
+                };
+                search.switch(&[block], accept).await?;
+            }
+            search.drop_rejected_inputs().await?;
+        }
+        Ok(self.arguments(&search))
+    }
+
+    /// The inputs and the blocks that lie in nothing that is computed.
+    fn inputs(&self) -> Parts {
+        let mut set = Parts::new();
+        parts::configuration(self.block, &self.recorded.value, &mut |part| {
+            let is_set = matches!(part.kind, Kind::Input | Kind::Block);
+            set.extend(is_set.then_some(part));
+            is_set
+        });
+        set
+    }
+
+    async fn validated(&self) -> Result<Search<'_>, Error> {
+        let mut search = Search::start(self, None, self.inputs()).await?;
+        search.settle().await?;
+        search.drop_rejected_inputs().await?;
+        Ok(search)
+    }
+
+    /// Whether a block shows what another resource manages, as an instance shows an attached volume.
+    fn mirrors(&self, name: &str, dependents: &[&Value]) -> bool {
+        let agrees = |element: &Value, other: &Value| {
+            let texts = element.children();
+            let texts = texts.filter(|(_, it)| it.as_str().is_some_and(|text| !text.is_empty()));
+            texts
+                .filter(|(name, it)| other.step(name) == Some(it))
+                .count()
+                >= AGREEING
+        };
+        let blocks = self.recorded.value.get(name).into_iter();
+        let mut elements = blocks.flat_map(Value::children);
+        elements.any(|(_, element)| dependents.iter().any(|other| agrees(element, other)))
+    }
+
+    /// Those of `blocks` that the provider fills in: without them, a plan to create the object has
+    /// them unknown. `valid` is a configuration that has them.
+    async fn computed_among(&self, blocks: &[Part], valid: &Parts) -> Result<Vec<Part>, Error> {
+        let without = |blocks: &[Part]| valid - &blocks.iter().cloned().collect();
+        let is_unknown =
+            |after: &Value, it: &Part| after.get(&it.names[0]) == Some(&Value::Unknown);
+        let mut computed = Vec::new();
+        if blocks.len() > 1
+            && let Some(planned) = self.plan_creation(&without(blocks)).await?
+        {
+            computed.extend(
+                blocks
+                    .iter()
+                    .filter(|it| is_unknown(&planned.after, it))
+                    .cloned(),
+            );
+            return Ok(computed);
+        }
+        for block in blocks {
+            let alone = without(std::slice::from_ref(block));
+            let planned = self.plan_creation(&alone).await?;
+            computed.extend(
+                planned
+                    .filter(|it| is_unknown(&it.after, block))
+                    .map(|_| block.clone()),
+            );
+        }
+        Ok(computed)
+    }
+
+    /// The ways to configure a data source, the likeliest first. There is at least one.
+    fn lookups(&self, search: &Search) -> Vec<Value> {
+        let plain = self.configuration(&search.set).value;
+        let with_key = |key: &str| {
+            let attribute = self.block.attributes.get(key)?;
+            let found = self.recorded.value.get(key)?;
+            let is_key = attribute.optional && !attribute.deprecated && !found.is_null();
+            let mut fields = plain.as_map().filter(|_| is_key)?.clone();
+            let is_new = fields.insert(key.into(), found.clone()).is_none();
+            is_new.then(|| Value::Map(Arc::new(fields)))
+        };
+        let mut lookups: Vec<_> = LOOKUP_KEYS.into_iter().filter_map(with_key).collect();
+        let is_open = plain.children().all(|(_, value)| parts::is_zero(value));
+        lookups.insert(if is_open { lookups.len() } else { 0 }, plain);
+        lookups
+    }
+
+    fn arguments(&self, search: &Search) -> Arguments {
+        let dropped = search.parts(Kind::Input, false).into_iter().map(|part| {
+            let name = part.names.join(".");
+            format!("{name} is left out, because the provider rejects it as recorded")
+        });
+        let complaints = match &search.verdict {
+            Verdict::Invalid(said) | Verdict::Unplanned(said) => said.iter().cloned().collect(),
+            Verdict::Accepted { .. } => Vec::new(),
+        };
+        Arguments {
+            value: self.configuration(&search.set).value,
+            notes: dropped.chain(complaints).collect(),
+        }
+    }
+}

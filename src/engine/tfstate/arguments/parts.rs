@@ -1,0 +1,155 @@
+//! The parts of a recorded object that its configuration may or may not have set.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::model::{Attribute, Block, NestedBlock, Number, Shape, Type, Value};
+
+/// Declared optional by every resource of the older SDK, or by all of AWS, and never meant to be set.
+const NEVER_SET: [&str; 2] = ["id", "tags_all"];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// An optional attribute that only a configuration can have given its value.
+    Input,
+    /// `""`, `0`, `false` or an empty collection. The older SDK records these for what was never set.
+    Zero,
+    /// An optional attribute that the provider fills in if it is not set.
+    Computed,
+    /// An optional block at the top. A schema does not say whether the provider fills it in.
+    Block,
+}
+
+/// The values of one kind at one place in a schema, in all elements of the lists on the way.
+///
+/// Of two that clash, the lesser is preferred: `name` to `name_prefix`, and either to a deprecated one.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Part {
+    pub kind: Kind,
+    pub deprecated: bool,
+    pub names: Vec<Arc<str>>,
+}
+
+pub type Parts = BTreeSet<Part>;
+
+/// Makes a configuration from a record.
+struct Builder<'a> {
+    is_set: &'a mut dyn FnMut(Part) -> bool,
+    names: Vec<Arc<str>>,
+}
+
+/// What is required of `recorded`, and the parts for which `is_set` holds. It is asked about each
+/// part that lies in no part that is left out.
+pub fn configuration(
+    block: &Block,
+    recorded: &Value,
+    is_set: &mut dyn FnMut(Part) -> bool,
+) -> Value {
+    let names = Vec::new();
+    Builder { is_set, names }.block(block, recorded)
+}
+
+/// Whether no configuration sets the attribute of this name at the top of an object.
+pub fn is_never_set(name: &str, attribute: &Attribute) -> bool {
+    attribute.is_read_only() || attribute.computed && NEVER_SET.contains(&name)
+}
+
+pub fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.is_empty(),
+        Value::List(_) | Value::Map(_) => value.children().next().is_none(),
+        _ => matches!(value, Value::Bool(false) | Value::Number(Number::Int(0))),
+    }
+}
+
+impl Builder<'_> {
+    fn asks(&mut self, kind: Kind, deprecated: bool) -> bool {
+        (self.is_set)(Part {
+            kind,
+            deprecated,
+            names: self.names.clone(),
+        })
+    }
+
+    /// In CUE a field that is not set is absent, not null.
+    fn fields(
+        &mut self,
+        recorded: &Value,
+        mut field: impl FnMut(&mut Self, &str, &Value) -> Option<Value>,
+    ) -> Value {
+        let fields = recorded.as_map().into_iter().flatten();
+        let fields = fields.filter(|(_, value)| !value.is_null());
+        Value::map(fields.filter_map(|(name, value)| {
+            self.names.push(name.clone());
+            let written = field(self, name, value);
+            self.names.pop();
+            Some((name.clone(), written?))
+        }))
+    }
+
+    fn block(&mut self, block: &Block, recorded: &Value) -> Value {
+        self.fields(recorded, |builder, name, value| {
+            match block.attributes.get(name) {
+                Some(attribute) => builder.attribute(name, attribute, value),
+                None => builder.blocks(block.blocks.get(name)?, value),
+            }
+        })
+    }
+
+    fn attribute(&mut self, name: &str, attribute: &Attribute, value: &Value) -> Option<Value> {
+        let kind = match () {
+            _ if attribute.is_read_only() => return None,
+            _ if self.names.len() == 1 && is_never_set(name, attribute) => return None,
+            _ if attribute.required => None,
+            _ if attribute.computed => Some(Kind::Computed),
+            _ if is_zero(value) => Some(Kind::Zero),
+            _ => Some(Kind::Input),
+        };
+        let is_set = kind.is_none_or(|kind| self.asks(kind, attribute.deprecated));
+        is_set.then(|| match &attribute.shape {
+            Shape::Nested(nested) => self.nested(nested, value),
+            Shape::Type(ty) => self.typed(ty, value),
+        })
+    }
+
+    fn blocks(&mut self, nested: &NestedBlock, value: &Value) -> Option<Value> {
+        // The older SDK may record a block of nulls, which no configuration can have written.
+        let is_void = |element: &Value| {
+            let mut attributes = nested.block.attributes.values();
+            element.children().all(|(_, field)| field.is_null())
+                && attributes.any(|it| it.required && !it.write_only)
+        };
+        if !nested.is_single() && value.children().all(|(_, element)| is_void(element)) {
+            return None;
+        }
+        let is_part = self.names.len() == 1 && nested.min_items == 0;
+        let is_set = !is_part || self.asks(Kind::Block, nested.block.deprecated);
+        is_set.then(|| self.nested(nested, value))
+    }
+
+    fn nested(&mut self, nested: &NestedBlock, value: &Value) -> Value {
+        match nested.is_single() {
+            true => self.block(&nested.block, value),
+            false => value.map_children(|_, element| self.block(&nested.block, element)),
+        }
+    }
+
+    /// The older SDK offers some blocks as attributes, whose objects have the same zeros in them.
+    fn typed(&mut self, ty: &Type, value: &Value) -> Value {
+        match (ty, value) {
+            (Type::Object(types), Value::Map(_)) => self.fields(value, |builder, name, field| {
+                let ty = types.get(name)?;
+                (!is_zero(field) || builder.asks(Kind::Zero, false))
+                    .then(|| builder.typed(ty, field))
+            }),
+            (Type::Map(element), Value::Map(entries)) => {
+                let entries = entries.iter().filter(|(_, entry)| !entry.is_null());
+                Value::map(entries.map(|(key, entry)| (key.clone(), self.typed(element, entry))))
+            }
+            (Type::Dynamic, _) => value.clone(),
+            _ => value.map_children(|step, child| {
+                self.typed(ty.child(&step).unwrap_or(&Type::Dynamic), child)
+            }),
+        }
+    }
+}

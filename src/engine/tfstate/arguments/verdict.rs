@@ -1,0 +1,104 @@
+//! What a provider makes of a configuration, in a form that says which of two is nearer the mark.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::parts::is_zero;
+use crate::model::{Action, Step, Value};
+use crate::providers::{Diagnostic, Planned};
+
+/// The texts alone. The older SDK cuts a path short at a set, and may give that of a sibling.
+type Complaints = BTreeSet<String>;
+
+#[derive(Clone, PartialEq)]
+pub enum Verdict {
+    Invalid(Complaints),
+    /// It is valid, and the provider will not plan it.
+    Unplanned(Complaints),
+    /// There are no differences if it changes nothing, or if it was only validated.
+    Accepted {
+        differences: usize,
+        warnings: usize,
+    },
+}
+
+pub fn complaints(said: &[Diagnostic]) -> Complaints {
+    let text = |said: &Diagnostic| match said.detail.trim() {
+        "" => said.summary.clone(),
+        detail => format!("{}: {detail}", said.summary),
+    };
+    said.iter().map(text).collect()
+}
+
+impl Verdict {
+    pub fn is_rejected(&self) -> bool {
+        !matches!(self, Verdict::Accepted { .. })
+    }
+
+    pub fn is_settled(&self) -> bool {
+        matches!(self, Verdict::Accepted { differences: 0, .. })
+    }
+
+    /// Warnings do not count.
+    pub fn is_as_good_as(&self, other: &Verdict) -> bool {
+        use Verdict::{Accepted, Invalid, Unplanned};
+        match (self, other) {
+            (Invalid(ours), Invalid(theirs)) | (Unplanned(ours), Unplanned(theirs)) => {
+                ours.is_subset(theirs)
+            }
+            (
+                Accepted { differences, .. },
+                Accepted {
+                    differences: theirs,
+                    ..
+                },
+            ) => differences <= theirs,
+            (Accepted { .. }, _) | (Unplanned(_), Invalid(_)) => true,
+            (Invalid(_) | Unplanned(_), _) => false,
+        }
+    }
+
+    pub fn is_better_than(&self, other: &Verdict) -> bool {
+        self.is_as_good_as(other) && !other.is_as_good_as(self)
+    }
+
+    pub fn warns_more_than(&self, other: &Verdict) -> bool {
+        use Verdict::Accepted;
+        matches!((self, other), (Accepted { warnings, .. }, Accepted { warnings: theirs, .. }) if warnings > theirs)
+    }
+}
+
+/// How far a plan is from changing nothing. Values are counted by their place in the schema, as the
+/// elements of a set change places. What becomes unknown only follows from another difference.
+pub fn differences(before: &Value, planned: &Planned) -> usize {
+    if planned.action == Action::NoOp {
+        return 0;
+    }
+    let mut balance = BTreeMap::new();
+    tally(before, &mut Vec::new(), 1, &mut balance);
+    tally(&planned.after, &mut Vec::new(), -1, &mut balance);
+    let unknown = balance
+        .keys()
+        .filter(|(_, value)| **value == Value::Unknown);
+    let unknown: Vec<_> = unknown.map(|(place, _)| place).collect();
+    let known =
+        (balance.iter()).filter(|((at, _), _)| !unknown.iter().any(|it| at.starts_with(it)));
+    let unequal: usize = known.map(|(_, count)| count.unsigned_abs()).sum();
+    1 + unequal + planned.requires_replace.len()
+}
+
+fn tally<'v>(
+    value: &'v Value,
+    place: &mut Vec<Step>,
+    sign: isize,
+    balance: &mut BTreeMap<(Vec<Step>, &'v Value), isize>,
+) {
+    for (step, child) in value.children() {
+        let depth = place.len();
+        place.extend(matches!(step, Step::Key(_)).then_some(step));
+        tally(child, place, sign, balance);
+        place.truncate(depth);
+    }
+    if value.children().next().is_none() && !value.is_null() && !is_zero(value) {
+        *balance.entry((place.clone(), value)).or_default() += sign;
+    }
+}

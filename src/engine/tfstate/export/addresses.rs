@@ -1,0 +1,229 @@
+//! pravo's addresses as OpenTofu's.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::engine::run::maker_address;
+use crate::engine::tfstate::names::{ProviderBlock, at_default_host, underscored, write_subscript};
+use crate::engine::tfstate::owners::{Field, local_name};
+use crate::model::{Address, Mode, ProviderSource, Step};
+use crate::state::Facts;
+
+/// One `resource` or `data` block in one instance of a module.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ResourceName {
+    pub module: Vec<(String, Option<Step>)>,
+    pub is_data: bool,
+    pub type_name: String,
+    pub name: String,
+}
+
+/// A resource, and the key of one of its instances.
+pub type InstanceName = (ResourceName, Option<Step>);
+
+impl ResourceName {
+    /// The name that an address has if it is shaped as an import gives them. In `module.a.b.c.d`
+    /// only the record's type tells whether `b` is a key of the module or `d` one of the resource.
+    pub fn of(address: &Address, facts: &Facts) -> Option<InstanceName> {
+        let steps = address.steps();
+        let keyed = steps
+            .split_last()
+            .map(|(key, rest)| (rest, Some(key.clone())));
+        keyed
+            .into_iter()
+            .chain([(steps, None)])
+            .find_map(|(steps, key)| {
+                let [rest @ .., Step::Key(type_name), name] = steps else {
+                    return None;
+                };
+                let is_data = facts.mode == Mode::Data;
+                let calls = match is_data {
+                    true => rest.strip_suffix(&[Step::from("data")])?,
+                    false => rest,
+                };
+                let name = ResourceName {
+                    name: identifier(name).filter(|_| **type_name == facts.type_name)?,
+                    module: module(calls)?,
+                    is_data,
+                    type_name: facts.type_name.clone(),
+                };
+                Some((name, key))
+            })
+    }
+
+    /// For any other address: a resource of the root module, named by all of the steps. An index at
+    /// the end stays one, as of a `count`.
+    pub fn flat(address: &Address, facts: &Facts) -> InstanceName {
+        let (steps, key) = match address.steps() {
+            [rest @ .., index @ Step::Index(_)] => (rest, Some(index.clone())),
+            steps => (steps, None),
+        };
+        let unprefixed = steps.strip_prefix(&[Step::from(&*facts.type_name)]);
+        let name = ResourceName {
+            module: Vec::new(),
+            is_data: facts.mode == Mode::Data,
+            type_name: facts.type_name.clone(),
+            name: flat_name(unprefixed.filter(|rest| !rest.is_empty()).unwrap_or(steps)),
+        };
+        (name, key)
+    }
+
+    pub fn module_path(&self) -> String {
+        let calls = self.module.iter().map(|(name, key)| {
+            let key = key.as_ref().map(write_subscript);
+            format!("module.{name}{}", key.unwrap_or_default())
+        });
+        calls.collect::<Vec<_>>().join(".")
+    }
+
+    /// As a dependency is named: with no key anywhere.
+    pub fn keyless(&self) -> String {
+        let calls = self.module.iter().flat_map(|(name, _)| ["module", name]);
+        calls.chain(self.labels()).collect::<Vec<_>>().join(".")
+    }
+
+    pub fn with_key(&self, key: Option<&Step>) -> String {
+        let module = Some(self.module_path()).filter(|path| !path.is_empty());
+        let words: Vec<_> = module.as_deref().into_iter().chain(self.labels()).collect();
+        words.join(".") + &key.map(write_subscript).unwrap_or_default()
+    }
+
+    fn labels(&self) -> impl Iterator<Item = &str> {
+        let mode = self.is_data.then_some("data");
+        mode.into_iter().chain([&*self.type_name, &self.name])
+    }
+}
+
+fn module(mut steps: &[Step]) -> Option<Vec<(String, Option<Step>)>> {
+    let word = Step::from("module");
+    let mut calls = Vec::new();
+    while !steps.is_empty() {
+        let (name, rest) = steps
+            .strip_prefix(std::slice::from_ref(&word))?
+            .split_first()?;
+        // A key may be the word "module" too.
+        let has_key = match rest {
+            [] => false,
+            [first, second, _, ..] if *first == word => *second == word,
+            [first, _] => *first != word,
+            _ => true,
+        };
+        calls.push((identifier(name)?, rest.first().filter(|_| has_key).cloned()));
+        steps = &rest[usize::from(has_key)..];
+    }
+    Some(calls)
+}
+
+fn is_name_part(c: char) -> bool {
+    c.is_alphabetic() || c.is_ascii_digit() || "_-".contains(c)
+}
+
+fn begins_a_name(c: char) -> bool {
+    c.is_alphabetic() || c == '_'
+}
+
+/// The step, if HCL takes it as a name.
+pub fn identifier(step: &Step) -> Option<String> {
+    match step {
+        Step::Key(key) if key.starts_with(begins_a_name) && key.chars().all(is_name_part) => {
+            Some(key.to_string())
+        }
+        _ => None,
+    }
+}
+
+/// The steps joined by `_`, which also stands for each character that a name may not have.
+pub fn flat_name(steps: &[Step]) -> String {
+    let words = steps.iter().map(|step| match step {
+        Step::Key(key) => key
+            .trim_start_matches('$')
+            .replace(|c| !is_name_part(c), "_"),
+        Step::Index(index) => index.to_string(),
+    });
+    let name = words.collect::<Vec<_>>().join("_");
+    match name.starts_with(begins_a_name) {
+        true => name,
+        false => format!("_{name}"),
+    }
+}
+
+/// The name, or else the first of `NAME_2`, `NAME_3` and so on that `is_free`.
+pub fn free_name(name: &str, is_free: impl Fn(&str) -> bool) -> String {
+    let mut numbered = (2..).map(|number| format!("{name}_{number}"));
+    let other = (!is_free(name)).then(|| numbered.find(|name| is_free(name)));
+    other.flatten().unwrap_or_else(|| name.to_owned())
+}
+
+/// The provider block for each instance that has made a record.
+pub struct ProviderBlocks {
+    imported: BTreeMap<Address, ProviderBlock>,
+    /// By the provider, at the default host, and the module.
+    fields: HashMap<(ProviderSource, Vec<String>), HashSet<String>>,
+    /// The sources as OpenTofu's lock file has them.
+    locked: Vec<ProviderSource>,
+}
+
+impl ProviderBlocks {
+    pub fn new<'a>(
+        imported: HashMap<Address, ProviderBlock>,
+        locked: Vec<ProviderSource>,
+        records: impl Iterator<Item = (&'a ProviderSource, &'a Facts)>,
+    ) -> ProviderBlocks {
+        let mut fields = HashMap::<_, HashSet<_>>::new();
+        for (source, maker) in records.filter_map(|(it, facts)| Some((it, maker_address(facts)?))) {
+            let Field { module, name, .. } = field(&maker);
+            let names = fields.entry((at_default_host(source), module));
+            names.or_default().insert(name);
+        }
+        ProviderBlocks {
+            imported: imported.into_iter().collect(),
+            fields,
+            locked,
+        }
+    }
+
+    /// The block that an instance was imported from. That of any other is named as a migration
+    /// would have named the instance: `$aws_west` and `$west` are both the alias `west`.
+    pub fn of(&self, source: &ProviderSource, facts: &Facts) -> ProviderBlock {
+        let (plain, maker) = (at_default_host(source), maker_address(facts));
+        let is_same = |other: &ProviderSource| at_default_host(other) == plain;
+        let mut imported = self.imported.iter().filter(|(_, it)| is_same(&it.source));
+        let sources = imported.clone().map(|(_, block)| &block.source);
+        let mut sources = sources.chain(self.locked.iter().filter(|it| is_same(it)));
+        let mut block = ProviderBlock {
+            module: Vec::new(),
+            source: sources.next().unwrap_or(source).clone(),
+            alias: None,
+            key: None,
+        };
+        if let Some((_, found)) = imported.find(|(at, _)| maker.as_ref().is_none_or(|it| it == *at))
+        {
+            return found.clone();
+        }
+        if let Some(Field { module, name, key }) = maker.as_ref().map(field) {
+            let names = self
+                .fields
+                .get(&(plain, module.clone()))
+                .into_iter()
+                .flatten();
+            let local = local_name(source, &names.map(|it| &**it).collect::<Vec<_>>(), &[]);
+            let rest = match underscored(&name).strip_prefix(&format!("{local}_")) {
+                Some(_) => name.chars().skip(local.chars().count() + 1).collect(),
+                None => name.clone(),
+            };
+            let is_default = underscored(&name) == local && key.is_none();
+            block.alias = (!is_default).then(|| flat_name(&[Step::from(&*rest)]));
+            (block.module, block.key) = (module, key);
+        }
+        block
+    }
+}
+
+fn field(address: &Address) -> Field {
+    let is_name = |name: &String| identifier(&Step::from(&**name)).is_some();
+    let field = Field::of(address).filter(|field| field.module.iter().all(is_name));
+    field.unwrap_or_else(|| Field {
+        module: Vec::new(),
+        name: flat_name(address.steps()),
+        key: None,
+    })
+}

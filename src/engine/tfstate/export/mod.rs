@@ -1,0 +1,280 @@
+//! A state of pravo's, written as one of OpenTofu's.
+
+mod addresses;
+mod values;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Map, Value as Json, json};
+
+use super::TfstateError;
+use super::names::ProviderBlock;
+use super::origin::{self, Revision};
+use crate::model::{Address, ProviderSource, Schema, Step, Type};
+use crate::providers::{self, Package, tofu_locked};
+use crate::state::{Digest, Outputs, Record, Snapshot, State};
+use addresses::{InstanceName, ProviderBlocks, ResourceName, flat_name, free_name, identifier};
+
+/// The first release of OpenTofu, since all that is written here is in the format that it had.
+const WRITER: &str = "1.6.0";
+
+pub struct Export {
+    /// It holds every secret in the clear.
+    pub text: String,
+    pub records: usize,
+    pub outputs: usize,
+    /// OpenTofu's address for each record and output whose own it cannot write.
+    pub renamed: Vec<(String, String)>,
+}
+
+struct Placed<'a> {
+    record: &'a Record,
+    source: &'a ProviderSource,
+    provider: ProviderBlock,
+    key: Option<Step>,
+}
+
+/// The instances of each resource.
+#[derive(Default)]
+struct Layout<'a> {
+    resources: BTreeMap<ResourceName, Vec<Placed<'a>>>,
+    /// By the address of a record, which for a deposed object is that of its successor.
+    names: HashMap<Address, InstanceName>,
+    taken: HashSet<InstanceName>,
+    renamed: Vec<(String, String)>,
+}
+
+/// `package` is asked for a provider only if a record cannot be written without its schema.
+/// `directory` may hold OpenTofu's lock file.
+pub async fn export(
+    state: &State,
+    directory: &Path,
+    package: impl Fn(&ProviderSource) -> Result<Package, providers::InstallError>,
+) -> Result<Export, TfstateError> {
+    let (snapshot, log) = (state.snapshot(), state.log().await?);
+    let records = with_sources(&snapshot)?;
+    let blocks = ProviderBlocks::new(
+        origin::provider_blocks(&log),
+        tofu_locked(directory),
+        records
+            .iter()
+            .map(|(it, source)| (source, &it.resource.facts)),
+    );
+    let mut layout = Layout::of(&records, &blocks);
+
+    let mut packages = HashMap::new();
+    let mut resources = Vec::new();
+    for (name, instances) in &layout.resources {
+        let mut written = Vec::new();
+        for placed in instances {
+            let resource = &placed.record.resource;
+            let mut schema = None;
+            if !values::is_plain(resource) {
+                if !packages.contains_key(placed.source) {
+                    packages.insert(placed.source, package(placed.source)?.schemas()?);
+                }
+                let facts = &resource.facts;
+                schema = Some(packages[placed.source].get(facts.mode, &facts.type_name)?);
+            }
+            written.push(layout.instance(placed, schema.as_deref()));
+        }
+        resources.push(resource(name, instances, written));
+    }
+    let outputs = outputs(snapshot.outputs(), &mut layout.renamed);
+
+    // The successor of what was imported, which OpenTofu takes in its place unless it has moved on.
+    let Revision { lineage, serial } = origin::last_import(&log).map_or_else(
+        || Revision {
+            lineage: snapshot
+                .lineage()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+            serial: log.len() as u64,
+        },
+        |(_, revision)| revision,
+    );
+    let counted = outputs.len();
+    let document = json!({
+        "version": 4,
+        "terraform_version": WRITER,
+        "serial": serial.saturating_add(1),
+        "lineage": lineage,
+        "outputs": outputs,
+        "resources": resources,
+    });
+    Ok(Export {
+        text: format!("{document:#}\n"),
+        records: records.len(),
+        outputs: counted,
+        renamed: layout.renamed,
+    })
+}
+
+fn with_sources(snapshot: &Snapshot) -> Result<Vec<(&Record, ProviderSource)>, TfstateError> {
+    let sources = snapshot.records().map(|record| {
+        let source = record.resource.facts.provider_source.parse();
+        let source = source.map_err(|_| TfstateError::Resource {
+            resource: record.address.to_string(),
+            cause: "its provider is malformed",
+        })?;
+        Ok((&**record, source))
+    });
+    sources.collect()
+}
+
+impl<'a> Layout<'a> {
+    /// The addresses that HCL can write come first, so that no other takes one of their names.
+    fn of(records: &'a [(&'a Record, ProviderSource)], blocks: &ProviderBlocks) -> Layout<'a> {
+        let mut layout = Layout::default();
+        let mut others = Vec::new();
+        for (record, source) in records {
+            let facts = &record.resource.facts;
+            let address = (record.deposed_from()).unwrap_or_else(|| record.address.clone());
+            let placed = Placed {
+                record,
+                source,
+                provider: blocks.of(source, facts),
+                key: None,
+            };
+            match ResourceName::of(&address, facts).filter(|it| layout.admits(&it.0, &placed)) {
+                Some(name) => layout.add(address, name, placed),
+                None => others.push((address, placed)),
+            }
+        }
+        let written: HashSet<_> = layout.resources.keys().cloned().collect();
+        for (address, placed) in others {
+            let facts = &placed.record.resource.facts;
+            let (flat, key) = ResourceName::flat(&address, facts);
+            let named = |name: &str| ResourceName {
+                name: name.to_owned(),
+                ..flat.clone()
+            };
+            let name = named(&free_name(&flat.name, |name| {
+                let name = (named(name), key.clone());
+                let is_free =
+                    !layout.taken.contains(&name) || layout.names.get(&address) == Some(&name);
+                is_free && !written.contains(&name.0) && layout.admits(&name.0, &placed)
+            }));
+            let renamed = (
+                placed.record.address.to_string(),
+                name.with_key(key.as_ref()),
+            );
+            layout.renamed.push(renamed);
+            layout.add(address, (name, key), placed);
+        }
+        layout
+    }
+
+    /// The instances of one resource share one provider block.
+    fn admits(&self, name: &ResourceName, placed: &Placed) -> bool {
+        let first = self.resources.get(name).and_then(|all| all.first());
+        first.is_none_or(|it| it.provider.without_key() == placed.provider.without_key())
+    }
+
+    fn add(&mut self, address: Address, name: InstanceName, mut placed: Placed<'a>) {
+        placed.key = name.1.clone();
+        self.resources
+            .entry(name.0.clone())
+            .or_default()
+            .push(placed);
+        self.taken.insert(name.clone());
+        self.names.entry(address).or_insert(name);
+    }
+
+    fn instance(&self, placed: &Placed, schema: Option<&Schema>) -> Map<String, Json> {
+        let resource = &placed.record.resource;
+        let (facts, values) = (&resource.facts, &resource.values);
+        let (attributes, sensitive) = values::attributes(resource, schema);
+        let keyless = |address| Some(self.names.get(address)?.0.keyless());
+        let mut dependencies: BTreeSet<_> = facts.dependencies.iter().filter_map(keyless).collect();
+        // One instance may read another of its own resource, which OpenTofu would take for a cycle.
+        dependencies.remove(&keyless(&placed.record.address).unwrap_or_default());
+        let flag = |is_set: bool| is_set.then_some(true);
+        without_nulls(json!({
+            "index_key": placed.key,
+            "status": facts.tainted.then_some("tainted"),
+            "deposed": facts.deposed.then(|| deposed_key(&placed.record.address)),
+            "schema_version": facts.schema_version,
+            "attributes": attributes,
+            "sensitive_attributes": sensitive,
+            "private": (!values.private.is_empty()).then(|| BASE64_STANDARD.encode(&values.private)),
+            "identity": values.identity,
+            "identity_schema_version": values.identity.as_ref().map(|_| values.identity_version),
+            "dependencies": (!dependencies.is_empty()).then_some(dependencies),
+            "create_before_destroy": flag(facts.lifecycle.create_before_destroy),
+            "skip_destroy": flag(facts.lifecycle.skip_destroy),
+        }))
+    }
+}
+
+/// OpenTofu's are eight hexadecimal digits. So are pravo's, unless the record was renamed.
+fn deposed_key(address: &Address) -> String {
+    let name = address.name();
+    let key = name.strip_prefix("deposed ").filter(|key| key.len() == 8);
+    key.map_or_else(
+        || format!("{:.8}", Digest::of(name.as_bytes())),
+        str::to_owned,
+    )
+}
+
+/// The provider is named on each instance if they have keys of it, and otherwise on the resource.
+fn resource(name: &ResourceName, placed: &[Placed], mut instances: Vec<Map<String, Json>>) -> Json {
+    let has_keys = placed.iter().any(|it| it.provider.key.is_some());
+    for (instance, placed) in instances.iter_mut().zip(placed).filter(|_| has_keys) {
+        instance.insert("provider".into(), placed.provider.to_string().into());
+    }
+    Json::Object(without_nulls(json!({
+        "module": Some(name.module_path()).filter(|path| !path.is_empty()),
+        "mode": if name.is_data { "data" } else { "managed" },
+        "type": name.type_name,
+        "name": name.name,
+        "provider": placed.first().filter(|_| !has_keys).map(|it| it.provider.to_string()),
+        "instances": instances,
+    })))
+}
+
+/// OpenTofu records no output that is null.
+fn outputs(recorded: &Outputs, renamed: &mut Vec<(String, String)>) -> BTreeMap<String, Json> {
+    let named = recorded
+        .iter()
+        .filter(|(_, output)| !output.value.is_null());
+    let named = named.map(|(name, output)| {
+        let address = name.parse::<Address>();
+        let steps = address.map_or_else(|_| vec![Step::from(&**name)], |it| it.steps().to_vec());
+        let own = steps
+            .first()
+            .filter(|_| steps.len() == 1)
+            .and_then(identifier);
+        (own.ok_or_else(|| flat_name(&steps)), name, output)
+    });
+    let mut named: Vec<_> = named.collect();
+    named.sort_by_key(|(own, ..)| own.is_err());
+    let mut written = BTreeMap::new();
+    for (own, name, output) in named {
+        let (Ok(wanted) | Err(wanted)) = &own;
+        let free = free_name(wanted, |name| !written.contains_key(name));
+        if own.as_ref() != Ok(&free) {
+            renamed.push((name.clone(), format!("output.{free}")));
+        }
+        let former = output.imported_type.as_deref().map(serde_json::from_str);
+        let former = former.and_then(Result::ok).unwrap_or(Type::Dynamic);
+        let output = without_nulls(json!({
+            "value": output.value,
+            "type": values::type_like(&output.value, &former),
+            "sensitive": output.sensitive.then_some(true),
+        }));
+        written.insert(free, Json::Object(output));
+    }
+    written
+}
+
+fn without_nulls(object: Json) -> Map<String, Json> {
+    let Json::Object(mut fields) = object else {
+        return Map::new();
+    };
+    fields.retain(|_, value| !value.is_null());
+    fields
+}

@@ -1,0 +1,94 @@
+//! Recorded values in the form that OpenTofu stores and compares.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value as Json, json};
+
+use crate::engine::run::object_of;
+use crate::engine::tfstate::arguments::is_never_set;
+use crate::engine::tfstate::is_verbatim;
+use crate::model::{AttrPath, Block, Dynamics, Schema, Step, Type, Value};
+use crate::providers::{Stored, outside_sets};
+use crate::state::Resource;
+
+/// Whether [`attributes`] can do without the schema.
+pub fn is_plain(resource: &Resource) -> bool {
+    resource.values.sensitive.is_empty() && object_of(resource).dynamics != Dynamics::Bare
+}
+
+/// An object's `attributes` and `sensitive_attributes`.
+pub fn attributes(resource: &Resource, schema: Option<&Schema>) -> (Value, Vec<Json>) {
+    let (object, ty) = (
+        object_of(resource),
+        schema.map_or(&Type::Dynamic, Schema::ty),
+    );
+    let Some(schema) = schema else {
+        return (Stored::wrapped(&object.value, &object.dynamics), Vec::new());
+    };
+    let stored = Stored::new(&object.value, &object.dynamics, ty);
+    let mut paths = object.sensitive;
+    paths.retain(|path| is_verbatim(&resource.facts) || !is_copy(path, &schema.block));
+    paths.extend(schema.block.paths_where(&stored.bare, &|it| it.sensitive));
+    // An imported record also has each path as it leads through the wrappers of dynamic values.
+    paths.retain(|path| stored.bare.at(path).is_some());
+    let paths: BTreeSet<_> = paths
+        .iter()
+        .map(|it| outside_sets(it, &stored.ty))
+        .collect();
+    let paths = paths.iter().map(|path| steps(path, &stored.ty));
+    (stored.wrapped, paths.collect())
+}
+
+/// pravo also marks an attribute into which a provider has copied a secret. OpenTofu does not, and
+/// plans an update wherever the marks are not its own.
+fn is_copy(path: &AttrPath, block: &Block) -> bool {
+    let Some(Step::Key(name)) = path.0.first() else {
+        return false;
+    };
+    (block.attributes.get(name)).is_some_and(|attribute| is_never_set(name, attribute))
+}
+
+/// OpenTofu tells the field of an object from the key of a map.
+fn steps(path: &AttrPath, mut ty: &Type) -> Json {
+    let steps = path.0.iter().map(|step| {
+        let is_field = matches!(ty, Type::Object(_) | Type::Dynamic);
+        ty = ty.child(step).unwrap_or(&Type::Dynamic);
+        match step {
+            Step::Key(name) if is_field => json!({"type": "get_attr", "value": &**name}),
+            Step::Key(_) => json!({"type": "index", "value": {"value": step, "type": "string"}}),
+            Step::Index(_) => json!({"type": "index", "value": {"value": step, "type": "number"}}),
+        }
+    });
+    steps.collect()
+}
+
+/// The type of a value that comes from the expression that once gave one of type `former`. A new
+/// element is taken to be like the others. Whatever else is new has the type of a literal.
+pub fn type_like(value: &Value, former: &Type) -> Type {
+    let collection = |make: fn(Box<Type>) -> Type, element: &Type| {
+        let mut types = value.children().map(|(_, child)| type_like(child, element));
+        let first = types.next().unwrap_or_else(|| element.clone());
+        types.all(|ty| ty == first).then(|| make(Box::new(first)))
+    };
+    let whole = match (value, former) {
+        (Value::Null, _) => Some(former.clone()),
+        (Value::List(_), Type::List(element)) => collection(Type::List, element),
+        (Value::List(_), Type::Set(element)) => collection(Type::Set, element),
+        (Value::Map(_), Type::Map(element)) => collection(Type::Map, element),
+        _ => None,
+    };
+    whole.unwrap_or_else(|| {
+        let sibling = match former {
+            Type::Tuple(elements) => elements.last(),
+            Type::Object(fields) => (fields.values().next())
+                .filter(|first| fields.values().all(|other| other == *first)),
+            _ => None,
+        };
+        Type::of_parts(value, |step, child| {
+            type_like(
+                child,
+                former.child(&step).or(sibling).unwrap_or(&Type::Dynamic),
+            )
+        })
+    })
+}

@@ -1,0 +1,150 @@
+//! Writing an estate's records into a state.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::origin::{self, Revision};
+use super::{Estate, TfstateError};
+use crate::model::Address;
+use crate::state::{Begin, Change, Expectations, Finish, Kind, LogEntry, Snapshot, State};
+use crate::state::{Status, TxnId, Write};
+
+const IMPORT: &str = "import";
+
+impl Estate {
+    /// Fails if the state has a record at one of the estate's addresses.
+    pub fn require_unrecorded(&self, snapshot: &Snapshot) -> Result<(), TfstateError> {
+        self.require_only(snapshot, &BTreeSet::new())
+    }
+
+    /// Records every object at once, or none, in the place of what `snapshot` has there.
+    pub async fn import(
+        &self,
+        state: &State,
+        snapshot: &Snapshot,
+        lock_timeout: Duration,
+    ) -> Result<TxnId, TfstateError> {
+        self.record(state, snapshot, None, lock_timeout).await
+    }
+
+    /// An import that may be repeated. It replaces an earlier import of the same OpenTofu state for
+    /// as long as pravo has changed nothing. Gives `None` if the state has nothing to learn from it.
+    pub async fn import_again(
+        &self,
+        state: &State,
+        lock_timeout: Duration,
+    ) -> Result<Option<TxnId>, TfstateError> {
+        let (snapshot, log) = (state.snapshot(), state.log().await?);
+        let Some((place, imported)) = origin::last_import(&log) else {
+            if self.is_held_by(&snapshot) {
+                return Ok(None);
+            }
+            self.require_unrecorded(&snapshot)?;
+            return self.import(state, &snapshot, lock_timeout).await.map(Some);
+        };
+        let is_related = |ours: &&Revision| ours.lineage == imported.lineage;
+        let Some(ours) = self.revision.as_ref().filter(is_related) else {
+            return Err(TfstateError::Unrelated);
+        };
+        if ours.serial < imported.serial {
+            return Err(TfstateError::Older(ours.serial, imported.serial));
+        }
+        let change = log[..place].iter().rev().find(|it| is_change(it));
+        if ours.serial == imported.serial && (change.is_some() || self.is_held_by(&snapshot)) {
+            return Ok(None);
+        }
+        if let Some(change) = change {
+            return Err(TfstateError::Diverged(change.id.clone()));
+        }
+        let earlier = log[place].changes.iter().filter(|it| it.action == IMPORT);
+        let earlier = earlier.map(|change| change.addr.clone()).collect();
+        self.require_only(&snapshot, &earlier)?;
+        let replaced = self.record(state, &snapshot, Some(earlier), lock_timeout);
+        replaced.await.map(Some)
+    }
+
+    fn is_held_by(&self, snapshot: &Snapshot) -> bool {
+        let mut outputs = self.outputs.iter();
+        (self.objects.iter()).all(|it| snapshot.resource(&it.address) == Some(&it.resource))
+            && outputs.all(|(name, output)| snapshot.outputs().get(name) == Some(output))
+    }
+
+    /// Fails if it would overwrite a record that is not `replaceable`.
+    fn require_only(
+        &self,
+        snapshot: &Snapshot,
+        replaceable: &BTreeSet<Address>,
+    ) -> Result<(), TfstateError> {
+        let addresses = self.objects.iter().map(|object| &object.address);
+        let mut recorded =
+            addresses.filter(|at| snapshot.get(at).is_some() && !replaceable.contains(at));
+        recorded.next().map_or(Ok(()), |first| {
+            let (first, count) = (first.clone(), 1 + recorded.count());
+            Err(TfstateError::Recorded { first, count })
+        })
+    }
+
+    /// Of an `earlier` import, the records and outputs that OpenTofu no longer has are forgotten.
+    async fn record(
+        &self,
+        state: &State,
+        snapshot: &Snapshot,
+        earlier: Option<BTreeSet<Address>>,
+        lock_timeout: Duration,
+    ) -> Result<TxnId, TfstateError> {
+        let former_outputs = snapshot.outputs().keys().filter(|_| earlier.is_some());
+        let former_outputs = former_outputs.map(|name| (name.clone(), None));
+        let outputs = self.outputs.iter();
+        let outputs = outputs.map(|(name, it)| (name.clone(), Some(it.clone())));
+        let success = Finish {
+            summary: format!("{} imported from a tfstate", self.objects.len()),
+            notes: self.notes(),
+            outputs: former_outputs.chain(outputs).collect(),
+            ..Finish::default()
+        };
+
+        let change = |address: &Address, action: &str, write| Change {
+            address: address.clone(),
+            action: action.to_owned(),
+            write,
+            diff: None,
+        };
+        let mut gone = earlier.unwrap_or_default();
+        let mut changes = Vec::new();
+        for object in &self.objects {
+            gone.remove(&object.address);
+            let write = Write::Put(object.resource.clone());
+            changes.push(change(&object.address, IMPORT, write));
+        }
+        changes.extend(gone.iter().map(|at| change(at, "forget", Write::Remove)));
+
+        let addresses = || changes.iter().map(|change| change.address.clone());
+        let versions = addresses().map(|address| {
+            let version = snapshot.get(&address).map(|record| record.version.clone());
+            (address, version)
+        });
+        let begin = Begin {
+            kind: Kind::Import,
+            writes: addresses().collect(),
+            expect: Expectations {
+                records: versions.collect(),
+                ..Expectations::default()
+            },
+            lock_timeout,
+            ..Begin::default()
+        };
+        let transaction = state.begin(begin).await?;
+        Ok(transaction.conclude(Ok(changes), success).await?)
+    }
+}
+
+/// Whether a transaction may have recorded something that OpenTofu does not know. A plan records
+/// only what it has read, which the next one reads again.
+fn is_change(entry: &LogEntry) -> bool {
+    match entry.kind {
+        _ if entry.status == Status::Rejected => false,
+        Kind::Plan => false,
+        Kind::Apply | Kind::Destroy => true,
+        Kind::Import | Kind::Edit => entry.finished.is_none() || !entry.changes.is_empty(),
+    }
+}

@@ -1,0 +1,64 @@
+//! What the log keeps of an imported state beside its records, in the notes of the import.
+//!
+//! A second import needs it to tell a later version of that state from another state, and an export
+//! needs it to write a successor that OpenTofu accepts.
+
+use std::collections::HashMap;
+
+use super::Estate;
+use super::names::ProviderBlock;
+use crate::model::Address;
+use crate::state::{Kind, LogEntry, Status};
+
+const SERIAL: &str = "tfstate serial ";
+const LINEAGE: &str = " of lineage ";
+const WAS: &str = " was ";
+
+/// One version of one OpenTofu state.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Revision {
+    pub lineage: String,
+    pub serial: u64,
+}
+
+impl Estate {
+    pub(super) fn notes(&self) -> Vec<String> {
+        let revision = (self.revision.iter())
+            .map(|Revision { lineage, serial }| format!("{SERIAL}{serial}{LINEAGE}{lineage}"));
+        let owners = self.owners.iter();
+        let owners = owners.map(|(block, owner)| format!("{}{WAS}{block}", owner.address));
+        revision.chain(owners).collect()
+    }
+}
+
+fn notes_of(entry: &LogEntry) -> impl Iterator<Item = &String> {
+    let is_import = entry.kind == Kind::Import && entry.status == Status::Applied;
+    entry.notes.iter().filter(move |_| is_import)
+}
+
+/// The last import of a whole state, with its place in a log that has the newest first.
+pub fn last_import(log: &[LogEntry]) -> Option<(usize, Revision)> {
+    let revision = |note: &String| {
+        let (serial, lineage) = note.strip_prefix(SERIAL)?.split_once(LINEAGE)?;
+        let (lineage, serial) = (lineage.to_owned(), serial.parse().ok()?);
+        Some(Revision { lineage, serial })
+    };
+    let mut entries = log.iter().enumerate();
+    entries.find_map(|(place, entry)| Some((place, notes_of(entry).find_map(revision)?)))
+}
+
+/// The provider block that each instance stood for when it was last given records.
+pub fn provider_blocks(log: &[LogEntry]) -> HashMap<Address, ProviderBlock> {
+    // A key on either side may hold the separator.
+    let pair = |note: &String| {
+        note.match_indices(WAS).find_map(|(at, _)| {
+            let address = note[..at].parse().ok()?;
+            Some((address, ProviderBlock::parse(&note[at + WAS.len()..])?))
+        })
+    };
+    log.iter()
+        .rev()
+        .flat_map(notes_of)
+        .filter_map(pair)
+        .collect()
+}
