@@ -1,18 +1,19 @@
 //! What a `terraform_remote_state` reads.
 //!
-//! A migration leaves OpenTofu's state where it was, and from then on that state only ages. So
-//! where a pravo state lies beside it, the outputs come from there.
+//! A migration leaves OpenTofu's state where it was, and puts a pravo state beside it. Usually the
+//! first then only ages, but a team may also stay with OpenTofu or go back to it. So where the two
+//! differ, the one that has changed since the import counts, and if both have, neither does.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::backend::{BackendError, STATE_FILE, place_of};
-use super::document::{Document, Output};
+use super::document::Document;
+use super::origin::{Revision, last_import};
 use super::{FetchError, Place, TfstateError};
 use crate::engine::root::DEFAULT_STATE;
-use crate::model::{Address, Step, Type, Value};
+use crate::model::{Address, Step, Type};
 use crate::providers::{RemoteOutputs, RemoteState, same_value};
-use crate::state::{self, Location, Opener, Outputs, S3Location};
+use crate::state::{self, Location, LogEntry, Opener, Output, Outputs, S3Location, Status};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteStateError {
@@ -24,81 +25,97 @@ pub enum RemoteStateError {
     Unreadable(String, Box<TfstateError>),
     #[error("there is no state at {0}")]
     Absent(String),
-    #[error("cannot look for the pravo state {0}, to which {1} may have been migrated: {2}")]
+    #[error("cannot read the pravo state {1}, to which {0} may have been migrated: {2}")]
     Successor(String, String, Box<state::Error>),
     #[error(
-        "{0} and the pravo state {1} beside it have different outputs; if the one was migrated to \
-         the other, read it with pravo.#RemoteOutputs, and if not, move them apart"
+        "{0} and the pravo state {1} have different outputs, and either may be out of date; \
+         move away the one that is, or name the other in a pravo.#RemoteOutputs"
     )]
     Ambiguous(String, String),
 }
 
-type TofuOutputs = BTreeMap<String, Output>;
+type Result<T> = std::result::Result<T, RemoteStateError>;
+
+struct TofuState {
+    revision: Revision,
+    outputs: Outputs,
+}
+
+/// Where a migration puts the state of a place.
+struct Successor {
+    location: Location,
+    /// Whether no other place has the same.
+    is_certain: bool,
+}
+
+enum Current {
+    Tofu,
+    Pravo,
+}
 
 /// `directory` is that of the root that reads.
 pub async fn read_remote_state(
     wanted: &RemoteState,
     directory: &Path,
     opener: &Opener,
-) -> Result<RemoteOutputs, RemoteStateError> {
+) -> Result<RemoteOutputs> {
     let place = place_of(wanted, directory)?;
-    let successor = successor(&place, directory);
-    let migrated = async {
-        let Some((location, _)) = &successor else {
-            return Ok(None);
-        };
-        opener.all_remote_outputs(location).await.map_err(|cause| {
-            RemoteStateError::Successor(location.to_string(), place.to_string(), cause.into())
-        })
+    let absent = || RemoteStateError::Absent(place.to_string());
+    let Some(successor) = successor(&place, directory) else {
+        let old = tofu_state(&place, opener).await?.ok_or_else(absent)?;
+        return Ok(all_of(old.outputs));
     };
-    let (old, new) = tokio::join!(tofu_outputs(&place, opener), migrated);
-    let (Some((location, is_certain)), Some(new)) = (&successor, new?) else {
-        let old = old?.ok_or_else(|| RemoteStateError::Absent(place.to_string()))?;
-        return Ok(as_they_are(old));
+    let names = || (place.to_string(), successor.location.to_string());
+    let unreadable = |cause| RemoteStateError::Successor(names().0, names().1, Box::new(cause));
+    let (old, state) = tokio::join!(
+        tofu_state(&place, opener),
+        opener.remote(&successor.location)
+    );
+    let (old, state) = (old?, state.map_err(unreadable)?);
+    let snapshot = state.snapshot();
+    let old = match (old, snapshot.id()) {
+        (Some(old), Some(_)) => old,
+        (Some(old), None) => return Ok(all_of(old.outputs)),
+        (None, Some(_)) if successor.is_certain => {
+            return Ok(shared(snapshot.outputs(), &Outputs::new()));
+        }
+        (None, _) => return Err(absent()),
     };
-    let old = old?;
-    let mut found = succeeding(new, old.as_ref().unwrap_or(&TofuOutputs::new()));
-    match (old.map(|old| agree(&old, &found)), is_certain) {
-        (Some(true), _) | (None, true) => {}
-        (None, false) => return Err(RemoteStateError::Absent(place.to_string())),
-        (Some(false), false) => {
-            let names = (place.to_string(), location.to_string());
-            return Err(RemoteStateError::Ambiguous(names.0, names.1));
-        }
-        (Some(false), true) => {
-            found.warning = Some(format!(
-                "{place} was migrated, so the outputs are those of {location}, which differ; \
-                 if OpenTofu manages that root again, remove {location}"
-            ));
-        }
+    let new = shared(snapshot.outputs(), &old.outputs);
+    if agree(&old.outputs, &new) {
+        return Ok(new);
     }
-    Ok(found)
+    let log = state.log().await.map_err(unreadable)?;
+    match current(&old.revision, &log, successor.is_certain) {
+        Some(Current::Tofu) => Ok(all_of(old.outputs)),
+        Some(Current::Pravo) => Ok(new),
+        None => Err(RemoteStateError::Ambiguous(names().0, names().1)),
+    }
 }
 
-async fn tofu_outputs(
-    place: &Place,
-    opener: &Opener,
-) -> Result<Option<TofuOutputs>, RemoteStateError> {
+async fn tofu_state(place: &Place, opener: &Opener) -> Result<Option<TofuState>> {
     let Some(text) = place.fetch(&opener.aws).await? else {
         return Ok(None);
     };
-    match Document::parse(&text) {
-        Ok(document) => Ok(Some(document.outputs)),
-        Err(cause) => Err(RemoteStateError::Unreadable(
-            place.to_string(),
-            cause.into(),
-        )),
-    }
+    let unreadable = |cause| RemoteStateError::Unreadable(place.to_string(), Box::new(cause));
+    let document = Document::parse(&text).map_err(unreadable)?;
+    let (lineage, serial) = (document.lineage, document.serial);
+    let outputs = document.outputs.into_iter();
+    Ok(Some(TofuState {
+        revision: Revision { lineage, serial },
+        outputs: outputs.map(|(name, it)| (name, it.into())).collect(),
+    }))
 }
 
-/// Where a migration puts the state of this place, and whether a state there can be no other.
-fn successor(place: &Place, reader: &Path) -> Option<(Location, bool)> {
+fn successor(place: &Place, reader: &Path) -> Option<Successor> {
     let file = match place {
         Place::File(file) => file,
         Place::S3 { bucket, key } => {
-            let prefix = format!("{key}.pravo");
-            let bucket = S3Location::clone(bucket);
-            return Some((Location::S3(S3Location { prefix, ..bucket }), true));
+            let (prefix, bucket) = (format!("{key}.pravo"), S3Location::clone(bucket));
+            return Some(Successor {
+                location: Location::S3(S3Location { prefix, ..bucket }),
+                is_certain: true,
+            });
         }
     };
     // A workspace's state is `ROOT/terraform.tfstate.d/NAME/terraform.tfstate`.
@@ -108,52 +125,67 @@ fn successor(place: &Place, reader: &Path) -> Option<(Location, bool)> {
     let is_certain = workspaces.is_none() && file.ends_with(STATE_FILE);
     let is_reader = root.canonicalize().ok() == reader.canonicalize().ok();
     let state = root.join(DEFAULT_STATE);
-    (state.exists() && (is_certain || !is_reader)).then_some((Location::Local(state), is_certain))
+    (state.exists() && (is_certain || !is_reader)).then_some(Successor {
+        location: Location::Local(state),
+        is_certain,
+    })
 }
 
-fn as_they_are(outputs: TofuOutputs) -> RemoteOutputs {
+/// `log` is the pravo state's, with the newest first.
+fn current(tofu: &Revision, log: &[LogEntry], is_certain: bool) -> Option<Current> {
+    let (place, imported) = last_import(log)?;
+    if imported.lineage != tofu.lineage {
+        return (!is_certain).then_some(Current::Tofu);
+    }
+    let is_untouched = log[..place].iter().all(|it| it.status == Status::Rejected);
+    match tofu.serial > imported.serial {
+        false => Some(Current::Pravo),
+        true => is_untouched.then_some(Current::Tofu),
+    }
+}
+
+fn all_of(outputs: Outputs) -> RemoteOutputs {
     let mut found = RemoteOutputs::default();
     for (name, output) in outputs {
         (found.sensitive).extend(output.sensitive.then(|| name.clone()));
-        found.values.insert(name, (output.value, output.ty));
+        let ty = type_of(&output);
+        found.values.insert(name, (output.value, ty));
     }
     found
 }
 
 /// A pravo state shares no sensitive output, but readers keep those that OpenTofu's gave them.
-/// It records no types either, so the old ones stand while they fit.
-fn succeeding(outputs: Outputs, old: &TofuOutputs) -> RemoteOutputs {
-    let mut found = RemoteOutputs::default();
-    for (name, output) in outputs {
-        let name = plain_name(name);
-        let before = old.get(&name);
-        (found.sensitive).extend(output.sensitive.then(|| name.clone()));
-        // OpenTofu records no output that is null.
-        if !output.value.is_null() && (before.is_some() || !output.sensitive) {
-            let ty = before.and_then(|it| it.ty.clone());
-            found.values.insert(name, (output.value, ty));
-        }
+fn shared(outputs: &Outputs, old: &Outputs) -> RemoteOutputs {
+    // OpenTofu records no output that is null.
+    let present = outputs.iter().filter(|(_, it)| !it.value.is_null());
+    let mut found = all_of(
+        present
+            .map(|(name, it)| (plain_name(name), it.clone()))
+            .collect(),
+    );
+    for name in found.sensitive.iter().filter(|it| !old.contains_key(*it)) {
+        found.values.remove(name);
     }
     found
 }
 
 /// An output is recorded by its address, in which a name like `vpc-id` is quoted.
-fn plain_name(recorded: String) -> String {
+fn plain_name(recorded: &str) -> String {
     let address = recorded.parse::<Address>().ok();
     match address.as_ref().map(Address::steps) {
         Some([Step::Key(name)]) => name.to_string(),
-        _ => recorded,
+        _ => recorded.to_owned(),
     }
 }
 
-fn agree(old: &TofuOutputs, new: &RemoteOutputs) -> bool {
-    let is_same = |output: &Output, value: &Value| {
-        same_value(
-            &output.value,
-            value,
-            output.ty.as_ref().unwrap_or(&Type::Dynamic),
-        )
-    };
+fn type_of(output: &Output) -> Option<Type> {
+    serde_json::from_str(output.imported_type.as_ref()?).ok()
+}
+
+fn agree(old: &Outputs, new: &RemoteOutputs) -> bool {
+    let mut pairs = old.values().zip(new.values.values());
     old.keys().eq(new.values.keys())
-        && (old.values().zip(new.values.values())).all(|(old, (new, _))| is_same(old, new))
+        && pairs.all(|(old, (new, _))| {
+            same_value(&old.value, new, &type_of(old).unwrap_or(Type::Dynamic))
+        })
 }

@@ -42,7 +42,7 @@ pub use self::package::{Package, Platform, UNRELEASED};
 pub use self::remote::{Api, Service};
 pub use self::retry::root_cause;
 pub use self::staging::Staging;
-pub use self::tofu_root::LOCK_FILE as TOFU_LOCK_FILE;
+pub use self::tofu_root::{LOCK_FILE as TOFU_LOCK_FILE, tofu_locked};
 pub use self::version::{Constraint, of_module as module_version};
 
 /// Where providers may come from.

@@ -59,9 +59,6 @@ impl Provider {
         let wanted = RemoteState::of(&config.value);
         let found = read(&wanted).await;
         let found = found.map_err(|cause| exchange.mask(Diagnostic::new(cause)))?;
-        let warning = found.warning.clone().map(Diagnostic::new);
-        let warning = warning.map(|warning| exchange.mask(warning));
-        exchange.warnings.extend(warning);
         let result = found.into_result(&mut config)?;
         let object = exchange.object(result, &config);
         exchange.guard(&object.value, &object.sensitive);

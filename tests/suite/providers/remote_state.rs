@@ -34,7 +34,12 @@ fn local(path: &str) -> Value {
 
 fn state_with_name(name: &str) -> String {
     let outputs = json!({"name": {"value": name, "type": "string"}});
-    json!({"version": 4, "resources": [], "outputs": outputs}).to_string()
+    json!({"version": 4, "lineage": name, "serial": 1, "resources": [], "outputs": outputs})
+        .to_string()
+}
+
+fn import(root: &Scratch, file: &str) {
+    (root.run(&format!("--chdir net state import-tfstate {file}"))).succeeds();
 }
 
 /// Applies a pravo root in `directory`.
@@ -80,24 +85,14 @@ fn after_a_migration_the_outputs_come_from_the_pravo_state() {
     need!(tofu(&root, "net", "apply -auto-approve"));
     let wanted = local("net/terraform.tfstate");
     let before = outputs(&root, &wanted);
-    let same = r#""vpc-id": #O & {value: ["a", "b"]}
-        password: #O & {value: "correct horse", sensitive: true}
-        newer: #O & {value: "battery staple", sensitive: true}"#;
-
-    apply_in(
-        &root,
-        "net",
-        &format!("{same}\nname: #O & {{value: \"default\"}}"),
-    );
-    read(&root, &wanted).succeeds().never_says("migrated");
+    import(&root, "terraform.tfstate");
     assert_eq!(outputs(&root, &wanted), before);
 
-    apply_in(
-        &root,
-        "net",
-        &format!("{same}\nname: #O & {{value: \"fresh\"}}"),
-    );
-    read(&root, &wanted).says("net/terraform.tfstate was migrated");
+    let body = r#""vpc-id": #O & {value: ["a", "b"]}
+        name: #O & {value: "fresh"}
+        password: #O & {value: "correct horse", sensitive: true}
+        newer: #O & {value: "battery staple", sensitive: true}"#;
+    apply_in(&root, "net", body);
     let expected = json!({"name": "fresh", "vpc-id": ["a", "b"], "password": "correct horse"});
     assert_eq!(outputs(&root, &wanted), expected);
 
@@ -112,11 +107,40 @@ fn after_a_migration_the_outputs_come_from_the_pravo_state() {
 }
 
 #[test]
-fn a_pravo_state_that_may_belong_to_another_file_is_not_guessed_at() {
+fn opentofu_s_state_counts_while_it_alone_has_changed() {
+    let root = root("");
+    let apply_with_tofu = |name: &str| {
+        root.write(
+            "net/main.tf",
+            format!("output \"name\" {{ value = \"{name}\" }}"),
+        );
+        tofu(&root, "net", "apply -auto-approve")
+    };
+    let wanted = local("net/terraform.tfstate");
+    need!(apply_with_tofu("first"));
+    import(&root, "terraform.tfstate");
+    need!(apply_with_tofu("second"));
+    assert_eq!(outputs(&root, &wanted), json!({"name": "second"}));
+
+    apply_in(&root, "net", "name: #O & {value: \"third\"}");
+    read(&root, &wanted).exits(1).says("have different outputs");
+    std::fs::remove_file(root.path("net/terraform.tfstate")).unwrap();
+    assert_eq!(outputs(&root, &wanted), json!({"name": "third"}));
+}
+
+#[test]
+fn a_pravo_state_stands_only_for_the_file_that_it_came_from() {
     let root = root("");
     root.write("net/prod.tfstate", state_with_name("prod"));
-    apply_in(&root, "net", "name: #O & {value: \"dev\"}");
-    (read(&root, &local("net/prod.tfstate")).exits(1)).says("have different outputs");
+    root.write("net/dev.tfstate", state_with_name("dev"));
+    import(&root, "dev.tfstate");
+    apply_in(&root, "net", "name: #O & {value: \"fresh\"}");
+    for (file, name) in [("net/prod.tfstate", "prod"), ("net/dev.tfstate", "fresh")] {
+        assert_eq!(outputs(&root, &local(file)), json!({"name": name}));
+    }
+    read(&root, &local("net/test.tfstate"))
+        .exits(1)
+        .says("there is no state");
 
     // The reader's own state is beside a copy that it keeps.
     root.write("copy.tfstate", state_with_name("copied"));
@@ -155,7 +179,10 @@ fn it_reads_a_bucket_and_follows_a_migration_there() {
 
     let place =
         json!({"prefix": "net.tfstate.pravo", "endpoint": bucket.endpoint, "path_style": true});
-    let settings = format!("$settings: state: s3: {login} & {place}");
+    let settings = format!("$settings: state: {login} & {place}");
+    root.write("net/main.cue", format!("package main\n{settings}\n"));
+    root.write("net/pulled.json", state_with_name("main"));
+    import(&root, "pulled.json");
     apply_in(
         &root,
         "net",
