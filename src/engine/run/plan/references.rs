@@ -2,7 +2,7 @@
 
 use super::{Planner, Purpose};
 use crate::engine::run::{SavedPlan, infer_references};
-use crate::model::{Action, Address};
+use crate::model::Address;
 
 impl Planner<'_> {
     /// It takes a second evaluation of the root, so it is done only if a rule may come to ask.
@@ -27,7 +27,7 @@ impl Planner<'_> {
             wanted,
         );
         let changes = plan.document.changes.iter_mut();
-        for change in changes.filter(|change| change.action == Action::Delete) {
+        for change in changes.filter(|change| change.removes()) {
             if let Some(references) = inferred.get(&change.addr) {
                 change.set_references(references.clone());
             }
