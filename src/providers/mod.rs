@@ -2,7 +2,9 @@
 //!
 //! Callers deal in [`crate::model`] values. Protobuf and MessagePack stay inside this module.
 
+mod built_in;
 mod error;
+mod functions;
 mod generate;
 mod install;
 mod lifecycle;
@@ -12,28 +14,37 @@ mod rules;
 mod schemas;
 mod wire;
 
+pub use built_in::{RemoteOutputs, RemoteState};
 pub use error::{Answer, Diagnostic, Error, Reply};
+pub use functions::{FunctionError, Functions};
 pub use generate::{
     FLAGS, describe, describe_provider, generate, generated_from, is_current, supplement,
 };
 pub use install::{
     CONNECT_PATIENCE, LOCK_FILE, Lock, TOFU_LOCK_FILE, USER_AGENT, draft_of, hash_of_folder,
-    http_client, root_cause, unpack,
+    http_client, root_cause, tofu_locked, unpack,
 };
 pub use install::{
-    Download, Environment, InstallError, Installer, Origins, Package, Platform, in_parallel,
-    write_if_changed,
+    Download, Environment, InstallError, Installer, Origins, Package, Platform, UNRELEASED,
+    in_parallel, write_if_changed,
 };
+/// What fetching an HCL module shares with installing a provider.
+pub mod download {
+    pub use super::install::{
+        Api, Constraint, Http, Problem, Service, SourcePin, Staging, Subject, hash_of_sums,
+        host_name, link, module_version, sha256, stamp, unpack_any,
+    };
+}
 pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
-pub use plugin::{Launch, withhold};
+pub use plugin::{Launch, lock as hold, withhold};
 pub use recover::recover;
 pub use rules::{
     Marked, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,
     without_write_only,
 };
-pub use rules::{READ_ONLY, check_configuration};
+pub use rules::{READ_ONLY, check_configuration, same_value};
 pub use schemas::{Definition, Schemas};
-pub use wire::without_types;
+pub use wire::{Stored, without_types};
 
 /// Runs asynchronous work from synchronous code, whether or not the caller is inside a runtime.
 pub fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> std::io::Result<T> {

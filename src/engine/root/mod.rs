@@ -32,6 +32,7 @@ mod settings;
 mod specification;
 mod tags;
 mod triggers;
+mod unreleased;
 mod validation;
 mod variables;
 
@@ -50,7 +51,7 @@ pub use instances::{Instance, local_names};
 pub use moves::Move;
 
 pub use secrets::find_secrets;
-pub use settings::{Settings, settings};
+pub use settings::{DEFAULT_STATE, Settings, settings};
 pub use specification::pravo_package;
 pub use tags::PublicTags;
 pub use validation::Census;
@@ -61,6 +62,7 @@ use pravo_cue::{Counters, Diagnostics, Position, Selector};
 
 use crate::model::{Address, AttrPath, ProviderSource, Secrets};
 use crate::policy::{self, RuleError};
+use crate::providers::Functions;
 use crate::state::{Digest, Location};
 use error::refuse_any;
 use graph::Graph;
@@ -85,17 +87,17 @@ pub struct Root {
 /// Loading.
 impl Root {
     /// Reads no variable, state or provider.
-    pub fn load(directory: &Path, tags: &Tags) -> Result<Root, RootError> {
-        let mut root = Root::unchecked(directory, tags)?;
+    pub fn load(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
+        let mut root = Root::unchecked(directory, tags, functions)?;
         root.specification.check_settings()?;
         root.survey()?;
         root.refuse_opaque()?;
         Ok(root)
     }
 
-    fn unchecked(directory: &Path, tags: &Tags) -> Result<Root, RootError> {
+    fn unchecked(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
         Ok(Root {
-            specification: Specification::load(directory, tags)?,
+            specification: Specification::load(directory, tags, functions)?,
             graph: Graph::default(),
             filled: HashSet::new(),
             deciding: HashSet::new(),
@@ -271,6 +273,10 @@ impl Root {
         &self.specification.directory
     }
 
+    pub fn functions(&self) -> &Functions {
+        &self.specification.functions
+    }
+
     pub fn policies(&mut self) -> Result<Vec<policy::Declared>, RootError> {
         let addresses = self.graph.marked(|marker| marker == Marker::Policy);
         let paths: Vec<_> = addresses.iter().map(Address::to_path).collect();
@@ -340,11 +346,15 @@ impl Root {
         Ok(configuration)
     }
 
-    /// The state that a `#RemoteOutputs` reads.
-    pub fn remote_state(&mut self, address: &Address) -> Result<Location, RootError> {
+    /// The state that a `#RemoteOutputs` reads, and the key of an OpenTofu state in that bucket.
+    pub fn remote_state(
+        &mut self,
+        address: &Address,
+    ) -> Result<(Location, Option<String>), RootError> {
         let address = address.child("state");
         let block = self.specification.at(&address)?;
-        self.specification.location(block, &address.to_string())
+        self.specification
+            .remote_location(block, &address.to_string())
     }
 
     /// Where the user wrote an attribute, or else the nearest thing around it.

@@ -33,6 +33,8 @@ impl Applier<'_> {
                 let new = Output {
                     value: output.value,
                     sensitive: output.sensitive,
+                    imported_type: (recorded.outputs().get(&output.name))
+                        .and_then(|old| old.imported_type.clone()),
                 };
                 let is_known = new.value.is_known() && !output.verdict.is_undecided;
                 if !is_known && complete {

@@ -1,0 +1,191 @@
+//! What a `terraform_remote_state` reads.
+//!
+//! A migration leaves OpenTofu's state where it was, and puts a pravo state beside it. Usually the
+//! first then only ages, but a team may also stay with OpenTofu or go back to it. So where the two
+//! differ, the one that has changed since the import counts, and if both have, neither does.
+
+use std::path::Path;
+
+use super::backend::{BackendError, STATE_FILE, place_of};
+use super::document::Document;
+use super::origin::{Revision, last_import};
+use super::{FetchError, Place, TfstateError};
+use crate::engine::root::DEFAULT_STATE;
+use crate::model::{Address, Step, Type};
+use crate::providers::{RemoteOutputs, RemoteState, same_value};
+use crate::state::{self, Location, LogEntry, Opener, Output, Outputs, S3Location, Status};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RemoteStateError {
+    #[error(transparent)]
+    Backend(#[from] BackendError),
+    #[error(transparent)]
+    Fetch(#[from] FetchError),
+    #[error("cannot read the state {0}: {1}")]
+    Unreadable(String, Box<TfstateError>),
+    #[error("there is no state at {0}")]
+    Absent(String),
+    #[error("cannot read the pravo state {1}, to which {0} may have been migrated: {2}")]
+    Successor(String, String, Box<state::Error>),
+    #[error(
+        "{0} and the pravo state {1} have different outputs, and either may be out of date; \
+         move away the one that is, or name the other in a pravo.#RemoteOutputs"
+    )]
+    Ambiguous(String, String),
+}
+
+type Result<T> = std::result::Result<T, RemoteStateError>;
+
+struct TofuState {
+    revision: Revision,
+    outputs: Outputs,
+}
+
+/// Where a migration puts the state of a place.
+struct Successor {
+    location: Location,
+    /// Whether no other place has the same.
+    is_certain: bool,
+}
+
+enum Current {
+    Tofu,
+    Pravo,
+}
+
+/// `directory` is that of the root that reads.
+pub async fn read_remote_state(
+    wanted: &RemoteState,
+    directory: &Path,
+    opener: &Opener,
+) -> Result<RemoteOutputs> {
+    let place = place_of(wanted, directory)?;
+    let absent = || RemoteStateError::Absent(place.to_string());
+    let Some(successor) = successor(&place, directory) else {
+        let old = tofu_state(&place, opener).await?.ok_or_else(absent)?;
+        return Ok(all_of(old.outputs));
+    };
+    let names = || (place.to_string(), successor.location.to_string());
+    let unreadable = |cause| RemoteStateError::Successor(names().0, names().1, Box::new(cause));
+    let (old, state) = tokio::join!(
+        tofu_state(&place, opener),
+        opener.remote(&successor.location)
+    );
+    let (old, state) = (old?, state.map_err(unreadable)?);
+    let snapshot = state.snapshot();
+    let old = match (old, snapshot.id()) {
+        (Some(old), Some(_)) => old,
+        (Some(old), None) => return Ok(all_of(old.outputs)),
+        (None, Some(_)) if successor.is_certain => {
+            return Ok(shared(snapshot.outputs(), &Outputs::new()));
+        }
+        (None, _) => return Err(absent()),
+    };
+    let new = shared(snapshot.outputs(), &old.outputs);
+    if agree(&old.outputs, &new) {
+        return Ok(new);
+    }
+    let log = state.log().await.map_err(unreadable)?;
+    match current(&old.revision, &log, successor.is_certain) {
+        Some(Current::Tofu) => Ok(all_of(old.outputs)),
+        Some(Current::Pravo) => Ok(new),
+        None => Err(RemoteStateError::Ambiguous(names().0, names().1)),
+    }
+}
+
+async fn tofu_state(place: &Place, opener: &Opener) -> Result<Option<TofuState>> {
+    let Some(text) = place.fetch(&opener.aws).await? else {
+        return Ok(None);
+    };
+    let unreadable = |cause| RemoteStateError::Unreadable(place.to_string(), Box::new(cause));
+    let document = Document::parse(&text).map_err(unreadable)?;
+    let (lineage, serial) = (document.lineage, document.serial);
+    let outputs = document.outputs.into_iter();
+    Ok(Some(TofuState {
+        revision: Revision { lineage, serial },
+        outputs: outputs.map(|(name, it)| (name, it.into())).collect(),
+    }))
+}
+
+fn successor(place: &Place, reader: &Path) -> Option<Successor> {
+    let file = match place {
+        Place::File(file) => file,
+        Place::S3 { bucket, key } => {
+            let (prefix, bucket) = (format!("{key}.pravo"), S3Location::clone(bucket));
+            return Some(Successor {
+                location: Location::S3(S3Location { prefix, ..bucket }),
+                is_certain: true,
+            });
+        }
+    };
+    // A workspace's state is `ROOT/terraform.tfstate.d/NAME/terraform.tfstate`.
+    let workspaces = file.ancestors().nth(2);
+    let workspaces = workspaces.filter(|folder| folder.ends_with("terraform.tfstate.d"));
+    let root = workspaces.unwrap_or(file).parent()?;
+    let is_certain = workspaces.is_none() && file.ends_with(STATE_FILE);
+    let is_reader = root.canonicalize().ok() == reader.canonicalize().ok();
+    let state = root.join(DEFAULT_STATE);
+    (state.exists() && (is_certain || !is_reader)).then_some(Successor {
+        location: Location::Local(state),
+        is_certain,
+    })
+}
+
+/// `log` is the pravo state's, with the newest first.
+fn current(tofu: &Revision, log: &[LogEntry], is_certain: bool) -> Option<Current> {
+    let (place, imported) = last_import(log)?;
+    if imported.lineage != tofu.lineage {
+        return (!is_certain).then_some(Current::Tofu);
+    }
+    let is_untouched = log[..place].iter().all(|it| it.status == Status::Rejected);
+    match tofu.serial > imported.serial {
+        false => Some(Current::Pravo),
+        true => is_untouched.then_some(Current::Tofu),
+    }
+}
+
+fn all_of(outputs: Outputs) -> RemoteOutputs {
+    let mut found = RemoteOutputs::default();
+    for (name, output) in outputs {
+        (found.sensitive).extend(output.sensitive.then(|| name.clone()));
+        let ty = type_of(&output);
+        found.values.insert(name, (output.value, ty));
+    }
+    found
+}
+
+/// A pravo state shares no sensitive output, but readers keep those that OpenTofu's gave them.
+fn shared(outputs: &Outputs, old: &Outputs) -> RemoteOutputs {
+    // OpenTofu records no output that is null.
+    let present = outputs.iter().filter(|(_, it)| !it.value.is_null());
+    let mut found = all_of(
+        present
+            .map(|(name, it)| (plain_name(name), it.clone()))
+            .collect(),
+    );
+    for name in found.sensitive.iter().filter(|it| !old.contains_key(*it)) {
+        found.values.remove(name);
+    }
+    found
+}
+
+/// An output is recorded by its address, in which a name like `vpc-id` is quoted.
+fn plain_name(recorded: &str) -> String {
+    let address = recorded.parse::<Address>().ok();
+    match address.as_ref().map(Address::steps) {
+        Some([Step::Key(name)]) => name.to_string(),
+        _ => recorded.to_owned(),
+    }
+}
+
+fn type_of(output: &Output) -> Option<Type> {
+    serde_json::from_str(output.imported_type.as_ref()?).ok()
+}
+
+fn agree(old: &Outputs, new: &RemoteOutputs) -> bool {
+    let mut pairs = old.values().zip(new.values.values());
+    old.keys().eq(new.values.keys())
+        && pairs.all(|(old, (new, _))| {
+            same_value(&old.value, new, &type_of(old).unwrap_or(Type::Dynamic))
+        })
+}
