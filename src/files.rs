@@ -17,7 +17,9 @@ pub const LARGEST_PLAN_MIB: u64 = 1024;
 /// A loader that leaves the lock file out of packages, and reads providers' packages on demand.
 pub fn loader(directory: &Path, tags: &Tags) -> Result<Loader, Diagnostics> {
     let is_generated = |source: &Source| source.text().lines().nth(1) == Some(GENERATED_LINE);
-    let loader = Loader::new(directory, tags)?;
+    let mut tags = tags.clone();
+    tags.variables.retain(|name, _| !crate::hcl::is_input(name));
+    let loader = Loader::new(directory, &tags)?;
     Ok(loader.excluding(LOCK_FILE).with_generated(is_generated))
 }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches};
 
-use super::{cue, examples, habits, modules, policy, providers, root, run, serve, state};
+use super::{cue, examples, habits, migrate, modules, policy, providers, root, run, serve, state};
 
 /// Infrastructure as code in CUE, with signed policies on every plan
 #[derive(clap::Parser)]
@@ -23,6 +23,8 @@ pub struct Cli {
 pub enum Command {
     #[command(flatten)]
     Providers(providers::Command),
+    /// Turn an OpenTofu root into CUE, import its state, and prove that nothing would change
+    Migrate(migrate::Arguments),
     /// Use and publish CUE modules by version
     #[command(subcommand)]
     Mod(modules::Command),

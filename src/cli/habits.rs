@@ -2,14 +2,6 @@
 
 const FLAGS: &[(&str, &str)] = &[
     (
-        "var",
-        "mark a field with @tag(NAME), and pass -t NAME=VALUE",
-    ),
-    (
-        "var-file",
-        "put the values in a .cue file, which @if(TAG) can switch on",
-    ),
-    (
         "target",
         "save a plan with --out FILE, then run \"pravo apply FILE --only ADDR\"",
     ),

@@ -8,6 +8,7 @@ mod duration;
 mod examples;
 mod failure;
 mod habits;
+mod migrate;
 mod modules;
 mod policy;
 mod providers;
@@ -26,7 +27,7 @@ use arguments::{Cli, Command, Parsed};
 use context::{Context, Level};
 use duration::{LockTimeout, parse_duration};
 use failure::{Exit, Failure, Outcome};
-use tags::TagFlags;
+use tags::{PlainTagFlags, TagFlags};
 use text::{Text, Tone, aligned, counted, harmless, listed, on_one_line};
 
 /// Runs the command that the process arguments name.
@@ -54,6 +55,7 @@ fn dispatch(command: Command, context: &Context) -> Outcome {
     crate::modules::configure(context.variables().clone(), context.user_home());
     match command {
         Command::Providers(command) => providers::run(command, context),
+        Command::Migrate(arguments) => migrate::run(&arguments, context),
         Command::Mod(command) => modules::run(command, context),
         Command::Run(command) => run::run(command, context),
         Command::State(command) => state::run(command, context),

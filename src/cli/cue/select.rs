@@ -12,7 +12,7 @@ use pravo_cue::{
 
 use super::inputs::{Document, Inputs, Package};
 use super::refused;
-use crate::cli::{Context, Failure, Level, TagFlags};
+use crate::cli::{Context, Failure, Level, PlainTagFlags};
 
 /// An evaluator frees nothing, so a long stream of documents gets a new one past this size.
 const VERTICES_KEPT: usize = 100_000;
@@ -26,7 +26,7 @@ pub struct Selection {
     #[arg(short = 'd', long, value_name = "EXPR")]
     schema: Option<String>,
     #[command(flatten)]
-    tags: TagFlags,
+    tags: PlainTagFlags,
 }
 
 /// What becomes of documents when no schema is named.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::cluster::ClusterFlags;
 use super::flags::{ClockFlags, DataFlags, ReportFlags};
 use crate::cli::run::setup;
-use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags};
+use crate::cli::{self, Context, Exit, Failure, Outcome, PlainTagFlags};
 use crate::cluster::Scope;
 use crate::engine::root::Root;
 use crate::engine::run::infer_references;
@@ -47,7 +47,7 @@ pub struct Arguments {
     #[command(flatten)]
     clock: ClockFlags,
     #[command(flatten)]
-    tags: TagFlags,
+    tags: PlainTagFlags,
 }
 
 pub fn run(arguments: Arguments, context: &Context) -> Outcome {

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use pravo_cue::load::ModuleVersion;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::list;
 use crate::cli::{Context, TagFlags, Text, Tone};
@@ -26,8 +25,21 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
     if let Some(folder) = &flags.plugin_dir {
         setup.installer.remember_plugin_dir(folder)?;
     }
+    finish(&install(setup, flags.upgrade, context)?, context);
+    let advice = " Run \"pravo plan\" to see what it would do.";
+    context.progress(
+        Text::from("\n")
+            .with(Tone::Good, "pravo has been initialised.")
+            .plain(advice),
+    );
+    Ok(())
+}
+
+/// Installs all that the root needs, and gives the report for `--json`.
+pub fn install(setup: &Setup<'_>, upgrade: bool, context: &Context) -> Result<Json, SetupError> {
     let created_module = setup.create_module_for_embedding()?;
-    let modules = setup.install_modules(flags.upgrade)?;
+    let mut modules = Vec::from_iter(setup.install_modules(upgrade)?.iter().map(ToString::to_string));
+    modules.extend(setup.install_hcl_modules(upgrade)?.iter().map(ToString::to_string));
     if !modules.is_empty() {
         context.progress("Modules:");
     }
@@ -40,7 +52,7 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
             "Configuration does not load yet; generating schemas for the declared providers first.",
         );
     }
-    let done = setup.initialise(wishes, flags.upgrade)?;
+    let done = setup.initialise(wishes, upgrade)?;
     if created_module || done.created_module {
         context.progress("Created cue.mod/module.cue");
     }
@@ -50,27 +62,21 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
     for package in &done.packages {
         context.progress(list::line(&package.provider));
     }
-    report(&done.packages, &modules, context);
+    let document = report(&done.packages, &modules, context);
     if cue_files(context.directory()).is_ok_and(|files| files.is_empty()) {
-        context.warn("there are no .cue files here yet; \"pravo state import-tfstate FILE --write main.cue\" makes one from an OpenTofu state");
+        context.warn("there are no .cue files here yet; \"pravo migrate\" makes them from an OpenTofu root");
     } else if !done.loads {
         context.warn("the root still has errors; \"pravo validate\" shows them");
     }
-    let advice = " Run \"pravo plan\" to see what it would do.";
-    context.progress(
-        Text::from("\n")
-            .with(Tone::Good, "pravo has been initialised.")
-            .plain(advice),
-    );
-    Ok(())
+    Ok(document)
 }
 
 pub fn regenerate(setup: &Setup<'_>, context: &Context) -> Result<(), SetupError> {
-    report(&setup.regenerate()?, &[], context);
+    finish(&report(&setup.regenerate()?, &[], context), context);
     Ok(())
 }
 
-fn report(packages: &[Generated], modules: &[ModuleVersion], context: &Context) {
+fn report(packages: &[Generated], modules: &[String], context: &Context) -> Json {
     let mut entries = Vec::new();
     for package in packages {
         let [resources, data_sources, ephemeral, functions] = package.counts;
@@ -89,11 +95,15 @@ fn report(packages: &[Generated], modules: &[ModuleVersion], context: &Context) 
         entry["generated"] = json!(package.changed);
         entries.push(entry);
     }
+    let mut document = json!({"providers": entries});
+    if !modules.is_empty() {
+        document["modules"] = modules.into();
+    }
+    document
+}
+
+fn finish(document: &Json, context: &Context) {
     if context.json() {
-        let mut document = json!({"providers": entries});
-        if !modules.is_empty() {
-            document["modules"] = modules.iter().map(ToString::to_string).collect();
-        }
-        context.out_json(&document);
+        context.out_json(document);
     }
 }

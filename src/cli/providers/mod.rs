@@ -6,6 +6,7 @@ mod list;
 mod schema;
 
 pub use self::environment::{functions, installer, launch};
+pub use self::init::install;
 use super::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::install::{Setup, SetupError};
 

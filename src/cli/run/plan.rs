@@ -207,7 +207,7 @@ async fn keep(
         arguments += &format!(" -t {}", shell_word(tag));
     }
     arguments += &asked;
-    if tags.inject_vars {
+    if tags.plain.inject_vars {
         arguments += " -T";
     }
     let apply_command = format!("pravo apply {arguments}");

@@ -30,7 +30,7 @@ pub(super) async fn watched_runner(
     let mut root = cli::root::load(context, &tags)?;
     let location = root.settings(context.variables())?.state;
     let state = cli::state::open(context, &location, need).await?;
-    assemble(context, root, state, tags, progress)
+    assemble(context, root, state, progress)
 }
 
 /// A run of a saved plan, on a state that is open already.
@@ -40,21 +40,18 @@ pub(super) fn runner_for(
     state: State,
     progress: Progress,
 ) -> Result<Runner, Failure> {
-    let tags = loaded.plan.tags.clone();
-    let root = cli::root::load(context, &tags)?;
-    assemble(context, root, state, tags, progress)
+    let root = cli::root::load(context, &loaded.plan.tags)?;
+    assemble(context, root, state, progress)
 }
 
 fn assemble(
     context: &Context,
     mut root: Root,
     state: State,
-    tags: Tags,
     progress: Progress,
 ) -> Result<Runner, Failure> {
     let settings = root.settings(context.variables())?;
     let surroundings = Surroundings {
-        tags,
         variables: context.variables().clone(),
         refresh_age: settings.refresh,
         verify_age: settings.verify,
@@ -104,12 +101,17 @@ pub(super) async fn saved_plan(
     let state = state(context, &flags.resolve()?, need).await?;
     let (listed, loaded) = stored::open(&state, &name.to_string_lossy()).await?;
     let planned = &loaded.plan.tags.values;
-    if let Some(other) = flags.tags.iter().find(|tag| !planned.contains(tag)) {
+    if let Some(other) = flags.plain.tags.iter().find(|tag| !planned.contains(tag)) {
         let id = &listed.plan.id;
         let name = other.split('=').next().unwrap_or(other);
         return Err(Failure::error(format!(
             "{id} was not made with this value of the tag {name}"
         )));
+    }
+    let mut given = flags.variables.0.iter().enumerate().map(|(at, it)| it.entry(at));
+    if given.any(|(flag, text)| loaded.plan.tags.variables.get(&flag) != Some(&text)) {
+        let id = &listed.plan.id;
+        return Err(Failure::error(format!("{id} was not made with these values of variables")));
     }
     Ok((loaded, Origin::Stored(listed), state))
 }
@@ -125,7 +127,12 @@ pub fn tags_for(file: &PlanFile, flags: &TagFlags) -> Result<Tags, Failure> {
              encrypted; pass -t {name}=VALUE"
         )));
     }
-    if flags.inject_vars || given.values.len() != needed.len() {
+    if !flags.variables.0.is_empty() {
+        return Err(Failure::error(
+            "a plan file carries the values of its variables; leave out --var and --var-file",
+        ));
+    }
+    if flags.plain.inject_vars || given.values.len() != needed.len() {
         return Err(Failure::error(
             "a plan file carries its own tags; leave out -t and -T",
         ));

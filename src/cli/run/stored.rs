@@ -72,8 +72,9 @@ pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Ou
     | Command::Pull { tags, .. }
     | Command::Approve { tags, .. }
     | Command::Gc { tags, .. }) = &command;
-    outer.tags.extend(tags.tags.clone());
-    outer.inject_vars |= tags.inject_vars;
+    outer.plain.tags.extend(tags.plain.tags.clone());
+    outer.plain.inject_vars |= tags.plain.inject_vars;
+    outer.variables.0.extend(tags.variables.0.clone());
     let open = async |need| setup::state(context, &outer.resolve()?, need).await;
     match command {
         Command::List {

@@ -100,7 +100,7 @@ impl Loader {
         self.provided.insert(import_path.to_owned(), source);
     }
 
-    /// Every CUE file that was read.
+    /// Every file that was read.
     pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
         self.read.values()
     }
@@ -242,7 +242,8 @@ impl Loader {
         })
     }
 
-    fn path_of(&self, file: &ParsedFile) -> Option<&Path> {
+    /// Where a file was read from.
+    pub fn path_of(&self, file: &ParsedFile) -> Option<&Path> {
         let mut read = self.read.iter();
         let (path, _) = read.find(|(_, source)| Arc::ptr_eq(source, &file.source))?;
         Some(path)
@@ -310,12 +311,22 @@ impl Loader {
         gather(paths.iter().map(|path| self.parse(path)))
     }
 
-    pub(super) fn parse(&mut self, path: &Path) -> Result<ParsedFile, Diagnostics> {
+    /// Reads any text file, which counts among the sources from then on. The path is canonical.
+    pub fn read(&mut self, path: &Path) -> Result<Arc<Source>, Diagnostic> {
         if !self.read.contains_key(path) {
             let source = read_source(path, &self.name_of(path))?;
             self.read.insert(path.to_owned(), source);
         }
-        let source = self.read[path].clone();
+        Ok(self.read[path].clone())
+    }
+
+    /// Counts a directory among those whose change may make another program.
+    pub fn consult(&mut self, directory: &Path) {
+        self.listed.insert(directory.to_owned());
+    }
+
+    pub(super) fn parse(&mut self, path: &Path) -> Result<ParsedFile, Diagnostics> {
+        let source = self.read(path)?;
         if (self.is_generated)(&source) {
             generated::parse(source)
         } else {
@@ -329,7 +340,7 @@ impl Loader {
     }
 
     fn listing(&mut self, directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-        self.listed.insert(directory.to_owned());
+        self.consult(directory);
         let mut paths = cue_files(directory).map_err(|error| refusal(error.to_string()))?;
         paths.retain(|path| !self.excluded.iter().any(|name| path.ends_with(name)));
         Ok(paths)

@@ -4,6 +4,7 @@
 //! a result of evaluating it. So the first guess comes from the syntax alone. Once the root loads,
 //! the evaluated wishes take over, and if they differ the work is done once more.
 
+mod hcl;
 mod literals;
 mod lookup;
 mod module;
@@ -28,6 +29,8 @@ pub enum SetupError {
     Install(#[from] InstallError),
     #[error(transparent)]
     Module(ModuleError),
+    #[error(transparent)]
+    Source(#[from] crate::hcl::sources::SourceError),
     #[error(transparent)]
     Provider(#[from] providers::Error),
     /// The user named a provider or a type that does not exist.
@@ -94,6 +97,7 @@ impl Setup<'_> {
         let selected = self.resolve(&first, upgrade)?;
         let (module, created_module) = module::find_or_create(self.directory)?;
         let mut packages = module::generate(&module, selected)?;
+        self.write_translations(&module)?;
         if first.evaluated && packages.iter().all(|package| !package.changed) {
             return Ok(Initialised {
                 created_module,
@@ -121,7 +125,9 @@ impl Setup<'_> {
     /// Writes the generated packages again, from the versions that are locked.
     pub fn regenerate(&self) -> Result<Vec<Generated>, SetupError> {
         let selected = self.selected()?;
-        module::generate(&module::find_or_create(self.directory)?.0, selected)
+        let (module, _) = module::find_or_create(self.directory)?;
+        self.write_translations(&module)?;
+        module::generate(&module, selected)
     }
 
     /// The root's providers at their locked versions.

@@ -12,7 +12,7 @@ use crate::policy;
 use crate::providers::{self, in_parallel, write_if_changed};
 
 const LANGUAGE_VERSION: &str = "v0.14.0";
-const GENERATED: &str = "cue.mod/gen";
+pub const GENERATED: &str = "cue.mod/gen";
 
 /// The module that encloses `directory`, and whether it had to be made.
 pub fn find_or_create(directory: &Path) -> io::Result<(PathBuf, bool)> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use pravo_cue::load::{Importer, ParsedFile, Tags, find_module, read_source};
 use pravo_cue::{Class, Diagnostic, Position};
 use walkdir::{DirEntry, WalkDir};
@@ -11,6 +12,7 @@ use super::literals::{Literal, literals};
 use super::{Selected, SetupError};
 use crate::engine::root::{Root, RootError, local_names};
 use crate::files::cue_files;
+use crate::hcl::{MODULE_PREFIX, Packages};
 use crate::model::ProviderSource;
 use crate::modules::{self, Unlocked};
 use crate::providers::{Functions, Package};
@@ -52,10 +54,12 @@ impl Wishes {
         functions: &Functions,
     ) -> Result<Wishes, SetupError> {
         let is_empty = cue_files(directory)?.is_empty();
+        let loader = modules::loader(directory, tags, Unlocked::Refuse);
+        let mut packages = Packages::installed(loader.map_err(RootError::Loading)?, directory);
         let own = if is_empty {
             Vec::new()
         } else {
-            reached_files(directory, tags)?
+            reached_files(&mut packages)?
         };
         let mut providers = BTreeMap::new();
         for source in imported(&own)? {
@@ -83,6 +87,13 @@ impl Wishes {
             providers.entry(wish.source.clone()).or_insert(wish);
         }
 
+        for (source, constraint) in packages.requirements() {
+            if let Some(wish) = providers.get_mut(source) {
+                let all = wish.version.iter().chain([constraint]).flat_map(|it| it.split(','));
+                wish.version = Some(Vec::from_iter(IndexSet::<_>::from_iter(all.map(str::trim))).join(", "));
+            }
+        }
+
         let names = local_names(providers.keys());
         let named = providers.into_values().zip(names.into_values());
         Ok(Wishes {
@@ -104,26 +115,18 @@ fn wish(source: &ProviderSource) -> Wish {
 }
 
 /// The root's files and those of the packages that it imports, generated ones aside.
-fn reached_files(directory: &Path, tags: &Tags) -> Result<Vec<ParsedFile>, RootError> {
-    let loader = modules::loader(directory, tags, Unlocked::Refuse);
-    let mut loader = loader.map_err(RootError::Loading)?;
-    let mut files = loader.root().map_err(RootError::Loading)?.files;
-    let (mut seen, mut next) = (HashSet::new(), 0);
+pub(super) fn reached_files(packages: &mut Packages) -> Result<Vec<ParsedFile>, RootError> {
+    let main = packages.loader.root().map_err(RootError::Loading)?;
+    packages.declare(&main).map_err(RootError::Loading)?;
+    let (mut files, mut seen, mut next) = (main.files, HashSet::new(), 0);
     while let Some(file) = files.get(next) {
-        let paths: Vec<_> = file
-            .ast
-            .imports()
-            .map(|import| import.path.clone())
-            .collect();
-        for path in paths {
-            // What cannot be imported is either built in, or an error for `validate` to explain.
-            if !path.starts_with("pravo.dev/") && seen.insert(path.clone()) {
-                files.extend(
-                    loader
-                        .import(&path)
-                        .into_iter()
-                        .flat_map(|package| package.files),
-                );
+        let paths = file.ast.imports().map(|import| import.path.clone());
+        for path in Vec::from_iter(paths.filter(|path| seen.insert(path.clone()))) {
+            if path.starts_with(MODULE_PREFIX) {
+                files.extend(packages.import(&path).map_err(RootError::Loading)?.files);
+            } else if !path.starts_with("pravo.dev/") {
+                // What cannot be imported is either built in, or an error for `validate` to explain.
+                files.extend(packages.import(&path).into_iter().flat_map(|it| it.files));
             }
         }
         next += 1;

@@ -292,13 +292,26 @@ impl Root {
         Ok(declared)
     }
 
+    /// Those that it was loaded with, but for the environment's variables that it does not have.
+    pub fn tags(&self) -> &Tags {
+        &self.specification.tags
+    }
+
+    /// Sets the times that HCL's functions tell. With a random seed, an apply begins.
+    pub fn set_clock(&mut self, planned_at: jiff::Timestamp, seed: Option<[u8; 32]>) {
+        if self.specification.imports.packages.runtime.set_clock(planned_at, seed) {
+            self.specification.cue.host_changed();
+            self.is_outdated = true;
+        }
+    }
+
     pub fn work_done(&self) -> Counters {
         self.specification.cue.counters()
     }
 
     /// The SHA-256 of every file that was read or embedded, by its name relative to the root.
     pub fn file_digests(&self) -> BTreeMap<String, String> {
-        let loader = &self.specification.imports.loader;
+        let loader = &self.specification.imports.packages.loader;
         let sources = loader.sources();
         let sources = sources.map(|source| (source.name().to_owned(), source.text().as_bytes()));
         (sources.chain(loader.embedded()))
@@ -311,12 +324,12 @@ impl Root {
 
     /// The files and directories whose change may make this another root.
     pub fn consulted(&self) -> BTreeSet<PathBuf> {
-        self.specification.imports.loader.consulted()
+        self.specification.imports.packages.loader.consulted()
     }
 
     /// The provider version from which each imported package was generated.
     pub fn generated_versions(&self) -> Vec<(ProviderSource, String)> {
-        let sources = self.specification.imports.loader.generated_sources();
+        let sources = self.specification.imports.packages.loader.generated_sources();
         sources
             .filter_map(|source| {
                 let (source, version) = crate::providers::generated_from(source.text())?;

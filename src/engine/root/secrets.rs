@@ -70,12 +70,12 @@ impl Specification {
 
     /// A rule may embed, without a mark, a file that is marked where the root embeds it.
     pub(super) fn require_public(&mut self, policies: &[Declared]) -> Result<(), RootError> {
-        if policies.is_empty() || self.imports.loader.embedded().next().is_none() {
+        if policies.is_empty() || self.imports.packages.loader.embedded().next().is_none() {
             return Ok(());
         }
         self.note_secrets();
         let secrets = self.secrets.distinctive();
-        let mut files = self.imports.loader.embedded();
+        let mut files = self.imports.packages.loader.embedded();
         let embeds_one = files.any(|(_, bytes)| secrets.occur_in(&String::from_utf8_lossy(bytes)));
         match (policies.iter()).find(|policy| embeds_one && secrets.occur_in(&policy.text)) {
             Some(Declared { name, .. }) => Err(RootError::Rule(RuleError::Secret(name.clone()))),

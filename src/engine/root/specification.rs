@@ -3,15 +3,16 @@
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
-use pravo_cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags};
+use pravo_cue::load::{Importer, PackageFiles, ParsedFile, Tags};
 use pravo_cue::{
-    Data, Diagnostics, Evaluator, Position, Presence, Program, Selector, Source, Value, View,
+    Data, Diagnostics, Evaluator, Extension, Position, Presence, Program, Selector, Source, Value, View,
 };
 
 use super::RootError;
 use super::attributes::Attributes;
 use super::kind::{MARKER, Marker};
 use super::schemas::KnownSchemas;
+use crate::hcl::Packages;
 use crate::model::{Address, AttrPath, ProviderSource, Secrets};
 use crate::modules::{self, Unlocked};
 use crate::policy;
@@ -35,7 +36,7 @@ pub struct Specification {
 
 /// A module's importer, which knows what to do about a provider package that is missing or old.
 pub struct Imports {
-    pub loader: Loader,
+    pub packages: Packages<'static>,
     /// Of the main package, and of all that have been imported.
     pub attributes: Attributes,
 }
@@ -48,7 +49,7 @@ pub fn pravo_package() -> String {
 impl Imports {
     fn read_attributes(&mut self, package: &PackageFiles) {
         for file in &package.files {
-            if !(self.loader.generated_sources()).any(|it| Arc::ptr_eq(it, &file.source)) {
+            if !(self.packages.loader.generated_sources()).any(|it| Arc::ptr_eq(it, &file.source)) {
                 self.attributes.read(file);
             }
         }
@@ -57,7 +58,7 @@ impl Imports {
 
 impl Importer for Imports {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
-        let mut package = self.loader.import(path).map_err(|mut errors| {
+        let mut package = self.packages.import(path).map_err(|mut errors| {
             if let Some(Ok(source)) = ProviderSource::from_import_path(path)
                 && let [error] = &mut errors.0[..]
                 && error.marks.is_empty()
@@ -81,6 +82,10 @@ impl Importer for Imports {
         }
         Ok(package)
     }
+
+    fn extension(&self) -> Option<Arc<dyn Extension>> {
+        self.packages.extension()
+    }
 }
 
 impl Specification {
@@ -94,22 +99,24 @@ impl Specification {
         // The copies that `init` writes are for editors. These always match the binary.
         loader.provide(PRAVO_PATH, pravo_package());
         loader.provide(policy::PACK_PATH, policy::pack());
-        let main = loader.root().map_err(RootError::Loading)?;
+        let (mut packages, mut tags) = (Packages::installed(loader, directory), tags.clone());
+        let main = packages.root(&mut tags).map_err(RootError::Loading)?;
         let attributes = Attributes::default();
-        let mut imports = Imports { loader, attributes };
+        let mut imports = Imports { packages, attributes };
         imports.read_attributes(&main);
         let program = Program::compile(&main, &mut imports).map_err(RootError::Loading)?;
         let faults = std::mem::take(&mut imports.attributes.faults);
         if !faults.is_empty() {
             return Err(RootError::Loading(Diagnostics(faults)));
         }
-        let generated: Vec<_> = imports.loader.generated_sources().cloned().collect();
-        let functions = super::unreleased::locating(functions, directory, tags, &generated);
+        let generated: Vec<_> = imports.packages.loader.generated_sources().cloned().collect();
+        let functions = super::unreleased::locating(functions, directory, &tags, &generated);
+        imports.packages.runtime.use_functions(functions.clone());
         Ok(Specification {
             directory: directory.to_owned(),
             cue: evaluator(&program, &generated),
             schemas: KnownSchemas::default(),
-            tags: tags.clone(),
+            tags,
             functions,
             secrets: Secrets::default(),
             imports,

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::specification::Specification;
 use super::{Root, Variables};
+use crate::hcl::is_input;
 use crate::model::Secrets;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,10 +62,16 @@ impl Root {
             }
             public.tags.values.retain(is_other);
         }
+        // The values of a root's variables are left out whatever they are, if the state allows.
+        let mut without_inputs = all.clone();
+        without_inputs.variables.retain(|name, _| !is_input(name));
+        if without_inputs != *all && state_under(&without_inputs) == *state {
+            public.tags.variables = without_inputs.variables;
+        }
         public.tags.variables.retain(|name, text| {
             let mut others = all.clone();
             others.variables.remove(name);
-            !holds_secret(secrets, text) || state_under(&others) != *state
+            !(is_input(name) || holds_secret(secrets, text)) || state_under(&others) != *state
         });
         (public.tags != *all).then_some(public)
     }

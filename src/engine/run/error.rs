@@ -13,6 +13,8 @@ use crate::state;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
+    #[error("the system gives no random bytes: {0}")]
+    Entropy(getrandom::Error),
     #[error(transparent)]
     Root(#[from] RootError),
     #[error(transparent)]

@@ -20,7 +20,6 @@ use crate::state::{Opener, State};
 
 /// What the command line gives a run.
 pub struct Surroundings {
-    pub tags: Tags,
     pub variables: Variables,
     /// The root's `$settings.refresh`.
     pub refresh_age: Age,
@@ -58,9 +57,9 @@ impl Runner {
     pub fn new(root: Root, state: State, given: Surroundings) -> Runner {
         Runner {
             files: Files::around(root.directory()),
+            tags: root.tags().clone(),
             root: RefCell::new(root),
             state,
-            tags: given.tags,
             variables: given.variables,
             refresh_age: given.refresh_age,
             verify_age: given.verify_age,

@@ -10,6 +10,7 @@ use pravo_cue::{Call, Failure, Position, Span, syntax};
 
 use super::forms::Arguments;
 use super::{lock, refusal};
+use crate::hcl::syntax::JSON_COMMENT;
 use crate::hcl::value::{Content, Error, Type, Value, convert, type_name};
 use crate::model::{Block, NestedBlock, Nesting, Schema, Shape};
 use crate::providers;
@@ -92,7 +93,8 @@ fn fit_object(block: &Block, object: &Value, call: &Call) -> Result<Value, Error
             Error::Invalid(cause) => Error::Invalid(format!("attribute {name:?}: {cause}")),
             limit => limit,
         })?;
-        if if is_declared { !member.is_null() } else { is_written } {
+        let is_misspelt = !is_declared && is_written && &**name != JSON_COMMENT;
+        if is_declared && !member.is_null() || is_misspelt {
             fitted.insert(name.clone(), member);
         }
     }

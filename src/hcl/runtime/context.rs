@@ -22,7 +22,7 @@ pub struct Clock {
     /// When the apply began, and its random seed.
     pub apply: Option<(Timestamp, [u8; 32])>,
     /// How often a function has asked for either.
-    readings: usize,
+    pub readings: usize,
     /// The calls that are rendering templates, outermost first.
     renderers: Vec<String>,
 }

@@ -6,7 +6,7 @@
 use pravo_cue::{Call, Failure};
 
 use super::data::value_of;
-use super::{Runtime, blocks, made, refusal, repetition, taken};
+use super::{Runtime, blocks, made, providers, refusal, repetition, taken};
 use crate::hcl::functions;
 use crate::hcl::value::{Constraint, Error, Type, Value, convert, operators};
 
@@ -33,6 +33,7 @@ pub static FORMS: &[(&str, Form)] = &[
     ("try", try_each),
     ("can", can),
     ("spread", spread),
+    ("provider", |it| it.all().and_then(|all| providers::call(it, &all))),
     ("value", |it| it.exactly().map(|[value]| value)),
     ("optional", optional),
     ("variable", variable),
@@ -193,8 +194,6 @@ fn spread(arguments: &mut Arguments) -> Attempt {
     let [name, fixed @ .., last] = &given[..] else {
         return Err(arguments.miscounted("2 or more"));
     };
-    let function = name.as_str().and_then(functions::find);
-    let function = function.ok_or_else(|| Failure::invalid("spread needs the name of a function"))?;
     let Some(elements) = last.elements() else {
         let is_sensitive = given.iter().any(Value::has_sensitive);
         return match last.is_known() {
@@ -204,7 +203,13 @@ fn spread(arguments: &mut Arguments) -> Attempt {
     };
     let expanded = elements.iter().map(|it| it.clone().sensitive_if(last.marks.sensitive));
     let given = Vec::from_iter(fixed.iter().cloned().chain(expanded));
-    arguments.runtime.apply(function, &given, arguments.call)
+    match name.as_str() {
+        Some("provider") => providers::call(arguments, &given),
+        Some(name) if let Some(function) = functions::find(name) => {
+            arguments.runtime.apply(function, &given, arguments.call)
+        }
+        _ => Err(Failure::invalid("spread needs the name of a function")),
+    }
 }
 
 /// The value of a field, or null if it is not there, as a resource that is not enabled is not.

@@ -4,6 +4,7 @@ mod blocks;
 mod context;
 mod data;
 mod forms;
+mod providers;
 mod repetition;
 
 use std::collections::HashMap;
@@ -16,6 +17,7 @@ use pravo_cue::{Position, Program};
 
 use super::functions::{self, Function};
 use super::value::{Error, Value};
+use crate::providers::Functions;
 use blocks::Schemas;
 use context::{Clock, RunContext};
 use data::Host;
@@ -33,6 +35,7 @@ pub struct Runtime(Arc<Shared>);
 struct Shared {
     directory: PathBuf,
     clock: Mutex<Clock>,
+    functions: Mutex<Functions>,
     schemas: Mutex<Schemas>,
     /// By name and text.
     templates: Mutex<HashMap<(String, String), Program>>,
@@ -67,27 +70,22 @@ impl Runtime {
         Runtime(Arc::new(Shared {
             directory: directory.to_owned(),
             clock: Mutex::new(Clock::new(Timestamp::now())),
+            functions: Mutex::new(Functions::none()),
             schemas: Mutex::default(),
             templates: Mutex::default(),
         }))
     }
 
-    /// What `plantimestamp` gives.
-    pub fn planned_at(&self) -> Timestamp {
-        lock(&self.0.clock).planned_at
+    pub fn use_functions(&self, of_providers: Functions) {
+        *lock(&self.0.functions) = of_providers;
     }
 
-    /// Tell the evaluator afterwards, with `host_changed`.
-    pub fn set_planned_at(&self, time: Timestamp) {
-        lock(&self.0.clock).planned_at = time;
-    }
-
-    /// From now on `timestamp`, `uuid` and `bcrypt` have values. Tell the evaluator afterwards.
-    pub fn begin_apply(&self) -> Result<(), getrandom::Error> {
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed)?;
-        lock(&self.0.clock).apply = Some((Timestamp::now(), seed));
-        Ok(())
+    /// Sets what `plantimestamp` gives. With a seed an apply begins, and from then on `timestamp`,
+    /// `uuid` and `bcrypt` have values. Says whether any function has looked at the old setting.
+    pub fn set_clock(&self, planned_at: Timestamp, seed: Option<[u8; 32]>) -> bool {
+        let mut clock = lock(&self.0.clock);
+        (clock.planned_at, clock.apply) = (planned_at, seed.map(|seed| (Timestamp::now(), seed)));
+        clock.readings > 0
     }
 
     fn apply(&self, function: &Function, given: &[Value], call: &mut Call) -> Result<Value, Failure> {

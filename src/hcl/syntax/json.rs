@@ -16,7 +16,7 @@ use super::{Attribute, Block, Body, Expr, File, Kind, refusal};
 pub const JSON_SUFFIX: &str = ".json";
 
 /// The name under which an object holds a comment.
-const COMMENT: &str = "//";
+pub const JSON_COMMENT: &str = "//";
 
 /// What a string means.
 #[derive(Clone, Copy, PartialEq)]
@@ -123,7 +123,7 @@ impl Reader<'_> {
         for (name, field, span) in fields(object).ok_or_else(|| self.no_object(object))? {
             let takes_blocks = labels_of(kind, "dynamic").is_some() && !kind.is_empty();
             match labels_of(kind, name) {
-                _ if name == COMMENT => {}
+                _ if name == JSON_COMMENT => {}
                 Some(count) => self.blocks((name, name), Vec::new(), count, &field.value, &mut body)?,
                 None if takes_blocks && has_dynamic(&field.value) => {
                     self.blocks((name, "content"), Vec::new(), 0, &field.value, &mut body)?;
@@ -181,7 +181,7 @@ impl Reader<'_> {
         match strings {
             Strings::Literal => Ok(Expr::text(text, &at)),
             Strings::Template => Lowering::new(text, at, false).whole_template(false),
-            Strings::Expression => Lowering::new(text, at, false).whole_expression(),
+            Strings::Expression => super::parse_expression(text, &at),
         }
     }
 }

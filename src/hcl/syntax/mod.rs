@@ -12,7 +12,7 @@ use std::sync::Arc;
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source, Span};
 
 pub use hcl_edit::expr::{BinaryOperator, UnaryOperator};
-pub use json::{JSON_SUFFIX, parse_json_values};
+pub use json::{JSON_COMMENT, JSON_SUFFIX, parse_json_values};
 pub use native::{parse_expression, parse_template};
 
 pub struct File {

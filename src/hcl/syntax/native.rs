@@ -34,9 +34,9 @@ pub fn parse_file(source: &Arc<Source>) -> Result<File, Diagnostics> {
     lowering.finish(File { source, body, comments })
 }
 
-/// A text that is one expression.
-pub fn parse_expression(source: &Arc<Source>) -> Result<Expr, Diagnostics> {
-    Lowering::of_file(source).whole_expression()
+/// A text that is one expression, and is in no file. All its parts are said to be `at` one place.
+pub fn parse_expression(text: &str, at: &Position) -> Result<Expr, Diagnostics> {
+    Lowering::new(text, at.clone(), false).whole_expression()
 }
 
 /// A text that is a template with no quotes around it.

@@ -87,7 +87,7 @@ pub struct Callee {
 pub struct Interface {
     /// By their labels in `providers`.
     providers: BTreeMap<String, Needed>,
-    uses_workspace: bool,
+    pub uses_workspace: bool,
     /// Its constraints on the versions of providers.
     pub requirements: Vec<(ProviderSource, String)>,
 }

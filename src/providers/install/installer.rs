@@ -20,7 +20,7 @@ use crate::model::ProviderSource;
 use crate::providers::plugin::lock as hold;
 
 pub struct Installer {
-    root: PathBuf,
+    pub(super) root: PathBuf,
     origins: Origins,
     selected: Mutex<HashMap<Wish, Package>>,
     /// Held while the lock file is read, changed and written.
@@ -194,6 +194,9 @@ impl Installer {
         let constraint = Constraint::parse(constraint)?;
         let mut pin = match locked.filter(|pin| !upgrade && constraint.allows(&pin.version)) {
             Some(pin) => pin.clone(),
+            None if let Some(version) = self.tofu_version(source).filter(|it| !upgrade && constraint.allows(it)) => {
+                Pin::new(version)
+            }
             None => Pin::new(self.newest_version(source, &constraint, upgrade)?),
         };
         pin.constraints = constraint.text;

@@ -12,6 +12,16 @@ use crate::model::ProviderSource;
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 impl Installer {
+    /// The version that OpenTofu has locked for this root. A migration must not change it.
+    pub(super) fn tofu_version(&self, source: &ProviderSource) -> Option<Version> {
+        let is_same = |it: &ProviderSource| {
+            let has_host = [source.host(), ProviderSource::TERRAFORM_HOST].contains(&it.host());
+            has_host && (it.namespace(), it.name()) == (source.namespace(), source.name())
+        };
+        let mut locked = locked(&self.root.join(LOCK_FILE))?.into_iter();
+        locked.find(|(it, _)| is_same(it)).map(|(_, version)| version)
+    }
+
     /// Those that the root's lock file names, as far as they lie in `installed` or in a plugin
     /// cache. Downloads nothing and starts nothing.
     pub fn of_tofu_root(&self, root: &Path, installed: Option<PathBuf>) -> Vec<Package> {

@@ -26,7 +26,10 @@ fn without_tags(command: &str, is_sensitive: impl Fn(&str) -> bool) -> String {
             let name = flag[..at].rsplit([' ', '=']).next().unwrap_or_default();
             // `-ttoken=…` has no space.
             let attached = name.strip_prefix('t').filter(|_| name.len() == at);
-            is_sensitive(name) || attached.is_some_and(&is_sensitive)
+            // The root's variables are not at hand here, so any of them may be sensitive.
+            let is_variable = (flag.trim_start_matches('-').strip_prefix("var"))
+                .is_some_and(|rest| rest.starts_with([' ', '=']) && at > flag.len() - rest.len());
+            is_variable || is_sensitive(name) || attached.is_some_and(&is_sensitive)
         };
         match signs.find(names_tag) {
             Some(at) => format!("{}={SENSITIVE}", &flag[..at]),

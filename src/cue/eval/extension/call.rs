@@ -28,6 +28,7 @@ enum Cause {
     /// With the origin of the value that is at fault.
     Invalid(String, Option<OriginId>),
     Limit(String),
+    Unavailable(String),
 }
 
 impl Failure {
@@ -46,13 +47,18 @@ impl Failure {
         Failure(Cause::Limit(message.into()))
     }
 
+    /// The host cannot carry out the call for now, which says nothing of its result.
+    pub fn unavailable(message: impl Into<String>) -> Failure {
+        Failure(Cause::Unavailable(message.into()))
+    }
+
     /// Whether the expression itself is at fault, as opposed to being cut short, not computable yet,
     /// or a reader of something else that failed. A function may fall back on another value only then.
     pub fn is_final(&self) -> bool {
         match self.0 {
             Cause::Argument { is_final, .. } => is_final,
             Cause::Invalid(..) => true,
-            Cause::Limit(_) => false,
+            Cause::Limit(_) | Cause::Unavailable(_) => false,
         }
     }
 }
@@ -83,6 +89,7 @@ impl Evaluator {
                 self.fault_of(self.focus, Severity::Conflict, message, origins).into()
             }
             Cause::Limit(message) => self.abandon(message),
+            Cause::Unavailable(message) => self.stop(Severity::Incomplete, message, at),
         })
     }
 

@@ -100,6 +100,9 @@ impl Runner {
     ) -> Result<Applied> {
         let (plan, progress) = (&loaded.plan, &loaded.progress);
         let selected = self.admit(loaded, request)?;
+        let mut seed = [0; 32];
+        getrandom::fill(&mut seed).map_err(RunError::Entropy)?;
+        self.root().set_clock(plan.created, Some(seed));
         self.read_variables()?;
         plan.document.note_secrets(self.secrets());
         let remaining = progress.remaining();

@@ -155,6 +155,7 @@ impl<'a> Planner<'a> {
 
     async fn propose(&mut self) -> Result<Proposal> {
         let runner = self.runner;
+        runner.root().set_clock(self.now, None);
         runner.read_variables()?;
         let mut policies = match self.options.purpose {
             Purpose::Apply => runner.policy_changes(&self.snapshot)?,

@@ -7,7 +7,7 @@ use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
 use pravo_cue::encoding::{json, yaml};
-use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags, has_extension, read_source};
+use pravo_cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags, has_extension, read_source};
 use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind, Text};
 use pravo_cue::{Class, Data, Diagnostic, Evaluator, Path, Program, Selector, Span};
 
@@ -16,6 +16,7 @@ use super::text::scope::{self, Usage};
 use super::text::{hides_constraints, layout};
 use super::{Catalog, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare, pack};
 use crate::files::LOCK_FILE;
+use crate::hcl::Packages;
 use crate::modules::{self, Unlocked};
 use crate::policy::files::{files_under, shown};
 use search::{Strictness, find_policies};
@@ -104,9 +105,9 @@ impl Library {
 
     /// The policies that a root declares. Nothing else of the root is checked.
     pub fn declared(&self, root: &FilePath) -> Result<Vec<Policy>, RuleError> {
-        let mut loader = self.loader(root, &self.tags)?;
-        let package = loader.root()?;
-        let rules = self.policies_of(package, &mut loader, Strictness::Root)?;
+        let mut packages = Packages::installed(self.loader(root, &self.tags)?, root);
+        let package = packages.root(&mut self.tags.clone())?;
+        let rules = self.policies_of(package, &mut packages, Strictness::Root)?;
         Ok(rules.into_iter().map(|rule| rule.policy).collect())
     }
 
@@ -146,7 +147,7 @@ impl Library {
     fn policies_of(
         &self,
         mut package: PackageFiles,
-        loader: &mut Loader,
+        loader: &mut dyn Importer,
         strictness: Strictness,
     ) -> Result<Vec<Loaded>, RuleError> {
         if let Some(file) = package.files.first_mut() {

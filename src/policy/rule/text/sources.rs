@@ -126,6 +126,10 @@ impl Importer for Sources<'_> {
         let package = self.open(import_path)?;
         Ok(self.package(package).clone())
     }
+
+    fn extension(&self) -> Option<std::sync::Arc<dyn pravo_cue::Extension>> {
+        self.importer.extension()
+    }
 }
 
 impl Target {

@@ -30,6 +30,10 @@ impl Importer for Filled<'_> {
         require_filled(&mut package)?;
         Ok(package)
     }
+
+    fn extension(&self) -> Option<std::sync::Arc<dyn pravo_cue::Extension>> {
+        self.0.extension()
+    }
 }
 
 impl Prober {

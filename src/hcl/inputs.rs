@@ -1,0 +1,106 @@
+//! The values of a root's variables, from where OpenTofu takes them and in its order: the
+//! environment, `terraform.tfvars`, `*.auto.tfvars`, and then the command line. The last counts.
+//!
+//! What is not in a file travels in the tags' variables, so that a saved plan carries it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags};
+use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source, Span};
+
+use super::packages::{failure, fields_of};
+use super::syntax::{self, Attribute, Expr};
+use super::translate::{self, INPUT_ATTRIBUTE};
+
+pub const ENVIRONMENT_PREFIX: &str = "TF_VAR_";
+const FLAG_PREFIX: &str = "-var";
+
+/// What the command line says of variables.
+#[derive(Clone)]
+pub enum Given {
+    /// `NAME=VALUE`
+    Value(String),
+    File(String),
+}
+
+impl Given {
+    /// Its entry among the tags' variables, whose names keep the flags in order.
+    pub fn entry(&self, position: usize) -> (String, String) {
+        match self {
+            Given::Value(text) => (format!("{FLAG_PREFIX}{position:06}"), text.clone()),
+            Given::File(path) => (format!("{FLAG_PREFIX}{position:06}-file"), path.clone()),
+        }
+    }
+}
+
+/// Whether one of the tags' variables is for a root's input, and not for a `@tag`.
+pub fn is_input(name: &str) -> bool {
+    name.starts_with(ENVIRONMENT_PREFIX) || name.starts_with(FLAG_PREFIX)
+}
+
+/// The variables of a root, each with whether text that is given for it is HCL.
+struct Declared<'a>(BTreeMap<&'a str, bool>);
+
+/// The file that gives a root's `input` its values, if it has any.
+pub fn file(main: &PackageFiles, tags: &mut Tags, directory: &Path, loader: &mut Loader) -> Result<Option<ParsedFile>, Diagnostics> {
+    let inputs = main.files.iter().flat_map(|file| fields_of(file, "input"));
+    let marked = inputs.filter_map(|(name, field)| {
+        let attribute = field.attributes.iter().find(|it| &*it.name == INPUT_ATTRIBUTE)?;
+        Some((name, attribute.words().any(|word| word == "hcl")))
+    });
+    let declared = Declared(marked.collect());
+    tags.variables.retain(|name, _| name.strip_prefix(ENVIRONMENT_PREFIX).is_none_or(|it| declared.0.contains_key(it)));
+    let mut values = Vec::new();
+    for (name, text) in &tags.variables {
+        values.extend(name.strip_prefix(ENVIRONMENT_PREFIX).map(|it| declared.value(it, text, name)).transpose()?);
+    }
+    if !declared.0.is_empty() {
+        for path in automatic_files(directory).map_err(|error| failure(&error))? {
+            values.extend(syntax::parse_values(&loader.read(&path)?)?);
+        }
+    }
+    for (flag, text) in tags.variables.iter().filter(|(name, _)| name.starts_with(FLAG_PREFIX)) {
+        if flag.ends_with("-file") {
+            let path = fs_err::canonicalize(directory.join(text)).map_err(|error| failure(&error))?;
+            values.extend(syntax::parse_values(&loader.read(&path)?)?);
+        } else {
+            let (name, text) = text.split_once('=').ok_or_else(|| refusal("--var takes NAME=VALUE".into()))?;
+            values.push(declared.value(name, text, &format!("--var {name}"))?);
+        }
+    }
+    // Several roots may share a file, so it may have more than this one declares.
+    let own = values.into_iter().filter(|it| declared.0.contains_key(&*it.name));
+    let last = BTreeMap::from_iter(own.map(|it| (it.name.clone(), it)));
+    (!last.is_empty()).then(|| translate::inputs(&main.name, &Vec::from_iter(last.into_values()))).transpose()
+}
+
+fn refusal(message: String) -> Diagnostic {
+    Diagnostic::new(Class::Source, message)
+}
+
+impl Declared<'_> {
+    /// Messages call the text by `origin`. They cannot show it, since it may be a secret.
+    fn value(&self, name: &str, text: &str, origin: &str) -> Result<Attribute, Diagnostics> {
+        let Some(&is_hcl) = self.0.get(name) else {
+            return Err(refusal(format!("the root has no variable {name}")).into());
+        };
+        let span = Span { start: 0, end: origin.len() as u32 };
+        let at = Position { source: Source::new(origin, origin), span };
+        let value = if is_hcl { syntax::parse_expression(text, &at)? } else { Expr::text(text, &at) };
+        Ok(Attribute { name: name.to_owned(), value, at })
+    }
+}
+
+fn automatic_files(directory: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs_err::read_dir(fs_err::canonicalize(directory)?)? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = name.strip_suffix(syntax::JSON_SUFFIX).unwrap_or(&name);
+        let rank = [name == "terraform.tfvars", name.ends_with(".auto.tfvars")].iter().position(|&it| it);
+        files.extend(rank.map(|rank| (rank, path.clone())));
+    }
+    files.sort();
+    Ok(files.into_iter().map(|(_, path)| path).collect())
+}
