@@ -144,11 +144,7 @@ fn refusal(name: &str, error: TfstateError, advice: &str) -> Failure {
 
 /// Variables may bring more of them.
 pub(super) fn instances(context: &Context, tags: &Tags) -> Result<Vec<Arc<Instance>>, RootError> {
-    let mut root = Root::load(
-        context.directory(),
-        tags,
-        &crate::cli::providers::functions(context),
-    )?;
+    let mut root = Root::load(context.directory(), tags, &providers::functions(context))?;
     root.read_variables(context.variables(), context.secrets())?;
     Ok(root.instances().cloned().collect())
 }
@@ -156,6 +152,7 @@ pub(super) fn instances(context: &Context, tags: &Tags) -> Result<Vec<Arc<Instan
 /// What `pravo init` does.
 fn initialise(context: &Context, tags: &Tags) -> Result<(), Failure> {
     let setup = Setup {
+        functions: &providers::functions(context),
         directory: context.directory(),
         tags,
         installer: &providers::installer(context)?,
