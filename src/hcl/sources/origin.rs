@@ -153,7 +153,10 @@ impl Repository {
 /// `user@host:path` as a URL.
 fn as_ssh(text: &str) -> Option<String> {
     let (host, path) = text.split_once(':')?;
-    let is_host = !host.contains(['/', '?']) && !path.split('?').next()?.contains('@');
+    // `helper::address` is git's syntax for running a program.
+    let is_host = !path.starts_with(':')
+        && !host.contains(['/', '?'])
+        && !path.split('?').next()?.contains('@');
     is_host.then(|| format!("ssh://{host}/{}", path.trim_start_matches('/')))
 }
 

@@ -1,5 +1,6 @@
 //! Unpacking the archive of a provider or a module.
 
+use std::io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Component, Path};
 
@@ -119,7 +120,12 @@ impl Destination<'_> {
         options.mode(if is_executable { 0o755 } else { 0o644 });
         let mut file = options.write(true).create_new(true).open(path)?;
         // Reading one byte past the end makes a zip check its CRC.
-        if io::copy(&mut bytes.take(size + 1), &mut file)? != size {
+        let copied = io::copy(&mut bytes.take(size + 1), &mut file);
+        let copied = copied.map_err(|cause| match cause.kind() {
+            InvalidData | InvalidInput | UnexpectedEof => damaged(cause),
+            _ => cause.into(),
+        });
+        if copied? != size {
             return Err(damaged(format!("{name:?} is not the size that it claims")));
         }
         Ok(file.sync_all()?)

@@ -44,7 +44,9 @@ pub fn tofu(root: &Scratch, directory: &str, arguments: &str) -> Option<Ran> {
 
 fn changes(root: &Scratch) -> Vec<Value> {
     let plan = root.run("plan --json").succeeds().json();
-    plan["changes"].as_array().unwrap().clone()
+    let mut changes = plan["changes"].as_array().unwrap().clone();
+    changes.retain(|change| change["action"] != "no-op");
+    changes
 }
 
 fn output(root: &Scratch, name: &str) -> Value {
@@ -154,12 +156,9 @@ fn the_output_is_as_sensitive_as_the_input() {
         b: #Data & {input: a.output.pin}"#,
     );
     apply(&root);
-    let a = root.run("state show a --json").succeeds().says("plain");
-    for shown in [a, root.run("state show b --json").succeeds()] {
-        let numbers = regex::Regex::new(r#"": 73\b"#).unwrap();
-        assert!(!numbers.is_match(&shown.stdout), "{shown}");
-        shown.says("(sensitive");
-    }
+    let marks = |name| root.run(&format!("state show {name} --json")).json()["sensitive"].take();
+    assert_eq!(marks("a"), json!([["input", "pin"], ["output", "pin"]]));
+    assert_eq!(marks("b"), json!([["input"], ["output"]]));
 }
 
 #[test]
@@ -187,7 +186,8 @@ fn it_takes_over_a_null_resource() {
     root.write("null.cue", null);
     declare(
         &root,
-        r#"new: #Data & {$from: "old", triggers_replace: k: "v"}
+        r#"$moved: old: "new"
+        new: #Data & {triggers_replace: k: "v"}
         id: #Output & {value: new.id}"#,
     );
     apply(&root);

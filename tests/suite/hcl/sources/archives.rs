@@ -24,7 +24,11 @@ fn a_zip_or_a_tar_gz_is_a_package() {
     let (server, root) = registry(&[]);
     server.put("/net-1.2.zip", zip(&[("main.tf", &module("zip"))]));
     let tar = tar_gz(&[
-        (EntryType::XGlobalHeader, "pax_global_header", "16 comment=abcd\n"),
+        (
+            EntryType::XGlobalHeader,
+            "pax_global_header",
+            "16 comment=abcd\n",
+        ),
         (EntryType::Directory, "net-0a1b/", ""),
         (EntryType::Regular, "net-0a1b/main.tf", &module("tar")),
     ]);
@@ -34,14 +38,19 @@ fn a_zip_or_a_tar_gz_is_a_package() {
     for (source, text) in [
         (format!("{with_login}/net-1.2.zip"), "zip"),
         (format!("{}/net.tgz//net-0a1b", server.url), "tar"),
-        (format!("{}/tarball//*?archive=tar.gz&token=hunter2", server.url), "tar"),
+        (
+            format!("{}/tarball//*?archive=tar.gz&token=hunter2", server.url),
+            "tar",
+        ),
     ] {
         assert_eq!(fetched(&root, &source, None), text);
         assert_nowhere(&root, "hunter2");
     }
     assert!(server.requests()[0].contains("Basic "));
     let missing = format!("{with_login}/gone.zip?token=hunter2");
-    refused(&root, &missing, None).says("404").never_says("hunter2");
+    refused(&root, &missing, None)
+        .says("404")
+        .never_says("hunter2");
 }
 
 #[test]
@@ -51,9 +60,15 @@ fn an_archive_writes_only_plain_files_into_its_own_folder() {
     let mut corrupt = whole.clone();
     corrupt[whole.len() - 6] ^= 1;
     for (archive, cause) in [
-        (tar_gz(&[(EntryType::Regular, "../../../../escaped", "x")]), "leads out of"),
+        (
+            tar_gz(&[(EntryType::Regular, "../../../../escaped", "x")]),
+            "leads out of",
+        ),
         (zip(&[("../../../../escaped", "x")]), "leads out of"),
-        (tar_gz(&[(EntryType::Symlink, "link", "")]), "is a symbolic link"),
+        (
+            tar_gz(&[(EntryType::Symlink, "link", "")]),
+            "is a symbolic link",
+        ),
         (tar_gz(&[(EntryType::Fifo, "pipe", "")]), "not a plain file"),
         (whole[..whole.len() / 2].to_vec(), "cannot unpack"),
         (corrupt, "cannot unpack"),

@@ -51,10 +51,18 @@ fn shorthands_lead_where_opentofu_takes_them_and_credentials_are_kept_nowhere() 
     repository.commit("main.tf", &module("top"));
     repository.commit("part/main.tf", &module("part"));
     // Each of these hosts is the home directory, and git may use no other protocol.
-    let hosts = ["https://github.com/", "https://bitbucket.org/", "ssh://git@example.com/", "https://hunter2@example.com/"];
+    let hosts = [
+        "https://github.com/",
+        "https://bitbucket.org/",
+        "ssh://git@example.com/",
+        "https://hunter2@example.com/",
+    ];
     let hosts = hosts.map(|host| format!("insteadOf = {host}\n")).concat();
     let only_files = "[protocol]\nallow = never\n[protocol \"file\"]\nallow = always\n";
-    let settings = format!("[url \"file://{}/\"]\n{hosts}{only_files}", root.home().display());
+    let settings = format!(
+        "[url \"file://{}/\"]\n{hosts}{only_files}",
+        root.home().display()
+    );
     std::fs::write(root.home().join(".gitconfig"), settings).unwrap();
     for (source, text) in [
         ("github.com/acme/net", "top"),
@@ -75,17 +83,26 @@ fn shorthands_lead_where_opentofu_takes_them_and_credentials_are_kept_nowhere() 
 fn what_git_says_of_an_address_holds_no_credentials() {
     let (server, root) = registry(&[]);
     let denial = crate::providers::registry::status("401 Unauthorized\r\nwww-authenticate: Basic");
-    server.fail("/net.git/info/refs?service=git-upload-pack", vec![denial; 8]);
+    server.fail(
+        "/net.git/info/refs?service=git-upload-pack",
+        vec![denial; 8],
+    );
     let mut root = root;
     root.set("GIT_TERMINAL_PROMPT", "0");
     let source = format!("git::{}/net.git", server.url.replace("//", "//hunter2@"));
-    refused(&root, &source, None).says("git failed").never_says("hunter2");
+    refused(&root, &source, None)
+        .says("git failed")
+        .never_says("hunter2");
 }
 
 #[test]
 fn links_and_submodules_come_with_a_commit_even_inside_a_hook() {
     let mut root = Scratch::new();
-    std::fs::write(root.home().join(".gitconfig"), "[protocol \"file\"]\nallow = always\n").unwrap();
+    std::fs::write(
+        root.home().join(".gitconfig"),
+        "[protocol \"file\"]\nallow = always\n",
+    )
+    .unwrap();
     Repository::new(&root, "inner").commit("main.tf", &module("inner"));
     let outer = Repository::new(&root, "outer");
     outer.git("submodule add ../inner vendored");
@@ -114,5 +131,8 @@ module "new" { source = "acme/net/aws" }
 "#;
     let text = module("${module.near.says} ${module.old.says} ${module.new.says}");
     repository.commit("top/main.tf", &(text + calls));
-    assert_eq!(fetched(&root, &repository.source("//top"), None), "shared 1.0.0 2.0.0");
+    assert_eq!(
+        fetched(&root, &repository.source("//top"), None),
+        "shared 1.0.0 2.0.0"
+    );
 }

@@ -62,15 +62,23 @@ fn forget_packages(root: &Scratch) {
 fn assert_nowhere(root: &Scratch, text: &str) {
     for entry in walkdir::WalkDir::new(root.root()).into_iter().flatten() {
         let content = std::fs::read(entry.path()).unwrap_or_default();
-        let all = format!("{}{}", entry.path().display(), String::from_utf8_lossy(&content));
-        assert!(entry.file_name() == "main.cue" || !all.contains(text), "{entry:?}");
+        let all = format!(
+            "{}{}",
+            entry.path().display(),
+            String::from_utf8_lossy(&content)
+        );
+        assert!(
+            entry.file_name() == "main.cue" || !all.contains(text),
+            "{entry:?}"
+        );
     }
 }
 
 fn zip(files: &[(&str, &str)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in files {
-        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.start_file(*name, zip::write::SimpleFileOptions::default())
+            .unwrap();
         zip.write_all(content.as_bytes()).unwrap();
     }
     zip.finish().unwrap().into_inner()
@@ -79,8 +87,14 @@ fn zip(files: &[(&str, &str)]) -> Vec<u8> {
 /// A server that stands in for registry.opentofu.org, and a root that asks it.
 fn registry(versions: &[&str]) -> (Registry, Scratch) {
     let (registry, mut root) = (Registry::new(), Scratch::new());
-    registry.put("/.well-known/terraform.json", r#"{"modules.v1": "/v1/modules"}"#);
-    root.set("PRAVO_REGISTRIES", format!("registry.opentofu.org={}", registry.url));
+    registry.put(
+        "/.well-known/terraform.json",
+        r#"{"modules.v1": "/v1/modules"}"#,
+    );
+    root.set(
+        "PRAVO_REGISTRIES",
+        format!("registry.opentofu.org={}", registry.url),
+    );
     release(&registry, versions);
     (registry, root)
 }
@@ -93,7 +107,10 @@ fn release(registry: &Registry, versions: &[&str]) {
     for version in versions {
         let path = format!("/files/{version}.zip");
         let (main, part) = (module(version), module("part"));
-        registry.put(&path, zip(&[("main.tf", &main), ("modules/part/main.tf", &part)]));
+        registry.put(
+            &path,
+            zip(&[("main.tf", &main), ("modules/part/main.tf", &part)]),
+        );
         let download = json!({"location": path}).to_string();
         registry.put(&format!("{MODULE}/{version}/download"), download);
     }
@@ -122,7 +139,10 @@ impl Repository<'_> {
     fn git(&self, arguments: &str) -> String {
         let mut git = self.root.program("git");
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]);
-        let ran = Ran::of(git.args(arguments.split_whitespace()).current_dir(&self.folder));
+        let ran = Ran::of(
+            git.args(arguments.split_whitespace())
+                .current_dir(&self.folder),
+        );
         ran.succeeds().stdout.trim().to_owned()
     }
 
@@ -139,26 +159,65 @@ impl Repository<'_> {
 
 #[test]
 fn a_source_that_cannot_be_followed_is_refused_without_its_credentials() {
-    let root = Scratch::new();
+    let mut root = Scratch::new();
+    root.set("GIT_ALLOW_PROTOCOL", "file");
     for (source, version, cause) in [
         ("modules/net", None, "starts with ./ or ../"),
         ("/modules/net", None, "starts with ./ or ../"),
-        ("s3::https://127.0.0.1/net.zip?key=hunter2", None, "pravo takes a module from"),
-        ("oci://me:hunter2@127.0.0.1/net", None, "pravo takes a module from"),
-        ("hg::https://me:hunter2@127.0.0.1/net", None, "pravo takes a module from"),
-        ("https://me:hunter2@127.0.0.1/net", None, "does not name a zip or a tar.gz"),
-        ("https://127.0.0.1/net.zip?checksum=md5:00", None, "takes no checksum"),
-        ("git::https://me:hun?ter2@127.0.0.1/net", None, "it is not a URL"),
-        ("git::ext::true", None, "not a URL"),
-        ("git::ssh://git@127.0.0.1/net?sshkey=hunter2", None, "takes no sshkey"),
-        ("git::file:///net?ref=--upload-pack=true", None, "its ref is not"),
-        ("git::file:///net?rev=1", None, "only the arguments ref and depth"),
+        (
+            "s3::https://127.0.0.1/net.zip?key=hunter2",
+            None,
+            "pravo takes a module from",
+        ),
+        (
+            "oci://me:hunter2@127.0.0.1/net",
+            None,
+            "pravo takes a module from",
+        ),
+        (
+            "hg::https://me:hunter2@127.0.0.1/net",
+            None,
+            "pravo takes a module from",
+        ),
+        (
+            "https://me:hunter2@127.0.0.1/net",
+            None,
+            "does not name a zip or a tar.gz",
+        ),
+        (
+            "https://127.0.0.1/net.zip?checksum=md5:00",
+            None,
+            "takes no checksum",
+        ),
+        (
+            "git::https://me:hun?ter2@127.0.0.1/net",
+            None,
+            "it is not a URL",
+        ),
+        ("git::ext::true", None, "not the address of a repository"),
+        (
+            "git::ssh://git@127.0.0.1/net?sshkey=hunter2",
+            None,
+            "takes no sshkey",
+        ),
+        (
+            "git::file:///net?ref=--upload-pack=true",
+            None,
+            "its ref is not",
+        ),
+        (
+            "git::file:///net?rev=1",
+            None,
+            "only the arguments ref and depth",
+        ),
         ("git::file:///net//../up", None, "leads out of the package"),
         ("git::file:///net", Some("1.0.0"), "use ?ref="),
         ("./net", Some("1.0.0"), "only a module from a registry"),
         ("acme/net/aws", Some("newest"), "not a version constraint"),
     ] {
-        refused(&root, source, version).says(cause).never_says("ter2");
+        refused(&root, source, version)
+            .says(cause)
+            .never_says("ter2");
     }
     assert!(!root.path("pravo.lock.cue").exists());
 }
@@ -194,7 +253,10 @@ fn the_lock_file_cannot_lead_out_of_the_root() {
     let (_registry, root) = registry(&["1.0.0"]);
     fetched(&root, "acme/net/aws", None);
     let lock = root.read("pravo.lock.cue");
-    for (old, new) in [("\"net\"", "\"../..\""), ("\thash", "\tdirectory: \"../..\"\n\thash")] {
+    for (old, new) in [
+        ("\"net\"", "\"../..\""),
+        ("\thash", "\tdirectory: \"../..\"\n\thash"),
+    ] {
         root.write("pravo.lock.cue", lock.replace(old, new));
         refused(&root, "acme/net/aws", None).says("pravo.lock.cue");
         root.run("init --upgrade").succeeds();

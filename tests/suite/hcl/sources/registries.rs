@@ -10,7 +10,10 @@ fn the_newest_allowed_version_is_locked_until_an_upgrade() {
     let (registry, root) = registry(&["1.9.0", "1.10.0", "1.11.0-rc1", "2.0.0", "junk"]);
     assert_eq!(fetched(&root, NET, Some("~> 1.0")), "1.10.0");
     let lock = root.read("pravo.lock.cue");
-    assert!(lock.contains("version:     \"1.10.0\"") && lock.contains("\"h1:"), "{lock}");
+    assert!(
+        lock.contains("version:     \"1.10.0\"") && lock.contains("\"h1:"),
+        "{lock}"
+    );
     root.run("fmt --check pravo.lock.cue").succeeds();
 
     release(&registry, &["1.10.0", "v1.12.0", "2.0.0"]);
@@ -55,7 +58,10 @@ fn a_location_may_be_a_header_that_names_a_directory_of_a_repository() {
     let repository = Repository::new(&root, "all");
     repository.commit("net/main.tf", &module("top"));
     repository.commit("net/modules/part/main.tf", &module("below"));
-    let header = format!("204 No Content\r\nx-terraform-get: {}", repository.source("//net?ref=main"));
+    let header = format!(
+        "204 No Content\r\nx-terraform-get: {}",
+        repository.source("//net?ref=main")
+    );
     registry.fail(&format!("{MODULE}/1.0.0/download"), [status(header)]);
     assert_eq!(fetched(&root, NET, None), "top");
     assert_eq!(fetched(&root, "acme/net/aws//modules/part", None), "below");
@@ -75,9 +81,15 @@ fn the_token_goes_to_the_registry_and_to_a_download_only_if_it_asks() {
     let direct = json!({"location": "/files/2.0.0.zip", "use_registry_credentials": true});
     registry.put(&format!("{MODULE}/2.0.0/download"), direct.to_string());
     for (version, has_token) in [("1.0.0", [true, true, false]), ("2.0.0", [true; 3])] {
-        assert_eq!(fetched(&root, "modules.example.com/acme/net/aws", Some(version)), version);
+        assert_eq!(
+            fetched(&root, "modules.example.com/acme/net/aws", Some(version)),
+            version
+        );
         let requests = registry.requests().into_iter();
-        assert_eq!(Vec::from_iter(requests.map(|it| it.contains("Bearer t0ken"))), has_token);
+        assert_eq!(
+            Vec::from_iter(requests.map(|it| it.contains("Bearer t0ken"))),
+            has_token
+        );
     }
     assert_nowhere(&root, "t0ken");
 }

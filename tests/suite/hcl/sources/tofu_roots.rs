@@ -51,8 +51,14 @@ fn two_versions_for_one_constraint_are_not_chosen_between() {
     let old = block("old", "acme/net/aws", None);
     need!(tofu_get(&root, &registry, &old));
     release(&registry, &["1.0.0", "1.1.0"]);
-    need!(tofu_get(&root, &registry, &(old + &block("new", "acme/net/aws", None))));
-    refused(&root, "acme/net/aws", None).says("1.0.0").says("1.1.0");
+    need!(tofu_get(
+        &root,
+        &registry,
+        &(old + &block("new", "acme/net/aws", None))
+    ));
+    refused(&root, "acme/net/aws", None)
+        .says("1.0.0")
+        .says("1.1.0");
 
     root.write(".terraform/modules/modules.json", "{");
     refused(&root, "acme/net/aws", None).says("modules.json is damaged");
@@ -71,7 +77,10 @@ fn a_clone_gives_its_commit_and_only_the_files_of_that() {
         repository.commit("part/main.tf", &module("second"));
         for call in ["a", "b"] {
             let name = if is_edited { "main.tf" } else { "built.zip" };
-            root.write(&format!(".terraform/modules/{call}/part/{name}"), module("edited"));
+            root.write(
+                &format!(".terraform/modules/{call}/part/{name}"),
+                module("edited"),
+            );
         }
 
         let away = repository.folder.with_file_name("away");
