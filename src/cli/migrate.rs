@@ -32,16 +32,28 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let (mut tags, installer) = (arguments.tags.resolve()?, providers::installer(context)?);
-    let chosen = tags.assignments().find(|(name, _)| *name == WORKSPACE_TAG).map(|(_, it)| it);
-    let selection = Selection::read(&installer.tofu_folder(), chosen.or(context.variable("TF_WORKSPACE")));
+    let chosen = tags
+        .assignments()
+        .find(|(name, _)| *name == WORKSPACE_TAG)
+        .map(|(_, it)| it);
+    let selection = Selection::read(
+        &installer.tofu_folder(),
+        chosen.or(context.variable("TF_WORKSPACE")),
+    );
     let implied = selection.workspace.as_ref().filter(|_| chosen.is_none());
     let implied = implied.map(|name| format!("{WORKSPACE_TAG}={name}"));
     tags.values.extend(implied);
     let (directory, functions) = (context.directory(), providers::functions(context));
-    let setup = Setup { directory, tags: &tags, installer: &installer, functions: &functions };
+    let setup = Setup {
+        directory,
+        tags: &tags,
+        installer: &installer,
+        functions: &functions,
+    };
     if let Some(module) = &arguments.module {
-        let translate = |locate| Ok(migration::module(module, locate).map_err(RootError::Loading)?);
-        let migration = setup.fetching(false, false, |locate| translate(locate))?.0;
+        let (migration, _) = setup.fetching(false, false, |locate| {
+            Ok(migration::module(module, locate).map_err(RootError::Loading)?)
+        })?;
         let written = write(&migration, arguments.force, context)?;
         context.progress(format!(
             "\nImport the package {} by its path in your CUE module. It takes the same input and providers, so no address changes.",
@@ -67,7 +79,10 @@ pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
         (None, Backend::File(path)) => Place::File(path),
         (None, _) => in_bucket(root::settings(context, &tags)?.state)?,
     };
-    let flag = selection.workspace.map(|name| format!(" -t {WORKSPACE_TAG}={name}")).unwrap_or_default();
+    let flag = selection
+        .workspace
+        .map(|name| format!(" -t {WORKSPACE_TAG}={name}"))
+        .unwrap_or_default();
     context.block_on(async {
         let aws = state::opener(context)?.aws;
         let Some(text) = place.fetch(&aws).await.map_err(Failure::error)? else {
@@ -99,7 +114,9 @@ fn write(migration: &Migration, overwrites: bool, context: &Context) -> Result<J
     let conflicts = Vec::from_iter(migration.conflicts().into_iter().map(shown));
     if !conflicts.is_empty() && !overwrites {
         let names = conflicts.join(", ");
-        return Err(Failure::error(format!("these files exist with another text: {names}; pass --force to overwrite them")));
+        return Err(Failure::error(format!(
+            "these files exist with another text: {names}; pass --force to overwrite them"
+        )));
     }
     migration.write()?;
     let names = Vec::from_iter(migration.files.iter().map(|(path, _)| shown(path)));
@@ -110,9 +127,17 @@ fn write(migration: &Migration, overwrites: bool, context: &Context) -> Result<J
 /// OpenTofu's state lies beside the place that the translation chose for pravo's.
 fn in_bucket(location: Location) -> Result<Place, Failure> {
     let Location::S3(mut bucket) = location else {
-        return Err(Failure::error("$settings.state names no bucket; pass --state FILE"));
+        return Err(Failure::error(
+            "$settings.state names no bucket; pass --state FILE",
+        ));
     };
     let prefix = std::mem::take(&mut bucket.prefix);
-    let key = prefix.strip_suffix(STATE_SUFFIX).unwrap_or(&prefix).to_owned();
-    Ok(Place::S3 { bucket: Box::new(bucket), key })
+    let key = prefix
+        .strip_suffix(STATE_SUFFIX)
+        .unwrap_or(&prefix)
+        .to_owned();
+    Ok(Place::S3 {
+        bucket: Box::new(bucket),
+        key,
+    })
 }

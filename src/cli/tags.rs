@@ -39,7 +39,12 @@ impl TagFlags {
             let name = name.into_string().ok()?;
             (name.starts_with(ENVIRONMENT_PREFIX)).then(|| (name, value.to_string_lossy().into()))
         });
-        let flags = self.variables.0.iter().enumerate().map(|(at, it)| it.entry(at));
+        let flags = self
+            .variables
+            .0
+            .iter()
+            .enumerate()
+            .map(|(at, it)| it.entry(at));
         tags.variables.extend(environment.chain(flags));
         Ok(tags)
     }
@@ -61,11 +66,23 @@ impl PlainTagFlags {
 impl clap::Args for VariableFlags {
     fn augment_args(command: Command) -> Command {
         let flag = |name, value, help| {
-            Arg::new(name).long(name).value_name(value).help(help).action(ArgAction::Append)
+            Arg::new(name)
+                .long(name)
+                .value_name(value)
+                .help(help)
+                .action(ArgAction::Append)
         };
         command.args([
-            flag("var", "NAME=VALUE", "Give a value to a variable of a migrated root"),
-            flag("var-file", "FILE", "Take the values of variables from a .tfvars file"),
+            flag(
+                "var",
+                "NAME=VALUE",
+                "Give a value to a variable of a migrated root",
+            ),
+            flag(
+                "var-file",
+                "FILE",
+                "Take the values of variables from a .tfvars file",
+            ),
         ])
     }
 
@@ -81,7 +98,9 @@ impl clap::FromArgMatches for VariableFlags {
             (matches.indices_of(name).into_iter().flatten()).zip(values.cloned().map(given))
         };
         let all = placed("var", Given::Value).chain(placed("var-file", Given::File));
-        Ok(VariableFlags(BTreeMap::from_iter(all).into_values().collect()))
+        Ok(VariableFlags(
+            BTreeMap::from_iter(all).into_values().collect(),
+        ))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -43,7 +43,10 @@ pub enum HostFunction {
     Plain(u16),
     /// It takes a struct literal, and is that literal with `marker: true` added. The value of each
     /// attribute goes through `adapter`, which also gets the attribute's name.
-    Block { adapter: u16, marker: &'static str },
+    Block {
+        adapter: u16,
+        marker: &'static str,
+    },
 }
 
 pub enum Parts {

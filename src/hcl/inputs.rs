@@ -43,36 +43,62 @@ pub fn is_input(name: &str) -> bool {
 struct Declared<'a>(BTreeMap<&'a str, bool>);
 
 /// The file that gives a root's `input` its values, if it has any.
-pub fn file(main: &PackageFiles, tags: &mut Tags, directory: &Path, loader: &mut Loader) -> Result<Option<ParsedFile>, Diagnostics> {
+pub fn file(
+    main: &PackageFiles,
+    tags: &mut Tags,
+    directory: &Path,
+    loader: &mut Loader,
+) -> Result<Option<ParsedFile>, Diagnostics> {
     let inputs = main.files.iter().flat_map(|file| fields_of(file, "input"));
     let marked = inputs.filter_map(|(name, field)| {
-        let attribute = field.attributes.iter().find(|it| &*it.name == INPUT_ATTRIBUTE)?;
+        let attribute = field
+            .attributes
+            .iter()
+            .find(|it| &*it.name == INPUT_ATTRIBUTE)?;
         Some((name, attribute.words().any(|word| word == "hcl")))
     });
     let declared = Declared(marked.collect());
-    tags.variables.retain(|name, _| name.strip_prefix(ENVIRONMENT_PREFIX).is_none_or(|it| declared.0.contains_key(it)));
+    tags.variables.retain(|name, _| {
+        name.strip_prefix(ENVIRONMENT_PREFIX)
+            .is_none_or(|it| declared.0.contains_key(it))
+    });
     let mut values = Vec::new();
     for (name, text) in &tags.variables {
-        values.extend(name.strip_prefix(ENVIRONMENT_PREFIX).map(|it| declared.value(it, text, name)).transpose()?);
+        values.extend(
+            name.strip_prefix(ENVIRONMENT_PREFIX)
+                .map(|it| declared.value(it, text, name))
+                .transpose()?,
+        );
     }
     if !declared.0.is_empty() {
         for path in automatic_files(directory).map_err(|error| failure(&error))? {
             values.extend(syntax::parse_values(&loader.read(&path)?)?);
         }
     }
-    for (flag, text) in tags.variables.iter().filter(|(name, _)| name.starts_with(FLAG_PREFIX)) {
+    for (flag, text) in tags
+        .variables
+        .iter()
+        .filter(|(name, _)| name.starts_with(FLAG_PREFIX))
+    {
         if flag.ends_with("-file") {
-            let path = fs_err::canonicalize(directory.join(text)).map_err(|error| failure(&error))?;
+            let path =
+                fs_err::canonicalize(directory.join(text)).map_err(|error| failure(&error))?;
             values.extend(syntax::parse_values(&loader.read(&path)?)?);
         } else {
-            let (name, text) = text.split_once('=').ok_or_else(|| refusal("--var takes NAME=VALUE".into()))?;
+            let (name, text) = text
+                .split_once('=')
+                .ok_or_else(|| refusal("--var takes NAME=VALUE".into()))?;
             values.push(declared.value(name, text, &format!("--var {name}"))?);
         }
     }
     // Several roots may share a file, so it may have more than this one declares.
-    let own = values.into_iter().filter(|it| declared.0.contains_key(&*it.name));
+    let own = values
+        .into_iter()
+        .filter(|it| declared.0.contains_key(&*it.name));
     let last = BTreeMap::from_iter(own.map(|it| (it.name.clone(), it)));
-    (!last.is_empty()).then(|| translate::inputs(&main.name, &Vec::from_iter(last.into_values()))).transpose()
+    (!last.is_empty())
+        .then(|| translate::inputs(&main.name, &Vec::from_iter(last.into_values())))
+        .transpose()
 }
 
 fn refusal(message: String) -> Diagnostic {
@@ -85,10 +111,24 @@ impl Declared<'_> {
         let Some(&is_hcl) = self.0.get(name) else {
             return Err(refusal(format!("the root has no variable {name}")).into());
         };
-        let span = Span { start: 0, end: origin.len() as u32 };
-        let at = Position { source: Source::new(origin, origin), span };
-        let value = if is_hcl { syntax::parse_expression(text, &at)? } else { Expr::text(text, &at) };
-        Ok(Attribute { name: name.to_owned(), value, at })
+        let span = Span {
+            start: 0,
+            end: origin.len() as u32,
+        };
+        let at = Position {
+            source: Source::new(origin, origin),
+            span,
+        };
+        let value = if is_hcl {
+            syntax::parse_expression(text, &at)?
+        } else {
+            Expr::text(text, &at)
+        };
+        Ok(Attribute {
+            name: name.to_owned(),
+            value,
+            at,
+        })
     }
 }
 
@@ -98,7 +138,9 @@ fn automatic_files(directory: &Path) -> std::io::Result<Vec<PathBuf>> {
         let path = entry?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let name = name.strip_suffix(syntax::JSON_SUFFIX).unwrap_or(&name);
-        let rank = [name == "terraform.tfvars", name.ends_with(".auto.tfvars")].iter().position(|&it| it);
+        let rank = [name == "terraform.tfvars", name.ends_with(".auto.tfvars")]
+            .iter()
+            .position(|&it| it);
         files.extend(rank.map(|rank| (rank, path.clone())));
     }
     files.sort();

@@ -48,25 +48,43 @@ impl Selection {
         let selected = read("environment").map(|it| it.text().trim().to_owned());
         let note = read(LOCAL_STATE).and_then(|it| serde_json::from_str::<Json>(it.text()).ok());
         Selection {
-            workspace: (chosen.map(str::to_owned).or(selected)).filter(|it| !it.is_empty() && it != DEFAULT_WORKSPACE),
+            workspace: (chosen.map(str::to_owned).or(selected))
+                .filter(|it| !it.is_empty() && it != DEFAULT_WORKSPACE),
             backend: note.map(|it| it["backend"].clone()).unwrap_or_default(),
         }
     }
 
     /// Adds the settings that came from `-backend-config`.
     fn complete(&self, backend: &mut Block) -> Result<(), Diagnostics> {
-        let is_same = backend.labels.first().is_some_and(|it| self.backend["type"] == **it);
+        let is_same = backend
+            .labels
+            .first()
+            .is_some_and(|it| self.backend["type"] == **it);
         let Json::Object(mut given) = without_nulls(&self.backend["config"]) else {
             return Ok(());
         };
         given.retain(|name, value| {
-            let is_new = |written: &Expr| written.as_text().zip(value.as_str()).is_some_and(|(old, new)| old != new);
+            let is_new = |written: &Expr| {
+                written
+                    .as_text()
+                    .zip(value.as_str())
+                    .is_some_and(|(old, new)| old != new)
+            };
             let is_block = backend.body.blocks_of(name).next().is_some();
-            is_same && !is_block && !CREDENTIALS.contains(&&**name) && backend.body.value(name).is_none_or(is_new)
+            is_same
+                && !is_block
+                && !CREDENTIALS.contains(&&**name)
+                && backend.body.value(name).is_none_or(is_new)
         });
-        backend.body.attributes.retain(|it| !given.contains_key(&it.name));
+        backend
+            .body
+            .attributes
+            .retain(|it| !given.contains_key(&it.name));
         let source = Source::new("-backend-config", Json::Object(given).to_string());
-        backend.body.attributes.extend(syntax::parse_json_values(&source)?);
+        backend
+            .body
+            .attributes
+            .extend(syntax::parse_json_values(&source)?);
         Ok(())
     }
 }
@@ -76,7 +94,8 @@ fn without_nulls(json: &Json) -> Json {
         return json.clone();
     };
     let set = fields.iter().filter(|(_, value)| !value.is_null());
-    set.map(|(name, value)| (name.clone(), without_nulls(value))).collect()
+    set.map(|(name, value)| (name.clone(), without_nulls(value)))
+        .collect()
 }
 
 struct Read {
@@ -94,16 +113,36 @@ impl Read {
             let cause = format!("there are no .tf files in {}", canonical.display());
             return Err(failure(&io::Error::other(cause)));
         }
-        let callees = Modules::new(locate).callees(&files, &canonical, MODULE_PREFIX, &mut loader)?;
+        let callees =
+            Modules::new(locate).callees(&files, &canonical, MODULE_PREFIX, &mut loader)?;
         // CUE files that are there already decide the package's name.
-        let existing = loader.based_at(directory)?.root().ok().map(|it| it.name).filter(|it| !it.is_empty());
-        let options = Options { is_kept: true, callees, ..Options::new(existing.as_deref().unwrap_or(package)) };
-        Ok(Read { directory: directory.to_owned(), files, options })
+        let existing = loader
+            .based_at(directory)?
+            .root()
+            .ok()
+            .map(|it| it.name)
+            .filter(|it| !it.is_empty());
+        let options = Options {
+            is_kept: true,
+            callees,
+            ..Options::new(existing.as_deref().unwrap_or(package))
+        };
+        Ok(Read {
+            directory: directory.to_owned(),
+            files,
+            options,
+        })
     }
 
     fn migration(self, translation: Translation) -> Result<Migration, Diagnostics> {
-        let files = translation.files.iter().map(|source| Ok((self.directory.join(source.name()), formatted(source)?)));
-        Ok(Migration { files: files.collect::<Result<_, Diagnostics>>()?, package: self.options.package })
+        let files = translation
+            .files
+            .iter()
+            .map(|source| Ok((self.directory.join(source.name()), formatted(source)?)));
+        Ok(Migration {
+            files: files.collect::<Result<_, Diagnostics>>()?,
+            package: self.options.package,
+        })
     }
 }
 
@@ -119,16 +158,30 @@ pub fn module(directory: &Path, locate: Locate) -> Result<Migration, Diagnostics
     read.migration(translation)
 }
 
-pub fn root(directory: &Path, selection: &Selection, locate: Locate) -> Result<(Migration, Backend), Diagnostics> {
+pub fn root(
+    directory: &Path,
+    selection: &Selection,
+    locate: Locate,
+) -> Result<(Migration, Backend), Diagnostics> {
     let mut read = Read::of(directory, "main", locate)?;
-    let settings = read.files.iter_mut().flat_map(|file| &mut file.body.blocks).filter(|it| it.kind == "terraform");
-    let mut block = settings.flat_map(|it| &mut it.body.blocks).find(|it| matches!(&*it.kind, "backend" | "cloud"));
+    let settings = read
+        .files
+        .iter_mut()
+        .flat_map(|file| &mut file.body.blocks)
+        .filter(|it| it.kind == "terraform");
+    let mut block = settings
+        .flat_map(|it| &mut it.body.blocks)
+        .find(|it| matches!(&*it.kind, "backend" | "cloud"));
     block.iter_mut().try_for_each(|it| selection.complete(it))?;
     let backend = backend(block.as_deref(), directory, selection.workspace.as_deref());
 
     read.options.is_root = true;
-    read.options.workspace = selection.workspace.clone().unwrap_or(read.options.workspace);
-    read.options.has_workspaces = selection.workspace.is_some() || directory.join(LOCAL_WORKSPACES).is_dir();
+    read.options.workspace = selection
+        .workspace
+        .clone()
+        .unwrap_or(read.options.workspace);
+    read.options.has_workspaces =
+        selection.workspace.is_some() || directory.join(LOCAL_WORKSPACES).is_dir();
     let mut translation = translate::module(&read.files, &read.options)?;
     // Workspaces that shared one state would each plan the others' resources away.
     if translation.interface.uses_workspace && !read.options.has_workspaces {
@@ -139,11 +192,16 @@ pub fn root(directory: &Path, selection: &Selection, locate: Locate) -> Result<(
 }
 
 fn backend(block: Option<&Block>, directory: &Path, workspace: Option<&str>) -> Backend {
-    let setting = |name, default| block.and_then(|it| it.body.value(name)).map_or(Some(default), Expr::as_text);
+    let setting = |name, default| {
+        block
+            .and_then(|it| it.body.value(name))
+            .map_or(Some(default), Expr::as_text)
+    };
     let kind = block.map_or("local", |it| it.labels.first().unwrap_or(&it.kind));
     let path = match workspace {
         None => setting("path", LOCAL_STATE).map(PathBuf::from),
-        Some(name) => setting("workspace_dir", LOCAL_WORKSPACES).map(|it| PathBuf::from_iter([it, name, LOCAL_STATE])),
+        Some(name) => setting("workspace_dir", LOCAL_WORKSPACES)
+            .map(|it| PathBuf::from_iter([it, name, LOCAL_STATE])),
     };
     match (kind, path) {
         ("local", Some(path)) => Backend::File(directory.join(path)),
@@ -155,11 +213,19 @@ fn backend(block: Option<&Block>, directory: &Path, workspace: Option<&str>) -> 
 impl Migration {
     /// The files that are there already, with another text.
     pub fn conflicts(&self) -> Vec<&Path> {
-        let differs = |(path, text): &&(PathBuf, String)| path.exists() && std::fs::read(path).ok().as_deref() != Some(text.as_bytes());
-        self.files.iter().filter(differs).map(|(path, _)| &**path).collect()
+        let differs = |(path, text): &&(PathBuf, String)| {
+            path.exists() && std::fs::read(path).ok().as_deref() != Some(text.as_bytes())
+        };
+        self.files
+            .iter()
+            .filter(differs)
+            .map(|(path, _)| &**path)
+            .collect()
     }
 
     pub fn write(&self) -> io::Result<()> {
-        self.files.iter().try_for_each(|(path, text)| fs_err::write(path, text))
+        self.files
+            .iter()
+            .try_for_each(|(path, text)| fs_err::write(path, text))
     }
 }

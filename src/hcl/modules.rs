@@ -35,7 +35,8 @@ pub struct Modules<'a> {
 
 /// The files of the module in a directory, which the loader then counts among what it has read.
 pub fn read(directory: &Path, loader: &mut Loader) -> Result<Vec<File>, Diagnostics> {
-    let paths = syntax::module_files(directory).map_err(|error| super::packages::failure(&error))?;
+    let paths =
+        syntax::module_files(directory).map_err(|error| super::packages::failure(&error))?;
     loader.consult(directory);
     let sources = paths.iter().map(|path| loader.read(path));
     syntax::parse_module(&sources.collect::<Result<Vec<_>, _>>()?)
@@ -43,11 +44,22 @@ pub fn read(directory: &Path, loader: &mut Loader) -> Result<Vec<File>, Diagnost
 
 impl<'a> Modules<'a> {
     pub fn new(locate: Locate<'a>) -> Modules<'a> {
-        Modules { locate, by_directory: HashMap::new(), by_import_path: BTreeMap::new(), open: Vec::new() }
+        Modules {
+            locate,
+            by_directory: HashMap::new(),
+            by_import_path: BTreeMap::new(),
+            open: Vec::new(),
+        }
     }
 
     /// The module that a call in `caller`, a directory, names. If it is new, it gets `import_path`.
-    pub fn called(&mut self, call: &ModuleCall, caller: &Path, import_path: &str, loader: &mut Loader) -> Result<Arc<Module>, Diagnostics> {
+    pub fn called(
+        &mut self,
+        call: &ModuleCall,
+        caller: &Path,
+        import_path: &str,
+        loader: &mut Loader,
+    ) -> Result<Arc<Module>, Diagnostics> {
         let directory = self.directory(call, caller)?;
         if let Some(known) = self.by_directory.get(&directory) {
             return Ok(known.clone());
@@ -60,17 +72,25 @@ impl<'a> Modules<'a> {
             return Err(refusal("the module's directory has no .tf files", call.at).into());
         }
         self.open.push(directory.clone());
-        let callees = descend(|| self.callees(&files, &directory, &format!("{import_path}/"), loader));
+        let callees =
+            descend(|| self.callees(&files, &directory, &format!("{import_path}/"), loader));
         self.open.pop();
         let package = import_path.rsplit('/').next().unwrap_or_default();
-        let translation = translate::module(&files, &Options { callees: callees?, ..Options::new(package) })?;
+        let translation = translate::module(
+            &files,
+            &Options {
+                callees: callees?,
+                ..Options::new(package)
+            },
+        )?;
         let module = Arc::new(Module {
             import_path: import_path.to_owned(),
             files: translation.files,
             interface: Arc::new(translation.interface),
         });
         self.by_directory.insert(directory, module.clone());
-        self.by_import_path.insert(import_path.to_owned(), module.clone());
+        self.by_import_path
+            .insert(import_path.to_owned(), module.clone());
         Ok(module)
     }
 
@@ -80,24 +100,37 @@ impl<'a> Modules<'a> {
             Some(path) => caller.join(path),
             None => (self.locate)(&source).map_err(|error| refusal(error.to_string(), call.at))?,
         };
-        let unreadable = |cause| refusal(format!("cannot read the module {source}: {cause}"), call.at);
+        let unreadable =
+            |cause| refusal(format!("cannot read the module {source}: {cause}"), call.at);
         Ok(directory.canonicalize().map_err(unreadable)?)
     }
 
     /// The modules that some files call. Each source has an import path below `prefix`.
-    pub fn callees(&mut self, files: &[File], directory: &Path, prefix: &str, loader: &mut Loader) -> Result<BTreeMap<String, Callee>, Diagnostics> {
+    pub fn callees(
+        &mut self,
+        files: &[File],
+        directory: &Path,
+        prefix: &str,
+        loader: &mut Loader,
+    ) -> Result<BTreeMap<String, Callee>, Diagnostics> {
         let (mut callees, mut names) = (BTreeMap::new(), HashMap::<ModuleSource, String>::new());
         for call in translate::module_calls(files)? {
             let source = source_of(&call)?;
             if !names.contains_key(&source) {
-                let name = translate::identifier(&source.name(), |it| names.values().any(|name| name == it));
+                let name = translate::identifier(&source.name(), |it| {
+                    names.values().any(|name| name == it)
+                });
                 names.insert(source.clone(), name);
             }
             let own_path = format!("{prefix}{}", names[&source]);
             let module = self.called(&call, directory, &own_path, loader)?;
             let callee = Callee {
                 // A package that people keep says itself where its modules are.
-                import_path: if prefix == MODULE_PREFIX { own_path } else { module.import_path.clone() },
+                import_path: if prefix == MODULE_PREFIX {
+                    own_path
+                } else {
+                    module.import_path.clone()
+                },
                 source: call.source.to_owned(),
                 version: call.version.map(str::to_owned),
                 interface: module.interface.clone(),

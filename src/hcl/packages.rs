@@ -65,16 +65,25 @@ pub fn members(value: &Expr) -> &[Decl] {
 }
 
 /// The fields of a file's top-level struct of this name.
-pub fn fields_of<'f>(file: &'f ParsedFile, top: &'f str) -> impl Iterator<Item = (&'f str, &'f Field)> {
+pub fn fields_of<'f>(
+    file: &'f ParsedFile,
+    top: &'f str,
+) -> impl Iterator<Item = (&'f str, &'f Field)> {
     let tops = fields(&file.ast.decls).filter(move |(name, _)| *name == top);
     tops.flat_map(|(_, field)| fields(members(&field.value)))
 }
 
 fn text(value: &Expr, file: &ParsedFile) -> Result<String, Diagnostic> {
-    let at = Position { source: file.source.clone(), span: value.span };
+    let at = Position {
+        source: file.source.clone(),
+        span: value.span,
+    };
     match &value.kind {
         ExprKind::String(text) => Ok(text.value.to_string()),
-        _ => Err(refusal("this is read before anything is evaluated, so it must be a plain string", &at)),
+        _ => Err(refusal(
+            "this is read before anything is evaluated, so it must be a plain string",
+            &at,
+        )),
     }
 }
 
@@ -122,7 +131,8 @@ impl<'a> Packages<'a> {
                 let source: ProviderSource = source.parse().map_err(|error| failure(&error))?;
                 for decl in members(&wanted.value) {
                     if let DeclKind::Embedding(constraint) = &decl.kind {
-                        self.requirements.push((source.clone(), text(constraint, file)?));
+                        self.requirements
+                            .push((source.clone(), text(constraint, file)?));
                     }
                 }
             }
@@ -130,22 +140,43 @@ impl<'a> Packages<'a> {
         Ok(())
     }
 
-    fn declare_module(&mut self, name: &str, entry: &Field, file: &ParsedFile) -> Result<(), Diagnostic> {
-        let place = |span| Position { source: file.source.clone(), span };
-        let directory = self.loader.path_of(file).and_then(Path::parent).unwrap_or(&self.directory).to_owned();
-        let declared = self.declared.entry(name.to_owned()).or_insert_with(|| Declared {
-            source: None,
-            version: None,
-            directory: directory.clone(),
-            at: place(entry.label.span.to(entry.value.span)),
-        });
+    fn declare_module(
+        &mut self,
+        name: &str,
+        entry: &Field,
+        file: &ParsedFile,
+    ) -> Result<(), Diagnostic> {
+        let place = |span| Position {
+            source: file.source.clone(),
+            span,
+        };
+        let directory = self
+            .loader
+            .path_of(file)
+            .and_then(Path::parent)
+            .unwrap_or(&self.directory)
+            .to_owned();
+        let declared = self
+            .declared
+            .entry(name.to_owned())
+            .or_insert_with(|| Declared {
+                source: None,
+                version: None,
+                directory: directory.clone(),
+                at: place(entry.label.span.to(entry.value.span)),
+            });
         for (key, field) in fields(members(&entry.value)) {
             let (at, new) = (place(field.label.span), text(&field.value, file)?);
             let is_elsewhere = new.starts_with('.') && declared.directory != directory;
             let known = match key {
                 "source" => &mut declared.source,
                 "version" => &mut declared.version,
-                _ => return Err(refusal("a module has a source and a version, and nothing else", &at)),
+                _ => {
+                    return Err(refusal(
+                        "a module has a source and a version, and nothing else",
+                        &at,
+                    ));
+                }
             };
             if known.replace(new.clone()).is_some_and(|old| old != new) || is_elsewhere {
                 let message = format!("two modules are called {name}; give one another name");
@@ -159,33 +190,56 @@ impl<'a> Packages<'a> {
         if let Some(known) = self.modules.by_import_path.get(path) {
             return Ok(known.clone());
         }
-        let Some(Declared { source: Some(source), version, directory, at }) = self.declared.get(name) else {
+        let Some(Declared {
+            source: Some(source),
+            version,
+            directory,
+            at,
+        }) = self.declared.get(name)
+        else {
             let hint = match nearest(name, self.declared.keys().map(String::as_str)) {
                 Some(meant) => format!("did you mean {meant}?"),
                 None => format!("add {MODULES}: {name}: source: \"...\""),
             };
-            return Err(Diagnostic::new(Class::Source, format!("the module {name} has no source")).with_hint(hint).into());
+            return Err(
+                Diagnostic::new(Class::Source, format!("the module {name} has no source"))
+                    .with_hint(hint)
+                    .into(),
+            );
         };
-        let call = ModuleCall { name, source, version: version.as_deref(), at };
-        self.modules.called(&call, directory, path, &mut self.loader)
+        let call = ModuleCall {
+            name,
+            source,
+            version: version.as_deref(),
+            at,
+        };
+        self.modules
+            .called(&call, directory, path, &mut self.loader)
     }
 
     /// The files of the modules that have been imported, by their packages' paths.
     pub fn translations(&self) -> impl Iterator<Item = (&str, &[Arc<Source>])> {
-        self.modules.by_import_path.iter().map(|(path, module)| (&**path, &module.files[..]))
+        self.modules
+            .by_import_path
+            .iter()
+            .map(|(path, module)| (&**path, &module.files[..]))
     }
 
     /// The constraints of all that has been imported on the versions of providers.
     pub fn requirements(&self) -> impl Iterator<Item = &(ProviderSource, String)> {
         let modules = self.modules.by_import_path.values();
-        self.requirements.iter().chain(modules.flat_map(|it| &it.interface.requirements))
+        self.requirements
+            .iter()
+            .chain(modules.flat_map(|it| &it.interface.requirements))
     }
 }
 
 impl Importer for Packages<'_> {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
         if path == super::IMPORT_PATH {
-            let message = format!("a rule cannot use {path:?}, since its verdict must not hang on files or on the time");
+            let message = format!(
+                "a rule cannot use {path:?}, since its verdict must not hang on files or on the time"
+            );
             return Err(Diagnostic::new(Class::Source, message).into());
         }
         let Some(name) = path.strip_prefix(MODULE_PREFIX) else {

@@ -38,8 +38,18 @@ pub fn initialise(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result
 /// Installs all that the root needs, and gives the report for `--json`.
 pub fn install(setup: &Setup<'_>, upgrade: bool, context: &Context) -> Result<Json, SetupError> {
     let created_module = setup.create_module_for_embedding()?;
-    let mut modules = Vec::from_iter(setup.install_modules(upgrade)?.iter().map(ToString::to_string));
-    modules.extend(setup.install_hcl_modules(upgrade)?.iter().map(ToString::to_string));
+    let mut modules = Vec::from_iter(
+        setup
+            .install_modules(upgrade)?
+            .iter()
+            .map(ToString::to_string),
+    );
+    modules.extend(
+        setup
+            .install_hcl_modules(upgrade)?
+            .iter()
+            .map(ToString::to_string),
+    );
     if !modules.is_empty() {
         context.progress("Modules:");
     }
@@ -64,7 +74,9 @@ pub fn install(setup: &Setup<'_>, upgrade: bool, context: &Context) -> Result<Js
     }
     let document = report(&done.packages, &modules, context);
     if cue_files(context.directory()).is_ok_and(|files| files.is_empty()) {
-        context.warn("there are no .cue files here yet; \"pravo migrate\" makes them from an OpenTofu root");
+        context.warn(
+            "there are no .cue files here yet; \"pravo migrate\" makes them from an OpenTofu root",
+        );
     } else if !done.loads {
         context.warn("the root still has errors; \"pravo validate\" shows them");
     }

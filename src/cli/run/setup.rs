@@ -108,10 +108,17 @@ pub(super) async fn saved_plan(
             "{id} was not made with this value of the tag {name}"
         )));
     }
-    let mut given = flags.variables.0.iter().enumerate().map(|(at, it)| it.entry(at));
+    let mut given = flags
+        .variables
+        .0
+        .iter()
+        .enumerate()
+        .map(|(at, it)| it.entry(at));
     if given.any(|(flag, text)| loaded.plan.tags.variables.get(&flag) != Some(&text)) {
         let id = &listed.plan.id;
-        return Err(Failure::error(format!("{id} was not made with these values of variables")));
+        return Err(Failure::error(format!(
+            "{id} was not made with these values of variables"
+        )));
     }
     Ok((loaded, Origin::Stored(listed), state))
 }

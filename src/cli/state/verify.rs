@@ -25,7 +25,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     let file = arguments.plan.as_deref().map(PlanFile::read).transpose()?;
     let tags = match &file {
-        Some(file) if arguments.tags.tags.is_empty() || !file.needs_tags().is_empty() => {
+        Some(file) if arguments.tags.plain.tags.is_empty() || !file.needs_tags().is_empty() => {
             setup::tags_for(file, &arguments.tags)?
         }
         _ => arguments.tags.resolve()?,

@@ -8,7 +8,11 @@ use crate::{Data, HostFunction, Presence, Span, nearest};
 
 impl Compiler<'_> {
     /// `None` unless the callee is a member of the extension.
-    pub(super) fn host_call(&mut self, callee: &ast::Expr, arguments: &[ast::Expr]) -> Option<Expr> {
+    pub(super) fn host_call(
+        &mut self,
+        callee: &ast::Expr,
+        arguments: &[ast::Expr],
+    ) -> Option<Expr> {
         let extension = self.code.extension.clone()?;
         let ExprKind::Selector(package, label, _) = &callee.kind else {
             return None;
@@ -21,7 +25,9 @@ impl Compiler<'_> {
         };
         let compiled: Vec<_> = arguments.iter().map(|it| self.expression(it)).collect();
         Some(match extension.function(name) {
-            Some(HostFunction::Plain(id)) => Expr::HostCall(id, self.code.operands.extend(compiled)),
+            Some(HostFunction::Plain(id)) => {
+                Expr::HostCall(id, self.code.operands.extend(compiled))
+            }
             Some(HostFunction::Block { adapter, marker }) => {
                 match Vec::from_iter(compiled.iter().map(|&it| self.code.expr(it)))[..] {
                     [Expr::Struct(literal)] => self.block(literal, adapter, marker, callee.span),

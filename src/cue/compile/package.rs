@@ -151,7 +151,11 @@ impl Linker<'_> {
             let name = library.rsplit('/').next().unwrap_or(library);
             return Ok((Meaning::Library(library), name.into()));
         }
-        if let Some(extension) = self.importer.extension().filter(|it| it.import_path() == bare) {
+        if let Some(extension) = self
+            .importer
+            .extension()
+            .filter(|it| it.import_path() == bare)
+        {
             let path = self.code.extension.insert(extension).import_path();
             let name = path.rsplit('/').next().unwrap_or(path);
             return Ok((Meaning::Extension(path), name.into()));

@@ -59,7 +59,8 @@ impl Evaluator {
         {
             return Ok((op == BinaryOp::NotEqual).into());
         }
-        let outcome = both(left, right).and_then(|(left, right)| self.operate(id, op, &left, &right));
+        let outcome =
+            both(left, right).and_then(|(left, right)| self.operate(id, op, &left, &right));
         outcome.map_err(|stop| stop.yielding(result))
     }
 
@@ -219,9 +220,10 @@ impl Evaluator {
             Operand::Data(text @ (Data::String(_) | Data::Bytes(_))) => Ok(text),
             Operand::Data(Data::Bool(value)) => Ok(value.to_string().into()),
             Operand::Data(Data::Number(number)) if number.is_int() => Ok(number.to_string().into()),
-            Operand::Data(Data::Number(number)) => {
-                Ok((self.host_text(part, env).unwrap_or_else(|| number.to_string())).into())
-            }
+            Operand::Data(Data::Number(number)) => Ok((self
+                .host_text(part, env)
+                .unwrap_or_else(|| number.to_string()))
+            .into()),
             other => Err(self.wrong_kind(&other, Kind::BOOL | Kind::NUMBER | Kind::TEXT, part)),
         }
     }

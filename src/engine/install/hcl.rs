@@ -15,7 +15,8 @@ use crate::hcl::{Locate, Packages};
 use crate::modules::{self, Unlocked};
 use crate::providers::write_if_changed;
 
-const HEADING: &str = "// Translated from HCL by pravo, for reading. A plan translates the module anew.\n\n";
+const HEADING: &str =
+    "// Translated from HCL by pravo, for reading. A plan translates the module anew.\n\n";
 
 impl Setup<'_> {
     /// Runs `work` with a way to fetch modules. If `is_complete`, it has asked for all that the
@@ -28,7 +29,14 @@ impl Setup<'_> {
     ) -> Result<(T, Vec<Fetched>), SetupError> {
         let fetcher = Fetcher::new(self.directory, self.installer, upgrade)?;
         let result = work(Box::new(|source| fetcher.get(source)))?;
-        Ok((result, if is_complete { fetcher.finish()? } else { Vec::new() }))
+        Ok((
+            result,
+            if is_complete {
+                fetcher.finish()?
+            } else {
+                Vec::new()
+            },
+        ))
     }
 
     /// Downloads and locks the HCL modules. This comes before providers, which they may need.
@@ -38,7 +46,8 @@ impl Setup<'_> {
         }
         let fetched = self.fetching(upgrade, true, |locate| {
             let loader = modules::loader(self.directory, self.tags, Unlocked::Refuse);
-            let mut packages = Packages::new(loader.map_err(RootError::Loading)?, self.directory, locate);
+            let mut packages =
+                Packages::new(loader.map_err(RootError::Loading)?, self.directory, locate);
             Ok(reached_files(&mut packages).map(drop)?)
         });
         Ok(fetched?.1)
@@ -53,12 +62,18 @@ impl Setup<'_> {
         reached_files(&mut packages)?;
         for (path, files) in packages.translations() {
             let directory = module.join(module::GENERATED).join(path);
-            let texts = files.iter().map(|it| Ok((directory.join(it.name()), formatted(it)?)));
-            let texts = texts.collect::<Result<Vec<_>, Diagnostics>>().map_err(RootError::Loading)?;
+            let texts = files
+                .iter()
+                .map(|it| Ok((directory.join(it.name()), formatted(it)?)));
+            let texts = texts
+                .collect::<Result<Vec<_>, Diagnostics>>()
+                .map_err(RootError::Loading)?;
             for (file, text) in &texts {
                 write_if_changed(file, &format!("{HEADING}{text}"))?;
             }
-            let mut stale = cue_files(&directory)?.into_iter().filter(|it| texts.iter().all(|(file, _)| file != it));
+            let mut stale = cue_files(&directory)?
+                .into_iter()
+                .filter(|it| texts.iter().all(|(file, _)| file != it));
             stale.try_for_each::<_, io::Result<()>>(fs_err::remove_file)?;
         }
         Ok(())

@@ -89,8 +89,13 @@ impl Wishes {
 
         for (source, constraint) in packages.requirements() {
             if let Some(wish) = providers.get_mut(source) {
-                let all = wish.version.iter().chain([constraint]).flat_map(|it| it.split(','));
-                wish.version = Some(Vec::from_iter(IndexSet::<_>::from_iter(all.map(str::trim))).join(", "));
+                let all = wish
+                    .version
+                    .iter()
+                    .chain([constraint])
+                    .flat_map(|it| it.split(','));
+                wish.version =
+                    Some(Vec::from_iter(IndexSet::<_>::from_iter(all.map(str::trim))).join(", "));
             }
         }
 

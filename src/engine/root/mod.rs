@@ -299,7 +299,13 @@ impl Root {
 
     /// Sets the times that HCL's functions tell. With a random seed, an apply begins.
     pub fn set_clock(&mut self, planned_at: jiff::Timestamp, seed: Option<[u8; 32]>) {
-        if self.specification.imports.packages.runtime.set_clock(planned_at, seed) {
+        if self
+            .specification
+            .imports
+            .packages
+            .runtime
+            .set_clock(planned_at, seed)
+        {
             self.specification.cue.host_changed();
             self.is_outdated = true;
         }
@@ -329,7 +335,12 @@ impl Root {
 
     /// The provider version from which each imported package was generated.
     pub fn generated_versions(&self) -> Vec<(ProviderSource, String)> {
-        let sources = self.specification.imports.packages.loader.generated_sources();
+        let sources = self
+            .specification
+            .imports
+            .packages
+            .loader
+            .generated_sources();
         sources
             .filter_map(|source| {
                 let (source, version) = crate::providers::generated_from(source.text())?;

@@ -32,7 +32,12 @@ impl Root {
     /// Opens the cached schemas of the providers whose packages are in an earlier format.
     /// Returns those that have none, and so cannot be checked in full.
     pub fn use_cached_schemas(&mut self, installer: &Installer) -> Vec<ProviderSource> {
-        let packages = self.specification.imports.packages.loader.generated_sources();
+        let packages = self
+            .specification
+            .imports
+            .packages
+            .loader
+            .generated_sources();
         let outdated = packages.filter(|package| !providers::is_current(package.text()));
         let mut outdated: Vec<_> = outdated
             .filter_map(|package| Some(providers::generated_from(package.text())?.0))

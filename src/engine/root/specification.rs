@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use pravo_cue::load::{Importer, PackageFiles, ParsedFile, Tags};
 use pravo_cue::{
-    Data, Diagnostics, Evaluator, Extension, Position, Presence, Program, Selector, Source, Value, View,
+    Data, Diagnostics, Evaluator, Extension, Position, Presence, Program, Selector, Source, Value,
+    View,
 };
 
 use super::RootError;
@@ -102,14 +103,22 @@ impl Specification {
         let (mut packages, mut tags) = (Packages::installed(loader, directory), tags.clone());
         let main = packages.root(&mut tags).map_err(RootError::Loading)?;
         let attributes = Attributes::default();
-        let mut imports = Imports { packages, attributes };
+        let mut imports = Imports {
+            packages,
+            attributes,
+        };
         imports.read_attributes(&main);
         let program = Program::compile(&main, &mut imports).map_err(RootError::Loading)?;
         let faults = std::mem::take(&mut imports.attributes.faults);
         if !faults.is_empty() {
             return Err(RootError::Loading(Diagnostics(faults)));
         }
-        let generated: Vec<_> = imports.packages.loader.generated_sources().cloned().collect();
+        let generated: Vec<_> = imports
+            .packages
+            .loader
+            .generated_sources()
+            .cloned()
+            .collect();
         let functions = super::unreleased::locating(functions, directory, &tags, &generated);
         imports.packages.runtime.use_functions(functions.clone());
         Ok(Specification {

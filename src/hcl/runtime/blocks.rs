@@ -44,7 +44,10 @@ pub fn adapt(arguments: &mut Arguments) -> Result<Value, Failure> {
 
 /// A member that the block does not have stays as it is, for its schema to refuse.
 fn fit_member(block: &Block, name: &str, value: &Value, call: &Call) -> Result<Value, Error> {
-    match (block.nested(name), block.attributes.get(name).map(|it| &it.shape)) {
+    match (
+        block.nested(name),
+        block.attributes.get(name).map(|it| &it.shape),
+    ) {
         _ if value.is_null() => Ok(value.clone()),
         (Some(nested), _) => syntax::descend(|| fit_nested(nested, value, call)),
         (None, Some(Shape::Type(ty))) => convert(value, ty),
@@ -82,7 +85,9 @@ fn fit_object(block: &Block, object: &Value, call: &Call) -> Result<Value, Error
         Content::Map(_, entries) | Content::Object(entries) => entries,
         _ => {
             let found = type_name(&object.ty());
-            return Err(Error::Invalid(format!("an object is required, not {found}")));
+            return Err(Error::Invalid(format!(
+                "an object is required, not {found}"
+            )));
         }
     };
     let is_written = (object.marks.origin).is_some_and(|it| call.is_written_in_place(it));

@@ -34,7 +34,12 @@ pub struct RunContext<'a, 'e> {
 
 impl Clock {
     pub fn new(planned_at: Timestamp) -> Clock {
-        Clock { planned_at, apply: None, readings: 0, renderers: Vec::new() }
+        Clock {
+            planned_at,
+            apply: None,
+            readings: 0,
+            renderers: Vec::new(),
+        }
     }
 }
 
@@ -126,7 +131,9 @@ fn template_error(errors: Diagnostics) -> Error {
     };
     match first.marks.first() {
         // Each template around it would add its own place.
-        _ if first.class == Class::Limit => Error::Limit(first.message.rsplit(": ").next().unwrap_or_default().into()),
+        _ if first.class == Class::Limit => {
+            Error::Limit(first.message.rsplit(": ").next().unwrap_or_default().into())
+        }
         Some(mark) => Error::Invalid(format!("{}: {}", mark.position, first.message)),
         None => Error::Invalid(first.message),
     }

@@ -24,20 +24,32 @@ enum Role {
 
 impl Host {
     pub fn plain(value: Value) -> HostValue {
-        Arc::new(Host { value, role: Role::Plain })
+        Arc::new(Host {
+            value,
+            role: Role::Plain,
+        })
     }
 
     pub fn setting(value: Value) -> HostValue {
-        Arc::new(Host { value, role: Role::Setting })
+        Arc::new(Host {
+            value,
+            role: Role::Setting,
+        })
     }
 
     pub fn result(value: Value) -> HostValue {
-        Arc::new(Host { value, role: Role::Result })
+        Arc::new(Host {
+            value,
+            role: Role::Result,
+        })
     }
 
     fn member(&self, value: &Value) -> HostValue {
         let value = value.clone().sensitive_if(self.value.marks.sensitive);
-        Arc::new(Host { value, role: self.role })
+        Arc::new(Host {
+            value,
+            role: self.role,
+        })
     }
 }
 
@@ -105,7 +117,10 @@ pub fn assemble(parts: Parts) -> Value {
 pub fn to_data(value: &Value) -> Data {
     let data = pravo_cue::syntax::descend(|| match &value.content {
         Content::Null(_) => Data::Null,
-        Content::Unknown { ty, may_be_null: true } => Data::Unknown(kind_of(ty) | Kind::NULL),
+        Content::Unknown {
+            ty,
+            may_be_null: true,
+        } => Data::Unknown(kind_of(ty) | Kind::NULL),
         Content::Unknown { ty, .. } => Data::Unknown(kind_of(ty)),
         Content::Bool(flag) => Data::Bool(*flag),
         Content::Number(number) => Data::Number(number.clone()),
@@ -113,9 +128,10 @@ pub fn to_data(value: &Value) -> Data {
         Content::List(_, elements) | Content::Set(_, elements) | Content::Tuple(elements) => {
             elements.iter().map(to_data).collect()
         }
-        Content::Map(_, entries) | Content::Object(entries) => {
-            entries.iter().map(|(key, it)| (key.clone(), to_data(it))).collect()
-        }
+        Content::Map(_, entries) | Content::Object(entries) => entries
+            .iter()
+            .map(|(key, it)| (key.clone(), to_data(it)))
+            .collect(),
     });
     match value.marks.sensitive {
         true => Data::Sensitive(Arc::new(data)),
@@ -153,7 +169,9 @@ pub fn typed(data: &Data, ty: &Type, origin: Option<OriginId>) -> Value {
         Data::String(text) => Value::string(text),
         Data::Bytes(bytes) => Value::string(String::from_utf8_lossy(bytes)),
         Data::List(elements) => {
-            let elements = (0..).zip(&**elements).map(|(at, it)| part(it, ty.child(&usize::into(at))));
+            let elements = (0..)
+                .zip(&**elements)
+                .map(|(at, it)| part(it, ty.child(&usize::into(at))));
             match ty {
                 Type::List(of) if !of.has_dynamic() => Value::list(Type::clone(of), elements),
                 Type::Set(of) if !of.has_dynamic() => Value::set(Type::clone(of), elements),
@@ -161,7 +179,9 @@ pub fn typed(data: &Data, ty: &Type, origin: Option<OriginId>) -> Value {
             }
         }
         Data::Struct(fields) => {
-            let entries = fields.iter().map(|(key, it)| (key.clone(), part(it, ty.child(&(&**key).into()))));
+            let entries = fields
+                .iter()
+                .map(|(key, it)| (key.clone(), part(it, ty.child(&(&**key).into()))));
             let entries: BTreeMap<_, _> = entries.collect();
             match ty {
                 Type::Map(of) if !of.has_dynamic() => Value::map(Type::clone(of), entries),

@@ -22,7 +22,9 @@ pub static FORMS: &[(&str, Form)] = &[
     ("less", |it| binary(it, operators::less)),
     ("less_or_equal", |it| binary(it, operators::less_or_equal)),
     ("greater", |it| binary(it, operators::greater)),
-    ("greater_or_equal", |it| binary(it, operators::greater_or_equal)),
+    ("greater_or_equal", |it| {
+        binary(it, operators::greater_or_equal)
+    }),
     ("negate", |it| unary(it, operators::negate)),
     ("not", |it| unary(it, operators::not)),
     ("and", |it| logic(it, operators::and)),
@@ -33,7 +35,9 @@ pub static FORMS: &[(&str, Form)] = &[
     ("try", try_each),
     ("can", can),
     ("spread", spread),
-    ("provider", |it| it.all().and_then(|all| providers::call(it, &all))),
+    ("provider", |it| {
+        it.all().and_then(|all| providers::call(it, &all))
+    }),
     ("value", |it| it.exactly().map(|[value]| value)),
     ("optional", optional),
     ("variable", variable),
@@ -77,12 +81,16 @@ impl Arguments<'_, '_> {
     }
 
     pub fn exactly<const N: usize>(&mut self) -> Result<[Value; N], Failure> {
-        self.all()?.try_into().map_err(|_| self.miscounted(&N.to_string()))
+        self.all()?
+            .try_into()
+            .map_err(|_| self.miscounted(&N.to_string()))
     }
 
     fn miscounted(&self, wanted: &str) -> Failure {
         let (name, given) = (self.name, self.call.argument_count());
-        Failure::invalid(format!("wrong number of arguments to {name} (have {given}, want {wanted})"))
+        Failure::invalid(format!(
+            "wrong number of arguments to {name} (have {given}, want {wanted})"
+        ))
     }
 
     /// The result of an operation on these operands.
@@ -97,7 +105,10 @@ fn unary(arguments: &mut Arguments, operator: fn(&Value) -> Result<Value, Error>
     Ok(made(result, arguments.call))
 }
 
-fn binary(arguments: &mut Arguments, operator: fn(&Value, &Value) -> Result<Value, Error>) -> Attempt {
+fn binary(
+    arguments: &mut Arguments,
+    operator: fn(&Value, &Value) -> Result<Value, Error>,
+) -> Attempt {
     let operands: [Value; 2] = arguments.exactly()?;
     let result = arguments.checked(operator(&operands[0], &operands[1]), &operands)?;
     Ok(made(result, arguments.call))
@@ -119,15 +130,23 @@ fn logic(arguments: &mut Arguments, operator: fn(Operand, Operand) -> Operand) -
         })
     };
     let result = attempts.into_iter().reduce(combine);
-    Ok(made(result.unwrap_or_else(|| Ok(Value::bool(true)))?, arguments.call))
+    Ok(made(
+        result.unwrap_or_else(|| Ok(Value::bool(true)))?,
+        arguments.call,
+    ))
 }
 
 fn conditional(arguments: &mut Arguments) -> Attempt {
     let attempts = arguments.attempts()?.try_into();
-    let [condition, then, otherwise]: [Attempt; 3] = attempts.map_err(|_| arguments.miscounted("3"))?;
+    let [condition, then, otherwise]: [Attempt; 3] =
+        attempts.map_err(|_| arguments.miscounted("3"))?;
     let condition = condition?;
-    let holds = convert(&condition, &Type::Bool).ok().and_then(|it| it.as_bool());
-    if let (Some(true), Err(failure), _) | (Some(false), _, Err(failure)) = (holds, &then, &otherwise) {
+    let holds = convert(&condition, &Type::Bool)
+        .ok()
+        .and_then(|it| it.as_bool());
+    if let (Some(true), Err(failure), _) | (Some(false), _, Err(failure)) =
+        (holds, &then, &otherwise)
+    {
         return Err(failure.clone());
     }
     let (then, otherwise) = (then.ok(), otherwise.ok());
@@ -147,14 +166,18 @@ fn at(arguments: &mut Arguments) -> Attempt {
 fn splat(arguments: &mut Arguments) -> Attempt {
     fn each(source: &Value, steps: &[Value]) -> Operand {
         operators::splat(source, &mut |element| {
-            steps.iter().try_fold(element.clone(), |value, step| match step.elements() {
-                Some(inner) => each(&value, inner),
-                None => operators::index(&value, step),
-            })
+            steps
+                .iter()
+                .try_fold(element.clone(), |value, step| match step.elements() {
+                    Some(inner) => each(&value, inner),
+                    None => operators::index(&value, step),
+                })
         })
     }
     let operands = arguments.all()?;
-    let (source, steps) = operands.split_first().ok_or_else(|| arguments.miscounted("1 or more"))?;
+    let (source, steps) = operands
+        .split_first()
+        .ok_or_else(|| arguments.miscounted("1 or more"))?;
     arguments.call.count_steps(source.member_count())?;
     let result = arguments.checked(each(source, steps), &operands)?;
     Ok(taken(result, &operands[..1], arguments.call))
@@ -197,11 +220,19 @@ fn spread(arguments: &mut Arguments) -> Attempt {
     let Some(elements) = last.elements() else {
         let is_sensitive = given.iter().any(Value::has_sensitive);
         return match last.is_known() {
-            false => Ok(taken(Value::unknown(Type::Dynamic).sensitive_if(is_sensitive), &[], arguments.call)),
-            true => Err(Failure::invalid("only a list, a set or a tuple can be expanded into arguments")),
+            false => Ok(taken(
+                Value::unknown(Type::Dynamic).sensitive_if(is_sensitive),
+                &[],
+                arguments.call,
+            )),
+            true => Err(Failure::invalid(
+                "only a list, a set or a tuple can be expanded into arguments",
+            )),
         };
     };
-    let expanded = elements.iter().map(|it| it.clone().sensitive_if(last.marks.sensitive));
+    let expanded = elements
+        .iter()
+        .map(|it| it.clone().sensitive_if(last.marks.sensitive));
     let given = Vec::from_iter(fixed.iter().cloned().chain(expanded));
     match name.as_str() {
         Some("provider") => providers::call(arguments, &given),
@@ -241,10 +272,15 @@ fn variable(arguments: &mut Arguments) -> Attempt {
     };
     let constraint = arguments.checked(Constraint::parse(ty), &[])?;
     constraint.apply(value).map_err(|error| match error {
-        Error::Invalid(cause) if !value.has_sensitive() => {
-            Failure::invalid_value(format!("invalid value for the variable: {cause}"), value.marks.origin)
-        }
-        error => refusal("converting the variable", error, std::slice::from_ref(value)),
+        Error::Invalid(cause) if !value.has_sensitive() => Failure::invalid_value(
+            format!("invalid value for the variable: {cause}"),
+            value.marks.origin,
+        ),
+        error => refusal(
+            "converting the variable",
+            error,
+            std::slice::from_ref(value),
+        ),
     })
 }
 
@@ -254,9 +290,12 @@ fn require(arguments: &mut Arguments) -> Attempt {
     for index in (1..arguments.call.argument_count()).step_by(2) {
         let (condition, message) = (arguments.get(index)?, arguments.get(index + 1));
         if repetition::flag(arguments, &condition)?.as_bool() == Some(false) {
-            let message = convert(&message?, &Type::String).ok().filter(|it| !it.has_sensitive());
+            let message = convert(&message?, &Type::String)
+                .ok()
+                .filter(|it| !it.has_sensitive());
             let message = message.as_ref().and_then(Value::as_str);
-            let message = message.unwrap_or("a condition is not met, and its message cannot be shown");
+            let message =
+                message.unwrap_or("a condition is not met, and its message cannot be shown");
             return Err(Failure::invalid_value(message.trim(), value.marks.origin));
         }
     }
@@ -274,6 +313,8 @@ fn path_module(arguments: &mut Arguments) -> Attempt {
     let [] = arguments.exactly()?;
     let source = arguments.call.position().source;
     let name = source.name().strip_prefix("./").unwrap_or(source.name());
-    let directory = name.rsplit_once('/').map_or(".", |(directory, _)| directory);
+    let directory = name
+        .rsplit_once('/')
+        .map_or(".", |(directory, _)| directory);
     Ok(made(Value::string(directory), arguments.call))
 }

@@ -52,7 +52,11 @@ static MEMBERS: LazyLock<Vec<Member>> = LazyLock::new(|| {
     let adapter = Member::Form("block", blocks::adapt);
     let forms = FORMS.iter().map(|&(name, form)| Member::Form(name, form));
     let functions = functions::all().map(Member::Function);
-    [adapter].into_iter().chain(forms).chain(functions).collect()
+    [adapter]
+        .into_iter()
+        .chain(forms)
+        .chain(functions)
+        .collect()
 });
 
 impl Member {
@@ -88,9 +92,20 @@ impl Runtime {
         clock.readings > 0
     }
 
-    fn apply(&self, function: &Function, given: &[Value], call: &mut Call) -> Result<Value, Failure> {
+    fn apply(
+        &self,
+        function: &Function,
+        given: &[Value],
+        call: &mut Call,
+    ) -> Result<Value, Failure> {
         call.count_steps(given.iter().map(Value::member_count).sum())?;
-        let result = function.call(given, &mut RunContext { runtime: self, call });
+        let result = function.call(
+            given,
+            &mut RunContext {
+                runtime: self,
+                call,
+            },
+        );
         let result = result.map_err(|error| refusal(function.name, error, given))?;
         Ok(match function.selects {
             true => taken(result, given, call),
@@ -109,16 +124,25 @@ impl Extension for Runtime {
     }
 
     fn function(&self, name: &str) -> Option<HostFunction> {
-        Some(match MEMBERS.iter().position(|member| member.name() == name)? {
-            0 => HostFunction::Block { adapter: 0, marker: MARKER },
-            number => HostFunction::Plain(number as u16),
-        })
+        Some(
+            match MEMBERS.iter().position(|member| member.name() == name)? {
+                0 => HostFunction::Block {
+                    adapter: 0,
+                    marker: MARKER,
+                },
+                number => HostFunction::Plain(number as u16),
+            },
+        )
     }
 
     fn call(&self, number: u16, call: &mut Call) -> Result<HostValue, Failure> {
         let member = MEMBERS[usize::from(number)];
         let (runtime, name) = (self, member.name());
-        let mut arguments = Arguments { runtime, call, name };
+        let mut arguments = Arguments {
+            runtime,
+            call,
+            name,
+        };
         let result = match member {
             Member::Form(_, form) => form(&mut arguments)?,
             Member::Function(function) => self.apply(function, &arguments.all()?, call)?,

@@ -14,7 +14,9 @@ pub fn call(arguments: &mut Arguments, operands: &[Value]) -> Result<Value, Fail
     let named = |at: usize| operands.get(at).and_then(Value::as_str);
     let source = named(0).and_then(|it| it.parse::<ProviderSource>().ok());
     let (Some(source), Some(name)) = (source, named(1)) else {
-        return Err(Failure::invalid("provider takes a provider's source and a function's name"));
+        return Err(Failure::invalid(
+            "provider takes a provider's source and a function's name",
+        ));
     };
     let (given, functions) = (&operands[2..], lock(&arguments.runtime.0.functions).clone());
     let failure = |error| match error {
@@ -22,13 +24,24 @@ pub fn call(arguments: &mut Arguments, operands: &[Value]) -> Result<Value, Fail
         FunctionError::Unavailable(cause) => Failure::unavailable(cause),
     };
     let signature = functions.signature(&source, name).map_err(failure)?;
-    let mut parameters = signature.parameters.iter().chain(signature.variadic.iter().cycle());
+    let mut parameters = signature
+        .parameters
+        .iter()
+        .chain(signature.variadic.iter().cycle());
     let converted = given.iter().map(|argument| {
-        let converted = parameters.next().map_or_else(|| Ok(argument.clone()), |it| convert(argument, &it.ty))?;
-        model::Value::from_data(&to_data(&converted)).map_err(|error| Error::Invalid(error.to_string()))
+        let converted = parameters
+            .next()
+            .map_or_else(|| Ok(argument.clone()), |it| convert(argument, &it.ty))?;
+        model::Value::from_data(&to_data(&converted))
+            .map_err(|error| Error::Invalid(error.to_string()))
     });
-    let converted: Vec<_> = converted.collect::<Result<_, _>>().map_err(|error| refusal(name, error, given))?;
+    let converted: Vec<_> = converted
+        .collect::<Result<_, _>>()
+        .map_err(|error| refusal(name, error, given))?;
     let result = functions.call(&source, name, &converted).map_err(failure)?;
     let result = typed(&result.to_data(&[]), &signature.result, None);
-    Ok(made(result.sensitive_if(given.iter().any(Value::has_sensitive)), arguments.call))
+    Ok(made(
+        result.sensitive_if(given.iter().any(Value::has_sensitive)),
+        arguments.call,
+    ))
 }

@@ -12,14 +12,27 @@ use crate::hcl::value::{Content, Type, Value, convert, type_name};
 /// `[0, 1, ...]`, as many as a `count` asks for. A count is no secret, since addresses tell it.
 pub fn count(arguments: &mut Arguments) -> Result<Value, Failure> {
     let given: [Value; 1] = arguments.exactly()?;
-    let count = match arguments.checked(convert(&given[0], &Type::Number), &given)?.content {
+    let count = match arguments
+        .checked(convert(&given[0], &Type::Number), &given)?
+        .content
+    {
         Content::Unknown { .. } => return Ok(Value::unknown(Type::List(Type::Number.into()))),
         Content::Number(number) if number.is_int() && !number.is_negative() => number.to_i64(),
-        _ => return Err(invalid("count must be a whole number, and not negative", &given[0])),
+        _ => {
+            return Err(invalid(
+                "count must be a whole number, and not negative",
+                &given[0],
+            ));
+        }
     };
     match count.filter(|&count| count as usize <= stdlib::MAX_ELEMENTS) {
-        Some(count) => Ok(Value::tuple((0..count).map(|index| Value::number(index.into())))),
-        None => Err(Failure::limit(format!("count is more than {}", stdlib::MAX_ELEMENTS))),
+        Some(count) => Ok(Value::tuple(
+            (0..count).map(|index| Value::number(index.into())),
+        )),
+        None => Err(Failure::limit(format!(
+            "count is more than {}",
+            stdlib::MAX_ELEMENTS
+        ))),
     }
 }
 
@@ -32,7 +45,12 @@ pub fn each(arguments: &mut Arguments) -> Result<Value, Failure> {
             "for_each may not be sensitive, since its keys become addresses".to_owned()
         }
         Content::Map(..) | Content::Object(_) => return Ok(given),
-        Content::Unknown { ty, .. } if matches!(**ty, Type::Dynamic | Type::Set(_) | Type::Map(_) | Type::Object(_)) => {
+        Content::Unknown { ty, .. }
+            if matches!(
+                **ty,
+                Type::Dynamic | Type::Set(_) | Type::Map(_) | Type::Object(_)
+            ) =>
+        {
             return Ok(unknown());
         }
         Content::Set(..) if !given.is_wholly_known() => return Ok(unknown()),
@@ -44,7 +62,10 @@ pub fn each(arguments: &mut Arguments) -> Result<Value, Failure> {
             }
         }
         Content::Null(_) => "for_each may not be null".to_owned(),
-        _ => format!("for_each must be a map or a set of strings, not {}", type_name(&given.ty())),
+        _ => format!(
+            "for_each must be a map or a set of strings, not {}",
+            type_name(&given.ty())
+        ),
     };
     Err(invalid(refusal, &given))
 }
@@ -53,7 +74,10 @@ pub fn each(arguments: &mut Arguments) -> Result<Value, Failure> {
 pub fn enabled(arguments: &mut Arguments) -> Result<Value, Failure> {
     let [given] = arguments.exactly()?;
     match given.marks.sensitive {
-        true => Err(invalid("enabled may not be sensitive, since a plan shows it", &given)),
+        true => Err(invalid(
+            "enabled may not be sensitive, since a plan shows it",
+            &given,
+        )),
         false => flag(arguments, &given),
     }
 }
@@ -74,7 +98,10 @@ pub fn items(arguments: &mut Arguments) -> Result<Value, Failure> {
         ty @ (Type::String | Type::Number | Type::Bool) => type_name(&ty),
         _ => return Ok(given),
     };
-    Err(invalid(format!("a loop needs a collection, not {found}"), &given))
+    Err(invalid(
+        format!("a loop needs a collection, not {found}"),
+        &given,
+    ))
 }
 
 /// The object of a list of `[KEY, VALUE]`. If it is grouped, each key has the list of its values.
@@ -98,18 +125,35 @@ pub fn object(arguments: &mut Arguments, is_grouped: bool) -> Result<Value, Fail
         let group = groups.entry(name.into()).or_default();
         group.push(value.clone());
         if group.len() > 1 && !is_grouped {
-            let name = if is_sensitive { pravo_cue::REDACTED.to_owned() } else { format!("{name:?}") };
-            return Err(Failure::invalid(format!("two items of the loop have the key {name}")));
+            let name = if is_sensitive {
+                pravo_cue::REDACTED.to_owned()
+            } else {
+                format!("{name:?}")
+            };
+            return Err(Failure::invalid(format!(
+                "two items of the loop have the key {name}"
+            )));
         }
     }
     let entries = groups.into_iter().filter_map(|(name, mut group)| {
-        Some((name, if is_grouped { Value::tuple(group) } else { group.pop()? }))
+        Some((
+            name,
+            if is_grouped {
+                Value::tuple(group)
+            } else {
+                group.pop()?
+            },
+        ))
     });
     let result = match is_known {
         true => Value::object(entries.collect()),
         false => Value::unknown(Type::Dynamic),
     };
-    Ok(taken(result.sensitive_if(is_sensitive), &[], arguments.call))
+    Ok(taken(
+        result.sensitive_if(is_sensitive),
+        &[],
+        arguments.call,
+    ))
 }
 
 fn invalid(message: impl Into<String>, value: &Value) -> Failure {

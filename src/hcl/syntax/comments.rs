@@ -7,9 +7,19 @@ pub fn find(text: &str, mut strings: Vec<Span>) -> Vec<Span> {
     strings.sort();
     let (mut comments, mut strings) = (Vec::new(), strings.into_iter().peekable());
     let mut at = 0;
-    while let Some(start) = text.get(at..).and_then(|rest| rest.find(['#', '/'])).map(|it| at + it) {
-        while strings.next_if(|string| string.end as usize <= start).is_some() {}
-        if let Some(string) = strings.peek().filter(|string| string.start as usize <= start) {
+    while let Some(start) = text
+        .get(at..)
+        .and_then(|rest| rest.find(['#', '/']))
+        .map(|it| at + it)
+    {
+        while strings
+            .next_if(|string| string.end as usize <= start)
+            .is_some()
+        {}
+        if let Some(string) = strings
+            .peek()
+            .filter(|string| string.start as usize <= start)
+        {
             at = string.end as usize;
             continue;
         }
@@ -17,13 +27,18 @@ pub fn find(text: &str, mut strings: Vec<Span>) -> Vec<Span> {
         let length = if rest.starts_with('#') || rest.starts_with("//") {
             rest.find(['\r', '\n']).unwrap_or(rest.len())
         } else if let Some(inside) = rest.strip_prefix("/*") {
-            inside.find("*/").map_or(rest.len(), |end| end + "/**/".len())
+            inside
+                .find("*/")
+                .map_or(rest.len(), |end| end + "/**/".len())
         } else {
             at = start + 1;
             continue;
         };
         at = start + length;
-        comments.push(Span { start: start as u32, end: at as u32 });
+        comments.push(Span {
+            start: start as u32,
+            end: at as u32,
+        });
     }
     comments
 }

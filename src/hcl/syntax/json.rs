@@ -34,17 +34,26 @@ type Read<T> = Result<T, Diagnostics>;
 
 pub fn parse_file(source: &Arc<Source>) -> Read<File> {
     let body = Reader { source }.body("", &document(source)?)?;
-    Ok(File { source: source.clone(), body, comments: Vec::new() })
+    Ok(File {
+        source: source.clone(),
+        body,
+        comments: Vec::new(),
+    })
 }
 
 /// The attributes of a `.tfvars.json` file.
 pub fn parse_json_values(source: &Arc<Source>) -> Read<Vec<Attribute>> {
-    Ok(Reader { source }.body("values", &document(source)?)?.attributes)
+    Ok(Reader { source }
+        .body("values", &document(source)?)?
+        .attributes)
 }
 
 fn document(source: &Arc<Source>) -> Read<ast::Expr> {
     let [only] = <[_; 1]>::try_from(documents::from_json(source)?).map_err(|_| {
-        refusal("the file must hold one JSON object", &Reader { source }.place(Span::default()))
+        refusal(
+            "the file must hold one JSON object",
+            &Reader { source }.place(Span::default()),
+        )
     })?;
     Ok(only)
 }
@@ -67,12 +76,18 @@ fn labels_of(within: &str, name: &str) -> Option<usize> {
 
 fn strings_of(within: &str, name: &str) -> Strings {
     match (within, name) {
-        ("variable", "type") | ("module", "providers") | ("dynamic", "iterator") => Strings::Expression,
-        ("resource" | "data" | "ephemeral" | "module" | "output", "depends_on") => Strings::Expression,
+        ("variable", "type") | ("module", "providers") | ("dynamic", "iterator") => {
+            Strings::Expression
+        }
+        ("resource" | "data" | "ephemeral" | "module" | "output", "depends_on") => {
+            Strings::Expression
+        }
         ("resource" | "data" | "ephemeral" | "import", "provider") => Strings::Expression,
         ("lifecycle", "ignore_changes" | "replace_triggered_by") => Strings::Expression,
         ("moved" | "removed" | "import", "from" | "to") => Strings::Expression,
-        ("values" | "variable" | "required_providers", _) | ("output", "description") => Strings::Literal,
+        ("values" | "variable" | "required_providers", _) | ("output", "description") => {
+            Strings::Literal
+        }
         _ => Strings::Template,
     }
 }
@@ -99,19 +114,31 @@ fn elements(list: &ast::Expr) -> Option<impl Iterator<Item = &ast::Expr>> {
 
 /// Whether a value has a `dynamic` block in it, and so must be a block itself.
 fn has_dynamic(value: &ast::Expr) -> bool {
-    let is_dynamic = |value| holds(value, &|_, block| holds(block, &|name, _| name == "for_each"));
-    holds(value, &|name, inner| name == "dynamic" && is_dynamic(inner) || descend(|| has_dynamic(inner)))
+    let is_dynamic = |value| {
+        holds(value, &|_, block| {
+            holds(block, &|name, _| name == "for_each")
+        })
+    };
+    holds(value, &|name, inner| {
+        name == "dynamic" && is_dynamic(inner) || descend(|| has_dynamic(inner))
+    })
 }
 
 /// Whether an object, or one in a list, has such a field.
 fn holds<'a>(value: &'a ast::Expr, test: &dyn Fn(&str, &'a ast::Expr) -> bool) -> bool {
     let objects = elements(value).into_iter().flatten().chain([value]);
-    objects.filter_map(fields).flatten().any(|(name, field, _)| test(name, &field.value))
+    objects
+        .filter_map(fields)
+        .flatten()
+        .any(|(name, field, _)| test(name, &field.value))
 }
 
 impl Reader<'_> {
     fn place(&self, span: Span) -> Position {
-        Position { source: self.source.clone(), span }
+        Position {
+            source: self.source.clone(),
+            span,
+        }
     }
 
     fn no_object(&self, value: &ast::Expr) -> Diagnostics {
@@ -124,7 +151,9 @@ impl Reader<'_> {
             let takes_blocks = labels_of(kind, "dynamic").is_some() && !kind.is_empty();
             match labels_of(kind, name) {
                 _ if name == JSON_COMMENT => {}
-                Some(count) => self.blocks((name, name), Vec::new(), count, &field.value, &mut body)?,
+                Some(count) => {
+                    self.blocks((name, name), Vec::new(), count, &field.value, &mut body)?
+                }
                 None if takes_blocks && has_dynamic(&field.value) => {
                     self.blocks((name, "content"), Vec::new(), 0, &field.value, &mut body)?;
                 }
@@ -139,19 +168,34 @@ impl Reader<'_> {
     }
 
     /// The blocks of one kind, whose bodies are read as those of another. `left` labels are to come.
-    fn blocks(&self, kinds: (&str, &str), labels: Vec<String>, left: usize, value: &ast::Expr, into: &mut Body) -> Read<()> {
+    fn blocks(
+        &self,
+        kinds: (&str, &str),
+        labels: Vec<String>,
+        left: usize,
+        value: &ast::Expr,
+        into: &mut Body,
+    ) -> Read<()> {
         if let Some(mut each) = elements(value) {
-            return each.try_for_each(|it| descend(|| self.blocks(kinds, labels.clone(), left, it, into)));
+            return each
+                .try_for_each(|it| descend(|| self.blocks(kinds, labels.clone(), left, it, into)));
         }
         if left > 0 {
-            return fields(value).ok_or_else(|| self.no_object(value))?.try_for_each(|(label, field, _)| {
-                let labels = [&labels[..], &[label.to_owned()]].concat();
-                self.blocks(kinds, labels, left - 1, &field.value, into)
-            });
+            return fields(value)
+                .ok_or_else(|| self.no_object(value))?
+                .try_for_each(|(label, field, _)| {
+                    let labels = [&labels[..], &[label.to_owned()]].concat();
+                    self.blocks(kinds, labels, left - 1, &field.value, into)
+                });
         }
         if !matches!(value.kind, ExprKind::Null) {
             let body = descend(|| self.body(kinds.1, value))?;
-            into.blocks.push(Block { kind: kinds.0.to_owned(), labels, body, at: self.place(value.span) });
+            into.blocks.push(Block {
+                kind: kinds.0.to_owned(),
+                labels,
+                body,
+                at: self.place(value.span),
+            });
         }
         Ok(())
     }
@@ -161,7 +205,10 @@ impl Reader<'_> {
         let inner = |it| descend(|| self.value(it, strings));
         let kind = if let Some(fields) = fields(value) {
             let entries = fields.map(|(name, field, _)| {
-                Ok((self.string(name, self.place(field.label.span), strings)?, inner(&field.value)?))
+                Ok((
+                    self.string(name, self.place(field.label.span), strings)?,
+                    inner(&field.value)?,
+                ))
             });
             Kind::Object(entries.collect::<Read<_>>()?)
         } else if let Some(elements) = elements(value) {

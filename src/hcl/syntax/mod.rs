@@ -164,7 +164,11 @@ pub fn parse_values(source: &Arc<Source>) -> Result<Vec<Attribute>, Diagnostics>
     }
     let body = native::parse_file(source)?.body;
     match body.blocks.first() {
-        Some(block) => Err(refusal("a file of variables takes NAME = VALUE, and no block", &block.at).into()),
+        Some(block) => Err(refusal(
+            "a file of variables takes NAME = VALUE, and no block",
+            &block.at,
+        )
+        .into()),
         None => Ok(body.attributes),
     }
 }
@@ -196,7 +200,10 @@ impl Block {
 impl Expr {
     pub fn text(text: &str, at: &Position) -> Expr {
         let kind = Kind::Template(vec![Part::Text(text.to_owned())]);
-        Expr { kind, at: at.clone() }
+        Expr {
+            kind,
+            at: at.clone(),
+        }
     }
 
     /// The string that it spells out.
@@ -215,7 +222,9 @@ impl Expr {
     pub fn as_reference(&self) -> Option<(&str, &[Step])> {
         match &self.kind {
             Kind::Name(name) => Some((name, &[])),
-            Kind::Traversal(start, steps) if let Kind::Name(name) = &start.kind => Some((name, steps)),
+            Kind::Traversal(start, steps) if let Kind::Name(name) = &start.kind => {
+                Some((name, steps))
+            }
             _ => None,
         }
     }

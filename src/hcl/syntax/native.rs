@@ -31,7 +31,11 @@ pub fn parse_file(source: &Arc<Source>) -> Result<File, Diagnostics> {
     let body = lowering.body(&body);
     let comments = comments::find(source.text(), std::mem::take(&mut lowering.strings));
     let source = source.clone();
-    lowering.finish(File { source, body, comments })
+    lowering.finish(File {
+        source,
+        body,
+        comments,
+    })
 }
 
 /// A text that is one expression, and is in no file. All its parts are said to be `at` one place.
@@ -46,12 +50,24 @@ pub fn parse_template(source: &Arc<Source>) -> Result<Expr, Diagnostics> {
 
 impl<'a> Lowering<'a> {
     pub fn new(text: &'a str, whole: Position, is_verbatim: bool) -> Lowering<'a> {
-        Lowering { text, whole, is_verbatim, strings: Vec::new(), errors: Vec::new() }
+        Lowering {
+            text,
+            whole,
+            is_verbatim,
+            strings: Vec::new(),
+            errors: Vec::new(),
+        }
     }
 
     fn of_file(source: &'a Arc<Source>) -> Lowering<'a> {
-        let span = Span { start: 0, end: source.text().len() as u32 };
-        let whole = Position { source: source.clone(), span };
+        let span = Span {
+            start: 0,
+            end: source.text().len() as u32,
+        };
+        let whole = Position {
+            source: source.clone(),
+            span,
+        };
         Lowering::new(source.text(), whole, true)
     }
 
@@ -59,7 +75,10 @@ impl<'a> Lowering<'a> {
         let parsed = stacker::maybe_grow(PARSER_STACK / 2, PARSER_STACK, || parse(self.text));
         parsed.map_err(|error| {
             let offset = error.location().offset();
-            refusal(error.message(), &self.place(Some(offset..offset), &self.whole))
+            refusal(
+                error.message(),
+                &self.place(Some(offset..offset), &self.whole),
+            )
         })
     }
 
@@ -81,18 +100,28 @@ impl<'a> Lowering<'a> {
             return around.clone();
         };
         let [start, end] = [range.start, range.end].map(|it| self.whole.span.start + it as u32);
-        Position { source: self.whole.source.clone(), span: Span { start, end } }
+        Position {
+            source: self.whole.source.clone(),
+            span: Span { start, end },
+        }
     }
 
     fn body(&mut self, body: &structure::Body) -> Body {
         let attributes = body.attributes().map(|attribute| {
             let at = self.place(attribute.span(), &self.whole);
             let value = self.expression(&attribute.value, &at);
-            Attribute { name: attribute.key.as_str().to_owned(), value, at }
+            Attribute {
+                name: attribute.key.as_str().to_owned(),
+                value,
+                at,
+            }
         });
         Body {
             attributes: attributes.collect(),
-            blocks: body.blocks().map(|block| descend(|| self.block(block))).collect(),
+            blocks: body
+                .blocks()
+                .map(|block| descend(|| self.block(block)))
+                .collect(),
         }
     }
 
@@ -102,7 +131,11 @@ impl<'a> Lowering<'a> {
         }
         Block {
             kind: block.ident.as_str().to_owned(),
-            labels: block.labels.iter().map(|it| it.as_str().to_owned()).collect(),
+            labels: block
+                .labels
+                .iter()
+                .map(|it| it.as_str().to_owned())
+                .collect(),
             body: self.body(&block.body),
             at: self.place(block.span(), &self.whole),
         }
@@ -119,8 +152,14 @@ impl<'a> Lowering<'a> {
         Expr { kind, at }
     }
 
-    fn all<'e>(&mut self, all: impl IntoIterator<Item = &'e Expression>, around: &Position) -> Vec<Expr> {
-        all.into_iter().map(|it| self.expression(it, around)).collect()
+    fn all<'e>(
+        &mut self,
+        all: impl IntoIterator<Item = &'e Expression>,
+        around: &Position,
+    ) -> Vec<Expr> {
+        all.into_iter()
+            .map(|it| self.expression(it, around))
+            .collect()
     }
 
     fn kind(&mut self, expression: &Expression, at: &Position) -> Kind {
@@ -143,9 +182,9 @@ impl<'a> Lowering<'a> {
             Expression::HeredocTemplate(heredoc) => self.heredoc(heredoc),
             Expression::Array(elements) => Kind::Tuple(self.all(elements.iter(), at)),
             Expression::Object(object) => {
-                let entries = object.iter().map(|(key, value)| {
-                    (self.key(key, at), self.expression(value.expr(), at))
-                });
+                let entries = object
+                    .iter()
+                    .map(|(key, value)| (self.key(key, at), self.expression(value.expr(), at)));
                 Kind::Object(entries.collect())
             }
             Expression::Parenthesis(inner) => self.expression(inner.inner(), at).kind,
@@ -162,10 +201,13 @@ impl<'a> Lowering<'a> {
                     expands: call.args.expand_final(),
                 })
             }
-            Expression::Traversal(it) => {
-                Kind::Traversal(self.expression(&it.expr, at).into(), self.steps(&it.operators, at))
+            Expression::Traversal(it) => Kind::Traversal(
+                self.expression(&it.expr, at).into(),
+                self.steps(&it.operators, at),
+            ),
+            Expression::UnaryOp(it) => {
+                Kind::Unary(*it.operator.value(), self.expression(&it.expr, at).into())
             }
-            Expression::UnaryOp(it) => Kind::Unary(*it.operator.value(), self.expression(&it.expr, at).into()),
             Expression::BinaryOp(it) => {
                 let operands = [&it.lhs_expr, &it.rhs_expr].map(|it| self.expression(it, at));
                 Kind::Binary(*it.operator.value(), operands.into())
@@ -185,7 +227,11 @@ impl<'a> Lowering<'a> {
 
     fn for_expression(&mut self, it: &ForExpr, at: &Position) -> For {
         let over = Loop {
-            key: it.intro.key_var.as_ref().map(|name| name.as_str().to_owned()),
+            key: it
+                .intro
+                .key_var
+                .as_ref()
+                .map(|name| name.as_str().to_owned()),
             value: it.intro.value_var.as_str().to_owned(),
             source: self.expression(&it.intro.collection_expr, at),
         };
@@ -198,12 +244,18 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn steps(&mut self, mut operators: &[Decorated<TraversalOperator>], at: &Position) -> Vec<Step> {
+    fn steps(
+        &mut self,
+        mut operators: &[Decorated<TraversalOperator>],
+        at: &Position,
+    ) -> Vec<Step> {
         use TraversalOperator::{AttrSplat, FullSplat, GetAttr, Index, LegacyIndex};
         let mut steps = Vec::new();
         while let Some((operator, rest)) = operators.split_first() {
             // `[*]` applies all that follows it to each element, and `.*` only what has a dot.
-            let has_dot = |it: &&Decorated<_>| matches!(it.value(), GetAttr(_) | LegacyIndex(_));
+            let has_dot = |it: &&Decorated<TraversalOperator>| {
+                matches!(it.value(), GetAttr(_) | LegacyIndex(_))
+            };
             let (inside, after) = rest.split_at(match operator.value() {
                 FullSplat(_) => rest.len(),
                 AttrSplat(_) => rest.iter().take_while(has_dot).count(),
@@ -215,7 +267,10 @@ impl<'a> Lowering<'a> {
                 Index(key) => Step::Index(self.expression(key, at)),
                 LegacyIndex(index) => {
                     let kind = Kind::Number(index.value().to_string());
-                    Step::Index(Expr { kind, at: at.clone() })
+                    Step::Index(Expr {
+                        kind,
+                        at: at.clone(),
+                    })
                 }
             });
             operators = after;

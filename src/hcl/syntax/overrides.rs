@@ -1,6 +1,6 @@
 //! Merges `override.tf` and `*_override.tf` into the blocks that they override.
 
-use pravo_cue::{Diagnostic, Diagnostics};
+use pravo_cue::{Diagnostic, Diagnostics, Position};
 
 use super::{Attribute, Block, Body, Expr, File, refusal, split_name};
 
@@ -23,11 +23,14 @@ fn blocks<'a>(files: &'a mut [File], kind: &'a str) -> impl Iterator<Item = &'a 
 }
 
 fn apply(files: &mut [File], block: Block) -> Result<(), Diagnostic> {
-    let missing = |at| refusal("this overrides something that no other file declares", at);
+    let missing =
+        |at: &Position| refusal("this overrides something that no other file declares", at);
     if block.kind == "locals" {
         for local in block.body.attributes {
             let mut declared = blocks(files, "locals").flat_map(|it| &mut it.body.attributes);
-            let base = declared.find(|it| it.name == local.name).ok_or_else(|| missing(&local.at))?;
+            let base = declared
+                .find(|it| it.name == local.name)
+                .ok_or_else(|| missing(&local.at))?;
             base.value = local.value;
         }
         return Ok(());
@@ -35,8 +38,15 @@ fn apply(files: &mut [File], block: Block) -> Result<(), Diagnostic> {
     if block.kind == "terraform" {
         blocks(files, "terraform").for_each(|base| withdraw_settings(&mut base.body, &block.body));
     } else {
-        let alias = |it: &Block| it.body.value("alias").and_then(Expr::as_text).map(str::to_owned);
-        let is_same = |it: &Block| it.labels == block.labels && (it.kind != "provider" || alias(it) == alias(&block));
+        let alias = |it: &Block| {
+            it.body
+                .value("alias")
+                .and_then(Expr::as_text)
+                .map(str::to_owned)
+        };
+        let is_same = |it: &Block| {
+            it.labels == block.labels && (it.kind != "provider" || alias(it) == alias(&block))
+        };
         let kind = block.kind.clone();
         if let Some(base) = blocks(files, &kind).find(|it| is_same(it)) {
             merge_body(&mut base.body, block.body);
@@ -54,12 +64,19 @@ fn apply(files: &mut [File], block: Block) -> Result<(), Diagnostic> {
 
 fn withdraw_settings(base: &mut Body, new: &Body) {
     let is_backend = |it: &Block| matches!(&*it.kind, "backend" | "cloud");
-    base.attributes.retain(|it| new.attribute(&it.name).is_none());
-    base.blocks.retain(|it| !(is_backend(it) && new.blocks.iter().any(is_backend)));
+    base.attributes
+        .retain(|it| new.attribute(&it.name).is_none());
+    base.blocks
+        .retain(|it| !(is_backend(it) && new.blocks.iter().any(is_backend)));
     let is_required_anew = |it: &Attribute| {
-        new.blocks_of("required_providers").any(|new| new.body.attribute(&it.name).is_some())
+        new.blocks_of("required_providers")
+            .any(|new| new.body.attribute(&it.name).is_some())
     };
-    for required in base.blocks.iter_mut().filter(|it| it.kind == "required_providers") {
+    for required in base
+        .blocks
+        .iter_mut()
+        .filter(|it| it.kind == "required_providers")
+    {
         required.body.attributes.retain(|it| !is_required_anew(it));
     }
 }
@@ -67,14 +84,17 @@ fn withdraw_settings(base: &mut Body, new: &Body) {
 /// Nested blocks replace all of their name, but `lifecycle` is merged in turn.
 fn merge_body(base: &mut Body, new: Body) {
     let is_replaced = |name: &str| {
-        name != "lifecycle" && (new.attribute(name).is_some() || new.blocks.iter().any(|it| it.name() == name))
+        name != "lifecycle"
+            && (new.attribute(name).is_some() || new.blocks.iter().any(|it| it.name() == name))
     };
     base.attributes.retain(|it| !is_replaced(&it.name));
     base.blocks.retain(|it| !is_replaced(it.name()));
     base.attributes.extend(new.attributes);
     for block in new.blocks {
         match base.blocks.iter_mut().find(|it| it.kind == "lifecycle") {
-            Some(lifecycle) if block.kind == "lifecycle" => merge_body(&mut lifecycle.body, block.body),
+            Some(lifecycle) if block.kind == "lifecycle" => {
+                merge_body(&mut lifecycle.body, block.body)
+            }
             _ => base.blocks.push(block),
         }
     }

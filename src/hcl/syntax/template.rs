@@ -43,7 +43,10 @@ impl Lowering<'_> {
         if is_flush {
             row.dedent();
         }
-        self.finish(Expr { kind: row.into_kind(), at })
+        self.finish(Expr {
+            kind: row.into_kind(),
+            at,
+        })
     }
 
     pub fn quoted(&mut self, template: &hcl_edit::template::StringTemplate, at: &Position) -> Kind {
@@ -57,20 +60,32 @@ impl Lowering<'_> {
         let range = heredoc.template.span().unwrap_or_default();
         self.note_string(Some(range.clone()));
         let opening = self.text.get(..range.start).unwrap_or_default().trim_end();
-        let is_flush = opening.trim_end_matches(heredoc.delimiter.as_str()).ends_with("<<-");
+        let is_flush = opening
+            .trim_end_matches(heredoc.delimiter.as_str())
+            .ends_with("<<-");
         let text = self.text.get(range.clone()).unwrap_or_default();
         let inner = Lowering::new(text, self.place(Some(range), &self.whole), self.is_verbatim);
-        inner.whole_template(is_flush).map(|it| it.kind).unwrap_or_else(|errors| {
-            self.errors.extend(errors.0);
-            Kind::Null
-        })
+        inner
+            .whole_template(is_flush)
+            .map(|it| it.kind)
+            .unwrap_or_else(|errors| {
+                self.errors.extend(errors.0);
+                Kind::Null
+            })
     }
 
-    fn read<'e>(&mut self, elements: impl Iterator<Item = &'e Element>, at: &Position, row: &mut Row) {
+    fn read<'e>(
+        &mut self,
+        elements: impl Iterator<Item = &'e Element>,
+        at: &Position,
+        row: &mut Row,
+    ) {
         for element in elements {
             match element {
                 Element::Literal(text) => row.text(text),
-                Element::Interpolation(it) => row.mark(Token::Value(self.expression(&it.expr, at)), it.strip),
+                Element::Interpolation(it) => {
+                    row.mark(Token::Value(self.expression(&it.expr, at)), it.strip)
+                }
                 Element::Directive(it) => descend(|| self.directive(it, at, row)),
             }
         }
@@ -79,7 +94,10 @@ impl Lowering<'_> {
     fn directive(&mut self, directive: &Directive, at: &Position, row: &mut Row) {
         match directive {
             Directive::If(it) => {
-                row.mark(Token::If(self.expression(&it.if_expr.cond_expr, at)), it.if_expr.strip);
+                row.mark(
+                    Token::If(self.expression(&it.if_expr.cond_expr, at)),
+                    it.if_expr.strip,
+                );
                 self.read(it.if_expr.template.iter(), at, row);
                 if let Some(otherwise) = &it.else_expr {
                     row.mark(Token::Else, otherwise.strip);
@@ -89,7 +107,11 @@ impl Lowering<'_> {
             }
             Directive::For(it) => {
                 let over = Loop {
-                    key: it.for_expr.key_var.as_ref().map(|name| name.as_str().to_owned()),
+                    key: it
+                        .for_expr
+                        .key_var
+                        .as_ref()
+                        .map(|name| name.as_str().to_owned()),
                     value: it.for_expr.value_var.as_str().to_owned(),
                     source: self.expression(&it.for_expr.collection_expr, at),
                 };
@@ -103,13 +125,19 @@ impl Lowering<'_> {
 
 impl Row {
     fn new(is_by_line: bool) -> Row {
-        Row { tokens: Vec::new(), is_by_line, strips_next: false }
+        Row {
+            tokens: Vec::new(),
+            is_by_line,
+            strips_next: false,
+        }
     }
 
     fn text(&mut self, text: &str) {
         for line in text.split_inclusive(|c| c == '\n' && self.is_by_line) {
             let strips = std::mem::take(&mut self.strips_next);
-            self.tokens.push(Token::Text(if strips { line.trim_start() } else { line }.to_owned()));
+            self.tokens.push(Token::Text(
+                if strips { line.trim_start() } else { line }.to_owned(),
+            ));
         }
     }
 

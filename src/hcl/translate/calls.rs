@@ -7,7 +7,14 @@ use super::resources::in_order;
 use super::{Callee, Needed, Translator, WORKSPACE};
 use crate::hcl::syntax::{Block, Expr, File, Kind, Step, refusal};
 
-const META_ARGUMENTS: [&str; 6] = ["source", "version", "count", "for_each", "providers", "depends_on"];
+const META_ARGUMENTS: [&str; 6] = [
+    "source",
+    "version",
+    "count",
+    "for_each",
+    "providers",
+    "depends_on",
+];
 
 /// What a `module` block says of where its module is.
 pub struct ModuleCall<'a> {
@@ -19,16 +26,33 @@ pub struct ModuleCall<'a> {
 
 pub fn module_calls(files: &[File]) -> Result<Vec<ModuleCall<'_>>, Diagnostic> {
     let blocks = files.iter().flat_map(|file| file.body.blocks_of("module"));
-    let calls = blocks.filter_map(|block| Some((block, block.labels.first()?))).map(|(block, name)| {
-        let text = |name| {
-            let refuse = |it: &Expr| refusal(format!("a module's {name} must be spelled out"), &it.at);
-            let written = block.body.value(name).filter(|it| !matches!(it.kind, Kind::Null));
-            written.map(|it| it.as_text().ok_or_else(|| refuse(it))).transpose()
-        };
-        let source = text("source")?.ok_or_else(|| refusal("this module has no source", &block.at))?;
-        let at = block.body.attribute("source").map_or(&block.at, |it| &it.at);
-        Ok(ModuleCall { name, source, version: text("version")?, at })
-    });
+    let calls = blocks
+        .filter_map(|block| Some((block, block.labels.first()?)))
+        .map(|(block, name)| {
+            let text = |name| {
+                let refuse =
+                    |it: &Expr| refusal(format!("a module's {name} must be spelled out"), &it.at);
+                let written = block
+                    .body
+                    .value(name)
+                    .filter(|it| !matches!(it.kind, Kind::Null));
+                written
+                    .map(|it| it.as_text().ok_or_else(|| refuse(it)))
+                    .transpose()
+            };
+            let source =
+                text("source")?.ok_or_else(|| refusal("this module has no source", &block.at))?;
+            let at = block
+                .body
+                .attribute("source")
+                .map_or(&block.at, |it| &it.at);
+            Ok(ModuleCall {
+                name,
+                source,
+                version: text("version")?,
+                at,
+            })
+        });
     calls.collect()
 }
 
@@ -40,23 +64,36 @@ impl Translator<'_> {
             match &*nested.kind {
                 "lifecycle" => self.allow_only(nested, &["enabled"], &[]),
                 "_" => {}
-                _ => drop(self.refuse("a module call takes arguments, and no such block", &nested.at)),
+                _ => drop(self.refuse(
+                    "a module call takes arguments, and no such block",
+                    &nested.at,
+                )),
             }
         }
         let instances = self.repeated(name, block, |this| {
             let inputs = this.members(body, &META_ARGUMENTS, &["lifecycle"]);
             let mut fields = Vec::new();
             if !inputs.is_empty() {
-                fields.push(Decl::field("input", cue::Expr::structure(in_order(inputs)).at(&block.at)));
+                fields.push(Decl::field(
+                    "input",
+                    cue::Expr::structure(in_order(inputs)).at(&block.at),
+                ));
             }
             fields.extend(this.passed_providers(block, callee));
             if callee.interface.uses_workspace {
                 fields.push(Decl::field(WORKSPACE, this.workspace()));
             }
-            fields.extend(body.attribute("depends_on").map(|it| Decl::field("$depends_on", this.dependencies(it)).at(&it.at)));
+            fields.extend(
+                body.attribute("depends_on")
+                    .map(|it| Decl::field("$depends_on", this.dependencies(it)).at(&it.at)),
+            );
             let package = callee.import_path.rsplit('/').next().unwrap_or_default();
-            let module = this.imported(&callee.import_path, package, "module").member("#Module");
-            module.binary("&", cue::Expr::structure(fields).at(&block.at)).at(&block.at)
+            let module = this
+                .imported(&callee.import_path, package, "module")
+                .member("#Module");
+            module
+                .binary("&", cue::Expr::structure(fields).at(&block.at))
+                .at(&block.at)
         });
         Some(instances.within("module").at(&block.at))
     }
@@ -64,8 +101,13 @@ impl Translator<'_> {
     /// What the call does not pass, the module inherits from its caller.
     fn passed_providers(&mut self, block: &Block, callee: &Callee) -> Option<Decl> {
         let passed = match block.body.value("providers") {
-            Some(Expr { kind: Kind::Object(entries), .. }) => &entries[..],
-            Some(other) => return self.refuse_with("providers takes { NAME = PROVIDER }", &other.at),
+            Some(Expr {
+                kind: Kind::Object(entries),
+                ..
+            }) => &entries[..],
+            Some(other) => {
+                return self.refuse_with("providers takes { NAME = PROVIDER }", &other.at);
+            }
             None => &[],
         };
         let fields = callee.interface.providers.iter().map(|(label, needed)| {
@@ -74,7 +116,10 @@ impl Translator<'_> {
                 Some((_, given)) => self.provider_reference(given),
                 None if needed.may_be_fresh => self.provider_type(source),
                 None if let Some(alias) = alias => {
-                    let message = format!("the module needs the provider {}.{alias}", needed.local_name);
+                    let message = format!(
+                        "the module needs the provider {}.{alias}",
+                        needed.local_name
+                    );
                     self.refuse(message, &block.at).expr
                 }
                 None => self.provider((source.clone(), None), &block.at),
@@ -92,8 +137,13 @@ impl Translator<'_> {
 /// Whether a key of `providers` names this provider of the module.
 fn names(key: &Expr, needed: &Needed) -> bool {
     let written = match (key.as_reference(), key.as_text()) {
-        (Some((name, steps)), _) => [name].into_iter().chain(steps.iter().filter_map(Step::name)).collect(),
+        (Some((name, steps)), _) => [name]
+            .into_iter()
+            .chain(steps.iter().filter_map(Step::name))
+            .collect(),
         (None, text) => Vec::from_iter(text.unwrap_or_default().split('.')),
     };
-    written.into_iter().eq([&*needed.local_name].into_iter().chain(needed.configuration.1.as_deref()))
+    written.into_iter().eq([&*needed.local_name]
+        .into_iter()
+        .chain(needed.configuration.1.as_deref()))
 }

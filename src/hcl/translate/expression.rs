@@ -65,7 +65,11 @@ impl Shape {
     }
 
     pub fn of_members(self) -> Shape {
-        if self.is_typed() { Shape::Typed } else { Shape::Any }
+        if self.is_typed() {
+            Shape::Typed
+        } else {
+            Shape::Any
+        }
     }
 
     fn is_number(self) -> bool {
@@ -113,7 +117,14 @@ impl Operand {
 
     fn converted(&self, is_so: bool, function: &str) -> cue::Expr {
         let (expr, origin) = (self.expr.clone(), self.expr.origin.clone());
-        if is_so { expr } else { cue::Expr { origin, ..hcl(function, [expr]) } }
+        if is_so {
+            expr
+        } else {
+            cue::Expr {
+                origin,
+                ..hcl(function, [expr])
+            }
+        }
     }
 }
 
@@ -128,12 +139,17 @@ impl Translator<'_> {
     }
 
     pub(super) fn operand(&mut self, expr: &Expr) -> Operand {
-        let Operand { expr: translated, shape } = descend(|| match &expr.kind {
+        let Operand {
+            expr: translated,
+            shape,
+        } = descend(|| match &expr.kind {
             Kind::Null => Shape::Null.has(cue::Expr::literal("null")),
             Kind::Bool(flag) => Shape::Bool.has(cue::Expr::literal(flag)),
             Kind::Number(written) => number(written),
             Kind::Template(parts) => Shape::String.has(self.template(parts)),
-            Kind::Tuple(elements) => Shape::Tuple.has(cue::Expr::list(elements.iter().map(|it| self.value(it)))),
+            Kind::Tuple(elements) => {
+                Shape::Tuple.has(cue::Expr::list(elements.iter().map(|it| self.value(it))))
+            }
             Kind::Object(entries) => self.object(entries, &expr.at),
             Kind::Name(name) => self.reference(name, &[], &expr.at),
             Kind::Traversal(start, steps) => match &start.kind {
@@ -163,19 +179,29 @@ impl Translator<'_> {
         let (mut spelled, mut follows_computed) = (std::collections::HashSet::new(), false);
         for (key, value) in entries {
             let name = key.as_text().map(|name| name.nfc().collect::<String>());
-            let may_repeat = follows_computed || name.as_ref().is_none_or(|it| !spelled.insert(it.clone()));
+            let may_repeat =
+                follows_computed || name.as_ref().is_none_or(|it| !spelled.insert(it.clone()));
             follows_computed = name.is_none();
-            let label = name.map_or_else(|| self.operand(key).into_label(), |it| Label::Data(it, ""));
-            let whole = Position { span: key.at.span.to(value.at.span), ..key.at.clone() };
+            let label =
+                name.map_or_else(|| self.operand(key).into_label(), |it| Label::Data(it, ""));
+            let whole = Position {
+                span: key.at.span.to(value.at.span),
+                ..key.at.clone()
+            };
             let field = Decl::labelled(label, self.value(value)).at(&whole);
-            match groups.last_mut().filter(|last| last.is_empty() || !may_repeat) {
+            match groups
+                .last_mut()
+                .filter(|last| last.is_empty() || !may_repeat)
+            {
                 Some(last) => last.push(field),
                 None => groups.push(vec![field]),
             }
         }
         match <[_; 1]>::try_from(groups) {
             Ok([fields]) => Shape::Object.has(cue::Expr::structure(fields).at(at)),
-            Err(groups) => Shape::Map.has(hcl("merge", groups.into_iter().map(cue::Expr::structure))),
+            Err(groups) => {
+                Shape::Map.has(hcl("merge", groups.into_iter().map(cue::Expr::structure)))
+            }
         }
     }
 
@@ -185,7 +211,9 @@ impl Translator<'_> {
             Part::Value(value) => Piece::Value(self.argument(value)),
             Part::If(condition, then, otherwise) => {
                 let [then, otherwise] = [then, otherwise].map(|it| descend(|| self.template(it)));
-                Piece::Value(hcl("cond", [self.argument(condition), then, otherwise]).at(&condition.at))
+                Piece::Value(
+                    hcl("cond", [self.argument(condition), then, otherwise]).at(&condition.at),
+                )
             }
             Part::For(over, body) => {
                 let (clause, body) = self.looping(over, |this| descend(|| this.template(body)));
@@ -210,18 +238,28 @@ impl Translator<'_> {
             _ => "",
         };
         let shape = match functions::find(name) {
-            _ if name == "provider" && names.len() > 2 || name == "try" && !call.expands => Shape::Typed,
+            _ if name == "provider" && names.len() > 2 || name == "try" && !call.expands => {
+                Shape::Typed
+            }
             _ if name == "can" && !call.expands => Shape::Bool,
             Some(_) if matches!(name, "length" | "index") => Shape::Integer,
             Some(function) => function.returns.map_or(Shape::Typed, |ty| Shape::of(&ty())),
             None => {
                 let meant = pravo_cue::nearest(name, functions::all().map(|it| it.name));
-                let hint = meant.map(|it| format!("; did you mean {it}?")).unwrap_or_default();
-                return self.refuse(format!("there is no function {}{hint}", names.join("::")), at);
+                let hint = meant
+                    .map(|it| format!("; did you mean {it}?"))
+                    .unwrap_or_default();
+                return self.refuse(
+                    format!("there is no function {}{hint}", names.join("::")),
+                    at,
+                );
             }
         };
         shape.has(match call.expands {
-            true => hcl("spread", [cue::Expr::string(name)].into_iter().chain(arguments)),
+            true => hcl(
+                "spread",
+                [cue::Expr::string(name)].into_iter().chain(arguments),
+            ),
             false => hcl(name, arguments),
         })
     }
@@ -242,7 +280,11 @@ impl Translator<'_> {
         let are_numbers = left.shape.is_number() && right.shape.is_number();
         let are_integers = left.shape == Shape::Integer && right.shape == Shape::Integer;
         let has_scalar = left.shape.is_scalar() || right.shape.is_scalar();
-        let number = if are_integers { Shape::Integer } else { Shape::Number };
+        let number = if are_integers {
+            Shape::Integer
+        } else {
+            Shape::Number
+        };
         let (is_native, function, shape) = match operator {
             Op::Plus => (are_integers, "add", number),
             Op::Minus => (are_integers, "subtract", number),
@@ -259,9 +301,13 @@ impl Translator<'_> {
         };
         let is_chain = matches!(operands[0].kind, Kind::Binary(first @ (Op::And | Op::Or), _) if first == operator);
         shape.has(match left.expr.kind {
-            Cue::Call(_, earlier) if is_chain => hcl(function, earlier.into_iter().chain([right.expr])),
+            Cue::Call(_, earlier) if is_chain => {
+                hcl(function, earlier.into_iter().chain([right.expr]))
+            }
             _ if is_native => left.expr.binary(operator.as_str(), right.expr),
-            _ if operator == Op::NotEq => Cue::Unary("!", hcl(function, [left.expr, right.expr]).into()).into(),
+            _ if operator == Op::NotEq => {
+                Cue::Unary("!", hcl(function, [left.expr, right.expr]).into()).into()
+            }
             _ => hcl(function, [left.expr, right.expr]),
         })
     }
@@ -275,7 +321,9 @@ fn number(written: &str) -> Operand {
             && scale - digits as i64 <= MOST_LEADING_ZEROS
     };
     match parsed.filter(is_plain) {
-        Some(number) if number.is_integer() => Shape::Integer.has(cue::Expr::literal(number.to_plain_string())),
+        Some(number) if number.is_integer() => {
+            Shape::Integer.has(cue::Expr::literal(number.to_plain_string()))
+        }
         Some(number) => Shape::Number.has(cue::Expr::literal(number.to_plain_string())),
         None => Shape::Number.has(hcl("tonumber", [cue::Expr::string(written)])),
     }

@@ -14,10 +14,22 @@ use super::{DEFAULT_WORKSPACE, MODULES, REQUIREMENTS, Translator, WORKSPACE};
 pub const SETTINGS_FILE: &str = "providers";
 
 /// The top-level structs that a file may refer to, and other files declare.
-const SHARED: [&str; 8] = ["input", UNVALIDATED, "var", "local", "data", "ephemeral", "module", "providers"];
+const SHARED: [&str; 8] = [
+    "input",
+    UNVALIDATED,
+    "var",
+    "local",
+    "data",
+    "ephemeral",
+    "module",
+    "providers",
+];
 
 fn spaced(mut decls: Vec<Decl>) -> Vec<Decl> {
-    if let Some(first) = decls.first_mut().filter(|it| it.above.first().is_none_or(|it| !it.is_empty())) {
+    if let Some(first) = decls
+        .first_mut()
+        .filter(|it| it.above.first().is_none_or(|it| !it.is_empty()))
+    {
         first.above.insert(0, String::new());
     }
     decls
@@ -27,12 +39,15 @@ impl Translator<'_> {
     /// The name under which files import a package. `noun` tells it from a field of that name.
     pub(super) fn imported(&mut self, path: &str, package: &str, noun: &str) -> cue::Expr {
         if !self.imports.contains_key(path) {
-            let is_taken = |it: &str| self.scope.is_reserved(it) || self.imports.values().any(|(name, _)| name == it);
+            let is_taken = |it: &str| {
+                self.scope.is_reserved(it) || self.imports.values().any(|(name, _)| name == it)
+            };
             let name = match is_taken(package) {
                 true => cue::identifier(&format!("{package}_{noun}"), is_taken),
                 false => package.to_owned(),
             };
-            self.imports.insert(path.to_owned(), (name.clone(), name == package));
+            self.imports
+                .insert(path.to_owned(), (name.clone(), name == package));
         }
         cue::Expr::name(&self.imports[path].0)
     }
@@ -42,8 +57,14 @@ impl Translator<'_> {
         let mut decls = spaced(self.needed_providers());
         let string = || cue::Expr::name("string");
         if !self.scope.is_root {
-            let empty = ["input", "providers", "output"].map(|it| Decl::bound(it, cue::Expr::structure([])));
-            decls.extend(spaced([Decl::value(cue::Expr::name("pravo").member("#Group"))].into_iter().chain(empty).collect()));
+            let empty = ["input", "providers", "output"]
+                .map(|it| Decl::bound(it, cue::Expr::structure([])));
+            decls.extend(spaced(
+                [Decl::value(cue::Expr::name("pravo").member("#Group"))]
+                    .into_iter()
+                    .chain(empty)
+                    .collect(),
+            ));
         }
         if self.interface.uses_workspace {
             let default = cue::Kind::Unary("*", cue::Expr::string(DEFAULT_WORKSPACE).into());
@@ -51,12 +72,22 @@ impl Translator<'_> {
                 true => cue::Expr::from(default).binary("|", string()),
                 false => string(),
             };
-            decls.extend(spaced(vec![Decl::bound(WORKSPACE, value).with_attribute(self.scope.is_root.then_some("@tag(workspace)"))]));
+            decls
+                .extend(spaced(vec![Decl::bound(WORKSPACE, value).with_attribute(
+                    self.scope.is_root.then_some("@tag(workspace)"),
+                )]));
         }
         if self.scope.is_root && has_outputs {
-            let fields = [Decl::field("name", cue::Expr::name("Name")), Decl::field("$hcl", cue::Expr::literal(true))];
-            let output = cue::Expr::name("pravo").member("#Output").binary("&", cue::Expr::structure(fields));
-            decls.extend(spaced(vec![Decl::bound("[Name=_]", output).within("output")]));
+            let fields = [
+                Decl::field("name", cue::Expr::name("Name")),
+                Decl::field("$hcl", cue::Expr::literal(true)),
+            ];
+            let output = cue::Expr::name("pravo")
+                .member("#Output")
+                .binary("&", cue::Expr::structure(fields));
+            decls.extend(spaced(vec![
+                Decl::bound("[Name=_]", output).within("output"),
+            ]));
         }
         decls
     }
@@ -64,10 +95,19 @@ impl Translator<'_> {
     /// `$modules`, which says where the modules that the files import come from.
     pub(super) fn module_sources(&self) -> Vec<Decl> {
         let mut listed = BTreeSet::new();
-        let callees = self.options.callees.values().filter(|it| self.options.is_kept && listed.insert(&it.import_path));
+        let callees = self
+            .options
+            .callees
+            .values()
+            .filter(|it| self.options.is_kept && listed.insert(&it.import_path));
         let entries = callees.map(|callee| {
-            let source = [("source", Some(&callee.source)), ("version", callee.version.as_ref())];
-            let fields = source.into_iter().filter_map(|(name, it)| Some(Decl::field(name, cue::Expr::string(it?))));
+            let source = [
+                ("source", Some(&callee.source)),
+                ("version", callee.version.as_ref()),
+            ];
+            let fields = source
+                .into_iter()
+                .filter_map(|(name, it)| Some(Decl::field(name, cue::Expr::string(it?))));
             let name = callee.import_path.rsplit('/').next().unwrap_or_default();
             Decl::field(name, cue::Expr::structure(fields)).within(MODULES)
         });
@@ -76,19 +116,30 @@ impl Translator<'_> {
 
     /// A module's declarations are the fields of its `#Module`, but for those that say what it needs.
     pub(super) fn file(&self, name: &str, decls: Vec<Decl>) -> Arc<Source> {
-        let is_outside = |decl: &Decl| {
-            matches!(&decl.kind, DeclKind::Field(Label::Bound(it), ..) if it == MODULES || it == REQUIREMENTS)
-        };
+        let is_outside = |decl: &Decl| matches!(&decl.kind, DeclKind::Field(Label::Bound(it), ..) if it == MODULES || it == REQUIREMENTS);
         let names = cue::mentioned(&decls);
-        let heading = format!("package {}\n{}", self.options.package, self.import_clause(&names));
+        let heading = format!(
+            "package {}\n{}",
+            self.options.package,
+            self.import_clause(&names)
+        );
         let mut forward = self.forward_declarations(&names, &decls);
-        let (mut outside, inside): (Vec<_>, Vec<_>) = decls.into_iter().partition(|it| self.scope.is_root || is_outside(it));
+        let (mut outside, inside): (Vec<_>, Vec<_>) = decls
+            .into_iter()
+            .partition(|it| self.scope.is_root || is_outside(it));
         if self.scope.is_root {
             outside.splice(..0, forward);
         } else if !inside.is_empty() {
-            forward.extend(if forward.is_empty() { inside } else { spaced(inside) });
+            forward.extend(if forward.is_empty() {
+                inside
+            } else {
+                spaced(inside)
+            });
             // A blank line before its first field gives each field a line of its own.
-            outside.extend(spaced(vec![Decl::bound("#Module", cue::Expr::structure(spaced(forward)))]));
+            outside.extend(spaced(vec![Decl::bound(
+                "#Module",
+                cue::Expr::structure(spaced(forward)),
+            )]));
         }
         let (text, originals) = cue::print(&heading, &spaced(outside));
         Source::translated(name, text, originals)
@@ -96,15 +147,28 @@ impl Translator<'_> {
 
     /// A name is in scope only where a field is declared, and a root's only if it is an identifier.
     fn forward_declarations(&self, names: &BTreeSet<&str>, decls: &[Decl]) -> Vec<Decl> {
-        let is_declared = |name: &str| decls.iter().any(|it| matches!(&it.kind, DeclKind::Field(Label::Bound(it), ..) if it == name));
+        let is_declared = |name: &str| {
+            decls
+                .iter()
+                .any(|it| matches!(&it.kind, DeclKind::Field(Label::Bound(it), ..) if it == name))
+        };
         let mut forward = Vec::new();
         for &name in names.iter().filter(|name| !is_declared(name)) {
-            let type_name = self.scope.types().find(|(_, it)| *it == name).map(|(it, _)| it);
+            let type_name = self
+                .scope
+                .types()
+                .find(|(_, it)| *it == name)
+                .map(|(it, _)| it);
             forward.push(match type_name {
-                Some(other) if other != name => Decl::bound(&format!("{name}={}", quote(other)), cue::Expr::structure([])),
+                Some(other) if other != name => Decl::bound(
+                    &format!("{name}={}", quote(other)),
+                    cue::Expr::structure([]),
+                ),
                 _ if self.scope.is_root => continue,
                 _ if name.starts_with('$') => Decl::bound(name, cue::Expr::literal("_")),
-                _ if type_name.is_some() || SHARED.contains(&name) => Decl::bound(name, cue::Expr::structure([])),
+                _ if type_name.is_some() || SHARED.contains(&name) => {
+                    Decl::bound(name, cue::Expr::structure([]))
+                }
                 _ => continue,
             });
         }
@@ -112,7 +176,10 @@ impl Translator<'_> {
     }
 
     fn import_clause(&self, names: &BTreeSet<&str>) -> String {
-        let used = self.imports.iter().filter(|(_, (name, _))| names.contains(&**name));
+        let used = self
+            .imports
+            .iter()
+            .filter(|(_, (name, _))| names.contains(&**name));
         let lines = used.map(|(path, (name, is_own))| match is_own {
             true => quote(path),
             false => format!("{name} {}", quote(path)),

@@ -9,9 +9,17 @@ use crate::hcl::syntax::{Expr, For, Kind, Loop};
 
 /// A name that a loop binds.
 pub enum Binding {
-    Variable { name: String, identifier: String, shape: Shape },
+    Variable {
+        name: String,
+        identifier: String,
+        shape: Shape,
+    },
     /// `NAME.key` and `NAME.value` of a dynamic block.
-    Iterator { name: String, key: String, value: String },
+    Iterator {
+        name: String,
+        key: String,
+        value: String,
+    },
 }
 
 impl Binding {
@@ -32,7 +40,10 @@ impl Translator<'_> {
     /// An identifier for a loop's variable, which hides nothing that the HCL name does not.
     fn identifier(&self, wanted: &str, name: &str) -> String {
         cue::identifier(wanted, |it| {
-            let mut others = self.bindings.iter().filter(|binding| binding.name() != name);
+            let mut others = self
+                .bindings
+                .iter()
+                .filter(|binding| binding.name() != name);
             self.scope.is_reserved(it) || others.any(|binding| binding.has_identifier(it))
         })
     }
@@ -40,12 +51,20 @@ impl Translator<'_> {
     fn bind(&mut self, name: &str, shape: Shape) -> String {
         let identifier = self.identifier(name, name);
         let name = name.to_owned();
-        self.bindings.push(Binding::Variable { name, identifier: identifier.clone(), shape });
+        self.bindings.push(Binding::Variable {
+            name,
+            identifier: identifier.clone(),
+            shape,
+        });
         identifier
     }
 
     /// The loop's clause, and what `body` makes with its names in scope.
-    pub(super) fn looping<T>(&mut self, over: &Loop, body: impl FnOnce(&mut Self) -> T) -> (Clause, T) {
+    pub(super) fn looping<T>(
+        &mut self,
+        over: &Loop,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> (Clause, T) {
         let (source, outer) = (self.operand(&over.source), self.bindings.len());
         let (key, value) = match source.shape {
             Shape::Tuple => (Shape::Integer, Shape::Any),
@@ -61,10 +80,24 @@ impl Translator<'_> {
     }
 
     /// As `looping`, for a dynamic block.
-    pub(super) fn iterating<T>(&mut self, name: &str, source: &Expr, body: impl FnOnce(&mut Self) -> T) -> (Clause, T) {
-        let [key, value] = ["key", "value"].map(|it| self.identifier(&format!("{name}_{it}"), name));
-        let clause = Clause::For(Some(key.clone()), value.clone(), self.operand(source).into_items());
-        self.bindings.push(Binding::Iterator { name: name.to_owned(), key, value });
+    pub(super) fn iterating<T>(
+        &mut self,
+        name: &str,
+        source: &Expr,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> (Clause, T) {
+        let [key, value] =
+            ["key", "value"].map(|it| self.identifier(&format!("{name}_{it}"), name));
+        let clause = Clause::For(
+            Some(key.clone()),
+            value.clone(),
+            self.operand(source).into_items(),
+        );
+        self.bindings.push(Binding::Iterator {
+            name: name.to_owned(),
+            key,
+            value,
+        });
         let made = body(self);
         self.bindings.pop();
         (clause, made)
@@ -74,8 +107,15 @@ impl Translator<'_> {
     /// equal keys, where HCL refuses them.
     pub(super) fn for_expression(&mut self, it: &For, at: &Position) -> Operand {
         let (clause, (key, value, guard)) = self.looping(&it.over, |this| {
-            let guard = it.condition.as_ref().map(|it| Clause::If(this.operand(it).into_bool()));
-            (it.key.as_ref().map(|key| this.operand(key)), this.value(&it.value), guard)
+            let guard = it
+                .condition
+                .as_ref()
+                .map(|it| Clause::If(this.operand(it).into_bool()));
+            (
+                it.key.as_ref().map(|key| this.operand(key)),
+                this.value(&it.value),
+                guard,
+            )
         });
         let clauses = Vec::from_iter([clause].into_iter().chain(guard));
         let is_own_key = |key: &Expr| matches!(&key.kind, Kind::Name(name) if Some(name) == it.over.key.as_ref());
@@ -87,8 +127,12 @@ impl Translator<'_> {
                 Shape::Object.has(cue::Expr::structure(rounds(cue::Expr::structure([field]))))
             }
             Some(key) => {
-                let pairs = cue::Expr::from(Cue::List(rounds(cue::Expr::list([key.expr, value])))).at(at);
-                Shape::Map.has(hcl(if it.is_grouped { "grouped" } else { "object" }, [pairs]))
+                let pairs =
+                    cue::Expr::from(Cue::List(rounds(cue::Expr::list([key.expr, value])))).at(at);
+                Shape::Map.has(hcl(
+                    if it.is_grouped { "grouped" } else { "object" },
+                    [pairs],
+                ))
             }
         }
     }

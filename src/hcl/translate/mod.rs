@@ -140,7 +140,10 @@ impl Options {
 }
 
 pub fn module(files: &[File], options: &Options) -> Result<Translation, Diagnostics> {
-    let mut translator = Translator::new(options, Scope::of(files, options.is_root).map_err(Diagnostics)?);
+    let mut translator = Translator::new(
+        options,
+        Scope::of(files, options.is_root).map_err(Diagnostics)?,
+    );
     translator.read_providers(files);
     let mut by_name = BTreeMap::<String, Vec<Decl>>::new();
     let mut settings = Vec::new();
@@ -156,38 +159,75 @@ pub fn module(files: &[File], options: &Options) -> Result<Translation, Diagnost
     }
     settings.extend(translator.preamble(blocks().any(|it| it.kind == "output")));
     settings.extend(translator.module_sources());
-    by_name.entry(format!("{SETTINGS_FILE}.cue")).or_default().extend(settings);
-    let files = by_name.into_iter().map(|(name, decls)| translator.file(&name, decls)).collect();
-    translator.finish().map(|interface| Translation { files, interface })
+    by_name
+        .entry(format!("{SETTINGS_FILE}.cue"))
+        .or_default()
+        .extend(settings);
+    let files = by_name
+        .into_iter()
+        .map(|(name, decls)| translator.file(&name, decls))
+        .collect();
+    translator
+        .finish()
+        .map(|interface| Translation { files, interface })
 }
 
 /// CUE leaves out files whose names begin with `_`, or end as those of tests and tools do.
 fn file_name(file: &File) -> String {
     let name = file.source.name().rsplit('/').next().unwrap_or_default();
-    let stem = syntax::split_name(name).map_or(name, |(stem, _)| stem).trim_start_matches('_');
-    let is_left_out = stem.is_empty() || stem.ends_with("_test") || stem.ends_with("_tool") || stem == "pravo.lock";
+    let stem = syntax::split_name(name)
+        .map_or(name, |(stem, _)| stem)
+        .trim_start_matches('_');
+    let is_left_out = stem.is_empty()
+        || stem.ends_with("_test")
+        || stem.ends_with("_tool")
+        || stem == "pravo.lock";
     format!("{stem}{}.cue", if is_left_out { "-tf" } else { "" })
 }
 
 /// A package whose `result` is the template's value, given its `variables`.
 pub fn template(source: &Arc<Source>) -> Result<PackageFiles, Diagnostics> {
     let (template, options) = (syntax::parse_template(source)?, Options::new("template"));
-    let mut translator = Translator::new(&options, Scope { is_root: true, is_template: true, ..Scope::default() });
+    let mut translator = Translator::new(
+        &options,
+        Scope {
+            is_root: true,
+            is_template: true,
+            ..Scope::default()
+        },
+    );
     let decls = vec![
         Decl::bound(TEMPLATE_VARIABLES, cue::Expr::literal("_")),
-        Decl::bound(TEMPLATE_RESULT, cue::hcl("value", [translator.argument(&template)])),
+        Decl::bound(
+            TEMPLATE_RESULT,
+            cue::hcl("value", [translator.argument(&template)]),
+        ),
     ];
     let file = translator.file(source.name(), decls);
     translator.finish()?;
     let (import_path, name) = (options.package.clone(), options.package.clone());
-    Ok(PackageFiles { import_path, name, files: vec![ParsedFile::parse(file)?] })
+    Ok(PackageFiles {
+        import_path,
+        name,
+        files: vec![ParsedFile::parse(file)?],
+    })
 }
 
 /// A file of a root's package that gives its `input` these values.
 pub fn inputs(package: &str, values: &[Attribute]) -> Result<ParsedFile, Diagnostics> {
     let options = Options::new(package);
-    let mut translator = Translator::new(&options, Scope { is_root: true, ..Scope::default() });
-    let decls = values.iter().map(|it| Decl::field(&it.name, translator.value(&it.value)).within("input").at(&it.at));
+    let mut translator = Translator::new(
+        &options,
+        Scope {
+            is_root: true,
+            ..Scope::default()
+        },
+    );
+    let decls = values.iter().map(|it| {
+        Decl::field(&it.name, translator.value(&it.value))
+            .within("input")
+            .at(&it.at)
+    });
     let decls = decls.collect();
     let file = translator.file("the values of variables", decls);
     translator.finish()?;
@@ -202,7 +242,9 @@ impl<'a> Translator<'a> {
             scope,
             providers: providers::Providers::default(),
             interface: Interface::default(),
-            imports: built_in.map(|(path, name)| (path.to_owned(), (name.to_owned(), true))).into(),
+            imports: built_in
+                .map(|(path, name)| (path.to_owned(), (name.to_owned(), true)))
+                .into(),
             locals: HashMap::new(),
             errors: Vec::new(),
             bindings: Vec::new(),
@@ -215,7 +257,11 @@ impl<'a> Translator<'a> {
     }
 
     fn finish(self) -> Result<Interface, Diagnostics> {
-        if self.errors.is_empty() { Ok(self.interface) } else { Err(Diagnostics(self.errors)) }
+        if self.errors.is_empty() {
+            Ok(self.interface)
+        } else {
+            Err(Diagnostics(self.errors))
+        }
     }
 
     /// A file's declarations, and apart from them those that go with the root's other settings.
@@ -227,16 +273,26 @@ impl<'a> Translator<'a> {
                 "provider" if self.scope.is_root => (Vec::new(), self.provider_block(block)),
                 _ => (self.block(block), Vec::new()),
             };
-            are_settings.extend(own.iter().map(|_| false).chain(settings.iter().map(|_| true)));
+            are_settings.extend(
+                own.iter()
+                    .map(|_| false)
+                    .chain(settings.iter().map(|_| true)),
+            );
             decls.extend(own.into_iter().chain(settings));
         }
         if self.options.is_kept {
             Comments::attach(file, &mut decls);
         }
         // A file that has nothing else is a place of their own already.
-        let has_others = file.body.blocks.iter().any(|it| !matches!(&*it.kind, "terraform" | "provider"));
+        let has_others = file
+            .body
+            .blocks
+            .iter()
+            .any(|it| !matches!(&*it.kind, "terraform" | "provider"));
         let mut are_settings = are_settings.into_iter();
-        decls.into_iter().partition(|_| !(are_settings.next() == Some(true) && has_others))
+        decls
+            .into_iter()
+            .partition(|_| !(are_settings.next() == Some(true) && has_others))
     }
 
     fn block(&mut self, block: &Block) -> Vec<Decl> {
@@ -257,7 +313,11 @@ impl<'a> Translator<'a> {
     /// Translates something that stands at the top of the module, whatever is at hand.
     fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         use std::mem::take;
-        let around = (take(&mut self.bindings), take(&mut self.repetition), take(&mut self.mentioned));
+        let around = (
+            take(&mut self.bindings),
+            take(&mut self.repetition),
+            take(&mut self.mentioned),
+        );
         let flags = (take(&mut self.has_self), take(&mut self.is_validating));
         let result = work(self);
         (self.bindings, self.repetition, self.mentioned) = around;
@@ -278,24 +338,45 @@ impl<'a> Translator<'a> {
 
     fn allow_only(&mut self, block: &Block, arguments: &[&str], blocks: &[&str]) {
         let (kind, body) = (&block.kind, &block.body);
-        for it in body.attributes.iter().filter(|it| !arguments.contains(&&*it.name)) {
-            self.refuse(format!("the argument {} of a {kind} block has no translation", it.name), &it.at);
+        for it in body
+            .attributes
+            .iter()
+            .filter(|it| !arguments.contains(&&*it.name))
+        {
+            self.refuse(
+                format!(
+                    "the argument {} of a {kind} block has no translation",
+                    it.name
+                ),
+                &it.at,
+            );
         }
         for it in body.blocks.iter().filter(|it| !blocks.contains(&&*it.kind)) {
-            self.refuse(format!("a {} block in a {kind} block has no translation", it.kind), &it.at);
+            self.refuse(
+                format!("a {} block in a {kind} block has no translation", it.kind),
+                &it.at,
+            );
         }
     }
 
     fn needed<'b>(&mut self, block: &'b Block, name: &str) -> Option<&'b Expr> {
         let missing = || format!("this {} block has no {name}", block.kind);
-        block.body.value(name).or_else(|| self.refuse_with(&missing(), &block.at))
+        block
+            .body
+            .value(name)
+            .or_else(|| self.refuse_with(&missing(), &block.at))
     }
 
     /// The elements of an argument that has to be a list which is written out.
     fn listed<'b>(&mut self, attribute: &'b Attribute) -> &'b [Expr] {
         match &attribute.value.kind {
             Kind::Tuple(elements) => elements,
-            _ => self.refuse_with(&format!("{} takes a list, written out", attribute.name), &attribute.at).unwrap_or_default(),
+            _ => self
+                .refuse_with(
+                    &format!("{} takes a list, written out", attribute.name),
+                    &attribute.at,
+                )
+                .unwrap_or_default(),
         }
     }
 }

@@ -25,12 +25,20 @@ pub struct Providers<'a> {
 
 /// Terraform's registry has the same providers as OpenTofu's, which is pravo's default.
 fn parse_source(text: &str) -> Result<ProviderSource, String> {
-    let rest = text.strip_prefix(ProviderSource::TERRAFORM_HOST).and_then(|it| it.strip_prefix('/'));
-    rest.unwrap_or(text).parse().map_err(|error: crate::model::SourceError| error.to_string())
+    let rest = text
+        .strip_prefix(ProviderSource::TERRAFORM_HOST)
+        .and_then(|it| it.strip_prefix('/'));
+    rest.unwrap_or(text)
+        .parse()
+        .map_err(|error: crate::model::SourceError| error.to_string())
 }
 
 fn alias_of(block: &Block) -> Option<String> {
-    block.body.value("alias").and_then(Expr::as_text).map(str::to_owned)
+    block
+        .body
+        .value("alias")
+        .and_then(Expr::as_text)
+        .map(str::to_owned)
 }
 
 /// In a module, a block with no settings only says that the caller may pass that provider.
@@ -43,7 +51,10 @@ fn entry<'e>(requirement: &'e Expr, name: &str) -> Option<&'e Expr> {
     let Kind::Object(entries) = &requirement.kind else {
         return (name == "version").then_some(requirement);
     };
-    entries.iter().find(|(key, _)| key.as_text() == Some(name)).map(|(_, value)| value)
+    entries
+        .iter()
+        .find(|(key, _)| key.as_text() == Some(name))
+        .map(|(_, value)| value)
 }
 
 impl<'a> Translator<'a> {
@@ -52,9 +63,13 @@ impl<'a> Translator<'a> {
         let required = blocks("terraform").flat_map(|it| it.body.blocks_of("required_providers"));
         let required = Vec::from_iter(required.flat_map(|it| &it.body.attributes));
         for Attribute { name, value, at } in &required {
-            let source = entry(value, "source").map(|it| parse_source(it.as_text().unwrap_or_default()));
+            let source =
+                entry(value, "source").map(|it| parse_source(it.as_text().unwrap_or_default()));
             match source.transpose() {
-                Ok(source) => self.providers.sources.extend(source.map(|it| (name.clone(), it))),
+                Ok(source) => self
+                    .providers
+                    .sources
+                    .extend(source.map(|it| (name.clone(), it))),
                 Err(message) => drop(self.refuse(message, at)),
             }
         }
@@ -64,7 +79,9 @@ impl<'a> Translator<'a> {
                 self.refuse("this provider is configured twice", &block.at);
             }
         }
-        let aliases = required.iter().filter_map(|it| entry(&it.value, "configuration_aliases"));
+        let aliases = required
+            .iter()
+            .filter_map(|it| entry(&it.value, "configuration_aliases"));
         for aliases in aliases.filter(|_| !self.scope.is_root).collect::<Vec<_>>() {
             if let Kind::Tuple(all) = &aliases.kind {
                 all.iter().for_each(|it| drop(self.provider_reference(it)));
@@ -77,7 +94,12 @@ impl<'a> Translator<'a> {
             "terraform" => Ok(ProviderSource::built_in()),
             name => parse_source(name),
         };
-        let source = self.providers.sources.get(local_name).cloned().map_or_else(implied, Ok);
+        let source = self
+            .providers
+            .sources
+            .get(local_name)
+            .cloned()
+            .map_or_else(implied, Ok);
         source.unwrap_or_else(|message| {
             self.refuse(message, at);
             ProviderSource::built_in()
@@ -88,7 +110,9 @@ impl<'a> Translator<'a> {
         let sources = &self.providers.sources;
         match sources.iter().find(|(_, it)| *it == source) {
             Some((name, _)) => name.clone(),
-            None if sources.contains_key(source.name()) => format!("{}_{}", source.namespace(), source.name()),
+            None if sources.contains_key(source.name()) => {
+                format!("{}_{}", source.namespace(), source.name())
+            }
             None => source.name().to_owned(),
         }
     }
@@ -113,7 +137,9 @@ impl<'a> Translator<'a> {
         }
         if let (true, Some(alias)) = (self.scope.is_root, &configuration.1) {
             let name = self.local_name(&configuration.0);
-            return self.refuse(format!("no provider {name} has the alias {alias}"), at).expr;
+            return self
+                .refuse(format!("no provider {name} has the alias {alias}"), at)
+                .expr;
         }
         let needed = Needed {
             local_name: self.local_name(&configuration.0),
@@ -121,22 +147,33 @@ impl<'a> Translator<'a> {
             configuration,
         };
         self.interface.providers.insert(label.clone(), needed);
-        if self.scope.is_root { own } else { cue::Expr::name("providers").select(&label) }
+        if self.scope.is_root {
+            own
+        } else {
+            cue::Expr::name("providers").select(&label)
+        }
     }
 
     /// `aws`, `aws.west` or `aws.by_region[KEY]`.
     pub(super) fn provider_reference(&mut self, written: &Expr) -> cue::Expr {
-        let quoted = written.as_text().map(|text| text.split_once('.').map_or((text, None), |(name, alias)| (name, Some(alias))));
+        let quoted = written.as_text().map(|text| {
+            text.split_once('.')
+                .map_or((text, None), |(name, alias)| (name, Some(alias)))
+        });
         let (name, alias, key) = match (written.as_reference(), quoted) {
             (Some((name, [])), _) => (name, None, None),
             (Some((name, [Step::Attribute(alias)])), _) => (name, Some(&**alias), None),
-            (Some((name, [Step::Attribute(alias), Step::Index(key)])), _) => (name, Some(&**alias), Some(key)),
+            (Some((name, [Step::Attribute(alias), Step::Index(key)])), _) => {
+                (name, Some(&**alias), Some(key))
+            }
             (None, Some((name, alias))) => (name, alias, None),
             _ => return self.refuse("this names no provider", &written.at).expr,
         };
         let configuration = (self.source_of(name, &written.at), alias.map(str::to_owned));
         let all = self.provider(configuration, &written.at);
-        key.into_iter().fold(all, |all, key| self.instance(all, key, Repetition::Each)).at(&written.at)
+        key.into_iter()
+            .fold(all, |all, key| self.instance(all, key, Repetition::Each))
+            .at(&written.at)
     }
 
     pub(super) fn provider_of(&mut self, resource: &Block) -> cue::Expr {
@@ -151,7 +188,12 @@ impl<'a> Translator<'a> {
     /// The source of a provider whose function is called. Some instance has to bring it into the root.
     pub(super) fn function_provider(&mut self, local_name: &str, at: &Position) -> String {
         let source = self.source_of(local_name, at);
-        if !self.providers.blocks.keys().any(|(configured, _)| *configured == source) {
+        if !self
+            .providers
+            .blocks
+            .keys()
+            .any(|(configured, _)| *configured == source)
+        {
             self.provider((source.clone(), None), at);
         }
         source.short()
@@ -159,21 +201,27 @@ impl<'a> Translator<'a> {
 
     /// `PACKAGE.#Provider`
     pub(super) fn provider_type(&mut self, source: &ProviderSource) -> cue::Expr {
-        self.imported(&source.import_path(), &source.package_name(), "provider").member("#Provider")
+        self.imported(&source.import_path(), &source.package_name(), "provider")
+            .member("#Provider")
     }
 
     pub(super) fn provider_block(&mut self, block: &Block) -> Vec<Decl> {
         let configuration = (self.source_of(&block.labels[0], &block.at), alias_of(block));
         let version = block.body.attribute("version");
-        let mut decls = Vec::from_iter(version.and_then(|it| self.requirement(&configuration.0, Some(&it.value), &it.at)));
+        let mut decls = Vec::from_iter(
+            version.and_then(|it| self.requirement(&configuration.0, Some(&it.value), &it.at)),
+        );
         if self.own_block(&configuration).is_none() {
             self.provider(configuration, &block.at);
             return decls;
         }
         let label = format!("${}", self.provider_label(&configuration));
         let mut instances = self.repeated(&label, block, |this| {
-            let settings = cue::Expr::structure(in_order(this.members(&block.body, &META_ARGUMENTS, &[])));
-            this.provider_type(&configuration.0).binary("&", hcl("block", [settings.at(&block.at)])).at(&block.at)
+            let settings =
+                cue::Expr::structure(in_order(this.members(&block.body, &META_ARGUMENTS, &[])));
+            this.provider_type(&configuration.0)
+                .binary("&", hcl("block", [settings.at(&block.at)]))
+                .at(&block.at)
         });
         if let cue::DeclKind::Field(name, ..) = &mut instances.kind {
             *name = Label::Bound(label);
@@ -183,40 +231,74 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn required_providers(&mut self, block: &Block) -> Vec<Decl> {
-        let each = block.body.attributes.iter().filter_map(|Attribute { name, value, at }| {
-            let source = self.source_of(name, at);
-            self.requirement(&source, entry(value, "version"), at)
-        });
+        let each = block
+            .body
+            .attributes
+            .iter()
+            .filter_map(|Attribute { name, value, at }| {
+                let source = self.source_of(name, at);
+                self.requirement(&source, entry(value, "version"), at)
+            });
         each.collect()
     }
 
     /// A root has an instance of each provider that it requires, which also asks for the version.
     /// A module's wish is added to the root's when providers are installed.
-    fn requirement(&mut self, source: &ProviderSource, version: Option<&Expr>, at: &Position) -> Option<Decl> {
+    fn requirement(
+        &mut self,
+        source: &ProviderSource,
+        version: Option<&Expr>,
+        at: &Position,
+    ) -> Option<Decl> {
         let constraint = version.and_then(Expr::as_text);
         if !self.scope.is_root {
-            self.interface.requirements.push((source.clone(), constraint?.to_owned()));
-            let wanted = Decl::field(&source.short(), cue::Expr::list([cue::Expr::string(constraint?)]));
-            return Some(wanted.within(super::REQUIREMENTS).at(at)).filter(|_| self.options.is_kept);
+            self.interface
+                .requirements
+                .push((source.clone(), constraint?.to_owned()));
+            let wanted = Decl::field(
+                &source.short(),
+                cue::Expr::list([cue::Expr::string(constraint?)]),
+            );
+            return Some(wanted.within(super::REQUIREMENTS).at(at))
+                .filter(|_| self.options.is_kept);
         }
-        let mut configured = self.providers.blocks.iter().filter(|((it, _), _)| it == source);
+        let mut configured = self
+            .providers
+            .blocks
+            .iter()
+            .filter(|((it, _), _)| it == source);
         let single = configured.find(|(_, block)| Repetition::of(block) == Repetition::One);
         let configuration = single.map_or((source.clone(), None), |(it, _)| it.clone());
         let label = format!("${}", self.provider_label(&configuration));
         self.provider(configuration, at);
-        Some(Decl::field("$version", cue::Expr::string(constraint?)).within(&label).at(at))
+        Some(
+            Decl::field("$version", cue::Expr::string(constraint?))
+                .within(&label)
+                .at(at),
+        )
     }
 
     /// In a root the providers that have no block, and in a module those that it must be given.
     pub(super) fn needed_providers(&mut self) -> Vec<Decl> {
         let needed = self.interface.providers.clone().into_iter();
-        let each = needed.map(|(label, Needed { configuration: (source, _), .. })| {
-            let provider = self.provider_type(&source);
-            match self.scope.is_root {
-                true => Decl::bound(&format!("${label}"), provider.binary("&", hcl("block", [cue::Expr::structure([])]))),
-                false => Decl::labelled(Label::Data(label, "!"), provider).within("providers"),
-            }
-        });
+        let each = needed.map(
+            |(
+                label,
+                Needed {
+                    configuration: (source, _),
+                    ..
+                },
+            )| {
+                let provider = self.provider_type(&source);
+                match self.scope.is_root {
+                    true => Decl::bound(
+                        &format!("${label}"),
+                        provider.binary("&", hcl("block", [cue::Expr::structure([])])),
+                    ),
+                    false => Decl::labelled(Label::Data(label, "!"), provider).within("providers"),
+                }
+            },
+        );
         each.collect()
     }
 }

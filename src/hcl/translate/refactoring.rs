@@ -12,7 +12,11 @@ impl Translator<'_> {
     pub(super) fn moved(&mut self, block: &Block) -> Option<Decl> {
         self.allow_only(block, &["from", "to"], &[]);
         let [from, to] = ["from", "to"].map(|name| self.fixed_address(block, name));
-        Some(Decl::field(&from?, cue::Expr::string(&to?)).within("$moved").at(&block.at))
+        Some(
+            Decl::field(&from?, cue::Expr::string(&to?))
+                .within("$moved")
+                .at(&block.at),
+        )
     }
 
     /// Unless the block says so, OpenTofu forgets the objects and does not destroy them.
@@ -21,22 +25,39 @@ impl Translator<'_> {
         let mut destroys = cue::Expr::literal(false);
         for lifecycle in block.body.blocks_of("lifecycle") {
             self.allow_only(lifecycle, &["destroy"], &[]);
-            destroys = self.needed(lifecycle, "destroy").map(|it| self.operand(it).into_bool())?;
+            destroys = self
+                .needed(lifecycle, "destroy")
+                .map(|it| self.operand(it).into_bool())?;
         }
-        let entry = Decl::field(&self.fixed_address(block, "from")?, Decl::field("destroy", destroys).alone());
+        let entry = Decl::field(
+            &self.fixed_address(block, "from")?,
+            Decl::field("destroy", destroys).alone(),
+        );
         Some(entry.within("$removed").at(&block.at))
     }
 
     pub(super) fn import(&mut self, block: &Block) -> Option<Decl> {
         // A resource's own block says which provider it has.
-        self.allow_only(block, &["to", "id", "identity", "for_each", "provider"], &[]);
+        self.allow_only(
+            block,
+            &["to", "id", "identity", "for_each", "provider"],
+            &[],
+        );
         let (body, to) = (&block.body, self.needed(block, "to")?);
-        let source = body.value("for_each").map(|it| self.operand(it).into_items());
-        self.repetition = if source.is_some() { Repetition::Each } else { Repetition::One };
+        let source = body
+            .value("for_each")
+            .map(|it| self.operand(it).into_items());
+        self.repetition = if source.is_some() {
+            Repetition::Each
+        } else {
+            Repetition::One
+        };
         self.has_any_keys = true;
         let id = match body.value("identity") {
             Some(identity) => Some(self.value(identity)),
-            None => self.needed(block, "id").map(|it| self.operand(it).into_string()),
+            None => self
+                .needed(block, "id")
+                .map(|it| self.operand(it).into_string()),
         };
         let label = self.address(to);
         (self.repetition, self.has_any_keys) = (Repetition::One, false);
@@ -61,7 +82,9 @@ impl Translator<'_> {
         let Some((first, steps)) = written.as_reference() else {
             return self.refuse_with("this is no address", &written.at);
         };
-        let constants = [Some(first.into())].into_iter().chain(steps.iter().map(constant_step));
+        let constants = [Some(first.into())]
+            .into_iter()
+            .chain(steps.iter().map(constant_step));
         let fixed: Vec<model::Step> = constants.map_while(|it| it).collect();
         let (rest, start) = (&steps[fixed.len() - 1..], Address::new(fixed)?.to_string());
         if rest.is_empty() {
@@ -70,7 +93,9 @@ impl Translator<'_> {
         let mut pieces = vec![Piece::Text(start)];
         for step in rest {
             match step {
-                Step::Attribute(name) => pieces.push(Piece::Text(format!(".{}", model::Step::from(&**name)))),
+                Step::Attribute(name) => {
+                    pieces.push(Piece::Text(format!(".{}", model::Step::from(&**name))))
+                }
                 Step::Index(key) => {
                     let key = Piece::Value(hcl("jsonencode", [self.argument(key)]));
                     pieces.extend([Piece::Text("[".into()), key, Piece::Text("]".into())]);

@@ -26,38 +26,70 @@ impl<'a> Translator<'a> {
     }
 
     /// What a name stands for, together with as many of the steps as belong to it.
-    fn named(&mut self, name: &str, steps: &[Step], at: &Position) -> Result<(Operand, usize), String> {
+    fn named(
+        &mut self,
+        name: &str,
+        steps: &[Step],
+        at: &Position,
+    ) -> Result<(Operand, usize), String> {
         let member = steps.first().and_then(Step::name);
         let identifier = |name: &str, shape: Shape| shape.has(cue::Expr::name(name));
         match (self.bindings.iter().rfind(|it| it.name() == name), member) {
-            (Some(Binding::Variable { identifier: it, shape, .. }), _) => return Ok((identifier(it, *shape), 0)),
-            (Some(Binding::Iterator { key, .. }), Some("key")) => return Ok((identifier(key, Shape::Typed), 1)),
-            (Some(Binding::Iterator { value, .. }), Some("value")) => return Ok((identifier(value, Shape::Typed), 1)),
+            (
+                Some(Binding::Variable {
+                    identifier: it,
+                    shape,
+                    ..
+                }),
+                _,
+            ) => return Ok((identifier(it, *shape), 0)),
+            (Some(Binding::Iterator { key, .. }), Some("key")) => {
+                return Ok((identifier(key, Shape::Typed), 1));
+            }
+            (Some(Binding::Iterator { value, .. }), Some("value")) => {
+                return Ok((identifier(value, Shape::Typed), 1));
+            }
             (Some(Binding::Iterator { key, value, .. }), _) => {
-                let fields = [("key", key), ("value", value)].map(|(label, it)| Decl::field(label, cue::Expr::name(it)));
+                let fields = [("key", key), ("value", value)]
+                    .map(|(label, it)| Decl::field(label, cue::Expr::name(it)));
                 return Ok((Shape::Object.has(cue::Expr::structure(fields)), 0));
             }
             (None, _) if self.scope.is_template => {
-                return Ok((Shape::Typed.has(cue::Expr::name(TEMPLATE_VARIABLES).select(name)), 0));
+                return Ok((
+                    Shape::Typed.has(cue::Expr::name(TEMPLATE_VARIABLES).select(name)),
+                    0,
+                ));
             }
             (None, _) => {}
         }
         let found = match (name, member, self.repetition) {
             ("count", Some("index"), Repetition::Count) => identifier(COUNT_INDEX, Shape::Integer),
-            ("each", Some("key"), Repetition::Each) if self.has_any_keys => identifier(EACH_KEY, Shape::Typed),
+            ("each", Some("key"), Repetition::Each) if self.has_any_keys => {
+                identifier(EACH_KEY, Shape::Typed)
+            }
             ("each", Some("key"), Repetition::Each) => identifier(EACH_KEY, Shape::String),
             ("each", Some("value"), Repetition::Each) => identifier(EACH_VALUE, Shape::Typed),
             ("count", ..) => return Err("count.index exists only in a block that has count".into()),
-            ("each", ..) => return Err("each.key and each.value exist only in a block that has for_each".into()),
-            ("path", Some("module"), _) if !self.scope.is_root => Shape::String.has(hcl("path_module", [])),
+            ("each", ..) => {
+                return Err(
+                    "each.key and each.value exist only in a block that has for_each".into(),
+                );
+            }
+            ("path", Some("module"), _) if !self.scope.is_root => {
+                Shape::String.has(hcl("path_module", []))
+            }
             ("path", Some("module" | "root"), _) => Shape::String.has(cue::Expr::string(".")),
             ("path", Some("cwd"), _) => Shape::String.has(hcl("abspath", [cue::Expr::string(".")])),
             ("terraform" | "tofu", Some("workspace"), _) => Shape::String.has(self.workspace()),
             ("var", Some(variable), _) => self.variable_reference(variable)?,
-            ("local", Some(local), _) => self.local_shape(local)?.has(cue::Expr::name(name).select(local)),
+            ("local", Some(local), _) => self
+                .local_shape(local)?
+                .has(cue::Expr::name(name).select(local)),
             ("self", ..) if self.has_self => return Ok((identifier(name, Shape::Any), 0)),
             ("self", ..) => return Err("self exists only in a postcondition".into()),
-            ("path" | "terraform" | "tofu", Some(member), _) => return Err(format!("{name}.{member} has no translation")),
+            ("path" | "terraform" | "tofu", Some(member), _) => {
+                return Err(format!("{name}.{member} has no translation"));
+            }
             _ => return self.instances(name, steps, at),
         };
         Ok((found, 1))
@@ -69,7 +101,12 @@ impl<'a> Translator<'a> {
     }
 
     /// A resource, a data source, an ephemeral resource or a module call.
-    fn instances(&mut self, name: &str, steps: &[Step], at: &Position) -> Result<(Operand, usize), String> {
+    fn instances(
+        &mut self,
+        name: &str,
+        steps: &[Step],
+        at: &Position,
+    ) -> Result<(Operand, usize), String> {
         let (address, repetition, used) = self.scope.declared(name, steps)?;
         let (whole, is_module) = (self.scope.reference(&address).at(at), address.is_module());
         self.mentioned.insert(address);
@@ -84,10 +121,14 @@ impl<'a> Translator<'a> {
         let used = used + usize::from(key.is_some());
         let instance = match key {
             Some(key) => Some(self.instance(whole.clone(), &key, repetition)),
-            None => matches!(repetition, Repetition::One | Repetition::Optional).then(|| whole.clone()),
+            None => {
+                matches!(repetition, Repetition::One | Repetition::Optional).then(|| whole.clone())
+            }
         };
         let found = match (instance, is_module, repetition) {
-            (Some(one), true, Repetition::Optional) => Shape::Typed.has(hcl("optional", [one.select("output")])),
+            (Some(one), true, Repetition::Optional) => {
+                Shape::Typed.has(hcl("optional", [one.select("output")]))
+            }
             (Some(one), false, Repetition::Optional) => Shape::Typed.has(hcl("optional", [one])),
             (Some(one), true, _) => Shape::Object.has(one.select("output")),
             (None, true, _) => outputs_of_all(whole, repetition),
@@ -99,14 +140,20 @@ impl<'a> Translator<'a> {
     fn is_own_or_constant(&self, key: &Expr, repetition: Repetition) -> bool {
         let is_own = |(name, steps): (&str, &[Step])| {
             let is_bound = self.bindings.iter().any(|it| it.name() == name);
-            !is_bound && matches!((name, steps), ("count" | "each", [step]) if step.name() != Some("value"))
+            !is_bound
+                && matches!((name, steps), ("count" | "each", [step]) if step.name() != Some("value"))
         };
         matches!(key.kind, Kind::Number(_))
             || key.as_text().is_some()
             || self.repetition == repetition && key.as_reference().is_some_and(is_own)
     }
 
-    pub(super) fn instance(&mut self, all: cue::Expr, key: &Expr, repetition: Repetition) -> cue::Expr {
+    pub(super) fn instance(
+        &mut self,
+        all: cue::Expr,
+        key: &Expr,
+        repetition: Repetition,
+    ) -> cue::Expr {
         match (repetition, key.as_text()) {
             (Repetition::Count, _) => all.index(self.operand(key).into_index()),
             (_, Some(name)) => all.select(name),
@@ -115,28 +162,47 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn traverse(&mut self, start: Operand, steps: &[Step]) -> Operand {
-        steps.iter().fold(start, |Operand { expr, shape }, step| match step {
-            Step::Attribute(name) => shape.of_members().has(expr.select(name)),
-            Step::Splat(inside) => Shape::Typed.has(hcl("splat", [expr].into_iter().chain(self.splat_steps(inside)))),
-            // HCL would take a string that spells a number for an index.
-            Step::Index(key) if let Some(name) = key.as_text().filter(|it| it.parse::<f64>().is_err()) => {
-                shape.of_members().has(expr.select(name))
-            }
-            Step::Index(key) => match (shape, self.operand(key)) {
-                (Shape::List | Shape::Tuple, Operand { expr: key, shape: Shape::Integer })
-                | (Shape::Map | Shape::Object, Operand { expr: key, shape: Shape::String }) => {
-                    shape.of_members().has(expr.index(key))
+        steps
+            .iter()
+            .fold(start, |Operand { expr, shape }, step| match step {
+                Step::Attribute(name) => shape.of_members().has(expr.select(name)),
+                Step::Splat(inside) => Shape::Typed.has(hcl(
+                    "splat",
+                    [expr].into_iter().chain(self.splat_steps(inside)),
+                )),
+                // HCL would take a string that spells a number for an index.
+                Step::Index(key)
+                    if let Some(name) = key.as_text().filter(|it| it.parse::<f64>().is_err()) =>
+                {
+                    shape.of_members().has(expr.select(name))
                 }
-                (_, key) => Shape::Typed.has(hcl("at", [expr, key.expr])),
-            },
-        })
+                Step::Index(key) => match (shape, self.operand(key)) {
+                    (
+                        Shape::List | Shape::Tuple,
+                        Operand {
+                            expr: key,
+                            shape: Shape::Integer,
+                        },
+                    )
+                    | (
+                        Shape::Map | Shape::Object,
+                        Operand {
+                            expr: key,
+                            shape: Shape::String,
+                        },
+                    ) => shape.of_members().has(expr.index(key)),
+                    (_, key) => Shape::Typed.has(hcl("at", [expr, key.expr])),
+                },
+            })
     }
 
     fn splat_steps(&mut self, steps: &[Step]) -> Vec<cue::Expr> {
         let each = steps.iter().map(|step| match step {
             Step::Attribute(name) => cue::Expr::string(name),
             Step::Index(key) => self.argument(key),
-            Step::Splat(inside) => cue::Expr::list(pravo_cue::syntax::descend(|| self.splat_steps(inside))),
+            Step::Splat(inside) => {
+                cue::Expr::list(pravo_cue::syntax::descend(|| self.splat_steps(inside)))
+            }
         });
         each.collect()
     }
@@ -147,7 +213,9 @@ impl<'a> Translator<'a> {
             return Decl::value(self.refuse("depends_on takes references", &entry.at).expr);
         };
         if let "var" | "local" = name {
-            return Decl::value(hcl("after", [cue::Expr::list([]), self.argument(entry)]).at(&entry.at));
+            return Decl::value(
+                hcl("after", [cue::Expr::list([]), self.argument(entry)]).at(&entry.at),
+            );
         }
         match self.scope.declared(name, steps) {
             Ok((address, ..)) => self.dependency_on(&address).at(&entry.at),
@@ -178,7 +246,10 @@ fn outputs_of_all(calls: cue::Expr, repetition: Repetition) -> Operand {
         _ => {
             let clause = Clause::For(Some("key".into()), "call".into(), calls);
             let field = Decl::labelled(cue::Label::Computed(cue::Expr::name("key")), outputs);
-            Shape::Object.has(cue::Expr::structure([Decl::comprehension(vec![clause], cue::Expr::structure([field]))]))
+            Shape::Object.has(cue::Expr::structure([Decl::comprehension(
+                vec![clause],
+                cue::Expr::structure([field]),
+            )]))
         }
     }
 }

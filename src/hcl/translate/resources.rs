@@ -24,8 +24,16 @@ pub fn in_order(mut decls: Vec<Decl>) -> Vec<Decl> {
 impl Translator<'_> {
     /// `is_optional` is for the data source of a check, whose failure is a warning.
     pub(super) fn resource(&mut self, block: &Block, is_optional: bool) -> Decl {
-        for it in block.body.blocks.iter().filter(|it| matches!(&*it.kind, "provisioner" | "connection")) {
-            let message = format!("a {} block has no translation, since pravo runs no provisioners", it.kind);
+        for it in block
+            .body
+            .blocks
+            .iter()
+            .filter(|it| matches!(&*it.kind, "provisioner" | "connection"))
+        {
+            let message = format!(
+                "a {} block has no translation, since pravo runs no provisioners",
+                it.kind
+            );
             self.refuse(message, &it.at);
         }
         self.mentioned.clear();
@@ -35,7 +43,10 @@ impl Translator<'_> {
             _ => "#Ephemeral",
         };
         let instances = self.repeated(&block.labels[1], block, |this| {
-            let schema = this.provider_of(block).member(table).select(&block.labels[0]);
+            let schema = this
+                .provider_of(block)
+                .member(table)
+                .select(&block.labels[0]);
             let mut fields = this.members(&block.body, &META_ARGUMENTS, &META_BLOCKS);
             fields.extend(this.resource_dependencies(block));
             fields.extend(this.lifecycle(block, is_optional));
@@ -53,8 +64,13 @@ impl Translator<'_> {
     /// A data source waits for the resources that it mentions as it does for those that it lists.
     fn resource_dependencies(&mut self, block: &Block) -> Option<Decl> {
         let written = block.body.attribute("depends_on");
-        let mut entries = written.map(|it| self.dependency_entries(it)).unwrap_or_default();
-        let mentioned = self.mentioned.iter().filter(|it| block.kind == "data" && it.is_managed());
+        let mut entries = written
+            .map(|it| self.dependency_entries(it))
+            .unwrap_or_default();
+        let mentioned = self
+            .mentioned
+            .iter()
+            .filter(|it| block.kind == "data" && it.is_managed());
         entries.extend(mentioned.map(|it| self.dependency_on(it)));
         let list = (!entries.is_empty()).then(|| cue::Expr::from(Cue::List(entries)))?;
         Some(match written {
@@ -68,17 +84,32 @@ impl Translator<'_> {
     }
 
     fn dependency_entries(&mut self, depends_on: &Attribute) -> Vec<Decl> {
-        self.listed(depends_on).iter().map(|it| self.dependency(it)).collect()
+        self.listed(depends_on)
+            .iter()
+            .map(|it| self.dependency(it))
+            .collect()
     }
 
     /// The field `name` with the block's instances: one, a list of them, or a struct.
-    pub(super) fn repeated(&mut self, name: &str, block: &Block, instance: impl FnOnce(&mut Self) -> cue::Expr) -> Decl {
+    pub(super) fn repeated(
+        &mut self,
+        name: &str,
+        block: &Block,
+        instance: impl FnOnce(&mut Self) -> cue::Expr,
+    ) -> Decl {
         let body = &block.body;
-        let enabled = body.blocks_of("lifecycle").find_map(|it| it.body.attribute("enabled"));
-        let mut written = [body.attribute("count"), body.attribute("for_each"), enabled].into_iter().flatten();
+        let enabled = body
+            .blocks_of("lifecycle")
+            .find_map(|it| it.body.attribute("enabled"));
+        let mut written = [body.attribute("count"), body.attribute("for_each"), enabled]
+            .into_iter()
+            .flatten();
         let (first, repetition) = (written.next(), Repetition::of(block));
         if let Some(second) = written.next() {
-            self.refuse("a block takes only one of count, for_each and enabled", &second.at);
+            self.refuse(
+                "a block takes only one of count, for_each and enabled",
+                &second.at,
+            );
         }
         let given = first.map(|it| (self.argument(&it.value), &it.at));
         self.repetition = repetition;
@@ -93,32 +124,62 @@ impl Translator<'_> {
                 Cue::List(vec![Decl::comprehension(vec![clause], instance)])
             }
             Repetition::Each => {
-                let clause = Clause::For(Some(EACH_KEY.into()), EACH_VALUE.into(), hcl("each", [given]).at(at));
+                let clause = Clause::For(
+                    Some(EACH_KEY.into()),
+                    EACH_VALUE.into(),
+                    hcl("each", [given]).at(at),
+                );
                 let field = Decl::labelled(Label::Computed(cue::Expr::name(EACH_KEY)), instance);
-                Cue::Struct(vec![Decl::comprehension(vec![clause], cue::Expr::structure([field]))])
+                Cue::Struct(vec![Decl::comprehension(
+                    vec![clause],
+                    cue::Expr::structure([field]),
+                )])
             }
             Repetition::One | Repetition::Optional => {
                 let clause = Clause::If(hcl("enabled", [given]).at(at));
-                return Decl::comprehension(vec![clause], cue::Expr::structure([Decl::field(name, instance)]));
+                return Decl::comprehension(
+                    vec![clause],
+                    cue::Expr::structure([Decl::field(name, instance)]),
+                );
             }
         };
         Decl::field(name, all.into())
     }
 
     /// The arguments and nested blocks of a body, but for those that are OpenTofu's own.
-    pub(super) fn members(&mut self, body: &Body, own_arguments: &[&str], own_blocks: &[&str]) -> Vec<Decl> {
-        let attributes = body.attributes.iter().filter(|it| !own_arguments.contains(&&*it.name));
-        let mut fields = Vec::from_iter(attributes.map(|it| Decl::field(&it.name, self.value(&it.value)).at(&it.at)));
+    pub(super) fn members(
+        &mut self,
+        body: &Body,
+        own_arguments: &[&str],
+        own_blocks: &[&str],
+    ) -> Vec<Decl> {
+        let attributes = body
+            .attributes
+            .iter()
+            .filter(|it| !own_arguments.contains(&&*it.name));
+        let mut fields = Vec::from_iter(
+            attributes.map(|it| Decl::field(&it.name, self.value(&it.value)).at(&it.at)),
+        );
         let mut by_name = IndexMap::<_, Vec<_>>::new();
-        for block in body.blocks.iter().filter(|it| !own_blocks.contains(&&*it.kind)) {
+        for block in body
+            .blocks
+            .iter()
+            .filter(|it| !own_blocks.contains(&&*it.kind))
+        {
             match &*block.kind {
                 ESCAPING => fields.extend(descend(|| self.members(&block.body, &[], &[]))),
                 _ => by_name.entry(block.name()).or_default().push(block),
             }
         }
         for (name, blocks) in by_name {
-            if let Some(attribute) = body.attribute(name).filter(|_| !own_arguments.contains(&name)) {
-                self.refuse(format!("{name} is both an argument and a block"), &attribute.at);
+            if let Some(attribute) = body
+                .attribute(name)
+                .filter(|_| !own_arguments.contains(&name))
+            {
+                self.refuse(
+                    format!("{name} is both an argument and a block"),
+                    &attribute.at,
+                );
             }
             fields.push(Decl::field(name, descend(|| self.nested(&blocks))).at(&blocks[0].at));
         }
@@ -132,15 +193,27 @@ impl Translator<'_> {
             true => it.body.attribute("labels").is_some(),
             false => !it.labels.is_empty(),
         };
-        if let [only] = blocks && !is_dynamic(only) && !is_labelled(only) {
+        if let [only] = blocks
+            && !is_dynamic(only)
+            && !is_labelled(only)
+        {
             return self.content(only);
         }
-        let elements = blocks.iter().map(|block| match (is_dynamic(block), &block.labels[..]) {
-            (true, _) => self.dynamic(block),
-            (false, []) => Decl::value(self.content(block)),
-            (false, [label]) => Decl::value(cue::Expr::list([cue::Expr::string(label), self.content(block)])).at(&block.at),
-            (false, _) => Decl::value(self.refuse("a nested block takes one label at most", &block.at).expr),
-        });
+        let elements = blocks
+            .iter()
+            .map(|block| match (is_dynamic(block), &block.labels[..]) {
+                (true, _) => self.dynamic(block),
+                (false, []) => Decl::value(self.content(block)),
+                (false, [label]) => Decl::value(cue::Expr::list([
+                    cue::Expr::string(label),
+                    self.content(block),
+                ]))
+                .at(&block.at),
+                (false, _) => Decl::value(
+                    self.refuse("a nested block takes one label at most", &block.at)
+                        .expr,
+                ),
+            });
         let list = Cue::List(elements.collect()).into();
         match blocks {
             _ if blocks.iter().any(is_labelled) => hcl("object", [list]),
@@ -155,18 +228,33 @@ impl Translator<'_> {
 
     fn dynamic(&mut self, block: &Block) -> Decl {
         self.allow_only(block, &["for_each", "iterator", "labels"], &["content"]);
-        let (Some(source), [content]) = (self.needed(block, "for_each"), &block.body.blocks[..]) else {
-            return Decl::value(self.refuse("a dynamic block takes for_each and one content block", &block.at).expr);
+        let (Some(source), [content]) = (self.needed(block, "for_each"), &block.body.blocks[..])
+        else {
+            return Decl::value(
+                self.refuse(
+                    "a dynamic block takes for_each and one content block",
+                    &block.at,
+                )
+                .expr,
+            );
         };
-        let iterator = block.body.value("iterator").and_then(|it| it.as_reference());
+        let iterator = block
+            .body
+            .value("iterator")
+            .and_then(|it| it.as_reference());
         let name = iterator.map_or(block.name(), |(name, _)| name);
         let (clause, body) = self.iterating(name, source, |this| {
             let content = this.content(content);
             match block.body.value("labels") {
                 None => content,
                 Some(labels) => match &labels.kind {
-                    Kind::Tuple(all) if let [label] = &all[..] => cue::Expr::list([this.value(label), content]),
-                    _ => this.refuse("a nested block takes one label at most", &labels.at).expr,
+                    Kind::Tuple(all) if let [label] = &all[..] => {
+                        cue::Expr::list([this.value(label), content])
+                    }
+                    _ => {
+                        this.refuse("a nested block takes one label at most", &labels.at)
+                            .expr
+                    }
                 },
             }
         });

@@ -11,8 +11,22 @@ use crate::hcl::syntax::{Attribute, Block, File, Step, refusal};
 
 /// The names that the translation gives a meaning of its own.
 const RESERVED: [&str; 16] = [
-    "var", "local", "data", "ephemeral", "module", "output", "input", "providers", "check", "hcl",
-    "pravo", "self", super::TEMPLATE_VARIABLES, COUNT_INDEX, EACH_KEY, EACH_VALUE,
+    "var",
+    "local",
+    "data",
+    "ephemeral",
+    "module",
+    "output",
+    "input",
+    "providers",
+    "check",
+    "hcl",
+    "pravo",
+    "self",
+    super::TEMPLATE_VARIABLES,
+    COUNT_INDEX,
+    EACH_KEY,
+    EACH_VALUE,
 ];
 
 /// `TYPE.NAME`, `data.TYPE.NAME`, `ephemeral.TYPE.NAME` or `module.NAME`.
@@ -44,7 +58,11 @@ pub struct Scope<'a> {
 impl Address {
     pub fn of(block: &Block) -> Address {
         let kind = (block.kind != "resource").then(|| block.kind.clone());
-        Address(kind.into_iter().chain(block.labels.iter().cloned()).collect())
+        Address(
+            kind.into_iter()
+                .chain(block.labels.iter().cloned())
+                .collect(),
+        )
     }
 
     pub fn is_module(&self) -> bool {
@@ -58,8 +76,16 @@ impl Address {
 
 impl Repetition {
     pub fn of(block: &Block) -> Repetition {
-        let is_optional = || block.body.blocks_of("lifecycle").any(|it| it.body.attribute("enabled").is_some());
-        match (block.body.attribute("count"), block.body.attribute("for_each")) {
+        let is_optional = || {
+            block
+                .body
+                .blocks_of("lifecycle")
+                .any(|it| it.body.attribute("enabled").is_some())
+        };
+        match (
+            block.body.attribute("count"),
+            block.body.attribute("for_each"),
+        ) {
             (Some(_), _) => Repetition::Count,
             (_, Some(_)) => Repetition::Each,
             _ if is_optional() => Repetition::Optional,
@@ -78,21 +104,28 @@ fn label_count(kind: &str) -> Option<usize> {
     })
 }
 
-fn declare<K: Ord, T>(all: &mut BTreeMap<K, T>, key: K, new: T, place: fn(&T) -> &Position) -> Result<(), Diagnostic> {
+fn declare<K: Ord, T>(
+    all: &mut BTreeMap<K, T>,
+    key: K,
+    new: T,
+    place: fn(&T) -> &Position,
+) -> Result<(), Diagnostic> {
     match all.entry(key) {
         Entry::Vacant(entry) => {
             entry.insert(new);
             Ok(())
         }
-        Entry::Occupied(first) => {
-            Err(refusal("this is declared twice", place(&new)).at(place(first.get()).clone(), "and here"))
-        }
+        Entry::Occupied(first) => Err(refusal("this is declared twice", place(&new))
+            .at(place(first.get()).clone(), "and here")),
     }
 }
 
 impl<'a> Scope<'a> {
     pub fn of(files: &'a [File], is_root: bool) -> Result<Scope<'a>, Vec<Diagnostic>> {
-        let mut scope = Scope { is_root, ..Scope::default() };
+        let mut scope = Scope {
+            is_root,
+            ..Scope::default()
+        };
         let (mut outputs, mut errors) = (BTreeMap::new(), Vec::new());
         for file in files {
             let strays = file.body.attributes.iter();
@@ -101,25 +134,47 @@ impl<'a> Scope<'a> {
                 errors.extend(scope.add(block, &mut outputs).err());
             }
         }
-        if errors.is_empty() { Ok(scope) } else { Err(errors) }
+        if errors.is_empty() {
+            Ok(scope)
+        } else {
+            Err(errors)
+        }
     }
 
-    fn add(&mut self, block: &'a Block, outputs: &mut BTreeMap<&'a str, &'a Block>) -> Result<(), Diagnostic> {
+    fn add(
+        &mut self,
+        block: &'a Block,
+        outputs: &mut BTreeMap<&'a str, &'a Block>,
+    ) -> Result<(), Diagnostic> {
         let kind = &*block.kind;
         match label_count(kind) {
             Some(count) if count == block.labels.len() => {}
-            Some(count) => return Err(refusal(format!("a {kind} block takes {count} labels"), &block.at)),
-            None => return Err(refusal(format!("a {kind} block has no translation"), &block.at)),
+            Some(count) => {
+                return Err(refusal(
+                    format!("a {kind} block takes {count} labels"),
+                    &block.at,
+                ));
+            }
+            None => {
+                return Err(refusal(
+                    format!("a {kind} block has no translation"),
+                    &block.at,
+                ));
+            }
         }
         match kind {
             "variable" => declare(&mut self.variables, &block.labels[0], block, |it| &it.at),
             "output" => declare(outputs, &block.labels[0], block, |it| &it.at),
             "locals" => (block.body.attributes.iter())
                 .try_for_each(|local| declare(&mut self.locals, &local.name, local, |it| &it.at)),
-            "check" => block.body.blocks_of("data").try_for_each(|data| self.add(data, outputs)),
-            "resource" if RESERVED.contains(&&*block.labels[0]) => {
-                Err(refusal("the translation has another use for this type's name", &block.at))
-            }
+            "check" => block
+                .body
+                .blocks_of("data")
+                .try_for_each(|data| self.add(data, outputs)),
+            "resource" if RESERVED.contains(&&*block.labels[0]) => Err(refusal(
+                "the translation has another use for this type's name",
+                &block.at,
+            )),
             "resource" | "data" | "ephemeral" | "module" => {
                 if kind == "resource" && !self.types.contains_key(&*block.labels[0]) {
                     let identifier = cue::identifier(&block.labels[0], |it| self.is_reserved(it));
@@ -137,34 +192,49 @@ impl<'a> Scope<'a> {
 
     /// The types, each with the identifier that stands for it.
     pub fn types(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.types.iter().map(|(name, identifier)| (*name, &**identifier))
+        self.types
+            .iter()
+            .map(|(name, identifier)| (*name, &**identifier))
     }
 
     /// What a reference starts with, and how many of its steps belong to that.
-    pub fn declared(&self, name: &str, steps: &[Step]) -> Result<(Address, Repetition, usize), String> {
+    pub fn declared(
+        &self,
+        name: &str,
+        steps: &[Step],
+    ) -> Result<(Address, Repetition, usize), String> {
         let (skipped, count) = match name {
             "resource" => (1, 2),
             "data" | "ephemeral" => (0, 2),
             _ => (0, 1),
         };
-        let names = [name].into_iter().chain(steps.iter().take(count).map_while(Step::name));
+        let names = [name]
+            .into_iter()
+            .chain(steps.iter().take(count).map_while(Step::name));
         let address = Address(names.skip(skipped).map(str::to_owned).collect());
         match self.instances.get(&address) {
             Some(block) => Ok((address, Repetition::of(block), count)),
             None => {
                 let known = Vec::from_iter(self.instances.keys().map(|it| it.0.join(".")));
-                Err(undeclared(&address.0.join("."), known.iter().map(String::as_str)))
+                Err(undeclared(
+                    &address.0.join("."),
+                    known.iter().map(String::as_str),
+                ))
             }
         }
     }
 
     pub fn repetition(&self, address: &Address) -> Repetition {
-        self.instances.get(address).map_or(Repetition::One, |block| Repetition::of(block))
+        self.instances
+            .get(address)
+            .map_or(Repetition::One, |block| Repetition::of(block))
     }
 
     pub fn reference(&self, Address(steps): &Address) -> cue::Expr {
         let first = cue::Expr::name(self.types.get(&*steps[0]).unwrap_or(&steps[0]));
-        steps[1..].iter().fold(first, |whole, step| whole.select(step))
+        steps[1..]
+            .iter()
+            .fold(first, |whole, step| whole.select(step))
     }
 }
 

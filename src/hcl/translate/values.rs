@@ -40,20 +40,34 @@ fn with_description(decl: Decl, block: &Block) -> Decl {
     let text = |name| block.body.value(name).and_then(Expr::as_text);
     let deprecation = text("deprecated").map(|reason| format!("Deprecated: {reason}"));
     let decl = decl.described(text("description").unwrap_or_default());
-    decl.described(&deprecation.unwrap_or_default()).at(&block.at)
+    decl.described(&deprecation.unwrap_or_default())
+        .at(&block.at)
 }
 
 impl Translator<'_> {
     pub(super) fn variable(&mut self, block: &Block) -> Vec<Decl> {
-        let known = ["type", "default", "nullable", "description", "sensitive", "ephemeral", "deprecated"];
+        let known = [
+            "type",
+            "default",
+            "nullable",
+            "description",
+            "sensitive",
+            "ephemeral",
+            "deprecated",
+        ];
         self.allow_only(block, &known, &["validation"]);
         let (name, body, secrecy) = (&block.labels[0], &block.body, secrecy(block));
         // The command line and the environment give such a variable as text, and any other as HCL.
         let ty = body.value("type").and_then(constructor);
         let is_text = matches!(ty, None | Some(("string" | "number" | "bool", _)));
-        let source = format!("@{INPUT_ATTRIBUTE}({})", if is_text { "text" } else { "hcl" });
+        let source = format!(
+            "@{INPUT_ATTRIBUTE}({})",
+            if is_text { "text" } else { "hcl" }
+        );
         let input = Decl::labelled(Label::Data(name.clone(), "?"), cue::Expr::literal("_"));
-        let input = input.with_attribute(self.scope.is_root.then_some(&source)).with_attribute(secrecy);
+        let input = input
+            .with_attribute(self.scope.is_root.then_some(&source))
+            .with_attribute(secrecy);
         let mut decls = vec![with_description(input.within("input"), block)];
 
         let settings = body.attributes.iter().filter_map(|it| {
@@ -66,14 +80,30 @@ impl Translator<'_> {
             Some(Decl::field(&it.name, value).at(&it.at))
         });
         let settings = cue::Expr::structure(settings);
-        let mut value = hcl("variable", [cue::Expr::name("input").select(name), settings]).at(&block.at);
+        let mut value = hcl(
+            "variable",
+            [cue::Expr::name("input").select(name), settings],
+        )
+        .at(&block.at);
         if !body.blocks.is_empty() {
-            decls.push(Decl::field(name, value).with_attribute(secrecy).within(UNVALIDATED));
+            decls.push(
+                Decl::field(name, value)
+                    .with_attribute(secrecy)
+                    .within(UNVALIDATED),
+            );
             self.is_validating = true;
-            value = self.required(cue::Expr::name(UNVALIDATED).select(name), block, "validation");
+            value = self.required(
+                cue::Expr::name(UNVALIDATED).select(name),
+                block,
+                "validation",
+            );
             self.is_validating = false;
         }
-        decls.push(Decl::field(name, value).with_attribute(secrecy).within("var"));
+        decls.push(
+            Decl::field(name, value)
+                .with_attribute(secrecy)
+                .within("var"),
+        );
         decls
     }
 
@@ -81,7 +111,12 @@ impl Translator<'_> {
     fn required(&mut self, value: cue::Expr, block: &Block, kind: &str) -> cue::Expr {
         let mut arguments = vec![value];
         for rule in block.body.blocks_of(kind) {
-            arguments.extend(self.condition(rule).into_iter().flatten().map(|it| self.argument(it)));
+            arguments.extend(
+                self.condition(rule)
+                    .into_iter()
+                    .flatten()
+                    .map(|it| self.argument(it)),
+            );
         }
         match <[_; 1]>::try_from(arguments) {
             Ok([value]) => value,
@@ -102,24 +137,48 @@ impl Translator<'_> {
             _ => Shape::Typed,
         };
         let is_unvalidated = self.is_validating && !body.blocks.is_empty();
-        Ok(shape.has(cue::Expr::name(if is_unvalidated { UNVALIDATED } else { "var" }).select(name)))
+        Ok(shape
+            .has(cue::Expr::name(if is_unvalidated { UNVALIDATED } else { "var" }).select(name)))
     }
 
     /// A type in the form that `hcl.variable` takes.
     fn constraint(&mut self, ty: &Expr) -> cue::Expr {
         let mut inner = |it| descend(|| self.constraint(it));
         let (name, argument) = match constructor(ty) {
-            Some((name @ ("string" | "number" | "bool" | "any"), [])) => return cue::Expr::string(name),
+            Some((name @ ("string" | "number" | "bool" | "any"), [])) => {
+                return cue::Expr::string(name);
+            }
             Some((name @ ("list" | "map"), [])) => (name, cue::Expr::string("any")),
-            Some((name @ ("list" | "set" | "map" | "optional"), [element])) => (name, inner(element)),
+            Some((name @ ("list" | "set" | "map" | "optional"), [element])) => {
+                (name, inner(element))
+            }
             Some(("optional", [ty, default])) => {
                 let ty = Decl::field("optional", inner(ty));
                 return cue::Expr::structure([ty, Decl::field("default", self.value(default))]);
             }
-            Some((name @ "tuple", [Expr { kind: Kind::Tuple(all), .. }])) => (name, cue::Expr::list(all.iter().map(inner))),
-            Some((name @ "object", [Expr { kind: Kind::Object(all), at }])) if all.iter().all(|it| it.0.as_text().is_some()) => {
+            Some((
+                name @ "tuple",
+                [
+                    Expr {
+                        kind: Kind::Tuple(all),
+                        ..
+                    },
+                ],
+            )) => (name, cue::Expr::list(all.iter().map(inner))),
+            Some((
+                name @ "object",
+                [
+                    Expr {
+                        kind: Kind::Object(all),
+                        at,
+                    },
+                ],
+            )) if all.iter().all(|it| it.0.as_text().is_some()) => {
                 let fields = all.iter().map(|(key, ty)| {
-                    let whole = pravo_cue::Position { span: key.at.span.to(ty.at.span), ..at.clone() };
+                    let whole = pravo_cue::Position {
+                        span: key.at.span.to(ty.at.span),
+                        ..at.clone()
+                    };
                     Decl::field(key.as_text().unwrap_or_default(), inner(ty)).at(&whole)
                 });
                 (name, cue::Expr::structure(fields).at(at))
@@ -132,21 +191,29 @@ impl Translator<'_> {
     pub(super) fn locals(&mut self, block: &Block) -> Decl {
         let names = Vec::from_iter(block.body.attributes.iter().map(|it| &*it.name));
         self.allow_only(block, &names, &[]);
-        let fields = block.body.attributes.iter().map(|local| {
-            Decl::field(&local.name, self.local(local).into_value()).at(&local.at)
-        });
+        let fields =
+            block.body.attributes.iter().map(|local| {
+                Decl::field(&local.name, self.local(local).into_value()).at(&local.at)
+            });
         Decl::bound("local", cue::Expr::structure(fields).at(&block.at)).at(&block.at)
     }
 
     pub(super) fn local_shape(&mut self, name: &str) -> Result<Shape, String> {
         let locals = &self.scope.locals;
         let unknown = || format!("local.{}", undeclared(name, locals.keys().copied()));
-        let shape = match (*locals.get(name).ok_or_else(unknown)?, self.locals.get(name)) {
+        let shape = match (
+            *locals.get(name).ok_or_else(unknown)?,
+            self.locals.get(name),
+        ) {
             (_, Some(Local::Begun)) => return Err(format!("local.{name} depends on itself")),
             (_, Some(Local::Done(operand))) => operand.shape,
             (local, None) => self.local(local).shape,
         };
-        Ok(if shape == Shape::Nodes { Shape::Typed } else { shape })
+        Ok(if shape == Shape::Nodes {
+            Shape::Typed
+        } else {
+            shape
+        })
     }
 
     /// A local is translated when it is first met, which may be in the middle of any expression.
@@ -156,12 +223,20 @@ impl Translator<'_> {
         }
         self.locals.insert(local.name.clone(), Local::Begun);
         let operand = self.apart(|this| descend(|| this.operand(&local.value)));
-        self.locals.insert(local.name.clone(), Local::Done(operand.clone()));
+        self.locals
+            .insert(local.name.clone(), Local::Done(operand.clone()));
         operand
     }
 
     pub(super) fn output(&mut self, block: &Block) -> Decl {
-        let known = ["value", "description", "sensitive", "ephemeral", "deprecated", "depends_on"];
+        let known = [
+            "value",
+            "description",
+            "sensitive",
+            "ephemeral",
+            "deprecated",
+            "depends_on",
+        ];
         self.allow_only(block, &known, &["precondition"]);
         let (name, body) = (&block.labels[0], &block.body);
         let Some(value) = self.needed(block, "value").map(|it| self.value(it)) else {
@@ -169,7 +244,9 @@ impl Translator<'_> {
         };
         let dependencies = body.attribute("depends_on").map(|it| self.dependencies(it));
         if !self.scope.is_root {
-            let value = dependencies.into_iter().fold(value, |value, nodes| hcl("after", [value, nodes]));
+            let value = dependencies
+                .into_iter()
+                .fold(value, |value, nodes| hcl("after", [value, nodes]));
             let value = self.required(value, block, "precondition");
             let field = Decl::field(name, value).with_attribute(secrecy(block));
             return with_description(field.within("output"), block);
@@ -180,13 +257,20 @@ impl Translator<'_> {
                 "value" => Decl::field("value", value.take()?),
                 "depends_on" => Decl::field("$depends_on", dependencies.take()?),
                 "description" => Decl::field("description", self.value(&it.value)),
-                "sensitive" | "ephemeral" => Decl::field("sensitive", cue::Expr::literal(secrecy(block).is_some())),
+                "sensitive" | "ephemeral" => {
+                    Decl::field("sensitive", cue::Expr::literal(secrecy(block).is_some()))
+                }
                 _ => Decl::comment(&format!("Deprecated: {}", it.value.as_text()?)),
             };
             Some(field.at(&it.at))
         });
         let mut fields: Vec<_> = fields.collect();
-        fields.extend(self.conditions(body, "precondition").map(|it| Decl::field("$lifecycle", it.alone())));
-        Decl::field(name, cue::Expr::structure(fields).at(&block.at)).within("output").at(&block.at)
+        fields.extend(
+            self.conditions(body, "precondition")
+                .map(|it| Decl::field("$lifecycle", it.alone())),
+        );
+        Decl::field(name, cue::Expr::structure(fields).at(&block.at))
+            .within("output")
+            .at(&block.at)
     }
 }

@@ -194,7 +194,10 @@ impl Installer {
         let constraint = Constraint::parse(constraint)?;
         let mut pin = match locked.filter(|pin| !upgrade && constraint.allows(&pin.version)) {
             Some(pin) => pin.clone(),
-            None if let Some(version) = self.tofu_version(source).filter(|it| !upgrade && constraint.allows(it)) => {
+            None if let Some(version) = self
+                .tofu_version(source)
+                .filter(|it| !upgrade && constraint.allows(it)) =>
+            {
                 Pin::new(version)
             }
             None => Pin::new(self.newest_version(source, &constraint, upgrade)?),

@@ -19,7 +19,9 @@ impl Installer {
             has_host && (it.namespace(), it.name()) == (source.namespace(), source.name())
         };
         let mut locked = locked(&self.root.join(LOCK_FILE))?.into_iter();
-        locked.find(|(it, _)| is_same(it)).map(|(_, version)| version)
+        locked
+            .find(|(it, _)| is_same(it))
+            .map(|(_, version)| version)
     }
 
     /// Those that the root's lock file names, as far as they lie in `installed` or in a plugin

@@ -24,7 +24,10 @@ pub struct Failure(Cause);
 
 #[derive(Clone)]
 enum Cause {
-    Argument { fault: Arc<Fault>, is_final: bool },
+    Argument {
+        fault: Arc<Fault>,
+        is_final: bool,
+    },
     /// With the origin of the value that is at fault.
     Invalid(String, Option<OriginId>),
     Limit(String),
@@ -86,7 +89,8 @@ impl Evaluator {
                 let link = origin.and_then(|it| self.annotations.origins.get(it as usize));
                 let written = link.and_then(|&link| self.written_at(link));
                 let origins = [at].into_iter().chain(written).map(Origin::from);
-                self.fault_of(self.focus, Severity::Conflict, message, origins).into()
+                self.fault_of(self.focus, Severity::Conflict, message, origins)
+                    .into()
             }
             Cause::Limit(message) => self.abandon(message),
             Cause::Unavailable(message) => self.stop(Severity::Incomplete, message, at),
@@ -112,7 +116,9 @@ impl Call<'_> {
 
     fn written(&self, index: usize) -> Result<ExprId, Failure> {
         let written = self.ev.code().operands[self.arguments].get(index);
-        written.copied().ok_or_else(|| Failure::invalid("not enough arguments in call"))
+        written
+            .copied()
+            .ok_or_else(|| Failure::invalid("not enough arguments in call"))
     }
 
     pub fn argument(&mut self, index: usize) -> Result<HostValue, Failure> {
@@ -136,7 +142,8 @@ impl Call<'_> {
         let (written, env) = (self.written(index)?, self.env);
         let (target, taint) = self.ev.tracked(|ev| ev.resolve(written, env));
         self.ev.taints.absorb(taint.reads_only());
-        let is_absent = |fault: &Fault| self.ev.is_absence(fault) && self.ev.holds_origin(written, fault);
+        let is_absent =
+            |fault: &Fault| self.ev.is_absence(fault) && self.ev.holds_origin(written, fault);
         Ok(matches!(target, Err(Stop::Fault(fault)) if is_absent(&fault)))
     }
 
@@ -150,7 +157,9 @@ impl Call<'_> {
 
     /// Counts work against the evaluator's limit.
     pub fn count_steps(&mut self, steps: usize) -> Result<(), Failure> {
-        self.ev.count_steps(steps).map_err(|stop| self.failure(stop))
+        self.ev
+            .count_steps(steps)
+            .map_err(|stop| self.failure(stop))
     }
 
     /// The result is computed again after [`Evaluator::host_changed`].
@@ -198,11 +207,17 @@ impl Call<'_> {
     /// Whether a struct or a list is written out in an argument, and not taken from a field.
     pub fn is_written_in_place(&self, origin: OriginId) -> bool {
         let link = self.ev.annotations.origins.get(origin as usize);
-        let Some(Input::Leaf(vertex)) = link.and_then(|&link| self.ev.flows.inputs(link).next()) else {
+        let Some(Input::Leaf(vertex)) = link.and_then(|&link| self.ev.flows.inputs(link).next())
+        else {
             return false;
         };
         let own = &self.ev.vertices[vertex];
         let is_literal = |id| matches!(self.ev.code().expr(id), Expr::Struct(_));
-        own.traits.temporary && own.conjuncts.iter().filter_map(|it| it.expr()).any(is_literal)
+        own.traits.temporary
+            && own
+                .conjuncts
+                .iter()
+                .filter_map(|it| it.expr())
+                .any(is_literal)
     }
 }

@@ -25,14 +25,22 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn lift_expression(&mut self, extension: &dyn Extension, id: ExprId, env: EnvId) -> Eval<HostValue> {
+    pub(super) fn lift_expression(
+        &mut self,
+        extension: &dyn Extension,
+        id: ExprId,
+        env: EnvId,
+    ) -> Eval<HostValue> {
         let is_scalar = match self.code().expr(id) {
             Expr::HostCall(..) => return descend(|| self.call_host(id, env)),
-            Expr::Constant(constant) => !self.code().constants[constant].kind().within(Kind::COMPOSITE),
+            Expr::Constant(constant) => !self.code().constants[constant]
+                .kind()
+                .within(Kind::COMPOSITE),
             Expr::Unary(..) | Expr::Binary(..) | Expr::Interpolation(..) => true,
-            Expr::Reference { up, to: Target::Key } => {
-                self.envs[self.env_above(env, up)].key != Label::ITSELF
-            }
+            Expr::Reference {
+                up,
+                to: Target::Key,
+            } => self.envs[self.env_above(env, up)].key != Label::ITSELF,
             _ => false,
         };
         let (operand, taint) = self.tracked(|ev| match is_scalar {
@@ -50,7 +58,11 @@ impl Evaluator {
                 });
             }
             Err(Stop::Unknown(unknown)) => {
-                let input = if is_scalar { Input::Computed } else { Input::Unresolved };
+                let input = if is_scalar {
+                    Input::Computed
+                } else {
+                    Input::Unresolved
+                };
                 (Parts::Scalar(Data::Unknown(unknown.kind)), input(id, env))
             }
             Err(fault) => return Err(fault),
@@ -58,7 +70,12 @@ impl Evaluator {
         Ok(extension.assemble(parts, taint.is_sensitive(), self.new_origin(input)))
     }
 
-    fn lift_vertex(&mut self, extension: &dyn Extension, vertex: VertexId, at: Origin) -> Eval<HostValue> {
+    fn lift_vertex(
+        &mut self,
+        extension: &dyn Extension,
+        vertex: VertexId,
+        at: Origin,
+    ) -> Eval<HostValue> {
         self.step()?;
         if let Some((value, reads)) = self.annotations.lifted.get(&vertex).cloned() {
             self.taints.absorb(reads);
@@ -69,15 +86,23 @@ impl Evaluator {
         let (value, is_assembled) = lifted?;
         // A loop may read the same collection in every round.
         if is_assembled && self.vertices[vertex].state == State::Done {
-            self.annotations.lifted.insert(vertex, (value.clone(), reads));
+            self.annotations
+                .lifted
+                .insert(vertex, (value.clone(), reads));
             self.cells.add_lifter(vertex, self.taints.reads(reads));
         }
         Ok(value)
     }
 
     /// Also says whether the value was put together from members.
-    fn lift_anew(&mut self, extension: &dyn Extension, vertex: VertexId, at: Origin) -> Eval<(HostValue, bool)> {
-        let ((operand, chosen), taint) = self.tracked(|ev| (ev.operand(vertex, at), ev.chosen(vertex)));
+    fn lift_anew(
+        &mut self,
+        extension: &dyn Extension,
+        vertex: VertexId,
+        at: Origin,
+    ) -> Eval<(HostValue, bool)> {
+        let ((operand, chosen), taint) =
+            self.tracked(|ev| (ev.operand(vertex, at), ev.chosen(vertex)));
         self.taints.absorb(taint.reads_only());
         let holder = match operand {
             Ok(Operand::Vertex(whole)) => whole,
@@ -96,12 +121,22 @@ impl Evaluator {
             Parts::Whole(value) if value.origin().is_some() => None,
             _ => self.new_origin(Input::Leaf(vertex)),
         };
-        Ok((extension.assemble(parts, is_sensitive, origin), is_assembled))
+        Ok((
+            extension.assemble(parts, is_sensitive, origin),
+            is_assembled,
+        ))
     }
 
-    fn lift_members(&mut self, extension: &dyn Extension, whole: VertexId, at: Origin) -> Eval<Parts> {
+    fn lift_members(
+        &mut self,
+        extension: &dyn Extension,
+        whole: VertexId,
+        at: Origin,
+    ) -> Eval<Parts> {
         if let Some((_, unmet)) = self.unmet_field(whole) {
-            return Err(self.fault_of(unmet, Severity::Incomplete, Problem::Required, [at]).into());
+            return Err(self
+                .fault_of(unmet, Severity::Incomplete, Problem::Required, [at])
+                .into());
         }
         let members = self.members(whole);
         let values = all((members.iter()).map(|&(_, it)| self.lift_vertex(extension, it, at)))?;
@@ -110,7 +145,10 @@ impl Evaluator {
             return Ok(Parts::List(values));
         }
         let name = |&(label, _): &(_, _)| self.program.labels.name(label).cloned();
-        let names = members.iter().map(name).map(Option::<Arc<str>>::unwrap_or_default);
+        let names = members
+            .iter()
+            .map(name)
+            .map(Option::<Arc<str>>::unwrap_or_default);
         Ok(Parts::Struct(names.zip(values).collect()))
     }
 }

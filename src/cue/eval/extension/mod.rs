@@ -93,7 +93,13 @@ impl Evaluator {
         self.detached([term])
     }
 
-    pub(super) fn add_host_result(&mut self, w: usize, of: Conjunct, id: ExprId, env: EnvId) -> Eval<()> {
+    pub(super) fn add_host_result(
+        &mut self,
+        w: usize,
+        of: Conjunct,
+        id: ExprId,
+        env: EnvId,
+    ) -> Eval<()> {
         let (result, taint) = self.tracked(|ev| ev.call_host(id, env));
         self.stack[w].taint(taint);
         let result = result?;
@@ -146,10 +152,19 @@ impl Evaluator {
             let found = conjuncts.find_map(|it| annotations.of_term(it.term));
             found.filter(|_| matches!(own.outcome, Outcome::Atom(..)))
         };
-        annotations.of_vertex.get(&vertex).or_else(of_scalar).cloned()
+        annotations
+            .of_vertex
+            .get(&vertex)
+            .or_else(of_scalar)
+            .cloned()
     }
 
-    pub(super) fn annotated(&mut self, input: Option<Input>, data: Data, value: Option<HostValue>) -> Term {
+    pub(super) fn annotated(
+        &mut self,
+        input: Option<Input>,
+        data: Data,
+        value: Option<HostValue>,
+    ) -> Term {
         let term = self.data_from(input, data);
         if let (Term::Data(id), Some(value)) = (term, value) {
             self.annotations.of_data.insert(id, value);
@@ -188,7 +203,13 @@ impl Evaluator {
     }
 
     /// The term for what a slot holds of a node's result.
-    pub(super) fn result_term(&mut self, node: VertexId, label: Label, input: Input, data: Data) -> Term {
+    pub(super) fn result_term(
+        &mut self,
+        node: VertexId,
+        label: Label,
+        input: Input,
+        data: Data,
+    ) -> Term {
         let value = self.code().extension.clone().and_then(|extension| {
             let (schema, origin) = (self.schema_of(node)?, self.new_origin(input));
             let attribute = self.program.labels.name(label).map(|name| &**name);
@@ -200,7 +221,9 @@ impl Evaluator {
     /// Where generated code declares the fields of a struct.
     fn schema_of(&self, vertex: VertexId) -> Option<Position> {
         let own = &self.vertices[vertex];
-        let literals = own.work().map_or(own.literals(), |w| &self.stack[w].literals);
+        let literals = own
+            .work()
+            .map_or(own.literals(), |w| &self.stack[w].literals);
         let is_generated = |id: &ExprId| self.trusted.contains(&self.code().nodes[*id].source);
         let literal = literals.iter().map(|&(id, _)| id).find(is_generated)?;
         Some(self.code().position(literal))
@@ -219,7 +242,9 @@ impl Evaluator {
             return;
         };
         if value.is_set() {
-            members.iter_mut().for_each(|member| member.0 = Label::ITSELF);
+            members
+                .iter_mut()
+                .for_each(|member| member.0 = Label::ITSELF);
         } else {
             members.sort_by_key(|&(label, _)| self.program.labels.name(label));
         }
@@ -241,7 +266,10 @@ impl Evaluator {
         }
         let own = &self.vertices[vertex];
         let handed_down = (own.conjuncts.iter()).filter_map(|it| self.flows.of_term(it.term));
-        let noted = own.inputs.into_iter().flat_map(|list| self.flows.inputs(list));
+        let noted = own
+            .inputs
+            .into_iter()
+            .flat_map(|list| self.flows.inputs(list));
         let written = handed_down.chain(noted).filter_map(|input| match input {
             Input::Via(link) | Input::Member(link) => self.written_at(link),
             _ => None,

@@ -8,12 +8,12 @@
 //! `mode` is "0600", since something else sets it. `tags` and `owner` are null, as if the fields
 //! were not there: what is optional asks nothing of a field that is not set.
 
+use crate::Data;
 use crate::eval::Evaluator;
 use crate::eval::fault::{Eval, Problem, Severity};
 use crate::eval::tasks::Job;
 use crate::eval::vertex::{Conjunct, Term, VertexId};
 use crate::ir::{Expr, ExprId};
-use crate::Data;
 
 impl Evaluator {
     /// The conjunct by which a block's attribute has its value.
@@ -30,8 +30,16 @@ impl Evaluator {
         if self.code().adapter.is_none() || self.stack[w].has_conflict() {
             return;
         }
-        let is_unset = |it: &Conjunct| self.annotations.of_term(it.term).is_some_and(|it| it.is_unset());
-        let unset = self.vertices[vertex].conjuncts.iter().copied().find(is_unset);
+        let is_unset = |it: &Conjunct| {
+            self.annotations
+                .of_term(it.term)
+                .is_some_and(|it| it.is_unset())
+        };
+        let unset = self.vertices[vertex]
+            .conjuncts
+            .iter()
+            .copied()
+            .find(is_unset);
         let Some(first) = self.adapter_of(vertex).or(unset) else {
             return;
         };

@@ -102,7 +102,7 @@ impl Runner {
         let selected = self.admit(loaded, request)?;
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(RunError::Entropy)?;
-        self.root().set_clock(plan.created, Some(seed));
+        self.root().set_clock(plan.document.created, Some(seed));
         self.read_variables()?;
         plan.document.note_secrets(self.secrets());
         let remaining = progress.remaining();

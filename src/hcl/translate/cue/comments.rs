@@ -20,31 +20,58 @@ pub struct Comments<'a> {
 
 /// One line of a comment. A bar of `#` keeps its look.
 pub fn line(text: &str) -> String {
-    let text = text.trim_end().replace(|c: char| c.is_control() && c != '\t' || c == '\u{feff}', " ");
+    let text = text.trim_end().replace(
+        |c: char| c.is_control() && c != '\t' || c == '\u{feff}',
+        " ",
+    );
     let is_bare = text.is_empty() || text.starts_with([' ', '#', '/']);
     format!("//{}{text}", if is_bare { "" } else { " " })
 }
 
 fn lines(comment: &str) -> Vec<String> {
     match comment.strip_prefix("/*") {
-        Some(inside) => inside.trim_end_matches("*/").trim().lines().map(line).collect(),
-        None => vec![line(comment.strip_prefix('#').or(comment.strip_prefix("//")).unwrap_or(comment))],
+        Some(inside) => inside
+            .trim_end_matches("*/")
+            .trim()
+            .lines()
+            .map(line)
+            .collect(),
+        None => vec![line(
+            comment
+                .strip_prefix('#')
+                .or(comment.strip_prefix("//"))
+                .unwrap_or(comment),
+        )],
     }
 }
 
 impl<'a> Comments<'a> {
     pub fn attach(file: &'a File, decls: &mut Vec<Decl>) {
         let left = file.comments.iter().map(|it| (it.start, it.end)).collect();
-        let mut comments = Comments { source: &file.source, left };
-        comments.members(decls, Some(Span { start: 0, end: u32::MAX }));
+        let mut comments = Comments {
+            source: &file.source,
+            left,
+        };
+        comments.members(
+            decls,
+            Some(Span {
+                start: 0,
+                end: u32::MAX,
+            }),
+        );
     }
 
     fn text(&self, start: u32, end: u32) -> &'a str {
-        self.source.text().get(start as usize..end as usize).unwrap_or_default()
+        self.source
+            .text()
+            .get(start as usize..end as usize)
+            .unwrap_or_default()
     }
 
     fn span_of(&self, origin: Option<&pravo_cue::Position>) -> Option<Span> {
-        origin.filter(|it| Arc::ptr_eq(&it.source, self.source)).map(|it| it.span)
+        origin
+            .filter(|it| Arc::ptr_eq(&it.source, self.source))
+            .map(|it| it.span)
     }
 
     /// What is left within the braces stays there, in its order among the members.
@@ -61,7 +88,10 @@ impl<'a> Comments<'a> {
         }
         let above = self.take(braces.start, braces.end);
         if !above.is_empty() {
-            decls.push(Decl { above, ..DeclKind::Nothing.into() });
+            decls.push(Decl {
+                above,
+                ..DeclKind::Nothing.into()
+            });
         }
     }
 
@@ -89,10 +119,13 @@ impl<'a> Comments<'a> {
         let braces = self.span_of(expr.origin.as_ref());
         descend(|| match &mut expr.kind {
             Kind::Struct(decls) if !decls.is_empty() => self.members(decls, braces),
-            Kind::List(decls) if decls.iter().all(|it| it.origin.is_some()) => self.members(decls, None),
+            Kind::List(decls) if decls.iter().all(|it| it.origin.is_some()) => {
+                self.members(decls, None)
+            }
             Kind::List(decls) => {
                 for decl in decls {
-                    if let DeclKind::Comprehension(_, body) | DeclKind::Value(body) = &mut decl.kind {
+                    if let DeclKind::Comprehension(_, body) | DeclKind::Value(body) = &mut decl.kind
+                    {
                         self.expression(body);
                     }
                 }
@@ -110,7 +143,10 @@ impl<'a> Comments<'a> {
 
     fn take(&mut self, start: u32, end: u32) -> Vec<String> {
         let within = Vec::from_iter(self.left.extract_if(start..end.max(start), |_, _| true));
-        within.into_iter().flat_map(|(start, end)| lines(self.text(start, end))).collect()
+        within
+            .into_iter()
+            .flat_map(|(start, end)| lines(self.text(start, end)))
+            .collect()
     }
 
     /// The comments and blank lines between a place and whatever else comes before it.
@@ -121,7 +157,11 @@ impl<'a> Comments<'a> {
             if self.text(before, at).matches('\n').count() > 1 && before > 0 {
                 above.push(vec![String::new()]);
             }
-            let last = self.left.range(..at).next_back().map(|(&start, &end)| (start, end));
+            let last = self
+                .left
+                .range(..at)
+                .next_back()
+                .map(|(&start, &end)| (start, end));
             let Some((start, end)) = last.filter(|&(_, end)| end >= before) else {
                 break;
             };
@@ -134,8 +174,14 @@ impl<'a> Comments<'a> {
 
     fn take_beside(&mut self, at: u32) -> Option<String> {
         let (&start, &end) = self.left.range(at..).next()?;
-        let is_beside = self.text(at, start).chars().all(|c| matches!(c, ' ' | '\t' | ','));
-        let [only] = lines(self.text(start, end)).try_into().ok().filter(|_| is_beside)?;
+        let is_beside = self
+            .text(at, start)
+            .chars()
+            .all(|c| matches!(c, ' ' | '\t' | ','));
+        let [only] = lines(self.text(start, end))
+            .try_into()
+            .ok()
+            .filter(|_| is_beside)?;
         self.left.remove(&start);
         Some(only)
     }

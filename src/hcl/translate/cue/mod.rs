@@ -13,7 +13,18 @@ pub use comments::Comments;
 pub use print::print;
 
 const KEYWORDS: [&str; 12] = [
-    "null", "true", "false", "package", "import", "for", "in", "if", "let", "try", "else", "otherwise",
+    "null",
+    "true",
+    "false",
+    "package",
+    "import",
+    "for",
+    "in",
+    "if",
+    "let",
+    "try",
+    "else",
+    "otherwise",
 ];
 
 #[derive(Clone)]
@@ -88,7 +99,11 @@ pub fn is_identifier(name: &str) -> bool {
 
 /// A name as a label or a selector.
 pub fn label(name: &str) -> String {
-    if is_identifier(name) { name.to_owned() } else { quote(name) }
+    if is_identifier(name) {
+        name.to_owned()
+    } else {
+        quote(name)
+    }
 }
 
 /// An identifier that looks like the name, and of which `is_taken` is false.
@@ -117,7 +132,12 @@ impl From<Kind> for Expr {
 
 impl From<DeclKind> for Decl {
     fn from(kind: DeclKind) -> Decl {
-        Decl { kind, origin: None, above: Vec::new(), beside: None }
+        Decl {
+            kind,
+            origin: None,
+            above: Vec::new(),
+            beside: None,
+        }
     }
 }
 
@@ -160,7 +180,10 @@ impl Expr {
     }
 
     pub fn at(self, origin: &Position) -> Expr {
-        Expr { origin: Some(origin.clone()), ..self }
+        Expr {
+            origin: Some(origin.clone()),
+            ..self
+        }
     }
 
     /// Adds the names that it refers to, or declares for itself.
@@ -227,7 +250,10 @@ impl Decl {
     }
 
     pub fn value(value: Expr) -> Decl {
-        Decl { origin: value.origin.clone(), ..DeclKind::Value(value).into() }
+        Decl {
+            origin: value.origin.clone(),
+            ..DeclKind::Value(value).into()
+        }
     }
 
     pub fn comprehension(clauses: Vec<Clause>, body: Expr) -> Decl {
@@ -252,7 +278,10 @@ impl Decl {
     }
 
     pub fn at(self, origin: &Position) -> Decl {
-        Decl { origin: Some(origin.clone()), ..self }
+        Decl {
+            origin: Some(origin.clone()),
+            ..self
+        }
     }
 
     pub fn with_attribute(mut self, attribute: Option<&str>) -> Decl {

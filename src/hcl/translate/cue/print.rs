@@ -20,7 +20,10 @@ struct Printer {
 }
 
 pub fn print(heading: &str, decls: &[Decl]) -> (String, Vec<(Span, Position)>) {
-    let mut printer = Printer { text: heading.to_owned(), ..Printer::default() };
+    let mut printer = Printer {
+        text: heading.to_owned(),
+        ..Printer::default()
+    };
     printer.lines(decls, "");
     printer.text.push('\n');
     (printer.text, printer.originals)
@@ -37,7 +40,11 @@ fn precedence(operator: &str) -> u8 {
 }
 
 fn source_of(origin: &Position) -> &str {
-    origin.source.text().get(origin.span.range()).unwrap_or_default()
+    origin
+        .source
+        .text()
+        .get(origin.span.range())
+        .unwrap_or_default()
 }
 
 fn spans_lines(origin: Option<&Position>) -> bool {
@@ -50,8 +57,15 @@ fn breaks_arguments(call: &Expr, arguments: &[Expr]) -> bool {
         return false;
     };
     let places = arguments.iter().filter_map(|it| it.origin.as_ref());
-    let ends = [whole.span.start].into_iter().chain(places.clone().map(|it| it.span.end));
-    let mut gaps = ends.zip(places).filter_map(|(end, next)| whole.source.text().get(end as usize..next.span.start as usize));
+    let ends = [whole.span.start]
+        .into_iter()
+        .chain(places.clone().map(|it| it.span.end));
+    let mut gaps = ends.zip(places).filter_map(|(end, next)| {
+        whole
+            .source
+            .text()
+            .get(end as usize..next.span.start as usize)
+    });
     arguments.len() > 1 && gaps.any(|gap| gap.contains('\n'))
 }
 
@@ -68,8 +82,12 @@ impl Printer {
     fn placed(&mut self, origin: Option<&Position>, write: impl FnOnce(&mut Self)) {
         let start = self.text.len() as u32;
         descend(|| write(self));
-        let span = Span { start, end: self.text.len() as u32 };
-        self.originals.extend(origin.map(|origin| (span, origin.clone())));
+        let span = Span {
+            start,
+            end: self.text.len() as u32,
+        };
+        self.originals
+            .extend(origin.map(|origin| (span, origin.clone())));
     }
 
     fn lines(&mut self, decls: &[Decl], separator: &str) {
@@ -104,7 +122,9 @@ impl Printer {
             self.new_line();
         } else {
             let names = mentioned(decls);
-            let written = decls.iter().filter(|it| !matches!(it.kind, DeclKind::Nothing));
+            let written = decls
+                .iter()
+                .filter(|it| !matches!(it.kind, DeclKind::Nothing));
             for (index, decl) in written.enumerate() {
                 self.write(if index == 0 { "" } else { ", " });
                 self.declaration(decl, &names);
@@ -137,11 +157,20 @@ impl Printer {
     fn label(&mut self, written: &Label, names: &BTreeSet<&str>) {
         match written {
             Label::Data(name, presence) => {
-                self.write(&if names.contains(&**name) { quote(name) } else { label(name) });
+                self.write(&if names.contains(&**name) {
+                    quote(name)
+                } else {
+                    label(name)
+                });
                 self.write(presence);
             }
             Label::Bound(text) => self.write(text),
-            Label::Computed(text @ Expr { kind: Kind::String(_), .. }) => self.flat(text),
+            Label::Computed(
+                text @ Expr {
+                    kind: Kind::String(_),
+                    ..
+                },
+            ) => self.flat(text),
             Label::Computed(value) => {
                 self.write("(");
                 self.flat(value);
@@ -206,7 +235,9 @@ impl Printer {
                 out.text.extend([" ", operator, " "]);
                 out.operand(right, precedence(operator) + 1);
             }
-            Kind::String(pieces) => out.string(pieces, !out.is_flat && spans_lines(expr.origin.as_ref())),
+            Kind::String(pieces) => {
+                out.string(pieces, !out.is_flat && spans_lines(expr.origin.as_ref()))
+            }
             Kind::List(decls) => out.members(decls, ["[", "]"], expr.origin.as_ref()),
             Kind::Struct(decls) => out.members(decls, ["{", "}"], expr.origin.as_ref()),
             Kind::Field(decl) => out.declaration(decl, &mentioned(std::slice::from_ref(decl))),

@@ -7,7 +7,9 @@ use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
 use pravo_cue::encoding::{json, yaml};
-use pravo_cue::load::{Importer, Loader, PackageFiles, ParsedFile, Tags, has_extension, read_source};
+use pravo_cue::load::{
+    Importer, Loader, PackageFiles, ParsedFile, Tags, has_extension, read_source,
+};
 use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind, Text};
 use pravo_cue::{Class, Data, Diagnostic, Evaluator, Path, Program, Selector, Span};
 
