@@ -117,9 +117,15 @@ impl<'a> Modules<'a> {
         for call in translate::module_calls(files)? {
             let source = source_of(&call)?;
             if !names.contains_key(&source) {
-                let name = translate::identifier(&source.name(), |it| {
-                    names.values().any(|name| name == it)
-                });
+                // A path such as `../..` names its module only once it is followed.
+                let local = source
+                    .local_path()
+                    .and_then(|it| directory.join(it).canonicalize().ok());
+                let folder =
+                    local.and_then(|it| Some(it.file_name()?.to_string_lossy().into_owned()));
+                let is_taken = |it: &str| names.values().any(|name| name == it);
+                let name =
+                    translate::identifier(&folder.unwrap_or_else(|| source.name()), is_taken);
                 names.insert(source.clone(), name);
             }
             let own_path = format!("{prefix}{}", names[&source]);

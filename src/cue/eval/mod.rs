@@ -37,6 +37,7 @@ mod operand;
 mod operators;
 mod order;
 mod pending;
+mod prefix;
 mod provenance;
 mod reduce;
 mod references;

@@ -50,12 +50,11 @@ impl Evaluator {
         } else {
             Kind::NUMBER | Kind::TEXT
         };
+        let ids = (left, right);
         let (left, right) = (self.eval(left, env), self.eval(right, env));
         if let BinaryOp::Equal | BinaryOp::NotEqual = op
-            && self.judging.is_none()
-            && let (Ok(Operand::Data(Data::Null)), Err(Stop::Unknown(other)))
-            | (Err(Stop::Unknown(other)), Ok(Operand::Data(Data::Null))) = (&left, &right)
-            && !other.kind.overlaps(Kind::NULL)
+            && (self.cannot_equal(ids.0, env, &left, &right)
+                || self.cannot_equal(ids.1, env, &right, &left))
         {
             return Ok((op == BinaryOp::NotEqual).into());
         }

@@ -242,6 +242,10 @@ impl Translator<'_> {
                 Shape::Typed
             }
             _ if name == "can" && !call.expands => Shape::Bool,
+            Some(_) if name == "ephemeralasnull" && self.scope.has_ephemerals() => {
+                let message = "ephemeralasnull has no translation beside ephemeral values";
+                return self.refuse(message, at);
+            }
             Some(_) if matches!(name, "length" | "index") => Shape::Integer,
             Some(function) => function.returns.map_or(Shape::Typed, |ty| Shape::of(&ty())),
             None => {

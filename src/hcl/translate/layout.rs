@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use pravo_cue::Source;
 use pravo_cue::format::quote;
+use pravo_cue::{Position, Source, Span};
 
 use super::cue::{self, Decl, DeclKind, Label};
 use super::reference::UNVALIDATED;
@@ -25,7 +25,7 @@ const SHARED: [&str; 8] = [
     "providers",
 ];
 
-fn spaced(mut decls: Vec<Decl>) -> Vec<Decl> {
+pub fn spaced(mut decls: Vec<Decl>) -> Vec<Decl> {
     if let Some(first) = decls
         .first_mut()
         .filter(|it| it.above.first().is_none_or(|it| !it.is_empty()))
@@ -57,13 +57,14 @@ impl Translator<'_> {
         let mut decls = spaced(self.needed_providers());
         let string = || cue::Expr::name("string");
         if !self.scope.is_root {
-            let empty = ["input", "providers", "output"]
-                .map(|it| Decl::bound(it, cue::Expr::structure([])));
+            let meta = [
+                ("$from?", string()),
+                ("$depends_on?", cue::Expr::literal("[..._]")),
+            ];
+            let empty = ["input", "providers", "output"].map(|it| (it, cue::Expr::structure([])));
+            let fields = meta.into_iter().chain(empty);
             decls.extend(spaced(
-                [Decl::value(cue::Expr::name("pravo").member("#Group"))]
-                    .into_iter()
-                    .chain(empty)
-                    .collect(),
+                fields.map(|(label, it)| Decl::bound(label, it)).collect(),
             ));
         }
         if self.interface.uses_workspace {
@@ -115,7 +116,7 @@ impl Translator<'_> {
     }
 
     /// A module's declarations are the fields of its `#Module`, but for those that say what it needs.
-    pub(super) fn file(&self, name: &str, decls: Vec<Decl>) -> Arc<Source> {
+    pub(super) fn file(&self, name: &str, original: &Arc<Source>, decls: Vec<Decl>) -> Arc<Source> {
         let is_outside = |decl: &Decl| matches!(&decl.kind, DeclKind::Field(Label::Bound(it), ..) if it == MODULES || it == REQUIREMENTS);
         let names = cue::mentioned(&decls);
         let heading = format!(
@@ -135,13 +136,26 @@ impl Translator<'_> {
             } else {
                 spaced(inside)
             });
-            // A blank line before its first field gives each field a line of its own.
-            outside.extend(spaced(vec![Decl::bound(
-                "#Module",
-                cue::Expr::structure(spaced(forward)),
-            )]));
+            let first = forward
+                .first_mut()
+                .filter(|it| it.above.first().is_some_and(String::is_empty));
+            first.map(|it| it.above.remove(0));
+            let module = Decl::bound("#Module", cue::Kind::Lines(forward).into());
+            outside.extend(spaced(vec![module]));
         }
-        let (text, originals) = cue::print(&heading, &spaced(outside));
+        let (text, mut originals) = cue::print(&heading, &spaced(outside));
+        // What no HCL stands for is put down to the top of the file, never to the translation.
+        let top = Position {
+            source: original.clone(),
+            span: Span::default(),
+        };
+        originals.push((
+            Span {
+                start: 0,
+                end: u32::MAX,
+            },
+            top,
+        ));
         Source::translated(name, text, originals)
     }
 

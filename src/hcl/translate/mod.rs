@@ -46,7 +46,7 @@ use super::syntax::{self, Attribute, Block, Expr, File, Kind, refusal};
 use crate::model::ProviderSource;
 use cue::{Comments, Decl};
 use expression::{Operand, Shape};
-use layout::SETTINGS_FILE;
+use layout::{SETTINGS_FILE, spaced};
 use scope::{Address, Repetition, Scope};
 
 /// The fields of a package that say where its modules come from, and what it asks of providers.
@@ -145,12 +145,19 @@ pub fn module(files: &[File], options: &Options) -> Result<Translation, Diagnost
         Scope::of(files, options.is_root).map_err(Diagnostics)?,
     );
     translator.read_providers(files);
-    let mut by_name = BTreeMap::<String, Vec<Decl>>::new();
+    let mut by_name = BTreeMap::<String, (&File, Vec<Decl>)>::new();
+    let mut add = |name, file, decls| {
+        by_name
+            .entry(name)
+            .or_insert((file, Vec::new()))
+            .1
+            .extend(spaced(decls))
+    };
     let mut settings = Vec::new();
     for file in files {
         let (own, apart) = translator.declarations(file);
-        by_name.entry(file_name(file)).or_default().extend(own);
-        settings.extend(apart);
+        add(file_name(file), file, own);
+        settings.extend(spaced(apart));
     }
     let blocks = || files.iter().flat_map(|file| &file.body.blocks);
     let backends = blocks().flat_map(|it| it.body.blocks_of("backend"));
@@ -159,14 +166,13 @@ pub fn module(files: &[File], options: &Options) -> Result<Translation, Diagnost
     }
     settings.extend(translator.preamble(blocks().any(|it| it.kind == "output")));
     settings.extend(translator.module_sources());
-    by_name
-        .entry(format!("{SETTINGS_FILE}.cue"))
-        .or_default()
-        .extend(settings);
+    if let Some(first) = files.first() {
+        add(format!("{SETTINGS_FILE}.cue"), first, settings);
+    }
     let files = by_name
         .into_iter()
-        .map(|(name, decls)| translator.file(&name, decls))
-        .collect();
+        .map(|(name, (file, decls))| translator.file(&name, &file.source, decls));
+    let files = files.collect();
     translator
         .finish()
         .map(|interface| Translation { files, interface })
@@ -203,7 +209,7 @@ pub fn template(source: &Arc<Source>) -> Result<PackageFiles, Diagnostics> {
             cue::hcl("value", [translator.argument(&template)]),
         ),
     ];
-    let file = translator.file(source.name(), decls);
+    let file = translator.file(source.name(), source, decls);
     translator.finish()?;
     let (import_path, name) = (options.package.clone(), options.package.clone());
     Ok(PackageFiles {
@@ -229,7 +235,8 @@ pub fn inputs(package: &str, values: &[Attribute]) -> Result<ParsedFile, Diagnos
             .at(&it.at)
     });
     let decls = decls.collect();
-    let file = translator.file("the values of variables", decls);
+    let name = "the values of variables";
+    let file = translator.file(name, &Source::new(name, name), decls);
     translator.finish()?;
     ParsedFile::parse(file)
 }
@@ -272,6 +279,12 @@ impl<'a> Translator<'a> {
                 "terraform" => self.settings(block),
                 "provider" if self.scope.is_root => (Vec::new(), self.provider_block(block)),
                 _ => (self.block(block), Vec::new()),
+            };
+            // The comments bring their blank lines with them.
+            let own = if self.options.is_kept {
+                own
+            } else {
+                spaced(own)
             };
             are_settings.extend(
                 own.iter()

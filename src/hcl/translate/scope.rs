@@ -186,6 +186,13 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Whether an ephemeral value may come up in it. Those of a module's outputs are not looked at.
+    pub fn has_ephemerals(&self) -> bool {
+        let mut variables = self.variables.values();
+        variables.any(|it| it.body.attribute("ephemeral").is_some())
+            || self.instances.keys().any(|it| it.0[0] == "ephemeral")
+    }
+
     pub fn is_reserved(&self, identifier: &str) -> bool {
         RESERVED.contains(&identifier) || self.types.values().any(|it| it == identifier)
     }

@@ -47,6 +47,8 @@ pub enum Kind {
     String(Vec<Piece>),
     List(Vec<Decl>),
     Struct(Vec<Decl>),
+    /// A struct with a line for each declaration.
+    Lines(Vec<Decl>),
     /// A struct of one field, written without braces.
     Field(Box<Decl>),
 }
@@ -206,7 +208,9 @@ impl Expr {
                     }
                 }
             }
-            Kind::List(decls) | Kind::Struct(decls) => names.append(&mut mentioned(decls)),
+            Kind::List(decls) | Kind::Struct(decls) | Kind::Lines(decls) => {
+                names.append(&mut mentioned(decls))
+            }
             Kind::Field(decl) => names.append(&mut mentioned(std::slice::from_ref(decl))),
         })
     }

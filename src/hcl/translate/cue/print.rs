@@ -51,6 +51,17 @@ fn spans_lines(origin: Option<&Position>) -> bool {
     origin.is_some_and(|origin| source_of(origin).contains('\n'))
 }
 
+/// A struct or a list that the HCL does not have is as tall as its members.
+fn is_tall(whole: &Expr, decls: &[Decl]) -> bool {
+    let has_tall_value = |it: &Decl| matches!(&it.kind, DeclKind::Field(_, value, _) if spans_lines(value.origin.as_ref()));
+    match &whole.origin {
+        Some(origin) => spans_lines(Some(origin)),
+        None => decls
+            .iter()
+            .any(|it| spans_lines(it.origin.as_ref()) || has_tall_value(it)),
+    }
+}
+
 /// Whether the HCL had a line break between two of the arguments, or before the first.
 fn breaks_arguments(call: &Expr, arguments: &[Expr]) -> bool {
     let Some(whole) = &call.origin else {
@@ -108,12 +119,8 @@ impl Printer {
         }
     }
 
-    fn members(&mut self, decls: &[Decl], [open, close]: [&str; 2], origin: Option<&Position>) {
+    fn members(&mut self, decls: &[Decl], [open, close]: [&str; 2], is_tall: bool) {
         let has_comment = |it: &Decl| !it.above.is_empty() || it.beside.is_some();
-        let is_tall = match origin {
-            Some(_) => spans_lines(origin),
-            None => decls.len() > 1 && decls.iter().any(|it| spans_lines(it.origin.as_ref())),
-        };
         self.write(open);
         if !self.is_flat && !decls.is_empty() && (is_tall || decls.iter().any(has_comment)) {
             self.depth += 1;
@@ -147,7 +154,11 @@ impl Printer {
                 clauses.iter().for_each(|clause| out.clause(clause));
                 match &body.kind {
                     Kind::Struct(_) => out.expression(body),
-                    _ => out.members(&[Decl::value(body.clone())], ["{", "}"], None),
+                    _ => out.members(
+                        &[Decl::value(body.clone())],
+                        ["{", "}"],
+                        spans_lines(body.origin.as_ref()),
+                    ),
                 }
             }
             DeclKind::Nothing => {}
@@ -238,8 +249,9 @@ impl Printer {
             Kind::String(pieces) => {
                 out.string(pieces, !out.is_flat && spans_lines(expr.origin.as_ref()))
             }
-            Kind::List(decls) => out.members(decls, ["[", "]"], expr.origin.as_ref()),
-            Kind::Struct(decls) => out.members(decls, ["{", "}"], expr.origin.as_ref()),
+            Kind::List(decls) => out.members(decls, ["[", "]"], is_tall(expr, decls)),
+            Kind::Struct(decls) => out.members(decls, ["{", "}"], is_tall(expr, decls)),
+            Kind::Lines(decls) => out.members(decls, ["{", "}"], true),
             Kind::Field(decl) => out.declaration(decl, &mentioned(std::slice::from_ref(decl))),
         });
     }
