@@ -108,11 +108,16 @@ fn charset(call: &Call) -> Outcome<Charset> {
     })
 }
 
+/// Browsers fill the gaps in a code page with control characters.
+fn has_gap(encoding: &'static Encoding, text: &str) -> bool {
+    encoding.is_single_byte() && text.contains(|c| matches!(c, '\u{80}'..='\u{9f}'))
+}
+
 fn encode_text(call: &mut Call) -> Outcome {
     let source = call.text(0);
     let with = |encoding: &'static Encoding, source: &str| {
         let (bytes, _, is_lossy) = encoding.encode(source);
-        (!is_lossy).then(|| bytes.into_owned())
+        (!is_lossy && !has_gap(encoding, source)).then(|| bytes.into_owned())
     };
     let bytes = match charset(call)? {
         Charset::Utf16 { is_big_endian } => {
@@ -148,7 +153,11 @@ fn encode_text(call: &mut Call) -> Outcome {
 fn decode_text(call: &mut Call) -> Outcome {
     let (charset, bytes) = (charset(call)?, from_base64(call)?);
     let with = |encoding: &'static Encoding, bytes: &[u8]| {
-        encoding.decode_without_bom_handling(bytes).0.into_owned()
+        let text = encoding.decode_without_bom_handling(bytes).0;
+        match has_gap(encoding, &text) {
+            true => char::REPLACEMENT_CHARACTER.to_string(),
+            false => text.into_owned(),
+        }
     };
     let decoded = match charset {
         Charset::Utf16 { is_big_endian } => match (is_big_endian, &bytes[..]) {

@@ -127,11 +127,19 @@ fn file_set(call: &mut Call) -> Outcome {
 
 /// What one segment of a pattern names from a directory. What cannot be read has no matches.
 fn matches(directory: &Path, segment: &str) -> Outcome<Vec<PathBuf>> {
+    if segment == ".." {
+        return Ok(vec![directory.parent().unwrap_or(directory).into()]);
+    }
     if !directory.is_dir() {
         return Ok(Vec::new());
     }
     if !segment.contains(['*', '?', '[', '\\']) {
         return Ok(vec![directory.join(segment)]);
+    }
+    // Within a name, a run of stars is as good as one.
+    let mut pattern = segment.to_owned();
+    while pattern.contains("**") {
+        pattern = pattern.replace("**", "*");
     }
     let walk = WalkDir::new(directory).follow_links(true);
     let walk = if segment == "**" {
@@ -141,7 +149,7 @@ fn matches(directory: &Path, segment: &str) -> Outcome<Vec<PathBuf>> {
     };
     let mut found = Vec::new();
     for entry in walk.into_iter().flatten() {
-        if go::matches_glob(segment, &entry.file_name().to_string_lossy())? || segment == "**" {
+        if go::matches_glob(&pattern, &entry.file_name().to_string_lossy())? {
             found.push(entry.into_path());
             check_elements(found.len())?;
         }

@@ -37,6 +37,7 @@ pub struct Function {
     parameters: &'static [Parameter],
     /// What further arguments must be, and how many of them there may be.
     rest: Option<(Parameter, usize)>,
+    /// OpenTofu does not know of its unknown result that it will not be null.
     may_give_null: bool,
     body: Body,
 }

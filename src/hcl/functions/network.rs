@@ -11,7 +11,9 @@ use super::call::*;
 use crate::hcl::value::Value;
 
 pub const FUNCTIONS: &[Function] = &[
-    function("cidrcontains", &[STRING, STRING], contains).giving(boolean),
+    function("cidrcontains", &[STRING, STRING], contains)
+        .giving(boolean)
+        .nullable(),
     function("cidrhost", &[STRING, NUMBER], host).giving(string),
     function("cidrnetmask", &[STRING], netmask).giving(string),
     function("cidrsubnet", &[STRING, NUMBER, NUMBER], subnet).giving(string),

@@ -62,7 +62,8 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     test("strcontains", |call| {
         Ok(Value::bool(call.text(0).contains(call.text(1))))
-    }),
+    })
+    .nullable(),
     function("split", &[STRING; 2], split).giving(strings),
     function("regex", SEARCH, first_match),
     function("regexall", SEARCH, all_matches),

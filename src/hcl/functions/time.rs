@@ -17,7 +17,9 @@ pub const FUNCTIONS: &[Function] = &[
         moment(call.context.planned_at())
     })
     .giving(string),
-    function("timeadd", &[STRING, STRING], add).giving(string),
+    function("timeadd", &[STRING, STRING], add)
+        .giving(string)
+        .nullable(),
     function("timecmp", &[STRING, STRING], compare).giving(number),
     function("timestamp", &[], |call| moment(call.context.applied_at())).giving(string),
 ];

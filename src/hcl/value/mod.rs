@@ -5,7 +5,7 @@ mod constraint;
 mod convert;
 pub(super) mod equality;
 pub(super) mod notation;
-pub(super) mod number;
+pub mod number;
 pub mod operators;
 pub(super) mod set;
 pub(super) mod types;

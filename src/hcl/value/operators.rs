@@ -126,22 +126,7 @@ pub fn conditional(condition: &Value, then: Option<&Value>, otherwise: Option<&V
     let condition = operand(condition, &Type::Bool, "the condition")?;
     let sensitive = condition.marks.sensitive || then.marks.sensitive || otherwise.marks.sensitive;
     let Some(choice) = condition.as_bool() else {
-        let ty = match (
-            result_type(&then, &otherwise)?,
-            result_type(&otherwise, &then)?,
-        ) {
-            (Some(ty), _) | (_, Some(ty)) => ty,
-            _ if same_type(&then, &otherwise) => then.ty(),
-            _ => Type::Dynamic,
-        };
-        let result = match (&then, &otherwise) {
-            (a, b) if a.is_null() && b.is_null() => Value::null(ty),
-            (a, b) if a.may_be_null() || b.may_be_null() => Value::unknown(ty),
-            _ => Value::unknown(ty).not_null(),
-        };
-        return Ok(
-            result.sensitive_if(sensitive || then.has_sensitive() || otherwise.has_sensitive())
-        );
+        return Ok(either(&then, &otherwise)?.sensitive_if(sensitive));
     };
     let (chosen, other) = match choice {
         true => (then, otherwise),
@@ -152,6 +137,29 @@ pub fn conditional(condition: &Value, then: Option<&Value>, otherwise: Option<&V
         None => chosen,
     };
     Ok(result.sensitive_if(sensitive))
+}
+
+/// What is known of a value that will be one of two. As in OpenTofu, that includes a number or a
+/// length on which both agree, since a `count` may rest on it.
+fn either(a: &Value, b: &Value) -> Outcome {
+    let is_alike = same_type(a, b);
+    let ty = match (result_type(a, b)?, result_type(b, a)?) {
+        (Some(ty), _) | (_, Some(ty)) => ty,
+        _ if is_alike => a.ty(),
+        _ => Type::Dynamic,
+    };
+    let length = a.length().filter(|_| is_alike && a.length() == b.length());
+    Ok(match (&ty, length) {
+        _ if a.is_null() && b.is_null() => Value::null(ty),
+        _ if a.may_be_null() || b.may_be_null() => Value::unknown(ty),
+        (Type::Number, _) if equals(a, b) == Some(true) => a.content.clone().into(),
+        (Type::List(_) | Type::Set(_) | Type::Map(_), Some(0)) => a.content.clone().into(),
+        (Type::List(element), Some(length)) => {
+            let each = Value::unknown(Type::clone(element));
+            Value::list(Type::clone(element), vec![each; length])
+        }
+        _ => Value::unknown(ty).not_null(),
+    })
 }
 
 /// The type that `chosen` takes on beside `other`. `None` if it stays as it is.
