@@ -91,6 +91,14 @@ impl Opener {
 
     /// The outputs of another root, but for the sensitive ones. `None` if it has no state.
     pub async fn remote_outputs(&self, location: &Location) -> Result<Option<Outputs>> {
+        let mut outputs = self.remote(location).await?.snapshot().outputs().clone();
+        let has_outputs = !outputs.is_empty();
+        outputs.retain(|_, output| !output.sensitive);
+        Ok(has_outputs.then_some(outputs))
+    }
+
+    /// The state of another root, checked against that root's readers file.
+    pub async fn remote(&self, location: &Location) -> Result<State> {
         let mut shared = self.prepare(location, Need::Values)?;
         let ours = shared.trust.file.take();
         let keys = ours.into_iter().flat_map(|file| file.members);
@@ -99,15 +107,13 @@ impl Opener {
             shared.trust.file = AccessSearch::From(path.join("..")).find()?;
         }
         let must_be_sealed = shared.trust.file.is_some();
-        let snapshot = shared.open().await?.snapshot();
-        let has_outputs = !snapshot.outputs.is_empty();
-        if must_be_sealed && !snapshot.is_sealed() && has_outputs {
+        let state = shared.open().await?;
+        let snapshot = state.snapshot();
+        if must_be_sealed && !snapshot.is_sealed() && !snapshot.outputs.is_empty() {
             let fault = "it has a readers file and is not sealed";
             return Err(Error::Untrusted(fault.into()));
         }
-        let mut outputs = snapshot.outputs().clone();
-        outputs.retain(|_, output| !output.sensitive);
-        Ok(has_outputs.then_some(outputs))
+        Ok(state)
     }
 
     pub(super) fn prepare(&self, location: &Location, need: Need) -> Result<Shared> {

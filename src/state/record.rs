@@ -90,6 +90,9 @@ pub struct Facts {
 pub struct Lifecycle {
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
+    /// Where the object would be destroyed, it is forgotten instead.
+    #[serde(skip_serializing_if = "is_default")]
+    pub skip_destroy: bool,
     pub ignore_changes: Vec<String>,
     pub refresh: Option<String>,
 }
@@ -147,6 +150,10 @@ pub struct Verification {
 pub struct Output {
     pub value: Value,
     pub sensitive: bool,
+    /// The type that OpenTofu gave an output of this name, as JSON. A value does not show whether it
+    /// is a list, a set or a tuple, and OpenTofu takes another type for a change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub imported_type: Option<String>,
 }
 
 pub type Outputs = BTreeMap<String, Output>;

@@ -14,10 +14,10 @@ use rustc_hash::FxHashMap;
 use super::Evaluator;
 use super::fault::{Eval, all};
 use super::flow::Input;
-use super::vertex::{Conjunct, Outcome, State, VertexId};
-use crate::ir::{Arena, Id, Label};
+use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
+use crate::ir::{Arena, Expr, Id, Label};
 use crate::syntax::descend;
-use crate::{Data, Kind, Path, Presence, Program};
+use crate::{Data, Kind, Path, Program};
 
 pub type CellId = Id<Cell>;
 pub type SlotId = Id<Slot>;
@@ -26,6 +26,8 @@ pub type SlotId = Id<Slot>;
 pub struct Cells {
     /// The field that marks a node, and the values that it has in one.
     marker: Option<(Label, Vec<Data>)>,
+    /// The field whose list only mentions nodes, wherever it stands.
+    mentions: Option<Label>,
     /// By path, since a vertex does not outlive the disjunction around it.
     by_path: FxHashMap<Path, CellId>,
     by_vertex: FxHashMap<VertexId, CellId>,
@@ -44,6 +46,8 @@ pub struct Slot {
     cell: CellId,
     value: Option<(Data, VertexId)>,
     readers: Vec<VertexId>,
+    /// The structs and lists whose host values were made from it.
+    lifters: Vec<VertexId>,
     /// The slots whose drafts were computed from this one.
     drafts: Vec<SlotId>,
 }
@@ -52,6 +56,12 @@ impl Cells {
     pub fn add_reader(&mut self, reader: VertexId, slots: &[SlotId]) {
         for &slot in slots {
             self.slots[slot].readers.push(reader);
+        }
+    }
+
+    pub fn add_lifter(&mut self, lifter: VertexId, slots: &[SlotId]) {
+        for &slot in slots {
+            self.slots[slot].lifters.push(lifter);
         }
     }
 
@@ -83,6 +93,7 @@ impl Cells {
                 cell,
                 value: None,
                 readers: Vec::new(),
+                lifters: Vec::new(),
                 drafts: Vec::new(),
             })
         })
@@ -98,10 +109,22 @@ impl Evaluator {
         evaluator
     }
 
+    /// A copy of a node in a field of this name is no node of its own.
+    pub fn mention_in(&mut self, field: &str) {
+        self.cells.mentions = Some(self.program.labels.regular(&field.into()));
+    }
+
     /// A taint for values that come from outside the program, and that are never filled in.
     pub(super) fn taint_of_outside(&mut self) -> super::taint::Taint {
         let cell = self.cells.at(Path::default());
         self.taints.of_read(self.cells.slot(cell, Label::NONE))
+    }
+
+    /// Records a read of all that a path is ever filled with.
+    pub(super) fn touch_path(&mut self, path: Path) {
+        let cell = self.cells.at(path);
+        let read = self.taints.of_read(self.cells.slot(cell, Label::NONE));
+        self.taints.absorb(read);
     }
 
     /// Sets the result of the node at `path`. It may hold unknown and sensitive values.
@@ -121,6 +144,9 @@ impl Evaluator {
             let slot = &mut self.cells.slots[slot];
             slot.value = None;
             stale.append(&mut slot.drafts);
+            for lifter in std::mem::take(&mut slot.lifters) {
+                self.annotations.forget_lifted(lifter);
+            }
             for reader in std::mem::take(&mut slot.readers) {
                 self.reset(reader);
             }
@@ -162,13 +188,33 @@ impl Evaluator {
 
     fn is_node(&mut self, vertex: VertexId) -> bool {
         let above: Vec<_> = self.lineage(self.canonical(vertex)).skip(1).collect();
-        self.vertices[vertex].traits.placed && !above.into_iter().any(|v| self.has_marker(v))
+        self.vertices[vertex].traits.placed
+            && !(above.into_iter()).any(|v| self.lists_mentions(v) || self.has_marker(v))
     }
 
-    /// Whether it is a copy of a node inside another node. Unfolding one would unfold all that it
-    /// mentions in turn, which is exponential.
+    fn lists_mentions(&self, vertex: VertexId) -> bool {
+        self.cells.mentions == Some(self.vertices[vertex].label)
+    }
+
+    /// What an entry in a list of mentions stands for, if it is a bare reference to a field.
+    pub(super) fn mentioned_by(&mut self, entry: VertexId) -> Option<VertexId> {
+        let own = &self.vertices[entry];
+        own.parent
+            .filter(|&list| self.lists_mentions(self.canonical(list)))?;
+        let says_something = |term: &Term| !matches!(*term, Term::Expr(id, _) if matches!(self.code().expr(id), Expr::Type(_)));
+        let terms = own.conjuncts.iter().map(|conjunct| conjunct.term);
+        let [Term::Expr(id, env)] = Vec::from_iter(terms.filter(says_something))[..] else {
+            return None;
+        };
+        let target = self.resolve(id, env).ok()?;
+        self.vertices[target].traits.placed.then_some(target)
+    }
+
+    /// Whether it is a copy of a node inside another node, or of anything in a list of mentions.
+    /// Unfolding one would unfold all that it mentions in turn, which is exponential.
     pub(super) fn is_mention(&mut self, vertex: VertexId) -> bool {
         self.vertices[vertex].traits.placed && self.has_marker(vertex) && !self.is_node(vertex)
+            || self.mentioned_by(vertex).is_some()
     }
 
     /// The node that an expanded vertex is, or is a copy of in a hidden field, a let or a definition.
@@ -258,7 +304,7 @@ impl Evaluator {
             }
         };
         let input = Input::Result(self.cells.slots[slot].cell);
-        let conjunct = Conjunct::new(self.data_from(Some(input), data.clone()));
+        let conjunct = Conjunct::new(self.result_term(node, label, input, data.clone()));
         let vertex = self.new_vertex(node, label);
         let own = &mut self.vertices[vertex];
         own.conjuncts.push(conjunct);
@@ -269,7 +315,8 @@ impl Evaluator {
 
     fn draft(&mut self, vertex: VertexId) -> Eval<Data> {
         self.step()?;
-        let is_set = self.vertices[vertex].presence == Presence::Regular;
+        // An adapter may leave its attribute to the provider, so only the result tells.
+        let is_set = self.is_present(vertex) && self.adapter_of(vertex).is_none();
         let (chosen, taint) = self.tracked(|ev| if is_set { ev.chosen(vertex) } else { vertex });
         let own = &self.vertices[chosen];
         let is_secret = own.traits.secret || own.taint.is_sensitive() || taint.is_sensitive();
@@ -294,7 +341,8 @@ impl Evaluator {
                 }
                 Data::Struct(fields.into())
             }
-            _ => Data::Unknown(self.possible_kinds(chosen)),
+            // What the configuration leaves open, the provider may leave null.
+            _ => Data::Unknown(self.possible_kinds(chosen) | Kind::NULL),
         };
         Ok(if is_secret {
             Data::Sensitive(Arc::new(data))

@@ -4,6 +4,7 @@
 //! a result of evaluating it. So the first guess comes from the syntax alone. Once the root loads,
 //! the evaluated wishes take over, and if they differ the work is done once more.
 
+mod hcl;
 mod literals;
 mod lookup;
 mod module;
@@ -18,7 +19,7 @@ pub use self::wishes::{Wish, Wishes};
 use super::root::RootError;
 use crate::files::cue_files;
 use crate::modules::{self, ModuleError};
-use crate::providers::{self, InstallError, Installer, Package, in_parallel};
+use crate::providers::{self, Functions, InstallError, Installer, Package, in_parallel};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
@@ -28,6 +29,8 @@ pub enum SetupError {
     Install(#[from] InstallError),
     #[error(transparent)]
     Module(ModuleError),
+    #[error(transparent)]
+    Source(#[from] crate::hcl::sources::SourceError),
     #[error(transparent)]
     Provider(#[from] providers::Error),
     /// The user named a provider or a type that does not exist.
@@ -64,6 +67,7 @@ pub struct Setup<'a> {
     pub directory: &'a Path,
     pub tags: &'a Tags,
     pub installer: &'a Installer,
+    pub functions: &'a Functions,
 }
 
 impl Setup<'_> {
@@ -85,7 +89,7 @@ impl Setup<'_> {
     }
 
     pub fn wishes(&self) -> Result<Wishes, SetupError> {
-        Wishes::of(self.directory, self.tags)
+        Wishes::of(self.directory, self.tags, self.functions)
     }
 
     /// Installs and locks the providers, and generates their packages.
@@ -93,6 +97,7 @@ impl Setup<'_> {
         let selected = self.resolve(&first, upgrade)?;
         let (module, created_module) = module::find_or_create(self.directory)?;
         let mut packages = module::generate(&module, selected)?;
+        self.write_translations(&module)?;
         if first.evaluated && packages.iter().all(|package| !package.changed) {
             return Ok(Initialised {
                 created_module,
@@ -120,7 +125,9 @@ impl Setup<'_> {
     /// Writes the generated packages again, from the versions that are locked.
     pub fn regenerate(&self) -> Result<Vec<Generated>, SetupError> {
         let selected = self.selected()?;
-        module::generate(&module::find_or_create(self.directory)?.0, selected)
+        let (module, _) = module::find_or_create(self.directory)?;
+        self.write_translations(&module)?;
+        module::generate(&module, selected)
     }
 
     /// The root's providers at their locked versions.
@@ -131,13 +138,13 @@ impl Setup<'_> {
     }
 
     fn resolve(&self, wishes: &Wishes, upgrade: bool) -> Result<Vec<Selected>, SetupError> {
-        let released = wishes.providers.iter().filter(|wish| wish.path.is_none());
+        let released = wishes.providers.iter().filter(|wish| wish.is_released());
         let released: Vec<_> = released
             .map(|wish| (&wish.source, wish.version.as_deref()))
             .collect();
         let mut packages = self.installer.resolve(&released, upgrade)?.into_iter();
         let selected = wishes.providers.iter().map(|wish| {
-            match wish.path.is_none().then(|| packages.next()).flatten() {
+            match wish.is_released().then(|| packages.next()).flatten() {
                 Some(package) => Ok(wish.fulfilled_by(package)),
                 None => self.select(wish),
             }

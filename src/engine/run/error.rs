@@ -13,6 +13,8 @@ use crate::state;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
+    #[error("the system gives no random bytes: {0}")]
+    Entropy(getrandom::Error),
     #[error(transparent)]
     Root(#[from] RootError),
     #[error(transparent)]
@@ -32,6 +34,11 @@ pub enum RunError {
     /// The apply met something other than was planned.
     #[error("{}", complaints(.0))]
     Diverged(Diagnostics),
+    /// Preconditions or postconditions that are false.
+    #[error("{}", complaints(.0))]
+    Condition(Diagnostics),
+    #[error("{0}: a {1} hangs on a value that is still unknown at apply time")]
+    ConditionUnknown(Address, &'static str),
     /// The text of a refusal by policies.
     #[error("{0}")]
     Violation(String),
@@ -49,6 +56,12 @@ pub enum RunError {
     Unordered(Address),
     #[error("{address}: {state} has no recorded outputs; apply that root first")]
     NoRemoteOutputs { address: Address, state: String },
+    #[error("{address}: cannot read the OpenTofu state {state}: {cause}")]
+    UnreadableTfstate {
+        address: Address,
+        state: String,
+        cause: String,
+    },
     #[error(
         "{address}: the record belongs to the provider {recorded}, but the root declares \
          {declared}; if one succeeds the other, add $from: \"{recorded}\" to the provider. \

@@ -9,6 +9,7 @@
 
 mod afterwards;
 mod apply;
+mod conditions;
 mod doubles;
 mod error;
 mod event;
@@ -16,6 +17,7 @@ mod graph;
 mod import;
 mod interrupt;
 pub mod judge;
+mod lend;
 mod object;
 mod order;
 mod ownership;
@@ -36,6 +38,8 @@ pub use apply::{Applied, Request, Reviewer};
 pub use error::RunError;
 pub use event::{Event, Work};
 pub use interrupt::Interrupt;
+pub use object::object_of;
+pub use ownership::maker_address;
 pub use plan::{Drift, Finding, Options, Proposal, Purpose, Refresh, Survey};
 pub use references::infer_references;
 pub use runner::{Runner, Surroundings};

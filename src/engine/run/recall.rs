@@ -13,8 +13,9 @@ use super::pool::Binding;
 use super::subject::{self, Subject};
 use super::{Result, RunError, Runner, Work};
 use crate::engine::root::{Node, NodeKind};
+use crate::engine::tfstate::read_remote_state;
 use crate::model::{Address, AttrPath, Mode, Type, Value};
-use crate::providers::{self, Marked, Opened};
+use crate::providers::{self, Marked, Opened, RemoteState};
 use crate::state::Resource;
 
 /// The ephemeral resources that are open.
@@ -35,6 +36,7 @@ impl Runner {
                 type_name,
                 instance,
             } => self.call(&node.address, type_name, instance).await,
+            _ if node.lifecycle.optional => Ok(self.look_up(node, false).await?.is_some()),
             NodeKind::Provided { .. } => self.open(&self.subject(node)?).await,
         }
     }
@@ -127,14 +129,30 @@ impl Runner {
             .map_err(|error| self.complaint(subject.address(), &error))
     }
 
+    /// Gives the readers of a data source what is known of it without a read.
+    pub(super) fn fill_placeholder(&self, subject: &Subject) -> Result<Marked> {
+        let (known, ty) = (self.placeholder(subject)?, subject.schema.ty());
+        (self.root()).fill_as(subject.address(), &known.value, ty, &known.sensitive);
+        Ok(known)
+    }
+
     /// Reads a data source whose configuration is known.
     pub(super) async fn read_data(&self, subject: &Subject) -> Result<(Resource, Vec<String>)> {
         let address = subject.address();
         let provider = self.provider(&subject.binding).await?;
         let underway = self.start(address, Work::Read, None);
-        let answer = provider
-            .read_data(&subject.type_name, &subject.config)
-            .await;
+        let answer = if provider.is_built_in() {
+            let directory = self.root().directory().to_owned();
+            let read = async |wanted: &RemoteState| {
+                let found = read_remote_state(wanted, &directory, &self.opener).await;
+                found.map_err(|cause| cause.to_string())
+            };
+            provider.read_remote_state(&subject.config, read).await
+        } else {
+            provider
+                .read_data(&subject.type_name, &subject.config)
+                .await
+        };
         let warnings = summaries(&answer);
         let mut object = self.heed(address, answer)?;
         if let Some(Resource { values, .. }) = self.state.snapshot().resource(address) {
@@ -211,7 +229,7 @@ impl Runner {
                 self.run_unrecorded(&node).await?;
             } else if let Some(resource) = known(address) {
                 self.fill(address, resource);
-            } else if subject::mode_of(&node) == Some(Mode::Data) && !waits(address) {
+            } else if node.mode() == Some(Mode::Data) && !waits(address) {
                 let subject = self.subject(&node)?;
                 let is_known = subject.config.value.is_known() && subject.binding.is_known();
                 if is_known && subject.dependencies.iter().all(exists) {

@@ -20,7 +20,6 @@ use crate::state::{Opener, State};
 
 /// What the command line gives a run.
 pub struct Surroundings {
-    pub tags: Tags,
     pub variables: Variables,
     /// The root's `$settings.refresh`.
     pub refresh_age: Age,
@@ -58,9 +57,9 @@ impl Runner {
     pub fn new(root: Root, state: State, given: Surroundings) -> Runner {
         Runner {
             files: Files::around(root.directory()),
+            tags: root.tags().clone(),
             root: RefCell::new(root),
             state,
-            tags: given.tags,
             variables: given.variables,
             refresh_age: given.refresh_age,
             verify_age: given.verify_age,
@@ -78,7 +77,8 @@ impl Runner {
 
     /// Forgets a plan that was not applied, so that another can be made on the newest state.
     pub(super) async fn start_over(&self) -> Result<()> {
-        let root = Root::load(self.root().directory(), &self.tags)?;
+        let functions = self.root().functions().clone();
+        let root = Root::load(self.root().directory(), &self.tags, &functions)?;
         self.root.replace(root);
         self.open.take();
         self.state.reload().await?;

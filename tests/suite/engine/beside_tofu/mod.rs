@@ -13,7 +13,9 @@ mod compare;
 mod config;
 mod generator;
 mod letting_go;
+mod lifecycle;
 mod pravo;
+mod refactoring;
 mod sequence;
 mod tofu;
 
