@@ -3,11 +3,10 @@
 //! of these to the function's body.
 
 use num_bigint::BigInt;
-use pravo_cue::number::Number;
 use pravo_cue::stdlib::{MAX_BYTES, MAX_ELEMENTS};
 
 use super::{Context, Function};
-use crate::hcl::value::{Content, Error, Type, Value, convert, type_name};
+use crate::hcl::value::{Content, Error, Real, Type, Value, convert, type_name};
 
 pub type Outcome<T = Value> = Result<T, Error>;
 pub type Body = fn(&mut Call) -> Outcome;
@@ -210,12 +209,12 @@ impl<'a> Call<'a> {
         self.value(index).elements().unwrap_or_default()
     }
 
-    pub fn number(&self, index: usize) -> Number {
-        self.value(index).as_number().cloned().unwrap_or(0.into())
+    pub fn real(&self, index: usize) -> Real {
+        self.value(index).as_real().unwrap_or(Real::count(0))
     }
 
     pub fn int(&self, index: usize) -> Outcome<i64> {
-        (self.number(index).to_i64())
+        (self.real(index).number.to_i64())
             .ok_or_else(|| self.refuse(index, "it must be a whole number that fits in 64 bits"))
     }
 
@@ -224,7 +223,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn big_int(&self, index: usize) -> Outcome<BigInt> {
-        (self.number(index).to_bigint())
+        (self.real(index).number.to_bigint())
             .ok_or_else(|| self.refuse(index, "it must be a whole number"))
     }
 

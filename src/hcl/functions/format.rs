@@ -11,7 +11,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Function;
 use super::call::*;
 use super::json;
-use crate::hcl::value::{Content, Error, Type, Value, convert, notation, number};
+use crate::hcl::value::{Content, Error, Real, Type, Value, convert, notation};
 
 const OPERAND: Parameter = ANY.or_null().or_unknown();
 
@@ -130,7 +130,9 @@ impl Verb<'_> {
         match self.letter {
             "v" => Ok(self.padded(match &operand.content {
                 Content::String(text) if !self.has('#') => text.to_string(),
-                Content::Number(number) if !self.has('#') => notation::general(number, None),
+                _ if let Some(real) = operand.as_real().filter(|_| !self.has('#')) => {
+                    notation::general(&real, None)
+                }
                 _ => json::encode(operand)?,
             })),
             _ if operand.is_null() => Err(Error::invalid("the value is null")),
@@ -171,24 +173,23 @@ impl Verb<'_> {
             return Err(NumberError::Digits.into());
         }
         let value = convert(operand, &Type::Number)?;
-        let value = value.as_number().cloned().unwrap_or(0.into());
+        let value = value.as_real().unwrap_or(Real::count(0));
         let places = self.precision.unwrap_or(6);
         let (text, has_zeros) = match self.letter {
             "f" => (notation::fixed(&value, places), self.has('0')),
             "e" | "E" => (notation::scientific(&value, places), self.has('0')),
             "g" | "G" => (notation::general(&value, self.precision), self.has('0')),
-            _ if !value.is_int() => return Err(Error::invalid("a whole number is required")),
-            _ if value.is_zero() && self.precision == Some(0) => return Ok(String::new()),
+            _ if !value.number.is_int() => {
+                return Err(Error::invalid("a whole number is required"));
+            }
+            _ if value.number.is_zero() && self.precision == Some(0) => return Ok(String::new()),
             _ => {
-                let whole = number::exact(&value)
-                    .with_scale(0)
-                    .into_bigint_and_scale()
-                    .0;
+                let whole = value.exact().with_scale(0).into_bigint_and_scale().0;
                 return Ok(self.integer(&whole));
             }
         };
         let digits = text.trim_start_matches('-');
-        Ok(self.signed(value.is_negative(), "", digits, has_zeros))
+        Ok(self.signed(value.number.is_negative(), "", digits, has_zeros))
     }
 
     fn integer(&self, value: &BigInt) -> String {

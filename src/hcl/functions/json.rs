@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::Function;
 use super::call::*;
-use crate::hcl::value::{Content, Error, Type, Value, normalized, number, number_text};
+use crate::hcl::value::{Content, Error, Type, Value, normalized, number};
 
 pub const FUNCTIONS: &[Function] = &[
     function(
@@ -28,8 +28,9 @@ pub fn encode(value: &Value) -> Outcome<String> {
 fn write(value: &Value, out: &mut String) -> Outcome<()> {
     match &value.content {
         Content::Null(_) | Content::Unknown { .. } => out.push_str("null"),
-        Content::Bool(value) => out.push_str(&value.to_string()),
-        Content::Number(number) => out.push_str(&number_text(number)),
+        Content::Bool(_) | Content::Number(_) => {
+            out.push_str(&value.scalar_text().unwrap_or_default())
+        }
         Content::String(text) => out.push_str(&quoted(text)),
         _ => {
             let mut keys = value.entries().map(|entries| entries.keys());

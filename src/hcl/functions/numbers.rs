@@ -1,12 +1,14 @@
 //! Functions of numbers.
 
+use std::cmp::Ordering;
+
 use bigdecimal::RoundingMode;
 use num_bigint::BigInt;
-use pravo_cue::number::{MAX_BITS, Number, NumberError};
+use pravo_cue::number::{MAX_BITS, NumberError};
 
 use super::Function;
 use super::call::*;
-use crate::hcl::value::{Error, Type, Value, number, operators};
+use crate::hcl::value::{Error, Real, Type, Value, operators};
 
 /// OpenTofu's own limit.
 const LONGEST_RANGE: usize = 1024;
@@ -16,20 +18,18 @@ const fn numeric(name: &'static str, parameters: &'static [Parameter], body: Bod
 }
 
 pub const FUNCTIONS: &[Function] = &[
-    numeric("abs", &[NUMBER], |call| {
-        Ok(Value::number(call.number(0).max(call.number(0).neg())))
-    }),
+    numeric("abs", &[NUMBER], absolute),
     numeric("ceil", &[NUMBER], |call| {
-        rounded(call, RoundingMode::Ceiling)
+        Ok(call.real(0).whole(RoundingMode::Ceiling)?.into())
     }),
     numeric("floor", &[NUMBER], |call| {
-        rounded(call, RoundingMode::Floor)
+        Ok(call.real(0).whole(RoundingMode::Floor)?.into())
     }),
     numeric("log", &[NUMBER, NUMBER], |call| {
         on_floats(call, |x, base| libm::log(x) / libm::log(base))
     }),
-    numeric("max", &[NUMBER], |call| extreme(call, Ord::max)).variadic(NUMBER),
-    numeric("min", &[NUMBER], |call| extreme(call, Ord::min)).variadic(NUMBER),
+    numeric("max", &[NUMBER], |call| extreme(call, Ordering::Greater)).variadic(NUMBER),
+    numeric("min", &[NUMBER], |call| extreme(call, Ordering::Less)).variadic(NUMBER),
     numeric("parseint", &[ANY, NUMBER], parse_int),
     numeric("pow", &[NUMBER, NUMBER], |call| on_floats(call, power)),
     numeric("signum", &[NUMBER], |call| {
@@ -41,22 +41,35 @@ pub const FUNCTIONS: &[Function] = &[
         .giving(|| Type::List(Type::Number.into())),
 ];
 
-fn rounded(call: &Call, mode: RoundingMode) -> Outcome {
-    let whole = call.number(0).to_decimal().with_scale_round(0, mode);
-    Ok(Value::number(Number::float(whole)?))
+fn absolute(call: &mut Call) -> Outcome {
+    let real = call.real(0);
+    Ok(if real.number.is_negative() {
+        real.negate()
+    } else {
+        real
+    }
+    .into())
 }
 
-fn extreme(call: &Call, choose: fn(Number, Number) -> Number) -> Outcome {
-    let numbers = call.arguments.iter().flat_map(Value::as_number).cloned();
-    Ok(Value::number(numbers.fold(call.number(0), choose)))
+fn extreme(call: &Call, wanted: Ordering) -> Outcome {
+    let better = |best: Real, next: Real| {
+        if next.order(&best) == wanted {
+            next
+        } else {
+            best
+        }
+    };
+    Ok(call
+        .arguments
+        .iter()
+        .flat_map(Value::as_real)
+        .fold(call.real(0), better)
+        .into())
 }
 
 fn on_floats(call: &Call, operation: fn(f64, f64) -> f64) -> Outcome {
-    let (a, b) = (
-        number::to_f64(&call.number(0))?,
-        number::to_f64(&call.number(1))?,
-    );
-    number::from_f64(operation(a, b)).map(Value::number)
+    let result = operation(call.real(0).to_f64()?, call.real(1).to_f64()?);
+    Real::from_f64(result).map(Value::from)
 }
 
 /// By repeated squaring, whose roundings are part of OpenTofu's result.
@@ -115,7 +128,12 @@ fn parse_int(call: &mut Call) -> Outcome {
     let value = (digits.filter(|digits| !digits.is_empty()))
         .and_then(|digits| BigInt::from_radix_be(sign, &digits, base.into()))
         .ok_or_else(|| call.refuse(0, format!("{text:?} is not a whole number in base {base}")))?;
-    Ok(Value::number(Number::int(value)?))
+    Real::from_int(value).map(Value::from)
+}
+
+/// It has the least precision, so it adds none to a result.
+fn zero() -> Outcome<Real> {
+    Real::from_f64(0.0)
 }
 
 fn sum(call: &mut Call) -> Outcome {
@@ -124,7 +142,7 @@ fn sum(call: &mut Call) -> Outcome {
         Some([]) => Err(call.refuse(0, "it has no elements")),
         Some(_) if !call.is_wholly_known() => Ok(Value::unknown(Type::Number)),
         Some(terms) => (terms.iter())
-            .try_fold(Value::int(0), |total, term| operators::add(&total, term))
+            .try_fold(zero()?.into(), |total, term| operators::add(&total, term))
             .map_err(|error| match error {
                 Error::Invalid(_) => call.refuse(0, "every element must be a number"),
                 limit => limit,
@@ -134,14 +152,17 @@ fn sum(call: &mut Call) -> Outcome {
 
 fn range(call: &mut Call) -> Outcome {
     let (mut next, end) = match call.arguments.len() {
-        1 => (0.into(), call.number(0)),
-        _ => (call.number(0), call.number(1)),
+        1 => (zero()?, call.real(0)),
+        _ => (call.real(0), call.real(1)),
     };
     let step = match call.arguments.len() {
-        3 => call.number(2),
-        _ => Number::from(if end < next { -1 } else { 1 }),
+        3 => call.real(2),
+        _ => Real::count(if end.number < next.number { -1 } else { 1 }),
     };
-    let is_before = |a: &Number, b: &Number| if step.is_negative() { a > b } else { a < b };
+    let is_before = |a: &Real, b: &Real| match step.number.is_negative() {
+        true => a.number > b.number,
+        false => a.number < b.number,
+    };
     if is_before(&end, &next) {
         return Err(Error::invalid("the step leads away from the end"));
     }
@@ -152,8 +173,8 @@ fn range(call: &mut Call) -> Outcome {
                 "a range may have at most {LONGEST_RANGE} numbers"
             )));
         }
-        numbers.push(Value::number(next.clone()));
-        next = number::add(&next, &step)?;
+        numbers.push(next.clone().into());
+        next = next.add(&step)?;
     }
     Ok(Value::list(Type::Number, numbers))
 }

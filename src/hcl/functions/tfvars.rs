@@ -11,7 +11,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Function;
 use super::call::*;
 use super::strings::textual;
-use crate::hcl::value::{Content, Entries, Error, Type, Value, number_text};
+use crate::hcl::value::{Content, Entries, Error, Type, Value};
 
 pub const FUNCTIONS: &[Function] = &[
     textual("encode_expr", &[ANY], |call| {
@@ -50,8 +50,9 @@ fn write_file(value: &Value, out: &mut String) -> Outcome<()> {
 fn write(value: &Value, depth: usize, out: &mut String) -> Outcome<()> {
     match &value.content {
         Content::Null(_) | Content::Unknown { .. } => out.push_str("null"),
-        Content::Bool(value) => out.push_str(&value.to_string()),
-        Content::Number(number) => out.push_str(&number_text(number)),
+        Content::Bool(_) | Content::Number(_) => {
+            out.push_str(&value.scalar_text().unwrap_or_default())
+        }
         Content::String(text) => out.push_str(&quoted(text)),
         Content::List(_, all) | Content::Set(_, all) | Content::Tuple(all) => {
             out.push('[');

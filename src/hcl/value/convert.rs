@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::equality::same_type;
 use super::types::{element_for_any, is_convertible, resolved};
-use super::{Content, Entries, Error, Type, Value, number, number_text, type_name, unify};
+use super::{Content, Entries, Error, Type, Value, number, type_name, unify};
 
 /// Where `to` has `any`, the value keeps its own type. An object loses the attributes that `to`
 /// does not name.
@@ -17,14 +17,13 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Error> {
         true => Ok(Arc::new(resolved(from, to))),
         false => Err(mismatch(value, to)),
     };
-    let converted = match (&value.content, to) {
+    let mut converted: Value = match (&value.content, to) {
         (Content::Null(from), _) => Content::Null(retyped(from)?).into(),
         (Content::Unknown { ty, may_be_null }, _) => {
             let (ty, may_be_null) = (retyped(ty)?, *may_be_null);
             Content::Unknown { ty, may_be_null }.into()
         }
-        (Content::Number(number), Type::String) => Value::string(number_text(number)),
-        (Content::Bool(value), Type::String) => Value::string(value.to_string()),
+        (_, Type::String) if let Some(text) = value.scalar_text() => Value::string(text),
         (Content::String(text), Type::Number) => Content::Number(number::parse(text)?).into(),
         (Content::String(text), Type::Bool) => match &**text {
             "true" | "1" => Value::bool(true),
@@ -62,8 +61,8 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Error> {
         }
         _ => return Err(mismatch(value, to)),
     };
-    let (content, marks) = (converted.content, value.marks);
-    Ok(Value { content, marks }.sensitive_if(converted.marks.sensitive))
+    converted.marks.origin = value.marks.origin;
+    Ok(converted.sensitive_if(value.marks.sensitive))
 }
 
 fn mismatch(value: &Value, to: &Type) -> Error {

@@ -4,6 +4,7 @@
 mod constraint;
 mod convert;
 pub(super) mod equality;
+mod float;
 pub(super) mod notation;
 pub mod number;
 pub mod operators;
@@ -20,7 +21,7 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 pub use crate::model::Type;
 pub use constraint::Constraint;
 pub use convert::{convert, uniform};
-pub use number::number_text;
+pub use number::{Real, number_text};
 pub use types::{type_name, unify};
 
 pub type Elements = Arc<[Value]>;
@@ -61,6 +62,8 @@ pub struct Marks {
     pub sensitive: bool,
     /// Where the evaluator read it. A value that is passed on keeps this, and a new one has none.
     pub origin: Option<u32>,
+    /// Of a number. No conversion keeps it.
+    pub precision: number::Precision,
 }
 
 /// Why an operation has no value. The text may quote its operands, so it is as sensitive as they are.
@@ -141,8 +144,9 @@ impl Value {
         Content::Number(number::normalized(number)).into()
     }
 
+    /// A count or an index.
     pub fn int(value: i64) -> Value {
-        Content::Number(value.into()).into()
+        Real::count(value).into()
     }
 
     pub fn tuple(elements: impl IntoIterator<Item = Value>) -> Value {
@@ -273,6 +277,17 @@ impl Value {
             Content::Number(number) => Some(number),
             _ => None,
         }
+    }
+
+    pub fn as_real(&self) -> Option<Real> {
+        let (number, precision) = (self.as_number()?.clone(), self.marks.precision);
+        Some(Real { number, precision })
+    }
+
+    /// A number or a bool as HCL writes it into a string.
+    pub fn scalar_text(&self) -> Option<String> {
+        let of_bool = self.as_bool().map(|value| value.to_string());
+        of_bool.or_else(|| Some(self.as_real()?.text()))
     }
 
     /// Of a list, a set or a tuple.

@@ -1,17 +1,37 @@
-//! OpenTofu computes with binary floats of 512 bits, and writes the shortest decimal that names
-//! the float. So a number is kept as that decimal, and is a float only during an operation.
-//! There is no infinity here, and no negative zero.
+//! OpenTofu computes with binary floats, and writes the shortest decimal that names the float. So
+//! a number is kept as that decimal, and is a float only during an operation. There is no infinity
+//! here, and no negative zero.
+//!
+//! A float that is read from text has 512 bits, a count has 64, and a power has 53. A result has
+//! as many as the wider operand, so `1 / 3` has more digits than `length("a") / length("abc")`.
 
-use bigdecimal::BigDecimal;
-use num_bigint::{BigInt, BigUint};
-use num_traits::{One, Pow, Signed, Zero};
+use std::cmp::Ordering;
+
+use bigdecimal::{BigDecimal, RoundingMode};
+use num_bigint::BigInt;
 use pravo_cue::number::{MAX_DIGITS, Number, NumberError};
 
-use super::Error;
+use super::float::Float;
+use super::{Content, Error, Value};
 
-const PRECISION: u64 = 512;
+const FULL: u16 = 512;
 /// A decimal of up to this many bits is the shortest name of its own float.
 const EXACT_BITS: u64 = 500;
+
+/// The bits of a number's float.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Precision(u16);
+
+impl Precision {
+    const COUNT: Precision = Precision(64);
+    const DOUBLE: Precision = Precision(53);
+}
+
+impl Default for Precision {
+    fn default() -> Precision {
+        Precision(FULL)
+    }
+}
 
 /// As HCL writes a number into a string: in full, with no exponent.
 pub fn number_text(number: &Number) -> String {
@@ -28,9 +48,13 @@ pub(super) fn normalized(number: Number) -> Number {
     let decimal = number.to_decimal().normalized();
     let result = match decimal.as_bigint_and_scale().0.bits() {
         ..=EXACT_BITS => from_decimal(decimal),
-        _ => Float::of(&number).to_number(),
+        _ => named(&Float::of(&decimal, FULL)),
     };
     result.unwrap_or(number)
+}
+
+fn named(float: &Float) -> Result<Number, Error> {
+    from_decimal(float.name()?)
 }
 
 fn from_decimal(decimal: BigDecimal) -> Result<Number, Error> {
@@ -64,176 +88,185 @@ pub fn parse(text: &str) -> Result<Number, Error> {
     if !text.contains(['p', 'P']) {
         return from_decimal(BigDecimal::new(signed, scale - exponent)).map(normalized);
     }
-    let mut float = Float::of(&Number::float(BigDecimal::new(signed, scale))?);
-    float.exponent += exponent;
-    float.to_number()
+    named(&Float::of(&BigDecimal::new(signed, scale), FULL).shifted(exponent))
 }
 
-/// The shortest decimal that names a float of 64 bits.
-pub fn from_f64(value: f64) -> Result<Number, Error> {
-    match value {
-        _ if !value.is_finite() => Err(Error::invalid("the result is not a finite number")),
-        _ if value.fract() == 0.0 && value.abs() < i64::MAX as f64 => Ok((value as i64).into()),
-        _ => parse(&format!("{value:e}")),
+/// A number with its precision.
+#[derive(Clone)]
+pub struct Real {
+    /// A whole number of less than full precision is kept exactly, as a provider is sent it.
+    pub number: Number,
+    pub precision: Precision,
+}
+
+impl From<Real> for Value {
+    fn from(real: Real) -> Value {
+        let mut value = Value::from(Content::Number(real.number));
+        value.marks.precision = real.precision;
+        value
     }
 }
 
-pub fn to_f64(number: &Number) -> Result<f64, Error> {
-    let float = number.to_string().parse::<f64>().ok();
-    (float.filter(|float| float.is_finite()))
-        .ok_or_else(|| Error::invalid("the number is too large for a float of 64 bits"))
-}
+impl Real {
+    pub fn count(value: i64) -> Real {
+        let (number, precision) = (value.into(), Precision::COUNT);
+        Real { number, precision }
+    }
 
-/// The value of its float, which has more digits than its name unless it is a sum of a few powers
-/// of two. It decides how `0.15` is rounded to one place.
-pub fn exact(number: &Number) -> BigDecimal {
-    match number.to_i64() {
-        Some(small) => small.into(),
-        None => {
-            let Float { mantissa, exponent } = Float::of(number);
-            times_power_of_two(mantissa, exponent)
+    /// It has the precision of a count, unless it needs more.
+    pub fn from_int(whole: BigInt) -> Result<Real, Error> {
+        let precision = Precision(whole.bits().min(FULL.into()) as u16).max(Precision::COUNT);
+        let number = Number::int(whole)?;
+        Ok(Real { number, precision })
+    }
+
+    pub fn from_f64(value: f64) -> Result<Real, Error> {
+        let exact = BigDecimal::try_from(value)
+            .map_err(|_| Error::invalid("the result is not a finite number"))?;
+        Real::rounded(&exact, Precision::DOUBLE)
+    }
+
+    fn rounded(value: &BigDecimal, precision: Precision) -> Result<Real, Error> {
+        Real::of(&Float::of(value, precision.0), precision)
+    }
+
+    fn of(float: &Float, precision: Precision) -> Result<Real, Error> {
+        let mut number = named(float)?;
+        if precision.0 < FULL && number.is_int() {
+            number = from_decimal(float.exact())?;
+        }
+        Ok(Real { number, precision })
+    }
+
+    fn float(&self) -> Float {
+        Float::of(&self.number.to_decimal(), self.precision.0)
+    }
+
+    pub fn to_f64(&self) -> Result<f64, Error> {
+        let float = self.number.to_string().parse::<f64>().ok();
+        (float.filter(|float| float.is_finite()))
+            .ok_or_else(|| Error::invalid("the number is too large for a float of 64 bits"))
+    }
+
+    /// The value of its float, which has more digits than its name unless it is a sum of a few
+    /// powers of two. It decides how `0.15` is rounded to one place.
+    pub fn exact(&self) -> BigDecimal {
+        self.number
+            .to_i64()
+            .map_or_else(|| self.float().exact(), BigDecimal::from)
+    }
+
+    /// The shortest decimal that names its float.
+    pub fn name(&self) -> Number {
+        match self.precision.0 == FULL || !self.number.is_int() || self.small().is_some() {
+            true => self.number.clone(),
+            false => named(&self.float()).unwrap_or_else(|_| self.number.clone()),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        number_text(&self.name())
+    }
+
+    /// A whole number whose neighbours are floats too.
+    fn small(&self) -> Option<i64> {
+        self.number
+            .to_i64()
+            .filter(|value| fits(*value, self.precision))
+    }
+
+    /// Two floats that have one name are equal, and yet one may be less.
+    pub fn order(&self, other: &Real) -> Ordering {
+        match self.precision == other.precision {
+            true => self.number.cmp(&other.number),
+            false => self.exact().cmp(&other.exact()),
+        }
+    }
+
+    pub fn negate(&self) -> Real {
+        let (number, precision) = (self.number.neg(), self.precision);
+        Real { number, precision }
+    }
+
+    pub fn whole(&self, mode: RoundingMode) -> Result<Real, Error> {
+        match self.number.is_int() {
+            true => Ok(self.clone()),
+            false => Real::rounded(&self.exact().with_scale_round(0, mode), self.precision),
+        }
+    }
+
+    pub fn add(&self, other: &Real) -> Result<Real, Error> {
+        self.operate(other, i64::checked_add, Float::add)
+    }
+
+    pub fn subtract(&self, other: &Real) -> Result<Real, Error> {
+        self.add(&other.negate())
+    }
+
+    /// A product takes as many bits as it needs, up to the full number.
+    pub fn multiply(&self, other: &Real) -> Result<Real, Error> {
+        if let Some(product) = self.quickly(other, i64::checked_mul) {
+            return Ok(product);
+        }
+        let product = self.float().multiply(&other.float(), FULL);
+        let precision =
+            (self.precision.max(other.precision)).max(Precision(product.needed_precision()));
+        Real::of(&product.with_precision(precision.0), precision)
+    }
+
+    pub fn divide(&self, other: &Real) -> Result<Real, Error> {
+        if other.number.is_zero() {
+            return Err(NumberError::DivisionByZero.into());
+        }
+        let whole = |a: i64, b| a.checked_div(b).filter(|quotient| quotient * b == a);
+        self.operate(other, whole, Float::divide)
+    }
+
+    /// It has this number's sign and precision, and is this number when the other is zero.
+    pub fn modulo(&self, other: &Real) -> Result<Real, Error> {
+        let precision = self.precision;
+        if other.number.is_zero() {
+            return Ok(self.clone());
+        }
+        if let Some(rest) = self.quickly(other, i64::checked_rem) {
+            return Ok(Real { precision, ..rest });
+        }
+        let times = self
+            .divide(other)?
+            .exact()
+            .with_scale_round(0, RoundingMode::Down);
+        let taken = other
+            .float()
+            .multiply(&Float::of(&-times, precision.0), precision.0);
+        Real::of(&self.float().add(&taken, precision.0), precision)
+    }
+
+    fn quickly(&self, other: &Real, operation: fn(i64, i64) -> Option<i64>) -> Option<Real> {
+        let precision = self.precision.max(other.precision);
+        let result = operation(self.small()?, other.small()?).filter(|it| fits(*it, precision));
+        result.map(|result| Real {
+            number: result.into(),
+            precision,
+        })
+    }
+
+    fn operate(
+        &self,
+        other: &Real,
+        small: fn(i64, i64) -> Option<i64>,
+        large: fn(&Float, &Float, u16) -> Float,
+    ) -> Result<Real, Error> {
+        let precision = self.precision.max(other.precision);
+        match self.quickly(other, small) {
+            Some(result) => Ok(result),
+            None => Real::of(
+                &large(&self.float(), &other.float(), precision.0),
+                precision,
+            ),
         }
     }
 }
 
-pub fn add(a: &Number, b: &Number) -> Result<Number, Error> {
-    operate(a, b, i64::checked_add, Float::add)
-}
-
-pub fn subtract(a: &Number, b: &Number) -> Result<Number, Error> {
-    add(a, &b.neg())
-}
-
-pub fn multiply(a: &Number, b: &Number) -> Result<Number, Error> {
-    operate(a, b, i64::checked_mul, Float::multiply)
-}
-
-pub fn divide(a: &Number, b: &Number) -> Result<Number, Error> {
-    if b.is_zero() {
-        return Err(NumberError::DivisionByZero.into());
-    }
-    let whole = |a: i64, b| a.checked_div(b).filter(|quotient| quotient * b == a);
-    operate(a, b, whole, Float::divide)
-}
-
-/// It has the sign of `a`, and is `a` when `b` is zero.
-pub fn modulo(a: &Number, b: &Number) -> Result<Number, Error> {
-    if b.is_zero() {
-        return Ok(a.clone());
-    }
-    operate(a, b, i64::checked_rem, |a, b| {
-        let Float { mantissa, exponent } = a.divide(b);
-        let times = match exponent {
-            0.. => -mantissa << exponent,
-            _ => -mantissa / (BigInt::one() << -exponent),
-        };
-        a.add(&b.multiply(&Float::nearest(times, &BigUint::one(), 0)))
-    })
-}
-
-fn operate(
-    a: &Number,
-    b: &Number,
-    small: fn(i64, i64) -> Option<i64>,
-    large: fn(&Float, &Float) -> Float,
-) -> Result<Number, Error> {
-    match a.to_i64().zip(b.to_i64()).and_then(|(a, b)| small(a, b)) {
-        Some(result) => Ok(result.into()),
-        None => large(&Float::of(a), &Float::of(b)).to_number(),
-    }
-}
-
-fn times_power_of_two(value: BigInt, exponent: i64) -> BigDecimal {
-    match exponent {
-        0.. => (value << exponent).into(),
-        _ => BigDecimal::new(value * BigInt::from(5).pow(-exponent as u64), -exponent),
-    }
-}
-
-/// `mantissa * 2^exponent`, where the mantissa is zero or has exactly [`PRECISION`] bits.
-struct Float {
-    mantissa: BigInt,
-    exponent: i64,
-}
-
-impl Float {
-    fn of(number: &Number) -> Float {
-        let decimal = number.to_decimal();
-        let (digits, scale) = decimal.as_bigint_and_scale();
-        let fives = BigUint::from(5_u8).pow(scale.unsigned_abs());
-        match scale {
-            0.. => Float::nearest(digits.into_owned(), &fives, -scale),
-            _ => Float::nearest(&*digits * BigInt::from(fives), &BigUint::one(), -scale),
-        }
-    }
-
-    /// The float nearest to `numerator / denominator * 2^exponent`. A tie goes to the even one.
-    fn nearest(numerator: BigInt, denominator: &BigUint, exponent: i64) -> Float {
-        let (sign, magnitude) = numerator.into_parts();
-        if magnitude.is_zero() {
-            let (mantissa, exponent) = (BigInt::zero(), 0);
-            return Float { mantissa, exponent };
-        }
-        let raised = (PRECISION + 2 + denominator.bits()).saturating_sub(magnitude.bits());
-        let magnitude = magnitude << raised;
-        let quotient = &magnitude / denominator;
-        let mut dropped = quotient.bits() - PRECISION;
-        let is_tie =
-            quotient.trailing_zeros() == Some(dropped - 1) && &quotient * denominator == magnitude;
-        let mut kept = &quotient >> dropped;
-        if quotient.bit(dropped - 1) && (!is_tie || kept.bit(0)) {
-            kept += 1_u8;
-        }
-        if kept.bits() > PRECISION {
-            (kept, dropped) = (kept >> 1, dropped + 1);
-        }
-        Float {
-            mantissa: BigInt::from_biguint(sign, kept),
-            exponent: exponent + dropped as i64 - raised as i64,
-        }
-    }
-
-    fn add(&self, other: &Float) -> Float {
-        let exponent = self.exponent.min(other.exponent);
-        let aligned = |float: &Float| &float.mantissa << (float.exponent - exponent);
-        Float::nearest(aligned(self) + aligned(other), &BigUint::one(), exponent)
-    }
-
-    fn multiply(&self, other: &Float) -> Float {
-        let product = &self.mantissa * &other.mantissa;
-        Float::nearest(product, &BigUint::one(), self.exponent + other.exponent)
-    }
-
-    fn divide(&self, other: &Float) -> Float {
-        let signed = &self.mantissa * other.mantissa.signum();
-        let exponent = self.exponent - other.exponent;
-        Float::nearest(signed, other.mantissa.magnitude(), exponent)
-    }
-
-    /// The decimal ends at the first digit in which the midpoints to the two neighbours differ.
-    fn to_number(&self) -> Result<Number, Error> {
-        if self.mantissa.is_zero() {
-            return Ok(0.into());
-        }
-        if self.exponent.unsigned_abs() > 4 * MAX_DIGITS {
-            return Err(NumberError::Digits.into());
-        }
-        let (half, scale) = times_power_of_two(1.into(), self.exponent - 1).into_bigint_and_scale();
-        let value: BigInt = self.mantissa.abs() * 2 * &half;
-        let upper = (&value + &half).to_string();
-        let padded = |value: &BigInt| format!("{value:0>width$}", width = upper.len());
-        let (lower, middle) = (padded(&(&value - &half)), padded(&value));
-        let common = lower.bytes().zip(upper.bytes()).take_while(|(a, b)| a == b);
-        let kept = common.count() + 1;
-        let dropped = (upper.len() - kept) as u64;
-        let unit = BigInt::from(10).pow(dropped);
-        let (mut digits, rest) = (&value / &unit, &value % &unit);
-        let may_go_down = lower[..kept] != middle[..kept];
-        let may_go_up = upper[..kept] != middle[..kept];
-        if !may_go_down || (may_go_up && (rest * 2, digits.bit(0)) > (unit, false)) {
-            digits += 1;
-        }
-        let signed = digits * self.mantissa.signum();
-        from_decimal(BigDecimal::new(signed, scale - dropped as i64))
-    }
+fn fits(value: i64, precision: Precision) -> bool {
+    i64::BITS - value.unsigned_abs().leading_zeros() <= precision.0.into()
 }

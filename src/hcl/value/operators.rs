@@ -2,10 +2,8 @@
 
 use std::cmp::Ordering;
 
-use pravo_cue::number::Number;
-
 use super::equality::{equals, same_type};
-use super::{Content, Error, Type, Value, convert, number, number_text, type_name, uniform, unify};
+use super::{Content, Error, Real, Type, Value, convert, number_text, type_name, uniform, unify};
 
 type Outcome = Result<Value, Error>;
 
@@ -19,12 +17,12 @@ fn operand(value: &Value, ty: &Type, which: &str) -> Outcome {
 fn on_numbers(
     (a, b): (&Value, &Value),
     result: Type,
-    operation: impl FnOnce(&Number, &Number) -> Result<Content, Error>,
+    operation: impl FnOnce(&Real, &Real) -> Outcome,
 ) -> Outcome {
     let a = operand(a, &Type::Number, "the left operand")?;
     let b = operand(b, &Type::Number, "the right operand")?;
-    let value = match a.as_number().zip(b.as_number()) {
-        Some((a, b)) => operation(a, b)?.into(),
+    let value = match a.as_real().zip(b.as_real()) {
+        Some((a, b)) => operation(&a, &b)?,
         None => Value::unknown(result).not_null(),
     };
     Ok(value.sensitive_if(a.marks.sensitive || b.marks.sensitive))
@@ -33,7 +31,7 @@ fn on_numbers(
 macro_rules! arithmetic {
     ($($name:ident),*) => {$(
         pub fn $name(a: &Value, b: &Value) -> Outcome {
-            on_numbers((a, b), Type::Number, |a, b| number::$name(a, b).map(Content::Number))
+            on_numbers((a, b), Type::Number, |a, b| a.$name(b).map(Value::from))
         }
     )*};
 }
@@ -41,7 +39,10 @@ macro_rules! arithmetic {
 macro_rules! comparisons {
     ($($name:ident = $test:ident),*) => {$(
         pub fn $name(a: &Value, b: &Value) -> Outcome {
-            on_numbers((a, b), Type::Bool, |a, b| Ok(Content::Bool(Ordering::$test(a.cmp(b)))))
+            on_numbers((a, b), Type::Bool, |a, b| {
+                let holds = |order| Ordering::$test(order);
+                Ok(Value::bool(holds(a.order(b)) || holds(a.number.cmp(&b.number))))
+            })
         }
     )*};
 }
@@ -55,9 +56,11 @@ comparisons!(
 );
 
 pub fn negate(value: &Value) -> Outcome {
-    subtract(
-        &Value::int(0),
-        &operand(value, &Type::Number, "the operand")?,
+    let value = operand(value, &Type::Number, "the operand")?;
+    let negated = value.as_real().map(|real| real.negate().into());
+    Ok(
+        (negated.unwrap_or_else(|| Value::unknown(Type::Number).not_null()))
+            .sensitive_if(value.marks.sensitive),
     )
 }
 

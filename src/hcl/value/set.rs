@@ -69,11 +69,13 @@ fn spell(value: &Value, out: &mut String) {
         Content::Null(_) => return out.push('~'),
         Content::Unknown { .. } => return out.push('?'),
         Content::Bool(value) => return out.push(if *value { 'T' } else { 'F' }),
-        Content::Number(number) => return out.push_str(&notation::general(number, Some(DIGITS))),
+        _ if let Some(real) = value.as_real() => {
+            return out.push_str(&notation::general(&real, Some(DIGITS)));
+        }
         Content::String(text) => return out.push_str(&go::quote(text, go::is_print)),
         Content::List(..) | Content::Set(..) => ('[', ']'),
         Content::Tuple(_) | Content::Object(_) => ('<', '>'),
-        Content::Map(..) => ('{', '}'),
+        _ => ('{', '}'),
     };
     let mut keys = match &value.content {
         Content::Map(_, entries) => Some(entries.keys()),

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput, Tag};
+use num_bigint::BigInt;
 use pravo_cue::encoding::{MAX_DEPTH, MAX_VALUES, yaml};
 use regex::Regex;
 
 use crate::hcl::functions::call::Outcome;
 use crate::hcl::functions::time::Time;
-use crate::hcl::value::{Content, Error, Type, Value, convert, number};
+use crate::hcl::value::{Content, Error, Real, Type, Value, convert, number};
 
 pub fn document(text: &str) -> Outcome {
     let mut reader = Reader {
@@ -213,9 +214,7 @@ fn resolve(text: &str) -> Outcome<Option<Value>> {
         let digits = text
             .strip_prefix(prefix)
             .filter(|digits| !digits.starts_with('+'))?;
-        u64::from_str_radix(digits, base)
-            .ok()
-            .map(|value| value.to_string())
+        u64::from_str_radix(digits, base).ok().map(BigInt::from)
     };
     let is_infinite = matches!(unsigned, ".inf" | ".Inf" | ".INF");
     Ok(Some(match text {
@@ -231,7 +230,7 @@ fn resolve(text: &str) -> Outcome<Option<Value>> {
         }
         _ if DECIMAL.is_match(text) => Value::number(number::parse(text)?),
         _ => match in_base("0x", 16).or_else(|| in_base("0o", 8)) {
-            Some(decimal) => Value::number(number::parse(&decimal)?),
+            Some(whole) => Real::from_int(whole)?.into(),
             None => return Ok(timestamp(text).map(Value::string)),
         },
     }))

@@ -2,7 +2,7 @@
 //! quoted string that has passed column 80 goes on in the next line from its next space.
 
 use crate::hcl::functions::call::{Outcome, check_bytes};
-use crate::hcl::value::{Content, Value, number_text};
+use crate::hcl::value::{Content, Value};
 
 const WIDTH: usize = 80;
 const INDENT: usize = 2;
@@ -51,8 +51,9 @@ impl Writer {
     fn node(&mut self, value: &Value, indent: usize) -> Outcome<()> {
         match &value.content {
             Content::Null(_) | Content::Unknown { .. } => self.push("null"),
-            Content::Bool(value) => self.push(&value.to_string()),
-            Content::Number(number) => self.push(&number_text(number)),
+            Content::Bool(_) | Content::Number(_) => {
+                self.push(&value.scalar_text().unwrap_or_default())
+            }
             Content::String(text) => self.string(text, indent),
             Content::List(_, all) | Content::Set(_, all) | Content::Tuple(all) => {
                 self.push(if all.is_empty() { "[]" } else { "" });
