@@ -2,10 +2,8 @@
 
 use std::cmp::Ordering;
 
-use pravo_cue::number::Number;
-
 use super::equality::{equals, same_type};
-use super::{Content, Error, Type, Value, convert, number, number_text, type_name, uniform, unify};
+use super::{Content, Error, Real, Type, Value, convert, number_text, type_name, uniform, unify};
 
 type Outcome = Result<Value, Error>;
 
@@ -19,12 +17,12 @@ fn operand(value: &Value, ty: &Type, which: &str) -> Outcome {
 fn on_numbers(
     (a, b): (&Value, &Value),
     result: Type,
-    operation: impl FnOnce(&Number, &Number) -> Result<Content, Error>,
+    operation: impl FnOnce(&Real, &Real) -> Outcome,
 ) -> Outcome {
     let a = operand(a, &Type::Number, "the left operand")?;
     let b = operand(b, &Type::Number, "the right operand")?;
-    let value = match a.as_number().zip(b.as_number()) {
-        Some((a, b)) => operation(a, b)?.into(),
+    let value = match a.as_real().zip(b.as_real()) {
+        Some((a, b)) => operation(&a, &b)?,
         None => Value::unknown(result).not_null(),
     };
     Ok(value.sensitive_if(a.marks.sensitive || b.marks.sensitive))
@@ -33,7 +31,7 @@ fn on_numbers(
 macro_rules! arithmetic {
     ($($name:ident),*) => {$(
         pub fn $name(a: &Value, b: &Value) -> Outcome {
-            on_numbers((a, b), Type::Number, |a, b| number::$name(a, b).map(Content::Number))
+            on_numbers((a, b), Type::Number, |a, b| a.$name(b).map(Value::from))
         }
     )*};
 }
@@ -41,7 +39,10 @@ macro_rules! arithmetic {
 macro_rules! comparisons {
     ($($name:ident = $test:ident),*) => {$(
         pub fn $name(a: &Value, b: &Value) -> Outcome {
-            on_numbers((a, b), Type::Bool, |a, b| Ok(Content::Bool(Ordering::$test(a.cmp(b)))))
+            on_numbers((a, b), Type::Bool, |a, b| {
+                let holds = |order| Ordering::$test(order);
+                Ok(Value::bool(holds(a.order(b)) || holds(a.number.cmp(&b.number))))
+            })
         }
     )*};
 }
@@ -55,9 +56,11 @@ comparisons!(
 );
 
 pub fn negate(value: &Value) -> Outcome {
-    subtract(
-        &Value::int(0),
-        &operand(value, &Type::Number, "the operand")?,
+    let value = operand(value, &Type::Number, "the operand")?;
+    let negated = value.as_real().map(|real| real.negate().into());
+    Ok(
+        (negated.unwrap_or_else(|| Value::unknown(Type::Number).not_null()))
+            .sensitive_if(value.marks.sensitive),
     )
 }
 
@@ -126,22 +129,7 @@ pub fn conditional(condition: &Value, then: Option<&Value>, otherwise: Option<&V
     let condition = operand(condition, &Type::Bool, "the condition")?;
     let sensitive = condition.marks.sensitive || then.marks.sensitive || otherwise.marks.sensitive;
     let Some(choice) = condition.as_bool() else {
-        let ty = match (
-            result_type(&then, &otherwise)?,
-            result_type(&otherwise, &then)?,
-        ) {
-            (Some(ty), _) | (_, Some(ty)) => ty,
-            _ if same_type(&then, &otherwise) => then.ty(),
-            _ => Type::Dynamic,
-        };
-        let result = match (&then, &otherwise) {
-            (a, b) if a.is_null() && b.is_null() => Value::null(ty),
-            (a, b) if a.may_be_null() || b.may_be_null() => Value::unknown(ty),
-            _ => Value::unknown(ty).not_null(),
-        };
-        return Ok(
-            result.sensitive_if(sensitive || then.has_sensitive() || otherwise.has_sensitive())
-        );
+        return Ok(either(&then, &otherwise)?.sensitive_if(sensitive));
     };
     let (chosen, other) = match choice {
         true => (then, otherwise),
@@ -152,6 +140,29 @@ pub fn conditional(condition: &Value, then: Option<&Value>, otherwise: Option<&V
         None => chosen,
     };
     Ok(result.sensitive_if(sensitive))
+}
+
+/// What is known of a value that will be one of two. As in OpenTofu, that includes a number or a
+/// length on which both agree, since a `count` may rest on it.
+fn either(a: &Value, b: &Value) -> Outcome {
+    let is_alike = same_type(a, b);
+    let ty = match (result_type(a, b)?, result_type(b, a)?) {
+        (Some(ty), _) | (_, Some(ty)) => ty,
+        _ if is_alike => a.ty(),
+        _ => Type::Dynamic,
+    };
+    let length = a.length().filter(|_| is_alike && a.length() == b.length());
+    Ok(match (&ty, length) {
+        _ if a.is_null() && b.is_null() => Value::null(ty),
+        _ if a.may_be_null() || b.may_be_null() => Value::unknown(ty),
+        (Type::Number, _) if equals(a, b) == Some(true) => a.content.clone().into(),
+        (Type::List(_) | Type::Set(_) | Type::Map(_), Some(0)) => a.content.clone().into(),
+        (Type::List(element), Some(length)) => {
+            let each = Value::unknown(Type::clone(element));
+            Value::list(Type::clone(element), vec![each; length])
+        }
+        _ => Value::unknown(ty).not_null(),
+    })
 }
 
 /// The type that `chosen` takes on beside `other`. `None` if it stays as it is.
