@@ -11,10 +11,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Evaluator;
 use super::fault::{Eval, all};
 use super::flow::Input;
 use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
+use super::{Evaluator, Value};
 use crate::ir::{Arena, Expr, Id, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Path, Presence, Program};
@@ -196,6 +196,14 @@ impl Evaluator {
     pub(super) fn is_mention(&mut self, vertex: VertexId) -> bool {
         self.vertices[vertex].traits.placed && self.has_marker(vertex) && !self.is_node(vertex)
             || self.mentioned_by(vertex).is_some()
+    }
+
+    /// The struct or list, itself no node, that an entry in a list of mentions stands for.
+    /// It is shown by this path, since those that it mentions in turn would unfold without measure.
+    pub fn mentioned_group(&mut self, entry: Value) -> Option<Path> {
+        let group = self.tracked(|ev| ev.mentioned_by(entry.0)).0?;
+        let is_group = self.kind(Value(group)).within(Kind::COMPOSITE) && !self.has_marker(group);
+        is_group.then(|| self.path_of(group))
     }
 
     /// The node that an expanded vertex is, or is a copy of in a hidden field, a let or a definition.

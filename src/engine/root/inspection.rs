@@ -150,6 +150,9 @@ impl Inspection {
 
     fn export_within(&mut self, value: Value, in_node: bool) -> Result<Data, RootError> {
         let specification = &mut self.root.specification;
+        if let Some(path) = specification.cue.mentioned_group(value) {
+            return Ok(path.to_string().into());
+        }
         let fields = specification.cue.fields(value);
         let has_secret_label = fields
             .iter()

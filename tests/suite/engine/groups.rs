@@ -63,9 +63,11 @@ fn a_long_ladder_of_structs_is_not_unfolded() {
         format!(r#"m{n}: {{$depends_on: [m{one}, m{other}], o: #Object & {{name: "o"}}}}"#)
     };
     let ladder = Vec::from_iter((2..60).map(rung)).join("\n");
-    Fixture::new(&format!("m0: {{}}, m1: {{}}\n{ladder}"))
-        .run("validate")
-        .succeeds();
+    let root = Fixture::new(&format!("m0: {{}}, m1: {{}}\n{ladder}"));
+    root.run("validate").succeeds();
+    root.run("eval").succeeds().says("$depends_on: [m58, m57]");
+    let shown = root.run("eval --json -e m59").succeeds().json();
+    assert!(shown.to_string().contains(r#"["m58","m57"]"#), "{shown}");
 }
 
 #[test]

@@ -46,6 +46,9 @@ impl Evaluator {
     }
 
     fn text(&mut self, vertex: VertexId, options: RenderOptions, place: Place) -> String {
+        if let Some(path) = self.mentioned_group(Value(vertex)) {
+            return path.to_string();
+        }
         let (vertex, taint) = self.tracked(|ev| ev.chosen(vertex));
         let own = &self.vertices[vertex];
         if !options.reveal && (taint.is_sensitive() || own.taint.is_sensitive()) {
