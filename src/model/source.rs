@@ -29,6 +29,19 @@ impl ProviderSource {
     /// Serves the same providers as the default host.
     pub const TERRAFORM_HOST: &str = "registry.terraform.io";
 
+    /// The provider that OpenTofu has inside itself, as pravo has.
+    pub fn built_in() -> ProviderSource {
+        ProviderSource {
+            host: "terraform.io".into(),
+            namespace: "builtin".into(),
+            name: "terraform".into(),
+        }
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        (self.host(), self.namespace(), self.name()) == ("terraform.io", "builtin", "terraform")
+    }
+
     pub fn host(&self) -> &str {
         &self.host
     }
@@ -52,14 +65,7 @@ impl ProviderSource {
 
     /// The name of the generated CUE package.
     pub fn package_name(&self) -> String {
-        let name = self.name.replace(['-', '.'], "_");
-        if name.starts_with(|c: char| c.is_ascii_digit()) {
-            format!("p{name}")
-        } else if CUE_KEYWORDS.contains(&name.as_str()) {
-            format!("{name}_")
-        } else {
-            name
-        }
+        identifier(&self.name)
     }
 
     /// Where the generated package lies below `cue.mod/gen`.
@@ -87,6 +93,18 @@ impl ProviderSource {
             true => source.parse(),
             false => Err(SourceError(source.to_owned())),
         })
+    }
+}
+
+/// `text` as the name of a CUE package or an import.
+pub fn identifier(text: &str) -> String {
+    let name = text.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        format!("p{name}")
+    } else if CUE_KEYWORDS.contains(&name.as_str()) {
+        format!("{name}_")
+    } else {
+        name
     }
 }
 

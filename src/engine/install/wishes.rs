@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use pravo_cue::load::{Importer, ParsedFile, Tags, find_module, read_source};
 use pravo_cue::{Class, Diagnostic, Position};
 use walkdir::{DirEntry, WalkDir};
@@ -11,9 +12,10 @@ use super::literals::{Literal, literals};
 use super::{Selected, SetupError};
 use crate::engine::root::{Root, RootError, local_names};
 use crate::files::cue_files;
+use crate::hcl::{MODULE_PREFIX, Packages};
 use crate::model::ProviderSource;
 use crate::modules::{self, Unlocked};
-use crate::providers::Package;
+use crate::providers::{Functions, Package};
 
 pub struct Wishes {
     /// Sorted by source.
@@ -31,6 +33,11 @@ pub struct Wish {
 }
 
 impl Wish {
+    /// Whether it comes from a registry, and so has a place in the lock file.
+    pub fn is_released(&self) -> bool {
+        self.path.is_none() && !self.source.is_built_in()
+    }
+
     pub(super) fn fulfilled_by(&self, package: Package) -> Selected {
         let local_name = self.local_name.clone();
         Selected {
@@ -41,19 +48,25 @@ impl Wish {
 }
 
 impl Wishes {
-    pub(super) fn of(directory: &Path, tags: &Tags) -> Result<Wishes, SetupError> {
+    pub(super) fn of(
+        directory: &Path,
+        tags: &Tags,
+        functions: &Functions,
+    ) -> Result<Wishes, SetupError> {
         let is_empty = cue_files(directory)?.is_empty();
+        let loader = modules::loader(directory, tags, Unlocked::Refuse);
+        let mut packages = Packages::installed(loader.map_err(RootError::Loading)?, directory);
         let own = if is_empty {
             Vec::new()
         } else {
-            reached_files(directory, tags)?
+            reached_files(&mut packages)?
         };
         let mut providers = BTreeMap::new();
         for source in imported(&own)? {
             providers.insert(source.clone(), wish(&source));
         }
 
-        let root = Root::load(directory, tags).ok();
+        let root = Root::load(directory, tags, functions).ok();
         for instance in root.iter().flat_map(Root::instances) {
             let wish = (providers.entry(instance.source.clone())).or_insert_with_key(wish);
             wish.version = wish.version.take().or(instance.version.clone());
@@ -72,6 +85,13 @@ impl Wishes {
         }
         for wish in elsewhere_in_module(directory) {
             providers.entry(wish.source.clone()).or_insert(wish);
+        }
+
+        for (source, constraint) in packages.requirements() {
+            if let Some(wish) = providers.get_mut(source) {
+                let all = wish.version.iter().chain([constraint]).flat_map(|it| it.split(','));
+                wish.version = Some(Vec::from_iter(IndexSet::<_>::from_iter(all.map(str::trim))).join(", "));
+            }
         }
 
         let names = local_names(providers.keys());
@@ -95,26 +115,18 @@ fn wish(source: &ProviderSource) -> Wish {
 }
 
 /// The root's files and those of the packages that it imports, generated ones aside.
-fn reached_files(directory: &Path, tags: &Tags) -> Result<Vec<ParsedFile>, RootError> {
-    let loader = modules::loader(directory, tags, Unlocked::Refuse);
-    let mut loader = loader.map_err(RootError::Loading)?;
-    let mut files = loader.root().map_err(RootError::Loading)?.files;
-    let (mut seen, mut next) = (HashSet::new(), 0);
+pub(super) fn reached_files(packages: &mut Packages) -> Result<Vec<ParsedFile>, RootError> {
+    let main = packages.loader.root().map_err(RootError::Loading)?;
+    packages.declare(&main).map_err(RootError::Loading)?;
+    let (mut files, mut seen, mut next) = (main.files, HashSet::new(), 0);
     while let Some(file) = files.get(next) {
-        let paths: Vec<_> = file
-            .ast
-            .imports()
-            .map(|import| import.path.clone())
-            .collect();
-        for path in paths {
-            // What cannot be imported is either built in, or an error for `validate` to explain.
-            if !path.starts_with("pravo.dev/") && seen.insert(path.clone()) {
-                files.extend(
-                    loader
-                        .import(&path)
-                        .into_iter()
-                        .flat_map(|package| package.files),
-                );
+        let paths = file.ast.imports().map(|import| import.path.clone());
+        for path in Vec::from_iter(paths.filter(|path| seen.insert(path.clone()))) {
+            if path.starts_with(MODULE_PREFIX) {
+                files.extend(packages.import(&path).map_err(RootError::Loading)?.files);
+            } else if !path.starts_with("pravo.dev/") {
+                // What cannot be imported is either built in, or an error for `validate` to explain.
+                files.extend(packages.import(&path).into_iter().flat_map(|it| it.files));
             }
         }
         next += 1;

@@ -32,6 +32,7 @@ mod settings;
 mod specification;
 mod tags;
 mod triggers;
+mod unreleased;
 mod validation;
 mod variables;
 
@@ -50,7 +51,7 @@ pub use instances::{Instance, local_names};
 pub use moves::Move;
 
 pub use secrets::find_secrets;
-pub use settings::{Settings, settings};
+pub use settings::{DEFAULT_STATE, Settings, settings};
 pub use specification::pravo_package;
 pub use tags::PublicTags;
 pub use validation::Census;
@@ -61,6 +62,7 @@ use pravo_cue::{Counters, Diagnostics, Position, Selector};
 
 use crate::model::{Address, AttrPath, ProviderSource, Secrets};
 use crate::policy::{self, RuleError};
+use crate::providers::Functions;
 use crate::state::{Digest, Location};
 use error::refuse_any;
 use graph::Graph;
@@ -85,17 +87,17 @@ pub struct Root {
 /// Loading.
 impl Root {
     /// Reads no variable, state or provider.
-    pub fn load(directory: &Path, tags: &Tags) -> Result<Root, RootError> {
-        let mut root = Root::unchecked(directory, tags)?;
+    pub fn load(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
+        let mut root = Root::unchecked(directory, tags, functions)?;
         root.specification.check_settings()?;
         root.survey()?;
         root.refuse_opaque()?;
         Ok(root)
     }
 
-    fn unchecked(directory: &Path, tags: &Tags) -> Result<Root, RootError> {
+    fn unchecked(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
         Ok(Root {
-            specification: Specification::load(directory, tags)?,
+            specification: Specification::load(directory, tags, functions)?,
             graph: Graph::default(),
             filled: HashSet::new(),
             deciding: HashSet::new(),
@@ -271,6 +273,10 @@ impl Root {
         &self.specification.directory
     }
 
+    pub fn functions(&self) -> &Functions {
+        &self.specification.functions
+    }
+
     pub fn policies(&mut self) -> Result<Vec<policy::Declared>, RootError> {
         let addresses = self.graph.marked(|marker| marker == Marker::Policy);
         let paths: Vec<_> = addresses.iter().map(Address::to_path).collect();
@@ -286,13 +292,26 @@ impl Root {
         Ok(declared)
     }
 
+    /// Those that it was loaded with, but for the environment's variables that it does not have.
+    pub fn tags(&self) -> &Tags {
+        &self.specification.tags
+    }
+
+    /// Sets the times that HCL's functions tell. With a random seed, an apply begins.
+    pub fn set_clock(&mut self, planned_at: jiff::Timestamp, seed: Option<[u8; 32]>) {
+        if self.specification.imports.packages.runtime.set_clock(planned_at, seed) {
+            self.specification.cue.host_changed();
+            self.is_outdated = true;
+        }
+    }
+
     pub fn work_done(&self) -> Counters {
         self.specification.cue.counters()
     }
 
     /// The SHA-256 of every file that was read or embedded, by its name relative to the root.
     pub fn file_digests(&self) -> BTreeMap<String, String> {
-        let loader = &self.specification.imports.loader;
+        let loader = &self.specification.imports.packages.loader;
         let sources = loader.sources();
         let sources = sources.map(|source| (source.name().to_owned(), source.text().as_bytes()));
         (sources.chain(loader.embedded()))
@@ -305,12 +324,12 @@ impl Root {
 
     /// The files and directories whose change may make this another root.
     pub fn consulted(&self) -> BTreeSet<PathBuf> {
-        self.specification.imports.loader.consulted()
+        self.specification.imports.packages.loader.consulted()
     }
 
     /// The provider version from which each imported package was generated.
     pub fn generated_versions(&self) -> Vec<(ProviderSource, String)> {
-        let sources = self.specification.imports.loader.generated_sources();
+        let sources = self.specification.imports.packages.loader.generated_sources();
         sources
             .filter_map(|source| {
                 let (source, version) = crate::providers::generated_from(source.text())?;
@@ -340,11 +359,15 @@ impl Root {
         Ok(configuration)
     }
 
-    /// The state that a `#RemoteOutputs` reads.
-    pub fn remote_state(&mut self, address: &Address) -> Result<Location, RootError> {
+    /// The state that a `#RemoteOutputs` reads, and the key of an OpenTofu state in that bucket.
+    pub fn remote_state(
+        &mut self,
+        address: &Address,
+    ) -> Result<(Location, Option<String>), RootError> {
         let address = address.child("state");
         let block = self.specification.at(&address)?;
-        self.specification.location(block, &address.to_string())
+        self.specification
+            .remote_location(block, &address.to_string())
     }
 
     /// Where the user wrote an attribute, or else the nearest thing around it.

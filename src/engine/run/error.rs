@@ -13,6 +13,8 @@ use crate::state;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
+    #[error("the system gives no random bytes: {0}")]
+    Entropy(getrandom::Error),
     #[error(transparent)]
     Root(#[from] RootError),
     #[error(transparent)]
@@ -54,6 +56,12 @@ pub enum RunError {
     Unordered(Address),
     #[error("{address}: {state} has no recorded outputs; apply that root first")]
     NoRemoteOutputs { address: Address, state: String },
+    #[error("{address}: cannot read the OpenTofu state {state}: {cause}")]
+    UnreadableTfstate {
+        address: Address,
+        state: String,
+        cause: String,
+    },
     #[error(
         "{address}: the record belongs to the provider {recorded}, but the root declares \
          {declared}; if one succeeds the other, add $from: \"{recorded}\" to the provider. \
