@@ -12,6 +12,7 @@ use crate::model::{
     Attribute, Block, Function, Mode, NestedBlock, Nesting, ProviderSource, Shape, Step, Type,
 };
 
+/// These embed nothing, so that as a supplement they widen what an older package declares.
 const LIFECYCLE: &str = r#"#Lifecycle: {
 	create_before_destroy?: bool
 	prevent_destroy?:       bool
@@ -19,19 +20,24 @@ const LIFECYCLE: &str = r#"#Lifecycle: {
 	ignore_changes?: [...string]
 	replace_triggered_by?: [..._]
 	refresh?: "always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$"
-	#Conditions
+	precondition?: [...#Precondition]
+	postcondition?: [...#Postcondition]
 }
 
 #DataLifecycle: {
 	optional?: bool
-	#Conditions
+	precondition?: [...#Precondition]
+	postcondition?: [...#Postcondition]
+}
+
+#EphemeralLifecycle: {
+	precondition?: [...#Precondition]
+	postcondition?: [...#Postcondition]
 }
 
 // A condition is a boolean, and a message is a string.
-#Conditions: {
-	precondition?: [...{condition: _, error_message: _}]
-	postcondition?: [...{self: _, condition: _, error_message: _}]
-}
+#Precondition: {condition: _, error_message: _}
+#Postcondition: {self: _, condition: _, error_message: _}
 "#;
 
 /// The third line. Raise it when a check comes to need more of a package.
@@ -207,7 +213,7 @@ impl<'a> Printer<'a> {
         match mode {
             Mode::Managed => self.line("$lifecycle?: #Lifecycle"),
             Mode::Data => self.line("$lifecycle?: #DataLifecycle"),
-            Mode::Ephemeral => self.line("$lifecycle?: #Conditions"),
+            Mode::Ephemeral => self.line("$lifecycle?: #EphemeralLifecycle"),
             Mode::Call => {}
         }
         self.line(format_args!("$hcl?: {}", self.basic("bool")));
