@@ -4,6 +4,7 @@
 //! and marks a plugin's answers applies to it too.
 
 mod data;
+mod encode;
 mod remote_state;
 
 use std::sync::{Arc, LazyLock};
@@ -15,12 +16,15 @@ use super::plugin::Rpc;
 use super::rules::Typed;
 use super::schemas::Abilities;
 use super::wire::messages::{
-    self, ApplyRequest, ApplyResponse, ConfigRequest, DynamicValue, ImportRequest, ImportResponse,
-    Imported, MoveRequest, MoveResponse, Path, PlanRequest, PlanResponse, ReadRequest,
-    ReadResponse, Selector, StateResponse, UpgradeRequest, Verdict,
+    self, ApplyRequest, ApplyResponse, CallError, CallRequest, CallResponse, ConfigRequest,
+    DynamicValue, ImportRequest, ImportResponse, Imported, MoveRequest, MoveResponse, Path,
+    PlanRequest, PlanResponse, ReadRequest, ReadResponse, Selector, StateResponse, UpgradeRequest,
+    Verdict,
 };
 use super::{Diagnostic, wire};
-use crate::model::{AttrPath, Attribute, Block, ProviderSchema, Schema, Shape, Step, Type};
+use crate::model::{
+    AttrPath, Attribute, Block, DeclaredTypes, ProviderSchema, Schema, Shape, Step, Type,
+};
 
 /// Raise it when a record that was found unchanged might no longer be.
 pub const VERSION: &str = "1.0.0";
@@ -38,6 +42,7 @@ pub const ABILITIES: Abilities = Abilities {
 pub static SCHEMA: LazyLock<ProviderSchema> = LazyLock::new(|| ProviderSchema {
     resources: [(DATA.into(), data::schema())].into(),
     data_sources: [(REMOTE_STATE.into(), remote_state::schema())].into(),
+    functions: encode::signatures(),
     ..ProviderSchema::default()
 });
 
@@ -71,6 +76,7 @@ pub fn answer(rpc: Rpc, request: &[u8]) -> Result<Vec<u8>, Unanswered> {
         Rpc::Apply => apply(&Message::decode(request)?)?.encode_to_vec(),
         Rpc::Import => import(Message::decode(request)?).encode_to_vec(),
         Rpc::Move => move_in(Message::decode(request)?).encode_to_vec(),
+        Rpc::Call => call(&Message::decode(request)?)?.encode_to_vec(),
         _ => return Err(Unanswered::Unimplemented),
     })
 }
@@ -147,6 +153,23 @@ fn move_in(request: MoveRequest) -> MoveResponse {
         diagnostics: errors(moved.err()),
         ..MoveResponse::default()
     }
+}
+
+fn call(request: &CallRequest) -> Result<CallResponse, Unanswered> {
+    let argument = wire::decode(request.arguments.first(), &Type::Dynamic);
+    let argument = argument.map_err(Unanswered::Value)?.value;
+    let mut response = CallResponse::default();
+    match encode::call(&request.name, &argument) {
+        Ok(text) => {
+            response.result =
+                wire::encode(&text.as_str().into(), &Type::String, DeclaredTypes::none())
+        }
+        Err(cause) => {
+            let (text, argument) = (cause.to_owned(), Some(0));
+            response.error = Some(CallError { text, argument });
+        }
+    }
+    Ok(response)
 }
 
 fn data_type() -> &'static Type {

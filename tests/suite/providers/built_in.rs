@@ -1,4 +1,4 @@
-//! `terraform_data`, beside OpenTofu's.
+//! `terraform_data` and the built-in provider's functions, beside OpenTofu's.
 
 use serde_json::{Value, json};
 
@@ -193,4 +193,46 @@ fn it_takes_over_a_null_resource() {
     apply(&root);
     assert_eq!(output(&root, "id"), id);
     assert_eq!(root.run("state list").succeeds().stdout, "new\n");
+}
+
+#[test]
+fn values_are_encoded_as_opentofu_encodes_them() {
+    let value = json!({
+        "a": [1, -2.5, 1e30, 1e-9, null, true, [], {}],
+        "a-b": "${x} %{y} $${z} $ \n\r\t\"\\ é \u{1} \u{a0} \u{e0001} 😀",
+        "größe": {"1": 1, "b c": 2, "for": {"for": 1}, "q\u{301}": 3, "zzz": 4, "": 5},
+        "lists": [[{"a": 1, "bb": [{"c": 1}, 2, {"d": {"e": 1}}]}], {}],
+        "mixed": [{"a": "}]"}, [{"b": 1}], [[{"c": 1}]], {"d": 1}],
+        "x": 1,
+        "yyy": {},
+    });
+    let root = root("");
+    root.write("tofu/value.json", value.to_string());
+    for name in ["encode_expr", "encode_tfvars"] {
+        let provider = json!({"terraform": {"source": "terraform.io/builtin/terraform"}});
+        let call = format!("${{provider::terraform::{name}(jsondecode(file(\"value.json\")))}}");
+        let configuration = json!({"terraform": {"required_providers": provider}, "output": {"text": {"value": call}}});
+        root.write("tofu/main.tf.json", configuration.to_string());
+        need!(tofu(&root, "tofu", "apply -auto-approve"));
+        let call = format!("call: $terraform.#Function.{name} & {{args: [{value}]}}");
+        declare(
+            &root,
+            &format!("{call}\ntext: #Output & {{value: call.result}}"),
+        );
+        apply(&root);
+        assert_eq!(
+            output(&root, "text"),
+            need!(tofu(&root, "tofu", "output -json text")).json()
+        );
+    }
+    for (argument, cause) in [
+        ("[1]", "expected an object"),
+        ("{\"a b\": 1}", "name a variable"),
+    ] {
+        declare(
+            &root,
+            &format!("call: $terraform.#Function.encode_tfvars & {{args: [{argument}]}}"),
+        );
+        root.run("plan").exits(1).says(cause);
+    }
 }
