@@ -2,6 +2,7 @@
 
 mod engine;
 mod files;
+mod hcl;
 mod language;
 mod limits;
 mod manual;

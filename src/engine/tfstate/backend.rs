@@ -12,6 +12,7 @@ use crate::providers::RemoteState;
 use crate::state::{AssumeRole, S3Location};
 
 pub const STATE_FILE: &str = "terraform.tfstate";
+pub const WORKSPACES: &str = "terraform.tfstate.d";
 
 /// Those about writing, locking and patience, which a reader has no use for.
 const IDLE_KEYS: [&str; 16] = [
@@ -73,7 +74,7 @@ pub fn place_of(wanted: &RemoteState, directory: &Path) -> Result<Place> {
 
 fn on_disk(settings: &mut Settings, workspace: Option<&str>, directory: &Path) -> Result<Place> {
     let (path, folder) = (settings.text("path")?, settings.text("workspace_dir")?);
-    let folder = Path::new(folder.as_deref().unwrap_or("terraform.tfstate.d"));
+    let folder = Path::new(folder.as_deref().unwrap_or(WORKSPACES));
     Ok(Place::File(match workspace {
         None => directory.join(path.as_deref().unwrap_or(STATE_FILE)),
         Some(name) => directory.join(folder).join(name).join(STATE_FILE),

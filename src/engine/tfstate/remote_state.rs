@@ -6,7 +6,7 @@
 
 use std::path::Path;
 
-use super::backend::{BackendError, STATE_FILE, place_of};
+use super::backend::{BackendError, STATE_FILE, WORKSPACES, place_of};
 use super::document::Document;
 use super::origin::{Revision, last_import};
 use super::{FetchError, Place, TfstateError};
@@ -118,13 +118,18 @@ fn successor(place: &Place, reader: &Path) -> Option<Successor> {
             });
         }
     };
+    let folder = file.parent()?;
     // A workspace's state is `ROOT/terraform.tfstate.d/NAME/terraform.tfstate`.
-    let workspaces = file.ancestors().nth(2);
-    let workspaces = workspaces.filter(|folder| folder.ends_with("terraform.tfstate.d"));
-    let root = workspaces.unwrap_or(file).parent()?;
-    let is_certain = workspaces.is_none() && file.ends_with(STATE_FILE);
+    let (root, state) = match folder.parent().filter(|it| it.ends_with(WORKSPACES)) {
+        Some(all) => (
+            all.parent()?,
+            Path::new("pravo.workspaces").join(folder.file_name()?),
+        ),
+        None => (folder, DEFAULT_STATE.into()),
+    };
+    let is_certain = file.ends_with(STATE_FILE);
     let is_reader = root.canonicalize().ok() == reader.canonicalize().ok();
-    let state = root.join(DEFAULT_STATE);
+    let state = root.join(state);
     (state.exists() && (is_certain || !is_reader)).then_some(Successor {
         location: Location::Local(state),
         is_certain,

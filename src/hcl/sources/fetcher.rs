@@ -79,19 +79,31 @@ impl<'a> Fetcher<'a> {
         get().map_err(|cause: Cause| cause.of(source))
     }
 
-    /// Puts the packages in their places and locks them. Those that were not asked for go.
+    /// Puts the packages in their places and locks them. One that was not asked for stays until an
+    /// upgrade, since the root may need it under other tags, unless another version replaces it.
     pub fn finish(self) -> Result<Vec<Fetched>, SourceError> {
         let slots = std::mem::take(&mut *hold(&self.packages)).into_values();
         let mut all: Vec<_> = slots.filter_map(|slot| hold(&slot).take()).collect();
         // A package keeps its folder, since its path may be among the values in the state.
         let old_name = |it: &Obtained| self.store.pin(&it.package).map(|(name, _)| name);
         all.sort_by_key(|it| old_name(it).is_none());
-        let mut pins = BTreeMap::new();
+        let (mut pins, mut fetched) = (BTreeMap::new(), Vec::new());
         for obtained in all {
             let name = match old_name(&obtained) {
                 Some(name) => name.to_owned(),
                 None => free_name(&obtained.package.name(), &pins),
             };
+            let SourcePin {
+                source,
+                version,
+                commit,
+                ..
+            } = obtained.pin.clone();
+            fetched.push(Fetched {
+                source,
+                version,
+                commit,
+            });
             if let Some((_, manifest)) = &obtained.staged {
                 let place = self.store.folder.join(&name);
                 remove(&place)?;
@@ -100,18 +112,16 @@ impl<'a> Fetcher<'a> {
             }
             pins.insert(name, obtained.pin);
         }
+        for (name, pin) in self.store.pins.iter().filter(|_| !self.upgrade) {
+            pins.entry(name.clone()).or_insert_with(|| pin.clone());
+        }
         let mut lock = read_lock(&self.root, self.upgrade)?;
         if lock.sources != pins {
             lock.sources = pins.clone();
             lock.write(&self.root)?;
         }
         self.remove_all_but(&pins)?;
-        let fetched = pins.into_values().map(|pin| Fetched {
-            source: pin.source,
-            version: pin.version,
-            commit: pin.commit,
-        });
-        Ok(fetched.collect())
+        Ok(fetched)
     }
 
     fn obtain(&self, package: &Package) -> Result<Obtained, Cause> {

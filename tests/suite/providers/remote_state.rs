@@ -142,6 +142,19 @@ fn a_pravo_state_stands_only_for_the_file_that_it_came_from() {
         .exits(1)
         .says("there is no state");
 
+    let file = "net/terraform.tfstate.d/blue/terraform.tfstate";
+    root.write(file, state_with_name("blue"));
+    assert_eq!(outputs(&root, &local(file)), json!({"name": "blue"}));
+    let settings = "$settings: state: path: \"pravo.workspaces/blue\"";
+    root.write("net/main.cue", format!("package main\n{settings}\n"));
+    import(&root, file.trim_start_matches("net/"));
+    apply_in(
+        &root,
+        "net",
+        &format!("{settings}\nname: #O & {{value: \"bluer\"}}"),
+    );
+    assert_eq!(outputs(&root, &local(file)), json!({"name": "bluer"}));
+
     // The reader's own state is beside a copy that it keeps.
     root.write("copy.tfstate", state_with_name("copied"));
     for _ in 0..2 {

@@ -34,6 +34,8 @@ fn the_newest_allowed_version_is_locked_until_an_upgrade() {
 
     root.write("main.cue", "package main\n");
     root.run("init").succeeds();
+    assert!(root.read("pravo.lock.cue").contains("2.0.0"));
+    root.run("init --upgrade").succeeds();
     assert!(!root.read("pravo.lock.cue").contains("sources:"));
     assert!(!root.path(".pravo/sources/net").exists());
 }

@@ -1,0 +1,4 @@
+//! HCL modules, imported into a root.
+
+mod provider_functions;
+mod sources;
