@@ -144,7 +144,7 @@ fn refusal(name: &str, error: TfstateError, advice: &str) -> Failure {
 
 /// Variables may bring more of them.
 pub(super) fn instances(context: &Context, tags: &Tags) -> Result<Vec<Arc<Instance>>, RootError> {
-    let mut root = Root::load(context.directory(), tags)?;
+    let mut root = Root::load(context.directory(), tags, &providers::functions(context))?;
     root.read_variables(context.variables(), context.secrets())?;
     Ok(root.instances().cloned().collect())
 }
@@ -155,6 +155,7 @@ fn initialise(context: &Context, tags: &Tags) -> Result<(), Failure> {
         directory: context.directory(),
         tags,
         installer: &providers::installer(context)?,
+        functions: &providers::functions(context),
     };
     setup.create_module_for_embedding()?;
     setup.install_modules(false)?;

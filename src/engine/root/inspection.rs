@@ -14,6 +14,7 @@ use super::meta::LIFECYCLE;
 use super::specification::Specification;
 use super::{Root, RootError, Settings, Stage, Variables};
 use crate::model::{Address, Mode, Secrets};
+use crate::providers::Functions;
 use crate::state::Snapshot;
 
 pub struct Inspection {
@@ -22,9 +23,13 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    pub fn load(directory: &Path, tags: &Tags) -> Result<Inspection, RootError> {
+    pub fn load(
+        directory: &Path,
+        tags: &Tags,
+        functions: &Functions,
+    ) -> Result<Inspection, RootError> {
         let mut inspection = Inspection {
-            root: Root::unchecked(directory, tags)?,
+            root: Root::unchecked(directory, tags, functions)?,
             records: HashMap::new(),
         };
         inspection.find_nodes();

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::TfstateError;
-use crate::model::{AttrPath, Mode, Step, Value};
+use crate::model::{AttrPath, Mode, Step, Type, Value};
 use crate::state::{self, Outputs};
 
 const FORMAT: u64 = 4;
@@ -62,11 +62,11 @@ pub struct Instance {
 
 #[derive(Deserialize)]
 pub struct Output {
-    value: Value,
+    pub value: Value,
     #[serde(rename = "type")]
-    ty: Option<Json>,
+    pub ty: Option<Type>,
     #[serde(default)]
-    sensitive: bool,
+    pub sensitive: bool,
 }
 
 #[derive(Deserialize)]
@@ -105,7 +105,7 @@ impl From<Output> for state::Output {
         state::Output {
             value: output.value,
             sensitive: output.sensitive,
-            imported_type: output.ty.map(|ty| ty.to_string()),
+            imported_type: output.ty.map(|ty| ty.to_json()),
         }
     }
 }

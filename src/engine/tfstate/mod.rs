@@ -2,6 +2,7 @@
 //! outputs, and written again.
 
 mod arguments;
+mod backend;
 mod document;
 mod estate;
 mod export;
@@ -11,6 +12,7 @@ mod names;
 mod origin;
 mod owners;
 mod place;
+mod remote_state;
 mod starter;
 mod survey;
 mod tree;
@@ -20,6 +22,7 @@ pub use estate::{Estate, is_verbatim};
 pub use export::export;
 pub use owners::Layout;
 pub use place::{FetchError, Place};
+pub use remote_state::{migrated_to, read_remote_state};
 pub use starter::Starter;
 pub use survey::{Providers, package_for};
 

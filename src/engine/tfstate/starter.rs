@@ -71,7 +71,7 @@ impl Estate {
             let declaration = each.declaration(provider, &groups, &mut writer);
             tree.insert(each.object.address.steps(), declaration);
         }
-        let outputs = self.output_statements(&mut writer, &mut notes);
+        let outputs = self.output_statements(&mut writer);
         let mut statements = self.preamble(!outputs.is_empty());
         statements.extend(tree.statements(&scope));
         statements.extend(outputs);
@@ -107,7 +107,7 @@ impl Estate {
         vec![format!("import (\n{imports})"), structs.collect()]
     }
 
-    fn output_statements(&self, writer: &mut Writer, notes: &mut Vec<String>) -> Vec<String> {
+    fn output_statements(&self, writer: &mut Writer) -> Vec<String> {
         let imported: HashSet<_> = self
             .sources()
             .iter()
@@ -116,14 +116,12 @@ impl Estate {
             .collect();
         let mut statements = Vec::new();
         for (name, output) in &self.outputs {
-            let address = name
-                .parse::<Address>()
-                .ok()
-                .filter(|_| !writer.scope.0.contains(&**name));
-            let Some(address) = address else {
-                notes.push(format!(
-                    "the output {name} is not declared: resources have that address"
-                ));
+            // An output goes by its address unless it has a name, and resources may have that address.
+            let field = match writer.scope.0.contains(&**name) || name.starts_with('$') {
+                true => format!("output {name}"),
+                false => name.clone(),
+            };
+            let Some(address) = Address::new([Step::from(&*field)]) else {
                 continue;
             };
             let path = AttrPath(vec!["value".into()]);
@@ -142,13 +140,16 @@ impl Estate {
             } else {
                 ""
             };
-            let label = if imported.contains(name) {
-                format::quote(name)
-            } else {
-                name.clone()
+            let label = match imported.contains(&field) {
+                true => format::quote(&field),
+                false => address.to_string(),
             };
+            let named = (address.to_string() != *name).then(|| format::quote(name));
+            let named = named
+                .map(|name| format!("name: {name}\n"))
+                .unwrap_or_default();
             statements.push(format!(
-                "{label}: pravo.#Output & {{\nvalue: {value}\n{flag}}}"
+                "{label}: pravo.#Output & {{\n{named}value: {value}\n{flag}}}"
             ));
         }
         statements

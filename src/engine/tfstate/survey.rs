@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use pravo_cue::is_plain_label;
 
 use super::TfstateError;
-use super::arguments::{Arguments, Subject};
+use super::arguments::{Arguments, IDENTIFIERS, Neighbours, Subject};
 use super::estate::{Estate, Object};
 use super::expressions::{Likeness, Origins};
 use super::starter::{Starter, top_name};
@@ -16,8 +16,6 @@ use crate::engine::run::object_of;
 use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Step, Value, is_sensitive};
 use crate::providers::{self, Installer, Launch, Marked, Package, Provider, without_types};
 
-/// The attributes by which one object usually names another.
-const IDENTIFIERS: [&str; 3] = ["id", "arn", "self_link"];
 /// A list is written out up to its last index.
 const LARGEST_INDEX: usize = 1_000_000;
 
@@ -77,13 +75,14 @@ impl Estate {
         providers: &Providers,
         launch: &Launch,
     ) -> Result<Starter, TfstateError> {
-        let mut declared = Vec::new();
+        let (mut declared, neighbours) = (Vec::new(), self.neighbours());
         for (source, package) in &providers.packages {
             let provider = Provider::start(package, launch).await?;
             let objects = self
                 .declarable()
                 .filter(|it| self.owners[&it.provider].source == *source);
-            let drafts = stream::iter(objects).map(|object| draft(object, package, &provider));
+            let drafts = stream::iter(objects)
+                .map(|object| draft(object, package, &provider, &neighbours[&object.address]));
             let drafts: Result<Vec<_>, _> =
                 drafts.buffered(providers.parallelism).try_collect().await;
             provider.shutdown().await;
@@ -99,21 +98,10 @@ impl Estate {
         providers: &Providers,
         configured: &HashMap<Address, Provider>,
     ) -> Result<Starter, TfstateError> {
-        let mut dependents = HashMap::<_, Vec<_>>::new();
-        for resource in self.declarable().map(|object| &object.resource) {
-            let needs = resource.facts.dependencies.iter();
-            for need in needs.filter(|_| resource.facts.mode == Mode::Managed) {
-                dependents
-                    .entry(need)
-                    .or_default()
-                    .push(&resource.values.attributes);
-            }
-        }
+        let neighbours = self.neighbours();
         let declared = stream::iter(self.declarable()).map(|object| {
             let owner = &self.owners[&object.provider];
-            let dependents = dependents
-                .get(&object.address)
-                .map_or(&[][..], Vec::as_slice);
+            let neighbours = &neighbours[&object.address];
             let provider = configured.get(&owner.address);
             async move {
                 let provider =
@@ -122,7 +110,7 @@ impl Estate {
                     object,
                     &providers.packages[&owner.source],
                     provider,
-                    dependents,
+                    neighbours,
                 );
                 settled.await.map_err(|cause| TfstateError::Unplanned {
                     address: object.address.clone(),
@@ -137,6 +125,35 @@ impl Estate {
         self.write(package_name, &declared, false)
     }
 
+    fn neighbours(&self) -> HashMap<&Address, Neighbours<'_>> {
+        let attributes = self
+            .declarable()
+            .map(|it| (&it.address, &it.resource.values.attributes));
+        let attributes: HashMap<_, _> = attributes.collect();
+        let mut all = HashMap::<_, Neighbours>::new();
+        for Object {
+            address, resource, ..
+        } in self.declarable()
+        {
+            let needs = &resource.facts.dependencies;
+            let dependencies = needs.iter().filter_map(|need| attributes.get(need));
+            all.entry(address)
+                .or_default()
+                .dependencies
+                .extend(dependencies);
+            for need in needs
+                .iter()
+                .filter(|_| resource.facts.mode == Mode::Managed)
+            {
+                all.entry(need)
+                    .or_default()
+                    .dependents
+                    .push(&resource.values.attributes);
+            }
+        }
+        all
+    }
+
     /// A deposed object is not declared: the first apply finishes destroying it.
     fn declarable(&self) -> impl Iterator<Item = &Object> {
         self.objects.iter().filter(|it| !it.resource.facts.deposed)
@@ -147,6 +164,7 @@ async fn draft<'a>(
     object: &'a Object,
     package: &Package,
     provider: &Provider,
+    neighbours: &Neighbours<'_>,
 ) -> Result<Declared<'a>, TfstateError> {
     if let Some(cause) = object.address.steps().iter().find_map(why_undeclarable) {
         let resource = object.address.to_string();
@@ -155,7 +173,7 @@ async fn draft<'a>(
     let facts = &object.resource.facts;
     let schema = package.schemas()?.get(facts.mode, &facts.type_name)?;
     let recorded = recorded(object, &schema);
-    let chosen = subject(object, provider, &schema, &recorded)
+    let chosen = subject(object, provider, &schema, &recorded, neighbours)
         .draft()
         .await?;
     Ok(Declared::new(object, schema, recorded, chosen))
@@ -165,13 +183,13 @@ async fn settle<'a>(
     object: &'a Object,
     package: &Package,
     provider: &Provider,
-    dependents: &[&Value],
+    neighbours: &Neighbours<'_>,
 ) -> Result<Declared<'a>, providers::Error> {
     let facts = &object.resource.facts;
     let schema = package.schemas()?.get(facts.mode, &facts.type_name)?;
     if facts.mode == Mode::Data {
         let recorded = recorded(object, &schema);
-        let chosen = subject(object, provider, &schema, &recorded)
+        let chosen = subject(object, provider, &schema, &recorded, neighbours)
             .by_reading()
             .await?;
         return Ok(Declared::new(object, schema, recorded, chosen));
@@ -185,8 +203,8 @@ async fn settle<'a>(
         value: prior.value.clone(),
         sensitive: prior.sensitive.clone(),
     };
-    let subject = subject(object, provider, &schema, &recorded);
-    let chosen = subject.by_planning(&prior, dependents).await?;
+    let subject = subject(object, provider, &schema, &recorded, neighbours);
+    let chosen = subject.by_planning(&prior).await?;
     Ok(Declared::new(object, schema, recorded, chosen))
 }
 
@@ -195,6 +213,7 @@ fn subject<'a>(
     provider: &'a Provider,
     schema: &'a Schema,
     recorded: &'a Marked,
+    neighbours: &'a Neighbours<'a>,
 ) -> Subject<'a> {
     Subject {
         provider,
@@ -202,6 +221,7 @@ fn subject<'a>(
         type_name: &object.resource.facts.type_name,
         block: &schema.block,
         recorded,
+        neighbours,
     }
 }
 

@@ -4,7 +4,7 @@
 //! security group that lists the rules of other resources puts them back once they are removed, and
 //! a name that was made from a prefix collides with its replacement. So what only a configuration
 //! can have given is set, and what the provider may have computed is set only where validation or a
-//! plan fails without it.
+//! plan fails without it, or where it names an object that this one is known to depend on.
 
 mod parts;
 mod search;
@@ -20,6 +20,8 @@ use verdict::Verdict;
 use crate::model::{Block, Mode, Value};
 use crate::providers::{Error, Marked, Object, Provider};
 
+/// The attributes by which one object usually names another.
+pub const IDENTIFIERS: [&str; 3] = ["id", "arn", "self_link"];
 /// What a data source may be looked up by, where its other arguments do not find the object.
 const LOOKUP_KEYS: [&str; 3] = ["id", "arn", "name"];
 /// In how many attributes another resource must agree with a block to be taken for its source.
@@ -31,6 +33,15 @@ pub struct Subject<'a> {
     pub type_name: &'a str,
     pub block: &'a Block,
     pub recorded: &'a Marked,
+    pub neighbours: &'a Neighbours<'a>,
+}
+
+/// The attributes of the objects next to one in the graph.
+#[derive(Default)]
+pub struct Neighbours<'a> {
+    pub dependencies: Vec<&'a Value>,
+    /// Resources only.
+    pub dependents: Vec<&'a Value>,
 }
 
 pub struct Arguments {
@@ -42,12 +53,15 @@ pub struct Arguments {
 impl Subject<'_> {
     /// As far as validation tells, which needs no configured provider.
     pub async fn draft(&self) -> Result<Arguments, Error> {
-        let search = self.validated().await?;
-        let mut arguments = self.arguments(&search);
-        if self.mode == Mode::Data {
-            arguments.value = self.lookups(&search).swap_remove(0);
+        let mut search = self.validated().await?;
+        if self.mode == Mode::Managed {
+            self.link(&mut search).await?;
+            return Ok(self.arguments(&search));
         }
-        Ok(arguments)
+        Ok(Arguments {
+            value: self.lookups(&search).swap_remove(0),
+            ..self.arguments(&search)
+        })
     }
 
     /// The arguments of a data source that find the recorded object again.
@@ -70,16 +84,11 @@ impl Subject<'_> {
         Ok(arguments)
     }
 
-    /// The arguments of a resource with which a plan from `prior` changes nothing. `dependents` are
-    /// the attributes of the resources that depend on it.
-    pub async fn by_planning(
-        &self,
-        prior: &Object,
-        dependents: &[&Value],
-    ) -> Result<Arguments, Error> {
+    /// The arguments of a resource with which a plan from `prior` changes nothing.
+    pub async fn by_planning(&self, prior: &Object) -> Result<Arguments, Error> {
         let draft = self.validated().await?;
         let blocks = draft.parts(Kind::Block, true);
-        let is_mirror = |part: &Part| part.deprecated || self.mirrors(&part.names[0], dependents);
+        let is_mirror = |part: &Part| part.deprecated || self.mirrors(&part.names[0]);
         let (mirrors, own): (Vec<_>, Vec<_>) = blocks.into_iter().partition(is_mirror);
 
         let mut set = &draft.set | &self.inputs();
@@ -102,7 +111,41 @@ impl Subject<'_> {
             }
             search.drop_rejected_inputs().await?;
         }
+        self.link(&mut search).await?;
         Ok(self.arguments(&search))
+    }
+
+    /// Sets the computed attributes that refer to dependencies, such as the subnet of an instance.
+    /// Without them a replacement would be made somewhere else.
+    async fn link(&self, search: &mut Search<'_>) -> Result<(), Error> {
+        let accept =
+            |new: &Verdict, old: &Verdict| new.is_as_good_as(old) && !new.warns_more_than(old);
+        for part in search.parts(Kind::Computed, false) {
+            if matches!(&part.names[..], [name] if !part.deprecated && self.is_link(name)) {
+                search.switch(&[part], accept).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An id that a dependent has under another name may have been put here by that dependent, as
+    /// an attachment does. And an object may merely be named like one that it depends on.
+    fn is_link(&self, name: &str) -> bool {
+        let Neighbours {
+            dependencies,
+            dependents,
+        } = self.neighbours;
+        let is_reference = |id: &Value| {
+            let has_id = |other: &&&Value| IDENTIFIERS.iter().any(|key| other.get(key) == Some(id));
+            let mut held = dependents.iter().filter_map(|it| it.as_map()).flatten();
+            id.as_str().is_some_and(|id| !id.is_empty())
+                && dependencies.iter().filter(has_id).count() == 1
+                && !held.any(|(key, value)| value == id && &**key != name)
+        };
+        match self.recorded.value.get(name).filter(|_| name != "name") {
+            Some(Value::List(ids)) => !ids.is_empty() && ids.iter().all(is_reference),
+            other => other.is_some_and(is_reference),
+        }
     }
 
     /// The inputs and the blocks that lie in nothing that is computed.
@@ -124,7 +167,8 @@ impl Subject<'_> {
     }
 
     /// Whether a block shows what another resource manages, as an instance shows an attached volume.
-    fn mirrors(&self, name: &str, dependents: &[&Value]) -> bool {
+    fn mirrors(&self, name: &str) -> bool {
+        let dependents = &self.neighbours.dependents;
         let agrees = |element: &Value, other: &Value| {
             let texts = element.children();
             let texts = texts.filter(|(_, it)| it.as_str().is_some_and(|text| !text.is_empty()));
@@ -179,7 +223,11 @@ impl Subject<'_> {
             let is_new = fields.insert(key.into(), found.clone()).is_none();
             is_new.then(|| Value::Map(Arc::new(fields)))
         };
-        let mut lookups: Vec<_> = LOOKUP_KEYS.into_iter().filter_map(with_key).collect();
+        // One that takes nothing but the `id` that the older SDK gives to all looks nothing up.
+        let mut attributes = self.block.attributes.iter();
+        let takes_any = attributes.any(|(name, it)| !is_never_set(name, it));
+        let keys = LOOKUP_KEYS.into_iter().filter(|_| takes_any);
+        let mut lookups: Vec<_> = keys.filter_map(with_key).collect();
         let is_open = plain.children().all(|(_, value)| parts::is_zero(value));
         lookups.insert(if is_open { lookups.len() } else { 0 }, plain);
         lookups

@@ -8,6 +8,9 @@ use crate::engine::tfstate::owners::{Field, local_name};
 use crate::model::{Address, Mode, ProviderSource, Step};
 use crate::state::Facts;
 
+/// Only an address that is the word `module` over and over has more.
+const MOST_READINGS: usize = 64;
+
 /// One `resource` or `data` block in one instance of a module.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ResourceName {
@@ -21,33 +24,43 @@ pub struct ResourceName {
 pub type InstanceName = (ResourceName, Option<Step>);
 
 impl ResourceName {
-    /// The name that an address has if it is shaped as an import gives them. In `module.a.b.c.d`
-    /// only the record's type tells whether `b` is a key of the module or `d` one of the resource.
-    pub fn of(address: &Address, facts: &Facts) -> Option<InstanceName> {
-        let steps = address.steps();
-        let keyed = steps
-            .split_last()
-            .map(|(key, rest)| (rest, Some(key.clone())));
+    /// The names for which an import gives this address, the likeliest first. In `module.a.b.c.d`
+    /// the record's type tells whether `b` is a key of the module or `d` one of the resource, and
+    /// there are two only if a key is a word such as `module`, or that very type.
+    pub fn readings(address: &Address, facts: &Facts) -> Vec<InstanceName> {
+        let (steps, is_data) = (address.steps(), facts.mode == Mode::Data);
+        let read = |(steps, key): (&[Step], Option<&Step>)| {
+            let [rest @ .., Step::Key(type_name), name] = steps else {
+                return None;
+            };
+            let calls = match is_data {
+                true => rest.strip_suffix(&[Step::from("data")])?,
+                false => rest,
+            };
+            let name = identifier(name).filter(|_| **type_name == facts.type_name)?;
+            let names = modules(calls).into_iter().map(|module| ResourceName {
+                module,
+                is_data,
+                type_name: facts.type_name.clone(),
+                name: name.clone(),
+            });
+            Some(Vec::from_iter(names.map(|name| (name, key.cloned()))))
+        };
+        let keyed = steps.split_last().map(|(key, rest)| (rest, Some(key)));
         keyed
             .into_iter()
             .chain([(steps, None)])
-            .find_map(|(steps, key)| {
-                let [rest @ .., Step::Key(type_name), name] = steps else {
-                    return None;
-                };
-                let is_data = facts.mode == Mode::Data;
-                let calls = match is_data {
-                    true => rest.strip_suffix(&[Step::from("data")])?,
-                    false => rest,
-                };
-                let name = ResourceName {
-                    name: identifier(name).filter(|_| **type_name == facts.type_name)?,
-                    module: module(calls)?,
-                    is_data,
-                    type_name: facts.type_name.clone(),
-                };
-                Some((name, key))
-            })
+            .filter_map(read)
+            .flatten()
+            .collect()
+    }
+
+    /// Each call on the way to it, by the names that lead there, and whether that has keys.
+    pub fn calls(&self) -> impl Iterator<Item = (Vec<String>, bool)> {
+        self.module.iter().scan(Vec::new(), |path, (name, key)| {
+            path.push(name.clone());
+            Some((path.clone(), key.is_some()))
+        })
     }
 
     /// For any other address: a resource of the root module, named by all of the steps. An index at
@@ -93,24 +106,28 @@ impl ResourceName {
     }
 }
 
-fn module(mut steps: &[Step]) -> Option<Vec<(String, Option<Step>)>> {
-    let word = Step::from("module");
-    let mut calls = Vec::new();
-    while !steps.is_empty() {
-        let (name, rest) = steps
-            .strip_prefix(std::slice::from_ref(&word))?
-            .split_first()?;
-        // A key may be the word "module" too.
-        let has_key = match rest {
-            [] => false,
-            [first, second, _, ..] if *first == word => *second == word,
-            [first, _] => *first != word,
-            _ => true,
-        };
-        calls.push((identifier(name)?, rest.first().filter(|_| has_key).cloned()));
-        steps = &rest[usize::from(has_key)..];
+/// The ways to read steps as module calls.
+fn modules(steps: &[Step]) -> Vec<Vec<(String, Option<Step>)>> {
+    let (mut found, mut open) = (Vec::new(), vec![(Vec::new(), steps)]);
+    while !open.is_empty() {
+        for (calls, steps) in std::mem::take(&mut open).into_iter().take(MOST_READINGS) {
+            match steps {
+                [] => found.push(calls),
+                [word, name, rest @ ..] if *word == Step::from("module") => {
+                    let keyed = rest
+                        .split_first()
+                        .map(|(key, rest)| (Some(key.clone()), rest));
+                    open.extend(keyed.into_iter().chain([(None, rest)]).filter_map(
+                        |(key, rest)| {
+                            Some(([&calls[..], &[(identifier(name)?, key)]].concat(), rest))
+                        },
+                    ));
+                }
+                _ => {}
+            }
+        }
     }
-    Some(calls)
+    found
 }
 
 fn is_name_part(c: char) -> bool {

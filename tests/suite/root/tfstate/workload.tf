@@ -1,0 +1,45 @@
+terraform {
+  required_providers {
+    kubernetes = { source = "registry.terraform.io/hashicorp/kubernetes" }
+  }
+}
+
+resource "kubernetes_deployment_v1" "dns" {
+  wait_for_rollout = false
+  metadata {
+    name = "dns"
+  }
+  spec {
+    selector {
+      match_labels = { app = "dns" }
+    }
+    template {
+      metadata {
+        labels = { app = "dns" }
+      }
+      spec {
+        container {
+          name  = "dns"
+          image = "dns:1"
+          port {
+            container_port = 53
+            protocol       = "UDP"
+          }
+        }
+      }
+    }
+  }
+}
+
+resource "kubernetes_service_v1" "dns" {
+  metadata {
+    name = "dns"
+  }
+  spec {
+    selector = { app = "dns" }
+    port {
+      port     = 53
+      protocol = "UDP"
+    }
+  }
+}
