@@ -18,7 +18,7 @@ const SHORTEST_MATCH: usize = 6;
 pub enum Likeness {
     Secret,
     Identifier,
-    /// Such as a time or a generated name. It may also be a word that many objects happen to have.
+    /// Such as a time or a generated name.
     Other,
 }
 
@@ -56,8 +56,7 @@ pub struct Subject<'a> {
 
 impl Origins {
     pub fn add(&mut self, object: &Address, name: &str, text: &Arc<str>, likeness: Likeness) {
-        let is_word = !text.contains(|c: char| c.is_ascii_digit());
-        if text.len() < SHORTEST_MATCH || likeness == Likeness::Other && is_word {
+        if text.len() < SHORTEST_MATCH {
             return;
         }
         let (object, attribute) = (object.clone(), object.child(name));

@@ -13,7 +13,9 @@ use super::expressions::{Likeness, Origins};
 use super::starter::{Starter, top_name};
 use crate::engine::root::Instance;
 use crate::engine::run::object_of;
-use crate::model::{Address, AttrPath, Mode, ProviderSource, Schema, Step, Value, is_sensitive};
+use crate::model::{
+    Address, AttrPath, Attribute, Mode, ProviderSource, Schema, Step, Value, is_sensitive,
+};
 use crate::providers::{self, Installer, Launch, Marked, Package, Provider, without_types};
 
 /// A list is written out up to its last index.
@@ -32,6 +34,8 @@ pub struct Declared<'a> {
     pub notes: Vec<String>,
     recorded: Value,
     schema: Arc<Schema>,
+    /// The policy of a bucket, say, goes by the id of the bucket.
+    has_own_id: bool,
 }
 
 /// The one that the root's `instances` use, or else the newest at hand.
@@ -176,7 +180,7 @@ async fn draft<'a>(
     let chosen = subject(object, provider, &schema, &recorded, neighbours)
         .draft()
         .await?;
-    Ok(Declared::new(object, schema, recorded, chosen))
+    Ok(Declared::new(object, schema, recorded, neighbours, chosen))
 }
 
 async fn settle<'a>(
@@ -192,7 +196,7 @@ async fn settle<'a>(
         let chosen = subject(object, provider, &schema, &recorded, neighbours)
             .by_reading()
             .await?;
-        return Ok(Declared::new(object, schema, recorded, chosen));
+        return Ok(Declared::new(object, schema, recorded, neighbours, chosen));
     }
     // The object is not read, so that the same state always gives the same file.
     let prior = provider
@@ -205,7 +209,7 @@ async fn settle<'a>(
     };
     let subject = subject(object, provider, &schema, &recorded, neighbours);
     let chosen = subject.by_planning(&prior).await?;
-    Ok(Declared::new(object, schema, recorded, chosen))
+    Ok(Declared::new(object, schema, recorded, neighbours, chosen))
 }
 
 fn subject<'a>(
@@ -226,7 +230,15 @@ fn subject<'a>(
 }
 
 impl<'a> Declared<'a> {
-    fn new(object: &'a Object, schema: Arc<Schema>, recorded: Marked, chosen: Arguments) -> Self {
+    fn new(
+        object: &'a Object,
+        schema: Arc<Schema>,
+        recorded: Marked,
+        neighbours: &Neighbours,
+        chosen: Arguments,
+    ) -> Self {
+        let id = recorded.value.get("id");
+        let has_own_id = id.is_none_or(|id| neighbours.with_id(id).next().is_none());
         Declared {
             object,
             arguments: Marked {
@@ -236,6 +248,7 @@ impl<'a> Declared<'a> {
             notes: chosen.notes,
             recorded: recorded.value,
             schema,
+            has_own_id,
         }
     }
 
@@ -253,14 +266,23 @@ impl<'a> Declared<'a> {
             let path = AttrPath(vec![Step::Key(name.clone())]);
             let likeness = match () {
                 _ if attribute.sensitive && !attribute.optional => Likeness::Secret,
+                _ if &**name == "id" && !self.has_own_id => continue,
                 _ if IDENTIFIERS.contains(&&**name) => Likeness::Identifier,
                 _ if is_sensitive(&path, &self.arguments.sensitive) => continue,
                 _ if self.arguments.value.holds(&path) => continue,
+                _ if attribute.deprecated || !is_made_up(name, attribute, text) => continue,
                 _ => Likeness::Other,
             };
             origins.add(address, name, text, likeness);
         }
     }
+}
+
+/// Whether a computed text is unlikely to be anywhere else unless it was taken from here. What may
+/// also be set is often a copy of what a dependent sets, so of those only a name or a time counts.
+fn is_made_up(name: &str, attribute: &Attribute, text: &str) -> bool {
+    let is_token = text.contains(|c: char| c.is_ascii_digit()) && !text.contains([' ', '"', '\n']);
+    is_token && (!attribute.optional || name == "name" || text.parse::<jiff::Timestamp>().is_ok())
 }
 
 /// Older states do not list what the schema marks sensitive.

@@ -4,14 +4,16 @@
 //! security group that lists the rules of other resources puts them back once they are removed, and
 //! a name that was made from a prefix collides with its replacement. So what only a configuration
 //! can have given is set, and what the provider may have computed is set only where validation or a
-//! plan fails without it, or where it names an object that this one is known to depend on.
+//! plan fails without it, or where the state shows that the provider did not compute it.
 
+mod evidence;
 mod parts;
 mod search;
 mod verdict;
 
 use std::sync::Arc;
 
+pub use evidence::{IDENTIFIERS, Neighbours};
 pub use parts::is_never_set;
 use parts::{Kind, Part, Parts};
 use search::Search;
@@ -20,12 +22,8 @@ use verdict::Verdict;
 use crate::model::{Block, Mode, Value};
 use crate::providers::{Error, Marked, Object, Provider};
 
-/// The attributes by which one object usually names another.
-pub const IDENTIFIERS: [&str; 3] = ["id", "arn", "self_link"];
 /// What a data source may be looked up by, where its other arguments do not find the object.
 const LOOKUP_KEYS: [&str; 3] = ["id", "arn", "name"];
-/// In how many attributes another resource must agree with a block to be taken for its source.
-const AGREEING: usize = 2;
 
 pub struct Subject<'a> {
     pub provider: &'a Provider,
@@ -34,14 +32,6 @@ pub struct Subject<'a> {
     pub block: &'a Block,
     pub recorded: &'a Marked,
     pub neighbours: &'a Neighbours<'a>,
-}
-
-/// The attributes of the objects next to one in the graph.
-#[derive(Default)]
-pub struct Neighbours<'a> {
-    pub dependencies: Vec<&'a Value>,
-    /// Resources only.
-    pub dependents: Vec<&'a Value>,
 }
 
 pub struct Arguments {
@@ -55,7 +45,7 @@ impl Subject<'_> {
     pub async fn draft(&self) -> Result<Arguments, Error> {
         let mut search = self.validated().await?;
         if self.mode == Mode::Managed {
-            self.link(&mut search).await?;
+            self.add_chosen(&mut search).await?;
             return Ok(self.arguments(&search));
         }
         Ok(Arguments {
@@ -88,7 +78,10 @@ impl Subject<'_> {
     pub async fn by_planning(&self, prior: &Object) -> Result<Arguments, Error> {
         let draft = self.validated().await?;
         let blocks = draft.parts(Kind::Block, true);
-        let is_mirror = |part: &Part| part.deprecated || self.mirrors(&part.names[0]);
+        let is_mirror = |part: &Part| {
+            let blocks = self.recorded.value.get(&part.names[0]);
+            part.deprecated || blocks.is_some_and(|it| self.neighbours.is_mirror(it))
+        };
         let (mirrors, own): (Vec<_>, Vec<_>) = blocks.into_iter().partition(is_mirror);
 
         let mut set = &draft.set | &self.inputs();
@@ -111,41 +104,28 @@ impl Subject<'_> {
             }
             search.drop_rejected_inputs().await?;
         }
-        self.link(&mut search).await?;
+        self.add_chosen(&mut search).await?;
         Ok(self.arguments(&search))
     }
 
-    /// Sets the computed attributes that refer to dependencies, such as the subnet of an instance.
-    /// Without them a replacement would be made somewhere else.
-    async fn link(&self, search: &mut Search<'_>) -> Result<(), Error> {
+    /// Sets the computed attributes that a configuration evidently set. Without them a replacement
+    /// would be made somewhere else, or under another name.
+    async fn add_chosen(&self, search: &mut Search<'_>) -> Result<(), Error> {
         let accept =
             |new: &Verdict, old: &Verdict| new.is_as_good_as(old) && !new.warns_more_than(old);
         for part in search.parts(Kind::Computed, false) {
-            if matches!(&part.names[..], [name] if !part.deprecated && self.is_link(name)) {
+            let (recorded, names) = (&self.recorded.value, &part.names[..]);
+            let is_link = |name| {
+                let config = self.configuration(&search.set).value;
+                self.neighbours.is_link(name, recorded, &config)
+            };
+            let is_chosen = evidence::is_chosen_name(recorded, names)
+                || matches!(names, [name] if is_link(name));
+            if is_chosen && !part.deprecated {
                 search.switch(&[part], accept).await?;
             }
         }
         Ok(())
-    }
-
-    /// An id that a dependent has under another name may have been put here by that dependent, as
-    /// an attachment does. And an object may merely be named like one that it depends on.
-    fn is_link(&self, name: &str) -> bool {
-        let Neighbours {
-            dependencies,
-            dependents,
-        } = self.neighbours;
-        let is_reference = |id: &Value| {
-            let has_id = |other: &&&Value| IDENTIFIERS.iter().any(|key| other.get(key) == Some(id));
-            let mut held = dependents.iter().filter_map(|it| it.as_map()).flatten();
-            id.as_str().is_some_and(|id| !id.is_empty())
-                && dependencies.iter().filter(has_id).count() == 1
-                && !held.any(|(key, value)| value == id && &**key != name)
-        };
-        match self.recorded.value.get(name).filter(|_| name != "name") {
-            Some(Value::List(ids)) => !ids.is_empty() && ids.iter().all(is_reference),
-            other => other.is_some_and(is_reference),
-        }
     }
 
     /// The inputs and the blocks that lie in nothing that is computed.
@@ -164,22 +144,6 @@ impl Subject<'_> {
         search.settle().await?;
         search.drop_rejected_inputs().await?;
         Ok(search)
-    }
-
-    /// Whether a block shows what another resource manages, as an instance shows an attached volume.
-    fn mirrors(&self, name: &str) -> bool {
-        let dependents = &self.neighbours.dependents;
-        let agrees = |element: &Value, other: &Value| {
-            let texts = element.children();
-            let texts = texts.filter(|(_, it)| it.as_str().is_some_and(|text| !text.is_empty()));
-            texts
-                .filter(|(name, it)| other.step(name) == Some(it))
-                .count()
-                >= AGREEING
-        };
-        let blocks = self.recorded.value.get(name).into_iter();
-        let mut elements = blocks.flat_map(Value::children);
-        elements.any(|(_, element)| dependents.iter().any(|other| agrees(element, other)))
     }
 
     /// Those of `blocks` that the provider fills in: without them, a plan to create the object has

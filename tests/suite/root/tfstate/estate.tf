@@ -81,6 +81,16 @@ resource "aws_iam_role_policy" "read" {
   })
 }
 
+resource "aws_kms_key" "main" {}
+
+resource "aws_kms_key_policy" "main" {
+  key_id = aws_kms_key.main.id
+  policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "kms:*", Resource = "*", Principal = { AWS = "*" } }]
+  })
+}
+
 resource "time_rotating" "monthly" {
   rotation_days = 30
 }

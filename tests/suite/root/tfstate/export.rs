@@ -130,8 +130,8 @@ fn a_root_written_by_hand_gets_addresses_that_hcl_can_declare() {
         output "ids_site" { value = [null_resource.web_cert_2.id] }"#;
     root.write("main.tf", format!("{NULL}{declared}"));
     tofu(&root, "init").succeeds();
-    root.run("state export-tfstate terraform.tfstate").exits(1);
     root.run("init").succeeds();
+    root.run("state export-tfstate").exits(1).says("no state");
     root.run("apply --auto-approve").succeeds();
     root.run("state export-tfstate --withhold-sensitive")
         .exits(1)

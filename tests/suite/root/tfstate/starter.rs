@@ -65,6 +65,11 @@ fn an_aws_estate_keeps_its_meaning() {
     assert!(target_group.contains("\"UDP\"") && target_group.contains("health_check:"));
     assert!(statement(&root, "aws_security_group: web").contains("aws_vpc.main.id"));
 
+    assert!(target_group.contains("\"dns\""), "{target_group}");
+    // The key records this policy too, but has it from here.
+    assert!(statement(&root, "aws_kms_key_policy: main").contains("kms:*"));
+    assert!(!statement(&root, "aws_kms_key: main").contains("kms:*"));
+
     // What a resource of its own has granted stays revoked, also in the apply after the next.
     remove(&root, "aws_security_group_rule: port: ssh");
     remove(&root, "aws_iam_role_policy: read");
@@ -72,7 +77,7 @@ fn an_aws_estate_keeps_its_meaning() {
         .succeeds()
         .says("0 added, 0 changed, 2 destroyed");
     root.run("plan --refresh --detailed-exitcode").succeeds();
-    root.run("refresh").succeeds();
+    root.run(APPLY).succeeds();
     let rules = recorded(&root, "aws_security_group.web")["ingress"].take();
     let ports = rules.as_array().unwrap().iter().map(|it| &it["from_port"]);
     assert_eq!(Vec::from_iter(ports), [443]);
@@ -93,7 +98,11 @@ fn an_aws_estate_keeps_its_meaning() {
     );
     root.run(&format!("{APPLY} --replace aws_iam_role.web"))
         .succeeds();
-    assert_ne!(recorded(&root, "aws_iam_role.web")["name"], name);
+    let new = recorded(&root, "aws_iam_role.web")["name"].take();
+    assert!(
+        new != name && new.as_str().unwrap().starts_with("web-"),
+        "{new}"
+    );
 }
 
 #[test]
@@ -157,6 +166,7 @@ fn a_valid_attribute_beside_a_refused_one_is_kept() {
         .says("No changes.")
         .never_says("Warning");
     assert_eq!(root.read("main.cue").matches("\"UDP\"").count(), 2);
+    assert!(statement(&root, "kubernetes_service_v1: dns").contains("name: "));
     assert_repeatable(&root, 3);
 }
 
