@@ -152,6 +152,7 @@ pub(super) fn instances(context: &Context, tags: &Tags) -> Result<Vec<Arc<Instan
 /// What `pravo init` does.
 fn initialise(context: &Context, tags: &Tags) -> Result<(), Failure> {
     let setup = Setup {
+        functions: &providers::functions(context),
         directory: context.directory(),
         tags,
         installer: &providers::installer(context)?,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::TfstateError;
-use crate::model::{AttrPath, Mode, Step, Type, Value};
+use crate::model::{AttrPath, Mode, Step, Value};
 use crate::state::{self, Outputs};
 
 const FORMAT: u64 = 4;
@@ -62,11 +62,11 @@ pub struct Instance {
 
 #[derive(Deserialize)]
 pub struct Output {
-    pub value: Value,
+    value: Value,
     #[serde(rename = "type")]
-    pub ty: Option<Type>,
+    ty: Option<Json>,
     #[serde(default)]
-    pub sensitive: bool,
+    sensitive: bool,
 }
 
 #[derive(Deserialize)]
@@ -105,7 +105,7 @@ impl From<Output> for state::Output {
         state::Output {
             value: output.value,
             sensitive: output.sensitive,
-            imported_type: output.ty.map(|ty| ty.to_json()),
+            imported_type: output.ty.map(|ty| ty.to_string()),
         }
     }
 }

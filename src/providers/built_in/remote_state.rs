@@ -24,7 +24,6 @@ pub struct RemoteOutputs {
     pub values: BTreeMap<String, (Value, Option<Type>)>,
     /// The outputs that are sensitive. One that has no value here is not shared.
     pub sensitive: Vec<String>,
-    pub warning: Option<String>,
 }
 
 pub fn schema() -> Arc<Schema> {
