@@ -114,6 +114,10 @@ pub struct Values {
     pub attributes: Value,
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Vec<AttrPath>,
+    /// Those that a tfstate gave the object at this address. OpenTofu also marks nulls, and values
+    /// inside a sensitive one, and takes any other marks for a change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub imported_sensitive: Vec<AttrPath>,
     /// The type that each dynamic value had when its provider gave it.
     #[serde(skip_serializing_if = "is_default")]
     pub types: Dynamics,

@@ -48,11 +48,14 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
         .write
         .as_deref()
         .filter(|_| !estate.objects.is_empty());
-    if path.is_some() && cue_files(context.directory()).is_ok_and(|files| !files.is_empty()) {
+    let mut found = instances(context, &tags);
+    let has_files = cue_files(context.directory()).is_ok_and(|files| !files.is_empty());
+    if found.is_err() && has_files && path.is_some() {
         initialise(context, &tags)?;
+        found = instances(context, &tags);
     }
     // The records may come before the root that declares them. A starter has its providers at the top.
-    let mut instances = instances(context, &tags).unwrap_or_default();
+    let mut instances = found.unwrap_or_default();
     instances.retain(|instance| path.is_none() || instance.address.parent().is_none());
     estate.assign_owners(&instances, Layout::Flat);
     if !arguments.only.is_empty() {
@@ -152,16 +155,12 @@ pub(super) fn instances(context: &Context, tags: &Tags) -> Result<Vec<Arc<Instan
 /// What `pravo init` does.
 fn initialise(context: &Context, tags: &Tags) -> Result<(), Failure> {
     let setup = Setup {
-        functions: &providers::functions(context),
         directory: context.directory(),
         tags,
         installer: &providers::installer(context)?,
         functions: &providers::functions(context),
     };
-    setup.create_module_for_embedding()?;
-    setup.install_modules(false)?;
-    setup.initialise(setup.wishes()?, false)?;
-    Ok(())
+    Ok(providers::install(&setup, false, context).map(drop)?)
 }
 
 /// The draft is a part of the root by now, so its providers have all that the other files set.

@@ -38,6 +38,7 @@ pub struct Subject {
     provider_address: Option<Address>,
     provider_claimant: Option<Address>,
     claimants: Vec<Address>,
+    imported_sensitive: Vec<AttrPath>,
 }
 
 /// Whether the state keeps a record of such a node.
@@ -117,6 +118,7 @@ impl Subject {
         let values = Values {
             config_digest: self.digest.clone().unwrap_or_default(),
             provider_config_digest: self.binding.digest.clone(),
+            imported_sensitive: self.imported_sensitive.clone(),
             ..Values::default()
         };
         with_object(Resource { facts, values }, object)
@@ -163,6 +165,8 @@ impl Runner {
         Ok(Subject {
             references,
             claimants,
+            imported_sensitive: (self.state.snapshot().resource(address))
+                .map_or_else(Vec::new, |it| it.values.imported_sensitive.clone()),
             provider_claimant: provider_address
                 .as_ref()
                 .and_then(|at| self.claimant_of(at)),

@@ -140,6 +140,7 @@ impl Unlinked {
                 refuse("it has no attributes in JSON; refresh it with OpenTofu first")
             })?,
             sensitive: instance.sensitive_paths(),
+            imported_sensitive: instance.sensitive_paths(),
             types: Dynamics::Wrapped,
             private: BASE64_STANDARD
                 .decode(&instance.private)

@@ -13,7 +13,7 @@ use super::{FetchError, Place, TfstateError};
 use crate::engine::root::DEFAULT_STATE;
 use crate::model::{Address, Step, Type};
 use crate::providers::{RemoteOutputs, RemoteState, same_value};
-use crate::state::{self, Location, LogEntry, Opener, Output, Outputs, S3Location, Status};
+use crate::state::{self, Location, LogEntry, Need, Opener, Output, Outputs, S3Location, Status};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteStateError {
@@ -91,6 +91,16 @@ pub async fn read_remote_state(
         Some(Current::Pravo) => Ok(new),
         None => Err(RemoteStateError::Ambiguous(names().0, names().1)),
     }
+}
+
+/// The pravo state to which the state at `place` has been migrated, if one can be seen.
+pub async fn migrated_to(place: &Place, directory: &Path, opener: &Opener) -> Option<Location> {
+    let successor = successor(place, directory).filter(|it| it.is_certain)?;
+    let state = opener
+        .open(&successor.location, Need::Structure)
+        .await
+        .ok()?;
+    state.snapshot().id().map(|_| successor.location)
 }
 
 async fn tofu_state(place: &Place, opener: &Opener) -> Result<Option<TofuState>> {

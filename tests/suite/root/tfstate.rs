@@ -1,6 +1,7 @@
 //! OpenTofu's states. `tofu.tfstate` was written by OpenTofu 1.11.5, and its password guards nothing.
 
 mod export;
+mod migrated;
 mod remote;
 mod starter;
 

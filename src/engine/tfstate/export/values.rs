@@ -6,14 +6,16 @@ use serde_json::{Value as Json, json};
 
 use crate::engine::run::object_of;
 use crate::engine::tfstate::arguments::is_never_set;
-use crate::engine::tfstate::is_verbatim;
 use crate::model::{AttrPath, Block, Dynamics, Schema, Step, Type, Value};
 use crate::providers::{Stored, outside_sets};
-use crate::state::Resource;
+use crate::state::{Resource, Values};
 
 /// Whether [`attributes`] can do without the schema.
 pub fn is_plain(resource: &Resource) -> bool {
-    resource.values.sensitive.is_empty() && object_of(resource).dynamics != Dynamics::Bare
+    let values = &resource.values;
+    values.sensitive.is_empty()
+        && values.imported_sensitive.is_empty()
+        && object_of(resource).dynamics != Dynamics::Bare
 }
 
 /// An object's `attributes` and `sensitive_attributes`.
@@ -26,8 +28,7 @@ pub fn attributes(resource: &Resource, schema: Option<&Schema>) -> (Value, Vec<J
         return (Stored::wrapped(&object.value, &object.dynamics), Vec::new());
     };
     let stored = Stored::new(&object.value, &object.dynamics, ty);
-    let mut paths = object.sensitive;
-    paths.retain(|path| is_verbatim(&resource.facts) || !is_copy(path, &schema.block));
+    let mut paths = marks(&resource.values, &schema.block, &stored.bare);
     paths.extend(schema.block.paths_where(&stored.bare, &|it| it.sensitive));
     // An imported record also has each path as it leads through the wrappers of dynamic values.
     paths.retain(|path| stored.bare.at(path).is_some());
@@ -39,13 +40,29 @@ pub fn attributes(resource: &Resource, schema: Option<&Schema>) -> (Value, Vec<J
     (stored.wrapped, paths.collect())
 }
 
-/// pravo also marks an attribute into which a provider has copied a secret. OpenTofu does not, and
-/// plans an update wherever the marks are not its own.
-fn is_copy(path: &AttrPath, block: &Block) -> bool {
-    let Some(Step::Key(name)) = path.0.first() else {
-        return false;
+/// The marks that OpenTofu would make from the configuration. It plans an update for any others.
+///
+/// pravo marks only the outermost place, and no null, so what was imported fills those in while it
+/// still fits. pravo also marks an attribute into which a provider has copied a secret.
+fn marks(values: &Values, block: &Block, object: &Value) -> Vec<AttrPath> {
+    let (ours, imported) = (&values.sensitive, &values.imported_sensitive);
+    let is_copy = |path: &AttrPath| match &path.0[..] {
+        [Step::Key(name), ..] => block.attributes.get(name).is_some_and(|attribute| {
+            is_never_set(name, attribute) || attribute.computed && !imported.is_empty()
+        }),
+        _ => false,
     };
-    (block.attributes.get(name)).is_some_and(|attribute| is_never_set(name, attribute))
+    let overlap =
+        |one: &AttrPath, other: &AttrPath| one.starts_with(other) || other.starts_with(one);
+    let still_fits = |path: &&AttrPath| match object.at(path) {
+        Some(value) => value.is_null() || ours.iter().any(|it| overlap(it, path)),
+        None => false,
+    };
+    let kept: Vec<_> = imported.iter().filter(still_fits).collect();
+    let own = ours
+        .iter()
+        .filter(|path| !is_copy(path) && !kept.iter().any(|it| overlap(it, path)));
+    own.chain(kept.iter().copied()).cloned().collect()
 }
 
 /// OpenTofu tells the field of an object from the key of a map.

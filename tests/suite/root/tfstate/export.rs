@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{beside_tofu, is_private, null_resource, tofu};
 use crate::support::{Ran, Scratch, need};
 
-const NULL: &str = r#"terraform {
+pub const NULL: &str = r#"terraform {
   required_providers {
     null = { source = "registry.terraform.io/hashicorp/null" }
   }
@@ -15,7 +15,7 @@ const NULL: &str = r#"terraform {
 "#;
 const PLAN: &str = "plan -detailed-exitcode -no-color";
 
-fn applied_shapes() -> Option<Scratch> {
+pub fn applied_shapes() -> Option<Scratch> {
     let root = beside_tofu(&["null", "random"])?;
     root.write("main.tf", include_str!("shapes.tf"));
     let part = "resource \"null_resource\" \"one\" {}\nresource \"null_resource\" \"many\" { for_each = toset([\"x\"]) }";

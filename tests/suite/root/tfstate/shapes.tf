@@ -25,7 +25,8 @@ provider "null" {
 }
 
 resource "random_password" "db" {
-  length = 12
+  length  = 12
+  keepers = sensitive(null)
 }
 
 resource "null_resource" "counted" {

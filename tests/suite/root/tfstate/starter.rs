@@ -168,6 +168,11 @@ fn a_valid_attribute_beside_a_refused_one_is_kept() {
     assert_eq!(root.read("main.cue").matches("\"UDP\"").count(), 2);
     assert!(statement(&root, "kubernetes_service_v1: dns").contains("name: "));
     assert_repeatable(&root, 3);
+
+    root.run(APPLY).succeeds();
+    root.run("state export-tfstate terraform.tfstate --force")
+        .succeeds();
+    tofu(&root, "plan -detailed-exitcode").succeeds();
 }
 
 #[test]

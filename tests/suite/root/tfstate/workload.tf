@@ -31,6 +31,14 @@ resource "kubernetes_deployment_v1" "dns" {
   }
 }
 
+# OpenTofu marks one entry inside an attribute that is sensitive as a whole.
+resource "kubernetes_secret_v1" "dns" {
+  metadata {
+    name = "dns"
+  }
+  data = { user = "dns", token = sensitive("a-secret-token") }
+}
+
 resource "kubernetes_service_v1" "dns" {
   metadata {
     name = "dns"
