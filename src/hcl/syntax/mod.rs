@@ -220,11 +220,14 @@ impl Expr {
 
     /// The name that it starts from, and the steps after that.
     pub fn as_reference(&self) -> Option<(&str, &[Step])> {
-        match &self.kind {
-            Kind::Name(name) => Some((name, &[])),
-            Kind::Traversal(start, steps) if let Kind::Name(name) = &start.kind => {
-                Some((name, steps))
-            }
+        let (start, steps) = match &self.kind {
+            Kind::Traversal(start, steps) => (&**start, &steps[..]),
+            _ => (self, &[][..]),
+        };
+        match &start.kind {
+            Kind::Name(name) => Some((name, steps)),
+            // Where a name is wanted the keyword is one, as in `provider = null.west`.
+            Kind::Null => Some(("null", steps)),
             _ => None,
         }
     }
