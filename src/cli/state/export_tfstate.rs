@@ -55,6 +55,11 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
             "HCL cannot write {ours}, so it is exported as {theirs}"
         ));
     }
+    for (chosen, other) in &export.doubtful {
+        context.warn(format!(
+            "{chosen} may be meant as {other}; if so, move it with \"tofu state mv\""
+        ));
+    }
     let Some(path) = path else {
         keep_stdout_private()?;
         context.out_exact(&export.text);

@@ -57,7 +57,7 @@ impl Estate {
         let objects = link(unlinked);
         refuse_namesakes(&objects)?;
         let outputs = document.outputs.into_iter();
-        let outputs = outputs.map(|(name, it)| (Step::from(&*name).to_string(), it.into()));
+        let outputs = outputs.map(|(name, output)| (name, output.into()));
         let (lineage, serial) = (document.lineage, document.serial);
         Ok(Estate {
             objects,
@@ -140,6 +140,7 @@ impl Unlinked {
                 refuse("it has no attributes in JSON; refresh it with OpenTofu first")
             })?,
             sensitive: instance.sensitive_paths(),
+            imported_sensitive: instance.sensitive_paths(),
             types: Dynamics::Wrapped,
             private: BASE64_STANDARD
                 .decode(&instance.private)

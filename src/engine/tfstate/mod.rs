@@ -22,7 +22,7 @@ pub use estate::{Estate, is_verbatim};
 pub use export::export;
 pub use owners::Layout;
 pub use place::{FetchError, Place};
-pub use remote_state::read_remote_state;
+pub use remote_state::{migrated_to, read_remote_state};
 pub use starter::Starter;
 pub use survey::{Providers, package_for};
 

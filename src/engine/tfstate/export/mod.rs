@@ -1,9 +1,10 @@
 //! A state of pravo's, written as one of OpenTofu's.
 
 mod addresses;
+mod layout;
 mod values;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use base64::Engine;
@@ -11,12 +12,12 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value as Json, json};
 
 use super::TfstateError;
-use super::names::ProviderBlock;
 use super::origin::{self, Revision};
 use crate::model::{Address, ProviderSource, Schema, Step, Type};
 use crate::providers::{self, Package, tofu_locked};
 use crate::state::{Digest, Outputs, Record, Snapshot, State};
-use addresses::{InstanceName, ProviderBlocks, ResourceName, flat_name, free_name, identifier};
+use addresses::{ProviderBlocks, ResourceName, flat_name, free_name, identifier};
+use layout::{Layout, Placed};
 
 /// The first release of OpenTofu, since all that is written here is in the format that it had.
 const WRITER: &str = "1.6.0";
@@ -28,23 +29,8 @@ pub struct Export {
     pub outputs: usize,
     /// OpenTofu's address for each record and output whose own it cannot write.
     pub renamed: Vec<(String, String)>,
-}
-
-struct Placed<'a> {
-    record: &'a Record,
-    source: &'a ProviderSource,
-    provider: ProviderBlock,
-    key: Option<Step>,
-}
-
-/// The instances of each resource.
-#[derive(Default)]
-struct Layout<'a> {
-    resources: BTreeMap<ResourceName, Vec<Placed<'a>>>,
-    /// By the address of a record, which for a deposed object is that of its successor.
-    names: HashMap<Address, InstanceName>,
-    taken: HashSet<InstanceName>,
-    renamed: Vec<(String, String)>,
+    /// For each record that may have either of two addresses, the one that it got and the other.
+    pub doubtful: Vec<(String, String)>,
 }
 
 /// `package` is asked for a provider only if a record cannot be written without its schema.
@@ -79,7 +65,7 @@ pub async fn export(
                 let facts = &resource.facts;
                 schema = Some(packages[placed.source].get(facts.mode, &facts.type_name)?);
             }
-            written.push(layout.instance(placed, schema.as_deref()));
+            written.push(instance(&layout, placed, schema.as_deref()));
         }
         resources.push(resource(name, instances, written));
     }
@@ -110,6 +96,7 @@ pub async fn export(
         records: records.len(),
         outputs: counted,
         renamed: layout.renamed,
+        doubtful: layout.doubtful,
     })
 }
 
@@ -125,89 +112,29 @@ fn with_sources(snapshot: &Snapshot) -> Result<Vec<(&Record, ProviderSource)>, T
     sources.collect()
 }
 
-impl<'a> Layout<'a> {
-    /// The addresses that HCL can write come first, so that no other takes one of their names.
-    fn of(records: &'a [(&'a Record, ProviderSource)], blocks: &ProviderBlocks) -> Layout<'a> {
-        let mut layout = Layout::default();
-        let mut others = Vec::new();
-        for (record, source) in records {
-            let facts = &record.resource.facts;
-            let address = (record.deposed_from()).unwrap_or_else(|| record.address.clone());
-            let placed = Placed {
-                record,
-                source,
-                provider: blocks.of(source, facts),
-                key: None,
-            };
-            match ResourceName::of(&address, facts).filter(|it| layout.admits(&it.0, &placed)) {
-                Some(name) => layout.add(address, name, placed),
-                None => others.push((address, placed)),
-            }
-        }
-        let written: HashSet<_> = layout.resources.keys().cloned().collect();
-        for (address, placed) in others {
-            let facts = &placed.record.resource.facts;
-            let (flat, key) = ResourceName::flat(&address, facts);
-            let named = |name: &str| ResourceName {
-                name: name.to_owned(),
-                ..flat.clone()
-            };
-            let name = named(&free_name(&flat.name, |name| {
-                let name = (named(name), key.clone());
-                let is_free =
-                    !layout.taken.contains(&name) || layout.names.get(&address) == Some(&name);
-                is_free && !written.contains(&name.0) && layout.admits(&name.0, &placed)
-            }));
-            let renamed = (
-                placed.record.address.to_string(),
-                name.with_key(key.as_ref()),
-            );
-            layout.renamed.push(renamed);
-            layout.add(address, (name, key), placed);
-        }
-        layout
-    }
-
-    /// The instances of one resource share one provider block.
-    fn admits(&self, name: &ResourceName, placed: &Placed) -> bool {
-        let first = self.resources.get(name).and_then(|all| all.first());
-        first.is_none_or(|it| it.provider.without_key() == placed.provider.without_key())
-    }
-
-    fn add(&mut self, address: Address, name: InstanceName, mut placed: Placed<'a>) {
-        placed.key = name.1.clone();
-        self.resources
-            .entry(name.0.clone())
-            .or_default()
-            .push(placed);
-        self.taken.insert(name.clone());
-        self.names.entry(address).or_insert(name);
-    }
-
-    fn instance(&self, placed: &Placed, schema: Option<&Schema>) -> Map<String, Json> {
-        let resource = &placed.record.resource;
-        let (facts, values) = (&resource.facts, &resource.values);
-        let (attributes, sensitive) = values::attributes(resource, schema);
-        let keyless = |address| Some(self.names.get(address)?.0.keyless());
-        let mut dependencies: BTreeSet<_> = facts.dependencies.iter().filter_map(keyless).collect();
-        // One instance may read another of its own resource, which OpenTofu would take for a cycle.
-        dependencies.remove(&keyless(&placed.record.address).unwrap_or_default());
-        let flag = |is_set: bool| is_set.then_some(true);
-        without_nulls(json!({
-            "index_key": placed.key,
-            "status": facts.tainted.then_some("tainted"),
-            "deposed": facts.deposed.then(|| deposed_key(&placed.record.address)),
-            "schema_version": facts.schema_version,
-            "attributes": attributes,
-            "sensitive_attributes": sensitive,
-            "private": (!values.private.is_empty()).then(|| BASE64_STANDARD.encode(&values.private)),
-            "identity": values.identity,
-            "identity_schema_version": values.identity.as_ref().map(|_| values.identity_version),
-            "dependencies": (!dependencies.is_empty()).then_some(dependencies),
-            "create_before_destroy": flag(facts.lifecycle.create_before_destroy),
-            "skip_destroy": flag(facts.lifecycle.skip_destroy),
-        }))
-    }
+fn instance(layout: &Layout, placed: &Placed, schema: Option<&Schema>) -> Map<String, Json> {
+    let resource = &placed.record.resource;
+    let (facts, values) = (&resource.facts, &resource.values);
+    let (attributes, sensitive) = values::attributes(resource, schema);
+    let keyless = |address| Some(layout.names.get(address)?.0.keyless());
+    let mut dependencies: BTreeSet<_> = facts.dependencies.iter().filter_map(keyless).collect();
+    // One instance may read another of its own resource, which OpenTofu would take for a cycle.
+    dependencies.remove(&keyless(&placed.record.address).unwrap_or_default());
+    let flag = |is_set: bool| is_set.then_some(true);
+    without_nulls(json!({
+        "index_key": placed.key,
+        "status": facts.tainted.then_some("tainted"),
+        "deposed": facts.deposed.then(|| deposed_key(&placed.record.address)),
+        "schema_version": facts.schema_version,
+        "attributes": attributes,
+        "sensitive_attributes": sensitive,
+        "private": (!values.private.is_empty()).then(|| BASE64_STANDARD.encode(&values.private)),
+        "identity": values.identity,
+        "identity_schema_version": values.identity.as_ref().map(|_| values.identity_version),
+        "dependencies": (!dependencies.is_empty()).then_some(dependencies),
+        "create_before_destroy": flag(facts.lifecycle.create_before_destroy),
+        "skip_destroy": flag(facts.lifecycle.skip_destroy),
+    }))
 }
 
 /// OpenTofu's are eight hexadecimal digits. So are pravo's, unless the record was renamed.

@@ -1,14 +1,11 @@
 //! hashicorp/aws against moto, side by side with OpenTofu.
 
 use std::collections::BTreeMap;
-use std::net::{TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Child, Stdio};
 
 use serde_json::Value;
 
-use super::fixture::eventually;
-use crate::support::{Ran, Scratch, need, program, provider};
+use crate::support::{Moto, Ran, Scratch, need, program, provider};
 
 /// Each is made in both estates, in whose texts it must occur.
 const EDITS: [&[(&str, &str)]; 2] = [
@@ -21,39 +18,6 @@ const EDITS: [&[(&str, &str)]; 2] = [
 ];
 
 type Actions = BTreeMap<String, String>;
-
-struct Moto {
-    server: Child,
-    url: String,
-}
-
-impl Moto {
-    fn start(program: &Path, scratch: &Scratch) -> Moto {
-        let address = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap();
-        let mut command = scratch.program(program);
-        command.args(["-H", "127.0.0.1", "-p", &address.port().to_string()]);
-        let server = command
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let moto = Moto {
-            server,
-            url: format!("http://{address}"),
-        };
-        eventually("moto", || TcpStream::connect(address).is_ok());
-        moto
-    }
-}
-
-impl Drop for Moto {
-    fn drop(&mut self) {
-        self.server.kill().and_then(|()| self.server.wait()).ok();
-    }
-}
 
 fn edit(scratch: &Scratch, file: &str, edits: &[(&str, &str)]) {
     for (old, new) in edits {

@@ -1,0 +1,103 @@
+//! Which instance of which resource each record becomes.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::addresses::{InstanceName, ProviderBlocks, ResourceName, free_name};
+use crate::engine::tfstate::names::ProviderBlock;
+use crate::model::{Address, ProviderSource, Step};
+use crate::state::Record;
+
+pub struct Placed<'a> {
+    pub record: &'a Record,
+    pub source: &'a ProviderSource,
+    pub provider: ProviderBlock,
+    pub key: Option<Step>,
+}
+
+/// The instances of each resource.
+#[derive(Default)]
+pub struct Layout<'a> {
+    pub resources: BTreeMap<ResourceName, Vec<Placed<'a>>>,
+    /// By the address of a record, which for a deposed object is that of its successor.
+    pub names: HashMap<Address, InstanceName>,
+    taken: HashSet<InstanceName>,
+    pub renamed: Vec<(String, String)>,
+    pub doubtful: Vec<(String, String)>,
+}
+
+impl<'a> Layout<'a> {
+    /// The addresses that HCL can write come first, so that no other takes one of their names. Where
+    /// one can be read in two ways, the other records of its module tell whether that has keys.
+    pub fn of(records: &'a [(&'a Record, ProviderSource)], blocks: &ProviderBlocks) -> Layout<'a> {
+        let mut layout = Layout::default();
+        let read = records.iter().map(|(record, _)| {
+            let address = (record.deposed_from()).unwrap_or_else(|| record.address.clone());
+            (
+                ResourceName::readings(&address, &record.resource.facts),
+                address,
+            )
+        });
+        let read: Vec<_> = read.collect();
+        let certain = read.iter().filter(|(readings, _)| readings.len() == 1);
+        let has_keys: HashMap<_, _> = certain.flat_map(|(it, _)| it[0].0.calls()).collect();
+        let is_likely = |(name, _): &&InstanceName| {
+            (name.calls()).all(|(call, keyed)| has_keys.get(&call).is_none_or(|it| *it == keyed))
+        };
+        let mut others = Vec::new();
+        for ((record, source), (readings, address)) in records.iter().zip(read) {
+            let facts = &record.resource.facts;
+            let mut likely = readings.iter().filter(is_likely);
+            let name = likely.next().or(readings.first()).cloned();
+            let written = |(name, key): &InstanceName| name.with_key(key.as_ref());
+            (layout.doubtful).extend(name.as_ref().map(written).zip(likely.next().map(written)));
+            let placed = Placed {
+                record,
+                source,
+                provider: blocks.of(source, facts),
+                key: None,
+            };
+            match name.filter(|it| layout.admits(&it.0, &placed)) {
+                Some(name) => layout.add(address, name, placed),
+                None => others.push((address, placed)),
+            }
+        }
+        let written: HashSet<_> = layout.resources.keys().cloned().collect();
+        for (address, placed) in others {
+            let facts = &placed.record.resource.facts;
+            let (flat, key) = ResourceName::flat(&address, facts);
+            let named = |name: &str| ResourceName {
+                name: name.to_owned(),
+                ..flat.clone()
+            };
+            let name = named(&free_name(&flat.name, |name| {
+                let name = (named(name), key.clone());
+                let is_free =
+                    !layout.taken.contains(&name) || layout.names.get(&address) == Some(&name);
+                is_free && !written.contains(&name.0) && layout.admits(&name.0, &placed)
+            }));
+            let renamed = (
+                placed.record.address.to_string(),
+                name.with_key(key.as_ref()),
+            );
+            layout.renamed.push(renamed);
+            layout.add(address, (name, key), placed);
+        }
+        layout
+    }
+
+    /// The instances of one resource share one provider block.
+    fn admits(&self, name: &ResourceName, placed: &Placed) -> bool {
+        let first = self.resources.get(name).and_then(|all| all.first());
+        first.is_none_or(|it| it.provider.without_key() == placed.provider.without_key())
+    }
+
+    fn add(&mut self, address: Address, name: InstanceName, mut placed: Placed<'a>) {
+        placed.key = name.1.clone();
+        self.resources
+            .entry(name.0.clone())
+            .or_default()
+            .push(placed);
+        self.taken.insert(name.clone());
+        self.names.entry(address).or_insert(name);
+    }
+}
