@@ -96,7 +96,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
         document["state"] = state::import_migrated(context, &tags, &name, &text, timeout).await?;
         let exit = run::prove(context, tags.clone()).await?;
         document["proved"] = matches!(exit, Exit::Success).into();
-        context.progress(format!("From here on use \"pravo apply{flag}\", and stop applying this root with OpenTofu."));
+        if let Exit::Success = exit { context.progress(format!("From here on use \"pravo apply{flag}\", and stop applying this root with OpenTofu.")); }
         finish(document, exit, context)
     })
 }

@@ -178,11 +178,7 @@ impl Walk<'_> {
         for body in self.specification.cue.blocked(value) {
             if let Some(made) = self.made_by(body) {
                 let subject = format!("{}: a comprehension makes {made} from", self.place());
-                // The body may be what an unknown index picks from, and then the value reads the index.
-                let is_picked = self.specification.children(value).is_empty();
-                let reads = self
-                    .specification
-                    .reads(if is_picked { value } else { body });
+                let reads = self.deciders(value, body);
                 let at = self.specification.position(body);
                 self.found.waiting.push(Waiting::new(&subject, reads, at));
             }
@@ -205,6 +201,18 @@ impl Walk<'_> {
             return Some("nodes");
         }
         (GROUP_FIELDS.into_iter()).find(|name| self.specification.field(body, name).is_some())
+    }
+
+    /// The nodes on whose results it hangs whether a blocked body becomes a part of a value.
+    fn deciders(&mut self, value: Value, body: Value) -> Vec<Address> {
+        let clauses = self.specification.cue.shape_reads(value);
+        let clauses = BTreeSet::from_iter(clauses.iter().filter_map(Address::from_path));
+        if !clauses.is_empty() {
+            return clauses.into_iter().collect();
+        }
+        // The body may be what an unknown index picks from, and then the value reads the index.
+        let is_picked = self.specification.children(value).is_empty();
+        self.specification.reads(if is_picked { value } else { body })
     }
 
     fn note_shapers(&mut self, value: Value, holds_nodes: bool) {

@@ -208,7 +208,10 @@ impl Translator<'_> {
     pub(super) fn template(&mut self, parts: &[Part]) -> cue::Expr {
         let pieces = parts.iter().map(|part| match part {
             Part::Text(text) => Piece::Text(text.nfc().collect()),
-            Part::Value(value) => Piece::Value(self.argument(value)),
+            Part::Value(value) => match self.argument(value) {
+    cue::Expr { kind: Cue::String(inner), .. } if let [Piece::Text(text)] = &inner[..] => Piece::Text(text.clone()),
+    other => Piece::Value(other),
+},
             Part::If(condition, then, otherwise) => {
                 let [then, otherwise] = [then, otherwise].map(|it| descend(|| self.template(it)));
                 Piece::Value(

@@ -2,7 +2,7 @@
 
 use pravo_cue::Position;
 
-use super::cue::{self, Clause, Decl, Kind as Cue, hcl};
+use super::cue::{self, Clause, Decl, Kind as Cue, Piece, hcl};
 use super::expression::{Operand, Shape};
 use super::loops::Binding;
 use super::scope::{Address, Repetition};
@@ -78,7 +78,7 @@ impl<'a> Translator<'a> {
             ("path", Some("module"), _) if !self.scope.is_root => {
                 Shape::String.has(hcl("path_module", []))
             }
-            ("path", Some("module" | "root"), _) => Shape::String.has(cue::Expr::string(".")),
+            ("path", Some("module" | "root"), _) => Shape::String.has(Cue::String(vec![Piece::Text(".".into())]).into()),
             ("path", Some("cwd"), _) => Shape::String.has(hcl("abspath", [cue::Expr::string(".")])),
             ("terraform" | "tofu", Some("workspace"), _) => Shape::String.has(self.workspace()),
             ("var", Some(variable), _) => self.variable_reference(variable)?,

@@ -1,0 +1,3 @@
+output "underscore" {
+  value = test_object.from_json[*].id
+}

@@ -1,0 +1,3 @@
+output "hidden" {
+  value = "main.tofu takes the place of this file"
+}
