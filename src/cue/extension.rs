@@ -7,7 +7,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::{Call, Data, Failure, Position};
+use crate::{Call, Data, Failure, Path, Position};
 
 pub type HostValue = Arc<dyn Typed>;
 
@@ -29,8 +29,7 @@ pub trait Extension: Send + Sync {
 
     /// The host's value for a node's result, or for one attribute of it. `schema` is where
     /// generated code declares the node's type.
-    fn type_result(
-        &self,
+    fn type_result(&self, node: &Path,
         schema: &Position,
         attribute: Option<&str>,
         result: &Data,

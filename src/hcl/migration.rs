@@ -37,20 +37,20 @@ pub enum Backend {
 
 /// What `tofu init` and `tofu workspace` have left for a root.
 pub struct Selection {
+    /// `None` for the default one, unless that was asked for by name.
     pub workspace: Option<String>,
     backend: Json,
 }
 
 impl Selection {
-    /// `chosen` outranks the workspace that was last selected. The default one is `None`.
+    /// `chosen` outranks the workspace that was last selected. 
     pub fn read(tofu_folder: &Path, chosen: Option<&str>) -> Selection {
         let read = |name| read_source(&tofu_folder.join(name), name).ok();
         let selected = read("environment").map(|it| it.text().trim().to_owned());
         let note = read(LOCAL_STATE).and_then(|it| serde_json::from_str::<Json>(it.text()).ok());
         Selection {
-            workspace: (chosen.map(str::to_owned).or(selected))
-                .filter(|it| !it.is_empty() && it != DEFAULT_WORKSPACE),
-            backend: note.map(|it| it["backend"].clone()).unwrap_or_default(),
+            workspace: (chosen.map(str::to_owned)).or(selected.filter(|it| !it.is_empty() && it != DEFAULT_WORKSPACE)),
+backend: note.map(|it| it["backend"].clone()).unwrap_or_default(),
         }
     }
 
@@ -176,10 +176,7 @@ pub fn root(
     let backend = backend(block.as_deref(), directory, selection.workspace.as_deref());
 
     read.options.is_root = true;
-    read.options.workspace = selection
-        .workspace
-        .clone()
-        .unwrap_or(read.options.workspace);
+    read.options.requires_workspace = selection.workspace.is_some();
     read.options.has_workspaces =
         selection.workspace.is_some() || directory.join(LOCAL_WORKSPACES).is_dir();
     let mut translation = translate::module(&read.files, &read.options)?;
@@ -198,7 +195,7 @@ fn backend(block: Option<&Block>, directory: &Path, workspace: Option<&str>) -> 
             .map_or(Some(default), Expr::as_text)
     };
     let kind = block.map_or("local", |it| it.labels.first().unwrap_or(&it.kind));
-    let path = match workspace {
+    let path = match workspace.filter(|it| *it != DEFAULT_WORKSPACE) {
         None => setting("path", LOCAL_STATE).map(PathBuf::from),
         Some(name) => setting("workspace_dir", LOCAL_WORKSPACES)
             .map(|it| PathBuf::from_iter([it, name, LOCAL_STATE])),

@@ -157,7 +157,7 @@ pub struct Output {
     /// The type that OpenTofu gave an output of this name, as JSON. A value does not show whether it
     /// is a list, a set or a tuple, and OpenTofu takes another type for a change.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub imported_type: Option<String>,
+    pub declared_type: Option<String>,
 }
 
 pub type Outputs = BTreeMap<String, Output>;

@@ -57,6 +57,12 @@ fn the_readme_leads_to_a_refused_plan() {
 }
 
 #[test]
+fn the_page_on_hcl_modules_runs_as_written() {
+    let scratch = need!(Scratch::with_providers(&["local"]));
+    assert_eq!(follow(include_str!("../../docs/hcl-modules.md"), scratch), 2);
+}
+
+#[test]
 fn the_tutorial_runs_as_written() {
     let scratch = need!(Scratch::with_providers(&["local", "random"]));
     assert!(follow(include_str!("../../docs/tutorial.md"), scratch) > 15);

@@ -20,6 +20,7 @@ use super::RootError;
 use super::discovery::name_of;
 use super::kind::Marker;
 use super::specification::Specification;
+use crate::hcl;
 use crate::model::{Address, AttrPath, Mode, Step, Type, Value};
 
 #[derive(Clone, Debug)]
@@ -28,8 +29,8 @@ pub struct Configuration {
     pub sensitive: Vec<AttrPath>,
     /// The nodes that its unknown parts read.
     pub unknown_inputs: Vec<Address>,
-    /// The types of those unknown parts that can have only one.
-    pub unknown_types: Vec<(AttrPath, Type)>,
+    /// The types that the look of its parts does not tell: of unknowns, and of HCL's values.
+    pub part_types: Vec<(AttrPath, Type)>,
 }
 
 struct Reader<'a> {
@@ -40,7 +41,7 @@ struct Reader<'a> {
     path: AttrPath,
     sensitive: Vec<AttrPath>,
     unknown_inputs: BTreeSet<Address>,
-    unknown_types: Vec<(AttrPath, Type)>,
+    part_types: Vec<(AttrPath, Type)>,
 }
 
 impl Specification {
@@ -80,7 +81,7 @@ impl<'a> Reader<'a> {
             path: AttrPath::default(),
             sensitive: Vec::new(),
             unknown_inputs: BTreeSet::new(),
-            unknown_types: Vec::new(),
+            part_types: Vec::new(),
         })
     }
 
@@ -89,7 +90,7 @@ impl<'a> Reader<'a> {
             value,
             sensitive: self.sensitive,
             unknown_inputs: self.unknown_inputs.into_iter().collect(),
-            unknown_types: self.unknown_types,
+            part_types: self.part_types,
         }
     }
 
@@ -155,6 +156,9 @@ impl<'a> Reader<'a> {
     fn read_child(&mut self, step: Step, child: cue::Value) -> Result<Option<Value>, RootError> {
         self.path.0.push(step);
         let marked_before = self.sensitive.len();
+        let declared = self.specification.cue.host_value_of(child);
+        let declared = declared.and_then(|it| hcl::declared_type(&it));
+        self.part_types.extend(declared.map(|ty| (self.path.clone(), ty)));
         let value = syntax::descend(|| self.read(child))?;
         if value.is_some() && self.specification.cue.is_sensitive(child) {
             self.sensitive.truncate(marked_before);
@@ -196,7 +200,7 @@ impl<'a> Reader<'a> {
                 self.check_certain(value)?;
                 self.unknown_inputs.extend(self.specification.reads(value));
                 let ty = Type::of_kind(self.specification.cue.kind(value));
-                (self.unknown_types).extend(ty.map(|ty| (self.path.clone(), ty)));
+                (self.part_types).extend(ty.map(|ty| (self.path.clone(), ty)));
                 Value::Unknown
             }
             View::Open(kind) => return self.check_open(value, kind).map(|()| None),

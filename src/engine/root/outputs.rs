@@ -12,7 +12,8 @@ use super::error::fault;
 use super::kind::Marker;
 use super::specification::Specification;
 use super::{Root, RootError};
-use crate::model::{Address, AttrPath, Value};
+use crate::hcl;
+use crate::model::{Address, AttrPath, Type, Value};
 
 /// JSON readers stop at 128 levels, and plans and states put a few around an output.
 const MAX_DEPTH: usize = 120;
@@ -21,6 +22,8 @@ const MAX_DEPTH: usize = 120;
 pub struct Output {
     pub name: String,
     pub value: Value,
+    /// That of a `$hcl` output, which OpenTofu's state would record.
+    pub ty: Option<Type>,
     /// Declared so, computed from something that is, or a copy of a declared secret.
     pub sensitive: bool,
     /// It is the null of a `$hcl` output, which is as good as not declared.
@@ -130,7 +133,7 @@ impl Root {
         if !verdict.failures.is_empty() {
             return Ok(Output {
                 name,
-                value: Value::Unknown,
+                value: Value::Unknown, ty: None,
                 sensitive: is_declared,
                 is_omitted: false,
                 verdict,
@@ -147,9 +150,10 @@ impl Root {
             ));
         }
         let within = AttrPath(vec!["value".into()]);
-        Ok(Output {
-            name,
-            is_omitted: value.is_null() && self.specification.is_translated(node),
+        let is_translated = self.specification.is_translated(node);
+let written = self.specification.field(node, "value").filter(|_| is_translated);
+let lifted = written.and_then(|it| self.specification.cue.lift(it).ok()?);
+Ok(Output { name, ty: lifted.map(|it| hcl::type_of(&it)), is_omitted: value.is_null() && is_translated,
             verdict,
             sensitive: is_declared
                 || self.specification.secrets.declared().occur_within(&value)

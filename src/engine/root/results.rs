@@ -7,7 +7,7 @@ use super::error::listed;
 use super::kind::Marker;
 use super::specification::Specification;
 use super::{Root, RootError};
-use crate::model::{Address, AttrPath, Mode, Type, Value};
+use crate::model::{Address, AttrPath, DeclaredTypes, Mode, Type, Value};
 
 impl Root {
     /// Sets what references to a node read. It may hold unknowns, and be set again.
@@ -22,6 +22,11 @@ impl Root {
         self.specification.cue.fill(&address.to_path(), result);
         self.filled.insert(address.clone());
         self.is_outdated |= self.deciding.contains(address);
+    }
+
+    /// Says which types the dynamic parts have of the result that a node is filled with next.
+    pub fn declare_types(&self, address: &Address, types: &DeclaredTypes) {
+        self.specification.imports.packages.runtime.declare_result(address, types);
     }
 
     /// Holds the result that a node was filled with against the root's constraints on what its

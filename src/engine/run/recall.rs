@@ -164,7 +164,7 @@ impl Runner {
             object.sensitive.dedup();
         }
         self.mark(subject, &object.value, &mut object.sensitive);
-        self.deliver(address, &object.value, &object.sensitive)?;
+        self.deliver_object(address, &object)?;
         let resource = subject.resource(object, Some(Timestamp::now()));
         underway.finish(self.id_of(&resource));
         Ok((resource, warnings))

@@ -30,7 +30,7 @@ pub struct Subject {
     pub digest: Option<String>,
     /// The nodes that its unknown attributes read.
     pub unknown_inputs: Vec<Address>,
-    unknown_types: Vec<(AttrPath, Type)>,
+    part_types: Vec<(AttrPath, Type)>,
     /// Only those that have records: calls and the like stand for what they read.
     pub dependencies: Vec<Address>,
     pub references: References,
@@ -82,7 +82,7 @@ impl Subject {
             type_name: &self.type_name,
             prior,
             config: &self.config,
-            unknown_types: &self.unknown_types,
+            part_types: &self.part_types,
             ignore_changes: &self.node.lifecycle.ignore_changes,
             force_replace: replace,
         }
@@ -179,7 +179,7 @@ impl Runner {
             schema,
             config,
             unknown_inputs: written.unknown_inputs,
-            unknown_types: written.unknown_types,
+            part_types: written.part_types,
             dependencies: self.recorded_dependencies(node),
         })
     }
@@ -228,7 +228,9 @@ impl Runner {
 
     pub(super) fn fill(&self, address: &Address, resource: &Resource) {
         let values = &resource.values;
-        (self.root()).fill(address, &values.attributes, &values.sensitive);
+        let mut root = self.root();
+root.declare_types(address, values.types.types());
+root.fill(address, &values.attributes, &values.sensitive);
     }
 
     /// Fills a value that a provider has just given, and holds it to the root's constraints.
@@ -239,6 +241,11 @@ impl Runner {
         sensitive: &[AttrPath],
     ) -> Result<()> {
         self.deliver_as(address, value, &Type::Dynamic, sensitive)
+    }
+
+    pub(super) fn deliver_object(&self, address: &Address, object: &Object) -> Result<()> {
+        self.root().declare_types(address, object.dynamics.types());
+        self.deliver(address, &object.value, &object.sensitive)
     }
 
     /// For a value that may hold unknowns, whose types `ty` gives.

@@ -105,7 +105,7 @@ impl From<Output> for state::Output {
         state::Output {
             value: output.value,
             sensitive: output.sensitive,
-            imported_type: output.ty.map(|ty| ty.to_string()),
+            declared_type: output.ty.map(|ty| ty.to_string()),
         }
     }
 }

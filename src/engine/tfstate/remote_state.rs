@@ -194,7 +194,7 @@ fn plain_name(recorded: &str) -> String {
 }
 
 fn type_of(output: &Output) -> Option<Type> {
-    serde_json::from_str(output.imported_type.as_ref()?).ok()
+    serde_json::from_str(output.declared_type.as_ref()?).ok()
 }
 
 fn agree(old: &Outputs, new: &RemoteOutputs) -> bool {

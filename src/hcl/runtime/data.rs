@@ -7,6 +7,7 @@ use std::sync::Arc;
 use pravo_cue::{Data, HostValue, Kind, OriginId, Parts, Typed};
 
 use crate::hcl::value::{Content, Type, Value, number_text};
+use crate::model::{DeclaredTypes, Step};
 
 pub struct Host {
     value: Value,
@@ -102,6 +103,18 @@ pub fn value_of(host: &HostValue) -> Value {
     }
 }
 
+pub fn type_of(host: &HostValue) -> Type {
+    value_of(host).ty()
+}
+
+/// The type of a value, if its data would give it another whatever its members are.
+pub fn declared_type(host: &HostValue) -> Option<Type> {
+    let value = value_of(host);
+    let is_untold = !value.is_known()
+        || matches!(value.content, Content::Null(_) | Content::List(..) | Content::Set(..) | Content::Map(..));
+    is_untold.then(|| value.ty()).filter(|ty| *ty != Type::Dynamic)
+}
+
 pub fn assemble(parts: Parts) -> Value {
     match parts {
         Parts::Scalar(data) => typed(&data, &Type::Dynamic, None),
@@ -152,11 +165,18 @@ fn kind_of(ty: &Type) -> Kind {
 
 /// Data that is known to be of a type. Where that is dynamic, the look of the data decides.
 pub fn typed(data: &Data, ty: &Type, origin: Option<OriginId>) -> Value {
-    let part = |data, ty: Option<&Type>| {
-        pravo_cue::syntax::descend(|| typed(data, ty.unwrap_or(&Type::Dynamic), origin))
+    declared(data, ty, DeclaredTypes::none(), origin)
+}
+
+/// As `typed`, with the types that some dynamic parts are known to have.
+pub fn declared(data: &Data, ty: &Type, types: &DeclaredTypes, origin: Option<OriginId>) -> Value {
+    let ty = types.own().unwrap_or(ty);
+    let part = |data, step: Step| {
+        let ty = ty.child(&step).unwrap_or(&Type::Dynamic);
+        pravo_cue::syntax::descend(|| declared(data, ty, types.child(&step), origin))
     };
-    let mut value = match data {
-        Data::Sensitive(inner) => typed(inner, ty, origin).sensitive_if(true),
+let mut value = match data {
+        Data::Sensitive(inner) => declared(inner, ty, types, origin).sensitive_if(true),
         Data::Null => Value::null(ty.clone()),
         Data::Unknown(kind) => {
             let by_kind = Type::of_kind(*kind).filter(|_| *ty == Type::Dynamic);
@@ -169,9 +189,7 @@ pub fn typed(data: &Data, ty: &Type, origin: Option<OriginId>) -> Value {
         Data::String(text) => Value::string(text),
         Data::Bytes(bytes) => Value::string(String::from_utf8_lossy(bytes)),
         Data::List(elements) => {
-            let elements = (0..)
-                .zip(&**elements)
-                .map(|(at, it)| part(it, ty.child(&usize::into(at))));
+            let elements = elements.iter().enumerate().map(|(at, it)| part(it, at.into()));
             match ty {
                 Type::List(of) if !of.has_dynamic() => Value::list(Type::clone(of), elements),
                 Type::Set(of) if !of.has_dynamic() => Value::set(Type::clone(of), elements),
@@ -181,7 +199,7 @@ pub fn typed(data: &Data, ty: &Type, origin: Option<OriginId>) -> Value {
         Data::Struct(fields) => {
             let entries = fields
                 .iter()
-                .map(|(key, it)| (key.clone(), part(it, ty.child(&(&**key).into()))));
+                .map(|(key, it)| (key.clone(), part(it, Step::Key(key.clone()))));
             let entries: BTreeMap<_, _> = entries.collect();
             match ty {
                 Type::Map(of) if !of.has_dynamic() => Value::map(Type::clone(of), entries),

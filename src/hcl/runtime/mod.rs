@@ -17,10 +17,12 @@ use pravo_cue::{Position, Program};
 
 use super::functions::{self, Function};
 use super::value::{Error, Value};
+use crate::model::{Address, DeclaredTypes, Step};
 use crate::providers::Functions;
 use blocks::Schemas;
 use context::{Clock, RunContext};
 use data::Host;
+pub use data::{declared_type, type_of};
 use forms::{Arguments, FORMS, Form};
 
 pub const IMPORT_PATH: &str = "pravo.dev/hcl";
@@ -37,6 +39,8 @@ struct Shared {
     clock: Mutex<Clock>,
     functions: Mutex<Functions>,
     schemas: Mutex<Schemas>,
+    /// For the nodes whose results have parts of any type.
+    results: Mutex<HashMap<pravo_cue::Path, DeclaredTypes>>,
     /// By name and text.
     templates: Mutex<HashMap<(String, String), Program>>,
 }
@@ -75,9 +79,19 @@ impl Runtime {
             directory: directory.to_owned(),
             clock: Mutex::new(Clock::new(Timestamp::now())),
             functions: Mutex::new(Functions::none()),
-            schemas: Mutex::default(),
+            schemas: Mutex::default(), results: Mutex::default(),
             templates: Mutex::default(),
         }))
+    }
+
+    /// Says which types the provider gave to the dynamic parts of a node's next result.
+    pub fn declare_result(&self, node: &Address, types: &DeclaredTypes) {
+        let mut results = lock(&self.0.results);
+        if !types.is_empty() {
+            results.insert(node.to_path(), types.clone());
+        } else if !results.is_empty() {
+            results.remove(&node.to_path());
+        }
     }
 
     pub fn use_functions(&self, of_providers: Functions) {
@@ -159,20 +173,21 @@ impl Extension for Runtime {
         Host::plain(value)
     }
 
-    fn type_result(
-        &self,
+    fn type_result(&self, node: &pravo_cue::Path,
         schema: &Position,
         attribute: Option<&str>,
         result: &Data,
         origin: Option<OriginId>,
     ) -> Option<HostValue> {
         let schema = lock(&self.0.schemas).at(schema)?;
-        let ty = match attribute {
-            Some(name) => schema.ty().child(&name.into())?,
-            None => schema.ty(),
+        let results = lock(&self.0.results);
+        let declared = results.get(node).unwrap_or(DeclaredTypes::none());
+        let (ty, declared) = match attribute.map(Step::from) {
+            Some(name) => (schema.ty().child(&name)?, declared.child(&name)),
+            None => (schema.ty(), declared),
         };
-        Some(Host::result(data::typed(result, ty, origin)))
-    }
+        Some(Host::result(data::declared(result, ty, declared, origin)))
+}
 }
 
 /// Nothing that is guarded here can be left half changed.

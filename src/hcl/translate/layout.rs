@@ -69,7 +69,7 @@ impl Translator<'_> {
         }
         if self.interface.uses_workspace {
             let default = cue::Kind::Unary("*", cue::Expr::string(DEFAULT_WORKSPACE).into());
-            let value = match self.options.workspace == DEFAULT_WORKSPACE {
+            let value = match !self.options.requires_workspace {
                 true => cue::Expr::from(default).binary("|", string()),
                 false => string(),
             };

@@ -69,8 +69,8 @@ pub struct Options {
     pub is_kept: bool,
     /// By the names of the calls.
     pub callees: BTreeMap<String, Callee>,
-    /// The root's current workspace.
-    pub workspace: String,
+    /// Commands must name the root's workspace.
+ pub requires_workspace: bool,
     /// The root has others than the default one.
     pub has_workspaces: bool,
 }
@@ -133,7 +133,7 @@ impl Options {
             is_root: false,
             is_kept: false,
             callees: BTreeMap::new(),
-            workspace: DEFAULT_WORKSPACE.to_owned(),
+            requires_workspace: false,
             has_workspaces: false,
         }
     }

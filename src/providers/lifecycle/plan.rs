@@ -19,7 +19,7 @@ pub struct PlanRequest<'a> {
     pub prior: Option<&'a Object>,
     pub config: &'a Marked,
     /// What is known of the types of its unknowns.
-    pub unknown_types: &'a [(AttrPath, Type)],
+    pub part_types: &'a [(AttrPath, Type)],
     pub ignore_changes: &'a [String],
     /// For `--replace`, and for a tainted object.
     pub force_replace: bool,
@@ -36,6 +36,9 @@ pub struct Planned {
 }
 
 impl Planned {
+    pub fn types(&self) -> &DeclaredTypes { &self.change.types }
+
+
     /// The type of the planned value, with what the provider declared for its dynamic parts.
     pub fn ty<'a>(&'a self, schema: &'a Schema) -> Cow<'a, Type> {
         self.change.types.resolve(&self.after, schema.ty())
@@ -67,7 +70,7 @@ impl Provider {
         let config = exchange.validate(Mode::Managed, request.config).await?;
         let mut desired = Desired {
             config: &config.value,
-            unknown_types: request.unknown_types.to_vec(),
+            part_types: request.part_types.to_vec(),
             ignored,
         };
 

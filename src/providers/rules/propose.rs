@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::retype::declare_unknown;
+use super::retype::declare_part;
 use super::{
     Ignored, Keep, Marked, Origin, Typed, carry_marks, field, fit, map_fields, map_objects, rewrite,
 };
@@ -14,7 +14,7 @@ use crate::providers::Error;
 /// What a resource should be like.
 pub struct Desired<'a> {
     pub config: &'a Value,
-    pub unknown_types: Vec<(AttrPath, Type)>,
+    pub part_types: Vec<(AttrPath, Type)>,
     pub ignored: Ignored<'a>,
 }
 
@@ -25,11 +25,11 @@ impl Desired<'_> {
     pub fn guess_unknowns(&mut self, ty: &Type) -> bool {
         let (mut paths, mut declared) = (self.config.unknown_paths(), BTreeMap::new());
         paths.retain(|path| {
-            self.unknown_types.iter().all(|(typed, _)| typed != path)
-                && declare_unknown(&mut declared, self.config, ty, path, &Type::String).is_some()
+            self.part_types.iter().all(|(typed, _)| typed != path)
+                && declare_part(&mut declared, self.config, ty, path, &Type::String).is_some()
         });
         let found = !paths.is_empty();
-        (self.unknown_types).extend(paths.into_iter().map(|path| (path, Type::String)));
+        (self.part_types).extend(paths.into_iter().map(|path| (path, Type::String)));
         found
     }
 
@@ -43,8 +43,7 @@ impl Desired<'_> {
             }
             let kept = kept.entries().into_iter().filter(|(path, _)| is_kept(path));
             let mut declared = kept.map(|(path, ty)| (path, ty.clone())).collect();
-            for (path, unknown) in &self.unknown_types {
-                declare_unknown(&mut declared, &value, ty, path, unknown);
+            for (path, own) in &self.part_types { declare_part(&mut declared, &value, ty, path, own);
             }
             let types = declared.into_iter().collect();
             Typed { value, types }

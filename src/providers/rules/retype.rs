@@ -92,16 +92,17 @@ impl<'a> Origin<'a> {
     }
 }
 
-/// Says that the unknown at `path` in `value` is of type `unknown`, if it lies in a dynamic part.
-/// A provider cannot fit an untyped unknown into a list or a map of its own.
-pub fn declare_unknown(
+/// Says that the part of `value` at `path` is of type `own`, if it lies in a dynamic part. Its look
+/// does not tell a set from a tuple, and a provider cannot fit an untyped unknown into its lists.
+pub fn declare_part(
     declared: &mut BTreeMap<AttrPath, Type>,
     value: &Value,
     mut ty: &Type,
     path: &AttrPath,
-    unknown: &Type,
+    own: &Type,
 ) -> Option<()> {
-    value.at(path).filter(|found| **found == Value::Unknown)?;
+    // An ignored change may have put another value there.
+    value.at(path).filter(|found| conform(found, own).is_ok_and(|it| it == **found))?;
     let (mut steps, mut dynamic) = (path.0.iter(), AttrPath::default());
     while *ty != Type::Dynamic {
         // A set has been put in order since the path was taken.
@@ -116,7 +117,7 @@ pub fn declare_unknown(
         (Type::Tuple(elements), Step::Index(index)) => elements.get_mut(*index),
         _ => None,
     })?;
-    *place = unknown.clone();
+    *place = own.clone();
     Some(())
 }
 

@@ -37,7 +37,7 @@ fn to_tree(outputs: &Outputs) -> Value {
     Value::map(outputs.iter().map(|(name, output)| {
         let (value, sensitive) = (output.value.clone(), Value::Bool(output.sensitive));
         let fields = [("value", value), ("sensitive", sensitive)];
-        let ty = (output.imported_type.as_deref()).map(|ty| ("imported_type", ty.into()));
+        let ty = (output.declared_type.as_deref()).map(|ty| ("declared_type", ty.into()));
         (name.as_str(), Value::map(fields.into_iter().chain(ty)))
     }))
 }
@@ -50,7 +50,7 @@ fn from_tree(tree: &Value) -> Option<Outputs> {
         let output = Output {
             value: fields.get("value")?.clone(),
             sensitive,
-            imported_type: (fields.get("imported_type").and_then(Value::as_str)).map(Into::into),
+            declared_type: (fields.get("declared_type").and_then(Value::as_str)).map(Into::into),
         };
         Some((name.to_string(), output))
     });

@@ -142,7 +142,7 @@ async fn populate(site: &Site) -> Files {
     let output = Output {
         value: Value::list([1.into(), "s3cret".into()]),
         sensitive: true,
-        imported_type: None,
+        declared_type: None,
     };
     let finish = Finish {
         outputs: [("key".into(), Some(output))].into(),

@@ -57,7 +57,7 @@ async fn set_output(state: &State, name: &str, value: Option<&str>) {
     let output = value.map(|value| Output {
         value: value.into(),
         sensitive: false,
-        imported_type: None,
+        declared_type: None,
     });
     let finish = Finish {
         outputs: [(name.into(), output)].into(),

@@ -1,4 +1,9 @@
-//! HCL modules, imported into a root.
+//! HCL: modules that are imported into a root, and roots that are migrated.
 
+mod aws;
+mod imports;
+mod language;
+mod migrate;
 mod provider_functions;
 mod sources;
+mod tofu;

@@ -93,6 +93,13 @@ impl Evaluator {
         self.detached([term])
     }
 
+    /// The host's value that a value has been given whole, if any.
+    pub fn host_value_of(&mut self, value: Value) -> Option<HostValue> {
+        self.code().extension.as_ref()?;
+        let (vertex, _) = self.tracked(|ev| ev.chosen(value.0));
+        self.annotation(vertex)
+    }
+
     pub(super) fn add_host_result(
         &mut self,
         w: usize,
@@ -213,7 +220,7 @@ impl Evaluator {
         let value = self.code().extension.clone().and_then(|extension| {
             let (schema, origin) = (self.schema_of(node)?, self.new_origin(input));
             let attribute = self.program.labels.name(label).map(|name| &**name);
-            extension.type_result(&schema, attribute, &data, origin)
+            extension.type_result(&self.path_of(node), &schema, attribute, &data, origin)
         });
         self.annotated(Some(input), data, value)
     }

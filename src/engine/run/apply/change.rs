@@ -158,7 +158,7 @@ impl Applier<'_> {
                 values::fulfils(&found.value, &planned.after)
             })
             .unwrap_or(object);
-        runner.deliver(address, &object.value, &object.sensitive)
+        runner.deliver_object(address, &object)
     }
 
     /// Records what a read just after a change found, so that the provider's own tidying is never

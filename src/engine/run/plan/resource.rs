@@ -170,7 +170,8 @@ impl Planner<'_> {
             return Err(RunError::ReplacementPrevented(address.clone()));
         }
         let ty = planned.ty(&subject.schema);
-        runner.deliver_as(address, &planned.after, &ty, &planned.sensitive)?;
+        runner.root().declare_types(address, planned.types());
+runner.deliver_as(address, &planned.after, &ty, &planned.sensitive)?;
 
         let mut decision = self.entry_for(subject, planned.action);
         decision.ty = ty.into_owned();

@@ -47,7 +47,7 @@ impl Subject<'_> {
             type_name: self.type_name,
             prior,
             config,
-            unknown_types: &[],
+            part_types: &[],
             ignore_changes: &[],
             force_replace: false,
         };

@@ -186,7 +186,7 @@ fn outputs(recorded: &Outputs, renamed: &mut Vec<(String, String)>) -> BTreeMap<
         if own.as_ref() != Ok(&free) {
             renamed.push((name.clone(), format!("output.{free}")));
         }
-        let former = output.imported_type.as_deref().map(serde_json::from_str);
+        let former = output.declared_type.as_deref().map(serde_json::from_str);
         let former = former.and_then(Result::ok).unwrap_or(Type::Dynamic);
         let output = without_nulls(json!({
             "value": output.value,

@@ -100,12 +100,8 @@ resource "terraform_data" "note" {
 }
 
 check "reachable" {
-  data "test_object" "probe" {
-    id = test_object.paired[0].id
-  }
-
   assert {
-    condition     = data.test_object.probe.value != ""
+    condition     = data.test_object.first.value != ""
     error_message = "It has no value."
   }
 }
@@ -135,4 +131,13 @@ output "text" {
 
     ${templatefile("${path.module}/list.tftpl", { ports = toset([3, 1, 2]) })}
   EOT
+}
+
+resource "terraform_data" "typed" {
+  input            = { zones = toset(["b", "a"]), ports = tolist([1]), none = tostring(null) }
+  triggers_replace = tomap({ id = test_object.counted[0].id })
+}
+
+output "typed" {
+  value = [{ for key, zone in terraform_data.typed.output.zones : key => zone }, terraform_data.typed.output]
 }
