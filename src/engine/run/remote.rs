@@ -90,7 +90,14 @@ impl Runner {
             state: place.to_string(),
             cause: cause.to_string(),
         };
-        let text = place.fetch(&self.opener.aws).await;
+        let directory = self.root().directory().to_owned();
+        let migrated = tfstate::migrated_to(place, &directory, &self.opener);
+        let (text, migrated) = tokio::join!(place.fetch(&self.opener.aws), migrated);
+        if let Some(location) = migrated {
+            self.warn(format!(
+                "{address} reads {place}, which was migrated to {location} and may be out of date"
+            ));
+        }
         let text = text.map_err(|error| unreadable(&error))?;
         let outputs = text.as_deref().map(tfstate::outputs).transpose();
         outputs.map_err(|error| unreadable(&error))

@@ -6,14 +6,14 @@
 
 use std::path::Path;
 
-use super::backend::{BackendError, STATE_FILE, place_of};
+use super::backend::{BackendError, STATE_FILE, WORKSPACES, place_of};
 use super::document::Document;
 use super::origin::{Revision, last_import};
 use super::{FetchError, Place, TfstateError};
 use crate::engine::root::DEFAULT_STATE;
 use crate::model::{Address, Step, Type};
 use crate::providers::{RemoteOutputs, RemoteState, same_value};
-use crate::state::{self, Location, LogEntry, Opener, Output, Outputs, S3Location, Status};
+use crate::state::{self, Location, LogEntry, Need, Opener, Output, Outputs, S3Location, Status};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteStateError {
@@ -93,6 +93,16 @@ pub async fn read_remote_state(
     }
 }
 
+/// The pravo state to which the state at `place` has been migrated, if one can be seen.
+pub async fn migrated_to(place: &Place, directory: &Path, opener: &Opener) -> Option<Location> {
+    let successor = successor(place, directory).filter(|it| it.is_certain)?;
+    let state = opener
+        .open(&successor.location, Need::Structure)
+        .await
+        .ok()?;
+    state.snapshot().id().map(|_| successor.location)
+}
+
 async fn tofu_state(place: &Place, opener: &Opener) -> Result<Option<TofuState>> {
     let Some(text) = place.fetch(&opener.aws).await? else {
         return Ok(None);
@@ -118,13 +128,18 @@ fn successor(place: &Place, reader: &Path) -> Option<Successor> {
             });
         }
     };
+    let folder = file.parent()?;
     // A workspace's state is `ROOT/terraform.tfstate.d/NAME/terraform.tfstate`.
-    let workspaces = file.ancestors().nth(2);
-    let workspaces = workspaces.filter(|folder| folder.ends_with("terraform.tfstate.d"));
-    let root = workspaces.unwrap_or(file).parent()?;
-    let is_certain = workspaces.is_none() && file.ends_with(STATE_FILE);
+    let (root, state) = match folder.parent().filter(|it| it.ends_with(WORKSPACES)) {
+        Some(all) => (
+            all.parent()?,
+            Path::new("pravo.workspaces").join(folder.file_name()?),
+        ),
+        None => (folder, DEFAULT_STATE.into()),
+    };
+    let is_certain = file.ends_with(STATE_FILE);
     let is_reader = root.canonicalize().ok() == reader.canonicalize().ok();
-    let state = root.join(DEFAULT_STATE);
+    let state = root.join(state);
     (state.exists() && (is_certain || !is_reader)).then_some(Successor {
         location: Location::Local(state),
         is_certain,

@@ -1,10 +1,15 @@
-//! `state import-tfstate`. `tofu.tfstate` was written by OpenTofu 1.11.5, and its password guards nothing.
+//! OpenTofu's states. `tofu.tfstate` was written by OpenTofu 1.11.5, and its password guards nothing.
+
+mod export;
+mod migrated;
+mod remote;
+mod starter;
 
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, need};
+use crate::support::{Ran, Scratch, need, program, provider};
 
 const SAMPLE: &str = include_str!("tofu.tfstate");
 const PASSWORD: &str = "fDVww4h1TTON3ibK";
@@ -23,6 +28,30 @@ null_resource.release
 random_password.db
 time_offset.review
 ";
+
+/// OpenTofu in the root, with the providers that are installed for the tests.
+fn tofu(scratch: &Scratch, arguments: &str) -> Ran {
+    let mut command = scratch.program(program("tofu").unwrap());
+    command.env_remove("TF_PLUGIN_CACHE_DIR");
+    command.args(arguments.split_whitespace());
+    if arguments == "init" {
+        let installed = provider("null").unwrap();
+        command
+            .arg("-plugin-dir")
+            .arg(installed.ancestors().nth(3).unwrap());
+    }
+    Ran::of(&mut command)
+}
+
+/// A root in which [`tofu`] runs.
+fn beside_tofu(providers: &[&str]) -> Option<Scratch> {
+    program("tofu").and(provider("null"))?;
+    Scratch::with_providers(providers)
+}
+
+fn is_private(scratch: &Scratch, name: &str) -> bool {
+    scratch.path(name).metadata().unwrap().permissions().mode() & 0o777 == 0o600
+}
 
 /// A root that holds the sample, and the files that its resources stand for.
 fn sample_estate() -> Option<Scratch> {
@@ -79,6 +108,7 @@ fn the_first_plan_of_the_starter_changes_nothing() {
     scratch
         .run("state import-tfstate tofu.tfstate --write main.cue")
         .succeeds()
+        .says("No changes. A full plan of 12 resources matches the import.")
         .never_says("Warning");
     let written = scratch.read("main.cue") + &scratch.read("main_secrets.cue");
     assert!(
@@ -86,14 +116,7 @@ fn the_first_plan_of_the_starter_changes_nothing() {
         "{written}"
     );
     assert!(!written.contains(PASSWORD));
-    let mode = scratch
-        .path("main_secrets.cue")
-        .metadata()
-        .unwrap()
-        .permissions()
-        .mode();
-    assert_eq!(mode & 0o777, 0o600);
-    scratch.run("init").succeeds();
+    assert!(is_private(&scratch, "main_secrets.cue"));
     assert_eq!(scratch.run("fmt").succeeds().stdout, "");
     scratch
         .run("plan --detailed-exitcode")
@@ -177,7 +200,8 @@ fn awkward_addresses_and_unfinished_objects_are_kept() {
     );
     scratch
         .run("state import-tfstate t.tfstate --write main.cue")
-        .succeeds();
+        .exits(2)
+        .says("The root does not match what was imported.");
     let starter = scratch.read("main.cue");
     assert!(
         starter.contains("null_resource.base.id") && !starter.contains("hunter2"),
@@ -205,7 +229,10 @@ fn other_files_are_refused_and_leave_no_state() {
         (&SAMPLE[..900], "it is not a state in JSON: EOF"),
         (r#"{"version": 3, "modules": []}"#, "it has format 3"),
         (r#"{"format_version": "1.2"}"#, "it is not a state"),
-        (r#"{"encrypted_data": "AAAA"}"#, "it is encrypted"),
+        (
+            r#"{"encrypted_data": "AAAA"}"#,
+            r#"it is encrypted, and only OpenTofu can open it; run "tofu state pull"#,
+        ),
         (
             r#"{"version": 4, "resources": "hunter2"}"#,
             "expected a sequence",
@@ -225,15 +252,18 @@ fn other_files_are_refused_and_leave_no_state() {
 /// `aws.tfstate` is what OpenTofu recorded of a small estate on moto.
 #[test]
 #[ignore = "slow"]
-fn of_recorded_attributes_that_clash_one_is_written() {
+fn a_provider_that_cannot_be_configured_leaves_a_valid_draft() {
     let scratch = need!(Scratch::with_providers(&["aws"]));
     scratch.write("aws.tfstate", include_str!("aws.tfstate"));
     let imported = scratch.run("state import-tfstate aws.tfstate --write main.cue");
-    imported.succeeds().never_says("Conflicting");
+    let imported = imported.exits(1).says("main.cue is only a draft");
+    imported.says("credential").never_says("Conflicting");
     let starter = scratch.read("main.cue");
     assert!(starter.contains("vpc_id: aws_vpc.main.id"), "{starter}");
-    assert!(starter.contains("availability_zone:") && !starter.contains("availability_zone_id:"));
-    scratch.run("init").succeeds();
+    assert!(
+        starter.contains("A draft") && !starter.contains("ingress"),
+        "{starter}"
+    );
     scratch
         .run("validate")
         .succeeds()

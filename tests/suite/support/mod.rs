@@ -2,6 +2,7 @@
 
 mod cluster;
 mod mirror;
+mod moto;
 mod outside;
 mod process;
 mod ran;
@@ -9,6 +10,7 @@ mod scratch;
 
 pub use cluster::Cluster;
 pub use mirror::EMPTY_MIRROR;
+pub use moto::Moto;
 pub(crate) use outside::need;
 pub use outside::{program, provider};
 pub use process::{Process, eventually, issue_certificate};

@@ -4,14 +4,16 @@
 //! security group that lists the rules of other resources puts them back once they are removed, and
 //! a name that was made from a prefix collides with its replacement. So what only a configuration
 //! can have given is set, and what the provider may have computed is set only where validation or a
-//! plan fails without it.
+//! plan fails without it, or where the state shows that the provider did not compute it.
 
+mod evidence;
 mod parts;
 mod search;
 mod verdict;
 
 use std::sync::Arc;
 
+pub use evidence::{IDENTIFIERS, Neighbours};
 pub use parts::is_never_set;
 use parts::{Kind, Part, Parts};
 use search::Search;
@@ -22,8 +24,6 @@ use crate::providers::{Error, Marked, Object, Provider};
 
 /// What a data source may be looked up by, where its other arguments do not find the object.
 const LOOKUP_KEYS: [&str; 3] = ["id", "arn", "name"];
-/// In how many attributes another resource must agree with a block to be taken for its source.
-const AGREEING: usize = 2;
 
 pub struct Subject<'a> {
     pub provider: &'a Provider,
@@ -31,6 +31,7 @@ pub struct Subject<'a> {
     pub type_name: &'a str,
     pub block: &'a Block,
     pub recorded: &'a Marked,
+    pub neighbours: &'a Neighbours<'a>,
 }
 
 pub struct Arguments {
@@ -42,12 +43,15 @@ pub struct Arguments {
 impl Subject<'_> {
     /// As far as validation tells, which needs no configured provider.
     pub async fn draft(&self) -> Result<Arguments, Error> {
-        let search = self.validated().await?;
-        let mut arguments = self.arguments(&search);
-        if self.mode == Mode::Data {
-            arguments.value = self.lookups(&search).swap_remove(0);
+        let mut search = self.validated().await?;
+        if self.mode == Mode::Managed {
+            self.add_chosen(&mut search).await?;
+            return Ok(self.arguments(&search));
         }
-        Ok(arguments)
+        Ok(Arguments {
+            value: self.lookups(&search).swap_remove(0),
+            ..self.arguments(&search)
+        })
     }
 
     /// The arguments of a data source that find the recorded object again.
@@ -70,16 +74,14 @@ impl Subject<'_> {
         Ok(arguments)
     }
 
-    /// The arguments of a resource with which a plan from `prior` changes nothing. `dependents` are
-    /// the attributes of the resources that depend on it.
-    pub async fn by_planning(
-        &self,
-        prior: &Object,
-        dependents: &[&Value],
-    ) -> Result<Arguments, Error> {
+    /// The arguments of a resource with which a plan from `prior` changes nothing.
+    pub async fn by_planning(&self, prior: &Object) -> Result<Arguments, Error> {
         let draft = self.validated().await?;
         let blocks = draft.parts(Kind::Block, true);
-        let is_mirror = |part: &Part| part.deprecated || self.mirrors(&part.names[0], dependents);
+        let is_mirror = |part: &Part| {
+            let blocks = self.recorded.value.get(&part.names[0]);
+            part.deprecated || blocks.is_some_and(|it| self.neighbours.is_mirror(it))
+        };
         let (mirrors, own): (Vec<_>, Vec<_>) = blocks.into_iter().partition(is_mirror);
 
         let mut set = &draft.set | &self.inputs();
@@ -102,7 +104,28 @@ impl Subject<'_> {
             }
             search.drop_rejected_inputs().await?;
         }
+        self.add_chosen(&mut search).await?;
         Ok(self.arguments(&search))
+    }
+
+    /// Sets the computed attributes that a configuration evidently set. Without them a replacement
+    /// would be made somewhere else, or under another name.
+    async fn add_chosen(&self, search: &mut Search<'_>) -> Result<(), Error> {
+        let accept =
+            |new: &Verdict, old: &Verdict| new.is_as_good_as(old) && !new.warns_more_than(old);
+        for part in search.parts(Kind::Computed, false) {
+            let (recorded, names) = (&self.recorded.value, &part.names[..]);
+            let is_link = |name| {
+                let config = self.configuration(&search.set).value;
+                self.neighbours.is_link(name, recorded, &config)
+            };
+            let is_chosen = evidence::is_chosen_name(recorded, names)
+                || matches!(names, [name] if is_link(name));
+            if is_chosen && !part.deprecated {
+                search.switch(&[part], accept).await?;
+            }
+        }
+        Ok(())
     }
 
     /// The inputs and the blocks that lie in nothing that is computed.
@@ -121,21 +144,6 @@ impl Subject<'_> {
         search.settle().await?;
         search.drop_rejected_inputs().await?;
         Ok(search)
-    }
-
-    /// Whether a block shows what another resource manages, as an instance shows an attached volume.
-    fn mirrors(&self, name: &str, dependents: &[&Value]) -> bool {
-        let agrees = |element: &Value, other: &Value| {
-            let texts = element.children();
-            let texts = texts.filter(|(_, it)| it.as_str().is_some_and(|text| !text.is_empty()));
-            texts
-                .filter(|(name, it)| other.step(name) == Some(it))
-                .count()
-                >= AGREEING
-        };
-        let blocks = self.recorded.value.get(name).into_iter();
-        let mut elements = blocks.flat_map(Value::children);
-        elements.any(|(_, element)| dependents.iter().any(|other| agrees(element, other)))
     }
 
     /// Those of `blocks` that the provider fills in: without them, a plan to create the object has
@@ -179,7 +187,11 @@ impl Subject<'_> {
             let is_new = fields.insert(key.into(), found.clone()).is_none();
             is_new.then(|| Value::Map(Arc::new(fields)))
         };
-        let mut lookups: Vec<_> = LOOKUP_KEYS.into_iter().filter_map(with_key).collect();
+        // One that takes nothing but the `id` that the older SDK gives to all looks nothing up.
+        let mut attributes = self.block.attributes.iter();
+        let takes_any = attributes.any(|(name, it)| !is_never_set(name, it));
+        let keys = LOOKUP_KEYS.into_iter().filter(|_| takes_any);
+        let mut lookups: Vec<_> = keys.filter_map(with_key).collect();
         let is_open = plain.children().all(|(_, value)| parts::is_zero(value));
         lookups.insert(if is_open { lookups.len() } else { 0 }, plain);
         lookups
