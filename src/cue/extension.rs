@@ -29,7 +29,9 @@ pub trait Extension: Send + Sync {
 
     /// The host's value for a node's result, or for one attribute of it. `schema` is where
     /// generated code declares the node's type.
-    fn type_result(&self, node: &Path,
+    fn type_result(
+        &self,
+        node: &Path,
         schema: &Position,
         attribute: Option<&str>,
         result: &Data,

@@ -43,14 +43,15 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// `chosen` outranks the workspace that was last selected. 
+    /// `chosen` outranks the workspace that was last selected.
     pub fn read(tofu_folder: &Path, chosen: Option<&str>) -> Selection {
         let read = |name| read_source(&tofu_folder.join(name), name).ok();
         let selected = read("environment").map(|it| it.text().trim().to_owned());
         let note = read(LOCAL_STATE).and_then(|it| serde_json::from_str::<Json>(it.text()).ok());
         Selection {
-            workspace: (chosen.map(str::to_owned)).or(selected.filter(|it| !it.is_empty() && it != DEFAULT_WORKSPACE)),
-backend: note.map(|it| it["backend"].clone()).unwrap_or_default(),
+            workspace: (chosen.map(str::to_owned))
+                .or(selected.filter(|it| !it.is_empty() && it != DEFAULT_WORKSPACE)),
+            backend: note.map(|it| it["backend"].clone()).unwrap_or_default(),
         }
     }
 

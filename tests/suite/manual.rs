@@ -59,7 +59,10 @@ fn the_readme_leads_to_a_refused_plan() {
 #[test]
 fn the_page_on_hcl_modules_runs_as_written() {
     let scratch = need!(Scratch::with_providers(&["local"]));
-    assert_eq!(follow(include_str!("../../docs/hcl-modules.md"), scratch), 2);
+    assert_eq!(
+        follow(include_str!("../../docs/hcl-modules.md"), scratch),
+        2
+    );
 }
 
 #[test]

@@ -300,9 +300,10 @@ impl Evaluator {
     /// Of two values, the one that a definition imposes.
     fn is_pin(&self, fault: &Fault, origin: &Origin) -> bool {
         let is_imposed = |origin: &Origin| {
- // A module is a definition too, and what it passes on is its caller's value.
- let is_passed_on = |id| matches!(self.code().expr(id), Expr::HostCall(..));
- !origin.expr.is_some_and(is_passed_on) && (self.citations(origin.trail)).any(|cited| self.code().passes_definition(cited))
+            // A module is a definition too, and what it passes on is its caller's value.
+            let is_passed_on = |id| matches!(self.code().expr(id), Expr::HostCall(..));
+            !origin.expr.is_some_and(is_passed_on)
+                && (self.citations(origin.trail)).any(|cited| self.code().passes_definition(cited))
         };
         is_imposed(origin) && !fault.origins.iter().all(is_imposed)
     }

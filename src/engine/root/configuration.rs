@@ -158,7 +158,8 @@ impl<'a> Reader<'a> {
         let marked_before = self.sensitive.len();
         let declared = self.specification.cue.host_value_of(child);
         let declared = declared.and_then(|it| hcl::declared_type(&it));
-        self.part_types.extend(declared.map(|ty| (self.path.clone(), ty)));
+        self.part_types
+            .extend(declared.map(|ty| (self.path.clone(), ty)));
         let value = syntax::descend(|| self.read(child))?;
         if value.is_some() && self.specification.cue.is_sensitive(child) {
             self.sensitive.truncate(marked_before);

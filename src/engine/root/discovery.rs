@@ -212,7 +212,8 @@ impl Walk<'_> {
         }
         // The body may be what an unknown index picks from, and then the value reads the index.
         let is_picked = self.specification.children(value).is_empty();
-        self.specification.reads(if is_picked { value } else { body })
+        self.specification
+            .reads(if is_picked { value } else { body })
     }
 
     fn note_shapers(&mut self, value: Value, holds_nodes: bool) {

@@ -133,7 +133,8 @@ impl Root {
         if !verdict.failures.is_empty() {
             return Ok(Output {
                 name,
-                value: Value::Unknown, ty: None,
+                value: Value::Unknown,
+                ty: None,
                 sensitive: is_declared,
                 is_omitted: false,
                 verdict,
@@ -151,9 +152,15 @@ impl Root {
         }
         let within = AttrPath(vec!["value".into()]);
         let is_translated = self.specification.is_translated(node);
-let written = self.specification.field(node, "value").filter(|_| is_translated);
-let lifted = written.and_then(|it| self.specification.cue.lift(it).ok()?);
-Ok(Output { name, ty: lifted.map(|it| hcl::type_of(&it)), is_omitted: value.is_null() && is_translated,
+        let written = self
+            .specification
+            .field(node, "value")
+            .filter(|_| is_translated);
+        let lifted = written.and_then(|it| self.specification.cue.lift(it).ok()?);
+        Ok(Output {
+            name,
+            ty: lifted.map(|it| hcl::type_of(&it)),
+            is_omitted: value.is_null() && is_translated,
             verdict,
             sensitive: is_declared
                 || self.specification.secrets.declared().occur_within(&value)

@@ -26,7 +26,11 @@ impl Root {
 
     /// Says which types the dynamic parts have of the result that a node is filled with next.
     pub fn declare_types(&self, address: &Address, types: &DeclaredTypes) {
-        self.specification.imports.packages.runtime.declare_result(address, types);
+        self.specification
+            .imports
+            .packages
+            .runtime
+            .declare_result(address, types);
     }
 
     /// Holds the result that a node was filled with against the root's constraints on what its

@@ -229,8 +229,8 @@ impl Runner {
     pub(super) fn fill(&self, address: &Address, resource: &Resource) {
         let values = &resource.values;
         let mut root = self.root();
-root.declare_types(address, values.types.types());
-root.fill(address, &values.attributes, &values.sensitive);
+        root.declare_types(address, values.types.types());
+        root.fill(address, &values.attributes, &values.sensitive);
     }
 
     /// Fills a value that a provider has just given, and holds it to the root's constraints.

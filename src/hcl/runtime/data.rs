@@ -111,8 +111,13 @@ pub fn type_of(host: &HostValue) -> Type {
 pub fn declared_type(host: &HostValue) -> Option<Type> {
     let value = value_of(host);
     let is_untold = !value.is_known()
-        || matches!(value.content, Content::Null(_) | Content::List(..) | Content::Set(..) | Content::Map(..));
-    is_untold.then(|| value.ty()).filter(|ty| *ty != Type::Dynamic)
+        || matches!(
+            value.content,
+            Content::Null(_) | Content::List(..) | Content::Set(..) | Content::Map(..)
+        );
+    is_untold
+        .then(|| value.ty())
+        .filter(|ty| *ty != Type::Dynamic)
 }
 
 pub fn assemble(parts: Parts) -> Value {
@@ -175,7 +180,7 @@ pub fn declared(data: &Data, ty: &Type, types: &DeclaredTypes, origin: Option<Or
         let ty = ty.child(&step).unwrap_or(&Type::Dynamic);
         pravo_cue::syntax::descend(|| declared(data, ty, types.child(&step), origin))
     };
-let mut value = match data {
+    let mut value = match data {
         Data::Sensitive(inner) => declared(inner, ty, types, origin).sensitive_if(true),
         Data::Null => Value::null(ty.clone()),
         Data::Unknown(kind) => {
@@ -189,7 +194,10 @@ let mut value = match data {
         Data::String(text) => Value::string(text),
         Data::Bytes(bytes) => Value::string(String::from_utf8_lossy(bytes)),
         Data::List(elements) => {
-            let elements = elements.iter().enumerate().map(|(at, it)| part(it, at.into()));
+            let elements = elements
+                .iter()
+                .enumerate()
+                .map(|(at, it)| part(it, at.into()));
             match ty {
                 Type::List(of) if !of.has_dynamic() => Value::list(Type::clone(of), elements),
                 Type::Set(of) if !of.has_dynamic() => Value::set(Type::clone(of), elements),

@@ -296,7 +296,10 @@ fn require(arguments: &mut Arguments) -> Attempt {
             let message = message.as_ref().and_then(Value::as_str);
             let message =
                 message.unwrap_or("a condition is not met, and its message cannot be shown");
-            return Err(Failure::invalid_value(message.trim().trim_end_matches('.'), value.marks.origin));
+            return Err(Failure::invalid_value(
+                message.trim().trim_end_matches('.'),
+                value.marks.origin,
+            ));
         }
     }
     Ok(value)

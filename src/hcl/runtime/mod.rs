@@ -79,7 +79,8 @@ impl Runtime {
             directory: directory.to_owned(),
             clock: Mutex::new(Clock::new(Timestamp::now())),
             functions: Mutex::new(Functions::none()),
-            schemas: Mutex::default(), results: Mutex::default(),
+            schemas: Mutex::default(),
+            results: Mutex::default(),
             templates: Mutex::default(),
         }))
     }
@@ -173,7 +174,9 @@ impl Extension for Runtime {
         Host::plain(value)
     }
 
-    fn type_result(&self, node: &pravo_cue::Path,
+    fn type_result(
+        &self,
+        node: &pravo_cue::Path,
         schema: &Position,
         attribute: Option<&str>,
         result: &Data,
@@ -187,7 +190,7 @@ impl Extension for Runtime {
             None => (schema.ty(), declared),
         };
         Some(Host::result(data::declared(result, ty, declared, origin)))
-}
+    }
 }
 
 /// Nothing that is guarded here can be left half changed.

@@ -209,9 +209,12 @@ impl Translator<'_> {
         let pieces = parts.iter().map(|part| match part {
             Part::Text(text) => Piece::Text(text.nfc().collect()),
             Part::Value(value) => match self.argument(value) {
-    cue::Expr { kind: Cue::String(inner), .. } if let [Piece::Text(text)] = &inner[..] => Piece::Text(text.clone()),
-    other => Piece::Value(other),
-},
+                cue::Expr {
+                    kind: Cue::String(ref inner),
+                    ..
+                } if let [Piece::Text(text)] = &inner[..] => Piece::Text(text.clone()),
+                other => Piece::Value(other),
+            },
             Part::If(condition, then, otherwise) => {
                 let [then, otherwise] = [then, otherwise].map(|it| descend(|| self.template(it)));
                 Piece::Value(

@@ -70,7 +70,7 @@ pub struct Options {
     /// By the names of the calls.
     pub callees: BTreeMap<String, Callee>,
     /// Commands must name the root's workspace.
- pub requires_workspace: bool,
+    pub requires_workspace: bool,
     /// The root has others than the default one.
     pub has_workspaces: bool,
 }

@@ -78,7 +78,9 @@ impl<'a> Translator<'a> {
             ("path", Some("module"), _) if !self.scope.is_root => {
                 Shape::String.has(hcl("path_module", []))
             }
-            ("path", Some("module" | "root"), _) => Shape::String.has(Cue::String(vec![Piece::Text(".".into())]).into()),
+            ("path", Some("module" | "root"), _) => {
+                Shape::String.has(Cue::String(vec![Piece::Text(".".into())]).into())
+            }
             ("path", Some("cwd"), _) => Shape::String.has(hcl("abspath", [cue::Expr::string(".")])),
             ("terraform" | "tofu", Some("workspace"), _) => Shape::String.has(self.workspace()),
             ("var", Some(variable), _) => self.variable_reference(variable)?,

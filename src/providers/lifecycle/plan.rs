@@ -36,8 +36,9 @@ pub struct Planned {
 }
 
 impl Planned {
-    pub fn types(&self) -> &DeclaredTypes { &self.change.types }
-
+    pub fn types(&self) -> &DeclaredTypes {
+        &self.change.types
+    }
 
     /// The type of the planned value, with what the provider declared for its dynamic parts.
     pub fn ty<'a>(&'a self, schema: &'a Schema) -> Cow<'a, Type> {

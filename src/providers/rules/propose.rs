@@ -43,7 +43,8 @@ impl Desired<'_> {
             }
             let kept = kept.entries().into_iter().filter(|(path, _)| is_kept(path));
             let mut declared = kept.map(|(path, ty)| (path, ty.clone())).collect();
-            for (path, own) in &self.part_types { declare_part(&mut declared, &value, ty, path, own);
+            for (path, own) in &self.part_types {
+                declare_part(&mut declared, &value, ty, path, own);
             }
             let types = declared.into_iter().collect();
             Typed { value, types }

@@ -102,7 +102,9 @@ pub fn declare_part(
     own: &Type,
 ) -> Option<()> {
     // An ignored change may have put another value there.
-    value.at(path).filter(|found| conform(found, own).is_ok_and(|it| it == **found))?;
+    value
+        .at(path)
+        .filter(|found| conform(found, own).is_ok_and(|it| it == **found))?;
     let (mut steps, mut dynamic) = (path.0.iter(), AttrPath::default());
     while *ty != Type::Dynamic {
         // A set has been put in order since the path was taken.

@@ -7,11 +7,14 @@ use crate::support::{Moto, need, program};
 
 /// The last step of each changed address, with its type.
 fn tofu_changes(root: &Estate, flags: &str) -> BTreeSet<String> {
-    root.tofu(&format!("plan -out=next.plan {flags}")).succeeds();
+    root.tofu(&format!("plan -out=next.plan {flags}"))
+        .succeeds();
     let plan = root.tofu("show -json next.plan").succeeds().json();
     let changes = plan["resource_changes"].as_array().unwrap().iter();
     let changes = changes.filter(|it| it["change"]["actions"][0] != "no-op");
-    changes.map(|it| format!("{} {}", it["change"]["actions"][0], it["address"])).collect()
+    changes
+        .map(|it| format!("{} {}", it["change"]["actions"][0], it["address"]))
+        .collect()
 }
 
 #[test]
@@ -30,7 +33,11 @@ fn a_network_is_migrated_from_its_bucket_grows_and_goes_back() {
 
     root.run("migrate").succeeds().says("No changes.");
     let settings = root.read("providers.cue");
-    assert!(settings.contains("\"live/network.tfstate.pravo\"") && !settings.contains("not-for-the-root"), "{settings}");
+    assert!(
+        settings.contains("\"live/network.tfstate.pravo\"")
+            && !settings.contains("not-for-the-root"),
+        "{settings}"
+    );
 
     root.write("terraform.tfvars", "zones = [\"a\", \"b\", \"c\"]\n");
     let plan = root.run("plan --json").succeeds().json();

@@ -17,7 +17,10 @@ const KEYS: &str = r#"resource "local_file" "key" {
 fn pinned(input: &str) -> Option<Scratch> {
     let root = Scratch::with_providers(&["local"])?;
     root.write("keys/main.tf", KEYS);
-    root.write("keys/variables.tf", "variable \"file_permission\" {\n  default = \"0600\"\n}\n");
+    root.write(
+        "keys/variables.tf",
+        "variable \"file_permission\" {\n  default = \"0600\"\n}\n",
+    );
     let main = format!(
         r#"package main
 
@@ -42,7 +45,8 @@ module: k: keys.#Module & {{
 /// A root that calls a module with this text. `more` is CUE, which may constrain `$t` or `module.m`.
 fn calling(module: &str, more: &str) -> Fixture {
     let root = Fixture::new(more);
-    root.write("m/versions.tf", REQUIRED).write("m/main.tf", module);
+    root.write("m/versions.tf", REQUIRED)
+        .write("m/main.tf", module);
     let call = "package main\n\nimport \"pravo.dev/modules/m\"\n\n$modules: \"m\": source: \"./m\"\nmodule: \"m\": m.#Module & {providers: test: $t}\n";
     root.write("call.cue", call).run("init").succeeds();
     root
@@ -58,22 +62,36 @@ fn change(root: &Scratch, address: &str) -> Value {
 #[test]
 fn a_pin_refuses_what_the_caller_passes_and_shows_the_pin_the_call_and_the_hcl() {
     let mut root = need!(pinned(r#"file_permission: "0644""#));
-    let ran = root.run("plan").exits(6).says(r#"conflicting values "0600" and "0644""#);
-    ran.says("./main.cue:9:").says("./main.cue:13:").says("./keys/main.tf:4:21").never_says("modules/keys");
+    let ran = root
+        .run("plan")
+        .exits(6)
+        .says(r#"conflicting values "0600" and "0644""#);
+    ran.says("./main.cue:9:")
+        .says("./main.cue:13:")
+        .says("./keys/main.tf:4:21")
+        .never_says("modules/keys");
     root.set("PRAVO_DIAGNOSTICS", "rich");
-    root.run("plan").exits(6).says("the pin").says("file_permission = var.file_permission");
+    root.run("plan")
+        .exits(6)
+        .says("the pin")
+        .says("file_permission = var.file_permission");
 }
 
 #[test]
 fn a_pin_supplies_what_the_module_leaves_null() {
     let root = need!(pinned("file_permission: null"));
-    assert_eq!(change(&root, "module.k.local_file.key")["after"]["file_permission"], "0600");
+    assert_eq!(
+        change(&root, "module.k.local_file.key")["after"]["file_permission"],
+        "0600"
+    );
 }
 
 #[test]
 fn a_misspelt_input_is_refused() {
     let root = need!(pinned(r#"file_permision: "0600""#));
-    root.run("plan").exits(6).says("input.file_permision: field not allowed");
+    root.run("plan")
+        .exits(6)
+        .says("input.file_permision: field not allowed");
 }
 
 #[test]
@@ -81,7 +99,10 @@ fn an_edit_shows_in_the_next_plan_and_makes_a_saved_one_stale() {
     let root = need!(pinned("{}"));
     root.run("plan --out saved").succeeds();
     root.write("keys/main.tf", KEYS.replace("key.pem", "other.pem"));
-    assert_eq!(change(&root, "module.k.local_file.key")["after"]["filename"], "other.pem");
+    assert_eq!(
+        change(&root, "module.k.local_file.key")["after"]["filename"],
+        "other.pem"
+    );
     root.run("apply saved").exits(3).says("keys/main.tf");
 }
 
@@ -91,18 +112,29 @@ fn a_null_escapes_no_pin_and_meets_none_that_is_optional() {
     let pinned = |pin: &str| calling(module, &format!("$t: #Resource: test_object: {pin}"));
     let after = |pin| change(&pinned(pin), "module.m.test_object.a")["after"].clone();
     let optional = after(r#"{value?: "x", tags?: owner: "y"}"#);
-    assert_eq!((&optional["value"], &optional["tags"]), (&Value::Null, &Value::Null));
+    assert_eq!(
+        (&optional["value"], &optional["tags"]),
+        (&Value::Null, &Value::Null)
+    );
     assert_eq!(after(r#"tags: owner: "y""#)["tags"], json!({"owner": "y"}));
     assert_eq!(after(r#"rule: [...{note: "n"}]"#)["rule"][0]["note"], "n");
-    pinned("value!: string").run("plan").exits(6).says("value: field is required");
-    pinned("rule: [...{port: >1}]").run("plan").exits(6).says("./m/main.tf:6:12");
+    pinned("value!: string")
+        .run("plan")
+        .exits(6)
+        .says("value: field is required");
+    pinned("rule: [...{port: >1}]")
+        .run("plan")
+        .exits(6)
+        .says("./m/main.tf:6:12");
 }
 
 #[test]
 fn a_pin_holds_for_a_value_that_is_known_only_at_the_apply() {
     let module = "resource \"test_object\" \"a\" { name = \"a\" }\nresource \"test_object\" \"b\" {\n  name = \"b\"\n  value = try(upper(test_object.a.id), \"a\")\n}\n";
     let root = calling(module, r#"$t: #Resource: test_object: value?: =~"^[a-z]""#);
-    root.run("apply --auto-approve").exits(6).says("./m/main.tf:4:11");
+    root.run("apply --auto-approve")
+        .exits(6)
+        .says("./m/main.tf:4:11");
     assert!(root.path("cloud/a.json").exists() && !root.path("cloud/b.json").exists());
 }
 
@@ -117,13 +149,27 @@ fn a_variable_is_converted_and_validated_before_anything_uses_it() {
 }
 resource "test_object" "a" { name = try("port-${var.port}", "none") }
 "#;
-    let refused = |more: &str| calling(module, more).run("plan").exits(6).says("./m/main.tf:1:1");
+    let refused = |more: &str| {
+        calling(module, more)
+            .run("plan")
+            .exits(6)
+            .says("./m/main.tf:1:1")
+    };
     refused("").says("is given no value");
-    refused(r#"module: m: input: port: "http""#).says("a number is required").says("./main.cue:11:");
-    refused(r#"module: m: input: port: "80""#).says("Port 80 is reserved").says("./main.cue:11:");
+    refused(r#"module: m: input: port: "http""#)
+        .says("a number is required")
+        .says("./main.cue:11:");
+    refused(r#"module: m: input: port: "80""#)
+        .says("Port 80 is reserved")
+        .says("./main.cue:11:");
 
-    let root = calling(module, "first: #Object & {name: \"first\"}\nmodule: m: input: port: first.revision");
-    root.run("apply --auto-approve").exits(6).says("Port 1 is reserved");
+    let root = calling(
+        module,
+        "first: #Object & {name: \"first\"}\nmodule: m: input: port: first.revision",
+    );
+    root.run("apply --auto-approve")
+        .exits(6)
+        .says("Port 1 is reserved");
     assert!(!root.path("cloud/none.json").exists() && !root.path("cloud/port-1.json").exists());
 }
 
@@ -136,12 +182,17 @@ resource "test_object" "a" {
   tags  = merge({ plain = "shown" }, { hidden = var.settings.token })
 }
 "#;
-    let input = "module: m: input: settings: {name: \"a\", token: \"hunter2-hunter2\" @pravo(sensitive)}";
+    let input =
+        "module: m: input: settings: {name: \"a\", token: \"hunter2-hunter2\" @pravo(sensitive)}";
     let root = calling(module, input);
     let plan = root.run("plan").succeeds().says("shown");
-    plan.never_says("hunter2").never_says("aHVudGVyMi1odW50ZXIy");
+    plan.never_says("hunter2")
+        .never_says("aHVudGVyMi1odW50ZXIy");
     root.write("m/main.tf", module.replace("base64encode", "tonumber"));
-    root.run("plan").exits(6).says("./m/main.tf:4:11").never_says("hunter2");
+    root.run("plan")
+        .exits(6)
+        .says("./m/main.tf:4:11")
+        .never_says("hunter2");
 }
 
 #[test]
@@ -161,7 +212,10 @@ resource "test_object" "reader" {
 }
 "#;
     let expected = json!({"value": ["module.m.test_object.source[1]"], "tags": ["module.m.test_object.source[0]"]});
-    assert_eq!(change(&calling(module, ""), "module.m.test_object.reader")["references"], expected);
+    assert_eq!(
+        change(&calling(module, ""), "module.m.test_object.reader")["references"],
+        expected
+    );
 }
 
 #[test]
@@ -181,7 +235,8 @@ resource "test_object" "a" {
     assert_eq!(planned["tags"]["planned"], plan["created"]);
     std::thread::sleep(std::time::Duration::from_millis(1100));
     root.run("apply saved").succeeds();
-    let [a, b] = ["a0", "a1"].map(|it| serde_json::from_str::<Value>(&root.read(&format!("cloud/{it}.json"))).unwrap());
+    let [a, b] = ["a0", "a1"]
+        .map(|it| serde_json::from_str::<Value>(&root.read(&format!("cloud/{it}.json"))).unwrap());
     assert_eq!(a["tags"], b["tags"]);
     assert_ne!(a["value"], b["value"]);
     assert_eq!(a["tags"]["planned"], plan["created"]);
@@ -200,7 +255,10 @@ a: #Object & {name: hcl.try(_zones.a, "a"), value: hcl.cidrsubnet("10.0.0.0/16",
 "#;
     root.write("functions.cue", cue);
     let after = change(&root, "a")["after"].clone();
-    assert_eq!([&after["name"], &after["value"], &after["tags"]["x"]], ["a", "10.0.1.0/24", "2"]);
+    assert_eq!(
+        [&after["name"], &after["value"], &after["tags"]["x"]],
+        ["a", "10.0.1.0/24", "2"]
+    );
     root.write("functions.cue", cue.replace("hcl.merge", "hcl.marge"));
     root.run("plan").exits(6).says("has no function marge");
 }
@@ -208,6 +266,9 @@ a: #Object & {name: hcl.try(_zones.a, "a"), value: hcl.cidrsubnet("10.0.0.0/16",
 #[test]
 fn a_policy_judges_what_a_module_makes() {
     let policy = r#"short: pravo.#Policy & {rule: changes: [...{after: name: =~"^.{1,3}$"}]}"#;
-    let root = calling("resource \"test_object\" \"a\" { name = \"too long\" }\n", policy);
+    let root = calling(
+        "resource \"test_object\" \"a\" { name = \"too long\" }\n",
+        policy,
+    );
     root.run("plan").exits(5).says("module.m.test_object.a");
 }

@@ -22,7 +22,8 @@ fn agrees(name: &str) {
 
     theirs.run("migrate").succeeds().says("No changes.");
     for root in [&ours, &theirs] {
-        root.run("state export-tfstate --force terraform.tfstate").succeeds();
+        root.run("state export-tfstate --force terraform.tfstate")
+            .succeeds();
         root.tofu_init("");
         root.tofu("plan -detailed-exitcode").succeeds();
     }
@@ -59,8 +60,14 @@ fn an_estate_of_real_providers_migrates_with_its_state() {
     root.copy("estate");
     root.tofu_apply("");
     let (main, state) = (root.read("main.tf"), root.read("terraform.tfstate"));
-    root.run("migrate").succeeds().says("Imported 13 records").says("No changes.");
+    root.run("migrate")
+        .succeeds()
+        .says("Imported 13 records")
+        .says("No changes.");
     assert_eq!(root.outputs(), root.tofu_outputs());
-    assert_eq!((root.read("main.tf"), root.read("terraform.tfstate")), (main, state));
+    assert_eq!(
+        (root.read("main.tf"), root.read("terraform.tfstate")),
+        (main, state)
+    );
     root.run("migrate").succeeds().says("imported before");
 }

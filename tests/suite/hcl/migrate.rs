@@ -65,7 +65,10 @@ test_object: a: [for count_index in hcl.count(2) {
 "#;
     assert_eq!(root.read("main.cue"), expected);
     let providers = root.read("providers.cue");
-    assert!(providers.contains("// The first line.") && providers.contains("\"h\" // Of the provider."), "{providers}");
+    assert!(
+        providers.contains("// The first line.") && providers.contains("\"h\" // Of the provider."),
+        "{providers}"
+    );
 }
 
 #[test]
@@ -86,11 +89,21 @@ locals {
 }
 "#
     ));
-    let ran = root.run("migrate").exits(6).says("runs no provisioners").says("./main.tf:3:3");
-    let ran = ran.says("did you mean upper?").says("var.missing is not declared").says("./main.tf:2:15");
+    let ran = root
+        .run("migrate")
+        .exits(6)
+        .says("runs no provisioners")
+        .says("./main.tf:3:3");
+    let ran = ran
+        .says("did you mean upper?")
+        .says("var.missing is not declared")
+        .says("./main.tf:2:15");
     ran.says("./main.tf:7:5").says("depends on itself");
     assert!(!root.path("main.cue").exists());
-    root.write("main.tf", "resource \"test_object\" \"a\" {\n  name = \n}\n");
+    root.write(
+        "main.tf",
+        "resource \"test_object\" \"a\" {\n  name = \n}\n",
+    );
     root.run("migrate").exits(6).says("./main.tf:2:");
 }
 
@@ -99,9 +112,15 @@ fn a_root_that_differs_from_its_state_is_not_proved() {
     let root = need!(Estate::new(OBJECT));
     root.tofu_apply("");
     root.write("main.tf", OBJECT.replace("\"a\"\n", "\"a\"\n  value = 1\n"));
-    root.run("migrate").exits(2).says("will be updated").never_says("stop applying");
+    root.run("migrate")
+        .exits(2)
+        .says("will be updated")
+        .never_says("stop applying");
     root.write("main.tf", OBJECT);
-    root.run("migrate").exits(1).says("main.cue").says("--force");
+    root.run("migrate")
+        .exits(1)
+        .says("main.cue")
+        .says("--force");
     let report = root.run("migrate --force --json").succeeds().json();
     assert_eq!(report["proved"], true);
 }
@@ -112,15 +131,23 @@ fn a_state_that_cannot_be_read_is_asked_for() {
     root.tofu_apply("");
     std::fs::rename(root.path("terraform.tfstate"), root.path("pulled")).unwrap();
     root.write("backend.tf", "terraform {\n  backend \"gcs\" {}\n}\n");
-    root.run("migrate").exits(1).says("gcs").says("--state FILE");
-    root.run("migrate --state missing").exits(1).says("no state in missing");
-    root.run("migrate --state pulled").succeeds().says("No changes.");
+    root.run("migrate")
+        .exits(1)
+        .says("gcs")
+        .says("--state FILE");
+    root.run("migrate --state missing")
+        .exits(1)
+        .says("no state in missing");
+    root.run("migrate --state pulled")
+        .succeeds()
+        .says("No changes.");
 }
 
 #[test]
 fn variables_come_from_where_opentofu_takes_them() {
     let names = ["a", "b", "c", "d", "e"];
-    let declared = names.map(|it| format!("variable \"{it}\" {{}}\noutput \"{it}\" {{ value = var.{it} }}\n"));
+    let declared =
+        names.map(|it| format!("variable \"{it}\" {{}}\noutput \"{it}\" {{ value = var.{it} }}\n"));
     let list = "variable \"list\" { type = list(number) }\noutput \"list\" { value = var.list }\n";
     let mut root = need!(Estate::new(&(declared.concat() + list)));
     for name in names {
@@ -128,22 +155,31 @@ fn variables_come_from_where_opentofu_takes_them() {
     }
     root.set("TF_VAR_list", "[1, \"2\"]");
     root.set("TF_VAR_of_another_root", "not-recorded");
-    root.write("terraform.tfvars", "\u{feff}b = \"file\"\r\nc = \"file\"\r\nother = 1\r\n");
+    root.write(
+        "terraform.tfvars",
+        "\u{feff}b = \"file\"\r\nc = \"file\"\r\nother = 1\r\n",
+    );
     root.write("z.auto.tfvars", "c = \"auto\"\nd = \"auto\"\n");
     root.write("given.tfvars", "d = \"given\"\ne = \"given\"\n");
     let flags = "-var d=flag -var-file=given.tfvars -var e=flag";
     root.tofu_apply(flags);
-    root.run(&format!("migrate {flags}")).succeeds().says("No changes.");
+    root.run(&format!("migrate {flags}"))
+        .succeeds()
+        .says("No changes.");
 
     root.set("TF_VAR_a", "planned");
     root.run(&format!("plan --out saved {flags}")).succeeds();
     assert!(!root.read("saved").contains("not-recorded"));
     root.set("TF_VAR_a", "applied");
-    root.run("apply saved --var e=late").exits(1).says("carries the values");
+    root.run("apply saved --var e=late")
+        .exits(1)
+        .says("carries the values");
     root.run("apply saved").succeeds();
     let expected = json!({"a": "planned", "b": "file", "c": "auto", "d": "given", "e": "flag", "list": [1, 2]});
     assert_eq!(root.outputs(), expected);
-    root.run("plan --var nope=1").exits(6).says("no variable nope");
+    root.run("plan --var nope=1")
+        .exits(6)
+        .says("no variable nope");
 }
 
 #[test]
@@ -152,22 +188,39 @@ fn a_sensitive_variable_shows_nowhere() {
     let mut root = need!(Estate::new(main));
     root.set("PRAVO_DIAGNOSTICS", "rich");
     root.run("migrate").succeeds();
-    root.run("apply --auto-approve --var token=s3c").succeeds().never_says("s3c");
-    root.run("state log -v").succeeds().says("--var token=").never_says("s3c");
+    root.run("apply --auto-approve --var token=s3c")
+        .succeeds()
+        .never_says("s3c");
+    root.run("state log -v")
+        .succeeds()
+        .says("--var token=")
+        .never_says("s3c");
     root.write("terraform.tfvars", "token = [\"hunter2-hunter2\"]\n");
-    root.run("plan").exits(6).says("terraform.tfvars").never_says("hunter2");
+    root.run("plan")
+        .exits(6)
+        .says("terraform.tfvars")
+        .never_says("hunter2");
 }
 
 #[test]
 fn each_workspace_has_a_state_of_its_own() {
-    let root = need!(Estate::new("resource \"test_object\" \"a\" {\n  name = terraform.workspace\n}\n"));
+    let root = need!(Estate::new(
+        "resource \"test_object\" \"a\" {\n  name = terraform.workspace\n}\n"
+    ));
     root.tofu_apply("");
     root.tofu("workspace new staging").succeeds();
     root.tofu_apply("");
-    root.run("migrate").succeeds().says("pravo apply -t workspace=staging");
-    root.run("migrate -t workspace=default").succeeds().says("No changes.");
+    root.run("migrate")
+        .succeeds()
+        .says("pravo apply -t workspace=staging");
+    root.run("migrate -t workspace=default")
+        .succeeds()
+        .says("No changes.");
     for workspace in ["default", "staging"] {
-        root.run(&format!("plan --detailed-exitcode -t workspace={workspace}")).succeeds();
+        root.run(&format!(
+            "plan --detailed-exitcode -t workspace={workspace}"
+        ))
+        .succeeds();
     }
     root.run("plan").exits(6).says("workspace");
 }
@@ -175,7 +228,9 @@ fn each_workspace_has_a_state_of_its_own() {
 #[test]
 fn moves_imports_and_removals_are_carried_out() {
     let object = |name: &str| OBJECT.replace("\"a\"", &format!("\"{name}\""));
-    let root = need!(Estate::new(&["old", "gone", "kept", "adopted"].map(object).concat()));
+    let root = need!(Estate::new(
+        &["old", "gone", "kept", "adopted"].map(object).concat()
+    ));
     root.tofu_apply("");
     root.tofu("state rm test_object.adopted").succeeds();
     root.write(
@@ -205,9 +260,17 @@ removed {
 "#,
     );
     root.run("migrate").exits(2);
-    root.run("apply --auto-approve").succeeds().says("0 added, 0 changed, 1 destroyed");
-    assert_eq!(Vec::from_iter(root.objects().into_keys()), ["adopted.json", "kept.json", "old.json"]);
-    assert_eq!(root.run("state list").stdout, "test_object.new.adopted\ntest_object.new.old\n");
+    root.run("apply --auto-approve")
+        .succeeds()
+        .says("0 added, 0 changed, 1 destroyed");
+    assert_eq!(
+        Vec::from_iter(root.objects().into_keys()),
+        ["adopted.json", "kept.json", "old.json"]
+    );
+    assert_eq!(
+        root.run("state list").stdout,
+        "test_object.new.adopted\ntest_object.new.old\n"
+    );
 }
 
 #[test]
@@ -216,9 +279,13 @@ fn a_module_becomes_cue_for_good_and_no_address_changes() {
     root.copy("modules");
     root.tofu_apply("");
     root.run("migrate").succeeds();
-    root.run("migrate --module service").succeeds().says("service/main.cue");
+    root.run("migrate --module service")
+        .succeeds()
+        .says("service/main.cue");
     std::fs::remove_file(root.path("service/main.tf")).unwrap();
-    let main = root.read("main.cue").replace("pravo.dev/modules/service", "pravo.local/root/service");
+    let main = root
+        .read("main.cue")
+        .replace("pravo.dev/modules/service", "pravo.local/root/service");
     root.write("main.cue", main).run("init").succeeds();
     root.run("plan --full --detailed-exitcode").succeeds();
 }
@@ -226,6 +293,9 @@ fn a_module_becomes_cue_for_good_and_no_address_changes() {
 #[test]
 fn a_module_s_constraint_on_a_provider_counts() {
     let root = need!(Estate::new("module \"m\" {\n  source = \"./m\"\n}\n"));
-    root.write("m/main.tf", REQUIRED.replace("\"acme/test\"", "\"acme/test\", version = \">= 2\"") + OBJECT);
+    root.write(
+        "m/main.tf",
+        REQUIRED.replace("\"acme/test\"", "\"acme/test\", version = \">= 2\"") + OBJECT,
+    );
     root.run("migrate").exits(1).says(">= 2");
 }

@@ -33,7 +33,10 @@ impl Applier<'_> {
                 let new = Output {
                     value: output.value,
                     sensitive: output.sensitive,
-                    declared_type: output.ty.map(|ty| ty.to_json()).or_else(|| recorded.outputs().get(&output.name)?.declared_type.clone()),
+                    declared_type: output
+                        .ty
+                        .map(|ty| ty.to_json())
+                        .or_else(|| recorded.outputs().get(&output.name)?.declared_type.clone()),
                 };
                 let is_known = new.value.is_known() && !output.verdict.is_undecided;
                 if !is_known && complete {

@@ -329,7 +329,7 @@ impl<'a> Planner<'a> {
             ..
         } = &current.values;
         (self.runner.root()).declare_types(subject.address(), current.values.types.types());
-(self.runner).deliver(subject.address(), attributes, sensitive)?;
+        (self.runner).deliver(subject.address(), attributes, sensitive)?;
         let mut decision = self.entry_for(subject, Action::NoOp);
         decision.change.skipped = true;
         decision.change.reasons = vec![reasons::SKIPPED.to_owned()];

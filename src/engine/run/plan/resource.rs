@@ -171,7 +171,7 @@ impl Planner<'_> {
         }
         let ty = planned.ty(&subject.schema);
         runner.root().declare_types(address, planned.types());
-runner.deliver_as(address, &planned.after, &ty, &planned.sensitive)?;
+        runner.deliver_as(address, &planned.after, &ty, &planned.sensitive)?;
 
         let mut decision = self.entry_for(subject, planned.action);
         decision.ty = ty.into_owned();
