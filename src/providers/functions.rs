@@ -89,14 +89,14 @@ impl Functions {
 
     /// Comes from the cached schema, and starts no process.
     pub fn signature(&self, source: &ProviderSource, name: &str) -> Outcome<Arc<Function>> {
-        let (package, _) = self.package(&self.build(source))?;
+        let (package, _) = self.package(&self.build(source)?)?;
         Ok(package.schemas()?.function(name)?)
     }
 
     /// The result is unknown if an argument is and the function cannot take that.
     pub fn call(&self, source: &ProviderSource, name: &str, arguments: &[Value]) -> Outcome<Value> {
         let arguments = Value::list(arguments.iter().cloned());
-        let key = (self.build(source), name.to_owned(), arguments);
+        let key = (self.build(source)?, name.to_owned(), arguments);
         let mut running = lock(&self.shared.running);
         if let Some(result) = running.results.get(&key) {
             return result.clone();
@@ -119,14 +119,20 @@ impl Functions {
         running.results.entry(key).or_insert(result).clone()
     }
 
-    fn build(&self, source: &ProviderSource) -> Build {
+    fn build(&self, source: &ProviderSource) -> Outcome<Build> {
+        // Finding a path may evaluate this very call with `Functions::none`, which must end here.
+        self.host()?;
         let mut found = lock(&self.paths.found);
         let path = (found.entry(source.clone())).or_insert_with_key(&self.paths.find);
-        (source.clone(), path.clone())
+        Ok((source.clone(), path.clone()))
+    }
+
+    fn host(&self) -> Outcome<&(Installer, Launch)> {
+        self.shared.host.as_ref().map_err(unavailable)
     }
 
     fn package(&self, (source, path): &Build) -> Outcome<(Package, Launch)> {
-        let (installer, launch) = self.shared.host.as_ref().map_err(unavailable)?;
+        let (installer, launch) = self.host()?;
         let package = installer.select(source, None, path.as_deref());
         Ok((package.map_err(unavailable)?, launch.clone()))
     }

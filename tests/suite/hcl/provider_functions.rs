@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::providers::fixture::Fixture;
 use crate::support::{Scratch, need};
 
-/// Makes the root call a module that has the provider `p` and one output.
+/// Makes the root call a module that has one output, and gives it `$t` as its provider `p`.
 fn call(root: &Scratch, source: &str, value: &str) {
     let providers =
         format!("terraform {{\n required_providers {{\n p = {{ source = \"{source}\" }}\n }}\n}}");
@@ -23,7 +23,7 @@ import (
 )
 
 $modules: m: source: "./m"
-module: a: m.#Module
+module: a: m.#Module & {providers: p: $t}
 out: pravo.#Output & {value: module.a.output.value}
 "#,
     );
@@ -63,17 +63,23 @@ fn try_catches_a_refusal_and_not_a_provider_that_cannot_answer() {
 }
 
 #[test]
-fn a_provider_that_only_a_function_needs_is_installed_by_init() {
+fn released_providers_and_the_built_in_one_have_functions() {
     let root = need!(Scratch::with_providers(&["time"]));
-    let value = r#"provider::p::rfc3339_parse("2020-01-02T03:04:05Z").weekday_name"#;
-    call(&root, "hashicorp/time", value);
-    root.run("init").succeeds();
-    assert_eq!(applied(&root), "Thursday");
-
-    call(
-        &root,
-        "terraform.io/builtin/terraform",
-        "provider::p::encode_expr([1])",
-    );
-    assert_eq!(applied(&root), "[1]");
+    for (source, value, result) in [
+        (
+            "hashicorp/time",
+            r#"rfc3339_parse("2020-01-02T03:04:05Z").weekday_name"#,
+            "Thursday",
+        ),
+        ("terraform.io/builtin/terraform", "encode_expr([1])", "[1]"),
+    ] {
+        let import = format!("import p \"pravo.dev/providers/{source}\"");
+        root.write(
+            "main.cue",
+            format!("package main\n{import}\n$t: p.#Provider\n"),
+        );
+        call(&root, source, &format!("provider::p::{value}"));
+        root.run("init").succeeds();
+        assert_eq!(applied(&root), result);
+    }
 }
