@@ -11,6 +11,7 @@ use super::document::Document;
 use super::origin::{Revision, last_import};
 use super::{FetchError, Place, TfstateError};
 use crate::engine::root::DEFAULT_STATE;
+use crate::hcl::migration::STATE_SUFFIX;
 use crate::model::{Address, Step, Type};
 use crate::providers::{RemoteOutputs, RemoteState, same_value};
 use crate::state::{self, Location, LogEntry, Need, Opener, Output, Outputs, S3Location, Status};
@@ -121,7 +122,7 @@ fn successor(place: &Place, reader: &Path) -> Option<Successor> {
     let file = match place {
         Place::File(file) => file,
         Place::S3 { bucket, key } => {
-            let (prefix, bucket) = (format!("{key}.pravo"), S3Location::clone(bucket));
+            let (prefix, bucket) = (format!("{key}{STATE_SUFFIX}"), S3Location::clone(bucket));
             return Some(Successor {
                 location: Location::S3(S3Location { prefix, ..bucket }),
                 is_certain: true,

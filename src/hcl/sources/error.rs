@@ -59,13 +59,6 @@ pub enum Cause {
     Io(#[from] io::Error),
 }
 
-impl SourceError {
-    pub fn needs_init(&self) -> bool {
-        matches!(self, SourceError::Module { cause, .. }
-            if matches!(**cause, Cause::NotLocked | Cause::NotFetched | Cause::Altered(_)))
-    }
-}
-
 impl Cause {
     pub fn of(self, module: impl ToString) -> SourceError {
         SourceError::Module {
