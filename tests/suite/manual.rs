@@ -70,6 +70,12 @@ fn the_pack_s_pages_run_as_written() {
     }
 }
 
+#[test]
+fn the_page_of_functions_runs_as_written() {
+    let page = include_str!("../../docs/functions.md");
+    assert_eq!(follow(page, Scratch::new()), 2);
+}
+
 fn pages() -> Vec<PathBuf> {
     let below = |folder| walkdir::WalkDir::new(Path::new(PROJECT).join(folder));
     let entries = ["README.md", "docs", "examples"]

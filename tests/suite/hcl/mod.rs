@@ -1,4 +1,5 @@
 //! HCL modules, imported into a root.
 
+mod expressions;
 mod provider_functions;
 mod sources;

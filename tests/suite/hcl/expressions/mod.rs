@@ -43,7 +43,10 @@ impl Subject<'_> {
         let root = Scratch::new();
         let mut text = format!("{PRELUDE}{}", self.declarations);
         for (index, expression) in self.expressions.iter().enumerate() {
-            text += &format!("\nlocals {{\n  e{index} = {}\n}}\n", probed(expression, &PROBES));
+            text += &format!(
+                "\nlocals {{\n  e{index} = {}\n}}\n",
+                probed(expression, &PROBES)
+            );
             text += &format!("\noutput \"e{index}\" {{\n  value = local.e{index}\n}}\n");
         }
         root.write("main.tf", text);
@@ -56,11 +59,23 @@ impl Subject<'_> {
     /// The values before the apply, where they are known, and after it.
     fn by_tofu(&self, tofu: &Path) -> [Vec<Option<String>>; 2] {
         let root = self.written();
-        let encoded = (0..self.expressions.len()).map(|index| format!("base64encode(local.e{index}),"));
-        root.write("all.tf", format!("locals {{\n  all = [{}]\n}}\n", String::from_iter(encoded)));
+        let encoded =
+            (0..self.expressions.len()).map(|index| format!("base64encode(local.e{index}),"));
+        root.write(
+            "all.tf",
+            format!("locals {{\n  all = [{}]\n}}\n", String::from_iter(encoded)),
+        );
         let ask = || {
-            let ran = Ran::with_input(root.program(tofu).args(["console", "-no-color"]), "local.all\n").succeeds();
-            let lines = ran.stdout.lines().skip_while(|line| *line != "[").filter(|line| line.ends_with(','));
+            let ran = Ran::with_input(
+                root.program(tofu).args(["console", "-no-color"]),
+                "local.all\n",
+            )
+            .succeeds();
+            let lines = ran
+                .stdout
+                .lines()
+                .skip_while(|line| *line != "[")
+                .filter(|line| line.ends_with(','));
             let decoded = |text| String::from_utf8(STANDARD.decode(text).unwrap()).unwrap();
             let values = Vec::from_iter(lines.map(|line| line.split('"').nth(1).map(decoded)));
             assert_eq!(values.len(), self.expressions.len(), "{ran}");
@@ -88,20 +103,35 @@ impl Subject<'_> {
         for (index, (expression, expected)) in self.expressions.iter().zip(&expected).enumerate() {
             let name = format!("e{index}");
             let (planned, applied) = (&planned["outputs"][&name], &applied[&name]);
-            let may_wait = ["later", "timestamp(", "uuid(", "bcrypt("].iter().any(|it| expression.contains(it));
+            let may_wait = ["later", "timestamp(", "uuid(", "bcrypt("]
+                .iter()
+                .any(|it| expression.contains(it));
             let waits = may_wait && *planned == json!({"$unknown": true});
-            let is_foreseen = foreseen[index].as_ref().is_some_and(|value| planned == value);
+            let is_foreseen = foreseen[index]
+                .as_ref()
+                .is_some_and(|value| planned == value);
             if applied != expected || (planned != expected && !waits && !is_foreseen) {
                 let text = |value: &Json| value.as_str().map_or(value.to_string(), str::to_owned);
                 let (planned, applied) = (text(planned), text(applied));
-                let report = format!("{expression}\n  tofu:  {expected}\n  plan:  {planned}\n  apply: {applied}");
+                let report = format!(
+                    "{expression}\n  tofu:  {expected}\n  plan:  {planned}\n  apply: {applied}"
+                );
                 differences.push((expression.len(), report));
             }
         }
         differences.sort();
-        let shortest = Vec::from_iter(differences.iter().take(30).map(|(_, report)| report.as_str()));
+        let shortest = Vec::from_iter(
+            differences
+                .iter()
+                .take(30)
+                .map(|(_, report)| report.as_str()),
+        );
         let count = differences.len();
-        assert!(count == 0, "seed {seed}: {count} differ\n{}", shortest.join("\n"));
+        assert!(
+            count == 0,
+            "seed {seed}: {count} differ\n{}",
+            shortest.join("\n")
+        );
         expected
     }
 }
@@ -111,21 +141,34 @@ impl Subject<'_> {
 fn every_form_and_function_has_the_value_that_tofu_gives() {
     let tofu = need!(program("tofu"));
     let listing = ["metadata", "functions", "-json"];
-    let listing = Ran::of(Scratch::new().program(&tofu).args(listing)).succeeds().json();
+    let listing = Ran::of(Scratch::new().program(&tofu).args(listing))
+        .succeeds()
+        .json();
     let functions = listing["function_signatures"].as_object().unwrap().keys();
     let functions = Vec::from_iter(functions.filter(|name| !name.starts_with("core::")));
     assert!(functions.len() > 100);
     let call = Regex::new(r"(\w+)\(").unwrap();
     for seed in seeds() {
         let mut generator = Generator::new(seed, false);
-        let (files, expressions) = (root::files(generator.large_text()), generator.expressions(6));
-        let subject = Subject { declarations: "", expressions: &expressions, files: &files };
+        let (files, expressions) = (
+            root::files(generator.large_text()),
+            generator.expressions(6),
+        );
+        let subject = Subject {
+            declarations: "",
+            expressions: &expressions,
+            files: &files,
+        };
         let results = subject.compare(&tofu, seed);
 
-        let valid = expressions.iter().zip(results).filter(|(_, result)| result != "error");
+        let valid = expressions
+            .iter()
+            .zip(results)
+            .filter(|(_, result)| result != "error");
         let calls = valid.flat_map(|(expression, _)| call.captures_iter(expression));
         let called = BTreeSet::from_iter(calls.map(|call| call[1].to_owned()));
-        let is_missed = |name: &&&String| !called.contains(**name) && !NOT_COMPARED.contains(&name.as_str());
+        let is_missed =
+            |name: &&&String| !called.contains(**name) && !NOT_COMPARED.contains(&name.as_str());
         let missed = Vec::from_iter(functions.iter().filter(is_missed));
         assert!(missed.is_empty(), "never called with success: {missed:?}");
     }
@@ -137,10 +180,17 @@ fn what_a_plan_makes_of_unknowns_holds_after_the_apply() {
     let tofu = need!(program("tofu"));
     for seed in seeds() {
         let mut generator = Generator::new(seed, true);
-        let (files, mut expressions) = (root::files(generator.large_text()), generator.expressions(9));
+        let (files, mut expressions) = (
+            root::files(generator.large_text()),
+            generator.expressions(9),
+        );
         expressions.retain(|expression| expression.contains("later"));
         assert!(expressions.len() > 100);
-        let subject = Subject { declarations: "", expressions: &expressions, files: &files };
+        let subject = Subject {
+            declarations: "",
+            expressions: &expressions,
+            files: &files,
+        };
         subject.compare(&tofu, seed);
     }
 }
@@ -154,7 +204,10 @@ fn variables_take_their_types_and_defaults_as_in_tofu() {
         let mut types = Types::new(seed);
         let mut variables = Vec::from_iter((0..300).map(|index| {
             let (ty, value) = types.pair();
-            (format!("var.v{index}"), format!("variable \"v{index}\" {{\n  type = {ty}\n  default = {value}\n}}\n"))
+            (
+                format!("var.v{index}"),
+                format!("variable \"v{index}\" {{\n  type = {ty}\n  default = {value}\n}}\n"),
+            )
         }));
         // Those that OpenTofu refuses are left out. It finds them in two stages.
         let root = Scratch::new();
@@ -162,16 +215,25 @@ fn variables_take_their_types_and_defaults_as_in_tofu() {
             let declarations = String::from_iter(variables.iter().map(|(_, text)| text.as_str()));
             root.write("main.tf", &declarations);
             let errors = Ran::of(root.program(&tofu).args(["plan", "-no-color"])).stderr;
-            let lines = place.captures_iter(&errors).map(|found| found[1].parse::<usize>().unwrap());
+            let lines = place
+                .captures_iter(&errors)
+                .map(|found| found[1].parse::<usize>().unwrap());
             let refused = BTreeSet::from_iter(lines.map(|line| (line - 1) / 4));
             if refused.is_empty() {
                 break declarations;
             }
-            refused.iter().rev().for_each(|index| drop(variables.remove(*index)));
+            refused
+                .iter()
+                .rev()
+                .for_each(|index| drop(variables.remove(*index)));
         };
         assert!(variables.len() > 200);
         let expressions = Vec::from_iter(variables.into_iter().map(|(reference, _)| reference));
-        let subject = Subject { declarations: &declarations, expressions: &expressions, files: &[] };
+        let subject = Subject {
+            declarations: &declarations,
+            expressions: &expressions,
+            files: &[],
+        };
         subject.compare(&tofu, seed);
     }
 }
