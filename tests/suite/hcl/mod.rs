@@ -1,5 +1,10 @@
-//! HCL modules, imported into a root.
+//! HCL: modules that are imported into a root, and roots that are migrated.
 
+mod aws;
 mod expressions;
+mod imports;
+mod language;
+mod migrate;
 mod provider_functions;
 mod sources;
+mod tofu;
