@@ -209,9 +209,12 @@ impl Translator<'_> {
         let pieces = parts.iter().map(|part| match part {
             Part::Text(text) => Piece::Text(text.nfc().collect()),
             Part::Value(value) => match self.argument(value) {
-    cue::Expr { kind: Cue::String(inner), .. } if let [Piece::Text(text)] = &inner[..] => Piece::Text(text.clone()),
-    other => Piece::Value(other),
-},
+                cue::Expr {
+                    kind: Cue::String(ref inner),
+                    ..
+                } if let [Piece::Text(text)] = &inner[..] => Piece::Text(text.clone()),
+                other => Piece::Value(other),
+            },
             Part::If(condition, then, otherwise) => {
                 let [then, otherwise] = [then, otherwise].map(|it| descend(|| self.template(it)));
                 Piece::Value(
@@ -276,7 +279,9 @@ impl Translator<'_> {
         match (operator, shape) {
             (UnaryOperator::Not, Shape::Bool) => shape.has(Cue::Unary("!", expr.into()).into()),
             (UnaryOperator::Not, _) => Shape::Bool.has(hcl("not", [expr])),
-            (UnaryOperator::Neg, Shape::Integer) => shape.has(Cue::Unary("-", expr.into()).into()),
+            (UnaryOperator::Neg, Shape::Integer) if has_literal(operand) => {
+                shape.has(Cue::Unary("-", expr.into()).into())
+            }
             (UnaryOperator::Neg, _) => Shape::Number.has(hcl("negate", [expr])),
         }
     }
@@ -292,10 +297,11 @@ impl Translator<'_> {
         } else {
             Shape::Number
         };
+        let is_exact = are_integers && operands.iter().any(has_literal);
         let (is_native, function, shape) = match operator {
-            Op::Plus => (are_integers, "add", number),
-            Op::Minus => (are_integers, "subtract", number),
-            Op::Mul => (are_integers, "multiply", number),
+            Op::Plus => (is_exact, "add", number),
+            Op::Minus => (is_exact, "subtract", number),
+            Op::Mul => (is_exact, "multiply", number),
             Op::Div => (false, "divide", Shape::Number),
             Op::Mod => (false, "modulo", Shape::Number),
             Op::Eq | Op::NotEq => (has_scalar, "equal", Shape::Bool),
@@ -318,6 +324,17 @@ impl Translator<'_> {
             _ => hcl(function, [left.expr, right.expr]),
         })
     }
+}
+
+/// Arithmetic with a literal in it has a float's full precision, as CUE's own ints are taken to
+/// have. Arithmetic on counts alone has less, which shows in a later quotient.
+fn has_literal(expr: &Expr) -> bool {
+    descend(|| match &expr.kind {
+        Kind::Number(_) => true,
+        Kind::Unary(_, operand) => has_literal(operand),
+        Kind::Binary(_, operands) => operands.iter().rev().any(has_literal),
+        _ => false,
+    })
 }
 
 fn number(written: &str) -> Operand {

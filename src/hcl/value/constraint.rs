@@ -91,10 +91,6 @@ impl Constraint {
         })
     }
 
-    pub fn ty(&self) -> &Type {
-        &self.ty
-    }
-
     /// Supplies the optional attributes, and converts.
     pub fn apply(&self, value: &Value) -> Result<Value, Error> {
         convert(&self.fill(value)?, &self.ty)

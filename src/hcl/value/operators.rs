@@ -72,10 +72,6 @@ pub fn equal(a: &Value, b: &Value) -> Outcome {
     Ok(truth(equals(a, b)).sensitive_if(a.has_sensitive() || b.has_sensitive()))
 }
 
-pub fn not_equal(a: &Value, b: &Value) -> Outcome {
-    not(&equal(a, b)?)
-}
-
 pub fn not(value: &Value) -> Outcome {
     let value = operand(value, &Type::Bool, "the operand")?;
     Ok(truth(value.as_bool().map(|value| !value)).sensitive_if(value.marks.sensitive))

@@ -149,6 +149,11 @@ impl Printer {
                 out.expression(value);
                 out.write(attributes);
             }
+            // Only a field's value can do without its braces.
+            DeclKind::Value(Expr {
+                kind: Kind::Field(only),
+                ..
+            }) => out.members(std::slice::from_ref(only), ["{", "}"], false),
             DeclKind::Value(value) => out.expression(value),
             DeclKind::Comprehension(clauses, body) => {
                 clauses.iter().for_each(|clause| out.clause(clause));
