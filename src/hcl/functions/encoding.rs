@@ -121,7 +121,7 @@ fn encode_text(call: &mut Call) -> Outcome {
     };
     let bytes = match charset(call)? {
         Charset::Utf16 { is_big_endian } => {
-            let mark = (is_big_endian.is_none() && !source.is_empty()).then_some(0xfeff);
+            let mark = is_big_endian.is_none().then_some(0xfeff);
             let order = if is_big_endian == Some(false) {
                 u16::to_le_bytes
             } else {

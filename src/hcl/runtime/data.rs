@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pravo_cue::{Data, HostValue, Kind, OriginId, Parts, Typed};
 
-use crate::hcl::value::{Content, Type, Value, number_text};
+use crate::hcl::value::{Content, Type, Value};
 use crate::model::{DeclaredTypes, Step};
 
 pub struct Host {
@@ -81,10 +81,7 @@ impl Typed for Host {
     }
 
     fn text(&self) -> Option<String> {
-        match &self.value.content {
-            Content::Number(number) => Some(number_text(number)),
-            _ => None,
-        }
+        self.value.as_real().map(|real| real.text())
     }
 }
 

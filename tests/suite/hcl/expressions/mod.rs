@@ -56,45 +56,38 @@ impl Subject<'_> {
         root
     }
 
-    /// The values before the apply, where they are known, and after it.
-    fn by_tofu(&self, tofu: &Path) -> [Vec<Option<String>>; 2] {
+    fn by_console(&self, tofu: &Path) -> Vec<String> {
         let root = self.written();
-        let encoded =
-            (0..self.expressions.len()).map(|index| format!("base64encode(local.e{index}),"));
-        root.write(
-            "all.tf",
-            format!("locals {{\n  all = [{}]\n}}\n", String::from_iter(encoded)),
-        );
-        let ask = || {
-            let ran = Ran::with_input(
-                root.program(tofu).args(["console", "-no-color"]),
-                "local.all\n",
-            )
-            .succeeds();
-            let lines = ran
-                .stdout
-                .lines()
-                .skip_while(|line| *line != "[")
-                .filter(|line| line.ends_with(','));
-            let decoded = |text| String::from_utf8(STANDARD.decode(text).unwrap()).unwrap();
-            let values = Vec::from_iter(lines.map(|line| line.split('"').nth(1).map(decoded)));
-            assert_eq!(values.len(), self.expressions.len(), "{ran}");
-            values
-        };
-        let before = ask();
-        if before.iter().all(Option::is_some) {
-            return [before.clone(), before];
+        let names = (0..self.expressions.len()).map(|index| format!("local.e{index},"));
+        let all = format!("base64encode(jsonencode([{}]))", String::from_iter(names));
+        root.write("all.tf", format!("locals {{\n  all = {all}\n}}\n"));
+        if self.expressions.iter().any(|it| it.contains("later")) {
+            let apply = ["apply", "-auto-approve", "-target=terraform_data.later"];
+            Ran::of(root.program(tofu).args(apply)).succeeds();
         }
-        let apply = ["apply", "-auto-approve", "-target=terraform_data.later"];
-        Ran::of(root.program(tofu).args(apply)).succeeds();
-        [before, ask()]
+        let ran = Ran::with_input(root.program(tofu).arg("console"), "local.all\n").succeeds();
+        let answer = STANDARD.decode(ran.stdout.lines().last().unwrap().trim_matches('"'));
+        serde_json::from_slice(&answer.unwrap_or_else(|_| panic!("{ran}"))).unwrap()
+    }
+
+    /// What OpenTofu's plan says of one of them. An error beside an unknown may not last, as in
+    /// `ERROR || UNKNOWN`.
+    fn by_plan(&self, tofu: &Path, index: usize) -> Json {
+        let expressions = &self.expressions[index..=index];
+        let root = Subject {
+            expressions,
+            ..*self
+        }
+        .written();
+        Ran::of(root.program(tofu).args(["plan", "-out=saved"])).succeeds();
+        let plan = Ran::of(root.program(tofu).args(["show", "-json", "saved"]));
+        plan.succeeds().json()["output_changes"]["e0"]["after"].take()
     }
 
     /// Gives OpenTofu's results. What pravo's plan claims to know must be the result too, or be
     /// what OpenTofu's claims.
     fn compare(&self, tofu: &Path, seed: u64) -> Vec<String> {
-        let ([foreseen, expected], root) = (self.by_tofu(tofu), self.written());
-        let expected = Vec::from_iter(expected.into_iter().map(Option::unwrap));
+        let (expected, root) = (self.by_console(tofu), self.written());
         root.run("migrate").succeeds();
         let planned = root.run("plan --json").succeeds().json();
         root.run("apply --auto-approve").succeeds();
@@ -107,10 +100,8 @@ impl Subject<'_> {
                 .iter()
                 .any(|it| expression.contains(it));
             let waits = may_wait && *planned == json!({"$unknown": true});
-            let is_foreseen = foreseen[index]
-                .as_ref()
-                .is_some_and(|value| planned == value);
-            if applied != expected || (planned != expected && !waits && !is_foreseen) {
+            let is_foreseen = || *planned == self.by_plan(tofu, index);
+            if applied != expected || (planned != expected && !waits && !is_foreseen()) {
                 let text = |value: &Json| value.as_str().map_or(value.to_string(), str::to_owned);
                 let (planned, applied) = (text(planned), text(applied));
                 let report = format!(
