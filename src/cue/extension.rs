@@ -24,6 +24,9 @@ pub trait Extension: Send + Sync {
     /// An argument is evaluated only when `call` is asked for it.
     fn call(&self, function: u16, call: &mut Call<'_>) -> Result<HostValue, Failure>;
 
+    /// What [`Call::approximate`] gives for a call that has failed.
+    fn approximate(&self, function: u16, call: &mut Call<'_>) -> HostValue;
+
     /// The host's value for one that the evaluator has read.
     fn assemble(&self, parts: Parts, is_sensitive: bool, origin: Option<OriginId>) -> HostValue;
 

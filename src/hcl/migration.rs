@@ -13,7 +13,7 @@ use super::syntax::{self, Block, Expr, File};
 use super::translate::{self, DEFAULT_WORKSPACE, Options, Translation};
 use crate::files;
 
-pub use super::translate::STATE_SUFFIX;
+pub use super::translate::{STATE_SUFFIX, WORKSPACE_STATES};
 
 /// What `tofu init` was given for a backend, and must not be written into a root.
 const CREDENTIALS: [&str; 3] = ["access_key", "secret_key", "token"];

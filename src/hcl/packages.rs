@@ -87,6 +87,20 @@ fn text(value: &Expr, file: &ParsedFile) -> Result<String, Diagnostic> {
     }
 }
 
+/// Each package has its own names for modules.
+fn scope_imports(file: &mut ParsedFile, scope: &str) {
+    for decl in &mut file.ast.decls {
+        let DeclKind::Imports(imports) = &mut decl.kind else {
+            continue;
+        };
+        for import in &mut imports.specs {
+            if let Some(name) = import.path.strip_prefix(MODULE_PREFIX) {
+                import.path = format!("{MODULE_PREFIX}{scope}{name}").into();
+            }
+        }
+    }
+}
+
 impl Packages<'static> {
     /// Of the root in `directory`, with the modules that `init` has fetched for it.
     pub fn installed(loader: Loader, directory: &Path) -> Packages<'static> {
@@ -115,17 +129,18 @@ impl<'a> Packages<'a> {
     /// variables that the root does not have.
     pub fn root(&mut self, tags: &mut Tags) -> Result<PackageFiles, Diagnostics> {
         let mut main = self.loader.root()?;
-        self.declare(&main)?;
+        self.declare(&main, "")?;
         let values = inputs::file(&main, tags, &self.directory, &mut self.loader)?;
         main.files.extend(values);
         Ok(main)
     }
 
     /// Takes note of the modules that a package names, and of what it asks of providers.
-    pub fn declare(&mut self, package: &PackageFiles) -> Result<(), Diagnostics> {
+    /// `scope` goes before their names.
+    pub fn declare(&mut self, package: &PackageFiles, scope: &str) -> Result<(), Diagnostics> {
         for file in &package.files {
             for (name, entry) in fields_of(file, MODULES) {
-                self.declare_module(name, entry, file)?;
+                self.declare_module(&format!("{scope}{name}"), entry, file)?;
             }
             for (source, wanted) in fields_of(file, REQUIREMENTS) {
                 let source: ProviderSource = source.parse().map_err(|error| failure(&error))?;
@@ -162,12 +177,12 @@ impl<'a> Packages<'a> {
             .or_insert_with(|| Declared {
                 source: None,
                 version: None,
-                directory: directory.clone(),
+                directory,
                 at: place(entry.label.span.to(entry.value.span)),
             });
         for (key, field) in fields(members(&entry.value)) {
             let (at, new) = (place(field.label.span), text(&field.value, file)?);
-            let is_elsewhere = new.starts_with('.') && declared.directory != directory;
+
             let known = match key {
                 "source" => &mut declared.source,
                 "version" => &mut declared.version,
@@ -178,7 +193,7 @@ impl<'a> Packages<'a> {
                     ));
                 }
             };
-            if known.replace(new.clone()).is_some_and(|old| old != new) || is_elsewhere {
+            if known.replace(new.clone()).is_some_and(|old| old != new) {
                 let message = format!("two modules are called {name}; give one another name");
                 return Err(refusal(message, &at).at(declared.at.clone(), "the other"));
             }
@@ -243,8 +258,13 @@ impl Importer for Packages<'_> {
             return Err(Diagnostic::new(Class::Source, message).into());
         }
         let Some(name) = path.strip_prefix(MODULE_PREFIX) else {
-            let package = self.loader.import(path)?;
-            self.declare(&package)?;
+            let mut package = self.loader.import(path)?;
+            let scope = format!("{}/", package.import_path.replace([':', '@'], "/"));
+            self.declare(&package, &scope)?;
+            package
+                .files
+                .iter_mut()
+                .for_each(|file| scope_imports(file, &scope));
             return Ok(package);
         };
         let module = self.module(path, name)?;

@@ -33,11 +33,11 @@ impl Evaluator {
             return false;
         };
         match other {
-            Data::Null => !unknown.kind.overlaps(Kind::NULL),
+            Data::Number(_) => !unknown.kind.overlaps(Kind::NUMBER),
             Data::String(text) if unknown.kind == Kind::STRING => {
                 !text.starts_with(&self.prefix(Input::Computed(id, env), &mut { MAX_STEPS }))
             }
-            _ => false,
+            other => !unknown.kind.overlaps(other.kind()),
         }
     }
 

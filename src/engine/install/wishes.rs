@@ -122,7 +122,7 @@ fn wish(source: &ProviderSource) -> Wish {
 /// The root's files and those of the packages that it imports, generated ones aside.
 pub(super) fn reached_files(packages: &mut Packages) -> Result<Vec<ParsedFile>, RootError> {
     let main = packages.loader.root().map_err(RootError::Loading)?;
-    packages.declare(&main).map_err(RootError::Loading)?;
+    packages.declare(&main, "").map_err(RootError::Loading)?;
     let (mut files, mut seen, mut next) = (main.files, HashSet::new(), 0);
     while let Some(file) = files.get(next) {
         let paths = file.ast.imports().map(|import| import.path.clone());

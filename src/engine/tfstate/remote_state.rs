@@ -134,7 +134,7 @@ fn successor(place: &Place, reader: &Path) -> Option<Successor> {
     let (root, state) = match folder.parent().filter(|it| it.ends_with(WORKSPACES)) {
         Some(all) => (
             all.parent()?,
-            Path::new("pravo.workspaces").join(folder.file_name()?),
+            Path::new(crate::hcl::migration::WORKSPACE_STATES).join(folder.file_name()?),
         ),
         None => (folder, DEFAULT_STATE.into()),
     };

@@ -39,6 +39,7 @@ pub static FORMS: &[(&str, Form)] = &[
         it.all().and_then(|all| providers::call(it, &all))
     }),
     ("value", |it| it.exactly().map(|[value]| value)),
+    ("unknown", |_| Ok(Value::unknown(Type::Dynamic))),
     ("optional", optional),
     ("variable", variable),
     ("require", require),
@@ -62,8 +63,13 @@ pub struct Arguments<'a, 'e> {
 type Attempt = Result<Value, Failure>;
 
 impl Arguments<'_, '_> {
-    fn get(&mut self, index: usize) -> Attempt {
+    pub fn get(&mut self, index: usize) -> Attempt {
         self.call.argument(index).map(|it| value_of(&it))
+    }
+
+    fn or_approximate(&mut self, index: usize, attempt: Attempt) -> Value {
+        let value = attempt.or_else(|_| self.call.approximate(index).map(|it| value_of(&it)));
+        value.unwrap_or_else(|_| Value::unknown(Type::Dynamic))
     }
 
     /// Each argument's value or its own error. Any other failure is the call's.
@@ -149,11 +155,36 @@ fn conditional(arguments: &mut Arguments) -> Attempt {
     {
         return Err(failure.clone());
     }
-    let (then, otherwise) = (then.ok(), otherwise.ok());
-    let result = operators::conditional(&condition, then.as_ref(), otherwise.as_ref());
-    let operands = Vec::from_iter([Some(condition), then, otherwise].into_iter().flatten());
+    let (then, otherwise) = (
+        arguments.or_approximate(1, then),
+        arguments.or_approximate(2, otherwise),
+    );
+    let result = operators::conditional(&condition, &then, &otherwise);
+    let operands = [condition, then, otherwise];
     let result = arguments.checked(result, &operands)?;
     Ok(taken(result, &[], arguments.call))
+}
+
+/// What a call that has failed still tells of its type. A function tells nothing.
+pub fn approximate(arguments: &mut Arguments) -> Value {
+    let name = arguments.name;
+    let mut operand = |index| {
+        let attempt = arguments.get(index);
+        arguments.or_approximate(index, attempt)
+    };
+    Value::unknown(match name {
+        "value" => return operand(0),
+        "cond" => {
+            let [condition, then, otherwise] = [0, 1, 2].map(operand);
+            let result = |it: &Value| operators::conditional(it, &then, &otherwise);
+            let result = result(&condition).or_else(|_| result(&Value::unknown(Type::Bool)));
+            return result.unwrap_or_else(|_| Value::unknown(Type::Dynamic));
+        }
+        "add" | "subtract" | "multiply" | "divide" | "modulo" | "negate" => Type::Number,
+        "equal" | "less" | "less_or_equal" | "greater" | "greater_or_equal" => Type::Bool,
+        "not" | "and" | "or" => Type::Bool,
+        _ => Type::Dynamic,
+    })
 }
 
 fn at(arguments: &mut Arguments) -> Attempt {
@@ -271,16 +302,15 @@ fn variable(arguments: &mut Arguments) -> Attempt {
         return Ok(value.clone());
     };
     let constraint = arguments.checked(Constraint::parse(ty), &[])?;
-    constraint.apply(value).map_err(|error| match error {
-        Error::Invalid(cause) if !value.has_sensitive() => Failure::invalid_value(
-            format!("invalid value for the variable: {cause}"),
-            value.marks.origin,
-        ),
-        error => refusal(
-            "converting the variable",
-            error,
-            std::slice::from_ref(value),
-        ),
+    constraint.apply(value).map_err(|error| {
+        let message = match error {
+            Error::Limit(cause) => return Failure::limit(cause),
+            _ if value.has_sensitive() => {
+                "the sensitive value is not of the variable's type".into()
+            }
+            Error::Invalid(cause) => format!("invalid value for the variable: {cause}"),
+        };
+        Failure::invalid_value(message, value.marks.origin)
     })
 }
 

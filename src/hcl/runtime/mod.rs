@@ -168,6 +168,15 @@ impl Extension for Runtime {
         })
     }
 
+    fn approximate(&self, number: u16, call: &mut Call) -> HostValue {
+        let (runtime, name) = (self, MEMBERS[usize::from(number)].name());
+        Host::plain(forms::approximate(&mut Arguments {
+            runtime,
+            call,
+            name,
+        }))
+    }
+
     fn assemble(&self, parts: Parts, is_sensitive: bool, origin: Option<OriginId>) -> HostValue {
         let mut value = data::assemble(parts).sensitive_if(is_sensitive);
         value.marks.origin = value.marks.origin.or(origin);

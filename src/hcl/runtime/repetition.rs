@@ -91,8 +91,15 @@ pub fn flag(arguments: &Arguments, given: &Value) -> Result<Value, Failure> {
 }
 
 /// A collection for a loop, which then meets its members in HCL's order and under HCL's keys.
+///
+/// A second argument is the loop's condition for a member that is unknown, which must be sound
+/// even if there are no members.
 pub fn items(arguments: &mut Arguments) -> Result<Value, Failure> {
-    let [given] = arguments.exactly()?;
+    let given = arguments.get(0)?;
+    if arguments.call.argument_count() > 1 && (given.is_known() || given.ty() != Type::Dynamic) {
+        let condition = arguments.get(1)?;
+        flag(arguments, &condition)?;
+    }
     let found = match given.ty() {
         _ if given.is_null() => "null".to_owned(),
         ty @ (Type::String | Type::Number | Type::Bool) => type_name(&ty),

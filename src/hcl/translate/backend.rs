@@ -10,6 +10,9 @@ use crate::hcl::syntax::{Attribute, Block, Expr, Kind, Part};
 
 pub const STATE_SUFFIX: &str = ".pravo";
 
+/// Where a root with no bucket keeps the states of its workspaces, but for the default one.
+pub const WORKSPACE_STATES: &str = "pravo.workspaces";
+
 /// The S3 backend's settings that pravo has too, each with its name there.
 const SETTINGS: [(&str, &str); 10] = [
     ("bucket", "bucket"),
@@ -180,7 +183,7 @@ impl Translator<'_> {
     /// For a root that has workspaces and no bucket.
     pub(super) fn local_state(&mut self) -> Decl {
         let other = vec![
-            Piece::Text("pravo.workspaces/".into()),
+            Piece::Text(format!("{WORKSPACE_STATES}/")),
             Piece::Value(self.workspace()),
         ];
         let path = self.by_workspace(cue::Expr::string("pravo.state"), other);

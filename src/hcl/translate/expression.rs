@@ -138,6 +138,16 @@ impl Translator<'_> {
         self.operand(expr).expr
     }
 
+    /// For a form of CUE's that would look at only a part of a literal, and so miss an error in the rest.
+    pub(super) fn whole(&mut self, expr: &Expr) -> Operand {
+        let operand = self.operand(expr);
+        match operand.expr.kind {
+            Cue::List(_) if self.is_tried => Shape::List.has(hcl("value", [operand.expr])),
+            Cue::Struct(_) if self.is_tried => Shape::Map.has(hcl("value", [operand.expr])),
+            _ => operand,
+        }
+    }
+
     pub(super) fn operand(&mut self, expr: &Expr) -> Operand {
         let Operand {
             expr: translated,
@@ -155,7 +165,7 @@ impl Translator<'_> {
             Kind::Traversal(start, steps) => match &start.kind {
                 Kind::Name(name) => self.reference(name, steps, &expr.at),
                 _ => {
-                    let start = self.operand(start);
+                    let start = self.whole(start);
                     self.traverse(start, steps)
                 }
             },
@@ -231,7 +241,13 @@ impl Translator<'_> {
     }
 
     fn call(&mut self, call: &Call, at: &Position) -> Operand {
+        let outer = self.is_tried;
+        self.is_tried |= call
+            .name
+            .last()
+            .is_some_and(|it| it == "try" || it == "can");
         let mut arguments = Vec::from_iter(call.arguments.iter().map(|it| self.argument(it)));
+        self.is_tried = outer;
         let names = Vec::from_iter(call.name.iter().map(String::as_str));
         let name = match names[..] {
             [name] | ["core", name] => name,
@@ -288,7 +304,7 @@ impl Translator<'_> {
 
     fn binary(&mut self, operator: BinaryOperator, operands: &[Expr; 2]) -> Operand {
         use BinaryOperator as Op;
-        let [left, right] = operands.each_ref().map(|it| self.operand(it));
+        let [left, right] = operands.each_ref().map(|it| self.whole(it));
         let are_numbers = left.shape.is_number() && right.shape.is_number();
         let are_integers = left.shape == Shape::Integer && right.shape == Shape::Integer;
         let has_scalar = left.shape.is_scalar() || right.shape.is_scalar();

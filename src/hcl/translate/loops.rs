@@ -14,6 +14,7 @@ pub enum Binding {
         identifier: String,
         shape: Shape,
     },
+    Unknown(String),
     /// `NAME.key` and `NAME.value` of a dynamic block.
     Iterator {
         name: String,
@@ -24,13 +25,16 @@ pub enum Binding {
 
 impl Binding {
     pub fn name(&self) -> &str {
-        let (Binding::Variable { name, .. } | Binding::Iterator { name, .. }) = self;
+        let (Binding::Variable { name, .. }
+        | Binding::Iterator { name, .. }
+        | Binding::Unknown(name)) = self;
         name
     }
 
     fn has_identifier(&self, wanted: &str) -> bool {
         match self {
             Binding::Variable { identifier, .. } => identifier == wanted,
+            Binding::Unknown(_) => false,
             Binding::Iterator { key, value, .. } => key == wanted || value == wanted,
         }
     }
@@ -65,7 +69,7 @@ impl Translator<'_> {
         over: &Loop,
         body: impl FnOnce(&mut Self) -> T,
     ) -> (Clause, T) {
-        let (source, outer) = (self.operand(&over.source), self.bindings.len());
+        let (source, outer) = (self.whole(&over.source), self.bindings.len());
         let (key, value) = match source.shape {
             Shape::Tuple => (Shape::Integer, Shape::Any),
             Shape::List => (Shape::Integer, Shape::Typed),
@@ -103,10 +107,20 @@ impl Translator<'_> {
         (clause, made)
     }
 
+    /// HCL tries a loop's condition once before the loop, whether or not there are members.
+    fn for_unknown_member(&mut self, over: &Loop, condition: &Expr) -> cue::Expr {
+        let outer = self.bindings.len();
+        let names = over.key.iter().chain([&over.value]);
+        self.bindings.extend(names.cloned().map(Binding::Unknown));
+        let condition = self.argument(condition);
+        self.bindings.truncate(outer);
+        condition
+    }
+
     /// Only the keys of the collection itself are sure to differ. CUE would unify the values of
     /// equal keys, where HCL refuses them.
     pub(super) fn for_expression(&mut self, it: &For, at: &Position) -> Operand {
-        let (clause, (key, value, guard)) = self.looping(&it.over, |this| {
+        let (mut clause, (key, value, guard)) = self.looping(&it.over, |this| {
             let guard = it
                 .condition
                 .as_ref()
@@ -117,6 +131,14 @@ impl Translator<'_> {
                 guard,
             )
         });
+        if let (Some(condition), Clause::For(_, _, source), true) =
+            (&it.condition, &mut clause, self.is_tried)
+        {
+            *source = hcl(
+                "items",
+                [source.clone(), self.for_unknown_member(&it.over, condition)],
+            );
+        }
         let clauses = Vec::from_iter([clause].into_iter().chain(guard));
         let is_own_key = |key: &Expr| matches!(&key.kind, Kind::Name(name) if Some(name) == it.over.key.as_ref());
         let rounds = |body| vec![Decl::comprehension(clauses, body)];

@@ -37,7 +37,7 @@ use std::sync::Arc;
 use pravo_cue::load::{PackageFiles, ParsedFile};
 use pravo_cue::{Diagnostic, Diagnostics, Position, Source};
 
-pub use backend::STATE_SUFFIX;
+pub use backend::{STATE_SUFFIX, WORKSPACE_STATES};
 pub use calls::{ModuleCall, module_calls};
 pub use cue::identifier;
 
@@ -121,6 +121,8 @@ struct Translator<'a> {
     /// `each.key` need not be a string, as in an `import` block.
     has_any_keys: bool,
     has_self: bool,
+    /// It is within `try` or `can`, where an error is a result too.
+    is_tried: bool,
     is_validating: bool,
     /// What the block at hand has referred to.
     mentioned: BTreeSet<Address>,
@@ -258,6 +260,7 @@ impl<'a> Translator<'a> {
             repetition: Repetition::One,
             has_any_keys: false,
             has_self: false,
+            is_tried: false,
             is_validating: false,
             mentioned: BTreeSet::new(),
         }
@@ -331,10 +334,14 @@ impl<'a> Translator<'a> {
             take(&mut self.repetition),
             take(&mut self.mentioned),
         );
-        let flags = (take(&mut self.has_self), take(&mut self.is_validating));
+        let flags = (
+            take(&mut self.has_self),
+            take(&mut self.is_validating),
+            take(&mut self.is_tried),
+        );
         let result = work(self);
         (self.bindings, self.repetition, self.mentioned) = around;
-        (self.has_self, self.is_validating) = flags;
+        (self.has_self, self.is_validating, self.is_tried) = flags;
         result
     }
 

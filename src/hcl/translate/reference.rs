@@ -43,6 +43,7 @@ impl<'a> Translator<'a> {
                 }),
                 _,
             ) => return Ok((identifier(it, *shape), 0)),
+            (Some(Binding::Unknown(_)), _) => return Ok((Shape::Typed.has(hcl("unknown", [])), 0)),
             (Some(Binding::Iterator { key, .. }), Some("key")) => {
                 return Ok((identifier(key, Shape::Typed), 1));
             }

@@ -116,24 +116,20 @@ fn logic(a: Outcome, b: Outcome, decisive: bool) -> Outcome {
     Ok(truth(result).sensitive_if(sensitive))
 }
 
-/// The chosen result, in the type that both results have in common. `None` is one that failed,
-/// which has no say in the type.
-pub fn conditional(condition: &Value, then: Option<&Value>, otherwise: Option<&Value>) -> Outcome {
-    let failed = || Value::unknown(Type::Dynamic);
-    let then = then.map_or_else(failed, Value::clone);
-    let otherwise = otherwise.map_or_else(failed, Value::clone);
+/// The chosen result, in the type that both results have in common.
+pub fn conditional(condition: &Value, then: &Value, otherwise: &Value) -> Outcome {
     let condition = operand(condition, &Type::Bool, "the condition")?;
     let sensitive = condition.marks.sensitive || then.marks.sensitive || otherwise.marks.sensitive;
     let Some(choice) = condition.as_bool() else {
-        return Ok(either(&then, &otherwise)?.sensitive_if(sensitive));
+        return Ok(either(then, otherwise)?.sensitive_if(sensitive));
     };
     let (chosen, other) = match choice {
         true => (then, otherwise),
         false => (otherwise, then),
     };
-    let result = match result_type(&chosen, &other)? {
-        Some(ty) => convert(&chosen, &ty).map_err(|e| e.within(format!("the {choice} result")))?,
-        None => chosen,
+    let result = match result_type(chosen, other)? {
+        Some(ty) => convert(chosen, &ty).map_err(|e| e.within(format!("the {choice} result")))?,
+        None => chosen.clone(),
     };
     Ok(result.sensitive_if(sensitive))
 }

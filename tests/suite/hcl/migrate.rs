@@ -293,9 +293,13 @@ fn a_module_becomes_cue_for_good_and_no_address_changes() {
 #[test]
 fn a_module_s_constraint_on_a_provider_counts() {
     let root = need!(Estate::new("module \"m\" {\n  source = \"./m\"\n}\n"));
-    root.write(
-        "m/main.tf",
-        REQUIRED.replace("\"acme/test\"", "\"acme/test\", version = \">= 2\"") + OBJECT,
-    );
-    root.run("migrate").exits(1).says(">= 2");
+    let wanting = |version: &str| {
+        REQUIRED.replace("test\" }", &format!("test\", version = \"{version}\" }}"))
+    };
+    root.write("versions.tf", wanting("< 3"))
+        .write("m/main.tf", wanting(">= 1") + OBJECT);
+    root.run("migrate").succeeds();
+    assert!(root.read("pravo.lock.cue").contains("\"< 3, >= 1\""));
+    root.write("m/main.tf", wanting(">= 2") + OBJECT);
+    root.run("init").exits(1).says("acme/test");
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::providers::fixture::TEST_PROVIDER;
-use crate::support::{Ran, Scratch, program};
+use crate::support::{Ran, Scratch, program, provider};
 
 pub const REQUIRED: &str =
     "terraform {\n  required_providers {\n    test = { source = \"acme/test\" }\n  }\n}\n";
@@ -21,18 +21,36 @@ pub struct Estate {
 impl Estate {
     /// Use it in `need!`.
     pub fn with_providers(names: &[&str]) -> Option<Estate> {
-        let mut scratch = Scratch::with_providers(names)?;
+        let mut scratch = Scratch::new();
         scratch.set("TF_DISABLE_PLUGIN_TLS", "1");
         scratch.set("PLUGIN_UNIX_SOCKET_DIR", scratch.home());
-        let namespace = scratch.plugins().join("registry.terraform.io/hashicorp");
+
         let platform = format!(
             "linux_{}",
             std::env::consts::ARCH.replace("x86_64", "amd64")
         );
         let host = scratch.plugins().join("registry.opentofu.org");
-        let package = host.join("acme/test/1.0.0").join(platform);
+        let package = host.join("acme/test/1.0.0").join(&platform);
         fs::create_dir_all(&package).unwrap();
-        std::os::unix::fs::symlink(namespace, host.join("hashicorp")).unwrap();
+        // OpenTofu follows a link only where it expects a package.
+        for name in names {
+            let version = fs::read_dir(provider(name)?)
+                .unwrap()
+                .next()
+                .unwrap()
+                .unwrap();
+            for host in ["registry.terraform.io", "registry.opentofu.org"] {
+                let folder = scratch
+                    .plugins()
+                    .join(host)
+                    .join("hashicorp")
+                    .join(name)
+                    .join(version.file_name());
+                fs::create_dir_all(&folder).unwrap();
+                std::os::unix::fs::symlink(version.path().join(&platform), folder.join(&platform))
+                    .unwrap();
+            }
+        }
         // A file that this process wrote could still be open in a child of a concurrent test.
         let mut shell = scratch.program("sh");
         shell.args([

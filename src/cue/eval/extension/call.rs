@@ -74,14 +74,9 @@ impl Evaluator {
         else {
             return Err(self.conflict("this is no call of the host's", at));
         };
-        let mut call = Call {
-            ev: self,
-            extension: &*extension,
-            at,
-            arguments,
-            env,
-        };
-        let result = extension.call(function, &mut call);
+        let result = self.calling(&*extension, (at, arguments), env, |call| {
+            extension.call(function, call)
+        });
         self.may_continue()?;
         result.map_err(|failure| match failure.0 {
             Cause::Argument { fault, .. } => fault.into(),
@@ -94,6 +89,22 @@ impl Evaluator {
             }
             Cause::Limit(message) => self.abandon(message),
             Cause::Unavailable(message) => self.stop(Severity::Incomplete, message, at),
+        })
+    }
+
+    pub(super) fn calling<T>(
+        &mut self,
+        extension: &dyn Extension,
+        (at, arguments): (ExprId, Run<ExprId>),
+        env: EnvId,
+        body: impl FnOnce(&mut Call) -> T,
+    ) -> T {
+        body(&mut Call {
+            ev: self,
+            extension,
+            at,
+            arguments,
+            env,
         })
     }
 
@@ -125,6 +136,13 @@ impl Call<'_> {
         let written = self.written(index)?;
         let lifted = self.ev.lift_expression(self.extension, written, self.env);
         lifted.map_err(|stop| self.failure(stop))
+    }
+
+    /// For an argument that has failed: a value with unknowns in the places that did.
+    pub fn approximate(&mut self, index: usize) -> Result<HostValue, Failure> {
+        Ok(self
+            .ev
+            .approximate(self.extension, self.written(index)?, self.env))
     }
 
     fn failure(&self, stop: Stop) -> Failure {

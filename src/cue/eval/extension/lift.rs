@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::eval::fault::{Eval, Origin, Problem, Severity, Stop, all};
 use crate::eval::flow::Input;
 use crate::eval::operand::Operand;
-use crate::eval::vertex::{EnvId, State, VertexId};
+use crate::eval::vertex::{EnvId, Members, State, VertexId};
 use crate::eval::{Evaluator, Value};
 use crate::ir::{Expr, ExprId, Label, Target};
 use crate::syntax::descend;
@@ -70,7 +70,7 @@ impl Evaluator {
         Ok(extension.assemble(parts, taint.is_sensitive(), self.new_origin(input)))
     }
 
-    fn lift_vertex(
+    pub(super) fn lift_vertex(
         &mut self,
         extension: &dyn Extension,
         vertex: VertexId,
@@ -141,14 +141,23 @@ impl Evaluator {
         let members = self.members(whole);
         let values = all((members.iter()).map(|&(_, it)| self.lift_vertex(extension, it, at)))?;
         self.validate(whole)?;
+        Ok(self.host_parts(whole, &members, values))
+    }
+
+    pub(super) fn host_parts(
+        &self,
+        whole: VertexId,
+        members: &Members,
+        values: Vec<HostValue>,
+    ) -> Parts {
         if self.possible_kinds(whole) == Kind::LIST {
-            return Ok(Parts::List(values));
+            return Parts::List(values);
         }
         let name = |&(label, _): &(_, _)| self.program.labels.name(label).cloned();
         let names = members
             .iter()
             .map(name)
             .map(Option::<Arc<str>>::unwrap_or_default);
-        Ok(Parts::Struct(names.zip(values).collect()))
+        Parts::Struct(names.zip(values).collect())
     }
 }

@@ -10,6 +10,7 @@
 //! A host's value *annotates* the data that it gave, and the members of that data as they are
 //! handed down. A vertex has the annotation if that data alone gave it its shape.
 
+mod approximate;
 mod call;
 mod lift;
 mod unset;

@@ -82,7 +82,11 @@ impl<'a> Comments<'a> {
         let Some(braces) = braces else { return };
         for decl in decls.iter_mut() {
             if let Some(span) = self.span_of(decl.origin.as_ref()) {
-                let earlier = self.take(braces.start, span.start);
+                let mut earlier = self.take(braces.start, span.start);
+                // They are not about this member.
+                if !earlier.is_empty() && decl.above.first().is_none_or(|it| !it.is_empty()) {
+                    earlier.push(String::new());
+                }
                 decl.above.splice(..0, earlier);
             }
         }

@@ -8,6 +8,8 @@ use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
 use pravo_cue::{Binder, Diagnostics, Evaluator, Path, Position, Value, stdlib};
 use rustc_hash::FxHashMap;
 
+use crate::hcl;
+
 /// The main package, and those it imports once they are asked for.
 pub struct Sources<'a> {
     packages: Vec<Cow<'a, PackageFiles>>,
@@ -96,7 +98,9 @@ impl<'a> Sources<'a> {
             let imports = files.iter().flat_map(|file| file.ast.imports());
             let paths: Vec<_> = imports.map(|import| import.path.clone()).collect();
             for path in paths {
-                if !is_standard(&path) && !is_provider(&path) {
+                // Neither holds a rule, nor anything that one can use.
+                let is_hcl = &*path == hcl::IMPORT_PATH || path.starts_with(hcl::MODULE_PREFIX);
+                if !is_standard(&path) && !is_provider(&path) && !is_hcl {
                     self.open(&path)?;
                 }
             }

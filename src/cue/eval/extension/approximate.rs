@@ -1,0 +1,65 @@
+//! What can be told of an argument that has failed.
+//!
+//! A conditional may take its type from both of its branches, even if the one that it does not
+//! choose has no value. `["\(missing)", 1]` is then still a list of a string and a number.
+
+use crate::eval::Evaluator;
+use crate::eval::fault::Origin;
+use crate::eval::vertex::{EnvId, Outcome, Term, VertexId};
+use crate::ir::{Expr, ExprId};
+use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::syntax::descend;
+use crate::{Data, Extension, HostValue, Kind, Parts};
+
+impl Evaluator {
+    /// Each part that fails is an unknown of the kind that its expression would have given.
+    pub(super) fn approximate(
+        &mut self,
+        extension: &dyn Extension,
+        id: ExprId,
+        env: EnvId,
+    ) -> HostValue {
+        let kind = match self.code().expr(id) {
+            Expr::HostCall(function, arguments) => {
+                let approximate = |call: &mut super::Call| extension.approximate(function, call);
+                return descend(|| self.calling(extension, (id, arguments), env, approximate));
+            }
+            Expr::Struct(_) | Expr::List { .. } => {
+                let literal = self.temporary(id, env);
+                return self.approximate_members(extension, literal);
+            }
+            Expr::Interpolation(kind, _) => kind,
+            Expr::Unary(UnaryOp::Not, _) => Kind::BOOL,
+            Expr::Binary(op, ..) if op.precedence() <= BinaryOp::Equal.precedence() => Kind::BOOL,
+            Expr::Unary(..) | Expr::Binary(..) => Kind::NUMBER,
+            _ => Kind::ANY,
+        };
+        unknown(extension, kind)
+    }
+
+    fn approximate_members(&mut self, extension: &dyn Extension, literal: VertexId) -> HostValue {
+        let literal = self.current(literal);
+        if !matches!(
+            self.vertices[literal].outcome,
+            Outcome::Struct | Outcome::List
+        ) {
+            return unknown(extension, Kind::ANY);
+        }
+        let members = self.members(literal);
+        let values = members.iter().map(|&(_, member)| {
+            let lifted = self.lift_vertex(extension, member, Origin::default());
+            lifted.unwrap_or_else(|_| {
+                match self.vertices[member].conjuncts.first().map(|it| it.term) {
+                    Some(Term::Expr(id, env)) => descend(|| self.approximate(extension, id, env)),
+                    _ => unknown(extension, Kind::ANY),
+                }
+            })
+        });
+        let values = values.collect();
+        extension.assemble(self.host_parts(literal, &members, values), false, None)
+    }
+}
+
+fn unknown(extension: &dyn Extension, kind: Kind) -> HostValue {
+    extension.assemble(Parts::Scalar(Data::Unknown(kind | Kind::NULL)), false, None)
+}
