@@ -68,6 +68,9 @@ pub fn quoted(text: &str) -> String {
 }
 
 fn decode(call: &mut Call) -> Outcome {
+    if call.text(0).starts_with('\u{feff}') {
+        return Err(call.refuse(0, "it begins with a byte-order mark; save it without one"));
+    }
     let json = serde_json::from_str(call.text(0)).map_err(|error| match error.to_string() {
         // The crate has no other way to tell its limit from bad syntax.
         cause if cause.starts_with("recursion limit") => {
