@@ -77,9 +77,9 @@ fn records_belong_to_the_instances_of_their_provider_blocks() {
     }
 
     // The outputs keep their types as they grow.
-    for (file, old) in [("main.tf", "count    = 2"), ("main.cue", "count: 2")] {
-        root.write(file, root.read(file).replace(old, &old.replace('2', "3")));
-    }
+    let grown = root.read("main.tf").replace("count    = 2", "count = 3");
+    root.write("main.tf", grown);
+    root.run("migrate --force").exits(2).says(KEPT);
     root.run("apply --auto-approve --replace random_password.db")
         .succeeds()
         .says("null_resource.counted[2]");
