@@ -10,6 +10,7 @@ pub struct Source {
     line_starts: OnceLock<Vec<u32>>,
     /// Of a translation: some spans of it, each with the place that it was translated from.
     originals: Vec<(Span, Position)>,
+    is_foreign: bool,
 }
 
 /// A range of bytes in one [`Source`].
@@ -41,8 +42,24 @@ impl Source {
             name: name.into(),
             text: text.into(),
             originals,
+            is_foreign: false,
             line_starts: OnceLock::new(),
         })
+    }
+
+    /// A copy that is marked as a part of a program, though in another language than CUE.
+    pub fn as_foreign(&self) -> Arc<Source> {
+        Arc::new(Source {
+            name: self.name.clone(),
+            text: self.text.clone(),
+            line_starts: OnceLock::new(),
+            originals: Vec::new(),
+            is_foreign: true,
+        })
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        self.is_foreign
     }
 
     pub fn name(&self) -> &str {

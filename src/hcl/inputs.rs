@@ -72,7 +72,7 @@ pub fn file(
     }
     if !declared.0.is_empty() {
         for path in automatic_files(directory).map_err(|error| failure(&error))? {
-            values.extend(syntax::parse_values(&loader.read(&path)?)?);
+            values.extend(syntax::parse_values(&loader.read(&path)?.as_foreign())?);
         }
     }
     for (flag, text) in tags
@@ -83,7 +83,7 @@ pub fn file(
         if flag.ends_with("-file") {
             let path =
                 fs_err::canonicalize(directory.join(text)).map_err(|error| failure(&error))?;
-            values.extend(syntax::parse_values(&loader.read(&path)?)?);
+            values.extend(syntax::parse_values(&loader.read(&path)?.as_foreign())?);
         } else {
             let (name, text) = text
                 .split_once('=')

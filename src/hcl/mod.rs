@@ -19,3 +19,4 @@ pub use inputs::{ENVIRONMENT_PREFIX, Given, is_input};
 pub use modules::{Locate, MODULE_PREFIX};
 pub use packages::Packages;
 pub use runtime::{IMPORT_PATH, declared_type, type_of};
+pub use syntax::scan;

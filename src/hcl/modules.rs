@@ -38,7 +38,9 @@ pub fn read(directory: &Path, loader: &mut Loader) -> Result<Vec<File>, Diagnost
     let paths =
         syntax::module_files(directory).map_err(|error| super::packages::failure(&error))?;
     loader.consult(directory);
-    let sources = paths.iter().map(|path| loader.read(path));
+    let sources = paths
+        .iter()
+        .map(|path| loader.read(path).map(|it| it.as_foreign()));
     syntax::parse_module(&sources.collect::<Result<Vec<_>, _>>()?)
 }
 
@@ -113,22 +115,20 @@ impl<'a> Modules<'a> {
         prefix: &str,
         loader: &mut Loader,
     ) -> Result<BTreeMap<String, Callee>, Diagnostics> {
-        let (mut callees, mut names) = (BTreeMap::new(), HashMap::<ModuleSource, String>::new());
+        let (mut callees, mut names) = (BTreeMap::new(), HashMap::<_, String>::new());
         for call in translate::module_calls(files)? {
             let source = source_of(&call)?;
-            if !names.contains_key(&source) {
-                // A path such as `../..` names its module only once it is followed.
-                let local = source
-                    .local_path()
-                    .and_then(|it| directory.join(it).canonicalize().ok());
-                let folder =
-                    local.and_then(|it| Some(it.file_name()?.to_string_lossy().into_owned()));
-                let is_taken = |it: &str| names.values().any(|name| name == it);
-                let name =
-                    translate::identifier(&folder.unwrap_or_else(|| source.name()), is_taken);
-                names.insert(source.clone(), name);
-            }
-            let own_path = format!("{prefix}{}", names[&source]);
+            // A path such as `../..` tells its module only once it is followed.
+            let local = source
+                .local_path()
+                .and_then(|it| directory.join(it).canonicalize().ok());
+            let folder = local.as_ref().and_then(|it| it.file_name()?.to_str());
+            let wanted = folder.map_or_else(|| source.name(), str::to_owned);
+            let free = translate::identifier(&wanted, |it| names.values().any(|name| name == it));
+            let own_path = format!(
+                "{prefix}{}",
+                names.entry(local.ok_or(source)).or_insert(free)
+            );
             let module = self.called(&call, directory, &own_path, loader)?;
             let callee = Callee {
                 // A package that people keep says itself where its modules are.

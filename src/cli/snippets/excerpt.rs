@@ -11,6 +11,7 @@ use pravo_cue::load::has_extension;
 use pravo_cue::syntax::string_contents;
 
 use crate::cli::harmless;
+use crate::hcl;
 
 /// Minified JSON is one line, and drawing it would bury the error.
 const LONGEST_LINE: usize = 300;
@@ -33,6 +34,7 @@ impl Excerpt {
         // Only a root's files hold its secrets. A stored rule is public.
         let strings = match has_extension(source.name(), "cue") {
             true => string_contents(source, end),
+            false if source.is_foreign() => hcl::scan(&text[..end]).strings,
             false => Vec::new(),
         };
         let on_line = (strings.into_iter()).map(|it| it.start.max(start)..it.end.min(end));

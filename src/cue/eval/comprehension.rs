@@ -86,6 +86,8 @@ struct Iteration {
     is_guarded: bool,
     /// The unknown that an earlier clause hung on.
     assumed: Option<Unknown>,
+    /// That is a host's collection, whose loops are unknown whatever their guards say.
+    ignores_guards: bool,
 }
 
 impl Evaluator {
@@ -104,6 +106,7 @@ impl Evaluator {
             taint: Taint::CLEAN,
             is_guarded: false,
             assumed: None,
+            ignores_guards: false,
         };
         let result = self.run_clauses(self.code().comprehensions[id].clauses, start, &mut yields);
         if result.is_err() {
@@ -135,6 +138,7 @@ impl Evaluator {
             ..at
         };
         let (passes, members) = match bindings {
+            Ok(_) if at.ignores_guards && matches!(clause, Clause::If(_)) => (true, Members::new()),
             Ok(found) => found,
             Err(Stop::Fault(_)) if at.assumed.is_some() => {
                 (matches!(clause, Clause::If(_)), Members::new())
@@ -150,7 +154,9 @@ impl Evaluator {
                 next.assumed.get_or_insert(unknown);
                 match clause {
                     Clause::If(_) => (true, Members::new()),
-                    Clause::For(_) => {
+                    Clause::For(source) => {
+                        next.ignores_guards |=
+                            matches!(self.code().expr(source), Expr::HostCall(..));
                         let anything = self.data_term(Data::Unknown(Kind::ANY));
                         (false, smallvec![(Label::NONE, self.scratch([anything]))])
                     }

@@ -218,7 +218,14 @@ impl Evaluator {
         match self.eval(part, env)? {
             Operand::Data(text @ (Data::String(_) | Data::Bytes(_))) => Ok(text),
             Operand::Data(Data::Bool(value)) => Ok(value.to_string().into()),
-            Operand::Data(Data::Number(number)) if number.is_int() => Ok(number.to_string().into()),
+            Operand::Data(Data::Number(number))
+                if number
+                    .to_i64()
+                    .is_some_and(|it| it.unsigned_abs() < 1 << 53)
+                    && number.is_int() =>
+            {
+                Ok(number.to_string().into())
+            }
             Operand::Data(Data::Number(number)) => Ok((self
                 .host_text(part, env)
                 .unwrap_or_else(|| number.to_string()))

@@ -58,13 +58,16 @@ pub struct Arguments<'a, 'e> {
     pub runtime: &'a Runtime,
     pub call: &'a mut Call<'e>,
     pub name: &'static str,
+/// An argument that fails is approximated.
+pub is_approximate: bool,
 }
 
 type Attempt = Result<Value, Failure>;
 
 impl Arguments<'_, '_> {
     pub fn get(&mut self, index: usize) -> Attempt {
-        self.call.argument(index).map(|it| value_of(&it))
+        let attempt = self.call.argument(index).map(|it| value_of(&it));
+match self.is_approximate { true => Ok(self.or_approximate(index, attempt)), false => attempt }
     }
 
     fn or_approximate(&mut self, index: usize, attempt: Attempt) -> Value {
@@ -130,9 +133,12 @@ fn logic(arguments: &mut Arguments, operator: fn(Operand, Operand) -> Operand) -
     }
     let combine = |left: Attempt, right: Attempt| {
         let operand = |it: &Attempt| it.clone().map_err(|_| Error::Invalid(String::new()));
-        operator(operand(&left), operand(&right)).or_else(|error| {
-            let operands = [left?, right?];
-            arguments.checked(Err(error), &operands)
+        operator(operand(&left), operand(&right)).or_else(|error| match (left, right) {
+            // The unknown may yet decide it.
+            (Err(_), Ok(other)) | (Ok(other), Err(_)) if !other.is_known() => {
+                Ok(Value::unknown(Type::Bool).sensitive_if(other.has_sensitive()))
+            }
+            (left, right) => arguments.checked(Err(error), &[left?, right?]),
         })
     };
     let result = attempts.into_iter().reduce(combine);
@@ -165,22 +171,21 @@ fn conditional(arguments: &mut Arguments) -> Attempt {
     Ok(taken(result, &[], arguments.call))
 }
 
-/// What a call that has failed still tells of its type. A function tells nothing.
-pub fn approximate(arguments: &mut Arguments) -> Value {
-    let name = arguments.name;
-    let mut operand = |index| {
-        let attempt = arguments.get(index);
-        arguments.or_approximate(index, attempt)
-    };
-    Value::unknown(match name {
-        "value" => return operand(0),
+/// What a call that has failed still tells of its type. 
+pub fn approximate(arguments: &mut Arguments, form: Form) -> Value {
+    let unknown = |_| Value::unknown(Type::Dynamic);
+    Value::unknown(match arguments.name {
+        "value" | "at" | "splat" | "object" | "grouped" => return form(arguments).unwrap_or_else(unknown),
         "cond" => {
-            let [condition, then, otherwise] = [0, 1, 2].map(operand);
-            let result = |it: &Value| operators::conditional(it, &then, &otherwise);
-            let result = result(&condition).or_else(|_| result(&Value::unknown(Type::Bool)));
-            return result.unwrap_or_else(|_| Value::unknown(Type::Dynamic));
+            // With a condition that is no boolean, the branches still have a type in common.
+            let either = |arguments: &mut Arguments| {
+                let [_, then, otherwise] = arguments.exactly()?;
+                let result = operators::conditional(&Value::unknown(Type::Bool), &then, &otherwise);
+                arguments.checked(result, &[])
+            };
+            return form(arguments).or_else(|_| either(arguments)).unwrap_or_else(unknown);
         }
-        "add" | "subtract" | "multiply" | "divide" | "modulo" | "negate" => Type::Number,
+"add" | "subtract" | "multiply" | "divide" | "modulo" | "negate" => Type::Number,
         "equal" | "less" | "less_or_equal" | "greater" | "greater_or_equal" => Type::Bool,
         "not" | "and" | "or" => Type::Bool,
         _ => Type::Dynamic,

@@ -16,7 +16,7 @@ use pravo_cue::{Call, Data, Extension, Failure, HostFunction, HostValue, OriginI
 use pravo_cue::{Position, Program};
 
 use super::functions::{self, Function};
-use super::value::{Error, Value};
+use super::value::{Error, Type, Value};
 use crate::model::{Address, DeclaredTypes, Step};
 use crate::providers::Functions;
 use blocks::Schemas;
@@ -153,11 +153,7 @@ impl Extension for Runtime {
     fn call(&self, number: u16, call: &mut Call) -> Result<HostValue, Failure> {
         let member = MEMBERS[usize::from(number)];
         let (runtime, name) = (self, member.name());
-        let mut arguments = Arguments {
-            runtime,
-            call,
-            name,
-        };
+        let mut arguments = Arguments { runtime, call, name, is_approximate: false };
         let result = match member {
             Member::Form(_, form) => form(&mut arguments)?,
             Member::Function(function) => self.apply(function, &arguments.all()?, call)?,
@@ -169,15 +165,13 @@ impl Extension for Runtime {
     }
 
     fn approximate(&self, number: u16, call: &mut Call) -> HostValue {
-        let (runtime, name) = (self, MEMBERS[usize::from(number)].name());
-        Host::plain(forms::approximate(&mut Arguments {
-            runtime,
-            call,
-            name,
-        }))
-    }
+        Host::plain(match MEMBERS[usize::from(number)] {
+    Member::Form(name, form) => forms::approximate(&mut Arguments { runtime: self, call, name, is_approximate: true }, form),
+    Member::Function(_) => Value::unknown(Type::Dynamic),
+})
+}
 
-    fn assemble(&self, parts: Parts, is_sensitive: bool, origin: Option<OriginId>) -> HostValue {
+fn assemble(&self, parts: Parts, is_sensitive: bool, origin: Option<OriginId>) -> HostValue {
         let mut value = data::assemble(parts).sensitive_if(is_sensitive);
         value.marks.origin = value.marks.origin.or(origin);
         Host::plain(value)

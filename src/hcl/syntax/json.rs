@@ -37,7 +37,6 @@ pub fn parse_file(source: &Arc<Source>) -> Read<File> {
     Ok(File {
         source: source.clone(),
         body,
-        comments: Vec::new(),
     })
 }
 

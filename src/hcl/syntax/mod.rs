@@ -1,25 +1,24 @@
 //! HCL's files as trees in which every part knows its place, whichever syntax it was written in.
 
-mod comments;
 mod json;
 mod native;
 mod overrides;
+mod scan;
 mod template;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source, Span};
+use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source};
 
 pub use hcl_edit::expr::{BinaryOperator, UnaryOperator};
 pub use json::{JSON_COMMENT, JSON_SUFFIX, parse_json_values};
 pub use native::{parse_expression, parse_template};
+pub use scan::scan;
 
 pub struct File {
     pub source: Arc<Source>,
     pub body: Body,
-    /// In order.
-    pub comments: Vec<Span>,
 }
 
 #[derive(Clone, Default)]

@@ -8,7 +8,7 @@ use hcl_edit::{Decorated, Span as _, parser, structure};
 use pravo_cue::syntax::descend;
 use pravo_cue::{Diagnostic, Diagnostics, Position, Source, Span};
 
-use super::{Attribute, Block, Body, Call, Expr, File, For, Kind, Loop, Step, comments, refusal};
+use super::{Attribute, Block, Body, Call, Expr, File, For, Kind, Loop, Step, refusal};
 
 /// The parser recurses as deep as a file may nest, with large frames.
 const PARSER_STACK: usize = 32 << 20;
@@ -20,8 +20,6 @@ pub struct Lowering<'a> {
     pub whole: Position,
     /// The file has the text as it is, and not escaped in a string.
     pub is_verbatim: bool,
-    /// Where the strings are, which hold no comments.
-    pub strings: Vec<Span>,
     pub errors: Vec<Diagnostic>,
 }
 
@@ -29,13 +27,8 @@ pub fn parse_file(source: &Arc<Source>) -> Result<File, Diagnostics> {
     let mut lowering = Lowering::of_file(source);
     let body = lowering.parse(parser::parse_body)?;
     let body = lowering.body(&body);
-    let comments = comments::find(source.text(), std::mem::take(&mut lowering.strings));
     let source = source.clone();
-    lowering.finish(File {
-        source,
-        body,
-        comments,
-    })
+    lowering.finish(File { source, body })
 }
 
 /// A text that is one expression, and is in no file. All its parts are said to be `at` one place.
@@ -54,7 +47,7 @@ impl<'a> Lowering<'a> {
             text,
             whole,
             is_verbatim,
-            strings: Vec::new(),
+
             errors: Vec::new(),
         }
     }
@@ -126,9 +119,6 @@ impl<'a> Lowering<'a> {
     }
 
     fn block(&mut self, block: &structure::Block) -> Block {
-        for label in &block.labels {
-            self.note_string(label.span());
-        }
         Block {
             kind: block.ident.as_str().to_owned(),
             labels: block
@@ -139,11 +129,6 @@ impl<'a> Lowering<'a> {
             body: self.body(&block.body),
             at: self.place(block.span(), &self.whole),
         }
-    }
-
-    pub fn note_string(&mut self, range: Option<Range<usize>>) {
-        let span = range.map(|range| self.place(Some(range), &self.whole).span);
-        self.strings.extend(span);
     }
 
     pub fn expression(&mut self, expression: &Expression, around: &Position) -> Expr {
@@ -171,14 +156,8 @@ impl<'a> Lowering<'a> {
                 Some(written) => written.split_whitespace().collect(),
                 None => number.value().to_string(),
             }),
-            Expression::String(text) => {
-                self.note_string(text.span());
-                Expr::text(text.value(), at).kind
-            }
-            Expression::StringTemplate(template) => {
-                self.note_string(template.span());
-                self.quoted(template, at)
-            }
+            Expression::String(text) => Expr::text(text.value(), at).kind,
+            Expression::StringTemplate(template) => self.quoted(template, at),
             Expression::HeredocTemplate(heredoc) => self.heredoc(heredoc),
             Expression::Array(elements) => Kind::Tuple(self.all(elements.iter(), at)),
             Expression::Object(object) => {

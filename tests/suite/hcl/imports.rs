@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::tofu::REQUIRED;
+use crate::engine::judged::sealed;
 use crate::providers::fixture::Fixture;
 use crate::support::{Scratch, need};
 
@@ -44,7 +45,10 @@ module: k: keys.#Module & {{
 
 /// A root that calls a module with this text. `more` is CUE, which may constrain `$t` or `module.m`.
 fn calling(module: &str, more: &str) -> Fixture {
-    let root = Fixture::new(more);
+    with_module(Fixture::new(more), module)
+}
+
+fn with_module(root: Fixture, module: &str) -> Fixture {
     root.write("m/versions.tf", REQUIRED)
         .write("m/main.tf", module);
     let call = "package main\n\nimport \"pravo.dev/modules/m\"\n\n$modules: \"m\": source: \"./m\"\nmodule: \"m\": m.#Module & {providers: test: $t}\n";
@@ -266,9 +270,9 @@ a: #Object & {name: hcl.try(_zones.a, "a"), value: hcl.cidrsubnet("10.0.0.0/16",
 #[test]
 fn a_policy_judges_what_a_module_makes() {
     let policy = r#"short: pravo.#Policy & {rule: changes: [...{after: name: =~"^.{1,3}$"}]}"#;
-    let root = calling(
+    let root = with_module(sealed(""),
         "resource \"test_object\" \"a\" { name = \"too long\" }\n",
-        policy,
     );
+    root.declare(policy).run("policy audit").succeeds();
     root.run("plan").exits(5).says("module.m.test_object.a");
 }

@@ -57,7 +57,7 @@ test_object: a: [for count_index in hcl.count(2) {
 				// In an object.
 				k: 1
 			},
-		)
+			)
 		// At the end.
 	})
 }]

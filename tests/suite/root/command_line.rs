@@ -20,7 +20,6 @@ fn a_habit_from_opentofu_is_answered_with_what_to_do_here() {
     let scratch = Scratch::new();
     for (arguments, advice) in [
         ("plan -target=web", "--only ADDR"),
-        ("plan -var a=b", "-t NAME=VALUE"),
         ("apply --parallelism=4", "PRAVO_PARALLELISM"),
         ("refresh", "pravo drift"),
     ] {

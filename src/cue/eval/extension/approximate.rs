@@ -5,6 +5,7 @@
 
 use crate::eval::Evaluator;
 use crate::eval::fault::Origin;
+use crate::eval::operand::Operand;
 use crate::eval::vertex::{EnvId, Outcome, Term, VertexId};
 use crate::ir::{Expr, ExprId};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
@@ -28,7 +29,11 @@ impl Evaluator {
                 let literal = self.temporary(id, env);
                 return self.approximate_members(extension, literal);
             }
-            Expr::Interpolation(kind, _) => kind,
+            Expr::Select(base, _) | Expr::Index(base, _) if !self.code().expr(self.code().path_start(id)).is_reference() => {
+    let whole = descend(|| self.approximate(extension, base, env));
+    return self.member_of(&whole, id, env).unwrap_or_else(|| unknown(extension, Kind::ANY));
+}
+Expr::Interpolation(kind, _) => kind,
             Expr::Unary(UnaryOp::Not, _) => Kind::BOOL,
             Expr::Binary(op, ..) if op.precedence() <= BinaryOp::Equal.precedence() => Kind::BOOL,
             Expr::Unary(..) | Expr::Binary(..) => Kind::NUMBER,
@@ -37,7 +42,20 @@ impl Evaluator {
         unknown(extension, kind)
     }
 
-    fn approximate_members(&mut self, extension: &dyn Extension, literal: VertexId) -> HostValue {
+    /// What a selector or an index takes from a value.
+fn member_of(&mut self, whole: &HostValue, step: ExprId, env: EnvId) -> Option<HostValue> {
+    match self.code().expr(step) {
+        Expr::Select(_, label) => whole.field(self.program.labels.name(label)?),
+        Expr::Index(_, key) => match self.eval(key, env).ok()? {
+            Operand::Data(Data::String(name)) => whole.field(&name),
+            Operand::Data(Data::Number(index)) => whole.element(index.to_i64()?.try_into().ok()?),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn approximate_members(&mut self, extension: &dyn Extension, literal: VertexId) -> HostValue {
         let literal = self.current(literal);
         if !matches!(
             self.vertices[literal].outcome,

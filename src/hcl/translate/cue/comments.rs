@@ -10,7 +10,7 @@ use pravo_cue::syntax::descend;
 use pravo_cue::{Source, Span};
 
 use super::{Decl, DeclKind, Expr, Kind};
-use crate::hcl::syntax::File;
+use crate::hcl::syntax::{File, scan};
 
 pub struct Comments<'a> {
     source: &'a Arc<Source>,
@@ -47,7 +47,8 @@ fn lines(comment: &str) -> Vec<String> {
 
 impl<'a> Comments<'a> {
     pub fn attach(file: &'a File, decls: &mut Vec<Decl>) {
-        let left = file.comments.iter().map(|it| (it.start, it.end)).collect();
+        let found = scan(file.source.text()).comments.into_iter();
+        let left = found.map(|it| (it.start as u32, it.end as u32)).collect();
         let mut comments = Comments {
             source: &file.source,
             left,
