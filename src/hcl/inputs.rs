@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags};
-use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source, Span};
+use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Presence, Source, Span};
 
 use super::packages::{failure, fields_of};
 use super::syntax::{self, Attribute, Expr};
@@ -15,6 +15,15 @@ use super::translate::{self, INPUT_ATTRIBUTE};
 
 pub const ENVIRONMENT_PREFIX: &str = "TF_VAR_";
 const FLAG_PREFIX: &str = "-var";
+
+const UNKNOWN_FLAG: &str = "-unset-is-unknown";
+
+/// With these tags, a variable that must be given a value and has none is unknown, and no error.
+pub fn with_unknown_variables(tags: &Tags) -> Tags {
+    let mut tags = tags.clone();
+    tags.variables.insert(UNKNOWN_FLAG.into(), String::new());
+    tags
+}
 
 /// What the command line says of variables.
 #[derive(Clone)]
@@ -36,7 +45,7 @@ impl Given {
 
 /// Whether one of the tags' variables is for a root's input, and not for a `@tag`.
 pub fn is_input(name: &str) -> bool {
-    name.starts_with(ENVIRONMENT_PREFIX) || name.starts_with(FLAG_PREFIX)
+    name.starts_with(ENVIRONMENT_PREFIX) || name.starts_with(FLAG_PREFIX) || name == UNKNOWN_FLAG
 }
 
 /// The variables of a root, each with whether text that is given for it is HCL.
@@ -96,8 +105,16 @@ pub fn file(
         .into_iter()
         .filter(|it| declared.0.contains_key(&*it.name));
     let last = BTreeMap::from_iter(own.map(|it| (it.name.clone(), it)));
-    (!last.is_empty())
-        .then(|| translate::inputs(&main.name, &Vec::from_iter(last.into_values())))
+    let inputs = main.files.iter().flat_map(|file| fields_of(file, "input"));
+    let required = inputs
+        .filter(|(_, field)| field.presence == Presence::Required)
+        .map(|(name, _)| name);
+    let unset = required.filter(|name| declared.0.contains_key(name) && !last.contains_key(*name));
+    let unknown = Vec::from_iter(unset.filter(|_| tags.variables.contains_key(UNKNOWN_FLAG)));
+    let values = Vec::from_iter(last.into_values());
+    let has_any = !values.is_empty() || !unknown.is_empty();
+    has_any
+        .then(|| translate::inputs(&main.name, &values, &unknown))
         .transpose()
 }
 

@@ -12,7 +12,7 @@ use super::literals::{Literal, literals};
 use super::{Selected, SetupError};
 use crate::engine::root::{Root, RootError, local_names};
 use crate::files::cue_files;
-use crate::hcl::{MODULE_PREFIX, Packages};
+use crate::hcl::{MODULE_PREFIX, Packages, with_unknown_variables};
 use crate::model::ProviderSource;
 use crate::modules::{self, Unlocked};
 use crate::providers::{Functions, Package};
@@ -66,7 +66,7 @@ impl Wishes {
             providers.insert(source.clone(), wish(&source));
         }
 
-        let root = Root::load(directory, tags, functions).ok();
+        let root = Root::load(directory, &with_unknown_variables(tags), functions).ok();
         for instance in root.iter().flat_map(Root::instances) {
             let wish = (providers.entry(instance.source.clone())).or_insert_with_key(wish);
             wish.version = wish.version.take().or(instance.version.clone());

@@ -58,8 +58,8 @@ pub struct Arguments<'a, 'e> {
     pub runtime: &'a Runtime,
     pub call: &'a mut Call<'e>,
     pub name: &'static str,
-/// An argument that fails is approximated.
-pub is_approximate: bool,
+    /// An argument that fails is approximated.
+    pub is_approximate: bool,
 }
 
 type Attempt = Result<Value, Failure>;
@@ -67,7 +67,10 @@ type Attempt = Result<Value, Failure>;
 impl Arguments<'_, '_> {
     pub fn get(&mut self, index: usize) -> Attempt {
         let attempt = self.call.argument(index).map(|it| value_of(&it));
-match self.is_approximate { true => Ok(self.or_approximate(index, attempt)), false => attempt }
+        match self.is_approximate {
+            true => Ok(self.or_approximate(index, attempt)),
+            false => attempt,
+        }
     }
 
     fn or_approximate(&mut self, index: usize, attempt: Attempt) -> Value {
@@ -171,11 +174,13 @@ fn conditional(arguments: &mut Arguments) -> Attempt {
     Ok(taken(result, &[], arguments.call))
 }
 
-/// What a call that has failed still tells of its type. 
+/// What a call that has failed still tells of its type.
 pub fn approximate(arguments: &mut Arguments, form: Form) -> Value {
     let unknown = |_| Value::unknown(Type::Dynamic);
     Value::unknown(match arguments.name {
-        "value" | "at" | "splat" | "object" | "grouped" => return form(arguments).unwrap_or_else(unknown),
+        "value" | "at" | "splat" | "object" | "grouped" => {
+            return form(arguments).unwrap_or_else(unknown);
+        }
         "cond" => {
             // With a condition that is no boolean, the branches still have a type in common.
             let either = |arguments: &mut Arguments| {
@@ -183,9 +188,11 @@ pub fn approximate(arguments: &mut Arguments, form: Form) -> Value {
                 let result = operators::conditional(&Value::unknown(Type::Bool), &then, &otherwise);
                 arguments.checked(result, &[])
             };
-            return form(arguments).or_else(|_| either(arguments)).unwrap_or_else(unknown);
+            return form(arguments)
+                .or_else(|_| either(arguments))
+                .unwrap_or_else(unknown);
         }
-"add" | "subtract" | "multiply" | "divide" | "modulo" | "negate" => Type::Number,
+        "add" | "subtract" | "multiply" | "divide" | "modulo" | "negate" => Type::Number,
         "equal" | "less" | "less_or_equal" | "greater" | "greater_or_equal" => Type::Bool,
         "not" | "and" | "or" => Type::Bool,
         _ => Type::Dynamic,

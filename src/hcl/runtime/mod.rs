@@ -153,7 +153,12 @@ impl Extension for Runtime {
     fn call(&self, number: u16, call: &mut Call) -> Result<HostValue, Failure> {
         let member = MEMBERS[usize::from(number)];
         let (runtime, name) = (self, member.name());
-        let mut arguments = Arguments { runtime, call, name, is_approximate: false };
+        let mut arguments = Arguments {
+            runtime,
+            call,
+            name,
+            is_approximate: false,
+        };
         let result = match member {
             Member::Form(_, form) => form(&mut arguments)?,
             Member::Function(function) => self.apply(function, &arguments.all()?, call)?,
@@ -166,12 +171,20 @@ impl Extension for Runtime {
 
     fn approximate(&self, number: u16, call: &mut Call) -> HostValue {
         Host::plain(match MEMBERS[usize::from(number)] {
-    Member::Form(name, form) => forms::approximate(&mut Arguments { runtime: self, call, name, is_approximate: true }, form),
-    Member::Function(_) => Value::unknown(Type::Dynamic),
-})
-}
+            Member::Form(name, form) => forms::approximate(
+                &mut Arguments {
+                    runtime: self,
+                    call,
+                    name,
+                    is_approximate: true,
+                },
+                form,
+            ),
+            Member::Function(_) => Value::unknown(Type::Dynamic),
+        })
+    }
 
-fn assemble(&self, parts: Parts, is_sensitive: bool, origin: Option<OriginId>) -> HostValue {
+    fn assemble(&self, parts: Parts, is_sensitive: bool, origin: Option<OriginId>) -> HostValue {
         let mut value = data::assemble(parts).sensitive_if(is_sensitive);
         value.marks.origin = value.marks.origin.or(origin);
         Host::plain(value)

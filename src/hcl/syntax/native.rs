@@ -41,6 +41,12 @@ pub fn parse_template(source: &Arc<Source>) -> Result<Expr, Diagnostics> {
     Lowering::of_file(source).whole_template(false)
 }
 
+/// A space or a control character that HCL does not allow between tokens.
+fn invisible(line: &str) -> Option<char> {
+    let mut characters = line.trim_end_matches(['\r', '\n']).chars();
+    characters.find(|it| (it.is_whitespace() || it.is_control()) && !matches!(it, ' ' | '\t'))
+}
+
 impl<'a> Lowering<'a> {
     pub fn new(text: &'a str, whole: Position, is_verbatim: bool) -> Lowering<'a> {
         Lowering {
@@ -68,10 +74,15 @@ impl<'a> Lowering<'a> {
         let parsed = stacker::maybe_grow(PARSER_STACK / 2, PARSER_STACK, || parse(self.text));
         parsed.map_err(|error| {
             let offset = error.location().offset();
-            refusal(
-                error.message(),
-                &self.place(Some(offset..offset), &self.whole),
-            )
+            let message = match invisible(error.line()) {
+                Some(it) => format!(
+                    "{}; the line has the character U+{:04X}, which may not show",
+                    error.message(),
+                    u32::from(it)
+                ),
+                None => error.message().to_owned(),
+            };
+            refusal(message, &self.place(Some(offset..offset), &self.whole))
         })
     }
 

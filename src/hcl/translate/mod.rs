@@ -221,8 +221,12 @@ pub fn template(source: &Arc<Source>) -> Result<PackageFiles, Diagnostics> {
     })
 }
 
-/// A file of a root's package that gives its `input` these values.
-pub fn inputs(package: &str, values: &[Attribute]) -> Result<ParsedFile, Diagnostics> {
+/// A file of a root's package that gives its `input` these values, and these unknowns.
+pub fn inputs(
+    package: &str,
+    values: &[Attribute],
+    unknown: &[&str],
+) -> Result<ParsedFile, Diagnostics> {
     let options = Options::new(package);
     let mut translator = Translator::new(
         &options,
@@ -236,7 +240,10 @@ pub fn inputs(package: &str, values: &[Attribute]) -> Result<ParsedFile, Diagnos
             .within("input")
             .at(&it.at)
     });
-    let decls = decls.collect();
+    let unknown = unknown
+        .iter()
+        .map(|name| Decl::field(name, cue::hcl("unknown", [])).within("input"));
+    let decls = decls.chain(unknown).collect();
     let name = "the values of variables";
     let file = translator.file(name, &Source::new(name, name), decls);
     translator.finish()?;

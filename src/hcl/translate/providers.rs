@@ -209,7 +209,7 @@ impl<'a> Translator<'a> {
         let configuration = (self.source_of(&block.labels[0], &block.at), alias_of(block));
         let version = block.body.attribute("version");
         let mut decls = Vec::from_iter(
-            version.and_then(|it| self.requirement(&configuration.0, Some(&it.value), &it.at)),
+            version.and_then(|it| self.wish(&configuration.0, it.value.as_text()?, &it.at)),
         );
         if self.own_block(&configuration).is_none() {
             self.provider(configuration, &block.at);
@@ -243,7 +243,6 @@ impl<'a> Translator<'a> {
     }
 
     /// A root has an instance of each provider that it requires, which also asks for the version.
-    /// A module's wish is added to the root's when providers are installed.
     fn requirement(
         &mut self,
         source: &ProviderSource,
@@ -252,15 +251,7 @@ impl<'a> Translator<'a> {
     ) -> Option<Decl> {
         let constraint = version.and_then(Expr::as_text);
         if !self.scope.is_root {
-            self.interface
-                .requirements
-                .push((source.clone(), constraint?.to_owned()));
-            let wanted = Decl::field(
-                &source.short(),
-                cue::Expr::list([cue::Expr::string(constraint?)]),
-            );
-            return Some(wanted.within(super::REQUIREMENTS).at(at))
-                .filter(|_| self.options.is_kept);
+            return self.wish(source, constraint?, at);
         }
         let mut configured = self
             .providers
@@ -276,6 +267,20 @@ impl<'a> Translator<'a> {
                 .within(&label)
                 .at(at),
         )
+    }
+
+    /// A constraint that is added to the root's own when providers are installed.
+    fn wish(&mut self, source: &ProviderSource, constraint: &str, at: &Position) -> Option<Decl> {
+        self.interface
+            .requirements
+            .push((source.clone(), constraint.to_owned()));
+        let wanted = Decl::field(
+            &source.short(),
+            cue::Expr::list([cue::Expr::string(constraint)]),
+        );
+        self.options
+            .is_kept
+            .then(|| wanted.within(super::REQUIREMENTS).at(at))
     }
 
     /// In a root the providers that have no block, and in a module those that it must be given.

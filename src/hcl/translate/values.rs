@@ -64,7 +64,17 @@ impl Translator<'_> {
             "@{INPUT_ATTRIBUTE}({})",
             if is_text { "text" } else { "hcl" }
         );
-        let input = Decl::labelled(Label::Data(name.clone(), "?"), cue::Expr::literal("_"));
+        let input = Decl::labelled(
+            Label::Data(
+                name.clone(),
+                if body.attribute("default").is_some() {
+                    "?"
+                } else {
+                    "!"
+                },
+            ),
+            cue::Expr::literal("_"),
+        );
         let input = input
             .with_attribute(self.scope.is_root.then_some(&source))
             .with_attribute(secrecy);

@@ -270,7 +270,8 @@ a: #Object & {name: hcl.try(_zones.a, "a"), value: hcl.cidrsubnet("10.0.0.0/16",
 #[test]
 fn a_policy_judges_what_a_module_makes() {
     let policy = r#"short: pravo.#Policy & {rule: changes: [...{after: name: =~"^.{1,3}$"}]}"#;
-    let root = with_module(sealed(""),
+    let root = with_module(
+        sealed(""),
         "resource \"test_object\" \"a\" { name = \"too long\" }\n",
     );
     root.declare(policy).run("policy audit").succeeds();

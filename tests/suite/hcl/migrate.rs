@@ -105,6 +105,11 @@ locals {
         "resource \"test_object\" \"a\" {\n  name = \n}\n",
     );
     root.run("migrate").exits(6).says("./main.tf:2:");
+    root.write("main.tf", OBJECT.replace("name =", "name\u{a0}="));
+    root.run("migrate")
+        .exits(6)
+        .says("./main.tf:2:")
+        .says("U+00A0");
 }
 
 #[test]
@@ -187,7 +192,11 @@ fn a_sensitive_variable_shows_nowhere() {
     let main = "variable \"token\" {\n  type = string\n  sensitive = true\n}\nresource \"test_object\" \"a\" {\n  name = \"a\"\n  value = \"x${var.token}\"\n}\n";
     let mut root = need!(Estate::new(main));
     root.set("PRAVO_DIAGNOSTICS", "rich");
-    root.run("migrate").succeeds();
+    root.run("migrate").succeeds().never_says("errors");
+    root.run("validate").succeeds();
+    root.run("plan")
+        .exits(6)
+        .says("var.token: the variable has no default");
     root.run("apply --auto-approve --var token=s3c")
         .succeeds()
         .never_says("s3c");

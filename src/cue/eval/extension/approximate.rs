@@ -29,11 +29,15 @@ impl Evaluator {
                 let literal = self.temporary(id, env);
                 return self.approximate_members(extension, literal);
             }
-            Expr::Select(base, _) | Expr::Index(base, _) if !self.code().expr(self.code().path_start(id)).is_reference() => {
-    let whole = descend(|| self.approximate(extension, base, env));
-    return self.member_of(&whole, id, env).unwrap_or_else(|| unknown(extension, Kind::ANY));
-}
-Expr::Interpolation(kind, _) => kind,
+            Expr::Select(base, _) | Expr::Index(base, _)
+                if !self.code().expr(self.code().path_start(id)).is_reference() =>
+            {
+                let whole = descend(|| self.approximate(extension, base, env));
+                return self
+                    .member_of(&whole, id, env)
+                    .unwrap_or_else(|| unknown(extension, Kind::ANY));
+            }
+            Expr::Interpolation(kind, _) => kind,
             Expr::Unary(UnaryOp::Not, _) => Kind::BOOL,
             Expr::Binary(op, ..) if op.precedence() <= BinaryOp::Equal.precedence() => Kind::BOOL,
             Expr::Unary(..) | Expr::Binary(..) => Kind::NUMBER,
@@ -43,19 +47,21 @@ Expr::Interpolation(kind, _) => kind,
     }
 
     /// What a selector or an index takes from a value.
-fn member_of(&mut self, whole: &HostValue, step: ExprId, env: EnvId) -> Option<HostValue> {
-    match self.code().expr(step) {
-        Expr::Select(_, label) => whole.field(self.program.labels.name(label)?),
-        Expr::Index(_, key) => match self.eval(key, env).ok()? {
-            Operand::Data(Data::String(name)) => whole.field(&name),
-            Operand::Data(Data::Number(index)) => whole.element(index.to_i64()?.try_into().ok()?),
+    fn member_of(&mut self, whole: &HostValue, step: ExprId, env: EnvId) -> Option<HostValue> {
+        match self.code().expr(step) {
+            Expr::Select(_, label) => whole.field(self.program.labels.name(label)?),
+            Expr::Index(_, key) => match self.eval(key, env).ok()? {
+                Operand::Data(Data::String(name)) => whole.field(&name),
+                Operand::Data(Data::Number(index)) => {
+                    whole.element(index.to_i64()?.try_into().ok()?)
+                }
+                _ => None,
+            },
             _ => None,
-        },
-        _ => None,
+        }
     }
-}
 
-fn approximate_members(&mut self, extension: &dyn Extension, literal: VertexId) -> HostValue {
+    fn approximate_members(&mut self, extension: &dyn Extension, literal: VertexId) -> HostValue {
         let literal = self.current(literal);
         if !matches!(
             self.vertices[literal].outcome,

@@ -108,15 +108,16 @@ impl Evaluator {
         })
     }
 
-    /// Whether it is the fault of reading a field that is not there, and does not have to be.
-    fn is_absence(&self, fault: &Fault) -> bool {
+    /// If it is the fault of reading a field that is not there: how that field is declared.
+    fn lacked_field(&self, fault: &Fault) -> Option<Presence> {
         let Problem::Undefined { within, label } = fault.problem else {
-            return false;
+            return None;
         };
-        let field = self.vertices[within].arc(label);
-        matches!(fault.severity, Severity::Conflict | Severity::Incomplete)
-            && !matches!(self.vertices[within].outcome, Outcome::Open(_))
-            && field.is_none_or(|field| self.vertices[field].presence != Presence::Required)
+        let within = &self.vertices[within];
+        let is_final = matches!(fault.severity, Severity::Conflict | Severity::Incomplete)
+            && !matches!(within.outcome, Outcome::Open(_));
+        let presence = within.arc(label).map(|field| self.vertices[field].presence);
+        is_final.then(|| presence.unwrap_or(Presence::Optional))
     }
 }
 
@@ -150,8 +151,12 @@ impl Call<'_> {
             return Failure::invalid("the argument is not known yet");
         };
         let is_wrong = matches!(fault.severity, Severity::Conflict | Severity::Raised);
-        let is_final =
-            (is_wrong || self.ev.is_absence(&fault)) && self.ev.holds_origin(self.at, &fault);
+        let is_final = (is_wrong
+            || self
+                .ev
+                .lacked_field(&fault)
+                .is_some_and(|it| it != Presence::Required))
+            && self.ev.holds_origin(self.at, &fault);
         Failure(Cause::Argument { fault, is_final })
     }
 
@@ -160,8 +165,9 @@ impl Call<'_> {
         let (written, env) = (self.written(index)?, self.env);
         let (target, taint) = self.ev.tracked(|ev| ev.resolve(written, env));
         self.ev.taints.absorb(taint.reads_only());
-        let is_absent =
-            |fault: &Fault| self.ev.is_absence(fault) && self.ev.holds_origin(written, fault);
+        let is_absent = |fault: &Fault| {
+            self.ev.lacked_field(fault).is_some() && self.ev.holds_origin(written, fault)
+        };
         Ok(matches!(target, Err(Stop::Fault(fault)) if is_absent(&fault)))
     }
 
