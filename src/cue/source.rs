@@ -48,9 +48,9 @@ impl Source {
     }
 
     /// A copy that is marked as a part of a program, though in another language than CUE.
-    pub fn as_foreign(&self) -> Arc<Source> {
+    pub fn as_foreign(&self, name: &str) -> Arc<Source> {
         Arc::new(Source {
-            name: self.name.clone(),
+            name: name.to_owned(),
             text: self.text.clone(),
             line_starts: OnceLock::new(),
             originals: Vec::new(),

@@ -81,7 +81,7 @@ pub fn file(
     }
     if !declared.0.is_empty() {
         for path in automatic_files(directory).map_err(|error| failure(&error))? {
-            values.extend(syntax::parse_values(&loader.read(&path)?.as_foreign())?);
+            values.extend(read(&path, loader)?);
         }
     }
     for (flag, text) in tags
@@ -92,7 +92,7 @@ pub fn file(
         if flag.ends_with("-file") {
             let path =
                 fs_err::canonicalize(directory.join(text)).map_err(|error| failure(&error))?;
-            values.extend(syntax::parse_values(&loader.read(&path)?.as_foreign())?);
+            values.extend(read(&path, loader)?);
         } else {
             let (name, text) = text
                 .split_once('=')
@@ -116,6 +116,11 @@ pub fn file(
     has_any
         .then(|| translate::inputs(&main.name, &values, &unknown))
         .transpose()
+}
+
+fn read(path: &Path, loader: &mut Loader) -> Result<Vec<Attribute>, Diagnostics> {
+    let source = loader.read(path)?;
+    syntax::parse_values(&source.as_foreign(source.name()))
 }
 
 fn refusal(message: String) -> Diagnostic {

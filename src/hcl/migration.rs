@@ -109,7 +109,7 @@ impl Read {
     fn of(directory: &Path, package: &str, locate: Locate) -> Result<Read, Diagnostics> {
         let mut loader = files::loader(Path::new("."), &Tags::default())?;
         let canonical = fs_err::canonicalize(directory).map_err(|error| failure(&error))?;
-        let files = modules::read(&canonical, &mut loader)?;
+        let files = modules::read(&canonical, None, &mut loader)?;
         if files.is_empty() {
             let cause = format!("there are no .tf files in {}", canonical.display());
             return Err(failure(&io::Error::other(cause)));

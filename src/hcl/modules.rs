@@ -1,7 +1,7 @@
 //! Reads HCL modules from the disk, and translates each once, after those that it calls.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use pravo_cue::load::Loader;
@@ -26,7 +26,8 @@ pub struct Module {
 
 pub struct Modules<'a> {
     locate: Locate<'a>,
-    by_directory: HashMap<PathBuf, Arc<Module>>,
+    /// By where each is, and how its callers spell that.
+    by_directory: HashMap<(PathBuf, Option<PathBuf>), Arc<Module>>,
     /// Each under its first path.
     pub by_import_path: BTreeMap<String, Arc<Module>>,
     /// The directories whose calls are being followed.
@@ -34,13 +35,23 @@ pub struct Modules<'a> {
 }
 
 /// The files of the module in a directory, which the loader then counts among what it has read.
-pub fn read(directory: &Path, loader: &mut Loader) -> Result<Vec<File>, Diagnostics> {
+/// They are named as files of `spelled`, if that is given.
+pub fn read(
+    directory: &Path,
+    spelled: Option<&Path>,
+    loader: &mut Loader,
+) -> Result<Vec<File>, Diagnostics> {
     let paths =
         syntax::module_files(directory).map_err(|error| super::packages::failure(&error))?;
     loader.consult(directory);
-    let sources = paths
-        .iter()
-        .map(|path| loader.read(path).map(|it| it.as_foreign()));
+    let sources = paths.iter().map(|path| {
+        let name = spelled
+            .zip(path.file_name())
+            .map(|(it, name)| it.join(name).display().to_string());
+        loader
+            .read(path)
+            .map(|it| it.as_foreign(name.as_deref().unwrap_or(it.name())))
+    });
     syntax::parse_module(&sources.collect::<Result<Vec<_>, _>>()?)
 }
 
@@ -63,13 +74,15 @@ impl<'a> Modules<'a> {
         loader: &mut Loader,
     ) -> Result<Arc<Module>, Diagnostics> {
         let directory = self.directory(call, caller)?;
-        if let Some(known) = self.by_directory.get(&directory) {
+        let spelled = spelled(call, caller, &directory);
+        let place = (directory.clone(), spelled.clone());
+        if let Some(known) = self.by_directory.get(&place) {
             return Ok(known.clone());
         }
         if self.open.contains(&directory) {
             return Err(refusal("this module calls itself", call.at).into());
         }
-        let files = read(&directory, loader)?;
+        let files = read(&directory, spelled.as_deref(), loader)?;
         if files.is_empty() {
             return Err(refusal("the module's directory has no .tf files", call.at).into());
         }
@@ -90,7 +103,7 @@ impl<'a> Modules<'a> {
             files: translation.files,
             interface: Arc::new(translation.interface),
         });
-        self.by_directory.insert(directory, module.clone());
+        self.by_directory.insert(place, module.clone());
         self.by_import_path
             .insert(import_path.to_owned(), module.clone());
         Ok(module)
@@ -145,6 +158,33 @@ impl<'a> Modules<'a> {
         }
         Ok(callees)
     }
+}
+
+/// The way to a local module as its callers spell it, which is what `path.module` gives.
+/// `../live/vpc` stays so even in the root `live`. A way through a link is not spelled.
+fn spelled(call: &ModuleCall, caller: &Path, directory: &Path) -> Option<PathBuf> {
+    let source = source_of(call).ok()?;
+    let (path, from) = (
+        source.local_path()?,
+        Path::new(call.at.source.name()).parent()?,
+    );
+    (cleaned(&caller.join(path)) == directory).then(|| cleaned(&from.join(path)))
+}
+
+/// A path without the steps that undo one another. A relative one begins with `.` or `..`.
+fn cleaned(path: &Path) -> PathBuf {
+    let mut steps = vec![Component::CurDir];
+    for step in path.components() {
+        match (step, steps.last()) {
+            (Component::CurDir, _) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => drop(steps.pop()),
+            (Component::ParentDir | Component::RootDir, Some(Component::CurDir)) => {
+                steps = vec![step]
+            }
+            _ => steps.push(step),
+        }
+    }
+    steps.iter().collect()
 }
 
 fn source_of(call: &ModuleCall) -> Result<ModuleSource, Diagnostics> {

@@ -101,7 +101,8 @@ impl Specification {
     /// The first marked struct in a value, or in what its blocked comprehensions would make.
     fn first_marked(&mut self, value: Value) -> Option<(Path, Marker)> {
         match self.cue.view(value) {
-            View::Struct | View::List | View::Unknown => {}
+            View::Struct | View::List | View::Unknown
+                if self.cue.host_value_of(value).is_none() => {}
             _ => return None,
         }
         if let Some(marker) = self.marker(value) {
@@ -135,6 +136,10 @@ impl Walk<'_> {
 
     fn visit(&mut self, value: Value) {
         let cue = &mut self.specification.cue;
+        // What a function gave is data, whatever its keys are called.
+        if cue.host_value_of(value).is_some() {
+            return;
+        }
         match cue.view(value) {
             // The check of the whole root reports a failure.
             View::Scalar(_) | View::Failed(_) => {}
@@ -163,6 +168,12 @@ impl Walk<'_> {
         let message = format!("{cause}; pravo cannot tell which resources it declares");
         let mut opaque = fault(message, self.specification.position(value));
         if let View::Incomplete(error) = self.specification.cue.view(value) {
+            opaque.message.extend(
+                error
+                    .marks
+                    .first()
+                    .map(|mark| format!(":\n    {}", mark.position)),
+            );
             opaque.marks = error.marks;
         }
         self.found.opaque.push(opaque);

@@ -27,7 +27,21 @@ impl Root {
         if marker.is_ephemeral() || self.ephemeral_input(node).is_none() {
             return Ok(());
         }
-        let is_unrecorded = |path: &AttrPath| is_condition(path) || is_write_only(path);
+
+        // All that an HCL function gives has read all of its arguments. But an ephemeral value is
+        // sensitive too, and that mark stays on the very parts that it went into.
+        let marked = match self.specification.is_translated(node) {
+            true => Some(self.specification.configuration(address)?.sensitive),
+            false => None,
+        };
+        let is_plain = |path: &AttrPath| {
+            let touches = |mark: &AttrPath| mark.starts_with(path) || path.starts_with(mark);
+            marked
+                .as_ref()
+                .is_some_and(|marked| !marked.iter().any(touches))
+        };
+        let is_unrecorded =
+            |path: &AttrPath| is_condition(path) || is_write_only(path) || is_plain(path);
         let Some((path, input)) = self.leak_in_node(node, &is_unrecorded) else {
             return Ok(());
         };

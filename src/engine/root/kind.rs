@@ -10,6 +10,7 @@ pub enum Marker {
     RemoteOutputs,
     Env,
     SecretEnv,
+    EphemeralVariable,
     Output,
     Check,
     Policy,
@@ -17,7 +18,7 @@ pub enum Marker {
 }
 
 impl Marker {
-    const ALL: [(&str, Marker); 11] = [
+    const ALL: [(&str, Marker); 12] = [
         ("resource", Marker::Provided(Mode::Managed)),
         ("data", Marker::Provided(Mode::Data)),
         ("ephemeral", Marker::Provided(Mode::Ephemeral)),
@@ -25,6 +26,7 @@ impl Marker {
         ("remote_outputs", Marker::RemoteOutputs),
         ("env", Marker::Env),
         ("secret_env", Marker::SecretEnv),
+        ("ephemeral_variable", Marker::EphemeralVariable),
         ("output", Marker::Output),
         ("check", Marker::Check),
         ("policy", Marker::Policy),
@@ -50,7 +52,10 @@ impl Marker {
     }
 
     pub fn is_ephemeral(self) -> bool {
-        matches!(self, Marker::Provided(Mode::Ephemeral) | Marker::SecretEnv)
+        matches!(
+            self,
+            Marker::Provided(Mode::Ephemeral) | Marker::SecretEnv | Marker::EphemeralVariable
+        )
     }
 
     pub fn noun(self) -> &'static str {
@@ -61,6 +66,7 @@ impl Marker {
             Marker::Provided(Mode::Call) => "a function call",
             Marker::RemoteOutputs => "a reader of remote outputs",
             Marker::Env | Marker::SecretEnv => "an environment variable",
+            Marker::EphemeralVariable => "an ephemeral variable",
             Marker::Output => "an output",
             Marker::Check => "a check",
             Marker::Policy => "a policy",

@@ -46,6 +46,10 @@ package pravo
 	value: string @pravo(sensitive)
 }
 
+// A value that is read together with this may not be recorded. It stands for
+// HCL's `ephemeral = true`.
+#EphemeralVariable: $kind: "ephemeral_variable"
+
 // The outputs of another root, but for its sensitive ones; or all those of an OpenTofu state.
 #RemoteOutputs: {
 	$kind: "remote_outputs"

@@ -42,7 +42,7 @@ impl Root {
                     continue;
                 };
                 match self.graph.markers.get(&address) {
-                    Some(Marker::Env | Marker::SecretEnv) => {}
+                    Some(Marker::Env | Marker::SecretEnv | Marker::EphemeralVariable) => {}
                     Some(Marker::Provided(Mode::Call)) => {
                         if calls.insert((address.clone(), is_certain)) {
                             let arguments = self.referents(&address);

@@ -68,7 +68,7 @@ impl Root {
                     specification.node_field(address, "name").map(drop)
                 }
                 Marker::RemoteOutputs => specification.node_field(address, "state").map(drop),
-                Marker::Check | Marker::Policy => continue,
+                Marker::Check | Marker::Policy | Marker::EphemeralVariable => continue,
             };
             match read {
                 Ok(()) => {}

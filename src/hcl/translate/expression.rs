@@ -208,6 +208,10 @@ impl Translator<'_> {
             }
         }
         match <[_; 1]>::try_from(groups) {
+            // pravo has a meaning for some such fields, but not in what a function gives.
+            Ok([fields]) if spelled.iter().any(|key| key.starts_with('$')) => {
+                Shape::Map.has(hcl("value", [cue::Expr::structure(fields).at(at)]))
+            }
             Ok([fields]) => Shape::Object.has(cue::Expr::structure(fields).at(at)),
             Err(groups) => {
                 Shape::Map.has(hcl("merge", groups.into_iter().map(cue::Expr::structure)))

@@ -61,8 +61,13 @@ impl Translator<'_> {
                 ("$from?", string()),
                 ("$depends_on?", cue::Expr::literal("[..._]")),
             ];
-            let empty = ["input", "providers", "output"].map(|it| (it, cue::Expr::structure([])));
-            let fields = meta.into_iter().chain(empty);
+            // A caller may go on passing what an edit has made needless.
+            let passed = [
+                ("$workspace?", string()),
+                ("providers", cue::Expr::literal("{...}")),
+            ];
+            let empty = ["input", "output"].map(|it| (it, cue::Expr::structure([])));
+            let fields = meta.into_iter().chain(passed).chain(empty);
             decls.extend(spaced(
                 fields.map(|(label, it)| Decl::bound(label, it)).collect(),
             ));

@@ -7,7 +7,7 @@ use super::expression::{Operand, Shape};
 use super::loops::Binding;
 use super::scope::{Address, Repetition};
 use super::{TEMPLATE_VARIABLES, Translator, WORKSPACE};
-use crate::hcl::syntax::{Expr, Kind, Step};
+use crate::hcl::syntax::{Expr, Step, parse_expression};
 
 pub const COUNT_INDEX: &str = "count_index";
 pub const EACH_KEY: &str = "each_key";
@@ -118,9 +118,6 @@ impl<'a> Translator<'a> {
             (Some(Step::Attribute(key)), Repetition::Each) => Some(Expr::text(key, at)),
             _ => None,
         };
-        // OpenTofu has a computed index wait for all instances, and so does `at`. A module that
-        // pairs its instances with another's means only the one.
-        let key = key.filter(|key| is_module || self.is_own_or_constant(key, repetition));
         let used = used + usize::from(key.is_some());
         let instance = match key {
             Some(key) => Some(self.instance(whole.clone(), &key, repetition)),
@@ -138,17 +135,6 @@ impl<'a> Translator<'a> {
             (instance, false, _) => Shape::Nodes.has(instance.unwrap_or(whole)),
         };
         Ok((found, used))
-    }
-
-    fn is_own_or_constant(&self, key: &Expr, repetition: Repetition) -> bool {
-        let is_own = |(name, steps): (&str, &[Step])| {
-            let is_bound = self.bindings.iter().any(|it| it.name() == name);
-            !is_bound
-                && matches!((name, steps), ("count" | "each", [step]) if step.name() != Some("value"))
-        };
-        matches!(key.kind, Kind::Number(_))
-            || key.as_text().is_some()
-            || self.repetition == repetition && key.as_reference().is_some_and(is_own)
     }
 
     pub(super) fn instance(
@@ -212,13 +198,16 @@ impl<'a> Translator<'a> {
 
     /// An entry of `$depends_on`, which names nodes themselves and not their values.
     pub(super) fn dependency(&mut self, entry: &Expr) -> Decl {
+        // An old module writes a reference in quotes.
+        let unquoted = entry
+            .as_text()
+            .and_then(|it| parse_expression(it, &entry.at).ok());
+        let entry = unquoted.as_ref().unwrap_or(entry);
         let Some((name, steps)) = entry.as_reference() else {
             return Decl::value(self.refuse("depends_on takes references", &entry.at).expr);
         };
         if let "var" | "local" = name {
-            return Decl::value(
-                hcl("after", [cue::Expr::list([]), self.argument(entry)]).at(&entry.at),
-            );
+            return Decl::value(cue::Expr::list([self.argument(entry)]).at(&entry.at));
         }
         match self.scope.declared(name, steps) {
             Ok((address, ..)) => self.dependency_on(&address).at(&entry.at),

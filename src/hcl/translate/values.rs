@@ -95,6 +95,12 @@ impl Translator<'_> {
             [cue::Expr::name("input").select(name), settings],
         )
         .at(&block.at);
+        if is_on(block, "ephemeral") {
+            let mark = cue::Expr::name("pravo").member("#EphemeralVariable");
+            decls.push(Decl::field("var", Decl::field(name, mark).alone()).within("ephemeral"));
+            let mark = cue::Expr::name("ephemeral").select("var").select(name);
+            value = hcl("after", [value, mark]).at(&block.at);
+        }
         if !body.blocks.is_empty() {
             decls.push(
                 Decl::field(name, value)

@@ -248,6 +248,63 @@ resource "test_object" "a" {
 }
 
 #[test]
+fn a_null_meets_a_pin_as_an_attribute_that_is_left_out_does() {
+    for settings in ["{ number = 1 }", "{ number = 1, zone = null }"] {
+        let module = format!(
+            "resource \"test_object\" \"a\" {{\n  name = \"a\"\n  settings = {settings}\n}}\n"
+        );
+        let root = calling(
+            &module,
+            r#"$t: #Resource: test_object: settings?: zone?: "z""#,
+        );
+        assert_eq!(
+            change(&root, "module.m.test_object.a")["after"]["settings"]["zone"],
+            "z"
+        );
+    }
+    let root = need!(pinned("file_permission: null"));
+    root.write(
+        "main.cue",
+        root.read("main.cue")
+            .replace("file_permission: \"0600", "file_permission?: \"0600"),
+    );
+    assert_eq!(
+        change(&root, "module.k.local_file.key")["after"]["file_permission"],
+        "0600"
+    );
+}
+
+#[test]
+fn an_ephemeral_variable_reaches_only_what_is_not_recorded() {
+    let module = r#"variable "password" {
+  ephemeral = true
+  default   = "hunter2-hunter2"
+}
+locals { both = merge({ password = var.password }, { user = "ada" }) }
+resource "test_object" "a" {
+  name     = "user-${local.both.user}"
+  password = local.both.password
+}
+"#;
+    let root = calling(module, "");
+    root.run("apply --auto-approve").succeeds();
+    root.write(
+        "m/main.tf",
+        module.replace("password = local", "value = local"),
+    );
+    root.run("plan")
+        .exits(1)
+        .says("ephemeral.var.password")
+        .never_says("hunter2");
+}
+
+#[test]
+fn a_module_may_stop_using_a_provider_that_it_is_given() {
+    let root = calling("output \"none\" { value = 1 }", "");
+    root.run("plan").succeeds();
+}
+
+#[test]
 fn hand_written_cue_has_the_functions() {
     let root = Fixture::new("");
     let cue = r#"package main
@@ -274,6 +331,6 @@ fn a_policy_judges_what_a_module_makes() {
         sealed(""),
         "resource \"test_object\" \"a\" { name = \"too long\" }\n",
     );
-    root.declare(policy).run("policy audit").succeeds();
+    root.declare(policy).run("policy audit --declared").succeeds();
     root.run("plan").exits(5).says("module.m.test_object.a");
 }

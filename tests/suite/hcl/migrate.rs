@@ -283,6 +283,40 @@ removed {
 }
 
 #[test]
+fn a_data_source_waits_for_what_its_depends_on_stands_for() {
+    let data = |name: &str, entry: &str| {
+        format!("data \"test_object\" \"{name}\" {{\n  id = \"a\"\n  depends_on = [{entry}]\n}}\n")
+    };
+    let main = [
+        OBJECT,
+        "locals { through = test_object.a.id }\n",
+        &data("local", "local.through"),
+        &data("quoted", "\"test_object.a\""),
+    ];
+    let root = need!(Estate::new(&main.concat()));
+    root.run("migrate").succeeds();
+    root.run("apply --auto-approve").succeeds();
+}
+
+#[test]
+fn keys_and_paths_are_as_the_hcl_spells_them() {
+    let root = need!(Estate::new(
+        r#"module "m" { source = "../root/m" }
+locals {
+  written = { "$from" = "a", "$kind" = "resource" }
+  decoded = jsondecode("{\"$depends_on\": 1}")
+}
+output "all" { value = [module.m.path, local.written, local.decoded] }
+"#
+    ));
+    root.write("m/main.tf", "output \"path\" { value = path.module }\n");
+    root.tofu_apply("");
+    root.run("migrate").succeeds().says("No changes.");
+    root.write("more.cue", "package main\nlocal: wrong: {a: 1}.b\n");
+    root.run("plan").exits(6).says("./more.cue:2:");
+}
+
+#[test]
 fn a_module_becomes_cue_for_good_and_no_address_changes() {
     let root = need!(Estate::with_providers(&[]));
     root.copy("modules");

@@ -6,7 +6,8 @@
 //! ```
 //!
 //! `mode` is "0600", since something else sets it. `tags` and `owner` are null, as if the fields
-//! were not there: what is optional asks nothing of a field that is not set.
+//! were not there: what is optional asks nothing of a field that is not set. So a null means just
+//! what leaving the attribute out means.
 
 use crate::Data;
 use crate::eval::Evaluator;
@@ -56,15 +57,19 @@ impl Evaluator {
 
     pub(in crate::eval) fn leave_unset(&mut self, w: usize, of: Conjunct) -> Eval<()> {
         let vertex = self.stack[w].vertex;
-        let is_generated = |id: ExprId| self.trusted.contains(&self.code().nodes[id].source);
         let all = &self.vertices[vertex].conjuncts;
-        let others = all.iter().filter(|it| {
-            it.term != of.term && !it.optional && !it.expr().is_some_and(is_generated)
-        });
-        if others.clone().any(|it| !it.required) {
+        let others = all.iter().filter(|it| it.term != of.term);
+        let is_generated = |id: ExprId| self.trusted.contains(&self.code().nodes[id].source);
+        let is_constrained = others
+            .clone()
+            .any(|it| !it.expr().is_some_and(is_generated));
+        if is_constrained && others.clone().any(|it| !it.optional && !it.required) {
             return Ok(());
         }
-        let required: Vec<_> = others.map(|it| it.origin()).collect();
+        let required: Vec<_> = others
+            .filter(|it| it.required)
+            .map(|it| it.origin())
+            .collect();
         if !required.is_empty() {
             let fault = self.fault_of(vertex, Severity::Conflict, Problem::Required, required);
             return Err(fault.into());
