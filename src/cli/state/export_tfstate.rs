@@ -41,7 +41,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     }
     let tags = arguments.target.tags.resolve()?;
     // A root that does not load is no reason to keep its state from its owner.
-    let instances = import_tfstate::instances(context, &tags).unwrap_or_default();
+    let root = import_tfstate::load(context, &tags);
+    let instances = Vec::from_iter(root.iter().flat_map(|root| root.instances().cloned()));
     let installer = providers::installer(context)?;
     let package = |source: &_| tfstate::package_for(source, &installer, &instances);
     let export = match tfstate::export(&state, context.directory(), package).await {

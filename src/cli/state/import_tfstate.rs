@@ -1,7 +1,7 @@
 //! `pravo state import-tfstate`, and the import with which a migration ends.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use pravo_cue::load::{Tags, read_source};
@@ -11,9 +11,10 @@ use super::new_file::NewFile;
 use super::{Need, open};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::run::{prove, setup};
+use crate::cli::text::counted;
 use crate::cli::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers, root};
 use crate::engine::install::Setup;
-use crate::engine::root::{Instance, Root, RootError};
+use crate::engine::root::{Root, RootError};
 use crate::engine::tfstate::{Estate, Layout, Providers, Starter, TfstateError};
 use crate::files::{cue_files, loader};
 use crate::state::TxnId;
@@ -48,14 +49,18 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
         .write
         .as_deref()
         .filter(|_| !estate.objects.is_empty());
-    let mut found = instances(context, &tags);
+    let mut found = load(context, &tags);
     let has_files = cue_files(context.directory()).is_ok_and(|files| !files.is_empty());
     if found.is_err() && has_files && path.is_some() {
         initialise(context, &tags)?;
-        found = instances(context, &tags);
+        found = load(context, &tags);
     }
     // The records may come before the root that declares them. A starter has its providers at the top.
-    let mut instances = found.unwrap_or_default();
+    let mut instances = Vec::new();
+    if let Ok(root) = found {
+        instances.extend(root.instances().cloned());
+        estate.take_lifecycles(&root);
+    }
     instances.retain(|instance| path.is_none() || instance.address.parent().is_none());
     estate.assign_owners(&instances, Layout::Flat);
     if !arguments.only.is_empty() {
@@ -124,7 +129,9 @@ pub async fn import_migrated(
     let advice = "nothing was imported. To overwrite pravo's records with OpenTofu's, run \"pravo state import-tfstate FILE --force\"";
     let refuse = |error| refusal(name, error, advice);
     let mut estate = Estate::parse(text).map_err(refuse)?;
-    estate.assign_owners(&instances(context, tags)?, Layout::Migrated);
+    let root = load(context, tags)?;
+    estate.assign_owners(&Vec::from_iter(root.instances().cloned()), Layout::Migrated);
+    estate.take_lifecycles(&root);
     let state = open(context, &root::state_location(context, tags)?, Need::Write).await?;
     let transaction = estate
         .import_again(&state, lock_timeout)
@@ -145,11 +152,11 @@ fn refusal(name: &str, error: TfstateError, advice: &str) -> Failure {
     }
 }
 
-/// Variables may bring more of them.
-pub(super) fn instances(context: &Context, tags: &Tags) -> Result<Vec<Arc<Instance>>, RootError> {
+/// With its variables, which may bring more instances and nodes.
+pub(super) fn load(context: &Context, tags: &Tags) -> Result<Root, RootError> {
     let mut root = Root::load(context.directory(), tags, &providers::functions(context))?;
     root.read_variables(context.variables(), context.secrets())?;
-    Ok(root.instances().cloned().collect())
+    Ok(root)
 }
 
 /// What `pravo init` does.
@@ -240,7 +247,11 @@ fn report(
 ) -> Json {
     let (records, outputs) = (estate.objects.len(), estate.outputs.len());
     let mut lines = vec![match transaction {
-        Some(id) => format!("Imported {records} records and {outputs} outputs. [txn {id}]"),
+        Some(id) => format!(
+            "Imported {} and {}. [txn {id}]",
+            counted(records, "record"),
+            counted(outputs, "output")
+        ),
         None => "This state was imported before. pravo's state stays as it is.".to_owned(),
     }];
     let written = || files.into_iter().flat_map(Files::all);

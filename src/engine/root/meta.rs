@@ -10,6 +10,7 @@ use super::moves::Move;
 use super::specification::Specification;
 use super::triggers::{TRIGGERS, Trigger};
 use crate::model::Address;
+use crate::state;
 
 pub const DEPENDS_ON: &str = "$depends_on";
 pub const LIFECYCLE: &str = "$lifecycle";
@@ -26,6 +27,19 @@ pub struct Lifecycle {
     pub has_conditions: bool,
     /// Of a data source: its failure is only a warning.
     pub optional: bool,
+}
+
+impl Lifecycle {
+    /// The part that a record keeps, since it still applies when the node is gone.
+    pub fn recorded(&self) -> state::Lifecycle {
+        state::Lifecycle {
+            create_before_destroy: self.create_before_destroy,
+            prevent_destroy: self.prevent_destroy,
+            skip_destroy: self.skip_destroy,
+            ignore_changes: self.ignore_changes.clone(),
+            refresh: self.refresh.map(|age| age.to_string()),
+        }
+    }
 }
 
 /// Reads meta fields, and notes those that have to wait for a value.

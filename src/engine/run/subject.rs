@@ -15,7 +15,7 @@ use crate::model::{
     Address, AttrPath, Mode, ProviderSource, References, Schema, Type, Value, is_sensitive,
 };
 use crate::providers::{self, Marked, Object, PlanRequest};
-use crate::state::{Digest, Facts, Lifecycle, Record, Resource, Values};
+use crate::state::{Digest, Facts, Record, Resource, Values};
 
 /// A resource, data source or ephemeral resource, evaluated as the root stands now.
 pub struct Subject {
@@ -90,7 +90,6 @@ impl Subject {
 
     /// The record of an object that matches this configuration.
     pub fn resource(&self, object: Object, read_at: Option<Timestamp>) -> Resource {
-        let lifecycle = &self.node.lifecycle;
         let facts = Facts {
             mode: self.mode,
             type_name: self.type_name.clone(),
@@ -105,13 +104,7 @@ impl Subject {
             deposed: false,
             dependencies: self.dependencies.clone(),
             references: self.references.clone(),
-            lifecycle: Lifecycle {
-                create_before_destroy: lifecycle.create_before_destroy,
-                prevent_destroy: lifecycle.prevent_destroy,
-                skip_destroy: lifecycle.skip_destroy,
-                ignore_changes: lifecycle.ignore_changes.clone(),
-                refresh: lifecycle.refresh.map(|age| age.to_string()),
-            },
+            lifecycle: self.node.lifecycle.recorded(),
             mark: None,
             read_at,
         };

@@ -10,6 +10,7 @@ use super::document::{self, Document};
 use super::names::{self, ProviderBlock};
 use super::origin::Revision;
 use super::owners::Owner;
+use crate::engine::root::Root;
 use crate::model::{Address, Dynamics, Mode, ProviderSource, References, Step};
 use crate::state::{Facts, Lifecycle, Outputs, Resource, Values};
 
@@ -65,6 +66,25 @@ impl Estate {
             owners: BTreeMap::new(),
             revision: (!lineage.is_empty()).then_some(Revision { lineage, serial }),
         })
+    }
+
+    /// A tfstate has no `prevent_destroy`. The root's must guard a record from its import on.
+    pub fn take_lifecycles(&mut self, root: &Root) {
+        for object in &mut self.objects {
+            let Some(node) = root.node(&object.address) else {
+                continue;
+            };
+            let (declared, recorded) = (
+                node.lifecycle.recorded(),
+                &mut object.resource.facts.lifecycle,
+            );
+            *recorded = Lifecycle {
+                create_before_destroy: recorded.create_before_destroy
+                    || declared.create_before_destroy,
+                skip_destroy: recorded.skip_destroy || declared.skip_destroy,
+                ..declared
+            };
+        }
     }
 
     /// Keeps the objects at or below these addresses. Outputs belong to the whole, and go.

@@ -217,7 +217,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// The cause may quote the operands, so it is left out if any is sensitive.
 fn refusal(what: &str, error: Error, operands: &[Value]) -> Failure {
     let message = match operands.iter().any(Value::has_sensitive) {
-        true => format!("{what} failed, with a sensitive value"),
+        true => format!("{what}: the cause is hidden, since a value is sensitive"),
         false => format!("{what}: {error}"),
     };
     match error {

@@ -331,6 +331,8 @@ fn a_policy_judges_what_a_module_makes() {
         sealed(""),
         "resource \"test_object\" \"a\" { name = \"too long\" }\n",
     );
-    root.declare(policy).run("policy audit --declared").succeeds();
+    root.declare(policy)
+        .run("policy audit --declared")
+        .succeeds();
     root.run("plan").exits(5).says("module.m.test_object.a");
 }

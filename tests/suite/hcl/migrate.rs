@@ -131,6 +131,19 @@ fn a_root_that_differs_from_its_state_is_not_proved() {
 }
 
 #[test]
+fn prevent_destroy_guards_a_record_from_its_import_on() {
+    let root = need!(Estate::new(
+        "variable \"n\" { default = 1 }\nresource \"test_object\" \"a\" {\n  count = var.n\n  name = \"a\"\n  lifecycle {\n    prevent_destroy = true\n  }\n}\n"
+    ));
+    root.tofu_apply("");
+    root.run("migrate").succeeds().says("Imported 1 record and");
+    root.run("apply --auto-approve --var n=0")
+        .exits(1)
+        .says("--allow-destroy");
+    root.run("plan --detailed-exitcode").succeeds();
+}
+
+#[test]
 fn a_state_that_cannot_be_read_is_asked_for() {
     let root = need!(Estate::new(OBJECT));
     root.tofu_apply("");
