@@ -2,8 +2,9 @@
 //! environment, `terraform.tfvars`, `*.auto.tfvars`, and then the command line. The last counts.
 //!
 //! What is not in a file travels in the tags' variables, so that a saved plan carries it.
+//! Of an ephemeral variable the plan carries only the name, and its apply is given a value again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags};
@@ -15,7 +16,10 @@ use super::translate::{self, INPUT_ATTRIBUTE};
 
 pub const ENVIRONMENT_PREFIX: &str = "TF_VAR_";
 const FLAG_PREFIX: &str = "-var";
+const FILE_SUFFIX: &str = "-file";
 
+/// Before the name of an ephemeral variable that the environment or a flag gives a value.
+const EPHEMERAL_PREFIX: &str = "-ephemeral:";
 const UNKNOWN_FLAG: &str = "-unset-is-unknown";
 
 /// With these tags, a variable that must be given a value and has none is unknown, and no error.
@@ -38,14 +42,75 @@ impl Given {
     pub fn entry(&self, position: usize) -> (String, String) {
         match self {
             Given::Value(text) => (format!("{FLAG_PREFIX}{position:06}"), text.clone()),
-            Given::File(path) => (format!("{FLAG_PREFIX}{position:06}-file"), path.clone()),
+            Given::File(path) => (
+                format!("{FLAG_PREFIX}{position:06}{FILE_SUFFIX}"),
+                path.clone(),
+            ),
         }
     }
 }
 
 /// Whether one of the tags' variables is for a root's input, and not for a `@tag`.
 pub fn is_input(name: &str) -> bool {
-    name.starts_with(ENVIRONMENT_PREFIX) || name.starts_with(FLAG_PREFIX) || name == UNKNOWN_FLAG
+    [
+        ENVIRONMENT_PREFIX,
+        FLAG_PREFIX,
+        EPHEMERAL_PREFIX,
+        UNKNOWN_FLAG,
+    ]
+    .iter()
+    .any(|it| name.starts_with(it))
+}
+
+/// The variable to which one of the tags' variables gives a value.
+fn assigned<'a>(key: &'a str, text: &'a str) -> Option<&'a str> {
+    let is_flag = key.starts_with(FLAG_PREFIX) && !key.ends_with(FILE_SUFFIX);
+    let flagged = || text.split_once('=').filter(|_| is_flag).map(|it| it.0);
+    key.strip_prefix(ENVIRONMENT_PREFIX).or_else(flagged)
+}
+
+fn ephemeral_names(tags: &Tags) -> BTreeSet<&str> {
+    let keys = tags.variables.keys();
+    keys.filter_map(|it| it.strip_prefix(EPHEMERAL_PREFIX))
+        .collect()
+}
+
+/// The tags of a loaded root, as a plan may keep them.
+pub fn without_ephemeral(tags: &Tags) -> Tags {
+    let (names, mut kept) = (ephemeral_names(tags), tags.clone());
+    (kept.variables).retain(|key, text| assigned(key, text).is_none_or(|it| !names.contains(it)));
+    kept
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReplayError {
+    #[error(
+        "the plan does not keep the ephemeral variable {0}; pass --var {0}=VALUE or set TF_VAR_{0}"
+    )]
+    Missing(String),
+    #[error(
+        "the plan carries the values of its variables, and was not made with these; leave out --var and --var-file"
+    )]
+    Different,
+}
+
+/// The tags with which a plan is applied: its own, and the ephemeral values of those `given`.
+/// Any other flag must repeat one that the plan was made with.
+pub fn with_ephemeral(planned: &Tags, given: &Tags) -> Result<Tags, ReplayError> {
+    let (names, mut tags) = (ephemeral_names(planned), planned.clone());
+    let mut missing = names.clone();
+    for (key, text) in &given.variables {
+        let flag = key.strip_prefix(FLAG_PREFIX);
+        if let Some(name) = assigned(key, text).filter(|it| names.contains(it)) {
+            missing.remove(name);
+            // It sorts after the plan's own flags.
+            let key = flag.map_or_else(|| key.clone(), |at| format!("{FLAG_PREFIX}_{at}"));
+            tags.variables.insert(key, text.clone());
+        } else if flag.is_some() && !planned.variables.values().any(|it| it == text) {
+            return Err(ReplayError::Different);
+        }
+    }
+    (missing.first()).map_or(Ok(tags), |name| Err(ReplayError::Missing(name.to_string())))
 }
 
 /// The variables of a root, each with whether text that is given for it is HCL.
@@ -59,14 +124,22 @@ pub fn file(
     loader: &mut Loader,
 ) -> Result<Option<ParsedFile>, Diagnostics> {
     let inputs = main.files.iter().flat_map(|file| fields_of(file, "input"));
-    let marked = inputs.filter_map(|(name, field)| {
-        let attribute = field
-            .attributes
+    let marked = Vec::from_iter(inputs.filter_map(|(name, field)| {
+        let mut attributes = field.attributes.iter();
+        Some((name, attributes.find(|it| &*it.name == INPUT_ATTRIBUTE)?))
+    }));
+    let has = |word| {
+        marked
             .iter()
-            .find(|it| &*it.name == INPUT_ATTRIBUTE)?;
-        Some((name, attribute.words().any(|word| word == "hcl")))
-    });
-    let declared = Declared(marked.collect());
+            .map(move |(name, mark)| (*name, mark.words().any(|it| it == word)))
+    };
+    let declared = Declared(has("hcl").collect());
+    for (name, _) in has("ephemeral").filter(|it| it.1) {
+        if (tags.variables.iter()).any(|(key, text)| assigned(key, text) == Some(name)) {
+            tags.variables
+                .insert(format!("{EPHEMERAL_PREFIX}{name}"), String::new());
+        }
+    }
     tags.variables.retain(|name, _| {
         name.strip_prefix(ENVIRONMENT_PREFIX)
             .is_none_or(|it| declared.0.contains_key(it))
@@ -89,7 +162,7 @@ pub fn file(
         .iter()
         .filter(|(name, _)| name.starts_with(FLAG_PREFIX))
     {
-        if flag.ends_with("-file") {
+        if flag.ends_with(FILE_SUFFIX) {
             let path =
                 fs_err::canonicalize(directory.join(text)).map_err(|error| failure(&error))?;
             values.extend(read(&path, loader)?);

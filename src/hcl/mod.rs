@@ -15,7 +15,8 @@ mod syntax;
 mod translate;
 mod value;
 
-pub use inputs::{ENVIRONMENT_PREFIX, Given, is_input, with_unknown_variables};
+pub use inputs::{ENVIRONMENT_PREFIX, Given, is_input};
+pub use inputs::{with_ephemeral, with_unknown_variables, without_ephemeral};
 pub use modules::{Locate, MODULE_PREFIX};
 pub use packages::Packages;
 pub use runtime::{IMPORT_PATH, declared_type, type_of};

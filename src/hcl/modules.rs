@@ -150,8 +150,8 @@ impl<'a> Modules<'a> {
                 } else {
                     module.import_path.clone()
                 },
-                source: call.source.to_owned(),
-                version: call.version.map(str::to_owned),
+                source: call.source.clone(),
+                version: call.version.clone(),
                 interface: module.interface.clone(),
             };
             callees.insert(call.name.to_owned(), callee);
@@ -189,5 +189,6 @@ fn cleaned(path: &Path) -> PathBuf {
 
 fn source_of(call: &ModuleCall) -> Result<ModuleSource, Diagnostics> {
     let refuse = |error: SourceError, at: &Position| refusal(error.to_string(), at).into();
-    ModuleSource::parse(call.source, call.version).map_err(|error| refuse(error, call.at))
+    ModuleSource::parse(&call.source, call.version.as_deref())
+        .map_err(|error| refuse(error, call.at))
 }

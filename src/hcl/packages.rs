@@ -224,8 +224,8 @@ impl<'a> Packages<'a> {
         };
         let call = ModuleCall {
             name,
-            source,
-            version: version.as_deref(),
+            source: source.clone(),
+            version: version.clone(),
             at,
         };
         self.modules

@@ -176,7 +176,13 @@ async fn apply_saved(
     let (loaded, origin, state) =
         setup::saved_plan(context, name, &flags.tags, Need::Write).await?;
     let name = (loaded.id.as_ref()).map_or_else(|| name.display().to_string(), |id| id.to_string());
-    let runner = setup::runner_for(context, &loaded, state, Progress::or_events(context))?;
+    let tags = crate::hcl::with_ephemeral(&loaded.plan.tags, &flags.tags.resolve()?);
+    let runner = setup::runner_for(
+        context,
+        &tags.map_err(Failure::error)?,
+        state,
+        Progress::or_events(context),
+    )?;
     setup::catch_signals(context, &runner)?;
     let Some(selected) = runner.outstanding(&loaded, request)? else {
         return nothing_left(&name, context);

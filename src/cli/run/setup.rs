@@ -36,11 +36,11 @@ pub(super) async fn watched_runner(
 /// A run of a saved plan, on a state that is open already.
 pub(super) fn runner_for(
     context: &Context,
-    loaded: &Loaded,
+    tags: &Tags,
     state: State,
     progress: Progress,
 ) -> Result<Runner, Failure> {
-    let root = cli::root::load(context, &loaded.plan.tags)?;
+    let root = cli::root::load(context, tags)?;
     assemble(context, root, state, progress)
 }
 
@@ -108,18 +108,6 @@ pub(super) async fn saved_plan(
             "{id} was not made with this value of the tag {name}"
         )));
     }
-    let mut given = flags
-        .variables
-        .0
-        .iter()
-        .enumerate()
-        .map(|(at, it)| it.entry(at));
-    if given.any(|(flag, text)| loaded.plan.tags.variables.get(&flag) != Some(&text)) {
-        let id = &listed.plan.id;
-        return Err(Failure::error(format!(
-            "{id} was not made with these values of variables"
-        )));
-    }
     Ok((loaded, Origin::Stored(listed), state))
 }
 
@@ -133,11 +121,6 @@ pub fn tags_for(file: &PlanFile, flags: &TagFlags) -> Result<Tags, Failure> {
             "the state's settings read the sensitive tag {name}, which the plan file keeps \
              encrypted; pass -t {name}=VALUE"
         )));
-    }
-    if !flags.variables.0.is_empty() {
-        return Err(Failure::error(
-            "a plan file carries the values of its variables; leave out --var and --var-file",
-        ));
     }
     if flags.plain.inject_vars || given.values.len() != needed.len() {
         return Err(Failure::error(

@@ -138,7 +138,7 @@ impl Graph {
             moves.sort_by(|one, other| one.from.cmp(&other.from));
         }
         refuse_any(graph.circular_moves())?;
-        refuse_any(namesakes(specification, &nodes))?;
+
         graph.link(specification, nodes, filled)?;
         let instances = providers.instances.into_iter();
         graph.instances = instances.map(|i| (i.key.clone(), Arc::new(i))).collect();
@@ -283,18 +283,4 @@ fn cycle_fault(specification: &mut Specification, members: &[&Address]) -> Diagn
         )),
         _ => cycle,
     }
-}
-
-/// A state may lie on a file system that ignores case.
-fn namesakes(specification: &mut Specification, nodes: &[Node]) -> Vec<Diagnostic> {
-    let mut seen = HashMap::new();
-    let mut faults = Vec::new();
-    for Node { address, .. } in nodes {
-        if let Some(other) = seen.insert(address.to_string().to_lowercase(), address) {
-            let message = format!("the addresses {other} and {address} differ only in case");
-            let at = specification.position_within(address, &AttrPath::default());
-            faults.push(fault(message, at));
-        }
-    }
-    faults
 }

@@ -56,7 +56,7 @@ impl Estate {
             }
         }
         let objects = link(unlinked);
-        refuse_namesakes(&objects)?;
+        refuse_duplicates(&objects)?;
         let outputs = document.outputs.into_iter();
         let outputs = outputs.map(|(name, output)| (name, output.into()));
         let (lineage, serial) = (document.lineage, document.serial);
@@ -246,12 +246,10 @@ fn link(unlinked: Vec<Unlinked>) -> Vec<Object> {
     unlinked.into_iter().map(link).collect()
 }
 
-fn refuse_namesakes(objects: &[Object]) -> Result<(), TfstateError> {
-    let mut seen = HashMap::new();
-    for Object { address, .. } in objects {
-        if let Some(other) = seen.insert(address.to_string().to_lowercase(), address) {
-            return Err(TfstateError::Namesakes(other.clone(), address.clone()));
-        }
-    }
-    Ok(())
+fn refuse_duplicates(objects: &[Object]) -> Result<(), TfstateError> {
+    let mut seen = HashSet::new();
+    let repeated = objects.iter().find(|it| !seen.insert(&it.address));
+    repeated.map_or(Ok(()), |it| {
+        Err(TfstateError::Duplicate(it.address.clone()))
+    })
 }

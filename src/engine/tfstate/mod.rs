@@ -51,8 +51,8 @@ pub enum TfstateError {
         resource: String,
         cause: &'static str,
     },
-    #[error("{0} and {1} differ at most in case; rename one with \"tofu state mv\"")]
-    Namesakes(Address, Address),
+    #[error("it has two objects at {0}")]
+    Duplicate(Address),
     #[error("it has no resource at or below {0}")]
     NothingAt(Address),
     #[error("the state already records {first} ({count} of these addresses in all)")]

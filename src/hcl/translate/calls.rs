@@ -1,11 +1,14 @@
 //! Module calls.
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use pravo_cue::{Diagnostic, Position};
 
 use super::cue::{self, Decl};
 use super::resources::in_order;
 use super::{Callee, Needed, Translator, WORKSPACE};
-use crate::hcl::syntax::{Block, Expr, File, Kind, Step, refusal};
+use crate::hcl::syntax::{Block, Expr, File, Kind, Part, Step, refusal};
 
 const META_ARGUMENTS: [&str; 6] = [
     "source",
@@ -19,25 +22,35 @@ const META_ARGUMENTS: [&str; 6] = [
 /// What a `module` block says of where its module is.
 pub struct ModuleCall<'a> {
     pub name: &'a str,
-    pub source: &'a str,
-    pub version: Option<&'a str>,
+    pub source: String,
+    pub version: Option<String>,
     pub at: &'a Position,
 }
 
 pub fn module_calls(files: &[File]) -> Result<Vec<ModuleCall<'_>>, Diagnostic> {
+    let locals = files.iter().flat_map(|file| file.body.blocks_of("locals"));
+    let locals = Locals::from_iter(
+        locals
+            .flat_map(|it| &it.body.attributes)
+            .map(|it| (&*it.name, &it.value)),
+    );
     let blocks = files.iter().flat_map(|file| file.body.blocks_of("module"));
     let calls = blocks
         .filter_map(|block| Some((block, block.labels.first()?)))
         .map(|(block, name)| {
             let text = |name| {
-                let refuse =
-                    |it: &Expr| refusal(format!("a module's {name} must be spelled out"), &it.at);
+                let refuse = |it: &Expr| {
+                    refusal(
+                        format!("a module's {name} must be made of text, and of locals that are"),
+                        &it.at,
+                    )
+                };
                 let written = block
                     .body
                     .value(name)
                     .filter(|it| !matches!(it.kind, Kind::Null));
                 written
-                    .map(|it| it.as_text().ok_or_else(|| refuse(it)))
+                    .map(|it| constant(it, &locals, &mut (0..MAX_PARTS)).ok_or_else(|| refuse(it)))
                     .transpose()
             };
             let source =
@@ -54,6 +67,27 @@ pub fn module_calls(files: &[File]) -> Result<Vec<ModuleCall<'_>>, Diagnostic> {
             })
         });
     calls.collect()
+}
+
+type Locals<'a> = HashMap<&'a str, &'a Expr>;
+
+/// Ends the reading of locals that go in a circle, or that double at each step.
+const MAX_PARTS: usize = 200;
+
+/// Text that can be told before anything is evaluated.
+fn constant(expr: &Expr, locals: &Locals, budget: &mut Range<usize>) -> Option<String> {
+    budget.next()?;
+    match (&expr.kind, expr.as_reference()) {
+        (Kind::Template(parts), _) => (parts.iter())
+            .map(|part| match part {
+                Part::Text(text) => Some(text.clone()),
+                Part::Value(value) => constant(value, locals, budget),
+                Part::If(..) | Part::For(..) => None,
+            })
+            .collect(),
+        (_, Some(("local", [name]))) => constant(locals.get(name.name()?)?, locals, budget),
+        _ => None,
+    }
 }
 
 impl Translator<'_> {

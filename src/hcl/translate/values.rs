@@ -61,8 +61,13 @@ impl Translator<'_> {
         let ty = body.value("type").and_then(constructor);
         let is_text = matches!(ty, None | Some(("string" | "number" | "bool", _)));
         let source = format!(
-            "@{INPUT_ATTRIBUTE}({})",
-            if is_text { "text" } else { "hcl" }
+            "@{INPUT_ATTRIBUTE}({}{})",
+            if is_text { "text" } else { "hcl" },
+            if is_on(block, "ephemeral") {
+                ",ephemeral"
+            } else {
+                ""
+            }
         );
         let input = Decl::labelled(
             Label::Data(

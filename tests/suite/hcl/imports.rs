@@ -327,12 +327,12 @@ a: #Object & {name: hcl.try(_zones.a, "a"), value: hcl.cidrsubnet("10.0.0.0/16",
 #[test]
 fn a_policy_judges_what_a_module_makes() {
     let policy = r#"short: pravo.#Policy & {rule: changes: [...{after: name: =~"^.{1,3}$"}]}"#;
-    let root = with_module(
-        sealed(""),
-        "resource \"test_object\" \"a\" { name = \"too long\" }\n",
+    let named = |name| format!("resource \"test_object\" \"a\" {{ name = \"{name}\" }}\n");
+    let root = with_module(sealed(""), &named("ok"));
+    root.declare(policy).run("apply --auto-approve").succeeds();
+    root.write(
+        "m/main.tf",
+        root.read("m/main.tf").replace("\"ok\"", "\"too long\""),
     );
-    root.declare(policy)
-        .run("policy audit --declared")
-        .succeeds();
     root.run("plan").exits(5).says("module.m.test_object.a");
 }

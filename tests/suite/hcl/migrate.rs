@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::tofu::{Estate, REQUIRED};
-use crate::support::need;
+use crate::support::{Ran, need};
 
 const OBJECT: &str = "resource \"test_object\" \"a\" {\n  name = \"a\"\n}\n";
 
@@ -141,6 +141,59 @@ fn prevent_destroy_guards_a_record_from_its_import_on() {
         .exits(1)
         .says("--allow-destroy");
     root.run("plan --detailed-exitcode").succeeds();
+}
+
+#[test]
+fn a_saved_plan_does_not_keep_an_ephemeral_variable() {
+    let mut root = need!(Estate::new(
+        r#"variable "name" {}
+variable "password" { ephemeral = true }
+resource "test_object" "a" {
+  name     = var.name
+  password = var.password
+}
+"#
+    ));
+    root.set("TF_VAR_password", "from-the-environment");
+    root.run("migrate --var name=a").succeeds();
+    root.run("plan --out saved --var password=from-a-flag --var name=a")
+        .succeeds();
+    let saved = root.read("saved");
+    assert!(!saved.contains("from-the-environment") && !saved.contains("from-a-flag"));
+    let without = |arguments| Ran::of(root.command(arguments).env_remove("TF_VAR_password"));
+    without("show saved").succeeds().says("test_object.a");
+    without("apply saved").exits(1).says("--var password=VALUE");
+    without("apply saved --var password=x --var name=b")
+        .exits(1)
+        .says("was not made with these");
+    without("apply saved --var name=a --var password=a-later-one").succeeds();
+    root.run("plan --detailed-exitcode --var name=a").succeeds();
+}
+
+#[test]
+fn keys_may_differ_only_in_case_and_a_source_may_come_from_locals() {
+    let root = need!(Estate::new(
+        r#"locals {
+  folder = "modules"
+  base   = "./${local.folder}"
+}
+module "m" {
+  source   = "${local.base}/m"
+  for_each = toset(["web", "Web"])
+  name     = each.key
+}
+"#
+    ));
+    let module = OBJECT.replace("= \"a\"", "= var.name");
+    root.write(
+        "modules/m/main.tf",
+        format!("{REQUIRED}variable \"name\" {{}}\n{module}"),
+    );
+    root.tofu_apply("");
+    root.run("migrate").succeeds().says("Imported 2 records");
+    root.run("destroy --auto-approve")
+        .succeeds()
+        .says("2 destroyed");
 }
 
 #[test]

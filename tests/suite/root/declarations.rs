@@ -55,14 +55,6 @@ fn nodes_do_not_nest() {
 }
 
 #[test]
-fn addresses_may_not_differ_only_in_case() {
-    refused(
-        "web: _zone, Web: _zone",
-        "the addresses web and Web differ only in case",
-    );
-}
-
-#[test]
 fn a_guard_without_a_value_never_drops_its_resources() {
     refused(
         r#"env: string, if env == "prod" {a: _zone}"#,

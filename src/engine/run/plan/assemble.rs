@@ -81,7 +81,7 @@ impl Planner<'_> {
         Ok(SavedPlan {
             format: SavedPlan::FORMAT,
             salt: state::random_hex::<16>(),
-            tags: runner.tags.clone(),
+            tags: crate::hcl::without_ephemeral(&runner.tags),
             public_tags: (self.options.is_kept)
                 .then(|| root.public_tags(&runner.variables))
                 .flatten(),
