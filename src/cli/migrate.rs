@@ -31,7 +31,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
-    let (mut tags, installer) = (arguments.tags.resolve()?, providers::installer(context)?);
+    let (mut tags, mut installer) = (arguments.tags.resolve()?, providers::installer(context)?);
+    installer.follows_tofu = true;
     let chosen = tags
         .assignments()
         .find(|(name, _)| *name == WORKSPACE_TAG)

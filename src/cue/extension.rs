@@ -5,8 +5,10 @@
 //! nothing else adds to that data. So the next function gets what the last one gave.
 
 use std::any::Any;
+use std::cmp::Ordering;
 use std::sync::Arc;
 
+use crate::number::Number;
 use crate::{Call, Data, Failure, Path, Position};
 
 pub type HostValue = Arc<dyn Typed>;
@@ -56,6 +58,8 @@ pub enum HostFunction {
 pub enum Parts {
     /// It may be unknown.
     Scalar(Data),
+    /// The start of a string whose rest is unknown.
+    Prefix(String),
     List(Vec<HostValue>),
     Struct(Vec<(Arc<str>, HostValue)>),
     /// A value that keeps any origin that it has.
@@ -80,4 +84,10 @@ pub trait Typed: Any + Send + Sync {
 
     /// What it gives in an interpolation, where that is not what its data gives.
     fn text(&self) -> Option<String>;
+
+    /// What an unknown string is sure to start with.
+    fn prefix(&self) -> &str;
+
+    /// What `test` says of its order beside `other`, if it is an unknown number and that is sure.
+    fn compare(&self, other: &Number, test: &dyn Fn(Ordering) -> bool) -> Option<bool>;
 }

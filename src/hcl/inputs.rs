@@ -20,12 +20,20 @@ const FILE_SUFFIX: &str = "-file";
 
 /// Before the name of an ephemeral variable that the environment or a flag gives a value.
 const EPHEMERAL_PREFIX: &str = "-ephemeral:";
+pub const UNCHECKED_FLAG: &str = "-no-preconditions";
 const UNKNOWN_FLAG: &str = "-unset-is-unknown";
 
 /// With these tags, a variable that must be given a value and has none is unknown, and no error.
 pub fn with_unknown_variables(tags: &Tags) -> Tags {
     let mut tags = tags.clone();
     tags.variables.insert(UNKNOWN_FLAG.into(), String::new());
+    tags
+}
+
+/// With these tags, the preconditions of modules' outputs hold nothing up. They must not keep an
+/// estate from being destroyed, or looked at.
+pub fn without_preconditions(mut tags: Tags) -> Tags {
+    tags.variables.insert(UNCHECKED_FLAG.into(), String::new());
     tags
 }
 
@@ -57,6 +65,7 @@ pub fn is_input(name: &str) -> bool {
         FLAG_PREFIX,
         EPHEMERAL_PREFIX,
         UNKNOWN_FLAG,
+        UNCHECKED_FLAG,
     ]
     .iter()
     .any(|it| name.starts_with(it))

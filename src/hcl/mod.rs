@@ -16,7 +16,9 @@ mod translate;
 mod value;
 
 pub use inputs::{ENVIRONMENT_PREFIX, Given, is_input};
-pub use inputs::{with_ephemeral, with_unknown_variables, without_ephemeral};
+pub use inputs::{
+    with_ephemeral, with_unknown_variables, without_ephemeral, without_preconditions,
+};
 pub use modules::{Locate, MODULE_PREFIX};
 pub use packages::Packages;
 pub use runtime::{IMPORT_PATH, declared_type, type_of};

@@ -128,6 +128,9 @@ impl<'a> Packages<'a> {
     /// The root's package, with the values of its variables. Takes out of `tags` the environment's
     /// variables that the root does not have.
     pub fn root(&mut self, tags: &mut Tags) -> Result<PackageFiles, Diagnostics> {
+        if tags.variables.contains_key(inputs::UNCHECKED_FLAG) {
+            self.runtime.waive_preconditions();
+        }
         let mut main = self.loader.root()?;
         self.declare(&main, "")?;
         let values = inputs::file(&main, tags, &self.directory, &mut self.loader)?;

@@ -228,6 +228,11 @@ impl Change {
         self.mode == Mode::Managed && matches!(self.action, Action::Delete | Action::Replace)
     }
 
+    /// Whether it ends the record of a data source that is no longer declared.
+    pub fn drops_data(&self) -> bool {
+        self.mode == Mode::Data && self.removes()
+    }
+
     /// Whether it leaves no record at its address.
     pub fn removes(&self) -> bool {
         matches!(self.action, Action::Delete | Action::Forget)

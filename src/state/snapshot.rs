@@ -118,6 +118,15 @@ impl Snapshot {
         self.slots.values().filter_map(|slot| slot.record.as_ref())
     }
 
+    /// Those at and below an address.
+    pub fn within(&self, group: &Address) -> impl Iterator<Item = &Arc<Record>> {
+        let slots = self
+            .slots
+            .range(group.clone()..)
+            .take_while(move |(at, _)| at.starts_with(group));
+        slots.filter_map(|(_, slot)| slot.record.as_ref())
+    }
+
     pub fn len(&self) -> usize {
         self.records().count()
     }

@@ -111,8 +111,8 @@ async fn plan_and_apply(
         ));
     }
     let progress = Progress::or_events(context);
-    let runner =
-        setup::watched_runner(context, flags.tags.resolve()?, Need::Write, progress).await?;
+    let tags = setup::tags_of(&flags.tags, options.purpose)?;
+    let runner = setup::watched_runner(context, tags, Need::Write, progress).await?;
     setup::catch_signals(context, &runner)?;
     let terminal = Terminal {
         runner: &runner,

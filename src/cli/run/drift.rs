@@ -6,6 +6,7 @@ use super::progress::Progress;
 use super::render::{self, Diff};
 use super::setup;
 use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone};
+use crate::engine::run::Purpose;
 use crate::engine::run::{Drift, Finding, Refresh, Survey, values};
 use crate::state::Need;
 
@@ -22,7 +23,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
-    let (tags, progress) = (arguments.tags.resolve()?, Progress::unobtrusive(context));
+    let tags = setup::tags_of(&arguments.tags, Purpose::Survey)?;
+    let progress = Progress::unobtrusive(context);
     let runner = setup::watched_runner(context, tags, Need::Values, progress).await?;
     setup::catch_signals(context, &runner)?;
     let limit = arguments.limit.unwrap_or(usize::MAX);

@@ -89,14 +89,15 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         }
         return stored::run(command, tags, context).await;
     }
-    let runner = setup::runner(context, tags.resolve()?, Need::Values).await?;
+    let purpose = if flags.destroy {
+        Purpose::Destroy
+    } else {
+        Purpose::Apply
+    };
+    let runner = setup::runner(context, setup::tags_of(&tags, purpose)?, Need::Values).await?;
     setup::catch_signals(context, &runner)?;
     let options = Options {
-        purpose: if flags.destroy {
-            Purpose::Destroy
-        } else {
-            Purpose::Apply
-        },
+        purpose,
         refresh: flags.refresh.refresh.into(),
         full: flags.full,
         replace: all_of(&flags.replace),

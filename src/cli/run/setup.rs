@@ -10,11 +10,18 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::progress::Progress;
 use crate::cli::{self, Context, Exit, Failure, TagFlags};
 use crate::engine::root::Root;
-use crate::engine::run::{Interrupt, Loaded, PlanFile, Runner, Surroundings, stored};
+use crate::engine::run::{Interrupt, Loaded, PlanFile, Purpose, Runner, Surroundings, stored};
 use crate::state::{Need, State};
 
 /// How long the state has to take the end of a transaction after the third interrupt.
 const LAST_WRITE: Duration = Duration::from_secs(5);
+
+pub(super) fn tags_of(flags: &TagFlags, purpose: Purpose) -> Result<Tags, Failure> {
+    Ok(match purpose {
+        Purpose::Apply => flags.resolve()?,
+        Purpose::Destroy | Purpose::Survey => crate::hcl::without_preconditions(flags.resolve()?),
+    })
+}
 
 /// Loads the root and opens its state.
 pub async fn runner(context: &Context, tags: Tags, need: Need) -> Result<Runner, Failure> {

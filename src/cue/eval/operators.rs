@@ -52,11 +52,12 @@ impl Evaluator {
         };
         let ids = (left, right);
         let (left, right) = (self.eval(left, env), self.eval(right, env));
-        if let BinaryOp::Equal | BinaryOp::NotEqual = op
-            && (self.cannot_equal(ids.0, env, &left, &right)
-                || self.cannot_equal(ids.1, env, &right, &left))
-        {
-            return Ok((op == BinaryOp::NotEqual).into());
+        let decided = (self.decide_unknown(op, |order| order, (ids.0, env), &left, &right))
+            .or_else(|| {
+                self.decide_unknown(op, std::cmp::Ordering::reverse, (ids.1, env), &right, &left)
+            });
+        if let Some(answer) = decided {
+            return Ok(answer.into());
         }
         let outcome =
             both(left, right).and_then(|(left, right)| self.operate(id, op, &left, &right));

@@ -3,6 +3,8 @@
 //! A postcondition's `self` has no value in the root, where a node that read its own result would
 //! be a cycle. It is evaluated in a copy, which is unified with the result.
 
+use std::collections::BTreeSet;
+
 use pravo_cue::{self as cue, Data, Diagnostic, Kind, Selector, View};
 
 use super::error::fault;
@@ -74,6 +76,16 @@ impl Root {
             specification.weigh(entry, result.as_ref(), &heading, &mut verdict)?;
         }
         Ok(verdict)
+    }
+
+    /// The false preconditions of the nodes that have these errors. They say it in their author's words.
+    pub(super) fn preconditions_around(&mut self, errors: &[Diagnostic]) -> Vec<Diagnostic> {
+        let places = errors.iter().filter_map(|it| Address::from_path(&it.path));
+        let around = BTreeSet::from_iter(places.flat_map(|it| Vec::from_iter(it.lineage())));
+        let verdicts = around
+            .iter()
+            .flat_map(|at| self.conditions(at, Stage::Before));
+        verdicts.flat_map(|verdict| verdict.failures).collect()
     }
 
     /// The assertions that fail or cannot be evaluated, in the checks that read only `visited` nodes.

@@ -14,6 +14,8 @@ pub struct DependsOn {
     named: Vec<Address>,
     /// All that its other entries, such as modules, hold and read.
     within: Vec<Address>,
+    /// Where its entries are declared. The records below these may have no node any more.
+    pub groups: Vec<Address>,
 }
 
 /// The lists of the structs that are no nodes, by address. The root has none.
@@ -22,8 +24,10 @@ pub struct Enclosing(HashMap<Option<Address>, DependsOn>);
 impl DependsOn {
     pub fn of(specification: &mut Specification, list: Value) -> DependsOn {
         let reads = specification.reads(list);
-        let (mut named, mut within) = (Vec::new(), Vec::new());
+        let (mut named, mut within, mut groups) = (Vec::new(), Vec::new(), Vec::new());
         for entry in specification.cue.elements(list) {
+            let source = specification.cue.sources(entry).into_iter().next();
+            groups.extend(source.and_then(|it| Address::from_path(&specification.cue.path(it))));
             let is_resource = specification.marker(entry).is_some()
                 || matches!(specification.cue.view(entry), View::Struct | View::List)
                     && (specification.children(entry).into_iter())
@@ -38,6 +42,7 @@ impl DependsOn {
             reads,
             named,
             within,
+            groups,
         }
     }
 

@@ -29,6 +29,8 @@ pub struct Node {
     pub lifecycle: Lifecycle,
     /// Of a `$hcl` data source: the nodes in its `$depends_on`, and in those of the structs around it.
     pub listed: Option<Vec<Address>>,
+    /// Of any data source: the [groups](DependsOn::groups) of those lists.
+    pub listed_groups: Vec<Address>,
     /// The nodes that its entry in `$imports` reads. Only a plan needs them.
     pub import_inputs: Vec<Address>,
     /// It may come to depend on nodes that do not exist yet, so it must not run until `discover` returns it.
@@ -204,14 +206,15 @@ impl Graph {
         let import_inputs = import_inputs.cloned().collect();
 
         let depends_on = specification.field(marked.value, DEPENDS_ON);
-        let mut listed = None;
-        if specification.is_translated(marked.value) {
-            self.translated.insert(address.clone());
-            listed = (marked.marker == Marker::Provided(Mode::Data)).then(|| {
-                let own = depends_on.map(|list| DependsOn::of(specification, list));
-                let lists = around.into_iter().chain(&own);
-                lists.flat_map(DependsOn::listed).collect()
-            });
+        let is_translated = specification.is_translated(marked.value);
+        self.translated
+            .extend(is_translated.then(|| address.clone()));
+        let (mut listed, mut listed_groups) = (None, Vec::new());
+        if marked.marker == Marker::Provided(Mode::Data) {
+            let own = depends_on.map(|list| DependsOn::of(specification, list));
+            let lists = around.into_iter().chain(&own);
+            listed_groups.extend(lists.clone().flat_map(|list| list.groups.clone()));
+            listed = is_translated.then(|| lists.flat_map(DependsOn::listed).collect());
         }
         let waiting = &mut self.waiting;
         let mut meta = MetaReader {
@@ -234,6 +237,7 @@ impl Graph {
             dependencies,
             lifecycle: meta.lifecycle(marked)?,
             listed,
+            listed_groups,
             import_inputs,
             waits: false,
         })

@@ -217,10 +217,10 @@ impl Root {
                 .any(|at| conditions::is_within_assertion(error, at))
         });
         if errors.is_empty() {
-            Ok(())
-        } else {
-            Err(self.specification.conflict(errors))
+            return Ok(());
         }
+        let reasons = self.preconditions_around(&errors);
+        Err(self.specification.conflict([reasons, errors].concat()))
     }
 
     /// Whether there were any.

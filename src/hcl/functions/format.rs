@@ -66,7 +66,9 @@ fn format(template: &str, operands: &[Value]) -> Outcome {
         Regex::new(verb).expect("a valid pattern")
     });
     if !operands.iter().all(Value::is_wholly_known) {
-        return Ok(Value::unknown(Type::String).not_null());
+        return Ok(Value::starting_with(
+            template.split('%').next().unwrap_or_default(),
+        ));
     }
     let (mut out, mut rest) = (String::new(), template);
     let (mut last, mut highest) = (0, 0);

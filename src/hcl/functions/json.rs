@@ -12,12 +12,23 @@ pub const FUNCTIONS: &[Function] = &[
         &[ANY.or_null().or_unknown()],
         |call| match call.is_wholly_known() {
             true => text(encode(call.value(0))?),
-            false => Ok(Value::unknown(Type::String)),
+            false => Ok(Value::starting_with(opening(call.value(0)))),
         },
     )
     .giving(string),
     function("jsondecode", &[STRING], decode).nullable(),
 ];
+
+/// How the encoding of a value is sure to start.
+fn opening(value: &Value) -> &'static str {
+    match Shape::of(value) {
+        _ if value.may_be_null() => "",
+        Shape::Map(_) | Shape::Object => "{",
+        Shape::Other if value.has_type(&Type::String) => "\"",
+        Shape::Other => "",
+        _ => "[",
+    }
+}
 
 /// Of a value that is wholly known.
 pub fn encode(value: &Value) -> Outcome<String> {

@@ -54,9 +54,7 @@ pub const FUNCTIONS: &[Function] = &[
         )
     }),
     textual("trimspace", &[STRING], |call| text(call.text(0).trim())),
-    test("startswith", |call| {
-        Ok(Value::bool(call.text(0).starts_with(call.text(1))))
-    }),
+    function("startswith", &[STRING.or_unknown(), STRING], starts_with).giving(boolean),
     test("endswith", |call| {
         Ok(Value::bool(call.text(0).ends_with(call.text(1))))
     }),
@@ -68,6 +66,15 @@ pub const FUNCTIONS: &[Function] = &[
     function("regex", SEARCH, first_match),
     function("regexall", SEARCH, all_matches),
 ];
+
+fn starts_with(call: &mut Call) -> Outcome {
+    let (whole, wanted) = (call.value(0), call.text(1));
+    let known = whole.as_str().unwrap_or(whole.prefix());
+    Ok(match whole.is_known() || known.len() >= wanted.len() {
+        true => Value::bool(known.starts_with(wanted)),
+        false => Value::unknown(Type::Bool),
+    })
+}
 
 fn lower(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)

@@ -100,6 +100,6 @@ fn length(call: &mut Call) -> Outcome {
     let characters = value.as_str().map(|text| text.graphemes(true).count());
     Ok(match characters.or(value.length()) {
         Some(length) => Value::int(length as i64),
-        None => Value::unknown(Type::Number),
+        None => Value::bounded(Type::Number, Some(value.length_bounds())),
     })
 }

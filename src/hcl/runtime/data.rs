@@ -1,11 +1,14 @@
 //! HCL's values to and from the evaluator's.
 
 use std::any::Any;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use pravo_cue::number::Number;
 use pravo_cue::{Data, HostValue, Kind, OriginId, Parts, Typed};
 
+use crate::hcl::value::operators::by_bounds;
 use crate::hcl::value::{Content, Type, Value};
 use crate::model::{DeclaredTypes, Step};
 
@@ -83,6 +86,14 @@ impl Typed for Host {
     fn text(&self) -> Option<String> {
         self.value.as_real().map(|real| real.text())
     }
+
+    fn prefix(&self) -> &str {
+        self.value.prefix()
+    }
+
+    fn compare(&self, other: &Number, test: &dyn Fn(Ordering) -> bool) -> Option<bool> {
+        by_bounds(&self.value, &Value::number(other.clone()), test)
+    }
 }
 
 impl Value {
@@ -120,6 +131,7 @@ pub fn declared_type(host: &HostValue) -> Option<Type> {
 pub fn assemble(parts: Parts) -> Value {
     match parts {
         Parts::Scalar(data) => typed(&data, &Type::Dynamic, None),
+        Parts::Prefix(text) => Value::starting_with(&text),
         Parts::List(elements) => Value::tuple(elements.iter().map(value_of)),
         Parts::Struct(fields) => {
             let entries = fields.into_iter().map(|(name, it)| (name, value_of(&it)));
@@ -135,6 +147,7 @@ pub fn to_data(value: &Value) -> Data {
         Content::Unknown {
             ty,
             may_be_null: true,
+            ..
         } => Data::Unknown(kind_of(ty) | Kind::NULL),
         Content::Unknown { ty, .. } => Data::Unknown(kind_of(ty)),
         Content::Bool(flag) => Data::Bool(*flag),
@@ -183,8 +196,7 @@ pub fn declared(data: &Data, ty: &Type, types: &DeclaredTypes, origin: Option<Or
         Data::Unknown(kind) => {
             let by_kind = Type::of_kind(*kind).filter(|_| *ty == Type::Dynamic);
             let ty = Arc::new(by_kind.unwrap_or_else(|| ty.clone()));
-            let may_be_null = kind.overlaps(Kind::NULL);
-            Content::Unknown { ty, may_be_null }.into()
+            Value::unknown_as(ty, kind.overlaps(Kind::NULL))
         }
         Data::Bool(flag) => Value::bool(*flag),
         Data::Number(number) => Value::number(number.clone()),

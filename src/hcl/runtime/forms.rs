@@ -43,6 +43,7 @@ pub static FORMS: &[(&str, Form)] = &[
     ("optional", optional),
     ("variable", variable),
     ("require", require),
+    ("precondition", precondition),
     ("after", after),
     ("path_module", path_module),
     ("blocks", blocks::blocks),
@@ -345,6 +346,19 @@ fn require(arguments: &mut Arguments) -> Attempt {
         }
     }
     Ok(value)
+}
+
+/// As `require`, but for the output of a module, which a destroy does not hold to its conditions.
+fn precondition(arguments: &mut Arguments) -> Attempt {
+    match arguments
+        .runtime
+        .0
+        .waives_preconditions
+        .load(std::sync::atomic::Ordering::Relaxed)
+    {
+        true => arguments.get(0),
+        false => require(arguments),
+    }
 }
 
 /// `hcl.after(VALUE, NODES)` is the value, and whatever reads it waits for the nodes.

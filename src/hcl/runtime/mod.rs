@@ -9,6 +9,7 @@ mod repetition;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
@@ -36,6 +37,7 @@ pub struct Runtime(Arc<Shared>);
 
 struct Shared {
     directory: PathBuf,
+    waives_preconditions: AtomicBool,
     clock: Mutex<Clock>,
     functions: Mutex<Functions>,
     schemas: Mutex<Schemas>,
@@ -77,6 +79,7 @@ impl Runtime {
     pub fn new(directory: &Path) -> Runtime {
         Runtime(Arc::new(Shared {
             directory: directory.to_owned(),
+            waives_preconditions: AtomicBool::new(false),
             clock: Mutex::new(Clock::new(Timestamp::now())),
             functions: Mutex::new(Functions::none()),
             schemas: Mutex::default(),
@@ -93,6 +96,10 @@ impl Runtime {
         } else if !results.is_empty() {
             results.remove(&node.to_path());
         }
+    }
+
+    pub fn waive_preconditions(&self) {
+        self.0.waives_preconditions.store(true, Ordering::Relaxed);
     }
 
     pub fn use_functions(&self, of_providers: Functions) {

@@ -141,6 +141,7 @@ impl Translator<'_> {
         }
         match <[_; 1]>::try_from(arguments) {
             Ok([value]) => value,
+            Err(arguments) if kind == "precondition" => hcl(kind, arguments).at(&block.at),
             Err(arguments) => hcl("require", arguments).at(&block.at),
         }
     }

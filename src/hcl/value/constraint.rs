@@ -110,10 +110,12 @@ impl Constraint {
         };
         let content = match (&value.content, optionals) {
             (Content::Null(ty), _) => Content::Null(self.fill_type(ty).into()),
-            (Content::Unknown { ty, may_be_null }, _) => Content::Unknown {
-                ty: self.fill_type(ty).into(),
-                may_be_null: *may_be_null,
-            },
+            (
+                Content::Unknown {
+                    ty, may_be_null, ..
+                },
+                _,
+            ) => Value::unknown_as(self.fill_type(ty).into(), *may_be_null).content,
             (Content::Set(..), _)
                 if value.length().is_none() && !matches!(self.ty, Type::Set(_)) =>
             {

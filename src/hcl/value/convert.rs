@@ -19,10 +19,12 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Error> {
     };
     let mut converted: Value = match (&value.content, to) {
         (Content::Null(from), _) => Content::Null(retyped(from)?).into(),
-        (Content::Unknown { ty, may_be_null }, _) => {
-            let (ty, may_be_null) = (retyped(ty)?, *may_be_null);
-            Content::Unknown { ty, may_be_null }.into()
-        }
+        (
+            Content::Unknown {
+                ty, may_be_null, ..
+            },
+            _,
+        ) => Value::unknown_as(retyped(ty)?, *may_be_null),
         (_, Type::String) if let Some(text) = value.scalar_text() => Value::string(text),
         (Content::String(text), Type::Number) => Content::Number(number::parse(text)?).into(),
         (Content::String(text), Type::Bool) => match &**text {

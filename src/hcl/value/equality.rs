@@ -1,5 +1,8 @@
 //! Equality never converts: `"1"` is not `1`, and a list is not a tuple. All nulls are equal.
 
+use std::cmp::Ordering;
+
+use super::operators::by_bounds;
 use super::{Content, Type, Value};
 
 /// `None` if it depends on an unknown.
@@ -11,6 +14,13 @@ pub fn equals(a: &Value, b: &Value) -> Option<bool> {
         (Content::Null(_), Content::Null(_)) => Some(true),
         (Content::Null(_), _) => (!b.may_be_null()).then_some(false),
         (_, Content::Null(_)) => (!a.may_be_null()).then_some(false),
+        (Content::Unknown { .. }, Content::String(text)) if !text.starts_with(a.prefix()) => {
+            Some(false)
+        }
+        (Content::String(text), Content::Unknown { .. }) if !text.starts_with(b.prefix()) => {
+            Some(false)
+        }
+        _ if by_bounds(a, b, Ordering::is_eq) == Some(false) => Some(false),
         (Content::Unknown { .. }, Content::Unknown { .. }) => None,
         (Content::Unknown { ty, .. }, _) => (!conforms(&b.ty(), ty)).then_some(false),
         (_, Content::Unknown { ty, .. }) => (!conforms(&a.ty(), ty)).then_some(false),

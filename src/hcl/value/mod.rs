@@ -8,6 +8,7 @@ mod float;
 pub(super) mod notation;
 pub mod number;
 pub mod operators;
+mod refinement;
 pub(super) mod set;
 pub(super) mod types;
 
@@ -22,6 +23,7 @@ pub use crate::model::Type;
 pub use constraint::Constraint;
 pub use convert::{convert, uniform};
 pub use number::{Real, number_text};
+use refinement::Refinement;
 pub use types::{type_name, unify};
 
 pub type Elements = Arc<[Value]>;
@@ -41,6 +43,7 @@ pub enum Content {
     Unknown {
         ty: Arc<Type>,
         may_be_null: bool,
+        refinement: Option<Arc<Refinement>>,
     },
     Bool(bool),
     /// A whole number is an int, and a fraction has no trailing zero.
@@ -128,8 +131,17 @@ impl Value {
 
     /// It may turn out to be null.
     pub fn unknown(ty: Type) -> Value {
-        let (ty, may_be_null) = (ty.into(), true);
-        Content::Unknown { ty, may_be_null }.into()
+        Value::unknown_as(ty.into(), true)
+    }
+
+    pub fn unknown_as(ty: Arc<Type>, may_be_null: bool) -> Value {
+        let refinement = None;
+        Content::Unknown {
+            ty,
+            may_be_null,
+            refinement,
+        }
+        .into()
     }
 
     pub fn string(text: impl AsRef<str>) -> Value {
@@ -325,7 +337,10 @@ impl Value {
 
     /// Says of an unknown that it will not be null. As in OpenTofu, only one with a type keeps that.
     pub fn not_null(mut self) -> Value {
-        if let Content::Unknown { ty, may_be_null } = &mut self.content {
+        if let Content::Unknown {
+            ty, may_be_null, ..
+        } = &mut self.content
+        {
             *may_be_null = **ty == Type::Dynamic;
         }
         self

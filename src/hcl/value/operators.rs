@@ -28,6 +28,18 @@ fn on_numbers(
     Ok(value.sensitive_if(a.marks.sensitive || b.marks.sensitive))
 }
 
+/// The answer of a comparison with an unknown, if all that it may be give the same.
+pub fn by_bounds(a: &Value, b: &Value, test: impl Fn(Ordering) -> bool) -> Option<bool> {
+    if a.is_known() && b.is_known() {
+        return None;
+    }
+    let possible = a.bounds()?.orders(&b.bounds()?);
+    let all = [Ordering::Less, Ordering::Equal, Ordering::Greater];
+    let mut answers = all.into_iter().filter(|it| possible.contains(it)).map(test);
+    let first = answers.next()?;
+    answers.all(|it| it == first).then_some(first)
+}
+
 macro_rules! arithmetic {
     ($($name:ident),*) => {$(
         pub fn $name(a: &Value, b: &Value) -> Outcome {
@@ -39,6 +51,9 @@ macro_rules! arithmetic {
 macro_rules! comparisons {
     ($($name:ident = $test:ident),*) => {$(
         pub fn $name(a: &Value, b: &Value) -> Outcome {
+            if let Some(answer) = by_bounds(a, b, Ordering::$test) {
+                return Ok(Value::bool(answer).sensitive_if(a.marks.sensitive || b.marks.sensitive));
+            }
             on_numbers((a, b), Type::Bool, |a, b| {
                 let holds = |order| Ordering::$test(order);
                 Ok(Value::bool(holds(a.order(b)) || holds(a.number.cmp(&b.number))))
@@ -152,6 +167,10 @@ fn either(a: &Value, b: &Value) -> Outcome {
         (Type::List(element), Some(length)) => {
             let each = Value::unknown(Type::clone(element));
             Value::list(Type::clone(element), vec![each; length])
+        }
+        (Type::Number, _) => Value::bounded(ty, a.bounds().zip(b.bounds()).map(|(a, b)| a.join(b))),
+        (Type::List(_) | Type::Set(_) | Type::Map(_), _) if is_alike => {
+            Value::bounded(ty, Some(a.length_bounds().join(b.length_bounds())))
         }
         _ => Value::unknown(ty).not_null(),
     })
@@ -273,7 +292,9 @@ pub fn splat(source: &Value, each: &mut dyn FnMut(&Value) -> Outcome) -> Outcome
             }
             _ => Value::tuple([]),
         },
-        Content::Unknown { ty, may_be_null } => match &**ty {
+        Content::Unknown {
+            ty, may_be_null, ..
+        } => match &**ty {
             Type::List(element) | Type::Set(element) => {
                 Value::unknown(Type::List(type_for(element)?.into())).not_null()
             }

@@ -20,6 +20,8 @@ use crate::model::ProviderSource;
 use crate::providers::plugin::lock as hold;
 
 pub struct Installer {
+    /// A provider that pravo has not locked takes the version that OpenTofu has.
+    pub follows_tofu: bool,
     pub(super) root: PathBuf,
     origins: Origins,
     selected: Mutex<HashMap<Wish, Package>>,
@@ -32,6 +34,7 @@ type Wish = (ProviderSource, Option<String>, Option<PathBuf>);
 impl Installer {
     pub fn new(root: &Path, origins: Origins) -> Installer {
         Installer {
+            follows_tofu: false,
             root: root.to_owned(),
             origins,
             selected: Mutex::default(),
@@ -196,7 +199,7 @@ impl Installer {
             Some(pin) => pin.clone(),
             None if let Some(version) = self
                 .tofu_version(source)
-                .filter(|it| !upgrade && constraint.allows(it)) =>
+                .filter(|it| self.follows_tofu && constraint.allows(it)) =>
             {
                 Pin::new(version)
             }

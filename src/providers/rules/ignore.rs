@@ -131,10 +131,11 @@ fn restore(target: &mut Value, prior: &Value, ty: &Type, path: &AttrPath) {
     if let (Some(slot), Some(before)) = (target.at_mut(path), before) {
         *slot = before.clone();
     } else if let Some((Step::Key(key), parent)) = path.0.split_last()
-        && let Some(Type::Map(_)) = type_at(ty, parent)
+        && let Some(ty @ (Type::Map(_) | Type::Dynamic)) = type_at(ty, parent)
         && let parent = AttrPath(parent.to_vec())
         && let (Some(map), Some(old)) = (target.at_mut(&parent), prior.at(&parent))
         && *map != Value::Unknown
+        && (*ty != Type::Dynamic || map.as_map().is_some() && old.as_map().is_some())
     {
         let mut entries = map.as_map().cloned().unwrap_or_default();
         match before {

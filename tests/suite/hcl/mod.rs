@@ -1,6 +1,7 @@
 //! HCL: modules that are imported into a root, and roots that are migrated.
 
 mod aws;
+mod edits;
 mod expressions;
 mod imports;
 mod language;

@@ -26,7 +26,7 @@ fn a_habit_from_opentofu_is_answered_with_what_to_do_here() {
         scratch.run(arguments).exits(1).says(advice);
     }
     scratch.write("main.tf", "");
-    scratch.run("init").succeeds().says("import-tfstate");
+    scratch.run("init").succeeds().says("pravo migrate");
 }
 
 #[test]

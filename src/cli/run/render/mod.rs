@@ -42,7 +42,7 @@ pub fn plan(plan: &SavedPlan, progress: Option<&Progress>, withholds: bool) -> T
 }
 
 fn is_shown(change: &Change, detail: Option<&Detail>) -> bool {
-    change.is_pending()
+    change.is_pending() && !change.drops_data()
         || change.action == Action::Move
         || detail.is_some_and(|d| d.import.is_some())
 }

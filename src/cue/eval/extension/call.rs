@@ -67,7 +67,7 @@ impl Failure {
 }
 
 impl Evaluator {
-    pub(super) fn call_host(&mut self, at: ExprId, env: EnvId) -> Eval<HostValue> {
+    pub(in crate::eval) fn call_host(&mut self, at: ExprId, env: EnvId) -> Eval<HostValue> {
         self.step()?;
         let (Expr::HostCall(function, arguments), Some(extension)) =
             (self.code().expr(at), self.code().extension.clone())

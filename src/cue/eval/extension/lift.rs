@@ -63,7 +63,10 @@ impl Evaluator {
                 } else {
                     Input::Unresolved
                 };
-                (Parts::Scalar(Data::Unknown(unknown.kind)), input(id, env))
+                (
+                    self.unknown_parts(unknown.kind, Input::Computed(id, env)),
+                    input(id, env),
+                )
             }
             Err(fault) => return Err(fault),
         };
@@ -112,7 +115,9 @@ impl Evaluator {
             (Err(Stop::Fault(fault)), _) => return Err(fault.into()),
             (_, Some(value)) => Parts::Whole(value),
             (Ok(Operand::Data(data)), None) => Parts::Scalar(data),
-            (Err(Stop::Unknown(unknown)), None) => Parts::Scalar(Data::Unknown(unknown.kind)),
+            (Err(Stop::Unknown(unknown)), None) => {
+                self.unknown_parts(unknown.kind, Input::Leaf(holder))
+            }
             (Ok(Operand::Vertex(whole)), None) => self.lift_members(extension, whole, at)?,
         };
         let is_assembled = matches!(parts, Parts::List(_) | Parts::Struct(_));
@@ -125,6 +130,13 @@ impl Evaluator {
             extension.assemble(parts, is_sensitive, origin),
             is_assembled,
         ))
+    }
+
+    fn unknown_parts(&mut self, kind: Kind, input: Input) -> Parts {
+        match kind == Kind::STRING {
+            true => Parts::Prefix(self.prefix(input)),
+            false => Parts::Scalar(Data::Unknown(kind)),
+        }
     }
 
     fn lift_members(

@@ -43,7 +43,9 @@ impl Applier<'_> {
             let _kept = (action == Some(Action::Replace) && at == address).then_some(slot);
             let removal = self.removal(&record, Action::Delete);
             self.transaction.record(vec![removal]).await?;
-            self.count(|tally| &mut tally.destroyed);
+            if record.resource.facts.mode == Mode::Managed {
+                self.count(|tally| &mut tally.destroyed);
+            }
             underway
                 .into_iter()
                 .for_each(|underway| underway.finish(None));

@@ -72,7 +72,17 @@ impl Order<'_> {
         pairs.extend(self.across(Declared, Writes, Dependencies, Late));
         pairs.extend(self.making_room(&self.late));
         pairs.extend(self.unknown_names());
+        pairs.extend(self.reading_last());
         self.steps.prefer(pairs);
+    }
+
+    /// A data source is read once the objects have gone that leave what it depends on.
+    fn reading_last(&self) -> Vec<(Step, Step)> {
+        let pairs = self.plan.details.iter().flat_map(|(reader, detail)| {
+            let doomed = detail.follows.iter().filter(|at| self.is_doomed(at));
+            doomed.map(|at| (Step::Destroy(at.clone()), Step::Visit(reader.clone())))
+        });
+        pairs.collect()
     }
 
     /// An object goes before the new ones that may take its name.

@@ -306,7 +306,7 @@ fn count(summary: &mut Summary, change: &Change) {
     summary.forget += usize::from(action == Action::Forget || change.forgets);
     summary.add += usize::from(matches!(action, Action::Create | Action::Replace));
     summary.change += usize::from(action == Action::Update);
-    summary.destroy += usize::from(matches!(action, Action::Delete | Action::Replace));
+    summary.destroy += usize::from(change.destroys());
     summary.read += usize::from(action == Action::Read);
 }
 

@@ -21,9 +21,12 @@ impl Planner<'_> {
         record: Option<&Arc<Record>>,
     ) -> Result<Decision> {
         let subject = self.runner.subject(node)?;
-        let pending = self.awaited_changes(&subject);
+        let deletes = self.awaited_deletes(node);
+        let pending = [self.awaited_changes(&subject), deletes.clone()].concat();
         if subject.digest.is_none() || !pending.is_empty() {
-            return self.defer(&subject, &pending).await;
+            let mut decision = self.defer(&subject, &pending).await?;
+            decision.detail.get_or_insert_default().follows = deletes;
+            return Ok(decision);
         }
         let why = match record {
             Some(record) => reasons::edits(&subject, &record.resource),
@@ -93,6 +96,20 @@ impl Planner<'_> {
             _ => false,
         };
         awaited.into_iter().filter(is_pending).collect()
+    }
+
+    /// The objects that leave the groups for which a data source waits. No node stands for them.
+    fn awaited_deletes(&self, node: &Node) -> Vec<Address> {
+        let records = (node.listed_groups.iter()).flat_map(|group| self.snapshot.within(group));
+        let deleted = records.filter(|record| {
+            let (address, facts) = (&record.address, &record.resource.facts);
+            facts.mode == Mode::Managed
+                && !facts.deposed
+                && self.runner.node(&self.moves.new_address(address)).is_none()
+                && self.is_named(address)
+                && !self.is_spared(record)
+        });
+        deleted.map(|record| record.address.clone()).collect()
     }
 
     async fn defer(&self, subject: &Subject, pending: &[Address]) -> Result<Decision> {

@@ -31,7 +31,7 @@ impl Planner<'_> {
         };
         let (old, new) = (&record.resource, &note.resource);
         let rewrites = match (action, old.facts.mode) {
-            (Action::NoOp, Mode::Managed) => self.rewrites(old, new),
+            (Action::NoOp, Mode::Managed) => self.rewrites(&address, old, new),
             _ => Vec::new(),
         };
         let is_same = providers::same_object(&old.values.attributes, &new.values.attributes);
@@ -77,7 +77,7 @@ impl Planner<'_> {
     }
 
     /// What a record comes to say that a person would want to know of.
-    fn rewrites(&self, old: &Resource, new: &Resource) -> Vec<String> {
+    fn rewrites(&self, address: &Address, old: &Resource, new: &Resource) -> Vec<String> {
         let (before, after) = (&old.facts, &new.facts);
         let moved = before
             .dependencies
@@ -104,6 +104,7 @@ impl Planner<'_> {
                         || before.lifecycle.skip_destroy != after.lifecycle.skip_destroy,
                 ),
                 ("references", refers_anew),
+                ("sensitive attributes", self.hides_more(address, old)),
             ],
             false => vec![
                 ("$lifecycle", before.lifecycle != after.lifecycle),
@@ -123,6 +124,15 @@ impl Planner<'_> {
         };
         let changed = changes.into_iter().filter(|&(_, differs)| differs);
         changed.map(|(what, _)| what.to_owned()).collect()
+    }
+
+    /// Whether the root calls a value sensitive that an imported record does not.
+    fn hides_more(&self, address: &Address, Resource { values, .. }: &Resource) -> bool {
+        let subject = (self.runner.node(address)).and_then(|node| self.runner.subject(&node).ok());
+        subject.is_some_and(|subject| {
+            let both = [&values.sensitive[..], &subject.config.sensitive].concat();
+            !values::hide_the_same(&values.attributes, &values.sensitive, &both)
+        })
     }
 }
 

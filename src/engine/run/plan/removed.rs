@@ -103,7 +103,7 @@ impl Planner<'_> {
     }
 
     /// Whether the object of a doomed record is to stay. `$removed` has the last word.
-    fn is_spared(&self, record: &Record) -> bool {
+    pub(super) fn is_spared(&self, record: &Record) -> bool {
         let (root, facts) = (self.runner.root(), &record.resource.facts);
         let address = record.deposed_from().unwrap_or(record.address.clone());
         let spares = |at: &Address| root.node(at).is_some_and(|it| it.lifecycle.skip_destroy);

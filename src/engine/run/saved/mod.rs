@@ -98,6 +98,9 @@ pub struct Detail {
     /// The doomed objects that must go before this one is created.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) displaces: Vec<Address>,
+    /// The doomed objects that should go before this data source is read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) follows: Vec<Address>,
     /// What the record will say anew, of an object that stays as it is.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rewrites: Vec<String>,
@@ -236,9 +239,14 @@ impl SavedPlan {
             || self.outputs.iter().any(differs)
     }
 
-    /// Whether it changes a record or a policy.
+    /// Whether it changes a record or a policy. The record of a data source is only a cache, and
+    /// its end is no more a change than its beginning.
     pub fn has_actions(&self) -> bool {
-        !self.policies.is_empty() || !self.actions().is_empty()
+        let mut actions = self.actions();
+        for change in self.pending().filter(|it| it.drops_data()) {
+            actions.remove(&change.addr);
+        }
+        !self.policies.is_empty() || !actions.is_empty()
     }
 
     /// How many outputs it has evaluated, changed or not.
@@ -248,7 +256,7 @@ impl SavedPlan {
 
     /// Whether applying it would write nothing at all.
     pub(super) fn is_empty(&self) -> bool {
-        !self.has_changes() && self.notes.is_empty() && self.refreshes.is_empty()
+        !self.has_changes() && self.written().is_empty() && self.refreshes.is_empty()
     }
 
     /// Where the old object waits, if the change at `address` is a replacement that creates first.
