@@ -162,7 +162,10 @@ impl Evaluator {
         };
         let stop = match &outcome {
             Outcome::Failed(fault) if fault.is_fatal() => Stop::Fault(fault.clone()),
-            Outcome::Unknown(unknown, _) if label.is_data() || own.arc(label).is_none() => {
+            Outcome::Unknown(unknown, _)
+                if (label.is_data() || own.arc(label).is_none())
+                    && (self.judging.is_some() || unknown.kind.overlaps(Kind::COMPOSITE)) =>
+            {
                 Stop::Unknown(*unknown).yielding(Kind::ANY)
             }
             Outcome::Choice(_) => self.not_concrete(container, at.into()).into(),

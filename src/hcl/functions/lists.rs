@@ -3,7 +3,7 @@
 use super::Function;
 use super::call::*;
 use crate::hcl::value::equality::equals;
-use crate::hcl::value::{Error, Type, Value, convert, set, unify};
+use crate::hcl::value::{Error, Type, Value, convert, set, uniform, unify};
 
 const SEQUENCE: Parameter = ANY.or_unknown().with_marked_parts();
 const POSITION: Parameter = NUMBER.or_unknown();
@@ -158,6 +158,10 @@ fn concat(call: &mut Call) -> Outcome {
     let elements = lists.iter().flat_map(Value::children).cloned();
     match ty {
         Type::List(element) if !element.has_dynamic() => Ok(Value::list(*element, elements)),
+        Type::List(element) if *element == Type::Dynamic => {
+            let (element, elements) = uniform(elements.collect())?;
+            Ok(Value::list(element, elements))
+        }
         _ => convert(&Value::tuple(elements), &ty),
     }
 }

@@ -14,10 +14,7 @@ use super::strings::textual;
 use crate::hcl::value::{Content, Entries, Error, Type, Value};
 
 pub const FUNCTIONS: &[Function] = &[
-    textual("encode_expr", &[ANY], |call| {
-        encode(call, |value, out| write(value, 0, out))
-    })
-    .nullable(),
+    textual("encode_expr", &[ANY], |call| encode(call, write)).nullable(),
     textual("encode_tfvars", &[ANY], |call| encode(call, write_file)).nullable(),
     function("decode_tfvars", &[STRING], decode).nullable(),
 ];
@@ -32,7 +29,41 @@ fn encode(call: &Call, write: fn(&Value, &mut String) -> Outcome<()>) -> Outcome
     }
     let mut out = String::new();
     write(call.value(0), &mut out)?;
-    text(out)
+    text(indented(&out)?)
+}
+
+/// As `tofu fmt` does it: all that one line leaves open is one level, and a line that closes as
+/// much as it opens stays on its level.
+fn indented(text: &str) -> Outcome<String> {
+    let (mut out, mut levels) = (String::new(), Vec::new());
+    for line in text.split_inclusive('\n') {
+        let mut opened = net_brackets(line);
+        while opened < 0
+            && let Some(open) = levels.pop()
+        {
+            opened += open;
+            levels.extend((opened > 0).then_some(opened));
+            opened = opened.min(0);
+        }
+        out.extend(std::iter::repeat_n("  ", levels.len()).chain([line]));
+        check_bytes(out.len())?;
+        levels.extend((opened > 0).then_some(opened));
+    }
+    Ok(out)
+}
+
+fn net_brackets(line: &str) -> isize {
+    let (mut net, mut is_quoted, mut characters) = (0, false, line.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => drop(characters.next()),
+            '"' => is_quoted = !is_quoted,
+            '[' | '{' if !is_quoted => net += 1,
+            ']' | '}' if !is_quoted => net -= 1,
+            _ => {}
+        }
+    }
+    net
 }
 
 fn write_file(value: &Value, out: &mut String) -> Outcome<()> {
@@ -43,11 +74,11 @@ fn write_file(value: &Value, out: &mut String) -> Outcome<()> {
         Some(key) => Err(Error::Invalid(format!(
             "{key:?} cannot be the name of a variable"
         ))),
-        None => write_entries(entries, 0, out),
+        None => write_entries(entries, out),
     }
 }
 
-fn write(value: &Value, depth: usize, out: &mut String) -> Outcome<()> {
+fn write(value: &Value, out: &mut String) -> Outcome<()> {
     match &value.content {
         Content::Null(_) | Content::Unknown { .. } => out.push_str("null"),
         Content::Bool(_) | Content::Number(_) => {
@@ -58,7 +89,7 @@ fn write(value: &Value, depth: usize, out: &mut String) -> Outcome<()> {
             out.push('[');
             for (index, element) in all.iter().enumerate() {
                 out.push_str(if index > 0 { ", " } else { "" });
-                write(element, depth, out)?;
+                write(element, out)?;
             }
             out.push(']');
         }
@@ -67,19 +98,19 @@ fn write(value: &Value, depth: usize, out: &mut String) -> Outcome<()> {
         }
         Content::Map(_, entries) | Content::Object(entries) => {
             out.push_str("{\n");
-            write_entries(entries, depth + 1, out)?;
-            let _ = write!(out, "{}}}", "  ".repeat(depth));
+            write_entries(entries, out)?;
+            out.push('}');
         }
     }
     check_bytes(out.len())
 }
 
 /// The equals signs of neighbours are aligned while each value takes one line.
-fn write_entries(entries: &Entries, depth: usize, out: &mut String) -> Outcome<()> {
+fn write_entries(entries: &Entries, out: &mut String) -> Outcome<()> {
     let (mut lines, mut bytes) = (Vec::new(), out.len());
     for (key, value) in entries.iter() {
         let mut text = String::new();
-        write(value, depth, &mut text)?;
+        write(value, &mut text)?;
         bytes += text.len();
         check_bytes(bytes)?;
         lines.push((
@@ -95,8 +126,8 @@ fn write_entries(entries: &Entries, depth: usize, out: &mut String) -> Outcome<(
     for run in lines.chunk_by(|a, b| !a.1.contains('\n') && !b.1.contains('\n')) {
         let widest = run.iter().map(|(key, _)| width(key)).max().unwrap_or(0);
         for (key, text) in run {
-            let (indent, gap) = ("  ".repeat(depth), " ".repeat(widest - width(key)));
-            let _ = writeln!(out, "{indent}{key}{gap} = {text}");
+            let gap = " ".repeat(widest - width(key));
+            let _ = writeln!(out, "{key}{gap} = {text}");
             check_bytes(out.len())?;
         }
     }

@@ -179,6 +179,7 @@ fn conditional(arguments: &mut Arguments) -> Attempt {
 pub fn approximate(arguments: &mut Arguments, form: Form) -> Value {
     let unknown = |_| Value::unknown(Type::Dynamic);
     Value::unknown(match arguments.name {
+        "splat" if arguments.call.argument(0).is_err() => Type::Dynamic,
         "value" | "at" | "splat" | "object" | "grouped" => {
             return form(arguments).unwrap_or_else(unknown);
         }
@@ -208,14 +209,20 @@ fn at(arguments: &mut Arguments) -> Attempt {
 
 /// `hcl.splat(x, "a", 0)` is `x[*].a[0]`. A list among the steps is a further splat with its steps.
 fn splat(arguments: &mut Arguments) -> Attempt {
-    fn each(source: &Value, steps: &[Value]) -> Operand {
+    /// In an approximation, an element whose steps fail is unknown.
+    fn each(source: &Value, steps: &[Value], is_approximate: bool) -> Operand {
         operators::splat(source, &mut |element| {
-            steps
-                .iter()
-                .try_fold(element.clone(), |value, step| match step.elements() {
-                    Some(inner) => each(&value, inner),
-                    None => operators::index(&value, step),
-                })
+            let found =
+                steps
+                    .iter()
+                    .try_fold(element.clone(), |value, step| match step.elements() {
+                        Some(inner) => each(&value, inner, is_approximate),
+                        None => operators::index(&value, step),
+                    });
+            match found {
+                Err(_) if is_approximate => Ok(Value::unknown(Type::Dynamic)),
+                found => found,
+            }
         })
     }
     let operands = arguments.all()?;
@@ -223,7 +230,7 @@ fn splat(arguments: &mut Arguments) -> Attempt {
         .split_first()
         .ok_or_else(|| arguments.miscounted("1 or more"))?;
     arguments.call.count_steps(source.member_count())?;
-    let result = arguments.checked(each(source, steps), &operands)?;
+    let result = arguments.checked(each(source, steps, arguments.is_approximate), &operands)?;
     Ok(taken(result, &operands[..1], arguments.call))
 }
 

@@ -193,7 +193,15 @@ impl Attribute {
         let optional = field("optional").filter(|_| data.length() == Some(expected));
         let constraint = Constraint::parse(optional.unwrap_or(data))?;
         let default = optional.map(|_| match field("default") {
-            Some(default) => (constraint.apply(default)).map_err(|e| e.within("its default")),
+            // The defaults within it may not agree, which OpenTofu finds only where it is used.
+            Some(default) => {
+                constraint
+                    .apply(default)
+                    .or_else(|error| match constraint.optionals {
+                        Some(_) => constraint.fill(default),
+                        None => Err(error.within("its default")),
+                    })
+            }
             None => Ok(Value::null(constraint.ty.clone())),
         });
         Ok(Attribute {

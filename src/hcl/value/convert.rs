@@ -40,7 +40,11 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Error> {
             Value::list(element, elements)
         }
         (Content::List(..) | Content::Set(..) | Content::Tuple(_), Type::Set(element)) => {
-            let (element, elements) = collect(value, to, element)?;
+            let (element, mut elements) = collect(value, to, element)?;
+            // As in OpenTofu, a null does not make the set sensitive.
+            elements
+                .iter_mut()
+                .for_each(|it| it.marks.sensitive &= !it.is_null());
             Value::set(element, elements)
         }
         (Content::Map(_, entries) | Content::Object(entries), Type::Map(element)) => {

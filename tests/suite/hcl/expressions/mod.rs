@@ -228,3 +228,21 @@ fn variables_take_their_types_and_defaults_as_in_tofu() {
         subject.compare(&tofu, seed);
     }
 }
+
+#[test]
+fn corners_that_few_seeds_reach_are_as_in_tofu() {
+    let expressions = [
+        r#"concat(tolist([null]), tolist([tolist([""])]))"#,
+        r#"toset(["a", sensitive(null)])"#,
+        r#"(false ? "a"[*][0] : "b")"#,
+        r#"(false ? [{ a = "x", b = upper([]) }].*.a : [])"#,
+        "provider::terraform::encode_expr([[{ a = 1 }, { a = \"]\" }], { b = { c = 1 } }])",
+        "coalesce({ a = 2 }, try(local.later.number.a, tolist([1])))",
+    ];
+    let subject = Subject {
+        declarations: "",
+        expressions: &expressions.map(String::from),
+        files: &[],
+    };
+    subject.compare(&need!(program("tofu")), 0);
+}
