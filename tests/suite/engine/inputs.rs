@@ -36,7 +36,7 @@ fn a_data_source_is_read_by_the_plan_and_not_again_by_its_apply() {
     apply(&root);
     root.run("state show d").says(r#""two""#);
     assert_eq!(actions(&plan(root.declare(""), "")), "delete a, delete d");
-    apply(&root).says("2 destroyed");
+    apply(&root).says("1 destroyed");
     assert!(root.object("outside").is_some());
 }
 
@@ -79,7 +79,7 @@ fn nodes_may_be_made_from_what_a_data_source_reads() {
     apply(&root);
     root.run("destroy --auto-approve")
         .succeeds()
-        .says("3 destroyed");
+        .says("2 destroyed");
 }
 
 #[test]

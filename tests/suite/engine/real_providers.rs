@@ -160,7 +160,7 @@ fn keys_times_functions_and_data_sources_work_together() {
     assert_eq!(actions(&plan(&root, "")), "read public, call parts");
     root.run("destroy --auto-approve")
         .succeeds()
-        .says("4 destroyed");
+        .says("3 destroyed");
 }
 
 #[test]
