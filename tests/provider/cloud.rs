@@ -12,8 +12,18 @@ pub fn get(id: &str) -> Option<Value> {
     Some(serde_json::from_slice(&stored).unwrap())
 }
 
+/// Calls run concurrently, so no reader may meet half of a file.
 pub fn put(id: &str, object: &Value) {
-    fs::write(format!("{FOLDER}/{id}.json"), format!("{object:#}\n")).unwrap();
+    let draft = format!("{FOLDER}/{id}.draft");
+    fs::write(&draft, format!("{object:#}\n")).unwrap();
+    fs::rename(draft, format!("{FOLDER}/{id}.json")).unwrap();
+}
+
+/// Held from the choice of an id until its object is written, so that no two objects get one id.
+pub fn lock() -> fs::File {
+    let folder = fs::File::open(FOLDER).unwrap();
+    folder.lock().unwrap();
+    folder
 }
 
 pub fn remove(id: &str) {

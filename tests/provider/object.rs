@@ -326,6 +326,7 @@ pub fn apply(request: ApplyRequest) -> ApplyResponse {
         return ApplyResponse::default();
     }
 
+    let _lock = cloud::lock();
     for_computed(&mut object, |made, value| {
         if *value == unknown() {
             *value = json!(made);
