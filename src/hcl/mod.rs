@@ -12,14 +12,15 @@ mod packages;
 mod runtime;
 pub mod sources;
 mod syntax;
+mod tags;
 mod translate;
 mod value;
 
-pub use inputs::{ENVIRONMENT_PREFIX, Given, is_input};
-pub use inputs::{
-    with_ephemeral, with_unknown_variables, without_ephemeral, without_preconditions,
-};
 pub use modules::{Locate, MODULE_PREFIX};
 pub use packages::Packages;
 pub use runtime::{IMPORT_PATH, declared_type, type_of};
 pub use syntax::scan;
+pub use tags::{
+    ENVIRONMENT_PREFIX, Given, is_input, with_ephemeral, with_unknown_variables, without_ephemeral,
+    without_preconditions,
+};

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use pravo_cue::load::Loader;
+use pravo_cue::stdlib::go::Os;
 use pravo_cue::syntax::descend;
 use pravo_cue::{Diagnostics, Position, Source};
 
@@ -168,23 +169,16 @@ fn spelled(call: &ModuleCall, caller: &Path, directory: &Path) -> Option<PathBuf
         source.local_path()?,
         Path::new(call.at.source.name()).parent()?,
     );
-    (cleaned(&caller.join(path)) == directory).then(|| cleaned(&from.join(path)))
+    (cleaned(&caller.join(path)) == cleaned(directory)).then(|| cleaned(&from.join(path)))
 }
 
 /// A path without the steps that undo one another. A relative one begins with `.` or `..`.
 fn cleaned(path: &Path) -> PathBuf {
-    let mut steps = vec![Component::CurDir];
-    for step in path.components() {
-        match (step, steps.last()) {
-            (Component::CurDir, _) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(steps.pop()),
-            (Component::ParentDir | Component::RootDir, Some(Component::CurDir)) => {
-                steps = vec![step]
-            }
-            _ => steps.push(step),
-        }
+    let clean = PathBuf::from(Os::Unix.clean(&path.to_string_lossy()));
+    match clean.components().next() {
+        Some(Component::Normal(_)) => Path::new(".").join(clean),
+        _ => clean,
     }
-    steps.iter().collect()
 }
 
 fn source_of(call: &ModuleCall) -> Result<ModuleSource, Diagnostics> {

@@ -22,6 +22,7 @@ use super::modules::{Locate, MODULE_PREFIX, Module, Modules};
 use super::runtime::Runtime;
 use super::sources::Store;
 use super::syntax::refusal;
+use super::tags::UNCHECKED_FLAG;
 use super::translate::{MODULES, ModuleCall, REQUIREMENTS};
 use crate::model::ProviderSource;
 
@@ -128,7 +129,7 @@ impl<'a> Packages<'a> {
     /// The root's package, with the values of its variables. Takes out of `tags` the environment's
     /// variables that the root does not have.
     pub fn root(&mut self, tags: &mut Tags) -> Result<PackageFiles, Diagnostics> {
-        if tags.variables.contains_key(inputs::UNCHECKED_FLAG) {
+        if tags.variables.contains_key(UNCHECKED_FLAG) {
             self.runtime.waive_preconditions();
         }
         let mut main = self.loader.root()?;
@@ -185,7 +186,6 @@ impl<'a> Packages<'a> {
             });
         for (key, field) in fields(members(&entry.value)) {
             let (at, new) = (place(field.label.span), text(&field.value, file)?);
-
             let known = match key {
                 "source" => &mut declared.source,
                 "version" => &mut declared.version,

@@ -5,7 +5,7 @@ use crate::engine::root::Census;
 use crate::hcl::with_unknown_variables;
 
 pub fn run(tags: &TagFlags, context: &Context) -> Outcome {
-    let mut root = super::load(context, &with_unknown_variables(&tags.resolve()?))?;
+    let mut root = super::load(context, &with_unknown_variables(tags.resolve()?))?;
     let census = root
         .validate()
         .map_err(|error| Failure::from(error).with_exit(Exit::Invalid))?;

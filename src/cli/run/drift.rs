@@ -6,8 +6,7 @@ use super::progress::Progress;
 use super::render::{self, Diff};
 use super::setup;
 use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone};
-use crate::engine::run::Purpose;
-use crate::engine::run::{Drift, Finding, Refresh, Survey, values};
+use crate::engine::run::{Drift, Finding, Purpose, Refresh, Survey, values};
 use crate::state::Need;
 
 #[derive(clap::Args)]

@@ -37,7 +37,7 @@ pub fn document(loaded: &Loaded, context: &Context) -> Plan {
 /// Prints a plan file or a stored plan. What would stop its apply is only a warning here.
 pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
     let (loaded, origin, state) = setup::saved_plan(context, name, tags, Need::Values).await?;
-    let tags = crate::hcl::with_unknown_variables(&loaded.plan.tags);
+    let tags = crate::hcl::with_unknown_variables(loaded.plan.tags.clone());
     let runner = setup::runner_for(context, &tags, state, Progress::new(context))?;
     let spent = loaded.progress.is_spent();
     let stale = if spent {

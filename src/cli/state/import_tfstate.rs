@@ -1,7 +1,6 @@
 //! `pravo state import-tfstate`, and the import with which a migration ends.
 
 use std::path::{Path, PathBuf};
-
 use std::time::Duration;
 
 use pravo_cue::load::{Tags, read_source};

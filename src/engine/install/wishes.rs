@@ -66,7 +66,7 @@ impl Wishes {
             providers.insert(source.clone(), wish(&source));
         }
 
-        let root = Root::load(directory, &with_unknown_variables(tags), functions).ok();
+        let root = Root::load(directory, &with_unknown_variables(tags.clone()), functions).ok();
         for instance in root.iter().flat_map(Root::instances) {
             let wish = (providers.entry(instance.source.clone())).or_insert_with_key(wish);
             wish.version = wish.version.take().or(instance.version.clone());

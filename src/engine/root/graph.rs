@@ -140,7 +140,6 @@ impl Graph {
             moves.sort_by(|one, other| one.from.cmp(&other.from));
         }
         refuse_any(graph.circular_moves())?;
-
         graph.link(specification, nodes, filled)?;
         let instances = providers.instances.into_iter();
         graph.instances = instances.map(|i| (i.key.clone(), Arc::new(i))).collect();

@@ -357,12 +357,7 @@ fn require(arguments: &mut Arguments) -> Attempt {
 
 /// As `require`, but for the output of a module, which a destroy does not hold to its conditions.
 fn precondition(arguments: &mut Arguments) -> Attempt {
-    match arguments
-        .runtime
-        .0
-        .waives_preconditions
-        .load(std::sync::atomic::Ordering::Relaxed)
-    {
+    match arguments.runtime.waives_preconditions() {
         true => arguments.get(0),
         false => require(arguments),
     }

@@ -102,6 +102,10 @@ impl Runtime {
         self.0.waives_preconditions.store(true, Ordering::Relaxed);
     }
 
+    fn waives_preconditions(&self) -> bool {
+        self.0.waives_preconditions.load(Ordering::Relaxed)
+    }
+
     pub fn use_functions(&self, of_providers: Functions) {
         *lock(&self.0.functions) = of_providers;
     }

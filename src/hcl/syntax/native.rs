@@ -53,7 +53,6 @@ impl<'a> Lowering<'a> {
             text,
             whole,
             is_verbatim,
-
             errors: Vec::new(),
         }
     }

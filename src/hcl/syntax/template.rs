@@ -58,7 +58,6 @@ impl Lowering<'_> {
     /// The parser has dedented the text by rules of its own, so it is read again.
     pub fn heredoc(&mut self, heredoc: &HeredocTemplate) -> Kind {
         let range = heredoc.template.span().unwrap_or_default();
-
         let opening = self.text.get(..range.start).unwrap_or_default().trim_end();
         let is_flush = opening
             .trim_end_matches(heredoc.delimiter.as_str())
