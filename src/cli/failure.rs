@@ -4,6 +4,7 @@ use std::{fmt, io};
 
 use pravo_cue::Diagnostics;
 
+use super::account::markdown;
 use super::{Context, Text, Tone, snippets};
 
 /// The exit codes. Scripts depend on the numbers.
@@ -110,6 +111,7 @@ impl Failure {
         if let Some(abridged) = &abridged {
             context.err_exact(&snippets::render(abridged, context.colours(&io::stderr())));
         }
+        context.out_markdown(|| markdown::failure(&whole));
         if context.json() {
             let code = self.exit as u8;
             context.out_json_line(

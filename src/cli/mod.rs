@@ -1,5 +1,6 @@
 //! The command line: flags, prompts, printing and exit codes.
 
+mod account;
 mod addresses;
 mod arguments;
 mod context;

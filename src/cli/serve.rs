@@ -57,6 +57,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             installer: super::providers::installer(context)?,
             functions: super::providers::functions(context),
             sensitive_tags: super::root::find_secrets(context, &tags, None),
+            environment: context.variables().clone(),
             tags,
             state,
             first_plan,

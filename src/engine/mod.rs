@@ -1,5 +1,6 @@
 //! Loads a root, finds its nodes, plans and applies.
 
+pub mod account;
 pub mod catalog;
 mod cycles;
 pub mod install;

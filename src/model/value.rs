@@ -174,6 +174,24 @@ impl Value {
         }
     }
 
+    /// In CUE's notation.
+    pub fn on_one_line(&self) -> String {
+        let parts = self.children().map(|(step, child)| match step {
+            Step::Key(_) => format!("{step}: {}", child.on_one_line()),
+            Step::Index(_) => child.on_one_line(),
+        });
+        let parts = Vec::from_iter(parts).join(", ");
+        match self {
+            Value::Null => "null".into(),
+            Value::Unknown => "(known after apply)".into(),
+            Value::Bool(flag) => flag.to_string(),
+            Value::Number(number) => number.to_string(),
+            Value::String(text) => pravo_cue::format::quote(text),
+            Value::List(_) => format!("[{parts}]"),
+            Value::Map(_) => format!("{{{parts}}}"),
+        }
+    }
+
     pub fn from_json(json: &serde_json::Value) -> Result<Value, NumberError> {
         use serde_json::Value as Json;
         Ok(match json {

@@ -44,7 +44,7 @@ pub use location::{AssumeRole, Location, S3Location};
 pub use locks::Lock;
 pub use log::{LogEntry, Run, SignatureStatus, Word};
 pub use open::{Need, Opener, State};
-pub use plans::{Approval, Demand, Outline, SealedPlan, StoredPlan};
+pub use plans::{Approval, ApprovalCount, Demand, Outline, SealedPlan, StoredPlan};
 pub use policies::{PolicyEdit, PolicyVersion};
 pub use protect::{Pin, Protection, RecoveryChange, Reseal, Resealing};
 pub use record::{Facts, Lifecycle, Mark, Output, Outputs, Record, Resource};

@@ -199,6 +199,11 @@ impl State {
         self.0.me.get().map(|(_, name)| name.as_str())
     }
 
+    /// False for a sealed state that was opened without a key.
+    pub fn has_values(&self) -> bool {
+        !self.snapshot().is_sealed() || self.signer().is_some()
+    }
+
     pub(super) fn store(&self) -> &dyn Store {
         &*self.0.store
     }

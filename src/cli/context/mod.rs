@@ -6,6 +6,7 @@ mod prompts;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -39,6 +40,8 @@ pub struct Context {
     /// Why stdout stopped taking output. The command still runs to its end:
     /// an apply must record what it did even if nobody is reading.
     lost_output: Arc<OnceLock<io::Error>>,
+    /// Set if stdout is for one page of Markdown, and then tells whether that has been printed.
+    markdown: Arc<OnceLock<AtomicBool>>,
 }
 
 impl Context {
@@ -53,6 +56,7 @@ impl Context {
             aws: Arc::default(),
             started_in: std::env::current_dir().unwrap_or_default().into(),
             lost_output: Arc::default(),
+            markdown: Arc::default(),
         }
     }
 

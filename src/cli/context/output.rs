@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::Ordering;
 
 use super::{Context, Level};
 use crate::cli::{Failure, Text, Tone, harmless};
@@ -50,6 +51,32 @@ impl Context {
         }
     }
 
+    /// Keeps stdout for one page of Markdown.
+    pub fn reserve_for_markdown(&self) -> Result<(), Failure> {
+        if self.json() {
+            return Err(Failure::error(
+                "--markdown and --json cannot be used together",
+            ));
+        }
+        self.markdown.get_or_init(Default::default);
+        Ok(())
+    }
+
+    pub fn markdown(&self) -> bool {
+        self.markdown.get().is_some()
+    }
+
+    /// Prints the page that stdout is kept for, unless there has been one.
+    pub fn out_markdown(&self, page: impl FnOnce() -> String) {
+        let is_printed = self
+            .markdown
+            .get()
+            .map(|it| it.swap(true, Ordering::Relaxed));
+        if is_printed == Some(false) {
+            self.out_exact(page());
+        }
+    }
+
     /// Prints a line on stderr.
     pub fn err(&self, text: impl Into<Text>) {
         self.err_exact(&(text.into().render(self.colours(&io::stderr())) + "\n"));
@@ -60,9 +87,9 @@ impl Context {
         let _ = io::stderr().write_all(text.as_bytes());
     }
 
-    /// Prints a line for people: on stdout, unless that carries JSON.
+    /// Prints a line for people: on stdout, unless that carries JSON or Markdown.
     pub fn progress(&self, text: impl Into<Text>) {
-        if self.json() {
+        if self.json() || self.markdown() {
             self.err(text);
         } else {
             self.out(text);

@@ -51,6 +51,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, context: &Context) -> Outcome {
+    arguments.report.apply_to(context)?;
     match arguments.cluster {
         true => audit_cluster(arguments, context),
         false => audit_state(arguments, context),
@@ -80,7 +81,7 @@ fn audit_cluster(arguments: Arguments, context: &Context) -> Outcome {
         let kinds = Vec::from_iter(scope.audited.iter().map(ToString::to_string));
         context.log(cli::Level::Info, format!("auditing {}", kinds.join(", ")));
         checker.check(&input)?;
-        arguments.report.print(&checker.report, None, context)
+        arguments.report.print(&checker.report, None, &[], context)
     })
 }
 
@@ -129,6 +130,6 @@ fn audit_state(arguments: Arguments, context: &Context) -> Outcome {
             form: Form::Pravo,
             document: Document::of_records(resources, arguments.clock.now()),
         })?;
-        arguments.report.print(&checker.report, None, context)
+        arguments.report.print(&checker.report, None, &[], context)
     })
 }

@@ -8,6 +8,7 @@ use super::flags::{ClockFlags, DataFlags, FormFlags, ReportFlags, SchemaFlags};
 use crate::cli::providers::installer;
 use crate::cli::state::git;
 use crate::cli::{Context, Failure, Level, Outcome};
+use crate::engine::account::Account;
 use crate::engine::catalog::TofuSchemas;
 use crate::policy::{
     Candidate, Catalog, Checker, Effort, Form, Input, InputError, Reading, Run, Search,
@@ -49,6 +50,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, context: &Context) -> Outcome {
+    arguments.report.apply_to(context)?;
     if arguments.explain.is_some() && !arguments.report.can_explain() {
         return Err(Failure::error("--explain needs --format text or json"));
     }
@@ -82,7 +84,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             false => files.extend(search.find(&path)?),
         }
     }
-    let mut review = None;
+    let (mut review, mut plans) = (None, Vec::new());
     for file in &files {
         let input = match file.path == Path::new(STANDARD_INPUT) {
             true => Some(Input::from_reader(
@@ -101,6 +103,10 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             Form::Admission(only) if files.len() == 1 => review = Some(only.clone()),
             Form::Tofu => find_schemas(&mut schemas, &mut run.catalog, file, &arguments, context)?,
             _ => {}
+        }
+        if context.markdown() && matches!(input.form, Form::Tofu | Form::Pravo) {
+            let account = Account::of_document(&input.name, &input.document);
+            plans.push(account.map_err(InputError::from)?);
         }
         let judged = run.add(input)?;
         if files.len() == 1 {
@@ -123,7 +129,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         "flat checks took {flat_steps} steps; evaluated {evaluated} changes and {evaluated_resources} resources"
     );
     context.log(Level::Info, work);
-    (arguments.report).print(&checker.report, review.as_ref(), context)
+    (arguments.report).print(&checker.report, review.as_ref(), &plans, context)
 }
 
 /// Looks where a plan's root may be. A provider is a program, so one is never taken from among the

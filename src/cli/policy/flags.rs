@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use pravo_cue::load::{Tags, read_source};
 
+use crate::cli::account::{Detail, markdown};
 use crate::cli::{Context, Exit, Failure, Outcome};
+use crate::engine::account::Account;
 use crate::engine::root::pravo_package;
 use crate::policy::{Baseline, Catalog, Library, Policy, Reading, Report, Review, mismatch, shown};
 
@@ -102,6 +104,9 @@ pub struct ReportFlags {
     /// The form of the report [default: text, or json with --json]
     #[arg(long, value_name = "FORMAT")]
     format: Option<Format>,
+    /// Print Markdown for a comment on a pull request; the same as --format markdown
+    #[arg(long, conflicts_with = "format")]
+    markdown: bool,
     /// Waive the findings that this earlier JSON report has
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -114,10 +119,19 @@ enum Format {
     Sarif,
     Junit,
     Github,
+    Markdown,
     Admission,
 }
 
 impl ReportFlags {
+    /// To be called before anything can fail, since a failure is Markdown if the report is.
+    pub fn apply_to(&self, context: &Context) -> Result<(), Failure> {
+        match self.markdown || self.format == Some(Format::Markdown) {
+            true => context.reserve_for_markdown(),
+            false => Ok(()),
+        }
+    }
+
     pub fn baseline(&self, policies: &[Policy]) -> Result<Baseline, Failure> {
         let Some(path) = &self.baseline else {
             return Ok(Baseline::default());
@@ -132,15 +146,21 @@ impl ReportFlags {
 
     /// Whether the format has a place for an explanation.
     pub fn can_explain(&self) -> bool {
-        matches!(self.format, None | Some(Format::Text | Format::Json))
+        !self.markdown && matches!(self.format, None | Some(Format::Text | Format::Json))
     }
 
-    /// `review` is the only input, if that is an AdmissionReview.
-    pub fn print(&self, report: &Report, review: Option<&Review>, context: &Context) -> Outcome {
-        let usual = if context.json() {
-            Format::Json
-        } else {
-            Format::Text
+    /// `review` is the only input, if that is an AdmissionReview. Only Markdown shows the `plans`.
+    pub fn print(
+        &self,
+        report: &Report,
+        review: Option<&Review>,
+        plans: &[Account],
+        context: &Context,
+    ) -> Outcome {
+        let usual = match (context.json(), context.markdown()) {
+            (true, _) => Format::Json,
+            (_, true) => Format::Markdown,
+            _ => Format::Text,
         };
         let out = &mut BufWriter::with_capacity(1 << 16, Stdout(context));
         match (self.format.unwrap_or(usual), review) {
@@ -152,6 +172,9 @@ impl ReportFlags {
             (Format::Sarif, _) => report.write_sarif(out)?,
             (Format::Junit, _) => report.write_junit(out)?,
             (Format::Github, _) => report.write_github(out)?,
+            (Format::Markdown, _) => {
+                context.out_markdown(|| markdown::check(report, plans, Detail::of(context)));
+            }
             (Format::Admission, Some(review)) => context.out_json(&report.to_admission(review)),
             (Format::Admission, None) => {
                 let why = "--format admission answers one AdmissionReview, as the only input";

@@ -7,12 +7,13 @@ use serde_json::json;
 
 use super::progress::{Line, Progress};
 use super::refresh::RefreshFlag;
-use super::render;
 use super::setup::{self, Origin};
 use super::{output, show};
+use crate::cli::account::{Detail, terminal};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, Text, Tone};
 use crate::cli::{LockTimeout, counted, listed, on_one_line};
+use crate::engine::account::Account;
 use crate::engine::run::{Applied, Loaded, Options, Purpose, Request, Reviewer, Runner};
 use crate::state::{Need, shell_word};
 
@@ -114,25 +115,29 @@ async fn plan_and_apply(
     let tags = setup::tags_of(&flags.tags, options.purpose)?;
     let runner = setup::watched_runner(context, tags, Need::Write, progress).await?;
     setup::catch_signals(context, &runner)?;
-    let terminal = Terminal {
+    let reviewer = Terminal {
         runner: &runner,
         context,
         asks: !flags.auto_approve,
     };
-    let (loaded, applied) = runner.plan_and_apply(options, request, &terminal).await?;
+    let (loaded, applied) = runner.plan_and_apply(options, request, &reviewer).await?;
     report(applied, &loaded, None, &runner, context)
 }
 
 impl Reviewer for Terminal<'_> {
     type Error = Failure;
 
-    fn show(&self, loaded: &Loaded) {
-        match self.context.json() {
-            true => announce(loaded, self.context),
-            false => self
-                .context
-                .out(render::plan(&loaded.plan, None, self.context.withholds())),
+    fn show(&self, loaded: &Loaded, account: &Account) -> Result<(), Failure> {
+        let context = self.context;
+        if context.json() {
+            announce(loaded, context);
+            return Ok(());
         }
+        context.out(terminal::plan(account, Detail::of(context))?);
+        if let Some(review) = &account.review {
+            context.out(terminal::conclusion(review));
+        }
+        Ok(())
     }
 
     fn asks(&self) -> bool {
@@ -270,7 +275,8 @@ fn report(
 
     let mut text = Text::from("\n");
     if !policies.is_empty() {
-        text.push(Tone::Strong, render::policy_counts(policies) + "\n");
+        let counts = terminal::policy_counts(policies.iter().map(|policy| policy.effect));
+        text.push(Tone::Strong, counts + "\n");
     }
     let verb = if loaded.plan.document.destroy {
         "Destroy"

@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use super::progress::Progress;
-use super::render::{self, Diff};
 use super::setup;
-use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone};
-use crate::engine::run::{Drift, Finding, Purpose, Refresh, Survey, values};
+use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
+use crate::cli::{Context, Exit, Outcome, TagFlags};
+use crate::engine::account::DriftAccount;
+use crate::engine::run::{Drift, Finding, Purpose, Refresh, values};
 use crate::state::Need;
 
 #[derive(clap::Args)]
@@ -18,10 +19,13 @@ pub struct Arguments {
     #[arg(long, value_name = "N", requires = "due")]
     limit: Option<usize>,
     #[command(flatten)]
+    markdown: MarkdownFlag,
+    #[command(flatten)]
     tags: TagFlags,
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+    arguments.markdown.apply_to(context)?;
     let tags = setup::tags_of(&arguments.tags, Purpose::Survey)?;
     let progress = Progress::unobtrusive(context);
     let runner = setup::watched_runner(context, tags, Need::Values, progress).await?;
@@ -46,8 +50,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
                 "pending_changes": pending,
             },
         }));
+    } else if context.markdown() {
+        context.out_markdown(|| markdown::drift(&DriftAccount::of(&survey), Detail::of(context)));
     } else {
-        context.out(text(&survey, context.withholds()));
+        context.out(terminal::drift(
+            &DriftAccount::of(&survey),
+            Detail::of(context),
+        )?);
     }
     Ok(if survey.drift.is_empty() {
         Exit::Success
@@ -63,47 +72,4 @@ fn entry(drift: &Drift) -> serde_json::Value {
         "addr": drift.address, "type": drift.type_name, "gone": drift.finding == Finding::Gone,
         "attributes": attributes.collect::<Vec<_>>(),
     })
-}
-
-fn text(survey: &Survey, withholds: bool) -> Text {
-    let (drifted, refreshed) = (survey.drift.len(), survey.refreshed);
-    let pending = format!("{} pending changes from the specification.", survey.pending);
-    if drifted == 0 {
-        return Text::toned(Tone::Good, "No drift. ")
-            .plain(format!("{refreshed} resources refreshed; {pending}"));
-    }
-    let mut text = Text::toned(Tone::Caution, "Drift. ");
-    text.push(
-        Tone::Plain,
-        format!("{drifted} of {refreshed} resources changed outside pravo:\n\n"),
-    );
-    for drift in &survey.drift {
-        let fate = match drift.finding {
-            Finding::Gone | Finding::Elsewhere => "no longer exists",
-            Finding::Changed => "has changed",
-            Finding::Same => "is as recorded, but its provider plans a change",
-        };
-        text.push(
-            Tone::Strong,
-            format!("  # {} ({}) {fate}\n", drift.address, drift.type_name),
-        );
-        if let Some((before, after)) = &drift.sides {
-            text.push(Tone::Caution, "  ~");
-            text.push(
-                Tone::Plain,
-                format!(" {}\n", render::opening(&drift.address)),
-            );
-            let mut diff = Diff {
-                text: &mut text,
-                sensitive: if withholds { &drift.sensitive } else { &[] },
-                forcing: &[],
-            };
-            diff.object(Some(before), Some(after));
-            text.push(Tone::Plain, "    }\n");
-        }
-        text.push(Tone::Plain, "\n");
-    }
-    text.plain(format!(
-        "{pending} Run \"pravo plan\" to see what an apply would do."
-    ))
 }

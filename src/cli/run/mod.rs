@@ -8,7 +8,6 @@ mod plan;
 mod progress;
 mod proof;
 mod refresh;
-mod render;
 pub mod setup;
 mod show;
 mod stored;

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use pravo_cue::nearest;
 
-use super::render::one_line;
 use super::setup;
 use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags};
 use crate::model::{Address, AttrPath, SENSITIVE, Step, Value};
@@ -49,7 +48,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         },
         Value::String(text) if arguments.raw => context.out_exact(text.as_bytes()),
         scalar @ (Value::Bool(_) | Value::Number(_)) if arguments.raw => {
-            context.out_exact(one_line(scalar));
+            context.out_exact(scalar.on_one_line());
         }
         _ if arguments.raw => {
             return Err(Failure::error(format!(
@@ -106,7 +105,7 @@ fn as_cue(value: &Value, depth: usize) -> String {
     let (open, close) = match value {
         Value::Map(_) if !is_flat(value) => ('{', '}'),
         Value::List(items) if !items.iter().all(is_flat) => ('[', ']'),
-        _ => return one_line(value),
+        _ => return value.on_one_line(),
     };
     let indent = "\t".repeat(depth);
     let lines = value.children().map(|(step, child)| match open {

@@ -7,10 +7,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::refresh::RefreshFlag;
-use super::{render, setup, stored};
+use super::{setup, stored};
+use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
 use crate::cli::addresses::{Addresses, all_of};
 use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, counted};
-use crate::engine::run::{Accepted, Options, Proposal, Purpose, RunError, Runner, SavedPlan};
+use crate::engine::account::{Account, Origin, Ruling};
+use crate::engine::run::{Accepted, Options, Proposal, Purpose, Runner, SavedPlan};
 use crate::model::plan::{Change, Plan};
 use crate::state::{Need, PlanId, shell_word};
 
@@ -57,6 +59,8 @@ struct Planning {
     /// List the skipped nodes in the JSON too
     #[arg(long)]
     include_skipped: bool,
+    #[command(flatten)]
+    markdown: MarkdownFlag,
 }
 
 #[derive(Serialize)]
@@ -73,6 +77,8 @@ struct Stored {
     expires: Timestamp,
     apply_command: String,
     overlaps: Vec<PlanId>,
+    #[serde(skip)]
+    commands: Vec<String>,
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
@@ -89,6 +95,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         }
         return stored::run(command, tags, context).await;
     }
+    flags.markdown.apply_to(context)?;
     let purpose = if flags.destroy {
         Purpose::Destroy
     } else {
@@ -103,15 +110,31 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         replace: all_of(&flags.replace),
         only: all_of(&flags.only),
         lifetime: flags.store.then(|| flags.ttl.unwrap_or(DEFAULT_TTL)),
-        is_kept: flags.store || flags.out.is_some(),
+        is_kept: flags.store || flags.out.is_some() || context.markdown(),
     };
     let proposal = runner.plan(&options).await?;
     context.log(Level::Info, cli::cue::work_done(runner.work_done()));
     let plan = &proposal.plan;
-    if !context.json() {
-        context.out(render::plan(plan, None, context.withholds()));
+    let submitted = runner.submit(plan);
+    let mut account = Account::of_plan(plan, &runner.state.snapshot());
+    if let Ok(submitted) = &submitted {
+        account.review = submitted.review(None).await?;
     }
-    let kept = keep(plan, &flags, &tags, &runner, context).await;
+    if context.markdown() {
+        account.origin = Origin::of(plan);
+    } else if !context.json() {
+        context.out(terminal::plan(&account, Detail::of(context))?);
+    }
+    let kept = match submitted.and_then(|it| it.accept()) {
+        Ok(accepted) => keep(accepted, &mut account, &flags, &tags, &runner, context).await,
+        Err(refusal) => Err(refusal.into()),
+    };
+    let is_refused = (account.review.as_ref()).is_some_and(|it| it.ruling() == Ruling::Refused);
+    if kept.is_ok() || is_refused {
+        let stored = kept.iter().flatten();
+        let commands = Vec::from_iter(stored.flat_map(|it| it.commands.clone()));
+        context.out_markdown(|| markdown::plan(&account, &commands, Detail::of(context)));
+    }
     if context.json() {
         context.out_json(&Document {
             plan: document(&proposal, &flags, context),
@@ -141,48 +164,29 @@ fn document(proposal: &Proposal, flags: &Planning, context: &Context) -> Plan {
     document
 }
 
-/// Has the policies in force judge a plan, and prints their count and the approvals they ask for.
-pub fn submit<'a>(
-    plan: &'a SavedPlan,
-    runner: &'a Runner,
-    context: &Context,
-) -> Result<Accepted<'a>, RunError> {
-    let accepted = runner.accept(plan)?;
-    if let Some(summary) = &accepted.summary {
-        context.progress(summary.clone());
-    }
-    if let Some(demand) = &accepted.approvals {
-        let own = match demand.allow_self {
-            true => "",
-            false => " The key that stores the plan does not count.",
-        };
-        context.progress(format!(
-            "The plan needs {demand}, unless an admin applies it.{own}"
-        ));
-    }
-    Ok(accepted)
-}
-
-/// Saves a plan wherever the flags say, unless a policy refuses it.
+/// Saves a plan wherever the flags say.
 async fn keep(
-    plan: &SavedPlan,
+    accepted: Accepted<'_>,
+    account: &mut Account,
     flags: &Planning,
     tags: &TagFlags,
     runner: &Runner,
     context: &Context,
 ) -> Result<Option<Stored>, Failure> {
     const THEN: &str = "To apply exactly these actions, run:";
-    let accepted = submit(plan, runner, context)?;
-    let needs_approval = accepted.approvals.is_some();
-    let public = plan.public_tags();
-    let asked = public.needs_tags.iter();
-    let asked: String = asked.map(|name| format!(" -t {name}=VALUE")).collect();
+    let review = account.review.as_ref();
+    review.inspect(|review| context.progress(terminal::conclusion(review)));
+    let needs_approval = review.is_some_and(|review| review.approvals.is_some());
     if let Some(path) = &flags.out {
         accepted.save(path)?;
         let name = path.display().to_string();
         let word = shell_word(&name);
         let is_sealed = runner.state.snapshot().is_sealed();
-        let asked = if is_sealed { asked.as_str() } else { "" };
+        let asked = if is_sealed {
+            asked_tags(accepted.plan)
+        } else {
+            String::new()
+        };
         let then = match needs_approval {
             true => "To apply exactly these actions, an admin runs:",
             false => THEN,
@@ -202,15 +206,9 @@ async fn keep(
         context.progress("\nThe plan has no changes, so it was not stored.");
         return Ok(None);
     };
+    account.origin.stored_as(&stored);
     let id = stored.id;
-    let mut arguments = id.to_string();
-    for tag in &public.tags.values {
-        arguments += &format!(" -t {}", shell_word(tag));
-    }
-    arguments += &asked;
-    if tags.plain.inject_vars {
-        arguments += " -T";
-    }
+    let arguments = stored_plan_arguments(&id, accepted.plan, tags);
     let apply_command = format!("pravo apply {arguments}");
     let approve = match needs_approval {
         true => format!("Each approver runs:\n  pravo plan approve {arguments}\n"),
@@ -228,9 +226,32 @@ async fn keep(
     Ok(Some(Stored {
         id,
         expires: stored.expires,
+        commands: next_commands(&arguments, needs_approval),
         apply_command,
         overlaps,
     }))
+}
+
+/// The flags for the sensitive tags without which the state cannot be opened.
+fn asked_tags(plan: &SavedPlan) -> String {
+    let names = plan.public_tags().needs_tags;
+    String::from_iter(names.iter().map(|name| format!(" -t {name}=VALUE")))
+}
+
+/// Its id, and the tags that lead to its state.
+pub fn stored_plan_arguments(id: &PlanId, plan: &SavedPlan, given: &TagFlags) -> String {
+    let public = plan.public_tags().tags.values;
+    let public = String::from_iter(public.iter().map(|tag| format!(" -t {}", shell_word(tag))));
+    let system = if given.plain.inject_vars { " -T" } else { "" };
+    format!("{id}{public}{}{system}", asked_tags(plan))
+}
+
+/// What the reviewer of a stored plan may run.
+pub fn next_commands(arguments: &str, needs_approval: bool) -> Vec<String> {
+    let verbs = ["show"]
+        .into_iter()
+        .chain(needs_approval.then_some("approve"));
+    Vec::from_iter(verbs.map(|verb| format!("pravo plan {verb} {arguments}")))
 }
 
 /// In the largest unit that says it exactly.

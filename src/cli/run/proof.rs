@@ -2,9 +2,11 @@
 
 use pravo_cue::load::Tags;
 
-use super::{render, setup};
+use super::setup;
+use crate::cli::account::{Detail, terminal};
 use crate::cli::{Context, Exit, Failure, Text, Tone, counted};
-use crate::engine::run::{Options, Purpose, Refresh, SavedPlan};
+use crate::engine::account::Account;
+use crate::engine::run::{Options, Purpose, Refresh};
 use crate::state::Need;
 
 /// Reads and plans every record of the root. Gives [`Exit::Success`] if no object and no output's
@@ -21,21 +23,18 @@ pub async fn prove(context: &Context, tags: Tags) -> Result<Exit, Failure> {
         ..Options::default()
     };
     let plan = runner.plan(&options).await?.plan;
-    let (text, exit) = verdict(&plan, context);
-    context.progress(text);
-    Ok(exit)
-}
-
-fn verdict(plan: &SavedPlan, context: &Context) -> (Text, Exit) {
     if plan.changes_estate() {
-        let text = render::plan(plan, None, context.withholds())
+        let account = Account::of_plan(&plan, &runner.state.snapshot());
+        let text = terminal::plan(&account, Detail::of(context))?
             .with(Tone::Bad, "\n\nThe root does not match what was imported. ")
             .plain("Nothing was applied. Edit it until \"pravo plan\" shows only what you want.");
-        return (text, Exit::Changes);
+        context.progress(text);
+        return Ok(Exit::Changes);
     }
     let resources = counted(plan.document.stats.reached, "resource");
     let text = Text::from("\n")
         .with(Tone::Good, "No changes. ")
         .plain(format!("A full plan of {resources} matches the import."));
-    (text, Exit::Success)
+    context.progress(text);
+    Ok(Exit::Success)
 }

@@ -6,8 +6,10 @@ use serde_json::json;
 
 use super::progress::Progress;
 use super::setup::{self, Origin};
-use super::{plan, render};
-use crate::cli::{self, Context, Exit, Outcome, TagFlags, Text, Tone, on_one_line};
+use super::{plan, stored};
+use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
+use crate::cli::{Context, Exit, Outcome, TagFlags};
+use crate::engine::account::Account;
 use crate::engine::run::{Loaded, RunError};
 use crate::model::plan::Plan;
 use crate::state::Need;
@@ -16,9 +18,12 @@ use crate::state::Need;
 pub struct Arguments {
     /// A file that "plan --out" wrote
     file: PathBuf,
+    #[command(flatten)]
+    markdown: MarkdownFlag,
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+    arguments.markdown.apply_to(context)?;
     show(&arguments.file, &TagFlags::default(), context).await
 }
 
@@ -37,64 +42,56 @@ pub fn document(loaded: &Loaded, context: &Context) -> Plan {
 /// Prints a plan file or a stored plan. What would stop its apply is only a warning here.
 pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
     let (loaded, origin, state) = setup::saved_plan(context, name, tags, Need::Values).await?;
-    let tags = crate::hcl::with_unknown_variables(loaded.plan.tags.clone());
-    let runner = setup::runner_for(context, &tags, state, Progress::new(context))?;
-    let spent = loaded.progress.is_spent();
-    let stale = if spent {
-        Vec::new()
-    } else {
-        runner.staleness(&loaded)?
-    };
+    let runner = setup::runner_for(
+        context,
+        &loaded.tags_to_load(),
+        state,
+        Progress::new(context),
+    )?;
+    let (state, snapshot) = (&runner.state, runner.state.snapshot());
+    let premises = (!loaded.progress.is_spent())
+        .then(|| runner.premises())
+        .transpose()?;
+    let standing = loaded.standing(&snapshot, premises.as_ref(), context.variables());
+    let (status, stale) = (standing.status, standing.reasons.clone());
+    let mut account = Account::of_saved(&loaded, standing, state).await?;
+    (account.origin.name).get_or_insert_with(|| name.display().to_string());
+    let submitted = runner.submit(&loaded.plan)?;
+    account.review = submitted.review(Some(&loaded)).await?;
 
-    let mut heading = Text::default();
-    let mut report = json!({
-        "plan": document(&loaded, context),
-        "planfile": name.display().to_string(),
-        "stale": (!stale.is_empty()).then(|| json!({"reasons": stale})),
-    });
-    if let Origin::Stored(listed) = &origin {
-        let (stored, status) = (&listed.plan, listed.status.as_str());
-        let approvals = runner.state.approvals(stored).await?;
-        heading.push(Tone::Strong, format!("{} ({status})", stored.id));
-        heading.push(
-            Tone::Plain,
-            format!(
-                "\n  stored: by {} at {}",
-                on_one_line(&stored.author),
-                stored.created
-            ),
-        );
-        heading.push(Tone::Plain, format!("\n  expires: {}", stored.expires));
-        if !approvals.is_empty() {
-            let names = approvals.iter().map(|a| format!("{} ({})", a.name, a.role));
-            heading.push(Tone::Plain, format!("\n  approved: {}", cli::listed(names)));
+    let detail = Detail::of(context);
+    if context.json() {
+        let mut report = json!({
+            "plan": document(&loaded, context),
+            "planfile": name.display().to_string(),
+            "stale": (!stale.is_empty()).then(|| json!({"reasons": stale})),
+        });
+        if let Origin::Stored(mut listed) = origin {
+            let approvals = state.approvals(&listed.plan).await?;
+            listed.status = status;
+            report["stored"] = stored::summary(&listed);
+            report["stored"]["approvals"] = json!(approvals);
         }
-        let approvals = approvals
-            .iter()
-            .map(|a| json!({"name": a.name, "role": a.role, "at": a.at}));
-        report["stored"] = super::stored::summary(listed);
-        report["stored"]["approvals"] = approvals.collect();
-        if !context.json() {
-            context.out(heading);
-        }
+        context.out_json(&report);
+    } else if context.markdown() {
+        let approvals = account.review.as_ref().and_then(|it| it.approvals.as_ref());
+        let commands = (loaded.id.as_ref().filter(|_| status.is_open())).map(|id| {
+            let arguments = plan::stored_plan_arguments(id, &loaded.plan, tags);
+            plan::next_commands(&arguments, approvals.is_some_and(|it| !it.is_met))
+        });
+        context.out_markdown(|| markdown::plan(&account, &commands.unwrap_or_default(), detail));
+    } else {
+        context.out(terminal::heading(&account));
+        context.out(terminal::plan(&account, detail)?);
     }
-    match context.json() {
-        true => context.out_json(&report),
-        false => context.out(render::plan(
-            &loaded.plan,
-            Some(&loaded.progress),
-            context.withholds(),
-        )),
+    if let Some(review) = &account.review {
+        context.progress(terminal::conclusion(review));
     }
-    if let Err(invalid) = loaded.require_valid(&runner.state.snapshot()) {
-        context.warn(invalid);
-    }
-    if !stale.is_empty() {
-        context.warn(RunError::stale(stale));
-    }
-    match plan::submit(&loaded.plan, &runner, context) {
-        Err(refusal @ RunError::Violation(_)) => context.warn(refusal),
-        judged => drop(judged?),
-    }
+    let refusals = [
+        loaded.require_sealed(&snapshot).err(),
+        (!stale.is_empty()).then(|| RunError::stale(stale)),
+        submitted.accept().err(),
+    ];
+    refusals.iter().flatten().for_each(|it| context.warn(it));
     Ok(Exit::Success)
 }

@@ -7,9 +7,12 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{setup, show};
+use crate::cli::account::MarkdownFlag;
+use crate::cli::state::open_as_far_as_possible;
 use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags, aligned, counted, on_one_line};
+use crate::engine::root::Root;
 use crate::engine::run::stored::{self, Listed};
-use crate::engine::run::{Status, values};
+use crate::engine::run::{Premises, Status, values};
 use crate::model::Address;
 use crate::state::{Need, State};
 
@@ -33,6 +36,8 @@ pub enum Command {
     Show {
         /// Its id, as "pravo plan list" prints it
         id: String,
+        #[command(flatten)]
+        markdown: MarkdownFlag,
         #[command(flatten)]
         tags: TagFlags,
     },
@@ -83,7 +88,7 @@ pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Ou
             touching,
             ..
         } => {
-            let mut plans = stored::list(&open(Need::Structure).await?).await?;
+            let mut plans = list_here(&outer, context).await?;
             plans.retain(|Listed { plan, status, .. }| {
                 let mut changed = plan.outline.actions.iter().map(|(address, _)| address);
                 let is_stale = !pending && *status == Status::Stale;
@@ -94,7 +99,8 @@ pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Ou
             });
             list(&plans, context);
         }
-        Command::Show { id, .. } => {
+        Command::Show { id, markdown, .. } => {
+            markdown.apply_to(context)?;
             if !setup::is_plan_id(Path::new(&id)) {
                 return Err(Failure::error(format!(
                     "{id} is not the id of a stored plan; for a file, use \"pravo show\""
@@ -128,6 +134,27 @@ pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Ou
         }
     }
     Ok(Exit::Success)
+}
+
+/// With a key at hand, a plan is stale as it would be to an apply from this checkout.
+async fn list_here(tags: &TagFlags, context: &Context) -> Result<Vec<Listed>, Failure> {
+    let location = cli::root::settings(context, &tags.resolve()?)?.state;
+    let state = open_as_far_as_possible(&cli::state::opener(context)?, &location).await?;
+    (state.warnings().iter()).for_each(|warning| context.warn(warning));
+    let mut plans = stored::list(&state).await?;
+    if !state.has_values() && plans.iter().any(|it| it.status.is_open()) {
+        context.warn("without a key, the plans cannot be compared with the files here");
+    }
+    let (functions, installer) = (
+        cli::providers::functions(context),
+        cli::providers::installer(context)?,
+    );
+    let load = |tags: &_| {
+        let root = Root::load(context.directory(), tags, &functions).ok()?;
+        Premises::of(&root, &installer).ok()
+    };
+    stored::compare_with_checkout(&mut plans, &state, context.variables(), load).await?;
+    Ok(plans)
 }
 
 pub fn summary(Listed { plan, status, .. }: &Listed) -> serde_json::Value {

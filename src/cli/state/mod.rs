@@ -24,7 +24,7 @@ use crate::model::Address;
 pub use crate::state::Need;
 use crate::state::{Class, Error, Location, Snapshot, State};
 pub use import_tfstate::import_migrated;
-use open::open_as_far_as_possible;
+pub use open::open_as_far_as_possible;
 pub use open::{open, opener};
 
 #[derive(clap::Subcommand)]

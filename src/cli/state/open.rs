@@ -23,10 +23,7 @@ pub async fn open(context: &Context, location: &Location, need: Need) -> Result<
 }
 
 /// With a key if the user has one at hand, and otherwise for what anyone may read.
-pub(super) async fn open_as_far_as_possible(
-    opener: &Opener,
-    location: &Location,
-) -> Result<State, Error> {
+pub async fn open_as_far_as_possible(opener: &Opener, location: &Location) -> Result<State, Error> {
     let lacks_key = |error: &Error| {
         error.class() == Class::Refused
             || matches!(

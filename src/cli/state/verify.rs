@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::cli::run::setup;
 use crate::cli::{Context, Exit, Failure, Outcome, TagFlags, listed};
+use crate::engine::account::Review;
 use crate::engine::run::{Loaded, PlanFile, judge, stored};
 use crate::policy::Policy;
 use crate::state::{LogEntry, Need, State};
@@ -64,7 +65,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
             .judge(policies, &state.snapshot(), entry.started)
         {
             judgement.refusal()?;
-            let summary = judgement.verdicts.summary();
+            let summary = Review::new(&judgement.verdicts, None).summary();
             context.progress(format!("  judged      as of {}. {summary}", entry.started));
         }
     }

@@ -42,6 +42,19 @@ fn terms_of(version: &PolicyVersion) -> Result<Terms> {
         .map_err(|cause| RunError::UnreadableTerms(version.name.clone(), cause))
 }
 
+/// The approvals that the policies ask for, if any.
+pub fn demand(verdicts: &Verdicts) -> Option<Demand> {
+    verdicts.approvals().map(|approvals| Demand {
+        min: approvals.min.try_into().unwrap_or(usize::MAX),
+        role: match approvals.role {
+            policy::Role::Writer => Role::Writer,
+            policy::Role::Admin => Role::Admin,
+        },
+        allow_self: approvals.own,
+        asked_by: approvals.asked_by,
+    })
+}
+
 /// Every resource that the state holds. `inferred` has references for records that lack them.
 pub fn recorded_resources(
     snapshot: &Snapshot,
@@ -183,19 +196,6 @@ impl Judgement {
             .map_or(Ok(()), Err)
     }
 
-    /// The approvals that the policies ask for, if any.
-    pub(super) fn demand(&self) -> Option<Demand> {
-        self.verdicts.approvals().map(|approvals| Demand {
-            min: approvals.min.try_into().unwrap_or(usize::MAX),
-            role: match approvals.role {
-                policy::Role::Writer => Role::Writer,
-                policy::Role::Admin => Role::Admin,
-            },
-            allow_self: approvals.own,
-            asked_by: approvals.asked_by,
-        })
-    }
-
     /// Judges a change again if it waited, under either address, now that its inputs are known.
     pub(super) fn recheck(
         &self,
@@ -214,8 +214,8 @@ impl Judgement {
 }
 
 impl Runner {
-    /// Has the policies of `snapshot` judge a plan, and passes on their warnings.
-    pub(super) fn submit(
+    /// Has the policies of `snapshot` judge a plan.
+    pub(super) fn judge(
         &self,
         plan: &SavedPlan,
         snapshot: &Snapshot,
@@ -235,9 +235,13 @@ impl Runner {
                 policy.describe_from(declared.iter().map(|it| &it.policy));
             }
         }
-        let warnings = judgement.iter().flat_map(|it| it.verdicts.warnings());
-        warnings.for_each(|warning| self.warn(warning));
         Ok(judgement)
+    }
+
+    /// Passes on the warnings of a judgement, and fails if it refuses.
+    pub(super) fn enforce(&self, judgement: &Judgement) -> Result<()> {
+        (judgement.verdicts.warnings().into_iter()).for_each(|warning| self.warn(warning));
+        judgement.refusal()
     }
 
     pub fn declared_policies(&self) -> Result<Vec<Declared>> {

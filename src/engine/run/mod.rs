@@ -40,12 +40,12 @@ pub use event::{Event, Work};
 pub use interrupt::Interrupt;
 pub use object::object_of;
 pub use ownership::maker_address;
-pub use plan::{Drift, Finding, Options, Proposal, Purpose, Refresh, Survey};
+pub use plan::{Drift, Finding, Options, Proposal, Purpose, Refresh, Survey, reasons};
 pub use references::infer_references;
 pub use runner::{Runner, Surroundings};
 pub use saved::{
-    Accepted, Detail, Loaded, OutputChange, PlanFile, PolicyChange, PolicyEffect, Progress,
-    SavedPlan, Status, stored,
+    Accepted, Detail, Loaded, OutputChange, PlanFile, PolicyChange, PolicyEffect, Premises,
+    SavedPlan, Standing, Status, Submitted, stored,
 };
 
 type Result<T, E = RunError> = std::result::Result<T, E>;

@@ -21,7 +21,7 @@ use crate::providers::{self, Installer, Launch, Marked, Package, Provider, Schem
 type Bindings = HashMap<(ProviderSource, String), Vec<Rc<Binding>>>;
 
 pub struct Pool {
-    installer: Installer,
+    pub installer: Installer,
     launch: Launch,
     bindings: RefCell<Bindings>,
 }

@@ -1,7 +1,7 @@
 //! What a plan and its apply have in common: the root, the state and the providers.
 
 use std::cell::{Cell, RefCell, RefMut};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pravo_cue::load::Tags;
@@ -14,7 +14,7 @@ use super::remote::Remote;
 use super::verification::Files;
 use super::{Event, Interrupt, Result, RunError};
 use crate::engine::root::{Age, Node, Root, Variables};
-use crate::model::{Address, AttrPath, ProviderSource, Step};
+use crate::model::{Address, AttrPath, Step};
 use crate::providers::{self, Installer, Launch, Reply};
 use crate::state::{Opener, State};
 
@@ -127,15 +127,6 @@ impl Runner {
             (node.address.clone(), unmet.cloned().collect())
         })
         .collect()
-    }
-
-    /// The version of each declared provider.
-    pub(super) fn versions(&self) -> Result<BTreeMap<ProviderSource, String>> {
-        let root = self.root();
-        let packages = root.instances().map(|instance| self.pool.package(instance));
-        packages
-            .map(|package| package.map(|package| (package.source, package.version)))
-            .collect()
     }
 
     /// Runs `work`, then closes what it opened and ends its providers, whatever came of it.

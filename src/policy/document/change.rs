@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic};
 
-use super::{Keys, Previous, Resource, paths, references, strings, text, unless_empty};
+use super::{Keys, Notes, Previous, Resource, paths, references, strings, text, unless_empty};
 use crate::model::{Mode, plan};
 use crate::policy::rule::Actions;
 
@@ -35,6 +35,10 @@ pub trait Details: Send + Sync {
     /// False only if that is quicker to tell than to make the keys.
     fn may_hold_secret(&self) -> bool {
         true
+    }
+
+    fn notes(&self) -> Notes {
+        Notes::default()
     }
 }
 

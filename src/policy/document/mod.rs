@@ -1,6 +1,7 @@
 //! The document that rules judge, whichever gate it came through.
 
 mod change;
+mod describing;
 mod masking;
 mod moves;
 mod references;
@@ -14,6 +15,7 @@ use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Kind};
 
 pub(super) use change::{Change, Details, Flags, judged_as};
+pub(super) use describing::{Notes, OutputChanges, Preface, sides_among};
 pub(super) use masking::Mask;
 pub(super) use moves::{Previous, fold_moves};
 use references::UNKNOWN_NAMES;
@@ -51,6 +53,7 @@ pub struct Document {
     pub(super) shows_all_attributes: bool,
     /// Set if the input may leave out facts of its configuration, which no apply will tell.
     pub(super) untold: Option<Untold>,
+    pub(super) preface: Arc<Preface>,
 }
 
 /// A managed resource and its values.
@@ -103,6 +106,7 @@ impl Document {
             has_unlisted_changes: false,
             shows_all_attributes: false,
             untold: None,
+            preface: Arc::default(),
         }
     }
 

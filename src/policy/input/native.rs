@@ -15,7 +15,7 @@ use super::{InputError, Reading, malformed, marks, span_of, unusable};
 use crate::model::plan::{Plan, Stats, stated_references};
 use crate::model::{Action, Address, AttrPath, Mode, References};
 use crate::policy::document::{
-    self, Change, Details, Document, Flags, Keys, Previous, strings, text,
+    self, Change, Details, Document, Flags, Keys, Notes, Preface, Previous, strings, text,
 };
 use crate::policy::rule::Actions;
 
@@ -40,7 +40,7 @@ struct Head<'a, Changes> {
     #[serde(default)]
     provider_sources: BTreeMap<String, String>,
     #[serde(default)]
-    changed_outputs: Vec<IgnoredAny>,
+    changed_outputs: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +58,8 @@ struct Entry<'a> {
     imported: bool,
     #[serde(default)]
     reread: bool,
+    #[serde(default)]
+    forgets: bool,
     #[serde(borrow)]
     before: Option<&'a RawValue>,
     after: Option<&'a RawValue>,
@@ -92,6 +94,7 @@ struct Sides {
     sides: [Option<Span>; 2],
     known: Box<[(&'static str, Data)]>,
     sensitive: Box<[AttrPath]>,
+    forgets: bool,
 }
 
 pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
@@ -152,9 +155,20 @@ fn assemble<Changes>(
 ) -> Result<Document, Diagnostic> {
     let rewrites = plan.stats.is_some_and(|stats| stats.rewritten > 0);
     let has_unlisted_changes = rewrites || !plan.changed_outputs.is_empty();
+    // The document has no output's old value, and does not say which are secrets.
+    let withheld = || Some(Data::Sensitive(document::UNKNOWN.into()));
+    let outputs = plan.changed_outputs.iter().map(|name| {
+        let after = withheld().filter(|_| plan.outputs.contains_key(name));
+        (name.clone(), [withheld(), after])
+    });
+    let outputs = Vec::from_iter(outputs);
+    let preface = Preface::new(plan.created.as_deref(), Arc::default(), move || {
+        Ok(outputs.clone())
+    });
     let changes = document::fold_moves(changes);
     let mut document = Document::new(reading.now, changes, head(plan, source)?);
     document.has_unlisted_changes = has_unlisted_changes;
+    document.preface = preface;
     Ok(document)
 }
 
@@ -244,6 +258,7 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
             sides,
             known: known.into(),
             sensitive: entry.sensitive,
+            forgets: entry.forgets,
         }),
     })
 }
@@ -263,5 +278,12 @@ impl Details for Sides {
 
     fn may_hold_secret(&self) -> bool {
         !self.sensitive.is_empty()
+    }
+
+    fn notes(&self) -> Notes {
+        Notes {
+            forgets: self.forgets,
+            ..Notes::default()
+        }
     }
 }

@@ -27,6 +27,7 @@ use shares::{UNSHARED_MIB, outcomes};
 pub use sift::selection;
 pub use verdict::{Effect, Finding, Gate, Role, Verdict};
 pub use verdicts::Verdicts;
+pub(super) use verdicts::statement;
 
 pub(super) type Judge = fn(&[Policy], &Document, Gate) -> Verdicts;
 

@@ -32,29 +32,6 @@ impl Verdicts {
         self.violations(Effect::Warns).chain(waived).collect()
     }
 
-    /// The last line of a plan that passes. Each policy is counted once, but for its waivers.
-    pub fn summary(&self) -> String {
-        let having = |effect: Effect| self.0.iter().filter(|v| v.has(effect.clone())).count();
-        let (warned, dry_run) = (having(Effect::Warns), having(Effect::Counts));
-        let is_waived = |(_, f): &(&Verdict, &Finding)| matches!(f.effect, Effect::Waived(_));
-        let waiting = self.waiting().len();
-        let others = [
-            (warned, "warned"),
-            (dry_run, "dry-run"),
-            (self.findings().filter(is_waived).count(), "waived"),
-            match waiting {
-                1 => (1, "change waiting for a recheck at apply"),
-                _ => (waiting, "changes waiting for a recheck at apply"),
-            },
-        ];
-        let others = others.iter().filter(|(count, _)| *count > 0);
-        let others: String = (others.map(|(count, what)| format!(", {count} {what}"))).collect();
-        format!(
-            "Policies: {} satisfied{others}.",
-            self.0.len() - warned - dry_run
-        )
-    }
-
     /// What the transaction records of the findings that did not refuse. No value is quoted.
     pub fn notes(&self) -> Vec<String> {
         let notes = self.findings().filter_map(|(verdict, finding)| {
@@ -120,6 +97,25 @@ impl Finding {
         message
     }
 
+    /// Inside its change or resource, if it has one, and otherwise in the document.
+    pub(in crate::policy) fn inner_path(&self) -> Option<String> {
+        let steps = &self.diagnostic.path.0;
+        let inside = steps.get(if self.addr.is_some() { 2.. } else { 0.. })?;
+        (!inside.is_empty()).then(|| Path(inside.to_vec()).to_string())
+    }
+
+    /// What it is about and what is wrong, on one line.
+    pub fn statement(&self) -> String {
+        let path = self.inner_path();
+        let is_stated = self.diagnostic.statement.is_some();
+        statement(
+            self.addr.as_deref(),
+            path.as_deref(),
+            &self.message(),
+            is_stated,
+        )
+    }
+
     /// CUE's own words on one line, with the failed alternatives of a disjunction. Baselines know
     /// a finding by them.
     pub(in crate::policy) fn fault(&self) -> String {
@@ -157,6 +153,27 @@ impl Finding {
         let is_named = |addr: &str| message.starts_with(&format!("{addr}:"));
         self.addr.as_deref().filter(|addr| !is_named(addr))
     }
+}
+
+/// A finding on one line, with its address and its path said once. A message that `is_stated` says
+/// where the fault lies.
+pub(in crate::policy) fn statement(
+    addr: Option<&str>,
+    path: Option<&str>,
+    mut message: &str,
+    is_stated: bool,
+) -> String {
+    let addr = addr.map(one_line);
+    if let Some(rest) = addr.as_ref().and_then(|addr| message.strip_prefix(addr)) {
+        message = rest.strip_prefix(": ").unwrap_or(message);
+    }
+    let is_named = |path: &&str| is_stated || message.starts_with(&format!("undecided: {path} "));
+    let parts = [
+        addr.as_deref(),
+        path.filter(|it| !is_named(it)),
+        Some(message),
+    ];
+    one_line(&Vec::from_iter(parts.into_iter().flatten()).join(": "))
 }
 
 impl fmt::Display for Finding {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pravo_cue::{Class, Path, nearest};
+use pravo_cue::{Class, nearest};
 
 use super::baseline::Fingerprinter;
 use super::{Baseline, Entry, Explanation, Location, Report, Standing, Summary};
@@ -154,9 +154,7 @@ impl<'a> Checker<'a> {
         finding: &Finding,
         fingerprinter: &Fingerprinter,
     ) -> Result<Entry, InputError> {
-        let steps = &finding.diagnostic.path.0;
-        let steps = steps.get(if finding.addr.is_some() { 2.. } else { 0.. });
-        let path = (steps.filter(|steps| !steps.is_empty())).map(|s| Path(s.to_vec()).to_string());
+        let path = finding.inner_path();
         let addr = finding.addr.as_deref();
         let [fingerprint, nameless] = fingerprinter.both(finding, path.as_deref());
         let position = finding.marks().first().map(|mark| mark.position.clone());

@@ -23,6 +23,7 @@ pub use trial::{Attempt, Ending, Trial};
 
 use crate::model::text::one_line;
 use crate::policy::files::shown;
+use crate::policy::judge::statement;
 use crate::policy::rule::Level;
 use explanation::Explanation;
 
@@ -41,7 +42,7 @@ pub struct Report {
     inputs: Vec<String>,
     /// Their names and descriptions.
     #[serde(skip)]
-    policies: Vec<(String, Option<String>)>,
+    pub policies: Vec<(String, Option<String>)>,
 }
 
 #[derive(Default, Serialize)]
@@ -119,16 +120,8 @@ impl Entry {
 
     /// What it is about and what is wrong, on one line.
     pub fn statement(&self) -> String {
-        let mut message = self.message.as_str();
-        let addr = self.addr.as_deref().map(one_line);
-        if let Some(rest) = addr.as_ref().and_then(|addr| message.strip_prefix(addr)) {
-            message = rest.strip_prefix(": ").unwrap_or(message);
-        }
-        let is_named =
-            |path: &&str| self.is_stated || message.starts_with(&format!("undecided: {path} "));
-        let path = self.path.as_deref().filter(|path| !is_named(path));
-        let parts = [addr.as_deref(), path, Some(message)];
-        one_line(&parts.into_iter().flatten().collect::<Vec<_>>().join(": "))
+        let (addr, path) = (self.addr.as_deref(), self.path.as_deref());
+        statement(addr, path, &self.message, self.is_stated)
     }
 
     /// The statement and the policy's description, for a format that has one line for both.

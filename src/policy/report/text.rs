@@ -39,7 +39,7 @@ impl Report {
     }
 
     /// What was not judged, and then the counts.
-    pub(super) fn conclusion(&self) -> String {
+    pub fn conclusion(&self) -> String {
         let mut text = String::new();
         if !self.unmatched.is_empty() {
             let names = one_line(&self.unmatched.join(", ")).replace("##[", r"##\[");

@@ -27,6 +27,7 @@ use axum::serve::ListenerExt;
 use pravo_cue::load::Tags;
 use tokio::net::TcpListener;
 
+use crate::engine::root::Variables;
 use crate::providers::{Functions, Installer};
 use crate::state::State;
 pub use error::ViewerError;
@@ -39,6 +40,7 @@ pub struct Settings {
     pub directory: PathBuf,
     pub tags: Tags,
     pub sensitive_tags: BTreeSet<String>,
+    pub environment: Variables,
     pub state: State,
     pub installer: Installer,
     pub functions: Functions,

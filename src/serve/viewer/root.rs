@@ -1,6 +1,5 @@
 //! What the viewer needs of the root's files. The evaluator is not kept.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pravo_cue::load::Tags;
@@ -16,7 +15,11 @@ pub struct Outline {
     pub policies: Vec<(Declared, Option<Declaration>)>,
     /// The providers that come from `$path`.
     pub unreleased: Vec<(ProviderSource, PathBuf)>,
-    pub digests: BTreeMap<String, String>,
+    pub sources: Sources,
+}
+
+/// The files that a root was loaded from, as they were then.
+pub struct Sources {
     own_files: Vec<(PathBuf, Stamp)>,
     /// With the directories in which a new file would count.
     all_files: Vec<(PathBuf, Stamp)>,
@@ -28,8 +31,7 @@ impl Outline {
         tags: &Tags,
         functions: &Functions,
     ) -> Result<Outline, RootError> {
-        // Before they are read, so that an edit during the load is noticed afterwards.
-        let own_files = own_files(directory);
+        let sources = Sources::before_load(directory);
         let mut root = Root::load(directory, tags, functions)?;
         let policies = root.policies()?.into_iter().map(|policy| {
             let address = policy.name.parse().ok();
@@ -42,10 +44,23 @@ impl Outline {
         Ok(Outline {
             policies,
             unreleased: unreleased.collect(),
-            all_files: stamped(root.consulted().into_iter()),
-            own_files,
-            digests: root.file_digests(),
+            sources: sources.and_those_of(&root),
         })
+    }
+}
+
+impl Sources {
+    /// So that an edit during the load is noticed afterwards.
+    pub fn before_load(directory: &Path) -> Sources {
+        Sources {
+            own_files: own_files(directory),
+            all_files: Vec::new(),
+        }
+    }
+
+    pub fn and_those_of(self, root: &Root) -> Sources {
+        let all_files = stamped(root.consulted().into_iter());
+        Sources { all_files, ..self }
     }
 
     pub fn is_current(&self, directory: &Path) -> bool {

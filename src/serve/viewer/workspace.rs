@@ -11,7 +11,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use super::memo::{Memo, Stamp, hold};
-use super::plans::{Opened, Shelf};
+use super::plans::{Checkouts, Opened, Shelf};
 use super::root::Outline;
 use super::schemas::{Caches, KnownTypes};
 use super::veil::Veil;
@@ -29,6 +29,7 @@ const JUDGES: usize = 3;
 pub struct Workspace {
     pub settings: Settings,
     pub shelf: Shelf,
+    pub checkouts: Checkouts,
     /// Each judgement in progress may hold as much memory as the evaluator's limits allow.
     pub judges: Arc<Semaphore>,
     runtime: Handle,
@@ -55,6 +56,7 @@ impl Workspace {
         Workspace {
             settings,
             shelf: Shelf::default(),
+            checkouts: Checkouts::default(),
             judges: Semaphore::new(JUDGES).into(),
             runtime: Handle::current(),
             outline: Mutex::default(),
@@ -78,7 +80,7 @@ impl Workspace {
     }
 
     pub fn has_values(&self) -> bool {
-        !self.state().snapshot().is_sealed() || self.state().signer().is_some()
+        self.state().has_values()
     }
 
     pub fn outline(&self) -> Result<Arc<Outline>, RootError> {
@@ -90,7 +92,7 @@ impl Workspace {
         } = &self.settings;
         let mut kept = hold(&self.outline);
         match &*kept {
-            Some(outline) if outline.is_current(directory) => Ok(outline.clone()),
+            Some(outline) if outline.sources.is_current(directory) => Ok(outline.clone()),
             _ => Ok(kept
                 .insert(Outline::load(directory, tags, functions)?.into())
                 .clone()),

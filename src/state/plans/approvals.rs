@@ -10,7 +10,9 @@ use super::{key_of, no_plan, plan_keys};
 use crate::state::id::now;
 use crate::state::keys::{Domain, Signed};
 use crate::state::store::gather;
-use crate::state::{Digest, Error, PlanId, Result, Role, SigningKey, Snapshot, State, StoredPlan};
+use crate::state::{
+    Digest, Error, Member, PlanId, Result, Role, SigningKey, Snapshot, State, StoredPlan,
+};
 
 const APPROVAL: &str = ".approval-";
 
@@ -45,6 +47,41 @@ impl fmt::Display for Demand {
     }
 }
 
+/// The approvals of a plan, held to what the policies ask.
+pub struct ApprovalCount {
+    pub demand: Demand,
+    /// Each with the reason why it does not count, if it does not. By name.
+    pub given: Vec<(Approval, Option<Discount>)>,
+}
+
+/// Why an approval does not count.
+#[derive(Clone, Copy)]
+pub enum Discount {
+    IsAuthor,
+    RoleTooLow(Role),
+    NotReader,
+}
+
+impl ApprovalCount {
+    pub fn counted(&self) -> usize {
+        self.given.iter().filter(|(_, why)| why.is_none()).count()
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.counted() >= self.demand.min
+    }
+}
+
+impl fmt::Display for Discount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Discount::IsAuthor => f.write_str("this key stored the plan"),
+            Discount::RoleTooLow(needed) => write!(f, "it must come from {}", needed.or_higher()),
+            Discount::NotReader => f.write_str("this key is no longer in the readers file"),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Statement {
     plan: Digest,
@@ -75,8 +112,7 @@ impl State {
         };
         let lineage = &snapshot.head.lineage;
         let signed = Signed::new(&statement, Domain::Approval, lineage, Some(identity))?;
-        let approver = Digest::of(identity.member.signing.to_string().as_bytes()).short();
-        let key = key_of(&plan.id, APPROVAL) + &approver;
+        let key = key_of(&plan.id, APPROVAL) + &short_name(&identity.member.signing);
         self.store().put(&key, serde_json::to_vec(&signed)?).await?;
         Ok(Approval {
             name: self.signer().unwrap_or_default().into(),
@@ -88,7 +124,20 @@ impl State {
     /// Those by keys that are still in the readers file, by name.
     pub async fn approvals(&self, plan: &StoredPlan) -> Result<Vec<Approval>> {
         let approvals = self.gather_approvals(&plan.id, plan.digest).await?;
-        Ok(approvals.standing(self, &self.snapshot(), true))
+        Ok(approvals.of_members(self, &self.snapshot()))
+    }
+
+    /// A plan that is not stored has none.
+    pub async fn count_approvals(
+        &self,
+        plan: Option<(&PlanId, Digest)>,
+        demand: Demand,
+    ) -> Result<ApprovalCount> {
+        let approvals = match plan {
+            Some((id, digest)) => self.gather_approvals(id, digest).await?,
+            None => Approvals::default(),
+        };
+        Ok(approvals.count(self, &self.snapshot(), demand))
     }
 
     pub(in crate::state) async fn gather_approvals(
@@ -125,33 +174,49 @@ impl State {
 }
 
 impl Approvals {
-    fn standing(&self, state: &State, snapshot: &Snapshot, with_author: bool) -> Vec<Approval> {
-        let mut standing: Vec<_> = (self.keys.iter())
-            .filter(|(key, _)| with_author || self.author.as_ref() != Some(key))
-            .filter_map(|(key, &at)| {
-                let member = state.0.trust.member(snapshot, key)?;
-                let (name, role) = (member.name, member.role);
-                Some(Approval { name, role, at })
-            })
-            .collect();
-        standing.sort_by(|a, b| a.name.cmp(&b.name));
-        standing
+    fn of_members(&self, state: &State, snapshot: &Snapshot) -> Vec<Approval> {
+        let members = self.keys.iter().filter_map(|(key, &at)| {
+            let Member { name, role, .. } = state.0.trust.member(snapshot, key)?;
+            Some(Approval { name, role, at })
+        });
+        let mut approvals = Vec::from_iter(members);
+        approvals.sort_by(|a, b| a.name.cmp(&b.name));
+        approvals
     }
 
     pub fn names(&self, state: &State, snapshot: &Snapshot) -> Vec<String> {
-        let standing = self.standing(state, snapshot, true).into_iter();
-        let counted = standing.filter(|approval| approval.role >= Role::Writer);
+        let approvals = self.of_members(state, snapshot).into_iter();
+        let counted = approvals.filter(|approval| approval.role >= Role::Writer);
         counted.map(|approval| approval.name).collect()
+    }
+
+    fn count(&self, state: &State, snapshot: &Snapshot, demand: Demand) -> ApprovalCount {
+        let needed = demand.role.max(Role::Writer);
+        let given = self.keys.iter().map(|(key, &at)| {
+            let Some(Member { name, role, .. }) = state.0.trust.member(snapshot, key) else {
+                let readers = snapshot.head.seal.iter().flat_map(|seal| &seal.readers);
+                let former = readers.into_iter().find(|it| it.signing == *key);
+                let name = former.map_or_else(|| short_name(key), |it| it.name.clone());
+                let role = Role::Reader;
+                return (Approval { name, role, at }, Some(Discount::NotReader));
+            };
+            let is_author = !demand.allow_self && self.author.as_ref() == Some(key);
+            let discount = (is_author.then_some(Discount::IsAuthor))
+                .or((role < needed).then_some(Discount::RoleTooLow(needed)));
+            (Approval { name, role, at }, discount)
+        });
+        let mut given = Vec::from_iter(given);
+        given.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
+        ApprovalCount { demand, given }
     }
 
     /// An admin needs none.
     pub fn require(&self, state: &State, snapshot: &Snapshot, demand: &Demand) -> Result<()> {
-        let role = demand.role.max(Role::Writer);
-        let standing = self.standing(state, snapshot, demand.allow_self);
-        let count = standing.iter().filter(|it| it.role >= role).count();
-        if count >= demand.min || state.role(snapshot)? == Role::Admin {
+        let approvals = self.count(state, snapshot, demand.clone());
+        if approvals.is_met() || state.role(snapshot)? == Role::Admin {
             return Ok(());
         }
+        let count = approvals.counted();
         let needs = format!("needs {demand}");
         Err(Error::Refused(match &self.plan {
             Some(id) if demand.allow_self => format!("the plan {id} {needs} and has {count}."),
@@ -164,4 +229,8 @@ impl Approvals {
             ),
         }))
     }
+}
+
+fn short_name(key: &SigningKey) -> String {
+    Digest::of(key.to_string().as_bytes()).short()
 }

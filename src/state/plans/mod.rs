@@ -23,7 +23,7 @@ use super::{Digest, Error, Expectations, PlanId, ReaderKey, Result, Role, Signin
 use super::{Snapshot, State};
 use crate::model::Address;
 pub(super) use approvals::Approvals;
-pub use approvals::{Approval, Demand};
+pub use approvals::{Approval, ApprovalCount, Demand};
 pub use file::SealedPlan;
 
 const FOLDER: &str = "plans";

@@ -3,14 +3,15 @@
 use std::time::Instant;
 
 use super::{Applied, Request};
-use crate::engine::run::{Event, Loaded, Options, RunError, Runner};
+use crate::engine::account::Account;
+use crate::engine::run::{Event, Loaded, Options, RunError, Runner, Submitted};
 use crate::state;
 
 /// Whoever is shown a plan before it is applied.
 pub trait Reviewer {
     type Error: From<RunError>;
 
-    fn show(&self, loaded: &Loaded);
+    fn show(&self, loaded: &Loaded, account: &Account) -> Result<(), Self::Error>;
 
     /// Whether [`Reviewer::approve`] asks a person, whose time should not be wasted.
     fn asks(&self) -> bool;
@@ -30,12 +31,15 @@ impl Runner {
     ) -> Result<(Loaded, Applied), R::Error> {
         loop {
             let loaded = Loaded::fresh(self.plan(options).await?.plan)?;
-            reviewer.show(&loaded);
+            let mut account = Account::of_plan(&loaded.plan, &self.state.snapshot());
+            // The apply judges the plan anyway. Only a person needs the verdicts beforehand.
+            let submitted = reviewer.asks().then(|| self.submit(&loaded.plan));
+            if let Some(Ok(submitted)) = &submitted {
+                account.review = submitted.review(None).await?;
+            }
+            reviewer.show(&loaded, &account)?;
             self.admit(&loaded, &request)?;
-            let refusal = reviewer
-                .asks()
-                .then(|| self.accept(&loaded.plan).err())
-                .flatten();
+            let refusal = submitted.and_then(|it| it.and_then(Submitted::accept).err());
             if refusal.is_none() && loaded.plan.has_changes() {
                 reviewer.approve(&loaded).await?;
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Applier, Request};
 use crate::engine::run::order::Order;
-use crate::engine::run::{Loaded, Result, RunError, Runner};
+use crate::engine::run::{Loaded, Result, RunError, Runner, judge};
 use crate::model::Address;
 
 impl Runner {
@@ -12,8 +12,7 @@ impl Runner {
     pub(super) fn admit(&self, loaded: &Loaded, request: &Request) -> Result<BTreeSet<Address>> {
         let (plan, snapshot) = (&loaded.plan, self.state.snapshot());
         loaded.require_valid(&snapshot)?;
-        let mut differences = self.differences_from(plan)?;
-        differences.extend(self.changed_variables(plan));
+        let differences = plan.differences_from(&self.premises()?, &self.variables);
         if !differences.is_empty() {
             return Err(RunError::stale(differences));
         }
@@ -44,7 +43,7 @@ impl Runner {
         if !loaded.plan.is_empty() {
             return Ok(Some(selected.len()));
         }
-        match self.staleness(loaded)? {
+        match snapshot.check(loaded.progress.expectations()) {
             reasons if reasons.is_empty() => self.require_settled(loaded).map(|()| None),
             reasons => Err(RunError::stale(reasons)),
         }
@@ -66,11 +65,11 @@ impl Applier<'_> {
     pub(super) async fn pass_guards(&mut self) -> Result<()> {
         let (snapshot, started) = (self.transaction.snapshot(), self.transaction.started());
         self.loaded.require_valid(&snapshot)?;
-        self.judgement = self.runner.submit(self.plan, &snapshot, started)?;
+        self.judgement = self.runner.judge(self.plan, &snapshot, started)?;
         let Some(judgement) = &self.judgement else {
             return Ok(());
         };
-        judgement.refusal()?;
+        self.runner.enforce(judgement)?;
         if self.scope.is_some() {
             let due = |at: &Address| self.writes_notes_of(at);
             self.stage_judgement =
@@ -80,7 +79,7 @@ impl Applier<'_> {
             .iter()
             .try_for_each(|it| it.refusal())?;
         let judgements = self.judgement.iter().chain(&self.stage_judgement);
-        for demand in judgements.filter_map(|it| it.demand()) {
+        for demand in judgements.filter_map(|it| judge::demand(&it.verdicts)) {
             self.transaction.require_approvals(&demand).await?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::{Decision, Planner, Proposal, Purpose, Refresh};
 use crate::engine::run::conditions::require_none;
 use crate::engine::run::error::quoted;
 use crate::engine::run::graph::Graph;
-use crate::engine::run::{OutputChange, PolicyChange, Result, SavedPlan, subject};
+use crate::engine::run::{OutputChange, PolicyChange, Premises, Result, SavedPlan, subject};
 use crate::model::plan::{Change, Plan, Stats, Summary};
 use crate::model::{Action, Address, Mode};
 use crate::state::{self, Expectations};
@@ -54,7 +54,7 @@ impl Planner<'_> {
 
     fn empty_plan(&self, policies: Vec<PolicyChange>) -> Result<SavedPlan> {
         let runner = self.runner;
-        let versions = runner.versions()?;
+        let Premises { files, versions } = runner.premises()?;
         let mut root = runner.root();
         let labels = runner.state.run();
         let document = Plan {
@@ -85,7 +85,7 @@ impl Planner<'_> {
             public_tags: (self.options.is_kept)
                 .then(|| root.public_tags(&runner.variables))
                 .flatten(),
-            files: root.file_digests(),
+            files,
             versions,
             variables: root.planned_variables(),
             remote_outputs: runner.remote.take_readings(),

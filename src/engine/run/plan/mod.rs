@@ -20,7 +20,7 @@ mod marks;
 mod moves;
 mod notes;
 mod part;
-mod reasons;
+pub mod reasons;
 mod references;
 mod refresh;
 mod removed;
@@ -61,7 +61,7 @@ pub struct Options {
     pub only: Vec<Address>,
     /// For how long the plan may be applied, if not for ever.
     pub lifetime: Option<Duration>,
-    /// It will be written to a file, or stored.
+    /// It will be saved, stored or posted, and its tags with it.
     pub is_kept: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Why a plan does what it does, in the words that `pravo why` prints.
+//! Why a plan does what it does, in the words that `pravo why` prints and a reviewer reads.
 
 use std::time::Duration;
 
@@ -27,8 +27,53 @@ pub const GONE: &str = "refresh found the object no longer exists (drift)";
 pub const WITHIN_AGE: &str = "refresh skipped: the record is within its refresh age";
 pub const NO_REFRESH: &str = "not read: this plan refreshes nothing that it does not have to";
 
+const FORCES: &str = "the provider cannot change ";
+const EDITED: &str = "the specification changed since the last apply";
+
+/// How the reasons begin that say only whether and why a record was looked at.
+const OF_LOOKING: [&str; 8] = [
+    FULL,
+    WITHIN_AGE,
+    "not read: ",
+    "refreshed because ",
+    "its provider last confirmed it ",
+    "its provider has not confirmed ",
+    "an earlier read ",
+    "the record has not been compared ",
+];
+
+/// What brought a change about, out of its reasons. A saved plan has them only as text.
+pub fn causes(reasons: &[String]) -> Vec<String> {
+    let causes = reasons.iter().filter_map(|reason| match reason.as_str() {
+        DRIFT => Some("it has changed outside pravo"),
+        GONE => Some("it was deleted outside pravo"),
+        NEW => Some(CAUSE_NEW),
+        EDITED => Some("its configuration changed"),
+        REMOVED => Some("it is no longer declared"),
+        DESTROY => Some(CAUSE_DESTROY),
+        IMPORTED => Some("it differs from its configuration"),
+        REPLACE_REQUESTED => Some("its replacement was requested with --replace"),
+        _ if reason.starts_with(FORCES) => None,
+        _ if OF_LOOKING.iter().any(|it| reason.starts_with(it)) => None,
+        other => Some(other),
+    });
+    let mut causes = Vec::from_iter(causes.map(str::to_owned));
+    if causes.is_empty() {
+        causes.push("its provider plans a change".into());
+    }
+    causes
+}
+
+const CAUSE_NEW: &str = "it is new";
+const CAUSE_DESTROY: &str = "everything is to be destroyed";
+
+/// Whether a cause follows from the action and the command alone.
+pub fn is_self_evident(cause: &str) -> bool {
+    matches!(cause, CAUSE_NEW | CAUSE_DESTROY)
+}
+
 /// How a node differs from what its record was written or verified for.
-pub fn edits(subject: &Subject, recorded: &Resource) -> Vec<String> {
+pub(super) fn edits(subject: &Subject, recorded: &Resource) -> Vec<String> {
     let (facts, old) = (&recorded.facts, &recorded.values.config_digest);
     let verified = recorded.values.verified.as_ref();
     let mut reasons = Vec::new();
@@ -39,7 +84,7 @@ pub fn edits(subject: &Subject, recorded: &Resource) -> Vec<String> {
             reasons.push("the record has not been compared with the specification".into());
         }
         // The digests stay unsaid: they cover secrets, and would let anyone test a guess.
-        Some(_) => reasons.push("the specification changed since the last apply".into()),
+        Some(_) => reasons.push(EDITED.into()),
     }
     let package = &subject.binding.package;
     let mut compare = |what: &str, old: &dyn ToString, new: &dyn ToString| {
@@ -78,7 +123,7 @@ pub fn pending_inputs(inputs: &[Address]) -> String {
 }
 
 pub fn forces_replacement(attribute: &str) -> String {
-    format!("the provider cannot change {attribute} in place; replacement required")
+    format!("{FORCES}{attribute} in place; replacement required")
 }
 
 pub fn unrecorded(action: Action, ran: bool) -> String {

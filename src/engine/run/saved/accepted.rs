@@ -5,36 +5,57 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{PlanFile, SavedPlan, stored};
+use super::{Loaded, PlanFile, SavedPlan, stored};
+use crate::engine::account::Review;
+use crate::engine::run::judge::Judgement;
 use crate::engine::run::{Result, Runner};
-use crate::state::{Demand, PlanId, State, StoredPlan};
+use crate::state::{PlanId, State, StoredPlan};
+
+/// A plan, and what the policies in force make of it now. Its apply asks them again.
+pub struct Submitted<'a> {
+    plan: &'a SavedPlan,
+    runner: &'a Runner,
+    judgement: Option<Judgement>,
+}
 
 pub struct Accepted<'a> {
-    plan: &'a SavedPlan,
+    pub plan: &'a SavedPlan,
     state: &'a State,
-    /// What the policies said, if any judged it.
-    pub summary: Option<String>,
-    /// The approvals without which its apply will be refused.
-    pub approvals: Option<Demand>,
 }
 
 impl Runner {
-    /// Has the policies in force judge a plan now. Its apply does so again.
-    pub fn accept<'a>(&'a self, plan: &'a SavedPlan) -> Result<Accepted<'a>> {
-        let judgement = self.submit(plan, &self.state.snapshot(), Timestamp::now())?;
-        judgement.iter().try_for_each(|it| it.refusal())?;
-        Ok(Accepted {
+    pub fn submit<'a>(&'a self, plan: &'a SavedPlan) -> Result<Submitted<'a>> {
+        Ok(Submitted {
+            judgement: self.judge(plan, &self.state.snapshot(), Timestamp::now())?,
+            runner: self,
             plan,
-            state: &self.state,
-            approvals: judgement.as_ref().and_then(|it| it.demand()),
-            summary: judgement.map(|judgement| judgement.verdicts.summary()),
+        })
+    }
+}
+
+impl<'a> Submitted<'a> {
+    /// `None` if no policy has judged it. `saved` is the same plan, if it may have approvals.
+    pub async fn review(&self, saved: Option<&Loaded>) -> Result<Option<Review>> {
+        let Some(Judgement { verdicts, .. }) = &self.judgement else {
+            return Ok(None);
+        };
+        let review = Review::counting_approvals(verdicts, saved, &self.runner.state);
+        review.await.map(Some)
+    }
+
+    /// Passes on the policies' warnings, and fails if one refuses.
+    pub fn accept(self) -> Result<Accepted<'a>> {
+        (self.judgement.iter()).try_for_each(|it| self.runner.enforce(it))?;
+        Ok(Accepted {
+            plan: self.plan,
+            state: &self.runner.state,
         })
     }
 }
 
 impl Accepted<'_> {
     pub fn save(&self, path: &Path) -> Result<()> {
-        let Accepted { plan, state, .. } = self;
+        let Accepted { plan, state } = self;
         PlanFile::create(path, plan.encode()?, plan, Default::default(), state)
     }
 

@@ -19,12 +19,13 @@ use jiff::Timestamp;
 use pravo_cue::load::Tags;
 use serde::{Deserialize, Serialize};
 
-pub use accepted::Accepted;
+pub use accepted::{Accepted, Submitted};
 pub use file::PlanFile;
 pub(super) use progress::{IMPORT, PARTIAL, REWRITE, TAINTED, UNSETTLED, needs_no_provider};
 pub use progress::{Progress, Status};
+pub use standing::{Premises, Standing};
 
-use super::{Result, RunError, Runner, remote};
+use super::{Result, RunError, remote};
 use crate::engine::root::{PublicTags, Variable};
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, ProviderSource, References, Value};
@@ -115,7 +116,7 @@ pub struct Detail {
     pub(super) awaited: Option<(Value, Vec<AttrPath>)>,
     /// The record remembers `prevent_destroy`.
     #[serde(skip_serializing_if = "Not::not")]
-    pub(super) protected: bool,
+    pub protected: bool,
 }
 
 /// A record that the apply writes first, with no provider.
@@ -309,53 +310,6 @@ impl Loaded {
             expires: None,
             plan,
         })
-    }
-}
-
-impl Runner {
-    /// How the root and its providers differ from those that a plan was made with.
-    pub(super) fn differences_from(&self, plan: &SavedPlan) -> Result<Vec<String>> {
-        let files = self.root().file_digests();
-        let names: BTreeSet<_> = files.keys().chain(plan.files.keys()).collect();
-        let edits = names.into_iter().filter_map(|name| {
-            let what = match (plan.files.get(name), files.get(name)) {
-                (old, new) if old == new => return None,
-                (None, _) => "added",
-                (_, None) => "removed",
-                _ => "changed",
-            };
-            Some(format!(
-                "the configuration changed since the plan was made ({name} {what})"
-            ))
-        });
-        let mut reasons: Vec<_> = edits.collect();
-        for (source, version) in self.versions()? {
-            if let Some(planned) = plan.versions.get(&source).filter(|&old| *old != version) {
-                reasons.push(format!(
-                    "the provider {source} is version {version}, and the plan was made with {planned}"
-                ));
-            }
-        }
-        Ok(reasons)
-    }
-
-    /// How the environment differs. Only whoever applies a plan needs to have the same.
-    pub(super) fn changed_variables(&self, plan: &SavedPlan) -> BTreeSet<String> {
-        let changed = (plan.variables.iter()).filter(|it| it.differs_in(&self.variables));
-        changed
-            .map(|Variable { name, .. }| {
-                format!("the environment variable {name} changed since the plan was made")
-            })
-            .collect()
-    }
-
-    /// Why what is left of a plan cannot be applied. Empty if it can.
-    pub fn staleness(&self, loaded: &Loaded) -> Result<Vec<String>> {
-        let mut reasons = self.differences_from(&loaded.plan)?;
-        if !loaded.progress.is_spent() {
-            reasons.extend(self.state.snapshot().check(loaded.progress.expectations()));
-        }
-        Ok(reasons)
     }
 }
 

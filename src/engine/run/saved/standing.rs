@@ -1,34 +1,133 @@
-//! Where a plan stands, as far as can be told without a run.
+//! Whether a plan can still be applied: the one test of staleness, for an apply and for all that
+//! shows a plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use pravo_cue::load::Tags;
 
-use super::{Loaded, Status};
-use crate::engine::run::{Result, RunError};
+use super::{Loaded, SavedPlan, Status};
+use crate::engine::root::{Root, Variables};
+use crate::engine::run::{Result, RunError, Runner};
+use crate::model::ProviderSource;
+use crate::providers::Installer;
 use crate::state::Snapshot;
 
+/// What a plan rests on in a checkout. The root must be loaded with the plan's tags.
+pub struct Premises {
+    /// The digest of each file that was loaded.
+    pub files: BTreeMap<String, String>,
+    pub versions: BTreeMap<ProviderSource, String>,
+}
+
+pub struct Standing {
+    pub status: Status,
+    /// Why an apply of all that is left would be refused as stale.
+    pub reasons: Vec<String>,
+}
+
+impl Premises {
+    pub fn of(root: &Root, installer: &Installer) -> Result<Premises> {
+        let versions = root.instances().map(|instance| {
+            let (version, path) = (instance.version.as_deref(), instance.path.as_deref());
+            let package = installer.select(&instance.source, version, path)?;
+            Ok((package.source, package.version))
+        });
+        Ok(Premises {
+            versions: versions.collect::<Result<_>>()?,
+            files: root.file_digests(),
+        })
+    }
+}
+
+impl Runner {
+    pub fn premises(&self) -> Result<Premises> {
+        Premises::of(&self.root(), &self.pool.installer)
+    }
+}
+
+impl SavedPlan {
+    /// How a checkout and an environment differ from those that it was made in.
+    pub(in crate::engine::run) fn differences_from(
+        &self,
+        now: &Premises,
+        environment: &Variables,
+    ) -> Vec<String> {
+        let names = BTreeSet::from_iter(now.files.keys().chain(self.files.keys()));
+        let files = names.into_iter().filter_map(|name| {
+            let what = match (self.files.get(name), now.files.get(name)) {
+                (old, new) if old == new => return None,
+                (None, _) => "added",
+                (_, None) => "removed",
+                _ => "changed",
+            };
+            Some(format!(
+                "the configuration changed since the plan was made ({name} {what})"
+            ))
+        });
+        let providers = now.versions.iter().filter_map(|(source, version)| {
+            let planned = self.versions.get(source).filter(|&old| old != version)?;
+            Some(format!(
+                "the provider {source} is version {version}, and the plan was made with {planned}"
+            ))
+        });
+        let changed = (self.variables.iter()).filter(|it| it.differs_in(environment));
+        let variables = BTreeSet::from_iter(changed.map(|it| &it.name)).into_iter();
+        let variables = variables
+            .map(|name| format!("the environment variable {name} changed since the plan was made"));
+        files.chain(providers).chain(variables).collect()
+    }
+}
+
 impl Loaded {
-    /// `files` are the digests of the root's files, if it loads.
-    pub fn status(&self, snapshot: &Snapshot, files: Option<&BTreeMap<String, String>>) -> Status {
-        let is_edited = files.is_some_and(|files| *files != self.plan.files);
-        match self.progress.status(snapshot) {
-            status if status.is_open() && is_edited => Status::Stale,
-            status => status,
+    /// With these a root loads the files that it would for an apply, which may be given more.
+    pub fn tags_to_load(&self) -> Tags {
+        crate::hcl::with_unknown_variables(self.plan.tags.clone())
+    }
+
+    /// `premises` are `None` if the root does not load.
+    pub fn standing(
+        &self,
+        snapshot: &Snapshot,
+        premises: Option<&Premises>,
+        environment: &Variables,
+    ) -> Standing {
+        if self.progress.is_spent() {
+            let (status, reasons) = (Status::Applied, Vec::new());
+            return Standing { status, reasons };
+        }
+        let mut reasons = match premises {
+            Some(premises) => self.plan.differences_from(premises, environment),
+            None => vec!["the root does not load here with the plan's tags".to_owned()],
+        };
+        let expiry = self.expiry();
+        let status = match (&expiry, reasons.is_empty()) {
+            (Some(_), _) => Status::Expired,
+            (None, false) => Status::Stale,
+            (None, true) => self.progress.status(snapshot),
+        };
+        reasons.splice(0..0, expiry);
+        reasons.extend(snapshot.check(self.progress.expectations()));
+        Standing { status, reasons }
+    }
+
+    /// Fails if the state is sealed and the plan's file is not.
+    pub fn require_sealed(&self, snapshot: &Snapshot) -> Result<()> {
+        match self.unsealed_file.as_ref().filter(|_| snapshot.is_sealed()) {
+            Some(file) => Err(RunError::UnsealedPlan(file.clone())),
+            None => Ok(()),
         }
     }
 
-    /// Fails if the state is sealed and the plan's file is not, or if the plan's time is up.
-    pub fn require_valid(&self, snapshot: &Snapshot) -> Result<()> {
-        if let Some(file) = self.unsealed_file.as_ref().filter(|_| snapshot.is_sealed()) {
-            return Err(RunError::UnsealedPlan(file.clone()));
-        }
-        match self.expires {
-            Some(expires) if expires <= Timestamp::now() && !self.progress.is_spent() => {
-                let name = self.id.as_ref().map_or("the plan", |id| id.as_str());
-                Err(RunError::stale([format!("{name} expired at {expires}")]))
-            }
-            _ => Ok(()),
-        }
+    /// Fails as [`Loaded::require_sealed`] does, and if the plan's time is up.
+    pub(in crate::engine::run) fn require_valid(&self, snapshot: &Snapshot) -> Result<()> {
+        self.require_sealed(snapshot)?;
+        (self.expiry()).map_or(Ok(()), |expiry| Err(RunError::stale([expiry])))
+    }
+
+    fn expiry(&self) -> Option<String> {
+        let is_up = |expires: &Timestamp| *expires <= Timestamp::now() && !self.progress.is_spent();
+        let name = self.id.as_ref().map_or("the plan", |id| id.as_str());
+        Some(format!("{name} expired at {}", self.expires.filter(is_up)?))
     }
 }

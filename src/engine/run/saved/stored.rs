@@ -5,15 +5,17 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use pravo_cue::load::Tags;
 
-use super::{Loaded, Progress, SavedPlan, Status};
+use super::{Loaded, Premises, Progress, SavedPlan, Status};
+use crate::engine::root::Variables;
 use crate::engine::run::{Result, RunError};
 use crate::state::{self, Approval, Digest, LogEntry, PlanId, State, StoredPlan};
 
 const KEEP_STALE: SignedDuration = SignedDuration::from_hours(1);
 const KEEP_APPLIED: SignedDuration = SignedDuration::from_hours(24);
 
-/// A stored plan, and where it stands. None of this needs a key.
+/// A stored plan, and where it stands as far as the state can tell. None of this needs a key.
 pub struct Listed {
     pub plan: StoredPlan,
     pub status: Status,
@@ -44,6 +46,29 @@ pub async fn list(state: &State) -> Result<Vec<Listed>> {
         listed.push(Listed::of(state, plan).await?);
     }
     Ok(listed)
+}
+
+/// Holds the open plans to a checkout as well, if the state has been opened with a key. `load`
+/// loads the root with some tags.
+pub async fn compare_with_checkout(
+    plans: &mut [Listed],
+    state: &State,
+    environment: &Variables,
+    load: impl Fn(&Tags) -> Option<Premises>,
+) -> Result<()> {
+    let mut known: Vec<(Tags, Option<Premises>)> = Vec::new();
+    let open_plans = plans.iter_mut().filter(|it| it.status.is_open());
+    for listed in open_plans.filter(|_| state.has_values()) {
+        let (_, loaded) = open(state, listed.plan.id.as_str()).await?;
+        let tags = loaded.tags_to_load();
+        let place = known.iter().position(|it| it.0 == tags).unwrap_or_else(|| {
+            known.push((tags.clone(), load(&tags)));
+            known.len() - 1
+        });
+        let standing = loaded.standing(&state.snapshot(), known[place].1.as_ref(), environment);
+        listed.status = standing.status;
+    }
+    Ok(())
 }
 
 /// Opens the plan with this id, or with an id that begins so.

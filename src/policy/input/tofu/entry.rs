@@ -11,7 +11,9 @@ use super::providers;
 use super::references::References;
 use super::sides::Sides;
 use crate::model::Mode;
-use crate::policy::document::{self, Change, Details, Flags, Keys, Previous, UNKNOWN, strings};
+use crate::policy::document::{
+    self, Change, Details, Flags, Keys, Notes, Previous, UNKNOWN, strings,
+};
 use crate::policy::input::{InputError, unusable};
 use crate::policy::rule::Actions;
 
@@ -24,6 +26,7 @@ pub struct Keyed {
     pub reads: Arc<Selection>,
     /// Which of the plan's objects it is.
     pub index: usize,
+    pub notes: Option<Box<Notes>>,
 }
 
 pub fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
@@ -98,6 +101,19 @@ pub fn known(entry: &Entry, action: &str, is_abridged: bool) -> Keys {
     known
 }
 
+/// Most changes have none.
+pub fn notes(entry: &Entry) -> Option<Box<Notes>> {
+    let (actions, import) = (&entry.change.actions, entry.change.importing.as_ref());
+    let notes = Notes {
+        creates_first: actions == &["create", "delete"],
+        forgets: actions.iter().any(|action| action == "forget"),
+        action_reason: entry.action_reason.clone(),
+        import: import.and_then(|it| it.id.clone().or_else(|| it.identity.clone())),
+        deposed: entry.deposed.clone(),
+    };
+    (notes != Notes::default()).then(|| notes.into())
+}
+
 pub fn change(entry: &Entry, flags: Flags, details: Keyed) -> Change {
     Change {
         addr: entry.address.clone(),
@@ -129,6 +145,10 @@ impl Details for Keyed {
 
     fn may_hold_secret(&self) -> bool {
         self.sides().may_hold_secret()
+    }
+
+    fn notes(&self) -> Notes {
+        self.notes.as_deref().cloned().unwrap_or_default()
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use super::configuration::Configuration;
-use crate::model::{AttrPath, Mode};
+use crate::model::{AttrPath, Mode, Value};
 use crate::policy::input::{InputError, unusable};
 
 #[derive(Deserialize)]
@@ -53,7 +53,7 @@ pub struct Drifted {
 pub struct Entry<'a> {
     pub address: Arc<str>,
     pub previous_address: Option<Arc<str>>,
-    pub deposed: Option<IgnoredAny>,
+    pub deposed: Option<String>,
     pub action_reason: Option<String>,
     pub mode: Mode,
     #[serde(rename = "type")]
@@ -74,7 +74,13 @@ pub struct Delta<'a> {
     pub before_sensitive: Option<&'a RawValue>,
     pub after_sensitive: Option<&'a RawValue>,
     pub replace_paths: Option<Vec<AttrPath>>,
-    pub importing: Option<IgnoredAny>,
+    pub importing: Option<Box<Importing>>,
+}
+
+#[derive(Deserialize)]
+pub struct Importing {
+    pub id: Option<Value>,
+    pub identity: Option<Value>,
 }
 
 #[derive(Deserialize)]

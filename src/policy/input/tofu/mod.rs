@@ -18,7 +18,7 @@ use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Source};
 
 use configuration::Configuration;
-use entry::{Keyed, action, change, is_read, known, remains, require_values};
+use entry::{Keyed, action, change, is_read, known, notes, remains, require_values};
 use json::{Entry, Head, Values};
 use references::{Object, References};
 use secrets::PlanSecrets;
@@ -27,7 +27,7 @@ pub use source::TerraformFiles;
 
 use super::{InputError, Reading, malformed, unusable};
 use crate::model::Mode;
-use crate::policy::document::{self, Document, Flags, UNKNOWN, text};
+use crate::policy::document::{self, Document, Flags, OutputChanges, Preface, UNKNOWN, text};
 use crate::policy::rule::List;
 
 pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
@@ -53,7 +53,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         let mut first = entries.iter().take(100);
         first.any(|it| declared.declares(&it.address))
     });
-    let (outputs, changes_outputs) = outputs(&plan, &secrets, source)?;
+    let (outputs, changed_outputs) = outputs(&plan, &secrets, source)?;
     let providers = configuration.map(|it| providers::constraints(it, &entries));
     let mut head = vec![
         ("outputs", outputs),
@@ -68,6 +68,13 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         ("providers", providers.unwrap_or(UNKNOWN)),
     ];
     head.extend(text("created", plan.timestamp.as_deref()));
+
+    let changes_outputs = !changed_outputs.is_empty();
+    let preface = Preface::new(
+        plan.timestamp.as_deref(),
+        secrets.texts.clone(),
+        move || output_changes(&changed_outputs),
+    );
 
     let objects = entries.iter().zip(&actions).map(|(entry, action)| {
         let mut sides = Sides::of(&entry.change, source);
@@ -134,12 +141,14 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
                 references: references.clone(),
                 reads: reads.clone(),
                 index,
+                notes: notes(entry),
             },
         ));
     }
 
     let mut document = Document::new(reading.now, changes, head);
     document.has_unlisted_changes = changes_outputs;
+    document.preface = preface;
     document.shows_all_attributes = is_genuine;
     let sources = references.clone();
     document.untold = Some(Arc::new(move |address| sources.hint(address)));
@@ -181,25 +190,48 @@ fn entries<'a>(plan: &mut Head<'a>, values: [&Values<'a>; 2]) -> Vec<Entry<'a>> 
     entries
 }
 
-/// Their values by name, and whether any of them changes.
+struct ChangedOutput {
+    name: String,
+    action: &'static str,
+    sides: Sides,
+}
+
+/// Their values by name, and those that change.
 fn outputs(
     plan: &Head,
     secrets: &PlanSecrets,
     source: &Arc<Source>,
-) -> Result<(Data, bool), Diagnostic> {
+) -> Result<(Data, Vec<ChangedOutput>), Diagnostic> {
     let mut reader = Reader::default();
-    let (mut outputs, mut has_change) = (Vec::new(), false);
+    let (mut outputs, mut changed) = (Vec::new(), Vec::new());
     for (name, delta) in plan.output_changes.iter().flatten() {
         let mut sides = Sides::of(delta, source);
         if delta.after_sensitive.is_none() {
             sides.unmarked = secrets.of_output(name);
         }
-        has_change |= delta.actions != ["no-op"];
         if delta.actions != ["delete"] {
             outputs.push((name.as_str(), sides.whole_after(&mut reader)?));
         }
+        if delta.actions != ["no-op"] {
+            let action = ["create", "delete"]
+                .into_iter()
+                .find(|it| delta.actions == [*it]);
+            changed.push(ChangedOutput {
+                name: name.clone(),
+                action: action.unwrap_or("update"),
+                sides,
+            });
+        }
     }
-    Ok((outputs.into_iter().collect(), has_change))
+    Ok((outputs.into_iter().collect(), changed))
+}
+
+fn output_changes(outputs: &[ChangedOutput]) -> Result<OutputChanges, Diagnostic> {
+    let changes = outputs.iter().map(|output| {
+        let keys = (output.sides).keys(output.action, &mut Reader::default(), &Selection::All)?;
+        Ok((output.name.clone(), document::sides_among(&keys)))
+    });
+    changes.collect()
 }
 
 /// The JSON does not give the plan's mode. But any other plan keeps what is declared, or gives a

@@ -24,7 +24,7 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The values of a plan's sensitive variables and outputs.
 pub struct PlanSecrets {
-    texts: Arc<Secrets>,
+    pub texts: Arc<Secrets>,
     outputs: Vec<String>,
     is_old: bool,
 }

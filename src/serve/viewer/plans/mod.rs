@@ -1,5 +1,7 @@
 //! What a rule can be held to, by key: `state`, `stored:ID`, `file:PATH` or `dropped:N`.
 
+pub mod account;
+mod checkout;
 mod opened;
 mod shelf;
 
@@ -12,6 +14,7 @@ use super::{FirstPlan, Result, ViewerError};
 use crate::engine::run::{PlanFile, stored};
 use crate::files::read_plan_file;
 use crate::policy::shown;
+pub use checkout::Checkouts;
 pub use opened::Opened;
 pub use shelf::Shelf;
 

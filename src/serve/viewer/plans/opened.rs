@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use pravo_cue::Data;
 
+use crate::engine::account::Entry;
 use crate::engine::run::Loaded;
-use crate::policy::{self, Document, Form, Gate, Input, Policy, Reading};
+use crate::policy::{self, Document, Form, Gate, Input, Policy, Reading, Verdict};
 use crate::serve::viewer::Result;
 use crate::serve::viewer::memo::Memo;
 use crate::serve::viewer::veil::{Origin, Sight, Veil, blinded};
@@ -19,6 +21,9 @@ pub struct Opened {
     /// Has been through the veil.
     pub document: Document,
     pub veil: Veil,
+    /// As it was read. Its values must go through [`Opened::cover`].
+    pub bare: Document,
+    origin: Origin,
     /// Set if pravo could apply it.
     pub saved: Option<Loaded>,
     /// Few rules name `resources`, which a saved plan has to take from the state.
@@ -29,10 +34,13 @@ pub struct Opened {
 
 impl Opened {
     pub(super) fn of_state(estate: &Estate) -> Result<Opened> {
+        let document = Document::clone(&*estate.audit()?);
         Ok(Opened {
             name: "the state".to_owned(),
             form: "state",
-            document: Document::clone(&*estate.audit()?),
+            bare: document.clone(),
+            document,
+            origin: Origin::Providers,
             veil: estate.veil.clone(),
             saved: None,
             with_resources: Memo::default(),
@@ -72,6 +80,8 @@ impl Opened {
             name: name.to_owned(),
             form,
             document: veil.cover_document(document, origin)?,
+            bare: document.clone(),
+            origin,
             veil,
             saved: None,
             with_resources: Memo::default(),
@@ -79,9 +89,25 @@ impl Opened {
         })
     }
 
-    /// As an apply would judge a saved plan, and as `check` and `audit` would anything else.
+    /// One side of an entry, without what the page may not have.
+    pub fn cover(&self, entry: &Entry, values: &Data) -> Data {
+        (self.veil).cover_values(Some((entry.mode, &entry.type_name)), self.origin, values)
+    }
+
     /// `None` if there is nothing to judge.
     pub fn judge(&self, policy: &Policy, sight: Sight, estate: &Estate) -> Result<Option<Judged>> {
+        let found = self.verdict(policy, sight, estate)?;
+        Ok(found.map(|(verdict, unseen)| Judged::new(&verdict, &self.veil, unseen.as_deref())))
+    }
+
+    /// As an apply would judge a saved plan, and as `check` and `audit` would anything else. It
+    /// comes with the whole document, if the rule was given one without its secrets.
+    pub fn verdict(
+        &self,
+        policy: &Policy,
+        sight: Sight,
+        estate: &Estate,
+    ) -> Result<Option<(Verdict, Option<Arc<Document>>)>> {
         let (now, policies) = (Timestamp::now(), std::slice::from_ref(policy));
         if self.document.has_nothing_to_judge() {
             return Ok(None);
@@ -113,7 +139,7 @@ impl Opened {
                 input.judge(policies)?
             }
         };
-        let unseen = blind.is_some().then_some(&*whole);
-        Ok((verdicts.0.first()).map(|verdict| Judged::new(verdict, &self.veil, unseen)))
+        let unseen = blind.is_some().then_some(whole);
+        Ok((verdicts.0.into_iter().next()).map(|verdict| (verdict, unseen)))
     }
 }

@@ -106,15 +106,18 @@ impl Veil {
     }
 
     pub fn cover_document(&self, document: &Document, origin: Origin) -> Result<Document> {
-        Ok(document.with_values(|owner, values| {
-            self.guided(owner, origin, |guide| self.cover(values, guide))
-        })?)
+        Ok(document.with_values(|owner, values| self.cover_values(owner, origin, values))?)
+    }
+
+    /// `owner` is the mode and the type of the resource that has them.
+    pub fn cover_values(&self, owner: Option<(Mode, &str)>, origin: Origin, values: &Data) -> Data {
+        self.guided(owner, origin, |guide| self.cover(values, guide))
     }
 
     /// Every managed record as an update to its present values.
     pub fn cover_audit(&self, records: Vec<policy::Resource>) -> Document {
         Document::of_edited_records(records, Timestamp::now(), |owner, values| {
-            self.guided(owner, Origin::Providers, |guide| self.cover(values, guide))
+            self.cover_values(owner, Origin::Providers, values)
         })
     }
 

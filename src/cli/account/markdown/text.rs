@@ -1,0 +1,78 @@
+//! Users' text in Markdown, where it must stay text.
+//!
+//! GitHub finds mentions, references and links after it has read the escapes, and only code is safe
+//! from that. So whatever is not a plain word goes into a code span.
+
+use crate::model::text::one_line;
+
+/// Of one name or one sentence, in bytes.
+const LONGEST: usize = 500;
+
+/// On one line, and cut short if it is longer than `longest` bytes.
+pub fn clipped(text: &str, longest: usize) -> String {
+    let end = text.floor_char_boundary(longest);
+    match text[end..].chars().count() {
+        0 => one_line(text),
+        left => format!("{}… ({left} more characters)", one_line(&text[..end])),
+    }
+}
+
+/// A run of backticks that `text` cannot close.
+pub fn fence(text: &str, shortest: usize) -> String {
+    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(shortest.max(longest + 1))
+}
+
+pub fn code(text: &str) -> String {
+    span(&clipped(text, LONGEST))
+}
+
+fn span(text: &str) -> String {
+    let fence = fence(text, 1);
+    let is_open = text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);
+    let pad = if is_open { " " } else { "" };
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// A sentence that may hold users' text.
+pub fn prose(text: &str) -> String {
+    let text = clipped(text, LONGEST);
+    let words = Vec::from_iter(text.split(' '));
+    let runs = words.chunk_by(|a, b| is_plain(a) == is_plain(b));
+    let runs = runs.map(|run| match is_plain(run[0]) {
+        true => run.join(" "),
+        false => {
+            let run = run.join(" ");
+            match run.trim_end_matches([',', ';', ':']) {
+                "" => span(&run),
+                core => span(core) + &run[core.len()..],
+            }
+        }
+    });
+    Vec::from_iter(runs).join(" ")
+}
+
+/// Whether Markdown and GitHub both leave a word alone, wherever it stands.
+fn is_plain(word: &str) -> bool {
+    let number = word.trim_end_matches([',', ';', ':']);
+    let core = (word.trim_start_matches('(')).trim_end_matches([',', ';', ':', '.', ')', '?']);
+    let is_letter = |it: char| it.is_alphabetic() || it == '\'';
+    let is_word = |part: &str| !part.is_empty() && part.chars().all(is_letter);
+    // Seven digits may be read as a commit.
+    core.split('-').all(is_word)
+        || (1..7).contains(&number.len()) && number.bytes().all(|it| it.is_ascii_digit())
+}
+
+/// For the `<summary>` of a fold, in which no Markdown is read.
+pub fn html_code(text: &str) -> String {
+    format!(
+        "<code>{}</code>",
+        quick_xml::escape::escape(clipped(text, LONGEST))
+    )
+}
+
+/// A row of a table. A bar ends a cell even inside a code span, unless it is escaped.
+pub fn table_row(cells: &[String]) -> String {
+    let cells = Vec::from_iter(cells.iter().map(|cell| cell.replace('|', r"\|")));
+    format!("| {} |\n", cells.join(" | "))
+}

@@ -1,0 +1,175 @@
+//! A diff as indented rows in CUE's notation, each with its mark.
+
+use pravo_cue::format::quote;
+use unicode_width::UnicodeWidthStr;
+
+use crate::cli::{aligned, counted};
+use crate::engine::account::{Leaf, Line, Mark, Node, Parts, Sides};
+use crate::model::SENSITIVE;
+
+/// A list of scalars stays on one line up to this width.
+const WIDEST_INLINE: usize = 72;
+const UNKNOWN: &str = "(known after apply)";
+
+pub struct Row {
+    pub mark: Mark,
+    /// The attributes of an object are at depth 0.
+    pub depth: usize,
+    pub text: String,
+    /// Follows the text as a comment. A row without text stands for what is folded away.
+    pub note: Option<String>,
+}
+
+struct Rows {
+    rows: Vec<Row>,
+    unfolds: bool,
+}
+
+pub fn rows(attributes: &[Node], unfolds: bool) -> Vec<Row> {
+    let mut rows = Rows {
+        rows: Vec::new(),
+        unfolds,
+    };
+    rows.fields(0, attributes);
+    rows.rows
+}
+
+/// The old and the new value, if each that there is fits on a line.
+pub fn inline(node: &Node) -> Option<Sides<String>> {
+    let [old, new] = (node.sides.each_ref()).map(|side| match side.as_ref()? {
+        _ if node.is_secret => Some(SENSITIVE.to_owned()),
+        leaf => Some(text_of(leaf)),
+    });
+    let elements = match &node.parts {
+        Parts::None => return Some([old, new]),
+        Parts::Elements(elements) => elements,
+        _ => return None,
+    };
+    let scalar = |element: &Node| {
+        let is_plain = matches!(element.parts, Parts::None) && !element.is_secret;
+        let leaf = element.sides.iter().flatten().next();
+        leaf.filter(|_| is_plain).map(text_of)
+    };
+    let scalars: Vec<_> = elements.iter().map(scalar).collect::<Option<_>>()?;
+    let list =
+        Some(format!("[{}]", scalars.join(", "))).filter(|it| it.width() <= WIDEST_INLINE)?;
+    match node.mark {
+        Mark::Same | Mark::Added => Some([None, Some(list)]),
+        Mark::Removed => Some([Some(list), None]),
+        Mark::Changed => is_recomputed(node).then_some([Some(list), new]),
+    }
+}
+
+fn is_recomputed(node: &Node) -> bool {
+    node.sides[1] == Some(Leaf::Unknown)
+}
+
+fn text_of(leaf: &Leaf) -> String {
+    match leaf {
+        Leaf::String(text) => quote(text),
+        Leaf::Literal(text) => text.clone(),
+        Leaf::Null => "null".into(),
+        Leaf::Unknown => UNKNOWN.into(),
+        Leaf::Withheld => SENSITIVE.into(),
+    }
+}
+
+impl Rows {
+    fn push(&mut self, mark: Mark, depth: usize, text: String, note: Option<String>) {
+        self.rows.push(Row {
+            mark,
+            depth,
+            text,
+            note,
+        });
+    }
+
+    fn folded(&mut self, depth: usize, count: usize, noun: &str) {
+        let note = counted(count, &format!("unchanged {noun}"));
+        self.push(Mark::Same, depth, String::new(), Some(note));
+    }
+
+    fn fields(&mut self, depth: usize, nodes: &[Node]) {
+        let set = nodes.iter().filter(|node| !node.is_unset());
+        let (folded, shown): (Vec<_>, Vec<_>) = set.partition(|it| !self.unfolds && it.is_folded());
+        let labels = aligned(shown.iter().map(|node| format!("{}: ", node.step)));
+        for (node, label) in shown.into_iter().zip(labels) {
+            self.node(depth, &label, node);
+        }
+        if !folded.is_empty() {
+            self.folded(depth, folded.len(), "attribute");
+        }
+    }
+
+    fn elements(&mut self, depth: usize, nodes: &[Node]) {
+        for run in nodes.chunk_by(|a, b| a.is_folded() == b.is_folded()) {
+            // One short value takes no more room than its count.
+            let is_short = |node| {
+                inline(node)
+                    .is_some_and(|[_, new]| new.is_none_or(|it| it.width() <= WIDEST_INLINE))
+            };
+            if run[0].is_folded() && !self.unfolds && (run.len() > 1 || !is_short(&run[0])) {
+                self.folded(depth, run.len(), "element");
+            } else {
+                run.iter().for_each(|node| self.node(depth, "", node));
+            }
+        }
+    }
+
+    fn lines(&mut self, depth: usize, lines: &[Line]) {
+        for run in lines.chunk_by(|a, b| a.is_folded == b.is_folded) {
+            if run[0].is_folded && !self.unfolds {
+                self.folded(depth, run.len(), "line");
+                continue;
+            }
+            for line in run {
+                self.push(line.mark, depth, line.text.clone(), line.remark.clone());
+            }
+        }
+    }
+
+    fn node(&mut self, depth: usize, label: &str, node: &Node) {
+        let note = node.forces.then(|| "forces replacement".to_owned());
+        if let Some([old, new]) = inline(node) {
+            let value = match (node.mark, old, new) {
+                (Mark::Changed, Some(old), Some(new)) if !node.is_secret => {
+                    format!("{old} -> {new}")
+                }
+                (Mark::Removed, old, _) => old.unwrap_or_default(),
+                (_, old, new) => new.or(old).unwrap_or_default(),
+            };
+            return self.push(node.mark, depth, format!("{label}{value}"), note);
+        }
+        let (open, close) = brackets(&node.parts);
+        self.push(node.mark, depth, format!("{label}{open}"), note);
+        self.parts(depth + 1, &node.parts);
+        let close = match is_recomputed(node) {
+            true => format!("{close} -> {UNKNOWN}"),
+            false => close,
+        };
+        self.push(Mark::Same, depth, close, None);
+    }
+
+    fn parts(&mut self, depth: usize, parts: &Parts) {
+        match parts {
+            Parts::None => {}
+            Parts::Fields(nodes) => self.fields(depth, nodes),
+            Parts::Elements(nodes) => self.elements(depth, nodes),
+            Parts::Json(parts) => self.parts(depth, parts),
+            Parts::Lines(lines) => self.lines(depth, lines),
+        }
+    }
+}
+
+fn brackets(parts: &Parts) -> (String, String) {
+    let (open, close) = match parts {
+        Parts::Json(parts) => {
+            let (open, close) = brackets(parts);
+            return (format!("json.Marshal({open}"), format!("{close})"));
+        }
+        Parts::Fields(_) => ("{", "}"),
+        Parts::Elements(_) => ("[", "]"),
+        Parts::None | Parts::Lines(_) => (r#"""""#, r#"""""#),
+    };
+    (open.into(), close.into())
+}

@@ -1,0 +1,340 @@
+//! Two versions of a value as one tree, which says what changes and what may be folded away.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use pravo_cue::encoding::json;
+use pravo_cue::{Data, Source};
+use serde::Serialize;
+use similar::DiffOp;
+
+use super::lines::{Line, align, compare_lines};
+use crate::model::{AttrPath, Step, Value};
+
+/// A string of JSON that is added or removed is taken apart only if it is longer than this.
+const LONGEST_WHOLE_JSON: usize = 72;
+/// Deeper JSON is compared as the text that it is.
+const DEEPEST_JSON: usize = 64;
+
+/// Before and after.
+pub type Sides<T> = [Option<T>; 2];
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
+    Same,
+    Added,
+    Removed,
+    /// What is unknown counts as changed.
+    Changed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Secrecy {
+    Withhold,
+    Reveal,
+}
+
+/// An attribute, a member or an element.
+pub struct Node {
+    /// An element has its new index, unless it has none.
+    pub step: Step,
+    pub mark: Mark,
+    /// Its change forces a replacement.
+    pub forces: bool,
+    /// It tells which object this is, so it shows even if it stays the same.
+    pub identifies: bool,
+    pub is_secret: bool,
+    /// A list or a struct that has parts is told by those alone.
+    pub sides: Sides<Leaf>,
+    pub parts: Parts,
+}
+
+pub enum Parts {
+    None,
+    /// In the order of their names.
+    Fields(Vec<Node>),
+    Elements(Vec<Node>),
+    /// Of the value that a string holds as JSON.
+    Json(Box<Parts>),
+    Lines(Vec<Line>),
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", content = "text", rename_all = "lowercase")]
+pub enum Leaf {
+    String(Arc<str>),
+    /// As text, since JavaScript would round a long number.
+    Literal(String),
+    Null,
+    Unknown,
+    Withheld,
+}
+
+struct Comparison<'a> {
+    secrecy: Secrecy,
+    /// The paths that force a replacement, as references.
+    forcing: &'a [String],
+    at: AttrPath,
+    /// To a provider a null is an attribute that is not set. In JSON it is a value.
+    in_json: bool,
+}
+
+/// The attributes of an object that is created, changed or destroyed.
+pub fn compare(sides: Sides<&Data>, forcing: &[String], secrecy: Secrecy) -> Vec<Node> {
+    let mut comparison = Comparison {
+        secrecy,
+        forcing,
+        at: AttrPath::default(),
+        in_json: false,
+    };
+    let sides = sides.map(|side| comparison.visible(side?)).map(unless_null);
+    if (sides.iter().flatten()).all(|side| side.as_struct().is_some()) {
+        return comparison.fields(sides);
+    }
+    let mut whole = Vec::new();
+    comparison.add("(all)".into(), sides, &mut whole);
+    whole
+}
+
+impl Node {
+    pub fn is_folded(&self) -> bool {
+        self.mark == Mark::Same && !self.identifies
+    }
+
+    /// Whether it is an attribute that has no value on either side.
+    pub fn is_unset(&self) -> bool {
+        let is_null = |side: &Option<Leaf>| matches!(side, None | Some(Leaf::Null));
+        let is_bare = matches!(self.parts, Parts::None) && self.sides.iter().all(is_null);
+        self.mark == Mark::Same && matches!(self.step, Step::Key(_)) && is_bare
+    }
+}
+
+impl Parts {
+    fn changes(&self) -> bool {
+        match self {
+            Parts::None => false,
+            Parts::Fields(nodes) | Parts::Elements(nodes) => {
+                nodes.iter().any(|node| node.mark != Mark::Same)
+            }
+            Parts::Json(parts) => parts.changes(),
+            Parts::Lines(lines) => lines.iter().any(|line| line.mark != Mark::Same),
+        }
+    }
+}
+
+impl Comparison<'_> {
+    fn visible<'d>(&self, value: &'d Data) -> Option<&'d Data> {
+        Some(match (self.secrecy, value.unmarked()) {
+            (Secrecy::Reveal, bare) | (_, bare @ Data::Null) => bare,
+            (Secrecy::Withhold, _) => value,
+        })
+    }
+
+    /// Adds one node, or two if the sides have different shapes.
+    fn add(&mut self, step: Step, given: Sides<&Data>, nodes: &mut Vec<Node>) {
+        let given = given.map(|side| self.visible(side?));
+        let set = match step {
+            Step::Key(_) if !self.in_json => given.map(unless_null),
+            _ => given,
+        };
+        let is_secret = (set.iter().flatten()).any(|side| matches!(side, Data::Sensitive(_)));
+        if let [Some(old), Some(new)] = set
+            && !is_secret
+            && !matches!(new, Data::Unknown(_))
+            && (has_parts(old) || has_parts(new))
+            && old.kind() != new.kind()
+        {
+            self.add(step.clone(), [Some(old), None], nodes);
+            return self.add(step, [None, Some(new)], nodes);
+        }
+        self.at.0.push(step.clone());
+        let parts = if is_secret {
+            Parts::None
+        } else {
+            self.parts(set)
+        };
+        let mark = match (set, &parts) {
+            ([None, None], _) => Mark::Same,
+            ([None, Some(_)], _) => Mark::Added,
+            ([Some(_), None], _) => Mark::Removed,
+            ([_, Some(Data::Unknown(_))], _) => Mark::Changed,
+            ([Some(old), Some(new)], Parts::None) if !is_same(old, new) => Mark::Changed,
+            _ if parts.changes() => Mark::Changed,
+            _ => Mark::Same,
+        };
+        // A struct whose attributes are all null has no part to show that it comes or goes.
+        let is_hollow = mark != Mark::Same && matches!(parts, Parts::Fields(_)) && !parts.changes();
+        let parts = if is_hollow { Parts::None } else { parts };
+        let is_whole = !matches!(parts, Parts::Fields(_) | Parts::Elements(_));
+        nodes.push(Node {
+            step,
+            mark,
+            forces: mark != Mark::Same && self.forces(is_whole),
+            identifies: false,
+            is_secret,
+            sides: given.map(|side| Leaf::of(side?, is_secret, is_whole)),
+            parts,
+        });
+        self.at.0.pop();
+    }
+
+    /// `is_whole`: the node also stands for all that is inside its value.
+    fn forces(&self, is_whole: bool) -> bool {
+        if self.forcing.is_empty() || self.in_json {
+            return false;
+        }
+        let own = self.at.to_string();
+        let mut rests = self.forcing.iter().filter_map(|it| it.strip_prefix(&own));
+        rests.any(|rest| rest.is_empty() || is_whole && rest.starts_with(['.', '[']))
+    }
+
+    fn parts(&mut self, [old, new]: Sides<&Data>) -> Parts {
+        let sides = [old, new.filter(|it| !matches!(it, Data::Unknown(_)))];
+        let present = || sides.into_iter().flatten();
+        match present().find(|side| has_parts(side)) {
+            Some(Data::Struct(_)) => Parts::Fields(self.fields(sides)),
+            Some(_) => Parts::Elements(self.elements(sides)),
+            None if present().all(|side| side.as_str().is_some()) => {
+                self.parts_of_text(sides.map(|side| side?.as_str()))
+            }
+            None => Parts::None,
+        }
+    }
+
+    fn fields(&mut self, sides: Sides<&Data>) -> Vec<Node> {
+        let mut fields = BTreeMap::<_, Sides<_>>::new();
+        for (number, side) in sides.into_iter().enumerate() {
+            for (key, field) in side.and_then(Data::as_struct).unwrap_or_default() {
+                fields.entry(key).or_default()[number] = Some(field);
+            }
+        }
+        let is_element = matches!(self.at.0.last(), Some(Step::Index(_)));
+        let mut nodes = Vec::new();
+        for (key, sides) in fields {
+            self.add(Step::Key(key.clone()), sides, &mut nodes);
+            if let Some(node) = nodes.last_mut().filter(|_| is_element && &**key == "name") {
+                node.identifies = matches!(node.sides[1], Some(Leaf::String(_)));
+            }
+        }
+        nodes
+    }
+
+    fn elements(&mut self, sides: Sides<&Data>) -> Vec<Node> {
+        let [old, new] = sides.map(|side| side.and_then(Data::as_list).unwrap_or_default());
+        let mut nodes = Vec::new();
+        for (mut olds, mut news) in stretches(old, new) {
+            while let (before, after) = (olds.next(), news.next())
+                && let Some(index) = after.or(before)
+            {
+                let sides = [before.map(|at| &old[at]), after.map(|at| &new[at])];
+                self.add(Step::Index(index), sides, &mut nodes);
+            }
+        }
+        nodes
+    }
+
+    fn parts_of_text(&mut self, texts: Sides<&str>) -> Parts {
+        let present = || texts.into_iter().flatten();
+        let is_edit = matches!(texts, [Some(old), Some(new)] if old != new);
+        if is_edit || present().any(|text| text.len() > LONGEST_WHOLE_JSON) {
+            let values = texts.map(|text| parse_json(text?));
+            let are_json = values.iter().flatten().count() == present().count();
+            // An edit of the spelling alone shows only in the text.
+            if are_json && !(is_edit && values[0] == values[1]) {
+                let was_in_json = std::mem::replace(&mut self.in_json, true);
+                let parts = self.parts(values.each_ref().map(Option::as_ref));
+                self.in_json = was_in_json;
+                let mut kinds = values.iter().flatten().map(Data::kind);
+                let first = kinds.next();
+                if kinds.all(|kind| Some(kind) == first) && !matches!(parts, Parts::None) {
+                    return Parts::Json(parts.into());
+                }
+            }
+        }
+        match present().any(|text| text.trim_end_matches('\n').contains('\n')) {
+            true => Parts::Lines(compare_lines(
+                texts[0].unwrap_or_default(),
+                texts[1].unwrap_or_default(),
+            )),
+            false => Parts::None,
+        }
+    }
+}
+
+impl Leaf {
+    /// What takes the place of a secret, or gives way to one, is likely a secret too.
+    fn of(value: &Data, is_secret: bool, is_whole: bool) -> Option<Leaf> {
+        Some(match value.unmarked() {
+            Data::Null => Leaf::Null,
+            Data::Unknown(_) => Leaf::Unknown,
+            _ if is_secret => Leaf::Withheld,
+            _ if !is_whole => return None,
+            Data::String(text) => Leaf::String(text.clone()),
+            other => Leaf::Literal(json::write(other, false)),
+        })
+    }
+}
+
+/// The stretches of two lists whose elements are compared by position. Equal elements are matched
+/// first and then those of one name, so that a new element does not change all that follow it.
+fn stretches(old: &[Data], new: &[Data]) -> Vec<(Range<usize>, Range<usize>)> {
+    if old.len().min(new.len()) == 0 || old.len().max(new.len()) == 1 {
+        return vec![(0..old.len(), 0..new.len())];
+    }
+    let [olds, news] = [old, new].map(|list| Vec::from_iter(list.iter().map(content)));
+    let mut found = Vec::new();
+    for stretch in align(&olds, &news) {
+        let (from, to) = (stretch.old_range(), stretch.new_range());
+        if !matches!(stretch, DiffOp::Replace { .. }) {
+            found.push((from, to));
+            continue;
+        }
+        let [before, after] = [&olds[from.clone()], &news[to.clone()]]
+            .map(|list| Vec::from_iter(list.iter().map(|it| it.as_ref()?.get("name"))));
+        let shifted = |part: Range<usize>, by: usize| part.start + by..part.end + by;
+        found.extend(align(&before, &after).iter().map(|part| {
+            (
+                shifted(part.old_range(), from.start),
+                shifted(part.new_range(), to.start),
+            )
+        }));
+    }
+    found
+}
+
+/// A value without its marks, in a form that can be hashed.
+fn content(value: &Data) -> Option<Value> {
+    Value::from_data(value).ok()
+}
+
+/// Whether two values are known to be equal, whatever is marked in them.
+fn is_same(old: &Data, new: &Data) -> bool {
+    match (old.unmarked(), new.unmarked()) {
+        (_, Data::Unknown(_)) => false,
+        (old, new) if !has_parts(new) => old == new,
+        _ => content(new).is_some_and(|new| new.is_known() && content(old) == Some(new)),
+    }
+}
+
+fn has_parts(value: &Data) -> bool {
+    value.as_list().is_some_and(|it| !it.is_empty())
+        || value.as_struct().is_some_and(|it| !it.is_empty())
+}
+
+fn unless_null(side: Option<&Data>) -> Option<&Data> {
+    side.filter(|value| !matches!(value, Data::Null))
+}
+
+/// An object or an array.
+fn parse_json(text: &str) -> Option<Data> {
+    fn is_deeper(value: &Data, levels: usize) -> bool {
+        let fields = value.as_struct().unwrap_or_default().iter();
+        let mut parts = (fields.map(|(_, field)| field)).chain(value.as_list().unwrap_or_default());
+        parts.any(|part| levels == 0 || is_deeper(part, levels - 1))
+    }
+    let is_container = text.trim_start().starts_with(['{', '[']);
+    let value = is_container.then(|| json::read(&Source::new("", text)).ok())??;
+    (!is_deeper(&value, DEEPEST_JSON)).then_some(value)
+}

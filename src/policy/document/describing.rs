@@ -1,0 +1,171 @@
+//! What a reviewer is told of a document, which is more than a rule sees.
+
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+use pravo_cue::encoding::json::{Reader, Selection};
+use pravo_cue::{Data, Diagnostic};
+
+use super::{Document, Keys};
+use crate::model::{Mode, SENSITIVE, Secrets, Value};
+
+/// Each output that changes, by name, with its value before and after.
+pub type OutputChanges = Vec<(String, [Option<Data>; 2])>;
+
+type ReadOutputs = Box<dyn Fn() -> Result<OutputChanges, Diagnostic> + Send + Sync>;
+
+/// What an input says of its plan as a whole, and no rule is shown.
+#[derive(Default)]
+pub(in crate::policy) struct Preface {
+    created: Option<Timestamp>,
+    read_outputs: Option<ReadOutputs>,
+    /// The values of its sensitive variables and outputs.
+    declared: Arc<Secrets>,
+    /// The secrets of its changes that no ordinary value would hold by chance.
+    distinctive: OnceLock<Secrets>,
+}
+
+/// What an input says of a change, and no rule is shown.
+#[derive(Clone, Default, PartialEq)]
+pub struct Notes {
+    pub creates_first: bool,
+    /// It is a create that forgets the old object.
+    pub forgets: bool,
+    pub action_reason: Option<String>,
+    /// The id or identity of the object that is adopted.
+    pub import: Option<Value>,
+    /// The key of the old object that it is about.
+    pub deposed: Option<String>,
+}
+
+/// A change without its values.
+pub struct Description {
+    pub addr: String,
+    pub mode: Mode,
+    pub type_name: String,
+    /// As the plan has it. An import, a reread or an audited resource that stays is a `no-op`.
+    pub action: &'static str,
+    pub previous_addr: Option<String>,
+    pub imported: bool,
+    pub drifted: bool,
+    pub reasons: Vec<String>,
+    pub warnings: Vec<String>,
+    pub forcing: Vec<String>,
+    pub notes: Notes,
+}
+
+impl Preface {
+    pub fn new(
+        created: Option<&str>,
+        declared: Arc<Secrets>,
+        read_outputs: impl Fn() -> Result<OutputChanges, Diagnostic> + Send + Sync + 'static,
+    ) -> Arc<Preface> {
+        Arc::new(Preface {
+            created: created.and_then(|time| time.parse().ok()),
+            read_outputs: Some(Box::new(read_outputs)),
+            declared,
+            distinctive: OnceLock::new(),
+        })
+    }
+}
+
+impl Document {
+    /// The places of the changes that do something.
+    pub fn effective_changes(&self) -> impl Iterator<Item = usize> {
+        (0..self.len()).filter(|&index| self.changes[index].has_effect())
+    }
+
+    pub fn describe(&self, index: usize) -> Result<Option<Description>, Diagnostic> {
+        const LISTS: [&str; 3] = ["reasons", "warnings", "requires_replace"];
+        let Some(change) = self.changes.get(index) else {
+            return Ok(None);
+        };
+        let mut wanted = Selection::default();
+        for key in LISTS {
+            wanted.add(&[Some(key.into())], Selection::All);
+        }
+        let keys = change.details.read(&mut Reader::default(), &wanted)?;
+        let [reasons, warnings, forcing] = LISTS.map(|wanted| {
+            let lists = keys.iter().filter(|(key, _)| *key == wanted);
+            let texts = lists.flat_map(|(_, list)| list.as_list()).flatten();
+            Vec::from_iter(texts.filter_map(Data::as_str).map(str::to_owned))
+        });
+        let mut notes = change.details.notes();
+        // Some objects, such as a password, are known by their secret.
+        if (notes.import.as_ref()).is_some_and(|it| self.holds_copy(|of| of.occur_within(it))) {
+            notes.import = Some(SENSITIVE.into());
+        }
+        let flags = change.flags;
+        Ok(Some(Description {
+            addr: change.addr.to_string(),
+            mode: change.mode,
+            type_name: change.type_name.to_string(),
+            action: match flags.only_imported || flags.reread || flags.audit {
+                true => "no-op",
+                false => change.action,
+            },
+            previous_addr: change.previous.as_ref().map(|it| it.addr.to_string()),
+            imported: flags.imported,
+            drifted: flags.drifted,
+            reasons,
+            warnings,
+            forcing,
+            notes,
+        }))
+    }
+
+    /// `before` and `after`, in which the copies of the document's secrets are marked too.
+    pub fn sides(&self, index: usize) -> Result<[Option<Data>; 2], Diagnostic> {
+        let keys = (self.changes.get(index)).map_or(Ok(Vec::new()), |it| it.details.keys())?;
+        Ok(sides_among(&keys).map(|side| Some(self.with_copies_marked(&side?))))
+    }
+
+    pub fn output_changes(&self) -> Result<OutputChanges, Diagnostic> {
+        let read = self.preface.read_outputs.as_ref();
+        let mut changes = read.map_or(Ok(Vec::new()), |read| read())?;
+        for side in changes.iter_mut().flat_map(|(_, sides)| sides).flatten() {
+            *side = self.with_copies_marked(side);
+        }
+        Ok(changes)
+    }
+
+    /// A top-level key that holds text.
+    pub fn label(&self, wanted: &str) -> Option<&str> {
+        let (_, value) = self.head.iter().find(|(key, _)| *key == wanted)?;
+        value.as_str()
+    }
+
+    /// When the plan was made, if its file says.
+    pub fn stated_time(&self) -> Option<Timestamp> {
+        self.preface.created
+    }
+
+    fn holds_copy(&self, is_found: impl Fn(&Secrets) -> bool) -> bool {
+        let distinctive = (self.preface.distinctive).get_or_init(|| self.secrets().distinctive());
+        is_found(distinctive) || is_found(&self.preface.declared)
+    }
+
+    fn with_copies_marked(&self, value: &Data) -> Data {
+        let is_copy = |text: &str| self.holds_copy(|secrets| secrets.occur_in(text));
+        let marked = || Data::Sensitive(value.clone().into());
+        match value {
+            Data::String(text) if is_copy(text) => marked(),
+            Data::Struct(fields) if fields.iter().any(|(key, _)| is_copy(key)) => marked(),
+            Data::Struct(fields) => {
+                let fields = fields.iter();
+                let fields =
+                    fields.map(|(key, field)| (key.clone(), self.with_copies_marked(field)));
+                fields.collect()
+            }
+            Data::List(elements) => (elements.iter())
+                .map(|element| self.with_copies_marked(element))
+                .collect(),
+            _ => value.clone(),
+        }
+    }
+}
+
+/// `before` and `after`.
+pub fn sides_among(keys: &Keys) -> [Option<Data>; 2] {
+    ["before", "after"].map(|wanted| Some(keys.iter().find(|it| it.0 == wanted)?.1.clone()))
+}
