@@ -1,10 +1,11 @@
 // The frame around the views.
 
-import type { ComponentType } from "preact";
+import type { ComponentChildren, ComponentType } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Epoch } from "./api/client";
 import type { Overview } from "./api/types";
 import { useWatch } from "./api/watch";
+import { Scope, useKeptScroll } from "./kept";
 import { useKeys } from "./keys";
 import { type Route, to, useRoute, visit } from "./route";
 import { toggleTheme } from "./theme";
@@ -42,8 +43,13 @@ export function App() {
   // The open policy goes along to the studio and back.
   const wayTo = ({ home }: Tab) => (home.view === "policies" ? { ...home, pol: route.pol } : home);
   const showHelp = () => help.current?.showModal();
+  const go = (there: Route) => {
+    // A tab's link that kept the focus would take the next Enter.
+    (document.activeElement as HTMLElement | null)?.blur();
+    visit(there);
+  };
   useKeys({
-    ...Object.fromEntries(TABS.map((other) => [other.key, () => visit(wayTo(other))])),
+    ...Object.fromEntries(TABS.map((other) => [other.key, () => go(wayTo(other))])),
     t: toggleTheme,
     "?": showHelp,
   });
@@ -88,13 +94,22 @@ export function App() {
           {warning}
         </Notice>
       ))}
-      <main>
-        {overview && <tab.View route={route} overview={overview} />}
-        {!overview && error && <Empty title="Nothing can be shown">{error}</Empty>}
-      </main>
+      <Scope name={[route.pol, route.on, route.doc, route.res, route.plan, route.txn].join("\n")}>
+        <Main>
+          {overview && <tab.View route={route} overview={overview} />}
+          {!overview && error && <Empty title="Nothing can be shown">{error}</Empty>}
+        </Main>
+      </Scope>
       <Help dialog={help} views={TABS} />
     </Epoch.Provider>
   );
+}
+
+/** In a narrow window this scrolls, and not its panes. */
+function Main({ children }: { children: ComponentChildren }) {
+  const box = useRef<HTMLElement>(null);
+  useKeptScroll("main", box);
+  return <main ref={box}>{children}</main>;
 }
 
 function Seal({ overview }: { overview: Overview }) {

@@ -8,7 +8,7 @@ export function useKeys(actions: Record<string, () => void>): void {
   useLayoutEffect(() => {
     const press = (event: KeyboardEvent) => {
       const action = latest.current[event.key];
-      if (!action || event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return;
+      if (!action || event.ctrlKey || event.metaKey || event.altKey || isTaken(event)) return;
       event.preventDefault();
       action();
     };
@@ -17,11 +17,11 @@ export function useKeys(actions: Record<string, () => void>): void {
   }, []);
 }
 
-function isTyping(event: KeyboardEvent): boolean {
+/** Whether the key means something to what has the focus. */
+function isTaken(event: KeyboardEvent): boolean {
   // The editor is in a shadow root, which hides it from `event.target`.
   const [target] = event.composedPath();
-  return (
-    target instanceof HTMLElement &&
-    (target.isContentEditable || target.closest("input, select, dialog") !== null)
-  );
+  if (!(target instanceof HTMLElement)) return false;
+  if (event.key === "Enter" && target.closest("a, button, summary")) return true;
+  return target.isContentEditable || target.closest("input, textarea, select, dialog") !== null;
 }

@@ -1,6 +1,8 @@
-// The address bar says what is shown, so every view can be linked to and gone back to.
+// The address bar says what is shown, so every view can be linked to and gone back to. How it is
+// shown (what is unfolded, turned or scrolled) is kept with the step of the browser's history.
 
 import { useLayoutEffect, useState } from "preact/hooks";
+import { recallStep, rememberStep } from "./storage";
 
 type Parameter =
   | "view"
@@ -28,12 +30,29 @@ const CHANGED = "routechange";
 /** Browsers ignore or refuse a page that rewrites its address as fast as a held key repeats. */
 const BURST = { writes: 2, ms: 1000 };
 
-/** What is shown. The address may be a moment behind. */
-let shown = inAddress();
+interface Step {
+  id: string;
+  /** The address may be a moment behind this, so a reload starts from here. */
+  route: Route;
+  kept: Record<string, unknown>;
+}
+
+let step = presentStep();
 let recentWrites = 0;
 
 function inAddress(): Route {
   return Object.fromEntries(new URLSearchParams(location.search));
+}
+
+function newStep(route: Route): Step {
+  return { id: crypto.randomUUID(), route, kept: {} };
+}
+
+/** A step that this page has not yet been at has no id. */
+function presentStep(): Step {
+  const present = recallStep<Step>(history.state) ?? newStep(inAddress());
+  history.replaceState(present.id, "", href(present.route));
+  return present;
 }
 
 export function href(route: Route): string {
@@ -42,24 +61,28 @@ export function href(route: Route): string {
 }
 
 function show(route: Route): void {
-  shown = Object.fromEntries(Object.entries(route).filter(([, value]) => value));
+  step.route = Object.fromEntries(Object.entries(route).filter(([, value]) => value));
+  rememberStep(step.id, step);
   dispatchEvent(new Event(CHANGED));
 }
 
 function catchUp(): void {
-  if (href(shown) !== href(inAddress())) history.replaceState(null, "", href(shown));
+  if (href(step.route) !== href(inAddress())) history.replaceState(step.id, "", href(step.route));
 }
 
 /** Goes somewhere that the back button returns from. */
 export function visit(route: Route): void {
   catchUp();
-  if (href(route) !== href(shown)) history.pushState(null, "", href(route));
+  if (href(route) !== href(step.route)) {
+    step = newStep(route);
+    history.pushState(step.id, "", href(route));
+  }
   show(route);
 }
 
 /** Changes a selection within the view, which is not worth a step of history. */
 export function adjust(changes: Route): void {
-  show({ ...shown, ...changes });
+  show({ ...step.route, ...changes });
   recentWrites += 1;
   if (recentWrites <= BURST.writes) catchUp();
   if (recentWrites > 1) return;
@@ -69,15 +92,39 @@ export function adjust(changes: Route): void {
   }, BURST.ms);
 }
 
+export function recallKept(name: string): unknown {
+  return step.kept[name];
+}
+
+export function keep(name: string, value: unknown): void {
+  step.kept[name] = value;
+  rememberStep(step.id, step);
+}
+
+export function stepId(): string {
+  return step.id;
+}
+
+addEventListener("popstate", () => {
+  step = presentStep();
+  show(step.route);
+});
+
 export function useRoute(): Route {
-  const [route, setRoute] = useState(shown);
+  const [, setRoute] = useState(step.route);
   useLayoutEffect(() => {
-    const listening = new AbortController();
-    addEventListener(CHANGED, () => setRoute(shown), { signal: listening.signal });
-    addEventListener("popstate", () => show(inAddress()), { signal: listening.signal });
-    return () => listening.abort();
+    const follow = () => setRoute(step.route);
+    addEventListener(CHANGED, follow);
+    return () => removeEventListener(CHANGED, follow);
   }, []);
-  return route;
+  return step.route;
+}
+
+/** Writes an item that was opened by default into the address, so that no newer one replaces it. */
+export function usePin(name: Parameter, open: string | undefined): void {
+  useLayoutEffect(() => {
+    if (open && !step.route[name]) adjust({ [name]: open });
+  });
 }
 
 export const to = {

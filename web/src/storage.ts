@@ -18,3 +18,25 @@ export function remember(key: string, value: string | null): boolean {
     return false;
   }
 }
+
+/** What belongs to a step of this tab's history. */
+export function recallStep<T>(id: unknown): T | null {
+  try {
+    return JSON.parse(sessionStorage.getItem(`step ${id}`) ?? "null");
+  } catch {
+    return null;
+  }
+}
+
+export function rememberStep(id: string, step: unknown): void {
+  try {
+    try {
+      sessionStorage.setItem(`step ${id}`, JSON.stringify(step));
+    } catch {
+      // Nothing says which steps the browser has dropped, so all make room for the next.
+      sessionStorage.clear();
+    }
+  } catch {
+    // The address still says what is shown.
+  }
+}

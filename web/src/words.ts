@@ -32,14 +32,31 @@ export function duration(seconds: number): string {
   return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
 
+/** Nobody types the quotes in `teams."web-3"`, and a pasted address has them. */
+function bare(text: string): string {
+  return text.replaceAll('"', "").toLowerCase();
+}
+
+export function wordsOf(search: string): string[] {
+  return bare(search).split(/\s+/).filter(Boolean);
+}
+
 /** Whether every word of a search is somewhere in these texts. */
 export function matcher(search: string): (...texts: string[]) => boolean {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(search);
   return (...texts) => {
     if (words.length === 0) return true;
-    const whole = texts.join(" ").toLowerCase();
+    const whole = bare(texts.join(" "));
     return words.every((word) => whole.includes(word));
   };
+}
+
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** In the order of their names, without quotes, and with `web-2` before `web-10`. */
+export function sortedBy<T>(items: Iterable<T>, nameOf: (item: T) => string): T[] {
+  const named = Array.from(items, (item) => ({ item, name: bare(nameOf(item)) }));
+  return named.sort((a, b) => collator.compare(a.name, b.name)).map(({ item }) => item);
 }
 
 const UNSEEN = /[\p{Cc}\p{Bidi_Control}]/gu;

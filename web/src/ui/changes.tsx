@@ -1,8 +1,9 @@
 // The changes of a plan, each with its findings and its diff. The worst come first.
 
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { useAnswer } from "../api/client";
 import type { Standing, Subject } from "../api/types";
+import { adjust, useRoute } from "../route";
 import { figure, matcher, visible } from "../words";
 import { Search } from "./list";
 import { Address, Disclosure, Notice, Pending, Status, useSome } from "./parts";
@@ -64,7 +65,7 @@ interface Props extends FindingsProps {
 
 export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
   const asked = useAnswer("subjects", { key: target });
-  const [search, setSearch] = useState("");
+  const search = useRoute().q ?? "";
   const subjects = asked.data ?? NO_SUBJECTS;
   const places = useMemo(() => new Map(subjects.map(([addr], index) => [addr, index])), [subjects]);
   const [sorted, general] = useMemo(() => sortOut(findings, places), [findings, places]);
@@ -77,7 +78,7 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
     return each.reduce((earlier, next) => earlier.concat(next));
   }, [subjects, ranks, search]);
   const [shown, more] = useSome(found, CHANGES_AT_ONCE);
-  const [generalShown, moreGeneral] = useSome(general, CHANGES_AT_ONCE);
+  const [generalShown, moreGeneral] = useSome(general, CHANGES_AT_ONCE, "general");
   if (!asked.data) return <Pending asked={asked} />;
   const isAudit = target === "state";
   return (
@@ -88,9 +89,9 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
           {moreGeneral}
         </div>
       )}
-      {subjects.length > CHANGES_AT_ONCE / 2 && (
+      {(search || subjects.length > CHANGES_AT_ONCE / 2) && (
         <div class="tally">
-          <Search label="Address, type or verdict" value={search} onInput={setSearch} />
+          <Search label="Address, type or verdict" value={search} onInput={(q) => adjust({ q })} />
           {isJudged && <Tally ranks={ranks} />}
         </div>
       )}
@@ -112,7 +113,7 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
         );
         return (
           <article key={entry.index} class="card" aria-label={addr}>
-            <Disclosure summary={summary} lead={lead} open={row < open}>
+            <Disclosure name={`${action} ${addr}`} summary={summary} lead={lead} open={row < open}>
               <Detail target={target} entry={entry} asDiff={!isAudit} />
             </Disclosure>
           </article>

@@ -1,15 +1,15 @@
-// The list at the side of a view. Only the rows in sight exist, so its length costs nothing.
+// The list at the side of a view. Only the rows in sight exist, so its length costs little.
 
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useRef } from "preact/hooks";
 import { useKeys } from "../keys";
 import { Icon } from "./icon";
-
-const SPARE_ROWS = 8;
+import { useRows } from "./rows";
 
 interface Props<T> {
   label: string;
   items: T[];
+  /** The least. A row grows with its content. */
   rowHeight: number;
   keyOf: (item: T) => string;
   selected: string | undefined;
@@ -21,15 +21,23 @@ export function List<T>(props: Props<T>) {
   const { label, items, rowHeight, keyOf, selected, onSelect, children } = props;
   const id = useId();
   const box = useRef<HTMLDivElement>(null);
-  const [scrolled, setScrolled] = useState(0);
-  const current = items.findIndex((item) => keyOf(item) === selected);
+  const keys = items.map(keyOf);
+  const current = selected === undefined ? -1 : keys.indexOf(selected);
+  const { first, last, above, below, onScroll } = useRows(box, keys, rowHeight, current);
+  const takeFocus = () => box.current?.focus({ preventScroll: true });
+  // The focus follows the selection, or Enter would go to whatever was clicked last.
   const moveTo = (index: number) => {
-    const item = items[Math.max(0, Math.min(items.length - 1, index))];
-    if (item) onSelect(keyOf(item));
+    const key = keys[Math.max(0, Math.min(keys.length - 1, index))];
+    takeFocus();
+    if (key !== undefined) onSelect(key);
   };
-  useKeys({ j: () => moveTo(current + 1), k: () => moveTo(current - 1) });
+  useKeys({
+    j: () => moveTo(current + 1),
+    k: () => moveTo(current - 1),
+    Enter: enterPane,
+    Escape: () => box.current?.focus(),
+  });
   const press = (event: KeyboardEvent) => {
-    if (event.key === "Enter") document.querySelector<HTMLElement>(".pane")?.focus();
     const page = Math.floor((box.current?.clientHeight ?? 0) / rowHeight);
     const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page };
     const step = { ...steps, End: Infinity, Home: -Infinity }[event.key];
@@ -37,17 +45,8 @@ export function List<T>(props: Props<T>) {
     event.preventDefault();
     moveTo(current + step);
   };
-  useLayoutEffect(() => {
-    const view = box.current;
-    if (!view || current < 0) return;
-    const top = current * rowHeight;
-    view.scrollTop = Math.min(top, Math.max(view.scrollTop, top + rowHeight - view.clientHeight));
-  }, [current, rowHeight]);
 
-  const inSight = Math.ceil(Math.max(screen.height, innerHeight) / rowHeight);
-  const top = Math.min(Math.floor(scrolled / rowHeight), items.length - inSight);
-  const first = Math.max(0, top - SPARE_ROWS);
-  const rows = items.slice(first, first + inSight + 2 * SPARE_ROWS).map((item, offset) => {
+  const rows = items.slice(first, last).map((item, offset) => {
     const index = first + offset;
     return (
       // biome-ignore lint/a11y/useKeyWithClickEvents: the list takes the keys
@@ -59,9 +58,9 @@ export function List<T>(props: Props<T>) {
         aria-selected={index === current}
         aria-posinset={index + 1}
         aria-setsize={items.length}
-        style={{ top: `${index * rowHeight}px`, height: `${rowHeight}px` }}
+        style={{ minHeight: `${rowHeight}px` }}
         onClick={() => {
-          box.current?.focus();
+          takeFocus();
           onSelect(keyOf(item));
         }}
       >
@@ -78,11 +77,20 @@ export function List<T>(props: Props<T>) {
       aria-label={label}
       aria-activedescendant={current < 0 ? undefined : `${id}-${current}`}
       onKeyDown={press}
-      onScroll={(event) => setScrolled(event.currentTarget.scrollTop)}
+      onScroll={onScroll}
     >
-      <div style={{ height: `${items.length * rowHeight}px` }}>{rows}</div>
+      <div style={{ height: `${above}px` }} />
+      {rows}
+      <div style={{ height: `${below}px` }} />
     </div>
   );
+}
+
+function enterPane(): void {
+  const pane = document.querySelector<HTMLElement>(".pane");
+  pane?.focus({ preventScroll: true });
+  // In a narrow window it stands below the list.
+  pane?.scrollIntoView({ block: "nearest" });
 }
 
 interface SearchProps {
@@ -90,11 +98,13 @@ interface SearchProps {
   value: string;
   onInput: (value: string) => void;
   onEnter?: () => void;
+  /** Set for the second search of a view, which `/` does not lead to. */
+  isMinor?: boolean;
 }
 
-export function Search({ label, value, onInput, onEnter }: SearchProps) {
+export function Search({ label, value, onInput, onEnter, isMinor }: SearchProps) {
   const field = useRef<HTMLInputElement>(null);
-  useKeys({ "/": () => field.current?.select() });
+  useKeys(isMinor ? {} : { "/": () => field.current?.select() });
   const press = (event: KeyboardEvent) => {
     if (!["Escape", "Enter", "ArrowDown"].includes(event.key)) return;
     event.preventDefault();
@@ -115,7 +125,7 @@ export function Search({ label, value, onInput, onEnter }: SearchProps) {
         onInput={(event) => onInput(event.currentTarget.value)}
         onKeyDown={press}
       />
-      <span aria-hidden="true">
+      <span aria-hidden="true" hidden={isMinor}>
         <kbd>/</kbd>
       </span>
     </label>

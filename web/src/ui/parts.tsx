@@ -1,8 +1,9 @@
 // The small pieces that every view is made of.
 
 import type { AnchorHTMLAttributes, ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import type { Asked } from "../api/client";
+import { Scope, useKept, useKeptScroll } from "../kept";
 import { href, type Route, visit } from "../route";
 import { age, figure, visible } from "../words";
 import { Icon, type IconName } from "./icon";
@@ -141,8 +142,10 @@ export function Head(props: Parent & { title: string; lead: string; counts?: Pai
 
 /** What stands beside a list. It takes the focus, so that keys can scroll it. */
 export function Pane({ kind = "detail", children }: Parent & { kind?: "detail" | "scroll" }) {
+  const box = useRef<HTMLDivElement>(null);
+  useKeptScroll("pane", box);
   return (
-    <div class={`pane ${kind}`} tabIndex={-1}>
+    <div ref={box} class={`pane ${kind}`} tabIndex={-1}>
       {children}
     </div>
   );
@@ -158,12 +161,14 @@ export function Section({ title, note, tools, children }: SectionProps) {
         <span class="note">{note}</span>
         {tools}
       </header>
-      {children}
+      <Scope name={title}>{children}</Scope>
     </section>
   );
 }
 
 interface DisclosureProps extends Parent {
+  /** Tells it from the others in its section, so that it stays as the user left it. */
+  name: string;
   summary: ComponentChildren;
   /** Stands under the summary, open or not. */
   lead?: ComponentChildren;
@@ -173,16 +178,16 @@ interface DisclosureProps extends Parent {
 }
 
 /** Its content is made only once it is open. */
-export function Disclosure({ summary, lead, open = false, onToggle, children }: DisclosureProps) {
-  const [chosen, setChosen] = useState<boolean>();
-  const isOpen = chosen ?? open;
+export function Disclosure(props: DisclosureProps) {
+  const { name, summary, lead, open = false, onToggle, children } = props;
+  const [isOpen, setChosen] = useKept(name, open);
   const note = (open: boolean) => {
     if (open === isOpen) return;
     setChosen(open);
     onToggle?.(open);
   };
   return (
-    <>
+    <Scope name={name}>
       <details open={isOpen} onToggle={(event) => note(event.currentTarget.open)}>
         <summary>
           <Icon name="chevron" />
@@ -192,13 +197,13 @@ export function Disclosure({ summary, lead, open = false, onToggle, children }: 
         {isOpen && children}
       </details>
       {!isOpen && lead}
-    </>
+    </Scope>
   );
 }
 
-/** The first few of many, and a button for more. */
-export function useSome<T>(all: T[], step: number): [T[], ComponentChildren] {
-  const [limit, setLimit] = useState(step);
+/** The first few of many, and a button for more. A second in the same scope needs a name. */
+export function useSome<T>(all: T[], step: number, name = "shown"): [T[], ComponentChildren] {
+  const [limit, setLimit] = useKept(name, step);
   const more = all.length > limit && (
     <button type="button" class="more" onClick={() => setLimit(limit * 2)}>
       Show more <span class="note">{figure(all.length - limit)} left</span>
@@ -213,7 +218,7 @@ interface PagerProps {
 }
 
 /** The server's `PAGE`. */
-const PAGE = 50;
+export const PAGE = 50;
 
 export function Pager({ page: { from, to, total }, onTurn }: PagerProps) {
   if (to - from >= total) return null;

@@ -1,8 +1,8 @@
 // Attributes, and how they change. A withheld value never reached the page.
 
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
 import type { Leaf, Row } from "../api/types";
+import { useKept } from "../kept";
 import { count, figure, visible } from "../words";
 import { Diff } from "./code";
 import { Icon } from "./icon";
@@ -66,7 +66,7 @@ interface Props {
 }
 
 export function Values({ rows, asDiff = false, marked = [], forcing = [] }: Props) {
-  const [unfolded, setUnfolded] = useState(false);
+  const [unfolded, setUnfolded] = useKept("unfolded", false);
   const isMarked = (row: Row) => marked.some((path) => isWithin(row.path, path));
   const hasMarks = rows.some(isMarked);
   const forces = (row: Row) => row.changed && forcing.some((path) => isWithin(row.path, path));

@@ -1,8 +1,8 @@
 // Transactions: who signed them, under which rules, and what they changed.
 
-import { useState } from "preact/hooks";
 import { useAnswer, usePage } from "../api/client";
 import type { Heading, Transaction } from "../api/types";
+import { useKept } from "../kept";
 import { adjust, type Route, to } from "../route";
 import { List, Search } from "../ui/list";
 import {
@@ -121,7 +121,7 @@ function Signature({ of: { signature } }: { of: Heading }) {
 }
 
 function OpenTransaction({ id }: { id: string }) {
-  const [from, setFrom] = useState(0);
+  const [from, setFrom] = useKept("page", 0);
   const asked = usePage("transaction", { id, from: String(from) });
   const entry = asked.data;
   if (!entry) return <Pending asked={asked} />;

@@ -2,7 +2,7 @@
 
 import { useAnswer } from "../api/client";
 import type { ListedPlan } from "../api/types";
-import { adjust, type Route } from "../route";
+import { adjust, type Route, usePin } from "../route";
 import { List } from "../ui/list";
 import { Age, Chip, Empty, Head, Pane, Pending, Status } from "../ui/parts";
 import { figure } from "../words";
@@ -20,6 +20,7 @@ export function originOf({ kind, form, author }: ListedPlan): string {
 export function Plans({ route }: { route: Route }) {
   const asked = useAnswer("plans");
   const plans = asked.data;
+  usePin("plan", plans?.[0]?.key);
   if (!plans) return <Pending asked={asked} />;
   const open = route.plan ? plans.find(({ key }) => key === route.plan) : plans[0];
   const stored = plans.filter(({ kind }) => kind === "stored").length;
@@ -47,7 +48,7 @@ export function Plans({ route }: { route: Route }) {
               rowHeight={62}
               keyOf={({ key }) => key}
               selected={open?.key}
-              onSelect={(plan) => adjust({ plan })}
+              onSelect={(plan) => adjust({ plan, q: undefined })}
             >
               {(plan) => (
                 <>

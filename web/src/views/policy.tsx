@@ -127,7 +127,7 @@ function Rule({ policy: { name, status, declared, latest, versions } }: { policy
       </div>
       {declared && latest?.text && (
         <div class="card">
-          <Disclosure summary={`The text that version ${latest.seq} signed`}>
+          <Disclosure name="signed" summary={`The text that version ${latest.seq} signed`}>
             <Code text={latest.text} />
           </Disclosure>
         </div>
@@ -180,7 +180,7 @@ function Versions({ policy: { name, versions }, shown }: Props) {
         );
         return (
           <li key={v} ref={v === shown ? linked : null}>
-            <Disclosure summary={summary} open={v === shown} onToggle={onToggle}>
+            <Disclosure name={v} summary={summary} open={v === shown} onToggle={onToggle}>
               <div class="inset">
                 <div class="meta">
                   {version.text && <Digest of={version.digest} />}

@@ -45,6 +45,7 @@ export function Account({ plan, detail }: { plan: ListedPlan; detail: PlanDetail
           {saved.policy_edits.map(({ name, effect, old_terms, ...edited }) => (
             <div key={name} class="card">
               <Disclosure
+                name={name}
                 summary={
                   <>
                     <code class="name grow">{name}</code>

@@ -1,8 +1,9 @@
 // The verdict on each target, and below them the changes and the document of the chosen one.
 
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { usePage } from "../../api/client";
 import type { Finding, ListedPlan, Outcome, Place } from "../../api/types";
+import { useKept } from "../../kept";
 import { adjust, type Route } from "../../route";
 import { Changes } from "../../ui/changes";
 import { Code } from "../../ui/code";
@@ -124,7 +125,7 @@ function Target({ plan, outcome }: { plan: ListedPlan | undefined; outcome: Outc
 }
 
 function Document({ target }: { target: string }) {
-  const [index, setIndex] = useState(0);
+  const [index, setIndex] = useKept("page", 0);
   const asked = usePage("document", { key: target, index: String(index) });
   if (!asked.data) return <Pending asked={asked} />;
   return (

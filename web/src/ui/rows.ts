@@ -1,0 +1,53 @@
+// Which rows of a long list are in sight. A row grows so that no name in it is cut, so its height
+// is a guess until it has been drawn once.
+
+import type { RefObject } from "preact";
+import { useLayoutEffect, useReducer, useRef } from "preact/hooks";
+
+const SPARE_ROWS = 8;
+
+/** Keeps the row at `current` in sight whenever it changes. */
+export function useRows(
+  box: RefObject<HTMLElement | null>,
+  keys: string[],
+  least: number,
+  current: number,
+) {
+  const [, render] = useReducer<number, void>((renders) => renders + 1, 0);
+  const known = useRef({ heights: new Map<string, number>(), revealed: -1 }).current;
+  const tops = [0];
+  for (const key of keys) tops.push((tops.at(-1) ?? 0) + (known.heights.get(key) ?? least));
+  const topOf = (index: number) => tops[index] ?? 0;
+
+  const inSight = Math.ceil(Math.max(screen.height, innerHeight) / least);
+  const scrolled = box.current?.scrollTop ?? 0;
+  const topmost = tops.findLastIndex((top) => top <= scrolled);
+  const first = Math.max(0, Math.min(topmost, keys.length - inSight) - SPARE_ROWS);
+  const last = Math.min(keys.length, first + inSight + 2 * SPARE_ROWS);
+
+  useLayoutEffect(() => {
+    const view = box.current;
+    if (!view) return;
+    let hasMoved = false;
+    for (const [offset, row] of view.querySelectorAll("[role=option]").entries()) {
+      const [key = "", { height }] = [keys[first + offset], row.getBoundingClientRect()];
+      if (Math.abs(height - (known.heights.get(key) ?? least)) < 0.5) continue;
+      known.heights.set(key, height);
+      hasMoved = true;
+    }
+    if (!hasMoved && current >= 0 && known.revealed !== current) {
+      const [before, lowest] = [view.scrollTop, topOf(current + 1) - view.clientHeight];
+      view.scrollTop = Math.min(topOf(current), Math.max(before, lowest));
+      hasMoved = view.scrollTop !== before;
+    }
+    if (hasMoved) render();
+    else known.revealed = current;
+  });
+  return {
+    first,
+    last,
+    above: topOf(first),
+    below: topOf(keys.length) - topOf(last),
+    onScroll: () => render(),
+  };
+}
