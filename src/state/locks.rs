@@ -177,6 +177,12 @@ impl Snapshot {
         locks
     }
 
+    /// The transactions that are under way. One that dies leaves this list, and makes no new head.
+    pub fn running(&self) -> Vec<TxnId> {
+        let live = self.holders.iter().filter(|holder| !holder.stale);
+        live.map(|holder| holder.id().clone()).collect()
+    }
+
     /// Whether any transaction has a lease, even a stale one.
     pub fn has_leases(&self) -> bool {
         !self.holders.is_empty()

@@ -42,7 +42,7 @@ pub use keys::{AccessSearch, IdentityFile, Keychain, NewIdentity, ReadersFile};
 pub use keys::{Member, ReaderKey, Recovery, Role, SigningKey, Split};
 pub use location::{AssumeRole, Location, S3Location};
 pub use locks::Lock;
-pub use log::{LogEntry, Run, SignatureStatus, Word};
+pub use log::{LogEntry, Run, SignatureStatus, Word, last_change};
 pub use open::{Need, Opener, State};
 pub use plans::{Approval, Demand, Outline, SealedPlan, StoredPlan};
 pub use policies::{PolicyEdit, PolicyVersion};

@@ -12,7 +12,8 @@ import { toggleTheme } from "./theme";
 import { Help } from "./ui/help";
 import { Icon } from "./ui/icon";
 import { Empty, Link, Notice } from "./ui/parts";
-import { Log } from "./views/log";
+import { Log } from "./views/log/log";
+import { Picture } from "./views/picture/estate";
 import { Plans } from "./views/plans";
 import { Policies } from "./views/policies";
 import { Resources } from "./views/resources";
@@ -31,6 +32,7 @@ const TABS: Tab[] = [
   POLICIES,
   STUDIO,
   { title: "Resources", key: "r", home: to.resource(), View: Resources },
+  { title: "Picture", key: "g", home: to.picture(), View: Picture },
   { title: "Plans", key: "p", home: to.plan(), View: Plans },
   { title: "Log", key: "l", home: to.transaction(), View: Log },
 ];
@@ -40,8 +42,11 @@ export function App() {
   const { data: overview, error, epoch } = useWatch();
   const help = useRef<HTMLDialogElement>(null);
   const tab = route.ps ? STUDIO : (TABS.find(({ home }) => home.view === route.view) ?? POLICIES);
-  // The open policy goes along to the studio and back.
-  const wayTo = ({ home }: Tab) => (home.view === "policies" ? { ...home, pol: route.pol } : home);
+  // The open policy goes along to the studio and back, and the open plan to the picture and back.
+  const wayTo = ({ home }: Tab): Route => {
+    if (home.view === "policies") return { ...home, pol: route.pol };
+    return "plan" in home ? { ...home, plan: route.plan } : home;
+  };
   const showHelp = () => help.current?.showModal();
   const go = (there: Route) => {
     // A tab's link that kept the focus would take the next Enter.

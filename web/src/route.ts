@@ -132,5 +132,6 @@ export const to = {
   studio: (pol?: string, from?: string): Route => ({ view: "policies", pol, ps: "1", from }),
   resource: (res?: string): Route => ({ view: "resources", res }),
   plan: (plan?: string): Route => ({ view: "plans", plan }),
+  picture: (plan?: string): Route => ({ view: "picture", plan }),
   transaction: (txn?: string): Route => ({ view: "log", txn }),
 };

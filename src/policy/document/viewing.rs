@@ -51,6 +51,16 @@ impl Document {
         (self.changes.iter()).map(|change| [&*change.addr, &*change.type_name, change.action])
     }
 
+    /// Every change, with only these of its keys.
+    pub fn outlines(&self, keys: &[&str]) -> Result<Vec<Data>, Diagnostic> {
+        let mut wanted = Selection::default();
+        for &key in keys {
+            let path = [Some(List::Changes.key().into()), None, Some(key.into())];
+            wanted.add(&path, Selection::All);
+        }
+        self.entries(&Vec::from_iter(0..self.len()), &wanted)
+    }
+
     /// What a rule sees, with only those of these changes that exist.
     pub fn excerpt(&self, changes: Range<usize>) -> Result<Data, Diagnostic> {
         let range = changes.start.min(self.len())..changes.end.min(self.len());

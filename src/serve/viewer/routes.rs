@@ -12,7 +12,7 @@ use futures::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::api::{self, completion, log, plans, policies, resources, studio};
+use super::api::{self, completion, log, overlay, plans, policies, resources, studio};
 use super::assets::ASSETS;
 use super::guard::{self, Guard};
 use super::{Result, ViewerError, Workspace};
@@ -36,6 +36,9 @@ pub fn router(workspace: Arc<Workspace>, guard: Guard) -> Router {
         .route("/api/document", read(plans::document))
         .route("/api/log", read(log::list))
         .route("/api/transaction", read(log::one))
+        .route("/api/writer", read(log::writer))
+        .route("/api/links", read(overlay::links))
+        .route("/api/overlay", read(overlay::changes))
         .route("/api/studio/names", read(completion::names))
         .route("/api/studio/type", read(completion::attributes))
         .route("/api/studio/judge", post(judge))

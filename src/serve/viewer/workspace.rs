@@ -10,7 +10,7 @@ use pravo_cue::load::Tags;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use super::memo::{Memo, Stamp, hold};
+use super::memo::{Memo, Stamp, hold, stamp};
 use super::plans::{Opened, Shelf};
 use super::root::Outline;
 use super::schemas::{Caches, KnownTypes};
@@ -21,7 +21,7 @@ use crate::engine::run::infer_references;
 use crate::engine::run::judge::recorded_resources;
 use crate::policy::Document;
 use crate::providers::Functions;
-use crate::state::{Digest, LogEntry, Snapshot, State, Status};
+use crate::state::{Digest, LogEntry, Snapshot, State, TxnId};
 
 /// A runaway rule keeps its turn until it meets a limit, and its correction must not wait for that.
 const JUDGES: usize = 3;
@@ -34,8 +34,17 @@ pub struct Workspace {
     runtime: Handle,
     outline: Mutex<Option<Arc<Outline>>>,
     types: Memo<Caches, KnownTypes>,
-    estate: Memo<(Option<Digest>, Caches), Estate>,
-    log: Memo<Option<Digest>, Vec<LogEntry>>,
+    /// Of the stored plans and their approvals, when they were last looked at.
+    stored: Mutex<Option<Digest>>,
+    estate: Memo<(Moment, Option<Digest>, Caches), Estate>,
+    log: Memo<Moment, Vec<LogEntry>>,
+}
+
+/// A head, and the transactions that are running on it. A run can die without a new head.
+type Moment = (Option<Digest>, Vec<TxnId>);
+
+fn moment(snapshot: &Snapshot) -> Moment {
+    (snapshot.id(), snapshot.running())
 }
 
 /// One head of the state, and all that follows from it.
@@ -59,6 +68,7 @@ impl Workspace {
             runtime: Handle::current(),
             outline: Mutex::default(),
             types: Memo::default(),
+            stored: Mutex::default(),
             estate: Memo::default(),
             log: Memo::default(),
         }
@@ -75,6 +85,18 @@ impl Workspace {
     /// Looks at the store for a newer head.
     pub fn reload(&self) -> Result<Snapshot> {
         Ok(self.wait(self.state().reload())?)
+    }
+
+    /// Differs whenever the state, a stored plan, an approval or a plan file does.
+    pub fn news(&self, snapshot: &Snapshot) -> Digest {
+        // A store that cannot be listed says so in the list of plans, and the rest still shows.
+        let stored = self.wait(self.state().stamp_of_plans()).ok();
+        *hold(&self.stored) = stored;
+        let files = self.plan_files().into_iter();
+        let files = files.map(|name| (stamp(&self.settings.directory.join(&name)), name));
+        // Only compared within this run, so any faithful text will do.
+        let all = format!("{:?}", (moment(snapshot), stored, Vec::from_iter(files)));
+        Digest::of(all.as_bytes())
     }
 
     pub fn has_values(&self) -> bool {
@@ -114,7 +136,8 @@ impl Workspace {
         let caches = self.settings.installer.schema_caches(unreleased);
         let types = (self.types).get(caches.clone(), || Ok(KnownTypes::open(&caches)))?;
         let snapshot = self.state().snapshot();
-        self.estate.get((snapshot.id(), caches), || {
+        let key = (moment(&snapshot), *hold(&self.stored), caches);
+        self.estate.get(key, || {
             Ok(Estate {
                 veil: Veil::of_state(types.clone(), &snapshot, &self.state().run().secrets),
                 plans: Mutex::default(),
@@ -139,16 +162,12 @@ impl Workspace {
     /// Newest first.
     pub fn log(&self) -> Result<Arc<Vec<LogEntry>>> {
         let read = || Ok(self.wait(self.state().log())?);
-        let head = self.state().snapshot().id();
-        let log = self.log.get(head, read)?;
-        // A run can die, and so change its status, without a new head.
-        match log.iter().any(|entry| entry.status == Status::Running) {
-            true => read().map(Arc::new),
-            false => Ok(log),
-        }
+        self.log.get(moment(&self.state().snapshot()), read)
     }
 
     pub fn warm_up(&self) -> Result<()> {
+        // Otherwise the page's first look at the stored plans would make it all be done again.
+        self.news(&self.state().snapshot());
         let estate = self.estate()?;
         estate.types.catalog()?;
         estate.audit().map(drop)

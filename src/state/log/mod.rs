@@ -1,5 +1,6 @@
 //! The log of transactions: reading it, and checking its signatures.
 
+mod follow;
 mod read;
 mod withhold;
 mod write;
@@ -14,6 +15,7 @@ use super::keys::{Domain, Signed, Signer};
 use super::locks::Holder;
 use super::store::gather;
 use super::{Digest, Error, Kind, LoggedChange, PlanId, Result, Snapshot, State, Status, TxnId};
+pub use follow::last_change;
 use read::{Filter, LogReader};
 pub use write::{Run, Word};
 

@@ -6,15 +6,20 @@ use crate::model::{SENSITIVE, Secrets};
 
 impl LogEntry {
     pub fn withhold(&mut self, secrets: &Secrets, is_sensitive_tag: impl Fn(&str) -> bool) {
-        self.command = secrets.mask_copies(&without_tags(&self.command, is_sensitive_tag));
-        self.reason = self
-            .reason
-            .as_ref()
-            .map(|reason| secrets.mask_quotations(reason));
+        self.command = self.shown_command(secrets, is_sensitive_tag);
+        self.reason = self.shown_reason(secrets);
         let diffs = self.changes.iter_mut().flat_map(|change| &mut change.diff);
         for text in self.error.iter_mut().chain(&mut self.notes).chain(diffs) {
             *text = secrets.mask_copies(text);
         }
+    }
+
+    pub fn shown_command(&self, secrets: &Secrets, is_sensitive: impl Fn(&str) -> bool) -> String {
+        secrets.mask_copies(&without_tags(&self.command, is_sensitive))
+    }
+
+    pub fn shown_reason(&self, secrets: &Secrets) -> Option<String> {
+        Some(secrets.mask_quotations(self.reason.as_ref()?))
     }
 }
 

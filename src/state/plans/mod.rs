@@ -122,6 +122,14 @@ impl State {
         same.ok_or_else(|| Error::Impossible(format!("the id {} is taken; plan again", plan.id)))
     }
 
+    /// Differs whenever a plan is stored, approved or removed, none of which makes a new head.
+    pub async fn stamp_of_plans(&self) -> Result<Digest> {
+        let listed = self.store().list(FOLDER).await?.into_iter();
+        let mut files = Vec::from_iter(listed.map(|it| format!("{} {}\n", it.name, it.modified)));
+        files.sort();
+        Ok(Digest::of(files.concat().as_bytes()))
+    }
+
     /// Newest first.
     pub async fn stored_plans(&self) -> Result<Vec<StoredPlan>> {
         let opened = self.open_all_stored(&self.snapshot()).await?;

@@ -98,13 +98,15 @@ impl Server {
         let lists = "overview policies resources outputs plans log studio/names";
         let mut paths = Vec::from_iter(lists.split(' ').map(String::from));
         for addr in each("resources", "addr") {
-            paths.push(format!("resource?addr={addr}"));
+            paths.extend(["resource", "writer"].map(|it| format!("{it}?addr={addr}")));
         }
-        for id in each("log", "id") {
+        for entry in self.get("log")["found"].as_array().unwrap() {
+            let id = entry["id"].as_str().unwrap();
             paths.push(format!("transaction?id={id}"));
         }
         for key in each("plans", "key").iter().chain([&"state".to_owned()]) {
             paths.extend(["plan", "subjects", "document"].map(|it| format!("{it}?key={key}")));
+            paths.extend(["links", "overlay"].map(|it| format!("{it}?key={key}")));
             let subjects = self.get(&format!("subjects?key={key}"));
             let indices = 0..subjects.as_array().unwrap().len();
             paths.extend(indices.map(|index| format!("change?key={key}&index={index}")));

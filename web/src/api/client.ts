@@ -57,9 +57,9 @@ export function useAnswer<Path extends keyof Answers>(
 export function usePage<Path extends keyof Answers>(
   path: Path,
   query: Query,
-): Asked<Answers[Path]> {
+): Asked<Answers[Path]> & { isBehind: boolean } {
   const asked = useAnswer(path, query);
   const last = useRef(asked);
   if (asked.data || asked.error) last.current = asked;
-  return last.current;
+  return { ...last.current, isBehind: last.current !== asked };
 }

@@ -3,7 +3,7 @@
 export interface Overview {
   root: string;
   state: string;
-  head: string | null;
+  news: string;
   sealed: boolean;
   identity: string | null;
   has_values: boolean;
@@ -86,8 +86,6 @@ export interface ResourceDetail {
   provider_version: string;
   revision: number;
   created: string;
-  updated: string;
-  transaction: string;
   protected: boolean;
   has_schema: boolean;
   attributes: Row[] | null;
@@ -183,28 +181,54 @@ export interface Heading {
     signer?: string;
     claimed?: string;
   };
-  /** Each as `NAME@SEQ:DIGEST`. */
-  policies: string[];
+  actor: string | null;
+  command: string;
+  reason: string | null;
+  git_revision: string | null;
+  plan: string | null;
+  policy_changes: { name: string; action: "added" | "changed" | "removed"; version: number }[];
+  /** How many it wrote. */
+  records: number;
+}
+
+export interface Log {
+  /** Each with a few of the addresses that it wrote. */
+  found: (Heading & { addresses: string[] })[];
+  total: number;
+  verified: number;
+  rejected: number;
 }
 
 export interface Transaction {
   heading: Heading;
-  command: string;
   host: string;
   finished: string | null;
   error: string | null;
-  actor: string | null;
-  reason: string | null;
-  git_revision: string | null;
-  plan: string | null;
   plan_digest: string | null;
   approvers: string[];
-  policy_changes: { name: string; action: "added" | "changed" | "removed"; version: number }[];
+  /** Each as `NAME@SEQ:DIGEST`. */
+  policies: string[];
   notes: string[];
-  changes: { addr: string; action: string; revision: number | null; attributes: string[] }[];
-  from: number;
-  to: number;
-  total: number;
+  changes: {
+    addr: string;
+    /** Where its record is now, if it still has one. */
+    record: string | null;
+    action: string;
+    revision: number | null;
+    attributes: string[];
+  }[];
+}
+
+/** A change as the picture needs it. `listed` is its address as the plan spells it. */
+export interface Planned {
+  addr: string;
+  listed: string;
+  type: string;
+  mode: string;
+  action: string;
+  moves: boolean;
+  record: string | null;
+  dependencies: string[];
 }
 
 export interface Fault {
@@ -251,7 +275,10 @@ export interface Answers {
   subjects: Subject[];
   change: Change;
   document: { from: number; to: number; total: number; text: string };
-  log: Heading[];
+  log: Log;
+  writer: { last: { heading: Heading; action: string } | null };
+  links: Record<string, string>;
+  overlay: Planned[];
   transaction: Transaction;
   "studio/names": Names;
   "studio/type": Shape;

@@ -1,5 +1,5 @@
-// Keeps the page current: an apply in a terminal shows within seconds, and an edit to the root
-// as soon as the user comes back from their editor.
+// Keeps the page current: an apply, its death, a plan or an approval shows within seconds, and an
+// edit to the root as soon as the user comes back from their editor.
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Asked, ask, messageOf } from "./client";
@@ -14,7 +14,7 @@ export function useWatch(): Asked<Overview> & { epoch: number } {
       try {
         const data = await ask("overview");
         setWatch((old) => {
-          const isNews = old.data && (isBack || old.error || old.data.head !== data.head);
+          const isNews = old.data && (isBack || old.error || old.data.news !== data.news);
           return old.data && !isNews ? old : { data, epoch: old.epoch + Number(Boolean(isNews)) };
         });
       } catch (failure) {

@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 import { useAnswer } from "../api/client";
 import type { Standing, Subject } from "../api/types";
 import { adjust, useRoute } from "../route";
-import { figure, matcher, visible } from "../words";
+import { figure, matcher, sortedBy, visible } from "../words";
 import { Search } from "./list";
 import { Address, Disclosure, Notice, Pending, Status, useSome } from "./parts";
 import { Values } from "./values";
@@ -40,9 +40,9 @@ function sortOut(findings: Attributed[], places: Map<string, number>): [Sorted, 
 }
 
 /** The places of the changes that have each standing, from worst to best. */
-function rank(subjects: Subject[], sorted: Sorted): Map<Standing, number[]> {
+function rank(order: number[], sorted: Sorted): Map<Standing, number[]> {
   const ranks = new Map(STANDINGS.map((standing): [Standing, number[]] => [standing, []]));
-  for (const index of subjects.keys()) {
+  for (const index of order) {
     const findings = sorted.get(index);
     ranks.get(findings ? worstOf(findings) : "holds")?.push(index);
   }
@@ -69,7 +69,13 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
   const subjects = asked.data ?? NO_SUBJECTS;
   const places = useMemo(() => new Map(subjects.map(([addr], index) => [addr, index])), [subjects]);
   const [sorted, general] = useMemo(() => sortOut(findings, places), [findings, places]);
-  const ranks = useMemo(() => rank(subjects, sorted), [subjects, sorted]);
+  const order = useMemo(
+    () => sortedBy(subjects.keys(), (at) => subjects[at]?.[0] ?? ""),
+    [subjects],
+  );
+  const ranks = useMemo(() => rank(order, sorted), [order, sorted]);
+  const links = useAnswer("links", { key: target }).data;
+  const records = useMemo(() => new Map(Object.entries(links ?? {})), [links]);
   const found = useMemo(() => {
     const matches = matcher(search);
     const each = [...ranks].map(([standing, all]) =>
@@ -100,7 +106,7 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
         const entry = { index, findings: sorted.get(index) ?? [] };
         const summary = (
           <>
-            <Address of={addr} />
+            <Address of={addr} record={records.get(addr)} />
             <span class="note grow">{visible(type)}</span>
             {!isAudit && <Status word={action} />}
             {(isJudged || entry.findings.length > 0) && (

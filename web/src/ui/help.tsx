@@ -5,7 +5,7 @@ const OTHERS = [
   ["Enter", "From the list into what is open"],
   ["/", "Search"],
   ["e", "Into the studio's editor"],
-  ["Esc", "Out of the editor or the search"],
+  ["Esc", "Back to the list, or out of the editor"],
   ["Ctrl Space", "Complete a name"],
   ["F8", "Next mark in the rule"],
   ["t", "Light or dark"],

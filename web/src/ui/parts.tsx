@@ -4,7 +4,7 @@ import type { AnchorHTMLAttributes, ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
 import type { Asked } from "../api/client";
 import { Scope, useKept, useKeptScroll } from "../kept";
-import { href, type Route, visit } from "../route";
+import { href, type Route, to, visit } from "../route";
 import { age, figure, visible } from "../words";
 import { Icon, type IconName } from "./icon";
 
@@ -70,12 +70,12 @@ export function Choice({ label, value, onChange, children }: ChoiceProps) {
   );
 }
 
-/** Addresses differ at their ends, so one that does not fit loses its beginning. */
-export function Address({ of }: { of: string }) {
+/** It leads to `record`, if one is given. One that does not fit wraps between its steps. */
+export function Address({ of, record }: { of: string; record?: string | null | undefined }) {
+  const steps = visible(of).split(/(?=[.[/])/);
+  const text = steps.map((step, index) => [index > 0 && <wbr key={index} />, step]);
   return (
-    <code class="address" title={of}>
-      <bdi dir="ltr">{visible(of)}</bdi>
-    </code>
+    <code class="address">{record ? <Link to={to.resource(record)}>{text}</Link> : text}</code>
   );
 }
 

@@ -2,9 +2,9 @@
 
 import { useAnswer } from "../api/client";
 import type { ListedPlan } from "../api/types";
-import { adjust, type Route, usePin } from "../route";
+import { adjust, type Route, to, usePin } from "../route";
 import { List } from "../ui/list";
-import { Age, Chip, Empty, Head, Pane, Pending, Status } from "../ui/parts";
+import { Age, Chip, Empty, Head, Link, Pane, Pending, Status } from "../ui/parts";
 import { figure } from "../words";
 import { Account } from "./plan/account";
 
@@ -107,6 +107,7 @@ function OpenPlan({ plan }: { plan: ListedPlan }) {
         <div class="meta">
           <PlanStatus plan={plan} />
           <span>{originOf(plan)}</span>
+          {!plan.error && <Link to={to.picture(plan.key)}>How far it reaches</Link>}
           {asked.data?.reason && <q>{asked.data.reason}</q>}
         </div>
       </header>

@@ -2,7 +2,7 @@
 
 import { useMemo } from "preact/hooks";
 import { useAnswer } from "../api/client";
-import type { Overview } from "../api/types";
+import type { Overview, Resource } from "../api/types";
 import { adjust, type Route, to } from "../route";
 import { List, Search } from "../ui/list";
 import {
@@ -20,13 +20,14 @@ import {
   Status,
 } from "../ui/parts";
 import { Values } from "../ui/values";
-import { figure, matcher, visible } from "../words";
-import { type Graph, graphOf, Picture } from "./picture";
+import { figure, matcher, sortedBy, visible } from "../words";
+import { authorOf } from "./log/heading";
+import { type Graph, graphOf } from "./picture/graph";
+import { Neighbours } from "./picture/neighbours";
 
 export function Resources({ route, overview }: { route: Route; overview: Overview }) {
   const asked = useAnswer("resources");
-  const all = asked.data;
-  const graph = useMemo(() => graphOf(all ?? []), [all]);
+  const all = useMemo(() => asked.data && sortedBy(asked.data, ({ addr }) => addr), [asked.data]);
   const found = useMemo(() => {
     const matches = matcher(route.q ?? "");
     return (all ?? []).filter((it) => matches(it.addr, it.type, it.provider, it.mode, ...it.marks));
@@ -79,22 +80,16 @@ export function Resources({ route, overview }: { route: Route; overview: Overvie
             )}
           </List>
         </aside>
-        {route.res ? (
-          <Pane key={route.res}>
-            <OpenResource addr={route.res} graph={graph} />
-          </Pane>
-        ) : (
-          <Summary graph={graph} />
-        )}
+        {route.res ? <Open addr={route.res} all={all} /> : <Summary all={all} />}
       </div>
     </>
   );
 }
 
-function Summary({ graph }: { graph: Graph }) {
+function Summary({ all }: { all: Resource[] }) {
   const outputs = useAnswer("outputs");
   const counts = new Map<string, number>();
-  for (const type of graph.types.values()) counts.set(type, (counts.get(type) ?? 0) + 1);
+  for (const { type } of all) counts.set(type, (counts.get(type) ?? 0) + 1);
   if (counts.size === 0 && !outputs.data?.length) {
     return (
       <Empty title="Nothing is recorded">
@@ -102,7 +97,7 @@ function Summary({ graph }: { graph: Graph }) {
       </Empty>
     );
   }
-  const types = [...counts].sort((a, b) => b[1] - a[1]);
+  const types = sortedBy(counts, ([type]) => type).sort((a, b) => b[1] - a[1]);
   return (
     <Pane>
       {outputs.error && <Pending asked={outputs} />}
@@ -113,7 +108,14 @@ function Summary({ graph }: { graph: Graph }) {
           </div>
         </Section>
       )}
-      <Section title="Types">
+      <Section
+        title="Types"
+        tools={
+          <Link class="quiet" to={to.picture()}>
+            Picture of the estate
+          </Link>
+        }
+      >
         <ul class="card rows">
           {types.map(([type, number]) => (
             <li key={type}>
@@ -121,7 +123,7 @@ function Summary({ graph }: { graph: Graph }) {
                 <code>{type}</code>
               </Link>
               <span class="grow">
-                <span class="share" style={{ width: `${(100 * number) / graph.types.size}%` }} />
+                <span class="share" style={{ width: `${(100 * number) / all.length}%` }} />
               </span>
               <span class="figure">{figure(number)}</span>
             </li>
@@ -132,10 +134,37 @@ function Summary({ graph }: { graph: Graph }) {
   );
 }
 
+/** It outlives the open resource, and so does its graph. */
+function Open({ addr, all }: { addr: string; all: Resource[] }) {
+  const graph = useMemo(() => graphOf(all), [all]);
+  return (
+    <Pane key={addr}>
+      <OpenResource addr={addr} graph={graph} />
+    </Pane>
+  );
+}
+
+/** Who changed the object. A refresh, a move or a new record of the same object is not that. */
+function Writer({ addr }: { addr: string }) {
+  const { data, error } = useAnswer("writer", { addr });
+  if (!data) return <span class="note">{error ?? "…"}</span>;
+  if (!data.last) return <span class="note">The log does not say</span>;
+  const { heading, action } = data.last;
+  return (
+    <>
+      <Link to={to.transaction(heading.id)}>{authorOf(heading)}</Link>{" "}
+      <span class="note">
+        {action}, <Age time={heading.started} />
+      </span>
+    </>
+  );
+}
+
 function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
   const asked = useAnswer("resource", { addr });
   if (!asked.data) return <Pending asked={asked} />;
-  const { resource, attributes, has_schema, transaction, ...record } = asked.data;
+  const { resource, attributes, has_schema, ...record } = asked.data;
+  const centre = graph.get(resource.addr);
   return (
     <>
       <header>
@@ -149,6 +178,7 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
           {record.protected && <Chip icon="lock">prevent_destroy</Chip>}
           <code>{resource.type}</code>
           <span>{`${record.provider_source} ${record.provider_version}`}</span>
+          <Link to={{ ...to.transaction(), q: resource.addr }}>Find in the log</Link>
         </div>
       </header>
       <Cells
@@ -156,16 +186,10 @@ function OpenResource({ addr, graph }: { addr: string; graph: Graph }) {
           ["Mode", resource.mode],
           ["Revision", record.revision],
           ["Created", <Age key="created" time={record.created} />],
-          ["Updated", <Age key="updated" time={record.updated} />],
-          [
-            "Last written by",
-            <Link key="writer" to={to.transaction(transaction)}>
-              {transaction}
-            </Link>,
-          ],
+          ["Last written by", <Writer key="writer" addr={resource.addr} />],
         ]}
       />
-      <Picture centre={resource.addr} graph={graph} />
+      {centre && <Neighbours centre={centre} />}
       <Section title="Attributes">
         {!attributes && (
           <Notice tone="info">

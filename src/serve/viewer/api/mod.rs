@@ -2,6 +2,7 @@
 
 pub mod completion;
 pub mod log;
+pub mod overlay;
 pub mod plans;
 pub mod policies;
 pub mod resources;
@@ -16,14 +17,14 @@ use super::{Result, Workspace};
 #[derive(Deserialize)]
 pub struct Nothing {}
 
-/// What every view shows around itself. `head` changes whenever the state does.
+/// What every view shows around itself. When `news` changes, the page asks for all else again.
 pub fn overview(workspace: &Workspace, _: Nothing) -> Result<Value> {
     let (snapshot, state) = (workspace.reload()?, workspace.state());
     let directory = fs_err::canonicalize(&workspace.settings.directory)?;
     Ok(json!({
         "root": directory.file_name().unwrap_or_default().to_string_lossy(),
         "state": state.location().to_string(),
-        "head": snapshot.id(),
+        "news": workspace.news(&snapshot),
         "sealed": snapshot.is_sealed(),
         "identity": state.signer(),
         "has_values": workspace.has_values(),

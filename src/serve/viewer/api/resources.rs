@@ -1,7 +1,5 @@
 //! The records of the state, and its outputs.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -9,7 +7,7 @@ use super::Nothing;
 use crate::model::{Address, Mode};
 use crate::serve::viewer::rows::{Row, rows};
 use crate::serve::viewer::{Result, ViewerError, Workspace};
-use crate::state::{Mark, Record};
+use crate::state::{Mark, Record, Snapshot};
 
 #[derive(Serialize)]
 pub struct Listed {
@@ -25,12 +23,14 @@ pub struct Listed {
 
 #[derive(Deserialize)]
 pub struct Which {
-    addr: String,
+    pub(super) addr: String,
 }
 
 /// Needs neither the root nor a value, so it waits for neither.
 pub fn list(workspace: &Workspace, _: Nothing) -> Result<Vec<Listed>> {
-    Ok(workspace.reload()?.records().map(Listed::of).collect())
+    let snapshot = workspace.reload()?;
+    let records = snapshot.records();
+    Ok(records.map(|it| Listed::of(it, &snapshot)).collect())
 }
 
 pub fn one(workspace: &Workspace, Which { addr }: Which) -> Result<Value> {
@@ -40,13 +40,11 @@ pub fn one(workspace: &Workspace, Which { addr }: Which) -> Result<Value> {
     let facts = &record.resource.facts;
     let attributes = || rows(None, Some(&estate.veil.cover_record(record)));
     Ok(json!({
-        "resource": Listed::of(record),
+        "resource": Listed::of(record, &estate.snapshot),
         "provider_source": facts.provider_source,
         "provider_version": facts.provider_version,
         "revision": record.version.revision,
         "created": record.created,
-        "updated": record.updated,
-        "transaction": record.transaction,
         "protected": facts.lifecycle.prevent_destroy,
         "has_schema": estate.types.get(facts.mode, &facts.type_name).is_some(),
         "attributes": workspace.has_values().then(attributes),
@@ -65,7 +63,7 @@ pub fn outputs(workspace: &Workspace, _: Nothing) -> Result<Vec<Row>> {
 }
 
 impl Listed {
-    fn of(record: &Arc<Record>) -> Listed {
+    fn of(record: &Record, snapshot: &Snapshot) -> Listed {
         let facts = &record.resource.facts;
         let mark = facts.mark.map(|mark| match mark {
             Mark::Drifted => "drifted",
@@ -73,7 +71,13 @@ impl Listed {
             Mark::Unfinished => "unfinished",
         });
         let tainted = facts.tainted.then_some("tainted");
-        let marks = [mark, tainted, facts.deposed.then_some("deposed")];
+        let unsettled = snapshot.is_unsettled(&record.address);
+        let marks = [
+            mark,
+            tainted,
+            facts.deposed.then_some("deposed"),
+            unsettled.then_some("unsettled"),
+        ];
         Listed {
             addr: record.address.clone(),
             type_name: facts.type_name.clone(),

@@ -1,0 +1,53 @@
+//! Following one resource through the log, across its moves.
+
+use super::LogEntry;
+use crate::model::Address;
+use crate::state::LoggedChange;
+
+const MOVE: &str = "move";
+/// The actions that write a record and leave its object as it is.
+const BOOKKEEPING: [&str; 3] = ["refresh", "rewrite", MOVE];
+
+impl LoggedChange {
+    pub fn is_bookkeeping(&self) -> bool {
+        BOOKKEEPING.contains(&self.action.as_str())
+    }
+}
+
+impl LogEntry {
+    /// From where to where. A move is logged as its origin and then its destination, both with the
+    /// revision that the record had. A later write to either address replaces only the action.
+    pub fn moves(&self) -> impl Iterator<Item = (&Address, &Address)> {
+        let pairs = self.changes.iter().zip(self.changes.iter().skip(1));
+        let moves = pairs.filter(|(from, to)| {
+            let was_left = match from.after_revision {
+                None => from.action == MOVE,
+                Some(_) => from.action == "create" && to.action == MOVE,
+            };
+            was_left && from.before_revision.is_some() && from.before_revision == to.before_revision
+        });
+        moves.map(|(from, to)| (&from.addr, &to.addr))
+    }
+}
+
+/// The last change to the object that is now at `address`, in a log that has the newest first.
+/// A move whose origin the log does not tell stands for whatever came before it.
+pub fn last_change<'a>(
+    log: &'a [LogEntry],
+    mut address: &'a Address,
+) -> Option<(&'a LogEntry, &'a LoggedChange)> {
+    for entry in log {
+        let Some(change) = entry.changes.iter().find(|it| it.addr == *address) else {
+            continue;
+        };
+        if !change.is_bookkeeping() {
+            return Some((entry, change));
+        }
+        match entry.moves().find(|(_, to)| *to == address) {
+            Some((from, _)) => address = from,
+            None if change.action == MOVE => return Some((entry, change)),
+            None => {}
+        }
+    }
+    None
+}

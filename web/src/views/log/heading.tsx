@@ -1,0 +1,36 @@
+// What is said of a transaction wherever it is named.
+
+import type { Heading } from "../../api/types";
+import { Chip } from "../../ui/parts";
+import { visible } from "../../words";
+
+/** Anyone may give any `--actor`, so the signer is named beside it. */
+export function authorOf({ signature, user, actor }: Heading): string {
+  const signer = signature.signer ?? signature.claimed ?? user;
+  return visible(actor && actor !== signer ? `${actor} via ${signer}` : signer);
+}
+
+export function titleOf({ kind, status, summary }: Heading): string {
+  const name = kind.charAt(0).toUpperCase() + kind.slice(1);
+  if (status === "rejected") return `${name}: refused before any change`;
+  return summary ? `${name}: ${summary}` : name;
+}
+
+export function Signature({ of: { signature } }: { of: Heading }) {
+  switch (signature.status) {
+    case "verified":
+      return <Chip tone="good" icon="check">{`signed by ${signature.signer}`}</Chip>;
+    case "key_not_in_file":
+      return (
+        <Chip tone="warn">{`signed as ${signature.claimed}, by a key not in the readers file`}</Chip>
+      );
+    case "unsigned":
+      return <Chip>unsigned</Chip>;
+    case "invalid":
+      return (
+        <Chip tone="bad" icon="cross">
+          invalid signature
+        </Chip>
+      );
+  }
+}

@@ -1,0 +1,129 @@
+// Draws a frame of boxes and arrows, in a window that scrolls.
+
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useKeptScroll } from "../../kept";
+import { href } from "../../route";
+import { Icon } from "../../ui/icon";
+import { follow } from "../../ui/parts";
+import { count } from "../../words";
+import { type Frame, layOut, type Tile } from "./layout";
+
+/** The padding of `.picture`, and a scroll bar. */
+const MARGIN = 56;
+
+interface Props {
+  frame: Frame;
+  /** Shrinks it until all of it is in sight. */
+  fits?: boolean;
+  /** The box to scroll to. */
+  centre?: string | undefined;
+  /** The boxes that stand out while the user points at this one. */
+  nearOf?: (id: string) => Set<string>;
+}
+
+export function Drawing({ frame, fits, centre, nearOf }: Props) {
+  const view = useRef<HTMLDivElement>(null);
+  const [room, setRoom] = useState({ width: 0, height: 0 });
+  const [pointed, setPointed] = useState<string>();
+  useLayoutEffect(() => {
+    const box = view.current;
+    if (!box) return;
+    const measure = () =>
+      setRoom({ width: box.offsetWidth - MARGIN, height: box.offsetHeight - MARGIN });
+    // In the next frame, since a new layout may change the size again.
+    const sizes = new ResizeObserver(() => requestAnimationFrame(measure));
+    sizes.observe(box);
+    measure();
+    return () => sizes.disconnect();
+  }, []);
+  const { boxes, arrows, width, height, leftOut } = useMemo(
+    () => layOut(room.width > 0 ? frame : { tiles: [], links: [] }, room.width),
+    [frame, room.width],
+  );
+  const scale = fits ? Math.min(1, room.width / width, room.height / height) : 1;
+  const target = boxes.find(({ tile }) => tile.id === centre);
+  useLayoutEffect(() => {
+    if (view.current && target) reveal(view.current, target, scale);
+  }, [target?.tile.id, target?.height]);
+  useKeptScroll("picture", view);
+  const near = useMemo(() => (pointed ? nearOf?.(pointed) : undefined), [pointed, nearOf]);
+  const px = (pixels: number) => `${pixels}px`;
+  return (
+    <>
+      <div ref={view} class="picture">
+        <div style={{ width: px(width * scale), height: px(height * scale) }}>
+          <div style={{ scale: String(scale) }}>
+            {boxes.map(({ tile, x, y, width, height, head }) => (
+              <div
+                key={tile.id}
+                class={`node ${tile.class} ${tile.inside ? "frame" : ""} ${near?.has(tile.id) ? "near" : ""}`}
+                style={{ left: px(x), top: px(y), width: px(width), height: px(height) }}
+              >
+                <Face tile={tile} height={px(head)} onPoint={setPointed} />
+              </div>
+            ))}
+            <svg class="arrows" width={width} height={height} aria-hidden="true">
+              {arrows.map(({ x, y, path, isMarked }, index) => (
+                <path
+                  key={index}
+                  class={isMarked ? "marked" : ""}
+                  transform={`translate(${x} ${y})`}
+                  d={path}
+                />
+              ))}
+            </svg>
+          </div>
+        </div>
+      </div>
+      {leftOut > 0 && (
+        <p class="reasons">
+          {count(leftOut, "arrow is", "arrows are")} left out where they are too dense. Point at a
+          box to see all that it is joined to.
+        </p>
+      )}
+    </>
+  );
+}
+
+/** Scrolls no further than it must. Of a box that is larger than the window, the label shows. */
+function reveal(view: HTMLElement, box: DOMRectInit, scale: number): void {
+  const nearest = (now: number, shown: number, start = 0, length = 0) =>
+    Math.min(start * scale, Math.max(now, (start + length) * scale + MARGIN - shown));
+  view.scrollTo(
+    nearest(view.scrollLeft, view.offsetWidth, box.x, box.width),
+    nearest(view.scrollTop, view.offsetHeight, box.y, box.height),
+  );
+}
+
+function Face(props: { tile: Tile; height: string; onPoint: (id?: string) => void }) {
+  const { id, label, title, notes, to, onToggle, inside } = props.tile;
+  const [point, leave] = [() => props.onPoint(id), () => props.onPoint()];
+  const shared = {
+    ...{ title, style: { height: props.height } },
+    ...{ onMouseEnter: point, onFocus: point, onMouseLeave: leave, onBlur: leave },
+  };
+  const content = (
+    <>
+      <code>{label}</code>
+      {notes.map(([text, tone]) => (
+        <small key={text} class={tone ?? "plain"}>
+          {text}
+        </small>
+      ))}
+    </>
+  );
+  if (onToggle) {
+    return (
+      <button {...shared} type="button" aria-expanded={Boolean(inside)} onClick={onToggle}>
+        <Icon name="chevron" />
+        {content}
+      </button>
+    );
+  }
+  if (!to) return <span {...shared}>{content}</span>;
+  return (
+    <a {...shared} href={href(to)} onClick={follow(to)}>
+      {content}
+    </a>
+  );
+}

@@ -1,0 +1,85 @@
+// Which groups are unfolded. However many the user asks for, the picture has at most `MOST_BOXES`:
+// what was unfolded longest ago folds again.
+
+import { BY_SEVERITY } from "./graph";
+import { type Part, type Tree, WIDEST, worstOf } from "./groups";
+
+const MOST_BOXES = 3 * WIDEST;
+const BOXES_AT_FIRST = 60;
+/** How many frames may stand within one another. */
+const DEEPEST = 6;
+/** A group whose parts all fare alike says as much folded, once it has more than these. */
+const FEW_ALIKE = 12;
+
+export interface Folding {
+  /** The group that fills the picture. It is the whole estate, unless the user has gone deep. */
+  top: Part;
+  /** The latest first. */
+  open: Set<Part>;
+}
+
+/** `wanted` has the ids of groups, the latest first. */
+export function foldingOf({ root, groups }: Tree, wanted: string[]): Folding {
+  const [latest = root, ...others] = wanted.flatMap((id) => groups.get(id) ?? []);
+  const open = new Set([latest]);
+  let [top, boxes] = [latest, latest.parts.length];
+  while (top.parent && open.size <= DEEPEST && boxes + top.parent.parts.length <= MOST_BOXES) {
+    top = top.parent;
+    open.add(top);
+    boxes += top.parts.length;
+  }
+  for (const group of others) {
+    if (!isWithin(group, top) || group.depth - top.depth > DEEPEST) continue;
+    const closed = lineage(group).filter((it) => it.depth > top.depth && !open.has(it));
+    const more = boxesIn(closed);
+    if (boxes + more > MOST_BOXES) continue;
+    for (const it of closed) open.add(it);
+    boxes += more;
+  }
+  return { top, open };
+}
+
+/** The part, and the groups around it from the inside out. */
+export function lineage(part: Part): Part[] {
+  const all = [part];
+  for (const { parent } of all) if (parent) all.push(parent);
+  return all;
+}
+
+function isWithin(part: Part, group: Part): boolean {
+  return lineage(part).includes(group);
+}
+
+function boxesIn(groups: Part[]): number {
+  return groups.reduce((sum, { parts }) => sum + parts.length, 0);
+}
+
+/** What is wanted once the user has pressed a group. */
+export function toggled({ open }: Folding, group: Part): string[] {
+  const others = [...open].filter((it) => !isWithin(it, group));
+  const latest = open.has(group) ? group.parent : group;
+  return (latest ? [latest, ...others] : others).map(({ id }) => id);
+}
+
+/** The groups that lead to a plan's changes, the worst first. Without one, whole levels. */
+export function wantedAtFirst({ root }: Tree): string[] {
+  const open = [root];
+  const fit = (groups: Part[]) => boxesIn([...open, ...groups]) <= BOXES_AT_FIRST;
+  const groupsIn = ({ parts }: Part) => parts.filter((it) => !it.vertex && it.depth <= DEEPEST);
+  if (root.effects.size === 0) {
+    let level = groupsIn(root);
+    for (; level.length > 0 && fit(level); level = level.flatMap(groupsIn)) open.push(...level);
+    return open.map(({ id }) => id);
+  }
+  const severity = (group: Part) => BY_SEVERITY.indexOf(worstOf(group) ?? "upstream");
+  const isAlike = ({ effects, size }: Part) =>
+    effects.size === 0 || (size > FEW_ALIKE && [...effects.values()].includes(size));
+  const waiting = groupsIn(root);
+  for (;;) {
+    const group = waiting.sort((a, b) => severity(a) - severity(b)).shift();
+    if (!group) return open.map(({ id }) => id);
+    if (isAlike(group) || !fit([group])) continue;
+    open.push(group);
+    waiting.push(...groupsIn(group));
+  }
+}

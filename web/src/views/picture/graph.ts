@@ -1,0 +1,98 @@
+// What depends on what, and how far a plan or one resource reaches.
+
+import type { Planned, Resource } from "../../api/types";
+import type { Tone } from "../../ui/parts";
+
+/** From worst to mildest, each with its colour and the words that follow a count. */
+export const EFFECTS = {
+  delete: ["bad", "to delete"],
+  replace: ["bad", "to replace"],
+  forget: ["warn", "to forget"],
+  update: ["warn", "to update"],
+  create: ["good", "to create"],
+  move: ["plain", "to move"],
+  chosen: ["warn", "chosen"],
+  downstream: ["info", "downstream"],
+  upstream: ["good", "upstream"],
+} satisfies Record<string, [Tone, string]>;
+
+export type Effect = keyof typeof EFFECTS;
+export const BY_SEVERITY = Object.keys(EFFECTS) as Effect[];
+
+/** A move leaves its object as it is, so nothing follows from it. */
+export function spreads(effect: Effect | undefined): boolean {
+  return effect !== undefined && effect !== "move";
+}
+
+export interface Vertex {
+  addr: string;
+  /** Absent if it is known only as a dependency, as a function call may be. */
+  type?: string;
+  /** The address of its record. */
+  record?: string;
+  /** Its address among the changes of the plan. */
+  listed?: string;
+  effect?: Effect;
+  needs: Set<Vertex>;
+  neededBy: Set<Vertex>;
+}
+
+export type Graph = Map<string, Vertex>;
+
+/** With a plan, it has what exists before or after it, at the addresses that the plan leaves. */
+export function graphOf(resources: Resource[], plan: Planned[] = []): Graph {
+  const graph: Graph = new Map();
+  const vertexAt = (addr: string) => {
+    const vertex = graph.get(addr) ?? { addr, needs: new Set(), neededBy: new Set() };
+    graph.set(addr, vertex);
+    return vertex;
+  };
+  const add = (addr: string, facts: Partial<Vertex>, needs: string[]) => {
+    const vertex = Object.assign(vertexAt(addr), facts);
+    for (const need of needs.map(vertexAt)) {
+      if (need === vertex) continue;
+      vertex.needs.add(need);
+      need.neededBy.add(vertex);
+    }
+    return vertex;
+  };
+  const moved = new Map(plan.filter(({ moves }) => moves).map((it) => [it.record, it.addr]));
+  const follow = (addr: string) => moved.get(addr) ?? addr;
+  for (const { addr, type, dependencies } of resources) {
+    add(follow(addr), { type, record: addr }, dependencies.map(follow));
+  }
+  for (const change of plan) {
+    const vertex = add(change.addr, { type: change.type }, change.dependencies);
+    const effect = BY_SEVERITY.find((it) => it === effectOf(change) || it === vertex.effect);
+    if (effect) Object.assign(vertex, { effect, listed: change.listed });
+  }
+  const changed = [...graph.values()].filter(({ effect }) => spreads(effect));
+  for (const vertex of reach(changed, "neededBy")) vertex.effect ??= "downstream";
+  return graph;
+}
+
+/** A data source that is read, or leaves, changes no object. */
+function effectOf({ mode, action, moves }: Planned): string | undefined {
+  if (mode === "managed" && action in EFFECTS) return action;
+  return moves ? "move" : undefined;
+}
+
+/** The state, with all that one resource depends on and all that depends on it marked. */
+export function graphAround(resources: Resource[], addr: string): Graph {
+  const graph = graphOf(resources);
+  const centre = graph.get(addr);
+  if (!centre) return graph;
+  for (const vertex of reach([centre], "needs")) vertex.effect = "upstream";
+  for (const vertex of reach([centre], "neededBy")) vertex.effect = "downstream";
+  centre.effect = "chosen";
+  return graph;
+}
+
+export type Direction = "needs" | "neededBy";
+
+/** These too. */
+export function reach(from: Vertex[], direction: Direction): Set<Vertex> {
+  const found = new Set(from);
+  for (const vertex of found) for (const next of vertex[direction]) found.add(next);
+  return found;
+}

@@ -1,0 +1,85 @@
+// A resource between what it depends on and what depends on it.
+
+import { useMemo } from "preact/hooks";
+import { to } from "../../route";
+import { Link, Section } from "../../ui/parts";
+import { count, figure, sortedBy } from "../../words";
+import { Drawing } from "./drawing";
+import { type Direction, reach, type Vertex } from "./graph";
+import type { Frame, Tile } from "./layout";
+import { tileOf } from "./tiles";
+
+const LEVELS = 2;
+const MOST_IN_LEVEL = 6;
+
+/** Outwards from the centre. A level has the neighbours of what the one before it shows. */
+function levels(centre: Vertex, direction: Direction, seen: Set<Vertex>) {
+  const found: { shown: Vertex[]; hidden: Vertex[] }[] = [];
+  for (let from = [centre]; found.length < LEVELS; ) {
+    const next = new Set(from.flatMap((vertex) => [...vertex[direction]]));
+    const fresh = sortedBy(next, ({ addr }) => addr).filter((vertex) => !seen.has(vertex));
+    for (const vertex of fresh) seen.add(vertex);
+    from = fresh.splice(0, fresh.length > MOST_IN_LEVEL ? MOST_IN_LEVEL - 1 : MOST_IN_LEVEL);
+    found.push({ shown: from, hidden: fresh });
+  }
+  return found;
+}
+
+function frameAround(centre: Vertex): { frame: Frame; drawn: number } {
+  const seen = new Set([centre]);
+  const all = [
+    ...levels(centre, "needs", seen).reverse(),
+    { shown: [centre], hidden: [] },
+    ...levels(centre, "neededBy", seen),
+  ];
+  const boxes = new Map<Vertex, string>();
+  const tiles = all.flatMap(({ shown, hidden }, level): Tile[] => {
+    const own = shown.map((vertex) => {
+      const tile = tileOf(vertex, vertex.addr);
+      boxes.set(vertex, tile.id);
+      return { ...tile, class: vertex === centre ? "touched info" : "" };
+    });
+    if (hidden.length === 0) return own;
+    const [id, label] = [`more ${level}`, `${figure(hidden.length)} more`];
+    for (const vertex of hidden) boxes.set(vertex, id);
+    return [...own, { id, label, title: label, notes: [], class: "rest", to: wider(centre) }];
+  });
+  const links = new Map<string, Frame["links"][number]>();
+  for (const [vertex, to] of boxes) {
+    for (const need of vertex.needs) {
+      const [from, isMarked] = [boxes.get(need), vertex === centre || need === centre];
+      if (from && from !== to) links.set(`${from}\n${to}`, { from, to, isMarked });
+    }
+  }
+  return { frame: { tiles, links: [...links.values()] }, drawn: seen.size - 1 };
+}
+
+function wider({ addr }: Vertex) {
+  return { ...to.picture(), res: addr };
+}
+
+export function Neighbours({ centre }: { centre: Vertex }) {
+  const { frame, drawn, needs, neededBy } = useMemo(() => {
+    const others = (direction: Direction) => reach([centre], direction).size - 1;
+    return { ...frameAround(centre), needs: others("needs"), neededBy: others("neededBy") };
+  }, [centre]);
+  const note = [
+    `It depends on ${needs ? count(needs, "other") : "nothing"}, and`,
+    neededBy ? count(neededBy, "other depends", "others depend") : "nothing depends",
+    "on it.",
+    drawn < needs + neededBy ? "The nearest are shown." : "",
+  ].join(" ");
+  if (needs + neededBy === 0) return <Section title="Dependencies" note={note} />;
+  const tools = (
+    <Link class="quiet" to={wider(centre)}>
+      Show in the estate
+    </Link>
+  );
+  return (
+    <Section title="Dependencies" note={note} tools={tools}>
+      <div class="card">
+        <Drawing frame={frame} centre={`at ${centre.addr}`} />
+      </div>
+    </Section>
+  );
+}

@@ -1,0 +1,71 @@
+// What each box of a picture says.
+
+import { to } from "../../route";
+import { count, figure, visible } from "../../words";
+import { type Folding, lineage } from "./folding";
+import { BY_SEVERITY, EFFECTS, type Vertex } from "./graph";
+import { type Part, type Tree, worstOf } from "./groups";
+import type { Frame, Tile } from "./layout";
+
+/** It leads to its change if the plan has one, and else to its record. */
+export function tileOf(vertex: Vertex, label: string, plan?: string): Tile {
+  const { addr, type, record, listed, effect } = vertex;
+  const [tone, words] = effect ? EFFECTS[effect] : [];
+  const notes: Tile["notes"] = [[visible(type ?? "not recorded")]];
+  if (words) notes.push([words, tone]);
+  if (record && record !== addr) notes.push([`from ${visible(record)}`]);
+  return {
+    ...{ id: `at ${addr}`, label: visible(label), title: addr, notes },
+    class: tone ? `touched ${tone}` : "",
+    to: listed ? { ...to.plan(plan), q: listed } : record ? to.resource(record) : undefined,
+  };
+}
+
+export function tallyOf({ effects }: Part): Tile["notes"] {
+  return BY_SEVERITY.filter((effect) => effects.has(effect)).map((effect) => {
+    const [tone, words] = EFFECTS[effect];
+    return [`${figure(effects.get(effect) ?? 0)} ${words}`, tone];
+  });
+}
+
+export function frameOf(
+  { top, open }: Folding,
+  plan: string | undefined,
+  toggle: (group: Part) => void,
+): Frame {
+  const tile = (part: Part): Tile => {
+    if (part.vertex) return tileOf(part.vertex, part.label, plan);
+    const [isOpen, worst] = [open.has(part), worstOf(part)];
+    return {
+      ...{ id: part.id, label: visible(part.label), title: part.prefix },
+      notes: isOpen ? [] : [[count(part.size, "resource")], ...tallyOf(part)],
+      class: worst && !isOpen ? `touched ${EFFECTS[worst][0]}` : "",
+      onToggle: () => toggle(part),
+      inside: isOpen ? frame(part) : undefined,
+    };
+  };
+  const frame = ({ parts, links }: Part): Frame => ({
+    tiles: parts.map(tile),
+    links: [...links].flatMap(([from, ends]) =>
+      Array.from(ends, ([to, isMarked]) => ({ from: from.id, to: to.id, isMarked })),
+    ),
+  });
+  return frame(top);
+}
+
+/** An arrow into a group ends at its frame. This finds the very boxes at a box's other ends. */
+export function nearOf({ leaves }: Tree, { top, open }: Folding): (id: string) => Set<string> {
+  let boxes: Map<Vertex, string | undefined> | undefined;
+  const boxOf = (leaf: Part) =>
+    lineage(leaf).find(({ parent, depth }) => depth > top.depth && parent && open.has(parent))?.id;
+  return (id) => {
+    boxes ??= new Map(Array.from(leaves, ([vertex, leaf]) => [vertex, boxOf(leaf)]));
+    const near = new Set<string>();
+    for (const [vertex, box] of boxes) {
+      if (box !== id) continue;
+      for (const other of [...vertex.needs, ...vertex.neededBy]) near.add(boxes.get(other) ?? id);
+    }
+    near.delete(id);
+    return near;
+  };
+}
