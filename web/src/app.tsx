@@ -1,17 +1,19 @@
 // The frame around the views.
 
-import type { ComponentType } from "preact";
+import type { ComponentChildren, ComponentType } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Epoch } from "./api/client";
 import type { Overview } from "./api/types";
 import { useWatch } from "./api/watch";
+import { Scope, useKeptScroll } from "./kept";
 import { useKeys } from "./keys";
 import { type Route, to, useRoute, visit } from "./route";
 import { toggleTheme } from "./theme";
 import { Help } from "./ui/help";
 import { Icon } from "./ui/icon";
 import { Empty, Link, Notice } from "./ui/parts";
-import { Log } from "./views/log";
+import { Log } from "./views/log/log";
+import { Picture } from "./views/picture/estate";
 import { Plans } from "./views/plans";
 import { Policies } from "./views/policies";
 import { Resources } from "./views/resources";
@@ -30,6 +32,7 @@ const TABS: Tab[] = [
   POLICIES,
   STUDIO,
   { title: "Resources", key: "r", home: to.resource(), View: Resources },
+  { title: "Picture", key: "g", home: to.picture(), View: Picture },
   { title: "Plans", key: "p", home: to.plan(), View: Plans },
   { title: "Log", key: "l", home: to.transaction(), View: Log },
 ];
@@ -39,11 +42,19 @@ export function App() {
   const { data: overview, error, epoch } = useWatch();
   const help = useRef<HTMLDialogElement>(null);
   const tab = route.ps ? STUDIO : (TABS.find(({ home }) => home.view === route.view) ?? POLICIES);
-  // The open policy goes along to the studio and back.
-  const wayTo = ({ home }: Tab) => (home.view === "policies" ? { ...home, pol: route.pol } : home);
+  // The open policy goes along to the studio and back, and the open plan to the picture and back.
+  const wayTo = ({ home }: Tab): Route => {
+    if (home.view === "policies") return { ...home, pol: route.pol };
+    return "plan" in home ? { ...home, plan: route.plan } : home;
+  };
   const showHelp = () => help.current?.showModal();
+  const go = (there: Route) => {
+    // A tab's link that kept the focus would take the next Enter.
+    (document.activeElement as HTMLElement | null)?.blur();
+    visit(there);
+  };
   useKeys({
-    ...Object.fromEntries(TABS.map((other) => [other.key, () => visit(wayTo(other))])),
+    ...Object.fromEntries(TABS.map((other) => [other.key, () => go(wayTo(other))])),
     t: toggleTheme,
     "?": showHelp,
   });
@@ -88,13 +99,22 @@ export function App() {
           {warning}
         </Notice>
       ))}
-      <main>
-        {overview && <tab.View route={route} overview={overview} />}
-        {!overview && error && <Empty title="Nothing can be shown">{error}</Empty>}
-      </main>
+      <Scope name={[route.pol, route.on, route.doc, route.res, route.plan, route.txn].join("\n")}>
+        <Main>
+          {overview && <tab.View route={route} overview={overview} />}
+          {!overview && error && <Empty title="Nothing can be shown">{error}</Empty>}
+        </Main>
+      </Scope>
       <Help dialog={help} views={TABS} />
     </Epoch.Provider>
   );
+}
+
+/** In a narrow window this scrolls, and not its panes. */
+function Main({ children }: { children: ComponentChildren }) {
+  const box = useRef<HTMLElement>(null);
+  useKeptScroll("main", box);
+  return <main ref={box}>{children}</main>;
 }
 
 function Seal({ overview }: { overview: Overview }) {

@@ -1,9 +1,10 @@
 // The changes of a plan, each with its findings and its diff. The worst come first.
 
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { useAnswer } from "../api/client";
 import type { Standing, Subject } from "../api/types";
-import { figure, matcher, visible } from "../words";
+import { adjust, useRoute } from "../route";
+import { figure, matcher, sortedBy, visible } from "../words";
 import { Search } from "./list";
 import { Address, Disclosure, Notice, Pending, Status, useSome } from "./parts";
 import { Values } from "./values";
@@ -39,9 +40,9 @@ function sortOut(findings: Attributed[], places: Map<string, number>): [Sorted, 
 }
 
 /** The places of the changes that have each standing, from worst to best. */
-function rank(subjects: Subject[], sorted: Sorted): Map<Standing, number[]> {
+function rank(order: number[], sorted: Sorted): Map<Standing, number[]> {
   const ranks = new Map(STANDINGS.map((standing): [Standing, number[]] => [standing, []]));
-  for (const index of subjects.keys()) {
+  for (const index of order) {
     const findings = sorted.get(index);
     ranks.get(findings ? worstOf(findings) : "holds")?.push(index);
   }
@@ -64,11 +65,17 @@ interface Props extends FindingsProps {
 
 export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
   const asked = useAnswer("subjects", { key: target });
-  const [search, setSearch] = useState("");
+  const search = useRoute().q ?? "";
   const subjects = asked.data ?? NO_SUBJECTS;
   const places = useMemo(() => new Map(subjects.map(([addr], index) => [addr, index])), [subjects]);
   const [sorted, general] = useMemo(() => sortOut(findings, places), [findings, places]);
-  const ranks = useMemo(() => rank(subjects, sorted), [subjects, sorted]);
+  const order = useMemo(
+    () => sortedBy(subjects.keys(), (at) => subjects[at]?.[0] ?? ""),
+    [subjects],
+  );
+  const ranks = useMemo(() => rank(order, sorted), [order, sorted]);
+  const links = useAnswer("links", { key: target }).data;
+  const records = useMemo(() => new Map(Object.entries(links ?? {})), [links]);
   const found = useMemo(() => {
     const matches = matcher(search);
     const each = [...ranks].map(([standing, all]) =>
@@ -77,7 +84,7 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
     return each.reduce((earlier, next) => earlier.concat(next));
   }, [subjects, ranks, search]);
   const [shown, more] = useSome(found, CHANGES_AT_ONCE);
-  const [generalShown, moreGeneral] = useSome(general, CHANGES_AT_ONCE);
+  const [generalShown, moreGeneral] = useSome(general, CHANGES_AT_ONCE, "general");
   if (!asked.data) return <Pending asked={asked} />;
   const isAudit = target === "state";
   return (
@@ -88,9 +95,9 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
           {moreGeneral}
         </div>
       )}
-      {subjects.length > CHANGES_AT_ONCE / 2 && (
+      {(search || subjects.length > CHANGES_AT_ONCE / 2) && (
         <div class="tally">
-          <Search label="Address, type or verdict" value={search} onInput={setSearch} />
+          <Search label="Address, type or verdict" value={search} onInput={(q) => adjust({ q })} />
           {isJudged && <Tally ranks={ranks} />}
         </div>
       )}
@@ -99,7 +106,7 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
         const entry = { index, findings: sorted.get(index) ?? [] };
         const summary = (
           <>
-            <Address of={addr} />
+            <Address of={addr} record={records.get(addr)} />
             <span class="note grow">{visible(type)}</span>
             {!isAudit && <Status word={action} />}
             {(isJudged || entry.findings.length > 0) && (
@@ -112,7 +119,7 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
         );
         return (
           <article key={entry.index} class="card" aria-label={addr}>
-            <Disclosure summary={summary} lead={lead} open={row < open}>
+            <Disclosure name={`${action} ${addr}`} summary={summary} lead={lead} open={row < open}>
               <Detail target={target} entry={entry} asDiff={!isAudit} />
             </Disclosure>
           </article>
