@@ -6,8 +6,8 @@ pub mod markdown;
 mod rows;
 pub mod terminal;
 
-use super::{Context, Failure, Level};
-use crate::engine::account::Secrecy;
+use super::{Context, Failure, Level, listed};
+use crate::engine::account::{Account, Secrecy};
 
 /// How much of the values is drawn.
 #[derive(Clone, Copy)]
@@ -44,4 +44,10 @@ impl MarkdownFlag {
             false => Ok(()),
         }
     }
+}
+
+/// `1 to add, 0 to change, 2 to destroy`
+fn totals(account: &Account) -> String {
+    let totals = account.totals().into_iter();
+    listed(totals.map(|(verb, count)| format!("{count} to {verb}")))
 }

@@ -1,10 +1,11 @@
 //! An account, for a terminal.
 
-use super::Detail;
 use super::rows::{Row, inline, rows};
+use super::{Detail, totals};
 use crate::cli::{Failure, Text, Tone, counted, listed, on_one_line};
 use crate::engine::account::{
-    Account, Coverage, DriftAccount, Entry, Mark, Node, Operation, PolicyEdit, Review, Ruling,
+    Account, Approvals, Coverage, DriftAccount, Entry, Mark, Node, Operation, PolicyEdit, Review,
+    Ruling,
 };
 use crate::engine::run::PolicyEffect;
 
@@ -68,11 +69,9 @@ pub fn plan(account: &Account, detail: Detail) -> Result<Text, Failure> {
     for entry in records.into_iter().chain(objects) {
         block(&mut text, entry, detail)?;
     }
-    if let Some(review) = &account.review {
-        verdicts(&mut text, review);
-    }
+    verdicts(&mut text, &account.review);
     if account.has_actions() {
-        text.push(Tone::Strong, format!("Plan: {}.", account.totals()));
+        text.push(Tone::Strong, format!("Plan: {}.", totals(account)));
         for hint in &account.hints {
             text = text.with(Tone::Note, "\nHint: ").plain(hint);
         }
@@ -92,23 +91,27 @@ pub fn plan(account: &Account, detail: Detail) -> Result<Text, Failure> {
 }
 
 /// The last lines of a plan: the count of the verdicts, and the approvals.
-pub fn conclusion(review: &Review) -> Text {
-    let mut text = Text::from(review.summary());
-    if let Some(approvals) = &review.approvals {
-        let tone = if approvals.is_met {
-            Tone::Good
-        } else {
-            Tone::Caution
+pub fn conclusion(review: &Review) -> impl Iterator<Item = Text> {
+    let summary = review.summary().map(Text::from);
+    summary
+        .into_iter()
+        .chain(review.approvals.iter().map(approvals))
+}
+
+fn approvals(approvals: &Approvals) -> Text {
+    let tone = if approvals.is_met {
+        Tone::Good
+    } else {
+        Tone::Caution
+    };
+    let mut text =
+        Text::toned(tone, format!("Approvals: {}. ", approvals.count)).plain(&approvals.demand);
+    for (name, discount) in &approvals.given {
+        let standing = match discount {
+            Some(why) => format!("does not count: {why}"),
+            None => "counts".to_owned(),
         };
-        text.push(tone, format!("\nApprovals: {}. ", approvals.count));
-        text.push(Tone::Plain, &approvals.demand);
-        for (name, discount) in &approvals.given {
-            let standing = match discount {
-                Some(why) => format!("does not count: {why}"),
-                None => "counts".to_owned(),
-            };
-            text.push(Tone::Plain, format!("\n  {} {standing}", on_one_line(name)));
-        }
+        text.push(Tone::Plain, format!("\n  {} {standing}", on_one_line(name)));
     }
     text
 }

@@ -134,9 +134,7 @@ impl Reviewer for Terminal<'_> {
             return Ok(());
         }
         context.out(terminal::plan(account, Detail::of(context))?);
-        if let Some(review) = &account.review {
-            context.out(terminal::conclusion(review));
-        }
+        terminal::conclusion(&account.review).for_each(|line| context.out(line));
         Ok(())
     }
 

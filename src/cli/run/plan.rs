@@ -129,8 +129,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         Ok(accepted) => keep(accepted, &mut account, &flags, &tags, &runner, context).await,
         Err(refusal) => Err(refusal.into()),
     };
-    let is_refused = (account.review.as_ref()).is_some_and(|it| it.ruling() == Ruling::Refused);
-    if kept.is_ok() || is_refused {
+    if kept.is_ok() || account.review.ruling() == Ruling::Refused {
         let stored = kept.iter().flatten();
         let commands = Vec::from_iter(stored.flat_map(|it| it.commands.clone()));
         context.out_markdown(|| markdown::plan(&account, &commands, Detail::of(context)));
@@ -174,9 +173,8 @@ async fn keep(
     context: &Context,
 ) -> Result<Option<Stored>, Failure> {
     const THEN: &str = "To apply exactly these actions, run:";
-    let review = account.review.as_ref();
-    review.inspect(|review| context.progress(terminal::conclusion(review)));
-    let needs_approval = review.is_some_and(|review| review.approvals.is_some());
+    terminal::conclusion(&account.review).for_each(|line| context.progress(line));
+    let needs_approval = account.review.lacks_approvals();
     if let Some(path) = &flags.out {
         accepted.save(path)?;
         let name = path.display().to_string();

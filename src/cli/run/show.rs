@@ -74,19 +74,16 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
         }
         context.out_json(&report);
     } else if context.markdown() {
-        let approvals = account.review.as_ref().and_then(|it| it.approvals.as_ref());
         let commands = (loaded.id.as_ref().filter(|_| status.is_open())).map(|id| {
             let arguments = plan::stored_plan_arguments(id, &loaded.plan, tags);
-            plan::next_commands(&arguments, approvals.is_some_and(|it| !it.is_met))
+            plan::next_commands(&arguments, account.review.lacks_approvals())
         });
         context.out_markdown(|| markdown::plan(&account, &commands.unwrap_or_default(), detail));
     } else {
         context.out(terminal::heading(&account));
         context.out(terminal::plan(&account, detail)?);
     }
-    if let Some(review) = &account.review {
-        context.progress(terminal::conclusion(review));
-    }
+    terminal::conclusion(&account.review).for_each(|line| context.progress(line));
     let refusals = [
         loaded.require_sealed(&snapshot).err(),
         (!stale.is_empty()).then(|| RunError::stale(stale)),

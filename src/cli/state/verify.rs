@@ -65,7 +65,9 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
             .judge(policies, &state.snapshot(), entry.started)
         {
             judgement.refusal()?;
-            let summary = Review::new(&judgement.verdicts, None).summary();
+            let summary = Review::new(&judgement.verdicts)
+                .summary()
+                .unwrap_or_default();
             context.progress(format!("  judged      as of {}. {summary}", entry.started));
         }
     }

@@ -21,7 +21,7 @@ pub use entry::{Entry, Operation};
 pub use lines::{Line, compare_lines};
 pub use native::Coverage;
 pub use policies::PolicyEdit;
-pub use review::{Review, Ruling};
+pub use review::{Approvals, Review, Ruling};
 
 use crate::engine::run::Standing;
 use crate::model::Mode;
@@ -41,8 +41,7 @@ pub struct Account {
     pub hints: Vec<String>,
     /// Set if pravo made the plan.
     pub coverage: Option<Coverage>,
-    /// Set if any policy has judged it.
-    pub review: Option<Review>,
+    pub review: Review,
 }
 
 /// Who made a plan, when, and from what.
@@ -75,8 +74,8 @@ impl Account {
         !self.entries.is_empty() || !self.policy_edits.is_empty()
     }
 
-    /// `1 to add, 0 to change, 2 to destroy`, and the rarer counts that are not zero.
-    pub fn totals(&self) -> String {
+    /// How many there are to `add`, `change` and `destroy`, and the rarer counts that are not zero.
+    pub fn totals(&self) -> Vec<(&'static str, usize)> {
         let count =
             |counts: fn(&Entry) -> bool| self.entries.iter().filter(|it| counts(it)).count();
         let always = [
@@ -94,7 +93,7 @@ impl Account {
             (count(|it| !it.rewrites.is_empty()), "record"),
         ];
         let parts = (always.into_iter()).chain(at_times.into_iter().filter(|it| it.0 > 0));
-        Vec::from_iter(parts.map(|(count, verb)| format!("{count} to {verb}"))).join(", ")
+        parts.map(|(count, verb)| (verb, count)).collect()
     }
 
     /// The entries with the destroys first, and the protected ones first among those. Moves and

@@ -53,7 +53,9 @@ impl PolicyEdit {
         match (level(&self.before), level(&self.after), self.effect) {
             (_, Some(new), PolicyEffect::New) => format!("will be added at the level {new}"),
             (_, _, PolicyEffect::New) => "will be added".to_owned(),
-            (_, _, PolicyEffect::Removed) => "will be removed".to_owned(),
+            (_, _, PolicyEffect::Removed) => {
+                "will be removed, which only an admin can apply".to_owned()
+            }
             (Some(old), Some(new), _) if old != new => {
                 format!("will be edited, and go from the level {old} to {new}")
             }

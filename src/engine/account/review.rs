@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::engine::run::{Loaded, RunError, judge};
+use crate::engine::run::{Loaded, PolicyChange, RunError, judge};
 use crate::policy::{self, Effect, Report, Verdicts};
-use crate::state::{ApprovalCount, State};
+use crate::state::{ApprovalCount, Demand, State};
 
+/// It is empty if no policy has judged the plan, and it needs no approvals.
+#[derive(Default)]
 pub struct Review {
     /// In the order of the policies' names.
     pub verdicts: Vec<Verdict>,
-    /// Set if a policy asks for any.
-    pub approvals: Option<Approvals>,
+    /// Those that the policies ask for, and those that an edit of a policy takes.
+    pub approvals: Vec<Approvals>,
 }
 
 #[derive(Serialize)]
@@ -73,35 +75,43 @@ impl Ruling {
 }
 
 impl Review {
-    /// With the approvals that the plan has. Only a stored one has any.
+    /// `edits` are those that the plan makes to policies. Only a `saved` plan has approvals.
     pub async fn counting_approvals(
         verdicts: &Verdicts,
-        plan: Option<&Loaded>,
+        edits: &[PolicyChange],
+        saved: Option<&Loaded>,
         state: &State,
     ) -> Result<Review, RunError> {
-        let stored = plan.and_then(|plan| Some((plan.id.as_ref()?, plan.digest)));
-        let approvals = match judge::demand(verdicts) {
-            Some(demand) => Some(state.count_approvals(stored, demand).await?),
-            None => None,
-        };
-        Ok(Review::new(verdicts, approvals))
+        let stored = saved.and_then(|plan| Some((plan.id.as_ref()?, plan.digest)));
+        let mut review = Review::new(verdicts);
+        if let Some(demand) = judge::demand(verdicts) {
+            let approvals = Approvals::new(state.count_approvals(stored, demand).await?);
+            for (told, verdict) in review.verdicts.iter_mut().zip(&verdicts.0) {
+                if !approvals.is_met && verdict.approvals.is_some() {
+                    told.ruling = told.ruling.max(Ruling::AwaitsApprovals);
+                }
+            }
+            review.approvals.push(approvals);
+        }
+        let is_spent = saved.is_some_and(|plan| plan.progress.is_spent());
+        let edits = edits.iter().filter(|_| !is_spent).map(|it| &it.edit);
+        if let Some(demand) = Demand::of_edits(edits, &state.snapshot()) {
+            let approvals = state.count_approvals(stored, demand).await?;
+            review.approvals.push(Approvals::new(approvals));
+        }
+        Ok(review)
     }
 
-    /// Without `approvals`, those that a policy asks for count as given.
-    pub fn new(verdicts: &Verdicts, approvals: Option<ApprovalCount>) -> Review {
-        let lacks_approvals = approvals.as_ref().is_some_and(|it| !it.is_met());
+    /// The approvals that a policy asks for count as given.
+    pub fn new(verdicts: &Verdicts) -> Review {
         let verdicts = verdicts.0.iter().map(|verdict| {
             let findings = verdict.findings.iter().map(Finding::new).collect();
             let description = verdict.policy.description.clone();
-            let mut made = Verdict::new(verdict.policy.label(), description, findings);
-            if lacks_approvals && verdict.approvals.is_some() {
-                made.ruling = made.ruling.max(Ruling::AwaitsApprovals);
-            }
-            made
+            Verdict::new(verdict.policy.label(), description, findings)
         });
         Review {
             verdicts: verdicts.collect(),
-            approvals: approvals.map(Approvals::new),
+            approvals: Vec::new(),
         }
     }
 
@@ -127,8 +137,12 @@ impl Review {
         });
         Review {
             verdicts: verdicts.collect(),
-            approvals: None,
+            approvals: Vec::new(),
         }
+    }
+
+    pub fn lacks_approvals(&self) -> bool {
+        self.approvals.iter().any(|approvals| !approvals.is_met)
     }
 
     pub fn ruling(&self) -> Ruling {
@@ -137,7 +151,7 @@ impl Review {
     }
 
     /// Each policy is counted once. Waivers and rechecks are counted besides.
-    pub fn summary(&self) -> String {
+    pub fn summary(&self) -> Option<String> {
         let having = |ruling| {
             self.verdicts
                 .iter()
@@ -163,7 +177,8 @@ impl Review {
         ];
         let others = others.iter().filter(|(count, _)| *count > 0);
         let others = String::from_iter(others.map(|(count, what)| format!(", {count} {what}")));
-        format!("Policies: {} satisfied{others}.", satisfied.count())
+        let summary = format!("Policies: {} satisfied{others}.", satisfied.count());
+        (!self.verdicts.is_empty()).then_some(summary)
     }
 }
 

@@ -11,7 +11,8 @@ use crate::state::id::now;
 use crate::state::keys::{Domain, Signed};
 use crate::state::store::gather;
 use crate::state::{
-    Digest, Error, Member, PlanId, Result, Role, SigningKey, Snapshot, State, StoredPlan,
+    Digest, Error, Member, PlanId, PolicyEdit, Result, Role, SigningKey, Snapshot, State,
+    StoredPlan,
 };
 
 const APPROVAL: &str = ".approval-";
@@ -32,6 +33,26 @@ pub struct Demand {
     /// Whether the key that stored the plan counts.
     pub allow_self: bool,
     pub asked_by: Vec<String>,
+}
+
+impl Demand {
+    /// What it takes to change policies that are in force, if these edits do.
+    pub fn of_edits<'a>(
+        edits: impl IntoIterator<Item = &'a PolicyEdit>,
+        snapshot: &Snapshot,
+    ) -> Option<Demand> {
+        let kept = edits.into_iter().filter(|edit| !edit.text.is_empty());
+        let in_force =
+            kept.filter_map(|it| snapshot.policy(&it.name).filter(|it| !it.is_removal()));
+        let asked_by = in_force.map(|it| format!("a change to {}@{}", it.name, it.seq));
+        let asked_by = Vec::from_iter(asked_by);
+        (!asked_by.is_empty()).then_some(Demand {
+            min: 1,
+            role: Role::Admin,
+            allow_self: false,
+            asked_by,
+        })
+    }
 }
 
 impl fmt::Display for Demand {

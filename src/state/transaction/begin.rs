@@ -144,9 +144,7 @@ fn check_policy_edits(
     request: &Begin,
     approvals: &Approvals,
 ) -> Result<()> {
-    let mut edited = Vec::new();
     for edit in &request.policy_edits {
-        let in_force = snapshot.policy(&edit.name).filter(|it| !it.is_removal());
         if edit.text.is_empty() {
             let action = format!("removing the policy {}", edit.name);
             state.require_role(snapshot, Role::Admin, &action)?;
@@ -156,15 +154,8 @@ fn check_policy_edits(
                  sealed (pravo protect init --encrypt)"
                     .into(),
             ));
-        } else if let Some(version) = in_force {
-            edited.push(format!("a change to {}@{}", version.name, version.seq));
         }
     }
-    let demand = Demand {
-        min: edited.len().min(1),
-        role: Role::Admin,
-        allow_self: false,
-        asked_by: edited,
-    };
-    approvals.require(state, snapshot, &demand)
+    let demand = Demand::of_edits(&request.policy_edits, snapshot);
+    demand.map_or(Ok(()), |demand| approvals.require(state, snapshot, &demand))
 }

@@ -265,7 +265,7 @@ fn a_plan_says_which_approvals_it_needs() {
     for (command, advice) in [
         ("plan", "plan --store"),
         ("plan --out p", "an admin runs:\n  pravo apply p"),
-        ("show p", "1 satisfied"),
+        ("show p", "0 satisfied, 1 waiting for approvals"),
         ("plan --store", "\n  pravo plan approve plan-"),
     ] {
         let ran = root.run(command).succeeds().says(advice);

@@ -1,5 +1,6 @@
 //! Planning and applying, through the binary.
 
+mod account;
 mod afterwards;
 mod beside_tofu;
 mod conditions;

@@ -115,7 +115,7 @@ fn a_password_is_masked_wherever_it_flows() {
     let secret = root.read("dsn")[4..28].to_owned();
     first.never_says(&secret);
     with_prefix("web");
-    root.run("plan")
+    root.run("plan -v")
         .succeeds()
         .says("(sensitive)")
         .says(r#""open""#)

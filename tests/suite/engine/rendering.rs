@@ -1,97 +1,9 @@
-//! Plans as people read them, and applies as programs do.
+//! Plans and applies as programs read them.
 
 use serde_json::{Value, json};
 
 use super::{applied, plan};
 use crate::providers::fixture::Fixture;
-
-/// The lines of the one block that changing `extra` gives.
-fn diff(old: &str, new: &str) -> String {
-    let body = |extra| format!(r#"a: #Object & {{name: "a", secret: "hunter2", extra: {extra}}}"#);
-    let root = applied(&body(old));
-    let printed = root
-        .declare(&body(new))
-        .run("plan")
-        .succeeds()
-        .never_says("hunter2")
-        .stdout;
-    let (start, end) = (printed.find("  ~     extra:"), printed.find("        id: "));
-    printed[start.unwrap()..end.unwrap()].to_owned()
-}
-
-#[test]
-fn a_replacement_is_sorted_aligned_and_marked() {
-    let body =
-        |name| format!(r#"web: id: #Object & {{name: "{name}", value: "w", secret: "{name}!"}}"#);
-    let root = applied(&body("old"));
-    root.declare(&body("new")).run("plan").says(
-        r#"
-pravo will perform the following actions:
-
-  # web.id (test_object) must be replaced
--/+ web: id: {
-  ~     id:       "old" -> (known after apply)
-  ~     name:     "old" -> "new" # forces replacement
-  ~     revision: 1 -> (known after apply)
-        rule:     []
-  ~     secret:   (sensitive)
-        value:    "w"
-    }
-
-Plan: 1 to add, 0 to change, 1 to destroy.
-Graph: planned 1 · refreshed 1
-"#,
-    );
-}
-
-#[test]
-fn nested_values_show_only_their_own_changes() {
-    let shown = diff(
-        r#"{hosts: ["a", "c"], "max-size": 1, gone: true, same: [1, 2]}"#,
-        r#"{hosts: ["a", "b", "c"], "max-size": 2, same: [1, 2]}"#,
-    );
-    let expected = r#"  ~     extra:    {
-  -         gone:       true
-  ~         hosts:      [
-                "a"
-  +             "b"
-                "c"
-            ]
-  ~         "max-size": 1 -> 2
-            same:       [1, 2]
-        }
-"#;
-    assert_eq!(shown, expected);
-}
-
-#[test]
-fn long_text_is_compared_by_line_and_cannot_steer_the_terminal() {
-    let text = |last| format!(r#""1\n2\n3\n4\n5\n6\n7\n8\n{last}""#);
-    let expected = r#"  ~     extra:    """
-            # 5 unchanged lines
-            6
-            7
-            8
-  -         end
-  +         \u001b[2K
-        """
-"#;
-    assert_eq!(diff(&text("end"), &text(r"\u001b[2K")), expected);
-}
-
-#[test]
-fn json_in_a_string_is_compared_by_member() {
-    let expected = r#"  ~     extra:    json.Marshal(
-            {
-  -           "Action": "s3:Get",
-  +           "Action": "*",
-              "Effect": "Allow"
-            }
-        )
-"#;
-    let policy = |action| format!(r##"#"{{"Effect":"Allow","Action":"{action}"}}"#"##);
-    assert_eq!(diff(&policy("s3:Get"), &policy("*")), expected);
-}
 
 #[test]
 fn a_secret_in_a_list_stays_hidden_when_it_moves() {

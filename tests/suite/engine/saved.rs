@@ -178,7 +178,7 @@ fn a_saved_plan_holds_only_with_the_variables_that_it_was_made_with() {
     apply(&root);
     root.run("plan --destroy --out p").succeeds();
     root.set("SITE", "west");
-    root.run("show p").succeeds().never_says("SITE");
+    root.run("show p").succeeds().says("variable SITE changed");
     root.run("apply p")
         .exits(3)
         .says("the environment variable SITE changed since the plan was made");

@@ -8,4 +8,4 @@ mod language;
 mod migrate;
 mod provider_functions;
 mod sources;
-mod tofu;
+pub mod tofu;

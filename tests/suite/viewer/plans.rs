@@ -15,7 +15,7 @@ fn changed_rows(server: &Server, change: &Value) -> Vec<String> {
     let answer = server.get(&format!("change?key={key}"));
     let said = |it: &Value| (it["text"].as_str().or(it["kind"].as_str()).unwrap_or("-")).to_owned();
     let rows = answer["rows"].as_array().unwrap().iter();
-    let changed = rows.filter(|row| row["changed"] == true).map(|row| {
+    let changed = rows.filter(|row| row["mark"] != "same").map(|row| {
         let path = row["path"].as_str().unwrap();
         format!("{path}: {} > {}", said(&row["before"]), said(&row["after"]))
     });
@@ -34,7 +34,8 @@ fn a_move_is_shown_and_judged_and_an_unchanged_resource_is_not() {
         let key = server.drop_file("plan.json", plan.to_string());
         let [plan, change] = ["plan", "change"].map(|it| server.get(&format!("{it}?key={key}")));
         assert_eq!(plan["nothing_to_judge"], previous.is_null());
-        assert_eq!(change["previous_addr"], previous);
+        let moved = previous.as_str().map(|from| format!("moved from {from}"));
+        assert_eq!(change["explanation"], json!(Vec::from_iter(moved)));
     }
 }
 
@@ -76,7 +77,7 @@ fn an_edit_to_a_policy_is_shown_against_the_version_that_the_plan_was_made_from(
     scratch.run("plan --out next.plan").succeeds();
     scratch.run("apply next.plan").succeeds();
     let plan = Server::start(&scratch, "").get("plan?key=file:next.plan");
-    let edit = &plan["saved"]["policy_edits"][0];
+    let edit = &plan["policy_edits"][0];
     let levels = ["old_terms", "terms"].map(|key| edit[key]["level"].clone());
     assert_eq!(levels, ["deny", "warn"]);
     let lines = edit["diff"].as_array().unwrap().iter();

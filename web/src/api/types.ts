@@ -16,13 +16,19 @@ export type Leaf =
 export interface Line {
   sign: "+" | "-" | " ";
   text: string;
+  /** What cannot be seen of it, such as its ending. */
+  remark?: string;
+  /** It is the same on both sides, and far from any change. */
+  folded?: boolean;
 }
 
 export interface Row {
   path: string;
   before?: Leaf;
   after?: Leaf;
-  changed: boolean;
+  mark: "same" | "added" | "removed" | "changed";
+  folded: boolean;
+  forces: boolean;
   lines?: Line[];
 }
 
@@ -136,37 +142,62 @@ export interface Verdict {
   findings: Finding[];
 }
 
+export type Ruling =
+  "satisfied" | "waived" | "rechecked" | "dry_run" | "warned" | "awaits_approvals" | "refused";
+
+/** A change without its values. */
+export interface Entry {
+  addr: string;
+  action: string;
+  protected: boolean;
+  explanation: string[];
+}
+
+export interface Approvals {
+  count: string;
+  is_met: boolean;
+  demand: string;
+  given: [name: string, whyItDoesNotCount: string | null][];
+}
+
+export interface PolicyEdit {
+  name: string;
+  effect: string;
+  predicate: string;
+  old_terms: Terms | null;
+  terms: Terms | null;
+  diff: Line[];
+}
+
 export interface PlanDetail {
   form: string;
+  digest: string | null;
   actor: string | null;
+  created: string | null;
   reason: string | null;
   git_revision: string | null;
+  tags: string[];
+  approved_by: string[];
+  totals: [verb: string, count: number][];
+  stale: string[];
+  warnings: string[];
+  hints: string[];
+  policy_edits: PolicyEdit[];
+  /** The changes that are more than a plain create, update, replacement or destroy. */
+  notable: Entry[];
+  outputs: Row[];
   nothing_to_judge: boolean;
-  verdicts: Verdict[];
+  verdicts: (Verdict & { ruling: Ruling; gist: string })[];
+  summary: string | null;
+  approvals: Approvals[];
   unjudged: string[];
-  saved?: {
-    digest: string;
-    approvals: { name: string; role: string; at: string }[];
-    policy_edits: {
-      name: string;
-      effect: string;
-      old_terms: Terms | null;
-      terms: Terms;
-      diff: Line[];
-    }[];
-    outputs: Row[];
-  };
 }
 
 export type Subject = [addr: string, type: string, action: string];
 
-export interface Change {
-  rows: Row[];
-  previous_addr: string | null;
-  imported: boolean;
-  reasons: string[];
+export interface Change extends Entry {
   warnings: string[];
-  requires_replace: string[];
+  rows: Row[];
 }
 
 export interface Heading {

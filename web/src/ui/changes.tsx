@@ -2,11 +2,11 @@
 
 import { useMemo } from "preact/hooks";
 import { useAnswer } from "../api/client";
-import type { Standing, Subject } from "../api/types";
+import type { Entry, Standing, Subject } from "../api/types";
 import { adjust, useRoute } from "../route";
 import { figure, matcher, sortedBy, visible } from "../words";
 import { Search } from "./list";
-import { Address, Disclosure, Notice, Pending, Status, useSome } from "./parts";
+import { Address, Chip, Disclosure, Notice, Pending, Status, useSome } from "./parts";
 import { Values } from "./values";
 import {
   type Attributed,
@@ -18,6 +18,14 @@ import {
 } from "./verdict";
 
 const CHANGES_AT_ONCE = 20;
+const GRAVITY: Record<string, number> = {
+  delete: 0,
+  replace: 1,
+  forget: 2,
+  move: 3,
+  update: 4,
+  create: 5,
+};
 const NO_SUBJECTS: Subject[] = [];
 
 /** The findings of each change that has any, by its place in the plan. */
@@ -39,6 +47,16 @@ function sortOut(findings: Attributed[], places: Map<string, number>): [Sorted, 
   return [sorted, general];
 }
 
+/** The places of the changes. One that does nothing comes last. */
+function gravestFirst(subjects: Subject[], notable?: Map<string, Entry>): number[] {
+  const gravity = (place: number) => {
+    const [addr = "", , action = ""] = subjects[place] ?? [];
+    return notable?.get(addr)?.protected ? -1 : (GRAVITY[action] ?? Object.keys(GRAVITY).length);
+  };
+  const byAddress = sortedBy(subjects.keys(), (place) => subjects[place]?.[0] ?? "");
+  return byAddress.sort((one, other) => gravity(one) - gravity(other));
+}
+
 /** The places of the changes that have each standing, from worst to best. */
 function rank(order: number[], sorted: Sorted): Map<Standing, number[]> {
   const ranks = new Map(STANDINGS.map((standing): [Standing, number[]] => [standing, []]));
@@ -49,7 +67,7 @@ function rank(order: number[], sorted: Sorted): Map<Standing, number[]> {
   return ranks;
 }
 
-interface Entry {
+interface Item {
   index: number;
   findings: Attributed[];
 }
@@ -61,18 +79,17 @@ interface Props extends FindingsProps {
   isJudged: boolean;
   /** How many diffs are open to begin with. */
   open: number;
+  /** What the account of the plan says of some changes, by address. */
+  notable?: Map<string, Entry>;
 }
 
-export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
+export function Changes({ target, findings, isJudged, open, notable, onPlace }: Props) {
   const asked = useAnswer("subjects", { key: target });
   const search = useRoute().q ?? "";
   const subjects = asked.data ?? NO_SUBJECTS;
   const places = useMemo(() => new Map(subjects.map(([addr], index) => [addr, index])), [subjects]);
   const [sorted, general] = useMemo(() => sortOut(findings, places), [findings, places]);
-  const order = useMemo(
-    () => sortedBy(subjects.keys(), (at) => subjects[at]?.[0] ?? ""),
-    [subjects],
-  );
+  const order = useMemo(() => gravestFirst(subjects, notable), [subjects, notable]);
   const ranks = useMemo(() => rank(order, sorted), [order, sorted]);
   const links = useAnswer("links", { key: target }).data;
   const records = useMemo(() => new Map(Object.entries(links ?? {})), [links]);
@@ -108,7 +125,7 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
           <>
             <Address of={addr} record={records.get(addr)} />
             <span class="note grow">{visible(type)}</span>
-            {!isAudit && <Status word={action} />}
+            {!isAudit && <Action of={notable?.get(addr) ?? { action }} />}
             {(isJudged || entry.findings.length > 0) && (
               <StandingChip standing={worstOf(entry.findings)} />
             )}
@@ -131,6 +148,21 @@ export function Changes({ target, findings, isJudged, open, onPlace }: Props) {
   );
 }
 
+export function Action({ of }: { of: { action: string; protected?: boolean } }) {
+  // Rules know a destroy as `delete`, and every account of a plan says "destroy".
+  const words = of.action === "delete" ? "destroy" : of.action;
+  return (
+    <>
+      {of.protected && (
+        <Chip tone="bad" icon="lock">
+          protected
+        </Chip>
+      )}
+      <Status word={words} />
+    </>
+  );
+}
+
 function Tally({ ranks }: { ranks: Map<Standing, number[]> }) {
   const parts = [...ranks].flatMap(([standing, { length: number }]) => {
     const word = standing === "holds" && number > 1 ? "hold" : standing;
@@ -139,29 +171,22 @@ function Tally({ ranks }: { ranks: Map<Standing, number[]> }) {
   return <span class="note">{parts.join(" · ")}</span>;
 }
 
-function Detail({ target, entry, asDiff }: { target: string; entry: Entry; asDiff: boolean }) {
+function Detail({ target, entry, asDiff }: { target: string; entry: Item; asDiff: boolean }) {
   const asked = useAnswer("change", { key: target, index: String(entry.index) });
   if (!asked.data) return <Pending asked={asked} />;
-  const { rows, previous_addr, imported, warnings, requires_replace } = asked.data;
-  const reasons = [
-    ...(previous_addr === null ? [] : [`moved from ${visible(previous_addr)}`]),
-    ...(imported ? ["imported"] : []),
-    ...asked.data.reasons,
-  ];
+  const { rows, explanation, warnings } = asked.data;
   const marked = entry.findings.flatMap(
     ({ path }) => path.match(/^(?:before|after|values)\.(.+)/s)?.[1] ?? [],
   );
   return (
     <>
-      {reasons.length > 0 && <p class="reasons">{reasons.join(" · ")}</p>}
+      {explanation.length > 0 && <p class="reasons">{visible(explanation.join(" · "))}</p>}
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">
-          {warning}
+          {visible(warning)}
         </Notice>
       ))}
-      {rows.length > 0 && (
-        <Values rows={rows} asDiff={asDiff} marked={marked} forcing={requires_replace} />
-      )}
+      {rows.length > 0 && <Values rows={rows} asDiff={asDiff} marked={marked} />}
     </>
   );
 }

@@ -5,7 +5,8 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Line } from "../api/types";
 import { cue, tokenClasses } from "../editor/language";
-import { visible } from "../words";
+import { useKept } from "../kept";
+import { count, visible } from "../words";
 import { useSome } from "./parts";
 
 const LINES_AT_ONCE = 500;
@@ -55,17 +56,38 @@ function highlightedSides(lines: Line[]): ComponentChildren[] {
   return lines.map((line) => now.get(line) ?? old.get(line));
 }
 
-export function Diff({ lines: all, isCue = false }: { lines: Line[]; isCue?: boolean }) {
-  const tokens = useMemo(() => (isCue ? highlightedSides(all) : []), [all, isCue]);
-  const [lines, more] = useSome(all, LINES_AT_ONCE);
+/** The places of the lines to draw. A negative number stands for that many folded lines. */
+function withGaps(lines: Line[], isUnfolded: boolean): number[] {
+  const places: number[] = [];
+  for (const [place, { folded }] of lines.entries()) {
+    const last = places.at(-1) ?? 0;
+    if (!folded || isUnfolded) places.push(place);
+    else if (last < 0) places[places.length - 1] = last - 1;
+    else places.push(-1);
+  }
+  return places;
+}
+
+export function Diff({ lines, isCue = false }: { lines: Line[]; isCue?: boolean }) {
+  const tokens = useMemo(() => (isCue ? highlightedSides(lines) : []), [lines, isCue]);
+  const [isUnfolded, setUnfolded] = useKept("context", false);
+  const [places, more] = useSome(withGaps(lines, isUnfolded), LINES_AT_ONCE, "lines");
   return (
     <div class="code">
-      {lines.map(({ sign, text }, index) => (
-        <div key={index} class={LINE_CLASSES[sign]}>
-          <span class="gutter">{sign === "-" ? "−" : sign}</span>
-          <code>{tokens[index] ?? visible(text)}</code>
-        </div>
-      ))}
+      {places.map((place, row) => {
+        const line = lines[place];
+        return line ? (
+          <div key={row} class={LINE_CLASSES[line.sign]}>
+            <span class="gutter">{line.sign === "-" ? "−" : line.sign}</span>
+            <code>{tokens[place] ?? visible(line.text)}</code>
+            {line.remark && <span class="remark">{line.remark}</span>}
+          </div>
+        ) : (
+          <button key={row} type="button" class="more" onClick={() => setUnfolded(true)}>
+            Show {count(-place, "unchanged line")}
+          </button>
+        );
+      })}
       {more}
     </div>
   );

@@ -41,10 +41,10 @@ export function Chip(props: Parent & { tone?: Tone; icon?: IconName; class?: str
 
 const TONES: Record<Tone, string[]> = {
   good: ["in force", "applied", "create", "added"],
-  bad: ["removing", "removed", "rejected", "failed", "delete", "gone", "tainted"],
+  bad: ["removing", "removed", "rejected", "failed", "delete", "destroy", "gone", "tainted"],
   warn: [
     ...["pending", "partial", "partly-stale", "interrupted", "update", "replace", "changed"],
-    ...["drifted", "unfinished", "deposed", "unsettled"],
+    ...["stale", "forget", "drifted", "unfinished", "deposed", "unsettled"],
   ],
   info: ["new", "running", "read", "move", "import"],
   plain: [],
@@ -52,7 +52,8 @@ const TONES: Record<Tone, string[]> = {
 
 /** The status of a policy, a plan, a record or a transaction, or the action of a change. */
 export function Status({ word }: { word: string }) {
-  const tone = (Object.keys(TONES) as Tone[]).find((tone) => TONES[tone].includes(word));
+  const [head = ""] = word.split(",");
+  const tone = (Object.keys(TONES) as Tone[]).find((tone) => TONES[tone].includes(head));
   return <Chip tone={tone ?? "plain"}>{word}</Chip>;
 }
 

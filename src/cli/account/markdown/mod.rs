@@ -5,10 +5,12 @@ mod text;
 
 use self::page::{Page, code_block, folded_diff};
 use self::text::{clipped, code, html_code, prose, table_row};
-use super::Detail;
 use super::rows::rows;
+use super::{Detail, totals};
 use crate::cli::{counted, listed};
-use crate::engine::account::{Account, DriftAccount, Entry, Operation, Origin, Review, Ruling};
+use crate::engine::account::{
+    Account, Approvals, DriftAccount, Entry, Operation, Origin, Review, Ruling,
+};
 use crate::policy::Report;
 
 /// What one list of notes, of findings, or the table of changes may take of a comment, in bytes.
@@ -21,13 +23,11 @@ pub fn plan(account: &Account, commands: &[String], detail: Detail) -> String {
     let mut page = Page::default();
     page.paragraph(&format!("### {}", title(account)));
     origin(&mut page, account);
-    if let Some(review) = &account.review {
-        verdict_alert(&mut page, review);
-    }
+    verdict_alert(&mut page, &account.review);
     alerts(&mut page, account);
     policy_edits(&mut page, account, detail);
-    if let Some(review) = &account.review {
-        verdicts(&mut page, review, &review.summary());
+    if let Some(summary) = account.review.summary() {
+        verdicts(&mut page, &account.review, &summary);
     }
     if !commands.is_empty() {
         page.paragraph(
@@ -105,7 +105,7 @@ pub fn failure(message: &str) -> String {
 
 fn title(account: &Account) -> String {
     match (account.has_actions(), account.outputs.is_empty()) {
-        (true, _) => format!("Plan: {}", account.totals()),
+        (true, _) => format!("Plan: {}", totals(account)),
         (false, false) => "Plan: only outputs change".into(),
         (false, true) => "Plan: no changes".into(),
     }
@@ -183,9 +183,12 @@ fn verdict_alert(page: &mut Page, review: &Review) {
             code(&refusing)
         ));
     }
-    let Some(approvals) = &review.approvals else {
-        return;
-    };
+    for approvals in &review.approvals {
+        approval_alert(page, approvals);
+    }
+}
+
+fn approval_alert(page: &mut Page, approvals: &Approvals) {
     let kind = if approvals.is_met {
         "NOTE"
     } else {

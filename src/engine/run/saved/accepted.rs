@@ -9,6 +9,7 @@ use super::{Loaded, PlanFile, SavedPlan, stored};
 use crate::engine::account::Review;
 use crate::engine::run::judge::Judgement;
 use crate::engine::run::{Result, Runner};
+use crate::policy::Verdicts;
 use crate::state::{PlanId, State, StoredPlan};
 
 /// A plan, and what the policies in force make of it now. Its apply asks them again.
@@ -34,13 +35,11 @@ impl Runner {
 }
 
 impl<'a> Submitted<'a> {
-    /// `None` if no policy has judged it. `saved` is the same plan, if it may have approvals.
-    pub async fn review(&self, saved: Option<&Loaded>) -> Result<Option<Review>> {
-        let Some(Judgement { verdicts, .. }) = &self.judgement else {
-            return Ok(None);
-        };
-        let review = Review::counting_approvals(verdicts, saved, &self.runner.state);
-        review.await.map(Some)
+    /// `saved` is the same plan, if it may have approvals.
+    pub async fn review(&self, saved: Option<&Loaded>) -> Result<Review> {
+        let none = Verdicts(Vec::new());
+        let verdicts = self.judgement.as_ref().map_or(&none, |it| &it.verdicts);
+        Review::counting_approvals(verdicts, &self.plan.policies, saved, &self.runner.state).await
     }
 
     /// Passes on the policies' warnings, and fails if one refuses.

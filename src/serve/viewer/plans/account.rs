@@ -20,7 +20,8 @@ pub fn describe(workspace: &Workspace, estate: &Estate, opened: &Opened) -> Resu
         None => Account::of_document(&opened.name, &opened.bare)?,
     };
     let (verdicts, unjudged) = judge(workspace, estate, opened)?;
-    let review = workspace.wait(Review::counting_approvals(&verdicts, saved, state))?;
+    let edits = saved.map_or(&[][..], |it| &it.plan.policies);
+    let review = workspace.wait(Review::counting_approvals(&verdicts, edits, saved, state))?;
     let rulings = verdicts
         .0
         .iter()

@@ -1,107 +1,139 @@
-// The account of one plan.
+// The account of one plan: what stands in its way, what is unusual in it, and then its changes.
 
 import { useMemo } from "preact/hooks";
-import type { ListedPlan, PlanDetail } from "../../api/types";
-import { to } from "../../route";
-import { Changes } from "../../ui/changes";
+import type { Entry, ListedPlan, PlanDetail, PolicyEdit } from "../../api/types";
+import { Action, Changes } from "../../ui/changes";
 import { Edit } from "../../ui/edit";
-import { Age, Cells, Disclosure, Link, Notice, Section, Status } from "../../ui/parts";
+import {
+  Address,
+  Age,
+  Cells,
+  Disclosure,
+  Notice,
+  Section,
+  Status,
+  type Tone,
+  useSome,
+} from "../../ui/parts";
 import { Values } from "../../ui/values";
-import { gist, StandingChip } from "../../ui/verdict";
-import { count, shortDigest } from "../../words";
+import { shortDigest, visible } from "../../words";
+import { Review } from "./review";
 
 const OPEN_DIFFS = 10;
+const NOTES_AT_ONCE = 10;
 
 export function Account({ plan, detail }: { plan: ListedPlan; detail: PlanDetail }) {
-  const { verdicts, saved } = detail;
+  const { verdicts, notable } = detail;
   const findings = useMemo(
     () => verdicts.flatMap(({ policy, findings }) => findings.map((it) => ({ ...it, policy }))),
     [verdicts],
   );
+  const byAddress = useMemo(() => new Map(notable.map((it) => [it.addr, it])), [notable]);
   const isJudged =
     verdicts.length > 0 &&
     detail.unjudged.length === 0 &&
     verdicts.every(({ standing }) => standing !== "abandoned");
   return (
     <>
-      <Cells
-        of={[
-          ["To add", plan.summary?.add],
-          ["To change", plan.summary?.change],
-          ["To destroy", plan.summary?.destroy],
-          ["Made by", detail.actor],
-          ["Revision", detail.git_revision && <code key="git">{detail.git_revision}</code>],
-          ["Digest", saved && <code key="digest">{shortDigest(saved.digest)}</code>],
-          ["Expires", plan.expires && <Age key="expires" time={plan.expires} />],
-          ["Approved by", saved?.approvals.map(({ name, role }) => `${name} (${role})`).join(", ")],
-        ]}
-      />
-      <Verdicts target={plan.key} detail={detail} />
-      <Section title="Changes">
-        <Changes target={plan.key} findings={findings} isJudged={isJudged} open={OPEN_DIFFS} />
-      </Section>
-      {saved && saved.policy_edits.length > 0 && (
-        <Section title="Changes to policies" note="They take effect after this plan.">
-          {saved.policy_edits.map(({ name, effect, old_terms, ...edited }) => (
-            <div key={name} class="card">
-              <Disclosure
-                name={name}
-                summary={
-                  <>
-                    <code class="name grow">{name}</code>
-                    <Status word={effect} />
-                  </>
-                }
-              >
-                <Edit before={old_terms} after={edited} />
-              </Disclosure>
-            </div>
-          ))}
-        </Section>
-      )}
-      {saved && saved.outputs.length > 0 && (
+      <Notes tone="bad" title="This plan is stale." texts={detail.stale} />
+      <Notes tone="warn" texts={detail.warnings} />
+      <Notes tone="info" texts={detail.hints} />
+      <Facts plan={plan} detail={detail} />
+      <Review target={plan.key} detail={detail} />
+      {detail.policy_edits.length > 0 && <PolicyEdits edits={detail.policy_edits} />}
+      {notable.length > 0 && <Notable entries={notable} />}
+      {detail.outputs.length > 0 && (
         <Section title="Outputs">
           <div class="card">
-            <Values rows={saved.outputs} asDiff />
+            <Values rows={detail.outputs} asDiff />
           </div>
         </Section>
       )}
+      <Section title="Changes">
+        <Changes
+          target={plan.key}
+          findings={findings}
+          isJudged={isJudged}
+          notable={byAddress}
+          open={OPEN_DIFFS}
+        />
+      </Section>
     </>
   );
 }
 
-function Verdicts({ target, detail }: { target: string; detail: PlanDetail }) {
-  const { verdicts, unjudged, nothing_to_judge } = detail;
-  if (verdicts.length + unjudged.length === 0) {
-    const why = nothing_to_judge ? "It has nothing to judge." : "No policy is in force.";
-    return <Section title="Not judged" note={why} />;
-  }
-  const refusing = verdicts.filter(({ refuses }) => refuses).length;
-  const note = refusing > 0 && `${count(refusing, "policy", "policies")} would refuse this plan.`;
+function Notes({ tone, title, texts }: { tone: Tone; title?: string; texts: string[] }) {
+  const [shown, more] = useSome(texts, NOTES_AT_ONCE, tone);
+  if (texts.length === 0) return null;
   return (
-    <Section title="Verdicts" note={note}>
-      {unjudged.map((why) => (
-        <Notice key={why} tone="warn">
-          {why}
-        </Notice>
+    <Notice tone={tone}>
+      {title && <strong>{title}</strong>}
+      {shown.map((text) => (
+        <p key={text}>{visible(text)}</p>
       ))}
-      <ul class="card rows">
-        {verdicts.map((verdict) => (
-          <li key={verdict.policy}>
-            <Link to={to.policy(verdict.policy)}>
-              <code>{`${verdict.policy}@${verdict.version}`}</code>
-            </Link>
-            <span class="note grow">{gist(verdict)} </span>
-            <Link
-              class="quiet"
-              to={{ ...to.studio(verdict.policy, String(verdict.version)), on: target }}
-            >
-              Open in the studio
-            </Link>
-            <StandingChip standing={verdict.standing} />
-          </li>
-        ))}
-      </ul>
+      {more}
+    </Notice>
+  );
+}
+
+function Facts({ plan, detail }: { plan: ListedPlan; detail: PlanDetail }) {
+  const code = (text: string | null) => text && <code>{visible(text)}</code>;
+  const age = (time: string | null | undefined) => time && <Age time={time} />;
+  return (
+    <Cells
+      of={[
+        ...detail.totals.map(([verb, count]): [string, number] => [`To ${verb}`, count]),
+        ["Made by", detail.actor && visible(detail.actor)],
+        ["Made", age(detail.created)],
+        ["Tags", code(detail.tags.join(" "))],
+        ["Revision", code(detail.git_revision)],
+        ["Digest", code(detail.digest && shortDigest(detail.digest))],
+        ["Expires", age(plan.expires)],
+        ["Approved by", visible(detail.approved_by.join(", "))],
+      ]}
+    />
+  );
+}
+
+function PolicyEdits({ edits }: { edits: PolicyEdit[] }) {
+  return (
+    <Section title="Changes to policies" note="They take effect after this plan.">
+      {edits.map(({ name, effect, predicate, old_terms, terms, diff }) => (
+        <div key={name} class="card">
+          <Disclosure
+            name={name}
+            summary={
+              <>
+                <code class="name">{name}</code>
+                <span class="note grow">{predicate}</span>
+                <Status word={effect} />
+              </>
+            }
+          >
+            {terms && <Edit before={old_terms} after={{ terms, diff }} />}
+          </Disclosure>
+        </div>
+      ))}
+    </Section>
+  );
+}
+
+function Notable({ entries }: { entries: Entry[] }) {
+  const [shown, more] = useSome(entries, NOTES_AT_ONCE, "notable");
+  return (
+    <Section title="Out of the ordinary">
+      <div class="card">
+        <ul class="rows">
+          {shown.map((entry, index) => (
+            <li key={index}>
+              <Address of={entry.addr} />
+              <span class="note grow">{visible(entry.explanation.join(" · "))}</span>
+              <Action of={entry} />
+            </li>
+          ))}
+        </ul>
+        {more}
+      </div>
     </Section>
   );
 }

@@ -1,0 +1,84 @@
+// What the policies in force make of a plan, and who has approved it.
+
+import type { Approvals, PlanDetail, Ruling } from "../../api/types";
+import { to } from "../../route";
+import type { IconName } from "../../ui/icon";
+import { Chip, Link, Notice, Section, type Tone } from "../../ui/parts";
+import { visible } from "../../words";
+
+/** From the gravest to the mildest. */
+const LOOKS: Record<Ruling, [Tone, IconName]> = {
+  refused: ["bad", "cross"],
+  awaits_approvals: ["warn", "question"],
+  warned: ["warn", "alert"],
+  dry_run: ["info", "alert"],
+  rechecked: ["warn", "question"],
+  waived: ["info", "dash"],
+  satisfied: ["good", "check"],
+};
+
+export function Review({ target, detail }: { target: string; detail: PlanDetail }) {
+  return (
+    <>
+      <Verdicts target={target} detail={detail} />
+      {detail.approvals.length > 0 && (
+        <Section title="Approvals">
+          {detail.approvals.map((approvals) => (
+            <Given key={approvals.demand} approvals={approvals} />
+          ))}
+        </Section>
+      )}
+    </>
+  );
+}
+
+function Verdicts({ target, detail }: { target: string; detail: PlanDetail }) {
+  const { verdicts, unjudged } = detail;
+  if (verdicts.length + unjudged.length === 0) {
+    const why = detail.nothing_to_judge ? "It has nothing to judge." : "No policy is in force.";
+    return <Section title="Not judged" note={why} />;
+  }
+  const ranked = Object.keys(LOOKS).flatMap((it) => verdicts.filter(({ ruling }) => ruling === it));
+  return (
+    <Section title="Verdicts" note={detail.summary}>
+      {unjudged.map((why) => (
+        <Notice key={why} tone="warn">
+          {why}
+        </Notice>
+      ))}
+      <ul class="card rows">
+        {ranked.map(({ policy, version, ruling, gist }) => (
+          <li key={policy}>
+            <Link class="grow" to={to.policy(policy)}>
+              <code>{`${policy}@${version}`}</code>
+            </Link>
+            <Link class="quiet" to={{ ...to.studio(policy, String(version)), on: target }}>
+              Open in the studio
+            </Link>
+            <Chip tone={LOOKS[ruling][0]} icon={LOOKS[ruling][1]} class="standing">
+              {gist}
+            </Chip>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+function Given({ approvals: { count, is_met, demand, given } }: { approvals: Approvals }) {
+  return (
+    <ul class="card rows">
+      <li>
+        <span class="grow">{demand}</span>
+        <Chip tone={is_met ? "good" : "warn"}>{count}</Chip>
+      </li>
+      {given.map(([name, why]) => (
+        <li key={name}>
+          <strong>{visible(name)}</strong>
+          <span class="note grow">{why}</span>
+          <Chip tone={why ? "plain" : "good"}>{why ? "does not count" : "counts"}</Chip>
+        </li>
+      ))}
+    </ul>
+  );
+}
