@@ -46,12 +46,12 @@ test("what is unusual in a plan stands above its changes", () =>
       section(page, "Out of the ordinary").locator("li"),
       "ledger it is no longer declared protected destroy",
       /^salt .* replace, creating first$/,
-      'port imported from id "8080,1024,9999" import',
       "welcome moved from notice move",
+      'port imported from id "8080,1024,9999" import',
     );
     await reads(
       page.getByRole("article").first().locator("summary"),
-      /^ledger .* protected destroy/,
+      /^ledger .* protected destroy$/,
     );
     const tops = [];
     for (const name of ["Changes to policies", "Out of the ordinary", "Outputs", "Changes"]) {
@@ -74,7 +74,7 @@ test("a diff folds only what stays the same, and names a line's ending", () =>
       config.getByRole("button"),
       "Show 897 unchanged lines",
       "Show 96 unchanged lines",
-      /^Show \d+ unchanged attributes$/,
+      "Show 3 unchanged attributes",
     );
     await config.getByRole("button", { name: /unchanged attributes/ }).click();
     await reads(config.getByRole("row", { name: /^filename/ }), 'filename "out/shop.conf"');

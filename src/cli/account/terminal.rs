@@ -44,7 +44,7 @@ pub fn heading(account: &Account) -> Text {
         "expires",
         origin.expires.map(|time| time.to_string()),
     );
-    fact(Tone::Plain, "approved", Some(listed(&origin.approved_by)));
+    fact(Tone::Plain, "approved", Some(listed(account.approved_by())));
     for reason in account.standing.iter().flat_map(|it| &it.reasons) {
         fact(Tone::Bad, "stale", Some(reason.clone()));
     }

@@ -2,21 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::progress::Progress;
 use super::setup::{self, Origin};
 use super::{plan, stored};
 use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
-use crate::cli::{Context, Exit, Outcome, TagFlags};
+use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::account::Account;
-use crate::engine::run::{Loaded, RunError};
+use crate::engine::run::{Loaded, PlanFile, RunError};
+use crate::policy::{Form, Input, InputError, Reading};
 use crate::model::plan::Plan;
 use crate::state::Need;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A file that "plan --out" wrote
+    /// A file that "plan --out" wrote, or a plan that "tofu show -json" wrote
     file: PathBuf,
     #[command(flatten)]
     markdown: MarkdownFlag,
@@ -24,7 +26,30 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     arguments.markdown.apply_to(context)?;
+    if let Some(plan) = plan_of_opentofu(&arguments.file).filter(|_| !context.json()) {
+        let account = Account::of_document(&plan.name, &plan.document).map_err(InputError::from)?;
+        draw(&account, &[], context)?;
+        return Ok(Exit::Success);
+    }
     show(&arguments.file, &TagFlags::default(), context).await
+}
+
+fn plan_of_opentofu(file: &Path) -> Option<Input> {
+    let is_own = PlanFile::read(file).is_ok();
+    let input = (!is_own).then(|| Input::from_file(file, &Reading::at(Timestamp::now())).ok())??;
+    matches!(input.form, Form::Tofu).then_some(input)
+}
+
+/// `commands` are what its reviewer may run next.
+fn draw(account: &Account, commands: &[String], context: &Context) -> Result<(), Failure> {
+    let detail = Detail::of(context);
+    if context.markdown() {
+        context.out_markdown(|| markdown::plan(account, commands, detail));
+    } else {
+        context.out(terminal::heading(account));
+        context.out(terminal::plan(account, detail)?);
+    }
+    Ok(())
 }
 
 /// The plan's document, with the finished changes marked.
@@ -59,7 +84,6 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
     let submitted = runner.submit(&loaded.plan)?;
     account.review = submitted.review(Some(&loaded)).await?;
 
-    let detail = Detail::of(context);
     if context.json() {
         let mut report = json!({
             "plan": document(&loaded, context),
@@ -73,15 +97,12 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
             report["stored"]["approvals"] = json!(approvals);
         }
         context.out_json(&report);
-    } else if context.markdown() {
+    } else {
         let commands = (loaded.id.as_ref().filter(|_| status.is_open())).map(|id| {
             let arguments = plan::stored_plan_arguments(id, &loaded.plan, tags);
             plan::next_commands(&arguments, account.review.lacks_approvals())
         });
-        context.out_markdown(|| markdown::plan(&account, &commands.unwrap_or_default(), detail));
-    } else {
-        context.out(terminal::heading(&account));
-        context.out(terminal::plan(&account, detail)?);
+        draw(&account, &commands.unwrap_or_default(), context)?;
     }
     terminal::conclusion(&account.review).for_each(|line| context.progress(line));
     let refusals = [

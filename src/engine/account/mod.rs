@@ -58,8 +58,8 @@ pub struct Origin {
     /// Set if the state stores it.
     pub stored_by: Option<String>,
     pub expires: Option<Timestamp>,
-    /// Each with a role. [`Review::approvals`] says which of them count.
-    pub approved_by: Vec<String>,
+    /// Each with a role.
+    approved_by: Vec<String>,
 }
 
 pub struct Output {
@@ -110,6 +110,14 @@ impl Account {
             (!entry.is_protected, entry.operation.min(rank))
         });
         entries
+    }
+
+    /// Who has approved it without need. Approvals that are asked for are counted in the review.
+    pub fn approved_by(&self) -> &[String] {
+        match self.review.approvals.is_empty() {
+            true => &self.origin.approved_by,
+            false => &[],
+        }
     }
 
     /// Those that would stop the apply come first.

@@ -225,10 +225,9 @@ impl Runner {
             return Ok(None);
         }
         let mut judgement = plan.judge_today(in_force(snapshot)?, snapshot, now);
-        // Only findings show descriptions, and a verdict never depends on the root.
-        if let Some(judged) =
-            (judgement.as_mut()).filter(|it| it.verdicts.findings().next().is_some())
-        {
+        // Only a policy that has something to say is described, and no verdict depends on the root.
+        let has_a_say = |it: &Verdicts| it.findings().next().is_some() || it.approvals().is_some();
+        if let Some(judged) = judgement.as_mut().filter(|it| has_a_say(&it.verdicts)) {
             let declared = self.declared_policies().unwrap_or_default();
             let answered = judged.verdicts.0.iter_mut().map(|it| &mut it.policy);
             for policy in answered.chain(&mut judged.policies) {

@@ -17,7 +17,8 @@ pub fn ruled_by(policy: &str, people: &[&str]) -> Fixture {
         "policy.cue",
         format!("package main\nimport \"pravo.dev/pravo\"\n{policy}"),
     );
-    apply(&root).says("Policies: +1 new, ~0 changed, -0 removed.\nApply complete!");
+    let count = policy.matches("#Policy").count();
+    apply(&root).says(&format!("Policies: +{count} new, ~0 changed, -0 removed.\nApply complete!"));
     root
 }
 

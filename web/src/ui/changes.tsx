@@ -126,7 +126,7 @@ export function Changes({ target, findings, isJudged, open, notable, onPlace }: 
             <Address of={addr} record={records.get(addr)} />
             <span class="note grow">{visible(type)}</span>
             {!isAudit && <Action of={notable?.get(addr) ?? { action }} />}
-            {(isJudged || entry.findings.length > 0) && (
+            {((isJudged && !notable?.get(addr)?.protected) || entry.findings.length > 0) && (
               <StandingChip standing={worstOf(entry.findings)} />
             )}
           </>

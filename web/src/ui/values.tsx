@@ -70,7 +70,9 @@ export function Values({ rows, asDiff = false, marked = [] }: Props) {
   };
   const wanted = unfolded ? rows : rows.filter(matters);
   const [shown, more] = useSome(wanted, ROWS_AT_ONCE);
-  const folded = rows.length - wanted.length;
+  const folded = unfolded ? [] : rows.filter((row) => !matters(row));
+  const set = folded.filter((row) => isSet(row.after ?? row.before)).length;
+  const rest = set > 0 ? count(set, "unchanged attribute") : count(folded.length, "unset attribute");
   return (
     <div class="values">
       <table>
@@ -93,9 +95,9 @@ export function Values({ rows, asDiff = false, marked = [] }: Props) {
         </tbody>
       </table>
       {more}
-      {folded > 0 && (
+      {folded.length > 0 && (
         <button type="button" class="more" onClick={() => setUnfolded(true)}>
-          Show {count(folded, asDiff ? "unchanged attribute" : "more attribute")}
+          Show {asDiff ? rest : count(folded.length, "more attribute")}
         </button>
       )}
     </div>

@@ -9,7 +9,7 @@ use super::rows::rows;
 use super::{Detail, totals};
 use crate::cli::{counted, listed};
 use crate::engine::account::{
-    Account, Approvals, DriftAccount, Entry, Operation, Origin, Review, Ruling,
+    Account, Approvals, DriftAccount, Entry, Operation, Origin, PolicyEdit, Review, Ruling,
 };
 use crate::policy::Report;
 
@@ -25,16 +25,15 @@ pub fn plan(account: &Account, commands: &[String], detail: Detail) -> String {
     origin(&mut page, account);
     verdict_alert(&mut page, &account.review);
     alerts(&mut page, account);
-    policy_edits(&mut page, account, detail);
+    policy_edits(&mut page, account);
     if let Some(summary) = account.review.summary() {
         verdicts(&mut page, &account.review, &summary);
     }
-    if !commands.is_empty() {
-        page.paragraph(
-            code_block("sh", commands.iter().map(|it| clipped(it, NOTES / 3))).trim_end(),
-        );
-    }
     changes(&mut page, account, detail);
+    let lines = commands.iter().map(|command| clipped(command, NOTES));
+    let block = (!commands.is_empty()).then(|| code_block("sh", lines));
+    page.list("", block.into_iter(), 2 * NOTES, no_room("command"));
+    plan_diffs(&mut page, account, detail);
     page.finish()
 }
 
@@ -60,6 +59,7 @@ pub fn check(report: &Report, plans: &[Account], detail: Detail) -> String {
         origin(&mut page, account);
         alerts(&mut page, account);
         changes(&mut page, account, detail);
+        plan_diffs(&mut page, account, detail);
     }
     page.finish()
 }
@@ -137,7 +137,7 @@ fn origin(page: &mut Page, account: &Account) {
         tags,
         stored_by,
         expires,
-        approved_by,
+        ..
     } = &account.origin;
     let time = |time: &jiff::Timestamp| time.strftime("%Y-%m-%d %H:%M UTC").to_string();
     let several = |all: &[String]| (!all.is_empty()).then(|| code(&listed(all)));
@@ -162,7 +162,7 @@ fn origin(page: &mut Page, account: &Account) {
                 .map(code),
         ),
         ("expires ", expires.as_ref().map(time)),
-        ("approved by ", several(approved_by)),
+        ("approved by ", several(account.approved_by())),
     ];
     let facts = (facts.into_iter()).filter_map(|(label, fact)| Some(label.to_owned() + &fact?));
     page.paragraph(&Vec::from_iter(facts).join(" · "));
@@ -229,24 +229,17 @@ fn alerts(page: &mut Page, account: &Account) {
     );
 }
 
-fn policy_edits(page: &mut Page, account: &Account, detail: Detail) {
-    let edits = &account.policy_edits;
-    // One that is new can only refuse more, so it is the first to go for lack of room.
-    let mut edits = Vec::from_iter(edits);
-    edits.sort_by_key(|edit| (edit.after.is_some(), edit.version == 0));
-    let said =
-        (edits.iter()).map(|it| format!("- {} {}\n", code(&it.name), prose(&it.predicate())));
-    page.list(
-        "**Changes to policies**\n\n",
-        said,
-        2 * NOTES,
-        no_room("change"),
-    );
-    let diffs = edits.iter().map(|edit| {
-        let summary = format!("the policy {}", html_code(&edit.name));
-        folded_diff(&summary, &rows(&edit.diff(), detail.unfolds))
-    });
-    page.list("", diffs, FINDINGS / 2, no_room("diff"));
+/// A new policy can only refuse more, so it is the first to go for lack of room.
+fn gravest_edits_first(account: &Account) -> Vec<&PolicyEdit> {
+    let mut edits = Vec::from_iter(&account.policy_edits);
+    edits.sort_by_key(|edit| (edit.after.is_some(), edit.before.is_none()));
+    edits
+}
+
+fn policy_edits(page: &mut Page, account: &Account) {
+    let edits = gravest_edits_first(account).into_iter();
+    let said = edits.map(|it| format!("- {} {}\n", code(&it.name), prose(&it.predicate())));
+    page.list("**Changes to policies**\n\n", said, 2 * NOTES, no_room("change"));
 }
 
 /// `summary` is Markdown.
@@ -320,16 +313,21 @@ fn changes(page: &mut Page, account: &Account, detail: Detail) {
         let changes = counted(count, "more change");
         format!("There is no room for {changes}, of which {destroys} destroy or replace.")
     });
-    let changed = entries.iter().filter(|it| it.operation != Operation::Keep);
-    diffs(
-        page,
-        &Vec::from_iter(changed.map(|it| (it.action(), *it))),
-        detail,
-    );
     let is_empty = !account.has_actions() && account.outputs.is_empty();
     if let Some(coverage) = account.coverage.as_ref().filter(|_| is_empty) {
         page.paragraph(&coverage.conclusion);
     }
+}
+
+fn plan_diffs(page: &mut Page, account: &Account, detail: Detail) {
+    let edits = gravest_edits_first(account).into_iter().map(|edit| {
+        let summary = format!("the policy {}", html_code(&edit.name));
+        folded_diff(&summary, &rows(&edit.diff(), detail.unfolds))
+    });
+    page.list("", edits, page.room() / 2, no_room("diff"));
+    let entries = account.gravest_first().into_iter();
+    let changed = entries.filter(|entry| entry.operation != Operation::Keep);
+    diffs(page, &Vec::from_iter(changed.map(|it| (it.action(), it))), detail);
 }
 
 /// Each entry with a few words on it.

@@ -10,10 +10,11 @@ const LONGEST: usize = 500;
 
 /// On one line, and cut short if it is longer than `longest` bytes.
 pub fn clipped(text: &str, longest: usize) -> String {
-    let end = text.floor_char_boundary(longest);
-    match text[end..].chars().count() {
-        0 => one_line(text),
-        left => format!("{}… ({left} more characters)", one_line(&text[..end])),
+    let line = one_line(text);
+    let (kept, rest) = line.split_at(line.floor_char_boundary(longest));
+    match rest.chars().count() {
+        0 => line,
+        left => format!("{kept}… ({left} more characters)"),
     }
 }
 
@@ -41,15 +42,19 @@ pub fn prose(text: &str) -> String {
     let runs = words.chunk_by(|a, b| is_plain(a) == is_plain(b));
     let runs = runs.map(|run| match is_plain(run[0]) {
         true => run.join(" "),
-        false => {
-            let run = run.join(" ");
-            match run.trim_end_matches([',', ';', ':']) {
-                "" => span(&run),
-                core => span(core) + &run[core.len()..],
-            }
-        }
+        false => span_within_punctuation(&run.join(" ")),
     });
     Vec::from_iter(runs).join(" ")
+}
+
+fn span_within_punctuation(words: &str) -> String {
+    let core = words.trim_end_matches([',', ';', ':']);
+    let core = core.strip_prefix('(').filter(|it| !it.contains('(')).unwrap_or(core);
+    let core = core.strip_suffix(')').filter(|it| !it.contains('(')).unwrap_or(core);
+    match words.split_once(core) {
+        Some((before, after)) if !core.is_empty() => format!("{before}{}{after}", span(core)),
+        _ => span(words),
+    }
 }
 
 /// Whether Markdown and GitHub both leave a word alone, wherever it stands.

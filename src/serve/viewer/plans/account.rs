@@ -15,13 +15,14 @@ use crate::serve::viewer::{Result, Workspace};
 
 pub fn describe(workspace: &Workspace, estate: &Estate, opened: &Opened) -> Result<Value> {
     let (state, veil, saved) = (workspace.state(), &opened.veil, opened.saved.as_ref());
-    let account = match saved {
+    let mut account = match saved {
         Some(plan) => workspace.wait(Account::of_saved(plan, workspace.standing(plan), state))?,
         None => Account::of_document(&opened.name, &opened.bare)?,
     };
     let (verdicts, unjudged) = judge(workspace, estate, opened)?;
     let edits = saved.map_or(&[][..], |it| &it.plan.policies);
-    let review = workspace.wait(Review::counting_approvals(&verdicts, edits, saved, state))?;
+    account.review = workspace.wait(Review::counting_approvals(&verdicts, edits, saved, state))?;
+    let review = &account.review;
     let rulings = verdicts
         .0
         .iter()
@@ -56,7 +57,7 @@ pub fn describe(workspace: &Workspace, estate: &Estate, opened: &Opened) -> Resu
         "reason": origin.reason.as_ref().map(text),
         "git_revision": origin.git_revision.as_ref().map(text),
         "tags": Vec::from_iter(tags),
-        "approved_by": origin.approved_by,
+        "approved_by": account.approved_by(),
         "totals": account.totals(),
         "stale": scrubbed(veil, account.standing.iter().flat_map(|it| &it.reasons)),
         "warnings": scrubbed(veil, &account.all_warnings()),
