@@ -1,6 +1,6 @@
 // The frame around the views.
 
-import type { ComponentChildren, ComponentType } from "preact";
+import type { ComponentType } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { Epoch } from "./api/client";
 import type { Overview } from "./api/types";
@@ -41,6 +41,9 @@ export function App() {
   const route = useRoute();
   const { data: overview, error, epoch } = useWatch();
   const help = useRef<HTMLDialogElement>(null);
+  // In a narrow window this scrolls, and not its panes.
+  const main = useRef<HTMLElement>(null);
+  useKeptScroll("main", main);
   const tab = route.ps ? STUDIO : (TABS.find(({ home }) => home.view === route.view) ?? POLICIES);
   // The open policy goes along to the studio and back, and the open plan to the picture and back.
   const wayTo = ({ home }: Tab): Route => {
@@ -99,22 +102,15 @@ export function App() {
           {warning}
         </Notice>
       ))}
-      <Scope name={[route.pol, route.on, route.doc, route.res, route.plan, route.txn].join("\n")}>
-        <Main>
+      <main ref={main}>
+        <Scope name={[route.pol, route.on, route.doc, route.res, route.plan, route.txn].join("\n")}>
           {overview && <tab.View route={route} overview={overview} />}
-          {!overview && error && <Empty title="Nothing can be shown">{error}</Empty>}
-        </Main>
-      </Scope>
+        </Scope>
+        {!overview && error && <Empty title="Nothing can be shown">{error}</Empty>}
+      </main>
       <Help dialog={help} views={TABS} />
     </Epoch.Provider>
   );
-}
-
-/** In a narrow window this scrolls, and not its panes. */
-function Main({ children }: { children: ComponentChildren }) {
-  const box = useRef<HTMLElement>(null);
-  useKeptScroll("main", box);
-  return <main ref={box}>{children}</main>;
 }
 
 function Seal({ overview }: { overview: Overview }) {

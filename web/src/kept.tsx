@@ -4,7 +4,7 @@
 // begin one, so `useKept("unfolded", false)` can stand wherever `useState(false)` would.
 
 import { type ComponentChildren, createContext, type RefObject } from "preact";
-import { useContext, useLayoutEffect, useReducer } from "preact/hooks";
+import { useContext, useLayoutEffect, useReducer, useRef } from "preact/hooks";
 import { keep, recallKept, stepId } from "./route";
 
 const Path = createContext("");
@@ -17,10 +17,14 @@ export function Scope({ name, children }: { name: string; children?: ComponentCh
   return <Path.Provider value={useName(name)}>{children}</Path.Provider>;
 }
 
+/** For what is read from outside Preact's state. */
+export function useRender(): () => void {
+  return useReducer<number, void>((renders) => renders + 1, 0)[1];
+}
+
 /** The value must be one that JSON can hold. Until one is set, it follows `initial`. */
 export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
-  const whole = useName(name);
-  const [, render] = useReducer<number, void>((renders) => renders + 1, 0);
+  const [whole, render] = [useName(name), useRender()];
   const set = (value: T) => {
     keep(whole, value);
     render();
@@ -31,9 +35,12 @@ export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
 /** The content comes bit by bit, so the place is sought until it is reached or the user acts. */
 export function useKeptScroll(name: string, element: RefObject<HTMLElement | null>): void {
   const [whole, step] = [useName(name), stepId()];
+  const lastStep = useRef(step);
   useLayoutEffect(() => {
     const box = element.current;
     if (!box) return;
+    if (lastStep.current !== step) box.scrollTo(0, 0);
+    lastStep.current = step;
     let sought = recallKept(whole) as { left: number; top: number } | undefined;
     const stop = () => {
       sought = undefined;

@@ -5,12 +5,25 @@ import { createHash } from "node:crypto";
 import type { Page } from "playwright-core";
 import { editor, launch, option, reads, visit, writeRule } from "../tests/support/browser";
 import { Root } from "../tests/support/root";
+import { FLAT, SHAPES, type Shape } from "../tests/support/shapes";
 
 const SIZE = Number(process.argv[2] ?? 10_000);
 const [OPENINGS, EDITS] = [5, 20];
 
-/** Files in chains of ten, as OpenTofu would record them. One in a hundred has another mode. */
-function recorded(n: number) {
+/** A shape's groups are modules. */
+function moduleOf({ path }: Shape, n: number): string {
+  return path(n)
+    .slice(0, -1)
+    .map((name) => `module.${name}`)
+    .join(".");
+}
+
+function addressOf(shape: Shape, n: number): string {
+  return [moduleOf(shape, n), `local_file.f${n}`].filter(Boolean).join(".");
+}
+
+/** A file as OpenTofu would record it. One in a hundred has another mode. */
+function recorded(shape: Shape, n: number) {
   const hash = (algorithm: string, encoding: "hex" | "base64" = "hex") =>
     createHash(algorithm).update(`file ${n}`).digest(encoding);
   const attributes = {
@@ -27,20 +40,26 @@ function recorded(n: number) {
     content_base64sha512: hash("sha512", "base64"),
     ...{ content_base64: null, sensitive_content: null, source: null },
   };
-  const dependencies = n % 10 ? [`local_file.f${n - 1}`] : [];
+  const dependencies = shape.needs(n).map((need) => addressOf(shape, need));
   return {
-    ...{ mode: "managed", type: "local_file", name: `f${n}` },
+    ...{
+      mode: "managed",
+      type: "local_file",
+      name: `f${n}`,
+      module: moduleOf(shape, n) || undefined,
+    },
     provider: 'provider["registry.terraform.io/hashicorp/local"]',
     instances: [{ schema_version: 0, attributes, dependencies }],
   };
 }
 
 /** Imported, since that takes seconds where an apply would take minutes. */
-function estate(): Root {
+function estate(shape: Shape): Root {
   const root = new Root("estate");
-  const resources = Array.from({ length: SIZE }, (_, n) => recorded(n));
+  const resources = Array.from({ length: SIZE }, (_, n) => recorded(shape, n));
   const files = resources.map(
-    ({ name }, n) => `local_file: ${name}: #File & {filename: "out/${n}", content: "file ${n}"}`,
+    (_, n) =>
+      `${addressOf(shape, n).replaceAll(".", ": ")}: #File & {filename: "out/${n}", content: "file ${n}"}`,
   );
   const head = [
     'package main\n\nimport "pravo.dev/providers/hashicorp/local"\n',
@@ -88,7 +107,46 @@ function report(what: string, times: number[]): void {
   console.log(`| ${what} | ${sorted[sorted.length >> 1]} | ${sorted.at(-1)} |`);
 }
 
-const root = estate();
+/** From opening the picture under a plan that deletes one file in a thousand, and from unfolding. */
+async function timePicture(name: string, shape: Shape): Promise<void> {
+  const root = estate(shape);
+  try {
+    const resource_changes = Array.from({ length: Math.ceil(SIZE / 1000) }, (_, index) => {
+      const { instances, provider, module, ...names } = recorded(shape, index * 1000);
+      const change = { actions: ["delete"], before: instances[0]?.attributes, after: null };
+      return { ...names, address: addressOf(shape, index * 1000), change };
+    });
+    const plan = { format_version: "1.2", terraform_version: "1.11.5", resource_changes };
+    root.write("plan.json", JSON.stringify(plan));
+    const url = await root.serve();
+    const [openings, presses]: [number[], number[]] = [[], []];
+    for (let round = 0; round < OPENINGS; round++) {
+      await visit(browser, `${url}&view=picture&plan=file:plan.json`, async (page) => {
+        openings.push(await painted(page, ".node.bad"));
+        await reads(page.locator(".legend .note"), `${SIZE.toLocaleString("en")} resources`);
+        for (let press = 0; press < EDITS / OPENINGS; press++) presses.push(await timeUnfold(page));
+      });
+    }
+    report(`The picture opens under a plan: ${name}`, openings);
+    report(`A group unfolds: ${name}`, presses);
+  } finally {
+    root.remove();
+  }
+}
+
+function timeUnfold(page: Page): Promise<number> {
+  const group = page.locator(".node [aria-expanded=false]").last();
+  return group.evaluate(async (button: HTMLElement) => {
+    const began = performance.now();
+    button.click();
+    do await new Promise(requestAnimationFrame);
+    while (button.isConnected && button.ariaExpanded === "false");
+    await new Promise((resolve) => setTimeout(resolve));
+    return performance.now() - began;
+  });
+}
+
+const root = estate(FLAT);
 const browser = await launch();
 try {
   console.log(`| With ${SIZE.toLocaleString("en")} resources | Median | Slowest |\n|---|---|---|`);
@@ -130,6 +188,8 @@ try {
       report(`An edit to a rule ${name}`, edits);
     });
   }
+  root.stopServers();
+  for (const [name, shape] of Object.entries(SHAPES)) await timePicture(name, shape);
 } finally {
   await browser.close();
   root.remove();

@@ -1,4 +1,4 @@
-// Photographs every view, light and dark, into the directory given.
+// Photographs every view, light and dark, wide and narrow, into the directory given.
 
 import { join } from "node:path";
 import type { Page } from "playwright-core";
@@ -50,6 +50,8 @@ const SCENES: Record<string, Scene> = {
   resources: ["view=resources"],
   resource: ["view=resources&res=config"],
   secrets: ["view=resources&res=database.password"],
+  picture: ["view=picture"],
+  reach: ["view=picture&plan=file:scale-up.plan"],
   plan: ["view=plans"],
   diff: ["view=plans", (page) => page.getByRole("article").nth(2).scrollIntoViewIfNeeded()],
   edits: [
@@ -80,9 +82,13 @@ try {
       await page.mouse.move(0, 0);
       await page.waitForTimeout(1000);
       await page.locator(".loading, [aria-busy=true]").first().waitFor({ state: "detached" });
-      for (const colorScheme of ["light", "dark"] as const) {
-        await page.emulateMedia({ colorScheme });
-        await page.screenshot({ path: join(directory, `${name}-${colorScheme}.png`) });
+      for (const width of [1360, 800, 420]) {
+        await page.setViewportSize({ width, height: 860 });
+        await page.waitForTimeout(200);
+        for (const colorScheme of ["light", "dark"] as const) {
+          await page.emulateMedia({ colorScheme });
+          await page.screenshot({ path: join(directory, `${name}-${width}-${colorScheme}.png`) });
+        }
       }
     });
   }

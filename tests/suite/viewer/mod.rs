@@ -1,6 +1,7 @@
 //! The server of `pravo serve`, over HTTP. `web/tests` drives its page in a browser.
 
 mod guards;
+mod log;
 mod plans;
 mod policies;
 mod secrets;

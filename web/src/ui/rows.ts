@@ -2,7 +2,8 @@
 // is a guess until it has been drawn once.
 
 import type { RefObject } from "preact";
-import { useLayoutEffect, useReducer, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { useRender } from "../kept";
 
 const SPARE_ROWS = 8;
 
@@ -13,7 +14,7 @@ export function useRows(
   least: number,
   current: number,
 ) {
-  const [, render] = useReducer<number, void>((renders) => renders + 1, 0);
+  const render = useRender();
   const known = useRef({ heights: new Map<string, number>(), revealed: -1 }).current;
   const tops = [0];
   for (const key of keys) tops.push((tops.at(-1) ?? 0) + (known.heights.get(key) ?? least));

@@ -2,7 +2,7 @@
 
 import { useAnswer } from "../api/client";
 import type { Policy } from "../api/types";
-import { adjust, type Route, to } from "../route";
+import { adjust, type Route, to, usePin } from "../route";
 import { List } from "../ui/list";
 import { Empty, Head, Link, Notice, Pending, Status } from "../ui/parts";
 import { count } from "../words";
@@ -10,6 +10,7 @@ import { OpenPolicy, runsOf } from "./policy";
 
 export function Policies({ route }: { route: Route }) {
   const asked = useAnswer("policies");
+  usePin("pol", asked.data?.policies[0]?.name);
   if (!asked.data) return <Pending asked={asked} />;
   const { policies, applies_judged, root_error, untrusted } = asked.data;
   const having = (...statuses: Policy["status"][]) =>

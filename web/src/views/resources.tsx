@@ -21,7 +21,7 @@ import {
 } from "../ui/parts";
 import { Values } from "../ui/values";
 import { figure, matcher, sortedBy, visible } from "../words";
-import { authorOf } from "./log/heading";
+import { authorOf, Signature } from "./log/heading";
 import { type Graph, graphOf } from "./picture/graph";
 import { Neighbours } from "./picture/neighbours";
 
@@ -155,7 +155,8 @@ function Writer({ addr }: { addr: string }) {
       <Link to={to.transaction(heading.id)}>{authorOf(heading)}</Link>{" "}
       <span class="note">
         {action}, <Age time={heading.started} />
-      </span>
+      </span>{" "}
+      {heading.signature.status === "invalid" && <Signature of={heading} />}
     </>
   );
 }

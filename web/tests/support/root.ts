@@ -1,7 +1,7 @@
 // A root in a temporary directory, cut off from the settings of whoever runs the tests.
 
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -57,12 +57,28 @@ export class Root {
     return ran.stdout;
   }
 
-  /** Installs the providers, and seals the state to ada. */
-  seal(): void {
+  /** Starts pravo, and does not wait for it. */
+  start(command: string): ChildProcess {
+    const options = { cwd: this.directory, env: this.env, stdio: "ignore" } as const;
+    const child = spawn(setting("PRAVO_BINARY"), command.split(" "), options);
+    this.servers.push(child);
+    return child;
+  }
+
+  /** Later commands run with the identity of this reader. */
+  actAs(name: string): void {
+    this.env.PRAVO_IDENTITY = this.path(`../${name}.id`);
+  }
+
+  /** Installs the providers, and seals the state to ada and these others. */
+  seal(...others: string[]): void {
     this.run("init");
-    const made = this.run("id new --ci --name ada --out ../ada.id");
-    this.write(".pravo/access/readers.txt", made.trim().split("\n").at(-1)?.trim() ?? "");
-    this.env.PRAVO_IDENTITY = this.path("../ada.id");
+    const readers = ["ada", ...others].map((name) => {
+      const made = this.run(`id new --ci --name ${name} --out ../${name}.id`);
+      return made.trim().split("\n").at(-1)?.trim();
+    });
+    this.write(".pravo/access/readers.txt", readers.join("\n"));
+    this.actAs("ada");
     this.run("protect init --encrypt --yes --allow-local");
   }
 

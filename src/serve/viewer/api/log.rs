@@ -12,7 +12,7 @@ use crate::serve::viewer::{Result, ViewerError, Workspace};
 use crate::state::{LogEntry, LoggedChange, SignatureStatus, Status, last_change};
 
 /// How many addresses a transaction is listed with.
-const NAMED: usize = 3;
+const NAMED: usize = 2;
 
 #[derive(Deserialize)]
 pub struct Search {
@@ -104,7 +104,7 @@ fn search<'a>(
             missing.retain(|word| !(word.contains('@') && receipt.contains(word)));
         }
     }
-    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.sort_unstable();
     let named = ranked.into_iter().take(NAMED).map(|(_, address)| address);
     missing.is_empty().then(|| named.collect())
 }

@@ -1,6 +1,6 @@
 //! How the changes of a plan lie on the records of the state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use pravo_cue::Data;
 use serde::{Deserialize, Serialize};
@@ -35,15 +35,17 @@ const NAMES: [&str; 3] = ["addr", "previous_addr", "type"];
 pub fn links(workspace: &Workspace, Which { key }: Which) -> Result<BTreeMap<String, Address>> {
     let estate = workspace.estate()?;
     let changes = workspace.open(&estate, &key)?.document.outlines(&NAMES)?;
-    let link = |change| Some((text(change, "addr"), record_of(change, &estate.snapshot)?));
-    Ok(changes.iter().filter_map(link).collect())
+    let records = changes.iter().zip(records_of(&changes, &estate.snapshot));
+    let links = records.filter_map(|(change, record)| Some((text(change, "addr"), record?)));
+    Ok(links.collect())
 }
 
 pub fn changes(workspace: &Workspace, Which { key }: Which) -> Result<Vec<Planned>> {
     let estate = workspace.estate()?;
     let keys = [&NAMES[..], &["mode", "action", "dependencies"]].concat();
     let changes = workspace.open(&estate, &key)?.document.outlines(&keys)?;
-    let planned = changes.iter().map(|change| {
+    let records = changes.iter().zip(records_of(&changes, &estate.snapshot));
+    let planned = records.map(|(change, record)| {
         let needs = change.get("dependencies").and_then(Data::as_list);
         let needs = needs.unwrap_or_default().iter().filter_map(Data::as_str);
         let listed = text(change, "addr");
@@ -54,7 +56,7 @@ pub fn changes(workspace: &Workspace, Which { key }: Which) -> Result<Vec<Planne
             mode: text(change, "mode"),
             action: text(change, "action"),
             moves: change.get("previous_addr").is_some(),
-            record: record_of(change, &estate.snapshot),
+            record,
             dependencies: needs.map(respelt).collect(),
         }
     });
@@ -70,11 +72,20 @@ fn respelt(text: &str) -> String {
     (text.parse::<Address>()).map_or_else(|_| text.to_owned(), |address| address.to_string())
 }
 
-/// A record that the plan moves is at its previous address until the plan is applied.
-fn record_of(change: &Data, snapshot: &Snapshot) -> Option<Address> {
-    let type_name = change.get("type")?.as_str()?;
-    ["previous_addr", "addr"].into_iter().find_map(|key| {
+/// Until a move has been applied, its record is at the previous address, and is not that of a new
+/// resource which the plan puts there.
+fn records_of(changes: &[Data], snapshot: &Snapshot) -> Vec<Option<Address>> {
+    let record = |change: &Data, key| {
         let record = snapshot.get(&change.get(key)?.as_str()?.parse().ok()?)?;
-        (record.resource.facts.type_name == type_name).then(|| record.address.clone())
-    })
+        let is_alike = record.resource.facts.type_name == change.get("type")?.as_str()?;
+        is_alike.then(|| record.address.clone())
+    };
+    let unmoved =
+        |change| record(change, "previous_addr").filter(|_| record(change, "addr").is_none());
+    let vacated: HashSet<_> = changes.iter().filter_map(unmoved).collect();
+    let own = |change| record(change, "addr").filter(|address| !vacated.contains(address));
+    changes
+        .iter()
+        .map(|change| unmoved(change).or_else(|| own(change)))
+        .collect()
 }

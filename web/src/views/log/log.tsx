@@ -9,7 +9,7 @@ import { figure, visible, wordsOf } from "../../words";
 import { authorOf, Signature, titleOf } from "./heading";
 import { OpenTransaction } from "./transaction";
 
-const POLICIES_NAMED = 3;
+const POLICIES_NAMED = 2;
 
 export function Log({ route: { q = "", txn } }: { route: Route }) {
   const asked = usePage("log", { words: wordsOf(q).join(" ") });
@@ -77,7 +77,7 @@ function Entry({ entry }: { entry: Answer["found"][number] }) {
     <>
       <div class="title">{titleOf(entry)}</div>
       {reason && <q class="two-lines">{visible(reason)}</q>}
-      <code class="note two-lines">{visible(command)}</code>
+      <code class="note two-lines command">{visible(command)}</code>
       <Some label="Wrote" names={addresses} total={records} />
       <Some label="Policies" names={policies.slice(0, POLICIES_NAMED)} total={policies.length} />
       <div class="meta">

@@ -6,7 +6,8 @@ import { href } from "../../route";
 import { Icon } from "../../ui/icon";
 import { follow } from "../../ui/parts";
 import { count } from "../../words";
-import { type Frame, layOut, type Tile } from "./layout";
+import { layOut } from "./layout";
+import type { Frame, Tile } from "./scene";
 
 /** The padding of `.picture`, and a scroll bar. */
 const MARGIN = 56;
@@ -36,7 +37,7 @@ export function Drawing({ frame, fits, centre, nearOf }: Props) {
     measure();
     return () => sizes.disconnect();
   }, []);
-  const { boxes, arrows, width, height, leftOut } = useMemo(
+  const { boxes, lines, width, height, leftOut } = useMemo(
     () => layOut(room.width > 0 ? frame : { tiles: [], links: [] }, room.width),
     [frame, room.width],
   );
@@ -56,20 +57,15 @@ export function Drawing({ frame, fits, centre, nearOf }: Props) {
             {boxes.map(({ tile, x, y, width, height, head }) => (
               <div
                 key={tile.id}
-                class={`node ${tile.class} ${tile.inside ? "frame" : ""} ${near?.has(tile.id) ? "near" : ""}`}
+                class={`node ${lookOf(tile)} ${near?.has(tile.id) ? "near" : ""}`}
                 style={{ left: px(x), top: px(y), width: px(width), height: px(height) }}
               >
                 <Face tile={tile} height={px(head)} onPoint={setPointed} />
               </div>
             ))}
-            <svg class="arrows" width={width} height={height} aria-hidden="true">
-              {arrows.map(({ x, y, path, isMarked }, index) => (
-                <path
-                  key={index}
-                  class={isMarked ? "marked" : ""}
-                  transform={`translate(${x} ${y})`}
-                  d={path}
-                />
+            <svg class="lines" width={width} height={height} aria-hidden="true">
+              {lines.map(({ x, y, path, kind }, index) => (
+                <path key={index} class={kind} transform={`translate(${x} ${y})`} d={path} />
               ))}
             </svg>
           </div>
@@ -83,6 +79,11 @@ export function Drawing({ frame, fits, centre, nearOf }: Props) {
       )}
     </>
   );
+}
+
+function lookOf({ inside, tone }: Tile): string {
+  if (inside) return "frame";
+  return tone ? `touched ${tone}` : "";
 }
 
 /** Scrolls no further than it must. Of a box that is larger than the window, the label shows. */

@@ -89,7 +89,7 @@ function Filtered({ route: { q = "", plan, res }, graph }: { route: Route; graph
           </Chip>
         ))}
         {(plan || res) && untouched > 0 && <Chip>{figure(untouched)} out of reach</Chip>}
-        {plan && <Link to={to.plan(plan)}>Read the plan</Link>}
+        {plan && <Link to={to.plan(plan)}>Read {plan.replace(/^\w+:/, "")}</Link>}
         {!plan && res && (
           <Link to={to.resource(res)}>
             <Address of={res} />

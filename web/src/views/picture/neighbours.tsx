@@ -6,7 +6,7 @@ import { Link, Section } from "../../ui/parts";
 import { count, figure, sortedBy } from "../../words";
 import { Drawing } from "./drawing";
 import { type Direction, reach, type Vertex } from "./graph";
-import type { Frame, Tile } from "./layout";
+import type { Frame, Tile } from "./scene";
 import { tileOf } from "./tiles";
 
 const LEVELS = 2;
@@ -37,12 +37,12 @@ function frameAround(centre: Vertex): { frame: Frame; drawn: number } {
     const own = shown.map((vertex) => {
       const tile = tileOf(vertex, vertex.addr);
       boxes.set(vertex, tile.id);
-      return { ...tile, class: vertex === centre ? "touched info" : "" };
+      return { ...tile, tone: vertex === centre ? ("info" as const) : undefined };
     });
     if (hidden.length === 0) return own;
     const [id, label] = [`more ${level}`, `${figure(hidden.length)} more`];
     for (const vertex of hidden) boxes.set(vertex, id);
-    return [...own, { id, label, title: label, notes: [], class: "rest", to: wider(centre) }];
+    return [...own, { id, label, title: label, notes: [], to: wider(centre) }];
   });
   const links = new Map<string, Frame["links"][number]>();
   for (const [vertex, to] of boxes) {

@@ -5,7 +5,7 @@ import { count, figure, visible } from "../../words";
 import { type Folding, lineage } from "./folding";
 import { BY_SEVERITY, EFFECTS, type Vertex } from "./graph";
 import { type Part, type Tree, worstOf } from "./groups";
-import type { Frame, Tile } from "./layout";
+import type { Frame, Tile } from "./scene";
 
 /** It leads to its change if the plan has one, and else to its record. */
 export function tileOf(vertex: Vertex, label: string, plan?: string): Tile {
@@ -16,7 +16,7 @@ export function tileOf(vertex: Vertex, label: string, plan?: string): Tile {
   if (record && record !== addr) notes.push([`from ${visible(record)}`]);
   return {
     ...{ id: `at ${addr}`, label: visible(label), title: addr, notes },
-    class: tone ? `touched ${tone}` : "",
+    tone,
     to: listed ? { ...to.plan(plan), q: listed } : record ? to.resource(record) : undefined,
   };
 }
@@ -39,7 +39,7 @@ export function frameOf(
     return {
       ...{ id: part.id, label: visible(part.label), title: part.prefix },
       notes: isOpen ? [] : [[count(part.size, "resource")], ...tallyOf(part)],
-      class: worst && !isOpen ? `touched ${EFFECTS[worst][0]}` : "",
+      tone: worst && EFFECTS[worst][0],
       onToggle: () => toggle(part),
       inside: isOpen ? frame(part) : undefined,
     };

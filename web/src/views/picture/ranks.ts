@@ -1,0 +1,98 @@
+// Arranges boxes that arrows join, with dagre.
+
+import { graphlib, layout } from "@dagrejs/dagre";
+import { GAP, inRows, joined, type Link, moved, type Point, type Scene, type Size } from "./scene";
+
+const BETWEEN_RANKS = 44;
+const AROUND_BUNDLE = 7;
+
+export type Axis = keyof Point;
+type Graph = { scenes: Map<string, Scene>; links: Link[] };
+
+/** The parts of a graph that no arrow joins to one another. */
+export function islandsOf({ scenes, links }: Graph): Graph[] {
+  const graph = new graphlib.Graph();
+  for (const id of scenes.keys()) graph.setNode(id);
+  for (const { from, to } of links) graph.setEdge(from, to);
+  return graphlib.alg.components(graph).map((ids) => ({
+    scenes: new Map([...scenes].filter(([id]) => ids.includes(id))),
+    links: links.filter(({ from }) => ids.includes(from)),
+  }));
+}
+
+/**
+ * Boxes with the very same arrows share one outline and one set of arrows, if there are `least` of
+ * them. Otherwise thirty servers on one network would make a column that no window holds.
+ */
+export function bundled({ scenes, links }: Graph, least: number, room: number): Graph {
+  const alike = new Map<string, [string, Scene][]>();
+  for (const [id, scene] of scenes) {
+    const own = links.filter(({ from, to }) => from === id || to === id);
+    const ends = own.map(({ from, to, isMarked }) => [
+      from !== id && from,
+      to !== id && to,
+      isMarked,
+    ]);
+    const key = JSON.stringify(ends.sort());
+    alike.set(key, [...(alike.get(key) ?? []), [id, scene]]);
+  }
+  const kept = new Map(scenes);
+  for (const members of alike.values()) {
+    if (members.length < least) continue;
+    const all = members.map(([, scene]) => scene);
+    const area = all.reduce((sum, { width, height }) => sum + (width + GAP) * (height + GAP), 0);
+    const rows = inRows(all, Math.min(Math.sqrt(2.5 * area), room - 2 * AROUND_BUNDLE));
+    for (const [place, [id]] of members.entries()) {
+      if (place === 0) kept.set(id, outlined(rows));
+      else kept.delete(id);
+    }
+  }
+  return { scenes: kept, links: links.filter(({ from, to }) => kept.has(from) && kept.has(to)) };
+}
+
+function outlined(scene: Scene): Scene {
+  const [width, height] = [scene.width + 2 * AROUND_BUNDLE, scene.height + 2 * AROUND_BUNDLE];
+  const inner = moved(scene, { x: AROUND_BUNDLE, y: AROUND_BUNDLE });
+  const outline = { x: 0, y: 0, path: `M0 0H${width}V${height}H0Z`, kind: "bundle" as const };
+  return { ...inner, width, height, lines: [...inner.lines, outline] };
+}
+
+/** Arrows run along `axis`. */
+export function ranked({ scenes, links }: Graph, axis: Axis): Scene {
+  const graph = new graphlib.Graph();
+  const rankdir = axis === "x" ? "LR" : "TB";
+  graph.setGraph({ rankdir, nodesep: GAP, edgesep: GAP / 2, ranksep: BETWEEN_RANKS });
+  for (const [id, { width, height }] of scenes) graph.setNode(id, { width, height });
+  // Of boxes that may stand in any order, dagre puts first the one whose arrow it got last.
+  for (const { from, to } of links.toReversed()) graph.setEdge(from, to, {});
+  layout(graph, { useDynamic: false });
+  const placed = [...scenes].map(([id, scene]) => {
+    const { x, y } = graph.node(id);
+    return moved(scene, { x: x - scene.width / 2, y: y - scene.height / 2 });
+  });
+  const arrows = links.map(({ from, to, isMarked }) => {
+    const path = arrow(graph.node(from), graph.node(to), graph.edge(from, to).points, axis);
+    return { x: 0, y: 0, path, kind: isMarked ? ("marked" as const) : ("arrow" as const) };
+  });
+  const whole = joined(placed, graph.graph());
+  return { ...whole, lines: [...whole.lines, ...arrows] };
+}
+
+/** From the middle of one box's side to that of the other's, by way of dagre's points. */
+function arrow(from: Point & Size, to: Point & Size, points: Point[], axis: Axis): string {
+  const sign = Math.sign(to[axis] - from[axis]);
+  const along = (point: Point, by: number) => ({ ...point, [axis]: point[axis] + sign * by });
+  const half = (box: Size) => (axis === "x" ? box.width : box.height) / 2;
+  const text = (...all: Point[]) => all.map(({ x, y }) => `${x} ${y}`).join(" ");
+  const [start, tip] = [along(from, half(from)), along(to, -half(to) - 1)];
+  const between = points.length > 3 ? points.slice(1, -1) : [];
+  let [last, path] = [start, `M${text(start)}`];
+  for (const next of [...between, along(tip, -5)]) {
+    const bend = Math.abs(next[axis] - last[axis]) / 2;
+    path += `C${text(along(last, bend), along(next, -bend), next)}`;
+    last = next;
+  }
+  const across = axis === "x" ? "y" : "x";
+  const barb = (side: number) => ({ ...along(tip, -4), [across]: tip[across] + side });
+  return `${path}L${text(tip)}M${text(barb(-3))}L${text(tip, barb(3))}`;
+}

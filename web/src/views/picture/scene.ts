@@ -1,0 +1,67 @@
+// Boxes and arrows that have their places, and how such scenes are put together.
+
+import type { Route } from "../../route";
+import type { Tone } from "../../ui/parts";
+
+export interface Tile {
+  id: string;
+  label: string;
+  /** Its whole name. */
+  title: string;
+  notes: [text: string, tone?: Tone][];
+  /** Set if it stands out, or has something within it that does. */
+  tone?: Tone | undefined;
+  to?: Route | undefined;
+  /** Set for a group. */
+  onToggle?: () => void;
+  /** Set for one that is unfolded. */
+  inside?: Frame | undefined;
+}
+
+export type Link = { from: string; to: string; isMarked: boolean };
+export type Frame = { tiles: Tile[]; links: Link[] };
+
+export type Point = { x: number; y: number };
+export type Size = { width: number; height: number };
+
+export interface Scene extends Size {
+  /** A frame comes before what is in it. `head` is the height of its label and notes. */
+  boxes: (Point & Size & { tile: Tile; head: number })[];
+  /** Each with a path that starts from its `x` and `y`. */
+  lines: (Point & { path: string; kind: "arrow" | "marked" | "bundle" })[];
+  /** How many arrows. */
+  leftOut: number;
+}
+
+export const GAP = 10;
+
+export function moved(scene: Scene, by: Point): Scene {
+  const move = <T extends Point>(it: T) => ({ ...it, x: it.x + by.x, y: it.y + by.y });
+  return { ...scene, boxes: scene.boxes.map(move), lines: scene.lines.map(move) };
+}
+
+export function joined(scenes: Scene[], { width, height }: Size): Scene {
+  return {
+    ...{ width, height },
+    boxes: scenes.flatMap(({ boxes }) => boxes),
+    lines: scenes.flatMap(({ lines }) => lines),
+    leftOut: scenes.reduce((sum, { leftOut }) => sum + leftOut, 0),
+  };
+}
+
+/** What no arrow joins is set like words. dagre would put it all in one column. */
+export function inRows(scenes: Scene[], room: number): Scene {
+  const [at, size] = [
+    { x: 0, y: 0 },
+    { width: 0, height: 0 },
+  ];
+  const placed = scenes.map((scene) => {
+    if (at.x > 0 && at.x + scene.width > room) [at.x, at.y] = [0, size.height + GAP];
+    const there = moved(scene, at);
+    size.width = Math.max(size.width, at.x + scene.width);
+    size.height = Math.max(size.height, at.y + scene.height);
+    at.x += scene.width + GAP;
+    return there;
+  });
+  return joined(placed, size);
+}
