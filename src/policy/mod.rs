@@ -19,7 +19,7 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-pub use document::{Document, Resource};
+pub use document::{Document, Headline, Resource};
 pub use files::shown;
 pub use input::{Candidate, Form, Input, InputError, Reading, Review, Search, TerraformFiles};
 pub use input::{ClusterView, Object, ObjectKey, Objects, Write, mismatch, precedes};

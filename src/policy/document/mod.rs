@@ -18,6 +18,7 @@ pub(super) use masking::Mask;
 pub(super) use moves::{Previous, fold_moves};
 use references::UNKNOWN_NAMES;
 pub(super) use references::{REFERENCES, references, shown_to};
+pub use viewing::Headline;
 
 use crate::model::plan::{self, Plan, Stats};
 use crate::model::{AttrPath, References, Secrets, Step, Value};

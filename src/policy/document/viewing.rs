@@ -14,6 +14,16 @@ use crate::policy::rule::List;
 /// The mode and type of the resource that some values belong to. Outputs and prose have none.
 type Owner<'a> = Option<(Mode, &'a str)>;
 
+/// What is known of a change without reading its values.
+pub struct Headline<'a> {
+    pub addr: &'a str,
+    pub previous_addr: Option<&'a str>,
+    pub type_name: &'a str,
+    pub mode: Mode,
+    /// An import that leaves its object as it is reads `import` here, and `update` to a rule.
+    pub action: &'static str,
+}
+
 impl Document {
     /// As `of_records` and then `with_values`, but with one edit for the three places in which a
     /// record's values stand.
@@ -51,14 +61,34 @@ impl Document {
         (self.changes.iter()).map(|change| [&*change.addr, &*change.type_name, change.action])
     }
 
-    /// Every change, with only these of its keys.
-    pub fn outlines(&self, keys: &[&str]) -> Result<Vec<Data>, Diagnostic> {
-        let mut wanted = Selection::default();
-        for &key in keys {
-            let path = [Some(List::Changes.key().into()), None, Some(key.into())];
-            wanted.add(&path, Selection::All);
-        }
-        self.entries(&Vec::from_iter(0..self.len()), &wanted)
+    pub fn headlines(&self) -> Vec<Headline<'_>> {
+        let headlines = self.changes.iter().map(|change| Headline {
+            addr: &change.addr,
+            previous_addr: change.previous.as_ref().map(|it| &*it.addr),
+            type_name: &change.type_name,
+            mode: change.mode,
+            action: match change.flags.only_imported {
+                true => "import",
+                false => change.action,
+            },
+        });
+        headlines.collect()
+    }
+
+    /// Those of each change, as far as the plan tells them.
+    pub fn dependencies(&self) -> Result<Vec<Vec<String>>, Diagnostic> {
+        let (mut wanted, key) = (Selection::default(), "dependencies");
+        let path = [Some(List::Changes.key().into()), None, Some(key.into())];
+        wanted.add(&path, Selection::All);
+        let entries = self.entries(&Vec::from_iter(0..self.len()), &wanted)?;
+        let of = |entry: &Data| {
+            let all = entry.get(key).and_then(Data::as_list).unwrap_or_default();
+            all.iter()
+                .filter_map(Data::as_str)
+                .map(Into::into)
+                .collect()
+        };
+        Ok(entries.iter().map(of).collect())
     }
 
     /// What a rule sees, with only those of these changes that exist.

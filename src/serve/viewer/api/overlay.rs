@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use pravo_cue::Data;
 use serde::{Deserialize, Serialize};
 
-use crate::model::Address;
+use crate::model::{Address, Mode};
+use crate::policy::Headline;
 use crate::serve::viewer::{Result, Workspace};
 use crate::state::Snapshot;
 
@@ -22,50 +22,40 @@ pub struct Planned {
     listed: String,
     #[serde(rename = "type")]
     type_name: String,
-    mode: String,
-    action: String,
+    mode: Mode,
+    action: &'static str,
     moves: bool,
     record: Option<Address>,
     dependencies: Vec<String>,
 }
 
-const NAMES: [&str; 3] = ["addr", "previous_addr", "type"];
-
 /// The record of each change that has one, by the address that the plan gives.
 pub fn links(workspace: &Workspace, Which { key }: Which) -> Result<BTreeMap<String, Address>> {
     let estate = workspace.estate()?;
-    let changes = workspace.open(&estate, &key)?.document.outlines(&NAMES)?;
+    let opened = workspace.open(&estate, &key)?;
+    let changes = opened.document.headlines();
     let records = changes.iter().zip(records_of(&changes, &estate.snapshot));
-    let links = records.filter_map(|(change, record)| Some((text(change, "addr"), record?)));
+    let links = records.filter_map(|(change, record)| Some((change.addr.into(), record?)));
     Ok(links.collect())
 }
 
 pub fn changes(workspace: &Workspace, Which { key }: Which) -> Result<Vec<Planned>> {
     let estate = workspace.estate()?;
-    let keys = [&NAMES[..], &["mode", "action", "dependencies"]].concat();
-    let changes = workspace.open(&estate, &key)?.document.outlines(&keys)?;
+    let opened = workspace.open(&estate, &key)?;
+    let changes = opened.document.headlines();
     let records = changes.iter().zip(records_of(&changes, &estate.snapshot));
-    let planned = records.map(|(change, record)| {
-        let needs = change.get("dependencies").and_then(Data::as_list);
-        let needs = needs.unwrap_or_default().iter().filter_map(Data::as_str);
-        let listed = text(change, "addr");
-        Planned {
-            addr: respelt(&listed),
-            listed,
-            type_name: text(change, "type"),
-            mode: text(change, "mode"),
-            action: text(change, "action"),
-            moves: change.get("previous_addr").is_some(),
-            record,
-            dependencies: needs.map(respelt).collect(),
-        }
+    let all = records.zip(opened.document.dependencies()?);
+    let planned = all.map(|((change, record), needs)| Planned {
+        addr: respelt(change.addr),
+        listed: change.addr.into(),
+        type_name: change.type_name.into(),
+        mode: change.mode,
+        action: change.action,
+        moves: change.previous_addr.is_some(),
+        record,
+        dependencies: needs.iter().map(|need| respelt(need)).collect(),
     });
     Ok(planned.collect())
-}
-
-fn text(change: &Data, key: &str) -> String {
-    let text = change.get(key).and_then(Data::as_str);
-    text.unwrap_or_default().to_owned()
 }
 
 fn respelt(text: &str) -> String {
@@ -74,18 +64,16 @@ fn respelt(text: &str) -> String {
 
 /// Until a move has been applied, its record is at the previous address, and is not that of a new
 /// resource which the plan puts there.
-fn records_of(changes: &[Data], snapshot: &Snapshot) -> Vec<Option<Address>> {
-    let record = |change: &Data, key| {
-        let record = snapshot.get(&change.get(key)?.as_str()?.parse().ok()?)?;
-        let is_alike = record.resource.facts.type_name == change.get("type")?.as_str()?;
-        is_alike.then(|| record.address.clone())
+fn records_of(changes: &[Headline], snapshot: &Snapshot) -> Vec<Option<Address>> {
+    let record = |change: &Headline, addr: &str| {
+        let record = snapshot.get(&addr.parse().ok()?)?;
+        (record.resource.facts.type_name == change.type_name).then(|| record.address.clone())
     };
-    let unmoved =
-        |change| record(change, "previous_addr").filter(|_| record(change, "addr").is_none());
+    let unmoved = |change: &Headline| {
+        record(change, change.previous_addr?).filter(|_| record(change, change.addr).is_none())
+    };
     let vacated: HashSet<_> = changes.iter().filter_map(unmoved).collect();
-    let own = |change| record(change, "addr").filter(|address| !vacated.contains(address));
-    changes
-        .iter()
-        .map(|change| unmoved(change).or_else(|| own(change)))
-        .collect()
+    let own = |change: &Headline| record(change, change.addr).filter(|at| !vacated.contains(at));
+    let records = changes.iter().map(|it| unmoved(it).or_else(|| own(it)));
+    records.collect()
 }

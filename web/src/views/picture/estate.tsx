@@ -9,7 +9,7 @@ import { Search } from "../../ui/list";
 import { Address, Chip, Choice, Empty, Head, Link, Notice, Pending } from "../../ui/parts";
 import { count, figure, matcher } from "../../words";
 import { Drawing } from "./drawing";
-import { foldingOf, toggled, wantedAtFirst } from "./folding";
+import { foldingOf, toggled, wantedAtFirst, worstBox } from "./folding";
 import { type Graph, graphAround, graphOf } from "./graph";
 import { type Part, type Tree, treeOf } from "./groups";
 import { frameOf, nearOf, tallyOf } from "./tiles";
@@ -111,14 +111,20 @@ function Folded({ tree, plan, fits }: { tree: Tree; plan: string | undefined; fi
   const atFirst = useMemo(() => wantedAtFirst(tree), [tree]);
   const [wanted, setWanted] = useKept("unfolded", atFirst);
   const [pressed, setPressed] = useState<string>();
-  const { top, frame, near, toggle } = useMemo(() => {
+  const { top, worst, frame, near, toggle } = useMemo(() => {
     const folding = foldingOf(tree, wanted);
     const toggle = (group: Part) => {
       setPressed(group.id);
       setWanted(toggled(folding, group));
     };
     const frame = frameOf(folding, plan, toggle);
-    return { top: folding.top, frame, near: nearOf(tree, folding), toggle };
+    return {
+      top: folding.top,
+      worst: worstBox(folding),
+      frame,
+      near: nearOf(tree, folding),
+      toggle,
+    };
   }, [tree, wanted, plan]);
   return (
     <>
@@ -131,7 +137,7 @@ function Folded({ tree, plan, fits }: { tree: Tree; plan: string | undefined; fi
           </button>
         </Notice>
       )}
-      <Drawing frame={frame} fits={fits} centre={pressed} nearOf={near} />
+      <Drawing frame={frame} fits={fits} centre={pressed ?? worst?.id} nearOf={near} />
     </>
   );
 }

@@ -54,6 +54,14 @@ function boxesIn(groups: Part[]): number {
   return groups.reduce((sum, { parts }) => sum + parts.length, 0);
 }
 
+/** The box that has the worst change. */
+export function worstBox({ top, open }: Folding): Part | undefined {
+  const worst = worstOf(top);
+  let part: Part | undefined = worst && top;
+  while (part && open.has(part)) part = part.parts.find((it) => worstOf(it) === worst);
+  return part;
+}
+
 /** What is wanted once the user has pressed a group. */
 export function toggled({ open }: Folding, group: Part): string[] {
   const others = [...open].filter((it) => !isWithin(it, group));

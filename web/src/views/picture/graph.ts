@@ -10,6 +10,7 @@ export const EFFECTS = {
   forget: ["warn", "to forget"],
   update: ["warn", "to update"],
   create: ["good", "to create"],
+  import: ["plain", "to import"],
   move: ["plain", "to move"],
   chosen: ["warn", "chosen"],
   downstream: ["info", "downstream"],
@@ -19,9 +20,9 @@ export const EFFECTS = {
 export type Effect = keyof typeof EFFECTS;
 export const BY_SEVERITY = Object.keys(EFFECTS) as Effect[];
 
-/** A move leaves its object as it is, so nothing follows from it. */
+/** A move or an import leaves its object as it is, so nothing follows from it. */
 export function spreads(effect: Effect | undefined): boolean {
-  return effect !== undefined && effect !== "move";
+  return effect !== undefined && effect !== "move" && effect !== "import";
 }
 
 export interface Vertex {

@@ -2,7 +2,7 @@
 // no graph that dagre is given is large, and unfolding a group leaves the inside of the others be.
 
 import { bundled, islandsOf, ranked } from "./ranks";
-import { type Frame, inRows, joined, moved, type Scene, type Tile } from "./scene";
+import { type Frame, inRows, joined, type Link, moved, type Scene, type Tile } from "./scene";
 
 /** In pixels. styles/picture.css has the same. A box's text is in a font of equal letters. */
 const BOX = { narrowest: 132, widest: 300, padding: 11, line: 16, edge: 7, icon: 16 };
@@ -10,6 +10,8 @@ const LETTER = { label: 7.25, note: 6.65 };
 const IN_FRAME = 12;
 /** Beyond these in one frame, arrows tell nothing, and dagre takes seconds over them. */
 const MOST_ARROWS = 70;
+/** So many boxes with the same arrows are bundled. Where there is little room, any two are. */
+const ALIKE = 4;
 
 /** `room` is the width that it tries to keep within. */
 export function layOut({ tiles, links }: Frame, room: number): Scene {
@@ -21,11 +23,14 @@ export function layOut({ tiles, links }: Frame, room: number): Scene {
   const wanted = widths[Math.floor(0.8 * widths.length)] ?? 0;
   const width = Math.max(BOX.narrowest, Math.min(wanted, BOX.widest, room));
   const scenes = new Map(tiles.map((tile) => [tile.id, sceneOf(tile, width, room)]));
-  const drawn = links.toSorted((a, b) => +b.isMarked - +a.isMarked).slice(0, MOST_ARROWS);
+  // An arbitrary few of too many arrows would make the other boxes look independent.
+  const areFew = (links: Link[]) =>
+    bundled({ scenes, links }, ALIKE, room).links.length <= MOST_ARROWS;
+  const drawn = [links, links.filter(({ isMarked }) => isMarked)].find(areFew) ?? [];
   const islands = islandsOf({ scenes, links: drawn }).map((island) => {
     const [only] = island.scenes.values();
     if (only && island.links.length === 0) return only;
-    const across = ranked(bundled(island, 4, room / 2), "x");
+    const across = ranked(bundled(island, ALIKE, room / 2), "x");
     if (across.width <= room) return across;
     const down = ranked(bundled(island, 2, room), "y");
     return down.width < across.width ? down : across;

@@ -85,9 +85,15 @@ function arrow(from: Point & Size, to: Point & Size, points: Point[], axis: Axis
   const half = (box: Size) => (axis === "x" ? box.width : box.height) / 2;
   const text = (...all: Point[]) => all.map(({ x, y }) => `${x} ${y}`).join(" ");
   const [start, tip] = [along(from, half(from)), along(to, -half(to) - 1)];
+  // Straight on until it is clear of the larger boxes in the same rank.
+  const clear = (end: Point, gap: Point | undefined, by: number) => ({
+    ...end,
+    [axis]: along(gap ?? end, by)[axis],
+  });
   const between = points.length > 3 ? points.slice(1, -1) : [];
-  let [last, path] = [start, `M${text(start)}`];
-  for (const next of [...between, along(tip, -5)]) {
+  let last = clear(start, points[1], -BETWEEN_RANKS / 2);
+  let path = `M${text(start)}L${text(last)}`;
+  for (const next of [...between, clear(tip, points.at(-2), BETWEEN_RANKS / 2 - 6)]) {
     const bend = Math.abs(next[axis] - last[axis]) / 2;
     path += `C${text(along(last, bend), along(next, -bend), next)}`;
     last = next;
