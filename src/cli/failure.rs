@@ -109,6 +109,8 @@ impl Failure {
         context.err(Text::from("\n").with(Tone::Bad, "Error: ").plain(message));
         if let Some(abridged) = &abridged {
             context.err_exact(&snippets::render(abridged, context.colours(&io::stderr())));
+        } else if let Some(errors) = &self.diagnostics {
+            context.err_exact(&snippets::hints(errors));
         }
         if context.json() {
             let code = self.exit as u8;

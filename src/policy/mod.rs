@@ -28,6 +28,7 @@ pub use judge::{
 };
 pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Run, Trial};
 pub use rule::{
-    Catalog, DEFINITIONS, Declared, Library, PACK_PATH, Policy, RuleError, Rulebook, Terms,
-    declare, digest, pack, plan_outline, prefix, rule_files,
+    Catalog, DEFINITIONS, Declared, Draft, Library, PACK_PATH, Placement, Policy, RuleError,
+    Rulebook, Rules, Terms, declare, digest, pack, pack_outline, plan_outline, prefix, rule_files,
+    with_hints,
 };

@@ -8,6 +8,15 @@ export function recall(key: string): string | null {
   }
 }
 
+/** The keys that begin so, with their values. */
+export function recallAll(prefix: string): [string, string][] {
+  try {
+    return Object.entries(localStorage).filter(([key]) => key.startsWith(prefix));
+  } catch {
+    return [];
+  }
+}
+
 /** `null` forgets. Returns whether it worked. */
 export function remember(key: string, value: string | null): boolean {
   try {

@@ -60,6 +60,23 @@ pub fn render(errors: &Diagnostics, colour: bool) -> String {
     rendered
 }
 
+/// The hints alone, for where no source lines are drawn. Among several errors, each has its place.
+pub fn hints(errors: &Diagnostics) -> String {
+    let lines = errors.0.iter().filter_map(|error| {
+        let hint = hint_of(error)?;
+        Some(match error.marks.first().filter(|_| errors.0.len() > 1) {
+            Some(mark) => format!("  help for {}: {hint}", mark.position),
+            None => format!("  help: {hint}"),
+        })
+    });
+    let lines = lines.take(MOST_DRAWN);
+    lines.map(|line| harmless(&line) + "\n").collect()
+}
+
+fn hint_of(error: &Diagnostic) -> Option<&str> {
+    std::iter::successors(Some(error), |e| e.causes.first()).find_map(|e| e.hint.as_deref())
+}
+
 #[derive(Debug, Default)]
 struct Snippet {
     message: String,
@@ -84,14 +101,13 @@ impl Snippet {
             .iter()
             .rfind(|e| !e.marks.is_empty())
             .unwrap_or(&error);
-        let hint = chain.iter().find_map(|e| e.hint.as_deref());
         let mut snippet = Snippet {
             message: harmless(&if meant.path.0.is_empty() {
                 meant.message.clone()
             } else {
                 format!("{}: {}", meant.path, meant.message)
             }),
-            hint: hint.map(harmless),
+            hint: hint_of(error).map(harmless),
             ..Snippet::default()
         };
         // The lines behind a redacted message may spell the secret out.

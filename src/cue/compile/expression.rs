@@ -1,7 +1,7 @@
 //! Compiles expressions other than structs and lists.
 
-use super::Compiler;
 use super::scope::{Binding, Meaning, Names};
+use super::{Compiler, library};
 use crate::ir::{Arm, Expr, ExprId, Label, Target};
 use crate::number::Number;
 use crate::syntax::ast::{self, BinaryOp, ExprKind, LabelKind, Operation, UnaryOp};
@@ -104,7 +104,14 @@ impl Compiler<'_> {
         {
             return self.library_member(path, member, label.span);
         }
-        let base = self.expression(base);
+        let earlier = self.errors.len();
+        let (written, base) = (&base.kind, self.expression(base));
+        if let (ExprKind::Ident(name), Some(member), [error]) =
+            (written, label.name(), &mut self.errors[earlier..])
+            && let Some(path) = library::path_with(name, member)
+        {
+            error.hint = Some(format!("add `import {path:?}` at the top of the file"));
+        }
         match self.static_label(label) {
             Some(label) => Expr::Select(base, label),
             None => self.refuse(label.span, "a selector must be a name or a string"),

@@ -32,6 +32,25 @@ pub fn paths() -> impl Iterator<Item = &'static str> {
     with_functions.chain(["struct"])
 }
 
+/// The names of a package's members.
+pub fn members(path: &str) -> impl Iterator<Item = &'static str> {
+    let natives = NATIVES.iter().filter(move |it| it.package == path);
+    let comparers = COMPARERS.iter().filter(move |_| path == "list");
+    let package = stdlib::package(path).into_iter();
+    (natives.map(|function| function.name))
+        .chain(comparers.map(|(name, _)| *name))
+        .chain(package.flat_map(stdlib::Package::names))
+}
+
+/// The package that `name.member` would mean. `list.items` means none, and `list.Contain` does.
+pub fn path_with(name: &str, member: &str) -> Option<&'static str> {
+    let has_it = |path| {
+        members(path).any(|known| known == member)
+            || member.starts_with(char::is_uppercase) && nearest(member, members(path)).is_some()
+    };
+    paths().find(|&path| path.rsplit('/').next() == Some(name) && has_it(path))
+}
+
 impl Compiler<'_> {
     pub(super) fn predeclared(&mut self, name: &str, span: Span) -> Option<Expr> {
         // `__int` stays reachable where a field hides `int`.
@@ -107,8 +126,8 @@ impl Compiler<'_> {
         if let Some(expr) = self.native(path, name) {
             return expr;
         }
-        let comparers = COMPARERS.iter().filter(|_| path == "list");
-        if let Some((_, text)) = comparers.clone().find(|(known, _)| *known == name) {
+        let mut comparers = COMPARERS.iter().filter(|_| path == "list");
+        if let Some((_, text)) = comparers.find(|(known, _)| *known == name) {
             return self.library_value(Source::new(format!("list.{name}"), *text));
         }
         let package = stdlib::package(path);
@@ -116,12 +135,8 @@ impl Compiler<'_> {
             Some(Member::Constant(data)) => self.constant(data),
             Some(Member::Function(function)) => self.builtin(Builtin::Library(function, path)),
             None => {
-                let natives = NATIVES.iter().filter(|function| function.package == path);
-                let names = (natives.map(|function| function.name))
-                    .chain(comparers.map(|(name, _)| *name))
-                    .chain(package.into_iter().flat_map(stdlib::Package::names));
                 let expr = self.refuse(span, format!("package {path:?} has no member {name}"));
-                self.suggest(nearest(name, names));
+                self.suggest(nearest(name, members(path)));
                 expr
             }
         }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Compiler, Context, library};
 use crate::ir::{Binder, Expr, ExprId, Label, PackageId, Target};
 use crate::syntax::experiments;
-use crate::{Span, nearest};
+use crate::{Source, Span, nearest};
 
 pub type Names = FxHashMap<Arc<str>, Binding>;
 
@@ -85,6 +85,12 @@ impl Scope {
     }
 }
 
+/// Whether the name at `span` is an alias, where it could also be that of a `let` or an import.
+fn is_alias(source: &Source, span: Span, meaning: Meaning) -> bool {
+    let before = source.text().get(..span.start as usize);
+    matches!(meaning, Meaning::Local(_)) && before.is_some_and(|it| !it.trim_end().ends_with("let"))
+}
+
 impl Compiler<'_> {
     /// Runs `body` with more names in scope, then refuses those that it should have used.
     pub(super) fn scoped<T>(
@@ -124,6 +130,12 @@ impl Compiler<'_> {
                 }
             };
             self.refuse(span, message);
+            if let Some(error) = self.errors.last_mut()
+                && is_alias(&self.code.sources[self.context.source], span, meaning)
+            {
+                let hint = format!("`{name}=` makes an alias; for a field, write `{name}: value`");
+                error.hint = Some(hint);
+            }
         }
     }
 
@@ -174,6 +186,9 @@ impl Compiler<'_> {
         let visible = visible.map(|name| &**name).chain(library::COMMON_NAMES);
         let expr = self.refuse(span, format!("reference {name:?} not found"));
         self.suggest(nearest(name, visible));
+        if let ("not", Some(error)) = (name, self.errors.last_mut()) {
+            error.hint = Some("write `!` in place of `not`, as in `!(a == b)`".to_owned());
+        }
         expr
     }
 

@@ -6,6 +6,7 @@ mod build;
 mod contents;
 pub mod documents;
 pub(crate) mod experiments;
+mod hints;
 mod lexer;
 mod literal;
 pub mod plain;
@@ -116,7 +117,7 @@ fn run(source: &Arc<Source>, scanner: Scanner, start: Kind) -> Result<Parsed, Di
         Diagnostics::from(*match error {
             ParseError::User { error } => error,
             ParseError::UnrecognizedToken { token, expected } => {
-                unexpected::explain(source, &token.1, &expected)
+                unexpected::explain(source, start, &token.1, &expected)
             }
             // The end of the text is a token too, so the parser has no other complaint.
             _ => refuse(source, Span::default(), "invalid syntax"),

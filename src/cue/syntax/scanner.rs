@@ -12,7 +12,9 @@ use thin_vec::ThinVec;
 use super::ast::{BinaryOp, Comment, Gap, Spacing};
 use super::literal::Quoting;
 use super::token::{Kind, Literal, Token};
-use super::{MAX_NESTING, MAX_TOKENS, Refusal, experiments, plain, refuse, too_deep, too_long};
+use super::{
+    MAX_NESTING, MAX_TOKENS, Refusal, experiments, hints, plain, refuse, too_deep, too_long,
+};
 use crate::{Position, Source, Span};
 
 struct Open {
@@ -157,7 +159,10 @@ impl<'s> Scanner<'s> {
         let text = lexer.slice();
         self.at += text.len();
         match result {
-            Ok(Kind::MalformedNumber) => Err(self.refuse(start, format!("invalid number {text}"))),
+            Ok(Kind::MalformedNumber) => {
+                let refusal = self.refuse(start, format!("invalid number {text}"));
+                Err(Box::new(refusal.with_hint(hints::for_number(text))))
+            }
             Ok(Kind::Name) if !text.is_ascii() => {
                 let foreign = |c: char| !c.is_ascii() && !c.is_alphanumeric();
                 match text.find(foreign) {

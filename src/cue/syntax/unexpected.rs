@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::token::{Kind, Token};
-use super::{Refusal, experiments, refuse};
+use super::{Refusal, experiments, hints, refuse};
 use crate::Source;
 
 /// `expected` holds the grammar's names for the tokens that could have come, in quotes.
-pub fn explain(source: &Arc<Source>, token: &Token, expected: &[String]) -> Refusal {
+pub fn explain(source: &Arc<Source>, start: Kind, token: &Token, expected: &[String]) -> Refusal {
     let allows = |name| expected.iter().any(|each| each.trim_matches('"') == name);
     let text = &source.text()[token.span.range()];
     let before = source.text()[..token.span.start as usize].trim_end_matches([' ', '\t']);
@@ -44,6 +44,9 @@ pub fn explain(source: &Arc<Source>, token: &Token, expected: &[String]) -> Refu
         format!("unexpected {found}")
     };
 
+    if let Some(hint) = hints::for_token(source, start, token) {
+        return Box::new(refuse(source, token.span, message).with_hint(hint));
+    }
     let hint = match token.kind {
         _ if source.text()[token.span.start as usize..].starts_with("/*") => {
             "a comment starts with // and runs to the end of the line"

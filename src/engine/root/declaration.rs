@@ -1,15 +1,27 @@
-//! Where a policy is written, for showing it as its author sees it.
+//! Where a policy is written, for showing it as its author sees it, and where a new one can be.
 
-use pravo_cue::Position;
-use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use pravo_cue::load::ParsedFile;
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind};
 use pravo_cue::syntax::descend;
+use pravo_cue::{Position, View};
 
-use super::Root;
+use super::specification::Specification;
+use super::{Root, RootError};
 use crate::model::Address;
 
 pub struct Declaration {
     pub description: Option<String>,
-    /// The whole field, label included.
+    /// Each field that has a part in it, label included. Its own come before patterns and
+    /// definitions, and of those the longest is first.
+    pub parts: Vec<Position>,
+}
+
+/// A field of the root that is in the way of a new one.
+pub struct Obstacle {
+    pub address: Address,
     pub position: Option<Position>,
 }
 
@@ -27,20 +39,70 @@ impl Root {
             let around = here.filter_map(|at| field_around(&file.ast.decls, at.span.start));
             fields.extend(around.map(|decl| (&file.source, decl)));
         }
-        // A pattern or a definition may have a part in it, too. Its own field comes first.
         let name = address.name();
-        let best = fields.into_iter().max_by_key(|(_, decl)| {
+        fields.sort_by_key(|&(source, decl)| {
             let is_own = matches!(&decl.kind, DeclKind::Field(field)
                 if field.label.name().is_some_and(|label| **label == *name));
-            (is_own, decl.span.range().len())
+            let length = std::cmp::Reverse(decl.span.range().len());
+            (!is_own, length, source.name(), decl.span)
         });
-        Some(Declaration {
-            description,
-            position: best.map(|(source, decl)| Position {
-                source: source.clone(),
-                span: decl.span,
-            }),
+        fields.dedup_by_key(|(source, decl)| (source.name(), decl.span));
+        let parts = fields.into_iter().map(|(source, decl)| Position {
+            source: source.clone(),
+            span: decl.span,
+        });
+        let parts = parts.collect();
+        Some(Declaration { description, parts })
+    }
+
+    /// What is at an address already, or is above it and is no plain struct.
+    pub fn obstacle(&mut self, address: &Address) -> Option<Obstacle> {
+        let specification = &mut self.specification;
+        let mut lineage = Vec::from_iter(address.lineage());
+        lineage.sort_by_key(|address| address.steps().len());
+        lineage.into_iter().find_map(|step| {
+            let value = specification.at(&step).ok()?;
+            let is_group = matches!(specification.cue.view(value), View::Struct)
+                && specification.marker(value).is_none();
+            (step == *address || !is_group).then(|| Obstacle {
+                position: specification.position(value),
+                address: step,
+            })
         })
+    }
+
+    /// Empty if its files have no package clause.
+    pub fn package_name(&self) -> &str {
+        &self.specification.main.name
+    }
+
+    /// The names that each of its files can refer to.
+    pub fn top_names(&self) -> HashSet<Arc<str>> {
+        let files = self.specification.main.files.iter();
+        let decls = files.flat_map(|file| &file.ast.decls);
+        let names = decls.filter_map(|decl| match &decl.kind {
+            DeclKind::Field(field) if matches!(field.label.kind, LabelKind::Ident(_)) => {
+                field.label.name().cloned()
+            }
+            _ => None,
+        });
+        names.collect()
+    }
+
+    /// The root as it would load with one more file.
+    pub fn with_file(&self, file: ParsedFile) -> Result<Root, RootError> {
+        let Specification {
+            directory,
+            tags,
+            functions,
+            ..
+        } = &self.specification;
+        Root::checked(Specification::load_with(
+            directory,
+            tags,
+            functions,
+            Some(file),
+        )?)
     }
 }
 

@@ -88,7 +88,11 @@ pub struct Root {
 impl Root {
     /// Reads no variable, state or provider.
     pub fn load(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
-        let mut root = Root::unchecked(directory, tags, functions)?;
+        Root::checked(Specification::load(directory, tags, functions)?)
+    }
+
+    fn checked(specification: Specification) -> Result<Root, RootError> {
+        let mut root = Root::of(specification);
         root.specification.check_settings()?;
         root.survey()?;
         root.refuse_opaque()?;
@@ -96,15 +100,19 @@ impl Root {
     }
 
     fn unchecked(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
-        Ok(Root {
-            specification: Specification::load(directory, tags, functions)?,
+        Specification::load(directory, tags, functions).map(Root::of)
+    }
+
+    fn of(specification: Specification) -> Root {
+        Root {
+            specification,
             graph: Graph::default(),
             filled: HashSet::new(),
             deciding: HashSet::new(),
             is_outdated: false,
             variables: None,
             public_variables: Vec::new(),
-        })
+        }
     }
 
     pub fn settings(&mut self, variables: &Variables) -> Result<Settings, RootError> {

@@ -95,20 +95,32 @@ impl Specification {
         tags: &Tags,
         functions: &Functions,
     ) -> Result<Specification, RootError> {
+        Specification::load_with(directory, tags, functions, None)
+    }
+
+    /// `added` counts as one more file of the directory.
+    pub fn load_with(
+        directory: &FilePath,
+        tags: &Tags,
+        functions: &Functions,
+        added: Option<ParsedFile>,
+    ) -> Result<Specification, RootError> {
         let loader = modules::loader(directory, tags, Unlocked::Refuse);
         let mut loader = loader.map_err(RootError::Loading)?;
         // The copies that `init` writes are for editors. These always match the binary.
         loader.provide(PRAVO_PATH, pravo_package());
         loader.provide(policy::PACK_PATH, policy::pack());
         let (mut packages, mut tags) = (Packages::installed(loader, directory), tags.clone());
-        let main = packages.root(&mut tags).map_err(RootError::Loading)?;
+        let mut main = packages.root(&mut tags).map_err(RootError::Loading)?;
+        main.files.extend(added);
         let attributes = Attributes::default();
         let mut imports = Imports {
             packages,
             attributes,
         };
         imports.read_attributes(&main);
-        let program = Program::compile(&main, &mut imports).map_err(RootError::Loading)?;
+        let program = Program::compile(&main, &mut imports)
+            .map_err(|it| RootError::Loading(policy::with_hints(it, policy::Rules::InPolicies)))?;
         let faults = std::mem::take(&mut imports.attributes.faults);
         if !faults.is_empty() {
             return Err(RootError::Loading(Diagnostics(faults)));

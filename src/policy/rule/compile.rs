@@ -9,6 +9,7 @@ use pravo_cue::syntax::ast::DeclKind;
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source};
 use sha2::{Digest, Sha256};
 
+use super::hints::{Rules, with_hints};
 use super::list::{JUDGING, List};
 use super::reads::{Reads, Use};
 use super::survey::{Claim, Survey};
@@ -71,7 +72,10 @@ impl Policy {
         };
         let program = match Program::compile(&package, &mut Standalone) {
             Ok(program) => program,
-            Err(errors) => return Err(RuleError::Compile { name, errors }),
+            Err(errors) => {
+                let errors = with_hints(errors, Rules::WholeFile);
+                return Err(RuleError::Compile { name, errors });
+            }
         };
         let residual = program.reduce(&JUDGING);
         let survey = Survey::of(&residual);

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use pravo_cue::load::{Importer, PackageFiles};
-use pravo_cue::syntax::ast::{DeclKind, ExprKind};
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind, Text};
 use pravo_cue::{
-    Data, Evaluator, Path, Position, Presence, Selector, Value, View, encoding, nearest,
+    Data, Evaluator, Path, Position, Presence, Program, Selector, Span, Value, View, encoding,
+    nearest,
 };
 
 use super::error::{cited, complaint};
+use super::hints::{Rules, with_hints};
 use super::text::{self, Origins, Stored};
 use super::{Policy, RuleError, Terms};
 
@@ -55,7 +57,38 @@ pub fn declare(
     declare_as(ev, &named, main, importer)
 }
 
-pub(super) fn declare_as(
+/// Declares a package of one file that is a rule, as `rule: {FILE}`. `more` joins its members.
+pub(super) fn declare_file(
+    name: &str,
+    mut package: PackageFiles,
+    more: Option<Decl>,
+    importer: &mut dyn Importer,
+) -> Result<Declared, RuleError> {
+    let file = &mut package.files[0];
+    let is_header = |decl: &Decl| {
+        use DeclKind::*;
+        matches!(decl.kind, Package(_) | Imports(_) | Attribute(_))
+    };
+    let (header, mut body): (Vec<_>, Vec<_>) = file.ast.decls.drain(..).partition(is_header);
+    body.extend(more);
+    let whole = Span {
+        start: 0,
+        end: file.source.text().len() as u32,
+    };
+    let rule = Expr::new(ExprKind::Struct(text::layout::block(body)), whole);
+    // In quotes, so that the rule cannot refer to it.
+    let label = LabelKind::String(Text::new("rule"));
+    file.ast.decls = header;
+    file.ast.decls.push(Decl::field(label, whole, rule));
+    let program = Program::compile(&package, importer).map_err(|errors| {
+        let (name, errors) = (name.to_owned(), with_hints(errors, Rules::WholeFile));
+        RuleError::Compile { name, errors }
+    })?;
+    let named = [(name.to_owned(), Path::default())];
+    Ok(declare_as(&mut Evaluator::new(program), &named, &package, importer)?.remove(0))
+}
+
+fn declare_as(
     ev: &mut Evaluator,
     policies: &[(String, Path)],
     main: &PackageFiles,

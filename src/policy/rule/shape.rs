@@ -8,6 +8,7 @@ use pravo_cue::{Data, Kind, Source, syntax};
 
 use super::DEFINITIONS;
 use super::reads::{Place, Step};
+use super::text::scope;
 use crate::model::Type;
 
 #[derive(Clone)]
@@ -33,12 +34,36 @@ pub static PLAN: LazyLock<Shape> = LazyLock::new(|| {
     Shape::defined("#Plan", &file.decls)
 });
 
+impl Member {
+    /// What a rule writes so that it can read this key of the document by its bare name.
+    pub(super) fn declaration(&self, key: &str) -> String {
+        let value = match &self.shape {
+            Shape::Scalar(Kind::NUMBER) => "int".to_owned(),
+            Shape::Scalar(_) | Shape::Names(_) => self.shape.kind().to_string(),
+            Shape::List(_) => "[...]".to_owned(),
+            Shape::Any | Shape::Map(_) | Shape::Struct(_) => "_".to_owned(),
+        };
+        // The judge itself lets these be absent.
+        let is_supplied = matches!(key, "before" | "after" | "resources");
+        let mark = if self.is_optional && !is_supplied {
+            "?"
+        } else {
+            ""
+        };
+        format!("{key}{mark}: {value}")
+    }
+}
+
 impl Shape {
-    fn defined(name: &str, definitions: &[Decl]) -> Shape {
-        let value = definitions.iter().find_map(|decl| match &decl.kind {
-            DeclKind::Field(field) if &**field.label.name()? == name => Some(&field.value),
+    pub(super) fn member(&self, key: &str) -> Option<&Member> {
+        match self {
+            Shape::Struct(members) => members.get(key),
             _ => None,
-        });
+        }
+    }
+
+    fn defined(name: &str, definitions: &[Decl]) -> Shape {
+        let value = scope::value_of(definitions, name);
         value.map_or(Shape::Any, |value| Shape::written(value, definitions))
     }
 

@@ -24,6 +24,8 @@ pub enum ViewerError {
     Malformed(String),
     #[error("{what} is larger than the limit of {limit}")]
     TooLarge { what: &'static str, limit: String },
+    #[error("{name} was not added: the studio holds at most {limit}, so remove some first")]
+    NoRoom { name: String, limit: String },
     #[error("the state is sealed, and the viewer was started without an identity")]
     NoKey,
     #[error(transparent)]
@@ -57,7 +59,7 @@ impl IntoResponse for ViewerError {
                 StatusCode::NOT_FOUND
             }
             Malformed(_) => StatusCode::BAD_REQUEST,
-            TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            TooLarge { .. } | NoRoom { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             NoKey | Input(_) | Check(_) | Unreadable(_) | Run(_) => {
                 StatusCode::UNPROCESSABLE_ENTITY
             }

@@ -12,7 +12,7 @@ use futures::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::api::{self, completion, log, plans, policies, resources, studio};
+use super::api::{self, completion, copy, log, plans, policies, resources, studio};
 use super::assets::ASSETS;
 use super::guard::{self, Guard};
 use super::{Result, ViewerError, Workspace};
@@ -39,6 +39,9 @@ pub fn router(workspace: Arc<Workspace>, guard: Guard) -> Router {
         .route("/api/studio/names", read(completion::names))
         .route("/api/studio/type", read(completion::attributes))
         .route("/api/studio/judge", post(judge))
+        .route("/api/studio/copy", submit(copy::copy))
+        .route("/api/studio/compare", submit(studio::compare))
+        .route("/api/studio/remove", submit(studio::remove))
         .route("/api/studio/plan", post(take_plan));
     for (path, media_type, bytes) in ASSETS {
         let asset = move || async move { ([(CONTENT_TYPE, media_type)], bytes) };
@@ -72,10 +75,30 @@ where
     })
 }
 
-async fn judge(State(workspace): Shared, body: Body) -> Result<Response> {
+/// For a question that comes as the body. It may evaluate a rule, so it takes a judge's turn.
+fn submit<Q, T>(answer: fn(&Workspace, Q) -> Result<T>) -> MethodRouter<Arc<Workspace>>
+where
+    Q: DeserializeOwned + Send + 'static,
+    T: Serialize + 'static,
+{
+    post(move |State(workspace): Shared, body: Body| async move {
+        let question = receive_json(body).await?;
+        let turn = workspace.judges.clone().acquire_owned().await;
+        blocking(workspace, move |workspace| {
+            let _turn = turn;
+            json(&answer(workspace, question)?)
+        })
+        .await
+    })
+}
+
+async fn receive_json<T: DeserializeOwned>(body: Body) -> Result<T> {
     let body = receive(body, "the request", LARGEST_DRAFT_MIB).await?;
-    let draft = serde_json::from_slice(&body);
-    let draft = draft.map_err(|cause| ViewerError::Malformed(cause.to_string()))?;
+    serde_json::from_slice(&body).map_err(|cause| ViewerError::Malformed(cause.to_string()))
+}
+
+async fn judge(State(workspace): Shared, body: Body) -> Result<Response> {
+    let draft = receive_json(body).await?;
     let turn = workspace.judges.clone().acquire_owned().await;
     // The next keystroke makes the page hang up, which drops this future and `_waiting` with it.
     let (_waiting, client) = tokio::sync::watch::channel(());

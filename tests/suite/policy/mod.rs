@@ -7,6 +7,7 @@ mod examples;
 mod explain;
 mod fixtures;
 mod folders;
+mod hints;
 mod inputs;
 mod kit;
 mod kubernetes;

@@ -2,6 +2,7 @@
 
 mod errors;
 mod files;
+mod hints;
 mod layout;
 mod newer;
 

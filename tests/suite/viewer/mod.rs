@@ -1,5 +1,6 @@
 //! The server of `pravo serve`, over HTTP. `web/tests` drives its page in a browser.
 
+mod copies;
 mod guards;
 mod plans;
 mod policies;

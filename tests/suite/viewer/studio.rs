@@ -133,20 +133,27 @@ fn a_rule_may_have_32_kib() {
 }
 
 #[test]
-fn the_last_eight_dropped_files_stay_and_an_unreadable_one_is_named() {
+fn a_dropped_file_stays_until_it_is_removed_or_replaced() {
     let (_scratch, server) = without_state();
-    let keys = Vec::from_iter((1..=9).map(|n| server.drop_file(&format!("{n}.yaml"), POD)));
-    let refused = server.ask("POST /api/studio/plan?name=notes.txt", "a list of chores");
+    let keys = Vec::from_iter((1..=50).map(|n| server.drop_file(&format!("{n}.yaml"), POD)));
+    let refused = server.ask("POST /api/studio/plan?name=1.yaml", "a list of chores");
     assert_eq!(refused.status, 422);
-    assert!(refused.body.contains("notes.txt"), "{}", refused.body);
+    assert!(refused.body.contains("1.yaml"), "{}", refused.body);
+    let refused = server.ask("POST /api/studio/plan?name=51.yaml", POD);
+    assert_eq!(refused.status, 413);
+    assert!(refused.body.contains("50 files"), "{}", refused.body);
 
-    let plans = server.get("plans");
-    let names = plans.as_array().unwrap().iter().map(|plan| &plan["name"]);
-    let expected = (2..=9).rev().map(|n| json!(format!("{n}.yaml")));
-    assert!(names.cloned().eq(expected), "{plans}");
-    let trial = server.judge("summary: add: <=1", &[&keys[0], &keys[1]]);
-    assert!(trial["results"][&keys[0]]["not_judged"].is_string());
-    assert_eq!(standing(&trial, &keys[1]), "holds");
+    let newer = server.drop_file("50.yaml", POD.replace("web", "db"));
+    let removal = json!({"key": keys[1]}).to_string();
+    server.ask("POST /api/studio/remove", removal).json();
+    assert_eq!(server.get("plans").as_array().unwrap().len(), 49);
+    let rule = r#"changes: [...{name: "web"}]"#;
+    let trial = server.judge(rule, &[&keys[0], &keys[1], &keys[49], &newer]);
+    assert_eq!(standing(&trial, &keys[0]), "holds");
+    assert_eq!(standing(&trial, &newer), "violated");
+    for gone in [&keys[1], &keys[49]] {
+        assert!(trial["results"][gone]["not_judged"].is_string());
+    }
 }
 
 #[test]

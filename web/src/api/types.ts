@@ -46,9 +46,16 @@ export interface Version {
   runs: { id: string; status: string; started: string }[];
 }
 
+export interface Source {
+  file: string;
+  line: number;
+  text: string;
+}
+
 export interface Declared {
   description: string | null;
-  source: { file: string; line: number; text: string } | null;
+  /** Each field that has a part in it. */
+  sources: Source[];
   text: string;
   digest: string;
   terms: Terms;
@@ -227,6 +234,8 @@ export interface Trial {
 export interface Shape {
   type: string;
   doc?: string;
+  /** What a rule writes to read this key of the document. */
+  declaration?: string;
   fields?: Record<string, Shape>;
   element?: Shape;
   values?: string[];
@@ -237,6 +246,16 @@ export interface Names {
   types: string[];
   types_in_use: string[];
   library: Record<string, string[]>;
+  /** By import path. Their definitions are the fields. */
+  packages: Record<string, Shape>;
+}
+
+export interface PolicyFile {
+  name: string;
+  file: string;
+  declared_at: string[];
+  in_force: number | null;
+  root_error: string | null;
 }
 
 /** By path under `/api/`. */
@@ -254,7 +273,10 @@ export interface Answers {
   log: Heading[];
   transaction: Transaction;
   "studio/names": Names;
-  "studio/type": Shape;
+  "studio/type": Shape[];
   "studio/judge": Trial;
-  "studio/plan": { key: string };
+  "studio/plan": { key: string; replaces: boolean };
+  "studio/remove": unknown;
+  "studio/copy": { copy?: PolicyFile; refusal?: string };
+  "studio/compare": { diff: Line[]; is_adopted: boolean };
 }

@@ -1,33 +1,25 @@
-// Completes names from the shape of the plan, the providers' schemas and the standard library.
+// Completes names from the shape of the plan, the providers' schemas, Kubernetes' kinds, the
+// standard library and the pack.
 
 import type { Completion, CompletionSource } from "@codemirror/autocomplete";
 import { ask } from "../api/client";
 import type { Names, Shape } from "../api/types";
+import { bringing, type Edit } from "./accept";
 import { type Context, contextAfter, ELEMENT, type Path, type Scope, scopesOf } from "./context";
+import { addDeclaration, addImport, declaredAt, headerOf, nameOf } from "./declarations";
 
 /** The keys whose shape depends on the resource's type. */
 const SIDES = ["before", "after", "values"];
 /** With no guard on the type, the attributes of this many of the types in use are offered. */
 const MOST_TYPES = 12;
-const WORDS = [
-  "if",
-  "for",
-  "in",
-  "let",
-  "true",
-  "false",
-  "null",
-  "string",
-  "int",
-  "number",
-  "bool",
-];
+const WORDS = "if for in let import true false null _ string bytes int float number bool".split(
+  " ",
+);
 
 export function completion(names: Names): CompletionSource {
   const schemas = new Map<string, Promise<Shape[]>>();
   const schemaOf = (name: string) => {
-    const schema =
-      schemas.get(name) ?? ask("studio/type", { name }).then(Array.of<Shape>, () => []);
+    const schema = schemas.get(name) ?? ask("studio/type", { name }).catch(() => []);
     schemas.set(name, schema);
     return schema;
   };
@@ -39,89 +31,165 @@ export function completion(names: Names): CompletionSource {
     // Inside a string, but not inside its interpolation.
     const quoted = /\\\([^)]*$/.test(code) ? undefined : code.match(/"([^"]*)$/)?.[1];
     const word = quoted ?? line.match(/[\w$#]*$/)?.[0] ?? "";
+    if (quoted === undefined && /^\d/.test(word)) return null;
     const stem = before.slice(0, pos - word.length);
     const context = contextAfter(quoted === undefined ? stem : stem.slice(0, -1));
-    const guide = new Guide(names, context, schemaOf);
+    const guide = new Guide(names, context, schemaOf, stem, state.sliceDoc(pos));
     const options = await (quoted === undefined
-      ? guide.names(stem, explicit || word !== "")
-      : guide.strings(stem));
+      ? guide.names(explicit || word !== "")
+      : guide.strings());
     return { from: stem.length, options, validFor: /^[\w$#/-]*$/ };
   };
 }
 
 class Guide {
   private readonly scopes: Scope[];
+  /** The rule without the word that is being completed. */
+  private readonly text: string;
+  private readonly imports: Map<string, string>;
 
   constructor(
     private readonly known: Names,
     private readonly context: Context,
     private readonly schemaOf: (type: string) => Promise<Shape[]>,
+    private readonly stem: string,
+    private readonly rest: string,
   ) {
     this.scopes = scopesOf(context);
+    this.text = stem + rest;
+    this.imports = headerOf(this.text).imports;
   }
 
   /** What could stand between the quotes. */
-  async strings(stem: string): Promise<Completion[]> {
+  async strings(): Promise<Completion[]> {
+    const { stem } = this;
     const offer = (labels: string[], boost = 0) => labels.map((label) => ({ label, boost }));
-    if (/\bimport\s*(\([^)]*)?"$/.test(stem)) {
-      return offer(Object.keys(this.known.library).filter(Boolean));
-    }
+    if (/\bimport\s*(\([^)]*|\w+\s+)?"$/.test(stem)) return offer(this.importPaths());
     const compared = stem.match(/([\w.]+)\s*[=!]=\s*"$/)?.[1]?.split(".");
-    const path = compared ? await this.resolve(compared) : this.here();
-    if (path?.length === 3 && path[2] === "type") {
-      const others = this.known.types.filter((type) => !this.known.types_in_use.includes(type));
-      return [...offer(this.known.types_in_use, 1), ...offer(others)];
+    const path = compared ? (await this.resolve(compared))?.path : this.here();
+    if ((path?.length === 3 && path[2] === "type") || path?.[0] === "#types") {
+      const inUse = this.known.types_in_use;
+      return [...offer(inUse, 1), ...offer(this.known.types.filter((it) => !inUse.includes(it)))];
     }
-    return offer((await this.shapesAt(path)).flatMap(({ values }) => values ?? []));
+    return distinct(offer((await this.shapesAt(path)).flatMap(({ values }) => values ?? [])));
   }
 
-  async names(stem: string, isWanted: boolean): Promise<Completion[]> {
-    const selected = stem.match(/((?:[\w$#]+(?:\[[^\]]*\])*\.)+)$/)?.[1];
+  async names(isWanted: boolean): Promise<Completion[]> {
+    const selected = this.stem.match(/((?:[\w$#]+(?:\[[^\]]*\])*\.)+)$/)?.[1];
     if (selected) return this.members(selected.replace(/\[[^\]]*\]/g, `.${ELEMENT}`).split("."));
     if (!isWanted) return [];
     const words = WORDS.map((label) => ({ label, type: "keyword", boost: -2 }));
     const functions = (this.known.library[""] ?? []).map((label) => ({ label, boost: -1 }));
     const startsField = this.context.rest.every(({ text }) => text === "...");
-    const fields = startsField ? await this.fieldsAt(this.here()) : [];
-    const inScope = fields.length > 0 ? fields : await this.visible();
-    return [...inScope, ...functions, ...words];
+    const fields = startsField ? await this.labels() : [];
+    const inScope = fields.length > 0 ? [...fields, ...this.declared()] : await this.visible();
+    // Last, so that `str` goes on to `string` before `strings`.
+    const packages = this.packages().map(([label, path]) =>
+      bringing({ label, detail: "package", boost: -20 }, this.importOf(label, path)),
+    );
+    return distinct([...inScope, ...functions, ...words, ...packages]);
   }
 
   private here(): Path {
     return [...(this.context.scopes.at(-1)?.path ?? []), ...this.context.labels];
   }
 
+  private importPaths(): string[] {
+    return Object.keys({ ...this.known.library, ...this.known.packages }).filter(Boolean);
+  }
+
+  /** Names and paths: the imported ones, then those that could be. */
+  private packages(): [string, string][] {
+    const imported = new Set(this.imports.values());
+    const others = this.importPaths().filter((path) => !imported.has(path));
+    return [...this.imports, ...others.map((path): [string, string] => [nameOf(path), path])];
+  }
+
+  private pathOf(name: string | undefined): string {
+    return this.packages().find(([known]) => known === name)?.[1] ?? "";
+  }
+
+  private importOf(name: string, path: string): Edit | undefined {
+    return this.imports.has(name) ? undefined : (state) => addImport(state, path);
+  }
+
+  /** What can be a label here. A plain key of a change comes as its whole declaration. */
+  private async labels(): Promise<Completion[]> {
+    const [path, { labels, scopes }] = [this.here(), this.context];
+    const [from, definition = ""] = scopes.at(-1)?.extends ?? [];
+    const rule = this.known.packages[this.pathOf(from)]?.fields?.[definition];
+    const parameters = rule && labels.length === 0 ? fieldsOf([rule]) : [];
+    const isWhole = path.length === 2 && labels.length === 0 && !/^[?!]?\s*:/.test(this.rest);
+    const keys = fieldsOf(await this.shapesAt(path)).map(([label, shape]) => {
+      const { type, declaration } = shape;
+      const isPlain = isWhole && declaration && (type === "string" || type === "bool");
+      return { ...optionOf([label, shape]), ...(isPlain && { apply: declaration }) };
+    });
+    return [...parameters.map(optionOf), ...keys];
+  }
+
   private async members(selector: Path): Promise<Completion[]> {
-    const path = await this.resolve(selector.slice(0, -1));
-    if (path) return this.fieldsAt(path);
-    const library = Object.entries(this.known.library);
-    const members = library.find(([name]) => name.split("/").at(-1) === selector[0])?.[1];
-    return (members ?? []).map((label) => ({ label }));
+    const [head = ""] = selector;
+    const found = this.imports.has(head) ? undefined : await this.resolve(selector.slice(0, -1));
+    if (found) {
+      const fields = fieldsOf(await this.shapesAt(found.path));
+      return distinct(fields.map((field) => bringing(optionOf(field), found.edit)));
+    }
+    const path = this.pathOf(head);
+    if (!path || selector.length > 2) return [];
+    const functions = (this.known.library[path] ?? []).map((label) => ({ label }));
+    const definitions = Object.entries(this.known.packages[path]?.fields ?? {}).map(optionOf);
+    return [...functions, ...definitions].map((it) => bringing(it, this.importOf(head, path)));
+  }
+
+  private namesIn({ start, bound }: Scope): string[] {
+    return [...bound.keys(), ...(start === undefined ? [] : declaredAt(this.text, start))];
+  }
+
+  private declared(): Completion[] {
+    return this.scopes.flatMap((scope) => this.namesIn(scope)).map((label) => ({ label }));
   }
 
   private async visible(): Promise<Completion[]> {
     const found: Completion[] = [];
-    for (const { path, bound } of this.scopes.toReversed()) {
-      found.push(...[...bound.keys()].map((label) => ({ label })), ...(await this.fieldsAt(path)));
+    for (const scope of this.scopes.toReversed()) {
+      if (scope.start === undefined) continue;
+      const declare = this.declarer(scope);
+      const fields = fieldsOf(await this.shapesAt(scope.path));
+      found.push(...fields.map((field) => bringing(optionOf(field), declare(field))));
     }
-    return distinct(found);
+    return [...found, ...this.declared()];
   }
 
-  /** The place in the document that a reference means, looked up as CUE would: inside out. */
+  /** A guard's body stands for the same value as the struct around it, which gets the declaration. */
+  private declarer({ path }: Scope): (field: Field) => Edit | undefined {
+    const same = this.scopes.filter((scope) => scope.path.join() === path.join());
+    const start = same.find((scope) => scope.start !== undefined)?.start;
+    const declared = new Set(same.flatMap((scope) => this.namesIn(scope)));
+    return ([label, { declaration = `${label}: _` }]) =>
+      start === undefined || declared.has(label)
+        ? undefined
+        : (state) => addDeclaration(state, start, declaration);
+  }
+
+  /**
+   * The place in the document that a reference means, looked up as CUE would: inside out. The edit
+   * declares its first name, if nothing does yet.
+   */
   private async resolve(
     reference: Path,
     scopes = this.scopes,
     hops = 8,
-  ): Promise<Path | undefined> {
+  ): Promise<{ path: Path; edit: Edit | undefined } | undefined> {
     const [head = "", ...tail] = reference;
-    for (const [depth, { path, bound }] of [...scopes.entries()].reverse()) {
-      const source = bound.get(head);
+    for (const [depth, scope] of [...scopes.entries()].reverse()) {
+      const source = scope.bound.get(head);
       if (source && hops > 0) {
         return this.resolve([...source, ...tail], scopes.slice(0, depth + 1), hops - 1);
       }
-      const shapes = await this.shapesAt(path);
-      if (shapes.some(({ fields = {} }) => Object.hasOwn(fields, head))) {
-        return [...path, ...reference];
+      const field = fieldsOf(await this.shapesAt(scope.path)).find(([label]) => label === head);
+      if (field && scope.start !== undefined) {
+        return { path: [...scope.path, ...reference], edit: this.declarer(scope)(field) };
       }
     }
     return undefined;
@@ -139,19 +207,16 @@ class Guide {
     }
     return shapes;
   }
+}
 
-  private async fieldsAt(path: Path): Promise<Completion[]> {
-    const fields = (await this.shapesAt(path)).flatMap(({ fields }) =>
-      Object.entries(fields ?? {}),
-    );
-    return distinct(
-      fields.map(([label, { type, doc }]) => ({
-        label,
-        detail: type,
-        ...(doc && { info: plain(doc) }),
-      })),
-    );
-  }
+type Field = [label: string, shape: Shape];
+
+function fieldsOf(shapes: Shape[]): Field[] {
+  return shapes.flatMap(({ fields }) => Object.entries(fields ?? {}));
+}
+
+function optionOf([label, { type, doc }]: Field): Completion {
+  return { label, detail: type, ...(doc && { info: plain(doc) }) };
 }
 
 /** Providers describe their attributes in Markdown. */

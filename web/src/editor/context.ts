@@ -10,6 +10,10 @@ export type Path = string[];
 
 export interface Scope {
   path: Path;
+  /** The offset after its `{`, or 0 for the rule itself. A list or a clause has none. */
+  start?: number;
+  /** The `policies` and `#KeepTypes` of `policies.#KeepTypes & {`. */
+  extends?: string[];
   /** The names that `for` and `let` gave here, and what they stand for, as written. */
   bound: Map<string, Path>;
   /** The resource types that a guard or a field has narrowed this scope to. */
@@ -28,20 +32,26 @@ export interface Context {
 const unquoted = (text: string) => text.replace(/^"|"$/g, "");
 
 export function contextAfter(text: string): Context {
-  const top: Scope = { path: [], bound: new Map(), types: [] };
+  const top: Scope = { path: [], start: 0, bound: new Map(), types: [] };
   let context: Context = { scopes: [top], labels: [], rest: [] };
   const outer: Context[] = [];
+  /** Those since the last opening bracket. */
+  const strings: Token[] = [];
   for (const token of tokensOf(text)) {
     const { scopes, labels, rest } = context;
     const scope = scopes.at(-1) ?? top;
     const sign = token.kind === "operator" || token.kind === "newline" ? token.text : "";
     if (sign === "{" || sign === "[") {
       const path = [...scope.path, ...labels, ...(sign === "[" ? [ELEMENT] : [])];
-      const inner = { path, bound: bindings(rest), types: typesIn(rest) };
+      const inner: Scope = { path, bound: bindings(rest), types: typesIn(rest) };
+      if (sign === "{") Object.assign(inner, { start: token.end, extends: extended(rest) });
       outer.push(context);
+      strings.length = 0;
       context = { scopes: [...scopes, inner], labels: [], rest: [] };
     } else if (sign === "}" || sign === "]") {
       context = outer.pop() ?? context;
+      // A guard may hold a list of types.
+      if (sign === "]") context.rest.push({ ...token, text: "[" }, ...strings.splice(0));
       context.rest.push(token);
     } else if (sign === ":") {
       const label = rest.findLast(({ text }) => text !== "?" && text !== "!")?.text ?? "";
@@ -51,11 +61,13 @@ export function contextAfter(text: string): Context {
         rest: [],
       };
     } else if (sign === "\n" ? !continues(rest) : sign === "," && rest[0]?.kind !== "keyword") {
-      if (labels.join() === "type") scope.types.push(...stringsIn(rest));
+      if (/^(type|(before|after|values),kind)$/.test(labels.join()))
+        scope.types.push(...stringsIn(rest));
       if (rest[0]?.text === "let") for (const it of bindings(rest)) scope.bound.set(...it);
       context = { scopes, labels: [], rest: [] };
     } else if (sign !== "\n") {
       rest.push(token);
+      if (token.kind === "string") strings.push(token);
     }
   }
   return context;
@@ -73,8 +85,20 @@ function spelt(tokens: Token[]): string {
   return tokens.map(({ text }) => text).join(" ");
 }
 
+/** In `type == "Pod"`, `after.kind == "Pod"` or `list.Contains(["Pod"], type)`. */
 function typesIn(tokens: Token[]): string[] {
-  return [...spelt(tokens).matchAll(/\btype == "([^"]+)"/g)].flatMap(([, type]) => type ?? []);
+  const guards = spelt(tokens).matchAll(
+    /\b(?:type|kind) == "[^"]+"|\[ [^\]]* \] , (?:\S+ \. )?type\b/g,
+  );
+  return [...guards].flatMap(([guard]) => (guard.match(/"[^"]+"/g) ?? []).map(unquoted));
+}
+
+function extended(tokens: Token[]): string[] {
+  return (
+    spelt(tokens)
+      .match(/(\S+) \. (#\S+) &$/)
+      ?.slice(1) ?? []
+  );
 }
 
 function bindings(tokens: Token[]): Map<string, Path> {

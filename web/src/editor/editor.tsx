@@ -2,7 +2,6 @@
 // page's content security policy need allow no style element.
 
 import {
-  acceptCompletion,
   autocompletion,
   type CompletionSource,
   closeBrackets,
@@ -16,6 +15,7 @@ import {
   syntaxHighlighting,
 } from "@codemirror/language";
 import { nextDiagnostic, setDiagnostics } from "@codemirror/lint";
+import { Annotation } from "@codemirror/state";
 import {
   EditorView,
   highlightActiveLineGutter,
@@ -27,9 +27,13 @@ import {
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Place } from "../api/types";
 import { useKeys } from "../keys";
+import { completionKeys } from "./accept";
 import { cue, tokenColours } from "./language";
 import { diagnosticsOf, type Mark, markedLines, rangeOf } from "./marks";
 import { theme } from "./theme";
+
+/** Marks a change that comes from `text`, and so is no edit of the user's. */
+const given = Annotation.define<boolean>();
 
 interface Props {
   text: string;
@@ -60,7 +64,8 @@ export function Editor(props: Props) {
   useLayoutEffect(() => {
     const view = editor.current;
     if (!view || view.state.doc.toString() === text) return;
-    view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text } });
+    const changes = { from: 0, to: view.state.doc.length, insert: text };
+    view.dispatch({ changes, annotations: given.of(true) });
   }, [text]);
   useLayoutEffect(() => {
     const view = editor.current;
@@ -88,10 +93,14 @@ function setUp(props: () => Props) {
     [cue, syntaxHighlighting(tokenColours), indentUnit.of("\t"), indentOnInput()],
     [lineNumbers(), highlightActiveLineGutter(), highlightSpecialChars(), markedLines, theme],
     [history(), bracketMatching(), closeBrackets(), EditorView.lineWrapping],
-    autocompletion({ override: [(at) => props().complete?.(at) ?? null], icons: false }),
+    autocompletion({
+      override: [(at) => props().complete?.(at) ?? null],
+      icons: false,
+      defaultKeymap: false,
+    }),
+    completionKeys,
     placeholder("Write a rule, such as  summary: destroy: <=2"),
     keymap.of([
-      { key: "Tab", run: acceptCompletion },
       { key: "Escape", run: leave },
       { key: "F8", run: nextDiagnostic },
       indentWithTab,
@@ -100,8 +109,9 @@ function setUp(props: () => Props) {
       ...historyKeymap,
     ]),
     EditorView.contentAttributes.of({ "aria-label": "Rule" }),
-    EditorView.updateListener.of(({ docChanged, state }) => {
-      if (docChanged) props().onEdit(state.doc.toString());
+    EditorView.updateListener.of(({ docChanged, state, transactions }) => {
+      const isGiven = transactions.every((it) => it.annotation(given));
+      if (docChanged && !isGiven) props().onEdit(state.doc.toString());
     }),
   ];
 }

@@ -77,17 +77,22 @@ function kindOfName(line: StringStream): Kind {
 export interface Token {
   kind: Kind | "newline";
   text: string;
+  /** The offset just after it. */
+  end: number;
 }
 
 /** Without spaces and comments. */
 export function tokensOf(text: string): Token[] {
   const [tokens, open]: [Token[], Nesting] = [[], []];
-  for (const [number, content] of text.split("\n").entries()) {
-    if (number > 0) tokens.push({ kind: "newline", text: "\n" });
+  let start = 0;
+  for (const content of text.split("\n")) {
+    if (start > 0) tokens.push({ kind: "newline", text: "\n", end: start });
     for (const line = new StringStream(content, 4, 4); !line.eol(); line.start = line.pos) {
       const kind = nextToken(line, open);
-      if (kind && kind !== "comment") tokens.push({ kind, text: line.current() });
+      if (!kind || kind === "comment") continue;
+      tokens.push({ kind, text: line.current(), end: start + line.pos });
     }
+    start += content.length + 1;
   }
   return tokens;
 }

@@ -1,15 +1,18 @@
 // The register of policies.
 
 import { useAnswer } from "../api/client";
-import type { Policy } from "../api/types";
+import type { Overview, Policy } from "../api/types";
 import { adjust, type Route, to } from "../route";
 import { List } from "../ui/list";
-import { Empty, Head, Link, Notice, Pending, Status } from "../ui/parts";
+import { Chip, Empty, Head, Link, Notice, Pending, Status } from "../ui/parts";
 import { count } from "../words";
 import { OpenPolicy, runsOf } from "./policy";
+import { useDrafts } from "./studio/draft";
 
-export function Policies({ route }: { route: Route }) {
+export function Policies({ route, overview }: { route: Route; overview: Overview }) {
   const asked = useAnswer("policies");
+  const drafts = useDrafts(overview.root).all;
+  const draftOf = ({ name }: Policy) => drafts.find(({ route }) => route.pol === name)?.route;
   if (!asked.data) return <Pending asked={asked} />;
   const { policies, applies_judged, root_error, untrusted } = asked.data;
   const having = (...statuses: Policy["status"][]) =>
@@ -55,11 +58,11 @@ export function Policies({ route }: { route: Route }) {
               selected={open?.name}
               onSelect={(pol) => adjust({ ...to.policy(pol), v: undefined })}
             >
-              {(policy) => <Entry policy={policy} />}
+              {(policy) => <Entry policy={policy} hasDraft={Boolean(draftOf(policy))} />}
             </List>
           </aside>
           {open ? (
-            <OpenPolicy key={open.name} policy={open} shown={route.v} />
+            <OpenPolicy key={open.name} policy={open} shown={route.v} draft={draftOf(open)} />
           ) : (
             <Empty title="No such policy">Neither the root nor the state has {route.pol}.</Empty>
           )}
@@ -69,13 +72,14 @@ export function Policies({ route }: { route: Route }) {
   );
 }
 
-function Entry({ policy }: { policy: Policy }) {
+function Entry({ policy, hasDraft }: { policy: Policy; hasDraft: boolean }) {
   const { name, status, declared, latest } = policy;
   return (
     <>
-      <div class="title two-lines">{declared?.description ?? name}</div>
-      <div class="meta">
-        <code class="grow">{name}</code>
+      <div class="title wraps">{declared?.description ?? name}</div>
+      <div class="meta standing-line">
+        <code class="wraps">{name}</code>
+        {hasDraft && <Chip tone="info">draft</Chip>}
         <Status word={status} />
         {latest && <span>v{latest.seq}</span>}
         {latest && <span>{count(runsOf(policy), "run")}</span>}

@@ -1,8 +1,8 @@
 // One policy: what is in force, what would replace it, and every version that there has been.
 
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Policy, Terms, Version } from "../api/types";
-import { adjust, to } from "../route";
+import type { Policy, Source, Terms, Version } from "../api/types";
+import { adjust, type Route, to } from "../route";
 import { Code, linesOf } from "../ui/code";
 import { Edit } from "../ui/edit";
 import { Icon } from "../ui/icon";
@@ -26,17 +26,20 @@ export function runsOf({ versions, latest }: Policy): number {
   return known.reduce((sum, { runs }) => sum + runs.length, 0);
 }
 
+/** From mildest to strictest. */
+const LEVELS: Terms["level"][] = ["dryrun", "warn", "deny"];
+
 interface Props {
   policy: Policy;
   /** The number of the version that is open. */
   shown: string | undefined;
 }
 
-export function OpenPolicy({ policy, shown }: Props) {
+export function OpenPolicy({ policy, shown, draft }: Props & { draft: Route | undefined }) {
   const { name, status, declared, latest } = policy;
   const inForce = latest?.text ? latest : null;
   const terms = (inForce ?? declared)?.terms;
-  const source = declared?.source;
+  const sources = declared?.sources ?? [];
   return (
     <Pane>
       <header>
@@ -44,7 +47,7 @@ export function OpenPolicy({ policy, shown }: Props) {
         <div class="meta">
           <Status word={status} />
           <code>{name}</code>
-          {source && <span>{`${source.file} line ${source.line}`}</span>}
+          {sources.length > 0 && <span>{sources.map(placeOf).join(", ")}</span>}
         </div>
       </header>
       <Cells
@@ -69,6 +72,25 @@ export function OpenPolicy({ policy, shown }: Props) {
           The root no longer declares this policy. It stays in force until an apply removes it.
         </Notice>
       )}
+      {declared &&
+        inForce &&
+        LEVELS.indexOf(declared.terms.level) < LEVELS.indexOf(inForce.terms.level) && (
+          <Notice tone="warn">
+            The root lowers the level from {inForce.terms.level} to {declared.terms.level}. After
+            the next apply, this policy refuses no plan.
+          </Notice>
+        )}
+      {declared && sources.length > 1 && (
+        <Notice tone="info">
+          The root declares this policy in {sources.length} places, which make one policy. All of
+          its rule has the level {declared.terms.level}, whichever of them states that.
+        </Notice>
+      )}
+      {draft && (
+        <Notice tone="info">
+          This browser has a draft of this policy. <Link to={draft}>Open it in the studio</Link>
+        </Notice>
+      )}
       {status === "pending" && declared && inForce && (
         <Section title="Pending change" note={`in force as v${inForce.seq + 1} once it is applied`}>
           <div class="card">
@@ -87,6 +109,10 @@ export function OpenPolicy({ policy, shown }: Props) {
   );
 }
 
+function placeOf({ file, line }: Source): string {
+  return `${file} line ${line}`;
+}
+
 function Digest({ of }: { of: string | undefined }) {
   return of ? <code title={of}>{shortDigest(of)}</code> : "none";
 }
@@ -102,14 +128,15 @@ const RULE_TITLES: Record<Policy["status"], string> = {
 /** As its author wrote it, or else as it was last signed. */
 function Rule({ policy: { name, status, declared, latest, versions } }: { policy: Policy }) {
   const signed = [latest, ...versions].find((version) => version?.text);
-  const source = declared?.source;
+  const sources = declared?.sources ?? [];
+  const [source, isSplit] = [sources[0], sources.length > 1];
   const text = source?.text ?? declared?.text ?? signed?.text;
   if (!text) return null;
   const isSigned = signed && (status === "in force" || !declared);
   const note = [
     isSigned && `v${signed.seq}`,
-    source && `${source.file} line ${source.line}`,
-    count(linesOf(text).length, "line"),
+    isSplit ? `${sources.length} places` : source && placeOf(source),
+    !isSplit && count(linesOf(text).length, "line"),
   ];
   return (
     <Section
@@ -122,9 +149,19 @@ function Rule({ policy: { name, status, declared, latest, versions } }: { policy
         </Link>
       }
     >
-      <div class="card">
-        <Code text={text} firstLine={source?.line ?? 1} />
-      </div>
+      {(source ? sources : [{ file: "", line: 1, text }]).map((part, index) => (
+        <div key={index} class="card">
+          {isSplit && <p class="note part">{placeOf(part)}</p>}
+          <Code text={part.text} firstLine={part.line} />
+        </div>
+      ))}
+      {declared && isSplit && (
+        <div class="card">
+          <Disclosure summary="The rule that they make together">
+            <Code text={declared.text} />
+          </Disclosure>
+        </div>
+      )}
       {declared && latest?.text && (
         <div class="card">
           <Disclosure summary={`The text that version ${latest.seq} signed`}>

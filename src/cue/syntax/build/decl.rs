@@ -4,9 +4,9 @@ use std::mem::take;
 
 use super::Builder;
 use crate::Span;
-use crate::syntax::Refusal;
 use crate::syntax::ast::*;
 use crate::syntax::token::Token;
+use crate::syntax::{Refusal, hints};
 
 /// A field up to its colon.
 pub struct Heading {
@@ -148,8 +148,7 @@ impl Builder<'_> {
             }
             _ => {
                 let refusal = self.refuse(span, "expected a label before ':'");
-                let hint = "quote the name, or put an expression in parentheses";
-                return Err(Box::new(refusal.with_hint(hint)));
+                return Err(Box::new(refusal.with_hint(hints::for_label(&expr))));
             }
         };
         Ok(Label { kind, span })

@@ -10,10 +10,11 @@ use pravo_cue::encoding::{json, yaml};
 use pravo_cue::load::{
     Importer, Loader, PackageFiles, ParsedFile, Tags, has_extension, read_source,
 };
-use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, LabelKind, Text};
+use pravo_cue::syntax::ast::{Decl, ExprKind, LabelKind, Text};
 use pravo_cue::{Class, Data, Diagnostic, Evaluator, Path, Program, Selector, Span};
 
-use super::declare::declare_as;
+use super::declare::declare_file;
+use super::hints::{Rules, with_hints};
 use super::text::scope::{self, Usage};
 use super::text::{hides_constraints, layout};
 use super::{Catalog, PACK_PATH, PRAVO_PATH, Policy, RuleError, declare, pack};
@@ -155,7 +156,8 @@ impl Library {
         if let Some(file) = package.files.first_mut() {
             file.ast.decls.extend(self.data_field()?);
         }
-        let mut ev = Evaluator::new(Program::compile(&package, loader)?);
+        let program = Program::compile(&package, loader);
+        let mut ev = Evaluator::new(program.map_err(|it| with_hints(it, Rules::InPolicies))?);
         let (root, mut paths) = (ev.root(), Vec::new());
         find_policies(&mut ev, root, strictness, &mut paths)?;
         let declared = declare(&mut ev, &paths, &package, loader)?;
@@ -169,41 +171,16 @@ impl Library {
         Ok(loaded.collect())
     }
 
-    /// A file that is a rule is loaded as the package `rule: {FILE}`.
     fn bare(&self, rule_file: RuleFile, book: &mut Rulebook) -> Result<(), RuleError> {
-        let (mut package, mut loader) = self.tagged(std::slice::from_ref(&rule_file))?;
-        let file = &mut package.files[0];
-        let name = rule_file
-            .0
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy();
-        let is_header =
-            |decl: &Decl| matches!(decl.kind, DeclKind::Imports(_) | DeclKind::Attribute(_));
-        let (header, mut body): (Vec<_>, Vec<_>) = file.ast.decls.drain(..).partition(is_header);
-        let whole = Span {
-            start: 0,
-            end: file.source.text().len() as u32,
-        };
-        let mut rule = Expr::new(ExprKind::Struct(layout::block(body.clone())), whole);
-        if scope::mentions(&rule, "_data") {
-            body.extend(self.data_field()?);
-            rule = Expr::new(ExprKind::Struct(layout::block(body)), whole);
-        }
-        // In quotes, so that the rule cannot refer to it.
-        let label = LabelKind::String(Text::new("rule"));
-        file.ast.decls = vec![Decl::field(label, whole, rule)];
-        file.ast.decls.splice(..0, header);
-        let shown = file.source.name().to_owned();
-        let program = Program::compile(&package, &mut loader).map_err(|errors| {
-            let name = name.to_string();
-            RuleError::Compile { name, errors }
-        })?;
-        let mut ev = Evaluator::new(program);
-        let named = [(name.to_string(), Path::default())];
-        let policy = declare_as(&mut ev, &named, &package, &mut loader)?
-            .remove(0)
-            .policy;
+        let (package, mut loader) = self.tagged(std::slice::from_ref(&rule_file))?;
+        let name = rule_file.0.file_stem().unwrap_or_default();
+        let (name, shown) = (
+            name.to_string_lossy(),
+            package.files[0].source.name().to_owned(),
+        );
+        let reads_data = scope::mentions(&layout::whole(&package.files[0].ast.decls), "_data");
+        let data = if reads_data { self.data_field()? } else { None };
+        let policy = declare_file(&name, package, data, &mut loader)?.policy;
         require_data(&policy)?;
         book.rules.push(Loaded {
             policy,

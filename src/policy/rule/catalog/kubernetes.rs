@@ -149,7 +149,7 @@ impl Kinds {
 
     /// The shapes of a kind, for a rule that has picked it by these groups, versions and apiVersions.
     /// `None` if one of them may be another kind of that name, or a version that has no schema.
-    pub(super) fn shapes(&self, kind: &str, apis: &[Arc<str>]) -> Option<Vec<Shape>> {
+    pub fn shapes(&self, kind: &str, apis: &[Arc<str>]) -> Option<Vec<Shape>> {
         let all = Vec::from_iter(self.versions(kind));
         let is_named = |version: &str, api: &str| {
             version == api || group_of(version) == api || version.rsplit('/').next() == Some(api)

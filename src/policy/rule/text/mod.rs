@@ -26,6 +26,7 @@ mod values;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+pub(super) use draft::default_name;
 use draft::{Draft, Gatherer, Outer, OuterKind};
 pub(super) use origins::Origins;
 pub(super) use sources::is_standard;
@@ -46,7 +47,7 @@ use super::RuleError;
 const PLACEHOLDER: char = '\0';
 
 /// Names that a copied value must not take, beside those that the rule binds.
-const KEYWORDS: [&str; 9] = [
+pub(super) const KEYWORDS: [&str; 9] = [
     "null", "true", "false", "package", "import", "for", "in", "if", "let",
 ];
 
@@ -221,7 +222,7 @@ fn binding(name: &Arc<str>, value: Expr) -> Decl {
     Decl::new(DeclKind::Let(Box::new(Let { name, value })), span)
 }
 
-fn import(path: Arc<str>, name: &Arc<str>) -> Import {
+pub(super) fn import(path: Arc<str>, name: &Arc<str>) -> Import {
     Import {
         name: (draft::default_name(&path) != &**name).then(|| ident(name)),
         path,
@@ -231,7 +232,7 @@ fn import(path: Arc<str>, name: &Arc<str>) -> Import {
     }
 }
 
-fn import_clause(mut specs: Vec<Import>) -> Vec<Decl> {
+pub(super) fn import_clause(mut specs: Vec<Import>) -> Vec<Decl> {
     if specs.is_empty() {
         return Vec::new();
     }

@@ -76,7 +76,7 @@ fn name_of(ident: &Option<Ident>) -> Option<&Arc<str>> {
 }
 
 /// The names that a declaration binds for its own parts.
-fn bound_within(decl: &Decl) -> Vec<&Arc<str>> {
+pub fn bound_within(decl: &Decl) -> Vec<&Arc<str>> {
     match &decl.kind {
         DeclKind::Field(field) => bound_in_value(field).collect(),
         DeclKind::Comprehension(comprehension) => (comprehension.clauses.iter())
@@ -102,6 +102,14 @@ pub fn ident(expr: &Expr) -> Option<&str> {
         ExprKind::Ident(name) => Some(name),
         _ => None,
     }
+}
+
+/// The value of the first of these declarations that is a field of this name.
+pub fn value_of<'a>(decls: &'a [Decl], name: &str) -> Option<&'a Expr> {
+    decls.iter().find_map(|decl| match &decl.kind {
+        DeclKind::Field(field) if &**field.label.name()? == name => Some(&field.value),
+        _ => None,
+    })
 }
 
 /// The last name of a call's function: `Contains` in `list.Contains`.

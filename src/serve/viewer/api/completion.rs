@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::Nothing;
 use crate::model::{Block, Mode, NestedBlock, Nesting, Shape, Type};
-use crate::policy::plan_outline;
+use crate::policy::{PACK_PATH, pack_outline, plan_outline};
+use crate::serve::viewer::plans::Kind;
 use crate::serve::viewer::{Result, ViewerError, Workspace};
 
 const MODES: [Mode; 2] = [Mode::Managed, Mode::Data];
@@ -20,9 +21,17 @@ pub struct Which {
 
 pub fn names(workspace: &Workspace, _: Nothing) -> Result<Value> {
     let estate = workspace.estate()?;
+    let catalog = estate.types.catalog()?;
     let types = MODES.into_iter().flat_map(|mode| estate.types.names(mode));
+    let types = types.chain(catalog.kind_names());
     let records = estate.snapshot.records();
-    let in_use = records.map(|record| &record.resource.facts.type_name);
+    let in_use = records.map(|record| record.resource.facts.type_name.to_string());
+    let mut in_use = BTreeSet::from_iter(in_use);
+    for file in workspace.shelf.all_dropped() {
+        if let Ok(opened) = workspace.open(&estate, &Kind::Dropped.key(file.number)) {
+            in_use.extend(opened.document.subjects().map(|[_, ty, _]| ty.to_string()));
+        }
+    }
     // The predeclared functions are under the empty path.
     let mut library = BTreeMap::<_, BTreeSet<_>>::new();
     for package in stdlib::PACKAGES {
@@ -34,16 +43,24 @@ pub fn names(workspace: &Workspace, _: Nothing) -> Result<Value> {
     Ok(json!({
         "plan": plan_outline(),
         "types": BTreeSet::from_iter(types),
-        "types_in_use": BTreeSet::from_iter(in_use),
+        "types_in_use": in_use,
         "library": library,
+        "packages": {PACK_PATH: pack_outline()},
     }))
 }
 
+/// A Kubernetes kind has a shape for each of its versions.
 pub fn attributes(workspace: &Workspace, Which { name }: Which) -> Result<Value> {
     let estate = workspace.estate()?;
     let schema = (MODES.into_iter()).find_map(|mode| estate.types.get(mode, &name));
-    let schema = schema.ok_or_else(|| ViewerError::missing("type", &name))?;
-    Ok(of_block(&schema.block))
+    let shapes = match schema {
+        Some(schema) => vec![of_block(&schema.block)],
+        None => estate.types.catalog()?.kind_outlines(&name),
+    };
+    match shapes.is_empty() {
+        true => Err(ViewerError::missing("type", &name)),
+        false => Ok(shapes.into()),
+    }
 }
 
 fn of_block(block: &Block) -> Value {

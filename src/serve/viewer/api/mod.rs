@@ -1,6 +1,7 @@
 //! The answers under `/api/`, a file for each view. `web/src/api/types.ts` has their shapes.
 
 pub mod completion;
+pub mod copy;
 pub mod log;
 pub mod plans;
 pub mod policies;

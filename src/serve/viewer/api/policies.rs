@@ -97,10 +97,10 @@ fn describe_declared(
     veil: &Veil,
 ) -> Value {
     let description = declaration.and_then(|it| it.description.as_deref());
-    let position = declaration.and_then(|it| it.position.as_ref());
+    let parts = declaration.into_iter().flat_map(|it| &it.parts);
     json!({
         "description": description.map(|text| veil.scrub(text)),
-        "source": position.map(|position| source(position, veil)),
+        "sources": Vec::from_iter(parts.map(|position| source(position, veil))),
         "text": policy.text,
         "digest": policy::digest(&policy.text),
         "terms": policy.terms,

@@ -7,20 +7,18 @@ use pravo_cue::Diagnostic;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::policy::{Policy, RuleError, Terms, digest};
+use crate::policy::{Catalog, Draft, Policy, RuleError, Terms, digest};
 use crate::serve::viewer::memo::hold;
 use crate::serve::viewer::plans::Kind;
+use crate::serve::viewer::rows::diff;
 use crate::serve::viewer::veil::Sight;
 use crate::serve::viewer::verdict::{Judged, Place, Standing};
 use crate::serve::viewer::{Result, ViewerError, Workspace};
 
 const LARGEST_RULE_KIB: usize = 32;
 
-/// What messages call the rule.
-const NAME: &str = "draft";
-
 #[derive(Deserialize)]
-pub struct Draft {
+pub struct Question {
     text: String,
     #[serde(default)]
     terms: Terms,
@@ -55,33 +53,44 @@ pub struct File {
     name: Option<String>,
 }
 
+#[derive(Deserialize)]
+pub struct Removal {
+    key: String,
+}
+
+#[derive(Deserialize)]
+pub struct Comparison {
+    base: String,
+    now: String,
+    draft: String,
+}
+
 /// Stops between targets once the answer is no longer wanted.
-pub fn judge(workspace: &Workspace, draft: Draft, is_wanted: impl Fn() -> bool) -> Result<Trial> {
-    if draft.text.len() > LARGEST_RULE_KIB << 10 {
-        let (what, limit) = ("the rule", format!("{LARGEST_RULE_KIB} KiB"));
-        return Err(ViewerError::TooLarge { what, limit });
-    }
+pub fn judge(
+    workspace: &Workspace,
+    question: Question,
+    is_wanted: impl Fn() -> bool,
+) -> Result<Trial> {
+    require_small(&question.text)?;
     let estate = workspace.estate()?;
     let catalog = estate.types.catalog()?;
-    let mut trial = Trial {
-        digest: digest(&draft.text),
-        ..Trial::default()
-    };
-    let usable = Policy::compile(NAME, None, &draft.text, draft.terms).and_then(|policy| {
-        policy.vet(&catalog)?;
-        policy.require_constraint()?;
-        Ok(policy)
-    });
-    let policy = match usable {
-        Ok(policy) => policy,
+    let (policy, text) = match usable(&question.text, question.terms, &catalog) {
+        Ok((_, policy, text)) => (policy, text),
         Err(error) => {
-            trial.faults = faults(&error);
-            return Ok(trial);
+            return Ok(Trial {
+                digest: digest(&question.text),
+                faults: faults(&error),
+                ..Trial::default()
+            });
         }
     };
-    let is_trusted = workspace.has_rule(&draft.text);
+    let mut trial = Trial {
+        digest: digest(&text),
+        ..Trial::default()
+    };
+    let is_trusted = workspace.has_rule(&text);
     let mut ran_away = false;
-    for key in draft.targets.into_iter().take_while(|_| is_wanted()) {
+    for key in question.targets.into_iter().take_while(|_| is_wanted()) {
         let attempt = || -> Result<Outcome> {
             let opened = workspace.open(&estate, &key)?;
             // Whoever dropped another tool's file has its secrets already.
@@ -107,6 +116,26 @@ pub fn judge(workspace: &Workspace, draft: Draft, is_wanted: impl Fn() -> bool) 
     Ok(trial)
 }
 
+pub(super) fn require_small(text: &str) -> Result<()> {
+    let (what, limit) = ("the rule", format!("{LARGEST_RULE_KIB} KiB"));
+    (text.len() <= LARGEST_RULE_KIB << 10)
+        .then_some(())
+        .ok_or(ViewerError::TooLarge { what, limit })
+}
+
+/// Checks a draft as a plan checks a new rule. The text is the one that it judges by.
+pub(super) fn usable(
+    text: &str,
+    terms: Terms,
+    catalog: &Catalog,
+) -> Result<(Draft, Policy, String), RuleError> {
+    let draft = Draft::parse(text)?;
+    let (policy, text) = draft.compile(terms)?;
+    policy.vet(catalog)?;
+    policy.require_constraint()?;
+    Ok((draft, policy, text))
+}
+
 fn faults(error: &RuleError) -> Vec<Fault> {
     let Some(diagnostics) = error.diagnostics() else {
         let (message, hint, place) = (error.to_string(), None, None);
@@ -123,9 +152,17 @@ fn faults(error: &RuleError) -> Vec<Fault> {
     let fault = |diagnostic: &Diagnostic| Fault {
         message: format!("{opening}{}", unplaced(diagnostic)),
         hint: diagnostic.hint.clone(),
-        place: Place::of(diagnostic),
+        place: Place::of(&within_draft(diagnostic)),
     };
     diagnostics.0.iter().map(fault).collect()
+}
+
+/// An error in a rule of the pack also has places in the pack.
+fn within_draft(diagnostic: &Diagnostic) -> Diagnostic {
+    let mut own = diagnostic.clone();
+    (own.marks).retain(|mark| mark.position.source.name() == Draft::NAME);
+    own.causes = own.causes.iter().map(within_draft).collect();
+    own
 }
 
 /// The editor shows the place, so the words leave it out.
@@ -142,15 +179,29 @@ pub fn take(workspace: &Workspace, file: File, bytes: Bytes) -> Result<Value> {
     let name = file.name.unwrap_or_else(|| "the dropped file".to_owned());
     let estate = workspace.estate()?;
     let opened = workspace.read_plan(&name, &bytes, &estate)?;
-    let (number, evicted) = workspace.shelf.keep(name, bytes);
+    let (number, replaced) = workspace.shelf.keep(name, bytes)?;
     let key = Kind::Dropped.key(number);
     let mut plans = hold(&estate.plans);
-    if let Some(evicted) = evicted {
-        plans.remove(&Kind::Dropped.key(evicted));
+    if let Some(replaced) = replaced {
+        plans.remove(&Kind::Dropped.key(replaced));
     }
     plans
         .entry(key.clone())
         .or_default()
         .get(None, || Ok(opened))?;
-    Ok(json!({"key": key}))
+    Ok(json!({"key": key, "replaces": replaced.is_some()}))
+}
+
+pub fn remove(workspace: &Workspace, Removal { key }: Removal) -> Result<Value> {
+    workspace.shelf.remove(&key);
+    hold(&workspace.estate()?.plans).remove(&key);
+    Ok(json!({}))
+}
+
+/// What has become of the rule that a draft began from.
+pub fn compare(_: &Workspace, Comparison { base, now, draft }: Comparison) -> Result<Value> {
+    require_small(&draft)?;
+    let stored = Draft::parse(&draft).and_then(|draft| draft.stored_text());
+    let is_adopted = draft == now || stored.is_ok_and(|text| text == now);
+    Ok(json!({"diff": diff(&base, &now), "is_adopted": is_adopted}))
 }

@@ -4,13 +4,18 @@ use std::collections::VecDeque;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 
+use super::Kind;
 use crate::policy::shown;
 use crate::serve::viewer::memo::hold;
+use crate::serve::viewer::{Result, ViewerError};
 
-const MOST_DROPPED: usize = 8;
+/// Each is judged at every key. One more is refused, so that none has to leave unasked.
+const MOST_DROPPED: usize = 50;
+const MOST_DROPPED_MIB: usize = 512;
 
 /// Enough of a file for its first two keys.
 const OPENING_BYTES: usize = 256;
@@ -21,6 +26,8 @@ pub struct Shelf {
     files: Mutex<Vec<String>>,
     /// Newest first.
     dropped: Mutex<VecDeque<Dropped>>,
+    /// No number is given twice, since what is known of a file is kept under it.
+    last_number: AtomicU64,
 }
 
 #[derive(Clone)]
@@ -53,17 +60,28 @@ impl Shelf {
         hold(&self.files).iter().any(|file| file == name)
     }
 
-    /// Returns its number, and that of the file that had to make room.
-    pub fn keep(&self, name: String, bytes: Bytes) -> (u64, Option<u64>) {
+    /// Returns its number, and that of the namesake which it replaces.
+    pub fn keep(&self, name: String, bytes: Bytes) -> Result<(u64, Option<u64>)> {
         let mut dropped = hold(&self.dropped);
-        let number = dropped.front().map_or(1, |newest| newest.number + 1);
+        let others = dropped.iter().filter(|file| file.name != name);
+        let size: usize = others.clone().map(|file| file.bytes.len()).sum();
+        if others.count() >= MOST_DROPPED || size + bytes.len() > MOST_DROPPED_MIB << 20 {
+            let limit = format!("{MOST_DROPPED} files and {MOST_DROPPED_MIB} MiB");
+            return Err(ViewerError::NoRoom { name, limit });
+        }
+        let namesake = dropped.iter().position(|file| file.name == name);
+        let replaced = namesake.and_then(|index| dropped.remove(index));
+        let number = self.last_number.fetch_add(1, Ordering::Relaxed) + 1;
         dropped.push_front(Dropped {
             number,
             name,
             bytes,
         });
-        let oldest = dropped.remove(MOST_DROPPED);
-        (number, oldest.map(|oldest| oldest.number))
+        Ok((number, replaced.map(|file| file.number)))
+    }
+
+    pub fn remove(&self, key: &str) {
+        hold(&self.dropped).retain(|file| Kind::Dropped.key(file.number) != key);
     }
 
     pub fn all_dropped(&self) -> Vec<Dropped> {

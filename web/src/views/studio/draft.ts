@@ -1,80 +1,86 @@
-// What the studio starts from, and the edits to it, which stay in this browser.
+// The edits to a rule, which stay in this browser. All its tabs show the same draft, so that none
+// can write an older one over it.
 
-import { useState } from "preact/hooks";
-import type { Policy, Terms } from "../../api/types";
-import { type Route, to } from "../../route";
-import { recall, remember } from "../../storage";
-import { EXAMPLES } from "./examples";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { Terms } from "../../api/types";
+import { href, type Route } from "../../route";
+import { recallAll, remember } from "../../storage";
 
-export interface Start {
-  group: "Policies" | "Earlier versions" | "Examples";
-  title: string;
-  route: Route;
+export interface Rule {
   text: string;
   terms: Terms;
 }
 
-const USUAL_TERMS: Terms = { level: "deny", on_unknown: "refuse", waivers: [] };
-
-export function startsOf(policies: Policy[]): Start[] {
-  const starts: Start[] = [];
-  for (const { name, declared, latest, versions } of policies) {
-    if (declared) {
-      const title = `${name}, as declared`;
-      starts.push({ ...declared, group: "Policies", title, route: to.studio(name) });
-    }
-    for (const version of versions.length > 0 || !latest ? versions : [latest]) {
-      const isInForce = version.seq === latest?.seq;
-      if (!version.text) continue;
-      starts.push({
-        ...version,
-        group: isInForce ? "Policies" : "Earlier versions",
-        title: `${name} v${version.seq}${isInForce ? ", in force" : ""}`,
-        route: to.studio(name, String(version.seq)),
-      });
-    }
-  }
-  for (const { name, title, text } of [...EXAMPLES, { name: "blank", title: "Blank", text: "" }]) {
-    const route = to.studio(undefined, name);
-    starts.push({ group: "Examples", title, route, text, terms: USUAL_TERMS });
-  }
-  // The editor keeps no carriage return, and marks are placed by what it holds.
-  return starts.map((start) => ({ ...start, text: start.text.replace(/\r\n?/g, "\n") }));
+export interface Draft extends Rule {
+  /** That of its start. */
+  route: Route;
+  /** The start as it was when the edits began. */
+  base: Rule;
+  description: string;
+  /** Set for one that an earlier page kept, which has only its text. */
+  isBare?: boolean;
 }
 
-export function chosenStart(starts: Start[], { pol, from }: Route): Start | undefined {
-  return starts.find(
-    ({ route }) => (!(pol || from) || route.pol === pol) && (!from || route.from === from),
-  );
+export const USUAL_TERMS: Terms = { level: "deny", on_unknown: "refuse", waivers: [] };
+
+const CHANGED = "draftchange";
+
+/** Those that the storage would not take, which last until the page is closed. */
+const unsaved = new Map<string, Draft>();
+
+export function isSame(one: Rule, other: Rule): boolean {
+  const words = ({ text, terms: { level, on_unknown, waivers } }: Rule) =>
+    JSON.stringify([text, level, on_unknown, waivers.map((it) => [it.addr, it.until, it.reason])]);
+  return words(one) === words(other);
 }
 
-export function useDraft(key: string, start: Start) {
-  const [text, setText] = useState(() => recall(key) ?? start.text);
-  const [isKept, setKept] = useState(true);
-  const edit = (edited: string) => {
-    setText(edited);
-    setKept(remember(key, edited === start.text ? null : edited));
+function parsed(route: Route, kept: string): Draft {
+  try {
+    const { text, terms, base, description } = JSON.parse(kept).draft;
+    if (typeof text === "string" && base.terms.waivers) {
+      return { route, text, terms, base, description };
+    }
+  } catch {}
+  const terms = USUAL_TERMS;
+  return { route, text: kept, terms, base: { text: "", terms }, description: "", isBare: true };
+}
+
+export interface Drafts {
+  all: Draft[];
+  at: (route: Route) => Draft | undefined;
+  /** `null` discards. */
+  put: (route: Route, draft: Draft | null) => void;
+  isSaved: (route: Route) => boolean;
+}
+
+export function useDrafts(root: string): Drafts {
+  const [, setChanges] = useState(0);
+  useLayoutEffect(() => {
+    const listening = new AbortController();
+    for (const name of [CHANGED, "storage", "pageshow"]) {
+      addEventListener(name, () => setChanges((it) => it + 1), { signal: listening.signal });
+    }
+    return () => listening.abort();
+  }, []);
+  const prefix = `draft ${root} /?`;
+  const keyOf = (route: Route) => `draft ${root} ${href(route)}`;
+  const drafts = new Map<string, Draft>();
+  for (const [key, kept] of recallAll(prefix)) {
+    drafts.set(
+      key,
+      parsed(Object.fromEntries(new URLSearchParams(key.slice(prefix.length))), kept),
+    );
+  }
+  for (const [key, draft] of unsaved) drafts.set(key, draft);
+  return {
+    all: [...drafts.values()],
+    at: (route) => drafts.get(keyOf(route)),
+    put: (route, draft) => {
+      const key = keyOf(route);
+      unsaved.delete(key);
+      if (!remember(key, draft && JSON.stringify({ draft })) && draft) unsaved.set(key, draft);
+      dispatchEvent(new Event(CHANGED));
+    },
+    isSaved: (route) => !unsaved.has(keyOf(route)),
   };
-  return { text, edit, isEdited: text !== start.text, isKept };
-}
-
-/** The draft as a field of the root. Its imports go to the top of the file. */
-export function asDeclaration(name: string, text: string, terms: Terms): string {
-  const imports = /^import\b\s*(\([^)]*\)|[\w\s]*".*)\n*/gm;
-  const indented = (line: string) => line && `\t\t${line}`;
-  const rule = text.replace(imports, "").trim().split("\n").map(indented);
-  const lines = [
-    'import "pravo.dev/pravo"',
-    ...(text.match(imports) ?? []).map((declaration) => declaration.trim()),
-    "",
-    `${name.replace(/("(?:[^"\\]|\\.)*")|\./g, (_, quoted) => quoted ?? ": ")}: pravo.#Policy & {`,
-    ...(terms.level === USUAL_TERMS.level ? [] : [`\tlevel: "${terms.level}"`]),
-    ...(terms.on_unknown === USUAL_TERMS.on_unknown ? [] : [`\ton_unknown: "${terms.on_unknown}"`]),
-    ...(terms.waivers.length === 0 ? [] : [`\twaivers: ${JSON.stringify(terms.waivers)}`]),
-    "\trule: {",
-    ...rule,
-    "\t}",
-    "}",
-  ];
-  return `${lines.join("\n")}\n`;
 }

@@ -51,6 +51,17 @@ if summary.destroy > 0 {
 `,
   },
   {
+    name: "pack",
+    title: "Nothing is destroyed under an address",
+    text: `import "pravo.dev/policies"
+
+// A rule of the pack. Its parameters begin with #.
+policies.#KeepAddresses & {
+	#addresses: ["database"]
+}
+`,
+  },
+  {
     name: "images",
     title: "Kubernetes images come from one registry",
     text: `import "strings"

@@ -2,14 +2,15 @@
 
 import { useRef, useState } from "preact/hooks";
 import { usePage } from "../../api/client";
-import type { Finding, ListedPlan, Outcome, Place } from "../../api/types";
+import type { Finding, ListedPlan, Outcome, Place, Trial } from "../../api/types";
 import { adjust, type Route } from "../../route";
 import { Changes } from "../../ui/changes";
 import { Code } from "../../ui/code";
 import { Icon } from "../../ui/icon";
 import { List } from "../../ui/list";
 import { Chip, Notice, Pager, Pane, Pending } from "../../ui/parts";
-import { gist, StandingChip } from "../../ui/verdict";
+import { gist, STANDINGS, StandingChip } from "../../ui/verdict";
+import { count, figure } from "../../words";
 import { originOf } from "../plans";
 import type { Judgement } from "./judging";
 import { STATE, type Targets } from "./targets";
@@ -25,7 +26,8 @@ interface Props {
 
 export function Results({ targets, judgement, route, onPlace }: Props) {
   const picker = useRef<HTMLInputElement>(null);
-  const key = route.on && targets.keys.includes(route.on) ? route.on : STATE;
+  const keys = useRanked(targets.keys, judgement?.trial);
+  const key = route.on && keys.includes(route.on) ? route.on : (keys[0] ?? STATE);
   const showsDocument = Boolean(route.doc);
   const planAt = (key: string) => targets.plans.find((plan) => plan.key === key);
   const outcomeAt = (key: string): Outcome | undefined => {
@@ -35,7 +37,7 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
     if (!trial) return { not_judged: "" };
     return trial.faults.length === 0 ? trial.results[key] : { not_judged: "the rule has an error" };
   };
-  const verdict = outcomeAt(key)?.judged;
+  const [open, verdict] = [planAt(key), outcomeAt(key)?.judged];
   const tab = (title: string, isDocument: boolean) => (
     <button
       type="button"
@@ -49,8 +51,12 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
     <section class="results" aria-label="Results">
       <header>
         <h3>Verdicts</h3>
-        <span class="note grow">Drop a plan or a manifest to try it too.</span>
-        <button type="button" onClick={() => picker.current?.click()}>
+        <span class="note total">{total(keys.map(outcomeAt))}</span>
+        <button
+          type="button"
+          title="Or drop a plan or a manifest on the page"
+          onClick={() => picker.current?.click()}
+        >
           <Icon name="plus" />
           Add a file
         </button>
@@ -66,9 +72,21 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
         />
       </header>
       {targets.error && <Notice tone="bad">{targets.error}</Notice>}
+      {targets.news.length > 0 && (
+        <div class="news">
+          {targets.news.map(({ tone, text }, index) => (
+            <Notice key={index} tone={tone}>
+              {text}
+            </Notice>
+          ))}
+          <button type="button" class="plain" aria-label="Dismiss" onClick={targets.dismiss}>
+            <Icon name="cross" />
+          </button>
+        </div>
+      )}
       <List
         label="Verdicts"
-        items={targets.keys}
+        items={keys}
         rowHeight={40}
         keyOf={(key) => key}
         selected={key}
@@ -78,8 +96,14 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
       </List>
       <header>
         <h3 class="grow wraps">
-          {planAt(key)?.name ?? "Every resource, as an update to its present values"}
+          {open?.name ?? "Every resource, as an update to its present values"}
         </h3>
+        {open?.kind === "dropped" && (
+          <button type="button" onClick={() => targets.remove(open)}>
+            <Icon name="cross" />
+            Remove
+          </button>
+        )}
         <div class="switch">
           {tab("Findings", false)}
           {tab("Judged document", true)}
@@ -104,16 +128,37 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
   );
 }
 
+/** Worst first. While the rule has an error the rows stay where they were. */
+function useRanked(keys: string[], trial: Trial | undefined): string[] {
+  const last = useRef<Trial["results"]>({});
+  if (trial?.faults.length === 0) last.current = trial.results;
+  const rank = (key: string) => {
+    const standing = last.current[key]?.judged?.standing;
+    return standing ? STANDINGS.indexOf(standing) : STANDINGS.length;
+  };
+  return keys.toSorted((one, other) => rank(one) - rank(other));
+}
+
+function total(outcomes: (Outcome | undefined)[]): string {
+  const words = outcomes.map((it) => it && (it.judged?.standing ?? "not judged"));
+  const parts = [...STANDINGS, "not judged"].flatMap((word) => {
+    const number = words.filter((it) => it === word).length;
+    const spelt = { abandoned: "past a limit", holds: number > 1 ? "hold" : word }[word] ?? word;
+    return number > 0 ? `${figure(number)} ${spelt}` : [];
+  });
+  return [count(outcomes.length, "input"), parts.join(", ")].filter(Boolean).join(": ");
+}
+
 function Target({ plan, outcome }: { plan: ListedPlan | undefined; outcome: Outcome | undefined }) {
   const verdict = outcome?.judged;
   const words = outcome?.not_judged ?? (verdict && gist(verdict));
   return (
     <div class="meta target">
-      {plan ? <code class="title">{plan.name}</code> : <span class="title">Resources</span>}
-      <span class="origin">{plan ? (plan.status ?? originOf(plan)) : "in the state"}</span>
-      <span class="grow words" title={words}>
-        {words}
-      </span>
+      <div>
+        {plan ? <code class="title">{plan.name}</code> : <span class="title">Resources</span>}
+        <span class="origin">{plan ? (plan.status ?? originOf(plan)) : "in the state"}</span>
+        <span class="words">{words}</span>
+      </div>
       {verdict ? (
         <StandingChip standing={verdict.standing} />
       ) : (

@@ -6,23 +6,25 @@ import type { Finding, Overview, Place, Terms } from "../../api/types";
 import { completion } from "../../editor/completion";
 import { Editor } from "../../editor/editor";
 import { href, type Route, visit } from "../../route";
-import { Icon } from "../../ui/icon";
-import { Chip, Choice, Empty, Head, Pending } from "../../ui/parts";
+import { Chip, Choice, Empty, Head, Notice, Pending } from "../../ui/parts";
 import { Findings } from "../../ui/verdict";
 import { count, shortDigest } from "../../words";
-import { asDeclaration, chosenStart, type Start, startsOf, useDraft } from "./draft";
+import { Copy, type Naming } from "./copy";
+import { type Draft, type Drafts, isSame, type Rule, useDrafts } from "./draft";
 import { type Judgement, marksOf, useJudgement } from "./judging";
+import { Outdated } from "./outdated";
 import { Results } from "./results";
+import { chosenStart, type Start, startsOf } from "./starts";
 import { useTargets } from "./targets";
 
-const GROUPS: Start["group"][] = ["Policies", "Examples", "Earlier versions"];
+const GROUPS: Start["group"][] = ["Policies", "Drafts", "Examples", "Earlier versions"];
 
 export function Studio({ route, overview }: { route: Route; overview: Overview }) {
   const asked = useAnswer("policies");
+  const drafts = useDrafts(overview.root);
   if (!asked.data) return <Pending asked={asked} />;
-  const starts = startsOf(asked.data.policies);
+  const starts = startsOf(asked.data.policies, drafts.all);
   const start = chosenStart(starts, route);
-  const key = `draft ${overview.root} ${href(start?.route ?? {})}`;
   const choose = (chosen: string) => {
     const next = starts.find((it) => href(it.route) === chosen);
     visit({ ...next?.route, on: route.on, doc: route.doc });
@@ -40,7 +42,7 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
                 .filter((it) => it.group === group)
                 .map((it) => (
                   <option key={it.title} value={href(it.route)}>
-                    {it.title}
+                    {drafts.at(it.route) ? `${it.title} (draft)` : it.title}
                   </option>
                 ))}
             </optgroup>
@@ -48,12 +50,7 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
         </Choice>
       </Head>
       {start ? (
-        <Bench
-          key={JSON.stringify([key, start.text, start.terms])}
-          storageKey={key}
-          start={start}
-          route={route}
-        />
+        <Bench key={href(start.route)} {...{ start, drafts, route }} root={overview.root} />
       ) : (
         <Empty title="No such policy or version">Choose another rule to start from.</Empty>
       )}
@@ -61,44 +58,73 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
   );
 }
 
-function Bench(props: { storageKey: string; start: Start; route: Route }) {
-  const { storageKey, start, route } = props;
-  const draft = useDraft(storageKey, start);
-  const [terms, setTerms] = useState(start.terms);
+/** The rule as it stands, and the ways to change it. A draft that equals its start is none. */
+function editing(start: Start, drafts: Drafts) {
+  const { route, description } = start;
+  const now: Rule = { text: start.text, terms: start.terms };
+  const kept = drafts.at(route);
+  const draft = kept?.isBare ? { text: kept.text } : kept;
+  const whole: Draft = { route, base: now, ...now, ...draft, description };
+  const put = (changes: Partial<Draft>) => {
+    const next = { ...whole, ...changes };
+    drafts.put(route, isSame(next, now) ? null : next);
+  };
+  return {
+    draft: whole,
+    isEdited: kept !== undefined,
+    edit: put,
+    keep: () => put({ base: now }),
+    discard: () => drafts.put(route, null),
+  };
+}
+
+function Bench(props: { start: Start; drafts: Drafts; route: Route; root: string }) {
+  const { start, drafts, route } = props;
+  const { draft, isEdited, edit, keep, discard } = editing(start, drafts);
+  const { terms } = draft;
+  const [typed, setTyped] = useState<Naming>();
+  const naming = typed ?? { name: start.route.pol ?? "", description: start.description };
   const [revealed, setRevealed] = useState<Place>();
   const reveal = (place: Place) => setRevealed({ ...place });
-  const targets = useTargets(route.on);
+  const targets = useTargets(props.root, route.on);
   const { judgement, isBusy } = useJudgement(draft.text, terms, targets.keys);
   const marked = useMemo(
     () => judgement && { text: judgement.text, marks: marksOf(judgement.trial) },
     [judgement],
   );
-  const names = useAnswer("studio/names").data;
+  const names = useAnswer("studio/names", {}, targets.changes).data;
   const complete = useMemo(() => names && completion(names), [names]);
-  const declaration = asDeclaration(start.route.pol ?? "my_policy", draft.text, terms);
   return (
     <div class="studio" aria-busy={isBusy}>
       <section class="desk" aria-label="Editor">
         <header>
-          <TermsFields terms={terms} onChange={setTerms} />
-          <Copy text={declaration} />
+          <TermsFields terms={terms} onChange={(terms) => edit({ terms })} />
+          <Copy rule={draft} naming={naming} onName={setTyped} />
         </header>
+        {start.group === "Drafts" && (
+          <Notice tone="warn">
+            The rule that this draft began from is gone, or the root does not load.
+          </Notice>
+        )}
+        {!isSame(draft.base, start) && (
+          <Outdated draft={draft} now={start} onKeep={keep} onDiscard={discard} />
+        )}
         <Editor
           text={draft.text}
-          onEdit={draft.edit}
+          onEdit={(text) => edit({ text })}
           marked={marked}
           revealed={revealed}
           complete={complete}
         />
         <Faults judgement={judgement} onPlace={reveal} />
         <footer>
-          {draft.isEdited && (
-            <button type="button" onClick={() => draft.edit(start.text)}>
+          {isEdited && (
+            <button type="button" onClick={discard}>
               Discard edits
             </button>
           )}
           <span class="grow">
-            {draft.isEdited && (draft.isKept ? "Kept in this browser" : "Not saved")}
+            {isEdited && (drafts.isSaved(start.route) ? "Kept in this browser" : "Not saved")}
           </span>
           {judgement?.trial && <code>sha256:{shortDigest(judgement.trial.digest)}</code>}
           <span class="hint">
@@ -129,22 +155,6 @@ function TermsFields({ terms, onChange }: { terms: Terms; onChange: (terms: Term
       {field("On unknown", "on_unknown", ["refuse", "recheck", "warn"])}
       {terms.waivers.length > 0 && <Chip tone="info">{count(terms.waivers.length, "waiver")}</Chip>}
     </>
-  );
-}
-
-function Copy({ text }: { text: string }) {
-  const [tried, setTried] = useState<{ text: string; worked: boolean }>();
-  const copy = () =>
-    navigator.clipboard.writeText(text).then(
-      () => setTried({ text, worked: true }),
-      () => setTried({ text, worked: false }),
-    );
-  const worked = tried?.text === text ? tried.worked : undefined;
-  return (
-    <button type="button" class="copy" onClick={copy}>
-      {worked && <Icon name="check" />}
-      {worked === false ? "The browser refused to copy" : "Copy as policy"}
-    </button>
   );
 }
 

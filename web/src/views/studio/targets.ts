@@ -4,6 +4,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { ask, messageOf, useAnswer } from "../../api/client";
 import type { ListedPlan } from "../../api/types";
 import { adjust } from "../../route";
+import { recallAll, remember } from "../../storage";
 import { canBeApplied } from "../plans";
 
 export const STATE = "state";
@@ -11,34 +12,86 @@ export const STATE = "state";
 /** Stored plans that are done with are kept for good, and each would cost time at every key. */
 const MOST_PAST_PLANS = 10;
 
+export interface News {
+  tone: "bad" | "warn" | "info";
+  text: string;
+}
+
 export interface Targets {
   keys: string[];
   plans: ListedPlan[];
+  /** What became of the dropped files, until it is dismissed or the next are dropped. */
+  news: News[];
   error: string | undefined;
+  /** Counts the files that were added and removed. */
+  changes: number;
   isDragging: boolean;
   add: (files: Iterable<File>) => void;
+  remove: (plan: ListedPlan) => void;
+  dismiss: () => void;
 }
 
-export function useTargets(shown: string | undefined): Targets {
-  const [added, setAdded] = useState(0);
-  const [refusal, setRefusal] = useState<string>();
+/** The server forgets its files when it stops. The browser keeps their names, to say so. */
+function ledgerOf(root: string) {
+  const prefix = `dropped ${root} /`;
+  return {
+    names: () => recallAll(prefix).map(([, name]) => name),
+    note: (name: string) => remember(prefix + name, name),
+    forget: (name: string) => remember(prefix + name, null),
+  };
+}
+
+export function useTargets(root: string, shown: string | undefined): Targets {
+  const [changes, setChanges] = useState(0);
+  const [news, setNews] = useState<News[]>([]);
   const [isDragging, setDragging] = useState(false);
-  const { data = [], error } = useAnswer("plans", {}, added);
-  const past = data.filter((plan) => plan.kind === "stored" && !canBeApplied(plan));
+  const { data, error } = useAnswer("plans", {}, changes);
+  const all = data ?? [];
+  const past = all.filter((plan) => plan.kind === "stored" && !canBeApplied(plan));
   const leftOut = new Set(past.slice(MOST_PAST_PLANS));
-  const plans = data.filter((plan) => plan.key === shown || !leftOut.has(plan));
+  const plans = all.filter((plan) => plan.key === shown || !leftOut.has(plan));
+  const ledger = ledgerOf(root);
+  const tell = (tone: News["tone"], text: string) => setNews((old) => [...old, { tone, text }]);
+
+  // A name is noted only once a listing has it, so a listing that is merely late misses none.
+  const [lost, setLost] = useState<string[]>([]);
+  useLayoutEffect(() => {
+    if (!data) return;
+    const present = data.filter(({ kind }) => kind === "dropped").map(({ name }) => name);
+    setLost(ledger.names().filter((name) => !present.includes(name)));
+    present.forEach(ledger.note);
+  }, [data]);
 
   const add = async (files: Iterable<File>) => {
-    setRefusal(undefined);
+    setNews([]);
+    let on: string | undefined;
     for (const body of [...files]) {
       try {
-        const { key } = await ask("studio/plan", { name: body.name }, { method: "POST", body });
-        setAdded((number) => number + 1);
-        adjust({ on: key });
+        const added = await ask("studio/plan", { name: body.name }, { method: "POST", body });
+        if (added.replaces) tell("info", `${body.name} replaced the earlier file of that name.`);
+        on = added.key;
       } catch (failure) {
-        setRefusal(messageOf(failure));
+        tell("bad", messageOf(failure));
       }
     }
+    setChanges((number) => number + 1);
+    if (on) adjust({ on });
+  };
+  const remove = async ({ key, name }: ListedPlan) => {
+    try {
+      await ask("studio/remove", {}, { method: "POST", body: JSON.stringify({ key }) });
+      ledger.forget(name);
+      setNews([]);
+      if (key === shown) adjust({ on: undefined });
+    } catch (failure) {
+      tell("bad", messageOf(failure));
+    }
+    setChanges((number) => number + 1);
+  };
+  const dismiss = () => {
+    lost.forEach(ledger.forget);
+    setLost([]);
+    setNews([]);
   };
   useLayoutEffect(() => {
     const listening = new AbortController();
@@ -62,5 +115,7 @@ export function useTargets(shown: string | undefined): Targets {
   }, []);
 
   const keys = [STATE, ...plans.map(({ key }) => key)];
-  return { keys, plans, error: refusal ?? error, isDragging, add };
+  const text = `The viewer was started again, and no longer has ${lost.join(", ")}.`;
+  const told: News[] = lost.length > 0 ? [{ tone: "warn", text }, ...news] : news;
+  return { keys, plans, news: told, error, changes, isDragging, add, remove, dismiss };
 }

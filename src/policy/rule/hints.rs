@@ -1,0 +1,316 @@
+//! How to mend a name that a rule reads and nothing declares.
+//!
+//! ```cue
+//! changes: [...{if type == "local_file" {after: size <=9}}]
+//! ```
+//!
+//! To the compiler `type` and `size` are both unknown references. The shape of the document says
+//! that the first is a key which lacks its declaration, and that the second may lack a colon.
+
+use std::sync::Arc;
+
+use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind, File, LabelKind};
+use pravo_cue::syntax::{self, descend};
+use pravo_cue::{Class, Diagnostics, Source, Span};
+
+use super::shape::{PLAN, Shape};
+use super::text::{default_name, layout, scope};
+use super::{PACK_PATH, PRAVO_PATH};
+
+/// Each search walks a file, and nobody reads the hints of a thousand errors.
+const MOST_HINTS: usize = 50;
+
+/// Where the rules are in the files that failed to compile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rules {
+    /// The file is a rule.
+    WholeFile,
+    /// In the `rule` of each policy, and in the definitions that those name.
+    InPolicies,
+}
+
+/// Adds hints to the errors of a compilation.
+pub fn with_hints(mut errors: Diagnostics, rules: Rules) -> Diagnostics {
+    let mut parsed: Option<(Arc<Source>, Option<File>)> = None;
+    let own = errors.0.iter_mut().filter(|it| it.class == Class::Source);
+    for error in own.take(MOST_HINTS) {
+        let Some(position) = error.marks.first().map(|mark| &mark.position) else {
+            continue;
+        };
+        parsed.take_if(|(source, _)| !Arc::ptr_eq(source, &position.source));
+        let read = || {
+            (
+                position.source.clone(),
+                syntax::parse(&position.source).ok(),
+            )
+        };
+        if let (_, Some(file)) = parsed.get_or_insert_with(read)
+            && let Some(reference) = Reference::at(file, position.span, rules)
+        {
+            error.hint = reference.hint(error.hint.take());
+        }
+    }
+    errors
+}
+
+/// A struct around a reference.
+struct Level {
+    /// The part of the document that it is unified with, if that is plain to see.
+    shape: Option<&'static Shape>,
+    /// The labels that lead to it from the top of the rule.
+    labels: Vec<Arc<str>>,
+}
+
+/// A name that nothing binds.
+#[derive(Default)]
+struct Reference {
+    name: Arc<str>,
+    /// What is selected from it.
+    member: Option<Arc<str>>,
+    /// Set if it begins a value or a member, and a comparison follows it.
+    comparison: Option<&'static str>,
+    /// Outermost first. The last is that of the value in which it stands. Empty outside a rule.
+    levels: Vec<Level>,
+    is_bound: bool,
+}
+
+impl Reference {
+    fn at(file: &File, span: Span, rules: Rules) -> Option<Reference> {
+        let mut search = Search {
+            span,
+            in_rules: Vec::new(),
+            bound: Vec::new(),
+            found: Reference::default(),
+        };
+        for import in file.imports() {
+            let given = import.name.as_ref().map(|it| it.name.clone());
+            (search.bound).push(given.unwrap_or_else(|| default_name(&import.path).into()));
+        }
+        let mut whole = layout::whole(&file.decls);
+        match rules {
+            Rules::WholeFile => search.enter_rule(Some(&PLAN)),
+            Rules::InPolicies => search.in_rules = definitions_in_rules(&mut whole),
+        }
+        search.expression(&whole, true, false);
+        Some(search.found).filter(|found| !found.name.is_empty() && !found.is_bound)
+    }
+
+    /// `known` is the compiler's hint.
+    fn hint(&self, known: Option<String>) -> Option<String> {
+        let name = &self.name;
+        if let Some(member) = &self.member {
+            let provided = [PACK_PATH, PRAVO_PATH].into_iter();
+            let mut provided = provided.filter(|_| member.starts_with('#'));
+            if let Some(path) = provided.find(|path| default_name(path) == &**name) {
+                return Some(format!("add `import {path:?}` at the top of the file"));
+            }
+        }
+        let Some(own) = self.own_hint() else {
+            return known.or_else(|| self.attribute_hint());
+        };
+        Some(match known {
+            Some(known) => format!("{own}; or {known}"),
+            None => own,
+        })
+    }
+
+    /// For a key of the document.
+    fn own_hint(&self) -> Option<String> {
+        let name = &self.name;
+        let key_in = |level: &Level| level.shape?.member(name);
+        if let (Some(sign), Some(_)) = (self.comparison, key_in(self.levels.last()?)) {
+            return Some(format!(
+                "to constrain {name}, put a colon after it: `{name}: {sign}…`"
+            ));
+        }
+        // A rule sets `approvals`, and no document has it.
+        let mut levels = self.levels.iter().rev().filter(|_| &**name != "approvals");
+        let Some((level, key)) = levels.find_map(|level| Some((level, key_in(level)?))) else {
+            // A helper may be unified with a change anywhere.
+            self.levels.last().filter(|it| it.shape.is_none())?;
+            let change = element(&PLAN.member("changes")?.shape)?;
+            let declaration = change.member(name)?.declaration(name);
+            return Some(format!(
+                "if this struct stands for a change, declare its key in it: `{declaration}`"
+            ));
+        };
+        let place = match &level.labels[..] {
+            [] => "at the top of the rule".to_owned(),
+            [list] if &**list == "changes" => "in the struct of the change".to_owned(),
+            [list] if &**list == "resources" => "in the struct of the resource".to_owned(),
+            labels => format!("in the braces of {}", labels.join(".")),
+        };
+        let declaration = key.declaration(name);
+        let hint = format!("a rule declares the keys that it reads: add `{declaration}` {place}");
+        Some(match self.attribute_hint() {
+            Some(other) => format!("{hint}; or, {other}"),
+            None => hint,
+        })
+    }
+
+    /// Below `after` and its like, any name may be an attribute.
+    fn attribute_hint(&self) -> Option<String> {
+        let name = &self.name;
+        let is_open = |level: &&Level| matches!(level.shape, Some(Shape::Any));
+        self.levels.last().filter(is_open)?;
+        if scope::is_special(name) {
+            return None;
+        }
+        if let Some(sign) = self.comparison {
+            return Some(format!(
+                "if {name} is an attribute, put a colon after it: `{name}: {sign}…`"
+            ));
+        }
+        let hint = format!("if {name} is an attribute, declare it beside its use: `{name}: _`");
+        Some(match self.member {
+            Some(_) => hint,
+            None => format!("{hint}; if it is text, put it in quotes"),
+        })
+    }
+}
+
+fn element(shape: &'static Shape) -> Option<&'static Shape> {
+    match shape {
+        Shape::List(element) | Shape::Map(element) => Some(element),
+        Shape::Any => Some(shape),
+        _ => None,
+    }
+}
+
+/// The definitions that the `rule` fields of a file with policies name.
+fn definitions_in_rules(file: &mut Expr) -> Vec<Arc<str>> {
+    let mut names = Vec::new();
+    if names_policy(file) {
+        scope::each_decl(file, &mut |decl| {
+            if let DeclKind::Field(field) = decl
+                && field.label.name().is_some_and(|name| &**name == "rule")
+            {
+                scope::any_within(&field.value, &mut |inner| {
+                    let name = scope::ident(inner).filter(|name| scope::is_special(name));
+                    names.extend(name.map(Arc::from));
+                    false
+                });
+            }
+        });
+    }
+    names
+}
+
+fn names_policy(expr: &Expr) -> bool {
+    scope::any_within(expr, &mut |it| scope::function_name(it) == Some("#Policy"))
+}
+
+/// Walks down to one span.
+struct Search {
+    span: Span,
+    in_rules: Vec<Arc<str>>,
+    bound: Vec<Arc<str>>,
+    found: Reference,
+}
+
+impl Search {
+    fn enter_rule(&mut self, shape: Option<&'static Shape>) {
+        let labels = Vec::new();
+        self.found.levels.push(Level { shape, labels });
+    }
+
+    fn step(
+        &mut self,
+        label: Option<&Arc<str>>,
+        next: impl Fn(&'static Shape) -> Option<&'static Shape>,
+    ) {
+        if let Some(Level { shape, labels }) = self.found.levels.last() {
+            let labels = labels.iter().chain(label).cloned().collect();
+            let shape = shape.and_then(next);
+            self.found.levels.push(Level { shape, labels });
+        }
+    }
+
+    /// `is_value` says that it is the whole of a value or a member, and `in_policy` that it is
+    /// unified with `#Policy`.
+    fn expression(&mut self, expr: &Expr, is_value: bool, mut in_policy: bool) {
+        match &expr.kind {
+            ExprKind::Ident(name) if expr.span == self.span => {
+                self.found.is_bound = self.bound.contains(name);
+                self.found.name = name.clone();
+            }
+            ExprKind::Selector(base, label, _) if base.span == self.span => {
+                self.found.member = label.name().cloned();
+            }
+            ExprKind::Binary(first, rest) => {
+                let (op, operands) = (rest[0].op, rest.iter().map(|it| &it.operand));
+                if is_value && first.span == self.span && op.precedence() == 5 {
+                    self.found.comparison = Some(op.symbol());
+                }
+                let mut names = operands.chain([&**first]).map(scope::function_name);
+                in_policy |= names.any(|name| name == Some("#Policy"));
+            }
+            ExprKind::Alias(alias, _) => self.bound.push(alias.name.clone()),
+            ExprKind::Struct(block) | ExprKind::List(block) => {
+                if matches!(expr.kind, ExprKind::List(_)) {
+                    self.step(None, element);
+                }
+                (self.bound).extend(block.decls.iter().flat_map(scope::bound_by).cloned());
+                let mut decls = block.decls.iter();
+                if let Some(decl) = decls.find(|decl| scope::encloses(decl.span, self.span)) {
+                    descend(|| self.declaration(decl, in_policy));
+                }
+                return;
+            }
+            _ => {}
+        }
+        // `a & b <=9` is `a & (b <=9)`, so an operand of `&` or `|` is a whole value too.
+        let joins = matches!(&expr.kind, ExprKind::Binary(_, rest) if rest[0].op.precedence() <= 2);
+        expr.kind.each_child(&mut |child| {
+            if scope::encloses(child.span, self.span) {
+                descend(|| self.expression(child, is_value && joins, in_policy));
+            }
+        });
+    }
+
+    fn declaration(&mut self, decl: &Decl, in_policy: bool) {
+        (self.bound).extend(scope::bound_within(decl).into_iter().cloned());
+        let mut is_value = matches!(decl.kind, DeclKind::Embedding(_));
+        if let DeclKind::Field(field) = &decl.kind
+            && scope::encloses(field.value.span, self.span)
+        {
+            let is_special =
+                matches!(&field.label.kind, LabelKind::Ident(it) if scope::is_special(it));
+            is_value = !is_special;
+            match field.label.name() {
+                Some(name) if self.found.levels.is_empty() => {
+                    if in_policy && &**name == "rule" {
+                        self.enter_rule(Some(&PLAN));
+                    } else if self.in_rules.contains(name) {
+                        self.enter_rule(None);
+                    }
+                }
+                // A helper that has one of the lists stands for the whole document.
+                Some(name) if self.is_in_helper() && super::List::named(name).is_some() => {
+                    self.enter_rule(Some(&PLAN));
+                    self.step(Some(name), |shape| Some(&shape.member(name)?.shape));
+                }
+                Some(name) if !is_special => self.step(Some(name), |shape| match shape {
+                    Shape::Struct(_) => Some(&shape.member(name)?.shape),
+                    _ => element(shape),
+                }),
+                Some(_) => self.step(None, |_| None),
+                None => self.step(None, element),
+            }
+            return self.expression(&field.value, is_value, false);
+        }
+        if let DeclKind::Let(_) = decl.kind {
+            self.step(None, |_| None);
+        }
+        decl.kind.each_child(&mut |child| {
+            if scope::encloses(child.span, self.span) {
+                self.expression(child, is_value, in_policy);
+            }
+        });
+    }
+
+    fn is_in_helper(&self) -> bool {
+        let last = self.found.levels.last();
+        last.is_some_and(|level| level.shape.is_none() && level.labels.is_empty())
+    }
+}

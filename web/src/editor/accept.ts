@@ -1,0 +1,55 @@
+// Taking a completion: what it brings along, and when Enter means it.
+
+import {
+  acceptCompletion,
+  type Completion,
+  closeCompletion,
+  completionKeymap,
+  currentCompletions,
+  pickedCompletion,
+  selectedCompletionIndex,
+} from "@codemirror/autocomplete";
+import { type ChangeSpec, type EditorState, Prec } from "@codemirror/state";
+import { type EditorView, keymap } from "@codemirror/view";
+
+export type Edit = (state: EditorState) => ChangeSpec;
+
+/** The edit is made with the completion, so that one undo takes both back. */
+export function bringing(option: Completion, edit: Edit | undefined): Completion {
+  if (!edit) return option;
+  const apply = (view: EditorView, completion: Completion, from: number, to: number) => {
+    const changes = view.state.changes([edit(view.state), { from, to, insert: option.label }]);
+    view.dispatch({
+      changes,
+      selection: { anchor: changes.mapPos(to, 1) },
+      annotations: pickedCompletion.of(completion),
+      userEvent: "input.complete",
+      scrollIntoView: true,
+    });
+  };
+  return { ...option, apply };
+}
+
+/**
+ * People press Enter at the end of a line without looking at the list. So it takes only what they
+ * have moved to, or what goes on from a word that is not yet one.
+ */
+function enter(view: EditorView): boolean {
+  const { state } = view;
+  const { head } = state.selection.main;
+  const before = state.sliceDoc(state.doc.lineAt(head).from, head);
+  const word = before.match(/[\w$#]*$/)?.[0] ?? "";
+  const labels = currentCompletions(state).map(({ label }) => label);
+  const goesOn = labels[0]?.toLowerCase().startsWith(word.toLowerCase()) && !labels.includes(word);
+  if (selectedCompletionIndex(state) || goesOn) return acceptCompletion(view);
+  closeCompletion(view);
+  return false;
+}
+
+export const completionKeys = Prec.highest(
+  keymap.of([
+    { key: "Enter", run: enter },
+    { key: "Tab", run: acceptCompletion },
+    ...completionKeymap.filter(({ key }) => key !== "Enter"),
+  ]),
+);

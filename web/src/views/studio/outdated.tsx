@@ -1,0 +1,51 @@
+// Says that the rule which a draft began from has changed, or is gone.
+
+import { Edit } from "../../ui/edit";
+import { Disclosure, Notice } from "../../ui/parts";
+import { usePosted } from "./asking";
+import { type Draft, isSame, type Rule } from "./draft";
+
+interface Props {
+  draft: Draft;
+  now: Rule;
+  onKeep: () => void;
+  onDiscard: () => void;
+}
+
+export function Outdated({ draft, now, onKeep, onDiscard }: Props) {
+  const texts = { base: draft.base.text, now: now.text, draft: draft.text };
+  const { data, error } = usePosted("studio/compare", texts);
+  if (!data && !error) return null;
+  if (data?.is_adopted && isSame({ ...draft, text: now.text }, now)) {
+    return (
+      <Notice tone="info">
+        <p>The root now declares this draft.</p>
+        <div class="choices">
+          <button type="button" onClick={onDiscard}>
+            Go on from the declared rule
+          </button>
+        </div>
+      </Notice>
+    );
+  }
+  return (
+    <Notice tone="warn">
+      <p>The declared rule has changed since this draft began. The draft lacks that change.</p>
+      {data && (
+        <div class="card">
+          <Disclosure summary="What changed">
+            <Edit before={draft.base.terms} after={{ terms: now.terms, diff: data.diff }} />
+          </Disclosure>
+        </div>
+      )}
+      <div class="choices">
+        <button type="button" onClick={onKeep}>
+          Keep the draft
+        </button>
+        <button type="button" onClick={onDiscard}>
+          Take the declared rule
+        </button>
+      </div>
+    </Notice>
+  );
+}
