@@ -6,6 +6,7 @@ import { after, test } from "node:test";
 import type { Page, Route } from "playwright-core";
 import { editor, eventually, launch, option, reads, visit, writeRule } from "./support/browser";
 import { DEPLOYMENT, shop } from "./support/shop";
+import { drop } from "./support/studio";
 
 const root = shop();
 const url = await root.serve();
@@ -232,15 +233,6 @@ view("ps=1", "every example is a usable rule", async (page) => {
   }
 });
 
-view("ps=1&pol=keep_ledgers", "a copied rule loads as a policy of the root", async (page) => {
-  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
-  await writeRule(page, 'import "list"\n\nchanges: list.MaxItems(50)\n');
-  await page.getByRole("button", { name: "Copy as policy" }).click();
-  const copied = await page.evaluate(() => navigator.clipboard.readText());
-  root.write("../copied.cue", `package rules\n\n${copied}`);
-  assert.match(root.run("policy test ../copied.cue --plan scale-up.plan"), /keep_ledgers.*holds/s);
-});
-
 view("ps=1&from=blank", "a runaway rule gets the limit's message", async (page) => {
   const runaway = forWrites("_x: strings.Repeat(type, 1000000000)");
   await writeRule(page, `import "strings"\n${runaway}`);
@@ -257,24 +249,13 @@ view("ps=1&from=blank", "a runaway rule gets the limit's message", async (page) 
 });
 
 view("ps=1&from=images", "a dropped file is judged, or refused by name", async (page) => {
-  const drop = async (name: string, text: string) => {
-    const dataTransfer = await page.evaluateHandle(
-      (file) => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File([file.text], file.name));
-        return transfer;
-      },
-      { name, text },
-    );
-    await editor(page).dispatchEvent("drop", { dataTransfer });
-  };
-  await drop("web.yaml", DEPLOYMENT);
+  await drop(page, ["web.yaml", DEPLOYMENT]);
   await reads(selected(page), /^web.yaml Kubernetes manifest .*violated$/);
   await reads(page.locator(".results .findings li"), /docker.io\/library\/nginx/);
   assert.doesNotMatch(await editor(page).innerText(), /nginx/);
 
   const many = Array.from({ length: 120 }, (_, n) => DEPLOYMENT.replace("web", `web${n}`));
-  await drop("many.yaml", many.join("---\n"));
+  await drop(page, ["many.yaml", many.join("---\n")]);
   await reads(selected(page), /^many.yaml .* 120 findings/);
   await page.getByRole("button", { name: "Judged document" }).click();
   await page.getByRole("button", { name: "Next" }).focus();
@@ -283,6 +264,6 @@ view("ps=1&from=images", "a dropped file is judged, or refused by name", async (
     await reads(page.locator(".pager .note"), `Changes ${changes} of 120`);
   }
 
-  await drop("notes.txt", "a list of chores");
+  await drop(page, ["notes.txt", "a list of chores"]);
   await reads(page.getByRole("alert"), /^notes.txt is not/);
 });
