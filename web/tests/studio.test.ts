@@ -121,7 +121,8 @@ studio("ps=1&pol=small_steps", "a copy warns of its name, and keeps its terms", 
   await page.getByLabel("Level").selectOption("dryrun");
   await openCopy(page);
   await reads(dialog(page).getByRole("note"), /small_steps is taken.* policy.cue line 5.*dryrun/);
-  await button(page, "Copy to replace it").waitFor();
+  await type(page, "Enter", "Control+a");
+  await reads(dialog(page).getByRole("status"), "");
   await type(page, "trial");
   await reads(dialog(page).getByRole("note"));
   await button(page, "Copy").click();

@@ -3,7 +3,7 @@
 use crate::support::Scratch;
 
 fn hint(scratch: &Scratch, text: &str) -> String {
-    let ran = scratch.write("a.cue", text).run("cue eval a.cue");
+    let ran = scratch.write("a.cue", text).run("cue export a.cue");
     let stderr = ran.exits(1).stderr;
     let hints = stderr.lines().filter(|line| line.starts_with("  help"));
     Vec::from_iter(hints).join("\n")

@@ -75,7 +75,7 @@ fn any_rule_is_a_file_that_the_root_takes() {
         ),
         (
             "let most = 2\n#Few: <=most\nsummary: add: #Few // few\n// end",
-            "// few\n// end",
+            "// few\n\n// end",
         ),
         (
             "reason?: \"\"\"\n\timport \"list\"\n\n\t  b\n\t\"\"\"",

@@ -78,11 +78,13 @@ function Entry({ policy, hasDraft }: { policy: Policy; hasDraft: boolean }) {
     <>
       <div class="title wraps">{declared?.description ?? name}</div>
       <div class="meta standing-line">
-        <code class="wraps">{name}</code>
-        {hasDraft && <Chip tone="info">draft</Chip>}
-        <Status word={status} />
-        {latest && <span>v{latest.seq}</span>}
-        {latest && <span>{count(runsOf(policy), "run")}</span>}
+        {declared?.description && <code class="wraps">{name}</code>}
+        <div class="meta">
+          {hasDraft && <Chip tone="info">draft</Chip>}
+          <Status word={status} />
+          {latest && <span>v{latest.seq}</span>}
+          {latest && <span>{count(runsOf(policy), "run")}</span>}
+        </div>
       </div>
     </>
   );

@@ -157,7 +157,7 @@ function Rule({ policy: { name, status, declared, latest, versions } }: { policy
       ))}
       {declared && isSplit && (
         <div class="card">
-          <Disclosure summary="The rule that they make together">
+          <Disclosure name="merged" summary="The rule that they make together">
             <Code text={declared.text} />
           </Disclosure>
         </div>

@@ -73,7 +73,6 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
   );
   const worked = asked.isCurrent && tried?.file === copy?.file ? tried?.worked : undefined;
   const refusal = asked.error ?? asked.data?.refusal;
-  const isUnnamed = naming.name.trim() === "" && refusal?.startsWith("Give a name");
   return (
     <dialog
       ref={dialog}
@@ -86,7 +85,7 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
         <h2>Copy as policy</h2>
         {field("Name", "name", "keep_ledgers")}
         {field("Description", "description", "Shown with each finding")}
-        {refusal && <Notice tone={isUnnamed ? "info" : "bad"}>{refusal}</Notice>}
+        {refusal && <Notice tone={naming.name === "" ? "info" : "bad"}>{refusal}</Notice>}
         {copy && <Warnings copy={copy} level={rule.terms.level} />}
         {copy && (
           <div class="card">
@@ -99,12 +98,21 @@ function Dialog({ rule, naming, onName, onClose }: Props & { onClose: () => void
             {worked && `Copied. ${nextStep(copy)}`}
             {worked === false && "The browser refused to copy. Select the text above."}
           </span>
-          <button type="button" onClick={() => dialog.current?.close()}>
-            Close
-          </button>
-          <button type="submit" class="primary" disabled={asked.isCurrent && !copy}>
-            {copy && isTaken(copy) ? "Copy to replace it" : "Copy"}
-          </button>
+          <div class="choices">
+            <button type="button" onClick={() => dialog.current?.close()}>
+              Close
+            </button>
+            {asked.isCurrent && copy && isTaken(copy) ? (
+              // No submit button, so that Enter in a field replaces nothing.
+              <button type="button" class="primary" onClick={submit}>
+                Copy to replace it
+              </button>
+            ) : (
+              <button type="submit" class="primary" disabled={asked.isCurrent && !copy}>
+                Copy
+              </button>
+            )}
+          </div>
         </footer>
       </form>
     </dialog>

@@ -33,7 +33,7 @@ export function Outdated({ draft, now, onKeep, onDiscard }: Props) {
       <p>The declared rule has changed since this draft began. The draft lacks that change.</p>
       {data && (
         <div class="card">
-          <Disclosure summary="What changed">
+          <Disclosure name="outdated" summary="What changed">
             <Edit before={draft.base.terms} after={{ terms: now.terms, diff: data.diff }} />
           </Disclosure>
         </div>

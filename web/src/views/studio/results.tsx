@@ -53,11 +53,7 @@ export function Results({ targets, judgement, route, onPlace }: Props) {
       <header>
         <h3>Verdicts</h3>
         <span class="note total">{total(keys.map(outcomeAt))}</span>
-        <button
-          type="button"
-          title="Or drop a plan or a manifest on the page"
-          onClick={() => picker.current?.click()}
-        >
+        <button type="button" onClick={() => picker.current?.click()}>
           <Icon name="plus" />
           Add a file
         </button>

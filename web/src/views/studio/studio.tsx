@@ -33,7 +33,7 @@ export function Studio({ route, overview }: { route: Route; overview: Overview }
     <>
       <Head
         title="Studio"
-        lead="Hold a rule to every resource and plan as you type. Nothing is applied."
+        lead="Hold a rule to every resource and plan as you type, and to the files that you drop here. Nothing is applied."
       >
         <Choice label="Start from" value={href(start?.route ?? {})} onChange={choose}>
           {GROUPS.filter((group) => starts.some((it) => it.group === group)).map((group) => (
