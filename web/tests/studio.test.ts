@@ -72,7 +72,10 @@ studio(
   "a typed rule is copied, pasted, and then refuses a plan",
   async (page) => {
     await editor(page).click();
-    await type(page, "changes: [...{", "Enter", "type: string", "Enter", "writes: bool", "Enter");
+    await type(page, "changes: [...{", "Enter");
+    // These words are complete, so Enter starts a line although the list is open.
+    await complete(page, "type: string", "string");
+    await complete(page, "writes: bool", "bool");
     await type(
       page,
       'if writes and type == "local_file" {',

@@ -82,6 +82,9 @@ pub fn for_label(expr: &Expr) -> String {
                 "write `{nested}:` for a field inside a field, or `\"{dotted}\":` for one name with a dot"
             )
         }
+        ExprKind::Index(..) => {
+            "a label is one name: write `a: b:` for a field inside a field, and `a: [...{b: c}]` for the elements of a list".to_owned()
+        }
         _ => "quote the name, or put an expression in parentheses".to_owned(),
     }
 }

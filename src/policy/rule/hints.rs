@@ -20,6 +20,9 @@ use super::{PACK_PATH, PRAVO_PATH};
 /// Each search walks a file, and nobody reads the hints of a thousand errors.
 const MOST_HINTS: usize = 50;
 
+/// The precedence of `==`, `<=`, `=~` and their like.
+const COMPARISON: u8 = 5;
+
 /// Where the rules are in the files that failed to compile.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rules {
@@ -65,10 +68,12 @@ struct Level {
 #[derive(Default)]
 struct Reference {
     name: Arc<str>,
-    /// What is selected from it.
-    member: Option<Arc<str>>,
-    /// Set if it begins a value or a member, and a comparison follows it.
-    comparison: Option<&'static str>,
+    /// What is selected from it, in order.
+    members: Vec<Arc<str>>,
+    /// Set if it begins a value or a member, and what follows could be the value of a field.
+    sequel: Option<&'static str>,
+    /// Whether a string could stand in its place: it is a whole value, or is compared with one.
+    may_be_text: bool,
     /// Outermost first. The last is that of the value in which it stands. Empty outside a rule.
     levels: Vec<Level>,
     is_bound: bool,
@@ -98,7 +103,7 @@ impl Reference {
     /// `known` is the compiler's hint.
     fn hint(&self, known: Option<String>) -> Option<String> {
         let name = &self.name;
-        if let Some(member) = &self.member {
+        if let Some(member) = self.members.first() {
             let provided = [PACK_PATH, PRAVO_PATH].into_iter();
             let mut provided = provided.filter(|_| member.starts_with('#'));
             if let Some(path) = provided.find(|path| default_name(path) == &**name) {
@@ -106,7 +111,10 @@ impl Reference {
             }
         }
         let Some(own) = self.own_hint() else {
-            return known.or_else(|| self.attribute_hint());
+            let is_text = self.may_be_text && !self.levels.is_empty() && !scope::is_special(name);
+            let text = is_text.then(|| format!("if {name} is text, write \"{name}\""));
+            let others = Vec::from_iter(text.into_iter().chain(self.attribute_hint()));
+            return known.or((!others.is_empty()).then(|| others.join("; ")));
         };
         Some(match known {
             Some(known) => format!("{own}; or {known}"),
@@ -118,9 +126,9 @@ impl Reference {
     fn own_hint(&self) -> Option<String> {
         let name = &self.name;
         let key_in = |level: &Level| level.shape?.member(name);
-        if let (Some(sign), Some(_)) = (self.comparison, key_in(self.levels.last()?)) {
+        if let (Some(field), Some(_)) = (self.as_field(), key_in(self.levels.last()?)) {
             return Some(format!(
-                "to constrain {name}, put a colon after it: `{name}: {sign}…`"
+                "to constrain a key, put a colon after it: `{field}`"
             ));
         }
         // A rule sets `approvals`, and no document has it.
@@ -156,16 +164,16 @@ impl Reference {
         if scope::is_special(name) {
             return None;
         }
-        if let Some(sign) = self.comparison {
-            return Some(format!(
-                "if {name} is an attribute, put a colon after it: `{name}: {sign}…`"
-            ));
-        }
-        let hint = format!("if {name} is an attribute, declare it beside its use: `{name}: _`");
-        Some(match self.member {
-            Some(_) => hint,
-            None => format!("{hint}; if it is text, put it in quotes"),
+        Some(match self.as_field() {
+            Some(field) => format!("if {name} is an attribute, put a colon after it: `{field}`"),
+            None => format!("if {name} is an attribute, declare it beside its use: `{name}: _`"),
         })
+    }
+
+    /// `after: size: <=…` for `after.size <=9`.
+    fn as_field(&self) -> Option<String> {
+        let labels = Vec::from_iter([&self.name].into_iter().chain(&self.members).cloned());
+        Some(format!("{}: {}…", labels.join(": "), self.sequel?))
     }
 }
 
@@ -233,15 +241,22 @@ impl Search {
             ExprKind::Ident(name) if expr.span == self.span => {
                 self.found.is_bound = self.bound.contains(name);
                 self.found.name = name.clone();
+                self.found.may_be_text |= is_value;
             }
-            ExprKind::Selector(base, label, _) if base.span == self.span => {
-                self.found.member = label.name().cloned();
+            ExprKind::Selector(_, label, _) if self.heads(expr) => {
+                self.found.members.splice(..0, label.name().cloned());
+            }
+            // In `containers [{}]` the list was taken for an index.
+            ExprKind::Index(base, index) if is_value && base.span == self.span => {
+                self.found.sequel = matches!(index.kind, ExprKind::Struct(_)).then_some("[");
             }
             ExprKind::Binary(first, rest) => {
                 let (op, operands) = (rest[0].op, rest.iter().map(|it| &it.operand));
-                if is_value && first.span == self.span && op.precedence() == 5 {
-                    self.found.comparison = Some(op.symbol());
+                if is_value && self.heads(first) && op.precedence() == COMPARISON {
+                    self.found.sequel = Some(op.symbol());
                 }
+                self.found.may_be_text |=
+                    op.precedence() == COMPARISON && rest[0].operand.span == self.span;
                 let mut names = operands.chain([&**first]).map(scope::function_name);
                 in_policy |= names.any(|name| name == Some("#Policy"));
             }
@@ -307,6 +322,11 @@ impl Search {
                 self.expression(child, is_value, in_policy);
             }
         });
+    }
+
+    /// Whether this is the reference, or a selection from it.
+    fn heads(&self, expr: &Expr) -> bool {
+        scope::head(expr).is_some() && expr.span.start == self.span.start
     }
 
     fn is_in_helper(&self) -> bool {

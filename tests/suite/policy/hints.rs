@@ -50,6 +50,17 @@ fn each_command_gives_the_mend() {
             r#"changes: [...{after: size >2}]"#,
             "put a colon after it: `size: >…`",
         ),
+        ("summary.destroy <= 2", "`summary: destroy: <=…`"),
+        ("changes: [...{after.a.b != 1}]", "`after: a: b: !=…`"),
+        ("changes: [...{after: ports [{a: 1}]}]", "`ports: […`"),
+        (
+            "changes: [...{after: acl: private}]",
+            "if private is text, write \"private\"",
+        ),
+        (
+            "changes: [...{action: string, if action == delete {}}]",
+            "write \"delete\"",
+        ),
         ("policies.#NoLatestTag", "`import \"pravo.dev/policies\"`"),
         ("changes: list.MaxItems(2)", "`import \"list\"`"),
         ("changes: [...{after.mode: 1}]", "`after: mode:`"),

@@ -40,6 +40,7 @@ fn a_habit_from_another_language_gets_its_mend() {
         ("if 1 not in [1] {}", "`!list.Contains(values, x)`"),
         ("after.x: 1", "`after: x:`"),
         ("a: after.tags.owner?: 1", "`after: tags: owner:`"),
+        ("ports[0].name: 1", "`a: [...{b: c}]`"),
         ("a: 0600", "\"0600\" for text such as a file mode, or 0o600"),
         ("a: 0800", "\"0800\" for text, or 800"),
         ("a: 30s", "\"30s\""),

@@ -3,26 +3,24 @@
 import type { Locator, Page } from "playwright-core";
 import { editor } from "./browser";
 
-/** Quick typing. The list of completions opens in the pause after a word, and not within it. */
 const KEY_MS = 20;
-const PAUSE_MS = 260;
+/** For a moment after the list of completions opens, it takes no key. */
+const PAUSE_MS = 100;
 
-/** Types each piece and pauses after it. `Enter` and its like are pressed. */
+/** Types each piece, key by key. `Enter` and its like are pressed. */
 export async function type(page: Page, ...pieces: string[]): Promise<void> {
   for (const piece of pieces) {
-    if (/^(Enter|Tab|End|Escape|Arrow\w+|Control\S+)$/.test(piece))
-      await page.keyboard.press(piece);
-    else await page.keyboard.type(piece, { delay: KEY_MS });
-    if (!/^(Enter|Tab|End)$/.test(piece)) await page.waitForTimeout(PAUSE_MS);
+    const isKey = /^(Enter|Tab|End|Arrow\w+|Control\S+)$/.test(piece);
+    await (isKey ? page.keyboard.press(piece) : page.keyboard.type(piece, { delay: KEY_MS }));
   }
 }
 
-/** Types the beginning of a name, waits until the list has it first, and takes it. */
+/** Types, pauses until the list offers this name first, and presses the key. */
 export async function complete(page: Page, typed: string, name: string, key = "Enter") {
   await page.keyboard.type(typed, { delay: KEY_MS });
   const first = page.locator("[aria-selected=true] > .cm-completionLabel");
   await first.filter({ hasText: new RegExp(`^${name}$`) }).waitFor();
-  await page.waitForTimeout(PAUSE_MS / 2);
+  await page.waitForTimeout(PAUSE_MS);
   await page.keyboard.press(key);
 }
 
