@@ -4,6 +4,7 @@ use std::{fmt, io};
 
 use pravo_cue::Diagnostics;
 
+use super::account::markdown;
 use super::{Context, Text, Tone, snippets};
 
 /// The exit codes. Scripts depend on the numbers.
@@ -112,6 +113,7 @@ impl Failure {
         } else if let Some(errors) = &self.diagnostics {
             context.err_exact(&snippets::hints(errors));
         }
+        context.out_markdown(|| markdown::failure(&whole));
         if context.json() {
             let code = self.exit as u8;
             context.out_json_line(
