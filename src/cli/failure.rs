@@ -110,6 +110,8 @@ impl Failure {
         context.err(Text::from("\n").with(Tone::Bad, "Error: ").plain(message));
         if let Some(abridged) = &abridged {
             context.err_exact(&snippets::render(abridged, context.colours(&io::stderr())));
+        } else if let Some(errors) = &self.diagnostics {
+            context.err_exact(&snippets::hints(errors));
         }
         context.out_markdown(|| markdown::failure(&whole));
         if context.json() {

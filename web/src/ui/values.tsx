@@ -72,7 +72,8 @@ export function Values({ rows, asDiff = false, marked = [] }: Props) {
   const [shown, more] = useSome(wanted, ROWS_AT_ONCE);
   const folded = unfolded ? [] : rows.filter((row) => !matters(row));
   const set = folded.filter((row) => isSet(row.after ?? row.before)).length;
-  const rest = set > 0 ? count(set, "unchanged attribute") : count(folded.length, "unset attribute");
+  const rest =
+    set > 0 ? count(set, "unchanged attribute") : count(folded.length, "unset attribute");
   return (
     <div class="values">
       <table>
