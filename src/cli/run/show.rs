@@ -12,8 +12,8 @@ use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
 use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::account::Account;
 use crate::engine::run::{Loaded, PlanFile, RunError};
-use crate::policy::{Form, Input, InputError, Reading};
 use crate::model::plan::Plan;
+use crate::policy::{Form, Input, InputError, Reading};
 use crate::state::Need;
 
 #[derive(clap::Args)]
@@ -36,7 +36,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
 
 fn plan_of_opentofu(file: &Path) -> Option<Input> {
     let is_own = PlanFile::read(file).is_ok();
-    let input = (!is_own).then(|| Input::from_file(file, &Reading::at(Timestamp::now())).ok())??;
+    let input =
+        (!is_own).then(|| Input::from_file(file, &Reading::at(Timestamp::now())).ok())??;
     matches!(input.form, Form::Tofu).then_some(input)
 }
 

@@ -18,7 +18,9 @@ pub fn ruled_by(policy: &str, people: &[&str]) -> Fixture {
         format!("package main\nimport \"pravo.dev/pravo\"\n{policy}"),
     );
     let count = policy.matches("#Policy").count();
-    apply(&root).says(&format!("Policies: +{count} new, ~0 changed, -0 removed.\nApply complete!"));
+    apply(&root).says(&format!(
+        "Policies: +{count} new, ~0 changed, -0 removed.\nApply complete!"
+    ));
     root
 }
 

@@ -239,7 +239,12 @@ fn gravest_edits_first(account: &Account) -> Vec<&PolicyEdit> {
 fn policy_edits(page: &mut Page, account: &Account) {
     let edits = gravest_edits_first(account).into_iter();
     let said = edits.map(|it| format!("- {} {}\n", code(&it.name), prose(&it.predicate())));
-    page.list("**Changes to policies**\n\n", said, 2 * NOTES, no_room("change"));
+    page.list(
+        "**Changes to policies**\n\n",
+        said,
+        2 * NOTES,
+        no_room("change"),
+    );
 }
 
 /// `summary` is Markdown.
@@ -327,7 +332,11 @@ fn plan_diffs(page: &mut Page, account: &Account, detail: Detail) {
     page.list("", edits, page.room() / 2, no_room("diff"));
     let entries = account.gravest_first().into_iter();
     let changed = entries.filter(|entry| entry.operation != Operation::Keep);
-    diffs(page, &Vec::from_iter(changed.map(|it| (it.action(), it))), detail);
+    diffs(
+        page,
+        &Vec::from_iter(changed.map(|it| (it.action(), it))),
+        detail,
+    );
 }
 
 /// Each entry with a few words on it.

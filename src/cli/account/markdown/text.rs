@@ -49,8 +49,14 @@ pub fn prose(text: &str) -> String {
 
 fn span_within_punctuation(words: &str) -> String {
     let core = words.trim_end_matches([',', ';', ':']);
-    let core = core.strip_prefix('(').filter(|it| !it.contains('(')).unwrap_or(core);
-    let core = core.strip_suffix(')').filter(|it| !it.contains('(')).unwrap_or(core);
+    let core = core
+        .strip_prefix('(')
+        .filter(|it| !it.contains('('))
+        .unwrap_or(core);
+    let core = core
+        .strip_suffix(')')
+        .filter(|it| !it.contains('('))
+        .unwrap_or(core);
     match words.split_once(core) {
         Some((before, after)) if !core.is_empty() => format!("{before}{}{after}", span(core)),
         _ => span(words),

@@ -299,8 +299,20 @@ fn a_plan_of_opentofu_is_told_with_its_reasons() {
         server.get(&format!("plan?key={key}")),
         Vec::from_iter(changes)
     ]);
-    let shown = scratch.run("show plan.json").succeeds().never_says("tok-81f3c9");
-    all_say(&[shown.stdout], &["replace_because_tainted", "created first", "from id \"i-123\"", "a_b.old will be moved", "\"here\" → \"there\""]);
+    let shown = scratch
+        .run("show plan.json")
+        .succeeds()
+        .never_says("tok-81f3c9");
+    all_say(
+        &[shown.stdout],
+        &[
+            "replace_because_tainted",
+            "created first",
+            "from id \"i-123\"",
+            "a_b.old will be moved",
+            "\"here\" → \"there\"",
+        ],
+    );
     all_say(
         &[page, viewed.to_string().replace("\\\"", "\"")],
         &[
