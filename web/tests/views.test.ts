@@ -68,14 +68,13 @@ view("view=resources", "resources are searched, and lead to their neighbours", a
 view("view=plans&plan=file:scale-up.plan", "a plan is a diff, with verdicts", async (page) => {
   await reads(
     section(page, "Verdicts").locator("li"),
-    /^keep_ledgers@2 .*holds$/,
-    /^private_files@1 1 finding, would pass with a warning .*violated$/,
-    /^small_steps@1 .*holds$/,
+    /^private_files@1 .*warns \(1 finding\)$/,
+    /^keep_ledgers@2 .*satisfied$/,
+    /^small_steps@1 .*satisfied$/,
   );
   await reads(page.getByRole("article").first().locator("summary"), /^report .*create violated$/);
   const config = page.getByRole("article", { name: "config" });
   await reads(config.locator(".line.removed, .line.added"), "− workers = 4", "+ workers = 8");
-  await config.getByRole("button", { name: /more attributes 7 known after apply/ }).click();
   await reads(config.getByRole("row", { name: / id / }), /→ known after apply$/);
 
   const edits = section(page, "Changes to policies");
