@@ -142,9 +142,6 @@ async fn list_here(tags: &TagFlags, context: &Context) -> Result<Vec<Listed>, Fa
     let state = open_as_far_as_possible(&cli::state::opener(context)?, &location).await?;
     (state.warnings().iter()).for_each(|warning| context.warn(warning));
     let mut plans = stored::list(&state).await?;
-    if !state.has_values() && plans.iter().any(|it| it.status.is_open()) {
-        context.warn("without a key, the plans cannot be compared with the files here");
-    }
     let (functions, installer) = (
         cli::providers::functions(context),
         cli::providers::installer(context)?,
@@ -153,7 +150,9 @@ async fn list_here(tags: &TagFlags, context: &Context) -> Result<Vec<Listed>, Fa
         let root = Root::load(context.directory(), tags, &functions).ok()?;
         Premises::of(&root, &installer).ok()
     };
-    stored::compare_with_checkout(&mut plans, &state, context.variables(), load).await?;
+    if !stored::compare_with_checkout(&mut plans, &state, context.variables(), load).await? {
+        context.warn("to compare plans with the files here takes a key, and a root that loads");
+    }
     Ok(plans)
 }
 

@@ -60,6 +60,10 @@ impl Account {
         }
         let unsealed = loaded.require_sealed(&snapshot).err();
         account.warnings.extend(unsealed.map(|it| it.to_string()));
+        let unchecked = "The root does not load here, so its files may not be those of this plan.";
+        account
+            .warnings
+            .extend(standing.is_unchecked.then(|| unchecked.to_owned()));
         account.origin = Origin::of(plan);
         if let Some(id) = &loaded.id {
             let (stored, _) = state.stored_plan(id.as_str()).await?;

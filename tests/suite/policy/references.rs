@@ -373,7 +373,12 @@ fn a_version_with_the_older_type_of_a_change_locks_nobody_out() {
     let reader = r#"c: #Object & {name: "c", value: b.id}"#;
     root.write("more.cue", format!("package main\n{reader}"));
     let shown = root.run("plan").succeeds().says("Policies: 1 satisfied.");
-    shown.never_says("references");
+    // The diff of the rule has the word, since its new version has the key.
+    let printed = shown.stdout + &shown.stderr;
+    let mut others = printed
+        .lines()
+        .filter(|line| !line.starts_with("  +         \t"));
+    assert!(others.all(|line| !line.contains("references")), "{printed}");
     apply(&root);
     root.run("plan --destroy").exits(5).says("guard@2");
 }

@@ -306,9 +306,11 @@ fn changes(page: &mut Page, account: &Account, detail: Detail) {
     let table = entries.iter().map(|entry| {
         let action = emphasised(entry.action(), entry.operation.destroys());
         let protection = entry.protection().map(|_| "**protected**".to_owned());
-        let why =
-            (protection.into_iter()).chain(entry.explanation().into_iter().map(|it| prose(&it)));
-        let why = Vec::from_iter(why.take(8)).join("; ");
+        let explanation = Some(entry.explanation().join("; ")).filter(|it| !it.is_empty());
+        let why = protection
+            .into_iter()
+            .chain(explanation.as_deref().map(prose));
+        let why = Vec::from_iter(why).join("; ");
         table_row(&[action, code(&entry.addr), code(&entry.type_name), why])
     });
     let heading = "| Action | Resource | Type | Why |\n|---|---|---|---|\n";

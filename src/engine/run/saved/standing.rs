@@ -24,6 +24,8 @@ pub struct Standing {
     pub status: Status,
     /// Why an apply of all that is left would be refused as stale.
     pub reasons: Vec<String>,
+    /// The root does not load, so the plan has been held to the state alone.
+    pub is_unchecked: bool,
 }
 
 impl Premises {
@@ -93,13 +95,14 @@ impl Loaded {
         environment: &Variables,
     ) -> Standing {
         if self.progress.is_spent() {
-            let (status, reasons) = (Status::Applied, Vec::new());
-            return Standing { status, reasons };
+            return Standing {
+                status: Status::Applied,
+                reasons: Vec::new(),
+                is_unchecked: false,
+            };
         }
-        let mut reasons = match premises {
-            Some(premises) => self.plan.differences_from(premises, environment),
-            None => vec!["the root does not load here with the plan's tags".to_owned()],
-        };
+        let differences = premises.map(|now| self.plan.differences_from(now, environment));
+        let mut reasons = differences.unwrap_or_default();
         let expiry = self.expiry();
         let status = match (&expiry, reasons.is_empty()) {
             (Some(_), _) => Status::Expired,
@@ -108,7 +111,11 @@ impl Loaded {
         };
         reasons.splice(0..0, expiry);
         reasons.extend(snapshot.check(self.progress.expectations()));
-        Standing { status, reasons }
+        Standing {
+            status,
+            reasons,
+            is_unchecked: premises.is_none(),
+        }
     }
 
     /// Fails if the state is sealed and the plan's file is not.

@@ -49,16 +49,18 @@ pub async fn list(state: &State) -> Result<Vec<Listed>> {
 }
 
 /// Holds the open plans to a checkout as well, if the state has been opened with a key. `load`
-/// loads the root with some tags.
+/// loads the root with some tags. Returns whether all of them could be compared.
 pub async fn compare_with_checkout(
     plans: &mut [Listed],
     state: &State,
     environment: &Variables,
     load: impl Fn(&Tags) -> Option<Premises>,
-) -> Result<()> {
+) -> Result<bool> {
     let mut known: Vec<(Tags, Option<Premises>)> = Vec::new();
-    let open_plans = plans.iter_mut().filter(|it| it.status.is_open());
-    for listed in open_plans.filter(|_| state.has_values()) {
+    for listed in plans.iter_mut().filter(|it| it.status.is_open()) {
+        if !state.has_values() {
+            return Ok(false);
+        }
         let (_, loaded) = open(state, listed.plan.id.as_str()).await?;
         let tags = loaded.tags_to_load();
         let place = known.iter().position(|it| it.0 == tags).unwrap_or_else(|| {
@@ -68,7 +70,7 @@ pub async fn compare_with_checkout(
         let standing = loaded.standing(&state.snapshot(), known[place].1.as_ref(), environment);
         listed.status = standing.status;
     }
-    Ok(())
+    Ok(known.iter().all(|(_, premises)| premises.is_some()))
 }
 
 /// Opens the plan with this id, or with an id that begins so.

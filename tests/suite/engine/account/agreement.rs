@@ -59,10 +59,9 @@ fn all_that_is_unusual_in_a_plan_is_told() {
         lb: #Object & {{name: "lb1", $lifecycle: create_before_destroy: true}}
         o: #Output & {{value: "first"}}"#
     )));
-    root.write(
-        "cloud/stray.json",
-        json!({"id": "stray", "name": "stray", "revision": 1, "rule": []}).to_string(),
-    );
+    let mut stray = root.object("db").unwrap();
+    (stray["id"], stray["name"]) = ("stray".into(), "stray".into());
+    root.write("cloud/stray.json", stray.to_string());
     root.write(
         "policy.cue",
         format!(
@@ -229,6 +228,14 @@ fn a_stored_plan_is_stale_exactly_when_its_apply_says_so() {
     // The plan may be another branch's, so the state keeps it.
     root.run("plan gc --older-than 0s")
         .says("Removed 0 stored plans");
+    root.write("extra.cue", "@if(extra)\npackage main\n{");
+    root.run("plan list --pending")
+        .says(&id)
+        .says("a root that loads");
+    all_say(
+        &[server.get(&format!("plan?key=stored:{id}")).to_string()],
+        &["does not load here"],
+    );
     check(root.write("extra.cue", extra(1)), &server, None);
     root.set("SIZE", "2");
     check(
