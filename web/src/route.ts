@@ -37,7 +37,10 @@ interface Step {
   kept: Record<string, unknown>;
 }
 
-let step = presentStep();
+/** Stands for the id of the step that this tab was last at. */
+const LATEST = "latest";
+
+let step = enter(history.state ?? (isReload() ? recallStep(LATEST) : null));
 let recentWrites = 0;
 
 function inAddress(): Route {
@@ -48,9 +51,15 @@ function newStep(route: Route): Step {
   return { id: crypto.randomUUID(), route, kept: {} };
 }
 
+/** A browser forgets the step's id if the address catches up while it is reloading. */
+function isReload(): boolean {
+  const [load] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
+  return load?.type === "reload";
+}
+
 /** A step that this page has not yet been at has no id. */
-function presentStep(): Step {
-  const present = recallStep<Step>(history.state) ?? newStep(inAddress());
+function enter(id: unknown): Step {
+  const present = recallStep<Step>(id) ?? newStep(inAddress());
   history.replaceState(present.id, "", href(present.route));
   return present;
 }
@@ -63,6 +72,7 @@ export function href(route: Route): string {
 function show(route: Route): void {
   step.route = Object.fromEntries(Object.entries(route).filter(([, value]) => value));
   rememberStep(step.id, step);
+  rememberStep(LATEST, step.id);
   dispatchEvent(new Event(CHANGED));
 }
 
@@ -106,7 +116,7 @@ export function stepId(): string {
 }
 
 addEventListener("popstate", () => {
-  step = presentStep();
+  step = enter(history.state);
   show(step.route);
 });
 

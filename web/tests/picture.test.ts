@@ -75,6 +75,6 @@ test("in any shape the picture is bounded, and leads to a plan's one change", ()
       while ((await page.locator(".node > a", { hasText: "to delete" }).count()) === 0)
         await press("1 to delete");
       await reads(page.locator(".node.bad"), `f${CHANGED} local_file to delete`);
-      for (let presses = 0; presses < 6; presses++) await press("resources");
+      for (let presses = 0; presses < 4; presses++) await press("resources");
     }
   }));

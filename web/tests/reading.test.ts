@@ -4,9 +4,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { closeSync, constants, openSync } from "node:fs";
-import { after, test } from "node:test";
-import type { Page } from "playwright-core";
-import { eventually, launch, option, reads, visit } from "./support/browser";
+import { after } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Locator, Page } from "playwright-core";
+import { eventually, launch, option, reads, testsOn } from "./support/browser";
 import { campus, LONG } from "./support/campus";
 import { misfits } from "./support/misfits";
 
@@ -18,9 +19,7 @@ after(async () => {
   root.remove();
 });
 
-function view(query: string, name: string, body: (page: Page) => Promise<void>): void {
-  test(name, () => visit(browser, `${url}&${query}`, body));
-}
+const view = testsOn(browser, url);
 
 const FILE = "file:upgrade-the-billing-database-and-open-the-newer-shards.plan";
 const section = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
@@ -87,6 +86,14 @@ view("view=resources", "addresses are found without quotes, and sort by number",
     ];
     assert.ok(row && list && Math.abs(row.y + row.height - list.y - list.height) < 2);
   });
+});
+
+view("view=resources", "a slow reload loses nothing that was just typed", async (page) => {
+  // The address catches up with the typing while the reload is under way.
+  await page.route(/\/\?view=/, (route) => sleep(1100).then(() => route.continue()));
+  await search(page, "web-3");
+  await page.reload();
+  await reads(page.getByRole("option").locator(".address"), 'teams.billing."web-3"');
 });
 
 view(`view=plans&plan=${FILE}`, "a plan stays filtered and folded, and leads on", async (page) => {
@@ -214,7 +221,22 @@ view("", "at 800 and 420 pixels nothing is cut or out of place", async (page) =>
   assert.match(String(await misfits(page)), /is cut/, "the measure must see what is cut");
 });
 
+/** The page's clock is put forward, so that the test need not wait for each look at the server. */
+function soon(element: Locator, text: RegExp): Promise<void> {
+  return eventually(async () => {
+    await element.page().clock.fastForward(4000);
+    await sleep(200);
+    assert.match((await element.innerText()).replace(/\s+/g, " "), text);
+  });
+}
+
+async function takeClock(page: Page): Promise<void> {
+  await page.clock.install();
+  await page.reload();
+}
+
 view("view=plans", "a new plan and an approval show, and replace nothing", async (page) => {
+  await takeClock(page);
   await reads(page.locator(".detail h2"), /^upgrade-/);
   const other = await page.context().newPage();
   await other.goto(new URL("/?view=plans", url).href);
@@ -226,29 +248,26 @@ view("view=plans", "a new plan and an approval show, and replace nothing", async
   root.actAs("grace");
   root.run(`plan approve ${id}`);
   root.actAs("ada");
-  await reads(other.locator(".detail"), /grace/);
+  await soon(other.locator(".detail"), /grace/);
   root.run("plan --out newer.plan");
-  await reads(page.getByRole("option").first(), /^newer.plan/);
+  await soon(page.getByRole("option").first(), /^newer.plan/);
   await reads(page.locator(".detail h2"), /^upgrade-/);
 });
 
-view(
-  "view=log",
-  "an apply shows as it begins and as it dies, and replaces nothing",
-  async (page) => {
-    await reads(page.locator(".detail h2"), /^(Edit|Plan)/);
-    const open = await page.locator(".detail > header").innerText();
-    // The provider waits for someone to read this.
-    const pipe = root.path("out/backup");
-    execFileSync("mkfifo", [pipe]);
-    const apply = root.start("apply newer.plan --only backup");
-    try {
-      await reads(page.getByRole("option").first(), /Wrote: backup .*running$/);
-      apply.kill("SIGKILL");
-      await reads(page.getByRole("option").first(), /interrupted$/);
-    } finally {
-      closeSync(openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK));
-    }
-    assert.equal(await page.locator(".detail > header").innerText(), open);
-  },
-);
+view("view=log", "an apply shows as it begins and dies, and replaces nothing", async (page) => {
+  await takeClock(page);
+  await reads(page.locator(".detail h2"), /^Edit/);
+  const open = await page.locator(".detail > header").innerText();
+  // The provider waits for someone to read this.
+  const pipe = root.path("out/backup");
+  execFileSync("mkfifo", [pipe]);
+  const apply = root.start("apply newer.plan --only backup");
+  try {
+    await soon(page.getByRole("option").first(), /Wrote: backup .*running$/);
+    apply.kill("SIGKILL");
+    await soon(page.getByRole("option").first(), /interrupted$/);
+  } finally {
+    closeSync(openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK));
+  }
+  assert.equal(await page.locator(".detail > header").innerText(), open);
+});

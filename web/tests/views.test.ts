@@ -2,9 +2,9 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, test } from "node:test";
+import { after } from "node:test";
 import type { Page, Route } from "playwright-core";
-import { editor, eventually, launch, option, reads, visit, writeRule } from "./support/browser";
+import { editor, eventually, launch, option, reads, testsOn, writeRule } from "./support/browser";
 import { DEPLOYMENT, shop } from "./support/shop";
 import { drop } from "./support/studio";
 
@@ -16,9 +16,7 @@ after(async () => {
   root.remove();
 });
 
-function view(query: string, name: string, body: (page: Page) => Promise<void>): void {
-  test(name, () => visit(browser, `${url}&${query}`, body));
-}
+const view = testsOn(browser, url);
 
 const section = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 const selected = (page: Page) => page.locator(".list [aria-selected=true]");

@@ -1,6 +1,7 @@
 // Headless Chromium, and assertions that wait for the page.
 
 import assert from "node:assert/strict";
+import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Browser, chromium, type Locator, type Page } from "playwright-core";
 import { setting } from "./root";
@@ -51,6 +52,13 @@ export async function visit<T>(
     await context.close();
     assert.deepEqual(faults, []);
   }
+}
+
+/** Declares tests that each begin at a query of this viewer. */
+export function testsOn(browser: Browser, url: string) {
+  return (query: string, name: string, body: (page: Page) => Promise<void>): void => {
+    test(name, () => visit(browser, `${url}&${query}`, body));
+  };
 }
 
 export async function eventually(check: () => Promise<void> | void): Promise<void> {
