@@ -228,7 +228,7 @@ fn a_stored_plan_is_stale_exactly_when_its_apply_says_so() {
     // The plan may be another branch's, so the state keeps it.
     root.run("plan gc --older-than 0s")
         .says("Removed 0 stored plans");
-    root.write("extra.cue", "@if(extra)\npackage main\n{");
+    root.write("extra.cue", "@if(extra)\npackage main\n_extra: missing");
     root.run("plan list --pending")
         .says(&id)
         .says("a root that loads");
