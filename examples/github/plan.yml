@@ -6,6 +6,7 @@ name: Plan
 
 on:
   pull_request:
+    branches: [main]
   # An approval is signed with "pravo plan approve". The next review shows it in the comment.
   pull_request_review:
     types: [submitted]
@@ -19,8 +20,10 @@ concurrency:
 
 jobs:
   plan:
-    # A fork is given no secret.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    # Neither a fork nor Dependabot is given the secrets.
+    if: >-
+      github.event.pull_request.head.repo.full_name == github.repository
+      && github.actor != 'dependabot[bot]'
     runs-on: ubuntu-24.04
     env:
       PULL_REQUEST: ${{ github.event.pull_request.number }}

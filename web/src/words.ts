@@ -59,7 +59,7 @@ export function sortedBy<T>(items: Iterable<T>, nameOf: (item: T) => string): T[
   return named.sort((a, b) => collator.compare(a.name, b.name)).map(({ item }) => item);
 }
 
-const UNSEEN = /[\p{Cc}\p{Bidi_Control}]/gu;
+const UNSEEN = /[\p{Cc}\p{Bidi_Control}\u00a0\u00ad\u2000-\u200b\u2060-\u2064\ufeff]/gu;
 
 /** Spells out the characters that could hide text or turn it around. */
 export function visible(text: string): string {

@@ -37,6 +37,7 @@ pub fn rows(attributes: &[Node], unfolds: bool) -> Vec<Row> {
 /// The old and the new value, if each that there is fits on a line.
 pub fn inline(node: &Node) -> Option<Sides<String>> {
     let [old, new] = (node.sides.each_ref()).map(|side| match side.as_ref()? {
+        Leaf::Unknown if node.mark == Mark::Changed => Some(UNKNOWN.to_owned()),
         _ if node.is_secret => Some(SENSITIVE.to_owned()),
         leaf => Some(text_of(leaf)),
     });
@@ -58,6 +59,10 @@ pub fn inline(node: &Node) -> Option<Sides<String>> {
         Mark::Removed => Some([Some(list), None]),
         Mark::Changed => is_recomputed(node).then_some([Some(list), new]),
     }
+}
+
+fn forcing_note(node: &Node) -> Option<String> {
+    node.forces.then(|| "forces replacement".to_owned())
 }
 
 fn is_recomputed(node: &Node) -> bool {
@@ -129,10 +134,10 @@ impl Rows {
     }
 
     fn node(&mut self, depth: usize, label: &str, node: &Node) {
-        let note = node.forces.then(|| "forces replacement".to_owned());
+        let note = forcing_note(node);
         if let Some([old, new]) = inline(node) {
             let value = match (node.mark, old, new) {
-                (Mark::Changed, Some(old), Some(new)) if !node.is_secret => {
+                (Mark::Changed, Some(old), Some(new)) if !node.is_secret || old != new => {
                     format!("{old} -> {new}")
                 }
                 (Mark::Removed, old, _) => old.unwrap_or_default(),
@@ -140,9 +145,19 @@ impl Rows {
             };
             return self.push(node.mark, depth, format!("{label}{value}"), note);
         }
-        let (open, close) = brackets(&node.parts);
+        let (mut open, mut close) = brackets(&node.parts);
+        let (mut parts, mut note) = (&node.parts, note);
+        // A block that occurs once is a list of one struct, whose brackets share a line.
+        if let Parts::Elements(elements) = parts
+            && let [only] = &elements[..]
+            && let (Parts::Fields(_), true) = (&only.parts, only.mark == node.mark)
+            && !is_recomputed(only)
+        {
+            (open, close, parts) = ("[{".into(), "}]".into(), &only.parts);
+            note = note.or(forcing_note(only));
+        }
         self.push(node.mark, depth, format!("{label}{open}"), note);
-        self.parts(depth + 1, &node.parts);
+        self.parts(depth + 1, parts);
         let close = match is_recomputed(node) {
             true => format!("{close} -> {UNKNOWN}"),
             false => close,

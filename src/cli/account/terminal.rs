@@ -325,6 +325,14 @@ fn outputs(text: &mut Text, account: &Account, detail: Detail) {
                 Tone::Plain,
                 format!("\n  {}: {line}", on_one_line(&output.name)),
             );
+            text.push(
+                Tone::Caution,
+                if output.is_disclosed {
+                    " # no longer sensitive"
+                } else {
+                    ""
+                },
+            );
             continue;
         }
         for row in rows(&nodes, detail.unfolds) {

@@ -11,7 +11,7 @@ use super::{plan, stored};
 use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
 use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
 use crate::engine::account::Account;
-use crate::engine::run::{Loaded, PlanFile, RunError};
+use crate::engine::run::{Loaded, PlanFile, RunError, Status};
 use crate::model::plan::Plan;
 use crate::policy::{Form, Input, InputError, Reading};
 use crate::state::Need;
@@ -26,7 +26,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     arguments.markdown.apply_to(context)?;
-    if let Some(plan) = plan_of_opentofu(&arguments.file).filter(|_| !context.json()) {
+    if let Some(plan) = plan_of_opentofu(&arguments.file)?.filter(|_| !context.json()) {
         let account = Account::of_document(&plan.name, &plan.document).map_err(InputError::from)?;
         draw(&account, &[], context)?;
         return Ok(Exit::Success);
@@ -34,11 +34,15 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     show(&arguments.file, &TagFlags::default(), context).await
 }
 
-fn plan_of_opentofu(file: &Path) -> Option<Input> {
-    let is_own = PlanFile::read(file).is_ok();
-    let input =
-        (!is_own).then(|| Input::from_file(file, &Reading::at(Timestamp::now())).ok())??;
-    matches!(input.form, Form::Tofu).then_some(input)
+fn plan_of_opentofu(file: &Path) -> Result<Option<Input>, InputError> {
+    if PlanFile::read(file).is_ok() {
+        return Ok(None);
+    }
+    match Input::from_file(file, &Reading::at(Timestamp::now())) {
+        Ok(input) => Ok(Some(input).filter(|input| matches!(input.form, Form::Tofu))),
+        Err(error @ (InputError::Unusable { .. } | InputError::BinaryPlan(_))) => Err(error),
+        Err(_) => Ok(None),
+    }
 }
 
 /// `commands` are what its reviewer may run next.
@@ -82,8 +86,13 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
     let (status, stale) = (standing.status, standing.reasons.clone());
     let mut account = Account::of_saved(&loaded, standing, state).await?;
     (account.origin.name).get_or_insert_with(|| name.display().to_string());
-    let submitted = runner.submit(&loaded.plan)?;
-    account.review = submitted.review(Some(&loaded)).await?;
+    // The policies of today have no say in what has been applied. The log has those that had.
+    let submitted = (status != Status::Applied)
+        .then(|| runner.submit(&loaded.plan))
+        .transpose()?;
+    if let Some(submitted) = &submitted {
+        account.review = submitted.review(Some(&loaded)).await?;
+    }
 
     if context.json() {
         let mut report = json!({
@@ -109,7 +118,7 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
     let refusals = [
         loaded.require_sealed(&snapshot).err(),
         (!stale.is_empty()).then(|| RunError::stale(stale)),
-        submitted.accept().err(),
+        submitted.and_then(|it| it.accept().err()),
     ];
     refusals.iter().flatten().for_each(|it| context.warn(it));
     Ok(Exit::Success)

@@ -41,7 +41,7 @@ fn escape(text: &str, quote: char, out: &mut String) {
 }
 
 /// A fixed list, since stored text must not change with the version of Unicode.
-fn is_invisible(character: char) -> bool {
+pub fn is_invisible(character: char) -> bool {
     matches!(
         character,
         '\0'..='\x1f'

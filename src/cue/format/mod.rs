@@ -10,7 +10,7 @@ mod page;
 use super::syntax::ast::{Expr, File};
 use page::{Page, Style};
 
-pub use literal::{quote, quote_bytes};
+pub use literal::{is_invisible, quote, quote_bytes};
 
 /// Ends in a newline.
 pub fn file(file: &File) -> String {

@@ -1,21 +1,25 @@
 //! Two versions of a value as one tree, which says what changes and what may be folded away.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use pravo_cue::encoding::json;
 use pravo_cue::{Data, Source};
 use serde::Serialize;
-use similar::DiffOp;
 
-use super::lines::{Line, align, compare_lines};
+use super::lines::{Line, compare_lines};
+use super::pairing::pairs;
 use crate::model::{AttrPath, Step, Value};
 
 /// A string of JSON that is added or removed is taken apart only if it is longer than this.
 const LONGEST_WHOLE_JSON: usize = 72;
 /// Deeper JSON is compared as the text that it is.
 const DEEPEST_JSON: usize = 64;
+
+/// These stay in sight in every element that changes. A statement that denies must not be read as
+/// one that allows.
+const IDENTIFYING: [&str; 4] = ["name", "Sid", "Effect", "effect"];
+const MOST_IDENTIFYING: usize = 12;
 
 /// Before and after.
 pub type Sides<T> = [Option<T>; 2];
@@ -101,6 +105,16 @@ pub fn compare(sides: Sides<&Data>, forcing: &[String], secrecy: Secrecy) -> Vec
 impl Node {
     pub fn is_folded(&self) -> bool {
         self.mark == Mark::Same && !self.identifies
+    }
+
+    /// Whether it is set to a scalar or to a few, and not to what providers fill in for nothing.
+    fn is_plain(&self) -> bool {
+        match (&self.parts, &self.sides[1]) {
+            (Parts::Elements(all), _) => all.len() <= 4 && all.iter().all(Node::is_plain),
+            (Parts::None, Some(Leaf::String(text))) => !text.is_empty(),
+            (Parts::None, Some(Leaf::Literal(text))) => !["false", "[]", "{}"].contains(&&**text),
+            _ => false,
+        }
     }
 
     /// Whether it is an attribute that has no value on either side.
@@ -210,13 +224,9 @@ impl Comparison<'_> {
                 fields.entry(key).or_default()[number] = Some(field);
             }
         }
-        let is_element = matches!(self.at.0.last(), Some(Step::Index(_)));
         let mut nodes = Vec::new();
         for (key, sides) in fields {
             self.add(Step::Key(key.clone()), sides, &mut nodes);
-            if let Some(node) = nodes.last_mut().filter(|_| is_element && &**key == "name") {
-                node.identifies = matches!(node.sides[1], Some(Leaf::String(_)));
-            }
         }
         nodes
     }
@@ -224,12 +234,15 @@ impl Comparison<'_> {
     fn elements(&mut self, sides: Sides<&Data>) -> Vec<Node> {
         let [old, new] = sides.map(|side| side.and_then(Data::as_list).unwrap_or_default());
         let mut nodes = Vec::new();
-        for (mut olds, mut news) in stretches(old, new) {
-            while let (before, after) = (olds.next(), news.next())
-                && let Some(index) = after.or(before)
-            {
-                let sides = [before.map(|at| &old[at]), after.map(|at| &new[at])];
-                self.add(Step::Index(index), sides, &mut nodes);
+        for [before, after] in pairs(old, new) {
+            let sides = [before.map(|at| &old[at]), after.map(|at| &new[at])];
+            let index = after.or(before).unwrap_or_default();
+            self.add(Step::Index(index), sides, &mut nodes);
+        }
+        let is_one_of_several = nodes.len() > 1;
+        for node in nodes.iter_mut().filter(|node| node.mark == Mark::Changed) {
+            if let Parts::Fields(fields) = &mut node.parts {
+                identify(fields, is_one_of_several);
             }
         }
         nodes
@@ -277,31 +290,13 @@ impl Leaf {
     }
 }
 
-/// The stretches of two lists whose elements are compared by position. Equal elements are matched
-/// first and then those of one name, so that a new element does not change all that follow it.
-fn stretches(old: &[Data], new: &[Data]) -> Vec<(Range<usize>, Range<usize>)> {
-    if old.len().min(new.len()) == 0 || old.len().max(new.len()) == 1 {
-        return vec![(0..old.len(), 0..new.len())];
-    }
-    let [olds, news] = [old, new].map(|list| Vec::from_iter(list.iter().map(content)));
-    let mut found = Vec::new();
-    for stretch in align(&olds, &news) {
-        let (from, to) = (stretch.old_range(), stretch.new_range());
-        if !matches!(stretch, DiffOp::Replace { .. }) {
-            found.push((from, to));
-            continue;
-        }
-        let [before, after] = [&olds[from.clone()], &news[to.clone()]]
-            .map(|list| Vec::from_iter(list.iter().map(|it| it.as_ref()?.get("name"))));
-        let shifted = |part: Range<usize>, by: usize| part.start + by..part.end + by;
-        found.extend(align(&before, &after).iter().map(|part| {
-            (
-                shifted(part.old_range(), from.start),
-                shifted(part.new_range(), to.start),
-            )
-        }));
-    }
-    found
+/// Keeps in sight what tells which element has changed: its name, or else its plain values.
+fn identify(fields: &mut [Node], is_one_of_several: bool) {
+    let is = |field: &Node, keys: &[&str]| matches!(&field.step, Step::Key(key) if keys.contains(&&**key));
+    let is_named = fields.iter().any(|it| is(it, &["name"]) && it.is_plain());
+    let plain = fields.iter_mut().filter(|field| field.is_plain());
+    let telling = plain.filter(|it| is(it, &IDENTIFYING) || is_one_of_several && !is_named);
+    (telling.take(MOST_IDENTIFYING)).for_each(|field| field.identifies = true);
 }
 
 /// A value without its marks, in a form that can be hashed.

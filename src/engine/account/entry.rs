@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pravo_cue::{Data, Diagnostic};
 
-use super::{Node, Secrecy, Sides, compare};
+use super::{Leaf, Mark, Node, Secrecy, Sides, compare};
 use crate::model::{Mode, Step};
 use crate::state::TxnId;
 
@@ -29,7 +29,7 @@ pub struct Entry {
     pub is_self_evident: bool,
     /// It destroys an object whose record remembers `prevent_destroy`.
     pub is_protected: bool,
-    /// From its provider.
+    /// The summaries of its provider's warnings.
     pub warnings: Vec<String>,
     pub applied_in: Option<TxnId>,
     pub(super) forcing: Vec<String>,
@@ -174,6 +174,11 @@ impl Entry {
         let mut nodes = compare([before.as_ref(), after], &self.forcing, secrecy);
         for node in &mut nodes {
             node.identifies |= is_forgotten && node.step == Step::from("id");
+            // Older providers record "" for what is not set, and plan a null for a new object.
+            let was_unset = node.sides[0] == Some(Leaf::String("".into())) && !node.forces;
+            if was_unset && node.mark == Mark::Removed && self.operation.creates() {
+                node.mark = Mark::Same;
+            }
         }
         Ok(nodes)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pravo_cue::Diagnostic;
 
 use super::native::import_target;
-use super::{Account, Entry, Operation, Origin, Output};
+use super::{Account, Entry, Operation, Origin, Output, of_providers};
 use crate::model::Mode;
 use crate::policy::Document;
 
@@ -27,8 +27,15 @@ impl Account {
                 git_revision: label("git_revision"),
                 ..Origin::default()
             },
+            warnings: (document.failed_checks().into_iter())
+                .chain(of_providers(&entries))
+                .collect(),
             entries,
-            outputs: Vec::from_iter(outputs.map(|(name, sides)| Output { name, sides })),
+            outputs: Vec::from_iter(outputs.map(|(name, sides)| Output {
+                name,
+                sides,
+                is_disclosed: false,
+            })),
             ..Account::default()
         })
     }
@@ -62,13 +69,8 @@ impl Entry {
         let deposed = notes
             .deposed
             .map(|key| format!("it is the deposed object {key}"));
-        let drifted = change
-            .drifted
-            .then(|| "it has changed outside the plan's state".into());
         let reason = notes.action_reason.as_deref().map(in_words);
-        entry
-            .causes
-            .extend(deposed.into_iter().chain(reason).chain(drifted));
+        entry.causes.extend(deposed.into_iter().chain(reason));
         entry.explain_replacement();
         Ok(Some(entry))
     }

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::time::{Duration, Instant};
 
+use pravo_cue::format::is_invisible;
 use similar::{Algorithm, DiffOp};
 
 use super::Mark;
@@ -13,7 +14,7 @@ const TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct Line {
     pub mark: Mark,
-    /// Without its ending.
+    /// Without its ending, and with what is invisible in it spelt out.
     pub text: String,
     /// What cannot be seen of a line that changes: its ending, or white space before that.
     pub remark: Option<String>,
@@ -41,7 +42,7 @@ pub fn compare_lines(old: &str, new: &str) -> Vec<Line> {
         let remarks = Vec::from_iter(space.into_iter().chain(ending));
         Line {
             mark,
-            text: text.to_owned(),
+            text: spelt_out(text),
             remark: (mark != Mark::Same && !remarks.is_empty()).then(|| remarks.join(", ")),
             is_folded,
         }
@@ -61,4 +62,15 @@ pub fn compare_lines(old: &str, new: &str) -> Vec<Line> {
         }
     }
     lines
+}
+
+fn spelt_out(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match !character.is_ascii() && is_invisible(character) {
+            true => shown += &format!("\\u{:04x}", u32::from(character)),
+            false => shown.push(character),
+        }
+    }
+    shown
 }

@@ -9,6 +9,7 @@ mod entry;
 mod foreign;
 mod lines;
 mod native;
+mod pairing;
 mod policies;
 mod review;
 
@@ -36,7 +37,7 @@ pub struct Account {
     pub entries: Vec<Entry>,
     /// Those that change.
     pub outputs: Vec<Output>,
-    /// About the plan as a whole. [`Account::all_warnings`] has those of its entries too.
+    /// [`Account::all_warnings`] adds those that follow from its entries and its outputs.
     pub warnings: Vec<String>,
     pub hints: Vec<String>,
     /// Set if pravo made the plan.
@@ -66,6 +67,8 @@ pub struct Output {
     pub name: String,
     /// An output may be null, which is not to be absent.
     pub sides: Sides<Data>,
+    /// It was a secret, and the apply makes it public.
+    pub is_disclosed: bool,
 }
 
 impl Account {
@@ -124,13 +127,26 @@ impl Account {
     pub fn all_warnings(&self) -> Vec<String> {
         let protected = (self.entries.iter())
             .filter_map(|entry| Some(format!("{} is {}", entry.addr, entry.protection()?)));
-        let of_providers = self.entries.iter().flat_map(|entry| {
-            (entry.warnings.iter()).map(|warning| format!("{}: {warning}", entry.addr))
-        });
-        (protected.chain(self.warnings.iter().cloned()))
-            .chain(of_providers)
-            .collect()
+        let outputs = self.outputs.iter().filter(|output| output.is_disclosed);
+        let outputs = outputs.map(|it| format!("the output {} is no longer sensitive", it.name));
+        (protected
+            .chain(self.warnings.iter().cloned())
+            .chain(outputs))
+        .collect()
     }
+}
+
+/// The warnings of providers, for a plan that has no more of them than their summaries.
+fn of_providers(entries: &[Entry]) -> Vec<String> {
+    let of = |entry: &Entry| {
+        Vec::from_iter(
+            entry
+                .warnings
+                .iter()
+                .map(|it| format!("{}: {it}", entry.addr)),
+        )
+    };
+    entries.iter().flat_map(of).collect()
 }
 
 impl Output {

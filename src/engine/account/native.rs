@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Account, Entry, Operation, Origin, Output, PolicyEdit};
+use super::{Account, Entry, Operation, Origin, Output, PolicyEdit, of_providers};
 use crate::engine::run::{Loaded, OutputChange, RunError, SavedPlan, Standing, reasons};
 use crate::model::plan::{Change, Stats};
 use crate::model::{Action, Address, AttrPath, SENSITIVE, Value};
@@ -24,11 +24,16 @@ impl Account {
             .map(|change| PolicyEdit::new(change, snapshot.policy(&change.edit.name)));
         let part = (plan.part.as_ref()).map(|_| PART.to_owned());
         let unsettled = snapshot.unsettled().map(unsettled_warning);
+        let entries = entries(plan);
+        let said = match plan.warnings.is_empty() {
+            true => of_providers(&entries),
+            false => Vec::from_iter(plan.warnings.iter().map(|it| joined(it))),
+        };
         Account {
             policy_edits: edits.collect(),
-            entries: entries(plan),
-            outputs: plan.outputs.iter().map(Output::of).collect(),
-            warnings: unsettled.chain(part).collect(),
+            entries,
+            outputs: Vec::from_iter(plan.outputs.iter().map(|it| Output::of(it, plan))),
+            warnings: unsettled.chain(part).chain(said).collect(),
             hints: plan.document.hints.clone(),
             coverage: Some(Coverage::of(plan)),
             ..Account::default()
@@ -108,6 +113,11 @@ impl Origin {
     }
 }
 
+/// A message of several lines as one paragraph.
+fn joined(message: &str) -> String {
+    Vec::from_iter(message.split_whitespace()).join(" ")
+}
+
 fn entries(plan: &SavedPlan) -> Vec<Entry> {
     // A move is listed just before the node's own entry, if it has one.
     let nodes = (plan.document.changes)
@@ -165,6 +175,10 @@ impl Entry {
             )
         };
         entry.explain_by(&change.reasons);
+        for edit in detail.iter().flat_map(|it| &it.lifecycle_edits) {
+            entry.causes.push(format!("$lifecycle.{edit}"));
+            entry.is_self_evident = false;
+        }
         entry
     }
 
@@ -197,10 +211,13 @@ pub(super) fn import_target(target: &Value) -> String {
 }
 
 impl Output {
-    fn of(change: &OutputChange) -> Output {
+    fn of(change: &OutputChange, plan: &SavedPlan) -> Output {
         let whole = Vec::from_iter(change.sensitive.then(AttrPath::default));
         Output {
             name: change.name.clone(),
+            is_disclosed: change.sensitive
+                && change.after.is_some()
+                && !plan.document.sensitive_outputs.contains(&change.name),
             sides: [&change.before, &change.after].map(|side| Some(side.as_ref()?.to_data(&whole))),
         }
     }

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use pravo_cue::load::Tags;
 use pravo_cue::{Class, Counters, Diagnostic, Diagnostics, Position};
 
@@ -47,6 +48,8 @@ pub struct Runner {
     pub(super) parallelism: usize,
     pub interrupt: Interrupt,
     watcher: Box<dyn Fn(Event)>,
+    /// The warnings since the last plan was assembled.
+    pub(super) warnings: RefCell<IndexSet<String>>,
     halted: Cell<bool>,
     crash_reports: RefCell<HashSet<String>>,
     pub(super) open: RefCell<Open>,
@@ -68,6 +71,7 @@ impl Runner {
             parallelism: given.parallelism,
             interrupt: given.interrupt,
             watcher: given.watcher,
+            warnings: RefCell::default(),
             halted: Cell::new(false),
             crash_reports: RefCell::default(),
             open: RefCell::default(),
@@ -81,6 +85,7 @@ impl Runner {
         let root = Root::load(self.root().directory(), &self.tags, &functions)?;
         self.root.replace(root);
         self.open.take();
+        self.warnings.take();
         self.state.reload().await?;
         Ok(())
     }
@@ -164,6 +169,7 @@ impl Runner {
     }
 
     pub(super) fn warn(&self, message: String) {
+        self.warnings.borrow_mut().insert(message.clone());
         self.tell(Event::Warning(message));
     }
 

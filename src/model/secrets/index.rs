@@ -87,12 +87,20 @@ impl Patterns {
     fn add_forms(&mut self, secret: &str) {
         let trimmed = secret.trim();
         self.add(trimmed.as_bytes());
+        // The secret may itself be encoded, as a key or the data of a Kubernetes Secret is.
+        let decoded = hex::decode(trimmed)
+            .ok()
+            .or_else(|| LENIENT_BASE64.decode(trimmed.trim_end_matches('=')).ok());
+        // With an unsalted hash, anyone can test guesses.
+        let contents = decoded.as_deref().filter(|bytes| !bytes.is_empty());
+        for bytes in contents.into_iter().chain([secret.as_bytes()]) {
+            self.add_bytes(&Md5::digest(bytes));
+            self.add_bytes(&Sha1::digest(bytes));
+            self.add_bytes(&Sha256::digest(bytes));
+            self.add_bytes(&Sha512::digest(bytes));
+        }
         if trimmed.len() <= PIECE {
             self.add(trimmed.replace(' ', "+").as_bytes());
-            // The secret may itself be encoded, as a key or the data of a Kubernetes Secret is.
-            let decoded = hex::decode(trimmed)
-                .ok()
-                .or_else(|| LENIENT_BASE64.decode(trimmed.trim_end_matches('=')).ok());
             for bytes in decoded
                 .iter()
                 .map(|it| it.trim_ascii())
@@ -107,11 +115,6 @@ impl Patterns {
                 self.add(number.as_bytes());
             }
         }
-        // With an unsalted hash, anyone can test guesses.
-        self.add_bytes(&Md5::digest(secret));
-        self.add_bytes(&Sha1::digest(secret));
-        self.add_bytes(&Sha256::digest(secret));
-        self.add_bytes(&Sha512::digest(secret));
     }
 
     /// As base64 would decode to them, and in hex.

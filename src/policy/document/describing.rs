@@ -19,6 +19,7 @@ type ReadOutputs = Box<dyn Fn() -> Result<OutputChanges, Diagnostic> + Send + Sy
 pub(in crate::policy) struct Preface {
     created: Option<Timestamp>,
     read_outputs: Option<ReadOutputs>,
+    failed_checks: Vec<String>,
     /// The values of its sensitive variables and outputs.
     declared: Arc<Secrets>,
     /// The secrets of its changes that no ordinary value would hold by chance.
@@ -47,7 +48,6 @@ pub struct Description {
     pub action: &'static str,
     pub previous_addr: Option<String>,
     pub imported: bool,
-    pub drifted: bool,
     pub reasons: Vec<String>,
     pub warnings: Vec<String>,
     pub forcing: Vec<String>,
@@ -58,11 +58,13 @@ impl Preface {
     pub fn new(
         created: Option<&str>,
         declared: Arc<Secrets>,
+        failed_checks: Vec<String>,
         read_outputs: impl Fn() -> Result<OutputChanges, Diagnostic> + Send + Sync + 'static,
     ) -> Arc<Preface> {
         Arc::new(Preface {
             created: created.and_then(|time| time.parse().ok()),
             read_outputs: Some(Box::new(read_outputs)),
+            failed_checks,
             declared,
             distinctive: OnceLock::new(),
         })
@@ -106,7 +108,6 @@ impl Document {
             },
             previous_addr: change.previous.as_ref().map(|it| it.addr.to_string()),
             imported: flags.imported,
-            drifted: flags.drifted,
             reasons,
             warnings,
             forcing,
@@ -127,6 +128,14 @@ impl Document {
             *side = self.with_copies_marked(side);
         }
         Ok(changes)
+    }
+
+    pub fn failed_checks(&self) -> Vec<String> {
+        let masked = |text| {
+            self.secrets()
+                .mask_copies(&self.preface.declared.mask_copies(text))
+        };
+        Vec::from_iter(self.preface.failed_checks.iter().map(|text| masked(text)))
     }
 
     /// A top-level key that holds text.

@@ -162,9 +162,12 @@ fn assemble<Changes>(
         (name.clone(), [withheld(), after])
     });
     let outputs = Vec::from_iter(outputs);
-    let preface = Preface::new(plan.created.as_deref(), Arc::default(), move || {
-        Ok(outputs.clone())
-    });
+    let preface = Preface::new(
+        plan.created.as_deref(),
+        Arc::default(),
+        Vec::new(),
+        move || Ok(outputs.clone()),
+    );
     let changes = document::fold_moves(changes);
     let mut document = Document::new(reading.now, changes, head(plan, source)?);
     document.has_unlisted_changes = has_unlisted_changes;

@@ -37,6 +37,7 @@ pub struct Line {
 struct Within {
     path: AttrPath,
     forces: bool,
+    identifies: bool,
     is_recomputed: bool,
 }
 
@@ -53,11 +54,12 @@ pub fn flattened(nodes: Vec<Node>) -> Vec<Row> {
 
 fn collect(nodes: Vec<Node>, outer: &Within, rows: &mut Vec<Row>) {
     for node in nodes {
-        let folded = node.is_folded();
+        let folded = node.is_folded() && !outer.identifies;
         let [before, after] = node.sides;
         let within = Within {
             path: outer.path.child(node.step),
             forces: outer.forces || node.forces,
+            identifies: outer.identifies || node.identifies,
             is_recomputed: outer.is_recomputed || after == Some(Leaf::Unknown),
         };
         let is_edit = node.mark == Mark::Changed && !within.is_recomputed;

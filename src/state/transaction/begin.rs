@@ -71,10 +71,12 @@ impl State {
     }
 
     fn beginning_of(&self, request: &Begin) -> Beginning {
+        let beginning = self.beginning(request.kind);
         Beginning {
+            reason: beginning.reason.or_else(|| request.reason.clone()),
             plan: request.plan.clone(),
             plan_digest: request.plan_digest,
-            ..self.beginning(request.kind)
+            ..beginning
         }
     }
 }

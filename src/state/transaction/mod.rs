@@ -40,6 +40,8 @@ pub struct Begin {
     pub reads_all: Option<fn(&PolicyVersion) -> bool>,
     pub plan: Option<PlanId>,
     pub plan_digest: Option<Digest>,
+    /// Why the plan was made. It is logged unless the run gives a reason of its own.
+    pub reason: Option<String>,
     pub lock_timeout: Duration,
 }
 

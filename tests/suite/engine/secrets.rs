@@ -292,9 +292,10 @@ fn no_hash_of_a_secret_is_printed() {
     let declare = |secret: &str| {
         let main = format!(
             r#"package main
-            import ("pravo.dev/pravo", "pravo.dev/providers/hashicorp/local")
+            import ("encoding/base64", "pravo.dev/pravo", "pravo.dev/providers/hashicorp/local")
             $f: local.#Provider
             f: $f.#Resource.local_sensitive_file & {{filename: "f", content: "{secret}"}}
+            g: $f.#Resource.local_sensitive_file & {{filename: "g", content_base64: base64.Encode(null, "g{secret}")}}
             sum: pravo.#Output & {{value: f.content_sha256}}"#
         );
         root.write("main.cue", main);

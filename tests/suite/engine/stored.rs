@@ -128,8 +128,8 @@ fn a_writer_waits_for_a_second_key_and_a_reader_may_only_propose() {
         .says(&format!("Approved {id} as wyn."));
     root.run(&format!("plan show {id}"))
         .succeeds()
-        .says("  approved: ")
-        .says("wyn (writer)");
+        .says("Approvals: 1 of 1.")
+        .says("  wes does not count: this key stored the plan\n  wyn counts\n");
     act_as(&mut root, "wes");
     root.run(&format!("apply {id}")).succeeds();
     let transaction = last_transaction(&root);

@@ -193,6 +193,7 @@ export interface PlanDetail {
   /** The changes that are more than a plain create, update, replacement or destroy. */
   notable: Entry[];
   outputs: Row[];
+  is_applied: boolean;
   nothing_to_judge: boolean;
   verdicts: (Verdict & { ruling: Ruling; gist: string })[];
   summary: string | null;

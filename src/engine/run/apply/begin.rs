@@ -64,6 +64,7 @@ impl Runner {
             reads_all: Some(judge::reads_resources),
             plan: loaded.id.clone(),
             plan_digest: Some(loaded.digest),
+            reason: plan.document.reason.clone(),
             lock_timeout: request.lock_timeout,
         }
     }

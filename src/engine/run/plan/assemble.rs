@@ -49,6 +49,7 @@ impl Planner<'_> {
             let sides = Vec::from_iter(change.before.iter().chain(&change.after));
             (self.runner).mark_shown(&change.addr, &sides, &mut change.sensitive);
         }
+        plan.warnings = self.runner.warnings.take().into_iter().collect();
         Ok(Proposal { plan, skipped })
     }
 
@@ -103,6 +104,7 @@ impl Planner<'_> {
             kept_outputs: BTreeSet::new(),
             sensitive_outputs: BTreeSet::new(),
             policies,
+            warnings: Vec::new(),
             expect: Expectations::default(),
             reads: BTreeMap::new(),
             teardown: BTreeMap::new(),
@@ -117,6 +119,7 @@ impl Planner<'_> {
         skipped: &mut Vec<(usize, Change)>,
     ) {
         self.carry(&mut decision, plan);
+        self.note_lifecycle(&mut decision);
         self.mark_shown(&mut decision);
         let mut change = decision.change;
         let address = change.addr.clone();

@@ -16,6 +16,7 @@ mod drift;
 mod entries;
 mod footprint;
 mod handover;
+mod lifecycle;
 mod marks;
 mod moves;
 mod notes;
@@ -44,6 +45,7 @@ use super::saved::{Cause, Note};
 use super::subject::{self, Subject};
 use super::{Detail, Result, RunError, Runner, SavedPlan};
 use crate::engine::root::{Node, Stage};
+use crate::engine::run::Event;
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode, Type};
 use crate::state::{self, Record, Resource, Snapshot, Values};
@@ -166,7 +168,8 @@ impl<'a> Planner<'a> {
             policies.clear();
         }
         for address in self.snapshot.unsettled() {
-            runner.warn(state::unsettled_warning(address));
+            // The plan need not keep this: the state tells for as long as it is so.
+            runner.tell(Event::Warning(state::unsettled_warning(address)));
         }
         let deletes = runner.with_providers(self.decide()).await?;
         runner.proceed()?;

@@ -28,10 +28,11 @@ pub const WITHIN_AGE: &str = "refresh skipped: the record is within its refresh 
 pub const NO_REFRESH: &str = "not read: this plan refreshes nothing that it does not have to";
 
 const FORCES: &str = "the provider cannot change ";
+const UNCOMPARED: &str = "the record has not been compared with the specification";
 const EDITED: &str = "the specification changed since the last apply";
 
 /// How the reasons begin that say only whether and why a record was looked at.
-const OF_LOOKING: [&str; 8] = [
+const OF_LOOKING: [&str; 7] = [
     FULL,
     WITHIN_AGE,
     "not read: ",
@@ -39,7 +40,6 @@ const OF_LOOKING: [&str; 8] = [
     "its provider last confirmed it ",
     "its provider has not confirmed ",
     "an earlier read ",
-    "the record has not been compared ",
 ];
 
 /// What brought a change about, out of its reasons. A saved plan has them only as text.
@@ -51,7 +51,7 @@ pub fn causes(reasons: &[String]) -> Vec<String> {
         EDITED => Some("its configuration changed"),
         REMOVED => Some("it is no longer declared"),
         DESTROY => Some(CAUSE_DESTROY),
-        IMPORTED => Some("it differs from its configuration"),
+        IMPORTED | UNCOMPARED => Some("it differs from its configuration"),
         REPLACE_REQUESTED => Some("its replacement was requested with --replace"),
         _ if reason.starts_with(FORCES) => None,
         _ if OF_LOOKING.iter().any(|it| reason.starts_with(it)) => None,
@@ -81,7 +81,7 @@ pub(super) fn edits(subject: &Subject, recorded: &Resource) -> Vec<String> {
         None => reasons.push(unknown_inputs(&subject.unknown_inputs)),
         Some(new) if new == old || verified.is_some_and(|it| it.config_digest == *new) => {}
         Some(_) if old.is_empty() => {
-            reasons.push("the record has not been compared with the specification".into());
+            reasons.push(UNCOMPARED.into());
         }
         // The digests stay unsaid: they cover secrets, and would let anyone test a guess.
         Some(_) => reasons.push(EDITED.into()),

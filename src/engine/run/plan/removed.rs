@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::refresh::{Finding, Need, Refresh};
 use super::resource::in_use;
 use super::{Decision, Planner, Purpose, reasons};
+use crate::engine::run::Event;
 use crate::engine::run::graph::Graph;
 use crate::engine::run::saved::{Cause, Note};
 use crate::engine::run::{Detail, Result, RunError, recall, subject};
@@ -128,10 +129,10 @@ impl Planner<'_> {
             detail.protected = facts.lifecycle.prevent_destroy && !declared && !facts.deposed;
         }
         if detail.protected {
-            self.runner.warn(format!(
+            self.runner.tell(Event::Warning(format!(
                 "{address} had $lifecycle.prevent_destroy when it was last applied, \
                  and this plan destroys it"
-            ));
+            )));
         }
         let reading = self.reading(record);
         let values = &reading

@@ -78,6 +78,9 @@ pub struct SavedPlan {
     pub(super) kept_outputs: BTreeSet<String>,
     pub(super) sensitive_outputs: BTreeSet<String>,
     pub policies: Vec<PolicyChange>,
+    /// What the planner and the providers warned of, for whoever reviews it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     pub(super) expect: Expectations,
     /// What each address that the plan has to do with needs directly.
     pub(super) reads: BTreeMap<Address, Vec<Address>>,
@@ -105,6 +108,9 @@ pub struct Detail {
     /// What the record will say anew, of an object that stays as it is.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rewrites: Vec<String>,
+    /// How the `$lifecycle` that the record remembers changes, such as `prevent_destroy: true -> false`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lifecycle_edits: Vec<String>,
     /// Where the old object waits, in a replacement that creates first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deposed: Option<Address>,

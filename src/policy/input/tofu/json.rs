@@ -31,6 +31,7 @@ pub struct Head<'a> {
     pub output_changes: Option<BTreeMap<String, Delta<'a>>>,
     pub relevant_attributes: Option<Vec<Relevant>>,
     prior_state: Option<&'a RawValue>,
+    checks: Option<&'a RawValue>,
     pub configuration: Option<Configuration>,
 }
 
@@ -75,6 +76,16 @@ pub struct Delta<'a> {
     pub after_sensitive: Option<&'a RawValue>,
     pub replace_paths: Option<Vec<AttrPath>>,
     pub importing: Option<Box<Importing>>,
+}
+
+/// A `check` block or a condition, and likewise each of its instances.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Check {
+    address: Json,
+    status: String,
+    instances: Vec<Check>,
+    problems: Vec<Json>,
 }
 
 #[derive(Deserialize)]
@@ -163,6 +174,27 @@ impl<'a> Head<'a> {
             .transpose()?
             .and_then(|state| state.values)
             .unwrap_or_default())
+    }
+
+    /// OpenTofu calls this part of its format experimental, so another form of it is no error.
+    pub fn failed_checks(&self) -> Vec<String> {
+        let checks = self
+            .checks
+            .and_then(|text| serde_json::from_str::<Vec<Check>>(text.get()).ok());
+        let instances = checks.into_iter().flatten().flat_map(|it| it.instances);
+        let failed = instances.filter(|it| matches!(it.status.as_str(), "fail" | "error"));
+        let failed = failed.map(|check| {
+            let messages = check
+                .problems
+                .iter()
+                .filter_map(|it| it["message"].as_str());
+            let address = check.address["to_display"].as_str().unwrap_or_default();
+            format!(
+                "{address}: a check failed: {}",
+                Vec::from_iter(messages).join(" ")
+            )
+        });
+        failed.collect()
     }
 
     pub fn require_usable(&self, planned: &Values, name: &str) -> Result<(), InputError> {

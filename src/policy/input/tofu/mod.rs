@@ -73,6 +73,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     let preface = Preface::new(
         plan.timestamp.as_deref(),
         secrets.texts.clone(),
+        plan.failed_checks(),
         move || output_changes(&changed_outputs),
     );
 

@@ -19,7 +19,11 @@ pub fn describe(workspace: &Workspace, estate: &Estate, opened: &Opened) -> Resu
         Some(plan) => workspace.wait(Account::of_saved(plan, workspace.standing(plan), state))?,
         None => Account::of_document(&opened.name, &opened.bare)?,
     };
-    let (verdicts, unjudged) = judge(workspace, estate, opened)?;
+    let is_applied = saved.is_some_and(|plan| plan.progress.is_spent());
+    let (verdicts, unjudged) = match is_applied {
+        true => (Verdicts(Vec::new()), Vec::new()),
+        false => judge(workspace, estate, opened)?,
+    };
     let edits = saved.map_or(&[][..], |it| &it.plan.policies);
     account.review = workspace.wait(Review::counting_approvals(&verdicts, edits, saved, state))?;
     let review = &account.review;
@@ -65,6 +69,7 @@ pub fn describe(workspace: &Workspace, estate: &Estate, opened: &Opened) -> Resu
         "policy_edits": Vec::from_iter(account.policy_edits.iter().map(policy_edit)),
         "notable": Vec::from_iter(notable.map(|entry| heading(entry, veil))),
         "outputs": flattened(outputs.collect()),
+        "is_applied": is_applied,
         "nothing_to_judge": opened.document.has_nothing_to_judge(),
         "verdicts": Vec::from_iter(rulings),
         "summary": review.summary(),

@@ -24,6 +24,8 @@ fn accounts(root: &Scratch, server: &Server, id: &str) -> [String; 3] {
             .succeeds()
             .stdout
     };
+    // The page asks for the list first, which looks for a newer state.
+    server.get("plans");
     let viewed = server.get(&format!("plan?key=stored:{id}")).to_string();
     [
         show(""),
@@ -130,6 +132,28 @@ fn all_that_is_unusual_in_a_plan_is_told() {
 }
 
 #[test]
+fn a_warning_and_the_end_of_a_protection_reach_the_reviewer() {
+    let body = |is_guarded| {
+        format!(
+            r#"db: #Object & {{name: "db", $lifecycle: prevent_destroy: {is_guarded}}}
+            web: #Object & {{name: "web", value: "{is_guarded}"}}
+            o: #Output & {{value: "once secret", sensitive: {is_guarded}}}"#
+        )
+    };
+    let root = applied(&body(true));
+    let id = stored(root.declare(&body(false)).fault("web", "warn value"), &[]);
+    all_say(
+        &accounts(&root, &Server::start(&root, ""), &id),
+        &[
+            "$lifecycle.prevent_destroy: true -> false",
+            "db will no longer be protected by prevent_destroy",
+            "web.value: ",
+            "the output o is no longer sensitive",
+        ],
+    );
+}
+
+#[test]
 fn an_unsettled_address_is_told() {
     let root = Fixture::new(r#"a: #Object & {name: "a"}"#);
     root.fault("a", "crash")
@@ -185,6 +209,7 @@ fn approvals_are_counted_as_the_apply_counts_them() {
     let (all, ran) = approve_as("dee");
     all_say(&all, &["2 of 2", "Policies: 1 satisfied."]);
     ran.succeeds();
+    all_say(&accounts(&root, &server, &id), &["dee (admin)"]);
 }
 
 #[test]
@@ -270,7 +295,9 @@ fn a_plan_of_opentofu_is_told_with_its_reasons() {
         entry("gone", &["delete"], json!({"action_reason": "delete_because_each_key"}), json!({"after": null})),
         entry("found", &["no-op"], json!({}), json!({"importing": {"id": "i-123"}})),
         entry("new", &["no-op"], json!({"previous_address": "a_b.old"}), json!({})),
-    ], "output_changes": {"url": {"actions": ["update"], "before": "here", "after": "there"}}});
+    ], "checks": [{"status": "fail", "instances": [
+        {"address": {"to_display": "check.up"}, "status": "fail", "problems": [{"message": "it is down"}]},
+    ]}], "output_changes": {"url": {"actions": ["update"], "before": "here", "after": "there"}}});
     let scratch = Scratch::new();
     scratch
         .write("main.cue", "package main\n")
@@ -325,6 +352,7 @@ fn a_plan_of_opentofu_is_told_with_its_reasons() {
         &[
             "replace_because_tainted",
             "delete_because_each_key",
+            "check.up: a check failed: it is down",
             "replace, creating first",
             "imported from id \"i-123\"",
             "moved from a_b.old",

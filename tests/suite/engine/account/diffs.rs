@@ -98,6 +98,48 @@ fn an_element_is_known_by_its_name_when_another_comes_before_it() {
 }
 
 #[test]
+fn rules_without_names_are_paired_by_likeness_and_keep_their_ports() {
+    let rule = |port, from, more| {
+        format!(r#"{{port: {port}, protocol: "tcp", from: ["{from}"], self: false{more}}}"#)
+    };
+    let [inside, all] = ["10.0.0.0/16", "0.0.0.0/0"];
+    let old = [rule(443, all, r#", note: """#), rule(22, inside, "")];
+    let new = [rule(8, "::/0", ""), rule(443, all, ""), rule(22, all, "")];
+    let shown = diff(
+        &format!("[{}]", old.join(",")),
+        &format!("[{}]", new.join(",")),
+        "",
+    );
+    assert!(
+        shown
+            .lines()
+            .all(|it| !it.contains("port") || !it.contains("->")),
+        "{shown}"
+    );
+    assert_in_order(
+        &shown,
+        &[
+            "port:     8",
+            r#""10.0.0.0/16" -> "0.0.0.0/0""#,
+            "port:     22\n",
+            "# 1 unchanged",
+        ],
+    );
+}
+
+#[test]
+fn a_block_that_occurs_once_takes_two_lines_and_a_denial_stays_one() {
+    let policy = |action| format!(r#"[{{Effect: "Deny", Action: "{action}", Resource: "*"}}]"#);
+    let expected = r#"  ~     extra:    [{
+  ~         Action: "iam:*" -> "iam:Get*"
+            Effect: "Deny"
+            # 1 unchanged attribute
+        }]
+"#;
+    assert_eq!(diff(&policy("iam:*"), &policy("iam:Get*"), ""), expected);
+}
+
+#[test]
 fn long_text_is_compared_by_line_and_cannot_steer_the_terminal() {
     let text = |last| format!(r#""1\n2\n3\n4\n5\n6\n7\n8\n{last}""#);
     let expected = r#"  ~     extra:    """
@@ -131,6 +173,7 @@ fn a_change_that_cannot_be_seen_is_named() {
             r#""a \nb\n""#,
             "  -         a\n  +         a  # trailing space\n",
         ),
+        (r#""a\nb""#, r#""a\u200b\nb""#, r"  +         a\u200b"),
         (r#""a\n""#, r#""a\r\n""#, r#""a\n" -> "a\r\n""#),
     ] {
         let shown = diff(old, new, "");

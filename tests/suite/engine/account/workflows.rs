@@ -9,13 +9,13 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use serde_json::{Value, json};
 
 use crate::engine::policies::ruled_by;
-use crate::engine::{act_as, apply, tamper};
+use crate::engine::{act_as, apply, last_transaction, tamper};
 use crate::providers::fixture::Fixture;
 use crate::support::{Ran, need, program};
 
 const BOT: &str = "github-actions[bot]";
 
-/// Each comment or issue has `on`: the path that lists it.
+/// The pull request comes first. Each comment or issue has `on`: the path that lists it.
 type Posts = Arc<Mutex<Vec<Value>>>;
 
 async fn answer(
@@ -32,6 +32,9 @@ async fn answer(
         .strip_prefix("/repos/acme/infra/")
         .ok_or(StatusCode::NOT_FOUND)?;
     let mut posts = posts.lock().unwrap();
+    if path.starts_with("pulls/") {
+        return Ok(posts[0].to_string());
+    }
     if method == Method::GET {
         let [size, page] = ["per_page", "page"].map(|key| query[key].parse::<usize>().unwrap());
         let listed = posts
@@ -81,6 +84,7 @@ impl Repository {
             std::env::join_paths(folders.chain(std::env::split_paths(&usual))).unwrap(),
         );
         let (server, posts) = (tokio::runtime::Runtime::new().unwrap(), Posts::default());
+        posts.lock().unwrap().push(json!({"state": "open"}));
         let listener = server
             .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
             .unwrap();
@@ -110,6 +114,12 @@ impl Repository {
             posts,
             _server: server,
         })
+    }
+
+    /// Pushes a commit, and runs the step that follows.
+    fn push(&self, sha: &str) -> Ran {
+        self.posts.lock().unwrap()[0]["head"] = json!({"sha": sha});
+        self.step("plan", "Plan", sha)
     }
 
     /// Runs a step as its workflow writes it, for pull request 7 at the commit `sha`.
@@ -165,21 +175,25 @@ impl Repository {
 fn a_pull_request_keeps_one_comment_and_its_approved_plan_is_applied() {
     let mut repository = need!(Repository::new());
     let body = |value| format!(r#"a: #Object & {{name: "a", value: {value}}}"#);
-    let chatter = (0..130).map(
+    let chatter = (1..130).map(
         |id| json!({"on": "issues/7/comments", "id": id, "user": {"login": "rae"}, "body": "ok"}),
     );
     repository.posts.lock().unwrap().extend(chatter);
     repository.root.declare(&body("\"first\""));
-    repository.step("plan", "Plan", "c1").succeeds();
+    repository.push("c1").succeeds();
     // Someone else's copy of the comment is not the comment.
     let copy = repository.shows("first");
     repository.posts.lock().unwrap()[3]["body"] = copy.into();
 
     repository.root.declare(&body("1"));
-    repository.step("plan", "Plan", "c2").exits(6);
+    repository.push("c2").exits(6);
+    repository.root.declare(&body("\"first\""));
+    repository
+        .step("plan", "Show the approvals", "c1")
+        .succeeds();
     repository.shows("pravo failed");
     repository.root.declare(&body("\"third\""));
-    repository.step("plan", "Plan", "c3").succeeds();
+    repository.push("c3").succeeds();
     let comment = repository.shows("Approvals: 0 of 1");
     let approve = comment.lines().find_map(|it| {
         it.strip_prefix("pravo ")
@@ -188,6 +202,7 @@ fn a_pull_request_keeps_one_comment_and_its_approved_plan_is_applied() {
 
     repository.step("apply", "Apply", "c3").exits(5);
     repository.shows("**The apply failed** with exit code 5");
+    repository.shows(">     Error: the plan plan-");
     assert!(repository.root.object("a").is_none());
     repository.root.run(approve.unwrap()).succeeds();
     repository
@@ -205,6 +220,7 @@ fn a_pull_request_keeps_one_comment_and_its_approved_plan_is_applied() {
         .succeeds();
     repository.step("apply", "Apply", "c3").succeeds();
     repository.shows("**applied**");
+    assert_eq!(last_transaction(&repository.root)["reason"], reason);
     assert_eq!(repository.root.object("a").unwrap()["value"], "third");
 
     // A commit that has no plan is fine only if it changes nothing.
@@ -212,7 +228,7 @@ fn a_pull_request_keeps_one_comment_and_its_approved_plan_is_applied() {
     repository.root.declare(&body("\"unseen\""));
     repository.step("apply", "Apply", "c5").exits(1);
     repository.shows("**Nothing was applied.**");
-    repository.step("plan", "Plan", "c6").succeeds();
+    repository.push("c6").succeeds();
     repository.root.declare(&body("\"merged since\""));
     repository.step("apply", "Apply", "c6").exits(3);
     repository.shows("This plan is stale");
@@ -227,7 +243,7 @@ fn drift_keeps_one_issue_open_until_it_is_put_right() {
     });
     apply(root.declare(r#"a: #Object & {name: "a", value: "1"}"#));
     look();
-    assert!(repository.posts.lock().unwrap().is_empty());
+    assert_eq!(repository.posts.lock().unwrap().len(), 1);
     for value in ["second", "third"] {
         tamper(root, "a", value);
         look();

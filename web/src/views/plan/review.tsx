@@ -34,6 +34,9 @@ export function Review({ target, detail }: { target: string; detail: PlanDetail 
 
 function Verdicts({ target, detail }: { target: string; detail: PlanDetail }) {
   const { verdicts, unjudged } = detail;
+  if (detail.is_applied) {
+    return <Section title="Applied" note="The log has the policies that judged it." />;
+  }
   if (verdicts.length + unjudged.length === 0) {
     const why = detail.nothing_to_judge ? "It has nothing to judge." : "No policy is in force.";
     return <Section title="Not judged" note={why} />;
