@@ -198,7 +198,7 @@ view("", "at 800 and 420 pixels nothing is cut or out of place", async (page) =>
     [`view=picture&plan=${FILE}`]: ".node",
     [`view=plans&plan=${FILE}`]: "article .values",
     "view=log&q=campus": ".pager",
-    "view=log&q=small_steps": ".rows",
+    "view=log&q=warmer": ".rows",
   };
   const found = [];
   for (const [query, landmark] of Object.entries(views)) {

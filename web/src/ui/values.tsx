@@ -38,7 +38,7 @@ function quoted(text: string): string {
 
 /** A long path wraps between its steps. */
 function breakable(path: string): ComponentChildren {
-  return path.split(/(?=\.)/).map((step, index) => [<wbr key={index} />, step]);
+  return path.split(/(?=\.)/).map((step, index) => [index > 0 && <wbr key={index} />, step]);
 }
 
 function isSet(leaf: Leaf | undefined): boolean {

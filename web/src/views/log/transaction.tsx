@@ -113,7 +113,7 @@ function Records({ changes, sought }: { changes: Transaction["changes"]; sought:
           {found.slice(page.from, page.to).map(({ addr, record, action, revision, attributes }) => (
             <li key={addr}>
               <Address of={addr} record={record} />
-              <span class="note grow">{visible(attributes.join(", "))}</span>
+              <span class="note grow attributes">{visible(attributes.join(", "))}</span>
               {revision && <span class="note">revision {revision}</span>}
               <Status word={action} />
             </li>
