@@ -1,4 +1,4 @@
-//! A list of addresses as one word of the command line.
+//! Parses a comma-separated list of addresses from one command-line argument.
 
 use std::str::FromStr;
 
@@ -23,6 +23,7 @@ impl FromStr for Addresses {
     }
 }
 
-pub fn all_of<C: FromIterator<Address>>(lists: &[Addresses]) -> C {
+/// Collects the addresses from every occurrence of a repeated flag.
+pub fn flatten_addresses<C: FromIterator<Address>>(lists: &[Addresses]) -> C {
     lists.iter().flat_map(|list| list.0.clone()).collect()
 }

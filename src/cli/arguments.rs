@@ -1,4 +1,4 @@
-//! The grammar of the command line.
+//! Defines and parses the command line.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches};
 
-use super::{cue, examples, habits, migrate, modules, policy, providers, root, run, serve, state};
+use super::{
+    cue, examples, migrate, modules, policy, providers, root, run, serve, state, tofu_hints,
+};
 
 /// Infrastructure as code in CUE, with signed policies on every plan
 #[derive(clap::Parser)]
@@ -72,30 +74,37 @@ pub struct GlobalFlags {
     pub withhold_sensitive: Option<bool>,
 }
 
-pub enum Parsed {
+pub enum ParsedArguments {
     Command(Box<Cli>),
+    /// The text that `--help` or `--version` prints.
     Help(String),
-    Misuse { flags: GlobalFlags, message: String },
+    /// The arguments do not parse. `flags` has only those that say how to print the error.
+    UsageError {
+        flags: GlobalFlags,
+        message: String,
+    },
 }
 
-pub fn parse(arguments: impl Iterator<Item = OsString>) -> Parsed {
+pub fn parse(arguments: impl Iterator<Item = OsString>) -> ParsedArguments {
     let grammar = examples::attach(Cli::command(), "pravo");
     let arguments = with_two_dashes(arguments, &grammar);
     let parsed = grammar
         .try_get_matches_from(&arguments)
         .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
     let error = match parsed {
-        Ok(cli) => return Parsed::Command(Box::new(cli)),
+        Ok(cli) => return ParsedArguments::Command(Box::new(cli)),
         Err(error) => error,
     };
     let rendered = error.render().to_string();
     let text = rendered.trim_end();
     let message = match error.kind() {
-        ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => return Parsed::Help(text.into()),
+        ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => {
+            return ParsedArguments::Help(text.into());
+        }
         ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
             format!("a command is needed\n\n{text}")
         }
-        _ => habit_behind(&error).unwrap_or_else(|| text.trim_start_matches("error: ").into()),
+        _ => tofu_hint_for(&error).unwrap_or_else(|| text.trim_start_matches("error: ").into()),
     };
     let given = |flag: &str| arguments.iter().any(|argument| argument == flag);
     let flags = GlobalFlags {
@@ -103,33 +112,34 @@ pub fn parse(arguments: impl Iterator<Item = OsString>) -> Parsed {
         no_color: given("--no-color"),
         ..GlobalFlags::default()
     };
-    Parsed::Misuse { flags, message }
+    ParsedArguments::UsageError { flags, message }
 }
 
-fn habit_behind(error: &clap::Error) -> Option<String> {
+/// If the unknown flag or command is one of OpenTofu's, says what to use instead.
+fn tofu_hint_for(error: &clap::Error) -> Option<String> {
     let word = match error.kind() {
         ErrorKind::UnknownArgument => error.get(ContextKind::InvalidArg)?,
         ErrorKind::InvalidSubcommand => error.get(ContextKind::InvalidSubcommand)?,
         _ => return None,
     };
-    let advice = habits::advice(&word.to_string())?;
+    let advice = tofu_hints::advice(&word.to_string())?;
     Some(format!("pravo has no '{word}': {advice}"))
 }
 
-/// Those of a command, and of every command below it.
+/// The arguments of a command and of all its subcommands.
 pub fn all_arguments(command: &clap::Command) -> Box<dyn Iterator<Item = &clap::Arg> + '_> {
     let below = command.get_subcommands().flat_map(all_arguments);
     Box::new(command.get_arguments().chain(below))
 }
 
-/// Accepts `-auto-approve` for `--auto-approve`, as OpenTofu's users type it. Their other flags
-/// get a second dash too, or `-target=a` would be read as `-t arget=a`.
+/// Accepts `-auto-approve` for `--auto-approve`, as OpenTofu's users type it. OpenTofu's flags that
+/// pravo lacks get a second dash too, or `-target=a` would be read as `-t arget=a`.
 fn with_two_dashes(
     arguments: impl Iterator<Item = OsString>,
     grammar: &clap::Command,
 ) -> Vec<OsString> {
     let mut long_flags = HashSet::from(["help", "version"]);
-    long_flags.extend(habits::flags());
+    long_flags.extend(tofu_hints::flags());
     long_flags.extend(all_arguments(grammar).filter_map(clap::Arg::get_long));
     let (mut words, mut past_flags) = (Vec::<OsString>::new(), false);
     for mut word in arguments {

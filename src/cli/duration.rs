@@ -1,4 +1,4 @@
-//! Lengths of time on the command line.
+//! Parses durations on the command line, such as that of `--lock-timeout`.
 
 use std::time::Duration;
 

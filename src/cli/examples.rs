@@ -5,7 +5,8 @@ fn examples_of(name: &str) -> Option<&'static str> {
     paragraphs.find_map(|text| text.strip_prefix(name)?.strip_prefix(":\n"))
 }
 
-/// `name` is the command's whole name, such as `pravo state list`.
+/// Adds the examples to a command and its subcommands. `name` is the command's full name, such as
+/// `pravo state list`.
 pub fn attach(command: clap::Command, name: &str) -> clap::Command {
     let examples = examples_of(name).map(|lines| format!("Examples:\n{lines}"));
     let command = command.after_help(examples.unwrap_or_default());
@@ -19,9 +20,9 @@ pub fn attach(command: clap::Command, name: &str) -> clap::Command {
 mod tests {
     use clap::CommandFactory;
 
-    use crate::cli::arguments::{Cli, Parsed, parse};
+    use crate::cli::arguments::{Cli, ParsedArguments, parse};
 
-    /// The words of the call of pravo in a line for the shell.
+    /// Extracts the arguments of the pravo invocation from a shell command line.
     fn call_in(line: &str) -> Vec<&str> {
         let mut words = Vec::new();
         for (index, piece) in line.split('\'').enumerate() {
@@ -36,7 +37,8 @@ mod tests {
     }
 
     fn check(command: &clap::Command, name: &[&str]) {
-        let Parsed::Help(help) = parse(name.iter().chain(&["--help"]).map(Into::into)) else {
+        let ParsedArguments::Help(help) = parse(name.iter().chain(&["--help"]).map(Into::into))
+        else {
             panic!("{name:?} has no help");
         };
         let Some((_, examples)) = help.split_once("\nExamples:\n") else {
@@ -45,7 +47,9 @@ mod tests {
         for line in examples.lines() {
             let call = call_in(line);
             assert!(call.starts_with(name), "{line} is not about {name:?}");
-            if let Parsed::Misuse { message, .. } = parse(call.into_iter().map(Into::into)) {
+            if let ParsedArguments::UsageError { message, .. } =
+                parse(call.into_iter().map(Into::into))
+            {
                 panic!("{line}\n{message}");
             }
         }

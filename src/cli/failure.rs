@@ -1,10 +1,10 @@
-//! How a command ends.
+//! Exit codes, and the error type in which every command fails and which prints itself.
 
 use std::{fmt, io};
 
 use pravo_cue::Diagnostics;
 
-use super::account::markdown;
+use super::plan_report::markdown;
 use super::{Context, Text, Tone, snippets};
 
 /// The exit codes. Scripts depend on the numbers.
@@ -27,7 +27,7 @@ pub enum Exit {
     Untrusted = 7,
 }
 
-pub type Outcome = Result<Exit, Failure>;
+pub type CommandResult = Result<Exit, Failure>;
 
 /// An error as the user will see it. Each group of commands converts its own errors into one.
 #[derive(Debug)]
@@ -41,7 +41,7 @@ pub struct Failure {
 enum Heading {
     /// The whole plain text of the error.
     Complete(String),
-    /// Text that the diagnostics follow.
+    /// Introductory text, which the diagnostics follow.
     Opening(String),
     /// What was being done to the root; the diagnostics follow.
     Root(&'static str),
@@ -79,7 +79,8 @@ impl Failure {
         }
     }
 
-    /// Adds source lines for a terminal to a message that is complete without them.
+    /// Attaches diagnostics whose source lines a terminal shows. The message is complete without
+    /// them.
     pub fn with_source(mut self, errors: impl Into<Diagnostics>) -> Failure {
         self.diagnostics = Some(errors.into());
         self
@@ -94,11 +95,12 @@ impl Failure {
         self
     }
 
-    /// All that it says, as plain text.
+    /// The whole error as plain text.
     pub(super) fn text(&self, context: &Context) -> String {
         self.message(context, self.diagnostics.as_ref())
     }
 
+    /// Prints the error on stderr, and also on stdout if that carries Markdown or JSON.
     pub(super) fn report(self, context: &Context) -> Exit {
         let whole = self.text(context);
         let shown = self.diagnostics.as_ref().filter(|_| context.shows_source());

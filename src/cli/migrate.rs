@@ -1,14 +1,17 @@
-//! `pravo migrate`.
+//! `pravo migrate`, which translates an OpenTofu root to CUE, imports its state, and checks with a
+//! plan that nothing would change.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
-use super::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers, root, run, state};
+use super::{
+    CommandResult, Context, Exit, Failure, LockTimeout, TagFlags, providers, root, run, state,
+};
 use crate::engine::install::Setup;
 use crate::engine::root::RootError;
-use crate::engine::tfstate::Place;
-use crate::hcl::migration::{self, Backend, Migration, STATE_SUFFIX, Selection};
+use crate::engine::tfstate::TfstateLocation;
+use crate::hcl::migration::{self, Backend, Migration, STATE_SUFFIX, TofuSelection};
 use crate::state::Location;
 
 const WORKSPACE_TAG: &str = "workspace";
@@ -30,14 +33,14 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
+pub fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let (mut tags, mut installer) = (arguments.tags.resolve()?, providers::installer(context)?);
     installer.follows_tofu = true;
     let chosen = tags
         .assignments()
         .find(|(name, _)| *name == WORKSPACE_TAG)
         .map(|(_, it)| it);
-    let selection = Selection::read(
+    let selection = TofuSelection::read(
         &installer.tofu_folder(),
         chosen.or(context.variable("TF_WORKSPACE")),
     );
@@ -76,9 +79,9 @@ pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let mut document = providers::install(&setup, false, context)?;
     document["written"] = written;
     let place = match (&arguments.state, backend) {
-        (Some(path), _) => Place::File(path.clone()),
-        (None, Backend::File(path)) => Place::File(path),
-        (None, _) => in_bucket(root::settings(context, &tags)?.state)?,
+        (Some(path), _) => TfstateLocation::File(path.clone()),
+        (None, Backend::File(path)) => TfstateLocation::File(path),
+        (None, _) => tofu_state_in_bucket(root::settings(context, &tags)?.state)?,
     };
     let flag = selection
         .workspace
@@ -95,14 +98,14 @@ pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
         };
         let (name, timeout) = (place.to_string(), arguments.lock_timeout.duration());
         document["state"] = state::import_migrated(context, &tags, &name, &text, timeout).await?;
-        let exit = run::prove(context, tags.clone()).await?;
+        let exit = run::verify_import(context, tags.clone()).await?;
         document["proved"] = matches!(exit, Exit::Success).into();
         if let Exit::Success = exit { context.progress(format!("From here on use \"pravo apply{flag}\", and stop applying this root with OpenTofu.")); }
         finish(document, exit, context)
     })
 }
 
-fn finish(document: Json, exit: Exit, context: &Context) -> Outcome {
+fn finish(document: Json, exit: Exit, context: &Context) -> CommandResult {
     if context.json() {
         context.out_json(&document);
     }
@@ -125,8 +128,9 @@ fn write(migration: &Migration, overwrites: bool, context: &Context) -> Result<J
     Ok(names.into())
 }
 
-/// OpenTofu's state lies beside the place that the translation chose for pravo's.
-fn in_bucket(location: Location) -> Result<Place, Failure> {
+/// Finds OpenTofu's state in an S3 backend. The translation made the prefix of pravo's state by
+/// adding `STATE_SUFFIX` to OpenTofu's key, so this takes the suffix off again.
+fn tofu_state_in_bucket(location: Location) -> Result<TfstateLocation, Failure> {
     let Location::S3(mut bucket) = location else {
         return Err(Failure::error(
             "$settings.state names no bucket; pass --state FILE",
@@ -137,7 +141,7 @@ fn in_bucket(location: Location) -> Result<Place, Failure> {
         .strip_suffix(STATE_SUFFIX)
         .unwrap_or(&prefix)
         .to_owned();
-    Ok(Place::S3 {
+    Ok(TfstateLocation::S3 {
         bucket: Box::new(bucket),
         key,
     })

@@ -1,6 +1,5 @@
 //! The command line: flags, prompts, printing and exit codes.
 
-mod account;
 mod addresses;
 mod arguments;
 mod context;
@@ -8,9 +7,9 @@ mod cue;
 mod duration;
 mod examples;
 mod failure;
-mod habits;
 mod migrate;
 mod modules;
+mod plan_report;
 mod policy;
 mod providers;
 mod root;
@@ -20,39 +19,42 @@ mod snippets;
 mod state;
 mod tags;
 mod text;
+mod tofu_hints;
 mod values;
 
 use std::process::ExitCode;
 
-use arguments::{Cli, Command, Parsed};
+use arguments::{Cli, Command, ParsedArguments};
 use context::{Context, Level};
 use duration::{LockTimeout, parse_duration};
-use failure::{Exit, Failure, Outcome};
+use failure::{CommandResult, Exit, Failure};
 use tags::{PlainTagFlags, TagFlags};
-use text::{Text, Tone, aligned, counted, harmless, listed, on_one_line};
+use text::{Text, Tone, aligned, counted, escape_controls, escape_newlines, listed};
 
 /// Runs the command that the process arguments name.
 pub fn main() -> ExitCode {
     let (context, outcome) = match arguments::parse(std::env::args_os()) {
-        Parsed::Command(cli) => {
+        ParsedArguments::Command(cli) => {
             let Cli { flags, command } = *cli;
             let context = Context::new(flags);
             let outcome = context.enter().and_then(|()| dispatch(command, &context));
             (context, outcome)
         }
-        Parsed::Help(text) => {
+        ParsedArguments::Help(text) => {
             let context = Context::new(Default::default());
             context.out(text);
             (context, Ok(Exit::Success))
         }
-        Parsed::Misuse { flags, message } => (Context::new(flags), Err(Failure::error(message))),
+        ParsedArguments::UsageError { flags, message } => {
+            (Context::new(flags), Err(Failure::error(message)))
+        }
     };
-    let outcome = outcome.and_then(|exit| context.output_arrived().map(|()| exit));
+    let outcome = outcome.and_then(|exit| context.check_stdout().map(|()| exit));
     let exit = outcome.unwrap_or_else(|failure| failure.report(&context));
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(command: Command, context: &Context) -> Outcome {
+fn dispatch(command: Command, context: &Context) -> CommandResult {
     crate::modules::configure(context.variables().clone(), context.user_home());
     match command {
         Command::Providers(command) => providers::run(command, context),

@@ -1,10 +1,10 @@
-//! `pravo mod`.
+//! `pravo mod`, which adds, tidies and publishes CUE modules.
 
 use pravo_cue::load::Requirements;
 use serde_json::json;
 
-use super::{Context, Exit, Failure, Outcome};
-use crate::engine::private::is_private;
+use super::{CommandResult, Context, Exit, Failure};
+use crate::engine::private_files::is_private;
 use crate::modules::{MainModule, ModuleError, Release};
 
 #[derive(clap::Subcommand)]
@@ -31,10 +31,12 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, context: &Context) -> Outcome {
-    let module = MainModule::around(context.directory())?;
+pub fn run(command: Command, context: &Context) -> CommandResult {
+    let module = MainModule::enclosing(context.directory())?;
     match command {
-        Command::Get { modules } => require(&module, &module.getting(&modules)?, context)?,
+        Command::Get { modules } => {
+            require(&module, &module.requirements_with(&modules)?, context)?
+        }
         Command::Tidy { check: false } => require(&module, &module.tidied()?, context)?,
         Command::Tidy { check: true } => {
             module.check_tidy()?;
@@ -48,11 +50,12 @@ pub fn run(command: Command, context: &Context) -> Outcome {
 }
 
 fn require(module: &MainModule, after: &Requirements, context: &Context) -> Result<(), Failure> {
-    module.require(after)?;
+    module.write_requirements(after)?;
     report(module.requirements(), after, context);
     Ok(())
 }
 
+/// Prints how the module's dependencies changed.
 fn report(before: &Requirements, after: &Requirements, context: &Context) {
     for new in after.listed() {
         match before.version_of(new.path(), new.major()) {
@@ -77,7 +80,7 @@ fn report(before: &Requirements, after: &Requirements, context: &Context) {
 fn publish(release: &Release, dry_run: bool, context: &Context) -> Result<(), Failure> {
     let Release {
         version,
-        place,
+        reference,
         files,
         withheld,
         ..
@@ -86,18 +89,18 @@ fn publish(release: &Release, dry_run: bool, context: &Context) -> Result<(), Fa
         context.progress(format!("Left out {name}, which may hold secrets"));
     }
     if dry_run {
-        context.progress(format!("Would publish {version} to {place}, with:"));
+        context.progress(format!("Would publish {version} to {reference}, with:"));
         files
             .iter()
             .for_each(|name| context.progress(format!("  {name}")));
     } else {
         release.publish()?;
-        context.progress(format!("Published {version} to {place}"));
+        context.progress(format!("Published {version} to {reference}"));
     }
     if context.json() {
         let version = version.to_string();
         context.out_json(
-            &json!({"version": version, "ref": place, "files": files, "published": !dry_run}),
+            &json!({"version": version, "ref": reference, "files": files, "published": !dry_run}),
         );
     }
     Ok(())

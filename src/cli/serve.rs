@@ -1,4 +1,4 @@
-//! `pravo serve`.
+//! `pravo serve`, which starts the viewer and opens it in a browser.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -7,11 +7,11 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::run::setup::is_plan_id;
-use super::{Context, Exit, Failure, Outcome, TagFlags, Text, Tone};
-use crate::serve::viewer::{FirstPlan, Settings, Viewer, ViewerError};
-use crate::state::{AccessSearch, Need};
+use super::{CommandResult, Context, Exit, Failure, TagFlags, Text, Tone};
+use crate::serve::viewer::{FirstPlan, Viewer, ViewerError, ViewerSettings};
+use crate::state::{AccessSearch, OpenMode};
 
-/// As `--identity`: show only what is readable without a key.
+/// The value of `--identity` that shows only what is readable without a key.
 const NO_IDENTITY: &str = "none";
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let tags = arguments.tags.resolve()?;
     let location = super::root::settings(context, &tags)?.state;
     let mut opener = super::state::opener(context)?;
@@ -40,8 +40,8 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         opener.access = AccessSearch::In(folder);
     }
     let need = match context.identity() {
-        Some(NO_IDENTITY) => Need::Structure,
-        _ => Need::Values,
+        Some(NO_IDENTITY) => OpenMode::Structure,
+        _ => OpenMode::Values,
     };
     let first_plan = arguments.plan.map(|name| match is_plan_id(&name) {
         true => FirstPlan::Stored(name.display().to_string()),
@@ -52,7 +52,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         (state.warnings().iter()).for_each(|warning| context.warn(warning));
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
-        let settings = Settings {
+        let settings = ViewerSettings {
             directory: context.directory().to_owned(),
             installer: super::providers::installer(context)?,
             functions: super::providers::functions(context),
@@ -85,11 +85,11 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
 }
 
 fn open_browser(url: &str, context: &Context) -> std::io::Result<()> {
-    let usual = match cfg!(target_os = "macos") {
+    let default_opener = match cfg!(target_os = "macos") {
         true => "open",
         false => "xdg-open",
     };
-    let mut command = Command::new(context.variable("BROWSER").unwrap_or(usual));
+    let mut command = Command::new(context.variable("BROWSER").unwrap_or(default_opener));
     command.arg(url).stdin(Stdio::null());
     command.stdout(Stdio::null()).stderr(Stdio::null());
     // A browser outlives this command, and has no use for an identity or its passphrase.

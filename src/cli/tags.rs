@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use pravo_cue::load::Tags;
 
 use super::Failure;
-use crate::hcl::{ENVIRONMENT_PREFIX, Given};
+use crate::hcl::{ENVIRONMENT_PREFIX, VariableFlag};
 use crate::providers::Platform;
 
 /// For a command that loads a root.
@@ -30,7 +30,7 @@ pub struct PlainTagFlags {
 
 /// `--var` and `--var-file` in the order in which they were given, since the last counts.
 #[derive(Clone, Default)]
-pub struct VariableFlags(pub Vec<Given>);
+pub struct VariableFlags(pub Vec<VariableFlag>);
 
 impl TagFlags {
     pub fn resolve(&self) -> Result<Tags, Failure> {
@@ -93,11 +93,11 @@ impl clap::Args for VariableFlags {
 
 impl clap::FromArgMatches for VariableFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<VariableFlags, clap::Error> {
-        let placed = |name, given: fn(String) -> Given| {
+        let placed = |name, given: fn(String) -> VariableFlag| {
             let values = matches.get_many::<String>(name).into_iter().flatten();
             (matches.indices_of(name).into_iter().flatten()).zip(values.cloned().map(given))
         };
-        let all = placed("var", Given::Value).chain(placed("var-file", Given::File));
+        let all = placed("var", VariableFlag::Value).chain(placed("var-file", VariableFlag::File));
         Ok(VariableFlags(
             BTreeMap::from_iter(all).into_values().collect(),
         ))
@@ -109,7 +109,7 @@ impl clap::FromArgMatches for VariableFlags {
     }
 }
 
-/// Systems and processors go by the names that cue gives them.
+/// The variables that `-T` injects. `os` and `arch` have the spellings that cue uses.
 fn system_variables() -> Result<BTreeMap<String, String>, Failure> {
     let Platform { os, arch } = Platform::current();
     let mut random = [0; 16];

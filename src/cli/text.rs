@@ -1,8 +1,8 @@
 //! Text for a terminal.
 //!
-//! Values, provider messages and file names come from outside, and an escape
-//! sequence in one could hide a line of a plan. So colour is kept beside the
-//! text, never in it, and every control character is spelled out on the way.
+//! Values, provider messages and file names come from outside, and an escape sequence in one could
+//! hide a line of a plan. So colour is kept beside the text, never in it, and control characters
+//! are escaped when the text is rendered.
 
 use std::fmt::{self, Write};
 
@@ -29,6 +29,7 @@ pub enum Tone {
     Note,
 }
 
+/// Terminal text, as a sequence of pieces that each have a tone.
 #[derive(Clone, Debug, Default)]
 pub struct Text(Vec<(Tone, String)>);
 
@@ -69,7 +70,7 @@ impl Text {
         for (tone, text) in &self.0 {
             let style = if colour { tone.style() } else { Style::new() };
             // Writing to a string cannot fail.
-            let _ = write!(rendered, "{style}{}{style:#}", Harmless(text));
+            let _ = write!(rendered, "{style}{}{style:#}", EscapedControls(text));
         }
         rendered
     }
@@ -98,13 +99,14 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.join(", ")
 }
 
-/// With control characters spelled out, for what is not printed as a `Text`.
-pub fn harmless(text: &str) -> String {
-    Harmless(text).to_string()
+/// Escapes control characters other than newline and tab, for output that is not printed as a
+/// [`Text`].
+pub fn escape_controls(text: &str) -> String {
+    EscapedControls(text).to_string()
 }
 
-/// For text from outside that must not begin a line of its own.
-pub fn on_one_line(text: &str) -> String {
+/// Escapes newlines, so that text from outside cannot imitate a line of pravo's output.
+pub fn escape_newlines(text: &str) -> String {
     text.replace('\n', "\\n")
 }
 
@@ -123,9 +125,9 @@ pub fn aligned(cells: impl IntoIterator<Item = String>) -> Vec<String> {
     cells
 }
 
-struct Harmless<'a>(&'a str);
+struct EscapedControls<'a>(&'a str);
 
-impl fmt::Display for Harmless<'_> {
+impl fmt::Display for EscapedControls<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut written = 0;
         for (at, character) in self.0.char_indices() {

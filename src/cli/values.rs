@@ -1,4 +1,4 @@
-//! Printing evaluated data.
+//! Redacts, reveals and prints evaluated CUE data.
 
 use pravo_cue::syntax::descend;
 use pravo_cue::{Data, encoding};
@@ -6,7 +6,7 @@ use pravo_cue::{Data, encoding};
 use super::Context;
 use crate::model::Secrets;
 
-/// With unknown and sensitive values as a plan document has them.
+/// Prints data as JSON, with the placeholders of a plan document for unknown and sensitive values.
 pub fn print_json(data: &Data, context: &Context) {
     let plain = rewritten(data, &|part| match part {
         Data::Unknown(_) => Some(Data::from_iter([("$unknown", Data::Bool(true))])),
@@ -16,6 +16,7 @@ pub fn print_json(data: &Data, context: &Context) {
     context.out_exact(encoding::json::write(&plain, true) + "\n");
 }
 
+/// Removes every sensitive mark.
 pub fn revealed(data: &Data) -> Data {
     rewritten(data, &|part| match part {
         Data::Sensitive(inner) => Some(revealed(inner)),
@@ -23,6 +24,7 @@ pub fn revealed(data: &Data) -> Data {
     })
 }
 
+/// Marks as sensitive each string or number that contains a known secret.
 pub fn with_copies_marked(data: &Data, secrets: &Secrets) -> Data {
     rewritten(data, &|part| {
         let is_copy = match part {
@@ -44,7 +46,7 @@ pub fn has_unknown(data: &Data) -> bool {
     })
 }
 
-/// With the outermost parts replaced for which `replace` has something.
+/// Copies `data`, replacing the outermost parts for which `replace` returns a value.
 fn rewritten(data: &Data, replace: &dyn Fn(&Data) -> Option<Data>) -> Data {
     descend(|| match (replace(data), data) {
         (Some(replacement), _) => replacement,

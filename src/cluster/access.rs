@@ -10,13 +10,14 @@ use super::client::client;
 use super::{Cluster, ClusterError};
 use crate::model::text::one_line;
 
-pub struct Access {
+/// Selects a cluster, like kubectl's `--kubeconfig` and `--context`.
+pub struct ClusterAccess {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
 }
 
-impl Access {
-    /// Nothing is sent yet.
+impl ClusterAccess {
+    /// Builds a client for the cluster. No request is sent yet.
     pub async fn connect(&self) -> Result<Cluster, ClusterError> {
         let client = client(&self.config().await?);
         Ok(Cluster(client.map_err(|fault| {
@@ -24,7 +25,8 @@ impl Access {
         })?))
     }
 
-    /// A kubeconfig that is there but broken is an error: the Pod's cluster may be another.
+    /// Reads the kubeconfig, or else uses the Pod's service account. A kubeconfig that exists but
+    /// is broken is an error, since the Pod's cluster may not be the one that was meant.
     async fn config(&self) -> Result<Config, ClusterError> {
         let file = match &self.kubeconfig {
             Some(path) => Kubeconfig::read_from(path),
@@ -41,8 +43,8 @@ impl Access {
             context: self.context.clone(),
             ..KubeConfigOptions::default()
         };
-        let config = Config::from_custom_kubeconfig(file.map_err(unusable)?, &options);
-        config.await.map_err(unusable)
+        let config = Config::from_custom_kubeconfig(file.map_err(kubeconfig_error)?, &options);
+        config.await.map_err(kubeconfig_error)
     }
 }
 
@@ -53,8 +55,9 @@ fn is_absent(error: &KubeconfigError) -> bool {
     }
 }
 
-/// The parser would quote the lines around a fault, which may hold a token.
-fn unusable(error: KubeconfigError) -> ClusterError {
+/// Words a kubeconfig error without the parser's own message, which quotes the lines around a
+/// syntax error and so may hold a token.
+fn kubeconfig_error(error: KubeconfigError) -> ClusterError {
     ClusterError::Kubeconfig(match error {
         KubeconfigError::Parse(cause) => match cause.location() {
             Some(place) => format!("it is malformed at line {}", place.line()),
@@ -68,7 +71,7 @@ fn unusable(error: KubeconfigError) -> ClusterError {
     })
 }
 
-/// What a credential plugin prints on its standard output is a credential.
+/// Words an authentication error without the credential plugin's stdout, which is a credential.
 pub(super) fn without_credentials(error: &AuthError) -> String {
     one_line(&match error {
         AuthError::AuthExecRun { out, .. } => {

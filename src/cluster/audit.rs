@@ -1,30 +1,30 @@
-//! Gathers what is running, for an audit.
+//! Lists the objects of a cluster as the input of an audit.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 use super::{Cluster, ClusterError, Discovery, Kind};
-use crate::policy::{Input, Objects, Policy};
+use crate::policy::{ClusterObjects, Input, Policy};
 
 const LISTS_AT_ONCE: usize = 4;
 
 /// The kinds that an audit lists.
-pub struct Scope {
-    /// Their objects are the changes.
+pub struct AuditScope {
+    /// The kinds whose objects are judged, as `changes`.
     pub audited: Vec<Kind>,
-    /// These and the audited ones are `resources`.
+    /// The kinds that rules pick from `resources`, which holds these and the audited kinds.
     consulted: Vec<Kind>,
-    /// They are added if a rule turns out to look at them.
+    /// The remaining kinds, which are audited too if a rule turns out to depend on their objects.
     others: Vec<Kind>,
 }
 
-impl Scope {
-    /// With no `names`, every kind that could fail one of the policies.
+impl AuditScope {
+    /// Audits the kinds in `names`, or if there are none, every kind that could fail a policy.
     pub fn new(
         discovery: &Discovery,
         names: &[String],
         policies: &[Policy],
-    ) -> Result<Scope, ClusterError> {
+    ) -> Result<AuditScope, ClusterError> {
         let mut consulted = Vec::new();
         for name in policies.iter().flat_map(Policy::picked_kinds) {
             consulted.extend(discovery.named(&name)?.into_iter().cloned());
@@ -37,8 +37,8 @@ impl Scope {
         };
         let (audited, others) = match names {
             [] => {
-                discovery.require_all()?;
-                let stored = discovery.kinds.iter().filter(|kind| kind.is_stored);
+                discovery.require_complete()?;
+                let stored = discovery.kinds.iter().filter(|kind| kind.is_watchable);
                 stored.cloned().partition(is_concerned)
             }
             names => (discovery.choose(names)?, Vec::new()),
@@ -46,7 +46,7 @@ impl Scope {
         if audited.is_empty() {
             return Err(ClusterError::NothingToAudit);
         }
-        Ok(Scope {
+        Ok(AuditScope {
             audited,
             consulted,
             others,
@@ -55,9 +55,11 @@ impl Scope {
 }
 
 impl Cluster {
+    /// Lists the objects in scope. If a policy could depend on the other kinds, widens `scope` to
+    /// include them and lists again.
     pub async fn audit(
         &self,
-        scope: &mut Scope,
+        scope: &mut AuditScope,
         policies: &[Policy],
         now: Timestamp,
     ) -> Result<Input, ClusterError> {
@@ -73,15 +75,16 @@ impl Cluster {
         self.gather(scope, now).await
     }
 
-    async fn gather(&self, scope: &Scope, now: Timestamp) -> Result<Input, ClusterError> {
+    async fn gather(&self, scope: &AuditScope, now: Timestamp) -> Result<Input, ClusterError> {
         let mut kinds = Vec::from_iter(scope.audited.iter().chain(&scope.consulted));
         kinds.sort();
         kinds.dedup();
         let listings = stream::iter(kinds).map(|kind| self.list(kind));
         let listings: Vec<_> = listings.buffered(LISTS_AT_ONCE).try_collect().await?;
-        let all = Objects::from_iter(listings.into_iter().flat_map(|listing| listing.objects));
+        let all =
+            ClusterObjects::from_iter(listings.into_iter().flat_map(|listing| listing.objects));
         let audited = all.as_slice().iter();
-        let audited = audited.filter(|it| scope.audited.iter().any(|kind| kind.has(it.key())));
+        let audited = audited.filter(|it| scope.audited.iter().any(|kind| kind.matches(it.key())));
         Ok(Input::of_cluster(&audited.cloned().collect(), all, now))
     }
 }

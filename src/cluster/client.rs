@@ -1,6 +1,7 @@
-//! Assembles kube's client from its parts, since the ready-made one takes no [`Verifier`].
+//! Assembles kube's client from its parts, since the ready-made one takes no custom certificate
+//! verifier.
 //!
-//! It never retries, which would hide a failure for minutes.
+//! The client never retries, since that would hide a failure for minutes.
 
 use std::sync::Arc;
 
@@ -18,10 +19,10 @@ use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tower::{BoxError, ServiceBuilder};
 
-use super::Fault;
-use super::trust::Verifier;
+use super::RequestError;
+use super::trust::CertificateVerifier;
 
-pub(super) fn client(config: &Config) -> Result<Client, Fault> {
+pub(super) fn client(config: &Config) -> Result<Client, RequestError> {
     let tls = Tls::new(config)?;
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
@@ -38,18 +39,19 @@ struct Tls {
 }
 
 impl Tls {
-    fn new(config: &Config) -> Result<Tls, Fault> {
+    fn new(config: &Config) -> Result<Tls, RequestError> {
         let mut settings = config.rustls_client_config()?;
-        if let Some(verifier) = Verifier::new(config, settings.crypto_provider().clone()) {
+        if let Some(verifier) = CertificateVerifier::new(config, settings.crypto_provider().clone())
+        {
             (settings.dangerous()).set_certificate_verifier(Arc::new(verifier));
         }
         let name = config.tls_server_name.clone().map(ServerName::try_from);
         let name = (name.transpose())
-            .map_err(|_| Fault::Connection("tls-server-name is no host name".to_owned()))?;
+            .map_err(|_| RequestError::Connection("tls-server-name is no host name".to_owned()))?;
         Ok(Tls { settings, name })
     }
 
-    /// A connection to an `http` URL stays plain.
+    /// Wraps a connector in TLS. A connection to an `http` URL stays plain.
     fn over<C>(&self, connector: C) -> HttpsConnector<C> {
         let builder = HttpsConnectorBuilder::new().with_tls_config(self.settings.clone());
         let mut builder = builder.https_or_http();
@@ -60,9 +62,9 @@ impl Tls {
     }
 }
 
-/// The proxy's URL may hold a password, so no error quotes it.
-fn tunnel<C>(proxy: &Uri, connector: C) -> Result<Tunnel<C>, Fault> {
-    let unusable = || Fault::Connection("the proxy is no http or https URL".to_owned());
+/// Tunnels through an HTTP proxy. Its URL may hold a password, so no error quotes it.
+fn tunnel<C>(proxy: &Uri, connector: C) -> Result<Tunnel<C>, RequestError> {
+    let unusable = || RequestError::Connection("the proxy is no http or https URL".to_owned());
     if !matches!(proxy.scheme_str(), Some("http" | "https")) {
         return Err(unusable());
     }
@@ -78,7 +80,7 @@ fn tunnel<C>(proxy: &Uri, connector: C) -> Result<Tunnel<C>, Fault> {
 fn authenticated(
     config: &Config,
     connector: impl Connect + Clone + Send + Sync + 'static,
-) -> Result<Client, Fault> {
+) -> Result<Client, RequestError> {
     let mut pool = legacy::Client::builder(TokioExecutor::new());
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())

@@ -1,4 +1,4 @@
-//! The kinds that a cluster serves, and their names on the command line.
+//! Discovers the kinds that a cluster serves, and resolves their names from the command line.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -6,62 +6,67 @@ use std::fmt;
 use futures::{StreamExt, stream};
 use pravo_cue::{Data, nearest};
 
-use super::{Cluster, ClusterError, Fault, query, text};
+use super::{Cluster, ClusterError, RequestError, query, string_field};
 use crate::model::api_version;
-use crate::policy::{Object, ObjectKey, Policy};
+use crate::policy::{ClusterObject, ObjectKey, Policy};
 
-/// Stands for the group with no name. Every other group that it could be taken for has a dot.
+/// The name of the core API group, whose real name is empty. Any other group that it could be
+/// confused with has a dot.
 const CORE: &str = "core";
 const REQUESTS_AT_ONCE: usize = 8;
 
-/// One that can be listed, in the version that the server prefers.
+/// A Kubernetes kind that can be listed, in the version that the server prefers.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kind {
     pub name: String,
     pub group: String,
     pub version: String,
-    /// If not, as with metrics, its objects are computed when they are asked for.
-    pub is_stored: bool,
+    /// Whether it can be watched. If not, as with metrics, its objects are computed on request.
+    pub is_watchable: bool,
     plural: String,
 }
 
 pub struct Discovery {
     pub kinds: Vec<Kind>,
-    /// The API versions that did not say what they serve, as when an extension's server is down.
-    silent: Vec<(String, Fault)>,
+    /// The API versions whose discovery request failed, as when an extension's server is down.
+    failed_versions: Vec<(String, RequestError)>,
 }
 
 impl Cluster {
     pub async fn discover(&self) -> Result<Discovery, ClusterError> {
         let groups = self.get("/apis").await.and_then(|it| api_versions(&it));
         let groups = groups.map_err(|fault| fault.during("reach the cluster".to_owned()))?;
-        let ask = |version: String| async move { (self.get(&base(&version)).await, version) };
+        let ask = |version: String| async move { (self.get(&base_path(&version)).await, version) };
         let answers = stream::iter(groups).map(ask).buffered(REQUESTS_AT_ONCE);
-        let (mut kinds, mut silent, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        let (mut kinds, mut failed_versions, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for (answer, api_version) in answers.collect::<Vec<_>>().await {
             match answer {
                 Ok(answer) => {
                     let resources = elements(&answer, "resources").iter();
                     kinds.extend(resources.filter_map(|it| Kind::read(&api_version, it)));
                 }
-                Err(fault) => silent.push((api_version, fault)),
+                Err(fault) => failed_versions.push((api_version, fault)),
             }
         }
         kinds.retain(|kind| seen.insert(kind.qualified()));
         kinds.sort();
-        Ok(Discovery { kinds, silent })
+        Ok(Discovery {
+            kinds,
+            failed_versions,
+        })
     }
 }
 
-/// Of each group, the preferred one comes first.
-fn api_versions(listing: &Data) -> Result<Vec<String>, Fault> {
+/// The API versions in an answer of `/apis`, after `v1`. Each group's preferred version comes
+/// first.
+fn api_versions(listing: &Data) -> Result<Vec<String>, RequestError> {
     let groups = listing.get("groups").and_then(Data::as_list);
     let mut all = vec!["v1".to_owned()];
-    for group in groups.ok_or(Fault::Malformed)? {
+    for group in groups.ok_or(RequestError::Malformed)? {
         let preferred = group.get("preferredVersion");
         let others = (elements(group, "versions").iter()).filter(|&it| Some(it) != preferred);
         let versions = preferred.into_iter().chain(others);
-        all.extend(versions.map(|version| text(version, "groupVersion").to_owned()));
+        all.extend(versions.map(|version| string_field(version, "groupVersion").to_owned()));
     }
     Ok(all)
 }
@@ -70,7 +75,7 @@ fn elements<'a>(data: &'a Data, key: &str) -> &'a [Data] {
     data.get(key).and_then(Data::as_list).unwrap_or_default()
 }
 
-fn base(api_version: &str) -> String {
+fn base_path(api_version: &str) -> String {
     match api_version.contains('/') {
         true => format!("/apis/{api_version}"),
         false => format!("/api/{api_version}"),
@@ -96,7 +101,7 @@ impl Discovery {
         Ok(chosen)
     }
 
-    /// At least one.
+    /// The kinds with this bare or qualified name. It is an error if there is none.
     pub fn named(&self, name: &str) -> Result<Vec<&Kind>, ClusterError> {
         let is_meant = |kind: &&Kind| kind.name == name || kind.qualified() == name;
         let found = Vec::from_iter(self.kinds.iter().filter(is_meant));
@@ -104,25 +109,32 @@ impl Discovery {
             return Ok(found);
         }
         let guess = self.guess(name).map(|it| format!("; did you mean {it}?"));
-        let doubt = self.require_all().err().map(|error| format!("; {error}"));
+        let doubt = self
+            .require_complete()
+            .err()
+            .map(|error| format!("; {error}"));
         Err(ClusterError::NoSuchKind {
             name: name.escape_debug().to_string(),
             hint: guess.or(doubt).unwrap_or_default(),
         })
     }
 
+    /// The kinds that the policies mention.
     pub fn named_by(&self, policies: &[Policy]) -> Vec<&Kind> {
         let names: HashSet<_> = policies.iter().flat_map(Policy::types).collect();
         Vec::from_iter(self.kinds.iter().filter(|kind| names.contains(&*kind.name)))
     }
 
-    /// Whether `kinds` lacks none.
-    pub fn require_all(&self) -> Result<(), ClusterError> {
-        self.silent.first().map_or(Ok(()), |(version, fault)| {
-            Err((fault.clone()).during(format!("tell which kinds {version} has")))
-        })
+    /// Fails if the discovery of some API version failed, so that `kinds` may be incomplete.
+    pub fn require_complete(&self) -> Result<(), ClusterError> {
+        self.failed_versions
+            .first()
+            .map_or(Ok(()), |(version, fault)| {
+                Err((fault.clone()).during(format!("tell which kinds {version} has")))
+            })
     }
 
+    /// Suggests the kind that a misspelt or plural name was meant to be.
     fn guess(&self, name: &str) -> Option<String> {
         let (bare, group) = name.split_once('.').unwrap_or((name, ""));
         let is_close = |kind: &&Kind| kind.name == bare || kind.plural.eq_ignore_ascii_case(bare);
@@ -138,16 +150,17 @@ impl Discovery {
 }
 
 impl Kind {
-    /// `None` for a subresource, and for what cannot be listed.
+    /// Reads an entry of a discovery document. `None` for a subresource, and for what cannot be
+    /// listed.
     fn read(api_version: &str, resource: &Data) -> Option<Kind> {
         let (group, version) = api_version::split(api_version);
         let allows = |verb: &str| elements(resource, "verbs").contains(&verb.into());
-        let plural = text(resource, "name");
+        let plural = string_field(resource, "name");
         (allows("list") && !plural.contains('/')).then(|| Kind {
-            name: text(resource, "kind").to_owned(),
+            name: string_field(resource, "kind").to_owned(),
             group: group.to_owned(),
             version: version.to_owned(),
-            is_stored: allows("watch"),
+            is_watchable: allows("watch"),
             plural: plural.to_owned(),
         })
     }
@@ -156,7 +169,8 @@ impl Kind {
         [&self.group, &self.version, &self.name]
     }
 
-    pub fn has(&self, key: &ObjectKey) -> bool {
+    /// Whether the object with this key is of this kind.
+    pub fn matches(&self, key: &ObjectKey) -> bool {
         key.kind == self.name && key.group == self.group
     }
 
@@ -171,14 +185,15 @@ impl Kind {
         api_version::join(&self.group, &self.version)
     }
 
-    /// Of its objects in all namespaces.
+    /// The request path for the kind's objects in all namespaces.
     pub(super) fn path(&self, parameters: &[(&str, &str)]) -> String {
-        let base = base(&self.api_version());
+        let base = base_path(&self.api_version());
         format!("{base}/{}?{}", self.plural, query(parameters))
     }
 
-    /// The items of a built-in list do not say what they are.
-    pub(super) fn object(&self, item: &Data) -> Object {
+    /// Makes an object of an item, setting `apiVersion` and `kind`, which the items of a built-in
+    /// list lack.
+    pub(super) fn object(&self, item: &Data) -> ClusterObject {
         let implied = [
             ("apiVersion", self.api_version()),
             ("kind", self.name.clone()),
@@ -186,7 +201,7 @@ impl Kind {
         let implied = implied.map(|(key, value)| (key.into(), Data::from(value)));
         let own = item.as_struct().unwrap_or_default().iter();
         let own = own.filter(|(key, _)| !matches!(&**key, "apiVersion" | "kind"));
-        Object::new(&implied.into_iter().chain(own.cloned()).collect())
+        ClusterObject::new(&implied.into_iter().chain(own.cloned()).collect())
     }
 }
 

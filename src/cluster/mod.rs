@@ -19,17 +19,17 @@ use pravo_cue::encoding::json;
 use pravo_cue::{Data, Source};
 use url::form_urlencoded;
 
-pub use access::Access;
-pub use audit::Scope;
+pub use access::ClusterAccess;
+pub use audit::AuditScope;
 pub use discovery::{Discovery, Kind};
-pub use watch::Event;
+pub use watch::WatchEvent;
 
 use crate::model::text::one_line;
-use crate::policy::Object;
+use crate::policy::ClusterObject;
 
-/// An API server gives up on a request after as long.
-const PATIENCE: Duration = Duration::from_secs(60);
-const PAGE: &str = "500";
+/// The same as the API server's own timeout for a request.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+const PAGE_SIZE: &str = "500";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {
@@ -40,7 +40,7 @@ pub enum ClusterError {
     #[error("cannot use the Pod's service account: {0}")]
     Account(kube::config::InClusterError),
     #[error("cannot {action}: {fault}")]
-    Request { action: String, fault: Fault },
+    Request { action: String, fault: RequestError },
     #[error("the cluster has no kind {name} that can be listed{hint}")]
     NoSuchKind { name: String, hint: String },
     #[error("the cluster has several kinds named {name}; say {}", .choices.join(" or "))]
@@ -53,24 +53,24 @@ pub enum ClusterError {
 
 /// Why a request failed. None of these quotes an object or a credential.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Fault {
+pub enum RequestError {
     #[error("{message} ({code})")]
     Status { code: u16, message: String },
     #[error("{0}")]
     Connection(String),
     #[error("the API server did not answer in time")]
-    Silence,
+    Timeout,
     #[error("the answer is not one of a Kubernetes API server")]
     Malformed,
 }
 
-/// Cheap to clone.
+/// A client for one cluster. It is cheap to clone.
 #[derive(Clone)]
 pub struct Cluster(kube::Client);
 
 /// Every object of a kind at one moment.
 pub struct Listing {
-    pub objects: Vec<Object>,
+    pub objects: Vec<ClusterObject>,
     /// The `resourceVersion` of that moment.
     pub revision: String,
 }
@@ -80,11 +80,13 @@ impl Cluster {
         let pages = async {
             let (mut objects, mut token) = (Vec::new(), String::new());
             loop {
-                let path = kind.path(&[("limit", PAGE), ("continue", &token)]);
+                let path = kind.path(&[("limit", PAGE_SIZE), ("continue", &token)]);
                 let page = self.get(&path).await?;
                 let items = match page.get("items") {
                     Some(Data::Null) => &[],
-                    items => items.and_then(Data::as_list).ok_or(Fault::Malformed)?,
+                    items => items
+                        .and_then(Data::as_list)
+                        .ok_or(RequestError::Malformed)?,
                 };
                 objects.extend(items.iter().map(|item| kind.object(item)));
                 token = metadata(&page, "continue").to_owned();
@@ -94,11 +96,11 @@ impl Cluster {
                 }
             }
         };
-        (pages.await).map_err(|fault: Fault| fault.during(format!("list {kind}")))
+        (pages.await).map_err(|fault: RequestError| fault.during(format!("list {kind}")))
     }
 
-    async fn get(&self, path: &str) -> Result<Data, Fault> {
-        let text = within(PATIENCE, async {
+    async fn get(&self, path: &str) -> Result<Data, RequestError> {
+        let text = with_timeout(REQUEST_TIMEOUT, async {
             Ok(self.0.request_text(request(path)?).await?)
         });
         let text = text.await?;
@@ -106,9 +108,11 @@ impl Cluster {
     }
 }
 
-fn request(path: &str) -> Result<http::Request<Vec<u8>>, Fault> {
+fn request(path: &str) -> Result<http::Request<Vec<u8>>, RequestError> {
     let request = http::Request::get(path).header("Accept", "application/json");
-    request.body(Vec::new()).map_err(|_| Fault::Malformed)
+    request
+        .body(Vec::new())
+        .map_err(|_| RequestError::Malformed)
 }
 
 fn query(pairs: &[(&str, &str)]) -> String {
@@ -117,54 +121,58 @@ fn query(pairs: &[(&str, &str)]) -> String {
     query.extend_pairs(given).finish()
 }
 
-async fn within<T>(
-    patience: Duration,
-    work: impl Future<Output = Result<T, Fault>>,
-) -> Result<T, Fault> {
-    (tokio::time::timeout(patience, work).await).unwrap_or(Err(Fault::Silence))
+async fn with_timeout<T>(
+    timeout: Duration,
+    work: impl Future<Output = Result<T, RequestError>>,
+) -> Result<T, RequestError> {
+    (tokio::time::timeout(timeout, work).await).unwrap_or(Err(RequestError::Timeout))
 }
 
-fn parse(text: String) -> Result<Data, Fault> {
+fn parse(text: String) -> Result<Data, RequestError> {
     let source: Arc<Source> = Source::new("the API server's answer", text);
-    json::read(&source).map_err(|_| Fault::Malformed)
+    json::read(&source).map_err(|_| RequestError::Malformed)
 }
 
-/// Empty if it is absent.
-fn text<'a>(data: &'a Data, key: &str) -> &'a str {
+/// A string field of `data`, or the empty string if it is absent.
+fn string_field<'a>(data: &'a Data, key: &str) -> &'a str {
     data.get(key).and_then(Data::as_str).unwrap_or_default()
 }
 
 fn metadata<'a>(object: &'a Data, key: &str) -> &'a str {
-    object.get("metadata").map_or("", |it| text(it, key))
+    object
+        .get("metadata")
+        .map_or("", |it| string_field(it, key))
 }
 
-impl Fault {
+impl RequestError {
+    /// Adds what was being attempted, worded to follow "cannot".
     fn during(self, action: String) -> ClusterError {
         let fault = self;
         ClusterError::Request { action, fault }
     }
 
-    /// The outer errors only name the layers that the last one passed through.
-    fn connection(error: &(dyn Error + 'static)) -> Fault {
+    /// Words a transport error by its innermost cause, since the outer errors only name the layers
+    /// that it passed through. An authentication error is worded without its credentials.
+    fn connection(error: &(dyn Error + 'static)) -> RequestError {
         let mut last = error;
         for cause in std::iter::successors(Some(error), |&error| error.source()) {
             if let Some(error) = cause.downcast_ref() {
-                return Fault::Connection(access::without_credentials(error));
+                return RequestError::Connection(access::without_credentials(error));
             }
             last = cause;
         }
-        Fault::Connection(one_line(&last.to_string()))
+        RequestError::Connection(one_line(&last.to_string()))
     }
 }
 
-impl From<kube::Error> for Fault {
-    fn from(error: kube::Error) -> Fault {
+impl From<kube::Error> for RequestError {
+    fn from(error: kube::Error) -> RequestError {
         match error {
-            kube::Error::Api(status) => Fault::Status {
+            kube::Error::Api(status) => RequestError::Status {
                 code: status.code,
                 message: one_line(&status.message),
             },
-            other => Fault::connection(&other),
+            other => RequestError::connection(&other),
         }
     }
 }

@@ -1,14 +1,15 @@
-//! The fields of a cluster's custom kinds, to check the names in rules against.
+//! Fetches the schemas of a cluster's custom kinds, to check the field names in rules against.
 
 use std::collections::BTreeMap;
 
-use super::{Cluster, ClusterError, Fault, Kind};
+use super::{Cluster, ClusterError, Kind, RequestError};
 use crate::policy::Catalog;
 
 const NOT_FOUND: u16 = 404;
 
 impl Cluster {
-    /// From its OpenAPI, which every account may read, unlike the CustomResourceDefinitions.
+    /// Adds the schemas of the custom kinds among `kinds` to the catalog. They come from the
+    /// cluster's OpenAPI, which every account may read, unlike the CustomResourceDefinitions.
     pub async fn add_schemas<'a>(
         &self,
         kinds: impl IntoIterator<Item = &'a Kind>,
@@ -22,8 +23,8 @@ impl Cluster {
                 .await
             {
                 Ok(document) => _ = catalog.add_openapi(&document),
-                // An extension need not publish any.
-                Err(Fault::Status {
+                // An extension API server need not publish a schema.
+                Err(RequestError::Status {
                     code: NOT_FOUND, ..
                 }) => {}
                 Err(fault) => return Err(fault.during(format!("read the schema of {kind}"))),

@@ -1,4 +1,4 @@
-//! Decides whether a server is the cluster's.
+//! Verifies the API server's TLS certificate.
 //!
 //! A small cluster may serve with the very certificate that its kubeconfig gives as the authority,
 //! as `openssl req -x509` makes one. kubectl accepts that, and webpki alone does not.
@@ -20,7 +20,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
 #[derive(Debug)]
-pub(super) struct Verifier {
+pub(super) struct CertificateVerifier {
     authorities: Authorities,
     provider: Arc<CryptoProvider>,
 }
@@ -28,20 +28,20 @@ pub(super) struct Verifier {
 #[derive(Debug)]
 enum Authorities {
     Fixed(Vec<CertificateDer<'static>>),
-    /// A Pod's, which is rotated, and so is read for each handshake.
+    /// A Pod's CA file, which is rotated, and so is read for each handshake.
     File(PathBuf),
 }
 
-impl Verifier {
+impl CertificateVerifier {
     /// `None` if the system's authorities count, or the kubeconfig turns verification off.
-    pub fn new(config: &Config, provider: Arc<CryptoProvider>) -> Option<Verifier> {
+    pub fn new(config: &Config, provider: Arc<CryptoProvider>) -> Option<CertificateVerifier> {
         let authorities = match (&config.root_cert_file, &config.root_cert) {
             _ if config.accept_invalid_certs => return None,
             (Some(path), _) => Authorities::File(path.clone()),
             (_, Some(all)) => Authorities::Fixed(all.iter().cloned().map(Into::into).collect()),
             (None, None) => return None,
         };
-        Some(Verifier {
+        Some(CertificateVerifier {
             authorities,
             provider,
         })
@@ -54,8 +54,8 @@ impl Verifier {
     /// webpki has no check of dates alone. It checks them before it asks whether a certificate is
     /// an authority or who issued it, so either of those refusals means that they are right.
     fn verify_dates(&self, certificate: &ParsedCertificate, now: UnixTime) -> Result<(), Error> {
-        let (nobody, all) = (RootCertStore::empty(), self.algorithms().all);
-        match verify_server_cert_signed_by_trust_anchor(certificate, &nobody, &[], now, all) {
+        let (no_roots, all) = (RootCertStore::empty(), self.algorithms().all);
+        match verify_server_cert_signed_by_trust_anchor(certificate, &no_roots, &[], now, all) {
             Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)) => Ok(()),
             Err(Error::InvalidCertificate(CertificateError::Other(cause)))
                 if cause.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
@@ -78,7 +78,7 @@ impl Authorities {
     }
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for CertificateVerifier {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer,
@@ -96,10 +96,12 @@ impl ServerCertVerifier for Verifier {
         }
         let mut roots = RootCertStore::empty();
         authorities.into_iter().try_for_each(|it| roots.add(it))?;
-        let usual =
+        let standard =
             WebPkiServerVerifier::builder_with_provider(roots.into(), self.provider.clone());
-        let usual = usual.build().map_err(|_| CertificateError::UnknownIssuer)?;
-        usual.verify_server_cert(presented, chain, name, ocsp, now)
+        let standard = standard
+            .build()
+            .map_err(|_| CertificateError::UnknownIssuer)?;
+        standard.verify_server_cert(presented, chain, name, ocsp, now)
     }
 
     fn verify_tls12_signature(

@@ -1,8 +1,9 @@
-//! Follows the objects of a kind, and says up to which moment nothing was missed.
+//! Watches the objects of a kind, and reports up to which moment no change was missed.
 //!
 //! An open watch proves nothing. A kind with no events looks the same as a connection that hangs,
 //! and a watch goes on after its permission is withdrawn. So each watch lasts one short *round*,
-//! and the next resumes where it ended. A round vouches for the moment at which it began if:
+//! and the next resumes where it ended. A round confirms that every change before its start was
+//! reported if:
 //!
 //! - a read of one object, which the API server must check with its store, succeeded beside it;
 //! - the API server itself ended the watch, so the connection was alive throughout; and
@@ -14,57 +15,63 @@ use std::time::{Duration, Instant};
 use futures::{AsyncBufReadExt, StreamExt};
 use pravo_cue::Data;
 
-use super::{Cluster, ClusterError, Fault, Kind, Listing, metadata, parse, request, text, within};
+use super::{
+    Cluster, ClusterError, Kind, Listing, RequestError, metadata, parse, request, string_field,
+    with_timeout,
+};
 use crate::model::text::one_line;
-use crate::policy::{Object, precedes};
+use crate::policy::{ClusterObject, is_older_revision};
 
-/// A watch that has nothing to say for this long has no backlog.
-const LULL: Duration = Duration::from_millis(500);
+/// A watch that sends nothing for this long has no backlog. It is also the first retry delay.
+const QUIET_PERIOD: Duration = Duration::from_millis(500);
 /// The status with which a server says that it cannot resume from a revision.
 const GONE: u16 = 410;
 
-pub enum Event {
+pub enum WatchEvent {
+    /// A full listing, which replaces all that was known of the kind.
     Listed(Listing),
-    Stored(Object),
-    Removed(Object),
+    /// An object was added or modified.
+    Stored(ClusterObject),
+    Removed(ClusterObject),
     /// Every change made before this moment has been reported.
-    Current(Instant),
+    Confirmed(Instant),
     Failed(ClusterError),
 }
 
-struct Follower<'a, Report> {
+struct KindWatcher<'a, Report> {
     cluster: &'a Cluster,
     kind: &'a Kind,
     round: Duration,
-    /// Of the last event. Without one, the kind must be listed.
+    /// The `resourceVersion` of the last event or listing. Without one, the kind must be listed.
     revision: Option<String>,
     report: Report,
 }
 
 impl Cluster {
-    /// Never ends. A round is at least a second.
-    pub async fn follow(&self, kind: &Kind, round: Duration, report: impl FnMut(Event)) {
-        let mut follower = Follower {
+    /// Lists and then watches a kind for ever, retrying after errors. `round` is how long each
+    /// watch lasts, and is raised to at least a second.
+    pub async fn watch_kind(&self, kind: &Kind, round: Duration, report: impl FnMut(WatchEvent)) {
+        let mut follower = KindWatcher {
             cluster: self,
             kind,
             round: Duration::from_secs(round.as_secs().max(1)),
             revision: None,
             report,
         };
-        let mut pause = LULL;
+        let mut pause = QUIET_PERIOD;
         loop {
             let began = Instant::now();
             match follower.advance().await {
                 Ok(is_current) => {
-                    pause = LULL;
+                    pause = QUIET_PERIOD;
                     match is_current {
-                        true => (follower.report)(Event::Current(began)),
+                        true => (follower.report)(WatchEvent::Confirmed(began)),
                         // A server that hangs up at once must not be asked in a tight loop.
-                        false => tokio::time::sleep_until((began + LULL).into()).await,
+                        false => tokio::time::sleep_until((began + QUIET_PERIOD).into()).await,
                     }
                 }
                 Err(error) => {
-                    (follower.report)(Event::Failed(error));
+                    (follower.report)(WatchEvent::Failed(error));
                     tokio::time::sleep(pause).await;
                     pause = follower.round.min(2 * pause);
                 }
@@ -73,40 +80,45 @@ impl Cluster {
     }
 }
 
-impl<Report: FnMut(Event)> Follower<'_, Report> {
-    /// A listing or a round. Returns whether it vouches for the moment at which it began.
+impl<Report: FnMut(WatchEvent)> KindWatcher<'_, Report> {
+    /// Makes a listing or one round. Returns whether every change before its start has been
+    /// reported.
     async fn advance(&mut self) -> Result<bool, ClusterError> {
         let (cluster, kind) = (self.cluster, self.kind);
         let Some(start) = self.revision.clone() else {
             let listing = cluster.list(kind).await?;
             self.revision = Some(listing.revision.clone());
-            (self.report)(Event::Listed(listing));
+            (self.report)(WatchEvent::Listed(listing));
             return Ok(true);
         };
-        let (patience, path) = (2 * self.round + 2 * LULL, kind.path(&[("limit", "1")]));
+        let (timeout, path) = (
+            2 * self.round + 2 * QUIET_PERIOD,
+            kind.path(&[("limit", "1")]),
+        );
         let both = async { tokio::try_join!(cluster.get(&path), self.watch(&start)) };
-        let outcome = within(patience, both).await;
+        let outcome = with_timeout(timeout, both).await;
         match outcome {
-            // The store was restored from a backup, and a watch would wait for its future.
-            Ok((probe, _)) if precedes(metadata(&probe, "resourceVersion"), &start) => {}
+            // The revision went backwards, so the store was restored from a backup. A watch would
+            // wait for a revision that is yet to come, so the kind is listed again.
+            Ok((probe, _)) if is_older_revision(metadata(&probe, "resourceVersion"), &start) => {}
             Ok((probe, ran_dry)) => {
                 let (reached, wanted) = (
                     self.revision.as_deref(),
                     metadata(&probe, "resourceVersion"),
                 );
-                return Ok(
-                    ran_dry || reached.is_some_and(|it| it == wanted || precedes(wanted, it))
-                );
+                return Ok(ran_dry
+                    || reached.is_some_and(|it| it == wanted || is_older_revision(wanted, it)));
             }
-            Err(Fault::Status { code: GONE, .. }) => {}
+            Err(RequestError::Status { code: GONE, .. }) => {}
             Err(fault) => return Err(fault.during(format!("watch {kind}"))),
         }
         self.revision = None;
         Ok(false)
     }
 
-    /// Until the server ends it. Returns whether it ever ran dry.
-    async fn watch(&mut self, start: &str) -> Result<bool, Fault> {
+    /// Watches until the server ends the round. Returns whether the events ever ran dry, that is,
+    /// paused for the quiet period.
+    async fn watch(&mut self, start: &str) -> Result<bool, RequestError> {
         let path = self.kind.path(&[
             ("watch", "true"),
             ("allowWatchBookmarks", "true"),
@@ -118,30 +130,32 @@ impl<Report: FnMut(Event)> Follower<'_, Report> {
         loop {
             let asked = Instant::now();
             let line = lines.next().await;
-            ran_dry |= asked.elapsed() >= LULL;
+            ran_dry |= asked.elapsed() >= QUIET_PERIOD;
             match line {
-                Some(line) => self.take(&parse(line.map_err(|it| Fault::connection(&it))?)?)?,
+                Some(line) => {
+                    self.handle_event(&parse(line.map_err(|it| RequestError::connection(&it))?)?)?
+                }
                 None => return Ok(ran_dry),
             }
         }
     }
 
-    fn take(&mut self, event: &Data) -> Result<(), Fault> {
-        let object = event.get("object").ok_or(Fault::Malformed)?;
-        match text(event, "type") {
-            "ADDED" | "MODIFIED" => (self.report)(Event::Stored(self.kind.object(object))),
-            "DELETED" => (self.report)(Event::Removed(self.kind.object(object))),
+    fn handle_event(&mut self, event: &Data) -> Result<(), RequestError> {
+        let object = event.get("object").ok_or(RequestError::Malformed)?;
+        match string_field(event, "type") {
+            "ADDED" | "MODIFIED" => (self.report)(WatchEvent::Stored(self.kind.object(object))),
+            "DELETED" => (self.report)(WatchEvent::Removed(self.kind.object(object))),
             "BOOKMARK" => {}
             "ERROR" => {
-                // Whatever went wrong, the same revision may well meet it again.
+                // Resuming from the same revision may well fail again, so the kind is listed anew.
                 self.revision = None;
                 let code = object.get("code").and_then(|it| it.as_number()?.to_i64());
-                return Err(Fault::Status {
+                return Err(RequestError::Status {
                     code: code.and_then(|it| it.try_into().ok()).unwrap_or(500),
-                    message: one_line(text(object, "message")),
+                    message: one_line(string_field(object, "message")),
                 });
             }
-            _ => return Err(Fault::Malformed),
+            _ => return Err(RequestError::Malformed),
         }
         self.revision = Some(metadata(object, "resourceVersion").to_owned());
         Ok(())

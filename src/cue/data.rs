@@ -19,7 +19,7 @@ pub enum Data {
     List(Arc<[Data]>),
     /// In field order, with each name once.
     Struct(Arc<[(Arc<str>, Data)]>),
-    /// The host will know it later.
+    /// A value that the host will know later, and the kinds that it may have.
     Unknown(Kind),
     Sensitive(Arc<Data>),
 }

@@ -1,4 +1,4 @@
-//! What went wrong, as plain data for the edge of the program to render.
+//! Errors as plain data, which the caller renders.
 
 use std::fmt;
 
@@ -15,7 +15,7 @@ pub enum Class {
     Raised,
     /// More information could still give a value.
     Incomplete,
-    /// The answer hangs on a value that the host will know later.
+    /// The result depends on a value that the host will know later.
     Unknown,
     /// Evaluation was abandoned, and says nothing about the value.
     Limit,
@@ -36,12 +36,13 @@ pub struct Diagnostic {
     pub path: Path,
     /// Never holds a sensitive value.
     pub message: String,
-    /// Of a judged document, unless an `error()` or an unknown is the cause: one sentence that
-    /// gives the place, the value found and what was wanted. It holds no sensitive value either.
+    /// Set when a document fails a rule, unless an `error()` or an unknown is the cause: one
+    /// sentence with the path, the value found and what was wanted. It holds no sensitive value
+    /// either.
     pub statement: Option<String>,
     /// The places in the source that took part.
     pub marks: Vec<Mark>,
-    /// What might mend it, such as the name that was probably meant.
+    /// How the error might be fixed, such as the name that was probably meant.
     pub hint: Option<String>,
     /// The failed alternatives of a disjunction.
     pub causes: Vec<Diagnostic>,

@@ -8,18 +8,20 @@
 //! | Decide where packages come from | [`load::Importer`], [`Program::compile`] |
 //! | Evaluate with unknown or sensitive values, and track what each value read | [`Evaluator`] |
 //! | Add a package of functions with a type system of their own | [`Extension`] |
-//! | Judge a document by a rule, where an absent field is a failure | [`Judging`], [`residual`] |
+//! | Judge a document by a rule, so that an absent field fails | [`JudgeOptions`], [`residual`] |
 //!
-//! A [`Value`] is a place in the [`Evaluator`] that gave it, and means nothing to another.
+//! A [`Value`] is a handle into the [`Evaluator`] that gave it, and means nothing to another.
 
 pub use crate::compile::Program;
 pub use crate::data::Data;
 pub use crate::diagnostic::{Diagnostics, nearest};
 pub use crate::eval::{
-    Call, Counters, Evaluator, Failure, Guard, GuardRun, Judging, REDACTED, Referents,
+    CallFailure, Counters, Evaluator, Guard, GuardRun, HostCall, JudgeOptions, REDACTED, Referents,
     RenderOptions, Value, View,
 };
-pub use crate::extension::{Extension, HostFunction, HostValue, OriginId, Parts, Typed};
+pub use crate::extension::{
+    Extension, HostFunction, HostValue, HostValueParts, OriginId, TypedValue,
+};
 pub use crate::ir::{Binder, NATIVES};
 pub use crate::path::is_plain_label;
 pub use crate::syntax::ast::Presence;

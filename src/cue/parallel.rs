@@ -1,4 +1,4 @@
-//! Numbered pieces of work, on all cores.
+//! Runs numbered pieces of work on all cores.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

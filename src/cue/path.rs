@@ -34,9 +34,9 @@ impl fmt::Display for Selector {
     }
 }
 
-/// The form that errors use: `a.0."b-c"`.
 impl Path {
-    /// The top-level list, and the index of its entry, that this leads into.
+    /// If the path leads into an element of a top-level list: the list's name and the element's
+    /// index.
     pub fn entry(&self) -> Option<(&str, usize)> {
         match &self.0[..] {
             [Selector::Field(list), Selector::Index(index), ..] => Some((list, *index)),
@@ -45,6 +45,7 @@ impl Path {
     }
 }
 
+/// The form that errors use: `a.0."b-c"`.
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, selector) in self.0.iter().enumerate() {

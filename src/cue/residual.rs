@@ -1,8 +1,8 @@
 //! What is left of a rule once everything that does not depend on the document is evaluated.
 //!
-//! Definitions are expanded, loops over constants are unrolled, `and` is gone, and so are names:
-//! a value of the document is a [`Slot`], or a member of one. [`Program::reduce`] makes it, and
-//! never fails, since whatever it does not understand becomes `Opaque`.
+//! Definitions are expanded, loops over constants are unrolled, and no call of `and` or name is
+//! left: a value of the document is a [`Slot`], or a member of one. [`Program::reduce`] makes the
+//! residual, and never fails, since whatever it does not understand becomes `Opaque`.
 //!
 //! [`Program::reduce`]: crate::Program::reduce
 
@@ -13,15 +13,17 @@ pub use crate::ir::{Builtin, Native};
 use crate::syntax::ast::{BinaryOp, Presence};
 use crate::{Data, Kind, Span};
 
-/// A variable. An inner one has a higher number than those around it.
+/// The number of a variable. An inner one has a higher number than those around it.
 pub type Slot = usize;
 
 pub struct Residual {
+    /// What the whole document must satisfy.
     pub document: Constraint,
     /// The values of lets and fields, which several terms may use.
-    pub shared: Vec<Shared>,
+    pub shared: Vec<SharedTerm>,
+    /// How many variables there are.
     pub slots: usize,
-    /// Those of the judged lists that some reference of the program names, understood or not.
+    /// The lists of entries that some reference in the rule names, even in an opaque part.
     pub named_lists: Vec<String>,
     /// A guard that is always false, or a loop over nothing, has hidden a part of the rule.
     pub has_dead_code: bool,
@@ -29,7 +31,7 @@ pub struct Residual {
     pub has_defaults: bool,
 }
 
-pub struct Shared {
+pub struct SharedTerm {
     pub term: Term,
     /// The innermost of the variables that it depends on.
     pub slot: Option<Slot>,
@@ -41,60 +43,67 @@ pub struct Constraint {
     pub checks: Vec<Check>,
 }
 
+/// One condition on the subject of a constraint.
 pub enum Check {
     Kind(Kind),
-    /// A literal such as `{#unit: "s", if x {…}}`, which is plain to see only on a struct.
+    /// A literal such as `{#unit: "s", if x {…}}`, which CUE also lets be a scalar. Its meaning is
+    /// clear only if the subject is a struct.
     Struct,
     Equals(Term),
     Bound(BinaryOp, Term),
-    /// With the arguments after the first.
+    /// A validator, with its arguments after the first, which is the subject.
     Validator(Builtin, Vec<Term>),
-    Field(Field),
+    Field(FieldCheck),
     Pattern {
         filter: Constraint,
         value: Constraint,
     },
-    Closed(Closed),
+    Closed(ClosedKeys),
     List {
         elements: Vec<Constraint>,
         rest: Option<Constraint>,
     },
+    /// Checks that apply under a guard, or in each round of a loop.
     When(Clause, Vec<Check>),
     /// The arms of a disjunction.
     Any(Vec<Vec<Check>>),
     /// The schemas of `matchN` and its like, each of which may hold or not.
     Matches(Vec<Vec<Check>>),
-    /// A hidden field or a definition, which must have a value: the same in every such check.
+    /// A hidden field or a definition, by name. It must have a value, and the same one in every
+    /// check with that name.
     Helper(Arc<str>, Term),
-    /// With its message.
+    /// A failure: `error()` with its message, or `_|_`.
     Error(Option<Term>),
+    /// A part of the rule that was not understood.
     Opaque,
 }
 
-pub struct Field {
+pub struct FieldCheck {
     pub key: Term,
     pub presence: Presence,
     pub value: Constraint,
-    pub when_absent: Absent,
+    pub when_absent: WhenAbsent,
 }
 
 /// What a judgement makes of a field that the document does not have.
-pub enum Absent {
+pub enum WhenAbsent {
+    /// It is a failure.
     Refused,
     /// It is optional, so it stays absent.
     Allowed,
     /// An entry may lack it, whatever the rule says.
-    Lacked,
-    /// The rule's defaults stand in for it.
+    OmittedFromEntry,
+    /// The rule's defaults stand in for it, with their value if that is a constant.
     Defaulted(Option<Data>),
+    /// It cannot be told without the evaluator.
     Unsure,
 }
 
 /// The keys that a closed literal allows by itself. What embeds it may allow more.
-pub struct Closed {
+pub struct ClosedKeys {
     pub keys: Vec<Arc<str>>,
     pub filters: Vec<Constraint>,
-    /// It may then close the structs that are written beside it, too.
+    /// The literal is embedded, so it may also close the structs that are written beside it.
     pub is_embedded: bool,
 }
 
@@ -107,15 +116,16 @@ pub enum Clause {
     },
 }
 
+/// An expression that is read as a value.
 pub struct Term {
-    pub form: Form,
+    pub form: TermKind,
     pub span: Span,
 }
 
-pub enum Form {
+pub enum TermKind {
     Constant(Data),
     Variable(Slot),
-    /// A place in [`Residual::shared`].
+    /// An index into [`Residual::shared`].
     Shared(usize),
     /// `base[key]` or `base.key`, with the default that the rule declares for it.
     Select {
@@ -127,7 +137,7 @@ pub enum Form {
     Exists(Box<Term>),
     Not(Box<Term>),
     Binary(BinaryOp, Box<[Term; 2]>),
-    /// Of a string.
+    /// The parts of an interpolated string.
     Interpolation(Vec<Term>),
     Call(Builtin, Vec<Term>),
     List(Vec<Member>),
@@ -136,7 +146,7 @@ pub enum Form {
     Constrained(Box<Term>, Constraint),
     /// A disjunction, with its arms.
     Choice(Vec<Term>),
-    /// With those of its parts that could be told.
+    /// An expression that was not understood, with those of its parts that were.
     Opaque(Vec<Term>),
 }
 
@@ -144,15 +154,15 @@ pub enum Form {
 pub enum Member {
     Element(Term),
     Field(Term, Term),
-    /// It is not among the data, but must have a value.
+    /// A hidden field or another declaration that is not data, but must have a value.
     Hidden(Term),
     When(Clause, Vec<Member>),
 }
 
-impl Absent {
+impl WhenAbsent {
     pub fn default(&self) -> Option<&Data> {
         match self {
-            Absent::Defaulted(value) => value.as_ref(),
+            WhenAbsent::Defaulted(value) => value.as_ref(),
             _ => None,
         }
     }
@@ -161,7 +171,7 @@ impl Absent {
 impl Term {
     pub fn constant(&self) -> Option<&Data> {
         match &self.form {
-            Form::Constant(data) => Some(data),
+            TermKind::Constant(data) => Some(data),
             _ => None,
         }
     }

@@ -8,7 +8,7 @@ pub struct Source {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<u32>>,
-    /// Of a translation: some spans of it, each with the place that it was translated from.
+    /// For a translation: spans of its text, each with the position that it was translated from.
     originals: Vec<(Span, Position)>,
     is_foreign: bool,
 }
@@ -47,7 +47,7 @@ impl Source {
         })
     }
 
-    /// A copy that is marked as a part of a program, though in another language than CUE.
+    /// A copy under `name`, marked as program source in a language other than CUE.
     pub fn as_foreign(&self, name: &str) -> Arc<Source> {
         Arc::new(Source {
             name: name.to_owned(),
@@ -102,7 +102,8 @@ impl Span {
 }
 
 impl Position {
-    /// In a translation, the place that the narrowest span around this one was made from.
+    /// Maps a position in a translation back to its source, by the narrowest mapped span around it.
+    /// Any other position is returned unchanged.
     pub fn original(self) -> Position {
         let Span { start, end } = self.span;
         let originals = self.source.originals.iter();

@@ -1,4 +1,4 @@
-//! What the tests of fast paths share.
+//! Helpers for the property tests that compare a fast path with the general one.
 
 use std::cell::Cell;
 use std::fmt::Debug;
@@ -11,9 +11,9 @@ use super::{Diagnostics, Program};
 
 const CASES: u32 = 1500;
 
-struct Alone;
+struct NoImports;
 
-impl Importer for Alone {
+impl Importer for NoImports {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
         panic!("these programs do not import {path}")
     }
@@ -25,11 +25,11 @@ pub fn compile(file: ParsedFile) -> Result<Program, Diagnostics> {
         name: String::new(),
         files: vec![file],
     };
-    Program::compile(&main, &mut Alone)
+    Program::compile(&main, &mut NoImports)
 }
 
-/// `both` gives the answer with a fast path, the one without, and whether it was taken. At least a
-/// tenth of the programs must take it.
+/// Asserts that a fast path gives the same answers as the general one. `both` returns the two
+/// answers and whether the fast path was taken, which more than a tenth of the programs must do.
 pub fn agree<T: PartialEq + Debug>(
     programs: impl Strategy<Value = String>,
     both: impl Fn(&str) -> (T, T, bool),

@@ -1,14 +1,14 @@
-//! Gives the checks on rules the schemas of providers.
+//! Adds providers' schemas to the catalog against which the names in policy rules are checked.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::model::Mode;
-use crate::policy::{Catalog, Policy, prefix};
+use crate::policy::{Catalog, Policy, provider_prefix};
 use crate::providers::{self, Installer, Schemas};
 
-/// A type is decoded only if a rule names it.
+/// Adds every type of a provider. A type's schema is decoded only if a rule names it.
 pub fn add_schemas(catalog: &mut Catalog, schemas: &Arc<Schemas>) {
     for mode in [Mode::Managed, Mode::Data, Mode::Ephemeral, Mode::Call] {
         for name in schemas.names(mode) {
@@ -21,7 +21,7 @@ pub fn add_schemas(catalog: &mut Catalog, schemas: &Arc<Schemas>) {
 
 /// Finds the schemas for OpenTofu's plans among what `tofu init` has installed.
 pub struct TofuSchemas {
-    /// Of the providers whose types the rules name, unless the user has given their schemas.
+    /// The providers whose types the rules name, unless the user has given their schemas.
     wanted: HashSet<String>,
     searched: HashSet<PathBuf>,
     added: HashSet<String>,
@@ -32,7 +32,7 @@ impl TofuSchemas {
         let types = policies.iter().flat_map(Policy::types);
         let types = types.filter(|name| !given.has_provider_of(name));
         TofuSchemas {
-            wanted: types.map(|name| prefix(name).to_owned()).collect(),
+            wanted: types.map(|name| provider_prefix(name).to_owned()).collect(),
             searched: HashSet::new(),
             added: HashSet::new(),
         }
@@ -44,8 +44,9 @@ impl TofuSchemas {
         !self.wanted.is_empty() && self.searched.insert(root.to_owned()) && has_lock()
     }
 
-    /// A provider is started, and not configured, unless its schemas are remembered. Gives the
-    /// errors of those that could not be asked.
+    /// Adds the schemas of the wanted providers in an OpenTofu root. Unless they are cached, a
+    /// provider is started, but not configured. Returns the errors of those that could not be
+    /// asked.
     pub fn add(
         &mut self,
         catalog: &mut Catalog,

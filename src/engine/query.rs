@@ -1,4 +1,4 @@
-//! A CUE expression over what a state records.
+//! Evaluates a CUE expression over a state's records and outputs.
 
 use pravo_cue::load::{Importer, PackageFiles, ParsedFile};
 use pravo_cue::{
@@ -8,7 +8,8 @@ use pravo_cue::{
 use crate::model::Secrets;
 use crate::state::{Record, Snapshot};
 
-/// The state arrives as the result of a node, so it is never written out as text and parsed.
+/// The scope of a query. The state is filled in as a node's result, so it is never printed and
+/// parsed.
 const SCOPE: &str = r#"
 state: {$kind: "state", resources: _, edges: _, outputs: _}
 resources: state.resources
@@ -25,7 +26,7 @@ impl Importer for NoImports {
     }
 }
 
-/// Copies of `secrets` are marked in the answer, as are the secrets that the records mark.
+/// Evaluates `expression`. Recorded secrets and copies of `secrets` are marked in the answer.
 pub fn query(
     snapshot: &Snapshot,
     expression: &str,

@@ -1,4 +1,4 @@
-//! CUE, and the JSON and YAML that it reads and writes.
+//! Fuzzes the CUE parser and formatter, and the JSON and YAML readers and writers.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use rand::Rng;
 use regex::Regex;
 
 use super::mutate::{self, pick};
-use super::{Dice, round, samples};
+use super::{FuzzRng, run_round, samples};
 
 #[rustfmt::skip]
 const CUE_WORDS: &[&str] = &[
@@ -28,15 +28,15 @@ const YAML_WORDS: &[&str] = &[
     ".5", "1:30", "2001-01-01", "%YAML 1.2\n", "\\u00e9", "\\ud800",
 ];
 
-pub(super) fn damaged_yaml(dice: &mut Dice, samples: &[String]) -> Vec<u8> {
-    damaged(dice, samples, YAML_WORDS)
+pub(super) fn mutated_yaml(rng: &mut FuzzRng, samples: &[String]) -> Vec<u8> {
+    mutated(rng, samples, YAML_WORDS)
 }
 
-fn damaged(dice: &mut Dice, samples: &[String], vocabulary: &[&str]) -> Vec<u8> {
-    let (sample, donor) = (pick(dice, samples), pick(dice, samples));
-    match dice.gen_ratio(1, 6) {
-        true => mutate::bytes(dice, sample.as_bytes()),
-        false => mutate::words(dice, sample, donor, vocabulary),
+fn mutated(rng: &mut FuzzRng, samples: &[String], vocabulary: &[&str]) -> Vec<u8> {
+    let (sample, donor) = (pick(rng, samples), pick(rng, samples));
+    match rng.gen_ratio(1, 6) {
+        true => mutate::bytes(rng, sample.as_bytes()),
+        false => mutate::words(rng, sample, donor, vocabulary),
     }
 }
 
@@ -48,15 +48,15 @@ fn cue_means_the_same_once_formatted() {
         program.truncate(result.unwrap_or(program.len()));
     }
     programs.retain(|program| program.len() < 2000);
-    let make = |dice: &mut Dice| damaged(dice, &programs, CUE_WORDS);
+    let make = |rng: &mut FuzzRng| mutated(rng, &programs, CUE_WORDS);
     // As in cue, `1.` is formatted as `1.0`, which an interpolation spells differently.
     let bare_point = Regex::new(r"\b\d[\d_]*\.(\D|$)").unwrap();
-    round(1500, make, |input| {
+    run_round(1500, make, |input| {
         let Ok(text) = decode(input) else {
             return false;
         };
         let source = Source::new("a.cue", text);
-        let Some(file) = explained(syntax::parse(&source)) else {
+        let Some(file) = check_diagnostics(syntax::parse(&source)) else {
             return false;
         };
         let formatted = Source::new("a.cue", format::file(&file));
@@ -67,10 +67,10 @@ fn cue_means_the_same_once_formatted() {
             "a comment is lost"
         );
         let is_respelt = bare_point.is_match(source.text());
-        let data = explained(export(source));
+        let data = check_diagnostics(export(source));
         let is_same = data == export(formatted).ok();
         assert!(is_same || is_respelt, "formatting changes it");
-        data.iter().for_each(survives_writing);
+        data.iter().for_each(assert_round_trips);
         true
     });
 }
@@ -78,13 +78,13 @@ fn cue_means_the_same_once_formatted() {
 #[test]
 fn data_means_the_same_once_written() {
     let files = [samples("examples", "yaml"), samples("examples", "json")].concat();
-    let make = |dice: &mut Dice| damaged_yaml(dice, &files);
-    round(800, make, |input| {
+    let make = |rng: &mut FuzzRng| mutated_yaml(rng, &files);
+    run_round(800, make, |input| {
         let Ok(text) = decode(input) else {
             return false;
         };
         let source = Source::new("a", text);
-        let as_json = explained(json::read(&source).map_err(Into::into));
+        let as_json = check_diagnostics(json::read(&source).map_err(Into::into));
         if let Some(data) = &as_json {
             let peer: serde_json::Value = source.text().parse().unwrap();
             let again = json::read(&Source::new("a", peer.to_string()));
@@ -94,13 +94,13 @@ fn data_means_the_same_once_written() {
                 "it is not CUE"
             );
         }
-        let as_yaml = explained(yaml::read(&source).map_err(Into::into));
+        let as_yaml = check_diagnostics(yaml::read(&source).map_err(Into::into));
         assert_eq!(
             syntax::documents::from_yaml(&source).is_ok(),
             as_yaml.is_some()
         );
         let documents = Vec::from_iter(as_json.into_iter().chain(as_yaml.into_iter().flatten()));
-        documents.iter().for_each(survives_writing);
+        documents.iter().for_each(assert_round_trips);
         !documents.is_empty()
     });
 }
@@ -113,8 +113,8 @@ fn export(source: Arc<Source>) -> Result<Data, Diagnostics> {
     evaluator.export(root)
 }
 
-/// An error must have words, and point at text that exists.
-fn explained<T>(result: Result<T, Diagnostics>) -> Option<T> {
+/// Asserts that an error has a message and points at text that exists, and then discards it.
+fn check_diagnostics<T>(result: Result<T, Diagnostics>) -> Option<T> {
     if let Err(errors) = &result {
         assert!(!errors.to_string().is_empty(), "an error says nothing");
         for mark in errors.0.iter().flat_map(|error| &error.marks) {
@@ -125,8 +125,8 @@ fn explained<T>(result: Result<T, Diagnostics>) -> Option<T> {
     result.ok()
 }
 
-fn survives_writing(data: &Data) {
-    // JSON has no bytes, so that one round trip may change a value, and the second may not.
+fn assert_round_trips(data: &Data) {
+    // JSON has no type for bytes, so the first round trip may change a value. Later ones must not.
     let Ok(plain) = json::read(&Source::new("a", json::write(data, false))) else {
         let depth = json::write(data, false).matches(['[', '{']).count();
         return assert!(depth > 127, "the JSON that is written does not read");

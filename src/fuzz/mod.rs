@@ -1,7 +1,7 @@
 //! Seeded mutation fuzzing: valid inputs are damaged at random, with no coverage feedback.
 //!
-//! Each target is a test that plays one round. `scripts/fuzz` plays more, with other seeds. The
-//! targets whose parsers are private are in `providers::wire::fuzz` and `state::tests::fuzz`.
+//! Each target is a test that runs one round of inputs. `scripts/fuzz` runs more, with other seeds.
+//! The targets whose parsers are private are in modules named `fuzz` beside those parsers.
 
 mod cue;
 pub mod mutate;
@@ -12,16 +12,22 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use rand::SeedableRng;
-pub use rand::rngs::StdRng as Dice;
+pub use rand::rngs::StdRng as FuzzRng;
 
 /// How many smaller inputs are tried for each finding.
 const SHRINKING_TRIES: usize = 600;
 
-/// Plays `cases` inputs from `make` through `check`, which panics at a finding and otherwise says
-/// whether the parser accepted the input.
-pub fn round(cases: usize, make: impl Fn(&mut Dice) -> Vec<u8>, check: impl Fn(&[u8]) -> bool) {
+/// Runs `check` on `cases` inputs from `make`. `check` panics if it finds a bug, and otherwise
+/// returns whether the parser accepted the input. Each distinct panic is reported with a shrunk
+/// input.
+pub fn run_round(
+    cases: usize,
+    make: impl Fn(&mut FuzzRng) -> Vec<u8>,
+    check: impl Fn(&[u8]) -> bool,
+) {
     let seed = std::env::var("PRAVO_FUZZ_SEED").map_or(0, |seed| seed.parse().unwrap());
-    // An overflowed stack or an endless loop leaves no message, only this file.
+    // Each input is first written to this file, since a stack overflow or an endless loop leaves no
+    // message.
     let witness = std::env::var_os("PRAVO_FUZZ_WITNESS");
     let attempt = |input: &[u8]| {
         if let Some(path) = &witness {
@@ -35,10 +41,10 @@ pub fn round(cases: usize, make: impl Fn(&mut Dice) -> Vec<u8>, check: impl Fn(&
         })
     };
 
-    let mut dice = Dice::seed_from_u64(seed);
+    let mut rng = FuzzRng::seed_from_u64(seed);
     let (mut accepted, mut findings) = (0, BTreeMap::new());
     for _ in 0..cases {
-        let input = make(&mut dice);
+        let input = make(&mut rng);
         match attempt(&input) {
             Ok(was_accepted) => accepted += usize::from(was_accepted),
             Err(fault) => drop(findings.entry(fault).or_insert(input)),
@@ -53,11 +59,11 @@ pub fn round(cases: usize, make: impl Fn(&mut Dice) -> Vec<u8>, check: impl Fn(&
     });
     let report: String = report.collect();
     assert!(report.is_empty(), "with seed {seed}:\n{report}");
-    // Otherwise the round has tested one side of the parser only.
+    // A round must exercise both the accepting and the rejecting paths of the parser.
     assert!(0 < accepted && accepted < cases, "{accepted} of {cases}");
 }
 
-/// Cuts out ever smaller pieces for as long as the fault stays.
+/// Minimises a failing input by cutting out ever smaller pieces for as long as it still fails.
 fn shrink(input: &[u8], still_fails: impl Fn(&[u8]) -> bool) -> Vec<u8> {
     let mut input = input.to_vec();
     let (mut width, mut at) = (input.len().div_ceil(2), 0);

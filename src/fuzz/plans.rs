@@ -1,4 +1,4 @@
-//! What `pravo check` and the webhook read, through to the reports.
+//! Fuzzes the inputs of `pravo check` and the webhook, from reading through judging to the reports.
 
 use jiff::Timestamp;
 use pravo_cue::load::Tags;
@@ -6,9 +6,9 @@ use rand::Rng;
 use serde_json::{Value, json};
 
 use super::mutate::{self, pick};
-use super::{Dice, cue, round, samples};
+use super::{FuzzRng, cue, run_round, samples};
 use crate::engine::root::pravo_package;
-use crate::policy::{Catalog, Checker, Input, Library, Policy, Reading, Report};
+use crate::policy::{Catalog, Checker, Input, Policy, ReadOptions, Report, RuleLoader};
 
 const RULES: &str = r#"package rules
 
@@ -32,16 +32,16 @@ quoting: pravo.#Policy & {
 fn no_damage_hides_a_delete_or_escapes_into_a_report() {
     let (policies, documents) = (policies(), documents());
     let manifests = samples("examples/policies/kubernetes", "yaml");
-    let make = |dice: &mut Dice| {
-        let document = pick(dice, &documents);
-        match dice.gen_range(0..8) {
-            0 => mutate::bytes(dice, document.to_string().as_bytes()),
-            1 | 2 => cue::damaged_yaml(dice, &manifests),
-            _ => mutate::json(dice, document).to_string().into(),
+    let make = |rng: &mut FuzzRng| {
+        let document = pick(rng, &documents);
+        match rng.gen_range(0..8) {
+            0 => mutate::bytes(rng, document.to_string().as_bytes()),
+            1 | 2 => cue::mutated_yaml(rng, &manifests),
+            _ => mutate::json(rng, document).to_string().into(),
         }
     };
-    round(600, make, |bytes| {
-        let reading = &Reading::at(Timestamp::UNIX_EPOCH);
+    run_round(600, make, |bytes| {
+        let reading = &ReadOptions::at(Timestamp::UNIX_EPOCH);
         let Ok(input) = Input::from_reader("input".into(), bytes, reading) else {
             return false;
         };
@@ -51,7 +51,7 @@ fn no_damage_hides_a_delete_or_escapes_into_a_report() {
         }
         let deletes = serde_json::from_slice(bytes).is_ok_and(|document| deletes(&document));
         assert!(!deletes || checker.report.refuses(), "a delete passes");
-        keeps_text_as_text(&checker.report);
+        assert_no_injection(&checker.report);
         true
     });
 }
@@ -59,7 +59,7 @@ fn no_damage_hides_a_delete_or_escapes_into_a_report() {
 fn policies() -> Vec<Policy> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("rules.cue"), RULES).unwrap();
-    let library = Library {
+    let library = RuleLoader {
         pravo_package: pravo_package(),
         data: Vec::new(),
         tags: Tags::default(),
@@ -68,7 +68,7 @@ fn policies() -> Vec<Policy> {
     rules.unwrap().into_iter().map(|rule| rule.policy).collect()
 }
 
-/// Each form is about as likely as the others.
+/// Valid inputs to mutate, chosen so that each input format is about as likely as the others.
 fn documents() -> Vec<Value> {
     let parse = |text: &String| text.parse::<Value>().unwrap();
     let mut tofu = parse(&samples("tests/suite/policy/estate", "json")[0]);
@@ -107,7 +107,8 @@ fn deletes(document: &Value) -> bool {
         || document["kind"] == "AdmissionReview" && document["request"]["operation"] == "DELETE"
 }
 
-fn keeps_text_as_text(report: &Report) {
+/// Asserts that no input text acts as a control character, a GitHub command or markup in a report.
+fn assert_no_injection(report: &Report) {
     let writers = [
         Report::write_github,
         Report::write_junit,

@@ -1,5 +1,6 @@
-//! The values of a root's variables, from where OpenTofu takes them and in its order: the
-//! environment, `terraform.tfvars`, `*.auto.tfvars`, and then the command line. The last counts.
+//! Collects the values of a root's variables from the same sources as OpenTofu, in its order: the
+//! environment, `terraform.tfvars`, `*.auto.tfvars`, and then the command line. The last value
+//! wins.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,15 +8,16 @@ use std::path::{Path, PathBuf};
 use pravo_cue::load::{Loader, PackageFiles, ParsedFile, Tags};
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Presence, Source, Span};
 
-use super::packages::{failure, fields_of};
+use super::packages::{fields_of, to_diagnostics};
 use super::syntax::{self, Attribute, Expr};
 use super::tags::{ENVIRONMENT_PREFIX, FILE_SUFFIX, FLAG_PREFIX, UNKNOWN_FLAG, note_ephemeral};
 use super::translate::{self, INPUT_ATTRIBUTE};
 
-/// The variables of a root, each with whether text that is given for it is HCL.
-struct Declared<'a>(BTreeMap<&'a str, bool>);
+/// The variables of a root, each with whether text given for it is parsed as HCL or is a string.
+struct DeclaredVariables<'a>(BTreeMap<&'a str, bool>);
 
-/// The file that gives a root's `input` its values, if it has any.
+/// Generates the CUE file that gives the root's `input` its values, or `None` if there are none.
+/// Also drops from `tags` the `TF_VAR_` variables that the root does not declare.
 pub fn file(
     main: &PackageFiles,
     tags: &mut Tags,
@@ -32,7 +34,7 @@ pub fn file(
             .iter()
             .map(move |(name, mark)| (*name, mark.words().any(|it| it == word)))
     };
-    let declared = Declared(has("hcl").collect());
+    let declared = DeclaredVariables(has("hcl").collect());
     for (name, _) in has("ephemeral").filter(|it| it.1) {
         note_ephemeral(tags, name);
     }
@@ -49,7 +51,7 @@ pub fn file(
         );
     }
     if !declared.0.is_empty() {
-        for path in automatic_files(directory).map_err(|error| failure(&error))? {
+        for path in automatic_files(directory).map_err(|error| to_diagnostics(&error))? {
             values.extend(read(&path, loader)?);
         }
     }
@@ -59,13 +61,13 @@ pub fn file(
         .filter(|(name, _)| name.starts_with(FLAG_PREFIX))
     {
         if flag.ends_with(FILE_SUFFIX) {
-            let path =
-                fs_err::canonicalize(directory.join(text)).map_err(|error| failure(&error))?;
+            let path = fs_err::canonicalize(directory.join(text))
+                .map_err(|error| to_diagnostics(&error))?;
             values.extend(read(&path, loader)?);
         } else {
             let (name, text) = text
                 .split_once('=')
-                .ok_or_else(|| refusal("--var takes NAME=VALUE".into()))?;
+                .ok_or_else(|| source_error("--var takes NAME=VALUE".into()))?;
             values.push(declared.value(name, text, &format!("--var {name}"))?);
         }
     }
@@ -92,15 +94,16 @@ fn read(path: &Path, loader: &mut Loader) -> Result<Vec<Attribute>, Diagnostics>
     syntax::parse_values(&source.as_foreign(source.name()))
 }
 
-fn refusal(message: String) -> Diagnostic {
+fn source_error(message: String) -> Diagnostic {
     Diagnostic::new(Class::Source, message)
 }
 
-impl Declared<'_> {
-    /// Messages call the text by `origin`. They cannot show it, since it may be a secret.
+impl DeclaredVariables<'_> {
+    /// Reads the text given for a variable. Messages show `origin` in its place, since the text may
+    /// be a secret.
     fn value(&self, name: &str, text: &str, origin: &str) -> Result<Attribute, Diagnostics> {
         let Some(&is_hcl) = self.0.get(name) else {
-            return Err(refusal(format!("the root has no variable {name}")).into());
+            return Err(source_error(format!("the root has no variable {name}")).into());
         };
         let span = Span {
             start: 0,

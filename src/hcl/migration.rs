@@ -1,4 +1,5 @@
-//! Translates a root or a module for good: formatted, with its comments, beside its `.tf` files.
+//! Migrates a root or a module to CUE that people will keep and edit: formatted, with its comments,
+//! and written beside its `.tf` files.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,21 +9,21 @@ use pravo_cue::{Diagnostics, Source, format};
 use serde_json::Value as Json;
 
 use super::modules::{self, Locate, MODULE_PREFIX, Modules};
-use super::packages::failure;
+use super::packages::to_diagnostics;
 use super::syntax::{self, Block, Expr, File};
 use super::translate::{self, DEFAULT_WORKSPACE, Options, Translation};
 use crate::files;
 
 pub use super::translate::{STATE_SUFFIX, WORKSPACE_STATES};
 
-/// What `tofu init` was given for a backend, and must not be written into a root.
+/// Backend settings that `tofu init` may have been given, and that must not be written into a root.
 const CREDENTIALS: [&str; 3] = ["access_key", "secret_key", "token"];
 
 const LOCAL_STATE: &str = "terraform.tfstate";
 const LOCAL_WORKSPACES: &str = "terraform.tfstate.d";
 
 pub struct Migration {
-    /// Each with its text.
+    /// The path and the text of each file to write.
     pub files: Vec<(PathBuf, String)>,
     pub package: String,
 }
@@ -30,25 +31,27 @@ pub struct Migration {
 /// Where OpenTofu keeps a root's state.
 pub enum Backend {
     File(PathBuf),
-    /// The translation's `$settings.state` tells, by its prefix without [`STATE_SUFFIX`].
+    /// The translation's `$settings.state` gives the bucket, and its prefix without
+    /// [`STATE_SUFFIX`] is the key.
     S3,
     Other(String),
 }
 
-/// What `tofu init` and `tofu workspace` have left for a root.
-pub struct Selection {
-    /// `None` for the default one, unless that was asked for by name.
+/// The workspace and the backend settings that `tofu workspace` and `tofu init` recorded for a
+/// root.
+pub struct TofuSelection {
+    /// `None` for the default workspace, unless that was asked for by name.
     pub workspace: Option<String>,
     backend: Json,
 }
 
-impl Selection {
-    /// `chosen` outranks the workspace that was last selected.
-    pub fn read(tofu_folder: &Path, chosen: Option<&str>) -> Selection {
+impl TofuSelection {
+    /// Reads OpenTofu's data folder. `chosen` overrides the workspace that was last selected.
+    pub fn read(tofu_folder: &Path, chosen: Option<&str>) -> TofuSelection {
         let read = |name| read_source(&tofu_folder.join(name), name).ok();
         let selected = read("environment").map(|it| it.text().trim().to_owned());
         let note = read(LOCAL_STATE).and_then(|it| serde_json::from_str::<Json>(it.text()).ok());
-        Selection {
+        TofuSelection {
             workspace: (chosen.map(str::to_owned))
                 .or(selected.filter(|it| !it.is_empty() && it != DEFAULT_WORKSPACE)),
             backend: note.map(|it| it["backend"].clone()).unwrap_or_default(),
@@ -56,7 +59,7 @@ impl Selection {
     }
 
     /// Adds the settings that came from `-backend-config`.
-    fn complete(&self, backend: &mut Block) -> Result<(), Diagnostics> {
+    fn add_backend_config(&self, backend: &mut Block) -> Result<(), Diagnostics> {
         let is_same = backend
             .labels
             .first()
@@ -99,20 +102,21 @@ fn without_nulls(json: &Json) -> Json {
         .collect()
 }
 
-struct Read {
+/// A parsed module, with the options for translating it.
+struct ParsedModule {
     directory: PathBuf,
     files: Vec<File>,
     options: Options,
 }
 
-impl Read {
-    fn of(directory: &Path, package: &str, locate: Locate) -> Result<Read, Diagnostics> {
+impl ParsedModule {
+    fn of(directory: &Path, package: &str, locate: Locate) -> Result<ParsedModule, Diagnostics> {
         let mut loader = files::loader(Path::new("."), &Tags::default())?;
-        let canonical = fs_err::canonicalize(directory).map_err(|error| failure(&error))?;
+        let canonical = fs_err::canonicalize(directory).map_err(|error| to_diagnostics(&error))?;
         let files = modules::read(&canonical, None, &mut loader)?;
         if files.is_empty() {
             let cause = format!("there are no .tf files in {}", canonical.display());
-            return Err(failure(&io::Error::other(cause)));
+            return Err(to_diagnostics(&io::Error::other(cause)));
         }
         let callees =
             Modules::new(locate).callees(&files, &canonical, MODULE_PREFIX, &mut loader)?;
@@ -124,11 +128,11 @@ impl Read {
             .map(|it| it.name)
             .filter(|it| !it.is_empty());
         let options = Options {
-            is_kept: true,
+            is_migration: true,
             callees,
             ..Options::new(existing.as_deref().unwrap_or(package))
         };
-        Ok(Read {
+        Ok(ParsedModule {
             directory: directory.to_owned(),
             files,
             options,
@@ -152,19 +156,19 @@ pub fn formatted(source: &std::sync::Arc<Source>) -> Result<String, Diagnostics>
 }
 
 pub fn module(directory: &Path, locate: Locate) -> Result<Migration, Diagnostics> {
-    let canonical = fs_err::canonicalize(directory).map_err(|error| failure(&error))?;
+    let canonical = fs_err::canonicalize(directory).map_err(|error| to_diagnostics(&error))?;
     let name = canonical.file_name().unwrap_or_default().to_string_lossy();
-    let read = Read::of(directory, &translate::identifier(&name, |_| false), locate)?;
+    let read = ParsedModule::of(directory, &translate::identifier(&name, |_| false), locate)?;
     let translation = translate::module(&read.files, &read.options)?;
     read.migration(translation)
 }
 
 pub fn root(
     directory: &Path,
-    selection: &Selection,
+    selection: &TofuSelection,
     locate: Locate,
 ) -> Result<(Migration, Backend), Diagnostics> {
-    let mut read = Read::of(directory, "main", locate)?;
+    let mut read = ParsedModule::of(directory, "main", locate)?;
     let settings = read
         .files
         .iter_mut()
@@ -173,7 +177,9 @@ pub fn root(
     let mut block = settings
         .flat_map(|it| &mut it.body.blocks)
         .find(|it| matches!(&*it.kind, "backend" | "cloud"));
-    block.iter_mut().try_for_each(|it| selection.complete(it))?;
+    block
+        .iter_mut()
+        .try_for_each(|it| selection.add_backend_config(it))?;
     let backend = backend(block.as_deref(), directory, selection.workspace.as_deref());
 
     read.options.is_root = true;

@@ -10,7 +10,7 @@ use pravo_cue::syntax::descend;
 use pravo_cue::{Diagnostics, Position, Source};
 
 use super::sources::{ModuleSource, SourceError};
-use super::syntax::{self, File, refusal};
+use super::syntax::{self, File, source_error};
 use super::translate::{self, Callee, Interface, ModuleCall, Options};
 
 pub const MODULE_PREFIX: &str = "pravo.dev/modules/";
@@ -18,6 +18,7 @@ pub const MODULE_PREFIX: &str = "pravo.dev/modules/";
 /// Gives the directory of a module that is not at a local path.
 pub type Locate<'a> = Box<dyn FnMut(&ModuleSource) -> Result<PathBuf, SourceError> + 'a>;
 
+/// A translated module.
 pub struct Module {
     /// The first path under which it was imported.
     pub import_path: String,
@@ -25,28 +26,30 @@ pub struct Module {
     pub interface: Arc<Interface>,
 }
 
+/// The modules translated so far.
 pub struct Modules<'a> {
     locate: Locate<'a>,
-    /// By where each is, and how its callers spell that.
+    /// Keyed by the module's canonical directory and by its path as callers write it, since
+    /// `path.module` depends on the latter.
     by_directory: HashMap<(PathBuf, Option<PathBuf>), Arc<Module>>,
-    /// Each under its first path.
+    /// Keyed by the first path under which each module was imported.
     pub by_import_path: BTreeMap<String, Arc<Module>>,
-    /// The directories whose calls are being followed.
-    open: Vec<PathBuf>,
+    /// The directories whose calls are being followed, to detect a module that calls itself.
+    in_progress: Vec<PathBuf>,
 }
 
-/// The files of the module in a directory, which the loader then counts among what it has read.
-/// They are named as files of `spelled`, if that is given.
+/// Parses the module in `directory`, and records it among what the loader has read. If
+/// `written_path` is given, messages name the files as if they were in that directory.
 pub fn read(
     directory: &Path,
-    spelled: Option<&Path>,
+    written_path: Option<&Path>,
     loader: &mut Loader,
 ) -> Result<Vec<File>, Diagnostics> {
     let paths =
-        syntax::module_files(directory).map_err(|error| super::packages::failure(&error))?;
+        syntax::module_files(directory).map_err(|error| super::packages::to_diagnostics(&error))?;
     loader.consult(directory);
     let sources = paths.iter().map(|path| {
-        let name = spelled
+        let name = written_path
             .zip(path.file_name())
             .map(|(it, name)| it.join(name).display().to_string());
         loader
@@ -62,11 +65,12 @@ impl<'a> Modules<'a> {
             locate,
             by_directory: HashMap::new(),
             by_import_path: BTreeMap::new(),
-            open: Vec::new(),
+            in_progress: Vec::new(),
         }
     }
 
-    /// The module that a call in `caller`, a directory, names. If it is new, it gets `import_path`.
+    /// Translates the module that `call` names from the directory `caller`. A module that has not
+    /// been seen before gets `import_path`.
     pub fn called(
         &mut self,
         call: &ModuleCall,
@@ -75,22 +79,22 @@ impl<'a> Modules<'a> {
         loader: &mut Loader,
     ) -> Result<Arc<Module>, Diagnostics> {
         let directory = self.directory(call, caller)?;
-        let spelled = spelled(call, caller, &directory);
-        let place = (directory.clone(), spelled.clone());
+        let written_path = path_as_written(call, caller, &directory);
+        let place = (directory.clone(), written_path.clone());
         if let Some(known) = self.by_directory.get(&place) {
             return Ok(known.clone());
         }
-        if self.open.contains(&directory) {
-            return Err(refusal("this module calls itself", call.at).into());
+        if self.in_progress.contains(&directory) {
+            return Err(source_error("this module calls itself", call.at).into());
         }
-        let files = read(&directory, spelled.as_deref(), loader)?;
+        let files = read(&directory, written_path.as_deref(), loader)?;
         if files.is_empty() {
-            return Err(refusal("the module's directory has no .tf files", call.at).into());
+            return Err(source_error("the module's directory has no .tf files", call.at).into());
         }
-        self.open.push(directory.clone());
+        self.in_progress.push(directory.clone());
         let callees =
             descend(|| self.callees(&files, &directory, &format!("{import_path}/"), loader));
-        self.open.pop();
+        self.in_progress.pop();
         let package = import_path.rsplit('/').next().unwrap_or_default();
         let translation = translate::module(
             &files,
@@ -114,10 +118,12 @@ impl<'a> Modules<'a> {
         let source = source_of(call)?;
         let directory = match source.local_path() {
             Some(path) => caller.join(path),
-            None => (self.locate)(&source).map_err(|error| refusal(error.to_string(), call.at))?,
+            None => {
+                (self.locate)(&source).map_err(|error| source_error(error.to_string(), call.at))?
+            }
         };
         let unreadable =
-            |cause| refusal(format!("cannot read the module {source}: {cause}"), call.at);
+            |cause| source_error(format!("cannot read the module {source}: {cause}"), call.at);
         Ok(directory.canonicalize().map_err(unreadable)?)
     }
 
@@ -132,7 +138,7 @@ impl<'a> Modules<'a> {
         let (mut callees, mut names) = (BTreeMap::new(), HashMap::<_, String>::new());
         for call in translate::module_calls(files)? {
             let source = source_of(&call)?;
-            // A path such as `../..` tells its module only once it is followed.
+            // A path such as `../..` has no name in it until it is resolved.
             let local = source
                 .local_path()
                 .and_then(|it| directory.join(it).canonicalize().ok());
@@ -145,7 +151,8 @@ impl<'a> Modules<'a> {
             );
             let module = self.called(&call, directory, &own_path, loader)?;
             let callee = Callee {
-                // A package that people keep says itself where its modules are.
+                // A hand-kept package lists its modules in its own `$modules`, so it uses its own
+                // names.
                 import_path: if prefix == MODULE_PREFIX {
                     own_path
                 } else {
@@ -161,9 +168,10 @@ impl<'a> Modules<'a> {
     }
 }
 
-/// The way to a local module as its callers spell it, which is what `path.module` gives.
-/// `../live/vpc` stays so even in the root `live`. A way through a link is not spelled.
-fn spelled(call: &ModuleCall, caller: &Path, directory: &Path) -> Option<PathBuf> {
+/// The path of a local module as its callers write it, which is what `path.module` gives:
+/// `../live/vpc` stays so even in the root `live`. `None` if the module is not local, or the path
+/// goes through a link.
+fn path_as_written(call: &ModuleCall, caller: &Path, directory: &Path) -> Option<PathBuf> {
     let source = source_of(call).ok()?;
     let (path, from) = (
         source.local_path()?,
@@ -172,7 +180,7 @@ fn spelled(call: &ModuleCall, caller: &Path, directory: &Path) -> Option<PathBuf
     (cleaned(&caller.join(path)) == cleaned(directory)).then(|| cleaned(&from.join(path)))
 }
 
-/// A path without the steps that undo one another. A relative one begins with `.` or `..`.
+/// Normalizes a path lexically. A relative result begins with `.` or `..`.
 fn cleaned(path: &Path) -> PathBuf {
     let clean = PathBuf::from(Os::Unix.clean(&path.to_string_lossy()));
     match clean.components().next() {
@@ -182,7 +190,7 @@ fn cleaned(path: &Path) -> PathBuf {
 }
 
 fn source_of(call: &ModuleCall) -> Result<ModuleSource, Diagnostics> {
-    let refuse = |error: SourceError, at: &Position| refusal(error.to_string(), at).into();
+    let refuse = |error: SourceError, at: &Position| source_error(error.to_string(), at).into();
     ModuleSource::parse(&call.source, call.version.as_deref())
         .map_err(|error| refuse(error, call.at))
 }

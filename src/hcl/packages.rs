@@ -21,31 +21,32 @@ use super::inputs;
 use super::modules::{Locate, MODULE_PREFIX, Module, Modules};
 use super::runtime::Runtime;
 use super::sources::Store;
-use super::syntax::refusal;
+use super::syntax::source_error;
 use super::tags::UNCHECKED_FLAG;
 use super::translate::{MODULES, ModuleCall, REQUIREMENTS};
 use crate::model::ProviderSource;
 
+/// The importer of a root: CUE packages from the disk, HCL modules, and `pravo.dev/hcl`.
 pub struct Packages<'a> {
     pub loader: Loader,
     pub runtime: Runtime,
     directory: PathBuf,
-    declared: BTreeMap<String, Declared>,
+    declared: BTreeMap<String, ModuleDeclaration>,
     modules: Modules<'a>,
-    /// Those of the CUE packages. A module has its own.
+    /// The provider version constraints of the CUE packages. An HCL module's are in its interface.
     requirements: Vec<(ProviderSource, String)>,
 }
 
 /// An entry of `$modules`.
-struct Declared {
+struct ModuleDeclaration {
     source: Option<String>,
     version: Option<String>,
-    /// That of its file.
+    /// The directory of the file that has the entry, from which a local source starts.
     directory: PathBuf,
     at: Position,
 }
 
-pub fn failure(cause: &dyn std::error::Error) -> Diagnostics {
+pub fn to_diagnostics(cause: &dyn std::error::Error) -> Diagnostics {
     Diagnostic::new(Class::Source, cause.to_string()).into()
 }
 
@@ -57,7 +58,7 @@ pub fn fields(decls: &[Decl]) -> impl Iterator<Item = (&str, &Field)> {
     })
 }
 
-/// What a struct or a list is written with.
+/// The declarations of a struct or list literal. Any other expression has none.
 pub fn members(value: &Expr) -> &[Decl] {
     match &value.kind {
         ExprKind::Struct(block) | ExprKind::List(block) => &block.decls,
@@ -81,14 +82,14 @@ fn text(value: &Expr, file: &ParsedFile) -> Result<String, Diagnostic> {
     };
     match &value.kind {
         ExprKind::String(text) => Ok(text.value.to_string()),
-        _ => Err(refusal(
+        _ => Err(source_error(
             "this is read before anything is evaluated, so it must be a plain string",
             &at,
         )),
     }
 }
 
-/// Each package has its own names for modules.
+/// Prefixes a file's module imports with `scope`, since each package has its own names for modules.
 fn scope_imports(file: &mut ParsedFile, scope: &str) {
     for decl in &mut file.ast.decls {
         let DeclKind::Imports(imports) = &mut decl.kind else {
@@ -103,7 +104,7 @@ fn scope_imports(file: &mut ParsedFile, scope: &str) {
 }
 
 impl Packages<'static> {
-    /// Of the root in `directory`, with the modules that `init` has fetched for it.
+    /// The importer for the root in `directory`, using the modules that `init` has fetched for it.
     pub fn installed(loader: Loader, directory: &Path) -> Packages<'static> {
         let (root, mut store) = (directory.to_owned(), None);
         let locate: Locate = Box::new(move |source| match &store {
@@ -126,11 +127,11 @@ impl<'a> Packages<'a> {
         }
     }
 
-    /// The root's package, with the values of its variables. Takes out of `tags` the environment's
-    /// variables that the root does not have.
+    /// Loads the root's package, with the values of its variables. Removes from `tags` the
+    /// environment variables that the root does not declare.
     pub fn root(&mut self, tags: &mut Tags) -> Result<PackageFiles, Diagnostics> {
         if tags.variables.contains_key(UNCHECKED_FLAG) {
-            self.runtime.waive_preconditions();
+            self.runtime.disable_preconditions();
         }
         let mut main = self.loader.root()?;
         self.declare(&main, "")?;
@@ -139,15 +140,16 @@ impl<'a> Packages<'a> {
         Ok(main)
     }
 
-    /// Takes note of the modules that a package names, and of what it asks of providers.
-    /// `scope` goes before their names.
+    /// Records a package's `$modules`, with `scope` before their names, and its provider version
+    /// constraints.
     pub fn declare(&mut self, package: &PackageFiles, scope: &str) -> Result<(), Diagnostics> {
         for file in &package.files {
             for (name, entry) in fields_of(file, MODULES) {
                 self.declare_module(&format!("{scope}{name}"), entry, file)?;
             }
             for (source, wanted) in fields_of(file, REQUIREMENTS) {
-                let source: ProviderSource = source.parse().map_err(|error| failure(&error))?;
+                let source: ProviderSource =
+                    source.parse().map_err(|error| to_diagnostics(&error))?;
                 for decl in members(&wanted.value) {
                     if let DeclKind::Embedding(constraint) = &decl.kind {
                         self.requirements
@@ -178,7 +180,7 @@ impl<'a> Packages<'a> {
         let declared = self
             .declared
             .entry(name.to_owned())
-            .or_insert_with(|| Declared {
+            .or_insert_with(|| ModuleDeclaration {
                 source: None,
                 version: None,
                 directory,
@@ -190,7 +192,7 @@ impl<'a> Packages<'a> {
                 "source" => &mut declared.source,
                 "version" => &mut declared.version,
                 _ => {
-                    return Err(refusal(
+                    return Err(source_error(
                         "a module has a source and a version, and nothing else",
                         &at,
                     ));
@@ -198,7 +200,7 @@ impl<'a> Packages<'a> {
             };
             if known.replace(new.clone()).is_some_and(|old| old != new) {
                 let message = format!("two modules are called {name}; give one another name");
-                return Err(refusal(message, &at).at(declared.at.clone(), "the other"));
+                return Err(source_error(message, &at).at(declared.at.clone(), "the other"));
             }
         }
         Ok(())
@@ -208,7 +210,7 @@ impl<'a> Packages<'a> {
         if let Some(known) = self.modules.by_import_path.get(path) {
             return Ok(known.clone());
         }
-        let Some(Declared {
+        let Some(ModuleDeclaration {
             source: Some(source),
             version,
             directory,
@@ -243,7 +245,7 @@ impl<'a> Packages<'a> {
             .map(|(path, module)| (&**path, &module.files[..]))
     }
 
-    /// The constraints of all that has been imported on the versions of providers.
+    /// The provider version constraints of everything that has been imported.
     pub fn requirements(&self) -> impl Iterator<Item = &(ProviderSource, String)> {
         let modules = self.modules.by_import_path.values();
         self.requirements

@@ -1,7 +1,8 @@
-//! What the environment and the command line say of a root's variables. It travels in the tags'
-//! variables, so that a saved plan carries it.
+//! Encodes the `TF_VAR_` variables and the `--var` flags of a root as entries of `Tags::variables`,
+//! so that a saved plan carries them.
 //!
-//! Of an ephemeral variable the plan carries only the name, and its apply is given a value again.
+//! A plan carries only the name of an ephemeral variable, so its apply must be given the value
+//! again.
 
 use std::collections::BTreeSet;
 
@@ -11,38 +12,39 @@ pub const ENVIRONMENT_PREFIX: &str = "TF_VAR_";
 pub const FLAG_PREFIX: &str = "-var";
 pub const FILE_SUFFIX: &str = "-file";
 
-/// Before the name of an ephemeral variable that the environment or a flag gives a value.
+/// Starts the key that records an ephemeral variable which the environment or a flag has set.
 const EPHEMERAL_PREFIX: &str = "-ephemeral:";
 pub const UNCHECKED_FLAG: &str = "-no-preconditions";
 pub const UNKNOWN_FLAG: &str = "-unset-is-unknown";
 
-/// With these tags, a variable that must be given a value and has none is unknown, and no error.
+/// Makes a required variable that has no value unknown, instead of an error.
 pub fn with_unknown_variables(mut tags: Tags) -> Tags {
     tags.variables.insert(UNKNOWN_FLAG.into(), String::new());
     tags
 }
 
-/// With these tags, the preconditions of modules' outputs hold nothing up. They must not keep an
-/// estate from being destroyed, or looked at.
+/// Turns off the preconditions of modules' outputs, which must not keep resources from being
+/// destroyed or inspected.
 pub fn without_preconditions(mut tags: Tags) -> Tags {
     tags.variables.insert(UNCHECKED_FLAG.into(), String::new());
     tags
 }
 
-/// What the command line says of variables.
+/// One `--var` or `--var-file` flag.
 #[derive(Clone)]
-pub enum Given {
+pub enum VariableFlag {
     /// `NAME=VALUE`
     Value(String),
     File(String),
 }
 
-impl Given {
-    /// Its entry among the tags' variables, whose names keep the flags in order.
+impl VariableFlag {
+    /// The flag's key and value in `Tags::variables`. The key includes `position`, so the keys sort
+    /// in the order of the command line.
     pub fn entry(&self, position: usize) -> (String, String) {
         match self {
-            Given::Value(text) => (format!("{FLAG_PREFIX}{position:06}"), text.clone()),
-            Given::File(path) => (
+            VariableFlag::Value(text) => (format!("{FLAG_PREFIX}{position:06}"), text.clone()),
+            VariableFlag::File(path) => (
                 format!("{FLAG_PREFIX}{position:06}{FILE_SUFFIX}"),
                 path.clone(),
             ),
@@ -50,7 +52,7 @@ impl Given {
     }
 }
 
-/// Whether one of the tags' variables is for a root's input, and not for a `@tag`.
+/// Whether a key of `Tags::variables` is one of this module's, and not for a `@tag`.
 pub fn is_input(name: &str) -> bool {
     [
         ENVIRONMENT_PREFIX,
@@ -63,7 +65,7 @@ pub fn is_input(name: &str) -> bool {
     .any(|it| name.starts_with(it))
 }
 
-/// The variable to which one of the tags' variables gives a value.
+/// The name of the variable that an entry of `Tags::variables` sets, if it sets one.
 fn assigned<'a>(key: &'a str, text: &'a str) -> Option<&'a str> {
     let is_flag = key.starts_with(FLAG_PREFIX) && !key.ends_with(FILE_SUFFIX);
     let flagged = || text.split_once('=').filter(|_| is_flag).map(|it| it.0);
@@ -83,7 +85,7 @@ fn ephemeral_names(tags: &Tags) -> BTreeSet<&str> {
         .collect()
 }
 
-/// The tags of a loaded root, as a plan may keep them.
+/// The tags of a loaded root without the values of ephemeral variables, for saving in a plan.
 pub fn without_ephemeral(tags: &Tags) -> Tags {
     let (names, mut kept) = (ephemeral_names(tags), tags.clone());
     (kept.variables).retain(|key, text| assigned(key, text).is_none_or(|it| !names.contains(it)));

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use pravo_cue::{Path, Selector, is_plain_label};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::attr_path::{AttrPath, Step, reference};
+use super::attr_path::{AttrPath, AttrStep, reference};
 
 /// The CUE path of a node, such as `zones."ap-south".records[2]`. Never empty.
 ///
 /// Addresses order step by step, so `a[2]` precedes `a[10]` and a group is contiguous.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Address(Arc<[Step]>);
+pub struct Address(Arc<[AttrStep]>);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{text:?} is not an address: {cause}")]
@@ -24,9 +24,9 @@ pub struct AddressError {
 
 impl Address {
     /// `None` unless the steps begin with a key.
-    pub fn new(steps: impl IntoIterator<Item = Step>) -> Option<Address> {
-        let steps: Arc<[Step]> = steps.into_iter().collect();
-        matches!(steps.first(), Some(Step::Key(_))).then_some(Address(steps))
+    pub fn new(steps: impl IntoIterator<Item = AttrStep>) -> Option<Address> {
+        let steps: Arc<[AttrStep]> = steps.into_iter().collect();
+        matches!(steps.first(), Some(AttrStep::Key(_))).then_some(Address(steps))
     }
 
     /// `None` for the root, and for a path through a definition or a hidden field.
@@ -38,19 +38,19 @@ impl Address {
         Path(self.0.iter().map(Selector::from).collect())
     }
 
-    pub fn steps(&self) -> &[Step] {
+    pub fn steps(&self) -> &[AttrStep] {
         &self.0
     }
 
     /// The last element, without quotes or brackets.
     pub fn name(&self) -> String {
         match &self.0[self.0.len() - 1] {
-            Step::Key(key) => key.to_string(),
-            Step::Index(index) => index.to_string(),
+            AttrStep::Key(key) => key.to_string(),
+            AttrStep::Index(index) => index.to_string(),
         }
     }
 
-    pub fn child(&self, step: impl Into<Step>) -> Address {
+    pub fn child(&self, step: impl Into<AttrStep>) -> Address {
         Address(self.0.iter().cloned().chain([step.into()]).collect())
     }
 
@@ -59,7 +59,7 @@ impl Address {
     }
 
     /// This address, and then those of the structs and lists around it.
-    pub fn lineage(&self) -> impl Iterator<Item = Address> + use<> {
+    pub fn self_and_ancestors(&self) -> impl Iterator<Item = Address> + use<> {
         std::iter::successors(Some(self.clone()), Address::parent)
     }
 
@@ -97,7 +97,7 @@ impl FromStr for AttrPath {
     }
 }
 
-fn parse_steps(mut rest: &str) -> Result<Vec<Step>, &'static str> {
+fn parse_steps(mut rest: &str) -> Result<Vec<AttrStep>, &'static str> {
     let mut steps = Vec::new();
     while !rest.is_empty() {
         let (step, after) = match rest.strip_prefix('[') {
@@ -111,7 +111,7 @@ fn parse_steps(mut rest: &str) -> Result<Vec<Step>, &'static str> {
     Ok(steps)
 }
 
-fn label(text: &str) -> Result<(Step, &str), &'static str> {
+fn label(text: &str) -> Result<(AttrStep, &str), &'static str> {
     if text.starts_with('"') {
         return quoted(text);
     }
@@ -123,22 +123,22 @@ fn label(text: &str) -> Result<(Step, &str), &'static str> {
     }
 }
 
-fn subscript(text: &str) -> Result<(Step, &str), &'static str> {
+fn subscript(text: &str) -> Result<(AttrStep, &str), &'static str> {
     let (step, rest) = if text.starts_with('"') {
         quoted(text)?
     } else {
         let end = text.find(|c: char| !c.is_ascii_digit());
         let (digits, rest) = text.split_at(end.unwrap_or(text.len()));
         let index = digits.parse().map_err(|_| "expected an index after [")?;
-        (Step::Index(index), rest)
+        (AttrStep::Index(index), rest)
     };
     Ok((step, rest.strip_prefix(']').ok_or("expected ]")?))
 }
 
-fn quoted(text: &str) -> Result<(Step, &str), &'static str> {
+fn quoted(text: &str) -> Result<(AttrStep, &str), &'static str> {
     let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
     match strings.next() {
-        Some(Ok(key)) => Ok((Step::Key(key.into()), &text[strings.byte_offset()..])),
+        Some(Ok(key)) => Ok((AttrStep::Key(key.into()), &text[strings.byte_offset()..])),
         _ => Err("a quoted name is malformed"),
     }
 }

@@ -1,4 +1,4 @@
-//! The way from an object to a value inside it.
+//! Paths from an object to a value inside it.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,26 +7,26 @@ use pravo_cue::{Selector, is_plain_label};
 use serde::de::{self, Deserializer};
 use serde::{Deserialize, Serialize};
 
-/// In JSON, a string or a number.
+/// One key or index of a path. In JSON it is a string or a number.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(untagged)]
-pub enum Step {
+pub enum AttrStep {
     Key(Arc<str>),
     Index(usize),
 }
 
 /// Keys and indices. The empty path is the object itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct AttrPath(pub Vec<Step>);
+pub struct AttrPath(pub Vec<AttrStep>);
 
 impl AttrPath {
     /// `None` for a path through a definition or a hidden field, which no data has.
     pub fn from_selectors(selectors: &[Selector]) -> Option<AttrPath> {
         let is_data = !selectors.iter().any(|s| matches!(s, Selector::Special(_)));
-        is_data.then(|| AttrPath(selectors.iter().map(Step::from).collect()))
+        is_data.then(|| AttrPath(selectors.iter().map(AttrStep::from).collect()))
     }
 
-    pub fn child(&self, step: impl Into<Step>) -> AttrPath {
+    pub fn child(&self, step: impl Into<AttrStep>) -> AttrPath {
         AttrPath(self.0.iter().cloned().chain([step.into()]).collect())
     }
 
@@ -45,55 +45,55 @@ impl AttrPath {
     }
 }
 
-impl From<&str> for Step {
-    fn from(key: &str) -> Step {
-        Step::Key(key.into())
+impl From<&str> for AttrStep {
+    fn from(key: &str) -> AttrStep {
+        AttrStep::Key(key.into())
     }
 }
 
-impl From<usize> for Step {
-    fn from(index: usize) -> Step {
-        Step::Index(index)
+impl From<usize> for AttrStep {
+    fn from(index: usize) -> AttrStep {
+        AttrStep::Index(index)
     }
 }
 
 /// A definition or a hidden field becomes a key that is spelt as it is.
-impl From<&Selector> for Step {
-    fn from(selector: &Selector) -> Step {
+impl From<&Selector> for AttrStep {
+    fn from(selector: &Selector) -> AttrStep {
         match selector {
-            Selector::Field(key) | Selector::Special(key) => Step::Key(key.clone()),
-            Selector::Index(index) => Step::Index(*index),
+            Selector::Field(key) | Selector::Special(key) => AttrStep::Key(key.clone()),
+            Selector::Index(index) => AttrStep::Index(*index),
         }
     }
 }
 
-impl From<&Step> for Selector {
-    fn from(step: &Step) -> Selector {
+impl From<&AttrStep> for Selector {
+    fn from(step: &AttrStep) -> Selector {
         match step {
-            Step::Key(key) => Selector::Field(key.clone()),
-            Step::Index(index) => Selector::Index(*index),
+            AttrStep::Key(key) => Selector::Field(key.clone()),
+            AttrStep::Index(index) => Selector::Index(*index),
         }
     }
 }
 
-impl<'de> Deserialize<'de> for Step {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Step, D::Error> {
+impl<'de> Deserialize<'de> for AttrStep {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<AttrStep, D::Error> {
         let json = serde_json::Value::deserialize(deserializer)?;
         let index = || json.as_u64().and_then(|index| usize::try_from(index).ok());
         json.as_str()
-            .map(Step::from)
-            .or_else(|| index().map(Step::Index))
+            .map(AttrStep::from)
+            .or_else(|| index().map(AttrStep::Index))
             .ok_or_else(|| de::Error::custom("expected a key or an index"))
     }
 }
 
 /// A key as a CUE label, or an index in brackets.
-impl fmt::Display for Step {
+impl fmt::Display for AttrStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Step::Key(key) if is_plain_label(key) => f.write_str(key),
-            Step::Key(key) => write!(f, "{}", serde_json::Value::from(&**key)),
-            Step::Index(index) => write!(f, "[{index}]"),
+            AttrStep::Key(key) if is_plain_label(key) => f.write_str(key),
+            AttrStep::Key(key) => write!(f, "{}", serde_json::Value::from(&**key)),
+            AttrStep::Index(index) => write!(f, "[{index}]"),
         }
     }
 }
@@ -105,10 +105,10 @@ impl fmt::Display for AttrPath {
     }
 }
 
-pub(super) fn reference(steps: &[Step]) -> String {
+pub(super) fn reference(steps: &[AttrStep]) -> String {
     let mut text = String::new();
     for step in steps {
-        if matches!(step, Step::Key(_)) && !text.is_empty() {
+        if matches!(step, AttrStep::Key(_)) && !text.is_empty() {
             text.push('.');
         }
         text.push_str(&step.to_string());

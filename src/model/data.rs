@@ -1,10 +1,10 @@
-//! Values to and from the evaluator, which keeps sensitivity inside its data.
+//! Converts values to and from the evaluator's `Data`, which marks sensitive parts inline.
 
 use std::sync::Arc;
 
 use pravo_cue::{Data, Kind, number};
 
-use super::{AttrPath, Number, NumberError, Step, Type, Value};
+use super::{AttrPath, AttrStep, Number, NumberError, Type, Value};
 
 #[derive(Debug, thiserror::Error)]
 pub enum DataError {
@@ -14,7 +14,7 @@ pub enum DataError {
     Number(#[from] NumberError),
 }
 
-/// A kind says nothing of the elements of a list or a struct, so only these have a type.
+/// Only these kinds determine a type: a list's or a struct's kind says nothing of its elements.
 static SCALARS: [(Type, Kind); 3] = [
     (Type::String, Kind::STRING),
     (Type::Number, Kind::NUMBER),
@@ -32,7 +32,7 @@ impl Type {
 }
 
 impl Value {
-    /// The caller notes which parts were sensitive.
+    /// Drops the marks of sensitivity, so the caller must collect those paths itself.
     pub fn from_data(data: &Data) -> Result<Value, DataError> {
         Ok(match data {
             Data::Null => Value::Null,
@@ -63,16 +63,16 @@ impl Value {
         self.to_data_as(&Type::Dynamic, sensitive)
     }
 
-    /// With each unknown that `ty` says is a scalar narrowed to that kind, or null.
+    /// Like `to_data`, but an unknown that `ty` says is a scalar gets that kind, or null.
     pub fn to_data_as(&self, ty: &Type, sensitive: &[AttrPath]) -> Data {
-        let mut marks: Vec<&[Step]> = sensitive.iter().map(|path| &path.0[..]).collect();
+        let mut marks: Vec<&[AttrStep]> = sensitive.iter().map(|path| &path.0[..]).collect();
         marks.sort_unstable();
         marked_data(self, ty, &marks, 0)
     }
 }
 
 /// `marks` are sorted, and their first `depth` steps all lead to `value`.
-fn marked_data(value: &Value, ty: &Type, marks: &[&[Step]], depth: usize) -> Data {
+fn marked_data(value: &Value, ty: &Type, marks: &[&[AttrStep]], depth: usize) -> Data {
     // An unknown has no parts yet, so a mark on a part covers all of it.
     if marks
         .first()

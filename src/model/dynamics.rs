@@ -1,30 +1,30 @@
 //! The types that dynamic values declare.
 //!
-//! Where a schema says "any type", a value travels with a type of its own, and its look does not
-//! tell which: `[]` may be a tuple, a list of strings or a set of numbers, and a null has a type
-//! too. Providers rely on getting back the type that they gave, so it is kept beside the value.
+//! Where a schema says "any type", a value travels with a type of its own, which cannot be inferred
+//! from it: `[]` may be a tuple, a list of strings or a set of numbers, and a null has a type too.
+//! Providers rely on getting back the type that they gave, so it is kept beside the value.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{AttrPath, Step, Type, Value};
+use super::{AttrPath, AttrStep, Type, Value};
 
-/// No value that the wire can carry lies deeper.
+/// The protocol's decoders accept no value that is nested more deeply.
 const MAX_DEPTH: usize = 128;
 
-/// How an object holds its dynamic values. Their look cannot tell: a user's own value may well be
-/// `{type: "string", value: "x"}`.
+/// How an object holds its dynamic values. This cannot be inferred, since a user's own value may
+/// well be `{type: "string", value: "x"}`.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Dynamics {
+pub enum DynamicEncoding {
     /// Without their types, as in a record from before types were kept.
     #[default]
     Bare,
     /// Each as `{"type": T, "value": V}`, as an OpenTofu state has them.
     Wrapped,
-    /// Bare, with the type of every one that has a type listed here.
+    /// The values are bare, and their types are listed here.
     Declared(DeclaredTypes),
 }
 
@@ -32,17 +32,17 @@ pub enum Dynamics {
 /// open again, which then have declarations of their own.
 #[derive(Clone, Default, PartialEq)]
 pub struct DeclaredTypes {
-    /// Never [`Type::Dynamic`].
+    /// The type declared for this value itself. It is never [`Type::Dynamic`].
     own: Option<Type>,
-    /// None of them is empty.
-    inside: BTreeMap<Step, DeclaredTypes>,
+    /// The declarations inside each child. Children without any are left out.
+    inside: BTreeMap<AttrStep, DeclaredTypes>,
 }
 
-impl Dynamics {
+impl DynamicEncoding {
     pub fn types(&self) -> &DeclaredTypes {
         match self {
-            Dynamics::Declared(types) => types,
-            Dynamics::Bare | Dynamics::Wrapped => DeclaredTypes::none(),
+            DynamicEncoding::Declared(types) => types,
+            DynamicEncoding::Bare | DynamicEncoding::Wrapped => DeclaredTypes::none(),
         }
     }
 }
@@ -56,8 +56,10 @@ impl DeclaredTypes {
         &NONE
     }
 
-    /// Those of a list or a map, given those of its children.
-    pub fn of_children(children: impl IntoIterator<Item = (Step, DeclaredTypes)>) -> DeclaredTypes {
+    /// The declarations of a list or a map, given those of its children.
+    pub fn of_children(
+        children: impl IntoIterator<Item = (AttrStep, DeclaredTypes)>,
+    ) -> DeclaredTypes {
         let children = children.into_iter();
         DeclaredTypes {
             own: None,
@@ -65,7 +67,7 @@ impl DeclaredTypes {
         }
     }
 
-    /// Adds the type of the value itself. To declare "any type" says nothing.
+    /// Declares the type of the value itself. [`Type::Dynamic`] is ignored, since it says nothing.
     pub fn declaring(mut self, ty: Type) -> DeclaredTypes {
         if ty != Type::Dynamic {
             self.own = Some(ty);
@@ -77,7 +79,7 @@ impl DeclaredTypes {
         self.own.as_ref()
     }
 
-    pub fn child(&self, step: &Step) -> &DeclaredTypes {
+    pub fn child(&self, step: &AttrStep) -> &DeclaredTypes {
         self.inside.get(step).unwrap_or(DeclaredTypes::none())
     }
 
@@ -104,7 +106,7 @@ impl DeclaredTypes {
         let Some((first, _)) = self.inside.first_key_value() else {
             return Cow::Borrowed(ty);
         };
-        let child = |step: &Step| {
+        let child = |step: &AttrStep| {
             let value = value.step(step).unwrap_or(&Value::Null);
             let ty = ty.child(step).unwrap_or(&Type::Dynamic);
             self.child(step).resolve(value, ty).into_owned()

@@ -18,8 +18,8 @@ mod value;
 
 pub use action::{Action, Mode};
 pub use address::{Address, AddressError};
-pub use attr_path::{AttrPath, Step};
-pub use dynamics::{DeclaredTypes, Dynamics};
+pub use attr_path::{AttrPath, AttrStep};
+pub use dynamics::{DeclaredTypes, DynamicEncoding};
 pub use number::{Number, NumberError};
 pub use references::{References, Targets};
 pub use schema::{

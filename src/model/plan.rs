@@ -26,7 +26,7 @@ pub struct Plan {
     pub stats: Stats,
     pub changes: Vec<Change>,
     pub outputs: BTreeMap<String, Value>,
-    /// The names of the outputs that hold a secret. No key of the document.
+    /// The names of the outputs that hold a secret. They are not written to the document.
     #[serde(skip)]
     pub sensitive_outputs: BTreeSet<String>,
     /// The names of the outputs that are added, edited or removed.
@@ -49,7 +49,7 @@ pub struct Summary {
     pub change: usize,
     /// Deletes and replacements.
     pub destroy: usize,
-    /// The objects that stay, and are no longer recorded.
+    /// The objects that stay in place but are no longer recorded.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub forget: usize,
     pub read: usize,
@@ -70,16 +70,16 @@ pub struct Stats {
     #[serde(default, skip_serializing_if = "is_zero")]
     pub removed: usize,
     pub refreshed: usize,
-    /// Unread records within their refresh age.
+    /// Records that were not read, and are within their refresh age.
     pub fresh: usize,
-    /// Unread records past it.
+    /// Records that were not read, although they are past their refresh age.
     pub not_read: usize,
     pub drifted: usize,
     pub opened: usize,
     pub called: usize,
     pub imported: usize,
     pub moved: usize,
-    /// Records that say something new of an object that stays as it is.
+    /// Records that are rewritten although their object does not change.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub rewritten: usize,
 }
@@ -95,7 +95,7 @@ pub struct Change {
     /// Where its record was, if the plan moves it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub previous_addr: Option<Address>,
-    /// The plan adopts its object, so it has both sides even if the object stays as it is.
+    /// The plan imports its object, so it has `before` and `after` even if nothing changes.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub imported: bool,
     /// It is a create that takes the place of an object, which is forgotten and not destroyed.
@@ -131,10 +131,11 @@ pub struct Change {
     pub applied: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependencies: Vec<Address>,
-    /// As written. [`Change::references`] also knows what their absence means.
+    /// The references as serialized. [`Change::references`] also interprets their absence.
     #[serde(default, skip_serializing_if = "References::is_empty")]
     pub references: References,
-    /// It has dependencies and no references. Earlier releases wrote neither this nor references.
+    /// It has dependencies but no references. This tells it from a change of an earlier release,
+    /// which wrote neither this key nor references.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub order_only: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -146,24 +147,25 @@ pub struct Change {
 impl Plan {
     pub const FORMAT: u32 = 1;
 
+    /// Adds the sensitive values of every change to `secrets`.
     pub fn note_secrets(&self, secrets: &Secrets) {
         for change in &self.changes {
             for side in change.before.iter().chain(&change.after) {
-                secrets.see(side, &change.sensitive);
+                secrets.add_seen(side, &change.sensitive);
             }
         }
     }
 
     /// Puts `{"$sensitive": true}` in the place of every secret.
-    pub fn withhold_sensitive(&mut self) {
+    pub fn redact_sensitive(&mut self) {
         for change in &mut self.changes {
             for side in change.before.iter_mut().chain(&mut change.after) {
-                *side = side.withheld(&change.sensitive);
+                *side = side.redacted(&change.sensitive);
             }
         }
         for (name, value) in &mut self.outputs {
             if self.sensitive_outputs.contains(name) {
-                *value = value.withheld(&[AttrPath::default()]);
+                *value = value.redacted(&[AttrPath::default()]);
             }
         }
     }
@@ -206,7 +208,7 @@ impl Change {
         stated_references(self.references.clone(), may_refer)
     }
 
-    /// To be called once it has its dependencies.
+    /// Sets the references and `order_only`. Call it after the dependencies are set.
     pub fn set_references(&mut self, references: References) {
         self.order_only = references.is_empty() && !self.dependencies.is_empty();
         self.references = references;
@@ -238,13 +240,14 @@ impl Change {
         matches!(self.action, Action::Delete | Action::Forget)
     }
 
-    /// Whether the walk of the apply has something left to do for it.
+    /// Whether an apply has anything to do for it.
     pub fn is_pending(&self) -> bool {
         self.writes() || self.removes() || self.deferred && self.mode == Mode::Data
     }
 }
 
-/// An entry that may refer to something, and does not say to what, is from an earlier release.
+/// Interprets serialized references. If there could be some and none are written, the entry is from
+/// an earlier release, and they are unknown.
 pub fn stated_references(written: References, may_refer: bool) -> References {
     match written.is_empty() && may_refer {
         true => References::Unknown,

@@ -11,7 +11,7 @@ use super::{Address, Value};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub enum References {
-    /// In the order of the names, and only for attributes that refer to something, or may.
+    /// Sorted by attribute name. Attributes that certainly refer to nothing are left out.
     Of(Arc<[(Arc<str>, Targets)]>),
     Unknown,
 }
@@ -19,7 +19,7 @@ pub enum References {
 /// What one attribute refers to.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Targets {
-    /// Sorted.
+    /// The addresses that it is known to refer to, sorted.
     known: Vec<Address>,
     /// There may be others.
     is_partial: bool,
@@ -41,7 +41,8 @@ impl Targets {
         Targets { known, is_partial }
     }
 
-    /// A list says that there is a reference, so it takes a known one to make a list.
+    /// With no known address the whole list is unknown, since a list would claim that there is a
+    /// reference.
     fn to_data(&self) -> Data {
         if self.known.is_empty() {
             return Data::Unknown(Kind::LIST);
@@ -78,7 +79,7 @@ impl References {
         found.ok().map(|at| &all[at].1)
     }
 
-    /// All that are known, with repetitions.
+    /// Every known target, with repetitions.
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
         self.attributes().iter().flat_map(|(_, it)| &it.known)
     }
@@ -94,8 +95,8 @@ impl References {
         renamed.collect()
     }
 
-    /// Whether these differ from `earlier` by more than telling what was not known then.
-    pub fn departs_from(&self, earlier: &References) -> bool {
+    /// Whether these differ from `earlier`, other than by filling in what was unknown then.
+    pub fn contradicts(&self, earlier: &References) -> bool {
         if earlier.is_unknown() || self == earlier {
             return false;
         }
@@ -109,7 +110,7 @@ impl References {
             })
     }
 
-    /// As a rule sees them.
+    /// The references as a policy rule sees them.
     pub fn to_data(&self) -> Data {
         match self {
             References::Of(attributes) => (attributes.iter())

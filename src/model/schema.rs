@@ -143,7 +143,7 @@ impl Block {
         Type::Object(attributes.chain(blocks).collect())
     }
 
-    /// Of its attributes, then of its blocks.
+    /// The names of its attributes, then those of its blocks.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let names = self.attributes.keys().chain(self.blocks.keys());
         names.map(|name| &**name)

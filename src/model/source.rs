@@ -29,7 +29,7 @@ impl ProviderSource {
     /// Serves the same providers as the default host.
     pub const TERRAFORM_HOST: &str = "registry.terraform.io";
 
-    /// The provider that OpenTofu has inside itself, as pravo has.
+    /// The source of the provider that is built into OpenTofu, and into pravo.
     pub fn built_in() -> ProviderSource {
         ProviderSource {
             host: "terraform.io".into(),

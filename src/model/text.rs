@@ -1,4 +1,4 @@
-//! Keeps users' text from passing for something else.
+//! Escapes characters with which a user's text could forge or disturb the output around it.
 
 /// Whether a character could move the cursor, break a line, or reorder what is shown. XML takes
 /// none of them either.
@@ -10,7 +10,8 @@ pub fn is_unsafe(character: char) -> bool {
     character.is_control() || breaks_or_reorders || matches!(character, '\u{fffe}' | '\u{ffff}')
 }
 
-/// A value must not be able to pass for another line of a report, or to reorder its own.
+/// Escapes unsafe characters, so that a value cannot fake another line of a report or reorder its
+/// own.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for character in text.chars() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value as Json;
 
-use super::{Step, Value};
+use super::{AttrStep, Value};
 
 /// Its JSON form is the plugin protocol's: `"string"`, `["list", T]`, `["object", {"a": T}]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,13 +24,13 @@ pub enum Type {
 }
 
 impl Type {
-    /// The type that a value has by its look alone.
+    /// Infers a type from the value alone: a list is a tuple, and a map an object.
     pub fn of(value: &Value) -> Type {
         Type::of_parts(value, |_, child| Type::of(child))
     }
 
     /// Like [`Type::of`], with `part` to say the type of each child.
-    pub fn of_parts(value: &Value, mut part: impl FnMut(Step, &Value) -> Type) -> Type {
+    pub fn of_parts(value: &Value, mut part: impl FnMut(AttrStep, &Value) -> Type) -> Type {
         let parts = value.children().map(|(step, child)| part(step, child));
         match value {
             Value::Null | Value::Unknown => Type::Dynamic,
@@ -43,12 +43,12 @@ impl Type {
     }
 
     /// The type of one element or field.
-    pub fn child(&self, step: &Step) -> Option<&Type> {
+    pub fn child(&self, step: &AttrStep) -> Option<&Type> {
         match (self, step) {
-            (Type::List(element) | Type::Set(element), Step::Index(_))
-            | (Type::Map(element), Step::Key(_)) => Some(element),
-            (Type::Tuple(elements), Step::Index(index)) => elements.get(*index),
-            (Type::Object(fields), Step::Key(name)) => fields.get(name),
+            (Type::List(element) | Type::Set(element), AttrStep::Index(_))
+            | (Type::Map(element), AttrStep::Key(_)) => Some(element),
+            (Type::Tuple(elements), AttrStep::Index(index)) => elements.get(*index),
+            (Type::Object(fields), AttrStep::Key(name)) => fields.get(name),
             _ => None,
         }
     }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use super::{AttrPath, Number, NumberError, Step};
+use super::{AttrPath, AttrStep, Number, NumberError};
 
 /// In JSON an unknown is `{"$unknown": true}`.
 const UNKNOWN_KEY: &str = "$unknown";
-/// serde_json takes a map whose first key begins so for a number, or for raw JSON.
+/// serde_json reads a map whose first key has this prefix as a number, or as raw JSON.
 const SERDE_KEYS: &str = "$serde_json::private::";
 
 /// Cheap to clone. Which parts are sensitive is told by a list of paths kept beside the value.
@@ -59,7 +59,7 @@ impl Value {
         (self.children()).any(|(_, child)| levels == 0 || child.is_deeper(levels - 1))
     }
 
-    /// The key, if it has one, for which its JSON would be read back as something other than a map.
+    /// The key, if any, that would make this map's JSON be read back as something other than a map.
     pub fn reserved_key(&self) -> Option<&str> {
         let entries = self.as_map()?;
         let (key, value) = entries.first_key_value()?;
@@ -92,10 +92,10 @@ impl Value {
         self.as_map()?.get(key)
     }
 
-    pub fn step(&self, step: &Step) -> Option<&Value> {
+    pub fn step(&self, step: &AttrStep) -> Option<&Value> {
         match step {
-            Step::Key(key) => self.get(key),
-            Step::Index(index) => self.as_list()?.get(*index),
+            AttrStep::Key(key) => self.get(key),
+            AttrStep::Index(index) => self.as_list()?.get(*index),
         }
     }
 
@@ -104,7 +104,7 @@ impl Value {
     }
 
     /// Like [`Value::at`], but everything inside an unknown is unknown.
-    pub fn reach(&self, path: &AttrPath) -> Option<&Value> {
+    pub fn at_through_unknowns(&self, path: &AttrPath) -> Option<&Value> {
         path.0.iter().try_fold(self, |value, step| match value {
             Value::Unknown => Some(value),
             _ => value.step(step),
@@ -113,7 +113,8 @@ impl Value {
 
     /// Whether something other than null is at `path`, or may come to be.
     pub fn holds(&self, path: &AttrPath) -> bool {
-        self.reach(path).is_some_and(|found| !found.is_null())
+        self.at_through_unknowns(path)
+            .is_some_and(|found| !found.is_null())
     }
 
     /// The paths of its unknowns, in order.
@@ -130,30 +131,32 @@ impl Value {
         below.collect()
     }
 
-    /// Copies what is shared on the way down.
+    /// Like `at`, for writing. Shared lists and maps on the way are copied first.
     pub fn at_mut(&mut self, path: &AttrPath) -> Option<&mut Value> {
         path.0
             .iter()
             .try_fold(self, |value, step| match (value, step) {
-                (Value::Map(entries), Step::Key(key)) => Arc::make_mut(entries).get_mut(key),
-                (Value::List(items), Step::Index(index)) => Arc::make_mut(items).get_mut(*index),
+                (Value::Map(entries), AttrStep::Key(key)) => Arc::make_mut(entries).get_mut(key),
+                (Value::List(items), AttrStep::Index(index)) => {
+                    Arc::make_mut(items).get_mut(*index)
+                }
                 _ => None,
             })
     }
 
     /// The elements of a list or the entries of a map; nothing for other values.
-    pub fn children(&self) -> impl Iterator<Item = (Step, &Value)> {
+    pub fn children(&self) -> impl Iterator<Item = (AttrStep, &Value)> {
         let items = self.as_list().into_iter().flatten().enumerate();
         let entries = self.as_map().into_iter().flatten();
-        let items = items.map(|(index, item)| (Step::Index(index), item));
-        items.chain(entries.map(|(key, value)| (Step::Key(key.clone()), value)))
+        let items = items.map(|(index, item)| (AttrStep::Index(index), item));
+        items.chain(entries.map(|(key, value)| (AttrStep::Key(key.clone()), value)))
     }
 
     /// The children of two lists of one length, or of two maps with the same keys, side by side.
     pub fn pair_with<'v>(
         &'v self,
         other: &'v Value,
-    ) -> Option<impl Iterator<Item = (Step, &'v Value, &'v Value)>> {
+    ) -> Option<impl Iterator<Item = (AttrStep, &'v Value, &'v Value)>> {
         let alike = match (self, other) {
             (Value::List(a), Value::List(b)) => a.len() == b.len(),
             (Value::Map(a), Value::Map(b)) => a.keys().eq(b.keys()),
@@ -164,21 +167,22 @@ impl Value {
     }
 
     /// A list or map with each child replaced; other values stay as they are.
-    pub fn map_children(&self, mut change: impl FnMut(Step, &Value) -> Value) -> Value {
+    pub fn map_children(&self, mut change: impl FnMut(AttrStep, &Value) -> Value) -> Value {
         match self {
             Value::List(_) => Value::list(self.children().map(|(step, item)| change(step, item))),
             Value::Map(entries) => Value::map(
-                (entries.iter()).map(|(key, v)| (key.clone(), change(Step::Key(key.clone()), v))),
+                (entries.iter())
+                    .map(|(key, v)| (key.clone(), change(AttrStep::Key(key.clone()), v))),
             ),
             other => other.clone(),
         }
     }
 
-    /// In CUE's notation.
+    /// The value in CUE's notation, on one line.
     pub fn on_one_line(&self) -> String {
         let parts = self.children().map(|(step, child)| match step {
-            Step::Key(_) => format!("{step}: {}", child.on_one_line()),
-            Step::Index(_) => child.on_one_line(),
+            AttrStep::Key(_) => format!("{step}: {}", child.on_one_line()),
+            AttrStep::Index(_) => child.on_one_line(),
         });
         let parts = Vec::from_iter(parts).join(", ");
         match self {
@@ -269,7 +273,7 @@ impl fmt::Debug for Value {
     }
 }
 
-/// How many items the two share at their start, and how many others at their end.
+/// The lengths of the common prefix and of the common suffix, which do not overlap.
 pub fn common_ends<T: PartialEq>(old: &[T], new: &[T]) -> (usize, usize) {
     let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let backwards = old[start..].iter().rev().zip(new[start..].iter().rev());

@@ -1,4 +1,4 @@
-//! The zip of a module, and cue's rules for what it may hold.
+//! Packs and unpacks the zip of a module, and enforces cue's rules for what it may hold.
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, Cursor, Read};
@@ -13,18 +13,19 @@ use zip::{DateTime, ZipArchive, ZipWriter};
 
 use crate::providers;
 
-/// Of the zip, and of its files together.
+/// The size limit of the zip, and of its files together.
 pub const LARGEST_MIB: u64 = 500;
-/// Of the module file, and of `LICENSE`.
+/// The size limit of the module file, and of `LICENSE`.
 pub const LARGEST_SPECIAL_MIB: u64 = 16;
-const MOST_FILES: usize = 100_000;
+const MAX_FILES: usize = 100_000;
 const LONGEST_NAME: usize = 1024;
 
-/// Writes nothing unless every name and size is allowed. The files are read-only, as cue's are.
+/// Unpacks a zip, writing nothing unless every name and size is allowed. The files are made
+/// read-only, as cue's are.
 pub fn unpack(zip: &Path, folder: &Path) -> io::Result<()> {
     let mut archive = ZipArchive::new(BufReader::new(fs_err::File::open(zip)?))?;
     let mut entries = Vec::new();
-    for index in 0..archive.len().min(MOST_FILES + 1) {
+    for index in 0..archive.len().min(MAX_FILES + 1) {
         let entry = archive.by_index_raw(index)?;
         entries.push((entry.name()?.into_owned(), entry.size()));
     }
@@ -36,7 +37,7 @@ pub fn unpack(zip: &Path, folder: &Path) -> io::Result<()> {
     })
 }
 
-/// The same files always give the same bytes.
+/// Zips files, each given by its name and its path. The same files always give the same bytes.
 pub fn pack(files: &[(String, PathBuf)]) -> io::Result<Vec<u8>> {
     let mut entries = Vec::new();
     for (name, path) in files {
@@ -60,10 +61,10 @@ pub fn pack(files: &[(String, PathBuf)]) -> io::Result<Vec<u8>> {
     }
 }
 
-/// Each entry is a name and a size. The name of a directory ends in a slash.
+/// Checks a zip's entries, each a name and a size. The name of a directory ends in a slash.
 fn check(entries: &[(String, u64)]) -> Result<(), String> {
-    if entries.len() > MOST_FILES {
-        return Err(format!("it has more than {MOST_FILES} files"));
+    if entries.len() > MAX_FILES {
+        return Err(format!("it has more than {MAX_FILES} files"));
     }
     let (mut total, mut spellings) = (0u64, HashMap::new());
     for (name, size) in entries {
@@ -85,7 +86,7 @@ fn check(entries: &[(String, u64)]) -> Result<(), String> {
                 "{name:?}: cue.mod may only be a directory at the top"
             ));
         }
-        // Some file systems cannot tell two cases apart.
+        // Names that differ only in case collide on some file systems.
         let folders = path.match_indices('/').map(|(at, _)| &name[..=at]);
         for spelling in folders.chain([name.as_str()]) {
             let folded = spelling.trim_end_matches('/').to_lowercase();
@@ -108,7 +109,7 @@ fn check(entries: &[(String, u64)]) -> Result<(), String> {
     }
 }
 
-/// Whether one step of a path means the same on every system.
+/// Whether one component of a path is valid, and means the same, on every operating system.
 fn is_portable(step: &str) -> bool {
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         let allowed = r"^[\p{L}0-9 !#$%&()+,.=@\[\]^_{}~-]+$";

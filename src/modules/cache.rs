@@ -16,28 +16,28 @@ use super::archive;
 use super::environment::Environment;
 use super::error::{ModuleError, Result};
 use super::registry::{self, Layer};
-use crate::providers::draft_of;
+use crate::providers::temp_file_for;
 
 /// The files of one version of a module.
-pub struct Entry<'a> {
+pub struct CacheEntry<'a> {
     module: &'a ModuleVersion,
     extracted: PathBuf,
     /// The downloads' path without an extension.
     stem: PathBuf,
 }
 
-impl<'a> Entry<'a> {
-    pub fn of(module: &'a ModuleVersion) -> Result<Entry<'a>> {
+impl<'a> CacheEntry<'a> {
+    pub fn of(module: &'a ModuleVersion) -> Result<CacheEntry<'a>> {
         let cache = Environment::current().cue_cache();
         let cache = cache.ok_or(ModuleError::NoCache)?.join("mod");
-        // For file systems that ignore case. Only a version can have capitals.
+        // Capitals are escaped for file systems that ignore case. Only a version can have any.
         let escape = |c: char| match c.is_ascii_uppercase() {
             true => format!("!{}", c.to_ascii_lowercase()),
             false => c.to_string(),
         };
         let version: String = module.version().chars().map(escape).collect();
         let path = module.path();
-        Ok(Entry {
+        Ok(CacheEntry {
             module,
             extracted: cache.join(format!("extract/{path}@{version}")),
             stem: cache.join(format!("download/{path}/@v/{version}")),
@@ -55,18 +55,19 @@ impl<'a> Entry<'a> {
         Ok(file)
     }
 
-    /// The module's directory, downloaded if need be, and what `verify` says of it. That is also
-    /// told which copy it sees. What it refuses does not enter the cache.
+    /// The module's directory, downloaded if need be, and the result of `verify`. That is given the
+    /// directory and a description of the copy for its errors. A download that it refuses does not
+    /// enter the cache.
     pub fn directory<T>(&self, verify: impl Fn(&Path, &str) -> Result<T>) -> Result<(PathBuf, T)> {
         let _lock = (!self.is_extracted()).then(|| self.lock()).transpose()?;
         let verdict = match self.is_extracted() {
-            true => verify(&self.extracted, &cached(&self.extracted))?,
+            true => verify(&self.extracted, &describe_cached(&self.extracted))?,
             false => self.extract(verify)?,
         };
         Ok((fs_err::canonicalize(&self.extracted)?, verdict))
     }
 
-    /// In this order, since cue makes its mark before the directory.
+    /// The directory is tested first, since cue creates the `.partial` marker before the directory.
     fn is_extracted(&self) -> bool {
         self.extracted.is_dir() && !self.file("partial").exists()
     }
@@ -78,9 +79,9 @@ impl<'a> Entry<'a> {
             .transpose()?;
         let (source, copy) = match &draft {
             Some(draft) => (draft.path(), "the registry's copy".to_owned()),
-            None => (zip.as_path(), cached(&zip)),
+            None => (zip.as_path(), describe_cached(&zip)),
         };
-        // cue clears away a leftover of this name too.
+        // cue also cleans up a leftover directory of this name.
         let staging = self.extracted.with_added_extension("tmp-pravo");
         remove_tree(&staging)?;
         let unpacked = archive::unpack(source, &staging).map_err(|cause| ModuleError::Content {
@@ -101,7 +102,7 @@ impl<'a> Entry<'a> {
     }
 
     fn download(&self, layer: Layer) -> Result<NamedTempFile> {
-        let mut draft = draft_of(&self.stem)?;
+        let mut draft = temp_file_for(&self.stem)?;
         registry::download(self.module, layer, &mut draft)?;
         draft.as_file().sync_all()?;
         Ok(draft)
@@ -121,11 +122,11 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn cached(path: &Path) -> String {
+fn describe_cached(path: &Path) -> String {
     format!("the cached copy {}, which you may delete,", path.display())
 }
 
-/// cue leaves its directories read-only.
+/// Removes a directory tree, first making it writable, since cue leaves its directories read-only.
 fn remove_tree(top: &Path) -> io::Result<()> {
     if !top.exists() {
         return Ok(());

@@ -1,10 +1,11 @@
-//! The variables that cue and Docker read, and the folders that follow from them.
+//! The environment variables that cue and Docker read, and the folders that follow from them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-/// A process has one environment, and loads roots and rules from many places.
+/// This is global because a process has one environment, and loads roots and rules from many
+/// places.
 static ENVIRONMENT: OnceLock<Environment> = OnceLock::new();
 
 pub struct Environment {
@@ -12,7 +13,8 @@ pub struct Environment {
     user_home: Option<PathBuf>,
 }
 
-/// Until this is called there is no cache, and so no module is read or downloaded.
+/// Sets the environment. Until this is called there is no cache, so no module is read or
+/// downloaded.
 pub fn configure(variables: BTreeMap<String, String>, user_home: Option<PathBuf>) {
     ENVIRONMENT.get_or_init(|| Environment {
         variables,
@@ -36,12 +38,13 @@ impl Environment {
     }
 
     pub fn cue_cache(&self) -> Option<PathBuf> {
-        let usual = || self.base("XDG_CACHE_HOME", ".cache", "Library/Caches");
+        let usual = || self.user_directory("XDG_CACHE_HOME", ".cache", "Library/Caches");
         (self.path("CUE_CACHE_DIR")).or_else(|| Some(usual()?.join("cue")))
     }
 
     pub fn cue_logins(&self) -> Option<PathBuf> {
-        let usual = || self.base("XDG_CONFIG_HOME", ".config", "Library/Application Support");
+        let usual =
+            || self.user_directory("XDG_CONFIG_HOME", ".config", "Library/Application Support");
         let folder = (self.path("CUE_CONFIG_DIR")).or_else(|| Some(usual()?.join("cue")));
         Some(folder?.join("logins.json"))
     }
@@ -60,12 +63,13 @@ impl Environment {
         self.variable(variable).map(PathBuf::from)
     }
 
-    /// One of the user's standard folders.
-    fn base(&self, variable: &str, usual: &str, on_macos: &str) -> Option<PathBuf> {
+    /// One of the user's standard folders: `variable`, or else `fallback` below the home directory.
+    /// macOS always uses `on_macos` below the home directory.
+    fn user_directory(&self, variable: &str, fallback: &str, on_macos: &str) -> Option<PathBuf> {
         let at_home = |folder| Some(self.user_home.as_ref()?.join(folder));
         match cfg!(target_os = "macos") {
             true => at_home(on_macos),
-            false => self.path(variable).or_else(|| at_home(usual)),
+            false => self.path(variable).or_else(|| at_home(fallback)),
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::providers::LOCK_FILE;
 
 pub type Result<T> = std::result::Result<T, ModuleError>;
 
-/// None holds a credential, or text from a server or a credential helper, which could repeat one.
+/// No variant holds a credential, or text from a server or a credential helper, which could repeat
+/// one.
 #[derive(Debug, thiserror::Error)]
 pub enum ModuleError {
     #[error(transparent)]
@@ -50,15 +51,15 @@ pub enum ModuleError {
         found: String,
     },
     #[error("cannot find a module that provides the package {0:?}")]
-    NoProvider(String),
+    NoModuleForPackage(String),
     #[error("no version matches {0}")]
     NoVersion(String),
     #[error("{0:?} is no version to ask for; use latest, v1, v1.2 or v1.2.3")]
     BadQuery(String),
     #[error("cannot get {0}: it is this module")]
-    Itself(ModuleVersion),
+    IsMainModule(ModuleVersion),
     #[error("cannot get {wanted}: {needed} is required too, by another module or another argument")]
-    Outranked { wanted: String, needed: String },
+    LaterVersionRequired { wanted: String, needed: String },
     #[error("more than {0} modules are needed")]
     TooMany(usize),
     #[error("the module is not tidy: {0}; run \"pravo mod tidy\"")]

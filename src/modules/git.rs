@@ -1,11 +1,11 @@
-//! The files of a module whose `source` is git.
+//! Lists the files to publish of a module whose `source` is git, and runs git.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::error::{ModuleError, Result};
-use crate::providers::withhold;
+use crate::providers::hide_variables;
 
 const LICENSE: &str = "LICENSE";
 
@@ -16,7 +16,7 @@ pub struct Commit {
     pub annotations: BTreeMap<String, String>,
 }
 
-/// Refuses a module with changes that are not committed.
+/// The module's files as of the last commit. Uncommitted changes are an error.
 pub fn committed(module: &Path) -> Result<Commit> {
     let top = git(module, &["rev-parse", "--show-toplevel"])?;
     let top = Path::new(top.trim_end_matches('\n'));
@@ -56,9 +56,9 @@ fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
     })
 }
 
-/// What git printed, or else what it gave as the cause of its failure.
+/// Runs git, and returns its stdout, or its stderr as the error.
 pub fn run_git(git: &mut Command) -> std::result::Result<String, String> {
-    withhold(git.stdin(Stdio::null()));
+    hide_variables(git.stdin(Stdio::null()));
     let output = git
         .output()
         .map_err(|cause| format!("cannot run git: {cause}"))?;

@@ -1,4 +1,5 @@
-//! The module that a command works on.
+//! The main module, which encloses the working directory: reads its requirements, and writes them
+//! to its module file and the lock files.
 
 use std::path::{Path, PathBuf};
 
@@ -6,24 +7,26 @@ use pravo_cue::load::{MODULE_FILE, ModuleFile, ModuleVersion, ParsedFile, Requir
 use pravo_cue::load::{find_module, read_source};
 
 use super::error::{ModuleError, Result};
-use super::store::{Store, Unlocked};
-use super::survey::Survey;
-use crate::providers::{Lock, write_if_changed};
+use super::import_scan::ImportScan;
+use super::store::{UnlockedVersions, VerifiedStore};
+use crate::providers::{LockFile, write_if_changed};
 
 pub struct MainModule {
     pub(super) directory: PathBuf,
     pub(super) file: ModuleFile,
-    pub(super) store: Store,
+    pub(super) store: VerifiedStore,
 }
 
 impl MainModule {
     /// The module that encloses a directory. Its file must be one that cue accepts.
-    pub fn around(directory: &Path) -> Result<MainModule> {
+    pub fn enclosing(directory: &Path) -> Result<MainModule> {
         let module = MainModule::unchecked(directory)?.ok_or(ModuleError::NoModule)?;
         module.file.check()?;
         Ok(module)
     }
 
+    /// The module that encloses a directory, if any, without the check that cue would accept its
+    /// file.
     fn unchecked(directory: &Path) -> Result<Option<MainModule>> {
         let Some(top) = find_module(directory).filter(|it| it.join(MODULE_FILE).exists()) else {
             return Ok(None);
@@ -32,7 +35,7 @@ impl MainModule {
         Ok(Some(MainModule {
             file: ModuleFile::read(ParsedFile::parse(source)?)?,
             directory: top,
-            store: Store::new(directory, Unlocked::Accept),
+            store: VerifiedStore::new(directory, UnlockedVersions::Accept),
         }))
     }
 
@@ -40,15 +43,16 @@ impl MainModule {
         &self.file.requirements
     }
 
-    /// Makes these the `deps`, and locks them in each lock file that counts, or else beside `cue.mod`.
-    /// The module file is written last, so that a failed download changes nothing.
-    pub fn require(&self, requirements: &Requirements) -> Result<()> {
+    /// Writes `requirements` as the `deps`, and locks them in each lock file that applies, or else
+    /// in a new one beside `cue.mod`. The module file is written last, so that a failed download
+    /// changes nothing.
+    pub fn write_requirements(&self, requirements: &Requirements) -> Result<()> {
         let text = self.file.text_with(requirements)?;
         let mut directories = self.store.locked_directories()?;
         if directories.is_empty() {
             directories.push(self.directory.clone());
         }
-        let versions = self.needed(requirements);
+        let versions = self.versions_to_lock(requirements);
         for directory in directories {
             self.store.lock(&directory, &versions)?;
         }
@@ -56,12 +60,13 @@ impl MainModule {
         Ok(())
     }
 
-    /// The listed versions, and those that imports reach through them in a module that is not tidy.
-    fn needed(&self, requirements: &Requirements) -> Vec<ModuleVersion> {
+    /// The listed versions and, if the module is not tidy, the unlisted ones that its imports
+    /// reach.
+    fn versions_to_lock(&self, requirements: &Requirements) -> Vec<ModuleVersion> {
         let mut versions: Vec<_> = requirements.listed().cloned().collect();
         // A file that does not load is for `validate` to report.
-        if let Ok(survey) = Survey::of(self, requirements) {
-            versions.extend(survey.providers);
+        if let Ok(scan) = ImportScan::of(self, requirements) {
+            versions.extend(scan.used_versions);
         }
         versions.sort();
         versions.dedup();
@@ -75,15 +80,15 @@ pub fn install(root: &Path, afresh: bool) -> Result<Vec<ModuleVersion>> {
     let Some(module) = MainModule::unchecked(root)? else {
         return Ok(Vec::new());
     };
-    let lock = Lock::read(root);
+    let lock = LockFile::read(root);
     let has_none = module.requirements().listed().next().is_none();
     if has_none && !lock.as_ref().is_ok_and(|lock| !lock.modules.is_empty()) {
         return Ok(Vec::new());
     }
     if afresh && lock.is_err() {
-        Lock::default().write(root)?;
+        LockFile::default().write(root)?;
     }
-    let versions = module.needed(module.requirements());
+    let versions = module.versions_to_lock(module.requirements());
     module.store.lock(root, &versions)?;
     Ok(versions)
 }

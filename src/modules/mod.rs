@@ -8,11 +8,11 @@ mod environment;
 mod error;
 mod get;
 mod git;
+mod import_scan;
 mod main_module;
 mod publish;
 mod registry;
 mod store;
-mod survey;
 mod tidy;
 
 use std::path::Path;
@@ -26,11 +26,15 @@ pub use error::ModuleError;
 pub use git::run_git;
 pub use main_module::{MainModule, install};
 pub use publish::Release;
-use store::Store;
-pub use store::Unlocked;
+pub use store::UnlockedVersions;
+use store::VerifiedStore;
 
-/// A loader that downloads the modules which it needs, and holds them to the lock files.
-pub fn loader(directory: &Path, tags: &Tags, unlocked: Unlocked) -> Result<Loader, Diagnostics> {
-    let store = Store::new(directory, unlocked);
+/// A loader that downloads the modules which it needs, and verifies them against the lock files.
+pub fn loader(
+    directory: &Path,
+    tags: &Tags,
+    unlocked: UnlockedVersions,
+) -> Result<Loader, Diagnostics> {
+    let store = VerifiedStore::new(directory, unlocked);
     Ok(crate::files::loader(directory, tags)?.with_modules(Arc::new(store)))
 }

@@ -8,7 +8,7 @@ use pravo_cue::load::{MODULE_FILE, ModuleVersion};
 use walkdir::{DirEntry, WalkDir};
 
 use super::error::{ModuleError, Result};
-use super::survey::PRAVO_DOMAIN;
+use super::import_scan::PRAVO_DOMAIN;
 use super::{MainModule, archive, git, registry};
 
 const VERSION_CONTROL: [&str; 4] = [".bzr", ".git", ".hg", ".svn"];
@@ -16,8 +16,8 @@ const VERSION_CONTROL: [&str; 4] = [".bzr", ".git", ".hg", ".svn"];
 /// A version of a module, ready to be sent.
 pub struct Release {
     pub version: ModuleVersion,
-    /// `HOST/REPOSITORY:TAG`
-    pub place: String,
+    /// Where it is published, as `HOST/REPOSITORY:TAG`.
+    pub reference: String,
     pub files: Vec<String>,
     /// The files and directories that were left out because they may hold secrets.
     pub withheld: BTreeSet<String>,
@@ -27,7 +27,8 @@ pub struct Release {
 }
 
 impl MainModule {
-    /// `is_private` is asked about each file and directory, and keeps it out.
+    /// Packs the module as `version`. Each file and directory for which `is_private` holds is left
+    /// out.
     pub fn release(&self, version: &str, is_private: impl Fn(&Path) -> bool) -> Result<Release> {
         let refuse = |cause: String| Err(ModuleError::Unpublishable(cause));
         let version = ModuleVersion::new(self.file.path.as_deref().unwrap_or_default(), version)?;
@@ -38,7 +39,7 @@ impl MainModule {
                 "{version} is not of the major version that {MODULE_FILE} gives the module, @v{major}"
             ));
         }
-        let place = registry::place_of(&version)?;
+        let reference = registry::reference_of(&version)?;
         let (candidates, annotations) = match self.file.source_kind() {
             Some("git") => git::committed(&self.directory).map(|it| (it.files, it.annotations))?,
             Some(_) => (files_below(&self.directory)?, BTreeMap::new()),
@@ -52,7 +53,7 @@ impl MainModule {
         self.check_tidy()?;
         let (mut files, mut withheld) = (Vec::new(), BTreeSet::new());
         for (name, path) in candidates {
-            if self.belongs(&name) && fs_err::symlink_metadata(&path)?.is_file() {
+            if self.is_publishable(&name) && fs_err::symlink_metadata(&path)?.is_file() {
                 let mut upwards = folders_of(&name).chain([name.as_str()]);
                 match upwards.find(|it| is_private(&self.directory.join(it))) {
                     Some(private) => drop(withheld.insert(private.to_owned())),
@@ -64,7 +65,7 @@ impl MainModule {
         let zip = archive::pack(&files).map_err(|it| ModuleError::Unpublishable(it.to_string()))?;
         Ok(Release {
             version,
-            place,
+            reference,
             files: files.into_iter().map(|(name, _)| name).collect(),
             withheld,
             zip,
@@ -73,8 +74,9 @@ impl MainModule {
         })
     }
 
-    /// Nested modules do not, nor what cue leaves out, nor what each user's `init` generates.
-    fn belongs(&self, name: &str) -> bool {
+    /// Whether a file is part of the published module. Nested modules are not, nor what cue leaves
+    /// out, nor what each user's `init` generates.
+    fn is_publishable(&self, name: &str) -> bool {
         let is_nested = |folder| self.directory.join(folder).join("cue.mod").exists();
         !folders_of(name).any(is_nested)
             && name != ".hg_archival.txt"
@@ -84,7 +86,7 @@ impl MainModule {
 }
 
 impl Release {
-    /// Refuses to replace a version that is there with other content.
+    /// Uploads the release. It refuses to replace a published version that has other content.
     pub fn publish(&self) -> Result<()> {
         registry::upload(self)
     }

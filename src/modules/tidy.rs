@@ -4,41 +4,42 @@ use pravo_cue::load::{Import, ModuleVersion, Requirements, check_module_path};
 
 use super::error::{ModuleError, Result};
 use super::get::latest;
-use super::survey::Survey;
+use super::import_scan::ImportScan;
 use super::{MainModule, registry};
 
-const MOST_MODULES: usize = 1000;
+const MAX_MODULES: usize = 1000;
 
 impl MainModule {
-    /// A listed version is kept until a module that is added needs a later one.
+    /// The requirements after `pravo mod tidy`. A listed version is kept unless a module that is
+    /// added needs a later one.
     pub fn tidied(&self) -> Result<Requirements> {
         let mut requirements = self.requirements().clone();
         loop {
-            let survey = Survey::of(self, &requirements)?;
+            let scan = ImportScan::of(self, &requirements)?;
             let mut next = requirements.clone();
-            for written in &survey.missing {
-                add_candidates(written, &requirements, &mut next)?;
+            for import_path in &scan.missing {
+                add_candidates(import_path, &requirements, &mut next)?;
             }
             if next == requirements {
-                return settled(survey, &requirements, ModuleError::NoProvider);
+                return used_requirements(scan, &requirements, ModuleError::NoModuleForPackage);
             }
-            for version in survey.providers {
+            for version in scan.used_versions {
                 if next.version_of(version.path(), version.major()).is_none() {
                     next.add(version);
                 }
             }
-            if next.listed().count() > MOST_MODULES {
-                return Err(ModuleError::TooMany(MOST_MODULES));
+            if next.listed().count() > MAX_MODULES {
+                return Err(ModuleError::TooMany(MAX_MODULES));
             }
             requirements = self.consistent(next)?;
         }
     }
 
-    /// Asks no registry for new versions.
+    /// Fails if `deps` is not exactly what the imports need. It asks no registry for new versions.
     pub fn check_tidy(&self) -> Result<()> {
         let present = self.requirements();
         let missing = |path| ModuleError::NotTidy(format!("no module in deps provides {path:?}"));
-        let tidy = settled(Survey::of(self, present)?, present, missing)?;
+        let tidy = used_requirements(ImportScan::of(self, present)?, present, missing)?;
         let lacks = |one: &Requirements, version| one.listed().all(|it| it != version);
         let unlisted = tidy.listed().find(|it| lacks(present, *it));
         let unused = present.listed().find(|it| lacks(&tidy, *it));
@@ -64,25 +65,29 @@ impl MainModule {
     }
 }
 
-/// The modules that a survey found in use, provided that it found nothing wrong.
-fn settled(
-    survey: Survey,
+/// The modules that a scan found in use. Fails if the scan met an error or a missing package.
+fn used_requirements(
+    scan: ImportScan,
     requirements: &Requirements,
     missing: impl Fn(String) -> ModuleError,
 ) -> Result<Requirements> {
-    if let Some(fault) = survey.faults.into_iter().next() {
+    if let Some(fault) = scan.errors.into_iter().next() {
         return Err(fault.into());
     }
-    match survey.missing.into_iter().next() {
+    match scan.missing.into_iter().next() {
         Some(path) => Err(missing(path)),
-        None => Ok(requirements.with_only(survey.providers)),
+        None => Ok(requirements.with_only(scan.used_versions)),
     }
 }
 
-/// Adds to `next` the latest version of each module that could hold a missing package. The next
-/// survey shows which of them does.
-fn add_candidates(written: &str, present: &Requirements, next: &mut Requirements) -> Result<()> {
-    let Some(import) = Import::parse(written) else {
+/// Adds to `next` the latest version of each module that could hold the missing package
+/// `import_path`. The next scan shows which of them does.
+fn add_candidates(
+    import_path: &str,
+    present: &Requirements,
+    next: &mut Requirements,
+) -> Result<()> {
+    let Some(import) = Import::parse(import_path) else {
         return Ok(());
     };
     for path in import.prefixes().filter(|it| check_module_path(it).is_ok()) {

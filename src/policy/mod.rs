@@ -1,14 +1,15 @@
-//! Rules, and the one judge that holds every kind of plan to them.
+//! Compiles rules, and judges OpenTofu plans, pravo plans and Kubernetes objects by them.
 //!
 //! | Part | Its job |
 //! |---|---|
-//! | `rule` | A declared rule becomes a stored text, and that a [`Policy`], which is checked for mistakes. |
+//! | `rule` | Turns a declared rule into a stored text and a [`Policy`], and checks it. |
 //! | `input` | Reads a plan of any tool, a manifest or an admission request into a document. |
-//! | `document` | What rules see: a [`Document`], whose values are read as far as they are wanted. |
-//! | `judge` | Unifies the two. A policy's [`Terms`] turn its failures into [`Verdicts`]. |
-//! | `report` | Puts the findings of many inputs before people and CI systems. |
+//! | `document` | What rules see: a [`Document`], whose values are read on demand. |
+//! | `judge` | Unifies rule and document. A policy's [`Terms`] turn failures into [`Verdicts`]. |
+//! | `report` | Formats the findings of many inputs for people and CI systems. |
 //!
-//! Each uses only those before it in this order: `files`, `rule`, `document`, `input`, `judge`, `report`.
+//! Each part uses only those before it in this order: `files`, `rule`, `document`, `input`,
+//! `judge`, `report`.
 
 mod document;
 mod files;
@@ -19,16 +20,25 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-pub use document::{Document, Headline, Resource};
-pub use files::shown;
-pub use input::{Candidate, Form, Input, InputError, Reading, Review, Search, TerraformFiles};
-pub use input::{ClusterView, Object, ObjectKey, Objects, Write, mismatch, precedes};
-pub use judge::{
-    Effect, Effort, Finding, Gate, Role, Verdict, Verdicts, judge, recheck, selection,
+pub use document::{ChangeHeadline, Document, Resource};
+pub use files::display_path;
+pub use input::{
+    AdmissionRequest, CandidateFile, Input, InputError, InputKind, InputSearch, ReadOptions,
+    TerraformFiles,
 };
-pub use report::{Attempt, Baseline, CheckError, Checker, Ending, Report, Run, Trial};
+pub use input::{
+    ClusterObject, ClusterObjects, ClusterView, ObjectKey, ObjectWrite, describe_json_error,
+    is_older_revision,
+};
+pub use judge::{
+    Finding, FindingEffect, JudgingStage, Role, Verdict, Verdicts, WorkCounts, judge, recheck,
+    selection,
+};
+pub use report::{
+    Baseline, CheckError, CheckRun, Checker, PolicyTest, Report, TestResult, TestVerdict,
+};
 pub use rule::{
-    Catalog, DEFINITIONS, Declared, Draft, Library, PACK_PATH, Placement, Policy, RuleError,
-    Rulebook, Rules, Terms, declare, digest, pack, pack_outline, plan_outline, prefix, rule_files,
-    with_hints,
+    Catalog, DEFINITIONS, DeclaredPolicy, DraftPlacement, DraftRule, PACK_PATH, Policy, RuleError,
+    RuleLoader, RuleLocation, RuleSet, Terms, declare, digest, pack, pack_outline, plan_outline,
+    provider_prefix, rule_files, with_hints,
 };

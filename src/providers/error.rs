@@ -1,10 +1,10 @@
-//! What a provider has to say, and the ways a call to one can fail.
+//! Providers' diagnostics, and the ways in which a call to a provider can fail.
 
 use std::fmt;
 
 use crate::model::{AttrPath, Mode};
 
-/// A complaint about a node or one of its attributes. It holds no sensitive value.
+/// An error or a warning about a node or one of its attributes. It holds no sensitive value.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub summary: String,
@@ -14,22 +14,22 @@ pub struct Diagnostic {
 }
 
 /// A result, with the warnings that came with it.
-pub struct Reply<T> {
+pub struct WithWarnings<T> {
     pub value: T,
     pub warnings: Vec<Diagnostic>,
 }
 
-pub type Answer<T> = Result<Reply<T>, Error>;
+pub type ProviderResult<T> = Result<WithWarnings<T>, Error>;
 
 /// Each `provider` is a short source, such as `hashicorp/aws`.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    /// The provider said no, or the configuration does not fit its schema.
+    /// The provider returned errors, or the configuration does not fit its schema.
     #[error("{}", .0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))]
     Rejected(Vec<Diagnostic>),
     /// The provider broke a rule of the protocol.
     #[error("{0}")]
-    Fault(Diagnostic),
+    ProtocolViolation(Diagnostic),
     /// Planning again, with everything known, gave something other than the saved plan.
     #[error("{0}")]
     Diverged(Diagnostic),
@@ -71,8 +71,8 @@ impl Diagnostic {
         Diagnostic::at(AttrPath::default(), summary)
     }
 
-    /// Moves the diagnostic one level down, as an error travels up out of a nested value.
-    pub(super) fn within(mut self, step: impl Into<crate::model::Step>) -> Diagnostic {
+    /// Prepends `step` to the path, as an error is returned out of a nested value.
+    pub(super) fn within(mut self, step: impl Into<crate::model::AttrStep>) -> Diagnostic {
         self.path.0.insert(0, step.into());
         self
     }
@@ -82,7 +82,9 @@ impl Error {
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         match self {
             Error::Rejected(diagnostics) => diagnostics.clone(),
-            Error::Fault(diagnostic) | Error::Diverged(diagnostic) => vec![diagnostic.clone()],
+            Error::ProtocolViolation(diagnostic) | Error::Diverged(diagnostic) => {
+                vec![diagnostic.clone()]
+            }
             other => vec![Diagnostic::new(other.to_string())],
         }
     }

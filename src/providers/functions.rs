@@ -12,91 +12,99 @@ use futures::future::join_all;
 use tokio::runtime::{Builder, Runtime};
 
 use super::plugin::lock;
-use super::{Error, Installer, Launch, Marked, Package, Provider};
+use super::{Error, Installer, LaunchOptions, MarkedValue, Package, Provider};
 use crate::model::{Function, ProviderSource, Value};
 
-/// Clones share their processes and results. The processes end when the last clone is dropped.
+/// Calls provider functions. Clones share their processes and cached results, and the processes end
+/// when the last clone is dropped.
 #[derive(Clone)]
 pub struct Functions {
-    shared: Arc<Shared>,
-    paths: Arc<Paths>,
+    shared: Arc<FunctionsInner>,
+    paths: Arc<PathCache>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum FunctionError {
-    /// The function said no to these arguments, and may have quoted them.
+    /// The function rejected these arguments. The message may quote them.
     #[error("{0}")]
     Refused(String),
-    /// The function could not be asked, which says nothing of what it would answer.
+    /// The function could not be called, so nothing is known about its result.
     #[error("{0}")]
     Unavailable(String),
 }
 
-type Outcome<T> = Result<T, FunctionError>;
-type MakeHost = Box<dyn FnOnce() -> Result<(Installer, Launch), String> + Send>;
+type FunctionResult<T> = Result<T, FunctionError>;
+type MakeHost = Box<dyn FnOnce() -> Result<(Installer, LaunchOptions), String> + Send>;
 type FindPath = Box<dyn Fn(&ProviderSource) -> Option<PathBuf> + Send + Sync>;
 /// A provider, and its `$path` if it has one.
-type Build = (ProviderSource, Option<PathBuf>);
+type ProviderKey = (ProviderSource, Option<PathBuf>);
 
-struct Shared {
-    host: LazyLock<Result<(Installer, Launch), String>, MakeHost>,
-    running: Mutex<Running>,
+struct FunctionsInner {
+    host: LazyLock<Result<(Installer, LaunchOptions), String>, MakeHost>,
+    running: Mutex<RunningProviders>,
 }
 
-struct Paths {
+/// Each provider's `$path`, looked up once.
+struct PathCache {
     find: FindPath,
     found: Mutex<HashMap<ProviderSource, Option<PathBuf>>>,
 }
 
 #[derive(Default)]
-struct Running {
+struct RunningProviders {
     runtime: Option<Runtime>,
     /// A failure to start is kept too, so that a hundred calls do not try a hundred times.
-    providers: HashMap<Build, Outcome<Provider>>,
-    results: HashMap<(Build, String, Value), Outcome<Value>>,
+    providers: HashMap<ProviderKey, FunctionResult<Provider>>,
+    results: HashMap<(ProviderKey, String, Value), FunctionResult<Value>>,
 }
 
 impl Functions {
-    /// `host` is asked on first use, so a root that calls no function pays nothing.
+    /// `host` is called on first use, so a root that calls no function pays nothing.
     pub fn new(
-        host: impl FnOnce() -> Result<(Installer, Launch), String> + Send + 'static,
+        host: impl FnOnce() -> Result<(Installer, LaunchOptions), String> + Send + 'static,
     ) -> Functions {
-        let shared = Shared {
+        let shared = FunctionsInner {
             host: LazyLock::new(Box::new(host)),
             running: Mutex::default(),
         };
         Functions {
             shared: Arc::new(shared),
-            paths: Paths::new(Box::new(|_| None)),
+            paths: PathCache::new(Box::new(|_| None)),
         }
     }
 
-    /// Every call fails.
+    /// An instance on which every call fails.
     pub fn none() -> Functions {
         Functions::new(|| Err("no provider function can be called here".into()))
     }
 
-    /// Takes a provider from the path that `find` gives, which is asked once for each.
+    /// A clone that runs each provider from the path that `find` returns for it, if any. `find` is
+    /// called once for each provider.
     pub fn with_paths(
         &self,
         find: impl Fn(&ProviderSource) -> Option<PathBuf> + Send + Sync + 'static,
     ) -> Functions {
         Functions {
             shared: self.shared.clone(),
-            paths: Paths::new(Box::new(find)),
+            paths: PathCache::new(Box::new(find)),
         }
     }
 
-    /// Comes from the cached schema, and starts no process.
-    pub fn signature(&self, source: &ProviderSource, name: &str) -> Outcome<Arc<Function>> {
-        let (package, _) = self.package(&self.build(source)?)?;
+    /// A function's signature, from the cached schema.
+    pub fn signature(&self, source: &ProviderSource, name: &str) -> FunctionResult<Arc<Function>> {
+        let (package, _) = self.package(&self.provider_key(source)?)?;
         Ok(package.schemas()?.function(name)?)
     }
 
-    /// The result is unknown if an argument is and the function cannot take that.
-    pub fn call(&self, source: &ProviderSource, name: &str, arguments: &[Value]) -> Outcome<Value> {
+    /// The result is unknown if an argument is unknown and the function does not accept unknowns.
+    pub fn call(
+        &self,
+        source: &ProviderSource,
+        name: &str,
+        arguments: &[Value],
+    ) -> FunctionResult<Value> {
         let arguments = Value::list(arguments.iter().cloned());
-        let key = (self.build(source)?, name.to_owned(), arguments);
+        let key = (self.provider_key(source)?, name.to_owned(), arguments);
         let mut running = lock(&self.shared.running);
         if let Some(result) = running.results.get(&key) {
             return result.clone();
@@ -105,13 +113,14 @@ impl Functions {
         let provider = match running.providers.get(&build) {
             Some(provider) => provider.clone()?,
             None => {
-                // A provider that is not installed yet may be so at the next call, during `init`.
+                // This error is not cached: during `init`, the provider may be installed by the
+                // next call.
                 let (package, launch) = self.package(&build)?;
                 let started = running.wait(async move { Provider::start(&package, &launch).await });
                 running.providers.entry(build).or_insert(started).clone()?
             }
         };
-        let arguments = Marked {
+        let arguments = MarkedValue {
             value,
             sensitive: Vec::new(),
         };
@@ -119,37 +128,39 @@ impl Functions {
         running.results.entry(key).or_insert(result).clone()
     }
 
-    fn build(&self, source: &ProviderSource) -> Outcome<Build> {
-        // Finding a path may evaluate this very call with `Functions::none`, which must end here.
+    fn provider_key(&self, source: &ProviderSource) -> FunctionResult<ProviderKey> {
+        // Finding a path may evaluate this same call again with `Functions::none`. Failing here
+        // first stops that recursion.
         self.host()?;
         let mut found = lock(&self.paths.found);
         let path = (found.entry(source.clone())).or_insert_with_key(&self.paths.find);
         Ok((source.clone(), path.clone()))
     }
 
-    fn host(&self) -> Outcome<&(Installer, Launch)> {
+    fn host(&self) -> FunctionResult<&(Installer, LaunchOptions)> {
         self.shared.host.as_ref().map_err(unavailable)
     }
 
-    fn package(&self, (source, path): &Build) -> Outcome<(Package, Launch)> {
+    fn package(&self, (source, path): &ProviderKey) -> FunctionResult<(Package, LaunchOptions)> {
         let (installer, launch) = self.host()?;
         let package = installer.select(source, None, path.as_deref());
         Ok((package.map_err(unavailable)?, launch.clone()))
     }
 }
 
-impl Paths {
-    fn new(find: FindPath) -> Arc<Paths> {
+impl PathCache {
+    fn new(find: FindPath) -> Arc<PathCache> {
         let found = Mutex::default();
-        Arc::new(Paths { find, found })
+        Arc::new(PathCache { find, found })
     }
 }
 
-impl Running {
+impl RunningProviders {
+    /// Runs `work` on the providers' own runtime, and blocks this thread until it ends.
     fn wait<T: Send + 'static>(
         &mut self,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
-    ) -> Outcome<T> {
+    ) -> FunctionResult<T> {
         let runtime = match &mut self.runtime {
             Some(runtime) => runtime,
             none => {
@@ -164,7 +175,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for RunningProviders {
     fn drop(&mut self) {
         let providers = std::mem::take(&mut self.providers).into_values();
         let providers: Vec<Provider> = providers.flatten().collect();
@@ -176,7 +187,7 @@ impl Drop for Running {
                 ),
             );
         }
-        // A plain drop would wait for the runtime, which a task may not do.
+        // A plain drop would block on the runtime, which is not allowed inside an async task.
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }

@@ -1,4 +1,4 @@
-//! A provider's schemas as a CUE package.
+//! Generates a CUE package from a provider's schemas.
 //!
 //! The loader finds each type by the layout alone and parses it only on demand: inside a
 //! top-level `_#Table: {`, a type opens with one tab and closes with one tab, and every line
@@ -9,10 +9,11 @@ use std::fmt::{Display, Write};
 
 use super::{Definition, Error, Schemas};
 use crate::model::{
-    Attribute, Block, Function, Mode, NestedBlock, Nesting, ProviderSource, Shape, Step, Type,
+    AttrStep, Attribute, Block, Function, Mode, NestedBlock, Nesting, ProviderSource, Shape, Type,
 };
 
-/// These embed nothing, so that as a supplement they widen what an older package declares.
+/// The `$lifecycle` definitions that end every package. They embed nothing, so that `supplement`
+/// can add them to an older package and thereby allow more fields than it declares.
 const LIFECYCLE: &str = r#"#Lifecycle: {
 	create_before_destroy?: bool
 	prevent_destroy?:       bool
@@ -40,10 +41,10 @@ const LIFECYCLE: &str = r#"#Lifecycle: {
 #Postcondition: {self: _, condition: _, error_message: _}
 "#;
 
-/// The third line. Raise it when a check comes to need more of a package.
+/// The third line of a generated file. Raise the number when a check needs more from the package.
 const FORMAT: &str = "// Format 2.";
 
-/// The words of `@pravo(...)`, which say what a field's type cannot.
+/// The flags of the attribute `@pravo(...)`, which state what a field's CUE type cannot.
 pub(super) mod flag {
     pub const READ_ONLY: &str = "read_only";
     pub const OPTIONAL: &str = "optional";
@@ -57,7 +58,7 @@ pub(super) mod flag {
     pub const DEPRECATED: &str = "deprecated";
 }
 
-/// Every word of `@pravo(...)`.
+/// Every flag of `@pravo(...)`.
 pub const FLAGS: [&str; 10] = [
     flag::SENSITIVE,
     flag::WRITE_ONLY,
@@ -83,7 +84,8 @@ pub fn is_current(text: &str) -> bool {
     text.lines().nth(2) == Some(FORMAT)
 }
 
-/// For a file that an earlier pravo generated, a second one that declares today's `#Lifecycle`.
+/// For a file that an earlier pravo generated, the text of a second file that declares the current
+/// `#Lifecycle`. `None` if the file already has it.
 pub fn supplement(text: &str) -> Option<String> {
     let (source, _) = generated_from(text).filter(|_| !text.ends_with(LIFECYCLE))?;
     Some(format!("package {}\n\n{LIFECYCLE}", source.package_name()))
@@ -128,10 +130,10 @@ pub fn describe_provider(config: &Block) -> String {
 }
 
 struct Printer<'a> {
-    /// `None` when printing for people, who are spared the `$` fields.
+    /// `None` when printing for people, in which case the `$` fields are left out.
     source: Option<&'a ProviderSource>,
     text: String,
-    /// For each open struct, the names of basic types that its fields hide.
+    /// For each open struct, the names of the basic types that its fields shadow.
     scopes: Vec<BTreeSet<&'static str>>,
 }
 
@@ -167,8 +169,8 @@ impl<'a> Printer<'a> {
 
     fn member(&mut self, mode: Mode, name: &str, definition: &Definition) {
         let heading = match self.source {
-            Some(_) => format!("{}: ", Step::from(name)),
-            None => format!("{}: {}: ", mode.table(), Step::from(name)),
+            Some(_) => format!("{}: ", AttrStep::from(name)),
+            None => format!("{}: {}: ", mode.table(), AttrStep::from(name)),
         };
         match definition {
             Definition::Function(function) => {
@@ -188,6 +190,7 @@ impl<'a> Printer<'a> {
         self.line("");
     }
 
+    /// Writes the `$` fields of a type.
     fn meta(&mut self, mode: Mode, name: &str) {
         let Some(source) = self.source else {
             return;
@@ -259,7 +262,7 @@ impl<'a> Printer<'a> {
         } else {
             "?"
         };
-        self.write(format_args!("{}{presence}: ", Step::from(name)));
+        self.write(format_args!("{}{presence}: ", AttrStep::from(name)));
         self.nested(nested);
         self.flags([
             (flag::REQUIRED, required),
@@ -283,7 +286,7 @@ impl<'a> Printer<'a> {
         } else {
             "?"
         };
-        self.write(format_args!("{}{presence}: ", Step::from(name)));
+        self.write(format_args!("{}{presence}: ", AttrStep::from(name)));
         match &attribute.shape {
             Shape::Type(ty) => self.ty(ty),
             Shape::Nested(nested) => self.nested(nested),
@@ -344,7 +347,7 @@ impl<'a> Printer<'a> {
             Type::Object(fields) => {
                 self.open("", fields.keys().map(|name| &**name));
                 for (name, field) in fields {
-                    self.write(format_args!("{}?: ", Step::Key(name.clone())));
+                    self.write(format_args!("{}?: ", AttrStep::Key(name.clone())));
                     self.ty(field);
                     self.flags([(flag::SET, matches!(field, Type::Set(_)))]);
                 }
@@ -357,7 +360,7 @@ impl<'a> Printer<'a> {
         self.write(if nullable { " | null" } else { "" });
     }
 
-    /// Ends a field's line.
+    /// Writes the flags that are set as `@pravo(...)`, and ends the field's line.
     fn flags<const N: usize>(&mut self, flags: [(&str, bool); N]) {
         let set: Vec<&str> = flags
             .iter()

@@ -1,4 +1,4 @@
-//! Provider plugins: finding them, running them, and holding them to the protocol's rules.
+//! Finds, installs and runs provider plugins, and checks that they follow the protocol.
 //!
 //! Callers deal in [`crate::model`] values. Protobuf and MessagePack stay inside this module.
 
@@ -15,36 +15,36 @@ mod schemas;
 mod wire;
 
 pub use built_in::{RemoteOutputs, RemoteState};
-pub use error::{Answer, Diagnostic, Error, Reply};
+pub use error::{Diagnostic, Error, ProviderResult, WithWarnings};
 pub use functions::{FunctionError, Functions};
 pub use generate::{
     FLAGS, describe, describe_provider, generate, generated_from, is_current, supplement,
 };
 pub use install::{
-    CONNECT_PATIENCE, LOCK_FILE, Lock, TOFU_LOCK_FILE, USER_AGENT, draft_of, hash_of_folder,
-    http_client, root_cause, tofu_locked, unpack,
+    CONNECT_TIMEOUT, LOCK_FILE, LockFile, TOFU_LOCK_FILE, USER_AGENT, hash_of_folder, http_client,
+    root_cause, temp_file_for, tofu_locked, unpack,
 };
 pub use install::{
-    Download, Environment, InstallError, Installer, Origins, Package, Platform, UNRELEASED,
-    in_parallel, write_if_changed,
+    DownloadEvent, Environment, InstallError, InstallSettings, Installer, Package, Platform,
+    UNRELEASED, in_parallel, write_if_changed,
 };
 /// What fetching an HCL module shares with installing a provider.
 pub mod download {
     pub use super::install::{
-        Api, Constraint, Http, Problem, Service, SourcePin, Staging, Subject, hash_of_sums,
-        host_name, link, module_version, sha256, stamp, unpack_any,
+        Constraint, DownloadTarget, Http, InstallProblem, RemoteApi, Service, SourcePin, Staging,
+        hash_of_sums, host_name, link, module_version, sha256, stamp, unpack_any,
     };
 }
-pub use lifecycle::{Object, Opened, Outcome, PlanRequest, Planned, Provider};
-pub use plugin::{Launch, lock as hold, withhold};
+pub use lifecycle::{ApplyOutcome, Object, OpenEphemeral, PlanRequest, PlannedChange, Provider};
+pub use plugin::{LaunchOptions, hide_variables, lock as lock_mutex};
 pub use recover::recover;
 pub use rules::{
-    Marked, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,
+    MarkedValue, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,
     without_write_only,
 };
 pub use rules::{READ_ONLY, check_configuration, same_value};
 pub use schemas::{Definition, Schemas};
-pub use wire::{Stored, without_types};
+pub use wire::{TfstateObject, without_types};
 
 /// Runs asynchronous work from synchronous code, whether or not the caller is inside a runtime.
 pub fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> std::io::Result<T> {

@@ -9,7 +9,7 @@ use pravo_cue::syntax::ast::{self, DeclKind, Expr, ExprKind, Field, LabelKind};
 use super::generate::flag;
 use crate::model::{Attribute, Block, NestedBlock, Nesting, Shape, Type};
 
-/// `None` if `body` is not as `generate` writes it.
+/// The schema of the type whose generated CUE is `body`. `None` if `generate` did not write that.
 pub fn recover(body: &Expr) -> Option<Block> {
     let ExprKind::Struct(members) = &body.kind else {
         return None;

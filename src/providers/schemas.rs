@@ -15,7 +15,7 @@ use pravo_cue::nearest;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::plugin::{Launch, Plugin, Rpc, lock};
+use super::plugin::{LaunchOptions, Plugin, Rpc, lock};
 use super::wire::messages::{IdentitySchemasResponse, SEVERITY_WARNING, SchemaResponse};
 use super::{Diagnostic, Error, built_in, wire};
 use crate::model::{Block, Function, Mode, ProviderSchema, Schema};
@@ -31,7 +31,7 @@ pub struct Schemas {
     decoded: Mutex<HashMap<u64, Arc<Schema>>>,
 }
 
-/// What a name stands for, in any mode.
+/// The schema of a type, or the signature of a function.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Definition {
@@ -41,7 +41,7 @@ pub enum Definition {
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    abilities: Abilities,
+    abilities: ProviderCapabilities,
     provider: Block,
     /// The offset in the body and the length of each type and function.
     ranges: BTreeMap<Mode, BTreeMap<String, (u64, u32)>>,
@@ -49,11 +49,12 @@ struct Header {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Abilities {
+pub(super) struct ProviderCapabilities {
     pub plans_destroy: bool,
     /// Whether it works without first being asked for its schema.
     pub schema_optional: bool,
     pub moves_state: bool,
+    /// Whether it has a schema for `provider_meta`.
     pub takes_meta: bool,
 }
 
@@ -69,7 +70,9 @@ impl Schemas {
         }
         let unusable = |cause| unusable(&provider, cause);
         let (schema, abilities) = match executable {
-            Some(executable) => super::block_on(ask(&provider, executable)).map_err(unusable)??,
+            Some(executable) => {
+                super::block_on(fetch_from_provider(&provider, executable)).map_err(unusable)??
+            }
             None => (built_in::SCHEMA.clone(), built_in::ABILITIES),
         };
         let file = store(&schema, abilities, cache).map_err(unusable)?;
@@ -102,11 +105,11 @@ impl Schemas {
         &self.header.provider
     }
 
-    pub(super) fn abilities(&self) -> Abilities {
+    pub(super) fn abilities(&self) -> ProviderCapabilities {
         self.header.abilities
     }
 
-    /// Sorted.
+    /// The names of the types or functions of one mode, sorted.
     pub fn names(&self, mode: Mode) -> impl Iterator<Item = &str> {
         let ranges = self.header.ranges.get(&mode).into_iter();
         ranges.flat_map(|ranges| ranges.keys().map(String::as_str))
@@ -131,7 +134,8 @@ impl Schemas {
         self.decode(self.range(Mode::Call, name)?)
     }
 
-    /// Keeps nothing, so that going through every type takes little memory.
+    /// Decodes one definition without caching it, so that going through every type takes little
+    /// memory.
     pub fn member(&self, mode: Mode, name: &str) -> Result<Definition, Error> {
         let range = self.range(mode, name)?;
         match mode {
@@ -183,8 +187,11 @@ impl Schemas {
     }
 }
 
-async fn ask(provider: &str, executable: &Path) -> Result<(ProviderSchema, Abilities), Error> {
-    let launch = Launch {
+async fn fetch_from_provider(
+    provider: &str,
+    executable: &Path,
+) -> Result<(ProviderSchema, ProviderCapabilities), Error> {
+    let launch = LaunchOptions {
         directory: ".".into(),
         log: None,
         secrets: Default::default(),
@@ -199,7 +206,7 @@ async fn ask(provider: &str, executable: &Path) -> Result<(ProviderSchema, Abili
         return Err(unusable(provider, Diagnostic::from(error.clone())));
     }
     let declared = response.capabilities.take().unwrap_or_default();
-    let abilities = Abilities {
+    let abilities = ProviderCapabilities {
         plans_destroy: declared.plan_destroy,
         schema_optional: declared.get_provider_schema_optional,
         moves_state: declared.move_resource_state,
@@ -212,7 +219,11 @@ async fn ask(provider: &str, executable: &Path) -> Result<(ProviderSchema, Abili
     ))
 }
 
-fn store(schema: &ProviderSchema, abilities: Abilities, cache: &Path) -> io::Result<File> {
+fn store(
+    schema: &ProviderSchema,
+    abilities: ProviderCapabilities,
+    cache: &Path,
+) -> io::Result<File> {
     let mut body = Vec::new();
     let ranges = [
         (Mode::Managed, append(&mut body, &schema.resources)?),
@@ -234,11 +245,11 @@ fn store(schema: &ProviderSchema, abilities: Abilities, cache: &Path) -> io::Res
         out.flush()
     };
     let cached = || {
-        let draft = super::install::draft_of(cache)?;
+        let draft = super::install::temp_file_for(cache)?;
         write(draft.as_file())?;
         io::Result::Ok(draft.persist(cache)?)
     };
-    // A home that cannot be written costs time, not the run.
+    // If the cache cannot be written, a temporary file serves for this run.
     cached().or_else(|_| tempfile::tempfile().and_then(|file| write(&file).map(|()| file)))
 }
 

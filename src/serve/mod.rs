@@ -1,4 +1,4 @@
-//! The HTTP servers.
+//! The HTTP servers: the browser viewer and the Kubernetes admission webhook.
 
 pub mod viewer;
 pub mod webhook;

@@ -1,4 +1,5 @@
-//! `outputs.json` and `policy/`: copies for people, which pravo writes and never believes.
+//! Writes `outputs.json` and `policy/`, which are copies for people to read. pravo keeps them up to
+//! date and never trusts their content.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,24 +8,24 @@ use serde_json::{Value, json};
 use super::format::json_size;
 use super::keys::{decrypt_armored, encrypt_armored};
 use super::policies::SignedVersion;
-use super::store::{Store, gather};
+use super::store::{Store, run_concurrently};
 use super::{Digest, Outputs, Result, Snapshot, State};
 
 const OUTPUTS: &str = "outputs.json";
 const POLICIES: &str = "policy";
 const SEQ_DIGITS: usize = 8;
 /// A file system's limit, which also keeps a key within S3's 1,024 bytes.
-const LONGEST_FILE_NAME: usize = 255;
-/// The copy is written whole whenever an output changes, so it has only so many bytes of values.
-const ROOM_FOR_OUTPUTS: usize = 256 * 1024;
-/// How often a writer follows others who changed the outputs while it was copying them.
-const MOST_ROUNDS: usize = 8;
+const MAX_FILE_NAME_BYTES: usize = 255;
+/// Limits the values in `outputs.json`, because the whole file is rewritten on every change.
+const MAX_OUTPUTS_COPY_BYTES: usize = 256 * 1024;
+/// How many times the copy is repaired while other writers keep changing the outputs.
+const MAX_REPAIR_ROUNDS: usize = 8;
 
 impl State {
-    /// Writes those that are missing or wrong.
+    /// Writes the copies that are missing or out of date.
     pub(super) async fn write_copies(&self) -> Result<()> {
         let mut snapshot = self.snapshot();
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_REPAIR_ROUNDS {
             self.repair_outputs_copy(&snapshot).await?;
             let copied = snapshot.head.outputs.clone();
             snapshot = self.reload().await?;
@@ -41,7 +42,7 @@ impl State {
         if found.and_then(|copy| open_copy(copy, snapshot)).as_ref() == Some(&plain) {
             return Ok(());
         }
-        let copy = match &snapshot.vault.key {
+        let copy = match &snapshot.codec.key {
             Some(key) => pretty(&json!({"sealed": encrypt_armored(key, &plain)?}))?,
             None => plain,
         };
@@ -53,15 +54,18 @@ impl State {
             return Ok(());
         }
         let latest = snapshot.policies.signed();
-        gather(latest.map(|signed| self.repair_policy_copy(signed))).await?;
+        run_concurrently(latest.map(|signed| self.repair_policy_copy(signed))).await?;
 
         let listed = self.store().list(POLICIES).await?;
         let present: HashSet<_> = listed.into_iter().map(|file| file.name).collect();
         let is_complete = (snapshot.policies.latest())
             .all(|last| (1..last.seq).all(|seq| present.contains(&file_name(&last.name, seq))));
         if !is_complete {
-            let history = self.history(snapshot).await?;
-            gather((history.versions.iter()).map(|signed| self.repair_policy_copy(signed))).await?;
+            let history = self.load_policy_history(snapshot).await?;
+            run_concurrently(
+                (history.versions.iter()).map(|signed| self.repair_policy_copy(signed)),
+            )
+            .await?;
         }
         Ok(())
     }
@@ -79,7 +83,7 @@ impl State {
     }
 }
 
-/// Every copy that the store has, for a transfer.
+/// The store keys of all copies, so that a transfer to another store can take them along.
 pub(super) async fn copy_keys(store: &dyn Store) -> Result<Vec<String>> {
     let is_copy = |name: &str| {
         let parts = name
@@ -93,7 +97,7 @@ pub(super) async fn copy_keys(store: &dyn Store) -> Result<Vec<String>> {
     Ok(policies.chain([OUTPUTS.into()]).collect())
 }
 
-/// The largest values are left out where there is no room for all.
+/// The plaintext of `outputs.json`. The largest values are omitted if not all of them fit.
 fn outputs_copy(outputs: &Outputs) -> Result<Vec<u8>> {
     let sized = (outputs.iter()).map(|(name, output)| (json_size(&output.value), name, output));
     let mut sized = Vec::from_iter(sized);
@@ -101,7 +105,7 @@ fn outputs_copy(outputs: &Outputs) -> Result<Vec<u8>> {
     let mut used = 0;
     let values = sized.into_iter().map(|(size, name, output)| {
         used += size;
-        let value = match used <= ROOM_FOR_OUTPUTS {
+        let value = match used <= MAX_OUTPUTS_COPY_BYTES {
             true => serde_json::to_value(&output.value)?,
             false => json!({"$omitted": "too large; see pravo output"}),
         };
@@ -113,13 +117,13 @@ fn outputs_copy(outputs: &Outputs) -> Result<Vec<u8>> {
     pretty(&values.collect::<Result<BTreeMap<_, Value>>>()?)
 }
 
-/// What a copy of the outputs says, if it is sealed just as the state is now.
+/// The plaintext of a stored copy. In a sealed state, `None` unless the current data key opens it.
 fn open_copy(copy: Vec<u8>, snapshot: &Snapshot) -> Option<Vec<u8>> {
-    let Some(key) = &snapshot.vault.key else {
+    let Some(key) = &snapshot.codec.key else {
         return Some(copy);
     };
     let copy: Value = serde_json::from_slice(&copy).ok()?;
-    let secret = snapshot.vault.keyring.as_ref()?.secret(key)?;
+    let secret = snapshot.codec.keyring.as_ref()?.secret(key)?;
     decrypt_armored(secret, copy.get("sealed")?.as_str()?)
 }
 
@@ -127,11 +131,11 @@ fn open_copy(copy: Vec<u8>, snapshot: &Snapshot) -> Option<Vec<u8>> {
 fn file_name(policy: &str, seq: u64) -> String {
     let name: String = url::form_urlencoded::byte_serialize(policy.as_bytes()).collect();
     let ending = format!("@{seq:0SEQ_DIGITS$}.json");
-    if name.len() + ending.len() <= LONGEST_FILE_NAME {
+    if name.len() + ending.len() <= MAX_FILE_NAME_BYTES {
         return name + &ending;
     }
     let ending = format!("-{}{ending}", Digest::of(policy.as_bytes()).short());
-    name[..LONGEST_FILE_NAME - ending.len()].to_owned() + &ending
+    name[..MAX_FILE_NAME_BYTES - ending.len()].to_owned() + &ending
 }
 
 fn pretty(document: &impl serde::Serialize) -> Result<Vec<u8>> {

@@ -1,37 +1,42 @@
-//! Changes that come from no plan: what an operator does by hand.
+//! Manual edits that come from no plan: removing records, renaming them and releasing locks.
 
 use std::time::Duration;
 
-use super::commit::Draft;
+use super::commit::HeadDraft;
 use super::format::{Pack, Slot};
+use super::layering::PACKS_BETWEEN_RUNS;
 use super::locks::wait_while;
-use super::stack::PACKS_AT_REST;
-use super::{Begin, Change, Error, Finish, Kind, Result, Role, Snapshot, State, Write};
+use super::{
+    BeginRequest, Error, FinishRequest, RecordChange, RecordWrite, Result, Role, Snapshot, State,
+    TxnKind,
+};
 use crate::model::Address;
 
-pub struct Unlock {
-    /// `None` for every stale lock.
+pub struct UnlockRequest {
+    /// The address or policy to unlock. `None` releases every stale lock.
     pub name: Option<String>,
-    /// Also a live lock.
+    /// Releases the lock even if its holder seems to be running.
     pub force: bool,
-    /// Also forget that objects may have been created there.
+    /// Also clears intents to create, so that unsettled addresses may be created again.
     pub allow_create: bool,
-    /// How long a live lock may take to be released or to go stale.
-    pub patience: Duration,
+    /// How long to wait for a live lock to be released or to go stale.
+    pub timeout: Duration,
 }
 
 impl State {
     /// Forgets records, and leaves their objects alone.
-    pub async fn remove(&self, addresses: &[Address], patience: Duration) -> Result<()> {
+    pub async fn remove(&self, addresses: &[Address], lock_timeout: Duration) -> Result<()> {
         let plan = |found: &Snapshot| {
             let removal = |address: &Address| match found.get(address) {
-                Some(_) => Ok(change(address, "forget", Write::Remove)),
+                Some(_) => Ok(change(address, "forget", RecordWrite::Remove)),
                 None => Err(Error::NoRecord(address.clone())),
             };
             addresses.iter().map(removal).collect()
         };
         plan(&self.snapshot())?;
-        self.edit(addresses.into(), patience, plan).await.map(drop)
+        self.edit(addresses.into(), lock_timeout, plan)
+            .await
+            .map(drop)
     }
 
     /// Renames a record, or all those in a group. Returns each old address with its new one.
@@ -39,7 +44,7 @@ impl State {
         &self,
         from: &Address,
         to: &Address,
-        patience: Duration,
+        lock_timeout: Duration,
     ) -> Result<Vec<(Address, Address)>> {
         let moves = renames(&self.snapshot(), from, to)?;
         let plan = |found: &Snapshot| {
@@ -49,46 +54,48 @@ impl State {
                 )));
             }
             let rename =
-                |(old, new): &(Address, _)| change(new, "move", Write::MoveFrom(old.clone()));
+                |(old, new): &(Address, _)| change(new, "move", RecordWrite::MoveFrom(old.clone()));
             Ok(moves.iter().map(rename).collect())
         };
         let ends = moves.iter().flat_map(|(old, new)| [old, new]).cloned();
-        self.edit(ends.collect(), patience, plan).await?;
+        self.edit(ends.collect(), lock_timeout, plan).await?;
         Ok(moves)
     }
 
-    /// Locks `writes`, and records what `plan` makes of the state as it is then.
+    /// Locks `writes`, then records the changes that `plan` computes from the locked snapshot.
+    /// Returns the addresses that were changed.
     pub(super) async fn edit(
         &self,
         writes: Vec<Address>,
         lock_timeout: Duration,
-        plan: impl FnOnce(&Snapshot) -> Result<Vec<Change>>,
+        plan: impl FnOnce(&Snapshot) -> Result<Vec<RecordChange>>,
     ) -> Result<Vec<Address>> {
-        let request = Begin {
-            kind: Kind::Edit,
+        let request = BeginRequest {
+            kind: TxnKind::Edit,
             writes,
             lock_timeout,
-            ..Begin::default()
+            ..BeginRequest::default()
         };
         let transaction = self.begin(request).await?;
         let changes = plan(&transaction.snapshot());
         let addresses = Vec::from_iter(changes.iter().flatten().map(|it| it.address.clone()));
-        let success = Finish {
+        let success = FinishRequest {
             summary: format!("{} edited", addresses.len()),
-            ..Finish::default()
+            ..FinishRequest::default()
         };
         transaction.conclude(changes, success).await?;
         Ok(addresses)
     }
 
-    /// A transaction's locks go together. Returns all that it freed or settled.
-    pub async fn unlock(&self, request: &Unlock) -> Result<Vec<String>> {
+    /// Releasing one lock releases all the locks of its transaction. Returns the names of
+    /// everything that was unlocked or settled.
+    pub async fn unlock(&self, request: &UnlockRequest) -> Result<Vec<String>> {
         let is_live = |snapshot: Snapshot| {
             let mut locks = snapshot.locks().into_iter();
             locks.any(|lock| !lock.stale && Some(&lock.addr) == request.name.as_ref())
         };
         let was_live = is_live(self.snapshot());
-        wait_while(request.patience, async || Ok(is_live(self.reload().await?))).await?;
+        wait_while(request.timeout, async || Ok(is_live(self.reload().await?))).await?;
         let freed = self.commit(|draft| stage_unlock(draft, request)).await?;
         match &request.name {
             Some(name) if freed.is_empty() && !was_live => {
@@ -99,8 +106,8 @@ impl State {
     }
 }
 
-fn change(address: &Address, action: &str, write: Write) -> Change {
-    Change {
+fn change(address: &Address, action: &str, write: RecordWrite) -> RecordChange {
+    RecordChange {
         address: address.clone(),
         action: action.into(),
         write,
@@ -108,6 +115,7 @@ fn change(address: &Address, action: &str, write: Write) -> Change {
     }
 }
 
+/// The old and new address of each record at or below `from`. Fails if a new one is taken.
 fn renames(snapshot: &Snapshot, from: &Address, to: &Address) -> Result<Vec<(Address, Address)>> {
     let inside = snapshot
         .records()
@@ -124,9 +132,9 @@ fn renames(snapshot: &Snapshot, from: &Address, to: &Address) -> Result<Vec<(Add
     }
 }
 
-fn stage_unlock(draft: &mut Draft, request: &Unlock) -> Result<Vec<String>> {
+fn stage_unlock(draft: &mut HeadDraft, request: &UnlockRequest) -> Result<Vec<String>> {
     let state = draft.state;
-    state.require(&draft.next, Role::Writer, "unlocking")?;
+    state.require_access(&draft.next, Role::Writer, "unlocking")?;
     let is_named = |name: &String| request.name.as_ref().is_none_or(|wanted| wanted == name);
     let locks = draft.next.locks();
     let chosen: Vec<_> = (locks.iter())
@@ -163,7 +171,7 @@ fn stage_unlock(draft: &mut Draft, request: &Unlock) -> Result<Vec<String>> {
         draft.abandon();
     } else {
         let summary = format!("{} unlocked, {} settled", names.len(), settled.0.len());
-        draft.put_slots(settled, PACKS_AT_REST)?;
+        draft.put_slots(settled, PACKS_BETWEEN_RUNS)?;
         draft.log_edit(summary)?;
     }
     Ok(names.into_iter().collect())

@@ -1,4 +1,4 @@
-//! What can go wrong with a state.
+//! The errors of the state, and the classes by which callers react to them.
 
 use std::io;
 use std::path::PathBuf;
@@ -9,14 +9,19 @@ use crate::model::Address;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What a caller should make of an error.
+/// The category of an error, for callers that need not tell the variants apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
+pub enum ErrorClass {
     Other,
+    /// The state has changed since the plan was made.
     Stale,
+    /// Another run holds a lock, or this run has lost its own.
     Locked,
+    /// A role, an approval or another access rule forbids the action.
     Refused,
+    /// An access file is malformed.
     Invalid,
+    /// The state fails verification.
     Untrusted,
 }
 
@@ -37,7 +42,7 @@ pub enum Error {
          know; nothing was changed"
     )]
     UnknownFormat { format: String, version: u64 },
-    /// The request makes no sense for this state, for the reason given.
+    /// The request cannot be carried out on this state, for the reason given.
     #[error("{0}")]
     Impossible(String),
     #[error("{0} is not in the state")]
@@ -52,9 +57,10 @@ pub enum Error {
     BadIdentity { place: String, cause: String },
     #[error("ssh-agent cannot sign for {name}: {cause}")]
     Agent { name: String, cause: io::Error },
-    /// A swap failed for a whole batch of changes, and each of their callers is told.
+    /// A swap failed for a whole batch of changes. `Error` is not `Clone`, so each waiting caller
+    /// gets the class and the message of the original error.
     #[error("{message}")]
-    Unrecorded { class: Class, message: String },
+    Unrecorded { class: ErrorClass, message: String },
 
     #[error("saved plan is stale; run \"pravo plan\" again:\n  - {}", .0.join("\n  - "))]
     Stale(Vec<String>),
@@ -70,7 +76,7 @@ pub enum Error {
     #[error("lock lost: transaction {0} no longer holds its locks, so it stopped")]
     LockLost(TxnId),
 
-    /// An access rule says no, for the reason given.
+    /// An access rule forbids the action, for the reason given.
     #[error("{0}")]
     Refused(String),
     #[error(
@@ -109,7 +115,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub fn class(&self) -> Class {
+    pub fn class(&self) -> ErrorClass {
         match self {
             Error::Store(_)
             | Error::File(_)
@@ -123,13 +129,17 @@ impl Error {
             | Error::SeveralIdentities(_)
             | Error::WrongPassphrase(_)
             | Error::BadIdentity { .. }
-            | Error::Agent { .. } => Class::Other,
+            | Error::Agent { .. } => ErrorClass::Other,
             Error::Unrecorded { class, .. } => *class,
-            Error::Stale(_) => Class::Stale,
-            Error::Locked { .. } | Error::Busy(_) | Error::LockLost(_) => Class::Locked,
-            Error::Refused(_) | Error::NotReader(_) | Error::RoleTooLow { .. } => Class::Refused,
-            Error::BadAccessFile { .. } => Class::Invalid,
-            Error::Untrusted(_) | Error::Damaged { .. } | Error::RolledBack(_) => Class::Untrusted,
+            Error::Stale(_) => ErrorClass::Stale,
+            Error::Locked { .. } | Error::Busy(_) | Error::LockLost(_) => ErrorClass::Locked,
+            Error::Refused(_) | Error::NotReader(_) | Error::RoleTooLow { .. } => {
+                ErrorClass::Refused
+            }
+            Error::BadAccessFile { .. } => ErrorClass::Invalid,
+            Error::Untrusted(_) | Error::Damaged { .. } | Error::RolledBack(_) => {
+                ErrorClass::Untrusted
+            }
         }
     }
 }

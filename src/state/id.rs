@@ -1,4 +1,4 @@
-//! The names of things. Each kind has a type, so that none can stand in for another.
+//! Identifiers. Each kind has its own type, so that they cannot be mixed up.
 
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
@@ -18,7 +18,7 @@ impl Digest {
         Digest(Sha256::digest(bytes).into())
     }
 
-    /// Of all that `source` yields, which need not fit in memory.
+    /// Hashes everything that `source` yields, which need not fit in memory.
     pub fn of_stream(source: impl Read) -> io::Result<Digest> {
         let (mut source, mut hash) = (BufReader::new(source), Sha256::new());
         while let chunk @ [_, ..] = source.fill_buf()? {
@@ -91,7 +91,7 @@ macro_rules! text_id {
 }
 
 text_id! {
-    /// What tells one state from every other, wherever it is copied.
+    /// A state's random id, which stays the same wherever the state is copied.
     Lineage
 }
 text_id! {
@@ -136,7 +136,7 @@ pub fn random_hex<const BYTES: usize>() -> String {
     hex::encode(random_bytes::<BYTES>())
 }
 
-/// The present, in whole seconds.
+/// The current time, in whole seconds.
 pub(super) fn now() -> Timestamp {
     let precise = Timestamp::now();
     Timestamp::from_second(precise.as_second()).unwrap_or(precise)

@@ -1,4 +1,4 @@
-//! Reading a state: the head, the checks on it, then whatever it names that is not yet known.
+//! Loads a state: reads the head, verifies it, then fetches the objects that are not yet in memory.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,33 +6,35 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 
 use super::format::{HEAD, Head, Layer, OBJECTS, ObjectKind, Pack, Seal, decode_outputs, fetch};
-use super::keys::{Domain, Keyring, RoleChain, combine_shares};
-use super::locks::Holder;
-use super::memory::{Memory, Seen};
-use super::open::Key;
-use super::policies::Register;
+use super::keys::{Keyring, RoleChain, SignaturePurpose, combine_shares};
+use super::known_store::{KnownStore, TrustedHead};
+use super::locks::LeaseHolder;
+use super::open::KeySource;
+use super::policies::PolicyLayers;
 use super::snapshot::StoredHead;
-use super::store::Tag;
+use super::store::VersionTag;
 use super::trust::check_descent;
 use super::{Digest, Error, Outputs, Result, Snapshot, State};
 
 impl State {
+    /// Reads the current head from the store, and makes it this run's snapshot.
     pub async fn reload(&self) -> Result<Snapshot> {
-        let _turn = self.0.turn.lock().await;
-        self.catch_up().await
+        let _head_lock = self.0.head_lock.lock().await;
+        self.reload_locked().await
     }
 
-    /// The caller holds the turn.
-    pub(super) async fn catch_up(&self) -> Result<Snapshot> {
+    /// Like `reload`, for a caller that already holds `head_lock`.
+    pub(super) async fn reload_locked(&self) -> Result<Snapshot> {
         let known = self.snapshot();
-        // Before the head is read: a later memory could be of a later head.
-        let seen = match (&known.stored, &self.0.memory) {
-            (None, Some(memory)) => memory.recall()?,
-            _ => self.0.trust.seen(&known),
+        // The trusted head is read before the store. In the other order, another run could record a
+        // newer head in between, and the one just read would look like a rollback.
+        let seen = match (&known.stored, &self.0.known_store) {
+            (None, Some(known_store)) => known_store.trusted_head()?,
+            _ => self.0.trust.trusted_head(&known),
         };
-        // A writer may replace the head, and delete what it named, while it is being read. So a
-        // fault counts only if the head is still the same afterwards.
-        let mut last_fault: Option<(Option<Tag>, Error)> = None;
+        // A writer may replace the head, and delete its objects, while they are being read. So an
+        // error counts only if the head is still the same afterwards.
+        let mut last_fault: Option<(Option<VersionTag>, Error)> = None;
         loop {
             let found = self.store().get_tagged(HEAD).await?;
             let tag = found.as_ref().map(|(_, tag)| tag.clone());
@@ -46,8 +48,11 @@ impl State {
             };
             match read {
                 Ok(mut snapshot) => {
-                    snapshot.holders.iter_mut().for_each(Holder::check_pulse);
-                    self.adopt(&snapshot);
+                    snapshot
+                        .holders
+                        .iter_mut()
+                        .for_each(LeaseHolder::update_staleness);
+                    self.set_snapshot(&snapshot);
                     return Ok(snapshot);
                 }
                 Err(fault @ (Error::Damaged { .. } | Error::RolledBack(_))) => {
@@ -58,6 +63,7 @@ impl State {
         }
     }
 
+    /// Accepts a missing head as a new state, unless there is evidence that a state was here.
     async fn check_absence(&self, known: &Snapshot, remembered: bool) -> Result<Snapshot> {
         if remembered || known.stored.is_some() {
             return Err(Error::RolledBack(format!(
@@ -65,7 +71,11 @@ impl State {
                 self.location()
             )));
         }
-        let accepted = self.0.memory.as_ref().is_some_and(Memory::accepts_headless);
+        let accepted = self
+            .0
+            .known_store
+            .as_ref()
+            .is_some_and(KnownStore::accepts_headless);
         if !accepted && self.has_objects().await? {
             return Err(Error::RolledBack(format!(
                 "{} holds objects but no {HEAD}",
@@ -83,35 +93,36 @@ impl State {
     async fn read(
         &self,
         bytes: &[u8],
-        tag: Tag,
+        tag: VersionTag,
         known: &Snapshot,
-        seen: Option<&Seen>,
+        seen: Option<&TrustedHead>,
     ) -> Result<Snapshot> {
         let mut next = self.read_head(bytes, tag, known, seen).await?;
         if let Some(seal) = &next.head.seal {
             let earlier = known.head.seal.as_ref().map(|seal| seal.keyring);
             if earlier != Some(seal.keyring) {
-                next.vault.keyring = self.read_keyring(&next, seal).await?;
+                next.codec.keyring = self.read_keyring(&next, seal).await?;
             }
         }
         let (packs, outputs, policies, holders) = tokio::try_join!(
             self.read_packs(&next, known),
             self.read_outputs(&next, known),
-            Register::load(self.store(), &next, known),
-            Holder::load_all(self.store(), &next, known),
+            PolicyLayers::load(self.store(), &next, known),
+            LeaseHolder::load_all(self.store(), &next, known),
         )?;
         (next.outputs, next.policies, next.holders) = (outputs, policies, holders);
-        lay_over(&mut next, packs);
+        replace_packs(&mut next, packs);
         Ok(next)
     }
 
-    /// `known`, with a new head that has passed every check.
+    /// Verifies a new head, and returns `known` with that head and its roles. The layers are not
+    /// loaded.
     pub(super) async fn read_head(
         &self,
         bytes: &[u8],
-        tag: Tag,
+        tag: VersionTag,
         known: &Snapshot,
-        seen: Option<&Seen>,
+        seen: Option<&TrustedHead>,
     ) -> Result<Snapshot> {
         let trust = &self.0.trust;
         let (head, signed) = Head::parse(bytes).map_err(|error| match error {
@@ -123,11 +134,11 @@ impl State {
         let (head, id) = (Arc::new(head), signed.digest());
         let mut next = known.clone();
         next.head = head.clone();
-        let signer = signed.require_signer(Domain::Head, &head.lineage, HEAD);
+        let signer = signed.require_signer(SignaturePurpose::Head, &head.lineage, HEAD);
         let has_signature = signed.signature.is_some();
         next.stored = Some(Arc::new(StoredHead { id, signed, tag }));
-        next.vault.lineage = head.lineage.clone();
-        next.vault.key = head.seal.as_ref().map(|seal| seal.key.clone());
+        next.codec.lineage = head.lineage.clone();
+        next.codec.key = head.seal.as_ref().map(|seal| seal.key.clone());
         let signer = match &head.seal {
             Some(seal) => {
                 let signer = signer?;
@@ -161,23 +172,23 @@ impl State {
         if known.head.seal.as_ref().and_then(|seal| seal.roles) == Some(id) {
             return Ok(known.roles.clone());
         }
-        let links = (next.vault.load_clear(self.store(), ObjectKind::Roles, id)).await?;
+        let links = (next.codec.load_clear(self.store(), ObjectKind::Roles, id)).await?;
         Ok(Some(RoleChain::verify(links, &next.head.lineage)?.into()))
     }
 
     async fn read_keyring(&self, next: &Snapshot, seal: &Seal) -> Result<Option<Arc<Keyring>>> {
-        let secret = match (&self.0.key, &seal.recovery) {
-            (Key::None, _) => return Ok(None),
-            (Key::Identity, _) => self.sign_in(&seal.readers)?.reader.clone(),
-            (Key::Shares(files), Some(recovery)) => combine_shares(files, recovery)?,
-            (Key::Shares(_), None) => {
+        let secret = match (&self.0.key_source, &seal.recovery) {
+            (KeySource::None, _) => return Ok(None),
+            (KeySource::Identity, _) => self.unlock_identity(&seal.readers)?.reader.clone(),
+            (KeySource::Shares(files), Some(recovery)) => combine_shares(files, recovery)?,
+            (KeySource::Shares(_), None) => {
                 return Err(Error::Refused("the state has no recovery key".into()));
             }
         };
         let damaged = |fault| ObjectKind::Keyring.damaged(seal.keyring, fault);
         let bytes = fetch(self.store(), seal.keyring, ObjectKind::Keyring).await?;
         let object =
-            (next.vault.parse::<IgnoredAny>(ObjectKind::Keyring, &bytes)).map_err(damaged)?;
+            (next.codec.parse::<IgnoredAny>(ObjectKind::Keyring, &bytes)).map_err(damaged)?;
         let keyring = Keyring::unwrap(object.rest, &secret)
             .filter(|keyring| keyring.secret(&seal.key).is_some())
             .ok_or_else(|| damaged("does not yield the data key"))?;
@@ -186,21 +197,21 @@ impl State {
 
     async fn read_packs(&self, next: &Snapshot, known: &Snapshot) -> Result<Vec<Layer<Pack>>> {
         let (kind, ids) = (ObjectKind::Records, &next.head.packs);
-        let decode = |id, bytes: &[u8], below: &[_]| Pack::decode(&next.vault, id, bytes, below);
+        let decode = |id, bytes: &[u8], below: &[_]| Pack::decode(&next.codec, id, bytes, below);
         Layer::load_all(self.store(), kind, ids, &known.packs, decode).await
     }
 
     async fn read_outputs(&self, next: &Snapshot, known: &Snapshot) -> Result<Vec<Layer<Outputs>>> {
         let (kind, ids) = (ObjectKind::Outputs, &next.head.outputs);
-        let decode = |id, bytes: &[u8], below: &[_]| decode_outputs(&next.vault, id, bytes, below);
+        let decode = |id, bytes: &[u8], below: &[_]| decode_outputs(&next.codec, id, bytes, below);
         Layer::load_all(self.store(), kind, ids, &known.outputs, decode).await
     }
 }
 
-/// Replaces the packs, and looks again only at the addresses in those that came or went.
-fn lay_over(snapshot: &mut Snapshot, packs: Vec<Layer<Pack>>) {
+/// Replaces the packs, and recomputes only the slots that an added or removed pack mentions.
+fn replace_packs(snapshot: &mut Snapshot, packs: Vec<Layer<Pack>>) {
     let old = std::mem::replace(&mut snapshot.packs, packs.clone());
-    let common = Layer::shared(&old, &Layer::ids(&packs));
+    let common = Layer::common_prefix_len(&old, &Layer::ids(&packs));
     let differing = old[common..].iter().chain(&packs[common..]);
     let touched: BTreeSet<_> = differing.flat_map(|pack| pack.content.0.keys()).collect();
     for address in touched {

@@ -1,7 +1,7 @@
-//! Locks on records, and what happens to those of a run that died.
+//! Locks on records, and the recovery of locks whose holder died.
 //!
-//! All the locks of a transaction are one lease in the head. So taking them is one swap that
-//! either happens or does not, nobody holds half of what they need, and nothing can deadlock.
+//! All the locks of a transaction are one lease in the head. Taking them is a single swap, so no
+//! run ever holds only some of its locks, and runs cannot deadlock.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -14,26 +14,27 @@ use rustix::process::{Pid, test_kill_process};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-use super::commit::Draft;
-use super::format::{Beginning, Claim, Entry, Lease, ObjectKind, Pack, SecretPart};
+use super::commit::HeadDraft;
+use super::format::{Lease, LockSet, ObjectKind, Pack, StoredEntry, TxnSecrets, TxnStart};
 use super::id::now;
-use super::stack::PACKS_AT_REST;
-use super::store::{Store, gather};
-use super::{Error, LoggedChange, Mark, Result, Snapshot, State, TxnId};
+use super::layering::PACKS_BETWEEN_RUNS;
+use super::store::{Store, run_concurrently};
+use super::{Error, LoggedChange, RefreshMark, Result, Snapshot, State, TxnId};
 use crate::model::Address;
 
-pub const RENEWAL: Duration = Duration::from_secs(2 * 60);
-const POLL: Duration = Duration::from_millis(500);
-const EXPIRY: SignedDuration = SignedDuration::from_mins(10);
+pub const RENEWAL_INTERVAL: Duration = Duration::from_secs(2 * 60);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// A lease that has not been renewed for this long is stale.
+const LEASE_EXPIRY: SignedDuration = SignedDuration::from_mins(10);
 
 /// A transaction that has a lease.
 #[derive(Clone)]
-pub struct Holder {
+pub struct LeaseHolder {
     pub lease: Lease,
-    pub claim: Arc<Claim>,
-    pub beginning: Arc<Beginning>,
-    pub secrets: SecretPart,
-    /// As of the last look at the head.
+    pub lock_set: Arc<LockSet>,
+    pub start: Arc<TxnStart>,
+    pub secrets: TxnSecrets,
+    /// Whether the lease had expired, or its process had died, when the head was last read.
     pub stale: bool,
 }
 
@@ -47,26 +48,26 @@ pub struct Lock {
     pub stale: bool,
 }
 
-impl Holder {
+impl LeaseHolder {
     pub async fn load_all(
         store: &dyn Store,
         next: &Snapshot,
         known: &Snapshot,
-    ) -> Result<Vec<Holder>> {
-        gather(next.head.leases.iter().map(|lease| async move {
+    ) -> Result<Vec<LeaseHolder>> {
+        run_concurrently(next.head.leases.iter().map(|lease| async move {
             let lease = lease.clone();
             if let Some(holder) = (known.holders.iter()).find(|it| it.lease.claim == lease.claim) {
-                return Ok(Holder {
+                return Ok(LeaseHolder {
                     lease,
                     ..holder.clone()
                 });
             }
-            let (claim, secrets): (Claim, _) =
-                (next.vault.load(store, ObjectKind::Lease, lease.claim)).await?;
-            Ok(Holder {
+            let (claim, secrets): (LockSet, _) =
+                (next.codec.load(store, ObjectKind::Lease, lease.claim)).await?;
+            Ok(LeaseHolder {
                 lease,
-                beginning: claim.start.read("the start of a transaction")?,
-                claim: Arc::new(claim),
+                start: claim.start.read("the start of a transaction")?,
+                lock_set: Arc::new(claim),
                 secrets: secrets.unwrap_or_default(),
                 stale: false,
             })
@@ -78,58 +79,69 @@ impl Holder {
         &self.lease.transaction
     }
 
-    pub fn check_pulse(&mut self) {
+    pub fn update_staleness(&mut self) {
         self.stale = is_stale(&self.lease);
     }
 
-    /// A lock also covers the deposed objects of its address.
+    /// Whether it has an exclusive lock on `address`. A lock also covers the address's deposed
+    /// objects.
     pub fn writes(&self, address: &Address) -> bool {
-        let held = |address: &Address| self.claim.writes.contains_key(address);
+        let held = |address: &Address| self.lock_set.writes.contains_key(address);
         held(address) || address.parent().is_some_and(|parent| held(&parent))
     }
 
+    /// Whether it has any lock on `address`, shared or exclusive.
     pub fn holds(&self, address: &Address) -> bool {
-        self.claim.reads_all || self.writes(address) || self.claim.reads.contains(address)
+        self.lock_set.reads_all || self.writes(address) || self.lock_set.reads.contains(address)
     }
 
-    /// The first thing that this holder and `wanted` cannot both have.
-    pub fn clash(&self, wanted: &Claim) -> Option<String> {
+    /// Names the first address or policy on which this holder's locks conflict with `wanted`.
+    pub fn conflict_with(&self, wanted: &LockSet) -> Option<String> {
         let written = wanted.writes.keys().find(|address| self.holds(address));
         let address = written.or_else(|| wanted.reads.iter().find(|read| self.writes(read)));
-        let any_written = self.claim.writes.keys().next().filter(|_| wanted.reads_all);
-        let policy = || wanted.policies.intersection(&self.claim.policies).next();
+        let any_written = self
+            .lock_set
+            .writes
+            .keys()
+            .next()
+            .filter(|_| wanted.reads_all);
+        let policy = || wanted.policies.intersection(&self.lock_set.policies).next();
         let Some(address) = address.or(any_written) else {
             return policy().cloned();
         };
-        Some(match self.claim.reads_all || wanted.reads_all {
+        Some(match self.lock_set.reads_all || wanted.reads_all {
             true => format!("{address}, which a policy reads among all resources,"),
             false => address.to_string(),
         })
     }
 
-    /// What the records show of this transaction's work. It tells the log only when it ends.
-    pub fn observe(&self, snapshot: &Snapshot) -> Vec<LoggedChange> {
-        let changes = self.claim.writes.iter().filter_map(|(address, &before)| {
-            let slot = snapshot.slot(address);
-            let record = slot.record.as_deref();
-            let action = match (record, before) {
-                _ if slot.intent.as_ref() == Some(self.id()) => UNSETTLED,
-                (None, None) => return None,
-                (None, Some(_)) => "delete",
-                (Some(record), _) if record.transaction != *self.id() => return None,
-                (Some(_), None) => "create",
-                (Some(record), _) if record.version.generation == *self.id() => "replace",
-                (Some(record), _) if before == Some(record.version.revision) => "refresh",
-                (Some(_), _) => "update",
-            };
-            Some(LoggedChange {
-                addr: address.clone(),
-                action: action.into(),
-                before_revision: before,
-                after_revision: record.map(|record| record.version.revision),
-                diff: None,
-            })
-        });
+    /// Infers the transaction's changes from the records, since it logs them only when it finishes.
+    pub fn observed_changes(&self, snapshot: &Snapshot) -> Vec<LoggedChange> {
+        let changes = self
+            .lock_set
+            .writes
+            .iter()
+            .filter_map(|(address, &before)| {
+                let slot = snapshot.slot(address);
+                let record = slot.record.as_deref();
+                let action = match (record, before) {
+                    _ if slot.intent.as_ref() == Some(self.id()) => UNSETTLED,
+                    (None, None) => return None,
+                    (None, Some(_)) => "delete",
+                    (Some(record), _) if record.transaction != *self.id() => return None,
+                    (Some(_), None) => "create",
+                    (Some(record), _) if record.version.generation == *self.id() => "replace",
+                    (Some(record), _) if before == Some(record.version.revision) => "refresh",
+                    (Some(_), _) => "update",
+                };
+                Some(LoggedChange {
+                    addr: address.clone(),
+                    action: action.into(),
+                    before_revision: before,
+                    after_revision: record.map(|record| record.version.revision),
+                    diff: None,
+                })
+            });
         changes.collect()
     }
 }
@@ -137,9 +149,9 @@ impl Holder {
 /// The action of a change whose outcome is unknown.
 pub const UNSETTLED: &str = "unsettled";
 
-impl fmt::Display for Holder {
+impl fmt::Display for LeaseHolder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let start = &self.beginning;
+        let start = &self.start;
         write!(
             f,
             "{} (pid {} on {}, {}, since {})",
@@ -153,14 +165,14 @@ impl fmt::Display for Holder {
 }
 
 impl Snapshot {
-    pub(super) fn holder(&self, id: &TxnId) -> Option<&Holder> {
+    pub(super) fn holder(&self, id: &TxnId) -> Option<&LeaseHolder> {
         self.holders.iter().find(|holder| holder.id() == id)
     }
 
     pub fn locks(&self) -> Vec<Lock> {
         let mut locks = Vec::new();
         for holder in &self.holders {
-            let claim = &holder.claim;
+            let claim = &holder.lock_set;
             let writes =
                 (claim.writes.keys().map(Address::to_string)).chain(claim.policies.clone());
             let reads = claim.reads.iter().map(|read| (read.to_string(), false));
@@ -177,7 +189,8 @@ impl Snapshot {
         locks
     }
 
-    /// The transactions that are under way. One that dies leaves this list, and makes no new head.
+    /// The transactions whose leases are live. The list can shrink without a new head, when one
+    /// dies.
     pub fn running(&self) -> Vec<TxnId> {
         let live = self.holders.iter().filter(|holder| !holder.stale);
         live.map(|holder| holder.id().clone()).collect()
@@ -197,30 +210,30 @@ impl Snapshot {
 }
 
 impl State {
-    /// Returns when no run holds a lock, or `patience` is used up.
-    pub async fn wait_until_idle(&self, patience: Duration) -> Result<()> {
+    /// Waits until no run holds a lock. It also returns `Ok` when `timeout` expires.
+    pub async fn wait_until_idle(&self, timeout: Duration) -> Result<()> {
         let is_busy = async || Ok(self.reload().await?.require_idle().is_err());
-        wait_while(patience, is_busy).await
+        wait_while(timeout, is_busy).await
     }
 }
 
-/// Returns when the state is no longer busy, or `patience` is used up.
-pub async fn wait_while(patience: Duration, is_busy: impl AsyncFn() -> Result<bool>) -> Result<()> {
+/// Polls until `is_busy` is false. It also returns `Ok` when `timeout` expires.
+pub async fn wait_while(timeout: Duration, is_busy: impl AsyncFn() -> Result<bool>) -> Result<()> {
     let since = Instant::now();
-    while since.elapsed() < patience && is_busy().await? {
-        sleep(POLL.min(patience)).await;
+    while since.elapsed() < timeout && is_busy().await? {
+        sleep(POLL_INTERVAL.min(timeout)).await;
     }
     Ok(())
 }
 
-impl Draft<'_> {
+impl HeadDraft<'_> {
     pub fn take_lease(
         &mut self,
-        claim: Claim,
-        beginning: Beginning,
-        secrets: SecretPart,
+        claim: LockSet,
+        beginning: TxnStart,
+        secrets: TxnSecrets,
     ) -> Result<()> {
-        let object = (self.next.vault).encode(ObjectKind::Lease, &claim, &secrets)?;
+        let object = (self.next.codec).encode(ObjectKind::Lease, &claim, &secrets)?;
         let lease = Lease {
             transaction: beginning.id.clone(),
             pid: std::process::id(),
@@ -228,17 +241,18 @@ impl Draft<'_> {
             renewed: now(),
             claim: self.add(object),
         };
-        self.next.holders.push(Holder {
+        self.next.holders.push(LeaseHolder {
             lease,
-            claim: Arc::new(claim),
-            beginning: Arc::new(beginning),
+            lock_set: Arc::new(claim),
+            start: Arc::new(beginning),
             secrets,
             stale: false,
         });
         Ok(())
     }
 
-    /// Every swap of a transaction passes through here, so none happens once its lease is gone.
+    /// Renews a lease, or fails if it is gone. Every swap of a transaction calls this, so a
+    /// transaction that has lost its locks cannot write.
     pub fn renew(&mut self, id: &TxnId) -> Result<()> {
         let holder = (self.next.holders.iter_mut()).find(|holder| holder.id() == id);
         let holder = holder.ok_or_else(|| Error::LockLost(id.clone()))?;
@@ -248,42 +262,44 @@ impl Draft<'_> {
 
     /// Ends the chosen transactions as interrupted, and returns them. The records that they
     /// could have been changing are marked, so that the next plan reads them.
-    pub fn reclaim(&mut self, chosen: impl Fn(&Holder) -> bool) -> Result<Vec<Holder>> {
+    pub fn reclaim(&mut self, chosen: impl Fn(&LeaseHolder) -> bool) -> Result<Vec<LeaseHolder>> {
         let (ended, kept) = self.next.holders.drain(..).partition(chosen);
         self.next.holders = kept;
         let mut in_doubt = BTreeSet::new();
         for holder in &ended {
-            let entry = Entry {
-                start: holder.claim.start.clone(),
+            let entry = StoredEntry {
+                start: holder.lock_set.start.clone(),
                 finish: None,
-                observed: holder.observe(&self.next),
-                unsealed: holder.claim.start.signature.is_none(),
+                observed: holder.observed_changes(&self.next),
+                unsealed: holder.lock_set.start.signature.is_none(),
             };
-            self.append_to_log(&holder.beginning, &entry, &holder.secrets)?;
-            in_doubt.extend(holder.claim.writes.keys());
+            self.append_to_log(&holder.start, &entry, &holder.secrets)?;
+            in_doubt.extend(holder.lock_set.writes.keys());
         }
         let mut marked = Pack::default();
         for address in in_doubt {
             let mut slot = self.next.slot(address);
             if let Some(record) = &mut slot.record {
                 let facts = &mut Arc::make_mut(record).resource.facts;
-                facts.mark.get_or_insert(Mark::Unfinished);
+                facts.mark.get_or_insert(RefreshMark::Unfinished);
                 marked.0.insert(address.clone(), slot);
             }
         }
         if !ended.is_empty() {
-            self.put_slots(marked, PACKS_AT_REST)?;
+            self.put_slots(marked, PACKS_BETWEEN_RUNS)?;
         }
         Ok(ended)
     }
 }
 
+/// Whether the lease has expired, or belongs to a local process that has died.
 pub fn is_stale(lease: &Lease) -> bool {
-    Timestamp::now().duration_since(lease.renewed) > EXPIRY
+    Timestamp::now().duration_since(lease.renewed) > LEASE_EXPIRY
         || (lease.pid_space == pid_space() && is_dead(lease.pid))
 }
 
-/// A host name is not enough: containers share one, and each has pids of its own.
+/// Identifies the set of processes whose pids this one can check. A host name is not enough:
+/// containers may share one, and each has pids of its own.
 fn pid_space() -> &'static str {
     static SPACE: OnceLock<String> = OnceLock::new();
     SPACE.get_or_init(|| {

@@ -1,4 +1,4 @@
-//! Opening a state.
+//! Opens a state, and defines `State`, the handle through which it is read and written.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -6,90 +6,97 @@ use std::sync::{Arc, OnceLock};
 use tokio::sync::watch;
 
 use super::keys::Identity;
-use super::memory::Memory;
+use super::known_store::KnownStore;
 use super::store::{self, Store, probe_conditions};
-use super::trust::{Leniency, Trust};
+use super::trust::{HeadVerifier, TrustExemption};
 use super::{AccessSearch, AwsEnvironment, Keychain, Location, Outputs};
-use super::{Error, Result, Role, Run, Snapshot};
+use super::{Error, Result, Role, RunInfo, Snapshot};
 
 /// All that opening a state takes from the command line and the environment.
 #[derive(Clone)]
 pub struct Opener {
     pub access: AccessSearch,
     pub keychain: Arc<Keychain>,
-    /// Where this machine keeps its memory of stores.
+    /// `PRAVO_HOME`, which holds the files of each `KnownStore`.
     pub home: PathBuf,
     pub aws: AwsEnvironment,
     /// Whether a bucket is tested before the first write.
     pub probes: bool,
-    pub run: Run,
-    /// Where changes are kept that the store would not take, in order of preference.
+    pub run: RunInfo,
+    /// The folders in which to save changes that the store did not accept, in order of preference.
     pub rescue_folders: Vec<PathBuf>,
     /// Whether git tracks the state in a directory.
     pub is_tracked: fn(&Path) -> bool,
 }
 
+/// How much access a command needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
-    /// What is readable without a key. In a sealed state all values are empty.
+pub enum OpenMode {
+    /// Reads only what needs no key. In a sealed state all values are then empty.
     Structure,
+    /// Also decrypts the values.
     Values,
+    /// Also requires the role of writer, and access files that agree with the state.
     Write,
 }
 
-/// What opens the data keys.
-pub(super) enum Key {
+/// What decrypts the keyring of data keys.
+pub(super) enum KeySource {
     None,
     Identity,
+    /// The files of recovery shares.
     Shares(Vec<PathBuf>),
 }
 
+/// A handle to an open state. Clones share one store, identity and current snapshot.
 #[derive(Clone)]
-pub struct State(pub(super) Arc<Shared>);
+pub struct State(pub(super) Arc<StateInner>);
 
-pub(super) struct Shared {
+pub(super) struct StateInner {
     pub store: Arc<dyn Store>,
     pub location: Location,
     pub opener: Opener,
-    pub trust: Trust,
-    pub key: Key,
-    /// `None` where rollbacks are not watched for.
-    pub memory: Option<Memory>,
-    /// With its name in the readers file.
-    pub me: OnceLock<(Arc<Identity>, String)>,
+    pub trust: HeadVerifier,
+    pub key_source: KeySource,
+    /// `None` turns off the detection of rollbacks.
+    pub known_store: Option<KnownStore>,
+    /// The identity that this run has unlocked, with its name in the readers file.
+    pub identity: OnceLock<(Arc<Identity>, String)>,
     snapshot: watch::Sender<Snapshot>,
     /// Held while the head is read or swapped, so that a process does not race itself.
-    pub turn: tokio::sync::Mutex<()>,
+    pub head_lock: tokio::sync::Mutex<()>,
     /// The first thing that went wrong without stopping the run.
     pub warning: OnceLock<String>,
+    /// Caches whether git tracks the state's directory.
     pub is_tracked: OnceLock<bool>,
     probed: tokio::sync::OnceCell<()>,
 }
 
 impl Opener {
-    pub async fn open(&self, location: &Location, need: Need) -> Result<State> {
+    pub async fn open(&self, location: &Location, need: OpenMode) -> Result<State> {
         self.prepare(location, need)?.open_for(need).await
     }
 
-    /// Opens a copy, which may well be older than the last one at that place.
-    pub async fn open_copy(&self, directory: &Path, need: Need) -> Result<State> {
-        let mut shared = self.prepare(&Location::Local(directory.into()), need)?;
-        shared.memory = None;
-        shared.open_for(need).await
+    /// Opens a copy of a state without checking for rollbacks, since it may well be older than the
+    /// last copy in that directory.
+    pub async fn open_copy(&self, directory: &Path, need: OpenMode) -> Result<State> {
+        let mut inner = self.prepare(&Location::Local(directory.into()), need)?;
+        inner.known_store = None;
+        inner.open_for(need).await
     }
 
-    /// Opens a state that is to be brought into step with the readers file, with recovery
-    /// shares if any are given.
+    /// Opens a state for a command that updates it to match the readers file, so the two may
+    /// disagree. If recovery shares are given, they are used instead of an identity.
     pub async fn open_to_protect(&self, location: &Location, shares: &[PathBuf]) -> Result<State> {
-        let mut shared = self.prepare(location, Need::Write)?;
-        (shared.trust.leniency, shared.key) = match shares {
-            [] => (Leniency::Departing, Key::Identity),
-            _ => (Leniency::LostKeys, Key::Shares(shares.into())),
+        let mut inner = self.prepare(location, OpenMode::Write)?;
+        (inner.trust.exemption, inner.key_source) = match shares {
+            [] => (TrustExemption::DepartedWriter, KeySource::Identity),
+            _ => (TrustExemption::LostKeys, KeySource::Shares(shares.into())),
         };
-        shared.open().await
+        inner.open().await
     }
 
-    /// The outputs of another root, but for the sensitive ones. `None` if it has no state.
+    /// The outputs of another root, except the sensitive ones. `None` if it has no outputs at all.
     pub async fn remote_outputs(&self, location: &Location) -> Result<Option<Outputs>> {
         let mut outputs = self.remote(location).await?.snapshot().outputs().clone();
         let has_outputs = !outputs.is_empty();
@@ -99,15 +106,15 @@ impl Opener {
 
     /// The state of another root, checked against that root's readers file.
     pub async fn remote(&self, location: &Location) -> Result<State> {
-        let mut shared = self.prepare(location, Need::Values)?;
-        let ours = shared.trust.file.take();
+        let mut inner = self.prepare(location, OpenMode::Values)?;
+        let ours = inner.trust.file.take();
         let keys = ours.into_iter().flat_map(|file| file.members);
-        shared.trust.neighbours = keys.map(|member| member.signing).collect();
+        inner.trust.local_root_keys = keys.map(|member| member.signing).collect();
         if let Location::Local(path) = location {
-            shared.trust.file = AccessSearch::From(path.join("..")).find()?;
+            inner.trust.file = AccessSearch::From(path.join("..")).find()?;
         }
-        let must_be_sealed = shared.trust.file.is_some();
-        let state = shared.open().await?;
+        let must_be_sealed = inner.trust.file.is_some();
+        let state = inner.open().await?;
         let snapshot = state.snapshot();
         if must_be_sealed && !snapshot.is_sealed() && !snapshot.outputs.is_empty() {
             let fault = "it has a readers file and is not sealed";
@@ -116,31 +123,32 @@ impl Opener {
         Ok(state)
     }
 
-    pub(super) fn prepare(&self, location: &Location, need: Need) -> Result<Shared> {
+    /// Finds the access files and sets up the store, without reading the state yet.
+    pub(super) fn prepare(&self, location: &Location, need: OpenMode) -> Result<StateInner> {
         let warning = OnceLock::new();
         let file = match self.access.find() {
-            Err(invalid) if need != Need::Write => {
+            Err(invalid) if need != OpenMode::Write => {
                 warning.get_or_init(|| invalid.to_string());
                 None
             }
             found => found?,
         };
-        Ok(Shared {
+        Ok(StateInner {
             store: store::connect(location, &self.aws)?,
             location: location.clone(),
             opener: self.clone(),
-            trust: Trust {
+            trust: HeadVerifier {
                 file,
-                ..Trust::default()
+                ..HeadVerifier::default()
             },
-            key: match need {
-                Need::Structure => Key::None,
-                Need::Values | Need::Write => Key::Identity,
+            key_source: match need {
+                OpenMode::Structure => KeySource::None,
+                OpenMode::Values | OpenMode::Write => KeySource::Identity,
             },
-            memory: Some(Memory::of(location, self)),
-            me: OnceLock::new(),
+            known_store: Some(KnownStore::of(location, self)),
+            identity: OnceLock::new(),
             snapshot: watch::Sender::new(Snapshot::absent()),
-            turn: tokio::sync::Mutex::default(),
+            head_lock: tokio::sync::Mutex::default(),
             warning,
             is_tracked: OnceLock::new(),
             probed: tokio::sync::OnceCell::new(),
@@ -148,26 +156,26 @@ impl Opener {
     }
 }
 
-impl Shared {
+impl StateInner {
     pub async fn open(self) -> Result<State> {
         let state = State(Arc::new(self));
         state.reload().await?;
         Ok(state)
     }
 
-    pub async fn open_for(self, need: Need) -> Result<State> {
+    pub async fn open_for(self, need: OpenMode) -> Result<State> {
         let state = self.open().await?;
-        if need == Need::Write {
-            state.require(&state.snapshot(), Role::Writer, "changing the state")?;
+        if need == OpenMode::Write {
+            state.require_access(&state.snapshot(), Role::Writer, "changing the state")?;
         }
         Ok(state)
     }
 
-    /// Has the store tested, unless it has passed lately.
-    pub async fn ready_to_write(&self) -> Result<()> {
-        let memory = Memory::of(&self.location, &self.opener);
+    /// Tests a bucket's conditional writes before the first write, unless it passed recently.
+    pub async fn ensure_probed(&self) -> Result<()> {
+        let known_store = KnownStore::of(&self.location, &self.opener);
         let check = async || match self.location {
-            Location::S3(_) if self.opener.probes && !memory.is_probed() => self.probe().await,
+            Location::S3(_) if self.opener.probes && !known_store.is_probed() => self.probe().await,
             _ => Ok(()),
         };
         self.probed.get_or_try_init(check).await.copied()
@@ -175,13 +183,13 @@ impl Shared {
 
     pub async fn probe(&self) -> Result<()> {
         let result = probe_conditions(&*self.store, &self.location.to_string()).await;
-        Memory::of(&self.location, &self.opener).note_probe(result.is_ok());
+        KnownStore::of(&self.location, &self.opener).note_probe(result.is_ok());
         Ok(result?)
     }
 }
 
 impl State {
-    /// The newest that this process has seen, its own writes included.
+    /// The newest snapshot that this process has read or written.
     pub fn snapshot(&self) -> Snapshot {
         self.0.snapshot.borrow().clone()
     }
@@ -190,13 +198,13 @@ impl State {
         &self.0.location
     }
 
-    pub fn run(&self) -> &Run {
+    pub fn run(&self) -> &RunInfo {
         &self.0.opener.run
     }
 
     /// The name of the identity in use. An unsealed state uses none.
     pub fn signer(&self) -> Option<&str> {
-        self.0.me.get().map(|(_, name)| name.as_str())
+        self.0.identity.get().map(|(_, name)| name.as_str())
     }
 
     /// False for a sealed state that was opened without a key.
@@ -208,11 +216,12 @@ impl State {
         &*self.0.store
     }
 
-    /// Takes a snapshot that is trusted as the newest.
-    pub(super) fn adopt(&self, snapshot: &Snapshot) {
+    /// Makes a verified snapshot the current one, and remembers its head against rollbacks.
+    pub(super) fn set_snapshot(&self, snapshot: &Snapshot) {
         self.0.snapshot.send_replace(snapshot.clone());
-        if let (Some(memory), Some(seen)) = (&self.0.memory, self.0.trust.seen(snapshot))
-            && let Err(error) = memory.remember(&seen)
+        if let (Some(known_store), Some(seen)) =
+            (&self.0.known_store, self.0.trust.trusted_head(snapshot))
+            && let Err(error) = known_store.remember(&seen)
         {
             let warning = || format!("this machine will not notice a rollback: {error}");
             self.0.warning.get_or_init(warning);

@@ -1,4 +1,4 @@
-//! What the state knows of one resource or data source.
+//! Defines the record, which is what the state knows of one resource or data source, and outputs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, TxnId};
-use crate::model::{Address, AttrPath, Dynamics, Mode, References, Secrets, Value};
+use crate::model::{Address, AttrPath, DynamicEncoding, Mode, References, Secrets, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub address: Address,
-    pub version: Version,
+    pub version: RecordVersion,
     pub created: Timestamp,
     pub updated: Timestamp,
     /// The last transaction that wrote it.
@@ -29,22 +29,22 @@ impl Record {
     }
 }
 
-/// Differs whenever a plan made against the record may no longer hold.
+/// Changes whenever a plan that was made against the record may no longer be valid.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Version {
+pub struct RecordVersion {
     /// The transaction that created the record.
     pub generation: TxnId,
     pub revision: u64,
 }
 
-/// The part of a record that its writer decides.
+/// The content of a record, which the caller supplies. The state adds the version and the times.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Resource {
     pub facts: Facts,
     pub values: Values,
 }
 
-/// What is readable without a key.
+/// The part of a record that is readable without a key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     pub mode: Mode,
@@ -56,11 +56,13 @@ pub struct Facts {
     /// only the key, which holds the address if the provider had several instances.
     #[serde(default, skip_serializing_if = "is_default")]
     pub provider_address: Option<Address>,
-    /// The instance whose `$from` already named that address. It succeeds an earlier holder of the
-    /// address, and so has no claim on this record.
+    /// The provider instance whose `$from` already named `provider_address` when the record was
+    /// made. That `$from` means an earlier instance at the address, so it does not take over this
+    /// record.
     #[serde(default, skip_serializing_if = "is_default")]
     pub provider_claimant: Option<Address>,
-    /// Likewise, where a `$from` already led from the record's own address.
+    /// The addresses whose `$from` already named this record's address. They too mean an earlier
+    /// record, and do not take over this one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub claimants: Vec<Address>,
     pub provider_version: String,
@@ -71,7 +73,7 @@ pub struct Facts {
     pub deposed: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub dependencies: Vec<Address>,
-    /// Records of earlier releases and from a tfstate do not say.
+    /// Unknown for records that an earlier release wrote or that were imported from a tfstate.
     #[serde(
         default = "References::unknown",
         skip_serializing_if = "References::is_unknown"
@@ -80,7 +82,7 @@ pub struct Facts {
     #[serde(default, skip_serializing_if = "is_default")]
     pub lifecycle: Lifecycle,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub mark: Option<Mark>,
+    pub mark: Option<RefreshMark>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub read_at: Option<Timestamp>,
 }
@@ -97,30 +99,31 @@ pub struct Lifecycle {
     pub refresh: Option<String>,
 }
 
-/// Why the next plan must read the object. A mark says what was once seen, never what is so.
+/// Why the next plan must read the object. It records a past observation, which may no longer hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Mark {
+pub enum RefreshMark {
     Drifted,
     Gone,
     /// An apply died while it held the record.
     Unfinished,
 }
 
-/// What a sealed state encrypts.
+/// The part of a record that a sealed state encrypts.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Values {
     pub attributes: Value,
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Vec<AttrPath>,
-    /// Those that a tfstate gave the object at this address. OpenTofu also marks nulls, and values
-    /// inside a sensitive one, and takes any other marks for a change.
+    /// The sensitive paths that an imported tfstate had, kept for an export. OpenTofu also marks
+    /// nulls and values inside a sensitive one, and would see any other set of paths as a change.
     #[serde(skip_serializing_if = "is_default")]
     pub imported_sensitive: Vec<AttrPath>,
     /// The type that each dynamic value had when its provider gave it.
     #[serde(skip_serializing_if = "is_default")]
-    pub types: Dynamics,
+    pub types: DynamicEncoding,
+    /// The provider's opaque private data.
     #[serde(with = "base64_text", skip_serializing_if = "is_default")]
     pub private: Vec<u8>,
     #[serde(skip_serializing_if = "is_default")]
@@ -133,7 +136,8 @@ pub struct Values {
     pub verified: Option<Verification>,
 }
 
-/// A provider's word that an object needed no change, and all that the word rested on.
+/// Records that a provider found no change to make, with the inputs of that result. A plan may skip
+/// the resource while those inputs stay the same.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Verification {
     pub at: Timestamp,
@@ -145,7 +149,7 @@ pub struct Verification {
     /// For each attribute that named files, a digest of their content.
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: BTreeMap<String, Digest>,
-    /// Those of the objects that it depended on.
+    /// The generations of the records that it depended on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub generations: BTreeSet<TxnId>,
 }
@@ -154,8 +158,8 @@ pub struct Verification {
 pub struct Output {
     pub value: Value,
     pub sensitive: bool,
-    /// The type that OpenTofu gave an output of this name, as JSON. A value does not show whether it
-    /// is a list, a set or a tuple, and OpenTofu takes another type for a change.
+    /// The type that OpenTofu gave an output of this name, as JSON. A value does not show whether
+    /// it is a list, a set or a tuple, and OpenTofu would see a different type as a change.
     #[serde(default, skip_serializing_if = "is_default")]
     pub declared_type: Option<String>,
 }
@@ -194,7 +198,8 @@ pub(super) mod base64_text {
 }
 
 impl Output {
-    /// Whether it is marked, or holds a copy of a secret that was declared after it was recorded.
+    /// Whether it is marked sensitive, or contains a secret that was declared after it was
+    /// recorded.
     pub fn holds_secret(&self, secrets: &Secrets) -> bool {
         self.sensitive || secrets.declared().occur_within(&self.value)
     }

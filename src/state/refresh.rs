@@ -1,25 +1,28 @@
-//! Writes that are worth making and not worth waiting for.
+//! Records the results of refreshing objects, on a best-effort basis.
 //!
-//! That an object was looked at only saves later plans some work. So such a write takes no lock,
-//! and is dropped if anyone else has written the record since, or is relying on it now.
+//! Recording a refresh only saves later plans some work. So the write takes no lock, and is dropped
+//! if another run has since written the record, or holds a lock that the write would violate.
 
 use serde::{Deserialize, Serialize};
 
-use super::commit::Draft;
-use super::stack::PACKS_AT_REST;
+use super::commit::HeadDraft;
+use super::layering::PACKS_BETWEEN_RUNS;
 use super::store::StoreError;
-use super::transaction::Steps;
-use super::{Error, Kind, Record, Resource, Result, Role, Snapshot, State, Status, TxnId, Version};
+use super::transaction::PackBuilder;
+use super::{
+    Error, Record, RecordVersion, Resource, Result, Role, Snapshot, State, TxnId, TxnKind,
+    TxnStatus,
+};
 use crate::model::Address;
 
-/// A record as a look at its object leaves it.
+/// The new content of a record, after its object was read from the provider.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Refresh {
     pub resource: Resource,
-    /// It has other values than the record, so it raises the revision.
+    /// Whether the values differ from the record's, in which case the revision is raised.
     pub differs: bool,
-    /// Of the record that the look started from.
-    pub version: Version,
+    /// The version of the record that the refresh started from.
+    pub version: RecordVersion,
     transaction: TxnId,
 }
 
@@ -33,8 +36,13 @@ impl Refresh {
         }
     }
 
-    /// Whether `writer` may put it at `address`.
-    pub(super) fn still_fits(&self, address: &Address, state: &Snapshot, writer: &TxnId) -> bool {
+    /// Whether `writer` may still store it: the record is unchanged, and no other lock conflicts.
+    pub(super) fn is_applicable(
+        &self,
+        address: &Address,
+        state: &Snapshot,
+        writer: &TxnId,
+    ) -> bool {
         let is_same = state.get(address).is_some_and(|record| {
             record.version == self.version && record.transaction == self.transaction
         });
@@ -56,11 +64,14 @@ impl State {
     }
 }
 
-fn stage(draft: &mut Draft, refreshes: &[(Address, Refresh)]) -> Result<()> {
+fn stage(draft: &mut HeadDraft, refreshes: &[(Address, Refresh)]) -> Result<()> {
     let (state, found) = (draft.state, &draft.next);
-    let beginning = state.beginning(Kind::Plan);
-    let mut steps = Steps::new(&beginning.id, found, found);
-    if state.require(found, Role::Writer, "refreshing").is_ok() {
+    let beginning = state.new_txn_start(TxnKind::Plan);
+    let mut steps = PackBuilder::new(&beginning.id, found, found);
+    if state
+        .require_access(found, Role::Writer, "refreshing")
+        .is_ok()
+    {
         (refreshes.iter()).for_each(|(address, refresh)| steps.refresh(address, refresh));
     }
     let (pack, logged) = steps.finish();
@@ -69,6 +80,6 @@ fn stage(draft: &mut Draft, refreshes: &[(Address, Refresh)]) -> Result<()> {
         return Ok(());
     }
     let summary = format!("{} checked", pack.0.len());
-    draft.put_slots(pack, PACKS_AT_REST)?;
-    draft.log_at_once(&beginning, Status::Planned, summary, logged)
+    draft.put_slots(pack, PACKS_BETWEEN_RUNS)?;
+    draft.log_at_once(&beginning, TxnStatus::Planned, summary, logged)
 }

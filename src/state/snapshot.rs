@@ -1,16 +1,17 @@
-//! A state as of one head.
+//! An immutable view of a state as of one head, and the check of whether a plan is stale against
+//! it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::format::{Head, Layer, Pack, Slot, Vault};
+use super::format::{Head, Layer, ObjectCodec, Pack, Slot};
 use super::keys::{RoleChain, Signed};
-use super::locks::Holder;
-use super::policies::Register;
-use super::store::Tag;
-use super::{Digest, Lineage, Outputs, PolicyVersion, Record, Resource, Version};
+use super::locks::LeaseHolder;
+use super::policies::PolicyLayers;
+use super::store::VersionTag;
+use super::{Digest, Lineage, Outputs, PolicyVersion, Record, RecordVersion, Resource};
 use crate::model::Address;
 
 /// Immutable and cheap to clone. The snapshot after a swap shares all that did not change.
@@ -19,30 +20,32 @@ pub struct Snapshot {
     pub(super) head: Arc<Head>,
     /// `None` if the state does not exist.
     pub(super) stored: Option<Arc<StoredHead>>,
-    pub(super) vault: Vault,
+    pub(super) codec: ObjectCodec,
     pub(super) roles: Option<Arc<RoleChain>>,
     pub(super) packs: Vec<Layer<Pack>>,
-    /// The packs laid over one another.
+    /// The newest slot of each address in `packs`, without tombstones.
     pub(super) slots: im::OrdMap<Address, Slot>,
+    /// An index from each address to the records that depend on it, built on first use.
     direct_dependents: Arc<OnceLock<HashMap<Address, Vec<Address>>>>,
     pub(super) outputs: Vec<Layer<Outputs>>,
-    pub(super) policies: Arc<Register>,
-    pub(super) holders: Vec<Holder>,
+    pub(super) policies: Arc<PolicyLayers>,
+    pub(super) holders: Vec<LeaseHolder>,
 }
 
+/// The head as the store has it, with the tag on which the next swap is conditional.
 pub(super) struct StoredHead {
     pub id: Digest,
     pub signed: Signed,
-    pub tag: Tag,
+    pub tag: VersionTag,
 }
 
-/// What a plan assumed.
+/// What a plan assumed about the state. The plan is stale if any of it no longer holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Expectations {
-    /// `None` matches any: there was no state yet.
+    /// `None` if there was no state yet. It then matches any lineage.
     pub lineage: Option<Lineage>,
     /// `None` means that there must be no record.
-    pub records: BTreeMap<Address, Option<Version>>,
+    pub records: BTreeMap<Address, Option<RecordVersion>>,
     /// The highest version of each policy that the plan changes; 0 for none.
     pub policies: BTreeMap<String, u64>,
     /// For each object that the plan destroys, the records that it knew to depend on it directly.
@@ -54,7 +57,7 @@ impl Snapshot {
     pub(super) fn absent() -> Snapshot {
         let head = Head::absent();
         Snapshot {
-            vault: Vault {
+            codec: ObjectCodec {
                 lineage: head.lineage.clone(),
                 key: None,
                 keyring: None,
@@ -71,12 +74,12 @@ impl Snapshot {
         }
     }
 
-    /// Of the head. `None` if the state does not exist.
+    /// The digest of the head. `None` if the state does not exist.
     pub fn id(&self) -> Option<Digest> {
         self.stored.as_ref().map(|stored| stored.id)
     }
 
-    pub(super) fn tag(&self) -> Option<&Tag> {
+    pub(super) fn tag(&self) -> Option<&VersionTag> {
         self.stored.as_ref().map(|stored| &stored.tag)
     }
 
@@ -113,12 +116,12 @@ impl Snapshot {
         self.get(address).map(|record| &record.resource)
     }
 
-    /// By address.
+    /// All records, sorted by address.
     pub fn records(&self) -> impl Iterator<Item = &Arc<Record>> {
         self.slots.values().filter_map(|slot| slot.record.as_ref())
     }
 
-    /// Those at and below an address.
+    /// The records at and below an address.
     pub fn within(&self, group: &Address) -> impl Iterator<Item = &Arc<Record>> {
         let slots = self
             .slots
@@ -136,17 +139,18 @@ impl Snapshot {
         self.outputs.last().map_or(&NONE, |top| &top.content)
     }
 
-    /// Those in force, by name.
+    /// The policies in force, sorted by name.
     pub fn policies(&self) -> impl Iterator<Item = &PolicyVersion> {
         (self.policies.latest()).filter(|version| !version.is_removal())
     }
 
-    /// Its highest version, which may be a removal.
+    /// A policy's highest version, which may be a removal.
     pub fn policy(&self, name: &str) -> Option<&PolicyVersion> {
         self.policies.get(name)
     }
 
-    /// Where an apply that is over may have created an object without recording it.
+    /// The addresses at which an apply that has ended may have created an object without recording
+    /// it.
     pub fn unsettled(&self) -> impl Iterator<Item = &Address> {
         let unsettled = self.slots.iter().filter(|(_, slot)| self.is_in_doubt(slot));
         unsettled.map(|(address, _)| address)
@@ -193,8 +197,8 @@ impl Snapshot {
         found
     }
 
-    /// Why a plan that assumed this is stale. Empty if it is not.
-    pub fn check(&self, expected: &Expectations) -> Vec<String> {
+    /// The reasons why a plan with these expectations is stale. Empty if it is not.
+    pub fn stale_reasons(&self, expected: &Expectations) -> Vec<String> {
         if expected.lineage.is_some() && expected.lineage.as_ref() != self.lineage() {
             return vec![OTHER_LINEAGE.into()];
         }
@@ -212,8 +216,8 @@ impl Snapshot {
                 )
             })
         });
-        let dependents = self.new_dependents(expected).map(|(doomed, dependent)| {
-            format!("{dependent} has come to depend on {doomed}, which the plan destroys")
+        let dependents = self.new_dependents(expected).map(|(destroyed, dependent)| {
+            format!("{dependent} has come to depend on {destroyed}, which the plan destroys")
         });
         records.chain(dependents).chain(policies).collect()
     }
@@ -223,16 +227,17 @@ impl Snapshot {
         &'a self,
         expected: &'a Expectations,
     ) -> impl Iterator<Item = (&'a Address, &'a Address)> {
-        expected.dependents.iter().flat_map(|(doomed, known)| {
-            let dependents = self.direct_dependents(doomed).iter();
-            (dependents.filter(|at| !known.contains(at))).map(move |dependent| (doomed, dependent))
+        expected.dependents.iter().flat_map(|(destroyed, known)| {
+            let dependents = self.direct_dependents(destroyed).iter();
+            (dependents.filter(|at| !known.contains(at)))
+                .map(move |dependent| (destroyed, dependent))
         })
     }
 }
 
 pub(super) const OTHER_LINEAGE: &str = "the plan was made for another state (its lineage differs)";
 
-fn difference(found: Option<&Version>, expected: Option<&Version>) -> Option<String> {
+fn difference(found: Option<&RecordVersion>, expected: Option<&RecordVersion>) -> Option<String> {
     if found == expected {
         return None;
     }

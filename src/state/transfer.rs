@@ -1,32 +1,33 @@
-//! Copying a state to another store, byte for byte, with the head last.
+//! Copies a state to another store, byte for byte. The head is written last.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::commit::Draft;
+use super::commit::HeadDraft;
 use super::copies::copy_keys;
 use super::format::{HEAD, Head, fetch, list_objects, object_key};
 use super::locks::{is_stale, wait_while};
 use super::plans::plan_keys;
-use super::store::{Store, Tag, gather, put_and_confirm};
-use super::trust::Leniency;
-use super::{Class, Error, Location, Need, Result, Role, Snapshot, State};
+use super::store::{Store, VersionTag, put_and_confirm, run_concurrently};
+use super::trust::TrustExemption;
+use super::{Error, ErrorClass, Location, OpenMode, Result, Role, Snapshot, State};
 
 impl State {
-    /// Copies all but the locks, and returns whether that discarded anything. Without `force` the
-    /// destination must be empty, or an earlier version of this state.
+    /// Copies everything but the locks, and returns whether that discarded anything at the
+    /// destination. Without `force` the destination must be empty, or an earlier version of this
+    /// state.
     pub async fn copy_to(
         &self,
         destination: &Location,
         force: bool,
-        patience: Duration,
+        lock_timeout: Duration,
     ) -> Result<bool> {
         if self.snapshot().stored.is_none() {
             let source = self.location();
             return Err(Error::Impossible(format!("there is no state at {source}")));
         }
-        let target = self.0.opener.prepare(destination, Need::Structure)?;
-        wait_while(patience, async || {
+        let target = self.0.opener.prepare(destination, OpenMode::Structure)?;
+        wait_while(lock_timeout, async || {
             let head = target.store.get(HEAD).await?;
             let head = head.and_then(|bytes| Head::parse(&bytes).ok());
             Ok(head.is_some_and(|(head, _)| !head.leases.iter().all(is_stale)))
@@ -43,14 +44,15 @@ impl State {
             (self.require_admin_at(destination, head, tag.clone())).await?;
             discards = true;
         }
-        target.ready_to_write().await?;
+        target.ensure_probed().await?;
         target.update_gitignore(&self.snapshot().head)?;
         let mut outdated = match &replaced {
             Some((bytes, _)) => self.outdated_keys(bytes, &*target.store).await?,
             None => Vec::new(),
         };
-        let (head, copied) = (self
-            .steadily(async |snapshot| self.copy_contents(snapshot, &*target.store).await))
+        let (head, copied) = (self.retry_on_new_head(async |snapshot| {
+            self.copy_contents(snapshot, &*target.store).await
+        }))
         .await?;
 
         let expected = replaced.as_ref().map(|(_, tag)| tag);
@@ -60,12 +62,12 @@ impl State {
             )));
         }
         outdated.retain(|key| !copied.contains(key));
-        gather(outdated.iter().map(|key| target.store.delete(key))).await?;
+        run_concurrently(outdated.iter().map(|key| target.store.delete(key))).await?;
         Ok(discards)
     }
 
-    /// What must not stay once this state has replaced `head`: stored plans that it would refuse,
-    /// and objects in the clear if it is sealed.
+    /// The keys to delete from `target` once this state has replaced its `head`: stored plans and
+    /// copies that no longer fit, and unencrypted objects if this state is sealed.
     async fn outdated_keys(&self, head: &[u8], target: &dyn Store) -> Result<Vec<String>> {
         let (Ok((theirs, _)), ours) = (Head::parse(head), self.snapshot()) else {
             return Ok(Vec::new());
@@ -88,18 +90,24 @@ impl State {
 
     /// Going back to an older copy removes policies and undoes demotions. So it takes an admin by
     /// the destination's own roles, which no other readers file can change.
-    async fn require_admin_at(&self, destination: &Location, head: &[u8], tag: Tag) -> Result<()> {
-        let mut target = self.0.opener.prepare(destination, Need::Structure)?;
-        (target.trust.file, target.trust.leniency) = (None, Leniency::LostKeys);
+    async fn require_admin_at(
+        &self,
+        destination: &Location,
+        head: &[u8],
+        tag: VersionTag,
+    ) -> Result<()> {
+        let mut target = self.0.opener.prepare(destination, OpenMode::Structure)?;
+        (target.trust.file, target.trust.exemption) = (None, TrustExemption::LostKeys);
         let target = State(target.into());
         let absent = target.snapshot();
         let (judge, snapshot) = match target.read_head(head, tag, &absent, None).await {
-            // A damaged head cannot say who its admins are, and is what backups are for.
-            Err(error) if error.class() == Class::Untrusted => (self, self.snapshot()),
+            // A damaged head cannot say who its admins are, yet must be restorable from a backup.
+            // So the source's roles decide.
+            Err(error) if error.class() == ErrorClass::Untrusted => (self, self.snapshot()),
             read => (&target, read?),
         };
         if let Some(seal) = &snapshot.head.seal {
-            judge.sign_in(&seal.readers)?;
+            judge.unlock_identity(&seal.readers)?;
         }
         judge.require_role(
             &snapshot,
@@ -108,6 +116,7 @@ impl State {
         )
     }
 
+    /// Fails unless the destination's head is idle, and is this state's head or an ancestor of it.
     async fn check_overwrite(&self, head: &[u8], destination: &Location) -> Result<()> {
         let (theirs, signed) = Head::parse(head)?;
         if let Some(lease) = theirs.leases.iter().find(|lease| !is_stale(lease)) {
@@ -127,21 +136,21 @@ impl State {
         )))
     }
 
-    /// Returns the head to write after them, and the keys that it wrote.
+    /// Copies all files but the head. Returns the head to write afterwards, and the keys written.
     async fn copy_contents(
         &self,
         snapshot: &Snapshot,
         target: &dyn Store,
     ) -> Result<(Vec<u8>, HashSet<String>)> {
         let objects = self.reachable(snapshot).await?;
-        let objects = gather(objects.into_iter().map(|(id, kind)| async move {
+        let objects = run_concurrently(objects.into_iter().map(|(id, kind)| async move {
             let (key, bytes) = (object_key(id), fetch(self.store(), id, kind).await?);
             target.put(&key, bytes).await?;
             Ok::<_, Error>(key)
         }));
         let mut copied = HashSet::from_iter(objects.await?);
         let others = keys_outside_head(self.store()).await?;
-        let others = gather(others.into_iter().map(|key| async move {
+        let others = run_concurrently(others.into_iter().map(|key| async move {
             let Some(bytes) = self.store().get(&key).await? else {
                 return Ok(None);
             };
@@ -153,7 +162,7 @@ impl State {
             return Ok((snapshot.head.file(&stored.signed)?, copied));
         }
         // The leases are in the signed head, so the copy needs a head of its own.
-        let mut draft = Draft::on(self, snapshot)?;
+        let mut draft = HeadDraft::on(self, snapshot)?;
         draft.reclaim(|_| true)?;
         let successor = draft.finish()?;
         let head = successor.file()?;

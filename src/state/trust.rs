@@ -1,34 +1,35 @@
-//! Whose head is believed.
+//! Decides whether a head is trusted, from its signer, its roles and its ancestry.
 //!
 //! Whoever can write to the store can write a head that lists their own key as a reader. So the
 //! signer is looked up in the readers file, and the head must continue the last one seen.
 //!
-//! The file in turn is a copy that its user can edit. So it never raises a role: that takes an
-//! admin's signature in the state. Each of the two keeps the other honest.
+//! The readers file, in turn, is a copy that its user can edit. So it never raises a role: that
+//! takes an admin's signature in the state. Neither the store nor the file is trusted alone.
 
 use std::collections::BTreeSet;
 
 use super::format::{Head, Seal};
 use super::keys::{RoleChain, role_among};
-use super::memory::Seen;
+use super::known_store::TrustedHead;
 use super::store::Store;
 use super::{Digest, Error, Member, ReadersFile, Result, Role, SigningKey, Snapshot};
 
 #[derive(Default)]
-pub struct Trust {
+pub struct HeadVerifier {
     pub file: Option<ReadersFile>,
-    /// Where there is no file: keys that are known from another root's.
-    pub neighbours: Vec<SigningKey>,
-    pub leniency: Leniency,
+    /// When another root's state is read without its readers file: the keys in this root's file.
+    pub local_root_keys: Vec<SigningKey>,
+    pub exemption: TrustExemption,
 }
 
-/// The commands that bring a state into step with the file must open it while it is not.
+/// Relaxes verification for the commands that update a state to match the readers file, which must
+/// be able to open it while the two disagree.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Leniency {
+pub enum TrustExemption {
     #[default]
     None,
     /// The signer may have just left the file, if this machine knew it as a writer.
-    Departing,
+    DepartedWriter,
     /// Every key may have left the file. The recovery shares stand in for them.
     LostKeys,
 }
@@ -46,9 +47,9 @@ impl Snapshot {
     }
 }
 
-impl Trust {
-    /// The holder of a key, with the role that counts: the signed one, or less if the file says
-    /// so and does not pin the chain.
+impl HeadVerifier {
+    /// The member who holds `key`, with their effective role. That is the signed role, or the
+    /// file's role if it is lower and the file does not pin the chain.
     pub fn member(&self, snapshot: &Snapshot, key: &SigningKey) -> Option<Member> {
         let listed = self.listed(snapshot, key)?;
         let signed = snapshot.signed_role(key);
@@ -79,17 +80,18 @@ impl Trust {
         (self.file.as_ref()).is_some_and(|file| role_among(&file.members, key) == Role::Admin)
     }
 
-    /// Whether the file is enough to believe a chain. A link stands for all that precede it, and
-    /// decides who may sign those that follow.
+    /// Whether the readers file is enough to trust a chain: it pins the chain, or lists one of its
+    /// signers as an admin. One link suffices, because it covers all earlier links and decides who
+    /// may sign the later ones.
     pub fn vouches_for(&self, chain: &RoleChain) -> bool {
         self.file.is_none()
             || self.pins(chain)
             || chain.signers().iter().any(|key| self.lists_as_admin(key))
     }
 
-    /// Whether a head is good with this key's signature. One that was good when it was written
-    /// stays so while the file is ahead of the state.
-    fn may_have_signed(&self, snapshot: &Snapshot, key: &SigningKey) -> bool {
+    /// Whether this key may sign a head. A head that was valid when it was written stays valid
+    /// while the file has changes that the state does not have yet.
+    fn may_sign_head(&self, snapshot: &Snapshot, key: &SigningKey) -> bool {
         let signed = snapshot.signed_role(key);
         // Someone who has left the file can write from an older checkout until the rewrap.
         let listed = self.listed(snapshot, key).map_or(signed, |it| it.role);
@@ -101,11 +103,11 @@ impl Trust {
         role >= Role::Writer
     }
 
-    /// What to remember of a head that is trusted, if it is sealed.
-    pub fn seen(&self, snapshot: &Snapshot) -> Option<Seen> {
+    /// What this machine remembers of a trusted head. `None` unless the state is sealed.
+    pub fn trusted_head(&self, snapshot: &Snapshot) -> Option<TrustedHead> {
         let readers = snapshot.head.seal.as_ref()?.readers.iter();
-        let writers = readers.filter(|member| self.may_have_signed(snapshot, &member.signing));
-        Some(Seen {
+        let writers = readers.filter(|member| self.may_sign_head(snapshot, &member.signing));
+        Some(TrustedHead {
             lineage: snapshot.head.lineage.clone(),
             number: snapshot.head.number,
             head: snapshot.id()?,
@@ -114,31 +116,32 @@ impl Trust {
         })
     }
 
+    /// Fails unless `signer` is allowed to sign this snapshot's head.
     pub fn check_signer(
         &self,
         snapshot: &Snapshot,
         seal: &Seal,
         signer: &SigningKey,
-        seen: Option<&Seen>,
+        seen: Option<&TrustedHead>,
     ) -> Result<()> {
         let claimed = seal.readers.iter().find(|member| member.signing == *signer);
         let was_writer = seen
             .is_some_and(|seen| seen.writers.contains(signer) || snapshot.id() == Some(seen.head));
-        let tolerated = match self.leniency {
-            Leniency::None => false,
-            Leniency::Departing => was_writer,
-            Leniency::LostKeys => claimed.is_some(),
+        let tolerated = match self.exemption {
+            TrustExemption::None => false,
+            TrustExemption::DepartedWriter => was_writer,
+            TrustExemption::LostKeys => claimed.is_some(),
         };
         if tolerated {
             return Ok(());
         }
         let key = signer.fingerprint();
         let fault = match (self.listed(snapshot, signer), claimed) {
-            (Some(member), _) if !self.may_have_signed(snapshot, signer) => {
+            (Some(member), _) if !self.may_sign_head(snapshot, signer) => {
                 format!("{}, who is only a reader", member.name)
             }
             (Some(_), _) if self.file.is_some() || seen.is_none() => return Ok(()),
-            (Some(_), _) if was_writer || self.neighbours.contains(signer) => return Ok(()),
+            (Some(_), _) if was_writer || self.local_root_keys.contains(signer) => return Ok(()),
             (Some(_), _) => {
                 return Err(Error::RolledBack(format!(
                     "its head is signed by {key}, which is new to this machine, and there is no \
@@ -159,12 +162,13 @@ impl Trust {
         Err(Error::Untrusted(format!("its head is signed by {fault}")))
     }
 
-    /// `signer` is that of the head.
+    /// Fails unless the role chain is trusted, and extends the one that this machine has seen.
+    /// `signer` is the key that signed the head.
     pub fn check_roles(
         &self,
         snapshot: &Snapshot,
         signer: &SigningKey,
-        seen: Option<&Seen>,
+        seen: Option<&TrustedHead>,
     ) -> Result<()> {
         let links = links(snapshot);
         let pins = self.file.as_ref().map_or(&[][..], |file| &file.pins);
@@ -174,9 +178,9 @@ impl Trust {
         let fault = match &snapshot.roles {
             Some(chain) if self.vouches_for(chain) => None,
             Some(_) if is_familiar || self.lists_as_admin(signer) => None,
-            Some(chain) => Some(self.unvouched(snapshot, chain)),
+            Some(chain) => Some(self.untrusted_chain_message(snapshot, chain)),
             // The pins may be those of other states, and this one's may be about to be added.
-            None if pins.is_empty() || self.leniency == Leniency::Departing => None,
+            None if pins.is_empty() || self.exemption == TrustExemption::DepartedWriter => None,
             None => Some(
                 "it has no roles, and the readers file has a roles-genesis. If that line is \
                  another state's, an admin stores this one's with \"pravo protect roles\""
@@ -184,7 +188,7 @@ impl Trust {
             ),
         };
         match fault {
-            Some(_) if self.leniency == Leniency::LostKeys => return Ok(()),
+            Some(_) if self.exemption == TrustExemption::LostKeys => return Ok(()),
             Some(fault) => return Err(Error::Untrusted(fault)),
             None => {}
         }
@@ -198,7 +202,7 @@ impl Trust {
         )))
     }
 
-    fn unvouched(&self, snapshot: &Snapshot, chain: &RoleChain) -> String {
+    fn untrusted_chain_message(&self, snapshot: &Snapshot, chain: &RoleChain) -> String {
         let names = chain.signers().iter().map(|key| {
             let listed = self.listed(snapshot, key);
             listed.map_or_else(|| key.fingerprint(), |member| member.name.clone())
@@ -217,7 +221,13 @@ fn links(snapshot: &Snapshot) -> Vec<Digest> {
     (snapshot.roles.as_deref()).map_or(Vec::new(), RoleChain::digests)
 }
 
-pub async fn check_descent(head: &Head, id: Digest, seen: &Seen, store: &dyn Store) -> Result<()> {
+/// Fails unless `head` is the trusted head or descends from it.
+pub async fn check_descent(
+    head: &Head,
+    id: Digest,
+    seen: &TrustedHead,
+    store: &dyn Store,
+) -> Result<()> {
     let (now, then) = (head.number, seen.number);
     let fault = if head.lineage != seen.lineage {
         "it is another state than the one this machine knew here".into()

@@ -13,12 +13,12 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use super::arguments::GlobalFlags;
-use super::{Failure, Outcome};
+use super::{CommandResult, Failure};
 use crate::model::Secrets;
 use crate::state::AwsEnvironment;
 
 const DEFAULT_PARALLELISM: usize = 10;
-const MOST_PARALLELISM: usize = 256;
+const MAX_PARALLELISM: usize = 256;
 
 /// How much is logged. `-v` is `Info`; `-vv` is `Debug`, which adds the providers' logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -30,6 +30,7 @@ pub enum Level {
     Trace,
 }
 
+/// A command's access to its flags, its environment and the terminal. It is cheap to clone.
 #[derive(Clone)]
 pub struct Context {
     flags: GlobalFlags,
@@ -39,8 +40,8 @@ pub struct Context {
     started_in: Arc<Path>,
     /// Why stdout stopped taking output. The command still runs to its end:
     /// an apply must record what it did even if nobody is reading.
-    lost_output: Arc<OnceLock<io::Error>>,
-    /// Set if stdout is for one page of Markdown, and then tells whether that has been printed.
+    stdout_error: Arc<OnceLock<io::Error>>,
+    /// Set when stdout is reserved for one Markdown page. The flag tells whether that was printed.
     markdown: Arc<OnceLock<AtomicBool>>,
 }
 
@@ -55,12 +56,13 @@ impl Context {
             secrets: Secrets::default(),
             aws: Arc::default(),
             started_in: std::env::current_dir().unwrap_or_default().into(),
-            lost_output: Arc::default(),
+            stdout_error: Arc::default(),
             markdown: Arc::default(),
         }
     }
 
-    /// Follows `--chdir`, and refuses settings that would otherwise be ignored.
+    /// Changes to the `--chdir` directory, and refuses invalid values of `PRAVO_LOG` and
+    /// `PRAVO_DIAGNOSTICS`, which would otherwise be silently ignored.
     pub(super) fn enter(&self) -> Result<(), Failure> {
         if let Some(level) = self.variable("PRAVO_LOG")
             && Level::from_str(level, true).is_err()
@@ -100,22 +102,24 @@ impl Context {
         self.flags.json
     }
 
-    /// Those that the command has come across so far.
+    /// The secrets that the command has come across so far.
     pub fn secrets(&self) -> &Secrets {
         &self.secrets
     }
 
-    /// Made once, so that all the states that a command opens share their logins.
+    /// The AWS environment. It is made once, so that all the states that a command opens share
+    /// their logins.
     pub fn aws(&self, make: impl FnOnce() -> AwsEnvironment) -> &AwsEnvironment {
         self.aws.get_or_init(make)
     }
 
-    /// Whether secrets are kept out of what describes a run or a root.
-    pub fn withholds(&self) -> bool {
+    /// Whether secrets are redacted in output that describes a run or a root.
+    pub fn withholds_secrets(&self) -> bool {
         self.withholds_unless_named(false)
     }
 
-    /// Whoever names a value wants to have it, unless the flag says otherwise.
+    /// Whether secrets are redacted. `--withhold-sensitive` decides if it is given. Otherwise they
+    /// are, unless `is_named` says that the user asked for this very value.
     pub fn withholds_unless_named(&self, is_named: bool) -> bool {
         self.flags.withhold_sensitive.unwrap_or(!is_named)
     }
@@ -162,10 +166,10 @@ impl Context {
         };
         let number = text.parse().ok();
         number
-            .filter(|number| (1..=MOST_PARALLELISM).contains(number))
+            .filter(|number| (1..=MAX_PARALLELISM).contains(number))
             .ok_or_else(|| {
                 Failure::error(format!(
-                    "PRAVO_PARALLELISM is {text:?}; it takes a number from 1 to {MOST_PARALLELISM}"
+                    "PRAVO_PARALLELISM is {text:?}; it takes a number from 1 to {MAX_PARALLELISM}"
                 ))
             })
     }
@@ -184,8 +188,8 @@ impl Context {
 
     /// Runs a command's asynchronous work. The future stays on this thread, so
     /// it may hold an evaluator; workers keep connections and leases alive meanwhile.
-    pub fn block_on(&self, work: impl Future<Output = Outcome>) -> Outcome {
-        // This fails only if a provider is installed already.
+    pub fn block_on(&self, work: impl Future<Output = CommandResult>) -> CommandResult {
+        // This fails only if a rustls crypto provider is installed already.
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds anywhere"

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::Ordering;
 
 use super::{Context, Level};
-use crate::cli::{Failure, Text, Tone, harmless};
+use crate::cli::{Failure, Text, Tone, escape_controls};
 
 impl Context {
     /// Prints a line of the command's result.
@@ -14,23 +14,24 @@ impl Context {
         self.write_out(line.as_bytes());
     }
 
-    /// Prints data with no newline added: byte for byte, unless a terminal would obey it.
+    /// Prints data byte for byte, with no newline added. On a terminal, control characters are
+    /// escaped.
     pub fn out_exact(&self, data: impl AsRef<[u8]>) {
         if io::stdout().is_terminal() {
-            let text = harmless(&String::from_utf8_lossy(data.as_ref()));
+            let text = escape_controls(&String::from_utf8_lossy(data.as_ref()));
             return self.write_out(text.as_bytes());
         }
         self.write_out(data.as_ref());
     }
 
     fn write_out(&self, bytes: &[u8]) {
-        if self.lost_output.get().is_some() {
+        if self.stdout_error.get().is_some() {
             return;
         }
         let mut stdout = io::stdout().lock();
         let written = stdout.write_all(bytes);
         if let Err(error) = written.and_then(|()| stdout.flush()) {
-            self.lost_output.get_or_init(|| error);
+            self.stdout_error.get_or_init(|| error);
         }
     }
 
@@ -47,7 +48,7 @@ impl Context {
     fn out_serialized(&self, json: serde_json::Result<String>) {
         match json {
             Ok(json) => self.out_exact(json + "\n"),
-            Err(error) => drop(self.lost_output.set(error.into())),
+            Err(error) => drop(self.stdout_error.set(error.into())),
         }
     }
 
@@ -62,11 +63,12 @@ impl Context {
         Ok(())
     }
 
+    /// Whether stdout is reserved for Markdown.
     pub fn markdown(&self) -> bool {
         self.markdown.get().is_some()
     }
 
-    /// Prints the page that stdout is kept for, unless there has been one.
+    /// Prints the Markdown page, if stdout is reserved for one and none has been printed yet.
     pub fn out_markdown(&self, page: impl FnOnce() -> String) {
         let is_printed = self
             .markdown
@@ -110,30 +112,32 @@ impl Context {
 
     /// Whether progress may be redrawn in place on stderr.
     pub fn is_live(&self) -> bool {
-        !self.json() && self.is_capable(&io::stderr()) && io::stdout().is_terminal()
+        !self.json() && self.supports_ansi(&io::stderr()) && io::stdout().is_terminal()
     }
 
+    /// Whether errors are printed with excerpts of the source.
     pub(in crate::cli) fn shows_source(&self) -> bool {
         self.variable("PRAVO_DIAGNOSTICS")
             .map_or_else(|| io::stderr().is_terminal(), |form| form == "rich")
     }
 
     pub(in crate::cli) fn colours(&self, stream: &impl IsTerminal) -> bool {
-        !self.flags.no_color && self.variable("NO_COLOR").is_none() && self.is_capable(stream)
+        !self.flags.no_color && self.variable("NO_COLOR").is_none() && self.supports_ansi(stream)
     }
 
-    fn is_capable(&self, stream: &impl IsTerminal) -> bool {
+    fn supports_ansi(&self, stream: &impl IsTerminal) -> bool {
         stream.is_terminal() && self.variable("TERM") != Some("dumb")
     }
 
     /// Whether nothing more will reach stdout, so that a long listing may as well end.
     pub fn is_output_lost(&self) -> bool {
-        self.lost_output.get().is_some()
+        self.stdout_error.get().is_some()
     }
 
-    /// A reader that left early, as `head` does, is no failure; a full disk is.
-    pub(in crate::cli) fn output_arrived(&self) -> Result<(), Failure> {
-        match self.lost_output.get() {
+    /// Fails if stdout could not be written, as on a full disk. A reader that left early, as `head`
+    /// does, is no failure.
+    pub(in crate::cli) fn check_stdout(&self) -> Result<(), Failure> {
+        match self.stdout_error.get() {
             Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(Failure::error(format!("cannot write the output: {error}")))
             }

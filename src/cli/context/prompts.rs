@@ -1,11 +1,11 @@
-//! Questions. They block until the user answers.
+//! Prompts the user. Each prompt blocks until it is answered.
 
 use std::io::{self, BufRead, IsTerminal, Read};
 
 use secrecy::SecretString;
 
 use super::Context;
-use crate::cli::{Failure, Text, Tone, harmless};
+use crate::cli::{Failure, Text, Tone, escape_controls};
 
 const LONGEST_ANSWER: u64 = 4096;
 
@@ -22,7 +22,7 @@ impl Context {
 
     /// Reads one trimmed line, which is empty if the input has ended.
     pub fn ask(&self, prompt: &str) -> Result<String, Failure> {
-        self.err_exact(&harmless(prompt));
+        self.err_exact(&escape_controls(prompt));
         let mut answer = String::new();
         io::stdin()
             .lock()
@@ -36,6 +36,6 @@ impl Context {
 
     /// Reads a line from the terminal without showing it.
     pub fn ask_secret(&self, prompt: &str) -> io::Result<SecretString> {
-        rpassword::prompt_password(harmless(prompt)).map(SecretString::from)
+        rpassword::prompt_password(escape_controls(prompt)).map(SecretString::from)
     }
 }

@@ -1,4 +1,4 @@
-//! `pravo fmt` and `pravo cue fmt`.
+//! `pravo fmt` and `pravo cue fmt`, which format CUE files or check that they are formatted.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use pravo_cue::{Diagnostics, Source, format, syntax};
 
 use super::paths::{STDIN, directories_under, read_input};
 use super::replace::replace;
-use crate::cli::{Context, Exit, Failure, Outcome};
+use crate::cli::{CommandResult, Context, Exit, Failure};
 use crate::files::cue_files;
 
 #[derive(clap::Args)]
@@ -21,14 +21,14 @@ pub struct Args {
     check: bool,
 }
 
-/// Whether the files that were rewritten are named. cue does not name them.
+/// Whether the names of the rewritten files are printed. `cue fmt` does not print them.
 #[derive(PartialEq)]
-pub enum Report {
+pub enum FmtOutput {
     Changes,
     Nothing,
 }
 
-pub fn run(args: Args, report: Report, context: &Context) -> Outcome {
+pub fn run(args: Args, report: FmtOutput, context: &Context) -> CommandResult {
     let mut formatted = Vec::new();
     let mut errors = Vec::new();
     for path in files(&args.paths)? {
@@ -54,7 +54,7 @@ pub fn run(args: Args, report: Report, context: &Context) -> Outcome {
                 .unwrap_or(&path)
                 .display()
                 .to_string();
-            if !context.json() && (args.check || report == Report::Changes) {
+            if !context.json() && (args.check || report == FmtOutput::Changes) {
                 context.out(name.as_str());
             }
             named.push(name);

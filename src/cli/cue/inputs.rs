@@ -1,4 +1,5 @@
-//! What the arguments of `cue export`, `eval` and `vet` name.
+//! Resolves the arguments of `cue export`, `eval` and `vet` into packages, CUE files and data
+//! documents.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,21 +8,22 @@ use pravo_cue::load::{Loader, PackageFiles, Tags};
 use pravo_cue::syntax::{ast, documents, schema_language};
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source};
 
+use super::input_failure;
 use super::paths::{STDIN, directories_under, read_input};
-use super::refused;
 use crate::cli::Failure;
-use crate::modules::{self, Unlocked};
+use crate::modules::{self, UnlockedVersions};
 
 const CONVERT: &str = "convert it to CUE with `cue import`";
 
 /// One value of a JSON, YAML or TOML file.
-pub struct Document {
+pub struct DataDocument {
     pub source: Arc<Source>,
     pub value: ast::Expr,
 }
 
-impl Document {
-    /// Unless its language is stated, cue reads a schema as one. As data it would check nothing.
+impl DataDocument {
+    /// Refuses a JSON Schema or OpenAPI document. cue would interpret it as a schema unless a
+    /// qualifier states its language, and reading it as data instead would check nothing.
     fn refuse_schema(&self) -> Result<(), Failure> {
         let Some((schema, span)) = schema_language(&self.value) else {
             return Ok(());
@@ -32,11 +34,12 @@ impl Document {
             .with_hint(format!(
                 "{CONVERT}, or put json:, yaml: or toml: before it to read it as data"
             ));
-        Err(refused(error))
+        Err(input_failure(error))
     }
 }
 
-pub enum Package {
+pub enum PackageArgument {
+    /// A directory, and the package's name if the argument gives one as `DIR:NAME`.
     Directory(PathBuf, Option<String>),
     Imported(String),
     /// Only the files that were named.
@@ -46,8 +49,8 @@ pub enum Package {
 #[derive(Default)]
 pub struct Inputs {
     /// Never empty.
-    pub packages: Vec<Package>,
-    pub documents: Vec<Document>,
+    pub packages: Vec<PackageArgument>,
+    pub documents: Vec<DataDocument>,
     /// CUE files, which join each package.
     files: Vec<Arc<Source>>,
 }
@@ -73,8 +76,8 @@ impl Language {
         }
     }
 
-    /// What a word such as `yaml:` says.
-    fn stated(qualifier: &str) -> Result<Language, Failure> {
+    /// The language that a qualifier argument such as `yaml:` names.
+    fn from_qualifier(qualifier: &str) -> Result<Language, Failure> {
         let schema = qualifier.split('+').find_map(|tag| match tag {
             "jsonschema" => Some("JSON Schema"),
             "openapi" => Some("OpenAPI"),
@@ -90,7 +93,7 @@ impl Language {
 }
 
 impl Inputs {
-    /// A word such as `yaml:` sets the language of the files after it.
+    /// Reads the arguments. A qualifier such as `yaml:` sets the language of the files after it.
     pub fn read(arguments: &[String], tags: &Tags) -> Result<Inputs, Failure> {
         let mut inputs = Inputs::default();
         let mut stated = None;
@@ -102,14 +105,14 @@ impl Inputs {
                 extension => extension.and_then(|name| Language::named(name.to_str()?)),
             };
             if let Some(name) = argument.strip_suffix(':') {
-                stated = Some(Language::stated(name)?);
+                stated = Some(Language::from_qualifier(name)?);
             } else if let Some(language) = stated.or(implied) {
                 let first = inputs.documents.len();
-                inputs.add_file(argument, language).map_err(refused)?;
+                inputs.add_file(argument, language).map_err(input_failure)?;
                 if stated.is_none() && !matches!(language, Language::JsonLines) {
                     inputs.documents[first..]
                         .iter()
-                        .try_for_each(Document::refuse_schema)?;
+                        .try_for_each(DataDocument::refuse_schema)?;
                 }
             } else {
                 inputs.add_packages(argument, tags)?;
@@ -118,9 +121,9 @@ impl Inputs {
         if arguments.is_empty() {
             inputs.add_packages(".", tags)?;
         } else if inputs.packages.is_empty() {
-            inputs.packages.push(Package::Anonymous);
+            inputs.packages.push(PackageArgument::Anonymous);
         }
-        inputs.require_tags_used(tags).map_err(refused)?;
+        inputs.require_tags_used(tags).map_err(input_failure)?;
         Ok(inputs)
     }
 
@@ -136,7 +139,7 @@ impl Inputs {
             }
         };
         self.documents
-            .extend(values.into_iter().map(|value| Document {
+            .extend(values.into_iter().map(|value| DataDocument {
                 source: source.clone(),
                 value,
             }));
@@ -153,11 +156,11 @@ impl Inputs {
         };
         if let Some(directories) = directories_under(path)? {
             let before = self.packages.len();
-            let mut loader = loader(tags).map_err(refused)?;
+            let mut loader = loader(tags).map_err(input_failure)?;
             for directory in directories {
                 if loader.has_package(&directory, name.as_deref()) {
                     self.packages
-                        .push(Package::Directory(directory, name.clone()));
+                        .push(PackageArgument::Directory(directory, name.clone()));
                 }
             }
             if self.packages.len() == before {
@@ -168,18 +171,20 @@ impl Inputs {
                 "cannot tell what {path} holds from its name; put cue:, json:, yaml: or toml: before it"
             )));
         } else if Path::new(path).is_dir() || path.starts_with(['.', '/']) {
-            self.packages.push(Package::Directory(path.into(), name));
+            self.packages
+                .push(PackageArgument::Directory(path.into(), name));
         } else {
-            self.packages.push(Package::Imported(argument.to_owned()));
+            self.packages
+                .push(PackageArgument::Imported(argument.to_owned()));
         }
         Ok(())
     }
 
     pub fn has_cue(&self) -> bool {
-        !self.files.is_empty() || !matches!(self.packages[..], [Package::Anonymous])
+        !self.files.is_empty() || !matches!(self.packages[..], [PackageArgument::Anonymous])
     }
 
-    /// Refuses a tag that none of the packages has a use for. One package is checked as it compiles.
+    /// Refuses a tag that none of several packages uses. A single package is checked by `compile`.
     fn require_tags_used(&self, tags: &Tags) -> Result<(), Diagnostics> {
         if self.packages.len() == 1 || tags.values.is_empty() {
             return Ok(());
@@ -191,11 +196,15 @@ impl Inputs {
         loader.require_tags_used()
     }
 
-    fn load(&self, package: &Package, loader: &mut Loader) -> Result<PackageFiles, Diagnostics> {
+    fn load(
+        &self,
+        package: &PackageArgument,
+        loader: &mut Loader,
+    ) -> Result<PackageFiles, Diagnostics> {
         let mut main = match package {
-            Package::Directory(path, name) => loader.directory(path, name.as_deref())?,
-            Package::Imported(path) => loader.imported(path)?,
-            Package::Anonymous => return loader.files(self.files.clone()),
+            PackageArgument::Directory(path, name) => loader.directory(path, name.as_deref())?,
+            PackageArgument::Imported(path) => loader.imported(path)?,
+            PackageArgument::Anonymous => return loader.files(self.files.clone()),
         };
         main.files.extend(loader.files(self.files.clone())?.files);
         Ok(main)
@@ -204,7 +213,7 @@ impl Inputs {
     /// Compiles a package with the named CUE files. Also gives its generated files.
     pub fn compile(
         &self,
-        package: &Package,
+        package: &PackageArgument,
         tags: &Tags,
     ) -> Result<(Program, Vec<Arc<Source>>), Diagnostics> {
         let mut loader = loader(tags)?;
@@ -218,6 +227,6 @@ impl Inputs {
 }
 
 fn loader(tags: &Tags) -> Result<Loader, Diagnostics> {
-    let loader = modules::loader(Path::new("."), tags, Unlocked::Accept)?;
+    let loader = modules::loader(Path::new("."), tags, UnlockedVersions::Accept)?;
     Ok(loader.skimming().sharing_tags())
 }

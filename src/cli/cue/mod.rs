@@ -10,9 +10,9 @@ mod vet;
 
 use pravo_cue::Diagnostics;
 
-use super::{Context, Exit, Failure, Outcome};
-use fmt::Report;
-pub use select::work_done;
+use super::{CommandResult, Context, Exit, Failure};
+use fmt::FmtOutput;
+pub use select::describe_counters;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,11 +20,11 @@ pub enum Command {
     Fmt(fmt::Args),
     /// Work with plain CUE, JSON, YAML and TOML; no root is needed
     #[command(subcommand)]
-    Cue(Plain),
+    Cue(CueCommand),
 }
 
 #[derive(clap::Subcommand)]
-pub enum Plain {
+pub enum CueCommand {
     /// Print a concrete value as JSON, YAML or TOML
     Export(print::Export),
     /// Print a value as CUE, with what is still open in it
@@ -35,17 +35,17 @@ pub enum Plain {
     Fmt(fmt::Args),
 }
 
-pub fn run(command: Command, context: &Context) -> Outcome {
+pub fn run(command: Command, context: &Context) -> CommandResult {
     match command {
-        Command::Fmt(args) => fmt::run(args, Report::Changes, context),
-        Command::Cue(Plain::Export(args)) => print::export(args, context),
-        Command::Cue(Plain::Eval(args)) => print::eval(args, context),
-        Command::Cue(Plain::Vet(args)) => vet::run(args, context),
-        Command::Cue(Plain::Fmt(args)) => fmt::run(args, Report::Nothing, context),
+        Command::Fmt(args) => fmt::run(args, FmtOutput::Changes, context),
+        Command::Cue(CueCommand::Export(args)) => print::export(args, context),
+        Command::Cue(CueCommand::Eval(args)) => print::eval(args, context),
+        Command::Cue(CueCommand::Vet(args)) => vet::run(args, context),
+        Command::Cue(CueCommand::Fmt(args)) => fmt::run(args, FmtOutput::Nothing, context),
     }
 }
 
-/// There is no root here, so every fault in the input is exit 1, as it is for cue.
-fn refused(errors: impl Into<Diagnostics>) -> Failure {
+/// These commands load no root, so every error in the input is exit 1, as it is for cue.
+fn input_failure(errors: impl Into<Diagnostics>) -> Failure {
     Failure::cue(Exit::Error, "", errors)
 }

@@ -1,4 +1,4 @@
-//! The ways of naming input that all the commands share.
+//! Input paths that all the `cue` commands accept: files, `-` for stdin, and `DIR/...` for a tree.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -15,20 +15,20 @@ pub const STDIN: &str = "-";
 pub fn read_input(path: &Path) -> Result<Arc<Source>, Diagnostic> {
     match path == Path::new(STDIN) {
         true => read_stream(std::io::stdin(), STDIN),
-        false => read_source(path, &shown(path)),
+        false => read_source(path, &display_name(path)),
     }
 }
 
 /// The name that messages give a file: `./a.cue` for `a.cue`.
-fn shown(path: &Path) -> String {
+fn display_name(path: &Path) -> String {
     match path.components().next() {
         Some(Component::Normal(_)) => format!("./{}", path.display()),
         _ => path.display().to_string(),
     }
 }
 
-/// The directories that `DIR/...` stands for, if the argument has that form.
-/// As in cue, other modules, `cue.mod`, `testdata` and names that start with `.` or `_` are passed over.
+/// The directories that `DIR/...` stands for, if the argument has that form. As in cue, other
+/// modules, `cue.mod`, `testdata` and names that start with `.` or `_` are skipped.
 pub fn directories_under(argument: &str) -> Result<Option<Vec<PathBuf>>, Failure> {
     let Some(top) = argument.strip_suffix("/...") else {
         return Ok(None);

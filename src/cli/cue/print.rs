@@ -1,4 +1,4 @@
-//! `pravo cue export` and `pravo cue eval`.
+//! `pravo cue export` and `pravo cue eval`, which evaluate their inputs and print the result.
 
 use std::path::Path;
 
@@ -8,8 +8,8 @@ use pravo_cue::{Class, Diagnostic, Diagnostics, Evaluator, RenderOptions, Value}
 
 use super::paths::STDIN;
 use super::replace::replace;
-use super::select::{Documents, Selection};
-use crate::cli::{Context, Exit, Failure, Outcome};
+use super::select::{DocumentMode, Selection};
+use crate::cli::{CommandResult, Context, Exit, Failure};
 
 const LARGEST_TOML: usize = 1 << 30;
 
@@ -32,8 +32,8 @@ pub struct Export {
 }
 
 impl Export {
-    /// The format, and the file if it is not standard output.
-    fn destination(&self, usual: Format) -> Result<(Format, Option<&Path>), Failure> {
+    /// The output format, and the file to write unless the output goes to stdout.
+    fn destination(&self, default_format: Format) -> Result<(Format, Option<&Path>), Failure> {
         let outfile = self.outfile.as_deref().unwrap_or(STDIN);
         let (stated, name) = match outfile.split_once(':') {
             Some((prefix, name)) if self.out.is_none() => {
@@ -46,7 +46,7 @@ impl Export {
             _ => (self.out, outfile),
         };
         if name == STDIN {
-            return Ok((stated.unwrap_or(usual), None));
+            return Ok((stated.unwrap_or(default_format), None));
         }
         let path = Path::new(name);
         if path.is_file() && !self.force {
@@ -95,7 +95,7 @@ enum Format {
 
 /// How a value is printed as CUE.
 #[derive(Clone, Copy, Default)]
-struct Detail {
+struct CueStyle {
     incomplete: bool,
     optional: bool,
     hidden: bool,
@@ -103,33 +103,38 @@ struct Detail {
     spaces: bool,
 }
 
-pub fn export(args: Export, context: &Context) -> Outcome {
-    print(args, Format::Json, Detail::default(), context)
+pub fn export(args: Export, context: &Context) -> CommandResult {
+    print(args, Format::Json, CueStyle::default(), context)
 }
 
-pub fn eval(args: Eval, context: &Context) -> Outcome {
-    let usual = if context.json() {
+pub fn eval(args: Eval, context: &Context) -> CommandResult {
+    let default_format = if context.json() {
         Format::Json
     } else {
         Format::Cue
     };
-    let detail = Detail {
+    let detail = CueStyle {
         incomplete: !args.concrete,
         optional: args.show_optional,
         hidden: args.show_hidden,
         spaces: true,
     };
-    print(args.export, usual, detail, context)
+    print(args.export, default_format, detail, context)
 }
 
 /// Prints nothing unless everything evaluates, so that no reader takes a part for the whole.
-fn print(args: Export, usual: Format, detail: Detail, context: &Context) -> Outcome {
-    let (format, file) = args.destination(usual)?;
+fn print(
+    args: Export,
+    default_format: Format,
+    detail: CueStyle,
+    context: &Context,
+) -> CommandResult {
+    let (format, file) = args.destination(default_format)?;
     let names_each = format == Format::Cue && args.expression.len() > 1;
     let mut output = Vec::new();
-    args.selection.each(
+    args.selection.for_each_value(
         &args.expression,
-        Documents::Merged,
+        DocumentMode::Merged,
         context,
         |evaluator, subject| {
             match (format, subject.expression) {
@@ -138,7 +143,7 @@ fn print(args: Export, usual: Format, detail: Detail, context: &Context) -> Outc
                 (Format::Cue, _) if !output.is_empty() => output.push("// ---\n".into()),
                 _ => {}
             }
-            output.push(written(evaluator, subject.value, format, detail)?);
+            output.push(encode(evaluator, subject.value, format, detail)?);
             Ok(())
         },
     )?;
@@ -149,12 +154,13 @@ fn print(args: Export, usual: Format, detail: Detail, context: &Context) -> Outc
     Ok(Exit::Success)
 }
 
-/// `@pravo(sensitive)` means nothing to cue, and a placeholder in its place would be a wrong value.
-fn written(
+/// Encodes a value with its sensitive parts revealed: `@pravo(sensitive)` means nothing to cue, and
+/// a placeholder would be a wrong value.
+fn encode(
     evaluator: &mut Evaluator,
     value: Value,
     format: Format,
-    detail: Detail,
+    detail: CueStyle,
 ) -> Result<String, Diagnostics> {
     Ok(match format {
         Format::Json => evaluator.reveal_as_json(value)? + "\n",

@@ -1,4 +1,4 @@
-//! Writing a file whole or not at all.
+//! Replaces a file atomically.
 
 use std::fs::Permissions;
 use std::io::{self, Write};
@@ -7,7 +7,8 @@ use std::path::Path;
 
 use crate::cli::Failure;
 
-/// A full disk or a crash must not cost the user their file, so the old text stays until the new is whole.
+/// Writes a temporary file and renames it over `path`, so that a full disk or a crash does not cost
+/// the user the old text.
 pub fn replace(path: &Path, text: &str) -> Result<(), Failure> {
     swap_in(path, text)
         .map_err(|cause| Failure::error(format!("cannot write {}: {cause}", path.display())))
@@ -22,13 +23,13 @@ fn swap_in(path: &Path, text: &str) -> io::Result<()> {
     };
     let target = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let mode = (old.as_ref()).map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let mut draft = tempfile::Builder::new()
+    let mut temporary = tempfile::Builder::new()
         .permissions(mode)
         .tempfile_in(target.parent().unwrap_or(&target))?;
-    draft.write_all(text.as_bytes())?;
+    temporary.write_all(text.as_bytes())?;
     if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
+        temporary.as_file().set_permissions(old.permissions())?;
     }
-    draft.persist(&target)?;
+    temporary.persist(&target)?;
     Ok(())
 }

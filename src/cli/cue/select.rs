@@ -1,4 +1,5 @@
-//! The values that a command is about: packages and documents, combined as cue combines them.
+//! Evaluates the values that a `cue` command prints or checks: packages and documents, combined as
+//! cue combines them.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -10,8 +11,8 @@ use pravo_cue::{
     Class, Counters, Diagnostic, Diagnostics, Evaluator, Position, Selector, Source, Value,
 };
 
-use super::inputs::{Document, Inputs, Package};
-use super::refused;
+use super::input_failure;
+use super::inputs::{DataDocument, Inputs, PackageArgument};
 use crate::cli::{Context, Failure, Level, PlainTagFlags};
 
 /// An evaluator frees nothing, so a long stream of documents gets a new one past this size.
@@ -29,51 +30,51 @@ pub struct Selection {
     tags: PlainTagFlags,
 }
 
-/// What becomes of documents when no schema is named.
+/// How data documents are combined with the package when there is no `--schema`.
 #[derive(PartialEq)]
-pub enum Documents {
+pub enum DocumentMode {
     /// All join the package.
     Merged,
     /// Each is unified with the package by itself.
-    Apart,
+    Separate,
 }
 
-/// A value, with the expression that chose it.
-pub struct Subject<'a> {
+/// A value to print or check, with the `--expression` that selected it.
+pub struct SelectedValue<'a> {
     pub value: Value,
     pub expression: Option<&'a str>,
     pub is_document: bool,
 }
 
 /// An expression from the command line.
-struct Written {
+struct FlagExpression {
     source: Arc<Source>,
     expr: Expr,
 }
 
 impl Selection {
-    /// Visits every subject, and reports the errors of all of them together.
-    pub fn each(
+    /// Calls `visit` on every selected value, and reports the errors of all of them together.
+    pub fn for_each_value(
         &self,
         expressions: &[String],
-        documents: Documents,
+        documents: DocumentMode,
         context: &Context,
-        mut visit: impl FnMut(&mut Evaluator, Subject) -> Result<(), Diagnostics>,
+        mut visit: impl FnMut(&mut Evaluator, SelectedValue) -> Result<(), Diagnostics>,
     ) -> Result<(), Failure> {
         let tags = self.tags.resolve()?;
         let inputs = Inputs::read(&self.inputs, &tags)?;
         let schema = self
             .schema
             .as_ref()
-            .map(|text| Written::parse("--schema", text));
+            .map(|text| FlagExpression::parse("--schema", text));
         let schema = schema.transpose()?;
         let expressions = expressions
             .iter()
-            .map(|text| Written::parse("--expression", text));
+            .map(|text| FlagExpression::parse("--expression", text));
         let expressions = expressions.collect::<Result<Vec<_>, _>>()?;
 
         let apart =
-            schema.is_some() || documents == Documents::Apart && !inputs.documents.is_empty();
+            schema.is_some() || documents == DocumentMode::Separate && !inputs.documents.is_empty();
         if apart && inputs.documents.is_empty() {
             return Err(Failure::error(
                 "--schema needs a JSON, YAML or TOML document to apply to",
@@ -94,7 +95,7 @@ impl Selection {
                     generated.iter().for_each(|source| evaluator.trust(source));
                     evaluator
                 };
-                let mut run = Run {
+                let mut run = PackageEvaluation {
                     evaluator: start(),
                     expressions: &expressions,
                     visit: &mut visit,
@@ -104,7 +105,7 @@ impl Selection {
                     return run.documents(&inputs.documents, schema.as_ref(), start);
                 }
                 let outcome = run.package(&inputs.documents, package);
-                context.log(Level::Info, work_done(run.evaluator.counters()));
+                context.log(Level::Info, describe_counters(run.evaluator.counters()));
                 if nth == inputs.packages.len() {
                     // The process is about to end, and need not wait for each value to be freed.
                     std::mem::forget(run.evaluator);
@@ -119,19 +120,24 @@ impl Selection {
         // A fault of the schema would be reported once for each document.
         let mut seen = HashSet::new();
         errors.retain(|error| seen.insert(error.to_string()));
-        Err(refused(Diagnostics(errors)))
+        Err(input_failure(Diagnostics(errors)))
     }
 }
 
-struct Run<'a> {
+/// The evaluation of one package, which hands each selected value to `visit`.
+struct PackageEvaluation<'a> {
     evaluator: Evaluator,
-    expressions: &'a [Written],
-    visit: &'a mut dyn FnMut(&mut Evaluator, Subject) -> Result<(), Diagnostics>,
+    expressions: &'a [FlagExpression],
+    visit: &'a mut dyn FnMut(&mut Evaluator, SelectedValue) -> Result<(), Diagnostics>,
     errors: &'a mut Vec<Diagnostic>,
 }
 
-impl Run<'_> {
-    fn package(&mut self, documents: &[Document], package: &Package) -> Result<(), Diagnostics> {
+impl PackageEvaluation<'_> {
+    fn package(
+        &mut self,
+        documents: &[DataDocument],
+        package: &PackageArgument,
+    ) -> Result<(), Diagnostics> {
         let mut documents = Vec::from_iter(documents);
         documents.sort_by_cached_key(|it| file_order(&it.source));
         let values = (documents.iter()).map(|it| self.evaluator.document(&it.source, &it.value));
@@ -139,24 +145,24 @@ impl Run<'_> {
         self.evaluator.join(&values);
         let root = self.evaluator.root();
         if self.expressions.is_empty() {
-            self.offer(root, None, false);
+            self.visit_value(root, None, false);
             return Ok(());
         }
         // As in cue, a whole package must be free of conflicts even where no expression reads it.
-        if documents.is_empty() && !matches!(package, Package::Anonymous) {
+        if documents.is_empty() && !matches!(package, PackageArgument::Anonymous) {
             self.evaluator.check(root, false)?;
         }
         for written in self.expressions {
             let value = self.evaluator.expression(&written.source, &written.expr)?;
-            self.offer(value, Some(written), false);
+            self.visit_value(value, Some(written), false);
         }
         Ok(())
     }
 
     fn documents(
         &mut self,
-        documents: &[Document],
-        written: Option<&Written>,
+        documents: &[DataDocument],
+        written: Option<&FlagExpression>,
         start: impl Fn() -> Evaluator,
     ) -> Result<(), Diagnostics> {
         let mut schema = self.schema(written)?;
@@ -168,29 +174,30 @@ impl Run<'_> {
             let data = self.evaluator.document(&document.source, &document.value)?;
             let whole = self.evaluator.unify(&[data, schema]);
             if self.expressions.is_empty() {
-                self.offer(whole, None, true);
+                self.visit_value(whole, None, true);
             }
             for written in self.expressions {
                 self.evaluator.check(whole, false)?;
-                let value = self.follow(whole, written, &written.expr)?;
-                self.offer(value, Some(written), true);
+                let value = self.select_path(whole, written, &written.expr)?;
+                self.visit_value(value, Some(written), true);
             }
         }
         Ok(())
     }
 
-    fn schema(&mut self, written: Option<&Written>) -> Result<Value, Diagnostics> {
+    fn schema(&mut self, written: Option<&FlagExpression>) -> Result<Value, Diagnostics> {
         match written {
             Some(written) => self.evaluator.expression(&written.source, &written.expr),
             None => Ok(self.evaluator.root()),
         }
     }
 
-    /// A document has no scope to evaluate in, so an expression over one must be a path.
-    fn follow(
+    /// Looks up `expr` in a document. A document has no scope to evaluate in, so the expression
+    /// must be a path.
+    fn select_path(
         &mut self,
         whole: Value,
-        written: &Written,
+        written: &FlagExpression,
         expr: &Expr,
     ) -> Result<Value, Diagnostic> {
         let refuse = |message| {
@@ -215,7 +222,7 @@ impl Run<'_> {
         let (base, selector) = step
             .ok_or_else(|| refuse("with --schema, an expression must be a path such as a.b[0]"))?;
         let parent = match base {
-            Some(base) => descend(|| self.follow(whole, written, base))?,
+            Some(base) => descend(|| self.select_path(whole, written, base))?,
             None => whole,
         };
         self.evaluator
@@ -223,8 +230,8 @@ impl Run<'_> {
             .ok_or_else(|| refuse("the document has no such field"))
     }
 
-    fn offer(&mut self, value: Value, written: Option<&Written>, is_document: bool) {
-        let subject = Subject {
+    fn visit_value(&mut self, value: Value, written: Option<&FlagExpression>, is_document: bool) {
+        let subject = SelectedValue {
             value,
             expression: written.map(|written| written.source.text()),
             is_document,
@@ -235,7 +242,8 @@ impl Run<'_> {
     }
 }
 
-pub fn work_done(counters: Counters) -> String {
+/// The line that `-v` logs about the evaluator's work.
+pub fn describe_counters(counters: Counters) -> String {
     let Counters {
         steps,
         vertices,
@@ -247,10 +255,10 @@ pub fn work_done(counters: Counters) -> String {
     )
 }
 
-impl Written {
-    fn parse(flag: &str, text: &str) -> Result<Written, Failure> {
+impl FlagExpression {
+    fn parse(flag: &str, text: &str) -> Result<FlagExpression, Failure> {
         let source = Source::new(flag, text);
-        let expr = syntax::parse_expression(&source).map_err(refused)?;
-        Ok(Written { source, expr })
+        let expr = syntax::parse_expression(&source).map_err(input_failure)?;
+        Ok(FlagExpression { source, expr })
     }
 }

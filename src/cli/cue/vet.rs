@@ -1,7 +1,7 @@
-//! `pravo cue vet`.
+//! `pravo cue vet`, which validates CUE, or data documents against it.
 
-use super::select::{Documents, Selection};
-use crate::cli::{Context, Exit, Outcome};
+use super::select::{DocumentMode, Selection};
+use crate::cli::{CommandResult, Context, Exit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,9 +13,12 @@ pub struct Args {
     concrete: Option<bool>,
 }
 
-pub fn run(args: Args, context: &Context) -> Outcome {
-    args.selection
-        .each(&[], Documents::Apart, context, |evaluator, subject| {
+pub fn run(args: Args, context: &Context) -> CommandResult {
+    args.selection.for_each_value(
+        &[],
+        DocumentMode::Separate,
+        context,
+        |evaluator, subject| {
             evaluator
                 .check(subject.value, args.concrete != Some(false))
                 .map_err(|mut errors| {
@@ -29,6 +32,7 @@ pub fn run(args: Args, context: &Context) -> Outcome {
                     }
                     errors
                 })
-        })?;
+        },
+    )?;
     Ok(Exit::Success)
 }

@@ -1,17 +1,18 @@
-//! `pravo policy audit`.
+//! `pravo policy audit`, which judges what exists already: the records of a state, or the objects
+//! of a Kubernetes cluster.
 
 use std::path::PathBuf;
 
 use super::cluster::ClusterFlags;
 use super::flags::{ClockFlags, DataFlags, ReportFlags};
 use crate::cli::run::setup;
-use crate::cli::{self, Context, Exit, Failure, Outcome, PlainTagFlags};
-use crate::cluster::Scope;
+use crate::cli::{self, CommandResult, Context, Exit, Failure, PlainTagFlags};
+use crate::cluster::AuditScope;
 use crate::engine::root::Root;
 use crate::engine::run::infer_references;
 use crate::engine::run::judge::{in_force, recorded_resources};
-use crate::policy::{Catalog, Checker, Document, Form, Input, Policy};
-use crate::state::Need;
+use crate::policy::{Catalog, Checker, Document, Input, InputKind, Policy};
+use crate::state::OpenMode;
 
 #[derive(clap::Args)]
 #[command(mut_arg("data", |data| data.requires("in_cluster")))]
@@ -50,7 +51,7 @@ pub struct Arguments {
     tags: PlainTagFlags,
 }
 
-pub fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     arguments.report.apply_to(context)?;
     match arguments.cluster {
         true => audit_cluster(arguments, context),
@@ -58,7 +59,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     }
 }
 
-fn audit_cluster(arguments: Arguments, context: &Context) -> Outcome {
+fn audit_cluster(arguments: Arguments, context: &Context) -> CommandResult {
     let library = arguments.data.library(arguments.tags.resolve()?);
     let rules = library.load(&arguments.rules, &Catalog::empty())?;
     let policies = Vec::from_iter(rules.into_iter().map(|rule| rule.policy));
@@ -74,7 +75,7 @@ fn audit_cluster(arguments: Arguments, context: &Context) -> Outcome {
         policies
             .iter()
             .try_for_each(|policy| policy.vet_names(&catalog))?;
-        let mut scope = Scope::new(&discovery, &arguments.kind, &policies)?;
+        let mut scope = AuditScope::new(&discovery, &arguments.kind, &policies)?;
         let input = cluster
             .audit(&mut scope, &policies, arguments.clock.now())
             .await?;
@@ -85,11 +86,13 @@ fn audit_cluster(arguments: Arguments, context: &Context) -> Outcome {
     })
 }
 
-fn audit_state(arguments: Arguments, context: &Context) -> Outcome {
+fn audit_state(arguments: Arguments, context: &Context) -> CommandResult {
     let tags = arguments.tags.resolve()?;
     let functions = cli::providers::functions(context);
     context.block_on(async {
-        let snapshot = setup::state(context, &tags, Need::Values).await?.snapshot();
+        let snapshot = setup::state(context, &tags, OpenMode::Values)
+            .await?
+            .snapshot();
         let (policies, none) = if arguments.declared {
             let mut policies = Vec::new();
             for declared in Root::load(context.directory(), &tags, &functions)?.policies()? {
@@ -100,7 +103,8 @@ fn audit_state(arguments: Arguments, context: &Context) -> Outcome {
         } else {
             let none = "no policy is in force; --declared uses the root's";
             let mut versions = in_force(&snapshot)?;
-            // The audit needs no root, so one that does not load only costs the descriptions.
+            // The root only supplies the policies' descriptions, so the audit goes on without it if
+            // it does not load.
             let root = Root::load(context.directory(), &tags, &functions);
             let declared = root
                 .and_then(|mut root| root.policies())
@@ -127,7 +131,7 @@ fn audit_state(arguments: Arguments, context: &Context) -> Outcome {
         }
         checker.check(&Input {
             name: "state".to_owned(),
-            form: Form::Pravo,
+            form: InputKind::Pravo,
             document: Document::of_records(resources, arguments.clock.now()),
         })?;
         arguments.report.print(&checker.report, None, &[], context)

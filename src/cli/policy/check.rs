@@ -1,4 +1,5 @@
-//! `pravo check`.
+//! `pravo check`, which judges plans, manifests, admission reviews and data files by rules from
+//! files, with no root or state.
 
 use std::path::{Path, PathBuf};
 
@@ -7,12 +8,12 @@ use pravo_cue::load::Tags;
 use super::flags::{ClockFlags, DataFlags, FormFlags, ReportFlags, SchemaFlags};
 use crate::cli::providers::installer;
 use crate::cli::state::git;
-use crate::cli::{Context, Failure, Level, Outcome};
-use crate::engine::account::Account;
+use crate::cli::{CommandResult, Context, Failure, Level};
 use crate::engine::catalog::TofuSchemas;
+use crate::engine::plan_report::PlanReport;
 use crate::policy::{
-    Candidate, Catalog, Checker, Effort, Form, Input, InputError, Reading, Run, Search,
-    TerraformFiles, selection, shown,
+    CandidateFile, Catalog, CheckRun, Checker, Input, InputError, InputKind, InputSearch,
+    ReadOptions, TerraformFiles, WorkCounts, display_path, selection,
 };
 
 const STANDARD_INPUT: &str = "-";
@@ -49,7 +50,7 @@ pub struct Arguments {
     clock: ClockFlags,
 }
 
-pub fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     arguments.report.apply_to(context)?;
     if arguments.explain.is_some() && !arguments.report.can_explain() {
         return Err(Failure::error("--explain needs --format text or json"));
@@ -60,7 +61,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     let policies: Vec<_> = rules.into_iter().map(|rule| rule.policy).collect();
 
     let source = (arguments.source.as_deref().map(TerraformFiles::open)).transpose()?;
-    let reading = &Reading {
+    let reading = &ReadOptions {
         audit: arguments.audit,
         source: source.map(Into::into),
         reads: selection(&policies),
@@ -71,13 +72,13 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     checker.explain = arguments.explain.clone();
     checker.terraform_files = reading.source.clone();
     let mut schemas = TofuSchemas::new(&policies, &catalog);
-    let mut run = Run::new(checker, catalog);
+    let mut run = CheckRun::new(checker, catalog);
 
-    let search = Search::new(&arguments.ignore, reading)?;
+    let search = InputSearch::new(&arguments.ignore, reading)?;
     let mut files = Vec::new();
     for path in arguments.inputs.iter().cloned() {
         match path == Path::new(STANDARD_INPUT) {
-            true => files.push(Candidate {
+            true => files.push(CandidateFile {
                 path,
                 is_named: true,
             }),
@@ -95,32 +96,38 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             false => search.read(file)?,
         };
         let Some(input) = input else {
-            context.log(Level::Info, format!("passed over {}", shown(&file.path)));
+            context.log(
+                Level::Info,
+                format!("passed over {}", display_path(&file.path)),
+            );
             run.checker.report.summary.passed_over += 1;
             continue;
         };
         match &input.form {
-            Form::Admission(only) if files.len() == 1 => review = Some(only.clone()),
-            Form::Tofu => find_schemas(&mut schemas, &mut run.catalog, file, &arguments, context)?,
+            InputKind::Admission(only) if files.len() == 1 => review = Some(only.clone()),
+            InputKind::Tofu => {
+                find_schemas(&mut schemas, &mut run.catalog, file, &arguments, context)?
+            }
             _ => {}
         }
-        if context.markdown() && matches!(input.form, Form::Tofu | Form::Pravo) {
-            let account = Account::of_document(&input.name, &input.document);
-            plans.push(account.map_err(InputError::from)?);
+        if context.markdown() && matches!(input.form, InputKind::Tofu | InputKind::Pravo) {
+            let plan_report = PlanReport::of_document(&input.name, &input.document);
+            plans.push(plan_report.map_err(InputError::from)?);
         }
         let judged = run.add(input)?;
         if files.len() == 1 {
-            // Exiting frees a large plan at once, where dropping it goes change by change.
+            // The process is about to exit, which is faster than dropping a large plan change by
+            // change.
             std::mem::forget(judged);
         }
     }
     if run.checker.report.summary.inputs == 0 {
-        let places = Vec::from_iter(arguments.inputs.iter().map(|path| shown(path)));
+        let places = Vec::from_iter(arguments.inputs.iter().map(|path| display_path(path)));
         let why = "every file is ignored, or is no plan or manifest; --input data judges any file";
         return Err(InputError::NoInput(places.join(", "), why.to_owned()).into());
     }
     let checker = run.finish()?;
-    let Effort {
+    let WorkCounts {
         flat_steps,
         evaluated,
         evaluated_resources,
@@ -132,12 +139,14 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
     (arguments.report).print(&checker.report, review.as_ref(), &plans, context)
 }
 
-/// Looks where a plan's root may be. A provider is a program, so one is never taken from among the
-/// files that are judged: not from a searched directory, and not if it came with the checkout.
+/// Adds the provider schemas of an OpenTofu plan to the catalog, looking in the directories that
+/// may be its root. Reading a schema may run the provider, so none is taken from among the files
+/// being judged: not beside a plan that a directory search found, and not if it came with the
+/// checkout.
 fn find_schemas(
     schemas: &mut TofuSchemas,
     catalog: &mut Catalog,
-    plan: &Candidate,
+    plan: &CandidateFile,
     arguments: &Arguments,
     context: &Context,
 ) -> Result<(), Failure> {

@@ -1,9 +1,9 @@
-//! The flags that say which cluster is meant.
+//! The flags that select a Kubernetes cluster.
 
 use std::path::PathBuf;
 
 use crate::cli::Failure;
-use crate::cluster::{Access, ClusterError};
+use crate::cluster::{ClusterAccess, ClusterError};
 
 /// A command that has these puts the flag which asks for a cluster in the group `in_cluster`.
 #[derive(clap::Args)]
@@ -17,8 +17,8 @@ pub struct ClusterFlags {
 }
 
 impl ClusterFlags {
-    pub fn access(self) -> Access {
-        Access {
+    pub fn access(self) -> ClusterAccess {
+        ClusterAccess {
             kubeconfig: self.kubeconfig,
             context: self.context,
         }

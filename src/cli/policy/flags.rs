@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use pravo_cue::load::{Tags, read_source};
 
-use crate::cli::account::{Detail, markdown};
-use crate::cli::{Context, Exit, Failure, Outcome};
-use crate::engine::account::Account;
+use crate::cli::plan_report::{DiffOptions, markdown};
+use crate::cli::{CommandResult, Context, Exit, Failure};
+use crate::engine::plan_report::PlanReport;
 use crate::engine::root::pravo_package;
-use crate::policy::{Baseline, Catalog, Library, Policy, Reading, Report, Review, mismatch, shown};
+use crate::policy::{
+    AdmissionRequest, Baseline, Catalog, Policy, ReadOptions, Report, RuleLoader,
+    describe_json_error, display_path,
+};
 
 #[derive(clap::Args)]
 pub struct DataFlags {
@@ -20,8 +23,8 @@ pub struct DataFlags {
 }
 
 impl DataFlags {
-    pub fn library(&self, tags: Tags) -> Library {
-        Library {
+    pub fn library(&self, tags: Tags) -> RuleLoader {
+        RuleLoader {
             pravo_package: pravo_package(),
             data: self.data.clone(),
             tags,
@@ -70,14 +73,14 @@ enum InputForm {
 }
 
 impl FormFlags {
-    pub fn reading(&self, now: Timestamp) -> Reading {
-        Reading {
+    pub fn reading(&self, now: Timestamp) -> ReadOptions {
+        ReadOptions {
             as_data: self.form == InputForm::Data,
-            ..Reading::at(now)
+            ..ReadOptions::at(now)
         }
     }
 
-    /// Plain data has no names that pravo could know.
+    /// The type names that rules are checked against. Plain data has none that pravo could know.
     pub fn catalog(&self) -> Catalog {
         match self.form {
             InputForm::Auto => Catalog::default(),
@@ -124,7 +127,8 @@ enum Format {
 }
 
 impl ReportFlags {
-    /// To be called before anything can fail, since a failure is Markdown if the report is.
+    /// Reserves stdout for Markdown if that is the format. Call it before anything can fail, since
+    /// a failure must then be printed as Markdown too.
     pub fn apply_to(&self, context: &Context) -> Result<(), Failure> {
         match self.markdown || self.format == Some(Format::Markdown) {
             true => context.reserve_for_markdown(),
@@ -136,34 +140,35 @@ impl ReportFlags {
         let Some(path) = &self.baseline else {
             return Ok(Baseline::default());
         };
-        let name = shown(path);
+        let name = display_path(path);
         let source = read_source(path, &name).map_err(Failure::error)?;
         Baseline::read(source.text(), policies).map_err(|error| {
-            let why = mismatch(&error);
+            let why = describe_json_error(&error);
             Failure::error(format!("{name} is not a report of --format json: {why}"))
         })
     }
 
-    /// Whether the format has a place for an explanation.
+    /// Whether the format can show the output of `--explain`.
     pub fn can_explain(&self) -> bool {
         !self.markdown && matches!(self.format, None | Some(Format::Text | Format::Json))
     }
 
-    /// `review` is the only input, if that is an AdmissionReview. Only Markdown shows the `plans`.
+    /// Prints the report in the chosen format. `review` is set if the only input is an
+    /// AdmissionReview. Only Markdown shows the `plans`.
     pub fn print(
         &self,
         report: &Report,
-        review: Option<&Review>,
-        plans: &[Account],
+        review: Option<&AdmissionRequest>,
+        plans: &[PlanReport],
         context: &Context,
-    ) -> Outcome {
-        let usual = match (context.json(), context.markdown()) {
+    ) -> CommandResult {
+        let default_format = match (context.json(), context.markdown()) {
             (true, _) => Format::Json,
             (_, true) => Format::Markdown,
             _ => Format::Text,
         };
         let out = &mut BufWriter::with_capacity(1 << 16, Stdout(context));
-        match (self.format.unwrap_or(usual), review) {
+        match (self.format.unwrap_or(default_format), review) {
             (Format::Text, _) => context.out(report.to_text()),
             (Format::Json, _) => {
                 serde_json::to_writer_pretty(&mut *out, report).map_err(Failure::error)?;
@@ -173,7 +178,7 @@ impl ReportFlags {
             (Format::Junit, _) => report.write_junit(out)?,
             (Format::Github, _) => report.write_github(out)?,
             (Format::Markdown, _) => {
-                context.out_markdown(|| markdown::check(report, plans, Detail::of(context)));
+                context.out_markdown(|| markdown::check(report, plans, DiffOptions::of(context)));
             }
             (Format::Admission, Some(review)) => context.out_json(&report.to_admission(review)),
             (Format::Admission, None) => {
@@ -190,7 +195,8 @@ impl ReportFlags {
     }
 }
 
-/// For a report that is too long to hold as text. The context keeps any failure to write.
+/// Streams a report to stdout, since it may be too long to build in memory. A write error is kept
+/// by the context, and not returned.
 struct Stdout<'a>(&'a Context);
 
 impl Write for Stdout<'_> {

@@ -7,7 +7,7 @@ mod flags;
 mod test;
 mod webhook;
 
-use super::{Context, Exit, Failure, Outcome};
+use super::{CommandResult, Context, Exit, Failure};
 use crate::policy::{CheckError, InputError, RuleError};
 
 #[derive(clap::Subcommand)]
@@ -18,23 +18,23 @@ pub enum Command {
     Webhook(webhook::Arguments),
     /// Try policies before they are in force, or on what exists already
     #[command(subcommand)]
-    Policy(Trying),
+    Policy(PolicyCommand),
 }
 
 #[derive(clap::Subcommand)]
-pub enum Trying {
+pub enum PolicyCommand {
     /// Judge stored plans, plan files or fixtures, and write nothing
     Test(test::Arguments),
     /// Judge every recorded resource, or every object of a cluster, as an update to its present values
     Audit(audit::Arguments),
 }
 
-pub fn run(command: Command, context: &Context) -> Outcome {
+pub fn run(command: Command, context: &Context) -> CommandResult {
     match command {
         Command::Check(arguments) => check::run(arguments, context),
         Command::Webhook(arguments) => webhook::run(arguments, context),
-        Command::Policy(Trying::Test(arguments)) => test::run(arguments, context),
-        Command::Policy(Trying::Audit(arguments)) => audit::run(arguments, context),
+        Command::Policy(PolicyCommand::Test(arguments)) => test::run(arguments, context),
+        Command::Policy(PolicyCommand::Audit(arguments)) => audit::run(arguments, context),
     }
 }
 

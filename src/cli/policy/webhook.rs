@@ -1,4 +1,4 @@
-//! `pravo webhook`.
+//! `pravo webhook`, which starts the admission webhook and runs it until a signal stops it.
 
 use std::path::PathBuf;
 use std::pin::pin;
@@ -10,9 +10,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::cluster::ClusterFlags;
 use super::flags::{DataFlags, SchemaFlags};
 use crate::cli::duration::parse_duration;
-use crate::cli::{Context, Exit, Failure, Outcome};
+use crate::cli::{CommandResult, Context, Exit, Failure};
 use crate::policy::Catalog;
-use crate::serve::webhook::{LEAST_STALE_AFTER, Settings, Watching, Webhook, WebhookError};
+use crate::serve::webhook::{
+    LEAST_STALE_AFTER, WatchSettings, Webhook, WebhookError, WebhookSettings,
+};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,28 +38,28 @@ pub struct Arguments {
     #[arg(long, value_name = "KIND", group = "in_cluster")]
     watch: Vec<String>,
     /// Refuse what needs the watched objects once they have not been confirmed for this long
-    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = bound, requires = "in_cluster")]
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = parse_stale_after, requires = "in_cluster")]
     stale_after: Duration,
     #[command(flatten)]
     cluster: ClusterFlags,
 }
 
-fn bound(text: &str) -> Result<Duration, String> {
+fn parse_stale_after(text: &str) -> Result<Duration, String> {
     match parse_duration(text)? {
         bound if bound < LEAST_STALE_AFTER => Err(format!("the least is {LEAST_STALE_AFTER:?}")),
         bound => Ok(bound),
     }
 }
 
-pub fn run(arguments: Arguments, context: &Context) -> Outcome {
-    let settings = Settings {
+pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
+    let settings = WebhookSettings {
         rules: arguments.rules,
         library: arguments.data.library(Tags::default()),
         catalog: arguments.schemas.add_to(Catalog::for_cluster())?,
         certificate: arguments.tls_cert,
         key: arguments.tls_key,
     };
-    let watching = (!arguments.watch.is_empty()).then(|| Watching {
+    let watching = (!arguments.watch.is_empty()).then(|| WatchSettings {
         kinds: arguments.watch,
         access: arguments.cluster.access(),
         stale_after: arguments.stale_after,
@@ -74,7 +76,7 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
             }
         });
         let binding = Webhook::bind(&arguments.listen, settings, watching, Box::new(log.clone()));
-        // A cluster may be slow to answer.
+        // Startup may wait long for the cluster, so a signal must be able to end it.
         let webhook = tokio::select! {
             bound = binding => bound?,
             () = &mut stop => return Ok(Exit::Success),

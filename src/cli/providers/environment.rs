@@ -1,4 +1,4 @@
-//! Where providers come from and how they run, according to the environment.
+//! Builds the provider installer and the launch settings from environment variables.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,15 +7,17 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use url::Url;
 
 use crate::cli::{Context, Failure, Level};
-use crate::providers::download::Subject;
-use crate::providers::{Download, Environment, Functions, Installer, Launch, Origins};
+use crate::providers::download::DownloadTarget;
+use crate::providers::{
+    DownloadEvent, Environment, Functions, InstallSettings, Installer, LaunchOptions,
+};
 
 const MIRROR: &str = "PRAVO_PROVIDER_MIRROR";
 const REGISTRIES: &str = "PRAVO_REGISTRIES";
 const BAR: &str = "Downloading {msg} {wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}";
 
 pub fn installer(context: &Context) -> Result<Installer, Failure> {
-    let watcher = Watcher {
+    let watcher = DownloadProgress {
         context: context.clone(),
         display: MultiProgress::new(),
         bars: Mutex::default(),
@@ -25,21 +27,21 @@ pub fn installer(context: &Context) -> Result<Installer, Failure> {
         user_home: context.user_home(),
         started_in: context.started_in(),
     };
-    let mirror = context.variable(MIRROR).map(|text| address(MIRROR, text));
-    let origins = Origins::new(
+    let mirror = context.variable(MIRROR).map(|text| parse_url(MIRROR, text));
+    let origins = InstallSettings::new(
         context.home()?,
         mirror.transpose()?,
         registries(context)?,
         &environment,
-        Arc::new(move |subject, news| watcher.show(subject, news)),
+        Arc::new(move |subject, event| watcher.show(subject, event)),
     );
     Ok(Installer::new(context.directory(), origins))
 }
 
-pub fn launch(context: &Context) -> Launch {
+pub fn launch(context: &Context) -> LaunchOptions {
     let logger = context.clone();
     let log = Arc::new(move |line: &str| logger.log(Level::Debug, line));
-    Launch {
+    LaunchOptions {
         directory: context.directory().to_owned(),
         log: (context.level() >= Level::Debug).then_some(log),
         secrets: context.secrets().clone(),
@@ -54,14 +56,14 @@ pub fn functions(context: &Context) -> Functions {
     })
 }
 
-/// `HOST=URL,HOST=URL`
+/// Parses `PRAVO_REGISTRIES`, which has the form `HOST=URL,HOST=URL`.
 fn registries(context: &Context) -> Result<BTreeMap<String, Url>, Failure> {
     let entries = context
         .variable(REGISTRIES)
         .into_iter()
         .flat_map(|list| list.split(','));
     let entries = entries.map(|entry| match entry.split_once('=') {
-        Some((host, url)) => Ok((host.trim().to_lowercase(), address(REGISTRIES, url)?)),
+        Some((host, url)) => Ok((host.trim().to_lowercase(), parse_url(REGISTRIES, url)?)),
         None => Err(Failure::error(format!(
             "{REGISTRIES} takes HOST=URL, separated by commas"
         ))),
@@ -69,39 +71,39 @@ fn registries(context: &Context) -> Result<BTreeMap<String, Url>, Failure> {
     entries.collect()
 }
 
-fn address(variable: &str, text: &str) -> Result<Url, Failure> {
+fn parse_url(variable: &str, text: &str) -> Result<Url, Failure> {
     Url::parse(text).map_err(|cause| Failure::error(format!("{variable} holds a bad URL: {cause}")))
 }
 
 /// Shows a bar for each download on a terminal, and one line for it in a pipe.
-struct Watcher {
+struct DownloadProgress {
     context: Context,
     display: MultiProgress,
-    bars: Mutex<HashMap<Subject, ProgressBar>>,
+    bars: Mutex<HashMap<DownloadTarget, ProgressBar>>,
 }
 
-impl Watcher {
-    fn show(&self, subject: &Subject, news: Download<'_>) {
+impl DownloadProgress {
+    fn show(&self, subject: &DownloadTarget, event: DownloadEvent<'_>) {
         let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
-        match news {
-            Download::Advanced { bytes, total } => {
+        match event {
+            DownloadEvent::Progress { bytes, total } => {
                 let bar = bars
                     .entry(subject.clone())
                     .or_insert_with(|| self.begin(subject));
                 bar.set_length(total.unwrap_or(bytes));
                 bar.set_position(bytes);
             }
-            Download::Ended => bars
+            DownloadEvent::Ended => bars
                 .remove(subject)
                 .iter()
                 .for_each(ProgressBar::finish_and_clear),
-            Download::Warning(warning) => self.display.suspend(|| {
+            DownloadEvent::Warning(warning) => self.display.suspend(|| {
                 (self.context).warn(format_args!("{} {}: {warning}", subject.kind, subject.name));
             }),
         }
     }
 
-    fn begin(&self, subject: &Subject) -> ProgressBar {
+    fn begin(&self, subject: &DownloadTarget) -> ProgressBar {
         if !self.context.is_live() {
             self.context.err(format!("Downloading {}...", subject.name));
             return ProgressBar::hidden();

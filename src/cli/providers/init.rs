@@ -1,4 +1,5 @@
-//! `pravo init` and `pravo gen`.
+//! `pravo init` and `pravo gen`, which install what a root needs and generate the providers' CUE
+//! packages.
 
 use std::path::PathBuf;
 
@@ -6,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::list;
 use crate::cli::{Context, TagFlags, Text, Tone};
-use crate::engine::install::{Generated, Setup, SetupError};
+use crate::engine::install::{GeneratedPackage, Setup, SetupError};
 use crate::files::cue_files;
 
 #[derive(clap::Args)]
@@ -56,13 +57,13 @@ pub fn install(setup: &Setup<'_>, upgrade: bool, context: &Context) -> Result<Js
     for module in &modules {
         context.progress(format!("  {module}"));
     }
-    let wishes = setup.wishes()?;
-    if !wishes.evaluated {
+    let requirements = setup.requirements()?;
+    if !requirements.evaluated {
         context.progress(
             "Configuration does not load yet; generating schemas for the declared providers first.",
         );
     }
-    let done = setup.initialise(wishes, upgrade)?;
+    let done = setup.initialise(requirements, upgrade)?;
     if created_module || done.created_module {
         context.progress("Created cue.mod/module.cue");
     }
@@ -88,7 +89,7 @@ pub fn regenerate(setup: &Setup<'_>, context: &Context) -> Result<(), SetupError
     Ok(())
 }
 
-fn report(packages: &[Generated], modules: &[String], context: &Context) -> Json {
+fn report(packages: &[GeneratedPackage], modules: &[String], context: &Context) -> Json {
     let mut entries = Vec::new();
     for package in packages {
         let [resources, data_sources, ephemeral, functions] = package.counts;
@@ -102,7 +103,7 @@ fn report(packages: &[Generated], modules: &[String], context: &Context) -> Json
              {ephemeral} ephemeral, {functions} functions)",
             package.directory.display()
         ));
-        let mut entry = list::entry(&package.provider);
+        let mut entry = list::json_entry(&package.provider);
         entry["directory"] = json!(package.directory.to_string_lossy());
         entry["generated"] = json!(package.changed);
         entries.push(entry);

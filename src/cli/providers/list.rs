@@ -1,9 +1,9 @@
-//! `pravo providers`.
+//! `pravo providers`, which lists a root's providers, shows one's schema, or locks other platforms.
 
 use serde_json::json;
 
 use crate::cli::{Context, TagFlags, Text, Tone};
-use crate::engine::install::{Selected, Setup, SetupError};
+use crate::engine::install::{SelectedProvider, Setup, SetupError};
 use crate::model::Mode;
 use crate::providers::{self, Platform};
 
@@ -44,8 +44,8 @@ pub fn run(flags: &Flags, setup: &Setup<'_>, context: &Context) -> Result<(), Se
     Ok(())
 }
 
-pub fn line(provider: &Selected) -> String {
-    let Selected {
+pub fn line(provider: &SelectedProvider) -> String {
+    let SelectedProvider {
         local_name,
         package,
     } = provider;
@@ -56,17 +56,17 @@ pub fn line(provider: &Selected) -> String {
     )
 }
 
-pub fn entry(provider: &Selected) -> serde_json::Value {
-    let Selected {
+pub fn json_entry(provider: &SelectedProvider) -> serde_json::Value {
+    let SelectedProvider {
         local_name,
         package,
     } = provider;
     json!({"name": local_name, "source": package.source, "version": package.version})
 }
 
-fn list(providers: &[Selected], context: &Context) {
+fn list(providers: &[SelectedProvider], context: &Context) {
     if context.json() {
-        let entries: Vec<_> = providers.iter().map(entry).collect();
+        let entries: Vec<_> = providers.iter().map(json_entry).collect();
         return context.out_json(&json!({"providers": entries}));
     }
     context.out(if providers.is_empty() {
@@ -79,10 +79,10 @@ fn list(providers: &[Selected], context: &Context) {
         .for_each(|provider| context.out(line(provider)));
 }
 
-fn overview(provider: &Selected, context: &Context) -> Result<(), SetupError> {
+fn overview(provider: &SelectedProvider, context: &Context) -> Result<(), SetupError> {
     let schemas = provider.package.schemas()?;
     if context.json() {
-        let mut document = entry(provider);
+        let mut document = json_entry(provider);
         document["schema"] = json!(schemas.all()?);
         context.out_json(&document);
         return Ok(());
@@ -107,19 +107,23 @@ fn overview(provider: &Selected, context: &Context) -> Result<(), SetupError> {
 fn lock(platforms: &[Platform], setup: &Setup<'_>, context: &Context) -> Result<(), SetupError> {
     let names: Vec<String> = platforms.iter().map(Platform::to_string).collect();
     let mut locked = Vec::new();
-    for wish in setup
-        .wishes()?
+    for requirement in setup
+        .requirements()?
         .providers
         .iter()
-        .filter(|wish| wish.is_released())
+        .filter(|requirement| requirement.is_released())
     {
-        let version = setup.installer.lock_platforms(&wish.source, platforms)?;
+        let version = setup
+            .installer
+            .lock_platforms(&requirement.source, platforms)?;
         context.progress(format!(
             "Locked {} v{version} for {}",
-            wish.source.short(),
+            requirement.source.short(),
             names.join(", ")
         ));
-        locked.push(json!({"name": wish.local_name, "source": wish.source, "version": version}));
+        locked.push(json!({
+            "name": requirement.local_name, "source": requirement.source, "version": version,
+        }));
     }
     if context.json() {
         context.out_json(&json!({"providers": locked, "platforms": names}));

@@ -7,7 +7,7 @@ mod schema;
 
 pub use self::environment::{functions, installer, launch};
 pub use self::init::install;
-use super::{Context, Exit, Failure, Outcome, TagFlags};
+use super::{CommandResult, Context, Exit, Failure, TagFlags};
 use crate::engine::install::{Setup, SetupError};
 
 #[derive(clap::Subcommand)]
@@ -22,7 +22,7 @@ pub enum Command {
     Schema(schema::Flags),
 }
 
-pub fn run(command: Command, context: &Context) -> Outcome {
+pub fn run(command: Command, context: &Context) -> CommandResult {
     let tags = match &command {
         Command::Init(init::Flags { tags, .. })
         | Command::Gen(tags)

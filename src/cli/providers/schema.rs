@@ -1,4 +1,4 @@
-//! `pravo schema`.
+//! `pravo schema`, which prints the schemas of providers' types and functions.
 
 use std::sync::Arc;
 

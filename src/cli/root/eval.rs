@@ -1,8 +1,8 @@
-//! `pravo eval`.
+//! `pravo eval`, which prints the root or an expression with the state's recorded values filled in.
 
-use crate::cli::state::{self, Need};
+use crate::cli::state::{self, OpenMode};
 use crate::cli::values::{has_unknown, print_json, revealed, with_copies_marked};
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
+use crate::cli::{CommandResult, Context, Exit, Failure, TagFlags};
 use crate::engine::root::Inspection;
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
+pub fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let (tags, functions) = (arguments.tags.resolve()?, super::functions(context));
     let mut root = Inspection::load(context.directory(), &tags, &functions)?;
     if let Some(expression) = arguments.expression.as_ref().filter(|_| arguments.raw)
@@ -39,17 +39,18 @@ pub fn run(arguments: &Arguments, context: &Context) -> Outcome {
     match root.settings(context.variables())? {
         None => print(&mut root, arguments, context),
         Some(settings) => context.block_on(async {
-            let state = state::open(context, &settings.state, Need::Values);
+            let state = state::open(context, &settings.state, OpenMode::Values);
             root.fill_from(&state.await?.snapshot());
             print(&mut root, arguments, context)
         }),
     }
 }
 
-fn print(root: &mut Inspection, arguments: &Arguments, context: &Context) -> Outcome {
+fn print(root: &mut Inspection, arguments: &Arguments, context: &Context) -> CommandResult {
     let value = root.select(arguments.expression.as_deref())?;
     let raw = root.string(value);
-    // In text, to name a struct is not to ask for the secrets inside it.
+    // Asking for a value by name reveals it. In text output that does not extend to the secrets
+    // inside a struct that was asked for.
     let is_named = arguments.expression.is_some()
         && (context.json() || arguments.raw || raw.is_some() || root.is_sensitive(value));
     let withholds = context.withholds_unless_named(is_named);

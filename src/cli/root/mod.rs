@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use pravo_cue::load::Tags;
 
 use super::providers::functions;
-use super::{Context, Exit, Failure, Outcome, TagFlags};
+use super::{CommandResult, Context, Exit, Failure, TagFlags};
 use crate::engine::root::{self, Root, RootError};
 use crate::state::{Location, Snapshot};
 
@@ -28,7 +28,7 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, context: &Context) -> Outcome {
+pub fn run(command: Command, context: &Context) -> CommandResult {
     match command {
         Command::Validate(tags) => validate::run(&tags, context),
         Command::Eval(arguments) => eval::run(&arguments, context),
@@ -37,7 +37,7 @@ pub fn run(command: Command, context: &Context) -> Outcome {
     }
 }
 
-/// Loads the root, and warns of each generated package that `init` would change for the better.
+/// Loads the root, and warns of each generated provider package that is out of date.
 pub fn load(context: &Context, tags: &Tags) -> Result<Root, Failure> {
     let mut root = Root::load(context.directory(), tags, &functions(context))?;
     let installer = super::providers::installer(context)?;
@@ -71,14 +71,14 @@ pub fn settings(context: &Context, tags: &Tags) -> Result<root::Settings, RootEr
 /// Where the state is, for a command that has no other use for the root.
 pub fn state_location(context: &Context, tags: &Tags) -> Result<Location, Failure> {
     let settings = settings(context, tags)?;
-    // The log would otherwise take these as they were given.
+    // The reason and the tags go into the transaction log, which can redact only known secrets.
     if context.reason().is_some() || !tags.values.is_empty() {
         find_secrets(context, tags, None);
     }
     Ok(settings.state)
 }
 
-/// Adds the root's secrets to the command's, and gives the names of its sensitive tags.
+/// Adds the root's secrets to those of the context, and returns the names of its sensitive tags.
 pub fn find_secrets(
     context: &Context,
     tags: &Tags,

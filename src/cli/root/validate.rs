@@ -1,15 +1,15 @@
-//! `pravo validate`.
+//! `pravo validate`, which checks the root without opening its state.
 
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags, Text, Tone};
-use crate::engine::root::Census;
+use crate::cli::{CommandResult, Context, Exit, Failure, TagFlags, Text, Tone};
+use crate::engine::root::DeclarationCounts;
 use crate::hcl::with_unknown_variables;
 
-pub fn run(tags: &TagFlags, context: &Context) -> Outcome {
+pub fn run(tags: &TagFlags, context: &Context) -> CommandResult {
     let mut root = super::load(context, &with_unknown_variables(tags.resolve()?))?;
     let census = root
         .validate()
         .map_err(|error| Failure::from(error).with_exit(Exit::Invalid))?;
-    let Census {
+    let DeclarationCounts {
         calls,
         data_sources,
         ephemeral,

@@ -1,21 +1,24 @@
-//! `pravo apply` and `pravo destroy`
+//! `pravo apply` and `pravo destroy`, which plan, ask for approval and apply, or apply a saved
+//! plan.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::progress::{Line, Progress};
+use super::progress::{JsonEvent, Progress};
 use super::refresh::RefreshFlag;
-use super::setup::{self, Origin};
+use super::setup::{self, SavedPlanSource};
 use super::{output, show};
-use crate::cli::account::{Detail, terminal};
-use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, Text, Tone};
-use crate::cli::{LockTimeout, counted, listed, on_one_line};
-use crate::engine::account::Account;
-use crate::engine::run::{Applied, Loaded, Options, Purpose, Request, Reviewer, Runner};
-use crate::state::{Need, shell_word};
+use crate::cli::addresses::{Addresses, flatten_addresses};
+use crate::cli::plan_report::{DiffOptions, terminal};
+use crate::cli::{self, CommandResult, Context, Exit, Failure, Level, TagFlags, Text, Tone};
+use crate::cli::{LockTimeout, counted, escape_newlines, listed};
+use crate::engine::plan_report::PlanReport;
+use crate::engine::run::{
+    ApplyOptions, ApplyResult, LoadedPlan, PlanOptions, Purpose, Reviewer, Runner,
+};
+use crate::state::{OpenMode, shell_quote};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -54,58 +57,58 @@ pub struct DestroyArguments {
     tags: TagFlags,
 }
 
-/// The person at the terminal, or with `--auto-approve` nobody.
-struct Terminal<'a> {
+/// Shows a plan on the terminal and asks for approval, unless `--auto-approve` was given.
+struct TerminalReviewer<'a> {
     runner: &'a Runner,
     context: &'a Context,
     asks: bool,
 }
 
 impl DestroyArguments {
-    fn request(&self) -> Request {
-        Request {
-            allow_destroy: all_of(&self.allow_destroy),
+    fn request(&self) -> ApplyOptions {
+        ApplyOptions {
+            allow_destroy: flatten_addresses(&self.allow_destroy),
             lock_timeout: self.lock_timeout.duration(),
-            ..Request::default()
+            ..ApplyOptions::default()
         }
     }
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
-    let (common, only) = (&arguments.common, all_of(&arguments.only));
-    let request = Request {
-        allow_create: all_of(&arguments.allow_create),
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
+    let (common, only) = (&arguments.common, flatten_addresses(&arguments.only));
+    let request = ApplyOptions {
+        allow_create: flatten_addresses(&arguments.allow_create),
         ..common.request()
     };
     if let Some(name) = &arguments.plan {
-        return apply_saved(name, common, &Request { only, ..request }, context).await;
+        return apply_saved(name, common, &ApplyOptions { only, ..request }, context).await;
     }
-    let options = Options {
+    let options = PlanOptions {
         purpose: Purpose::Apply,
         refresh: common.refresh.refresh.into(),
         full: arguments.full,
-        replace: all_of(&arguments.replace),
+        replace: flatten_addresses(&arguments.replace),
         only,
-        ..Options::default()
+        ..PlanOptions::default()
     };
     plan_and_apply(&options, common, request, context).await
 }
 
-pub async fn destroy(arguments: DestroyArguments, context: &Context) -> Outcome {
-    let options = Options {
+pub async fn destroy(arguments: DestroyArguments, context: &Context) -> CommandResult {
+    let options = PlanOptions {
         purpose: Purpose::Destroy,
         refresh: arguments.refresh.refresh.into(),
-        ..Options::default()
+        ..PlanOptions::default()
     };
     plan_and_apply(&options, &arguments, arguments.request(), context).await
 }
 
 async fn plan_and_apply(
-    options: &Options,
+    options: &PlanOptions,
     flags: &DestroyArguments,
-    request: Request,
+    request: ApplyOptions,
     context: &Context,
-) -> Outcome {
+) -> CommandResult {
     if context.json() && !flags.auto_approve {
         return Err(Failure::error(
             "--json cannot ask; pass --auto-approve or a saved plan",
@@ -113,9 +116,9 @@ async fn plan_and_apply(
     }
     let progress = Progress::or_events(context);
     let tags = setup::tags_of(&flags.tags, options.purpose)?;
-    let runner = setup::watched_runner(context, tags, Need::Write, progress).await?;
+    let runner = setup::runner_with_progress(context, tags, OpenMode::Write, progress).await?;
     setup::catch_signals(context, &runner)?;
-    let reviewer = Terminal {
+    let reviewer = TerminalReviewer {
         runner: &runner,
         context,
         asks: !flags.auto_approve,
@@ -124,25 +127,25 @@ async fn plan_and_apply(
     report(applied, &loaded, None, &runner, context)
 }
 
-impl Reviewer for Terminal<'_> {
+impl Reviewer for TerminalReviewer<'_> {
     type Error = Failure;
 
-    fn show(&self, loaded: &Loaded, account: &Account) -> Result<(), Failure> {
+    fn show(&self, loaded: &LoadedPlan, plan_report: &PlanReport) -> Result<(), Failure> {
         let context = self.context;
         if context.json() {
-            announce(loaded, context);
+            print_plan_event(loaded, context);
             return Ok(());
         }
-        context.out(terminal::plan(account, Detail::of(context))?);
-        terminal::conclusion(&account.review).for_each(|line| context.out(line));
+        context.out(terminal::plan(plan_report, DiffOptions::of(context))?);
+        terminal::conclusion(&plan_report.review).for_each(|line| context.out(line));
         Ok(())
     }
 
-    fn asks(&self) -> bool {
+    fn is_interactive(&self) -> bool {
         self.asks
     }
 
-    async fn approve(&self, loaded: &Loaded) -> Result<(), Failure> {
+    async fn approve(&self, loaded: &LoadedPlan) -> Result<(), Failure> {
         if self.asks {
             confirm(self.runner, loaded.plan.document.destroy, self.context).await?;
         }
@@ -173,14 +176,14 @@ async fn confirm(runner: &Runner, destroying: bool, context: &Context) -> Result
 async fn apply_saved(
     name: &Path,
     flags: &DestroyArguments,
-    request: &Request,
+    request: &ApplyOptions,
     context: &Context,
-) -> Outcome {
+) -> CommandResult {
     let (loaded, origin, state) =
-        setup::saved_plan(context, name, &flags.tags, Need::Write).await?;
+        setup::saved_plan(context, name, &flags.tags, OpenMode::Write).await?;
     let name = (loaded.id.as_ref()).map_or_else(|| name.display().to_string(), |id| id.to_string());
     let tags = crate::hcl::with_ephemeral(&loaded.plan.tags, &flags.tags.resolve()?);
-    let runner = setup::runner_for(
+    let runner = setup::runner_with_state(
         context,
         &tags.map_err(Failure::error)?,
         state,
@@ -191,7 +194,7 @@ async fn apply_saved(
         return nothing_left(&name, context);
     };
     if context.json() {
-        announce(&loaded, context);
+        print_plan_event(&loaded, context);
     }
     if !request.only.is_empty() || loaded.progress.is_started() {
         let remaining = loaded.progress.remaining().len();
@@ -200,8 +203,9 @@ async fn apply_saved(
         ));
     }
     let applied = runner.apply(&loaded, request).await?;
-    if let Origin::File(file) = origin
-        && let Err(error) = file.mark(applied.transaction.clone(), applied.finished.clone())
+    if let SavedPlanSource::File(file) = origin
+        && let Err(error) =
+            file.record_applied(applied.transaction.clone(), applied.finished.clone())
     {
         context.warn(format!(
             "{error}; what is left of this plan will count as stale"
@@ -210,12 +214,13 @@ async fn apply_saved(
     report(applied, &loaded, Some(&name), &runner, context)
 }
 
-fn announce(loaded: &Loaded, context: &Context) {
+/// Prints the plan as one event of the `--json` stream.
+fn print_plan_event(loaded: &LoadedPlan, context: &Context) {
     let document = BTreeMap::from([("plan", show::document(loaded, context))]);
-    context.out_json_line(&Line::new("plan", "done", document));
+    context.out_json_line(&JsonEvent::new("plan", "done", document));
 }
 
-fn nothing_left(name: &str, context: &Context) -> Outcome {
+fn nothing_left(name: &str, context: &Context) -> CommandResult {
     let text = Text::toned(Tone::Good, "No changes. ");
     context.progress(text.plain("The saved plan has nothing left to apply."));
     if context.json() {
@@ -223,19 +228,23 @@ fn nothing_left(name: &str, context: &Context) -> Outcome {
             "added": 0, "changed": 0, "destroyed": 0,
             "outputs": {}, "planfile": name, "policies": [], "remaining": 0,
         });
-        context.out_json_line(&Line::new("apply", "done", nothing));
+        context.out_json_line(&JsonEvent::new("apply", "done", nothing));
     }
     Ok(Exit::Success)
 }
 
+/// Prints the result of an apply. `saved_as` is the file name or the id of a saved plan.
 fn report(
-    applied: Applied,
-    loaded: &Loaded,
+    applied: ApplyResult,
+    loaded: &LoadedPlan,
     saved_as: Option<&str>,
     runner: &Runner,
     context: &Context,
-) -> Outcome {
-    context.log(Level::Info, cli::cue::work_done(runner.work_done()));
+) -> CommandResult {
+    context.log(
+        Level::Info,
+        cli::cue::describe_counters(runner.evaluator_counters()),
+    );
     let (tally, transaction) = (applied.tally, &applied.transaction);
     if let Some(failure) = applied.failure {
         if tally.added + tally.changed + tally.destroyed + tally.forgotten > 0 {
@@ -253,7 +262,7 @@ fn report(
     let snapshot = runner.state.snapshot();
     let outputs = snapshot.outputs();
     if context.json() {
-        let outputs = output::document(outputs, context.withholds(), context);
+        let outputs = output::document(outputs, context.withholds_secrets(), context);
         let policies = policies.iter().map(|policy| {
             json!({"name": policy.edit.name, "seq": policy.seq + 1, "change": policy.effect})
         });
@@ -265,7 +274,7 @@ fn report(
         if tally.forgotten > 0 {
             result["forgotten"] = tally.forgotten.into();
         }
-        let mut line = Line::new("apply", "done", result);
+        let mut line = JsonEvent::new("apply", "done", result);
         line.txn = Some(transaction.to_string());
         context.out_json_line(&line);
         return Ok(Exit::Success);
@@ -288,7 +297,7 @@ fn report(
         let names = if changed.is_empty() {
             String::new()
         } else {
-            format!(" ({})", on_one_line(&listed(changed)))
+            format!(" ({})", escape_newlines(&listed(changed)))
         };
         text.push(
             Tone::Plain,
@@ -305,7 +314,7 @@ fn report(
         } else {
             "remain"
         };
-        let (changes, word) = (counted(applied.remaining, "change"), shell_word(name));
+        let (changes, word) = (counted(applied.remaining, "change"), shell_quote(name));
         text.push(
             Tone::Plain,
             format!("\n{changes} {remain} in {name}; apply with \"pravo apply {word}\"."),

@@ -1,14 +1,14 @@
-//! `pravo drift`
+//! `pravo drift`, which refreshes resources and reports those that changed outside pravo.
 
 use serde_json::json;
 
 use super::progress::Progress;
 use super::setup;
-use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
-use crate::cli::{Context, Exit, Outcome, TagFlags};
-use crate::engine::account::DriftAccount;
-use crate::engine::run::{Drift, Finding, Purpose, Refresh, values};
-use crate::state::Need;
+use crate::cli::plan_report::{DiffOptions, MarkdownFlag, markdown, terminal};
+use crate::cli::{CommandResult, Context, Exit, TagFlags};
+use crate::engine::plan_report::DriftReport;
+use crate::engine::run::{Drift, Purpose, RefreshOutcome, RefreshSelection, values};
+use crate::state::OpenMode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,18 +24,18 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     arguments.markdown.apply_to(context)?;
-    let tags = setup::tags_of(&arguments.tags, Purpose::Survey)?;
+    let tags = setup::tags_of(&arguments.tags, Purpose::DriftScan)?;
     let progress = Progress::unobtrusive(context);
-    let runner = setup::watched_runner(context, tags, Need::Values, progress).await?;
+    let runner = setup::runner_with_progress(context, tags, OpenMode::Values, progress).await?;
     setup::catch_signals(context, &runner)?;
     let limit = arguments.limit.unwrap_or(usize::MAX);
     let refresh = match arguments.due {
-        true => Refresh::Only(runner.due().into_iter().take(limit).collect()),
-        false => Refresh::All,
+        true => RefreshSelection::Only(runner.due_for_refresh().into_iter().take(limit).collect()),
+        false => RefreshSelection::All,
     };
-    let survey = runner.survey(refresh).await?;
+    let survey = runner.scan_for_drift(refresh).await?;
     let (document, pending) = (&survey.plan.document, survey.pending);
     if context.json() {
         context.out_json(&json!({
@@ -51,11 +51,12 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
             },
         }));
     } else if context.markdown() {
-        context.out_markdown(|| markdown::drift(&DriftAccount::of(&survey), Detail::of(context)));
+        context
+            .out_markdown(|| markdown::drift(&DriftReport::of(&survey), DiffOptions::of(context)));
     } else {
         context.out(terminal::drift(
-            &DriftAccount::of(&survey),
-            Detail::of(context),
+            &DriftReport::of(&survey),
+            DiffOptions::of(context),
         )?);
     }
     Ok(if survey.drift.is_empty() {
@@ -69,7 +70,7 @@ fn entry(drift: &Drift) -> serde_json::Value {
     let sides = drift.sides.iter();
     let attributes = sides.flat_map(|(before, after)| values::changed_attributes(before, after));
     json!({
-        "addr": drift.address, "type": drift.type_name, "gone": drift.finding == Finding::Gone,
+        "addr": drift.address, "type": drift.type_name, "gone": drift.finding == RefreshOutcome::Gone,
         "attributes": attributes.collect::<Vec<_>>(),
     })
 }

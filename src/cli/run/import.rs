@@ -1,11 +1,11 @@
-//! `pravo import`
+//! `pravo import`, which records an existing object as a declared resource.
 
 use serde_json::json;
 
 use super::setup;
-use crate::cli::{Context, Exit, LockTimeout, Outcome, TagFlags};
+use crate::cli::{CommandResult, Context, Exit, LockTimeout, TagFlags};
 use crate::model::Address;
-use crate::state::Need;
+use crate::state::OpenMode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,11 +21,11 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
-    let runner = setup::runner(context, arguments.tags.resolve()?, Need::Write).await?;
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
+    let runner = setup::runner(context, arguments.tags.resolve()?, OpenMode::Write).await?;
     setup::catch_signals(context, &runner)?;
-    let (address, patience) = (&arguments.address, arguments.lock_timeout.duration());
-    let transaction = runner.import(address, &arguments.id, patience).await?;
+    let (address, lock_timeout) = (&arguments.address, arguments.lock_timeout.duration());
+    let transaction = runner.import(address, &arguments.id, lock_timeout).await?;
     match context.json() {
         true => context.out_json(&json!({"addr": address, "txn": transaction})),
         false => context.out(format!(

@@ -3,10 +3,10 @@
 mod apply;
 mod drift;
 mod import;
+mod import_check;
 mod output;
 mod plan;
 mod progress;
-mod proof;
 mod refresh;
 pub mod setup;
 mod show;
@@ -15,9 +15,9 @@ mod why;
 
 use pravo_cue::Diagnostics;
 
-pub use self::proof::prove;
-use super::{Context, Exit, Failure, Outcome};
-use crate::engine::run::{RunError, Status};
+pub use self::import_check::verify_import;
+use super::{CommandResult, Context, Exit, Failure};
+use crate::engine::run::{PlanStatus, RunError};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -39,7 +39,7 @@ pub enum Command {
     Drift(drift::Arguments),
 }
 
-pub fn run(command: Command, context: &Context) -> Outcome {
+pub fn run(command: Command, context: &Context) -> CommandResult {
     context.block_on(async {
         match command {
             Command::Plan(arguments) => plan::run(arguments, context).await,
@@ -61,32 +61,35 @@ impl From<RunError> for Failure {
             RunError::Root(error) => error.into(),
             RunError::State(error) => error.into(),
             RunError::Rule(error) => error.into(),
-            RunError::Provider(said) | RunError::Condition(said) => {
-                Failure::error(message).with_source(said)
+            RunError::Provider(diagnostics) | RunError::Condition(diagnostics) => {
+                Failure::error(message).with_source(diagnostics)
             }
-            RunError::Diverged(said) => Failure::new(Exit::Stale, message).with_source(said),
-            RunError::NotOpen(_, status) if status != Status::Applied => {
+            RunError::Diverged(diagnostics) => {
+                Failure::new(Exit::Stale, message).with_source(diagnostics)
+            }
+            RunError::NotOpen(_, status) if status != PlanStatus::Applied => {
                 Failure::new(Exit::Stale, message)
             }
             RunError::Violation(_)
             | RunError::PoliciesNeedSeal
             | RunError::UnsealedPlan(_)
-            | RunError::DestroyUnsettled(_) => Failure::new(Exit::Refused, message),
-            RunError::Several(errors) => several(errors, message),
+            | RunError::DestroyIncomplete(_) => Failure::new(Exit::Refused, message),
+            RunError::Several(errors) => combine_errors(errors, message),
             _ => Failure::error(message),
         }
     }
 }
 
-/// The first error that has an exit code of its own gives it to all.
-fn several(errors: Vec<RunError>, message: String) -> Failure {
+/// Merges errors into one failure. The first exit code other than the generic 1 is used.
+fn combine_errors(errors: Vec<RunError>, message: String) -> Failure {
     let mut sources = Vec::new();
     let mut exit = Exit::Error;
     for error in errors {
-        if let RunError::Provider(said) | RunError::Diverged(said) | RunError::Condition(said) =
-            &error
+        if let RunError::Provider(diagnostics)
+        | RunError::Diverged(diagnostics)
+        | RunError::Condition(diagnostics) = &error
         {
-            sources.extend(said.0.iter().cloned());
+            sources.extend(diagnostics.0.iter().cloned());
         }
         if exit == Exit::Error {
             exit = Failure::from(error).exit();

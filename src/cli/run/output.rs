@@ -1,13 +1,13 @@
-//! `pravo output`
+//! `pravo output`, which prints the outputs that the state records.
 
 use std::collections::BTreeMap;
 
 use pravo_cue::nearest;
 
 use super::setup;
-use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags};
-use crate::model::{Address, AttrPath, SENSITIVE, Step, Value};
-use crate::state::{Need, Output, Outputs};
+use crate::cli::{self, CommandResult, Context, Exit, Failure, TagFlags};
+use crate::model::{Address, AttrPath, AttrStep, SENSITIVE, Value};
+use crate::state::{OpenMode, Output, Outputs};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,9 +20,9 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let tags = arguments.tags.resolve()?;
-    let state = setup::state(context, &tags, Need::Values).await?;
+    let state = setup::state(context, &tags, OpenMode::Values).await?;
     let withholds = context.withholds_unless_named(arguments.name.is_some() || context.json());
     if withholds {
         cli::root::find_secrets(context, &tags, Some(&state.snapshot()));
@@ -33,7 +33,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         print_all(outputs, withholds, context);
         return Ok(Exit::Success);
     };
-    let quoted = || outputs.get(&Step::from(name.as_str()).to_string());
+    let quoted = || outputs.get(&AttrStep::from(name.as_str()).to_string());
     let Some(output) = outputs.get(name).or_else(quoted) else {
         let similar = nearest(name, outputs.keys().map(String::as_str));
         let advice = similar.map_or(String::new(), |other| format!("; did you mean {other}?"));
@@ -43,7 +43,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     };
     match &output.value {
         value if withholds && output.holds_secret(context.secrets()) => match context.json() {
-            true => context.out_json(&value.withheld(&[AttrPath::default()])),
+            true => context.out_json(&value.redacted(&[AttrPath::default()])),
             false => context.out(SENSITIVE),
         },
         Value::String(text) if arguments.raw => context.out_exact(text.as_bytes()),
@@ -61,14 +61,14 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     Ok(Exit::Success)
 }
 
-/// The values by name, for JSON.
+/// The outputs by name, for JSON. With `withholds`, those that hold a secret are redacted.
 pub fn document<'a>(
     outputs: &'a Outputs,
     withholds: bool,
     context: &Context,
 ) -> BTreeMap<&'a String, Value> {
     let shown = |output: &Output| match withholds && output.holds_secret(context.secrets()) {
-        true => output.value.withheld(&[AttrPath::default()]),
+        true => output.value.redacted(&[AttrPath::default()]),
         false => output.value.clone(),
     };
     outputs.iter().map(|(name, it)| (name, shown(it))).collect()
@@ -91,15 +91,17 @@ fn print_all(outputs: &Outputs, withholds: bool, context: &Context) {
     }
 }
 
-/// An output is named by its address, which has its quotes already if it is one label.
+/// An output's name as one CUE label. The name is an address, which is already quoted correctly if
+/// it has a single step.
 fn label(name: &str) -> String {
     match name.parse::<Address>() {
         Ok(address) if address.parent().is_none() => address.to_string(),
-        _ => Step::from(name).to_string(),
+        _ => AttrStep::from(name).to_string(),
     }
 }
 
-/// Structs take a line for each field. Lists of scalars stay on one.
+/// Formats a value as CUE. A struct takes a line for each field, and a list of scalars stays on
+/// one.
 fn as_cue(value: &Value, depth: usize) -> String {
     let is_flat = |value: &Value| value.children().next().is_none();
     let (open, close) = match value {

@@ -1,4 +1,4 @@
-//! `pravo plan`
+//! `pravo plan`, which makes a plan, prints it with its verdicts, and saves or stores it.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -8,13 +8,13 @@ use serde::Serialize;
 
 use super::refresh::RefreshFlag;
 use super::{setup, stored};
-use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
-use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::{self, Context, Exit, Failure, Level, Outcome, TagFlags, counted};
-use crate::engine::account::{Account, Origin, Ruling};
-use crate::engine::run::{Accepted, Options, Proposal, Purpose, Runner, SavedPlan};
+use crate::cli::addresses::{Addresses, flatten_addresses};
+use crate::cli::plan_report::{DiffOptions, MarkdownFlag, markdown, terminal};
+use crate::cli::{self, CommandResult, Context, Exit, Failure, Level, TagFlags, counted};
+use crate::engine::plan_report::{PlanMetadata, PlanReport, Ruling};
+use crate::engine::run::{AcceptedPlan, PlanOptions, Proposal, Purpose, Runner, SavedPlan};
 use crate::model::plan::{Change, Plan};
-use crate::state::{Need, PlanId, shell_word};
+use crate::state::{OpenMode, PlanId, shell_quote};
 
 const DEFAULT_TTL: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -23,13 +23,13 @@ pub struct Arguments {
     #[command(subcommand)]
     command: Option<stored::Command>,
     #[command(flatten)]
-    planning: Planning,
+    planning: PlanFlags,
     #[command(flatten)]
     tags: TagFlags,
 }
 
 #[derive(Default, PartialEq, clap::Args)]
-struct Planning {
+struct PlanFlags {
     /// Save the plan to this file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -63,32 +63,35 @@ struct Planning {
     markdown: MarkdownFlag,
 }
 
+/// What `plan --json` prints.
 #[derive(Serialize)]
-struct Document {
+struct PlanJson {
     #[serde(flatten)]
     plan: Plan,
     #[serde(skip_serializing_if = "Option::is_none")]
-    stored: Option<Stored>,
+    stored: Option<StoredPlanInfo>,
 }
 
 #[derive(Clone, Serialize)]
-struct Stored {
+struct StoredPlanInfo {
     id: PlanId,
     expires: Timestamp,
     apply_command: String,
+    /// Other stored plans that change some of the same addresses.
     overlaps: Vec<PlanId>,
+    /// The command lines that the Markdown page suggests to a reviewer.
     #[serde(skip)]
     commands: Vec<String>,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let Arguments {
         command,
         planning: flags,
         tags,
     } = arguments;
     if let Some(command) = command {
-        if flags != Planning::default() {
+        if flags != PlanFlags::default() {
             return Err(Failure::error(
                 "the flags for making a plan do not apply to stored plans",
             ));
@@ -101,51 +104,58 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     } else {
         Purpose::Apply
     };
-    let runner = setup::runner(context, setup::tags_of(&tags, purpose)?, Need::Values).await?;
+    let runner = setup::runner(context, setup::tags_of(&tags, purpose)?, OpenMode::Values).await?;
     setup::catch_signals(context, &runner)?;
-    let options = Options {
+    let options = PlanOptions {
         purpose,
         refresh: flags.refresh.refresh.into(),
         full: flags.full,
-        replace: all_of(&flags.replace),
-        only: all_of(&flags.only),
+        replace: flatten_addresses(&flags.replace),
+        only: flatten_addresses(&flags.only),
         lifetime: flags.store.then(|| flags.ttl.unwrap_or(DEFAULT_TTL)),
-        is_kept: flags.store || flags.out.is_some() || context.markdown(),
+        will_be_saved: flags.store || flags.out.is_some() || context.markdown(),
     };
     let proposal = runner.plan(&options).await?;
-    context.log(Level::Info, cli::cue::work_done(runner.work_done()));
+    context.log(
+        Level::Info,
+        cli::cue::describe_counters(runner.evaluator_counters()),
+    );
     let plan = &proposal.plan;
     let submitted = runner.submit(plan);
-    let mut account = Account::of_plan(plan, &runner.state.snapshot());
+    let mut report = PlanReport::of_plan(plan, &runner.state.snapshot());
     if let Ok(submitted) = &submitted {
-        account.review = submitted.review(None).await?;
+        report.review = submitted.review(None).await?;
     }
     if context.markdown() {
-        account.origin = Origin::of(plan);
+        report.origin = PlanMetadata::of(plan);
     } else if !context.json() {
-        context.out(terminal::plan(&account, Detail::of(context))?);
+        context.out(terminal::plan(&report, DiffOptions::of(context))?);
     }
     let kept = match submitted.and_then(|it| it.accept()) {
-        Ok(accepted) => keep(accepted, &mut account, &flags, &tags, &runner, context).await,
+        Ok(accepted) => save_plan(accepted, &mut report, &flags, &tags, &runner, context).await,
         Err(refusal) => Err(refusal.into()),
     };
-    if kept.is_ok() || account.review.ruling() == Ruling::Refused {
+    if kept.is_ok() || report.review.ruling() == Ruling::Refused {
         let stored = kept.iter().flatten();
         let commands = Vec::from_iter(stored.flat_map(|it| it.commands.clone()));
-        context.out_markdown(|| markdown::plan(&account, &commands, Detail::of(context)));
+        context.out_markdown(|| markdown::plan(&report, &commands, DiffOptions::of(context)));
     }
     if context.json() {
-        context.out_json(&Document {
+        context.out_json(&PlanJson {
             plan: document(&proposal, &flags, context),
             stored: kept.as_ref().ok().cloned().flatten(),
         });
     }
     kept?;
-    let tells = flags.detailed_exitcode && plan.has_changes();
-    Ok(if tells { Exit::Changes } else { Exit::Success })
+    let signals_changes = flags.detailed_exitcode && plan.has_changes();
+    Ok(if signals_changes {
+        Exit::Changes
+    } else {
+        Exit::Success
+    })
 }
 
-fn document(proposal: &Proposal, flags: &Planning, context: &Context) -> Plan {
+fn document(proposal: &Proposal, flags: &PlanFlags, context: &Context) -> Plan {
     let mut document = proposal.plan.document.clone();
     if flags.include_skipped {
         let bare = |change: Change| match change.skipped {
@@ -157,31 +167,31 @@ fn document(proposal: &Proposal, flags: &Planning, context: &Context) -> Plan {
         };
         document.changes = proposal.all_changes().into_iter().map(bare).collect();
     }
-    if context.withholds() {
-        document.withhold_sensitive();
+    if context.withholds_secrets() {
+        document.redact_sensitive();
     }
     document
 }
 
-/// Saves a plan wherever the flags say.
-async fn keep(
-    accepted: Accepted<'_>,
-    account: &mut Account,
-    flags: &Planning,
+/// Writes the plan to the `--out` file and stores it for `--store`, and says how to apply it.
+async fn save_plan(
+    accepted: AcceptedPlan<'_>,
+    report: &mut PlanReport,
+    flags: &PlanFlags,
     tags: &TagFlags,
     runner: &Runner,
     context: &Context,
-) -> Result<Option<Stored>, Failure> {
+) -> Result<Option<StoredPlanInfo>, Failure> {
     const THEN: &str = "To apply exactly these actions, run:";
-    terminal::conclusion(&account.review).for_each(|line| context.progress(line));
-    let needs_approval = account.review.lacks_approvals();
+    terminal::conclusion(&report.review).for_each(|line| context.progress(line));
+    let needs_approval = report.review.lacks_approvals();
     if let Some(path) = &flags.out {
         accepted.save(path)?;
         let name = path.display().to_string();
-        let word = shell_word(&name);
+        let word = shell_quote(&name);
         let is_sealed = runner.state.snapshot().is_sealed();
         let asked = if is_sealed {
-            asked_tags(accepted.plan)
+            sensitive_tag_flags(accepted.plan)
         } else {
             String::new()
         };
@@ -204,7 +214,7 @@ async fn keep(
         context.progress("\nThe plan has no changes, so it was not stored.");
         return Ok(None);
     };
-    account.origin.stored_as(&stored);
+    report.origin.stored_as(&stored);
     let id = stored.id;
     let arguments = stored_plan_arguments(&id, accepted.plan, tags);
     let apply_command = format!("pravo apply {arguments}");
@@ -214,14 +224,14 @@ async fn keep(
     };
     context.progress(format!(
         "\nStored the plan as {id}; unless it is applied it is removed after {}. {approve}{THEN}\n  {apply_command}",
-        in_words(ttl)
+        format_duration(ttl)
     ));
     for other in &overlaps {
         context.warn(format!(
             "{other} changes some of the same addresses; applying either makes the other stale"
         ));
     }
-    Ok(Some(Stored {
+    Ok(Some(StoredPlanInfo {
         id,
         expires: stored.expires,
         commands: next_commands(&arguments, needs_approval),
@@ -230,18 +240,19 @@ async fn keep(
     }))
 }
 
-/// The flags for the sensitive tags without which the state cannot be opened.
-fn asked_tags(plan: &SavedPlan) -> String {
+/// The `-t NAME=VALUE` placeholders for the sensitive tags that are needed to open the state.
+fn sensitive_tag_flags(plan: &SavedPlan) -> String {
     let names = plan.public_tags().needs_tags;
     String::from_iter(names.iter().map(|name| format!(" -t {name}=VALUE")))
 }
 
-/// Its id, and the tags that lead to its state.
+/// The arguments with which a later command finds a stored plan: its id, and the tags that select
+/// its state.
 pub fn stored_plan_arguments(id: &PlanId, plan: &SavedPlan, given: &TagFlags) -> String {
     let public = plan.public_tags().tags.values;
-    let public = String::from_iter(public.iter().map(|tag| format!(" -t {}", shell_word(tag))));
+    let public = String::from_iter(public.iter().map(|tag| format!(" -t {}", shell_quote(tag))));
     let system = if given.plain.inject_vars { " -T" } else { "" };
-    format!("{id}{public}{}{system}", asked_tags(plan))
+    format!("{id}{public}{}{system}", sensitive_tag_flags(plan))
 }
 
 /// What the reviewer of a stored plan may run.
@@ -252,8 +263,8 @@ pub fn next_commands(arguments: &str, needs_approval: bool) -> Vec<String> {
     Vec::from_iter(verbs.map(|verb| format!("pravo plan {verb} {arguments}")))
 }
 
-/// In the largest unit that says it exactly.
-fn in_words(time: Duration) -> String {
+/// Formats a duration in the largest unit that divides it exactly, such as `7 days`.
+fn format_duration(time: Duration) -> String {
     let seconds = usize::try_from(time.as_secs()).unwrap_or(usize::MAX);
     let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
     let exact = units

@@ -1,4 +1,5 @@
-//! A run's events as they happen: redrawn on a terminal, lines in a pipe, or JSON.
+//! Shows a run's events as they happen: redrawn in place on a terminal, as lines in a pipe, or as
+//! JSON.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -10,38 +11,42 @@ use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use serde::Serialize;
 
-use crate::cli::{Context, Text, Tone, harmless, on_one_line};
-use crate::engine::run::{Event, Work};
+use crate::cli::{Context, Text, Tone, escape_controls, escape_newlines};
+use crate::engine::run::{Event, ProviderCall};
 use crate::model::Address;
 
 const TICK: Duration = Duration::from_millis(200);
 const PLANNING_AGAIN: &str = "Another run changed the state meanwhile. Planning again.";
-const MOST_LIVE_LINES: usize = 12;
+const MAX_LIVE_LINES: usize = 12;
 
 /// For each piece of work under way, its opening line and when it began.
-type Underway = IndexMap<(Address, Work), (String, Instant)>;
+type ActiveWork = IndexMap<(Address, ProviderCall), (String, Instant)>;
 
 pub struct Progress {
     context: Context,
-    form: Form,
-    /// A plan and its apply hear the same warnings.
+    form: ProgressMode,
+    /// The warnings printed so far. A plan and its apply raise the same ones, which are shown once.
     warned: RefCell<HashSet<String>>,
-    underway: Arc<Mutex<Underway>>,
-    /// There is one only while work is under way, so that nothing else is printed over it.
+    active: Arc<Mutex<ActiveWork>>,
+    /// The live display. It exists only while work is under way, so that no other output is printed
+    /// over it.
     display: RefCell<Option<ProgressBar>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum ProgressMode {
+    /// A line as each piece of work starts and ends.
     Lines,
+    /// The work under way is redrawn in place.
     Live,
+    /// A line of JSON for each event.
     Events,
     WarningsOnly,
 }
 
 /// One line of `apply --json`.
 #[derive(Serialize)]
-pub struct Line<T = ()> {
+pub struct JsonEvent<T = ()> {
     time: jiff::Timestamp,
     kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,9 +64,9 @@ pub struct Line<T = ()> {
     rest: T,
 }
 
-impl<T> Line<T> {
-    pub fn new(kind: &'static str, phase: &'static str, rest: T) -> Line<T> {
-        Line {
+impl<T> JsonEvent<T> {
+    pub fn new(kind: &'static str, phase: &'static str, rest: T) -> JsonEvent<T> {
+        JsonEvent {
             time: jiff::Timestamp::now(),
             kind,
             addr: None,
@@ -75,19 +80,20 @@ impl<T> Line<T> {
     }
 }
 
-/// The kind of its events, what is said when it starts, and what is complete when it ends.
-fn words(work: Work) -> (&'static str, &'static str, Option<&'static str>) {
+/// For a kind of work: the `kind` of its JSON events, the verb shown when it starts, and the noun
+/// shown when it is complete, if any is.
+fn wording(work: ProviderCall) -> (&'static str, &'static str, Option<&'static str>) {
     match work {
-        Work::Refresh => ("refresh", "Refreshing state", None),
-        Work::Import => ("refresh", "Importing", None),
-        Work::Read => ("read", "Reading", Some("Read")),
-        Work::Open => ("open", "Opening", None),
-        Work::Call => ("call", "Calling", None),
-        Work::Create => ("create", "Creating", Some("Creation")),
-        Work::Update => ("update", "Modifying", Some("Modifications")),
-        Work::Replace => ("replace", "Creating replacement", Some("Replacement")),
-        Work::Destroy => ("destroy", "Destroying", Some("Destruction")),
-        Work::DestroyPrevious => (
+        ProviderCall::Refresh => ("refresh", "Refreshing state", None),
+        ProviderCall::Import => ("refresh", "Importing", None),
+        ProviderCall::Read => ("read", "Reading", Some("Read")),
+        ProviderCall::Open => ("open", "Opening", None),
+        ProviderCall::Call => ("call", "Calling", None),
+        ProviderCall::Create => ("create", "Creating", Some("Creation")),
+        ProviderCall::Update => ("update", "Modifying", Some("Modifications")),
+        ProviderCall::Replace => ("replace", "Creating replacement", Some("Replacement")),
+        ProviderCall::Destroy => ("destroy", "Destroying", Some("Destruction")),
+        ProviderCall::DestroyPrevious => (
             "destroy",
             "Destroying previous instance",
             Some("Destruction"),
@@ -97,7 +103,7 @@ fn words(work: Work) -> (&'static str, &'static str, Option<&'static str>) {
 
 fn with_id(text: String, id: Option<&str>) -> String {
     match id {
-        Some(id) => format!("{text} [id={}]", on_one_line(id)),
+        Some(id) => format!("{text} [id={}]", escape_newlines(id)),
         None => text,
     }
 }
@@ -106,12 +112,16 @@ fn with_id(text: String, id: Option<&str>) -> String {
 fn sentence(event: &Event) -> Option<String> {
     match event {
         Event::Started { work, id, .. } => {
-            Some(with_id(format!("{}...", words(*work).1), id.as_deref()))
+            Some(with_id(format!("{}...", wording(*work).1), id.as_deref()))
         }
         Event::Finished {
             work, id, elapsed, ..
         } => {
-            let text = format!("{} complete after {}s", words(*work).2?, elapsed.as_secs());
+            let text = format!(
+                "{} complete after {}s",
+                wording(*work).2?,
+                elapsed.as_secs()
+            );
             Some(with_id(text, id.as_deref()))
         }
         _ => None,
@@ -123,9 +133,9 @@ impl Progress {
         Progress::in_form(
             context,
             if context.is_live() {
-                Form::Live
+                ProgressMode::Live
             } else {
-                Form::Lines
+                ProgressMode::Lines
             },
         )
     }
@@ -133,29 +143,29 @@ impl Progress {
     /// For a command whose JSON is a stream of events.
     pub fn or_events(context: &Context) -> Progress {
         match context.json() {
-            true => Progress::in_form(context, Form::Events),
+            true => Progress::in_form(context, ProgressMode::Events),
             false => Progress::new(context),
         }
     }
 
-    /// For a command whose answer would be lost among lines of progress.
+    /// Prints no lines of progress, for a command whose short answer would be lost among them.
     pub fn unobtrusive(context: &Context) -> Progress {
         Progress::in_form(
             context,
             if context.is_live() {
-                Form::Live
+                ProgressMode::Live
             } else {
-                Form::WarningsOnly
+                ProgressMode::WarningsOnly
             },
         )
     }
 
-    fn in_form(context: &Context, form: Form) -> Progress {
+    fn in_form(context: &Context, form: ProgressMode) -> Progress {
         Progress {
             context: context.clone(),
             form,
             warned: RefCell::default(),
-            underway: Arc::default(),
+            active: Arc::default(),
             display: RefCell::default(),
         }
     }
@@ -171,10 +181,10 @@ impl Progress {
             self.context.progress(format!("{PLANNING_AGAIN}\n"));
         }
         match self.form {
-            Form::Lines => self.print(&event),
-            Form::Live => self.redraw(event),
-            Form::Events => self.context.out_json_line(&line(event)),
-            Form::WarningsOnly => {}
+            ProgressMode::Lines => self.print(&event),
+            ProgressMode::Live => self.redraw(event),
+            ProgressMode::Events => self.context.out_json_line(&json_event(event)),
+            ProgressMode::WarningsOnly => {}
         }
     }
 
@@ -187,6 +197,7 @@ impl Progress {
         }
     }
 
+    /// Hides the live display while `print` runs.
     fn above_display(&self, print: impl FnOnce()) {
         match &*self.display.borrow() {
             Some(display) => display.suspend(print),
@@ -198,15 +209,15 @@ impl Progress {
         match &event {
             Event::Started { address, work, .. } => {
                 let text = format!("{address}: {}", sentence(&event).unwrap_or_default());
-                let entry = (harmless(&text), Instant::now());
-                lock(&self.underway).insert((address.clone(), *work), entry);
+                let entry = (escape_controls(&text), Instant::now());
+                lock(&self.active).insert((address.clone(), *work), entry);
                 self.display
                     .borrow_mut()
-                    .get_or_insert_with(|| display(self.underway.clone()));
+                    .get_or_insert_with(|| display(self.active.clone()));
             }
             Event::Finished { address, work, .. } | Event::Failed { address, work, .. } => {
-                lock(&self.underway).shift_remove(&(address.clone(), *work));
-                let idle = lock(&self.underway).is_empty();
+                lock(&self.active).shift_remove(&(address.clone(), *work));
+                let idle = lock(&self.active).is_empty();
                 if let Some(display) = self.display.borrow_mut().take_if(|_| idle) {
                     display.finish_and_clear();
                 }
@@ -217,18 +228,18 @@ impl Progress {
     }
 }
 
-fn lock(underway: &Mutex<Underway>) -> MutexGuard<'_, Underway> {
+fn lock(underway: &Mutex<ActiveWork>) -> MutexGuard<'_, ActiveWork> {
     underway.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn display(underway: Arc<Mutex<Underway>>) -> ProgressBar {
+fn display(underway: Arc<Mutex<ActiveWork>>) -> ProgressBar {
     let draw = move |_: &ProgressState, screen: &mut dyn Write| {
         let underway = lock(&underway);
-        let shown = underway.values().take(MOST_LIVE_LINES);
+        let shown = underway.values().take(MAX_LIVE_LINES);
         let lines = shown.map(|(text, since)| format!("{text} {}s", since.elapsed().as_secs()));
-        let hidden = underway.len().saturating_sub(MOST_LIVE_LINES);
+        let hidden = underway.len().saturating_sub(MAX_LIVE_LINES);
         let rest = (hidden > 0).then(|| format!("and {hidden} more"));
-        // The screen is a string.
+        // `screen` is a string buffer, so writing to it cannot fail.
         let _ = screen.write_str(&lines.chain(rest).collect::<Vec<_>>().join("\n"));
     };
     let style =
@@ -238,14 +249,14 @@ fn display(underway: Arc<Mutex<Underway>>) -> ProgressBar {
     display
 }
 
-fn line(event: Event) -> Line {
+fn json_event(event: Event) -> JsonEvent {
     let message = sentence(&event);
-    let of_work = |phase, address, work, id, elapsed: Option<Duration>| Line {
+    let of_work = |phase, address, work, id, elapsed: Option<Duration>| JsonEvent {
         addr: Some(address),
         message,
         id,
         elapsed_ms: elapsed.and_then(|time| time.as_millis().try_into().ok()),
-        ..Line::new(words(work).0, phase, ())
+        ..JsonEvent::new(wording(work).0, phase, ())
     };
     match event {
         Event::Started { address, work, id } => of_work("start", address, work, id, None),
@@ -260,14 +271,14 @@ fn line(event: Event) -> Line {
             work,
             elapsed,
         } => of_work("error", address, work, None, Some(elapsed)),
-        Event::Locked { transaction } => Line {
+        Event::Locked { transaction } => JsonEvent {
             txn: Some(transaction),
-            ..Line::new("lock", "done", ())
+            ..JsonEvent::new("lock", "done", ())
         },
-        Event::PlanningAgain => line(Event::Warning(PLANNING_AGAIN.into())),
-        Event::Warning(text) => Line {
+        Event::PlanningAgain => json_event(Event::Warning(PLANNING_AGAIN.into())),
+        Event::Warning(text) => JsonEvent {
             message: Some(text),
-            ..Line::new("note", "done", ())
+            ..JsonEvent::new("note", "done", ())
         },
     }
 }

@@ -1,6 +1,6 @@
 //! The `--refresh` flag.
 
-use crate::engine::run::Refresh;
+use crate::engine::run::RefreshSelection;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum RefreshMode {
@@ -28,13 +28,13 @@ pub struct RefreshFlag {
     pub refresh: Option<RefreshMode>,
 }
 
-impl From<Option<RefreshMode>> for Refresh {
-    fn from(mode: Option<RefreshMode>) -> Refresh {
+impl From<Option<RefreshMode>> for RefreshSelection {
+    fn from(mode: Option<RefreshMode>) -> RefreshSelection {
         match mode.unwrap_or(RefreshMode::Age) {
-            RefreshMode::Age => Refresh::Age,
-            RefreshMode::Expired => Refresh::Expired,
-            RefreshMode::False => Refresh::None,
-            RefreshMode::All => Refresh::All,
+            RefreshMode::Age => RefreshSelection::Age,
+            RefreshMode::Expired => RefreshSelection::Expired,
+            RefreshMode::False => RefreshSelection::None,
+            RefreshMode::All => RefreshSelection::All,
         }
     }
 }

@@ -1,4 +1,5 @@
-//! From the command line to a run: its root, its state, its plan and its signals.
+//! Prepares a run from the command line: loads the root, opens the state or a saved plan, and
+//! handles signals.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,28 +11,33 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::progress::Progress;
 use crate::cli::{self, Context, Exit, Failure, TagFlags};
 use crate::engine::root::Root;
-use crate::engine::run::{Interrupt, Loaded, PlanFile, Purpose, Runner, Surroundings, stored};
-use crate::state::{Need, State};
+use crate::engine::run::{Interrupt, LoadedPlan, PlanFile, Purpose, Runner, RunnerConfig, stored};
+use crate::state::{OpenMode, State};
 
-/// How long the state has to take the end of a transaction after the third interrupt.
-const LAST_WRITE: Duration = Duration::from_secs(5);
+/// How long the process waits after the third interrupt, so that the state can record the end of
+/// the transaction.
+const FINAL_WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Resolves the tags. For a destroy or a read-only run, the preconditions of HCL modules' outputs
+/// are switched off, since they must not block it.
 pub(super) fn tags_of(flags: &TagFlags, purpose: Purpose) -> Result<Tags, Failure> {
     Ok(match purpose {
         Purpose::Apply => flags.resolve()?,
-        Purpose::Destroy | Purpose::Survey => crate::hcl::without_preconditions(flags.resolve()?),
+        Purpose::Destroy | Purpose::DriftScan => {
+            crate::hcl::without_preconditions(flags.resolve()?)
+        }
     })
 }
 
 /// Loads the root and opens its state.
-pub async fn runner(context: &Context, tags: Tags, need: Need) -> Result<Runner, Failure> {
-    watched_runner(context, tags, need, Progress::new(context)).await
+pub async fn runner(context: &Context, tags: Tags, need: OpenMode) -> Result<Runner, Failure> {
+    runner_with_progress(context, tags, need, Progress::new(context)).await
 }
 
-pub(super) async fn watched_runner(
+pub(super) async fn runner_with_progress(
     context: &Context,
     tags: Tags,
-    need: Need,
+    need: OpenMode,
     progress: Progress,
 ) -> Result<Runner, Failure> {
     let mut root = cli::root::load(context, &tags)?;
@@ -40,8 +46,8 @@ pub(super) async fn watched_runner(
     assemble(context, root, state, progress)
 }
 
-/// A run of a saved plan, on a state that is open already.
-pub(super) fn runner_for(
+/// Loads the root to run a saved plan, whose state is open already.
+pub(super) fn runner_with_state(
     context: &Context,
     tags: &Tags,
     state: State,
@@ -58,7 +64,7 @@ fn assemble(
     progress: Progress,
 ) -> Result<Runner, Failure> {
     let settings = root.settings(context.variables())?;
-    let surroundings = Surroundings {
+    let config = RunnerConfig {
         variables: context.variables().clone(),
         refresh_age: settings.refresh,
         verify_age: settings.verify,
@@ -67,13 +73,13 @@ fn assemble(
         opener: cli::state::opener(context)?,
         parallelism: context.parallelism()?,
         interrupt: Interrupt::default(),
-        watcher: Box::new(move |event| progress.show(event)),
+        on_event: Box::new(move |event| progress.show(event)),
     };
-    Ok(Runner::new(root, state, surroundings))
+    Ok(Runner::new(root, state, config))
 }
 
 /// Opens the state alone.
-pub async fn state(context: &Context, tags: &Tags, need: Need) -> Result<State, Failure> {
+pub async fn state(context: &Context, tags: &Tags, need: OpenMode) -> Result<State, Failure> {
     let settings = cli::root::settings(context, tags)?;
     cli::state::open(context, &settings.state, need).await
 }
@@ -88,9 +94,9 @@ pub fn is_plan_id(name: &Path) -> bool {
 }
 
 /// Where a plan was found.
-pub(super) enum Origin {
+pub(super) enum SavedPlanSource {
     File(PlanFile),
-    Stored(stored::Listed),
+    Stored(stored::ListedPlan),
 }
 
 /// Opens a plan file or a stored plan, and the state that it belongs to.
@@ -98,12 +104,12 @@ pub(super) async fn saved_plan(
     context: &Context,
     name: &Path,
     flags: &TagFlags,
-    need: Need,
-) -> Result<(Loaded, Origin, State), Failure> {
+    need: OpenMode,
+) -> Result<(LoadedPlan, SavedPlanSource, State), Failure> {
     if !is_plan_id(name) {
         let file = PlanFile::read(name)?;
         let state = state(context, &tags_for(&file, flags)?, need).await?;
-        return Ok((file.open(&state).await?, Origin::File(file), state));
+        return Ok((file.open(&state).await?, SavedPlanSource::File(file), state));
     }
     let state = state(context, &flags.resolve()?, need).await?;
     let (listed, loaded) = stored::open(&state, &name.to_string_lossy()).await?;
@@ -115,10 +121,11 @@ pub(super) async fn saved_plan(
             "{id} was not made with this value of the tag {name}"
         )));
     }
-    Ok((loaded, Origin::Stored(listed), state))
+    Ok((loaded, SavedPlanSource::Stored(listed), state))
 }
 
-/// The tags that lead to the state of a plan file.
+/// The tags that select the state of a plan file: the file's own, and the sensitive ones that it
+/// keeps encrypted and the user must pass again. Other `-t` and `-T` flags are refused.
 pub fn tags_for(file: &PlanFile, flags: &TagFlags) -> Result<Tags, Failure> {
     let given = flags.resolve()?;
     let names: BTreeSet<_> = given.assignments().map(|(name, _)| name).collect();
@@ -159,7 +166,7 @@ pub(super) fn catch_signals(context: &Context, runner: &Runner) -> Result<(), Fa
                 _ => break,
             });
         }
-        tokio::time::sleep(LAST_WRITE).await;
+        tokio::time::sleep(FINAL_WRITE_TIMEOUT).await;
         std::process::exit(Exit::Error as i32);
     });
     Ok(())

@@ -1,4 +1,4 @@
-//! `pravo show`
+//! `pravo show`, which prints a saved plan or a plan of OpenTofu's.
 
 use std::path::{Path, PathBuf};
 
@@ -6,15 +6,15 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::progress::Progress;
-use super::setup::{self, Origin};
+use super::setup::{self, SavedPlanSource};
 use super::{plan, stored};
-use crate::cli::account::{Detail, MarkdownFlag, markdown, terminal};
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
-use crate::engine::account::Account;
-use crate::engine::run::{Loaded, PlanFile, RunError, Status};
+use crate::cli::plan_report::{DiffOptions, MarkdownFlag, markdown, terminal};
+use crate::cli::{CommandResult, Context, Exit, Failure, TagFlags};
+use crate::engine::plan_report::PlanReport;
+use crate::engine::run::{LoadedPlan, PlanFile, PlanStatus, RunError};
 use crate::model::plan::Plan;
-use crate::policy::{Form, Input, InputError, Reading};
-use crate::state::Need;
+use crate::policy::{Input, InputError, InputKind, ReadOptions};
+use crate::state::OpenMode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,74 +24,77 @@ pub struct Arguments {
     markdown: MarkdownFlag,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     arguments.markdown.apply_to(context)?;
     if let Some(plan) = plan_of_opentofu(&arguments.file)?.filter(|_| !context.json()) {
-        let account = Account::of_document(&plan.name, &plan.document).map_err(InputError::from)?;
-        draw(&account, &[], context)?;
+        let plan_report =
+            PlanReport::of_document(&plan.name, &plan.document).map_err(InputError::from)?;
+        draw(&plan_report, &[], context)?;
         return Ok(Exit::Success);
     }
     show(&arguments.file, &TagFlags::default(), context).await
 }
 
+/// Reads the file as the output of `tofu show -json`. `None` if it is something else.
 fn plan_of_opentofu(file: &Path) -> Result<Option<Input>, InputError> {
     if PlanFile::read(file).is_ok() {
         return Ok(None);
     }
-    match Input::from_file(file, &Reading::at(Timestamp::now())) {
-        Ok(input) => Ok(Some(input).filter(|input| matches!(input.form, Form::Tofu))),
+    match Input::from_file(file, &ReadOptions::at(Timestamp::now())) {
+        Ok(input) => Ok(Some(input).filter(|input| matches!(input.form, InputKind::Tofu))),
         Err(error @ (InputError::Unusable { .. } | InputError::BinaryPlan(_))) => Err(error),
         Err(_) => Ok(None),
     }
 }
 
-/// `commands` are what its reviewer may run next.
-fn draw(account: &Account, commands: &[String], context: &Context) -> Result<(), Failure> {
-    let detail = Detail::of(context);
+/// Prints a plan as Markdown or for the terminal. `commands` are what its reviewer may run next.
+fn draw(plan_report: &PlanReport, commands: &[String], context: &Context) -> Result<(), Failure> {
+    let detail = DiffOptions::of(context);
     if context.markdown() {
-        context.out_markdown(|| markdown::plan(account, commands, detail));
+        context.out_markdown(|| markdown::plan(plan_report, commands, detail));
     } else {
-        context.out(terminal::heading(account));
-        context.out(terminal::plan(account, detail)?);
+        context.out(terminal::heading(plan_report));
+        context.out(terminal::plan(plan_report, detail)?);
     }
     Ok(())
 }
 
 /// The plan's document, with the finished changes marked.
-pub fn document(loaded: &Loaded, context: &Context) -> Plan {
+pub fn document(loaded: &LoadedPlan, context: &Context) -> Plan {
     let mut document = loaded.plan.document.clone();
     for change in &mut document.changes {
         change.applied = loaded.progress.finished_in(&change.addr).is_some();
     }
-    if context.withholds() {
-        document.withhold_sensitive();
+    if context.withholds_secrets() {
+        document.redact_sensitive();
     }
     document
 }
 
 /// Prints a plan file or a stored plan. What would stop its apply is only a warning here.
-pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
-    let (loaded, origin, state) = setup::saved_plan(context, name, tags, Need::Values).await?;
-    let runner = setup::runner_for(
+pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> CommandResult {
+    let (loaded, origin, state) = setup::saved_plan(context, name, tags, OpenMode::Values).await?;
+    let runner = setup::runner_with_state(
         context,
         &loaded.tags_to_load(),
         state,
         Progress::new(context),
     )?;
     let (state, snapshot) = (&runner.state, runner.state.snapshot());
-    let premises = (!loaded.progress.is_spent())
-        .then(|| runner.premises())
+    let premises = (!loaded.progress.is_fully_applied())
+        .then(|| runner.fingerprint())
         .transpose()?;
-    let standing = loaded.standing(&snapshot, premises.as_ref(), context.variables());
+    let standing = loaded.applicability(&snapshot, premises.as_ref(), context.variables());
     let (status, stale) = (standing.status, standing.reasons.clone());
-    let mut account = Account::of_saved(&loaded, standing, state).await?;
-    (account.origin.name).get_or_insert_with(|| name.display().to_string());
-    // The policies of today have no say in what has been applied. The log has those that had.
-    let submitted = (status != Status::Applied)
+    let mut plan_report = PlanReport::of_saved(&loaded, standing, state).await?;
+    (plan_report.origin.name).get_or_insert_with(|| name.display().to_string());
+    // An applied plan is not judged again by the present policies. The log names those that judged
+    // it.
+    let submitted = (status != PlanStatus::Applied)
         .then(|| runner.submit(&loaded.plan))
         .transpose()?;
     if let Some(submitted) = &submitted {
-        account.review = submitted.review(Some(&loaded)).await?;
+        plan_report.review = submitted.review(Some(&loaded)).await?;
     }
 
     if context.json() {
@@ -100,7 +103,7 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
             "planfile": name.display().to_string(),
             "stale": (!stale.is_empty()).then(|| json!({"reasons": stale})),
         });
-        if let Origin::Stored(mut listed) = origin {
+        if let SavedPlanSource::Stored(mut listed) = origin {
             let approvals = state.approvals(&listed.plan).await?;
             listed.status = status;
             report["stored"] = stored::summary(&listed);
@@ -110,11 +113,11 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> Outcome {
     } else {
         let commands = (loaded.id.as_ref().filter(|_| status.is_open())).map(|id| {
             let arguments = plan::stored_plan_arguments(id, &loaded.plan, tags);
-            plan::next_commands(&arguments, account.review.lacks_approvals())
+            plan::next_commands(&arguments, plan_report.review.lacks_approvals())
         });
-        draw(&account, &commands.unwrap_or_default(), context)?;
+        draw(&plan_report, &commands.unwrap_or_default(), context)?;
     }
-    terminal::conclusion(&account.review).for_each(|line| context.progress(line));
+    terminal::conclusion(&plan_report.review).for_each(|line| context.progress(line));
     let refusals = [
         loaded.require_sealed(&snapshot).err(),
         (!stale.is_empty()).then(|| RunError::stale(stale)),

@@ -1,4 +1,4 @@
-//! `pravo plan list|show|pull|approve|gc`
+//! `pravo plan list|show|pull|approve|gc`, which manage the plans that are stored in the state.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,14 +7,16 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{setup, show};
-use crate::cli::account::MarkdownFlag;
+use crate::cli::plan_report::MarkdownFlag;
 use crate::cli::state::open_as_far_as_possible;
-use crate::cli::{self, Context, Exit, Failure, Outcome, TagFlags, aligned, counted, on_one_line};
+use crate::cli::{
+    self, CommandResult, Context, Exit, Failure, TagFlags, aligned, counted, escape_newlines,
+};
 use crate::engine::root::Root;
-use crate::engine::run::stored::{self, Listed};
-use crate::engine::run::{Premises, Status, values};
+use crate::engine::run::stored::{self, ListedPlan};
+use crate::engine::run::{PlanStatus, RootFingerprint, values};
 use crate::model::Address;
-use crate::state::{Need, State};
+use crate::state::{OpenMode, State};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -71,7 +73,7 @@ pub enum Command {
 }
 
 /// `outer` holds the tags that were given before the subcommand.
-pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Outcome {
+pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> CommandResult {
     let (Command::List { tags, .. }
     | Command::Show { tags, .. }
     | Command::Pull { tags, .. }
@@ -88,10 +90,10 @@ pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Ou
             touching,
             ..
         } => {
-            let mut plans = list_here(&outer, context).await?;
-            plans.retain(|Listed { plan, status, .. }| {
+            let mut plans = list_against_checkout(&outer, context).await?;
+            plans.retain(|ListedPlan { plan, status, .. }| {
                 let mut changed = plan.outline.actions.iter().map(|(address, _)| address);
-                let is_stale = !pending && *status == Status::Stale;
+                let is_stale = !pending && *status == PlanStatus::Stale;
                 (all || status.is_open() || is_stale)
                     && touching
                         .as_ref()
@@ -109,7 +111,7 @@ pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Ou
             show::show(Path::new(&id), &outer, context).await?;
         }
         Command::Pull { id, file, .. } => {
-            let id = stored::pull(&open(Need::Values).await?, &id, &file).await?;
+            let id = stored::pull(&open(OpenMode::Values).await?, &id, &file).await?;
             match context.json() {
                 true => {
                     context.out_json(&json!({"id": id, "planfile": file.display().to_string()}))
@@ -117,27 +119,31 @@ pub async fn run(command: Command, mut outer: TagFlags, context: &Context) -> Ou
                 false => context.out(format!("Saved {id} to {}.", file.display())),
             }
         }
-        Command::Approve { id, .. } => approve(&open(Need::Write).await?, &id, context).await?,
+        Command::Approve { id, .. } => approve(&open(OpenMode::Write).await?, &id, context).await?,
         Command::Gc {
             dry_run,
             older_than,
             ..
         } => {
             let state = open(if dry_run {
-                Need::Structure
+                OpenMode::Structure
             } else {
-                Need::Write
+                OpenMode::Write
             })
             .await?;
-            let removed = stored::collect(&state, older_than, dry_run).await?;
+            let removed = stored::collect_garbage(&state, older_than, dry_run).await?;
             report_removed(&removed, dry_run, context);
         }
     }
     Ok(Exit::Success)
 }
 
-/// With a key at hand, a plan is stale as it would be to an apply from this checkout.
-async fn list_here(tags: &TagFlags, context: &Context) -> Result<Vec<Listed>, Failure> {
+/// Lists the stored plans. If the state's key is available, a plan also counts as stale when an
+/// apply from this checkout would find it so.
+async fn list_against_checkout(
+    tags: &TagFlags,
+    context: &Context,
+) -> Result<Vec<ListedPlan>, Failure> {
     let location = cli::root::settings(context, &tags.resolve()?)?.state;
     let state = open_as_far_as_possible(&cli::state::opener(context)?, &location).await?;
     (state.warnings().iter()).for_each(|warning| context.warn(warning));
@@ -148,7 +154,7 @@ async fn list_here(tags: &TagFlags, context: &Context) -> Result<Vec<Listed>, Fa
     );
     let load = |tags: &_| {
         let root = Root::load(context.directory(), tags, &functions).ok()?;
-        Premises::of(&root, &installer).ok()
+        RootFingerprint::of(&root, &installer).ok()
     };
     if !stored::compare_with_checkout(&mut plans, &state, context.variables(), load).await? {
         context.warn("to compare plans with the files here takes a key, and a root that loads");
@@ -156,7 +162,7 @@ async fn list_here(tags: &TagFlags, context: &Context) -> Result<Vec<Listed>, Fa
     Ok(plans)
 }
 
-pub fn summary(Listed { plan, status, .. }: &Listed) -> serde_json::Value {
+pub fn summary(ListedPlan { plan, status, .. }: &ListedPlan) -> serde_json::Value {
     let outline = &plan.outline;
     let changes = outline
         .actions
@@ -170,7 +176,7 @@ pub fn summary(Listed { plan, status, .. }: &Listed) -> serde_json::Value {
     })
 }
 
-fn list(plans: &[Listed], context: &Context) {
+fn list(plans: &[ListedPlan], context: &Context) {
     if context.json() {
         return context.out_json(&json!({"plans": plans.iter().map(summary).collect::<Vec<_>>()}));
     }
@@ -178,13 +184,13 @@ fn list(plans: &[Listed], context: &Context) {
         return context.out("No stored plans.");
     }
     let now = Timestamp::now();
-    let rows = plans.iter().map(|Listed { plan, status, .. }| {
+    let rows = plans.iter().map(|ListedPlan { plan, status, .. }| {
         let outline = &plan.outline;
         [
             plan.id.to_string(),
             status.as_str().to_owned(),
-            on_one_line(&plan.author),
-            values::rough(
+            escape_newlines(&plan.author),
+            values::rough_duration(
                 now.duration_since(plan.created)
                     .try_into()
                     .unwrap_or_default(),
@@ -218,13 +224,13 @@ async fn approve(state: &State, id: &str, context: &Context) -> Result<(), Failu
     Ok(())
 }
 
-fn report_removed(removed: &[Listed], dry_run: bool, context: &Context) {
+fn report_removed(removed: &[ListedPlan], dry_run: bool, context: &Context) {
     if context.json() {
         let removed: Vec<_> = removed.iter().map(summary).collect();
         return context.out_json(&json!({"dry_run": dry_run, "removed": removed}));
     }
     let verb = if dry_run { "Would remove" } else { "Removed" };
-    for Listed { plan, status, .. } in removed {
+    for ListedPlan { plan, status, .. } in removed {
         context.out(format!("{verb} {} ({})", plan.id, status.as_str()));
     }
     context.out(format!("{verb} {}.", counted(removed.len(), "stored plan")));

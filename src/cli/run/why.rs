@@ -1,15 +1,15 @@
-//! `pravo why`
+//! `pravo why`, which explains what a plan would do with a node, and for what reasons.
 
 use serde::Serialize;
 
 use super::progress::Progress;
 use super::refresh::RefreshMode;
 use super::setup;
-use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::{Context, Exit, Outcome, TagFlags, Text, Tone, listed};
-use crate::engine::run::{Options, Purpose};
+use crate::cli::addresses::{Addresses, flatten_addresses};
+use crate::cli::{CommandResult, Context, Exit, TagFlags, Text, Tone, listed};
+use crate::engine::run::{PlanOptions, Purpose};
 use crate::model::{Action, Address};
-use crate::state::Need;
+use crate::state::OpenMode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,19 +28,19 @@ struct Explanation {
     addr: Address,
     action: Option<Action>,
     reasons: Vec<String>,
-    /// At any remove, in the state.
+    /// The records in the state that depend on the node, directly or indirectly.
     dependents: Vec<Address>,
     found: bool,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let (tags, progress) = (arguments.tags.resolve()?, Progress::unobtrusive(context));
-    let runner = setup::watched_runner(context, tags, Need::Values, progress).await?;
+    let runner = setup::runner_with_progress(context, tags, OpenMode::Values, progress).await?;
     setup::catch_signals(context, &runner)?;
-    let options = Options {
-        purpose: Purpose::Survey,
+    let options = PlanOptions {
+        purpose: Purpose::DriftScan,
         refresh: arguments.refresh.into(),
-        ..Options::default()
+        ..PlanOptions::default()
     };
     let proposal = runner.plan(&options).await?;
     let (changes, snapshot) = (proposal.all_changes(), runner.state.snapshot());
@@ -62,7 +62,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
             addr,
         }
     };
-    let addresses: Vec<_> = all_of(&arguments.addresses);
+    let addresses: Vec<_> = flatten_addresses(&arguments.addresses);
     let explanations: Vec<_> = addresses.into_iter().map(explain).collect();
     match context.json() {
         true => context.out_json(&explanations),

@@ -1,8 +1,8 @@
-//! A line of source as an error may show it.
+//! Prepares a line of source for an error snippet, with its strings hidden.
 //!
-//! In `{password: "hunter2", port: "x"}` the fault is the port, and nothing says that its neighbour
-//! is a secret: a file that does not parse has no values yet. But a message holds no secret. So a
-//! string is shown only if the message quotes it.
+//! In `{password: "hunter2", port: "x"}` the error is in the port, and nothing says that its
+//! neighbour is a secret: a file that does not parse has no values yet. An error message never
+//! holds a secret, though. So a string is shown only if the message quotes it.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use pravo_cue::Position;
 use pravo_cue::load::has_extension;
 use pravo_cue::syntax::string_contents;
 
-use crate::cli::harmless;
+use crate::cli::escape_controls;
 use crate::hcl;
 
 /// Minified JSON is one line, and drawing it would bury the error.
@@ -23,6 +23,7 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
+    /// The line on which `position` starts. `None` if it is too long to show.
     pub fn of(position: &Position, message: &str) -> Option<Excerpt> {
         let (source, span) = (&position.source, position.span.range());
         let text = source.text();
@@ -48,7 +49,7 @@ impl Excerpt {
                 shown.extend([&text[at..part.start], "…"]);
                 at = part.end.min(offset);
             }
-            harmless(&(shown + &text[at..offset]))
+            escape_controls(&(shown + &text[at..offset]))
         };
         Some(Excerpt {
             text: shown_until(end),

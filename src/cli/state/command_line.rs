@@ -1,4 +1,5 @@
-//! Tells the values of flags, which may be secrets, from the rest of a command line.
+//! Splits the command line for the transaction log into flag values, which may be secrets, and
+//! plain words.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -6,28 +7,28 @@ use std::ffi::OsString;
 use clap::CommandFactory;
 
 use crate::cli::arguments::{Cli, all_arguments};
-use crate::state::Word;
+use crate::state::CommandWord;
 
-/// The flags of every command. If any command gives one a value, it is taken to have one.
+/// The flags of every command. A flag counts as taking a value if it does so in any command.
 #[derive(Default)]
-struct Flags {
+struct KnownFlags {
     long: HashSet<String>,
     long_with_value: HashSet<String>,
     short_with_value: HashSet<char>,
 }
 
-pub fn words(arguments: impl Iterator<Item = OsString>) -> Vec<Word> {
-    let flags = Flags::of(&Cli::command());
+pub fn words(arguments: impl Iterator<Item = OsString>) -> Vec<CommandWord> {
+    let flags = KnownFlags::of(&Cli::command());
     let mut arguments = (arguments.skip(1)).map(|word| word.to_string_lossy().into_owned());
-    let mut words = vec![Word::Plain("pravo".into())];
+    let mut words = vec![CommandWord::Plain("pravo".into())];
     while let Some(word) = arguments.next() {
         match flags.value_start(&word) {
-            None => words.push(Word::Plain(word)),
+            None => words.push(CommandWord::Plain(word)),
             Some(start) if start < word.len() || word.ends_with('=') => {
                 let (flag, value) = (word[..start].into(), word[start..].into());
-                words.push(Word::Value { flag, value });
+                words.push(CommandWord::Value { flag, value });
             }
-            Some(_) => words.push(Word::Value {
+            Some(_) => words.push(CommandWord::Value {
                 flag: word + " ",
                 value: arguments.next().unwrap_or_default(),
             }),
@@ -36,9 +37,9 @@ pub fn words(arguments: impl Iterator<Item = OsString>) -> Vec<Word> {
     words
 }
 
-impl Flags {
-    fn of(grammar: &clap::Command) -> Flags {
-        let mut flags = Flags::default();
+impl KnownFlags {
+    fn of(grammar: &clap::Command) -> KnownFlags {
+        let mut flags = KnownFlags::default();
         for argument in all_arguments(grammar) {
             let long = argument.get_long().map(str::to_owned);
             flags.long.extend(long.clone());

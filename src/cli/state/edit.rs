@@ -1,13 +1,13 @@
-//! `pravo state rm`, `mv` and `restore`.
+//! `pravo state rm`, `mv` and `restore`, which edit records and leave their objects alone.
 
 use std::path::PathBuf;
 
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::{Need, Target, print_list};
-use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::{Context, Exit, LockTimeout, Outcome};
+use super::{OpenMode, StateFlags, print_list};
+use crate::cli::addresses::{Addresses, flatten_addresses};
+use crate::cli::{CommandResult, Context, Exit, LockTimeout};
 use crate::files::read_plan_file;
 use crate::model::Address;
 
@@ -17,9 +17,9 @@ pub struct Remove {
     #[arg(required = true, value_name = "ADDRESS")]
     addresses: Vec<Addresses>,
     #[command(flatten)]
-    patience: LockTimeout,
+    lock_timeout: LockTimeout,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
 #[derive(clap::Args)]
@@ -29,9 +29,9 @@ pub struct Rename {
     /// Its new address
     to: Address,
     #[command(flatten)]
-    patience: LockTimeout,
+    lock_timeout: LockTimeout,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
 #[derive(clap::Args)]
@@ -42,9 +42,9 @@ pub struct Restore {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    patience: LockTimeout,
+    lock_timeout: LockTimeout,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
 #[derive(Serialize)]
@@ -53,21 +53,21 @@ struct Moved {
     to: Address,
 }
 
-pub async fn remove(arguments: Remove, context: &Context) -> Outcome {
-    let state = arguments.target.open(Need::Write, context).await?;
-    let addresses = &Vec::from_iter(all_of::<IndexSet<_>>(&arguments.addresses));
+pub async fn remove(arguments: Remove, context: &Context) -> CommandResult {
+    let state = arguments.target.open(OpenMode::Write, context).await?;
+    let addresses = &Vec::from_iter(flatten_addresses::<IndexSet<_>>(&arguments.addresses));
     state
-        .remove(addresses, arguments.patience.duration())
+        .remove(addresses, arguments.lock_timeout.duration())
         .await?;
     print_list(addresses, |address| format!("Removed {address}"), context);
     Ok(Exit::Success)
 }
 
-pub async fn rename(arguments: Rename, context: &Context) -> Outcome {
-    let state = arguments.target.open(Need::Write, context).await?;
-    let patience = arguments.patience.duration();
+pub async fn rename(arguments: Rename, context: &Context) -> CommandResult {
+    let state = arguments.target.open(OpenMode::Write, context).await?;
+    let lock_timeout = arguments.lock_timeout.duration();
     let moves = state
-        .rename(&arguments.from, &arguments.to, patience)
+        .rename(&arguments.from, &arguments.to, lock_timeout)
         .await?;
     let moves: Vec<_> = (moves.into_iter().map(|(from, to)| Moved { from, to })).collect();
     print_list(
@@ -78,12 +78,12 @@ pub async fn rename(arguments: Rename, context: &Context) -> Outcome {
     Ok(Exit::Success)
 }
 
-pub async fn restore(arguments: Restore, context: &Context) -> Outcome {
-    let (file, patience) = (&arguments.file, arguments.patience.duration());
+pub async fn restore(arguments: Restore, context: &Context) -> CommandResult {
+    let (file, lock_timeout) = (&arguments.file, arguments.lock_timeout.duration());
     let bytes = read_plan_file(file)?;
-    let state = arguments.target.open(Need::Write, context).await?;
+    let state = arguments.target.open(OpenMode::Write, context).await?;
     let restored = state
-        .restore(file, &bytes, arguments.force, patience)
+        .restore(file, &bytes, arguments.force, lock_timeout)
         .await?;
     print_list(&restored, |address| format!("Restored {address}"), context);
     context.progress(format!(

@@ -1,4 +1,4 @@
-//! `pravo state export-tfstate`.
+//! `pravo state export-tfstate`, which writes the state in the format of OpenTofu and Terraform.
 
 use std::fs::{File, Permissions};
 use std::io::{self, IsTerminal};
@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::new_file::NewFile;
-use super::{Need, Target, import_tfstate};
-use crate::cli::{Context, Exit, Failure, Outcome, counted, providers};
+use super::{OpenMode, StateFlags, import_tfstate};
+use crate::cli::{CommandResult, Context, Exit, Failure, counted, providers};
 use crate::engine::tfstate::{self, TfstateError};
 use crate::state::{Snapshot, unsettled_warning};
 
@@ -22,16 +22,16 @@ pub struct Arguments {
     #[arg(long, requires = "file")]
     force: bool,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let path = arguments.file.filter(|path| path.as_os_str() != "-");
     if path.is_none() && (io::stdout().is_terminal() || context.withholds_unless_named(true)) {
         let message = "an OpenTofu state holds its secrets in the clear; name a file for it";
         return Err(Failure::error(message));
     }
-    let state = arguments.target.open(Need::Values, context).await?;
+    let state = arguments.target.open(OpenMode::Values, context).await?;
     let snapshot = state.snapshot();
     if snapshot.lineage().is_none() {
         let location = state.location();
@@ -40,7 +40,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         )));
     }
     let tags = arguments.target.tags.resolve()?;
-    // A root that does not load is no reason to keep its state from its owner.
+    // The export must work even if the root does not load, so that error is ignored.
     let root = import_tfstate::load(context, &tags);
     let instances = Vec::from_iter(root.iter().flat_map(|root| root.instances().cloned()));
     let installer = providers::installer(context)?;
@@ -50,13 +50,13 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         Err(TfstateError::State(error)) => return Err(error.into()),
         Err(error) => return Err(Failure::error(format!("cannot export the state: {error}"))),
     };
-    warn_of_what_stays(&snapshot, context);
+    warn_of_omissions(&snapshot, context);
     for (ours, theirs) in &export.renamed {
         context.warn(format!(
             "HCL cannot write {ours}, so it is exported as {theirs}"
         ));
     }
-    for (chosen, other) in &export.doubtful {
+    for (chosen, other) in &export.ambiguous {
         context.warn(format!(
             "{chosen} may be meant as {other}; if so, move it with \"tofu state mv\""
         ));
@@ -95,7 +95,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     Ok(Exit::Success)
 }
 
-/// A shell makes the file of a redirection readable to all.
+/// If stdout is redirected to a file, makes that readable by its owner only. A shell usually
+/// creates it readable to all.
 fn keep_stdout_private() -> io::Result<()> {
     let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     match stdout.metadata()?.is_file() {
@@ -104,7 +105,8 @@ fn keep_stdout_private() -> io::Result<()> {
     }
 }
 
-fn warn_of_what_stays(snapshot: &Snapshot, context: &Context) {
+/// Warns of what the export cannot carry: unsettled creates, runs in progress and policies.
+fn warn_of_omissions(snapshot: &Snapshot, context: &Context) {
     for address in snapshot.unsettled() {
         context.warn(unsettled_warning(address));
     }

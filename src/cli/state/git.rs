@@ -1,4 +1,4 @@
-//! What git knows of a root and its state.
+//! Asks git about a root: its revision, and whether certain files are committed.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,7 +7,8 @@ use super::open::{IDENTITY, PASSPHRASES};
 
 const REVISION_DIGITS: usize = 12;
 
-/// A label, so a root outside a repository, or a machine without git, simply has none.
+/// The abbreviated commit, with `-dirty` if there are local changes. It is only a label, so outside
+/// a repository or without git it is simply `None`.
 pub fn revision(root: &Path) -> Option<String> {
     let describe = [
         "describe",
@@ -25,7 +26,8 @@ pub fn tracks_state(directory: &Path) -> bool {
     ask_git(directory, &["ls-files", "meta.json"]).is_some_and(|listed| !listed.is_empty())
 }
 
-/// Whether a file may have come with a checkout. In a repository that git cannot read, any may.
+/// Whether a file may have come with a checkout. In a repository that git cannot read, every file
+/// is assumed to have.
 pub fn may_be_committed(directory: &Path, name: &Path) -> bool {
     let pattern = format!(":(icase){}", name.display());
     let listed = ask_git(directory, &["ls-files", "--", &pattern]);

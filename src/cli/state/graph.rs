@@ -1,9 +1,9 @@
-//! `pravo state graph` and `dependents`.
+//! `pravo state graph` and `dependents`, which print the dependencies between records.
 
 use serde::Serialize;
 
-use super::{Need, Target, print_list};
-use crate::cli::{Context, Exit, Outcome, harmless};
+use super::{OpenMode, StateFlags, print_list};
+use crate::cli::{CommandResult, Context, Exit, escape_controls};
 use crate::model::Address;
 use crate::state::Error;
 
@@ -13,8 +13,8 @@ struct Edge<'a> {
     to: &'a Address,
 }
 
-pub async fn edges(dot: bool, target: &Target, context: &Context) -> Outcome {
-    let snapshot = target.open(Need::Structure, context).await?.snapshot();
+pub async fn edges(dot: bool, target: &StateFlags, context: &Context) -> CommandResult {
+    let snapshot = target.open(OpenMode::Structure, context).await?.snapshot();
     let edges = snapshot.records().flat_map(|record| {
         let from = &record.address;
         (record.resource.facts.dependencies.iter()).map(move |to| Edge { from, to })
@@ -32,8 +32,8 @@ pub async fn edges(dot: bool, target: &Target, context: &Context) -> Outcome {
     Ok(Exit::Success)
 }
 
-pub async fn dependents(address: Address, target: &Target, context: &Context) -> Outcome {
-    let snapshot = target.open(Need::Structure, context).await?.snapshot();
+pub async fn dependents(address: Address, target: &StateFlags, context: &Context) -> CommandResult {
+    let snapshot = target.open(OpenMode::Structure, context).await?.snapshot();
     let dependents = Vec::from_iter(snapshot.dependents(std::slice::from_ref(&address)));
     if dependents.is_empty() && snapshot.get(&address).is_none() {
         return Err(Error::NoRecord(address).into());
@@ -42,9 +42,10 @@ pub async fn dependents(address: Address, target: &Target, context: &Context) ->
     Ok(Exit::Success)
 }
 
-/// In a label Graphviz reads entities such as `&#27;`, as well as backslashes.
+/// Quotes an address for Graphviz, which interprets entities such as `&#27;` as well as
+/// backslashes.
 fn dot_id(address: &Address) -> String {
-    let escaped = harmless(&address.to_string())
+    let escaped = escape_controls(&address.to_string())
         .replace('\\', r"\\")
         .replace('"', r#"\""#)
         .replace('&', "&amp;");

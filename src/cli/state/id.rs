@@ -1,4 +1,4 @@
-//! `pravo id`.
+//! `pravo id`, which creates and shows the identities that open and sign a sealed state.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
 use super::open::{ask_passphrase, given_passphrase, keychain, opener};
-use crate::cli::{Context, Exit, Failure, Outcome};
+use crate::cli::{Context, Exit, Failure, CommandResult};
 use crate::state::{IdentityFile, NewIdentity, SigningKey};
 
 #[derive(clap::Subcommand)]
@@ -38,7 +38,7 @@ pub struct New {
     out: Option<PathBuf>,
 }
 
-pub fn run(command: Command, context: &Context) -> Outcome {
+pub fn run(command: Command, context: &Context) -> CommandResult {
     match command {
         Command::New(new) => print(&create(new, context)?, true, context),
         Command::Show { name } => {
@@ -59,7 +59,7 @@ fn create(new: New, context: &Context) -> Result<IdentityFile, Failure> {
     let keychain = keychain(context)?;
     let name = new.name.unwrap_or(keychain.user);
     let path = new.out.unwrap_or_else(|| keychain.directory.join(&name));
-    NewIdentity::check_place(&name, &path)?;
+    NewIdentity::check_name_and_path(&name, &path)?;
     let agent_key = new.ssh.map(read_public_key).transpose()?;
     let passphrase = (!new.ci).then(|| new_passphrase(context)).transpose()?;
     let identity = NewIdentity {

@@ -1,4 +1,8 @@
 //! `pravo state import-tfstate`, and the import with which a migration ends.
+//!
+//! With `--write` the command also generates a *starter*: CUE that declares the imported resources.
+//! A draft of it is written first, without configuring a provider. The root is then loaded with
+//! that draft, and its configured providers refine it into the final file.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,14 +11,16 @@ use pravo_cue::load::{Tags, read_source};
 use serde_json::{Value as Json, json};
 
 use super::new_file::NewFile;
-use super::{Need, open};
-use crate::cli::addresses::{Addresses, all_of};
-use crate::cli::run::{prove, setup};
+use super::{OpenMode, open};
+use crate::cli::addresses::{Addresses, flatten_addresses};
+use crate::cli::run::{setup, verify_import};
 use crate::cli::text::counted;
-use crate::cli::{Context, Exit, Failure, LockTimeout, Outcome, TagFlags, providers, root};
+use crate::cli::{CommandResult, Context, Exit, Failure, LockTimeout, TagFlags, providers, root};
 use crate::engine::install::Setup;
 use crate::engine::root::{Root, RootError};
-use crate::engine::tfstate::{Estate, Layout, Providers, Starter, TfstateError};
+use crate::engine::tfstate::{
+    ConvertedState, InstanceNaming, ProviderPackages, Starter, TfstateError,
+};
 use crate::files::{cue_files, loader};
 use crate::state::TxnId;
 
@@ -37,12 +43,12 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let name = arguments.file.display().to_string();
     let advice = "pass --force to overwrite, or --only to import others";
-    let refuse = |error| refusal(&name, error, advice);
+    let refuse = |error| import_failure(&name, error, advice);
     let source = read_source(&arguments.file, &name).map_err(Failure::error)?;
-    let mut estate = Estate::parse(source.text()).map_err(refuse)?;
+    let mut estate = ConvertedState::parse(source.text()).map_err(refuse)?;
     let tags = arguments.tags.resolve()?;
     let path = arguments
         .write
@@ -54,16 +60,17 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
         initialise(context, &tags)?;
         found = load(context, &tags);
     }
-    // The records may come before the root that declares them. A starter has its providers at the top.
+    // The root may not exist yet, or not load. A starter declares its providers at the top level,
+    // so only instances there count when one is written.
     let mut instances = Vec::new();
     if let Ok(root) = found {
         instances.extend(root.instances().cloned());
         estate.take_lifecycles(&root);
     }
     instances.retain(|instance| path.is_none() || instance.address.parent().is_none());
-    estate.assign_owners(&instances, Layout::Flat);
+    estate.assign_owners(&instances, InstanceNaming::Flat);
     if !arguments.only.is_empty() {
-        (estate.keep_only(&all_of::<Vec<_>>(&arguments.only))).map_err(refuse)?;
+        (estate.keep_only(&flatten_addresses::<Vec<_>>(&arguments.only))).map_err(refuse)?;
     }
     let location = root::state_location(context, &tags)?;
 
@@ -76,13 +83,13 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
         let draft = estate
             .draft(&package, &providers, &providers::launch(context))
             .await;
-        let draft = Files::of(draft.map_err(refuse)?, path);
+        let draft = StarterFiles::of(draft.map_err(refuse)?, path);
         draft
             .all()
             .try_for_each(|file| file.check(arguments.force))?;
         writing = Some((draft, providers, package));
     }
-    let state = open(context, &location, Need::Write).await?;
+    let state = open(context, &location, OpenMode::Write).await?;
     let snapshot = state.snapshot();
     if !arguments.force {
         estate.require_unrecorded(&snapshot).map_err(refuse)?;
@@ -90,7 +97,7 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     let imported = estate.import(&state, &snapshot, arguments.lock_timeout.duration());
     let transaction = imported.await.map_err(refuse)?;
     let Some((draft, providers, package)) = writing else {
-        conclude(report(&estate, Some(&transaction), None, context), context);
+        print_if_json(report(&estate, Some(&transaction), None, context), context);
         context.progress("\nA plan deletes every record that the root does not declare. Declare these, or import again with --force --write FILE.");
         return Ok(Exit::Success);
     };
@@ -109,13 +116,13 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
         }
     };
     let document = report(&estate, Some(&transaction), Some(&files), context);
-    let exit = prove(context, tags).await?;
-    conclude(document, context);
+    let exit = verify_import(context, tags).await?;
+    print_if_json(document, context);
     Ok(exit)
 }
 
-/// Imports the `text` of the OpenTofu state called `name` into the state of a root that was migrated
-/// from its configuration, and says so. Gives the document for `--json`, which it does not print.
+/// Imports `text`, the OpenTofu state called `name`, into the state of a root that was migrated
+/// from the same configuration, and reports it. Returns the document for `--json` unprinted.
 ///
 /// It may be run again: it never overwrites what pravo has recorded since.
 pub async fn import_migrated(
@@ -126,12 +133,20 @@ pub async fn import_migrated(
     lock_timeout: Duration,
 ) -> Result<Json, Failure> {
     let advice = "nothing was imported. To overwrite pravo's records with OpenTofu's, run \"pravo state import-tfstate FILE --force\"";
-    let refuse = |error| refusal(name, error, advice);
-    let mut estate = Estate::parse(text).map_err(refuse)?;
+    let refuse = |error| import_failure(name, error, advice);
+    let mut estate = ConvertedState::parse(text).map_err(refuse)?;
     let root = load(context, tags)?;
-    estate.assign_owners(&Vec::from_iter(root.instances().cloned()), Layout::Migrated);
+    estate.assign_owners(
+        &Vec::from_iter(root.instances().cloned()),
+        InstanceNaming::Migrated,
+    );
     estate.take_lifecycles(&root);
-    let state = open(context, &root::state_location(context, tags)?, Need::Write).await?;
+    let state = open(
+        context,
+        &root::state_location(context, tags)?,
+        OpenMode::Write,
+    )
+    .await?;
     let transaction = estate
         .import_again(&state, lock_timeout)
         .await
@@ -139,8 +154,8 @@ pub async fn import_migrated(
     Ok(report(&estate, transaction.as_ref(), None, context))
 }
 
-/// `advice` is for a clash with what the state holds.
-fn refusal(name: &str, error: TfstateError, advice: &str) -> Failure {
+/// Words an import error. `advice` is added if the error is a conflict with what the state holds.
+fn import_failure(name: &str, error: TfstateError, advice: &str) -> Failure {
     use TfstateError::{Diverged, Older, Recorded, State, Unrelated};
     match error {
         State(error) => Failure::from(error),
@@ -151,7 +166,7 @@ fn refusal(name: &str, error: TfstateError, advice: &str) -> Failure {
     }
 }
 
-/// With its variables, which may bring more instances and nodes.
+/// Loads the root and reads its variables, which may add provider instances and nodes.
 pub(super) fn load(context: &Context, tags: &Tags) -> Result<Root, RootError> {
     let mut root = Root::load(context.directory(), tags, &providers::functions(context))?;
     root.read_variables(context.variables(), context.secrets())?;
@@ -169,37 +184,39 @@ fn initialise(context: &Context, tags: &Tags) -> Result<(), Failure> {
     Ok(providers::install(&setup, false, context).map(drop)?)
 }
 
-/// The draft is a part of the root by now, so its providers have all that the other files set.
+/// Makes the final starter with configured providers. The draft is a part of the root by now, so
+/// its providers have the configuration that the root's other files give them.
 async fn plan_starter(
-    estate: &Estate,
-    providers: &Providers,
+    estate: &ConvertedState,
+    providers: &ProviderPackages,
     package: &str,
     tags: &Tags,
     context: &Context,
 ) -> Result<Starter, Failure> {
     initialise(context, tags)?;
-    let runner = setup::runner(context, tags.clone(), Need::Values).await?;
+    let runner = setup::runner(context, tags.clone(), OpenMode::Values).await?;
     let plan = async |configured| estate.starter(package, providers, &configured).await;
     let starter = runner.with_instances(&estate.instances(), plan).await?;
     starter.map_err(Failure::error)
 }
 
-/// That of the root's files, if it has some.
+/// The package name of the root's files, or `main` if they cannot be read.
 fn package_name(context: &Context, tags: &Tags) -> String {
     let package = loader(context.directory(), tags).and_then(|mut loader| loader.root());
     package.map_or("main".to_owned(), |package| package.name)
 }
 
-struct Files {
+/// The files of a starter. Sensitive values go into a file of their own.
+struct StarterFiles {
     main: NewFile,
     secrets: Option<NewFile>,
     notes: Vec<String>,
 }
 
-impl Files {
-    fn of(starter: Starter, path: &Path) -> Files {
+impl StarterFiles {
+    fn of(starter: Starter, path: &Path) -> StarterFiles {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        Files {
+        StarterFiles {
             main: NewFile {
                 path: path.to_owned(),
                 text: starter.text,
@@ -218,9 +235,10 @@ impl Files {
         std::iter::once(&self.main).chain(&self.secrets)
     }
 
-    /// Writes a starter in the place of these files, which may have a file of secrets more or less.
-    fn replace(self, starter: Starter, overwrite: bool) -> Result<Files, Failure> {
-        let files = Files::of(starter, &self.main.path);
+    /// Overwrites these files with another starter, creating or removing the file of secrets as
+    /// needed.
+    fn replace(self, starter: Starter, overwrite: bool) -> Result<StarterFiles, Failure> {
+        let files = StarterFiles::of(starter, &self.main.path);
         match (&self.secrets, &files.secrets) {
             (None, Some(new)) => new.check(overwrite)?,
             (Some(old), None) => fs_err::remove_file(&old.path)?,
@@ -231,17 +249,17 @@ impl Files {
     }
 }
 
-fn conclude(document: Json, context: &Context) {
+fn print_if_json(document: Json, context: &Context) {
     if context.json() {
         context.out_json(&document);
     }
 }
 
-/// Says what was done, unless that is left to the document for `--json`, which it gives.
+/// Prints what was imported and written, unless `--json` is set, and returns the JSON document.
 fn report(
-    estate: &Estate,
+    estate: &ConvertedState,
     transaction: Option<&TxnId>,
-    files: Option<&Files>,
+    files: Option<&StarterFiles>,
     context: &Context,
 ) -> Json {
     let (records, outputs) = (estate.objects.len(), estate.outputs.len());
@@ -253,7 +271,7 @@ fn report(
         ),
         None => "This state was imported before. pravo's state stays as it is.".to_owned(),
     }];
-    let written = || files.into_iter().flat_map(Files::all);
+    let written = || files.into_iter().flat_map(StarterFiles::all);
     for file in written() {
         let caution = match file.is_secret {
             true => ", which holds sensitive values: do not commit it",
@@ -268,7 +286,7 @@ fn report(
     let imported = estate.objects.iter().filter(|_| transaction.is_some());
     json!({
         "imported": Vec::from_iter(imported.map(|object| &object.address)),
-        // Earlier releases left out the objects of OpenTofu's built-in provider, and named them here.
+        // This is always empty, and stays so that the JSON document keeps its keys.
         "left_out": [],
         "outputs": transaction.map_or(0, |_| outputs),
         "txn": transaction,

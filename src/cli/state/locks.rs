@@ -1,9 +1,9 @@
-//! `pravo state locks` and `unlock`.
+//! `pravo state locks` and `unlock`, which list and release the locks of runs.
 
-use super::{Need, Target, print_list};
-use crate::cli::{Context, Exit, LockTimeout, Outcome, on_one_line};
+use super::{OpenMode, StateFlags, print_list};
+use crate::cli::{CommandResult, Context, Exit, LockTimeout, escape_newlines};
 use crate::model::Address;
-use crate::state::{Lock, Unlock};
+use crate::state::{Lock, UnlockRequest};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,12 +22,12 @@ pub struct Arguments {
     #[command(flatten)]
     lock_timeout: LockTimeout,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
-pub async fn list(target: &Target, context: &Context) -> Outcome {
+pub async fn list(target: &StateFlags, context: &Context) -> CommandResult {
     let locks = target
-        .open(Need::Structure, context)
+        .open(OpenMode::Structure, context)
         .await?
         .snapshot()
         .locks();
@@ -48,17 +48,17 @@ fn line(lock: &Lock) -> String {
     format!(
         "{}  {mode}  {}{stale}",
         lock.addr,
-        on_one_line(&lock.holder)
+        escape_newlines(&lock.holder)
     )
 }
 
-pub async fn unlock(arguments: Arguments, context: &Context) -> Outcome {
-    let state = arguments.target.open(Need::Write, context).await?;
-    let request = Unlock {
+pub async fn unlock(arguments: Arguments, context: &Context) -> CommandResult {
+    let state = arguments.target.open(OpenMode::Write, context).await?;
+    let request = UnlockRequest {
         name: arguments.address.as_ref().map(Address::to_string),
         force: arguments.force,
         allow_create: arguments.allow_create,
-        patience: arguments.lock_timeout.duration(),
+        timeout: arguments.lock_timeout.duration(),
     };
     let freed = state.unlock(&request).await?;
     print_list(&freed, |name| format!("Unlocked {name}"), context);

@@ -1,9 +1,9 @@
-//! `pravo state log`.
+//! `pravo state log`, which prints the state's transactions, newest first.
 
 use super::open::warn;
-use super::{Target, open_as_far_as_possible, opener};
-use crate::cli::{Context, Exit, Failure, Outcome, Text, Tone, on_one_line};
-use crate::state::{LogEntry, SignatureStatus, State, Status};
+use super::{StateFlags, open_as_far_as_possible, opener};
+use crate::cli::{CommandResult, Context, Exit, Failure, Text, Tone, escape_newlines};
+use crate::state::{LogEntry, SignatureStatus, State, TxnStatus};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -11,10 +11,10 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
-pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
     let opener = opener(context)?;
     let state =
         open_as_far_as_possible(&opener, &arguments.target.location_to_read(context)?).await?;
@@ -33,14 +33,15 @@ pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
     outcome
 }
 
-/// An entry whose signatures do not hold is printed like the others, and fails the command.
+/// Prints the entries as they are read. One with an invalid signature is printed like the others,
+/// and fails the command at the end.
 async fn print_entries(
     state: &State,
     arguments: &Arguments,
     printed: &mut usize,
     context: &Context,
-) -> Outcome {
-    let withheld = match context.withholds() {
+) -> CommandResult {
+    let withheld = match context.withholds_secrets() {
         true => Some((
             arguments.target.find_secrets(&state.snapshot(), context)?,
             state.known_secrets(),
@@ -53,7 +54,7 @@ async fn print_entries(
         && let Some(mut entry) = log.next().await?
     {
         if let Some((tags, secrets)) = &withheld {
-            entry.withhold(secrets, |name| tags.contains(name));
+            entry.redact(secrets, |name| tags.contains(name));
         }
         match context.json() {
             true => context.out_exact(array_item(&entry, *printed)?),
@@ -66,7 +67,7 @@ async fn print_entries(
     Ok(Exit::Success)
 }
 
-/// With what precedes it in the array.
+/// Formats an entry as an element of a JSON array, with the `[` or `,` that precedes it.
 fn array_item(entry: &LogEntry, index: usize) -> Result<String, Failure> {
     let json = serde_json::to_string_pretty(entry).map_err(Failure::error)?;
     let before = if index == 0 { '[' } else { ',' };
@@ -75,9 +76,9 @@ fn array_item(entry: &LogEntry, index: usize) -> Result<String, Failure> {
 
 fn text(entry: &LogEntry) -> Text {
     let tone = match entry.status {
-        Status::Applied => Tone::Good,
-        Status::Planned | Status::Running => Tone::Note,
-        Status::Rejected | Status::Failed | Status::Interrupted => Tone::Bad,
+        TxnStatus::Applied => Tone::Good,
+        TxnStatus::Planned | TxnStatus::Running => Tone::Note,
+        TxnStatus::Rejected | TxnStatus::Failed | TxnStatus::Interrupted => Tone::Bad,
     };
     let signature = &entry.signature;
     let claimed = signature.claimed.as_deref().unwrap_or("?");
@@ -92,7 +93,7 @@ fn text(entry: &LogEntry) -> Text {
     let mut text = Text::toned(Tone::Strong, &entry.id)
         .plain(format_args!("  {:7}  ", entry.kind.name()))
         .with(tone, format_args!("{:8}", entry.status))
-        .plain(on_one_line(&format!(
+        .plain(escape_newlines(&format!(
             "  {}@{}{signed}",
             entry.user, entry.host
         )));
@@ -113,7 +114,7 @@ fn text(entry: &LogEntry) -> Text {
         .chain(policy_changes)
         .chain(changes)
     {
-        // A second line of a reason must not pass for a change.
+        // Continuation lines are indented further, so that a reason cannot imitate a change.
         for (index, line) in detail.lines().enumerate() {
             let indent = if index == 0 { "" } else { "  " };
             text.push(Tone::Plain, format_args!("\n    {indent}{line}"));

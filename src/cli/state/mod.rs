@@ -19,10 +19,10 @@ mod verify;
 
 use std::collections::BTreeSet;
 
-use super::{Context, Exit, Failure, Outcome, TagFlags};
+use super::{CommandResult, Context, Exit, Failure, TagFlags};
 use crate::model::Address;
-pub use crate::state::Need;
-use crate::state::{Class, Error, Location, Snapshot, State};
+pub use crate::state::OpenMode;
+use crate::state::{Error, ErrorClass, Location, Snapshot, State};
 pub use import_tfstate::import_migrated;
 pub use open::open_as_far_as_possible;
 pub use open::{open, opener};
@@ -42,13 +42,13 @@ pub enum Command {
 #[derive(clap::Subcommand)]
 pub enum StateCommand {
     /// List the addresses of all records
-    List(Target),
+    List(StateFlags),
     /// Print one record
     Show {
         /// Its address, as "pravo state list" prints it
         address: Address,
         #[command(flatten)]
-        target: Target,
+        target: StateFlags,
     },
     /// List the transactions, newest first
     Log(log::Arguments),
@@ -58,14 +58,14 @@ pub enum StateCommand {
         #[arg(long)]
         dot: bool,
         #[command(flatten)]
-        target: Target,
+        target: StateFlags,
     },
     /// List all that depends on a record, however indirectly
     Dependents {
         /// Its address, as "pravo state list" prints it
         address: Address,
         #[command(flatten)]
-        target: Target,
+        target: StateFlags,
     },
     /// Evaluate a CUE expression over the records, edges and outputs
     Query(query::Arguments),
@@ -82,7 +82,7 @@ pub enum StateCommand {
     /// Write the state as one that OpenTofu and Terraform can use
     ExportTfstate(export_tfstate::Arguments),
     /// List the locks that are held
-    Locks(Target),
+    Locks(StateFlags),
     /// Release the locks of a run that is over
     Unlock(locks::Arguments),
     /// Copy the state to a directory
@@ -90,17 +90,17 @@ pub enum StateCommand {
     /// Copy a directory to the state
     Push(transfer::Arguments),
     /// Test that the store honours conditional writes
-    Probe(Target),
+    Probe(StateFlags),
 }
 
 /// The flags that say which state is meant.
 #[derive(clap::Args)]
-pub struct Target {
+pub struct StateFlags {
     #[command(flatten)]
     tags: TagFlags,
 }
 
-pub fn run(command: Command, context: &Context) -> Outcome {
+pub fn run(command: Command, context: &Context) -> CommandResult {
     match command {
         Command::State(command) => context.block_on(run_state(command, context)),
         Command::Protect(arguments) => context.block_on(protect::run(arguments, context)),
@@ -108,7 +108,7 @@ pub fn run(command: Command, context: &Context) -> Outcome {
     }
 }
 
-async fn run_state(command: StateCommand, context: &Context) -> Outcome {
+async fn run_state(command: StateCommand, context: &Context) -> CommandResult {
     use StateCommand::*;
     match command {
         List(target) => records::list(&target, context).await,
@@ -131,8 +131,9 @@ async fn run_state(command: StateCommand, context: &Context) -> Outcome {
     }
 }
 
-impl Target {
-    /// For a command that logs nothing, and so need not evaluate the root for its secrets.
+impl StateFlags {
+    /// The state's location, for a command that logs no transaction and so need not evaluate the
+    /// root to find its secrets.
     fn location_to_read(&self, context: &Context) -> Result<Location, Failure> {
         let tags = self.tags.resolve()?;
         Ok(super::root::settings(context, &tags)?.state)
@@ -142,7 +143,8 @@ impl Target {
         super::root::state_location(context, &self.tags.resolve()?)
     }
 
-    /// For values that are printed unasked: what the root marks may have copies among them.
+    /// Finds the root's secrets, so that their copies can be redacted among the state's values.
+    /// Returns the names of the sensitive tags.
     fn find_secrets(
         &self,
         snapshot: &Snapshot,
@@ -155,10 +157,10 @@ impl Target {
         ))
     }
 
-    async fn open(&self, need: Need, context: &Context) -> Result<State, Failure> {
+    async fn open(&self, need: OpenMode, context: &Context) -> Result<State, Failure> {
         let location = match need {
-            Need::Write => self.location(context)?,
-            Need::Structure | Need::Values => self.location_to_read(context)?,
+            OpenMode::Write => self.location(context)?,
+            OpenMode::Structure | OpenMode::Values => self.location_to_read(context)?,
         };
         open(context, &location, need).await
     }
@@ -167,12 +169,12 @@ impl Target {
 impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         let exit = match error.class() {
-            Class::Other => Exit::Error,
-            Class::Stale => Exit::Stale,
-            Class::Locked => Exit::Locked,
-            Class::Refused => Exit::Refused,
-            Class::Invalid => Exit::Invalid,
-            Class::Untrusted => Exit::Untrusted,
+            ErrorClass::Other => Exit::Error,
+            ErrorClass::Stale => Exit::Stale,
+            ErrorClass::Locked => Exit::Locked,
+            ErrorClass::Refused => Exit::Refused,
+            ErrorClass::Invalid => Exit::Invalid,
+            ErrorClass::Untrusted => Exit::Untrusted,
         };
         Failure::new(exit, error)
     }

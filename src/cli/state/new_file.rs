@@ -1,4 +1,4 @@
-//! A file that a command is asked to write.
+//! Writes a file that the user named, atomically and with the right permissions.
 
 use std::fmt::Display;
 use std::fs::Permissions;
@@ -16,6 +16,7 @@ pub struct NewFile {
 }
 
 impl NewFile {
+    /// Fails if the path is unsuitable, so that a command can find out before it changes anything.
     pub fn check(&self, overwrite: bool) -> Result<(), Failure> {
         let folder = self
             .path
@@ -35,16 +36,16 @@ impl NewFile {
         Err(self.failure(cause))
     }
 
-    /// A file that is there is replaced whole or not at all, and does not pass on its mode.
+    /// Writes the file atomically. A file that it replaces does not pass on its permissions.
     pub fn write(&self) -> Result<(), Failure> {
         let mode = Permissions::from_mode(if self.is_secret { 0o600 } else { 0o666 });
         let write = || -> std::io::Result<()> {
             let folder = self.path.parent().unwrap_or(&self.path);
-            let mut draft = tempfile::Builder::new()
+            let mut temporary = tempfile::Builder::new()
                 .permissions(mode)
                 .tempfile_in(folder)?;
-            draft.write_all(self.text.as_bytes())?;
-            Ok(draft.persist(&self.path).map(drop)?)
+            temporary.write_all(self.text.as_bytes())?;
+            Ok(temporary.persist(&self.path).map(drop)?)
         };
         write().map_err(|error| self.failure(error))
     }

@@ -1,4 +1,5 @@
-//! The one way in which a command opens a state: from the global flags and the environment.
+//! Opens a state with the identity, credentials and log details from the global flags and the
+//! environment. Every command goes through here.
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -8,35 +9,41 @@ use secrecy::SecretString;
 
 use super::{command_line, git};
 use crate::cli::{Context, Failure};
-use crate::state::{AccessSearch, AwsEnvironment, Class, Error, Keychain, Location, Need};
-use crate::state::{Opener, Run, State};
+use crate::state::{AccessSearch, AwsEnvironment, Error, ErrorClass, Keychain, Location, OpenMode};
+use crate::state::{Opener, RunInfo, State};
 
 pub(super) const IDENTITY: &str = "PRAVO_IDENTITY";
 pub(super) const PASSPHRASES: [&str; 2] = ["PRAVO_PASSPHRASE", "PRAVO_IDENTITY_PASSPHRASE"];
 
-pub async fn open(context: &Context, location: &Location, need: Need) -> Result<State, Failure> {
+pub async fn open(
+    context: &Context,
+    location: &Location,
+    need: OpenMode,
+) -> Result<State, Failure> {
     let mut opener = opener(context)?;
-    if need != Need::Structure {
+    if need != OpenMode::Structure {
         opener.run.git_revision = git::revision(context.directory());
     }
     Ok(warn(context, opener.open(location, need).await?))
 }
 
-/// With a key if the user has one at hand, and otherwise for what anyone may read.
+/// Opens the state with its values if the user has a key, and otherwise only its structure, which
+/// anyone may read.
 pub async fn open_as_far_as_possible(opener: &Opener, location: &Location) -> Result<State, Error> {
     let lacks_key = |error: &Error| {
-        error.class() == Class::Refused
+        error.class() == ErrorClass::Refused
             || matches!(
                 error,
                 Error::NoPassphrase { .. } | Error::SeveralIdentities(_)
             )
     };
-    match opener.open(location, Need::Values).await {
-        Err(error) if lacks_key(&error) => opener.open(location, Need::Structure).await,
+    match opener.open(location, OpenMode::Values).await {
+        Err(error) if lacks_key(&error) => opener.open(location, OpenMode::Structure).await,
         other => other,
     }
 }
 
+/// Prints the warnings from opening the state.
 pub(super) fn warn(context: &Context, state: State) -> State {
     (state.warnings().iter()).for_each(|warning| context.warn(warning));
     state
@@ -52,7 +59,7 @@ pub fn opener(context: &Context) -> Result<Opener, Failure> {
         keychain: Arc::new(keychain(context)?),
         aws: context.aws(|| aws_environment(context)).clone(),
         probes: context.variable("PRAVO_S3_PROBE") != Some("off"),
-        run: Run {
+        run: RunInfo {
             command: command_line::words(std::env::args_os()),
             user: user(context),
             host: whoami::hostname().unwrap_or_default(),
@@ -69,7 +76,7 @@ pub fn opener(context: &Context) -> Result<Opener, Failure> {
 
 fn aws_environment(context: &Context) -> AwsEnvironment {
     let mut aws = AwsEnvironment::new(context.variables(), context.user_home());
-    aws.withheld = [&PASSPHRASES[..], &[IDENTITY]].concat();
+    aws.hidden_variables = [&PASSPHRASES[..], &[IDENTITY]].concat();
     aws.has_terminal = io::stderr().is_terminal();
     aws
 }

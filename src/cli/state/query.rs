@@ -1,10 +1,10 @@
-//! `pravo state query`.
+//! `pravo state query`, which evaluates a CUE expression over the records, edges and outputs.
 
 use pravo_cue::encoding;
 
-use super::{Need, Target};
+use super::{OpenMode, StateFlags};
 use crate::cli::values::{print_json, revealed};
-use crate::cli::{Context, Exit, Failure, Outcome};
+use crate::cli::{CommandResult, Context, Exit, Failure};
 use crate::engine::query;
 
 #[derive(clap::Args)]
@@ -15,11 +15,11 @@ pub struct Arguments {
     #[arg(long)]
     raw: bool,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
-pub async fn run(arguments: &Arguments, context: &Context) -> Outcome {
-    let state = arguments.target.open(Need::Values, context).await?;
+pub async fn run(arguments: &Arguments, context: &Context) -> CommandResult {
+    let state = arguments.target.open(OpenMode::Values, context).await?;
     let withholds = context.withholds_unless_named(context.json() || arguments.raw);
     if withholds {
         arguments.target.find_secrets(&state.snapshot(), context)?;

@@ -1,23 +1,23 @@
-//! `pravo state list` and `show`.
+//! `pravo state list` and `show`, which print the state's records.
 
 use pravo_cue::format::quote;
 use pravo_cue::is_plain_label;
 use serde_json::json;
 
-use super::{Need, Target, print_list};
-use crate::cli::{Context, Exit, Outcome, aligned};
+use super::{OpenMode, StateFlags, print_list};
+use crate::cli::{CommandResult, Context, Exit, aligned};
 use crate::model::{Address, AttrPath, SENSITIVE, Value};
 use crate::state::{Error, Record};
 
-pub async fn list(target: &Target, context: &Context) -> Outcome {
-    let snapshot = target.open(Need::Structure, context).await?.snapshot();
+pub async fn list(target: &StateFlags, context: &Context) -> CommandResult {
+    let snapshot = target.open(OpenMode::Structure, context).await?.snapshot();
     let addresses: Vec<_> = snapshot.records().map(|it| &it.address).collect();
     print_list(&addresses, |address| address.to_string(), context);
     Ok(Exit::Success)
 }
 
-pub async fn show(address: Address, target: &Target, context: &Context) -> Outcome {
-    let snapshot = target.open(Need::Values, context).await?.snapshot();
+pub async fn show(address: Address, target: &StateFlags, context: &Context) -> CommandResult {
+    let snapshot = target.open(OpenMode::Values, context).await?.snapshot();
     let record = snapshot.get(&address).ok_or(Error::NoRecord(address))?;
     let (facts, values) = (&record.resource.facts, &record.resource.values);
     let mut hidden = Vec::new();
@@ -29,9 +29,9 @@ pub async fn show(address: Address, target: &Target, context: &Context) -> Outco
     }
     if context.json() {
         let mut document = document(record);
-        document["attributes"] = json!(values.attributes.withheld(&hidden));
+        document["attributes"] = json!(values.attributes.redacted(&hidden));
         if withholds {
-            // It is made of attributes, and no schema says which.
+            // The identity repeats attributes, and no schema says whether those are sensitive.
             document["identity"] = json!(null);
         }
         context.out_json(&document);

@@ -1,11 +1,12 @@
-//! `pravo state pull`, `push` and `probe`.
+//! `pravo state pull` and `push`, which copy a state to and from a directory, and `probe`, which
+//! tests the store's conditional writes.
 
 use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Need, Target, opener};
-use crate::cli::{Context, Exit, LockTimeout, Outcome, counted};
+use super::{OpenMode, StateFlags, opener};
+use crate::cli::{CommandResult, Context, Exit, LockTimeout, counted};
 use crate::state::{Location, State};
 
 #[derive(clap::Args)]
@@ -18,29 +19,36 @@ pub struct Arguments {
     #[command(flatten)]
     lock_timeout: LockTimeout,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
-pub async fn pull(arguments: Arguments, context: &Context) -> Outcome {
-    let mut state = arguments.target.open(Need::Structure, context).await?;
+pub async fn pull(arguments: Arguments, context: &Context) -> CommandResult {
+    let mut state = arguments.target.open(OpenMode::Structure, context).await?;
     if state.snapshot().has_leases() {
-        // Leaving the locks behind takes a new head, and so a key.
-        state = arguments.target.open(Need::Values, context).await?;
+        // The copy omits the locks, so it needs a new head, and writing that takes a key.
+        state = arguments.target.open(OpenMode::Values, context).await?;
     }
     let copy = Location::Local(arguments.directory.clone());
     transfer(&state, &copy, &arguments, context).await
 }
 
-pub async fn push(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn push(arguments: Arguments, context: &Context) -> CommandResult {
     let location = arguments.target.location(context)?;
     let opener = opener(context)?;
-    let copy = opener.open_copy(&arguments.directory, Need::Write).await?;
+    let copy = opener
+        .open_copy(&arguments.directory, OpenMode::Write)
+        .await?;
     transfer(&copy, &location, &arguments, context).await
 }
 
-async fn transfer(state: &State, to: &Location, flags: &Arguments, context: &Context) -> Outcome {
-    let patience = flags.lock_timeout.duration();
-    if state.copy_to(to, flags.force, patience).await? {
+async fn transfer(
+    state: &State,
+    to: &Location,
+    flags: &Arguments,
+    context: &Context,
+) -> CommandResult {
+    let lock_timeout = flags.lock_timeout.duration();
+    if state.copy_to(to, flags.force, lock_timeout).await? {
         context.warn(format_args!(
             "what {to} held is discarded. If that was sealed, every machine that saw it, \
              this one too, refuses the state until \"pravo protect accept-rollback\" \
@@ -58,7 +66,7 @@ async fn transfer(state: &State, to: &Location, flags: &Arguments, context: &Con
     Ok(Exit::Success)
 }
 
-pub async fn probe(target: &Target, context: &Context) -> Outcome {
+pub async fn probe(target: &StateFlags, context: &Context) -> CommandResult {
     let location = target.location(context)?;
     opener(context)?.probe(&location).await?;
     if context.json() {

@@ -1,15 +1,16 @@
-//! `pravo state verify`
+//! `pravo state verify`, which checks a transaction's signatures and judges its plan again by the
+//! policy versions that it names.
 
 use std::path::PathBuf;
 
 use serde_json::json;
 
 use crate::cli::run::setup;
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags, listed};
-use crate::engine::account::Review;
-use crate::engine::run::{Loaded, PlanFile, judge, stored};
+use crate::cli::{CommandResult, Context, Exit, Failure, TagFlags, listed};
+use crate::engine::plan_report::Review;
+use crate::engine::run::{LoadedPlan, PlanFile, judge, stored};
 use crate::policy::Policy;
-use crate::state::{LogEntry, Need, State};
+use crate::state::{LogEntry, OpenMode, State};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,7 +24,7 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let file = arguments.plan.as_deref().map(PlanFile::read).transpose()?;
     let tags = match &file {
         Some(file) if arguments.tags.plain.tags.is_empty() || !file.needs_tags().is_empty() => {
@@ -31,7 +32,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
         }
         _ => arguments.tags.resolve()?,
     };
-    let state = setup::state(context, &tags, Need::Values).await?;
+    let state = setup::state(context, &tags, OpenMode::Values).await?;
     let (entry, versions) = state.verify_transaction(&arguments.transaction).await?;
     let id = &entry.id;
     context.progress(format!("Transaction {id}\n  signatures  hold"));
@@ -81,12 +82,12 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     Ok(Exit::Success)
 }
 
-/// The plan that a transaction signed.
+/// Loads the plan of a transaction, and checks that its digest is the one that was signed.
 async fn plan_of(
     entry: &LogEntry,
     file: Option<PlanFile>,
     state: &State,
-) -> Result<Loaded, Failure> {
+) -> Result<LoadedPlan, Failure> {
     let id = &entry.id;
     let loaded = match (file, &entry.plan) {
         (Some(file), _) => file.open(state).await?,

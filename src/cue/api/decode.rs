@@ -1,4 +1,4 @@
-//! [`Data`] to any `Deserialize`.
+//! Deserializes any Rust value from [`Data`].
 
 use std::any::type_name;
 use std::str::FromStr;
@@ -9,12 +9,12 @@ use serde::de::value::SeqDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::error::Mismatch;
+use super::error::SerdeError;
 use crate::number::Number;
 use crate::syntax::descend;
 use crate::{Data, Selector};
 
-type Decoded<T> = Result<T, Mismatch>;
+type Decoded<T> = Result<T, SerdeError>;
 type Field = (Arc<str>, Data);
 
 /// Whether some crate of this program has turned on `serde_json`'s `arbitrary_precision`.
@@ -26,6 +26,7 @@ static JSON_IS_EXACT: LazyLock<bool> = LazyLock::new(|| {
 pub struct Decoder<'a>(pub &'a Data);
 
 impl Decoder<'_> {
+    /// Decodes a field or an element, and adds its selector to the path of any error.
     fn member<T>(
         self,
         at: impl FnOnce() -> Selector,
@@ -35,7 +36,8 @@ impl Decoder<'_> {
     }
 }
 
-/// These have no bytes, and may hold more digits than serde's own types do.
+/// Whether `T` is one of `serde_json`'s own types. They cannot hold bytes, and may hold more digits
+/// than serde's numbers do.
 fn is_json<T>() -> bool {
     [
         type_name::<serde_json::Value>(),
@@ -55,7 +57,7 @@ fn visit_number<'de, V: Visitor<'de>>(number: &Number, visitor: V) -> Decoded<V:
     let text = number.to_literal();
     if is_json::<V::Value>() && *JSON_IS_EXACT {
         let mut parser = serde_json::Deserializer::from_reader(text.as_bytes());
-        parser.deserialize_any(visitor).map_err(Mismatch::new)
+        parser.deserialize_any(visitor).map_err(SerdeError::new)
     } else if !number.is_int() {
         visitor.visit_f64(finite(number)?)
     } else if let Ok(value) = text.parse() {
@@ -65,15 +67,15 @@ fn visit_number<'de, V: Visitor<'de>>(number: &Number, visitor: V) -> Decoded<V:
     } else if let Ok(value) = text.parse() {
         visitor.visit_i128(value)
     } else {
-        Err(Mismatch::new("the int needs more than 128 bits"))
+        Err(SerdeError::new("the int needs more than 128 bits"))
     }
 }
 
-/// Rounds once, from the decimal digits.
+/// Converts to a finite float, straight from the decimal digits so that it rounds only once.
 fn finite<F: FromStr + Into<f64> + Copy>(number: &Number) -> Decoded<F> {
     let rounded = number.to_literal().parse::<F>().ok();
     (rounded.filter(|&value| value.into().is_finite())).ok_or_else(|| {
-        Mismatch::new(format_args!(
+        SerdeError::new(format_args!(
             "the number is too large for {}",
             type_name::<F>()
         ))
@@ -92,7 +94,7 @@ macro_rules! floats {
 }
 
 impl<'de> Deserializer<'de> for Decoder<'_> {
-    type Error = Mismatch;
+    type Error = SerdeError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Decoded<V::Value> {
         match self.0 {
@@ -109,7 +111,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
                 let value = visitor.visit_seq(&mut elements)?;
                 match elements.taken {
                     taken if taken == all.len() => Ok(value),
-                    taken => Err(Mismatch::invalid_length(
+                    taken => Err(SerdeError::invalid_length(
                         all.len(),
                         &format!("{taken} elements").as_str(),
                     )),
@@ -120,7 +122,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
                 current: None,
             }),
             Data::Unknown(_) | Data::Sensitive(_) => {
-                Err(Mismatch::new("the value is not concrete"))
+                Err(SerdeError::new("the value is not concrete"))
             }
         }
     }
@@ -164,7 +166,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
         match (self.0, self.0.as_struct()) {
             (Data::String(name), _) => visitor.visit_enum((**name).into_deserializer()),
             (_, Some([only])) => visitor.visit_enum(Entry(only)),
-            (other, _) => Err(Mismatch::new(format_args!(
+            (other, _) => Err(SerdeError::new(format_args!(
                 "expected the name of a variant or a struct with one field, found {}",
                 other.kind()
             ))),
@@ -187,7 +189,7 @@ struct Elements<'a> {
 }
 
 impl<'de> de::SeqAccess<'de> for Elements<'_> {
-    type Error = Mismatch;
+    type Error = SerdeError;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Decoded<Option<S::Value>> {
         let index = self.taken;
@@ -212,7 +214,7 @@ struct Fields<'a> {
 }
 
 impl<'de> de::MapAccess<'de> for Fields<'_> {
-    type Error = Mismatch;
+    type Error = SerdeError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Decoded<Option<S::Value>> {
         self.current = self.rest.next().map(Entry);
@@ -223,12 +225,12 @@ impl<'de> de::MapAccess<'de> for Fields<'_> {
         let field = self
             .current
             .take()
-            .ok_or_else(|| Mismatch::new("a value was asked for before its key"))?;
+            .ok_or_else(|| SerdeError::new("a value was asked for before its key"))?;
         field.value(|value| seed.deserialize(value))
     }
 }
 
-/// One field: of a struct, or the only one, which names a variant.
+/// One field of a struct. The only field of a struct may also stand for an enum's variant.
 #[derive(Clone, Copy)]
 struct Entry<'a>(&'a Field);
 
@@ -248,7 +250,7 @@ impl Entry<'_> {
 }
 
 impl<'de> de::EnumAccess<'de> for Entry<'_> {
-    type Error = Mismatch;
+    type Error = SerdeError;
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Decoded<(S::Value, Self)> {
@@ -257,7 +259,7 @@ impl<'de> de::EnumAccess<'de> for Entry<'_> {
 }
 
 impl<'de> de::VariantAccess<'de> for Entry<'_> {
-    type Error = Mismatch;
+    type Error = SerdeError;
 
     fn unit_variant(self) -> Decoded<()> {
         self.value(|value| de::Deserialize::deserialize(value))
@@ -295,7 +297,8 @@ macro_rules! parsed {
 }
 
 impl Key<'_> {
-    /// `"01"` and `"+1"` would silently take the place of `"1"`.
+    /// Whether the key is the usual spelling of its number. Otherwise `"01"` or `"+1"` would
+    /// silently overwrite `"1"`.
     fn is_canonical(&self) -> bool {
         let digits = self.0.strip_prefix('-').unwrap_or(self.0);
         self.0 == "0" || digits.starts_with("0.") || !digits.starts_with(['0', '+'])
@@ -303,7 +306,7 @@ impl Key<'_> {
 }
 
 impl<'de> Deserializer<'de> for Key<'_> {
-    type Error = Mismatch;
+    type Error = SerdeError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Decoded<V::Value> {
         visitor.visit_str(self.0)

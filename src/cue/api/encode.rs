@@ -1,4 +1,4 @@
-//! Any `Serialize` to [`Data`].
+//! Serializes any Rust value to [`Data`].
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -6,13 +6,13 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::ser::{self, Serialize};
 
-use super::error::Mismatch;
+use super::error::SerdeError;
 use crate::encoding::json;
 use crate::number::Number;
 use crate::syntax::descend;
 use crate::{Data, Diagnostic, Selector, Source};
 
-/// A value that contains itself ends here. Each `Some` and newtype counts too.
+/// Stops the recursion on a value that contains itself. Each `Some` and newtype counts as a level.
 const MAX_DEPTH: usize = 1000;
 /// `serde_json` passes an exact number, or raw JSON, as a struct of this name with the text inside.
 const JSON_TEXTS: [&str; 2] = [
@@ -20,7 +20,7 @@ const JSON_TEXTS: [&str; 2] = [
     "$serde_json::private::RawValue",
 ];
 
-type Encoded<T = Data> = Result<T, Mismatch>;
+type Encoded<T = Data> = Result<T, SerdeError>;
 
 pub fn to_data<T: Serialize + ?Sized>(value: &T) -> Result<Data, Diagnostic> {
     Ok(Encoder { depth: 0 }.nested(value)?)
@@ -31,7 +31,7 @@ struct Encoder {
     depth: usize,
 }
 
-/// A list or a struct under way.
+/// A list or a struct that is being serialized.
 struct Compound {
     encoder: Encoder,
     variant: Option<&'static str>,
@@ -44,7 +44,7 @@ struct Compound {
 impl Encoder {
     fn nested<T: Serialize + ?Sized>(self, value: &T) -> Encoded {
         if self.depth == MAX_DEPTH {
-            return Err(Mismatch::new(format_args!(
+            return Err(SerdeError::new(format_args!(
                 "nested more than {MAX_DEPTH} levels deep"
             )));
         }
@@ -71,7 +71,7 @@ impl Encoder {
 fn number(value: impl Debug) -> Encoded {
     let text = format!("{value:?}");
     let number = Number::parse_literal(&text)
-        .map_err(|_| Mismatch::new(format_args!("CUE has no number {text}")));
+        .map_err(|_| SerdeError::new(format_args!("CUE has no number {text}")));
     Ok(number?.into())
 }
 
@@ -85,7 +85,7 @@ macro_rules! scalars {
 
 impl ser::Serializer for Encoder {
     type Ok = Data;
-    type Error = Mismatch;
+    type Error = SerdeError;
     type SerializeSeq = Compound;
     type SerializeTuple = Compound;
     type SerializeTupleStruct = Compound;
@@ -196,11 +196,11 @@ impl ser::Serializer for Encoder {
 }
 
 impl Compound {
-    fn locate(&self, mismatch: Mismatch, selector: Selector) -> Mismatch {
+    fn locate(&self, mismatch: SerdeError, selector: Selector) -> SerdeError {
         let variant = self.variant.map(|name| Selector::Field(name.into()));
         variant
             .into_iter()
-            .fold(mismatch.within(selector), Mismatch::within)
+            .fold(mismatch.within(selector), SerdeError::within)
     }
 
     fn element<T: Serialize + ?Sized>(&mut self, value: &T) -> Encoded<()> {
@@ -212,7 +212,7 @@ impl Compound {
 
     fn field<T: Serialize + ?Sized>(&mut self, name: Arc<str>, value: &T) -> Encoded<()> {
         let data = match self.fields.contains_key(&name) {
-            true => Err(Mismatch::new("the key is given twice")),
+            true => Err(SerdeError::new("the key is given twice")),
             false => self.encoder.nested(value),
         };
         let data = data.map_err(|mismatch| self.locate(mismatch, Selector::Field(name.clone())))?;
@@ -229,7 +229,7 @@ impl Compound {
             && let Some((_, Data::String(text))) = self.fields.first()
         {
             return json::read(&Source::new("", &**text))
-                .map_err(|error| Mismatch::new(error.message));
+                .map_err(|error| SerdeError::new(error.message));
         }
         Ok(tagged(self.variant, self.fields.into_iter().collect()))
     }
@@ -247,7 +247,7 @@ macro_rules! compounds {
     ($($trait:ident::$method:ident($($name:ident)?) => $add:ident, $end:ident;)*) => {$(
         impl ser::$trait for Compound {
             type Ok = Data;
-            type Error = Mismatch;
+            type Error = SerdeError;
 
             fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> Encoded<()> {
                 self.$add($($name.into(),)? value)
@@ -271,7 +271,7 @@ compounds! {
 
 impl ser::SerializeMap for Compound {
     type Ok = Data;
-    type Error = Mismatch;
+    type Error = SerdeError;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Encoded<()> {
         self.key = Some(match self.encoder.nested(key)? {
@@ -280,7 +280,7 @@ impl ser::SerializeMap for Compound {
             Data::Number(number) => number.to_literal().into(),
             other => {
                 let kind = other.kind();
-                return Err(Mismatch::new(format_args!(
+                return Err(SerdeError::new(format_args!(
                     "a key must be a string, a number or a bool, not {kind}"
                 )));
             }
@@ -292,7 +292,7 @@ impl ser::SerializeMap for Compound {
         let name = self
             .key
             .take()
-            .ok_or_else(|| Mismatch::new("a value has no key"))?;
+            .ok_or_else(|| SerdeError::new("a value has no key"))?;
         self.field(name, value)
     }
 

@@ -1,4 +1,4 @@
-//! The error of every function of the small API.
+//! The error type of the public API.
 
 use std::fmt;
 
@@ -77,25 +77,26 @@ impl miette::Diagnostic for Error {
     }
 }
 
-/// What serde reports, in either direction. It gathers its path on the way out.
+/// A serde error, from encoding or decoding. Its path is built up as it propagates outwards.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Mismatch {
+pub struct SerdeError {
     pub message: String,
+    /// Whether the message may quote the value, and so must be withheld if that is sensitive.
     pub may_quote: bool,
     innermost_first: Vec<Selector>,
 }
 
-impl Mismatch {
-    pub fn new(message: impl fmt::Display) -> Mismatch {
-        Mismatch {
+impl SerdeError {
+    pub fn new(message: impl fmt::Display) -> SerdeError {
+        SerdeError {
             message: message.to_string(),
             may_quote: true,
             innermost_first: Vec::new(),
         }
     }
 
-    pub fn within(mut self, selector: Selector) -> Mismatch {
+    pub fn within(mut self, selector: Selector) -> SerdeError {
         self.innermost_first.push(selector);
         self
     }
@@ -105,8 +106,8 @@ impl Mismatch {
     }
 }
 
-impl From<Mismatch> for Diagnostic {
-    fn from(mismatch: Mismatch) -> Diagnostic {
+impl From<SerdeError> for Diagnostic {
+    fn from(mismatch: SerdeError) -> Diagnostic {
         let path = mismatch.path();
         Diagnostic {
             path,
@@ -115,21 +116,21 @@ impl From<Mismatch> for Diagnostic {
     }
 }
 
-impl serde::ser::Error for Mismatch {
-    fn custom<T: fmt::Display>(message: T) -> Mismatch {
-        Mismatch::new(message)
+impl serde::ser::Error for SerdeError {
+    fn custom<T: fmt::Display>(message: T) -> SerdeError {
+        SerdeError::new(message)
     }
 }
 
-impl serde::de::Error for Mismatch {
-    fn custom<T: fmt::Display>(message: T) -> Mismatch {
-        Mismatch::new(message)
+impl serde::de::Error for SerdeError {
+    fn custom<T: fmt::Display>(message: T) -> SerdeError {
+        SerdeError::new(message)
     }
 
-    fn missing_field(name: &'static str) -> Mismatch {
-        Mismatch {
+    fn missing_field(name: &'static str) -> SerdeError {
+        SerdeError {
             may_quote: false,
-            ..Mismatch::new(format_args!("missing field `{name}`"))
+            ..SerdeError::new(format_args!("missing field `{name}`"))
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The ways to make a value.
+//! The constructors of [`Cue`]: from text, files, JSON, YAML and Rust values.
 
 use std::path::Path;
 use std::str::FromStr;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::recipe::{Importing, Package, Recipe, not_found};
+use super::recipe::{FnImporter, Package, Recipe, not_found};
 use super::{Cue, Error, Result, encode};
 use crate::load::{Loader, PackageFiles, ParsedFile, Tags, read_source};
 use crate::syntax::ast::{Decl, DeclKind, Expr, ExprKind, File};
@@ -16,7 +16,7 @@ use crate::{Class, Diagnostic, Source};
 impl Cue {
     /// Compiles one text, which errors call `name`. It may import only the standard library.
     pub fn compile(name: &str, text: &str) -> Result<Cue> {
-        alone(ParsedFile::parse(source(name, text))?)
+        compile_single_file(ParsedFile::parse(source(name, text))?)
     }
 
     /// Loads the package in a directory, or one `.cue` file, with the module that encloses it.
@@ -91,7 +91,8 @@ impl LoadOptions {
         self
     }
 
-    /// Errors name files relative to the directory.
+    /// Loads as [`Cue::load`] does, with these options. Errors name files relative to the
+    /// directory.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Cue> {
         let (path, wanted) = (path.as_ref(), self.package.as_deref());
         let (files, mut loader) = if path.is_file() {
@@ -114,13 +115,14 @@ impl LoadOptions {
     }
 }
 
-/// `read_to_string` keeps a byte order mark.
+/// Makes a source without the byte order mark that `read_to_string` leaves in a text.
 pub(super) fn source(name: &str, text: &str) -> Arc<Source> {
     Source::new(name, text.strip_prefix('\u{feff}').unwrap_or(text))
 }
 
-/// Texts with the same package clause, or with none, share their hidden fields.
-fn alone(file: ParsedFile) -> Result<Cue> {
+/// Compiles one file as a package. Texts with the same package clause, or with none, share their
+/// hidden fields.
+fn compile_single_file(file: ParsedFile) -> Result<Cue> {
     let clause = file.ast.package().map(|package| &*package.name);
     let (import_path, name) = match clause {
         None | Some("_") => ("_".to_owned(), String::new()),
@@ -131,7 +133,7 @@ fn alone(file: ParsedFile) -> Result<Cue> {
         name,
         files: vec![file],
     };
-    let package = Package::compile(files, &mut Importing(|path: &str| Err(not_found(path))))?;
+    let package = Package::compile(files, &mut FnImporter(|path: &str| Err(not_found(path))))?;
     Ok(Cue::new(Recipe::Package(package)))
 }
 
@@ -159,7 +161,7 @@ fn document(source: &Arc<Source>, mut value: Expr) -> Result<Cue> {
         decls,
         ..File::default()
     };
-    alone(ParsedFile {
+    compile_single_file(ParsedFile {
         source: source.clone(),
         ast,
     })

@@ -1,4 +1,4 @@
-//! The crate's small API: values that stand alone.
+//! The crate's public API: [`Cue`], a value that needs no context.
 //!
 //! ```cue
 //! #Server: {port: *80 | int, url: "http://:\(port)"}   // one text

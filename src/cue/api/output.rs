@@ -1,9 +1,9 @@
-//! The ways out of a value.
+//! Exports a [`Cue`] as a Rust value, JSON, YAML or CUE.
 
 use serde::de::DeserializeOwned;
 
 use super::decode::Decoder;
-use super::error::Mismatch;
+use super::error::SerdeError;
 use super::path::follow;
 use super::value::mismatch;
 use super::{Cue, Error, Result, input};
@@ -16,19 +16,19 @@ impl Cue {
     /// An int must fit its type, and may become a float. A float never becomes an int. Bytes
     /// fill a `Vec<u8>`. An error names the path, and the places where that field is declared.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
-        let data = self.ask(|evaluator, value| evaluator.reveal(value))?;
-        T::deserialize(Decoder(&data)).map_err(|mismatch| self.place(&mismatch))
+        let data = self.query(|evaluator, value| evaluator.reveal(value))?;
+        T::deserialize(Decoder(&data)).map_err(|mismatch| self.locate_decode_error(&mismatch))
     }
 
     /// Exports a concrete value as indented JSON, with no final newline. Bytes become base64.
     pub fn to_json(&self) -> Result<String> {
-        self.ask(|evaluator, value| evaluator.reveal_as_json(value))
+        self.query(|evaluator, value| evaluator.reveal_as_json(value))
     }
 
     /// Exports a concrete value as one YAML document.
     pub fn to_yaml(&self) -> Result<String> {
         Ok(yaml::write(
-            &self.ask(|evaluator, value| evaluator.reveal(value))?,
+            &self.query(|evaluator, value| evaluator.reveal(value))?,
         ))
     }
 
@@ -43,15 +43,16 @@ impl Cue {
             reveal: true,
             ..RenderOptions::default()
         };
-        self.ask(|evaluator, value| {
+        self.query(|evaluator, value| {
             evaluator.check(value, false)?;
             Ok(evaluator.render(value, options))
         })
     }
 
-    fn place(&self, found: &Mismatch) -> Error {
+    /// Turns a decoding error into one that has the path and the positions of the field at fault.
+    fn locate_decode_error(&self, found: &SerdeError) -> Error {
         let path = found.path();
-        let placed = self.ask(|evaluator, whole| {
+        let placed = self.query(|evaluator, whole| {
             let value = follow(evaluator, whole, &path.0)?;
             // serde's messages quote what they were given.
             let message = match found.may_quote && is_secret(&evaluator.export(whole)?, &path.0) {

@@ -83,7 +83,8 @@ pub fn follow(
     })
 }
 
-/// `None` only if the value is settled enough to say that it has no such member.
+/// Selects one member. Returns `None` only if the value is concrete enough to be sure that it has
+/// no such member.
 pub fn step(
     evaluator: &mut Evaluator,
     value: Value,
@@ -91,17 +92,19 @@ pub fn step(
 ) -> Result<Option<Value>, Diagnostics> {
     match (evaluator.view(value), evaluator.get(value, selector)) {
         (View::Failed(error), _) => Err(error.into()),
-        // A schema is seldom settled, and its definitions must be within reach all the same.
+        // A schema is seldom concrete, and its definitions must be reachable all the same.
         (_, Some(member)) if matches!(selector, Selector::Special(_)) => Ok(Some(member)),
-        // The fields of these lack what a pending comprehension or an alternative says of them.
+        // The fields of these would lack what a pending comprehension or a disjunct adds to them.
         (View::Incomplete(error), _) => Err(error.into()),
-        (View::Open(kind), _) if kind.overlaps(Kind::COMPOSITE) => Err(unsettled(evaluator, value)),
+        (View::Open(kind), _) if kind.overlaps(Kind::COMPOSITE) => {
+            Err(incomplete_error(evaluator, value))
+        }
         (_, member) => Ok(member),
     }
 }
 
-/// Why a value that is merely a type or a disjunction is not concrete.
-pub fn unsettled(evaluator: &mut Evaluator, value: Value) -> Diagnostics {
+/// The error for a value that is only a type or a disjunction, where a concrete one is needed.
+pub fn incomplete_error(evaluator: &mut Evaluator, value: Value) -> Diagnostics {
     let plain = || Diagnostic::new(Class::Incomplete, "incomplete value").into();
     evaluator.check(value, true).err().unwrap_or_else(plain)
 }

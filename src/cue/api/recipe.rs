@@ -7,19 +7,24 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::load::{Importer, PackageFiles};
 use crate::{Class, Data, Diagnostic, Diagnostics, Path, Program};
 
-/// How often a part of one unification may go into the next. Freeing a recipe recurses this deep.
+/// How often a value looked up in one unification may be an operand of the next. Dropping a recipe
+/// recurses this deep.
 const MAX_DEPTH: usize = 200;
 
 pub enum Recipe {
     Package(Package),
     Data(Data),
-    Unified { parts: Vec<Part>, depth: usize },
-    Refused(Diagnostic),
+    Unified {
+        parts: Vec<UnifyOperand>,
+        depth: usize,
+    },
+    /// The value could not be made, and every use of it reports this error.
+    Failed(Diagnostic),
 }
 
-/// The value at a path.
+/// An operand of a unification: the value at `path` in the value that `recipe` makes.
 #[derive(Clone)]
-pub struct Part {
+pub struct UnifyOperand {
     pub recipe: Arc<Recipe>,
     pub path: Path,
 }
@@ -32,8 +37,9 @@ pub struct Package {
 }
 
 impl Recipe {
-    /// It stays flat, so that a long series of unifications is no deep tree.
-    pub fn unified(operands: [Part; 2]) -> Recipe {
+    /// The unification of two operands. Nested unifications are flattened, so that a long series of
+    /// them is not a deep tree.
+    pub fn unified(operands: [UnifyOperand; 2]) -> Recipe {
         let mut parts = Vec::new();
         for operand in operands {
             match &*operand.recipe {
@@ -53,7 +59,7 @@ impl Recipe {
             depth @ ..=MAX_DEPTH => Recipe::Unified { parts, depth },
             _ => {
                 let message = format!("unify and lookup alternate more than {MAX_DEPTH} times");
-                Recipe::Refused(Diagnostic::new(Class::Limit, message))
+                Recipe::Failed(Diagnostic::new(Class::Limit, message))
             }
         }
     }
@@ -67,7 +73,7 @@ impl Package {
         let mut imports = FxHashMap::default();
         let program = Program::compile(
             &files,
-            &mut Importing(|path: &str| {
+            &mut FnImporter(|path: &str| {
                 let package = importer.import(path)?;
                 imports.insert(path.to_owned(), package.clone());
                 Ok(package)
@@ -80,9 +86,10 @@ impl Package {
         })
     }
 
-    /// Gives what was imported when it was compiled, whatever has become of the files since.
+    /// An importer that replays the imports of the first compilation, even if the files have
+    /// changed.
     pub fn importer(&self) -> impl Importer {
-        Importing(|path: &str| {
+        FnImporter(|path: &str| {
             self.imports
                 .get(path)
                 .cloned()
@@ -91,9 +98,10 @@ impl Package {
     }
 }
 
-pub struct Importing<F>(pub F);
+/// An [`Importer`] made from a closure.
+pub struct FnImporter<F>(pub F);
 
-impl<F: FnMut(&str) -> Result<PackageFiles, Diagnostics>> Importer for Importing<F> {
+impl<F: FnMut(&str) -> Result<PackageFiles, Diagnostics>> Importer for FnImporter<F> {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
         self.0(path)
     }

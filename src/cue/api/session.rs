@@ -5,28 +5,30 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 use super::path::follow;
-use super::recipe::{Importing, Recipe, not_found};
+use super::recipe::{FnImporter, Recipe, not_found};
 use crate::ir::PackageId;
 use crate::load::PackageFiles;
 use crate::syntax::descend;
 use crate::{Diagnostics, Evaluator, Program, Value};
 
-/// An evaluator is replaced once it has done this much work, and this many times that of its
-/// costliest question. So asking for ever takes bounded memory, and starting again costs little.
-const LEAST_WEAR: usize = 100_000;
-const COSTLIEST_QUESTIONS: usize = 8;
+/// An evaluator frees nothing, so it is replaced once its steps exceed `BASE_STEP_BUDGET` plus
+/// `COSTLIEST_QUERY_FACTOR` times those of its costliest query. Endless queries then take bounded
+/// memory, and starting again costs little in proportion.
+const BASE_STEP_BUDGET: usize = 100_000;
+const COSTLIEST_QUERY_FACTOR: usize = 8;
 
-type Answer<T> = Result<T, Diagnostics>;
+type QueryResult<T> = Result<T, Diagnostics>;
 
 pub struct Session {
     pub recipe: Arc<Recipe>,
-    started: Mutex<Option<Started>>,
+    started: Mutex<Option<ActiveEvaluator>>,
 }
 
-struct Started {
+/// An evaluator with the recipe's value in it, and how much it has been used.
+struct ActiveEvaluator {
     evaluator: Evaluator,
     root: Value,
-    questions: usize,
+    queries: usize,
     costliest: usize,
 }
 
@@ -36,19 +38,25 @@ impl Session {
         Session { recipe, started }
     }
 
-    /// The question gets the root. No [`Value`] may outlive it, since the evaluator may not.
-    pub fn ask<T>(&self, question: impl Fn(&mut Evaluator, Value) -> Answer<T>) -> Answer<T> {
+    /// Runs a query on the root value. No [`Value`] may outlive the query, since the evaluator may
+    /// be replaced after it.
+    pub fn query<T>(
+        &self,
+        run_query: impl Fn(&mut Evaluator, Value) -> QueryResult<T>,
+    ) -> QueryResult<T> {
         // The slot is empty while it is in use, so even a poisoned one is sound.
         let mut slot = self.started.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
-            let mut started = slot.take().map_or_else(|| Started::new(&self.recipe), Ok)?;
-            let answer = started.ask(&question);
+            let mut started = slot
+                .take()
+                .map_or_else(|| ActiveEvaluator::new(&self.recipe), Ok)?;
+            let answer = started.query(&run_query);
             match started.evaluator.limit_reached() {
-                // Earlier questions used up a part of the allowance.
-                Some(_) if started.questions > 1 => {}
+                // Earlier queries used up a part of the limit, so retry with a new evaluator.
+                Some(_) if started.queries > 1 => {}
                 Some(limit) => return Err(limit.into()),
                 None => {
-                    *slot = (!started.is_worn()).then_some(started);
+                    *slot = (!started.is_over_budget()).then_some(started);
                     return answer;
                 }
             }
@@ -63,15 +71,15 @@ impl Session {
     }
 }
 
-impl Started {
-    fn new(recipe: &Recipe) -> Answer<Started> {
+impl ActiveEvaluator {
+    fn new(recipe: &Recipe) -> QueryResult<ActiveEvaluator> {
         let mut linker = Linker::default();
         linker.link(recipe)?;
         let program = match linker.program {
             Some(program) => program,
             None => Program::compile(
                 &no_files(),
-                &mut Importing(|path: &str| Err(not_found(path))),
+                &mut FnImporter(|path: &str| Err(not_found(path))),
             )?,
         };
         let mut evaluator = Evaluator::new(program);
@@ -81,18 +89,18 @@ impl Started {
             &linker.packages,
             &mut FxHashMap::default(),
         )?;
-        Ok(Started {
+        Ok(ActiveEvaluator {
             evaluator,
             root,
-            questions: 0,
+            queries: 0,
             costliest: 0,
         })
     }
 
-    fn ask<T>(&mut self, question: impl Fn(&mut Evaluator, Value) -> T) -> T {
-        let before = if self.questions == 0 { 0 } else { self.steps() };
-        let answer = question(&mut self.evaluator, self.root);
-        self.questions += 1;
+    fn query<T>(&mut self, run_query: impl Fn(&mut Evaluator, Value) -> T) -> T {
+        let before = if self.queries == 0 { 0 } else { self.steps() };
+        let answer = run_query(&mut self.evaluator, self.root);
+        self.queries += 1;
         self.costliest = self.costliest.max(self.steps() - before);
         answer
     }
@@ -101,9 +109,10 @@ impl Started {
         self.evaluator.counters().steps
     }
 
-    /// A question that takes no step may still leave a name behind.
-    fn is_worn(&self) -> bool {
-        self.steps() + self.questions > LEAST_WEAR + COSTLIEST_QUESTIONS * self.costliest
+    /// Whether the evaluator is due to be replaced. Each query counts as a step, since one that
+    /// takes none may still intern a name.
+    fn is_over_budget(&self) -> bool {
+        self.steps() + self.queries > BASE_STEP_BUDGET + COSTLIEST_QUERY_FACTOR * self.costliest
     }
 }
 
@@ -126,7 +135,7 @@ struct Linker {
 }
 
 impl Linker {
-    fn link(&mut self, recipe: &Recipe) -> Answer<()> {
+    fn link(&mut self, recipe: &Recipe) -> QueryResult<()> {
         if self.packages.contains_key(&std::ptr::from_ref(recipe)) {
             return Ok(());
         }
@@ -142,19 +151,20 @@ impl Linker {
             Recipe::Unified { parts, .. } => {
                 descend(|| parts.iter().try_for_each(|part| self.link(&part.recipe)))?;
             }
-            Recipe::Data(_) | Recipe::Refused(_) => {}
+            Recipe::Data(_) | Recipe::Failed(_) => {}
         }
         self.packages.insert(recipe, id);
         Ok(())
     }
 }
 
+/// Builds a recipe's value in `evaluator`. `made` holds those of the recipes already built.
 fn make(
     evaluator: &mut Evaluator,
     recipe: &Recipe,
     packages: &ByRecipe<Option<PackageId>>,
     made: &mut ByRecipe<Value>,
-) -> Answer<Value> {
+) -> QueryResult<Value> {
     let key = std::ptr::from_ref(recipe);
     if let Some(&value) = made.get(&key) {
         return Ok(value);
@@ -162,7 +172,7 @@ fn make(
     let value = match recipe {
         Recipe::Package(_) => evaluator.root_of(packages[&key].expect("it was linked")),
         Recipe::Data(data) => evaluator.data(data.clone()),
-        Recipe::Refused(cause) => return Err(cause.clone().into()),
+        Recipe::Failed(cause) => return Err(cause.clone().into()),
         Recipe::Unified { parts, .. } => {
             let mut values = Vec::new();
             for part in parts {

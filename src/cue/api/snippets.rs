@@ -8,7 +8,7 @@ use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpa
 use crate::eval::REDACTED;
 use crate::{Diagnostic, Mark, Source};
 
-const MOST_LABELS: usize = 24;
+const MAX_LABELS: usize = 24;
 /// Minified JSON is one line, and drawing it would bury the error.
 const LONGEST_LINE: usize = 300;
 
@@ -29,7 +29,7 @@ impl Snippets {
         let shown = chains.filter(|each| !each.message.contains(REDACTED));
         let marks = shown.flat_map(|each| each.marks.iter().map(move |mark| (each, mark)));
         let mut snippets = Snippets::default();
-        for (Diagnostic { path, .. }, mark) in marks.take(MOST_LABELS) {
+        for (Diagnostic { path, .. }, mark) in marks.take(MAX_LABELS) {
             let label = match diagnostics.len() > 1 && !path.0.is_empty() {
                 true => format!("{path}: {}", mark.role),
                 false => mark.role.clone(),

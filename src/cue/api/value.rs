@@ -1,11 +1,11 @@
-//! Unifying values, and finding one's way in them.
+//! [`Cue`] itself: unification, validation and lookup.
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::Result;
-use super::path::{self, follow, step, unsettled};
-use super::recipe::{Part, Recipe};
+use super::path::{self, follow, incomplete_error, step};
+use super::recipe::{Recipe, UnifyOperand};
 use super::session::Session;
 use crate::{Class, Diagnostic, Diagnostics, Evaluator, Kind, Path, Selector, Value, View};
 
@@ -33,13 +33,14 @@ impl Cue {
         }
     }
 
-    pub(super) fn ask<T>(
+    /// Runs a query on this value, in its session's evaluator.
+    pub(super) fn query<T>(
         &self,
-        question: impl Fn(&mut Evaluator, Value) -> Result<T, Diagnostics>,
+        run_query: impl Fn(&mut Evaluator, Value) -> Result<T, Diagnostics>,
     ) -> Result<T> {
-        Ok(self.session.ask(|evaluator, root| {
+        Ok(self.session.query(|evaluator, root| {
             let value = follow(evaluator, root, &self.path.0)?;
-            question(evaluator, value)
+            run_query(evaluator, value)
         })?)
     }
 
@@ -50,7 +51,7 @@ impl Cue {
     /// Paths in the errors of the result start at the result.
     #[must_use = "it makes a new value, and checks nothing until that is used"]
     pub fn unify(&self, other: &Cue) -> Cue {
-        Cue::new(Recipe::unified([self, other].map(|operand| Part {
+        Cue::new(Recipe::unified([self, other].map(|operand| UnifyOperand {
             recipe: operand.session.recipe.clone(),
             path: operand.path.clone(),
         })))
@@ -58,12 +59,12 @@ impl Cue {
 
     /// Reports every conflict. Types, open choices and missing required fields may remain.
     pub fn validate(&self) -> Result<()> {
-        self.ask(|evaluator, value| evaluator.check(value, false))
+        self.query(|evaluator, value| evaluator.check(value, false))
     }
 
     /// Also demands what export does: one value for each regular field, and every required field.
     pub fn validate_concrete(&self) -> Result<()> {
-        self.ask(|evaluator, value| evaluator.check(value, true))
+        self.query(|evaluator, value| evaluator.check(value, true))
     }
 
     /// The value at a path such as `a.b[0]."c-d"` or `#Def.port`.
@@ -82,7 +83,7 @@ impl Cue {
     /// Whether [`lookup`](Cue::lookup) finds a value. It is an error if that cannot be told.
     pub fn contains(&self, path: &str) -> Result<bool> {
         let selectors = path::parse(path)?;
-        self.ask(|evaluator, mut value| {
+        self.query(|evaluator, mut value| {
             for selector in &selectors {
                 match step(evaluator, value, selector)? {
                     Some(member) => value = member,
@@ -106,11 +107,11 @@ impl Cue {
 
     /// The definitions that it declares, by names such as `#Server`.
     pub fn definitions(&self) -> Result<Vec<(String, Cue)>> {
-        let selectors = self.ask(|evaluator, value| {
+        let selectors = self.query(|evaluator, value| {
             match evaluator.view(value) {
                 View::Failed(error) => return Err(error.into()),
                 View::Open(kind) if kind.overlaps(Kind::COMPOSITE) => {
-                    return Err(unsettled(evaluator, value));
+                    return Err(incomplete_error(evaluator, value));
                 }
                 _ => {}
             }
@@ -131,7 +132,7 @@ impl Cue {
 
     /// The types that it may have: one if it is concrete, and more for `int | string`.
     pub fn kind(&self) -> Result<Kind> {
-        self.ask(|evaluator, value| match evaluator.view(value) {
+        self.query(|evaluator, value| match evaluator.view(value) {
             View::Failed(error) => Err(error.into()),
             _ => Ok(evaluator.kind(value)),
         })
@@ -144,7 +145,7 @@ impl Cue {
 
     fn select(&self, selectors: Vec<Selector>) -> Result<Cue> {
         let member = self.below(selectors);
-        member.ask(|_, _| Ok(()))?;
+        member.query(|_, _| Ok(()))?;
         Ok(member)
     }
 
@@ -167,13 +168,13 @@ impl Cue {
     }
 
     fn members(&self, wanted: Kind) -> Result<Vec<Selector>> {
-        self.ask(
+        self.query(
             |evaluator, value| match (evaluator.view(value), evaluator.kind(value)) {
                 (View::Failed(error) | View::Incomplete(error), _) => Err(error.into()),
                 (View::Struct | View::List, kind) if kind == wanted => {
                     Ok(evaluator.member_selectors(value))
                 }
-                (_, kind) if kind.overlaps(wanted) => Err(unsettled(evaluator, value)),
+                (_, kind) if kind.overlaps(wanted) => Err(incomplete_error(evaluator, value)),
                 (_, kind) => {
                     Err(
                         mismatch(evaluator, value, format!("expected {wanted}, found {kind}"))
@@ -185,7 +186,7 @@ impl Cue {
     }
 }
 
-/// An error for a sound value that is not what the caller needs.
+/// An error for a valid value that is not what the caller needs, with its path and declarations.
 pub(super) fn mismatch(evaluator: &mut Evaluator, value: Value, message: String) -> Diagnostic {
     let mut error = Diagnostic::new(Class::Conflict, message);
     error.path = evaluator.path(value);

@@ -1,6 +1,6 @@
 //! Compiles expressions other than structs and lists.
 
-use super::scope::{Binding, Meaning, Names};
+use super::scope::{Binding, Names, Referent};
 use super::{Compiler, library};
 use crate::ir::{Arm, Expr, ExprId, Label, Target};
 use crate::number::Number;
@@ -13,11 +13,12 @@ impl Compiler<'_> {
         if let ExprKind::Paren(inner, _) = &expr.kind {
             return descend(|| self.expression(inner));
         }
-        let compiled = descend(|| self.unplaced(expr));
+        let compiled = descend(|| self.bare_expression(expr));
         self.node(compiled, expr.span)
     }
 
-    /// `{x}` is how every list comprehension is written, so the braces are spared there.
+    /// Compiles the body of a comprehension. `{x}`, the usual body in a list, compiles to just `x`,
+    /// which saves a struct.
     pub(super) fn comprehension_body(&mut self, body: &ast::Expr) -> ExprId {
         let Some(only) = sole_embedding(body) else {
             return self.expression(body);
@@ -29,7 +30,7 @@ impl Compiler<'_> {
         compiled
     }
 
-    /// The value of a field, which alone may have an alias.
+    /// Compiles the value of a field, which is the only expression that may have an alias.
     pub(super) fn field_value(&mut self, value: &ast::Expr) -> ExprId {
         let ExprKind::Alias(alias, inner) = &value.kind else {
             return self.expression(value);
@@ -40,7 +41,8 @@ impl Compiler<'_> {
         self.node(Expr::Aliased(inner), value.span)
     }
 
-    fn unplaced(&mut self, expr: &ast::Expr) -> Expr {
+    /// Compiles an expression without adding a node for it.
+    fn bare_expression(&mut self, expr: &ast::Expr) -> Expr {
         let span = expr.span;
         match &expr.kind {
             ExprKind::Ident(name) => self.reference(name, span),
@@ -56,7 +58,7 @@ impl Compiler<'_> {
             ExprKind::Interpolation(interpolation) => self.interpolation(interpolation, span),
             ExprKind::Struct(block) => self.struct_literal(&block.decls),
             ExprKind::List(block) => self.list_literal(&block.decls),
-            ExprKind::Paren(inner, _) => self.unplaced(inner),
+            ExprKind::Paren(inner, _) => self.bare_expression(inner),
             ExprKind::Alias(..) => self.refuse(span, "an alias is not allowed here"),
             ExprKind::Selector(base, label, _) => self.selector(base, label),
             ExprKind::Index(base, index) => {
@@ -100,7 +102,7 @@ impl Compiler<'_> {
 
     fn selector(&mut self, base: &ast::Expr, label: &ast::Label) -> Expr {
         if let (ExprKind::Ident(name), Some(member)) = (&base.kind, label.name())
-            && let Some((Meaning::Library(path), _)) = self.look_up(name, base.span)
+            && let Some((Referent::Library(path), _)) = self.look_up(name, base.span)
         {
             return self.library_member(path, member, label.span);
         }
@@ -108,7 +110,7 @@ impl Compiler<'_> {
         let (written, base) = (&base.kind, self.expression(base));
         if let (ExprKind::Ident(name), Some(member), [error]) =
             (written, label.name(), &mut self.errors[earlier..])
-            && let Some(path) = library::path_with(name, member)
+            && let Some(path) = library::likely_import(name, member)
         {
             error.hint = Some(format!("add `import {path:?}` at the top of the file"));
         }

@@ -1,13 +1,13 @@
 //! Compiles the calls of an [`Extension`](crate::Extension)'s functions.
 
 use super::Compiler;
-use super::scope::Meaning;
+use super::scope::Referent;
 use crate::ir::{Decl, Expr, ExprId, Field, StructLiteral};
 use crate::syntax::ast::{self, ExprKind};
 use crate::{Data, HostFunction, Presence, Span, nearest};
 
 impl Compiler<'_> {
-    /// `None` unless the callee is a member of the extension.
+    /// Compiles a call of the extension's function. `None` if the callee is anything else.
     pub(super) fn host_call(
         &mut self,
         callee: &ast::Expr,
@@ -20,7 +20,7 @@ impl Compiler<'_> {
         let (ExprKind::Ident(package_name), Some(name)) = (&package.kind, label.name()) else {
             return None;
         };
-        let (Meaning::Extension(path), _) = self.look_up(package_name, package.span)? else {
+        let (Referent::Extension(path), _) = self.look_up(package_name, package.span)? else {
             return None;
         };
         let compiled: Vec<_> = arguments.iter().map(|it| self.expression(it)).collect();
@@ -43,6 +43,8 @@ impl Compiler<'_> {
         })
     }
 
+    /// Rewrites the struct of a [`HostFunction::Block`]: each regular field that does not start
+    /// with `$` goes through `adapter`, and `marker: true` is added.
     fn block(&mut self, literal: StructLiteral, adapter: u16, marker: &str, at: Span) -> Expr {
         let mut decls = self.code.decls[literal.decls].to_vec();
         for decl in &mut decls {
@@ -60,7 +62,7 @@ impl Compiler<'_> {
             presence: Presence::Regular,
             sensitive: false,
         };
-        decls.push(Decl::Field(self.labels.spelled(marker), marked));
+        decls.push(Decl::Field(self.labels.regular_from_str(marker), marked));
         let decls = self.code.decls.extend(decls);
         Expr::Struct(StructLiteral { decls, ..literal })
     }

@@ -42,8 +42,9 @@ pub fn members(path: &str) -> impl Iterator<Item = &'static str> {
         .chain(package.flat_map(stdlib::Package::names))
 }
 
-/// The package that `name.member` would mean. `list.items` means none, and `list.Contain` does.
-pub fn path_with(name: &str, member: &str) -> Option<&'static str> {
+/// The standard package that `name.member` probably means, for a hint about a missing import.
+/// `list.items` suggests none, while the misspelt `list.Contain` suggests `list`.
+pub fn likely_import(name: &str, member: &str) -> Option<&'static str> {
     let has_it = |path| {
         members(path).any(|known| known == member)
             || member.starts_with(char::is_uppercase) && nearest(member, members(path)).is_some()
@@ -82,7 +83,7 @@ impl Compiler<'_> {
         Expr::Builtin(self.code.builtins.push(builtin))
     }
 
-    /// `uint8`, `float32` and their like.
+    /// The bounds that a predeclared name such as `uint8` or `float32` stands for.
     fn range(&mut self, name: &str, span: Span) -> Option<Expr> {
         let int = |value: BigInt| Number::int(value).ok();
         let float = |largest: &str| {

@@ -1,4 +1,5 @@
-//! Syntax trees to [`Code`]: resolves names, loads imports and refuses what can never evaluate.
+//! Compiles syntax trees to [`Code`]: resolves names, loads imports and rejects what can never
+//! evaluate.
 
 mod expression;
 mod extension;
@@ -25,7 +26,7 @@ pub struct Program {
     pub(super) labels: Labels,
 }
 
-/// Where an expression stands, which is all that compiling it needs to know.
+/// The package, file and scope of an expression, which is all that compiling it needs.
 #[derive(Clone)]
 pub struct Context {
     package: PackageId,
@@ -43,7 +44,8 @@ struct Compiler<'a> {
     open_lets: Vec<ExprId>,
     /// Pairs of a let and one that its value mentions.
     let_uses: Vec<(ExprId, ExprId)>,
-    /// Skipped text may hold the only use of a name.
+    /// Whether any text was left unparsed. It may hold the only use of a name, so unused names are
+    /// then not reported.
     skipped_text: bool,
     /// The constants for the strings of plain data.
     strings: FxHashMap<Arc<str>, Expr>,
@@ -101,7 +103,7 @@ impl Program {
     }
 
     /// Parses and compiles an [`Expr::Deferred`] in place.
-    pub(super) fn complete(&mut self, id: ExprId) -> Result<(), Diagnostics> {
+    pub(super) fn compile_deferred(&mut self, id: ExprId) -> Result<(), Diagnostics> {
         let Expr::Deferred(context) = self.code.expr(id) else {
             return Ok(());
         };
@@ -154,7 +156,7 @@ impl<'a> Compiler<'a> {
         Expr::Constant(self.code.constants.push(data))
     }
 
-    /// Records an error, and gives an expression to go on with so that one run finds them all.
+    /// Records an error, and returns a placeholder so that one run finds all errors.
     fn refuse(&mut self, span: Span, message: impl Into<String>) -> Expr {
         let source = self.code.sources[self.context.source].clone();
         let position = Position { source, span }.original();
@@ -163,9 +165,9 @@ impl<'a> Compiler<'a> {
         Expr::Bottom
     }
 
-    /// The errors after the `earlier` ones lie in this member. If only evaluation can name it,
-    /// their path ends above it.
-    fn place_errors(&mut self, earlier: usize, member: impl Fn() -> Option<Selector>) {
+    /// Prefixes `member` to the paths of the errors from index `earlier` on. If the member has no
+    /// static name, their paths are cleared, and so end above it.
+    fn prefix_error_paths(&mut self, earlier: usize, member: impl Fn() -> Option<Selector>) {
         for error in &mut self.errors[earlier..] {
             match member() {
                 Some(selector) => error.path.0.insert(0, selector),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::scope::{Binding, Meaning, Names, Scope};
+use super::scope::{Binding, Names, Referent, Scope};
 use super::{Compiler, Context, Program, library};
 use crate::ir::{Binder, Code, Expr, Labels, Package, PackageId, Site, Target};
 use crate::load::{Importer, PackageFiles, ParsedFile};
@@ -143,13 +143,13 @@ impl Linker<'_> {
         Ok(names)
     }
 
-    fn import(&mut self, import: &Import) -> Result<(Meaning, Arc<str>), Diagnostics> {
+    fn import(&mut self, import: &Import) -> Result<(Referent, Arc<str>), Diagnostics> {
         let path = &import.path;
         let refuse = |message: String| Diagnostic::new(Class::Source, message);
         let bare = path.split(':').next().unwrap_or_default();
         if let Some(library) = library::paths().find(|library| *library == bare) {
             let name = library.rsplit('/').next().unwrap_or(library);
-            return Ok((Meaning::Library(library), name.into()));
+            return Ok((Referent::Library(library), name.into()));
         }
         if let Some(extension) = self
             .importer
@@ -158,10 +158,10 @@ impl Linker<'_> {
         {
             let path = self.code.extension.insert(extension).import_path();
             let name = path.rsplit('/').next().unwrap_or(path);
-            return Ok((Meaning::Extension(path), name.into()));
+            return Ok((Referent::Extension(path), name.into()));
         }
         if let Some((id, name)) = self.compiled.get(path) {
-            return Ok((Meaning::Package(*id), name.clone()));
+            return Ok((Referent::Package(*id), name.clone()));
         }
         if self.importing.contains(path) {
             let chain = self.importing.join(" imports ");
@@ -198,6 +198,6 @@ impl Linker<'_> {
         };
         let name: Arc<str> = files.name.as_str().into();
         self.compiled.insert(path.clone(), (id, name.clone()));
-        Ok((Meaning::Package(id), name))
+        Ok((Referent::Package(id), name))
     }
 }

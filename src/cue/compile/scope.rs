@@ -22,14 +22,15 @@ pub struct Scope {
 
 #[derive(Clone, Copy)]
 pub struct Binding {
-    pub meaning: Meaning,
+    pub meaning: Referent,
     pub binder: Binder,
-    /// The declaration, for a name that it is an error to leave unused.
+    /// For a name that must be used, such as an alias or an import, the span of its declaration.
     pub must_use: Option<Span>,
 }
 
+/// What a name refers to.
 #[derive(Clone, Copy)]
-pub enum Meaning {
+pub enum Referent {
     Local(Target),
     Package(PackageId),
     Library(&'static str),
@@ -39,7 +40,7 @@ pub enum Meaning {
 impl Binding {
     pub fn local(target: Target, binder: Binder) -> Binding {
         Binding {
-            meaning: Meaning::Local(target),
+            meaning: Referent::Local(target),
             binder,
             must_use: None,
         }
@@ -54,12 +55,12 @@ impl Binding {
 }
 
 impl Scope {
-    /// An expression from outside any file sees a package's fields, and behind them the standard
-    /// library, which it has no way to import.
+    /// The scope of an expression from outside any file. It has a package's fields, and behind them
+    /// the standard library, which such an expression has no way to import.
     pub fn of_expression(package: Option<&Context>, fields: Vec<(Arc<str>, Label)>) -> Arc<Scope> {
         let libraries = library::paths().map(|path| {
             let binding = Binding {
-                meaning: Meaning::Library(path),
+                meaning: Referent::Library(path),
                 binder: Binder::Package,
                 must_use: None,
             };
@@ -86,9 +87,10 @@ impl Scope {
 }
 
 /// Whether the name at `span` is an alias, where it could also be that of a `let` or an import.
-fn is_alias(source: &Source, span: Span, meaning: Meaning) -> bool {
+fn is_alias(source: &Source, span: Span, meaning: Referent) -> bool {
     let before = source.text().get(..span.start as usize);
-    matches!(meaning, Meaning::Local(_)) && before.is_some_and(|it| !it.trim_end().ends_with("let"))
+    matches!(meaning, Referent::Local(_))
+        && before.is_some_and(|it| !it.trim_end().ends_with("let"))
 }
 
 impl Compiler<'_> {
@@ -120,11 +122,11 @@ impl Compiler<'_> {
         unused.sort_by_key(|(span, ..)| *span);
         for (span, name, meaning) in unused {
             let message = match meaning {
-                Meaning::Local(_) => format!("unreferenced alias or let clause {name}"),
-                Meaning::Library(path) | Meaning::Extension(path) => {
+                Referent::Local(_) => format!("unreferenced alias or let clause {name}"),
+                Referent::Library(path) | Referent::Extension(path) => {
                     format!("imported and not used: {path:?}")
                 }
-                Meaning::Package(package) => {
+                Referent::Package(package) => {
                     let path = &self.code.packages[package].import_path;
                     format!("imported and not used: {path:?}")
                 }
@@ -140,7 +142,7 @@ impl Compiler<'_> {
     }
 
     /// The meaning of a declared name, and how many environments up it is bound.
-    pub(super) fn look_up(&mut self, name: &str, span: Span) -> Option<(Meaning, u16)> {
+    pub(super) fn look_up(&mut self, name: &str, span: Span) -> Option<(Referent, u16)> {
         let mut up = 0;
         for scope in self.context.scope.chain() {
             if let Some(binding) = scope.names.get(name) {
@@ -155,7 +157,7 @@ impl Compiler<'_> {
 
     pub(super) fn reference(&mut self, name: &str, span: Span) -> Expr {
         match self.look_up(name, span) {
-            Some((Meaning::Local(to), up)) => {
+            Some((Referent::Local(to), up)) => {
                 if let (Target::Let(used) | Target::DynamicField(used), Some(&user)) =
                     (to, self.open_lets.last())
                 {
@@ -163,11 +165,11 @@ impl Compiler<'_> {
                 }
                 Expr::Reference { up, to }
             }
-            Some((Meaning::Package(package), _)) => Expr::Package(package),
-            Some((Meaning::Library(path), _)) => {
+            Some((Referent::Package(package), _)) => Expr::Package(package),
+            Some((Referent::Library(path), _)) => {
                 self.refuse(span, format!("package {path:?} is not a value"))
             }
-            Some((Meaning::Extension(path), _)) => {
+            Some((Referent::Extension(path), _)) => {
                 self.refuse(span, format!("package {path:?} has only functions to call"))
             }
             None => match self.predeclared(name, span) {
@@ -179,7 +181,7 @@ impl Compiler<'_> {
 
     fn unresolved(&mut self, name: &str, span: Span) -> Expr {
         if name == "self" {
-            return self.refuse(span, experiments::refusal_of(name, "aliasv2"));
+            return self.refuse(span, experiments::unsupported_feature(name, "aliasv2"));
         }
         let scope = self.context.scope.clone();
         let visible = scope.chain().flat_map(|scope| scope.names.keys());

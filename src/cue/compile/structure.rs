@@ -51,6 +51,7 @@ impl Compiler<'_> {
         }
     }
 
+    /// Fills in `Code::last_lets` for a struct whose last `let` comes after its last field.
     fn note_last_let(&mut self, decls: &[ast::Decl], compiled: &[Decl]) {
         let is_named =
             |decl: &&ast::Decl| matches!(decl.kind, DeclKind::Let(_) | DeclKind::Field(_));
@@ -65,6 +66,7 @@ impl Compiler<'_> {
         }
     }
 
+    /// Marks a comprehension's body, and the struct literals of its fields, as [`Site::Yielded`].
     fn mark_yielded(&mut self, value: ExprId, up: usize) {
         let Expr::Struct(literal) = &mut self.code.nodes[value].expr else {
             return;
@@ -77,7 +79,8 @@ impl Compiler<'_> {
         }
     }
 
-    /// It changes what a file means, so ignoring it would give wrong values.
+    /// Rejects an `@extern` that the loader has not handled. It changes what the file means, so
+    /// ignoring it would give wrong values.
     pub(super) fn refuse_extern(&mut self, file: &ast::File) {
         for decl in &file.decls {
             match &decl.kind {
@@ -160,10 +163,11 @@ impl Compiler<'_> {
         self.open_lets.push(slot);
         let earlier = self.errors.len();
         self.fill(slot, value);
-        self.place_errors(earlier, || None);
+        self.prefix_error_paths(earlier, || None);
         self.open_lets.pop();
     }
 
+    /// Compiles `value` into the node that was reserved for it.
     fn fill(&mut self, slot: ExprId, value: &ast::Expr) {
         let compiled = self.expression(value);
         self.code.nodes[slot] = self.code.nodes[compiled];
@@ -173,7 +177,7 @@ impl Compiler<'_> {
         let value = |c: &mut Self| {
             let earlier = c.errors.len();
             let value = c.field_value(&field.value);
-            c.place_errors(earlier, || match &field.label.kind {
+            c.prefix_error_paths(earlier, || match &field.label.kind {
                 LabelKind::Ident(name) if name.starts_with(['#', '_']) => {
                     Some(Selector::Special(name.clone()))
                 }
@@ -237,7 +241,7 @@ impl Compiler<'_> {
                 _ => elements.extend(self.member(decl, None)),
             }
             is_counted &= matches!(decl.kind, DeclKind::Embedding(_));
-            self.place_errors(earlier, || is_counted.then_some(Selector::Index(index)));
+            self.prefix_error_paths(earlier, || is_counted.then_some(Selector::Index(index)));
         }
         let elements = self.code.decls.extend(elements);
         Expr::List { elements, rest }
@@ -250,15 +254,15 @@ impl Compiler<'_> {
             literal.may_be_scalar = true;
         }
         let mut feeds = Vec::new();
-        let feeds_any = !self.spelled_fields(body, &mut feeds);
+        let has_dynamic_labels = !self.collect_static_labels(body, &mut feeds);
         let compiled = Comprehension {
             loops: clauses
                 .iter()
                 .any(|clause| matches!(clause, Clause::For(_))),
             clauses: self.code.clauses.extend(clauses),
             body,
-            feeds: self.code.labels.extend(feeds),
-            feeds_any,
+            static_labels: self.code.labels.extend(feeds),
+            has_dynamic_labels,
         };
         Decl::Comprehension(self.code.comprehensions.push(compiled))
     }
@@ -298,8 +302,9 @@ impl Compiler<'_> {
         descend(|| self.scoped(names, has_environment, |c| c.clauses(left, body, done)))
     }
 
-    /// Collects the labels that `body` spells out, and says whether it can declare no others.
-    fn spelled_fields(&self, body: ExprId, labels: &mut Vec<Label>) -> bool {
+    /// Collects the static labels that `body` declares, and returns whether it can declare no
+    /// others.
+    fn collect_static_labels(&self, body: ExprId, labels: &mut Vec<Label>) -> bool {
         let Expr::Struct(literal) = self.code.expr(body) else {
             return false;
         };
@@ -308,12 +313,12 @@ impl Compiler<'_> {
             match *decl {
                 Decl::Field(label, _) => labels.push(label),
                 Decl::Embedding(inner) => {
-                    complete &= descend(|| self.spelled_fields(inner, labels));
+                    complete &= descend(|| self.collect_static_labels(inner, labels));
                 }
                 Decl::Comprehension(inner) => {
                     let inner = &self.code.comprehensions[inner];
-                    labels.extend(&self.code.labels[inner.feeds]);
-                    complete &= !inner.feeds_any;
+                    labels.extend(&self.code.labels[inner.static_labels]);
+                    complete &= !inner.has_dynamic_labels;
                 }
                 Decl::DynamicField(..) | Decl::Pattern { .. } => complete = false,
             }

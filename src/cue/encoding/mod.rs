@@ -11,36 +11,37 @@ use super::{Class, Data, Diagnostic, Position, Source, Span};
 
 /// How deep lists and structs may nest. It is `serde_json`'s own limit.
 pub const MAX_DEPTH: usize = 127;
-/// How many values are held at once. Small ones take fifty times the memory of their text.
+/// The most values that a reader holds at once. Small ones take fifty times the memory of their
+/// text.
 pub const MAX_VALUES: usize = 10_000_000;
 
 /// What the writers show in place of a value that they cannot or must not write.
 const UNKNOWN: &str = "(known after apply)";
 const SENSITIVE: &str = "(sensitive)";
 
-/// A fault whose place is yet to be attached. It quotes no value, since a value may be a secret.
-struct Fault {
+/// A reading error that has no position yet. It quotes no value, since a value may be a secret.
+struct ReadError {
     class: Class,
     message: String,
 }
 
-impl Fault {
-    fn invalid(message: impl Into<String>) -> Fault {
+impl ReadError {
+    fn invalid(message: impl Into<String>) -> ReadError {
         let (class, message) = (Class::Source, message.into());
-        Fault { class, message }
+        ReadError { class, message }
     }
 
-    fn limit(message: impl Into<String>) -> Fault {
+    fn limit(message: impl Into<String>) -> ReadError {
         let (class, message) = (Class::Limit, message.into());
-        Fault { class, message }
+        ReadError { class, message }
     }
 
-    fn too_deep() -> Fault {
-        Fault::limit(format!("nested more than {MAX_DEPTH} levels deep"))
+    fn too_deep() -> ReadError {
+        ReadError::limit(format!("nested more than {MAX_DEPTH} levels deep"))
     }
 
-    fn too_many() -> Fault {
-        Fault::limit(format!("it has more than {MAX_VALUES} values"))
+    fn too_many() -> ReadError {
+        ReadError::limit(format!("it has more than {MAX_VALUES} values"))
     }
 
     fn at(self, format: &str, source: &Arc<Source>, offset: usize) -> Diagnostic {
@@ -59,24 +60,24 @@ impl Fault {
     }
 }
 
-impl From<NumberError> for Fault {
-    fn from(error: NumberError) -> Fault {
+impl From<NumberError> for ReadError {
+    fn from(error: NumberError) -> ReadError {
         if error.is_limit() {
-            Fault::limit(error.to_string())
+            ReadError::limit(error.to_string())
         } else {
-            Fault::invalid(error.to_string())
+            ReadError::invalid(error.to_string())
         }
     }
 }
 
-/// Readers disagree on which of two values for one key counts, so a rule could be shown one value
-/// and a cluster the other. A key may repeat only if its value does.
-fn check_repeat(name: &str, first: &Data, second: &Data) -> Result<(), Fault> {
+/// Allows a key to repeat only with the same value. Parsers disagree on which of two values wins,
+/// so otherwise a rule could check one value while a cluster uses the other.
+fn check_duplicate_key(name: &str, first: &Data, second: &Data) -> Result<(), ReadError> {
     if first == second {
         return Ok(());
     }
     let message = format!("key {name:?} is given twice, with different values");
-    Err(Fault::invalid(message))
+    Err(ReadError::invalid(message))
 }
 
 /// The offset of a line, counted from 1.

@@ -3,87 +3,93 @@
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::fault::{Eval, Fault, Origin, Problem, Severity, Stop, Unknown};
+use super::fault::{Eval, Fault, ValueOrigin, FaultDetail, Severity, EvalStop, Unknown};
 use super::operand::Operand;
 use super::taint::Taint;
-use super::vertex::{Outcome, VertexId};
+use super::vertex::{VertexOutcome, VertexId};
 use crate::Presence;
 use crate::syntax::descend;
 
-/// What a value must be in order to pass. Each includes those before it.
+/// What a value must be in order to pass an audit. Each level includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Demand {
+pub enum Strictness {
     /// Free of conflicts, as a definition must be.
-    Sound,
+    ConflictFree,
     /// Reading nothing that a judged document lacks, as a rule's hidden fields must be.
-    Founded,
+    NoMissingReads,
     /// With every expression evaluated, though types and constraints may remain.
     Complete,
     Concrete,
 }
 
-/// The first finding of each sort.
+/// The first finding of each sort that an audit made.
 #[derive(Clone, Default)]
-pub struct Health {
+pub struct AuditSummary {
     pub fatal: Option<Arc<Fault>>,
     pub incomplete: Option<Arc<Fault>>,
     pub undecided: Option<Unknown>,
 }
 
-pub enum Finding {
+pub enum AuditFinding {
     Fault(Arc<Fault>),
     /// A constraint that cannot be checked until this is known.
-    Undecided(Unknown, Origin),
+    Undecided(Unknown, ValueOrigin),
 }
 
+/// The state of one walk over a value.
 #[derive(Default)]
 struct Audit {
-    /// Every finding with the vertex where it was met, if all are wanted.
-    all: Option<Vec<(VertexId, Finding)>>,
-    health: Health,
+    /// Every finding with the vertex where it was met. `None` if the walk stops at the first
+    /// conflict.
+    all: Option<Vec<(VertexId, AuditFinding)>>,
+    summary: AuditSummary,
     conflicts: usize,
-    /// Vertices that would have to try alternatives are left out.
+    /// This is the quick first pass, which skips validators and the vertices that would have to try
+    /// alternatives.
     is_probe: bool,
+    /// The quick pass skipped something, so a full one is needed.
     left_out: bool,
-    /// A conflict counts even in a definition, so a rule hangs on an unknown there too.
+    /// In a judgement, a constraint on an unknown is undecided even in a definition, since a
+    /// conflict would count there too.
     is_judging: bool,
 }
 
 impl Audit {
-    fn note(&mut self, vertex: VertexId, finding: Finding) {
+    fn note(&mut self, vertex: VertexId, finding: AuditFinding) {
         match &finding {
-            Finding::Fault(fault) if fault.is_fatal() => {
-                self.health.fatal.get_or_insert(fault.clone());
+            AuditFinding::Fault(fault) if fault.is_fatal() => {
+                self.summary.fatal.get_or_insert(fault.clone());
                 self.conflicts += 1;
             }
-            Finding::Fault(fault) => drop(self.health.incomplete.get_or_insert(fault.clone())),
-            Finding::Undecided(unknown, _) => drop(self.health.undecided.get_or_insert(*unknown)),
+            AuditFinding::Fault(fault) => drop(self.summary.incomplete.get_or_insert(fault.clone())),
+            AuditFinding::Undecided(unknown, _) => drop(self.summary.undecided.get_or_insert(*unknown)),
         }
         if let Some(all) = &mut self.all {
             all.push((vertex, finding));
         }
     }
 
-    fn stop(&mut self, vertex: VertexId, stop: Stop, origin: Origin, demand: Demand) {
+    /// Notes a fault or an unknown, if it counts at this strictness.
+    fn note_stop(&mut self, vertex: VertexId, stop: EvalStop, origin: ValueOrigin, strictness: Strictness) {
         let (least, finding) = match stop {
-            Stop::Unknown(unknown) if self.is_judging => {
-                (Demand::Sound, Finding::Undecided(unknown, origin))
+            EvalStop::Unknown(unknown) if self.is_judging => {
+                (Strictness::ConflictFree, AuditFinding::Undecided(unknown, origin))
             }
-            Stop::Unknown(unknown) => (Demand::Founded, Finding::Undecided(unknown, origin)),
-            Stop::Fault(fault) => match fault.severity {
+            EvalStop::Unknown(unknown) => (Strictness::NoMissingReads, AuditFinding::Undecided(unknown, origin)),
+            EvalStop::Fault(fault) => match fault.severity {
                 Severity::Undetermined => return,
-                Severity::Lacking => (Demand::Founded, Finding::Fault(fault)),
-                _ if fault.is_fatal() => (Demand::Sound, Finding::Fault(fault)),
-                _ => (Demand::Complete, Finding::Fault(fault)),
+                Severity::MissingInDocument => (Strictness::NoMissingReads, AuditFinding::Fault(fault)),
+                _ if fault.is_fatal() => (Strictness::ConflictFree, AuditFinding::Fault(fault)),
+                _ => (Strictness::Complete, AuditFinding::Fault(fault)),
             },
         };
-        if demand >= least {
+        if strictness >= least {
             self.note(vertex, finding);
         }
     }
 
     fn is_over(&self) -> bool {
-        self.all.is_none() && self.health.fatal.is_some()
+        self.all.is_none() && self.summary.fatal.is_some()
     }
 }
 
@@ -95,125 +101,129 @@ impl Evaluator {
         }
     }
 
-    /// Stops at the first conflict. It looks first where no alternatives need trying, so that a
-    /// wrong arm of a recursive schema fails before the recursion, and the cost stays linear.
-    pub(super) fn examine(&mut self, vertex: VertexId, demand: Demand) -> Health {
+    /// Audits a value, and stops at the first conflict. It looks first where no alternatives need
+    /// trying, so that a wrong arm of a recursive schema fails before the recursion, and the cost
+    /// stays linear.
+    pub(super) fn examine(&mut self, vertex: VertexId, strictness: Strictness) -> AuditSummary {
         let mut audit = Audit {
             is_probe: true,
             ..self.audit()
         };
-        self.walk(vertex, demand, &mut audit);
+        self.walk(vertex, strictness, &mut audit);
         if audit.left_out && !audit.is_over() {
             audit = self.audit();
-            self.walk(vertex, demand, &mut audit);
+            self.walk(vertex, strictness, &mut audit);
         }
-        audit.health.fatal = self.abandoned.clone().or(audit.health.fatal);
-        audit.health
+        audit.summary.fatal = self.abandoned.clone().or(audit.summary.fatal);
+        audit.summary
     }
 
+    /// Audits a value, and gives every finding with the vertex where it was met.
     pub(super) fn findings(
         &mut self,
         vertex: VertexId,
-        demand: Demand,
-    ) -> Vec<(VertexId, Finding)> {
+        strictness: Strictness,
+    ) -> Vec<(VertexId, AuditFinding)> {
         let mut audit = Audit {
             all: Some(Vec::new()),
             ..self.audit()
         };
-        self.walk(vertex, demand, &mut audit);
+        self.walk(vertex, strictness, &mut audit);
         match self.abandoned.clone() {
-            Some(limit) => vec![(limit.vertex, Finding::Fault(limit))],
+            Some(limit) => vec![(limit.vertex, AuditFinding::Fault(limit))],
             None => audit.all.unwrap_or_default(),
         }
     }
 
-    fn walk(&mut self, vertex: VertexId, demand: Demand, audit: &mut Audit) {
+    fn walk(&mut self, vertex: VertexId, strictness: Strictness, audit: &mut Audit) {
         if self.step().is_err() || audit.is_over() {
             return;
         }
         self.expand_or_fork(vertex, !audit.is_probe);
         let own = &self.vertices[vertex];
         self.taints.absorb(own.taint);
-        if matches!(own.outcome, Outcome::Atom(..)) && own.body.is_none() {
+        if matches!(own.outcome, VertexOutcome::Atom(..)) && own.body.is_none() {
             return;
         }
-        // What the rule asks of that value is audited where the document has it.
-        if self.named_by(vertex).is_some() {
+        // An alias of a document's value is skipped. That value is audited at its own path.
+        if self.aliased_document_value(vertex).is_some() {
             return;
         }
         let is_exhaustive = audit.all.is_some();
-        let mut report = |stop, origin| audit.stop(vertex, stop, origin, demand);
+        let mut report = |stop, origin| audit.note_stop(vertex, stop, origin, strictness);
         match own.outcome.clone() {
-            Outcome::Pending => return audit.left_out |= own.work().is_none(),
-            Outcome::Unknown(unknown, hinge) => {
-                return hinge.map_or((), |hinge| report(Stop::Unknown(unknown), hinge));
+            VertexOutcome::Pending => return audit.left_out |= own.work_index().is_none(),
+            VertexOutcome::Unknown(unknown, deferred) => {
+                return deferred.map_or((), |deferred| report(EvalStop::Unknown(unknown), deferred));
             }
-            Outcome::Failed(fault) => {
+            VertexOutcome::Failed(fault) => {
                 let hides_fields = fault.is_fatal() && fault.severity != Severity::Raised
                     || fault.severity == Severity::Undetermined;
-                report(fault.into(), Origin::default());
+                report(fault.into(), ValueOrigin::default());
                 if hides_fields {
                     return;
                 }
             }
-            Outcome::Choice(choice) => match choice.taken() {
-                Some(taken) if demand == Demand::Concrete || is_exhaustive => {
-                    return self.walk(taken, demand, audit);
+            VertexOutcome::Choice(choice) => match choice.taken() {
+                Some(taken) if strictness == Strictness::Concrete || is_exhaustive => {
+                    return self.walk(taken, strictness, audit);
                 }
-                None if demand == Demand::Concrete => return self.note_open(vertex, audit),
+                None if strictness == Strictness::Concrete => return self.note_open(vertex, audit),
                 _ => {
-                    let health = choice.health.clone();
-                    let stops = (health.incomplete.map(Stop::Fault).into_iter())
-                        .chain(health.undecided.map(Stop::Unknown));
-                    return stops.for_each(|stop| report(stop, Origin::default()));
+                    let health = choice.audit.clone();
+                    let stops = (health.incomplete.map(EvalStop::Fault).into_iter())
+                        .chain(health.undecided.map(EvalStop::Unknown));
+                    return stops.for_each(|stop| report(stop, ValueOrigin::default()));
                 }
             },
-            Outcome::Open(_) if demand == Demand::Concrete => self.note_open(vertex, audit),
-            Outcome::Atom(..) | Outcome::Open(_) | Outcome::Struct | Outcome::List => {}
+            VertexOutcome::Open(_) if strictness == Strictness::Concrete => self.note_open(vertex, audit),
+            VertexOutcome::Atom(..) | VertexOutcome::Open(_) | VertexOutcome::Struct | VertexOutcome::List => {}
         }
-        let is_checked_elsewhere = demand < Demand::Concrete && self.is_mention(vertex);
+        let is_checked_elsewhere = strictness < Strictness::Concrete && self.is_mention(vertex);
         if self.vertices[vertex].body.is_some() && !is_checked_elsewhere {
-            descend(|| self.walk_body(vertex, demand, audit));
+            descend(|| self.walk_body(vertex, strictness, audit));
         }
     }
 
     fn note_open(&self, vertex: VertexId, audit: &mut Audit) {
         let conjuncts = self.vertices[vertex].conjuncts.iter();
         let origins = conjuncts.map(|conjunct| conjunct.origin());
-        let fault = self.fault_of(vertex, Severity::Incomplete, Problem::Open, origins);
-        audit.note(vertex, Finding::Fault(fault));
+        let fault = self.fault_of(vertex, Severity::Incomplete, FaultDetail::Open, origins);
+        audit.note(vertex, AuditFinding::Fault(fault));
     }
 
-    fn walk_body(&mut self, vertex: VertexId, demand: Demand, audit: &mut Audit) {
+    fn walk_body(&mut self, vertex: VertexId, strictness: Strictness, audit: &mut Audit) {
         for fault in &self.vertices[vertex].extras().failed_clauses {
-            audit.stop(vertex, fault.clone().into(), Origin::default(), demand);
+            audit.note_stop(vertex, fault.clone().into(), ValueOrigin::default(), strictness);
         }
         let conflicts_before = audit.conflicts;
-        let around = Taint::sensitive_if(self.taints.in_sensitive());
+        let around = Taint::sensitive_if(self.taints.has_absorbed_sensitive());
         for (label, child) in self.children(vertex) {
-            let demand = match label {
-                _ if label.is_definition() => Demand::Sound,
-                _ if label.is_hidden() => demand.min(Demand::Founded),
-                _ => demand,
+            let strictness = match label {
+                _ if label.is_definition() => Strictness::ConflictFree,
+                _ if label.is_hidden() => strictness.min(Strictness::NoMissingReads),
+                _ => strictness,
             };
-            // A secret in one field has no bearing on the words of a fault in the next.
+            // Each field is tracked apart, so that a secret in one does not redact the fault of the
+            // next.
             let ((), taint) = self.tracked(|ev| {
                 ev.taints.absorb(around);
-                ev.walk_field(vertex, child, demand, audit);
+                ev.walk_field(vertex, child, strictness, audit);
             });
             self.taints.absorb(taint);
         }
         for blocked in &self.vertices[vertex].extras().blocked {
-            audit.stop(
+            audit.note_stop(
                 vertex,
-                Stop::Unknown(blocked.unknown),
+                EvalStop::Unknown(blocked.unknown),
                 blocked.body.origin(),
-                demand,
+                strictness,
             );
         }
-        let is_complete = !matches!(self.vertices[vertex].outcome, Outcome::Failed(_));
+        let is_complete = !matches!(self.vertices[vertex].outcome, VertexOutcome::Failed(_));
         let has_new_conflict = audit.conflicts > conflicts_before;
-        // The host may overlook a judged conflict, so it must not hide a constraint on what lies around it.
+        // Outside a judgement, a conflict in a field makes the struct's own checks needless. In
+        // one, the host may waive that conflict, so they must still run.
         let is_spared = has_new_conflict && !audit.is_judging;
         if is_complete && !is_spared && !audit.is_over() {
             let checks = &self.vertices[vertex].extras().checks;
@@ -222,54 +232,57 @@ impl Evaluator {
             if let (Some(origin), false) = (origin, audit.is_probe)
                 && let Err(stop) = self.validate(vertex)
             {
-                audit.stop(vertex, stop, origin, demand);
+                audit.note_stop(vertex, stop, origin, strictness);
             }
         }
     }
 
-    fn walk_field(&mut self, parent: VertexId, field: VertexId, demand: Demand, audit: &mut Audit) {
+    fn walk_field(&mut self, parent: VertexId, field: VertexId, strictness: Strictness, audit: &mut Audit) {
         match self.vertices[field].presence {
             Presence::Optional => {}
-            _ if self.is_lacked(field) || self.is_bare_data(field) => {}
-            Presence::Required => self.walk_required(parent, field, demand, audit),
-            Presence::Regular if demand < Demand::Concrete && self.is_trusted(field) => {}
-            Presence::Regular => self.walk(field, demand, audit),
+            _ if self.is_omitted_from_entry(field) || self.is_bare_data(field) => {}
+            Presence::Required => self.walk_required(parent, field, strictness, audit),
+            Presence::Regular if strictness < Strictness::Concrete && self.is_trusted(field) => {}
+            Presence::Regular => self.walk(field, strictness, audit),
         }
     }
 
-    /// An unmet `x!` does not prune a disjunct, unless a document could never come to meet it.
+    /// Audits a required field, `x!`, that has no value. That fails only where a concrete value is
+    /// needed, or in a judged document, which can never gain the field. So it does not otherwise
+    /// prune a disjunct.
     fn walk_required(
         &mut self,
         parent: VertexId,
         field: VertexId,
-        demand: Demand,
+        strictness: Strictness,
         audit: &mut Audit,
     ) {
         let own = &self.vertices[field];
-        let is_final = self.vertices[parent].traits.document && own.label.is_regular();
-        let is_stray = own.traits.disallowed;
-        if is_final || demand == Demand::Concrete && !is_stray {
+        let is_final = self.vertices[parent].flags.is_document_struct && own.label.is_regular();
+        let is_disallowed = own.flags.disallowed;
+        if is_final || strictness == Strictness::Concrete && !is_disallowed {
             let severity = if is_final {
                 Severity::Conflict
             } else {
                 Severity::Incomplete
             };
             let origins = own.conjuncts.iter().map(|conjunct| conjunct.origin());
-            let fault = self.fault_of(field, severity, Problem::Required, origins);
-            audit.note(field, Finding::Fault(fault));
-        } else if is_stray || !own.conjuncts.iter().any(|conjunct| conjunct.cyclic) {
-            self.walk(field, Demand::Sound, audit);
+            let fault = self.fault_of(field, severity, FaultDetail::Required, origins);
+            audit.note(field, AuditFinding::Fault(fault));
+        } else if is_disallowed || !own.conjuncts.iter().any(|conjunct| conjunct.cyclic) {
+            self.walk(field, Strictness::ConflictFree, audit);
         }
     }
 
-    /// Whether only generated code says anything of this vertex. That code is sound, but its
-    /// constants conflict where two of its types are unified.
+    /// Whether all conjuncts of a vertex come from generated code, so that it needs no audit. That
+    /// code has no conflicts of its own, but its constants may differ where two of its types are
+    /// unified, so they are compared.
     pub(super) fn is_trusted(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         let is_generated =
             |expr: crate::ir::ExprId| self.trusted.contains(&self.code().nodes[expr].source);
         !self.trusted.is_empty()
-            && !own.traits.disallowed
+            && !own.flags.disallowed
             && (own.conjuncts.iter()).all(|conjunct| conjunct.expr().is_some_and(is_generated))
             && (own.conjuncts.windows(2))
                 .all(|pair| self.literal(&pair[0]) == self.literal(&pair[1]))
@@ -279,21 +292,21 @@ impl Evaluator {
     pub(super) fn validate(&mut self, vertex: VertexId) -> Eval<()> {
         let own = &mut self.vertices[vertex];
         let checks = own.extras().checks.clone();
-        if checks.is_empty() || own.traits.being_validated || own.traits.provisional {
+        if checks.is_empty() || own.flags.being_validated || own.flags.provisional {
             return Ok(());
         }
-        own.traits.being_validated = true;
+        own.flags.being_validated = true;
         let subject = Operand::Vertex(vertex);
         let (results, taint) = self.tracked(|ev| {
             ev.focused(vertex, |ev| {
                 let results = checks
                     .iter()
-                    .map(|c| ev.enforce(c, &subject, Origin::default()));
+                    .map(|c| ev.enforce(c, &subject, ValueOrigin::default()));
                 super::fault::all(results)
             })
         });
         self.taints.absorb(taint);
-        self.vertices[vertex].traits.being_validated = false;
+        self.vertices[vertex].flags.being_validated = false;
         results.map(drop)
     }
 }

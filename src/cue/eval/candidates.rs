@@ -10,60 +10,70 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Evaluator;
-use super::audit::{Demand, Health};
-use super::defaults::{Record, Standing, standings};
-use super::disjunction::{Fork, MAX_LISTED, Script};
-use super::fault::{Elimination, Fault, Severity, Unknown};
-use super::vertex::{Conjunct, Outcome, Traits, VertexId};
+use super::audit::{AuditSummary, Strictness};
+use super::defaults::{DefaultHistory, DefaultStatus, default_statuses};
+use super::disjunction::{ArmScript, Fork, MAX_LISTED};
+use super::fault::{ArmFailures, Fault, Severity, Unknown};
+use super::vertex::{Conjunct, VertexFlags, VertexId, VertexOutcome};
 use crate::Kind;
 use crate::ir::Label;
 use crate::syntax::descend;
 
+/// The alternatives of a vertex that survived.
 pub struct Choice {
     /// The defaults come first.
     pub alternatives: SmallVec<[VertexId; 4]>,
+    /// How many of the alternatives are defaults.
     pub defaults: usize,
-    /// Of the alternative that is taken.
-    pub health: Health,
+    /// The audit of the first alternative, which is the one that is taken if any is.
+    pub audit: AuditSummary,
 }
 
 #[derive(Clone)]
 struct Candidate {
-    /// Its ancestor among the candidates of the disjunction around those being decided.
+    /// The index of its ancestor among the candidates of the enclosing disjunction.
     parent: usize,
     vertex: VertexId,
-    script: Script,
+    script: ArmScript,
+    /// The next disjunction that it has to try, if any.
     fork: Option<Fork>,
-    health: Health,
-    record: Record,
+    audit: AuditSummary,
+    default_history: DefaultHistory,
 }
 
-enum Failure {
-    Met(Arc<Fault>),
-    /// Of a script that was not tried.
-    Foreseen(Script),
+enum CandidateFailure {
+    Tried(Arc<Fault>),
+    /// A script that is sure to fail. It is tried only if its error is needed.
+    Skipped(ArmScript),
 }
 
 impl Choice {
+    /// The only default, or the only alternative.
     pub fn taken(&self) -> Option<VertexId> {
         (self.defaults == 1 || self.alternatives.len() == 1).then(|| self.alternatives[0])
     }
 }
 
 impl Evaluator {
-    /// Tries the alternatives. It gives nothing if they may have fields and not `may_branch`.
-    pub(super) fn branch(&mut self, w: usize, fork: Fork, may_branch: bool) -> Option<Outcome> {
+    /// Tries the alternatives of a fork. It gives `None` if they may have fields and `may_branch`
+    /// is false.
+    pub(super) fn branch(
+        &mut self,
+        w: usize,
+        fork: Fork,
+        may_branch: bool,
+    ) -> Option<VertexOutcome> {
         let work = &self.stack[w];
         let (vertex, started) = (work.vertex, work.started);
         if let Some(fault) = fork.dead_end {
-            return Some(Outcome::Failed(fault));
+            return Some(VertexOutcome::Failed(fault));
         }
         if work.leaf.kind.overlaps(Kind::COMPOSITE) {
-            if self.vertices[vertex].traits.provisional {
+            if self.vertices[vertex].flags.provisional {
                 let undecided = "a disjunction is not decided";
                 let fault = self.fault_of(vertex, Severity::Undetermined, undecided, []);
                 self.clear(vertex);
-                return Some(Outcome::Failed(fault));
+                return Some(VertexOutcome::Failed(fault));
             }
             if !may_branch {
                 return None;
@@ -74,14 +84,14 @@ impl Evaluator {
             self.revise(w, started, None);
         }
         self.clear(vertex);
-        self.vertices[vertex].traits.chosen = true;
+        self.vertices[vertex].flags.from_disjunction = true;
         let start = Candidate {
             parent: 0,
             vertex,
             script,
             fork: Some(fork),
-            health: Health::default(),
-            record: Record::new(),
+            audit: AuditSummary::default(),
+            default_history: DefaultHistory::new(),
         };
         let mut failures = Vec::new();
         let mut survivors = self.solve(w, vec![start], 0, &mut failures);
@@ -91,35 +101,41 @@ impl Evaluator {
         };
         self.stack[w].disjunctions.candidate = None;
         let arms_matter = survivors.len() > 1 && self.stack[w].tasks.blockers().next().is_none();
-        // Which alternatives are sound cannot be told while one waits for a vertex further out.
+        // While an alternative waits for a vertex further out, it is not known which ones are
+        // valid.
         let waiting = survivors
             .iter()
             .filter(|_| arms_matter)
             .find_map(|candidate| {
-                let unchecked = self.vertices[candidate.vertex].extras().unchecked.as_ref();
-                let fault = unchecked.or(candidate.health.incomplete.as_ref())?;
+                let unchecked = self.vertices[candidate.vertex]
+                    .extras()
+                    .pending_check
+                    .as_ref();
+                let fault = unchecked.or(candidate.audit.incomplete.as_ref())?;
                 self.awaited_work(fault)
                     .is_some_and(|other| other < w)
                     .then(|| fault.clone())
             });
         if let Some(fault) = waiting {
-            return Some(Outcome::Failed(fault));
+            return Some(VertexOutcome::Failed(fault));
         }
-        // An incomplete expression loses to a sound alternative.
-        if survivors.iter().any(|c| c.health.incomplete.is_none()) {
-            survivors.retain(|c| c.health.incomplete.is_none());
+        // Incomplete alternatives are dropped if a complete one survives.
+        if survivors.iter().any(|c| c.audit.incomplete.is_none()) {
+            survivors.retain(|c| c.audit.incomplete.is_none());
         }
-        let standings = standings(survivors.iter().map(|candidate| &candidate.record));
+        let standings =
+            default_statuses(survivors.iter().map(|candidate| &candidate.default_history));
         Some(self.choose(w, survivors.into_iter().zip(standings).collect(), failures))
     }
 
-    /// Decides the pending disjunctions of the candidates, down to the `floor` outermost.
+    /// Decides the pending disjunctions of the candidates, all but the `floor` outermost, and gives
+    /// the survivors.
     fn solve(
         &mut self,
         w: usize,
         mut frontier: Vec<Candidate>,
         floor: usize,
-        failures: &mut Vec<Failure>,
+        failures: &mut Vec<CandidateFailure>,
     ) -> Vec<Candidate> {
         let forks = frontier
             .iter()
@@ -133,17 +149,17 @@ impl Evaluator {
                     next.push(parent.clone());
                     continue;
                 };
-                failures.extend(fork.dead_end.map(Failure::Met));
+                failures.extend(fork.dead_end.map(CandidateFailure::Tried));
                 for viable in fork.viable {
                     let mut script = parent.script.clone();
                     script.push(viable.arm);
-                    if viable.is_hopeless {
-                        failures.push(Failure::Foreseen(script));
+                    if viable.has_wrong_tag {
+                        failures.push(CandidateFailure::Skipped(script));
                         continue;
                     }
                     match self.try_script(w, script, number) {
                         Ok(candidate) => tried.push(((viable.arm, viable.preference), candidate)),
-                        Err(fault) => failures.push(Failure::Met(fault)),
+                        Err(fault) => failures.push(CandidateFailure::Tried(fault)),
                     }
                 }
             }
@@ -155,11 +171,11 @@ impl Evaluator {
                 let rivals = std::iter::from_fn(|| tried.next_if(|(other, _)| *other == arm));
                 let rivals = rivals.map(|(_, candidate)| candidate).collect();
                 let rivals = descend(|| self.solve(w, rivals, left, failures));
-                let within = standings(rivals.iter().map(|rival| &rival.record));
+                let within = default_statuses(rivals.iter().map(|rival| &rival.default_history));
                 for (rival, within) in rivals.into_iter().zip(within) {
                     let parent = &frontier[rival.parent];
                     next.push(Candidate {
-                        record: parent.record.after(round, preference, within),
+                        default_history: parent.default_history.after(round, preference, within),
                         parent: parent.parent,
                         ..rival
                     });
@@ -170,21 +186,23 @@ impl Evaluator {
         frontier
     }
 
-    fn faults_of(&mut self, w: usize, failures: Vec<Failure>) -> Vec<Arc<Fault>> {
+    fn faults_of(&mut self, w: usize, failures: Vec<CandidateFailure>) -> Vec<Arc<Fault>> {
         let fault = |failure| match failure {
-            Failure::Met(fault) => Some(fault),
-            Failure::Foreseen(script) => self.try_script(w, script, 0).err(),
+            CandidateFailure::Tried(fault) => Some(fault),
+            CandidateFailure::Skipped(script) => self.try_script(w, script, 0).err(),
         };
         failures.into_iter().filter_map(fault).collect()
     }
 
+    /// Evaluates and audits one candidate.
     fn try_script(
         &mut self,
         w: usize,
-        script: Script,
+        script: ArmScript,
         parent: usize,
     ) -> Result<Candidate, Arc<Fault>> {
-        // The rest of a round can be several times all that came before it.
+        // Stop at once after a limit, since the rest of a round can cost several times all that
+        // came before it.
         if let Some(limit) = &self.abandoned {
             return Err(limit.clone());
         }
@@ -192,33 +210,33 @@ impl Evaluator {
         let base = self.stack[w].vertex;
         let vertex = self.new_vertex(base, Label::NONE);
         let own = &self.vertices[base];
-        let traits = Traits {
+        let traits = VertexFlags {
             candidate: true,
             has_orphans: false,
-            document: own.traits.document && !self.is_absent(base),
-            ..own.traits
+            is_document_struct: own.flags.is_document_struct && !self.is_absent_from_document(base),
+            ..own.flags
         };
         let (depth, conjuncts) = (own.depth, SmallVec::from_slice(&own.conjuncts));
-        self.vertices[vertex].held = self.vertices[base].held;
+        self.vertices[vertex].document_value = self.vertices[base].document_value;
         self.counters.conjuncts += conjuncts.len();
         // A round moves its candidates from list to list, and each list grows by doubling.
         self.stack[w].disjunctions.bytes += 4 * (size_of::<Candidate>() + size_of_val(&script[..]));
         let candidate = &mut self.vertices[vertex];
-        (candidate.traits, candidate.depth, candidate.conjuncts) = (traits, depth, conjuncts);
+        (candidate.flags, candidate.depth, candidate.conjuncts) = (traits, depth, conjuncts);
 
         let started = self.journal.now();
         self.stack[w].disjunctions.candidate = Some(vertex);
         self.stack[w].awaited = false;
         let fork = self.evaluate(vertex, &script, true);
-        let (health, read) = self.tracked(|ev| ev.examine(vertex, Demand::Complete));
-        // What others made of this candidate does not hold for the next.
+        let (audit, read) = self.tracked(|ev| ev.examine(vertex, Strictness::Complete));
+        // Results that were computed from this candidate do not hold for the next.
         if std::mem::take(&mut self.stack[w].awaited) {
             self.revise(w, started, Some(base));
         }
         let own_taint = self.vertices[vertex].taint;
         let work = &mut self.stack[w];
         work.taint(own_taint);
-        match health.fatal {
+        match audit.fatal {
             Some(fault) => {
                 work.taint(if fault.sensitive {
                     read
@@ -234,8 +252,8 @@ impl Evaluator {
                     vertex,
                     script,
                     fork,
-                    health,
-                    record: Record::new(),
+                    audit,
+                    default_history: DefaultHistory::new(),
                 })
             }
         }
@@ -254,8 +272,8 @@ impl Evaluator {
         let mut by_digest: FxHashMap<u64, Vec<usize>> = FxHashMap::default();
         for candidate in candidates {
             let alike = by_digest.entry(self.digest(candidate.vertex)).or_default();
-            let outline = |Candidate { fork, health, .. }: &Candidate| {
-                let doubts = (health.incomplete.is_some(), health.undecided.is_some());
+            let outline = |Candidate { fork, audit, .. }: &Candidate| {
+                let doubts = (audit.incomplete.is_some(), audit.undecided.is_some());
                 (fork.as_ref().map(|fork| fork.pending), doubts)
             };
             let twin = alike.iter().copied().find(|&other| {
@@ -264,7 +282,9 @@ impl Evaluator {
                     && self.equal(distinct[other].vertex, candidate.vertex)
             });
             match twin {
-                Some(twin) => distinct[twin].record.merge(&candidate.record),
+                Some(twin) => distinct[twin]
+                    .default_history
+                    .merge(&candidate.default_history),
                 None => {
                     alike.push(distinct.len());
                     distinct.push(candidate);
@@ -274,62 +294,70 @@ impl Evaluator {
         distinct
     }
 
+    /// Turns the survivors into an outcome: a failure if there are none, an unknown if one decides
+    /// among them, and else a choice.
     fn choose(
         &mut self,
         w: usize,
-        mut survivors: Vec<(Candidate, Standing)>,
+        mut survivors: Vec<(Candidate, DefaultStatus)>,
         mut failures: Vec<Arc<Fault>>,
-    ) -> Outcome {
+    ) -> VertexOutcome {
         let vertex = self.stack[w].vertex;
-        survivors.sort_by_key(|(_, standing)| *standing != Standing::Default);
-        if self.vertices[vertex].traits.document && !self.is_absent(vertex) {
+        survivors.sort_by_key(|(_, standing)| *standing != DefaultStatus::Default);
+        if self.vertices[vertex].flags.is_document_struct && !self.is_absent_from_document(vertex) {
             self.keep_deciding_alternative(&mut survivors);
         }
         let Some((first, _)) = survivors.first() else {
-            failures.sort_by_cached_key(|fault| self.distance_from_intent(vertex, fault));
-            let elimination = Elimination {
+            failures.sort_by_cached_key(|fault| self.arm_mismatch_rank(vertex, fault));
+            let elimination = ArmFailures {
                 unlisted: failures.len().saturating_sub(MAX_LISTED),
                 causes: failures.into_iter().take(MAX_LISTED).collect(),
                 attempt: None,
             };
-            return Outcome::Failed(self.empty_disjunction(vertex, elimination));
+            return VertexOutcome::Failed(self.empty_disjunction(vertex, elimination));
         };
         let choice = Choice {
             alternatives: survivors.iter().map(|(c, _)| c.vertex).collect(),
-            defaults: (survivors.iter().filter(|(_, s)| *s == Standing::Default)).count(),
-            health: first.health.clone(),
+            defaults: (survivors
+                .iter()
+                .filter(|(_, s)| *s == DefaultStatus::Default))
+            .count(),
+            audit: first.audit.clone(),
         };
-        let doubt = |(candidate, _): &(Candidate, _)| match self.vertices[candidate.vertex].outcome
-        {
-            Outcome::Unknown(unknown, _) => Some(unknown),
-            _ => candidate.health.undecided,
-        };
+        let unknown_of =
+            |(candidate, _): &(Candidate, _)| match self.vertices[candidate.vertex].outcome {
+                VertexOutcome::Unknown(unknown, _) => Some(unknown),
+                _ => candidate.audit.undecided,
+            };
         let contenders = &survivors[..if choice.defaults == 1 {
             1
         } else {
             survivors.len()
         }];
-        if let (Some(unknown), true) = (contenders.iter().find_map(doubt), survivors.len() > 1) {
+        if let (Some(unknown), true) = (contenders.iter().find_map(unknown_of), survivors.len() > 1)
+        {
             let kind = self.stack[w].leaf.kind;
-            let hinge = self.stack[w].disjunctions.pending().next();
-            let hinge = hinge
+            let deferred = self.stack[w].disjunctions.pending().next();
+            let deferred = deferred
                 .filter(|_| self.judging.is_some())
                 .map(Conjunct::origin);
-            self.vertices[vertex].extras_mut().contenders = choice.alternatives.into_vec();
-            return Outcome::Unknown(Unknown { kind, ..unknown }, hinge);
+            self.vertices[vertex].extras_mut().undecided_alternatives =
+                choice.alternatives.into_vec();
+            return VertexOutcome::Unknown(Unknown { kind, ..unknown }, deferred);
         }
-        match (&first.health.incomplete, choice.taken()) {
-            (Some(fault), None) => Outcome::Failed(fault.clone()),
-            _ => Outcome::Choice(Arc::new(choice)),
+        match (&first.audit.incomplete, choice.taken()) {
+            (Some(fault), None) => VertexOutcome::Failed(fault.clone()),
+            _ => VertexOutcome::Choice(Arc::new(choice)),
         }
     }
 
-    /// A rule adds nothing to a document, so one alternative that surely holds is all it takes.
-    fn keep_deciding_alternative(&self, survivors: &mut Vec<(Candidate, Standing)>) {
-        let decides = |(candidate, _): &(Candidate, Standing)| {
-            self.vertices[candidate.vertex].traits.document
-                && candidate.health.undecided.is_none()
-                && candidate.health.incomplete.is_none()
+    /// In a judged document, keeps only the first alternative that surely holds, if there is one. A
+    /// rule adds no data, so one is enough to pass.
+    fn keep_deciding_alternative(&self, survivors: &mut Vec<(Candidate, DefaultStatus)>) {
+        let decides = |(candidate, _): &(Candidate, DefaultStatus)| {
+            self.vertices[candidate.vertex].flags.is_document_struct
+                && candidate.audit.undecided.is_none()
+                && candidate.audit.incomplete.is_none()
         };
         if let Some(deciding) = survivors.iter().position(decides) {
             survivors.swap(0, deciding);

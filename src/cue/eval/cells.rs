@@ -12,56 +12,61 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::fault::{Eval, all};
-use super::flow::Input;
-use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
+use super::flow::FlowInput;
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome, VertexState};
 use super::{Evaluator, Value};
 use crate::ir::{Arena, Expr, Id, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Path, Program};
 
 pub type CellId = Id<Cell>;
-pub type SlotId = Id<Slot>;
+pub type AttributeSlotId = Id<AttributeSlot>;
 
 #[derive(Default)]
 pub struct Cells {
-    /// The field that marks a node, and the values that it has in one.
+    /// The label of the field that marks a struct as a node, and the values of it that count.
     marker: Option<(Label, Vec<Data>)>,
-    /// The field whose list only mentions nodes, wherever it stands.
+    /// The label of the list fields, such as one of dependencies, whose entries only *mention*
+    /// nodes. A copy of a node there is not a node itself.
     mentions: Option<Label>,
-    /// By path, since a vertex does not outlive the disjunction around it.
+    /// Cells are identified by path, since a vertex inside a disjunction is replaced whenever that
+    /// is evaluated again.
     by_path: FxHashMap<Path, CellId>,
     by_vertex: FxHashMap<VertexId, CellId>,
     cells: Arena<Cell>,
-    slots: Arena<Slot>,
+    slots: Arena<AttributeSlot>,
 }
 
+/// The result of one node, once the host has filled it in.
 pub struct Cell {
     path: Path,
     result: Option<Data>,
     /// [`Label::NONE`] stands for the whole result.
-    slots: FxHashMap<Label, SlotId>,
+    slots: FxHashMap<Label, AttributeSlotId>,
 }
 
-pub struct Slot {
+/// One attribute of a cell, or the whole result, with everything that has read it.
+pub struct AttributeSlot {
     cell: CellId,
+    /// The data that readers were given, and the vertex that holds it.
     value: Option<(Data, VertexId)>,
     readers: Vec<VertexId>,
-    /// The structs and lists whose host values were made from it.
-    lifters: Vec<VertexId>,
+    /// The structs and lists whose cached host values were made from this slot.
+    host_readers: Vec<VertexId>,
     /// The slots whose drafts were computed from this one.
-    drafts: Vec<SlotId>,
+    drafts: Vec<AttributeSlotId>,
 }
 
 impl Cells {
-    pub fn add_reader(&mut self, reader: VertexId, slots: &[SlotId]) {
+    pub fn add_reader(&mut self, reader: VertexId, slots: &[AttributeSlotId]) {
         for &slot in slots {
             self.slots[slot].readers.push(reader);
         }
     }
 
-    pub fn add_lifter(&mut self, lifter: VertexId, slots: &[SlotId]) {
+    pub fn add_host_reader(&mut self, reader: VertexId, slots: &[AttributeSlotId]) {
         for &slot in slots {
-            self.slots[slot].lifters.push(lifter);
+            self.slots[slot].host_readers.push(reader);
         }
     }
 
@@ -69,7 +74,7 @@ impl Cells {
         self.marker.is_some()
     }
 
-    pub fn path(&self, slot: SlotId) -> &Path {
+    pub fn path(&self, slot: AttributeSlotId) -> &Path {
         self.path_of(self.slots[slot].cell)
     }
 
@@ -87,13 +92,13 @@ impl Cells {
         })
     }
 
-    fn slot(&mut self, cell: CellId, label: Label) -> SlotId {
+    fn slot(&mut self, cell: CellId, label: Label) -> AttributeSlotId {
         *self.cells[cell].slots.entry(label).or_insert_with(|| {
-            self.slots.push(Slot {
+            self.slots.push(AttributeSlot {
                 cell,
                 value: None,
                 readers: Vec::new(),
-                lifters: Vec::new(),
+                host_readers: Vec::new(),
                 drafts: Vec::new(),
             })
         })
@@ -109,8 +114,9 @@ impl Evaluator {
         evaluator
     }
 
-    /// A copy of a node in a field of this name is no node of its own.
-    pub fn mention_in(&mut self, field: &str) {
+    /// Names the list field whose entries only mention nodes: a copy of a node there is not a node
+    /// itself.
+    pub fn set_mention_field(&mut self, field: &str) {
         self.cells.mentions = Some(self.program.labels.regular(&field.into()));
     }
 
@@ -120,8 +126,8 @@ impl Evaluator {
         self.taints.of_read(self.cells.slot(cell, Label::NONE))
     }
 
-    /// Records a read of all that a path is ever filled with.
-    pub(super) fn touch_path(&mut self, path: Path) {
+    /// Records a read of the whole result at `path`, so that filling it resets the reader.
+    pub(super) fn record_path_read(&mut self, path: Path) {
         let cell = self.cells.at(path);
         let read = self.taints.of_read(self.cells.slot(cell, Label::NONE));
         self.taints.absorb(read);
@@ -131,9 +137,9 @@ impl Evaluator {
     pub fn fill(&mut self, path: &Path, result: Data) {
         let cell = self.cells.at(path.clone());
         self.cells.cells[cell].result = Some(result);
-        self.pending.forget();
+        self.blocked_reads.forget();
         let slots = self.cells.cells[cell].slots.iter();
-        let mut stale: Vec<SlotId> = slots
+        let mut stale: Vec<AttributeSlotId> = slots
             .filter(|&(&label, &slot)| {
                 let before = self.cells.slots[slot].value.as_ref().map(|(data, _)| data);
                 before != self.filled(cell, label).as_ref()
@@ -144,8 +150,8 @@ impl Evaluator {
             let slot = &mut self.cells.slots[slot];
             slot.value = None;
             stale.append(&mut slot.drafts);
-            for lifter in std::mem::take(&mut slot.lifters) {
-                self.annotations.forget_lifted(lifter);
+            for host_reader in std::mem::take(&mut slot.host_readers) {
+                self.annotations.forget_lifted(host_reader);
             }
             for reader in std::mem::take(&mut slot.readers) {
                 self.reset(reader);
@@ -153,6 +159,7 @@ impl Evaluator {
         }
     }
 
+    /// The filled-in value of one attribute, or with `Label::NONE` of the whole result.
     fn filled(&self, cell: CellId, label: Label) -> Option<Data> {
         let result = self.cells.cells[cell].result.as_ref()?;
         match (self.program.labels.name(label), result) {
@@ -179,16 +186,18 @@ impl Evaluator {
         let Some(marker) = label.and_then(|label| self.vertices[vertex].arc(label)) else {
             return false;
         };
-        let (marker, _) = self.tracked(|ev| ev.chosen(marker));
+        let (marker, _) = self.tracked(|ev| ev.effective_vertex(marker));
         match (&self.vertices[marker].outcome, &self.cells.marker) {
-            (Outcome::Atom(kind, _), Some((_, kinds))) => kinds.contains(kind),
+            (VertexOutcome::Atom(kind, _), Some((_, kinds))) => kinds.contains(kind),
             _ => false,
         }
     }
 
+    /// Whether a struct with the marker is a node. One inside another node or a list of mentions is
+    /// only a copy.
     fn is_node(&mut self, vertex: VertexId) -> bool {
-        let above: Vec<_> = self.lineage(self.canonical(vertex)).skip(1).collect();
-        self.vertices[vertex].traits.placed
+        let above: Vec<_> = self.ancestors(self.canonical(vertex)).skip(1).collect();
+        self.vertices[vertex].flags.on_data_path
             && !(above.into_iter()).any(|v| self.lists_mentions(v) || self.has_marker(v))
     }
 
@@ -196,51 +205,54 @@ impl Evaluator {
         self.cells.mentions == Some(self.vertices[vertex].label)
     }
 
-    /// What an entry in a list of mentions stands for, if it is a bare reference to a field.
-    pub(super) fn mentioned_by(&mut self, entry: VertexId) -> Option<VertexId> {
+    /// The field that an entry in a list of mentions refers to, if the entry is a plain reference.
+    pub(super) fn mention_target(&mut self, entry: VertexId) -> Option<VertexId> {
         let own = &self.vertices[entry];
         own.parent
             .filter(|&list| self.lists_mentions(self.canonical(list)))?;
-        let says_something = |term: &Term| !matches!(*term, Term::Expr(id, _) if matches!(self.code().expr(id), Expr::Type(_)));
+        let says_something = |term: &ConjunctTerm| !matches!(*term, ConjunctTerm::Expr(id, _) if matches!(self.code().expr(id), Expr::Type(_)));
         let terms = own.conjuncts.iter().map(|conjunct| conjunct.term);
-        let [Term::Expr(id, env)] = Vec::from_iter(terms.filter(says_something))[..] else {
+        let [ConjunctTerm::Expr(id, env)] = Vec::from_iter(terms.filter(says_something))[..] else {
             return None;
         };
         let target = self.resolve(id, env).ok()?;
-        self.vertices[target].traits.placed.then_some(target)
+        self.vertices[target].flags.on_data_path.then_some(target)
     }
 
-    /// Whether it is a copy of a node inside another node, or of anything in a list of mentions.
-    /// Unfolding one would unfold all that it mentions in turn, which is exponential.
+    /// Whether a vertex is a copy of a node inside another node, or an entry in a list of mentions.
+    /// Expanding one deeply would expand all that it mentions in turn, which is exponential.
     pub(super) fn is_mention(&mut self, vertex: VertexId) -> bool {
-        self.vertices[vertex].traits.placed && self.has_marker(vertex) && !self.is_node(vertex)
-            || self.mentioned_by(vertex).is_some()
+        self.vertices[vertex].flags.on_data_path && self.has_marker(vertex) && !self.is_node(vertex)
+            || self.mention_target(vertex).is_some()
     }
 
-    /// The struct or list, itself no node, that an entry in a list of mentions stands for.
-    /// It is shown by this path, since those that it mentions in turn would unfold without measure.
+    /// If an entry in a list of mentions refers to a struct or a list that is not a node, the path
+    /// of that. Output shows the path, since the value would repeat all that its nodes mention in
+    /// turn.
     pub fn mentioned_group(&mut self, entry: Value) -> Option<Path> {
-        let group = self.tracked(|ev| ev.mentioned_by(entry.0)).0?;
+        let group = self.tracked(|ev| ev.mention_target(entry.0)).0?;
         let is_group = self.kind(Value(group)).within(Kind::COMPOSITE) && !self.has_marker(group);
         is_group.then(|| self.path_of(group))
     }
 
-    /// The node that an expanded vertex is, or is a copy of in a hidden field, a let or a definition.
+    /// The node that an expanded vertex is, or is a copy of in a hidden field, a let or a
+    /// definition.
     pub(super) fn node_behind(&mut self, vertex: VertexId) -> Option<VertexId> {
-        if self.vertices[vertex].state != State::Done || !self.has_marker(vertex) {
+        if self.vertices[vertex].state != VertexState::Done || !self.has_marker(vertex) {
             return None;
         }
         if self.is_node(vertex) {
             return Some(vertex);
         }
         self.sources_of(vertex).into_iter().find_map(|source| {
-            let source = self.vertices[source].traits.placed.then_some(source)?;
-            let (source, _) = self.tracked(|ev| ev.chosen(source));
+            let source = self.vertices[source].flags.on_data_path.then_some(source)?;
+            let (source, _) = self.tracked(|ev| ev.effective_vertex(source));
             (self.has_marker(source) && self.is_node(source)).then_some(source)
         })
     }
 
-    /// The node whose cell a reference to this vertex reads, unless it is made from within.
+    /// The node whose cell a reference to this vertex reads. A reference from inside the node reads
+    /// the configuration instead, so it gives `None`.
     pub(super) fn node_outside(&mut self, vertex: VertexId) -> Option<VertexId> {
         let node = self.node_behind(vertex)?;
         let is_within = |of| self.encloses(self.canonical(of), self.focus);
@@ -258,6 +270,7 @@ impl Evaluator {
         }
     }
 
+    /// The whole result, if a reference to this vertex reads a cell.
     pub(super) fn whole_result(&mut self, of: VertexId) -> Eval<Option<VertexId>> {
         match self.node_outside(of) {
             Some(node) => self.read_slot(node, Label::NONE),
@@ -279,7 +292,7 @@ impl Evaluator {
     }
 
     /// Records a read of a slot.
-    pub(super) fn touch(&mut self, node: VertexId, label: Label) -> SlotId {
+    pub(super) fn record_slot_read(&mut self, node: VertexId, label: Label) -> AttributeSlotId {
         let cell = self.cell_of(node);
         let slot = self.cells.slot(cell, label);
         let read = self.taints.of_read(slot);
@@ -287,10 +300,12 @@ impl Evaluator {
         slot
     }
 
+    /// The vertex of a slot's value: the filled-in result, or else a draft. `None` if the node has
+    /// no such attribute.
     fn read_slot(&mut self, node: VertexId, label: Label) -> Eval<Option<VertexId>> {
-        let slot = self.touch(node, label);
+        let slot = self.record_slot_read(node, label);
         if let Some((_, vertex)) = self.cells.slots[slot].value {
-            return Ok(Some(self.current(vertex)));
+            return Ok(Some(self.current_vertex(vertex)));
         }
         let data = match self.filled(self.cells.slots[slot].cell, label) {
             Some(data) => data,
@@ -311,35 +326,44 @@ impl Evaluator {
                 draft?
             }
         };
-        let input = Input::Result(self.cells.slots[slot].cell);
+        let input = FlowInput::Result(self.cells.slots[slot].cell);
         let conjunct = Conjunct::new(self.result_term(node, label, input, data.clone()));
         let vertex = self.new_vertex(node, label);
         let own = &mut self.vertices[vertex];
         own.conjuncts.push(conjunct);
-        (own.traits.placed, own.traits.provisional) = (false, false);
+        (own.flags.on_data_path, own.flags.provisional) = (false, false);
         self.cells.slots[slot].value = Some((data, vertex));
-        Ok(Some(self.current(vertex)))
+        Ok(Some(self.current_vertex(vertex)))
     }
 
+    /// The data that a node's configuration makes concrete at this vertex, with unknowns for the
+    /// rest.
     fn draft(&mut self, vertex: VertexId) -> Eval<Data> {
         self.step()?;
-        // An adapter may leave its attribute to the provider, so only the result tells.
+        // An attribute of a host's block may turn out unset (see `extension::unset`), so only the
+        // result tells its value.
         let is_set = self.is_present(vertex) && self.adapter_of(vertex).is_none();
-        let (chosen, taint) = self.tracked(|ev| if is_set { ev.chosen(vertex) } else { vertex });
+        let (chosen, taint) = self.tracked(|ev| {
+            if is_set {
+                ev.effective_vertex(vertex)
+            } else {
+                vertex
+            }
+        });
         let own = &self.vertices[chosen];
-        let is_secret = own.traits.secret || own.taint.is_sensitive() || taint.is_sensitive();
-        let has_shape = own.extras().shape.is_none();
+        let is_secret = own.flags.secret || own.taint.is_sensitive() || taint.is_sensitive();
+        let has_shape = own.extras().unknown_shape.is_none();
         self.taints.absorb(taint);
         self.taints.absorb(own.taint);
         let data = match &own.outcome {
             _ if !is_set => Data::Unknown(Kind::ANY),
-            Outcome::Failed(fault) if fault.is_fatal() => return Err(fault.clone().into()),
-            Outcome::Atom(atom, _) => atom.clone(),
-            Outcome::List => {
+            VertexOutcome::Failed(fault) if fault.is_fatal() => return Err(fault.clone().into()),
+            VertexOutcome::Atom(atom, _) => atom.clone(),
+            VertexOutcome::List => {
                 let members = self.members(chosen).into_iter();
                 Data::List(all(members.map(|(_, e)| descend(|| self.draft(e))))?.into())
             }
-            Outcome::Struct if has_shape => {
+            VertexOutcome::Struct if has_shape => {
                 let mut fields = Vec::new();
                 for (label, field) in own.arcs().to_vec() {
                     let name = self.program.labels.name(label).cloned();

@@ -7,15 +7,16 @@
 //! either: {#A, #B}    // allows both
 //! ```
 //!
-//! So closedness is no flag on a value. Each conjunct has an *enclosure*: the path of definitions,
-//! scopes and embeddings that it was reached through, which its fields inherit. Each use of a
-//! definition, each `close`, and each scope that embeds a definition is a *group*. A struct literal
-//! in a group closes its vertex, and then every regular field needs a declaration, a pattern or a
-//! `...` inside that group.
+//! So closedness cannot be a flag on a value. Each conjunct has an *enclosure*: the path of
+//! definitions, scopes and embeddings that it was reached through, which its fields inherit. Each
+//! use of a definition, each `close`, and each scope that embeds a definition is a *group*. A
+//! struct literal in a group closes its vertex, and then every regular field needs a declaration, a
+//! pattern or a `...` inside that group.
 //!
-//! An embedding widens the groups in it by whatever else its *scope* declares. As in cue, the scope
-//! is the outermost struct literal that has embeddings, or else the files of the package together.
-//! A rule must not be looser for where it stands, so in a judgement every such literal is a scope.
+//! An embedding *widens* the groups in it: they also allow whatever else its *scope* declares. As
+//! in cue, the scope is the outermost struct literal that has embeddings, or else the files of the
+//! package together. In a judgement every literal with embeddings is a scope, so that nesting a
+//! rule in another struct cannot make it allow more.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -24,67 +25,81 @@ use super::Evaluator;
 use super::vertex::VertexId;
 use crate::ir::{Arena, ExprId, Id, Site, StructLiteral};
 
-pub type Enclosure = Option<Id<Layer>>;
+/// A linked list of layers, by its innermost one.
+pub type Enclosure = Option<Id<EnclosureLayer>>;
 
-/// Those with a depth are new at each depth, since the same one further down is another use.
+/// What one layer of an enclosure is. The `u16` is the depth of the vertex at which it was entered,
+/// since the same code at another depth is another use.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Role {
+pub enum LayerRole {
     Definition(VertexId, u16),
-    /// It closes only the vertex at that depth.
+    /// A call of `close`, which closes only the vertex at that depth.
     Close(ExprId, u16),
+    /// A struct literal that is a scope.
     Literal(ExprId, u16),
+    /// The files of a package, as a scope.
     Package(u16),
     Embedding(ExprId, u16),
-    /// A copy of this scope, in which the conjuncts that a reference copied still widen one another.
-    CopiedScope(Id<Layer>),
-    CopiedEmbedding(Id<Layer>),
+    /// A copy of this scope, in which the conjuncts that a reference copied still widen one
+    /// another.
+    CopiedScope(Id<EnclosureLayer>),
+    CopiedEmbedding(Id<EnclosureLayer>),
 }
 
-pub struct Layer {
+pub struct EnclosureLayer {
     outer: Enclosure,
-    role: Role,
+    role: LayerRole,
+    /// How many layers deep it is, counting itself.
     level: u32,
-    /// What it is, or lies in.
-    within: Within,
+    /// A summary of this layer and those around it.
+    within: LayerSummary,
 }
 
+/// The innermost layers of each sort in an enclosure, so that finding them needs no walk.
 #[derive(Clone, Copy, Default)]
-struct Within {
+struct LayerSummary {
+    /// Whether any layer is a definition.
     definition: bool,
     literal: Enclosure,
     /// The innermost scope of any kind.
     scope: Enclosure,
     /// The innermost embedding, with its scope.
-    embedding: Option<(Id<Layer>, Enclosure)>,
+    embedding: Option<(Id<EnclosureLayer>, Enclosure)>,
 }
 
+/// All layers, interned so that equal enclosures have the same id.
 #[derive(Default)]
 pub struct Enclosures {
+    /// Every literal with embeddings is a scope, and not only the outermost. A judgement sets this.
     pub scopes_nest: bool,
-    layers: Arena<Layer>,
-    interned: FxHashMap<(Enclosure, Role), Id<Layer>>,
-    moved: FxHashMap<(Id<Layer>, Enclosure), Enclosure>,
+    layers: Arena<EnclosureLayer>,
+    interned: FxHashMap<(Enclosure, LayerRole), Id<EnclosureLayer>>,
+    /// A cache for the method of the same name.
+    moved: FxHashMap<(Id<EnclosureLayer>, Enclosure), Enclosure>,
 }
 
 impl Enclosures {
-    pub fn enter(&mut self, outer: Enclosure, role: Role) -> Enclosure {
+    /// The enclosure with one more layer inside `outer`.
+    pub fn enter(&mut self, outer: Enclosure, role: LayerRole) -> Enclosure {
         if let Some(&known) = self.interned.get(&(outer, role)) {
             return Some(known);
         }
         let mut within = self.within(outer);
-        let id = self.layers.push(Layer {
+        let id = self.layers.push(EnclosureLayer {
             outer,
             role,
             level: self.level(outer) + 1,
             within,
         });
         match role {
-            Role::Definition(..) => within.definition = true,
-            Role::Close(..) => {}
-            Role::Literal(..) => (within.literal, within.scope) = (Some(id), Some(id)),
-            Role::Package(_) | Role::CopiedScope(_) => within.scope = Some(id),
-            Role::Embedding(..) => within.embedding = Some((id, within.literal.or(within.scope))),
-            Role::CopiedEmbedding(_) => within.embedding = Some((id, within.scope)),
+            LayerRole::Definition(..) => within.definition = true,
+            LayerRole::Close(..) => {}
+            LayerRole::Literal(..) => (within.literal, within.scope) = (Some(id), Some(id)),
+            LayerRole::Package(_) | LayerRole::CopiedScope(_) => within.scope = Some(id),
+            LayerRole::Embedding(..) => {
+                within.embedding = Some((id, within.literal.or(within.scope)))
+            }
+            LayerRole::CopiedEmbedding(_) => within.embedding = Some((id, within.scope)),
         }
         self.layers[id].within = within;
         self.interned.insert((outer, role), id);
@@ -100,15 +115,15 @@ impl Enclosures {
         depth: u16,
     ) -> Enclosure {
         if literal.site == Site::EmbeddingPackage {
-            return self.enter(outer, Role::Package(depth));
+            return self.enter(outer, LayerRole::Package(depth));
         }
         let within = self.within(outer);
         let is_embedded = within.embedding.is_some_and(|(embedding, _)| {
-            matches!(self.layers[embedding].role, Role::Embedding(_, at) if at == depth)
+            matches!(self.layers[embedding].role, LayerRole::Embedding(_, at) if at == depth)
                 || matches!(literal.site, Site::Yielded(_))
         });
         match literal.embeds && (within.literal.is_none() || self.scopes_nest) && !is_embedded {
-            true => self.enter(outer, Role::Literal(id, depth)),
+            true => self.enter(outer, LayerRole::Literal(id, depth)),
             false => outer,
         }
     }
@@ -122,16 +137,17 @@ impl Enclosures {
         enclosure.map_or(0, |id| self.layers[id].level)
     }
 
-    fn within(&self, enclosure: Enclosure) -> Within {
-        enclosure.map_or(Within::default(), |id| self.layers[id].within)
+    fn within(&self, enclosure: Enclosure) -> LayerSummary {
+        enclosure.map_or(LayerSummary::default(), |id| self.layers[id].within)
     }
 
     pub fn is_in_definition(&self, enclosure: Enclosure) -> bool {
         self.within(enclosure).definition
     }
 
-    /// The enclosure of a conjunct that a reference copies into `base`. Its groups stay behind,
-    /// as only a path through a definition closes, but its embeddings still widen one another.
+    /// The enclosure of a conjunct that a reference copies into `base`. Its definitions and calls
+    /// of `close` are dropped, since only a reference through a definition closes. Its scopes and
+    /// embeddings are kept as copies, so that they still widen one another.
     pub fn moved(&mut self, own: Enclosure, base: Enclosure) -> Enclosure {
         let Some(id) = own.filter(|_| self.within(own).scope.is_some()) else {
             return base;
@@ -139,24 +155,29 @@ impl Enclosures {
         if let Some(&known) = self.moved.get(&(id, base)) {
             return known;
         }
-        let Layer { outer, role, .. } = self.layers[id];
+        let EnclosureLayer { outer, role, .. } = self.layers[id];
         let outer = crate::syntax::descend(|| self.moved(outer, base));
         let moved = match role {
-            Role::Definition(..) | Role::Close(..) => outer,
-            Role::Literal(..) | Role::Package(_) => self.enter(outer, Role::CopiedScope(id)),
-            Role::Embedding(..) => self.enter(outer, Role::CopiedEmbedding(id)),
-            Role::CopiedScope(_) | Role::CopiedEmbedding(_) => self.enter(outer, role),
+            LayerRole::Definition(..) | LayerRole::Close(..) => outer,
+            LayerRole::Literal(..) | LayerRole::Package(_) => {
+                self.enter(outer, LayerRole::CopiedScope(id))
+            }
+            LayerRole::Embedding(..) => self.enter(outer, LayerRole::CopiedEmbedding(id)),
+            LayerRole::CopiedScope(_) | LayerRole::CopiedEmbedding(_) => self.enter(outer, role),
         };
         self.moved.insert((id, base), moved);
         moved
     }
 
-    fn layers(&self, enclosure: Enclosure) -> impl Iterator<Item = (Id<Layer>, Role)> {
+    fn layers(
+        &self,
+        enclosure: Enclosure,
+    ) -> impl Iterator<Item = (Id<EnclosureLayer>, LayerRole)> {
         std::iter::successors(enclosure, |&id| self.layers[id].outer)
             .map(|id| (id, self.layers[id].role))
     }
 
-    fn contains(&self, outer: Id<Layer>, inner: Enclosure) -> bool {
+    fn contains(&self, outer: Id<EnclosureLayer>, inner: Enclosure) -> bool {
         let level = self.layers[outer].level;
         let mut around = self.layers(inner).map(|(id, _)| id);
         around.find(|&id| self.layers[id].level <= level) == Some(outer)
@@ -164,18 +185,24 @@ impl Enclosures {
 
     /// Whether a field that has no declaration inside a group is allowed by an embedding around it.
     /// The files of a package do not reach into a literal that is a scope of its own.
-    fn widens(&self, group: Id<Layer>, declarations: &[Enclosure], open: &[Enclosure]) -> bool {
+    fn widens(
+        &self,
+        group: Id<EnclosureLayer>,
+        declarations: &[Enclosure],
+        open: &[Enclosure],
+    ) -> bool {
         let mut inner = group;
-        let mut is_in_literal = matches!(self.layers[group].role, Role::Literal(..));
+        let mut is_in_literal = matches!(self.layers[group].role, LayerRole::Literal(..));
         while let Some((embedding, Some(scope))) = self.within(self.layers[inner].outer).embedding {
             match self.layers[scope].role {
-                Role::Package(_) if is_in_literal => return false,
-                Role::Literal(..) => is_in_literal = true,
+                LayerRole::Package(_) if is_in_literal => return false,
+                LayerRole::Literal(..) => is_in_literal = true,
                 _ => {}
             }
             let in_scope = |&other: &Enclosure| self.contains(scope, other);
             let is_beside = |&own: &Enclosure| !self.contains(embedding, own);
-            // A `...` admits what others declare. A second copy of the embedding is no other.
+            // A `...` in the scope admits fields that are declared outside this embedding. A second
+            // copy of the embedding does not count as outside.
             let is_of_others = declarations.iter().all(is_beside)
                 || (declarations.iter()).any(|&own| self.within(own).embedding.is_none());
             if declarations
@@ -190,18 +217,18 @@ impl Enclosures {
         false
     }
 
-    /// Whether a group only repeats `other`: a definition that an embedding brings to a field, and
-    /// that comes again with a copy of a sibling.
-    fn repeats(&self, group: Id<Layer>, other: Id<Layer>) -> bool {
+    /// Whether `group` is only a second copy of `other`: a definition that an embedding brings to a
+    /// field, and that comes again when a sibling field is copied.
+    fn repeats(&self, group: Id<EnclosureLayer>, other: Id<EnclosureLayer>) -> bool {
         let embedding = |group| {
             let (embedding, scope) = self.within(Some(group)).embedding?;
             Some((embedding, self.layers[embedding].role, scope?))
         };
         let roles = (self.layers[group].role, self.layers[other].role);
-        matches!(roles, (Role::Definition(a, _), Role::Definition(b, _)) if a == b)
+        matches!(roles, (LayerRole::Definition(a, _), LayerRole::Definition(b, _)) if a == b)
             && matches!(
                 (embedding(group), embedding(other)),
-                (Some((_, Role::CopiedEmbedding(of), _)), Some((original, _, scope)))
+                (Some((_, LayerRole::CopiedEmbedding(of), _)), Some((original, _, scope)))
                     if of == original && self.contains(scope, Some(group))
             )
     }
@@ -209,22 +236,24 @@ impl Enclosures {
 
 impl Evaluator {
     /// The innermost group that closes a vertex with a struct literal in this enclosure.
-    fn closing_group(&self, vertex: VertexId, literal: Enclosure) -> Option<Id<Layer>> {
+    fn closing_group(&self, vertex: VertexId, literal: Enclosure) -> Option<Id<EnclosureLayer>> {
         let depth = self.vertices[vertex].depth;
-        let closes = |&(layer, role): &(Id<Layer>, Role)| match role {
-            Role::Definition(..) => true,
-            Role::Close(_, closed) => closed == depth,
-            Role::Literal(_, above) | Role::Package(above) => {
-                above < depth && self.is_sealed(vertex, above, layer)
+        let closes = |&(layer, role): &(Id<EnclosureLayer>, LayerRole)| match role {
+            LayerRole::Definition(..) => true,
+            LayerRole::Close(_, closed) => closed == depth,
+            LayerRole::Literal(_, above) | LayerRole::Package(above) => {
+                above < depth && self.is_closed_by_scope(vertex, above, layer)
             }
-            Role::Embedding(..) | Role::CopiedScope(_) | Role::CopiedEmbedding(_) => false,
+            LayerRole::Embedding(..)
+            | LayerRole::CopiedScope(_)
+            | LayerRole::CopiedEmbedding(_) => false,
         };
         let (group, _) = self.enclosures.layers(literal).find(closes)?;
         Some(group)
     }
 
-    /// Takes in a struct literal: notes its innermost group, since whatever is inside that is also
-    /// inside those around it.
+    /// Records the group that closes a struct literal of the vertex. The innermost is enough, since
+    /// whatever is inside that is also inside those around it.
     pub(super) fn join_group(&mut self, w: usize, literal: Enclosure) {
         let vertex = self.stack[w].vertex;
         let Some(group) = self.closing_group(vertex, literal) else {
@@ -237,29 +266,38 @@ impl Evaluator {
         groups.push(group);
         let depth = self.vertices[vertex].depth;
         let layers = &self.enclosures.layers;
-        if let Role::Definition(_, at) = layers[group].role
+        if let LayerRole::Definition(_, at) = layers[group].role
             && let Some((embedding, Some(scope))) = layers[group].within.embedding
-            && matches!(layers[embedding].role, Role::Embedding(_, own) if own == depth)
+            && matches!(layers[embedding].role, LayerRole::Embedding(_, own) if own == depth)
             && at == depth
         {
-            self.vertices[vertex].extras_mut().sealed.push(scope);
+            self.vertices[vertex]
+                .extras_mut()
+                .closing_scopes
+                .push(scope);
         }
     }
 
-    /// A `...` on the way leaves what is below it open.
-    fn is_sealed(&self, below: VertexId, depth: u16, literal: Id<Layer>) -> bool {
+    /// Whether the scope `literal` embeds a definition in an ancestor of `below`, at `depth` or
+    /// deeper. A `...` on the way leaves what is below it open.
+    fn is_closed_by_scope(&self, below: VertexId, depth: u16, literal: Id<EnclosureLayer>) -> bool {
         let around = self
-            .lineage(below)
+            .ancestors(below)
             .skip(1)
             .map(|above| &self.vertices[above]);
         around
             .take_while(|above| above.depth >= depth)
             .take_while(|above| above.body.as_ref().is_none_or(|body| !body.extensible))
-            .any(|above| above.extras().sealed.contains(&literal))
+            .any(|above| above.extras().closing_scopes.contains(&literal))
     }
 
     /// The group, from `group` outwards, that does not allow a field.
-    fn refusing(&self, field: VertexId, group: Id<Layer>, open: &[Enclosure]) -> Option<Id<Layer>> {
+    fn refusing_group(
+        &self,
+        field: VertexId,
+        group: Id<EnclosureLayer>,
+        open: &[Enclosure],
+    ) -> Option<Id<EnclosureLayer>> {
         let own = &self.vertices[field];
         let declarations = || own.conjuncts.iter().map(|conjunct| conjunct.enclosure);
         let mut group = group;
@@ -277,7 +315,12 @@ impl Evaluator {
     }
 
     /// Marks the fields that some group does not allow. `open` holds the enclosures of each `...`.
-    pub(super) fn close(&mut self, vertex: VertexId, groups: &[Id<Layer>], open: &[Enclosure]) {
+    pub(super) fn close(
+        &mut self,
+        vertex: VertexId,
+        groups: &[Id<EnclosureLayer>],
+        open: &[Enclosure],
+    ) {
         self.vertices[vertex].body_mut().has_group = true;
         for &group in groups {
             let enclosures = &self.enclosures;
@@ -285,10 +328,12 @@ impl Evaluator {
                 continue;
             }
             let arcs = self.vertices[vertex].arcs().iter();
-            let strays: Vec<_> = (arcs.filter(|(label, _)| label.is_regular()))
-                .filter_map(|&(_, child)| Some((child, self.refusing(child, group, open)?)))
+            let refused_fields: Vec<_> = (arcs.filter(|(label, _)| label.is_regular()))
+                .filter_map(|&(_, child)| Some((child, self.refusing_group(child, group, open)?)))
                 .collect();
-            if !strays.is_empty() && groups.iter().any(|&other| enclosures.repeats(group, other)) {
+            if !refused_fields.is_empty()
+                && groups.iter().any(|&other| enclosures.repeats(group, other))
+            {
                 continue;
             }
             let scope = enclosures
@@ -297,15 +342,17 @@ impl Evaluator {
                 .and_then(|(_, scope)| scope);
             let is_reopened = |scope| open.iter().any(|&other| enclosures.contains(scope, other));
             self.vertices[vertex].body_mut().closed |= !scope.is_some_and(is_reopened);
-            for (stray, group) in strays {
+            for (refused, group) in refused_fields {
                 let definition = match self.enclosures.layers[group].role {
-                    Role::Definition(definition, _) => self.vertices[definition].conjuncts.first(),
+                    LayerRole::Definition(definition, _) => {
+                        self.vertices[definition].conjuncts.first()
+                    }
                     _ => None,
                 };
                 let closed_by = definition.and_then(|conjunct| conjunct.expr());
                 self.vertices[vertex].extras_mut().closed_by = closed_by;
-                self.reset(stray);
-                self.vertices[stray].traits.disallowed = true;
+                self.reset(refused);
+                self.vertices[refused].flags.disallowed = true;
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::fault::{Eval, Origin, Problem, Severity, Stop, all};
+use super::fault::{Eval, EvalStop, FaultDetail, Severity, ValueOrigin, all};
 use super::operand::Operand;
 use super::operators::bytes_of;
 use super::vertex::VertexId;
@@ -12,31 +12,37 @@ use crate::{Data, Kind};
 
 /// What to do about a part that is unknown or sensitive.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Marks {
-    /// It makes the whole so.
+pub enum MarkHandling {
+    /// It makes the whole value unknown or sensitive.
     Spread,
-    /// It is marked where it is.
+    /// It is marked as such in the data, at its own position.
     Keep,
     /// As `Keep`, but what is sensitive is not marked.
     Reveal,
 }
 
 struct Gathering {
-    marks: Marks,
-    at: Origin,
+    marks: MarkHandling,
+    at: ValueOrigin,
     /// The bytes of the names and strings so far.
     size: usize,
 }
 
 impl Evaluator {
-    pub(super) fn concrete(&mut self, operand: &Operand, at: Origin) -> Eval<Data> {
+    /// The data of an operand, which must be concrete throughout.
+    pub(super) fn concrete(&mut self, operand: &Operand, at: ValueOrigin) -> Eval<Data> {
         match operand {
             Operand::Data(data) => Ok(data.clone()),
-            Operand::Vertex(vertex) => self.collect(*vertex, Marks::Spread, at),
+            Operand::Vertex(vertex) => self.collect(*vertex, MarkHandling::Spread, at),
         }
     }
 
-    pub(super) fn collect(&mut self, vertex: VertexId, marks: Marks, at: Origin) -> Eval<Data> {
+    pub(super) fn collect(
+        &mut self,
+        vertex: VertexId,
+        marks: MarkHandling,
+        at: ValueOrigin,
+    ) -> Eval<Data> {
         self.gather(vertex, &mut Gathering { marks, at, size: 0 })
     }
 
@@ -44,9 +50,11 @@ impl Evaluator {
         self.step()?;
         let Gathering { marks, at, .. } = *gathering;
         let (operand, taint) = self.tracked(|ev| match marks {
-            Marks::Spread => ev.operand(vertex, at),
+            MarkHandling::Spread => ev.operand(vertex, at),
             // Output shows a node's own configuration.
-            Marks::Keep | Marks::Reveal => ev.focused(vertex, |ev| ev.operand(vertex, at)),
+            MarkHandling::Keep | MarkHandling::Reveal => {
+                ev.focused(vertex, |ev| ev.operand(vertex, at))
+            }
         });
         self.taints.absorb(taint);
         let data = match operand {
@@ -54,19 +62,22 @@ impl Evaluator {
             Ok(Operand::Vertex(whole)) => {
                 descend(|| self.gather_members(vertex, whole, gathering))?
             }
-            Err(Stop::Unknown(unknown)) if marks != Marks::Spread => Data::Unknown(unknown.kind),
+            Err(EvalStop::Unknown(unknown)) if marks != MarkHandling::Spread => {
+                Data::Unknown(unknown.kind)
+            }
             Err(stop) => return Err(stop),
         };
         let name = self.program.labels.name(self.vertices[vertex].label);
         gathering.size += bytes_of(&data).len() + name.map_or(0, |name| name.len());
         self.limit_collected(gathering.size)?;
-        Ok(match marks == Marks::Keep && taint.is_sensitive() {
+        Ok(match marks == MarkHandling::Keep && taint.is_sensitive() {
             true => Data::Sensitive(Arc::new(data)),
             false => data,
         })
     }
 
-    /// `vertex` has the value of `field`: it is that, or its alternative, or its result.
+    /// Gathers the members of `vertex`, which has the value of `field`: it is that field, its
+    /// chosen alternative, or its node's result.
     fn gather_members(
         &mut self,
         field: VertexId,
@@ -74,9 +85,9 @@ impl Evaluator {
         gathering: &mut Gathering,
     ) -> Eval<Data> {
         let Gathering { marks, at, .. } = *gathering;
-        if let Some((_, unmet)) = self.unmet_field(vertex) {
+        if let Some((_, unmet)) = self.missing_required_field(vertex) {
             return Err(self
-                .fault_of(unmet, Severity::Incomplete, Problem::Required, [at])
+                .fault_of(unmet, Severity::Incomplete, FaultDetail::Required, [at])
                 .into());
         }
         let named = if self.canonical(vertex) == field {
@@ -88,7 +99,7 @@ impl Evaluator {
         let values = all(members
             .iter()
             .map(|&(_, child)| self.gather(child, gathering)))?;
-        if marks == Marks::Spread && !self.holds_members(vertex) {
+        if marks == MarkHandling::Spread && !self.has_document_members(vertex) {
             self.validate(vertex)?;
         }
         if self.possible_kinds(vertex) == Kind::LIST {
@@ -101,6 +112,7 @@ impl Evaluator {
         Ok(names.zip(values).collect())
     }
 
+    /// Runs `body` with the focus on `vertex`.
     pub(super) fn focused<T>(&mut self, vertex: VertexId, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.focus, vertex);
         let result = body(self);

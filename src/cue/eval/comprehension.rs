@@ -1,26 +1,27 @@
 //! Runs the clauses of comprehensions.
 //!
-//! A clause that hangs on an unknown neither yields nor fails. The rest is evaluated as if it had
-//! yielded once, which finds what the body would read, and each field that the body spells out
-//! gets a *ghost*: a conjunct that makes it unknown. A guard that is false leaves a ghost too if
-//! it read anything, so that the fields it might have set depend on what it read. So does a clause
-//! that is incomplete, or a field that is selected from its struct would keep its default.
+//! A clause that depends on an unknown neither yields nor fails. The rest is evaluated as if it had
+//! yielded once, which finds what the body would read, and each field that the body spells out gets
+//! a *placeholder*: a conjunct that makes it unknown. A false guard that read a node or a secret
+//! also leaves placeholders, so that the fields it might have set depend on what it read. So does
+//! an incomplete clause, since a field that is selected from its struct would otherwise keep its
+//! default.
 //!
 //! In a struct of a judged document, a clause that fails is a finding of its own. The other rounds
-//! of its loop and the rest of the struct are still judged, so that to waive it hides nothing else.
+//! of its loop and the rest of the struct are still judged, so that waiving it hides nothing else.
 
 use std::sync::Arc;
 
 use smallvec::smallvec;
 
 use super::Evaluator;
-use super::fault::{Eval, Fault, Severity, Stop, Unknown};
-use super::order::Route;
+use super::fault::{Eval, EvalStop, Fault, Severity, Unknown};
+use super::order::FieldRoute;
 use super::taint::Taint;
-use super::tasks::Basis;
-use super::trace::Site;
-use super::vertex::{Conjunct, EnvId, Members, Outcome, Term, VertexId};
-use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Id, Label, Run};
+use super::tasks::TaskInputs;
+use super::trace::GuardSite;
+use super::vertex::{Conjunct, ConjunctTerm, EnvId, Members, VertexId, VertexOutcome};
+use crate::ir::{Clause, Comprehension, Decl, Expr, ExprId, Field, Id, IdRange, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Presence};
 
@@ -29,50 +30,56 @@ const MAX_GUARDED_RECURSION: u16 = 128;
 
 /// A body that may or may not apply, depending on an unknown.
 #[derive(Clone, Copy)]
-pub struct Blocked {
+pub struct BlockedBody {
     pub body: Conjunct,
     pub unknown: Unknown,
-    /// It is a member whatever the unknown is, and only its index or label waits.
+    /// It will be a member whatever the unknown turns out to be. Only its index or label is not
+    /// known.
     pub is_certain: bool,
 }
 
-/// Why a ghost stands in for a value.
+/// Why a placeholder stands in for a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Absence {
+pub enum PlaceholderReason {
     FalseGuard,
     Unknown,
     /// A clause of a comprehension in this vertex is incomplete.
     Incomplete(VertexId),
 }
 
+/// The result of running the clauses of one comprehension.
 #[derive(Default)]
 pub struct Yields {
+    /// One iteration for each time that the body applies.
     each: Vec<Iteration>,
     /// The keys that were bound, in order, with [`Label::NONE`] for each yield.
     pub keys: Vec<Label>,
     /// What the clauses read, whether or not they yielded.
     taints: Vec<Taint>,
+    /// A clause that read a node or a secret let nothing through.
     has_false_guard: bool,
-    tolerance: Tolerance,
-    /// Those that were tolerated.
+    tolerance: ClauseTolerance,
+    /// The faults that `tolerance` covered.
     faults: Vec<Arc<Fault>>,
 }
 
-/// The faults of a clause that end only their own round of a comprehension.
+/// Which faults of a clause end only their own round, and not the whole comprehension.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Tolerance {
+pub enum ClauseTolerance {
     #[default]
     None,
-    /// A key that is lacking may yet be given a default, so the comprehension waits for that.
+    /// Conflicts, but not a key that the document lacks: that may yet get a default, so the
+    /// comprehension waits.
     Conflicts,
-    AlsoLacking,
+    /// Conflicts, and keys that the document lacks.
+    AlsoMissing,
 }
 
-impl Tolerance {
+impl ClauseTolerance {
     fn covers(self, fault: &Fault) -> bool {
         match fault.severity {
-            Severity::Conflict | Severity::Raised => self != Tolerance::None,
-            Severity::Lacking => self == Tolerance::AlsoLacking,
+            Severity::Conflict | Severity::Raised => self != ClauseTolerance::None,
+            Severity::MissingInDocument => self == ClauseTolerance::AlsoMissing,
             _ => false,
         }
     }
@@ -84,18 +91,20 @@ struct Iteration {
     taint: Taint,
     /// It passed an `if` that is not a literal.
     is_guarded: bool,
-    /// The unknown that an earlier clause hung on.
+    /// The unknown that an earlier clause depended on. That clause is assumed to yield once.
     assumed: Option<Unknown>,
-    /// That is a host's collection, whose loops are unknown whatever their guards say.
+    /// The loop is over an unknown result of a host's function, which makes it unknown whatever its
+    /// guards say.
     ignores_guards: bool,
 }
 
 impl Evaluator {
+    /// Runs the clauses of a comprehension, without applying its body.
     pub(super) fn yields(
         &mut self,
         id: Id<Comprehension>,
         env: EnvId,
-        tolerance: Tolerance,
+        tolerance: ClauseTolerance,
     ) -> Eval<Yields> {
         let mut yields = Yields {
             tolerance,
@@ -115,7 +124,12 @@ impl Evaluator {
         result.map(|()| yields)
     }
 
-    fn run_clauses(&mut self, mut left: Run<Clause>, at: Iteration, out: &mut Yields) -> Eval<()> {
+    fn run_clauses(
+        &mut self,
+        mut left: IdRange<Clause>,
+        at: Iteration,
+        out: &mut Yields,
+    ) -> Eval<()> {
         self.step()?;
         let Some(clause) = left.next().map(|clause| self.code().clauses[clause]) else {
             out.each.push(at);
@@ -140,17 +154,17 @@ impl Evaluator {
         let (passes, members) = match bindings {
             Ok(_) if at.ignores_guards && matches!(clause, Clause::If(_)) => (true, Members::new()),
             Ok(found) => found,
-            Err(Stop::Fault(_)) if at.assumed.is_some() => {
+            Err(EvalStop::Fault(_)) if at.assumed.is_some() => {
                 (matches!(clause, Clause::If(_)), Members::new())
             }
-            Err(Stop::Fault(fault)) if out.tolerance.covers(&fault) => {
+            Err(EvalStop::Fault(fault)) if out.tolerance.covers(&fault) => {
                 // Any key will do, as long as the round differs from one whose guard is false.
                 out.keys.push(Label::index(0));
                 out.faults.push(fault);
                 return Ok(());
             }
-            Err(Stop::Fault(fault)) => return Err(fault.into()),
-            Err(Stop::Unknown(unknown)) => {
+            Err(EvalStop::Fault(fault)) => return Err(fault.into()),
+            Err(EvalStop::Unknown(unknown)) => {
                 next.assumed.get_or_insert(unknown);
                 match clause {
                     Clause::If(_) => (true, Members::new()),
@@ -179,7 +193,7 @@ impl Evaluator {
     fn guard(&mut self, condition: ExprId, env: EnvId) -> Eval<bool> {
         if let Some(sites) = self.judging.as_mut().and_then(|it| it.sites.as_mut()) {
             let (guard, focus) = (condition, self.focus);
-            sites.push(Site { guard, env, focus });
+            sites.push(GuardSite { guard, env, focus });
         }
         let holds = self.boolean(condition, env)?;
         if let Some(session) = self.judging.as_mut().filter(|_| holds) {
@@ -197,7 +211,7 @@ impl Evaluator {
             return Err(self.conflict(message, source));
         }
         let vertex = self.vertex_of(operand);
-        if let Some((label, _)) = self.unmet_field(vertex) {
+        if let Some((label, _)) = self.missing_required_field(vertex) {
             let name = self.label_text(label);
             let message = format!("missing required field in for comprehension: {name}");
             return Err(self.stop(Severity::Incomplete, message, source));
@@ -212,9 +226,9 @@ impl Evaluator {
         w: usize,
         id: Id<Comprehension>,
         conjunct: Conjunct,
-    ) -> Eval<Basis> {
-        let Term::Expr(body, env) = conjunct.term else {
-            return Ok(Basis::Nothing);
+    ) -> Eval<TaskInputs> {
+        let ConjunctTerm::Expr(body, env) = conjunct.term else {
+            return Ok(TaskInputs::Nothing);
         };
         let yields = self.yields(id, env, self.stack[w].tolerance)?;
         if !yields.faults.is_empty() {
@@ -222,7 +236,7 @@ impl Evaluator {
             extras.failed_clauses.extend(yields.faults);
         }
         let read = self.taints.union(&yields.taints);
-        let feeds_any = self.code().comprehensions[id].feeds_any;
+        let feeds_any = self.code().comprehensions[id].has_dynamic_labels;
         // Fields that are spelled out carry the sensitivity themselves.
         (self.taints).absorb(if feeds_any { read } else { read.reads_only() });
         for iteration in yields.each {
@@ -232,46 +246,48 @@ impl Evaluator {
                 continue;
             };
             self.block(w, yielded, unknown, false);
-            self.haunt(w, yielded, body, Absence::Unknown);
+            self.add_placeholders(w, yielded, body, PlaceholderReason::Unknown);
             if feeds_any {
-                self.lose_shape(w, unknown);
+                self.mark_shape_unknown(w, unknown);
             }
         }
         if yields.has_false_guard {
-            let ghost = Conjunct {
+            let placeholder = Conjunct {
                 taint: read,
                 ..Conjunct::new(conjunct.term)
             };
-            self.haunt(w, ghost, body, Absence::FalseGuard);
+            self.add_placeholders(w, placeholder, body, PlaceholderReason::FalseGuard);
         }
-        Ok(Basis::Labels(yields.keys))
+        Ok(TaskInputs::Labels(yields.keys))
     }
 
-    /// When all else has run, lets the comprehensions that wait for a lacking key go on without it.
-    pub(super) fn tolerate_lacking(&mut self, w: usize) -> bool {
+    /// When all else has run, lets the comprehensions that wait for a key that the document lacks
+    /// go on without it.
+    pub(super) fn tolerate_missing_keys(&mut self, w: usize) -> bool {
         let work = &mut self.stack[w];
-        let is_due = work.tolerance == Tolerance::Conflicts
-            && (work.tasks.blockers()).any(|fault| fault.severity == Severity::Lacking);
+        let is_due = work.tolerance == ClauseTolerance::Conflicts
+            && (work.tasks.blockers()).any(|fault| fault.severity == Severity::MissingInDocument);
         if is_due {
-            (work.tolerance, work.progressed) = (Tolerance::AlsoLacking, true);
+            (work.tolerance, work.progressed) = (ClauseTolerance::AlsoMissing, true);
         }
         is_due
     }
 
     fn yielded(&mut self, of: Conjunct, body: ExprId, iteration: Iteration) -> Conjunct {
-        // A guard can end a recursion as data can, so what it lets through counts as data.
+        // A guard can end a recursion as data can, so a body that passed one is not cyclic.
         let is_shallow = self.vertices[self.focus].depth < MAX_GUARDED_RECURSION;
         Conjunct {
             cyclic: of.cyclic && !(iteration.is_guarded && is_shallow),
             taint: self.taints.union(&[of.taint, iteration.taint]),
-            ..of.with(Term::Expr(body, iteration.env))
+            ..of.with(ConjunctTerm::Expr(body, iteration.env))
         }
     }
 
-    /// A secret guard makes the fields that it spells out sensitive, not their neighbours.
+    /// Adds the body that one iteration yields. A secret guard makes only the fields that the body
+    /// spells out sensitive, and the whole struct only if the body may declare others.
     fn add_yielded(&mut self, w: usize, yielded: Conjunct, feeds_any: bool) {
         match (yielded.term, yielded.expr().map(|e| self.code().expr(e))) {
-            (Term::Expr(body, env), Some(Expr::Struct(literal))) => {
+            (ConjunctTerm::Expr(body, env), Some(Expr::Struct(literal))) => {
                 let work = &mut self.stack[w];
                 work.taint(if feeds_any {
                     yielded.taint
@@ -285,8 +301,10 @@ impl Evaluator {
         }
     }
 
+    /// Adds a list literal, and runs its comprehensions. The list is unknown if one depends on an
+    /// unknown.
     pub(super) fn run_list(&mut self, w: usize, list: Conjunct) -> Eval<()> {
-        let Term::Expr(id, env) = list.term else {
+        let ConjunctTerm::Expr(id, env) = list.term else {
             return Ok(());
         };
         let Expr::List { elements, rest } = self.code().expr(id) else {
@@ -297,7 +315,7 @@ impl Evaluator {
         for element in elements {
             match self.code().decls[element] {
                 Decl::Comprehension(id) => {
-                    let yields = self.yields(id, env, Tolerance::None)?;
+                    let yields = self.yields(id, env, ClauseTolerance::None)?;
                     yields.taints.iter().for_each(|&t| self.taints.absorb(t));
                     for iteration in yields.each {
                         let body = self.code().comprehensions[id].body;
@@ -306,7 +324,9 @@ impl Evaluator {
                         values.push((value, iteration.assumed.is_none()));
                     }
                 }
-                Decl::Embedding(value) => values.push((list.with(Term::Expr(value, env)), true)),
+                Decl::Embedding(value) => {
+                    values.push((list.with(ConjunctTerm::Expr(value, env)), true))
+                }
                 Decl::Field(..) | Decl::DynamicField(..) | Decl::Pattern { .. } => {}
             }
         }
@@ -314,50 +334,55 @@ impl Evaluator {
             for (value, is_certain) in values {
                 self.block(w, value, unknown, is_certain);
             }
-            return Err(Stop::Unknown(unknown).yielding(Kind::LIST));
+            return Err(EvalStop::Unknown(unknown).with_result_kind(Kind::LIST));
         }
-        let rest = rest.map(|rest| list.with(Term::Expr(rest, env)));
+        let rest = rest.map(|rest| list.with(ConjunctTerm::Expr(rest, env)));
         let values = values.into_iter().map(|(value, _)| value).collect();
         self.add_list(w, list, values, rest);
         Ok(())
     }
 
+    /// Records a body that an unknown keeps from being added.
     pub(super) fn block(&mut self, w: usize, body: Conjunct, unknown: Unknown, is_certain: bool) {
-        self.pending.is_possible = self.cells.has_nodes();
+        self.blocked_reads.is_possible = self.cells.has_nodes();
         if let Some(code) = body.expr().filter(|_| !is_certain) {
             self.note_blocked(w, code);
         }
         let vertex = self.stack[w].vertex;
-        (self.vertices[vertex].extras_mut().blocked).push(Blocked {
+        (self.vertices[vertex].extras_mut().blocked).push(BlockedBody {
             body,
             unknown,
             is_certain,
         });
     }
 
-    /// Gives ghosts for the comprehensions that the finished vertex could not run.
-    pub(super) fn haunt_incomplete(&mut self, w: usize) {
-        let absence = Absence::Incomplete(self.stack[w].vertex);
+    /// Adds placeholders for the comprehensions that the finished vertex could not run.
+    pub(super) fn add_incomplete_placeholders(&mut self, w: usize) {
+        let reason = PlaceholderReason::Incomplete(self.stack[w].vertex);
         let bodies: Vec<_> = self.stack[w].tasks.incomplete_comprehensions().collect();
         for body in bodies {
             if let Some(expr) = body.expr() {
-                self.haunt(w, body, expr, absence);
+                self.add_placeholders(w, body, expr, reason);
             }
         }
     }
 
-    pub(super) fn add_ghost(&mut self, w: usize, ghost: Conjunct) -> Eval<()> {
-        let Term::Ghost(value, absence) = ghost.term else {
+    /// Passes a placeholder on to the fields that its value spells out. If the value may set more
+    /// than those, this vertex itself becomes unknown or incomplete, as the reason says.
+    pub(super) fn apply_placeholder(&mut self, w: usize, placeholder: Conjunct) -> Eval<()> {
+        let ConjunctTerm::Placeholder(value, reason) = placeholder.term else {
             return Ok(());
         };
-        if absence == Absence::Unknown {
+        if reason == PlaceholderReason::Unknown {
             self.note_blocked(w, value);
         }
-        match (self.haunt(w, ghost, value, absence), absence) {
-            (false, Absence::Unknown) => self.add_data(w, ghost, Data::Unknown(Kind::ANY)),
-            (false, Absence::Incomplete(around)) => {
+        match (self.add_placeholders(w, placeholder, value, reason), reason) {
+            (false, PlaceholderReason::Unknown) => {
+                self.add_data(w, placeholder, Data::Unknown(Kind::ANY))
+            }
+            (false, PlaceholderReason::Incomplete(around)) => {
                 self.taints.absorb(self.vertices[around].taint);
-                if let Outcome::Failed(fault) = &self.vertices[around].outcome {
+                if let VertexOutcome::Failed(fault) = &self.vertices[around].outcome {
                     return Err(fault.clone().into());
                 }
             }
@@ -366,8 +391,15 @@ impl Evaluator {
         Ok(())
     }
 
-    /// Gives a ghost to each field that `body` spells out, and says whether it has no other effect.
-    fn haunt(&mut self, w: usize, ghost: Conjunct, body: ExprId, absence: Absence) -> bool {
+    /// Gives a placeholder to each field that `body` spells out, and says whether the body has no
+    /// other effect.
+    fn add_placeholders(
+        &mut self,
+        w: usize,
+        placeholder: Conjunct,
+        body: ExprId,
+        reason: PlaceholderReason,
+    ) -> bool {
         let Expr::Struct(literal) = self.code().expr(body) else {
             return false;
         };
@@ -383,12 +415,16 @@ impl Evaluator {
                 ) => {
                     let own = &self.vertices[vertex];
                     // A document's fields are what they are, whatever a rule might ask of them.
-                    if own.traits.document && label.is_regular() {
+                    if own.flags.is_document_struct && label.is_regular() {
                         continue;
                     }
                     let term = match own.arc(label) {
-                        Some(field) if self.is_present(field) => Term::Ghost(value, absence),
-                        _ if absence == Absence::Unknown && presence == Presence::Regular => {
+                        Some(field) if self.is_present(field) => {
+                            ConjunctTerm::Placeholder(value, reason)
+                        }
+                        _ if reason == PlaceholderReason::Unknown
+                            && presence == Presence::Regular =>
+                        {
                             self.data_from(self.blocked_input(value), Data::Unknown(Kind::ANY))
                         }
                         _ => continue,
@@ -397,8 +433,8 @@ impl Evaluator {
                         w,
                         label,
                         Presence::Regular,
-                        ghost.with(term),
-                        Route::Declared,
+                        placeholder.with(term),
+                        FieldRoute::Declared,
                     );
                     continue;
                 }
@@ -409,12 +445,13 @@ impl Evaluator {
                     continue;
                 }
             };
-            spells_out &= descend(|| self.haunt(w, ghost, inner, absence));
+            spells_out &= descend(|| self.add_placeholders(w, placeholder, inner, reason));
         }
         spells_out
     }
 
-    /// The blocked bodies of a vertex, each evaluated on its own.
+    /// New temporaries for the blocked bodies of a vertex, so that each can be evaluated as if it
+    /// had run.
     pub(super) fn speculate(&mut self, vertex: VertexId) -> Vec<VertexId> {
         self.speculate_where(vertex, |_| true)
     }
@@ -422,10 +459,10 @@ impl Evaluator {
     pub(super) fn speculate_where(
         &mut self,
         vertex: VertexId,
-        wanted: fn(&Blocked) -> bool,
+        wanted: fn(&BlockedBody) -> bool,
     ) -> Vec<VertexId> {
         let blocked = self.vertices[vertex].extras().blocked.clone();
-        let speculation = |blocked: Blocked| {
+        let speculation = |blocked: BlockedBody| {
             let body = self.new_vertex(vertex, Label::NONE);
             self.vertices[body].conjuncts.push(Conjunct {
                 enclosure: None,

@@ -1,33 +1,36 @@
-//! Turns what the conjuncts of a vertex have said into its outcome.
+//! Computes the outcome of a vertex once its conjuncts and tasks have run, and applies its checks
+//! and closedness.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::Evaluator;
-use super::fault::{Fault, Origin, Problem, Severity, Stop, Unknown};
+use super::fault::{EvalStop, Fault, FaultDetail, Severity, Unknown, ValueOrigin};
 use super::operand::Operand;
-use super::vertex::Outcome;
+use super::vertex::VertexOutcome;
 use crate::Kind;
 
 impl Evaluator {
-    /// With `undecided`, the vertex is a candidate that has disjunctions left.
-    pub(super) fn conclude(&mut self, w: usize, undecided: bool) -> Outcome {
+    /// The outcome of the vertex. With `undecided`, it is a candidate that has disjunctions left.
+    pub(super) fn conclude(&mut self, w: usize, undecided: bool) -> VertexOutcome {
         let vertex = self.stack[w].vertex;
         if undecided {
             self.make_provisional(w);
         }
-        let outcome = self.on_behalf(w, |ev| ev.outcome(w));
+        let outcome = self.on_behalf_of(w, |ev| ev.outcome(w));
         self.arrange_fields(w);
         match outcome {
-            Err(fault) if fault.is_fatal() => Outcome::Failed(self.blame_disjunction(w, fault)),
+            Err(fault) if fault.is_fatal() => {
+                VertexOutcome::Failed(self.blame_disjunction(w, fault))
+            }
             Err(fault) => {
-                self.haunt_incomplete(w);
-                Outcome::Failed(fault)
+                self.add_incomplete_placeholders(w);
+                VertexOutcome::Failed(fault)
             }
             Ok(outcome) => {
                 let work = &mut self.stack[w];
-                if let Outcome::Struct | Outcome::List = outcome {
+                if let VertexOutcome::Struct | VertexOutcome::List = outcome {
                     let own = &mut self.vertices[vertex];
                     if !work.leaf.checks.is_empty() {
                         own.extras_mut().checks = std::mem::take(&mut work.leaf.checks);
@@ -41,7 +44,8 @@ impl Evaluator {
         }
     }
 
-    /// Whatever is left to do may yet declare any field, for the groups that it counts for.
+    /// Marks a candidate and its fields as provisional. Its unfinished conjuncts may yet declare
+    /// any field, so each counts as a `...` in its own groups.
     fn make_provisional(&mut self, w: usize) {
         self.apply_patterns(w);
         let work = &mut self.stack[w];
@@ -55,25 +59,25 @@ impl Evaluator {
         }
         self.vertices[vertex].extras_mut().left_to_do =
             left.iter().filter_map(|c| c.expr()).collect();
-        self.vertices[vertex].traits.provisional = true;
+        self.vertices[vertex].flags.provisional = true;
         for (_, child) in self.children(vertex) {
-            self.vertices[child].traits.provisional = true;
+            self.vertices[child].flags.provisional = true;
         }
     }
 
-    fn outcome(&mut self, w: usize) -> Result<Outcome, Arc<Fault>> {
+    fn outcome(&mut self, w: usize) -> Result<VertexOutcome, Arc<Fault>> {
         let work = &mut self.stack[w];
         let vertex = work.vertex;
-        let traits = self.vertices[vertex].traits;
+        let flags = self.vertices[vertex].flags;
         match std::mem::take(&mut work.faults) {
             faults if faults.len() > 1 => {
                 let severity = faults[0].severity;
-                return Err(self.fault_of(vertex, severity, Problem::Several(faults), []));
+                return Err(self.fault_of(vertex, severity, FaultDetail::Several(faults), []));
             }
             mut faults => faults.pop().map_or(Ok(()), Err)?,
         }
         if let Some(&(via, _)) = work.copies.repeats.first() {
-            let severity = match traits.provisional {
+            let severity = match flags.provisional {
                 true => Severity::Undetermined,
                 false => Severity::Structural,
             };
@@ -81,7 +85,7 @@ impl Evaluator {
         }
         if let Some(unknown) = work.unknown {
             return self
-                .lack_beside_unknown(w)
+                .incomplete_beside_unknown(w)
                 .map_or(Ok(self.unknown_outcome(w, unknown)), Err);
         }
         let is_struct = work.struct_by_default && work.leaf.kind.overlaps(Kind::STRUCT)
@@ -92,32 +96,34 @@ impl Evaluator {
             for check in std::mem::take(&mut work.leaf.checks) {
                 match self.enforce(&check, &subject, origin) {
                     Ok(()) => {}
-                    Err(Stop::Fault(fault)) => return Err(fault),
-                    Err(Stop::Unknown(unknown)) => {
-                        return Ok(Outcome::Unknown(unknown, Some(check.origin)));
+                    Err(EvalStop::Fault(fault)) => return Err(fault),
+                    Err(EvalStop::Unknown(unknown)) => {
+                        return Ok(VertexOutcome::Unknown(unknown, Some(check.origin)));
                     }
                 }
             }
-            Outcome::Atom(atom, origin)
+            VertexOutcome::Atom(atom, origin)
         } else if work.length.is_some() {
-            Outcome::List
+            VertexOutcome::List
         } else if is_struct {
             self.settle_closedness(w);
-            Outcome::Struct
+            VertexOutcome::Struct
         } else {
             let leaf = std::mem::take(&mut work.leaf);
             leaf.check_range().map_err(|clash| self.clash(w, *clash))?;
             self.stack[w].leaf.kind = leaf.kind;
-            Outcome::Open(Arc::new(leaf))
+            VertexOutcome::Open(Arc::new(leaf))
         };
-        self.blocker(w, &outcome).map_or(Ok(outcome), Err)
+        self.blocking_fault(w, &outcome).map_or(Ok(outcome), Err)
     }
 
-    /// A blocked task may be about to allow a field, and so may anything around a provisional one.
+    /// Rejects the fields that the vertex's groups do not allow. A blocked task may be about to
+    /// allow one, so it counts as a `...`. A vertex inside a provisional candidate is not checked,
+    /// since it may still gain conjuncts.
     fn settle_closedness(&mut self, w: usize) {
         let work = &self.stack[w];
-        let traits = self.vertices[work.vertex].traits;
-        if work.groups.is_empty() || traits.provisional && !traits.candidate {
+        let flags = self.vertices[work.vertex].flags;
+        if work.groups.is_empty() || flags.provisional && !flags.candidate {
             return;
         }
         let blocked = work.tasks.unfinished().map(|conjunct| conjunct.enclosure);
@@ -126,25 +132,28 @@ impl Evaluator {
         self.close(work.vertex, &groups, &open);
     }
 
-    /// In `a: b + 1, b: a - 1, a: 2`, `a` takes its atom while it waits for `b`, and is checked
-    /// when `b` is done and resets it.
-    fn blocker(&mut self, w: usize, outcome: &Outcome) -> Option<Arc<Fault>> {
+    /// The fault that leaves the vertex incomplete, if any. An atom need not wait for a vertex
+    /// further out: in `a: b + 1, b: a - 1, a: 2`, `a` takes its atom while it waits for `b`, and
+    /// is checked when `b` is done and resets it.
+    fn blocking_fault(&mut self, w: usize, outcome: &VertexOutcome) -> Option<Arc<Fault>> {
         let work = &self.stack[w];
         let can_wait = |fault: &&Arc<Fault>| {
-            matches!(outcome, Outcome::Atom(..))
+            matches!(outcome, VertexOutcome::Atom(..))
                 && self.awaited_work(fault).is_some_and(|other| other < w)
         };
         let mut blockers = work.tasks.blockers().chain(&work.incomplete);
         let blocker = blockers.find(|fault| !can_wait(fault)).cloned();
         if let (None, Some(waiting)) = (&blocker, work.tasks.blockers().next()) {
-            self.vertices[work.vertex].extras_mut().unchecked = Some(waiting.clone());
+            self.vertices[work.vertex].extras_mut().pending_check = Some(waiting.clone());
         }
         blocker
     }
 
-    /// In `site.hex & words.gold`, no value of the first mends the second. The declarations of a
-    /// struct are another matter: they may read fields that the unknown brings.
-    fn lack_beside_unknown(&self, w: usize) -> Option<Arc<Fault>> {
+    /// An incomplete conjunct that is unified with an unknown. In `site.hex & words.gold`, no value
+    /// of the unknown first operand mends an incomplete second, so that is reported now. It is not
+    /// if the vertex has a struct literal, whose declarations may read fields that the unknown
+    /// brings.
+    fn incomplete_beside_unknown(&self, w: usize) -> Option<Arc<Fault>> {
         let work = &self.stack[w];
         if work.has_literal() || self.judging.is_some() {
             return None;
@@ -155,17 +164,17 @@ impl Evaluator {
             .cloned()
     }
 
-    fn unknown_outcome(&self, w: usize, unknown: Unknown) -> Outcome {
+    fn unknown_outcome(&self, w: usize, unknown: Unknown) -> VertexOutcome {
         let work = &self.stack[w];
         let leaf = &work.leaf;
         let atom = leaf.atom.as_ref().map(|&(_, origin)| origin);
         let narrowed = leaf.kind != unknown.kind || work.has_literal() || work.length.is_some();
-        let hinge: Option<Origin> = (work.hinge.or(atom))
+        let deferred: Option<ValueOrigin> = (work.deferred_constraint.or(atom))
             .or(leaf.checks.first().map(|check| check.origin))
             .or(work.disjunctions.pending().next().map(|c| c.origin()))
             .or(narrowed.then_some(leaf.origin))
             .or(work.tasks.unfinished().next().map(|c| c.origin()));
         let kind = leaf.kind;
-        Outcome::Unknown(Unknown { kind, ..unknown }, hinge)
+        VertexOutcome::Unknown(Unknown { kind, ..unknown }, deferred)
     }
 }

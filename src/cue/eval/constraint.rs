@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::fault::{Origin, Problem, Shown};
+use super::fault::{ConflictSide, FaultDetail, ValueOrigin};
 use super::operand::Operand;
 use crate::ir::Builtin;
 use crate::number::Number;
@@ -12,60 +12,66 @@ use crate::syntax::ast::BinaryOp;
 use crate::{Data, Kind};
 
 #[derive(Clone)]
-pub struct Leaf {
+pub struct LeafConstraints {
     pub kind: Kind,
     /// What last narrowed the kind.
-    pub origin: Origin,
-    pub atom: Option<(Data, Origin)>,
-    pub checks: Vec<Check>,
+    pub origin: ValueOrigin,
+    pub atom: Option<(Data, ValueOrigin)>,
+    pub checks: Vec<ValueCheck>,
+}
+
+/// A bound or a validator, and where it was written.
+#[derive(Clone)]
+pub struct ValueCheck {
+    pub test: Predicate,
+    pub origin: ValueOrigin,
 }
 
 #[derive(Clone)]
-pub struct Check {
-    pub test: Test,
-    pub origin: Origin,
-}
-
-#[derive(Clone)]
-pub enum Test {
+pub enum Predicate {
     /// A comparison with this as its right side.
     Bound(BinaryOp, Data),
     /// `=~` or `!~`, with the pattern as written and as compiled.
     Match(BinaryOp, Data, Arc<Pattern>),
-    /// With the arguments after the first.
+    /// A validator, with its arguments after the first, which is the value being checked.
     Validator(Builtin, Arc<[Operand]>),
     /// A function that is not called, which no data can equal.
     Function(Builtin),
 }
 
 /// Two constraints that exclude each other.
-pub struct Clash(pub Problem, pub [Origin; 2]);
+pub struct Clash(pub FaultDetail, pub [ValueOrigin; 2]);
 
-type Merged = Result<(), Box<Clash>>;
+type MergeResult = Result<(), Box<Clash>>;
 
-impl Default for Leaf {
-    fn default() -> Leaf {
-        Leaf {
+impl Default for LeafConstraints {
+    fn default() -> LeafConstraints {
+        LeafConstraints {
             kind: Kind::ANY,
-            origin: Origin::default(),
+            origin: ValueOrigin::default(),
             atom: None,
             checks: Vec::new(),
         }
     }
 }
 
-impl Leaf {
-    pub fn narrow(&mut self, kind: Kind, origin: Origin) -> Merged {
-        self.narrow_as(kind, origin, || Shown::Kind(kind))
+impl LeafConstraints {
+    pub fn narrow(&mut self, kind: Kind, origin: ValueOrigin) -> MergeResult {
+        self.narrow_as(kind, origin, || ConflictSide::Kind(kind))
     }
 
-    fn narrow_as(&mut self, kind: Kind, origin: Origin, shown: impl FnOnce() -> Shown) -> Merged {
+    fn narrow_as(
+        &mut self,
+        kind: Kind,
+        origin: ValueOrigin,
+        shown: impl FnOnce() -> ConflictSide,
+    ) -> MergeResult {
         if !self.kind.overlaps(kind) {
             let (own, own_origin) = match &self.atom {
-                Some((atom, origin)) => (Shown::Atom(atom.clone()), *origin),
-                None => (Shown::Kind(self.kind), self.origin),
+                Some((atom, origin)) => (ConflictSide::Atom(atom.clone()), *origin),
+                None => (ConflictSide::Kind(self.kind), self.origin),
             };
-            let problem = Problem::Mismatch(own, shown());
+            let problem = FaultDetail::Mismatch(own, shown());
             return Err(Box::new(Clash(problem, [own_origin, origin])));
         }
         if !self.kind.within(kind) {
@@ -75,11 +81,11 @@ impl Leaf {
         Ok(())
     }
 
-    pub fn set(&mut self, atom: Data, origin: Origin) -> Merged {
-        self.narrow_as(atom.kind(), origin, || Shown::Atom(atom.clone()))?;
+    pub fn set(&mut self, atom: Data, origin: ValueOrigin) -> MergeResult {
+        self.narrow_as(atom.kind(), origin, || ConflictSide::Atom(atom.clone()))?;
         match &self.atom {
             Some((own, own_origin)) if *own != atom => {
-                let problem = Problem::Unequal(atom, own.clone());
+                let problem = FaultDetail::Unequal(atom, own.clone());
                 return Err(Box::new(Clash(problem, [origin, *own_origin])));
             }
             Some(_) => {}
@@ -88,7 +94,8 @@ impl Leaf {
         Ok(())
     }
 
-    pub fn require(&mut self, check: Check) -> Merged {
+    /// Adds a check unless another implies it, and drops those that it implies.
+    pub fn require(&mut self, check: ValueCheck) -> MergeResult {
         self.narrow(check.test.kind(), check.origin)?;
         if self.checks.iter().any(|own| own.test.implies(&check.test)) {
             return Ok(());
@@ -98,13 +105,13 @@ impl Leaf {
         Ok(())
     }
 
-    pub fn merge(&mut self, other: &Leaf) -> Merged {
+    pub fn merge(&mut self, other: &LeafConstraints) -> MergeResult {
         self.narrow(other.kind, other.origin)?;
         (other.checks.iter()).try_for_each(|check| self.require(check.clone()))
     }
 
     /// Refuses a lower and an upper bound with nothing between them.
-    pub fn check_range(&self) -> Merged {
+    pub fn check_range(&self) -> MergeResult {
         let side = |wanted: Ordering| {
             self.checks.iter().find_map(|check| {
                 let (limit, side, inclusive) = check.test.as_limit()?;
@@ -128,7 +135,7 @@ impl Leaf {
             },
         };
         let clash = || {
-            let problem = Problem::Violates(Shown::Check(lower.clone()), upper.clone());
+            let problem = FaultDetail::Violates(ConflictSide::Check(lower.clone()), upper.clone());
             Box::new(Clash(problem, [lower.origin, upper.origin]))
         };
         has_room.then_some(()).ok_or_else(clash)
@@ -147,37 +154,40 @@ fn next_integer(limit: &Number, inclusive: bool) -> Option<Number> {
     }
 }
 
-impl Test {
+impl Predicate {
     /// The kinds of value that it can hold for.
     pub fn kind(&self) -> Kind {
         match self {
-            Test::Bound(BinaryOp::NotEqual, Data::Null) => Kind::ANY.without(Kind::NULL),
-            Test::Bound(_, Data::Number(_)) => Kind::NUMBER,
-            Test::Bound(_, limit) | Test::Match(_, limit, _) => limit.kind(),
-            Test::Validator(builtin, _) => builtin.params().first().map_or(Kind::ANY, |k| *k),
-            Test::Function(_) => Kind::ANY,
+            Predicate::Bound(BinaryOp::NotEqual, Data::Null) => Kind::ANY.without(Kind::NULL),
+            Predicate::Bound(_, Data::Number(_)) => Kind::NUMBER,
+            Predicate::Bound(_, limit) | Predicate::Match(_, limit, _) => limit.kind(),
+            Predicate::Validator(builtin, _) => builtin.params().first().map_or(Kind::ANY, |k| *k),
+            Predicate::Function(_) => Kind::ANY,
         }
     }
 
-    /// The limit of an ordering bound, on which side of it values lie, and whether it is one.
+    /// For an ordering bound: its limit, the side of it on which values lie, and whether it is
+    /// inclusive.
     pub fn as_limit(&self) -> Option<(&Data, Ordering, bool)> {
         match self {
-            Test::Bound(BinaryOp::Less, limit) => Some((limit, Ordering::Less, false)),
-            Test::Bound(BinaryOp::LessEqual, limit) => Some((limit, Ordering::Less, true)),
-            Test::Bound(BinaryOp::Greater, limit) => Some((limit, Ordering::Greater, false)),
-            Test::Bound(BinaryOp::GreaterEqual, limit) => Some((limit, Ordering::Greater, true)),
+            Predicate::Bound(BinaryOp::Less, limit) => Some((limit, Ordering::Less, false)),
+            Predicate::Bound(BinaryOp::LessEqual, limit) => Some((limit, Ordering::Less, true)),
+            Predicate::Bound(BinaryOp::Greater, limit) => Some((limit, Ordering::Greater, false)),
+            Predicate::Bound(BinaryOp::GreaterEqual, limit) => {
+                Some((limit, Ordering::Greater, true))
+            }
             _ => None,
         }
     }
 
     /// Whether `other` is a `!=` whose value this test already refuses, as `>5` does that of `!=3`.
-    pub fn excludes_as(&self, other: &Test) -> bool {
+    pub fn makes_exclusion_redundant(&self, other: &Predicate) -> bool {
         match (self, other) {
-            (Test::Bound(BinaryOp::NotEqual, _), _) => false,
-            (Test::Bound(op, limit), Test::Bound(BinaryOp::NotEqual, value)) => {
+            (Predicate::Bound(BinaryOp::NotEqual, _), _) => false,
+            (Predicate::Bound(op, limit), Predicate::Bound(BinaryOp::NotEqual, value)) => {
                 compare(*op, value, limit) == Some(false)
             }
-            (Test::Match(op, _, pattern), Test::Bound(BinaryOp::NotEqual, value)) => {
+            (Predicate::Match(op, _, pattern), Predicate::Bound(BinaryOp::NotEqual, value)) => {
                 matches(*op, value, pattern) == Some(false)
             }
             _ => false,
@@ -185,7 +195,7 @@ impl Test {
     }
 
     /// Whether `other` adds nothing to this test.
-    pub fn implies(&self, other: &Test) -> bool {
+    pub fn implies(&self, other: &Predicate) -> bool {
         if let (Some((limit, side, inclusive)), Some((other_limit, other_side, other_inclusive))) =
             (self.as_limit(), other.as_limit())
         {
@@ -196,10 +206,10 @@ impl Test {
                 };
         }
         match (self, other) {
-            (Test::Bound(a, x), Test::Bound(b, y))
-            | (Test::Match(a, x, _), Test::Match(b, y, _)) => a == b && x == y,
-            (Test::Validator(a, x), Test::Validator(b, y)) => a == b && x == y,
-            (Test::Function(a), Test::Function(b)) => a == b,
+            (Predicate::Bound(a, x), Predicate::Bound(b, y))
+            | (Predicate::Match(a, x, _), Predicate::Match(b, y, _)) => a == b && x == y,
+            (Predicate::Validator(a, x), Predicate::Validator(b, y)) => a == b && x == y,
+            (Predicate::Function(a), Predicate::Function(b)) => a == b,
             _ => false,
         }
     }

@@ -4,51 +4,54 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Evaluator;
-use super::closedness::{Enclosure, Role};
-use super::fault::{Eval, Origin, Severity, Stop};
-use super::flow::Input;
-use super::order::{Anchor, Names, Route};
+use super::closedness::{Enclosure, LayerRole};
+use super::fault::{Eval, EvalStop, Severity, ValueOrigin};
+use super::flow::FlowInput;
+use super::order::{AliasChain, Anchor, FieldRoute};
 use super::taint::Taint;
-use super::tasks::Basis;
-use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
+use super::tasks::TaskInputs;
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome, VertexState};
 use crate::ir::Expr;
 use crate::{Kind, Presence};
 
 /// The references that one vertex has followed.
 #[derive(Default)]
-pub struct Copies {
+pub struct FollowedReferences {
     sources: IndexSet<VertexId, FxBuildHasher>,
-    /// Each target counts once in each enclosure.
+    /// The targets that have been copied. Each is copied only once for each enclosure.
     taken: FxHashSet<(VertexId, Enclosure)>,
-    /// Repeated references, which wait until the vertex is grounded.
+    /// Repeated references (see `cycle`) with their targets. They wait until `has_acyclic_conjunct`
+    /// holds.
     pub repeats: Vec<(Conjunct, VertexId)>,
-    /// It has a conjunct that no repeated reference brought.
-    pub grounded: bool,
-    /// The target of the first reference, past any vertices that merely repeat another.
+    /// The vertex has a conjunct that no repeated reference brought.
+    pub has_acyclic_conjunct: bool,
+    /// The target of the first reference, past any vertices that are only aliases of another.
     first: Option<VertexId>,
-    pub names: Names,
+    pub alias_chain: AliasChain,
 }
 
 impl Evaluator {
-    pub(super) fn follow(&mut self, w: usize, via: Conjunct) -> Eval<Basis> {
+    /// Resolves the reference `via`, and unifies the vertex with its target.
+    pub(super) fn follow(&mut self, w: usize, via: Conjunct) -> Eval<TaskInputs> {
         let (target, taint) = match via.term {
-            Term::Expr(expr, env) => self.tracked(|ev| ev.resolve(expr, env)),
-            Term::Copy(target) => (Ok(target), Taint::CLEAN),
-            Term::Snapshot(source) => return self.add_snapshot(w, via, source),
-            _ => return Ok(Basis::Nothing),
+            ConjunctTerm::Expr(expr, env) => self.tracked(|ev| ev.resolve(expr, env)),
+            ConjunctTerm::Copy(target) => (Ok(target), Taint::CLEAN),
+            ConjunctTerm::Snapshot(source) => return self.add_snapshot(w, via, source),
+            _ => return Ok(TaskInputs::Nothing),
         };
         self.taints.absorb(taint);
-        if let (Err(Stop::Unknown(_)), Term::Expr(expr, env)) = (&target, via.term) {
-            self.note_input(w, Input::Unresolved(expr, env));
+        if let (Err(EvalStop::Unknown(_)), ConjunctTerm::Expr(expr, env)) = (&target, via.term) {
+            self.note_input(w, FlowInput::Unresolved(expr, env));
         }
         let target = target?;
         let taint = self.taints.union(&[via.taint, taint]);
-        self.fix_conjuncts(target);
+        self.freeze_conjunct_order(target);
         let count = self.vertices[target].conjuncts.len();
         self.copy(w, Conjunct { taint, ..via }, target);
-        Ok(Basis::Target(target, count))
+        Ok(TaskInputs::Target(target, count))
     }
 
+    /// Unifies the vertex with `target`, which the reference `via` leads to.
     pub(super) fn copy(&mut self, w: usize, mut via: Conjunct, target: VertexId) {
         let at = self.stack[w].vertex;
         let mut target = self.canonical(target);
@@ -60,17 +63,17 @@ impl Evaluator {
         let is_new = self.stack[w].copies.sources.insert(target);
         if self.may_be_leaf(target) {
             self.expand(target);
-            if !self.holds_members(target) {
+            if !self.has_document_members(target) {
                 target = self.readable(target);
             }
         }
-        self.read_ghosts(target);
+        self.read_placeholders(target);
         if self.take_leaf(w, via, target) {
             return;
         }
-        let traits = self.vertices[target].traits;
-        self.vertices[at].traits.document |= self.is_absent(target);
-        self.vertices[at].traits.entry |= traits.entry;
+        let flags = self.vertices[target].flags;
+        self.vertices[at].flags.is_document_struct |= self.is_absent_from_document(target);
+        self.vertices[at].flags.entry |= flags.entry;
         if let Some(alias) = self.alias_for(via, target) {
             via.taint = self.taints.union(&[via.taint, self.vertices[target].taint]);
             target = alias;
@@ -81,13 +84,16 @@ impl Evaluator {
             return;
         }
         match self.repeats(via.trail, target, at) {
-            true if self.is_invited(via, target, at) => self.copy_once(w, via, target, true),
+            true if self.is_permitted_repeat(via, target, at) => {
+                self.copy_once(w, via, target, true)
+            }
             true => self.stack[w].copies.repeats.push((via, target)),
             false => self.copy_once(w, via, target, false),
         }
     }
 
-    /// What a target merely repeats. One that closes it is skipped only if `via` closes it too.
+    /// The vertex that `target` is only an alias of. An alias that goes through a definition closes
+    /// the value, so it is skipped only if `via` goes through one too.
     fn alias_for(&self, via: Conjunct, target: VertexId) -> Option<VertexId> {
         let own = &self.vertices[target];
         let alias = own.body.as_ref()?.alias?;
@@ -98,7 +104,7 @@ impl Evaluator {
     /// Follows the repeated references, if something else keeps the recursion finite.
     pub(super) fn follow_repeats(&mut self, w: usize) -> bool {
         let copies = &mut self.stack[w].copies;
-        if !copies.grounded || copies.repeats.is_empty() {
+        if !copies.has_acyclic_conjunct || copies.repeats.is_empty() {
             return false;
         }
         for (via, target) in std::mem::take(&mut copies.repeats) {
@@ -112,7 +118,8 @@ impl Evaluator {
         if self.stack[w].copies.taken.insert((target, enclosure)) {
             self.take_conjuncts_of(w, Conjunct { enclosure, ..via }, target, 0, repeats);
         } else if self.stack[w].disjunctions.has_decided() && !repeats {
-            // It adds nothing to the value, but its defaults count for the arm that names it.
+            // A second copy adds nothing to the value, but the target's defaults must count for the
+            // arm that refers to it.
             for own in self.vertices[target].conjuncts.clone() {
                 if let Some(Expr::Disjunction(_)) = own.expr().map(|expr| self.code().expr(expr)) {
                     self.add(
@@ -133,12 +140,13 @@ impl Evaluator {
         self.take_conjuncts_of(w, Conjunct { enclosure, ..via }, target, taken, false);
     }
 
+    /// The enclosure for what `via` copies. A path through a definition starts a new group.
     fn enclosure_through(&mut self, w: usize, via: Conjunct, target: VertexId) -> Enclosure {
         if !via.expr().is_some_and(|e| self.code().passes_definition(e)) {
             return via.enclosure;
         }
         let depth = self.vertices[self.stack[w].vertex].depth;
-        (self.enclosures).enter(via.enclosure, Role::Definition(target, depth))
+        (self.enclosures).enter(via.enclosure, LayerRole::Definition(target, depth))
     }
 
     fn take_conjuncts_of(
@@ -149,22 +157,22 @@ impl Evaluator {
         from: usize,
         repeats: bool,
     ) {
-        if self.vertices[target].traits.secret {
+        if self.vertices[target].flags.secret {
             via.taint = self.taints.union(&[via.taint, Taint::SENSITIVE]);
         }
-        let anchor = match repeats && via.invited.is_some() {
+        let anchor = match repeats && via.repeatable_until.is_some() {
             true => Some(Anchor::Never),
             false => self.anchor_for(w, via, target, from == 0),
         };
-        let mut departure = self.depart(via, target, self.stack[w].vertex, anchor);
+        let mut rebase = self.begin_rebase(via, target, self.stack[w].vertex, anchor);
         for own in self.vertices[target]
             .conjuncts
             .clone()
             .into_iter()
             .skip(from)
         {
-            let own = self.invite(target, own);
-            let (trail, cyclic) = self.arrive(&mut departure, own);
+            let own = self.permit_recursion(target, own);
+            let (trail, cyclic) = self.rebase_trail(&mut rebase, own);
             let copied = Conjunct {
                 term: own.term,
                 enclosure: self.enclosures.moved(own.enclosure, via.enclosure),
@@ -173,8 +181,8 @@ impl Evaluator {
                 cyclic: cyclic || repeats,
                 optional: false,
                 required: false,
-                invited: via.invited.max(own.invited),
-                unpreferred: via.unpreferred,
+                repeatable_until: via.repeatable_until.max(own.repeatable_until),
+                ignores_defaults: via.ignores_defaults,
             };
             if let Some(input) = self.flows.of_term(own.term) {
                 self.note_input(w, input);
@@ -187,7 +195,7 @@ impl Evaluator {
     fn may_be_leaf(&self, target: VertexId) -> bool {
         let own = &self.vertices[target];
         let has_fields = |conjunct: &Conjunct| match conjunct.term {
-            Term::Expr(expr, _) => matches!(
+            ConjunctTerm::Expr(expr, _) => matches!(
                 self.code().expr(expr),
                 Expr::Struct(_)
                     | Expr::List { .. }
@@ -195,28 +203,31 @@ impl Evaluator {
                     | Expr::Aliased(_)
                     | Expr::Deferred(_)
             ),
-            Term::Data(data) => self.data[data].kind().within(Kind::COMPOSITE),
+            ConjunctTerm::Data(data) => self.data[data].kind().within(Kind::COMPOSITE),
             _ => false,
         };
-        own.state == State::Orphan
-            || own.held.is_some() && !self.holds_members(target)
-            || own.traits.disallowed
-            || self.is_absent(target)
+        own.state == VertexState::Orphan
+            || own.document_value.is_some() && !self.has_document_members(target)
+            || own.flags.disallowed
+            || self.is_absent_from_document(target)
             || !own.conjuncts.iter().any(has_fields)
     }
 
-    /// A finished value without fields or alternatives means the same wherever it is used.
+    /// Unifies with the outcome of a finished target that has no fields or alternatives, and says
+    /// whether it did. Such a value means the same wherever it is used, so its conjuncts need no
+    /// copying.
     fn take_leaf(&mut self, w: usize, via: Conjunct, target: VertexId) -> bool {
         let own = &self.vertices[target];
-        let is_settled = own.state == State::Done && own.arcs().is_empty() && !own.traits.chosen;
-        let is_refused = own.traits.disallowed || self.is_absent(target);
+        let is_settled =
+            own.state == VertexState::Done && own.arcs().is_empty() && !own.flags.from_disjunction;
+        let is_refused = own.flags.disallowed || self.is_absent_from_document(target);
         let (outcome, taint) = (own.outcome.clone(), own.taint);
-        let through = |ev: &mut Self, origin: Origin| Origin {
-            trail: ev.cite(None, via, target, ev.stack[w].vertex),
+        let through = |ev: &mut Self, origin: ValueOrigin| ValueOrigin {
+            trail: ev.extend_trail(None, via, target, ev.stack[w].vertex),
             ..origin
         };
         match outcome {
-            Outcome::Failed(fault)
+            VertexOutcome::Failed(fault)
                 if (is_settled || is_refused)
                     && fault.is_fatal()
                     && fault.severity != Severity::Structural =>
@@ -224,24 +235,24 @@ impl Evaluator {
                 self.stack[w].fail(fault);
             }
             _ if !is_settled => return false,
-            Outcome::Atom(atom, origin) => {
+            VertexOutcome::Atom(atom, origin) => {
                 self.stack[w].taint(taint);
-                self.note_input(w, Input::Leaf(target));
+                self.note_input(w, FlowInput::Leaf(target));
                 let origin = through(self, origin);
                 self.constrain(w, via, |leaf, _| leaf.set(atom, origin));
                 self.take_annotation(w, target);
             }
-            Outcome::Open(other) => {
+            VertexOutcome::Open(other) => {
                 self.stack[w].taint(taint);
                 self.constrain(w, via, |leaf, _| leaf.merge(&other));
             }
-            Outcome::Unknown(unknown, hinge) => {
+            VertexOutcome::Unknown(unknown, deferred) => {
                 let work = &mut self.stack[w];
-                work.hinge = work.hinge.or(hinge);
+                work.deferred_constraint = work.deferred_constraint.or(deferred);
                 self.add_unknown(w, via, unknown);
                 self.take_annotation(w, target);
-                self.read_pending(target);
-                self.note_input(w, Input::Leaf(target));
+                self.read_blocked(target);
+                self.note_input(w, FlowInput::Leaf(target));
             }
             _ => return false,
         }
@@ -250,51 +261,53 @@ impl Evaluator {
     }
 
     /// Takes the data of a finished value, without its validators, closedness or patterns.
-    fn add_snapshot(&mut self, w: usize, via: Conjunct, source: VertexId) -> Eval<Basis> {
-        let source = self.chosen(source);
+    fn add_snapshot(&mut self, w: usize, via: Conjunct, source: VertexId) -> Eval<TaskInputs> {
+        let source = self.effective_vertex(source);
         self.taints.absorb(self.vertices[source].taint);
-        let snapshot = |child| via.with(Term::Snapshot(child));
-        self.expand_unheld(source);
+        let snapshot = |child| via.with(ConjunctTerm::Snapshot(child));
+        self.expand_rule_only_keys(source);
         match self.outcome_as_read(source) {
-            Outcome::Atom(atom, origin) => self.constrain(w, via, |leaf, _| leaf.set(atom, origin)),
-            Outcome::Open(leaf) => self.narrow(w, via, leaf.kind),
-            Outcome::Struct => {
+            VertexOutcome::Atom(atom, origin) => {
+                self.constrain(w, via, |leaf, _| leaf.set(atom, origin))
+            }
+            VertexOutcome::Open(leaf) => self.narrow(w, via, leaf.kind),
+            VertexOutcome::Struct => {
                 self.add_data_fields(w, via, &[]);
                 let at = self.stack[w].vertex;
-                let is_document = self.vertices[source].traits.document;
-                self.vertices[at].traits.document = is_document;
+                let is_document = self.vertices[source].flags.is_document_struct;
+                self.vertices[at].flags.is_document_struct = is_document;
                 for (label, child) in self.members(source) {
                     let field = self.insert(
                         w,
                         label,
                         Presence::Regular,
                         snapshot(child),
-                        Route::Declared,
+                        FieldRoute::Declared,
                     );
-                    self.vertices[field].traits.in_document |= is_document;
+                    self.vertices[field].flags.in_document |= is_document;
                 }
             }
-            Outcome::List => {
+            VertexOutcome::List => {
                 let members = self.members(source).into_iter();
                 self.add_list(w, via, members.map(|(_, e)| snapshot(e)).collect(), None);
             }
-            Outcome::Unknown(unknown, _) => self.add_unknown(w, via, unknown),
-            Outcome::Failed(fault) => return Err(fault.into()),
-            Outcome::Choice(_) | Outcome::Pending => self.copy(w, via, source),
+            VertexOutcome::Unknown(unknown, _) => self.add_unknown(w, via, unknown),
+            VertexOutcome::Failed(fault) => return Err(fault.into()),
+            VertexOutcome::Choice(_) | VertexOutcome::Pending => self.copy(w, via, source),
         }
-        Ok(Basis::Nothing)
+        Ok(TaskInputs::Nothing)
     }
 
-    /// Keeps what the finished vertex has to remember of its references.
+    /// Stores in the finished vertex which targets it copied, and whether it is only an alias.
     pub(super) fn record_copies(&mut self, w: usize) {
         let work = &self.stack[w];
         if work.copies.sources.is_empty() {
             return;
         }
         let own = &self.vertices[work.vertex];
-        // Skipping vertices that merely repeat another keeps a long chain of them linear.
-        let repeats_another = match own.conjuncts.as_slice() {
-            [only] if !only.cyclic && only.trail.is_none() && !own.traits.candidate => {
+        // Recording aliases lets references skip them, which keeps a long chain of them linear.
+        let is_alias = match own.conjuncts.as_slice() {
+            [only] if !only.cyclic && only.trail.is_none() && !own.flags.candidate => {
                 let code = self.code();
                 (only.expr())
                     .is_some_and(|e| code.expr(e).is_reference() && !code.braced.contains(&e))
@@ -303,7 +316,7 @@ impl Evaluator {
         };
         let body = self.vertices[work.vertex].body_mut();
         body.sources = work.copies.sources.iter().copied().collect();
-        body.spelled_by = work.copies.names.spelled_by;
-        body.alias = work.copies.first.filter(|_| repeats_another);
+        body.order_source = work.copies.alias_chain.order_source;
+        body.alias = work.copies.first.filter(|_| is_alias);
     }
 }

@@ -16,10 +16,12 @@ use super::order::Anchor;
 use super::vertex::{Conjunct, VertexId};
 use crate::ir::{ExprId, Id};
 
-pub type Trail = Option<Id<Step>>;
+/// A linked list of followed references, by its latest step.
+pub type Trail = Option<Id<TrailStep>>;
 
+/// One reference that was followed.
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct TrailStep {
     target: VertexId,
     /// The vertex that took the target's conjuncts.
     at: VertexId,
@@ -28,24 +30,25 @@ pub struct Step {
     outer: Trail,
     /// For messages: the reference as written, and the trail that it was written on.
     citation: Option<(ExprId, Trail)>,
+    /// Where the copied conjuncts stand in the order of fields (see `order`).
     pub anchor: Anchor,
 }
 
-/// What is left of a reference's trail for the conjuncts that it copies.
-pub struct Departure {
+/// What is needed to give each conjunct that one reference copies its new trail.
+pub struct TrailRebase {
     via: Conjunct,
     target: VertexId,
     at: VertexId,
-    /// Some steps only tell how the target's own surroundings were made.
+    /// The reference's trail has steps that must be dropped (see `is_stale`).
     has_stale_steps: bool,
-    /// `None` if the conjuncts keep their own.
+    /// The anchor for the copied conjuncts, or `None` if they keep their own.
     anchor: Option<Anchor>,
-    /// The trail of a copied conjunct whose own trail is empty.
+    /// A cache of the new trail for conjuncts whose own trail is empty.
     plain: Trail,
 }
 
 impl Evaluator {
-    fn steps(&self, trail: Trail) -> impl Iterator<Item = Step> + '_ {
+    fn steps(&self, trail: Trail) -> impl Iterator<Item = TrailStep> + '_ {
         let first = trail.map(|id| self.trails[id]);
         std::iter::successors(first, |step| step.previous.map(|id| self.trails[id]))
     }
@@ -58,25 +61,34 @@ impl Evaluator {
         }
     }
 
-    /// An optional field or a pattern that the data made real cannot recur without more data.
-    pub(super) fn invite(&self, vertex: VertexId, mut conjunct: Conjunct) -> Conjunct {
+    /// Lets the conjunct of an optional field or a pattern repeat the references on its trail, if
+    /// the field also has a regular, acyclic conjunct. Such recursion cannot go on without more
+    /// data.
+    pub(super) fn permit_recursion(&self, vertex: VertexId, mut conjunct: Conjunct) -> Conjunct {
         let mut siblings = self.vertices[vertex].conjuncts.iter();
         if conjunct.optional && siblings.any(|c| !c.optional && !c.cyclic) {
-            conjunct.invited = conjunct.trail;
+            conjunct.repeatable_until = conjunct.trail;
         }
         conjunct
     }
 
+    /// Whether a reference from `at` to `target` repeats: the target encloses `at`, or is on the
+    /// trail that `at` inherited.
     pub(super) fn repeats(&self, trail: Trail, target: VertexId, at: VertexId) -> bool {
         self.encloses(target, at)
             || (self.steps(self.inherited(trail, at))).any(|step| step.target == target)
     }
 
-    /// Whether a repeated reference repeats only steps from before its invitation.
-    pub(super) fn is_invited(&self, via: Conjunct, target: VertexId, at: VertexId) -> bool {
+    /// Whether a repeated reference repeats only steps that `Conjunct::repeatable_until` permits.
+    pub(super) fn is_permitted_repeat(
+        &self,
+        via: Conjunct,
+        target: VertexId,
+        at: VertexId,
+    ) -> bool {
         let trail = std::iter::successors(via.trail, |&id| self.trails[id].previous);
         let mut since = trail
-            .take_while(|&id| Some(id) > via.invited)
+            .take_while(|&id| Some(id) > via.repeatable_until)
             .map(|id| self.trails[id]);
         !self.encloses(target, at) && !since.any(|step| step.target == target && step.at != at)
     }
@@ -87,30 +99,31 @@ impl Evaluator {
         here.any(|step| step.target == target)
     }
 
-    fn push_step(&mut self, previous: Trail, step: Step) -> Trail {
+    fn push_step(&mut self, previous: Trail, step: TrailStep) -> Trail {
         let outer = self.inherited(previous, step.at);
-        Some(self.trails.push(Step {
+        Some(self.trails.push(TrailStep {
             previous,
             outer,
             ..step
         }))
     }
 
-    /// In `f: {in: _, out: in}`, what `out` takes from `in` is the caller's, not `f`'s. So steps
-    /// taken around the target give way to the trails that its conjuncts already have.
-    fn is_stale(&self, step: &Step, target: VertexId, at: VertexId) -> bool {
+    /// Whether a step was taken at a vertex that encloses the target. Such steps are dropped in
+    /// favour of the trails that the target's conjuncts already have: in `f: {in: _, out: in}`,
+    /// what `out` takes from `in` came from the caller, not from `f`.
+    fn is_stale(&self, step: &TrailStep, target: VertexId, at: VertexId) -> bool {
         step.at != at && self.encloses(step.at, target)
     }
 
-    pub(super) fn depart(
+    pub(super) fn begin_rebase(
         &self,
         via: Conjunct,
         target: VertexId,
         at: VertexId,
         anchor: Option<Anchor>,
-    ) -> Departure {
+    ) -> TrailRebase {
         let mut inherited = self.steps(self.inherited(via.trail, at));
-        Departure {
+        TrailRebase {
             via,
             target,
             at,
@@ -121,43 +134,48 @@ impl Evaluator {
     }
 
     /// The trail of a copied conjunct, and whether it is cyclic.
-    pub(super) fn arrive(&mut self, departure: &mut Departure, own: Conjunct) -> (Trail, bool) {
-        let Departure {
+    pub(super) fn rebase_trail(
+        &mut self,
+        rebase: &mut TrailRebase,
+        own: Conjunct,
+    ) -> (Trail, bool) {
+        let TrailRebase {
             via, target, at, ..
-        } = *departure;
-        let cyclic = own.cyclic || via.cyclic && !departure.has_stale_steps;
-        if own.trail.is_none() && departure.plain.is_some() {
-            return (departure.plain, cyclic);
+        } = *rebase;
+        let cyclic = own.cyclic || via.cyclic && !rebase.has_stale_steps;
+        if own.trail.is_none() && rebase.plain.is_some() {
+            return (rebase.plain, cyclic);
         }
         let mut trail = via.trail;
-        if own.trail.is_some() || departure.has_stale_steps {
-            let known = |step: &Step| self.steps(own.trail).any(|own| own.target == step.target);
-            let kept: Vec<Step> = (self.steps(via.trail))
+        if own.trail.is_some() || rebase.has_stale_steps {
+            let known =
+                |step: &TrailStep| self.steps(own.trail).any(|own| own.target == step.target);
+            let kept: Vec<TrailStep> = (self.steps(via.trail))
                 .filter(|step| step.at == at || !self.is_stale(step, target, at) && !known(step))
                 .collect();
             self.counters.steps +=
                 self.steps(via.trail).count() * (1 + self.steps(own.trail).count());
             trail = (kept.into_iter().rev()).fold(own.trail, |t, step| self.push_step(t, step));
         }
-        let trail = self.cite(trail, via, target, at);
+        let trail = self.extend_trail(trail, via, target, at);
         if let Some(step) = trail {
-            self.trails[step].anchor = departure.anchor.unwrap_or(self.anchor_of(own.trail));
+            self.trails[step].anchor = rebase.anchor.unwrap_or(self.anchor_of(own.trail));
         }
         if own.trail.is_none() {
-            departure.plain = trail;
+            rebase.plain = trail;
         }
         (trail, cyclic)
     }
 
     /// Adds the step of following `via` to `target`.
-    pub(super) fn cite(
+    pub(super) fn extend_trail(
         &mut self,
         trail: Trail,
         via: Conjunct,
         target: VertexId,
         at: VertexId,
     ) -> Trail {
-        let step = Step {
+        let step = TrailStep {
             target,
             at,
             previous: None,

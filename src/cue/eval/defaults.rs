@@ -6,15 +6,15 @@
 //! (*1 | int) & (*d | int)    // 1, if d is `*2 | int`: a default inside an arm gives way
 //! ```
 //!
-//! Whether a disjunction's default is eliminated is known only when all of them are decided. So
-//! each alternative remembers in which disjunctions it took a default, and the verdict comes
-//! last, which also keeps it independent of their order.
+//! Whether a disjunction's default is eliminated is known only when all disjunctions are decided.
+//! So each alternative remembers in which of them it took a default, and the defaults are chosen
+//! last, which also keeps the result independent of their order.
 
 use smallvec::{SmallVec, smallvec};
 
-/// How an arm is written.
+/// Whether an arm is marked as a default with `*`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Preference {
+pub enum ArmMark {
     Default,
     /// Another arm is marked.
     Other,
@@ -22,52 +22,56 @@ pub enum Preference {
     Unmarked,
 }
 
-/// Where an alternative stands among its rivals.
+/// Whether an alternative is a default among the survivors.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum DefaultStatus {
     Default,
-    /// A rival is a default.
+    /// It is not a default, and the disjunction has one.
     Outranked,
-    /// None is a default.
-    Equal,
+    /// No alternative is a default.
+    NoDefault,
 }
 
+/// The disjunctions in which an alternative took a default.
 #[derive(Clone)]
-pub struct Record {
-    ways: SmallVec<[Way; 2]>,
-    /// It lost within an arm, in a disjunction that appeared only after that arm was taken.
+pub struct DefaultHistory {
+    /// There are several if equal alternatives were merged.
+    paths: SmallVec<[DefaultBits; 2]>,
+    /// It was outranked within a non-default arm, in a disjunction that appeared only after that
+    /// arm was taken.
     outranked: bool,
 }
 
-/// One way of reaching an alternative, with a bit for each disjunction.
+/// One sequence of arms that leads to an alternative, with a bit for each disjunction.
 #[derive(Clone, Copy, Default)]
-struct Way {
-    /// It took the default, down to those inside the arm.
+struct DefaultBits {
+    /// Set where it took the default, also in the disjunctions inside the arm.
     deep: u64,
-    /// It took a marked arm, whatever it took inside.
+    /// Set where it took a marked arm, whatever it took inside.
     marked: u64,
 }
 
-impl Way {
-    fn covers(self, other: Way) -> bool {
+impl DefaultBits {
+    fn covers(self, other: DefaultBits) -> bool {
         self.deep & other.deep == other.deep && self.marked & other.marked == other.marked
     }
 }
 
-impl Record {
-    pub fn new() -> Record {
-        Record {
-            ways: smallvec![Way::default()],
+impl DefaultHistory {
+    pub fn new() -> DefaultHistory {
+        DefaultHistory {
+            paths: smallvec![DefaultBits::default()],
             outranked: false,
         }
     }
 
-    /// After taking an arm of disjunction number `round`, with this standing within the arm.
-    pub fn after(&self, round: u32, arm: Preference, within: Standing) -> Record {
+    /// The history after taking an arm of disjunction number `round`. `within` is the alternative's
+    /// status among those inside that arm.
+    pub fn after(&self, round: u32, arm: ArmMark, within: DefaultStatus) -> DefaultHistory {
         let is_default = match arm {
-            Preference::Default => within != Standing::Outranked,
-            Preference::Unmarked => within == Standing::Default,
-            Preference::Other => false,
+            ArmMark::Default => within != DefaultStatus::Outranked,
+            ArmMark::Unmarked => within == DefaultStatus::Default,
+            ArmMark::Other => false,
         };
         // Past the last bit, rounds share it, and it stays set only for a default in all of them.
         let bit = 1 << round.min(u64::BITS - 1);
@@ -76,54 +80,62 @@ impl Record {
             (true, false) => bits,
             (false, _) => bits & !bit,
         };
-        let way = |way: &Way| Way {
+        let way = |way: &DefaultBits| DefaultBits {
             deep: noted(way.deep, is_default),
-            marked: noted(way.marked, arm == Preference::Default),
+            marked: noted(way.marked, arm == ArmMark::Default),
         };
-        Record {
-            ways: self.ways.iter().map(way).collect(),
-            outranked: self.outranked || arm == Preference::Other && within == Standing::Outranked,
+        DefaultHistory {
+            paths: self.paths.iter().map(way).collect(),
+            outranked: self.outranked
+                || arm == ArmMark::Other && within == DefaultStatus::Outranked,
         }
     }
 
-    /// Joins the record of an equal alternative.
-    pub fn merge(&mut self, other: &Record) {
+    /// Adds the history of an equal alternative.
+    pub fn merge(&mut self, other: &DefaultHistory) {
         self.outranked &= other.outranked;
-        for &way in &other.ways {
-            if !self.ways.iter().any(|own| own.covers(way)) {
-                self.ways.retain(|own| !way.covers(*own));
-                self.ways.push(way);
+        for &way in &other.paths {
+            if !self.paths.iter().any(|own| own.covers(way)) {
+                self.paths.retain(|own| !way.covers(*own));
+                self.paths.push(way);
             }
         }
     }
 }
 
-type Standings = SmallVec<[Standing; 8]>;
+type DefaultStatuses = SmallVec<[DefaultStatus; 8]>;
 
-pub fn standings<'a>(records: impl Iterator<Item = &'a Record> + Clone) -> Standings {
-    let in_any = |bits: &dyn Fn(&Way) -> u64| {
-        let ways = records.clone().flat_map(|record| &record.ways);
+/// The status of each alternative. A default is one that took the default in every disjunction
+/// where any survivor did.
+pub fn default_statuses<'a>(
+    records: impl Iterator<Item = &'a DefaultHistory> + Clone,
+) -> DefaultStatuses {
+    let in_any = |bits: &dyn Fn(&DefaultBits) -> u64| {
+        let ways = records.clone().flat_map(|record| &record.paths);
         ways.fold(0, |all, way| all | bits(way))
     };
-    let by = |bits: &dyn Fn(&Way) -> u64, is_out: fn(&Record) -> bool| -> Standings {
+    let by = |bits: &dyn Fn(&DefaultBits) -> u64,
+              is_out: fn(&DefaultHistory) -> bool|
+     -> DefaultStatuses {
         let counting = in_any(bits);
         let is_contested = counting != 0 || records.clone().any(is_out);
-        let took_all = |own: &Record| own.ways.iter().any(|way| bits(way) == counting);
+        let took_all = |own: &DefaultHistory| own.paths.iter().any(|way| bits(way) == counting);
         let standing = |own| match is_contested {
-            false => Standing::Equal,
-            true if !is_out(own) && took_all(own) => Standing::Default,
-            true => Standing::Outranked,
+            false => DefaultStatus::NoDefault,
+            true if !is_out(own) && took_all(own) => DefaultStatus::Default,
+            true => DefaultStatus::Outranked,
         };
         records.clone().map(standing).collect()
     };
-    // Where the default inside a marked arm is gone by now, the rest of that arm takes its place.
+    // Where the default inside a marked arm has been eliminated, the rest of that arm takes its
+    // place.
     let alive = in_any(&|way| way.deep);
     let deep = by(&|way| way.deep | way.marked & !alive, |own| own.outranked);
-    if deep.iter().any(|&own| own != Standing::Outranked) {
+    if deep.iter().any(|&own| own != DefaultStatus::Outranked) {
         return deep;
     }
     let shallow = by(&|way| way.marked, |_| false);
-    match shallow.contains(&Standing::Default) {
+    match shallow.contains(&DefaultStatus::Default) {
         true => shallow,
         false => deep,
     }

@@ -1,60 +1,65 @@
-//! Decides the disjunctions of a vertex as far as that needs no trying.
+//! Decides the disjunctions of a vertex as far as that is possible without trying their arms.
 //!
 //! ```cue
 //! x: {kind: "a", n: 1} | {kind: "b", n: 2}
 //! x: {kind: string, m: n + 1, n: int}    // `m` differs by arm, so no field can be shared
 //! ```
 //!
-//! An arm of the wrong kind or with the wrong literal is dropped unseen, and if only one is left
-//! it is added in place. Otherwise the vertex *forks*, and `candidates` tries the arms.
+//! An arm of the wrong kind or with the wrong literal is dropped without being evaluated, and if
+//! only one is left it is added in place. Otherwise the vertex *forks*, and `candidates` tries the
+//! arms.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::Evaluator;
-use super::defaults::Preference;
-use super::fault::{Elimination, Fault, Problem, Severity};
-use super::order::{Timing, Turn};
-use super::vertex::{Conjunct, EnvId, Term, VertexId};
+use super::defaults::ArmMark;
+use super::fault::{ArmFailures, Fault, FaultDetail, Severity};
+use super::order::{Turn, TurnTiming};
+use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId};
 use crate::Kind;
-use crate::ir::{Arm, Expr, ExprId, Run};
+use crate::ir::{Arm, Expr, ExprId, IdRange};
 
 /// How many arms of a failed enumeration get an error of their own.
 pub const MAX_LISTED: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arms {
-    Written(Run<Arm>, EnvId),
+    Written(IdRange<Arm>, EnvId),
     /// The argument of `or`.
-    Computed(Run<VertexId>),
+    Computed(IdRange<VertexId>),
 }
 
-pub type Script = SmallVec<[u32; 4]>;
+/// The index of the arm to take in each disjunction, in the order in which they are decided.
+pub type ArmScript = SmallVec<[u32; 4]>;
 
 /// The disjunctions of one vertex in progress.
 #[derive(Default)]
 pub struct Disjunctions {
-    /// The last is next, so one inside an arm is decided before those around it.
+    /// The undecided disjunctions. The last is next, so one inside an arm is decided before those
+    /// around it.
     pending: SmallVec<[(Conjunct, Arms, Turn); 1]>,
-    /// The arm taken of each so far, and for a candidate those still to take.
-    pub script: Script,
-    /// Those decided so far, in the order of the script.
+    /// The arms taken so far, and for a candidate also those still to take.
+    pub script: ArmScript,
+    /// The disjunctions decided so far, in the order of the script.
     decided: SmallVec<[Arms; 2]>,
+    /// The vertex is a candidate, which was given a script.
     is_replay: bool,
-    /// The first that was decided in place.
+    /// The first disjunction that was decided in place, because only one arm was viable.
     forced: Option<(Conjunct, Arms)>,
     /// The candidate being tried, which references to the vertex lead to.
     pub candidate: Option<VertexId>,
-    /// What is held about the candidates, beside their vertices, until the vertex is done.
+    /// The memory that the lists of candidates take until the vertex is done, not counting their
+    /// vertices.
     pub bytes: usize,
 }
 
 /// A disjunction that has to be decided by trying its arms.
 #[derive(Clone)]
 pub struct Fork {
-    pub viable: SmallVec<[Viable; 4]>,
-    /// Why there are none.
+    pub viable: SmallVec<[ViableArm; 4]>,
+    /// If no arm is viable, the fault that says why.
     pub dead_end: Option<Arc<Fault>>,
     /// How many disjunctions are pending, with this one.
     pub pending: usize,
@@ -62,11 +67,11 @@ pub struct Fork {
 
 /// An arm that its kind and literal do not rule out.
 #[derive(Clone, Copy)]
-pub struct Viable {
+pub struct ViableArm {
     pub arm: u32,
-    pub preference: Preference,
-    /// It is sure to fail in a field, so it is worth trying only to say why.
-    pub is_hopeless: bool,
+    pub preference: ArmMark,
+    /// One of its fields is sure to conflict, so it is tried only to explain a failure.
+    pub has_wrong_tag: bool,
 }
 
 impl Disjunctions {
@@ -88,13 +93,13 @@ impl Disjunctions {
 }
 
 impl Evaluator {
-    pub(super) fn put_off_disjunction(&mut self, w: usize, conjunct: Conjunct, arms: Arms) {
+    pub(super) fn defer_disjunction(&mut self, w: usize, conjunct: Conjunct, arms: Arms) {
         let work = &mut self.stack[w];
-        let turn = work.arrivals.enqueue(Timing::Arm);
+        let turn = work.arrivals.enqueue(TurnTiming::Arm);
         work.disjunctions.pending.push((conjunct, arms, turn));
     }
 
-    fn arms(&self, of: Conjunct, arms: Arms) -> impl Iterator<Item = (Conjunct, Preference)> {
+    fn arms(&self, of: Conjunct, arms: Arms) -> impl Iterator<Item = (Conjunct, ArmMark)> {
         let (count, is_marked) = match arms {
             Arms::Computed(values) => (values.len(), false),
             Arms::Written(arms, _) => {
@@ -104,17 +109,17 @@ impl Evaluator {
         };
         (0..count).map(move |at| match arms {
             Arms::Computed(values) => (
-                of.with(Term::Copy(self.elements[values][at])),
-                Preference::Unmarked,
+                of.with(ConjunctTerm::Copy(self.elements[values][at])),
+                ArmMark::Unmarked,
             ),
             Arms::Written(arms, env) => {
                 let arm = self.code().arms[arms][at];
-                let mut value = of.with(Term::Expr(arm.value, env));
-                value.unpreferred |= is_marked && !arm.is_default;
-                match (is_marked && !of.unpreferred, arm.is_default) {
-                    (false, _) => (value, Preference::Unmarked),
-                    (true, true) => (value, Preference::Default),
-                    (true, false) => (value, Preference::Other),
+                let mut value = of.with(ConjunctTerm::Expr(arm.value, env));
+                value.ignores_defaults |= is_marked && !arm.is_default;
+                match (is_marked && !of.ignores_defaults, arm.is_default) {
+                    (false, _) => (value, ArmMark::Unmarked),
+                    (true, true) => (value, ArmMark::Default),
+                    (true, false) => (value, ArmMark::Other),
                 }
             }
         })
@@ -139,7 +144,8 @@ impl Evaluator {
         !leaf.kind.overlaps(kind)
     }
 
-    /// Takes an arm of the next disjunction if the script or the arms themselves say which.
+    /// Takes an arm of the next disjunction if the script names it or only one is viable, and says
+    /// whether it did. `Err` means that the arms have to be tried.
     pub(super) fn decide_disjunction(&mut self, w: usize) -> Result<bool, Fork> {
         let work = &self.stack[w];
         let own = &work.disjunctions;
@@ -159,13 +165,13 @@ impl Evaluator {
             Some(&arm) => arm,
             None if work.unknown.is_some() && viable().next().is_some() => return Ok(false),
             None => {
-                let viable = viable().map(|(arm, (value, preference))| Viable {
+                let viable = viable().map(|(arm, (value, preference))| ViableArm {
                     arm,
                     preference,
-                    is_hopeless: self.contradicts_tag(work.vertex, value),
+                    has_wrong_tag: self.contradicts_tag(work.vertex, value),
                 });
                 let viable: SmallVec<_> = viable.collect();
-                let (&[Viable { arm: only, .. }], false) = (viable.as_slice(), own.is_replay)
+                let (&[ViableArm { arm: only, .. }], false) = (viable.as_slice(), own.is_replay)
                 else {
                     return Err(Fork {
                         dead_end: (viable.is_empty()).then(|| self.eliminate(w, of, written, None)),
@@ -182,8 +188,8 @@ impl Evaluator {
         let work = &mut self.stack[w];
         work.disjunctions.pending.pop();
         work.disjunctions.decided.push(written);
-        self.vertices[work.vertex].traits.chosen = true;
-        self.count_glances(self.stack[w].disjunctions.decided.len());
+        self.vertices[work.vertex].flags.from_disjunction = true;
+        self.count_scanned(self.stack[w].disjunctions.decided.len());
         let arm = self.arms(of, written).nth(taken as usize);
         if let Some((arm, _)) = arm {
             self.in_turn(w, turn, |ev| ev.add(w, arm));
@@ -196,12 +202,12 @@ impl Evaluator {
     pub(super) fn blame_disjunction(&self, w: usize, fault: Arc<Fault>) -> Arc<Fault> {
         let own = &self.stack[w].disjunctions;
         let is_own = fault.severity == Severity::Conflict && fault.vertex == self.stack[w].vertex;
-        let is_stray = matches!(fault.problem, Problem::NotAllowed(_));
+        let is_disallowed = matches!(fault.problem, FaultDetail::NotAllowed(_));
         match own
             .forced
             .or(own.pending.last().map(|&(of, arms, _)| (of, arms)))
         {
-            Some((of, arms)) if is_own && !is_stray && !own.is_replay => {
+            Some((of, arms)) if is_own && !is_disallowed && !own.is_replay => {
                 self.eliminate(w, of, arms, Some(fault))
             }
             _ => fault,
@@ -217,9 +223,9 @@ impl Evaluator {
         rest: Option<Arc<Fault>>,
     ) -> Arc<Fault> {
         let work = &self.stack[w];
-        let mut elimination = Elimination {
+        let mut elimination = ArmFailures {
             causes: rest.into_iter().collect(),
-            ..Elimination::default()
+            ..ArmFailures::default()
         };
         for (arm, _) in self.arms(of, arms) {
             let Some(expr) = arm.expr().filter(|&arm| self.excludes(w, arm)) else {
@@ -244,10 +250,11 @@ impl Evaluator {
         self.empty_disjunction(work.vertex, elimination)
     }
 
+    /// The fault of a disjunction with no arm left. A single cause is reported as itself.
     pub(super) fn empty_disjunction(
         &self,
         vertex: VertexId,
-        mut elimination: Elimination,
+        mut elimination: ArmFailures,
     ) -> Arc<Fault> {
         // `x | error("…")` replaces the errors of the other arms.
         let is_custom = |cause: &Arc<Fault>| {
@@ -265,6 +272,11 @@ impl Evaluator {
             true => Severity::Structural,
             false => Severity::Conflict,
         };
-        self.fault_of(vertex, severity, Problem::EmptyDisjunction(elimination), [])
+        self.fault_of(
+            vertex,
+            severity,
+            FaultDetail::EmptyDisjunction(elimination),
+            [],
+        )
     }
 }

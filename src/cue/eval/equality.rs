@@ -1,4 +1,4 @@
-//! Whether two alternatives are the same value, so that one can go.
+//! Tests whether two alternatives are the same value, so that one can be dropped.
 //!
 //! Closedness, optional fields and unfinished work count. Subsumption does not:
 //! `({a: 1} | {b: 1}) & {a: 1}` stays ambiguous.
@@ -8,31 +8,37 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::Evaluator;
-use super::constraint::Check;
-use super::vertex::{Conjunct, Outcome, State, Term, VertexId};
+use super::constraint::ValueCheck;
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome, VertexState};
 use crate::syntax::descend;
 use crate::{Data, Presence};
 
 impl Evaluator {
-    /// The same for equal values, and cheap.
+    /// A cheap hash that is the same for equal values.
     pub(super) fn digest(&self, vertex: VertexId) -> u64 {
         let atom = |vertex: VertexId| match &self.vertices[vertex].outcome {
-            Outcome::Atom(Data::String(text), _) => FxBuildHasher.hash_one(text),
-            Outcome::Atom(Data::Number(number), _) => FxBuildHasher.hash_one(number),
+            VertexOutcome::Atom(Data::String(text), _) => FxBuildHasher.hash_one(text),
+            VertexOutcome::Atom(Data::Number(number), _) => FxBuildHasher.hash_one(number),
             _ => 0,
         };
         let fields = self.vertices[vertex].arcs().iter().map(|&(label, child)| {
             let is_plain = self.is_present(child) && !self.is_trusted(child);
-            let value = if is_plain { atom(self.sole(child)) } else { 0 };
+            let value = if is_plain {
+                atom(self.sole_alternative(child))
+            } else {
+                0
+            };
             FxBuildHasher.hash_one((label, value))
         });
-        atom(vertex) ^ in_any_order(fields)
+        atom(vertex) ^ combine_unordered(fields)
     }
 
-    /// The only alternative of a vertex, if it has just one.
-    pub(super) fn sole(&self, vertex: VertexId) -> VertexId {
+    /// The only alternative of a vertex if it has just one, and else the vertex itself.
+    pub(super) fn sole_alternative(&self, vertex: VertexId) -> VertexId {
         match &self.vertices[vertex].outcome {
-            Outcome::Choice(choice) if choice.alternatives.len() == 1 => choice.alternatives[0],
+            VertexOutcome::Choice(choice) if choice.alternatives.len() == 1 => {
+                choice.alternatives[0]
+            }
             _ => vertex,
         }
     }
@@ -43,21 +49,24 @@ impl Evaluator {
         }
         self.expand(left);
         self.expand(right);
-        let (left, right) = (self.sole(left), self.sole(right));
+        let (left, right) = (self.sole_alternative(left), self.sole_alternative(right));
         let outcomes = [left, right].map(|side| self.vertices[side].outcome.clone());
         let same_value = match &outcomes {
-            [Outcome::Atom(a, _), Outcome::Atom(b, _)] => a == b && a.kind() == b.kind(),
-            [Outcome::Open(a), Outcome::Open(b)] => {
+            [VertexOutcome::Atom(a, _), VertexOutcome::Atom(b, _)] => {
+                a == b && a.kind() == b.kind()
+            }
+            [VertexOutcome::Open(a), VertexOutcome::Open(b)] => {
                 a.kind == b.kind && same_checks(&a.checks, &b.checks)
             }
-            [Outcome::Struct, Outcome::Struct] | [Outcome::List, Outcome::List] => true,
-            [Outcome::Choice(a), Outcome::Choice(b)] => {
+            [VertexOutcome::Struct, VertexOutcome::Struct]
+            | [VertexOutcome::List, VertexOutcome::List] => true,
+            [VertexOutcome::Choice(a), VertexOutcome::Choice(b)] => {
                 let (a_defaults, a_rest) = a.alternatives.split_at(a.defaults);
                 let (b_defaults, b_rest) = b.alternatives.split_at(b.defaults);
                 self.same_sets(a_defaults, b_defaults) && self.same_sets(a_rest, b_rest)
             }
-            [Outcome::Unknown(a, _), Outcome::Unknown(b, _)] => a.source == b.source,
-            [Outcome::Failed(a), Outcome::Failed(b)] => {
+            [VertexOutcome::Unknown(a, _), VertexOutcome::Unknown(b, _)] => a.source == b.source,
+            [VertexOutcome::Failed(a), VertexOutcome::Failed(b)] => {
                 let place = |at: &super::fault::Fault| at.origins.first().and_then(|o| o.expr);
                 a.is_fatal() && b.is_fatal() || place(a) == place(b) && self.same_terms(left, right)
             }
@@ -80,8 +89,8 @@ impl Evaluator {
                 (own.body.as_ref()).map_or((false, false), |body| (body.closed, body.has_group));
             let in_definition = |own: &Conjunct| self.enclosures.is_in_definition(own.enclosure);
             let closedness = match own.outcome {
-                // Between finished structs, all that counts is whether a definition has a say.
-                Outcome::Struct if !own.traits.provisional => {
+                // For finished structs, all that counts is whether a definition or `close` applies.
+                VertexOutcome::Struct if !own.flags.provisional => {
                     has_group || own.conjuncts.iter().any(in_definition)
                 }
                 _ => is_closed,
@@ -89,15 +98,17 @@ impl Evaluator {
             (own.arcs().len(), closedness, own.extras().blocked.len())
         };
         let checks = |side: VertexId| &self.vertices[side].extras().checks;
-        // A validator has had its say on a finished value.
-        let checks_wait = self.vertices[left].traits.provisional;
+        // The validators of a finished value have already run, so only a provisional one's are
+        // compared.
+        let checks_wait = self.vertices[left].flags.provisional;
         if outline(left) != outline(right)
             || checks_wait && !same_checks(checks(left), checks(right))
         {
             return false;
         }
-        // More conjuncts are to come, and they would tell different patterns apart.
-        if self.vertices[left].traits.provisional && self.unfinished(left) != self.unfinished(right)
+        // A provisional value gains more conjuncts, on which different patterns would act
+        // differently.
+        if self.vertices[left].flags.provisional && self.unfinished(left) != self.unfinished(right)
         {
             return false;
         }
@@ -110,12 +121,14 @@ impl Evaluator {
                 return false;
             }
             // An optional field can be recursive without end, so it is not opened needlessly.
-            let is_unopened = a.state != State::Done && b.state != State::Done;
+            let is_unopened = a.state != VertexState::Done && b.state != VertexState::Done;
             let may_recur = a.presence != Presence::Regular && a.conjuncts.iter().any(|c| c.cyclic);
             is_unopened && self.same_terms(own, other) || !may_recur && self.equal(own, other)
         })
     }
 
+    /// The expressions that may still add to a provisional vertex: what it has left to do, and its
+    /// patterns.
     fn unfinished(&self, vertex: VertexId) -> Vec<crate::ir::ExprId> {
         let own = &self.vertices[vertex];
         let patterns = own.body.iter().flat_map(|body| &body.patterns);
@@ -132,8 +145,8 @@ impl Evaluator {
             self.vertices[left].conjuncts.iter().all(|own| {
                 let mut others = self.vertices[right].conjuncts.iter();
                 others.any(|other| match (own.term, other.term) {
-                    (Term::Expr(a, _), Term::Expr(b, _)) => a == b,
-                    (Term::Data(a), Term::Data(b)) => self.data[a] == self.data[b],
+                    (ConjunctTerm::Expr(a, _), ConjunctTerm::Expr(b, _)) => a == b,
+                    (ConjunctTerm::Data(a), ConjunctTerm::Data(b)) => self.data[a] == self.data[b],
                     (a, b) => a == b,
                 })
             })
@@ -142,15 +155,15 @@ impl Evaluator {
     }
 }
 
-/// Joins the hashes of fields. They are nearly linear, so a plain sum would be the same for
-/// `{a: 1, b: 2}` and `{a: 2, b: 1}`.
-pub fn in_any_order(hashes: impl Iterator<Item = u64>) -> u64 {
+/// Combines the hashes of fields so that their order does not matter. The hash function is nearly
+/// linear, so a plain sum would be the same for `{a: 1, b: 2}` and `{a: 2, b: 1}`.
+pub fn combine_unordered(hashes: impl Iterator<Item = u64>) -> u64 {
     let scrambled = hashes.map(|hash| hash.wrapping_mul(hash.rotate_left(32) | 1));
     scrambled.fold(0, u64::wrapping_add)
 }
 
-fn same_checks(left: &[Check], right: &[Check]) -> bool {
-    let covers = |left: &[Check], right: &[Check]| {
+fn same_checks(left: &[ValueCheck], right: &[ValueCheck]) -> bool {
+    let covers = |left: &[ValueCheck], right: &[ValueCheck]| {
         (right.iter()).all(|other| left.iter().any(|own| own.test.implies(&other.test)))
     };
     covers(left, right) && covers(right, left)

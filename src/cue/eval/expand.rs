@@ -1,4 +1,5 @@
-//! Expands one vertex: takes in its conjuncts, and runs what they leave to do.
+//! Expands one vertex: adds its conjuncts, runs the tasks that they queue, and publishes the
+//! outcome.
 
 use std::sync::Arc;
 
@@ -6,109 +7,115 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Evaluator;
-use super::closedness::{Enclosure, Layer};
-use super::comprehension::Tolerance;
-use super::constraint::{Clash, Leaf};
-use super::copy::Copies;
+use super::closedness::{Enclosure, EnclosureLayer};
+use super::comprehension::ClauseTolerance;
+use super::constraint::{Clash, LeafConstraints};
+use super::copy::FollowedReferences;
 use super::disjunction::{Arms, Disjunctions, Fork};
-use super::extension::Typing;
-use super::fault::{Fault, Origin, Problem, Severity, Unknown};
-use super::fields::Length;
+use super::extension::HostValueState;
+use super::fault::{Fault, FaultDetail, Severity, Unknown, ValueOrigin};
+use super::fields::ListLength;
 use super::order::{Arrivals, Turn};
 use super::revision::Moment;
 use super::taint::Taint;
-use super::tasks::{Job, Tasks};
-use super::vertex::{Conjunct, EnvId, Outcome, State, Term, VertexId};
+use super::tasks::{TaskKind, Tasks};
+use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome, VertexState};
 use crate::ir::{Expr, ExprId, Id, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind};
 
 /// All that is known of a vertex while it is being expanded.
-pub struct Work {
+pub struct WorkFrame {
     pub vertex: VertexId,
     pub started: Moment,
-    pub leaf: Leaf,
+    pub leaf: LeafConstraints,
     /// The struct literals that it has met, whose declarations may depend on its disjunctions.
     pub literals: SmallVec<[(ExprId, EnvId); 2]>,
-    /// It has met a struct of a judged document.
+    /// A struct of a judged document is among its conjuncts.
     pub has_document: bool,
-    /// It is a struct unless something says otherwise.
+    /// It has a literal or data that makes it a struct, unless another conjunct gives it another
+    /// kind.
     pub struct_by_default: bool,
-    pub length: Option<Length>,
+    pub length: Option<ListLength>,
     pub unknown: Option<Unknown>,
-    /// The first unknown that came as data. Any other is a different value, which it must equal.
-    unknown_term: Option<Term>,
-    /// The first thing that the unknown value is required to be.
-    pub hinge: Option<Origin>,
+    /// The first unknown that came as data. A second one is a different value that must equal it,
+    /// which is a deferred constraint.
+    unknown_term: Option<ConjunctTerm>,
+    /// The origin of the first constraint that cannot be checked until the unknown is known.
+    pub deferred_constraint: Option<ValueOrigin>,
     pub arrivals: Arrivals,
-    pub groups: SmallVec<[Id<Layer>; 2]>,
+    /// The groups that close it (see `closedness`).
+    pub groups: SmallVec<[Id<EnclosureLayer>; 2]>,
     /// The enclosures of each `...`.
     pub open: SmallVec<[Enclosure; 2]>,
     pub tasks: Tasks,
     pub disjunctions: Disjunctions,
-    pub copies: Copies,
-    /// At most one conflict, but every `error()`.
+    pub copies: FollowedReferences,
+    /// Its fatal faults: at most one conflict, but every `error()`.
     pub faults: Vec<Arc<Fault>>,
     has_conflict: bool,
-    pub tolerance: Tolerance,
-    /// Why a pattern could not be tried.
+    pub tolerance: ClauseTolerance,
+    /// A fault that is not fatal, and that kept a pattern from being tried.
     pub incomplete: Option<Arc<Fault>>,
     pub taints: SmallVec<[Taint; 2]>,
     pub sensitive: bool,
-    /// When each field was first looked at.
+    /// When each field was first read.
     pub observed: FxHashMap<Label, Moment>,
-    /// A field changed after it was looked at.
-    pub revised: bool,
+    /// A field changed after it was read, so the finished tasks must be verified.
+    pub needs_verifying: bool,
     /// The moment from which results may be out of date, until they are revised.
     pub stale_since: Option<Moment>,
     /// Something asked for the value before there was one.
     pub awaited: bool,
     /// It has gained something since blocked tasks were last tried.
     pub progressed: bool,
+    /// How many of the vertex's conjuncts have been added so far.
     pub conjuncts_taken: usize,
-    pub typing: Typing,
+    pub host_values: HostValueState,
 }
 
 /// Why there is nothing more to run.
-enum Halt {
+enum RunResult {
     Finished,
+    /// The arms of a disjunction have to be tried.
     Fork(Fork),
     /// This task ran too early, so everything starts again.
     Restart(ExprId),
 }
 
-impl Work {
-    fn new(vertex: VertexId, started: Moment, script: &[u32], postponed: &[ExprId]) -> Work {
-        Work {
+impl WorkFrame {
+    /// A frame that takes the arms in `script`, and runs the tasks in `postponed` last.
+    fn new(vertex: VertexId, started: Moment, script: &[u32], postponed: &[ExprId]) -> WorkFrame {
+        WorkFrame {
             vertex,
             started,
-            leaf: Leaf::default(),
+            leaf: LeafConstraints::default(),
             literals: SmallVec::new(),
             has_document: false,
             struct_by_default: false,
             length: None,
             unknown: None,
             unknown_term: None,
-            hinge: None,
+            deferred_constraint: None,
             arrivals: Arrivals::default(),
             groups: SmallVec::new(),
             open: SmallVec::new(),
             tasks: Tasks::postponing(postponed),
             disjunctions: Disjunctions::following(script),
-            copies: Copies::default(),
+            copies: FollowedReferences::default(),
             faults: Vec::new(),
             has_conflict: false,
-            tolerance: Tolerance::None,
+            tolerance: ClauseTolerance::None,
             incomplete: None,
             taints: SmallVec::new(),
             sensitive: false,
             observed: FxHashMap::default(),
-            revised: false,
+            needs_verifying: false,
             stale_since: None,
             awaited: false,
             progressed: false,
             conjuncts_taken: 0,
-            typing: Typing::default(),
+            host_values: HostValueState::default(),
         }
     }
 
@@ -116,7 +123,7 @@ impl Work {
         !self.literals.is_empty()
     }
 
-    /// With its frames on the machine's stack.
+    /// An estimate of its memory, including the native stack frames of its expansion.
     pub fn bytes(&self) -> usize {
         const FRAMES: usize = 4 << 10;
         FRAMES + self.tasks.bytes() + self.disjunctions.bytes
@@ -129,6 +136,7 @@ impl Work {
         }
     }
 
+    /// Records a fatal fault. Conflicts after the first are dropped.
     pub fn fail(&mut self, fault: Arc<Fault>) {
         if fault.severity == Severity::Raised || !self.has_conflict() {
             self.has_conflict |= fault.severity != Severity::Raised;
@@ -136,7 +144,8 @@ impl Work {
         }
     }
 
-    pub fn hold_up(&mut self, fault: Arc<Fault>) {
+    /// Records a fault that fails the vertex if it is fatal, and else leaves it incomplete.
+    pub fn fail_or_block(&mut self, fault: Arc<Fault>) {
         match fault.is_fatal() {
             true => self.fail(fault),
             false => self.incomplete = Some(fault),
@@ -154,25 +163,27 @@ impl Evaluator {
         self.expand_or_fork(vertex, true);
     }
 
-    /// Unless `may_branch`, it leaves the vertex fresh rather than try alternatives with fields.
+    /// As `expand`. But unless `may_branch`, a vertex that would have to try alternatives with
+    /// fields is left fresh.
     pub(super) fn expand_or_fork(&mut self, vertex: VertexId, may_branch: bool) {
         self.reclaim(vertex);
         let state = self.vertices[vertex].state;
         match state {
-            State::Fresh if !self.expand_scalar(vertex) => {
+            VertexState::Fresh if !self.expand_scalar(vertex) => {
                 descend(|| self.evaluate(vertex, &[], may_branch));
             }
-            State::Orphan => {
+            VertexState::Orphan => {
                 let gone = "the field no longer exists";
                 let fault = self.fault_of(vertex, Severity::Incomplete, gone, []);
-                self.vertices[vertex].outcome = Outcome::Failed(fault);
+                self.vertices[vertex].outcome = VertexOutcome::Failed(fault);
             }
             _ => {}
         }
     }
 
-    /// Expands a vertex, deciding its disjunctions as `script` says. A candidate that meets one
-    /// more stops there and gives that fork; any other vertex tries the alternatives.
+    /// Expands a vertex, taking the arms of its disjunctions that `script` lists. A candidate that
+    /// meets a further disjunction stops there and returns it as a fork. Any other vertex tries the
+    /// alternatives.
     pub(super) fn evaluate(
         &mut self,
         vertex: VertexId,
@@ -182,20 +193,20 @@ impl Evaluator {
         let outer_focus = std::mem::replace(&mut self.focus, vertex);
         let w = self.stack.len();
         let started = self.journal.now();
-        self.vertices[vertex].state = State::Working(w as u16);
+        self.vertices[vertex].state = VertexState::Working(w as u16);
         let mut postponed = Vec::new();
         let ((outcome, fork), absorbed) = self.tracked(|ev| {
             loop {
                 ev.stack
-                    .push(Work::new(vertex, started, script, &postponed));
+                    .push(WorkFrame::new(vertex, started, script, &postponed));
                 ev.count_expansion();
                 match ev.run(w) {
-                    Halt::Finished => break (Some(ev.conclude(w, false)), None),
-                    Halt::Fork(fork) if !script.is_empty() => {
+                    RunResult::Finished => break (Some(ev.conclude(w, false)), None),
+                    RunResult::Fork(fork) if !script.is_empty() => {
                         break (Some(ev.conclude(w, true)), Some(fork));
                     }
-                    Halt::Fork(fork) => break (ev.branch(w, fork, may_branch), None),
-                    Halt::Restart(task) => {
+                    RunResult::Fork(fork) => break (ev.branch(w, fork, may_branch), None),
+                    RunResult::Restart(task) => {
                         ev.revise(w, started, None);
                         ev.clear(vertex);
                         ev.stack.pop();
@@ -209,8 +220,10 @@ impl Evaluator {
         fork
     }
 
-    fn finish(&mut self, w: usize, outcome: Option<Outcome>, absorbed: Taint) {
-        let Work {
+    /// Pops the vertex off the stack and publishes its outcome. Without an outcome it becomes fresh
+    /// again.
+    fn finish(&mut self, w: usize, outcome: Option<VertexOutcome>, absorbed: Taint) {
+        let WorkFrame {
             vertex,
             started,
             awaited,
@@ -219,13 +232,13 @@ impl Evaluator {
         let Some(outcome) = outcome else {
             self.revise(w, started, None);
             self.clear(vertex);
-            self.vertices[vertex].state = State::Fresh;
+            self.vertices[vertex].state = VertexState::Fresh;
             self.stack.pop();
             return;
         };
-        // Those that waited can now do better, unless there is still nothing to give them.
-        if awaited && !matches!(&outcome, Outcome::Failed(fault) if !fault.is_fatal()) {
-            let spared = matches!(outcome, Outcome::Choice(_)).then_some(vertex);
+        // Results that waited for this vertex are computed again, unless it is still incomplete.
+        if awaited && !matches!(&outcome, VertexOutcome::Failed(fault) if !fault.is_fatal()) {
+            let spared = matches!(outcome, VertexOutcome::Choice(_)).then_some(vertex);
             self.revise(w, started, spared);
         }
         self.stack[w].taint(absorbed);
@@ -236,29 +249,34 @@ impl Evaluator {
         if let Some(body) = &mut self.vertices[vertex].body {
             body.literals = std::mem::take(&mut self.stack[w].literals);
         }
-        let outcome = self.judged(vertex, outcome);
+        let outcome = self.fail_if_absent(vertex, outcome);
         self.stack.pop();
         self.publish(vertex, outcome, taint);
     }
 
-    pub(super) fn publish(&mut self, vertex: VertexId, outcome: Outcome, taint: Taint) {
+    /// Marks a vertex done, and registers it so that a revision or a filled-in result can reset it.
+    pub(super) fn publish(&mut self, vertex: VertexId, outcome: VertexOutcome, taint: Taint) {
         let own = &mut self.vertices[vertex];
-        own.state = State::Done;
-        own.outcome = self.abandoned.clone().map_or(outcome, Outcome::Failed);
+        own.state = VertexState::Done;
+        own.outcome = self
+            .abandoned
+            .clone()
+            .map_or(outcome, VertexOutcome::Failed);
         own.taint = taint;
         self.cells.add_reader(vertex, self.taints.reads(taint));
         match self.stack.is_empty() {
-            true => self.journal.settle(),
+            true => self.journal.commit(),
             false => self.journal.record(vertex),
         }
     }
 
-    /// Plain conjuncts come first, then disjunctions, then whatever may read the fields.
-    fn run(&mut self, w: usize) -> Halt {
+    /// Runs the vertex until nothing is left to do. Plain conjuncts come first, then disjunctions,
+    /// then the tasks that may read its fields.
+    fn run(&mut self, w: usize) -> RunResult {
         self.begin(w);
         while self.abandoned.is_none() {
             if !self.stack[w].tasks.continues_family() {
-                self.catch_up(w);
+                self.revise_stale(w);
             }
             if self.take_conjuncts(w) {
                 continue;
@@ -275,49 +293,52 @@ impl Evaluator {
             match self.decide_disjunction(w) {
                 Ok(true) => continue,
                 Ok(false) => {}
-                Err(fork) => return Halt::Fork(fork),
+                Err(fork) => return RunResult::Fork(fork),
             }
             if self.run_late_task(w)
                 || self.follow_repeats(w)
                 || self.apply_patterns(w)
                 || self.retry_blocked(w)
-                || self.tolerate_lacking(w)
+                || self.tolerate_missing_keys(w)
             {
                 continue;
             }
             match self.verify_tasks(w) {
                 Ok(true) => {}
                 Ok(false) => break,
-                Err(task) => return Halt::Restart(task),
+                Err(task) => return RunResult::Restart(task),
             }
         }
-        Halt::Finished
+        RunResult::Finished
     }
 
+    /// Applies what is known before any conjunct: sensitivity, closedness and what a judged
+    /// document has here.
     fn begin(&mut self, w: usize) {
         let vertex = self.stack[w].vertex;
-        if self.vertices[vertex].traits.secret {
+        if self.vertices[vertex].flags.secret {
             self.stack[w].taint(Taint::SENSITIVE);
         }
         let own = &self.vertices[vertex];
-        if own.traits.disallowed {
+        if own.flags.disallowed {
             let origins = own.conjuncts.iter().map(|conjunct| conjunct.origin());
-            let problem = Problem::NotAllowed(own.label);
+            let problem = FaultDetail::NotAllowed(own.label);
             let fault = self.fault_of(vertex, Severity::Conflict, problem, origins);
             self.stack[w].fail(fault);
         }
-        if matches!(self.held(vertex), Some(Data::Struct(_))) {
-            self.stack[w].tolerance = Tolerance::Conflicts;
+        if matches!(self.document_value(vertex), Some(Data::Struct(_))) {
+            self.stack[w].tolerance = ClauseTolerance::Conflicts;
         }
-        if self.is_absent(vertex) {
-            self.vertices[vertex].traits.document = true;
+        if self.is_absent_from_document(vertex) {
+            self.vertices[vertex].flags.is_document_struct = true;
         }
         self.begin_adapted(w);
     }
 
-    /// A vertex can gain conjuncts while it is being expanded.
+    /// Adds the conjuncts that have not been added yet, and says whether there were any. A vertex
+    /// can gain conjuncts while it is being expanded.
     pub(super) fn take_conjuncts(&mut self, w: usize) -> bool {
-        let Work {
+        let WorkFrame {
             vertex,
             conjuncts_taken: before,
             ..
@@ -325,13 +346,14 @@ impl Evaluator {
         while let Some(&next) = (self.vertices[vertex].conjuncts).get(self.stack[w].conjuncts_taken)
         {
             self.stack[w].conjuncts_taken += 1;
-            let next = self.invite(vertex, next);
+            let next = self.permit_recursion(vertex, next);
             self.in_turn(w, Turn::default(), |ev| ev.add(w, next));
         }
         self.stack[w].conjuncts_taken > before
     }
 
-    /// Takes in what a conjunct says outright, and leaves a task for whatever needs evaluating.
+    /// Applies the literal parts of a conjunct at once, and queues a task for whatever needs
+    /// evaluating.
     pub(super) fn add(&mut self, w: usize, conjunct: Conjunct) {
         if self.step().is_err() || self.is_adapted(w, conjunct.term) {
             return;
@@ -340,18 +362,24 @@ impl Evaluator {
         work.taint(conjunct.taint);
         work.progressed = true;
         match conjunct.term {
-            Term::Expr(expr, env) => descend(|| self.add_expression(w, conjunct, expr, env)),
-            Term::Data(id) => match self.annotations.of_term(conjunct.term).cloned() {
+            ConjunctTerm::Expr(expr, env) => {
+                descend(|| self.add_expression(w, conjunct, expr, env))
+            }
+            ConjunctTerm::Data(id) => match self.annotations.of_term(conjunct.term).cloned() {
                 Some(value) => self.add_annotated(w, conjunct, self.data[id].clone(), value),
                 None => self.add_data(w, conjunct, self.data[id].clone()),
             },
-            Term::Elements(elements) => {
-                let terms = self.elements[elements].iter().map(|&id| Term::Copy(id));
+            ConjunctTerm::Elements(elements) => {
+                let terms = self.elements[elements]
+                    .iter()
+                    .map(|&id| ConjunctTerm::Copy(id));
                 let elements = terms.map(|term| conjunct.with(term)).collect();
                 self.add_list(w, conjunct, elements, None);
             }
-            Term::Copy(_) | Term::Snapshot(_) => self.schedule(w, Job::Reference, conjunct),
-            Term::Ghost(..) => self.schedule(w, Job::Ghost, conjunct),
+            ConjunctTerm::Copy(_) | ConjunctTerm::Snapshot(_) => {
+                self.schedule(w, TaskKind::Reference, conjunct)
+            }
+            ConjunctTerm::Placeholder(..) => self.schedule(w, TaskKind::Placeholder, conjunct),
         }
     }
 
@@ -365,26 +393,26 @@ impl Evaluator {
             Expr::List { .. } => self.add_list_literal(w, conjunct),
             Expr::Aliased(inner) => {
                 let env = self.bind(env, self.stack[w].vertex, Label::NONE);
-                self.add(w, conjunct.with(Term::Expr(inner, env)));
+                self.add(w, conjunct.with(ConjunctTerm::Expr(inner, env)));
             }
             Expr::Conjunction(parts) => {
                 for part in parts {
                     self.add(
                         w,
-                        conjunct.with(Term::Expr(self.code().operands[part], env)),
+                        conjunct.with(ConjunctTerm::Expr(self.code().operands[part], env)),
                     );
                 }
             }
             Expr::Disjunction(arms) => {
-                self.put_off_disjunction(w, conjunct, Arms::Written(arms, env));
+                self.defer_disjunction(w, conjunct, Arms::Written(arms, env));
             }
             Expr::Interpolation(kind, _) => {
                 self.narrow(w, conjunct, kind);
-                self.schedule(w, Job::Compute, conjunct);
+                self.schedule(w, TaskKind::Compute, conjunct);
             }
             Expr::Call(..) if self.add_close(w, conjunct) => {}
-            expr if expr.is_reference() => self.schedule(w, Job::Reference, conjunct),
-            _ => self.schedule(w, Job::Compute, conjunct),
+            expr if expr.is_reference() => self.schedule(w, TaskKind::Reference, conjunct),
+            _ => self.schedule(w, TaskKind::Compute, conjunct),
         }
     }
 
@@ -399,13 +427,13 @@ impl Evaluator {
                 let work = &mut self.stack[w];
                 let source = work.vertex;
                 if *work.unknown_term.get_or_insert(conjunct.term) != conjunct.term {
-                    work.hinge.get_or_insert(conjunct.origin());
+                    work.deferred_constraint.get_or_insert(conjunct.origin());
                 }
                 self.add_unknown(w, conjunct, Unknown { kind, source });
             }
             Data::Struct(fields) => self.add_data_fields(w, conjunct, &fields),
             Data::List(elements) => {
-                let parent = self.parent_of_members(w, conjunct.term);
+                let parent = self.member_source(w, conjunct.term);
                 let terms = (elements.iter().enumerate())
                     .map(|(at, it)| self.member_term(&parent, Label::index(at), it.clone()));
                 let elements = terms.map(|term| conjunct.with(term)).collect();
@@ -417,10 +445,10 @@ impl Evaluator {
 
     pub(super) fn add_unknown(&mut self, w: usize, conjunct: Conjunct, unknown: Unknown) {
         let work = &mut self.stack[w];
-        work.typing.shapes += 1;
+        work.host_values.shapes += 1;
         match work.unknown {
             Some(other) if other.source != unknown.source => {
-                work.hinge.get_or_insert(conjunct.origin());
+                work.deferred_constraint.get_or_insert(conjunct.origin());
             }
             _ => work.unknown = Some(unknown),
         }
@@ -432,16 +460,16 @@ impl Evaluator {
         &mut self,
         w: usize,
         conjunct: Conjunct,
-        merge: impl FnOnce(&mut Leaf, Origin) -> Result<(), Box<Clash>>,
+        merge: impl FnOnce(&mut LeafConstraints, ValueOrigin) -> Result<(), Box<Clash>>,
     ) {
         let work = &mut self.stack[w];
-        work.copies.grounded |= !conjunct.cyclic;
+        work.copies.has_acyclic_conjunct |= !conjunct.cyclic;
         work.progressed = true;
         let before = work.leaf.checks.len();
         let merged = merge(&mut work.leaf, conjunct.origin());
         // Each new check was compared with all the others, both ways.
         let after = work.leaf.checks.len();
-        self.count_glances(2 * after * after.saturating_sub(before));
+        self.count_scanned(2 * after * after.saturating_sub(before));
         if let Err(clash) = merged {
             let fault = self.clash(w, *clash);
             self.stack[w].fail(fault);

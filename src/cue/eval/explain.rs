@@ -1,10 +1,10 @@
-//! Words faults, with their positions and without sensitive values.
+//! Turns faults into diagnostics, with their positions and hints and without sensitive values.
 
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::constraint::{Check, Test};
-use super::fault::{Elimination, Fault, Origin, Problem, Severity, Shown, Unknown};
+use super::constraint::{Predicate, ValueCheck};
+use super::fault::{ArmFailures, ConflictSide, Fault, FaultDetail, Severity, Unknown, ValueOrigin};
 use super::operand::Operand;
 use super::vertex::VertexId;
 use crate::ir::{Expr, ExprId, Label};
@@ -17,13 +17,15 @@ pub const UNKNOWN: &str = "(known after apply)";
 const LONGEST_QUOTE: usize = 200;
 /// How many references are cited for one value.
 const MAX_CITATIONS: usize = 6;
-/// A limit is often met far down in a value that never ends, whose top says more of the place.
+/// How much of the path a limit's error shows. A limit is often met far down in an endless value,
+/// where the start of the path says more.
 const LONGEST_PATH_TO_LIMIT: usize = 16;
-/// A judged struct may have a finding for each of its keys, so a larger one is not searched for hints.
-pub const MOST_SEARCHED: usize = 256;
+/// A judged struct may have a finding for each of its keys, so one with more fields than this is
+/// not searched for hints.
+pub const MAX_FIELDS_FOR_HINTS: usize = 256;
 
 impl Evaluator {
-    /// A value for a message that is being made now.
+    /// Quotes a value for a message, redacted if what is being evaluated is sensitive.
     pub(super) fn show(&self, data: &Data) -> String {
         quote(data, self.is_confidential(self.focus))
     }
@@ -42,13 +44,14 @@ impl Evaluator {
             .unwrap_or_default()
     }
 
-    /// `reached` is where the fault was met, which names the place of one that has no path.
+    /// A diagnostic for each part of a fault. `reached` is the vertex where the fault was met,
+    /// whose path is used if the fault's own vertex is a temporary.
     pub(super) fn explain_each(&self, fault: &Arc<Fault>, reached: VertexId) -> Vec<Diagnostic> {
         (fault.each().iter().map(|one| self.explain(one, reached))).collect()
     }
 
     pub(super) fn explain(&self, fault: &Fault, reached: VertexId) -> Diagnostic {
-        if let Problem::Several(faults) = &fault.problem {
+        if let FaultDetail::Several(faults) = &fault.problem {
             return self.explain(&faults[0], reached);
         }
         let class = match fault.severity {
@@ -57,7 +60,7 @@ impl Evaluator {
             Severity::Limit => Class::Limit,
             _ => Class::Incomplete,
         };
-        let has_path = !self.vertices[fault.vertex].traits.temporary;
+        let has_path = !self.vertices[fault.vertex].flags.temporary;
         let mut diagnostic = Diagnostic::new(class, self.message(fault));
         diagnostic.path = self.path_of(if has_path { fault.vertex } else { reached });
         if class == Class::Limit {
@@ -65,11 +68,11 @@ impl Evaluator {
         }
         diagnostic.marks = self.marks(fault);
         diagnostic.hint = self.hint(fault);
-        if let Problem::EmptyDisjunction(elimination) = &fault.problem {
+        if let FaultDetail::EmptyDisjunction(elimination) = &fault.problem {
             let meant = self.nearest_arm(elimination).filter(|_| !fault.sensitive);
             let mut causes: Vec<_> = elimination.causes.iter().collect();
             causes.sort_by_key(|cause| {
-                !matches!(&cause.problem, Problem::Unequal(arm, _) if meant.is_some() && arm.as_str() == meant)
+                !matches!(&cause.problem, FaultDetail::Unequal(arm, _) if meant.is_some() && arm.as_str() == meant)
             });
             for cause in causes {
                 let cause = crate::syntax::descend(|| self.explain(cause, reached));
@@ -90,7 +93,7 @@ impl Evaluator {
         &self,
         at: VertexId,
         unknown: Unknown,
-        by: Origin,
+        by: ValueOrigin,
     ) -> Diagnostic {
         let mut cause = Diagnostic::new(Class::Unknown, "known only after apply");
         cause.path = self.path_of(unknown.source);
@@ -109,58 +112,60 @@ impl Evaluator {
 
     pub(super) fn message(&self, fault: &Fault) -> String {
         let hide = fault.sensitive;
-        let side = |shown: &Shown| match shown {
-            Shown::Atom(atom) => quote(atom, hide),
-            Shown::Kind(kind) => outline(*kind),
-            Shown::Check(check) => self.check_text(check, hide),
+        let side = |shown: &ConflictSide| match shown {
+            ConflictSide::Atom(atom) => quote(atom, hide),
+            ConflictSide::Kind(kind) => outline(*kind),
+            ConflictSide::Check(check) => self.check_text(check, hide),
         };
-        let kind = |shown: &Shown| match shown {
-            Shown::Atom(atom) => atom.kind(),
-            Shown::Kind(kind) => *kind,
-            Shown::Check(check) => check.test.kind(),
+        let kind = |shown: &ConflictSide| match shown {
+            ConflictSide::Atom(atom) => atom.kind(),
+            ConflictSide::Kind(kind) => *kind,
+            ConflictSide::Check(check) => check.test.kind(),
         };
         match &fault.problem {
-            Problem::Text(text) => text.to_string(),
-            Problem::Unsatisfied(message, ..) => message.clone(),
-            Problem::Missed { lead, reason, .. } => format!("{lead}{reason}"),
-            Problem::Lengths([a, b]) => {
+            FaultDetail::Text(text) => text.to_string(),
+            FaultDetail::Unsatisfied(message, ..) => message.clone(),
+            FaultDetail::SchemaMismatch { lead, reason, .. } => format!("{lead}{reason}"),
+            FaultDetail::Lengths([a, b]) => {
                 let (a, b) = (a.least.min(b.least), a.least.max(b.least));
                 format!("incompatible list lengths ({a} and {b})")
             }
-            Problem::Unequal(a, b) => {
+            FaultDetail::Unequal(a, b) => {
                 format!(
                     "conflicting values {} and {}",
                     quote(a, hide),
                     quote(b, hide)
                 )
             }
-            Problem::Mismatch(a, b) => {
+            FaultDetail::Mismatch(a, b) => {
                 let (values, kinds) = ([a, b].map(side), [a, b].map(|s| kind(s).to_string()));
                 let (values, kinds) = (values.join(" and "), kinds.join(" and "));
                 format!("conflicting values {values} (mismatched types {kinds})")
             }
-            Problem::Violates(subject, check) => {
+            FaultDetail::Violates(subject, check) => {
                 let (value, text) = (side(subject), self.check_text(check, hide));
                 match (subject, &check.test) {
-                    (Shown::Check(_), _) => format!("incompatible bounds {value} and {text}"),
-                    (_, Test::Bound(..) | Test::Match(..)) => {
+                    (ConflictSide::Check(_), _) => {
+                        format!("incompatible bounds {value} and {text}")
+                    }
+                    (_, Predicate::Bound(..) | Predicate::Match(..)) => {
                         format!("invalid value {value} (out of bound {text})")
                     }
                     _ => format!("invalid value {value} (does not satisfy {text})"),
                 }
             }
-            Problem::NotAllowed(_) => "field not allowed".into(),
-            Problem::Undefined { within, label } => self.undefined(*within, *label, hide),
-            Problem::NotConcrete { operand } => {
+            FaultDetail::NotAllowed(_) => "field not allowed".into(),
+            FaultDetail::Undefined { within, label } => self.undefined(*within, *label, hide),
+            FaultDetail::NotConcrete { operand } => {
                 let hide = hide || self.vertices[*operand].taint.is_sensitive();
                 format!("non-concrete value {}", self.summary(*operand, hide))
             }
-            Problem::Open => format!("incomplete value {}", self.summary(fault.vertex, hide)),
-            Problem::Required => "field is required but not present".into(),
-            Problem::Absent => {
+            FaultDetail::Open => format!("incomplete value {}", self.summary(fault.vertex, hide)),
+            FaultDetail::Required => "field is required but not present".into(),
+            FaultDetail::Absent => {
                 "the rule needs this field, and the document does not have it".into()
             }
-            Problem::EmptyDisjunction(_) | Problem::Several(_) => String::new(),
+            FaultDetail::EmptyDisjunction(_) | FaultDetail::Several(_) => String::new(),
         }
     }
 
@@ -185,15 +190,16 @@ impl Evaluator {
                 let length = last.map_or_else(|| self.members(within).len(), |last| last + 1);
                 format!("index out of range [{name}] with length {length}")
             }
-            _ if own.traits.document => format!("the document has no field {name} here"),
+            _ if own.flags.is_document_struct => format!("the document has no field {name} here"),
             Some(Presence::Optional) => format!("cannot reference optional field: {name}"),
             Some(Presence::Required) => format!("required field missing: {name}"),
             _ => format!("undefined field: {name}"),
         }
     }
 
-    /// A limit that is written out in the source is no secret, even where the value is.
-    pub(super) fn check_text(&self, check: &Check, hide: bool) -> String {
+    /// The text of a bound or a validator. A limit that is a literal in the source is shown even
+    /// with `hide`, since it is not the secret.
+    pub(super) fn check_text(&self, check: &ValueCheck, hide: bool) -> String {
         let code = self.code();
         let is_written = check.origin.expr.is_some_and(|expr| match code.expr(expr) {
             Expr::Bound(_, limit) => matches!(code.expr(limit), Expr::Constant(_)),
@@ -203,11 +209,11 @@ impl Evaluator {
         });
         let hide = hide && !is_written;
         match &check.test {
-            Test::Bound(op, limit) | Test::Match(op, limit, _) => {
+            Predicate::Bound(op, limit) | Predicate::Match(op, limit, _) => {
                 format!("{}{}", op.symbol(), quote(limit, hide))
             }
-            Test::Function(builtin) => builtin.to_string(),
-            Test::Validator(builtin, arguments) => {
+            Predicate::Function(builtin) => builtin.to_string(),
+            Predicate::Validator(builtin, arguments) => {
                 let is_data = |argument: &Operand| matches!(argument, Operand::Data(_));
                 match check.origin.expr.filter(|_| !arguments.iter().all(is_data)) {
                     Some(call) => code.text(call).into(),
@@ -223,6 +229,7 @@ impl Evaluator {
         }
     }
 
+    /// The source positions that a fault's diagnostic points to, each with its role.
     fn marks(&self, fault: &Fault) -> Vec<Mark> {
         let code = self.code();
         let mut marks = Vec::new();
@@ -234,20 +241,25 @@ impl Evaluator {
             let citations: Vec<_> = self.citations(origin.trail).take(MAX_CITATIONS).collect();
             if let Some(expr) = origin.expr {
                 let (position, role) = match (&fault.problem, code.expr(expr)) {
-                    (Problem::NotAllowed(_), _) => (code.declaration(expr), "not allowed"),
-                    (Problem::Required, _) => (code.declaration(expr), "required here"),
-                    (Problem::Text(_) | Problem::Undefined { .. } | Problem::Lengths(_), _)
-                    | (Problem::Unsatisfied(..) | Problem::Missed { .. }, _) => {
+                    (FaultDetail::NotAllowed(_), _) => (code.declaration(expr), "not allowed"),
+                    (FaultDetail::Required, _) => (code.declaration(expr), "required here"),
+                    (
+                        FaultDetail::Text(_)
+                        | FaultDetail::Undefined { .. }
+                        | FaultDetail::Lengths(_),
+                        _,
+                    )
+                    | (FaultDetail::Unsatisfied(..) | FaultDetail::SchemaMismatch { .. }, _) => {
                         (code.position(expr), "here")
                     }
-                    (Problem::NotConcrete { .. }, _) => {
+                    (FaultDetail::NotConcrete { .. }, _) => {
                         (code.position(expr), "needs a concrete value")
                     }
-                    (Problem::Unequal(..), _) if self.is_pin(fault, origin) => {
+                    (FaultDetail::Unequal(..), _) if self.is_pin(fault, origin) => {
                         (code.position(expr), "the pin")
                     }
                     (_, Expr::Type(_)) => (code.position(expr), "the type"),
-                    (_, Expr::Bound(..) | Expr::Disjunction(_)) | (Problem::Absent, _) => {
+                    (_, Expr::Bound(..) | Expr::Disjunction(_)) | (FaultDetail::Absent, _) => {
                         (code.position(expr), "the constraint")
                     }
                     _ => (code.position(expr), "the value"),
@@ -266,7 +278,7 @@ impl Evaluator {
             let written = conjuncts
                 .filter(|c| c.trail.is_none())
                 .filter_map(|c| c.expr());
-            for value in written.filter(|&value| !self.holds_origin(value, fault)) {
+            for value in written.filter(|&value| !self.contains_origin(value, fault)) {
                 mark(code.position(value), "the value");
             }
         }
@@ -275,7 +287,7 @@ impl Evaluator {
         }
         let parent = self.vertices[fault.vertex].parent;
         let closed_by = parent.and_then(|parent| self.vertices[parent].extras().closed_by);
-        if let (Problem::NotAllowed(_), Some(definition)) = (&fault.problem, closed_by) {
+        if let (FaultDetail::NotAllowed(_), Some(definition)) = (&fault.problem, closed_by) {
             mark(
                 code.declaration(definition),
                 "this definition closes the struct",
@@ -286,7 +298,8 @@ impl Evaluator {
         marks
     }
 
-    pub(super) fn holds_origin(&self, expr: ExprId, fault: &Fault) -> bool {
+    /// Whether an origin of the fault lies within the source text of `expr`.
+    pub(super) fn contains_origin(&self, expr: ExprId, fault: &Fault) -> bool {
         let outer = &self.code().nodes[expr];
         let origins = fault.origins.iter().filter_map(|origin| origin.expr);
         origins
@@ -297,10 +310,12 @@ impl Evaluator {
             })
     }
 
-    /// Of two values, the one that a definition imposes.
-    fn is_pin(&self, fault: &Fault, origin: &Origin) -> bool {
-        let is_imposed = |origin: &Origin| {
-            // A module is a definition too, and what it passes on is its caller's value.
+    /// Whether this origin is a *pin*: of two conflicting values, the only one that a definition
+    /// imposes.
+    fn is_pin(&self, fault: &Fault, origin: &ValueOrigin) -> bool {
+        let is_imposed = |origin: &ValueOrigin| {
+            // A module of the host's is a definition too, but a value that its call passes on is
+            // the caller's.
             let is_passed_on = |id| matches!(self.code().expr(id), Expr::HostCall(..));
             !origin.expr.is_some_and(is_passed_on)
                 && (self.citations(origin.trail)).any(|cited| self.code().passes_definition(cited))
@@ -310,29 +325,30 @@ impl Evaluator {
 
     fn hint(&self, fault: &Fault) -> Option<String> {
         let (within, label) = match &fault.problem {
-            Problem::Undefined { within, label } if self.may_lack(*within, *label) => {
+            FaultDetail::Undefined { within, label } if self.entry_may_omit(*within, *label) => {
                 return self.judging.as_ref()?.lacking_hint.clone();
             }
             _ if fault.sensitive => return None,
-            Problem::EmptyDisjunction(elimination) => {
+            FaultDetail::EmptyDisjunction(elimination) => {
                 let meant = self.nearest_arm(elimination)?;
                 return Some(format!("did you mean {}?", quote(&meant.into(), false)));
             }
-            Problem::Undefined { within, label } => (*within, *label),
-            Problem::NotAllowed(label) => (self.vertices[fault.vertex].parent?, *label),
+            FaultDetail::Undefined { within, label } => (*within, *label),
+            FaultDetail::NotAllowed(label) => (self.vertices[fault.vertex].parent?, *label),
             _ => return None,
         };
-        if self.judging.is_some() && self.vertices[within].arcs().len() > MOST_SEARCHED {
+        if self.judging.is_some() && self.vertices[within].arcs().len() > MAX_FIELDS_FOR_HINTS {
             return None;
         }
         let allowed = (self.vertices[within].arcs().iter())
-            .filter(|&&(_, field)| !self.vertices[field].traits.disallowed)
+            .filter(|&&(_, field)| !self.vertices[field].flags.disallowed)
             .filter_map(|&(label, _)| Some(&**self.program.labels.name(label)?));
         let meant = nearest(self.program.labels.name(label)?, allowed)?;
         Some(format!("did you mean {meant}?"))
     }
 
-    fn nearest_arm(&self, elimination: &Elimination) -> Option<&str> {
+    /// The string literal among the arms that is spelled most like the value that matched none.
+    fn nearest_arm(&self, elimination: &ArmFailures) -> Option<&str> {
         let (attempt, arms) = elimination.attempt.as_ref()?;
         let code = self.code();
         let literals = code.arms[*arms]
@@ -344,26 +360,27 @@ impl Evaluator {
         nearest(attempt.as_str()?, literals)
     }
 
-    /// Ranks the failures of a disjunction's arms. An arm of another kind, or with another
-    /// discriminator, was hardly meant; one that fails only in the details probably was.
-    pub(super) fn distance_from_intent(&self, vertex: VertexId, fault: &Fault) -> u8 {
+    /// Ranks the failure of a disjunction's arm, lowest for the arm that the author most likely
+    /// meant. An arm of another kind, or with another discriminator, ranks last. The others rank by
+    /// how many fields they do not allow.
+    pub(super) fn arm_mismatch_rank(&self, vertex: VertexId, fault: &Fault) -> u8 {
         let depth = (self.vertices[fault.vertex].depth).saturating_sub(self.vertices[vertex].depth);
         let candidate = self
-            .lineage(fault.vertex)
+            .ancestors(fault.vertex)
             .find(|&v| self.vertices[v].parent == Some(vertex));
         let fields = candidate.map_or(&[][..], |candidate| self.vertices[candidate].arcs());
-        let strays = fields
+        let refused = fields
             .iter()
-            .filter(|&&(_, f)| self.vertices[f].traits.disallowed);
+            .filter(|&&(_, f)| self.vertices[f].flags.disallowed);
         match &fault.problem {
-            Problem::Mismatch(..) if depth == 0 => u8::MAX,
+            FaultDetail::Mismatch(..) if depth == 0 => u8::MAX,
             _ if fields
                 .iter()
                 .any(|&(_, field)| self.has_unequal_literals(field)) =>
             {
                 u8::MAX - 1
             }
-            _ => strays.count().min(100) as u8,
+            _ => refused.count().min(100) as u8,
         }
     }
 

@@ -11,7 +11,7 @@ impl Evaluator {
 
     /// The elements, or the regular fields that are present, in the order of output.
     pub(crate) fn member_selectors(&mut self, value: Value) -> Vec<Selector> {
-        let (vertex, _) = self.tracked(|ev| ev.chosen(value.0));
+        let (vertex, _) = self.tracked(|ev| ev.effective_vertex(value.0));
         let members = self.in_output_order(vertex, |label, child| self.is_member(label, child));
         let labels = &self.program.labels;
         Vec::from_iter(
@@ -21,7 +21,8 @@ impl Evaluator {
         )
     }
 
-    /// Once there is one, no answer that this evaluator gave since means anything.
+    /// The limit that was reached, if any. Every result that this evaluator gave after that is
+    /// meaningless.
     pub(crate) fn limit_reached(&self) -> Option<Diagnostic> {
         let fault = self.abandoned.as_ref()?;
         Some(self.explain(fault, fault.vertex))

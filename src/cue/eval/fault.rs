@@ -7,18 +7,18 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Evaluator;
-use super::constraint::Check;
+use super::constraint::ValueCheck;
 use super::cycle::Trail;
-use super::fields::Length;
+use super::fields::ListLength;
 use super::vertex::VertexId;
-use crate::ir::{Arm, ExprId, Label, Run};
+use crate::ir::{Arm, ExprId, IdRange, Label};
 use crate::{Data, Kind};
 
-pub type Eval<T> = Result<T, Stop>;
+pub type Eval<T> = Result<T, EvalStop>;
 
 /// Why an expression has no concrete value.
 #[derive(Clone)]
-pub enum Stop {
+pub enum EvalStop {
     Fault(Arc<Fault>),
     Unknown(Unknown),
 }
@@ -31,11 +31,12 @@ pub struct Unknown {
     pub source: VertexId,
 }
 
+/// An error as evaluation carries it. `explain` turns it into a diagnostic.
 pub struct Fault {
     pub severity: Severity,
     pub vertex: VertexId,
-    pub problem: Problem,
-    pub origins: SmallVec<[Origin; 2]>,
+    pub problem: FaultDetail,
+    pub origins: SmallVec<[ValueOrigin; 2]>,
     /// The values in `problem` must not be shown.
     pub sensitive: bool,
 }
@@ -46,42 +47,51 @@ pub enum Severity {
     Conflict,
     /// A conflict that `error()` made.
     Raised,
-    /// A value that contains itself. In another place the same conjuncts may be sound.
+    /// A value that contains itself. In another place the same conjuncts may be valid.
     Structural,
     /// An operand is not concrete, or a field is not there, yet.
     Incomplete,
     /// Incomplete, because a judged document does not have what was read.
-    Lacking,
+    MissingInDocument,
     /// Incomplete, because this vertex was itself being evaluated.
     Waiting(VertexId),
     /// Incomplete, because a disjunction around it is not decided.
     Undetermined,
+    /// A limit on work or memory was reached, which abandons the evaluation.
     Limit,
 }
 
 /// The expression behind a value, and the references that brought it to where it is.
 #[derive(Clone, Copy, Default)]
-pub struct Origin {
+pub struct ValueOrigin {
     pub expr: Option<ExprId>,
     pub trail: Trail,
 }
 
-pub enum Problem {
-    /// Already free of sensitive values.
+/// What is wrong, with the values that the message will need.
+pub enum FaultDetail {
+    /// A finished message, which is already free of sensitive values.
     Text(Cow<'static, str>),
+    /// Two different atoms: the new one, and the one that was there.
     Unequal(Data, Data),
-    Mismatch(Shown, Shown),
-    Violates(Shown, Check),
-    /// The message, and then a value, a validator and the fault that this gave as its reason.
-    Unsatisfied(String, Shown, Check, Arc<Fault>),
-    /// A value does not match a schema. Its message is `lead` and then `reason`, which words `cause`.
-    Missed {
+    /// Two values whose kinds exclude each other.
+    Mismatch(ConflictSide, ConflictSide),
+    /// A value, or another bound, does not satisfy a bound or a validator.
+    Violates(ConflictSide, ValueCheck),
+    /// A validator failed with a reason. It holds the finished message, the value, the validator
+    /// and the validator's own fault.
+    Unsatisfied(String, ConflictSide, ValueCheck, Arc<Fault>),
+    /// A value does not match a schema. The message is `lead` followed by `reason`, which is the
+    /// text of `cause`.
+    SchemaMismatch {
         lead: String,
         reason: String,
         cause: Arc<Fault>,
     },
-    Lengths([Length; 2]),
+    Lengths([ListLength; 2]),
+    /// A closed struct has no such field.
     NotAllowed(Label),
+    /// A reference names a field or an element that is not there.
     Undefined {
         within: VertexId,
         label: Label,
@@ -91,51 +101,56 @@ pub enum Problem {
     },
     /// The value itself is needed, and is not concrete.
     Open,
+    /// A required field has no value.
     Required,
     /// A rule constrains a field that the document does not have.
     Absent,
-    EmptyDisjunction(Elimination),
+    EmptyDisjunction(ArmFailures),
     Several(Vec<Arc<Fault>>),
 }
 
 /// One side of a conflict.
 #[derive(Clone)]
-pub enum Shown {
+pub enum ConflictSide {
     Atom(Data),
     Kind(Kind),
-    Check(Check),
+    Check(ValueCheck),
 }
 
+/// Why no arm of a disjunction survived.
 #[derive(Default)]
-pub struct Elimination {
-    /// Why alternatives failed, the likeliest to be meant first. Of a long enumeration only some.
+pub struct ArmFailures {
+    /// The faults of the alternatives, starting with the one that the author most likely meant. A
+    /// long enumeration lists only some.
     pub causes: Vec<Arc<Fault>>,
+    /// How many more failed than `causes` lists.
     pub unlisted: usize,
     /// The atom that matched none of these arms.
-    pub attempt: Option<(Data, Run<Arm>)>,
+    pub attempt: Option<(Data, IdRange<Arm>)>,
 }
 
 impl Fault {
-    /// Itself, or the several that it stands for.
+    /// The fault itself, or its parts if it combines several.
     pub fn each(self: &Arc<Fault>) -> &[Arc<Fault>] {
         match &self.problem {
-            Problem::Several(faults) => faults,
+            FaultDetail::Several(faults) => faults,
             _ => std::slice::from_ref(self),
         }
     }
 
+    /// Whether more conjuncts could not mend it, as opposed to the value being incomplete.
     pub fn is_fatal(&self) -> bool {
         use Severity::{Conflict, Limit, Raised, Structural};
         matches!(self.severity, Conflict | Raised | Structural | Limit)
     }
 }
 
-impl Stop {
-    /// Of two reasons, the one that would remain if the other were lifted.
-    pub fn graver(self, other: Stop) -> Stop {
-        let rank = |stop: &Stop| match stop {
-            Stop::Fault(fault) => 1 + u8::from(fault.is_fatal()),
-            Stop::Unknown(_) => 0,
+impl EvalStop {
+    /// The more severe of two: a fatal fault, then an incomplete one, then an unknown.
+    pub fn more_severe(self, other: EvalStop) -> EvalStop {
+        let rank = |stop: &EvalStop| match stop {
+            EvalStop::Fault(fault) => 1 + u8::from(fault.is_fatal()),
+            EvalStop::Unknown(_) => 0,
         };
         if rank(&other) > rank(&self) {
             other
@@ -144,55 +159,57 @@ impl Stop {
         }
     }
 
-    /// The same reason, for an operation whose result would be of this kind.
-    pub fn yielding(self, kind: Kind) -> Stop {
+    /// Passes it on through an operation whose result has this kind. Only an unknown changes.
+    pub fn with_result_kind(self, kind: Kind) -> EvalStop {
         match self {
-            Stop::Unknown(unknown) => Stop::Unknown(Unknown { kind, ..unknown }),
+            EvalStop::Unknown(unknown) => EvalStop::Unknown(Unknown { kind, ..unknown }),
             fault => fault,
         }
     }
 }
 
-impl From<Arc<Fault>> for Stop {
-    fn from(fault: Arc<Fault>) -> Stop {
-        Stop::Fault(fault)
+impl From<Arc<Fault>> for EvalStop {
+    fn from(fault: Arc<Fault>) -> EvalStop {
+        EvalStop::Fault(fault)
     }
 }
 
-impl From<ExprId> for Origin {
-    fn from(expr: ExprId) -> Origin {
-        Origin {
+impl From<ExprId> for ValueOrigin {
+    fn from(expr: ExprId) -> ValueOrigin {
+        ValueOrigin {
             expr: Some(expr),
             trail: None,
         }
     }
 }
 
-impl<Text: Into<Cow<'static, str>>> From<Text> for Problem {
-    fn from(text: Text) -> Problem {
-        Problem::Text(text.into())
+impl<Text: Into<Cow<'static, str>>> From<Text> for FaultDetail {
+    fn from(text: Text) -> FaultDetail {
+        FaultDetail::Text(text.into())
     }
 }
 
-/// Every result, or the gravest failure. It takes them all, so that each operand's reads count.
+/// Every value, or the most severe failure. It consumes all results, so that each operand's reads
+/// are recorded.
 pub fn all<T>(results: impl IntoIterator<Item = Eval<T>>) -> Eval<Vec<T>> {
     let results = results.into_iter();
     let mut values = Vec::with_capacity(results.size_hint().0);
-    let mut gravest: Option<Stop> = None;
+    let mut worst: Option<EvalStop> = None;
     for result in results {
-        match (result, gravest.take()) {
-            (Err(stop), Some(earlier)) => gravest = Some(earlier.graver(stop)),
-            (Err(stop), None) | (Ok(_), Some(stop)) => gravest = Some(stop),
+        match (result, worst.take()) {
+            (Err(stop), Some(earlier)) => worst = Some(earlier.more_severe(stop)),
+            (Err(stop), None) | (Ok(_), Some(stop)) => worst = Some(stop),
             (Ok(value), None) => values.push(value),
         }
     }
-    gravest.map_or(Ok(values), Err)
+    worst.map_or(Ok(values), Err)
 }
 
+/// As [`all`], for two results.
 pub fn both<A, B>(first: Eval<A>, second: Eval<B>) -> Eval<(A, B)> {
     match (first, second) {
         (Ok(first), Ok(second)) => Ok((first, second)),
-        (Err(first), Err(second)) => Err(first.graver(second)),
+        (Err(first), Err(second)) => Err(first.more_severe(second)),
         (Err(stop), _) | (_, Err(stop)) => Err(stop),
     }
 }
@@ -201,22 +218,23 @@ impl Evaluator {
     /// Whether a message about this vertex must leave its values out.
     pub(super) fn is_confidential(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
-        self.taints.in_sensitive()
-            || own.traits.secret
-            || own.traits.secret_label
+        self.taints.has_absorbed_sensitive()
+            || own.flags.secret
+            || own.flags.secret_label
             // A let or an operand within a sensitive field has no mark of its own.
-            || own.traits.temporary && (self.lineage(vertex)).any(|v| self.vertices[v].traits.secret)
+            || own.flags.temporary && (self.ancestors(vertex)).any(|v| self.vertices[v].flags.secret)
             || own.taint.is_sensitive()
-            || own.work().is_some_and(|work| self.stack[work].sensitive)
+            || own.work_index().is_some_and(|work| self.stack[work].sensitive)
     }
 
-    /// A fault of `vertex`, as sensitive as what is being evaluated.
+    /// A fault of `vertex`. It is marked sensitive if the vertex is, or if the current evaluation
+    /// has read a secret.
     pub(super) fn fault_of(
         &self,
         vertex: VertexId,
         severity: Severity,
-        problem: impl Into<Problem>,
-        origins: impl IntoIterator<Item = Origin>,
+        problem: impl Into<FaultDetail>,
+        origins: impl IntoIterator<Item = ValueOrigin>,
     ) -> Arc<Fault> {
         let sensitive = self.is_confidential(vertex);
         Arc::new(Fault {
@@ -228,11 +246,17 @@ impl Evaluator {
         })
     }
 
-    pub(super) fn stop(&self, severity: Severity, problem: impl Into<Problem>, at: ExprId) -> Stop {
-        Stop::Fault(self.fault_of(self.focus, severity, problem, [at.into()]))
+    /// A fault of the vertex in focus, at an expression.
+    pub(super) fn stop(
+        &self,
+        severity: Severity,
+        problem: impl Into<FaultDetail>,
+        at: ExprId,
+    ) -> EvalStop {
+        EvalStop::Fault(self.fault_of(self.focus, severity, problem, [at.into()]))
     }
 
-    pub(super) fn conflict(&self, problem: impl Into<Problem>, at: ExprId) -> Stop {
+    pub(super) fn conflict(&self, problem: impl Into<FaultDetail>, at: ExprId) -> EvalStop {
         self.stop(Severity::Conflict, problem, at)
     }
 }

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::closedness::Role;
-use super::fault::{Eval, Origin, Problem, Severity, Stop};
+use super::closedness::LayerRole;
+use super::fault::{Eval, EvalStop, FaultDetail, Severity, ValueOrigin};
 use super::operand::Operand;
-use super::order::{Route, Timing, Turn};
+use super::order::{FieldRoute, Turn, TurnTiming};
 use super::taint::Taint;
-use super::tasks::{Basis, Job};
-use super::vertex::{Conjunct, Env, EnvId, Outcome, State, Term, VertexId};
+use super::tasks::{TaskInputs, TaskKind};
+use super::vertex::{Conjunct, ConjunctTerm, Env, EnvId, VertexId, VertexOutcome, VertexState};
 use crate::ir::{Decl, Expr, ExprId, Field, Label, StructLiteral};
 use crate::{Data, Kind, Presence};
 
 /// A constraint on every field or element that a filter admits, whenever it is declared.
 #[derive(Clone, Copy)]
-pub struct Pattern {
-    filter: Filter,
+pub struct PatternConstraint {
+    filter: PatternFilter,
     pub value: Conjunct,
     binds_label: bool,
     sensitive: bool,
@@ -24,20 +24,21 @@ pub struct Pattern {
 }
 
 #[derive(Clone, Copy)]
-enum Filter {
+enum PatternFilter {
     Labels(ExprId, EnvId),
     ElementsFrom(usize),
 }
 
-/// What the lists of one vertex have said of its length.
+/// The length that the lists unified in one vertex require.
 #[derive(Clone, Copy)]
-pub struct Length {
+pub struct ListLength {
     pub least: usize,
     pub is_exact: bool,
-    origin: Origin,
+    origin: ValueOrigin,
 }
 
 impl Evaluator {
+    /// Adds the declarations of a struct literal. `is_body` says that a comprehension yielded it.
     pub(super) fn add_struct(
         &mut self,
         w: usize,
@@ -57,21 +58,21 @@ impl Evaluator {
             ..Env::of_literal(outer, vertex)
         });
         self.stack[w].literals.push((id, env));
-        let part = |expr| conjunct.with(Term::Expr(expr, env));
+        let part = |expr| conjunct.with(ConjunctTerm::Expr(expr, env));
         for decl in literal.decls {
             match self.code().decls[decl] {
                 Decl::Field(label, field) => {
                     let route = if is_body {
-                        Route::Yielded(field.value)
+                        FieldRoute::Yielded(field.value)
                     } else {
-                        Route::Declared
+                        FieldRoute::Declared
                     };
                     let value = part(field.value);
                     let child = self.add_field(w, conjunct, label, (field, value), route);
-                    self.vertices[child].traits.secret_label = false;
+                    self.vertices[child].flags.secret_label = false;
                 }
                 Decl::DynamicField(label, field) => {
-                    self.schedule(w, Job::DynamicField(field), part(label));
+                    self.schedule(w, TaskKind::DynamicField(field), part(label));
                 }
                 Decl::Pattern {
                     filter,
@@ -79,12 +80,12 @@ impl Evaluator {
                     binds,
                     sensitive,
                 } => {
-                    let pattern = Pattern {
-                        filter: Filter::Labels(filter, env),
+                    let pattern = PatternConstraint {
+                        filter: PatternFilter::Labels(filter, env),
                         value: part(value),
                         binds_label: binds,
                         sensitive,
-                        turn: self.stack[w].arrivals.enqueue(Timing::Late),
+                        turn: self.stack[w].arrivals.enqueue(TurnTiming::Late),
                     };
                     self.add_pattern(w, pattern);
                 }
@@ -95,13 +96,13 @@ impl Evaluator {
                 Decl::Comprehension(comprehension) => {
                     let body = self.code().comprehensions[comprehension].body;
                     let body = self.embedded(part(body), body, depth);
-                    self.schedule(w, Job::Comprehension(comprehension), body);
+                    self.schedule(w, TaskKind::Comprehension(comprehension), body);
                 }
             }
         }
     }
 
-    /// Takes in what a literal says of the struct as a whole.
+    /// Applies what a literal says of the struct as a whole: its kind, its group and any `...`.
     fn open_struct(&mut self, w: usize, conjunct: Conjunct, literal: StructLiteral) {
         let decls = &self.code().decls[literal.decls];
         let only_embeds =
@@ -111,9 +112,9 @@ impl Evaluator {
         });
         self.join_group(w, conjunct.enclosure);
         let work = &mut self.stack[w];
-        work.typing.shapes += u32::from(!only_embeds);
+        work.host_values.shapes += u32::from(!only_embeds);
         work.struct_by_default |= (!only_embeds || literal.open) && !embeds_top;
-        work.copies.grounded |= !conjunct.cyclic && !only_embeds;
+        work.copies.has_acyclic_conjunct |= !conjunct.cyclic && !only_embeds;
         if literal.open {
             work.open.push(conjunct.enclosure);
         }
@@ -123,7 +124,8 @@ impl Evaluator {
     }
 
     fn embedded(&mut self, conjunct: Conjunct, value: ExprId, depth: u16) -> Conjunct {
-        let enclosure = (self.enclosures).enter(conjunct.enclosure, Role::Embedding(value, depth));
+        let enclosure =
+            (self.enclosures).enter(conjunct.enclosure, LayerRole::Embedding(value, depth));
         Conjunct {
             enclosure,
             ..conjunct
@@ -136,7 +138,7 @@ impl Evaluator {
         literal: Conjunct,
         label: Label,
         (field, value): (Field, Conjunct),
-        route: Route,
+        route: FieldRoute,
     ) -> VertexId {
         if label.is_regular()
             && field.presence != Presence::Optional
@@ -166,9 +168,9 @@ impl Evaluator {
         w: usize,
         field: Field,
         conjunct: Conjunct,
-    ) -> Eval<Basis> {
-        let Term::Expr(label, env) = conjunct.term else {
-            return Ok(Basis::Nothing);
+    ) -> Eval<TaskInputs> {
+        let ConjunctTerm::Expr(label, env) = conjunct.term else {
+            return Ok(TaskInputs::Nothing);
         };
         self.note_label(label, field.value);
         let (label, taint) = self.tracked(|ev| ev.dynamic_label(label, env));
@@ -176,17 +178,18 @@ impl Evaluator {
         let is_secret = taint.is_sensitive();
         let taint = self.taints.union(&[conjunct.taint, taint]);
         let conjunct = Conjunct { taint, ..conjunct };
-        let value = conjunct.with(Term::Expr(field.value, env));
+        let value = conjunct.with(ConjunctTerm::Expr(field.value, env));
         match label {
             Ok(label) => {
-                let child = self.add_field(w, conjunct, label, (field, value), Route::Declared);
-                self.vertices[child].traits.secret_label |= is_secret;
-                Ok(Basis::Labels(vec![label]))
+                let child =
+                    self.add_field(w, conjunct, label, (field, value), FieldRoute::Declared);
+                self.vertices[child].flags.secret_label |= is_secret;
+                Ok(TaskInputs::Labels(vec![label]))
             }
-            Err(Stop::Unknown(unknown)) => {
+            Err(EvalStop::Unknown(unknown)) => {
                 self.block(w, value, unknown, field.presence == Presence::Regular);
-                self.lose_shape(w, unknown);
-                Ok(Basis::Nothing)
+                self.mark_shape_unknown(w, unknown);
+                Ok(TaskInputs::Nothing)
             }
             Err(fault) => Err(fault),
         }
@@ -197,16 +200,16 @@ impl Evaluator {
         self.stack[w].struct_by_default = true;
         self.join_group(w, of.enclosure);
         let is_document = self.judging.is_some() && self.meet_document(w, fields);
-        self.stack[w].typing.shapes += 1;
-        let parent = self.parent_of_members(w, of.term);
+        self.stack[w].host_values.shapes += 1;
+        let parent = self.member_source(w, of.term);
         for (name, data) in fields {
             let label = self.program.labels.regular(name);
             let value = of.with(self.member_term(&parent, label, data.clone()));
-            let child = self.insert(w, label, Presence::Regular, value, Route::Declared);
-            self.hand_down(of, child, value.term);
+            let child = self.insert(w, label, Presence::Regular, value, FieldRoute::Declared);
+            self.pass_document_value(of, child, value.term);
             let own = &mut self.vertices[child];
-            own.traits.secret_label |= of.taint.is_sensitive() && own.conjuncts.len() == 1;
-            self.vertices[child].traits.in_document |= is_document;
+            own.flags.secret_label |= of.taint.is_sensitive() && own.conjuncts.len() == 1;
+            self.vertices[child].flags.in_document |= is_document;
         }
     }
 
@@ -217,16 +220,16 @@ impl Evaluator {
         label: Label,
         presence: Presence,
         mut conjunct: Conjunct,
-        route: Route,
+        route: FieldRoute,
     ) -> VertexId {
         let vertex = self.stack[w].vertex;
         let child = self.vertices[vertex].arc(label).unwrap_or_else(|| {
-            let has_orphans = self.vertices[vertex].traits.has_orphans;
+            let has_orphans = self.vertices[vertex].flags.has_orphans;
             let adopted = has_orphans.then(|| self.journal.adopt(vertex, label));
             let child = adopted
                 .flatten()
                 .unwrap_or_else(|| self.new_vertex(vertex, label));
-            self.vertices[child].state = State::Fresh;
+            self.vertices[child].state = VertexState::Fresh;
             self.vertices[child].presence = presence;
             let arcs = &mut self.vertices[vertex].body_mut().arcs;
             self.counters.bodies += usize::from(arcs.all().is_empty());
@@ -236,7 +239,7 @@ impl Evaluator {
         });
         self.counters.conjuncts += 1;
         self.counters.steps += 1;
-        conjunct.unpreferred = false;
+        conjunct.ignores_defaults = false;
         conjunct.optional = presence == Presence::Optional;
         conjunct.required = presence == Presence::Required;
         let own = &mut self.vertices[child];
@@ -255,8 +258,8 @@ impl Evaluator {
         let mut decls = self.code().decls[elements].iter();
         if decls.any(|decl| matches!(decl, Decl::Comprehension(_))) {
             self.narrow(w, conjunct, Kind::LIST);
-            self.schedule(w, Job::List, conjunct);
-        } else if let Err(Stop::Fault(fault)) = self.run_list(w, conjunct) {
+            self.schedule(w, TaskKind::List, conjunct);
+        } else if let Err(EvalStop::Fault(fault)) = self.run_list(w, conjunct) {
             self.stack[w].fail(fault);
         }
     }
@@ -269,19 +272,19 @@ impl Evaluator {
         rest: Option<Conjunct>,
     ) {
         self.narrow(w, list, Kind::LIST);
-        self.stack[w].typing.shapes += 1;
+        self.stack[w].host_values.shapes += 1;
         if self.stack[w].leaf.kind != Kind::LIST {
             return;
         }
-        let length = Length {
+        let length = ListLength {
             least: elements.len(),
             is_exact: rest.is_none(),
             origin: list.origin(),
         };
-        self.agree_on_length(w, length);
+        self.unify_length(w, length);
         if let Some(rest) = rest {
-            let pattern = Pattern {
-                filter: Filter::ElementsFrom(elements.len()),
+            let pattern = PatternConstraint {
+                filter: PatternFilter::ElementsFrom(elements.len()),
                 value: rest,
                 binds_label: false,
                 sensitive: false,
@@ -291,19 +294,19 @@ impl Evaluator {
         }
         for (position, element) in elements.into_iter().enumerate() {
             let label = Label::index(position);
-            let child = self.insert(w, label, Presence::Regular, element, Route::Declared);
-            self.hand_down(list, child, element.term);
+            let child = self.insert(w, label, Presence::Regular, element, FieldRoute::Declared);
+            self.pass_document_value(list, child, element.term);
         }
     }
 
-    fn agree_on_length(&mut self, w: usize, new: Length) {
+    fn unify_length(&mut self, w: usize, new: ListLength) {
         let own = self.stack[w].length.unwrap_or(new);
         let (shorter, longer) = match new.least < own.least {
             true => (new, own),
             false => (own, new),
         };
         if shorter.is_exact && shorter.least < longer.least {
-            let problem = Problem::Lengths([own, new]);
+            let problem = FaultDetail::Lengths([own, new]);
             let origins = [own.origin, new.origin];
             let fault = self.fault_of(self.stack[w].vertex, Severity::Conflict, problem, origins);
             self.stack[w].fail(fault);
@@ -311,7 +314,7 @@ impl Evaluator {
         self.stack[w].length = Some(if shorter.is_exact { shorter } else { longer });
     }
 
-    fn add_pattern(&mut self, w: usize, pattern: Pattern) {
+    fn add_pattern(&mut self, w: usize, pattern: PatternConstraint) {
         let vertex = self.stack[w].vertex;
         let patterns = &mut self.vertices[vertex].body_mut().patterns;
         // Most have just one.
@@ -348,26 +351,27 @@ impl Evaluator {
         }
     }
 
-    /// It gives false if the filter is itself being computed from this field, and must wait.
-    fn apply_pattern(&mut self, w: usize, pattern: Pattern, child: VertexId) -> bool {
+    /// Tries a pattern on one field. It gives false if the filter is itself being computed from
+    /// this field, so that the pattern must be tried again later.
+    fn apply_pattern(&mut self, w: usize, pattern: PatternConstraint, child: VertexId) -> bool {
         let label = self.vertices[child].label;
         let mut value = pattern.value;
         let (admitted, taint) = match pattern.filter {
-            Filter::ElementsFrom(first) => (
+            PatternFilter::ElementsFrom(first) => (
                 Ok(label.as_index().is_some_and(|at| at >= first)),
                 Taint::CLEAN,
             ),
-            Filter::Labels(..) if !label.is_regular() => return true,
-            Filter::Labels(filter, env) => {
-                self.on_behalf(w, |ev| ev.tracked(|ev| ev.admits(filter, env, label)))
+            PatternFilter::Labels(..) if !label.is_regular() => return true,
+            PatternFilter::Labels(filter, env) => {
+                self.on_behalf_of(w, |ev| ev.tracked(|ev| ev.admits(filter, env, label)))
             }
         };
         self.stack[w].taint(taint);
         match admitted {
             Ok(false) => {}
             Ok(true) => {
-                if let (Term::Expr(expr, env), true) = (value.term, pattern.binds_label) {
-                    value.term = Term::Expr(expr, self.bind(env, child, label));
+                if let (ConjunctTerm::Expr(expr, env), true) = (value.term, pattern.binds_label) {
+                    value.term = ConjunctTerm::Expr(expr, self.bind(env, child, label));
                 }
                 value.taint = self.taints.union(&[value.taint, taint]);
                 self.insert(
@@ -375,21 +379,24 @@ impl Evaluator {
                     label,
                     Presence::Optional,
                     value,
-                    Route::Matched(pattern.turn),
+                    FieldRoute::Matched(pattern.turn),
                 );
                 if pattern.sensitive {
                     self.mark_sensitive(child, value);
                 }
             }
-            Err(Stop::Fault(fault)) if self.awaited_work(&fault).is_some_and(|other| other > w) => {
+            Err(EvalStop::Fault(fault))
+                if self.awaited_work(&fault).is_some_and(|other| other > w) =>
+            {
                 return false;
             }
-            Err(Stop::Fault(fault)) => self.stack[w].hold_up(fault),
-            Err(Stop::Unknown(unknown)) => self.block(w, value, unknown, false),
+            Err(EvalStop::Fault(fault)) => self.stack[w].fail_or_block(fault),
+            Err(EvalStop::Unknown(unknown)) => self.block(w, value, unknown, false),
         }
         true
     }
 
+    /// Whether the filter of a pattern matches a label.
     fn admits(&mut self, filter: ExprId, env: EnvId, label: Label) -> Eval<bool> {
         if let Expr::Type(kind) = self.code().expr(filter) {
             return Ok(kind.overlaps(Kind::STRING));
@@ -405,18 +412,18 @@ impl Evaluator {
         let constraint = self.readable(constraint);
         self.taints.absorb(self.vertices[constraint].taint);
         match self.vertices[constraint].outcome.clone() {
-            Outcome::Atom(own, _) => Ok(own == *atom && own.kind() == atom.kind()),
-            Outcome::Open(leaf) if leaf.kind.overlaps(atom.kind()) => {
+            VertexOutcome::Atom(own, _) => Ok(own == *atom && own.kind() == atom.kind()),
+            VertexOutcome::Open(leaf) if leaf.kind.overlaps(atom.kind()) => {
                 let subject = Operand::Data(atom.clone());
                 for check in &leaf.checks {
-                    match self.enforce(check, &subject, Origin::default()) {
-                        Err(Stop::Fault(fault)) if fault.is_fatal() => return Ok(false),
+                    match self.enforce(check, &subject, ValueOrigin::default()) {
+                        Err(EvalStop::Fault(fault)) if fault.is_fatal() => return Ok(false),
                         other => other?,
                     }
                 }
                 Ok(true)
             }
-            Outcome::Choice(choice) => {
+            VertexOutcome::Choice(choice) => {
                 for &alternative in &choice.alternatives {
                     if self.accepts(alternative, atom)? {
                         return Ok(true);
@@ -424,10 +431,10 @@ impl Evaluator {
                 }
                 Ok(false)
             }
-            Outcome::Unknown(unknown, _) => Err(Stop::Unknown(unknown)),
-            Outcome::Failed(fault) => Err(fault.into()),
-            Outcome::Pending => Err(self.wait_for(constraint).into()),
-            Outcome::Open(_) | Outcome::Struct | Outcome::List => Ok(false),
+            VertexOutcome::Unknown(unknown, _) => Err(EvalStop::Unknown(unknown)),
+            VertexOutcome::Failed(fault) => Err(fault.into()),
+            VertexOutcome::Pending => Err(self.wait_for(constraint).into()),
+            VertexOutcome::Open(_) | VertexOutcome::Struct | VertexOutcome::List => Ok(false),
         }
     }
 }

@@ -6,9 +6,10 @@
 //! }
 //! ```
 //!
-//! The taint of `target` has `switch` too, since it must wait for that and be reset with it. But its
-//! value comes from one bucket alone. So a vertex also lists its *inputs*: the results, leaves and
-//! expressions that gave it a value. A guard, an index, a bound and an arm that lost are none.
+//! The taint of `target` includes `switch`, since it must wait for that node and be reset with it.
+//! But its value comes from one bucket alone. So a vertex also lists its *inputs*: the results,
+//! leaves and expressions that gave it a value. Guards, indexes, bounds and arms that were not
+//! taken are not inputs.
 //!
 //! Nothing is noted in a program without nodes.
 
@@ -18,78 +19,80 @@ use super::Evaluator;
 use super::cells::CellId;
 use super::fault::Eval;
 use super::operand::Operand;
-use super::references::Nodes;
-use super::vertex::{EnvId, Term, VertexId};
+use super::references::SourceNodes;
+use super::vertex::{ConjunctTerm, EnvId, VertexId};
 use crate::ir::{Arena, Decl, Expr, ExprId, Id};
 use crate::syntax::descend;
 use crate::{Data, Kind};
 
 #[derive(Clone, Copy)]
-pub enum Input {
-    /// Some of a node's result.
+pub enum FlowInput {
+    /// All or part of a node's result.
     Result(CellId),
     /// The finished value of another vertex.
     Leaf(VertexId),
     /// What an operator or a function gave, or will give once its operands are known.
     Computed(ExprId, EnvId),
     /// A member, at any depth, of the data that a function gave. The link holds the call.
-    Member(Id<Link>),
-    /// A reference whose target hangs on an unknown.
+    Member(Id<InputLink>),
+    /// A reference whose target depends on an unknown.
     Unresolved(ExprId, EnvId),
     /// A value that a host's function passed on. The link holds where it was made.
-    Via(Id<Link>),
-    /// What a host's function took from its arguments, or will take, with no telling which.
-    Among(ExprId, EnvId),
+    Via(Id<InputLink>),
+    /// A value that a host's function took, or will take, from one of its arguments. Which one is
+    /// not known.
+    SomeArgument(ExprId, EnvId),
     /// Code that an unknown keeps from running.
     Blocked,
 }
 
 /// An entry of a vertex's list of inputs. A vertex that is expanded again starts a new list.
-pub struct Link {
-    input: Input,
-    next: Option<Id<Link>>,
+pub struct InputLink {
+    input: FlowInput,
+    next: Option<Id<InputLink>>,
 }
 
 #[derive(Default)]
 pub struct Flows {
-    links: Arena<Link>,
-    /// Data keeps no trace of its making, and is handed down to members without being expanded.
-    of_data: FxHashMap<Id<Data>, Input>,
+    links: Arena<InputLink>,
+    /// The input behind each piece of data. It is kept here because data does not record where it
+    /// came from, and is handed down to members without their being expanded.
+    of_data: FxHashMap<Id<Data>, FlowInput>,
     /// The label of each dynamic field, by the field's value.
     pub labels: FxHashMap<ExprId, ExprId>,
-    /// Where the lists that have been followed lead.
-    pub traced: FxHashMap<Id<Link>, Nodes>,
+    /// A cache of the nodes that each list of inputs leads to.
+    pub traced: FxHashMap<Id<InputLink>, SourceNodes>,
 }
 
 impl Flows {
     pub fn bytes(&self) -> usize {
-        self.links.bytes() + self.of_data.len() * size_of::<(Id<Data>, Input)>()
+        self.links.bytes() + self.of_data.len() * size_of::<(Id<Data>, FlowInput)>()
     }
 
     /// A list of one input.
-    pub fn link(&mut self, input: Input) -> Id<Link> {
-        self.links.push(Link { input, next: None })
+    pub fn link(&mut self, input: FlowInput) -> Id<InputLink> {
+        self.links.push(InputLink { input, next: None })
     }
 
-    pub fn inputs(&self, first: Id<Link>) -> impl Iterator<Item = Input> {
+    pub fn inputs(&self, first: Id<InputLink>) -> impl Iterator<Item = FlowInput> {
         std::iter::successors(Some(first), |&link| self.links[link].next)
             .map(|link| self.links[link].input)
     }
 
-    pub fn of_term(&self, term: Term) -> Option<Input> {
+    pub fn of_term(&self, term: ConjunctTerm) -> Option<FlowInput> {
         match term {
-            Term::Data(data) => self.of_data.get(&data).copied(),
+            ConjunctTerm::Data(data) => self.of_data.get(&data).copied(),
             _ => None,
         }
     }
 }
 
 impl Evaluator {
-    pub(super) fn note_input(&mut self, w: usize, input: Input) {
+    pub(super) fn note_input(&mut self, w: usize, input: FlowInput) {
         if self.cells.has_nodes() {
             let inputs = &mut self.vertices[self.stack[w].vertex].inputs;
             let next = *inputs;
-            *inputs = Some(self.flows.links.push(Link { input, next }));
+            *inputs = Some(self.flows.links.push(InputLink { input, next }));
         }
     }
 
@@ -106,8 +109,8 @@ impl Evaluator {
     }
 
     /// The input that stands for code which cannot run yet, unless it could only give constants.
-    pub(super) fn blocked_input(&self, code: ExprId) -> Option<Input> {
-        (self.cells.has_nodes() && !self.is_plain_data(code)).then_some(Input::Blocked)
+    pub(super) fn blocked_input(&self, code: ExprId) -> Option<FlowInput> {
+        (self.cells.has_nodes() && !self.is_plain_data(code)).then_some(FlowInput::Blocked)
     }
 
     fn is_plain_data(&self, id: ExprId) -> bool {
@@ -124,32 +127,34 @@ impl Evaluator {
         })
     }
 
-    pub(super) fn data_from(&mut self, input: Option<Input>, data: Data) -> Term {
+    /// Stores data as a term, and notes the input that it came from.
+    pub(super) fn data_from(&mut self, input: Option<FlowInput>, data: Data) -> ConjunctTerm {
         let id = self.data.push(data);
         if let Some(input) = input {
             self.flows.of_data.insert(id, input);
         }
-        Term::Data(id)
+        ConjunctTerm::Data(id)
     }
 
     /// Where the members of the data that `whole` gave come from.
-    pub(super) fn input_of_members(&mut self, whole: Term) -> Option<Input> {
+    pub(super) fn input_of_members(&mut self, whole: ConjunctTerm) -> Option<FlowInput> {
         match whole {
             _ if !self.cells.has_nodes() => None,
-            Term::Expr(id, env) if self.code().constant(id).is_none() => {
-                Some(Input::Member(self.flows.link(Input::Computed(id, env))))
-            }
+            ConjunctTerm::Expr(id, env) if self.code().constant(id).is_none() => Some(
+                FlowInput::Member(self.flows.link(FlowInput::Computed(id, env))),
+            ),
             _ => self.flows.of_term(whole),
         }
     }
 
-    /// As `eval`, for an operand whose members are to be taken one by one.
+    /// As `eval`, for an operand whose members are to be taken one by one. A struct or a list
+    /// becomes a vertex, so that its members keep their input.
     pub(super) fn eval_collection(&mut self, id: ExprId, env: EnvId) -> Eval<Operand> {
         Ok(match self.eval(id, env)? {
             Operand::Data(data)
                 if self.cells.has_nodes() && data.kind().within(Kind::COMPOSITE) =>
             {
-                let input = self.input_of_members(Term::Expr(id, env));
+                let input = self.input_of_members(ConjunctTerm::Expr(id, env));
                 Operand::Vertex(self.vertex_of_data(input, data))
             }
             other => other,

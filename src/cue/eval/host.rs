@@ -1,12 +1,12 @@
-//! How a host program looks at values.
+//! The methods with which a host builds values, navigates them, checks them and exports them.
 
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::audit::Demand;
-use super::collect::Marks;
-use super::fault::{Origin, Problem, Stop};
-use super::vertex::{Conjunct, Env, Outcome, Term, VertexId};
+use super::audit::Strictness;
+use super::collect::MarkHandling;
+use super::fault::{EvalStop, FaultDetail, ValueOrigin};
+use super::vertex::{Conjunct, ConjunctTerm, Env, VertexId, VertexOutcome};
 use crate::encoding::json;
 use crate::ir::PackageId;
 use crate::syntax::ast;
@@ -24,7 +24,7 @@ pub enum View {
     Scalar(Data),
     Struct,
     List,
-    /// Also a struct whose set of fields hangs on an unknown.
+    /// An unknown value, or a struct whose set of fields depends on an unknown.
     Unknown,
     /// Merely a type, a constraint or a disjunction.
     Open(Kind),
@@ -34,14 +34,14 @@ pub enum View {
 }
 
 #[derive(Clone, Debug)]
-pub struct Field {
+pub struct FieldInfo {
     pub selector: Selector,
     pub value: Value,
     pub presence: Presence,
 }
 
 impl Program {
-    /// Whether its code has this name as a label or as a string.
+    /// Whether the program's code has this name as a label or as a string literal.
     pub fn spells(&self, name: &str) -> bool {
         let constants = &self.code.constants;
         self.labels.has(name) || (constants.ids()).any(|id| constants[id].as_str() == Some(name))
@@ -61,27 +61,28 @@ impl Evaluator {
         Some(Value(self.package_root(id).0))
     }
 
-    /// The expression sees the top-level fields of the main package, and the standard library.
+    /// Evaluates an expression, which sees the top-level fields of the main package and the
+    /// standard library.
     pub fn expression(
         &mut self,
         source: &Arc<Source>,
         expr: &ast::Expr,
     ) -> Result<Value, Diagnostics> {
         let root = self.root();
-        let (root, _) = self.settled(root);
+        let (root, _) = self.effective_with_sensitivity(root);
         let fields = Vec::from_iter(self.vertices[root].arcs().iter().map(|&(label, _)| label));
         let compiled = self.program.add_expression(source, expr, &fields)?;
         let env = self.envs.push(Env::of_package(root));
-        // A conflict anywhere in a top-level field spoils whatever is selected from it.
+        // Selecting from a top-level field fails if there is a conflict anywhere in that field.
         let start = self.code().path_start(compiled);
         if let (Ok(whole), _) = self.tracked(|ev| ev.resolve(start, env)) {
             self.check(Value(whole), false)?;
         }
-        // A reference gives its very target, so that errors have their own paths.
+        // A reference gives its target and not a copy, so that errors have the target's paths.
         let (target, _) = self.tracked(|ev| ev.resolve(compiled, env));
         Ok(match target {
-            Ok(target) if !self.vertices[target].traits.temporary => Value(target),
-            _ => self.detached([Term::Expr(compiled, env)]),
+            Ok(target) if !self.vertices[target].flags.temporary => Value(target),
+            _ => self.detached([ConjunctTerm::Expr(compiled, env)]),
         })
     }
 
@@ -93,11 +94,11 @@ impl Evaluator {
     ) -> Result<Value, Diagnostics> {
         let compiled = self.program.add_expression(source, expr, &[])?;
         let (_, env) = self.package_root(PackageId::FIRST);
-        Ok(self.detached([Term::Expr(compiled, env)]))
+        Ok(self.detached([ConjunctTerm::Expr(compiled, env)]))
     }
 
-    /// Unifies the main package with documents, before anything has been asked of it. They stand
-    /// outside it, so they do not widen what it embeds.
+    /// Unifies the main package with documents. Call it before anything is evaluated. The documents
+    /// are not files of the package, so a definition that it embeds does not allow their fields.
     pub fn join(&mut self, documents: &[Value]) {
         let root = self.root().0;
         let joined = documents
@@ -112,15 +113,15 @@ impl Evaluator {
         self.detached([term])
     }
 
-    /// A value in a definition closes the result, as a reference to it would.
+    /// Unifies values. One that lies in a definition closes the result, as a reference to it would.
     pub fn unify(&mut self, values: &[Value]) -> Value {
-        let unified = self.detached(values.iter().map(|value| Term::Copy(value.0)));
+        let unified = self.detached(values.iter().map(|value| ConjunctTerm::Copy(value.0)));
         for (at, &Value(part)) in values.iter().enumerate() {
             if self
-                .lineage(part)
+                .ancestors(part)
                 .any(|v| self.vertices[v].label.is_definition())
             {
-                let role = super::closedness::Role::Definition(part, 0);
+                let role = super::closedness::LayerRole::Definition(part, 0);
                 self.vertices[unified.0].conjuncts[at].enclosure =
                     self.enclosures.enter(None, role);
             }
@@ -129,14 +130,14 @@ impl Evaluator {
     }
 
     /// A value that is a root of its own.
-    pub(super) fn detached(&mut self, terms: impl IntoIterator<Item = Term>) -> Value {
+    pub(super) fn detached(&mut self, terms: impl IntoIterator<Item = ConjunctTerm>) -> Value {
         Value(self.vertices.push(super::vertex::Vertex {
             conjuncts: terms.into_iter().map(Conjunct::new).collect(),
             ..super::vertex::Vertex::root()
         }))
     }
 
-    /// Lets `check` skip what only this file declares.
+    /// Marks a file as generated, so that `check` skips what only such files declare.
     pub fn trust(&mut self, source: &Arc<Source>) {
         let sources = &self.program.code.sources;
         (self.trusted).extend(
@@ -146,9 +147,9 @@ impl Evaluator {
         );
     }
 
-    /// The expanded vertex with its default taken, and whether a secret had a part in either.
-    fn settled(&mut self, value: Value) -> (VertexId, bool) {
-        let (vertex, taint) = self.tracked(|ev| ev.chosen(value.0));
+    /// The expanded vertex with its default taken, and whether it or the choice of it is sensitive.
+    fn effective_with_sensitivity(&mut self, value: Value) -> (VertexId, bool) {
+        let (vertex, taint) = self.tracked(|ev| ev.effective_vertex(value.0));
         (
             vertex,
             taint.is_sensitive() || self.vertices[vertex].taint.is_sensitive(),
@@ -160,7 +161,7 @@ impl Evaluator {
         (path.0.iter()).try_fold(root, |value, selector| self.get(value, selector))
     }
 
-    /// A field that is present. Of a node, it is the configuration and never the result.
+    /// A field that is present. For a node, it is the configuration and never the result.
     pub fn get(&mut self, value: Value, selector: &Selector) -> Option<Value> {
         let field = self.declared(value, selector)?;
         self.is_present(field.0).then_some(field)
@@ -169,7 +170,7 @@ impl Evaluator {
     /// A field, even if it is only optional.
     pub fn declared(&mut self, value: Value, selector: &Selector) -> Option<Value> {
         let label = self.program.labels.of_selector(selector, PackageId::FIRST);
-        let (vertex, _) = self.settled(value);
+        let (vertex, _) = self.effective_with_sensitivity(value);
         self.vertices[vertex].arc(label).map(Value)
     }
 
@@ -190,23 +191,23 @@ impl Evaluator {
     }
 
     pub fn view(&mut self, value: Value) -> View {
-        let (vertex, _) = self.settled(value);
+        let (vertex, _) = self.effective_with_sensitivity(value);
         let own = &self.vertices[vertex];
-        let has_shape = own.extras().shape.is_none();
+        let has_shape = own.extras().unknown_shape.is_none();
         match self
             .abandoned
             .clone()
-            .map_or(own.outcome.clone(), Outcome::Failed)
+            .map_or(own.outcome.clone(), VertexOutcome::Failed)
         {
-            Outcome::Atom(atom, _) => View::Scalar(atom),
-            Outcome::Struct if has_shape => View::Struct,
-            Outcome::List => View::List,
-            Outcome::Struct | Outcome::Unknown(..) => View::Unknown,
-            Outcome::Failed(fault) if fault.is_fatal() => {
+            VertexOutcome::Atom(atom, _) => View::Scalar(atom),
+            VertexOutcome::Struct if has_shape => View::Struct,
+            VertexOutcome::List => View::List,
+            VertexOutcome::Struct | VertexOutcome::Unknown(..) => View::Unknown,
+            VertexOutcome::Failed(fault) if fault.is_fatal() => {
                 View::Failed(self.explain(&fault, vertex))
             }
-            Outcome::Failed(fault) => View::Incomplete(self.explain(&fault, vertex)),
-            Outcome::Open(_) | Outcome::Choice(_) | Outcome::Pending => {
+            VertexOutcome::Failed(fault) => View::Incomplete(self.explain(&fault, vertex)),
+            VertexOutcome::Open(_) | VertexOutcome::Choice(_) | VertexOutcome::Pending => {
                 View::Open(self.possible_kinds(vertex))
             }
         }
@@ -214,35 +215,38 @@ impl Evaluator {
 
     /// What it is, or could still come to be.
     pub fn kind(&mut self, value: Value) -> Kind {
-        let (vertex, _) = self.settled(value);
+        let (vertex, _) = self.effective_with_sensitivity(value);
         self.possible_kinds(vertex)
     }
 
-    /// The field without a value that an incomplete value hangs on.
-    pub fn lacking(&mut self, value: Value) -> Option<Path> {
-        let (vertex, _) = self.settled(value);
-        let Outcome::Failed(fault) = &self.vertices[vertex].outcome else {
+    /// For an incomplete value, the path of the field that it needs and that is missing or not
+    /// concrete.
+    pub fn missing_dependency(&mut self, value: Value) -> Option<Path> {
+        let (vertex, _) = self.effective_with_sensitivity(value);
+        let VertexOutcome::Failed(fault) = &self.vertices[vertex].outcome else {
             return None;
         };
         let (within, label) = match fault.problem {
-            Problem::NotConcrete { operand } => (operand, None),
+            FaultDetail::NotConcrete { operand } => (operand, None),
             // The key that was looked up may be a secret.
-            Problem::Undefined { .. } if fault.sensitive => return None,
-            Problem::Undefined { within, label } => (within, self.program.labels.selector(label)),
+            FaultDetail::Undefined { .. } if fault.sensitive => return None,
+            FaultDetail::Undefined { within, label } => {
+                (within, self.program.labels.selector(label))
+            }
             _ => return None,
         };
         let mut path = self.path_of(within);
         path.0.extend(label);
-        (!self.vertices[within].traits.temporary).then_some(path)
+        (!self.vertices[within].flags.temporary).then_some(path)
     }
 
     /// In field order, with definitions and hidden fields.
-    pub fn fields(&mut self, value: Value) -> Vec<Field> {
-        let (vertex, _) = self.settled(value);
+    pub fn fields(&mut self, value: Value) -> Vec<FieldInfo> {
+        let (vertex, _) = self.effective_with_sensitivity(value);
         let arcs = self.vertices[vertex].arcs().iter();
         let fields = arcs.filter(|(label, _)| label.as_index().is_none());
         let field = |&(label, field): &(_, VertexId)| {
-            Some(Field {
+            Some(FieldInfo {
                 selector: self.program.labels.selector(label)?,
                 value: Value(field),
                 presence: self.vertices[field].presence,
@@ -252,39 +256,40 @@ impl Evaluator {
     }
 
     pub fn elements(&mut self, value: Value) -> Vec<Value> {
-        let (vertex, _) = self.settled(value);
+        let (vertex, _) = self.effective_with_sensitivity(value);
         let arcs = self.vertices[vertex].arcs().iter();
         let elements = arcs.filter(|(label, _)| label.as_index().is_some());
         elements.map(|&(_, element)| Value(element)).collect()
     }
 
     pub fn is_sensitive(&mut self, value: Value) -> bool {
-        self.settled(value).1
+        self.effective_with_sensitivity(value).1
     }
 
     /// Whether its label was computed from a sensitive value.
     pub fn has_secret_label(&self, value: Value) -> bool {
-        self.vertices[value.0].traits.secret_label
+        self.vertices[value.0].flags.secret_label
     }
 
-    /// Whether only trusted files say anything of it.
-    pub fn is_untouched(&mut self, value: Value) -> bool {
+    /// Whether all its conjuncts come from trusted files, so that the user's code does not set it.
+    pub fn is_only_generated(&mut self, value: Value) -> bool {
         self.reclaim(value.0);
         self.is_trusted(value.0)
     }
 
     /// Whether it is an open list or has patterns, and so says more than its data does.
     pub fn is_template(&mut self, value: Value) -> bool {
-        let (vertex, _) = self.settled(value);
-        let is_list = matches!(self.vertices[vertex].outcome, Outcome::List);
+        let (vertex, _) = self.effective_with_sensitivity(value);
+        let is_list = matches!(self.vertices[vertex].outcome, VertexOutcome::List);
         (self.vertices[vertex].body.as_ref())
             .is_some_and(|body| !(body.patterns.is_empty() || is_list && body.closed))
     }
 
-    /// What an unknown may yet put in its place or in it: bodies of comprehensions, evaluated as if
-    /// they had run, alternatives, and members that an index could select.
+    /// What may yet become this value, or part of it, once an unknown is known: bodies of
+    /// comprehensions, evaluated as if they had run, alternatives, and members that an index could
+    /// select.
     pub fn blocked(&mut self, value: Value) -> Vec<Value> {
-        let (vertex, _) = self.settled(value);
+        let (vertex, _) = self.effective_with_sensitivity(value);
         let (possible, _) = self.tracked(|ev| ev.possibilities(vertex));
         self.speculate(vertex)
             .into_iter()
@@ -293,12 +298,12 @@ impl Evaluator {
             .collect()
     }
 
-    /// Finds every independent error in it. An unknown is none.
+    /// Finds every independent error in a value. An unknown is not an error.
     pub fn check(&mut self, value: Value, concrete: bool) -> Result<(), Diagnostics> {
         let demand = if concrete {
-            Demand::Concrete
+            Strictness::Concrete
         } else {
-            Demand::Sound
+            Strictness::ConflictFree
         };
         let (findings, _) = self.tracked(|ev| ev.findings(value.0, demand));
         let mut errors = self.report(findings);
@@ -318,12 +323,12 @@ impl Evaluator {
 
     /// The concrete value, which may hold unknown and sensitive ones.
     pub fn export(&mut self, value: Value) -> Result<Data, Diagnostics> {
-        self.export_with(value, Marks::Keep)
+        self.export_with(value, MarkHandling::Keep)
     }
 
     /// As `export`, with sensitive values as plain ones.
     pub fn reveal(&mut self, value: Value) -> Result<Data, Diagnostics> {
-        self.export_with(value, Marks::Reveal)
+        self.export_with(value, MarkHandling::Reveal)
     }
 
     /// What `reveal` gives, as indented JSON with no final newline.
@@ -331,23 +336,26 @@ impl Evaluator {
         self.check(value, true)?;
         match self.finished_json(value.0) {
             Some(text) => Ok(text),
-            None => Ok(json::write(&self.checked_data(value, Marks::Reveal)?, true)),
+            None => Ok(json::write(
+                &self.checked_data(value, MarkHandling::Reveal)?,
+                true,
+            )),
         }
     }
 
-    fn export_with(&mut self, value: Value, marks: Marks) -> Result<Data, Diagnostics> {
+    fn export_with(&mut self, value: Value, marks: MarkHandling) -> Result<Data, Diagnostics> {
         self.check(value, true)?;
         self.checked_data(value, marks)
     }
 
-    fn checked_data(&mut self, value: Value, marks: Marks) -> Result<Data, Diagnostics> {
+    fn checked_data(&mut self, value: Value, marks: MarkHandling) -> Result<Data, Diagnostics> {
         match self
-            .tracked(|ev| ev.collect(value.0, marks, Origin::default()))
+            .tracked(|ev| ev.collect(value.0, marks, ValueOrigin::default()))
             .0
         {
             Ok(data) => Ok(data),
-            Err(Stop::Unknown(unknown)) => Ok(Data::Unknown(unknown.kind)),
-            Err(Stop::Fault(fault)) => Err(Diagnostics(self.explain_each(&fault, value.0))),
+            Err(EvalStop::Unknown(unknown)) => Ok(Data::Unknown(unknown.kind)),
+            Err(EvalStop::Fault(fault)) => Err(Diagnostics(self.explain_each(&fault, value.0))),
         }
     }
 }

@@ -6,33 +6,34 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::Evaluator;
-use super::fault::{Eval, Severity, Stop};
+use super::fault::{Eval, EvalStop, Severity};
 use super::operators::bytes_of;
-use super::vertex::{Body, Conjunct};
+use super::vertex::{Conjunct, VertexBody};
 use crate::Data;
 use crate::number::Number;
 use crate::stdlib::Pattern;
 
-/// By `memory`, which leaves the process under 2 GiB.
+/// The limit on the estimate of `Evaluator::memory`. It leaves the process under 2 GiB.
 pub const MAX_MEMORY_MIB: usize = 1200;
 pub const MAX_STEPS: usize = 60_000_000;
 /// How far below the root a value may lie.
 const MAX_DEPTH: u16 = 2_000;
 /// How many values may wait for one another in a row.
 const MAX_CHAIN: usize = 50_000;
-/// Of the text in one value, where a string counts each time that it is used.
+/// The limit on the text in one value, where a string counts each time that it is used.
 pub const MAX_COLLECTED_BYTES: usize = 256 << 20;
 /// Making, comparing or searching this much text takes about as long as a step.
 const BYTES_PER_STEP: usize = 64;
-/// As does glancing at this many members or constraints.
-const GLANCES_PER_STEP: usize = 16;
+/// Scanning this many members or constraints takes about as long as a step.
+const SCANNED_PER_STEP: usize = 16;
 const STEPS_PER_EXPANSION: usize = 4;
-const STEPS_BETWEEN_WEIGHINGS: usize = 4096;
+const STEPS_BETWEEN_LIMIT_CHECKS: usize = 4096;
 
+/// How much work an evaluator has done.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counters {
     pub vertices: usize,
-    /// Handed to fields and elements.
+    /// Conjuncts handed to fields, elements and candidates.
     pub conjuncts: usize,
     /// Vertices that have fields or elements.
     pub bodies: usize,
@@ -40,11 +41,12 @@ pub struct Counters {
     pub steps: usize,
     /// Alternatives that had to be tried in a vertex of their own.
     pub disjuncts: usize,
-    /// Skipped expressions that were parsed after all.
+    /// Expressions that the parser skipped, and that were needed after all.
     pub bodies_compiled: usize,
+    /// The size of the strings and lists that evaluation has made.
     pub bytes_made: usize,
-    /// The memory when it was last reckoned.
-    pub weighed_mib: usize,
+    /// The estimate of memory at the last check of the limits.
+    pub estimated_mib: usize,
 }
 
 impl Evaluator {
@@ -52,16 +54,17 @@ impl Evaluator {
         self.counters
     }
 
-    pub(super) fn abandon(&mut self, message: String) -> Stop {
+    /// Ends the evaluation with a limit's fault. The first such fault is kept.
+    pub(super) fn abandon(&mut self, message: String) -> EvalStop {
         let conjuncts = self.vertices[self.focus].conjuncts.iter();
         let origins = conjuncts.take(1).map(|conjunct| conjunct.origin());
         let fault = self.fault_of(self.focus, Severity::Limit, message, origins);
-        self.next_weighing = 0;
-        Stop::Fault(self.abandoned.get_or_insert(fault).clone())
+        self.next_limit_check = 0;
+        EvalStop::Fault(self.abandoned.get_or_insert(fault).clone())
     }
 
     #[inline]
-    fn within(&mut self, count: usize, limit: usize, what: &str) {
+    fn enforce_limit(&mut self, count: usize, limit: usize, what: &str) {
         if count > limit && self.abandoned.is_none() {
             self.abandon(format!("evaluation needs more than {limit} {what}"));
         }
@@ -73,31 +76,34 @@ impl Evaluator {
             .map_or(Ok(()), |fault| Err(fault.into()))
     }
 
+    /// Counts one step, and checks the limits every so often.
     #[inline]
     pub(super) fn step(&mut self) -> Eval<()> {
         self.counters.steps += 1;
-        match self.counters.steps < self.next_weighing {
+        match self.counters.steps < self.next_limit_check {
             true => Ok(()),
-            false => self.weigh(),
+            false => self.check_limits(),
         }
     }
 
     #[cold]
-    fn weigh(&mut self) -> Eval<()> {
+    fn check_limits(&mut self) -> Eval<()> {
         self.may_continue()?;
         let Counters { steps, .. } = self.counters;
-        self.next_weighing = steps.saturating_add(STEPS_BETWEEN_WEIGHINGS.max(self.stack.len()));
-        self.within(steps, self.most_steps, "steps");
-        self.counters.weighed_mib = self.memory() >> 20;
-        self.within(
-            self.counters.weighed_mib,
-            self.most_memory_mib,
+        self.next_limit_check =
+            steps.saturating_add(STEPS_BETWEEN_LIMIT_CHECKS.max(self.stack.len()));
+        self.enforce_limit(steps, self.max_steps, "steps");
+        self.counters.estimated_mib = self.memory() >> 20;
+        self.enforce_limit(
+            self.counters.estimated_mib,
+            self.max_memory_mib,
             "MiB of memory",
         );
         self.may_continue()
     }
 
-    /// Reckoned from counts, not asked of the system, so that every machine stops at the same place.
+    /// The memory in use, in bytes. It is estimated from counts, not asked of the system, so that
+    /// every machine stops at the same place.
     fn memory(&self) -> usize {
         let counters = &self.counters;
         // A vertex has room for its first conjunct, and the others lie in vectors that double.
@@ -105,23 +111,23 @@ impl Evaluator {
         let in_progress: usize = self.stack.iter().map(|work| work.bytes()).sum();
         (self.vertices.bytes() + self.envs.bytes() + self.trails.bytes() + self.data.bytes())
             + (self.elements.bytes() + self.enclosures.bytes() + self.taints.bytes())
-            + (conjuncts * size_of::<Conjunct>() + counters.bodies * 2 * size_of::<Body>())
+            + (conjuncts * size_of::<Conjunct>() + counters.bodies * 2 * size_of::<VertexBody>())
             + (counters.bytes_made + self.flows.bytes() + in_progress)
     }
 
     pub(super) fn count_vertex(&mut self, depth: u16) {
         self.counters.vertices += 1;
-        self.within(depth.into(), MAX_DEPTH.into(), "levels of nesting");
+        self.enforce_limit(depth.into(), MAX_DEPTH.into(), "levels of nesting");
     }
 
     pub(super) fn count_expansion(&mut self) {
         self.counters.steps += STEPS_PER_EXPANSION;
-        self.within(self.stack.len(), MAX_CHAIN, "references in a row");
+        self.enforce_limit(self.stack.len(), MAX_CHAIN, "references in a row");
     }
 
     /// Call it before making a string of this size.
     pub(super) fn count_bytes(&mut self, size: usize) -> Eval<()> {
-        self.within(size, crate::stdlib::MAX_BYTES, "bytes in one string");
+        self.enforce_limit(size, crate::stdlib::MAX_BYTES, "bytes in one string");
         self.may_continue()?;
         self.count_bytes_made(size)
     }
@@ -144,10 +150,11 @@ impl Evaluator {
         self.step()
     }
 
-    /// Whether or not this thread had to compile it, so that the count is the same in every run.
+    /// Counts the compilation of a regular expression once, whether or not this thread had it
+    /// cached, so that the count is the same in every run.
     pub(super) fn count_pattern(&mut self, pattern: &Pattern) {
         if self
-            .patterns
+            .counted_regexes
             .insert(FxBuildHasher.hash_one(pattern.source()))
         {
             self.counters.steps += pattern.steps;
@@ -158,13 +165,14 @@ impl Evaluator {
         self.count_steps(pattern.steps_to_search(bytes_of(subject).len()))
     }
 
-    pub(super) fn count_glances(&mut self, count: usize) {
-        self.counters.steps += count / GLANCES_PER_STEP;
+    /// Counts a scan over this many members or constraints.
+    pub(super) fn count_scanned(&mut self, count: usize) {
+        self.counters.steps += count / SCANNED_PER_STEP;
     }
 
     /// Call it with the size so far of a value that is being gathered.
     pub(super) fn limit_collected(&mut self, size: usize) -> Eval<()> {
-        self.within(size, MAX_COLLECTED_BYTES, "bytes of text in one value");
+        self.enforce_limit(size, MAX_COLLECTED_BYTES, "bytes of text in one value");
         self.may_continue()
     }
 
@@ -177,7 +185,7 @@ impl Evaluator {
     }
 
     pub(super) fn limit_length(&mut self, length: usize) -> Eval<()> {
-        self.within(length, crate::stdlib::MAX_ELEMENTS, "elements in one list");
+        self.enforce_limit(length, crate::stdlib::MAX_ELEMENTS, "elements in one list");
         self.may_continue()
     }
 }

@@ -7,6 +7,17 @@
 //! Demand comes in two stages. *Expanding* a vertex (`expand`) settles what it is and hands each of
 //! its fields their conjuncts, without looking at them. *Auditing* it (`audit`) expands everything
 //! below it, and only output and disjunctions ask for that.
+//!
+//! These words are used throughout:
+//!
+//! - The *host* is the program that drives the evaluator, such as pravo's engine.
+//! - A *node* is a struct, such as a resource, whose result the host supplies later (`cells`).
+//!   Until then, what is read from it may be *unknown*.
+//! - An *atom* is a concrete scalar. A *member* is a list element or a regular field that is
+//!   present. A *fault* is an error as evaluation carries it, before it has a message (`fault`).
+//! - To *judge* is to check a data *document* against a CUE *rule* (`judge`).
+//! - Code *spells out* a label or a value that it has as a literal, with nothing to compute.
+//! - A parameter `w` is the index in `Evaluator::stack` of a vertex that is being expanded.
 
 mod audit;
 mod builtins;
@@ -29,14 +40,14 @@ mod facade;
 mod fault;
 mod fields;
 mod flow;
-mod held;
+mod document_reads;
 mod host;
 mod judge;
 mod limits;
 mod operand;
 mod operators;
 mod order;
-mod pending;
+mod blocked_reads;
 mod provenance;
 mod reduce;
 mod references;
@@ -46,7 +57,7 @@ mod resolve;
 mod revision;
 mod sensitivity;
 mod shortcuts;
-mod showing;
+mod wording;
 mod statement;
 mod taint;
 mod tasks;
@@ -60,9 +71,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constraint::compare;
 pub use explain::REDACTED;
-pub use extension::{Call, Failure};
+pub use extension::{HostCall, CallFailure};
 pub use host::{Value, View};
-pub use judge::Judging;
+pub use judge::JudgeOptions;
 pub use limits::Counters;
 pub use operators::arithmetic;
 pub use references::Referents;
@@ -71,10 +82,11 @@ pub use trace::{Guard, GuardRun};
 
 use super::ir::{Arena, Code, Expr, ExprId, PackageId, SourceId};
 use super::{Data, Program};
-use expand::Work;
+use expand::WorkFrame;
 use fault::Fault;
-use vertex::{Conjunct, Env, EnvId, Term, Vertex, VertexId};
+use vertex::{Conjunct, Env, EnvId, ConjunctTerm, Vertex, VertexId};
 
+/// Evaluates one program on demand, and owns every value that it has computed.
 pub struct Evaluator {
     program: Program,
     vertices: Arena<Vertex>,
@@ -87,10 +99,11 @@ pub struct Evaluator {
     /// The values of lets and of expressions that stand where a reference could.
     temporaries: FxHashMap<(ExprId, EnvId), VertexId>,
     /// The vertices being expanded, outermost first.
-    stack: Vec<Work>,
-    /// The vertex on whose behalf an expression is being evaluated.
+    stack: Vec<WorkFrame>,
+    /// The vertex on whose behalf an expression is being evaluated. New faults are attributed to
+    /// it.
     focus: VertexId,
-    trails: Arena<cycle::Step>,
+    trails: Arena<cycle::TrailStep>,
     enclosures: closedness::Enclosures,
     journal: revision::Journal,
     shortcuts: shortcuts::Shortcuts,
@@ -98,18 +111,20 @@ pub struct Evaluator {
     cells: cells::Cells,
     flows: flow::Flows,
     annotations: extension::Annotations,
-    pending: pending::Pending,
+    blocked_reads: blocked_reads::BlockedReads,
     /// Generated files, whose own declarations need no checking.
     trusted: Vec<SourceId>,
-    judging: Option<judge::Session>,
+    /// Set only while a rule is being judged or reduced.
+    judging: Option<judge::JudgeSession>,
     counters: Counters,
-    /// Hashes of the regular expressions that have been counted.
-    patterns: FxHashSet<u64>,
-    /// The step at which the limits are next looked at.
-    next_weighing: usize,
-    most_memory_mib: usize,
-    most_steps: usize,
-    /// The limit that was reached. From then on nothing is evaluated and every answer is this.
+    /// Hashes of the regular expressions whose compilation has been counted as steps.
+    counted_regexes: FxHashSet<u64>,
+    /// The step count at which the limits are next checked.
+    next_limit_check: usize,
+    max_memory_mib: usize,
+    max_steps: usize,
+    /// The limit that was reached, if any. From then on nothing is evaluated, and every result is
+    /// this fault.
     abandoned: Option<Arc<Fault>>,
 }
 
@@ -133,18 +148,18 @@ impl Evaluator {
             cells: cells::Cells::default(),
             flows: flow::Flows::default(),
             annotations: extension::Annotations::default(),
-            pending: pending::Pending::default(),
+            blocked_reads: blocked_reads::BlockedReads::default(),
             trusted: Vec::new(),
             judging: None,
             counters: Counters::default(),
-            patterns: FxHashSet::default(),
-            next_weighing: 0,
-            most_memory_mib: limits::MAX_MEMORY_MIB,
-            most_steps: limits::MAX_STEPS,
+            counted_regexes: FxHashSet::default(),
+            next_limit_check: 0,
+            max_memory_mib: limits::MAX_MEMORY_MIB,
+            max_steps: limits::MAX_STEPS,
             abandoned: None,
         };
         let (root, _) = evaluator.package_root(PackageId::FIRST);
-        evaluator.vertices[root].traits.placed = true;
+        evaluator.vertices[root].flags.on_data_path = true;
         evaluator
     }
 
@@ -156,6 +171,7 @@ impl Evaluator {
         &self.program.code
     }
 
+    /// The root vertex and the environment of a package, which are made on first use.
     fn package_root(&mut self, package: PackageId) -> (VertexId, EnvId) {
         if let Some(&known) = self.packages.get(&package) {
             return known;
@@ -163,17 +179,17 @@ impl Evaluator {
         let root = self.vertices.push(Vertex::root());
         let env = self.envs.push(Env::of_package(root));
         let files = self.code().packages[package].files.iter();
-        let conjuncts = files.map(|&file| Conjunct::new(Term::Expr(file, env)));
+        let conjuncts = files.map(|&file| Conjunct::new(ConjunctTerm::Expr(file, env)));
         self.vertices[root].conjuncts = conjuncts.collect();
         self.packages.insert(package, (root, env));
         (root, env)
     }
 
-    /// The code of an expression, which is compiled now if it was skipped.
+    /// The code of an expression, which is compiled now if the parser skipped it.
     fn compiled(&mut self, id: ExprId) -> Expr {
         if let Expr::Deferred(_) = self.code().expr(id) {
             self.counters.bodies_compiled += 1;
-            if let Err(errors) = self.program.complete(id) {
+            if let Err(errors) = self.program.compile_deferred(id) {
                 self.abandon(errors.to_string());
                 return Expr::Bottom;
             }

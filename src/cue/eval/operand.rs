@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::audit::Demand;
-use super::constraint::{Check, Test};
-use super::fault::{Eval, Fault, Origin, Problem, Severity, Stop, Unknown};
-use super::flow::Input;
+use super::audit::Strictness;
+use super::constraint::{Predicate, ValueCheck};
+use super::fault::{Eval, EvalStop, Fault, FaultDetail, Severity, Unknown, ValueOrigin};
+use super::flow::FlowInput;
 use super::taint::Taint;
-use super::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
+use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
 use crate::ir::{Expr, ExprId, Target};
 use crate::syntax::ast::BinaryOp;
 use crate::syntax::descend;
@@ -16,10 +16,11 @@ use crate::{Data, Kind};
 
 #[derive(Clone, PartialEq)]
 pub enum Operand {
-    /// With nothing unknown or sensitive in it: those travel as a `Stop` and as a taint.
+    /// Data with nothing unknown or sensitive in it. An unknown is reported as an `EvalStop`, and
+    /// sensitivity as a taint.
     Data(Data),
-    /// A struct or a list, whose members are not evaluated yet. An argument that may be of any
-    /// kind is passed so too, and need not be concrete.
+    /// A struct or a list, whose members are not evaluated yet. A builtin's argument that may be of
+    /// any kind is also passed as a vertex, and need not be concrete.
     Vertex(VertexId),
 }
 
@@ -45,7 +46,7 @@ impl Evaluator {
             Expr::Slice(base, low, high) => self.slice(id, base, (low, high), env),
             Expr::Fails { operand, expected } => match self.fails(operand, env) {
                 Ok(fails) => Ok((fails == expected).into()),
-                Err(stop) => Err(stop.yielding(Kind::BOOL)),
+                Err(stop) => Err(stop.with_result_kind(Kind::BOOL)),
             },
             Expr::Call(callee, arguments) => match self.callee(callee, env)? {
                 builtin if self.gives_value(builtin, arguments.len()) => {
@@ -69,21 +70,22 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn wrong_kind(&self, operand: &Operand, wanted: Kind, at: ExprId) -> Stop {
+    pub(super) fn wrong_kind(&self, operand: &Operand, wanted: Kind, at: ExprId) -> EvalStop {
         let (shown, kind) = (self.show_operand(operand), self.kind_of(operand));
         self.conflict(format!("cannot use {shown} (type {kind}) as {wanted}"), at)
     }
 
+    /// The key that a `for` or a pattern has bound in `env`.
     fn key(&mut self, env: EnvId) -> Eval<Operand> {
         let bound = &self.envs[env];
         self.taints.absorb(Taint::sensitive_if(bound.secret));
-        if bound.key == crate::ir::Label::ITSELF {
-            return self.operand(bound.value, Origin::default());
+        if bound.key == crate::ir::Label::SET_ELEMENT {
+            return self.operand(bound.value, ValueOrigin::default());
         }
         match (bound.key.as_index(), self.program.labels.name(bound.key)) {
             (Some(position), _) => Ok((position as i64).into()),
             (_, Some(name)) => Ok(Data::String(name.clone()).into()),
-            (None, None) => Err(Stop::Unknown(Unknown {
+            (None, None) => Err(EvalStop::Unknown(Unknown {
                 kind: Kind::STRING | Kind::INT,
                 source: bound.value,
             })),
@@ -91,24 +93,28 @@ impl Evaluator {
     }
 
     /// The concrete value of a vertex, with its default taken.
-    pub(super) fn operand(&mut self, vertex: VertexId, at: Origin) -> Eval<Operand> {
-        let chosen = self.chosen(vertex);
-        if let Some(w) = self.vertices[chosen].work() {
+    pub(super) fn operand(&mut self, vertex: VertexId, at: ValueOrigin) -> Eval<Operand> {
+        let chosen = self.effective_vertex(vertex);
+        if let Some(w) = self.vertices[chosen].work_index() {
             return self.operand_in_progress(w);
         }
-        self.expand_unheld(chosen);
-        self.read_pending(chosen);
+        self.expand_rule_only_keys(chosen);
+        self.read_blocked(chosen);
         let own = &self.vertices[chosen];
         self.taints.absorb(own.taint);
         match self.outcome_as_read(chosen) {
-            Outcome::Failed(fault) => Err(fault.into()),
-            Outcome::Unknown(unknown, _) => Err(Stop::Unknown(unknown)),
-            Outcome::Atom(atom, _) if !own.traits.provisional || chosen == vertex => {
+            VertexOutcome::Failed(fault) => Err(fault.into()),
+            VertexOutcome::Unknown(unknown, _) => Err(EvalStop::Unknown(unknown)),
+            VertexOutcome::Atom(atom, _) if !own.flags.provisional || chosen == vertex => {
                 Ok(atom.into())
             }
-            Outcome::Struct | Outcome::List if !own.traits.provisional => {
-                match own.extras().shape.filter(|_| own.held.is_none()) {
-                    Some(unknown) => Err(Stop::Unknown(unknown).yielding(Kind::STRUCT)),
+            VertexOutcome::Struct | VertexOutcome::List if !own.flags.provisional => {
+                match own
+                    .extras()
+                    .unknown_shape
+                    .filter(|_| own.document_value.is_none())
+                {
+                    Some(unknown) => Err(EvalStop::Unknown(unknown).with_result_kind(Kind::STRUCT)),
                     None => Ok(Operand::Vertex(
                         self.whole_result(chosen)?.unwrap_or(chosen),
                     )),
@@ -118,9 +124,10 @@ impl Evaluator {
         }
     }
 
-    /// An atom is final as soon as it is there. Fields can still be added, so that is observed.
+    /// Reads a vertex that is still being expanded. An atom is final as soon as it is there. A
+    /// struct or a list may still gain members, so the read is noted for `revision`.
     fn operand_in_progress(&mut self, w: usize) -> Eval<Operand> {
-        self.feed_all(w);
+        self.run_tasks_for_value(w);
         let vertex = self.stack[w].vertex;
         if let Some((atom, _)) = self.stack[w].leaf.atom.clone() {
             let taint = self.taints.union(&self.stack[w].taints);
@@ -135,16 +142,21 @@ impl Evaluator {
         }
         self.apply_patterns(w);
         self.observe(w, crate::ir::Label::NONE);
-        self.expand_unheld(vertex);
+        self.expand_rule_only_keys(vertex);
         Ok(Operand::Vertex(vertex))
     }
 
-    pub(super) fn not_concrete(&self, operand: VertexId, at: Origin) -> Arc<Fault> {
-        let severity = match self.vertices[operand].traits.provisional {
+    pub(super) fn not_concrete(&self, operand: VertexId, at: ValueOrigin) -> Arc<Fault> {
+        let severity = match self.vertices[operand].flags.provisional {
             true => Severity::Undetermined,
             false => Severity::Incomplete,
         };
-        self.fault_of(self.focus, severity, Problem::NotConcrete { operand }, [at])
+        self.fault_of(
+            self.focus,
+            severity,
+            FaultDetail::NotConcrete { operand },
+            [at],
+        )
     }
 
     pub(super) fn kind_of(&self, operand: &Operand) -> Kind {
@@ -154,21 +166,24 @@ impl Evaluator {
         }
     }
 
+    /// The kinds that a vertex has or may still have, as far as it is expanded.
     pub(super) fn possible_kinds(&self, vertex: VertexId) -> Kind {
         let own = &self.vertices[vertex];
         match &own.outcome {
-            _ if let Some(data @ (Data::Struct(_) | Data::List(_))) = self.held(vertex) => {
+            _ if let Some(data @ (Data::Struct(_) | Data::List(_))) =
+                self.document_value(vertex) =>
+            {
                 data.kind()
             }
-            Outcome::Atom(atom, _) => atom.kind(),
-            Outcome::Open(leaf) => leaf.kind,
-            Outcome::Struct => Kind::STRUCT,
-            Outcome::List => Kind::LIST,
-            Outcome::Unknown(unknown, _) => unknown.kind,
-            Outcome::Choice(choice) => (choice.alternatives.iter())
+            VertexOutcome::Atom(atom, _) => atom.kind(),
+            VertexOutcome::Open(leaf) => leaf.kind,
+            VertexOutcome::Struct => Kind::STRUCT,
+            VertexOutcome::List => Kind::LIST,
+            VertexOutcome::Unknown(unknown, _) => unknown.kind,
+            VertexOutcome::Choice(choice) => (choice.alternatives.iter())
                 .fold(Kind::NONE, |kinds, &one| kinds | self.possible_kinds(one)),
-            Outcome::Failed(_) => own.kind_so_far,
-            Outcome::Pending => match own.work().map(|w| &self.stack[w]) {
+            VertexOutcome::Failed(_) => own.kind_so_far,
+            VertexOutcome::Pending => match own.work_index().map(|w| &self.stack[w]) {
                 Some(work) if work.length.is_some() => Kind::LIST,
                 Some(work) if work.struct_by_default => Kind::STRUCT,
                 _ => Kind::ANY,
@@ -187,31 +202,34 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn vertex_of_data(&mut self, input: Option<Input>, data: Data) -> VertexId {
+    pub(super) fn vertex_of_data(&mut self, input: Option<FlowInput>, data: Data) -> VertexId {
         let term = self.data_from(input, data);
         let vertex = self.scratch([term]);
-        self.vertices[vertex].conjuncts[0].taint = Taint::sensitive_if(self.taints.in_sensitive());
+        self.vertices[vertex].conjuncts[0].taint =
+            Taint::sensitive_if(self.taints.has_absorbed_sensitive());
         self.expand(vertex);
         vertex
     }
 
     /// Adds a conjunct that has to be evaluated first.
     pub(super) fn compute(&mut self, w: usize, conjunct: Conjunct) -> Eval<()> {
-        let Term::Expr(id, env) = conjunct.term else {
-            // The only data that is left to a task is a null that stands for no value.
+        let ConjunctTerm::Expr(id, env) = conjunct.term else {
+            // The only data that becomes a task is a null that means "not set" (see
+            // `extension::unset`).
             return self.leave_unset(w, conjunct);
         };
         let test = match self.code().expr(id) {
             Expr::HostCall(..) => return self.add_host_result(w, conjunct, id, env),
             Expr::Bound(op, limit) => self.bound(op, limit, env)?,
             Expr::Builtin(builtin) => match self.code().builtins[builtin] {
-                builtin if builtin.validates_with(0) => Test::Validator(builtin, Arc::new([])),
-                builtin => Test::Function(builtin),
+                builtin if builtin.validates_with(0) => Predicate::Validator(builtin, Arc::new([])),
+                builtin => Predicate::Function(builtin),
             },
             Expr::Call(callee, arguments) => match self.callee(callee, env)? {
-                builtin if builtin.validates_with(arguments.len()) => {
-                    Test::Validator(builtin, self.arguments(builtin, arguments, 1, env)?.into())
-                }
+                builtin if builtin.validates_with(arguments.len()) => Predicate::Validator(
+                    builtin,
+                    self.arguments(builtin, arguments, 1, env)?.into(),
+                ),
                 builtin if !self.gives_value(builtin, arguments.len()) => {
                     return self.combine(w, conjunct, builtin, arguments);
                 }
@@ -220,7 +238,7 @@ impl Evaluator {
             _ => return self.add_result(w, conjunct, id, env),
         };
         self.constrain(w, conjunct, |leaf, origin| {
-            leaf.require(Check { test, origin })
+            leaf.require(ValueCheck { test, origin })
         });
         Ok(())
     }
@@ -229,8 +247,8 @@ impl Evaluator {
         let (result, taint) = self.tracked(|ev| ev.eval(id, env));
         self.stack[w].taint(taint);
         let taint = self.taints.union(&[of.taint, taint]);
-        if let Ok(Operand::Data(_)) | Err(Stop::Unknown(_)) = result {
-            self.note_input(w, Input::Computed(id, env));
+        if let Ok(Operand::Data(_)) | Err(EvalStop::Unknown(_)) = result {
+            self.note_input(w, FlowInput::Computed(id, env));
         }
         match result? {
             Operand::Data(data) => self.add_data(w, Conjunct { taint, ..of }, data),
@@ -239,8 +257,10 @@ impl Evaluator {
         Ok(())
     }
 
-    pub(super) fn bound(&mut self, op: BinaryOp, limit: ExprId, env: EnvId) -> Eval<Test> {
-        let operand = self.eval(limit, env).map_err(|s| s.yielding(Kind::ANY))?;
+    pub(super) fn bound(&mut self, op: BinaryOp, limit: ExprId, env: EnvId) -> Eval<Predicate> {
+        let operand = self
+            .eval(limit, env)
+            .map_err(|s| s.with_result_kind(Kind::ANY))?;
         let wanted = match op {
             BinaryOp::Equal | BinaryOp::NotEqual => Kind::ANY,
             BinaryOp::Match | BinaryOp::NotMatch => Kind::TEXT,
@@ -251,21 +271,21 @@ impl Evaluator {
         }
         let data = self.concrete(&operand, limit.into())?;
         Ok(match wanted {
-            Kind::TEXT => Test::Match(op, data.clone(), self.pattern(&data, limit)?),
-            _ => Test::Bound(op, data),
+            Kind::TEXT => Predicate::Match(op, data.clone(), self.pattern(&data, limit)?),
+            _ => Predicate::Bound(op, data),
         })
     }
 
     /// `operand == _|_`: whether it is an error, is missing, or is only a type.
     fn fails(&mut self, operand: ExprId, env: EnvId) -> Eval<bool> {
-        let stop = match self.resolve_soundly(operand, env) {
-            Ok(vertex) => match self.soundness(vertex, operand) {
+        let stop = match self.resolve_checking_base(operand, env) {
+            Ok(vertex) => match self.require_not_bottom(vertex, operand) {
                 Ok(()) => return Ok(false),
                 Err(stop) => stop,
             },
             Err(stop) => stop,
         };
-        let Stop::Fault(fault) = &stop else {
+        let EvalStop::Fault(fault) = &stop else {
             return Err(stop);
         };
         match fault.severity {
@@ -275,43 +295,47 @@ impl Evaluator {
         }
     }
 
-    /// A conflict anywhere in a struct that is written in place spoils what is selected from it.
-    fn resolve_soundly(&mut self, id: ExprId, env: EnvId) -> Eval<VertexId> {
+    /// As `resolve`, but selecting from a struct that is written in place fails if there is a
+    /// conflict anywhere in that struct.
+    fn resolve_checking_base(&mut self, id: ExprId, env: EnvId) -> Eval<VertexId> {
         let start = self.code().path_start(id);
         if start != id && !self.code().expr(start).is_reference() {
             let whole = self.resolve(start, env)?;
-            self.examine(whole, Demand::Sound)
+            self.examine(whole, Strictness::ConflictFree)
                 .fatal
                 .map_or(Ok(()), Err)?;
         }
         self.resolve(id, env)
     }
 
-    fn soundness(&mut self, vertex: VertexId, at: ExprId) -> Eval<()> {
-        let vertex = self.chosen(vertex);
+    /// Succeeds if `vertex != _|_`, and else says why not.
+    fn require_not_bottom(&mut self, vertex: VertexId, at: ExprId) -> Eval<()> {
+        let vertex = self.effective_vertex(vertex);
         let own = &self.vertices[vertex];
-        let is_choice = !own.traits.provisional && matches!(own.outcome, Outcome::Choice(_));
-        if is_choice || self.holds_members(vertex) {
+        let is_choice = !own.flags.provisional && matches!(own.outcome, VertexOutcome::Choice(_));
+        if is_choice || self.has_document_members(vertex) {
             return Ok(());
         }
-        let has_fields = matches!(own.outcome, Outcome::Struct | Outcome::List);
-        if !has_fields || own.traits.provisional {
+        let has_fields = matches!(own.outcome, VertexOutcome::Struct | VertexOutcome::List);
+        if !has_fields || own.flags.provisional {
             return self.operand(vertex, at.into()).map(drop);
         }
-        if self.is_unheld(vertex) {
-            self.expand_unheld(vertex);
-            let absent = || self.stop(Severity::Lacking, Problem::Absent, at);
+        if self.is_rule_only_key(vertex) {
+            self.expand_rule_only_keys(vertex);
+            let absent = || self.stop(Severity::MissingInDocument, FaultDetail::Absent, at);
             return self.has_default(vertex).then_some(()).ok_or_else(absent);
         }
-        // That a struct exists says nothing of the secrets in it, unless one of them is the fault.
-        let (health, read) = self.tracked(|ev| ev.examine(vertex, Demand::Complete));
-        let lacking = (health.incomplete).filter(|fault| fault.severity == Severity::Lacking);
+        // Whether a struct exists reveals none of its secrets, so the result is sensitive only if
+        // the fault is.
+        let (health, read) = self.tracked(|ev| ev.examine(vertex, Strictness::Complete));
+        let lacking =
+            (health.incomplete).filter(|fault| fault.severity == Severity::MissingInDocument);
         let fault = health.fatal.or(lacking);
         let is_secret = fault.as_ref().is_some_and(|fault| fault.sensitive);
         (self.taints).absorb(if is_secret { read } else { read.reads_only() });
         match (fault, health.undecided) {
             (Some(fault), _) => Err(fault.into()),
-            (None, Some(unknown)) => Err(Stop::Unknown(unknown)),
+            (None, Some(unknown)) => Err(EvalStop::Unknown(unknown)),
             (None, None) => Ok(()),
         }
     }

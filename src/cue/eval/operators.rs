@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Evaluator;
 use super::constraint::{compare, matches};
-use super::fault::{Eval, Stop, all, both};
+use super::fault::{Eval, EvalStop, all, both};
 use super::operand::Operand;
 use super::vertex::EnvId;
-use crate::ir::{ExprId, Run};
+use crate::ir::{ExprId, IdRange};
 use crate::number::{Number, NumberError};
 use crate::stdlib::{Pattern, compile_regex};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
@@ -26,7 +26,10 @@ impl Evaluator {
         } else {
             Kind::NUMBER
         };
-        match (op, self.eval(of, env).map_err(|s| s.yielding(result))?) {
+        match (
+            op,
+            self.eval(of, env).map_err(|s| s.with_result_kind(result))?,
+        ) {
             (UnaryOp::Not, Operand::Data(Data::Bool(value))) => Ok((!value).into()),
             (UnaryOp::Minus, Operand::Data(Data::Number(number))) => Ok(number.neg().into()),
             (UnaryOp::Plus, number @ Operand::Data(Data::Number(_))) => Ok(number),
@@ -61,10 +64,11 @@ impl Evaluator {
         }
         let outcome =
             both(left, right).and_then(|(left, right)| self.operate(id, op, &left, &right));
-        outcome.map_err(|stop| stop.yielding(result))
+        outcome.map_err(|stop| stop.with_result_kind(result))
     }
 
-    /// Plain CUE needs both operands. In a verdict, one that decides the result is enough.
+    /// `||` if `decisive` is true, and else `&&`. Plain CUE needs both operands. In a judgement,
+    /// one that decides the result is enough.
     fn logic(&mut self, decisive: bool, left: ExprId, right: ExprId, env: EnvId) -> Eval<Operand> {
         let decides = |ev: &Self, operand: &Eval<bool>| {
             ev.judging.is_some() && operand.as_ref().is_ok_and(|value| *value == decisive)
@@ -77,13 +81,14 @@ impl Evaluator {
         if decides(self, &right) {
             return Ok(decisive.into());
         }
-        // Then an unknown may yet decide it, whatever is wrong with the other operand.
+        // In a judgement an unknown operand may yet decide the result, whatever is wrong with the
+        // other.
         let unknown = [&left, &right].into_iter().find_map(|side| match side {
-            Err(stop @ Stop::Unknown(_)) if self.judging.is_some() => Some(stop.clone()),
+            Err(stop @ EvalStop::Unknown(_)) if self.judging.is_some() => Some(stop.clone()),
             _ => None,
         });
         let operands = unknown.map_or_else(|| both(left, right), Err);
-        let (left, right) = operands.map_err(|stop| stop.yielding(Kind::BOOL))?;
+        let (left, right) = operands.map_err(|stop| stop.with_result_kind(Kind::BOOL))?;
         Ok((if decisive {
             left || right
         } else {
@@ -101,7 +106,9 @@ impl Evaluator {
     ) -> Eval<Operand> {
         let (left_kind, right_kind) = (self.kind_of(left), self.kind_of(right));
         let result = match (op, left, right) {
-            (_, Operand::Data(left), Operand::Data(right)) => self.on_data(id, op, left, right)?,
+            (_, Operand::Data(left), Operand::Data(right)) => {
+                self.operate_on_data(id, op, left, right)?
+            }
             (BinaryOp::Equal | BinaryOp::NotEqual, ..) if left_kind != right_kind => {
                 Some((op == BinaryOp::NotEqual).into())
             }
@@ -128,7 +135,8 @@ impl Evaluator {
         })
     }
 
-    fn on_data(
+    /// Applies a binary operator to data. `None` if it does not apply to these kinds.
+    fn operate_on_data(
         &mut self,
         id: ExprId,
         op: BinaryOp,
@@ -193,11 +201,11 @@ impl Evaluator {
     pub(super) fn interpolate(
         &mut self,
         kind: Kind,
-        parts: Run<ExprId>,
+        parts: IdRange<ExprId>,
         env: EnvId,
     ) -> Eval<Operand> {
         let parts = all(parts.map(|part| self.text_of(self.code().operands[part], env)));
-        let parts = parts.map_err(|stop| stop.yielding(kind))?;
+        let parts = parts.map_err(|stop| stop.with_result_kind(kind))?;
         let size = parts.iter().map(|part| bytes_of(part).len()).sum();
         self.count_bytes(size)?;
         if kind != Kind::STRING {
@@ -208,7 +216,7 @@ impl Evaluator {
         for part in &parts {
             match part.as_str() {
                 Some(part) => text.push_str(part),
-                None => push_mended(&mut text, bytes_of(part)),
+                None => push_lossy(&mut text, bytes_of(part)),
             }
         }
         Ok(text.into())
@@ -244,7 +252,8 @@ impl Evaluator {
     ) -> Eval<Operand> {
         let base = self.eval_collection(base, env);
         let limits = both(self.slice_limit(low, env), self.slice_limit(high, env));
-        let (base, (low, high)) = both(base, limits).map_err(|stop| stop.yielding(Kind::ANY))?;
+        let (base, (low, high)) =
+            both(base, limits).map_err(|stop| stop.with_result_kind(Kind::ANY))?;
         let range = |ev: &Self, length: usize| match (low.unwrap_or(0), high.unwrap_or(length)) {
             (low, high) if low <= high && high <= length => Ok(low..high),
             _ => Err(ev.conflict("slice bounds out of range", id)),
@@ -269,7 +278,7 @@ impl Evaluator {
         self.count_of(&operand, limit).map(Some)
     }
 
-    /// A length or a position.
+    /// An operand as a length or a position, which must be a non-negative int.
     pub(super) fn count_of(&self, operand: &Operand, at: ExprId) -> Eval<usize> {
         match operand {
             Operand::Data(Data::Number(number)) if number.is_int() && !number.is_negative() => {
@@ -283,6 +292,8 @@ impl Evaluator {
     }
 }
 
+/// Applies an arithmetic operator. `None` for another operator, or for integer division of other
+/// numbers.
 pub fn arithmetic(
     op: BinaryOp,
     left: &Number,
@@ -302,8 +313,8 @@ pub fn arithmetic(
     })
 }
 
-/// Each run of invalid UTF-8 becomes one replacement character.
-fn push_mended(text: &mut String, bytes: &[u8]) {
+/// Appends bytes as text. Each run of invalid UTF-8 becomes one replacement character.
+fn push_lossy(text: &mut String, bytes: &[u8]) {
     for (index, chunk) in bytes.utf8_chunks().enumerate() {
         text.push_str(chunk.valid());
         if !chunk.invalid().is_empty() && (index == 0 || !chunk.valid().is_empty()) {

@@ -1,10 +1,10 @@
-//! Where a value came from: the vertices that it copies, and the nodes that it reads.
+//! Finds where a value came from: the vertices that it copies, and the nodes that it reads.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::fault::Stop;
-use super::vertex::{EnvId, Outcome, Term, VertexId};
+use super::fault::EvalStop;
+use super::vertex::{ConjunctTerm, EnvId, VertexId, VertexOutcome};
 use super::{Evaluator, Value};
 use crate::Path;
 use crate::ir::{Expr, ExprId, Label};
@@ -32,7 +32,7 @@ impl Evaluator {
         if let Some(sources) = known.get(&vertex) {
             return sources.clone();
         }
-        let chosen = self.chosen(vertex);
+        let chosen = self.effective_vertex(vertex);
         let mut sources: Sources = self.direct_sources(chosen).collect();
         sources.extend(self.direct_sources(vertex));
         let own = &self.vertices[self.canonical(vertex)];
@@ -40,7 +40,7 @@ impl Evaluator {
             && label != Label::NONE
         {
             for copied in descend(|| self.gather_sources(parent, known)) {
-                let copied = self.chosen(copied);
+                let copied = self.effective_vertex(copied);
                 sources.extend(self.vertices[copied].arc(label));
             }
         }
@@ -50,15 +50,16 @@ impl Evaluator {
         sources
     }
 
-    /// What the references in its own conjuncts lead to, the nearest first. Unlike `sources`, it
-    /// leaves out what the same references lead to in a template, where a guard may differ.
+    /// The targets of the references in a value's own conjuncts, the nearest first. Unlike
+    /// `sources`, it leaves out what the same references lead to in a template, where a guard may
+    /// differ.
     pub fn copies(&mut self, value: Value) -> Vec<Value> {
         let (copies, _) = self.tracked(|ev| ev.gather_copies(value.0));
         copies.into_iter().map(Value).collect()
     }
 
     fn gather_copies(&mut self, vertex: VertexId) -> Sources {
-        let chosen = self.chosen(vertex);
+        let chosen = self.effective_vertex(vertex);
         let mut copies: Sources = self.direct_sources(chosen).collect();
         copies.extend(self.direct_sources(vertex));
         self.add_indirect(&mut copies);
@@ -66,7 +67,8 @@ impl Evaluator {
         copies
     }
 
-    /// A leaf or an alias was taken whole, so its own sources were not met on the way.
+    /// Adds the sources of the sources. A leaf or an alias is taken without copying its conjuncts,
+    /// so its own sources were not recorded for the reader.
     fn add_indirect(&self, sources: &mut Sources) {
         let mut next = 0;
         while let Some(&source) = sources.get_index(next) {
@@ -110,7 +112,7 @@ impl Evaluator {
         }
         let mut inherited = Sources::default();
         for outer in around {
-            let outer = self.chosen(outer);
+            let outer = self.effective_vertex(outer);
             inherited.extend(self.vertices[outer].arc(label));
         }
         known.insert(vertex, inherited.clone());
@@ -127,27 +129,31 @@ impl Evaluator {
 
     /// The nodes that decided which fields or elements it has.
     pub fn shape_reads(&mut self, value: Value) -> Vec<Path> {
-        let (chosen, taint) = self.tracked(|ev| ev.chosen(value.0));
+        let (chosen, taint) = self.tracked(|ev| ev.effective_vertex(value.0));
         let taint = self.taints.union(&[taint, self.vertices[chosen].taint]);
         let slots = self.taints.reads(taint).iter();
         slots.map(|&slot| self.cells.path(slot).clone()).collect()
     }
 
-    /// The values that an unknown vertex is choosing between.
+    /// The values that an unknown vertex may turn out to be: its undecided alternatives, and the
+    /// targets that its references could have.
     pub(super) fn possibilities(&mut self, vertex: VertexId) -> Vec<VertexId> {
         let own = &self.vertices[vertex];
-        if !matches!(own.outcome, Outcome::Unknown(..)) {
+        if !matches!(own.outcome, VertexOutcome::Unknown(..)) {
             return Vec::new();
         }
-        let mut found = own.extras().contenders.clone();
-        let mut terms: Vec<Term> = own.conjuncts.iter().map(|conjunct| conjunct.term).collect();
+        let mut found = own.extras().undecided_alternatives.clone();
+        let mut terms: Vec<ConjunctTerm> =
+            own.conjuncts.iter().map(|conjunct| conjunct.term).collect();
         while let Some(term) = terms.pop() {
-            let Term::Expr(id, env) = term else { continue };
+            let ConjunctTerm::Expr(id, env) = term else {
+                continue;
+            };
             if let Expr::Conjunction(parts) = self.code().expr(id) {
                 terms.extend(
                     self.code().operands[parts]
                         .iter()
-                        .map(|&part| Term::Expr(part, env)),
+                        .map(|&part| ConjunctTerm::Expr(part, env)),
                 );
             } else if self.code().expr(id).is_reference() && self.resolve(id, env).is_err() {
                 found.extend(self.possible_targets(id, env));
@@ -159,13 +165,13 @@ impl Evaluator {
     fn possible_targets(&mut self, id: ExprId, env: EnvId) -> Vec<VertexId> {
         let (base, label) = match (self.resolve(id, env), self.code().expr(id)) {
             (Ok(target), _) => return vec![target],
-            (Err(Stop::Unknown(_)), Expr::Select(base, label)) => (base, Some(label)),
-            (Err(Stop::Unknown(_)), Expr::Index(base, _)) => (base, None),
+            (Err(EvalStop::Unknown(_)), Expr::Select(base, label)) => (base, Some(label)),
+            (Err(EvalStop::Unknown(_)), Expr::Index(base, _)) => (base, None),
             _ => return Vec::new(),
         };
         let mut targets = Vec::new();
         for base in descend(|| self.possible_targets(base, env)) {
-            let base = self.chosen(base);
+            let base = self.effective_vertex(base);
             match label {
                 Some(label) => targets.extend(self.vertices[base].arc(label)),
                 None => {
@@ -177,26 +183,30 @@ impl Evaluator {
         targets
     }
 
+    /// Absorbs the reads of everything in a value, including its blocked bodies. Another node in it
+    /// counts as read whole.
     pub(super) fn read_deeply(&mut self, vertex: VertexId) {
         self.read_within(vertex, &mut Sources::default());
     }
 
-    /// `mentioned` holds the structs that have been read in place of a copy.
+    /// `mentioned` holds the targets of mentions that have been read already, so that each is read
+    /// once.
     fn read_within(&mut self, vertex: VertexId, mentioned: &mut Sources) {
         if self.step().is_err() {
             return;
         }
-        let chosen = self.chosen(vertex);
+        let chosen = self.effective_vertex(vertex);
         self.taints.absorb(self.vertices[chosen].taint.reads_only());
         let other_node = self.node_behind(chosen);
         if let Some(node) = other_node.filter(|&n| !self.encloses(self.canonical(n), self.focus)) {
-            self.touch(node, Label::NONE);
+            self.record_slot_read(node, Label::NONE);
             return;
         }
-        if matches!(&self.vertices[chosen].outcome, Outcome::Failed(fault) if fault.is_fatal()) {
+        if matches!(&self.vertices[chosen].outcome, VertexOutcome::Failed(fault) if fault.is_fatal())
+        {
             return;
         }
-        if let Some(original) = self.mentioned_by(vertex) {
+        if let Some(original) = self.mention_target(vertex) {
             if mentioned.insert(original) {
                 descend(|| self.read_within(original, mentioned));
             }

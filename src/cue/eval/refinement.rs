@@ -1,17 +1,18 @@
-//! What is known of an unknown: its kind, how a string starts, and the bounds that a host knows.
+//! Decides comparisons from what is known of an unknown: its kind, how a string starts, and the
+//! bounds that a host knows.
 //!
 //! ```cue
 //! name: "logs-\(suffix.hex)"
 //! if name != "" {bucket: …}    // true, whatever the suffix turns out to be
 //! ```
 //!
-//! Nothing is kept for this. The inputs that `flow` notes lead back to the interpolation.
+//! No extra state is kept for this. The inputs that `flow` notes lead back to the interpolation.
 
 use std::cmp::Ordering;
 
 use super::Evaluator;
-use super::fault::{Eval, Stop};
-use super::flow::Input;
+use super::fault::{Eval, EvalStop};
+use super::flow::FlowInput;
 use super::operand::Operand;
 use super::vertex::{EnvId, VertexId};
 use crate::ir::{Expr, ExprId};
@@ -22,8 +23,8 @@ use crate::{Data, HostValue, Kind};
 const MAX_STEPS: usize = 256;
 
 impl Evaluator {
-    /// The result of `OWN op OTHER`, if `own` is unknown and it is sure all the same. `flip` turns
-    /// the order round, for operands that were written the other way.
+    /// The result of `own op other`, if `own` is unknown and the result is certain all the same.
+    /// `flip` reverses the ordering if the operands were written the other way round.
     pub(super) fn decide_unknown(
         &mut self,
         op: BinaryOp,
@@ -32,7 +33,7 @@ impl Evaluator {
         own: &Eval<Operand>,
         other: &Eval<Operand>,
     ) -> Option<bool> {
-        let (Err(Stop::Unknown(unknown)), Ok(Operand::Data(other)), None) =
+        let (Err(EvalStop::Unknown(unknown)), Ok(Operand::Data(other)), None) =
             (own, other, &self.judging)
         else {
             return None;
@@ -51,7 +52,7 @@ impl Evaluator {
                 return (self.host_operand(id, env)?).compare(number, &|order| test(flip(order)));
             }
             Data::String(text) if unknown.kind == Kind::STRING => {
-                !text.starts_with(&self.prefix(Input::Computed(id, env)))
+                !text.starts_with(&self.prefix(FlowInput::Computed(id, env)))
             }
             other => !unknown.kind.overlaps(other.kind()),
         };
@@ -70,22 +71,23 @@ impl Evaluator {
         }
     }
 
-    pub(super) fn prefix(&mut self, input: Input) -> String {
+    /// The text that an unknown string is sure to start with.
+    pub(super) fn prefix(&mut self, input: FlowInput) -> String {
         self.follow_prefix(input, &mut { MAX_STEPS })
     }
 
-    fn follow_prefix(&mut self, input: Input, steps_left: &mut usize) -> String {
+    fn follow_prefix(&mut self, input: FlowInput, steps_left: &mut usize) -> String {
         let Some(left) = steps_left.checked_sub(1) else {
             return String::new();
         };
         *steps_left = left;
         let next = match input {
-            Input::Leaf(vertex) => match self.annotation(vertex) {
+            FlowInput::Leaf(vertex) => match self.annotation(vertex) {
                 Some(value) => return value.prefix().to_owned(),
                 None => self.first_input(vertex),
             },
-            Input::Via(origin) => self.flows.inputs(origin).next(),
-            Input::Computed(id, env) => match self.code().expr(id) {
+            FlowInput::Via(origin) => self.flows.inputs(origin).next(),
+            FlowInput::Computed(id, env) => match self.code().expr(id) {
                 Expr::Interpolation(Kind::STRING, parts) => {
                     let mut known = String::new();
                     for part in parts
@@ -96,7 +98,8 @@ impl Evaluator {
                             Ok(Data::String(text)) => known.push_str(&text),
                             _ => {
                                 return known
-                                    + &self.follow_prefix(Input::Computed(part, env), steps_left);
+                                    + &self
+                                        .follow_prefix(FlowInput::Computed(part, env), steps_left);
                             }
                         }
                     }
@@ -106,7 +109,7 @@ impl Evaluator {
                     let value = self.host_operand(id, env);
                     return value.map_or_else(String::new, |it| it.prefix().to_owned());
                 }
-                expr if expr.is_reference() => self.resolve(id, env).ok().map(Input::Leaf),
+                expr if expr.is_reference() => self.resolve(id, env).ok().map(FlowInput::Leaf),
                 _ => None,
             },
             _ => None,
@@ -114,9 +117,10 @@ impl Evaluator {
         next.map_or_else(String::new, |next| self.follow_prefix(next, steps_left))
     }
 
-    /// All that is unified in a string has the same value, so any of its inputs will do.
-    fn first_input(&mut self, vertex: VertexId) -> Option<Input> {
-        let vertex = self.current(vertex);
+    /// One input of a string. All conjuncts of a string have the same value, so any will do, unless
+    /// a disjunction is involved.
+    fn first_input(&mut self, vertex: VertexId) -> Option<FlowInput> {
+        let vertex = self.current_vertex(vertex);
         let own = &self.vertices[vertex];
         let noted = own.inputs.and_then(|list| self.flows.inputs(list).next());
         let handed_down = || {
@@ -124,8 +128,8 @@ impl Evaluator {
                 .iter()
                 .find_map(|it| self.flows.of_term(it.term))
         };
-        noted
-            .or_else(handed_down)
-            .filter(|_| !own.traits.chosen && own.extras().contenders.is_empty())
+        noted.or_else(handed_down).filter(|_| {
+            !own.flags.from_disjunction && own.extras().undecided_alternatives.is_empty()
+        })
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::fault::{Eval, Fault, Problem, Severity, Stop};
+use super::fault::{Eval, EvalStop, Fault, FaultDetail, Severity};
 use super::operand::Operand;
 use super::taint::Taint;
-use super::vertex::{Conjunct, EnvId, Outcome, State, Term, VertexId};
+use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome, VertexState};
 use crate::ir::{Expr, ExprId, Label, Target};
 use crate::syntax::descend;
 use crate::{Data, Kind, Presence};
@@ -27,6 +27,8 @@ impl Evaluator {
         }
     }
 
+    /// Resolves a name that `env` binds. `inner` is the environment in which the reference is
+    /// written.
     fn resolve_name(&mut self, id: ExprId, to: Target, env: EnvId, inner: EnvId) -> Eval<VertexId> {
         let bound = self.envs[env];
         match to {
@@ -41,7 +43,7 @@ impl Evaluator {
             }
             Target::Let(value) if self.is_plain_path(value) => descend(|| self.resolve(value, env)),
             Target::Let(value) => Ok(self.temporary(value, env)),
-            Target::Key if bound.key == Label::ITSELF => {
+            Target::Key if bound.key == Label::SET_ELEMENT => {
                 self.resolve_name(id, Target::Value, env, inner)
             }
             Target::Key => Ok(self.temporary(id, inner)),
@@ -58,7 +60,8 @@ impl Evaluator {
         !closes && start.is_reference() && !matches!(start, Expr::Index(..))
     }
 
-    /// Evaluation is lexical, so one temporary serves every copy of the conjunct that needs it.
+    /// The vertex for an expression that is not a field. Its value depends only on its environment,
+    /// so one temporary serves every copy of the conjunct that needs it.
     pub(super) fn temporary(&mut self, id: ExprId, env: EnvId) -> VertexId {
         if let Some(&known) = self.temporaries.get(&(id, env)) {
             return known;
@@ -68,7 +71,7 @@ impl Evaluator {
         self.vertices[vertex].conjuncts.push(Conjunct {
             trail: around.trail,
             cyclic: around.cyclic,
-            ..Conjunct::new(Term::Expr(id, env))
+            ..Conjunct::new(ConjunctTerm::Expr(id, env))
         });
         self.temporaries.insert((id, env), vertex);
         vertex
@@ -83,11 +86,12 @@ impl Evaluator {
     ) -> Eval<VertexId> {
         let base = descend(|| self.resolve(base, env));
         let key = self.eval(key, env);
-        if let (Ok(base), Err(Stop::Unknown(_))) = (&base, &key) {
+        if let (Ok(base), Err(EvalStop::Unknown(_))) = (&base, &key) {
             // Any member may turn out to be the one.
             self.read_deeply(*base);
         }
-        let (base, key) = super::fault::both(base, key).map_err(|s| s.yielding(Kind::ANY))?;
+        let (base, key) =
+            super::fault::both(base, key).map_err(|s| s.with_result_kind(Kind::ANY))?;
         let label = match &key {
             Operand::Data(Data::String(name)) => self.program.labels.regular(name),
             Operand::Data(data @ Data::Number(number)) if number.is_int() => {
@@ -106,49 +110,54 @@ impl Evaluator {
         self.select(base, label, id)
     }
 
-    /// The expanded vertex, or the candidate that is being tried in its place.
-    pub(super) fn current(&mut self, vertex: VertexId) -> VertexId {
+    /// Expands a vertex and gives it, or the candidate that is being tried in its place.
+    pub(super) fn current_vertex(&mut self, vertex: VertexId) -> VertexId {
         self.expand(vertex);
-        let Some(work) = self.vertices[vertex].work().map(|w| &mut self.stack[w]) else {
+        let Some(work) = self.vertices[vertex]
+            .work_index()
+            .map(|w| &mut self.stack[w])
+        else {
             return vertex;
         };
         work.awaited |= work.disjunctions.candidate.is_some();
         work.disjunctions.candidate.unwrap_or(vertex)
     }
 
-    /// What a reader of a vertex looks at.
-    pub(super) fn chosen(&mut self, vertex: VertexId) -> VertexId {
-        let taken = self.taken(vertex);
+    /// Expands a vertex and gives the one that a reader sees: its default or only alternative, and
+    /// in a judgement the document's own value.
+    pub(super) fn effective_vertex(&mut self, vertex: VertexId) -> VertexId {
+        let taken = self.past_document_alias(vertex);
         self.readable(taken)
     }
 
-    /// As `decided`, and past a mere name for a value of a judged document.
-    fn taken(&mut self, vertex: VertexId) -> VertexId {
-        let vertex = self.decided(vertex);
-        let Some(named) = self.named_by(vertex) else {
+    /// As `past_default`, and also follows an alias of a value of a judged document.
+    fn past_document_alias(&mut self, vertex: VertexId) -> VertexId {
+        let vertex = self.past_default(vertex);
+        let Some(named) = self.aliased_document_value(vertex) else {
             return vertex;
         };
         self.taints.absorb(self.vertices[vertex].taint);
-        self.decided(named)
+        self.past_default(named)
     }
 
-    /// As `current`, and past a disjunction that has one alternative or one default.
-    fn decided(&mut self, vertex: VertexId) -> VertexId {
-        let vertex = self.current(vertex);
+    /// As `current_vertex`, and also takes a disjunction's only alternative or only default.
+    fn past_default(&mut self, vertex: VertexId) -> VertexId {
+        let vertex = self.current_vertex(vertex);
         let own = &self.vertices[vertex];
         match &own.outcome {
-            Outcome::Choice(choice) => {
+            VertexOutcome::Choice(choice) => {
                 self.taints.absorb(own.taint);
                 let taken = choice.taken();
-                taken.map_or(vertex, |taken| self.current(taken))
+                taken.map_or(vertex, |taken| self.current_vertex(taken))
             }
             _ => vertex,
         }
     }
 
     fn select(&mut self, base: VertexId, label: Label, at: ExprId) -> Eval<VertexId> {
-        let taken = self.taken(base);
-        // A stand-in has none of the rule's hidden fields, so to want one is to meet the failure.
+        let taken = self.past_document_alias(base);
+        // A stand-in (see `document_reads`) has none of the rule's hidden fields, so selecting one
+        // that is missing reports the container's own failure.
         let is_read = label.is_data() || self.vertices[taken].arc(label).is_some();
         let container = if label.is_data() {
             self.readable(taken)
@@ -161,14 +170,14 @@ impl Evaluator {
             false => own.outcome.clone(),
         };
         let stop = match &outcome {
-            Outcome::Failed(fault) if fault.is_fatal() => Stop::Fault(fault.clone()),
-            Outcome::Unknown(unknown, _)
+            VertexOutcome::Failed(fault) if fault.is_fatal() => EvalStop::Fault(fault.clone()),
+            VertexOutcome::Unknown(unknown, _)
                 if (label.is_data() || own.arc(label).is_none())
                     && (self.judging.is_some() || unknown.kind.overlaps(Kind::COMPOSITE)) =>
             {
-                Stop::Unknown(*unknown).yielding(Kind::ANY)
+                EvalStop::Unknown(*unknown).with_result_kind(Kind::ANY)
             }
-            Outcome::Choice(_) => self.not_concrete(container, at.into()).into(),
+            VertexOutcome::Choice(_) => self.not_concrete(container, at.into()).into(),
             _ => {
                 return match self.read_result(container, label)? {
                     Some(result) => Ok(result),
@@ -177,23 +186,24 @@ impl Evaluator {
             }
         };
         self.taints.absorb(self.vertices[container].taint);
-        self.read_pending(container);
+        self.read_blocked(container);
         Err(stop)
     }
 
     /// The child with this label, whatever its presence, once it has the conjuncts it can get.
     pub(super) fn find(&mut self, parent: VertexId, label: Label) -> Option<VertexId> {
         self.expand(parent);
-        let Some(w) = self.vertices[parent].work() else {
+        let Some(w) = self.vertices[parent].work_index() else {
             return self.vertices[parent].arc(label);
         };
-        self.feed(w, label);
+        self.run_tasks_for_field(w, label);
         let child = self.vertices[parent].arc(label);
         if child.is_some_and(|child| self.apply_patterns_to(w, child)) {
-            self.catch_up(w);
+            self.revise_stale(w);
         }
-        if let Some(fresh) = child.filter(|&child| self.vertices[child].state == State::Fresh) {
-            self.arrange_for_a_look(w, fresh);
+        if let Some(fresh) = child.filter(|&child| self.vertices[child].state == VertexState::Fresh)
+        {
+            self.arrange_before_read(w, fresh);
         }
         self.observe(w, label);
         child
@@ -205,14 +215,16 @@ impl Evaluator {
 
     fn field(&mut self, within: VertexId, label: Label, at: ExprId) -> Eval<VertexId> {
         match self.find(within, label) {
-            Some(child) if self.is_present(child) && !self.is_lacked(child) => Ok(child),
+            Some(child) if self.is_present(child) && !self.is_omitted_from_entry(child) => {
+                Ok(child)
+            }
             _ if self.is_about_to_declare(within, label) => Err(self.wait_for(within).into()),
             declared => {
                 self.taints.absorb(self.vertices[within].taint);
-                if self.vertices[within].extras().shape.is_some() {
-                    self.read_pending_fields(within);
+                if self.vertices[within].extras().unknown_shape.is_some() {
+                    self.read_blocked_fields(within);
                 }
-                Err(self.missing(within, label, declared.is_some(), at))
+                Err(self.missing_field(within, label, declared.is_some(), at))
             }
         }
     }
@@ -223,30 +235,37 @@ impl Evaluator {
     }
 
     pub(super) fn is_in_definition(&self, vertex: VertexId) -> bool {
-        !self.vertices[vertex].traits.temporary
+        !self.vertices[vertex].flags.temporary
             && self
-                .lineage(vertex)
+                .ancestors(vertex)
                 .any(|above| self.vertices[above].label.is_definition())
     }
 
-    fn missing(&self, within: VertexId, label: Label, is_declared: bool, at: ExprId) -> Stop {
+    /// Why a field or an element cannot be read. The severity says whether it could still appear.
+    fn missing_field(
+        &self,
+        within: VertexId,
+        label: Label,
+        is_declared: bool,
+        at: ExprId,
+    ) -> EvalStop {
         let own = &self.vertices[within];
         let body = own.body.as_deref();
         let wanted = match label.as_index() {
             Some(_) => Kind::LIST,
             None => Kind::STRUCT,
         };
-        let is_held = label.is_data() && self.holds_members(within);
+        let is_held = label.is_data() && self.has_document_members(within);
         let outcome = match is_held {
             true => self.outcome_as_read(within),
             false => own.outcome.clone(),
         };
         let found = match &outcome {
-            Outcome::Failed(fault) if !is_declared => return fault.clone().into(),
-            Outcome::Atom(atom, _) => atom.kind(),
-            Outcome::Open(leaf) => leaf.kind,
-            Outcome::Struct => Kind::STRUCT,
-            Outcome::List => Kind::LIST,
+            VertexOutcome::Failed(fault) if !is_declared => return fault.clone().into(),
+            VertexOutcome::Atom(atom, _) => atom.kind(),
+            VertexOutcome::Open(leaf) => leaf.kind,
+            VertexOutcome::Struct => Kind::STRUCT,
+            VertexOutcome::List => Kind::LIST,
             _ => Kind::ANY,
         };
         if !found.overlaps(wanted) && !is_declared {
@@ -254,10 +273,10 @@ impl Evaluator {
             let message = format!("invalid operand of {text} (found {found}, want {wanted})");
             return self.conflict(message, at);
         }
-        if let Some(unknown) = own.extras().shape.filter(|_| !is_held) {
-            return Stop::Unknown(unknown).yielding(Kind::ANY);
+        if let Some(unknown) = own.extras().unknown_shape.filter(|_| !is_held) {
+            return EvalStop::Unknown(unknown).with_result_kind(Kind::ANY);
         }
-        let is_closed = matches!(outcome, Outcome::Struct | Outcome::List)
+        let is_closed = matches!(outcome, VertexOutcome::Struct | VertexOutcome::List)
             && body.is_some_and(|body| {
                 let is_definition = wanted == Kind::STRUCT
                     && (self.code().passes_definition(at) || self.is_in_definition(within));
@@ -265,29 +284,31 @@ impl Evaluator {
                     body.extensible || !body.patterns.is_empty() && wanted == Kind::STRUCT;
                 (body.closed || is_definition) && !has_room
             });
-        let severity = if own.traits.provisional {
+        let severity = if own.flags.provisional {
             Severity::Undetermined
         } else if is_closed && label.is_data() && !is_declared {
             Severity::Conflict
-        } else if own.traits.document || self.judging.is_some() && self.has_computed_key(at) {
-            Severity::Lacking
+        } else if own.flags.is_document_struct
+            || self.judging.is_some() && self.has_computed_key(at)
+        {
+            Severity::MissingInDocument
         } else {
             Severity::Incomplete
         };
-        self.stop(severity, Problem::Undefined { within, label }, at)
+        self.stop(severity, FaultDetail::Undefined { within, label }, at)
     }
 
-    /// The place on the stack of the vertex that a fault waits for, if that is still in progress.
+    /// The stack index of the vertex that a fault waits for, if that is still in progress.
     pub(super) fn awaited_work(&self, fault: &Fault) -> Option<usize> {
         match fault.severity {
-            Severity::Waiting(vertex) => self.vertices[vertex].work(),
+            Severity::Waiting(vertex) => self.vertices[vertex].work_index(),
             _ => None,
         }
     }
 
     /// The fault of needing a value that is still being computed.
     pub(super) fn wait_for(&mut self, vertex: VertexId) -> Arc<Fault> {
-        if let Some(w) = self.vertices[vertex].work() {
+        if let Some(w) = self.vertices[vertex].work_index() {
             self.stack[w].awaited = true;
         }
         let conjuncts = self.vertices[vertex].conjuncts.iter();

@@ -14,10 +14,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::Evaluator;
-use super::expand::Work;
+use super::expand::WorkFrame;
 use super::fault::Unknown;
 use super::taint::Taint;
-use super::vertex::{Outcome, State, VertexId};
+use super::vertex::{VertexId, VertexOutcome, VertexState};
 use crate::Presence;
 use crate::ir::Label;
 
@@ -42,31 +42,33 @@ impl Journal {
         self.now += 1;
     }
 
-    /// With nothing in progress, every result stands.
-    pub fn settle(&mut self) {
+    /// Forgets all entries. With no vertex in progress, no result can be taken back any more.
+    pub fn commit(&mut self) {
         self.finished.clear();
     }
 
-    /// What finished since then rests on nothing that could change.
+    /// Keeps the results that finished since this moment from being revised. They must depend on
+    /// nothing that could change.
     pub fn exempt(&mut self, since: Moment) {
         let start = self.finished.partition_point(|&(at, _)| at < since);
         self.finished.truncate(start);
     }
 
+    /// Takes back the child that a reset vertex had under this label, if there was one.
     pub fn adopt(&mut self, parent: VertexId, label: Label) -> Option<VertexId> {
         self.orphans.remove(&(parent, label))
     }
 }
 
-impl Work {
-    fn fall_stale(&mut self, since: Moment) {
-        (self.progressed, self.revised) = (true, true);
+impl WorkFrame {
+    fn mark_stale(&mut self, since: Moment) {
+        (self.progressed, self.needs_verifying) = (true, true);
         self.stale_since = Some(self.stale_since.map_or(since, |at| at.min(since)));
     }
 }
 
 impl Evaluator {
-    /// Notes a look at a field of a vertex in progress, or with [`Label::NONE`] at all of them.
+    /// Notes a read of a field of a vertex in progress, or with [`Label::NONE`] of all its fields.
     pub(super) fn observe(&mut self, work: usize, label: Label) {
         let now = self.journal.now();
         self.stack[work].observed.entry(label).or_insert(now);
@@ -78,27 +80,28 @@ impl Evaluator {
         work.progressed = true;
         let look = |label| work.observed.get(&label).copied();
         match [look(label), look(Label::NONE)].into_iter().flatten().min() {
-            Some(since) => work.fall_stale(since),
+            Some(since) => work.mark_stale(since),
             None if self.stack.len() == w + 1 => self.reset(field),
             None => {}
         }
     }
 
-    /// To be called when an unknown may give a vertex in progress any field. Whoever has found a
-    /// field to be missing was then too sure.
-    pub(super) fn lose_shape(&mut self, w: usize, unknown: Unknown) {
+    /// To be called when an unknown may give a vertex in progress any field. Earlier reads become
+    /// stale, since they may have concluded that a field is missing.
+    pub(super) fn mark_shape_unknown(&mut self, w: usize, unknown: Unknown) {
         let work = &mut self.stack[w];
         let extras = self.vertices[work.vertex].extras_mut();
-        if extras.shape.replace(unknown).is_none()
+        if extras.unknown_shape.replace(unknown).is_none()
             && let Some(&since) = work.observed.values().min()
         {
-            work.fall_stale(since);
+            work.mark_stale(since);
         }
     }
 
-    /// Carries out the revision that changes have made due. One that work further up the stack
-    /// keeps from reaching everything stays due.
-    pub(super) fn catch_up(&mut self, w: usize) {
+    /// Resets the results that changes have made stale, unless a task of a family is running. If
+    /// inner vertices are still in progress, some results cannot be reset yet, so the revision
+    /// stays due.
+    pub(super) fn revise_stale(&mut self, w: usize) {
         let is_innermost = w + 1 == self.stack.len();
         let work = &mut self.stack[w];
         if let Some(since) = work.stale_since.filter(|_| !work.tasks.is_in_family()) {
@@ -115,7 +118,7 @@ impl Evaluator {
     pub(super) fn revise(&mut self, work: usize, since: Moment, spared: Option<VertexId>) {
         let in_progress = self.stack[work + 1..].iter();
         let pinned: FxHashSet<VertexId> =
-            (in_progress.flat_map(|work| self.lineage(work.vertex))).collect();
+            (in_progress.flat_map(|work| self.ancestors(work.vertex))).collect();
         self.counters.steps += pinned.len();
         let start = self.journal.finished.partition_point(|&(at, _)| at < since);
         for (at, vertex) in self.journal.finished.split_off(start) {
@@ -131,29 +134,30 @@ impl Evaluator {
 
     /// Forgets a finished vertex's result, and keeps its conjuncts.
     pub(super) fn reset(&mut self, vertex: VertexId) {
-        if self.vertices[vertex].state == State::Done {
-            self.vertices[vertex].state = State::Fresh;
+        if self.vertices[vertex].state == VertexState::Done {
+            self.vertices[vertex].state = VertexState::Fresh;
             self.clear(vertex);
         }
     }
 
+    /// Drops a vertex's outcome and body. All its descendants become orphans.
     pub(super) fn clear(&mut self, vertex: VertexId) {
         let mut left: SmallVec<[VertexId; 8]> = smallvec![vertex];
         while let Some(parent) = left.pop() {
             self.annotations.forget(parent);
             let own = &mut self.vertices[parent];
-            own.outcome = Outcome::Pending;
+            own.outcome = VertexOutcome::Pending;
             own.taint = Taint::CLEAN;
             own.inputs = None;
-            own.traits.has_orphans |= !own.arcs().is_empty();
+            own.flags.has_orphans |= !own.arcs().is_empty();
             let Some(body) = own.body.take() else {
                 continue;
             };
             for &(label, id) in body.arcs.all() {
                 let child = &mut self.vertices[id];
-                child.state = State::Orphan;
+                child.state = VertexState::Orphan;
                 child.presence = Presence::Optional;
-                child.traits.disallowed = false;
+                child.flags.disallowed = false;
                 child.patterns_tried = 0;
                 child.conjuncts.clear();
                 self.journal.orphans.insert((parent, label), id);
@@ -162,10 +166,10 @@ impl Evaluator {
         }
     }
 
-    /// Gives an orphan the chance to be declared again.
+    /// If the vertex is an orphan, expands its parent so that it may be declared again.
     pub(super) fn reclaim(&mut self, vertex: VertexId) {
         let own = &self.vertices[vertex];
-        if let (State::Orphan, Some(parent)) = (own.state, own.parent) {
+        if let (VertexState::Orphan, Some(parent)) = (own.state, own.parent) {
             let label = own.label;
             crate::syntax::descend(|| self.find(parent, label));
         }

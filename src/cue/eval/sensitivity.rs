@@ -1,45 +1,48 @@
-//! Fields that are declared sensitive. `taint` carries that to all that is computed from them.
+//! Marks the fields that are declared sensitive, and lists their values. `taint` carries the mark
+//! to all that is computed from them.
 
-use super::vertex::{Conjunct, Outcome, VertexId};
+use super::vertex::{Conjunct, VertexId, VertexOutcome};
 use super::{Evaluator, Value};
 use crate::Data;
 
 /// A sensitive scalar that the evaluation has come across.
 pub struct Secret {
     pub atom: Data,
-    /// The user's own code marks it, and no node's result had a part in it.
+    /// The user's own code marks it, and it was not computed from a node's result.
     pub is_declared: bool,
 }
 
 impl Evaluator {
-    /// `declaration` is the value of the field that carries the mark.
+    /// Marks a field as sensitive. `declaration` is the value of the declaration that carries the
+    /// mark.
     pub(super) fn mark_sensitive(&mut self, field: VertexId, declaration: Conjunct) {
         let source = declaration
             .expr()
             .map(|expr| self.code().nodes[expr].source);
         let is_generated = source.is_some_and(|source| self.trusted.contains(&source));
-        let traits = &mut self.vertices[field].traits;
+        let traits = &mut self.vertices[field].flags;
         traits.secret = true;
         traits.secret_by_user |= !is_generated;
     }
 
-    /// Whether the user's own code marks it, or says anything else of it.
+    /// Whether the user's own code marks a value as sensitive, or gives it any other conjunct.
     pub fn may_be_marked(&mut self, value: Value) -> bool {
-        self.vertices[value.0].traits.secret_by_user || !self.is_untouched(value)
+        self.vertices[value.0].flags.secret_by_user || !self.is_only_generated(value)
     }
 
-    /// Those of all that has been evaluated so far: hidden fields, lets and operands too.
+    /// The secrets in all that has been evaluated so far, including hidden fields, lets and
+    /// operands.
     pub fn secrets(&self) -> impl Iterator<Item = Secret> {
         self.vertices.ids().filter_map(|vertex| {
             let own = &self.vertices[vertex];
-            let Outcome::Atom(atom, _) = &own.outcome else {
+            let VertexOutcome::Atom(atom, _) = &own.outcome else {
                 return None;
             };
             // A node that is marked as a whole does not make a secret of its `$kind`.
             let is_given = || !self.is_trusted(vertex);
             (own.taint.is_sensitive() && is_given()).then(|| Secret {
                 atom: atom.clone(),
-                is_declared: own.traits.secret_by_user && self.taints.reads(own.taint).is_empty(),
+                is_declared: own.flags.secret_by_user && self.taints.reads(own.taint).is_empty(),
             })
         })
     }

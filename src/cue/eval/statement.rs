@@ -1,34 +1,37 @@
-//! Words a rule's fault for the author of the document: where, what is there, and what is wanted.
+//! Describes a rule's fault for the author of the document: where it is, what is there, and what is
+//! wanted.
 //!
-//! CUE's own words treat both sides of a conflict alike, and list an error for each arm of a
-//! disjunction. Here one side is the document's, so the arms merge into one list of what is allowed.
+//! CUE's own messages treat both sides of a conflict alike, and list an error for each arm of a
+//! disjunction. Here one side is the document's, so the arms merge into one list of what is
+//! allowed.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use super::Evaluator;
-use super::constraint::Check;
-use super::explain::{MOST_SEARCHED, REDACTED, shorten};
-use super::fault::{Fault, Origin, Problem, Severity, Shown};
-use super::showing::{ABSENT, MAX_NAMED, on_one_line, show_data, show_kind, some_of};
-use super::vertex::{EnvId, Outcome, Term, VertexId};
+use super::constraint::ValueCheck;
+use super::explain::{MAX_FIELDS_FOR_HINTS, REDACTED, shorten};
+use super::fault::{ConflictSide, Fault, FaultDetail, Severity, ValueOrigin};
+use super::vertex::{ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use super::wording::{ABSENT, MAX_NAMED, abbreviated_list, on_one_line, show_data, show_kind};
 use crate::ir::{Expr, ExprId, Label};
 use crate::syntax::descend;
 use crate::{Data, Kind, Path, Selector};
 
-/// A value, and what would have done in its place.
-struct Miss {
+/// A value that failed, and the values that would have passed.
+struct FoundAndWanted {
     found: String,
     wanted: Vec<String>,
+    /// How many more would have passed than `wanted` lists.
     unlisted: usize,
     /// How the value came about, or why a validator refused it.
     detail: Option<String>,
 }
 
-impl Miss {
-    fn new(found: String, wanted: Vec<String>) -> Miss {
-        Miss {
+impl FoundAndWanted {
+    fn new(found: String, wanted: Vec<String>) -> FoundAndWanted {
+        FoundAndWanted {
             found,
             wanted,
             unlisted: 0,
@@ -44,7 +47,7 @@ impl Miss {
     fn sentence(&self, subject: &str) -> String {
         let is_single = self.wanted.len() + self.unlisted == 1;
         let verb = if is_single { "wanted" } else { "allowed" };
-        let (found, wanted) = (&self.found, some_of(&self.wanted, self.unlisted));
+        let (found, wanted) = (&self.found, abbreviated_list(&self.wanted, self.unlisted));
         let detail = self.detail.as_ref().map(|detail| format!(" ({detail})"));
         let detail = detail.unwrap_or_default();
         format!("{subject} is {found}; {verb}: {wanted}{detail}")
@@ -52,7 +55,8 @@ impl Miss {
 }
 
 impl Evaluator {
-    /// Paths count from `base`. An `error()` has its author's words, and gets none.
+    /// The sentence for a fault, with paths relative to `base`. An `error()` or a limit has its own
+    /// message, and gets none.
     pub(super) fn statement(&mut self, fault: &Fault, base: &Path) -> Option<String> {
         let has_own_words = matches!(fault.severity, Severity::Raised | Severity::Limit);
         (!has_own_words).then(|| self.sentence(fault, base))
@@ -60,27 +64,28 @@ impl Evaluator {
 
     fn sentence(&mut self, fault: &Fault, base: &Path) -> String {
         let subject = self.subject_of(fault.vertex, base);
-        if let Some(miss) = self.miss(fault, base) {
+        if let Some(miss) = self.found_and_wanted(fault, base) {
             return miss.sentence(&subject);
         }
         let at = fault.origins.first().and_then(|origin| origin.expr);
         match (&fault.problem, at) {
-            (Problem::Several(faults), _) => descend(|| self.sentence(&faults[0], base)),
-            (Problem::EmptyDisjunction(_), _) => self.alternatives(fault, base),
-            (Problem::Missed { lead, cause, .. }, _) => {
+            (FaultDetail::Several(faults), _) => descend(|| self.sentence(&faults[0], base)),
+            (FaultDetail::EmptyDisjunction(_), _) => self.alternatives(fault, base),
+            (FaultDetail::SchemaMismatch { lead, cause, .. }, _) => {
                 let lead = lead.replace("fails with", "fails, as");
                 format!("{lead}{}", descend(|| self.sentence(cause, base)))
             }
-            (Problem::NotAllowed(_), _) => {
-                let found = self.shown(|ev| ev.operand(fault.vertex, Origin::default()));
+            (FaultDetail::NotAllowed(_), _) => {
+                let found =
+                    self.describe_read(|ev| ev.operand(fault.vertex, ValueOrigin::default()));
                 let keys = self.allowed_keys(fault.vertex).unwrap_or_default();
                 format!("{subject} is {found}; that key is not allowed{keys}")
             }
-            (&Problem::Undefined { within, label }, Some(at)) => {
+            (&FaultDetail::Undefined { within, label }, Some(at)) => {
                 let read = self.missing_place(fault, (within, label), at, base);
                 format!("{read} is {ABSENT}, and the rule reads it")
             }
-            (Problem::Text(_) | Problem::NotConcrete { .. }, Some(at))
+            (FaultDetail::Text(_) | FaultDetail::NotConcrete { .. }, Some(at))
                 if fault.severity != Severity::Raised =>
             {
                 let message = self.message(fault);
@@ -91,7 +96,7 @@ impl Evaluator {
     }
 
     fn subject_of(&self, vertex: VertexId, base: &Path) -> String {
-        match self.place(vertex, base) {
+        match self.relative_path(vertex, base) {
             place if place.0.is_empty() => "the value".into(),
             place => place.to_string(),
         }
@@ -104,41 +109,43 @@ impl Evaluator {
         at: ExprId,
         base: &Path,
     ) -> String {
-        let mut place = self.place(within, base);
+        let mut place = self.relative_path(within, base);
         let is_written = matches!(self.code().expr(at), Expr::Select(..));
         let key = self.program.labels.selector(label);
         match key.filter(|_| is_written || !fault.sensitive) {
-            Some(key) if !self.vertices[within].traits.temporary => place.0.push(key),
+            Some(key) if !self.vertices[within].flags.temporary => place.0.push(key),
             _ => return self.written(at),
         }
         place.to_string()
     }
 
-    fn allowed_keys(&self, stray: VertexId) -> Option<String> {
-        let parent = &self.vertices[self.vertices[stray].parent?];
-        if !parent.body.as_ref()?.patterns.is_empty() || parent.arcs().len() > MOST_SEARCHED {
+    fn allowed_keys(&self, refused: VertexId) -> Option<String> {
+        let parent = &self.vertices[self.vertices[refused].parent?];
+        if !parent.body.as_ref()?.patterns.is_empty() || parent.arcs().len() > MAX_FIELDS_FOR_HINTS
+        {
             return None;
         }
         let allowed = parent
             .arcs()
             .iter()
-            .filter(|&&(label, key)| label.is_regular() && !self.vertices[key].traits.disallowed);
+            .filter(|&&(label, key)| label.is_regular() && !self.vertices[key].flags.disallowed);
         let name = |&(_, key): &(_, VertexId)| self.path_of(key).0.last().map(Selector::to_string);
         let names: Vec<_> = allowed.filter_map(name).collect();
-        (!names.is_empty()).then(|| format!("; allowed keys: {}", some_of(&names, 0)))
+        (!names.is_empty()).then(|| format!("; allowed keys: {}", abbreviated_list(&names, 0)))
     }
 
-    fn miss(&mut self, fault: &Fault, base: &Path) -> Option<Miss> {
+    /// The fault as a value found and values wanted, if it has that form.
+    fn found_and_wanted(&mut self, fault: &Fault, base: &Path) -> Option<FoundAndWanted> {
         let origin = |at: usize| fault.origins.get(at).copied().unwrap_or_default();
-        let check = |check: &Check| (Shown::Check(check.clone()), check.origin);
-        let atom = |atom: &Data, at| (Shown::Atom(atom.clone()), origin(at));
+        let check = |check: &ValueCheck| (ConflictSide::Check(check.clone()), check.origin);
+        let atom = |atom: &Data, at| (ConflictSide::Atom(atom.clone()), origin(at));
         let (found, wanted) = match &fault.problem {
-            Problem::Absent | Problem::Required => {
+            FaultDetail::Absent | FaultDetail::Required => {
                 let any = || vec![show_kind(Kind::ANY)];
-                let wanted = self.asked(fault.vertex).unwrap_or_else(any);
-                return Some(Miss::new(ABSENT.into(), wanted));
+                let wanted = self.allowed_by_rule(fault.vertex).unwrap_or_else(any);
+                return Some(FoundAndWanted::new(ABSENT.into(), wanted));
             }
-            Problem::Lengths(lengths) => {
+            FaultDetail::Lengths(lengths) => {
                 let [a, b] = lengths.map(|length| match length.is_exact {
                     true => format!("a list of {}", length.least),
                     false => format!("a list of at least {}", length.least),
@@ -151,31 +158,33 @@ impl Evaluator {
                         text
                     }
                 };
-                return Some(Miss::new(hidden(found.0), vec![hidden(wanted.0)]));
+                return Some(FoundAndWanted::new(hidden(found.0), vec![hidden(wanted.0)]));
             }
-            Problem::Unequal(new, own) => self.found_first(atom(own, 1), atom(new, 0)),
-            Problem::Mismatch(own, new) => {
+            FaultDetail::Unequal(new, own) => self.found_first(atom(own, 1), atom(new, 0)),
+            FaultDetail::Mismatch(own, new) => {
                 self.found_first((own.clone(), origin(0)), (new.clone(), origin(1)))
             }
-            Problem::Violates(Shown::Check(_), _) => return None,
-            Problem::Violates(subject, failed) | Problem::Unsatisfied(_, subject, failed, _) => {
+            FaultDetail::Violates(ConflictSide::Check(_), _) => return None,
+            FaultDetail::Violates(subject, failed)
+            | FaultDetail::Unsatisfied(_, subject, failed, _) => {
                 ((subject.clone(), origin(1)), check(failed))
             }
             _ => return None,
         };
         let hide = fault.sensitive;
-        // What the rule asks of a secret is no secret, unless it was computed from one.
-        let asked = (hide && self.vertices[fault.vertex].held.is_some())
-            .then(|| self.asked(fault.vertex))
+        // What the rule wants of a secret value may be shown, unless it was itself computed from a
+        // secret.
+        let asked = (hide && self.vertices[fault.vertex].document_value.is_some())
+            .then(|| self.allowed_by_rule(fault.vertex))
             .flatten();
         let is_written = wanted.1.expr.is_some_and(|expr| {
             self.code().constant(expr).is_some() && self.env_of(fault.vertex, expr).is_some()
         });
         let wanted = asked.unwrap_or_else(|| vec![self.side(&wanted, hide && !is_written)]);
-        let mut miss = Miss::new(self.side(&found, hide), wanted);
+        let mut miss = FoundAndWanted::new(self.side(&found, hide), wanted);
         miss.detail = match &fault.problem {
-            Problem::Unsatisfied(.., reason) => Some(match reason.problem {
-                Problem::Missed { .. } => descend(|| self.sentence(reason, base)),
+            FaultDetail::Unsatisfied(.., reason) => Some(match reason.problem {
+                FaultDetail::SchemaMismatch { .. } => descend(|| self.sentence(reason, base)),
                 _ => {
                     let message = self.message(reason);
                     let call = message.strip_prefix("error in call to ");
@@ -188,14 +197,15 @@ impl Evaluator {
         Some(miss)
     }
 
-    /// Data is found rather than wanted, and so is a result beside something that is written out.
-    /// Of two that are alike, the document's came first.
+    /// Orders the two sides of a conflict as found and wanted. Data counts as found before a
+    /// computed value, and that before one that is written out. In a tie the first is found, since
+    /// the document's conjunct comes first.
     fn found_first<T>(
         &self,
-        first: (T, Origin),
-        second: (T, Origin),
-    ) -> ((T, Origin), (T, Origin)) {
-        let rank = |origin: Origin| match origin.expr.map(|expr| self.code().expr(expr)) {
+        first: (T, ValueOrigin),
+        second: (T, ValueOrigin),
+    ) -> ((T, ValueOrigin), (T, ValueOrigin)) {
+        let rank = |origin: ValueOrigin| match origin.expr.map(|expr| self.code().expr(expr)) {
             None => 0,
             Some(expr) if is_computed(expr) => 1,
             Some(_) => 2,
@@ -206,15 +216,15 @@ impl Evaluator {
         }
     }
 
-    fn side(&self, (shown, origin): &(Shown, Origin), hide: bool) -> String {
+    fn side(&self, (shown, origin): &(ConflictSide, ValueOrigin), hide: bool) -> String {
         match (shown, origin.expr) {
-            (Shown::Check(check), _) => on_one_line(&self.check_text(check, hide)),
-            (Shown::Atom(_), _) if hide => REDACTED.into(),
-            (Shown::Atom(atom), _) => show_data(atom),
+            (ConflictSide::Check(check), _) => on_one_line(&self.check_text(check, hide)),
+            (ConflictSide::Atom(_), _) if hide => REDACTED.into(),
+            (ConflictSide::Atom(atom), _) => show_data(atom),
             (_, Some(bound)) if matches!(self.code().expr(bound), Expr::Bound(..)) => {
                 self.written(bound)
             }
-            (Shown::Kind(kind), _) => show_kind(*kind),
+            (ConflictSide::Kind(kind), _) => show_kind(*kind),
         }
     }
 
@@ -223,7 +233,9 @@ impl Evaluator {
         is_computed(self.code().expr(expr)).then_some(())?;
         let sources = self.vertices[vertex].body.iter().flat_map(|it| &it.sources);
         let env = ([vertex].iter().chain(sources)).find_map(|&holder| self.env_of(holder, expr));
-        let inputs = env.map(|env| self.inputs(expr, env)).unwrap_or_default();
+        let inputs = env
+            .map(|env| self.describe_inputs(expr, env))
+            .unwrap_or_default();
         Some(match &inputs[..] {
             [] => self.written(expr),
             all => format!("{}, where {}", self.written(expr), all.join(", ")),
@@ -234,7 +246,7 @@ impl Evaluator {
     fn env_of(&self, vertex: VertexId, expr: ExprId) -> Option<EnvId> {
         let mut conjuncts = self.vertices[vertex].conjuncts.iter();
         conjuncts.find_map(|conjunct| match conjunct.term {
-            Term::Expr(whole, env) => self.is_conjoined(whole, expr).then_some(env),
+            ConjunctTerm::Expr(whole, env) => self.is_conjoined(whole, expr).then_some(env),
             _ => None,
         })
     }
@@ -246,33 +258,35 @@ impl Evaluator {
                 if code.operands[parts].iter().any(|&one| descend(|| self.is_conjoined(one, part))))
     }
 
-    /// What the rule alone would allow at a vertex.
-    fn asked(&mut self, vertex: VertexId) -> Option<Vec<String>> {
+    /// Describes the values that the rule alone would allow at a vertex.
+    fn allowed_by_rule(&mut self, vertex: VertexId) -> Option<Vec<String>> {
         let own = &self.vertices[vertex];
         let mut conjuncts = own.conjuncts.clone();
-        conjuncts.retain(|conjunct| own.held.map(Term::Data) != Some(conjunct.term));
+        conjuncts
+            .retain(|conjunct| own.document_value.map(ConjunctTerm::Data) != Some(conjunct.term));
         let alone = self.new_vertex(vertex, Label::NONE);
         self.vertices[alone].conjuncts = conjuncts;
         self.tracked(|ev| ev.expand(alone));
         let alternatives = match &self.vertices[alone].outcome {
             _ if self.vertices[alone].taint.is_sensitive() => return Some(vec![REDACTED.into()]),
-            Outcome::Choice(choice) => choice.alternatives.to_vec(),
-            Outcome::Failed(_) | Outcome::Pending => return None,
+            VertexOutcome::Choice(choice) => choice.alternatives.to_vec(),
+            VertexOutcome::Failed(_) | VertexOutcome::Pending => return None,
             _ => vec![alone],
         };
         let text = |&one: &VertexId| match &self.vertices[one].outcome {
-            Outcome::Open(leaf) if leaf.checks.is_empty() => show_kind(leaf.kind),
-            Outcome::Struct | Outcome::List => show_kind(self.possible_kinds(one)),
-            _ => shorten(self.describe_openly(one)),
+            VertexOutcome::Open(leaf) if leaf.checks.is_empty() => show_kind(leaf.kind),
+            VertexOutcome::Struct | VertexOutcome::List => show_kind(self.possible_kinds(one)),
+            _ => shorten(self.describe_redacted(one)),
         };
         Some(alternatives.iter().map(text).collect())
     }
 
-    /// The arms that fail at one value merge, as those of an enumeration or a tagged union do.
+    /// The sentence for an empty disjunction. The arms that fail at the same value merge, as those
+    /// of an enumeration or a tagged union do.
     fn alternatives(&mut self, fault: &Fault, base: &Path) -> String {
         let (mut causes, mut unlisted) = (Vec::new(), 0);
         flatten(fault, &mut causes, &mut unlisted);
-        // A constraint beside the disjunction fails in every arm, and is no alternative.
+        // A constraint beside the disjunction fails in every arm, so it is reported alone.
         let is_beside = |cause: &&Arc<Fault>| {
             let mut constraints = cause.origins.iter().filter_map(|origin| origin.expr);
             self.canonical(cause.vertex) == self.canonical(fault.vertex)
@@ -284,10 +298,10 @@ impl Evaluator {
         if let Some(beside) = causes.iter().find(is_beside) {
             return self.sentence(beside, base);
         }
-        let (mut misses, mut others) = (Vec::<(String, Miss)>::new(), Vec::new());
+        let (mut misses, mut others) = (Vec::<(String, FoundAndWanted)>::new(), Vec::new());
         for cause in &causes {
             let subject = self.subject_of(cause.vertex, base);
-            let Some(miss) = self.miss(cause, base) else {
+            let Some(miss) = self.found_and_wanted(cause, base) else {
                 others.push(self.sentence(cause, base));
                 continue;
             };
@@ -298,13 +312,17 @@ impl Evaluator {
         }
         if let ([(subject, only)], []) = (&mut misses[..], &others[..]) {
             let vertex = self.canonical(causes[0].vertex);
-            // An arm that is ruled out unseen leaves no fault, so a short list may lack some.
-            if unlisted == 0 && vertex == fault.vertex && self.vertices[vertex].held.is_some() {
+            // An arm that is ruled out without being tried leaves no fault, so the list may lack
+            // some.
+            if unlisted == 0
+                && vertex == fault.vertex
+                && self.vertices[vertex].document_value.is_some()
+            {
                 let failed = std::mem::take(&mut only.wanted);
-                only.allow(self.asked(vertex).unwrap_or_default());
+                only.allow(self.allowed_by_rule(vertex).unwrap_or_default());
                 only.allow(failed);
             }
-            // The alternatives of a secret are all there already.
+            // For a secret, `allowed_by_rule` has already listed all the alternatives.
             only.unlisted = if causes[0].sensitive { 0 } else { unlisted };
             return only.sentence(subject);
         }
@@ -315,7 +333,7 @@ impl Evaluator {
         let subject = self.subject_of(fault.vertex, base);
         format!(
             "{subject} fits no alternative: {}",
-            some_of(&numbered, unlisted)
+            abbreviated_list(&numbered, unlisted)
         )
     }
 }
@@ -328,16 +346,17 @@ fn is_computed(expr: Expr) -> bool {
     )
 }
 
-/// The failures of the innermost arms, of which only the first few are kept.
+/// Collects the faults of the innermost arms. Only the first few are kept, and the rest are
+/// counted.
 fn flatten(fault: &Fault, causes: &mut Vec<Arc<Fault>>, unlisted: &mut usize) {
-    let Problem::EmptyDisjunction(elimination) = &fault.problem else {
+    let FaultDetail::EmptyDisjunction(elimination) = &fault.problem else {
         return;
     };
     *unlisted += elimination.unlisted;
     for cause in &elimination.causes {
         match cause.problem {
             _ if causes.len() >= MAX_NAMED * MAX_NAMED => *unlisted += 1,
-            Problem::EmptyDisjunction(_) => descend(|| flatten(cause, causes, unlisted)),
+            FaultDetail::EmptyDisjunction(_) => descend(|| flatten(cause, causes, unlisted)),
             _ => causes.push(cause.clone()),
         }
     }

@@ -3,6 +3,8 @@
 //!
 //! A concrete value keeps no trace of either, so both are gathered while evaluating. Every cached
 //! result carries its taint, and whoever takes the result absorbs it.
+//!
+//! To *absorb* a taint is to add it to the innermost open call of `Evaluator::tracked`.
 
 use std::sync::Arc;
 
@@ -10,22 +12,25 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::Evaluator;
-use super::cells::SlotId;
+use super::cells::AttributeSlotId;
 
-/// The lowest bit says whether it is sensitive. The rest count to its set of reads, from 1.
+/// A set of reads and a sensitivity flag. The lowest bit is the flag. The other bits are the index
+/// of the set in `Taints::sets` plus one, or zero for no reads.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Taint(u32);
 
+/// The interned sets of reads, and what the evaluation in progress has absorbed.
 #[derive(Default)]
 pub struct Taints {
-    /// Each is sorted.
-    sets: IndexSet<Arc<[SlotId]>, FxBuildHasher>,
+    /// Each set is sorted.
+    sets: IndexSet<Arc<[AttributeSlotId]>, FxBuildHasher>,
+    /// The total size of the sets, for the memory limit.
     slots_held: usize,
     /// The reads that the open calls of `tracked` have absorbed, outermost first.
     absorbed: Vec<Taint>,
-    /// Where those of the innermost begin.
-    fence: usize,
-    /// Whether the innermost has absorbed anything sensitive.
+    /// The index in `absorbed` at which the innermost call's reads begin.
+    innermost_start: usize,
+    /// Whether the innermost call has absorbed anything sensitive.
     sensitive: bool,
 }
 
@@ -41,6 +46,7 @@ impl Taint {
         self.0 & 1 != 0
     }
 
+    /// The same reads, without the sensitivity flag.
     pub fn reads_only(self) -> Taint {
         Taint(self.0 & !1)
     }
@@ -52,10 +58,10 @@ impl Taint {
 
 impl Taints {
     pub fn bytes(&self) -> usize {
-        self.slots_held * size_of::<SlotId>()
+        self.slots_held * size_of::<AttributeSlotId>()
     }
 
-    pub fn in_sensitive(&self) -> bool {
+    pub fn has_absorbed_sensitive(&self) -> bool {
         self.sensitive
     }
 
@@ -63,16 +69,16 @@ impl Taints {
     pub fn absorb(&mut self, taint: Taint) {
         self.sensitive |= taint.is_sensitive();
         let reads = taint.reads_only();
-        if reads != Taint::CLEAN && self.absorbed[self.fence..].last() != Some(&reads) {
+        if reads != Taint::CLEAN && self.absorbed[self.innermost_start..].last() != Some(&reads) {
             self.absorbed.push(reads);
         }
     }
 
-    pub fn reads(&self, taint: Taint) -> &[SlotId] {
+    pub fn reads(&self, taint: Taint) -> &[AttributeSlotId] {
         taint.set().map_or(&[], |set| &self.sets[set])
     }
 
-    pub fn of_read(&mut self, slot: SlotId) -> Taint {
+    pub fn of_read(&mut self, slot: AttributeSlotId) -> Taint {
         self.intern(&[slot])
     }
 
@@ -92,13 +98,13 @@ impl Taints {
         sets.sort_unstable();
         sets.dedup();
         let slots = sets.iter().flat_map(|&set| self.reads(set));
-        let mut slots: Vec<SlotId> = slots.copied().collect();
+        let mut slots: Vec<AttributeSlotId> = slots.copied().collect();
         slots.sort_unstable();
         slots.dedup();
         self.intern(&slots)
     }
 
-    fn intern(&mut self, slots: &[SlotId]) -> Taint {
+    fn intern(&mut self, slots: &[AttributeSlotId]) -> Taint {
         let known = self.sets.get_index_of(slots);
         let set = known.unwrap_or_else(|| {
             self.slots_held += slots.len();
@@ -107,29 +113,30 @@ impl Taints {
         Taint((set as u32 + 1) << 1)
     }
 
-    /// Takes what was absorbed since the fence.
+    /// Removes what the innermost call has absorbed, and gives its union.
     fn drain(&mut self) -> Taint {
         let mut absorbed = std::mem::take(&mut self.absorbed);
-        let reads = self.union(&absorbed[self.fence..]);
-        absorbed.truncate(self.fence);
+        let reads = self.union(&absorbed[self.innermost_start..]);
+        absorbed.truncate(self.innermost_start);
         self.absorbed = absorbed;
         reads
     }
 }
 
 impl Evaluator {
-    /// Runs `body` and gives what it absorbed, which the caller does not absorb unless it says so.
+    /// Runs `body`, and also gives the taint that it absorbed. That taint does not reach outer
+    /// calls unless the caller absorbs it.
     #[inline]
     pub(super) fn tracked<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> (T, Taint) {
         let start = self.taints.absorbed.len();
-        let outer_fence = std::mem::replace(&mut self.taints.fence, start);
+        let outer_fence = std::mem::replace(&mut self.taints.innermost_start, start);
         let outer_sensitive = std::mem::take(&mut self.taints.sensitive);
         let result = body(self);
         let reads = match self.taints.absorbed.len() > start {
             true => self.taints.drain(),
             false => Taint::CLEAN,
         };
-        self.taints.fence = outer_fence;
+        self.taints.innermost_start = outer_fence;
         let sensitive = std::mem::replace(&mut self.taints.sensitive, outer_sensitive);
         (result, Taint(reads.0 | u32::from(sensitive)))
     }

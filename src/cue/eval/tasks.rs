@@ -5,10 +5,10 @@
 //! if tls {port: 443}        // source order means nothing
 //! ```
 //!
-//! A look at a field first runs the tasks that spell out its label. A task with computed labels
-//! may still add to a field that was looked at. Then the tasks that ran are verified, and one
-//! whose answer changed is postponed and the vertex starts again. If it was already last, it has
-//! invalidated itself, which is an error: there is no looping to a fixpoint.
+//! Reading a field first runs the tasks that spell out its label. A task with computed labels may
+//! still add to a field that was read. Then the tasks that ran are verified, and one whose answer
+//! changed is postponed and the vertex starts again. If it was already last, it has invalidated
+//! itself, which is an error: there is no looping to a fixpoint.
 //!
 //! The tasks in the bodies of one `for` are a *family*. They do not run one another, and what they
 //! change is revised once after them all, or a loop that refines its own source would be quadratic.
@@ -19,9 +19,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Evaluator;
-use super::fault::{Eval, Fault, Severity, Stop};
-use super::order::{Timing, Turn};
-use super::vertex::{Conjunct, Term, VertexId};
+use super::fault::{Eval, EvalStop, Fault, Severity};
+use super::order::{Turn, TurnTiming};
+use super::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::{Comprehension, Expr, ExprId, Field, Id, Label, Target};
 use crate::syntax::descend;
 
@@ -29,8 +29,10 @@ use crate::syntax::descend;
 const MAX_RESTARTS: usize = 32;
 
 #[derive(Clone, Copy)]
-pub enum Job {
+pub enum TaskKind {
+    /// Copies the conjuncts of a reference's target.
     Reference,
+    /// Evaluates an operator, a bound or a call.
     Compute,
     /// A list literal that has comprehensions.
     List,
@@ -38,12 +40,12 @@ pub enum Job {
     Comprehension(Id<Comprehension>),
     /// The conjunct's term is the label.
     DynamicField(Field),
-    Ghost,
+    Placeholder,
 }
 
-/// What a finished task took from its surroundings.
+/// What a finished task depended on. It is computed again and compared to verify the task.
 #[derive(PartialEq)]
-pub enum Basis {
+pub enum TaskInputs {
     Nothing,
     /// The target of a reference, and how many conjuncts it had.
     Target(VertexId, usize),
@@ -51,35 +53,40 @@ pub enum Basis {
     Labels(Vec<Label>),
 }
 
-enum Status {
+enum TaskStatus {
     Ready,
     Running,
-    Done(Basis),
+    Done(TaskInputs),
+    /// It failed with a fault that is not fatal, and is tried again once the vertex gains
+    /// something.
     Blocked(Arc<Fault>),
 }
 
 struct Task {
-    job: Job,
+    job: TaskKind,
     conjunct: Conjunct,
-    status: Status,
-    /// The task of the loop that it is in.
+    status: TaskStatus,
+    /// The index of the task of the outermost `for` whose body it is in.
     family: Option<usize>,
     turn: Turn,
 }
 
+/// The tasks of one vertex in progress. The queues hold indexes into `all`.
 #[derive(Default)]
 pub struct Tasks {
     all: Vec<Task>,
-    /// Those that do not look at the vertex's own fields.
+    /// The tasks that cannot read the vertex's own fields, and so run first.
     early: VecDeque<usize>,
+    /// The tasks that may read its fields.
     late: VecDeque<usize>,
-    /// The late ones that spell out each label.
-    feeding: FxHashMap<Label, VecDeque<usize>>,
-    /// The late ones that may declare any field.
-    wild: VecDeque<usize>,
+    /// For each label, the late tasks that spell it out.
+    by_label: FxHashMap<Label, VecDeque<usize>>,
+    /// The late tasks that may declare any field.
+    for_any_label: VecDeque<usize>,
     /// The expressions of tasks that must run after all others, in this order.
     postponed: Vec<ExprId>,
-    last: Vec<(usize, usize)>,
+    /// The tasks of those expressions, each as its position in `postponed` and its index.
+    postponed_tasks: Vec<(usize, usize)>,
     /// The innermost task that is running.
     running: Option<usize>,
     /// The family of the task that is running, or else that ran last.
@@ -98,9 +105,10 @@ impl Tasks {
         self.all.capacity() * size_of::<Task>()
     }
 
+    /// The faults of the blocked tasks.
     pub fn blockers(&self) -> impl Iterator<Item = &Arc<Fault>> {
         self.all.iter().filter_map(|task| match &task.status {
-            Status::Blocked(fault) => Some(fault),
+            TaskStatus::Blocked(fault) => Some(fault),
             _ => None,
         })
     }
@@ -109,7 +117,7 @@ impl Tasks {
         self.all
             .iter()
             .filter_map(|task| match (task.job, &task.status) {
-                (Job::Comprehension(_), Status::Blocked(fault)) => {
+                (TaskKind::Comprehension(_), TaskStatus::Blocked(fault)) => {
                     (fault.severity == Severity::Incomplete).then_some(task.conjunct)
                 }
                 _ => None,
@@ -117,7 +125,8 @@ impl Tasks {
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = Conjunct> {
-        let unfinished = (self.all.iter()).filter(|task| !matches!(task.status, Status::Done(_)));
+        let unfinished =
+            (self.all.iter()).filter(|task| !matches!(task.status, TaskStatus::Done(_)));
         unfinished.map(|task| task.conjunct)
     }
 
@@ -125,7 +134,7 @@ impl Tasks {
         self.running.is_some() && self.family.is_some()
     }
 
-    /// Whether the next late task is of the family of the last.
+    /// Whether the next task belongs to the same family as the one that ran last.
     pub fn continues_family(&self) -> bool {
         self.is_sibling(self.early.front().or(self.late.front()))
     }
@@ -134,33 +143,36 @@ impl Tasks {
         self.family.is_some() && task.is_some_and(|&task| self.all[task].family == self.family)
     }
 
-    /// The next task that may declare a field.
-    fn next_feeding(&mut self, label: Label, is_present: bool) -> Option<usize> {
-        let is_stranger = |queue: &VecDeque<usize>| {
+    /// The next task that may declare this field, unless it is of the running task's family. Tasks
+    /// with computed labels are tried only for a field that is not present.
+    fn next_declaring(&mut self, label: Label, is_present: bool) -> Option<usize> {
+        let has_runnable_task = |queue: &VecDeque<usize>| {
             !(queue.is_empty() || self.is_in_family() && self.is_sibling(queue.front()))
         };
-        if self.feeding.get(&label).is_some_and(is_stranger) {
-            return self.feeding.get_mut(&label)?.pop_front();
+        if self.by_label.get(&label).is_some_and(has_runnable_task) {
+            return self.by_label.get_mut(&label)?.pop_front();
         }
-        (!is_present && is_stranger(&self.wild)).then(|| self.wild.pop_front())?
+        (!is_present && has_runnable_task(&self.for_any_label))
+            .then(|| self.for_any_label.pop_front())?
     }
 
     fn next_postponed(&mut self) -> Option<usize> {
-        self.last.sort_by(|a, b| b.cmp(a));
-        self.last.pop().map(|(_, task)| task)
+        self.postponed_tasks.sort_by(|a, b| b.cmp(a));
+        self.postponed_tasks.pop().map(|(_, task)| task)
     }
 }
 
 impl Evaluator {
-    pub(super) fn schedule(&mut self, w: usize, job: Job, conjunct: Conjunct) {
+    /// Queues a task for a conjunct as postponed, early or late.
+    pub(super) fn schedule(&mut self, w: usize, job: TaskKind, conjunct: Conjunct) {
         let is_early = self.is_early(w, job, conjunct);
         let timing = if is_early {
-            Timing::InOrder
+            TurnTiming::InOrder
         } else {
-            Timing::Late
+            TurnTiming::Late
         };
         let turn = self.stack[w].arrivals.enqueue(timing);
-        if let Job::Comprehension(id) = job {
+        if let TaskKind::Comprehension(id) = job {
             self.reserve_places(w, id, turn);
         }
         let code = &self.program.code;
@@ -169,7 +181,7 @@ impl Evaluator {
         let family = tasks
             .running
             .and_then(|parent| match tasks.all[parent].job {
-                Job::Comprehension(id) if code.comprehensions[id].loops => {
+                TaskKind::Comprehension(id) if code.comprehensions[id].loops => {
                     tasks.family.or(Some(parent))
                 }
                 _ => tasks.family,
@@ -177,39 +189,40 @@ impl Evaluator {
         tasks.all.push(Task {
             job,
             conjunct,
-            status: Status::Ready,
+            status: TaskStatus::Ready,
             family,
             turn,
         });
         let rank = (tasks.postponed.iter()).rposition(|&expr| Some(expr) == conjunct.expr());
         if let Some(rank) = rank {
-            return tasks.last.push((rank, task));
+            return tasks.postponed_tasks.push((rank, task));
         }
         if is_early {
             return tasks.early.push_back(task);
         }
         tasks.late.push_back(task);
-        let mut is_wild = !matches!(job, Job::Ghost);
-        if let Job::Comprehension(id) = job {
+        let mut declares_any = !matches!(job, TaskKind::Placeholder);
+        if let TaskKind::Comprehension(id) = job {
             let comprehension = code.comprehensions[id];
-            is_wild = comprehension.feeds_any;
-            for &label in &code.labels[comprehension.feeds] {
-                tasks.feeding.entry(label).or_default().push_back(task);
+            declares_any = comprehension.has_dynamic_labels;
+            for &label in &code.labels[comprehension.static_labels] {
+                tasks.by_label.entry(label).or_default().push_back(task);
             }
         }
-        if is_wild {
-            tasks.wild.push_back(task);
+        if declares_any {
+            tasks.for_any_label.push_back(task);
         }
     }
 
-    fn is_early(&self, w: usize, job: Job, conjunct: Conjunct) -> bool {
+    /// Whether a task can run before the vertex has all its fields, because it reads none of them.
+    fn is_early(&self, w: usize, job: TaskKind, conjunct: Conjunct) -> bool {
         let code = self.code();
         let is_key = |expr: &ExprId| match code.expr(*expr) {
             Expr::Reference { to, .. } => matches!(to, Target::Key),
             other => matches!(other, Expr::Constant(_)),
         };
         match (job, conjunct.term) {
-            (Job::Reference, Term::Expr(expr, env)) => {
+            (TaskKind::Reference, ConjunctTerm::Expr(expr, env)) => {
                 let is_outside =
                     |up| self.envs[self.env_above(env, up)].scope != self.stack[w].vertex;
                 match code.expr(code.path_start(expr)) {
@@ -217,8 +230,8 @@ impl Evaluator {
                     other => matches!(other, Expr::Package(_)) || is_outside(0),
                 }
             }
-            (Job::Reference, _) => true,
-            (Job::DynamicField(_), Term::Expr(label, _)) => match code.expr(label) {
+            (TaskKind::Reference, _) => true,
+            (TaskKind::DynamicField(_), ConjunctTerm::Expr(label, _)) => match code.expr(label) {
                 Expr::Interpolation(_, parts) => code.operands[parts].iter().all(is_key),
                 _ => is_key(&label),
             },
@@ -226,7 +239,8 @@ impl Evaluator {
         }
     }
 
-    /// In an embedding, an index may read the fields that the embedding joins.
+    /// Whether a reference has an index and is unified with a struct literal. In an embedding, such
+    /// an index may read the fields of the struct that embeds it.
     fn has_index(&self, mut expr: ExprId, w: usize) -> bool {
         while let Expr::Select(base, _) = self.code().expr(expr) {
             expr = base;
@@ -245,40 +259,44 @@ impl Evaluator {
         next.map(|task| self.run_task(w, task)).is_some()
     }
 
-    /// Runs what may declare this field, as far as that can be told.
-    pub(super) fn feed(&mut self, w: usize, label: Label) {
+    /// Runs the tasks that may declare this field, as far as their code shows that.
+    pub(super) fn run_tasks_for_field(&mut self, w: usize, label: Label) {
         let vertex = self.stack[w].vertex;
         loop {
             while self.take_conjuncts(w) || self.run_early_task(w) {}
             let field = self.vertices[vertex].arc(label);
             let is_present = field.is_some_and(|field| self.is_present(field));
-            match self.stack[w].tasks.next_feeding(label, is_present) {
+            match self.stack[w].tasks.next_declaring(label, is_present) {
                 Some(task) => self.run_task(w, task),
-                None => return self.catch_up(w),
+                None => return self.revise_stale(w),
             }
         }
     }
 
-    /// Whether a field that something outside asks for may come from a task that is running.
+    /// Whether a field that is read from outside its struct may yet come from a task that is
+    /// running.
     pub(super) fn is_about_to_declare(&self, vertex: VertexId, label: Label) -> bool {
-        let Some(work) = self.vertices[vertex].work().map(|w| &self.stack[w]) else {
+        let Some(work) = self.vertices[vertex].work_index().map(|w| &self.stack[w]) else {
             return false;
         };
         let code = self.code();
         let declares = |task: &Task| match task.job {
-            Job::Comprehension(id) => code.labels[code.comprehensions[id].feeds].contains(&label),
+            TaskKind::Comprehension(id) => {
+                code.labels[code.comprehensions[id].static_labels].contains(&label)
+            }
             _ => !work.has_literal(),
         };
         let mut running = work
             .tasks
             .all
             .iter()
-            .filter(|task| matches!(task.status, Status::Running));
+            .filter(|task| matches!(task.status, TaskStatus::Running));
         !self.encloses(vertex, self.focus) && running.any(declares)
     }
 
-    /// Runs everything that can run, for one who needs the whole value.
-    pub(super) fn feed_all(&mut self, w: usize) {
+    /// Runs the early and late tasks for a reader of the whole value. It stops once there is an
+    /// atom.
+    pub(super) fn run_tasks_for_value(&mut self, w: usize) {
         loop {
             while self.take_conjuncts(w) || self.run_early_task(w) {}
             let work = &mut self.stack[w];
@@ -287,7 +305,7 @@ impl Evaluator {
             }
             match work.tasks.late.pop_front() {
                 Some(task) => self.run_task(w, task),
-                None => return self.catch_up(w),
+                None => return self.revise_stale(w),
             }
         }
     }
@@ -296,21 +314,21 @@ impl Evaluator {
         let Task {
             job,
             conjunct,
-            status: status @ Status::Ready,
+            status: status @ TaskStatus::Ready,
             family,
             turn,
         } = &mut self.stack[w].tasks.all[task]
         else {
             return;
         };
-        *status = Status::Running;
+        *status = TaskStatus::Running;
         let (job, conjunct, family, turn) = (*job, *conjunct, *family, *turn);
         let tasks = &mut self.stack[w].tasks;
         let outer = (
             tasks.running.replace(task),
             std::mem::replace(&mut tasks.family, family),
         );
-        let result = self.on_behalf(w, |ev| {
+        let result = self.on_behalf_of(w, |ev| {
             ev.in_turn(w, turn, |ev| ev.perform(w, job, conjunct))
         });
         let tasks = &mut self.stack[w].tasks;
@@ -319,26 +337,29 @@ impl Evaluator {
             tasks.family = outer.1;
         }
         let status = match result {
-            Ok(basis) => Status::Done(basis),
-            Err(Stop::Fault(fault)) if !fault.is_fatal() => Status::Blocked(fault),
-            Err(Stop::Fault(fault)) => {
+            Ok(basis) => TaskStatus::Done(basis),
+            Err(EvalStop::Fault(fault)) if !fault.is_fatal() => TaskStatus::Blocked(fault),
+            Err(EvalStop::Fault(fault)) => {
                 self.stack[w].fail(fault);
-                Status::Done(Basis::Nothing)
+                TaskStatus::Done(TaskInputs::Nothing)
             }
-            Err(Stop::Unknown(unknown)) => {
+            Err(EvalStop::Unknown(unknown)) => {
                 self.add_unknown(w, conjunct, unknown);
                 // The operation may fail once the value is known, which a verdict must allow for.
                 if self.judging.is_some() {
-                    self.stack[w].hinge.get_or_insert(conjunct.origin());
+                    self.stack[w]
+                        .deferred_constraint
+                        .get_or_insert(conjunct.origin());
                 }
-                Status::Done(Basis::Nothing)
+                TaskStatus::Done(TaskInputs::Nothing)
             }
         };
         self.stack[w].tasks.all[task].status = status;
     }
 
-    /// Evaluates something for a vertex that need not be the innermost in progress.
-    pub(super) fn on_behalf<T>(&mut self, w: usize, body: impl FnOnce(&mut Self) -> T) -> T {
+    /// Runs `body` with the focus on the vertex at `w`, which need not be the innermost in
+    /// progress. What `body` reads is added to that vertex's taint.
+    pub(super) fn on_behalf_of<T>(&mut self, w: usize, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.focus, self.stack[w].vertex);
         let (result, taint) = self.tracked(|ev| descend(|| body(ev)));
         self.stack[w].taint(taint);
@@ -346,23 +367,25 @@ impl Evaluator {
         result
     }
 
-    fn perform(&mut self, w: usize, job: Job, conjunct: Conjunct) -> Eval<Basis> {
+    fn perform(&mut self, w: usize, job: TaskKind, conjunct: Conjunct) -> Eval<TaskInputs> {
         // The fields of an unknown are not there to be read.
-        let reads_fields = matches!(job, Job::Comprehension(_) | Job::DynamicField(_));
+        let reads_fields = matches!(job, TaskKind::Comprehension(_) | TaskKind::DynamicField(_));
         if reads_fields && self.judging.is_some() && self.stack[w].unknown.is_some() {
-            return Ok(Basis::Nothing);
+            return Ok(TaskInputs::Nothing);
         }
         match job {
-            Job::Reference => return self.follow(w, conjunct),
-            Job::Comprehension(id) => return self.run_comprehension(w, id, conjunct),
-            Job::DynamicField(field) => return self.add_dynamic_field(w, field, conjunct),
-            Job::Compute => self.compute(w, conjunct)?,
-            Job::List => self.run_list(w, conjunct)?,
-            Job::Ghost => self.add_ghost(w, conjunct)?,
+            TaskKind::Reference => return self.follow(w, conjunct),
+            TaskKind::Comprehension(id) => return self.run_comprehension(w, id, conjunct),
+            TaskKind::DynamicField(field) => return self.add_dynamic_field(w, field, conjunct),
+            TaskKind::Compute => self.compute(w, conjunct)?,
+            TaskKind::List => self.run_list(w, conjunct)?,
+            TaskKind::Placeholder => self.apply_placeholder(w, conjunct)?,
         }
-        Ok(Basis::Nothing)
+        Ok(TaskInputs::Nothing)
     }
 
+    /// Queues the blocked tasks again if the vertex has gained something since, and says whether it
+    /// did.
     pub(super) fn retry_blocked(&mut self, w: usize) -> bool {
         let work = &mut self.stack[w];
         if !std::mem::take(&mut work.progressed) || work.tasks.blockers().next().is_none() {
@@ -370,8 +393,8 @@ impl Evaluator {
         }
         let tasks = &mut work.tasks;
         for (index, task) in tasks.all.iter_mut().enumerate() {
-            if let Status::Blocked(_) = task.status {
-                task.status = Status::Ready;
+            if let TaskStatus::Blocked(_) = task.status {
+                task.status = TaskStatus::Ready;
                 tasks.late.push_back(index);
             }
         }
@@ -382,10 +405,11 @@ impl Evaluator {
         true
     }
 
-    /// After a field changed that had been looked at: whether there is more to do now, or else
-    /// which task has to run later.
+    /// If a field changed after it was read, checks that the finished tasks would still do the
+    /// same. `Ok` says whether there may be more to run, and `Err` names a task to postpone before
+    /// starting again.
     pub(super) fn verify_tasks(&mut self, w: usize) -> Result<bool, ExprId> {
-        if !std::mem::take(&mut self.stack[w].revised) {
+        if !std::mem::take(&mut self.stack[w].needs_verifying) {
             return Ok(false);
         }
         for task in 0..self.stack[w].tasks.all.len() {
@@ -395,55 +419,61 @@ impl Evaluator {
                 ref status,
                 ..
             } = self.stack[w].tasks.all[task];
-            let (Status::Done(basis), Some(expr)) = (status, conjunct.expr()) else {
+            let (TaskStatus::Done(basis), Some(expr)) = (status, conjunct.expr()) else {
                 continue;
             };
-            if *basis == Basis::Nothing {
+            if *basis == TaskInputs::Nothing {
                 continue;
             }
-            let now = self.on_behalf(w, |ev| ev.basis(w, job, conjunct)).ok();
-            let stands = self.first_reading_stands(w, job, expr);
+            let now = self
+                .on_behalf_of(w, |ev| ev.task_inputs(w, job, conjunct))
+                .ok();
+            let stands = self.keeps_first_result(w, job, expr);
             match (&mut self.stack[w].tasks.all[task].status, now) {
-                (Status::Done(then), Some(now)) if *then == now => {}
-                (Status::Done(Basis::Target(then, taken)), Some(Basis::Target(target, count)))
-                    if *then == target =>
-                {
+                (TaskStatus::Done(then), Some(now)) if *then == now => {}
+                (
+                    TaskStatus::Done(TaskInputs::Target(then, taken)),
+                    Some(TaskInputs::Target(target, count)),
+                ) if *then == target => {
                     let taken = std::mem::replace(taken, count);
                     self.copy_from(w, conjunct, target, taken);
-                    self.stack[w].revised = true;
+                    self.stack[w].needs_verifying = true;
                 }
-                (status, _) if stands => *status = Status::Done(Basis::Nothing),
+                (status, _) if stands => *status = TaskStatus::Done(TaskInputs::Nothing),
                 _ => return self.postpone(w, expr),
             }
         }
         Ok(true)
     }
 
-    /// A comprehension that already ran last can only have been undone by its own body. If that
-    /// body just constrains a judged document it adds no data, so what was read before it is right.
-    fn first_reading_stands(&self, w: usize, job: Job, task: ExprId) -> bool {
+    /// Whether a comprehension keeps its result although its inputs have changed. One that already
+    /// ran last can only have been changed by its own body. A body that just constrains a judged
+    /// document adds no data, so the first result is right.
+    fn keeps_first_result(&self, w: usize, job: TaskKind, task: ExprId) -> bool {
         let (work, code) = (&self.stack[w], self.code());
-        let Job::Comprehension(id) = job else {
+        let TaskKind::Comprehension(id) = job else {
             return false;
         };
         work.tasks.postponed.last() == Some(&task)
-            && self.holds_members(work.vertex)
-            && (code.labels[code.comprehensions[id].feeds].iter()).all(|label| label.is_regular())
+            && self.has_document_members(work.vertex)
+            && (code.labels[code.comprehensions[id].static_labels].iter())
+                .all(|label| label.is_regular())
     }
 
-    fn basis(&mut self, w: usize, job: Job, conjunct: Conjunct) -> Eval<Basis> {
+    /// Computes again what a task depends on, without applying its result.
+    fn task_inputs(&mut self, w: usize, job: TaskKind, conjunct: Conjunct) -> Eval<TaskInputs> {
         Ok(match (job, conjunct.term) {
-            (Job::Reference, Term::Expr(expr, env)) => {
+            (TaskKind::Reference, ConjunctTerm::Expr(expr, env)) => {
                 let target = self.resolve(expr, env)?;
-                Basis::Target(target, self.vertices[target].conjuncts.len())
+                TaskInputs::Target(target, self.vertices[target].conjuncts.len())
             }
-            (Job::Comprehension(id), Term::Expr(_, env)) => {
-                Basis::Labels(self.yields(id, env, self.stack[w].tolerance)?.keys)
+            (TaskKind::Comprehension(id), ConjunctTerm::Expr(_, env)) => {
+                TaskInputs::Labels(self.yields(id, env, self.stack[w].tolerance)?.keys)
             }
-            (Job::DynamicField(_), Term::Expr(label, env)) => {
-                Basis::Labels(vec![self.dynamic_label(label, env)?])
+            (TaskKind::DynamicField(_), ConjunctTerm::Expr(label, env)) => {
+                TaskInputs::Labels(vec![self.dynamic_label(label, env)?])
             }
-            _ => Basis::Nothing,
+            _ => TaskInputs::Nothing,
         })
     }
 

@@ -1,4 +1,4 @@
-//! What can be told of a value before the unknown that it hangs on arrives.
+//! Tells the host what is already certain about a value that depends on an unknown.
 //!
 //! ```cue
 //! a: [if site.big {"x"}, words.gold] // of unknown length, but sure to hold `words.gold`
@@ -8,7 +8,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::vertex::{Outcome, Term, VertexId};
+use super::vertex::{ConjunctTerm, VertexId, VertexOutcome};
 use super::{Evaluator, Value};
 use crate::ir::{Builtin, Expr, Native};
 use crate::syntax::ast::BinaryOp;
@@ -22,11 +22,11 @@ fn needs_all(builtin: Builtin) -> bool {
 }
 
 impl Evaluator {
-    /// The bodies that an unknown keeps from applying to it, evaluated as if they had.
+    /// The bodies that an unknown keeps from applying to a value, evaluated as if they had applied.
     pub fn waiting_bodies(&mut self, value: Value) -> Vec<Value> {
-        let (vertex, _) = self.tracked(|ev| ev.chosen(value.0));
+        let (vertex, _) = self.tracked(|ev| ev.effective_vertex(value.0));
         let mut owners = vec![vertex];
-        if let Outcome::Unknown(..) = self.vertices[vertex].outcome {
+        if let VertexOutcome::Unknown(..) = self.vertices[vertex].outcome {
             let copies = self.copies(value).into_iter().map(|copy| copy.0);
             owners.extend(copies.filter(|&copy| self.is_taken_whole(copy)));
         }
@@ -37,9 +37,9 @@ impl Evaluator {
     /// What has to be concrete for an unknown value to become so, whatever the unknown turns out
     /// to be: the members that it is sure to have, and the operands that it is computed from.
     pub fn certain_parts(&mut self, value: Value) -> Vec<Value> {
-        let (vertex, _) = self.tracked(|ev| ev.chosen(value.0));
+        let (vertex, _) = self.tracked(|ev| ev.effective_vertex(value.0));
         let mut parts = self.speculate_where(vertex, |blocked| blocked.is_certain);
-        if let Outcome::Struct = self.vertices[vertex].outcome {
+        if let VertexOutcome::Struct = self.vertices[vertex].outcome {
             parts.extend(self.members(vertex).into_iter().map(|(_, member)| member));
         } else {
             let operands = |ev: &mut Self| ev.focused(vertex, |ev| ev.needed_operands(vertex));
@@ -48,22 +48,25 @@ impl Evaluator {
         parts.into_iter().map(Value).collect()
     }
 
-    /// A reference takes such an unknown as it is, and leaves its conjuncts and bodies behind.
+    /// Whether this is an unknown without fields. A reference takes its outcome, and copies neither
+    /// its conjuncts nor its blocked bodies.
     fn is_taken_whole(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
-        matches!(own.outcome, Outcome::Unknown(..)) && own.arcs().is_empty()
+        matches!(own.outcome, VertexOutcome::Unknown(..)) && own.arcs().is_empty()
     }
 
     fn needed_operands(&mut self, vertex: VertexId) -> Vec<VertexId> {
         let mut found = Vec::new();
         let conjuncts = self.vertices[vertex].conjuncts.iter();
-        let mut terms: Vec<Term> = conjuncts.map(|conjunct| conjunct.term).collect();
+        let mut terms: Vec<ConjunctTerm> = conjuncts.map(|conjunct| conjunct.term).collect();
         while let Some(term) = terms.pop() {
-            let Term::Expr(id, env) = term else { continue };
+            let ConjunctTerm::Expr(id, env) = term else {
+                continue;
+            };
             let mut operands = match self.code().expr(id) {
                 Expr::Conjunction(parts) => {
                     let parts = self.code().operands[parts].iter();
-                    terms.extend(parts.map(|&part| Term::Expr(part, env)));
+                    terms.extend(parts.map(|&part| ConjunctTerm::Expr(part, env)));
                     continue;
                 }
                 Expr::Interpolation(_, parts) => self.code().operands[parts].to_vec(),
@@ -95,30 +98,32 @@ impl Evaluator {
 
     fn has_only_constraints(&mut self, vertex: VertexId) -> bool {
         let mut seen = FxHashSet::default();
-        let mut terms = vec![Term::Copy(vertex)];
+        let mut terms = vec![ConjunctTerm::Copy(vertex)];
         while let Some(term) = terms.pop() {
             let (id, env) = match term {
-                Term::Expr(id, env) => (id, env),
-                Term::Copy(target) if seen.insert(target) => {
+                ConjunctTerm::Expr(id, env) => (id, env),
+                ConjunctTerm::Copy(target) if seen.insert(target) => {
                     self.reclaim(target);
                     terms.extend(self.vertices[target].conjuncts.iter().map(|c| c.term));
                     continue;
                 }
-                Term::Copy(_) | Term::Ghost(..) => continue,
-                Term::Data(_) | Term::Snapshot(_) | Term::Elements(_) => return false,
+                ConjunctTerm::Copy(_) | ConjunctTerm::Placeholder(..) => continue,
+                ConjunctTerm::Data(_) | ConjunctTerm::Snapshot(_) | ConjunctTerm::Elements(_) => {
+                    return false;
+                }
             };
             match self.code().expr(id) {
                 Expr::Type(_) | Expr::Bound(..) | Expr::Builtin(_) | Expr::Disjunction(_) => {}
                 Expr::Conjunction(parts) => {
                     let parts = self.code().operands[parts].iter();
-                    terms.extend(parts.map(|&part| Term::Expr(part, env)));
+                    terms.extend(parts.map(|&part| ConjunctTerm::Expr(part, env)));
                 }
                 Expr::Call(callee, arguments) => match self.callee(callee, env) {
                     Ok(builtin) if !self.gives_value(builtin, arguments.len()) => {}
                     _ => return false,
                 },
                 expr if expr.is_reference() => match self.resolve(id, env) {
-                    Ok(target) => terms.push(Term::Copy(target)),
+                    Ok(target) => terms.push(ConjunctTerm::Copy(target)),
                     Err(_) => return false,
                 },
                 _ => return false,

@@ -8,139 +8,156 @@ use smallvec::SmallVec;
 
 use super::Evaluator;
 use super::candidates::Choice;
-use super::closedness::{Enclosure, Layer};
-use super::comprehension::{Absence, Blocked};
-use super::constraint::{Check, Leaf};
+use super::closedness::{Enclosure, EnclosureLayer};
+use super::comprehension::{BlockedBody, PlaceholderReason};
+use super::constraint::{LeafConstraints, ValueCheck};
 use super::cycle::Trail;
-use super::fault::{Fault, Origin, Unknown};
-use super::fields::Pattern;
-use super::flow::Link;
+use super::fault::{Fault, Unknown, ValueOrigin};
+use super::fields::PatternConstraint;
+use super::flow::InputLink;
 use super::taint::Taint;
-use crate::ir::{ExprId, Id, Label, Run};
+use crate::ir::{ExprId, Id, IdRange, Label};
 use crate::{Data, Kind, Path, Presence, Selector};
 
 pub type VertexId = Id<Vertex>;
 pub type EnvId = Id<Env>;
 
+/// A value: a field, an element, the root of a package or a temporary.
 pub struct Vertex {
     pub parent: Option<VertexId>,
     pub label: Label,
     pub depth: u16,
     pub presence: Presence,
-    pub traits: Traits,
-    pub state: State,
+    pub flags: VertexFlags,
+    pub state: VertexState,
     /// How many of its parent's patterns have been tried on it.
     pub patterns_tried: u32,
     pub conjuncts: SmallVec<[Conjunct; 2]>,
-    pub outcome: Outcome,
-    /// What it could still be, should its outcome be a failure.
+    pub outcome: VertexOutcome,
+    /// The kinds that it was narrowed to, which are still known if its outcome is a failure.
     pub kind_so_far: Kind,
-    /// What its own outcome was computed from; its fields have their own.
+    /// The node results and secrets that its own outcome was computed from. Its fields have their
+    /// own taints.
     pub taint: Taint,
-    /// What gave it its value, which is less than its taint.
-    pub inputs: Option<Id<Link>>,
-    /// What a judged document has at this place.
-    pub held: Option<Id<Data>>,
-    pub body: Option<Box<Body>>,
+    /// The head of the list of inputs that gave it its value (see `flow`). Unlike the taint, this
+    /// leaves out guards and other things that were only read.
+    pub inputs: Option<Id<InputLink>>,
+    /// The data that a judged document has at this path.
+    pub document_value: Option<Id<Data>>,
+    pub body: Option<Box<VertexBody>>,
 }
 
+/// Yes-or-no facts about a vertex. In the comments below, "it" is that vertex.
 #[derive(Clone, Copy, Default)]
-pub struct Traits {
-    /// Regular fields and elements alone lead to it from the root.
-    pub placed: bool,
+pub struct VertexFlags {
+    /// Its path from the root of the main package has only regular fields and list elements.
+    pub on_data_path: bool,
     /// It lies within a let or an operand, so it has no path of its own.
     pub temporary: bool,
-    /// It is its parent with some disjunctions decided.
+    /// It is a trial copy of its parent, with some disjunctions decided (see `candidates`).
     pub candidate: bool,
-    /// It lies within a candidate that has more to decide, so it may still gain conjuncts.
+    /// It is, or lies within, a candidate that has disjunctions left, so it may still gain
+    /// conjuncts.
     pub provisional: bool,
     /// It, or a field around it, is declared sensitive.
     pub secret: bool,
-    /// It is so declared by the user's own code, and not only by a schema.
+    /// The declaration that makes it sensitive is in the user's own code, and not only in a
+    /// generated schema.
     pub secret_by_user: bool,
     /// Its label comes from a sensitive value, and no code spells it out.
     pub secret_label: bool,
     /// Its parent is closed and has no such field.
     pub disallowed: bool,
     /// A disjunction had a part in its outcome.
-    pub chosen: bool,
+    pub from_disjunction: bool,
+    /// Its validators are running, so reading it must not start them again.
     pub being_validated: bool,
-    /// It is a struct of a judged document.
-    pub document: bool,
-    /// The document gave it to its parent.
+    /// It stands for a struct of a judged document, so a rule cannot add regular fields to it.
+    pub is_document_struct: bool,
+    /// The judged document has this field, as opposed to only the rule declaring it.
     pub in_document: bool,
-    /// It is an entry of a judged document, or a copy of one.
+    /// It is an entry of a judged document (see `JudgeOptions::lists`), or a copy of one.
     pub entry: bool,
     /// It was reset when it had children, which it may declare again.
     pub has_orphans: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
+pub enum VertexState {
+    /// Not expanded yet, or reset since.
     Fresh,
-    /// With its place on the evaluator's stack.
+    /// Being expanded, at this index of the evaluator's stack.
     Working(u16),
     Done,
     /// Its parent was reset, and has not declared it again yet.
     Orphan,
 }
 
+/// What expanding a vertex found it to be. Fields and elements have outcomes of their own.
 #[derive(Clone, Default)]
-pub enum Outcome {
+pub enum VertexOutcome {
+    /// The vertex is not done.
     #[default]
     Pending,
-    Atom(Data, Origin),
-    /// Only a type and constraints.
-    Open(Arc<Leaf>),
+    Atom(Data, ValueOrigin),
+    /// A value that is not concrete: only a type, with any bounds and validators.
+    Open(Arc<LeafConstraints>),
     Struct,
     List,
+    /// The alternatives that survive its disjunctions.
     Choice(Arc<Choice>),
-    /// With the constraint that has to wait for the value, if there is one.
-    Unknown(Unknown, Option<Origin>),
+    /// A value that the host will know later, and the origin of a constraint that cannot be checked
+    /// until then, if there is one.
+    Unknown(Unknown, Option<ValueOrigin>),
     Failed(Arc<Fault>),
 }
 
-/// What a vertex has if it has fields or follows references.
+/// The parts of a vertex that a plain scalar does not need: fields, patterns and followed
+/// references.
 #[derive(Default)]
-pub struct Body {
+pub struct VertexBody {
     pub arcs: Arcs,
-    pub patterns: Vec<Pattern>,
+    pub patterns: Vec<PatternConstraint>,
     /// A closed struct, or a list without `...`.
     pub closed: bool,
-    /// It has a literal of a definition or of `close`, even if a `...` keeps it open.
+    /// One of its struct literals is in a definition or a `close`, even if a `...` keeps it open.
     pub has_group: bool,
     /// It has a `...`.
     pub extensible: bool,
     /// The vertices whose conjuncts or values it took.
     pub sources: SmallVec<[VertexId; 2]>,
-    /// The vertex that it merely repeats.
+    /// The target of the vertex's only conjunct, if that is a plain reference. Other references can
+    /// skip straight to it.
     pub alias: Option<VertexId>,
-    /// Where its references end, if it has nothing else.
-    pub spelled_by: Option<VertexId>,
+    /// If the vertex has nothing but a chain of references: the vertex at its end, whose field
+    /// order it keeps.
+    pub order_source: Option<VertexId>,
     /// Its struct literals, each with the environment that it opened.
     pub literals: SmallVec<[(ExprId, EnvId); 2]>,
-    extras: Option<Box<Extras>>,
+    extras: Option<Box<VertexExtras>>,
 }
 
-/// What few vertices have.
+/// The parts of a body that few vertices need, boxed to keep the others small.
 #[derive(Default)]
-pub struct Extras {
+pub struct VertexExtras {
     /// Constraints on a struct or a list as a whole, which wait for the audit.
-    pub checks: Vec<Check>,
-    /// The scopes that embed a definition in it, and so close the structs written in them.
-    pub sealed: Vec<Id<Layer>>,
+    pub checks: Vec<ValueCheck>,
+    /// The scopes that embed a definition in this vertex, and so close the structs written in them.
+    pub closing_scopes: Vec<Id<EnclosureLayer>>,
     /// The definition that does not allow one of its fields.
     pub closed_by: Option<ExprId>,
-    pub blocked: Vec<Blocked>,
-    /// Of a struct of a judged document: why clauses of its comprehensions could not run.
+    /// The comprehension bodies, fields and elements that wait for an unknown.
+    pub blocked: Vec<BlockedBody>,
+    /// For a struct of a judged document: the faults of comprehension clauses that could not run.
     pub failed_clauses: Vec<Arc<Fault>>,
-    /// The alternatives among which an unknown decides.
-    pub contenders: Vec<VertexId>,
+    /// The alternatives of a disjunction that cannot be decided until an unknown is known.
+    pub undecided_alternatives: Vec<VertexId>,
     /// The unknown that decides which fields it has.
-    pub shape: Option<Unknown>,
-    /// Why its atom is not checked yet: an expression waits for a vertex in progress.
-    pub unchecked: Option<Arc<Fault>>,
-    /// Of a provisional candidate: the expressions that it has not got to.
+    pub unknown_shape: Option<Unknown>,
+    /// Set if its atom is not checked yet, because another of its conjuncts waits for a vertex in
+    /// progress.
+    pub pending_check: Option<Arc<Fault>>,
+    /// For a provisional candidate: the expressions that it has not evaluated yet.
     pub left_to_do: Vec<ExprId>,
 }
 
@@ -152,51 +169,63 @@ pub struct Arcs {
     index: Option<Box<FxHashMap<Label, VertexId>>>,
 }
 
-/// Some children of a vertex, apart from it.
+/// A copied list of children, which does not borrow their parent.
 pub type Members = SmallVec<[(Label, VertexId); 12]>;
 
+/// One of the values that are unified in a vertex, with how it got there.
 #[derive(Clone, Copy)]
 pub struct Conjunct {
-    pub term: Term,
+    pub term: ConjunctTerm,
+    /// The definitions and embeddings that it came through (see `closedness`).
     pub enclosure: Enclosure,
+    /// The references that it came through (see `cycle`).
     pub trail: Trail,
-    /// What decided that this conjunct applies.
+    /// What was read to decide that this conjunct applies, such as a guard's condition.
     pub taint: Taint,
-    /// A repeated reference brought it here.
+    /// A repeated reference, as `cycle` defines that, brought it here.
     pub cyclic: bool,
     /// It is the value of an optional field or of a pattern.
     pub optional: bool,
     /// It is the value of a required field.
     pub required: bool,
-    /// Its trail when data last asked for an optional field around it. Steps up to there may repeat.
-    pub invited: Trail,
-    /// It is inside an unmarked arm of a marked disjunction, where defaults do not count.
-    pub unpreferred: bool,
+    /// Its trail at the time when data last supplied an optional field around it. A reference may
+    /// repeat the steps up to there, since the recursion has consumed data since.
+    pub repeatable_until: Trail,
+    /// It is inside a non-default arm of a disjunction that has a default, so its own defaults do
+    /// not count.
+    pub ignores_defaults: bool,
 }
 
+/// The content of a conjunct.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Term {
+pub enum ConjunctTerm {
     Expr(ExprId, EnvId),
     Data(Id<Data>),
     /// A reference to this vertex.
     Copy(VertexId),
     /// The finished value of this vertex, as open data.
     Snapshot(VertexId),
-    /// A list of references.
-    Elements(Run<VertexId>),
-    /// The value of a field in a comprehension that did not run, or cannot run yet.
-    Ghost(ExprId, Absence),
+    /// A list that a builtin made, whose elements refer to these vertices.
+    Elements(IdRange<VertexId>),
+    /// Stands for the value of a field in a comprehension that did not run, or cannot run yet (see
+    /// `comprehension`).
+    Placeholder(ExprId, PlaceholderReason),
 }
 
+/// One level of lexical scope. A compiled reference says how many levels up its target is.
 #[derive(Clone, Copy)]
 pub struct Env {
     pub parent: Option<EnvId>,
     /// The vertex that the nearest struct literal is being evaluated for.
     pub scope: VertexId,
+    /// The value that a `for`, a pattern or an alias binds at this level.
     pub value: VertexId,
+    /// The label that is bound with `value`, or `Label::NONE`.
     pub key: Label,
     /// The key and the value come from something sensitive.
     pub secret: bool,
+    /// The trail of the struct literal's conjunct. Temporaries in this environment inherit it, and
+    /// `cyclic` too.
     pub trail: Trail,
     pub cyclic: bool,
 }
@@ -208,15 +237,15 @@ impl Vertex {
             label: Label::NONE,
             depth: 0,
             presence: Presence::Regular,
-            traits: Traits::default(),
-            state: State::Fresh,
+            flags: VertexFlags::default(),
+            state: VertexState::Fresh,
             patterns_tried: 0,
             conjuncts: SmallVec::new(),
-            outcome: Outcome::Pending,
+            outcome: VertexOutcome::Pending,
             kind_so_far: Kind::ANY,
             taint: Taint::CLEAN,
             inputs: None,
-            held: None,
+            document_value: None,
             body: None,
         }
     }
@@ -233,23 +262,24 @@ impl Vertex {
         self.body.as_ref().map_or(&[], |body| &body.literals)
     }
 
-    pub fn body_mut(&mut self) -> &mut Body {
+    pub fn body_mut(&mut self) -> &mut VertexBody {
         self.body.get_or_insert_default()
     }
 
-    pub fn extras(&self) -> &Extras {
-        static NONE: LazyLock<Extras> = LazyLock::new(Extras::default);
+    pub fn extras(&self) -> &VertexExtras {
+        static NONE: LazyLock<VertexExtras> = LazyLock::new(VertexExtras::default);
         let own = self.body.as_ref().and_then(|body| body.extras.as_deref());
         own.unwrap_or_else(|| &NONE)
     }
 
-    pub fn extras_mut(&mut self) -> &mut Extras {
+    pub fn extras_mut(&mut self) -> &mut VertexExtras {
         self.body_mut().extras.get_or_insert_default()
     }
 
-    pub fn work(&self) -> Option<usize> {
+    /// Its index on the evaluator's stack, while it is being expanded.
+    pub fn work_index(&self) -> Option<usize> {
         match self.state {
-            State::Working(work) => Some(work.into()),
+            VertexState::Working(work) => Some(work.into()),
             _ => None,
         }
     }
@@ -284,7 +314,7 @@ impl Arcs {
 }
 
 impl Conjunct {
-    pub fn new(term: Term) -> Conjunct {
+    pub fn new(term: ConjunctTerm) -> Conjunct {
         Conjunct {
             term,
             enclosure: None,
@@ -293,25 +323,25 @@ impl Conjunct {
             cyclic: false,
             optional: false,
             required: false,
-            invited: None,
-            unpreferred: false,
+            repeatable_until: None,
+            ignores_defaults: false,
         }
     }
 
-    /// A part of this conjunct, for the same vertex.
-    pub fn with(self, term: Term) -> Conjunct {
+    /// A conjunct for another term that keeps this one's enclosure, trail and flags.
+    pub fn with(self, term: ConjunctTerm) -> Conjunct {
         Conjunct { term, ..self }
     }
 
     pub fn expr(self) -> Option<ExprId> {
         match self.term {
-            Term::Expr(expr, _) => Some(expr),
+            ConjunctTerm::Expr(expr, _) => Some(expr),
             _ => None,
         }
     }
 
-    pub fn origin(self) -> Origin {
-        Origin {
+    pub fn origin(self) -> ValueOrigin {
+        ValueOrigin {
             expr: self.expr(),
             trail: self.trail,
         }
@@ -331,7 +361,8 @@ impl Env {
         }
     }
 
-    /// For a struct literal that stands in `outer`, and gives its fields to `scope`.
+    /// The environment of a struct literal that is written in `outer`, and gives its fields to
+    /// `scope`.
     pub fn of_literal(outer: EnvId, scope: VertexId) -> Env {
         Env {
             parent: Some(outer),
@@ -348,13 +379,13 @@ impl Evaluator {
             parent: Some(parent),
             label,
             depth: above.depth.saturating_add(1),
-            traits: Traits {
-                placed: above.traits.placed && label.is_data(),
-                temporary: above.traits.temporary || label == Label::NONE,
-                provisional: above.traits.provisional,
-                secret: above.traits.secret && label != Label::NONE,
-                secret_by_user: above.traits.secret_by_user && label != Label::NONE,
-                ..Traits::default()
+            flags: VertexFlags {
+                on_data_path: above.flags.on_data_path && label.is_data(),
+                temporary: above.flags.temporary || label == Label::NONE,
+                provisional: above.flags.provisional,
+                secret: above.flags.secret && label != Label::NONE,
+                secret_by_user: above.flags.secret_by_user && label != Label::NONE,
+                ..VertexFlags::default()
             },
             ..Vertex::root()
         };
@@ -362,14 +393,14 @@ impl Evaluator {
         self.vertices.push(vertex)
     }
 
-    /// The unification of `terms`, for the use of the vertex in focus.
-    pub(super) fn scratch(&mut self, terms: impl IntoIterator<Item = Term>) -> VertexId {
+    /// A new temporary below the vertex in focus, which unifies `terms`.
+    pub(super) fn scratch(&mut self, terms: impl IntoIterator<Item = ConjunctTerm>) -> VertexId {
         let vertex = self.new_vertex(self.focus, Label::NONE);
         self.vertices[vertex].conjuncts = terms.into_iter().map(Conjunct::new).collect();
         vertex
     }
 
-    pub(super) fn data_term(&mut self, data: Data) -> Term {
+    pub(super) fn data_term(&mut self, data: Data) -> ConjunctTerm {
         self.data_from(None, data)
     }
 
@@ -379,7 +410,7 @@ impl Evaluator {
             parent: Some(parent),
             value,
             key,
-            secret: self.vertices[value].traits.secret_label,
+            secret: self.vertices[value].flags.secret_label,
             ..self.envs[parent]
         };
         self.envs.push(env)
@@ -392,32 +423,28 @@ impl Evaluator {
     /// The vertex that a candidate stands for, or else the vertex itself.
     pub(super) fn canonical(&self, vertex: VertexId) -> VertexId {
         let own = &self.vertices[vertex];
-        own.parent
-            .filter(|_| own.traits.candidate)
-            .unwrap_or(vertex)
+        own.parent.filter(|_| own.flags.candidate).unwrap_or(vertex)
     }
 
     /// The vertex, its parent, and so on to the root.
-    pub(super) fn lineage(&self, vertex: VertexId) -> impl Iterator<Item = VertexId> + '_ {
+    pub(super) fn ancestors(&self, vertex: VertexId) -> impl Iterator<Item = VertexId> + '_ {
         std::iter::successors(Some(vertex), |&vertex| self.vertices[vertex].parent)
     }
 
     /// Whether `inner` is `outer` or lies below it.
     pub(super) fn encloses(&self, outer: VertexId, inner: VertexId) -> bool {
         let depth = self.vertices[outer].depth;
-        self.lineage(inner)
+        self.ancestors(inner)
             .take_while(|&above| self.vertices[above].depth >= depth)
             .any(|above| above == outer)
     }
 
     pub(super) fn path_of(&self, vertex: VertexId) -> Path {
         let selector = |above: VertexId| match &self.vertices[above] {
-            own if own.traits.secret_label => {
-                Some(Selector::Field(super::explain::REDACTED.into()))
-            }
+            own if own.flags.secret_label => Some(Selector::Field(super::explain::REDACTED.into())),
             own => self.program.labels.selector(own.label),
         };
-        let mut selectors: Vec<_> = self.lineage(vertex).filter_map(selector).collect();
+        let mut selectors: Vec<_> = self.ancestors(vertex).filter_map(selector).collect();
         selectors.reverse();
         Path(selectors)
     }
@@ -426,11 +453,11 @@ impl Evaluator {
         Members::from_slice(self.vertices[vertex].arcs())
     }
 
-    /// The atom or other data that a conjunct spells out.
+    /// The data of a conjunct that is a literal or plain data.
     pub(super) fn literal(&self, conjunct: &Conjunct) -> Option<&Data> {
         match conjunct.term {
-            Term::Data(id) => Some(&self.data[id]),
-            Term::Expr(expr, _) => self.code().constant(expr),
+            ConjunctTerm::Data(id) => Some(&self.data[id]),
+            ConjunctTerm::Expr(expr, _) => self.code().constant(expr),
             _ => None,
         }
     }
@@ -442,20 +469,22 @@ impl Evaluator {
             .collect()
     }
 
+    /// Whether a child is part of its parent's data. In a judged document, a key that only the rule
+    /// has counts only if the rule gives it a default.
     pub(super) fn is_member(&self, label: Label, child: VertexId) -> bool {
         label.is_data()
             && self.is_present(child)
-            && !self.is_lacked(child)
-            && (!self.is_unheld(child) || self.has_default(child))
+            && !self.is_omitted_from_entry(child)
+            && (!self.is_rule_only_key(child) || self.has_default(child))
     }
 
     /// A required field that has no value, and so keeps its struct from being read as a whole.
-    pub(super) fn unmet_field(&self, vertex: VertexId) -> Option<(Label, VertexId)> {
+    pub(super) fn missing_required_field(&self, vertex: VertexId) -> Option<(Label, VertexId)> {
         let mut arcs = self.vertices[vertex].arcs().iter().copied();
         arcs.find(|&(label, child)| {
             label.is_regular()
                 && self.vertices[child].presence == Presence::Required
-                && !self.is_unheld(child)
+                && !self.is_rule_only_key(child)
         })
     }
 }

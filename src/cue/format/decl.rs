@@ -1,4 +1,4 @@
-//! The members of files, structs and lists.
+//! Formats the members of files, structs and lists.
 
 use std::iter::successors;
 
@@ -7,17 +7,17 @@ use super::page::{Break, Page};
 use crate::syntax::ast::*;
 use crate::syntax::descend;
 
-/// A declaration's closing comment, until something has written it.
-type Remark<'a> = Option<&'a str>;
+/// A declaration's trailing comment. Whoever writes it takes it, leaving `None`.
+type TrailingComment<'a> = Option<&'a str>;
 
 impl Page {
-    pub fn structure(&mut self, block: &Block, remark: &mut Remark) {
+    pub fn structure(&mut self, block: &Block, remark: &mut TrailingComment) {
         self.open_struct();
         if !block.decls.is_empty() || !block.close.comments.is_empty() {
             let first_line = self.line_number();
             self.indented(|page| {
                 page.declarations(&block.decls, &block.close);
-                // Only a struct that gains its braces here is given the field's comment.
+                // `remark` is set only for a struct that had no braces in the source.
                 if let Some(text) = remark.take() {
                     page.comment(text);
                 }
@@ -41,7 +41,7 @@ impl Page {
         for (index, decl) in decls.iter().enumerate() {
             let following = decls.get(index + 1).map(|next| &next.gap);
             let is_commented = has_comments(decl, following, close);
-            if previous.is_some_and(|previous| stands_apart(previous, decl, is_commented)) {
+            if previous.is_some_and(|previous| needs_blank_line(previous, decl, is_commented)) {
                 self.request(Break::BlankLine);
             } else if decl.gap.spacing == Spacing::Free {
                 self.request(Break::Line);
@@ -62,14 +62,16 @@ impl Page {
                 self.end_columns();
             }
             labels_above = labels.or(labels_above);
-            let mut remark = decl.remark.as_deref();
+            let mut remark = decl.trailing_comment.as_deref();
             self.member(&decl.kind, &mut remark);
             if let Some(text) = remark {
                 self.comment(text);
             }
             previous = Some(decl);
         }
-        if previous.is_some_and(|last| last.remark.is_some()) && !close.comments.is_empty() {
+        if previous.is_some_and(|last| last.trailing_comment.is_some())
+            && !close.comments.is_empty()
+        {
             self.request(Break::BlankLine);
         }
         self.closing_comments(close);
@@ -108,11 +110,13 @@ impl Page {
                     page.gap(&element.gap);
                     page.member(&element.kind, &mut None);
                     let is_last = index + 1 == block.decls.len();
-                    if !is_last || block.close.spacing >= Spacing::Line || element.remark.is_some()
+                    if !is_last
+                        || block.close.spacing >= Spacing::Line
+                        || element.trailing_comment.is_some()
                     {
                         page.write(",");
                     }
-                    if let Some(text) = &element.remark {
+                    if let Some(text) = &element.trailing_comment {
                         page.comment(text);
                     }
                 }
@@ -123,7 +127,7 @@ impl Page {
         self.close("]");
     }
 
-    fn member(&mut self, kind: &DeclKind, remark: &mut Remark) {
+    fn member(&mut self, kind: &DeclKind, remark: &mut TrailingComment) {
         match kind {
             DeclKind::Package(name) => self.write(&format!("package {}", name.name)),
             DeclKind::Imports(imports) => self.imports(imports),
@@ -163,7 +167,7 @@ impl Page {
                     page.write(&format!("{} ", name.name));
                 }
                 page.write(&quote(&spec.path));
-                if let Some(text) = &spec.remark {
+                if let Some(text) = &spec.trailing_comment {
                     page.comment(text);
                 }
             }
@@ -180,9 +184,9 @@ impl Page {
         }
     }
 
-    /// cue aligns a value with its neighbours' unless a struct opens before it on its line. The
-    /// stable style aligns only that of a field that begins a line.
-    fn field(&mut self, field: &Field, aligned: bool, remark: &mut Remark) {
+    /// Writes a field. cue aligns its value with its neighbours' unless a struct opens before it on
+    /// its line. The stable style aligns only the value of a field that begins a line.
+    fn field(&mut self, field: &Field, aligned: bool, remark: &mut TrailingComment) {
         if let Some(alias) = &field.alias {
             self.write(&format!("{}=", alias.name));
         }
@@ -200,14 +204,14 @@ impl Page {
             true => !self.line_opens_struct() && is_flat(value),
             false => aligned && !starts_line,
         };
-        let inner_field = |page: &mut Page, inner, remark: &mut Remark| {
+        let inner_field = |page: &mut Page, inner, remark: &mut TrailingComment| {
             page.gap(&value.gap);
             page.end_columns();
             descend(|| page.field(inner, aligned, remark));
         };
         match (&value.kind, shorthand(value)) {
             (_, Some(inner)) if self.follows_cue() && starts_line => {
-                self.indented_for_good(|page| inner_field(page, inner, remark));
+                self.indented_keeping_offer(|page| inner_field(page, inner, remark));
             }
             (_, Some(inner)) if self.follows_cue() => inner_field(self, inner, remark),
             (_, Some(inner)) => self.indented(|page| inner_field(page, inner, remark)),
@@ -322,7 +326,7 @@ fn shorthand(value: &Expr) -> Option<&Field> {
     (field.attributes.is_empty() && !is_documented).then_some(field)
 }
 
-/// The value that a field's labels lead up to, and how many they are.
+/// The innermost value of `a: b: value`, and the number of labels before it.
 fn final_value(decl: &Decl) -> Option<(&Expr, usize)> {
     let DeclKind::Field(first) = &decl.kind else {
         return None;
@@ -332,7 +336,8 @@ fn final_value(decl: &Decl) -> Option<(&Expr, usize)> {
     Some((&last.value, index + 1))
 }
 
-/// Values align only among fields with as many labels. A struct or a list starts afresh.
+/// The number of a field's labels, since values align only among fields with equally many. `None`
+/// if the value is a struct or a list, which ends the alignment.
 fn leading_labels(decl: &Decl) -> Option<usize> {
     let (value, labels) = final_value(decl)?;
     (!matches!(value.kind, ExprKind::Struct(_) | ExprKind::List(_))).then_some(labels)
@@ -342,8 +347,8 @@ fn ends_in_struct(decl: &Decl) -> bool {
     final_value(decl).is_none_or(|(value, _)| matches!(value.kind, ExprKind::Struct(_)))
 }
 
-/// cue's rule: the fields nest equally deep, the upper one ends in a flat value or a comment, and
-/// the lower one opens no bracket straight after its first label.
+/// Whether cue aligns two fields: they nest equally deep, the upper one ends in a flat value or a
+/// comment, and the lower one opens no bracket straight after its first label.
 fn shares_columns(above: &Decl, below: &Decl) -> bool {
     let (DeclKind::Field(upper), DeclKind::Field(lower)) = (&above.kind, &below.kind) else {
         return false;
@@ -352,12 +357,13 @@ fn shares_columns(above: &Decl, below: &Decl) -> bool {
         ExprKind::Struct(block) => !block.braceless,
         other => matches!(other, ExprKind::List(_)),
     };
-    let ends_flat =
-        above.remark.is_some() || final_value(above).is_some_and(|(value, _)| is_flat(value));
+    let ends_flat = above.trailing_comment.is_some()
+        || final_value(above).is_some_and(|(value, _)| is_flat(value));
     ends_flat && !opens_bracket && nesting(upper) > 0 && nesting(upper) == nesting(lower)
 }
 
-/// Counts fields down through structs of one member. A field that holds any other struct is none.
+/// The depth of a field through structs of one member. It is 0 for a field whose value is a struct
+/// with more members or none.
 fn nesting(field: &Field) -> usize {
     let ExprKind::Struct(block) = &field.value.kind else {
         return 1;
@@ -404,21 +410,23 @@ fn is_doc(gap: &Gap) -> bool {
     spacings.all(|spacing| spacing != Spacing::BlankLine)
 }
 
-/// A comment directly below a declaration is its own, unless it documents the next.
+/// Whether a declaration has comments of its own. One directly below it counts, unless it documents
+/// the next declaration.
 fn has_comments(decl: &Decl, following: Option<&Gap>, close: &Gap) -> bool {
     let below = following.unwrap_or(close).comments.first();
     let has_footnote = below.is_some_and(|comment| comment.spacing == Spacing::Line)
         && !following.is_some_and(is_doc);
-    is_doc(&decl.gap) || decl.gap.comments.is_empty() && (decl.remark.is_some() || has_footnote)
+    is_doc(&decl.gap)
+        || decl.gap.comments.is_empty() && (decl.trailing_comment.is_some() || has_footnote)
 }
 
 /// Whether a blank line goes between two declarations, whatever the source has there.
-fn stands_apart(previous: &Decl, next: &Decl, is_commented: bool) -> bool {
-    if previous.remark.is_some() && !next.gap.comments.is_empty() && !is_doc(&next.gap) {
+fn needs_blank_line(previous: &Decl, next: &Decl, is_commented: bool) -> bool {
+    if previous.trailing_comment.is_some() && !next.gap.comments.is_empty() && !is_doc(&next.gap) {
         return true;
     }
     match &previous.kind {
-        DeclKind::Package(_) => previous.remark.is_none() || is_commented,
+        DeclKind::Package(_) => previous.trailing_comment.is_none() || is_commented,
         DeclKind::Imports(_) => next.gap.comments.is_empty() || is_commented,
         DeclKind::Field(field) => match &field.label.kind {
             LabelKind::Ident(name) => is_commented && name.contains('#'),

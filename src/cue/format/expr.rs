@@ -1,4 +1,4 @@
-//! Expressions.
+//! Formats expressions.
 
 use super::literal::{number, quote, reindent};
 use super::page::{Break, Page};
@@ -13,18 +13,18 @@ type Depth = usize;
 const TOO_DEEP_TO_MOVE: usize = 6;
 
 impl Page {
-    /// The caller has dealt with the expression's own gap.
+    /// Writes an expression without the gap before it, which the caller has handled.
     pub fn expression(&mut self, expr: &Expr) {
         self.nested(expr, 0);
     }
 
-    /// With its comments and line breaks.
+    /// Writes an expression with the comments and line breaks before it.
     pub fn operand(&mut self, expr: &Expr) {
         self.gap(&expr.gap);
         self.expression(expr);
     }
 
-    /// Just inside a bracket, where a space is the author's choice.
+    /// Writes an expression just inside a bracket, where a space is kept if the author wrote one.
     fn enclosed(&mut self, expr: &Expr, depth: Depth) {
         self.loose_gap(&expr.gap);
         self.nested(expr, depth);
@@ -42,10 +42,10 @@ impl Page {
     }
 
     fn nested(&mut self, expr: &Expr, depth: Depth) {
-        descend(|| self.shape(expr, depth));
+        descend(|| self.expression_kind(expr, depth));
     }
 
-    fn shape(&mut self, expr: &Expr, depth: Depth) {
+    fn expression_kind(&mut self, expr: &Expr, depth: Depth) {
         match &expr.kind {
             ExprKind::Ident(name) => self.write(name),
             ExprKind::Bottom => self.write("_|_"),

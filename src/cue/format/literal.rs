@@ -40,7 +40,8 @@ fn escape(text: &str, quote: char, out: &mut String) {
     }
 }
 
-/// A fixed list, since stored text must not change with the version of Unicode.
+/// Whether a character is escaped for being invisible. The list is fixed, since stored text must
+/// not change with the version of Unicode.
 pub fn is_invisible(character: char) -> bool {
     matches!(
         character,

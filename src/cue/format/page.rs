@@ -1,4 +1,4 @@
-//! Lines, indentation and columns.
+//! The formatter's output buffer, which handles line breaks, indentation and column alignment.
 //!
 //! ```cue
 //! a:    [{        // opens three things, yet the next line moves in by one
@@ -6,9 +6,9 @@
 //! }]
 //! ```
 //!
-//! So a level of indentation is only offered, and a line break takes up the innermost
-//! offer. Columns are elastic: a cell is as wide as the widest in the unbroken run of
-//! lines above and below it. Each tab of indentation is an empty cell like any other.
+//! So a level of indentation is only *offered* at first, and a line break takes the innermost
+//! offer. Columns are elastic: a cell is as wide as the widest in the unbroken run of lines above
+//! and below it. Each tab of indentation is an empty cell like any other.
 
 use crate::syntax::ast::{Gap, Spacing};
 
@@ -27,7 +27,7 @@ pub enum Break {
     BlankLine,
 }
 
-/// Whatever is changed to follow cue more closely must leave the stable style as it is.
+/// Which layout to write. A change that follows cue more closely must not affect `Stable`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Style {
     #[default]
@@ -78,11 +78,11 @@ impl Page {
     }
 
     pub fn write(&mut self, text: &str) {
-        self.settle();
+        self.flush_break();
         self.line.rest.push_str(text);
     }
 
-    /// A closing bracket that starts a line takes up no offer of indentation.
+    /// Writes a closing bracket. If it starts a line, it takes no offer of indentation.
     pub fn close(&mut self, bracket: &str) {
         self.offers.push(true);
         self.write(bracket);
@@ -124,13 +124,13 @@ impl Page {
 
     /// The indentation of the line that the next text goes on.
     pub fn indent(&mut self) -> usize {
-        self.settle();
+        self.flush_break();
         self.indent
     }
 
     /// Lines that `body` starts go one level in.
     pub fn indented(&mut self, body: impl FnOnce(&mut Page)) {
-        self.settle_line();
+        self.flush_line_break();
         self.offers.push(false);
         body(self);
         if self.offers.pop() == Some(true) {
@@ -138,9 +138,10 @@ impl Page {
         }
     }
 
-    /// As [`Page::indented`] where `body` starts a line, but the offer is never withdrawn. So each
-    /// enclosing level ends in place of the one within it, which shows in cue's closing brackets.
-    pub fn indented_for_good(&mut self, body: impl FnOnce(&mut Page)) {
+    /// Like [`Page::indented`] for a `body` that starts a line, but the offer stays on the stack.
+    /// Each enclosing level then pops the offer of the one within it, which reproduces how cue
+    /// indents closing brackets.
+    pub fn indented_keeping_offer(&mut self, body: impl FnOnce(&mut Page)) {
         self.offers.push(false);
         body(self);
         self.indent = self.indent.saturating_sub(1);
@@ -177,13 +178,14 @@ impl Page {
         self.done.is_empty() && self.line.cells.is_empty() && self.line.rest.is_empty()
     }
 
-    fn settle_line(&mut self) {
+    fn flush_line_break(&mut self) {
         if self.pending >= Break::Line {
-            self.settle();
+            self.flush_break();
         }
     }
 
-    fn settle(&mut self) {
+    /// Writes the pending break.
+    fn flush_break(&mut self) {
         let pending = std::mem::take(&mut self.pending);
         match pending {
             _ if self.is_blank() => {}

@@ -4,11 +4,12 @@ use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
-/// The place of one `T` in an [`Arena`], counted from 1 so that an `Option` of it is no larger.
+/// The index of one `T` in an [`Arena`]. It is stored from 1, so that an `Option` of it is no
+/// larger.
 pub struct Id<T>(NonZeroU32, PhantomData<fn() -> T>);
 
-/// Neighbouring places in an [`Arena`]; iterating yields their ids.
-pub struct Run<T> {
+/// A range of consecutive items in an [`Arena`]. Iterating yields their ids.
+pub struct IdRange<T> {
     start: u32,
     end: u32,
     of: PhantomData<fn() -> T>,
@@ -39,10 +40,10 @@ impl<T> Arena<T> {
         Id::at(self.0.len() as u32 - 1)
     }
 
-    pub fn extend(&mut self, items: impl IntoIterator<Item = T>) -> Run<T> {
+    pub fn extend(&mut self, items: impl IntoIterator<Item = T>) -> IdRange<T> {
         let start = self.0.len() as u32;
         self.0.extend(items);
-        Run {
+        IdRange {
             start,
             ..self.ids()
         }
@@ -52,12 +53,12 @@ impl<T> Arena<T> {
         size_of_val(&self.0[..])
     }
 
-    pub fn ids(&self) -> Run<T> {
+    pub fn ids(&self) -> IdRange<T> {
         self.ids_from(Id::FIRST)
     }
 
-    pub fn ids_from(&self, first: Id<T>) -> Run<T> {
-        Run {
+    pub fn ids_from(&self, first: Id<T>) -> IdRange<T> {
+        IdRange {
             start: first.index() as u32,
             end: self.0.len() as u32,
             of: PhantomData,
@@ -85,15 +86,15 @@ impl<T> IndexMut<Id<T>> for Arena<T> {
     }
 }
 
-impl<T> Index<Run<T>> for Arena<T> {
+impl<T> Index<IdRange<T>> for Arena<T> {
     type Output = [T];
 
-    fn index(&self, run: Run<T>) -> &[T] {
+    fn index(&self, run: IdRange<T>) -> &[T] {
         &self.0[run.start as usize..run.end as usize]
     }
 }
 
-impl<T> Iterator for Run<T> {
+impl<T> Iterator for IdRange<T> {
     type Item = Id<T>;
 
     fn next(&mut self) -> Option<Id<T>> {
@@ -114,16 +115,16 @@ impl<T> Iterator for Run<T> {
     }
 }
 
-impl<T> ExactSizeIterator for Run<T> {}
+impl<T> ExactSizeIterator for IdRange<T> {}
 
 // Deriving these would demand the same traits of `T`.
-impl<T> Clone for Run<T> {
+impl<T> Clone for IdRange<T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for Run<T> {}
+impl<T> Copy for IdRange<T> {}
 
 impl<T> Clone for Id<T> {
     fn clone(&self) -> Self {
@@ -165,10 +166,10 @@ impl<T> std::fmt::Debug for Id<T> {
     }
 }
 
-impl<T> PartialEq for Run<T> {
+impl<T> PartialEq for IdRange<T> {
     fn eq(&self, other: &Self) -> bool {
         (self.start, self.end) == (other.start, other.end)
     }
 }
 
-impl<T> Eq for Run<T> {}
+impl<T> Eq for IdRange<T> {}

@@ -16,11 +16,11 @@ const DEFINITION: u32 = 1 << 29;
 const NUMBER: u32 = DEFINITION - 1;
 
 impl Label {
-    /// What a value that is nobody's field is called.
+    /// The label of a value that is not a field or an element of another.
     pub const NONE: Label = Label(HIDDEN | NUMBER);
 
-    /// The key of a set's element, which is that element.
-    pub const ITSELF: Label = Label(HIDDEN | DEFINITION | NUMBER);
+    /// The key of a set's element in a loop. It stands for the element itself.
+    pub const SET_ELEMENT: Label = Label(HIDDEN | DEFINITION | NUMBER);
 
     /// Positions past any list that the limits allow all get one label, which no element has.
     pub fn index(position: usize) -> Label {
@@ -73,8 +73,8 @@ impl Labels {
         self.public.contains_key(name)
     }
 
-    /// As `regular`, with no copy of a name that is known.
-    pub fn spelled(&mut self, name: &str) -> Label {
+    /// Like `regular`, but allocates only if the name is new.
+    pub fn regular_from_str(&mut self, name: &str) -> Label {
         let known = self.public.get(name).copied();
         known.map_or_else(|| self.regular(&name.into()), Label)
     }

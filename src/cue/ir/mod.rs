@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use arena::{Arena, Id, Run};
+pub use arena::{Arena, Id, IdRange};
 pub use builtin::{Builtin, NATIVES, Native};
 pub use label::{Label, Labels};
 
@@ -36,15 +36,17 @@ pub struct Code {
     pub labels: Arena<Label>,
     pub contexts: Arena<Context>,
     pub sources: Arena<Arc<Source>>,
-    /// The references that are all the body of a comprehension, and stand without its braces.
+    /// The references `x` that were written as the body `{x}` of a comprehension, and compiled
+    /// without the braces.
     pub braced: FxHashSet<ExprId>,
-    /// For the value of a literal's last field: where the literal's last let stands, if that is later.
+    /// For a struct literal whose last `let` follows its last field: the offset of that `let`,
+    /// keyed by the field's value. It affects the order of fields.
     pub last_lets: FxHashMap<ExprId, u32>,
     /// What each name was resolved to, by its file and offset.
     pub uses: Vec<(SourceId, u32, Binder)>,
     /// The first is the main package.
     pub packages: Arena<Package>,
-    /// There is one only if some file imports it.
+    /// The host's extension, if some file imports it.
     pub extension: Option<Arc<dyn Extension>>,
     /// The extension's function that the attributes of blocks go through, if there are any.
     pub adapter: Option<u16>,
@@ -74,7 +76,7 @@ pub struct Node {
     pub expr: Expr,
     pub source: SourceId,
     pub span: Span,
-    /// Of the field that it is the value of.
+    /// If this is the value of a field, the span of that field's label.
     pub label: Option<Span>,
 }
 
@@ -86,7 +88,7 @@ pub enum Expr {
     Constant(Id<Data>),
     Struct(StructLiteral),
     List {
-        elements: Run<Decl>,
+        elements: IdRange<Decl>,
         /// What `...` admits.
         rest: Option<ExprId>,
     },
@@ -109,12 +111,12 @@ pub enum Expr {
         operand: ExprId,
         expected: bool,
     },
-    Conjunction(Run<ExprId>),
-    Disjunction(Run<Arm>),
-    Interpolation(Kind, Run<ExprId>),
-    Call(ExprId, Run<ExprId>),
-    /// Of a function of the extension.
-    HostCall(u16, Run<ExprId>),
+    Conjunction(IdRange<ExprId>),
+    Disjunction(IdRange<Arm>),
+    Interpolation(Kind, IdRange<ExprId>),
+    Call(ExprId, IdRange<ExprId>),
+    /// A call of the extension's function with this number.
+    HostCall(u16, IdRange<ExprId>),
     /// Not parsed yet. Compiling it on first demand replaces this node.
     Deferred(Id<Context>),
 }
@@ -136,7 +138,7 @@ pub enum Target {
 
 #[derive(Clone, Copy)]
 pub struct StructLiteral {
-    pub decls: Run<Decl>,
+    pub decls: IdRange<Decl>,
     /// It has embeddings or comprehensions.
     pub embeds: bool,
     /// Its braces alone do not make the value a struct: `{5, #unit: "s"}` is 5.
@@ -152,8 +154,9 @@ pub enum Site {
     Anywhere,
     /// It is a file of a package that embeds something at its top.
     EmbeddingPackage,
-    /// It is the body of a struct's comprehension, or the value of a field that such a literal
-    /// spells out. The comprehension stands so many environments above the one that it opens.
+    /// It is the body of a struct's comprehension, or the value of a static field of such a
+    /// literal. The number is how many environments the comprehension is above the one that the
+    /// literal opens.
     Yielded(u8),
 }
 
@@ -188,14 +191,14 @@ pub struct Arm {
 
 #[derive(Clone, Copy)]
 pub struct Comprehension {
-    pub clauses: Run<Clause>,
+    pub clauses: IdRange<Clause>,
     pub body: ExprId,
     /// It has a `for` clause.
     pub loops: bool,
-    /// The fields that its body spells out.
-    pub feeds: Run<Label>,
-    /// Its body may also declare fields that only evaluation can name.
-    pub feeds_any: bool,
+    /// The static labels of the fields that its body declares.
+    pub static_labels: IdRange<Label>,
+    /// Whether its body may also declare fields whose labels only evaluation can tell.
+    pub has_dynamic_labels: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -221,7 +224,7 @@ impl Code {
         self.place(id, self.nodes[id].span)
     }
 
-    /// Where its field is named, or else where it stands.
+    /// The position of the label of the field that has this value, or else of the value itself.
     pub fn declaration(&self, id: ExprId) -> Position {
         let node = &self.nodes[id];
         self.place(id, node.label.unwrap_or(node.span))

@@ -1,9 +1,9 @@
-//! What the `package` clauses of some files say.
+//! Finds which package some files belong to, from their `package` clauses.
 
-use super::{ParsedFile, refusal};
+use super::{ParsedFile, load_error};
 use crate::{Diagnostic, Diagnostics};
 
-/// May say yes wrongly, never no.
+/// A quick test on unparsed text. It has false positives, but no false negatives.
 pub fn declares_package(text: &str, name: &str) -> bool {
     let mut after_keyword = text.split("package").skip(1);
     after_keyword.any(|rest| rest.trim_start().starts_with(name))
@@ -20,7 +20,7 @@ pub fn common_package(files: &[&ParsedFile]) -> Result<String, Diagnostics> {
     for name in files.iter().filter_map(|file| file.package_name()) {
         *counts.entry(name).or_default() += 1;
     }
-    // Of equals the last is taken, so the order is reversed to favour the first file.
+    // `max_by_key` takes the last of a tie, so the order is reversed to favour the first file.
     let Some((&usual, _)) = counts.iter().rev().max_by_key(|(_, count)| **count) else {
         return Ok(String::new());
     };
@@ -39,7 +39,7 @@ fn odd_one_out(file: &ParsedFile, usual: &str) -> Diagnostic {
         Some(package) => format!("is package {package}"),
         None => "has no package clause".to_owned(),
     };
-    refusal(format!(
+    load_error(format!(
         "{name} {fault}; the other files are package {usual}"
     ))
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{ParsedFile, refusal};
+use super::{ParsedFile, load_error};
 use crate::syntax::ast::{BinaryOp, DeclKind, Expr, ExprKind, UnaryOp};
 use crate::{Diagnostic, Source, syntax};
 
 /// The bare names given with `-t`.
 pub struct Switches {
     given: BTreeSet<String>,
-    /// Those that no file has asked about. One left at the end is a misspelling.
+    /// The names that no file has asked about. One that is left at the end is reported as an error.
     unused: BTreeSet<String>,
 }
 
@@ -30,6 +30,7 @@ impl Switches {
         self.unused.first()
     }
 
+    /// Whether the file's `@if` and `@ignore` attributes let it into its package.
     pub fn include(&mut self, file: &ParsedFile) -> Result<bool, Diagnostic> {
         let leading = file.ast.decls.iter().map_while(|decl| match &decl.kind {
             DeclKind::Attribute(attribute) => Some(attribute),
@@ -37,7 +38,7 @@ impl Switches {
         });
         let mut included = None;
         for attribute in leading {
-            let refuse = |message| refusal(message).at(file.position(attribute.span), "here");
+            let refuse = |message| load_error(message).at(file.position(attribute.span), "here");
             match &*attribute.name {
                 "ignore" => return Ok(false),
                 "if" if included.is_some() => return Err(refuse("multiple @if attributes")),
@@ -55,7 +56,8 @@ impl Switches {
         Ok(included.unwrap_or(true))
     }
 
-    /// Every operand is visited, so that every name counts as used.
+    /// Evaluates a condition, or gives `None` if it is malformed. It does not short-circuit, so
+    /// that every name counts as used.
     fn holds(&mut self, condition: &Expr) -> Option<bool> {
         syntax::descend(|| match &condition.kind {
             ExprKind::Ident(name) => Some(self.is_on(name)),

@@ -52,7 +52,7 @@ fn named(bytes: io::Result<Vec<u8>>, name: &str) -> Result<Arc<Source>, Diagnost
     Ok(Source::new(name, text.map_err(refuse)?))
 }
 
-/// A file past the limit is refused unread. An error does not name it.
+/// Reads a file, unless it is larger than the limit. An error does not include the file's name.
 pub fn read_file(path: &Path, limit_mib: u64) -> io::Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
     match file.metadata()?.len() {
@@ -63,7 +63,8 @@ pub fn read_file(path: &Path, limit_mib: u64) -> io::Result<Vec<u8>> {
     }
 }
 
-/// Reading a large file is mostly the system clearing pages for it, which all cores can share.
+/// Reads a large file on all cores. Most of the time goes to the system clearing pages for it, and
+/// that work can be shared.
 fn read_in_parts(file: &std::fs::File, size: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; size];
     let parts = Mutex::new(bytes.chunks_mut(PART_BYTES).zip((0..).step_by(PART_BYTES)));
@@ -76,7 +77,8 @@ fn read_in_parts(file: &std::fs::File, size: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// `size` is 0 for a pipe, which has none until it has been read.
+/// Reads a stream of at most `limit_mib`. `size` is its expected length, or 0 if that is not known,
+/// as for a pipe.
 pub fn read_bytes(stream: impl Read, size: u64, limit_mib: u64) -> io::Result<Vec<u8>> {
     let limit = limit_mib << 20;
     if size <= limit {
@@ -102,13 +104,13 @@ pub fn file_order(source: &Source) -> (usize, String) {
     (name.matches('/').count(), name.to_owned())
 }
 
-/// In any case, as some editors and file systems spell it.
+/// Ignores case, since some editors and file systems change it.
 pub fn has_extension(path: impl AsRef<Path>, wanted: &str) -> bool {
     let extension = path.as_ref().extension();
     extension.is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
-/// `./main.cue`, or `../cue.mod/module.cue`.
+/// `path` relative to `base`, as messages show it: `./main.cue`, or `../cue.mod/module.cue`.
 pub(super) fn name_from(base: &Path, path: &Path) -> String {
     let mut upwards = base.ancestors().enumerate();
     match upwards.find_map(|(up, shared)| Some((up, path.strip_prefix(shared).ok()?))) {

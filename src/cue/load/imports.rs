@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::clauses::of_package;
-use super::{Import, Importer, Loader, ModuleStore, Origin, PackageFiles, ParsedFile};
-use super::{Requirements, refusal};
+use super::{Import, Importer, Loader, ModuleStore, PackageFiles, PackageLocation, ParsedFile};
+use super::{Requirements, load_error};
 use crate::{Diagnostic, Diagnostics};
 
 impl Loader {
@@ -25,24 +25,28 @@ impl Loader {
         self
     }
 
-    /// Where an import leads on disk, if anywhere.
-    pub fn origin(&mut self, written: &str) -> Result<Option<Origin>, Diagnostics> {
+    /// Where on disk the package of an import path is, if anywhere.
+    pub fn locate_import(&mut self, written: &str) -> Result<Option<PackageLocation>, Diagnostics> {
         let import = parse(written)?;
         (self.module.as_mut()).map_or(Ok(None), |module| module.locate(&import))
     }
 
     /// Whether an import leads nowhere only because `deps` has several major versions for it.
-    pub fn is_undecided(&self, written: &str) -> bool {
+    pub fn has_ambiguous_major(&self, written: &str) -> bool {
         let import = Import::parse(written).filter(|_| self.module.is_some());
-        import.is_some_and(|import| !self.absence(&import).is_empty())
+        import.is_some_and(|import| !self.not_found_reason(&import).is_empty())
     }
 
-    fn files_at(&mut self, origin: &Origin, name: &str) -> Result<Vec<ParsedFile>, Diagnostics> {
+    fn files_at(
+        &mut self,
+        origin: &PackageLocation,
+        name: &str,
+    ) -> Result<Vec<ParsedFile>, Diagnostics> {
         match origin {
-            Origin::Own(directory) | Origin::Dependency(_, directory) => {
+            PackageLocation::Own(directory) | PackageLocation::Dependency(_, directory) => {
                 self.package_or_others(directory, name)
             }
-            Origin::Copied(directories) => {
+            PackageLocation::Vendored(directories) => {
                 let mut found = Vec::new();
                 for directory in directories {
                     let files = self.library_files(directory)?;
@@ -53,7 +57,8 @@ impl Loader {
         }
     }
 
-    /// The files of other packages serve to say what the user may have meant.
+    /// The files of the package, or else those of the directory's other packages, so that the error
+    /// can suggest one.
     fn package_or_others(
         &mut self,
         directory: &Path,
@@ -67,8 +72,9 @@ impl Loader {
         Ok(self.included(others)?)
     }
 
-    /// What is known of why no module has a package.
-    fn absence(&self, import: &Import) -> String {
+    /// The end of the message for a package that was not found: the reason, or nothing if none is
+    /// known.
+    fn not_found_reason(&self, import: &Import) -> String {
         let Some(module) = &self.module else {
             return ": no cue.mod encloses this directory".to_owned();
         };
@@ -88,16 +94,16 @@ impl Loader {
 
 impl Importer for Loader {
     fn import(&mut self, written: &str) -> Result<PackageFiles, Diagnostics> {
-        let missing = |cause: &str| refusal(format!("cannot find package {written:?}{cause}"));
+        let missing = |cause: &str| load_error(format!("cannot find package {written:?}{cause}"));
         let import = parse(written)?;
         // Two major versions of a dependency are two packages. Nothing else has a version.
         let mut major = None;
         let found = match self.provided.get(import.path) {
             Some(source) => vec![ParsedFile::parse(source.clone())?],
             None => {
-                let origin = self.origin(written)?;
-                let origin = origin.ok_or_else(|| missing(&self.absence(&import)))?;
-                if let Origin::Dependency(version, _) = &origin {
+                let origin = self.locate_import(written)?;
+                let origin = origin.ok_or_else(|| missing(&self.not_found_reason(&import)))?;
+                if let PackageLocation::Dependency(version, _) = &origin {
                     major = Some(version.major());
                 }
                 self.files_at(&origin, import.package)?
@@ -123,6 +129,6 @@ fn parse(written: &str) -> Result<Import<'_>, Diagnostic> {
             true => ": only a major version, like @v1, may follow the path",
             false => "",
         };
-        refusal(format!("invalid import path {written:?}{cause}"))
+        load_error(format!("invalid import path {written:?}{cause}"))
     })
 }

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use super::clauses::{common_package, declares_package, of_package};
 use super::conditions::Switches;
-use super::embed::Disk;
+use super::embed::EmbeddedFiles;
 use super::file::name_from;
 use super::import_path::Import;
 use super::module::Module;
 use super::{Importer, PackageFiles, ParsedFile, Tags};
-use super::{cue_files, file_order, generated, read_source, refusal};
+use super::{cue_files, file_order, generated, load_error, read_source};
 use crate::{Diagnostic, Diagnostics, Source};
 
 /// The import path of a main package that nothing could import.
@@ -29,16 +29,18 @@ pub struct Loader {
     switches: Switches,
     /// The names of the main packages' `@tag` fields.
     declared_tags: HashSet<String>,
-    /// The import paths of the main packages' files, where an `@if` may yet use a tag.
+    /// Import paths not yet searched for an `@if` that uses one of the tags.
     unvisited: Vec<Arc<str>>,
     shares_tags: bool,
+    /// Packages that are given as text, by import path.
     pub(super) provided: HashMap<String, Arc<Source>>,
     /// Each file is read once, so that all readers see the same text.
     read: BTreeMap<PathBuf, Arc<Source>>,
     /// The files that were given to [`Loader::scripts`].
     scripts: Vec<(PathBuf, Arc<Source>)>,
+    /// The directories that were listed.
     listed: BTreeSet<PathBuf>,
-    embedded: Disk,
+    embedded: EmbeddedFiles,
     excluded: Vec<String>,
     is_generated: fn(&Source) -> bool,
     parser: fn(Arc<Source>) -> Result<ParsedFile, Diagnostics>,
@@ -58,7 +60,7 @@ impl Loader {
             read: BTreeMap::new(),
             scripts: Vec::new(),
             listed: BTreeSet::new(),
-            embedded: Disk::default(),
+            embedded: EmbeddedFiles::default(),
             excluded: Vec::new(),
             is_generated: |_| false,
             parser: ParsedFile::parse,
@@ -88,7 +90,8 @@ impl Loader {
         Ok(Loader { base, ..self })
     }
 
-    /// For one who will compile the files and never look at their trees.
+    /// Skips plain data when parsing, for a caller that only compiles the files and never looks at
+    /// their trees.
     pub fn skimming(self) -> Loader {
         let parser = ParsedFile::skim;
         Loader { parser, ..self }
@@ -105,7 +108,8 @@ impl Loader {
         self.read.values()
     }
 
-    /// The files and directories that were read. While none changes, loading again gives the same.
+    /// The files and directories that were read. While none changes, loading again gives the same
+    /// result.
     pub fn consulted(&self) -> BTreeSet<PathBuf> {
         let files = self.read.keys().chain(self.embedded.files.keys());
         let directories = self.listed.iter().chain(&self.embedded.searched);
@@ -124,15 +128,15 @@ impl Loader {
         let paths = self.listing(&base)?;
         let files = self.parse_all(&paths)?;
         if files.is_empty() {
-            return Err(refusal("there are no .cue files in this directory").into());
+            return Err(load_error("there are no .cue files in this directory").into());
         }
         let files = self.included(files)?;
         let name = common_package(&files.iter().collect::<Vec<_>>())?;
         self.main_package(Some(&base), name, files)
     }
 
-    /// Whether a directory has files of this package, or of any, under the tags. One whose files
-    /// do not parse has, so that loading it reports them.
+    /// Whether a directory has files of this package, or of any, under the tags. It is also true if
+    /// the files do not parse, so that loading them reports the errors.
     pub fn has_package(&mut self, directory: &Path, package: Option<&str>) -> bool {
         let files = canonical(directory).map_err(Diagnostics::from);
         let files = files.and_then(|directory| self.declaring_files(&directory));
@@ -164,7 +168,9 @@ impl Loader {
         files.extend(own);
         if files.is_empty() {
             let wanted = package.unwrap_or("a package");
-            return Err(refusal(format!("{shown} has no .cue files that declare {wanted}")).into());
+            return Err(
+                load_error(format!("{shown} has no .cue files that declare {wanted}")).into(),
+            );
         }
         self.main_package(Some(&directory), name, files)
     }
@@ -186,7 +192,7 @@ impl Loader {
         let name = named_package(&files)?;
         files.retain(|file| !is_auxiliary(file.source.name()));
         if files.is_empty() && !names.is_empty() {
-            let error = refusal(format!("build constraints exclude all of {names}"));
+            let error = load_error(format!("build constraints exclude all of {names}"));
             let hint = "a file is left out by @if or @ignore, or as a _test.cue or _tool.cue";
             return Err(error.with_hint(hint).into());
         }
@@ -249,8 +255,8 @@ impl Loader {
         Some(path)
     }
 
-    /// The files that put a package in a directory. A test or a tool script does so too, although
-    /// it is no part of the package; so its faults are not the package's either.
+    /// The files of a directory that have a package clause. A test or a tool script counts,
+    /// although it is no part of the package, and so its syntax errors are ignored.
     fn declaring_files(&mut self, directory: &Path) -> Result<Vec<ParsedFile>, Diagnostics> {
         let mut files = self.library_files(directory)?;
         let mut others = self.listing(directory)?;
@@ -320,7 +326,7 @@ impl Loader {
         Ok(self.read[path].clone())
     }
 
-    /// Counts a directory among those whose change may make another program.
+    /// Records that the result of loading depends on what `directory` contains.
     pub fn consult(&mut self, directory: &Path) {
         self.listed.insert(directory.to_owned());
     }
@@ -341,11 +347,12 @@ impl Loader {
 
     fn listing(&mut self, directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
         self.consult(directory);
-        let mut paths = cue_files(directory).map_err(|error| refusal(error.to_string()))?;
+        let mut paths = cue_files(directory).map_err(|error| load_error(error.to_string()))?;
         paths.retain(|path| !self.excluded.iter().any(|name| path.ends_with(name)));
         Ok(paths)
     }
 
+    /// The CUE files of a directory, without tests and tool scripts.
     fn library_listing(&mut self, directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
         let mut paths = self.listing(directory)?;
         paths.retain(|path| !is_auxiliary(&path.to_string_lossy()));
@@ -354,7 +361,7 @@ impl Loader {
 }
 
 fn canonical(directory: &Path) -> Result<PathBuf, Diagnostic> {
-    fs_err::canonicalize(directory).map_err(|error| refusal(error.to_string()))
+    fs_err::canonicalize(directory).map_err(|error| load_error(error.to_string()))
 }
 
 /// cue keeps tests and tool scripts out of a package.

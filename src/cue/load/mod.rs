@@ -18,12 +18,12 @@ mod version;
 
 use std::sync::Arc;
 
-pub use embed::{forget_embed, is_embedded, is_idle_embed};
+pub use embed::{is_embedded, is_unprocessed_embed, remove_embed_marker};
 pub use file::{cue_files, decode, file_order, has_extension, into_text};
 pub use file::{read_bytes, read_file, read_source, read_stream};
 pub use import_path::Import;
 pub use loader::Loader;
-pub use module::{Origin, find_module};
+pub use module::{PackageLocation, find_module};
 pub use module_file::{MODULE_FILE, ModuleFile};
 pub use requirements::{ModuleStore, Requirements};
 pub use tags::Tags;
@@ -94,6 +94,7 @@ fn unify(value: &mut ast::Expr, operand: ast::Expr) {
     *value = Expr::new(ExprKind::Binary(Box::new(written), operations), span);
 }
 
-fn refusal(message: impl Into<String>) -> Diagnostic {
+/// An error in loading, with no position yet.
+fn load_error(message: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Class::Source, message)
 }

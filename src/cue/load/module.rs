@@ -6,30 +6,31 @@ use std::sync::Arc;
 
 use super::import_path::Import;
 use super::{Loader, MODULE_FILE, ModuleFile, ModuleStore, ModuleVersion, Requirements};
-use super::{cue_files, refusal};
+use super::{cue_files, load_error};
 use crate::Diagnostics;
 
-/// The folders of `cue.mod` that together make up a package from elsewhere.
-const OUTSIDE_FOLDERS: [&str; 3] = ["gen", "pkg", "usr"];
+/// The folders of `cue.mod` whose files together make up a vendored package.
+const VENDOR_FOLDERS: [&str; 3] = ["gen", "pkg", "usr"];
 
 /// The main module. Its `deps` settle every import, also those of the modules that it uses.
 pub struct Module {
     pub directory: PathBuf,
-    /// Without a major version. A module that has none cannot import its own directories.
+    /// The module's path, without a major version. A module with no path cannot import its own
+    /// directories.
     pub path: Option<String>,
     pub requirements: Requirements,
     pub store: Option<Arc<dyn ModuleStore>>,
-    /// What the store said of each dependency. A failure may be slow, so it is kept too.
+    /// The store's answer for each dependency. A failure may be slow, so it is cached too.
     opened: BTreeMap<ModuleVersion, Result<PathBuf, Diagnostics>>,
 }
 
 /// Where the files of a package are.
 #[derive(Clone, Debug)]
-pub enum Origin {
+pub enum PackageLocation {
     /// A directory of the main module.
     Own(PathBuf),
     /// Directories below `cue.mod/gen`, `pkg` and `usr`.
-    Copied(Vec<PathBuf>),
+    Vendored(Vec<PathBuf>),
     /// A directory of a module that `deps` leads to.
     Dependency(ModuleVersion, PathBuf),
 }
@@ -62,15 +63,15 @@ impl Module {
         }))
     }
 
-    /// The one place that has the package. The listed versions are tried first, and then those
-    /// that they ask for.
-    pub fn locate(&mut self, import: &Import) -> Result<Option<Origin>, Diagnostics> {
+    /// Finds the one location that has the package. The versions in `deps` are tried first, and
+    /// then those that they require in turn.
+    pub fn locate(&mut self, import: &Import) -> Result<Option<PackageLocation>, Diagnostics> {
         let modules = import.modules(&self.requirements);
         let mut origins = self.within(&modules, None)?;
-        let copied = OUTSIDE_FOLDERS.map(|it| self.directory.join("cue.mod").join(it));
+        let copied = VENDOR_FOLDERS.map(|it| self.directory.join("cue.mod").join(it));
         let copied = copied.iter().map(|folder| folder.join(import.path));
         let copied: Vec<_> = copied.filter(|it| has_cue_files(it)).collect();
-        origins.extend((!copied.is_empty()).then_some(Origin::Copied(copied)));
+        origins.extend((!copied.is_empty()).then_some(PackageLocation::Vendored(copied)));
         if origins.is_empty()
             && (modules.iter()).any(|&(path, major, _)| !self.requirements.is_own(path, major))
             && let Some(store) = &self.store
@@ -81,7 +82,7 @@ impl Module {
         if origins.len() > 1 {
             let places: Vec<_> = origins.iter().map(|it| self.describe(it)).collect();
             let (path, places) = (import.path, places.join(" and in "));
-            return Err(refusal(format!("ambiguous import: {path:?} is in {places}")).into());
+            return Err(load_error(format!("ambiguous import: {path:?} is in {places}")).into());
         }
         Ok(origins.pop())
     }
@@ -91,32 +92,32 @@ impl Module {
         &mut self,
         modules: &[(&str, u64, &str)],
         selection: Option<&Requirements>,
-    ) -> Result<Vec<Origin>, Diagnostics> {
+    ) -> Result<Vec<PackageLocation>, Diagnostics> {
         let mut origins = Vec::new();
         for &(path, major, below) in modules {
             let versions = selection.unwrap_or(&self.requirements);
             if versions.is_own(path, major) {
-                origins.extend(package_directory(&self.directory, below).map(Origin::Own));
+                origins.extend(package_directory(&self.directory, below).map(PackageLocation::Own));
             } else if let Some(version) = versions.version_of(path, major).cloned() {
                 let directory = package_directory(&self.open(&version)?, below);
-                origins.extend(directory.map(|it| Origin::Dependency(version, it)));
+                origins.extend(directory.map(|it| PackageLocation::Dependency(version, it)));
             }
         }
         Ok(origins)
     }
 
     fn open(&mut self, version: &ModuleVersion) -> Result<PathBuf, Diagnostics> {
-        let no_store = || refusal(format!("cannot load {version}: there is no module store"));
+        let no_store = || load_error(format!("cannot load {version}: there is no module store"));
         let store = self.store.as_ref().ok_or_else(no_store)?;
         let entry = self.opened.entry(version.clone());
         entry.or_insert_with(|| store.directory(version)).clone()
     }
 
-    fn describe(&self, origin: &Origin) -> String {
+    fn describe(&self, origin: &PackageLocation) -> String {
         match origin {
-            Origin::Own(_) => "this module".to_owned(),
-            Origin::Dependency(version, _) => version.to_string(),
-            Origin::Copied(directories) => {
+            PackageLocation::Own(_) => "this module".to_owned(),
+            PackageLocation::Dependency(version, _) => version.to_string(),
+            PackageLocation::Vendored(directories) => {
                 let below = (directories.iter()).flat_map(|it| it.strip_prefix(&self.directory));
                 let shown: Vec<_> = below.map(|it| it.to_string_lossy()).collect();
                 shown.join(", ")
@@ -137,7 +138,8 @@ impl Module {
         dependency.map_or(&self.directory, |(_, top)| top).clone()
     }
 
-    /// A dependency's file goes by one name wherever the store keeps it.
+    /// The name for messages of a dependency's file, which does not depend on where the store keeps
+    /// it.
     pub fn name_in_dependency(&self, file: &Path) -> Option<String> {
         let (version, top) = self.dependency_around(file)?;
         Some(format!(
@@ -154,7 +156,8 @@ impl Module {
     }
 }
 
-/// `None` if it has no CUE files, or lies in another module that is nested in this one.
+/// The directory `below` in the module at `top`. `None` if it has no CUE files, or lies in a nested
+/// module.
 fn package_directory(top: &Path, below: &str) -> Option<PathBuf> {
     let mut directory = top.to_owned();
     for step in below.split('/').filter(|step| !step.is_empty()) {
@@ -166,7 +169,7 @@ fn package_directory(top: &Path, below: &str) -> Option<PathBuf> {
     has_cue_files(&directory).then_some(directory)
 }
 
-/// One that cannot be listed counts, so that reading it says why.
+/// Also true for a directory that cannot be listed, so that reading it reports why.
 fn has_cue_files(directory: &Path) -> bool {
     directory.is_dir() && !cue_files(directory).is_ok_and(|files| files.is_empty())
 }

@@ -20,7 +20,7 @@ pub trait ModuleStore: Send + Sync {
 /// The `deps` of a module.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Requirements {
-    /// The module that has them, like `example.com/app@v0`.
+    /// The module whose requirements these are, like `example.com/app@v0`.
     own: String,
     /// By [`ModuleVersion::module`].
     listed: BTreeMap<String, ModuleVersion>,
@@ -29,7 +29,7 @@ pub struct Requirements {
 }
 
 impl Requirements {
-    /// None yet, for the module of this path and major version.
+    /// Empty requirements for the module of this path and major version.
     pub(super) fn of(path: &str, major: u64) -> Requirements {
         Requirements {
             own: with_major(path, major),

@@ -1,13 +1,13 @@
 //! Files of settings that are written in CUE, and belong to no package.
 
-use super::{Importer, PackageFiles, ParsedFile, refusal};
+use super::{Importer, PackageFiles, ParsedFile, load_error};
 use crate::{Data, Diagnostics, Evaluator, Program};
 
 struct NoImports;
 
 impl Importer for NoImports {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
-        Err(refusal(format!("this file cannot import {path:?}")).into())
+        Err(load_error(format!("this file cannot import {path:?}")).into())
     }
 }
 

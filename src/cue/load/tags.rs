@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::Arguments;
 use super::conditions::Switches;
-use super::{ParsedFile, refusal, unify};
+use super::{ParsedFile, load_error, unify};
 use crate::number::Number;
 use crate::syntax::ast::{Attribute, DeclKind, Expr, ExprKind, Field, Presence, Text, UnaryOp};
 use crate::{Diagnostic, Diagnostics, Kind, Position, Source, Span, nearest, syntax};
@@ -23,7 +23,7 @@ pub struct Tags {
 }
 
 /// What one `@tag(...)` asks for.
-struct Request<'a> {
+struct TagRequest<'a> {
     name: &'a str,
     type_name: &'a str,
     shorthands: Vec<&'a str>,
@@ -68,7 +68,7 @@ impl Tags {
         let mut errors = Vec::new();
         for (name, _) in self.assignments() {
             if !declared.contains(name) {
-                let mut error = refusal(format!("no tag for {name:?}"));
+                let mut error = load_error(format!("no tag for {name:?}"));
                 let meant = nearest(name, declared.iter().map(String::as_str));
                 error.hint = meant.map(|meant| format!("did you mean {meant}?"));
                 errors.push(error);
@@ -108,7 +108,8 @@ impl Injector<'_> {
             if let Err(message) = injected {
                 let (source, span) = (source.clone(), attribute.span);
                 let position = Position { source, span };
-                self.errors.push(refusal(message).at(position, "the tag"));
+                self.errors
+                    .push(load_error(message).at(position, "the tag"));
             }
         }
     }
@@ -127,7 +128,7 @@ impl Injector<'_> {
 
     fn inject(&mut self, attribute: &Attribute, value: &mut Expr) -> Result<(), String> {
         let arguments = Arguments::of(attribute);
-        let request = Request::parse(&arguments)?;
+        let request = TagRequest::parse(&arguments)?;
         self.declared.insert(request.name.to_owned());
         let assigned = self.tags.assignments().filter(|tag| tag.0 == request.name);
         let mut texts: Vec<_> = assigned.map(|(_, text)| text).collect();
@@ -166,8 +167,8 @@ fn is_constraint(field: &Field) -> bool {
     field.presence != Presence::Regular || field.label.name().is_none()
 }
 
-impl<'a> Request<'a> {
-    fn parse(arguments: &'a Arguments) -> Result<Request<'a>, String> {
+impl<'a> TagRequest<'a> {
+    fn parse(arguments: &'a Arguments) -> Result<TagRequest<'a>, String> {
         let name = arguments.first();
         let is_name_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$' | '#');
         if !name.starts_with(|c: char| !c.is_numeric()) || !name.chars().all(is_name_part) {
@@ -178,7 +179,7 @@ impl<'a> Request<'a> {
             return Err(format!("invalid type {type_name:?}"));
         }
         let shorthands = arguments.get("short").into_iter();
-        Ok(Request {
+        Ok(TagRequest {
             name,
             type_name,
             shorthands: shorthands.flat_map(|names| names.split('|')).collect(),

@@ -10,7 +10,7 @@ use num_traits::{Euclid, Zero};
 
 use super::{Number, NumberError, PRECISION, Repr, leading_exponent};
 
-type Outcome = Result<Number, NumberError>;
+type NumberResult = Result<Number, NumberError>;
 
 impl Number {
     pub fn neg(&self) -> Number {
@@ -24,22 +24,22 @@ impl Number {
         }
     }
 
-    pub fn add(&self, other: &Number) -> Outcome {
+    pub fn add(&self, other: &Number) -> NumberResult {
         if self.is_int() && other.is_int() {
             return self.on_ints(other, i64::checked_add, |a, b| a + b);
         }
         let (a, b) = (self.to_decimal(), other.to_decimal());
-        let (a, b) = (within_reach(&a, &b), within_reach(&b, &a));
+        let (a, b) = (clamp_addend(&a, &b), clamp_addend(&b, &a));
         let scale = a.fractional_digit_count().max(b.fractional_digit_count());
         let aligned = |value: BigDecimal| value.with_scale(scale).into_bigint_and_scale().0;
         Number::rounded(BigDecimal::new(aligned(a) + aligned(b), scale))
     }
 
-    pub fn sub(&self, other: &Number) -> Outcome {
+    pub fn sub(&self, other: &Number) -> NumberResult {
         self.add(&other.neg())
     }
 
-    pub fn mul(&self, other: &Number) -> Outcome {
+    pub fn mul(&self, other: &Number) -> NumberResult {
         if self.is_int() && other.is_int() {
             return self.on_ints(other, i64::checked_mul, |a, b| a * b);
         }
@@ -49,7 +49,7 @@ impl Number {
     }
 
     /// `/`, whose result is always a float.
-    pub fn div(&self, other: &Number) -> Outcome {
+    pub fn div(&self, other: &Number) -> NumberResult {
         if other.is_zero() {
             return Err(NumberError::DivisionByZero);
         }
@@ -65,37 +65,37 @@ impl Number {
     }
 
     /// `div`: Euclidean division.
-    pub fn int_div(&self, other: &Number) -> Outcome {
+    pub fn int_div(&self, other: &Number) -> NumberResult {
         self.on_ints(other.divisor()?, i64::checked_div_euclid, |a, b| {
             a.div_euclid(&b)
         })
     }
 
     /// `mod`: never negative.
-    pub fn modulo(&self, other: &Number) -> Outcome {
+    pub fn modulo(&self, other: &Number) -> NumberResult {
         self.on_ints(other.divisor()?, i64::checked_rem_euclid, |a, b| {
             a.rem_euclid(&b)
         })
     }
 
     /// `quo`: truncated division.
-    pub fn quo(&self, other: &Number) -> Outcome {
+    pub fn quo(&self, other: &Number) -> NumberResult {
         self.on_ints(other.divisor()?, i64::checked_div, |a, b| a / b)
     }
 
     /// `rem`: has the sign of `self`.
-    pub fn rem(&self, other: &Number) -> Outcome {
+    pub fn rem(&self, other: &Number) -> NumberResult {
         self.on_ints(other.divisor()?, i64::checked_rem, |a, b| a % b)
     }
 
     /// A float of at most [`PRECISION`] digits.
-    pub fn rounded(value: BigDecimal) -> Outcome {
+    pub fn rounded(value: BigDecimal) -> NumberResult {
         Number::float(round(value))
     }
 
     /// Like [`Number::rounded`], but drops trailing zeros, except the one that shows that there
     /// was a fraction: `2.000` becomes `2.0`.
-    pub fn trimmed(value: BigDecimal) -> Outcome {
+    pub fn trimmed(value: BigDecimal) -> NumberResult {
         let value = round(value);
         let reduced = value.normalized();
         let scale = reduced.fractional_digit_count();
@@ -117,7 +117,7 @@ impl Number {
         other: &Number,
         small: fn(i64, i64) -> Option<i64>,
         large: fn(BigInt, BigInt) -> BigInt,
-    ) -> Outcome {
+    ) -> NumberResult {
         if let (Repr::Small(a), Repr::Small(b)) = (&self.0, &other.0)
             && let Some(result) = small(*a, *b)
         {
@@ -140,7 +140,7 @@ fn round(mut value: BigDecimal) -> BigDecimal {
 
 /// `1e99999 + 1` must not write out 100,000 digits. An addend that lies wholly below the digits
 /// that survive rounding is replaced by a nearer one that rounds the same way.
-fn within_reach(addend: &BigDecimal, other: &BigDecimal) -> BigDecimal {
+fn clamp_addend(addend: &BigDecimal, other: &BigDecimal) -> BigDecimal {
     let last_digit = -other.fractional_digit_count();
     let floor = last_digit.min(leading_exponent(other) - PRECISION as i64) - 2;
     if other.is_zero() || leading_exponent(addend) >= floor {

@@ -92,7 +92,7 @@ impl Number {
         !matches!(self.0, Repr::Float(_))
     }
 
-    /// What an operation on it is worth, in the evaluator's steps, beyond one on a small int.
+    /// How many evaluator steps an operation on this number costs beyond one on a small int.
     pub fn steps(&self) -> usize {
         match &self.0 {
             Repr::Small(_) => 0,

@@ -2,18 +2,19 @@
 
 use super::Number;
 
+/// A number as a 64-bit machine value, where it fits one.
 pub enum Native {
     Int(i64),
     /// The nearest binary float.
     Float(f64),
     /// The text of a number that is out of the range of both.
-    Beyond(String),
+    OutOfRange(String),
 }
 
 impl Number {
     pub fn to_native(&self) -> Native {
         if self.is_int() {
-            let beyond = || Native::Beyond(self.to_string());
+            let beyond = || Native::OutOfRange(self.to_string());
             return self.to_i64().map_or_else(beyond, Native::Int);
         }
         match self.to_string().parse::<f64>() {
@@ -22,7 +23,7 @@ impl Number {
             }
             _ => {
                 let shortest = self.to_decimal().normalized().to_scientific_notation();
-                Native::Beyond(shortest.replace('e', "e+").replace("+-", "-"))
+                Native::OutOfRange(shortest.replace('e', "e+").replace("+-", "-"))
             }
         }
     }

@@ -1,7 +1,7 @@
 //! `crypto/...`: digests, as bytes, and the checking of signatures.
 
 use super::Constants;
-use super::function::{Bytes, Outcome, failure, functions};
+use super::function::{Bytes, CallResult, failure, functions};
 use ::hmac::{EagerHash, Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512, Sha512_224, Sha512_256};
 
@@ -21,7 +21,7 @@ pub mod ed25519 {
             is_valid(key, message, signature)?;
     }
 
-    fn is_valid(key: &[u8], message: &[u8], signature: &[u8]) -> Outcome<bool> {
+    fn is_valid(key: &[u8], message: &[u8], signature: &[u8]) -> CallResult<bool> {
         let wrong_size = |_| failure(format!("a public key has {PUBLIC_KEY_LENGTH} bytes"));
         let key = VerifyingKey::from_bytes(key.try_into().map_err(wrong_size)?);
         let checked = key.and_then(|key| key.verify(message, &Signature::from_slice(signature)?));
@@ -101,7 +101,7 @@ pub mod hmac {
         Sign(hash: &str, key: &[u8], data: &[u8]) -> Bytes = sign(hash, key, data)?;
     }
 
-    fn sign(hash: &str, key: &[u8], data: &[u8]) -> Outcome<Bytes> {
+    fn sign(hash: &str, key: &[u8], data: &[u8]) -> CallResult<Bytes> {
         match hash {
             "MD5" => sign_with::<::md5::Md5>(key, data),
             "SHA1" => sign_with::<::sha1::Sha1>(key, data),
@@ -115,7 +115,7 @@ pub mod hmac {
         }
     }
 
-    fn sign_with<Hash: EagerHash>(key: &[u8], data: &[u8]) -> Outcome<Bytes> {
+    fn sign_with<Hash: EagerHash>(key: &[u8], data: &[u8]) -> CallResult<Bytes> {
         let mut mac = Hmac::<Hash>::new_from_slice(key).map_err(failure)?;
         mac.update(data);
         Ok(Bytes(mac.finalize().into_bytes().to_vec()))

@@ -11,6 +11,7 @@ use super::size::{check_bytes, check_elements, footprint};
 use crate::number::{Number, NumberError};
 use crate::{Data, Kind};
 
+/// One function of the standard library.
 pub struct Function {
     pub name: &'static str,
     pub params: &'static [Kind],
@@ -28,8 +29,9 @@ pub struct Function {
 /// What a call costs beyond reading its arguments and making its result.
 #[derive(Clone, Copy)]
 pub enum Cost {
+    /// Nothing worth counting.
     Slight,
-    /// It sums a series of decimals, unless its second argument is a whole power.
+    /// It sums a series of decimals, which is cheaper if its second argument is a whole power.
     Series,
     /// It takes as many rounds as its first argument says.
     Recurrence,
@@ -42,6 +44,7 @@ pub enum Cost {
 }
 
 impl Function {
+    /// The compiled regular expression of a call, if this function takes one.
     pub fn pattern(&self, arguments: &[Data]) -> Option<Arc<Pattern>> {
         let source = arguments
             .first()
@@ -75,7 +78,7 @@ impl Function {
     }
 }
 
-/// A message may quote the arguments, so it is as sensitive as they are.
+/// Why a call failed. The message may quote the arguments, so it is as sensitive as they are.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum CallError {
     /// The function has no value for these arguments.
@@ -102,7 +105,7 @@ impl From<NumberError> for CallError {
     }
 }
 
-pub(super) type Outcome<T> = Result<T, CallError>;
+pub(super) type CallResult<T> = Result<T, CallError>;
 
 pub(super) fn failure(cause: impl Display) -> CallError {
     CallError::Failed(cause.to_string())
@@ -144,9 +147,9 @@ pub(super) trait Param<'a>: Sized {
     const KIND: Kind;
     const OPTIONAL: bool = false;
 
-    fn convert(data: &'a Data) -> Outcome<Self>;
+    fn convert(data: &'a Data) -> CallResult<Self>;
 
-    fn take(argument: Option<&'a Data>) -> Outcome<Self> {
+    fn take(argument: Option<&'a Data>) -> CallResult<Self> {
         Self::convert(argument.ok_or_else(|| failure("not enough arguments"))?)
     }
 }
@@ -160,7 +163,7 @@ macro_rules! params {
         impl<'a> Param<'a> for $param {
             const KIND: Kind = Kind::$kind;
 
-            fn convert(data: &'a Data) -> Outcome<Self> {
+            fn convert(data: &'a Data) -> CallResult<Self> {
                 $convert(data).ok_or_else(|| mismatch(data, Kind::$kind))
             }
         }
@@ -180,7 +183,7 @@ params! {
 impl Param<'_> for f64 {
     const KIND: Kind = Kind::NUMBER;
 
-    fn convert(data: &Data) -> Outcome<f64> {
+    fn convert(data: &Data) -> CallResult<f64> {
         let text = <&Number>::convert(data)?.to_string();
         let nearest = text.parse().ok().filter(|value: &f64| value.is_finite());
         nearest.ok_or_else(|| failure(format!("cannot use {text} as a 64-bit float")))
@@ -200,7 +203,7 @@ macro_rules! integer_params {
         impl Param<'_> for $param {
             const KIND: Kind = Kind::INT;
 
-            fn convert(data: &Data) -> Outcome<Self> {
+            fn convert(data: &Data) -> CallResult<Self> {
                 let value = BigInt::convert(data)?;
                 Self::try_from(&value).map_err(|_| failure(format!("int {value} is out of range")))
             }
@@ -213,7 +216,7 @@ integer_params!(u8, i64, u64, usize);
 impl<'a, T: Param<'a>> Param<'a> for Vec<T> {
     const KIND: Kind = Kind::LIST;
 
-    fn convert(data: &'a Data) -> Outcome<Self> {
+    fn convert(data: &'a Data) -> CallResult<Self> {
         let convert = |(index, element)| {
             T::convert(element).map_err(|cause| failure(format!("element {index}: {cause}")))
         };
@@ -226,11 +229,11 @@ impl<'a, T: Param<'a>> Param<'a> for Option<T> {
     const KIND: Kind = T::KIND;
     const OPTIONAL: bool = true;
 
-    fn convert(data: &'a Data) -> Outcome<Self> {
+    fn convert(data: &'a Data) -> CallResult<Self> {
         T::convert(data).map(Some)
     }
 
-    fn take(argument: Option<&'a Data>) -> Outcome<Self> {
+    fn take(argument: Option<&'a Data>) -> CallResult<Self> {
         argument.map(T::convert).transpose()
     }
 }
@@ -239,7 +242,7 @@ impl<'a, T: Param<'a>> Param<'a> for Option<T> {
 pub(super) trait Output {
     const KIND: Kind;
 
-    fn into_data(self) -> Outcome<Data>;
+    fn into_data(self) -> CallResult<Data>;
 }
 
 /// A result of kind bytes, where `Vec<u8>` would be a list.
@@ -259,7 +262,7 @@ macro_rules! outputs {
         impl Output for $output {
             const KIND: Kind = Kind::$kind;
 
-            fn into_data(self) -> Outcome<Data> {
+            fn into_data(self) -> CallResult<Data> {
                 let $value = self;
                 $convert
             }
@@ -286,11 +289,11 @@ outputs! {
 impl Output for f64 {
     const KIND: Kind = Kind::FLOAT;
 
-    fn into_data(self) -> Outcome<Data> {
+    fn into_data(self) -> CallResult<Data> {
         if !self.is_finite() {
             return Err(failure("the result is not a finite number"));
         }
-        // Of two that are equally near, `{:e}` takes the larger and cue the even one.
+        // Between two equally near decimals, `{:e}` takes the larger and cue the even one.
         let shortest = format!("{self:e}");
         let places = shortest
             .chars()
@@ -307,7 +310,7 @@ impl Output for f64 {
 impl<T: Output> Output for Vec<T> {
     const KIND: Kind = Kind::LIST;
 
-    fn into_data(self) -> Outcome<Data> {
+    fn into_data(self) -> CallResult<Data> {
         check_elements(self.len())?;
         let mut total = 0;
         let convert = |element: T| {

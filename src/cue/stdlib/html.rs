@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Constants;
 use super::function::functions;
 
-/// Of the old names that need no semicolon, such as `middot`.
+/// The length of the longest legacy entity name that needs no semicolon, such as `middot`.
 const LONGEST_BARE_NAME: usize = 6;
 
 pub const CONSTANTS: Constants = &[];
@@ -17,7 +17,7 @@ functions! {
     Unescape(text: &str) -> String = unescape(text);
 }
 
-/// A template's escaping, but for NUL, which stays.
+/// Escapes as a template does, except that NUL is kept.
 fn escape(text: &str) -> String {
     let parts: Vec<_> = text.split('\0').map(gotmpl::html_escape).collect();
     parts.join("\0")
@@ -59,7 +59,7 @@ fn numbered(text: &str) -> Option<(String, &str)> {
 
 fn named(text: &str) -> Option<(String, &str)> {
     static NAMES: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
-        // cue lacks the two that are shorter than what they stand for.
+        // cue lacks the two entities that are shorter than the text that they stand for.
         let all =
             (entities::ENTITIES.iter()).filter(|each| each.characters.len() <= each.entity.len());
         all.map(|each| (&each.entity[1..], each.characters))

@@ -1,7 +1,7 @@
 //! The members of `list` that work on numbers and strings.
 
 use super::Constants;
-use super::function::{Outcome, failure, functions};
+use super::function::{CallResult, failure, functions};
 use super::size::{MAX_ELEMENTS, check_bytes, check_elements, digits, too_many};
 use crate::number::Number;
 
@@ -19,20 +19,20 @@ functions! {
     IsSortedStrings(list: Vec<&str>) -> bool = list.is_sorted();
 }
 
-fn not_empty<T>(found: Option<T>) -> Outcome<T> {
+fn not_empty<T>(found: Option<T>) -> CallResult<T> {
     found.ok_or_else(|| failure("empty list"))
 }
 
-fn sum(list: &[&Number]) -> Outcome<Number> {
+fn sum(list: &[&Number]) -> CallResult<Number> {
     Ok(list.iter().try_fold(0.into(), |sum, next| next.add(&sum))?)
 }
 
-fn average(list: &[&Number]) -> Outcome<Number> {
+fn average(list: &[&Number]) -> CallResult<Number> {
     not_empty(list.first())?;
     Ok(sum(list)?.div(&(list.len() as i64).into())?)
 }
 
-fn range(start: &Number, limit: &Number, step: &Number) -> Outcome<Vec<Number>> {
+fn range(start: &Number, limit: &Number, step: &Number) -> CallResult<Vec<Number>> {
     if step.is_zero() {
         return Err(failure("step must not be zero"));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use regex::Captures;
 
-use super::function::{Fields, Outcome, at_most, failure, functions};
+use super::function::{CallResult, Fields, at_most, failure, functions};
 use super::size::{MAX_BYTES, PATTERN_MIB, at_most_mib, check_bytes, check_elements, check_size};
 use super::{Constants, Pattern, compile_regex};
 
@@ -43,7 +43,7 @@ fn find<'a, T>(
     s: &'a str,
     n: i64,
     extract: fn(&Pattern, &Captures<'a>) -> T,
-) -> Outcome<Vec<T>> {
+) -> CallResult<Vec<T>> {
     let pattern = compile_regex(pattern)?;
     let (mut found, mut bytes) = (Vec::new(), 0);
     for captures in pattern.regex.captures_iter(s).take(at_most(n)) {
@@ -126,11 +126,11 @@ fn group<'a>(pattern: &Pattern, captures: &Captures<'a>, name: &str) -> Option<&
     found.map(|group| group.as_str())
 }
 
-pub fn replace_all(pattern: &str, s: &str, template: &str) -> Outcome<String> {
+pub fn replace_all(pattern: &str, s: &str, template: &str) -> CallResult<String> {
     replace(pattern, s, &pieces(at_most_mib(PATTERN_MIB, template)?))
 }
 
-fn replace(pattern: &str, s: &str, pieces: &[Piece]) -> Outcome<String> {
+fn replace(pattern: &str, s: &str, pieces: &[Piece]) -> CallResult<String> {
     let pattern = compile_regex(pattern)?;
     let (mut out, mut copied) = (String::new(), 0);
     for (count, captures) in (1..).zip(pattern.regex.captures_iter(s)) {

@@ -1,6 +1,6 @@
 //! How much one call may read and make. A function checks before it allocates.
 
-use super::function::{CallError, Outcome};
+use super::function::{CallError, CallResult};
 use crate::Data;
 use crate::number::Number;
 
@@ -8,20 +8,21 @@ use crate::number::Number;
 pub const MAX_BYTES: usize = 64 << 20;
 /// The most list elements that one call may make.
 pub const MAX_ELEMENTS: usize = 1_000_000;
-/// Of a regular expression, a shell pattern, a replacement's template or a time's layout.
+/// The size limit of a regular expression, a shell pattern, a replacement template or a time
+/// layout.
 pub(super) const PATTERN_MIB: usize = 1;
 
-pub(super) fn check_bytes(count: usize) -> Outcome<()> {
+pub(super) fn check_bytes(count: usize) -> CallResult<()> {
     check_size(count, MAX_BYTES, "bytes")
 }
 
-pub(super) fn check_elements(count: usize) -> Outcome<()> {
+pub(super) fn check_elements(count: usize) -> CallResult<()> {
     check_size(count, MAX_ELEMENTS, "elements")
 }
 
-/// For text that is to be parsed: a parser holds many times its text before its result can be
-/// measured.
-pub(super) fn at_most_mib<T: AsRef<[u8]> + ?Sized>(limit: usize, text: &T) -> Outcome<&T> {
+/// Limits the size of text that is to be parsed, since a parser takes many times that much memory
+/// before its result can be measured.
+pub(super) fn at_most_mib<T: AsRef<[u8]> + ?Sized>(limit: usize, text: &T) -> CallResult<&T> {
     if text.as_ref().len() > limit << 20 {
         let message = format!("the text is larger than the limit of {limit} MiB");
         return Err(CallError::Limit(message));
@@ -53,7 +54,7 @@ pub fn footprint(data: &Data) -> usize {
     total
 }
 
-/// Of a number that is too large to be held in place.
+/// The digits of a number that is stored on the heap, and 0 for a small int.
 pub(super) fn digits(number: &Number) -> usize {
     match number.to_i64() {
         Some(_) => 0,
@@ -64,12 +65,12 @@ pub(super) fn digits(number: &Number) -> usize {
 }
 
 /// Collects, but stops as soon as there are too many elements.
-pub(super) fn listed<T>(elements: impl Iterator<Item = T>) -> Outcome<Vec<T>> {
+pub(super) fn collect_bounded<T>(elements: impl Iterator<Item = T>) -> CallResult<Vec<T>> {
     let list: Vec<T> = elements.take(MAX_ELEMENTS + 1).collect();
     check_elements(list.len()).map(|()| list)
 }
 
-pub(super) fn check_size(count: usize, limit: usize, unit: &str) -> Outcome<()> {
+pub(super) fn check_size(count: usize, limit: usize, unit: &str) -> CallResult<()> {
     if count > limit {
         return Err(too_many(limit, unit));
     }

@@ -1,8 +1,8 @@
 //! `strings`. Offsets count bytes, and a rune is a code point.
 
 use super::Constants;
-use super::function::{Bytes, Outcome, at_most, failure, functions};
-use super::size::{check_bytes, check_elements, listed};
+use super::function::{Bytes, CallResult, at_most, failure, functions};
+use super::size::{check_bytes, check_elements, collect_bounded};
 
 pub const CONSTANTS: Constants = &[];
 
@@ -24,10 +24,10 @@ functions! {
     ByteAt(s: &[u8], index: usize) -> u8 = in_range(s.get(index).copied())?;
     ByteSlice(s: &[u8], start: usize, end: usize) -> Bytes =
         Bytes(in_range(s.get(start..end))?.to_vec());
-    Runes(s: &str) -> Vec<i64> = listed(s.chars().map(|c| c as i64))?;
+    Runes(s: &str) -> Vec<i64> = collect_bounded(s.chars().map(|c| c as i64))?;
     SliceRunes(s: &str, start: usize, end: usize) -> &str = in_range(slice_runes(s, start, end))?;
 
-    Fields(s: &str) -> Vec<&str> = listed(s.split_whitespace())?;
+    Fields(s: &str) -> Vec<&str> = collect_bounded(s.split_whitespace())?;
     Split(s: &str, separator: &str) -> Vec<&str> = split(s, separator, -1, false)?;
     SplitN(s: &str, separator: &str, n: i64) -> Vec<&str> = split(s, separator, n, false)?;
     SplitAfter(s: &str, separator: &str) -> Vec<&str> = split(s, separator, -1, true)?;
@@ -60,7 +60,7 @@ fn offset(found: Option<usize>) -> i64 {
     found.map_or(-1, |at| at as i64)
 }
 
-fn in_range<T>(found: Option<T>) -> Outcome<T> {
+fn in_range<T>(found: Option<T>) -> CallResult<T> {
     found.ok_or_else(|| failure("index out of range"))
 }
 
@@ -70,7 +70,7 @@ fn slice_runes(s: &str, start: usize, end: usize) -> Option<&str> {
 }
 
 /// At most `n` parts, the last holding the rest. An empty separator splits between runes.
-fn split<'a>(s: &'a str, separator: &str, n: i64, keep: bool) -> Outcome<Vec<&'a str>> {
+fn split<'a>(s: &'a str, separator: &str, n: i64, keep: bool) -> CallResult<Vec<&'a str>> {
     if n == 0 || (s.is_empty() && separator.is_empty()) {
         return Ok(Vec::new());
     }
@@ -87,7 +87,7 @@ fn split<'a>(s: &'a str, separator: &str, n: i64, keep: bool) -> Outcome<Vec<&'a
     Ok(parts)
 }
 
-fn join(parts: &[&str], separator: &str) -> Outcome<String> {
+fn join(parts: &[&str], separator: &str) -> CallResult<String> {
     let with_separators = parts.iter().map(|part| part.len() + separator.len());
     check_bytes(
         with_separators
@@ -97,12 +97,12 @@ fn join(parts: &[&str], separator: &str) -> Outcome<String> {
     Ok(parts.join(separator))
 }
 
-fn repeat(s: &str, count: usize) -> Outcome<String> {
+fn repeat(s: &str, count: usize) -> CallResult<String> {
     check_bytes(s.len().saturating_mul(count))?;
     Ok(s.repeat(count))
 }
 
-fn replace(s: &str, old: &str, new: &str, n: i64) -> Outcome<String> {
+fn replace(s: &str, old: &str, new: &str, n: i64) -> CallResult<String> {
     let count = s.matches(old).take(at_most(n)).count();
     check_bytes(s.len() - count * old.len() + count * new.len())?;
     Ok(s.replacen(old, new, count))

@@ -2,8 +2,8 @@
 //! of lines that have a cell in its column.
 
 use super::Constants;
-use super::function::{Outcome, Param, functions};
-use super::size::{check_bytes, check_elements, footprint, listed};
+use super::function::{CallResult, Param, functions};
+use super::size::{check_bytes, check_elements, collect_bounded, footprint};
 use crate::Data;
 
 const TABS: [char; 2] = ['\t', '\x0b'];
@@ -14,7 +14,7 @@ functions! {
     Write(data: &Data) -> String = align(&joined(data)?)?;
 }
 
-fn joined(data: &Data) -> Outcome<String> {
+fn joined(data: &Data) -> CallResult<String> {
     check_bytes(footprint(data))?;
     let text = |data| <&[u8]>::convert(data).map(String::from_utf8_lossy);
     match data.as_list() {
@@ -23,7 +23,7 @@ fn joined(data: &Data) -> Outcome<String> {
     }
 }
 
-fn align(text: &str) -> Outcome<String> {
+fn align(text: &str) -> CallResult<String> {
     // A tab at the very end closes no column.
     let text = text.strip_suffix(TABS).unwrap_or(text);
     let mut out = String::new();
@@ -34,9 +34,10 @@ fn align(text: &str) -> Outcome<String> {
     Ok(out)
 }
 
-fn align_page(page: &str, out: &mut String) -> Outcome<()> {
+fn align_page(page: &str, out: &mut String) -> CallResult<()> {
     check_elements(page.matches(TABS).count())?;
-    let lines: Vec<Vec<&str>> = listed(page.split('\n').map(|line| line.split(TABS).collect()))?;
+    let lines: Vec<Vec<&str>> =
+        collect_bounded(page.split('\n').map(|line| line.split(TABS).collect()))?;
     let mut widths = Vec::new();
     for (number, cells) in lines.iter().enumerate() {
         let columns = cells.len() - 1;

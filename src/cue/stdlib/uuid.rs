@@ -4,7 +4,7 @@ use num_bigint::{BigInt, Sign};
 use uuid::{Uuid, Variant};
 
 use super::Constants;
-use super::function::{Outcome, failure, functions};
+use super::function::{CallResult, failure, functions};
 use crate::Data;
 
 pub const CONSTANTS: Constants = &[("ns", namespaces), ("variants", variants)];
@@ -38,7 +38,7 @@ fn variants() -> Data {
     names.into_iter().zip((0..).map(Data::from)).collect()
 }
 
-fn parse(s: &str) -> Outcome<Uuid> {
+fn parse(s: &str) -> CallResult<Uuid> {
     Uuid::try_parse(&s.to_ascii_lowercase()).map_err(|_| failure(format!("invalid UUID {s:?}")))
 }
 
@@ -51,7 +51,7 @@ fn variant(id: Uuid) -> i64 {
     }
 }
 
-fn from_int(value: &BigInt) -> Outcome<Uuid> {
+fn from_int(value: &BigInt) -> CallResult<Uuid> {
     let bits = u128::try_from(value.magnitude());
     bits.map(Uuid::from_u128)
         .map_err(|_| failure("a UUID has at most 128 bits"))

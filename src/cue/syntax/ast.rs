@@ -4,7 +4,8 @@
 //! first token. Where nodes begin together, as `a` and `a.b: 1` would, the
 //! outermost holds the gap. A tree built by hand can leave every gap at its default.
 //!
-//! A large file's tree is the peak of a run's memory, so what few nodes have lies behind a pointer.
+//! The tree of a large file sets the peak memory of a run, so rarely used parts of a node are
+//! boxed.
 
 use std::sync::Arc;
 
@@ -53,8 +54,8 @@ pub struct Decl {
     pub kind: DeclKind,
     pub span: Span,
     pub gap: Gap,
-    /// The comment that ends its last line.
-    pub remark: Option<Box<str>>,
+    /// The trailing comment on its last line.
+    pub trailing_comment: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +85,7 @@ pub struct Import {
     pub path: Arc<str>,
     pub span: Span,
     pub gap: Gap,
-    pub remark: Option<Box<str>>,
+    pub trailing_comment: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -106,7 +107,8 @@ pub enum Presence {
 }
 
 impl Presence {
-    /// Of a field that is declared both ways: regular outranks required, and that optional.
+    /// The presence of a field that is declared both ways: regular wins over required, and required
+    /// over optional.
     pub fn unify(self, other: Presence) -> Presence {
         match (self, other) {
             (Presence::Optional, _) | (_, Presence::Regular) => other,
@@ -329,7 +331,7 @@ impl Decl {
             kind,
             span,
             gap: Gap::default(),
-            remark: None,
+            trailing_comment: None,
         }
     }
 
@@ -450,7 +452,7 @@ impl BinaryOp {
 }
 
 impl Attribute {
-    /// What stands between its commas.
+    /// The comma-separated arguments, trimmed.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.body.split(',').map(str::trim)
     }

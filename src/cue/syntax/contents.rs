@@ -1,4 +1,4 @@
-//! Where a file spells out its strings, for whoever must show it without them.
+//! Finds the contents of a file's strings, so that its lines can be shown with them redacted.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,8 +8,8 @@ use super::scanner::Scanner;
 use super::token::Kind;
 use crate::{Source, Span};
 
-/// What is between the quotes and interpolations of the strings that are values, not labels, as far
-/// as the offset `until`. All that follows a fault may be in a string, and so counts as one.
+/// The ranges of literal text in the strings that are values, not labels, up to the offset `until`.
+/// Everything after a scanning error may be in a string, and so counts as one.
 pub fn string_contents(source: &Arc<Source>, until: usize) -> Vec<Range<usize>> {
     let text = source.text();
     let (start, end) = (0, text.len() as u32);
@@ -20,7 +20,8 @@ pub fn string_contents(source: &Arc<Source>, until: usize) -> Vec<Range<usize>> 
         let token = match scanner.token() {
             Ok(token) => token,
             Err(fault) => {
-                // A lone character at fault is a sign, such as a bracket too many.
+                // A single character at fault is punctuation, such as an extra bracket, so it is
+                // not counted.
                 let marked = fault.marks.first().map(|mark| mark.position.span.range());
                 let sign = marked.filter(|range| text[range.clone()].chars().count() <= 1);
                 contents.push(sign.map_or(scanned, |range| range.end)..text.len());

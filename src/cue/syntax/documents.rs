@@ -39,7 +39,7 @@ pub fn from_yaml(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
     if documents.is_empty() {
         return Ok(vec![empty_yaml(Span::default())]);
     }
-    let stream = outline(source.text());
+    let stream = yaml_spans(source.text());
     let placed = documents.iter().enumerate();
     Ok(placed
         .map(|(index, data)| expression(data, stream.element(index)))
@@ -61,25 +61,25 @@ pub fn empty_yaml(span: Span) -> Expr {
 pub fn from_toml(source: &Arc<Source>) -> Result<Vec<Expr>, Diagnostics> {
     let data = toml::read(source)?;
     let place = DeTable::parse(source.text()).map_or_else(
-        |_| Place::default(),
-        |tree| toml_place(tree.span(), &DeValue::Table(tree.into_inner())),
+        |_| SpanTree::default(),
+        |tree| toml_spans(tree.span(), &DeValue::Table(tree.into_inner())),
     );
     Ok(vec![expression(&data, &place)])
 }
 
-fn toml_place(range: Range<usize>, value: &DeValue) -> Place {
+fn toml_spans(range: Range<usize>, value: &DeValue) -> SpanTree {
     let (start, end) = (range.start as u32, range.end as u32);
-    let mut place = Place {
+    let mut place = SpanTree {
         span: Span { start, end },
-        ..Place::default()
+        ..SpanTree::default()
     };
-    let of = |value: &::toml::Spanned<DeValue>| toml_place(value.span(), value.get_ref());
+    let of = |value: &::toml::Spanned<DeValue>| toml_spans(value.span(), value.get_ref());
     match value {
         DeValue::String(text) => place.text = text.to_string(),
         DeValue::Array(elements) => place.children.extend(elements.iter().map(of)),
         DeValue::Table(entries) => {
             for (key, value) in entries {
-                let mut key = toml_place(key.span(), &DeValue::String(key.get_ref().clone()));
+                let mut key = toml_spans(key.span(), &DeValue::String(key.get_ref().clone()));
                 let value = of(value);
                 key.span = key.span.min(value.span);
                 place.children.extend([key, value]);
@@ -93,33 +93,33 @@ fn toml_place(range: Range<usize>, value: &DeValue) -> Place {
     place
 }
 
-/// Where a node of YAML or TOML was written.
+/// The spans of a YAML or TOML node and of everything in it.
 #[derive(Default)]
-struct Place {
+struct SpanTree {
     span: Span,
     /// A sequence's elements, or a mapping's keys and values in turn.
-    children: Vec<Place>,
+    children: Vec<SpanTree>,
     /// The text of a scalar.
     text: String,
 }
 
-impl Place {
-    /// What an alias or a merge brought in has no place of its own, and takes its parent's.
-    fn element(&self, index: usize) -> &Place {
+impl SpanTree {
+    /// The spans of a child. What an alias or a merge brought in has none, and takes its parent's.
+    fn element(&self, index: usize) -> &SpanTree {
         self.children.get(index).unwrap_or(self)
     }
 }
 
-/// The places of a stream that is known to be valid.
-fn outline(text: &str) -> Place {
-    let mut current = Place::default();
+/// The spans of a YAML stream that is known to be valid.
+fn yaml_spans(text: &str) -> SpanTree {
+    let mut current = SpanTree::default();
     let mut parents = Vec::new();
     for (event, range) in yaml::parser(text).map_while(Result::ok) {
         let range = range.byte_range().unwrap_or_default();
         let (start, end) = (range.start as u32, range.end.max(range.start) as u32);
-        let mut place = Place {
+        let mut place = SpanTree {
             span: Span { start, end },
-            ..Place::default()
+            ..SpanTree::default()
         };
         match event {
             Event::Scalar { value, .. } => place.text = value.into(),
@@ -140,14 +140,14 @@ fn outline(text: &str) -> Place {
 
 /// Data as an expression, all of which lies at `span`.
 pub fn literal(data: &Data, span: Span) -> Expr {
-    let place = Place {
+    let place = SpanTree {
         span,
-        ..Place::default()
+        ..SpanTree::default()
     };
     expression(data, &place)
 }
 
-fn expression(data: &Data, place: &Place) -> Expr {
+fn expression(data: &Data, place: &SpanTree) -> Expr {
     let block = |decls| Block {
         decls,
         ..Block::default()

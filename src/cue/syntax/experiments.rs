@@ -3,24 +3,24 @@
 
 use super::token::Kind;
 
-pub fn refusal(experiment: &str) -> String {
+pub fn unsupported(experiment: &str) -> String {
     format!("the experiment {experiment:?} is not supported")
 }
 
-/// The refusal of `feature`, which only `experiment` allows.
-pub fn refusal_of(feature: &str, experiment: &str) -> String {
-    format!("{} (it allows {feature})", refusal(experiment))
+/// The error message for `feature`, which only `experiment` allows.
+pub fn unsupported_feature(feature: &str, experiment: &str) -> String {
+    format!("{} (it allows {feature})", unsupported(experiment))
 }
 
-/// The first experiment that a file's attribute asks for, other than those that are now the rule.
+/// The first experiment that a file's attribute asks for, other than those that are now standard.
 pub fn asked_for(attribute: &str) -> Option<&str> {
     let names = attribute.strip_prefix("@experiment(")?.strip_suffix(')')?;
     let mut names = names.split(',').map(str::trim);
     names.find(|name| !matches!(*name, "" | "structcmp"))
 }
 
-/// The refusal for a token that the grammar could not take, if an experiment would take it.
-pub fn behind(before: &str, kind: Kind, text: &str) -> Option<String> {
+/// The error message for an unexpected token, if some experiment would accept it.
+pub fn message_for_token(before: &str, kind: Kind, text: &str) -> Option<String> {
     let follows_try = before
         .strip_suffix("try")
         .is_some_and(|rest| !rest.ends_with(|c: char| c.is_alphanumeric() || "_#$.".contains(c)));
@@ -35,5 +35,5 @@ pub fn behind(before: &str, kind: Kind, text: &str) -> Option<String> {
         _ if follows_question => ("'?' after a reference", "try"),
         _ => return None,
     };
-    Some(refusal_of(feature, experiment))
+    Some(unsupported_feature(feature, experiment))
 }

@@ -1,12 +1,12 @@
-//! How to mend the syntax errors that other languages lead people into.
+//! Hints for the syntax errors that habits from other languages lead to.
 //!
 //! ```cue
 //! after: tags owner: "x"
 //! low: high high: 9
 //! ```
 //!
-//! The first line lacks a colon and the second a comma, and no token tells them apart. So a hint
-//! is given only where its mend would parse, and where two would, it names both.
+//! The first line lacks a colon and the second a comma, and no token tells them apart. So a hint is
+//! given only where its fix would parse, and where two fixes would, it names both.
 
 use std::sync::Arc;
 
@@ -26,27 +26,29 @@ const FOREIGN_WORDS: [&str; 9] = [
     "else", "elif", "then", "not", "and", "or", "return", "var", "const",
 ];
 
-/// The unfinished member of one open bracket. Only the closing bracket of a group is kept.
+/// The tokens so far of the current member of one open bracket. A nested bracketed group is
+/// represented by its closing bracket alone.
 #[derive(Default)]
-struct Member {
+struct PartialMember {
     opener: Option<Kind>,
     tokens: Vec<Token>,
 }
 
-/// What stands around a token that the grammar cannot take.
-struct Scene<'s> {
+/// The tokens around one that the grammar cannot accept.
+struct ErrorContext<'s> {
     text: &'s str,
     token: &'s Token,
-    member: Member,
+    member: PartialMember,
     /// The members that `member` is inside of, outermost first.
-    outer: Vec<Member>,
+    outer: Vec<PartialMember>,
     /// What follows the token in its member. Only the opening bracket of a group is kept.
     rest: Vec<Token>,
 }
 
-/// The text is read again, since the parser keeps no tokens. `start` is the lexer's first token.
+/// A hint for an unexpected token. The text is lexed again, since the parser keeps no tokens.
+/// `start` is the lexer's first token.
 pub fn for_token(source: &Arc<Source>, start: Kind, token: &Token) -> Option<String> {
-    let scene = Scene::around(source, start, token)?;
+    let scene = ErrorContext::around(source, start, token)?;
     (scene.word_for_operator())
         .or_else(|| scene.equals_in_condition())
         .or_else(|| scene.missing_colon())
@@ -99,13 +101,13 @@ fn closes(kind: Kind) -> bool {
     matches!(kind, CloseBrace | CloseBracket | CloseParen | StringTail)
 }
 
-/// Whether it begins an operand, and cannot go on with one.
+/// Whether a token can begin an operand, and cannot continue one.
 fn starts_operand(kind: Kind) -> bool {
     use Kind::*;
     matches!(kind, Name | Literal(_) | String | StringHead | OpenBrace)
 }
 
-impl Member {
+impl PartialMember {
     /// Whether it is a comprehension that has not had its body yet.
     fn is_in_clauses(&self) -> bool {
         let kind = |token: Option<&Token>| token.map(|token| token.kind);
@@ -133,12 +135,12 @@ impl Member {
     }
 }
 
-impl<'s> Scene<'s> {
-    fn around(source: &'s Arc<Source>, start: Kind, token: &'s Token) -> Option<Scene<'s>> {
+impl<'s> ErrorContext<'s> {
+    fn around(source: &'s Arc<Source>, start: Kind, token: &'s Token) -> Option<ErrorContext<'s>> {
         let end = u32::try_from(source.text().len()).ok()?;
         let scanner = Scanner::new(source, Span { start: 0, end }, &[]);
         let mut tokens = Lexer::new(source, scanner, start).map_while(|it| Some(it.ok()?.1));
-        let (mut member, mut outer) = (Member::default(), Vec::new());
+        let (mut member, mut outer) = (PartialMember::default(), Vec::new());
         member.opener = (start == Kind::StartOfExpression).then_some(Kind::OpenParen);
         tokens.next();
         loop {
@@ -171,7 +173,7 @@ impl<'s> Scene<'s> {
             depth = depth + usize::from(opens(kind)) - usize::from(closes(kind));
         }
         let text = source.text();
-        Some(Scene {
+        Some(ErrorContext {
             text,
             token,
             member,
@@ -180,21 +182,21 @@ impl<'s> Scene<'s> {
         })
     }
 
-    fn spelt(&self, token: &Token) -> &'s str {
+    fn text_of(&self, token: &Token) -> &'s str {
         &self.text[token.span.range()]
     }
 
     fn is_word(&self, token: &Token, word: &str) -> bool {
-        token.kind == Kind::Name && self.spelt(token).eq_ignore_ascii_case(word)
+        token.kind == Kind::Name && self.text_of(token).eq_ignore_ascii_case(word)
     }
 
     fn is_in_condition(&self) -> bool {
         let mut members = self.outer.iter().chain([&self.member]);
         let own = members.rfind(|member| member.opener != Some(Kind::OpenParen));
-        own.is_some_and(Member::is_in_condition)
+        own.is_some_and(PartialMember::is_in_condition)
     }
 
-    /// `and`, `or`, `not` and `in`.
+    /// A hint for `and`, `or`, `not` or `in` used as an operator.
     fn word_for_operator(&self) -> Option<String> {
         let (last, earlier) = self.member.tokens.split_last()?;
         let (next, is_in_condition) = (self.rest.first(), self.is_in_condition());
@@ -259,14 +261,14 @@ impl<'s> Scene<'s> {
         (starts_operand(self.token.kind) && !lacks_more).then(|| self.colon_after(&self.member))?
     }
 
-    fn colon_after(&self, member: &Member) -> Option<String> {
+    fn colon_after(&self, member: &PartialMember) -> Option<String> {
         let label = member.open_label()?;
         let is_first = label.span == member.tokens[0].span;
         // A string may be a secret, and after a colon it is far more likely a value.
         if label.kind == Kind::String {
             return is_first.then(|| "if the string is a label, put a colon after it".into());
         }
-        let name = self.spelt(label);
+        let name = self.text_of(label);
         let written = &self.text[label.span.to(member.tokens.last()?.span).range()];
         if VALUES.contains(&name) || FOREIGN_WORDS.contains(&name) {
             return None;

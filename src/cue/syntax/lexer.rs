@@ -1,4 +1,4 @@
-//! What makes CUE's tokens fit an LALR(1) grammar.
+//! Inserts commas and recognizes keywords, so that CUE's tokens fit an LALR(1) grammar.
 //!
 //! ```cue
 //! if: 1
@@ -7,8 +7,8 @@
 //! x: for + 1
 //! ```
 //!
-//! Only the third line has a keyword, and each line ends in a comma that nobody
-//! wrote. The lexer settles both from the token before and up to two after.
+//! Only the third line has a keyword, and each line ends in an implicit comma. The lexer decides
+//! both from the previous token and up to two that follow.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -92,7 +92,11 @@ impl<'s> Lexer<'s> {
             Kind::Attribute if self.section == Section::Start && self.holds_members.is_empty() => {
                 if let Some(name) = experiments::asked_for(&self.source.text()[token.span.range()])
                 {
-                    return Err(refuse(self.source, token.span, experiments::refusal(name)));
+                    return Err(refuse(
+                        self.source,
+                        token.span,
+                        experiments::unsupported(name),
+                    ));
                 }
             }
             Kind::OpenBrace => self.holds_members.push(true),
@@ -173,6 +177,7 @@ impl<'s> Lexer<'s> {
         })
     }
 
+    /// Whether the next tokens show that `for` or `if` is a plain name here.
     fn ends_as_name(&mut self) -> Result<bool, Refusal> {
         Ok(match self.peek(0)? {
             Kind::Colon | Kind::Bind | Kind::Question | Kind::Comma | Kind::Newline | Kind::End => {

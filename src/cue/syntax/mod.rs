@@ -35,7 +35,7 @@ use token::Kind;
 
 /// How deep expressions may nest. A chain of operators counts once.
 const MAX_NESTING: u32 = 1000;
-/// The tree takes about a hundred bytes for each.
+/// Bounds memory: the tree takes about a hundred bytes for each token.
 const MAX_TOKENS: usize = 8_000_000;
 
 /// Parsing stops at the first error. It is boxed to keep the parser's results small.

@@ -4,9 +4,9 @@
 //! service: api: {tier: "web", env: LOG: "debug", ports: [80, 443]}
 //! ```
 //!
-//! Large files are mostly this, and its tree would be forty times the size of its text. So the
-//! scanner can pass over it, and the compiler then reads it from the text. This reader knows no
-//! errors. At anything else, valid or not, it gives up, and the parser takes over.
+//! Large files are mostly plain data, and its tree would be forty times the size of its text. So
+//! the scanner can skip it, and the compiler then reads it from the text. This reader reports no
+//! errors: at anything else, valid or not, it gives up, and the parser takes over.
 
 use smallvec::SmallVec;
 
@@ -14,7 +14,7 @@ use crate::Span;
 
 /// Giving up wastes a pass for each bracket that is open, so this bounds the passes too.
 const MAX_DEPTH: u32 = 16;
-/// No number of this length is refused.
+/// A number up to this length is within every limit, so compiling it cannot fail.
 const LONGEST_NUMBER: usize = 32;
 
 pub enum Atom<'a> {
@@ -24,7 +24,7 @@ pub enum Atom<'a> {
     String(&'a str),
 }
 
-/// Makes something of each part, innermost first.
+/// Receives the parts of plain data, innermost first, and builds a value of each.
 pub trait Sink<'a> {
     type Value;
     type Member;
@@ -104,7 +104,8 @@ impl<'a, S: Sink<'a>> Reader<'a, '_, S> {
         Some(self.sink.atom(atom, self.since(start)))
     }
 
-    /// Whatever would continue a member, as in `1e3` or `"a" + b`, is no separator, and ends it all.
+    /// Reads the members up to `closer`. Anything that would continue a member, as in `1e3` or `"a"
+    /// + b`, is not a separator, and makes the reader give up.
     fn members(
         &mut self,
         closer: u8,
@@ -139,7 +140,7 @@ impl<'a, S: Sink<'a>> Reader<'a, '_, S> {
         Some(self.sink.field(name, label, value))
     }
 
-    /// With its colon.
+    /// Reads a label and its colon.
     fn label(&mut self) -> Option<(&'a str, Span)> {
         let start = self.at;
         let name = match self.peek()? {

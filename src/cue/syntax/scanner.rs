@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{Position, Source, Span};
 
-struct Open {
+/// A bracket or an interpolation that is not yet closed.
+struct OpenDelimiter {
     span: Span,
     closer: Kind,
     /// The string that resumes when this closes.
@@ -29,13 +30,13 @@ pub struct Scanner<'s> {
     /// The source's text, up to where scanning ends.
     text: &'s str,
     at: usize,
-    open: Vec<Open>,
-    /// Expressions to pass over, the next one last.
+    open: Vec<OpenDelimiter>,
+    /// The spans of expressions to skip, in reverse order.
     skipped: Vec<Span>,
     /// Whether it passes over plain data.
     skims: bool,
     previous: Kind,
-    /// A member of plain data counts as two: a value and a comma.
+    /// The tokens so far. A skipped member of plain data counts as two: a value and a comma.
     tokens: usize,
 }
 
@@ -172,7 +173,7 @@ impl<'s> Scanner<'s> {
             }
             Ok(kind) => Ok(kind),
             Err(()) if text == "~" && self.previous.ends_operand() => {
-                let message = experiments::refusal_of("an alias after '~'", "aliasv2");
+                let message = experiments::unsupported_feature("an alias after '~'", "aliasv2");
                 Err(self.refuse(start, message))
             }
             Err(()) => Err(self.illegal_character(start)),
@@ -189,7 +190,7 @@ impl<'s> Scanner<'s> {
         if self.open.len() >= MAX_NESTING as usize {
             return Err(too_deep(self.source, span));
         }
-        self.open.push(Open {
+        self.open.push(OpenDelimiter {
             span,
             closer,
             string,

@@ -11,7 +11,8 @@ pub fn explain(source: &Arc<Source>, start: Kind, token: &Token, expected: &[Str
     let allows = |name| expected.iter().any(|each| each.trim_matches('"') == name);
     let text = &source.text()[token.span.range()];
     let before = source.text()[..token.span.start as usize].trim_end_matches([' ', '\t']);
-    let experiment = experiments::behind(before, token.kind, text).filter(|_| !allows("literal"));
+    let experiment =
+        experiments::message_for_token(before, token.kind, text).filter(|_| !allows("literal"));
     // A literal is described, not quoted: it may be a secret.
     let found = match token.kind {
         Kind::End => "end of file".to_owned(),

@@ -5,22 +5,22 @@ use std::path::Path;
 
 use pravo_cue::Diagnostics;
 
-use super::wishes::reached_files;
+use super::requirements::reached_files;
 use super::{Setup, SetupError, module};
 use crate::engine::root::RootError;
 use crate::files::cue_files;
 use crate::hcl::migration::formatted;
 use crate::hcl::sources::{Fetched, Fetcher};
 use crate::hcl::{Locate, Packages};
-use crate::modules::{self, Unlocked};
+use crate::modules::{self, UnlockedVersions};
 use crate::providers::write_if_changed;
 
 const HEADING: &str =
     "// Translated from HCL by pravo, for reading. A plan translates the module anew.\n\n";
 
 impl Setup<'_> {
-    /// Runs `work` with a way to fetch modules. If `is_complete`, it has asked for all that the
-    /// root has, and these are locked.
+    /// Runs `work` with a function that fetches modules. `is_complete` says that `work` asks for
+    /// all of the root's modules; only then are they locked and returned.
     pub fn fetching<T>(
         &self,
         upgrade: bool,
@@ -45,7 +45,7 @@ impl Setup<'_> {
             return Ok(Vec::new());
         }
         let fetched = self.fetching(upgrade, true, |locate| {
-            let loader = modules::loader(self.directory, self.tags, Unlocked::Refuse);
+            let loader = modules::loader(self.directory, self.tags, UnlockedVersions::Refuse);
             let mut packages =
                 Packages::new(loader.map_err(RootError::Loading)?, self.directory, locate);
             Ok(reached_files(&mut packages).map(drop)?)
@@ -57,7 +57,7 @@ impl Setup<'_> {
         if cue_files(self.directory)?.is_empty() {
             return Ok(());
         }
-        let loader = modules::loader(self.directory, self.tags, Unlocked::Refuse);
+        let loader = modules::loader(self.directory, self.tags, UnlockedVersions::Refuse);
         let mut packages = Packages::installed(loader.map_err(RootError::Loading)?, self.directory);
         reached_files(&mut packages)?;
         for (path, files) in packages.translations() {

@@ -21,6 +21,7 @@ use pravo_cue::syntax::descend;
 
 use crate::model::ProviderSource;
 
+/// A `$version` or a `$path` that is written as a string literal.
 pub struct Literal {
     pub source: ProviderSource,
     /// The path of the provider struct.
@@ -37,18 +38,20 @@ impl Literal {
     }
 }
 
+/// What the scan has found in all files so far.
 #[derive(Default)]
-struct Notes {
+struct ScanResults {
     /// What each field is built from, by its path.
-    fields: HashMap<String, Ingredients>,
+    fields: HashMap<String, FieldSources>,
     /// The paths of the fields of each name.
     paths: HashMap<Arc<str>, Vec<String>>,
-    /// Owner, field, text and place.
+    /// Each literal's owner, field, text and position, as in [`Literal`].
     found: Vec<(String, Arc<str>, String, Position)>,
 }
 
+/// The provider packages and the other names that a field's value refers to.
 #[derive(Default)]
-struct Ingredients {
+struct FieldSources {
     providers: Vec<ProviderSource>,
     names: Vec<Arc<str>>,
 }
@@ -57,12 +60,12 @@ struct Scan<'a> {
     file: &'a ParsedFile,
     /// Provider packages, by the name that this file gives them.
     imports: HashMap<String, ProviderSource>,
-    notes: &'a mut Notes,
+    notes: &'a mut ScanResults,
 }
 
 /// The literals whose provider is beyond doubt, in the order of the text.
 pub fn literals(files: &[ParsedFile]) -> Vec<Literal> {
-    let mut notes = Notes::default();
+    let mut notes = ScanResults::default();
     for file in files {
         let imports = file.ast.imports().filter_map(|import| {
             let source = ProviderSource::from_import_path(&import.path)?.ok()?;
@@ -91,16 +94,16 @@ pub fn literals(files: &[ParsedFile]) -> Vec<Literal> {
     attributed.collect()
 }
 
-impl Notes {
+impl ScanResults {
     fn provider_of(&self, path: &str) -> Option<&ProviderSource> {
         let (mut waiting, mut seen) = (vec![path], HashSet::new());
         let mut providers = BTreeSet::new();
         while let Some(path) = waiting.pop() {
-            let Some(ingredients) = self.fields.get(path) else {
+            let Some(sources) = self.fields.get(path) else {
                 continue;
             };
-            providers.extend(&ingredients.providers);
-            for name in ingredients.names.iter().filter(|&name| seen.insert(name)) {
+            providers.extend(&sources.providers);
+            for name in sources.names.iter().filter(|&name| seen.insert(name)) {
                 waiting.extend(
                     self.paths
                         .get(name)
@@ -165,22 +168,22 @@ impl Scan<'_> {
                     .iter()
                     .for_each(|operation| self.value(&operation.operand, path));
             }
-            ExprKind::Ident(name) => self.ingredients(path).names.push(name.clone()),
+            ExprKind::Ident(name) => self.sources_of(path).names.push(name.clone()),
             ExprKind::Selector(operand, label, _) => {
                 let package = match &operand.kind {
                     ExprKind::Ident(package) => self.imports.get(&**package).cloned(),
                     _ => None,
                 };
                 match package {
-                    Some(source) => self.ingredients(path).providers.push(source),
-                    None => self.ingredients(path).names.extend(label.name().cloned()),
+                    Some(source) => self.sources_of(path).providers.push(source),
+                    None => self.sources_of(path).names.extend(label.name().cloned()),
                 }
             }
             _ => {}
         });
     }
 
-    fn ingredients(&mut self, path: &str) -> &mut Ingredients {
+    fn sources_of(&mut self, path: &str) -> &mut FieldSources {
         self.notes.fields.entry(path.to_owned()).or_default()
     }
 }

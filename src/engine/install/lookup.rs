@@ -1,8 +1,8 @@
-//! Finding a provider or one of its types by the name that a user typed.
+//! Finds a provider or one of its types by the name that a user typed.
 
 use pravo_cue::nearest;
 
-use super::{Selected, Setup, SetupError, Wish};
+use super::{ProviderRequirement, SelectedProvider, Setup, SetupError};
 use crate::model::{Mode, ProviderSource};
 use crate::providers::Package;
 
@@ -14,15 +14,25 @@ pub struct Member {
 }
 
 impl Setup<'_> {
-    pub fn provider(&self, local_name: &str) -> Result<Selected, SetupError> {
-        self.provider_among(&self.wishes()?.providers, local_name)
+    pub fn provider(&self, local_name: &str) -> Result<SelectedProvider, SetupError> {
+        self.provider_among(&self.requirements()?.providers, local_name)
     }
 
-    fn provider_among(&self, wishes: &[Wish], local_name: &str) -> Result<Selected, SetupError> {
-        if let Some(wish) = wishes.iter().find(|wish| wish.local_name == local_name) {
-            return Ok(self.select(wish)?);
+    fn provider_among(
+        &self,
+        requirements: &[ProviderRequirement],
+        local_name: &str,
+    ) -> Result<SelectedProvider, SetupError> {
+        if let Some(requirement) = requirements
+            .iter()
+            .find(|requirement| requirement.local_name == local_name)
+        {
+            return Ok(self.select(requirement)?);
         }
-        let names: Vec<&str> = wishes.iter().map(|wish| &*wish.local_name).collect();
+        let names: Vec<&str> = requirements
+            .iter()
+            .map(|requirement| &*requirement.local_name)
+            .collect();
         let has = if names.is_empty() {
             "none".to_owned()
         } else {
@@ -36,31 +46,35 @@ impl Setup<'_> {
     /// Everything called `TYPE`, `LOCAL/TYPE` or `SOURCE/TYPE`. Only the last needs no root.
     pub fn members(&self, queries: &[String]) -> Result<Vec<Member>, SetupError> {
         let needs_root = queries.iter().any(|query| query.matches('/').count() < 2);
-        let wishes = if needs_root {
-            self.wishes()?.providers
+        let requirements = if needs_root {
+            self.requirements()?.providers
         } else {
             Vec::new()
         };
         let mut members = Vec::new();
         for query in queries {
-            members.extend(self.members_called(query, &wishes)?);
+            members.extend(self.members_called(query, &requirements)?);
         }
         Ok(members)
     }
 
-    fn members_called(&self, query: &str, wishes: &[Wish]) -> Result<Vec<Member>, SetupError> {
+    fn members_called(
+        &self,
+        query: &str,
+        requirements: &[ProviderRequirement],
+    ) -> Result<Vec<Member>, SetupError> {
         let (scope, name) = query.rsplit_once('/').unwrap_or(("", query));
         let packages = if scope.is_empty() {
-            let selected = wishes
+            let selected = requirements
                 .iter()
-                .map(|wish| self.select(wish).map(|found| found.package));
+                .map(|requirement| self.select(requirement).map(|found| found.package));
             selected.collect::<Result<_, _>>()?
         } else if scope.contains('/') {
             let source = scope.parse::<ProviderSource>();
             let source = source.map_err(|cause| SetupError::Unknown(cause.to_string()))?;
             vec![self.installer.newest(&source)?]
         } else {
-            vec![self.provider_among(wishes, scope)?.package]
+            vec![self.provider_among(requirements, scope)?.package]
         };
 
         let mut members = Vec::new();

@@ -1,21 +1,21 @@
 //! Makes a root ready to plan: its modules, its providers, and their generated packages.
 //!
-//! A root cannot be evaluated until its providers' packages exist, and which versions it wants is
-//! a result of evaluating it. So the first guess comes from the syntax alone. Once the root loads,
-//! the evaluated wishes take over, and if they differ the work is done once more.
+//! A root cannot be evaluated until its providers' packages exist, but the versions that it
+//! requires come from evaluating it. So a first guess is made from the syntax alone. Once the root
+//! loads, its evaluated requirements are used, and if they differ the work is done once more.
 
 mod hcl;
 mod literals;
 mod lookup;
 mod module;
-mod wishes;
+mod requirements;
 
 use std::path::{Path, PathBuf};
 
 use pravo_cue::load::{ModuleVersion, Tags, read_source};
 
 pub use self::lookup::Member;
-pub use self::wishes::{Wish, Wishes};
+pub use self::requirements::{ProviderRequirement, ProviderRequirements};
 use super::root::RootError;
 use crate::files::cue_files;
 use crate::modules::{self, ModuleError};
@@ -42,13 +42,14 @@ pub enum SetupError {
 
 /// A provider of the root, under its local name.
 #[derive(Clone)]
-pub struct Selected {
+pub struct SelectedProvider {
     pub local_name: String,
     pub package: Package,
 }
 
-pub struct Generated {
-    pub provider: Selected,
+/// A provider's generated CUE package.
+pub struct GeneratedPackage {
+    pub provider: SelectedProvider,
     /// Relative to the module.
     pub directory: PathBuf,
     pub changed: bool,
@@ -58,11 +59,12 @@ pub struct Generated {
 
 pub struct Initialised {
     pub created_module: bool,
-    pub packages: Vec<Generated>,
+    pub packages: Vec<GeneratedPackage>,
     /// Whether the root loads now.
     pub loads: bool,
 }
 
+/// Installs and looks up the modules and providers of the root in `directory`.
 pub struct Setup<'a> {
     pub directory: &'a Path,
     pub tags: &'a Tags,
@@ -71,8 +73,8 @@ pub struct Setup<'a> {
 }
 
 impl Setup<'_> {
-    /// A root that embeds files cannot even be read without a module, so it gets one first. Says
-    /// whether it had none.
+    /// Creates a CUE module if the root embeds files, since it cannot even be read without one.
+    /// Returns whether it created one.
     pub fn create_module_for_embedding(&self) -> Result<bool, SetupError> {
         let files = cue_files(self.directory)?;
         let mut sources = files.iter().flat_map(|file| read_source(file, ""));
@@ -88,12 +90,16 @@ impl Setup<'_> {
         })
     }
 
-    pub fn wishes(&self) -> Result<Wishes, SetupError> {
-        Wishes::of(self.directory, self.tags, self.functions)
+    pub fn requirements(&self) -> Result<ProviderRequirements, SetupError> {
+        ProviderRequirements::of(self.directory, self.tags, self.functions)
     }
 
     /// Installs and locks the providers, and generates their packages.
-    pub fn initialise(&self, first: Wishes, upgrade: bool) -> Result<Initialised, SetupError> {
+    pub fn initialise(
+        &self,
+        first: ProviderRequirements,
+        upgrade: bool,
+    ) -> Result<Initialised, SetupError> {
         let selected = self.resolve(&first, upgrade)?;
         let (module, created_module) = module::find_or_create(self.directory)?;
         let mut packages = module::generate(&module, selected)?;
@@ -105,7 +111,7 @@ impl Setup<'_> {
                 loads: true,
             });
         }
-        let second = self.wishes()?;
+        let second = self.requirements()?;
         if second.evaluated && second.providers != first.providers {
             let before = packages;
             packages = module::generate(&module, self.resolve(&second, upgrade)?)?;
@@ -123,7 +129,7 @@ impl Setup<'_> {
     }
 
     /// Writes the generated packages again, from the versions that are locked.
-    pub fn regenerate(&self) -> Result<Vec<Generated>, SetupError> {
+    pub fn regenerate(&self) -> Result<Vec<GeneratedPackage>, SetupError> {
         let selected = self.selected()?;
         let (module, _) = module::find_or_create(self.directory)?;
         self.write_translations(&module)?;
@@ -131,29 +137,38 @@ impl Setup<'_> {
     }
 
     /// The root's providers at their locked versions.
-    pub fn selected(&self) -> Result<Vec<Selected>, SetupError> {
-        let wishes = self.wishes()?;
-        let selected = in_parallel(&wishes.providers, |wish| self.select(wish));
+    pub fn selected(&self) -> Result<Vec<SelectedProvider>, SetupError> {
+        let requirements = self.requirements()?;
+        let selected = in_parallel(&requirements.providers, |requirement| {
+            self.select(requirement)
+        });
         Ok(selected.into_iter().collect::<Result<_, _>>()?)
     }
 
-    fn resolve(&self, wishes: &Wishes, upgrade: bool) -> Result<Vec<Selected>, SetupError> {
-        let released = wishes.providers.iter().filter(|wish| wish.is_released());
+    fn resolve(
+        &self,
+        requirements: &ProviderRequirements,
+        upgrade: bool,
+    ) -> Result<Vec<SelectedProvider>, SetupError> {
+        let released = requirements
+            .providers
+            .iter()
+            .filter(|requirement| requirement.is_released());
         let released: Vec<_> = released
-            .map(|wish| (&wish.source, wish.version.as_deref()))
+            .map(|requirement| (&requirement.source, requirement.version.as_deref()))
             .collect();
         let mut packages = self.installer.resolve(&released, upgrade)?.into_iter();
-        let selected = wishes.providers.iter().map(|wish| {
-            match wish.is_released().then(|| packages.next()).flatten() {
-                Some(package) => Ok(wish.fulfilled_by(package)),
-                None => self.select(wish),
+        let selected = requirements.providers.iter().map(|requirement| {
+            match requirement.is_released().then(|| packages.next()).flatten() {
+                Some(package) => Ok(requirement.fulfilled_by(package)),
+                None => self.select(requirement),
             }
         });
         Ok(selected.collect::<Result<_, _>>()?)
     }
 
-    fn select(&self, wish: &Wish) -> Result<Selected, InstallError> {
-        let (version, path) = (wish.version.as_deref(), wish.path.as_deref());
-        Ok(wish.fulfilled_by(self.installer.select(&wish.source, version, path)?))
+    fn select(&self, requirement: &ProviderRequirement) -> Result<SelectedProvider, InstallError> {
+        let (version, path) = (requirement.version.as_deref(), requirement.path.as_deref());
+        Ok(requirement.fulfilled_by(self.installer.select(&requirement.source, version, path)?))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pravo_cue::load::{MODULE_FILE, find_module};
 
-use super::{Generated, Selected, SetupError};
+use super::{GeneratedPackage, SelectedProvider, SetupError};
 use crate::engine::root::pravo_package;
 use crate::model::Mode;
 use crate::policy;
@@ -40,8 +40,12 @@ fn module_name(folder: &str) -> String {
         .unwrap_or_else(|| "root".into())
 }
 
-/// pravo's own packages are built in. They are written out too, for editors and for `cue`.
-pub fn generate(module: &Path, providers: Vec<Selected>) -> Result<Vec<Generated>, SetupError> {
+/// Writes the package of each provider. pravo's own packages are built in, but are written too, for
+/// editors and for `cue`.
+pub fn generate(
+    module: &Path,
+    providers: Vec<SelectedProvider>,
+) -> Result<Vec<GeneratedPackage>, SetupError> {
     let generated = module.join(GENERATED);
     write_if_changed(
         &generated.join("pravo.dev/pravo/settings_gen.cue"),
@@ -56,14 +60,14 @@ pub fn generate(module: &Path, providers: Vec<Selected>) -> Result<Vec<Generated
         .collect()
 }
 
-fn package(module: &Path, provider: &Selected) -> Result<Generated, SetupError> {
+fn package(module: &Path, provider: &SelectedProvider) -> Result<GeneratedPackage, SetupError> {
     let (source, version) = (&provider.package.source, &provider.package.version);
     let schemas = provider.package.schemas()?;
     let directory = Path::new(GENERATED).join(source.package_directory());
     let file = module
         .join(&directory)
         .join(format!("{}_gen.cue", source.package_name()));
-    Ok(Generated {
+    Ok(GeneratedPackage {
         changed: write_if_changed(&file, &providers::generate(source, version, &schemas)?)?,
         counts: Mode::ALL.map(|mode| schemas.names(mode).count()),
         provider: provider.clone(),

@@ -1,10 +1,10 @@
-//! How old a record may be before a plan reads it again.
+//! Parses and prints the ages after which a record is refreshed or verified again.
 
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-/// Each with its length in milliseconds, longest first.
+/// The units of an age, each with its length in milliseconds, longest first.
 const UNITS: [(&str, u64); 5] = [
     ("d", 86_400_000),
     ("h", 3_600_000),
@@ -31,7 +31,7 @@ impl Default for Age {
 }
 
 impl Age {
-    /// Whether something that is this old is past it.
+    /// Whether something that is `since` old has exceeded this age.
     pub fn is_exceeded_by(self, since: Duration) -> bool {
         matches!(self, Age::Within(age) if age.is_zero() || since > age)
     }

@@ -22,12 +22,12 @@ const KEYS: [&str; 9] = [
     "tags",
     "transitive_tag_keys",
 ];
-/// What STS grants.
+/// The session durations that AWS STS allows.
 const DURATIONS: RangeInclusive<Duration> = Duration::from_mins(15)..=Duration::from_hours(12);
 const A_DURATION: &str = r#"a duration from "15m" to "12h""#;
 
 impl Specification {
-    /// Reads it from a `#StateSettings`, which messages call `state_name`.
+    /// Reads the `assume_role` of a `#StateSettings`. `state_name` names that struct in messages.
     pub(super) fn assume_role(
         &mut self,
         state: Value,

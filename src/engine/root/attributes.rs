@@ -1,5 +1,5 @@
-//! `@pravo(…)` in the user's files. CUE ignores an attribute that it does not know, and a misspelt
-//! `sensitive` would then print the secret.
+//! Checks the `@pravo(…)` attributes in the user's files. CUE ignores attributes that it does not
+//! know, so a misspelt `sensitive` would otherwise print the secret.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use pravo_cue::{Diagnostic, Position, Source, nearest, syntax};
 use super::error::fault;
 use crate::providers::FLAGS;
 
-/// What the attributes of some files say.
+/// What the `@pravo` attributes of the files read so far say.
 #[derive(Default)]
 pub struct Attributes {
     /// Whether any field is marked sensitive. Most roots have none, and are spared the search.
@@ -61,7 +61,8 @@ impl Attributes {
         });
     }
 
-    /// The words of generated packages are known too, so that their text can be copied.
+    /// Rejects unknown words. Those that generated packages use are allowed, so their text can be
+    /// copied.
     fn check(&mut self, attribute: &Attribute, source: &Arc<Source>) {
         for word in attribute.words() {
             let counted = word.split_once('=').map(|(name, _)| name);

@@ -1,4 +1,4 @@
-//! Preconditions, postconditions, and the assertions of a `#Check`.
+//! Evaluates preconditions, postconditions, and the assertions of a `#Check`.
 //!
 //! A postcondition's `self` has no value in the root, where a node that read its own result would
 //! be a cycle. It is evaluated in a copy, which is unified with the result.
@@ -19,37 +19,38 @@ const ASSERT: &str = "assert";
 const CONDITION: &str = "condition";
 const MESSAGE: &str = "error_message";
 
+/// Which conditions are meant: a node's preconditions or its postconditions.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
-    Before,
-    After,
+pub enum ConditionKind {
+    Pre,
+    Post,
 }
 
-/// What came of a list of conditions.
+/// The result of evaluating a list of conditions.
 #[derive(Clone, Debug, Default)]
-pub struct Verdict {
+pub struct ConditionResults {
     pub failures: Vec<Diagnostic>,
-    /// Some condition hangs on an unknown.
+    /// Whether some condition depends on an unknown value.
     pub is_undecided: bool,
 }
 
-impl Stage {
+impl ConditionKind {
     /// Its key in `$lifecycle`.
     pub fn name(self) -> &'static str {
         match self {
-            Stage::Before => "precondition",
-            Stage::After => "postcondition",
+            ConditionKind::Pre => "precondition",
+            ConditionKind::Post => "postcondition",
         }
     }
 
     pub fn is_named(key: &str) -> bool {
-        [Stage::Before, Stage::After]
+        [ConditionKind::Pre, ConditionKind::Post]
             .iter()
             .any(|it| it.name() == key)
     }
 }
 
-/// Whether an error is in the expressions of this check, and so only a matter for a warning.
+/// Whether an error lies in the condition or message of this check, and so is only a warning.
 pub fn is_within_assertion(error: &Diagnostic, check: &Address) -> bool {
     let below = error
         .path
@@ -59,36 +60,43 @@ pub fn is_within_assertion(error: &Diagnostic, check: &Address) -> bool {
 }
 
 impl Root {
-    /// Of a node or an output, with the results filled in so far.
-    pub fn conditions(&mut self, address: &Address, stage: Stage) -> Result<Verdict, RootError> {
+    /// Evaluates the conditions of a node or an output, with the results filled in so far.
+    pub fn conditions(
+        &mut self,
+        address: &Address,
+        kind: ConditionKind,
+    ) -> Result<ConditionResults, RootError> {
         let specification = &mut self.specification;
         let node = specification.at(address)?;
-        let Some(list) = specification.conditions_of(node, stage) else {
-            return Ok(Verdict::default());
+        let Some(list) = specification.conditions_of(node, kind) else {
+            return Ok(ConditionResults::default());
         };
-        let result = (stage == Stage::After).then(|| {
+        let result = (kind == ConditionKind::Post).then(|| {
             let result = specification.cue.result(&address.to_path()).cloned();
             result.unwrap_or(Data::Unknown(Kind::ANY))
         });
-        let mut verdict = Verdict::default();
-        let heading = format!("{address}: a {} failed", stage.name());
+        let mut verdict = ConditionResults::default();
+        let heading = format!("{address}: a {} failed", kind.name());
         for entry in specification.entries(list, &mut verdict)? {
-            specification.weigh(entry, result.as_ref(), &heading, &mut verdict)?;
+            specification.evaluate_condition(entry, result.as_ref(), &heading, &mut verdict)?;
         }
         Ok(verdict)
     }
 
-    /// The false preconditions of the nodes that have these errors. They say it in their author's words.
+    /// The false preconditions of the nodes that have these errors, whose messages may explain
+    /// them.
     pub(super) fn preconditions_around(&mut self, errors: &[Diagnostic]) -> Vec<Diagnostic> {
         let places = errors.iter().filter_map(|it| Address::from_path(&it.path));
-        let around = BTreeSet::from_iter(places.flat_map(|it| Vec::from_iter(it.lineage())));
+        let around =
+            BTreeSet::from_iter(places.flat_map(|it| Vec::from_iter(it.self_and_ancestors())));
         let verdicts = around
             .iter()
-            .flat_map(|at| self.conditions(at, Stage::Before));
+            .flat_map(|at| self.conditions(at, ConditionKind::Pre));
         verdicts.flat_map(|verdict| verdict.failures).collect()
     }
 
-    /// The assertions that fail or cannot be evaluated, in the checks that read only `visited` nodes.
+    /// The assertions that fail or cannot be evaluated, in the checks that read only `visited`
+    /// nodes.
     pub fn failed_checks(&mut self, visited: impl Fn(&Address) -> bool) -> Vec<Diagnostic> {
         let mut checks = self.graph.marked(|marker| marker == Marker::Check);
         checks.retain(|check| self.inputs(check).iter().all(&visited));
@@ -101,7 +109,7 @@ impl Root {
         checks.retain(|check| !self.assert(check).is_empty());
         let mut outputs = self.graph.marked(|marker| marker == Marker::Output);
         outputs.retain(|output| {
-            (self.conditions(output, Stage::Before)).is_ok_and(|it| !it.failures.is_empty())
+            (self.conditions(output, ConditionKind::Pre)).is_ok_and(|it| !it.failures.is_empty())
         });
         (checks.iter().chain(&outputs))
             .flat_map(|at| self.inputs(at))
@@ -110,7 +118,7 @@ impl Root {
 
     fn assert(&mut self, check: &Address) -> Vec<Diagnostic> {
         let specification = &mut self.specification;
-        let (mut verdict, mut errors) = (Verdict::default(), Vec::new());
+        let (mut verdict, mut errors) = (ConditionResults::default(), Vec::new());
         let entries = match specification.cue.at(&check.child(ASSERT).to_path()) {
             Some(list) => specification.entries(list, &mut verdict),
             None => Err(RootError::invalid("it has no assert", None)),
@@ -118,7 +126,7 @@ impl Root {
         let heading = format!("{check}: a check failed");
         match entries {
             Ok(entries) => errors.extend(entries.into_iter().filter_map(|entry| {
-                (specification.weigh(entry, None, &heading, &mut verdict)).err()
+                (specification.evaluate_condition(entry, None, &heading, &mut verdict)).err()
             })),
             Err(error) => errors.push(error),
         }
@@ -129,9 +137,9 @@ impl Root {
 }
 
 impl Specification {
-    /// What a node's postconditions read once they have a `self`, beyond what they read without.
+    /// The nodes that a node's postconditions read, including those read only once `self` is bound.
     pub fn postcondition_reads(&mut self, node: cue::Value) -> Vec<Address> {
-        let list = self.conditions_of(node, Stage::After);
+        let list = self.conditions_of(node, ConditionKind::Post);
         let entries = list.map_or(Vec::new(), |list| self.cue.elements(list));
         let reads = entries.into_iter().flat_map(|entry| {
             let entry = self.with_self(entry, Data::Unknown(Kind::ANY));
@@ -140,9 +148,9 @@ impl Specification {
         reads.collect()
     }
 
-    fn conditions_of(&mut self, node: cue::Value, stage: Stage) -> Option<cue::Value> {
+    fn conditions_of(&mut self, node: cue::Value, kind: ConditionKind) -> Option<cue::Value> {
         let lifecycle = self.field(node, LIFECYCLE)?;
-        self.field(lifecycle, stage.name())
+        self.field(lifecycle, kind.name())
     }
 
     fn with_self(&mut self, entry: cue::Value, result: Data) -> cue::Value {
@@ -153,7 +161,7 @@ impl Specification {
     fn entries(
         &mut self,
         list: cue::Value,
-        verdict: &mut Verdict,
+        verdict: &mut ConditionResults,
     ) -> Result<Vec<cue::Value>, RootError> {
         match self.cue.view(list) {
             View::Failed(error) | View::Incomplete(error) => Err(RootError::evaluating(error)),
@@ -165,13 +173,13 @@ impl Specification {
         }
     }
 
-    /// Adds what comes of one entry to the verdict.
-    fn weigh(
+    /// Evaluates one condition, with `result` as its `self`, and adds the outcome to `verdict`.
+    fn evaluate_condition(
         &mut self,
         written: cue::Value,
         result: Option<&Data>,
         heading: &str,
-        verdict: &mut Verdict,
+        verdict: &mut ConditionResults,
     ) -> Result<(), RootError> {
         let entry = result.map_or(written, |it| self.with_self(written, it.clone()));
         let condition = match self.cue.view(entry) {

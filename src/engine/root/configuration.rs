@@ -1,4 +1,4 @@
-//! From a node's CUE to the values that its provider gets.
+//! Converts a node's CUE to the values that its provider gets.
 //!
 //! An attribute that is not concrete can mean three things:
 //!
@@ -21,19 +21,22 @@ use super::discovery::name_of;
 use super::kind::Marker;
 use super::specification::Specification;
 use crate::hcl;
-use crate::model::{Address, AttrPath, Mode, Step, Type, Value};
+use crate::model::{Address, AttrPath, AttrStep, Mode, Type, Value};
 
+/// The values of a node, a provider or an output. They may hold unknowns.
 #[derive(Clone, Debug)]
 pub struct Configuration {
     pub value: Value,
     pub sensitive: Vec<AttrPath>,
     /// The nodes that its unknown parts read.
     pub unknown_inputs: Vec<Address>,
-    /// The types that the look of its parts does not tell: of unknowns, and of HCL's values.
+    /// The types that cannot be told from the values themselves: those of unknowns and of HCL's
+    /// values.
     pub part_types: Vec<(AttrPath, Type)>,
 }
 
-struct Reader<'a> {
+/// Reads one node's configuration. `path` is the attribute that it has come to.
+struct ConfigurationReader<'a> {
     specification: &'a mut Specification,
     address: &'a Address,
     node: cue::Value,
@@ -47,7 +50,7 @@ struct Reader<'a> {
 impl Specification {
     /// Every attribute that the root sets.
     pub fn configuration(&mut self, address: &Address) -> Result<Configuration, RootError> {
-        let mut reader = Reader::new(self, address)?;
+        let mut reader = ConfigurationReader::new(self, address)?;
         let value = reader.read_node()?;
         Ok(reader.finish(value))
     }
@@ -58,7 +61,7 @@ impl Specification {
         address: &Address,
         name: &str,
     ) -> Result<Option<Configuration>, RootError> {
-        let mut reader = Reader::new(self, address)?;
+        let mut reader = ConfigurationReader::new(self, address)?;
         let Some(field) = reader.specification.field(reader.node, name) else {
             return Ok(None);
         };
@@ -67,13 +70,13 @@ impl Specification {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ConfigurationReader<'a> {
     fn new(
         specification: &'a mut Specification,
         address: &'a Address,
-    ) -> Result<Reader<'a>, RootError> {
+    ) -> Result<ConfigurationReader<'a>, RootError> {
         let node = specification.at(address)?;
-        Ok(Reader {
+        Ok(ConfigurationReader {
             marker: specification.marker(node),
             specification,
             address,
@@ -98,7 +101,7 @@ impl<'a> Reader<'a> {
         if let View::Incomplete(_) | View::Failed(_) = self.specification.cue.view(self.node) {
             self.read(self.node)?;
         }
-        // A guard that waits makes only the attributes under it unknown, not the whole node.
+        // An `if` on an unknown makes only the attributes under it unknown, not the whole node.
         let mut guarded = BTreeSet::new();
         let mut bodies = self.specification.cue.blocked(self.node);
         while let Some(body) = bodies.pop() {
@@ -110,7 +113,7 @@ impl<'a> Reader<'a> {
         let is_call = self.marker == Some(Marker::Provided(Mode::Call));
         let mut attributes = self.specification.attributes(self.node);
         for (name, attribute) in attributes.iter().filter(|(name, _)| guarded.contains(name)) {
-            self.path.0.push(Step::Key(name.clone()));
+            self.path.0.push(AttrStep::Key(name.clone()));
             self.check_certain(*attribute)?;
             self.path.0.pop();
         }
@@ -121,8 +124,8 @@ impl<'a> Reader<'a> {
         Ok(Value::Map(entries.into()))
     }
 
-    /// Most attributes are computed ones that the root never mentions. The schema's
-    /// own field says so once for all nodes, which spares evaluating it in each.
+    /// Drops the optional attributes that the root never mentions, which are most. The schema's
+    /// field is asked, once for all nodes, so that the attribute need not be evaluated in each.
     fn drop_unset(&mut self, attributes: &mut Vec<(Arc<str>, cue::Value)>) {
         let Some(schema) = self.specification.declared_type(self.node) else {
             return;
@@ -131,7 +134,7 @@ impl<'a> Reader<'a> {
         attributes.retain(|(name, attribute)| {
             let declared = specification
                 .cue
-                .is_untouched(*attribute)
+                .is_only_generated(*attribute)
                 .then(|| specification.field(schema, name));
             let view = declared
                 .flatten()
@@ -146,14 +149,18 @@ impl<'a> Reader<'a> {
     ) -> Result<BTreeMap<Arc<str>, Value>, RootError> {
         let mut entries = BTreeMap::new();
         for (name, member) in members {
-            if let Some(value) = self.read_child(Step::Key(name.clone()), member)? {
+            if let Some(value) = self.read_child(AttrStep::Key(name.clone()), member)? {
                 entries.insert(name, value);
             }
         }
         Ok(entries)
     }
 
-    fn read_child(&mut self, step: Step, child: cue::Value) -> Result<Option<Value>, RootError> {
+    fn read_child(
+        &mut self,
+        step: AttrStep,
+        child: cue::Value,
+    ) -> Result<Option<Value>, RootError> {
         self.path.0.push(step);
         let marked_before = self.sensitive.len();
         let declared = self.specification.cue.host_value_of(child);
@@ -206,7 +213,7 @@ impl<'a> Reader<'a> {
             }
             View::Open(kind) => return self.check_open(value, kind).map(|()| None),
             View::Incomplete(error) => {
-                return Err(match self.specification.cue.lacking(value) {
+                return Err(match self.specification.cue.missing_dependency(value) {
                     Some(field) => self.lacks(&field),
                     None => RootError::evaluating(error),
                 });
@@ -215,9 +222,11 @@ impl<'a> Reader<'a> {
         }))
     }
 
+    /// Accepts an attribute that is only a type or a constraint, if the provider may choose its
+    /// value.
     fn check_open(&mut self, value: cue::Value, kind: Kind) -> Result<(), RootError> {
         let is_output = self.marker == Some(Marker::Output);
-        let is_untouched = self.specification.cue.is_untouched(value);
+        let is_untouched = self.specification.cue.is_only_generated(value);
         if is_untouched && kind.overlaps(Kind::NULL) && !is_output {
             return Ok(());
         }
@@ -232,8 +241,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The field that an open value was taken from, unless that is a type.
-    /// What the node inherits from a template counts as written in the node.
+    /// The regular field that a non-concrete value was copied from, if any. Definitions do not
+    /// count, nor do the templates that the node is built from.
     fn plain_field_behind(&mut self, value: cue::Value) -> Option<Path> {
         let cue = &mut self.specification.cue;
         let templates = cue.sources(self.node);
@@ -250,7 +259,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Asks the schema: does an object with nothing set have a field here that cannot be null?
+    /// Whether the schema requires the current attribute. It does if an object with nothing set has
+    /// a field here that cannot be null.
     fn is_required(&mut self) -> bool {
         let Some(schema) = self.specification.declared_type(self.node) else {
             return false;
@@ -258,7 +268,7 @@ impl<'a> Reader<'a> {
         let Some((last, above)) = self.path.0.split_last() else {
             return false;
         };
-        if let Step::Index(index) = *last {
+        if let AttrStep::Index(index) = *last {
             let arguments = self.specification.field(schema, "args");
             let is_argument = self.marker == Some(Marker::Provided(Mode::Call)) && above.len() == 1;
             let cue = &mut self.specification.cue;
@@ -270,8 +280,8 @@ impl<'a> Reader<'a> {
         let mut selectors = vec![Selector::from(last)];
         for step in above.iter().rev() {
             let (selector, outer) = match step {
-                Step::Key(key) => (step.into(), Data::from_iter([(key.clone(), skeleton)])),
-                Step::Index(_) => (Selector::Index(0), Data::from_iter([skeleton])),
+                AttrStep::Key(key) => (step.into(), Data::from_iter([(key.clone(), skeleton)])),
+                AttrStep::Index(_) => (Selector::Index(0), Data::from_iter([skeleton])),
             };
             selectors.push(selector);
             skeleton = outer;
@@ -286,7 +296,7 @@ impl<'a> Reader<'a> {
         field.is_some_and(|field| !cue.kind(field).overlaps(Kind::NULL))
     }
 
-    /// An unknown must not hide a part of a value that can never become concrete.
+    /// Fails if an unknown value hides a part that can never become concrete.
     fn check_certain(&mut self, value: cue::Value) -> Result<(), RootError> {
         let (mut pending, mut seen) = (vec![value], HashSet::new());
         while let Some(part) = pending.pop() {
@@ -300,7 +310,7 @@ impl<'a> Reader<'a> {
                     let children = self.specification.children(part).into_iter();
                     pending.extend(children.map(|(_, child)| child));
                 }
-                View::Incomplete(_) => match cue.lacking(part) {
+                View::Incomplete(_) => match cue.missing_dependency(part) {
                     Some(field) if !self.may_be_supplied(&field) => return Err(self.lacks(&field)),
                     _ => {}
                 },
@@ -319,6 +329,7 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// The error for an attribute that depends on `field`, which has no concrete value.
     fn lacks(&mut self, field: &Path) -> RootError {
         let cue = &mut self.specification.cue;
         let Some(lacking) = cue.at(field) else {

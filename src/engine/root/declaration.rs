@@ -1,4 +1,4 @@
-//! Where a policy is written, for showing it as its author sees it, and where a new one can be.
+//! Finds where a policy is written, to show its source, and checks where a new one can be added.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -14,8 +14,8 @@ use crate::model::Address;
 
 pub struct Declaration {
     pub description: Option<String>,
-    /// Each field that has a part in it, label included. Its own come before patterns and
-    /// definitions, and of those the longest is first.
+    /// The position of each field that contributes to the value, label included. Fields with its
+    /// own name come before patterns and definitions, and within each kind the longest is first.
     pub parts: Vec<Position>,
 }
 
@@ -55,10 +55,11 @@ impl Root {
         Some(Declaration { description, parts })
     }
 
-    /// What is at an address already, or is above it and is no plain struct.
+    /// The field that prevents a new one at `address`: one that is there already, or an ancestor
+    /// that is not a plain struct.
     pub fn obstacle(&mut self, address: &Address) -> Option<Obstacle> {
         let specification = &mut self.specification;
-        let mut lineage = Vec::from_iter(address.lineage());
+        let mut lineage = Vec::from_iter(address.self_and_ancestors());
         lineage.sort_by_key(|address| address.steps().len());
         lineage.into_iter().find_map(|step| {
             let value = specification.at(&step).ok()?;
@@ -71,12 +72,12 @@ impl Root {
         })
     }
 
-    /// Empty if its files have no package clause.
+    /// The root's package name. Empty if its files have no package clause.
     pub fn package_name(&self) -> &str {
         &self.specification.main.name
     }
 
-    /// The names that each of its files can refer to.
+    /// The top-level names, which each of the root's files can refer to.
     pub fn top_names(&self) -> HashSet<Arc<str>> {
         let files = self.specification.main.files.iter();
         let decls = files.flat_map(|file| &file.ast.decls);

@@ -1,4 +1,4 @@
-//! What a `$depends_on` stands for, on a node or on a struct around it.
+//! Resolves a `$depends_on` to nodes, whether it is on a node or on a struct around it.
 
 use std::collections::HashMap;
 
@@ -8,18 +8,18 @@ use super::specification::Specification;
 use crate::model::Address;
 
 pub struct DependsOn {
-    /// All that is waited for. That includes what decides which instances a listed resource has.
+    /// Every node that the list reads, including those that decide which instances a resource has.
     pub reads: Vec<Address>,
     /// The nodes that it lists one by one, or as the instances of a resource.
     named: Vec<Address>,
-    /// All that its other entries, such as modules, hold and read.
+    /// The nodes that its other entries, such as modules, hold or read.
     within: Vec<Address>,
-    /// Where its entries are declared. The records below these may have no node any more.
+    /// The addresses of its entries. Records below these may no longer have a node.
     pub groups: Vec<Address>,
 }
 
-/// The lists of the structs that are no nodes, by address. The root has none.
-pub struct Enclosing(HashMap<Option<Address>, DependsOn>);
+/// The `$depends_on` of each struct that is not a node, by address. The key `None` is the root.
+pub struct GroupDependencies(HashMap<Option<Address>, DependsOn>);
 
 impl DependsOn {
     pub fn of(specification: &mut Specification, list: Value) -> DependsOn {
@@ -51,15 +51,16 @@ impl DependsOn {
     }
 }
 
-impl Enclosing {
+impl GroupDependencies {
     pub fn of(specification: &mut Specification, lists: Vec<(Option<Address>, Value)>) -> Self {
         let read = |(address, list)| (address, DependsOn::of(specification, list));
-        Enclosing(lists.into_iter().map(read).collect())
+        GroupDependencies(lists.into_iter().map(read).collect())
     }
 
-    /// Those that hold for a node. If a struct names one of its own nodes, the others wait for it.
+    /// The lists that apply to a node. A list does not apply to a node that it names itself, so if
+    /// a struct names one of its own nodes, the others wait for that one.
     pub fn around(&self, node: &Address) -> Vec<&DependsOn> {
-        let structs = node.lineage().map(Some).chain([None]);
+        let structs = node.self_and_ancestors().map(Some).chain([None]);
         (structs.take_while(|_| !self.0.is_empty()))
             .filter_map(|address| self.0.get(&address))
             .filter(|list| list.named.binary_search(node).is_err())

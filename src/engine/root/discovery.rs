@@ -1,4 +1,4 @@
-//! Finds the marked structs of a root.
+//! Finds the structs of a root that have a `$kind`: its nodes, providers, outputs and so on.
 //!
 //! A resource that discovery misses is a resource that the plan deletes. So a
 //! place that might hold nodes and cannot be looked into is never passed over:
@@ -15,33 +15,37 @@ use super::meta::DEPENDS_ON;
 use super::settings::SETTINGS;
 use super::specification::Specification;
 use crate::model::{Address, ProviderSource};
-use crate::state::shell_word;
+use crate::state::shell_quote;
 
 const DEEPEST_POLICY: usize = 48;
 
+/// The result of one search of the root.
 #[derive(Default)]
-pub struct Found {
-    /// In field order.
-    pub marked: Vec<Marked>,
-    /// The structs with meta fields that are no nodes.
+pub struct DiscoveryResult {
+    /// The structs with a `$kind`, in field order.
+    pub marked: Vec<MarkedStruct>,
+    /// The structs that are not nodes but have meta fields, such as `$depends_on` or `$moved`.
     pub groups: Vec<Group>,
-    pub waiting: Vec<Waiting>,
-    /// The nodes from whose values the fields around other nodes were made.
-    pub shapers: BTreeSet<Address>,
-    /// The same for places without nodes. Another value could bring some, so these are looked at
-    /// again; but nothing waits for them, or every value that is passed along would stall a run.
-    pub possible_shapers: BTreeSet<Address>,
-    /// Places that are not concrete enough to tell what they hold.
+    pub waiting: Vec<Unresolved>,
+    /// The nodes whose values decided the fields of a struct or list that holds nodes.
+    pub generators: BTreeSet<Address>,
+    /// The same for structs and lists without nodes. Another value could add some, so the root is
+    /// searched again when one changes. But nothing waits for these, or every value that is passed
+    /// along would stall a run.
+    pub possible_generators: BTreeSet<Address>,
+    /// An error for each place that is not concrete enough to tell which nodes it holds.
     pub opaque: Vec<Diagnostic>,
     pub faults: Vec<Diagnostic>,
 }
 
-pub struct Marked {
+/// A struct with a `$kind`.
+pub struct MarkedStruct {
     pub address: Address,
     pub marker: Marker,
     pub value: Value,
 }
 
+/// A struct that is not a node but has meta fields.
 pub struct Group {
     /// `None` for the root.
     pub address: Option<Address>,
@@ -49,38 +53,39 @@ pub struct Group {
     pub holds_resources: bool,
 }
 
-/// Something that decides which nodes exist, or how they are managed, and hangs on an unknown.
-pub struct Waiting {
+/// A comprehension or meta field that decides which nodes exist, or how they are managed, and that
+/// depends on an unknown value.
+pub struct Unresolved {
     pub reads: Vec<Address>,
     /// The error, should the value stay unknown.
     pub fault: Diagnostic,
 }
 
-struct Walk<'a> {
+struct DiscoveryWalk<'a> {
     specification: &'a mut Specification,
     path: Path,
-    found: Found,
+    found: DiscoveryResult,
 }
 
-impl Waiting {
-    pub fn new(subject: &str, reads: Vec<Address>, at: Option<Position>) -> Waiting {
+impl Unresolved {
+    pub fn new(subject: &str, reads: Vec<Address>, at: Option<Position>) -> Unresolved {
         let message = format!(
             "{subject} a value of {} that is known only after apply. The nodes of a root must be known when planning: use values that the root or a data source gives, or apply that part first, with \"pravo apply --only {}\"",
             listed(&reads),
-            shell_word(&listed(&reads).replace(", ", ","))
+            shell_quote(&listed(&reads).replace(", ", ","))
         );
         let fault = fault(message, at);
-        Waiting { reads, fault }
+        Unresolved { reads, fault }
     }
 }
 
 impl Specification {
-    pub fn discover(&mut self) -> Found {
+    pub fn discover(&mut self) -> DiscoveryResult {
         let root = self.cue.root();
-        let mut walk = Walk {
+        let mut walk = DiscoveryWalk {
             specification: self,
             path: Path::default(),
-            found: Found::default(),
+            found: DiscoveryResult::default(),
         };
         walk.visit(root);
         walk.found
@@ -124,7 +129,7 @@ impl Specification {
     }
 }
 
-impl Walk<'_> {
+impl DiscoveryWalk<'_> {
     fn place(&self) -> String {
         name_of(&self.path)
     }
@@ -136,12 +141,12 @@ impl Walk<'_> {
 
     fn visit(&mut self, value: Value) {
         let cue = &mut self.specification.cue;
-        // What a function gave is data, whatever its keys are called.
+        // The result of a host function is data, even if it has a key called `$kind`.
         if cue.host_value_of(value).is_some() {
             return;
         }
         match cue.view(value) {
-            // The check of the whole root reports a failure.
+            // A conflict is reported later, when the whole root is checked.
             View::Scalar(_) | View::Failed(_) => {}
             View::Struct | View::List | View::Unknown => self.visit_composite(value),
             View::Open(kind) => {
@@ -185,13 +190,15 @@ impl Walk<'_> {
         }
         let before = (self.found.marked.len(), self.found.waiting.len());
         let has_meta_fields = self.visit_children(value);
-        self.note_shapers(value, self.found.marked.len() > before.0);
+        self.note_generators(value, self.found.marked.len() > before.0);
         for body in self.specification.cue.blocked(value) {
             if let Some(made) = self.made_by(body) {
                 let subject = format!("{}: a comprehension makes {made} from", self.place());
                 let reads = self.deciders(value, body);
                 let at = self.specification.position(body);
-                self.found.waiting.push(Waiting::new(&subject, reads, at));
+                self.found
+                    .waiting
+                    .push(Unresolved::new(&subject, reads, at));
             }
         }
         if has_meta_fields {
@@ -206,7 +213,7 @@ impl Walk<'_> {
         }
     }
 
-    /// What a blocked comprehension would add that a plan cannot do without.
+    /// Names what a blocked comprehension would add that a plan needs: nodes, or a meta field.
     fn made_by(&mut self, body: Value) -> Option<&'static str> {
         if self.specification.first_marked(body).is_some() {
             return Some("nodes");
@@ -214,7 +221,7 @@ impl Walk<'_> {
         (GROUP_FIELDS.into_iter()).find(|name| self.specification.field(body, name).is_some())
     }
 
-    /// The nodes on whose results it hangs whether a blocked body becomes a part of a value.
+    /// The nodes whose results decide whether a blocked `body` becomes part of `value`.
     fn deciders(&mut self, value: Value, body: Value) -> Vec<Address> {
         let clauses = self.specification.cue.shape_reads(value);
         let clauses = BTreeSet::from_iter(clauses.iter().filter_map(Address::from_path));
@@ -227,12 +234,12 @@ impl Walk<'_> {
             .reads(if is_picked { value } else { body })
     }
 
-    fn note_shapers(&mut self, value: Value, holds_nodes: bool) {
+    fn note_generators(&mut self, value: Value, holds_nodes: bool) {
         let cue = &mut self.specification.cue;
         let noted = if holds_nodes {
-            &mut self.found.shapers
+            &mut self.found.generators
         } else if matches!(cue.view(value), View::Struct | View::List) {
-            &mut self.found.possible_shapers
+            &mut self.found.possible_generators
         } else {
             return;
         };
@@ -285,7 +292,8 @@ impl Walk<'_> {
         }
     }
 
-    /// A field that is only a constraint declares nothing, which is a mistake for two kinds.
+    /// Checks an optional or required field, which declares nothing. That is an error if it holds a
+    /// policy, or if it is a required provider that was not supplied.
     fn visit_absent(&mut self, value: Value, presence: Presence) {
         let place = self.place();
         let message = match self.specification.first_marked(value) {
@@ -333,7 +341,7 @@ impl Walk<'_> {
                 value,
             );
         }
-        self.found.marked.push(Marked {
+        self.found.marked.push(MarkedStruct {
             address,
             marker,
             value,
@@ -342,7 +350,7 @@ impl Walk<'_> {
 
     fn refuse_nesting(&mut self, node: Value, marker: Marker) {
         for (name, attribute) in self.specification.attributes(node) {
-            if self.specification.cue.is_untouched(attribute) {
+            if self.specification.cue.is_only_generated(attribute) {
                 continue;
             }
             if let Some((below, inner)) = self.specification.first_marked(attribute) {

@@ -2,12 +2,12 @@
 
 use pravo_cue::{Value, syntax};
 
-use super::conditions::Stage;
+use super::conditions::ConditionKind;
 use super::configuration::attribute_name;
 use super::kind::Marker;
 use super::meta::{DEPENDS_ON, LIFECYCLE};
 use super::{Root, RootError};
-use crate::model::{Address, AttrPath, Mode, Step};
+use crate::model::{Address, AttrPath, AttrStep, Mode};
 
 /// An attribute, and the ephemeral node that it reads.
 type Leak = (AttrPath, Address);
@@ -28,8 +28,9 @@ impl Root {
             return Ok(());
         }
 
-        // All that an HCL function gives has read all of its arguments. But an ephemeral value is
-        // sensitive too, and that mark stays on the very parts that it went into.
+        // The result of an HCL function counts as reading all of its arguments, which is too
+        // coarse. But an ephemeral value is also sensitive, and that mark stays on exactly the
+        // parts it went into.
         let marked = match self.specification.is_translated(node) {
             true => Some(self.specification.configuration(address)?.sensitive),
             false => None,
@@ -85,14 +86,14 @@ impl Root {
                 continue;
             };
             let guarded = self.specification.attributes(body).into_iter();
-            let mut paths = guarded.map(|(name, _)| AttrPath(vec![Step::Key(name)]));
+            let mut paths = guarded.map(|(name, _)| AttrPath(vec![AttrStep::Key(name)]));
             if let Some(path) = paths.find(|path| !is_write_only(path)) {
                 return Some((path, input));
             }
         }
         let mut members = members.into_iter();
         members.find_map(|(name, member)| {
-            self.leak(member, AttrPath(vec![Step::Key(name)]), is_write_only)
+            self.leak(member, AttrPath(vec![AttrStep::Key(name)]), is_write_only)
         })
     }
 
@@ -120,6 +121,6 @@ impl Root {
 }
 
 fn is_condition(path: &AttrPath) -> bool {
-    matches!(&path.0[..], [Step::Key(block), Step::Key(key), ..]
-        if &**block == LIFECYCLE && Stage::is_named(key))
+    matches!(&path.0[..], [AttrStep::Key(block), AttrStep::Key(key), ..]
+        if &**block == LIFECYCLE && ConditionKind::is_named(key))
 }

@@ -1,4 +1,4 @@
-//! What can be wrong with a root.
+//! The errors of loading and evaluating a root.
 
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position};
 
@@ -10,13 +10,14 @@ pub enum RootError {
     Loading(Diagnostics),
     #[error("evaluating the root:\n{0}")]
     Evaluating(Diagnostics),
-    /// Sound CUE that breaks a rule of pravo.
+    /// Valid CUE that breaks a rule of pravo.
     #[error("{}", messages(.0))]
     Invalid(Diagnostics),
     /// A node or a provider that lacks a value, or that its schema does not allow.
     #[error("{0}")]
     Misconfigured(Diagnostics),
-    /// A sound root that this run cannot use: a variable is unset, or a value may not go where it is sent.
+    /// A valid root that this run cannot use: a variable is unset, or a value is used where it may
+    /// not be.
     #[error("{}", messages(.0))]
     Unusable(Diagnostics),
     #[error(transparent)]
@@ -41,13 +42,13 @@ impl RootError {
     }
 }
 
-/// Its message names the address, so the position only serves to show the source.
+/// A diagnostic whose message names the address. The position only serves to show the source.
 pub(super) fn fault(message: impl Into<String>, at: Option<Position>) -> Diagnostic {
     let fault = Diagnostic::new(Class::Conflict, message);
     at.into_iter().fold(fault, |fault, at| fault.at(at, "here"))
 }
 
-/// All the faults together, if there are any.
+/// Fails with all of `faults`, if there are any.
 pub(super) fn refuse_any(faults: Vec<Diagnostic>) -> Result<(), RootError> {
     if faults.is_empty() {
         Ok(())
@@ -61,6 +62,7 @@ fn messages(faults: &Diagnostics) -> String {
     messages.join("\n")
 }
 
+/// Joins items with commas, abbreviating a long list.
 pub(super) fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     const MOST: usize = 20;
     let mut items = items.into_iter();

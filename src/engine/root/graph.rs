@@ -6,11 +6,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use pravo_cue::Diagnostic;
 
-use super::depends_on::{DependsOn, Enclosing};
-use super::discovery::{Found, Marked, Waiting};
+use super::depends_on::{DependsOn, GroupDependencies};
+use super::discovery::{DiscoveryResult, MarkedStruct, Unresolved};
 use super::error::{fault, listed, refuse_any};
 use super::groups::{Import, Removal};
-use super::instances::{Instance, Providers};
+use super::instances::{ProviderInstance, ProviderInstances};
 use super::kind::Marker;
 use super::meta::{DEPENDS_ON, Lifecycle, MetaReader};
 use super::moves::Move;
@@ -27,18 +27,21 @@ pub struct Node {
     /// The nodes that it, or its provider's configuration, reads directly. Sorted.
     pub dependencies: Vec<Address>,
     pub lifecycle: Lifecycle,
-    /// Of a `$hcl` data source: the nodes in its `$depends_on`, and in those of the structs around it.
-    pub listed: Option<Vec<Address>>,
-    /// Of any data source: the [groups](DependsOn::groups) of those lists.
-    pub listed_groups: Vec<Address>,
+    /// For a `$hcl` data source, the nodes in its `$depends_on` and in those of the structs around
+    /// it.
+    pub depends_on_nodes: Option<Vec<Address>>,
+    /// For any data source, the [groups](DependsOn::groups) of those lists.
+    pub depends_on_groups: Vec<Address>,
     /// The nodes that its entry in `$imports` reads. Only a plan needs them.
     pub import_inputs: Vec<Address>,
-    /// It may come to depend on nodes that do not exist yet, so it must not run until `discover` returns it.
+    /// Whether it may still gain dependencies on undiscovered nodes. If so, it must not run until
+    /// `discover` returns it.
     pub waits: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum NodeKind {
+    /// A node that a provider serves: a resource, data source, ephemeral resource or function call.
     Provided {
         mode: Mode,
         type_name: String,
@@ -52,22 +55,22 @@ pub enum NodeKind {
 pub struct Graph {
     pub markers: IndexMap<Address, Marker>,
     pub nodes: IndexMap<Address, Arc<Node>>,
-    pub instances: IndexMap<String, Arc<Instance>>,
-    /// Every `$from`, in the order of their origins.
+    pub instances: IndexMap<String, Arc<ProviderInstance>>,
+    /// Every `$from`, sorted by the address that it moves from.
     pub moves: Vec<Move>,
     /// The entries of every `$moved`, in the same order.
     pub moved: Vec<Move>,
     pub removals: Vec<Removal>,
     pub imports: BTreeMap<Address, Import>,
-    /// The nodes with `$hcl`.
+    /// The nodes that were translated from HCL, which have `$hcl`.
     pub translated: BTreeSet<Address>,
-    pub waiting: Vec<Waiting>,
-    /// The nodes from whose values others were made. An object need not be as it is configured:
-    /// a change may be ignored, or its provider may have normalised the value.
-    shapers: Vec<Address>,
+    pub waiting: Vec<Unresolved>,
+    /// The nodes whose values generated other nodes. Their results are awaited even if the values
+    /// are configured, since a change may be ignored or a provider may normalise a value.
+    generators: Vec<Address>,
     pub opaque: Vec<Diagnostic>,
     pub has_ephemerals: bool,
-    /// By key, those of instances that read no node, once they have been asked for.
+    /// A cache, by instance key, of the provider configurations that read no node.
     pub fixed_configurations: HashMap<String, Configuration>,
 }
 
@@ -90,14 +93,14 @@ impl Graph {
     /// `filled` holds the nodes whose results have arrived.
     pub fn build(
         specification: &mut Specification,
-        found: Found,
+        found: DiscoveryResult,
         filled: &HashSet<Address>,
     ) -> Result<Graph, RootError> {
-        let Found {
+        let DiscoveryResult {
             marked,
             groups,
             waiting,
-            shapers,
+            generators,
             opaque,
             faults,
             ..
@@ -113,13 +116,13 @@ impl Graph {
             has_ephemerals: marked.iter().any(|m| m.marker.is_ephemeral()),
             ..Graph::default()
         };
-        graph.shapers = shapers
+        graph.generators = generators
             .into_iter()
-            .filter(|at| graph.schedules(at))
+            .filter(|at| graph.is_node(at))
             .collect();
-        let mut providers = Providers::of(specification, &marked)?;
+        let mut providers = ProviderInstances::of(specification, &marked)?;
         for instance in &mut providers.instances {
-            instance.dependencies.retain(|read| graph.schedules(read));
+            instance.dependencies.retain(|read| graph.is_node(read));
         }
         let waiting = &mut graph.waiting;
         let mut meta = MetaReader {
@@ -129,10 +132,10 @@ impl Graph {
         let groups = meta.groups(&groups)?;
         (graph.moves, graph.moved) = (groups.from, groups.moved);
         (graph.removals, graph.imports) = (groups.removals, groups.imports);
-        let enclosing = Enclosing::of(specification, groups.depends_on);
+        let enclosing = GroupDependencies::of(specification, groups.depends_on);
         let mut nodes = Vec::new();
         for marked in &marked {
-            if graph.schedules(&marked.address) {
+            if graph.is_node(&marked.address) {
                 nodes.push(graph.read_node(specification, marked, &providers, &enclosing)?);
             }
         }
@@ -151,13 +154,14 @@ impl Graph {
         matching.map(|(address, _)| address.clone()).collect()
     }
 
-    /// The nodes on whose results the existence of others hangs, with repetitions.
+    /// The nodes whose results decide which other nodes exist. One may occur several times.
     pub fn awaited(&self) -> impl Iterator<Item = &Address> {
         let reads = self.waiting.iter().flat_map(|waiting| &waiting.reads);
-        reads.chain(&self.shapers)
+        reads.chain(&self.generators)
     }
 
-    fn schedules(&self, address: &Address) -> bool {
+    /// Whether the struct at `address` is a node.
+    fn is_node(&self, address: &Address) -> bool {
         matches!(
             self.markers.get(address),
             Some(Marker::Provided(_) | Marker::RemoteOutputs)
@@ -167,16 +171,16 @@ impl Graph {
     fn read_node(
         &mut self,
         specification: &mut Specification,
-        marked: &Marked,
-        providers: &Providers,
-        enclosing: &Enclosing,
+        marked: &MarkedStruct,
+        providers: &ProviderInstances,
+        enclosing: &GroupDependencies,
     ) -> Result<Node, RootError> {
         let address = &marked.address;
         let around = enclosing.around(address);
         let mut dependencies = specification.reads(marked.value);
         dependencies.extend(specification.postcondition_reads(marked.value));
         dependencies.extend(around.iter().flat_map(|list| list.reads.clone()));
-        dependencies.retain(|read| read != address && self.schedules(read));
+        dependencies.retain(|read| read != address && self.is_node(read));
         let kind = match marked.marker {
             Marker::Provided(mode) => {
                 let instance = providers.binding(specification, marked, mode)?;
@@ -201,19 +205,19 @@ impl Graph {
             .get(address)
             .into_iter()
             .flat_map(|it| &it.inputs);
-        let import_inputs = inputs.filter(|&at| at != address && self.schedules(at));
+        let import_inputs = inputs.filter(|&at| at != address && self.is_node(at));
         let import_inputs = import_inputs.cloned().collect();
 
         let depends_on = specification.field(marked.value, DEPENDS_ON);
         let is_translated = specification.is_translated(marked.value);
         self.translated
             .extend(is_translated.then(|| address.clone()));
-        let (mut listed, mut listed_groups) = (None, Vec::new());
+        let (mut depends_on_nodes, mut depends_on_groups) = (None, Vec::new());
         if marked.marker == Marker::Provided(Mode::Data) {
             let own = depends_on.map(|list| DependsOn::of(specification, list));
             let lists = around.into_iter().chain(&own);
-            listed_groups.extend(lists.clone().flat_map(|list| list.groups.clone()));
-            listed = is_translated.then(|| lists.flat_map(DependsOn::listed).collect());
+            depends_on_groups.extend(lists.clone().flat_map(|list| list.groups.clone()));
+            depends_on_nodes = is_translated.then(|| lists.flat_map(DependsOn::listed).collect());
         }
         let waiting = &mut self.waiting;
         let mut meta = MetaReader {
@@ -235,13 +239,14 @@ impl Graph {
             kind,
             dependencies,
             lifecycle: meta.lifecycle(marked)?,
-            listed,
-            listed_groups,
+            depends_on_nodes,
+            depends_on_groups,
             import_inputs,
             waits: false,
         })
     }
 
+    /// Adds the nodes, after checking for cycles and finding those that must wait for discovery.
     fn link(
         &mut self,
         specification: &mut Specification,
@@ -270,12 +275,12 @@ impl Graph {
 }
 
 fn cycle_fault(specification: &mut Specification, members: &[&Address]) -> Diagnostic {
-    const MOST_MARKED: usize = 6;
+    const MAX_MARKED: usize = 6;
     let mut cycle = fault(
         format!("dependency cycle between {}", listed(members)),
         None,
     );
-    for member in members.iter().take(MOST_MARKED) {
+    for member in members.iter().take(MAX_MARKED) {
         if let Some(at) = specification.position_within(member, &AttrPath::default()) {
             cycle = cycle.at(at, "in the cycle");
         }

@@ -1,4 +1,5 @@
-//! The meta fields of a struct that holds nodes, such as the root or an instance of a module.
+//! Reads the meta fields of a *group*: a struct that holds nodes, such as the root or a module
+//! instance.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,22 +11,22 @@ use super::error::{fault, refuse_any};
 use super::meta::{DEPENDS_ON, MetaReader};
 use super::moves::Move;
 use super::{Root, RootError};
-use crate::model::{Address, AttrPath, Mode, Step};
+use crate::model::{Address, AttrPath, AttrStep, Mode};
 
 const MOVED: &str = "$moved";
 const REMOVED: &str = "$removed";
 const IMPORTS: &str = "$imports";
 pub const GROUP_FIELDS: [&str; 5] = ["$from", DEPENDS_ON, MOVED, REMOVED, IMPORTS];
 
-/// What the groups of a root say, in addresses that begin at the root.
+/// The meta fields of all of a root's groups, with addresses relative to the root.
 #[derive(Default)]
-pub struct Groups {
+pub struct GroupFields {
     pub from: Vec<Move>,
     pub moved: Vec<Move>,
     /// Each `$depends_on`, with the address of its struct.
     pub depends_on: Vec<(Option<Address>, Value)>,
     pub removals: Vec<Removal>,
-    /// By target.
+    /// The entries of `$imports`, by the address of the resource to import.
     pub imports: BTreeMap<Address, Import>,
 }
 
@@ -38,7 +39,7 @@ pub struct Removal {
 /// An entry of `$imports`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Import {
-    /// Of the `$imports` that holds it.
+    /// The address of the `$imports` that holds this entry.
     table: Address,
     key: Arc<str>,
     /// The nodes that its id reads.
@@ -46,19 +47,20 @@ pub struct Import {
 }
 
 impl Group {
-    fn child(&self, steps: impl IntoIterator<Item = Step>) -> Option<Address> {
+    fn child(&self, steps: impl IntoIterator<Item = AttrStep>) -> Option<Address> {
         let own = self.address.iter().flat_map(Address::steps).cloned();
         Address::new(own.chain(steps))
     }
 }
 
 impl Removal {
-    /// HCL names what is removed from a module without saying from which of its instances.
+    /// Whether this entry applies to `address`. HCL's `removed` names a resource in a module
+    /// without the module's instance key, so it covers every instance.
     fn covers(&self, address: &Address) -> bool {
-        fn covers(named: &[Step], steps: &[Step]) -> bool {
+        fn covers(named: &[AttrStep], steps: &[AttrStep]) -> bool {
             match (named, steps) {
                 ([], _) => true,
-                ([Step::Key(word), _, inside @ ..], [_, _, _, rest @ ..])
+                ([AttrStep::Key(word), _, inside @ ..], [_, _, _, rest @ ..])
                     if &**word == "module" && named[..2] == steps[..2] =>
                 {
                     covers(inside, &steps[2..]) || covers(inside, rest)
@@ -72,8 +74,8 @@ impl Removal {
 }
 
 impl MetaReader<'_> {
-    pub fn groups(&mut self, found: &[Group]) -> Result<Groups, RootError> {
-        let mut groups = Groups::default();
+    pub fn groups(&mut self, found: &[Group]) -> Result<GroupFields, RootError> {
+        let mut groups = GroupFields::default();
         for group in found {
             for field in GROUP_FIELDS {
                 let value = self.specification.field(group.value, field);
@@ -113,13 +115,13 @@ impl MetaReader<'_> {
         }
     }
 
-    /// Reads one of the fields whose keys are addresses.
+    /// Reads a `$moved`, a `$removed` or an `$imports`, whose keys are addresses.
     fn read_table(
         &mut self,
         group: &Group,
         (field, table): (&str, Value),
         place: &Address,
-        groups: &mut Groups,
+        groups: &mut GroupFields,
     ) -> Result<(), RootError> {
         if !self.has_all_fields(table, &place.to_string())? {
             return Ok(());
@@ -144,7 +146,7 @@ impl MetaReader<'_> {
                 }
                 continue;
             }
-            let Some(data) = self.settled(value, &name)? else {
+            let Some(data) = self.known_data(value, &name)? else {
                 continue;
             };
             if field == MOVED {
@@ -197,7 +199,7 @@ impl Root {
     /// What `$removed` says of a record that has no node: whether its object is to be destroyed.
     pub fn removal(&self, record: &Address) -> Option<bool> {
         let removals = &self.graph.removals;
-        let trail = (!removals.is_empty()).then(|| self.graph.trail(record))?;
+        let trail = (!removals.is_empty()).then(|| self.graph.candidate_addresses(record))?;
         let covering = removals
             .iter()
             .filter(|it| trail.iter().any(|at| it.covers(at)));
@@ -223,7 +225,7 @@ impl Root {
             Some(it) if is_target(&it.value) => return Ok(target.map(|it| it.value)),
             _ => "its entry in $imports must be an id or an identity",
         };
-        let at = self.position(&holder, &AttrPath(vec![Step::Key(key)]));
+        let at = self.position(&holder, &AttrPath(vec![AttrStep::Key(key)]));
         Err(RootError::unusable(format!("{address}: {cause}"), at))
     }
 

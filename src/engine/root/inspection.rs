@@ -1,7 +1,7 @@
 //! A root as `pravo eval` shows it: evaluated, with records in place of results.
 //!
-//! It is for finding out why a root does not plan, so it asks less than a
-//! plan does: only what is looked at has to be sound.
+//! It is for finding out why a root does not plan, so it is less strict than a plan: only the part
+//! that is shown has to be valid.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -12,7 +12,7 @@ use pravo_cue::{Data, Kind, RenderOptions, Selector, Source, Value, View, syntax
 use super::kind::Marker;
 use super::meta::LIFECYCLE;
 use super::specification::Specification;
-use super::{Root, RootError, Settings, Stage, Variables};
+use super::{ConditionKind, Root, RootError, Settings, Variables};
 use crate::model::{Address, Mode, Secrets};
 use crate::providers::Functions;
 use crate::state::Snapshot;
@@ -36,11 +36,12 @@ impl Inspection {
         Ok(inspection)
     }
 
-    /// Adds the root's secrets to `secrets`. Its variables stay unread for all else.
+    /// Adds the root's secrets to `secrets`. Variables are read only for this, and stay unset in
+    /// what is shown.
     pub fn find_secrets(&mut self, variables: &Variables, secrets: &Secrets) {
         let specification = &mut self.root.specification;
         specification.secrets = secrets.clone();
-        specification.apart(|apart| apart.evaluate_for_secrets(variables));
+        specification.with_scratch_evaluator(|apart| apart.evaluate_for_secrets(variables));
     }
 
     /// The settings, if the state could hold anything that this root reads.
@@ -70,7 +71,7 @@ impl Inspection {
                         .specification
                         .cue
                         .fill(&address.to_path(), result.clone());
-                    self.root.specification.secrets.see_marked(&result);
+                    self.root.specification.secrets.add_seen_from_data(&result);
                     self.records.insert(address, result);
                 }
             }
@@ -132,7 +133,7 @@ impl Inspection {
             .map(str::to_owned)
     }
 
-    /// As CUE.
+    /// Formats a value as CUE.
     pub fn render(&mut self, value: Value, optional: bool, reveal: bool) -> String {
         let options = RenderOptions {
             optional,
@@ -148,7 +149,8 @@ impl Inspection {
         self.render(value, false, false)
     }
 
-    /// The value as data, which may hold unknowns. Policies have no value without a plan, and are left out.
+    /// The value as data, which may hold unknowns. Policies are left out, having no value without a
+    /// plan.
     pub fn export(&mut self, value: Value) -> Result<Data, RootError> {
         self.export_within(value, false)
     }
@@ -199,7 +201,7 @@ impl Inspection {
         let is_lifecycle = label == Some(Selector::Field(LIFECYCLE.into()));
         members.retain(|(name, member)| {
             // A postcondition has no value without its `self`.
-            if is_lifecycle && &**name == Stage::After.name() {
+            if is_lifecycle && &**name == ConditionKind::Post.name() {
                 return false;
             }
             let is_recorded = record.is_some() && !name.starts_with('$');

@@ -1,8 +1,7 @@
-//! Provider structs, their aliases, and which of them a node belongs to.
+//! Finds a root's provider instances and their aliases, and the instance that each node belongs to.
 //!
-//! No field says either. `b: a` makes `b` another name for the provider `a`,
-//! and `a.#Resource.t` belongs to `a`: both are read from where the evaluator
-//! says a value was taken from.
+//! No field says either. `b: a` makes `b` an alias of the provider `a`, and `a.#Resource.t` belongs
+//! to `a`. Both are found by asking the evaluator where a value was copied from.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
@@ -11,15 +10,15 @@ use std::path::PathBuf;
 use pravo_cue::{Selector, Value};
 
 use super::RootError;
-use super::discovery::Marked;
+use super::discovery::MarkedStruct;
 use super::error::listed;
 use super::kind::Marker;
 use super::specification::Specification;
 use crate::model::{Address, AttrPath, Mode, ProviderSource, SourceError};
 
-/// One configured provider, which is one process.
+/// One provider configuration that the root declares, like a `provider` block in Terraform.
 #[derive(Clone, Debug)]
-pub struct Instance {
+pub struct ProviderInstance {
     /// The local name, followed by the address if the source has several instances.
     pub key: String,
     pub local_name: String,
@@ -27,30 +26,31 @@ pub struct Instance {
     pub source: ProviderSource,
     pub version: Option<String>,
     pub path: Option<PathBuf>,
-    /// The source that its records had before.
+    /// The provider source that its `$from` names. It takes over that provider's records.
     pub from: Option<ProviderSource>,
-    /// The instance whose records it takes over.
+    /// The instance that its `$from` names. It takes over that instance's records.
     pub succeeds: Option<Address>,
     pub dependencies: Vec<Address>,
 }
 
-pub struct Providers {
-    pub instances: Vec<Instance>,
+pub struct ProviderInstances {
+    pub instances: Vec<ProviderInstance>,
     /// Every provider struct, aliases too, with the index of its instance.
     structs: HashMap<Value, usize>,
 }
 
-/// A provider goes by its type, with its namespace and then its host as far as needed to tell it apart.
+/// A short name for each provider: its type, with the namespace and then the host added as far as
+/// needed to make it unique.
 pub fn local_names<'a>(
     sources: impl IntoIterator<Item = &'a ProviderSource>,
 ) -> BTreeMap<ProviderSource, String> {
     let sources: BTreeSet<_> = sources.into_iter().collect();
     let name = |source: &ProviderSource| {
-        let namesakes = || sources.iter().filter(|other| other.name() == source.name());
+        let same_type = || sources.iter().filter(|other| other.name() == source.name());
         let (namespace, name) = (source.namespace(), source.name());
-        if namesakes().count() == 1 {
+        if same_type().count() == 1 {
             name.to_owned()
-        } else if namesakes()
+        } else if same_type()
             .filter(|other| other.namespace() == namespace)
             .count()
             == 1
@@ -66,17 +66,17 @@ pub fn local_names<'a>(
         .collect()
 }
 
-impl Providers {
+impl ProviderInstances {
     pub fn of(
         specification: &mut Specification,
-        marked: &[Marked],
-    ) -> Result<Providers, RootError> {
+        marked: &[MarkedStruct],
+    ) -> Result<ProviderInstances, RootError> {
         let declared: Vec<_> = marked
             .iter()
             .filter(|m| m.marker == Marker::Provider)
             .collect();
         let is_declared: HashSet<_> = declared.iter().map(|m| m.value).collect();
-        let mut providers = Providers {
+        let mut providers = ProviderInstances {
             instances: Vec::new(),
             structs: HashMap::new(),
         };
@@ -116,9 +116,9 @@ impl Providers {
     pub fn binding(
         &self,
         specification: &mut Specification,
-        node: &Marked,
+        node: &MarkedStruct,
         mode: Mode,
-    ) -> Result<&Instance, RootError> {
+    ) -> Result<&ProviderInstance, RootError> {
         let member = Selector::Special(mode.table().into());
         let mut through = Vec::new();
         let copies = specification.cue.copies(node.value);
@@ -128,7 +128,8 @@ impl Providers {
                 through.push(provider);
                 continue;
             }
-            // It was taken from a copy of a provider or of its table, as in a let or a hidden field.
+            // It was taken from a copy of a provider or of its table, as in a let or a hidden
+            // field.
             let inherited = specification.cue.inherited_from(copy).into_iter();
             let owners: Vec<_> = inherited
                 .filter_map(|from| owner(specification, from, &member))
@@ -157,7 +158,7 @@ impl Providers {
         &self,
         specification: &mut Specification,
         alias: Value,
-        node: &Marked,
+        node: &MarkedStruct,
     ) -> Result<(), RootError> {
         let mut copies = specification.cue.copies(alias);
         copies.extend(specification.cue.inherited_from(alias));
@@ -171,7 +172,7 @@ impl Providers {
     fn only_instance(
         &self,
         specification: &mut Specification,
-        built: &Marked,
+        built: &MarkedStruct,
         structs: Vec<Value>,
     ) -> Result<Option<usize>, RootError> {
         let indices: BTreeSet<_> = structs.iter().filter_map(|s| self.structs.get(s)).collect();
@@ -204,16 +205,17 @@ impl Providers {
         }
     }
 
-    /// A source has one binary, so what one of its instances asks for holds for all.
+    /// Gives all instances of a provider the `$version` or `$path` that one of them sets, and fails
+    /// if they disagree. A provider has only one binary.
     fn share<T: Clone + Debug + Eq>(
         &mut self,
         specification: &mut Specification,
         name: &str,
-        wish: fn(&mut Instance) -> &mut Option<T>,
+        setting: fn(&mut ProviderInstance) -> &mut Option<T>,
     ) -> Result<(), RootError> {
         let mut agreed = HashMap::new();
         for instance in &mut self.instances {
-            let Some(own) = wish(instance).clone() else {
+            let Some(own) = setting(instance).clone() else {
                 continue;
             };
             let first = agreed.entry(instance.source.clone()).or_insert(own.clone());
@@ -227,13 +229,13 @@ impl Providers {
             }
         }
         for instance in &mut self.instances {
-            *wish(instance) = agreed.get(&instance.source).cloned();
+            *setting(instance) = agreed.get(&instance.source).cloned();
         }
         Ok(())
     }
 }
 
-/// The struct in whose `table`, such as `#Resource`, a type lies.
+/// The struct that has `member` in its `table`, such as `#Resource`.
 fn owner(specification: &mut Specification, member: Value, table: &Selector) -> Option<Value> {
     let cue = &mut specification.cue;
     let parent = cue.parent(member)?;
@@ -242,8 +244,8 @@ fn owner(specification: &mut Specification, member: Value, table: &Selector) -> 
 }
 
 impl Specification {
-    fn instance(&mut self, provider: &Marked) -> Result<Instance, RootError> {
-        let Marked { address, value, .. } = provider;
+    fn instance(&mut self, provider: &MarkedStruct) -> Result<ProviderInstance, RootError> {
+        let MarkedStruct { address, value, .. } = provider;
         let at = self.position(*value);
         let source = |name: &str, text: String| {
             text.parse().map_err(|error: SourceError| {
@@ -255,7 +257,7 @@ impl Specification {
         let succeeds = former.as_ref().and_then(|text| text.parse().ok());
         let from = former.map(|text| source("$from", text));
         let from = from.filter(|source| source.is_ok() || succeeds.is_none());
-        Ok(Instance {
+        Ok(ProviderInstance {
             key: String::new(),
             local_name: String::new(),
             address: address.clone(),
@@ -270,7 +272,8 @@ impl Specification {
         })
     }
 
-    /// An alias shares its provider's process, so whatever it adds would be lost.
+    /// Fails if an alias sets anything that its provider does not. They share a process, so the
+    /// setting would be lost.
     fn check_alias(
         &mut self,
         copy: Value,

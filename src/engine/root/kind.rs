@@ -4,6 +4,7 @@ use crate::model::Mode;
 
 pub const MARKER: &str = "$kind";
 
+/// The kind of a struct, as its `$kind` field gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Marker {
     Provided(Mode),

@@ -1,11 +1,11 @@
-//! The `$` fields that say how a node is managed.
+//! Reads the *meta fields*: the `$` fields, such as `$lifecycle`, that say how a node is managed.
 
 use pravo_cue::{Data, Value, View};
 
 use super::RootError;
 use super::age::{Age, AgeError};
-use super::conditions::Stage;
-use super::discovery::{Marked, Waiting};
+use super::conditions::ConditionKind;
+use super::discovery::{MarkedStruct, Unresolved};
 use super::moves::Move;
 use super::specification::Specification;
 use super::triggers::{TRIGGERS, Trigger};
@@ -19,13 +19,13 @@ pub const LIFECYCLE: &str = "$lifecycle";
 pub struct Lifecycle {
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
-    /// `destroy: false`
+    /// Set by `destroy: false`: the object is forgotten instead of destroyed.
     pub skip_destroy: bool,
     pub ignore_changes: Vec<String>,
     pub refresh: Option<Age>,
     pub triggers: Vec<Trigger>,
     pub has_conditions: bool,
-    /// Of a data source: its failure is only a warning.
+    /// For a data source, whether a failed read is only a warning.
     pub optional: bool,
 }
 
@@ -42,10 +42,10 @@ impl Lifecycle {
     }
 }
 
-/// Reads meta fields, and notes those that have to wait for a value.
+/// Reads meta fields, and adds to `waiting` those that depend on an unknown value.
 pub struct MetaReader<'a> {
     pub specification: &'a mut Specification,
-    pub waiting: &'a mut Vec<Waiting>,
+    pub waiting: &'a mut Vec<Unresolved>,
 }
 
 impl Specification {
@@ -56,7 +56,7 @@ impl Specification {
 }
 
 impl MetaReader<'_> {
-    pub fn lifecycle(&mut self, node: &Marked) -> Result<Lifecycle, RootError> {
+    pub fn lifecycle(&mut self, node: &MarkedStruct) -> Result<Lifecycle, RootError> {
         let mut lifecycle = Lifecycle::default();
         let Some(block) = self.specification.field(node.value, LIFECYCLE) else {
             return Ok(lifecycle);
@@ -66,10 +66,10 @@ impl MetaReader<'_> {
         for (key, value) in self.specification.members(block) {
             if &*key == TRIGGERS {
                 lifecycle.triggers = self.triggers(value, &name)?;
-            } else if Stage::is_named(&key) {
+            } else if ConditionKind::is_named(&key) {
                 lifecycle.has_conditions = true;
             } else {
-                settings.extend(self.settled(value, &name)?.map(|data| (key, data)));
+                settings.extend(self.known_data(value, &name)?.map(|data| (key, data)));
             }
         }
         self.has_all_fields(block, &name)?;
@@ -90,14 +90,15 @@ impl MetaReader<'_> {
         Ok(lifecycle)
     }
 
-    pub fn node_move(&mut self, node: &Marked) -> Result<Option<Move>, RootError> {
+    pub fn node_move(&mut self, node: &MarkedStruct) -> Result<Option<Move>, RootError> {
         match self.specification.field(node.value, "$from") {
             Some(from) => self.read_move(&node.address, from, false),
             None => Ok(None),
         }
     }
 
-    /// A string would read as an address, and order nothing. `name` is that of the list.
+    /// Rejects entries that refer to no node. A string looks like an address but would order
+    /// nothing. `name` names the list in messages.
     pub fn check_depends_on(&mut self, list: Value, name: &str) -> Result<(), RootError> {
         for (index, element) in self
             .specification
@@ -124,7 +125,7 @@ impl MetaReader<'_> {
         field: Value,
         group: bool,
     ) -> Result<Option<Move>, RootError> {
-        let Some(from) = self.settled(field, &format!("{to}.$from"))? else {
+        let Some(from) = self.known_data(field, &format!("{to}.$from"))? else {
             return Ok(None);
         };
         let cause = match from.as_str().map(str::parse::<Address>) {
@@ -141,22 +142,23 @@ impl MetaReader<'_> {
         Err(self.refusal(format!("{to}: {cause}"), field))
     }
 
-    /// Whether it is known which fields a struct has. If not, that is waited for.
+    /// Whether the set of a struct's fields is known. If not, the struct is added to `waiting`.
     pub fn has_all_fields(&mut self, value: Value, name: &str) -> Result<bool, RootError> {
         let is_blocked = !self.specification.cue.blocked(value).is_empty();
         match self.specification.cue.view(value) {
             View::Struct if !is_blocked => return Ok(true),
             View::Struct | View::Unknown => self.wait_for(value, name),
             _ => {
-                self.settled(value, name)?;
+                self.known_data(value, name)?;
                 return Err(self.refusal(format!("{name} must be a struct"), value));
             }
         }
         Ok(false)
     }
 
-    /// `None` while the value waits for a node.
-    pub fn settled(&mut self, value: Value, name: &str) -> Result<Option<Data>, RootError> {
+    /// The concrete, non-sensitive data of a meta field. If it holds an unknown, the field is added
+    /// to `waiting` and the result is `None`.
+    pub fn known_data(&mut self, value: Value, name: &str) -> Result<Option<Data>, RootError> {
         let data = self
             .specification
             .cue
@@ -178,7 +180,7 @@ impl MetaReader<'_> {
     fn wait_for(&mut self, value: Value, name: &str) {
         let reads = self.specification.reads(value);
         let at = self.specification.position(value);
-        (self.waiting).push(Waiting::new(&format!("{name} hangs on"), reads, at));
+        (self.waiting).push(Unresolved::new(&format!("{name} hangs on"), reads, at));
     }
 
     pub fn refusal(&mut self, message: String, value: Value) -> RootError {

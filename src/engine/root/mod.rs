@@ -1,7 +1,7 @@
 //! Reads a root: its settings, providers and nodes, and the values that flow between them.
 //!
-//! Nothing else in the engine touches the evaluator. A run asks for a node's
-//! configuration, has a provider act on it, and fills in the result.
+//! Only this module evaluates the root. A run asks it for a node's configuration, has a provider
+//! act on that, and *fills* the result back in, so that references to the node read it.
 
 mod age;
 mod assume_role;
@@ -13,48 +13,48 @@ mod depends_on;
 mod discovery;
 mod ephemeral;
 mod error;
-mod fitting;
 mod graph;
 mod groups;
 mod inspection;
 mod instances;
 mod kind;
-mod logins;
+mod local_providers;
+mod login_variables;
 mod meta;
-mod mismatch;
 mod moves;
 mod outputs;
 mod references;
 mod results;
+mod schema_check;
 mod schemas;
 mod secrets;
 mod settings;
 mod specification;
 mod tags;
 mod triggers;
-mod unreleased;
 mod validation;
 mod variables;
+mod wrong_provider;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use age::Age;
-pub use conditions::Stage;
+pub use conditions::ConditionKind;
 pub use configuration::Configuration;
 pub use declaration::Declaration;
 pub use error::RootError;
 pub use graph::{Node, NodeKind};
 pub use inspection::Inspection;
-pub use instances::{Instance, local_names};
+pub use instances::{ProviderInstance, local_names};
 pub use moves::Move;
 
 pub use secrets::find_secrets;
 pub use settings::{DEFAULT_STATE, Settings, settings};
 pub use specification::pravo_package;
 pub use tags::PublicTags;
-pub use validation::Census;
+pub use validation::DeclarationCounts;
 pub use variables::{Variable, Variables};
 
 use pravo_cue::load::Tags;
@@ -69,24 +69,26 @@ use graph::Graph;
 use kind::Marker;
 use specification::Specification;
 
+/// A loaded root: its CUE, the graph of its nodes, and the results filled in so far.
 pub struct Root {
     specification: Specification,
     graph: Graph,
     /// The nodes whose results have arrived.
     filled: HashSet<Address>,
-    /// The nodes that something has waited for or been shaped by. Another result for one may mean
-    /// other nodes.
-    deciding: HashSet<Address>,
-    /// Whether one of those was filled since the graph was built.
+    /// The nodes whose results decide which other nodes exist. Filling one outdates the graph.
+    node_generators: HashSet<Address>,
+    /// Whether the graph must be built again, as after one of those nodes is filled.
     is_outdated: bool,
-    /// Kept for variables that appear later. `None` if this command reads none.
+    /// The environment, kept for variables that are discovered later. `None` if this command reads
+    /// none.
     variables: Option<Variables>,
+    /// The `#Env` variables that have been filled, with their values.
     public_variables: Vec<Variable>,
 }
 
 /// Loading.
 impl Root {
-    /// Reads no variable, state or provider.
+    /// Loads and checks a root, without reading any variable, state or provider.
     pub fn load(directory: &Path, tags: &Tags, functions: &Functions) -> Result<Root, RootError> {
         Root::checked(Specification::load(directory, tags, functions)?)
     }
@@ -94,7 +96,7 @@ impl Root {
     fn checked(specification: Specification) -> Result<Root, RootError> {
         let mut root = Root::of(specification);
         root.specification.check_settings()?;
-        root.survey()?;
+        root.rebuild_graph()?;
         root.refuse_opaque()?;
         Ok(root)
     }
@@ -108,7 +110,7 @@ impl Root {
             specification,
             graph: Graph::default(),
             filled: HashSet::new(),
-            deciding: HashSet::new(),
+            node_generators: HashSet::new(),
             is_outdated: false,
             variables: None,
             public_variables: Vec::new(),
@@ -119,8 +121,8 @@ impl Root {
         self.specification.settings(variables)
     }
 
-    /// Fills every `#Env` and `#SecretEnv`, which may bring more nodes. From here on `secrets` has
-    /// those of the root, and of every result that it is filled with.
+    /// Fills every `#Env` and `#SecretEnv`, which may reveal more nodes. From now on, the secrets
+    /// of the root and of every result filled into it are added to `secrets`.
     pub fn read_variables(
         &mut self,
         variables: &Variables,
@@ -130,14 +132,14 @@ impl Root {
         self.specification.secrets = secrets.clone();
         self.specification.note_secrets();
         while self.fill_new_variables()? && !self.graph.waiting.is_empty() {
-            self.survey()?;
+            self.rebuild_graph()?;
         }
         self.refuse_opaque()?;
         self.check_idle_instances()
     }
 
-    /// Looks again where nodes were waiting for results. Returns those that may now be scheduled,
-    /// or that are now imported.
+    /// Rebuilds the graph if new results may have changed it. Returns the nodes that can newly be
+    /// scheduled, or whose entry in `$imports` has changed.
     pub fn discover(&mut self) -> Result<Vec<Address>, RootError> {
         if !self.is_outdated {
             return Ok(Vec::new());
@@ -148,9 +150,9 @@ impl Root {
         };
         let before: HashSet<_> = ready(self).into_iter().collect();
         let imports = self.graph.imports.clone();
-        self.survey()?;
+        self.rebuild_graph()?;
         while self.fill_new_variables()? {
-            self.survey()?;
+            self.rebuild_graph()?;
         }
         self.refuse_opaque()?;
         let mut now = ready(self);
@@ -158,13 +160,14 @@ impl Root {
         Ok(now)
     }
 
-    /// The nodes on whose results the existence of others hangs.
+    /// The nodes whose results decide which other nodes exist.
     pub fn awaited(&self) -> Vec<Address> {
         let awaited: BTreeSet<_> = self.graph.awaited().collect();
         awaited.into_iter().cloned().collect()
     }
 
-    /// Until this succeeds, a record without a node may still turn out to have one.
+    /// Fails if some nodes cannot be discovered yet. Until this succeeds, a record without a node
+    /// may still turn out to have one.
     pub fn require_all_nodes(&self) -> Result<(), RootError> {
         let mut faults: Vec<_> = self.graph.waiting.iter().map(|w| w.fault.clone()).collect();
         faults.dedup_by(|one, other| one.message == other.message);
@@ -178,10 +181,12 @@ impl Root {
         self.check_outside(&policies, &checks)
     }
 
-    /// Builds the graph anew. A conflict is reported before what follows from it.
-    fn survey(&mut self) -> Result<(), RootError> {
+    /// Builds the graph anew. Conflicts are reported first, since other errors may follow from
+    /// them.
+    fn rebuild_graph(&mut self) -> Result<(), RootError> {
         let found = self.specification.discover();
-        self.deciding.extend(found.possible_shapers.iter().cloned());
+        self.node_generators
+            .extend(found.possible_generators.iter().cloned());
         let of = |marker| {
             found
                 .marked
@@ -193,7 +198,8 @@ impl Root {
         let [policies, checks] = [Marker::Policy, Marker::Check]
             .map(|marker| Vec::from_iter(of(marker).map(|it| it.address.clone())));
         if let Err(conflict) = self.check_outside(&policies, &checks) {
-            // To CUE, nodes that list each other contain each other. The graph names the members.
+            // CUE sees a `$depends_on` cycle as a structural cycle. The graph's error names its
+            // members.
             let graph = is_within_depends_on(&conflict)
                 .then(|| Graph::build(&mut self.specification, found, &self.filled));
             return Err(match graph {
@@ -202,13 +208,14 @@ impl Root {
             });
         }
         self.graph = Graph::build(&mut self.specification, found, &self.filled)?;
-        self.deciding.extend(self.awaited());
+        self.node_generators.extend(self.awaited());
         self.is_outdated = false;
         Ok(())
     }
 
-    /// A rule means something only together with a plan, so `policies` checks it instead.
-    /// An assertion that cannot be evaluated is a warning, like one that is false.
+    /// Finds conflicts outside the rules of `policies` and the assertions of `checks`. A rule can
+    /// only be evaluated against a plan, and an assertion that cannot be evaluated is only a
+    /// warning.
     fn check_outside(&mut self, policies: &[Address], checks: &[Address]) -> Result<(), RootError> {
         let root = self.specification.cue.root();
         let Err(Diagnostics(mut errors)) = self.specification.cue.check(root, false) else {
@@ -231,7 +238,7 @@ impl Root {
         Err(self.specification.conflict([reasons, errors].concat()))
     }
 
-    /// Whether there were any.
+    /// Fills the variables that are not filled yet, and returns whether there were any.
     fn fill_new_variables(&mut self) -> Result<bool, RootError> {
         let Some(variables) = &self.variables else {
             return Ok(false);
@@ -244,7 +251,8 @@ impl Root {
         Ok(!new.is_empty())
     }
 
-    /// Where a node lacks the same value, its error says more, so that comes first.
+    /// Fails if part of the root is too incomplete to tell which nodes it holds. If a node lacks
+    /// the same value, its error says more, so nodes are checked first.
     fn refuse_opaque(&mut self) -> Result<(), RootError> {
         if !self.graph.opaque.is_empty() {
             self.check_configurations()?;
@@ -269,11 +277,11 @@ impl Root {
         self.graph.nodes.get(address)
     }
 
-    pub fn instances(&self) -> impl Iterator<Item = &Arc<Instance>> {
+    pub fn instances(&self) -> impl Iterator<Item = &Arc<ProviderInstance>> {
         self.graph.instances.values()
     }
 
-    pub fn instance(&self, key: &str) -> Option<&Arc<Instance>> {
+    pub fn instance(&self, key: &str) -> Option<&Arc<ProviderInstance>> {
         self.graph.instances.get(key)
     }
 
@@ -285,7 +293,7 @@ impl Root {
         &self.specification.functions
     }
 
-    pub fn policies(&mut self) -> Result<Vec<policy::Declared>, RootError> {
+    pub fn policies(&mut self) -> Result<Vec<policy::DeclaredPolicy>, RootError> {
         let addresses = self.graph.marked(|marker| marker == Marker::Policy);
         let paths: Vec<_> = addresses.iter().map(Address::to_path).collect();
         let Specification {
@@ -300,12 +308,14 @@ impl Root {
         Ok(declared)
     }
 
-    /// Those that it was loaded with, but for the environment's variables that it does not have.
+    /// The tags that the root was loaded with, less the environment's HCL variables that it does
+    /// not declare.
     pub fn tags(&self) -> &Tags {
         &self.specification.tags
     }
 
-    /// Sets the times that HCL's functions tell. With a random seed, an apply begins.
+    /// Sets the time that HCL's time functions return. `seed` is given for an apply, and not for a
+    /// plan.
     pub fn set_clock(&mut self, planned_at: jiff::Timestamp, seed: Option<[u8; 32]>) {
         if self
             .specification
@@ -319,7 +329,7 @@ impl Root {
         }
     }
 
-    pub fn work_done(&self) -> Counters {
+    pub fn evaluator_counters(&self) -> Counters {
         self.specification.cue.counters()
     }
 
@@ -336,7 +346,7 @@ impl Root {
             .collect()
     }
 
-    /// The files and directories whose change may make this another root.
+    /// The files and directories that loading looked at. A change to one may change the root.
     pub fn consulted(&self) -> BTreeSet<PathBuf> {
         self.specification.imports.packages.loader.consulted()
     }
@@ -360,8 +370,9 @@ impl Root {
 
 /// Values, as they stand with the results filled in so far.
 impl Root {
-    /// A node goes when a value that it was made from changes, before any survey notices.
-    pub fn has_left(&mut self, address: &Address) -> bool {
+    /// Whether a node has disappeared because a value that generated it changed. The graph still
+    /// lists it until it is rebuilt.
+    pub fn has_disappeared(&mut self, address: &Address) -> bool {
         self.specification.at(address).is_err()
     }
 

@@ -1,8 +1,8 @@
 //! Where the records of former addresses belong: `$from`, `$moved`, and the moves that HCL implies.
 //!
-//! A `$from` stands on its destination, and so it must be possible. A `$moved` is a line in a
-//! history, which may lead through addresses that are no longer declared, or to one that this use
-//! of a module leaves out. So it takes a record only if its trail ends at a node.
+//! A `$from` is written on its destination, so the move must be possible. A `$moved` is a history,
+//! which may lead through addresses that are no longer declared, or to one that this use of a
+//! module leaves out. So it moves a record only if the chain of moves ends at a node.
 
 use pravo_cue::Diagnostic;
 
@@ -10,7 +10,7 @@ use super::Root;
 use super::error::{fault, listed};
 use super::graph::Graph;
 use crate::engine::cycles::cycles;
-use crate::model::{Address, Step};
+use crate::model::{Address, AttrStep};
 
 /// A `$from`, or an entry of `$moved`.
 #[derive(Clone, Debug)]
@@ -29,16 +29,18 @@ impl Move {
     }
 }
 
-/// The moves from exactly this address, among moves in the order of their origins.
-fn places_from<'a>(moves: &'a [Move], from: &'a Address) -> impl Iterator<Item = usize> + 'a {
+/// The indices of the moves from exactly this address. `moves` is sorted by `from`.
+fn indices_from<'a>(moves: &'a [Move], from: &'a Address) -> impl Iterator<Item = usize> + 'a {
     let first = moves.partition_point(|it| it.from < *from);
     (first..moves.len()).take_while(move |&place| moves[place].from == *from)
 }
 
-/// The moves from an address or from a struct around it, the nearest first.
-fn places_around(moves: &[Move], address: &Address) -> Vec<usize> {
-    let around = address.lineage().take_while(|_| !moves.is_empty());
-    (around.flat_map(|from| Vec::from_iter(places_from(moves, &from)))).collect()
+/// The indices of the moves from an address or from a struct around it, the nearest first.
+fn indices_around(moves: &[Move], address: &Address) -> Vec<usize> {
+    let around = address
+        .self_and_ancestors()
+        .take_while(|_| !moves.is_empty());
+    (around.flat_map(|from| Vec::from_iter(indices_from(moves, &from)))).collect()
 }
 
 impl Graph {
@@ -47,7 +49,7 @@ impl Graph {
         let (mut chain, mut taken) = (Vec::new(), Vec::new());
         loop {
             let at = chain.last().unwrap_or(address);
-            let mut places = places_around(&self.moved, at).into_iter();
+            let mut places = indices_around(&self.moved, at).into_iter();
             let Some(place) = places.find(|place| !taken.contains(place)) else {
                 return chain;
             };
@@ -56,31 +58,32 @@ impl Graph {
         }
     }
 
-    /// In HCL, adding `count` to a block makes its one instance `[0]`, and removing it does the
-    /// reverse. This mends the first place at which an address departs from those of `$hcl` nodes.
+    /// The move that HCL implies: adding `count` to a block makes its one instance `[0]`, and
+    /// removing it does the reverse. It applies at the first step where `address` matches no `$hcl`
+    /// node.
     fn implied(&self, address: &Address) -> Option<Address> {
         let is_declared = |group: &Address| {
             let mut from_here = self.translated.range(group..);
             from_here.next().is_some_and(|at| at.starts_with(group))
         };
-        let shared = address.lineage().find(is_declared)?;
+        let shared = address.self_and_ancestors().find(is_declared)?;
         let first = shared.child(0);
         match address.steps().get(shared.steps().len()) {
-            Some(Step::Index(_)) => address.rebase(&first, &shared),
+            Some(AttrStep::Index(_)) => address.rebase(&first, &shared),
             _ if is_declared(&first) => address.rebase(&shared, &first),
             _ => None,
         }
     }
 
-    /// This address, and then each at which its record may belong, the likeliest first.
-    pub fn trail(&self, address: &Address) -> Vec<Address> {
+    /// This address, followed by each address that its record may move to, the likeliest first.
+    pub fn candidate_addresses(&self, address: &Address) -> Vec<Address> {
         let starts = std::iter::successors(Some(address.clone()), |at| self.implied(at));
         (starts.flat_map(|start| [vec![start.clone()], self.chain(&start)].concat())).collect()
     }
 
     /// Entries of `$moved` that lead back to where they began.
     pub fn circular_moves(&self) -> Vec<Diagnostic> {
-        let next = |it: &Move| places_from(&self.moved, &it.to).collect();
+        let next = |it: &Move| indices_from(&self.moved, &it.to).collect();
         let edges: Vec<Vec<usize>> = self.moved.iter().map(next).collect();
         let circle = |members: Vec<usize>| {
             let names = listed(members.into_iter().map(|place| &self.moved[place].from));
@@ -102,32 +105,43 @@ impl Root {
         &self.graph.moves
     }
 
-    /// Where a `$from` would take a record at this address.
-    pub fn claimants(&self, address: &Address) -> Vec<Address> {
-        let (moves, places) = (&self.graph.moves, places_around(&self.graph.moves, address));
+    /// The addresses to which the root's `$from`s would move a record at this address.
+    pub fn move_destinations(&self, address: &Address) -> Vec<Address> {
+        let (moves, places) = (
+            &self.graph.moves,
+            indices_around(&self.graph.moves, address),
+        );
         (places
             .into_iter()
             .filter_map(|place| moves[place].destination(address)))
         .collect()
     }
 
-    /// The node at which the trail from an address ends, and how many steps lead there.
+    /// The first node among an address's candidate addresses, and how many moves lead there.
     pub fn follow(&self, address: &Address) -> Option<(usize, Address)> {
         if self.node(address).is_some() {
             return Some((0, address.clone()));
         }
-        let mut trail = self.graph.trail(address).into_iter().enumerate();
+        let mut trail = self
+            .graph
+            .candidate_addresses(address)
+            .into_iter()
+            .enumerate();
         trail.find(|(_, at)| self.node(at).is_some())
     }
 
-    /// Where a provider instance may be that was once at this address, inside a struct that moved.
+    /// The addresses that a provider instance may have now, if a struct around it has moved.
     pub fn later_addresses(&self, instance: &Address) -> Vec<Address> {
-        [self.claimants(instance), self.graph.trail(instance)].concat()
+        [
+            self.move_destinations(instance),
+            self.graph.candidate_addresses(instance),
+        ]
+        .concat()
     }
 
     /// The nodes that may stand for the record at an address, whether or not it has been moved yet.
     pub fn nodes_for(&self, address: &Address) -> Vec<Address> {
-        let starts = [vec![address.clone()], self.claimants(address)].concat();
+        let starts = [vec![address.clone()], self.move_destinations(address)].concat();
         (starts.iter().filter_map(|at| Some(self.follow(at)?.1))).collect()
     }
 }

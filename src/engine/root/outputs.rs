@@ -1,4 +1,4 @@
-//! `#Output`.
+//! Evaluates a root's `#Output`s.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::sync::Arc;
 use pravo_cue::syntax::ast::{DeclKind, Expr, ExprKind};
 use pravo_cue::{self as cue, Diagnostic, Position, Selector, Span, View, syntax};
 
-use super::conditions::{Stage, Verdict};
-use super::discovery::Marked;
+use super::conditions::{ConditionKind, ConditionResults};
+use super::discovery::MarkedStruct;
 use super::error::fault;
 use super::kind::Marker;
 use super::specification::Specification;
@@ -22,14 +22,16 @@ const MAX_DEPTH: usize = 120;
 pub struct Output {
     pub name: String,
     pub value: Value,
-    /// That of a `$hcl` output, which OpenTofu's state would record.
+    /// The type of a `$hcl` output, which OpenTofu's state would record.
     pub ty: Option<Type>,
-    /// Declared so, computed from something that is, or a copy of a declared secret.
+    /// Whether it is declared sensitive, computed from a sensitive value, or a copy of a declared
+    /// secret.
     pub sensitive: bool,
-    /// It is the null of a `$hcl` output, which is as good as not declared.
+    /// Whether it is a `$hcl` output that is null, which counts as not declared.
     pub is_omitted: bool,
-    /// Of its preconditions. If one fails, the value is not evaluated, and counts as unknown.
-    pub verdict: Verdict,
+    /// The results of its preconditions. If one fails, the value is not evaluated and counts as
+    /// unknown.
+    pub verdict: ConditionResults,
 }
 
 impl Root {
@@ -129,7 +131,7 @@ impl Root {
         let flag = self.specification.field(node, "sensitive");
         let is_declared =
             flag.is_some_and(|flag| self.specification.scalar(flag) != Some(false.into()));
-        let verdict = self.conditions(address, Stage::Before)?;
+        let verdict = self.conditions(address, ConditionKind::Pre)?;
         if !verdict.failures.is_empty() {
             return Ok(Output {
                 name,
@@ -171,8 +173,9 @@ impl Root {
 }
 
 impl Specification {
-    /// In `value: {host: host}` the inner `host` is the field itself, which CUE accepts as `_`.
-    pub fn shadowing_fault(&mut self, output: &Marked) -> Option<Diagnostic> {
+    /// Finds an output field that refers to itself. In `value: {host: host}` the inner `host` is
+    /// the field itself, which CUE accepts as `_`.
+    pub fn shadowing_fault(&mut self, output: &MarkedStruct) -> Option<Diagnostic> {
         let mut pending = vec![(Arc::from("value"), self.field(output.value, "value")?)];
         while let Some((name, value)) = pending.pop() {
             if let View::Open(_) | View::Incomplete(_) | View::Failed(_) = self.cue.view(value) {

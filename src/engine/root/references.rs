@@ -1,4 +1,4 @@
-//! The nodes that a node's attributes take their values from.
+//! Finds the nodes that each attribute of a node takes its value from, for policy rules to read.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use super::kind::Marker;
 use crate::model::{Address, Mode, References, Targets};
 
 impl Root {
-    /// As far as the results that have been filled in can tell.
+    /// The references of a node's attributes, as far as the results filled in so far can tell.
     pub fn references(&mut self, node: &Node) -> References {
         if node.dependencies.is_empty() {
             return References::default();
@@ -28,7 +28,8 @@ impl Root {
         self.specification.cue.references(node)
     }
 
-    /// A variable is no target, and a call stands for its arguments, as any other function does.
+    /// The nodes behind `referents`. Variables are left out, and a function call is replaced by
+    /// what its arguments refer to.
     fn targets(&mut self, of: &Address, referents: Referents) -> Targets {
         let (mut certain, mut possible, mut is_open) = (Vec::new(), Vec::new(), false);
         let mut calls = BTreeSet::new();

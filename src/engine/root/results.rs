@@ -1,4 +1,4 @@
-//! What comes back from providers, and what it must satisfy.
+//! Fills providers' results into the root, and checks them against the root's constraints.
 
 use pravo_cue::{self as cue, Data, Diagnostic, Path, Selector, View, syntax};
 
@@ -18,13 +18,13 @@ impl Root {
     /// Like [`Root::fill`], and readers of an unknown learn its type from `ty`.
     pub fn fill_as(&mut self, address: &Address, value: &Value, ty: &Type, sensitive: &[AttrPath]) {
         let result = self.result(address, value, ty, sensitive);
-        self.specification.secrets.see_marked(&result);
+        self.specification.secrets.add_seen_from_data(&result);
         self.specification.cue.fill(&address.to_path(), result);
         self.filled.insert(address.clone());
-        self.is_outdated |= self.deciding.contains(address);
+        self.is_outdated |= self.node_generators.contains(address);
     }
 
-    /// Says which types the dynamic parts have of the result that a node is filled with next.
+    /// Sets the types of the dynamically typed parts of the result that a node is filled with next.
     pub fn declare_types(&self, address: &Address, types: &DeclaredTypes) {
         self.specification
             .imports
@@ -33,8 +33,7 @@ impl Root {
             .declare_result(address, types);
     }
 
-    /// Holds the result that a node was filled with against the root's constraints on what its
-    /// provider chose.
+    /// Checks a node's result against the root's constraints on the values that its provider chose.
     pub fn check_result(&mut self, address: &Address) -> Result<(), RootError> {
         let result = self.specification.cue.result(&address.to_path()).cloned();
         result.map_or(Ok(()), |it| self.specification.check_result(address, &it))
@@ -65,7 +64,7 @@ impl Root {
         RootError::unusable(message, self.position(address, &path))
     }
 
-    /// Whatever an ephemeral resource gives is treated as a secret.
+    /// A result as CUE data, with its sensitive parts marked. All of an ephemeral resource's are.
     fn result(
         &mut self,
         address: &Address,
@@ -91,14 +90,15 @@ impl Specification {
         self.check_chosen(node, result, false)
     }
 
-    /// Only open places are checked: a provider may normalise a value that the root sets.
+    /// Checks only where the root gives a constraint: a provider may normalise a value that the
+    /// root sets.
     fn check_chosen(
         &mut self,
         value: cue::Value,
         result: &Data,
         is_secret: bool,
     ) -> Result<(), RootError> {
-        if self.cue.is_untouched(value) {
+        if self.cue.is_only_generated(value) {
             return Ok(());
         }
         let children: Vec<_> = match result {
@@ -168,6 +168,7 @@ pub(super) fn without_nulls(data: &Data) -> Data {
     }
 }
 
+/// Rewrites the paths of an error from below `from` to below `to`.
 pub(super) fn relocate(error: &mut Diagnostic, from: &Path, to: &Path) {
     if let Some(below) = error.path.0.strip_prefix(&from.0[..]) {
         error.path = Path([&to.0, below].concat());

@@ -1,7 +1,7 @@
 //! The schemas of the types that a root uses, found without starting a provider.
 //!
-//! A generated package holds all that a check needs, and each type is read from it on first use.
-//! A package that an earlier pravo wrote lacks some of it, so there the cached schema stands in.
+//! A generated package holds all that a check needs, and each type is read from it on first use. A
+//! package that an older pravo wrote lacks some of it, so the cached schema is used instead.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::providers::{self, Installer, Schemas};
 #[derive(Default)]
 pub struct KnownSchemas {
     found: HashMap<TypeName, Option<Arc<Schema>>>,
-    /// Of the providers whose packages are in an earlier format.
+    /// The cached schemas of the providers whose packages are in an older format.
     cached: HashMap<ProviderSource, Schemas>,
 }
 
@@ -111,6 +111,7 @@ impl Specification {
         cue.get(table, &Selector::Field(name.as_str().into()))
     }
 
+    /// Rebuilds a type's schema from its text in the generated package.
     fn recovered(&mut self, name: &TypeName) -> Option<Arc<Schema>> {
         let declared = self.declared(name)?;
         let mut bodies = self.cue.positions(declared).into_iter();

@@ -1,4 +1,4 @@
-//! The secrets that a root holds, and its marks on what providers give back.
+//! Finds the secrets in a root, and applies its sensitive marks to providers' results.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,12 +11,12 @@ use super::results::without_nulls;
 use super::specification::Specification;
 use super::{Root, RootError, Variables};
 use crate::model::{Address, AttrPath, Mode, Secrets, Value};
-use crate::policy::{Declared, RuleError};
+use crate::policy::{DeclaredPolicy, RuleError};
 use crate::providers::Functions;
 use crate::state::{Resource, Snapshot};
 
-/// For a command that has no other use for the root: adds to `secrets` all that can be found of the
-/// root's, whatever is wrong with it. Returns the names of its sensitive tags.
+/// Adds to `secrets` all of the root's that can be found, ignoring any errors in the root. It is
+/// for commands that need the root for nothing else. Returns the names of the sensitive tags.
 pub fn find_secrets(
     directory: &Path,
     tags: &Tags,
@@ -35,7 +35,7 @@ pub fn find_secrets(
 }
 
 impl Specification {
-    /// Whatever fails is for other commands to report.
+    /// Evaluates the root and notes its secrets. Errors are ignored; other commands report them.
     pub fn evaluate_for_secrets(&mut self, variables: &Variables) {
         for marked in self.discover().marked {
             if matches!(marked.marker, Marker::Env | Marker::SecretEnv) {
@@ -51,25 +51,26 @@ impl Specification {
     pub fn note_secrets(&mut self) {
         for (name, text) in self.tags.assignments() {
             if self.imports.attributes.sensitive_tags.contains(name) {
-                self.secrets.declare_text(text.into());
+                self.secrets.add_declared_text(text.into());
             }
         }
         let settings = self.state_settings();
         if let Some(key) = settings.and_then(|state| self.text(state, "secret_key")) {
-            self.secrets.declare_text(key.into());
+            self.secrets.add_declared_text(key.into());
         }
         let whole = [AttrPath::default()];
         for secret in self.cue.secrets() {
             match Value::from_data(&secret.atom) {
-                Ok(value) if secret.is_declared => self.secrets.declare(&value, &whole),
-                Ok(value) => self.secrets.see(&value, &whole),
+                Ok(value) if secret.is_declared => self.secrets.add_declared(&value, &whole),
+                Ok(value) => self.secrets.add_seen(&value, &whole),
                 Err(_) => {}
             }
         }
     }
 
-    /// A rule may embed, without a mark, a file that is marked where the root embeds it.
-    pub(super) fn require_public(&mut self, policies: &[Declared]) -> Result<(), RootError> {
+    /// Fails if a policy's text holds a secret. That can happen when a rule embeds, without a mark,
+    /// a file that the root embeds as sensitive.
+    pub(super) fn require_public(&mut self, policies: &[DeclaredPolicy]) -> Result<(), RootError> {
         if policies.is_empty() || self.imports.packages.loader.embedded().next().is_none() {
             return Ok(());
         }
@@ -78,13 +79,15 @@ impl Specification {
         let mut files = self.imports.packages.loader.embedded();
         let embeds_one = files.any(|(_, bytes)| secrets.occur_in(&String::from_utf8_lossy(bytes)));
         match (policies.iter()).find(|policy| embeds_one && secrets.occur_in(&policy.text)) {
-            Some(Declared { name, .. }) => Err(RootError::Rule(RuleError::Secret(name.clone()))),
+            Some(DeclaredPolicy { name, .. }) => {
+                Err(RootError::Rule(RuleError::Secret(name.clone())))
+            }
             None => Ok(()),
         }
     }
 
-    /// Declares the secrets that providers made up for the recorded objects, as far as that can be
-    /// told without a schema: the sensitive attributes to which the root gives no value.
+    /// Declares the secrets that providers generated for the recorded objects, as far as that can
+    /// be told without a schema: the sensitive attributes to which the root gives no value.
     pub fn declare_recorded(&mut self, snapshot: &Snapshot) {
         for record in snapshot.records() {
             let Resource { facts, values } = &record.resource;
@@ -99,13 +102,14 @@ impl Specification {
                 let field = self.cue.get(node, &name.into());
                 field.is_none_or(|field| matches!(self.cue.view(field), View::Open(_)))
             });
-            // An ARN that is marked for quoting what it was given is no secret of its own.
+            // A value that is marked only because it quotes a configured secret, as an ARN may, is
+            // not itself one.
             let given = Secrets::of(&values.attributes, &given);
             paths.retain(|path| {
                 let text = values.attributes.at(path).and_then(Value::as_str);
                 text.is_some_and(|text| !given.occur_in(text))
             });
-            self.secrets.declare(&values.attributes, &paths);
+            self.secrets.add_declared(&values.attributes, &paths);
         }
     }
 
@@ -129,7 +133,8 @@ impl Specification {
             let mut path = AttrPath(vec![step]);
             self.collect_marks(field, attribute, &mut path, &mut marks);
             if attribute.children().next().is_some() {
-                // Patterns and the types of elements apply only to what is there.
+                // Patterns and element types apply only to fields that exist, so unify with the
+                // result too.
                 let data = self.cue.data(without_nulls(&attribute.to_data(&[])));
                 let filled = self.cue.unify(&[field, data]);
                 self.collect_marks(filled, attribute, &mut path, &mut marks);
@@ -172,7 +177,7 @@ impl Root {
     /// Adds the secrets of the result that a node has now.
     pub fn see_result(&self, address: &Address, secrets: &Secrets) {
         if let Some(result) = self.specification.cue.result(&address.to_path()) {
-            secrets.see_marked(result);
+            secrets.add_seen_from_data(result);
         }
     }
 }

@@ -33,7 +33,7 @@ pub const LOGIN_KEYS: [&str; 5] = [
 pub struct Settings {
     pub state: Location,
     pub refresh: Age,
-    /// For how long a provider's word on a resource lets plans skip it.
+    /// How long a verification lets plans skip a resource.
     pub verify: Age,
 }
 
@@ -66,7 +66,7 @@ impl Specification {
         self.field(root, SETTINGS)
     }
 
-    /// What can be checked without reading a variable.
+    /// Checks the settings as far as that needs no variable.
     pub fn check_settings(&mut self) -> Result<(), RootError> {
         let Some(block) = self.settings_block() else {
             return Ok(());
@@ -100,8 +100,9 @@ impl Specification {
         let read = self.settings_block().map(|block| self.reads(block));
         let settings = match read.filter(|read| !read.is_empty()) {
             None => self.read_settings()?,
-            // Some commands read no variables, yet must find the state.
-            Some(read) => self.apart(|specification| {
+            // Fill the variables in a scratch evaluator: some commands read none, yet must find the
+            // state.
+            Some(read) => self.with_scratch_evaluator(|specification| {
                 specification.fill_variables(&read, variables)?;
                 specification.read_settings()
             })?,
@@ -154,7 +155,7 @@ impl Specification {
         Ok((location, key))
     }
 
-    /// Reads a `#StateSettings`, which messages call `name`, and which may have `more` keys.
+    /// Reads a `#StateSettings`. `name` names it in messages, and `more` are further keys to allow.
     fn location(&mut self, block: Value, name: &str, more: &[&str]) -> Result<Location, RootError> {
         let keys = [&["backend", "path"][..], &BUCKET_KEYS, &LOGIN_KEYS, more].concat();
         self.check_keys(block, name, &keys, &listed(&keys))?;
@@ -223,7 +224,7 @@ impl Specification {
         Err(RootError::invalid(message, self.position(block)))
     }
 
-    /// For a setting that must not be switched off by a variable that happens to be empty.
+    /// Reads a string and rejects `""`, so that an empty variable cannot switch the setting off.
     pub(super) fn nonempty_setting(
         &mut self,
         block: Value,
@@ -272,13 +273,14 @@ impl Specification {
         Err(RootError::invalid(message, self.position(value)))
     }
 
+    /// A message that says why the value called `name` is not concrete.
     pub fn not_concrete(&mut self, value: Value, name: &str) -> String {
         let cause = match self.cue.view(value) {
             View::Unknown => format!(
                 "it reads {}, which is not known yet",
                 listed(self.reads(value))
             ),
-            View::Incomplete(error) => match self.cue.lacking(value) {
+            View::Incomplete(error) => match self.cue.missing_dependency(value) {
                 Some(field) if self.cue.at(&field).is_some() => format!(
                     "it depends on {}, which has no value (give it one, or pass -t if it is a tag)",
                     name_of(&field)

@@ -1,4 +1,5 @@
-//! The evaluated CUE of a root, and the small questions that everything here asks of it.
+//! Loads and compiles a root's CUE, and offers the basic queries on it that the rest of `root`
+//! uses.
 
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
@@ -15,12 +16,13 @@ use super::kind::{MARKER, Marker};
 use super::schemas::KnownSchemas;
 use crate::hcl::Packages;
 use crate::model::{Address, AttrPath, ProviderSource, Secrets};
-use crate::modules::{self, Unlocked};
+use crate::modules::{self, UnlockedVersions};
 use crate::policy;
 use crate::providers::{self, Functions};
 
 const PRAVO_PATH: &str = "pravo.dev/pravo";
 
+/// A root's compiled CUE, with the evaluator that holds its values.
 pub struct Specification {
     pub directory: PathBuf,
     pub imports: Imports,
@@ -29,16 +31,16 @@ pub struct Specification {
     pub schemas: KnownSchemas,
     pub tags: Tags,
     pub functions: Functions,
-    /// Where the secrets that it comes across are noted.
+    /// Collects the secrets that evaluation comes across.
     pub secrets: Secrets,
     program: Program,
     generated: Vec<Arc<Source>>,
 }
 
-/// A module's importer, which knows what to do about a provider package that is missing or old.
+/// Imports packages, and explains a missing provider package or completes an outdated one.
 pub struct Imports {
     pub packages: Packages<'static>,
-    /// Of the main package, and of all that have been imported.
+    /// The `@pravo` attributes of the main package and of all imported ones.
     pub attributes: Attributes,
 }
 
@@ -98,16 +100,17 @@ impl Specification {
         Specification::load_with(directory, tags, functions, None)
     }
 
-    /// `added` counts as one more file of the directory.
+    /// Loads the root as if `added` were one more file in its directory.
     pub fn load_with(
         directory: &FilePath,
         tags: &Tags,
         functions: &Functions,
         added: Option<ParsedFile>,
     ) -> Result<Specification, RootError> {
-        let loader = modules::loader(directory, tags, Unlocked::Refuse);
+        let loader = modules::loader(directory, tags, UnlockedVersions::Refuse);
         let mut loader = loader.map_err(RootError::Loading)?;
-        // The copies that `init` writes are for editors. These always match the binary.
+        // pravo's own packages come from the binary. The copies that `init` writes are only for
+        // editors.
         loader.provide(PRAVO_PATH, pravo_package());
         loader.provide(policy::PACK_PATH, policy::pack());
         let (mut packages, mut tags) = (Packages::installed(loader, directory), tags.clone());
@@ -119,8 +122,9 @@ impl Specification {
             attributes,
         };
         imports.read_attributes(&main);
-        let program = Program::compile(&main, &mut imports)
-            .map_err(|it| RootError::Loading(policy::with_hints(it, policy::Rules::InPolicies)))?;
+        let program = Program::compile(&main, &mut imports).map_err(|it| {
+            RootError::Loading(policy::with_hints(it, policy::RuleLocation::InPolicies))
+        })?;
         let faults = std::mem::take(&mut imports.attributes.faults);
         if !faults.is_empty() {
             return Err(RootError::Loading(Diagnostics(faults)));
@@ -131,7 +135,8 @@ impl Specification {
             .generated_sources()
             .cloned()
             .collect();
-        let functions = super::unreleased::locating(functions, directory, &tags, &generated);
+        let functions =
+            super::local_providers::with_path_lookup(functions, directory, &tags, &generated);
         imports.packages.runtime.use_functions(functions.clone());
         Ok(Specification {
             directory: directory.to_owned(),
@@ -148,7 +153,7 @@ impl Specification {
     }
 
     /// Runs `work` on an evaluator of its own, so that nothing it fills in stays.
-    pub fn apart<T>(&mut self, work: impl FnOnce(&mut Specification) -> T) -> T {
+    pub fn with_scratch_evaluator<T>(&mut self, work: impl FnOnce(&mut Specification) -> T) -> T {
         let kept = std::mem::replace(&mut self.cue, evaluator(&self.program, &self.generated));
         let result = work(self);
         self.cue = kept;
@@ -246,7 +251,7 @@ impl Specification {
 
 fn evaluator(program: &Program, generated: &[Arc<Source>]) -> Evaluator {
     let mut evaluator = Evaluator::with_nodes(program.clone(), MARKER, &Marker::with_results());
-    evaluator.mention_in(super::meta::DEPENDS_ON);
+    evaluator.set_mention_field(super::meta::DEPENDS_ON);
     generated.iter().for_each(|source| evaluator.trust(source));
     evaluator
 }

@@ -1,7 +1,7 @@
-//! The tags that may be shown beside a plan.
+//! Finds the tags that may be shown, or stored in the clear, beside a plan.
 //!
-//! A plan carries its tags, but they may also decide where the state is, and so which key opens the
-//! plan. So they are repeated outside it, but for those that hold a secret.
+//! A sealed plan holds its tags, but they may also decide where the state is, and so which key
+//! opens the plan. So they are repeated outside it, except for those that hold a secret.
 
 use std::cell::LazyCell;
 
@@ -30,7 +30,7 @@ impl From<Tags> for PublicTags {
 }
 
 impl Root {
-    /// `None` if no tag holds a secret.
+    /// The root's tags without the secret ones. `None` if none has to be left out.
     pub fn public_tags(&self, variables: &Variables) -> Option<PublicTags> {
         let Specification {
             directory,
@@ -62,7 +62,8 @@ impl Root {
             }
             public.tags.values.retain(is_other);
         }
-        // The values of a root's variables are left out whatever they are, if the state allows.
+        // The values of HCL input variables are always left out, unless the state's location needs
+        // them.
         let mut without_inputs = all.clone();
         without_inputs.variables.retain(|name, _| !is_input(name));
         if without_inputs != *all && state_under(&without_inputs) == *state {

@@ -1,4 +1,4 @@
-//! `$lifecycle.replace_triggered_by`: the changes of others that replace a resource.
+//! Reads `$lifecycle.replace_triggered_by`, which replaces a resource when others change.
 
 use pravo_cue::{self as cue, Data, Selector, View, syntax};
 
@@ -15,12 +15,13 @@ pub const TRIGGERS: &str = "replace_triggered_by";
 pub struct Trigger {
     /// The resources that it reads.
     pub resources: Vec<Address>,
-    /// It names them whole, so any change of theirs counts. Otherwise its own value must change.
+    /// Whether it names whole resources, so that any change to them counts. Otherwise its own value
+    /// must change.
     pub is_whole: bool,
 }
 
 impl MetaReader<'_> {
-    /// `name` is that of the `$lifecycle` block.
+    /// Reads the list of triggers. `name` names the `$lifecycle` block in messages.
     pub fn triggers(&mut self, list: cue::Value, name: &str) -> Result<Vec<Trigger>, RootError> {
         let specification = &mut *self.specification;
         if !matches!(specification.cue.view(list), View::List) {
@@ -32,7 +33,8 @@ impl MetaReader<'_> {
             let reads = specification.reads(entry);
             let held = specification.held_nodes(entry, &reads);
             let is_whole = !held.is_empty();
-            // What decides which instances a resource has is read too, and is no trigger.
+            // A whole resource also reads what decides which instances it has, and that is not a
+            // trigger.
             let named = if is_whole { &held } else { &reads };
             let mut resources = Vec::new();
             for address in named {
@@ -78,7 +80,7 @@ impl Specification {
 }
 
 impl Root {
-    /// What a node's trigger comes to with the results filled in so far, if it has a value.
+    /// The value of a node's trigger with the results filled in so far, if it has one.
     pub fn trigger_value(&mut self, node: &Address, index: usize) -> Option<Data> {
         let mut path = node.child(LIFECYCLE).child(TRIGGERS).to_path();
         path.0.push(Selector::Index(index));

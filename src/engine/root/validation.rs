@@ -1,4 +1,4 @@
-//! Everything about a root that can be checked with no state and no provider.
+//! Checks a root as far as that needs no state and no provider.
 
 use std::collections::HashSet;
 
@@ -11,18 +11,18 @@ use crate::policy::Catalog;
 
 /// How many of each thing a root declares.
 #[derive(Clone, Copy, Debug)]
-pub struct Census {
+pub struct DeclarationCounts {
     pub calls: usize,
     pub data_sources: usize,
     pub ephemeral: usize,
     pub outputs: usize,
-    /// Sources, however many instances each has.
+    /// The number of provider sources, however many instances each has.
     pub providers: usize,
     pub resources: usize,
 }
 
 impl Root {
-    pub fn validate(&mut self) -> Result<Census, RootError> {
+    pub fn validate(&mut self) -> Result<DeclarationCounts, RootError> {
         self.check_configurations()?;
         self.check_groups()?;
         self.output_names()?;
@@ -37,7 +37,7 @@ impl Root {
                 .count()
         };
         let sources: HashSet<_> = self.instances().map(|instance| &instance.source).collect();
-        Ok(Census {
+        Ok(DeclarationCounts {
             calls: count(Marker::Provided(Mode::Call)),
             data_sources: count(Marker::Provided(Mode::Data)),
             ephemeral: count(Marker::Provided(Mode::Ephemeral)),
@@ -49,7 +49,7 @@ impl Root {
 
     /// Reports the first fault of every node, not only of the first node.
     pub(super) fn check_configurations(&mut self) -> Result<(), RootError> {
-        // An alias is held to the schema as the provider that it names.
+        // An alias is not checked against the schema; the provider that it names is.
         let mut configured: HashSet<_> = self.instances().map(|i| i.address.clone()).collect();
         for unconfigured in self.idle_instances(false) {
             configured.remove(&unconfigured);
@@ -83,10 +83,11 @@ impl Root {
         }
     }
 
-    /// A run reads a provider's configuration for the nodes that use it. These have none.
+    /// Checks the configurations of providers that no node uses, which a run would otherwise never
+    /// read.
     pub(super) fn check_idle_instances(&mut self) -> Result<(), RootError> {
         let mut idle = self.idle_instances(true);
-        // What the others read may not be there until the run has fetched it.
+        // Skip those that read nodes, whose values may not be there until the run has fetched them.
         idle.retain(|address| {
             self.instances()
                 .any(|i| i.address == *address && i.dependencies.is_empty())
@@ -95,8 +96,9 @@ impl Root {
             .try_for_each(|address| self.configuration(address).map(drop))
     }
 
-    /// The providers that no node needs configured, as when only their functions are called, and
-    /// that have settings or have none. One with none need not have its required blocks.
+    /// The instances that no node needs configured, as when only their functions are called.
+    /// Returns either those with settings or those without, which need not have their required
+    /// blocks.
     fn idle_instances(&mut self, with_settings: bool) -> Vec<Address> {
         let used: HashSet<_> = self
             .nodes()
@@ -117,7 +119,7 @@ impl Root {
         let specification = &mut self.specification;
         specification.at(provider).is_ok_and(|provider| {
             let mut settings = specification.attributes(provider).into_iter();
-            settings.any(|(_, setting)| !specification.cue.is_untouched(setting))
+            settings.any(|(_, setting)| !specification.cue.is_only_generated(setting))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! `#Env` and `#SecretEnv`.
+//! Fills `#Env` and `#SecretEnv` from the environment.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -14,7 +14,7 @@ use crate::model::Address;
 /// The environment of the process.
 pub type Variables = BTreeMap<String, String>;
 
-/// What an `#Env` came to.
+/// An `#Env` and the value that it was filled with.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
@@ -30,7 +30,7 @@ impl Variable {
     }
 }
 
-struct Filling<'a> {
+struct VariableFill<'a> {
     variables: &'a Variables,
     public: Vec<Variable>,
     visited: HashSet<Address>,
@@ -38,14 +38,14 @@ struct Filling<'a> {
 }
 
 impl Specification {
-    /// Fills these variables, and reports all that are unset together. Returns those that are not
-    /// ephemeral.
+    /// Fills these variables, and reports all that are unset in one error. Returns those that are
+    /// not a `#SecretEnv`.
     pub fn fill_variables(
         &mut self,
         addresses: &[Address],
         variables: &Variables,
     ) -> Result<Vec<Variable>, RootError> {
-        let mut filling = Filling {
+        let mut filling = VariableFill {
             variables,
             public: Vec::new(),
             visited: HashSet::new(),
@@ -61,7 +61,11 @@ impl Specification {
         }
     }
 
-    fn fill_variable(&mut self, address: &Address, filling: &mut Filling) -> Result<(), RootError> {
+    fn fill_variable(
+        &mut self,
+        address: &Address,
+        filling: &mut VariableFill,
+    ) -> Result<(), RootError> {
         if !filling.visited.insert(address.clone()) {
             return Ok(());
         }
@@ -107,7 +111,7 @@ impl Specification {
         let is_sensitive = (fields.into_iter().flatten()).any(|it| self.cue.is_sensitive(it));
         if is_sensitive {
             for secret in [&text].into_iter().chain(&default) {
-                self.secrets.declare_text(secret.as_str().into());
+                self.secrets.add_declared_text(secret.as_str().into());
             }
         }
         let value = match Data::from(text) {

@@ -1,13 +1,14 @@
-//! What a run makes of conditions, and of the data sources that are allowed to fail.
+//! Checks preconditions, postconditions and `#Check`s during a run, and reads optional data
+//! sources, whose failure is only a warning.
 
 use std::sync::Arc;
 
 use pravo_cue::{Diagnostic, Diagnostics};
 
-use super::error::complaints;
-use super::subject::Subject;
+use super::error::format_diagnostics;
+use super::evaluated_node::EvaluatedNode;
 use super::{Result, RunError, Runner};
-use crate::engine::root::{Node, Stage};
+use crate::engine::root::{ConditionKind, Node};
 use crate::model::Address;
 use crate::state::Resource;
 
@@ -20,45 +21,49 @@ pub fn require_none(failures: Vec<Diagnostic>) -> Result<()> {
 }
 
 impl Runner {
-    /// Fails if a condition of a node is false. Returns whether all of them are decided.
-    /// Those of an optional data source are left to [`Runner::look_up`].
-    pub(super) fn require(&self, node: &Node, stage: Stage) -> Result<bool> {
+    /// Fails if a condition of the node is false. Returns whether all of them could be decided. The
+    /// conditions of an optional data source are left to [`Runner::read_optional`].
+    pub(super) fn check_conditions(&self, node: &Node, kind: ConditionKind) -> Result<bool> {
         match node.lifecycle.has_conditions && !node.lifecycle.optional {
-            true => self.require_of(&node.address, stage),
+            true => self.check_conditions_at(&node.address, kind),
             false => Ok(true),
         }
     }
 
-    fn require_of(&self, address: &Address, stage: Stage) -> Result<bool> {
-        let verdict = self.root().conditions(address, stage)?;
+    fn check_conditions_at(&self, address: &Address, kind: ConditionKind) -> Result<bool> {
+        let verdict = self.root().conditions(address, kind)?;
         require_none(verdict.failures).map(|()| !verdict.is_undecided)
     }
 
     /// Warns of the checks that fail, among those that read only `visited` nodes.
     pub(super) fn warn_of_checks(&self, visited: impl Fn(&Address) -> bool) {
         let failures = self.root().failed_checks(visited);
-        (failures.into_iter()).for_each(|failure| self.warn(complaints(&failure.into())));
+        (failures.into_iter()).for_each(|failure| self.warn(format_diagnostics(&failure.into())));
     }
 
-    /// Reads an optional data source, unless it `waits` for a change. If that fails, or cannot be
-    /// done yet, its readers get unknowns.
-    pub(super) async fn look_up(&self, node: &Arc<Node>, waits: bool) -> Result<Option<Resource>> {
-        let subject = self.subject(node)?;
-        if !waits && subject.config.value.is_known() && subject.binding.is_known() {
-            match self.read_on_conditions(&subject).await {
+    /// Reads an optional data source, unless it `waits` for a change. If the read fails or cannot
+    /// be done yet, this returns `None` and the nodes that read the data source get unknown values.
+    pub(super) async fn read_optional(
+        &self,
+        node: &Arc<Node>,
+        waits: bool,
+    ) -> Result<Option<Resource>> {
+        let evaluated = self.evaluate_node(node)?;
+        if !waits && evaluated.config.value.is_known() && evaluated.binding.is_known() {
+            match self.read_with_conditions(&evaluated).await {
                 Err(error @ (RunError::Provider(_) | RunError::Condition(_))) => {
                     self.warn(error.to_string())
                 }
                 read => return read.map(Some),
             }
         }
-        self.fill_placeholder(&subject).map(|_| None)
+        self.fill_placeholder(&evaluated).map(|_| None)
     }
 
-    async fn read_on_conditions(&self, subject: &Subject) -> Result<Resource> {
-        self.require_of(subject.address(), Stage::Before)?;
-        let (resource, _) = self.read_data(subject).await?;
-        self.require_of(subject.address(), Stage::After)?;
+    async fn read_with_conditions(&self, evaluated: &EvaluatedNode) -> Result<Resource> {
+        self.check_conditions_at(evaluated.address(), ConditionKind::Pre)?;
+        let (resource, _) = self.read_data(evaluated).await?;
+        self.check_conditions_at(evaluated.address(), ConditionKind::Post)?;
         Ok(resource)
     }
 }

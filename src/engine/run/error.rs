@@ -1,4 +1,4 @@
-//! Why a run stopped.
+//! The errors that stop a plan or an apply.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -28,18 +28,18 @@ pub enum RunError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
 
-    /// A provider's complaints, each with its address and its line in the root.
-    #[error("{}", complaints(.0))]
+    /// A provider's errors, each with the node's address and its position in the root.
+    #[error("{}", format_diagnostics(.0))]
     Provider(Diagnostics),
-    /// The apply met something other than was planned.
-    #[error("{}", complaints(.0))]
+    /// The apply found something that differs from the plan.
+    #[error("{}", format_diagnostics(.0))]
     Diverged(Diagnostics),
     /// Preconditions or postconditions that are false.
-    #[error("{}", complaints(.0))]
+    #[error("{}", format_diagnostics(.0))]
     Condition(Diagnostics),
     #[error("{0}: a {1} hangs on a value that is still unknown at apply time")]
     ConditionUnknown(Address, &'static str),
-    /// The text of a refusal by policies.
+    /// Policies refused the plan. This holds the text of their refusal.
     #[error("{0}")]
     Violation(String),
     #[error(
@@ -148,25 +148,25 @@ pub enum RunError {
          the state does not track. Adopt it with \"pravo import\", or repeat it with \
          --allow-create {0}"
     )]
-    Unsettled(Address),
+    CreateOutcomeUnknown(Address),
 
     #[error(
         "the destroy is not complete: an earlier apply may have created {0} without recording it. \
          Look for the object. If it exists, adopt it with \"pravo import\" and destroy again; \
          if not, run \"pravo state unlock --allow-create {0}\""
     )]
-    DestroyUnsettled(Address),
+    DestroyIncomplete(Address),
     #[error(
         "{old} must be destroyed before {new} is created, or it would take the new object with \
          it, but create_before_destroy keeps {old} until after {new} exists. If they are one \
          object of one type, add $from: {} to {new}; otherwise make the change in two applies", quoted(.old)
     )]
-    NoRoom { old: Address, new: Address },
+    ConflictsWithOldObject { old: Address, new: Address },
     #[error(
         "the object of {new} has gone with the old object of {old}, though the provider described \
          them as two; apply again to create it"
     )]
-    TakenAlong { old: Address, new: Address },
+    DestroyedWithOldObject { old: Address, new: Address },
     #[error(
         "the changes to {} wait for each other, so no order makes them all; \
          make them in two applies", list(.0)
@@ -176,7 +176,7 @@ pub enum RunError {
     #[error("{0} is not part of the saved plan")]
     NotInPlan(Address),
     #[error("the selection is not closed under dependencies; it also needs {}", list(.0))]
-    OpenSelection(Vec<Address>),
+    IncompleteSelection(Vec<Address>),
     #[error("{} is not a plan that this version of pravo can read: {cause}", .file.display())]
     NotAPlan { file: PathBuf, cause: String },
     #[error(
@@ -185,7 +185,7 @@ pub enum RunError {
     )]
     UnsealedPlan(PathBuf),
     #[error("{0} is {status}, so there is nothing to approve", status = .1.as_str())]
-    NotOpen(state::PlanId, super::Status),
+    NotOpen(state::PlanId, super::PlanStatus),
     #[error("the plan cannot be written down: {0}")]
     Unwritable(serde_json::Error),
 
@@ -196,7 +196,7 @@ pub enum RunError {
     /// A step gave up because another one failed. Only the other's error is reported.
     #[error("stopped after another failure")]
     Halted,
-    /// Steps that were in flight together failed, in this order.
+    /// The errors of steps that ran concurrently, in the order in which they failed.
     #[error("{}", .0.iter().map(RunError::to_string).collect::<Vec<_>>().join("\n\n"))]
     Several(Vec<RunError>),
 }
@@ -206,7 +206,7 @@ impl RunError {
         state::Error::Stale(reasons.into_iter().collect()).into()
     }
 
-    /// Success if there are no errors, else one error that says each distinct thing once.
+    /// Combines errors into one, dropping repeated messages. `Ok` if there are none.
     pub(super) fn gather(errors: impl IntoIterator<Item = RunError>) -> Result<(), RunError> {
         let flat = errors.into_iter().flat_map(|error| match error {
             RunError::Several(inner) => inner,
@@ -225,8 +225,9 @@ impl RunError {
     }
 }
 
-/// Each with its position below it. A provider's sentences end as they please, so no colon is added.
-pub(super) fn complaints(Diagnostics(said): &Diagnostics) -> String {
+/// Formats diagnostics, each with its positions on the lines below. No colon is added after a
+/// message, because a provider's message may end in any punctuation.
+pub(super) fn format_diagnostics(Diagnostics(said): &Diagnostics) -> String {
     let lines = said.iter().flat_map(|complaint| {
         let places = complaint
             .marks

@@ -1,13 +1,13 @@
-//! What a run tells its watcher while it works.
+//! The progress events that a run sends to its caller.
 
 use std::time::{Duration, Instant};
 
 use super::Runner;
 use crate::model::Address;
 
-/// One call to a provider that a person would wait for.
+/// A kind of provider call that takes long enough for its progress to be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Work {
+pub enum ProviderCall {
     Refresh,
     Import,
     Read,
@@ -15,29 +15,29 @@ pub enum Work {
     Call,
     Create,
     Update,
-    /// The new object of a replacement.
+    /// Creates the new object of a replacement.
     Replace,
     Destroy,
-    /// The old object of a replacement that created first.
+    /// Destroys the old object of a `create_before_destroy` replacement.
     DestroyPrevious,
 }
 
 pub enum Event {
     Started {
         address: Address,
-        work: Work,
+        work: ProviderCall,
         id: Option<String>,
     },
-    /// For a change, its record is durable by now.
+    /// The call succeeded. If it changed an object, the record is already durable.
     Finished {
         address: Address,
-        work: Work,
+        work: ProviderCall,
         id: Option<String>,
         elapsed: Duration,
     },
     Failed {
         address: Address,
-        work: Work,
+        work: ProviderCall,
         elapsed: Duration,
     },
     /// The apply holds its locks.
@@ -49,23 +49,28 @@ pub enum Event {
     Warning(String),
 }
 
-/// Work that has been announced. Dropping it unfinished announces its failure.
-pub(super) struct Underway<'a> {
+/// A call whose start has been reported. Dropping it without `finish` reports its failure.
+pub(super) struct CallInProgress<'a> {
     runner: &'a Runner,
     address: Address,
-    work: Work,
+    work: ProviderCall,
     since: Instant,
     finished: bool,
 }
 
 impl Runner {
-    pub(super) fn start(&self, address: &Address, work: Work, id: Option<String>) -> Underway<'_> {
-        self.tell(Event::Started {
+    pub(super) fn start_call(
+        &self,
+        address: &Address,
+        work: ProviderCall,
+        id: Option<String>,
+    ) -> CallInProgress<'_> {
+        self.emit(Event::Started {
             address: address.clone(),
             work,
             id,
         });
-        Underway {
+        CallInProgress {
             runner: self,
             address: address.clone(),
             work,
@@ -75,10 +80,10 @@ impl Runner {
     }
 }
 
-impl Underway<'_> {
+impl CallInProgress<'_> {
     pub fn finish(mut self, id: Option<String>) {
         self.finished = true;
-        self.runner.tell(Event::Finished {
+        self.runner.emit(Event::Finished {
             address: self.address.clone(),
             work: self.work,
             id,
@@ -87,10 +92,10 @@ impl Underway<'_> {
     }
 }
 
-impl Drop for Underway<'_> {
+impl Drop for CallInProgress<'_> {
     fn drop(&mut self) {
         if !self.finished {
-            self.runner.tell(Event::Failed {
+            self.runner.emit(Event::Failed {
                 address: self.address.clone(),
                 work: self.work,
                 elapsed: self.since.elapsed(),

@@ -12,7 +12,7 @@ pub struct Graph {
     dependents: HashMap<Address, Vec<Address>>,
 }
 
-/// `start`, and everything that repeating `next` leads to.
+/// The transitive closure of `start` under `next`, including `start`.
 pub fn closure<I: IntoIterator<Item = Address>>(
     start: impl IntoIterator<Item = Address>,
     mut next: impl FnMut(&Address) -> I,
@@ -43,8 +43,8 @@ impl Graph {
         }
     }
 
-    /// The edges that records remember, under the addresses that `rename` gives. Whatever depends
-    /// on a resource may still be using its deposed objects, so it depends on those too.
+    /// The dependencies stored in the state's records, under the addresses that `rename` gives. A
+    /// dependent of a resource may still use its deposed objects, so it depends on those too.
     pub fn of_records(snapshot: &Snapshot, rename: impl Fn(&Address) -> Address) -> Graph {
         let mut deposed = HashMap::<_, Vec<_>>::new();
         for record in snapshot.records().filter(|r| r.resource.facts.deposed) {
@@ -66,9 +66,9 @@ impl Graph {
         all.flat_map(|(dependent, needs)| needs.iter().map(move |need| (dependent, need)))
     }
 
-    /// The same, less the edges at which [`Graph::teardown`] breaks cycles.
+    /// This graph without the edges at which [`Graph::destroy_order`] breaks cycles.
     pub fn without_cycles(self) -> Graph {
-        let order = self.teardown(&self.dependencies.keys().cloned().collect());
+        let order = self.destroy_order(&self.dependencies.keys().cloned().collect());
         let places: HashMap<_, _> = order.iter().zip(0..).collect();
         Graph::new(self.dependencies.into_iter().map(|(address, mut needs)| {
             needs.retain(|need| places.get(need).is_none_or(|&it| it > places[&address]));
@@ -94,16 +94,17 @@ impl Graph {
         closure(start, |address| self.dependents(address).iter().cloned())
     }
 
-    /// `doomed` and all that depends on it, dependents first, ties by address.
+    /// `to_destroy` and all that depends on it, with dependents first and ties broken by address.
     ///
-    /// Records written by different applies can form a cycle that no root ever had. It is broken
-    /// at its first address, because they must still be destroyed somehow.
-    pub fn teardown(&self, doomed: &BTreeSet<Address>) -> Vec<Address> {
-        let mut unmet: BTreeMap<_, _> = (self.downstream(doomed.iter().cloned()).into_iter())
+    /// Records written by different applies can form a cycle that no root ever had. They must still
+    /// be destroyed, so the cycle is broken at its first address.
+    pub fn destroy_order(&self, to_destroy: &BTreeSet<Address>) -> Vec<Address> {
+        let mut unmet: BTreeMap<_, _> = (self.downstream(to_destroy.iter().cloned()).into_iter())
             .map(|address| (address.clone(), self.dependents(&address).len()))
             .collect();
-        // What merely lies between doomed records must not decide their order.
-        let rank = |address: &Address| Reverse((doomed.contains(address), address.clone()));
+        // Records that stay go first, so that they do not decide the order of those that are
+        // destroyed.
+        let rank = |address: &Address| Reverse((to_destroy.contains(address), address.clone()));
         let free = unmet.iter().filter(|&(_, &count)| count == 0);
         let mut ready: BinaryHeap<_> = free.map(|(address, _)| rank(address)).collect();
         let mut order = Vec::new();
@@ -130,15 +131,15 @@ mod tests {
     use super::*;
 
     /// Edges are written `dependent>dependency`.
-    fn teardown(edges: &str, doomed: &str) -> String {
+    fn teardown(edges: &str, to_destroy: &str) -> String {
         let mut graph = BTreeMap::<Address, Vec<Address>>::new();
         for (from, to) in edges.split(' ').filter_map(|edge| edge.split_once('>')) {
             let needs = graph.entry(from.parse().unwrap()).or_default();
             needs.push(to.parse().unwrap());
         }
-        let doomed = doomed.split(' ').map(|a| a.parse().unwrap()).collect();
-        let order = Graph::new(graph).teardown(&doomed);
-        let order = order.iter().filter(|address| doomed.contains(address));
+        let to_destroy = to_destroy.split(' ').map(|a| a.parse().unwrap()).collect();
+        let order = Graph::new(graph).destroy_order(&to_destroy);
+        let order = order.iter().filter(|address| to_destroy.contains(address));
         order.map(Address::to_string).collect::<Vec<_>>().join(" ")
     }
 

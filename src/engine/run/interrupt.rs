@@ -1,7 +1,7 @@
-//! Being asked to stop, more and more firmly.
+//! Handles interrupts, which escalate when they are repeated.
 //!
-//! Dropping a call that changes an object loses track of the object, so that comes last. The
-//! first request starts nothing new, the second asks providers to return, the third gives up.
+//! After the first interrupt nothing new starts. The second asks providers to stop their calls. The
+//! third kills the providers; that comes last, since it can lose track of a changing object.
 
 use std::time::Duration;
 
@@ -9,15 +9,15 @@ use tokio::sync::watch;
 
 use super::{Result, RunError, Runner};
 
-/// How long providers have to return after the second request.
+/// How long providers have to return after the second interrupt, before they are killed.
 const GRACE: Duration = Duration::from_secs(30);
 
-/// Counts the requests. Clones share the count.
+/// Counts interrupts. Clones share the count.
 #[derive(Clone, Default)]
 pub struct Interrupt(watch::Sender<u32>);
 
 impl Interrupt {
-    /// Returns how many requests there have been.
+    /// Counts one more interrupt, and returns the total.
     pub fn raise(&self) -> u32 {
         self.0.send_modify(|count| *count += 1);
         *self.0.borrow()
@@ -27,7 +27,7 @@ impl Interrupt {
         *self.0.borrow() > 0
     }
 
-    /// Returns once there have been this many requests.
+    /// Waits until there have been `count` interrupts.
     pub async fn reaches(&self, count: u32) {
         // The sender is `self`, so the channel cannot close.
         let _ = self.0.subscribe().wait_for(|&seen| seen >= count).await;
@@ -35,12 +35,13 @@ impl Interrupt {
 }
 
 impl Runner {
-    /// Runs `work` to its end, unless the user insists.
+    /// Runs `work` to its end, unless a third interrupt comes or the grace period after the second
+    /// runs out. Then the providers are killed.
     pub(super) async fn unless_abandoned<T>(
         &self,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let patience = async {
+        let grace_period = async {
             self.interrupt.reaches(2).await;
             tokio::join!(self.pool.stop(), tokio::time::sleep(GRACE));
         };
@@ -48,7 +49,7 @@ impl Runner {
             biased;
             result = work => return result,
             () = self.interrupt.reaches(3) => {}
-            () = patience => {}
+            () = grace_period => {}
         }
         self.pool.kill();
         Err(RunError::Abandoned)

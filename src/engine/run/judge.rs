@@ -1,22 +1,24 @@
-//! Where plans meet policies: the edits that a plan makes to them, and their verdicts on it.
+//! Evaluates policies against a plan, and works out which policies a plan adds, edits or removes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::afterwards::as_resource;
+use super::projection::as_resource;
 use super::{PolicyChange, PolicyEffect, Result, RunError, Runner, SavedPlan};
 use crate::engine::catalog::add_schemas;
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, References, Value};
-use crate::policy::{self, Catalog, Declared, Document, Gate, Policy, Terms, Verdicts};
-use crate::state::{Demand, PolicyEdit, PolicyVersion, Role, Snapshot};
+use crate::policy::{
+    self, Catalog, DeclaredPolicy, Document, JudgingStage, Policy, Terms, Verdicts,
+};
+use crate::state::{ApprovalRequirement, PolicyEdit, PolicyVersion, Role, Snapshot};
 
-/// Policies, and what they made of one plan.
+/// The verdicts of some policies on one plan, with what is needed to recheck a change later.
 pub struct Judgement {
     policies: Vec<Policy>,
     document: Document,
-    /// The addresses of the findings that wait for a recheck.
+    /// The addresses of changes whose verdict depends on values that are unknown until the apply.
     waiting: BTreeSet<String>,
     pub verdicts: Verdicts,
 }
@@ -32,7 +34,7 @@ pub fn compile(version: &PolicyVersion) -> Result<Policy> {
     Ok(Policy::compile(name, Some(version.seq), text, terms)?)
 }
 
-/// A version that does not compile may read anything.
+/// Whether a policy reads `resources`. A version that does not compile is assumed to.
 pub(super) fn reads_resources(version: &PolicyVersion) -> bool {
     compile(version).map_or(true, |policy| policy.reads_resources())
 }
@@ -43,8 +45,8 @@ fn terms_of(version: &PolicyVersion) -> Result<Terms> {
 }
 
 /// The approvals that the policies ask for, if any.
-pub fn demand(verdicts: &Verdicts) -> Option<Demand> {
-    verdicts.approvals().map(|approvals| Demand {
+pub fn required_approvals(verdicts: &Verdicts) -> Option<ApprovalRequirement> {
+    verdicts.approvals().map(|approvals| ApprovalRequirement {
         min: approvals.min.try_into().unwrap_or(usize::MAX),
         role: match approvals.role {
             policy::Role::Writer => Role::Writer,
@@ -113,9 +115,10 @@ impl SavedPlan {
         self.judge_as(document, policies)
     }
 
-    /// A part must pass with the outputs that it was written with, since `state verify` has no
-    /// others, and also with those that are recorded now, since they are what it leaves.
-    fn judge_today(
+    /// Judges the plan against the current state. A partial plan must pass twice: with the outputs
+    /// that it was written with, since `state verify` has no others, and with those that are
+    /// recorded now, since those remain after it.
+    fn judge_with_current_outputs(
         &self,
         policies: Vec<Policy>,
         snapshot: &Snapshot,
@@ -131,10 +134,11 @@ impl SavedPlan {
         }
     }
 
-    /// Has the rules that read `resources` judge what one stage leaves. The rest of the plan may
-    /// never follow, and other applies may have changed what it was to change.
+    /// Judges the result of one stage by the rules that read `resources`. The verdict on the whole
+    /// plan is not enough: the rest may never be applied, or other applies may have intervened.
     ///
-    /// The stage makes the `selected` changes, and writes the moves and notes that are `due`.
+    /// The stage makes the `selected` changes, and writes the moves and record updates that are
+    /// `due`.
     pub(super) fn judge_stage(
         &self,
         whole: &Judgement,
@@ -160,8 +164,8 @@ impl SavedPlan {
         if policies.is_empty() || document.has_nothing_to_judge() {
             return None;
         }
-        let waits = &self.waits();
-        let verdicts = policy::judge(&policies, &document, Gate::Plan { waits });
+        let waits = &self.can_recheck();
+        let verdicts = policy::judge(&policies, &document, JudgingStage::BeforeApply { waits });
         Some(Judgement {
             policies,
             document,
@@ -170,9 +174,10 @@ impl SavedPlan {
         })
     }
 
-    /// Tells whether an unknown in a change's `after` can be judged again before it is too late:
-    /// it must come from an input, and nothing may be destroyed before that input is known.
-    pub fn waits(&self) -> impl Fn(&str, &AttrPath) -> bool + Sync {
+    /// Returns a test of whether an unknown value in a change's `after` can be rechecked during the
+    /// apply. It must come from the configuration, and the change must not destroy the old object
+    /// before that value is known.
+    pub fn can_recheck(&self) -> impl Fn(&str, &AttrPath) -> bool + Sync {
         let changes = self.pending().filter(|c| !c.removes());
         let inputs: HashMap<_, _> = changes
             .filter_map(|change| {
@@ -189,6 +194,7 @@ impl SavedPlan {
 }
 
 impl Judgement {
+    /// Fails if a policy refuses the plan.
     pub fn refusal(&self) -> Result<()> {
         self.verdicts
             .refusal()
@@ -196,7 +202,8 @@ impl Judgement {
             .map_or(Ok(()), Err)
     }
 
-    /// Judges a change again if it waited, under either address, now that its inputs are known.
+    /// Judges a change again now that its inputs are known, if a verdict on it was deferred under
+    /// its current or its previous address.
     pub(super) fn recheck(
         &self,
         change: &Change,
@@ -224,8 +231,9 @@ impl Runner {
         if snapshot.policies().next().is_none() || plan.has_nothing_to_judge() {
             return Ok(None);
         }
-        let mut judgement = plan.judge_today(in_force(snapshot)?, snapshot, now);
-        // Only a policy that has something to say is described, and no verdict depends on the root.
+        let mut judgement = plan.judge_with_current_outputs(in_force(snapshot)?, snapshot, now);
+        // The root only supplies descriptions, so it is consulted only if there is something to
+        // report.
         let has_a_say = |it: &Verdicts| it.findings().next().is_some() || it.approvals().is_some();
         if let Some(judged) = judgement.as_mut().filter(|it| has_a_say(&it.verdicts)) {
             let declared = self.declared_policies().unwrap_or_default();
@@ -237,13 +245,13 @@ impl Runner {
         Ok(judgement)
     }
 
-    /// Passes on the warnings of a judgement, and fails if it refuses.
+    /// Reports the warnings of a judgement, and fails if a policy refuses the plan.
     pub(super) fn enforce(&self, judgement: &Judgement) -> Result<()> {
         (judgement.verdicts.warnings().into_iter()).for_each(|warning| self.warn(warning));
         judgement.refusal()
     }
 
-    pub fn declared_policies(&self) -> Result<Vec<Declared>> {
+    pub fn declared_policies(&self) -> Result<Vec<DeclaredPolicy>> {
         Ok(self.root().policies()?)
     }
 
@@ -258,7 +266,8 @@ impl Runner {
         Ok(catalog)
     }
 
-    /// How the declared policies differ from those in force. New and edited rules are vetted.
+    /// How the declared policies differ from those in force. New and edited rules are checked
+    /// against the providers' schemas.
     pub(super) fn policy_changes(&self, snapshot: &Snapshot) -> Result<Vec<PolicyChange>> {
         let declared = self.declared_policies()?;
         let mut changes = Vec::new();

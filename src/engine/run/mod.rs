@@ -4,48 +4,53 @@
 //! awaits a provider, and fills the result into the root for the nodes that read it; many visits
 //! are in flight at once, and none holds the root across an `await`.
 //!
-//! [`plan`] decides what to do and [`saved`] writes that down. [`apply`] needs nothing from the
+//! [`plan`] decides what to do and [`saved`] serializes that. [`apply`] needs nothing from the
 //! planner but the [`SavedPlan`], so a plan that never left memory takes the same path as a file.
+//!
+//! A plan made with `--only` is *partial*: it covers only the *targeted* nodes. An apply with
+//! `--only` is a *stage*: it makes some of a plan's changes and leaves the rest for later.
 
-mod afterwards;
 mod apply;
 mod conditions;
-mod doubles;
+mod configured_providers;
+mod duplicates;
 mod error;
+mod evaluated_node;
 mod event;
 mod graph;
 mod import;
 mod interrupt;
 pub mod judge;
-mod lend;
 mod object;
 mod order;
 mod ownership;
 mod plan;
 mod pool;
-mod recall;
+mod prior_values;
+mod projection;
 mod references;
 mod remote;
 mod runner;
 mod saved;
 mod sensitivity;
-mod subject;
 pub mod values;
 mod verification;
 mod walk;
 
-pub use apply::{Applied, Request, Reviewer};
+pub use apply::{ApplyOptions, ApplyResult, Reviewer};
 pub use error::RunError;
-pub use event::{Event, Work};
+pub use event::{Event, ProviderCall};
 pub use interrupt::Interrupt;
 pub use object::object_of;
-pub use ownership::maker_address;
-pub use plan::{Drift, Finding, Options, Proposal, Purpose, Refresh, Survey, reasons};
+pub use ownership::recorded_owner;
+pub use plan::{
+    Drift, DriftScan, PlanOptions, Proposal, Purpose, RefreshOutcome, RefreshSelection, reasons,
+};
 pub use references::infer_references;
-pub use runner::{Runner, Surroundings};
+pub use runner::{Runner, RunnerConfig};
 pub use saved::{
-    Accepted, Detail, Loaded, OutputChange, PlanFile, PolicyChange, PolicyEffect, Premises,
-    SavedPlan, Standing, Status, Submitted, stored,
+    AcceptedPlan, Applicability, ChangeDetail, JudgedPlan, LoadedPlan, OutputChange, PlanFile,
+    PlanStatus, PolicyChange, PolicyEffect, RootFingerprint, SavedPlan, stored,
 };
 
 type Result<T, E = RunError> = std::result::Result<T, E>;

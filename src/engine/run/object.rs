@@ -1,7 +1,7 @@
-//! The way between a provider's objects and the state's records.
+//! Converts between a provider's objects and the state's records.
 
 use crate::engine::tfstate;
-use crate::model::Dynamics;
+use crate::model::DynamicEncoding;
 use crate::providers::Object;
 use crate::state::{Resource, Values};
 
@@ -9,8 +9,11 @@ pub fn object_of(resource: &Resource) -> Object {
     Object {
         value: resource.values.attributes.clone(),
         dynamics: match &resource.values.types {
-            // An earlier release did not note that it had imported the values as they were.
-            Dynamics::Bare if tfstate::is_verbatim(&resource.facts) => Dynamics::Wrapped,
+            // Records that an older pravo imported from a tfstate do not say that their values are
+            // wrapped.
+            DynamicEncoding::Bare if tfstate::is_verbatim(&resource.facts) => {
+                DynamicEncoding::Wrapped
+            }
             recorded => recorded.clone(),
         },
         sensitive: resource.values.sensitive.clone(),

@@ -1,8 +1,8 @@
-//! The providers of a run. None starts before it is needed.
+//! Starts, configures and stops the provider processes of a run. None starts before it is needed.
 //!
 //! A process is configured once, but an instance can have two configurations in one run: when its
 //! endpoint is replaced, old objects are destroyed through the old one. So a process belongs to a
-//! [`Binding`], which is an instance together with one configuration.
+//! [`ProviderBinding`], which is an instance together with one configuration.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -12,34 +12,35 @@ use std::sync::Arc;
 use futures::future::join_all;
 use tokio::sync::OnceCell;
 
-use super::{Result, RunError, Runner, subject};
-use crate::engine::root::Instance;
+use super::{Result, RunError, Runner, evaluated_node};
+use crate::engine::root::ProviderInstance;
 use crate::model::{ProviderSource, Value};
-use crate::providers::{self, Installer, Launch, Marked, Package, Provider, Schemas};
+use crate::providers::{self, Installer, LaunchOptions, MarkedValue, Package, Provider, Schemas};
 
-/// By source and instance key.
-type Bindings = HashMap<(ProviderSource, String), Vec<Rc<Binding>>>;
+/// The bindings made so far, by provider source and instance key.
+type Bindings = HashMap<(ProviderSource, String), Vec<Rc<ProviderBinding>>>;
 
-pub struct Pool {
+pub struct ProviderPool {
     pub installer: Installer,
-    launch: Launch,
+    launch: LaunchOptions,
     bindings: RefCell<Bindings>,
 }
 
-pub struct Binding {
+/// A provider instance with one configuration, and the process that serves it.
+pub struct ProviderBinding {
     pub key: String,
     pub package: Package,
     pub schemas: Arc<Schemas>,
-    /// Of the configuration, without what is secret or unknown. It tells of a change, and
-    /// never of whose an object is.
+    /// The digest of the configuration without its sensitive and unknown values. It detects a
+    /// changed configuration, but is no evidence of which instance owns an object.
     pub digest: String,
-    configuration: Marked,
-    /// Each cell keeps a failure too, so that ten waiting steps do not try ten times.
+    configuration: MarkedValue,
+    /// `None` in this cell or the next records a failure, so that waiting steps do not each retry.
     process: OnceCell<Option<Provider>>,
     configured: OnceCell<Option<()>>,
 }
 
-impl Binding {
+impl ProviderBinding {
     pub fn is_known(&self) -> bool {
         self.configuration.value.is_known()
     }
@@ -53,25 +54,32 @@ impl Binding {
     }
 }
 
-impl Pool {
-    pub fn new(installer: Installer, launch: Launch) -> Pool {
-        Pool {
+impl ProviderPool {
+    pub fn new(installer: Installer, launch: LaunchOptions) -> ProviderPool {
+        ProviderPool {
             installer,
             launch,
             bindings: RefCell::default(),
         }
     }
 
-    pub fn package(&self, instance: &Instance) -> Result<Package> {
+    pub fn package(&self, instance: &ProviderInstance) -> Result<Package> {
         let (version, path) = (instance.version.as_deref(), instance.path.as_deref());
         Ok(self.installer.select(&instance.source, version, path)?)
     }
 
-    fn bind(&self, key: &str, package: Package, configuration: Marked) -> Result<Rc<Binding>> {
+    /// The binding for this key and configuration. An existing one is reused, with its process.
+    fn bind(
+        &self,
+        key: &str,
+        package: Package,
+        configuration: MarkedValue,
+    ) -> Result<Rc<ProviderBinding>> {
         let mut bindings = self.bindings.borrow_mut();
         let known = bindings.entry((package.source.clone(), key.to_owned()));
         let known = known.or_default();
-        let same = |binding: &&Rc<Binding>| binding.configuration.value == configuration.value;
+        let same =
+            |binding: &&Rc<ProviderBinding>| binding.configuration.value == configuration.value;
         if let Some(binding) = known.iter().find(same) {
             return Ok(binding.clone());
         }
@@ -82,11 +90,11 @@ impl Pool {
                 *hidden = Value::Null;
             }
         }
-        let binding = Rc::new(Binding {
+        let binding = Rc::new(ProviderBinding {
             key: key.to_owned(),
             schemas: package.schemas()?,
             package,
-            digest: subject::digest(&public),
+            digest: evaluated_node::digest(&public),
             configuration,
             process: OnceCell::new(),
             configured: OnceCell::new(),
@@ -99,15 +107,15 @@ impl Pool {
         Ok(self.installer.newest(source)?)
     }
 
-    pub fn bind_unconfigured(&self, key: &str, package: Package) -> Result<Rc<Binding>> {
-        let nothing = Marked {
+    pub fn bind_unconfigured(&self, key: &str, package: Package) -> Result<Rc<ProviderBinding>> {
+        let nothing = MarkedValue {
             value: Value::map::<&str>([]),
             sensitive: Vec::new(),
         };
         self.bind(key, package, nothing)
     }
 
-    fn all(&self) -> Vec<Rc<Binding>> {
+    fn all(&self) -> Vec<Rc<ProviderBinding>> {
         self.bindings.borrow().values().flatten().cloned().collect()
     }
 
@@ -130,42 +138,43 @@ impl Pool {
 }
 
 impl Runner {
-    fn instance(&self, key: &str) -> Result<Arc<Instance>> {
+    fn instance(&self, key: &str) -> Result<Arc<ProviderInstance>> {
         let instance = self.root().instance(key).cloned();
         instance.ok_or_else(|| RunError::stale([format!("the provider {key} is not declared")]))
     }
 
-    /// A declared instance, with its configuration as the root stands now.
-    pub(super) fn binding(&self, key: &str) -> Result<Rc<Binding>> {
+    /// A declared instance, configured with the results filled in so far.
+    pub(super) fn binding(&self, key: &str) -> Result<Rc<ProviderBinding>> {
         let package = self.pool.package(&*self.instance(key)?)?;
         let configuration = self.root().instance_configuration(key)?;
-        let configuration = Marked {
+        let configuration = MarkedValue {
             value: configuration.value,
             sensitive: configuration.sensitive,
         };
         self.pool.bind(key, package, configuration)
     }
 
-    /// A declared instance, for calling functions.
-    pub(super) fn unconfigured(&self, key: &str) -> Result<Rc<Binding>> {
+    /// A declared instance without its configuration, which is enough for calling functions.
+    pub(super) fn unconfigured(&self, key: &str) -> Result<Rc<ProviderBinding>> {
         let package = self.pool.package(&*self.instance(key)?)?;
         self.pool.bind_unconfigured(key, package)
     }
 
     /// The binding's process, which may not be configured yet.
-    pub(super) async fn process<'b>(&self, binding: &'b Binding) -> Result<&'b Provider> {
+    pub(super) async fn process<'b>(&self, binding: &'b ProviderBinding) -> Result<&'b Provider> {
         once(&binding.process, async {
             let started = Provider::start(&binding.package, &self.pool.launch).await;
-            started.map_err(|error| self.provider_complaint(&binding.key, &error))
+            started.map_err(|error| self.provider_error(&binding.key, &error))
         })
         .await
     }
 
-    pub(super) async fn provider<'b>(&self, binding: &'b Binding) -> Result<&'b Provider> {
+    /// The binding's process, started and configured.
+    pub(super) async fn provider<'b>(&self, binding: &'b ProviderBinding) -> Result<&'b Provider> {
         let provider = self.process(binding).await?;
         once(&binding.configured, async {
             let answer = provider.configure(&binding.configuration).await;
-            let reply = answer.map_err(|error| self.provider_complaint(&binding.key, &error))?;
+            let reply = answer.map_err(|error| self.provider_error(&binding.key, &error))?;
             for warning in reply.warnings {
                 self.warn(format!("provider {}: {warning}", binding.key));
             }
@@ -175,7 +184,7 @@ impl Runner {
         Ok(provider)
     }
 
-    fn provider_complaint(&self, key: &str, error: &providers::Error) -> RunError {
+    fn provider_error(&self, key: &str, error: &providers::Error) -> RunError {
         let name = format!("provider {key}");
         RunError::Provider(super::runner::located(&name, error.diagnostics(), |path| {
             self.root().instance_position(key, path)
@@ -183,7 +192,8 @@ impl Runner {
     }
 }
 
-/// The first caller runs `first`. If that fails it gets the error, and the others are halted.
+/// Initializes `cell` with `first`, once. If that fails, the caller that ran it gets the error and
+/// all others get [`RunError::Halted`].
 async fn once<T>(cell: &OnceCell<Option<T>>, first: impl Future<Output = Result<T>>) -> Result<&T> {
     let mut failure = RunError::Halted;
     let attempt = async || first.await.map_err(|error| failure = error).ok();

@@ -1,22 +1,23 @@
-//! The references of records that do not say: those of earlier releases, and those from a tfstate.
+//! Infers the references of records that lack them: those written by an older pravo, and those
+//! imported from a tfstate.
 //!
-//! A plan gives them to each record that it finds unchanged. For the others the root is asked, with
-//! the recorded values filled in. It may have been edited since a record was written, so it is
-//! believed only where it still has the record's dependencies and values.
+//! A plan adds references to each record that it finds unchanged. For the others, the root is
+//! evaluated with the recorded values filled in. The root may have been edited since a record was
+//! written, so it is trusted only where it still has the record's dependencies and values.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use pravo_cue::load::Tags;
 
-use super::subject::recorded_dependencies;
+use super::evaluated_node::recorded_dependencies;
 use crate::engine::root::{NodeKind, Root, Variables};
 use crate::model::{Address, References, Secrets, Targets, Value};
 use crate::providers::Functions;
 use crate::state::{Record, Resource, Snapshot};
 
-/// Those that can be worked out, of the `wanted` records that lack them. A root that does not load
-/// has nothing to say, and its faults are for other commands to report.
+/// Infers references, where possible, for the `wanted` records that lack them. A root that does not
+/// load gives none; other commands report its errors.
 pub fn infer_references(
     directory: &Path,
     tags: &Tags,
@@ -39,6 +40,7 @@ pub fn infer_references(
     inferred.collect()
 }
 
+/// Loads the root and fills it with the values of all records.
 fn as_recorded(
     directory: &Path,
     tags: &Tags,
@@ -81,7 +83,8 @@ fn infer(root: &mut Root, record: &Record) -> Option<References> {
     Some(attributes.collect())
 }
 
-/// A provider adds to what is written, and may put the elements of a set in another order.
+/// Whether `recorded` has all that is `written`. It need not be equal, since a provider adds
+/// attributes and may reorder the elements of a set.
 fn is_part_of(written: &Value, recorded: &Value) -> bool {
     match (written, recorded) {
         (Value::Null, _) => true,

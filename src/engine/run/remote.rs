@@ -1,5 +1,6 @@
-//! `#RemoteOutputs`. They have no record, so an apply reads them again, and must find what its plan
-//! found: an output may say which account a provider works in.
+//! Reads the outputs of another state for a `#RemoteOutputs`. They have no record, so an apply
+//! reads them again. It must find the values that its plan found, since an output may decide which
+//! account a provider works in.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -7,34 +8,37 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Result, RunError, Runner};
-use crate::engine::tfstate::{self, Place};
+use crate::engine::tfstate::{self, TfstateLocation};
 use crate::model::{Address, AttrPath, Value};
 use crate::state::{Digest, Outputs};
 
-pub type Readings = BTreeMap<Address, Reading>;
+pub type RemoteReadings = BTreeMap<Address, RemoteReading>;
 
+/// Which state a `#RemoteOutputs` read, and the digest of each output that it found.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Reading {
+pub struct RemoteReading {
     state: String,
     outputs: BTreeMap<String, Digest>,
 }
 
+/// What this run has read from other states and, in an apply, what its plan read.
 #[derive(Default)]
-pub struct Remote {
-    read: RefCell<Readings>,
-    expected: RefCell<Readings>,
+pub struct RemoteOutputTracker {
+    read: RefCell<RemoteReadings>,
+    expected: RefCell<RemoteReadings>,
 }
 
-impl Remote {
-    pub fn take_readings(&self) -> Readings {
+impl RemoteOutputTracker {
+    pub fn take_readings(&self) -> RemoteReadings {
         self.read.take()
     }
 
-    pub fn expect(&self, planned: &Readings) {
+    pub fn expect(&self, planned: &RemoteReadings) {
         self.expected.replace(planned.clone());
     }
 
-    fn note(&self, address: &Address, reading: Reading) -> Result<()> {
+    /// Keeps a reading, and fails if an output differs from what the plan read.
+    fn note(&self, address: &Address, reading: RemoteReading) -> Result<()> {
         let expected = self.expected.borrow();
         let planned = expected.get(address).filter(|it| it.state == reading.state);
         let mut outputs = planned.iter().flat_map(|planned| &planned.outputs);
@@ -52,7 +56,7 @@ impl Remote {
 impl Runner {
     pub(super) async fn read_outputs(&self, address: &Address) -> Result<()> {
         let (location, key) = self.root().remote_state(address)?;
-        let (state, outputs) = match Place::of_remote(&location, key)? {
+        let (state, outputs) = match TfstateLocation::of_remote(&location, key)? {
             Some(place) => (
                 place.to_string(),
                 self.tfstate_outputs(address, &place).await?,
@@ -70,7 +74,7 @@ impl Runner {
         let digests = outputs
             .iter()
             .map(|(name, it)| (name.clone(), digest(&it.value)));
-        let reading = Reading {
+        let reading = RemoteReading {
             state,
             outputs: digests.collect(),
         };
@@ -81,10 +85,14 @@ impl Runner {
             .collect();
         let values = outputs.into_iter().map(|(name, it)| (name, it.value));
         let result = Value::map([("outputs", Value::map(values))]);
-        self.deliver(address, &result, &sensitive)
+        self.fill_checked(address, &result, &sensitive)
     }
 
-    async fn tfstate_outputs(&self, address: &Address, place: &Place) -> Result<Option<Outputs>> {
+    async fn tfstate_outputs(
+        &self,
+        address: &Address,
+        place: &TfstateLocation,
+    ) -> Result<Option<Outputs>> {
         let unreadable = |cause: &dyn std::error::Error| RunError::UnreadableTfstate {
             address: address.clone(),
             state: place.to_string(),

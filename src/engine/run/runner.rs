@@ -8,33 +8,35 @@ use indexmap::IndexSet;
 use pravo_cue::load::Tags;
 use pravo_cue::{Class, Counters, Diagnostic, Diagnostics, Position};
 
-use super::error::complaints;
-use super::pool::Pool;
-use super::recall::Open;
-use super::remote::Remote;
-use super::verification::Files;
+use super::error::format_diagnostics;
+use super::pool::ProviderPool;
+use super::prior_values::OpenEphemerals;
+use super::remote::RemoteOutputTracker;
+use super::verification::LocalFiles;
 use super::{Event, Interrupt, Result, RunError};
 use crate::engine::root::{Age, Node, Root, Variables};
-use crate::model::{Address, AttrPath, Step};
-use crate::providers::{self, Installer, Launch, Reply};
+use crate::model::{Address, AttrPath, AttrStep};
+use crate::providers::{self, Installer, LaunchOptions, WithWarnings};
 use crate::state::{Opener, State};
 
-/// What the command line gives a run.
-pub struct Surroundings {
+/// The settings and services that the command line gives a run.
+pub struct RunnerConfig {
     pub variables: Variables,
     /// The root's `$settings.refresh`.
     pub refresh_age: Age,
     /// The root's `$settings.verify`.
     pub verify_age: Age,
     pub installer: Installer,
-    pub launch: Launch,
+    pub launch: LaunchOptions,
     /// Opens other states, for their outputs.
     pub opener: Opener,
     pub parallelism: usize,
     pub interrupt: Interrupt,
-    pub watcher: Box<dyn Fn(Event)>,
+    /// Receives progress events and warnings.
+    pub on_event: Box<dyn Fn(Event)>,
 }
 
+/// Plans and applies one root against one state. The modules of `run` each add methods to it.
 pub struct Runner {
     root: RefCell<Root>,
     pub state: State,
@@ -42,40 +44,42 @@ pub struct Runner {
     pub(super) variables: Variables,
     pub(super) refresh_age: Age,
     pub(super) verify_age: Age,
-    pub(super) files: Files,
-    pub(super) pool: Pool,
+    pub(super) files: LocalFiles,
+    pub(super) pool: ProviderPool,
     pub(super) opener: Opener,
     pub(super) parallelism: usize,
     pub interrupt: Interrupt,
-    watcher: Box<dyn Fn(Event)>,
+    on_event: Box<dyn Fn(Event)>,
     /// The warnings since the last plan was assembled.
     pub(super) warnings: RefCell<IndexSet<String>>,
+    /// Set when a step fails, so that no new step starts.
     halted: Cell<bool>,
+    /// The provider crash reports that have been shown, so that each is shown once.
     crash_reports: RefCell<HashSet<String>>,
-    pub(super) open: RefCell<Open>,
-    pub(super) remote: Remote,
+    pub(super) open_ephemerals: RefCell<OpenEphemerals>,
+    pub(super) remote: RemoteOutputTracker,
 }
 
 impl Runner {
-    pub fn new(root: Root, state: State, given: Surroundings) -> Runner {
+    pub fn new(root: Root, state: State, given: RunnerConfig) -> Runner {
         Runner {
-            files: Files::around(root.directory()),
+            files: LocalFiles::around(root.directory()),
             tags: root.tags().clone(),
             root: RefCell::new(root),
             state,
             variables: given.variables,
             refresh_age: given.refresh_age,
             verify_age: given.verify_age,
-            pool: Pool::new(given.installer, given.launch),
+            pool: ProviderPool::new(given.installer, given.launch),
             opener: given.opener,
             parallelism: given.parallelism,
             interrupt: given.interrupt,
-            watcher: given.watcher,
+            on_event: given.on_event,
             warnings: RefCell::default(),
             halted: Cell::new(false),
             crash_reports: RefCell::default(),
-            open: RefCell::default(),
-            remote: Remote::default(),
+            open_ephemerals: RefCell::default(),
+            remote: RemoteOutputTracker::default(),
         }
     }
 
@@ -84,25 +88,26 @@ impl Runner {
         let functions = self.root().functions().clone();
         let root = Root::load(self.root().directory(), &self.tags, &functions)?;
         self.root.replace(root);
-        self.open.take();
+        self.open_ephemerals.take();
         self.warnings.take();
         self.state.reload().await?;
         Ok(())
     }
 
-    /// Never held across an `await`.
+    /// Borrows the root. The borrow must not be held across an `await`, since other steps need it.
     pub(super) fn root(&self) -> RefMut<'_, Root> {
         self.root.borrow_mut()
     }
 
-    pub fn work_done(&self) -> Counters {
-        self.root().work_done()
+    pub fn evaluator_counters(&self) -> Counters {
+        self.root().evaluator_counters()
     }
 
     pub(super) fn read_variables(&self) -> Result<()> {
         let mut root = self.root();
         root.read_variables(&self.variables, self.state.known_secrets())?;
-        // A data source may read a copy before the walk has come to the object that made the secret.
+        // Register recorded secrets now: a data source may read a copy before the walk visits the
+        // source.
         root.declare_recorded(&self.state.snapshot());
         Ok(())
     }
@@ -120,7 +125,7 @@ impl Runner {
         self.root().nodes().cloned().collect()
     }
 
-    /// The nodes that are not done and can be put in order, each with what it must wait for.
+    /// The nodes that are not done and whose dependencies are known, each with those not yet done.
     pub(super) fn unvisited(
         &self,
         is_done: impl Fn(&Address) -> bool,
@@ -134,7 +139,7 @@ impl Runner {
         .collect()
     }
 
-    /// Runs `work`, then closes what it opened and ends its providers, whatever came of it.
+    /// Runs `work`, then closes ephemeral resources and stops the providers, even if it failed.
     pub(super) async fn with_providers<T>(
         &self,
         work: impl Future<Output = Result<T>>,
@@ -153,8 +158,8 @@ impl Runner {
         self.halted.set(true);
     }
 
-    /// Fails if nothing new may start.
-    pub(super) fn proceed(&self) -> Result<()> {
+    /// Fails if the run was interrupted or a step has failed, after which nothing new may start.
+    pub(super) fn require_running(&self) -> Result<()> {
         if self.interrupt.is_raised() {
             Err(RunError::Interrupted)
         } else if self.halted.get() {
@@ -164,33 +169,34 @@ impl Runner {
         }
     }
 
-    pub(super) fn tell(&self, event: Event) {
-        (self.watcher)(event);
+    pub(super) fn emit(&self, event: Event) {
+        (self.on_event)(event);
     }
 
     pub(super) fn warn(&self, message: String) {
         self.warnings.borrow_mut().insert(message.clone());
-        self.tell(Event::Warning(message));
+        self.emit(Event::Warning(message));
     }
 
-    /// The value of a provider's answer about a node. Its warnings are passed on.
-    pub(super) fn heed<T>(
+    /// Takes the value out of a provider's reply about a node, and reports the reply's warnings.
+    pub(super) fn accept_reply<T>(
         &self,
         address: &Address,
-        answer: Result<Reply<T>, providers::Error>,
+        answer: Result<WithWarnings<T>, providers::Error>,
     ) -> Result<T> {
-        let reply = answer.map_err(|error| self.complaint(address, &error))?;
-        self.pass_on(address, reply.warnings);
+        let reply = answer.map_err(|error| self.node_error(address, &error))?;
+        self.report_warnings(address, reply.warnings);
         Ok(reply.value)
     }
 
-    pub(super) fn pass_on(&self, address: &Address, warnings: Vec<providers::Diagnostic>) {
+    pub(super) fn report_warnings(&self, address: &Address, warnings: Vec<providers::Diagnostic>) {
         for warning in self.locate(address, warnings).0 {
-            self.warn(complaints(&warning.into()));
+            self.warn(format_diagnostics(&warning.into()));
         }
     }
 
-    pub(super) fn complaint(&self, address: &Address, error: &providers::Error) -> RunError {
+    /// Converts a provider's error about a node, adding the node's position in the root.
+    pub(super) fn node_error(&self, address: &Address, error: &providers::Error) -> RunError {
         let mut error = error.clone();
         // Every call in flight sees the same crash, and its report may be long.
         if let providers::Error::Crashed { report, .. } = &mut error
@@ -216,7 +222,7 @@ impl Runner {
     }
 }
 
-/// What a provider said about `name`, as `NAME.ATTRIBUTE: TEXT` with the user's line.
+/// Formats a provider's diagnostics about `name` as `NAME.ATTRIBUTE: TEXT`, with their positions.
 pub(super) fn located(
     name: &str,
     said: Vec<providers::Diagnostic>,
@@ -224,7 +230,7 @@ pub(super) fn located(
 ) -> Diagnostics {
     let locate = |said: providers::Diagnostic| {
         let path = &said.path;
-        let dot = if let Some(Step::Key(_)) = path.0.first() {
+        let dot = if let Some(AttrStep::Key(_)) = path.0.first() {
             "."
         } else {
             ""

@@ -1,13 +1,14 @@
-//! Which parts of an object are sensitive, beyond what its schema and its configuration say.
+//! Decides which parts of an object are sensitive, beyond what its schema and configuration say.
 //!
-//! A mark that is *recorded* flows on to all that reads the attribute, and can keep an output from
-//! other roots. So it goes only on what a provider chose, for a secret that the node could have come
-//! by. What is *shown* also goes without the copies that the root itself spells out.
+//! A *mark* is a path that is flagged as sensitive. A *recorded* mark is stored in the state. It
+//! spreads to all that reads the attribute, and can hide an output from other roots. So a copy of a
+//! secret gets one only if a provider made the copy, from a secret that the node had access to.
+//! *Display* marks only affect what is shown, and also hide the copies that the root itself sets.
 
 use super::Runner;
-use super::subject::Subject;
+use super::evaluated_node::EvaluatedNode;
 use super::values::{changed_attributes, hide_the_same, where_they_differ};
-use crate::model::{Address, AttrPath, Mode, SENSITIVE, Secrets, Step, Value, is_sensitive};
+use crate::model::{Address, AttrPath, AttrStep, Mode, SENSITIVE, Secrets, Value, is_sensitive};
 use crate::providers;
 use crate::state::{Resource, Values};
 
@@ -16,32 +17,38 @@ impl Runner {
         &self.state.run().secrets
     }
 
-    /// Completes the marks to record for an object that a provider has given.
-    pub(super) fn mark(&self, subject: &Subject, object: &Value, sensitive: &mut Vec<AttrPath>) {
-        let (config, count) = (&subject.config, sensitive.len());
-        let marked = self.root().marks_on(subject.address(), object);
-        let mut made = subject.schema.block.paths_where(object, &|a| a.sensitive);
-        if subject.mode == Mode::Data {
-            // It looks values up, and a parameter store calls them all sensitive.
+    /// Adds to `sensitive` the other marks to record for an object that a provider returned.
+    pub(super) fn add_recorded_marks(
+        &self,
+        evaluated: &EvaluatedNode,
+        object: &Value,
+        sensitive: &mut Vec<AttrPath>,
+    ) {
+        let (config, count) = (&evaluated.config, sensitive.len());
+        let marked = self.root().marks_on(evaluated.address(), object);
+        let mut made = evaluated.schema.block.paths_where(object, &|a| a.sensitive);
+        if evaluated.mode == Mode::Data {
+            // A data source only looks values up, and a parameter store's schema calls them all
+            // sensitive.
             made.clear();
         }
         made.extend_from_slice(&marked);
         made.retain(|path| !config.value.holds(path));
-        self.secrets().declare(object, &made);
+        self.secrets().add_declared(object, &made);
 
-        let near = match subject.mode {
-            Mode::Data => self.readable_by(subject),
+        let near = match evaluated.mode {
+            Mode::Data => self.readable_by(evaluated),
             _ => Secrets::default(),
         };
-        near.see(&config.value, &config.sensitive);
-        near.see(object, &made);
+        near.add_seen(&config.value, &config.sensitive);
+        near.add_seen(object, &made);
         let attributes = object.children().take_while(|_| !near.is_empty());
         let copies = attributes.filter_map(|(name, attribute)| {
             let path = AttrPath(vec![name]);
             let is_unmarked = !config.value.holds(&path) && !is_sensitive(&path, sensitive);
             (is_unmarked && near.occur_within(attribute)).then_some(path)
         });
-        let ty = subject.schema.ty();
+        let ty = evaluated.schema.ty();
         let marked = marked.iter().map(|path| providers::outside_sets(path, ty));
         let new: Vec<_> = copies.chain(marked).collect();
         sensitive.extend(new);
@@ -50,23 +57,28 @@ impl Runner {
         }
     }
 
-    /// The secrets that a data source may read back.
-    fn readable_by(&self, subject: &Subject) -> Secrets {
+    /// The secrets that a data source may read back: all declared ones, and those of its
+    /// dependencies.
+    fn readable_by(&self, evaluated: &EvaluatedNode) -> Secrets {
         let secrets = self.secrets().declared();
-        (subject.dependencies.iter()).for_each(|need| self.root().see_result(need, &secrets));
+        (evaluated.dependencies.iter()).for_each(|need| self.root().see_result(need, &secrets));
         secrets
     }
 
-    /// What is sensitive in a recorded object today: a secret may have started or ceased to flow
-    /// into an attribute without changing its value.
-    pub(super) fn marks_today(&self, subject: &Subject, recorded: &Values) -> Vec<AttrPath> {
-        let (object, config) = (&recorded.attributes, &subject.config);
-        let mut paths = subject.schema.block.paths_where(object, &|a| a.sensitive);
+    /// The marks that a recorded object should have now. They can differ from the recorded ones, as
+    /// an attribute's source may have become or ceased to be sensitive without changing its value.
+    pub(super) fn current_marks(
+        &self,
+        evaluated: &EvaluatedNode,
+        recorded: &Values,
+    ) -> Vec<AttrPath> {
+        let (object, config) = (&recorded.attributes, &evaluated.config);
+        let mut paths = evaluated.schema.block.paths_where(object, &|a| a.sensitive);
         paths.extend_from_slice(&config.sensitive);
         let inherited =
             providers::inherited_marks(object, &recorded.sensitive, &config.value, object);
         paths.extend(inherited);
-        self.mark(subject, object, &mut paths);
+        self.add_recorded_marks(evaluated, object, &mut paths);
         if hide_the_same(object, &paths, &recorded.sensitive) {
             return recorded.sensitive.clone();
         }
@@ -75,8 +87,8 @@ impl Runner {
         paths
     }
 
-    /// Completes the marks with which these versions of a node's object are shown.
-    pub(super) fn mark_shown(
+    /// Adds to `sensitive` the paths to hide when these versions of a node's object are displayed.
+    pub(super) fn add_display_marks(
         &self,
         address: &Address,
         versions: &[&Value],
@@ -92,14 +104,15 @@ impl Runner {
         self.secrets().mark_copies(versions, sensitive);
     }
 
-    /// A change for the log: a line for each attribute that differs, with no secret in it.
+    /// Formats a change for the state's log: one line for each changed attribute, with secrets
+    /// redacted.
     pub(super) fn logged_diff(
         &self,
         address: &Address,
         sides: [&Value; 2],
         mut sensitive: Vec<AttrPath>,
     ) -> String {
-        self.mark_shown(address, &sides, &mut sensitive);
+        self.add_display_marks(address, &sides, &mut sensitive);
         let masked = sides.map(|side| side.replaced(&sensitive, &SENSITIVE.into()));
         let lines = changed_attributes(sides[0], sides[1])
             .into_iter()
@@ -109,7 +122,7 @@ impl Runner {
                         .unwrap_or_default()
                 });
                 let [old, new] = where_they_differ(&old, &new);
-                format!("{}: {old} -> {new}", Step::Key(name))
+                format!("{}: {old} -> {new}", AttrStep::Key(name))
             });
         lines.collect::<Vec<_>>().join("\n")
     }
@@ -118,7 +131,7 @@ impl Runner {
     pub(super) fn public_id(&self, object: &Value, sensitive: &[AttrPath]) -> Option<String> {
         let id = object.get("id")?.as_str()?;
         let secrets = self.secrets().declared();
-        secrets.see(object, sensitive);
+        secrets.add_seen(object, sensitive);
         let is_hidden = is_sensitive(&AttrPath::default().child("id"), sensitive);
         (!is_hidden && !secrets.occur_in(id)).then(|| id.to_owned())
     }

@@ -1,4 +1,4 @@
-//! Questions about values that need no provider.
+//! Helpers that compare and format values without a provider.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -46,7 +46,7 @@ pub fn changed_attributes(before: &Value, after: &Value) -> Vec<Arc<str>> {
     names.into_iter().filter(differs).cloned().collect()
 }
 
-/// Two texts, less most of a long beginning or ending that they share.
+/// Shortens two texts to where they differ, keeping some context from their common start and end.
 pub(super) fn where_they_differ(old: &str, new: &str) -> [String; 2] {
     const CONTEXT: usize = 200;
     let (start, end) = common_ends(old.as_bytes(), new.as_bytes());
@@ -59,7 +59,7 @@ pub(super) fn where_they_differ(old: &str, new: &str) -> [String; 2] {
 }
 
 /// A length of time in its largest whole unit, written as a refresh age is: `3h`.
-pub fn rough(time: Duration) -> String {
+pub fn rough_duration(time: Duration) -> String {
     let seconds = time.as_secs();
     let mut units = [(86_400, 'd'), (3_600, 'h'), (60, 'm')].into_iter();
     let (size, unit) = units.find(|&(size, _)| seconds >= size).unwrap_or((1, 's'));

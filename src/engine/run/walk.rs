@@ -1,4 +1,4 @@
-//! Running steps concurrently, each after its prerequisites.
+//! Runs steps concurrently, each after its prerequisites.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -11,22 +11,24 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{Result, RunError, Runner};
 
-/// The right to keep a provider busy. A step that has only the state left to wait for drops it
-/// early, so that its write shares a swap with the next step's.
+/// A permit to call a provider, which bounds parallelism. A step drops it early once it only waits
+/// for the state, so that its write can be batched with the next step's.
 pub type Slot = OwnedSemaphorePermit;
 
-/// Bounds the changes that are made and not yet recorded, should the store stall.
+/// Bounds the steps in flight, and so the changes made but not yet recorded if the store stalls.
 const STEPS_PER_SLOT: usize = 4;
 
-/// Which steps may start. Of those, the one listed first goes first.
-struct Queue {
+/// Tracks which steps may start, by their indices. Of those, the one listed first goes first.
+struct ReadyQueue {
+    /// For each step, the number of its prerequisites that have not completed.
     unmet: Vec<usize>,
+    /// For each step, the steps that wait for it.
     followers: Vec<Vec<usize>>,
     ready: BinaryHeap<Reverse<usize>>,
 }
 
-impl Queue {
-    fn new<S: Eq + Hash>(steps: &[(S, Vec<S>)]) -> Queue {
+impl ReadyQueue {
+    fn new<S: Eq + Hash>(steps: &[(S, Vec<S>)]) -> ReadyQueue {
         let places: HashMap<&S, usize> = steps.iter().map(|(step, _)| step).zip(0..).collect();
         let mut followers = vec![Vec::new(); steps.len()];
         for (place, (_, prerequisites)) in steps.iter().enumerate() {
@@ -36,7 +38,7 @@ impl Queue {
         }
         let unmet: Vec<_> = steps.iter().map(|(_, before)| before.len()).collect();
         let ready = (0..steps.len()).filter(|&place| unmet[place] == 0);
-        Queue {
+        ReadyQueue {
             ready: ready.map(Reverse).collect(),
             unmet,
             followers,
@@ -63,13 +65,13 @@ impl Runner {
         run: impl AsyncFn(&S, Slot) -> Result<()>,
     ) -> Result<()> {
         let slots = Arc::new(Semaphore::new(self.parallelism));
-        let mut queue = Queue::new(steps);
+        let mut queue = ReadyQueue::new(steps);
         let mut running = FuturesUnordered::new();
         let mut errors = Vec::new();
         let run = &run;
         loop {
             let has_room = running.len() < self.parallelism * STEPS_PER_SLOT;
-            let may_start = has_room && !queue.ready.is_empty() && self.proceed().is_ok();
+            let may_start = has_room && !queue.ready.is_empty() && self.require_running().is_ok();
             tokio::select! {
                 biased;
                 Some((place, result)) = running.next() => match result {
@@ -80,7 +82,7 @@ impl Runner {
                     }
                 },
                 Ok(slot) = slots.clone().acquire_owned(), if may_start => {
-                    if self.proceed().is_ok() && let Some(Reverse(place)) = queue.ready.pop() {
+                    if self.require_running().is_ok() && let Some(Reverse(place)) = queue.ready.pop() {
                         running.push(async move { (place, run(&steps[place].0, slot).await) });
                     }
                 }
@@ -88,13 +90,13 @@ impl Runner {
             }
         }
         if !queue.ready.is_empty() {
-            errors.extend(self.proceed().err());
+            errors.extend(self.require_running().err());
         }
         RunError::gather(errors)
     }
 
-    /// Runs steps that wait for nothing.
-    pub(super) async fn each<S: Eq + Hash>(
+    /// Runs independent steps concurrently.
+    pub(super) async fn run_each<S: Eq + Hash>(
         &self,
         steps: impl IntoIterator<Item = S>,
         run: impl AsyncFn(&S) -> Result<()>,

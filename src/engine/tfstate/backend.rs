@@ -1,4 +1,4 @@
-//! From the settings of one of OpenTofu's backends to the place of its state.
+//! Converts the settings of an OpenTofu backend to the location of its state.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::Place;
+use super::TfstateLocation;
 use crate::model::Value;
 use crate::providers::RemoteState;
 use crate::state::{AssumeRole, S3Location};
@@ -14,8 +14,8 @@ use crate::state::{AssumeRole, S3Location};
 pub const STATE_FILE: &str = "terraform.tfstate";
 pub const WORKSPACES: &str = "terraform.tfstate.d";
 
-/// Those about writing, locking and patience, which a reader has no use for.
-const IDLE_KEYS: [&str; 16] = [
+/// Settings about writing, locking, retries and validation, which reading a state can ignore.
+const IGNORED_KEYS: [&str; 16] = [
     "acl",
     "dynamodb_endpoint",
     "dynamodb_table",
@@ -34,7 +34,7 @@ const IDLE_KEYS: [&str; 16] = [
     "use_lockfile",
 ];
 
-/// None quotes a value, which may be a secret.
+/// No message quotes a setting's value, which may be a secret.
 #[derive(Debug, thiserror::Error)]
 pub enum BackendError {
     #[error("{0} is required")]
@@ -49,19 +49,19 @@ pub enum BackendError {
 
 type Result<T> = std::result::Result<T, BackendError>;
 
-/// The settings that have not been taken yet.
-struct Settings {
+/// A block of backend settings. Each is removed from `rest` when it is read.
+struct BackendSettings {
     name: String,
     rest: BTreeMap<Arc<str>, Value>,
 }
 
-/// A relative path starts from `directory`.
-pub fn place_of(wanted: &RemoteState, directory: &Path) -> Result<Place> {
+/// The location of the state that `wanted` names. A relative path starts from `directory`.
+pub fn location_of(wanted: &RemoteState, directory: &Path) -> Result<TfstateLocation> {
     let workspace = wanted.workspace.as_deref();
     if workspace.is_some_and(|name| name.is_empty() || name.contains('/')) {
         return Err(BackendError::Workspace);
     }
-    let mut settings = Settings {
+    let mut settings = BackendSettings {
         name: "config".to_owned(),
         rest: wanted.config.clone(),
     };
@@ -72,17 +72,21 @@ pub fn place_of(wanted: &RemoteState, directory: &Path) -> Result<Place> {
     settings.finish().map(|()| place)
 }
 
-fn on_disk(settings: &mut Settings, workspace: Option<&str>, directory: &Path) -> Result<Place> {
+fn on_disk(
+    settings: &mut BackendSettings,
+    workspace: Option<&str>,
+    directory: &Path,
+) -> Result<TfstateLocation> {
     let (path, folder) = (settings.text("path")?, settings.text("workspace_dir")?);
     let folder = Path::new(folder.as_deref().unwrap_or(WORKSPACES));
-    Ok(Place::File(match workspace {
+    Ok(TfstateLocation::File(match workspace {
         None => directory.join(path.as_deref().unwrap_or(STATE_FILE)),
         Some(name) => directory.join(folder).join(name).join(STATE_FILE),
     }))
 }
 
-fn in_bucket(settings: &mut Settings, workspace: Option<&str>) -> Result<Place> {
-    (settings.rest).retain(|key, _| !IDLE_KEYS.contains(&&**key));
+fn in_bucket(settings: &mut BackendSettings, workspace: Option<&str>) -> Result<TfstateLocation> {
+    (settings.rest).retain(|key, _| !IGNORED_KEYS.contains(&&**key));
     let mut endpoints = settings.block("endpoints")?;
     (endpoints.rest).retain(|key, _| !matches!(&**key, "dynamodb" | "iam"));
     let assume_role = assume_role(settings)?.map(Box::new);
@@ -112,11 +116,11 @@ fn in_bucket(settings: &mut Settings, workspace: Option<&str>) -> Result<Place> 
         (Some(name), None) if has_prefix => format!("{name}/{key}"),
         (Some(name), None) => format!("env:/{name}/{key}"),
     };
-    Ok(Place::S3 { bucket, key })
+    Ok(TfstateLocation::S3 { bucket, key })
 }
 
-/// From its block, or from the older settings beside the others.
-fn assume_role(settings: &mut Settings) -> Result<Option<AssumeRole>> {
+/// Reads the `assume_role` block, or else the older top-level settings such as `role_arn`.
+fn assume_role(settings: &mut BackendSettings) -> Result<Option<AssumeRole>> {
     let mut block = settings.block("assume_role")?;
     let (own, prefix) = match (
         block.rest.is_empty(),
@@ -159,7 +163,7 @@ fn assume_role(settings: &mut Settings) -> Result<Option<AssumeRole>> {
     block.finish().map(|()| Some(role))
 }
 
-impl Settings {
+impl BackendSettings {
     fn take<T>(
         &mut self,
         key: &str,
@@ -185,15 +189,15 @@ impl Settings {
         self.take(key, "a bool", |value| text(value)?.parse().ok())
     }
 
-    fn block(&mut self, key: &str) -> Result<Settings> {
+    fn block(&mut self, key: &str) -> Result<BackendSettings> {
         let rest = self.take(key, "a struct", |value| value.as_map().cloned())?;
         let mut rest = rest.unwrap_or_default();
         rest.retain(|_, value| !value.is_null());
         let name = self.path(key);
-        Ok(Settings { name, rest })
+        Ok(BackendSettings { name, rest })
     }
 
-    /// A setting that was passed over could lead to another state, or to another identity.
+    /// Fails if a setting was not read, since ignoring it could select another state or identity.
     fn finish(self) -> Result<()> {
         match self.rest.keys().next() {
             Some(key) => Err(BackendError::Unsupported(self.path(key))),

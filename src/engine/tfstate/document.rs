@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::TfstateError;
-use crate::model::{AttrPath, Mode, Step, Value};
+use crate::model::{AttrPath, AttrStep, Mode, Value};
 use crate::state::{self, Outputs};
 
 const FORMAT: u64 = 4;
@@ -36,7 +36,7 @@ pub struct Resource {
 
 #[derive(Deserialize)]
 pub struct Instance {
-    pub index_key: Option<Step>,
+    pub index_key: Option<AttrStep>,
     /// Set instead of the resource's where OpenTofu iterates over providers.
     pub provider: Option<String>,
     pub status: Option<String>,
@@ -51,7 +51,7 @@ pub struct Instance {
     pub identity: Option<Value>,
     #[serde(default)]
     pub identity_schema_version: u64,
-    /// Resources, not instances: without keys.
+    /// The names of resources, without instance keys.
     #[serde(default)]
     pub dependencies: Vec<String>,
     #[serde(default)]
@@ -110,7 +110,7 @@ impl From<Output> for state::Output {
     }
 }
 
-/// serde quotes a value of the wrong type, and in a state that may be a secret.
+/// Describes a JSON error without the value that serde quotes, which may be a secret.
 fn malformed(error: serde_json::Error) -> TfstateError {
     let cause = error.to_string();
     TfstateError::Malformed(match cause.rsplit_once(", expected ") {
@@ -120,10 +120,11 @@ fn malformed(error: serde_json::Error) -> TfstateError {
 }
 
 impl Instance {
-    /// A path that goes on into a set, whose elements have no key, marks the whole set.
+    /// The instance's sensitive paths. One that leads into a set marks the whole set, whose
+    /// elements have no key.
     pub fn sensitive_paths(&self) -> Vec<AttrPath> {
         let step = |step: &PathStep| {
-            Step::deserialize(step.value.get("value").unwrap_or(&step.value)).ok()
+            AttrStep::deserialize(step.value.get("value").unwrap_or(&step.value)).ok()
         };
         let paths = self.sensitive_attributes.iter();
         let paths = paths.map(|steps| AttrPath(steps.iter().map_while(step).collect()));
@@ -131,8 +132,9 @@ impl Instance {
         both.collect()
     }
 
-    /// A path leads straight into a dynamic value. But until a provider has seen the record, that
-    /// value lies one step further down, beside its type, and must be hidden there too.
+    /// The same path with a `value` step added, if it enters a dynamically typed value. A tfstate
+    /// wraps such a value as `{type, value}`, and the record keeps that form until a provider has
+    /// seen it.
     fn through_wrapper(&self, path: &AttrPath) -> Option<AttrPath> {
         let attributes = self.attributes.as_ref()?;
         (1..path.0.len()).find_map(|depth| {

@@ -1,5 +1,5 @@
-//! Recorded values as CUE: references where a value evidently came from a
-//! dependency, and secrets set aside for a file of their own.
+//! Writes recorded values as CUE. A value that evidently came from a dependency becomes a
+//! reference, and secrets are set aside for a file of their own.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,66 +13,68 @@ const SECRETS: &str = "_secrets";
 /// A shorter text is too likely to match by chance.
 const SHORTEST_MATCH: usize = 6;
 
-/// What kind of text a provider has made.
+/// The kind of a string that a provider generated.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Likeness {
+pub enum GeneratedKind {
     Secret,
     Identifier,
     /// Such as a time or a generated name.
     Other,
 }
 
-/// The texts that providers made up, such as ids and passwords, and the attributes that hold them.
+/// The strings that providers generated, such as ids and passwords, and the attributes that hold
+/// them.
 #[derive(Default)]
-pub struct Origins {
-    by_text: HashMap<Arc<str>, Vec<Origin>>,
-    /// Looked up where `by_text` has nothing.
-    others: HashMap<Arc<str>, Vec<Origin>>,
-    secrets: Vec<(Arc<str>, Origin)>,
+pub struct GeneratedStrings {
+    by_text: HashMap<Arc<str>, Vec<SourceAttribute>>,
+    /// Strings that are neither secrets nor identifiers. They are used only if `by_text` has no
+    /// match.
+    others: HashMap<Arc<str>, Vec<SourceAttribute>>,
+    secrets: Vec<(Arc<str>, SourceAttribute)>,
 }
 
 #[derive(Clone)]
-struct Origin {
+struct SourceAttribute {
     object: Address,
     attribute: Address,
 }
 
-pub struct Writer<'a> {
+pub struct ExpressionWriter<'a> {
     pub scope: &'a Scope,
-    pub origins: &'a Origins,
+    pub origins: &'a GeneratedStrings,
     /// The statements of the secrets file.
     pub secrets: Vec<String>,
 }
 
-/// What is being written.
-pub struct Subject<'a> {
+/// The object or output whose values are being written.
+pub struct WriteTarget<'a> {
     pub address: &'a Address,
     pub sensitive: &'a [AttrPath],
-    /// Sorted. `None` for an output, which may refer to any object.
+    /// The objects that it may refer to, sorted. `None` for an output, which may refer to any.
     pub dependencies: Option<&'a [Address]>,
-    /// The objects that it has come to refer to.
+    /// The objects that the expressions written so far refer to.
     pub referred: Vec<Address>,
 }
 
-impl Origins {
-    pub fn add(&mut self, object: &Address, name: &str, text: &Arc<str>, likeness: Likeness) {
+impl GeneratedStrings {
+    pub fn add(&mut self, object: &Address, name: &str, text: &Arc<str>, kind: GeneratedKind) {
         if text.len() < SHORTEST_MATCH {
             return;
         }
         let (object, attribute) = (object.clone(), object.child(name));
-        let origin = Origin { object, attribute };
-        if likeness == Likeness::Secret {
+        let origin = SourceAttribute { object, attribute };
+        if kind == GeneratedKind::Secret {
             self.secrets.push((text.clone(), origin.clone()));
         }
-        let table = match likeness {
-            Likeness::Secret | Likeness::Identifier => &mut self.by_text,
-            Likeness::Other => &mut self.others,
+        let table = match kind {
+            GeneratedKind::Secret | GeneratedKind::Identifier => &mut self.by_text,
+            GeneratedKind::Other => &mut self.others,
         };
         table.entry(text.clone()).or_default().push(origin);
     }
 
     /// The attribute that holds a text, if only one of the objects that `subject` may read has it.
-    fn of(&self, text: &str, subject: &Subject) -> Option<&Origin> {
+    fn of(&self, text: &str, subject: &WriteTarget) -> Option<&SourceAttribute> {
         let tables = [&self.by_text, &self.others].into_iter();
         let mut readable = tables.filter_map(|table| {
             let mut origins = table.get(text)?.iter().filter(|it| subject.may_read(it));
@@ -85,21 +87,21 @@ impl Origins {
     }
 }
 
-impl Subject<'_> {
-    fn may_read(&self, origin: &Origin) -> bool {
+impl WriteTarget<'_> {
+    fn may_read(&self, origin: &SourceAttribute) -> bool {
         self.dependencies
             .is_none_or(|all| all.binary_search(&origin.object).is_ok())
     }
 
-    fn refer_to(&mut self, origin: &Origin) -> String {
+    fn refer_to(&mut self, origin: &SourceAttribute) -> String {
         self.referred.push(origin.object.clone());
         origin.attribute.to_string()
     }
 }
 
-impl Writer<'_> {
+impl ExpressionWriter<'_> {
     /// The fields of a struct, one a line.
-    pub fn fields(&mut self, subject: &mut Subject, value: &Value, path: &AttrPath) -> String {
+    pub fn fields(&mut self, subject: &mut WriteTarget, value: &Value, path: &AttrPath) -> String {
         let fields = value.as_map().into_iter().flatten();
         let lines = fields.map(|(name, field)| {
             let field = self.expression(subject, field, &path.child(&**name));
@@ -108,7 +110,12 @@ impl Writer<'_> {
         lines.collect()
     }
 
-    pub fn expression(&mut self, subject: &mut Subject, value: &Value, path: &AttrPath) -> String {
+    pub fn expression(
+        &mut self,
+        subject: &mut WriteTarget,
+        value: &Value,
+        path: &AttrPath,
+    ) -> String {
         let literal = match value {
             Value::Null | Value::Unknown => return "null".to_owned(),
             Value::Map(fields) if fields.is_empty() => return "{}".to_owned(),
@@ -146,7 +153,7 @@ impl Writer<'_> {
     }
 
     /// The text as an interpolation, if another object's secret is part of it.
-    fn around_a_secret(&self, subject: &mut Subject, text: &str) -> Option<String> {
+    fn around_a_secret(&self, subject: &mut WriteTarget, text: &str) -> Option<String> {
         let mut secrets = self.origins.secrets.iter();
         let (secret, origin) = secrets
             .find(|(secret, origin)| subject.may_read(origin) && text.contains(&**secret))?;

@@ -1,18 +1,20 @@
-//! Writing an estate's records into a state.
+//! Writes the records of a converted tfstate into a pravo state.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::origin::{self, Revision};
-use super::{Estate, TfstateError};
+use super::{ConvertedState, TfstateError};
 use crate::model::Address;
-use crate::state::{Begin, Change, Expectations, Finish, Kind, LogEntry, Snapshot, State};
-use crate::state::{Status, TxnId, Write};
+use crate::state::{
+    BeginRequest, Expectations, FinishRequest, LogEntry, RecordChange, Snapshot, State, TxnKind,
+};
+use crate::state::{RecordWrite, TxnId, TxnStatus};
 
 const IMPORT: &str = "import";
 
-impl Estate {
-    /// Fails if the state has a record at one of the estate's addresses.
+impl ConvertedState {
+    /// Fails if the state already has a record at one of the imported addresses.
     pub fn require_unrecorded(&self, snapshot: &Snapshot) -> Result<(), TfstateError> {
         self.require_only(snapshot, &BTreeSet::new())
     }
@@ -27,8 +29,8 @@ impl Estate {
         self.record(state, snapshot, None, lock_timeout).await
     }
 
-    /// An import that may be repeated. It replaces an earlier import of the same OpenTofu state for
-    /// as long as pravo has changed nothing. Gives `None` if the state has nothing to learn from it.
+    /// An import that may be repeated. It replaces an earlier import of the same OpenTofu state, as
+    /// long as pravo has changed nothing since. Returns `None` if there is nothing new to import.
     pub async fn import_again(
         &self,
         state: &State,
@@ -63,6 +65,7 @@ impl Estate {
         replaced.await.map(Some)
     }
 
+    /// Whether the state already has exactly these records and outputs.
     fn is_held_by(&self, snapshot: &Snapshot) -> bool {
         let mut outputs = self.outputs.iter();
         (self.objects.iter()).all(|it| snapshot.resource(&it.address) == Some(&it.resource))
@@ -84,7 +87,8 @@ impl Estate {
         })
     }
 
-    /// Of an `earlier` import, the records and outputs that OpenTofu no longer has are forgotten.
+    /// Writes the records in one transaction. `earlier` holds the addresses of an import that this
+    /// one replaces; records and outputs that OpenTofu no longer has are then forgotten.
     async fn record(
         &self,
         state: &State,
@@ -96,14 +100,14 @@ impl Estate {
         let former_outputs = former_outputs.map(|name| (name.clone(), None));
         let outputs = self.outputs.iter();
         let outputs = outputs.map(|(name, it)| (name.clone(), Some(it.clone())));
-        let success = Finish {
+        let success = FinishRequest {
             summary: format!("{} imported from a tfstate", self.objects.len()),
             notes: self.notes(),
             outputs: former_outputs.chain(outputs).collect(),
-            ..Finish::default()
+            ..FinishRequest::default()
         };
 
-        let change = |address: &Address, action: &str, write| Change {
+        let change = |address: &Address, action: &str, write| RecordChange {
             address: address.clone(),
             action: action.to_owned(),
             write,
@@ -113,25 +117,28 @@ impl Estate {
         let mut changes = Vec::new();
         for object in &self.objects {
             gone.remove(&object.address);
-            let write = Write::Put(object.resource.clone());
+            let write = RecordWrite::Put(object.resource.clone());
             changes.push(change(&object.address, IMPORT, write));
         }
-        changes.extend(gone.iter().map(|at| change(at, "forget", Write::Remove)));
+        changes.extend(
+            gone.iter()
+                .map(|at| change(at, "forget", RecordWrite::Remove)),
+        );
 
         let addresses = || changes.iter().map(|change| change.address.clone());
         let versions = addresses().map(|address| {
             let version = snapshot.get(&address).map(|record| record.version.clone());
             (address, version)
         });
-        let begin = Begin {
-            kind: Kind::Import,
+        let begin = BeginRequest {
+            kind: TxnKind::Import,
             writes: addresses().collect(),
             expect: Expectations {
                 records: versions.collect(),
                 ..Expectations::default()
             },
             lock_timeout,
-            ..Begin::default()
+            ..BeginRequest::default()
         };
         let transaction = state.begin(begin).await?;
         Ok(transaction.conclude(Ok(changes), success).await?)
@@ -142,9 +149,9 @@ impl Estate {
 /// only what it has read, which the next one reads again.
 fn is_change(entry: &LogEntry) -> bool {
     match entry.kind {
-        _ if entry.status == Status::Rejected => false,
-        Kind::Plan => false,
-        Kind::Apply | Kind::Destroy => true,
-        Kind::Import | Kind::Edit => entry.finished.is_none() || !entry.changes.is_empty(),
+        _ if entry.status == TxnStatus::Rejected => false,
+        TxnKind::Plan => false,
+        TxnKind::Apply | TxnKind::Destroy => true,
+        TxnKind::Import | TxnKind::Edit => entry.finished.is_none() || !entry.changes.is_empty(),
     }
 }

@@ -1,30 +1,32 @@
-//! OpenTofu's and Terraform's states: brought in with their addresses kept, read for their
-//! outputs, and written again.
+//! Imports, reads and exports the states of OpenTofu and Terraform, here called *tfstates*.
+//!
+//! An import keeps the addresses of resources. It can also write a *starter*: CUE that declares the
+//! imported objects as they are.
 
 mod arguments;
 mod backend;
+mod converted;
+mod declarations;
 mod document;
-mod estate;
 mod export;
 mod expressions;
 mod import;
+mod location;
 mod names;
 mod origin;
 mod owners;
-mod place;
 mod remote_state;
 mod starter;
-mod survey;
 mod tree;
 
+pub use converted::{ConvertedState, is_verbatim};
+pub use declarations::{ProviderPackages, package_for};
 pub use document::outputs;
-pub use estate::{Estate, is_verbatim};
 pub use export::export;
-pub use owners::Layout;
-pub use place::{FetchError, Place};
+pub use location::{FetchError, TfstateLocation};
+pub use owners::InstanceNaming;
 pub use remote_state::{migrated_to, read_remote_state};
 pub use starter::Starter;
-pub use survey::{Providers, package_for};
 
 use pravo_cue::Diagnostics;
 

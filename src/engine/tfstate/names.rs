@@ -1,8 +1,8 @@
-//! OpenTofu's ways of naming modules and providers.
+//! Parses and prints OpenTofu's addresses of modules and providers.
 
 use std::fmt;
 
-use crate::model::{ProviderSource, Step};
+use crate::model::{AttrStep, ProviderSource};
 
 /// One `provider` block, or one instance of a block that has `for_each`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -11,16 +11,17 @@ pub struct ProviderBlock {
     pub module: Vec<String>,
     pub source: ProviderSource,
     pub alias: Option<String>,
-    pub key: Option<Step>,
+    pub key: Option<AttrStep>,
 }
 
-/// `module.a["k"].module.b[0]` as steps, and without its keys, as dependencies name it.
-pub fn module(mut text: &str) -> Option<(Vec<Step>, String)> {
+/// Parses `module.a["k"].module.b[0]` into steps, and into the form without keys that dependencies
+/// use.
+pub fn module(mut text: &str) -> Option<(Vec<AttrStep>, String)> {
     let (mut steps, mut keyless) = (Vec::new(), String::new());
     while !text.is_empty() {
         let rest = text.strip_prefix("module.")?;
         let (name, mut rest) = rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len()));
-        steps.extend([Step::from("module"), Step::from(name)]);
+        steps.extend([AttrStep::from("module"), AttrStep::from(name)]);
         keyless.extend(["module.", name, "."]);
         if rest.starts_with('[') {
             let (key, after) = subscript(rest)?;
@@ -33,18 +34,18 @@ pub fn module(mut text: &str) -> Option<(Vec<Step>, String)> {
 }
 
 /// Reads `[0]` or `["key"]` from the front of the text.
-fn subscript(text: &str) -> Option<(Step, &str)> {
-    let mut lists = serde_json::Deserializer::from_str(text).into_iter::<[Step; 1]>();
+fn subscript(text: &str) -> Option<(AttrStep, &str)> {
+    let mut lists = serde_json::Deserializer::from_str(text).into_iter::<[AttrStep; 1]>();
     let key = match lists.next()?.ok()? {
-        [Step::Key(key)] => Step::from(&*key.replace("$${", "${").replace("%%{", "%{")),
+        [AttrStep::Key(key)] => AttrStep::from(&*key.replace("$${", "${").replace("%%{", "%{")),
         [index] => index,
     };
     Some((key, &text[lists.byte_offset()..]))
 }
 
 /// A key as it follows a name in an address.
-pub fn write_subscript(key: &Step) -> String {
-    let Step::Key(key) = key else {
+pub fn write_subscript(key: &AttrStep) -> String {
+    let AttrStep::Key(key) = key else {
         return key.to_string();
     };
     let escape = |c: char| match c {
@@ -76,7 +77,7 @@ pub fn at_default_host(source: &ProviderSource) -> ProviderSource {
 }
 
 impl ProviderBlock {
-    /// From `module.m.provider["HOST/NS/TYPE"].alias["key"]`.
+    /// Parses `module.m.provider["HOST/NS/TYPE"].alias["key"]`.
     pub fn parse(text: &str) -> Option<ProviderBlock> {
         let (module, rest) = text.split_once("provider[\"")?;
         let (source, rest) = rest.split_once("\"]")?;

@@ -1,14 +1,15 @@
-//! What the log keeps of an imported state beside its records, in the notes of the import.
+//! Stores and reads back where an import came from: the tfstate's lineage, serial and provider
+//! blocks. They are kept as text in the notes of the import's log entry.
 //!
-//! A second import needs it to tell a later version of that state from another state, and an export
-//! needs it to write a successor that OpenTofu accepts.
+//! A second import needs them to tell a later version of that state from another state, and an
+//! export needs them to write a successor that OpenTofu accepts.
 
 use std::collections::HashMap;
 
-use super::Estate;
+use super::ConvertedState;
 use super::names::ProviderBlock;
 use crate::model::Address;
-use crate::state::{Kind, LogEntry, Status};
+use crate::state::{LogEntry, TxnKind, TxnStatus};
 
 const SERIAL: &str = "tfstate serial ";
 const LINEAGE: &str = " of lineage ";
@@ -21,7 +22,7 @@ pub struct Revision {
     pub serial: u64,
 }
 
-impl Estate {
+impl ConvertedState {
     pub(super) fn notes(&self) -> Vec<String> {
         let revision = (self.revision.iter())
             .map(|Revision { lineage, serial }| format!("{SERIAL}{serial}{LINEAGE}{lineage}"));
@@ -32,11 +33,11 @@ impl Estate {
 }
 
 fn notes_of(entry: &LogEntry) -> impl Iterator<Item = &String> {
-    let is_import = entry.kind == Kind::Import && entry.status == Status::Applied;
+    let is_import = entry.kind == TxnKind::Import && entry.status == TxnStatus::Applied;
     entry.notes.iter().filter(move |_| is_import)
 }
 
-/// The last import of a whole state, with its place in a log that has the newest first.
+/// The last import of a whole state, with its index in `log`, which has the newest entry first.
 pub fn last_import(log: &[LogEntry]) -> Option<(usize, Revision)> {
     let revision = |note: &String| {
         let (serial, lineage) = note.strip_prefix(SERIAL)?.split_once(LINEAGE)?;
@@ -47,7 +48,7 @@ pub fn last_import(log: &[LogEntry]) -> Option<(usize, Revision)> {
     entries.find_map(|(place, entry)| Some((place, notes_of(entry).find_map(revision)?)))
 }
 
-/// The provider block that each instance stood for when it was last given records.
+/// The provider block that each instance stood for in the last import that named it.
 pub fn provider_blocks(log: &[LogEntry]) -> HashMap<Address, ProviderBlock> {
     // A key on either side may hold the separator.
     let pair = |note: &String| {

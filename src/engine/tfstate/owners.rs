@@ -7,10 +7,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Estate;
+use super::ConvertedState;
 use super::names::{ProviderBlock, at_default_host, underscored};
-use crate::engine::root::{Instance, local_names};
-use crate::model::{Address, ProviderSource, Step};
+use crate::engine::root::{ProviderInstance, local_names};
+use crate::model::{Address, AttrStep, ProviderSource};
 
 /// Where a provider instance is declared, or would have to be.
 #[derive(Clone)]
@@ -18,40 +18,41 @@ pub struct Owner {
     pub address: Address,
     pub source: ProviderSource,
     key: String,
-    /// If not, the records go to whichever instance of the provider is the root's only one.
+    /// Whether records store `address`. If not, they belong to the provider's only instance in the
+    /// root.
     is_fixed: bool,
 }
 
 /// How a root names an instance that it does not have yet.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Layout {
+pub enum InstanceNaming {
     /// As `pravo migrate` does.
     Migrated,
-    /// In one field at the top, as a starter does.
+    /// As one top-level field, as a starter does.
     Flat,
 }
 
 /// The address of an instance, in the parts that a migrated root gives it.
-pub struct Field {
+pub struct InstanceField {
     pub module: Vec<String>,
-    /// Without its `$`.
+    /// The field's name without its `$`.
     pub name: String,
-    pub key: Option<Step>,
+    pub key: Option<AttrStep>,
 }
 
-impl Field {
-    pub fn of(address: &Address) -> Option<Field> {
+impl InstanceField {
+    pub fn of(address: &Address) -> Option<InstanceField> {
         let (mut module, mut steps) = (Vec::new(), address.steps());
-        while let [Step::Key(word), Step::Key(name), rest @ ..] = steps
+        while let [AttrStep::Key(word), AttrStep::Key(name), rest @ ..] = steps
             && &**word == "module"
         {
             module.push(name.to_string());
             steps = rest;
         }
-        let ([Step::Key(name)] | [Step::Key(name), _]) = steps else {
+        let ([AttrStep::Key(name)] | [AttrStep::Key(name), _]) = steps else {
             return None;
         };
-        Some(Field {
+        Some(InstanceField {
             module,
             name: name.strip_prefix('$')?.to_owned(),
             key: steps.get(1).cloned(),
@@ -59,8 +60,8 @@ impl Field {
     }
 }
 
-/// The local name that begins all of these names of one provider's fields, with `_` for `-`. It is
-/// the provider's type unless the names rule that out.
+/// The provider's local name, which is the prefix of all `names` of its instances, with `_` for
+/// `-`. It is the provider's type unless the names rule that out.
 pub fn local_name(source: &ProviderSource, names: &[&str], aliases: &[&str]) -> String {
     let names: Vec<_> = names.iter().map(|name| underscored(name)).collect();
     let begins_all = |local: &&str| {
@@ -77,9 +78,9 @@ pub fn local_name(source: &ProviderSource, names: &[&str], aliases: &[&str]) -> 
     local.unwrap_or(&type_name).to_owned()
 }
 
-impl Estate {
+impl ConvertedState {
     /// Gives each record to the one of `instances` that stands for its provider block.
-    pub fn assign_owners(&mut self, instances: &[Arc<Instance>], layout: Layout) {
+    pub fn assign_owners(&mut self, instances: &[Arc<ProviderInstance>], layout: InstanceNaming) {
         let blocks: BTreeSet<_> = self.objects.iter().map(|it| it.provider.clone()).collect();
         let mut owners = BTreeMap::new();
         for block in &blocks {
@@ -109,24 +110,24 @@ fn is_same_provider(one: &ProviderSource, other: &ProviderSource) -> bool {
 }
 
 /// The source by which the root knows a block's provider.
-fn source_in_root(block: &ProviderBlock, instances: &[Arc<Instance>]) -> ProviderSource {
+fn source_in_root(block: &ProviderBlock, instances: &[Arc<ProviderInstance>]) -> ProviderSource {
     let sources = || instances.iter().map(|instance| &instance.source);
     let found = sources().find(|source| **source == block.source);
     let found = found.or_else(|| sources().find(|source| is_same_provider(source, &block.source)));
     found.map_or_else(|| at_default_host(&block.source), Clone::clone)
 }
 
-/// A migrated root that lacks the instance has dropped the block. Its records must then wait for
-/// that very instance: any other may reach another account.
+/// The instance that the root declares for a block. If a migrated root lacks it, the records still
+/// get the address that it would have, since any other instance may reach another account.
 fn declared_owner(
     block: &ProviderBlock,
     blocks: &BTreeSet<ProviderBlock>,
-    instances: &[Arc<Instance>],
-    layout: Layout,
+    instances: &[Arc<ProviderInstance>],
+    layout: InstanceNaming,
 ) -> Option<Owner> {
     let source = source_in_root(block, instances);
     let serving = instances.iter().filter(|it| it.source == source);
-    let fields = serving.filter_map(|it| Some((it, Field::of(&it.address)?)));
+    let fields = serving.filter_map(|it| Some((it, InstanceField::of(&it.address)?)));
     let fields: Vec<_> = fields.filter(|(_, it)| it.module == block.module).collect();
     let names: Vec<_> = fields.iter().map(|(_, field)| &*field.name).collect();
     let siblings = (blocks.iter())
@@ -143,10 +144,10 @@ fn declared_owner(
         exact.or_else(|| keyed().find(|(_, it)| underscored(&it.name) == underscored(&name)));
     let (address, key) = match found {
         Some((instance, _)) => (instance.address.clone(), instance.key.clone()),
-        None if layout == Layout::Migrated => {
+        None if layout == InstanceNaming::Migrated => {
             let calls = block.module.iter().flat_map(|name| ["module", name]);
             let field = format!("${}", underscored(&name));
-            let steps = calls.chain([&*field]).map(Step::from);
+            let steps = calls.chain([&*field]).map(AttrStep::from);
             let address = Address::new(steps.chain(block.key.clone()))?;
             let key = format!("{local}.{address}");
             (address, key)
@@ -161,10 +162,11 @@ fn declared_owner(
     })
 }
 
+/// Makes up a top-level instance for a block, at an address that is not `taken`.
 fn flat_owner(
     block: &ProviderBlock,
     blocks: &BTreeSet<ProviderBlock>,
-    instances: &[Arc<Instance>],
+    instances: &[Arc<ProviderInstance>],
     taken: &BTreeMap<ProviderBlock, Owner>,
 ) -> Option<Owner> {
     let sources: Vec<_> = blocks
@@ -174,8 +176,8 @@ fn flat_owner(
     let source = source_in_root(block, instances);
     let local = local_names(&sources).remove(&source)?;
     let key = block.key.iter().map(|key| match key {
-        Step::Key(key) => key.to_string(),
-        Step::Index(index) => index.to_string(),
+        AttrStep::Key(key) => key.to_string(),
+        AttrStep::Index(index) => index.to_string(),
     });
     let named = [&local]
         .into_iter()
@@ -185,12 +187,12 @@ fn flat_owner(
     let mut field = format!("${}", underscored(&words.join("_")));
     while taken
         .values()
-        .any(|it| it.address.steps() == [Step::from(&*field)])
+        .any(|it| it.address.steps() == [AttrStep::from(&*field)])
     {
         field.push('_');
     }
     let is_alone = sources.iter().filter(|other| **other == source).count() == 1;
-    let address = Address::new([Step::from(&*field)])?;
+    let address = Address::new([AttrStep::from(&*field)])?;
     Some(Owner {
         key: match is_alone {
             true => local,

@@ -1,20 +1,23 @@
-//! What a `terraform_remote_state` reads.
+//! Reads the outputs for a `terraform_remote_state` data source.
 //!
-//! A migration leaves OpenTofu's state where it was, and puts a pravo state beside it. Usually the
-//! first then only ages, but a team may also stay with OpenTofu or go back to it. So where the two
-//! differ, the one that has changed since the import counts, and if both have, neither does.
+//! A migration leaves OpenTofu's state where it was, and puts a pravo state beside it. Usually only
+//! the pravo state changes after that, but a team may stay with OpenTofu or go back to it. So if
+//! their outputs differ, the one that changed since the import is used; if both did, that is an
+//! error.
 
 use std::path::Path;
 
-use super::backend::{BackendError, STATE_FILE, WORKSPACES, place_of};
+use super::backend::{BackendError, STATE_FILE, WORKSPACES, location_of};
 use super::document::Document;
 use super::origin::{Revision, last_import};
-use super::{FetchError, Place, TfstateError};
+use super::{FetchError, TfstateError, TfstateLocation};
 use crate::engine::root::DEFAULT_STATE;
 use crate::hcl::migration::STATE_SUFFIX;
-use crate::model::{Address, Step, Type};
+use crate::model::{Address, AttrStep, Type};
 use crate::providers::{RemoteOutputs, RemoteState, same_value};
-use crate::state::{self, Location, LogEntry, Need, Opener, Output, Outputs, S3Location, Status};
+use crate::state::{
+    self, Location, LogEntry, OpenMode, Opener, Output, Outputs, S3Location, TxnStatus,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteStateError {
@@ -42,25 +45,26 @@ struct TofuState {
     outputs: Outputs,
 }
 
-/// Where a migration puts the state of a place.
+/// Where a migration would put the pravo state for a tfstate.
 struct Successor {
     location: Location,
-    /// Whether no other place has the same.
+    /// Whether this location can belong to no other tfstate.
     is_certain: bool,
 }
 
+/// Which of the two states is up to date.
 enum Current {
     Tofu,
     Pravo,
 }
 
-/// `directory` is that of the root that reads.
+/// Reads the outputs that `wanted` names. `directory` is that of the root that reads them.
 pub async fn read_remote_state(
     wanted: &RemoteState,
     directory: &Path,
     opener: &Opener,
 ) -> Result<RemoteOutputs> {
-    let place = place_of(wanted, directory)?;
+    let place = location_of(wanted, directory)?;
     let absent = || RemoteStateError::Absent(place.to_string());
     let Some(successor) = successor(&place, directory) else {
         let old = tofu_state(&place, opener).await?.ok_or_else(absent)?;
@@ -95,16 +99,20 @@ pub async fn read_remote_state(
 }
 
 /// The pravo state to which the state at `place` has been migrated, if one can be seen.
-pub async fn migrated_to(place: &Place, directory: &Path, opener: &Opener) -> Option<Location> {
+pub async fn migrated_to(
+    place: &TfstateLocation,
+    directory: &Path,
+    opener: &Opener,
+) -> Option<Location> {
     let successor = successor(place, directory).filter(|it| it.is_certain)?;
     let state = opener
-        .open(&successor.location, Need::Structure)
+        .open(&successor.location, OpenMode::Structure)
         .await
         .ok()?;
     state.snapshot().id().map(|_| successor.location)
 }
 
-async fn tofu_state(place: &Place, opener: &Opener) -> Result<Option<TofuState>> {
+async fn tofu_state(place: &TfstateLocation, opener: &Opener) -> Result<Option<TofuState>> {
     let Some(text) = place.fetch(&opener.aws).await? else {
         return Ok(None);
     };
@@ -118,10 +126,10 @@ async fn tofu_state(place: &Place, opener: &Opener) -> Result<Option<TofuState>>
     }))
 }
 
-fn successor(place: &Place, reader: &Path) -> Option<Successor> {
+fn successor(place: &TfstateLocation, reader: &Path) -> Option<Successor> {
     let file = match place {
-        Place::File(file) => file,
-        Place::S3 { bucket, key } => {
+        TfstateLocation::File(file) => file,
+        TfstateLocation::S3 { bucket, key } => {
             let (prefix, bucket) = (format!("{key}{STATE_SUFFIX}"), S3Location::clone(bucket));
             return Some(Successor {
                 location: Location::S3(S3Location { prefix, ..bucket }),
@@ -147,13 +155,16 @@ fn successor(place: &Place, reader: &Path) -> Option<Successor> {
     })
 }
 
-/// `log` is the pravo state's, with the newest first.
+/// Decides which state is up to date, if that can be told. `log` is the pravo state's, newest
+/// first.
 fn current(tofu: &Revision, log: &[LogEntry], is_certain: bool) -> Option<Current> {
     let (place, imported) = last_import(log)?;
     if imported.lineage != tofu.lineage {
         return (!is_certain).then_some(Current::Tofu);
     }
-    let is_untouched = log[..place].iter().all(|it| it.status == Status::Rejected);
+    let is_untouched = log[..place]
+        .iter()
+        .all(|it| it.status == TxnStatus::Rejected);
     match tofu.serial > imported.serial {
         false => Some(Current::Pravo),
         true => is_untouched.then_some(Current::Tofu),
@@ -170,7 +181,8 @@ fn all_of(outputs: Outputs) -> RemoteOutputs {
     found
 }
 
-/// A pravo state shares no sensitive output, but readers keep those that OpenTofu's gave them.
+/// The outputs that a pravo state shares. Sensitive ones are left out, unless the OpenTofu state
+/// had them too, so that its readers keep working.
 fn shared(outputs: &Outputs, old: &Outputs) -> RemoteOutputs {
     // OpenTofu records no output that is null.
     let present = outputs.iter().filter(|(_, it)| !it.value.is_null());
@@ -189,7 +201,7 @@ fn shared(outputs: &Outputs, old: &Outputs) -> RemoteOutputs {
 fn plain_name(recorded: &str) -> String {
     let address = recorded.parse::<Address>().ok();
     match address.as_ref().map(Address::steps) {
-        Some([Step::Key(name)]) => name.to_string(),
+        Some([AttrStep::Key(name)]) => name.to_string(),
         _ => recorded.to_owned(),
     }
 }

@@ -1,4 +1,5 @@
-//! CUE that declares an imported estate as it is, so that the first plan changes nothing.
+//! Writes a starter: CUE that declares imported objects as they are, so the first plan changes
+//! nothing.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -6,12 +7,12 @@ use std::sync::Arc;
 use pravo_cue::{Source, format, is_plain_label, syntax};
 
 use super::TfstateError;
-use super::estate::Estate;
-use super::expressions::{Origins, Subject, Writer};
-use super::survey::Declared;
+use super::converted::ConvertedState;
+use super::declarations::DeclaredObject;
+use super::expressions::{ExpressionWriter, GeneratedStrings, WriteTarget};
 use super::tree::{Scope, Tree};
 use crate::engine::root::local_names;
-use crate::model::{Address, AttrPath, Mode, ProviderSource, Step};
+use crate::model::{Address, AttrPath, AttrStep, Mode, ProviderSource};
 
 const HEADING: &str = "\
 // Written by \"pravo state import-tfstate\" as a start: edit it freely.
@@ -34,7 +35,7 @@ pub struct Starter {
     pub notes: Vec<String>,
 }
 
-impl Estate {
+impl ConvertedState {
     pub(super) fn sources(&self) -> BTreeSet<&ProviderSource> {
         self.owners.values().map(|owner| &owner.source).collect()
     }
@@ -42,10 +43,10 @@ impl Estate {
     pub(super) fn write(
         &self,
         package: &str,
-        declared: &[Declared],
+        declared: &[DeclaredObject],
         is_draft: bool,
     ) -> Result<Starter, TfstateError> {
-        let (mut origins, mut notes) = (Origins::default(), Vec::new());
+        let (mut origins, mut notes) = (GeneratedStrings::default(), Vec::new());
         for each in declared {
             each.add_origins(&mut origins);
             let address = &each.object.address;
@@ -55,7 +56,7 @@ impl Estate {
             .iter()
             .filter_map(|each| top_name(&each.object.address));
         let scope = Scope(top_names.cloned().collect());
-        let mut writer = Writer {
+        let mut writer = ExpressionWriter {
             scope: &scope,
             origins: &origins,
             secrets: Vec::new(),
@@ -107,7 +108,7 @@ impl Estate {
         vec![format!("import (\n{imports})"), structs.collect()]
     }
 
-    fn output_statements(&self, writer: &mut Writer) -> Vec<String> {
+    fn output_statements(&self, writer: &mut ExpressionWriter) -> Vec<String> {
         let imported: HashSet<_> = self
             .sources()
             .iter()
@@ -116,16 +117,17 @@ impl Estate {
             .collect();
         let mut statements = Vec::new();
         for (name, output) in &self.outputs {
-            // An output goes by its address unless it has a name, and resources may have that address.
+            // An output is named by its address by default, but resources may already use that
+            // address.
             let field = match writer.scope.0.contains(&**name) || name.starts_with('$') {
                 true => format!("output {name}"),
                 false => name.clone(),
             };
-            let Some(address) = Address::new([Step::from(&*field)]) else {
+            let Some(address) = Address::new([AttrStep::from(&*field)]) else {
                 continue;
             };
             let path = AttrPath(vec!["value".into()]);
-            let mut subject = Subject {
+            let mut subject = WriteTarget {
                 address: &address,
                 sensitive: output
                     .sensitive
@@ -156,15 +158,15 @@ impl Estate {
     }
 }
 
-impl Declared<'_> {
+impl DeclaredObject<'_> {
     fn declaration(
         &self,
         provider: &Address,
         groups: &HashMap<&Address, &Address>,
-        writer: &mut Writer,
+        writer: &mut ExpressionWriter,
     ) -> String {
         let facts = &self.object.resource.facts;
-        let mut subject = Subject {
+        let mut subject = WriteTarget {
             address: &self.object.address,
             sensitive: &self.arguments.sensitive,
             dependencies: Some(&facts.dependencies),
@@ -190,15 +192,15 @@ impl Declared<'_> {
         }
         format!(
             "{provider}.{member}.{} & {{\n{body}}}",
-            Step::from(&*facts.type_name)
+            AttrStep::from(&*facts.type_name)
         )
     }
 }
 
 pub fn top_name(address: &Address) -> Option<&Arc<str>> {
     match address.steps().first()? {
-        Step::Key(name) => Some(name),
-        Step::Index(_) => None,
+        AttrStep::Key(name) => Some(name),
+        AttrStep::Index(_) => None,
     }
 }
 

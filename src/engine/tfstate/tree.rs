@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use pravo_cue::format;
 
-use crate::model::Step;
+use crate::model::AttrStep;
 
 #[derive(Default)]
 pub struct Tree {
     /// The CUE of the node at this address.
     declaration: Option<String>,
-    children: BTreeMap<Step, Tree>,
+    children: BTreeMap<AttrStep, Tree>,
 }
 
 /// The top-level names that references start from.
@@ -32,11 +32,11 @@ impl Scope {
 }
 
 pub fn label(name: &Arc<str>) -> String {
-    Step::Key(name.clone()).to_string()
+    AttrStep::Key(name.clone()).to_string()
 }
 
 impl Tree {
-    pub fn insert(&mut self, steps: &[Step], declaration: String) {
+    pub fn insert(&mut self, steps: &[AttrStep], declaration: String) {
         let place = steps.iter().fold(self, |tree, step| {
             tree.children.entry(step.clone()).or_default()
         });
@@ -51,7 +51,7 @@ impl Tree {
     fn fields(&self, scope: &Scope, own_label: &dyn Fn(&Arc<str>) -> String) -> Vec<String> {
         let mut fields = Vec::new();
         for (step, child) in &self.children {
-            if let Step::Key(name) = step {
+            if let AttrStep::Key(name) = step {
                 let name = own_label(name);
                 fields.extend(
                     child
@@ -64,15 +64,16 @@ impl Tree {
         fields
     }
 
-    /// What may follow this place's label. A struct is spread over several statements.
+    /// The values that follow this tree's label, one for each statement. A struct takes several.
     fn values(&self, scope: &Scope) -> Vec<String> {
         match (&self.declaration, self.children.keys().next_back()) {
             (Some(declaration), _) => vec![declaration.clone()],
-            (None, Some(&Step::Index(last))) => {
-                // An instance that is missing from a `count` keeps its place, so the others keep their addresses.
+            (None, Some(&AttrStep::Index(last))) => {
+                // An instance missing from a `count` becomes `null`, so that the others keep their
+                // addresses.
                 let element = |index| {
                     self.children
-                        .get(&Step::Index(index))
+                        .get(&AttrStep::Index(index))
                         .map_or("null".to_owned(), |e| e.element(scope))
                 };
                 let elements: Vec<_> = (0..=last).map(element).collect();

@@ -1,6 +1,6 @@
-//! What every call has in common. The arguments are counted and converted, a null is refused, an
-//! unknown makes the result unknown, and a secret makes it sensitive. A parameter can leave each
-//! of these to the function's body.
+//! The calling convention that all functions share. The arguments are counted and converted, a null
+//! is rejected, an unknown makes the result unknown, and a sensitive argument makes it sensitive. A
+//! [`Parameter`] can leave each of these to the function's body.
 
 use num_bigint::BigInt;
 use pravo_cue::stdlib::{MAX_BYTES, MAX_ELEMENTS};
@@ -8,22 +8,24 @@ use pravo_cue::stdlib::{MAX_BYTES, MAX_ELEMENTS};
 use super::{Context, Function};
 use crate::hcl::value::{Content, Error, Real, Type, Value, convert, type_name};
 
-pub type Outcome<T = Value> = Result<T, Error>;
-pub type Body = fn(&mut Call) -> Outcome;
+pub type CallResult<T = Value> = Result<T, Error>;
+pub type Body = fn(&mut Call) -> CallResult;
 
+/// The type of one parameter, and which special values reach the function's body.
 #[derive(Clone, Copy)]
 pub struct Parameter {
     ty: fn() -> Type,
     takes_null: bool,
     takes_unknown: bool,
-    /// A null or an unknown with no type. Otherwise the result has none either.
+    /// Whether the body accepts a null or an unknown that has no type. If not, such an argument
+    /// makes the result an unknown with no type.
     takes_untyped: bool,
-    marks: Marking,
+    marks: MarkPropagation,
 }
 
 /// Which of an argument's marks make the whole result sensitive.
 #[derive(Clone, Copy)]
-enum Marking {
+enum MarkPropagation {
     Any,
     Outermost,
     None,
@@ -58,7 +60,7 @@ impl Parameter {
             takes_null: false,
             takes_unknown: false,
             takes_untyped: false,
-            marks: Marking::Any,
+            marks: MarkPropagation::Any,
         }
     }
 
@@ -77,19 +79,21 @@ impl Parameter {
         self
     }
 
-    /// Its parts keep their own marks.
+    /// Only a mark on the whole argument makes the result sensitive. The body sees the marks of its
+    /// elements and attributes.
     pub const fn with_marked_parts(mut self) -> Parameter {
-        self.marks = Marking::Outermost;
+        self.marks = MarkPropagation::Outermost;
         self
     }
 
-    /// The body sees all its marks, and must pass them on.
+    /// The body sees all of the argument's marks, and must pass them on to the result itself.
     pub const fn with_marks(mut self) -> Parameter {
-        self.marks = Marking::None;
+        self.marks = MarkPropagation::None;
         self
     }
 }
 
+/// Declares a function with fixed parameters. The builder methods of [`Function`] add the rest.
 pub const fn function(
     name: &'static str,
     parameters: &'static [Parameter],
@@ -107,12 +111,12 @@ pub const fn function(
 }
 
 impl Function {
-    pub(super) const fn giving(mut self, ty: fn() -> Type) -> Function {
+    pub(super) const fn returning(mut self, ty: fn() -> Type) -> Function {
         self.returns = Some(ty);
         self
     }
 
-    pub(super) const fn selecting(mut self) -> Function {
+    pub(super) const fn selecting_arguments(mut self) -> Function {
         self.selects = true;
         self
     }
@@ -126,16 +130,17 @@ impl Function {
         self.optional(rest, usize::MAX)
     }
 
+    /// Allows up to `most` further arguments, each described by `rest`.
     pub(super) const fn optional(mut self, rest: Parameter, most: usize) -> Function {
         self.rest = Some((rest, most));
         self
     }
 
-    pub fn call(&self, arguments: &[Value], context: &mut dyn Context) -> Outcome {
+    pub fn call(&self, arguments: &[Value], context: &mut dyn Context) -> CallResult {
         self.check_count(arguments.len())?;
         let rest = self.rest.iter().map(|(parameter, _)| parameter).cycle();
         let parameters = self.parameters.iter().chain(rest);
-        let (mut sensitive, mut waits, mut is_untyped) = (false, false, false);
+        let (mut sensitive, mut has_unknown, mut is_untyped) = (false, false, false);
         let mut converted = Vec::with_capacity(arguments.len());
         for (index, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
             if argument.is_null() && !parameter.takes_null {
@@ -143,20 +148,22 @@ impl Function {
             }
             let mut value =
                 convert(argument, &(parameter.ty)()).map_err(|e| in_argument(e, index))?;
-            waits |= !value.is_known() && !parameter.takes_unknown;
+            has_unknown |= !value.is_known() && !parameter.takes_unknown;
             is_untyped |= value.is_untyped() && !parameter.takes_untyped;
             match parameter.marks {
-                Marking::Any if value.has_sensitive() => {
+                MarkPropagation::Any if value.has_sensitive() => {
                     (sensitive, value) = (true, value.wholly_nonsensitive());
                 }
-                Marking::Outermost => sensitive |= std::mem::take(&mut value.marks.sensitive),
-                Marking::Any | Marking::None => {}
+                MarkPropagation::Outermost => {
+                    sensitive |= std::mem::take(&mut value.marks.sensitive)
+                }
+                MarkPropagation::Any | MarkPropagation::None => {}
             }
             converted.push(value);
         }
         let mut result = if is_untyped {
             Value::unknown(Type::Dynamic)
-        } else if waits {
+        } else if has_unknown {
             Value::unknown(self.returns.map_or(Type::Dynamic, |ty| ty()))
         } else {
             let arguments = &converted;
@@ -171,7 +178,7 @@ impl Function {
         Ok(result.sensitive_if(sensitive))
     }
 
-    fn check_count(&self, given: usize) -> Outcome<()> {
+    fn check_count(&self, given: usize) -> CallResult<()> {
         let least = self.parameters.len();
         let most = least.saturating_add(self.rest.map_or(0, |(_, most)| most));
         let wanted = match most {
@@ -190,7 +197,8 @@ pub fn in_argument(error: Error, index: usize) -> Error {
     error.within(format_args!("argument {}", index + 1))
 }
 
-/// The arguments have the types of their parameters, so those that read one as such cannot fail.
+/// What a function's body receives. The arguments already have their parameters' types, so an
+/// accessor such as [`Call::text`] cannot fail on a parameter of that type.
 pub struct Call<'a> {
     pub arguments: &'a [Value],
     pub context: &'a mut dyn Context,
@@ -213,29 +221,31 @@ impl<'a> Call<'a> {
         self.value(index).as_real().unwrap_or(Real::count(0))
     }
 
-    pub fn int(&self, index: usize) -> Outcome<i64> {
-        (self.real(index).number.to_i64())
-            .ok_or_else(|| self.refuse(index, "it must be a whole number that fits in 64 bits"))
+    pub fn int(&self, index: usize) -> CallResult<i64> {
+        (self.real(index).number.to_i64()).ok_or_else(|| {
+            self.invalid_argument(index, "it must be a whole number that fits in 64 bits")
+        })
     }
 
-    pub fn count(&self, index: usize) -> Outcome<usize> {
-        usize::try_from(self.int(index)?).map_err(|_| self.refuse(index, "it must not be negative"))
+    pub fn count(&self, index: usize) -> CallResult<usize> {
+        usize::try_from(self.int(index)?)
+            .map_err(|_| self.invalid_argument(index, "it must not be negative"))
     }
 
-    pub fn big_int(&self, index: usize) -> Outcome<BigInt> {
+    pub fn big_int(&self, index: usize) -> CallResult<BigInt> {
         (self.real(index).number.to_bigint())
-            .ok_or_else(|| self.refuse(index, "it must be a whole number"))
+            .ok_or_else(|| self.invalid_argument(index, "it must be a whole number"))
     }
 
-    /// Of a list of strings that is wholly known.
-    pub fn texts(&self, index: usize) -> Outcome<Vec<&'a str>> {
+    /// The strings of an argument that is a wholly known list of strings. A null is an error.
+    pub fn texts(&self, index: usize) -> CallResult<Vec<&'a str>> {
         let texts = self
             .elements(index)
             .iter()
             .enumerate()
             .map(|(at, element)| {
                 (element.as_str())
-                    .ok_or_else(|| self.refuse(index, format!("element {at} is null")))
+                    .ok_or_else(|| self.invalid_argument(index, format!("element {at} is null")))
             });
         texts.collect()
     }
@@ -248,19 +258,20 @@ impl<'a> Call<'a> {
         self.arguments.iter().all(Value::is_wholly_known)
     }
 
-    pub fn refuse(&self, index: usize, cause: impl Into<String>) -> Error {
+    pub fn invalid_argument(&self, index: usize, cause: impl Into<String>) -> Error {
         in_argument(Error::invalid(cause), index)
     }
 
-    pub fn mistyped(&self, index: usize, wanted: &str) -> Error {
+    pub fn wrong_type(&self, index: usize, wanted: &str) -> Error {
         let found = type_name(&self.value(index).ty());
-        self.refuse(index, format!("{wanted} is required, but found {found}"))
+        self.invalid_argument(index, format!("{wanted} is required, but found {found}"))
     }
 }
 
-/// What sort of value it is or will be. Unlike its type, this costs nothing to find.
+/// The sort of collection that a value is, or will be once it is known. Unlike the value's type,
+/// this can be found without walking the value.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shape<'a> {
+pub enum CollectionKind<'a> {
     List(&'a Type),
     Set(&'a Type),
     Map(&'a Type),
@@ -269,33 +280,37 @@ pub enum Shape<'a> {
     Other,
 }
 
-impl Shape<'_> {
-    pub fn of(value: &Value) -> Shape<'_> {
+impl CollectionKind<'_> {
+    pub fn of(value: &Value) -> CollectionKind<'_> {
         match &value.content {
-            Content::List(element, _) => Shape::List(element),
-            Content::Set(element, _) => Shape::Set(element),
-            Content::Map(element, _) => Shape::Map(element),
-            Content::Tuple(_) => Shape::Tuple,
-            Content::Object(_) => Shape::Object,
+            Content::List(element, _) => CollectionKind::List(element),
+            Content::Set(element, _) => CollectionKind::Set(element),
+            Content::Map(element, _) => CollectionKind::Map(element),
+            Content::Tuple(_) => CollectionKind::Tuple,
+            Content::Object(_) => CollectionKind::Object,
             Content::Null(ty) | Content::Unknown { ty, .. } => match &**ty {
-                Type::List(element) => Shape::List(element),
-                Type::Set(element) => Shape::Set(element),
-                Type::Map(element) => Shape::Map(element),
-                Type::Tuple(_) => Shape::Tuple,
-                Type::Object(_) => Shape::Object,
-                _ => Shape::Other,
+                Type::List(element) => CollectionKind::List(element),
+                Type::Set(element) => CollectionKind::Set(element),
+                Type::Map(element) => CollectionKind::Map(element),
+                Type::Tuple(_) => CollectionKind::Tuple,
+                Type::Object(_) => CollectionKind::Object,
+                _ => CollectionKind::Other,
             },
-            _ => Shape::Other,
+            _ => CollectionKind::Other,
         }
     }
 
     pub fn is_sequence(self) -> bool {
-        matches!(self, Shape::List(_) | Shape::Set(_) | Shape::Tuple)
+        matches!(
+            self,
+            CollectionKind::List(_) | CollectionKind::Set(_) | CollectionKind::Tuple
+        )
     }
 }
 
-/// An unknown tuple or object as a known one of unknown parts, since its type lists them.
-pub fn opened(value: &Value) -> Value {
+/// Turns an unknown tuple or object into a known one with unknown members, which its type lists.
+/// Any other value is returned unchanged.
+pub fn expand_unknown(value: &Value) -> Value {
     let part = |ty: &Type| Value::unknown(ty.clone());
     match &value.content {
         Content::Unknown { ty, .. } => match &**ty {
@@ -309,15 +324,15 @@ pub fn opened(value: &Value) -> Value {
     }
 }
 
-/// An unknown of the result's type, unless the arguments that it was made from are known.
-pub fn unless_opened(result: Value, is_known: bool) -> Value {
+/// Returns `result` if `is_known`, and otherwise an unknown of the same type and sensitivity.
+pub fn unknown_unless(result: Value, is_known: bool) -> Value {
     match is_known {
         true => result,
         false => Value::unknown(result.ty()).sensitive_if(result.marks.sensitive),
     }
 }
 
-pub fn text(text: impl AsRef<str>) -> Outcome {
+pub fn text(text: impl AsRef<str>) -> CallResult {
     check_bytes(text.as_ref().len())?;
     Ok(Value::string(text))
 }
@@ -326,15 +341,15 @@ pub fn list_of_strings(texts: impl IntoIterator<Item: AsRef<str>>) -> Value {
     Value::list(Type::String, texts.into_iter().map(Value::string))
 }
 
-pub fn check_bytes(count: usize) -> Outcome<()> {
+pub fn check_bytes(count: usize) -> CallResult<()> {
     check_size(count, MAX_BYTES, "bytes")
 }
 
-pub fn check_elements(count: usize) -> Outcome<()> {
+pub fn check_elements(count: usize) -> CallResult<()> {
     check_size(count, MAX_ELEMENTS, "elements")
 }
 
-fn check_size(count: usize, limit: usize, unit: &str) -> Outcome<()> {
+fn check_size(count: usize, limit: usize, unit: &str) -> CallResult<()> {
     match count > limit {
         true => Err(Error::Limit(format!(
             "the result would have more than {limit} {unit}"

@@ -14,61 +14,61 @@ use super::Function;
 use super::call::*;
 use super::encoding::{base64, from_base64, utf8};
 use super::files;
-use super::strings::textual;
+use super::strings::string_function;
 use crate::hcl::value::{Error, Type, Value};
 
-/// Each step doubles the work, and this one takes several seconds.
+/// The highest bcrypt cost allowed. Each step doubles the work, and this one takes several seconds.
 const HIGHEST_COST: i64 = 17;
 const LONGEST_PASSWORD: usize = 72;
 
 pub const FUNCTIONS: &[Function] = &[
-    textual("md5", &[STRING], |call| {
+    string_function("md5", &[STRING], |call| {
         text(hex::encode(Md5::digest(call.text(0))))
     }),
-    textual("sha1", &[STRING], |call| {
+    string_function("sha1", &[STRING], |call| {
         text(hex::encode(Sha1::digest(call.text(0))))
     }),
-    textual("sha256", &[STRING], |call| {
+    string_function("sha256", &[STRING], |call| {
         text(hex::encode(Sha256::digest(call.text(0))))
     }),
-    textual("sha512", &[STRING], |call| {
+    string_function("sha512", &[STRING], |call| {
         text(hex::encode(Sha512::digest(call.text(0))))
     }),
-    textual("base64sha256", &[STRING], |call| {
+    string_function("base64sha256", &[STRING], |call| {
         text(base64(&Sha256::digest(call.text(0))))
     }),
-    textual("base64sha512", &[STRING], |call| {
+    string_function("base64sha512", &[STRING], |call| {
         text(base64(&Sha512::digest(call.text(0))))
     }),
-    textual("filemd5", &[STRING], |call| {
-        text(hex::encode(of_file::<Md5>(call)?))
+    string_function("filemd5", &[STRING], |call| {
+        text(hex::encode(hash_file::<Md5>(call)?))
     }),
-    textual("filesha1", &[STRING], |call| {
-        text(hex::encode(of_file::<Sha1>(call)?))
+    string_function("filesha1", &[STRING], |call| {
+        text(hex::encode(hash_file::<Sha1>(call)?))
     }),
-    textual("filesha256", &[STRING], |call| {
-        text(hex::encode(of_file::<Sha256>(call)?))
+    string_function("filesha256", &[STRING], |call| {
+        text(hex::encode(hash_file::<Sha256>(call)?))
     }),
-    textual("filesha512", &[STRING], |call| {
-        text(hex::encode(of_file::<Sha512>(call)?))
+    string_function("filesha512", &[STRING], |call| {
+        text(hex::encode(hash_file::<Sha512>(call)?))
     }),
-    textual("filebase64sha256", &[STRING], |call| {
-        text(base64(&of_file::<Sha256>(call)?))
+    string_function("filebase64sha256", &[STRING], |call| {
+        text(base64(&hash_file::<Sha256>(call)?))
     }),
-    textual("filebase64sha512", &[STRING], |call| {
-        text(base64(&of_file::<Sha512>(call)?))
+    string_function("filebase64sha512", &[STRING], |call| {
+        text(base64(&hash_file::<Sha512>(call)?))
     }),
-    textual("bcrypt", &[STRING], bcrypt).optional(NUMBER, 1),
-    textual("rsadecrypt", &[STRING, STRING], rsa_decrypt),
-    textual("uuid", &[], random_uuid),
-    textual("uuidv5", &[STRING, STRING], named_uuid),
+    string_function("bcrypt", &[STRING], bcrypt).optional(NUMBER, 1),
+    string_function("rsadecrypt", &[STRING, STRING], rsa_decrypt),
+    string_function("uuid", &[], random_uuid),
+    string_function("uuidv5", &[STRING, STRING], named_uuid),
 ];
 
-/// The file may be of any size.
-fn of_file<D: Digest>(call: &Call) -> Outcome<Vec<u8>> {
+/// Hashes the file that the first argument names. It is streamed, so it may be of any size.
+fn hash_file<D: Digest>(call: &Call) -> CallResult<Vec<u8>> {
     let (mut file, mut hash, mut buffer) = (files::open(call)?, D::new(), vec![0; 1 << 16]);
     loop {
-        match file.read(&mut buffer).map_err(files::failure)? {
+        match file.read(&mut buffer).map_err(files::io_error)? {
             0 => return Ok(hash.finalize().to_vec()),
             length => hash.update(&buffer[..length]),
         }
@@ -79,7 +79,7 @@ fn random_bytes(call: &mut Call) -> Option<[u8; 16]> {
     call.context.entropy()?.first_chunk().copied()
 }
 
-fn random_uuid(call: &mut Call) -> Outcome {
+fn random_uuid(call: &mut Call) -> CallResult {
     match random_bytes(call) {
         Some(bytes) => text(
             uuid::Builder::from_random_bytes(bytes)
@@ -90,19 +90,19 @@ fn random_uuid(call: &mut Call) -> Outcome {
     }
 }
 
-fn named_uuid(call: &mut Call) -> Outcome {
+fn named_uuid(call: &mut Call) -> CallResult {
     let namespace = match call.text(0) {
         "dns" => Uuid::NAMESPACE_DNS,
         "url" => Uuid::NAMESPACE_URL,
         "oid" => Uuid::NAMESPACE_OID,
         "x500" => Uuid::NAMESPACE_X500,
         other => Uuid::parse_str(other)
-            .map_err(|_| call.refuse(0, "it must be dns, url, oid, x500 or a UUID"))?,
+            .map_err(|_| call.invalid_argument(0, "it must be dns, url, oid, x500 or a UUID"))?,
     };
     text(Uuid::new_v5(&namespace, call.text(1).as_bytes()).to_string())
 }
 
-fn bcrypt(call: &mut Call) -> Outcome {
+fn bcrypt(call: &mut Call) -> CallResult {
     let cost = match (call.arguments.len() > 1)
         .then(|| call.int(1))
         .transpose()?
@@ -114,10 +114,10 @@ fn bcrypt(call: &mut Call) -> Outcome {
                 "the cost may be at most {HIGHEST_COST}"
             )));
         }
-        Some(_) => return Err(call.refuse(1, "bcrypt has no cost above 31")),
+        Some(_) => return Err(call.invalid_argument(1, "bcrypt has no cost above 31")),
     };
     if call.text(0).len() > LONGEST_PASSWORD {
-        return Err(call.refuse(0, format!("it is longer than {LONGEST_PASSWORD} bytes")));
+        return Err(call.invalid_argument(0, format!("it is longer than {LONGEST_PASSWORD} bytes")));
     }
     let Some(salt) = random_bytes(call) else {
         return Ok(Value::unknown(Type::String));
@@ -127,10 +127,10 @@ fn bcrypt(call: &mut Call) -> Outcome {
     text(hash.format_for_version(bcrypt::Version::TwoA))
 }
 
-fn rsa_decrypt(call: &mut Call) -> Outcome {
+fn rsa_decrypt(call: &mut Call) -> CallResult {
     let ciphertext = from_base64(call)?;
     let key = private_key(call.text(1)).ok_or_else(|| {
-        call.refuse(
+        call.invalid_argument(
             1,
             "it is not an unencrypted RSA private key in PEM or OpenSSH form",
         )

@@ -1,4 +1,5 @@
-//! `csvdecode`. It is strict about quotes, where the `csv` crate guesses.
+//! `csvdecode`. It has its own parser because it must reject the stray quotes that the `csv` crate
+//! tolerates.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +9,7 @@ use crate::hcl::value::{Error, Type, Value, normalized};
 
 pub const FUNCTIONS: &[Function] = &[function("csvdecode", &[STRING], decode)];
 
-fn decode(call: &mut Call) -> Outcome {
+fn decode(call: &mut Call) -> CallResult {
     let whole = call.text(0).replace("\r\n", "\n");
     let whole = whole.strip_suffix('\r').unwrap_or(&whole);
     let mut rest = whole;

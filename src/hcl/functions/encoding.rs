@@ -10,24 +10,24 @@ use pravo_cue::stdlib::{MAX_BYTES, go};
 use super::Function;
 use super::call::*;
 use super::deflate;
-use super::strings::textual;
+use super::strings::string_function;
 use crate::hcl::value::Error;
 
 pub const FUNCTIONS: &[Function] = &[
-    textual("base64encode", &[STRING], |call| {
+    string_function("base64encode", &[STRING], |call| {
         text(base64(call.text(0).as_bytes()))
     }),
-    textual("base64decode", &[STRING], |call| utf8(from_base64(call)?)),
-    textual("base64gzip", &[STRING], |call| {
+    string_function("base64decode", &[STRING], |call| utf8(from_base64(call)?)),
+    string_function("base64gzip", &[STRING], |call| {
         text(base64(&deflate::gzip(call.text(0).as_bytes())))
     }),
-    textual("base64gunzip", &[STRING], gunzip),
-    textual("textencodebase64", &[STRING, STRING], encode_text),
-    textual("textdecodebase64", &[STRING, STRING], decode_text),
-    textual("urlencode", &[STRING], |call| {
+    string_function("base64gunzip", &[STRING], gunzip),
+    string_function("textencodebase64", &[STRING, STRING], encode_text),
+    string_function("textdecodebase64", &[STRING, STRING], decode_text),
+    string_function("urlencode", &[STRING], |call| {
         text(go::escape_query(call.text(0)))
     }),
-    textual("urldecode", &[STRING], |call| {
+    string_function("urldecode", &[STRING], |call| {
         text(go::unescape(&call.text(0).replace('+', " "))?)
     }),
 ];
@@ -37,33 +37,35 @@ pub fn base64(bytes: &[u8]) -> String {
 }
 
 /// The bytes of the first argument, which may be broken into lines.
-pub fn from_base64(call: &Call) -> Outcome<Vec<u8>> {
+pub fn from_base64(call: &Call) -> CallResult<Vec<u8>> {
     let config = PAD.with_decode_allow_trailing_bits(true);
     let engine = GeneralPurpose::new(&base64::alphabet::STANDARD, config);
     (engine.decode(call.text(0).replace(['\r', '\n'], "")))
-        .map_err(|_| call.refuse(0, "it is not Base64"))
+        .map_err(|_| call.invalid_argument(0, "it is not Base64"))
 }
 
-pub fn utf8(bytes: Vec<u8>) -> Outcome {
+pub fn utf8(bytes: Vec<u8>) -> CallResult {
     text(String::from_utf8(bytes).map_err(|_| Error::invalid("the result is not UTF-8"))?)
 }
 
-fn gunzip(call: &mut Call) -> Outcome {
+fn gunzip(call: &mut Call) -> CallResult {
     let (packed, mut bytes) = (from_base64(call)?, Vec::new());
     let mut reader = flate2::read::MultiGzDecoder::new(&packed[..]).take(MAX_BYTES as u64 + 1);
     (reader.read_to_end(&mut bytes))
-        .map_err(|error| call.refuse(0, format!("it is not gzip: {error}")))?;
+        .map_err(|error| call.invalid_argument(0, format!("it is not gzip: {error}")))?;
     check_bytes(bytes.len())?;
     utf8(bytes)
 }
 
 enum Charset {
-    /// With no byte order, it is written big-endian after a mark, and read as its mark says.
+    /// UTF-16. With no byte order given, text is written big-endian after a byte order mark, and
+    /// read in the order that its mark says.
     Utf16 {
         is_big_endian: Option<bool>,
     },
-    /// A part of ISO 8859, or ASCII: bytes below the limit stand for the code points that they
-    /// equal. Browsers, whose tables the crate has, read a Windows code page in their place.
+    /// ASCII or a part of ISO 8859. A byte up to `limit` is the code point of the same number, and
+    /// `others` decodes the rest. `encoding_rs` cannot do it all: it follows browsers, which read
+    /// these names as Windows code pages.
     Iso {
         limit: u8,
         others: Option<&'static Encoding>,
@@ -71,7 +73,7 @@ enum Charset {
     Other(&'static Encoding),
 }
 
-fn charset(call: &Call) -> Outcome<Charset> {
+fn charset(call: &Call) -> CallResult<Charset> {
     let name = call.text(1).trim().to_ascii_lowercase();
     let iso = |limit, others| Charset::Iso { limit, others };
     let utf16 = |is_big_endian| Charset::Utf16 { is_big_endian };
@@ -92,13 +94,13 @@ fn charset(call: &Call) -> Outcome<Charset> {
         _ if is_latin("1", "1") => iso(0xff, None),
         _ if is_latin("9", "5") => iso(0x9f, Some(encoding_rs::WINDOWS_1254)),
         _ => {
-            // Other labels of the crate name a wider character set than IANA's does.
+            // `encoding_rs` maps its other labels to a wider character set than IANA's name means.
             let is_same = |found: &&'static Encoding| {
                 found.name().eq_ignore_ascii_case(&name) || name.starts_with("latin")
             };
             let found = Encoding::for_label_no_replacement(name.as_bytes()).filter(is_same);
             let unknown = || {
-                call.refuse(
+                call.invalid_argument(
                     1,
                     format!("{:?} is not a supported character set", call.text(1)),
                 )
@@ -108,12 +110,13 @@ fn charset(call: &Call) -> Outcome<Charset> {
     })
 }
 
-/// Browsers fill the gaps in a code page with control characters.
+/// Whether `text` has a character that the code page leaves undefined. `encoding_rs` follows
+/// browsers, which fill those gaps with control characters.
 fn has_gap(encoding: &'static Encoding, text: &str) -> bool {
     encoding.is_single_byte() && text.contains(|c| matches!(c, '\u{80}'..='\u{9f}'))
 }
 
-fn encode_text(call: &mut Call) -> Outcome {
+fn encode_text(call: &mut Call) -> CallResult {
     let source = call.text(0);
     let with = |encoding: &'static Encoding, source: &str| {
         let (bytes, _, is_lossy) = encoding.encode(source);
@@ -146,11 +149,11 @@ fn encode_text(call: &mut Call) -> Outcome {
         Charset::Other(encoding) => with(encoding, source),
     };
     let bytes: Vec<u8> =
-        bytes.ok_or_else(|| call.refuse(0, "it has a character that the set lacks"))?;
+        bytes.ok_or_else(|| call.invalid_argument(0, "it has a character that the set lacks"))?;
     text(base64(&bytes))
 }
 
-fn decode_text(call: &mut Call) -> Outcome {
+fn decode_text(call: &mut Call) -> CallResult {
     let (charset, bytes) = (charset(call)?, from_base64(call)?);
     let with = |encoding: &'static Encoding, bytes: &[u8]| {
         let text = encoding.decode_without_bom_handling(bytes).0;
@@ -177,7 +180,7 @@ fn decode_text(call: &mut Call) -> Outcome {
         Charset::Other(encoding) => with(encoding, &bytes),
     };
     match decoded.contains(char::REPLACEMENT_CHARACTER) {
-        true => Err(call.refuse(0, "it has bytes that mean nothing in the set")),
+        true => Err(call.invalid_argument(0, "it has bytes that mean nothing in the set")),
         false => text(decoded),
     }
 }

@@ -11,25 +11,25 @@ use walkdir::WalkDir;
 use super::Function;
 use super::call::*;
 use super::encoding::base64;
-use super::strings::textual;
+use super::strings::string_function;
 use super::tfvars::is_identifier;
 use crate::hcl::value::{Error, Type, Value};
 
 const OS: Os = if cfg!(windows) { Os::Windows } else { Os::Unix };
-/// How many patterns the braces in one may stand for.
-const MOST_ALTERNATIVES: usize = 4096;
+/// The most patterns that the braces of one `fileset` pattern may expand to.
+const MAX_ALTERNATIVES: usize = 4096;
 
 pub const FUNCTIONS: &[Function] = &[
-    textual("abspath", &[STRING], |call| {
+    string_function("abspath", &[STRING], |call| {
         text(absolute(call, call.text(0))?.replace(OS.separator(), "/"))
     }),
-    textual("basename", &[STRING], |call| text(OS.base(call.text(0)))),
-    textual("dirname", &[STRING], |call| text(OS.dir(call.text(0)))),
-    textual("pathexpand", &[STRING], |call| text(with_home(call)?)),
-    textual("file", &[STRING], |call| text(read_text(call)?)),
-    textual("filebase64", &[STRING], |call| text(base64(&read(call)?))),
-    function("fileexists", &[STRING], exists).giving(boolean),
-    function("fileset", &[STRING, STRING], file_set).giving(|| Type::Set(Type::String.into())),
+    string_function("basename", &[STRING], |call| text(OS.base(call.text(0)))),
+    string_function("dirname", &[STRING], |call| text(OS.dir(call.text(0)))),
+    string_function("pathexpand", &[STRING], |call| text(with_home(call)?)),
+    string_function("file", &[STRING], |call| text(read_text(call)?)),
+    string_function("filebase64", &[STRING], |call| text(base64(&read(call)?))),
+    function("fileexists", &[STRING], exists).returning(boolean),
+    function("fileset", &[STRING, STRING], file_set).returning(|| Type::Set(Type::String.into())),
     function("templatefile", &[STRING, ANY], |call| {
         let template = Value::string(read_text(call)?);
         render(call, call.text(0), template.as_str().unwrap_or_default())
@@ -43,22 +43,22 @@ pub const FUNCTIONS: &[Function] = &[
     .nullable(),
 ];
 
-pub fn failure(error: io::Error) -> Error {
+pub fn io_error(error: io::Error) -> Error {
     Error::Invalid(error.to_string())
 }
 
-/// `..` takes away the name before it, even if that is a link.
-fn absolute(call: &Call, path: &str) -> Outcome<String> {
+/// Makes a path absolute, lexically: `..` removes the name before it, even if that is a link.
+fn absolute(call: &Call, path: &str) -> CallResult<String> {
     let path = std::path::absolute(call.context.directory().join(".").join(path));
-    Ok(OS.clean(&path.map_err(failure)?.to_string_lossy()))
+    Ok(OS.clean(&path.map_err(io_error)?.to_string_lossy()))
 }
 
-fn with_home(call: &Call) -> Outcome<String> {
+fn with_home(call: &Call) -> CallResult<String> {
     let Some(rest) = call.text(0).strip_prefix('~') else {
         return Ok(call.text(0).to_owned());
     };
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
-        return Err(call.refuse(0, "another user's home directory cannot be expanded"));
+        return Err(call.invalid_argument(0, "another user's home directory cannot be expanded"));
     }
     let home =
         std::env::home_dir().ok_or_else(|| Error::invalid("the home directory is not known"))?;
@@ -66,23 +66,23 @@ fn with_home(call: &Call) -> Outcome<String> {
 }
 
 /// The file that the first argument names.
-pub fn open(call: &Call) -> Outcome<fs_err::File> {
-    fs_err::File::open(absolute(call, &with_home(call)?)?).map_err(failure)
+pub fn open(call: &Call) -> CallResult<fs_err::File> {
+    fs_err::File::open(absolute(call, &with_home(call)?)?).map_err(io_error)
 }
 
-fn read(call: &Call) -> Outcome<Vec<u8>> {
+fn read(call: &Call) -> CallResult<Vec<u8>> {
     let (mut file, mut bytes) = (open(call)?.take(MAX_BYTES as u64 + 1), Vec::new());
-    file.read_to_end(&mut bytes).map_err(failure)?;
+    file.read_to_end(&mut bytes).map_err(io_error)?;
     check_bytes(bytes.len()).map(|()| bytes)
 }
 
-fn read_text(call: &Call) -> Outcome<String> {
+fn read_text(call: &Call) -> CallResult<String> {
     let path = call.text(0);
     String::from_utf8(read(call)?)
         .map_err(|_| Error::Invalid(format!("{path} is not UTF-8; filebase64 reads any file")))
 }
 
-fn exists(call: &mut Call) -> Outcome {
+fn exists(call: &mut Call) -> CallResult {
     match fs_err::metadata(absolute(call, &with_home(call)?)?) {
         Ok(found) if found.is_file() => Ok(Value::bool(true)),
         Ok(_) => Err(Error::Invalid(format!(
@@ -90,23 +90,23 @@ fn exists(call: &mut Call) -> Outcome {
             call.text(0)
         ))),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Value::bool(false)),
-        Err(error) => Err(failure(error)),
+        Err(error) => Err(io_error(error)),
     }
 }
 
-fn render(call: &mut Call, name: &str, template: &str) -> Outcome {
+fn render(call: &mut Call, name: &str, template: &str) -> CallResult {
     let variables =
-        (call.value(1).entries()).ok_or_else(|| call.mistyped(1, "a map or an object"))?;
+        (call.value(1).entries()).ok_or_else(|| call.wrong_type(1, "a map or an object"))?;
     if let Some(key) = variables.keys().find(|key| !is_identifier(key)) {
-        return Err(call.refuse(1, format!("{key:?} cannot be the name of a variable")));
+        return Err(call.invalid_argument(1, format!("{key:?} cannot be the name of a variable")));
     }
     call.context.render(name, template, variables)
 }
 
-fn file_set(call: &mut Call) -> Outcome {
+fn file_set(call: &mut Call) -> CallResult {
     let base = absolute(call, call.text(0))?;
     let mut found = BTreeSet::new();
-    for pattern in alternatives(call.text(1)).map_err(|error| in_argument(error, 1))? {
+    for pattern in expand_braces(call.text(1)).map_err(|error| in_argument(error, 1))? {
         let pattern = Os::Unix.clean(&format!("./{pattern}")).replace("[!", "[^");
         let mut paths = BTreeSet::from([PathBuf::from(&base)]);
         for segment in pattern.split('/') {
@@ -125,8 +125,8 @@ fn file_set(call: &mut Call) -> Outcome {
     Ok(Value::set(Type::String, found.iter().map(Value::string)))
 }
 
-/// What one segment of a pattern names from a directory. What cannot be read has no matches.
-fn matches(directory: &Path, segment: &str) -> Outcome<Vec<PathBuf>> {
+/// The paths in `directory` that one segment of a pattern matches. Unreadable entries are skipped.
+fn matches(directory: &Path, segment: &str) -> CallResult<Vec<PathBuf>> {
     if segment == ".." {
         return Ok(vec![directory.parent().unwrap_or(directory).into()]);
     }
@@ -158,7 +158,7 @@ fn matches(directory: &Path, segment: &str) -> Outcome<Vec<PathBuf>> {
 }
 
 /// The patterns that `{a,b}` stands for.
-fn alternatives(pattern: &str) -> Outcome<Vec<String>> {
+fn expand_braces(pattern: &str) -> CallResult<Vec<String>> {
     let (mut done, mut pending, mut made) = (Vec::new(), vec![pattern.to_owned()], 0);
     while let Some(pattern) = pending.pop() {
         let cuts = first_braces(&pattern)?;
@@ -167,9 +167,9 @@ fn alternatives(pattern: &str) -> Outcome<Vec<String>> {
             continue;
         };
         made += cuts.len() - 1;
-        if made > MOST_ALTERNATIVES {
+        if made > MAX_ALTERNATIVES {
             return Err(Error::Limit(format!(
-                "it stands for more than {MOST_ALTERNATIVES} patterns"
+                "it stands for more than {MAX_ALTERNATIVES} patterns"
             )));
         }
         let (before, after) = (&pattern[..*open], &pattern[close + 1..]);
@@ -182,7 +182,7 @@ fn alternatives(pattern: &str) -> Outcome<Vec<String>> {
 }
 
 /// The offsets of the first opening brace, the commas that belong to it, and its closing brace.
-fn first_braces(pattern: &str) -> Outcome<Vec<usize>> {
+fn first_braces(pattern: &str) -> CallResult<Vec<usize>> {
     let (mut cuts, mut depth, mut bytes) = (Vec::new(), 0, pattern.bytes().enumerate());
     while let Some((at, byte)) = bytes.next() {
         depth += usize::from(byte == b'{');

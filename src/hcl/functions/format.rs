@@ -20,19 +20,20 @@ pub const FUNCTIONS: &[Function] = &[
         format(call.text(0), &call.arguments[1..])
     })
     .variadic(OPERAND)
-    .giving(string),
+    .returning(string),
     function("formatlist", &[STRING], format_list)
         .variadic(OPERAND)
-        .giving(strings),
+        .returning(strings),
 ];
 
-/// Each sequence gives one element to each string, and any other argument is in all of them.
-fn format_list(call: &mut Call) -> Outcome {
+/// `formatlist`. The nth string takes the nth element of each sequence, and every other argument
+/// whole.
+fn format_list(call: &mut Call) -> CallResult {
     let operands = &call.arguments[1..];
-    let is_open = |value: &Value| {
+    let has_unknown_length = |value: &Value| {
         !value.is_null()
             && value.length().is_none()
-            && (value.is_untyped() || Shape::of(value).is_sequence())
+            && (value.is_untyped() || CollectionKind::of(value).is_sequence())
     };
     let mut lengths = operands
         .iter()
@@ -44,7 +45,7 @@ fn format_list(call: &mut Call) -> Outcome {
             "one list has {rows} elements, and another has {other}"
         )));
     }
-    if operands.iter().any(is_open) {
+    if operands.iter().any(has_unknown_length) {
         return Ok(Value::unknown(strings()));
     }
     let mut bytes = 0;
@@ -56,11 +57,11 @@ fn format_list(call: &mut Call) -> Outcome {
     });
     Ok(Value::list(
         Type::String,
-        results.collect::<Outcome<Vec<_>>>()?,
+        results.collect::<CallResult<Vec<_>>>()?,
     ))
 }
 
-fn format(template: &str, operands: &[Value]) -> Outcome {
+fn format(template: &str, operands: &[Value]) -> CallResult {
     static VERB: LazyLock<Regex> = LazyLock::new(|| {
         let verb = r"^%([-+ #0]*)([1-9][0-9]*)?(?:\.([0-9]*))?(?:\[([1-9][0-9]*)\])?([A-Za-z])";
         Regex::new(verb).expect("a valid pattern")
@@ -127,7 +128,7 @@ impl Verb<'_> {
         self.flags.contains(flag)
     }
 
-    fn write(&self, operand: &Value) -> Outcome<String> {
+    fn write(&self, operand: &Value) -> CallResult<String> {
         check_bytes(self.width)?;
         match self.letter {
             "v" => Ok(self.padded(match &operand.content {
@@ -170,7 +171,7 @@ impl Verb<'_> {
         }
     }
 
-    fn number(&self, operand: &Value) -> Outcome<String> {
+    fn number(&self, operand: &Value) -> CallResult<String> {
         if self.precision > Some(MAX_DIGITS as usize) {
             return Err(NumberError::Digits.into());
         }

@@ -12,31 +12,31 @@ pub const FUNCTIONS: &[Function] = &[
         &[ANY.or_null().or_unknown()],
         |call| match call.is_wholly_known() {
             true => text(encode(call.value(0))?),
-            false => Ok(Value::starting_with(opening(call.value(0)))),
+            false => Ok(Value::starting_with(known_prefix(call.value(0)))),
         },
     )
-    .giving(string),
+    .returning(string),
     function("jsondecode", &[STRING], decode).nullable(),
 ];
 
-/// How the encoding of a value is sure to start.
-fn opening(value: &Value) -> &'static str {
-    match Shape::of(value) {
+/// The prefix that the JSON of a value is sure to have, even if the value is unknown.
+fn known_prefix(value: &Value) -> &'static str {
+    match CollectionKind::of(value) {
         _ if value.may_be_null() => "",
-        Shape::Map(_) | Shape::Object => "{",
-        Shape::Other if value.has_type(&Type::String) => "\"",
-        Shape::Other => "",
+        CollectionKind::Map(_) | CollectionKind::Object => "{",
+        CollectionKind::Other if value.has_type(&Type::String) => "\"",
+        CollectionKind::Other => "",
         _ => "[",
     }
 }
 
-/// Of a value that is wholly known.
-pub fn encode(value: &Value) -> Outcome<String> {
+/// The JSON text of a value, which must be wholly known.
+pub fn encode(value: &Value) -> CallResult<String> {
     let mut out = String::new();
     write(value, &mut out).map(|()| out)
 }
 
-fn write(value: &Value, out: &mut String) -> Outcome<()> {
+fn write(value: &Value, out: &mut String) -> CallResult<()> {
     match &value.content {
         Content::Null(_) | Content::Unknown { .. } => out.push_str("null"),
         Content::Bool(_) | Content::Number(_) => {
@@ -78,9 +78,11 @@ pub fn quoted(text: &str) -> String {
     out
 }
 
-fn decode(call: &mut Call) -> Outcome {
+fn decode(call: &mut Call) -> CallResult {
     if call.text(0).starts_with('\u{feff}') {
-        return Err(call.refuse(0, "it begins with a byte-order mark; save it without one"));
+        return Err(
+            call.invalid_argument(0, "it begins with a byte-order mark; save it without one")
+        );
     }
     let json = serde_json::from_str(call.text(0)).map_err(|error| match error.to_string() {
         // The crate has no other way to tell its limit from bad syntax.
@@ -92,7 +94,7 @@ fn decode(call: &mut Call) -> Outcome {
     from_json(json)
 }
 
-fn from_json(json: Json) -> Outcome {
+fn from_json(json: Json) -> CallResult {
     Ok(match json {
         Json::Null => Value::null(Type::Dynamic),
         Json::Bool(value) => Value::bool(value),
@@ -101,13 +103,13 @@ fn from_json(json: Json) -> Outcome {
         Json::Array(all) => Value::tuple(
             all.into_iter()
                 .map(from_json)
-                .collect::<Outcome<Vec<_>>>()?,
+                .collect::<CallResult<Vec<_>>>()?,
         ),
         Json::Object(all) => {
             let entries = all
                 .into_iter()
                 .map(|(key, value)| Ok((normalized(&key), from_json(value)?)));
-            Value::object(entries.collect::<Outcome<_>>()?)
+            Value::object(entries.collect::<CallResult<_>>()?)
         }
     })
 }

@@ -10,61 +10,63 @@ const POSITION: Parameter = NUMBER.or_unknown();
 const BOOLS: &[Parameter] = &[Parameter::of(|| Type::List(Type::Bool.into()))];
 
 pub const FUNCTIONS: &[Function] = &[
-    function("alltrue", BOOLS, all_true).giving(boolean),
-    function("anytrue", BOOLS, any_true).giving(boolean),
+    function("alltrue", BOOLS, all_true).returning(boolean),
+    function("anytrue", BOOLS, any_true).returning(boolean),
     function(
         "chunklist",
         &[LIST.or_unknown().with_marked_parts(), POSITION],
         chunks,
     )
-    .selecting(),
+    .selecting_arguments(),
     function("compact", &[STRINGS], compact)
-        .giving(strings)
-        .selecting(),
+        .returning(strings)
+        .selecting_arguments(),
     function("concat", &[SEQUENCE], concat)
         .variadic(SEQUENCE)
-        .selecting(),
-    function("contains", &[ANY, ANY], contains).giving(boolean),
-    function("distinct", &[LIST.or_unknown()], distinct).selecting(),
+        .selecting_arguments(),
+    function("contains", &[ANY, ANY], contains).returning(boolean),
+    function("distinct", &[LIST.or_unknown()], distinct).selecting_arguments(),
     function("element", &[SEQUENCE, POSITION], element)
-        .selecting()
+        .selecting_arguments()
         .nullable(),
-    function("flatten", &[ANY.with_marked_parts()], flatten).selecting(),
-    function("index", &[ANY, ANY], index).giving(number),
-    function("matchkeys", &[LIST.or_unknown(); 3], match_keys).selecting(),
+    function("flatten", &[ANY.with_marked_parts()], flatten).selecting_arguments(),
+    function("index", &[ANY, ANY], index).returning(number),
+    function("matchkeys", &[LIST.or_unknown(); 3], match_keys).selecting_arguments(),
     function("one", &[ANY.or_unknown()], one)
-        .selecting()
+        .selecting_arguments()
         .nullable(),
-    function("reverse", &[SEQUENCE], reverse).selecting(),
-    function("slice", &[SEQUENCE, POSITION, POSITION], slice).selecting(),
+    function("reverse", &[SEQUENCE], reverse).selecting_arguments(),
+    function("slice", &[SEQUENCE, POSITION, POSITION], slice).selecting_arguments(),
     function("sort", &[STRINGS], sort)
-        .giving(strings)
-        .selecting(),
+        .returning(strings)
+        .selecting_arguments(),
 ];
 
-/// A tuple if `like` is one, and otherwise a list of its type of element.
+/// A list with the element type of `like` if that is a list or a set, and otherwise a tuple.
 fn sequence(like: &Value, elements: impl IntoIterator<Item = Value>) -> Value {
-    match Shape::of(like) {
-        Shape::List(element) | Shape::Set(element) => Value::list(element.clone(), elements),
+    match CollectionKind::of(like) {
+        CollectionKind::List(element) | CollectionKind::Set(element) => {
+            Value::list(element.clone(), elements)
+        }
         _ => Value::tuple(elements),
     }
 }
 
-fn require_indexed(call: &Call, index: usize) -> Outcome<()> {
-    match Shape::of(call.value(index)) {
-        Shape::List(_) | Shape::Tuple => Ok(()),
-        _ => Err(call.mistyped(index, "a list or a tuple")),
+fn require_indexed(call: &Call, index: usize) -> CallResult<()> {
+    match CollectionKind::of(call.value(index)) {
+        CollectionKind::List(_) | CollectionKind::Tuple => Ok(()),
+        _ => Err(call.wrong_type(index, "a list or a tuple")),
     }
 }
 
-fn require_sequence(call: &Call) -> Outcome<()> {
-    match Shape::of(call.value(0)).is_sequence() {
+fn require_sequence(call: &Call) -> CallResult<()> {
+    match CollectionKind::of(call.value(0)).is_sequence() {
         true => Ok(()),
-        false => Err(call.mistyped(0, "a list, a set or a tuple")),
+        false => Err(call.wrong_type(0, "a list, a set or a tuple")),
     }
 }
 
-fn all_true(call: &mut Call) -> Outcome {
+fn all_true(call: &mut Call) -> CallResult {
     Ok(
         match call.elements(0).iter().find(|v| v.as_bool() != Some(true)) {
             Some(value) if !value.is_known() => Value::unknown(Type::Bool),
@@ -73,13 +75,14 @@ fn all_true(call: &mut Call) -> Outcome {
     )
 }
 
-fn any_true(call: &mut Call) -> Outcome {
+fn any_true(call: &mut Call) -> CallResult {
     let answers = call.elements(0).iter();
     Ok(any(
         answers.map(|v| v.is_known().then(|| v.as_bool() == Some(true)))
     ))
 }
 
+/// Three-valued "or", in which `None` stands for an unknown.
 fn any(answers: impl Iterator<Item = Option<bool>>) -> Value {
     let mut result = Value::bool(false);
     for answer in answers {
@@ -92,7 +95,7 @@ fn any(answers: impl Iterator<Item = Option<bool>>) -> Value {
     result
 }
 
-fn contains(call: &mut Call) -> Outcome {
+fn contains(call: &mut Call) -> CallResult {
     require_sequence(call)?;
     Ok(any(call
         .elements(0)
@@ -100,7 +103,7 @@ fn contains(call: &mut Call) -> Outcome {
         .map(|each| equals(each, call.value(1)))))
 }
 
-fn index(call: &mut Call) -> Outcome {
+fn index(call: &mut Call) -> CallResult {
     require_indexed(call, 0)?;
     let answers = call
         .elements(0)
@@ -113,7 +116,7 @@ fn index(call: &mut Call) -> Outcome {
     }
 }
 
-fn chunks(call: &mut Call) -> Outcome {
+fn chunks(call: &mut Call) -> CallResult {
     let list = call.value(0);
     if !call.is_known() {
         return Ok(Value::unknown(Type::List(list.ty().into())));
@@ -126,7 +129,7 @@ fn chunks(call: &mut Call) -> Outcome {
     ))
 }
 
-fn compact(call: &mut Call) -> Outcome {
+fn compact(call: &mut Call) -> CallResult {
     if !call.is_wholly_known() {
         return Ok(Value::unknown(strings()));
     }
@@ -137,24 +140,25 @@ fn compact(call: &mut Call) -> Outcome {
     ))
 }
 
-fn concat(call: &mut Call) -> Outcome {
+fn concat(call: &mut Call) -> CallResult {
     (0..call.arguments.len()).try_for_each(|index| require_indexed(call, index))?;
     check_elements(call.arguments.iter().flat_map(Value::length).sum())?;
-    let are_lists = (call.arguments.iter()).all(|value| matches!(Shape::of(value), Shape::List(_)));
+    let are_lists = (call.arguments.iter())
+        .all(|value| matches!(CollectionKind::of(value), CollectionKind::List(_)));
     let types = are_lists.then(|| call.arguments.iter().map(Value::ty).collect::<Vec<_>>());
     let Some(ty) = types.and_then(|types| unify(&types)) else {
-        let parts: Vec<Value> = call.arguments.iter().map(opened).collect();
+        let parts: Vec<Value> = call.arguments.iter().map(expand_unknown).collect();
         if !parts.iter().all(Value::is_known) {
             return Ok(Value::unknown(Type::Dynamic));
         }
         let joined = Value::tuple(parts.iter().flat_map(Value::children).cloned());
-        return Ok(unless_opened(joined, call.is_known()));
+        return Ok(unknown_unless(joined, call.is_known()));
     };
     if !call.is_known() {
         return Ok(Value::unknown(ty));
     }
     let lists = call.arguments.iter().map(|list| convert(list, &ty));
-    let lists = lists.collect::<Outcome<Vec<_>>>()?;
+    let lists = lists.collect::<CallResult<Vec<_>>>()?;
     let elements = lists.iter().flat_map(Value::children).cloned();
     match ty {
         Type::List(element) if !element.has_dynamic() => Ok(Value::list(*element, elements)),
@@ -166,7 +170,7 @@ fn concat(call: &mut Call) -> Outcome {
     }
 }
 
-fn distinct(call: &mut Call) -> Outcome {
+fn distinct(call: &mut Call) -> CallResult {
     if !call.is_wholly_known() {
         return Ok(Value::unknown(call.value(0).ty()));
     }
@@ -179,29 +183,29 @@ fn distinct(call: &mut Call) -> Outcome {
     ))
 }
 
-fn element(call: &mut Call) -> Outcome {
+fn element(call: &mut Call) -> CallResult {
     require_indexed(call, 0)?;
-    let list = opened(call.value(0));
+    let list = expand_unknown(call.value(0));
     let Some(elements) = list.elements().filter(|_| call.value(1).is_known()) else {
-        return Ok(Value::unknown(match Shape::of(&list) {
-            Shape::List(element) => element.clone(),
+        return Ok(Value::unknown(match CollectionKind::of(&list) {
+            CollectionKind::List(element) => element.clone(),
             _ => Type::Dynamic,
         }));
     };
     match call.int(1)?.checked_rem_euclid(elements.len() as i64) {
         Some(position) => Ok(elements[position as usize].clone()),
-        None => Err(call.refuse(0, "it has no elements")),
+        None => Err(call.invalid_argument(0, "it has no elements")),
     }
 }
 
-fn flatten(call: &mut Call) -> Outcome {
+fn flatten(call: &mut Call) -> CallResult {
     require_sequence(call)?;
     let (mut flat, mut pending) = (Vec::new(), vec![call.value(0)]);
     let (mut is_known, mut sensitive, mut visited) = (true, false, 0);
     while let Some(value) = pending.pop() {
         visited += 1;
         check_elements(visited)?;
-        if value.is_null() || !Shape::of(value).is_sequence() {
+        if value.is_null() || !CollectionKind::of(value).is_sequence() {
             is_known &= value.is_null() || !value.is_untyped();
             flat.push(value.clone());
             continue;
@@ -217,7 +221,7 @@ fn flatten(call: &mut Call) -> Outcome {
     Ok(result.sensitive_if(sensitive))
 }
 
-fn match_keys(call: &mut Call) -> Outcome {
+fn match_keys(call: &mut Call) -> CallResult {
     let values = call.value(0);
     let ty = unify(&[call.value(1).ty(), call.value(2).ty()])
         .ok_or_else(|| Error::invalid("the keys and those sought must have the same type"))?;
@@ -234,37 +238,37 @@ fn match_keys(call: &mut Call) -> Outcome {
     Ok(sequence(values, found.map(|(value, _)| value.clone())))
 }
 
-fn one(call: &mut Call) -> Outcome {
+fn one(call: &mut Call) -> CallResult {
     require_sequence(call)?;
-    let list = opened(call.value(0));
-    let element = || match Shape::of(&list) {
-        Shape::List(element) | Shape::Set(element) => element.clone(),
+    let list = expand_unknown(call.value(0));
+    let element = || match CollectionKind::of(&list) {
+        CollectionKind::List(element) | CollectionKind::Set(element) => element.clone(),
         _ => Type::Dynamic,
     };
     match (list.length(), list.children().next()) {
         (None, _) => Ok(Value::unknown(element())),
         (_, None) => Ok(Value::null(element())),
         (Some(1), Some(only)) => Ok(only.clone()),
-        _ => Err(call.refuse(0, "it must have no element or one")),
+        _ => Err(call.invalid_argument(0, "it must have no element or one")),
     }
 }
 
-fn reverse(call: &mut Call) -> Outcome {
+fn reverse(call: &mut Call) -> CallResult {
     require_sequence(call)?;
-    let list = opened(call.value(0));
+    let list = expand_unknown(call.value(0));
     let elements = list.elements().unwrap_or_default().iter().rev().cloned();
     // A set with unknowns in it does not have its final order yet.
     let is_ordered = call.is_known() && list.length().is_some();
-    Ok(unless_opened(sequence(&list, elements), is_ordered))
+    Ok(unknown_unless(sequence(&list, elements), is_ordered))
 }
 
-fn slice(call: &mut Call) -> Outcome {
+fn slice(call: &mut Call) -> CallResult {
     require_indexed(call, 0)?;
-    let list = opened(call.value(0));
+    let list = expand_unknown(call.value(0));
     let has_bounds = call.value(1).is_known() && call.value(2).is_known();
     let Some(elements) = list.elements().filter(|_| has_bounds) else {
-        return Ok(Value::unknown(match Shape::of(&list) {
-            Shape::List(_) => list.ty(),
+        return Ok(Value::unknown(match CollectionKind::of(&list) {
+            CollectionKind::List(_) => list.ty(),
             _ => Type::Dynamic,
         }));
     };
@@ -272,13 +276,13 @@ fn slice(call: &mut Call) -> Outcome {
     let part = (elements.get(start..end)).ok_or_else(|| {
         Error::Invalid(format!("{start} to {end} is no range of {length} elements"))
     })?;
-    Ok(unless_opened(
+    Ok(unknown_unless(
         sequence(&list, part.to_vec()),
         call.is_known(),
     ))
 }
 
-fn sort(call: &mut Call) -> Outcome {
+fn sort(call: &mut Call) -> CallResult {
     let mut elements = call.elements(0).to_vec();
     if call.is_wholly_known() {
         call.texts(0)?;

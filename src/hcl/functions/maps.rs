@@ -13,14 +13,16 @@ const MARKED: Parameter = ANY.or_null().or_unknown().with_marks();
 
 pub const FUNCTIONS: &[Function] = &[
     function("keys", &[MAPPING], keys),
-    function("values", &[MAPPING], values).selecting(),
+    function("values", &[MAPPING], values).selecting_arguments(),
     function("lookup", &[MAPPING, STRING.or_unknown()], lookup)
         .optional(MARKED, 1)
-        .selecting()
+        .selecting_arguments()
         .nullable(),
-    function("merge", &[], merge).variadic(MARKED).selecting(),
-    function("transpose", &[Parameter::of(map_of_lists)], transpose).giving(map_of_lists),
-    function("zipmap", &[STRINGS.or_unknown(), MAPPING], zip).selecting(),
+    function("merge", &[], merge)
+        .variadic(MARKED)
+        .selecting_arguments(),
+    function("transpose", &[Parameter::of(map_of_lists)], transpose).returning(map_of_lists),
+    function("zipmap", &[STRINGS.or_unknown(), MAPPING], zip).selecting_arguments(),
 ];
 
 fn map_of_lists() -> Type {
@@ -28,39 +30,39 @@ fn map_of_lists() -> Type {
 }
 
 fn not_a_mapping(call: &Call, index: usize) -> Error {
-    call.mistyped(index, "a map or an object")
+    call.wrong_type(index, "a map or an object")
 }
 
-fn keys(call: &mut Call) -> Outcome {
-    let mapping = opened(call.value(0));
+fn keys(call: &mut Call) -> CallResult {
+    let mapping = expand_unknown(call.value(0));
     let keys = mapping.entries().into_iter().flat_map(|all| all.keys());
     let keys = keys.map(|key| Content::String(key.clone()).into());
-    match Shape::of(&mapping) {
-        Shape::Map(_) => Ok(unless_opened(
+    match CollectionKind::of(&mapping) {
+        CollectionKind::Map(_) => Ok(unknown_unless(
             Value::list(Type::String, keys),
             call.is_known(),
         )),
-        Shape::Object => Ok(Value::tuple(keys)),
+        CollectionKind::Object => Ok(Value::tuple(keys)),
         _ => Err(not_a_mapping(call, 0)),
     }
 }
 
-fn values(call: &mut Call) -> Outcome {
-    let mapping = opened(call.value(0));
+fn values(call: &mut Call) -> CallResult {
+    let mapping = expand_unknown(call.value(0));
     let values = mapping.children().cloned();
-    let result = match Shape::of(&mapping) {
-        Shape::Map(element) => Value::list(element.clone(), values),
-        Shape::Object => Value::tuple(values),
+    let result = match CollectionKind::of(&mapping) {
+        CollectionKind::Map(element) => Value::list(element.clone(), values),
+        CollectionKind::Object => Value::tuple(values),
         _ => return Err(not_a_mapping(call, 0)),
     };
-    Ok(unless_opened(result, call.is_known()))
+    Ok(unknown_unless(result, call.is_known()))
 }
 
-fn lookup(call: &mut Call) -> Outcome {
-    let mapping = opened(call.value(0));
-    let element = match Shape::of(&mapping) {
-        Shape::Map(element) => element,
-        Shape::Object => &Type::Dynamic,
+fn lookup(call: &mut Call) -> CallResult {
+    let mapping = expand_unknown(call.value(0));
+    let element = match CollectionKind::of(&mapping) {
+        CollectionKind::Map(element) => element,
+        CollectionKind::Object => &Type::Dynamic,
         _ => return Err(not_a_mapping(call, 0)),
     };
     let default = call.arguments.get(2).map(|value| convert(value, element));
@@ -69,26 +71,32 @@ fn lookup(call: &mut Call) -> Outcome {
         return Ok(Value::unknown(element.clone()));
     };
     let found = entries.get(key).cloned().or(default);
-    let found = found.ok_or_else(|| call.refuse(0, format!("it has no key {key:?}")))?;
-    Ok(unless_opened(found, call.value(0).is_known()))
+    let found = found.ok_or_else(|| call.invalid_argument(0, format!("it has no key {key:?}")))?;
+    Ok(unknown_unless(found, call.value(0).is_known()))
 }
 
 /// The result is a map only if all the arguments are maps of one type.
-fn merge(call: &mut Call) -> Outcome {
+fn merge(call: &mut Call) -> CallResult {
     let (mut merged, mut sensitive, mut has_all_keys) = (BTreeMap::new(), false, true);
     let mut is_past_untyped = false;
     for (index, argument) in call.arguments.iter().enumerate() {
-        // After an argument with no type, OpenTofu checks only those that have something in them.
+        // After an untyped argument, OpenTofu checks the types only of arguments that are known,
+        // not null and not empty.
         is_past_untyped |= argument.is_untyped();
-        let is_excused = is_past_untyped
+        let skips_check = is_past_untyped
             && argument
                 .length()
                 .map_or(!argument.is_known() || argument.is_null(), |n| n == 0);
-        if !is_excused && !matches!(Shape::of(argument), Shape::Map(_) | Shape::Object) {
+        if !skips_check
+            && !matches!(
+                CollectionKind::of(argument),
+                CollectionKind::Map(_) | CollectionKind::Object
+            )
+        {
             return Err(not_a_mapping(call, index));
         }
         sensitive |= argument.marks.sensitive && !argument.is_null();
-        let argument = opened(argument);
+        let argument = expand_unknown(argument);
         has_all_keys &= argument.is_known();
         if let Some(entries) = argument.entries() {
             merged.extend(
@@ -99,17 +107,17 @@ fn merge(call: &mut Call) -> Outcome {
         }
     }
     let is_uniform = || call.arguments.iter().all(|v| same_type(v, call.value(0)));
-    let result = match call.arguments.first().map(Shape::of) {
-        Some(Shape::Map(element)) if is_uniform() => Value::map(element.clone(), merged),
+    let result = match call.arguments.first().map(CollectionKind::of) {
+        Some(CollectionKind::Map(element)) if is_uniform() => Value::map(element.clone(), merged),
         _ if !call.is_known() && (is_past_untyped || !has_all_keys) => {
             Value::unknown(Type::Dynamic)
         }
         _ => Value::object(merged),
     };
-    Ok(unless_opened(result, call.is_known()).sensitive_if(sensitive))
+    Ok(unknown_unless(result, call.is_known()).sensitive_if(sensitive))
 }
 
-fn transpose(call: &mut Call) -> Outcome {
+fn transpose(call: &mut Call) -> CallResult {
     if !call.is_wholly_known() {
         return Ok(Value::unknown(map_of_lists()));
     }
@@ -120,7 +128,7 @@ fn transpose(call: &mut Call) -> Outcome {
         .into_iter()
         .flat_map(|all| all.iter())
     {
-        let null = || call.refuse(0, format!("there is a null under the key {key:?}"));
+        let null = || call.invalid_argument(0, format!("there is a null under the key {key:?}"));
         for value in list.elements().ok_or_else(null)? {
             let value = value.as_str().ok_or_else(null)?;
             keys_by_value.entry(value.into()).or_default().push(key);
@@ -135,12 +143,12 @@ fn transpose(call: &mut Call) -> Outcome {
     ))
 }
 
-fn zip(call: &mut Call) -> Outcome {
-    let values = opened(call.value(1));
-    let element = match Shape::of(&values) {
-        Shape::List(element) => Some(element.clone()),
-        Shape::Tuple => None,
-        _ => return Err(call.mistyped(1, "a list or a tuple")),
+fn zip(call: &mut Call) -> CallResult {
+    let values = expand_unknown(call.value(1));
+    let element = match CollectionKind::of(&values) {
+        CollectionKind::List(element) => Some(element.clone()),
+        CollectionKind::Tuple => None,
+        _ => return Err(call.wrong_type(1, "a list or a tuple")),
     };
     if !call.value(0).is_wholly_known() || !values.is_known() {
         return Ok(Value::unknown(
@@ -159,5 +167,5 @@ fn zip(call: &mut Call) -> Outcome {
         Some(element) => Value::map(element, entries.collect()),
         None => Value::object(entries.collect()),
     };
-    Ok(unless_opened(result, call.is_known()))
+    Ok(unknown_unless(result, call.is_known()))
 }

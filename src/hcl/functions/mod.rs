@@ -1,4 +1,5 @@
-//! OpenTofu's functions, each with OpenTofu's results.
+//! OpenTofu's built-in functions, written to give the same results. Each submodule has a table of
+//! them, and `call` has the calling convention that they share.
 
 mod call;
 mod crypto;
@@ -28,16 +29,19 @@ use jiff::Timestamp;
 use super::value::{Entries, Error, Type, Value};
 use call::{Body, Parameter};
 
+/// One built-in function: its signature and its body.
 pub struct Function {
     pub name: &'static str,
     /// The type of its result, if that is the same for all arguments.
     pub returns: Option<fn() -> Type>,
-    /// Its result is one of its arguments or a part of one, or a collection of such parts.
+    /// Whether the result is an argument, a part of one, or a collection of such parts. Only then
+    /// does it keep its origin.
     pub selects: bool,
     parameters: &'static [Parameter],
     /// What further arguments must be, and how many of them there may be.
     rest: Option<(Parameter, usize)>,
-    /// OpenTofu does not know of its unknown result that it will not be null.
+    /// Whether an unknown result may turn out to be null. If not, it is marked as not null, as
+    /// OpenTofu marks it.
     may_give_null: bool,
     body: Body,
 }

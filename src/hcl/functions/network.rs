@@ -1,4 +1,4 @@
-//! Functions of CIDR prefixes. A number with leading zeros is decimal, as OpenTofu has always read it.
+//! Functions of CIDR prefixes. As in OpenTofu, a number with leading zeros is decimal, not octal.
 
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
@@ -12,25 +12,25 @@ use crate::hcl::value::Value;
 
 pub const FUNCTIONS: &[Function] = &[
     function("cidrcontains", &[STRING, STRING], contains)
-        .giving(boolean)
+        .returning(boolean)
         .nullable(),
-    function("cidrhost", &[STRING, NUMBER], host).giving(string),
-    function("cidrnetmask", &[STRING], netmask).giving(string),
-    function("cidrsubnet", &[STRING, NUMBER, NUMBER], subnet).giving(string),
+    function("cidrhost", &[STRING, NUMBER], host).returning(string),
+    function("cidrnetmask", &[STRING], netmask).returning(string),
+    function("cidrsubnet", &[STRING, NUMBER, NUMBER], subnet).returning(string),
     function("cidrsubnets", &[STRING], subnets)
         .variadic(NUMBER)
-        .giving(strings),
+        .returning(strings),
 ];
 
 #[derive(Clone, Copy)]
 struct Prefix {
     start: u128,
     length: u32,
-    /// 32 or 128.
+    /// The bits in an address: 32 or 128.
     width: u32,
 }
 
-/// The number that has only its lowest bits set.
+/// A mask of the lowest `bits` bits.
 fn ones(bits: u32) -> u128 {
     u128::MAX.checked_shr(128 - bits).unwrap_or(0)
 }
@@ -82,7 +82,7 @@ impl Prefix {
         self.start | ones(self.width - self.length)
     }
 
-    /// An IPv4 address that is written inside an IPv6 one counts as itself.
+    /// Turns an IPv4-mapped IPv6 prefix into the IPv4 prefix. Any other is returned unchanged.
     fn unmapped(self) -> Prefix {
         match Ipv6Addr::from_bits(self.start).to_ipv4_mapped() {
             Some(address) if self.width == 128 => Prefix {
@@ -110,29 +110,31 @@ impl fmt::Display for Prefix {
     }
 }
 
-fn first_argument(call: &Call) -> Outcome<Prefix> {
+fn first_argument(call: &Call) -> CallResult<Prefix> {
     let text = call.text(0);
-    Prefix::parse(text).ok_or_else(|| call.refuse(0, format!("{text:?} is not a CIDR prefix")))
+    Prefix::parse(text)
+        .ok_or_else(|| call.invalid_argument(0, format!("{text:?} is not a CIDR prefix")))
 }
 
-/// The length of the prefix with as many more bits as an argument says.
-fn extended(call: &Call, prefix: Prefix, index: usize) -> Outcome<u32> {
+/// The length of `prefix` plus the number of bits in the argument at `index`.
+fn extended(call: &Call, prefix: Prefix, index: usize) -> CallResult<u32> {
     let bits = call.int(index)?;
     let length = u32::try_from(bits.saturating_add(prefix.length.into())).ok();
-    (length.filter(|length| *length <= prefix.width))
-        .ok_or_else(|| call.refuse(index, format!("{prefix} cannot be extended by {bits} bits")))
+    (length.filter(|length| *length <= prefix.width)).ok_or_else(|| {
+        call.invalid_argument(index, format!("{prefix} cannot be extended by {bits} bits"))
+    })
 }
 
-fn contains(call: &mut Call) -> Outcome {
+fn contains(call: &mut Call) -> CallResult {
     let (outer, text) = (first_argument(call)?.unmapped(), call.text(1));
     let inner = Prefix::of_address(text).or_else(|| Prefix::parse(text));
     match inner.map(Prefix::unmapped) {
-        None => Err(call.refuse(
+        None => Err(call.invalid_argument(
             1,
             format!("{text:?} is neither an address nor a CIDR prefix"),
         )),
         Some(inner) if inner.width != outer.width => {
-            Err(call.refuse(1, "IPv4 and IPv6 cannot be compared"))
+            Err(call.invalid_argument(1, "IPv4 and IPv6 cannot be compared"))
         }
         Some(inner) => Ok(Value::bool(
             outer.start <= inner.start && inner.last() <= outer.last(),
@@ -140,7 +142,7 @@ fn contains(call: &mut Call) -> Outcome {
     }
 }
 
-fn host(call: &mut Call) -> Outcome {
+fn host(call: &mut Call) -> CallResult {
     let (prefix, number) = (first_argument(call)?, call.big_int(1)?);
     let address = match number.is_negative() {
         true => BigInt::from(prefix.last()) + 1 + &number,
@@ -150,25 +152,27 @@ fn host(call: &mut Call) -> Outcome {
         Ok(start) if (prefix.start..=prefix.last()).contains(&start) => {
             text(Prefix { start, ..prefix }.address())
         }
-        _ => Err(call.refuse(1, format!("{prefix} has no host {number}"))),
+        _ => Err(call.invalid_argument(1, format!("{prefix} has no host {number}"))),
     }
 }
 
-fn netmask(call: &mut Call) -> Outcome {
+fn netmask(call: &mut Call) -> CallResult {
     match first_argument(call)? {
         Prefix {
             length, width: 32, ..
         } => text(Ipv4Addr::from_bits(!ones(32 - length) as u32).to_string()),
-        _ => Err(call.refuse(0, "an IPv6 prefix has no netmask")),
+        _ => Err(call.invalid_argument(0, "an IPv6 prefix has no netmask")),
     }
 }
 
-fn subnet(call: &mut Call) -> Outcome {
+fn subnet(call: &mut Call) -> CallResult {
     let (prefix, number) = (first_argument(call)?, call.big_int(2)?);
     let length = extended(call, prefix, 1)?;
     let offset = (u128::try_from(&number).ok())
         .filter(|number| *number <= ones(length.saturating_sub(prefix.length)))
-        .ok_or_else(|| call.refuse(2, format!("{prefix} has no /{length} subnet {number}")))?;
+        .ok_or_else(|| {
+            call.invalid_argument(2, format!("{prefix} has no /{length} subnet {number}"))
+        })?;
     let start = prefix.start | offset.checked_shl(prefix.width - length).unwrap_or(0);
     text(
         Prefix {
@@ -181,19 +185,19 @@ fn subnet(call: &mut Call) -> Outcome {
 }
 
 /// Each subnet starts at the first free address that is a multiple of its size.
-fn subnets(call: &mut Call) -> Outcome {
+fn subnets(call: &mut Call) -> CallResult {
     let prefix = first_argument(call)?;
     let (mut free, mut all) = (Some(prefix.start), Vec::new());
     for index in 1..call.arguments.len() {
         if !(1..=32).contains(&call.int(index)?) {
-            return Err(call.refuse(index, "it must be from 1 to 32"));
+            return Err(call.invalid_argument(index, "it must be from 1 to 32"));
         }
         let length = extended(call, prefix, index)?;
         let size = ones(prefix.width - length) + 1;
         let start = (free.and_then(|free| free.checked_next_multiple_of(size)))
             .filter(|start| *start <= prefix.last())
             .ok_or_else(|| {
-                call.refuse(index, format!("{prefix} has no room left for a /{length}"))
+                call.invalid_argument(index, format!("{prefix} has no room left for a /{length}"))
             })?;
         all.push(
             Prefix {

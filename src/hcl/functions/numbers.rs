@@ -14,7 +14,7 @@ use crate::hcl::value::{Error, Real, Type, Value, operators};
 const LONGEST_RANGE: usize = 1024;
 
 const fn numeric(name: &'static str, parameters: &'static [Parameter], body: Body) -> Function {
-    function(name, parameters, body).giving(number)
+    function(name, parameters, body).returning(number)
 }
 
 pub const FUNCTIONS: &[Function] = &[
@@ -38,10 +38,10 @@ pub const FUNCTIONS: &[Function] = &[
     numeric("sum", &[ANY], sum),
     function("range", &[NUMBER], range)
         .optional(NUMBER, 2)
-        .giving(|| Type::List(Type::Number.into())),
+        .returning(|| Type::List(Type::Number.into())),
 ];
 
-fn absolute(call: &mut Call) -> Outcome {
+fn absolute(call: &mut Call) -> CallResult {
     let real = call.real(0);
     Ok(if real.number.is_negative() {
         real.negate()
@@ -51,7 +51,7 @@ fn absolute(call: &mut Call) -> Outcome {
     .into())
 }
 
-fn extreme(call: &Call, wanted: Ordering) -> Outcome {
+fn extreme(call: &Call, wanted: Ordering) -> CallResult {
     let better = |best: Real, next: Real| {
         if next.order(&best) == wanted {
             next
@@ -67,12 +67,12 @@ fn extreme(call: &Call, wanted: Ordering) -> Outcome {
         .into())
 }
 
-fn on_floats(call: &Call, operation: fn(f64, f64) -> f64) -> Outcome {
+fn on_floats(call: &Call, operation: fn(f64, f64) -> f64) -> CallResult {
     let result = operation(call.real(0).to_f64()?, call.real(1).to_f64()?);
     Real::from_f64(result).map(Value::from)
 }
 
-/// By repeated squaring, whose roundings are part of OpenTofu's result.
+/// Raises by repeated squaring, since OpenTofu's result depends on how each step rounds.
 fn power(base: f64, exponent: f64) -> f64 {
     let (mut whole, mut fraction) = (exponent.abs().trunc(), exponent.abs().fract());
     if base == 0.0 || whole > f64::from(i32::MAX) {
@@ -104,11 +104,11 @@ fn power(base: f64, exponent: f64) -> f64 {
     }
 }
 
-fn parse_int(call: &mut Call) -> Outcome {
-    let text = (call.value(0).as_str()).ok_or_else(|| call.mistyped(0, "a string"))?;
+fn parse_int(call: &mut Call) -> CallResult {
+    let text = (call.value(0).as_str()).ok_or_else(|| call.wrong_type(0, "a string"))?;
     let base = match call.int(1)? {
         base @ 2..=62 => base as u8,
-        _ => return Err(call.refuse(1, "the base must be from 2 to 62")),
+        _ => return Err(call.invalid_argument(1, "the base must be from 2 to 62")),
     };
     let digit = |byte: u8| match byte {
         b'0'..=b'9' => Some(byte - b'0'),
@@ -127,30 +127,32 @@ fn parse_int(call: &mut Call) -> Outcome {
     let digits: Option<Vec<u8>> = digits.bytes().map(digit).collect();
     let value = (digits.filter(|digits| !digits.is_empty()))
         .and_then(|digits| BigInt::from_radix_be(sign, &digits, base.into()))
-        .ok_or_else(|| call.refuse(0, format!("{text:?} is not a whole number in base {base}")))?;
+        .ok_or_else(|| {
+            call.invalid_argument(0, format!("{text:?} is not a whole number in base {base}"))
+        })?;
     Real::from_int(value).map(Value::from)
 }
 
-/// It has the least precision, so it adds none to a result.
-fn zero() -> Outcome<Real> {
+/// A zero of the lowest precision, so that adding it never raises the precision of a result.
+fn zero() -> CallResult<Real> {
     Real::from_f64(0.0)
 }
 
-fn sum(call: &mut Call) -> Outcome {
+fn sum(call: &mut Call) -> CallResult {
     match call.value(0).elements() {
-        None => Err(call.mistyped(0, "a list, a set or a tuple")),
-        Some([]) => Err(call.refuse(0, "it has no elements")),
+        None => Err(call.wrong_type(0, "a list, a set or a tuple")),
+        Some([]) => Err(call.invalid_argument(0, "it has no elements")),
         Some(_) if !call.is_wholly_known() => Ok(Value::unknown(Type::Number)),
         Some(terms) => (terms.iter())
             .try_fold(zero()?.into(), |total, term| operators::add(&total, term))
             .map_err(|error| match error {
-                Error::Invalid(_) => call.refuse(0, "every element must be a number"),
+                Error::Invalid(_) => call.invalid_argument(0, "every element must be a number"),
                 limit => limit,
             }),
     }
 }
 
-fn range(call: &mut Call) -> Outcome {
+fn range(call: &mut Call) -> CallResult {
     let (mut next, end) = match call.arguments.len() {
         1 => (zero()?, call.real(0)),
         _ => (call.real(0), call.real(1)),

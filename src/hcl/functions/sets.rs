@@ -2,7 +2,7 @@
 
 use super::Function;
 use super::call::*;
-use crate::hcl::value::types::{common, parts};
+use crate::hcl::value::types::{common, member_types};
 use crate::hcl::value::{Error, Type, Value, convert, set, uniform};
 
 const SET: Parameter = Parameter::of(|| Type::Set(Type::Dynamic.into())).or_unknown();
@@ -11,23 +11,26 @@ const FACTOR: Parameter = ANY.or_unknown().with_marked_parts();
 pub const FUNCTIONS: &[Function] = &[
     function("setunion", &[SET], union)
         .variadic(SET)
-        .selecting(),
+        .selecting_arguments(),
     function("setintersection", &[SET], |call| filter(call, true))
         .variadic(SET)
-        .selecting(),
-    function("setsubtract", &[SET, SET], |call| filter(call, false)).selecting(),
+        .selecting_arguments(),
+    function("setsubtract", &[SET, SET], |call| filter(call, false)).selecting_arguments(),
     function("setproduct", &[FACTOR, FACTOR], product)
         .variadic(FACTOR)
-        .selecting(),
+        .selecting_arguments(),
 ];
 
-/// The arguments as sets of one type. An empty set of `any` has no say in it.
-fn unified(call: &Call) -> Outcome<(Type, Vec<Value>)> {
+/// Converts the arguments to sets of one element type, and returns that type too. An empty set of
+/// `any` does not affect the type.
+fn unified(call: &Call) -> CallResult<(Type, Vec<Value>)> {
     let elements = call
         .arguments
         .iter()
-        .filter_map(|set| match Shape::of(set) {
-            Shape::Set(element) if *element != Type::Dynamic || set.length() != Some(0) => {
+        .filter_map(|set| match CollectionKind::of(set) {
+            CollectionKind::Set(element)
+                if *element != Type::Dynamic || set.length() != Some(0) =>
+            {
                 Some(element)
             }
             _ => None,
@@ -40,7 +43,7 @@ fn unified(call: &Call) -> Outcome<(Type, Vec<Value>)> {
     };
     let ty = Type::Set(element.clone().into());
     let sets = call.arguments.iter().map(|set| convert(set, &ty));
-    let sets = sets.collect::<Outcome<Vec<_>>>()?;
+    let sets = sets.collect::<CallResult<Vec<_>>>()?;
     if !element.has_dynamic() || !call.is_known() {
         return Ok((element, sets));
     }
@@ -50,15 +53,15 @@ fn unified(call: &Call) -> Outcome<(Type, Vec<Value>)> {
     }
 }
 
-fn union(call: &mut Call) -> Outcome {
+fn union(call: &mut Call) -> CallResult {
     let (element, sets) = unified(call)?;
     check_elements(sets.iter().flat_map(Value::length).sum())?;
     let all = Value::set(element, sets.iter().flat_map(Value::children).cloned());
-    Ok(unless_opened(all, call.is_known()))
+    Ok(unknown_unless(all, call.is_known()))
 }
 
 /// The elements of the first set that are in all the others, or in none.
-fn filter(call: &Call, is_wanted_in_others: bool) -> Outcome {
+fn filter(call: &Call, is_wanted_in_others: bool) -> CallResult {
     let (element, sets) = unified(call)?;
     let others = sets[1..].iter().flat_map(Value::elements);
     let others: Vec<_> = others.map(set::Index::of).collect();
@@ -67,25 +70,27 @@ fn filter(call: &Call, is_wanted_in_others: bool) -> Outcome {
             .iter()
             .all(|other| other.contains(value) == is_wanted_in_others)
     });
-    Ok(unless_opened(
+    Ok(unknown_unless(
         Value::set(element, kept.cloned()),
         call.is_wholly_known(),
     ))
 }
 
-fn product(call: &mut Call) -> Outcome {
+fn product(call: &mut Call) -> CallResult {
     let mut types = Vec::new();
     for (index, factor) in call.arguments.iter().enumerate() {
-        if !Shape::of(factor).is_sequence() {
-            return Err(call.mistyped(index, "a list or a set"));
+        if !CollectionKind::of(factor).is_sequence() {
+            return Err(call.wrong_type(index, "a list or a set"));
         }
-        types.push(match &parts(&factor.ty())[..] {
+        types.push(match &member_types(&factor.ty())[..] {
             [] => Type::Dynamic,
-            all => common(all)
-                .ok_or_else(|| call.refuse(index, "all elements must have the same type"))?,
+            all => common(all).ok_or_else(|| {
+                call.invalid_argument(index, "all elements must have the same type")
+            })?,
         });
     }
-    let is_set = (call.arguments.iter()).any(|factor| matches!(Shape::of(factor), Shape::Set(_)));
+    let is_set = (call.arguments.iter())
+        .any(|factor| matches!(CollectionKind::of(factor), CollectionKind::Set(_)));
     let collection = |element, rows: Vec<Value>| match is_set {
         true => Value::set(element, rows),
         false => Value::list(element, rows),
@@ -94,7 +99,7 @@ fn product(call: &mut Call) -> Outcome {
     let total = match lengths {
         Some(lengths) => lengths.into_iter().fold(1, usize::saturating_mul),
         None => {
-            return Ok(unless_opened(
+            return Ok(unknown_unless(
                 collection(Type::Tuple(types), Vec::new()),
                 false,
             ));
@@ -106,7 +111,7 @@ fn product(call: &mut Call) -> Outcome {
     check_elements(total.saturating_mul(types.len()))?;
     let factors = call.arguments.iter().zip(&types);
     let factors = factors.map(|(all, ty)| all.children().map(|each| convert(each, ty)).collect());
-    let factors: Vec<Vec<Value>> = factors.collect::<Outcome<_>>()?;
+    let factors: Vec<Vec<Value>> = factors.collect::<CallResult<_>>()?;
     let row = |number: usize| {
         let mut stride = total;
         Value::tuple(factors.iter().map(|factor| {

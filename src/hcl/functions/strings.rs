@@ -8,66 +8,72 @@ use super::Function;
 use super::call::*;
 use crate::hcl::value::{Error, Type, Value, normalized};
 
-pub const fn textual(name: &'static str, parameters: &'static [Parameter], body: Body) -> Function {
-    function(name, parameters, body).giving(string)
+/// Declares a function that returns a string.
+pub const fn string_function(
+    name: &'static str,
+    parameters: &'static [Parameter],
+    body: Body,
+) -> Function {
+    function(name, parameters, body).returning(string)
 }
 
-const fn test(name: &'static str, body: Body) -> Function {
-    function(name, &[STRING, STRING], body).giving(boolean)
+/// Declares a function of two strings that returns a bool.
+const fn predicate(name: &'static str, body: Body) -> Function {
+    function(name, &[STRING, STRING], body).returning(boolean)
 }
 
 const SEARCH: &[Parameter] = &[STRING.or_unknown(); 2];
 
 pub const FUNCTIONS: &[Function] = &[
-    textual("chomp", &[STRING], |call| {
+    string_function("chomp", &[STRING], |call| {
         text(call.text(0).trim_end_matches(['\r', '\n']))
     }),
-    textual("indent", &[NUMBER, STRING], indent),
-    textual("join", &[STRING, STRINGS], join).variadic(STRINGS),
-    textual("lower", &[STRING], |call| {
+    string_function("indent", &[NUMBER, STRING], indent),
+    string_function("join", &[STRING, STRINGS], join).variadic(STRINGS),
+    string_function("lower", &[STRING], |call| {
         text(String::from_iter(call.text(0).chars().map(lower)))
     }),
-    textual("upper", &[STRING], |call| {
+    string_function("upper", &[STRING], |call| {
         text(String::from_iter(call.text(0).chars().map(upper)))
     }),
-    textual("title", &[STRING], title),
-    textual("replace", &[STRING; 3], replace),
-    textual("strrev", &[STRING], |call| {
+    string_function("title", &[STRING], title),
+    string_function("replace", &[STRING; 3], replace),
+    string_function("strrev", &[STRING], |call| {
         text(String::from_iter(call.text(0).graphemes(true).rev()))
     }),
-    textual("substr", &[STRING, NUMBER, NUMBER], substring),
-    textual("trim", &[STRING; 2], |call| {
+    string_function("substr", &[STRING, NUMBER, NUMBER], substring),
+    string_function("trim", &[STRING; 2], |call| {
         text(call.text(0).trim_matches(|c| call.text(1).contains(c)))
     }),
-    textual("trimprefix", &[STRING; 2], |call| {
+    string_function("trimprefix", &[STRING; 2], |call| {
         text(
             call.text(0)
                 .strip_prefix(call.text(1))
                 .unwrap_or(call.text(0)),
         )
     }),
-    textual("trimsuffix", &[STRING; 2], |call| {
+    string_function("trimsuffix", &[STRING; 2], |call| {
         text(
             call.text(0)
                 .strip_suffix(call.text(1))
                 .unwrap_or(call.text(0)),
         )
     }),
-    textual("trimspace", &[STRING], |call| text(call.text(0).trim())),
-    function("startswith", &[STRING.or_unknown(), STRING], starts_with).giving(boolean),
-    test("endswith", |call| {
+    string_function("trimspace", &[STRING], |call| text(call.text(0).trim())),
+    function("startswith", &[STRING.or_unknown(), STRING], starts_with).returning(boolean),
+    predicate("endswith", |call| {
         Ok(Value::bool(call.text(0).ends_with(call.text(1))))
     }),
-    test("strcontains", |call| {
+    predicate("strcontains", |call| {
         Ok(Value::bool(call.text(0).contains(call.text(1))))
     })
     .nullable(),
-    function("split", &[STRING; 2], split).giving(strings),
+    function("split", &[STRING; 2], split).returning(strings),
     function("regex", SEARCH, first_match),
     function("regexall", SEARCH, all_matches),
 ];
 
-fn starts_with(call: &mut Call) -> Outcome {
+fn starts_with(call: &mut Call) -> CallResult {
     let (whole, wanted) = (call.value(0), call.text(1));
     let known = whole.as_str().unwrap_or(whole.prefix());
     Ok(match whole.is_known() || known.len() >= wanted.len() {
@@ -80,7 +86,7 @@ fn lower(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)
 }
 
-/// Case goes letter by letter, so `ß`, whose capital is two letters, stays.
+/// Maps one character to one character, so `ß`, whose capital is two letters, is unchanged.
 fn upper(c: char) -> char {
     let shifted = |by| char::from_u32(u32::from(c) + by).unwrap_or(c);
     let mut capital = c.to_uppercase();
@@ -93,7 +99,7 @@ fn upper(c: char) -> char {
     }
 }
 
-fn title(call: &mut Call) -> Outcome {
+fn title(call: &mut Call) -> CallResult {
     let separates = |c: char| match c.is_ascii() {
         true => !c.is_ascii_alphanumeric() && c != '_',
         false => c.is_whitespace(),
@@ -114,23 +120,26 @@ fn title(call: &mut Call) -> Outcome {
     })))
 }
 
-fn indent(call: &mut Call) -> Outcome {
+fn indent(call: &mut Call) -> CallResult {
     let spaces = call.count(0)?;
     check_bytes(spaces)?;
     replace_text(call.text(1), "\n", &format!("\n{}", " ".repeat(spaces)))
 }
 
-fn join(call: &mut Call) -> Outcome {
+fn join(call: &mut Call) -> CallResult {
     if !call.is_wholly_known() {
         return Ok(Value::unknown(Type::String));
     }
     let lists = (1..call.arguments.len()).map(|index| call.texts(index));
-    let (parts, separator) = (lists.collect::<Outcome<Vec<_>>>()?.concat(), call.text(0));
+    let (parts, separator) = (
+        lists.collect::<CallResult<Vec<_>>>()?.concat(),
+        call.text(0),
+    );
     check_bytes(parts.iter().map(|part| part.len() + separator.len()).sum())?;
     text(parts.join(separator))
 }
 
-fn replace(call: &mut Call) -> Outcome {
+fn replace(call: &mut Call) -> CallResult {
     let (within, old, new) = (call.text(0), call.text(1), call.text(2));
     match old.strip_prefix('/').and_then(|old| old.strip_suffix('/')) {
         Some(pattern) => text(go::replace_all(pattern, within, new)?),
@@ -138,19 +147,19 @@ fn replace(call: &mut Call) -> Outcome {
     }
 }
 
-fn replace_text(within: &str, old: &str, new: &str) -> Outcome {
+fn replace_text(within: &str, old: &str, new: &str) -> CallResult {
     check_bytes(within.matches(old).count().saturating_mul(new.len()))?;
     text(within.replace(old, new))
 }
 
-fn split(call: &mut Call) -> Outcome {
+fn split(call: &mut Call) -> CallResult {
     let (separator, whole) = (call.text(0), call.text(1));
     let parts = (whole.split(separator)).filter(|part| !separator.is_empty() || !part.is_empty());
     check_elements(parts.clone().count())?;
     Ok(list_of_strings(parts))
 }
 
-fn substring(call: &mut Call) -> Outcome {
+fn substring(call: &mut Call) -> CallResult {
     let (offset, length) = (call.int(1)?, call.int(2)?);
     let characters = call.text(0).graphemes(true);
     let skipped = match offset {
@@ -168,7 +177,7 @@ fn substring(call: &mut Call) -> Outcome {
 }
 
 /// A match is a string, a tuple of its groups, or an object of its named groups.
-fn matched(pattern: &Pattern, captures: Option<&Captures>) -> Outcome {
+fn matched(pattern: &Pattern, captures: Option<&Captures>) -> CallResult {
     let group = |index| match captures.and_then(|captures| captures.get(index)) {
         Some(found) => Value::string(found.as_str()),
         None => Value::null(Type::String),
@@ -191,7 +200,7 @@ fn matched(pattern: &Pattern, captures: Option<&Captures>) -> Outcome {
     }
 }
 
-fn first_match(call: &mut Call) -> Outcome {
+fn first_match(call: &mut Call) -> CallResult {
     let Some(source) = call.value(0).as_str() else {
         return Ok(Value::unknown(Type::Dynamic));
     };
@@ -205,7 +214,7 @@ fn first_match(call: &mut Call) -> Outcome {
         .ok_or_else(|| Error::invalid("the pattern matches no part of the string"))
 }
 
-fn all_matches(call: &mut Call) -> Outcome {
+fn all_matches(call: &mut Call) -> CallResult {
     let Some(source) = call.value(0).as_str() else {
         return Ok(Value::unknown(Type::List(Type::Dynamic.into())));
     };
@@ -222,5 +231,5 @@ fn all_matches(call: &mut Call) -> Outcome {
         check_elements(found.len() * captures.len())?;
         found.push(matched(&pattern, Some(&captures))?);
     }
-    Ok(unless_opened(Value::list(element, found), call.is_known()))
+    Ok(unknown_unless(Value::list(element, found), call.is_known()))
 }

@@ -10,12 +10,12 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::Function;
 use super::call::*;
-use super::strings::textual;
+use super::strings::string_function;
 use crate::hcl::value::{Content, Entries, Error, Type, Value};
 
 pub const FUNCTIONS: &[Function] = &[
-    textual("encode_expr", &[ANY], |call| encode(call, write)).nullable(),
-    textual("encode_tfvars", &[ANY], |call| encode(call, write_file)).nullable(),
+    string_function("encode_expr", &[ANY], |call| encode(call, write)).nullable(),
+    string_function("encode_tfvars", &[ANY], |call| encode(call, write_file)).nullable(),
     function("decode_tfvars", &[STRING], decode).nullable(),
 ];
 
@@ -23,7 +23,7 @@ pub fn is_identifier(text: &str) -> bool {
     hcl_edit::Ident::try_new(text).is_ok()
 }
 
-fn encode(call: &Call, write: fn(&Value, &mut String) -> Outcome<()>) -> Outcome {
+fn encode(call: &Call, write: fn(&Value, &mut String) -> CallResult<()>) -> CallResult {
     if !call.is_wholly_known() {
         return Ok(Value::unknown(Type::String));
     }
@@ -32,9 +32,9 @@ fn encode(call: &Call, write: fn(&Value, &mut String) -> Outcome<()>) -> Outcome
     text(indented(&out)?)
 }
 
-/// As `tofu fmt` does it: all that one line leaves open is one level, and a line that closes as
-/// much as it opens stays on its level.
-fn indented(text: &str) -> Outcome<String> {
+/// Indents as `tofu fmt` does. All the brackets that one line leaves open count as one level, and a
+/// line that closes as many as it opens stays on its level.
+fn indented(text: &str) -> CallResult<String> {
     let (mut out, mut levels) = (String::new(), Vec::new());
     for line in text.split_inclusive('\n') {
         let mut opened = net_brackets(line);
@@ -66,7 +66,7 @@ fn net_brackets(line: &str) -> isize {
     net
 }
 
-fn write_file(value: &Value, out: &mut String) -> Outcome<()> {
+fn write_file(value: &Value, out: &mut String) -> CallResult<()> {
     let Content::Object(entries) = &value.content else {
         return Err(Error::invalid("an object is required"));
     };
@@ -78,7 +78,7 @@ fn write_file(value: &Value, out: &mut String) -> Outcome<()> {
     }
 }
 
-fn write(value: &Value, out: &mut String) -> Outcome<()> {
+fn write(value: &Value, out: &mut String) -> CallResult<()> {
     match &value.content {
         Content::Null(_) | Content::Unknown { .. } => out.push_str("null"),
         Content::Bool(_) | Content::Number(_) => {
@@ -106,7 +106,7 @@ fn write(value: &Value, out: &mut String) -> Outcome<()> {
 }
 
 /// The equals signs of neighbours are aligned while each value takes one line.
-fn write_entries(entries: &Entries, out: &mut String) -> Outcome<()> {
+fn write_entries(entries: &Entries, out: &mut String) -> CallResult<()> {
     let (mut lines, mut bytes) = (Vec::new(), out.len());
     for (key, value) in entries.iter() {
         let mut text = String::new();
@@ -149,7 +149,7 @@ fn quoted(text: &str) -> String {
 }
 
 /// The file's attributes are evaluated as one object in a template, which sees no variables.
-fn decode(call: &mut Call) -> Outcome {
+fn decode(call: &mut Call) -> CallResult {
     struct Calls(bool);
     impl Visit for Calls {
         fn visit_func_call(&mut self, _: &FuncCall) {
@@ -159,7 +159,7 @@ fn decode(call: &mut Call) -> Outcome {
     let source = call.text(0).trim_start_matches('\u{feff}');
     let body = hcl_edit::parser::parse_body(source).map_err(|error| {
         let line = error.location().line();
-        call.refuse(
+        call.invalid_argument(
             0,
             format!("invalid HCL on line {line}: {}", error.message()),
         )
@@ -167,7 +167,7 @@ fn decode(call: &mut Call) -> Outcome {
     let mut calls = Calls(false);
     calls.visit_body(&body);
     if calls.0 || body.blocks().next().is_some() {
-        return Err(call.refuse(0, "it may have neither blocks nor calls of functions"));
+        return Err(call.invalid_argument(0, "it may have neither blocks nor calls of functions"));
     }
     let mut template = String::from("${{\n");
     for attribute in body.attributes() {

@@ -12,16 +12,19 @@ use super::call::*;
 use crate::hcl::value::{Error, Type, Value};
 
 pub const FUNCTIONS: &[Function] = &[
-    function("formatdate", &[STRING, STRING], format_date).giving(string),
+    function("formatdate", &[STRING, STRING], format_date).returning(string),
     function("plantimestamp", &[], |call| {
-        moment(call.context.planned_at())
+        timestamp_or_unknown(call.context.planned_at())
     })
-    .giving(string),
+    .returning(string),
     function("timeadd", &[STRING, STRING], add)
-        .giving(string)
+        .returning(string)
         .nullable(),
-    function("timecmp", &[STRING, STRING], compare).giving(number),
-    function("timestamp", &[], |call| moment(call.context.applied_at())).giving(string),
+    function("timecmp", &[STRING, STRING], compare).returning(number),
+    function("timestamp", &[], |call| {
+        timestamp_or_unknown(call.context.applied_at())
+    })
+    .returning(string),
 ];
 
 #[derive(Clone, Copy)]
@@ -32,7 +35,8 @@ pub struct Time {
 }
 
 impl Time {
-    /// From the groups of a match: year to second, fraction, and the offset's sign, hours and minutes.
+    /// Builds a time from the capture groups of a match: year to second, the fraction, and the
+    /// offset's sign, hours and minutes.
     pub fn of(parts: &Captures) -> Option<Time> {
         let part = |index| parts.get(index).map_or("0", |part| part.as_str());
         let small = |index| part(index).parse::<i8>().ok();
@@ -58,7 +62,7 @@ impl Time {
         }
     }
 
-    /// To the second.
+    /// The time in the form of RFC 3339, without fractions of a second.
     pub fn text(self) -> String {
         format!(
             "{}{}",
@@ -68,28 +72,28 @@ impl Time {
     }
 }
 
-fn argument(call: &Call, index: usize) -> Outcome<Time> {
+fn argument(call: &Call, index: usize) -> CallResult<Time> {
     static FORM: LazyLock<Regex> = LazyLock::new(|| {
         let form = r"(?-u)^(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(?:\.(\d+))?(?:Z|([-+])(\d\d):(\d\d))$";
         Regex::new(form).expect("a valid pattern")
     });
     let text = call.text(index);
     (FORM.captures(text).and_then(|parts| Time::of(&parts))).ok_or_else(|| {
-        call.refuse(
+        call.invalid_argument(
             index,
             format!("{text:?} is not a time such as \"2024-05-13T07:44:12Z\""),
         )
     })
 }
 
-fn moment(at: Option<Timestamp>) -> Outcome {
+fn timestamp_or_unknown(at: Option<Timestamp>) -> CallResult {
     match at {
         Some(at) => text(format!("{at:.0}")),
         None => Ok(Value::unknown(Type::String)),
     }
 }
 
-fn add(call: &mut Call) -> Outcome {
+fn add(call: &mut Call) -> CallResult {
     let time = argument(call, 0)?;
     let duration =
         go::parse_duration(call.text(1)).map_err(|error| in_argument(error.into(), 1))?;
@@ -99,7 +103,7 @@ fn add(call: &mut Call) -> Outcome {
     }
 }
 
-fn compare(call: &mut Call) -> Outcome {
+fn compare(call: &mut Call) -> CallResult {
     let (a, b) = (argument(call, 0)?, argument(call, 1)?);
     let between_zones = SignedDuration::from_mins((a.offset - b.offset).into());
     Ok(Value::int(
@@ -107,8 +111,9 @@ fn compare(call: &mut Call) -> Outcome {
     ))
 }
 
-/// A run of one letter is a field. Letters stand for themselves in quotes, where `''` is a quote.
-fn format_date(call: &mut Call) -> Outcome {
+/// `formatdate`. A run of one letter is a field. Text in single quotes is literal, and `''` is a
+/// quote.
+fn format_date(call: &mut Call) -> CallResult {
     let time = argument(call, 1)?;
     let (mut out, mut rest) = (String::new(), call.text(0));
     while let Some(first) = rest.chars().next() {
@@ -120,7 +125,7 @@ fn format_date(call: &mut Call) -> Outcome {
             while let Some(inside) = rest.strip_prefix('\'') {
                 let part;
                 (part, rest) = (inside.split_once('\''))
-                    .ok_or_else(|| call.refuse(0, "a quote is not closed"))?;
+                    .ok_or_else(|| call.invalid_argument(0, "a quote is not closed"))?;
                 parts.push(part);
             }
             out.push_str(&parts.join("'"));
@@ -132,9 +137,9 @@ fn format_date(call: &mut Call) -> Outcome {
             } else {
                 Some(run.to_owned())
             };
-            out.push_str(
-                &written.ok_or_else(|| call.refuse(0, format!("{run:?} is no field of a date")))?,
-            );
+            out.push_str(&written.ok_or_else(|| {
+                call.invalid_argument(0, format!("{run:?} is no field of a date"))
+            })?);
         }
     }
     text(out)

@@ -6,16 +6,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use pravo_cue::{Call, Failure, Position, Span, syntax};
+use pravo_cue::{CallFailure, HostCall, Position, Span, syntax};
 
 use super::forms::Arguments;
-use super::{lock, refusal};
+use super::{lock, operation_failure};
 use crate::hcl::syntax::JSON_COMMENT;
 use crate::hcl::value::{Content, Error, Type, Value, convert, type_name};
 use crate::model::{Block, NestedBlock, Nesting, Schema, Shape};
 use crate::providers;
 
-/// By the place of their generated CUE.
+/// Provider schemas recovered from generated CUE, cached by the position of that CUE.
 #[derive(Default)]
 pub struct Schemas(HashMap<(String, Span), Option<Arc<Schema>>>);
 
@@ -30,33 +30,41 @@ impl Schemas {
     }
 }
 
-/// Its arguments are an attribute's value and name.
-pub fn adapt(arguments: &mut Arguments) -> Result<Value, Failure> {
+/// The adapter that each attribute of an `hcl.block` goes through. Its arguments are the
+/// attribute's value and name.
+pub fn adapt(arguments: &mut Arguments) -> Result<Value, CallFailure> {
     let [value, name] = arguments.exactly()?;
     let schema = arguments.call.schema();
     let schema = schema.and_then(|at| lock(&arguments.runtime.0.schemas).at(&at));
     let (Some(schema), Some(name)) = (schema, name.as_str()) else {
         return Ok(value);
     };
-    fit_member(&schema.block, name, &value, arguments.call)
-        .map_err(|error| refusal("inappropriate value", error, std::slice::from_ref(&value)))
+    convert_member(&schema.block, name, &value, arguments.call).map_err(|error| {
+        operation_failure("inappropriate value", error, std::slice::from_ref(&value))
+    })
 }
 
-/// A member that the block does not have stays as it is, for its schema to refuse.
-fn fit_member(block: &Block, name: &str, value: &Value, call: &Call) -> Result<Value, Error> {
+/// Converts an attribute or a nested block to what the schema wants. A member that the block does
+/// not have is left unchanged, for the CUE schema to reject.
+fn convert_member(
+    block: &Block,
+    name: &str,
+    value: &Value,
+    call: &HostCall,
+) -> Result<Value, Error> {
     match (
         block.nested(name),
         block.attributes.get(name).map(|it| &it.shape),
     ) {
         _ if value.is_null() => Ok(value.clone()),
-        (Some(nested), _) => syntax::descend(|| fit_nested(nested, value, call)),
+        (Some(nested), _) => syntax::descend(|| convert_nested(nested, value, call)),
         (None, Some(Shape::Type(ty))) => convert(value, ty),
         (None, _) => Ok(value.clone()),
     }
 }
 
-fn fit_nested(nested: &NestedBlock, value: &Value, call: &Call) -> Result<Value, Error> {
-    let fit = |object| fit_object(&nested.block, object, call);
+fn convert_nested(nested: &NestedBlock, value: &Value, call: &HostCall) -> Result<Value, Error> {
+    let fit = |object| convert_object(&nested.block, object, call);
     let fitted = match (nested.nesting, value.elements(), value.entries()) {
         (Nesting::Map, _, Some(entries)) => {
             let entries = entries.iter().map(|(key, it)| Ok((key.clone(), fit(it)?)));
@@ -76,9 +84,9 @@ fn fit_nested(nested: &NestedBlock, value: &Value, call: &Call) -> Result<Value,
     Ok(with_marks_of(value, fitted))
 }
 
-/// HCL drops the attributes that an object's type does not have. One that is written right there
-/// is kept, since it is a misspelling.
-fn fit_object(block: &Block, object: &Value, call: &Call) -> Result<Value, Error> {
+/// Converts an object to a nested block. HCL drops the attributes that the block does not have, but
+/// one that is written out in the call is a misspelling, and is kept so that the schema rejects it.
+fn convert_object(block: &Block, object: &Value, call: &HostCall) -> Result<Value, Error> {
     let entries = match &object.content {
         Content::Null(_) => return Ok(object.clone()),
         Content::Unknown { .. } => return Ok(with_marks_of(object, Value::unknown(Type::Dynamic))),
@@ -94,7 +102,7 @@ fn fit_object(block: &Block, object: &Value, call: &Call) -> Result<Value, Error
     let mut fitted = BTreeMap::new();
     for (name, member) in entries.iter() {
         let is_declared = block.attributes.contains_key(name) || block.blocks.contains_key(name);
-        let member = fit_member(block, name, member, call).map_err(|error| match error {
+        let member = convert_member(block, name, member, call).map_err(|error| match error {
             Error::Invalid(cause) => Error::Invalid(format!("attribute {name:?}: {cause}")),
             limit => limit,
         })?;
@@ -111,8 +119,9 @@ fn with_marks_of(original: &Value, mut value: Value) -> Value {
     value.sensitive_if(original.marks.sensitive)
 }
 
-/// `hcl.blocks(LIST)`: what dynamic blocks give. With none, the attribute is not set.
-pub fn blocks(arguments: &mut Arguments) -> Result<Value, Failure> {
+/// `hcl.blocks(LIST)`: the blocks that `dynamic` blocks produce. An empty list becomes null, which
+/// leaves the attribute unset.
+pub fn blocks(arguments: &mut Arguments) -> Result<Value, CallFailure> {
     let [blocks] = arguments.exactly()?;
     Ok(match blocks.is_known() && blocks.member_count() == 0 {
         true => Value::null(Type::Dynamic),

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use pravo_cue::load::{Importer, PackageFiles};
-use pravo_cue::{Call, Class, Diagnostics, Evaluator, Extension, Program, Selector, Source};
+use pravo_cue::{Class, Diagnostics, Evaluator, Extension, HostCall, Program, Selector, Source};
 use sha2::{Digest, Sha256};
 
-use super::data::{Host, value_of};
+use super::data::{HclHostValue, value_of};
 use super::{Runtime, lock};
 use crate::hcl::functions::Context;
 use crate::hcl::translate;
@@ -17,19 +17,21 @@ use crate::hcl::value::{Content, Entries, Error, Type, Value};
 /// How many templates may render one another in a row.
 const MAX_TEMPLATE_DEPTH: usize = 1024;
 
+/// The times and the random seed of a run, which impure functions read.
 pub struct Clock {
     pub planned_at: Timestamp,
     /// When the apply began, and its random seed.
     pub apply: Option<(Timestamp, [u8; 32])>,
-    /// How often a function has asked for either.
+    /// How often a function has read the times or the seed.
     pub readings: usize,
     /// The calls that are rendering templates, outermost first.
     renderers: Vec<String>,
 }
 
+/// The [`Context`] of one function call.
 pub struct RunContext<'a, 'e> {
     pub runtime: &'a Runtime,
-    pub call: &'a mut Call<'e>,
+    pub call: &'a mut HostCall<'e>,
 }
 
 impl Clock {
@@ -44,6 +46,7 @@ impl Clock {
 }
 
 impl RunContext<'_, '_> {
+    /// Reads the clock, and makes the evaluator repeat this call when the host changes it.
     fn read<T>(&mut self, part: impl FnOnce(&Clock) -> T) -> T {
         self.call.watch_host();
         let mut clock = lock(&self.runtime.0.clock);
@@ -51,6 +54,7 @@ impl RunContext<'_, '_> {
         part(&clock)
     }
 
+    /// Identifies this call, also among the iterations of a loop.
     fn site(&self) -> String {
         format!("{} {}", self.call.position(), self.call.site())
     }
@@ -80,7 +84,8 @@ impl Context for RunContext<'_, '_> {
         self.read(|clock| Some(clock.apply?.0))
     }
 
-    /// A call may be evaluated many times, and must give the same value each time.
+    /// Derived from the seed and the call site, since a call may be evaluated many times and must
+    /// give the same value each time.
     fn entropy(&mut self) -> Option<[u8; 32]> {
         let site = self.site();
         self.read(|clock| {
@@ -118,7 +123,10 @@ impl Context for RunContext<'_, '_> {
 fn evaluate(evaluator: &mut Evaluator, variables: &Entries) -> Result<Value, Diagnostics> {
     let variables = Content::Object(variables.clone()).into();
     let given = Value::object([(translate::TEMPLATE_VARIABLES.into(), variables)].into());
-    let parts = [evaluator.root(), evaluator.host_value(Host::plain(given))];
+    let parts = [
+        evaluator.root(),
+        evaluator.host_value(HclHostValue::plain(given)),
+    ];
     let whole = evaluator.unify(&parts);
     let result = evaluator.get(whole, &Selector::Field(translate::TEMPLATE_RESULT.into()));
     let result = result.map(|it| evaluator.lift(it)).transpose()?.flatten();
@@ -130,7 +138,7 @@ fn template_error(errors: Diagnostics) -> Error {
         return Error::Invalid("the template has no value".into());
     };
     match first.marks.first() {
-        // Each template around it would add its own place.
+        // No position is added, or each enclosing template would add its own to the message.
         _ if first.class == Class::Limit => {
             Error::Limit(first.message.rsplit(": ").next().unwrap_or_default().into())
         }
@@ -139,7 +147,7 @@ fn template_error(errors: Diagnostics) -> Error {
     }
 }
 
-/// A template imports this package alone.
+/// The importer for templates, which may import only `pravo.dev/hcl`.
 impl Importer for Runtime {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
         let message = format!("a template cannot import {path:?}");

@@ -1,4 +1,4 @@
-//! HCL's values to and from the evaluator's.
+//! Converts between HCL's values and the evaluator's.
 
 use std::any::Any;
 use std::cmp::Ordering;
@@ -6,58 +6,61 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pravo_cue::number::Number;
-use pravo_cue::{Data, HostValue, Kind, OriginId, Parts, Typed};
+use pravo_cue::{Data, HostValue, HostValueParts, Kind, OriginId, TypedValue};
 
 use crate::hcl::value::operators::by_bounds;
 use crate::hcl::value::{Content, Type, Value};
-use crate::model::{DeclaredTypes, Step};
+use crate::model::{AttrStep, DeclaredTypes};
 
-pub struct Host {
+/// An HCL value as the evaluator carries it, beside its plain data.
+pub struct HclHostValue {
     value: Value,
-    role: Role,
+    role: ValueRole,
 }
 
+/// What a value is used as, where that changes how the evaluator treats it.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum ValueRole {
     Plain,
     /// The value of an attribute in a block, where null means that it is not set.
     Setting,
-    /// Of a node's result, whose data has the elements of a set in its provider's order.
+    /// A node's result or a part of it. Its data has the elements of a set in the provider's order,
+    /// so an index into the data does not find the same element here.
     Result,
 }
 
-impl Host {
+impl HclHostValue {
     pub fn plain(value: Value) -> HostValue {
-        Arc::new(Host {
+        Arc::new(HclHostValue {
             value,
-            role: Role::Plain,
+            role: ValueRole::Plain,
         })
     }
 
     pub fn setting(value: Value) -> HostValue {
-        Arc::new(Host {
+        Arc::new(HclHostValue {
             value,
-            role: Role::Setting,
+            role: ValueRole::Setting,
         })
     }
 
     pub fn result(value: Value) -> HostValue {
-        Arc::new(Host {
+        Arc::new(HclHostValue {
             value,
-            role: Role::Result,
+            role: ValueRole::Result,
         })
     }
 
     fn member(&self, value: &Value) -> HostValue {
         let value = value.clone().sensitive_if(self.value.marks.sensitive);
-        Arc::new(Host {
+        Arc::new(HclHostValue {
             value,
             role: self.role,
         })
     }
 }
 
-impl Typed for Host {
+impl TypedValue for HclHostValue {
     fn data(&self) -> Data {
         to_data(&self.value)
     }
@@ -67,7 +70,7 @@ impl Typed for Host {
     }
 
     fn element(&self, index: usize) -> Option<HostValue> {
-        let is_in_order = !(self.is_set() && self.role == Role::Result);
+        let is_in_order = !(self.is_set() && self.role == ValueRole::Result);
         Some(self.member(self.value.elements()?.get(index).filter(|_| is_in_order)?))
     }
 
@@ -80,7 +83,7 @@ impl Typed for Host {
     }
 
     fn is_unset(&self) -> bool {
-        self.role == Role::Setting && self.value.is_null()
+        self.role == ValueRole::Setting && self.value.is_null()
     }
 
     fn text(&self) -> Option<String> {
@@ -103,11 +106,12 @@ impl Value {
     }
 }
 
-/// The evaluator holds no values of this kind but those that this package gave it.
+/// The HCL value inside a host value. The evaluator holds only host values that this package gave
+/// it, so the downcast is expected to succeed.
 pub fn value_of(host: &HostValue) -> Value {
-    match (&**host as &dyn Any).downcast_ref::<Host>() {
+    match (&**host as &dyn Any).downcast_ref::<HclHostValue>() {
         Some(host) => host.value.clone(),
-        None => typed(&host.data(), &Type::Dynamic, None),
+        None => from_data(&host.data(), &Type::Dynamic, None),
     }
 }
 
@@ -115,7 +119,8 @@ pub fn type_of(host: &HostValue) -> Type {
     value_of(host).ty()
 }
 
-/// The type of a value, if its data would give it another whatever its members are.
+/// The type of a value whose plain data cannot show it: a null, an unknown, a list, a set or a map.
+/// `None` for any other value, and for the type `any`.
 pub fn declared_type(host: &HostValue) -> Option<Type> {
     let value = value_of(host);
     let is_untold = !value.is_known()
@@ -128,16 +133,16 @@ pub fn declared_type(host: &HostValue) -> Option<Type> {
         .filter(|ty| *ty != Type::Dynamic)
 }
 
-pub fn assemble(parts: Parts) -> Value {
+pub fn assemble(parts: HostValueParts) -> Value {
     match parts {
-        Parts::Scalar(data) => typed(&data, &Type::Dynamic, None),
-        Parts::Prefix(text) => Value::starting_with(&text),
-        Parts::List(elements) => Value::tuple(elements.iter().map(value_of)),
-        Parts::Struct(fields) => {
+        HostValueParts::Scalar(data) => from_data(&data, &Type::Dynamic, None),
+        HostValueParts::Prefix(text) => Value::starting_with(&text),
+        HostValueParts::List(elements) => Value::tuple(elements.iter().map(value_of)),
+        HostValueParts::Struct(fields) => {
             let entries = fields.into_iter().map(|(name, it)| (name, value_of(&it)));
             Value::object(entries.collect())
         }
-        Parts::Whole(whole) => value_of(&whole),
+        HostValueParts::Whole(whole) => value_of(&whole),
     }
 }
 
@@ -178,20 +183,26 @@ fn kind_of(ty: &Type) -> Kind {
     }
 }
 
-/// Data that is known to be of a type. Where that is dynamic, the look of the data decides.
-pub fn typed(data: &Data, ty: &Type, origin: Option<OriginId>) -> Value {
-    declared(data, ty, DeclaredTypes::none(), origin)
+/// Converts data that is known to be of type `ty`. Where that is dynamic, the type is inferred from
+/// the data.
+pub fn from_data(data: &Data, ty: &Type, origin: Option<OriginId>) -> Value {
+    from_data_with_types(data, ty, DeclaredTypes::none(), origin)
 }
 
-/// As `typed`, with the types that some dynamic parts are known to have.
-pub fn declared(data: &Data, ty: &Type, types: &DeclaredTypes, origin: Option<OriginId>) -> Value {
+/// Like `from_data`, with the actual `types` of some parts whose type is dynamic.
+pub fn from_data_with_types(
+    data: &Data,
+    ty: &Type,
+    types: &DeclaredTypes,
+    origin: Option<OriginId>,
+) -> Value {
     let ty = types.own().unwrap_or(ty);
-    let part = |data, step: Step| {
+    let part = |data, step: AttrStep| {
         let ty = ty.child(&step).unwrap_or(&Type::Dynamic);
-        pravo_cue::syntax::descend(|| declared(data, ty, types.child(&step), origin))
+        pravo_cue::syntax::descend(|| from_data_with_types(data, ty, types.child(&step), origin))
     };
     let mut value = match data {
-        Data::Sensitive(inner) => declared(inner, ty, types, origin).sensitive_if(true),
+        Data::Sensitive(inner) => from_data_with_types(inner, ty, types, origin).sensitive_if(true),
         Data::Null => Value::null(ty.clone()),
         Data::Unknown(kind) => {
             let by_kind = Type::of_kind(*kind).filter(|_| *ty == Type::Dynamic);
@@ -216,7 +227,7 @@ pub fn declared(data: &Data, ty: &Type, types: &DeclaredTypes, origin: Option<Or
         Data::Struct(fields) => {
             let entries = fields
                 .iter()
-                .map(|(key, it)| (key.clone(), part(it, Step::Key(key.clone()))));
+                .map(|(key, it)| (key.clone(), part(it, AttrStep::Key(key.clone()))));
             let entries: BTreeMap<_, _> = entries.collect();
             match ty {
                 Type::Map(of) if !of.has_dynamic() => Value::map(Type::clone(of), entries),

@@ -1,16 +1,20 @@
-//! The forms of HCL's expressions that CUE lacks, or has with another meaning.
+//! The special forms: HCL's operators and other expressions that CUE lacks, or has with another
+//! meaning. Unlike a function, a form evaluates its own arguments, and so can catch their errors.
 //!
-//! Every argument is evaluated even if its value is not needed. OpenTofu has an expression wait for
-//! all that it mentions, and modules count on that order.
+//! Every argument is evaluated even if its value is not needed. In OpenTofu an expression depends
+//! on everything that it mentions, and modules rely on that order.
 
-use pravo_cue::{Call, Failure};
+use pravo_cue::{CallFailure, HostCall};
 
 use super::data::value_of;
-use super::{Runtime, blocks, made, providers, refusal, repetition, taken};
+use super::{
+    Runtime, blocks, operation_failure, providers, repetition, with_computed_origin,
+    with_selected_origin,
+};
 use crate::hcl::functions;
 use crate::hcl::value::{Constraint, Error, Type, Value, convert, operators};
 
-pub type Form = fn(&mut Arguments) -> Result<Value, Failure>;
+pub type Form = fn(&mut Arguments) -> Result<Value, CallFailure>;
 
 pub static FORMS: &[(&str, Form)] = &[
     ("add", |it| binary(it, operators::add)),
@@ -55,18 +59,19 @@ pub static FORMS: &[(&str, Form)] = &[
     ("grouped", |it| repetition::object(it, true)),
 ];
 
+/// The arguments of one call, evaluated on demand.
 pub struct Arguments<'a, 'e> {
     pub runtime: &'a Runtime,
-    pub call: &'a mut Call<'e>,
+    pub call: &'a mut HostCall<'e>,
     pub name: &'static str,
-    /// An argument that fails is approximated.
+    /// Whether an argument that fails is replaced by a value with unknowns where it failed.
     pub is_approximate: bool,
 }
 
-type Attempt = Result<Value, Failure>;
+type EvalResult = Result<Value, CallFailure>;
 
 impl Arguments<'_, '_> {
-    pub fn get(&mut self, index: usize) -> Attempt {
+    pub fn get(&mut self, index: usize) -> EvalResult {
         let attempt = self.call.argument(index).map(|it| value_of(&it));
         match self.is_approximate {
             true => Ok(self.or_approximate(index, attempt)),
@@ -74,13 +79,14 @@ impl Arguments<'_, '_> {
         }
     }
 
-    fn or_approximate(&mut self, index: usize, attempt: Attempt) -> Value {
+    fn or_approximate(&mut self, index: usize, attempt: EvalResult) -> Value {
         let value = attempt.or_else(|_| self.call.approximate(index).map(|it| value_of(&it)));
         value.unwrap_or_else(|_| Value::unknown(Type::Dynamic))
     }
 
-    /// Each argument's value or its own error. Any other failure is the call's.
-    fn attempts(&mut self) -> Result<Vec<Attempt>, Failure> {
+    /// Evaluates every argument to its value or to an error that a form may catch. A failure that
+    /// may not be caught, such as a limit, fails the whole call.
+    fn evaluate_each(&mut self) -> Result<Vec<EvalResult>, CallFailure> {
         let attempts = Vec::from_iter((0..self.call.argument_count()).map(|at| self.get(at)));
         let mut failures = attempts.iter().filter_map(|it| it.as_ref().err());
         match failures.find(|it| !it.is_final()) {
@@ -89,56 +95,61 @@ impl Arguments<'_, '_> {
         }
     }
 
-    pub fn all(&mut self) -> Result<Vec<Value>, Failure> {
-        self.attempts()?.into_iter().collect()
+    pub fn all(&mut self) -> Result<Vec<Value>, CallFailure> {
+        self.evaluate_each()?.into_iter().collect()
     }
 
-    pub fn exactly<const N: usize>(&mut self) -> Result<[Value; N], Failure> {
+    pub fn exactly<const N: usize>(&mut self) -> Result<[Value; N], CallFailure> {
         self.all()?
             .try_into()
-            .map_err(|_| self.miscounted(&N.to_string()))
+            .map_err(|_| self.wrong_argument_count(&N.to_string()))
     }
 
-    fn miscounted(&self, wanted: &str) -> Failure {
+    fn wrong_argument_count(&self, wanted: &str) -> CallFailure {
         let (name, given) = (self.name, self.call.argument_count());
-        Failure::invalid(format!(
+        CallFailure::invalid(format!(
             "wrong number of arguments to {name} (have {given}, want {wanted})"
         ))
     }
 
-    /// The result of an operation on these operands.
-    pub fn checked<T>(&self, result: Result<T, Error>, operands: &[Value]) -> Result<T, Failure> {
-        result.map_err(|error| refusal(self.name, error, operands))
+    /// Turns the error of an operation on `operands` into a failure of this call.
+    pub fn checked<T>(
+        &self,
+        result: Result<T, Error>,
+        operands: &[Value],
+    ) -> Result<T, CallFailure> {
+        result.map_err(|error| operation_failure(self.name, error, operands))
     }
 }
 
-fn unary(arguments: &mut Arguments, operator: fn(&Value) -> Result<Value, Error>) -> Attempt {
+fn unary(arguments: &mut Arguments, operator: fn(&Value) -> Result<Value, Error>) -> EvalResult {
     let operands: [Value; 1] = arguments.exactly()?;
     let result = arguments.checked(operator(&operands[0]), &operands)?;
-    Ok(made(result, arguments.call))
+    Ok(with_computed_origin(result, arguments.call))
 }
 
 fn binary(
     arguments: &mut Arguments,
     operator: fn(&Value, &Value) -> Result<Value, Error>,
-) -> Attempt {
+) -> EvalResult {
     let operands: [Value; 2] = arguments.exactly()?;
     let result = arguments.checked(operator(&operands[0], &operands[1]), &operands)?;
-    Ok(made(result, arguments.call))
+    Ok(with_computed_origin(result, arguments.call))
 }
 
 type Operand = Result<Value, Error>;
 
-/// Takes two operands or more, from the left. One that decides the result hides the other's error.
-fn logic(arguments: &mut Arguments, operator: fn(Operand, Operand) -> Operand) -> Attempt {
-    let attempts = arguments.attempts()?;
+/// `&&` and `||`, on two or more operands from the left. An operand that decides the result hides
+/// the other's error.
+fn logic(arguments: &mut Arguments, operator: fn(Operand, Operand) -> Operand) -> EvalResult {
+    let attempts = arguments.evaluate_each()?;
     if attempts.len() < 2 {
-        return Err(arguments.miscounted("2 or more"));
+        return Err(arguments.wrong_argument_count("2 or more"));
     }
-    let combine = |left: Attempt, right: Attempt| {
-        let operand = |it: &Attempt| it.clone().map_err(|_| Error::Invalid(String::new()));
+    let combine = |left: EvalResult, right: EvalResult| {
+        let operand = |it: &EvalResult| it.clone().map_err(|_| Error::Invalid(String::new()));
         operator(operand(&left), operand(&right)).or_else(|error| match (left, right) {
-            // The unknown may yet decide it.
+            // The unknown operand may yet decide the result, which would hide the error.
             (Err(_), Ok(other)) | (Ok(other), Err(_)) if !other.is_known() => {
                 Ok(Value::unknown(Type::Bool).sensitive_if(other.has_sensitive()))
             }
@@ -146,16 +157,16 @@ fn logic(arguments: &mut Arguments, operator: fn(Operand, Operand) -> Operand) -
         })
     };
     let result = attempts.into_iter().reduce(combine);
-    Ok(made(
+    Ok(with_computed_origin(
         result.unwrap_or_else(|| Ok(Value::bool(true)))?,
         arguments.call,
     ))
 }
 
-fn conditional(arguments: &mut Arguments) -> Attempt {
-    let attempts = arguments.attempts()?.try_into();
-    let [condition, then, otherwise]: [Attempt; 3] =
-        attempts.map_err(|_| arguments.miscounted("3"))?;
+fn conditional(arguments: &mut Arguments) -> EvalResult {
+    let attempts = arguments.evaluate_each()?.try_into();
+    let [condition, then, otherwise]: [EvalResult; 3] =
+        attempts.map_err(|_| arguments.wrong_argument_count("3"))?;
     let condition = condition?;
     let holds = convert(&condition, &Type::Bool)
         .ok()
@@ -172,10 +183,11 @@ fn conditional(arguments: &mut Arguments) -> Attempt {
     let result = operators::conditional(&condition, &then, &otherwise);
     let operands = [condition, then, otherwise];
     let result = arguments.checked(result, &operands)?;
-    Ok(taken(result, &[], arguments.call))
+    Ok(with_selected_origin(result, &[], arguments.call))
 }
 
-/// What a call that has failed still tells of its type.
+/// The best guess at the value of a failed call, usually an unknown of its type. A conditional
+/// needs it, since the branch that is not taken still affects the type of the result.
 pub fn approximate(arguments: &mut Arguments, form: Form) -> Value {
     let unknown = |_| Value::unknown(Type::Dynamic);
     Value::unknown(match arguments.name {
@@ -201,14 +213,14 @@ pub fn approximate(arguments: &mut Arguments, form: Form) -> Value {
     })
 }
 
-fn at(arguments: &mut Arguments) -> Attempt {
+fn at(arguments: &mut Arguments) -> EvalResult {
     let operands: [Value; 2] = arguments.exactly()?;
     let result = arguments.checked(operators::index(&operands[0], &operands[1]), &operands)?;
-    Ok(taken(result, &operands[..1], arguments.call))
+    Ok(with_selected_origin(result, &operands[..1], arguments.call))
 }
 
 /// `hcl.splat(x, "a", 0)` is `x[*].a[0]`. A list among the steps is a further splat with its steps.
-fn splat(arguments: &mut Arguments) -> Attempt {
+fn splat(arguments: &mut Arguments) -> EvalResult {
     /// In an approximation, an element whose steps fail is unknown.
     fn each(source: &Value, steps: &[Value], is_approximate: bool) -> Operand {
         operators::splat(source, &mut |element| {
@@ -228,16 +240,17 @@ fn splat(arguments: &mut Arguments) -> Attempt {
     let operands = arguments.all()?;
     let (source, steps) = operands
         .split_first()
-        .ok_or_else(|| arguments.miscounted("1 or more"))?;
+        .ok_or_else(|| arguments.wrong_argument_count("1 or more"))?;
     arguments.call.count_steps(source.member_count())?;
     let result = arguments.checked(each(source, steps, arguments.is_approximate), &operands)?;
-    Ok(taken(result, &operands[..1], arguments.call))
+    Ok(with_selected_origin(result, &operands[..1], arguments.call))
 }
 
-/// A value that is not wholly known may yet turn out to be an error.
-fn try_each(arguments: &mut Arguments) -> Attempt {
-    let mut last = Err(arguments.miscounted("1 or more"));
-    for attempt in arguments.attempts()? {
+/// `try`. The result is unknown if the first argument that succeeds is not wholly known, since that
+/// may yet turn out to be an error.
+fn try_each(arguments: &mut Arguments) -> EvalResult {
+    let mut last = Err(arguments.wrong_argument_count("1 or more"));
+    for attempt in arguments.evaluate_each()? {
         last = attempt;
         if last.is_ok() {
             break;
@@ -248,35 +261,35 @@ fn try_each(arguments: &mut Arguments) -> Attempt {
         return Ok(value);
     }
     let mut unknown = Value::unknown(Type::Dynamic).sensitive_if(value.has_sensitive());
-    // What a node has not given yet is there or not, whatever it turns out to be.
+    // A node's unknown attribute exists or not whatever its value, so its origin is kept.
     unknown.marks.origin = value.marks.origin.filter(|_| !value.is_known());
-    Ok(taken(unknown, &[], arguments.call))
+    Ok(with_selected_origin(unknown, &[], arguments.call))
 }
 
-fn can(arguments: &mut Arguments) -> Attempt {
-    let result = match &arguments.attempts()?[..] {
+fn can(arguments: &mut Arguments) -> EvalResult {
+    let result = match &arguments.evaluate_each()?[..] {
         [Ok(value)] if !value.is_wholly_known() => Value::unknown(Type::Bool),
         [attempt] => Value::bool(attempt.is_ok()),
-        _ => return Err(arguments.miscounted("1")),
+        _ => return Err(arguments.wrong_argument_count("1")),
     };
-    Ok(made(result, arguments.call))
+    Ok(with_computed_origin(result, arguments.call))
 }
 
 /// `hcl.spread("merge", a, list)` is `merge(a, list...)`.
-fn spread(arguments: &mut Arguments) -> Attempt {
+fn spread(arguments: &mut Arguments) -> EvalResult {
     let given = arguments.all()?;
     let [name, fixed @ .., last] = &given[..] else {
-        return Err(arguments.miscounted("2 or more"));
+        return Err(arguments.wrong_argument_count("2 or more"));
     };
     let Some(elements) = last.elements() else {
         let is_sensitive = given.iter().any(Value::has_sensitive);
         return match last.is_known() {
-            false => Ok(taken(
+            false => Ok(with_selected_origin(
                 Value::unknown(Type::Dynamic).sensitive_if(is_sensitive),
                 &[],
                 arguments.call,
             )),
-            true => Err(Failure::invalid(
+            true => Err(CallFailure::invalid(
                 "only a list, a set or a tuple can be expanded into arguments",
             )),
         };
@@ -290,12 +303,12 @@ fn spread(arguments: &mut Arguments) -> Attempt {
         Some(name) if let Some(function) = functions::find(name) => {
             arguments.runtime.apply(function, &given, arguments.call)
         }
-        _ => Err(Failure::invalid("spread needs the name of a function")),
+        _ => Err(CallFailure::invalid("spread needs the name of a function")),
     }
 }
 
-/// The value of a field, or null if it is not there, as a resource that is not enabled is not.
-fn optional(arguments: &mut Arguments) -> Attempt {
+/// The value of a field, or null if the field is absent, as a resource is when it is not enabled.
+fn optional(arguments: &mut Arguments) -> EvalResult {
     match arguments.call.is_absent(0)? {
         true => Ok(Value::null(Type::Dynamic)),
         false => arguments.exactly().map(|[value]| value),
@@ -303,7 +316,7 @@ fn optional(arguments: &mut Arguments) -> Attempt {
 }
 
 /// `hcl.variable(INPUT, {type: T, default: V, nullable: B})`. Each of the three may be left out.
-fn variable(arguments: &mut Arguments) -> Attempt {
+fn variable(arguments: &mut Arguments) -> EvalResult {
     let declaration = arguments.get(1)?;
     let setting = |name| declaration.entries().and_then(|it| it.get(name));
     let is_nullable = setting("nullable").and_then(Value::as_bool) != Some(false);
@@ -314,8 +327,10 @@ fn variable(arguments: &mut Arguments) -> Attempt {
     let usable = given.as_ref().filter(|it| is_nullable || !it.is_null());
     let Some(value) = usable.or(setting("default")) else {
         return Err(match given {
-            Some(null) => Failure::invalid_value("the variable may not be null", null.marks.origin),
-            None => Failure::invalid("the variable has no default, and is given no value"),
+            Some(null) => {
+                CallFailure::invalid_value("the variable may not be null", null.marks.origin)
+            }
+            None => CallFailure::invalid("the variable has no default, and is given no value"),
         });
     };
     let Some(ty) = setting("type") else {
@@ -324,29 +339,29 @@ fn variable(arguments: &mut Arguments) -> Attempt {
     let constraint = arguments.checked(Constraint::parse(ty), &[])?;
     constraint.apply(value).map_err(|error| {
         let message = match error {
-            Error::Limit(cause) => return Failure::limit(cause),
+            Error::Limit(cause) => return CallFailure::limit(cause),
             _ if value.has_sensitive() => {
                 "the sensitive value is not of the variable's type".into()
             }
             Error::Invalid(cause) => format!("invalid value for the variable: {cause}"),
         };
-        Failure::invalid_value(message, value.marks.origin)
+        CallFailure::invalid_value(message, value.marks.origin)
     })
 }
 
 /// `hcl.require(VALUE, CONDITION, MESSAGE, ...)` is the value, unless a condition is false.
-fn require(arguments: &mut Arguments) -> Attempt {
+fn require(arguments: &mut Arguments) -> EvalResult {
     let value = arguments.get(0)?;
     for index in (1..arguments.call.argument_count()).step_by(2) {
         let (condition, message) = (arguments.get(index)?, arguments.get(index + 1));
-        if repetition::flag(arguments, &condition)?.as_bool() == Some(false) {
+        if repetition::to_condition(arguments, &condition)?.as_bool() == Some(false) {
             let message = convert(&message?, &Type::String)
                 .ok()
                 .filter(|it| !it.has_sensitive());
             let message = message.as_ref().and_then(Value::as_str);
             let message =
                 message.unwrap_or("a condition is not met, and its message cannot be shown");
-            return Err(Failure::invalid_value(
+            return Err(CallFailure::invalid_value(
                 message.trim().trim_end_matches('.'),
                 value.marks.origin,
             ));
@@ -355,27 +370,30 @@ fn require(arguments: &mut Arguments) -> Attempt {
     Ok(value)
 }
 
-/// As `require`, but for the output of a module, which a destroy does not hold to its conditions.
-fn precondition(arguments: &mut Arguments) -> Attempt {
-    match arguments.runtime.waives_preconditions() {
+/// Like `require`, for the output of a module. It can be turned off, as it is for a destroy.
+fn precondition(arguments: &mut Arguments) -> EvalResult {
+    match arguments.runtime.preconditions_are_disabled() {
         true => arguments.get(0),
         false => require(arguments),
     }
 }
 
 /// `hcl.after(VALUE, NODES)` is the value, and whatever reads it waits for the nodes.
-fn after(arguments: &mut Arguments) -> Attempt {
+fn after(arguments: &mut Arguments) -> EvalResult {
     arguments.call.read_nodes(1)?;
     arguments.get(0)
 }
 
-/// The directory of the file that has the call, from the root's.
-fn path_module(arguments: &mut Arguments) -> Attempt {
+/// `path.module`: the directory of the file that has the call, relative to the root.
+fn path_module(arguments: &mut Arguments) -> EvalResult {
     let [] = arguments.exactly()?;
     let source = arguments.call.position().source;
     let name = source.name().strip_prefix("./").unwrap_or(source.name());
     let directory = name
         .rsplit_once('/')
         .map_or(".", |(directory, _)| directory);
-    Ok(made(Value::string(directory), arguments.call))
+    Ok(with_computed_origin(
+        Value::string(directory),
+        arguments.call,
+    ))
 }

@@ -13,16 +13,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
-use pravo_cue::{Call, Data, Extension, Failure, HostFunction, HostValue, OriginId, Parts};
+use pravo_cue::{
+    CallFailure, Data, Extension, HostCall, HostFunction, HostValue, HostValueParts, OriginId,
+};
 use pravo_cue::{Position, Program};
 
 use super::functions::{self, Function};
 use super::value::{Error, Type, Value};
-use crate::model::{Address, DeclaredTypes, Step};
+use crate::model::{Address, AttrStep, DeclaredTypes};
 use crate::providers::Functions;
 use blocks::Schemas;
 use context::{Clock, RunContext};
-use data::Host;
+use data::HclHostValue;
 pub use data::{declared_type, type_of};
 use forms::{Arguments, FORMS, Form};
 
@@ -31,29 +33,31 @@ pub const IMPORT_PATH: &str = "pravo.dev/hcl";
 /// The field that says of a node or a provider that it follows HCL's rules.
 const MARKER: &str = "$hcl";
 
-/// Clones share everything.
+/// The extension that implements `pravo.dev/hcl`. Clones share one state.
 #[derive(Clone)]
-pub struct Runtime(Arc<Shared>);
+pub struct Runtime(Arc<RuntimeState>);
 
-struct Shared {
+struct RuntimeState {
     directory: PathBuf,
-    waives_preconditions: AtomicBool,
+    preconditions_disabled: AtomicBool,
     clock: Mutex<Clock>,
     functions: Mutex<Functions>,
     schemas: Mutex<Schemas>,
-    /// For the nodes whose results have parts of any type.
+    /// The actual types of the dynamically typed parts of each node's result, where it has any.
     results: Mutex<HashMap<pravo_cue::Path, DeclaredTypes>>,
-    /// By name and text.
+    /// Compiled templates, by name and text.
     templates: Mutex<HashMap<(String, String), Program>>,
 }
 
+/// A member of the package.
 #[derive(Clone, Copy)]
 enum Member {
     Form(&'static str, Form),
     Function(&'static Function),
 }
 
-/// A member's place here is its number for the evaluator. The first is the adapter of blocks.
+/// All members. The evaluator calls one by its index here, and index 0 is the adapter of
+/// `hcl.block`.
 static MEMBERS: LazyLock<Vec<Member>> = LazyLock::new(|| {
     let adapter = Member::Form("block", blocks::adapt);
     let forms = FORMS.iter().map(|&(name, form)| Member::Form(name, form));
@@ -77,9 +81,9 @@ impl Member {
 impl Runtime {
     /// Relative paths start from `directory`.
     pub fn new(directory: &Path) -> Runtime {
-        Runtime(Arc::new(Shared {
+        Runtime(Arc::new(RuntimeState {
             directory: directory.to_owned(),
-            waives_preconditions: AtomicBool::new(false),
+            preconditions_disabled: AtomicBool::new(false),
             clock: Mutex::new(Clock::new(Timestamp::now())),
             functions: Mutex::new(Functions::none()),
             schemas: Mutex::default(),
@@ -98,20 +102,21 @@ impl Runtime {
         }
     }
 
-    pub fn waive_preconditions(&self) {
-        self.0.waives_preconditions.store(true, Ordering::Relaxed);
+    pub fn disable_preconditions(&self) {
+        self.0.preconditions_disabled.store(true, Ordering::Relaxed);
     }
 
-    fn waives_preconditions(&self) -> bool {
-        self.0.waives_preconditions.load(Ordering::Relaxed)
+    fn preconditions_are_disabled(&self) -> bool {
+        self.0.preconditions_disabled.load(Ordering::Relaxed)
     }
 
     pub fn use_functions(&self, of_providers: Functions) {
         *lock(&self.0.functions) = of_providers;
     }
 
-    /// Sets what `plantimestamp` gives. With a seed an apply begins, and from then on `timestamp`,
-    /// `uuid` and `bcrypt` have values. Says whether any function has looked at the old setting.
+    /// Sets what `plantimestamp` gives. Passing a seed begins an apply, and from then on
+    /// `timestamp`, `uuid` and `bcrypt` have values. Returns whether any function has read the
+    /// clock so far.
     pub fn set_clock(&self, planned_at: Timestamp, seed: Option<[u8; 32]>) -> bool {
         let mut clock = lock(&self.0.clock);
         (clock.planned_at, clock.apply) = (planned_at, seed.map(|seed| (Timestamp::now(), seed)));
@@ -122,8 +127,8 @@ impl Runtime {
         &self,
         function: &Function,
         given: &[Value],
-        call: &mut Call,
-    ) -> Result<Value, Failure> {
+        call: &mut HostCall,
+    ) -> Result<Value, CallFailure> {
         call.count_steps(given.iter().map(Value::member_count).sum())?;
         let result = function.call(
             given,
@@ -132,10 +137,10 @@ impl Runtime {
                 call,
             },
         );
-        let result = result.map_err(|error| refusal(function.name, error, given))?;
+        let result = result.map_err(|error| operation_failure(function.name, error, given))?;
         Ok(match function.selects {
-            true => taken(result, given, call),
-            false => made(result, call),
+            true => with_selected_origin(result, given, call),
+            false => with_computed_origin(result, call),
         })
     }
 }
@@ -161,7 +166,7 @@ impl Extension for Runtime {
         )
     }
 
-    fn call(&self, number: u16, call: &mut Call) -> Result<HostValue, Failure> {
+    fn call(&self, number: u16, call: &mut HostCall) -> Result<HostValue, CallFailure> {
         let member = MEMBERS[usize::from(number)];
         let (runtime, name) = (self, member.name());
         let mut arguments = Arguments {
@@ -175,13 +180,13 @@ impl Extension for Runtime {
             Member::Function(function) => self.apply(function, &arguments.all()?, call)?,
         };
         Ok(match number {
-            0 => Host::setting(result),
-            _ => Host::plain(result),
+            0 => HclHostValue::setting(result),
+            _ => HclHostValue::plain(result),
         })
     }
 
-    fn approximate(&self, number: u16, call: &mut Call) -> HostValue {
-        Host::plain(match MEMBERS[usize::from(number)] {
+    fn approximate(&self, number: u16, call: &mut HostCall) -> HostValue {
+        HclHostValue::plain(match MEMBERS[usize::from(number)] {
             Member::Form(name, form) => forms::approximate(
                 &mut Arguments {
                     runtime: self,
@@ -195,10 +200,15 @@ impl Extension for Runtime {
         })
     }
 
-    fn assemble(&self, parts: Parts, is_sensitive: bool, origin: Option<OriginId>) -> HostValue {
+    fn assemble(
+        &self,
+        parts: HostValueParts,
+        is_sensitive: bool,
+        origin: Option<OriginId>,
+    ) -> HostValue {
         let mut value = data::assemble(parts).sensitive_if(is_sensitive);
         value.marks.origin = value.marks.origin.or(origin);
-        Host::plain(value)
+        HclHostValue::plain(value)
     }
 
     fn type_result(
@@ -212,43 +222,47 @@ impl Extension for Runtime {
         let schema = lock(&self.0.schemas).at(schema)?;
         let results = lock(&self.0.results);
         let declared = results.get(node).unwrap_or(DeclaredTypes::none());
-        let (ty, declared) = match attribute.map(Step::from) {
+        let (ty, declared) = match attribute.map(AttrStep::from) {
             Some(name) => (schema.ty().child(&name)?, declared.child(&name)),
             None => (schema.ty(), declared),
         };
-        Some(Host::result(data::declared(result, ty, declared, origin)))
+        Some(HclHostValue::result(data::from_data_with_types(
+            result, ty, declared, origin,
+        )))
     }
 }
 
-/// Nothing that is guarded here can be left half changed.
+/// Ignores poisoning, since no guarded value here can be left half changed.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The cause may quote the operands, so it is left out if any is sensitive.
-fn refusal(what: &str, error: Error, operands: &[Value]) -> Failure {
+/// The failure of the operation `what`. The cause may quote the operands, so it is left out if any
+/// is sensitive.
+fn operation_failure(what: &str, error: Error, operands: &[Value]) -> CallFailure {
     let message = match operands.iter().any(Value::has_sensitive) {
         true => format!("{what}: the cause is hidden, since a value is sensitive"),
         false => format!("{what}: {error}"),
     };
     match error {
-        Error::Invalid(_) => Failure::invalid(message),
-        Error::Limit(_) => Failure::limit(message),
+        Error::Invalid(_) => CallFailure::invalid(message),
+        Error::Limit(_) => CallFailure::limit(message),
     }
 }
 
-/// For a result that all the arguments went into.
-fn made(mut result: Value, call: &mut Call) -> Value {
-    result.marks.origin = result.marks.origin.or_else(|| call.computed());
+/// Sets the origin of a result that was computed from all the arguments, unless it has one.
+fn with_computed_origin(mut result: Value, call: &mut HostCall) -> Value {
+    result.marks.origin = result.marks.origin.or_else(|| call.computed_origin());
     result
 }
 
-/// For a result that is taken from the arguments. The members of a collection speak for themselves.
-fn taken(mut result: Value, given: &[Value], call: &mut Call) -> Value {
+/// Sets the origin of a result that was picked out of the arguments, unless it has one. A
+/// collection with members gets none, since each member has its own.
+fn with_selected_origin(mut result: Value, given: &[Value], call: &mut HostCall) -> Value {
     if result.marks.origin.is_none() && result.member_count() == 0 {
         result.marks.origin = match given {
             [only] if let Some(whole) = only.marks.origin => call.part_of(whole),
-            _ => call.among(),
+            _ => call.some_argument_origin(),
         };
     }
     result

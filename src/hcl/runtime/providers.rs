@@ -1,27 +1,27 @@
 //! Calls the functions that providers define.
 
-use pravo_cue::Failure;
+use pravo_cue::CallFailure;
 
-use super::data::{to_data, typed};
+use super::data::{from_data, to_data};
 use super::forms::Arguments;
-use super::{lock, made, refusal};
+use super::{lock, operation_failure, with_computed_origin};
 use crate::hcl::value::{Error, Value, convert};
 use crate::model::{self, ProviderSource};
 use crate::providers::FunctionError;
 
 /// Its operands are the provider's source, the function's name, and then that function's arguments.
-pub fn call(arguments: &mut Arguments, operands: &[Value]) -> Result<Value, Failure> {
+pub fn call(arguments: &mut Arguments, operands: &[Value]) -> Result<Value, CallFailure> {
     let named = |at: usize| operands.get(at).and_then(Value::as_str);
     let source = named(0).and_then(|it| it.parse::<ProviderSource>().ok());
     let (Some(source), Some(name)) = (source, named(1)) else {
-        return Err(Failure::invalid(
+        return Err(CallFailure::invalid(
             "provider takes a provider's source and a function's name",
         ));
     };
     let (given, functions) = (&operands[2..], lock(&arguments.runtime.0.functions).clone());
     let failure = |error| match error {
-        FunctionError::Refused(cause) => refusal(name, Error::Invalid(cause), given),
-        FunctionError::Unavailable(cause) => Failure::unavailable(cause),
+        FunctionError::Refused(cause) => operation_failure(name, Error::Invalid(cause), given),
+        FunctionError::Unavailable(cause) => CallFailure::unavailable(cause),
     };
     let signature = functions.signature(&source, name).map_err(failure)?;
     let mut parameters = signature
@@ -37,10 +37,10 @@ pub fn call(arguments: &mut Arguments, operands: &[Value]) -> Result<Value, Fail
     });
     let converted: Vec<_> = converted
         .collect::<Result<_, _>>()
-        .map_err(|error| refusal(name, error, given))?;
+        .map_err(|error| operation_failure(name, error, given))?;
     let result = functions.call(&source, name, &converted).map_err(failure)?;
-    let result = typed(&result.to_data(&[]), &signature.result, None);
-    Ok(made(
+    let result = from_data(&result.to_data(&[]), &signature.result, None);
+    Ok(with_computed_origin(
         result.sensitive_if(given.iter().any(Value::has_sensitive)),
         arguments.call,
     ))

@@ -1,16 +1,18 @@
-//! What loops range over, and the objects that they make.
+//! The forms behind `count`, `for_each`, `enabled` and `for` expressions: they check what a loop
+//! ranges over, and build the object that it makes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use pravo_cue::{Failure, stdlib};
+use pravo_cue::{CallFailure, stdlib};
 
 use super::forms::Arguments;
-use super::taken;
+use super::with_selected_origin;
 use crate::hcl::value::{Content, Type, Value, convert, type_name};
 
-/// `[0, 1, ...]`, as many as a `count` asks for. A count is no secret, since addresses tell it.
-pub fn count(arguments: &mut Arguments) -> Result<Value, Failure> {
+/// `[0, 1, ...]`, as many as `count` asks for. The result is never sensitive, since the instances'
+/// addresses reveal the count anyway.
+pub fn count(arguments: &mut Arguments) -> Result<Value, CallFailure> {
     let given: [Value; 1] = arguments.exactly()?;
     let count = match arguments
         .checked(convert(&given[0], &Type::Number), &given)?
@@ -29,7 +31,7 @@ pub fn count(arguments: &mut Arguments) -> Result<Value, Failure> {
         Some(count) => Ok(Value::tuple(
             (0..count).map(|index| Value::number(index.into())),
         )),
-        None => Err(Failure::limit(format!(
+        None => Err(CallFailure::limit(format!(
             "count is more than {}",
             stdlib::MAX_ELEMENTS
         ))),
@@ -37,7 +39,7 @@ pub fn count(arguments: &mut Arguments) -> Result<Value, Failure> {
 }
 
 /// The instances that a `for_each` asks for, by their keys.
-pub fn each(arguments: &mut Arguments) -> Result<Value, Failure> {
+pub fn each(arguments: &mut Arguments) -> Result<Value, CallFailure> {
     let [given] = arguments.exactly()?;
     let unknown = || Value::unknown(Type::Map(Type::Dynamic.into()));
     let refusal = match &given.content {
@@ -71,34 +73,34 @@ pub fn each(arguments: &mut Arguments) -> Result<Value, Failure> {
 }
 
 /// Whether a resource or a module has its one instance.
-pub fn enabled(arguments: &mut Arguments) -> Result<Value, Failure> {
+pub fn enabled(arguments: &mut Arguments) -> Result<Value, CallFailure> {
     let [given] = arguments.exactly()?;
     match given.marks.sensitive {
         true => Err(invalid(
             "enabled may not be sensitive, since a plan shows it",
             &given,
         )),
-        false => flag(arguments, &given),
+        false => to_condition(arguments, &given),
     }
 }
 
-/// A condition, which may be unknown but not null.
-pub fn flag(arguments: &Arguments, given: &Value) -> Result<Value, Failure> {
+/// Converts a condition to a bool. It may be unknown, but not null.
+pub fn to_condition(arguments: &Arguments, given: &Value) -> Result<Value, CallFailure> {
     match given.is_null() {
         true => Err(invalid("a condition may not be null", given)),
         false => arguments.checked(convert(given, &Type::Bool), std::slice::from_ref(given)),
     }
 }
 
-/// A collection for a loop, which then meets its members in HCL's order and under HCL's keys.
+/// Checks the source of a loop, which then visits its members in HCL's order and with HCL's keys.
 ///
-/// A second argument is the loop's condition for a member that is unknown, which must be sound
-/// even if there are no members.
-pub fn items(arguments: &mut Arguments) -> Result<Value, Failure> {
+/// An optional second argument is the loop's condition, evaluated for an unknown member. It must be
+/// a valid condition even if the collection is empty.
+pub fn items(arguments: &mut Arguments) -> Result<Value, CallFailure> {
     let given = arguments.get(0)?;
     if arguments.call.argument_count() > 1 && (given.is_known() || given.ty() != Type::Dynamic) {
         let condition = arguments.get(1)?;
-        flag(arguments, &condition)?;
+        to_condition(arguments, &condition)?;
     }
     let found = match given.ty() {
         _ if given.is_null() => "null".to_owned(),
@@ -112,7 +114,7 @@ pub fn items(arguments: &mut Arguments) -> Result<Value, Failure> {
 }
 
 /// The object of a list of `[KEY, VALUE]`. If it is grouped, each key has the list of its values.
-pub fn object(arguments: &mut Arguments, is_grouped: bool) -> Result<Value, Failure> {
+pub fn object(arguments: &mut Arguments, is_grouped: bool) -> Result<Value, CallFailure> {
     let [pairs] = arguments.exactly()?;
     let (mut is_known, mut is_sensitive) = (pairs.is_known(), pairs.marks.sensitive);
     let mut groups = BTreeMap::<Arc<str>, Vec<Value>>::new();
@@ -137,7 +139,7 @@ pub fn object(arguments: &mut Arguments, is_grouped: bool) -> Result<Value, Fail
             } else {
                 format!("{name:?}")
             };
-            return Err(Failure::invalid(format!(
+            return Err(CallFailure::invalid(format!(
                 "two items of the loop have the key {name}"
             )));
         }
@@ -156,13 +158,13 @@ pub fn object(arguments: &mut Arguments, is_grouped: bool) -> Result<Value, Fail
         true => Value::object(entries.collect()),
         false => Value::unknown(Type::Dynamic),
     };
-    Ok(taken(
+    Ok(with_selected_origin(
         result.sensitive_if(is_sensitive),
         &[],
         arguments.call,
     ))
 }
 
-fn invalid(message: impl Into<String>, value: &Value) -> Failure {
-    Failure::invalid_value(message, value.marks.origin)
+fn invalid(message: impl Into<String>, value: &Value) -> CallFailure {
+    CallFailure::invalid_value(message, value.marks.origin)
 }

@@ -6,25 +6,25 @@ use std::path::{Path, PathBuf};
 use globset::Glob;
 
 use super::error::{Cause, SourceError};
-use super::origin::Origin;
+use super::origin::PackageAddress;
 use crate::model::identifier;
 use crate::providers::download::{Constraint, SourcePin, module_version};
 
-/// It is shown without the credentials that it may hold.
+/// Where a module comes from. `Display` and `Debug` leave out any credentials in it.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ModuleSource(Kind);
+pub struct ModuleSource(SourceKind);
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-enum Kind {
+enum SourceKind {
     Local(String),
     /// With the module's directory in the package, which is empty for the top.
     Remote(Package, String),
 }
 
-/// One entry of the lock file stands for it.
+/// A package and the version constraints on it. It has one entry in the lock file.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Package {
-    pub origin: Origin,
+    pub origin: PackageAddress,
     pub constraints: Option<String>,
 }
 
@@ -37,16 +37,16 @@ impl ModuleSource {
         if matches!(path.split('/').next(), Some("." | "..")) {
             return match version {
                 Some(_) => Err(refuse(only_registries)),
-                None => Ok(ModuleSource(Kind::Local(path))),
+                None => Ok(ModuleSource(SourceKind::Local(path))),
             };
         }
         let (package, directory) = split_directory(source);
-        let (origin, implied) = Origin::parse(&package).map_err(|why| refuse(&why))?;
-        let directory = inside(&format!("{implied}/{directory}"));
+        let (origin, implied) = PackageAddress::parse(&package).map_err(|why| refuse(&why))?;
+        let directory = normalize_within(&format!("{implied}/{directory}"));
         let directory =
             directory.ok_or_else(|| refuse("its directory leads out of the package"))?;
         if let Some(text) = version {
-            if !matches!(origin, Origin::Registry(_)) {
+            if !matches!(origin, PackageAddress::Registry(_)) {
                 return Err(refuse(&format!("{only_registries}; in git, use ?ref=")));
             }
             Constraint::parse(version).map_err(|_| {
@@ -60,24 +60,24 @@ impl ModuleSource {
             origin,
             constraints,
         };
-        Ok(ModuleSource(Kind::Remote(package, directory)))
+        Ok(ModuleSource(SourceKind::Remote(package, directory)))
     }
 
-    /// It starts from the directory of the module that calls.
+    /// The path of a local module, relative to the directory of the calling module.
     pub fn local_path(&self) -> Option<&str> {
         match &self.0 {
-            Kind::Local(path) => Some(path),
-            Kind::Remote(..) => None,
+            SourceKind::Local(path) => Some(path),
+            SourceKind::Remote(..) => None,
         }
     }
 
-    /// A CUE identifier that suits it. Another source may have the same.
+    /// A CUE identifier for the module. It is not unique among sources.
     pub fn name(&self) -> String {
-        let (Kind::Local(path) | Kind::Remote(_, path)) = &self.0;
+        let (SourceKind::Local(path) | SourceKind::Remote(_, path)) = &self.0;
         let mut parts = path.rsplit('/');
         let last = parts.find(|part| part.contains(char::is_alphanumeric) && !part.contains('*'));
         match (last, &self.0) {
-            (None, Kind::Remote(package, _)) => package.name(),
+            (None, SourceKind::Remote(package, _)) => package.name(),
             (last, _) => identifier(&last.unwrap_or("module").to_lowercase()),
         }
     }
@@ -85,14 +85,14 @@ impl ModuleSource {
     /// Its package, and its directory there.
     pub(super) fn remote(&self) -> Result<(&Package, &str), Cause> {
         match &self.0 {
-            Kind::Remote(package, directory) => Ok((package, directory)),
-            Kind::Local(_) => Err(Cause::Address("a local path is not fetched".into())),
+            SourceKind::Remote(package, directory) => Ok((package, directory)),
+            SourceKind::Local(_) => Err(Cause::Address("a local path is not fetched".into())),
         }
     }
 }
 
 impl Package {
-    /// The same for every version, and fit to be a folder's.
+    /// A name that is safe for a folder, and the same for every version of the package.
     pub fn name(&self) -> String {
         let name = self.origin.name().to_lowercase();
         let mut name = identifier(if name.is_empty() { "module" } else { &name });
@@ -100,12 +100,14 @@ impl Package {
         name
     }
 
-    /// Whether the version of a package from the same origin will do.
+    /// Whether a pin of the same address meets this package's version constraints.
     pub fn allows(&self, pin: &SourcePin) -> bool {
         let version = pin.version.as_deref().and_then(module_version);
         match (&self.origin, version, self.constraint()) {
-            (Origin::Registry(_), Some(version), Ok(constraint)) => constraint.allows(&version),
-            (origin, ..) => !matches!(origin, Origin::Registry(_)),
+            (PackageAddress::Registry(_), Some(version), Ok(constraint)) => {
+                constraint.allows(&version)
+            }
+            (origin, ..) => !matches!(origin, PackageAddress::Registry(_)),
         }
     }
 
@@ -115,7 +117,7 @@ impl Package {
 }
 
 /// The directory below `top` that `pattern` names. A `*` in it must match one directory only.
-pub fn descend(top: &Path, pattern: &str) -> Result<PathBuf, Cause> {
+pub fn find_subdirectory(top: &Path, pattern: &str) -> Result<PathBuf, Cause> {
     let mut found = vec![top.to_owned()];
     for part in pattern.split('/').filter(|part| !part.is_empty()) {
         let glob = Glob::new(part).ok().filter(|_| part.contains('*'));
@@ -149,7 +151,7 @@ fn split_directory(source: &str) -> (String, &str) {
 }
 
 /// The shortest form of a path, unless it leads upwards.
-fn inside(path: &str) -> Option<String> {
+fn normalize_within(path: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in path.split('/') {
         match part {
@@ -161,7 +163,7 @@ fn inside(path: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
-/// For text that could not be parsed: leaves out the query, and all before the last `@`.
+/// Redacts a source that could not be parsed, by dropping the query and all before the last `@`.
 fn without_credentials(source: &str) -> String {
     let start = source.find("://").map_or(0, |at| at + "://".len());
     let (scheme, rest) = source.split_at(start);
@@ -176,8 +178,8 @@ fn without_credentials(source: &str) -> String {
 impl fmt::Display for ModuleSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (package, directory) = match &self.0 {
-            Kind::Local(path) => return f.write_str(path),
-            Kind::Remote(package, directory) => (package, directory),
+            SourceKind::Local(path) => return f.write_str(path),
+            SourceKind::Remote(package, directory) => (package, directory),
         };
         let origin = package.origin.to_string();
         let (address, query) = origin.split_at(origin.find('?').unwrap_or(origin.len()));

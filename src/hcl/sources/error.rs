@@ -1,8 +1,8 @@
-//! Why a module could not be had.
+//! The errors of locating and fetching a module.
 
 use std::io;
 
-use crate::providers::download::Problem;
+use crate::providers::download::InstallProblem;
 use crate::providers::{InstallError, LOCK_FILE};
 
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +16,7 @@ pub enum SourceError {
     Io(#[from] io::Error),
 }
 
+/// What went wrong with one module. [`Cause::of`] adds which module it was.
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
     #[error("{0}")]
@@ -54,7 +55,7 @@ pub enum Cause {
     #[error("cannot tell which version OpenTofu has fetched, as {0} is damaged; run \"tofu init\"")]
     TofuManifest(String),
     #[error(transparent)]
-    Download(#[from] Problem),
+    Download(#[from] InstallProblem),
     #[error(transparent)]
     Io(#[from] io::Error),
 }

@@ -1,4 +1,5 @@
-//! The work of `init`: choosing what each source stands for, fetching it, and locking it.
+//! The work of `init`: resolves each source to a version, fetches it, and records it in the lock
+//! file.
 //!
 //! New packages wait in a staging folder until all have come, so a failure changes nothing.
 
@@ -9,23 +10,24 @@ use std::{fmt, io};
 
 use serde::Serialize;
 
-use super::address::{Package, descend};
+use super::address::{Package, find_subdirectory};
 use super::error::{Cause, SourceError};
 use super::manifest::{self, Manifest};
-use super::origin::Origin;
-use super::registry::{Location, Registry};
+use super::origin::PackageAddress;
+use super::registry::{DownloadLocation, Registry};
 use super::store::{Store, module_in};
 use super::{ModuleSource, git, tofu_root};
 use crate::providers::download::{Http, SourcePin, Staging, unpack_any};
-use crate::providers::{InstallError, Installer, Lock, block_on, hold, write_if_changed};
+use crate::providers::{InstallError, Installer, LockFile, block_on, lock_mutex, write_if_changed};
 
 pub struct Fetcher<'a> {
     root: PathBuf,
     installer: &'a Installer,
     upgrade: bool,
-    /// As the last `init` left it.
+    /// The packages as the last `init` left them.
     store: Store,
-    /// By origin and constraints. Each is locked while it is being fetched.
+    /// Keyed by address and constraints. Each slot's mutex is held while its package is being
+    /// fetched.
     packages: Mutex<BTreeMap<(String, Option<String>), Slot>>,
 }
 
@@ -37,13 +39,14 @@ pub struct Fetched {
     pub commit: Option<String>,
 }
 
-type Slot = Arc<Mutex<Option<Obtained>>>;
+type Slot = Arc<Mutex<Option<AvailablePackage>>>;
 
-struct Obtained {
+/// A package whose files are on disk, either installed or staged.
+struct AvailablePackage {
     package: Package,
     pin: SourcePin,
     folder: PathBuf,
-    /// `None` if the folder is in its place already.
+    /// `None` if the folder is already in its final place.
     staged: Option<(Staging, Manifest)>,
 }
 
@@ -63,13 +66,14 @@ impl<'a> Fetcher<'a> {
         })
     }
 
-    /// The module's directory, which lasts until [`Fetcher::finish`].
+    /// Fetches a module if need be, and returns its directory, which is valid until
+    /// [`Fetcher::finish`].
     pub fn get(&self, source: &ModuleSource) -> Result<PathBuf, SourceError> {
         let get = || {
             let (package, directory) = source.remote()?;
             let key = (package.origin.to_string(), package.constraints.clone());
-            let slot = hold(&self.packages).entry(key).or_default().clone();
-            let mut slot = hold(&slot);
+            let slot = lock_mutex(&self.packages).entry(key).or_default().clone();
+            let mut slot = lock_mutex(&slot);
             let obtained = match &mut *slot {
                 Some(obtained) => obtained,
                 none => none.insert(self.obtain(package)?),
@@ -79,13 +83,14 @@ impl<'a> Fetcher<'a> {
         get().map_err(|cause: Cause| cause.of(source))
     }
 
-    /// Puts the packages in their places and locks them. One that was not asked for stays until an
-    /// upgrade, since the root may need it under other tags, unless another version replaces it.
+    /// Moves the staged packages into place and writes the lock file. A package that was not asked
+    /// for stays until an upgrade, since the root may need it under other tags, unless another
+    /// version replaces it.
     pub fn finish(self) -> Result<Vec<Fetched>, SourceError> {
-        let slots = std::mem::take(&mut *hold(&self.packages)).into_values();
-        let mut all: Vec<_> = slots.filter_map(|slot| hold(&slot).take()).collect();
+        let slots = std::mem::take(&mut *lock_mutex(&self.packages)).into_values();
+        let mut all: Vec<_> = slots.filter_map(|slot| lock_mutex(&slot).take()).collect();
         // A package keeps its folder, since its path may be among the values in the state.
-        let old_name = |it: &Obtained| self.store.pin(&it.package).map(|(name, _)| name);
+        let old_name = |it: &AvailablePackage| self.store.pin(&it.package).map(|(name, _)| name);
         all.sort_by_key(|it| old_name(it).is_none());
         let (mut pins, mut fetched) = (BTreeMap::new(), Vec::new());
         for obtained in all {
@@ -124,12 +129,12 @@ impl<'a> Fetcher<'a> {
         Ok(fetched)
     }
 
-    fn obtain(&self, package: &Package) -> Result<Obtained, Cause> {
+    fn obtain(&self, package: &Package) -> Result<AvailablePackage, Cause> {
         let present = self.store.pin(package).and_then(|(name, pin)| {
-            Some(Obtained {
+            Some(AvailablePackage {
                 package: package.clone(),
                 pin: pin.clone(),
-                folder: self.store.intact(name, pin).ok()?,
+                folder: self.store.verified_folder(name, pin).ok()?,
                 staged: None,
             })
         });
@@ -137,25 +142,28 @@ impl<'a> Fetcher<'a> {
             Some(present) if !self.upgrade => Ok(present),
             present => {
                 let new = self.stage(package)?;
-                // What a module has written beside its own files stays, if they do.
+                // If the package is unchanged, keep its folder, with any files that the module
+                // wrote there.
                 Ok(present.filter(|it| it.pin == new.pin).unwrap_or(new))
             }
         }
     }
 
-    fn stage(&self, package: &Package) -> Result<Obtained, Cause> {
+    fn stage(&self, package: &Package) -> Result<AvailablePackage, Cause> {
         let source = package.origin.to_string();
-        // A new constraint keeps the version that an old one led to, as long as it allows it.
+        // A changed constraint keeps the locked version, as long as it allows that version.
         let exact = self.store.pin(package).map(|(_, pin)| pin);
-        let mut kin =
+        let mut compatible =
             (self.store.pins.values()).filter(|it| it.source == source && package.allows(it));
-        let locked = exact.or_else(|| kin.next()).filter(|_| !self.upgrade);
+        let locked = exact
+            .or_else(|| compatible.next())
+            .filter(|_| !self.upgrade);
 
         let staging = Staging::beside(&self.store.folder)?;
         write_if_changed(&self.store.folder.join(".gitignore"), "*\n")?;
         let folder = staging.path().join("package");
         let mut pin = locked.cloned().unwrap_or_default();
-        if !self.copy(package, locked, &mut pin, &folder)? {
+        if !self.copy_from_tofu(package, locked, &mut pin, &folder)? {
             remove(&folder)?;
             fs_err::create_dir(&folder)?;
             self.download(package, &mut pin, &folder)?;
@@ -165,10 +173,10 @@ impl<'a> Fetcher<'a> {
         if locked.is_some_and(|locked| locked.hash != hash) {
             return Err(Cause::Mismatch(hash));
         }
-        // A registry's version is what counts, wherever it keeps the files.
+        // A registry's package is pinned by version, not by the commit that holds its files.
         pin.commit = pin.commit.filter(|_| pin.version.is_none());
         (pin.source, pin.constraints, pin.hash) = (source, package.constraints.clone(), hash);
-        Ok(Obtained {
+        Ok(AvailablePackage {
             package: package.clone(),
             pin,
             folder,
@@ -176,9 +184,9 @@ impl<'a> Fetcher<'a> {
         })
     }
 
-    /// Takes OpenTofu's files, and says whether it could. If nothing is locked, `pin` gets
-    /// OpenTofu's version even when it could not.
-    fn copy(
+    /// Copies the package from OpenTofu's data folder, and returns whether it could. If nothing is
+    /// locked, `pin` gets OpenTofu's version even when the files could not be copied.
+    fn copy_from_tofu(
         &self,
         package: &Package,
         locked: Option<&SourcePin>,
@@ -209,7 +217,7 @@ impl<'a> Fetcher<'a> {
     fn download(&self, package: &Package, pin: &mut SourcePin, folder: &Path) -> Result<(), Cause> {
         let http = || self.installer.http(package.origin.to_string());
         let location = match &package.origin {
-            Origin::Registry(listing) => block_on(async {
+            PackageAddress::Registry(listing) => block_on(async {
                 let http = http()?;
                 let registry = Registry::find(&http, listing).await?;
                 let version = match pin.version.take() {
@@ -218,27 +226,27 @@ impl<'a> Fetcher<'a> {
                 };
                 registry.locate(pin.version.insert(version)).await
             })??,
-            origin => Location {
+            origin => DownloadLocation {
                 origin: origin.clone(),
                 directory: String::new(),
                 token_of: None,
             },
         };
         match &location.origin {
-            Origin::Git(repository) => {
+            PackageAddress::Git(repository) => {
                 pin.commit = Some(git::check_out(repository, pin.commit.as_deref(), folder)?);
             }
-            Origin::Archive(url) => {
+            PackageAddress::Archive(url) => {
                 let (http, archive): (Http<'_>, _) = (http()?, folder.with_file_name("archive"));
                 block_on(http.download(url, &archive, None, location.token_of.as_deref()))??;
                 unpack_any(&archive, folder)?;
             }
-            Origin::Registry(_) => {
+            PackageAddress::Registry(_) => {
                 let why = "its registry says that it is in another registry";
                 return Err(Cause::Address(why.into()));
             }
         }
-        let module = descend(folder, &location.directory)?;
+        let module = find_subdirectory(folder, &location.directory)?;
         let directory = module
             .strip_prefix(folder)
             .unwrap_or(&module)
@@ -249,7 +257,9 @@ impl<'a> Fetcher<'a> {
 
     fn remove_all_but(&self, pins: &BTreeMap<String, SourcePin>) -> io::Result<()> {
         let places = pins.keys().map(|name| self.store.folder.join(name));
-        let kept: BTreeSet<_> = places.flat_map(|it| [manifest::beside(&it), it]).collect();
+        let kept: BTreeSet<_> = places
+            .flat_map(|it| [manifest::path_for(&it), it])
+            .collect();
         for entry in fs_err::read_dir(&self.store.folder).into_iter().flatten() {
             let entry = entry?;
             // Another run may be staging its packages.
@@ -264,9 +274,9 @@ impl<'a> Fetcher<'a> {
 }
 
 /// An upgrade writes a damaged lock file afresh.
-fn read_lock(root: &Path, upgrade: bool) -> Result<Lock, InstallError> {
-    match Lock::read(root) {
-        Err(_) if upgrade => Ok(Lock::default()),
+fn read_lock(root: &Path, upgrade: bool) -> Result<LockFile, InstallError> {
+    match LockFile::read(root) {
+        Err(_) if upgrade => Ok(LockFile::default()),
         lock => lock.map_err(InstallError::Lock),
     }
 }

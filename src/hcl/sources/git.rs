@@ -1,4 +1,4 @@
-//! The files of one commit, got by running `git`, so that its user's keys and helpers apply.
+//! Checks out one commit by running `git`, so that the user's keys and credential helpers apply.
 
 use std::path::Path;
 use std::process::Command;
@@ -11,7 +11,7 @@ use super::error::Cause;
 use super::origin::Repository;
 use crate::modules::run_git;
 
-/// A hook that runs pravo has these set for its own repository.
+/// Unset for each command, since a git hook that runs pravo has them set for its own repository.
 const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -28,15 +28,15 @@ const SETTINGS: [&str; 4] = [
     "core.hooksPath=/dev/null",
 ];
 
-/// Fills the empty `folder` with `commit`, or else with what the address names, and returns the
-/// commit. Nothing of git's stays there, as its settings would hold the address's credentials.
+/// Fills the empty `folder` with `commit`, or else with the ref in the address, and returns the
+/// commit. No `.git` is left there, since its configuration would hold the address's credentials.
 pub fn check_out(
     repository: &Repository,
     commit: Option<&str>,
     folder: &Path,
 ) -> Result<String, Cause> {
     let url = &repository.url;
-    let run = |arguments: &[&str]| git(folder, arguments).map_err(|said| failure(&said, url));
+    let run = |arguments: &[&str]| git(folder, arguments).map_err(|stderr| failure(&stderr, url));
     let wanted = commit.or(repository.reference.as_deref()).unwrap_or("HEAD");
     run(&["init", "--quiet", "--template="])?;
     run(&["remote", "add", "--", "origin", url.as_str()])?;
@@ -49,7 +49,7 @@ pub fn check_out(
         wanted,
     ]) {
         Ok(_) => run(&["rev-parse", "--verify", "FETCH_HEAD^{commit}"])?,
-        // A server hands out no commit by a short hash, and some hand out none without its history.
+        // No server serves a commit by a short hash, and some serve none without its history.
         Err(_) => {
             run(&["fetch", "--quiet", "--tags", "origin"])?;
             if wanted == "HEAD" {
@@ -70,7 +70,7 @@ pub fn check_out(
     Ok(found.to_owned())
 }
 
-/// A clone that someone else has made.
+/// The state of an existing clone, such as one that OpenTofu made.
 pub struct Checkout {
     pub commit: String,
     /// The files of the commit, unless one of them has been edited.
@@ -105,15 +105,15 @@ fn git(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     run_git(git.args(settings).args(arguments).current_dir(folder))
 }
 
-/// git quotes the address in some of its complaints.
-fn failure(said: &str, url: &Url) -> Cause {
+/// The error for git's output, with the credentials of `url` masked: git sometimes quotes the URL.
+fn failure(stderr: &str, url: &Url) -> Cause {
     let user = Some(url.username()).filter(|_| url.scheme() != "ssh");
     let mut secrets: Vec<_> = (url.password().into_iter().chain(user))
         .flat_map(|text| [text.into(), percent_decode_str(text).decode_utf8_lossy()])
         .filter(|text| !text.is_empty())
         .collect();
     secrets.sort_by_key(|text| std::cmp::Reverse(text.len()));
-    let masked = (secrets.iter()).fold(said.to_owned(), |said, it| said.replace(&**it, "***"));
+    let masked = (secrets.iter()).fold(stderr.to_owned(), |text, it| text.replace(&**it, "***"));
     Cause::Git(masked)
 }
 

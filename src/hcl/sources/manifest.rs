@@ -24,7 +24,8 @@ pub struct Manifest(BTreeMap<String, Entry>);
 #[derive(Serialize, Deserialize)]
 struct Entry {
     sum: String,
-    /// While it stays the same, the file need not be read. A link has none.
+    /// The file's identity, size and times. While they are unchanged, the file need not be hashed
+    /// again. A link has none.
     stamp: Option<String>,
 }
 
@@ -42,13 +43,13 @@ impl Manifest {
     }
 
     pub fn write_beside(&self, folder: &Path) -> io::Result<()> {
-        write_if_changed(&beside(folder), &serde_json::to_string(self)?).map(drop)
+        write_if_changed(&path_for(folder), &serde_json::to_string(self)?).map(drop)
     }
 }
 
 /// Requires `folder` to hold the package with this checksum.
 pub fn verify(folder: &Path, hash: &str) -> Result<(), Cause> {
-    let bytes = fs_err::read(beside(folder)).unwrap_or_default();
+    let bytes = fs_err::read(path_for(folder)).unwrap_or_default();
     let manifest = serde_json::from_slice::<Manifest>(&bytes).ok();
     let manifest = manifest.filter(|it| folder.is_dir() && it.hash().is_ok_and(|it| it == hash));
     let Manifest(mut expected) = manifest.ok_or(Cause::NotFetched)?;
@@ -69,7 +70,8 @@ pub fn verify(folder: &Path, hash: &str) -> Result<(), Cause> {
     (expected.keys().next()).map_or(Ok(()), |missing| Err(altered(&folder.join(missing))))
 }
 
-pub fn beside(folder: &Path) -> PathBuf {
+/// The path of the manifest of the package in `folder`.
+pub fn path_for(folder: &Path) -> PathBuf {
     folder.with_extension("json")
 }
 
@@ -92,7 +94,8 @@ fn stamp_of(path: &Path) -> io::Result<Option<String>> {
     (!path.is_symlink()).then(|| stamp(path)).transpose()
 }
 
-/// A link is not followed: it may lead nowhere, or around in a circle.
+/// The checksum of a file, or of a link's target path. A link is not followed, since it may dangle
+/// or loop.
 fn sum(path: &Path) -> io::Result<String> {
     if !path.is_symlink() {
         return sha256(path);

@@ -1,4 +1,4 @@
-//! The address of a package, with OpenTofu's shorthands spelt out.
+//! Parses the address of a package, and expands OpenTofu's shorthands.
 
 use std::fmt;
 
@@ -11,19 +11,21 @@ use crate::providers::download::host_name;
 const KINDS: &str = "pravo takes a module from a path that starts with ./ or ../, a registry \
                      (NAMESPACE/NAME/SYSTEM), git, or a zip or tar.gz over https";
 const ARCHIVES: [&str; 3] = ["zip", "tar.gz", "tgz"];
-/// Their addresses look like a registry's, and are repositories.
+/// Hosts whose addresses look like a registry's, but name git repositories.
 const FORGES: [&str; 2] = ["github.com", "bitbucket.org"];
 
-/// Its text is what the lock file has, and holds no credentials.
+/// Where a package is fetched from. Its `Display` form is what the lock file has, and holds no
+/// credentials.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Origin {
-    Registry(Listing),
+pub enum PackageAddress {
+    Registry(RegistryAddress),
     Git(Repository),
     Archive(Url),
 }
 
+/// The address of a module in a registry.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Listing {
+pub struct RegistryAddress {
     pub host: String,
     /// `NAMESPACE/NAME/SYSTEM`.
     pub path: String,
@@ -36,9 +38,10 @@ pub struct Repository {
     pub reference: Option<String>,
 }
 
-impl Origin {
-    /// Also gives the directory that the address of a forge may go on to. No error quotes `text`.
-    pub fn parse(text: &str) -> Result<(Origin, String), String> {
+impl PackageAddress {
+    /// Also returns the subdirectory that follows the repository in an address on one of the
+    /// `FORGES`. No error quotes `text`, which may hold credentials.
+    pub fn parse(text: &str) -> Result<(PackageAddress, String), String> {
         let is_word = |word: &str| word.bytes().all(|b| b.is_ascii_alphanumeric());
         let (kind, rest) = match text.split_once("::") {
             Some((kind, rest)) if is_word(kind) => (Some(kind), rest),
@@ -48,7 +51,7 @@ impl Origin {
         let parts: Vec<_> = address.split('/').collect();
         let url =
             |text: &str| Url::parse(text).map_err(|cause| format!("it is not a URL: {cause}"));
-        let git = |text: String| Repository::parse(url(&text)?).map(Origin::Git);
+        let git = |text: String| Repository::parse(url(&text)?).map(PackageAddress::Git);
         let is_http = ["https://", "http://"]
             .iter()
             .any(|it| rest.starts_with(it));
@@ -64,17 +67,21 @@ impl Origin {
             (Some("git"), _) => git(as_ssh(rest).ok_or("it is not the address of a repository")?)?,
             (None, _) if rest.starts_with("git@") => git(as_ssh(rest).ok_or(KINDS)?)?,
             (None | Some("http" | "https"), _) if is_http => archive(url(rest)?)?,
-            (None, _) if query.is_empty() => Origin::Registry(Listing::parse(&parts).ok_or(KINDS)?),
+            (None, _) if query.is_empty() => {
+                PackageAddress::Registry(RegistryAddress::parse(&parts).ok_or(KINDS)?)
+            }
             _ => return Err(KINDS.into()),
         };
         Ok((origin, String::new()))
     }
 
-    /// What people call it: `vpc` for a repository `terraform-aws-vpc`, or for `vpc-1.2.zip`.
+    /// A short name: `vpc` for the repository `terraform-aws-vpc`, or for `vpc-1.2.zip`.
     pub fn name(&self) -> &str {
         let url = match self {
-            Origin::Registry(listing) => return listing.path.split('/').nth(1).unwrap_or_default(),
-            Origin::Git(Repository { url, .. }) | Origin::Archive(url) => url,
+            PackageAddress::Registry(listing) => {
+                return listing.path.split('/').nth(1).unwrap_or_default();
+            }
+            PackageAddress::Git(Repository { url, .. }) | PackageAddress::Archive(url) => url,
         };
         let is_version = |word: &str| {
             let word = word.strip_prefix('v').unwrap_or(word);
@@ -93,12 +100,15 @@ impl Origin {
         }
     }
 
-    /// Terraform's registry and OpenTofu's list the same modules.
-    pub fn is_same(&self, other: &Origin) -> bool {
+    /// Whether both name one package. Terraform's registry and OpenTofu's list the same modules, so
+    /// they count as one.
+    pub fn is_same(&self, other: &PackageAddress) -> bool {
         let public = [ProviderSource::DEFAULT_HOST, ProviderSource::TERRAFORM_HOST];
-        let is_public = |listing: &Listing| public.contains(&&*listing.host);
+        let is_public = |listing: &RegistryAddress| public.contains(&&*listing.host);
         match (self, other) {
-            (Origin::Registry(a), Origin::Registry(b)) if is_public(a) && is_public(b) => {
+            (PackageAddress::Registry(a), PackageAddress::Registry(b))
+                if is_public(a) && is_public(b) =>
+            {
                 a.path == b.path
             }
             _ => self.to_string() == other.to_string(),
@@ -106,8 +116,8 @@ impl Origin {
     }
 }
 
-impl Listing {
-    fn parse(parts: &[&str]) -> Option<Listing> {
+impl RegistryAddress {
+    fn parse(parts: &[&str]) -> Option<RegistryAddress> {
         let (host, names) = match parts {
             [_, _, _] => (ProviderSource::DEFAULT_HOST, parts),
             [host, names @ ..] if names.len() == 3 && host.contains(['.', ':']) => (*host, names),
@@ -118,7 +128,10 @@ impl Listing {
                 && (name.chars()).all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         };
         let (host, path) = (host_name(host)?, names.join("/"));
-        names.iter().all(is_name).then_some(Listing { host, path })
+        names
+            .iter()
+            .all(is_name)
+            .then_some(RegistryAddress { host, path })
     }
 }
 
@@ -160,7 +173,7 @@ fn as_ssh(text: &str) -> Option<String> {
     is_host.then(|| format!("ssh://{host}/{}", path.trim_start_matches('/')))
 }
 
-fn archive(url: Url) -> Result<Origin, String> {
+fn archive(url: Url) -> Result<PackageAddress, String> {
     let argument = |wanted| url.query_pairs().find(|(name, _)| name == wanted);
     if argument("checksum").is_some() {
         return Err("pravo takes no checksum in a source; the lock file keeps one".into());
@@ -176,16 +189,18 @@ fn archive(url: Url) -> Result<Origin, String> {
                 .into(),
         );
     }
-    // The server is not to see that argument, and a signed link must otherwise stay as it is.
+    // `archive` is not sent to the server. The rest of the query is kept as is, since it may be
+    // signed.
     let arguments = url.query().unwrap_or_default().split('&');
     let others: Vec<_> = arguments.filter(|it| !it.starts_with("archive=")).collect();
     let (query, mut url) = (others.join("&"), url.clone());
     url.set_query(Some(&*query).filter(|query| !query.is_empty()));
-    Ok(Origin::Archive(url))
+    Ok(PackageAddress::Archive(url))
 }
 
-/// Over http the user's name is often a token.
-fn public(url: &Url) -> Url {
+/// The URL without credentials, query or fragment. The user name is kept only for ssh, since over
+/// http it is often a token.
+fn redacted(url: &Url) -> Url {
     let mut url = url.clone();
     // Both fail only for an address that can have no user.
     let _ = url.set_password(None);
@@ -197,21 +212,23 @@ fn public(url: &Url) -> Url {
     url
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for PackageAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Origin::Registry(Listing { host, path }) if host == ProviderSource::DEFAULT_HOST => {
+            PackageAddress::Registry(RegistryAddress { host, path })
+                if host == ProviderSource::DEFAULT_HOST =>
+            {
                 f.write_str(path)
             }
-            Origin::Registry(Listing { host, path }) => write!(f, "{host}/{path}"),
-            Origin::Git(Repository { url, reference }) => {
-                write!(f, "git::{}", public(url))?;
+            PackageAddress::Registry(RegistryAddress { host, path }) => write!(f, "{host}/{path}"),
+            PackageAddress::Git(Repository { url, reference }) => {
+                write!(f, "git::{}", redacted(url))?;
                 reference.iter().try_for_each(|it| write!(f, "?ref={it}"))
             }
-            // A query may hold a token, and may also say which archive is meant.
-            Origin::Archive(url) => match url.query().map(Sha256::digest) {
-                Some(digest) => write!(f, "{}?({})", public(url), hex::encode(&digest[..4])),
-                None => public(url).fmt(f),
+            // A query may hold a token, but may also select the archive, so its hash is shown.
+            PackageAddress::Archive(url) => match url.query().map(Sha256::digest) {
+                Some(digest) => write!(f, "{}?({})", redacted(url), hex::encode(&digest[..4])),
+                None => redacted(url).fmt(f),
             },
         }
     }

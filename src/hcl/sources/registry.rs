@@ -1,21 +1,24 @@
-//! The protocol of a module registry. It holds no packages, but says where each version is.
+//! A client for the module registry protocol. A registry holds no packages: it lists versions, and
+//! says where to download each.
 
 use serde::Deserialize;
 
 use super::ModuleSource;
 use super::error::Cause;
-use super::origin::{Listing, Origin};
-use crate::providers::download::{Api, Constraint, Http, Problem, Service, link, module_version};
+use super::origin::{PackageAddress, RegistryAddress};
+use crate::providers::download::{
+    Constraint, Http, InstallProblem, RemoteApi, Service, link, module_version,
+};
 
 const THE_MODULE: &str = "that module; check its source";
 
-/// One module's folder on its registry.
-pub struct Registry<'a>(Api<'a>);
+/// The API of one module on its registry.
+pub struct Registry<'a>(RemoteApi<'a>);
 
-/// Where a version is.
-pub struct Location {
-    pub origin: Origin,
-    /// Of the module in the package.
+/// Where to download one version of a module.
+pub struct DownloadLocation {
+    pub origin: PackageAddress,
+    /// The module's directory in the package.
     pub directory: String,
     /// The host whose token the download needs.
     pub token_of: Option<String>,
@@ -40,20 +43,23 @@ struct Release {
 struct Download {
     #[serde(default)]
     location: String,
-    /// If it is there at all, the location is the plain address of an archive.
+    /// If this field is present, with either value, `location` is the plain URL of an archive.
     use_registry_credentials: Option<bool>,
 }
 
 impl<'a> Registry<'a> {
-    pub async fn find(http: &'a Http<'a>, listing: &Listing) -> Result<Registry<'a>, Cause> {
-        let mut api = Api::find(http, &listing.host, Service::Modules).await?;
+    pub async fn find(
+        http: &'a Http<'a>,
+        listing: &RegistryAddress,
+    ) -> Result<Registry<'a>, Cause> {
+        let mut api = RemoteApi::find(http, &listing.host, Service::Modules).await?;
         api.base = link(&api.base, &format!("{}/", listing.path))?;
         Ok(Registry(api))
     }
 
-    /// As the registry writes it.
+    /// The newest version that meets `constraint`, spelled as the registry spells it.
     pub async fn newest(&self, constraint: &Constraint) -> Result<String, Cause> {
-        let (listings, _): (Listings, _) = self.0.ask("versions", THE_MODULE).await?;
+        let (listings, _): (Listings, _) = self.0.get_json("versions", THE_MODULE).await?;
         // Any further entries describe the modules that this one calls.
         let releases = listings.modules.into_iter().next();
         let releases = releases.and_then(|it| it.versions).into_iter().flatten();
@@ -78,10 +84,10 @@ impl<'a> Registry<'a> {
         Ok(allowed.1.clone())
     }
 
-    pub async fn locate(&self, version: &str) -> Result<Location, Cause> {
-        let Api { http, host, base } = &self.0;
+    pub async fn locate(&self, version: &str) -> Result<DownloadLocation, Cause> {
+        let RemoteApi { http, host, base } = &self.0;
         let url = link(base, &format!("{version}/download"))?;
-        let lacks = || self.0.lacks(&format!("version {version} of it"));
+        let lacks = || self.0.not_found(&format!("version {version} of it"));
         let page = http.page(&url, host).await?.ok_or_else(lacks)?;
         let header = page.headers.get("x-terraform-get");
         let header = header.and_then(|value| value.to_str().ok());
@@ -91,11 +97,11 @@ impl<'a> Registry<'a> {
         };
         let location = Some(&*download.location).filter(|it| !it.is_empty());
         let location = location.or(header).ok_or_else(|| {
-            Problem::request(&page.origin, "the answer does not say where the module is")
+            InstallProblem::request(&page.origin, "the answer does not say where the module is")
         })?;
         if let Some(needs_token) = download.use_registry_credentials {
-            return Ok(Location {
-                origin: Origin::Archive(link(&page.origin, location)?),
+            return Ok(DownloadLocation {
+                origin: PackageAddress::Archive(link(&page.origin, location)?),
                 directory: String::new(),
                 token_of: needs_token.then(|| host.clone()),
             });
@@ -107,7 +113,7 @@ impl<'a> Registry<'a> {
         };
         let source = source.map_err(|error| Cause::Location(error.into()))?;
         let (package, directory) = source.remote()?;
-        Ok(Location {
+        Ok(DownloadLocation {
             origin: package.origin.clone(),
             directory: directory.to_owned(),
             token_of: None,

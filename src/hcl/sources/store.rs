@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::address::{Package, descend};
+use super::address::{Package, find_subdirectory};
 use super::error::{Cause, SourceError};
 use super::{ModuleSource, manifest};
 use crate::providers::download::SourcePin;
-use crate::providers::{InstallError, Lock, hold};
+use crate::providers::{InstallError, LockFile, lock_mutex};
 
 const FOLDER: &str = ".pravo/sources";
 
@@ -21,11 +21,11 @@ pub struct Store {
 
 impl Store {
     pub fn open(root: &Path) -> Result<Store, SourceError> {
-        let lock = Lock::read(root).map_err(InstallError::Lock)?;
+        let lock = LockFile::read(root).map_err(InstallError::Lock)?;
         Ok(Store::of(root, lock))
     }
 
-    pub(super) fn of(root: &Path, lock: Lock) -> Store {
+    pub(super) fn of(root: &Path, lock: LockFile) -> Store {
         Store {
             folder: root.join(FOLDER),
             pins: lock.sources,
@@ -33,12 +33,12 @@ impl Store {
         }
     }
 
-    /// The directory of a module whose package is what the lock file says.
+    /// The directory of a module, after checking its package against the lock file.
     pub fn locate(&self, source: &ModuleSource) -> Result<PathBuf, SourceError> {
         let locate = || {
             let (package, directory) = source.remote()?;
             let (name, pin) = self.pin(package).ok_or(Cause::NotLocked)?;
-            module_in(&self.intact(name, pin)?, pin, directory)
+            module_in(&self.verified_folder(name, pin)?, pin, directory)
         };
         locate().map_err(|cause: Cause| cause.of(source))
     }
@@ -51,10 +51,10 @@ impl Store {
         })
     }
 
-    /// The folder of a package, once it has been checked.
-    pub(super) fn intact(&self, name: &str, pin: &SourcePin) -> Result<PathBuf, Cause> {
+    /// The folder of a package. Its files are checked against the pin's hash on first use.
+    pub(super) fn verified_folder(&self, name: &str, pin: &SourcePin) -> Result<PathBuf, Cause> {
         let folder = self.folder.join(name);
-        let mut verified = hold(&self.verified);
+        let mut verified = lock_mutex(&self.verified);
         if !verified.contains(name) {
             manifest::verify(&folder, &pin.hash)?;
             verified.insert(name.to_owned());
@@ -63,8 +63,9 @@ impl Store {
     }
 }
 
-/// `directory` starts from where the registry says that the module is.
+/// The directory of a module in a package. `directory` is relative to the pin's directory, which
+/// the registry gave.
 pub fn module_in(package: &Path, pin: &SourcePin, directory: &str) -> Result<PathBuf, Cause> {
     let parts = [pin.directory.as_deref().unwrap_or_default(), directory];
-    descend(package, parts.join("/").trim_matches('/'))
+    find_subdirectory(package, parts.join("/").trim_matches('/'))
 }

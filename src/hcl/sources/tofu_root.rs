@@ -14,15 +14,16 @@ use super::error::Cause;
 use super::{ModuleSource, git, manifest};
 use crate::providers::download::SourcePin;
 
-/// What OpenTofu has of a package.
+/// OpenTofu's copy of a package.
 pub struct TofuCopy {
     /// Its version, commit and directory.
     pub pin: SourcePin,
     folder: PathBuf,
-    /// `None` if they are gone, or have been edited.
+    /// The names of its files. `None` if they are gone, or have been edited.
     files: Option<Vec<String>>,
-    /// The version constraint of its call, if that could be read.
-    asked: Option<Option<String>>,
+    /// The version constraint of its call: `Some(None)` if the call has none, and `None` if the
+    /// call could not be read.
+    call_constraint: Option<Option<String>>,
 }
 
 #[derive(Deserialize)]
@@ -41,7 +42,8 @@ struct Call {
     dir: PathBuf,
 }
 
-/// `data` is the root's `.terraform`. Only copies that `suits` takes are considered.
+/// Finds OpenTofu's copy of a package. `data` is the root's `.terraform`, and only copies that
+/// `suits` accepts are considered.
 pub fn find(
     root: &Path,
     data: &Path,
@@ -58,12 +60,12 @@ pub fn find(
     let calls = installed.ok_or(Cause::TofuManifest(name))?.modules;
     let copies = calls.iter().filter_map(|call| {
         let mut copy = copy_of(call, data, package).filter(|copy| suits(&copy.pin))?;
-        copy.asked = constraint_of(call, &calls, root);
+        copy.call_constraint = constraint_of(call, &calls, root);
         Some(copy)
     });
     let mut copies: Vec<_> = copies.collect();
     // Another call's version may meet this one's constraint too.
-    let is_own = |copy: &TofuCopy| copy.asked.as_ref() == Some(&package.constraints);
+    let is_own = |copy: &TofuCopy| copy.call_constraint.as_ref() == Some(&package.constraints);
     if copies.iter().any(is_own) {
         copies.retain(is_own);
     }
@@ -81,7 +83,7 @@ pub fn find(
 }
 
 impl TofuCopy {
-    /// Says whether it had the files.
+    /// Copies the files, and returns whether there were any to copy.
     pub fn copy_to(&self, destination: &Path) -> io::Result<bool> {
         for name in self.files.iter().flatten() {
             let (from, to) = (self.folder.join(name), destination.join(name));
@@ -130,7 +132,7 @@ fn copy_of(call: &Call, data: &Path, package: &Package) -> Option<TofuCopy> {
         pin,
         folder,
         files,
-        asked: None,
+        call_constraint: None,
     })
 }
 

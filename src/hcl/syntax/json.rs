@@ -1,8 +1,8 @@
 //! HCL's JSON syntax.
 //!
-//! JSON does not tell a block from an attribute, nor a template from a name. For OpenTofu's own
-//! settings the tables here do. What a provider defines is read as an attribute, which its schema
-//! later makes a block of.
+//! JSON does not distinguish a block from an attribute, nor a template from a name. For OpenTofu's
+//! own settings, the tables here decide. Anything that a provider defines is read as an attribute,
+//! and its schema later turns it into a block if need be.
 
 use std::sync::Arc;
 
@@ -11,16 +11,16 @@ use pravo_cue::syntax::{descend, documents};
 use pravo_cue::{Diagnostics, Position, Source, Span};
 
 use super::native::Lowering;
-use super::{Attribute, Block, Body, Expr, File, Kind, refusal};
+use super::{Attribute, Block, Body, Expr, File, Kind, source_error};
 
 pub const JSON_SUFFIX: &str = ".json";
 
 /// The name under which an object holds a comment.
 pub const JSON_COMMENT: &str = "//";
 
-/// What a string means.
+/// How a JSON string is interpreted in a given setting.
 #[derive(Clone, Copy, PartialEq)]
-enum Strings {
+enum StringSyntax {
     Literal,
     Template,
     Expression,
@@ -30,9 +30,9 @@ struct Reader<'a> {
     source: &'a Arc<Source>,
 }
 
-type Read<T> = Result<T, Diagnostics>;
+type ParseResult<T> = Result<T, Diagnostics>;
 
-pub fn parse_file(source: &Arc<Source>) -> Read<File> {
+pub fn parse_file(source: &Arc<Source>) -> ParseResult<File> {
     let body = Reader { source }.body("", &document(source)?)?;
     Ok(File {
         source: source.clone(),
@@ -41,15 +41,15 @@ pub fn parse_file(source: &Arc<Source>) -> Read<File> {
 }
 
 /// The attributes of a `.tfvars.json` file.
-pub fn parse_json_values(source: &Arc<Source>) -> Read<Vec<Attribute>> {
+pub fn parse_json_values(source: &Arc<Source>) -> ParseResult<Vec<Attribute>> {
     Ok(Reader { source }
         .body("values", &document(source)?)?
         .attributes)
 }
 
-fn document(source: &Arc<Source>) -> Read<ast::Expr> {
+fn document(source: &Arc<Source>) -> ParseResult<ast::Expr> {
     let [only] = <[_; 1]>::try_from(documents::from_json(source)?).map_err(|_| {
-        refusal(
+        source_error(
             "the file must hold one JSON object",
             &Reader { source }.place(Span::default()),
         )
@@ -73,21 +73,21 @@ fn labels_of(within: &str, name: &str) -> Option<usize> {
     })
 }
 
-fn strings_of(within: &str, name: &str) -> Strings {
+fn string_syntax(within: &str, name: &str) -> StringSyntax {
     match (within, name) {
         ("variable", "type") | ("module", "providers") | ("dynamic", "iterator") => {
-            Strings::Expression
+            StringSyntax::Expression
         }
         ("resource" | "data" | "ephemeral" | "module" | "output", "depends_on") => {
-            Strings::Expression
+            StringSyntax::Expression
         }
-        ("resource" | "data" | "ephemeral" | "import", "provider") => Strings::Expression,
-        ("lifecycle", "ignore_changes" | "replace_triggered_by") => Strings::Expression,
-        ("moved" | "removed" | "import", "from" | "to") => Strings::Expression,
+        ("resource" | "data" | "ephemeral" | "import", "provider") => StringSyntax::Expression,
+        ("lifecycle", "ignore_changes" | "replace_triggered_by") => StringSyntax::Expression,
+        ("moved" | "removed" | "import", "from" | "to") => StringSyntax::Expression,
         ("values" | "variable" | "required_providers", _) | ("output", "description") => {
-            Strings::Literal
+            StringSyntax::Literal
         }
-        _ => Strings::Template,
+        _ => StringSyntax::Template,
     }
 }
 
@@ -114,17 +114,17 @@ fn elements(list: &ast::Expr) -> Option<impl Iterator<Item = &ast::Expr>> {
 /// Whether a value has a `dynamic` block in it, and so must be a block itself.
 fn has_dynamic(value: &ast::Expr) -> bool {
     let is_dynamic = |value| {
-        holds(value, &|_, block| {
-            holds(block, &|name, _| name == "for_each")
+        has_field(value, &|_, block| {
+            has_field(block, &|name, _| name == "for_each")
         })
     };
-    holds(value, &|name, inner| {
+    has_field(value, &|name, inner| {
         name == "dynamic" && is_dynamic(inner) || descend(|| has_dynamic(inner))
     })
 }
 
 /// Whether an object, or one in a list, has such a field.
-fn holds<'a>(value: &'a ast::Expr, test: &dyn Fn(&str, &'a ast::Expr) -> bool) -> bool {
+fn has_field<'a>(value: &'a ast::Expr, test: &dyn Fn(&str, &'a ast::Expr) -> bool) -> bool {
     let objects = elements(value).into_iter().flatten().chain([value]);
     objects
         .filter_map(fields)
@@ -141,10 +141,10 @@ impl Reader<'_> {
     }
 
     fn no_object(&self, value: &ast::Expr) -> Diagnostics {
-        refusal("a JSON object is required here", &self.place(value.span)).into()
+        source_error("a JSON object is required here", &self.place(value.span)).into()
     }
 
-    fn body(&self, kind: &str, object: &ast::Expr) -> Read<Body> {
+    fn body(&self, kind: &str, object: &ast::Expr) -> ParseResult<Body> {
         let mut body = Body::default();
         for (name, field, span) in fields(object).ok_or_else(|| self.no_object(object))? {
             let takes_blocks = labels_of(kind, "dynamic").is_some() && !kind.is_empty();
@@ -158,7 +158,7 @@ impl Reader<'_> {
                 }
                 None => body.attributes.push(Attribute {
                     name: name.to_owned(),
-                    value: self.value(&field.value, strings_of(kind, name))?,
+                    value: self.value(&field.value, string_syntax(kind, name))?,
                     at: self.place(span),
                 }),
             }
@@ -166,7 +166,8 @@ impl Reader<'_> {
         Ok(body)
     }
 
-    /// The blocks of one kind, whose bodies are read as those of another. `left` labels are to come.
+    /// Reads the blocks of one kind into `into`. `kinds` has their kind, and the kind by whose
+    /// rules their bodies are read. `left` is how many labels are still to be read.
     fn blocks(
         &self,
         kinds: (&str, &str),
@@ -174,7 +175,7 @@ impl Reader<'_> {
         left: usize,
         value: &ast::Expr,
         into: &mut Body,
-    ) -> Read<()> {
+    ) -> ParseResult<()> {
         if let Some(mut each) = elements(value) {
             return each
                 .try_for_each(|it| descend(|| self.blocks(kinds, labels.clone(), left, it, into)));
@@ -199,7 +200,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn value(&self, value: &ast::Expr, strings: Strings) -> Read<Expr> {
+    fn value(&self, value: &ast::Expr, strings: StringSyntax) -> ParseResult<Expr> {
         let at = self.place(value.span);
         let inner = |it| descend(|| self.value(it, strings));
         let kind = if let Some(fields) = fields(value) {
@@ -209,9 +210,9 @@ impl Reader<'_> {
                     inner(&field.value)?,
                 ))
             });
-            Kind::Object(entries.collect::<Read<_>>()?)
+            Kind::Object(entries.collect::<ParseResult<_>>()?)
         } else if let Some(elements) = elements(value) {
-            Kind::Tuple(elements.map(inner).collect::<Read<_>>()?)
+            Kind::Tuple(elements.map(inner).collect::<ParseResult<_>>()?)
         } else {
             match &value.kind {
                 ExprKind::String(text) => return self.string(&text.value, at, strings),
@@ -223,11 +224,11 @@ impl Reader<'_> {
         Ok(Expr { kind, at })
     }
 
-    fn string(&self, text: &str, at: Position, strings: Strings) -> Read<Expr> {
+    fn string(&self, text: &str, at: Position, strings: StringSyntax) -> ParseResult<Expr> {
         match strings {
-            Strings::Literal => Ok(Expr::text(text, &at)),
-            Strings::Template => Lowering::new(text, at, false).whole_template(false),
-            Strings::Expression => super::parse_expression(text, &at),
+            StringSyntax::Literal => Ok(Expr::text(text, &at)),
+            StringSyntax::Template => Lowering::new(text, at, false).whole_template(false),
+            StringSyntax::Expression => super::parse_expression(text, &at),
         }
     }
 }

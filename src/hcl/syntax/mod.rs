@@ -1,4 +1,5 @@
-//! HCL's files as trees in which every part knows its place, whichever syntax it was written in.
+//! The syntax tree of HCL, and the parsers for its native and JSON syntaxes. Both give the same
+//! tree, in which every node has its source position.
 
 mod json;
 mod native;
@@ -54,12 +55,13 @@ pub enum Kind {
     Bool(bool),
     /// As it is written.
     Number(String),
-    /// It gives a string. A template that is one interpolation is that expression instead.
-    Template(Vec<Part>),
+    /// A string literal or a template. A template that is a single interpolation is parsed as that
+    /// expression instead.
+    Template(Vec<TemplatePart>),
     Tuple(Vec<Expr>),
     Object(Vec<(Expr, Expr)>),
     Name(String),
-    Traversal(Box<Expr>, Vec<Step>),
+    Traversal(Box<Expr>, Vec<TraversalStep>),
     Call(Call),
     Unary(UnaryOperator, Box<Expr>),
     Binary(BinaryOperator, Box<[Expr; 2]>),
@@ -67,17 +69,18 @@ pub enum Kind {
     For(Box<For>),
 }
 
+/// One step of a traversal: `.name`, `[key]` or a splat.
 #[derive(Clone)]
-pub enum Step {
+pub enum TraversalStep {
     Attribute(String),
     Index(Expr),
     /// With the steps that each element takes.
-    Splat(Vec<Step>),
+    Splat(Vec<TraversalStep>),
 }
 
 #[derive(Clone)]
 pub struct Call {
-    /// With its namespaces before it.
+    /// The namespaces, then the function's own name.
     pub name: Vec<String>,
     pub arguments: Vec<Expr>,
     /// The last argument is followed by `...`.
@@ -101,15 +104,17 @@ pub struct For {
     pub is_grouped: bool,
 }
 
+/// One part of a template: text, an interpolation or a directive.
 #[derive(Clone)]
-pub enum Part {
+pub enum TemplatePart {
     Text(String),
     Value(Expr),
-    If(Expr, Vec<Part>, Vec<Part>),
-    For(Loop, Vec<Part>),
+    If(Expr, Vec<TemplatePart>, Vec<TemplatePart>),
+    For(Loop, Vec<TemplatePart>),
 }
 
-pub fn refusal(message: impl Into<String>, at: &Position) -> Diagnostic {
+/// An error in the source at `at`.
+pub fn source_error(message: impl Into<String>, at: &Position) -> Diagnostic {
     Diagnostic::new(Class::Source, message).at(at.clone(), "here")
 }
 
@@ -163,7 +168,7 @@ pub fn parse_values(source: &Arc<Source>) -> Result<Vec<Attribute>, Diagnostics>
     }
     let body = native::parse_file(source)?.body;
     match body.blocks.first() {
-        Some(block) => Err(refusal(
+        Some(block) => Err(source_error(
             "a file of variables takes NAME = VALUE, and no block",
             &block.at,
         )
@@ -187,7 +192,7 @@ impl Body {
 }
 
 impl Block {
-    /// The name that it has in a schema, where a `dynamic` block has that of its label.
+    /// The block's name in a schema: its kind, or the label of a `dynamic` block.
     pub fn name(&self) -> &str {
         match (&*self.kind, &self.labels[..]) {
             ("dynamic", [label]) => label,
@@ -198,47 +203,47 @@ impl Block {
 
 impl Expr {
     pub fn text(text: &str, at: &Position) -> Expr {
-        let kind = Kind::Template(vec![Part::Text(text.to_owned())]);
+        let kind = Kind::Template(vec![TemplatePart::Text(text.to_owned())]);
         Expr {
             kind,
             at: at.clone(),
         }
     }
 
-    /// The string that it spells out.
+    /// The value of a string literal with no interpolations.
     pub fn as_text(&self) -> Option<&str> {
         match &self.kind {
             Kind::Template(parts) => match &parts[..] {
                 [] => Some(""),
-                [Part::Text(text)] => Some(text),
+                [TemplatePart::Text(text)] => Some(text),
                 _ => None,
             },
             _ => None,
         }
     }
 
-    /// The name that it starts from, and the steps after that.
-    pub fn as_reference(&self) -> Option<(&str, &[Step])> {
+    /// Splits a reference into the name that it starts with and the steps that follow.
+    pub fn as_reference(&self) -> Option<(&str, &[TraversalStep])> {
         let (start, steps) = match &self.kind {
             Kind::Traversal(start, steps) => (&**start, &steps[..]),
             _ => (self, &[][..]),
         };
         match &start.kind {
             Kind::Name(name) => Some((name, steps)),
-            // Where a name is wanted the keyword is one, as in `provider = null.west`.
+            // `null` can be a name here, as in `provider = null.west`.
             Kind::Null => Some(("null", steps)),
             _ => None,
         }
     }
 }
 
-impl Step {
+impl TraversalStep {
     /// The name of `.NAME` or `["NAME"]`.
     pub fn name(&self) -> Option<&str> {
         match self {
-            Step::Attribute(name) => Some(name),
-            Step::Index(key) => key.as_text(),
-            Step::Splat(_) => None,
+            TraversalStep::Attribute(name) => Some(name),
+            TraversalStep::Index(key) => key.as_text(),
+            TraversalStep::Splat(_) => None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! HCL's own syntax, which hcl-edit parses.
+//! Parses HCL's native syntax with hcl-edit, and lowers its tree to ours.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,17 +8,19 @@ use hcl_edit::{Decorated, Span as _, parser, structure};
 use pravo_cue::syntax::descend;
 use pravo_cue::{Diagnostic, Diagnostics, Position, Source, Span};
 
-use super::{Attribute, Block, Body, Call, Expr, File, For, Kind, Loop, Step, refusal};
+use super::{
+    Attribute, Block, Body, Call, Expr, File, For, Kind, Loop, TraversalStep, source_error,
+};
 
 /// The parser recurses as deep as a file may nest, with large frames.
 const PARSER_STACK: usize = 32 << 20;
 
-/// Lowers the tree of one text, which is a file or lies in one.
+/// Lowers the tree of one text, which is a whole file or a part of one.
 pub struct Lowering<'a> {
     pub text: &'a str,
-    /// Where the text lies, and so where anything lies that has no place of its own.
+    /// The position of the whole text, which is also given to nodes that have none of their own.
     pub whole: Position,
-    /// The file has the text as it is, and not escaped in a string.
+    /// Whether the file has the text unescaped, so that offsets in the text map to the file.
     pub is_verbatim: bool,
     pub errors: Vec<Diagnostic>,
 }
@@ -31,7 +33,7 @@ pub fn parse_file(source: &Arc<Source>) -> Result<File, Diagnostics> {
     lowering.finish(File { source, body })
 }
 
-/// A text that is one expression, and is in no file. All its parts are said to be `at` one place.
+/// Parses an expression whose text is not in a file. All its nodes get the position `at`.
 pub fn parse_expression(text: &str, at: &Position) -> Result<Expr, Diagnostics> {
     Lowering::new(text, at.clone(), false).whole_expression()
 }
@@ -81,7 +83,7 @@ impl<'a> Lowering<'a> {
                 ),
                 None => error.message().to_owned(),
             };
-            refusal(message, &self.place(Some(offset..offset), &self.whole))
+            source_error(message, &self.position(Some(offset..offset), &self.whole))
         })
     }
 
@@ -98,7 +100,8 @@ impl<'a> Lowering<'a> {
         self.finish(expr)
     }
 
-    pub fn place(&self, range: Option<Range<usize>>, around: &Position) -> Position {
+    /// The position of a range of the text, or `around` if the range cannot be mapped to the file.
+    pub fn position(&self, range: Option<Range<usize>>, around: &Position) -> Position {
         let Some(range) = range.filter(|_| self.is_verbatim) else {
             return around.clone();
         };
@@ -111,7 +114,7 @@ impl<'a> Lowering<'a> {
 
     fn body(&mut self, body: &structure::Body) -> Body {
         let attributes = body.attributes().map(|attribute| {
-            let at = self.place(attribute.span(), &self.whole);
+            let at = self.position(attribute.span(), &self.whole);
             let value = self.expression(&attribute.value, &at);
             Attribute {
                 name: attribute.key.as_str().to_owned(),
@@ -137,12 +140,12 @@ impl<'a> Lowering<'a> {
                 .map(|it| it.as_str().to_owned())
                 .collect(),
             body: self.body(&block.body),
-            at: self.place(block.span(), &self.whole),
+            at: self.position(block.span(), &self.whole),
         }
     }
 
     pub fn expression(&mut self, expression: &Expression, around: &Position) -> Expr {
-        let at = self.place(expression.span(), around);
+        let at = self.position(expression.span(), around);
         let kind = descend(|| self.kind(expression, &at));
         Expr { kind, at }
     }
@@ -206,7 +209,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn key(&mut self, key: &ObjectKey, around: &Position) -> Expr {
-        let at = self.place(key.span(), around);
+        let at = self.position(key.span(), around);
         match key {
             ObjectKey::Ident(name) => Expr::text(name.as_str(), &at),
             ObjectKey::Expression(Expression::Null(_)) => Expr::text("null", &at),
@@ -237,7 +240,7 @@ impl<'a> Lowering<'a> {
         &mut self,
         mut operators: &[Decorated<TraversalOperator>],
         at: &Position,
-    ) -> Vec<Step> {
+    ) -> Vec<TraversalStep> {
         use TraversalOperator::{AttrSplat, FullSplat, GetAttr, Index, LegacyIndex};
         let mut steps = Vec::new();
         while let Some((operator, rest)) = operators.split_first() {
@@ -251,12 +254,14 @@ impl<'a> Lowering<'a> {
                 _ => 0,
             });
             steps.push(match operator.value() {
-                FullSplat(_) | AttrSplat(_) => Step::Splat(descend(|| self.steps(inside, at))),
-                GetAttr(name) => Step::Attribute(name.as_str().to_owned()),
-                Index(key) => Step::Index(self.expression(key, at)),
+                FullSplat(_) | AttrSplat(_) => {
+                    TraversalStep::Splat(descend(|| self.steps(inside, at)))
+                }
+                GetAttr(name) => TraversalStep::Attribute(name.as_str().to_owned()),
+                Index(key) => TraversalStep::Index(self.expression(key, at)),
                 LegacyIndex(index) => {
                     let kind = Kind::Number(index.value().to_string());
-                    Step::Index(Expr {
+                    TraversalStep::Index(Expr {
                         kind,
                         at: at.clone(),
                     })

@@ -2,7 +2,7 @@
 
 use pravo_cue::{Diagnostic, Diagnostics, Position};
 
-use super::{Attribute, Block, Body, Expr, File, refusal, split_name};
+use super::{Attribute, Block, Body, Expr, File, source_error, split_name};
 
 pub fn merge(files: Vec<File>) -> Result<Vec<File>, Diagnostics> {
     let (overrides, mut files): (Vec<_>, Vec<_>) = files.into_iter().partition(is_override);
@@ -24,7 +24,7 @@ fn blocks<'a>(files: &'a mut [File], kind: &'a str) -> impl Iterator<Item = &'a 
 
 fn apply(files: &mut [File], block: Block) -> Result<(), Diagnostic> {
     let missing =
-        |at: &Position| refusal("this overrides something that no other file declares", at);
+        |at: &Position| source_error("this overrides something that no other file declares", at);
     if block.kind == "locals" {
         for local in block.body.attributes {
             let mut declared = blocks(files, "locals").flat_map(|it| &mut it.body.attributes);
@@ -36,7 +36,8 @@ fn apply(files: &mut [File], block: Block) -> Result<(), Diagnostic> {
         return Ok(());
     }
     if block.kind == "terraform" {
-        blocks(files, "terraform").for_each(|base| withdraw_settings(&mut base.body, &block.body));
+        blocks(files, "terraform")
+            .for_each(|base| remove_overridden_settings(&mut base.body, &block.body));
     } else {
         let alias = |it: &Block| {
             it.body
@@ -62,7 +63,8 @@ fn apply(files: &mut [File], block: Block) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn withdraw_settings(base: &mut Body, new: &Body) {
+/// Removes from a `terraform` block the settings that the overriding block `new` sets again.
+fn remove_overridden_settings(base: &mut Body, new: &Body) {
     let is_backend = |it: &Block| matches!(&*it.kind, "backend" | "cloud");
     base.attributes
         .retain(|it| new.attribute(&it.name).is_none());
@@ -81,7 +83,8 @@ fn withdraw_settings(base: &mut Body, new: &Body) {
     }
 }
 
-/// Nested blocks replace all of their name, but `lifecycle` is merged in turn.
+/// Merges an override into `base`. An attribute or a nested block replaces all those of its name,
+/// except that `lifecycle` is merged recursively.
 fn merge_body(base: &mut Body, new: Body) {
     let is_replaced = |name: &str| {
         name != "lifecycle"

@@ -1,4 +1,4 @@
-//! Finds the comments of a text and what its strings spell out, whether or not it parses.
+//! Finds the comments and the string contents of an HCL text, whether or not it parses.
 
 use std::ops::Range;
 
@@ -9,8 +9,9 @@ pub struct Scan {
     pub strings: Vec<Range<usize>>,
 }
 
+/// What the scanner is inside of.
 #[derive(Clone, Copy)]
-enum Within<'a> {
+enum ScanState<'a> {
     Braces,
     Quotes,
     /// With the word that ends it.
@@ -21,7 +22,7 @@ pub fn scan(text: &str) -> Scan {
     let (mut scan, mut open, mut at) = (Scan::default(), Vec::new(), 0);
     while at < text.len() {
         at = match open.last() {
-            None | Some(Within::Braces) => scan.code(text, at, &mut open),
+            None | Some(ScanState::Braces) => scan.code(text, at, &mut open),
             Some(&string) => scan.string(text, at, string, &mut open),
         };
     }
@@ -33,8 +34,9 @@ fn line_of(text: &str) -> &str {
 }
 
 impl Scan {
-    /// Reads one token that matters, or one character, and gives the place after it.
-    fn code<'a>(&mut self, text: &'a str, at: usize, open: &mut Vec<Within<'a>>) -> usize {
+    /// Scans one comment, heredoc opening or character outside strings, and returns the offset
+    /// after it.
+    fn code<'a>(&mut self, text: &'a str, at: usize, open: &mut Vec<ScanState<'a>>) -> usize {
         let rest = &text[at..];
         let comment = match rest.strip_prefix("/*") {
             Some(inside) => Some(
@@ -49,13 +51,13 @@ impl Scan {
             return at + length;
         }
         if let Some(opening) = rest.strip_prefix("<<").map(line_of) {
-            open.push(Within::Heredoc(opening.trim_start_matches('-').trim()));
+            open.push(ScanState::Heredoc(opening.trim_start_matches('-').trim()));
             return at + "<<".len() + opening.len();
         }
         let first = rest.chars().next().unwrap_or_default();
         match first {
-            '"' => open.push(Within::Quotes),
-            '{' => open.push(Within::Braces),
+            '"' => open.push(ScanState::Quotes),
+            '{' => open.push(ScanState::Braces),
             '}' => drop(open.pop()),
             _ => {}
         }
@@ -67,24 +69,26 @@ impl Scan {
         &mut self,
         text: &str,
         start: usize,
-        string: Within,
-        open: &mut Vec<Within<'a>>,
+        string: ScanState,
+        open: &mut Vec<ScanState<'a>>,
     ) -> usize {
         let (bytes, mut at) = (text.as_bytes(), start);
         let after = loop {
             match (&bytes[at.min(bytes.len())..], string) {
                 ([], _) => break bytes.len(),
                 ([b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..], _) => at += 3,
-                ([b'\\', ..], Within::Quotes) => at += 2,
+                ([b'\\', ..], ScanState::Quotes) => at += 2,
                 ([b'$' | b'%', b'{', ..], _) => {
-                    open.push(Within::Braces);
+                    open.push(ScanState::Braces);
                     break at + 2;
                 }
-                ([b'"' | b'\n', ..], Within::Quotes) => {
+                ([b'"' | b'\n', ..], ScanState::Quotes) => {
                     open.pop();
                     break at + 1;
                 }
-                ([b'\n', ..], Within::Heredoc(end)) if line_of(&text[at + 1..]).trim() == end => {
+                ([b'\n', ..], ScanState::Heredoc(end))
+                    if line_of(&text[at + 1..]).trim() == end =>
+                {
                     open.pop();
                     break at + 1;
                 }

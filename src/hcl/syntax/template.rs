@@ -1,4 +1,4 @@
-//! Templates, with their white space settled.
+//! Lowers templates, and applies HCL's rules for stripping white space.
 //!
 //! ```hcl
 //! <<-EOT
@@ -8,9 +8,9 @@
 //!   EOT
 //! ```
 //!
-//! Outside quotes HCL works line by line. A `~` strips no further than the end of the line beside
-//! it. After that, `<<-` takes the least indentation of what still begins a line from all those
-//! lines. Directives nest, but both steps see the template as one row of tokens.
+//! Outside quotes, HCL works line by line. A `~` strips no further than the end of the adjacent
+//! line. After that, `<<-` removes the smallest indentation from all the text that still begins a
+//! line. Directives nest, but both steps see the template as one flat list of tokens.
 
 use hcl_edit::template::{Directive, Element, HeredocTemplate, Strip};
 use hcl_edit::{Span as _, parser};
@@ -18,7 +18,7 @@ use pravo_cue::syntax::descend;
 use pravo_cue::{Diagnostics, Position};
 
 use super::native::Lowering;
-use super::{Expr, Kind, Loop, Part};
+use super::{Expr, Kind, Loop, TemplatePart};
 
 enum Token {
     Text(String),
@@ -29,16 +29,18 @@ enum Token {
     End,
 }
 
-struct Row {
+/// A template flattened to tokens, for stripping white space.
+struct FlatTemplate {
     tokens: Vec<Token>,
     is_by_line: bool,
     strips_next: bool,
 }
 
 impl Lowering<'_> {
+    /// Parses the whole text as a template. `is_flush` removes indentation, as `<<-` does.
     pub fn whole_template(mut self, is_flush: bool) -> Result<Expr, Diagnostics> {
         let (parsed, at) = (self.parse(parser::parse_template)?, self.whole.clone());
-        let mut row = Row::new(true);
+        let mut row = FlatTemplate::new(true);
         self.read(parsed.iter(), &at, &mut row);
         if is_flush {
             row.dedent();
@@ -50,7 +52,7 @@ impl Lowering<'_> {
     }
 
     pub fn quoted(&mut self, template: &hcl_edit::template::StringTemplate, at: &Position) -> Kind {
-        let mut row = Row::new(false);
+        let mut row = FlatTemplate::new(false);
         self.read(template.iter(), at, &mut row);
         row.into_kind()
     }
@@ -63,7 +65,11 @@ impl Lowering<'_> {
             .trim_end_matches(heredoc.delimiter.as_str())
             .ends_with("<<-");
         let text = self.text.get(range.clone()).unwrap_or_default();
-        let inner = Lowering::new(text, self.place(Some(range), &self.whole), self.is_verbatim);
+        let inner = Lowering::new(
+            text,
+            self.position(Some(range), &self.whole),
+            self.is_verbatim,
+        );
         inner
             .whole_template(is_flush)
             .map(|it| it.kind)
@@ -77,32 +83,32 @@ impl Lowering<'_> {
         &mut self,
         elements: impl Iterator<Item = &'e Element>,
         at: &Position,
-        row: &mut Row,
+        row: &mut FlatTemplate,
     ) {
         for element in elements {
             match element {
                 Element::Literal(text) => row.text(text),
                 Element::Interpolation(it) => {
-                    row.mark(Token::Value(self.expression(&it.expr, at)), it.strip)
+                    row.push_with_strip(Token::Value(self.expression(&it.expr, at)), it.strip)
                 }
                 Element::Directive(it) => descend(|| self.directive(it, at, row)),
             }
         }
     }
 
-    fn directive(&mut self, directive: &Directive, at: &Position, row: &mut Row) {
+    fn directive(&mut self, directive: &Directive, at: &Position, row: &mut FlatTemplate) {
         match directive {
             Directive::If(it) => {
-                row.mark(
+                row.push_with_strip(
                     Token::If(self.expression(&it.if_expr.cond_expr, at)),
                     it.if_expr.strip,
                 );
                 self.read(it.if_expr.template.iter(), at, row);
                 if let Some(otherwise) = &it.else_expr {
-                    row.mark(Token::Else, otherwise.strip);
+                    row.push_with_strip(Token::Else, otherwise.strip);
                     self.read(otherwise.template.iter(), at, row);
                 }
-                row.mark(Token::End, it.endif_expr.strip);
+                row.push_with_strip(Token::End, it.endif_expr.strip);
             }
             Directive::For(it) => {
                 let over = Loop {
@@ -114,17 +120,17 @@ impl Lowering<'_> {
                     value: it.for_expr.value_var.as_str().to_owned(),
                     source: self.expression(&it.for_expr.collection_expr, at),
                 };
-                row.mark(Token::For(over), it.for_expr.strip);
+                row.push_with_strip(Token::For(over), it.for_expr.strip);
                 self.read(it.for_expr.template.iter(), at, row);
-                row.mark(Token::End, it.endfor_expr.strip);
+                row.push_with_strip(Token::End, it.endfor_expr.strip);
             }
         }
     }
 }
 
-impl Row {
-    fn new(is_by_line: bool) -> Row {
-        Row {
+impl FlatTemplate {
+    fn new(is_by_line: bool) -> FlatTemplate {
+        FlatTemplate {
             tokens: Vec::new(),
             is_by_line,
             strips_next: false,
@@ -140,7 +146,8 @@ impl Row {
         }
     }
 
-    fn mark(&mut self, token: Token, strip: Strip) {
+    /// Adds an interpolation or a directive, and applies its `~` markers to the text around it.
+    fn push_with_strip(&mut self, token: Token, strip: Strip) {
         if let (Some(Token::Text(last)), true) = (self.tokens.last_mut(), strip.strip_start()) {
             last.truncate(last.trim_end().len());
         }
@@ -148,7 +155,7 @@ impl Row {
         self.tokens.push(token);
     }
 
-    /// A blank line neither counts nor changes.
+    /// Removes the common indentation. Blank lines are neither measured nor changed.
     fn dedent(&mut self) {
         let (mut lines, mut least, mut is_first) = (Vec::new(), usize::MAX, true);
         for token in &mut self.tokens {
@@ -180,22 +187,22 @@ impl Row {
 }
 
 /// The parts up to the end of a directive or of its branch, and whether an `else` ended them.
-fn parts(tokens: &mut std::vec::IntoIter<Token>) -> (Vec<Part>, bool) {
+fn parts(tokens: &mut std::vec::IntoIter<Token>) -> (Vec<TemplatePart>, bool) {
     let mut found = Vec::new();
     while let Some(token) = tokens.next() {
         let part = match (token, found.last_mut()) {
-            (Token::Text(more), Some(Part::Text(text))) => {
+            (Token::Text(more), Some(TemplatePart::Text(text))) => {
                 text.push_str(&more);
                 continue;
             }
-            (Token::Text(text), _) => Part::Text(text),
-            (Token::Value(value), _) => Part::Value(value),
+            (Token::Text(text), _) => TemplatePart::Text(text),
+            (Token::Value(value), _) => TemplatePart::Value(value),
             (Token::If(condition), _) => {
                 let (then, has_else) = descend(|| parts(tokens));
                 let otherwise = has_else.then(|| descend(|| parts(tokens)).0);
-                Part::If(condition, then, otherwise.unwrap_or_default())
+                TemplatePart::If(condition, then, otherwise.unwrap_or_default())
             }
-            (Token::For(over), _) => Part::For(over, descend(|| parts(tokens)).0),
+            (Token::For(over), _) => TemplatePart::For(over, descend(|| parts(tokens)).0),
             (Token::Else, _) => return (found, true),
             (Token::End, _) => break,
         };

@@ -1,19 +1,19 @@
 //! The `terraform` block, and where the state of a migrated root goes.
 //!
-//! OpenTofu's state is left alone, so pravo's lies beside it: in the same bucket below
-//! `KEY.pravo`, or in the root's directory.
+//! OpenTofu's state is never touched. pravo's goes beside it: in the same bucket below `KEY.pravo`,
+//! or in the root's directory.
 
-use super::cue::{self, Decl, Kind as Cue, Piece, hcl};
-use super::resources::in_order;
+use super::cue::{self, Decl, Kind as Cue, StringPiece, hcl};
+use super::resources::in_source_order;
 use super::{DEFAULT_WORKSPACE, Translator};
-use crate::hcl::syntax::{Attribute, Block, Expr, Kind, Part};
+use crate::hcl::syntax::{Attribute, Block, Expr, Kind, TemplatePart};
 
 pub const STATE_SUFFIX: &str = ".pravo";
 
-/// Where a root with no bucket keeps the states of its workspaces, but for the default one.
+/// Where a root with no bucket keeps the states of its workspaces other than the default one.
 pub const WORKSPACE_STATES: &str = "pravo.workspaces";
 
-/// The S3 backend's settings that pravo has too, each with its name there.
+/// The S3 backend's settings that pravo has too, each with pravo's name for it.
 const SETTINGS: [(&str, &str); 10] = [
     ("bucket", "bucket"),
     ("region", "region"),
@@ -27,10 +27,11 @@ const SETTINGS: [(&str, &str); 10] = [
     ("assume_role", "assume_role"),
 ];
 
-/// Those that were written beside `role_arn` before there was `assume_role`.
+/// The older top-level settings that now belong in `assume_role`.
 const ROLE_SETTINGS: [&str; 3] = ["role_arn", "session_name", "external_id"];
 
-/// Those that steer what pravo does in its own way: locking, checks at the start, and retries.
+/// Settings for what pravo does in its own way, such as locking, initial checks and retries. They
+/// become comments.
 const UNNEEDED: [&str; 9] = [
     "dynamodb_table",
     "dynamodb_endpoint",
@@ -43,7 +44,7 @@ const UNNEEDED: [&str; 9] = [
     "sts_endpoint",
 ];
 
-/// HCL that has no counterpart, kept for the reader.
+/// Keeps the first line of some HCL that has no counterpart, as a comment with the reason.
 fn as_comment(reason: &str, at: &pravo_cue::Position) -> Decl {
     let text = at.source.text().get(at.span.range()).unwrap_or_default();
     let first_line = text
@@ -55,7 +56,7 @@ fn as_comment(reason: &str, at: &pravo_cue::Position) -> Decl {
 }
 
 impl Translator<'_> {
-    /// The declarations of a `terraform` block, and apart from them those that place the state.
+    /// Translates a `terraform` block. The second list has the declarations that locate the state.
     pub(super) fn settings(&mut self, block: &Block) -> (Vec<Decl>, Vec<Decl>) {
         let nested = [
             "required_providers",
@@ -79,7 +80,7 @@ impl Translator<'_> {
                 ("provider_meta", _) => {
                     decls.push(as_comment("Not sent to the provider", &nested.at))
                 }
-                // OpenTofu too looks at the root's alone.
+                // OpenTofu also ignores these blocks outside the root.
                 _ if !self.scope.is_root => {
                     decls.push(as_comment("Of no effect in a module", &nested.at))
                 }
@@ -87,7 +88,7 @@ impl Translator<'_> {
                 _ => state.push(as_comment("Of OpenTofu's state", &nested.at)),
             }
         }
-        (in_order(decls), state)
+        (in_source_order(decls), state)
     }
 
     fn bucket(&mut self, backend: &Block) -> Decl {
@@ -154,10 +155,10 @@ impl Translator<'_> {
     }
 
     fn prefix(&mut self, backend: &Block, key: &Expr) -> cue::Expr {
-        let text = |text: &str| Part::Text(text.to_owned());
+        let text = |text: &str| TemplatePart::Text(text.to_owned());
         let parts = |value: &Expr| match &value.kind {
             Kind::Template(parts) => parts.clone(),
-            _ => vec![Part::Value(value.clone())],
+            _ => vec![TemplatePart::Value(value.clone())],
         };
         let plain = self.template(&[parts(key), vec![text(STATE_SUFFIX)]].concat());
         if !self.options.has_workspaces {
@@ -167,30 +168,30 @@ impl Translator<'_> {
             .body
             .value("workspace_key_prefix")
             .map_or_else(|| vec![text("env:")], parts);
-        let (folder, slash) = (self.template(&folder), || Piece::Text("/".into()));
+        let (folder, slash) = (self.template(&folder), || StringPiece::Text("/".into()));
         let pieces = |it: &cue::Expr| match &it.kind {
             Cue::String(pieces) => pieces.clone(),
             _ => Vec::new(),
         };
         let other = [
             pieces(&folder),
-            vec![slash(), Piece::Value(self.workspace()), slash()],
+            vec![slash(), StringPiece::Value(self.workspace()), slash()],
             pieces(&plain),
         ];
         self.by_workspace(plain, other.concat())
     }
 
-    /// For a root that has workspaces and no bucket.
+    /// The state settings of a root that has workspaces and no bucket.
     pub(super) fn local_state(&mut self) -> Decl {
         let other = vec![
-            Piece::Text(format!("{WORKSPACE_STATES}/")),
-            Piece::Value(self.workspace()),
+            StringPiece::Text(format!("{WORKSPACE_STATES}/")),
+            StringPiece::Value(self.workspace()),
         ];
         let path = self.by_workspace(cue::Expr::string("pravo.state"), other);
-        Decl::field("state", Decl::field("path", path).alone()).within("$settings")
+        Decl::field("state", Decl::field("path", path).into_struct()).within("$settings")
     }
 
-    fn by_workspace(&mut self, default: cue::Expr, other: Vec<Piece>) -> cue::Expr {
+    fn by_workspace(&mut self, default: cue::Expr, other: Vec<StringPiece>) -> cue::Expr {
         let is_default = self
             .workspace()
             .binary("==", cue::Expr::string(DEFAULT_WORKSPACE));

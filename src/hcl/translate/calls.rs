@@ -1,4 +1,4 @@
-//! Module calls.
+//! Translates `module` blocks, and reads their sources before anything is evaluated.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,9 +6,9 @@ use std::ops::Range;
 use pravo_cue::{Diagnostic, Position};
 
 use super::cue::{self, Decl};
-use super::resources::in_order;
-use super::{Callee, Needed, Translator, WORKSPACE};
-use crate::hcl::syntax::{Block, Expr, File, Kind, Part, Step, refusal};
+use super::resources::in_source_order;
+use super::{Callee, RequiredProvider, Translator, WORKSPACE};
+use crate::hcl::syntax::{Block, Expr, File, Kind, TemplatePart, TraversalStep, source_error};
 
 const META_ARGUMENTS: [&str; 6] = [
     "source",
@@ -40,7 +40,7 @@ pub fn module_calls(files: &[File]) -> Result<Vec<ModuleCall<'_>>, Diagnostic> {
         .map(|(block, name)| {
             let text = |name| {
                 let refuse = |it: &Expr| {
-                    refusal(
+                    source_error(
                         format!("a module's {name} must be made of text, and of locals that are"),
                         &it.at,
                     )
@@ -53,8 +53,8 @@ pub fn module_calls(files: &[File]) -> Result<Vec<ModuleCall<'_>>, Diagnostic> {
                     .map(|it| constant(it, &locals, &mut (0..MAX_PARTS)).ok_or_else(|| refuse(it)))
                     .transpose()
             };
-            let source =
-                text("source")?.ok_or_else(|| refusal("this module has no source", &block.at))?;
+            let source = text("source")?
+                .ok_or_else(|| source_error("this module has no source", &block.at))?;
             let at = block
                 .body
                 .attribute("source")
@@ -71,18 +71,18 @@ pub fn module_calls(files: &[File]) -> Result<Vec<ModuleCall<'_>>, Diagnostic> {
 
 type Locals<'a> = HashMap<&'a str, &'a Expr>;
 
-/// Ends the reading of locals that go in a circle, or that double at each step.
+/// Bounds the expansion of locals, which may be cyclic or double in size at each step.
 const MAX_PARTS: usize = 200;
 
-/// Text that can be told before anything is evaluated.
+/// The value of an expression that is made only of text and of locals that are.
 fn constant(expr: &Expr, locals: &Locals, budget: &mut Range<usize>) -> Option<String> {
     budget.next()?;
     match (&expr.kind, expr.as_reference()) {
         (Kind::Template(parts), _) => (parts.iter())
             .map(|part| match part {
-                Part::Text(text) => Some(text.clone()),
-                Part::Value(value) => constant(value, locals, budget),
-                Part::If(..) | Part::For(..) => None,
+                TemplatePart::Text(text) => Some(text.clone()),
+                TemplatePart::Value(value) => constant(value, locals, budget),
+                TemplatePart::If(..) | TemplatePart::For(..) => None,
             })
             .collect(),
         (_, Some(("local", [name]))) => constant(locals.get(name.name()?)?, locals, budget),
@@ -110,7 +110,7 @@ impl Translator<'_> {
             if !inputs.is_empty() {
                 fields.push(Decl::field(
                     "input",
-                    cue::Expr::structure(in_order(inputs)).at(&block.at),
+                    cue::Expr::structure(in_source_order(inputs)).at(&block.at),
                 ));
             }
             fields.extend(this.passed_providers(block, callee));
@@ -132,7 +132,8 @@ impl Translator<'_> {
         Some(instances.within("module").at(&block.at))
     }
 
-    /// What the call does not pass, the module inherits from its caller.
+    /// The `providers` field of a module call. A provider that the call does not pass is inherited
+    /// from the caller.
     fn passed_providers(&mut self, block: &Block, callee: &Callee) -> Option<Decl> {
         let passed = match block.body.value("providers") {
             Some(Expr {
@@ -146,9 +147,12 @@ impl Translator<'_> {
         };
         let fields = callee.interface.providers.iter().map(|(label, needed)| {
             let (source, alias) = &needed.configuration;
-            let provider = match passed.iter().find(|(key, _)| names(key, needed)) {
+            let provider = match passed
+                .iter()
+                .find(|(key, _)| key_names_provider(key, needed))
+            {
                 Some((_, given)) => self.provider_reference(given),
-                None if needed.may_be_fresh => self.provider_type(source),
+                None if needed.has_empty_block => self.provider_type(source),
                 None if let Some(alias) = alias => {
                     let message = format!(
                         "the module needs the provider {}.{alias}",
@@ -161,7 +165,7 @@ impl Translator<'_> {
             Decl::field(label, provider)
         });
         let fields = match <[_; 1]>::try_from(Vec::from_iter(fields)) {
-            Ok([only]) => only.alone(),
+            Ok([only]) => only.into_struct(),
             Err(all) => (!all.is_empty()).then(|| cue::Expr::structure(all))?,
         };
         Some(Decl::field("providers", fields))
@@ -169,11 +173,11 @@ impl Translator<'_> {
 }
 
 /// Whether a key of `providers` names this provider of the module.
-fn names(key: &Expr, needed: &Needed) -> bool {
+fn key_names_provider(key: &Expr, needed: &RequiredProvider) -> bool {
     let written = match (key.as_reference(), key.as_text()) {
         (Some((name, steps)), _) => [name]
             .into_iter()
-            .chain(steps.iter().filter_map(Step::name))
+            .chain(steps.iter().filter_map(TraversalStep::name))
             .collect(),
         (None, text) => Vec::from_iter(text.unwrap_or_default().split('.')),
     };

@@ -1,4 +1,4 @@
-//! Expressions.
+//! Translates expressions.
 //!
 //! CUE's own operators read best, but they convert nothing and know no sets. So they are written
 //! only where the shapes of the operands show that they mean what HCL's do. Everywhere else the
@@ -12,17 +12,17 @@ use pravo_cue::syntax::descend;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Translator;
-use super::cue::{self, Decl, Kind as Cue, Label, Piece, hcl};
+use super::cue::{self, Decl, Kind as Cue, Label, StringPiece, hcl};
 use crate::hcl::functions;
-use crate::hcl::syntax::{BinaryOperator, Call, Expr, Kind, Part, UnaryOperator};
+use crate::hcl::syntax::{BinaryOperator, Call, Expr, Kind, TemplatePart, UnaryOperator};
 use crate::hcl::value::Type;
 
 /// A literal with more digits, or a larger exponent, is left to `tonumber`.
-const MOST_DIGITS: u64 = 30;
+const MAX_DIGITS: u64 = 30;
 /// CUE writes a smaller number with an exponent, and HCL never does.
-const MOST_LEADING_ZEROS: i64 = 5;
+const MAX_LEADING_ZEROS: i64 = 5;
 
-/// What is known of a value without evaluating it. It may always be null or unknown instead.
+/// What is known statically of a value's type. A value of any shape may also be null or unknown.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
     Null,
@@ -30,18 +30,21 @@ pub enum Shape {
     Integer,
     Number,
     String,
-    /// A list or a struct that CUE's own syntax makes.
+    /// `Tuple` and `Object` are a list and a struct that CUE's own syntax makes.
     Tuple,
     Object,
-    /// These three have the types that `pravo.dev/hcl` gave them, as have all their members.
+    /// `List`, `Map` and `Typed` carry the HCL types that `pravo.dev/hcl` gave them, as do all
+    /// their members.
     List,
     Map,
     Typed,
-    /// Nodes themselves, which a field that held them would declare a second time.
+    /// A reference to nodes themselves. A field that held it directly would declare them a second
+    /// time, so it goes through `hcl.value`.
     Nodes,
     Any,
 }
 
+/// A translated expression and its shape.
 #[derive(Clone)]
 pub struct Operand {
     pub expr: cue::Expr,
@@ -80,13 +83,14 @@ impl Shape {
         self.is_number() || matches!(self, Shape::Null | Shape::Bool | Shape::String)
     }
 
-    pub fn has(self, expr: cue::Expr) -> Operand {
+    /// Pairs an expression with this shape.
+    pub fn with_expr(self, expr: cue::Expr) -> Operand {
         Operand { expr, shape: self }
     }
 }
 
 impl Operand {
-    /// For a field or an element.
+    /// The expression as the value of a field or an element.
     pub fn into_value(self) -> cue::Expr {
         self.converted(self.shape != Shape::Nodes, "value")
     }
@@ -103,7 +107,7 @@ impl Operand {
         self.converted(self.shape == Shape::Integer, "tonumber")
     }
 
-    /// For a `for` clause.
+    /// The expression as the source of a `for` clause.
     pub fn into_items(self) -> cue::Expr {
         self.converted(self.shape.is_typed() || self.shape == Shape::Tuple, "items")
     }
@@ -111,13 +115,14 @@ impl Operand {
     pub fn into_label(self) -> Label {
         Label::Computed(match self.shape {
             Shape::String => self.expr,
-            _ => Cue::String(vec![Piece::Value(self.expr)]).into(),
+            _ => Cue::String(vec![StringPiece::Value(self.expr)]).into(),
         })
     }
 
-    fn converted(&self, is_so: bool, function: &str) -> cue::Expr {
+    /// The expression itself if `is_ready`, and otherwise wrapped in a call of `function`.
+    fn converted(&self, is_ready: bool, function: &str) -> cue::Expr {
         let (expr, origin) = (self.expr.clone(), self.expr.origin.clone());
-        if is_so {
+        if is_ready {
             expr
         } else {
             cue::Expr {
@@ -133,17 +138,19 @@ impl Translator<'_> {
         self.operand(expr).into_value()
     }
 
-    /// For a function of `pravo.dev/hcl`, which takes anything.
+    /// Translates an argument of a function of `pravo.dev/hcl`, which needs no conversion.
     pub(super) fn argument(&mut self, expr: &Expr) -> cue::Expr {
         self.operand(expr).expr
     }
 
-    /// For a form of CUE's that would look at only a part of a literal, and so miss an error in the rest.
-    pub(super) fn whole(&mut self, expr: &Expr) -> Operand {
+    /// Translates an operand of a CUE operation that would evaluate only a part of a literal.
+    /// Within `try` or `can`, the literal is evaluated in full, so that an error in the rest is
+    /// seen.
+    pub(super) fn strict_operand(&mut self, expr: &Expr) -> Operand {
         let operand = self.operand(expr);
         match operand.expr.kind {
-            Cue::List(_) if self.is_tried => Shape::List.has(hcl("value", [operand.expr])),
-            Cue::Struct(_) if self.is_tried => Shape::Map.has(hcl("value", [operand.expr])),
+            Cue::List(_) if self.is_in_try => Shape::List.with_expr(hcl("value", [operand.expr])),
+            Cue::Struct(_) if self.is_in_try => Shape::Map.with_expr(hcl("value", [operand.expr])),
             _ => operand,
         }
     }
@@ -153,19 +160,19 @@ impl Translator<'_> {
             expr: translated,
             shape,
         } = descend(|| match &expr.kind {
-            Kind::Null => Shape::Null.has(cue::Expr::literal("null")),
-            Kind::Bool(flag) => Shape::Bool.has(cue::Expr::literal(flag)),
+            Kind::Null => Shape::Null.with_expr(cue::Expr::literal("null")),
+            Kind::Bool(flag) => Shape::Bool.with_expr(cue::Expr::literal(flag)),
             Kind::Number(written) => number(written),
-            Kind::Template(parts) => Shape::String.has(self.template(parts)),
+            Kind::Template(parts) => Shape::String.with_expr(self.template(parts)),
             Kind::Tuple(elements) => {
-                Shape::Tuple.has(cue::Expr::list(elements.iter().map(|it| self.value(it))))
+                Shape::Tuple.with_expr(cue::Expr::list(elements.iter().map(|it| self.value(it))))
             }
             Kind::Object(entries) => self.object(entries, &expr.at),
             Kind::Name(name) => self.reference(name, &[], &expr.at),
             Kind::Traversal(start, steps) => match &start.kind {
                 Kind::Name(name) => self.reference(name, steps, &expr.at),
                 _ => {
-                    let start = self.whole(start);
+                    let start = self.strict_operand(start);
                     self.traverse(start, steps)
                 }
             },
@@ -176,14 +183,15 @@ impl Translator<'_> {
                 let [condition, then, otherwise] = parts.each_ref().map(|it| self.operand(it));
                 let is_settled = then.shape == otherwise.shape && then.shape.is_scalar();
                 let shape = if is_settled { then.shape } else { Shape::Typed };
-                shape.has(hcl("cond", [condition.expr, then.expr, otherwise.expr]))
+                shape.with_expr(hcl("cond", [condition.expr, then.expr, otherwise.expr]))
             }
             Kind::For(it) => self.for_expression(it, &expr.at),
         });
-        shape.has(translated.at(&expr.at))
+        shape.with_expr(translated.at(&expr.at))
     }
 
-    /// Of equal keys the last counts, where CUE would unify their values.
+    /// Translates an object literal. In HCL the last of two equal keys wins, where CUE would unify
+    /// their values, so keys that may repeat go into separate arguments of `merge`.
     fn object(&mut self, entries: &[(Expr, Expr)], at: &Position) -> Operand {
         let mut groups: Vec<Vec<Decl>> = vec![Vec::new()];
         let (mut spelled, mut follows_computed) = (std::collections::HashSet::new(), false);
@@ -208,50 +216,50 @@ impl Translator<'_> {
             }
         }
         match <[_; 1]>::try_from(groups) {
-            // pravo has a meaning for some such fields, but not in what a function gives.
+            // Some `$` fields are special to pravo, but not in the result of a function.
             Ok([fields]) if spelled.iter().any(|key| key.starts_with('$')) => {
-                Shape::Map.has(hcl("value", [cue::Expr::structure(fields).at(at)]))
+                Shape::Map.with_expr(hcl("value", [cue::Expr::structure(fields).at(at)]))
             }
-            Ok([fields]) => Shape::Object.has(cue::Expr::structure(fields).at(at)),
+            Ok([fields]) => Shape::Object.with_expr(cue::Expr::structure(fields).at(at)),
             Err(groups) => {
-                Shape::Map.has(hcl("merge", groups.into_iter().map(cue::Expr::structure)))
+                Shape::Map.with_expr(hcl("merge", groups.into_iter().map(cue::Expr::structure)))
             }
         }
     }
 
-    pub(super) fn template(&mut self, parts: &[Part]) -> cue::Expr {
+    pub(super) fn template(&mut self, parts: &[TemplatePart]) -> cue::Expr {
         let pieces = parts.iter().map(|part| match part {
-            Part::Text(text) => Piece::Text(text.nfc().collect()),
-            Part::Value(value) => match self.argument(value) {
+            TemplatePart::Text(text) => StringPiece::Text(text.nfc().collect()),
+            TemplatePart::Value(value) => match self.argument(value) {
                 cue::Expr {
                     kind: Cue::String(ref inner),
                     ..
-                } if let [Piece::Text(text)] = &inner[..] => Piece::Text(text.clone()),
-                other => Piece::Value(other),
+                } if let [StringPiece::Text(text)] = &inner[..] => StringPiece::Text(text.clone()),
+                other => StringPiece::Value(other),
             },
-            Part::If(condition, then, otherwise) => {
+            TemplatePart::If(condition, then, otherwise) => {
                 let [then, otherwise] = [then, otherwise].map(|it| descend(|| self.template(it)));
-                Piece::Value(
+                StringPiece::Value(
                     hcl("cond", [self.argument(condition), then, otherwise]).at(&condition.at),
                 )
             }
-            Part::For(over, body) => {
-                let (clause, body) = self.looping(over, |this| descend(|| this.template(body)));
+            TemplatePart::For(over, body) => {
+                let (clause, body) = self.in_loop(over, |this| descend(|| this.template(body)));
                 let rounds = Cue::List(vec![Decl::comprehension(vec![clause], body)]);
-                Piece::Value(hcl("join", [cue::Expr::string(""), rounds.into()]))
+                StringPiece::Value(hcl("join", [cue::Expr::string(""), rounds.into()]))
             }
         });
         Cue::String(pieces.collect()).into()
     }
 
     fn call(&mut self, call: &Call, at: &Position) -> Operand {
-        let outer = self.is_tried;
-        self.is_tried |= call
+        let outer = self.is_in_try;
+        self.is_in_try |= call
             .name
             .last()
             .is_some_and(|it| it == "try" || it == "can");
         let mut arguments = Vec::from_iter(call.arguments.iter().map(|it| self.argument(it)));
-        self.is_tried = outer;
+        self.is_in_try = outer;
         let names = Vec::from_iter(call.name.iter().map(String::as_str));
         let name = match names[..] {
             [name] | ["core", name] => name,
@@ -285,7 +293,7 @@ impl Translator<'_> {
                 );
             }
         };
-        shape.has(match call.expands {
+        shape.with_expr(match call.expands {
             true => hcl(
                 "spread",
                 [cue::Expr::string(name)].into_iter().chain(arguments),
@@ -297,18 +305,20 @@ impl Translator<'_> {
     fn unary(&mut self, operator: UnaryOperator, operand: &Expr) -> Operand {
         let Operand { expr, shape } = self.operand(operand);
         match (operator, shape) {
-            (UnaryOperator::Not, Shape::Bool) => shape.has(Cue::Unary("!", expr.into()).into()),
-            (UnaryOperator::Not, _) => Shape::Bool.has(hcl("not", [expr])),
-            (UnaryOperator::Neg, Shape::Integer) if has_literal(operand) => {
-                shape.has(Cue::Unary("-", expr.into()).into())
+            (UnaryOperator::Not, Shape::Bool) => {
+                shape.with_expr(Cue::Unary("!", expr.into()).into())
             }
-            (UnaryOperator::Neg, _) => Shape::Number.has(hcl("negate", [expr])),
+            (UnaryOperator::Not, _) => Shape::Bool.with_expr(hcl("not", [expr])),
+            (UnaryOperator::Neg, Shape::Integer) if has_literal(operand) => {
+                shape.with_expr(Cue::Unary("-", expr.into()).into())
+            }
+            (UnaryOperator::Neg, _) => Shape::Number.with_expr(hcl("negate", [expr])),
         }
     }
 
     fn binary(&mut self, operator: BinaryOperator, operands: &[Expr; 2]) -> Operand {
         use BinaryOperator as Op;
-        let [left, right] = operands.each_ref().map(|it| self.whole(it));
+        let [left, right] = operands.each_ref().map(|it| self.strict_operand(it));
         let are_numbers = left.shape.is_number() && right.shape.is_number();
         let are_integers = left.shape == Shape::Integer && right.shape == Shape::Integer;
         let has_scalar = left.shape.is_scalar() || right.shape.is_scalar();
@@ -333,7 +343,7 @@ impl Translator<'_> {
             Op::Or => (false, "or", Shape::Bool),
         };
         let is_chain = matches!(operands[0].kind, Kind::Binary(first @ (Op::And | Op::Or), _) if first == operator);
-        shape.has(match left.expr.kind {
+        shape.with_expr(match left.expr.kind {
             Cue::Call(_, earlier) if is_chain => {
                 hcl(function, earlier.into_iter().chain([right.expr]))
             }
@@ -346,8 +356,8 @@ impl Translator<'_> {
     }
 }
 
-/// Arithmetic with a literal in it has a float's full precision, as CUE's own ints are taken to
-/// have. Arithmetic on counts alone has less, which shows in a later quotient.
+/// Whether some operand is a number literal. Such arithmetic has the full precision that CUE's own
+/// ints are taken to have. Arithmetic on counts alone has less, which shows in a later quotient.
 fn has_literal(expr: &Expr) -> bool {
     descend(|| match &expr.kind {
         Kind::Number(_) => true,
@@ -361,14 +371,14 @@ fn number(written: &str) -> Operand {
     let parsed = BigDecimal::from_str(written).ok().map(|it| it.normalized());
     let is_plain = |it: &BigDecimal| {
         let (digits, scale) = (it.digits(), it.fractional_digit_count());
-        digits.saturating_add_signed(scale.min(0).saturating_neg()) <= MOST_DIGITS
-            && scale - digits as i64 <= MOST_LEADING_ZEROS
+        digits.saturating_add_signed(scale.min(0).saturating_neg()) <= MAX_DIGITS
+            && scale - digits as i64 <= MAX_LEADING_ZEROS
     };
     match parsed.filter(is_plain) {
         Some(number) if number.is_integer() => {
-            Shape::Integer.has(cue::Expr::literal(number.to_plain_string()))
+            Shape::Integer.with_expr(cue::Expr::literal(number.to_plain_string()))
         }
-        Some(number) => Shape::Number.has(cue::Expr::literal(number.to_plain_string())),
-        None => Shape::Number.has(hcl("tonumber", [cue::Expr::string(written)])),
+        Some(number) => Shape::Number.with_expr(cue::Expr::literal(number.to_plain_string())),
+        None => Shape::Number.with_expr(hcl("tonumber", [cue::Expr::string(written)])),
     }
 }

@@ -25,7 +25,8 @@ const SHARED: [&str; 8] = [
     "providers",
 ];
 
-pub fn spaced(mut decls: Vec<Decl>) -> Vec<Decl> {
+/// Puts a blank line before the first declaration, unless there is one.
+pub fn with_blank_line(mut decls: Vec<Decl>) -> Vec<Decl> {
     if let Some(first) = decls
         .first_mut()
         .filter(|it| it.above.first().is_none_or(|it| !it.is_empty()))
@@ -36,7 +37,8 @@ pub fn spaced(mut decls: Vec<Decl>) -> Vec<Decl> {
 }
 
 impl Translator<'_> {
-    /// The name under which files import a package. `noun` tells it from a field of that name.
+    /// Imports a package, and returns the name that refers to it. If the package's own name is
+    /// taken, `noun` is appended.
     pub(super) fn imported(&mut self, path: &str, package: &str, noun: &str) -> cue::Expr {
         if !self.imports.contains_key(path) {
             let is_taken = |it: &str| {
@@ -52,23 +54,24 @@ impl Translator<'_> {
         cue::Expr::name(&self.imports[path].0)
     }
 
-    /// What no block of the HCL stands for.
+    /// The declarations that the translation needs and that no HCL block corresponds to.
     pub(super) fn preamble(&mut self, has_outputs: bool) -> Vec<Decl> {
-        let mut decls = spaced(self.needed_providers());
+        let mut decls = with_blank_line(self.declare_required_providers());
         let string = || cue::Expr::name("string");
         if !self.scope.is_root {
             let meta = [
                 ("$from?", string()),
                 ("$depends_on?", cue::Expr::literal("[..._]")),
             ];
-            // A caller may go on passing what an edit has made needless.
+            // These are always allowed, so a caller need not change when the module stops using
+            // them.
             let passed = [
                 ("$workspace?", string()),
                 ("providers", cue::Expr::literal("{...}")),
             ];
             let empty = ["input", "output"].map(|it| (it, cue::Expr::structure([])));
             let fields = meta.into_iter().chain(passed).chain(empty);
-            decls.extend(spaced(
+            decls.extend(with_blank_line(
                 fields.map(|(label, it)| Decl::bound(label, it)).collect(),
             ));
         }
@@ -78,10 +81,10 @@ impl Translator<'_> {
                 true => cue::Expr::from(default).binary("|", string()),
                 false => string(),
             };
-            decls
-                .extend(spaced(vec![Decl::bound(WORKSPACE, value).with_attribute(
-                    self.scope.is_root.then_some("@tag(workspace)"),
-                )]));
+            decls.extend(with_blank_line(vec![
+                Decl::bound(WORKSPACE, value)
+                    .with_attribute(self.scope.is_root.then_some("@tag(workspace)")),
+            ]));
         }
         if self.scope.is_root && has_outputs {
             let fields = [
@@ -91,7 +94,7 @@ impl Translator<'_> {
             let output = cue::Expr::name("pravo")
                 .member("#Output")
                 .binary("&", cue::Expr::structure(fields));
-            decls.extend(spaced(vec![
+            decls.extend(with_blank_line(vec![
                 Decl::bound("[Name=_]", output).within("output"),
             ]));
         }
@@ -105,7 +108,7 @@ impl Translator<'_> {
             .options
             .callees
             .values()
-            .filter(|it| self.options.is_kept && listed.insert(&it.import_path));
+            .filter(|it| self.options.is_migration && listed.insert(&it.import_path));
         let entries = callees.map(|callee| {
             let source = [
                 ("source", Some(&callee.source)),
@@ -117,10 +120,11 @@ impl Translator<'_> {
             let name = callee.import_path.rsplit('/').next().unwrap_or_default();
             Decl::field(name, cue::Expr::structure(fields)).within(MODULES)
         });
-        spaced(entries.collect())
+        with_blank_line(entries.collect())
     }
 
-    /// A module's declarations are the fields of its `#Module`, but for those that say what it needs.
+    /// Prints one file. In a module the declarations become fields of `#Module`, except for
+    /// `$modules` and `$versions`.
     pub(super) fn file(&self, name: &str, original: &Arc<Source>, decls: Vec<Decl>) -> Arc<Source> {
         let is_outside = |decl: &Decl| matches!(&decl.kind, DeclKind::Field(Label::Bound(it), ..) if it == MODULES || it == REQUIREMENTS);
         let names = cue::mentioned(&decls);
@@ -139,17 +143,18 @@ impl Translator<'_> {
             forward.extend(if forward.is_empty() {
                 inside
             } else {
-                spaced(inside)
+                with_blank_line(inside)
             });
             let first = forward
                 .first_mut()
                 .filter(|it| it.above.first().is_some_and(String::is_empty));
             first.map(|it| it.above.remove(0));
             let module = Decl::bound("#Module", cue::Kind::Lines(forward).into());
-            outside.extend(spaced(vec![module]));
+            outside.extend(with_blank_line(vec![module]));
         }
-        let (text, mut originals) = cue::print(&heading, &spaced(outside));
-        // What no HCL stands for is put down to the top of the file, never to the translation.
+        let (text, mut originals) = cue::print(&heading, &with_blank_line(outside));
+        // Generated text maps to the top of the HCL file, so no message points into the
+        // translation.
         let top = Position {
             source: original.clone(),
             span: Span::default(),
@@ -164,7 +169,9 @@ impl Translator<'_> {
         Source::translated(name, text, originals)
     }
 
-    /// A name is in scope only where a field is declared, and a root's only if it is an identifier.
+    /// Empty declarations for the `names` that this file uses and other files declare. In CUE a
+    /// name is in scope only in a struct literal that declares it. A root's top-level fields are
+    /// shared between its files, so it needs these only for types whose names are not identifiers.
     fn forward_declarations(&self, names: &BTreeSet<&str>, decls: &[Decl]) -> Vec<Decl> {
         let is_declared = |name: &str| {
             decls

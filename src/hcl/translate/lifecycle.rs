@@ -1,16 +1,16 @@
-//! `lifecycle` blocks, conditions and checks.
+//! Translates `lifecycle` blocks, conditions and checks.
 
 use super::Translator;
 use super::cue::{self, Decl};
-use super::resources::in_order;
+use super::resources::in_source_order;
 use super::scope::Repetition;
-use crate::hcl::syntax::{Attribute, Block, Body, Expr, Kind, Step};
+use crate::hcl::syntax::{Attribute, Block, Body, Expr, Kind, TraversalStep};
 use crate::model::{self, AttrPath};
 
-/// A step of an address or of an attribute's path, if it is spelled out.
-pub fn constant_step(step: &Step) -> Option<model::Step> {
+/// Converts a step of an address or of an attribute's path. `None` unless it is a literal.
+pub fn constant_step(step: &TraversalStep) -> Option<model::AttrStep> {
     match step {
-        Step::Index(Expr {
+        TraversalStep::Index(Expr {
             kind: Kind::Number(index),
             ..
         }) => Some(index.parse::<usize>().ok()?.into()),
@@ -24,7 +24,7 @@ impl Translator<'_> {
             Vec::from_iter(is_optional.then(|| Decl::field("optional", cue::Expr::literal(true))));
         let mut blocks = of.body.blocks_of("lifecycle");
         let Some(block) = blocks.next() else {
-            return Some(Decl::field("$lifecycle", fields.pop()?.alone()));
+            return Some(Decl::field("$lifecycle", fields.pop()?.into_struct()));
         };
         if let Some(second) = blocks.next() {
             self.refuse("there is a lifecycle block already", &second.at);
@@ -50,9 +50,11 @@ impl Translator<'_> {
             let value = match &*setting.name {
                 "enabled" => continue,
                 "ignore_changes" => self.ignored(setting),
-                "replace_triggered_by" => {
-                    cue::Expr::list(self.listed(setting).iter().map(|it| self.trigger(it)))
-                }
+                "replace_triggered_by" => cue::Expr::list(
+                    self.list_elements(setting)
+                        .iter()
+                        .map(|it| self.trigger(it)),
+                ),
                 _ => self.operand(&setting.value).into_bool(),
             };
             fields.push(Decl::field(&setting.name, value.at(&setting.value.at)).at(&setting.at));
@@ -62,7 +64,8 @@ impl Translator<'_> {
                 .into_iter()
                 .filter_map(|kind| self.conditions(&block.body, kind)),
         );
-        let settings = (!fields.is_empty()).then(|| cue::Expr::structure(in_order(fields)))?;
+        let settings =
+            (!fields.is_empty()).then(|| cue::Expr::structure(in_source_order(fields)))?;
         Some(Decl::field("$lifecycle", settings.at(&block.at)).at(&block.at))
     }
 
@@ -70,7 +73,7 @@ impl Translator<'_> {
         if matches!(&setting.value.kind, Kind::Name(name) if name == "all") {
             return cue::Expr::list([cue::Expr::string("*")]);
         }
-        let paths = self.listed(setting).iter().map(|entry| {
+        let paths = self.list_elements(setting).iter().map(|entry| {
             let path = entry.as_reference().and_then(|(name, steps)| {
                 let steps = [Some(name.into())]
                     .into_iter()
@@ -89,7 +92,8 @@ impl Translator<'_> {
         cue::Expr::list(paths)
     }
 
-    /// A resource or an instance is named itself, and an attribute is read.
+    /// Translates an entry of `replace_triggered_by`. A resource or an instance becomes a reference
+    /// to the node itself, and an attribute to its value.
     fn trigger(&mut self, entry: &Expr) -> cue::Expr {
         let reference = entry.as_reference();
         let named = reference
@@ -99,12 +103,12 @@ impl Translator<'_> {
         };
         let whole = self.scope.reference(&address);
         let (instance, rest) = match (&steps[used..], repetition) {
-            ([Step::Index(key), rest @ ..], Repetition::Count | Repetition::Each) => {
+            ([TraversalStep::Index(key), rest @ ..], Repetition::Count | Repetition::Each) => {
                 (self.instance(whole, key, repetition), rest)
             }
             (rest, _) => (whole, rest),
         };
-        self.traverse(super::expression::Shape::Nodes.has(instance), rest)
+        self.traverse(super::expression::Shape::Nodes.with_expr(instance), rest)
             .expr
             .at(&entry.at)
     }
@@ -137,8 +141,8 @@ impl Translator<'_> {
     pub(super) fn condition<'b>(&mut self, block: &'b Block) -> Option<[&'b Expr; 2]> {
         self.allow_only(block, &["condition", "error_message"], &[]);
         Some([
-            self.needed(block, "condition")?,
-            self.needed(block, "error_message")?,
+            self.required_argument(block, "condition")?,
+            self.required_argument(block, "error_message")?,
         ])
     }
 

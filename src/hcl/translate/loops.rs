@@ -1,4 +1,4 @@
-//! Loops, and the names that they bind.
+//! Translates loops, and tracks the names that they bind.
 
 use pravo_cue::Position;
 
@@ -14,6 +14,8 @@ pub enum Binding {
         identifier: String,
         shape: Shape,
     },
+    /// A loop variable that stands for an unknown, while the loop's condition is checked in
+    /// advance.
     Unknown(String),
     /// `NAME.key` and `NAME.value` of a dynamic block.
     Iterator {
@@ -41,7 +43,8 @@ impl Binding {
 }
 
 impl Translator<'_> {
-    /// An identifier for a loop's variable, which hides nothing that the HCL name does not.
+    /// A CUE identifier like `wanted` for the loop variable `name`. It shadows nothing that `name`
+    /// does not shadow in HCL.
     fn identifier(&self, wanted: &str, name: &str) -> String {
         cue::identifier(wanted, |it| {
             let mut others = self
@@ -63,13 +66,14 @@ impl Translator<'_> {
         identifier
     }
 
-    /// The loop's clause, and what `body` makes with its names in scope.
-    pub(super) fn looping<T>(
+    /// Returns the loop's `for` clause, and the result of `body` run with the loop's names in
+    /// scope.
+    pub(super) fn in_loop<T>(
         &mut self,
         over: &Loop,
         body: impl FnOnce(&mut Self) -> T,
     ) -> (Clause, T) {
-        let (source, outer) = (self.whole(&over.source), self.bindings.len());
+        let (source, outer) = (self.strict_operand(&over.source), self.bindings.len());
         let (key, value) = match source.shape {
             Shape::Tuple => (Shape::Integer, Shape::Any),
             Shape::List => (Shape::Integer, Shape::Typed),
@@ -83,8 +87,8 @@ impl Translator<'_> {
         (clause, made)
     }
 
-    /// As `looping`, for a dynamic block.
-    pub(super) fn iterating<T>(
+    /// Like `in_loop`, for a dynamic block.
+    pub(super) fn in_dynamic_block<T>(
         &mut self,
         name: &str,
         source: &Expr,
@@ -107,7 +111,8 @@ impl Translator<'_> {
         (clause, made)
     }
 
-    /// HCL tries a loop's condition once before the loop, whether or not there are members.
+    /// Translates a loop's condition with its variables unknown. HCL evaluates it so once before
+    /// the loop, whether or not there are members.
     fn for_unknown_member(&mut self, over: &Loop, condition: &Expr) -> cue::Expr {
         let outer = self.bindings.len();
         let names = over.key.iter().chain([&over.value]);
@@ -117,10 +122,11 @@ impl Translator<'_> {
         condition
     }
 
-    /// Only the keys of the collection itself are sure to differ. CUE would unify the values of
-    /// equal keys, where HCL refuses them.
+    /// Translates a `for` expression. HCL rejects equal keys where CUE would unify their values, so
+    /// a plain comprehension is used only if the keys are the collection's own, which are sure to
+    /// differ.
     pub(super) fn for_expression(&mut self, it: &For, at: &Position) -> Operand {
-        let (mut clause, (key, value, guard)) = self.looping(&it.over, |this| {
+        let (mut clause, (key, value, guard)) = self.in_loop(&it.over, |this| {
             let guard = it
                 .condition
                 .as_ref()
@@ -132,7 +138,7 @@ impl Translator<'_> {
             )
         });
         if let (Some(condition), Clause::For(_, _, source), true) =
-            (&it.condition, &mut clause, self.is_tried)
+            (&it.condition, &mut clause, self.is_in_try)
         {
             *source = hcl(
                 "items",
@@ -143,15 +149,15 @@ impl Translator<'_> {
         let is_own_key = |key: &Expr| matches!(&key.kind, Kind::Name(name) if Some(name) == it.over.key.as_ref());
         let rounds = |body| vec![Decl::comprehension(clauses, body)];
         match key {
-            None => Shape::Tuple.has(Cue::List(rounds(value)).into()),
+            None => Shape::Tuple.with_expr(Cue::List(rounds(value)).into()),
             Some(key) if !it.is_grouped && it.key.as_ref().is_some_and(is_own_key) => {
                 let field = Decl::labelled(key.into_label(), value);
-                Shape::Object.has(cue::Expr::structure(rounds(cue::Expr::structure([field]))))
+                Shape::Object.with_expr(cue::Expr::structure(rounds(cue::Expr::structure([field]))))
             }
             Some(key) => {
                 let pairs =
                     cue::Expr::from(Cue::List(rounds(cue::Expr::list([key.expr, value])))).at(at);
-                Shape::Map.has(hcl(
+                Shape::Map.with_expr(hcl(
                     if it.is_grouped { "grouped" } else { "object" },
                     [pairs],
                 ))

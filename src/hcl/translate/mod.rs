@@ -14,8 +14,8 @@
 //! ```
 //!
 //! A root's declarations are those of its package. A module's are the fields of a definition,
-//! `#Module`, to which a caller gives `input` and `providers`. What has no translation is an error,
-//! and one run finds them all.
+//! `#Module`, to which a caller gives `input` and `providers`. Anything that has no translation is
+//! an error, and one run reports all such errors.
 
 mod backend;
 mod calls;
@@ -42,11 +42,11 @@ pub use calls::{ModuleCall, module_calls};
 pub use cue::identifier;
 
 use super::runtime;
-use super::syntax::{self, Attribute, Block, Expr, File, Kind, refusal};
+use super::syntax::{self, Attribute, Block, Expr, File, Kind, source_error};
 use crate::model::ProviderSource;
 use cue::{Comments, Decl};
 use expression::{Operand, Shape};
-use layout::{SETTINGS_FILE, spaced};
+use layout::{SETTINGS_FILE, with_blank_line};
 use scope::{Address, Repetition, Scope};
 
 /// The fields of a package that say where its modules come from, and what it asks of providers.
@@ -65,13 +65,14 @@ const WORKSPACE: &str = "$workspace";
 pub struct Options {
     pub package: String,
     pub is_root: bool,
-    /// People will keep the translation, so it has the comments and says what it needs.
-    pub is_kept: bool,
-    /// By the names of the calls.
+    /// Whether people will keep and edit the translation. It then has the HCL's comments, and lists
+    /// its modules and provider versions.
+    pub is_migration: bool,
+    /// The modules that this one calls, by the names of the calls.
     pub callees: BTreeMap<String, Callee>,
     /// Commands must name the root's workspace.
     pub requires_workspace: bool,
-    /// The root has others than the default one.
+    /// The root has workspaces other than the default one.
     pub has_workspaces: bool,
 }
 
@@ -85,19 +86,21 @@ pub struct Callee {
 /// What a module needs from those who call it.
 #[derive(Default)]
 pub struct Interface {
-    /// By their labels in `providers`.
-    providers: BTreeMap<String, Needed>,
+    /// The provider configurations that it needs, by their labels in `providers`.
+    providers: BTreeMap<String, RequiredProvider>,
     pub uses_workspace: bool,
     /// Its constraints on the versions of providers.
     pub requirements: Vec<(ProviderSource, String)>,
 }
 
+/// A provider configuration that a module uses and does not configure itself.
 #[derive(Clone)]
-struct Needed {
+struct RequiredProvider {
     configuration: providers::Configuration,
     local_name: String,
-    /// The module has an empty block for it, so unless one is passed it has an instance of its own.
-    may_be_fresh: bool,
+    /// The module has an empty block for this provider, so it gets an unconfigured instance of its
+    /// own unless the caller passes one.
+    has_empty_block: bool,
 }
 
 pub struct Translation {
@@ -111,20 +114,22 @@ struct Translator<'a> {
     scope: Scope<'a>,
     providers: providers::Providers<'a>,
     interface: Interface,
-    /// By path: the name of each package, and whether that is its own.
+    /// For each import path, the name that refers to it, and whether that is the package's own
+    /// name.
     imports: BTreeMap<String, (String, bool)>,
-    locals: HashMap<String, values::Local>,
+    locals: HashMap<String, values::LocalState>,
     errors: Vec<Diagnostic>,
-    // Where the expression at hand stands.
+    // The context of the expression being translated.
     bindings: Vec<loops::Binding>,
     repetition: Repetition,
     /// `each.key` need not be a string, as in an `import` block.
     has_any_keys: bool,
     has_self: bool,
-    /// It is within `try` or `can`, where an error is a result too.
-    is_tried: bool,
+    /// The expression is within `try` or `can`, where an error affects the result.
+    is_in_try: bool,
+    /// The expression is in a variable's `validation`, which reads variables unvalidated.
     is_validating: bool,
-    /// What the block at hand has referred to.
+    /// The resources and modules that the current block has referred to.
     mentioned: BTreeSet<Address>,
 }
 
@@ -133,7 +138,7 @@ impl Options {
         Options {
             package: package.to_owned(),
             is_root: false,
-            is_kept: false,
+            is_migration: false,
             callees: BTreeMap::new(),
             requires_workspace: false,
             has_workspaces: false,
@@ -153,13 +158,13 @@ pub fn module(files: &[File], options: &Options) -> Result<Translation, Diagnost
             .entry(name)
             .or_insert((file, Vec::new()))
             .1
-            .extend(spaced(decls))
+            .extend(with_blank_line(decls))
     };
     let mut settings = Vec::new();
     for file in files {
         let (own, apart) = translator.declarations(file);
         add(file_name(file), file, own);
-        settings.extend(spaced(apart));
+        settings.extend(with_blank_line(apart));
     }
     let blocks = || files.iter().flat_map(|file| &file.body.blocks);
     let backends = blocks().flat_map(|it| it.body.blocks_of("backend"));
@@ -180,7 +185,8 @@ pub fn module(files: &[File], options: &Options) -> Result<Translation, Diagnost
         .map(|interface| Translation { files, interface })
 }
 
-/// CUE leaves out files whose names begin with `_`, or end as those of tests and tools do.
+/// The name of a file's translation. It avoids the names that CUE would leave out of the package:
+/// those that begin with `_`, or end as those of tests and tools do.
 fn file_name(file: &File) -> String {
     let name = file.source.name().rsplit('/').next().unwrap_or_default();
     let stem = syntax::split_name(name)
@@ -267,7 +273,7 @@ impl<'a> Translator<'a> {
             repetition: Repetition::One,
             has_any_keys: false,
             has_self: false,
-            is_tried: false,
+            is_in_try: false,
             is_validating: false,
             mentioned: BTreeSet::new(),
         }
@@ -281,7 +287,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// A file's declarations, and apart from them those that go with the root's other settings.
+    /// Translates a file. The second list has the declarations that move to the settings file.
     fn declarations(&mut self, file: &File) -> (Vec<Decl>, Vec<Decl>) {
         let (mut decls, mut are_settings) = (Vec::new(), Vec::new());
         for block in &file.body.blocks {
@@ -291,10 +297,10 @@ impl<'a> Translator<'a> {
                 _ => (self.block(block), Vec::new()),
             };
             // The comments bring their blank lines with them.
-            let own = if self.options.is_kept {
+            let own = if self.options.is_migration {
                 own
             } else {
-                spaced(own)
+                with_blank_line(own)
             };
             are_settings.extend(
                 own.iter()
@@ -303,10 +309,10 @@ impl<'a> Translator<'a> {
             );
             decls.extend(own.into_iter().chain(settings));
         }
-        if self.options.is_kept {
+        if self.options.is_migration {
             Comments::attach(file, &mut decls);
         }
-        // A file that has nothing else is a place of their own already.
+        // A file that holds only settings keeps them.
         let has_others = file
             .body
             .blocks
@@ -333,8 +339,8 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Translates something that stands at the top of the module, whatever is at hand.
-    fn apart<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+    /// Runs `work` in the context of the module's top level, then restores the current context.
+    fn at_top_level<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         use std::mem::take;
         let around = (
             take(&mut self.bindings),
@@ -344,18 +350,18 @@ impl<'a> Translator<'a> {
         let flags = (
             take(&mut self.has_self),
             take(&mut self.is_validating),
-            take(&mut self.is_tried),
+            take(&mut self.is_in_try),
         );
         let result = work(self);
         (self.bindings, self.repetition, self.mentioned) = around;
-        (self.has_self, self.is_validating, self.is_tried) = flags;
+        (self.has_self, self.is_validating, self.is_in_try) = flags;
         result
     }
 
-    /// Records an error, and gives a value to go on with.
+    /// Records an error, and returns a placeholder so that translation can go on.
     fn refuse(&mut self, message: impl Into<String>, at: &Position) -> Operand {
-        self.errors.push(refusal(message, at));
-        Shape::Any.has(cue::Expr::literal("_|_"))
+        self.errors.push(source_error(message, at));
+        Shape::Any.with_expr(cue::Expr::literal("_|_"))
     }
 
     fn refuse_with<T>(&mut self, message: &str, at: &Position) -> Option<T> {
@@ -363,6 +369,7 @@ impl<'a> Translator<'a> {
         None
     }
 
+    /// Records an error for each argument and nested block that is not listed.
     fn allow_only(&mut self, block: &Block, arguments: &[&str], blocks: &[&str]) {
         let (kind, body) = (&block.kind, &block.body);
         for it in body
@@ -386,7 +393,8 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn needed<'b>(&mut self, block: &'b Block, name: &str) -> Option<&'b Expr> {
+    /// The value of a required argument. Records an error if it is missing.
+    fn required_argument<'b>(&mut self, block: &'b Block, name: &str) -> Option<&'b Expr> {
         let missing = || format!("this {} block has no {name}", block.kind);
         block
             .body
@@ -394,8 +402,8 @@ impl<'a> Translator<'a> {
             .or_else(|| self.refuse_with(&missing(), &block.at))
     }
 
-    /// The elements of an argument that has to be a list which is written out.
-    fn listed<'b>(&mut self, attribute: &'b Attribute) -> &'b [Expr] {
+    /// The elements of an argument that must be a list literal.
+    fn list_elements<'b>(&mut self, attribute: &'b Attribute) -> &'b [Expr] {
         match &attribute.value.kind {
             Kind::Tuple(elements) => elements,
             _ => self

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use pravo_cue::Position;
 
 use super::cue::{self, Decl, Label, hcl};
-use super::resources::in_order;
+use super::resources::in_source_order;
 use super::scope::Repetition;
-use super::{Needed, Translator};
-use crate::hcl::syntax::{Attribute, Block, Expr, File, Kind, Step};
+use super::{RequiredProvider, Translator};
+use crate::hcl::syntax::{Attribute, Block, Expr, File, Kind, TraversalStep};
 use crate::model::ProviderSource;
 
 const META_ARGUMENTS: [&str; 3] = ["alias", "version", "for_each"];
@@ -128,7 +128,8 @@ impl<'a> Translator<'a> {
         block.filter(|it| self.scope.is_root || !is_empty(it))
     }
 
-    /// The instance of a configuration, which a root declares and a module is given if need be.
+    /// A reference to the instance of a provider configuration. If no block configures it, it is
+    /// recorded as required: a root then declares it, and a module gets it from its caller.
     pub(super) fn provider(&mut self, configuration: Configuration, at: &Position) -> cue::Expr {
         let label = self.provider_label(&configuration);
         let own = cue::Expr::name(&format!("${label}"));
@@ -141,9 +142,9 @@ impl<'a> Translator<'a> {
                 .refuse(format!("no provider {name} has the alias {alias}"), at)
                 .expr;
         }
-        let needed = Needed {
+        let needed = RequiredProvider {
             local_name: self.local_name(&configuration.0),
-            may_be_fresh: self.providers.blocks.contains_key(&configuration),
+            has_empty_block: self.providers.blocks.contains_key(&configuration),
             configuration,
         };
         self.interface.providers.insert(label.clone(), needed);
@@ -154,7 +155,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// `aws`, `aws.west` or `aws.by_region[KEY]`.
+    /// Translates `aws`, `aws.west` or `aws.by_region[KEY]`.
     pub(super) fn provider_reference(&mut self, written: &Expr) -> cue::Expr {
         let quoted = written.as_text().map(|text| {
             text.split_once('.')
@@ -162,8 +163,8 @@ impl<'a> Translator<'a> {
         });
         let (name, alias, key) = match (written.as_reference(), quoted) {
             (Some((name, [])), _) => (name, None, None),
-            (Some((name, [Step::Attribute(alias)])), _) => (name, Some(&**alias), None),
-            (Some((name, [Step::Attribute(alias), Step::Index(key)])), _) => {
+            (Some((name, [TraversalStep::Attribute(alias)])), _) => (name, Some(&**alias), None),
+            (Some((name, [TraversalStep::Attribute(alias), TraversalStep::Index(key)])), _) => {
                 (name, Some(&**alias), Some(key))
             }
             (None, Some((name, alias))) => (name, alias, None),
@@ -185,7 +186,8 @@ impl<'a> Translator<'a> {
         self.provider((source, None), &resource.at)
     }
 
-    /// The source of a provider whose function is called. Some instance has to bring it into the root.
+    /// The source of a provider whose function is called. The provider is recorded as required
+    /// unless it is configured, since the root must have some instance of it.
     pub(super) fn function_provider(&mut self, local_name: &str, at: &Position) -> String {
         let source = self.source_of(local_name, at);
         if !self
@@ -208,17 +210,20 @@ impl<'a> Translator<'a> {
     pub(super) fn provider_block(&mut self, block: &Block) -> Vec<Decl> {
         let configuration = (self.source_of(&block.labels[0], &block.at), alias_of(block));
         let version = block.body.attribute("version");
-        let mut decls = Vec::from_iter(
-            version.and_then(|it| self.wish(&configuration.0, it.value.as_text()?, &it.at)),
-        );
+        let mut decls = Vec::from_iter(version.and_then(|it| {
+            self.add_version_constraint(&configuration.0, it.value.as_text()?, &it.at)
+        }));
         if self.own_block(&configuration).is_none() {
             self.provider(configuration, &block.at);
             return decls;
         }
         let label = format!("${}", self.provider_label(&configuration));
         let mut instances = self.repeated(&label, block, |this| {
-            let settings =
-                cue::Expr::structure(in_order(this.members(&block.body, &META_ARGUMENTS, &[])));
+            let settings = cue::Expr::structure(in_source_order(this.members(
+                &block.body,
+                &META_ARGUMENTS,
+                &[],
+            )));
             this.provider_type(&configuration.0)
                 .binary("&", hcl("block", [settings.at(&block.at)]))
                 .at(&block.at)
@@ -242,7 +247,8 @@ impl<'a> Translator<'a> {
         each.collect()
     }
 
-    /// A root has an instance of each provider that it requires, which also asks for the version.
+    /// Translates an entry of `required_providers`. A root gets an instance of the provider, which
+    /// carries the version constraint.
     fn requirement(
         &mut self,
         source: &ProviderSource,
@@ -251,7 +257,7 @@ impl<'a> Translator<'a> {
     ) -> Option<Decl> {
         let constraint = version.and_then(Expr::as_text);
         if !self.scope.is_root {
-            return self.wish(source, constraint?, at);
+            return self.add_version_constraint(source, constraint?, at);
         }
         let mut configured = self
             .providers
@@ -269,8 +275,14 @@ impl<'a> Translator<'a> {
         )
     }
 
-    /// A constraint that is added to the root's own when providers are installed.
-    fn wish(&mut self, source: &ProviderSource, constraint: &str, at: &Position) -> Option<Decl> {
+    /// Records a version constraint, which is added to the root's own when providers are installed.
+    /// A migration also gets it as an entry of `$versions`.
+    fn add_version_constraint(
+        &mut self,
+        source: &ProviderSource,
+        constraint: &str,
+        at: &Position,
+    ) -> Option<Decl> {
         self.interface
             .requirements
             .push((source.clone(), constraint.to_owned()));
@@ -279,17 +291,18 @@ impl<'a> Translator<'a> {
             cue::Expr::list([cue::Expr::string(constraint)]),
         );
         self.options
-            .is_kept
+            .is_migration
             .then(|| wanted.within(super::REQUIREMENTS).at(at))
     }
 
-    /// In a root the providers that have no block, and in a module those that it must be given.
-    pub(super) fn needed_providers(&mut self) -> Vec<Decl> {
+    /// Declares the required providers: in a root as instances with no settings, and in a module as
+    /// fields that the caller must give.
+    pub(super) fn declare_required_providers(&mut self) -> Vec<Decl> {
         let needed = self.interface.providers.clone().into_iter();
         let each = needed.map(
             |(
                 label,
-                Needed {
+                RequiredProvider {
                     configuration: (source, _),
                     ..
                 },

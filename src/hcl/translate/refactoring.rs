@@ -1,11 +1,11 @@
-//! `moved`, `removed` and `import` blocks.
+//! Translates `moved`, `removed` and `import` blocks.
 
 use super::Translator;
-use super::cue::{self, Clause, Decl, Kind as Cue, Label, Piece, hcl};
+use super::cue::{self, Clause, Decl, Kind as Cue, Label, StringPiece, hcl};
 use super::lifecycle::constant_step;
 use super::reference::{EACH_KEY, EACH_VALUE};
 use super::scope::Repetition;
-use crate::hcl::syntax::{Block, Expr, Step};
+use crate::hcl::syntax::{Block, Expr, TraversalStep};
 use crate::model::{self, Address};
 
 impl Translator<'_> {
@@ -26,12 +26,12 @@ impl Translator<'_> {
         for lifecycle in block.body.blocks_of("lifecycle") {
             self.allow_only(lifecycle, &["destroy"], &[]);
             destroys = self
-                .needed(lifecycle, "destroy")
+                .required_argument(lifecycle, "destroy")
                 .map(|it| self.operand(it).into_bool())?;
         }
         let entry = Decl::field(
             &self.fixed_address(block, "from")?,
-            Decl::field("destroy", destroys).alone(),
+            Decl::field("destroy", destroys).into_struct(),
         );
         Some(entry.within("$removed").at(&block.at))
     }
@@ -43,7 +43,7 @@ impl Translator<'_> {
             &["to", "id", "identity", "for_each", "provider"],
             &[],
         );
-        let (body, to) = (&block.body, self.needed(block, "to")?);
+        let (body, to) = (&block.body, self.required_argument(block, "to")?);
         let source = body
             .value("for_each")
             .map(|it| self.operand(it).into_items());
@@ -56,7 +56,7 @@ impl Translator<'_> {
         let id = match body.value("identity") {
             Some(identity) => Some(self.value(identity)),
             None => self
-                .needed(block, "id")
+                .required_argument(block, "id")
                 .map(|it| self.operand(it).into_string()),
         };
         let label = self.address(to);
@@ -70,7 +70,7 @@ impl Translator<'_> {
     }
 
     fn fixed_address(&mut self, block: &Block, name: &str) -> Option<String> {
-        let written = self.needed(block, name)?;
+        let written = self.required_argument(block, name)?;
         match self.address(written)? {
             Label::Data(address, _) => Some(address),
             _ => self.refuse_with("this address must be spelled out", &written.at),
@@ -85,22 +85,29 @@ impl Translator<'_> {
         let constants = [Some(first.into())]
             .into_iter()
             .chain(steps.iter().map(constant_step));
-        let fixed: Vec<model::Step> = constants.map_while(|it| it).collect();
+        let fixed: Vec<model::AttrStep> = constants.map_while(|it| it).collect();
         let (rest, start) = (&steps[fixed.len() - 1..], Address::new(fixed)?.to_string());
         if rest.is_empty() {
             return Some(Label::Data(start, ""));
         }
-        let mut pieces = vec![Piece::Text(start)];
+        let mut pieces = vec![StringPiece::Text(start)];
         for step in rest {
             match step {
-                Step::Attribute(name) => {
-                    pieces.push(Piece::Text(format!(".{}", model::Step::from(&**name))))
+                TraversalStep::Attribute(name) => pieces.push(StringPiece::Text(format!(
+                    ".{}",
+                    model::AttrStep::from(&**name)
+                ))),
+                TraversalStep::Index(key) => {
+                    let key = StringPiece::Value(hcl("jsonencode", [self.argument(key)]));
+                    pieces.extend([
+                        StringPiece::Text("[".into()),
+                        key,
+                        StringPiece::Text("]".into()),
+                    ]);
                 }
-                Step::Index(key) => {
-                    let key = Piece::Value(hcl("jsonencode", [self.argument(key)]));
-                    pieces.extend([Piece::Text("[".into()), key, Piece::Text("]".into())]);
+                TraversalStep::Splat(_) => {
+                    return self.refuse_with("this is no address", &written.at);
                 }
-                Step::Splat(_) => return self.refuse_with("this is no address", &written.at),
             }
         }
         Some(Label::Computed(Cue::String(pieces).into()))

@@ -1,13 +1,13 @@
-//! What names refer to, and the steps that follow them.
+//! Resolves HCL's names, and translates the traversals that follow them.
 
 use pravo_cue::Position;
 
-use super::cue::{self, Clause, Decl, Kind as Cue, Piece, hcl};
+use super::cue::{self, Clause, Decl, Kind as Cue, StringPiece, hcl};
 use super::expression::{Operand, Shape};
 use super::loops::Binding;
 use super::scope::{Address, Repetition};
 use super::{TEMPLATE_VARIABLES, Translator, WORKSPACE};
-use crate::hcl::syntax::{Expr, Step, parse_expression};
+use crate::hcl::syntax::{Expr, TraversalStep, parse_expression};
 
 pub const COUNT_INDEX: &str = "count_index";
 pub const EACH_KEY: &str = "each_key";
@@ -17,23 +17,28 @@ pub const EACH_VALUE: &str = "each_value";
 pub const UNVALIDATED: &str = "_var";
 
 impl<'a> Translator<'a> {
-    pub(super) fn reference(&mut self, name: &str, steps: &[Step], at: &Position) -> Operand {
-        let (start, used) = match self.named(name, steps, at) {
+    pub(super) fn reference(
+        &mut self,
+        name: &str,
+        steps: &[TraversalStep],
+        at: &Position,
+    ) -> Operand {
+        let (start, used) = match self.resolve_name(name, steps, at) {
             Ok(found) => found,
             Err(message) => return self.refuse(message, at),
         };
         self.traverse(start, &steps[used..])
     }
 
-    /// What a name stands for, together with as many of the steps as belong to it.
-    fn named(
+    /// Resolves a name, and returns how many of the `steps` that consumed.
+    fn resolve_name(
         &mut self,
         name: &str,
-        steps: &[Step],
+        steps: &[TraversalStep],
         at: &Position,
     ) -> Result<(Operand, usize), String> {
-        let member = steps.first().and_then(Step::name);
-        let identifier = |name: &str, shape: Shape| shape.has(cue::Expr::name(name));
+        let member = steps.first().and_then(TraversalStep::name);
+        let identifier = |name: &str, shape: Shape| shape.with_expr(cue::Expr::name(name));
         match (self.bindings.iter().rfind(|it| it.name() == name), member) {
             (
                 Some(Binding::Variable {
@@ -43,7 +48,9 @@ impl<'a> Translator<'a> {
                 }),
                 _,
             ) => return Ok((identifier(it, *shape), 0)),
-            (Some(Binding::Unknown(_)), _) => return Ok((Shape::Typed.has(hcl("unknown", [])), 0)),
+            (Some(Binding::Unknown(_)), _) => {
+                return Ok((Shape::Typed.with_expr(hcl("unknown", [])), 0));
+            }
             (Some(Binding::Iterator { key, .. }), Some("key")) => {
                 return Ok((identifier(key, Shape::Typed), 1));
             }
@@ -53,11 +60,11 @@ impl<'a> Translator<'a> {
             (Some(Binding::Iterator { key, value, .. }), _) => {
                 let fields = [("key", key), ("value", value)]
                     .map(|(label, it)| Decl::field(label, cue::Expr::name(it)));
-                return Ok((Shape::Object.has(cue::Expr::structure(fields)), 0));
+                return Ok((Shape::Object.with_expr(cue::Expr::structure(fields)), 0));
             }
             (None, _) if self.scope.is_template => {
                 return Ok((
-                    Shape::Typed.has(cue::Expr::name(TEMPLATE_VARIABLES).select(name)),
+                    Shape::Typed.with_expr(cue::Expr::name(TEMPLATE_VARIABLES).select(name)),
                     0,
                 ));
             }
@@ -77,17 +84,21 @@ impl<'a> Translator<'a> {
                 );
             }
             ("path", Some("module"), _) if !self.scope.is_root => {
-                Shape::String.has(hcl("path_module", []))
+                Shape::String.with_expr(hcl("path_module", []))
             }
             ("path", Some("module" | "root"), _) => {
-                Shape::String.has(Cue::String(vec![Piece::Text(".".into())]).into())
+                Shape::String.with_expr(Cue::String(vec![StringPiece::Text(".".into())]).into())
             }
-            ("path", Some("cwd"), _) => Shape::String.has(hcl("abspath", [cue::Expr::string(".")])),
-            ("terraform" | "tofu", Some("workspace"), _) => Shape::String.has(self.workspace()),
+            ("path", Some("cwd"), _) => {
+                Shape::String.with_expr(hcl("abspath", [cue::Expr::string(".")]))
+            }
+            ("terraform" | "tofu", Some("workspace"), _) => {
+                Shape::String.with_expr(self.workspace())
+            }
             ("var", Some(variable), _) => self.variable_reference(variable)?,
             ("local", Some(local), _) => self
                 .local_shape(local)?
-                .has(cue::Expr::name(name).select(local)),
+                .with_expr(cue::Expr::name(name).select(local)),
             ("self", ..) if self.has_self => return Ok((identifier(name, Shape::Any), 0)),
             ("self", ..) => return Err("self exists only in a postcondition".into()),
             ("path" | "terraform" | "tofu", Some(member), _) => {
@@ -103,19 +114,21 @@ impl<'a> Translator<'a> {
         cue::Expr::name(WORKSPACE)
     }
 
-    /// A resource, a data source, an ephemeral resource or a module call.
+    /// Resolves a reference to a resource, a data source, an ephemeral resource or a module call.
     fn instances(
         &mut self,
         name: &str,
-        steps: &[Step],
+        steps: &[TraversalStep],
         at: &Position,
     ) -> Result<(Operand, usize), String> {
         let (address, repetition, used) = self.scope.declared(name, steps)?;
         let (whole, is_module) = (self.scope.reference(&address).at(at), address.is_module());
         self.mentioned.insert(address);
         let key = match (steps.get(used), repetition) {
-            (Some(Step::Index(key)), Repetition::Count | Repetition::Each) => Some(key.clone()),
-            (Some(Step::Attribute(key)), Repetition::Each) => Some(Expr::text(key, at)),
+            (Some(TraversalStep::Index(key)), Repetition::Count | Repetition::Each) => {
+                Some(key.clone())
+            }
+            (Some(TraversalStep::Attribute(key)), Repetition::Each) => Some(Expr::text(key, at)),
             _ => None,
         };
         let used = used + usize::from(key.is_some());
@@ -127,12 +140,14 @@ impl<'a> Translator<'a> {
         };
         let found = match (instance, is_module, repetition) {
             (Some(one), true, Repetition::Optional) => {
-                Shape::Typed.has(hcl("optional", [one.select("output")]))
+                Shape::Typed.with_expr(hcl("optional", [one.select("output")]))
             }
-            (Some(one), false, Repetition::Optional) => Shape::Typed.has(hcl("optional", [one])),
-            (Some(one), true, _) => Shape::Object.has(one.select("output")),
+            (Some(one), false, Repetition::Optional) => {
+                Shape::Typed.with_expr(hcl("optional", [one]))
+            }
+            (Some(one), true, _) => Shape::Object.with_expr(one.select("output")),
             (None, true, _) => outputs_of_all(whole, repetition),
-            (instance, false, _) => Shape::Nodes.has(instance.unwrap_or(whole)),
+            (instance, false, _) => Shape::Nodes.with_expr(instance.unwrap_or(whole)),
         };
         Ok((found, used))
     }
@@ -150,22 +165,23 @@ impl<'a> Translator<'a> {
         }
     }
 
-    pub(super) fn traverse(&mut self, start: Operand, steps: &[Step]) -> Operand {
+    pub(super) fn traverse(&mut self, start: Operand, steps: &[TraversalStep]) -> Operand {
         steps
             .iter()
             .fold(start, |Operand { expr, shape }, step| match step {
-                Step::Attribute(name) => shape.of_members().has(expr.select(name)),
-                Step::Splat(inside) => Shape::Typed.has(hcl(
+                TraversalStep::Attribute(name) => shape.of_members().with_expr(expr.select(name)),
+                TraversalStep::Splat(inside) => Shape::Typed.with_expr(hcl(
                     "splat",
                     [expr].into_iter().chain(self.splat_steps(inside)),
                 )),
-                // HCL would take a string that spells a number for an index.
-                Step::Index(key)
+                // A numeric string is left to `hcl.at`, since HCL converts it to an index for a
+                // list.
+                TraversalStep::Index(key)
                     if let Some(name) = key.as_text().filter(|it| it.parse::<f64>().is_err()) =>
                 {
-                    shape.of_members().has(expr.select(name))
+                    shape.of_members().with_expr(expr.select(name))
                 }
-                Step::Index(key) => match (shape, self.operand(key)) {
+                TraversalStep::Index(key) => match (shape, self.operand(key)) {
                     (
                         Shape::List | Shape::Tuple,
                         Operand {
@@ -179,24 +195,25 @@ impl<'a> Translator<'a> {
                             expr: key,
                             shape: Shape::String,
                         },
-                    ) => shape.of_members().has(expr.index(key)),
-                    (_, key) => Shape::Typed.has(hcl("at", [expr, key.expr])),
+                    ) => shape.of_members().with_expr(expr.index(key)),
+                    (_, key) => Shape::Typed.with_expr(hcl("at", [expr, key.expr])),
                 },
             })
     }
 
-    fn splat_steps(&mut self, steps: &[Step]) -> Vec<cue::Expr> {
+    fn splat_steps(&mut self, steps: &[TraversalStep]) -> Vec<cue::Expr> {
         let each = steps.iter().map(|step| match step {
-            Step::Attribute(name) => cue::Expr::string(name),
-            Step::Index(key) => self.argument(key),
-            Step::Splat(inside) => {
+            TraversalStep::Attribute(name) => cue::Expr::string(name),
+            TraversalStep::Index(key) => self.argument(key),
+            TraversalStep::Splat(inside) => {
                 cue::Expr::list(pravo_cue::syntax::descend(|| self.splat_steps(inside)))
             }
         });
         each.collect()
     }
 
-    /// An entry of `$depends_on`, which names nodes themselves and not their values.
+    /// Translates an entry of `depends_on` to a reference to the nodes themselves, not their
+    /// values.
     pub(super) fn dependency(&mut self, entry: &Expr) -> Decl {
         // An old module writes a reference in quotes.
         let unquoted = entry
@@ -227,18 +244,19 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// A module's value is that of its outputs.
+/// The value of a module call with `count` or `for_each`: the outputs of each instance.
 fn outputs_of_all(calls: cue::Expr, repetition: Repetition) -> Operand {
     let outputs = cue::Expr::name("call").select("output");
     match repetition {
         Repetition::Count => {
             let clause = Clause::For(None, "call".into(), calls);
-            Shape::Tuple.has(Cue::List(vec![Decl::comprehension(vec![clause], outputs)]).into())
+            Shape::Tuple
+                .with_expr(Cue::List(vec![Decl::comprehension(vec![clause], outputs)]).into())
         }
         _ => {
             let clause = Clause::For(Some("key".into()), "call".into(), calls);
             let field = Decl::labelled(cue::Label::Computed(cue::Expr::name("key")), outputs);
-            Shape::Object.has(cue::Expr::structure([Decl::comprehension(
+            Shape::Object.with_expr(cue::Expr::structure([Decl::comprehension(
                 vec![clause],
                 cue::Expr::structure([field]),
             )]))

@@ -1,4 +1,5 @@
-//! Resources, data sources and ephemeral resources, and the bodies that schemas give a meaning.
+//! Translates resources, data sources and ephemeral resources, and the bodies of blocks that a
+//! provider's schema describes.
 
 use indexmap::IndexMap;
 use pravo_cue::syntax::descend;
@@ -15,8 +16,8 @@ const META_BLOCKS: [&str; 3] = ["lifecycle", "provisioner", "connection"];
 /// The block whose arguments are the provider's even if they are named like OpenTofu's own.
 const ESCAPING: &str = "_";
 
-/// Puts declarations that were made kind by kind back in the order of their HCL.
-pub fn in_order(mut decls: Vec<Decl>) -> Vec<Decl> {
+/// Sorts declarations into the order of the HCL that they came from.
+pub fn in_source_order(mut decls: Vec<Decl>) -> Vec<Decl> {
     decls.sort_by_key(|it| it.origin.as_ref().map_or(u32::MAX, |it| it.span.start));
     decls
 }
@@ -50,18 +51,19 @@ impl Translator<'_> {
             let mut fields = this.members(&block.body, &META_ARGUMENTS, &META_BLOCKS);
             fields.extend(this.resource_dependencies(block));
             fields.extend(this.lifecycle(block, is_optional));
-            let body = cue::Expr::structure(in_order(fields)).at(&block.at);
+            let body = cue::Expr::structure(in_source_order(fields)).at(&block.at);
             schema.binary("&", hcl("block", [body])).at(&block.at)
         });
         let Address(steps) = Address::of(block);
         let within = match &steps[..] {
-            [kind, type_name, _] => Decl::field(type_name, instances.alone()).within(kind),
+            [kind, type_name, _] => Decl::field(type_name, instances.into_struct()).within(kind),
             _ => instances.within(&cue::label(&steps[0])),
         };
         within.at(&block.at)
     }
 
-    /// A data source waits for the resources that it mentions as it does for those that it lists.
+    /// The `$depends_on` field. A data source also depends on the managed resources that it refers
+    /// to.
     fn resource_dependencies(&mut self, block: &Block) -> Option<Decl> {
         let written = block.body.attribute("depends_on");
         let mut entries = written
@@ -84,13 +86,14 @@ impl Translator<'_> {
     }
 
     fn dependency_entries(&mut self, depends_on: &Attribute) -> Vec<Decl> {
-        self.listed(depends_on)
+        self.list_elements(depends_on)
             .iter()
             .map(|it| self.dependency(it))
             .collect()
     }
 
-    /// The field `name` with the block's instances: one, a list of them, or a struct.
+    /// Declares the field `name` with the block's instances: one, a list for `count`, or a struct
+    /// for `for_each`.
     pub(super) fn repeated(
         &mut self,
         name: &str,
@@ -146,7 +149,8 @@ impl Translator<'_> {
         Decl::field(name, all.into())
     }
 
-    /// The arguments and nested blocks of a body, but for those that are OpenTofu's own.
+    /// Translates the arguments and nested blocks of a body, except the listed ones, which are
+    /// OpenTofu's own.
     pub(super) fn members(
         &mut self,
         body: &Body,
@@ -183,10 +187,10 @@ impl Translator<'_> {
             }
             fields.push(Decl::field(name, descend(|| self.nested(&blocks))).at(&blocks[0].at));
         }
-        in_order(fields)
+        in_source_order(fields)
     }
 
-    /// All the blocks of one name.
+    /// Translates all the nested blocks of one name to one value.
     fn nested(&mut self, blocks: &[&Block]) -> cue::Expr {
         let is_dynamic = |it: &&Block| it.kind == "dynamic";
         let is_labelled = |it: &&Block| match is_dynamic(it) {
@@ -228,8 +232,10 @@ impl Translator<'_> {
 
     fn dynamic(&mut self, block: &Block) -> Decl {
         self.allow_only(block, &["for_each", "iterator", "labels"], &["content"]);
-        let (Some(source), [content]) = (self.needed(block, "for_each"), &block.body.blocks[..])
-        else {
+        let (Some(source), [content]) = (
+            self.required_argument(block, "for_each"),
+            &block.body.blocks[..],
+        ) else {
             return Decl::value(
                 self.refuse(
                     "a dynamic block takes for_each and one content block",
@@ -243,7 +249,7 @@ impl Translator<'_> {
             .value("iterator")
             .and_then(|it| it.as_reference());
         let name = iterator.map_or(block.name(), |(name, _)| name);
-        let (clause, body) = self.iterating(name, source, |this| {
+        let (clause, body) = self.in_dynamic_block(name, source, |this| {
             let content = this.content(content);
             match block.body.value("labels") {
                 None => content,

@@ -7,7 +7,7 @@ use pravo_cue::{Diagnostic, Position, nearest};
 
 use super::cue;
 use super::reference::{COUNT_INDEX, EACH_KEY, EACH_VALUE};
-use crate::hcl::syntax::{Attribute, Block, File, Step, refusal};
+use crate::hcl::syntax::{Attribute, Block, File, TraversalStep, source_error};
 
 /// The names that the translation gives a meaning of its own.
 const RESERVED: [&str; 16] = [
@@ -33,6 +33,7 @@ const RESERVED: [&str; 16] = [
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address(pub Vec<String>);
 
+/// How many instances a block has.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Repetition {
     #[default]
@@ -115,7 +116,7 @@ fn declare<K: Ord, T>(
             entry.insert(new);
             Ok(())
         }
-        Entry::Occupied(first) => Err(refusal("this is declared twice", place(&new))
+        Entry::Occupied(first) => Err(source_error("this is declared twice", place(&new))
             .at(place(first.get()).clone(), "and here")),
     }
 }
@@ -129,7 +130,9 @@ impl<'a> Scope<'a> {
         let (mut outputs, mut errors) = (BTreeMap::new(), Vec::new());
         for file in files {
             let strays = file.body.attributes.iter();
-            errors.extend(strays.map(|it| refusal("an argument must be inside a block", &it.at)));
+            errors.extend(
+                strays.map(|it| source_error("an argument must be inside a block", &it.at)),
+            );
             for block in &file.body.blocks {
                 errors.extend(scope.add(block, &mut outputs).err());
             }
@@ -150,13 +153,13 @@ impl<'a> Scope<'a> {
         match label_count(kind) {
             Some(count) if count == block.labels.len() => {}
             Some(count) => {
-                return Err(refusal(
+                return Err(source_error(
                     format!("a {kind} block takes {count} labels"),
                     &block.at,
                 ));
             }
             None => {
-                return Err(refusal(
+                return Err(source_error(
                     format!("a {kind} block has no translation"),
                     &block.at,
                 ));
@@ -171,7 +174,7 @@ impl<'a> Scope<'a> {
                 .body
                 .blocks_of("data")
                 .try_for_each(|data| self.add(data, outputs)),
-            "resource" if RESERVED.contains(&&*block.labels[0]) => Err(refusal(
+            "resource" if RESERVED.contains(&&*block.labels[0]) => Err(source_error(
                 "the translation has another use for this type's name",
                 &block.at,
             )),
@@ -186,7 +189,8 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Whether an ephemeral value may come up in it. Those of a module's outputs are not looked at.
+    /// Whether the module may have an ephemeral value. The outputs of called modules are not
+    /// checked.
     pub fn has_ephemerals(&self) -> bool {
         let mut variables = self.variables.values();
         variables.any(|it| it.body.attribute("ephemeral").is_some())
@@ -204,11 +208,11 @@ impl<'a> Scope<'a> {
             .map(|(name, identifier)| (*name, &**identifier))
     }
 
-    /// What a reference starts with, and how many of its steps belong to that.
+    /// Finds the block that a reference names, and returns how many of the `steps` that consumed.
     pub fn declared(
         &self,
         name: &str,
-        steps: &[Step],
+        steps: &[TraversalStep],
     ) -> Result<(Address, Repetition, usize), String> {
         let (skipped, count) = match name {
             "resource" => (1, 2),
@@ -217,7 +221,7 @@ impl<'a> Scope<'a> {
         };
         let names = [name]
             .into_iter()
-            .chain(steps.iter().take(count).map_while(Step::name));
+            .chain(steps.iter().take(count).map_while(TraversalStep::name));
         let address = Address(names.skip(skipped).map(str::to_owned).collect());
         match self.instances.get(&address) {
             Some(block) => Ok((address, Repetition::of(block), count)),

@@ -1,4 +1,4 @@
-//! Variables, locals and outputs.
+//! Translates variables, locals and outputs.
 
 use pravo_cue::syntax::descend;
 
@@ -12,8 +12,8 @@ use crate::hcl::syntax::{Attribute, Block, Expr, Kind};
 const SENSITIVE: &str = "@pravo(sensitive)";
 
 /// How far the translation of a local has come.
-pub enum Local {
-    Begun,
+pub enum LocalState {
+    InProgress,
     Done(Operand),
 }
 
@@ -31,16 +31,17 @@ fn is_on(block: &Block, name: &str) -> bool {
     value.is_some_and(|it| matches!(it.kind, Kind::Bool(true)) || it.as_text() == Some("true"))
 }
 
-/// An ephemeral value must not be recorded, and a sensitive one is not shown either.
-fn secrecy(block: &Block) -> Option<&'static str> {
+/// The attribute that marks a sensitive or an ephemeral block. An ephemeral value must not be
+/// recorded, and marking it sensitive also keeps it from being shown.
+fn sensitive_attribute(block: &Block) -> Option<&'static str> {
     (is_on(block, "sensitive") || is_on(block, "ephemeral")).then_some(SENSITIVE)
 }
 
 fn with_description(decl: Decl, block: &Block) -> Decl {
     let text = |name| block.body.value(name).and_then(Expr::as_text);
     let deprecation = text("deprecated").map(|reason| format!("Deprecated: {reason}"));
-    let decl = decl.described(text("description").unwrap_or_default());
-    decl.described(&deprecation.unwrap_or_default())
+    let decl = decl.with_comment(text("description").unwrap_or_default());
+    decl.with_comment(&deprecation.unwrap_or_default())
         .at(&block.at)
 }
 
@@ -56,8 +57,9 @@ impl Translator<'_> {
             "deprecated",
         ];
         self.allow_only(block, &known, &["validation"]);
-        let (name, body, secrecy) = (&block.labels[0], &block.body, secrecy(block));
-        // The command line and the environment give such a variable as text, and any other as HCL.
+        let (name, body, secrecy) = (&block.labels[0], &block.body, sensitive_attribute(block));
+        // A variable of a primitive type, or of none, is given as plain text on the command line
+        // and in the environment. Any other is given as HCL.
         let ty = body.value("type").and_then(constructor);
         let is_text = matches!(ty, None | Some(("string" | "number" | "bool", _)));
         let source = format!(
@@ -102,7 +104,9 @@ impl Translator<'_> {
         .at(&block.at);
         if is_on(block, "ephemeral") {
             let mark = cue::Expr::name("pravo").member("#EphemeralVariable");
-            decls.push(Decl::field("var", Decl::field(name, mark).alone()).within("ephemeral"));
+            decls.push(
+                Decl::field("var", Decl::field(name, mark).into_struct()).within("ephemeral"),
+            );
             let mark = cue::Expr::name("ephemeral").select("var").select(name);
             value = hcl("after", [value, mark]).at(&block.at);
         }
@@ -113,7 +117,7 @@ impl Translator<'_> {
                     .within(UNVALIDATED),
             );
             self.is_validating = true;
-            value = self.required(
+            value = self.with_conditions(
                 cue::Expr::name(UNVALIDATED).select(name),
                 block,
                 "validation",
@@ -128,8 +132,8 @@ impl Translator<'_> {
         decls
     }
 
-    /// The value, for as long as the conditions in a block's nested blocks of this kind hold.
-    fn required(&mut self, value: cue::Expr, block: &Block, kind: &str) -> cue::Expr {
+    /// Wraps `value` in a check of the conditions in the block's nested blocks of this kind.
+    fn with_conditions(&mut self, value: cue::Expr, block: &Block, kind: &str) -> cue::Expr {
         let mut arguments = vec![value];
         for rule in block.body.blocks_of(kind) {
             arguments.extend(
@@ -159,8 +163,9 @@ impl Translator<'_> {
             _ => Shape::Typed,
         };
         let is_unvalidated = self.is_validating && !body.blocks.is_empty();
-        Ok(shape
-            .has(cue::Expr::name(if is_unvalidated { UNVALIDATED } else { "var" }).select(name)))
+        Ok(shape.with_expr(
+            cue::Expr::name(if is_unvalidated { UNVALIDATED } else { "var" }).select(name),
+        ))
     }
 
     /// A type in the form that `hcl.variable` takes.
@@ -207,7 +212,7 @@ impl Translator<'_> {
             }
             _ => return self.refuse("this is no type", &ty.at).expr,
         };
-        Decl::field(name, argument).alone()
+        Decl::field(name, argument).into_struct()
     }
 
     pub(super) fn locals(&mut self, block: &Block) -> Decl {
@@ -227,8 +232,10 @@ impl Translator<'_> {
             *locals.get(name).ok_or_else(unknown)?,
             self.locals.get(name),
         ) {
-            (_, Some(Local::Begun)) => return Err(format!("local.{name} depends on itself")),
-            (_, Some(Local::Done(operand))) => operand.shape,
+            (_, Some(LocalState::InProgress)) => {
+                return Err(format!("local.{name} depends on itself"));
+            }
+            (_, Some(LocalState::Done(operand))) => operand.shape,
             (local, None) => self.local(local).shape,
         };
         Ok(if shape == Shape::Nodes {
@@ -238,15 +245,16 @@ impl Translator<'_> {
         })
     }
 
-    /// A local is translated when it is first met, which may be in the middle of any expression.
+    /// Translates a local once, on first use, which may be in the middle of any expression.
     fn local(&mut self, local: &Attribute) -> Operand {
-        if let Some(Local::Done(operand)) = self.locals.get(&local.name) {
+        if let Some(LocalState::Done(operand)) = self.locals.get(&local.name) {
             return operand.clone();
         }
-        self.locals.insert(local.name.clone(), Local::Begun);
-        let operand = self.apart(|this| descend(|| this.operand(&local.value)));
         self.locals
-            .insert(local.name.clone(), Local::Done(operand.clone()));
+            .insert(local.name.clone(), LocalState::InProgress);
+        let operand = self.at_top_level(|this| descend(|| this.operand(&local.value)));
+        self.locals
+            .insert(local.name.clone(), LocalState::Done(operand.clone()));
         operand
     }
 
@@ -261,7 +269,10 @@ impl Translator<'_> {
         ];
         self.allow_only(block, &known, &["precondition"]);
         let (name, body) = (&block.labels[0], &block.body);
-        let Some(value) = self.needed(block, "value").map(|it| self.value(it)) else {
+        let Some(value) = self
+            .required_argument(block, "value")
+            .map(|it| self.value(it))
+        else {
             return Decl::comment("");
         };
         let dependencies = body.attribute("depends_on").map(|it| self.dependencies(it));
@@ -269,8 +280,8 @@ impl Translator<'_> {
             let value = dependencies
                 .into_iter()
                 .fold(value, |value, nodes| hcl("after", [value, nodes]));
-            let value = self.required(value, block, "precondition");
-            let field = Decl::field(name, value).with_attribute(secrecy(block));
+            let value = self.with_conditions(value, block, "precondition");
+            let field = Decl::field(name, value).with_attribute(sensitive_attribute(block));
             return with_description(field.within("output"), block);
         }
         let (mut value, mut dependencies) = (Some(value), dependencies);
@@ -279,9 +290,10 @@ impl Translator<'_> {
                 "value" => Decl::field("value", value.take()?),
                 "depends_on" => Decl::field("$depends_on", dependencies.take()?),
                 "description" => Decl::field("description", self.value(&it.value)),
-                "sensitive" | "ephemeral" => {
-                    Decl::field("sensitive", cue::Expr::literal(secrecy(block).is_some()))
-                }
+                "sensitive" | "ephemeral" => Decl::field(
+                    "sensitive",
+                    cue::Expr::literal(sensitive_attribute(block).is_some()),
+                ),
                 _ => Decl::comment(&format!("Deprecated: {}", it.value.as_text()?)),
             };
             Some(field.at(&it.at))
@@ -289,7 +301,7 @@ impl Translator<'_> {
         let mut fields: Vec<_> = fields.collect();
         fields.extend(
             self.conditions(body, "precondition")
-                .map(|it| Decl::field("$lifecycle", it.alone())),
+                .map(|it| Decl::field("$lifecycle", it.into_struct())),
         );
         Decl::field(name, cue::Expr::structure(fields).at(&block.at))
             .within("output")

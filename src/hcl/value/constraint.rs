@@ -12,6 +12,7 @@ pub struct Constraint {
     optionals: Option<Optionals>,
 }
 
+/// Where in a type the optional attributes are.
 enum Optionals {
     Collection(Box<Constraint>),
     Tuple(Vec<Constraint>),
@@ -20,7 +21,7 @@ enum Optionals {
 
 struct Attribute {
     constraint: Constraint,
-    /// What it is when it is missing or null. A required attribute has none.
+    /// The value when the attribute is missing or null. A required attribute has none.
     default: Option<Value>,
 }
 
@@ -96,7 +97,8 @@ impl Constraint {
         convert(&self.fill(value)?, &self.ty)
     }
 
-    /// A collection that it fills becomes a structure, since its elements may no longer agree.
+    /// Adds the defaults of optional attributes. A collection becomes a tuple or an object, since
+    /// its elements may no longer have one type.
     fn fill(&self, value: &Value) -> Result<Value, Error> {
         let Some(optionals) = &self.optionals else {
             return Ok(value.clone());
@@ -193,7 +195,8 @@ impl Attribute {
         let optional = field("optional").filter(|_| data.length() == Some(expected));
         let constraint = Constraint::parse(optional.unwrap_or(data))?;
         let default = optional.map(|_| match field("default") {
-            // The defaults within it may not agree, which OpenTofu finds only where it is used.
+            // Nested defaults may conflict in type, which OpenTofu reports only where the default
+            // is used.
             Some(default) => {
                 constraint
                     .apply(default)

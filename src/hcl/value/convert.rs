@@ -1,4 +1,4 @@
-//! HCL's conversions, as an argument or a variable undergoes them.
+//! HCL's type conversions, as they are applied to arguments and variables.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,8 +7,8 @@ use super::equality::same_type;
 use super::types::{element_for_any, is_convertible, resolved};
 use super::{Content, Entries, Error, Type, Value, number, type_name, unify};
 
-/// Where `to` has `any`, the value keeps its own type. An object loses the attributes that `to`
-/// does not name.
+/// Converts a value to a type. Where `to` has `any`, the value keeps its own type. An object loses
+/// the attributes that `to` does not name.
 pub fn convert(value: &Value, to: &Type) -> Result<Value, Error> {
     if *to == Type::Dynamic || value.has_type(to) {
         return Ok(value.clone());
@@ -36,11 +36,11 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Error> {
             Value::unknown(Arc::unwrap_or_clone(retyped(&value.ty())?))
         }
         (Content::List(..) | Content::Set(..) | Content::Tuple(_), Type::List(element)) => {
-            let (element, elements) = collect(value, to, element)?;
+            let (element, elements) = convert_elements(value, to, element)?;
             Value::list(element, elements)
         }
         (Content::List(..) | Content::Set(..) | Content::Tuple(_), Type::Set(element)) => {
-            let (element, mut elements) = collect(value, to, element)?;
+            let (element, mut elements) = convert_elements(value, to, element)?;
             // As in OpenTofu, a null does not make the set sensitive.
             elements
                 .iter_mut()
@@ -48,7 +48,7 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Error> {
             Value::set(element, elements)
         }
         (Content::Map(_, entries) | Content::Object(entries), Type::Map(element)) => {
-            let (element, values) = collect(value, to, element)?;
+            let (element, values) = convert_elements(value, to, element)?;
             Value::map(element, entries.keys().cloned().zip(values).collect())
         }
         (Content::Tuple(elements), Type::Tuple(types)) if elements.len() == types.len() => {
@@ -93,8 +93,9 @@ fn to_object(entries: &Entries, fields: &BTreeMap<Arc<str>, Type>) -> Result<Val
     attributes.collect::<Result<_, _>>().map(Value::object)
 }
 
-/// The children of a value as the elements of the collection `to`, and the one type that they have.
-fn collect(value: &Value, to: &Type, element: &Type) -> Result<(Type, Vec<Value>), Error> {
+/// Converts the children of a value to elements of the collection type `to`, and returns the one
+/// type that they then have.
+fn convert_elements(value: &Value, to: &Type, element: &Type) -> Result<(Type, Vec<Value>), Error> {
     let own = match &value.content {
         Content::List(own, _) | Content::Set(own, _) | Content::Map(own, _) => Some(&**own),
         _ => None,
@@ -103,7 +104,7 @@ fn collect(value: &Value, to: &Type, element: &Type) -> Result<(Type, Vec<Value>
         (Some(own), Type::Dynamic) => {
             return Ok((own.clone(), value.children().cloned().collect()));
         }
-        (None, Type::Dynamic) => &element_for_any(&value.ty()).ok_or_else(disagreement)?,
+        (None, Type::Dynamic) => &element_for_any(&value.ty()).ok_or_else(mixed_types_error)?,
         _ => element,
     };
     let convert_all = |children: &mut dyn Iterator<Item = &Value>, ty: &Type| {
@@ -119,7 +120,8 @@ fn collect(value: &Value, to: &Type, element: &Type) -> Result<(Type, Vec<Value>
     if children.is_empty() || !element.has_dynamic() {
         return Ok((element.clone(), children));
     }
-    // Each child has put its own type in place of `any`. OpenTofu reconciles them in only these cases.
+    // Each child kept its own type in place of `any`. OpenTofu unifies those types only in these
+    // cases.
     let reconciles = match to {
         Type::List(_) => own.is_none(),
         Type::Map(_) => !matches!(element, Type::Tuple(_)),
@@ -127,20 +129,21 @@ fn collect(value: &Value, to: &Type, element: &Type) -> Result<(Type, Vec<Value>
     };
     if reconciles {
         let types: Vec<Type> = children.iter().map(Value::ty).collect();
-        let common = unify(&types).ok_or_else(disagreement)?;
+        let common = unify(&types).ok_or_else(mixed_types_error)?;
         children = convert_all(&mut children.iter(), &common)?;
     }
     uniform(children)
 }
 
-/// The one type that the values have. A null or an unknown that has none takes it.
+/// Requires the values to have one type, and returns it. An untyped null or unknown is converted to
+/// that type.
 pub fn uniform(mut values: Vec<Value>) -> Result<(Type, Vec<Value>), Error> {
     let mut typed = values.iter().filter(|value| !value.is_untyped());
     let Some(first) = typed.next() else {
         return Ok((Type::Dynamic, values));
     };
     if !typed.all(|value| same_type(first, value)) {
-        return Err(disagreement());
+        return Err(mixed_types_error());
     }
     let ty = first.ty();
     for value in values.iter_mut().filter(|value| value.is_untyped()) {
@@ -149,6 +152,6 @@ pub fn uniform(mut values: Vec<Value>) -> Result<(Type, Vec<Value>), Error> {
     Ok((ty, values))
 }
 
-fn disagreement() -> Error {
+fn mixed_types_error() -> Error {
     Error::invalid("all elements must have the same type")
 }

@@ -1,11 +1,11 @@
-//! Equality never converts: `"1"` is not `1`, and a list is not a tuple. All nulls are equal.
+//! HCL's `==`. It never converts: `"1"` is not `1`, and a list is not a tuple. All nulls are equal.
 
 use std::cmp::Ordering;
 
 use super::operators::by_bounds;
 use super::{Content, Type, Value};
 
-/// `None` if it depends on an unknown.
+/// Whether two values are equal, or `None` if that depends on an unknown.
 pub fn equals(a: &Value, b: &Value) -> Option<bool> {
     match (&a.content, &b.content) {
         (Content::String(a), Content::String(b)) => Some(a == b),
@@ -42,7 +42,8 @@ fn same_children(a: &Value, b: &Value) -> Option<bool> {
         return Some(false);
     }
     if let (Content::Set(_, a), Content::Set(_, b)) = (&a.content, &b.content) {
-        // Elements of one rank keep the order in which they came.
+        // Elements with the same sort key keep their insertion order, so the sets may differ in
+        // order.
         let is_in_b = |(index, element): (usize, &Value)| {
             let mut near_first = b[index..].iter().chain(b[..index].iter().rev());
             near_first.any(|other| equals(element, other) == Some(true))

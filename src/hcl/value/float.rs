@@ -70,7 +70,7 @@ impl Float {
         Float::rounded(product, self.exponent + other.exponent, precision)
     }
 
-    /// The divisor is not zero.
+    /// The divisor must not be zero.
     pub fn divide(&self, other: &Float, precision: u16) -> Float {
         let signed = &self.mantissa * other.mantissa.signum();
         let exponent = self.exponent - other.exponent;
@@ -95,9 +95,9 @@ impl Float {
         times_power_of_two(self.mantissa.clone(), self.exponent)
     }
 
-    /// The shortest decimal that names it. That ends at the first digit in which the midpoints to
-    /// the two neighbours differ.
-    pub fn name(&self) -> Result<BigDecimal, NumberError> {
+    /// The shortest decimal that rounds to this float. It ends at the first digit in which the
+    /// midpoints to the two neighbouring floats differ.
+    pub fn shortest_decimal(&self) -> Result<BigDecimal, NumberError> {
         if self.mantissa.is_zero() {
             return Ok(0.into());
         }

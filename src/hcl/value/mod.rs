@@ -1,5 +1,5 @@
-//! HCL's values. They say more than CUE's: a list, a set and a tuple differ, and so do a map and
-//! an object, and a null or an unknown has a type.
+//! HCL's values. They carry more type information than CUE's: a list, a set and a tuple differ, and
+//! so do a map and an object, and a null or an unknown has a type.
 
 mod constraint;
 mod convert;
@@ -36,7 +36,7 @@ pub struct Value {
     pub marks: Marks,
 }
 
-/// A collection has the type of its elements beside them.
+/// A value without its marks. A list, a set or a map also holds the type of its elements.
 #[derive(Clone)]
 pub enum Content {
     Null(Arc<Type>),
@@ -58,23 +58,26 @@ pub enum Content {
     Object(Entries),
 }
 
-/// What travels with a value, and has no part in comparing it. A conversion keeps it.
+/// Metadata that travels with a value, and is ignored when values are compared. A conversion keeps
+/// all of it but the precision.
 #[derive(Clone, Copy, Default)]
 pub struct Marks {
-    /// It covers all that is inside the value.
+    /// Applies to everything inside the value too.
     pub sensitive: bool,
-    /// Where the evaluator read it. A value that is passed on keeps this, and a new one has none.
+    /// The evaluator's `OriginId` for where it read the value. A value that is passed on keeps it,
+    /// and a new value has none.
     pub origin: Option<u32>,
-    /// Of a number. No conversion keeps it.
+    /// The precision of a number's float.
     pub precision: number::Precision,
 }
 
-/// Why an operation has no value. The text may quote its operands, so it is as sensitive as they are.
+/// Why an operation failed. The text may quote the operands, so it is as sensitive as they are.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Invalid(String),
-    /// The value is too large to make, which says nothing of what it would be. `try` does not catch this.
+    /// The result is too large to compute. This is not a fault of the expression, so `try` does not
+    /// catch it.
     #[error("{0}")]
     Limit(String),
 }
@@ -91,7 +94,7 @@ impl Error {
         Error::Invalid(message.into())
     }
 
-    /// Says where it arose, such as in which argument.
+    /// Prefixes the message with where the error arose, such as in which argument.
     pub fn within(self, place: impl std::fmt::Display) -> Error {
         match self {
             Error::Invalid(cause) => Error::Invalid(format!("{place}: {cause}")),
@@ -115,7 +118,7 @@ impl From<NumberError> for Error {
     }
 }
 
-/// Text as HCL holds it, in a string or as a key.
+/// Text in Unicode normal form C, as HCL holds strings and keys.
 pub fn normalized(text: &str) -> Arc<str> {
     match text.is_ascii() || is_nfc(text) {
         true => text.into(),
@@ -129,7 +132,7 @@ impl Value {
         Content::Null(ty.into()).into()
     }
 
-    /// It may turn out to be null.
+    /// An unknown that may turn out to be null.
     pub fn unknown(ty: Type) -> Value {
         Value::unknown_as(ty.into(), true)
     }
@@ -173,14 +176,15 @@ impl Value {
         Content::List(element.into(), elements.into_iter().collect()).into()
     }
 
-    /// The order of a set tells of its elements, so it is sensitive as a whole if any part is.
+    /// The order of a set reveals something of its elements, so the whole set is sensitive if any
+    /// part is.
     pub fn set(element: Type, elements: impl IntoIterator<Item = Value>) -> Value {
         let mut sensitive = false;
         let elements = elements.into_iter().map(|element| {
             sensitive |= element.has_sensitive();
             element.wholly_nonsensitive()
         });
-        let elements = set::arranged(elements.collect());
+        let elements = set::sorted_distinct(elements.collect());
         Value::from(Content::Set(element.into(), elements)).sensitive_if(sensitive)
     }
 
@@ -258,7 +262,8 @@ impl Value {
         self.marks.sensitive || self.children().any(Value::has_sensitive)
     }
 
-    /// The number of its elements or entries. Unknown elements of a set may turn out to be equal.
+    /// The number of elements or entries. `None` also for a set whose unknown elements may turn out
+    /// to be equal.
     pub fn length(&self) -> Option<usize> {
         match &self.content {
             Content::Set(_, elements) if elements.len() > 1 && !self.is_wholly_known() => None,
@@ -302,7 +307,7 @@ impl Value {
         of_bool.or_else(|| Some(self.as_real()?.text()))
     }
 
-    /// Of a list, a set or a tuple.
+    /// The elements of a list, a set or a tuple.
     pub fn elements(&self) -> Option<&[Value]> {
         match &self.content {
             Content::List(_, elements) | Content::Set(_, elements) | Content::Tuple(elements) => {
@@ -312,7 +317,7 @@ impl Value {
         }
     }
 
-    /// Of a map or an object.
+    /// The entries of a map or an object.
     pub fn entries(&self) -> Option<&Entries> {
         match &self.content {
             Content::Map(_, entries) | Content::Object(entries) => Some(entries),
@@ -329,13 +334,14 @@ impl Value {
 }
 
 impl Value {
-    /// Never takes a mark away.
+    /// Marks the value as sensitive if the condition holds. It never removes a mark.
     pub fn sensitive_if(mut self, sensitive: bool) -> Value {
         self.marks.sensitive |= sensitive;
         self
     }
 
-    /// Says of an unknown that it will not be null. As in OpenTofu, only one with a type keeps that.
+    /// Records that an unknown will not be null. As in OpenTofu, this has no effect on an untyped
+    /// one.
     pub fn not_null(mut self) -> Value {
         if let Content::Unknown {
             ty, may_be_null, ..
@@ -346,7 +352,8 @@ impl Value {
         self
     }
 
-    /// Only for a caller that marks what it makes of the result.
+    /// Removes the sensitive marks at every depth. The caller must mark whatever it derives from
+    /// the result.
     pub fn wholly_nonsensitive(mut self) -> Value {
         self.marks.sensitive = false;
         if !self.has_sensitive() {

@@ -1,4 +1,5 @@
-//! Numbers rounded for `%f`, `%e` and `%g`. It is the binary float that is rounded, ties to even.
+//! Formats numbers for `%f`, `%e` and `%g`. The binary float is rounded, not the decimal, with ties
+//! to even.
 
 use std::num::NonZero;
 
@@ -47,11 +48,12 @@ pub fn scientific(real: &Real, places: usize) -> String {
     with_exponent(real, &magnitude(real, places + 1), places)
 }
 
-/// Plain unless it is very small or large, with no trailing zeros. `None` keeps all its digits.
+/// `%g`: plain unless the number is very small or large, with no trailing zeros. `None` keeps all
+/// its digits.
 pub fn general(real: &Real, digits: Option<usize>) -> String {
     let magnitude = match digits {
         Some(digits) => magnitude(real, digits),
-        None => real.name().to_decimal().abs().normalized(),
+        None => real.shortest_decimal().to_decimal().abs().normalized(),
     };
     let plain = -4..digits.map_or(6, |digits| digits.max(1) as i64);
     match plain.contains(&leading_exponent(&magnitude)) {

@@ -1,6 +1,6 @@
-//! OpenTofu computes with binary floats, and writes the shortest decimal that names the float. So
-//! a number is kept as that decimal, and is a float only during an operation. There is no infinity
-//! here, and no negative zero.
+//! HCL's numbers. OpenTofu computes with binary floats, and writes the shortest decimal that rounds
+//! to the float. So a number is kept as that decimal, and is a float only during an operation.
+//! There is no infinity here, and no negative zero.
 //!
 //! A float that is read from text has 512 bits, a count has 64, and a power has 53. A result has
 //! as many as the wider operand, so `1 / 3` has more digits than `length("a") / length("abc")`.
@@ -15,10 +15,10 @@ use super::float::Float;
 use super::{Content, Error, Value};
 
 const FULL: u16 = 512;
-/// A decimal of up to this many bits is the shortest name of its own float.
+/// A decimal of up to this many bits is already the shortest one that rounds to its float.
 const EXACT_BITS: u64 = 500;
 
-/// The bits of a number's float.
+/// The number of bits in the mantissa of a number's float.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Precision(u16);
 
@@ -48,13 +48,13 @@ pub(super) fn normalized(number: Number) -> Number {
     let decimal = number.to_decimal().normalized();
     let result = match decimal.as_bigint_and_scale().0.bits() {
         ..=EXACT_BITS => from_decimal(decimal),
-        _ => named(&Float::of(&decimal, FULL)),
+        _ => to_shortest_number(&Float::of(&decimal, FULL)),
     };
     result.unwrap_or(number)
 }
 
-fn named(float: &Float) -> Result<Number, Error> {
-    from_decimal(float.name()?)
+fn to_shortest_number(float: &Float) -> Result<Number, Error> {
+    from_decimal(float.shortest_decimal()?)
 }
 
 fn from_decimal(decimal: BigDecimal) -> Result<Number, Error> {
@@ -88,13 +88,14 @@ pub fn parse(text: &str) -> Result<Number, Error> {
     if !text.contains(['p', 'P']) {
         return from_decimal(BigDecimal::new(signed, scale - exponent)).map(normalized);
     }
-    named(&Float::of(&BigDecimal::new(signed, scale), FULL).shifted(exponent))
+    to_shortest_number(&Float::of(&BigDecimal::new(signed, scale), FULL).shifted(exponent))
 }
 
 /// A number with its precision.
 #[derive(Clone)]
 pub struct Real {
-    /// A whole number of less than full precision is kept exactly, as a provider is sent it.
+    /// A whole number of less than full precision is kept exactly, since that is what a provider is
+    /// sent.
     pub number: Number,
     pub precision: Precision,
 }
@@ -113,7 +114,7 @@ impl Real {
         Real { number, precision }
     }
 
-    /// It has the precision of a count, unless it needs more.
+    /// An integer with the precision of a count, or more if it needs more.
     pub fn from_int(whole: BigInt) -> Result<Real, Error> {
         let precision = Precision(whole.bits().min(FULL.into()) as u16).max(Precision::COUNT);
         let number = Number::int(whole)?;
@@ -131,7 +132,7 @@ impl Real {
     }
 
     fn of(float: &Float, precision: Precision) -> Result<Real, Error> {
-        let mut number = named(float)?;
+        let mut number = to_shortest_number(float)?;
         if precision.0 < FULL && number.is_int() {
             number = from_decimal(float.exact())?;
         }
@@ -148,34 +149,35 @@ impl Real {
             .ok_or_else(|| Error::invalid("the number is too large for a float of 64 bits"))
     }
 
-    /// The value of its float, which has more digits than its name unless it is a sum of a few
-    /// powers of two. It decides how `0.15` is rounded to one place.
+    /// The exact value of the float, which has more digits than the shortest decimal unless it is a
+    /// sum of a few powers of two. It decides how `0.15` is rounded to one place.
     pub fn exact(&self) -> BigDecimal {
         self.number
             .to_i64()
             .map_or_else(|| self.float().exact(), BigDecimal::from)
     }
 
-    /// The shortest decimal that names its float.
-    pub fn name(&self) -> Number {
+    /// The shortest decimal that rounds to this number's float.
+    pub fn shortest_decimal(&self) -> Number {
         match self.precision.0 == FULL || !self.number.is_int() || self.small().is_some() {
             true => self.number.clone(),
-            false => named(&self.float()).unwrap_or_else(|_| self.number.clone()),
+            false => to_shortest_number(&self.float()).unwrap_or_else(|_| self.number.clone()),
         }
     }
 
     pub fn text(&self) -> String {
-        number_text(&self.name())
+        number_text(&self.shortest_decimal())
     }
 
-    /// A whole number whose neighbours are floats too.
+    /// The number as an `i64`, if it is whole and small enough that its precision holds it exactly.
     fn small(&self) -> Option<i64> {
         self.number
             .to_i64()
             .filter(|value| fits(*value, self.precision))
     }
 
-    /// Two floats that have one name are equal, and yet one may be less.
+    /// Compares the floats. Two of different precision may have the same shortest decimal, and so
+    /// be equal under `==`, while one is less here.
     pub fn order(&self, other: &Real) -> Ordering {
         match self.precision == other.precision {
             true => self.number.cmp(&other.number),
@@ -205,7 +207,7 @@ impl Real {
 
     /// A product takes as many bits as it needs, up to the full number.
     pub fn multiply(&self, other: &Real) -> Result<Real, Error> {
-        if let Some(product) = self.quickly(other, i64::checked_mul) {
+        if let Some(product) = self.on_small_ints(other, i64::checked_mul) {
             return Ok(product);
         }
         let product = self.float().multiply(&other.float(), FULL);
@@ -222,13 +224,14 @@ impl Real {
         self.operate(other, whole, Float::divide)
     }
 
-    /// It has this number's sign and precision, and is this number when the other is zero.
+    /// The remainder, with this number's sign and precision. It is this number if the divisor is
+    /// zero.
     pub fn modulo(&self, other: &Real) -> Result<Real, Error> {
         let precision = self.precision;
         if other.number.is_zero() {
             return Ok(self.clone());
         }
-        if let Some(rest) = self.quickly(other, i64::checked_rem) {
+        if let Some(rest) = self.on_small_ints(other, i64::checked_rem) {
             return Ok(Real { precision, ..rest });
         }
         let times = self
@@ -241,7 +244,8 @@ impl Real {
         Real::of(&self.float().add(&taken, precision.0), precision)
     }
 
-    fn quickly(&self, other: &Real, operation: fn(i64, i64) -> Option<i64>) -> Option<Real> {
+    /// The fast path on `i64`s, if the operands and the result all fit their precision.
+    fn on_small_ints(&self, other: &Real, operation: fn(i64, i64) -> Option<i64>) -> Option<Real> {
         let precision = self.precision.max(other.precision);
         let result = operation(self.small()?, other.small()?).filter(|it| fits(*it, precision));
         result.map(|result| Real {
@@ -257,7 +261,7 @@ impl Real {
         large: fn(&Float, &Float, u16) -> Float,
     ) -> Result<Real, Error> {
         let precision = self.precision.max(other.precision);
-        match self.quickly(other, small) {
+        match self.on_small_ints(other, small) {
             Some(result) => Ok(result),
             None => Real::of(
                 &large(&self.float(), &other.float(), precision.0),

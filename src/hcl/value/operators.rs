@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use super::equality::{equals, same_type};
 use super::{Content, Error, Real, Type, Value, convert, number_text, type_name, uniform, unify};
 
-type Outcome = Result<Value, Error>;
+type ValueResult = Result<Value, Error>;
 
-fn operand(value: &Value, ty: &Type, which: &str) -> Outcome {
+fn operand(value: &Value, ty: &Type, which: &str) -> ValueResult {
     match value.is_null() {
         true => Err(Error::Invalid(format!("{which} is null"))),
         false => convert(value, ty).map_err(|error| error.within(which)),
@@ -17,8 +17,8 @@ fn operand(value: &Value, ty: &Type, which: &str) -> Outcome {
 fn on_numbers(
     (a, b): (&Value, &Value),
     result: Type,
-    operation: impl FnOnce(&Real, &Real) -> Outcome,
-) -> Outcome {
+    operation: impl FnOnce(&Real, &Real) -> ValueResult,
+) -> ValueResult {
     let a = operand(a, &Type::Number, "the left operand")?;
     let b = operand(b, &Type::Number, "the right operand")?;
     let value = match a.as_real().zip(b.as_real()) {
@@ -28,7 +28,8 @@ fn on_numbers(
     Ok(value.sensitive_if(a.marks.sensitive || b.marks.sensitive))
 }
 
-/// The answer of a comparison with an unknown, if all that it may be give the same.
+/// Decides a comparison with an unknown number from its bounds, if every possible value gives the
+/// same answer.
 pub fn by_bounds(a: &Value, b: &Value, test: impl Fn(Ordering) -> bool) -> Option<bool> {
     if a.is_known() && b.is_known() {
         return None;
@@ -42,7 +43,7 @@ pub fn by_bounds(a: &Value, b: &Value, test: impl Fn(Ordering) -> bool) -> Optio
 
 macro_rules! arithmetic {
     ($($name:ident),*) => {$(
-        pub fn $name(a: &Value, b: &Value) -> Outcome {
+        pub fn $name(a: &Value, b: &Value) -> ValueResult {
             on_numbers((a, b), Type::Number, |a, b| a.$name(b).map(Value::from))
         }
     )*};
@@ -50,7 +51,7 @@ macro_rules! arithmetic {
 
 macro_rules! comparisons {
     ($($name:ident = $test:ident),*) => {$(
-        pub fn $name(a: &Value, b: &Value) -> Outcome {
+        pub fn $name(a: &Value, b: &Value) -> ValueResult {
             if let Some(answer) = by_bounds(a, b, Ordering::$test) {
                 return Ok(Value::bool(answer).sensitive_if(a.marks.sensitive || b.marks.sensitive));
             }
@@ -70,7 +71,7 @@ comparisons!(
     greater_or_equal = is_ge
 );
 
-pub fn negate(value: &Value) -> Outcome {
+pub fn negate(value: &Value) -> ValueResult {
     let value = operand(value, &Type::Number, "the operand")?;
     let negated = value.as_real().map(|real| real.negate().into());
     Ok(
@@ -83,28 +84,28 @@ fn truth(known: Option<bool>) -> Value {
     known.map_or_else(|| Value::unknown(Type::Bool).not_null(), Value::bool)
 }
 
-pub fn equal(a: &Value, b: &Value) -> Outcome {
+pub fn equal(a: &Value, b: &Value) -> ValueResult {
     Ok(truth(equals(a, b)).sensitive_if(a.has_sensitive() || b.has_sensitive()))
 }
 
-pub fn not(value: &Value) -> Outcome {
+pub fn not(value: &Value) -> ValueResult {
     let value = operand(value, &Type::Bool, "the operand")?;
     Ok(truth(value.as_bool().map(|value| !value)).sensitive_if(value.marks.sensitive))
 }
 
-pub fn and(a: Outcome, b: Outcome) -> Outcome {
+pub fn and(a: ValueResult, b: ValueResult) -> ValueResult {
     logic(a, b, false)
 }
 
-pub fn or(a: Outcome, b: Outcome) -> Outcome {
+pub fn or(a: ValueResult, b: ValueResult) -> ValueResult {
     logic(a, b, true)
 }
 
-/// An operand that is `decisive` is the result, on either side, and the other may then fail. One
-/// that is unknown may still turn out so, which on the left excuses a failure on the right. A null
-/// counts as false wherever that decides.
-fn logic(a: Outcome, b: Outcome, decisive: bool) -> Outcome {
-    let as_bool = |side: Outcome, which| match side {
+/// `&&` and `||`. An operand that equals `decisive` is the result, on either side, and an error in
+/// the other is then ignored. An unknown on the left may still turn out decisive, so it too hides
+/// an error on the right. A null counts as false wherever that decides the result.
+fn logic(a: ValueResult, b: ValueResult, decisive: bool) -> ValueResult {
+    let as_bool = |side: ValueResult, which| match side {
         Ok(value) => match convert(&value, &Type::Bool) {
             Ok(value) => Ok(Ok(value)),
             Err(error) => Err(error.within(which)),
@@ -114,7 +115,7 @@ fn logic(a: Outcome, b: Outcome, decisive: bool) -> Outcome {
     let a = as_bool(a, "the left operand")?;
     let b = as_bool(b, "the right operand")?;
     let sensitive = a.iter().chain(&b).any(|value| value.marks.sensitive);
-    let known = |side: &Outcome| {
+    let known = |side: &ValueResult| {
         let value = side.as_ref().ok().filter(|value| value.is_known());
         value.map(|value| value.as_bool() == Some(true))
     };
@@ -132,7 +133,7 @@ fn logic(a: Outcome, b: Outcome, decisive: bool) -> Outcome {
 }
 
 /// The chosen result, in the type that both results have in common.
-pub fn conditional(condition: &Value, then: &Value, otherwise: &Value) -> Outcome {
+pub fn conditional(condition: &Value, then: &Value, otherwise: &Value) -> ValueResult {
     let condition = operand(condition, &Type::Bool, "the condition")?;
     let sensitive = condition.marks.sensitive || then.marks.sensitive || otherwise.marks.sensitive;
     let Some(choice) = condition.as_bool() else {
@@ -149,9 +150,9 @@ pub fn conditional(condition: &Value, then: &Value, otherwise: &Value) -> Outcom
     Ok(result.sensitive_if(sensitive))
 }
 
-/// What is known of a value that will be one of two. As in OpenTofu, that includes a number or a
-/// length on which both agree, since a `count` may rest on it.
-fn either(a: &Value, b: &Value) -> Outcome {
+/// The result of a conditional whose condition is unknown. As in OpenTofu, it keeps a number or a
+/// length on which both branches agree, since a `count` may depend on that.
+fn either(a: &Value, b: &Value) -> ValueResult {
     let is_alike = same_type(a, b);
     let ty = match (result_type(a, b)?, result_type(b, a)?) {
         (Some(ty), _) | (_, Some(ty)) => ty,
@@ -176,7 +177,8 @@ fn either(a: &Value, b: &Value) -> Outcome {
     })
 }
 
-/// The type that `chosen` takes on beside `other`. `None` if it stays as it is.
+/// The type that `chosen` is converted to when the other branch is `other`. `None` if it needs no
+/// conversion.
 fn result_type(chosen: &Value, other: &Value) -> Result<Option<Type>, Error> {
     if chosen.is_untyped() {
         return Ok(chosen.is_null().then(|| other.ty()));
@@ -198,7 +200,7 @@ fn result_type(chosen: &Value, other: &Value) -> Result<Option<Type>, Error> {
 }
 
 /// `collection[key]`.
-pub fn index(collection: &Value, key: &Value) -> Outcome {
+pub fn index(collection: &Value, key: &Value) -> ValueResult {
     let sequence = |elements: usize| {
         let key = operand(key, &Type::Number, "the index")?;
         let position = key.as_number().map(|number| {
@@ -229,7 +231,7 @@ pub fn index(collection: &Value, key: &Value) -> Outcome {
             sequence(all.len())?.map_or_else(|| unknown(None), |n| all[n].clone())
         }
         Content::Map(element, _) => by_name(Some(element))?,
-        // In OpenTofu, the name of an attribute passes no mark to it.
+        // As in OpenTofu, a sensitive key does not make an object's attribute sensitive.
         Content::Object(_) => return Ok(by_name(None)?.sensitive_if(collection.marks.sensitive)),
         _ => match &collection.ty() {
             Type::List(element) => {
@@ -255,7 +257,7 @@ pub fn index(collection: &Value, key: &Value) -> Outcome {
 }
 
 /// `value.name`.
-pub fn attribute(value: &Value, name: &str) -> Outcome {
+pub fn attribute(value: &Value, name: &str) -> ValueResult {
     let missing = |what: &str| Error::Invalid(format!("{what} has no attribute {name:?}"));
     let found = match &value.content {
         Content::Null(_) => Err(missing("a null value")),
@@ -280,7 +282,7 @@ pub fn attribute(value: &Value, name: &str) -> Outcome {
 /// `source[*]`, and what follows it as `each`. A value that is no sequence stands for a tuple of
 /// itself, or of nothing if it is null. Where there are no elements to give the result its type,
 /// `each` is called with an unknown.
-pub fn splat(source: &Value, each: &mut dyn FnMut(&Value) -> Outcome) -> Outcome {
+pub fn splat(source: &Value, each: &mut dyn FnMut(&Value) -> ValueResult) -> ValueResult {
     let mut type_for = |ty: &Type| each(&Value::unknown(ty.clone())).map(|result| result.ty());
     let result = match &source.content {
         Content::Null(ty) => match **ty {

@@ -1,4 +1,4 @@
-//! What is known of an unknown besides its type. A `count` may rest on it, as in
+//! What is known of an unknown value besides its type. A `count` may depend on it, as in
 //! `length(jsonencode({arn = later})) > 0`.
 
 use std::cmp::Ordering;
@@ -13,11 +13,11 @@ use super::{Content, Type, Value, normalized};
 pub enum Refinement {
     /// How a string starts.
     Prefix(Arc<str>),
-    /// Of a number, or of the length of a collection.
+    /// The range of a number, or of the length of a collection.
     Bounds(Bounds),
 }
 
-/// Both are inclusive.
+/// An inclusive range, which may have no upper end.
 #[derive(Clone)]
 pub struct Bounds {
     least: Number,
@@ -33,7 +33,7 @@ impl Bounds {
         }
     }
 
-    /// The narrowest that hold both.
+    /// The narrowest bounds that contain both.
     pub fn join(self, other: Bounds) -> Bounds {
         Bounds {
             least: self.least.min(other.least),
@@ -91,7 +91,7 @@ impl Value {
         }
     }
 
-    /// Of a number, known or not.
+    /// The range of a number, whether it is known or not.
     pub fn bounds(&self) -> Option<Bounds> {
         match self.refinement() {
             Some(Refinement::Bounds(bounds)) if self.has_type(&Type::Number) => {
@@ -104,7 +104,7 @@ impl Value {
         }
     }
 
-    /// Of the length of a string or a collection.
+    /// The range of the length of a string or a collection.
     pub fn length_bounds(&self) -> Bounds {
         match (self.refinement(), self.length(), self.elements()) {
             (Some(Refinement::Bounds(bounds)), ..) => bounds.clone(),

@@ -13,11 +13,12 @@ use pravo_cue::stdlib::go;
 use super::equality::equals;
 use super::{Content, Elements, Value, notation};
 
-/// Of a number, in the text by which elements are ordered.
+/// The significant digits of a number in the text by which elements are ordered.
 const DIGITS: usize = 10;
 
+/// The key by which a set's elements are sorted.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum SortKey {
     Bool(bool),
     Number(Number),
     Text(Arc<str>),
@@ -25,25 +26,25 @@ enum Rank {
     Null,
 }
 
-/// Equal values have one rank.
-fn rank(value: &Value) -> Rank {
+/// Equal values have the same sort key, but values with the same key may differ.
+fn sort_key(value: &Value) -> SortKey {
     match &value.content {
-        Content::Null(_) => Rank::Null,
-        Content::Unknown { .. } => Rank::Unknown,
-        Content::Bool(value) => Rank::Bool(*value),
-        Content::Number(number) => Rank::Number(number.clone()),
-        Content::String(text) => Rank::Text(text.clone()),
+        Content::Null(_) => SortKey::Null,
+        Content::Unknown { .. } => SortKey::Unknown,
+        Content::Bool(value) => SortKey::Bool(*value),
+        Content::Number(number) => SortKey::Number(number.clone()),
+        Content::String(text) => SortKey::Text(text.clone()),
         _ => {
             let mut text = String::new();
-            spell(value, &mut text);
-            Rank::Text(text.into())
+            write_sort_text(value, &mut text);
+            SortKey::Text(text.into())
         }
     }
 }
 
-/// The place of the first of each group of equal values, in the order of a set.
+/// The index of the first of each group of equal values, in set order.
 pub fn distinct(values: &[Value]) -> Vec<usize> {
-    let mut ranked: Vec<(Rank, usize)> = values.iter().map(rank).zip(0..).collect();
+    let mut ranked: Vec<(SortKey, usize)> = values.iter().map(sort_key).zip(0..).collect();
     ranked.sort();
     let mut kept = Vec::with_capacity(values.len());
     for run in ranked.chunk_by(|a, b| a.0 == b.0) {
@@ -59,12 +60,14 @@ pub fn distinct(values: &[Value]) -> Vec<usize> {
     kept
 }
 
-pub(super) fn arranged(elements: Vec<Value>) -> Elements {
+/// Sorts elements into set order, and drops duplicates.
+pub(super) fn sorted_distinct(elements: Vec<Value>) -> Elements {
     let kept = distinct(&elements).into_iter();
     kept.map(|index| elements[index].clone()).collect()
 }
 
-fn spell(value: &Value, out: &mut String) {
+/// Writes the text by which a collection is sorted within a set.
+fn write_sort_text(value: &Value, out: &mut String) {
     let (open, close) = match &value.content {
         Content::Null(_) => return out.push('~'),
         Content::Unknown { .. } => return out.push('?'),
@@ -86,26 +89,26 @@ fn spell(value: &Value, out: &mut String) {
         if let Some(key) = keys.as_mut().and_then(Iterator::next) {
             let _ = write!(out, "{}:", go::quote(key, go::is_print));
         }
-        spell(child, out);
+        write_sort_text(child, out);
         out.push(';');
     }
     out.push(close);
 }
 
 /// Values that can be searched without comparing with each.
-pub struct Index<'a>(BTreeMap<Rank, Vec<&'a Value>>);
+pub struct Index<'a>(BTreeMap<SortKey, Vec<&'a Value>>);
 
 impl<'a> Index<'a> {
     pub fn of(values: &'a [Value]) -> Index<'a> {
         let mut by_rank: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for value in values {
-            by_rank.entry(rank(value)).or_default().push(value);
+            by_rank.entry(sort_key(value)).or_default().push(value);
         }
         Index(by_rank)
     }
 
     pub fn contains(&self, value: &Value) -> bool {
-        let mut alike = self.0.get(&rank(value)).into_iter().flatten();
+        let mut alike = self.0.get(&sort_key(value)).into_iter().flatten();
         alike.any(|other| equals(value, other) == Some(true))
     }
 }

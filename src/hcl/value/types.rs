@@ -2,7 +2,7 @@
 
 use super::Type;
 
-/// As a message names it: "list of string", "object".
+/// The type as messages name it: "list of string", "object".
 pub fn type_name(ty: &Type) -> String {
     match ty {
         Type::String => "string".into(),
@@ -18,7 +18,7 @@ pub fn type_name(ty: &Type) -> String {
 }
 
 /// The types of what a value of this type holds.
-pub fn parts(ty: &Type) -> Vec<&Type> {
+pub fn member_types(ty: &Type) -> Vec<&Type> {
     match ty {
         Type::List(element) | Type::Set(element) | Type::Map(element) => vec![element],
         Type::Tuple(elements) => elements.iter().collect(),
@@ -45,7 +45,9 @@ pub fn is_convertible(from: &Type, to: &Type) -> bool {
         (Map(a), Object(b)) => b.values().all(|b| is_convertible(a, b)),
         (Tuple(_), List(element) | Set(element)) | (Object(_), Map(element)) => match **element {
             Dynamic => element_for_any(from).is_some(),
-            _ => parts(from).iter().all(|a| is_convertible(a, element)),
+            _ => member_types(from)
+                .iter()
+                .all(|a| is_convertible(a, element)),
         },
         _ => false,
     }
@@ -53,7 +55,7 @@ pub fn is_convertible(from: &Type, to: &Type) -> bool {
 
 /// The type of the elements when a tuple or an object becomes a collection of `any`.
 pub fn element_for_any(structure: &Type) -> Option<Type> {
-    let parts = parts(structure);
+    let parts = member_types(structure);
     if parts.iter().all(|part| **part == Type::Dynamic) {
         return Some(Type::Dynamic);
     }
@@ -66,6 +68,7 @@ pub fn unify(types: &[Type]) -> Option<Type> {
     common(&types.iter().collect::<Vec<_>>())
 }
 
+/// [`unify`], for borrowed types.
 pub fn common(types: &[&Type]) -> Option<Type> {
     use Type::*;
     let (first, rest) = types.split_first()?;
@@ -82,7 +85,7 @@ pub fn common(types: &[&Type]) -> Option<Type> {
     if is_one_kind {
         return match any(|ty| *ty == Dynamic) {
             true => Some(Dynamic),
-            false => of_one_kind(types),
+            false => unify_same_kind(types),
         };
     }
     if any(|ty| matches!(ty, Tuple(_))) && any(|ty| matches!(ty, Object(_))) {
@@ -90,15 +93,16 @@ pub fn common(types: &[&Type]) -> Option<Type> {
     }
     let is_one_family =
         only(|ty| matches!(ty, List(_) | Tuple(_))) || only(|ty| matches!(ty, Map(_) | Object(_)));
-    (is_one_family.then(|| of_one_family(types)).flatten()).or_else(|| most_general(types))
+    (is_one_family.then(|| unify_mixed_kinds(types)).flatten()).or_else(|| most_general(types))
 }
 
 fn accepts_all(candidate: &Type, types: &[&Type]) -> bool {
     (types.iter()).all(|ty| *ty == candidate || is_convertible(ty, candidate))
 }
 
-/// Structures of one shape agree part by part. Others become a collection.
-fn of_one_kind(types: &[&Type]) -> Option<Type> {
+/// Unifies types that are all lists, all tuples, and so on. Tuples or objects of one shape are
+/// unified member by member, and others become a collection.
+fn unify_same_kind(types: &[&Type]) -> Option<Type> {
     let has_first_shape = |ty: &&Type| match (types[0], ty) {
         (Type::Tuple(a), Type::Tuple(b)) => a.len() == b.len(),
         (Type::Object(a), Type::Object(b)) => a.keys().eq(b.keys()),
@@ -107,7 +111,7 @@ fn of_one_kind(types: &[&Type]) -> Option<Type> {
     if !types.iter().all(has_first_shape) {
         return as_collection(types);
     }
-    let rows: Vec<_> = types.iter().map(|ty| parts(ty)).collect();
+    let rows: Vec<_> = types.iter().map(|ty| member_types(ty)).collect();
     let column = |index| common(&rows.iter().map(|row| row[index]).collect::<Vec<_>>());
     let columns: Vec<Type> = (0..rows[0].len()).map(column).collect::<Option<_>>()?;
     let structure = match types[0] {
@@ -121,7 +125,7 @@ fn of_one_kind(types: &[&Type]) -> Option<Type> {
 }
 
 fn as_collection(types: &[&Type]) -> Option<Type> {
-    let all: Vec<&Type> = types.iter().flat_map(|ty| parts(ty)).collect();
+    let all: Vec<&Type> = types.iter().flat_map(|ty| member_types(ty)).collect();
     let element = Box::new(common(&all)?);
     let collection = match types[0] {
         Type::Set(_) => Type::Set(element),
@@ -131,8 +135,9 @@ fn as_collection(types: &[&Type]) -> Option<Type> {
     accepts_all(&collection, types).then_some(collection)
 }
 
-/// Tuples among lists, or objects among maps, first agree on a collection among themselves.
-fn of_one_family(types: &[&Type]) -> Option<Type> {
+/// Unifies tuples with lists, or objects with maps. The tuples or objects are first unified into a
+/// collection among themselves.
+fn unify_mixed_kinds(types: &[&Type]) -> Option<Type> {
     let is_structure = |ty: &&Type| matches!(ty, Type::Tuple(_) | Type::Object(_));
     let structures: Vec<&Type> = types.iter().copied().filter(is_structure).collect();
     let collection = as_collection(&structures)?;
@@ -160,11 +165,12 @@ fn most_general(types: &[&Type]) -> Option<Type> {
     None
 }
 
-/// `any` is the last choice, since it says nothing.
+/// Whether `a` is preferred to `b` as a common type. `any` is the last choice, since it says
+/// nothing.
 fn is_more_general(a: &Type, b: &Type) -> bool {
     use Type::*;
     let by_parts = || {
-        let pairs = || parts(a).into_iter().zip(parts(b));
+        let pairs = || member_types(a).into_iter().zip(member_types(b));
         pairs().any(|(a, b)| is_more_general(a, b)) && !pairs().any(|(a, b)| is_more_general(b, a))
     };
     match (a, b) {
@@ -182,7 +188,7 @@ fn is_more_general(a: &Type, b: &Type) -> bool {
 pub fn resolved(from: &Type, to: &Type) -> Type {
     use Type::*;
     let element = |wanted: &Type| {
-        let found = common(&parts(from)).unwrap_or(Dynamic);
+        let found = common(&member_types(from)).unwrap_or(Dynamic);
         Box::new(resolved(&found, wanted))
     };
     match (from, to) {

@@ -1,16 +1,17 @@
-//! Looks through the encodings that a copy is commonly in: a password is escaped in JSON or in a
-//! URL, and the start-up script around it is given in base64.
+//! Searches for secrets through common encodings. A password may be escaped in JSON or in a URL,
+//! and the start-up script around it may be in base64.
 //!
-//! The text is decoded, rather than each secret encoded, because encoders disagree on what to escape.
+//! The text is decoded, rather than each secret encoded, because encoders disagree on what to
+//! escape.
 
 use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 
-/// How many encodings may lie on top of each other.
-const DEPTH: usize = 3;
-/// Fewer digits of base64 hold nothing that is sought.
+/// How many encodings may be nested.
+const MAX_ENCODING_DEPTH: usize = 3;
+/// A shorter run of base64 is too short to hold a secret that would be reported.
 const SHORTEST_BASE64: usize = 6;
 
 pub const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -20,7 +21,7 @@ pub const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::RequireNone),
 );
 
-/// Searches bytes as they are. It is told whether they were decoded.
+/// Searches bytes without decoding them. The flag says whether they are the result of decoding.
 type Find<'a> = &'a dyn Fn(&[u8], bool) -> Vec<Range<usize>>;
 
 /// Reads an escape at the start of a text: appends what it stands for, and gives its length.
@@ -33,23 +34,26 @@ pub fn search(text: &[u8], find: Find) -> Vec<Range<usize>> {
 
 fn search_at(depth: usize, text: &[u8], find: Find) -> Vec<Range<usize>> {
     let mut found = find(text, depth > 0);
-    if depth == DEPTH {
+    if depth == MAX_ENCODING_DEPTH {
         return found;
     }
     let escapes: [(u8, Escape); 2] = [(b'\\', backslash_escape), (b'%', percent_escape)];
     for (_, escape) in escapes.iter().filter(|(sign, _)| text.contains(sign)) {
         if let Some(plain) = Unescaped::new(text, *escape) {
             let within = search_at(depth + 1, &plain.bytes, find).into_iter();
-            found.extend(within.map(|span| plain.origin(span.start)..plain.origin(span.end)));
+            found
+                .extend(within.map(|span| {
+                    plain.original_offset(span.start)..plain.original_offset(span.end)
+                }));
         }
     }
     let holds_something = |run: &Range<usize>| {
         base64_readings(&text[run.clone()]).any(|plain| {
-            // Most readings are noise, in which nothing else is encoded.
+            // Most decodings are binary noise, which is searched but not decoded further.
             let depth = if is_mostly_ascii(&plain) {
                 depth + 1
             } else {
-                DEPTH
+                MAX_ENCODING_DEPTH
             };
             !search_at(depth, &plain, find).is_empty()
         })
@@ -60,7 +64,7 @@ fn search_at(depth: usize, text: &[u8], find: Find) -> Vec<Range<usize>> {
 
 struct Unescaped {
     bytes: Vec<u8>,
-    /// Where each escape ends: here, and in the original.
+    /// For each escape, the offset of its end in `bytes` and in the original text.
     ends: Vec<(usize, usize)>,
 }
 
@@ -80,7 +84,7 @@ impl Unescaped {
         (!ends.is_empty()).then_some(Unescaped { bytes, ends })
     }
 
-    fn origin(&self, at: usize) -> usize {
+    fn original_offset(&self, at: usize) -> usize {
         let passed = self.ends.partition_point(|&(end, _)| end <= at);
         let (here, there) = self.ends[..passed].last().copied().unwrap_or_default();
         there + (at - here)
@@ -92,7 +96,7 @@ fn percent_escape(text: &[u8], plain: &mut Vec<u8>) -> Option<usize> {
     Some(3)
 }
 
-/// Those of JSON, CUE and Go.
+/// Reads the backslash escapes of JSON, CUE and Go.
 fn backslash_escape(text: &[u8], plain: &mut Vec<u8>) -> Option<usize> {
     let (letter, digits) = text.strip_prefix(b"\\")?.split_first()?;
     let (byte, length) = match letter {
@@ -146,7 +150,8 @@ fn base64_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     runs.filter(|run| run.len() >= SHORTEST_BASE64)
 }
 
-/// What is encoded may begin anywhere in a run, as after the `/` of a path.
+/// Decodes a run at each of the four alignments, because the base64 may begin anywhere in it, as
+/// after the `/` of a path.
 fn base64_readings(run: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     let digits = run.iter().filter_map(|&byte| match byte {
         b'-' => Some(b'+'),

@@ -13,34 +13,37 @@ use sha2::{Digest, Sha256, Sha512};
 
 use super::decoding::LENIENT_BASE64;
 
-/// A shorter secret occurs inside ordinary words by chance, so it counts only where it stands alone.
-pub const DISTINCTIVE: usize = 6;
+/// A shorter secret occurs inside ordinary words by chance, so it matches only as a whole word.
+pub const MIN_SUBSTRING_BYTES: usize = 6;
 /// A longer secret is sought in pieces, which bounds the cost of a near miss.
-const PIECE: usize = 1024;
-/// A key that is written as a shorter number would match ids and times.
+const MAX_PATTERN_BYTES: usize = 1024;
+/// An encoded key is also sought as a decimal number, unless that has fewer digits than this and so
+/// would match ids and times.
 const SHORTEST_NUMBER: usize = 16;
-/// This much of a secret is a fragment of it.
+/// Any run of this many bytes of a secret counts as a fragment of it.
 const FRAGMENT: usize = 8;
-/// A secret that is shorter than a fragment is one of its own, down to this length.
+/// A line of a secret that is shorter than `FRAGMENT` is a fragment too, down to this length.
 const SHORTEST_FRAGMENT: usize = 4;
 
 #[derive(Default)]
-pub struct Index {
+pub struct SecretIndex {
     texts: FxHashSet<Arc<str>>,
-    /// Not among the patterns yet: most secrets are never searched for.
+    /// Texts that are not in `patterns` yet. They are added lazily, since most secrets are never
+    /// searched for.
     pending: Vec<Arc<str>>,
     patterns: Patterns,
 }
 
+/// The byte strings to search for: each secret, and the forms derived from it.
 #[derive(Default)]
 pub struct Patterns {
     short: FxHashSet<Box<[u8]>>,
     long: BTreeSet<Box<[u8]>>,
-    /// How the long ones begin, which rules most places out with one look.
-    openings: FxHashSet<[u8; DISTINCTIVE]>,
+    /// The first bytes of each long pattern, which rule out most positions with one lookup.
+    prefixes: FxHashSet<[u8; MIN_SUBSTRING_BYTES]>,
 }
 
-impl Index {
+impl SecretIndex {
     pub fn insert(&mut self, text: Arc<str>) {
         if !text.trim().is_empty() && self.texts.insert(text.clone()) {
             self.pending.push(text);
@@ -62,7 +65,7 @@ impl Index {
         &self.patterns
     }
 
-    /// Unlike a search for whole secrets, this reads all of them.
+    /// Where `text` has a fragment of any secret. Unlike `Patterns::find`, this scans every secret.
     pub fn fragments_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut places: FxHashMap<&[u8], Vec<usize>> = FxHashMap::default();
         for (at, fragment) in text.as_bytes().windows(FRAGMENT).enumerate() {
@@ -83,7 +86,7 @@ impl Index {
 }
 
 impl Patterns {
-    /// The forms that decoding a text cannot undo.
+    /// Adds a secret, and those forms of it that decoding the searched text would not reveal.
     fn add_forms(&mut self, secret: &str) {
         let trimmed = secret.trim();
         self.add(trimmed.as_bytes());
@@ -91,7 +94,7 @@ impl Patterns {
         let decoded = hex::decode(trimmed)
             .ok()
             .or_else(|| LENIENT_BASE64.decode(trimmed.trim_end_matches('=')).ok());
-        // With an unsalted hash, anyone can test guesses.
+        // An unsalted hash gives the secret away too, since anyone can test guesses against it.
         let contents = decoded.as_deref().filter(|bytes| !bytes.is_empty());
         for bytes in contents.into_iter().chain([secret.as_bytes()]) {
             self.add_bytes(&Md5::digest(bytes));
@@ -99,14 +102,14 @@ impl Patterns {
             self.add_bytes(&Sha256::digest(bytes));
             self.add_bytes(&Sha512::digest(bytes));
         }
-        if trimmed.len() <= PIECE {
+        if trimmed.len() <= MAX_PATTERN_BYTES {
             self.add(trimmed.replace(' ', "+").as_bytes());
             for bytes in decoded
                 .iter()
                 .map(|it| it.trim_ascii())
                 .chain([trimmed.as_bytes()])
             {
-                if bytes.len() >= DISTINCTIVE {
+                if bytes.len() >= MIN_SUBSTRING_BYTES {
                     self.add_bytes(bytes);
                 }
             }
@@ -117,25 +120,26 @@ impl Patterns {
         }
     }
 
-    /// As base64 would decode to them, and in hex.
+    /// Adds the raw bytes, which match inside decoded base64, and their hex form.
     fn add_bytes(&mut self, bytes: &[u8]) {
         self.add(bytes);
         self.add(hex::encode(bytes).as_bytes());
     }
 
     fn add(&mut self, form: &[u8]) {
-        if form.len() < DISTINCTIVE {
+        if form.len() < MIN_SUBSTRING_BYTES {
             self.short.insert(form.into());
             return;
         }
-        let last = &form[form.len().saturating_sub(PIECE)..];
-        for piece in form.chunks_exact(PIECE).chain([last]) {
-            self.openings.extend(piece.first_chunk::<DISTINCTIVE>());
+        let last = &form[form.len().saturating_sub(MAX_PATTERN_BYTES)..];
+        for piece in form.chunks_exact(MAX_PATTERN_BYTES).chain([last]) {
+            self.prefixes
+                .extend(piece.first_chunk::<MIN_SUBSTRING_BYTES>());
             self.long.insert(piece.into());
         }
     }
 
-    /// Where those of at least `shortest` bytes occur.
+    /// Where patterns occur in `text`. Short ones of fewer than `shortest` bytes are ignored.
     pub fn find(&self, text: &[u8], shortest: usize) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = Vec::new();
         if self.long.is_empty() {
@@ -149,7 +153,9 @@ impl Patterns {
             let rest = &text[start..];
             let word = || {
                 let may_begin = !self.short.is_empty() && !splits_word(start);
-                let lengths = (shortest..DISTINCTIVE).rev().take_while(|_| may_begin);
+                let lengths = (shortest..MIN_SUBSTRING_BYTES)
+                    .rev()
+                    .take_while(|_| may_begin);
                 (lengths.filter(|&length| length <= rest.len() && !splits_word(start + length)))
                     .find(|&length| self.short.contains(&rest[..length]))
             };
@@ -164,12 +170,14 @@ impl Patterns {
         found
     }
 
-    /// In sorted order a text follows its prefixes. If the pattern just before it is none, then no
-    /// prefix is longer than what the two have in common.
+    /// The length of the longest pattern that `text` starts with. A text sorts after all its
+    /// prefixes, so the nearest pattern before it is tried. If that is not a prefix, no prefix can
+    /// be longer than what the two have in common, and the search repeats with that.
     fn longest_at_start_of(&self, text: &[u8]) -> Option<usize> {
-        self.openings.get(text.first_chunk::<DISTINCTIVE>()?)?;
-        let mut text = &text[..text.len().min(PIECE)];
-        while text.len() >= DISTINCTIVE {
+        self.prefixes
+            .get(text.first_chunk::<MIN_SUBSTRING_BYTES>()?)?;
+        let mut text = &text[..text.len().min(MAX_PATTERN_BYTES)];
+        while text.len() >= MIN_SUBSTRING_BYTES {
             let up_to = (Bound::Unbounded, Bound::Included(text));
             let nearest = self.long.range::<[u8], _>(up_to).next_back()?;
             if text.starts_with(nearest) {

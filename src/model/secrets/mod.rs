@@ -1,13 +1,14 @@
-//! The secrets of a run, and their copies.
+//! Collects the secrets of a run, and finds and masks copies of them in other text and values.
 //!
 //! A mark of sensitivity follows a value through CUE, but not through a provider, a file or a
 //! person. A provider quotes a token in an error, makes an id of a password's hash, or reads back
 //! what another resource wrote; a person pastes a key into `--reason`. So such text is searched.
 //!
-//! Not all that stands in a sensitive attribute is worth hiding everywhere. A parameter store takes
+//! Not every value of a sensitive attribute is worth hiding everywhere. A parameter store takes
 //! `"us-east-1"` as a sensitive value, and a plan without its regions and ARNs cannot be reviewed.
-//! So a secret is either *declared* (the root marks it, or a provider made it up) or merely *seen*.
-//! Messages go without both. Values go without the declared ones, and those of their own object.
+//! So a secret is either *declared* (the root marks it, or a provider generated it) or merely
+//! *seen*. Messages are masked for both. Values are masked for the declared secrets, and for the
+//! seen ones of their own object.
 
 mod decoding;
 mod index;
@@ -18,8 +19,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pravo_cue::Data;
 use pravo_cue::syntax::descend;
 
-use super::{AttrPath, Step, Value};
-use index::{DISTINCTIVE, Index};
+use super::{AttrPath, AttrStep, Value};
+use index::{MIN_SUBSTRING_BYTES, SecretIndex};
 
 /// What stands in the place of a secret.
 pub const SENSITIVE: &str = "(sensitive)";
@@ -27,40 +28,40 @@ pub const SENSITIVE: &str = "(sensitive)";
 /// A shorter secret, such as `1` or `tcp`, equals too many ordinary values to mark any of them.
 const SHORTEST_COPY: usize = 4;
 
-/// Clones share what they learn.
+/// A growing set of secrets. Clones share it.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    declared: Arc<Mutex<Index>>,
-    seen: Arc<Mutex<Index>>,
+    declared: Arc<Mutex<SecretIndex>>,
+    seen: Arc<Mutex<SecretIndex>>,
 }
 
-/// Learning.
+/// Adding secrets.
 impl Secrets {
     /// The secrets at these paths of one value.
     pub fn of(value: &Value, sensitive: &[AttrPath]) -> Secrets {
         let secrets = Secrets::default();
-        secrets.see(value, sensitive);
+        secrets.add_seen(value, sensitive);
         secrets
     }
 
-    pub fn see_text(&self, text: Arc<str>) {
+    pub fn add_seen_text(&self, text: Arc<str>) {
         lock(&self.seen).insert(text);
     }
 
-    pub fn declare_text(&self, text: Arc<str>) {
+    pub fn add_declared_text(&self, text: Arc<str>) {
         lock(&self.declared).insert(text);
     }
 
-    pub fn see(&self, value: &Value, sensitive: &[AttrPath]) {
+    pub fn add_seen(&self, value: &Value, sensitive: &[AttrPath]) {
         insert_at(&self.seen, value, sensitive);
     }
 
-    pub fn declare(&self, value: &Value, sensitive: &[AttrPath]) {
+    pub fn add_declared(&self, value: &Value, sensitive: &[AttrPath]) {
         insert_at(&self.declared, value, sensitive);
     }
 
-    /// Takes in the parts of `data` that are marked.
-    pub fn see_marked(&self, data: &Data) {
+    /// Adds the parts of `data` that are marked sensitive, as seen secrets.
+    pub fn add_seen_from_data(&self, data: &Data) {
         insert_marked(&mut lock(&self.seen), data, false);
     }
 
@@ -72,11 +73,11 @@ impl Secrets {
         }
     }
 
-    /// Those known now, less the ones that are only seen and read like a word or a region's name.
+    /// The declared secrets, and the seen ones that do not look like an ordinary word or a region.
     pub fn distinctive(&self) -> Secrets {
         let (distinctive, seen) = (self.declared(), lock(&self.seen));
         let texts = seen.texts().filter(|text| !is_ordinary(text));
-        texts.for_each(|text| distinctive.see_text(text.clone()));
+        texts.for_each(|text| distinctive.add_seen_text(text.clone()));
         distinctive
     }
 }
@@ -95,7 +96,7 @@ impl Secrets {
     /// Whether some part of a value, or some key in it, gives a secret away.
     pub fn occur_within(&self, value: &Value) -> bool {
         let mut found = Vec::new();
-        let mut inside = AttrPath(vec![Step::Index(0)]);
+        let mut inside = AttrPath(vec![AttrStep::Index(0)]);
         collect_copies(self, value, &mut inside, &[], &mut found);
         !found.is_empty()
     }
@@ -104,11 +105,11 @@ impl Secrets {
     /// declared secret, or of a distinctive one of the object itself.
     pub fn mark_copies(&self, versions: &[&Value], sensitive: &mut Vec<AttrPath>) {
         let own = self.declared();
-        (versions.iter()).for_each(|version| own.see(version, sensitive));
+        (versions.iter()).for_each(|version| own.add_seen(version, sensitive));
         own.distinctive().mark_all_copies(versions, sensitive);
     }
 
-    /// Likewise for every secret, declared or not.
+    /// Like `mark_copies`, but for every secret, declared or seen.
     pub fn mark_all_copies(&self, versions: &[&Value], sensitive: &mut Vec<AttrPath>) {
         if self.is_empty() {
             return;
@@ -129,13 +130,14 @@ impl Secrets {
         AttrPath::keep_outermost(sensitive);
     }
 
-    /// A message, without any secret.
+    /// Masks every secret in a message, however short.
     pub fn mask(&self, text: &str) -> String {
         masked(text, self.find(text, 1))
     }
 
-    /// What a person wrote, without any secret or any word out of one. A token that has been
-    /// rotated may be known only as a part of the file that it was written into.
+    /// Masks text that a person wrote: every secret, and every unusual word that occurs inside one.
+    /// A token that has been rotated may be known only as a part of the file that it was written
+    /// into.
     pub fn mask_quotations(&self, text: &str) -> String {
         let mut spans = self.find(text, 1);
         let (declared, seen) = (lock(&self.declared), lock(&self.seen));
@@ -145,7 +147,7 @@ impl Secrets {
                 .trim_end_matches(ends_word)
                 .trim_end_matches(['.', '!', '?']);
             let mut secrets = declared.texts().chain(seen.texts());
-            if word.len() >= DISTINCTIVE
+            if word.len() >= MIN_SUBSTRING_BYTES
                 && !is_ordinary(word)
                 && secrets.any(|it| it.contains(word))
             {
@@ -156,13 +158,13 @@ impl Secrets {
         masked(text, spans)
     }
 
-    /// Text that is made of values, without what [`Secrets::occur_in`] would find.
+    /// Masks what [`Secrets::occur_in`] would find, in text that is made of values.
     pub fn mask_copies(&self, text: &str) -> String {
         self.mask_copies_beside(text, "")
     }
 
-    /// Likewise, beside a text that is shown anyway. To mask a part of that would only tell that it
-    /// is a secret.
+    /// Like `mask_copies`, but leaves what also occurs in `public`, a text that is shown anyway.
+    /// Masking that would only reveal that it is a secret.
     pub fn mask_copies_beside(&self, text: &str, public: &str) -> String {
         let mut spans = self.find(text, SHORTEST_COPY);
         spans.retain(|span| !(text.get(span.clone())).is_some_and(|copy| public.contains(copy)));
@@ -194,7 +196,7 @@ impl Secrets {
     }
 }
 
-/// Like `production` or `us-east-1`, and unlike `hunter2`.
+/// Whether a text looks like `production` or `us-east-1`, rather than like `hunter2`.
 fn is_ordinary(text: &str) -> bool {
     const LONGEST: usize = 14;
     let is_word = |part: &str| match part.as_bytes() {
@@ -210,11 +212,11 @@ fn ends_word(character: char) -> bool {
     character.is_whitespace() || ",;:=()[]{}<>\"'`".contains(character)
 }
 
-fn lock(index: &Mutex<Index>) -> MutexGuard<'_, Index> {
+fn lock(index: &Mutex<SecretIndex>) -> MutexGuard<'_, SecretIndex> {
     index.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn insert_at(index: &Mutex<Index>, value: &Value, paths: &[AttrPath]) {
+fn insert_at(index: &Mutex<SecretIndex>, value: &Value, paths: &[AttrPath]) {
     let mut pending: Vec<_> = paths.iter().filter_map(|path| value.at(path)).collect();
     let mut index = lock(index);
     while let Some(value) = pending.pop() {
@@ -226,7 +228,7 @@ fn insert_at(index: &Mutex<Index>, value: &Value, paths: &[AttrPath]) {
     }
 }
 
-fn insert_marked(index: &mut Index, data: &Data, is_secret: bool) {
+fn insert_marked(index: &mut SecretIndex, data: &Data, is_secret: bool) {
     descend(|| match data {
         Data::Sensitive(inner) => insert_marked(index, inner, true),
         Data::List(items) => (items.iter()).for_each(|it| insert_marked(index, it, is_secret)),
@@ -239,7 +241,8 @@ fn insert_marked(index: &mut Index, data: &Data, is_secret: bool) {
     });
 }
 
-/// `marked` is sorted, and what it names is passed over.
+/// Adds to `found` the paths in `value` that hold a copy of a secret. The paths in `marked`, which
+/// must be sorted, are skipped.
 fn collect_copies(
     secrets: &Secrets,
     value: &Value,
@@ -286,12 +289,12 @@ pub fn is_sensitive(path: &AttrPath, sensitive: &[AttrPath]) -> bool {
 }
 
 impl Value {
-    /// For JSON: with `{"$sensitive": true}` at each of these paths.
-    pub fn withheld(&self, sensitive: &[AttrPath]) -> Value {
+    /// The value with `{"$sensitive": true}` at each of these paths, for JSON output.
+    pub fn redacted(&self, sensitive: &[AttrPath]) -> Value {
         self.replaced(sensitive, &Value::map([("$sensitive", Value::Bool(true))]))
     }
 
-    /// With `mask` at each of these paths. A null or an unknown has nothing to hide.
+    /// The value with `mask` at each of these paths. A null or an unknown has nothing to hide.
     pub fn replaced(&self, sensitive: &[AttrPath], mask: &Value) -> Value {
         let mut value = self.clone();
         for path in sensitive {

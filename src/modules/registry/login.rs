@@ -10,9 +10,9 @@ use pravo_cue::load::read_source;
 use serde_json::{Map, Value};
 
 use crate::modules::environment::Environment;
-use crate::providers::withhold;
+use crate::providers::hide_variables;
 
-/// Has no `Debug`. Credentials that cannot be had are no error, since a public module needs none.
+/// The credentials for one host. It does not implement `Debug`, so that they cannot be printed.
 pub struct Login {
     pub auth: RegistryAuth,
     /// What to say if the registry then refuses.
@@ -20,7 +20,9 @@ pub struct Login {
 }
 
 impl Login {
-    pub fn to(host: &str) -> Login {
+    /// Finds the credentials. Failing to is no error, since a public module needs none: the login
+    /// is then anonymous, and `advice` has the cause.
+    pub fn for_host(host: &str) -> Login {
         let environment = Environment::current();
         let logins = environment.cue_logins().filter(|file| file.exists());
         let found = logins.and_then(|file| of_cue(&file, host).transpose());
@@ -84,16 +86,17 @@ fn of_docker(environment: &Environment, host: &str) -> Result<Option<Login>, Str
     }
 }
 
-/// What a helper prints may hold a secret, so none of it is shown.
+/// Runs a Docker credential helper. What it prints may hold a secret, so none of it is shown.
 fn of_helper(name: &str, host: &str) -> Result<DockerCredential, String> {
     let program = format!("docker-credential-{name}");
     let mut command = Command::new(&program);
     command.arg("get");
-    withhold(&mut command);
+    hide_variables(&mut command);
     (command.stdin(Stdio::piped()).stdout(Stdio::piped())).stderr(Stdio::null());
     let mut answer = || {
         let mut helper = command.spawn().ok()?;
-        // One that has no need of the host may have ended already.
+        // A helper that does not read the host may have exited already, so a failed write is
+        // ignored.
         helper.stdin.take()?.write_all(host.as_bytes()).ok();
         let output = helper.wait_with_output().ok()?;
         let answer: Value = serde_json::from_slice(&output.stdout).ok()?;

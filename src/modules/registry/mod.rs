@@ -15,7 +15,7 @@ use pravo_cue::load::ModuleVersion;
 use reqwest::header::{HeaderMap, LINK};
 use sha2::{Digest, Sha256};
 
-use self::routes::{Location, Routes};
+use self::routes::{Repository, Routes};
 use self::session::Session;
 use super::Release;
 use super::archive::{LARGEST_MIB, LARGEST_SPECIAL_MIB};
@@ -26,7 +26,7 @@ use crate::providers::block_on;
 const MODULE_TYPE: &str = "application/vnd.cue.module.v1+json";
 const MODULE_FILE_TYPE: &str = "application/vnd.cue.modulefile.v1";
 const LARGEST_DOCUMENT_MIB: u64 = 4;
-const MOST_TAG_PAGES: usize = 100;
+const MAX_TAG_PAGES: usize = 100;
 
 #[derive(Clone, Copy)]
 pub enum Layer {
@@ -47,7 +47,8 @@ pub fn versions(path: &str) -> Result<Vec<ModuleVersion>> {
         .collect())
 }
 
-/// On an error, `sink` may hold a part of the layer, or other content.
+/// Streams one layer of a version into `sink`, and verifies its digest. On an error, `sink` may
+/// hold a part of the layer, or other content.
 pub fn download(
     module: &ModuleVersion,
     layer: Layer,
@@ -67,12 +68,12 @@ pub fn download(
             Layer::Zip => (zip, LARGEST_MIB),
             Layer::ModuleFile => (module_file, LARGEST_SPECIAL_MIB),
         };
-        let mut hashing = Hashing(Sha256::new(), sink);
+        let mut hashing = HashingWriter(Sha256::new(), sink);
         let url = session.url(&format!("blobs/{digest}"))?;
         (session.get(url, limit_mib, &mut hashing).await?).ok_or_else(not_found)?;
         match digest_of(hashing.0) == digest {
             true => Ok(()),
-            false => Err(location.fault(format!(
+            false => Err(location.error(format!(
                 "what it sent for {tag} has not the digest {digest}"
             ))),
         }
@@ -107,11 +108,11 @@ pub fn upload(release: &Release) -> Result<()> {
     };
     block_on(async {
         let session = Session::open(&location, Push).await?;
-        let session = session.ok_or_else(|| location.fault("access is denied"))?;
+        let session = session.ok_or_else(|| location.error("access is denied"))?;
         match layers(&session, &tag).await? {
             None => session.put(blobs, manifest, &tag).await,
             Some(present) if present == digests => Ok(()),
-            // Whoever has locked that version would be refused from then on.
+            // Replacing it would break everyone who has its hash in a lock file.
             Some(_) => Err(ModuleError::Unpublishable(format!(
                 "{} is published already, with another zip; choose a new version",
                 release.version
@@ -120,14 +121,15 @@ pub fn upload(release: &Release) -> Result<()> {
     })?
 }
 
-/// `HOST/REPOSITORY:TAG`
-pub fn place_of(module: &ModuleVersion) -> Result<String> {
+/// The OCI reference of a version: `HOST/REPOSITORY:TAG`.
+pub fn reference_of(module: &ModuleVersion) -> Result<String> {
     let (location, tag) = locate_version(module)?;
     Ok(format!("{}/{}:{tag}", location.host, location.repository))
 }
 
-/// A bad setting troubles only a command that needs a registry.
-fn locate(path: &str) -> Result<Option<Location>> {
+/// Finds a module's repository. `CUE_REGISTRY` is parsed on first use, so a bad value fails only a
+/// command that needs a registry.
+fn locate(path: &str) -> Result<Option<Repository>> {
     static ROUTES: OnceLock<std::result::Result<Routes, String>> = OnceLock::new();
     let setting = Environment::current().variable("CUE_REGISTRY");
     match ROUTES.get_or_init(|| Routes::parse(setting.unwrap_or_default())) {
@@ -136,20 +138,20 @@ fn locate(path: &str) -> Result<Option<Location>> {
     }
 }
 
-fn locate_version(module: &ModuleVersion) -> Result<(Location, String)> {
+fn locate_version(module: &ModuleVersion) -> Result<(Repository, String)> {
     let location = locate(module.path())?;
     let location = location.ok_or_else(|| ModuleError::NoRegistry(module.to_string()))?;
     let tag = format!("{}{}", location.tag_prefix, module.version());
     Ok((location, tag))
 }
 
-async fn tags(location: &Location) -> Result<Vec<String>> {
+async fn tags(location: &Repository) -> Result<Vec<String>> {
     let mut tags = Vec::new();
     let Some(session) = Session::open(location, Pull).await? else {
         return Ok(tags);
     };
     let mut url = session.url("tags/list?n=1000")?;
-    for _ in 0..MOST_TAG_PAGES {
+    for _ in 0..MAX_TAG_PAGES {
         let mut body = Vec::new();
         let Some(headers) = session
             .get(url.clone(), LARGEST_DOCUMENT_MIB, &mut body)
@@ -159,7 +161,7 @@ async fn tags(location: &Location) -> Result<Vec<String>> {
         };
         let page = serde_json::from_slice::<TagResponse>(&body);
         tags.extend(
-            page.map_err(|_| location.fault("its list of tags is malformed"))?
+            page.map_err(|_| location.error("its list of tags is malformed"))?
                 .tags,
         );
         match next_page(&headers).and_then(|next| url.join(next).ok()) {
@@ -167,10 +169,10 @@ async fn tags(location: &Location) -> Result<Vec<String>> {
             None => return Ok(tags),
         }
     }
-    Err(location.fault(format!("it has more than {MOST_TAG_PAGES} pages of tags")))
+    Err(location.error(format!("it has more than {MAX_TAG_PAGES} pages of tags")))
 }
 
-/// From `Link: <ADDRESS>; rel="next"`.
+/// The URL in a header `Link: <URL>; rel="next"`.
 fn next_page(headers: &HeaderMap) -> Option<&str> {
     let links = headers.get_all(LINK).into_iter().flat_map(|it| it.to_str());
     let mut links = links
@@ -189,7 +191,7 @@ async fn layers(session: &Session<'_>, tag: &str) -> Result<Option<[String; 2]>>
     {
         return Ok(None);
     }
-    // A digest becomes part of an address.
+    // A digest becomes part of a URL, so its form is checked.
     let is_digest = |layer: &OciDescriptor| {
         let digits = layer.digest.strip_prefix("sha256:");
         digits.is_some_and(|it| it.len() == 64 && hex::decode(it).is_ok())
@@ -202,7 +204,7 @@ async fn layers(session: &Session<'_>, tag: &str) -> Result<Option<[String; 2]>>
         }
         _ => Err(session
             .location
-            .fault(format!("the tag {tag} is not a CUE module"))),
+            .error(format!("the tag {tag} is not a CUE module"))),
     }
 }
 
@@ -210,9 +212,9 @@ fn digest_of(hasher: Sha256) -> String {
     format!("sha256:{}", hex::encode(hasher.finalize()))
 }
 
-struct Hashing<W>(Sha256, W);
+struct HashingWriter<W>(Sha256, W);
 
-impl<W: Write> Write for Hashing<W> {
+impl<W: Write> Write for HashingWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.1.write(bytes)?;
         self.0.update(&bytes[..written]);

@@ -13,19 +13,20 @@ use sha2::{Digest, Sha256};
 
 const DEFAULT_REGISTRY: &str = "registry.cue.works";
 
-/// By the start of a module's path. The empty one is for all the rest, and `None` is `none`.
+/// The registry for each prefix of module paths. The empty prefix is for all other modules, and
+/// `None` stands for the registry `none`.
 pub struct Routes(BTreeMap<String, Option<Route>>);
 
 struct Route {
     host: String,
     is_insecure: bool,
-    /// May be empty.
+    /// The prefix of repository names. It may be empty.
     repository: String,
     entry: Entry,
 }
 
-/// Where the versions of one module are.
-pub struct Location {
+/// The OCI repository that holds the versions of one module.
+pub struct Repository {
     pub host: String,
     /// Whether the host speaks plain HTTP.
     pub is_insecure: bool,
@@ -34,7 +35,7 @@ pub struct Location {
     pub tag_prefix: String,
 }
 
-/// The forms `file:` and `inline:`.
+/// The CUE configuration that the `file:` and `inline:` forms of `CUE_REGISTRY` give.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct File {
@@ -43,6 +44,7 @@ struct File {
     default_registry: Option<Entry>,
 }
 
+/// The settings of one registry, as they are written.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Entry {
@@ -65,7 +67,8 @@ enum Encoding {
 }
 
 impl Routes {
-    /// No error repeats a registry's name, since someone may have put a password in it.
+    /// Parses `CUE_REGISTRY`. No error repeats a registry's name, which someone may have put a
+    /// password in.
     pub fn parse(setting: &str) -> Result<Routes, String> {
         let entries = match setting.split_once(':') {
             Some(("file", name)) => {
@@ -105,8 +108,9 @@ impl Routes {
         Ok(Routes(routes))
     }
 
-    /// The longest prefix decides.
-    pub fn locate(&self, module: &str) -> Option<Location> {
+    /// Finds a module's repository by the longest matching prefix. `None` if its registry is
+    /// `none`.
+    pub fn locate(&self, module: &str) -> Option<Repository> {
         let (rest, route) = self.0.iter().rev().find_map(|(prefix, route)| {
             let rest = module.strip_prefix(prefix)?;
             (prefix.is_empty() || rest.is_empty() || rest.starts_with('/')).then_some((rest, route))
@@ -119,7 +123,7 @@ impl Routes {
             Encoding::HashAsRepo => (hash.as_str(), String::new()),
             Encoding::HashAsTag => ("", format!("{hash}-")),
         };
-        Some(Location {
+        Some(Repository {
             host: route.host.clone(),
             is_insecure: route.is_insecure,
             repository: format!("{}/{below}", route.repository)
@@ -132,7 +136,7 @@ impl Routes {
 
 type Entries = Vec<(Option<String>, Entry)>;
 
-/// `PREFIX=REGISTRY,REGISTRY`
+/// Parses the form `PREFIX=REGISTRY,REGISTRY`.
 fn from_list(list: &str) -> Result<Entries, String> {
     let parts = list.split(',').filter(|_| !list.is_empty());
     let entries = parts.map(|part| match part.split_once('=') {
@@ -145,7 +149,7 @@ fn from_list(list: &str) -> Result<Entries, String> {
 fn from_cue(source: Arc<Source>) -> Result<Entries, String> {
     let data = ParsedFile::parse(source).and_then(ParsedFile::into_data);
     let text = json::write(&data.map_err(|it| it.to_string())?, false);
-    // By way of a value, so that an error gives no position in a text that nobody wrote.
+    // The JSON goes through a `Value`, so that an error has no position in this generated text.
     let file = serde_json::from_str(&text).and_then(serde_json::from_value::<File>);
     let file = file.map_err(|it| it.to_string())?;
     let prefixed = file.module_registries.into_iter();

@@ -22,14 +22,14 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::login::Login;
-use super::routes::Location;
+use super::routes::Repository;
 use crate::modules::archive::too_large;
 use crate::modules::error::{ModuleError, Result};
-use crate::providers::{CONNECT_PATIENCE, USER_AGENT, http_client, root_cause};
+use crate::providers::{CONNECT_TIMEOUT, USER_AGENT, http_client, root_cause};
 
-const LOGIN_PATIENCE: Duration = Duration::from_secs(60);
-const UPLOAD_PATIENCE: Duration = Duration::from_secs(30 * 60);
-const MOST_REDIRECTS: usize = 10;
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(60);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const MAX_REDIRECTS: usize = 10;
 
 /// What the sessions with one host share, so that a credential helper is asked once.
 struct Host {
@@ -38,14 +38,15 @@ struct Host {
     login: Login,
 }
 
+/// Access to one repository, with the authorization that the registry granted for it.
 pub struct Session<'a> {
-    pub location: &'a Location,
+    pub location: &'a Repository,
     host: Arc<Host>,
     authorization: Option<HeaderValue>,
 }
 
 impl Host {
-    fn at(location: &Location) -> Result<Arc<Host>> {
+    fn at(location: &Repository) -> Result<Arc<Host>> {
         static HOSTS: LazyLock<Mutex<HashMap<String, Arc<Host>>>> = LazyLock::new(Mutex::default);
         let mut hosts = HOSTS.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(host) = hosts.get(&location.host) {
@@ -57,21 +58,21 @@ impl Host {
                 true => ClientProtocol::Http,
                 false => ClientProtocol::Https,
             },
-            connect_timeout: Some(CONNECT_PATIENCE),
+            connect_timeout: Some(CONNECT_TIMEOUT),
             use_monolithic_push: true,
             user_agent: USER_AGENT,
             ..ClientConfig::default()
         });
-        let oci = oci.map_err(|cause| location.fault(root_cause(&cause)))?;
-        let login = Login::to(&location.host);
+        let oci = oci.map_err(|cause| location.error(root_cause(&cause)))?;
+        let login = Login::for_host(&location.host);
         let host = Arc::new(Host { oci, http, login });
         hosts.insert(location.host.clone(), host.clone());
         Ok(host)
     }
 }
 
-impl Location {
-    pub fn fault(&self, cause: impl Into<String>) -> ModuleError {
+impl Repository {
+    pub fn error(&self, cause: impl Into<String>) -> ModuleError {
         ModuleError::Registry {
             place: format!("{}/{}", self.host, self.repository),
             cause: cause.into(),
@@ -86,7 +87,7 @@ impl Location {
 impl<'a> Session<'a> {
     /// `None` if there is no such repository for this user to read.
     pub async fn open(
-        location: &'a Location,
+        location: &'a Repository,
         operation: RegistryOperation,
     ) -> Result<Option<Session<'a>>> {
         let host = Host::at(location)?;
@@ -96,9 +97,9 @@ impl<'a> Session<'a> {
             authorization: None,
         };
         let (reference, auth) = (location.reference(""), &host.login.auth);
-        let answer = timeout(LOGIN_PATIENCE, host.oci.auth(&reference, auth, operation)).await;
+        let answer = timeout(LOGIN_TIMEOUT, host.oci.auth(&reference, auth, operation)).await;
         let header = match (
-            answer.map_err(|_| location.fault("it does not answer"))?,
+            answer.map_err(|_| location.error("it does not answer"))?,
             auth,
         ) {
             (Err(OciDistributionError::AuthenticationFailure(why)), _)
@@ -106,9 +107,10 @@ impl<'a> Session<'a> {
             {
                 return Ok(None);
             }
-            (Err(cause), _) => return Err(session.explain(cause)),
+            (Err(cause), _) => return Err(session.client_error(cause)),
             (Ok(Some(token)), _) => format!("Bearer {token}"),
-            // A registry may ask for these only once a repository is named.
+            // A registry may demand basic authentication only once a repository is named, so the
+            // credentials are sent without a challenge.
             (Ok(None), RegistryAuth::Basic(user, password)) => {
                 let basic = RegistryTokenType::Basic(user.clone(), password.clone());
                 host.oci.tokens.insert(&reference, operation, basic).await;
@@ -121,15 +123,15 @@ impl<'a> Session<'a> {
         };
         let header = HeaderValue::try_from(header);
         let mut header =
-            header.map_err(|_| location.fault("its token cannot stand in a header"))?;
+            header.map_err(|_| location.error("its token cannot stand in a header"))?;
         header.set_sensitive(true);
         session.authorization = Some(header);
         Ok(Some(session))
     }
 
-    /// The address of something in the repository, such as `tags/list`.
+    /// The URL of a path in the repository, such as `tags/list`.
     pub fn url(&self, below: &str) -> Result<Url> {
-        let Location {
+        let Repository {
             repository,
             is_insecure,
             ..
@@ -140,30 +142,34 @@ impl<'a> Session<'a> {
             "{scheme}://{}/v2/{repository}/{below}",
             reference.resolve_registry()
         );
-        Url::parse(&url).map_err(|cause| self.location.fault(cause.to_string()))
+        Url::parse(&url).map_err(|cause| self.location.error(cause.to_string()))
     }
 
-    /// Copies an answer to `sink`, and gives its headers. `None` if there is no such thing, which
-    /// some registries will not tell apart from a lack of access.
+    /// Copies a response's body to `sink`, and returns its headers. `None` if it is not found or
+    /// forbidden, which some registries do not tell apart.
     pub async fn get(
         &self,
         url: Url,
         limit_mib: u64,
         sink: &mut impl Write,
     ) -> Result<Option<HeaderMap>> {
-        let mut response = self.follow(url).await?;
+        let mut response = self.send_with_redirects(url).await?;
         match response.status() {
             StatusCode::OK => {}
             StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => return Ok(None),
             StatusCode::BAD_REQUEST if is_invalid_name(&mut response).await => return Ok(None),
-            status => return Err(self.refusal(status.as_u16())),
+            status => return Err(self.status_error(status.as_u16())),
         }
         let (declared, mut bytes) = (response.content_length().unwrap_or(0), 0);
         loop {
             if declared.max(bytes) > limit_mib << 20 {
-                return Err(self.location.fault(too_large("its answer", limit_mib)));
+                return Err(self.location.error(too_large("its answer", limit_mib)));
             }
-            let Some(chunk) = response.chunk().await.map_err(|it| self.broken(it))? else {
+            let Some(chunk) = response
+                .chunk()
+                .await
+                .map_err(|it| self.transport_error(it))?
+            else {
                 return Ok(Some(response.headers().clone()));
             };
             bytes += chunk.len() as u64;
@@ -171,19 +177,23 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Credentials go to the registry alone, and never to a host that it redirects to.
-    async fn follow(&self, mut url: Url) -> Result<Response> {
+    /// Sends a GET and follows its redirects. Credentials go to the registry alone, and never to a
+    /// host that it redirects to.
+    async fn send_with_redirects(&self, mut url: Url) -> Result<Response> {
         let own = self.url("")?.origin();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             if url.scheme() != "https" && !self.location.is_insecure {
-                return Err(self.location.fault("it redirects away from https"));
+                return Err(self.location.error("it redirects away from https"));
             }
             let accepted = format!("{OCI_IMAGE_MEDIA_TYPE}, */*");
             let mut request = self.host.http.get(url.clone()).header(ACCEPT, accepted);
             if let Some(header) = self.authorization.as_ref().filter(|_| url.origin() == own) {
                 request = request.header(AUTHORIZATION, header);
             }
-            let response = request.send().await.map_err(|it| self.broken(it))?;
+            let response = request
+                .send()
+                .await
+                .map_err(|it| self.transport_error(it))?;
             let next = (response.headers().get(LOCATION))
                 .filter(|_| response.status().is_redirection())
                 .and_then(|next| url.join(next.to_str().ok()?).ok());
@@ -192,7 +202,7 @@ impl<'a> Session<'a> {
                 None => return Ok(response),
             }
         }
-        Err(self.location.fault("there are too many redirects"))
+        Err(self.location.error("there are too many redirects"))
     }
 
     /// Sends blobs, each with its digest, and then the manifest that makes them a version.
@@ -212,39 +222,40 @@ impl<'a> Session<'a> {
             }
             oci.push_manifest(&reference, &manifest.into()).await
         };
-        let outcome = timeout(UPLOAD_PATIENCE, upload).await;
-        let outcome = outcome.map_err(|_| self.location.fault("the upload takes too long"))?;
-        outcome.map(drop).map_err(|cause| self.explain(cause))
+        let outcome = timeout(UPLOAD_TIMEOUT, upload).await;
+        let outcome = outcome.map_err(|_| self.location.error("the upload takes too long"))?;
+        outcome.map(drop).map_err(|cause| self.client_error(cause))
     }
 
-    fn refusal(&self, code: u16) -> ModuleError {
+    fn status_error(&self, code: u16) -> ModuleError {
         let status = StatusCode::from_u16(code).map_or(code.to_string(), |it| it.to_string());
-        self.location.fault(match code {
+        self.location.error(match code {
             401 | 403 => format!("{status}: {}", self.host.login.advice),
             _ => format!("it answers {status}"),
         })
     }
 
-    /// An address may hold a signature, so it is left out.
-    fn broken(&self, cause: reqwest::Error) -> ModuleError {
-        self.location.fault(root_cause(&cause.without_url()))
+    /// Words a transport error without its URL, which may hold a signature.
+    fn transport_error(&self, cause: reqwest::Error) -> ModuleError {
+        self.location.error(root_cause(&cause.without_url()))
     }
 
-    /// The client's own messages quote the server, which may quote the credentials.
-    fn explain(&self, error: OciDistributionError) -> ModuleError {
+    /// Words an error of `oci_client`. Its own messages quote the server, which may quote the
+    /// credentials.
+    fn client_error(&self, error: OciDistributionError) -> ModuleError {
         use OciDistributionError::*;
         match error {
-            RequestError(cause) => self.broken(cause),
-            ServerError { code, .. } => self.refusal(code),
-            AuthenticationFailure(_) | UnauthorizedError { .. } => self.refusal(401),
+            RequestError(cause) => self.transport_error(cause),
+            ServerError { code, .. } => self.status_error(code),
+            AuthenticationFailure(_) | UnauthorizedError { .. } => self.status_error(401),
             _ => self
                 .location
-                .fault("its answer is not what the protocol says"),
+                .error("its answer is not what the protocol says"),
         }
     }
 }
 
-/// Some registries refuse a name that they would not hold, where others find nothing under it.
+/// Whether a 400 says `NAME_INVALID`, which some registries answer where others answer 404.
 async fn is_invalid_name(response: &mut Response) -> bool {
     let start = response.chunk().await.ok().flatten().unwrap_or_default();
     String::from_utf8_lossy(&start).contains("NAME_INVALID")

@@ -1,14 +1,18 @@
-//! One entry of `changes`.
+//! One entry of `changes`: its address, action and flags, and its values, which are read lazily.
 
 use std::sync::Arc;
 
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic};
 
-use super::{Keys, Notes, Previous, Resource, paths, references, strings, text, unless_empty};
+use super::{
+    ChangeNotes, KeyValues, PreviousAddress, Resource, paths, references, strings, text_key,
+    unless_empty,
+};
 use crate::model::{Mode, plan};
-use crate::policy::rule::Actions;
+use crate::policy::rule::ActionSet;
 
+/// A change to one resource or data source, whichever kind of input it came from.
 #[derive(Clone)]
 pub struct Change {
     pub addr: Arc<str>,
@@ -16,46 +20,47 @@ pub struct Change {
     pub type_name: Arc<str>,
     pub name: Arc<str>,
     pub action: &'static str,
-    pub flags: Flags,
-    /// Set if it is moved.
-    pub previous: Option<Arc<Previous>>,
+    pub flags: ChangeFlags,
+    /// Set if the resource moves here from another address.
+    pub previous: Option<Arc<PreviousAddress>>,
     /// The keys that not every change has: `before`, `after`, `provider` and so on.
-    pub details: Arc<dyn Details>,
+    pub details: Arc<dyn ChangeDetails>,
 }
 
-/// Makes keys when they are wanted, so that a large plan is never held as values all at once.
-pub trait Details: Send + Sync {
-    /// It may give more than is `wanted` of the change.
-    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic>;
+/// Builds a change's keys on demand, so that a large plan is never held as values all at once.
+pub trait ChangeDetails: Send + Sync {
+    /// Reads at least the keys that `wanted` selects. It may return more.
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<KeyValues, Diagnostic>;
 
-    fn keys(&self) -> Result<Keys, Diagnostic> {
+    fn keys(&self) -> Result<KeyValues, Diagnostic> {
         self.read(&mut Reader::default(), &Selection::All)
     }
 
-    /// False only if that is quicker to tell than to make the keys.
+    /// Lets the search for secrets skip a change. Return false only if that is certain, and cheaper
+    /// to tell than to build the keys.
     fn may_hold_secret(&self) -> bool {
         true
     }
 
-    fn notes(&self) -> Notes {
-        Notes::default()
+    fn notes(&self) -> ChangeNotes {
+        ChangeNotes::default()
     }
 }
 
-impl<F: Fn() -> Result<Keys, Diagnostic> + Send + Sync> Details for F {
-    fn read(&self, _: &mut Reader, _: &Selection) -> Result<Keys, Diagnostic> {
+impl<F: Fn() -> Result<KeyValues, Diagnostic> + Send + Sync> ChangeDetails for F {
+    fn read(&self, _: &mut Reader, _: &Selection) -> Result<KeyValues, Diagnostic> {
         self()
     }
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Flags {
+pub struct ChangeFlags {
     pub deferred: bool,
     pub refreshed: bool,
     pub drifted: bool,
-    /// It stands for a resource that does not change.
+    /// The resource does not change. An audit presents it as an update to its present values.
     pub audit: bool,
-    /// It adopts an object.
+    /// The change imports an existing object.
     pub imported: bool,
     /// It is an import that leaves its object as it is, and is judged as an update.
     pub only_imported: bool,
@@ -66,10 +71,11 @@ pub struct Flags {
 }
 
 impl Change {
+    /// Converts a change of pravo's own plan.
     pub(super) fn planned(change: &plan::Change) -> Change {
         let whole = change.clone();
         let details = move || {
-            let mut keys = Keys::new();
+            let mut keys = KeyValues::new();
             // As in a plan of OpenTofu, rules are not shown an object that is forgotten.
             let forgets = whole.forgets || whole.action == crate::model::Action::Forget;
             let before = if forgets { &None } else { &whole.before };
@@ -79,7 +85,7 @@ impl Change {
                         .map(|side| (key, side.to_data(&whole.sensitive))),
                 );
             }
-            keys.extend(text("provider", whole.provider.as_deref()));
+            keys.extend(text_key("provider", whole.provider.as_deref()));
             if whole.action == crate::model::Action::Replace {
                 keys.push(("requires_replace", strings(&whole.requires_replace)));
             }
@@ -97,18 +103,19 @@ impl Change {
             type_name: change.type_name.as_str().into(),
             name: change.name.as_str().into(),
             action,
-            flags: Flags {
+            flags: ChangeFlags {
                 deferred: change.deferred,
                 refreshed: change.refreshed,
                 drifted: change.drifted,
                 reread: change.reread,
                 ..flags
             },
-            previous: change.previous_addr.as_ref().map(Previous::of),
+            previous: change.previous_addr.as_ref().map(PreviousAddress::of),
             details: Arc::new(details),
         }
     }
 
+    /// Presents an unchanged resource as an update whose `before` and `after` are equal.
     pub(super) fn audited(
         record: Resource,
         values: impl Fn(&Resource) -> Data + Send + Sync + 'static,
@@ -119,9 +126,9 @@ impl Change {
             type_name: record.type_name.as_str().into(),
             name: record.name.as_str().into(),
             action: "update",
-            flags: Flags {
+            flags: ChangeFlags {
                 audit: true,
-                ..Flags::default()
+                ..ChangeFlags::default()
             },
             previous: None,
             details: Arc::new(move || {
@@ -136,7 +143,7 @@ impl Change {
     }
 
     /// The same change, with its details edited whenever they are made.
-    pub fn with_edit(&self, edit: impl Fn(&mut Keys) + Send + Sync + 'static) -> Change {
+    pub fn with_edit(&self, edit: impl Fn(&mut KeyValues) + Send + Sync + 'static) -> Change {
         let details = self.details.clone();
         Change {
             details: Arc::new(move || {
@@ -149,14 +156,15 @@ impl Change {
     }
 
     pub fn writes(&self) -> bool {
-        Actions::writes(self.mode, self.action)
+        ActionSet::writes(self.mode, self.action)
     }
 
     pub fn destroys(&self) -> bool {
-        Actions::destroys(self.mode, self.action)
+        ActionSet::destroys(self.mode, self.action)
     }
 
-    /// False for an entry that every plan of an unchanged root may have.
+    /// Whether the change does anything. It is false for entries that even the plan of an unchanged
+    /// root may have, such as a no-op or a data source that is read again.
     pub(super) fn has_effect(&self) -> bool {
         self.previous.is_some()
             || matches!(self.mode, Mode::Managed | Mode::Data)
@@ -202,13 +210,14 @@ impl Change {
     }
 }
 
-/// An import writes the values that it adopts, even if the object needs no change.
-pub fn judged_as(action: &'static str, imported: bool) -> (&'static str, Flags) {
+/// The action and flags that rules see. An import brings values under management, so it is judged
+/// as an update even if the object needs no change.
+pub fn judged_as(action: &'static str, imported: bool) -> (&'static str, ChangeFlags) {
     let only_imported = imported && matches!(action, "no-op" | "move");
-    let flags = Flags {
+    let flags = ChangeFlags {
         imported,
         only_imported,
-        ..Flags::default()
+        ..ChangeFlags::default()
     };
     (if only_imported { "update" } else { action }, flags)
 }

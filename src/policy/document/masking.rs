@@ -6,12 +6,14 @@ use pravo_cue::{Data, Diagnostic};
 use super::Document;
 use crate::model::Secrets;
 
-/// The secrets that text about one change or resource must go without.
+/// Removes secrets from text about one change or resource.
 pub(in crate::policy) struct Mask<'a> {
-    /// A resource that stays, and a change that is judged again, have secrets of their own.
+    /// The secrets of this entry. `all` lacks those of an unchanged resource, and those that a
+    /// change has gained by the time it is judged again.
     own: Secrets,
+    /// The secrets of all the document's changes.
     all: &'a Secrets,
-    /// It is no secret.
+    /// The entry's address. It is shown anyway, so it is never masked.
     addr: &'a str,
 }
 
@@ -19,7 +21,7 @@ impl Document {
     /// This reads all of `subject`, so one mask should serve all its findings.
     pub(in crate::policy) fn mask<'a>(&'a self, subject: Option<&'a Data>) -> Mask<'a> {
         let own = Secrets::default();
-        subject.inspect(|subject| own.see_marked(subject));
+        subject.inspect(|subject| own.add_seen_from_data(subject));
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
         Mask {
             own,
@@ -34,7 +36,7 @@ impl Document {
             let details = self.changes.iter().map(|change| &change.details);
             for details in details.filter(|details| details.may_hold_secret()) {
                 for (_, value) in details.keys().iter().flatten() {
-                    secrets.see_marked(value);
+                    secrets.add_seen_from_data(value);
                 }
             }
             secrets
@@ -43,17 +45,20 @@ impl Document {
 }
 
 impl Mask<'_> {
-    pub fn finding(&self, finding: &mut Diagnostic) {
+    pub fn mask_finding(&self, finding: &mut Diagnostic) {
         finding.message = self.copies(&finding.message);
-        finding.statement = finding.statement.as_deref().map(|text| self.text(text));
+        finding.statement = finding
+            .statement
+            .as_deref()
+            .map(|text| self.mask_text(text));
         finding
             .causes
             .iter_mut()
-            .for_each(|cause| self.finding(cause));
+            .for_each(|cause| self.mask_finding(cause));
     }
 
     /// A long value is cut short with `…`, and what is left of a copy is then only a fragment.
-    pub fn text(&self, text: &str) -> String {
+    pub fn mask_text(&self, text: &str) -> String {
         let text = self.copies(text);
         match text.contains('…') {
             true => [&self.own, self.all].iter().fold(text, |text, secrets| {

@@ -1,11 +1,15 @@
-//! The document that rules judge, whichever gate it came through.
+//! The document that rules are evaluated against, like OPA's `input`.
+//!
+//! Every kind of input is converted to this one form: top-level keys such as `summary` and
+//! `outputs`, a list of `changes`, and optionally a list of `resources`. The values in both lists
+//! are built on demand, since a plan may be large and most rules read little of it.
 
 mod change;
-mod describing;
+mod description;
 mod masking;
 mod moves;
 mod references;
-mod viewing;
+mod viewer;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -14,47 +18,52 @@ use jiff::Timestamp;
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Kind};
 
-pub(super) use change::{Change, Details, Flags, judged_as};
-pub(super) use describing::{Notes, OutputChanges, Preface, sides_among};
+pub(super) use change::{Change, ChangeDetails, ChangeFlags, judged_as};
+pub(super) use description::{ChangeNotes, OutputChanges, PlanMetadata, before_and_after};
 pub(super) use masking::Mask;
-pub(super) use moves::{Previous, fold_moves};
+pub(super) use moves::{PreviousAddress, fold_moves};
 use references::UNKNOWN_NAMES;
-pub(super) use references::{REFERENCES, references, shown_to};
-pub use viewing::Headline;
+pub(super) use references::{REFERENCES, references, visible_to};
+pub use viewer::ChangeHeadline;
 
 use crate::model::plan::{self, Plan, Stats};
-use crate::model::{AttrPath, References, Secrets, Step, Value};
-use crate::policy::rule::List;
+use crate::model::{AttrPath, AttrStep, References, Secrets, Value};
+use crate::policy::rule::EntryList;
 
-pub(super) type Keys = Vec<(&'static str, Data)>;
+/// The fields of a struct in the document, in order.
+pub(super) type KeyValues = Vec<(&'static str, Data)>;
 
 /// `resources` is large and few rules name it, so it is made on first demand.
-type Resources =
+type LazyResources =
     LazyLock<Result<Data, Diagnostic>, Box<dyn FnOnce() -> Result<Data, Diagnostic> + Send>>;
 
-/// Says why a fact of the configuration is unknown, given the address that it is about.
-type Untold = Arc<dyn Fn(Option<&str>) -> String + Send + Sync>;
+/// Gives the hint that explains why a fact of the configuration, such as `references`, is unknown.
+/// Its argument is the address that the fact is about, if there is one.
+type UnknownHint = Arc<dyn Fn(Option<&str>) -> String + Send + Sync>;
 
-/// Cheap to clone.
+/// One input, in the form that rules see. It is cheap to clone.
 #[derive(Clone)]
 pub struct Document {
     pub(super) now: Timestamp,
-    /// The top-level keys, but for `changes` and `resources`.
-    head: Arc<Keys>,
+    /// The top-level keys other than `changes` and `resources`.
+    top_level: Arc<KeyValues>,
     pub(super) changes: Arc<[Change]>,
-    resources: Option<Arc<Resources>>,
+    resources: Option<Arc<LazyResources>>,
+    /// The index in `changes` of each address, built on first use.
     by_addr: Arc<OnceLock<HashMap<Arc<str>, usize>>>,
-    /// Those of its changes. Only a finding needs them.
+    /// The secrets in all the changes. They are collected on first use, since only text that is
+    /// shown needs them.
     secrets: Arc<OnceLock<Secrets>>,
     /// It was read from JSON in which secrets were withheld, and has unknowns in their place.
-    pub(super) lacks_secrets: bool,
+    pub(super) has_withheld_secrets: bool,
     /// It changes an output or a record in a way that no entry of `changes` shows.
     pub(super) has_unlisted_changes: bool,
     /// Each change has every top-level attribute of its type, if only as a null or an unknown.
     pub(super) shows_all_attributes: bool,
-    /// Set if the input may leave out facts of its configuration, which no apply will tell.
-    pub(super) untold: Option<Untold>,
-    pub(super) preface: Arc<Preface>,
+    /// Set if the input may omit facts about its configuration. Unlike unknown values, those do not
+    /// become known at apply, so their findings need another message.
+    pub(super) unknown_config_hint: Option<UnknownHint>,
+    pub(super) metadata: Arc<PlanMetadata>,
 }
 
 /// A managed resource and its values.
@@ -74,6 +83,7 @@ impl Resource {
         self.values.to_data(&self.sensitive)
     }
 
+    /// Builds this resource's entry in `resources`.
     fn entry(&self, values: Data) -> Data {
         let names = [&self.addr, &self.type_name, &self.name].map(String::as_str);
         let dependencies = ("dependencies", strings(&self.dependencies));
@@ -84,30 +94,30 @@ impl Resource {
 
 impl Document {
     /// `given` holds the top-level keys that the input has; the others get their defaults.
-    pub(super) fn new(now: Timestamp, changes: Vec<Change>, given: Keys) -> Document {
+    pub(super) fn new(now: Timestamp, changes: Vec<Change>, given: KeyValues) -> Document {
         let time = Data::from(whole_seconds(now));
         let mut head = vec![
             ("format", 1.into()),
             ("created", time.clone()),
             ("now", time),
             ("summary", summary(&changes)),
-            ("outputs", Data::from_iter(Keys::new())),
+            ("outputs", Data::from_iter(KeyValues::new())),
             ("modules", Data::List([].into())),
             ("destroy", false.into()),
         ];
         overlay(&mut head, given);
         Document {
             now,
-            head: head.into(),
+            top_level: head.into(),
             changes: changes.into(),
             resources: None,
             by_addr: Arc::default(),
             secrets: Arc::default(),
-            lacks_secrets: false,
+            has_withheld_secrets: false,
             has_unlisted_changes: false,
             shows_all_attributes: false,
-            untold: None,
-            preface: Arc::default(),
+            unknown_config_hint: None,
+            metadata: Arc::default(),
         }
     }
 
@@ -131,11 +141,11 @@ impl Document {
             ("outputs", plan.outputs.iter().map(output).collect()),
             ("destroy", plan.destroy.into()),
         ];
-        head.extend(texts("providers", &plan.providers));
-        head.extend(texts("provider_sources", &plan.provider_sources));
-        head.extend(text("actor", plan.actor.as_deref()));
-        head.extend(text("reason", plan.reason.as_deref()));
-        head.extend(text("git_revision", plan.git_revision.as_deref()));
+        head.extend(text_map_key("providers", &plan.providers));
+        head.extend(text_map_key("provider_sources", &plan.provider_sources));
+        head.extend(text_key("actor", plan.actor.as_deref()));
+        head.extend(text_key("reason", plan.reason.as_deref()));
+        head.extend(text_key("git_revision", plan.git_revision.as_deref()));
         let ran = plan.changes.iter().filter(|change| !change.skipped);
         Document {
             has_unlisted_changes: plan.stats.rewritten > 0 || !plan.changed_outputs.is_empty(),
@@ -143,11 +153,11 @@ impl Document {
         }
     }
 
-    /// Each record as an update to its present values.
+    /// Builds the document for an audit, in which each record is an update to its present values.
     pub fn of_records(records: Vec<Resource>, now: Timestamp) -> Document {
         let audited = |record| Change::audited(record, Resource::marked_values);
         let changes = records.iter().cloned().map(audited).collect();
-        Document::new(now, changes, Keys::new()).with_resources(records)
+        Document::new(now, changes, KeyValues::new()).with_resources(records)
     }
 
     pub fn with_resources(self, resources: Vec<Resource>) -> Document {
@@ -161,7 +171,7 @@ impl Document {
         mut self,
         make: impl FnOnce() -> Result<Data, Diagnostic> + Send + 'static,
     ) -> Document {
-        self.resources = Some(Arc::new(Resources::new(Box::new(make))));
+        self.resources = Some(Arc::new(LazyResources::new(Box::new(make))));
         self
     }
 
@@ -183,7 +193,7 @@ impl Document {
         !self.has_unlisted_changes && !self.changes.iter().any(Change::has_effect)
     }
 
-    /// The last entry at an address.
+    /// The index of the last change at `addr`.
     pub(super) fn index_of(&self, addr: &str) -> Option<usize> {
         let index = self.by_addr.get_or_init(|| {
             let addresses = self.changes.iter().map(|change| change.addr.clone());
@@ -192,28 +202,35 @@ impl Document {
         index.get(addr).copied()
     }
 
-    /// `wanted` is of the whole document.
-    pub(super) fn entries(
+    /// Reads the changes at `indices`. The paths in `wanted` start at the top of the document.
+    pub(super) fn read_changes(
         &self,
         indices: &[usize],
         wanted: &Selection,
     ) -> Result<Vec<Data>, Diagnostic> {
         let (mut reader, nothing) = (Reader::default(), Selection::default());
-        let wanted = wanted.of(List::Changes.key()).and_then(Selection::of_any);
+        let wanted = wanted
+            .of(EntryList::Changes.key())
+            .and_then(Selection::of_any);
         let read =
             |&index: &usize| self.changes[index].read(&mut reader, wanted.unwrap_or(&nothing));
         indices.iter().map(read).collect()
     }
 
     /// The document as a rule sees it, with these entries in `changes`.
-    pub(super) fn around(&self, entries: &[Data], resources: bool) -> Result<Data, Diagnostic> {
+    pub(super) fn to_data_with_changes(
+        &self,
+        entries: &[Data],
+        resources: bool,
+    ) -> Result<Data, Diagnostic> {
         Ok(self.with_lists(entries, self.resources_if(resources)?))
     }
 
-    /// The same with only these entries of one list, and none of the other.
-    pub(super) fn part(
+    /// The document as a rule sees it, with only the entries at `indices` in `list`, and with the
+    /// other list empty.
+    pub(super) fn to_data_with_entries(
         &self,
-        list: List,
+        list: EntryList,
         indices: &[usize],
         resources: bool,
         wanted: &Selection,
@@ -221,10 +238,17 @@ impl Document {
         let of = |other| if list == other { indices } else { &[] };
         let pick = |all: Data| {
             let all = all.as_list().unwrap_or_default();
-            Data::from_iter(of(List::Resources).iter().map(|&index| all[index].clone()))
+            Data::from_iter(
+                of(EntryList::Resources)
+                    .iter()
+                    .map(|&index| all[index].clone()),
+            )
         };
         let resources = self.resources_if(resources)?.map(pick);
-        Ok(self.with_lists(&self.entries(of(List::Changes), wanted)?, resources))
+        Ok(self.with_lists(
+            &self.read_changes(of(EntryList::Changes), wanted)?,
+            resources,
+        ))
     }
 
     fn resources_if(&self, wanted: bool) -> Result<Option<Data>, Diagnostic> {
@@ -232,7 +256,7 @@ impl Document {
     }
 
     fn with_lists(&self, changes: &[Data], resources: Option<Data>) -> Data {
-        let mut keys = Keys::clone(&self.head);
+        let mut keys = KeyValues::clone(&self.top_level);
         keys.push(("changes", Data::List(changes.into())));
         keys.extend(resources.map(|resources| ("resources", resources)));
         keys.into_iter().collect()
@@ -241,12 +265,14 @@ impl Document {
 
 pub(super) const UNKNOWN: Data = Data::Unknown(Kind::ANY);
 
-pub(super) fn among(keys: &[(&'static str, Data)], wanted: &Selection) -> Keys {
+/// Keeps the keys that `wanted` selects.
+pub(super) fn selected_keys(keys: &[(&'static str, Data)], wanted: &Selection) -> KeyValues {
     let kept = keys.iter().filter(|(key, _)| wanted.of(key).is_some());
     kept.cloned().collect()
 }
 
-pub(super) fn overlay(keys: &mut Keys, others: Keys) {
+/// Sets each of `others` in `keys`, replacing any value that is already there.
+pub(super) fn overlay(keys: &mut KeyValues, others: KeyValues) {
     for (key, value) in others {
         match keys.iter_mut().find(|(known, _)| *known == key) {
             Some((_, old)) => *old = value,
@@ -255,8 +281,9 @@ pub(super) fn overlay(keys: &mut Keys, others: Keys) {
     }
 }
 
-/// `names` are its address, type and name. `given` has its `values`, and any other keys.
-pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: Keys) -> Data {
+/// Builds an entry of `resources`. `given` has its `values`, and any keys that replace the
+/// defaults.
+pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: KeyValues) -> Data {
     let mut keys = vec![
         ("addr", addr.into()),
         ("type", type_name.into()),
@@ -277,13 +304,14 @@ pub(super) fn resource_entry([addr, type_name, name]: [&str; 3], given: Keys) ->
     keys.into_iter().collect()
 }
 
-pub(super) fn text(key: &'static str, value: Option<&str>) -> Option<(&'static str, Data)> {
+/// A key with a string value, or `None` if the string is missing or empty.
+pub(super) fn text_key(key: &'static str, value: Option<&str>) -> Option<(&'static str, Data)> {
     let value = value.filter(|value| !value.is_empty())?;
     Some((key, value.into()))
 }
 
-/// A key for strings by name, unless there are none.
-pub(super) fn texts(
+/// A key whose value is a map of strings, or `None` if the map is empty.
+pub(super) fn text_map_key(
     key: &'static str,
     texts: &BTreeMap<String, String>,
 ) -> Option<(&'static str, Data)> {
@@ -296,9 +324,9 @@ pub(super) fn strings(items: &[impl ToString]) -> Data {
 }
 
 pub(super) fn paths(paths: &[AttrPath]) -> Data {
-    let step = |step: &Step| match step {
-        Step::Key(key) => Data::String(key.clone()),
-        Step::Index(index) => count(*index),
+    let step = |step: &AttrStep| match step {
+        AttrStep::Key(key) => Data::String(key.clone()),
+        AttrStep::Index(index) => count(*index),
     };
     let path = |path: &AttrPath| path.0.iter().map(step).collect::<Data>();
     paths.iter().map(path).collect()
@@ -312,7 +340,8 @@ fn count(number: usize) -> Data {
     i64::try_from(number).unwrap_or(i64::MAX).into()
 }
 
-/// As a plan's own summary does, it counts the data sources that are deleted.
+/// Computes `summary` from the changes. Like a plan's own summary, it counts a deleted data source
+/// under `destroy`.
 fn summary(changes: &[Change]) -> Data {
     let real = (changes.iter()).filter(|change| !change.flags.audit && !change.flags.only_imported);
     let number = |counts: &dyn Fn(&Change) -> bool| real.clone().filter(|c| counts(c)).count();
@@ -348,7 +377,7 @@ pub(super) fn stats(stats: &Stats) -> Data {
     present.map(|(key, number)| (key, count(number))).collect()
 }
 
-/// Of one length always, so that times compare as strings.
+/// Formats a time at a fixed length, so that rules can compare times as strings.
 fn whole_seconds(time: Timestamp) -> String {
     time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }

@@ -9,24 +9,25 @@ use super::{Change, Document, REFERENCES};
 use crate::model::Address;
 
 /// Where a moved change comes from.
-pub struct Previous {
+pub struct PreviousAddress {
     pub addr: Arc<str>,
     pub name: Arc<str>,
 }
 
-/// By the new address.
-type Origins = HashMap<Arc<str>, Arc<Previous>>;
+/// The previous address of each moved change, by its new address.
+type PreviousAddresses = HashMap<Arc<str>, Arc<PreviousAddress>>;
 
-impl Previous {
-    pub fn of(address: &Address) -> Arc<Previous> {
-        Arc::new(Previous {
+impl PreviousAddress {
+    pub fn of(address: &Address) -> Arc<PreviousAddress> {
+        Arc::new(PreviousAddress {
             addr: address.to_string().into(),
             name: address.name().into(),
         })
     }
 }
 
-/// pravo lists a move just before the node's own entry. To a rule the two are one change.
+/// Merges each move with the change that follows it at the same address. A pravo plan lists the two
+/// separately, but rules see one change.
 pub(in crate::policy) fn fold_moves(mut changes: Vec<Change>) -> Vec<Change> {
     changes.dedup_by(|own, first| {
         let is_pair = first.action == "move" && own.previous.is_some() && own.addr == first.addr;
@@ -43,7 +44,7 @@ pub(in crate::policy) fn fold_moves(mut changes: Vec<Change>) -> Vec<Change> {
 }
 
 impl Change {
-    /// Its move alone, if that is a step of its own.
+    /// The change reduced to its move, if the plan makes that move as a separate step.
     pub fn as_move(&self) -> Change {
         if !self.flags.moves_first {
             return self.clone();
@@ -65,7 +66,8 @@ impl Change {
 }
 
 impl Document {
-    /// The same plan with other entries in `changes`. It still masks the secrets of all its own.
+    /// The same plan with other entries in `changes`. The secrets of the original changes are
+    /// collected first, so that they are still masked.
     pub(in crate::policy) fn with_changes(&self, changes: Vec<Change>) -> Document {
         self.secrets();
         Document {
@@ -75,7 +77,8 @@ impl Document {
         }
     }
 
-    /// The address of the change that is at `addr` or moves from there, and then its previous one.
+    /// Finds the change that is at `addr` or moves from there, and returns its address followed by
+    /// its previous one.
     pub(in crate::policy) fn addresses_of(&self, addr: &str) -> Vec<&str> {
         let comes_from = |it: &&Change| it.previous.as_ref().is_some_and(|it| *it.addr == *addr);
         let change = self.index_of(addr).map(|index| &self.changes[index]);
@@ -88,12 +91,12 @@ impl Document {
             .collect()
     }
 
-    /// With the previous addresses in `resources` and in all `dependencies` and `references` too,
-    /// so that a rule which joins by address finds the same partners.
+    /// The document with previous addresses in `resources` and in all `dependencies` and
+    /// `references`, so that a rule which joins by address finds the same matches.
     pub(in crate::policy) fn with_previous_references(&self) -> Document {
         let moved = (self.changes.iter())
             .filter_map(|change| Some((change.addr.clone(), change.previous.clone()?)));
-        let origins = Arc::new(Origins::from_iter(moved));
+        let origins = Arc::new(PreviousAddresses::from_iter(moved));
         let changes = self.changes.iter().map(|change| {
             let origins = origins.clone();
             change.with_edit(move |keys| {
@@ -113,7 +116,7 @@ impl Document {
             let resources = resources.as_list().unwrap_or_default();
             // An address that another resource takes over is not listed twice.
             let taken: HashSet<_> = resources.iter().filter_map(addr_of).collect();
-            let mut origins = Origins::clone(&origins);
+            let mut origins = PreviousAddresses::clone(&origins);
             origins.retain(|_, previous| !taken.contains(&*previous.addr));
             let entries = resources.iter().map(|it| previous_resource(it, &origins));
             Ok(entries.collect())
@@ -125,7 +128,7 @@ fn addr_of(entry: &Data) -> Option<&str> {
     entry.get("addr")?.as_str()
 }
 
-fn previous_resource(entry: &Data, origins: &Origins) -> Data {
+fn previous_resource(entry: &Data, origins: &PreviousAddresses) -> Data {
     let previous = addr_of(entry).and_then(|addr| origins.get(addr));
     let fields = entry.as_struct().unwrap_or_default().iter();
     let fields = fields.map(|(key, value)| {
@@ -141,7 +144,7 @@ fn previous_resource(entry: &Data, origins: &Origins) -> Data {
 }
 
 /// Every string in `value` is an address. What is unknown stays so.
-fn previous_addresses(value: &Data, origins: &Origins) -> Data {
+fn previous_addresses(value: &Data, origins: &PreviousAddresses) -> Data {
     let previous = |inner| previous_addresses(inner, origins);
     match value {
         Data::String(addr) => Data::String(origins.get(addr).map_or(addr, |it| &it.addr).clone()),

@@ -1,25 +1,26 @@
-//! The keys `references` and `unknown`, each of which a rule is shown only if it names it.
+//! Hides the keys `references` and `unknown` from rules that do not name them.
 //!
-//! A version in force may hold a closed copy of `#Change` from before there was such a key. It would
-//! refuse every change that refers to something, and `state verify` would no longer agree with it.
+//! A signed version of a policy may hold a closed copy of `#Change` that lacks these keys. If it
+//! saw them, it would refuse every change that has a reference, and `state verify` would no longer
+//! reach the verdict that was recorded.
 
 use std::sync::Arc;
 
 use pravo_cue::Data;
 
 use crate::model::References;
-use crate::policy::rule::{List, Policy};
+use crate::policy::rule::{EntryList, Policy};
 
 pub(in crate::policy) const REFERENCES: &str = "references";
 pub(super) const UNKNOWN_NAMES: &str = "unknown";
 
-/// The key of a change, unless it is empty.
+/// The `references` key of a change, or `None` if there are none.
 pub(in crate::policy) fn references(references: &References) -> Option<(&'static str, Data)> {
     (!references.is_empty()).then(|| (REFERENCES, references.to_data()))
 }
 
-/// A whole document, as this rule is to see it.
-pub(in crate::policy) fn shown_to(policy: &Policy, document: Data) -> Data {
+/// Removes from every entry of the document the optional keys that this rule does not name.
+pub(in crate::policy) fn visible_to(policy: &Policy, document: Data) -> Data {
     let is_hidden = |(key, _): &(Arc<str>, Data)| match &**key {
         REFERENCES => !policy.reads_references(),
         UNKNOWN_NAMES => !policy.reads_unknown(),
@@ -32,9 +33,11 @@ pub(in crate::policy) fn shown_to(policy: &Policy, document: Data) -> Data {
         _ => entry.clone(),
     };
     let keys = document.as_struct().unwrap_or_default().iter();
-    let keys = keys.map(|(key, value)| match List::named(key).and(value.as_list()) {
-        Some(entries) => (key.clone(), entries.iter().map(without).collect()),
-        None => (key.clone(), value.clone()),
-    });
+    let keys = keys.map(
+        |(key, value)| match EntryList::named(key).and(value.as_list()) {
+            Some(entries) => (key.clone(), entries.iter().map(without).collect()),
+            None => (key.clone(), value.clone()),
+        },
+    );
     keys.collect()
 }

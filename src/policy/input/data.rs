@@ -1,4 +1,4 @@
-//! Any JSON, YAML or TOML file, as objects that are created.
+//! Reads any JSON, YAML or TOML file as plain data. Each of its documents becomes a `create`.
 
 use std::sync::Arc;
 
@@ -6,13 +6,16 @@ use pravo_cue::encoding::{toml, yaml};
 use pravo_cue::load::has_extension;
 use pravo_cue::{Data, Source};
 
-use super::{Form, InputError, Reading, foreign, json_documents, origins};
+use super::{InputError, InputKind, ReadOptions, json_documents, not_an_input, object_locations};
 use crate::model::Mode;
-use crate::policy::document::{self, Change, Document, Flags, Keys};
+use crate::policy::document::{self, Change, ChangeFlags, Document, KeyValues};
 
 const TYPE: &str = "data";
 
-pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Document), InputError> {
+pub fn read(
+    source: &Arc<Source>,
+    reading: &ReadOptions,
+) -> Result<(InputKind, Document), InputError> {
     let name = source.name();
     let mut documents = match name {
         _ if has_extension(name, "toml") => vec![yaml::Document {
@@ -25,7 +28,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Document),
     };
     documents.retain(|document| document.data != Data::Null);
     if documents.is_empty() {
-        return Err(foreign(name, "it is empty"));
+        return Err(not_an_input(name, "it is empty"));
     }
     let (mut changes, mut resources) = (Vec::new(), Vec::new());
     for (yaml::Document { data, .. }, number) in documents.iter().zip(1..) {
@@ -42,13 +45,13 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Document),
             type_name: TYPE.into(),
             name: name.into(),
             action: "create",
-            flags: Flags::default(),
+            flags: ChangeFlags::default(),
             previous: None,
             details: Arc::new(move || Ok(sides.clone())),
         });
     }
-    let document = Document::new(reading.now, changes, Keys::new());
+    let document = Document::new(reading.now, changes, KeyValues::new());
     let document = document.with_resources_from(|| Ok(Data::from_iter(resources)));
     let lines = documents.iter().map(|document| document.line);
-    Ok((Form::Data(origins(name, lines)), document))
+    Ok((InputKind::Data(object_locations(name, lines)), document))
 }

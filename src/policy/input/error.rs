@@ -12,7 +12,7 @@ pub enum InputError {
     Syntax(#[from] Diagnostic),
     /// A file that was found in a directory, and may never have been meant as an input.
     #[error("{0}\nIf the file is no input, leave it out with --ignore.")]
-    FoundSyntax(Diagnostic),
+    DiscoveredSyntax(Diagnostic),
     #[error("{0} is a binary plan file; judge the output of \"tofu show -json {0}\"")]
     BinaryPlan(String),
     #[error(
@@ -21,18 +21,19 @@ pub enum InputError {
     Unrecognised { name: String, why: String },
     #[error("{name}: {why}")]
     Unusable { name: String, why: String },
-    /// It does not even try to be an input, so a search passes over it.
+    /// The file does not resemble an input at all, so the search of a directory skips it.
     #[error(
         "{name} is not an OpenTofu, Terraform or pravo plan, a Kubernetes manifest or an AdmissionReview: {why}"
     )]
-    Foreign { name: String, why: String },
+    NotAnInput { name: String, why: String },
     #[error("no input found in {0}: {1}")]
     NoInput(String, String),
     #[error("cannot ignore {0:?}: {why}", why = .1.kind())]
     Pattern(String, globset::Error),
 }
 
-/// serde's own message may quote a value, which may be a secret.
+/// Reports malformed JSON with only what serde expected. The rest of its message may quote a value,
+/// which may be a secret.
 pub(super) fn malformed(source: &Source, what: &str, error: &serde_json::Error) -> InputError {
     let message = error.to_string();
     let fault = match message.rsplit_once(", expected ") {
@@ -52,8 +53,8 @@ pub(super) fn unreadable(name: &str, cause: impl ToString) -> InputError {
     }
 }
 
-pub(super) fn foreign(name: &str, why: &str) -> InputError {
-    InputError::Foreign {
+pub(super) fn not_an_input(name: &str, why: &str) -> InputError {
+    InputError::NotAnInput {
         name: name.to_owned(),
         why: why.to_owned(),
     }
@@ -68,7 +69,7 @@ pub(super) fn unusable(name: &str, why: impl Into<String>) -> InputError {
 
 /// Where JSON is not what was expected. The parser's own message is left out, since the wrong file
 /// may be a plan, and it would quote a value.
-pub fn mismatch(error: &serde_json::Error) -> String {
+pub fn describe_json_error(error: &serde_json::Error) -> String {
     let fault = if error.is_eof() {
         "is cut off"
     } else {

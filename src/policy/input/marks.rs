@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pravo_cue::Data;
 use pravo_cue::encoding::json::Selection;
 
-use crate::model::{AttrPath, Step};
+use crate::model::{AttrPath, AttrStep};
 use crate::policy::document::UNKNOWN;
 
 /// The paths at which a tree of marks, such as `after_unknown`, is `true`.
@@ -19,7 +19,7 @@ pub fn paths_where(value: &Data, test: &dyn Fn(&Data) -> bool) -> Vec<AttrPath> 
     fn collect(
         value: &Data,
         test: &dyn Fn(&Data) -> bool,
-        at: &mut Vec<Step>,
+        at: &mut Vec<AttrStep>,
         found: &mut Vec<AttrPath>,
     ) {
         let mut inside = |step, value| {
@@ -30,10 +30,10 @@ pub fn paths_where(value: &Data, test: &dyn Fn(&Data) -> bool) -> Vec<AttrPath> 
         match value {
             Data::List(elements) => (0..)
                 .zip(&**elements)
-                .for_each(|(i, e)| inside(Step::Index(i), e)),
+                .for_each(|(i, e)| inside(AttrStep::Index(i), e)),
             Data::Struct(fields) => fields
                 .iter()
-                .for_each(|(k, v)| inside(Step::Key(k.clone()), v)),
+                .for_each(|(k, v)| inside(AttrStep::Key(k.clone()), v)),
             scalar if test(scalar) => found.push(AttrPath(at.clone())),
             _ => {}
         }
@@ -43,7 +43,8 @@ pub fn paths_where(value: &Data, test: &dyn Fn(&Data) -> bool) -> Vec<AttrPath> 
     found
 }
 
-/// OpenTofu leaves an unknown attribute out of `after`, and makes an unknown element null.
+/// Inserts the unknowns that `marks` lists. OpenTofu leaves an unknown attribute out of `after`,
+/// and writes an unknown element as null.
 pub fn with_unknowns(value: Data, marks: &Data, wanted: &Selection) -> Data {
     match (value, marks) {
         (value, _) if !has_mark(marks) => value,
@@ -83,7 +84,7 @@ pub fn with_secrets(value: Data, paths: &[AttrPath]) -> Data {
     edit_at(value, paths, secret)
 }
 
-/// A null or an unknown has nothing to hide.
+/// Marks a value as sensitive, unless it is null or unknown and so has nothing to hide.
 pub fn secret(value: &Data) -> Data {
     match value {
         Data::Null | Data::Unknown(_) | Data::Sensitive(_) => value.clone(),
@@ -100,10 +101,10 @@ pub fn edit_at(mut whole: Data, paths: &[AttrPath], edit: impl Fn(&Data) -> Data
     whole
 }
 
-fn child_mut<'a>(parent: &'a mut Data, step: &Step) -> Option<&'a mut Data> {
+fn child_mut<'a>(parent: &'a mut Data, step: &AttrStep) -> Option<&'a mut Data> {
     match (parent, step) {
-        (Data::List(elements), Step::Index(index)) => Arc::make_mut(elements).get_mut(*index),
-        (Data::Struct(fields), Step::Key(key)) => {
+        (Data::List(elements), AttrStep::Index(index)) => Arc::make_mut(elements).get_mut(*index),
+        (Data::Struct(fields), AttrStep::Key(key)) => {
             let field = Arc::make_mut(fields)
                 .iter_mut()
                 .find(|(name, _)| name == key);

@@ -1,4 +1,4 @@
-//! Turns other tools' files into the judged document.
+//! Reads plans, Kubernetes manifests, admission requests and plain data into the judged document.
 
 mod data;
 mod error;
@@ -21,21 +21,25 @@ use pravo_cue::load;
 use pravo_cue::{Data, Source, Span};
 use serde_json::value::RawValue;
 
-pub use error::{InputError, mismatch};
-pub use kubernetes::{ClusterView, Object, ObjectKey, Objects, Review, Write, precedes};
-pub use search::{Candidate, Search};
+pub use error::{InputError, describe_json_error};
+pub use kubernetes::{
+    AdmissionRequest, ClusterObject, ClusterObjects, ClusterView, ObjectKey, ObjectWrite,
+    is_older_revision,
+};
+pub use search::{CandidateFile, InputSearch};
 pub use tofu::TerraformFiles;
 
 use crate::files::LARGEST_PLAN_MIB;
-use crate::policy::document::{Document, Keys};
-use crate::policy::files::shown;
-use error::{foreign, malformed, unreadable, unusable};
+use crate::policy::document::{Document, KeyValues};
+use crate::policy::files::display_path;
+use error::{malformed, not_an_input, unreadable, unusable};
 use recognise::{json_documents, recognise};
 
 /// A saved plan of OpenTofu or Terraform is a zip archive.
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
-pub struct Reading {
+/// The options for reading inputs.
+pub struct ReadOptions {
     pub now: Timestamp,
     /// Whether unchanged resources are judged too.
     pub audit: bool,
@@ -47,9 +51,9 @@ pub struct Reading {
     pub reads: json::Selection,
 }
 
-impl Reading {
-    pub fn at(now: Timestamp) -> Reading {
-        Reading {
+impl ReadOptions {
+    pub fn at(now: Timestamp) -> ReadOptions {
+        ReadOptions {
             now,
             audit: false,
             as_data: false,
@@ -59,41 +63,43 @@ impl Reading {
     }
 }
 
+/// A file or a request, read into a document.
 pub struct Input {
     pub name: String,
-    pub form: Form,
+    pub form: InputKind,
     pub document: Document,
 }
 
-pub enum Form {
+/// The kind of an input, with what is needed to report on that kind.
+pub enum InputKind {
     Pravo,
     Tofu,
-    Manifest(Origins),
-    Admission(Review),
-    Data(Origins),
+    Manifest(ObjectLocations),
+    Admission(AdmissionRequest),
+    Data(ObjectLocations),
 }
 
 /// The file and line of each object.
-pub type Origins = Vec<(Arc<str>, u32)>;
+pub type ObjectLocations = Vec<(Arc<str>, u32)>;
 
-impl Form {
-    /// For the forms that hold single objects, and not a plan of them.
-    pub fn origins(&self) -> Option<&Origins> {
+impl InputKind {
+    /// The locations of the objects, for the inputs that hold single objects and not a plan.
+    pub fn locations(&self) -> Option<&ObjectLocations> {
         match self {
-            Form::Manifest(origins) | Form::Data(origins) => Some(origins),
+            InputKind::Manifest(origins) | InputKind::Data(origins) => Some(origins),
             _ => None,
         }
     }
 }
 
-fn origins(name: &str, lines: impl Iterator<Item = u32>) -> Origins {
+fn object_locations(name: &str, lines: impl Iterator<Item = u32>) -> ObjectLocations {
     let name = Arc::<str>::from(name);
     lines.map(|line| (name.clone(), line)).collect()
 }
 
 impl Input {
-    pub fn from_file(path: &Path, reading: &Reading) -> Result<Input, InputError> {
-        let name = shown(path);
+    pub fn from_file(path: &Path, reading: &ReadOptions) -> Result<Input, InputError> {
+        let name = display_path(path);
         let bytes = load::read_file(path, LARGEST_PLAN_MIB);
         Input::from_source(source_of(&name, bytes)?, reading)
     }
@@ -101,13 +107,13 @@ impl Input {
     pub fn from_reader(
         name: String,
         reader: impl Read,
-        reading: &Reading,
+        reading: &ReadOptions,
     ) -> Result<Input, InputError> {
         let bytes = load::read_bytes(reader, 0, LARGEST_PLAN_MIB);
         Input::from_source(source_of(&name, bytes)?, reading)
     }
 
-    fn from_source(source: Arc<Source>, reading: &Reading) -> Result<Input, InputError> {
+    fn from_source(source: Arc<Source>, reading: &ReadOptions) -> Result<Input, InputError> {
         let (name, source) = (source.name().to_owned(), without_refusal(source));
         let (form, document) = match reading.as_data {
             true => data::read(&source, reading)?,
@@ -120,18 +126,22 @@ impl Input {
         })
     }
 
-    /// Files of single objects as one input, in which `resources` has all of them.
+    /// Joins files of single objects into one input, whose `resources` has all the objects.
     pub fn joined(mut inputs: Vec<Input>) -> Option<Input> {
         let [first, _, ..] = &inputs[..] else {
             return inputs.pop();
         };
-        let all = inputs.iter().flat_map(|input| input.form.origins());
+        let all = inputs.iter().flat_map(|input| input.form.locations());
         let changes = inputs.iter().flat_map(|input| &*input.document.changes);
-        let document = Document::new(first.document.now, changes.cloned().collect(), Keys::new());
+        let document = Document::new(
+            first.document.now,
+            changes.cloned().collect(),
+            KeyValues::new(),
+        );
         let (name, origins) = ("all files".to_owned(), all.flatten().cloned().collect());
         let form = match first.form {
-            Form::Data(_) => Form::Data(origins),
-            _ => Form::Manifest(origins),
+            InputKind::Data(_) => InputKind::Data(origins),
+            _ => InputKind::Manifest(origins),
         };
         let document = document.with_resources_from(move || {
             let lists = inputs.iter().flat_map(|input| input.document.resources());
@@ -172,7 +182,8 @@ fn source_of(name: &str, bytes: std::io::Result<Vec<u8>>) -> Result<Arc<Source>,
     Ok(Source::new(name, text))
 }
 
-/// After a plan that its own policies refuse, `pravo plan --json` prints the error on one line.
+/// Removes the line of error that `pravo plan --json` prints after a plan that its own policies
+/// refuse.
 fn without_refusal(source: Arc<Source>) -> Arc<Source> {
     match source.text().trim_end().rsplit_once('\n') {
         Some((plan, last)) if last.starts_with(r#"{"code":5,"kind":"error","#) => {

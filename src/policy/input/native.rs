@@ -1,4 +1,4 @@
-//! The output of `pravo plan --json`.
+//! Reads the output of `pravo plan --json` into a document.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -11,18 +11,20 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::split::{Split, split};
-use super::{InputError, Reading, malformed, marks, span_of, unusable};
+use super::{InputError, ReadOptions, malformed, marks, span_of, unusable};
 use crate::model::plan::{Plan, Stats, stated_references};
 use crate::model::{Action, Address, AttrPath, Mode, References};
 use crate::policy::document::{
-    self, Change, Details, Document, Flags, Keys, Notes, Preface, Previous, strings, text,
+    self, Change, ChangeDetails, ChangeFlags, ChangeNotes, Document, KeyValues, PlanMetadata,
+    PreviousAddress, strings, text_key,
 };
-use crate::policy::rule::Actions;
+use crate::policy::rule::ActionSet;
 
+/// The top level of the plan's JSON.
 #[derive(Deserialize)]
 struct Head<'a, Changes> {
     format: u32,
-    /// Either makes it another form.
+    /// `kind` and `format_version` are read only to refuse a manifest or an OpenTofu plan.
     kind: Option<IgnoredAny>,
     format_version: Option<IgnoredAny>,
     created: Option<String>,
@@ -43,6 +45,7 @@ struct Head<'a, Changes> {
     changed_outputs: Vec<String>,
 }
 
+/// One entry of the plan's `changes`. Its values stay unparsed.
 #[derive(Deserialize)]
 struct Entry<'a> {
     #[serde(borrow)]
@@ -89,7 +92,7 @@ struct Entry<'a> {
 }
 
 /// Where the sides of a change are in the text, and its other keys.
-struct Sides {
+struct LazyDetails {
     source: Arc<Source>,
     sides: [Option<Span>; 2],
     known: Box<[(&'static str, Data)]>,
@@ -97,13 +100,13 @@ struct Sides {
     forgets: bool,
 }
 
-pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
+pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, InputError> {
     let mut document = document(source, reading)?;
-    document.lacks_secrets = source.text().contains(r#""$sensitive""#);
+    document.has_withheld_secrets = source.text().contains(r#""$sensitive""#);
     Ok(document)
 }
 
-fn document(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
+fn document(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, InputError> {
     if !reading.audit
         && let Some(document) = read_in_parts(source, reading)
     {
@@ -127,8 +130,9 @@ fn document(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
     Ok(assemble(plan, changes, source, reading)?)
 }
 
-/// `None` unless the plan is large and has no fault.
-fn read_in_parts(source: &Arc<Source>, reading: &Reading) -> Option<Document> {
+/// Reads the changes in parallel. Returns `None` if the plan is small or has any fault, and the
+/// caller then reads it whole.
+fn read_in_parts(source: &Arc<Source>, reading: &ReadOptions) -> Option<Document> {
     let convert = |entry: Entry, changes: &mut Vec<Change>| {
         if !entry.skipped {
             changes.push(change(entry, source).ok()?);
@@ -151,7 +155,7 @@ fn assemble<Changes>(
     plan: Head<Changes>,
     changes: Vec<Change>,
     source: &Arc<Source>,
-    reading: &Reading,
+    reading: &ReadOptions,
 ) -> Result<Document, Diagnostic> {
     let rewrites = plan.stats.is_some_and(|stats| stats.rewritten > 0);
     let has_unlisted_changes = rewrites || !plan.changed_outputs.is_empty();
@@ -162,7 +166,7 @@ fn assemble<Changes>(
         (name.clone(), [withheld(), after])
     });
     let outputs = Vec::from_iter(outputs);
-    let preface = Preface::new(
+    let preface = PlanMetadata::new(
         plan.created.as_deref(),
         Arc::default(),
         Vec::new(),
@@ -171,7 +175,7 @@ fn assemble<Changes>(
     let changes = document::fold_moves(changes);
     let mut document = Document::new(reading.now, changes, head(plan, source)?);
     document.has_unlisted_changes = has_unlisted_changes;
-    document.preface = preface;
+    document.metadata = preface;
     Ok(document)
 }
 
@@ -186,7 +190,7 @@ fn require_format<Changes>(plan: &Head<Changes>, source: &Source) -> Result<(), 
     Ok(())
 }
 
-fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<Keys, Diagnostic> {
+fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<KeyValues, Diagnostic> {
     // The document does not say which outputs are sensitive, so none is ever quoted.
     let mut reader = Reader::default();
     reader.placeholder = marks::placeholder;
@@ -197,18 +201,21 @@ fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<Keys, Diag
     let outputs: Result<Data, Diagnostic> = plan.outputs.into_iter().map(output).collect();
     let mut head = vec![("outputs", outputs?), ("destroy", plan.destroy.into())];
     head.extend(plan.stats.map(|stats| ("stats", document::stats(&stats))));
-    head.extend(text("created", plan.created.as_deref()));
-    head.extend(text("actor", plan.actor.as_deref()));
-    head.extend(text("reason", plan.reason.as_deref()));
-    head.extend(text("git_revision", plan.git_revision.as_deref()));
-    head.extend(document::texts("providers", &plan.providers));
-    head.extend(document::texts("provider_sources", &plan.provider_sources));
+    head.extend(text_key("created", plan.created.as_deref()));
+    head.extend(text_key("actor", plan.actor.as_deref()));
+    head.extend(text_key("reason", plan.reason.as_deref()));
+    head.extend(text_key("git_revision", plan.git_revision.as_deref()));
+    head.extend(document::text_map_key("providers", &plan.providers));
+    head.extend(document::text_map_key(
+        "provider_sources",
+        &plan.provider_sources,
+    ));
     Ok(head)
 }
 
 fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
     let (action, flags) = document::judged_as(entry.action.as_str(), entry.imported);
-    let (has_before, has_after) = Actions::sides(action);
+    let (has_before, has_after) = ActionSet::sides(action);
     // A constraint on a missing side is not applied, so a side must not go missing.
     let side = |key, wanted: bool, value: Option<&RawValue>| match value {
         None if wanted && entry.mode == Mode::Managed => {
@@ -221,9 +228,9 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
         side("before", has_before, entry.before)?,
         side("after", has_after, entry.after)?,
     ];
-    let mut known = Keys::from_iter(text("provider", entry.provider.as_deref()));
+    let mut known = KeyValues::from_iter(text_key("provider", entry.provider.as_deref()));
     if has_after && entry.deferred && entry.after.is_none() {
-        // Earlier versions wrote nothing of a deferred read.
+        // A plan may omit the `after` of a deferred read, which is then unknown.
         known.push(("after", document::UNKNOWN));
     }
     if entry.action == Action::Replace {
@@ -248,15 +255,15 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
         type_name: entry.type_name.into(),
         name: entry.name.into(),
         action,
-        flags: Flags {
+        flags: ChangeFlags {
             deferred: entry.deferred,
             refreshed: entry.refreshed,
             drifted: entry.drifted,
             reread: entry.reread,
             ..flags
         },
-        previous: entry.previous_addr.as_ref().map(Previous::of),
-        details: Arc::new(Sides {
+        previous: entry.previous_addr.as_ref().map(PreviousAddress::of),
+        details: Arc::new(LazyDetails {
             source: source.clone(),
             sides,
             known: known.into(),
@@ -266,9 +273,9 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
     })
 }
 
-impl Details for Sides {
-    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic> {
-        let mut keys = document::among(&self.known, wanted);
+impl ChangeDetails for LazyDetails {
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<KeyValues, Diagnostic> {
+        let mut keys = document::selected_keys(&self.known, wanted);
         reader.placeholder = marks::placeholder;
         for (key, span) in ["before", "after"].into_iter().zip(self.sides) {
             if let Some((span, wanted)) = span.zip(wanted.of(key)) {
@@ -283,10 +290,10 @@ impl Details for Sides {
         !self.sensitive.is_empty()
     }
 
-    fn notes(&self) -> Notes {
-        Notes {
+    fn notes(&self) -> ChangeNotes {
+        ChangeNotes {
             forgets: self.forgets,
-            ..Notes::default()
+            ..ChangeNotes::default()
         }
     }
 }

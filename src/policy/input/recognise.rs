@@ -1,4 +1,4 @@
-//! Tells from a file's content which form it has.
+//! Detects from a file's content which kind of input it is.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,19 +9,22 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Form, InputError, Reading, foreign, kubernetes, native, tofu, unusable};
+use super::{InputError, InputKind, ReadOptions, kubernetes, native, not_an_input, tofu, unusable};
 use crate::policy::document::Document;
 
 /// The top-level keys that tell the forms apart.
 #[derive(Deserialize)]
-struct Outline<'a> {
+struct DetectionKeys<'a> {
     #[serde(borrow)]
     format: Option<&'a RawValue>,
     format_version: Option<&'a RawValue>,
     kind: Option<&'a RawValue>,
 }
 
-pub fn recognise(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Document), InputError> {
+pub fn recognise(
+    source: &Arc<Source>,
+    reading: &ReadOptions,
+) -> Result<(InputKind, Document), InputError> {
     let (name, text) = (source.name(), source.text().trim_start());
     let objects = if !text.starts_with('{') || text.starts_with("{{") {
         let documents = yaml::documents(source).map_err(|error| blame_template(source, error));
@@ -35,14 +38,14 @@ pub fn recognise(source: &Arc<Source>, reading: &Reading) -> Result<(Form, Docum
     };
     // A plan with other text before or after it must not be passed over as some other file.
     let is_json = load::has_extension(name, "json") && text.contains('{');
-    if is_json && matches!(objects, Err(InputError::Foreign { .. })) {
+    if is_json && matches!(objects, Err(InputError::NotAnInput { .. })) {
         json::read(source)?;
     }
     objects
 }
 
-/// Unquoted, `{{` is no YAML that anyone means to write. It may be in a block of text, though, so
-/// the parser's own complaint is kept.
+/// Says so in a YAML error if the file has an unquoted `{{`, and so looks like an unrendered
+/// template. The braces may be in a block of text, though, so the parser's own message is kept.
 fn blame_template(source: &Source, mut error: Diagnostic) -> Diagnostic {
     let is_action = |line: &str| {
         let before = line.split_once("{{").map(|(before, _)| before);
@@ -61,23 +64,23 @@ fn blame_template(source: &Source, mut error: Diagnostic) -> Diagnostic {
 /// `None` if the text is no plan. Plans are large, so they are never read into values whole.
 fn read_plan(
     source: &Arc<Source>,
-    reading: &Reading,
-) -> Result<Option<(Form, Document)>, InputError> {
+    reading: &ReadOptions,
+) -> Result<Option<(InputKind, Document)>, InputError> {
     // Both tools write the key that tells the form first, which spares a pass over the text.
     let first_key = source.text().split('"').nth(1);
     let expected = match first_key {
         Some("format") => native::read(source, reading)
             .ok()
-            .map(|plan| (Form::Pravo, plan)),
+            .map(|plan| (InputKind::Pravo, plan)),
         Some("format_version") => tofu::read(source, reading)
             .ok()
-            .map(|plan| (Form::Tofu, plan)),
+            .map(|plan| (InputKind::Tofu, plan)),
         _ => None,
     };
     if expected.is_some() {
         return Ok(expected);
     }
-    let outline = match serde_json::from_str::<Outline>(source.text()) {
+    let outline = match serde_json::from_str::<DetectionKeys>(source.text()) {
         Ok(outline) => outline,
         Err(error) if error.is_eof() => {
             let why = format!("the JSON is cut off at line {}", error.line());
@@ -86,23 +89,26 @@ fn read_plan(
         Err(_) => return Ok(None),
     };
     let plan = match outline {
-        Outline { kind: Some(_), .. } => return Ok(None),
+        DetectionKeys { kind: Some(_), .. } => return Ok(None),
         _ if outline.format_version.is_some() => {
-            tofu::read(source, reading).map(|it| (Form::Tofu, it))
+            tofu::read(source, reading).map(|it| (InputKind::Tofu, it))
         }
-        _ if outline.format.is_some() => native::read(source, reading).map(|it| (Form::Pravo, it)),
+        _ if outline.format.is_some() => {
+            native::read(source, reading).map(|it| (InputKind::Pravo, it))
+        }
         _ => return Ok(None),
     };
     plan.map(Some).map_err(|error| match error {
         InputError::Unrecognised { name, why } if !is_meant_as_plan(source) => {
-            InputError::Foreign { name, why }
+            InputError::NotAnInput { name, why }
         }
         other => other,
     })
 }
 
-/// Other files have a `format` or a `format_version` too. The latter alone is what `tofu show -json`
-/// prints if it is given no plan and finds no state.
+/// Whether the file has other keys of a plan, since unrelated files have a `format` or a
+/// `format_version` too. The latter alone is what `tofu show -json` prints if it is given no plan
+/// and finds no state.
 fn is_meant_as_plan(source: &Source) -> bool {
     let keys =
         serde_json::from_str::<HashMap<String, IgnoredAny>>(source.text()).unwrap_or_default();
@@ -150,10 +156,11 @@ pub fn json_documents(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagn
     }
 }
 
-/// Names the files of OpenTofu that are most often mistaken for its plan.
+/// Gives a specific error for the files most often mistaken for an OpenTofu plan: a state, and the
+/// log of a run with `-json`.
 fn refuse_lookalike(source: &Source) -> Result<(), InputError> {
     #[derive(Deserialize)]
-    struct Telltales {
+    struct LookalikeKeys {
         kind: Option<IgnoredAny>,
         lineage: Option<IgnoredAny>,
         #[serde(rename = "@module")]
@@ -162,11 +169,14 @@ fn refuse_lookalike(source: &Source) -> Result<(), InputError> {
     let mut values = serde_json::Deserializer::from_str(source.text()).into_iter();
     let advice = "save a plan with \"tofu plan -out FILE\", and judge \"tofu show -json FILE\"";
     match values.next() {
-        Some(Ok(Telltales { kind: Some(_), .. })) => Ok(()),
-        Some(Ok(Telltales {
+        Some(Ok(LookalikeKeys { kind: Some(_), .. })) => Ok(()),
+        Some(Ok(LookalikeKeys {
             lineage: Some(_), ..
-        })) => Err(foreign(source.name(), &format!("it is a state; {advice}"))),
-        Some(Ok(Telltales {
+        })) => Err(not_an_input(
+            source.name(),
+            &format!("it is a state; {advice}"),
+        )),
+        Some(Ok(LookalikeKeys {
             logger: Some(_), ..
         })) => Err(unusable(
             source.name(),

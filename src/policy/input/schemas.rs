@@ -5,11 +5,13 @@ use std::path::Path;
 use pravo_cue::encoding::json;
 use pravo_cue::{Data, load};
 
-use super::{Form, Input, InputError, Reading, mismatch, source_of, unreadable, unusable};
+use super::{
+    Input, InputError, InputKind, ReadOptions, describe_json_error, source_of, unreadable, unusable,
+};
 use crate::files::LARGEST_PLAN_MIB;
 use crate::model::Mode;
 use crate::policy::document::Change;
-use crate::policy::files::{files_under, shown};
+use crate::policy::files::{display_path, files_under};
 use crate::policy::rule::Catalog;
 
 const WANTED: &str = "the output of \"tofu providers schema -json\", a cluster's OpenAPI document or a CustomResourceDefinition";
@@ -19,42 +21,42 @@ impl Catalog {
     pub fn add_schemas(&mut self, path: &Path) -> Result<(), InputError> {
         let files = files_under(path, Some(&["json", "yaml", "yml"]));
         let mut has_any = false;
-        for file in files.map_err(|cause| unreadable(&shown(path), cause))? {
+        for file in files.map_err(|cause| unreadable(&display_path(path), cause))? {
             has_any |= self.add_file(&file)?;
         }
-        let why = || unusable(&shown(path), format!("it is not {WANTED}"));
+        let why = || unusable(&display_path(path), format!("it is not {WANTED}"));
         has_any.then_some(()).ok_or_else(why)
     }
 
     fn add_file(&mut self, path: &Path) -> Result<bool, InputError> {
-        let source = source_of(&shown(path), load::read_file(path, LARGEST_PLAN_MIB))?;
+        let source = source_of(&display_path(path), load::read_file(path, LARGEST_PLAN_MIB))?;
         let text = source.text().trim_start();
         if text.starts_with('{') && text.contains("\"provider_schemas\"") {
             return self.add_listing(text).map(|()| true).map_err(|error| {
-                let why = format!("it is not {WANTED}: {}", mismatch(&error));
+                let why = format!("it is not {WANTED}: {}", describe_json_error(&error));
                 unusable(source.name(), why)
             });
         }
         if text.starts_with('{') && json::read(&source).is_ok_and(|it| self.add_openapi(&it)) {
             return Ok(true);
         }
-        let input = match Input::from_source(source, &Reading::at(Default::default())) {
-            Err(InputError::Foreign { .. }) => return Ok(false),
+        let input = match Input::from_source(source, &ReadOptions::at(Default::default())) {
+            Err(InputError::NotAnInput { .. }) => return Ok(false),
             input => input?,
         };
         Ok(self.add_definitions(&input) > 0)
     }
 
-    /// Notes the types that an input has and what it shows of them, and adds its definitions of kinds.
+    /// Records an input's types and sample values, and adds the kinds that its CRDs define.
     pub fn learn(&mut self, input: &Input) {
         let changes = input.document.changes.iter();
         match input.form {
-            Form::Data(_) => {}
-            Form::Manifest(_) | Form::Admission(_) => {
+            InputKind::Data(_) => {}
+            InputKind::Manifest(_) | InputKind::Admission(_) => {
                 self.add_definitions(input);
-                changes.for_each(|change| self.meet_object(change));
+                changes.for_each(|change| self.record_object(change));
             }
-            Form::Pravo | Form::Tofu => changes.for_each(|change| {
+            InputKind::Pravo | InputKind::Tofu => changes.for_each(|change| {
                 let is_whole = input.document.shows_all_attributes;
                 (self.samples).add(&change.type_name, change.mode, is_whole, || sides(change));
             }),
@@ -68,16 +70,20 @@ impl Catalog {
         objects.filter(|it| self.add_definition(it)).count()
     }
 
-    fn meet_object(&mut self, change: &Change) {
+    fn record_object(&mut self, change: &Change) {
         let (kind, objects) = (&change.type_name, sides(change));
         let api_version = objects.iter().find_map(|it| it.get("apiVersion")?.as_str());
-        if !self.kinds.meet(kind, api_version.unwrap_or_default()) {
+        if !self
+            .kinds
+            .record_object(kind, api_version.unwrap_or_default())
+        {
             self.samples.add(kind, Mode::Managed, false, || objects);
         }
     }
 }
 
-/// What cannot be read is for the judge to report.
+/// The `before` and `after` of a change. Errors in reading are ignored, since the judge reports
+/// them.
 fn sides(change: &Change) -> Vec<Data> {
     let mut wanted = json::Selection::default();
     for side in ["before", "after"] {

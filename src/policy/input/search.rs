@@ -1,35 +1,39 @@
-//! Finds the inputs in the directories that people keep them in, among other files.
+//! Finds the inputs in directories that also hold other files.
 
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::{Input, InputError, Reading, unreadable};
-use crate::policy::files::{files_except, name_of, shown};
+use super::{Input, InputError, ReadOptions, unreadable};
+use crate::policy::files::{display_path, files_except, name_of};
 
-/// What tools keep for themselves. A ConfigMap's mount has its copies in `..data` and the like.
-const PRIVATE: [&str; 3] = [".git", ".terraform", "cue.mod"];
+/// The directories that tools keep for themselves. Names that start with `..` are skipped too,
+/// since a mounted ConfigMap has copies in `..data` and the like.
+const TOOL_DIRECTORIES: [&str; 3] = [".git", ".terraform", "cue.mod"];
 
-pub struct Search<'a> {
+pub struct InputSearch<'a> {
     ignored: GlobSet,
     /// The patterns that start with a slash, without it.
     anchored: GlobSet,
-    reading: &'a Reading,
+    reading: &'a ReadOptions,
 }
 
-pub struct Candidate {
+pub struct CandidateFile {
     pub path: PathBuf,
     /// The user gave this very file, not a directory that has it.
     pub is_named: bool,
 }
 
-impl<'a> Search<'a> {
+impl<'a> InputSearch<'a> {
     /// As in `.gitignore`, a pattern with no slash but at its end matches a name at any depth,
     /// and one that starts with a slash is anchored at the searched directory. That one may be an
     /// absolute path too.
-    pub fn new(ignored: &[String], reading: &'a Reading) -> Result<Search<'a>, InputError> {
+    pub fn new(
+        ignored: &[String],
+        reading: &'a ReadOptions,
+    ) -> Result<InputSearch<'a>, InputError> {
         let anchored = ignored.iter().filter(|pattern| pattern.starts_with('/'));
-        Ok(Search {
+        Ok(InputSearch {
             ignored: glob_set(ignored.iter(), "./")?,
             anchored: glob_set(anchored, "/")?,
             reading,
@@ -37,17 +41,17 @@ impl<'a> Search<'a> {
     }
 
     /// The file itself, or those in a directory that may be inputs.
-    pub fn find(&self, root: &Path) -> Result<Vec<Candidate>, InputError> {
+    pub fn find(&self, root: &Path) -> Result<Vec<CandidateFile>, InputError> {
         // A pattern may start from the working directory, or from the one that is searched.
         let is_ignored = |path: &Path| {
             let inner = path.strip_prefix(root).unwrap_or(path);
             self.anchored.is_match(inner)
                 || self.ignored.is_match(inner)
-                || self.ignored.is_match(shown(path))
+                || self.ignored.is_match(display_path(path))
         };
         let is_left_out = |path: &Path| {
             let name = name_of(path);
-            PRIVATE.contains(&&*name) || name.starts_with("..") || is_ignored(path)
+            TOOL_DIRECTORIES.contains(&&*name) || name.starts_with("..") || is_ignored(path)
         };
         let all = ["json", "yaml", "yml", "toml"];
         let extensions = if self.reading.as_data {
@@ -56,25 +60,27 @@ impl<'a> Search<'a> {
             &all[..3]
         };
         let files = files_except(root, Some(extensions), is_left_out);
-        let mut files = files.map_err(|cause| unreadable(&shown(root), cause))?;
+        let mut files = files.map_err(|cause| unreadable(&display_path(root), cause))?;
         if files.is_empty() {
             let extensions = extensions.iter().map(|it| format!(".{it}"));
             let why = format!("it has no {} file", Vec::from_iter(extensions).join(", "));
-            return Err(InputError::NoInput(shown(root), why));
+            return Err(InputError::NoInput(display_path(root), why));
         }
-        files.retain(|path| path != root || !self.ignored.is_match(shown(path)));
-        let candidate = |path: PathBuf| Candidate {
+        files.retain(|path| path != root || !self.ignored.is_match(display_path(path)));
+        let candidate = |path: PathBuf| CandidateFile {
             is_named: path == root,
             path,
         };
         Ok(files.into_iter().map(candidate).collect())
     }
 
-    /// `None` for a file that was only found, and is of another kind.
-    pub fn read(&self, file: &Candidate) -> Result<Option<Input>, InputError> {
+    /// Returns `None` for a file that was found in a directory and turns out not to be an input.
+    pub fn read(&self, file: &CandidateFile) -> Result<Option<Input>, InputError> {
         match Input::from_file(&file.path, self.reading) {
-            Err(InputError::Foreign { .. }) if !file.is_named => Ok(None),
-            Err(InputError::Syntax(error)) if !file.is_named => Err(InputError::FoundSyntax(error)),
+            Err(InputError::NotAnInput { .. }) if !file.is_named => Ok(None),
+            Err(InputError::Syntax(error)) if !file.is_named => {
+                Err(InputError::DiscoveredSyntax(error))
+            }
             other => other.map(Some),
         }
     }

@@ -6,15 +6,16 @@
 use pravo_cue::parallel::in_parallel;
 use serde::Deserialize;
 
-/// The text between two guesses, at least. One part of a document is not worth any of this.
+/// The least text that one reader takes. A document shorter than two parts is not split.
 const PART_BYTES: usize = 1 << 20;
-const MOST_PARTS: usize = 16;
+const MAX_PARTS: usize = 16;
 
 pub struct Split<T> {
     pub elements: Vec<T>,
     /// The document with no elements in that list.
     pub rest: String,
-    /// Where the list is in `rest`. It may prove to be another than the one that was meant.
+    /// The offset of the list in `rest`. The caller must check it, since a nested list may have the
+    /// same key.
     pub list: usize,
 }
 
@@ -25,7 +26,7 @@ pub fn split<'a, Element: Deserialize<'a>, T: Send>(
     key: &str,
     convert: impl Fn(Element, &mut Vec<T>) -> Option<()> + Sync,
 ) -> Option<Split<T>> {
-    let parts = Some(MOST_PARTS.min(text.len() / PART_BYTES)).filter(|&parts| parts > 1)?;
+    let parts = Some(MAX_PARTS.min(text.len() / PART_BYTES)).filter(|&parts| parts > 1)?;
     let key = format!("\"{key}\":");
     let list = past_blanks(text, text.find(&key)? + key.len());
     text[list..].starts_with('[').then_some(())?;
@@ -46,25 +47,25 @@ pub fn split<'a, Element: Deserialize<'a>, T: Send>(
             at = past_blanks(text, at + stream.byte_offset());
             match text.as_bytes().get(at)? {
                 b',' => at = past_blanks(text, at + 1),
-                b']' => return Some((elements, Stop::End(at))),
+                b']' => return Some((elements, PartEnd::End(at))),
                 _ => return None,
             }
             if let Ok(next) = starts.binary_search(&at) {
-                return Some((elements, Stop::Part(next)));
+                return Some((elements, PartEnd::Part(next)));
             }
         }
     };
     let mut parts = in_parallel(starts.len(), false, read);
     let count = parts.iter().flatten().map(|(own, _)| own.len()).sum();
-    let (mut elements, mut stop) = (Vec::with_capacity(count), Stop::Part(0));
+    let (mut elements, mut stop) = (Vec::with_capacity(count), PartEnd::Part(0));
     loop {
         match stop {
-            Stop::Part(part) => {
+            PartEnd::Part(part) => {
                 let own;
                 (own, stop) = parts.get_mut(part)?.take()?;
                 elements.extend(own);
             }
-            Stop::End(end) => {
+            PartEnd::End(end) => {
                 let rest = [&text[..=list], &text[end..]].concat();
                 return Some(Split {
                     elements,
@@ -76,7 +77,9 @@ pub fn split<'a, Element: Deserialize<'a>, T: Send>(
     }
 }
 
-enum Stop {
+/// Where a reader stopped.
+enum PartEnd {
+    /// At the start of the part with this index.
     Part(usize),
     /// At the list's closing bracket.
     End(usize),

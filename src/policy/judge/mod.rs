@@ -1,4 +1,4 @@
-//! Holds a document to rules.
+//! Evaluates policies against a document, and gives a verdict for each.
 //!
 //! Most changes pass, which `flat` checks can tell at a fraction of the evaluator's cost. The
 //! evaluator judges whatever they do not confirm, and writes every finding. It alone judges a plan
@@ -6,9 +6,9 @@
 
 mod flat;
 mod moves;
-mod outcome;
-mod shares;
-mod sift;
+mod parallel;
+mod prefilter;
+mod rule_result;
 mod verdict;
 mod verdicts;
 
@@ -16,39 +16,55 @@ use pravo_cue::Class;
 
 use crate::model::{AttrPath, Value};
 use crate::policy::document::{Document, overlay};
-use crate::policy::rule::{Level, OnUnknown, Policy, Use};
+use crate::policy::rule::{Level, ListUse, OnUnknown, Policy};
 use moves::Moves;
-pub use outcome::Effort;
-pub(super) use outcome::change_index;
-use outcome::{Failure, unify_whole};
+use parallel::{EXCLUSIVE_MIB, judge_in_parallel};
+pub use prefilter::selection;
+pub use rule_result::WorkCounts;
+pub(super) use rule_result::change_index;
+use rule_result::{RuleFailure, unify_whole};
 #[cfg(test)]
-pub(super) use outcome::{Outcome, unify};
-use shares::{UNSHARED_MIB, outcomes};
-pub use sift::selection;
-pub use verdict::{Effect, Finding, Gate, Role, Verdict};
+pub(super) use rule_result::{RuleResult, unify};
+pub use verdict::{Finding, FindingEffect, JudgingStage, Role, Verdict};
 pub use verdicts::Verdicts;
 pub(super) use verdicts::statement;
 
-pub(super) type Judge = fn(&[Policy], &Document, Gate) -> Verdicts;
+/// Either [`judge`] or [`judge_with_guards`].
+pub(super) type JudgeFn = fn(&[Policy], &Document, JudgingStage) -> Verdicts;
 
-pub fn judge(policies: &[Policy], document: &Document, gate: Gate) -> Verdicts {
-    verdicts(policies, document, gate, matches!(gate, Gate::Final))
+/// Gives one verdict per policy, in name order. Flat checks are used only if no apply follows.
+pub fn judge(policies: &[Policy], document: &Document, gate: JudgingStage) -> Verdicts {
+    verdicts(
+        policies,
+        document,
+        gate,
+        matches!(gate, JudgingStage::Final),
+    )
 }
 
 /// The same verdicts from the evaluator alone, which also notes the guards that were ever true.
-pub(super) fn judge_with_guards(policies: &[Policy], document: &Document, gate: Gate) -> Verdicts {
+pub(super) fn judge_with_guards(
+    policies: &[Policy],
+    document: &Document,
+    gate: JudgingStage,
+) -> Verdicts {
     verdicts(policies, document, gate, false)
 }
 
-fn verdicts(policies: &[Policy], document: &Document, gate: Gate, sifts: bool) -> Verdicts {
+fn verdicts(
+    policies: &[Policy],
+    document: &Document,
+    gate: JudgingStage,
+    use_flat_checks: bool,
+) -> Verdicts {
     let mut policies = policies.to_vec();
     policies.sort_by(|a, b| a.name.cmp(&b.name));
-    let mut found = outcomes(&policies, document, sifts);
+    let mut found = judge_in_parallel(&policies, document, use_flat_checks);
     let moves = Moves::of(document);
     for (policy, outcome) in policies.iter().zip(&mut found) {
         let policies = std::slice::from_ref(policy);
         moves.judge(policy, outcome, |it| {
-            outcomes(policies, it, sifts).remove(0)
+            judge_in_parallel(policies, it, use_flat_checks).remove(0)
         });
     }
     let verdicts = (policies.into_iter().zip(found))
@@ -56,7 +72,7 @@ fn verdicts(policies: &[Policy], document: &Document, gate: Gate, sifts: bool) -
     Verdicts(verdicts.collect())
 }
 
-/// Judges a waiting change again, with the values that the provider is about to be given.
+/// Judges a change again during an apply, once the values that were unknown in the plan are known.
 /// The error is the text of the refusal.
 pub fn recheck(
     policies: &[Policy],
@@ -75,23 +91,28 @@ pub fn recheck(
             continue;
         }
         let range = match policy.rule.reads.changes {
-            Use::Whole => 0..document.len(),
-            Use::Templates | Use::None => index..index + 1,
+            ListUse::Whole => 0..document.len(),
+            ListUse::Templates | ListUse::None => index..index + 1,
         };
         let mut changes = document.changes[range.clone()].to_vec();
         changes[index - range.start] = known.clone();
         let part = document.with_changes(changes);
         let all = Vec::from_iter(0..part.len());
-        let judge = |part: &Document| unify_whole(policy, part, &all, UNSHARED_MIB);
+        let judge = |part: &Document| unify_whole(policy, part, &all, EXCLUSIVE_MIB);
         let mut outcome = judge(&part);
         Moves::of(&part).judge(policy, &mut outcome, judge);
         outcome.renumber(&Vec::from_iter(range));
-        // The other waiting changes are still undecided, and get their own turn.
-        outcome.failures.retain(|Failure { diagnostic, .. }| {
+        // The unknowns of other changes are dealt with when those changes are rechecked.
+        outcome.failures.retain(|RuleFailure { diagnostic, .. }| {
             diagnostic.class != Class::Unknown || change_index(&diagnostic.path) == Some(index)
         });
         outcome.approvals = None;
-        verdicts.push(Verdict::new(policy.clone(), outcome, document, Gate::Final));
+        verdicts.push(Verdict::new(
+            policy.clone(),
+            outcome,
+            document,
+            JudgingStage::Final,
+        ));
     }
     Verdicts(verdicts).refusal().map_or(Ok(()), Err)
 }

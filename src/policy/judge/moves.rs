@@ -13,16 +13,18 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use pravo_cue::{Data, Diagnostic};
 
-use super::outcome::{Failure, Outcome, change_index};
+use super::rule_result::{RuleFailure, RuleResult, change_index};
 use super::verdict::{Approvals, Role};
 use crate::policy::document::{Change, Document};
-use crate::policy::rule::{List, Policy, Use};
+use crate::policy::rule::{EntryList, ListUse, Policy};
 
+/// The moved changes of a document.
 pub(super) struct Moves<'a> {
     document: &'a Document,
-    /// The places of the moved changes.
+    /// The indices of the moved changes.
     moved: Vec<usize>,
-    /// The words in their addresses, by which the two messages of one finding may differ.
+    /// The words in the old and new addresses. They are ignored when messages are compared, so that
+    /// one fault under two addresses counts as one finding.
     words: HashSet<&'a str>,
 }
 
@@ -43,25 +45,29 @@ impl<'a> Moves<'a> {
         }
     }
 
-    /// Completes the `outcome` that `judge` gave for the document as it is.
+    /// Adds to `outcome`, which is the result for the document as it is, the failures under the
+    /// previous addresses and those of the moves as separate steps.
     pub fn judge(
         &self,
         policy: &Policy,
-        outcome: &mut Outcome,
-        judge: impl Fn(&Document) -> Outcome,
+        outcome: &mut RuleResult,
+        judge: impl Fn(&Document) -> RuleResult,
     ) {
-        if self.moved.is_empty() || policy.rule.reads.changes == Use::None || outcome.is_abandoned()
+        if self.moved.is_empty()
+            || policy.rule.reads.changes == ListUse::None
+            || outcome.is_abandoned()
         {
             return;
         }
         let document = self.document;
         let indices = match policy.rule.reads.changes {
-            Use::Whole => Vec::from_iter(0..document.len()),
-            Use::Templates | Use::None => self.moved.clone(),
+            ListUse::Whole => Vec::from_iter(0..document.len()),
+            ListUse::Templates | ListUse::None => self.moved.clone(),
         };
         let (now, before) = match policy.rule.reads.is_local() {
             true => {
-                // No verdict on a change rests on the resources, which have been judged.
+                // A local rule's verdict on a change does not depend on `resources`, which are
+                // already judged.
                 let bare = document.clone().with_resources(Vec::new());
                 (bare.clone(), bare)
             }
@@ -81,46 +87,52 @@ impl<'a> Moves<'a> {
         outcome.sort();
     }
 
-    /// Adds what `other` found, but for the findings that `outcome` has under either address.
-    fn merge(&self, outcome: &mut Outcome, mut other: Outcome, policy: &Policy) {
+    /// Adds the failures of `other` to `outcome`. One that is found under both addresses is kept
+    /// once.
+    fn merge(&self, outcome: &mut RuleResult, mut other: RuleResult, policy: &Policy) {
         let mut known = HashMap::<_, VecDeque<_>>::new();
         for (place, failure) in outcome.failures.iter().enumerate() {
-            let key = self.identity(&failure.diagnostic);
+            let key = self.finding_key(&failure.diagnostic);
             known.entry(key).or_default().push_back(place);
         }
         for mut failure in std::mem::take(&mut other.failures) {
-            // `resources` is judged as it will be afterwards.
-            let is_resource = List::Resources.index_in(&failure.diagnostic.path).is_some();
+            // `resources` is judged only as it will be after the apply, under the new addresses.
+            let is_resource = EntryList::Resources
+                .index_in(&failure.diagnostic.path)
+                .is_some();
             if is_resource && !failure.is_relied_on {
                 continue;
             }
-            self.explain(&mut failure);
-            let twins = known.get_mut(&self.identity(&failure.diagnostic));
-            let Some(place) = twins.and_then(VecDeque::pop_front) else {
+            self.add_move_hint(&mut failure);
+            let duplicates = known.get_mut(&self.finding_key(&failure.diagnostic));
+            let Some(place) = duplicates.and_then(VecDeque::pop_front) else {
                 outcome.failures.push(failure);
                 continue;
             };
-            let twin = &mut outcome.failures[place];
-            let is_relied_on = twin.is_relied_on || failure.is_relied_on;
-            if self.rank(&failure, policy) > self.rank(twin, policy) {
-                *twin = failure;
+            let duplicate = &mut outcome.failures[place];
+            let is_relied_on = duplicate.is_relied_on || failure.is_relied_on;
+            if self.rank(&failure, policy) > self.rank(duplicate, policy) {
+                *duplicate = failure;
             }
-            twin.is_relied_on = is_relied_on;
+            duplicate.is_relied_on = is_relied_on;
             let hint = "it is moved, so a waiver must cover both of its addresses";
-            let index = change_index(&twin.diagnostic.path);
+            let index = change_index(&duplicate.diagnostic.path);
             if index.is_some_and(|at| self.moved.binary_search(&at).is_ok()) && !is_relied_on {
-                twin.diagnostic.hint.get_or_insert_with(|| hint.to_owned());
+                duplicate
+                    .diagnostic
+                    .hint
+                    .get_or_insert_with(|| hint.to_owned());
             }
         }
         outcome.approvals = match (outcome.approvals.take(), other.approvals.take()) {
             (Some(one), Some(another)) => Some(stricter(one, another)),
             (one, another) => one.or(another),
         };
-        outcome.absorb(other);
+        outcome.merge(other);
     }
 
-    /// What stays the same of a finding when its change is given another address.
-    fn identity(&self, diagnostic: &Diagnostic) -> String {
+    /// A key for a finding that is the same under either address of its change.
+    fn finding_key(&self, diagnostic: &Diagnostic) -> String {
         let words = words_of(&diagnostic.message).filter(|word| !self.words.contains(word));
         let places = diagnostic.marks.iter().map(|it| it.position.to_string());
         let (path, class) = (&diagnostic.path, diagnostic.class);
@@ -128,16 +140,17 @@ impl<'a> Moves<'a> {
         format!("{path} {class:?} {places:?} {words:?}")
     }
 
-    /// A finding that holds under both addresses is reported under one that no waiver covers, and
-    /// otherwise under the previous one. So what excuses only the new address never lifts it.
-    fn rank(&self, failure: &Failure, policy: &Policy) -> (bool, bool) {
+    /// Of two duplicates, the one with the higher rank is reported: the one that no waiver covers,
+    /// or else the one under the previous address. So a waiver for only the new address never lifts
+    /// a finding.
+    fn rank(&self, failure: &RuleFailure, policy: &Policy) -> (bool, bool) {
         let waivers = policy.terms.waivers.iter();
         let mut valid = waivers.filter(|waiver| waiver.is_valid_at(self.document.now));
         let is_waived = (failure.addr.as_ref()).is_some_and(|at| valid.any(|it| it.covers(at)));
         (!is_waived, self.new_addr(failure).is_some())
     }
 
-    fn explain(&self, failure: &mut Failure) {
+    fn add_move_hint(&self, failure: &mut RuleFailure) {
         if let Some(new) = self.new_addr(failure).filter(|_| !failure.is_relied_on) {
             let hint = format!(
                 "it moves to {new}, and must satisfy the rule under both addresses or be waived"
@@ -147,7 +160,7 @@ impl<'a> Moves<'a> {
     }
 
     /// The address that a change moves to, if the failure is under its previous one.
-    fn new_addr(&self, failure: &Failure) -> Option<&str> {
+    fn new_addr(&self, failure: &RuleFailure) -> Option<&str> {
         let change = (self.document.changes).get(change_index(&failure.diagnostic.path)?)?;
         (*failure.addr.as_ref()? != change.addr).then_some(&change.addr)
     }

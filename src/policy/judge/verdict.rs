@@ -1,4 +1,4 @@
-//! What a failure means under a policy's terms.
+//! Turns a rule's failures into findings, by the policy's level, `on_unknown` and waivers.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -6,24 +6,24 @@ use std::sync::Arc;
 use pravo_cue::{Class, Data, Diagnostic, Path, Position, Selector, encoding};
 use serde::Deserialize;
 
-use super::outcome::{Effort, Failure, Outcome, change_index, is_abandoned};
-use crate::model::{AttrPath, Step};
+use super::rule_result::{RuleFailure, RuleResult, WorkCounts, change_index, is_abandoned};
+use crate::model::{AttrPath, AttrStep};
 use crate::policy::document::Document;
-use crate::policy::rule::{Level, List, OnUnknown, Policy, Waiver};
+use crate::policy::rule::{EntryList, Level, OnUnknown, Policy, Waiver};
 
-/// What can still happen after the judgement.
+/// Whether an apply follows the judgement. That decides if unknowns and approvals can wait.
 #[derive(Clone, Copy)]
-pub enum Gate<'a> {
+pub enum JudgingStage<'a> {
     /// An apply follows, which can count approvals and judge a change again. `waits` tells
     /// whether the unknown at a path in a change's `after` will be known before the change is made.
-    Plan {
+    BeforeApply {
         waits: &'a (dyn Fn(&str, &AttrPath) -> bool + Sync),
     },
-    /// Nothing follows.
+    /// No apply follows, as in `check` and the webhook, so everything must be decided now.
     Final,
 }
 
-/// One policy's answer.
+/// The result of judging one document by one policy.
 pub struct Verdict {
     pub policy: Policy,
     pub findings: Vec<Finding>,
@@ -32,37 +32,40 @@ pub struct Verdict {
     pub(in crate::policy) guards: Vec<(Position, bool)>,
     /// False if the rule has guards, and they let nothing through.
     pub has_matched: bool,
-    pub effort: Effort,
+    pub effort: WorkCounts,
 }
 
+/// A violated or undecided part of a rule, and what the policy's terms make of it.
 pub struct Finding {
     pub diagnostic: Diagnostic,
-    /// Of the change or resource that it is about.
+    /// The address of the change or resource that the finding is about.
     pub addr: Option<Arc<str>>,
-    /// Of the list elements on its path, for those that have a `name`.
+    /// The `name` of each list element on the finding's path that has one.
     pub element_names: Vec<Arc<str>>,
-    pub effect: Effect,
+    pub effect: FindingEffect,
     /// When the waiver that would have lifted it expired.
     pub expired: Option<String>,
-    /// If not, some of the rule was left unjudged, which no waiver or baseline may hide.
-    pub can_be_lifted: bool,
+    /// False if part of the rule was left unjudged, which no waiver or baseline may hide.
+    pub can_be_waived: bool,
 }
 
+/// What a finding does to the plan.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Effect {
+pub enum FindingEffect {
     Refuses,
     Warns,
-    /// The policy is a dry run.
-    Counts,
-    /// The apply judges the change again.
-    Waits,
+    /// The policy's level is `dryrun`, so the finding is only recorded.
+    DryRun,
+    /// The finding depends on an unknown value, and the apply will judge the change again.
+    AwaitsRecheck,
     Waived(Waiver),
 }
 
+/// The approvals that rules require before a plan is applied.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Approvals {
-    /// Distinct keys.
+    /// How many distinct keys must approve.
     pub min: u64,
     /// The lowest role that counts.
     #[serde(default)]
@@ -70,7 +73,7 @@ pub struct Approvals {
     /// Whether the key that stored the plan counts.
     #[serde(default, rename = "self")]
     pub own: bool,
-    /// Each as `NAME@SEQ`.
+    /// The policies that require them, each as `NAME@SEQ`.
     #[serde(skip)]
     pub asked_by: Vec<String>,
 }
@@ -86,11 +89,11 @@ pub enum Role {
 impl Verdict {
     pub(in crate::policy) fn new(
         policy: Policy,
-        outcome: Outcome,
+        outcome: RuleResult,
         document: &Document,
-        gate: Gate,
+        gate: JudgingStage,
     ) -> Verdict {
-        let mut unknowns = Unknowns::default();
+        let mut unknowns = ComputedPaths::default();
         let weigh = |failure| Finding::new(failure, &policy, document, gate, &mut unknowns);
         let mut findings: Vec<_> = outcome.failures.into_iter().map(weigh).collect();
         let mut approvals = None;
@@ -101,9 +104,9 @@ impl Verdict {
                     diagnostic,
                     addr: None,
                     element_names: Vec::new(),
-                    effect: Effect::of(policy.terms.level),
+                    effect: FindingEffect::of(policy.terms.level),
                     expired: None,
-                    can_be_lifted: true,
+                    can_be_waived: true,
                 }),
             }
         }
@@ -121,34 +124,34 @@ impl Verdict {
         }
     }
 
-    pub fn with(&self, effect: Effect) -> impl Iterator<Item = &Finding> {
+    pub fn findings_with(&self, effect: FindingEffect) -> impl Iterator<Item = &Finding> {
         (self.findings.iter()).filter(move |finding| finding.effect == effect)
     }
 
-    pub fn has(&self, effect: Effect) -> bool {
-        self.with(effect).next().is_some()
+    pub fn has_finding_with(&self, effect: FindingEffect) -> bool {
+        self.findings_with(effect).next().is_some()
     }
 }
 
-impl Effect {
-    fn of(level: Level) -> Effect {
+impl FindingEffect {
+    fn of(level: Level) -> FindingEffect {
         match level {
-            Level::Deny => Effect::Refuses,
-            Level::Warn => Effect::Warns,
-            Level::Dryrun => Effect::Counts,
+            Level::Deny => FindingEffect::Refuses,
+            Level::Warn => FindingEffect::Warns,
+            Level::Dryrun => FindingEffect::DryRun,
         }
     }
 }
 
 impl Finding {
     fn new(
-        failure: Failure,
+        failure: RuleFailure,
         policy: &Policy,
         document: &Document,
-        gate: Gate,
-        unknowns: &mut Unknowns,
+        gate: JudgingStage,
+        unknowns: &mut ComputedPaths,
     ) -> Finding {
-        let Failure {
+        let RuleFailure {
             mut diagnostic,
             addr,
             element_names,
@@ -158,35 +161,39 @@ impl Finding {
             let hint = "the rest of the rule needs this value, so no waiver or baseline lifts this";
             diagnostic.hint.get_or_insert_with(|| hint.to_owned());
         }
-        let can_be_lifted = !is_relied_on && !is_abandoned(&diagnostic);
+        let can_be_waived = !is_relied_on && !is_abandoned(&diagnostic);
         let change = change_index(&diagnostic.path);
-        let mut effect = Effect::of(policy.terms.level);
+        let mut effect = FindingEffect::of(policy.terms.level);
         if diagnostic.class == Class::Limit {
             let cause = &diagnostic.message;
             diagnostic.message = format!("undecided: the rule ran past a limit: {cause}");
         } else if diagnostic.class == Class::Unknown {
-            let is_withheld =
-                document.lacks_secrets && !unknowns.cover(unknown_behind(&diagnostic), document);
+            let is_withheld = document.has_withheld_secrets
+                && !unknowns.covers(unknown_behind(&diagnostic), document);
             let unknown = name_the_unknown(&mut diagnostic, document, is_withheld);
             let subject = change.and_then(|index| document.changes.get(index));
             let can_wait = match (gate, subject, unknown) {
-                (Gate::Plan { waits }, Some(change), Some(path)) => waits(&change.addr, &path),
+                (JudgingStage::BeforeApply { waits }, Some(change), Some(path)) => {
+                    waits(&change.addr, &path)
+                }
                 _ => false,
             };
             effect = match (effect, policy.terms.on_unknown) {
-                // The value is there to be known, so leniency toward unknowns does not cover it.
+                // A withheld secret could have been supplied, so `on_unknown` does not soften this.
                 (effect, _) if is_withheld => effect,
-                (Effect::Refuses, OnUnknown::Warn) => Effect::Warns,
-                (Effect::Refuses, OnUnknown::Recheck) if can_wait => Effect::Waits,
+                (FindingEffect::Refuses, OnUnknown::Warn) => FindingEffect::Warns,
+                (FindingEffect::Refuses, OnUnknown::Recheck) if can_wait => {
+                    FindingEffect::AwaitsRecheck
+                }
                 (effect, _) => effect,
             };
         }
-        let waivable = addr.as_ref().filter(|_| change.is_some() && can_be_lifted);
+        let waivable = addr.as_ref().filter(|_| change.is_some() && can_be_waived);
         let covers = |waiver: &&Waiver| waivable.is_some_and(|addr| waiver.covers(addr));
         let mut waivers = policy.terms.waivers.iter().filter(covers);
         let mut expired = waivers.clone().next_back().map(|old| old.until.clone());
         if let Some(waiver) = waivers.find(|waiver| waiver.is_valid_at(document.now)) {
-            (effect, expired) = (Effect::Waived(waiver.clone()), None);
+            (effect, expired) = (FindingEffect::Waived(waiver.clone()), None);
         }
         Finding {
             diagnostic,
@@ -194,7 +201,7 @@ impl Finding {
             element_names,
             effect,
             expired,
-            can_be_lifted,
+            can_be_waived,
         }
     }
 
@@ -208,7 +215,7 @@ impl Finding {
     }
 }
 
-/// The path of the value that an undecided failure hangs on.
+/// The path of the unknown value that an undecided failure depends on.
 fn unknown_behind(diagnostic: &Diagnostic) -> &Path {
     let mut paths = diagnostic.causes.iter().map(|cause| &cause.path);
     (paths.find(|path| !path.0.is_empty())).unwrap_or(&diagnostic.path)
@@ -217,10 +224,11 @@ fn unknown_behind(diagnostic: &Diagnostic) -> &Path {
 /// By change, the paths of the values that an apply will compute. Any other unknown may be a
 /// secret which the input left out. A change is read once, however many findings it has.
 #[derive(Default)]
-struct Unknowns(HashMap<usize, HashSet<Vec<Selector>>>);
+struct ComputedPaths(HashMap<usize, HashSet<Vec<Selector>>>);
 
-impl Unknowns {
-    fn cover(&mut self, path: &Path, document: &Document) -> bool {
+impl ComputedPaths {
+    /// Whether `path` is at or below a value that the apply will compute.
+    fn covers(&mut self, path: &Path, document: &Document) -> bool {
         let Some(index) = change_index(path) else {
             return false;
         };
@@ -265,7 +273,7 @@ fn owner_of(path: &Path, document: &Document) -> Option<Arc<str>> {
     if let Some(index) = change_index(path) {
         return Some(document.changes.get(index)?.addr.clone());
     }
-    let index = List::Resources.index_in(path)?;
+    let index = EntryList::Resources.index_in(path)?;
     let resources = document.resources()?.ok()?;
     Some(
         resources
@@ -277,7 +285,7 @@ fn owner_of(path: &Path, document: &Document) -> Option<Arc<str>> {
     )
 }
 
-/// Makes an undecided failure say which value it hangs on.
+/// Rewrites the message of an undecided failure to name the unknown value that it depends on.
 /// Returns that value's path in `after`, if it is in the `after` of the failure's own change.
 fn name_the_unknown(
     diagnostic: &mut Diagnostic,
@@ -297,7 +305,11 @@ fn name_the_unknown(
     };
     let is_configuration =
         matches!(inside.first(), Some(Selector::Field(key)) if CONFIGURATION.contains(&&**key));
-    diagnostic.message = match document.untold.as_ref().filter(|_| is_configuration) {
+    diagnostic.message = match document
+        .unknown_config_hint
+        .as_ref()
+        .filter(|_| is_configuration)
+    {
         Some(untold) => {
             let hints = [Some(untold(owner.as_deref())), diagnostic.hint.take()];
             diagnostic.hint = Some(Vec::from_iter(hints.into_iter().flatten()).join("; "));
@@ -306,7 +318,7 @@ fn name_the_unknown(
         None if is_withheld => {
             format!("undecided: {value} is withheld; plan with --withhold-sensitive=false")
         }
-        // Baselines know a finding by its message, which gives a resource by its index.
+        // Baselines identify a finding by its message, which names a resource by its index.
         None if owner.is_some() && index.is_none() => {
             diagnostic.statement = Some(format!("undecided: {value} is known only after apply"));
             format!("undecided: {unknown} is known only after apply")
@@ -318,13 +330,13 @@ fn name_the_unknown(
     }
     diagnostic.path = unknown;
     let step = |selector: &Selector| match selector {
-        Selector::Field(key) => Some(Step::Key(key.clone())),
-        Selector::Index(index) => Some(Step::Index(*index)),
+        Selector::Field(key) => Some(AttrStep::Key(key.clone())),
+        Selector::Index(index) => Some(AttrStep::Index(*index)),
         Selector::Special(_) => None,
     };
     let steps: Vec<_> = (diagnostic.path.0[2..].iter().map(step)).collect::<Option<_>>()?;
     let (side, rest) = steps.split_first()?;
-    (*side == Step::from("after")).then(|| AttrPath(rest.to_vec()))
+    (*side == AttrStep::from("after")).then(|| AttrPath(rest.to_vec()))
 }
 
 impl Approvals {
@@ -333,8 +345,13 @@ impl Approvals {
         serde_json::from_str(&encoding::json::write(asked, false)).ok()
     }
 
-    /// The error is a finding: the request is malformed, or nobody will count approvals.
-    fn asked(asked: &Data, policy: &Policy, gate: Gate) -> Result<Option<Approvals>, Diagnostic> {
+    /// The approvals that the rule requires. The error becomes a finding: the request is malformed,
+    /// no apply follows to count approvals, or the level is not `deny`.
+    fn asked(
+        asked: &Data,
+        policy: &Policy,
+        gate: JudgingStage,
+    ) -> Result<Option<Approvals>, Diagnostic> {
         let finding = |class, message: String| {
             let mut finding = Diagnostic::new(class, message);
             finding.path = Path(vec![Selector::Field("approvals".into())]);
@@ -347,7 +364,7 @@ impl Approvals {
         let asks = format!("the rule asks for {} approval(s)", approvals.min);
         match (gate, policy.terms.level) {
             _ if approvals.min == 0 => Ok(None),
-            (Gate::Final, _) => {
+            (JudgingStage::Final, _) => {
                 let message = format!("undecided: {asks}, which only pravo apply can count");
                 Err(finding(Class::Unknown, message))
             }
@@ -359,7 +376,7 @@ impl Approvals {
         }
     }
 
-    /// What satisfies both.
+    /// The weakest requirement that satisfies both.
     pub(in crate::policy) fn and(mut self, other: Approvals) -> Approvals {
         self.min = self.min.max(other.min);
         self.role = self.role.max(other.role);

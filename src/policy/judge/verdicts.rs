@@ -1,27 +1,27 @@
-//! The answers of all policies to one plan, and the words for them.
+//! Combines the verdicts of all policies on one plan, and formats their findings as text.
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use pravo_cue::{Class, Diagnostic, Mark, Path};
 
-use super::verdict::{Approvals, Effect, Finding, Verdict};
+use super::verdict::{Approvals, Finding, FindingEffect, Verdict};
 use crate::model::text::one_line;
 
-/// In the order of the policies' names.
+/// One verdict per policy, in the order of their names.
 pub struct Verdicts(pub Vec<Verdict>);
 
 impl Verdicts {
     /// Why the plan may not be applied, if it may not.
     pub fn refusal(&self) -> Option<String> {
-        let refusals: Vec<_> = self.violations(Effect::Refuses).collect();
+        let refusals: Vec<_> = self.violations(FindingEffect::Refuses).collect();
         (!refusals.is_empty()).then(|| refusals.join("\n\n"))
     }
 
     /// What policies at the level `warn` found, and what was waived.
     pub fn warnings(&self) -> Vec<String> {
         let waived = self.findings().filter_map(|(verdict, finding)| {
-            let Effect::Waived(waiver) = &finding.effect else {
+            let FindingEffect::Waived(waiver) = &finding.effect else {
                 return None;
             };
             let (policy, until, reason) = (verdict.policy.label(), &waiver.until, &waiver.reason);
@@ -29,17 +29,19 @@ impl Verdicts {
                 "the policy {policy} is waived until {until} ({reason}):\n{finding}"
             ))
         });
-        self.violations(Effect::Warns).chain(waived).collect()
+        self.violations(FindingEffect::Warns)
+            .chain(waived)
+            .collect()
     }
 
     /// What the transaction records of the findings that did not refuse. No value is quoted.
     pub fn notes(&self) -> Vec<String> {
         let notes = self.findings().filter_map(|(verdict, finding)| {
             let (what, why) = match &finding.effect {
-                Effect::Warns => ("warned", String::new()),
-                Effect::Counts => ("dryrun", String::new()),
-                Effect::Waived(waiver) => ("waived", format!(": {}", waiver.reason)),
-                Effect::Refuses | Effect::Waits => return None,
+                FindingEffect::Warns => ("warned", String::new()),
+                FindingEffect::DryRun => ("dryrun", String::new()),
+                FindingEffect::Waived(waiver) => ("waived", format!(": {}", waiver.reason)),
+                FindingEffect::Refuses | FindingEffect::AwaitsRecheck => return None,
             };
             let subject = finding.addr.as_deref().unwrap_or("the plan");
             Some(format!("{what} {} {subject}{why}", verdict.policy.label()))
@@ -54,7 +56,7 @@ impl Verdicts {
         let waiting = self
             .0
             .iter()
-            .flat_map(|verdict| verdict.with(Effect::Waits));
+            .flat_map(|verdict| verdict.findings_with(FindingEffect::AwaitsRecheck));
         let addresses = waiting.filter_map(|finding| finding.addr.as_deref());
         addresses.map(str::to_owned).collect()
     }
@@ -68,15 +70,15 @@ impl Verdicts {
         (self.0.iter()).flat_map(|verdict| verdict.findings.iter().map(move |f| (verdict, f)))
     }
 
-    fn violations(&self, effect: Effect) -> impl Iterator<Item = String> {
+    fn violations(&self, effect: FindingEffect) -> impl Iterator<Item = String> {
         self.0.iter().filter_map(move |verdict| {
-            let findings = verdict.with(effect.clone());
+            let findings = verdict.findings_with(effect.clone());
             let findings: String = findings.map(|finding| format!("\n{finding}")).collect();
             let (label, digest) = (verdict.policy.label(), &verdict.policy.rule.digest[..12]);
             // An `error()` gives its author's reason already.
             let is_unexplained = |it: &Finding| it.diagnostic.class != Class::Raised;
             let why = (verdict.policy.description.as_deref())
-                .filter(|_| verdict.with(effect.clone()).any(is_unexplained))
+                .filter(|_| verdict.findings_with(effect.clone()).any(is_unexplained))
                 .map(|description| format!("\nwhy: {}", one_line(description)));
             let why = why.unwrap_or_default();
             (!findings.is_empty()).then(|| {
@@ -90,14 +92,14 @@ impl Finding {
     /// What a report says, on one line.
     pub fn message(&self) -> String {
         let mut message =
-            (self.diagnostic.statement.as_deref()).map_or_else(|| self.fault(), one_line);
+            (self.diagnostic.statement.as_deref()).map_or_else(|| self.raw_message(), one_line);
         if let Some(until) = &self.expired {
             message += &format!(" (its waiver expired at {})", one_line(until));
         }
         message
     }
 
-    /// Inside its change or resource, if it has one, and otherwise in the document.
+    /// The path inside the finding's change or resource, or else from the top of the document.
     pub(in crate::policy) fn inner_path(&self) -> Option<String> {
         let steps = &self.diagnostic.path.0;
         let inside = steps.get(if self.addr.is_some() { 2.. } else { 0.. })?;
@@ -116,9 +118,9 @@ impl Finding {
         )
     }
 
-    /// CUE's own words on one line, with the failed alternatives of a disjunction. Baselines know
-    /// a finding by them.
-    pub(in crate::policy) fn fault(&self) -> String {
+    /// The evaluator's own message on one line, with the failed alternatives of a disjunction.
+    /// Baselines identify a finding by this text.
+    pub(in crate::policy) fn raw_message(&self) -> String {
         let mut message = self.diagnostic.message.clone();
         let causes = self.diagnostic.causes.iter();
         let causes: Vec<_> = causes.map(|cause| cause.message.as_str()).collect();
@@ -128,8 +130,9 @@ impl Finding {
         one_line(&message)
     }
 
-    /// As much of the path as the message does not give. A statement counts from the entry.
-    pub(in crate::policy) fn place(&self) -> Path {
+    /// The part of the path that the message does not give. A diagnostic's `statement` already
+    /// gives the path inside the entry.
+    pub(in crate::policy) fn path_prefix(&self) -> Path {
         let path = &self.diagnostic.path;
         match (&self.diagnostic.statement, path.entry()) {
             (None, _) => path.clone(),
@@ -138,7 +141,8 @@ impl Finding {
         }
     }
 
-    /// The parts of the rule that decided. Of a disjunction, they are those of its likeliest arm.
+    /// The positions in the rule that caused the finding. For a disjunction, they are those of its
+    /// likeliest arm.
     pub(in crate::policy) fn marks(&self) -> &[Mark] {
         fn first(diagnostic: &Diagnostic) -> Option<&[Mark]> {
             let own = Some(&diagnostic.marks[..]).filter(|marks| !marks.is_empty());
@@ -155,8 +159,8 @@ impl Finding {
     }
 }
 
-/// A finding on one line, with its address and its path said once. A message that `is_stated` says
-/// where the fault lies.
+/// Formats a finding on one line, without repeating its address or path. `is_stated` means that the
+/// message already includes the path.
 pub(in crate::policy) fn statement(
     addr: Option<&str>,
     path: Option<&str>,
@@ -185,7 +189,7 @@ impl fmt::Display for Finding {
             ..
         } = &self.diagnostic;
         let mut shown = Diagnostic::new(*class, one_line(statement.as_ref().unwrap_or(message)));
-        shown.path = self.place();
+        shown.path = self.path_prefix();
         shown.marks = self.marks().to_vec();
         write!(f, "{shown}")?;
         if let Some(addr) = self.unnamed_addr() {

@@ -1,17 +1,17 @@
-//! The answer to an AdmissionReview.
+//! Writes a report as the response to an AdmissionReview.
 
 use serde_json::{Value, json};
 
-use super::{Entry, Report};
+use super::{Report, ReportEntry};
 use crate::model::text::one_line;
-use crate::policy::input::Review;
+use crate::policy::input::AdmissionRequest;
 
 impl Report {
-    pub fn to_admission(&self, review: &Review) -> Value {
+    pub fn to_admission(&self, review: &AdmissionRequest) -> Value {
         let lines = |consequence: &str| -> Vec<String> {
             let entries = self.findings.iter();
             let entries = entries.filter(|entry| entry.consequence() == consequence);
-            entries.map(Entry::to_line).collect()
+            entries.map(ReportEntry::to_line).collect()
         };
         let mut response = json!({"uid": review.uid, "allowed": !self.refuses()});
         if self.refuses() {
@@ -22,7 +22,7 @@ impl Report {
         if !warnings.is_empty() {
             response["warnings"] = warnings.into();
         }
-        // A key must be a short name, which a policy's need not be.
+        // An annotation's key must be a short name, so the policies' names go in its value.
         for consequence in ["dryrun", "waived"] {
             let lines = lines(consequence);
             if !lines.is_empty() {
@@ -33,7 +33,7 @@ impl Report {
     }
 }
 
-impl Entry {
+impl ReportEntry {
     pub fn to_line(&self) -> String {
         format!("[{}] {}", one_line(&self.policy), self.described())
     }

@@ -1,12 +1,13 @@
 //! The findings of an earlier report, which are known and tolerated.
 //!
-//! Each entry waives one finding with its *fingerprint*: a digest of the policy, the address, the
-//! path and what is wrong there. Another value at the same path is another finding. List indices
-//! and the time of judgement are left out, since they change while the fault stays the same. An
-//! element that has a name, as a container does, is told by that.
+//! Each entry waives one finding with the same *fingerprint*: a digest of the policy, the address,
+//! the path and what is wrong there. Another value at the same path is another finding. List
+//! indices and the time of judgement are left out, since they change while the fault stays the
+//! same. A list element that has a name, as a container does, is identified by that name.
 //!
-//! What is wrong is taken in CUE's own words, which do not change with the report's. Reports that
-//! have no fingerprints give those words as their messages, so theirs can be worked out.
+//! What is wrong is taken from the evaluator's own message, which does not change with the report's
+//! wording. A report that has no fingerprints gives those messages, so its fingerprints can be
+//! computed.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
@@ -15,27 +16,29 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Entry;
+use super::ReportEntry;
 use crate::policy::judge::Finding;
 use crate::policy::rule::{Policy, digest};
 
 #[derive(Default)]
 pub struct Baseline {
     /// By fingerprint, how many more findings are waived.
-    left: HashMap<String, usize>,
-    /// A report without fingerprints lists once what is found many times at one path by one line of
-    /// a rule. These are its fingerprints, and the findings of this input that they have waived.
+    remaining: HashMap<String, usize>,
+    /// The fingerprints computed for a report that has none. Such a report has a single entry for
+    /// all the findings of one line of a rule at one path.
     merged: HashSet<String>,
+    /// The findings of this input that a `merged` entry has waived, as fingerprint, path and rule
+    /// position. Their repeats are waived too.
     repeatable: HashSet<[String; 3]>,
 }
 
 #[derive(Deserialize)]
-struct Listing {
-    findings: Vec<Listed>,
+struct BaselineFile {
+    findings: Vec<BaselineEntry>,
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct BaselineEntry {
     policy: String,
     addr: Option<String>,
     path: Option<String>,
@@ -44,9 +47,10 @@ struct Listed {
     fingerprint: Option<String>,
 }
 
-/// What the fingerprints of one policy's findings have in common.
+/// Computes the fingerprints of one policy's findings.
 pub(super) struct Fingerprinter<'a> {
     policy: &'a str,
+    /// The rule reads `now` or `created`, so times in its messages are left out of fingerprints.
     reads_time: bool,
 }
 
@@ -73,9 +77,9 @@ impl<'a> Fingerprinter<'a> {
         }
     }
 
-    /// The fingerprint that a report gives a finding, and the one that has no names of elements.
-    pub fn both(&self, finding: &Finding, path: Option<&str>) -> [String; 2] {
-        let nameless = self.of(finding.addr.as_deref(), path, Some(&finding.fault()));
+    /// Returns a finding's fingerprint, and the same without the names of list elements.
+    pub fn fingerprints(&self, finding: &Finding, path: Option<&str>) -> [String; 2] {
+        let nameless = self.of(finding.addr.as_deref(), path, Some(&finding.raw_message()));
         match &finding.element_names[..] {
             [] => [nameless.clone(), nameless],
             names => [
@@ -85,7 +89,7 @@ impl<'a> Fingerprinter<'a> {
         }
     }
 
-    /// Without a `fault`, it stands for any one finding at the path.
+    /// Computes a fingerprint. Without a `fault`, it matches any one finding at the path.
     fn of(&self, addr: Option<&str>, path: Option<&str>, fault: Option<&str>) -> String {
         let path = path.unwrap_or_default();
         let anywhere = STEP.replace_all(path, |step: &Captures| match step[0].parse::<usize>() {
@@ -103,8 +107,8 @@ impl<'a> Fingerprinter<'a> {
     }
 }
 
-impl Listed {
-    /// The message, less what a report says of waivers.
+impl BaselineEntry {
+    /// The message, without the note on waivers that a report appends.
     fn fault(&self) -> Option<&str> {
         let mut fault = self.message.as_deref()?;
         if self.verdict.as_deref() == Some("waived") {
@@ -118,7 +122,7 @@ impl Listed {
 impl Baseline {
     /// `text` is a report in JSON. Entries for other policies than these are passed over.
     pub fn read(text: &str, policies: &[Policy]) -> serde_json::Result<Baseline> {
-        let listing: Listing = serde_json::from_str(text)?;
+        let listing: BaselineFile = serde_json::from_str(text)?;
         let policies = policies.iter().map(|it| (&it.name, Fingerprinter::new(it)));
         let policies: HashMap<_, _> = policies.collect();
         let mut baseline = Baseline::default();
@@ -135,7 +139,7 @@ impl Baseline {
                 baseline.merged.insert(own.clone());
                 own
             });
-            *baseline.left.entry(fingerprint).or_default() += 1;
+            *baseline.remaining.entry(fingerprint).or_default() += 1;
         }
         Ok(baseline)
     }
@@ -144,9 +148,9 @@ impl Baseline {
         self.repeatable.clear();
     }
 
-    /// Whether it lists this finding, whose entry is then used up.
-    pub(super) fn take(&mut self, entry: &Entry, policy: &Fingerprinter) -> bool {
-        if self.left.is_empty() {
+    /// Whether the baseline lists this finding. If so, its entry is used up.
+    pub(super) fn take(&mut self, entry: &ReportEntry, policy: &Fingerprinter) -> bool {
+        if self.remaining.is_empty() {
             return false;
         }
         let (addr, path) = (entry.addr.as_deref(), entry.path.as_deref());
@@ -161,7 +165,10 @@ impl Baseline {
             return true;
         }
         let mut use_up = |fingerprint: &String| {
-            let left = self.left.get_mut(fingerprint).filter(|left| **left > 0);
+            let left = self
+                .remaining
+                .get_mut(fingerprint)
+                .filter(|left| **left > 0);
             left.map(|left| *left -= 1).is_some()
         };
         let is_listed = use_up(&entry.fingerprint)

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use pravo_cue::{Class, nearest};
 
 use super::baseline::Fingerprinter;
-use super::{Baseline, Entry, Explanation, Location, Report, Standing, Summary};
+use super::{Baseline, EntryVerdict, Explanation, Location, Report, ReportEntry, Summary};
 use crate::model::text::one_line;
-use crate::policy::input::{Form, Input, InputError, TerraformFiles};
-use crate::policy::judge::{Effect, Effort, Finding, Gate, Judge, Verdicts, change_index, judge};
+use crate::policy::input::{Input, InputError, InputKind, TerraformFiles};
+use crate::policy::judge::{
+    Finding, FindingEffect, JudgeFn, JudgingStage, Verdicts, WorkCounts, change_index, judge,
+};
 use crate::policy::rule::{Level, Policy, RuleError};
 
 #[derive(Debug, thiserror::Error)]
@@ -28,13 +30,13 @@ pub struct Checker<'a> {
     pub baseline: Baseline,
     /// The address of the change to explain.
     pub explain: Option<String>,
-    /// The addresses most like that one, of the inputs that do not have it.
+    /// Suggestions for `explain`: the most similar address of each input that lacks it.
     guesses: Vec<String>,
     /// The names of the policies that have judged some input.
     judged: HashSet<String>,
     pub terraform_files: Option<Arc<TerraformFiles>>,
     pub report: Report,
-    pub effort: Effort,
+    pub effort: WorkCounts,
 }
 
 impl<'a> Checker<'a> {
@@ -62,7 +64,7 @@ impl<'a> Checker<'a> {
             judged: HashSet::new(),
             terraform_files: None,
             report,
-            effort: Effort::default(),
+            effort: WorkCounts::default(),
         }
     }
 
@@ -87,9 +89,9 @@ impl<'a> Checker<'a> {
                 let mut entry = self.entry(input, &verdict.policy, finding, &fingerprinter)?;
                 self.waive(&mut entry, finding, &fingerprinter);
                 *match entry.verdict {
-                    Standing::Violated => &mut self.report.summary.violated,
-                    Standing::Undecided => &mut self.report.summary.undecided,
-                    Standing::Waived => &mut self.report.summary.waived,
+                    EntryVerdict::Violated => &mut self.report.summary.violated,
+                    EntryVerdict::Undecided => &mut self.report.summary.undecided,
+                    EntryVerdict::Waived => &mut self.report.summary.waived,
                 } += 1;
                 self.report.findings.push(entry);
             }
@@ -108,7 +110,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// The findings from number `first` on are this input's.
+    /// Adds the explanations for this input, whose findings start at index `first` of the report.
     fn explain_in(
         &mut self,
         input: &Input,
@@ -127,13 +129,13 @@ impl<'a> Checker<'a> {
         }
         for policy in policies {
             let findings = &self.report.findings[first..];
-            let all = Explanation::under_each(input, &addresses, policy, findings);
+            let all = Explanation::for_addresses(input, &addresses, policy, findings);
             self.report.explanations.extend(all?);
         }
         Ok(())
     }
 
-    /// After the last input: whether one had the change that was to be explained.
+    /// Fails if no input had the change that was to be explained. Call it after the last input.
     pub(super) fn require_explanation(&self) -> Result<(), CheckError> {
         let (Some(addr), []) = (&self.explain, &self.report.explanations[..]) else {
             return Ok(());
@@ -153,24 +155,24 @@ impl<'a> Checker<'a> {
         policy: &Policy,
         finding: &Finding,
         fingerprinter: &Fingerprinter,
-    ) -> Result<Entry, InputError> {
+    ) -> Result<ReportEntry, InputError> {
         let path = finding.inner_path();
         let addr = finding.addr.as_deref();
-        let [fingerprint, nameless] = fingerprinter.both(finding, path.as_deref());
+        let [fingerprint, nameless] = fingerprinter.fingerprints(finding, path.as_deref());
         let position = finding.marks().first().map(|mark| mark.position.clone());
         let source = self.source(input, finding)?;
         // Several files may have been judged as one.
-        let own_file = source.as_ref().filter(|_| input.form.origins().is_some());
-        Ok(Entry {
+        let own_file = source.as_ref().filter(|_| input.form.locations().is_some());
+        Ok(ReportEntry {
             policy: policy.name.clone(),
             description: policy.description.clone(),
             level: match finding.effect {
-                Effect::Warns => Level::Warn,
+                FindingEffect::Warns => Level::Warn,
                 _ => policy.terms.level,
             },
             verdict: match finding.is_undecided() {
-                true => Standing::Undecided,
-                false => Standing::Violated,
+                true => EntryVerdict::Undecided,
+                false => EntryVerdict::Violated,
             },
             input: own_file.map_or(&input.name, |it| &it.file).clone(),
             addr: addr.map(str::to_owned),
@@ -185,27 +187,28 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn waive(&mut self, entry: &mut Entry, finding: &Finding, fingerprinter: &Fingerprinter) {
+    fn waive(&mut self, entry: &mut ReportEntry, finding: &Finding, fingerprinter: &Fingerprinter) {
         let why = match &finding.effect {
-            Effect::Waived(waiver) => format!("until {}: {}", waiver.until, waiver.reason),
-            _ if finding.can_be_lifted && self.baseline.take(entry, fingerprinter) => {
+            FindingEffect::Waived(waiver) => format!("until {}: {}", waiver.until, waiver.reason),
+            _ if finding.can_be_waived && self.baseline.take(entry, fingerprinter) => {
                 "by the baseline".to_owned()
             }
             _ => return,
         };
         entry.message += &format!(" (waived {})", one_line(&why));
-        entry.verdict = Standing::Waived;
+        entry.verdict = EntryVerdict::Waived;
     }
 
+    /// Finds the file and line that declare the subject of a finding.
     fn source(&mut self, input: &Input, finding: &Finding) -> Result<Option<Location>, InputError> {
         let place = match (&input.form, &self.terraform_files, &finding.addr) {
-            (Form::Tofu, Some(files), Some(addr)) => {
+            (InputKind::Tofu, Some(files), Some(addr)) => {
                 // A moved resource is declared at its new address.
                 let index = change_index(&finding.diagnostic.path);
                 files.locate(index.map_or(addr, |index| &input.document.changes[index].addr))?
             }
-            (Form::Manifest(origins) | Form::Data(origins), _, Some(addr)) => {
-                // An object has the same place in `changes` and in `resources`.
+            (InputKind::Manifest(origins) | InputKind::Data(origins), _, Some(addr)) => {
+                // An object has the same index in `changes` and in `resources`.
                 let index = finding.diagnostic.path.entry().map(|(_, index)| index);
                 let index = index.or_else(|| input.document.index_of(addr));
                 let origin = index.and_then(|index| origins.get(index));
@@ -223,29 +226,29 @@ impl<'a> Checker<'a> {
 }
 
 impl Input {
-    /// Judges it where nothing can wait for an apply.
+    /// Judges this input with no apply to follow, so nothing can wait for a recheck.
     pub fn judge(&self, policies: &[Policy]) -> Result<Verdicts, CheckError> {
         self.judge_by(judge, policies)
     }
 
     pub(in crate::policy) fn judge_by(
         &self,
-        judge: Judge,
+        judge: JudgeFn,
         policies: &[Policy],
     ) -> Result<Verdicts, CheckError> {
         if self.document.has_nothing_to_judge() {
             return Ok(Verdicts(Vec::new()));
         }
         if !self.document.has_resources()
-            && !matches!(&self.form, Form::Admission(review) if review.cluster.is_some())
+            && !matches!(&self.form, InputKind::Admission(review) if review.cluster.is_some())
             && let Some(policy) = policies.iter().find(|policy| policy.needs_resources())
         {
             let (name, input) = (policy.name.clone(), self.name.clone());
             return Err(RuleError::NeedsResources { name, input }.into());
         }
         let verdicts = match &self.form {
-            Form::Admission(review) => review.judge_by(judge, policies, &self.document),
-            _ => judge(policies, &self.document, Gate::Final),
+            InputKind::Admission(review) => review.judge_by(judge, policies, &self.document),
+            _ => judge(policies, &self.document, JudgingStage::Final),
         };
         let mut failures = verdicts.findings().map(|(_, finding)| &finding.diagnostic);
         if let Some(unreadable) = failures.find(|failure| failure.class == Class::Source) {

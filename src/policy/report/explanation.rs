@@ -1,4 +1,5 @@
-//! Why a policy held for one change, or did not: each guard, with the values that decided it.
+//! Explains why a policy held for one change or did not: each guard, with the values that decided
+//! it.
 
 use std::fmt::{self, Write};
 
@@ -6,11 +7,11 @@ use pravo_cue::encoding::json::Selection;
 use pravo_cue::{Data, Diagnostic, Guard, Path, Selector};
 use serde::Serialize;
 
-use super::{Entry, Location, Standing};
+use super::{EntryVerdict, Location, ReportEntry};
 use crate::model::text::one_line;
 use crate::policy::document::{Change, Document, Mask};
 use crate::policy::input::Input;
-use crate::policy::rule::{JUDGING, List, Policy};
+use crate::policy::rule::{EntryList, JUDGING, Policy};
 
 #[derive(Serialize)]
 pub struct Explanation {
@@ -20,43 +21,45 @@ pub struct Explanation {
     description: Option<String>,
     /// `holds`, or the gravest verdict among the findings.
     verdict: &'static str,
-    guards: Vec<Told>,
+    guards: Vec<GuardTrace>,
 }
 
+/// One guard of a rule, and each time that it was evaluated.
 #[derive(Serialize)]
-struct Told {
+struct GuardTrace {
     guard: String,
     rule: Location,
-    /// None if it was not reached.
-    runs: Vec<Run>,
+    /// Empty if the guard was not reached.
+    runs: Vec<GuardRun>,
     omitted: usize,
 }
 
 #[derive(Serialize)]
-struct Run {
+struct GuardRun {
     at: Vec<String>,
     result: &'static str,
     values: Vec<String>,
 }
 
 impl Explanation {
-    /// One for each address of a change. `findings` are those of this input.
-    pub(super) fn under_each(
+    /// Gives one explanation for each address of a change, so two if it is moved. `findings` are
+    /// those of this input.
+    pub(super) fn for_addresses(
         input: &Input,
         addresses: &[&str],
         policy: &Policy,
-        findings: &[Entry],
+        findings: &[ReportEntry],
     ) -> Result<Vec<Explanation>, Diagnostic> {
-        // A finding that belongs to no change is as much about this one as about any.
-        let is_own = |entry: &&Entry| {
+        // A finding with no address concerns every change, including this one.
+        let is_own = |entry: &&ReportEntry| {
             entry.policy == policy.name
                 && (entry.addr.as_deref()).is_none_or(|it| addresses.contains(&it))
         };
         let has = |verdict| (findings.iter().filter(is_own)).any(|it| it.verdict == verdict);
         let verdict = match () {
-            () if has(Standing::Violated) => "violated",
-            () if has(Standing::Undecided) => "undecided",
-            () if has(Standing::Waived) => "waived",
+            () if has(EntryVerdict::Violated) => "violated",
+            () if has(EntryVerdict::Undecided) => "undecided",
+            () if has(EntryVerdict::Waived) => "waived",
             () => "holds",
         };
         let before = || {
@@ -79,21 +82,25 @@ impl Explanation {
                 policy: policy.name.clone(),
                 description: policy.description.clone(),
                 verdict,
-                guards: Told::all(&document, addr, policy)?,
+                guards: GuardTrace::all(&document, addr, policy)?,
             })
         };
         addresses.iter().zip(documents).map(explain).collect()
     }
 }
 
-impl Told {
-    fn all(document: &Document, addr: &str, policy: &Policy) -> Result<Vec<Told>, Diagnostic> {
+impl GuardTrace {
+    fn all(
+        document: &Document,
+        addr: &str,
+        policy: &Policy,
+    ) -> Result<Vec<GuardTrace>, Diagnostic> {
         let is_needed = |&index: &usize| {
             !policy.rule.reads.is_local() || *document.changes[index].addr == *addr
         };
         let needed = Vec::from_iter((0..document.len()).filter(is_needed));
-        let changes = document.entries(&needed, &Selection::All)?;
-        let data = document.around(&changes, policy.reads_resources())?;
+        let changes = document.read_changes(&needed, &Selection::All)?;
+        let data = document.to_data_with_changes(&changes, policy.reads_resources())?;
         let (paths, entries): (Vec<_>, Vec<_>) = entries_at(&data, addr).unzip();
         let masks: Vec<_> = entries
             .into_iter()
@@ -101,29 +108,32 @@ impl Told {
             .collect();
         let guards = policy.rule.program.trace(&data, &JUDGING, &paths);
         Ok(Vec::from_iter(
-            guards.into_iter().map(|it| Told::new(it, policy, &masks)),
+            guards
+                .into_iter()
+                .map(|it| GuardTrace::new(it, policy, &masks)),
         ))
     }
 
-    fn new(guard: Guard, policy: &Policy, masks: &[Mask]) -> Told {
-        let mask = |text: String| masks.iter().fold(text, |text, mask| mask.text(&text));
-        let runs = guard.runs.into_iter().map(|run| Run {
+    fn new(guard: Guard, policy: &Policy, masks: &[Mask]) -> GuardTrace {
+        let mask = |text: String| masks.iter().fold(text, |text, mask| mask.mask_text(&text));
+        let runs = guard.runs.into_iter().map(|run| GuardRun {
             at: run.places.into_iter().map(mask).collect(),
             result: run.result,
             values: run.inputs.into_iter().map(mask).collect(),
         });
-        Told {
+        GuardTrace {
             runs: runs.collect(),
             guard: mask(guard.text),
-            rule: Location::in_rule(&policy.cite(guard.position)),
+            rule: Location::in_rule(&policy.source_position(guard.position)),
             omitted: guard.omitted,
         }
     }
 }
 
-/// A deposed object shares its instance's address, and `resources` may have it too.
+/// The entries at `addr`. There may be several: a deposed object shares its instance's address, and
+/// `resources` may have it too.
 fn entries_at<'a>(document: &'a Data, addr: &str) -> impl Iterator<Item = (Path, &'a Data)> {
-    let entries = [List::Changes, List::Resources]
+    let entries = [EntryList::Changes, EntryList::Resources]
         .into_iter()
         .flat_map(|list| {
             let entries = document.get(list.key()).and_then(Data::as_list);

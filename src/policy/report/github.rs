@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Entry, Report};
+use super::{Report, ReportEntry};
 use crate::model::text::one_line;
 
 impl Report {
@@ -12,13 +12,13 @@ impl Report {
     }
 }
 
-fn command(entry: &Entry) -> String {
+fn command(entry: &ReportEntry) -> String {
     let severity = match entry.consequence() {
         "deny" => "error",
         "warn" => "warning",
         _ => "notice",
     };
-    let place = entry.place();
+    let place = entry.location();
     let message = format!(
         "{} (rule {}, input {})",
         entry.described(),

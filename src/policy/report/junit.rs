@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use indexmap::IndexSet;
 
-use super::{Entry, Report, Standing, UNMATCHED};
+use super::{EntryVerdict, Report, ReportEntry, UNMATCHED};
 use crate::model::text::one_line;
 
 impl Report {
@@ -46,7 +46,11 @@ impl Report {
 }
 
 /// GitLab shows only the first case of a name, so repeats are numbered.
-fn case_name(policy: &str, entry: Option<&Entry>, used: &mut HashMap<String, usize>) -> String {
+fn case_name(
+    policy: &str,
+    entry: Option<&ReportEntry>,
+    used: &mut HashMap<String, usize>,
+) -> String {
     let subject = entry
         .into_iter()
         .flat_map(|it| [&it.addr, &it.path])
@@ -60,7 +64,7 @@ fn case_name(policy: &str, entry: Option<&Entry>, used: &mut HashMap<String, usi
     }
 }
 
-fn case(input: &str, name: &str, entry: Option<&Entry>, is_unmatched: bool) -> String {
+fn case(input: &str, name: &str, entry: Option<&ReportEntry>, is_unmatched: bool) -> String {
     let (class, name) = (escape(input), escape(name));
     let Some(entry) = entry else {
         let end = match is_unmatched {
@@ -69,7 +73,7 @@ fn case(input: &str, name: &str, entry: Option<&Entry>, is_unmatched: bool) -> S
         };
         return format!("    <testcase classname=\"{class}\" name=\"{name}\"{end}\n");
     };
-    let place = entry.place();
+    let place = entry.location();
     let (file, line) = (escape(&place.file), place.line);
     let message = escape(&entry.described());
     // Readers take `[[ATTACHMENT|path]]` in a case's output for a file to fetch.
@@ -77,12 +81,12 @@ fn case(input: &str, name: &str, entry: Option<&Entry>, is_unmatched: bool) -> S
     let details = details.lines().map(|line| escape(line.trim()));
     let details = details.collect::<Vec<_>>().join("\n");
     let body = match entry.verdict {
-        Standing::Waived => format!("<skipped message=\"{message}\"/>"),
+        EntryVerdict::Waived => format!("<skipped message=\"{message}\"/>"),
         _ if !entry.refuses() => format!("<system-out>{details}</system-out>"),
-        Standing::Violated => {
+        EntryVerdict::Violated => {
             format!("<failure type=\"violated\" message=\"{message}\">{details}</failure>")
         }
-        Standing::Undecided => {
+        EntryVerdict::Undecided => {
             format!("<failure type=\"undecided\" message=\"{message}\">{details}</failure>")
         }
     };
@@ -103,12 +107,13 @@ struct Counts {
 }
 
 impl Counts {
-    fn of<'a>(cases: impl Iterator<Item = (&'a String, Option<&'a Entry>)>) -> Counts {
+    fn of<'a>(cases: impl Iterator<Item = (&'a String, Option<&'a ReportEntry>)>) -> Counts {
         let mut counts = Counts::default();
         for (_, entry) in cases {
             counts.tests += 1;
-            counts.failures += usize::from(entry.is_some_and(Entry::refuses));
-            counts.skipped += usize::from(entry.is_some_and(|it| it.verdict == Standing::Waived));
+            counts.failures += usize::from(entry.is_some_and(ReportEntry::refuses));
+            counts.skipped +=
+                usize::from(entry.is_some_and(|it| it.verdict == EntryVerdict::Waived));
         }
         counts
     }

@@ -1,4 +1,5 @@
-//! The findings of many inputs, in the forms that people and CI systems read.
+//! Collects the findings of many inputs into a report, in the forms that people and CI systems
+//! read.
 
 mod admission;
 mod baseline;
@@ -18,11 +19,11 @@ use serde::Serialize;
 
 pub use baseline::Baseline;
 pub use checker::{CheckError, Checker};
-pub use run::Run;
-pub use trial::{Attempt, Ending, Trial};
+pub use run::CheckRun;
+pub use trial::{PolicyTest, TestResult, TestVerdict};
 
 use crate::model::text::one_line;
-use crate::policy::files::shown;
+use crate::policy::files::display_path;
 use crate::policy::judge::statement;
 use crate::policy::rule::Level;
 use explanation::Explanation;
@@ -31,7 +32,7 @@ const UNMATCHED: &str = "Nothing matched the guards of this policy.";
 
 #[derive(Serialize)]
 pub struct Report {
-    pub findings: Vec<Entry>,
+    pub findings: Vec<ReportEntry>,
     pub summary: Summary,
     /// The policies whose guards let nothing through.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -40,7 +41,7 @@ pub struct Report {
     explanations: Vec<Explanation>,
     #[serde(skip)]
     inputs: Vec<String>,
-    /// Their names and descriptions.
+    /// The name and description of each policy.
     #[serde(skip)]
     pub policies: Vec<(String, Option<String>)>,
 }
@@ -53,31 +54,34 @@ pub struct Summary {
     pub violated: usize,
     pub undecided: usize,
     pub waived: usize,
-    /// The files in the searched directories that are no inputs.
+    /// How many files in the searched directories were not inputs.
     #[serde(skip_serializing_if = "is_zero")]
     pub passed_over: usize,
 }
 
+/// One finding, as a report gives it.
 #[derive(Serialize)]
-pub struct Entry {
+pub struct ReportEntry {
     pub policy: String,
     pub description: Option<String>,
-    /// The policy's, but `warn` for an undecided finding where `on_unknown` says so.
+    /// The policy's level, or `warn` for an undecided finding where `on_unknown` says so.
     pub level: Level,
-    pub verdict: Standing,
+    pub verdict: EntryVerdict,
     pub input: String,
     pub addr: Option<String>,
     /// Inside the change or resource, if there is an `addr`; else in the document.
     pub path: Option<String>,
     pub message: String,
     pub rule: Location,
+    /// Where the resource or object is declared, if that is known.
     pub source: Option<Location>,
-    /// What a baseline knows it by.
+    /// Identifies the finding in a baseline.
     fingerprint: String,
-    /// As it is worked out from a report that has no fingerprints.
+    /// The fingerprint without the names of list elements, which is what can be computed from a
+    /// report that has no fingerprints.
     #[serde(skip)]
     nameless: String,
-    /// The message says where the fault lies.
+    /// The message already includes the path.
     #[serde(skip)]
     is_stated: bool,
     #[serde(skip)]
@@ -86,7 +90,7 @@ pub struct Entry {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum EntryVerdict {
     Violated,
     Undecided,
     Waived,
@@ -109,13 +113,13 @@ fn is_zero(count: &usize) -> bool {
 
 impl Report {
     pub fn refuses(&self) -> bool {
-        self.findings.iter().any(Entry::refuses)
+        self.findings.iter().any(ReportEntry::refuses)
     }
 }
 
-impl Entry {
+impl ReportEntry {
     pub fn refuses(&self) -> bool {
-        self.level == Level::Deny && self.verdict != Standing::Waived
+        self.level == Level::Deny && self.verdict != EntryVerdict::Waived
     }
 
     /// What it is about and what is wrong, on one line.
@@ -132,15 +136,15 @@ impl Entry {
         }
     }
 
-    /// Where to show it: at its resource, or else at its rule.
-    fn place(&self) -> &Location {
+    /// The location to show the finding at: its resource, or else its rule.
+    fn location(&self) -> &Location {
         self.source.as_ref().unwrap_or(&self.rule)
     }
 
     /// What happens because of it, as a word.
     pub fn consequence(&self) -> &'static str {
         match (self.verdict, self.level) {
-            (Standing::Waived, _) => "waived",
+            (EntryVerdict::Waived, _) => "waived",
             (_, Level::Deny) => "deny",
             (_, Level::Warn) => "warn",
             (_, Level::Dryrun) => "dryrun",
@@ -153,7 +157,7 @@ impl Location {
         let (line, column) = position.line_and_column();
         let before = position.source.text().get(..position.span.start as usize);
         Location {
-            file: shown(position.source.name().as_ref()),
+            file: display_path(position.source.name().as_ref()),
             line,
             column: Some(column),
             character: before.map(|it| it.chars().rev().take_while(|&c| c != '\n').count() + 1),

@@ -1,4 +1,4 @@
-//! One run of `check`: what cannot be done before all of its inputs have been seen.
+//! One run of `check`, with the steps that must wait until all of its inputs have been read.
 
 use std::collections::HashMap;
 
@@ -6,22 +6,23 @@ use super::{CheckError, Checker};
 use crate::policy::input::Input;
 use crate::policy::rule::{Catalog, Policy};
 
-pub struct Run<'a> {
+pub struct CheckRun<'a> {
     pub checker: Checker<'a>,
     /// An input may define a kind that a rule names, so names are checked last.
     pub catalog: Catalog,
-    /// The policies that name `resources`, and the others.
+    /// The policies that need `resources`, and so judge all manifests or data files together.
     joint: Vec<Policy>,
+    /// The policies that judge each input by itself.
     separate: Vec<Policy>,
     /// The manifests or data files, which the `joint` policies judge as one document.
     objects: Vec<Input>,
 }
 
-impl<'a> Run<'a> {
-    pub fn new(checker: Checker<'a>, catalog: Catalog) -> Run<'a> {
+impl<'a> CheckRun<'a> {
+    pub fn new(checker: Checker<'a>, catalog: Catalog) -> CheckRun<'a> {
         let (joint, separate) =
             (checker.policies.iter().cloned()).partition(Policy::needs_resources);
-        Run {
+        CheckRun {
             checker,
             catalog,
             joint,
@@ -30,10 +31,10 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Gives the input back, unless it is still needed.
+    /// Judges an input and gives it back, unless it is kept for the `joint` policies.
     pub fn add(&mut self, input: Input) -> Result<Option<Input>, CheckError> {
         self.catalog.learn(&input);
-        if self.joint.is_empty() || input.form.origins().is_none() {
+        if self.joint.is_empty() || input.form.locations().is_none() {
             self.checker.check(&input)?;
             return Ok(Some(input));
         }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Entry, Location, Report, Standing, UNMATCHED};
+use super::{EntryVerdict, Location, Report, ReportEntry, UNMATCHED};
 use crate::model::text::one_line;
 use crate::policy::rule::digest;
 
@@ -44,7 +44,7 @@ impl Report {
         let open = self
             .findings
             .iter()
-            .filter(|it| it.verdict != Standing::Waived);
+            .filter(|it| it.verdict != EntryVerdict::Waived);
         for (number, entry) in open.enumerate() {
             out.write_all(if number == 0 { b"\n" } else { b",\n" })?;
             out.write_all(&serde_json::to_vec(&result(entry, &mut seen))?)?;
@@ -72,7 +72,7 @@ fn message(text: &str) -> Value {
 
 /// Code scanning tells alerts apart by `primaryLocationLineHash` alone. Left to GitHub, it would
 /// be the same for all findings at one line, as those of a `count` or of one rule are.
-fn fingerprints(entry: &Entry, seen: &mut HashMap<String, usize>) -> Value {
+fn fingerprints(entry: &ReportEntry, seen: &mut HashMap<String, usize>) -> Value {
     let identity = digest(&json!([entry.policy, entry.input, entry.addr, entry.path]).to_string());
     let count = seen.entry(identity.clone()).or_default();
     *count += 1;
@@ -80,8 +80,8 @@ fn fingerprints(entry: &Entry, seen: &mut HashMap<String, usize>) -> Value {
     json!({"pravo/v1": identity, "primaryLocationLineHash": line_hash})
 }
 
-fn result(entry: &Entry, seen: &mut HashMap<String, usize>) -> Value {
-    let mut place = location(entry.place());
+fn result(entry: &ReportEntry, seen: &mut HashMap<String, usize>) -> Value {
+    let mut place = location(entry.location());
     if let Some(addr) = &entry.addr {
         place["logicalLocations"] =
             json!([{"fullyQualifiedName": one_line(addr), "kind": "resource"}]);

@@ -1,4 +1,4 @@
-//! Which kinds of a cluster a rule has to be shown.
+//! Works out which Kubernetes kinds a rule depends on, and so which must be read from a cluster.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,24 +6,24 @@ use std::sync::Arc;
 use pravo_cue::{Class, Diagnostic, Selector};
 
 use crate::policy::document::Document;
-use crate::policy::judge::{Gate, judge};
-use crate::policy::rule::{JUDGING, List, Policy, Use};
+use crate::policy::judge::{JudgingStage, judge};
+use crate::policy::rule::{EntryList, JUDGING, ListUse, Policy};
 
 impl Policy {
-    /// Whether an audit of some object of this group, version and kind could fail the rule. It is
-    /// judged with unknowns for all else, and an unknown decides nothing.
+    /// Whether an audit of some object of this group, version and kind could fail the rule. To
+    /// tell, the rule is evaluated on an object of which all else is unknown.
     pub fn can_concern(&self, kind: [&str; 3]) -> bool {
-        if self.rule.reads.changes == Use::Whole {
+        if self.rule.reads.changes == ListUse::Whole {
             return true;
         }
         let Some(document) = Document::of_any_audit(kind) else {
             return true;
         };
         let findings = self.rule.program.judge(&document, &JUDGING).findings;
-        !findings.iter().all(is_aside)
+        !findings.iter().all(is_about_unknown_context)
     }
 
-    /// Whether the answer to an audit could hang on objects of these other kinds in `resources`.
+    /// Whether the result of an audit could depend on objects of these other kinds in `resources`.
     pub fn consults_any(&self, audit: &Document, kinds: &[[&str; 3]]) -> bool {
         if kinds.is_empty() || !self.needs_resources() {
             return false;
@@ -31,14 +31,14 @@ impl Policy {
         let verdicts = judge(
             std::slice::from_ref(self),
             &audit.with_any_of(kinds),
-            Gate::Final,
+            JudgingStage::Final,
         );
         let mut findings = verdicts.findings();
         findings.any(|(_, finding)| finding.diagnostic.class == Class::Unknown)
     }
 
-    /// The Kubernetes kinds that the rule picks from `resources`. One that serves OpenTofu too
-    /// also names providers' types, and a table may have a `default`.
+    /// The Kubernetes kinds that the rule selects from `resources`. Providers' types and a table's
+    /// `default` are left out.
     pub fn picked_kinds(&self) -> BTreeSet<Arc<str>> {
         let mut names = self.kinds_in_resources();
         names.retain(|name| !name.contains('_') && &**name != "default");
@@ -46,12 +46,12 @@ impl Policy {
     }
 }
 
-/// Whether a finding only says that `resources`, or a helper, is unknown. Whatever else hangs on
-/// them has a finding of its own.
-pub(super) fn is_aside(finding: &Diagnostic) -> bool {
+/// Whether a finding only says that `resources` or a helper is unknown. Whatever depends on them
+/// has a finding of its own.
+pub(super) fn is_about_unknown_context(finding: &Diagnostic) -> bool {
     finding.class == Class::Unknown
         && match finding.path.0.first() {
-            Some(Selector::Field(key)) => List::named(key) == Some(List::Resources),
+            Some(Selector::Field(key)) => EntryList::named(key) == Some(EntryList::Resources),
             Some(Selector::Special(_)) => true,
             Some(Selector::Index(_)) | None => false,
         }

@@ -1,17 +1,17 @@
-//! The report for people.
+//! Writes a report as plain text for a terminal.
 
 use std::fmt::Write;
 
-use super::{Entry, Report, Summary};
+use super::{Report, ReportEntry, Summary};
 use crate::model::text::one_line;
 
-const MOST_SHOWN: usize = 200;
+const MAX_SHOWN: usize = 200;
 
 impl Report {
     pub fn to_text(&self) -> String {
         // Findings that refuse must not be the ones that are left out.
         let refusing = self.findings.iter().filter(|entry| entry.refuses()).count();
-        let mut room = [MOST_SHOWN.saturating_sub(refusing), MOST_SHOWN];
+        let mut room = [MAX_SHOWN.saturating_sub(refusing), MAX_SHOWN];
         let (mut text, mut input) = (String::new(), None);
         let explanations = self.explanations.iter();
         let explanations: String = explanations.map(|it| format!("{it}\n")).collect();
@@ -26,7 +26,7 @@ impl Report {
             }
             text.push_str(&entry.to_text());
         }
-        if let Some(left_out @ 1..) = self.findings.len().checked_sub(MOST_SHOWN) {
+        if let Some(left_out @ 1..) = self.findings.len().checked_sub(MAX_SHOWN) {
             let _ = writeln!(
                 text,
                 "{left_out} more left out; --format json lists them all."
@@ -38,7 +38,8 @@ impl Report {
         format!("{text}{gap}{}", self.conclusion())
     }
 
-    /// What was not judged, and then the counts.
+    /// The report's last lines: the policies that matched nothing, the skipped files and the
+    /// counts.
     pub fn conclusion(&self) -> String {
         let mut text = String::new();
         if !self.unmatched.is_empty() {
@@ -60,7 +61,7 @@ fn heading(input: &str) -> String {
     format!("{}{}", if is_command { "./" } else { "" }, one_line(input))
 }
 
-impl Entry {
+impl ReportEntry {
     pub(super) fn to_text(&self) -> String {
         let (consequence, policy) = (self.consequence(), one_line(&self.policy));
         let mut text = format!("  {consequence} {policy}: {}\n", self.statement());

@@ -7,46 +7,49 @@ use serde::Serialize;
 
 use super::CheckError;
 use crate::policy::document::Document;
-use crate::policy::files::{files_under, shown};
-use crate::policy::input::{Input, InputError, Reading};
-use crate::policy::judge::{Effect, Finding, Gate, Judge, Verdict, judge, judge_with_guards};
+use crate::policy::files::{display_path, files_under};
+use crate::policy::input::{Input, InputError, ReadOptions};
+use crate::policy::judge::{
+    Finding, FindingEffect, JudgeFn, JudgingStage, Verdict, judge, judge_with_guards,
+};
 use crate::policy::rule::{Catalog, Level, Policy};
 
+/// The results of trying one policy on several inputs.
 #[derive(Serialize)]
-pub struct Trial {
+pub struct PolicyTest {
     pub name: String,
     /// Where the rule's text came from.
     pub origin: String,
     pub description: Option<String>,
     #[serde(rename = "results")]
-    pub attempts: Vec<Attempt>,
+    pub attempts: Vec<TestResult>,
     #[serde(skip)]
     pub policy: Policy,
     /// By position: whether the guard was ever true.
     #[serde(skip)]
     guards: IndexMap<String, bool>,
     #[serde(skip)]
-    judge: Judge,
+    judge: JudgeFn,
 }
 
-/// One plan or fixture.
+/// The result for one plan or fixture.
 #[derive(Serialize)]
-pub struct Attempt {
+pub struct TestResult {
     pub input: String,
-    /// Of a plan: `pending`, `file` and so on. Of a fixture: `pass` or `fail`.
+    /// For a plan, its status: `pending`, `file` and so on. For a fixture, `pass` or `fail`.
     pub status: String,
     #[serde(rename = "verdict")]
-    pub ending: Ending,
-    /// Whether it ended as it should.
+    pub ending: TestVerdict,
+    /// Whether the verdict is the expected one.
     pub ok: bool,
     /// Why it was not judged.
     pub reason: Option<String>,
-    pub findings: Vec<Remark>,
+    pub findings: Vec<TestFinding>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum TestVerdict {
     Holds,
     /// It has findings, and the policy's level lets it pass.
     Warned,
@@ -57,7 +60,7 @@ pub enum Ending {
 }
 
 #[derive(Serialize)]
-pub struct Remark {
+pub struct TestFinding {
     pub path: String,
     /// As much of the path as the message does not give.
     #[serde(skip)]
@@ -66,9 +69,9 @@ pub struct Remark {
     pub message: String,
 }
 
-impl Trial {
-    pub fn new(policy: Policy, origin: String) -> Trial {
-        Trial {
+impl PolicyTest {
+    pub fn new(policy: Policy, origin: String) -> PolicyTest {
+        PolicyTest {
             name: policy.label(),
             origin,
             description: policy.description.clone(),
@@ -79,28 +82,29 @@ impl Trial {
         }
     }
 
-    /// Makes the attempts from now on count for [`Trial::never_true`], which takes longer.
-    pub fn note_guards(&mut self) {
+    /// Tracks guards from now on for [`PolicyTest::never_true`]. That is slower, since it rules out
+    /// flat checks.
+    pub fn track_guards(&mut self) {
         self.judge = judge_with_guards;
     }
 
-    pub fn plan(&mut self, input: &str, status: &str, document: &Document, gate: Gate) {
+    pub fn plan(&mut self, input: &str, status: &str, document: &Document, gate: JudgingStage) {
         if document.has_nothing_to_judge() {
             return self.skip(input, status, "has nothing to judge");
         }
         let verdicts = (self.judge)(std::slice::from_ref(&self.policy), document, gate);
         for verdict in verdicts.0 {
             self.record(input, status, &verdict, |ending| {
-                matches!(ending, Ending::Holds | Ending::Warned)
+                matches!(ending, TestVerdict::Holds | TestVerdict::Warned)
             });
         }
     }
 
     pub fn skip(&mut self, input: &str, status: &str, reason: &str) {
-        self.attempts.push(Attempt {
+        self.attempts.push(TestResult {
             input: input.to_owned(),
             status: status.to_owned(),
-            ending: Ending::NotJudged,
+            ending: TestVerdict::NotJudged,
             ok: true,
             reason: Some(reason.to_owned()),
             findings: Vec::new(),
@@ -112,26 +116,29 @@ impl Trial {
     pub fn cases(
         &mut self,
         directory: &Path,
-        reading: &Reading,
+        reading: &ReadOptions,
         catalog: &mut Catalog,
     ) -> Result<(), CheckError> {
         let mut policy = self.policy.clone();
         policy.terms.level = Level::Deny;
         let all = files_under(directory, None).map_err(|cause| InputError::Unreadable {
-            name: shown(directory),
+            name: display_path(directory),
             cause: cause.to_string(),
         })?;
         let (passing, failing) = (directory.join("pass"), directory.join("fail"));
         let (pass, others): (Vec<_>, Vec<_>) = all.iter().partition(|f| f.starts_with(&passing));
         for file in pass.into_iter().chain(others) {
             let (status, wanted) = if file.starts_with(&passing) {
-                ("pass", [Ending::Holds, Ending::Warned])
+                ("pass", [TestVerdict::Holds, TestVerdict::Warned])
             } else if file.starts_with(&failing) {
-                ("fail", [Ending::Refused; 2])
+                ("fail", [TestVerdict::Refused; 2])
             } else if file.parent() == Some(directory) {
                 continue;
             } else {
-                let (name, why) = (shown(file), "a case belongs in pass/ or fail/".to_owned());
+                let (name, why) = (
+                    display_path(file),
+                    "a case belongs in pass/ or fail/".to_owned(),
+                );
                 return Err(InputError::Unusable { name, why }.into());
             };
             let input = Input::from_file(file, reading)?;
@@ -152,53 +159,55 @@ impl Trial {
         input: &str,
         status: &str,
         verdict: &Verdict,
-        ok: impl Fn(Ending) -> bool,
+        ok: impl Fn(TestVerdict) -> bool,
     ) {
         for (position, was_true) in &verdict.guards {
-            let place = shown(position.to_string().as_ref());
+            let place = display_path(position.to_string().as_ref());
             *self.guards.entry(place).or_default() |= was_true;
         }
         let ending = if verdict.findings.iter().any(Finding::is_abandoned) {
-            Ending::Abandoned
-        } else if verdict.has(Effect::Refuses) {
-            Ending::Refused
-        } else if verdict.has(Effect::Warns) || verdict.has(Effect::Counts) {
-            Ending::Warned
+            TestVerdict::Abandoned
+        } else if verdict.has_finding_with(FindingEffect::Refuses) {
+            TestVerdict::Refused
+        } else if verdict.has_finding_with(FindingEffect::Warns)
+            || verdict.has_finding_with(FindingEffect::DryRun)
+        {
+            TestVerdict::Warned
         } else {
-            Ending::Holds
+            TestVerdict::Holds
         };
-        self.attempts.push(Attempt {
+        self.attempts.push(TestResult {
             input: input.to_owned(),
             status: status.to_owned(),
             ending,
             ok: ok(ending),
             reason: None,
-            findings: verdict.findings.iter().map(Remark::of).collect(),
+            findings: verdict.findings.iter().map(TestFinding::of).collect(),
         });
     }
 
-    /// Whether no attempt has shown that the rule can refuse anything.
+    /// Whether no input has shown that the rule can refuse anything.
     pub fn never_refused(&self) -> bool {
-        (self.attempts.iter()).all(|attempt| attempt.ending != Ending::Refused)
+        (self.attempts.iter()).all(|attempt| attempt.ending != TestVerdict::Refused)
     }
 
-    /// The positions of the guards that no attempt made true.
+    /// The positions of the guards that no input made true.
     pub fn never_true(&self) -> Vec<&str> {
         let unmet = self.guards.iter().filter(|(_, was_true)| !**was_true);
         unmet.map(|(position, _)| position.as_str()).collect()
     }
 }
 
-impl Remark {
-    fn of(finding: &Finding) -> Remark {
+impl TestFinding {
+    fn of(finding: &Finding) -> TestFinding {
         let note = match &finding.effect {
-            Effect::Waived(waiver) => format!(" (waived: {})", waiver.reason),
-            Effect::Waits => " (waits for a recheck at apply)".to_owned(),
+            FindingEffect::Waived(waiver) => format!(" (waived: {})", waiver.reason),
+            FindingEffect::AwaitsRecheck => " (waits for a recheck at apply)".to_owned(),
             _ => String::new(),
         };
-        Remark {
+        TestFinding {
             path: finding.diagnostic.path.to_string(),
-            place: finding.place().to_string(),
+            place: finding.path_prefix().to_string(),
             addr: finding.addr.as_deref().map(str::to_owned),
             message: finding.message() + &note,
         }

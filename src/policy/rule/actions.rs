@@ -1,4 +1,4 @@
-//! Sets of the things that a change can be: pairs of a mode and an action.
+//! Sets of (mode, action) pairs, which track the kinds of change that a guard lets through.
 
 use std::ops::{BitAnd, BitOr, Not};
 
@@ -9,16 +9,16 @@ const ACTIONS: [&str; 10] = [
     "create", "update", "replace", "delete", "read", "open", "call", "move", "forget", "no-op",
 ];
 
-/// By default, every pair.
+/// A bit set of (mode, action) pairs. The default has every pair.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Actions(u64);
+pub struct ActionSet(u64);
 
 fn pairs() -> impl Iterator<Item = (u64, Mode, &'static str)> {
     let all = MODES.iter().flat_map(|&m| ACTIONS.map(|it| (m, it)));
     (all.zip(0..)).map(|((mode, action), number)| (1 << number, mode, action))
 }
 
-impl Actions {
+impl ActionSet {
     pub fn writes(mode: Mode, action: &str) -> bool {
         mode == Mode::Managed && matches!(action, "create" | "update" | "replace")
     }
@@ -37,9 +37,9 @@ impl Actions {
         }
     }
 
-    pub(super) fn matching(test: impl Fn(Mode, &str) -> bool) -> Actions {
+    pub(super) fn matching(test: impl Fn(Mode, &str) -> bool) -> ActionSet {
         let pairs = pairs().filter(|&(_, mode, action)| test(mode, action));
-        Actions(pairs.map(|(bit, ..)| bit).sum())
+        ActionSet(pairs.map(|(bit, ..)| bit).sum())
     }
 
     /// The actions in the set, each once.
@@ -49,40 +49,41 @@ impl Actions {
     }
 
     pub(super) fn any(self, test: impl Fn(Mode, &str) -> bool) -> bool {
-        (self & Actions::matching(test)).0 != 0
+        (self & ActionSet::matching(test)).0 != 0
     }
 
-    pub(super) fn admits_resources(self) -> bool {
+    /// Whether the set has a change to a managed resource.
+    pub(super) fn includes_managed(self) -> bool {
         self.any(|mode, action| mode == Mode::Managed && !matches!(action, "read" | "open"))
     }
 }
 
-impl Default for Actions {
-    fn default() -> Actions {
-        Actions((1 << (MODES.len() * ACTIONS.len())) - 1)
+impl Default for ActionSet {
+    fn default() -> ActionSet {
+        ActionSet((1 << (MODES.len() * ACTIONS.len())) - 1)
     }
 }
 
-impl BitAnd for Actions {
-    type Output = Actions;
+impl BitAnd for ActionSet {
+    type Output = ActionSet;
 
-    fn bitand(self, other: Actions) -> Actions {
-        Actions(self.0 & other.0)
+    fn bitand(self, other: ActionSet) -> ActionSet {
+        ActionSet(self.0 & other.0)
     }
 }
 
-impl BitOr for Actions {
-    type Output = Actions;
+impl BitOr for ActionSet {
+    type Output = ActionSet;
 
-    fn bitor(self, other: Actions) -> Actions {
-        Actions(self.0 | other.0)
+    fn bitor(self, other: ActionSet) -> ActionSet {
+        ActionSet(self.0 | other.0)
     }
 }
 
-impl Not for Actions {
-    type Output = Actions;
+impl Not for ActionSet {
+    type Output = ActionSet;
 
-    fn not(self) -> Actions {
-        Actions(Actions::default().0 & !self.0)
+    fn not(self) -> ActionSet {
+        ActionSet(ActionSet::default().0 & !self.0)
     }
 }

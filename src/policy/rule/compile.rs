@@ -1,4 +1,4 @@
-//! A stored text, compiled and ready to judge.
+//! Compiles a rule's stored text into a [`Policy`], and answers what the rule reads.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,35 +9,37 @@ use pravo_cue::syntax::ast::DeclKind;
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Program, Source};
 use sha2::{Digest, Sha256};
 
-use super::hints::{Rules, with_hints};
-use super::list::{JUDGING, List};
-use super::reads::{Reads, Use};
-use super::survey::{Claim, Survey};
-use super::text::{Origins, is_standard};
+use super::analysis::{Claim, RuleAnalysis};
+use super::hints::{RuleLocation, with_hints};
+use super::list::{EntryList, JUDGING};
+use super::reads::{ListUse, RuleReads};
+use super::text::{SourceMap, is_standard};
 use super::{RuleError, Terms};
 
-/// Cheap to clone.
+/// A compiled rule, with its name and the terms on which it is enforced. It is cheap to clone.
 #[derive(Clone)]
 pub struct Policy {
     pub name: String,
     /// The number of the version, for a policy that a state holds.
     pub seq: Option<u64>,
     pub terms: Terms,
-    /// A version holds none, so it is the declared policy's.
+    /// Comes from the declared policy, since a stored version has no description.
     pub description: Option<String>,
-    pub(in crate::policy) rule: Arc<Rule>,
+    pub(in crate::policy) rule: Arc<CompiledRule>,
     /// Set if messages should cite the author's files, not the stored text.
-    pub(super) origins: Option<Arc<Origins>>,
+    pub(super) source_map: Option<Arc<SourceMap>>,
 }
 
-/// A rule is reduced once, and all that is known of it comes from that one form.
-pub(in crate::policy) struct Rule {
+/// A rule's text, its compiled program, and the results of analysing its residual, which is the
+/// rule reduced once with placeholders for the document's values.
+pub(in crate::policy) struct CompiledRule {
     pub file: ParsedFile,
     pub digest: String,
     pub program: Program,
     pub residual: Residual,
-    pub reads: Reads,
+    pub reads: RuleReads,
     pub(super) claims: Vec<Claim>,
+    /// Whether some document could fail the rule.
     pub(super) constrains: bool,
     pub has_guards: bool,
     names_references: bool,
@@ -70,16 +72,16 @@ impl Policy {
             name: (file.ast.package()).map_or_else(String::new, |ident| ident.name.to_string()),
             files: vec![file.clone()],
         };
-        let program = match Program::compile(&package, &mut Standalone) {
+        let program = match Program::compile(&package, &mut NoImports) {
             Ok(program) => program,
             Err(errors) => {
-                let errors = with_hints(errors, Rules::WholeFile);
+                let errors = with_hints(errors, RuleLocation::WholeFile);
                 return Err(RuleError::Compile { name, errors });
             }
         };
         let residual = program.reduce(&JUDGING);
-        let survey = Survey::of(&residual);
-        let rule = Rule {
+        let survey = RuleAnalysis::of(&residual);
+        let rule = CompiledRule {
             file,
             digest: digest(text),
             names_references: program.spells("references"),
@@ -97,7 +99,7 @@ impl Policy {
             terms,
             description: None,
             rule: Arc::new(rule),
-            origins: None,
+            source_map: None,
         })
     }
 
@@ -111,36 +113,42 @@ impl Policy {
 
     /// Whether the judged document should have `resources`, which is costly to build.
     pub fn reads_resources(&self) -> bool {
-        self.rule.reads.resources != Use::None
+        self.rule.reads.resources != ListUse::None
     }
 
-    /// Whether it is shown the `references` of changes and resources.
+    /// Whether the rule names `references`, and so is shown that key of changes and resources.
     pub fn reads_references(&self) -> bool {
         self.rule.names_references
     }
 
-    /// Whether it is shown the `unknown` of resources.
+    /// Whether the rule names `unknown`, and so is shown that key of resources.
     pub fn reads_unknown(&self) -> bool {
         self.rule.names_unknown
     }
 
     /// Whether an input that has no `resources` cannot be judged.
     pub fn needs_resources(&self) -> bool {
-        let is_spelled = || self.rule.file.source.text().contains(List::Resources.key());
+        let is_spelled = || {
+            self.rule
+                .file
+                .source
+                .text()
+                .contains(EntryList::Resources.key())
+        };
         self.reads_resources() && (!self.rule.reads.is_unbounded || is_spelled())
     }
 
     /// The names that the rule compares the `type` of an entry of `resources` with.
     pub fn kinds_in_resources(&self) -> BTreeSet<Arc<str>> {
         let claims = self.rule.claims.iter();
-        let own = claims.filter(|claim| claim.place.is_in(List::Resources));
+        let own = claims.filter(|claim| claim.path.is_in(EntryList::Resources));
         own.flat_map(Claim::type_names).map(Into::into).collect()
     }
 
     /// Whether it looks into some entry of `resources` behind a guard that names the type.
     pub fn guards_resources(&self) -> bool {
         let mut claims = self.rule.claims.iter();
-        claims.any(|claim| claim.place.is_in(List::Resources) && claim.types().is_some())
+        claims.any(|claim| claim.path.is_in(EntryList::Resources) && claim.types().is_some())
     }
 
     /// The names that the rule compares the `type` of any entry with.
@@ -148,39 +156,44 @@ impl Policy {
         self.rule.claims.iter().flat_map(Claim::type_names)
     }
 
-    /// Where to point if a finding has no place of its own.
+    /// The position of the rule's first field, for a finding that has no position of its own.
     pub(in crate::policy) fn start(&self) -> Position {
         let mut decls = self.rule.file.ast.decls.iter();
         let first = decls.find(|decl| matches!(decl.kind, DeclKind::Field(_)));
-        self.cite(Position {
+        self.source_position(Position {
             source: self.rule.file.source.clone(),
             span: first.map(|decl| decl.span).unwrap_or_default(),
         })
     }
 
-    /// A position in the stored text, as messages should cite it.
-    pub(in crate::policy) fn cite(&self, position: Position) -> Position {
-        let origin = self.origins.as_ref().and_then(|map| map.of(position.span));
+    /// Maps a position in the stored text to the author's file, if that is known.
+    pub(in crate::policy) fn source_position(&self, position: Position) -> Position {
+        let origin = self
+            .source_map
+            .as_ref()
+            .and_then(|map| map.of(position.span));
         origin.unwrap_or(position)
     }
 
-    /// Keeps the positions that lie in the rule, as messages should cite them.
-    pub(in crate::policy) fn cite_in(&self, diagnostic: &mut Diagnostic) {
+    /// Drops a diagnostic's marks that are outside the rule, and maps the rest to the author's
+    /// files.
+    pub(in crate::policy) fn map_to_source(&self, diagnostic: &mut Diagnostic) {
         let text = &self.rule.file.source;
         (diagnostic.marks).retain(|mark| Arc::ptr_eq(&mark.position.source, text));
         for mark in &mut diagnostic.marks {
-            mark.position = self.cite(mark.position.clone());
+            mark.position = self.source_position(mark.position.clone());
         }
         (diagnostic.marks).dedup_by_key(|mark| mark.position.to_string());
         for cause in &mut diagnostic.causes {
-            self.cite_in(cause);
+            self.map_to_source(cause);
         }
     }
 }
 
-struct Standalone;
+/// An importer that refuses every import, since a stored rule may use only the standard library.
+struct NoImports;
 
-impl Importer for Standalone {
+impl Importer for NoImports {
     fn import(&mut self, import_path: &str) -> Result<PackageFiles, Diagnostics> {
         let message = format!("{import_path:?} is not in the standard library");
         Err(Diagnostic::new(Class::Source, message).into())

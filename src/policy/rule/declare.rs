@@ -9,9 +9,9 @@ use pravo_cue::{
     nearest,
 };
 
-use super::error::{cited, complaint};
-use super::hints::{Rules, with_hints};
-use super::text::{self, Origins, Stored};
+use super::error::{error_at_path, with_declaration};
+use super::hints::{RuleLocation, with_hints};
+use super::text::{self, SourceMap, StoredRule};
 use super::{Policy, RuleError, Terms};
 
 const KEYS: [&str; 6] = [
@@ -25,7 +25,7 @@ const KEYS: [&str; 6] = [
 
 /// A policy as the files have it now, which need not be a version that is in force.
 #[derive(Clone)]
-pub struct Declared {
+pub struct DeclaredPolicy {
     pub name: String,
     pub text: String,
     pub terms: Terms,
@@ -36,8 +36,8 @@ pub struct Declared {
 impl Policy {
     /// Gives a version in force the description of the declared policy that has its name.
     pub fn describe_from<'a>(&mut self, declared: impl IntoIterator<Item = &'a Policy>) {
-        let namesake = declared.into_iter().find(|it| it.name == self.name);
-        self.description = namesake.and_then(|it| it.description.clone());
+        let same_name = declared.into_iter().find(|it| it.name == self.name);
+        self.description = same_name.and_then(|it| it.description.clone());
     }
 }
 
@@ -47,7 +47,7 @@ pub fn declare(
     paths: &[Path],
     main: &PackageFiles,
     importer: &mut dyn Importer,
-) -> Result<Vec<Declared>, RuleError> {
+) -> Result<Vec<DeclaredPolicy>, RuleError> {
     let named: Vec<_> = (paths.iter())
         .map(|path| match path.0[..] {
             [] => (main.name.clone(), path.clone()),
@@ -57,13 +57,13 @@ pub fn declare(
     declare_as(ev, &named, main, importer)
 }
 
-/// Declares a package of one file that is a rule, as `rule: {FILE}`. `more` joins its members.
+/// Declares a file that is itself a rule, as `rule: {FILE}`. `more` is added to the rule's members.
 pub(super) fn declare_file(
     name: &str,
     mut package: PackageFiles,
     more: Option<Decl>,
     importer: &mut dyn Importer,
-) -> Result<Declared, RuleError> {
+) -> Result<DeclaredPolicy, RuleError> {
     let file = &mut package.files[0];
     let is_header = |decl: &Decl| {
         use DeclKind::*;
@@ -81,7 +81,7 @@ pub(super) fn declare_file(
     file.ast.decls = header;
     file.ast.decls.push(Decl::field(label, whole, rule));
     let program = Program::compile(&package, importer).map_err(|errors| {
-        let (name, errors) = (name.to_owned(), with_hints(errors, Rules::WholeFile));
+        let (name, errors) = (name.to_owned(), with_hints(errors, RuleLocation::WholeFile));
         RuleError::Compile { name, errors }
     })?;
     let named = [(name.to_owned(), Path::default())];
@@ -93,11 +93,11 @@ fn declare_as(
     policies: &[(String, Path)],
     main: &PackageFiles,
     importer: &mut dyn Importer,
-) -> Result<Vec<Declared>, RuleError> {
+) -> Result<Vec<DeclaredPolicy>, RuleError> {
     let mut nodes = Vec::new();
     let mut structs = Vec::new();
     for (name, path) in policies {
-        let node = Node::read(ev, path)?;
+        let node = PolicyField::read(ev, path)?;
         if node.string.is_none() {
             structs.push((name.clone(), child(path, "rule")));
         }
@@ -113,19 +113,20 @@ fn declare_as(
     Ok(declared)
 }
 
-struct Node {
+/// A `pravo.#Policy` that has been read, and whose rule is not compiled yet.
+struct PolicyField {
     path: Path,
     position: Position,
     terms: Terms,
     description: Option<String>,
     /// The rule, if it is given as a string.
-    string: Option<Stored>,
+    string: Option<StoredRule>,
 }
 
-impl Node {
-    fn read(ev: &mut Evaluator, path: &Path) -> Result<Node, RuleError> {
+impl PolicyField {
+    fn read(ev: &mut Evaluator, path: &Path) -> Result<PolicyField, RuleError> {
         let rule_path = child(path, "rule");
-        let missing = || complaint(&rule_path, "field is required but not present");
+        let missing = || error_at_path(&rule_path, "field is required but not present");
         let policy = ev.at(path).ok_or_else(missing)?;
         if let View::Failed(error) | View::Incomplete(error) = ev.view(policy) {
             return Err(error.into());
@@ -140,21 +141,21 @@ impl Node {
         let rule = ev.at(&rule_path);
         let position = rule.and_then(|rule| ev.positions(rule).pop());
         let (Some(rule), Some(position)) = (rule, position) else {
-            return Err(cited(missing(), ev, policy).into());
+            return Err(with_declaration(missing(), ev, policy).into());
         };
         let string = match ev.view(rule) {
-            View::Scalar(Data::String(text)) if !ev.is_sensitive(rule) => Some(Stored {
+            View::Scalar(Data::String(text)) if !ev.is_sensitive(rule) => Some(StoredRule {
                 text: text.to_string(),
-                origins: Origins::all_at(position.clone()),
+                source_map: SourceMap::all_at(position.clone()),
                 parameters: Default::default(),
             }),
             View::Scalar(_) | View::List => {
                 let wanted = "must be a struct, or a string of CUE source that holds no secret";
-                return Err(cited(complaint(&rule_path, wanted), ev, rule).into());
+                return Err(with_declaration(error_at_path(&rule_path, wanted), ev, rule).into());
             }
             _ => None,
         };
-        Ok(Node {
+        Ok(PolicyField {
             path: rule_path,
             position,
             terms,
@@ -163,10 +164,10 @@ impl Node {
         })
     }
 
-    fn finish(self, name: &str, stored: Stored) -> Result<Declared, RuleError> {
+    fn finish(self, name: &str, stored: StoredRule) -> Result<DeclaredPolicy, RuleError> {
         let mut policy = Policy::compile(name, None, &stored.text, self.terms.clone())?;
         policy.description = self.description;
-        policy.origins = Some(Arc::new(stored.origins));
+        policy.source_map = Some(Arc::new(stored.source_map));
         let says_something = |kind: &DeclKind| match kind {
             DeclKind::Embedding(expr) => {
                 !matches!(&expr.kind, ExprKind::Struct(block) if block.decls.is_empty())
@@ -174,13 +175,13 @@ impl Node {
             kind => matches!(kind, DeclKind::Field(_) | DeclKind::Comprehension(_)),
         };
         if !(policy.rule.file.ast.decls.iter()).any(|decl| says_something(&decl.kind)) {
-            let error = complaint(&self.path, "the rule is empty, so every plan would pass");
+            let error = error_at_path(&self.path, "the rule is empty, so every plan would pass");
             return Err(error.at(self.position, "the rule").into());
         }
-        let mut faults = policy.foreign_fields();
+        let mut faults = policy.unknown_fields();
         faults.extend(stored.parameters.faults(&policy));
         if faults.is_empty() {
-            return Ok(Declared {
+            return Ok(DeclaredPolicy {
                 name: name.to_owned(),
                 text: stored.text,
                 terms: self.terms,
@@ -193,7 +194,7 @@ impl Node {
             path => path.to_vec(),
         };
         for fault in &mut faults {
-            policy.cite_in(fault);
+            policy.map_to_source(fault);
             fault.path.0.splice(..0, prefix.iter().cloned());
         }
         Err(pravo_cue::Diagnostics(faults).into())
@@ -207,15 +208,20 @@ fn terms(ev: &mut Evaluator, policy: Value, path: &Path) -> Result<Terms, RuleEr
             continue;
         };
         if !KEYS.contains(&&**key) {
-            let mut error = complaint(&child(path, key), "field not allowed");
+            let mut error = error_at_path(&child(path, key), "field not allowed");
             error.hint = nearest(key, KEYS).map(|key| format!("did you mean {key}?"));
-            return Err(cited(error, ev, field.value).into());
+            return Err(with_declaration(error, ev, field.value).into());
         }
         if field.presence == Presence::Regular && &**key != "rule" {
             let data = ev.export(field.value)?;
             if text::layout::literal(&data).is_none() {
                 let wanted = "must be known before any apply, and hold no secret";
-                return Err(cited(complaint(&child(path, key), wanted), ev, field.value).into());
+                return Err(with_declaration(
+                    error_at_path(&child(path, key), wanted),
+                    ev,
+                    field.value,
+                )
+                .into());
             }
             if !matches!(&**key, "$kind" | "description") {
                 given.push((key.clone(), data));
@@ -224,13 +230,13 @@ fn terms(ev: &mut Evaluator, policy: Value, path: &Path) -> Result<Terms, RuleEr
     }
     let json = encoding::json::write(&given.into_iter().collect(), false);
     let terms: Terms = serde_json::from_str(&json)
-        .map_err(|error| cited(complaint(path, error.to_string()), ev, policy))?;
+        .map_err(|error| with_declaration(error_at_path(path, error.to_string()), ev, policy))?;
     for (index, waiver) in terms.waivers.iter().enumerate() {
         if let Some((key, wanted)) = waiver.fault() {
             let mut at = child(path, "waivers");
             at.0.extend([Selector::Index(index), Selector::Field(key.into())]);
             let value = ev.at(&at).unwrap_or(policy);
-            return Err(cited(complaint(&at, wanted), ev, value).into());
+            return Err(with_declaration(error_at_path(&at, wanted), ev, value).into());
         }
     }
     Ok(terms)
@@ -239,8 +245,8 @@ fn terms(ev: &mut Evaluator, policy: Value, path: &Path) -> Result<Terms, RuleEr
 /// The address form of a path: `guards.storage`, `tiers[0]`.
 fn name_of(path: &Path) -> String {
     let steps = path.0.iter().map(|selector| match selector {
-        Selector::Field(key) | Selector::Special(key) => crate::model::Step::Key(key.clone()),
-        Selector::Index(index) => crate::model::Step::Index(*index),
+        Selector::Field(key) | Selector::Special(key) => crate::model::AttrStep::Key(key.clone()),
+        Selector::Index(index) => crate::model::AttrStep::Index(*index),
     });
     crate::model::AttrPath(steps.collect()).to_string()
 }

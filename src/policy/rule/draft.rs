@@ -1,4 +1,5 @@
-//! A rule that is in no file yet, and the file that would declare it in a root.
+//! Compiles a rule from the studio that is in no file yet, and writes the file that would declare
+//! it in a root.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,12 +17,12 @@ use super::declare::declare_file;
 use super::text::{self, KEYWORDS, default_name, is_standard, layout, scope};
 use super::{DEFINITIONS, PACK_PATH, PRAVO_PATH, Policy, RuleError, Terms, pack};
 
-pub struct Draft {
+pub struct DraftRule {
     file: ParsedFile,
 }
 
-/// What a draft needs to be a policy of a root.
-pub struct Placement<'a> {
+/// Where and how a draft is to be declared in a root.
+pub struct DraftPlacement<'a> {
     /// Empty if the root's files have no package clause.
     pub package: &'a str,
     /// The names that the root's files declare for one another.
@@ -32,28 +33,29 @@ pub struct Placement<'a> {
     pub terms: &'a Terms,
 }
 
-impl Draft {
-    /// What messages call it.
+impl DraftRule {
+    /// The draft's name in messages.
     pub const NAME: &str = "draft";
 
-    pub fn parse(text: &str) -> Result<Draft, RuleError> {
-        let name = Draft::NAME.to_owned();
+    pub fn parse(text: &str) -> Result<DraftRule, RuleError> {
+        let name = DraftRule::NAME.to_owned();
         match ParsedFile::parse(Source::new(&name, text)) {
-            Ok(file) => Ok(Draft { file }),
+            Ok(file) => Ok(DraftRule { file }),
             Err(errors) => Err(RuleError::Faulty { name, errors }),
         }
     }
 
-    /// With the text that it judges by. That is its own, unless it has to take the pack along.
+    /// Returns the policy and the text that it was compiled from. That is the draft's own text,
+    /// unless definitions from the pack had to be copied in.
     pub fn compile(&self, terms: Terms) -> Result<(Policy, String), RuleError> {
         if (self.file.ast.imports()).all(|import| is_standard(&import.path)) {
             let text = self.file.source.text();
             return Ok((
-                Policy::compile(Draft::NAME, None, text, terms)?,
+                Policy::compile(DraftRule::NAME, None, text, terms)?,
                 text.into(),
             ));
         }
-        let declared = declare_file(Draft::NAME, self.package(), None, &mut Provided)?;
+        let declared = declare_file(DraftRule::NAME, self.package(), None, &mut BuiltInImports)?;
         Ok((
             Policy {
                 terms,
@@ -73,19 +75,20 @@ impl Draft {
             end: rule.end,
         });
         Ok(declare_file(
-            Draft::NAME,
-            Draft::parse(&text)?.package(),
+            DraftRule::NAME,
+            DraftRule::parse(&text)?.package(),
             None,
-            &mut Provided,
+            &mut BuiltInImports,
         )?
         .text)
     }
 
     fn package(&self) -> PackageFiles {
-        alone(Draft::NAME, self.file.clone())
+        single_file_package(DraftRule::NAME, self.file.clone())
     }
 
-    /// Its imports, and all else. The comments of the first go to the top of the second.
+    /// Splits the file into its imports and the rule. Comments on the package clause and the
+    /// imports move to the top of the rule.
     fn parts(&self) -> (Vec<Import>, File) {
         let (mut imports, mut comments) = (Vec::new(), Vec::new());
         let mut rule = self.file.ast.clone();
@@ -96,14 +99,17 @@ impl Draft {
         };
         for decl in std::mem::take(&mut rule.decls) {
             match decl.kind {
-                DeclKind::Package(_) => keep(decl.gap, decl.remark),
+                DeclKind::Package(_) => keep(decl.gap, decl.trailing_comment),
                 DeclKind::Imports(clause) => {
                     keep(decl.gap, None);
                     for mut import in clause.specs {
-                        keep(std::mem::take(&mut import.gap), import.remark.take());
+                        keep(
+                            std::mem::take(&mut import.gap),
+                            import.trailing_comment.take(),
+                        );
                         imports.push(import);
                     }
-                    keep(clause.close.unwrap_or_default(), decl.remark);
+                    keep(clause.close.unwrap_or_default(), decl.trailing_comment);
                 }
                 _ => rule.decls.push(decl),
             }
@@ -119,17 +125,17 @@ impl Draft {
         (imports, rule)
     }
 
-    /// A whole file, laid out as `pravo fmt` would.
+    /// Writes the file that declares the draft as a policy, formatted as by `pravo fmt`.
     ///
-    /// It states `level` and `on_unknown` even at their defaults. If it is ever unified with another
-    /// declaration that states others, the two then conflict, where a default would give way.
-    pub fn as_file(&self, placement: &Placement) -> Result<String, RuleError> {
+    /// It states `level` and `on_unknown` even at their defaults. If another declaration ever sets
+    /// other values, the two then conflict, where a default would silently give way.
+    pub fn as_file(&self, placement: &DraftPlacement) -> Result<String, RuleError> {
         let (mut imports, rule) = self.parts();
         let mut block = layout::block(rule.decls);
         block.close = rule.end;
         block.close.spacing = Spacing::Line;
         let mut rule = layout::node(ExprKind::Struct(block));
-        let program = Program::compile(&self.package(), &mut Provided)?;
+        let program = Program::compile(&self.package(), &mut BuiltInImports)?;
         let binders = program.binders(&self.file.source);
         keep_predeclared(&mut rule, &|name, span| {
             placement.top_names.contains(name) && !binders.contains_key(&span.start)
@@ -140,8 +146,8 @@ impl Draft {
         let field =
             |name: &str, value: Expr| Decl::field(label(name, &imported), Span::default(), value);
         let mut members = Vec::new();
-        for (name, data) in stated(placement)?.as_struct().unwrap_or_default() {
-            members.extend(layout::literal(data).map(|value| field(name, tidy(value))));
+        for (name, data) in stated_fields(placement)?.as_struct().unwrap_or_default() {
+            members.extend(layout::literal(data).map(|value| field(name, format_waivers(value))));
         }
         members.push(field("rule", rule));
         let mut members = layout::block(members);
@@ -166,17 +172,18 @@ impl Draft {
         }
         decls.iter_mut().skip(1).for_each(layout::start_paragraph);
         let end = Gap::default();
-        // A tree that is made by hand leaves some of the layout open, and one that is parsed does not.
+        // A tree that is built by hand leaves some of the layout open, so it is printed, parsed and
+        // printed again.
         let printed = format::file(&File { decls, end });
-        Ok(format::file(&Draft::parse(&printed)?.file.ast))
+        Ok(format::file(&DraftRule::parse(&printed)?.file.ast))
     }
 }
 
 /// The description and the terms, in the order in which people write them.
-fn stated(
-    Placement {
+fn stated_fields(
+    DraftPlacement {
         description, terms, ..
-    }: &Placement,
+    }: &DraftPlacement,
 ) -> Result<Data, Diagnostic> {
     let json = serde_json::to_string(terms).unwrap_or_default();
     let terms = encoding::json::read(&Source::new("the terms", json))?;
@@ -188,7 +195,7 @@ fn stated(
 }
 
 /// Gives each waiver a line, and its labels no quotes.
-fn tidy(mut value: Expr) -> Expr {
+fn format_waivers(mut value: Expr) -> Expr {
     if let ExprKind::List(list) = &mut value.kind {
         list.close.spacing = Spacing::Line;
         (list.decls.iter_mut()).for_each(|decl| decl.gap.spacing = Spacing::Line);
@@ -208,7 +215,7 @@ fn local_name(import: &Import) -> Arc<str> {
     given.unwrap_or_else(|| default_name(&import.path).into())
 }
 
-/// Returns the name that the package has in the file.
+/// Imports `pravo.dev/pravo` unless it is imported already, and returns its name in the file.
 fn import_pravo(imports: &mut Vec<Import>) -> Arc<str> {
     let is_usable = |import: &&Import| &*import.path == PRAVO_PATH && &*local_name(import) != "_";
     if let Some(import) = imports.iter().find(is_usable) {
@@ -236,11 +243,14 @@ fn unified_with_policy(pravo: Arc<str>, members: Expr) -> Expr {
     ))
 }
 
-/// A label without quotes declares a name, which would hide an import, or `error` from every file.
+/// Quotes a label where needed. A label without quotes declares a name, which could shadow an
+/// import, or a predeclared name such as `error` in every file of the package.
 fn label(name: &str, imported: &[Arc<str>]) -> LabelKind {
     let is_predeclared = || {
         let file = ParsedFile::parse(Source::new("", format!("\"x\": {name}")));
-        file.is_ok_and(|file| Program::compile(&alone("", file), &mut Provided).is_ok())
+        file.is_ok_and(|file| {
+            Program::compile(&single_file_package("", file), &mut BuiltInImports).is_ok()
+        })
     };
     let is_taken = KEYWORDS.contains(&name) || imported.iter().any(|it| &**it == name);
     match is_plain_label(name) && !is_taken && !is_predeclared() {
@@ -249,7 +259,8 @@ fn label(name: &str, imported: &[Arc<str>]) -> LabelKind {
     }
 }
 
-/// Writes `__number` for `number` where a field of the root would hide that.
+/// Writes `__number` for a predeclared name such as `number`, where a field of the root would
+/// shadow it.
 fn keep_predeclared(expr: &mut Expr, is_hidden: &impl Fn(&str, Span) -> bool) {
     if let ExprKind::Ident(name) = &mut expr.kind
         && is_hidden(name, expr.span)
@@ -259,7 +270,7 @@ fn keep_predeclared(expr: &mut Expr, is_hidden: &impl Fn(&str, Span) -> bool) {
     descend(|| (expr.kind).each_child_mut(&mut |child| keep_predeclared(child, is_hidden)));
 }
 
-fn alone(import_path: &str, file: ParsedFile) -> PackageFiles {
+fn single_file_package(import_path: &str, file: ParsedFile) -> PackageFiles {
     let name = file.ast.package().map(|ident| ident.name.to_string());
     PackageFiles {
         import_path: import_path.to_owned(),
@@ -268,10 +279,10 @@ fn alone(import_path: &str, file: ParsedFile) -> PackageFiles {
     }
 }
 
-/// The packages that need no files.
-struct Provided;
+/// Imports the two packages that are built into pravo, and no others.
+struct BuiltInImports;
 
-impl Importer for Provided {
+impl Importer for BuiltInImports {
     fn import(&mut self, path: &str) -> Result<PackageFiles, Diagnostics> {
         let text = match path {
             PACK_PATH => pack(),
@@ -283,6 +294,9 @@ impl Importer for Provided {
                 return Err(Diagnostic::new(Class::Source, message).into());
             }
         };
-        Ok(alone(path, ParsedFile::parse(Source::new(path, text))?))
+        Ok(single_file_package(
+            path,
+            ParsedFile::parse(Source::new(path, text))?,
+        ))
     }
 }

@@ -69,13 +69,14 @@ impl From<Diagnostic> for RuleError {
     }
 }
 
-pub(super) fn complaint(path: &Path, message: impl Into<String>) -> Diagnostic {
+pub(super) fn error_at_path(path: &Path, message: impl Into<String>) -> Diagnostic {
     let mut error = Diagnostic::new(Class::Source, message);
     error.path = path.clone();
     error
 }
 
-pub(super) fn cited(error: Diagnostic, ev: &mut Evaluator, value: Value) -> Diagnostic {
+/// Adds the position at which `value` is declared.
+pub(super) fn with_declaration(error: Diagnostic, ev: &mut Evaluator, value: Value) -> Diagnostic {
     match ev.positions(value).pop() {
         Some(position) => error.at(position, "declared here"),
         None => error,

@@ -1,4 +1,4 @@
-//! How to mend a name that a rule reads and nothing declares.
+//! Adds hints to compile errors about a name that a rule reads and nothing declares.
 //!
 //! ```cue
 //! changes: [...{if type == "local_file" {after: size <=9}}]
@@ -18,14 +18,14 @@ use super::text::{default_name, layout, scope};
 use super::{PACK_PATH, PRAVO_PATH};
 
 /// Each search walks a file, and nobody reads the hints of a thousand errors.
-const MOST_HINTS: usize = 50;
+const MAX_HINTS: usize = 50;
 
 /// The precedence of `==`, `<=`, `=~` and their like.
 const COMPARISON: u8 = 5;
 
 /// Where the rules are in the files that failed to compile.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rules {
+pub enum RuleLocation {
     /// The file is a rule.
     WholeFile,
     /// In the `rule` of each policy, and in the definitions that those name.
@@ -33,10 +33,10 @@ pub enum Rules {
 }
 
 /// Adds hints to the errors of a compilation.
-pub fn with_hints(mut errors: Diagnostics, rules: Rules) -> Diagnostics {
+pub fn with_hints(mut errors: Diagnostics, rules: RuleLocation) -> Diagnostics {
     let mut parsed: Option<(Arc<Source>, Option<File>)> = None;
     let own = errors.0.iter_mut().filter(|it| it.class == Class::Source);
-    for error in own.take(MOST_HINTS) {
+    for error in own.take(MAX_HINTS) {
         let Some(position) = error.marks.first().map(|mark| &mark.position) else {
             continue;
         };
@@ -48,7 +48,7 @@ pub fn with_hints(mut errors: Diagnostics, rules: Rules) -> Diagnostics {
             )
         };
         if let (_, Some(file)) = parsed.get_or_insert_with(read)
-            && let Some(reference) = Reference::at(file, position.span, rules)
+            && let Some(reference) = UnboundReference::at(file, position.span, rules)
         {
             error.hint = reference.hint(error.hint.take());
         }
@@ -56,8 +56,8 @@ pub fn with_hints(mut errors: Diagnostics, rules: Rules) -> Diagnostics {
     errors
 }
 
-/// A struct around a reference.
-struct Level {
+/// A struct that encloses a reference.
+struct EnclosingStruct {
     /// The part of the document that it is unified with, if that is plain to see.
     shape: Option<&'static Shape>,
     /// The labels that lead to it from the top of the rule.
@@ -66,26 +66,28 @@ struct Level {
 
 /// A name that nothing binds.
 #[derive(Default)]
-struct Reference {
+struct UnboundReference {
     name: Arc<str>,
     /// What is selected from it, in order.
     members: Vec<Arc<str>>,
-    /// Set if it begins a value or a member, and what follows could be the value of a field.
-    sequel: Option<&'static str>,
+    /// The operator or `[` after the reference, if the author may have meant a field and left out
+    /// its colon.
+    next_token: Option<&'static str>,
     /// Whether a string could stand in its place: it is a whole value, or is compared with one.
     may_be_text: bool,
-    /// Outermost first. The last is that of the value in which it stands. Empty outside a rule.
-    levels: Vec<Level>,
+    /// The enclosing structs, outermost first. The last stands for the value that holds the
+    /// reference. It is empty outside a rule.
+    levels: Vec<EnclosingStruct>,
     is_bound: bool,
 }
 
-impl Reference {
-    fn at(file: &File, span: Span, rules: Rules) -> Option<Reference> {
-        let mut search = Search {
+impl UnboundReference {
+    fn at(file: &File, span: Span, rules: RuleLocation) -> Option<UnboundReference> {
+        let mut search = ReferenceFinder {
             span,
             in_rules: Vec::new(),
             bound: Vec::new(),
-            found: Reference::default(),
+            found: UnboundReference::default(),
         };
         for import in file.imports() {
             let given = import.name.as_ref().map(|it| it.name.clone());
@@ -93,8 +95,8 @@ impl Reference {
         }
         let mut whole = layout::whole(&file.decls);
         match rules {
-            Rules::WholeFile => search.enter_rule(Some(&PLAN)),
-            Rules::InPolicies => search.in_rules = definitions_in_rules(&mut whole),
+            RuleLocation::WholeFile => search.enter_rule(Some(&PLAN)),
+            RuleLocation::InPolicies => search.in_rules = definitions_in_rules(&mut whole),
         }
         search.expression(&whole, true, false);
         Some(search.found).filter(|found| !found.name.is_empty() && !found.is_bound)
@@ -110,7 +112,7 @@ impl Reference {
                 return Some(format!("add `import {path:?}` at the top of the file"));
             }
         }
-        let Some(own) = self.own_hint() else {
+        let Some(own) = self.document_key_hint() else {
             let is_text = self.may_be_text && !self.levels.is_empty() && !scope::is_special(name);
             let text = is_text.then(|| format!("if {name} is text, write \"{name}\""));
             let others = Vec::from_iter(text.into_iter().chain(self.attribute_hint()));
@@ -122,10 +124,10 @@ impl Reference {
         })
     }
 
-    /// For a key of the document.
-    fn own_hint(&self) -> Option<String> {
+    /// The hint for a name that is a key of the document.
+    fn document_key_hint(&self) -> Option<String> {
         let name = &self.name;
-        let key_in = |level: &Level| level.shape?.member(name);
+        let key_in = |level: &EnclosingStruct| level.shape?.member(name);
         if let (Some(field), Some(_)) = (self.as_field(), key_in(self.levels.last()?)) {
             return Some(format!(
                 "to constrain a key, put a colon after it: `{field}`"
@@ -159,7 +161,7 @@ impl Reference {
     /// Below `after` and its like, any name may be an attribute.
     fn attribute_hint(&self) -> Option<String> {
         let name = &self.name;
-        let is_open = |level: &&Level| matches!(level.shape, Some(Shape::Any));
+        let is_open = |level: &&EnclosingStruct| matches!(level.shape, Some(Shape::Any));
         self.levels.last().filter(is_open)?;
         if scope::is_special(name) {
             return None;
@@ -173,7 +175,7 @@ impl Reference {
     /// `after: size: <=…` for `after.size <=9`.
     fn as_field(&self) -> Option<String> {
         let labels = Vec::from_iter([&self.name].into_iter().chain(&self.members).cloned());
-        Some(format!("{}: {}…", labels.join(": "), self.sequel?))
+        Some(format!("{}: {}…", labels.join(": "), self.next_token?))
     }
 }
 
@@ -208,18 +210,20 @@ fn names_policy(expr: &Expr) -> bool {
     scope::any_within(expr, &mut |it| scope::function_name(it) == Some("#Policy"))
 }
 
-/// Walks down to one span.
-struct Search {
+/// Walks down the syntax tree to the reference at `span`, and records its context.
+struct ReferenceFinder {
     span: Span,
+    /// The definitions and hidden fields that the file's rules name.
     in_rules: Vec<Arc<str>>,
+    /// The names in scope.
     bound: Vec<Arc<str>>,
-    found: Reference,
+    found: UnboundReference,
 }
 
-impl Search {
+impl ReferenceFinder {
     fn enter_rule(&mut self, shape: Option<&'static Shape>) {
         let labels = Vec::new();
-        self.found.levels.push(Level { shape, labels });
+        self.found.levels.push(EnclosingStruct { shape, labels });
     }
 
     fn step(
@@ -227,14 +231,14 @@ impl Search {
         label: Option<&Arc<str>>,
         next: impl Fn(&'static Shape) -> Option<&'static Shape>,
     ) {
-        if let Some(Level { shape, labels }) = self.found.levels.last() {
+        if let Some(EnclosingStruct { shape, labels }) = self.found.levels.last() {
             let labels = labels.iter().chain(label).cloned().collect();
             let shape = shape.and_then(next);
-            self.found.levels.push(Level { shape, labels });
+            self.found.levels.push(EnclosingStruct { shape, labels });
         }
     }
 
-    /// `is_value` says that it is the whole of a value or a member, and `in_policy` that it is
+    /// `is_value` says that `expr` is the whole of a value or a member, and `in_policy` that it is
     /// unified with `#Policy`.
     fn expression(&mut self, expr: &Expr, is_value: bool, mut in_policy: bool) {
         match &expr.kind {
@@ -243,17 +247,17 @@ impl Search {
                 self.found.name = name.clone();
                 self.found.may_be_text |= is_value;
             }
-            ExprKind::Selector(_, label, _) if self.heads(expr) => {
+            ExprKind::Selector(_, label, _) if self.starts_with_reference(expr) => {
                 self.found.members.splice(..0, label.name().cloned());
             }
             // In `containers [{}]` the list was taken for an index.
             ExprKind::Index(base, index) if is_value && base.span == self.span => {
-                self.found.sequel = matches!(index.kind, ExprKind::Struct(_)).then_some("[");
+                self.found.next_token = matches!(index.kind, ExprKind::Struct(_)).then_some("[");
             }
             ExprKind::Binary(first, rest) => {
                 let (op, operands) = (rest[0].op, rest.iter().map(|it| &it.operand));
-                if is_value && self.heads(first) && op.precedence() == COMPARISON {
-                    self.found.sequel = Some(op.symbol());
+                if is_value && self.starts_with_reference(first) && op.precedence() == COMPARISON {
+                    self.found.next_token = Some(op.symbol());
                 }
                 self.found.may_be_text |=
                     op.precedence() == COMPARISON && rest[0].operand.span == self.span;
@@ -301,7 +305,7 @@ impl Search {
                     }
                 }
                 // A helper that has one of the lists stands for the whole document.
-                Some(name) if self.is_in_helper() && super::List::named(name).is_some() => {
+                Some(name) if self.is_in_helper() && super::EntryList::named(name).is_some() => {
                     self.enter_rule(Some(&PLAN));
                     self.step(Some(name), |shape| Some(&shape.member(name)?.shape));
                 }
@@ -325,7 +329,7 @@ impl Search {
     }
 
     /// Whether this is the reference, or a selection from it.
-    fn heads(&self, expr: &Expr) -> bool {
+    fn starts_with_reference(&self, expr: &Expr) -> bool {
         scope::head(expr).is_some() && expr.span.start == self.span.start
     }
 

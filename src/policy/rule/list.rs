@@ -2,32 +2,37 @@
 
 use std::sync::LazyLock;
 
-use pravo_cue::{Judging, Path, Selector};
+use pravo_cue::{JudgeOptions, Path, Selector};
 
-pub static JUDGING: LazyLock<Judging> = LazyLock::new(|| Judging {
+/// Tells the evaluator about the document: its lists, the sides that an entry may lack, and
+/// `approvals`, which a rule may set.
+pub static JUDGING: LazyLock<JudgeOptions> = LazyLock::new(|| JudgeOptions {
     free: vec![Path(vec![Selector::Field("approvals".into())])],
-    lists: vec![List::Changes.key().into(), List::Resources.key().into()],
+    lists: vec![
+        EntryList::Changes.key().into(),
+        EntryList::Resources.key().into(),
+    ],
     optional: vec!["before".into(), "after".into()],
     lacking_hint: Some("not every change has this side: put the guard behind `writes`".into()),
-    most_steps: None,
+    max_steps: None,
 });
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum List {
+pub enum EntryList {
     Changes,
     Resources,
 }
 
-impl List {
+impl EntryList {
     pub fn key(self) -> &'static str {
         match self {
-            List::Changes => "changes",
-            List::Resources => "resources",
+            EntryList::Changes => "changes",
+            EntryList::Resources => "resources",
         }
     }
 
-    pub fn named(key: &str) -> Option<List> {
-        [List::Changes, List::Resources]
+    pub fn named(key: &str) -> Option<EntryList> {
+        [EntryList::Changes, EntryList::Resources]
             .into_iter()
             .find(|list| list.key() == key)
     }

@@ -1,4 +1,5 @@
-//! What an editor completes names from: the judged document, Kubernetes' kinds and the pack.
+//! JSON outlines from which the editor completes names: of the judged document, of Kubernetes'
+//! kinds and of the pack.
 
 use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
 use pravo_cue::{Source, format, syntax};
@@ -8,8 +9,8 @@ use super::shape::{PLAN, Shape};
 use super::text::scope;
 use super::{Catalog, pack};
 
-/// Each node has a `type`, and may have `fields`, an `element` or its possible `values`. A field
-/// has the `declaration` that lets a rule read it.
+/// The outline of `#Plan`. Each node has a `type`, and may have `fields`, an `element` or its
+/// possible `values`. A field has the `declaration` that lets a rule read it.
 pub fn plan_outline() -> Value {
     outline(&PLAN, true)
 }
@@ -19,7 +20,8 @@ impl Catalog {
         self.kinds.names()
     }
 
-    /// One for each version of a Kubernetes kind. An unknown kind has what every object has.
+    /// One outline for each version of a Kubernetes kind. An unknown kind gets the fields that
+    /// every object has.
     pub fn kind_outlines(&self, kind: &str) -> Vec<Value> {
         let any = || Vec::from_iter(self.kinds.any_object(kind));
         let shapes = self.kinds.shapes(kind, &[]).unwrap_or_else(any);
@@ -31,7 +33,7 @@ fn outline(shape: &Shape, declares: bool) -> Value {
     match shape {
         Shape::Any => json!({"type": "_"}),
         Shape::Scalar(kind) => json!({"type": kind.to_string()}),
-        Shape::Names(names) => json!({"type": "string", "values": names}),
+        Shape::Enum(names) => json!({"type": "string", "values": names}),
         Shape::List(element) => json!({"type": "list", "element": outline(element, declares)}),
         Shape::Map(element) => json!({"type": "map", "element": outline(element, declares)}),
         Shape::Struct(members) => {
@@ -82,7 +84,7 @@ fn public_definitions(decls: &[Decl]) -> impl Iterator<Item = Definition<'_>> {
     })
 }
 
-/// With those of the definitions that it embeds.
+/// The parameters of a definition, including those of the definitions that it embeds.
 fn parameters<'a>(value: &'a Expr, pack: &'a [Decl]) -> Vec<Definition<'a>> {
     let ExprKind::Struct(block) = &value.kind else {
         return Vec::new();

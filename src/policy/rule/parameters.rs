@@ -1,12 +1,12 @@
-//! The parameters of a rule that came from another package. One that is unset or misspelt would
-//! have the rule look for nothing, or for the wrong thing.
+//! Checks the parameters of a rule that came from another package. With one that is unset or
+//! misspelt, the rule would look for nothing, or for the wrong thing.
 
 use pravo_cue::residual::Check;
 use pravo_cue::syntax::ast::{DeclKind, Expr, Field, LabelKind};
 use pravo_cue::{Binder, Class, Diagnostic, Evaluator, Path, Presence, Selector, Value, View};
 
 use super::Policy;
-use super::error::{cited, complaint};
+use super::error::{error_at_path, with_declaration};
 use super::text::scope::{self, Usage};
 use super::text::{Parameters, hides_constraints, layout};
 
@@ -51,7 +51,11 @@ impl Parameters {
                 _ => continue,
             };
             let path = Path(vec![field.selector.clone()]);
-            faults.push(cited(complaint(&path, message), &mut ev, field.value));
+            faults.push(with_declaration(
+                error_at_path(&path, message),
+                &mut ev,
+                field.value,
+            ));
         }
         faults
     }
@@ -66,8 +70,9 @@ impl Parameters {
     }
 }
 
-/// Whether a member that nobody filled in would let plans pass. An open list that is read as a
-/// value is empty. `#region: string` accepts every region, and only a type's name has a capital.
+/// Whether a member is a parameter that was left unset, and so would let plans pass. That is so for
+/// an open list that is read as a value, which is empty, and for `#region: string`, which accepts
+/// every region. A capitalised name is taken for a type and not a parameter.
 fn awaits_value(ev: &mut Evaluator, value: Value, name: &str, policy: &Policy) -> bool {
     let decls = &policy.rule.file.ast.decls;
     let declared = decls.iter().filter_map(|decl| match &decl.kind {

@@ -1,11 +1,11 @@
-//! Regular expressions that are only a choice among words.
+//! Takes apart regular expressions that are only a choice among plain words.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// A regular expression with each choice among plain words, as in `^(create|update)$`, made.
-pub fn cases(pattern: &str) -> Vec<String> {
+/// Expands each choice among plain words: `^(create|update)$` gives `^(create)$` and `^(update)$`.
+pub fn expand_choices(pattern: &str) -> Vec<String> {
     static CHOICE: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new(r"(?:^|[(:])([\w^$-]+(?:\|[\w^$-]+)+)(?:$|\))"));
     let choices = CHOICE.iter().flat_map(|it| it.captures_iter(pattern));

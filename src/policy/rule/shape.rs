@@ -1,4 +1,5 @@
-//! What the judged document can hold, as far as it is known before there is one.
+//! The shapes of values: a simple schema for the judged document, providers' types and Kubernetes'
+//! kinds.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -7,7 +8,7 @@ use pravo_cue::syntax::ast::{BinaryOp, Decl, DeclKind, Expr, ExprKind, LabelKind
 use pravo_cue::{Data, Kind, Source, syntax};
 
 use super::DEFINITIONS;
-use super::reads::{Place, Step};
+use super::reads::{DocumentPath, PathStep};
 use super::text::scope;
 use crate::model::Type;
 
@@ -16,7 +17,7 @@ pub enum Shape {
     Any,
     Scalar(Kind),
     /// One of these strings.
-    Names(Arc<[Arc<str>]>),
+    Enum(Arc<[Arc<str>]>),
     List(Arc<Shape>),
     Map(Arc<Shape>),
     Struct(Arc<BTreeMap<Arc<str>, Member>>),
@@ -28,7 +29,7 @@ pub struct Member {
     pub is_optional: bool,
 }
 
-/// Read from `#Plan`, so that the two cannot drift apart.
+/// The shape of the judged document. It is read from `#Plan`, so that the two cannot drift apart.
 pub static PLAN: LazyLock<Shape> = LazyLock::new(|| {
     let file = syntax::parse(&Source::new("", DEFINITIONS)).unwrap_or_default();
     Shape::defined("#Plan", &file.decls)
@@ -39,11 +40,11 @@ impl Member {
     pub(super) fn declaration(&self, key: &str) -> String {
         let value = match &self.shape {
             Shape::Scalar(Kind::NUMBER) => "int".to_owned(),
-            Shape::Scalar(_) | Shape::Names(_) => self.shape.kind().to_string(),
+            Shape::Scalar(_) | Shape::Enum(_) => self.shape.kind().to_string(),
             Shape::List(_) => "[...]".to_owned(),
             Shape::Any | Shape::Map(_) | Shape::Struct(_) => "_".to_owned(),
         };
-        // The judge itself lets these be absent.
+        // The evaluator allows these keys to be absent, so a rule declares them without `?`.
         let is_supplied = matches!(key, "before" | "after" | "resources");
         let mark = if self.is_optional && !is_supplied {
             "?"
@@ -84,9 +85,7 @@ impl Shape {
                     ExprKind::String(text) => Some(text.value.clone()),
                     _ => None,
                 });
-                names
-                    .collect::<Option<_>>()
-                    .map_or(Shape::Any, Shape::Names)
+                names.collect::<Option<_>>().map_or(Shape::Any, Shape::Enum)
             }
             ExprKind::List(block) => match block.decls.last().map(|decl| &decl.kind) {
                 Some(DeclKind::Ellipsis(Some(element))) => Shape::List(inner(element).into()),
@@ -131,29 +130,32 @@ impl Shape {
         }
     }
 
-    /// `None` if no value can be there.
-    pub(super) fn at(&self, steps: &[Step]) -> Option<&Shape> {
+    /// The shape at a path, or `None` if no value can be there.
+    pub(super) fn at(&self, steps: &[PathStep]) -> Option<&Shape> {
         steps
             .iter()
             .try_fold(self, |shape, step| match (shape, step) {
-                (Shape::Any, _) | (Shape::Struct(_), Step::Any(_)) => Some(&Shape::Any),
-                (Shape::Struct(members), Step::Key(key)) => Some(&members.get(key)?.shape),
-                (Shape::Map(element), _) | (Shape::List(element), Step::Any(_)) => Some(&**element),
+                (Shape::Any, _) | (Shape::Struct(_), PathStep::Any(_)) => Some(&Shape::Any),
+                (Shape::Struct(members), PathStep::Key(key)) => Some(&members.get(key)?.shape),
+                (Shape::Map(element), _) | (Shape::List(element), PathStep::Any(_)) => {
+                    Some(&**element)
+                }
                 _ => None,
             })
     }
 
-    pub(super) fn is_open_at(&self, place: &Place) -> bool {
+    pub(super) fn is_open_at(&self, place: &DocumentPath) -> bool {
         matches!(self.at(&place.0), Some(Shape::Any))
     }
 
-    pub(super) fn may_lack(&self, place: &Place) -> bool {
+    /// Whether a document may lack the last step of this path.
+    pub(super) fn may_lack(&self, place: &DocumentPath) -> bool {
         match place
             .0
             .split_last()
             .map(|(last, parent)| (self.at(parent), last))
         {
-            Some((Some(Shape::Struct(members)), Step::Key(key))) => {
+            Some((Some(Shape::Struct(members)), PathStep::Key(key))) => {
                 members.get(key).is_none_or(|member| member.is_optional)
             }
             other => other.is_some(),
@@ -170,11 +172,11 @@ impl Shape {
 
     /// A change of which nothing is known but its keys and their types.
     pub(super) fn any_change(&self) -> Data {
-        let change = self.at(&[Step::Key("changes".into()), Step::Any(0)]);
+        let change = self.at(&[PathStep::Key("changes".into()), PathStep::Any(0)]);
         (change.unwrap_or(&Shape::Any)).fields(|_, it| Some(Data::Unknown(it.shape.kind())))
     }
 
-    /// A plan that counts nothing. Its times, and the keys that a plan may lack, are unknown.
+    /// A plan with these changes and all counts at zero. Its times and optional keys are unknown.
     pub(super) fn plan_of(&self, changes: Vec<Data>, has_resources: bool) -> Data {
         self.fields(|key, Member { shape, .. }| match key {
             "changes" => Some(changes.iter().cloned().collect()),
@@ -194,7 +196,7 @@ impl Shape {
         match self {
             Shape::Any => Kind::ANY,
             Shape::Scalar(kind) => *kind,
-            Shape::Names(_) => Kind::STRING,
+            Shape::Enum(_) => Kind::STRING,
             Shape::List(_) => Kind::LIST,
             Shape::Map(_) | Shape::Struct(_) => Kind::STRUCT,
         }

@@ -1,4 +1,5 @@
-//! How a rule is enforced. The terms are signed with a version, and are no part of its digest.
+//! The terms on which a rule is enforced: its level, `on_unknown` and waivers. They are signed with
+//! a version, but are no part of the rule's digest.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,7 @@ pub enum Level {
     Dryrun,
 }
 
+/// What a policy does when its verdict depends on a value that is not known yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum OnUnknown {

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use pravo_cue::{Class, Data, Diagnostic, Diagnostics};
 
 use super::catalog::Catalog;
-use super::names::Speller;
+use super::names::NameChecker;
 use super::shape::PLAN;
 use super::{JUDGING, Policy, RuleError};
 
@@ -34,8 +34,8 @@ impl Policy {
 
     /// The part of [`Policy::vet`] that depends on the catalog.
     pub fn vet_names(&self, catalog: &Catalog) -> Result<(), RuleError> {
-        let speller = Speller::new(&self.rule.claims, catalog, &self.rule.file.source);
-        let (name, faults) = (self.name.clone(), self.cited(speller.faults().into_iter()));
+        let checker = NameChecker::new(&self.rule.claims, catalog, &self.rule.file.source);
+        let (name, faults) = (self.name.clone(), self.cited(checker.faults().into_iter()));
         let errors = Diagnostics(faults);
         (errors.0.is_empty().then_some(())).ok_or(RuleError::Faulty { name, errors })
     }
@@ -46,13 +46,14 @@ impl Policy {
         (self.rule.constrains.then_some(())).ok_or(RuleError::Vacuous { name })
     }
 
-    /// The fields of the rule that `#Plan` lacks. They cite the stored text.
-    pub(in crate::policy) fn foreign_fields(&self) -> Vec<Diagnostic> {
+    /// The errors for the rule's fields that `#Plan` lacks. Their positions are in the stored text.
+    pub(in crate::policy) fn unknown_fields(&self) -> Vec<Diagnostic> {
         let (catalog, source) = (&Catalog::empty(), &self.rule.file.source);
-        let speller = Speller::new(&self.rule.claims, catalog, source);
-        distinct((self.rule.claims.iter()).filter_map(|claim| speller.foreign_field(claim)))
+        let checker = NameChecker::new(&self.rule.claims, catalog, source);
+        distinct((self.rule.claims.iter()).filter_map(|claim| checker.unknown_field(claim)))
     }
 
+    /// Judges a synthetic plan with these changes, and keeps the failures whose class `counts`.
     fn failures(&self, changes: Vec<Data>, counts: impl Fn(Class) -> bool) -> Vec<Diagnostic> {
         let plan = PLAN.plan_of(changes, self.reads_resources());
         let failures = self.rule.program.judge(&plan, &JUDGING).findings;
@@ -61,8 +62,8 @@ impl Policy {
 
     fn cited(&self, faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
         distinct(faults.map(|mut fault| {
-            self.cite_in(&mut fault);
-            // What `--data` gave has no place in the author's files.
+            self.map_to_source(&mut fault);
+            // Values from `--data` have no position in the author's files.
             if fault.marks.iter().any(|mark| mark.position.span.end > 0) {
                 fault.marks.retain(|mark| mark.position.span.end > 0);
             }
@@ -71,7 +72,7 @@ impl Policy {
     }
 }
 
-/// A definition is checked at each place where it is used.
+/// Drops repeated errors, which arise because a definition is checked at each of its uses.
 fn distinct(faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
     let mut seen = HashSet::new();
     faults

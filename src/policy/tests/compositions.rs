@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 
 /// Declarations that unify `PART` with the struct that they stand in. `@` becomes a new number.
 #[rustfmt::skip]
-const WAYS: &[&str] = &[
+const COMPOSITIONS: &[&str] = &[
     "PART", "_a@: PART, _a@", "let P@ = PART, P@", "and([PART])", "_a@: [PART, {}], and(_a@)",
     "_a@: {one: PART, two: {}}, for _, c in _a@ {c}", "_a@: [PART], for c in _a@ {c}",
     "_a@: {one: PART}, _a@[\"one\"]", "_a@: x: y: PART, _a@.x.y", "if true {PART}",
@@ -35,13 +35,14 @@ const NAMINGS: &[&str] = &[
 pub fn compose(random: &mut StdRng, part: &str) -> String {
     let mut declarations = part.to_owned();
     for _ in 0..random.gen_range(1..3) {
-        let way = WAYS.choose(random).unwrap();
+        let way = COMPOSITIONS.choose(random).unwrap();
         let way = way.replace('@', &random.r#gen::<u32>().to_string());
         declarations = way.replace("PART", &format!("{{{declarations}}}"));
     }
     declarations
 }
 
+/// A randomly composed rule that compares `action` with this string.
 pub fn naming(random: &mut StdRng, action: &str) -> String {
     let guard = NAMINGS
         .choose(random)

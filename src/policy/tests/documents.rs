@@ -1,4 +1,4 @@
-//! Plans over so few names and values that a random rule often holds.
+//! Generates random plans, over so few names and values that a random rule often holds.
 
 use rand::Rng;
 use rand::rngs::StdRng;

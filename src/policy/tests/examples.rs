@@ -12,16 +12,16 @@ use serde_json::{Value, json};
 use super::documents::damage;
 use crate::engine::root::pravo_package;
 use crate::policy::files::files_under;
-use crate::policy::rule::{Catalog, Library, Policy};
+use crate::policy::rule::{Catalog, Policy, RuleLoader};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/policies");
 
-/// Each rule, with every case of its own and so of both kinds.
+/// Each example rule with all of its cases, both passing and failing.
 pub fn all() -> Vec<(Policy, Vec<Value>)> {
     let mut examples = Vec::new();
     for folder in ["aws", "kubernetes"].map(|name| Path::new(EXAMPLES).join(name)) {
         let types = Path::new(EXAMPLES).join("aws/instance-types.yaml");
-        let library = Library {
+        let library = RuleLoader {
             pravo_package: pravo_package(),
             data: vec![("instance_types".into(), types)],
             tags: Tags::default(),
@@ -41,7 +41,8 @@ fn read(file: &Path) -> Vec<Value> {
     texts.map(|text| text.parse().unwrap()).collect()
 }
 
-/// The damage is to the values that a rule judges, so that the case can still be read.
+/// A random case with some mutations. Only the values that a rule judges are changed, so that the
+/// case can still be read.
 pub fn damaged(random: &mut StdRng, cases: &[Value]) -> Value {
     let mut case = cases.choose(random).unwrap().clone();
     for _ in 0..random.gen_range(0..3) {

@@ -1,4 +1,5 @@
-//! Holds the judge to a plain unification of each rule with the whole document.
+//! Differential tests: the judge must find what a plain unification of each rule with the whole
+//! document finds.
 //!
 //! The judge reduces a rule, reads only what that names, confirms most entries by flat checks, and
 //! gives the evaluator a few at a time. None of this may change a finding.
@@ -18,18 +19,18 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use pravo_cue::encoding::json::Selection;
-use pravo_cue::{Class, Data, Judging, Kind};
+use pravo_cue::{Class, Data, JudgeOptions, Kind};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::policy::document::Document;
-use crate::policy::input::{Input, Reading};
-use crate::policy::judge::Outcome;
-use crate::policy::judge::{Gate, Verdict, Verdicts, change_index, judge, unify};
+use crate::policy::input::{Input, ReadOptions};
+use crate::policy::judge::RuleResult;
+use crate::policy::judge::{JudgingStage, Verdict, Verdicts, change_index, judge, unify};
 use crate::policy::rule::JUDGING;
-use crate::policy::rule::{Catalog, List, Policy, Terms};
+use crate::policy::rule::{Catalog, EntryList, Policy, Terms};
 
 const CHANGES: usize = 24;
 
@@ -46,7 +47,7 @@ fn read(text: &str) -> Option<Document> {
 }
 
 fn input(text: &str) -> Option<Input> {
-    let reading = &Reading::at(Timestamp::UNIX_EPOCH);
+    let reading = &ReadOptions::at(Timestamp::UNIX_EPOCH);
     Input::from_reader("input".into(), text.as_bytes(), reading).ok()
 }
 
@@ -76,16 +77,16 @@ fn with_typed_unknowns(mut document: Document, kind: Kind) -> Document {
 }
 
 /// One unification, with every key and value that the input has.
-fn plainly(policy: &Policy, document: &Document) -> Verdicts {
+fn judge_plainly(policy: &Policy, document: &Document) -> Verdicts {
     let all = Vec::from_iter(0..document.len());
-    let changes = document.entries(&all, &Selection::All);
-    let data = changes.and_then(|changes| document.around(&changes, true));
-    let mut outcome = Outcome::default();
-    outcome.absorb(unify(
+    let changes = document.read_changes(&all, &Selection::All);
+    let data = changes.and_then(|changes| document.to_data_with_changes(&changes, true));
+    let mut outcome = RuleResult::default();
+    outcome.merge(unify(
         policy,
         document,
         data,
-        List::Changes,
+        EntryList::Changes,
         &all,
         usize::MAX,
     ));
@@ -93,7 +94,7 @@ fn plainly(policy: &Policy, document: &Document) -> Verdicts {
         policy.clone(),
         outcome,
         document,
-        Gate::Final,
+        JudgingStage::Final,
     )])
 }
 
@@ -101,24 +102,27 @@ fn plainly(policy: &Policy, document: &Document) -> Verdicts {
 /// value. The judge need not fail alike: limits are on each evaluation, and it skips unread keys.
 fn has_no_answer(policy: &Policy, document: &Document) -> bool {
     let all = Vec::from_iter(0..document.len());
-    let changes = document.entries(&all, &Selection::All);
-    let judging = Judging {
-        most_steps: Some(300_000 + 5_000 * all.len()),
+    let changes = document.read_changes(&all, &Selection::All);
+    let judging = JudgeOptions {
+        max_steps: Some(300_000 + 5_000 * all.len()),
         ..JUDGING.clone()
     };
-    (changes.and_then(|changes| document.around(&changes, true))).map_or(true, |data| {
-        let findings = policy.rule.program.judge(&data, &judging).findings;
-        findings.iter().any(|it| it.class == Class::Limit)
-    })
+    (changes.and_then(|changes| document.to_data_with_changes(&changes, true))).map_or(
+        true,
+        |data| {
+            let findings = policy.rule.program.judge(&data, &judging).findings;
+            findings.iter().any(|it| it.class == Class::Limit)
+        },
+    )
 }
 
 fn findings(verdicts: &Verdicts) -> BTreeSet<String> {
     let findings = verdicts.findings().map(|(_, finding)| finding);
-    (findings.map(|it| format!("{it}, {}", it.can_be_lifted))).collect()
+    (findings.map(|it| format!("{it}, {}", it.can_be_waived))).collect()
 }
 
 #[derive(Debug, Default)]
-struct Tally {
+struct Comparison {
     trials: usize,
     /// Changes that the evaluator was spared.
     confirmed: usize,
@@ -126,7 +130,7 @@ struct Tally {
     disagreements: Vec<String>,
 }
 
-impl Tally {
+impl Comparison {
     fn try_rule(&mut self, seed: u64, random: &mut StdRng, rule: &str, plan: &Value) {
         let Ok(policy) = Policy::compile("rule", None, rule, Terms::default()) else {
             return;
@@ -149,12 +153,12 @@ impl Tally {
         if has_no_answer(policy, document) {
             return;
         }
-        let plain = plainly(policy, document);
-        let judged = judge(policies, document, Gate::Final);
+        let plain = judge_plainly(policy, document);
+        let judged = judge(policies, document, JudgingStage::Final);
         let signed = judge(
             policies,
             document,
-            Gate::Plan {
+            JudgingStage::BeforeApply {
                 waits: &|_, _| false,
             },
         );
@@ -185,8 +189,9 @@ impl Tally {
         self.disagreements.push(report);
     }
 
-    /// Flat checks that confirmed nothing would agree too, and so would rules that refused nothing.
-    /// Those are matters of chance, so they are asked only of many trials.
+    /// Asserts that there is no disagreement, and that the trials were meaningful: flat checks that
+    /// confirm nothing would agree too, and so would rules that refuse nothing. That depends on
+    /// chance, so it is asserted only of many trials.
     fn require(mut self, confirmed_per_trial: f64) {
         self.disagreements.sort_by_key(String::len);
         let count = self.disagreements.len();
@@ -205,7 +210,7 @@ impl Tally {
 
 #[test]
 fn the_judge_agrees_on_rules_about_each_change() {
-    let mut tally = Tally::default();
+    let mut tally = Comparison::default();
     for seed in seeds(500) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_each_change(random);
@@ -217,7 +222,7 @@ fn the_judge_agrees_on_rules_about_each_change() {
 
 #[test]
 fn the_judge_agrees_on_rules_about_the_whole_plan() {
-    let mut tally = Tally::default();
+    let mut tally = Comparison::default();
     for seed in seeds(250) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_the_plan(random);
@@ -231,7 +236,7 @@ fn the_judge_agrees_on_rules_about_the_whole_plan() {
 
 #[test]
 fn the_judge_agrees_on_the_plans_of_opentofu() {
-    let mut tally = Tally::default();
+    let mut tally = Comparison::default();
     for seed in seeds(100) {
         let random = &mut StdRng::seed_from_u64(!seed);
         let rule = rules::about_each_change(random);
@@ -243,7 +248,7 @@ fn the_judge_agrees_on_the_plans_of_opentofu() {
 
 #[test]
 fn the_judge_agrees_on_joins_through_resources() {
-    let mut tally = Tally::default();
+    let mut tally = Comparison::default();
     for seed in seeds(150) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_resources(random);
@@ -257,7 +262,7 @@ fn the_judge_agrees_on_joins_through_resources() {
 
 #[test]
 fn the_judge_agrees_on_rules_about_each_resource() {
-    let mut tally = Tally::default();
+    let mut tally = Comparison::default();
     for seed in seeds(150) {
         let random = &mut StdRng::seed_from_u64(seed);
         let rule = rules::about_each_resource(random);
@@ -285,10 +290,10 @@ fn a_misspelt_name_is_refused_however_the_rule_is_composed() {
     }
 }
 
-/// A usual run is too short to come upon these.
+/// A usual run of random rules is too short to generate these forms.
 #[test]
 fn the_judge_agrees_on_rare_forms() {
-    let mut tally = Tally::default();
+    let mut tally = Comparison::default();
     let each = |template: &str| format!("changes: [...{{after: _, {template}}}]");
     for (rule, after) in [
         (
@@ -345,7 +350,7 @@ fn the_judge_agrees_on_rare_forms() {
 
 #[test]
 fn the_judge_agrees_on_the_examples_when_their_cases_are_damaged() {
-    let (mut tally, examples) = (Tally::default(), examples::all());
+    let (mut tally, examples) = (Comparison::default(), examples::all());
     for seed in seeds(250) {
         let random = &mut StdRng::seed_from_u64(seed);
         let (policy, cases) = examples.choose(random).unwrap();

@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{documents, has_no_answer, input, plainly, rules, seeds};
+use super::{documents, has_no_answer, input, judge_plainly, rules, seeds};
 use crate::policy::judge::Finding;
 use crate::policy::report::{Baseline, Checker};
 use crate::policy::rule::{Policy, Terms, Waiver};
@@ -44,7 +44,7 @@ fn key(policy: &str, addr: Option<&str>, path: &str, message: &str) -> Key {
 fn plain_findings(policy: &Policy, plan: &Value) -> Vec<(String, Finding)> {
     let mut bare = policy.clone();
     bare.terms = Terms::default();
-    let verdict = plainly(&bare, &input(&plan.to_string()).unwrap().document)
+    let verdict = judge_plainly(&bare, &input(&plan.to_string()).unwrap().document)
         .0
         .remove(0);
     let with_path = |finding: Finding| {
@@ -69,7 +69,9 @@ fn at_any_index(path: &str) -> String {
 /// What the documentation says of waivers and baselines, applied to the plain findings.
 fn expected(policy: &Policy, earlier: &Value, plan: &Value) -> Vec<(Key, bool)> {
     let identity = |path: &str, finding: &Finding| {
-        let fault = finding.fault().replace(&format!("undecided: {path} "), "");
+        let fault = finding
+            .raw_message()
+            .replace(&format!("undecided: {path} "), "");
         (finding.addr.clone(), at_any_index(path), fault)
     };
     let mut listed = HashMap::<_, usize>::new();
@@ -87,7 +89,7 @@ fn expected(policy: &Policy, earlier: &Value, plan: &Value) -> Vec<(Key, bool)> 
             let left = listed.entry(identity(&path, &finding)).or_default();
             left.checked_sub(1).map(|fewer| *left = fewer).is_some()
         };
-        let is_waived = finding.can_be_lifted
+        let is_waived = finding.can_be_waived
             && (is_change && policy.terms.waivers.iter().any(covers) || is_listed());
         let key = key(
             &policy.name,

@@ -1,4 +1,4 @@
-//! Random rules. A form is text in which `<word>` stands for something that is chosen in turn.
+//! Generates random rules from templates, in which each `<word>` is replaced by a random choice.
 
 use rand::Rng;
 use rand::rngs::StdRng;
@@ -68,9 +68,9 @@ const DECLARATIONS: &[&str] = &[
     "(<value>): <it>", "<label>?: V={b?: V.a, a?: <leaf>}",
 ];
 
-/// As above, in a change.
+/// The declarations that may stand in the struct of a change.
 #[rustfmt::skip]
-const DEMANDS: &[&str] = &[
+const CHANGE_DECLARATIONS: &[&str] = &[
     "after: <struct>", "after: <struct>", "after: <it>", "after: <label>?: <it>", "before: <struct>",
     "<clauses> {after: <it>}", "<clauses> {after: <struct>}", "<clauses> {error(\"no\")}",
     "<clauses> {error(\"no\")}", "if <test> {error(\"no\")}", "if !(<test>) {error(\"no\")}",
@@ -92,15 +92,16 @@ const PACKAGES: [(&str, &str); 4] = [
     ("struct.", "struct"),
 ];
 
-struct Writer<'a> {
+struct RuleGenerator<'a> {
     random: &'a mut StdRng,
-    /// What names the document's values here, and what names the rule's own.
+    /// The expressions in scope that refer to the document's values.
     data: Vec<String>,
+    /// The names in scope that the rule itself declares.
     own: Vec<String>,
     names_made: usize,
 }
 
-impl Writer<'_> {
+impl RuleGenerator<'_> {
     fn pick(&mut self, forms: &[&str], depth: u32) -> String {
         let form = forms.choose(self.random).unwrap();
         self.fill(form, depth)
@@ -248,7 +249,7 @@ impl Writer<'_> {
         let names = ["after", "after", "after", "after", "before", "type"];
         self.data.extend(names.map(String::from));
         let depth = self.random.gen_range(1..4);
-        let body = self.body(DEMANDS, depth).join("\n");
+        let body = self.body(CHANGE_DECLARATIONS, depth).join("\n");
         self.data.truncate(outer);
         let entry = self.composed(format!("type: _, before: _, after: _\n{body}"));
         self.composed(format!("changes: [...{{\n{entry}\n}}]"))
@@ -262,8 +263,8 @@ impl Writer<'_> {
     }
 }
 
-fn rule(random: &mut StdRng, body: impl FnOnce(&mut Writer) -> String) -> String {
-    let mut writer = Writer {
+fn rule(random: &mut StdRng, body: impl FnOnce(&mut RuleGenerator) -> String) -> String {
+    let mut writer = RuleGenerator {
         random,
         data: Vec::new(),
         own: Vec::new(),

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Presence::{Computed, Optional};
-use super::{part, schema_of};
+use super::AttributeUse::{Computed, Optional};
+use super::{field_of, schema_of};
 use crate::model::{Schema, Type, Value};
 use crate::providers::Diagnostic;
-use crate::providers::rules::{Typed, same_value};
+use crate::providers::rules::{ValueWithTypes, same_value};
 
 pub const TRIGGERS: &str = "triggers_replace";
 
@@ -43,28 +43,28 @@ pub fn schema() -> Arc<Schema> {
 }
 
 /// The planned object, and whether it replaces `prior`.
-pub fn plan(prior: &Typed, config: &Typed) -> (Typed, bool) {
-    let (input, is_updated) = settle(prior, config, "input");
-    let (triggers, is_triggered) = settle(prior, config, TRIGGERS);
+pub fn plan(prior: &ValueWithTypes, config: &ValueWithTypes) -> (ValueWithTypes, bool) {
+    let (input, is_updated) = plan_attribute(prior, config, "input");
+    let (triggers, is_triggered) = plan_attribute(prior, config, TRIGGERS);
     let is_new = prior.value.is_null() || is_triggered;
     let output = match (is_new, is_updated) {
-        (false, false) => part(prior, "output"),
+        (false, false) => field_of(prior, "output"),
         (true, _) if input.value.is_null() => input.clone(),
-        _ => Typed::from(Value::Unknown).declaring(type_of(&input)),
+        _ => ValueWithTypes::from(Value::Unknown).declaring(type_of(&input)),
     };
     let id = match is_new {
         true => Value::Unknown,
-        false => part(prior, "id").value,
+        false => field_of(prior, "id").value,
     };
     (object(input, output, triggers, id), is_triggered)
 }
 
-pub fn apply(planned: &Typed) -> Result<Typed, getrandom::Error> {
+pub fn apply(planned: &ValueWithTypes) -> Result<ValueWithTypes, getrandom::Error> {
     if planned.value.is_null() {
-        return Ok(Typed::default());
+        return Ok(ValueWithTypes::default());
     }
     let [input, output, triggers, id] =
-        ["input", "output", TRIGGERS, "id"].map(|name| part(planned, name));
+        ["input", "output", TRIGGERS, "id"].map(|name| field_of(planned, name));
     let output = match output.value {
         Value::Unknown => input.clone(),
         _ => output,
@@ -76,13 +76,13 @@ pub fn apply(planned: &Typed) -> Result<Typed, getrandom::Error> {
     Ok(object(input, output, triggers, id))
 }
 
-pub fn import(id: &str) -> Typed {
-    let null = Typed::default;
+pub fn import(id: &str) -> ValueWithTypes {
+    let null = ValueWithTypes::default;
     object(null(), null(), null(), id.into())
 }
 
-/// Takes over a `null_resource`, whose `triggers` do the same job.
-pub fn from_other(type_name: &str, stored: &[u8]) -> Result<Typed, Diagnostic> {
+/// Converts a stored `null_resource` into a `terraform_data`, taking over its `triggers`.
+pub fn from_null_resource(type_name: &str, stored: &[u8]) -> Result<ValueWithTypes, Diagnostic> {
     let stored = serde_json::from_slice::<Value>(stored).ok();
     let Some(stored) = stored.filter(|_| type_name == "null_resource") else {
         return Err(Diagnostic::new(format!(
@@ -91,26 +91,35 @@ pub fn from_other(type_name: &str, stored: &[u8]) -> Result<Typed, Diagnostic> {
     };
     let [triggers, id] =
         ["triggers", "id"].map(|name| stored.get(name).cloned().unwrap_or_default());
-    let null = Typed::default;
+    let null = ValueWithTypes::default;
     Ok(object(null(), null(), triggers.into(), id))
 }
 
-/// The value to plan for an attribute, and whether it is a change. A configuration cannot say
-/// that a list is a set, so one that has the elements of a recorded set is that set.
-fn settle(prior: &Typed, config: &Typed, name: &str) -> (Typed, bool) {
-    let (old, new) = (part(prior, name), part(config, name));
+/// The value to plan for an attribute, and whether it changed. A configuration cannot say that a
+/// list is a set, so a list with the elements of the recorded set counts as unchanged.
+fn plan_attribute(
+    prior: &ValueWithTypes,
+    config: &ValueWithTypes,
+    name: &str,
+) -> (ValueWithTypes, bool) {
+    let (old, new) = (field_of(prior, name), field_of(config, name));
     match same_value(&old.value, &new.value, &type_of(&old)) {
         true => (old, false),
         false => (new, true),
     }
 }
 
-fn type_of(part: &Typed) -> Type {
+fn type_of(part: &ValueWithTypes) -> Type {
     part.types.resolve(&part.value, &Type::Dynamic).into_owned()
 }
 
-fn object(input: Typed, output: Typed, triggers: Typed, id: Value) -> Typed {
-    Typed::map(vec![
+fn object(
+    input: ValueWithTypes,
+    output: ValueWithTypes,
+    triggers: ValueWithTypes,
+    id: Value,
+) -> ValueWithTypes {
+    ValueWithTypes::map(vec![
         ("input".into(), input),
         ("output".into(), output),
         (TRIGGERS.into(), triggers),

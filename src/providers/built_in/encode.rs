@@ -68,7 +68,7 @@ fn expression(value: &Value) -> String {
     }
 }
 
-/// Neighbours that take one line each have their `=` in one column.
+/// Writes one `key = value` for each entry, aligning the `=` of adjacent one-line entries.
 fn attributes(entries: &BTreeMap<Arc<str>, Value>) -> String {
     let rows = entries
         .iter()

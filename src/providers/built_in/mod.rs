@@ -1,7 +1,7 @@
 //! `terraform.io/builtin/terraform`, the provider that OpenTofu has inside itself.
 //!
-//! It runs in this process, but takes and gives the protocol's messages, so that all that checks
-//! and marks a plugin's answers applies to it too.
+//! It runs in this process, but takes and returns the protocol's messages, so that the checks and
+//! sensitivity marks for a plugin's responses apply to it too.
 
 mod data;
 mod encode;
@@ -13,8 +13,8 @@ use prost::Message;
 
 pub use self::remote_state::{RemoteOutputs, RemoteState};
 use super::plugin::Rpc;
-use super::rules::Typed;
-use super::schemas::Abilities;
+use super::rules::ValueWithTypes;
+use super::schemas::ProviderCapabilities;
 use super::wire::messages::{
     self, ApplyRequest, ApplyResponse, CallError, CallRequest, CallResponse, ConfigRequest,
     DynamicValue, ImportRequest, ImportResponse, Imported, MoveRequest, MoveResponse, Path,
@@ -23,16 +23,16 @@ use super::wire::messages::{
 };
 use super::{Diagnostic, wire};
 use crate::model::{
-    AttrPath, Attribute, Block, DeclaredTypes, ProviderSchema, Schema, Shape, Step, Type,
+    AttrPath, AttrStep, Attribute, Block, DeclaredTypes, ProviderSchema, Schema, Shape, Type,
 };
 
-/// Raise it when a record that was found unchanged might no longer be.
+/// Raise this when a resource that an earlier version planned as unchanged might now plan a change.
 pub const VERSION: &str = "1.0.0";
 pub const REMOTE_STATE: &str = "terraform_remote_state";
 const DATA: &str = "terraform_data";
 const SEVERITY_ERROR: i32 = 1;
 
-pub const ABILITIES: Abilities = Abilities {
+pub const ABILITIES: ProviderCapabilities = ProviderCapabilities {
     plans_destroy: false,
     schema_optional: true,
     moves_state: true,
@@ -46,9 +46,10 @@ pub static SCHEMA: LazyLock<ProviderSchema> = LazyLock::new(|| ProviderSchema {
     ..ProviderSchema::default()
 });
 
-/// Why a call has no answer at all. What is wrong with a configuration is an answer.
+/// Why a call produced no response. An invalid configuration is not such a failure: it gets a
+/// response with diagnostics.
 #[derive(Debug, thiserror::Error)]
-pub enum Unanswered {
+pub enum BuiltInError {
     #[error("it does not implement that call")]
     Unimplemented,
     #[error(transparent)]
@@ -60,13 +61,14 @@ pub enum Unanswered {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Presence {
+enum AttributeUse {
     Required,
     Optional,
     Computed,
 }
 
-pub fn answer(rpc: Rpc, request: &[u8]) -> Result<Vec<u8>, Unanswered> {
+/// Handles one encoded request, and returns the encoded response.
+pub fn handle(rpc: Rpc, request: &[u8]) -> Result<Vec<u8>, BuiltInError> {
     Ok(match rpc {
         Rpc::ValidateProvider | Rpc::Configure | Rpc::ValidateResource | Rpc::Stop => Vec::new(),
         Rpc::ValidateData => validate_data(&Message::decode(request)?)?.encode_to_vec(),
@@ -77,23 +79,23 @@ pub fn answer(rpc: Rpc, request: &[u8]) -> Result<Vec<u8>, Unanswered> {
         Rpc::Import => import(Message::decode(request)?).encode_to_vec(),
         Rpc::Move => move_in(Message::decode(request)?).encode_to_vec(),
         Rpc::Call => call(&Message::decode(request)?)?.encode_to_vec(),
-        _ => return Err(Unanswered::Unimplemented),
+        _ => return Err(BuiltInError::Unimplemented),
     })
 }
 
-/// `output` is a copy of `input`, and so is as sensitive.
+/// Marks `output` as sensitive wherever `input` is, since it is a copy.
 pub fn mark_copies(sensitive: &mut Vec<AttrPath>) {
     let inputs = sensitive.iter().filter_map(|path| {
         let (first, rest) = path.0.split_first()?;
-        (*first == Step::from("input")).then(|| AttrPath([&["output".into()], rest].concat()))
+        (*first == AttrStep::from("input")).then(|| AttrPath([&["output".into()], rest].concat()))
     });
     let outputs: Vec<_> = inputs.collect();
     sensitive.extend(outputs);
 }
 
-fn validate_data(request: &ConfigRequest) -> Result<Verdict, Unanswered> {
+fn validate_data(request: &ConfigRequest) -> Result<Verdict, BuiltInError> {
     let ty = SCHEMA.data_sources[REMOTE_STATE].ty();
-    let config = wire::decode(request.config.as_ref(), ty).map_err(Unanswered::Value)?;
+    let config = wire::decode(request.config.as_ref(), ty).map_err(BuiltInError::Value)?;
     let diagnostics = errors(remote_state::validate(&config.value).err());
     Ok(Verdict { diagnostics })
 }
@@ -106,7 +108,7 @@ fn upgrade(request: UpgradeRequest) -> StateResponse {
     }
 }
 
-/// There is no object but the record.
+/// A `terraform_data` exists only in the state, so a read returns it unchanged.
 fn read(request: ReadRequest) -> ReadResponse {
     ReadResponse {
         state: request.state,
@@ -115,7 +117,7 @@ fn read(request: ReadRequest) -> ReadResponse {
     }
 }
 
-fn plan(request: &PlanRequest) -> Result<PlanResponse, Unanswered> {
+fn plan(request: &PlanRequest) -> Result<PlanResponse, BuiltInError> {
     let (prior, config) = (decode(&request.prior)?, decode(&request.config)?);
     let (planned, is_replaced) = data::plan(&prior, &config);
     let triggers = is_replaced.then(|| path([data::TRIGGERS]));
@@ -126,8 +128,8 @@ fn plan(request: &PlanRequest) -> Result<PlanResponse, Unanswered> {
     })
 }
 
-fn apply(request: &ApplyRequest) -> Result<ApplyResponse, Unanswered> {
-    let applied = data::apply(&decode(&request.planned)?).map_err(Unanswered::Random)?;
+fn apply(request: &ApplyRequest) -> Result<ApplyResponse, BuiltInError> {
+    let applied = data::apply(&decode(&request.planned)?).map_err(BuiltInError::Random)?;
     Ok(ApplyResponse {
         state: encode(&applied),
         ..ApplyResponse::default()
@@ -147,7 +149,8 @@ fn import(request: ImportRequest) -> ImportResponse {
 }
 
 fn move_in(request: MoveRequest) -> MoveResponse {
-    let moved = data::from_other(&request.source_type, &request.raw.unwrap_or_default().json);
+    let moved =
+        data::from_null_resource(&request.source_type, &request.raw.unwrap_or_default().json);
     MoveResponse {
         state: moved.as_ref().ok().and_then(encode),
         diagnostics: errors(moved.err()),
@@ -155,9 +158,9 @@ fn move_in(request: MoveRequest) -> MoveResponse {
     }
 }
 
-fn call(request: &CallRequest) -> Result<CallResponse, Unanswered> {
+fn call(request: &CallRequest) -> Result<CallResponse, BuiltInError> {
     let argument = wire::decode(request.arguments.first(), &Type::Dynamic);
-    let argument = argument.map_err(Unanswered::Value)?.value;
+    let argument = argument.map_err(BuiltInError::Value)?.value;
     let mut response = CallResponse::default();
     match encode::call(&request.name, &argument) {
         Ok(text) => {
@@ -176,11 +179,11 @@ fn data_type() -> &'static Type {
     SCHEMA.resources[DATA].ty()
 }
 
-fn decode(encoded: &Option<DynamicValue>) -> Result<Typed, Unanswered> {
-    wire::decode(encoded.as_ref(), data_type()).map_err(Unanswered::Value)
+fn decode(encoded: &Option<DynamicValue>) -> Result<ValueWithTypes, BuiltInError> {
+    wire::decode(encoded.as_ref(), data_type()).map_err(BuiltInError::Value)
 }
 
-fn encode(object: &Typed) -> Option<DynamicValue> {
+fn encode(object: &ValueWithTypes) -> Option<DynamicValue> {
     wire::encode(&object.value, data_type(), &object.types)
 }
 
@@ -188,8 +191,8 @@ fn errors(problem: Option<Diagnostic>) -> Vec<messages::Diagnostic> {
     let error = problem.map(|problem| messages::Diagnostic {
         severity: SEVERITY_ERROR,
         path: Some(path(problem.path.0.iter().map_while(|step| match step {
-            Step::Key(name) => Some(&**name),
-            Step::Index(_) => None,
+            AttrStep::Key(name) => Some(&**name),
+            AttrStep::Index(_) => None,
         }))),
         summary: problem.summary,
         detail: problem.detail,
@@ -206,22 +209,22 @@ fn path<'n>(names: impl IntoIterator<Item = &'n str>) -> Path {
     }
 }
 
-/// One field of an object, with its types. It is null if there is none.
-fn part(object: &Typed, name: &str) -> Typed {
-    Typed {
+/// One field of an object, with its types. It is null if the object has no such field.
+fn field_of(object: &ValueWithTypes, name: &str) -> ValueWithTypes {
+    ValueWithTypes {
         value: object.value.get(name).cloned().unwrap_or_default(),
         types: object.types.child(&name.into()).clone(),
     }
 }
 
-fn schema_of(description: &str, attributes: &[(&str, Type, Presence, &str)]) -> Arc<Schema> {
+fn schema_of(description: &str, attributes: &[(&str, Type, AttributeUse, &str)]) -> Arc<Schema> {
     let attributes = attributes.iter().map(|(name, ty, presence, description)| {
         let attribute = Attribute {
             shape: Shape::Type(ty.clone()),
             description: (*description).to_owned(),
-            required: *presence == Presence::Required,
-            optional: *presence == Presence::Optional,
-            computed: *presence == Presence::Computed,
+            required: *presence == AttributeUse::Required,
+            optional: *presence == AttributeUse::Optional,
+            computed: *presence == AttributeUse::Computed,
             sensitive: false,
             write_only: false,
             deprecated: false,

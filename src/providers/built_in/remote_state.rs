@@ -3,26 +3,26 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Presence::{Computed, Optional, Required};
+use super::AttributeUse::{Computed, Optional, Required};
 use super::schema_of;
-use crate::model::{AttrPath, DeclaredTypes, Schema, Step, Type, Value};
-use crate::providers::rules::{Keep, Origin, Typed, exactly_as};
-use crate::providers::{Diagnostic, Marked};
+use crate::model::{AttrPath, AttrStep, DeclaredTypes, Schema, Type, Value};
+use crate::providers::rules::{TypeRetention, TypeSource, ValueWithTypes, exactly_as};
+use crate::providers::{Diagnostic, MarkedValue};
 
 /// Which state to read.
 pub struct RemoteState {
     pub backend: String,
     /// The backend's settings, without those that are null.
     pub config: BTreeMap<Arc<str>, Value>,
-    /// `None` for the default one.
+    /// `None` for the default workspace.
     pub workspace: Option<String>,
 }
 
 #[derive(Default)]
 pub struct RemoteOutputs {
-    /// Each with its type, if the state says it.
+    /// Each output's value, with its type if the state records one.
     pub values: BTreeMap<String, (Value, Option<Type>)>,
-    /// The outputs that are sensitive. One that has no value here is not shared.
+    /// The names of the sensitive outputs. One that is missing from `values` is not shared.
     pub sensitive: Vec<String>,
 }
 
@@ -90,11 +90,11 @@ impl RemoteState {
 }
 
 impl RemoteOutputs {
-    /// The data source's object. The marks that it needs are added to those of `config`.
+    /// Builds the data source's result, and adds the result's sensitive paths to `config`.
     pub(in crate::providers) fn into_result(
         self,
-        config: &mut Marked,
-    ) -> Result<Typed, Diagnostic> {
+        config: &mut MarkedValue,
+    ) -> Result<ValueWithTypes, Diagnostic> {
         let mut outputs = Vec::new();
         let output = |name: &str| AttrPath(vec!["outputs".into(), name.into()]);
         let mut marks: Vec<_> = self.sensitive.iter().map(|name| output(name)).collect();
@@ -108,7 +108,7 @@ impl RemoteOutputs {
                 );
                 return Err(Diagnostic::new(summary).within("defaults"));
             }
-            let default = AttrPath(vec!["defaults".into(), Step::Key(name.clone())]);
+            let default = AttrPath(vec!["defaults".into(), AttrStep::Key(name.clone())]);
             let mut secrets = config.sensitive.iter();
             if secrets.any(|secret| secret.starts_with(&default) || default.starts_with(secret)) {
                 marks.push(output(&name));
@@ -132,16 +132,16 @@ impl RemoteOutputs {
                 "config" | "defaults" => (value, &Type::Dynamic),
                 _ => return (name.clone(), value.clone().into()),
             };
-            let types = Origin::new(value, ty, DeclaredTypes::none());
-            let types = types.retype(value, &Type::Dynamic, Keep::Unchanged);
+            let types = TypeSource::new(value, ty, DeclaredTypes::none());
+            let types = types.retype(value, &Type::Dynamic, TypeRetention::Unchanged);
             let value = value.clone();
-            (name.clone(), Typed { value, types })
+            (name.clone(), ValueWithTypes { value, types })
         });
-        Ok(Typed::map(fields.collect()))
+        Ok(ValueWithTypes::map(fields.collect()))
     }
 }
 
-/// A value without a type, or with one that it does not fit, goes by its look.
+/// Pairs a value with `ty`. If there is none, or the value does not fit it, the type is inferred.
 fn with_type(value: Value, ty: Option<Type>) -> (Value, Type) {
     let fitted = ty.and_then(|ty| Some((exactly_as(&value, &ty)?, ty)));
     fitted.unwrap_or_else(|| {

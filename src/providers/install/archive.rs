@@ -1,4 +1,4 @@
-//! Unpacking the archive of a provider or a module.
+//! Unpacks the archive of a provider or a module, refusing links, escaping paths and huge sizes.
 
 use std::io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
 use std::io::{self, BufRead, BufReader, Read};
@@ -9,15 +9,16 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use tar::EntryType;
 use zip::ZipArchive;
 
-use super::error::Problem;
+use super::error::InstallProblem;
 
+/// The limit on an archive's unpacked size.
 const LARGEST_GIB: u64 = 16;
 
 /// Makes only folders and plain files, and only below `folder`.
 struct Destination<'a> {
     folder: &'a Path,
     /// How many more bytes may be written.
-    allowance: u64,
+    remaining_bytes: u64,
 }
 
 enum Content<'a> {
@@ -31,7 +32,7 @@ enum Content<'a> {
 }
 
 /// Unpacks a zip, and returns the entries' names.
-pub fn unpack(zip: &Path, folder: &Path) -> Result<Vec<String>, Problem> {
+pub fn unpack(zip: &Path, folder: &Path) -> Result<Vec<String>, InstallProblem> {
     let mut archive = ZipArchive::new(BufReader::new(fs_err::File::open(zip)?)).map_err(damaged)?;
     let mut destination = Destination::new(folder);
     let mut names = Vec::new();
@@ -56,7 +57,7 @@ pub fn unpack(zip: &Path, folder: &Path) -> Result<Vec<String>, Problem> {
 }
 
 /// Unpacks a zip or a tar.gz, whichever its first bytes say that it is.
-pub fn unpack_any(archive: &Path, folder: &Path) -> Result<(), Problem> {
+pub fn unpack_any(archive: &Path, folder: &Path) -> Result<(), InstallProblem> {
     let mut file = BufReader::new(fs_err::File::open(archive)?);
     match file.fill_buf()? {
         [b'P', b'K', ..] => unpack(archive, folder).map(drop),
@@ -65,14 +66,14 @@ pub fn unpack_any(archive: &Path, folder: &Path) -> Result<(), Problem> {
     }
 }
 
-fn unpack_tar(tar: impl Read, folder: &Path) -> Result<(), Problem> {
+fn unpack_tar(tar: impl Read, folder: &Path) -> Result<(), InstallProblem> {
     let mut archive = tar::Archive::new(tar.take(LARGEST_GIB << 30));
     let mut destination = Destination::new(folder);
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let content = match entry.header().entry_type() {
-            // `git archive` notes the commit in one.
+            // `git archive` stores the commit's id in a global header.
             EntryType::XGlobalHeader => continue,
             EntryType::Directory => Content::Folder,
             EntryType::Symlink => Content::Link,
@@ -92,11 +93,14 @@ fn unpack_tar(tar: impl Read, folder: &Path) -> Result<(), Problem> {
 
 impl Destination<'_> {
     fn new(folder: &Path) -> Destination<'_> {
-        let allowance = LARGEST_GIB << 30;
-        Destination { folder, allowance }
+        let remaining_bytes = LARGEST_GIB << 30;
+        Destination {
+            folder,
+            remaining_bytes,
+        }
     }
 
-    fn add(&mut self, name: &str, content: Content<'_>) -> Result<(), Problem> {
+    fn add(&mut self, name: &str, content: Content<'_>) -> Result<(), InstallProblem> {
         let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
         if !Path::new(name).components().all(is_plain) || name.contains('\\') {
             return Err(damaged(format!(
@@ -113,7 +117,7 @@ impl Destination<'_> {
                 bytes,
             } => (size, is_executable, bytes),
         };
-        self.allowance = (self.allowance.checked_sub(size))
+        self.remaining_bytes = (self.remaining_bytes.checked_sub(size))
             .ok_or_else(|| damaged(format!("it holds more than {LARGEST_GIB} GiB")))?;
         fs_err::create_dir_all(path.parent().unwrap_or(self.folder))?;
         let mut options = fs_err::OpenOptions::new();
@@ -132,6 +136,6 @@ impl Destination<'_> {
     }
 }
 
-fn damaged(cause: impl ToString) -> Problem {
-    Problem::Archive(cause.to_string())
+fn damaged(cause: impl ToString) -> InstallProblem {
+    InstallProblem::Archive(cause.to_string())
 }

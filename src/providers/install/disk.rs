@@ -1,4 +1,4 @@
-//! Providers that are on the disk already, in folders laid out by `HOST/NAMESPACE/TYPE`.
+//! Finds provider packages on the disk, in folders laid out as `HOST/NAMESPACE/TYPE`.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use super::package::executable_in;
 use super::{Platform, version};
 use crate::model::ProviderSource;
 
-pub struct Found {
+pub struct LocalPackage {
     pub version: Version,
     pub platform: Platform,
     /// A folder `VERSION/OS_ARCH`, or a file `terraform-provider-TYPE_VERSION_OS_ARCH.zip`.
@@ -17,7 +17,7 @@ pub struct Found {
     pub is_zip: bool,
 }
 
-impl Found {
+impl LocalPackage {
     pub fn is(&self, version: &Version, platform: &Platform) -> bool {
         self.version == *version && self.platform == *platform
     }
@@ -34,7 +34,7 @@ pub fn folder(
 }
 
 /// The usable packages in these caches, in their order. A cache may be missing or half written.
-pub fn cached(caches: &[PathBuf], source: &ProviderSource) -> Vec<Found> {
+pub fn cached(caches: &[PathBuf], source: &ProviderSource) -> Vec<LocalPackage> {
     let twin =
         (source.host() == ProviderSource::DEFAULT_HOST).then_some(ProviderSource::TERRAFORM_HOST);
     let hosts = [Some(source.host()), twin].into_iter().flatten();
@@ -48,11 +48,11 @@ pub fn cached(caches: &[PathBuf], source: &ProviderSource) -> Vec<Found> {
 
 /// The packages in a filesystem mirror. One that cannot be read is an error, because taking it for
 /// empty would send the search on to the next method.
-pub fn mirrored(mirror: &Path, source: &ProviderSource) -> io::Result<Vec<Found>> {
+pub fn mirrored(mirror: &Path, source: &ProviderSource) -> io::Result<Vec<LocalPackage>> {
     packages(mirror, source.host(), source)
 }
 
-fn packages(base: &Path, host: &str, source: &ProviderSource) -> io::Result<Vec<Found>> {
+fn packages(base: &Path, host: &str, source: &ProviderSource) -> io::Result<Vec<LocalPackage>> {
     // People name a mirror's folders as the provider's authors spell them, like `DataDog`.
     let mut folders = vec![base.to_owned()];
     for part in [host, source.namespace(), source.name()] {
@@ -65,7 +65,7 @@ fn packages(base: &Path, host: &str, source: &ProviderSource) -> io::Result<Vec<
         match version::parse(&name) {
             Some(version) if path.is_dir() => {
                 found.extend(entries(&[path])?.into_iter().filter_map(|(name, path)| {
-                    Some(Found {
+                    Some(LocalPackage {
                         version: version.clone(),
                         platform: name.parse().ok().filter(|_| path.is_dir())?,
                         path,
@@ -79,11 +79,11 @@ fn packages(base: &Path, host: &str, source: &ProviderSource) -> io::Result<Vec<
     Ok(found)
 }
 
-fn zip(name: &str, path: PathBuf, source: &ProviderSource) -> Option<Found> {
+fn zip(name: &str, path: PathBuf, source: &ProviderSource) -> Option<LocalPackage> {
     let prefix = format!("terraform-provider-{}_", source.name());
     let (start, rest) = name.strip_suffix(".zip")?.split_at_checked(prefix.len())?;
     let (version, platform) = rest.split_once('_')?;
-    start.eq_ignore_ascii_case(&prefix).then_some(Found {
+    start.eq_ignore_ascii_case(&prefix).then_some(LocalPackage {
         version: version::parse(version)?,
         platform: platform.parse().ok()?,
         path,

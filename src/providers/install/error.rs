@@ -1,4 +1,4 @@
-//! Why a provider could not be had.
+//! The errors of installing a provider or fetching a module.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use pravo_cue::Diagnostics;
 use url::Url;
 
 use super::Platform;
-use super::cli_config::{ConfigError, Place};
+use super::cli_config::{ConfigError, FileLine};
 use super::fetch::authority;
 use super::lock::FILE_NAME;
 use crate::model::ProviderSource;
@@ -17,7 +17,7 @@ pub enum InstallError {
     #[error("provider {}: {problem}", .provider.short())]
     Provider {
         provider: ProviderSource,
-        problem: Box<Problem>,
+        problem: Box<InstallProblem>,
     },
     #[error(
         "{FILE_NAME} is damaged; repair it, or run \"pravo init --upgrade\" to write it afresh:\n{0}"
@@ -27,8 +27,9 @@ pub enum InstallError {
     Io(#[from] std::io::Error),
 }
 
+/// What went wrong, without saying for which provider or module.
 #[derive(Debug, thiserror::Error)]
-pub enum Problem {
+pub enum InstallProblem {
     #[error(
         "$version {0:?} is not a version constraint; write one like \"1.2.3\", \"~> 1.2\" or \">= 1.2, < 2.0\""
     )]
@@ -38,7 +39,7 @@ pub enum Problem {
     #[error(
         "{FILE_NAME} has v{locked}, which does not meet $version {constraint:?}; run \"pravo init\""
     )]
-    LockedOut { locked: String, constraint: String },
+    LockConflictsWithConstraint { locked: String, constraint: String },
     #[error("{} holds no executable named terraform-provider-{name}", .folder.display())]
     NoExecutable { folder: PathBuf, name: String },
     #[error("$path {} does not exist", .0.display())]
@@ -67,17 +68,17 @@ pub enum Problem {
     #[error("{0}. Nothing is installed while OpenTofu's CLI configuration cannot be used")]
     Config(#[from] ConfigError),
     #[error("no method of the provider_installation block at {0} includes it")]
-    NoMethod(Place),
+    NoMethod(FileLine),
     #[error(
         "pravo cannot install from the oci_mirror at {0}; exclude the provider from it and list \
          another method, or set PRAVO_PROVIDER_MIRROR"
     )]
-    OciMirror(Place),
+    OciMirror(FileLine),
     #[error(
         "pravo does not follow the dev_overrides entry at {0}; set the provider's $path to run \
          that build, or remove the entry"
     )]
-    DevOverride(Place),
+    DevOverride(FileLine),
     #[error("the credentials helper {} failed to get {host}: {cause}", .program.display())]
     Helper {
         program: PathBuf,
@@ -94,21 +95,21 @@ pub enum Problem {
     Io(#[from] std::io::Error),
 }
 
-impl Problem {
-    pub fn of(self, provider: &ProviderSource) -> InstallError {
+impl InstallProblem {
+    pub fn for_provider(self, provider: &ProviderSource) -> InstallError {
         InstallError::Provider {
             provider: provider.clone(),
             problem: Box::new(self),
         }
     }
 
-    pub(super) fn not_found(place: impl Display, what: &str) -> Problem {
-        Problem::NotFound(vec![format!("{place} does not have {what}")])
+    pub(super) fn not_found(place: impl Display, what: &str) -> InstallProblem {
+        InstallProblem::NotFound(vec![format!("{place} does not have {what}")])
     }
 
-    /// Leaves out the password and the signed query that a link may carry.
-    pub fn request(url: &Url, cause: impl ToString) -> Problem {
-        Problem::Request {
+    /// An error for a failed request. It omits the URL's password and query, which may be secret.
+    pub fn request(url: &Url, cause: impl ToString) -> InstallProblem {
+        InstallProblem::Request {
             address: format!("{}://{}{}", url.scheme(), authority(url), url.path()),
             cause: cause.to_string(),
         }

@@ -10,26 +10,26 @@ use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use url::{Host, Position, Url};
 
-use super::error::Problem;
-use super::retry::{Failure, root_cause, with_retries};
-use super::{Download, Origins, Subject};
+use super::error::InstallProblem;
+use super::retry::{FailedAttempt, root_cause, with_retries};
+use super::{DownloadEvent, DownloadTarget, InstallSettings};
 
 pub const USER_AGENT: &str = concat!("pravo/", env!("CARGO_PKG_VERSION"));
-pub const CONNECT_PATIENCE: Duration = Duration::from_secs(15);
-const READ_PATIENCE: Duration = Duration::from_secs(60);
-const MOST_REDIRECTS: usize = 10;
-const LARGEST_DOCUMENT: u64 = 32 << 20;
-const LARGEST_ARCHIVE: u64 = 4 << 30;
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_REDIRECTS: usize = 10;
+const MAX_DOCUMENT_BYTES: u64 = 32 << 20;
+const MAX_ARCHIVE_BYTES: u64 = 4 << 30;
 
-/// Makes the requests for one provider or module, and repeats those whose failure may pass.
+/// Makes the requests for one provider or module, and retries transient failures.
 pub struct Http<'a> {
     client: Client,
-    pub(super) origins: &'a Origins,
-    subject: Subject,
+    pub(super) settings: &'a InstallSettings,
+    subject: DownloadTarget,
 }
 
-/// An answer of an API.
-pub struct Page {
+/// A successful response of a registry's or a mirror's API.
+pub struct ApiResponse {
     pub body: Vec<u8>,
     pub headers: HeaderMap,
     /// The address that it came from, which its links are relative to.
@@ -37,18 +37,21 @@ pub struct Page {
 }
 
 impl<'a> Http<'a> {
-    pub(super) fn new(origins: &'a Origins, subject: Subject) -> Result<Http<'a>, Problem> {
-        let configured = Duration::from_secs(origins.config.timeout_seconds.unwrap_or(0).into());
+    pub(super) fn new(
+        settings: &'a InstallSettings,
+        subject: DownloadTarget,
+    ) -> Result<Http<'a>, InstallProblem> {
+        let configured = Duration::from_secs(settings.config.timeout_seconds.unwrap_or(0).into());
         Ok(Http {
             client: http_client(configured)?,
-            origins,
+            settings,
             subject,
         })
     }
 
-    /// Asks an API with the token of `host`. `None` if there is no such page.
-    pub async fn page(&self, url: &Url, host: &str) -> Result<Option<Page>, Problem> {
-        let credentials = &self.origins.config.credentials;
+    /// Gets `url` with the token of `host`. `None` for a 404.
+    pub async fn page(&self, url: &Url, host: &str) -> Result<Option<ApiResponse>, InstallProblem> {
+        let credentials = &self.settings.config.credentials;
         let bearer = self.bearer(host)?;
         let attempt = || async {
             let (response, origin) = self.get(url, bearer.as_ref()).await?;
@@ -62,103 +65,103 @@ impl<'a> Http<'a> {
                         }
                         Some(_) => format!("the token for {host} was not accepted"),
                     };
-                    Err(Problem::request(&origin, format!("{status}; {advice}")).into())
+                    Err(InstallProblem::request(&origin, format!("{status}; {advice}")).into())
                 }
-                _ => Ok(Some(Page {
+                _ => Ok(Some(ApiResponse {
                     headers: response.headers().clone(),
                     body: document(response).await?,
                     origin,
                 })),
             }
         };
-        let retries = self.origins.config.request_retries;
+        let retries = self.settings.config.request_retries;
         self.retrying(retries, attempt).await
     }
 
-    /// The document of a page, and the address that it came from.
+    /// Gets and parses a JSON document. Also returns its address after any redirects.
     pub async fn json<T: DeserializeOwned>(
         &self,
         url: &Url,
         host: &str,
-    ) -> Result<Option<(T, Url)>, Problem> {
+    ) -> Result<Option<(T, Url)>, InstallProblem> {
         let page = self.page(url, host).await?;
         page.map(|page| Ok((page.json()?, page.origin))).transpose()
     }
 
-    fn bearer(&self, host: &str) -> Result<Option<HeaderValue>, Problem> {
-        let Some(token) = self.origins.config.credentials.token(host)? else {
+    fn bearer(&self, host: &str) -> Result<Option<HeaderValue>, InstallProblem> {
+        let Some(token) = self.settings.config.credentials.token(host)? else {
             return Ok(None);
         };
         let header = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()));
-        let mut header = header.map_err(|_| Problem::BadToken(host.to_owned()))?;
+        let mut header = header.map_err(|_| InstallProblem::BadToken(host.to_owned()))?;
         header.set_sensitive(true);
         Ok(Some(header))
     }
 
-    pub async fn bytes(&self, url: &Url) -> Result<Vec<u8>, Problem> {
+    pub async fn bytes(&self, url: &Url) -> Result<Vec<u8>, InstallProblem> {
         let attempt = || async { document(self.get(url, None).await?.0).await };
-        let retries = self.origins.config.request_retries;
+        let retries = self.settings.config.request_retries;
         self.retrying(retries, attempt).await
     }
 
-    /// Each attempt writes `file` from its start.
+    /// Downloads `url` to `file`, with the token of the host `token_of`. A retry starts over.
     pub async fn download(
         &self,
         url: &Url,
         file: &Path,
         retries: Option<u32>,
         token_of: Option<&str>,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), InstallProblem> {
         let bearer = token_of.map_or(Ok(None), |host| self.bearer(host))?;
         let attempt = || async {
             let (response, _) = self.get(url, bearer.as_ref()).await?;
-            let mut file = fs_err::File::create(file).map_err(Problem::from)?;
-            let progress = |bytes, total| self.report(Download::Advanced { bytes, total });
-            copy(response, &mut file, LARGEST_ARCHIVE, progress).await
+            let mut file = fs_err::File::create(file).map_err(InstallProblem::from)?;
+            let progress = |bytes, total| self.report(DownloadEvent::Progress { bytes, total });
+            copy(response, &mut file, MAX_ARCHIVE_BYTES, progress).await
         };
-        let retries = retries.or(self.origins.config.download_retries);
+        let retries = retries.or(self.settings.config.download_retries);
         let outcome = self.retrying(retries, attempt).await;
-        self.report(Download::Ended);
+        self.report(DownloadEvent::Ended);
         outcome
     }
 
-    pub fn report(&self, news: Download<'_>) {
-        (self.origins.observer)(&self.subject, news);
+    pub fn report(&self, event: DownloadEvent<'_>) {
+        (self.settings.observer)(&self.subject, event);
     }
 
-    async fn retrying<T, F: Future<Output = Result<T, Failure>>>(
+    async fn retrying<T, F: Future<Output = Result<T, FailedAttempt>>>(
         &self,
         retries: Option<u32>,
         attempt: impl FnMut() -> F,
-    ) -> Result<T, Problem> {
-        let notify = |problem: &Problem, wait: Duration| {
+    ) -> Result<T, InstallProblem> {
+        let notify = |problem: &InstallProblem, wait: Duration| {
             let warning = format!("{problem}; trying again in {:.1}s", wait.as_secs_f32());
-            self.report(Download::Warning(&warning));
+            self.report(DownloadEvent::Warning(&warning));
         };
         with_retries(retries, notify, attempt).await
     }
 
-    /// The answer after any redirects, and its address.
+    /// Gets a URL, and returns the response and the address after any redirects.
     ///
-    /// They are followed here because the client drops a token only for the step that changes
-    /// host. It would send it again if that host redirected to itself.
+    /// Redirects are followed here because reqwest drops the token only for the hop that changes
+    /// host. It would send the token again if the new host redirected to itself.
     async fn get(
         &self,
         first: &Url,
         bearer: Option<&HeaderValue>,
-    ) -> Result<(Response, Url), Failure> {
+    ) -> Result<(Response, Url), FailedAttempt> {
         let mut url = first.clone();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             if !is_secure(&url) {
                 let cause = "only https is allowed, or http to this machine";
-                return Err(Problem::request(&url, cause).into());
+                return Err(InstallProblem::request(&url, cause).into());
             }
             let mut request = self.client.get(url.clone());
             if let Some(bearer) = bearer.filter(|_| url.origin() == first.origin()) {
                 request = request.header(AUTHORIZATION, bearer);
             }
             let response = request.send().await;
-            let response = response.map_err(|cause| Failure::of_transport(&url, cause))?;
+            let response = response.map_err(|cause| FailedAttempt::of_transport(&url, cause))?;
             match response.headers().get(LOCATION) {
                 Some(next) if response.status().is_redirection() => {
                     url = link(&url, &String::from_utf8_lossy(next.as_bytes()))?;
@@ -166,22 +169,22 @@ impl<'a> Http<'a> {
                 _ => return Ok((response, url)),
             }
         }
-        Err(Problem::request(first, "too many redirects").into())
+        Err(InstallProblem::request(first, "too many redirects").into())
     }
 }
 
-impl Page {
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+impl ApiResponse {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, InstallProblem> {
         serde_json::from_slice(&self.body).map_err(|cause| {
             let cause = format!("the answer is not what the protocol says: {cause}");
-            Problem::request(&self.origin, cause)
+            InstallProblem::request(&self.origin, cause)
         })
     }
 }
 
-/// Follows no redirect, and waits at least as long as `patience`.
-pub fn http_client(patience: Duration) -> std::io::Result<Client> {
-    // This fails only if a provider is installed already.
+/// A client that follows no redirects, and whose timeouts are at least `min_timeout`.
+pub fn http_client(min_timeout: Duration) -> std::io::Result<Client> {
+    // This fails only if rustls already has a crypto provider.
     #[expect(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but builds anywhere"
@@ -189,16 +192,17 @@ pub fn http_client(patience: Duration) -> std::io::Result<Client> {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let client = Client::builder()
         .user_agent(USER_AGENT)
-        .connect_timeout(CONNECT_PATIENCE.max(patience))
-        .read_timeout(READ_PATIENCE.max(patience))
+        .connect_timeout(CONNECT_TIMEOUT.max(min_timeout))
+        .read_timeout(READ_TIMEOUT.max(min_timeout))
         .redirect(redirect::Policy::none())
         .build();
     client.map_err(|cause| std::io::Error::other(root_cause(&cause)))
 }
 
-pub fn link(base: &Url, reference: &str) -> Result<Url, Problem> {
+/// Resolves a possibly relative link against `base`.
+pub fn link(base: &Url, reference: &str) -> Result<Url, InstallProblem> {
     base.join(reference)
-        .map_err(|cause| Problem::request(base, format!("it holds a bad link: {cause}")))
+        .map_err(|cause| InstallProblem::request(base, format!("it holds a bad link: {cause}")))
 }
 
 /// The same address with a final slash, so that links go below it and not beside it.
@@ -212,9 +216,9 @@ pub fn authority(url: &Url) -> &str {
     &url[Position::BeforeHost..Position::AfterPort]
 }
 
-async fn document(response: Response) -> Result<Vec<u8>, Failure> {
+async fn document(response: Response) -> Result<Vec<u8>, FailedAttempt> {
     let mut body = Vec::new();
-    copy(response, &mut body, LARGEST_DOCUMENT, |_, _| {}).await?;
+    copy(response, &mut body, MAX_DOCUMENT_BYTES, |_, _| {}).await?;
     Ok(body)
 }
 
@@ -224,19 +228,19 @@ async fn copy(
     sink: &mut impl Write,
     limit: u64,
     progress: impl Fn(u64, Option<u64>),
-) -> Result<(), Failure> {
+) -> Result<(), FailedAttempt> {
     if !response.status().is_success() {
-        return Err(Failure::of_status(&response));
+        return Err(FailedAttempt::of_status(&response));
     }
     let (url, total, mut bytes) = (response.url().clone(), response.content_length(), 0);
-    let broken = |cause| Failure::of_transport(&url, cause);
+    let broken = |cause| FailedAttempt::of_transport(&url, cause);
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         bytes += chunk.len() as u64;
         if bytes.max(total.unwrap_or_default()) > limit {
             let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
-            return Err(Problem::request(&url, cause).into());
+            return Err(InstallProblem::request(&url, cause).into());
         }
-        sink.write_all(&chunk).map_err(Problem::from)?;
+        sink.write_all(&chunk).map_err(InstallProblem::from)?;
         progress(bytes, total);
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! The two checksums of a package: `zh:` of its zip, and `h1:` of the files in it.
+//! Computes and caches a package's two checksums: `zh:` of its zip, and `h1:` of the files in it.
 
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
@@ -22,7 +22,8 @@ pub fn of_folder(folder: &Path) -> io::Result<String> {
 }
 
 /// The `h1:` that OpenTofu computes for a zip that is unpacked in `folder`. It differs from the
-/// folder's if the zip has entries for directories, which count as empty files, or names like `./a`.
+/// folder's if the zip has entries for directories, which count as empty files, or names like
+/// `./a`.
 pub fn of_entries(folder: &Path, names: &[String]) -> io::Result<String> {
     let entries = names.iter().map(|name| (name.clone(), folder.join(name)));
     of_listing(entries.collect())
@@ -59,41 +60,42 @@ pub fn of_sums<'a>(sums: impl IntoIterator<Item = (&'a str, &'a str)>) -> io::Re
     ))
 }
 
-/// Like [`of_folder`], but reads the files only if one has changed since it last did.
-/// A provider can be over a gigabyte, and every plan checks it against the lock.
-pub fn remembered(folder: &Path, home: &Path) -> io::Result<String> {
-    let note = note(folder, home)?;
+/// Like [`of_folder`], but cached under `home` until a file's metadata changes. A provider can be
+/// over a gigabyte, and every plan checks it against the lock.
+pub fn of_folder_cached(folder: &Path, home: &Path) -> io::Result<String> {
+    let note = folder_cache_file(folder, home)?;
     match fs_err::read_to_string(&note) {
         Ok(hash) if hash.starts_with(OF_FILES) => Ok(hash),
         _ => {
             let hash = of_folder(folder)?;
-            // A home that cannot be written costs time, not the run.
+            // If the cache cannot be written, the next run only has to hash again.
             let _ = write_if_changed(&note, &hash);
             Ok(hash)
         }
     }
 }
 
-/// Spares the first plan after a download from reading the package again.
-pub fn remember(folder: &Path, hash: &str, home: &Path) -> io::Result<()> {
-    write_if_changed(&note(folder, home)?, hash).map(drop)
+/// Caches a folder's hash, so that the first plan after a download need not read the package again.
+pub fn cache_folder_hash(folder: &Path, hash: &str, home: &Path) -> io::Result<()> {
+    write_if_changed(&folder_cache_file(folder, home)?, hash).map(drop)
 }
 
-/// Notes which files a zip held, so that it need not be downloaded again to learn that.
-pub fn remember_zip(zip_hash: &str, files_hash: &str, home: &Path) -> io::Result<()> {
-    write_if_changed(&zip_note(zip_hash, home), files_hash).map(drop)
+/// Caches the `h1:` that belongs to a `zh:`, so that the zip need not be downloaded to learn it.
+pub fn cache_zip_contents(zip_hash: &str, files_hash: &str, home: &Path) -> io::Result<()> {
+    write_if_changed(&zip_cache_file(zip_hash, home), files_hash).map(drop)
 }
 
-pub fn zip_held(zip_hash: &str, files_hash: &str, home: &Path) -> bool {
-    fs_err::read_to_string(zip_note(zip_hash, home)).is_ok_and(|noted| noted == files_hash)
+pub fn zip_has_contents(zip_hash: &str, files_hash: &str, home: &Path) -> bool {
+    fs_err::read_to_string(zip_cache_file(zip_hash, home)).is_ok_and(|noted| noted == files_hash)
 }
 
-fn zip_note(zip_hash: &str, home: &Path) -> PathBuf {
+fn zip_cache_file(zip_hash: &str, home: &Path) -> PathBuf {
     home.join("hashes")
         .join(hex::encode(Sha256::digest(zip_hash)))
 }
 
-fn note(folder: &Path, home: &Path) -> io::Result<PathBuf> {
+/// The file that caches a folder's hash. Its name depends on the names and stamps of all the files.
+fn folder_cache_file(folder: &Path, home: &Path) -> io::Result<PathBuf> {
     let mut stamps = Sha256::new();
     for (name, path) in files(folder)? {
         stamps.update(format!("{name}\0{}\0", stamp(&path)?));
@@ -101,8 +103,8 @@ fn note(folder: &Path, home: &Path) -> io::Result<PathBuf> {
     Ok(home.join("hashes").join(hex::encode(stamps.finalize())))
 }
 
-/// Changes whenever the file's content does. A program can set the modification time back, but
-/// not the change time.
+/// A fingerprint of a file's metadata that changes whenever its content does. It includes the
+/// ctime, which a program cannot set back as it can the mtime.
 pub fn stamp(file: &Path) -> io::Result<String> {
     let found = fs_err::metadata(file)?;
     let changed = (

@@ -1,4 +1,4 @@
-//! Decides which package a root uses for a provider, and keeps the lock file true.
+//! Decides which package a root uses for a provider, and keeps the lock file up to date.
 
 use std::collections::HashMap;
 use std::io;
@@ -9,34 +9,37 @@ use std::sync::Mutex;
 use semver::Version;
 use sha2::{Digest, Sha256};
 
-use super::error::Problem;
-use super::lock::{Lock, Pin};
-use super::obtain::{Store, obtain};
+use super::error::InstallProblem;
+use super::lock::{LockFile, ProviderPin};
+use super::obtain::{PackageFolders, obtain};
 use super::package::schema_cache;
-use super::route::Route;
+use super::route::InstallRoute;
 use super::version::Constraint;
-use super::{Http, InstallError, Origins, Package, Platform, Subject, disk, write_if_changed};
+use super::{
+    DownloadTarget, Http, InstallError, InstallSettings, Package, Platform, disk, write_if_changed,
+};
 use crate::model::ProviderSource;
-use crate::providers::plugin::lock as hold;
+use crate::providers::plugin::lock as lock_mutex;
 
 pub struct Installer {
-    /// A provider that pravo has not locked takes the version that OpenTofu has.
+    /// Whether a provider that pravo has not locked takes the version in OpenTofu's lock file.
     pub follows_tofu: bool,
     pub(super) root: PathBuf,
-    origins: Origins,
-    selected: Mutex<HashMap<Wish, Package>>,
+    settings: InstallSettings,
+    selected: Mutex<HashMap<ProviderRequirement, Package>>,
     /// Held while the lock file is read, changed and written.
     editing: Mutex<()>,
 }
 
-type Wish = (ProviderSource, Option<String>, Option<PathBuf>);
+/// A provider, its `$version` and its `$path`.
+type ProviderRequirement = (ProviderSource, Option<String>, Option<PathBuf>);
 
 impl Installer {
-    pub fn new(root: &Path, origins: Origins) -> Installer {
+    pub fn new(root: &Path, settings: InstallSettings) -> Installer {
         Installer {
             follows_tofu: false,
             root: root.to_owned(),
-            origins,
+            settings,
             selected: Mutex::default(),
             editing: Mutex::default(),
         }
@@ -50,22 +53,24 @@ impl Installer {
         constraint: Option<&str>,
         path: Option<&Path>,
     ) -> Result<Package, InstallError> {
-        let wish = (
+        let requirement = (
             source.clone(),
             constraint.map(Into::into),
             path.map(Into::into),
         );
-        if let Some(package) = hold(&self.selected).get(&wish) {
+        if let Some(package) = lock_mutex(&self.selected).get(&requirement) {
             return Ok(package.clone());
         }
         let package = match path {
-            Some(path) => {
-                Package::unreleased(source, path, &self.origins.home).map_err(|p| p.of(source))?
-            }
-            None if source.is_built_in() => Package::built_in(&self.origins.home),
+            Some(path) => Package::unreleased(source, path, &self.settings.home)
+                .map_err(|p| p.for_provider(source))?,
+            None if source.is_built_in() => Package::built_in(&self.settings.home),
             None => self.locked(source, constraint)?,
         };
-        Ok(hold(&self.selected).entry(wish).or_insert(package).clone())
+        Ok(lock_mutex(&self.selected)
+            .entry(requirement)
+            .or_insert(package)
+            .clone())
     }
 
     fn locked(
@@ -73,30 +78,36 @@ impl Installer {
         source: &ProviderSource,
         constraint: Option<&str>,
     ) -> Result<Package, InstallError> {
-        self.refuse_override(source).map_err(|p| p.of(source))?;
+        self.refuse_override(source)
+            .map_err(|p| p.for_provider(source))?;
         let mut pin = self
             .pin(source)?
-            .ok_or_else(|| Problem::NotLocked.of(source))?;
-        let wanted = Constraint::parse(constraint).map_err(|p| p.of(source))?;
+            .ok_or_else(|| InstallProblem::NotLocked.for_provider(source))?;
+        let wanted = Constraint::parse(constraint).map_err(|p| p.for_provider(source))?;
         if let Some(constraint) = wanted.text.clone().filter(|_| !wanted.allows(&pin.version)) {
             let locked = pin.version.to_string();
-            return Err(Problem::LockedOut { locked, constraint }.of(source));
+            return Err(
+                InstallProblem::LockConflictsWithConstraint { locked, constraint }
+                    .for_provider(source),
+            );
         }
         let before = pin.clone();
-        let package = self.install(source, &mut pin).map_err(|p| p.of(source))?;
+        let package = self
+            .install(source, &mut pin)
+            .map_err(|p| p.for_provider(source))?;
         if pin != before {
             self.edit_lock(false, [(source.clone(), pin)])?;
         }
         Ok(package)
     }
 
-    /// The schemas that earlier commands have cached, of the providers at these paths and of the
+    /// The schema cache files that exist for the built-in provider, the `unreleased` ones and the
     /// locked ones. Installs nothing and starts nothing.
     pub fn schema_caches(
         &self,
         unreleased: &[(ProviderSource, PathBuf)],
     ) -> Vec<(ProviderSource, PathBuf)> {
-        let (home, here) = (&self.origins.home, Platform::current());
+        let (home, here) = (&self.settings.home, Platform::current());
         let built_in = Package::built_in(home);
         let mut caches = vec![(built_in.source, built_in.schema_cache)];
         for (source, path) in unreleased {
@@ -122,23 +133,23 @@ impl Installer {
             return self.select(source, None, None);
         }
         let chosen = self.choose(source, None, None, false);
-        Ok(chosen.map_err(|p| p.of(source))?.0)
+        Ok(chosen.map_err(|p| p.for_provider(source))?.0)
     }
 
     /// Chooses and installs a version of each provider, all at once, and locks them if all
     /// succeed. A locked version is kept while it meets its constraint, unless `upgrade` is set.
     pub fn resolve(
         &self,
-        wishes: &[(&ProviderSource, Option<&str>)],
+        requirements: &[(&ProviderSource, Option<&str>)],
         upgrade: bool,
     ) -> Result<Vec<Package>, InstallError> {
         let lock = match self.read_lock() {
-            Err(_) if upgrade => Lock::default(),
+            Err(_) if upgrade => LockFile::default(),
             lock => lock?,
         };
-        let chosen = in_parallel(wishes, |&(source, constraint)| {
+        let chosen = in_parallel(requirements, |&(source, constraint)| {
             let chosen = self.choose(source, constraint, lock.providers.get(source), upgrade);
-            chosen.map_err(|problem| problem.of(source))
+            chosen.map_err(|problem| problem.for_provider(source))
         });
         let (packages, pins): (Vec<_>, Vec<_>) = chosen.into_iter().collect::<Result<_, _>>()?;
         let sources = packages.iter().map(|package| package.source.clone());
@@ -155,34 +166,35 @@ impl Installer {
     ) -> Result<String, InstallError> {
         let mut pin = self
             .pin(source)?
-            .ok_or_else(|| Problem::NotLocked.of(source))?;
+            .ok_or_else(|| InstallProblem::NotLocked.for_provider(source))?;
         for platform in platforms {
-            obtain(&self.store(), source, platform, &mut pin).map_err(|p| p.of(source))?;
+            obtain(&self.store(), source, platform, &mut pin)
+                .map_err(|p| p.for_provider(source))?;
         }
         let version = pin.version.to_string();
         self.edit_lock(false, [(source.clone(), pin)])?;
         Ok(version)
     }
 
-    /// Makes the requests for a module, with the tokens and settings that providers have.
-    pub fn http(&self, module: String) -> Result<Http<'_>, Problem> {
-        if let Some(fault) = &self.origins.config.fault {
+    /// An HTTP client for fetching a module, with the same tokens and settings as for providers.
+    pub fn http(&self, module: String) -> Result<Http<'_>, InstallProblem> {
+        if let Some(fault) = &self.settings.config.load_error {
             return Err(fault.clone().into());
         }
         let (kind, name) = ("module", module);
-        Http::new(&self.origins, Subject { kind, name })
+        Http::new(&self.settings, DownloadTarget { kind, name })
     }
 
     /// Where `tofu init` keeps what it has fetched for this root.
     pub fn tofu_folder(&self) -> PathBuf {
-        let chosen = self.origins.config.data_folder.as_deref();
+        let chosen = self.settings.config.data_folder.as_deref();
         self.root.join(chosen.unwrap_or(Path::new(".terraform")))
     }
 
     /// Makes every later command in this root look in `folder` first.
     pub fn remember_plugin_dir(&self, folder: &Path) -> Result<(), InstallError> {
         let folder = fs_err::canonicalize(folder)?;
-        write_if_changed(&self.plugin_dir_note()?, &folder.to_string_lossy())?;
+        write_if_changed(&self.plugin_dir_file()?, &folder.to_string_lossy())?;
         Ok(())
     }
 
@@ -190,9 +202,9 @@ impl Installer {
         &self,
         source: &ProviderSource,
         constraint: Option<&str>,
-        locked: Option<&Pin>,
+        locked: Option<&ProviderPin>,
         upgrade: bool,
-    ) -> Result<(Package, Pin), Problem> {
+    ) -> Result<(Package, ProviderPin), InstallProblem> {
         self.refuse_override(source)?;
         let constraint = Constraint::parse(constraint)?;
         let mut pin = match locked.filter(|pin| !upgrade && constraint.allows(&pin.version)) {
@@ -201,9 +213,9 @@ impl Installer {
                 .tofu_version(source)
                 .filter(|it| self.follows_tofu && constraint.allows(it)) =>
             {
-                Pin::new(version)
+                ProviderPin::new(version)
             }
-            None => Pin::new(self.newest_version(source, &constraint, upgrade)?),
+            None => ProviderPin::new(self.newest_version(source, &constraint, upgrade)?),
         };
         pin.constraints = constraint.text;
         let package = self.install(source, &mut pin)?;
@@ -219,14 +231,15 @@ impl Installer {
         Ok((package, pin))
     }
 
-    /// A plugin folder that has a match decides. So does a cache, but for an upgrade or a provider
-    /// whose methods are mandated.
+    /// The newest version that meets `constraint`. A match in the plugin folder wins. Next comes a
+    /// match in a cache, unless this is an upgrade or the provider's methods are configured.
+    /// Otherwise the installation methods are asked.
     fn newest_version(
         &self,
         source: &ProviderSource,
         constraint: &Constraint,
         upgrade: bool,
-    ) -> Result<Version, Problem> {
+    ) -> Result<Version, InstallProblem> {
         let (store, platform) = (self.store(), Platform::current());
         let newest_in = |folders: &[PathBuf]| {
             let packages = disk::cached(folders, source).into_iter();
@@ -236,9 +249,9 @@ impl Installer {
         if let Some(version) = newest_in(store.plugin_dir.as_slice()) {
             return Ok(version);
         }
-        let route = Route::of(&self.origins, source)?;
+        let route = InstallRoute::of(&self.settings, source)?;
         if !upgrade
-            && !route.is_mandated
+            && !route.is_configured
             && let Some(version) = newest_in(&store.caches)
         {
             return Ok(version);
@@ -246,7 +259,7 @@ impl Installer {
         let released = route.versions(&platform)?;
         constraint
             .newest(released.iter().cloned())
-            .ok_or_else(|| Problem::NoVersion {
+            .ok_or_else(|| InstallProblem::NoVersion {
                 wanted: (constraint.text.iter())
                     .map(|text| format!("that meets {text:?} "))
                     .collect(),
@@ -259,25 +272,30 @@ impl Installer {
             })
     }
 
-    /// OpenTofu would run the developer's build, so running a release would be a wrong result.
-    fn refuse_override(&self, source: &ProviderSource) -> Result<(), Problem> {
-        let installation = self.origins.config.installation.as_ref();
+    /// Fails for a provider in `dev_overrides`. OpenTofu would run the developer's build, so
+    /// running a release instead would give a wrong result.
+    fn refuse_override(&self, source: &ProviderSource) -> Result<(), InstallProblem> {
+        let installation = self.settings.config.installation.as_ref();
         match installation.and_then(|block| block.dev_overrides.get(source)) {
-            Some(place) => Err(Problem::DevOverride(place.clone())),
+            Some(place) => Err(InstallProblem::DevOverride(place.clone())),
             None => Ok(()),
         }
     }
 
-    fn install(&self, source: &ProviderSource, pin: &mut Pin) -> Result<Package, Problem> {
+    fn install(
+        &self,
+        source: &ProviderSource,
+        pin: &mut ProviderPin,
+    ) -> Result<Package, InstallProblem> {
         let store = self.store();
         obtain(&store, source, &Platform::current(), pin)?.install(&store, source, &pin.version)
     }
 
-    pub(super) fn store(&self) -> Store<'_> {
-        let own = self.origins.home.join("providers");
-        let theirs = self.origins.config.plugin_caches.iter();
-        Store {
-            origins: &self.origins,
+    pub(super) fn store(&self) -> PackageFolders<'_> {
+        let own = self.settings.home.join("providers");
+        let theirs = self.settings.config.plugin_caches.iter();
+        PackageFolders {
+            settings: &self.settings,
             plugin_dir: self.plugin_dir(),
             caches: [&own].into_iter().chain(theirs).cloned().collect(),
             own,
@@ -285,41 +303,42 @@ impl Installer {
     }
 
     fn plugin_dir(&self) -> Option<PathBuf> {
-        let note = self.plugin_dir_note().and_then(fs_err::read_to_string);
+        let note = self.plugin_dir_file().and_then(fs_err::read_to_string);
         note.ok().map(PathBuf::from)
     }
 
-    /// The folder is this machine's business, so it is not noted in the root.
-    fn plugin_dir_note(&self) -> io::Result<PathBuf> {
+    /// The file that remembers this root's `--plugin-dir`. The setting is specific to this machine,
+    /// so it is kept under the home folder and not in the root.
+    fn plugin_dir_file(&self) -> io::Result<PathBuf> {
         let root = Sha256::digest(fs_err::canonicalize(&self.root)?.as_os_str().as_bytes());
         Ok(self
-            .origins
+            .settings
             .home
             .join("plugin-dirs")
             .join(hex::encode(root)))
     }
 
-    fn pin(&self, source: &ProviderSource) -> Result<Option<Pin>, InstallError> {
+    fn pin(&self, source: &ProviderSource) -> Result<Option<ProviderPin>, InstallError> {
         Ok(self.read_lock()?.providers.remove(source))
     }
 
-    fn read_lock(&self) -> Result<Lock, InstallError> {
-        Lock::read(&self.root).map_err(InstallError::Lock)
+    fn read_lock(&self) -> Result<LockFile, InstallError> {
+        LockFile::read(&self.root).map_err(InstallError::Lock)
     }
 
-    /// Other providers stay unless `afresh`: the state may hold objects of a provider that the
-    /// root no longer mentions.
+    /// Writes `pins` to the lock file. Other providers stay unless `afresh` is set, because the
+    /// state may hold objects of a provider that the root no longer mentions.
     fn edit_lock(
         &self,
         afresh: bool,
-        pins: impl IntoIterator<Item = (ProviderSource, Pin)>,
+        pins: impl IntoIterator<Item = (ProviderSource, ProviderPin)>,
     ) -> Result<(), InstallError> {
-        let _editing = hold(&self.editing);
+        let _editing = lock_mutex(&self.editing);
         let present = self.read_lock();
         let mut lock = match (afresh, &present) {
             (false, Ok(present)) => present.clone(),
             (false, Err(_)) => return present.map(drop),
-            (true, present) => Lock {
+            (true, present) => LockFile {
                 providers: Default::default(),
                 ..present.as_ref().cloned().unwrap_or_default()
             },

@@ -1,5 +1,5 @@
-//! `pravo.lock.cue`: the version of each provider and the checksums of its packages, the checksum
-//! of each version of a CUE module, and what each source of an HCL module gave.
+//! Reads and writes `pravo.lock.cue`, which holds the version and package checksums of each
+//! provider, the checksum of each CUE module version, and what each HCL module source resolved to.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
@@ -17,10 +17,10 @@ use crate::model::ProviderSource;
 pub const FILE_NAME: &str = crate::files::LOCK_FILE;
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Lock {
-    pub providers: BTreeMap<ProviderSource, Pin>,
+pub struct LockFile {
+    pub providers: BTreeMap<ProviderSource, ProviderPin>,
     pub modules: BTreeMap<ModuleVersion, String>,
-    /// By the name of the folder that holds the package.
+    /// The packages of HCL modules, by the name of the folder that holds each.
     pub sources: BTreeMap<String, SourcePin>,
 }
 
@@ -36,16 +36,17 @@ pub struct SourcePin {
     pub hash: String,
 }
 
+/// A provider's locked version, and the checksums of its package for each platform.
 #[derive(Clone, PartialEq)]
-pub struct Pin {
+pub struct ProviderPin {
     pub version: Version,
     pub constraints: Option<String>,
     pub hashes: BTreeMap<Platform, BTreeSet<String>>,
 }
 
-impl Pin {
-    pub fn new(version: Version) -> Pin {
-        Pin {
+impl ProviderPin {
+    pub fn new(version: Version) -> ProviderPin {
+        ProviderPin {
             version,
             constraints: None,
             hashes: BTreeMap::new(),
@@ -74,17 +75,17 @@ impl Pin {
     }
 }
 
-impl Lock {
+impl LockFile {
     /// A root without the file has an empty lock.
-    pub fn read(root: &Path) -> Result<Lock, Diagnostics> {
+    pub fn read(root: &Path) -> Result<LockFile, Diagnostics> {
         let path = root.join(FILE_NAME);
         if !path.exists() {
-            return Ok(Lock::default());
+            return Ok(LockFile::default());
         }
         let source = read_source(&path, &format!("./{FILE_NAME}"))?;
         let file = syntax::parse(&source)?;
-        let reader = Reader(source);
-        let mut lock = Lock::default();
+        let reader = LockFileReader(source);
+        let mut lock = LockFile::default();
         for (section, entries) in reader.fields(&file.decls)? {
             let is_known = matches!(section, "providers" | "modules" | "sources");
             reader.expect(
@@ -93,7 +94,7 @@ impl Lock {
                 "only the fields providers, modules and sources",
             )?;
             for (name, entry) in reader.members(entries)? {
-                let refuse = |expected| reader.refusal(entry.span, expected);
+                let refuse = |expected| reader.error_at(entry.span, expected);
                 if section == "providers" {
                     let source = name.parse().map_err(|_| refuse("a provider source"))?;
                     let is_first = lock.providers.insert(source, reader.pin(entry)?).is_none();
@@ -123,16 +124,17 @@ impl Lock {
 }
 
 /// The file is plain data, so it is read from the syntax tree and never evaluated.
-struct Reader(Arc<Source>);
+struct LockFileReader(Arc<Source>);
 
-impl Reader {
-    fn pin(&self, entry: &Expr) -> Result<Pin, Diagnostic> {
+impl LockFileReader {
+    fn pin(&self, entry: &Expr) -> Result<ProviderPin, Diagnostic> {
         let members = self.members(entry)?;
         let version = members.iter().find(|(name, _)| *name == "version");
-        let (_, version) = version.ok_or_else(|| self.refusal(entry.span, "a field version"))?;
+        let (_, version) = version.ok_or_else(|| self.error_at(entry.span, "a field version"))?;
         let parsed = self.text(version)?.parse();
-        let mut pin =
-            Pin::new(parsed.map_err(|_| self.refusal(version.span, "a version like 1.2.3"))?);
+        let mut pin = ProviderPin::new(
+            parsed.map_err(|_| self.error_at(version.span, "a version like 1.2.3"))?,
+        );
         for &(name, value) in &members {
             match name {
                 "version" => self.expect(value.span == version.span, value.span, "one version")?,
@@ -141,12 +143,12 @@ impl Reader {
                     for (platform, hashes) in self.members(value)? {
                         let platform = platform.parse();
                         let platform = platform.map_err(|_| {
-                            self.refusal(hashes.span, "a platform like linux_amd64")
+                            self.error_at(hashes.span, "a platform like linux_amd64")
                         })?;
                         pin.add(&platform, self.texts(hashes)?);
                     }
                 }
-                _ => return Err(self.refusal(value.span, "version, constraints or hashes")),
+                _ => return Err(self.error_at(value.span, "version, constraints or hashes")),
             }
         }
         Ok(pin)
@@ -196,24 +198,24 @@ impl Reader {
         };
         let fields = decls
             .iter()
-            .map(|decl| field(decl).ok_or_else(|| self.refusal(decl.span, "a field")));
+            .map(|decl| field(decl).ok_or_else(|| self.error_at(decl.span, "a field")));
         fields.collect()
     }
 
     fn members<'a>(&self, value: &'a Expr) -> Result<Vec<(&'a str, &'a Expr)>, Diagnostic> {
         match &value.kind {
             ExprKind::Struct(block) => self.fields(&block.decls),
-            _ => Err(self.refusal(value.span, "a struct")),
+            _ => Err(self.error_at(value.span, "a struct")),
         }
     }
 
     fn texts(&self, value: &Expr) -> Result<Vec<String>, Diagnostic> {
         let ExprKind::List(block) = &value.kind else {
-            return Err(self.refusal(value.span, "a list"));
+            return Err(self.error_at(value.span, "a list"));
         };
         let texts = block.decls.iter().map(|decl| match &decl.kind {
             DeclKind::Embedding(element) => self.text(element),
-            _ => Err(self.refusal(decl.span, "a string")),
+            _ => Err(self.error_at(decl.span, "a string")),
         });
         texts.collect()
     }
@@ -221,7 +223,7 @@ impl Reader {
     fn text(&self, value: &Expr) -> Result<String, Diagnostic> {
         match &value.kind {
             ExprKind::String(text) => Ok(text.value.to_string()),
-            _ => Err(self.refusal(value.span, "a string")),
+            _ => Err(self.error_at(value.span, "a string")),
         }
     }
 
@@ -229,18 +231,18 @@ impl Reader {
         if holds {
             Ok(())
         } else {
-            Err(self.refusal(span, expected))
+            Err(self.error_at(span, expected))
         }
     }
 
-    fn refusal(&self, span: Span, expected: &str) -> Diagnostic {
+    fn error_at(&self, span: Span, expected: &str) -> Diagnostic {
         let source = self.0.clone();
         Diagnostic::new(Class::Source, format!("expected {expected}"))
             .at(Position { source, span }, "here")
     }
 }
 
-impl fmt::Display for Lock {
+impl fmt::Display for LockFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let quoted = |text: &str| serde_json::Value::from(text).to_string();
         writeln!(

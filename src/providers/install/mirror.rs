@@ -8,13 +8,13 @@ use serde::de::IgnoredAny;
 use url::Url;
 
 use super::Platform;
-use super::error::Problem;
+use super::error::InstallProblem;
 use super::fetch::{Http, as_folder, authority, link};
-use super::remote::{Api, Offer, THE_PROVIDER};
+use super::remote::{DownloadInfo, RemoteApi, THE_PROVIDER};
 use crate::model::ProviderSource;
 
 /// One provider's folder on a mirror.
-pub struct Mirror<'a>(Api<'a>);
+pub struct Mirror<'a>(RemoteApi<'a>);
 
 #[derive(Deserialize)]
 struct Index {
@@ -37,31 +37,35 @@ impl<'a> Mirror<'a> {
         http: &'a Http<'a>,
         url: &Url,
         source: &ProviderSource,
-    ) -> Result<Mirror<'a>, Problem> {
-        Ok(Mirror(Api {
+    ) -> Result<Mirror<'a>, InstallProblem> {
+        Ok(Mirror(RemoteApi {
             http,
             host: authority(url).to_owned(),
             base: link(&as_folder(url.clone()), &format!("./{source}/"))?,
         }))
     }
 
-    pub async fn versions(&self) -> Result<Vec<Version>, Problem> {
-        let (index, _): (Index, _) = self.0.ask("index.json", THE_PROVIDER).await?;
+    pub async fn versions(&self) -> Result<Vec<Version>, InstallProblem> {
+        let (index, _): (Index, _) = self.0.get_json("index.json", THE_PROVIDER).await?;
         let names = index.versions.keys();
         Ok(names.flat_map(|version| version.parse()).collect())
     }
 
-    pub async fn offer(&self, version: &Version, platform: &Platform) -> Result<Offer, Problem> {
+    pub async fn offer(
+        &self,
+        version: &Version,
+        platform: &Platform,
+    ) -> Result<DownloadInfo, InstallProblem> {
         let what = format!("v{version} for {platform}");
         let (mut release, origin): (Release, _) =
-            self.0.ask(&format!("{version}.json"), &what).await?;
+            self.0.get_json(&format!("{version}.json"), &what).await?;
         let archive = release.archives.remove(&platform.to_string());
-        let archive = archive.ok_or_else(|| self.0.lacks(&what))?;
-        Ok(Offer {
+        let archive = archive.ok_or_else(|| self.0.not_found(&what))?;
+        Ok(DownloadInfo {
             file: what,
             url: link(&origin, &archive.url)?,
             hashes: archive.hashes.unwrap_or_default(),
-            siblings: Vec::new(),
+            platform_hashes: Vec::new(),
         })
     }
 }

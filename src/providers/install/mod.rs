@@ -33,20 +33,20 @@ use url::Url;
 pub use self::archive::{unpack, unpack_any};
 use self::cli_config::CliConfig;
 pub use self::cli_config::{Environment, host_name};
-pub use self::error::{InstallError, Problem};
-pub use self::fetch::{CONNECT_PATIENCE, Http, USER_AGENT, http_client, link};
+pub use self::error::{InstallError, InstallProblem};
+pub use self::fetch::{CONNECT_TIMEOUT, Http, USER_AGENT, http_client, link};
 pub use self::hash::{of_folder as hash_of_folder, of_sums as hash_of_sums, sha256, stamp};
 pub use self::installer::{Installer, in_parallel};
-pub use self::lock::{FILE_NAME as LOCK_FILE, Lock, SourcePin};
+pub use self::lock::{FILE_NAME as LOCK_FILE, LockFile, SourcePin};
 pub use self::package::{Package, Platform, UNRELEASED};
-pub use self::remote::{Api, Service};
+pub use self::remote::{RemoteApi, Service};
 pub use self::retry::root_cause;
 pub use self::staging::Staging;
 pub use self::tofu_root::{LOCK_FILE as TOFU_LOCK_FILE, tofu_locked};
 pub use self::version::{Constraint, of_module as module_version};
 
-/// Where providers may come from.
-pub struct Origins {
+/// The settings that say where providers come from and where they are stored.
+pub struct InstallSettings {
     /// Downloads and caches go below this folder.
     home: PathBuf,
     /// A network mirror, which then stands in for every registry.
@@ -54,36 +54,36 @@ pub struct Origins {
     /// The address at which to ask for a host, where that is not `https://HOST/`.
     registries: BTreeMap<String, Url>,
     config: CliConfig,
-    observer: Observer,
+    observer: DownloadObserver,
 }
 
-pub type Observer = Arc<dyn Fn(&Subject, Download<'_>) + Send + Sync>;
+pub type DownloadObserver = Arc<dyn Fn(&DownloadTarget, DownloadEvent<'_>) + Send + Sync>;
 
-/// What a download is for.
+/// The provider or module that is being downloaded.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Subject {
+pub struct DownloadTarget {
     /// "provider" or "module".
     pub kind: &'static str,
     pub name: String,
 }
 
-/// News of a download, for whoever is watching.
-pub enum Download<'a> {
-    Advanced { bytes: u64, total: Option<u64> },
+/// A report on a download, for a progress display.
+pub enum DownloadEvent<'a> {
+    Progress { bytes: u64, total: Option<u64> },
     Ended,
     Warning(&'a str),
 }
 
-impl Origins {
+impl InstallSettings {
     /// Adds what OpenTofu's CLI configuration says to pravo's own settings.
     pub fn new(
         home: PathBuf,
         mirror: Option<Url>,
         registries: BTreeMap<String, Url>,
         environment: &Environment<'_>,
-        observer: Observer,
-    ) -> Origins {
-        Origins {
+        observer: DownloadObserver,
+    ) -> InstallSettings {
+        InstallSettings {
             config: CliConfig::load(environment, mirror.as_ref()),
             home,
             mirror,
@@ -94,7 +94,7 @@ impl Origins {
 }
 
 /// A temporary file beside `path`, to be renamed onto it once it is complete.
-pub fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
+pub fn temp_file_for(path: &Path) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs_err::create_dir_all(folder)?;
     let usual = PermissionsExt::from_mode(0o666);
@@ -110,7 +110,7 @@ pub fn write_if_changed(path: &Path, content: &str) -> io::Result<bool> {
         return Ok(false);
     }
     let replace = || {
-        let mut draft = draft_of(path)?;
+        let mut draft = temp_file_for(path)?;
         draft.write_all(content.as_bytes())?;
         io::Result::Ok(draft.persist(path).map(|_| true)?)
     };

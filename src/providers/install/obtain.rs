@@ -1,4 +1,4 @@
-//! Getting hold of one version of a provider, and refusing it unless it is the pinned one.
+//! Finds or downloads one version of a provider, and refuses it unless it matches the lock file.
 //!
 //! An archive is unpacked in a staging folder and checked there. Only a package that has passed
 //! every check is renamed into place, so a failure at any step installs nothing.
@@ -7,72 +7,74 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
-use super::disk::{self, Found};
-use super::error::Problem;
+use super::disk::{self, LocalPackage};
+use super::error::InstallProblem;
 use super::hash::{self, OF_FILES};
-use super::lock::Pin;
+use super::lock::ProviderPin;
 use super::package::executable_in;
-use super::remote::Offer;
-use super::route::{Located, Route};
+use super::remote::DownloadInfo;
+use super::route::{InstallRoute, PackageLocation};
 use super::staging::Staging;
-use super::{Origins, Package, Platform, archive};
+use super::{InstallSettings, Package, Platform, archive};
 use crate::model::ProviderSource;
 use crate::providers::block_on;
 
-pub struct Store<'a> {
-    pub origins: &'a Origins,
+pub struct PackageFolders<'a> {
+    pub settings: &'a InstallSettings,
     /// Where packages are installed.
     pub own: PathBuf,
-    /// The folder given to `--plugin-dir`, which comes before all else.
+    /// The folder given to `--plugin-dir`, which is searched first.
     pub plugin_dir: Option<PathBuf>,
     /// Where earlier downloads lie, in order: `own`, then OpenTofu's.
     pub caches: Vec<PathBuf>,
 }
 
 /// An unpacked package.
-pub struct Obtained {
+pub struct UnpackedPackage {
     folder: PathBuf,
     files_hash: String,
     zip_hash: Option<String>,
-    /// Holds `folder` until the package is installed.
+    /// The staging folder that contains `folder`. `None` for a package that was found unpacked.
     staging: Option<Staging>,
 }
 
 /// Finds or downloads the version that `pin` names, and adds its hashes to `pin`.
 pub fn obtain(
-    store: &Store<'_>,
+    store: &PackageFolders<'_>,
     source: &ProviderSource,
     platform: &Platform,
-    pin: &mut Pin,
-) -> Result<Obtained, Problem> {
-    let route = Route::of(store.origins, source);
+    pin: &mut ProviderPin,
+) -> Result<UnpackedPackage, InstallProblem> {
+    let route = InstallRoute::of(store.settings, source);
     let mut mismatch = None;
-    for found in at_hand(store, route.as_ref().ok(), source, platform, pin) {
+    for found in local_candidates(store, route.as_ref().ok(), source, platform, pin) {
         let origin = found.path.to_string_lossy();
-        match Obtained::from_disk(store, &found)?.admit(pin, platform, &origin) {
+        match UnpackedPackage::from_disk(store, &found)?.check_against_pin(pin, platform, &origin) {
             Err(refusal) => mismatch = mismatch.or(Some(refusal)),
             admitted => return admitted,
         }
     }
-    // A cache may hold another build of the version. That matters only if there is no right one.
+    // A cache may hold another build of the version. That is reported only if the right one cannot
+    // be fetched either.
     let fetched = route.and_then(|route| block_on(fetch(store, &route, source, platform, pin))?);
     fetched.map_err(|problem| mismatch.unwrap_or(problem))
 }
 
 /// The packages that may be used without asking the installation methods.
-fn at_hand(
-    store: &Store<'_>,
-    route: Option<&Route<'_>>,
+fn local_candidates(
+    store: &PackageFolders<'_>,
+    route: Option<&InstallRoute<'_>>,
     source: &ProviderSource,
     platform: &Platform,
-    pin: &Pin,
-) -> Vec<Found> {
+    pin: &ProviderPin,
+) -> Vec<LocalPackage> {
     let is_pinned = !pin.accepts(platform, []);
     let mut found = disk::cached(store.plugin_dir.as_slice(), source);
-    if is_pinned || route.is_some_and(|route| !route.is_mandated) {
+    if is_pinned || route.is_some_and(|route| !route.is_configured) {
         found.extend(disk::cached(&store.caches, source));
     }
-    // A mirror's unpacked package is never installed. Once it is locked it needs no network either.
+    // A mirror's unpacked package is used in place, so it is in no cache. Looking for it here means
+    // that, once locked, it needs no network either.
     if let Some(route) = route.filter(|_| is_pinned) {
         let mirrors = route.filesystem_mirrors();
         found.extend(
@@ -88,28 +90,29 @@ fn at_hand(
 }
 
 async fn fetch(
-    store: &Store<'_>,
-    route: &Route<'_>,
+    store: &PackageFolders<'_>,
+    route: &InstallRoute<'_>,
     source: &ProviderSource,
     platform: &Platform,
-    pin: &mut Pin,
-) -> Result<Obtained, Problem> {
+    pin: &mut ProviderPin,
+) -> Result<UnpackedPackage, InstallProblem> {
     let (http, offer, retries) = match route.locate(&pin.version, platform).await? {
-        Located::Remote {
+        PackageLocation::Remote {
             http,
             offer,
             retries,
         } => (http, offer, retries),
-        Located::Disk(found) => {
+        PackageLocation::Disk(found) => {
             let origin = found.path.to_string_lossy();
-            return Obtained::from_disk(store, &found)?.admit(pin, platform, &origin);
+            return UnpackedPackage::from_disk(store, &found)?
+                .check_against_pin(pin, platform, &origin);
         }
     };
     let cached = disk::cached(&store.caches, source).into_iter();
     let earlier = cached
         .filter(|found| found.is(&pin.version, platform) && !found.is_zip)
-        .flat_map(|found| Obtained::from_disk(store, &found))
-        .filter_map(|cached| cached.if_offered(&offer, &store.origins.home))
+        .flat_map(|found| UnpackedPackage::from_disk(store, &found))
+        .filter_map(|cached| cached.if_offered(&offer, &store.settings.home))
         .find(|cached| pin.accepts(platform, cached.hashes()));
     let obtained = match earlier {
         Some(earlier) => earlier,
@@ -117,12 +120,14 @@ async fn fetch(
             let staging = Staging::beside(&store.own)?;
             let zip = staging.path().join("download.zip");
             http.download(&offer.url, &zip, retries, None).await?;
-            Obtained::from_download(staging, &zip, &offer)?
+            UnpackedPackage::from_download(staging, &zip, &offer)?
         }
     };
-    let obtained = obtained.admit(pin, platform, &format!("the download of {}", offer.file))?;
-    for (platform, hash) in offer.siblings {
-        // A platform that is pinned already must not gain a second package by hearsay.
+    let obtained =
+        obtained.check_against_pin(pin, platform, &format!("the download of {}", offer.file))?;
+    for (platform, hash) in offer.platform_hashes {
+        // A platform that already has hashes gets no more from a list whose packages were not
+        // checked.
         if pin.accepts(&platform, []) {
             pin.add(&platform, [hash]);
         }
@@ -130,32 +135,39 @@ async fn fetch(
     Ok(obtained)
 }
 
-impl Obtained {
-    fn from_disk(store: &Store<'_>, found: &Found) -> Result<Obtained, Problem> {
+impl UnpackedPackage {
+    fn from_disk(
+        store: &PackageFolders<'_>,
+        found: &LocalPackage,
+    ) -> Result<UnpackedPackage, InstallProblem> {
         if found.is_zip {
-            return Ok(Obtained::unpack(Staging::beside(&store.own)?, &found.path)?.0);
+            return Ok(UnpackedPackage::unpack(Staging::beside(&store.own)?, &found.path)?.0);
         }
-        Ok(Obtained {
-            files_hash: hash::remembered(&found.path, &store.origins.home)?,
+        Ok(UnpackedPackage {
+            files_hash: hash::of_folder_cached(&found.path, &store.settings.home)?,
             folder: found.path.clone(),
             zip_hash: None,
             staging: None,
         })
     }
 
-    fn from_download(staging: Staging, zip: &Path, offer: &Offer) -> Result<Obtained, Problem> {
-        let corrupt = || Problem::Untrusted {
+    fn from_download(
+        staging: Staging,
+        zip: &Path,
+        offer: &DownloadInfo,
+    ) -> Result<UnpackedPackage, InstallProblem> {
+        let corrupt = || InstallProblem::Untrusted {
             file: offer.file.clone(),
             cause: "its checksum is not the published one".into(),
         };
         let published = &offer.hashes;
-        // A zip is opened unchecked only for a mirror that publishes no checksum of the zip itself.
+        // A zip is verified before it is unpacked, unless no hash is published or one is an `h1:`.
         let needs_unpacking =
             published.is_empty() || published.iter().any(|hash| hash.starts_with(OF_FILES));
         if !needs_unpacking && !published.contains(&hash::of_zip(zip)?) {
             return Err(corrupt());
         }
-        let (obtained, entries) = Obtained::unpack(staging, zip)?;
+        let (obtained, entries) = UnpackedPackage::unpack(staging, zip)?;
         let is_genuine = published.is_empty()
             || obtained.hashes().any(|hash| published.contains(hash))
             || published.contains(&hash::of_entries(&obtained.folder, &entries)?);
@@ -163,11 +175,14 @@ impl Obtained {
     }
 
     /// Also returns the names of the zip's entries.
-    fn unpack(staging: Staging, zip: &Path) -> Result<(Obtained, Vec<String>), Problem> {
+    fn unpack(
+        staging: Staging,
+        zip: &Path,
+    ) -> Result<(UnpackedPackage, Vec<String>), InstallProblem> {
         let folder = staging.path().join("package");
         fs_err::create_dir(&folder)?;
         let entries = archive::unpack(zip, &folder)?;
-        let obtained = Obtained {
+        let obtained = UnpackedPackage {
             files_hash: hash::of_folder(&folder)?,
             zip_hash: Some(hash::of_zip(zip)?),
             folder,
@@ -177,8 +192,8 @@ impl Obtained {
     }
 
     /// This cached package, if it is what downloading the offer would give.
-    fn if_offered(mut self, offer: &Offer, home: &Path) -> Option<Obtained> {
-        let held_it = |zip_hash: &&String| hash::zip_held(zip_hash, &self.files_hash, home);
+    fn if_offered(mut self, offer: &DownloadInfo, home: &Path) -> Option<UnpackedPackage> {
+        let held_it = |zip_hash: &&String| hash::zip_has_contents(zip_hash, &self.files_hash, home);
         self.zip_hash = offer.hashes.iter().find(held_it).cloned();
         let is_offered = self.hashes().any(|hash| offer.hashes.contains(hash));
         is_offered.then_some(self)
@@ -188,9 +203,15 @@ impl Obtained {
         [&self.files_hash].into_iter().chain(&self.zip_hash)
     }
 
-    fn admit(self, pin: &mut Pin, platform: &Platform, origin: &str) -> Result<Obtained, Problem> {
+    /// Fails unless `pin` accepts this package, and adds the package's hashes to `pin`.
+    fn check_against_pin(
+        self,
+        pin: &mut ProviderPin,
+        platform: &Platform,
+        origin: &str,
+    ) -> Result<UnpackedPackage, InstallProblem> {
         if !pin.accepts(platform, self.hashes()) {
-            return Err(Problem::Mismatch {
+            return Err(InstallProblem::Mismatch {
                 origin: origin.to_owned(),
                 version: pin.version.to_string(),
                 platform: platform.clone(),
@@ -201,34 +222,35 @@ impl Obtained {
         Ok(self)
     }
 
-    /// A package that was found unpacked is used where it lies.
+    /// Moves a staged package into place. A package that was found unpacked is used where it is.
     pub fn install(
         self,
-        store: &Store<'_>,
+        store: &PackageFolders<'_>,
         source: &ProviderSource,
         version: &Version,
-    ) -> Result<Package, Problem> {
-        let (home, mut folder) = (&store.origins.home, self.folder);
+    ) -> Result<Package, InstallProblem> {
+        let (home, mut folder) = (&store.settings.home, self.folder);
         if let Some(staging) = self.staging {
             executable_in(&folder, source).map_err(|_| {
-                Problem::Archive(format!("it holds no terraform-provider-{}", source.name()))
+                InstallProblem::Archive(format!("it holds no terraform-provider-{}", source.name()))
             })?;
             let target = disk::folder(&store.own, source, version, &Platform::current());
             let is_there =
-                || hash::remembered(&target, home).is_ok_and(|hash| hash == self.files_hash);
+                || hash::of_folder_cached(&target, home).is_ok_and(|hash| hash == self.files_hash);
             if !is_there() {
                 fs_err::create_dir_all(target.parent().unwrap_or(&store.own))?;
-                // Whatever else lies there goes with the staging folder.
+                // Anything already at the target is moved aside, and deleted with the staging
+                // folder.
                 let _ = fs_err::rename(&target, staging.path().join("replaced"));
                 match fs_err::rename(&folder, &target) {
-                    Ok(()) => hash::remember(&target, &self.files_hash, home)?,
+                    Ok(()) => hash::cache_folder_hash(&target, &self.files_hash, home)?,
                     // Another run was installing the same package.
                     Err(_) if is_there() => {}
                     Err(error) => return Err(error.into()),
                 }
             }
             if let Some(zip_hash) = &self.zip_hash {
-                hash::remember_zip(zip_hash, &self.files_hash, home)?;
+                hash::cache_zip_contents(zip_hash, &self.files_hash, home)?;
             }
             folder = target;
         }

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use sha2::{Digest, Sha256};
 
-use super::error::Problem;
+use super::error::InstallProblem;
 use super::hash::stamp;
 use crate::model::ProviderSource;
 use crate::providers::schemas::CACHE_FORMAT;
@@ -34,7 +34,7 @@ impl Package {
         executable: &Path,
         identity: &str,
         home: &Path,
-    ) -> Result<Package, Problem> {
+    ) -> Result<Package, InstallProblem> {
         Ok(Package {
             source: source.clone(),
             version,
@@ -61,11 +61,11 @@ impl Package {
         source: &ProviderSource,
         path: &Path,
         home: &Path,
-    ) -> Result<Package, Problem> {
+    ) -> Result<Package, InstallProblem> {
         let executable = match path {
             _ if path.is_dir() => executable_in(path, source)?,
             _ if path.exists() => path.to_owned(),
-            _ => return Err(Problem::NoPath(path.to_owned())),
+            _ => return Err(InstallProblem::NoPath(path.to_owned())),
         };
         Package::new(
             source,
@@ -80,7 +80,7 @@ impl Package {
         self.executable.as_deref()
     }
 
-    /// Starts the provider only if this package has never been asked before.
+    /// The provider's schemas. The provider is started only if they are not cached yet.
     pub fn schemas(&self) -> Result<Arc<Schemas>, Error> {
         let load = || Schemas::load(self.source.short(), self.executable(), &self.schema_cache);
         self.schemas.get_or_init(|| load().map(Arc::new)).clone()
@@ -92,7 +92,10 @@ pub(super) fn schema_cache(source: &ProviderSource, identity: &str, home: &Path)
     home.join(format!("schemas/{}-{key}.{CACHE_FORMAT}", source.name()))
 }
 
-pub(super) fn executable_in(folder: &Path, source: &ProviderSource) -> Result<PathBuf, Problem> {
+pub(super) fn executable_in(
+    folder: &Path,
+    source: &ProviderSource,
+) -> Result<PathBuf, InstallProblem> {
     let stem = format!("terraform-provider-{}", source.name());
     let entries = fs_err::read_dir(folder)?.flatten();
     let named = entries.filter(|entry| {
@@ -103,7 +106,7 @@ pub(super) fn executable_in(folder: &Path, source: &ProviderSource) -> Result<Pa
     let files = named
         .map(|entry| entry.path())
         .filter(|path| path.is_file());
-    files.min().ok_or_else(|| Problem::NoExecutable {
+    files.min().ok_or_else(|| InstallProblem::NoExecutable {
         folder: folder.to_owned(),
         name: source.name().to_owned(),
     })

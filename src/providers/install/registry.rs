@@ -1,4 +1,4 @@
-//! The protocol of a provider registry, and the proof that what it offers is genuine.
+//! The provider registry protocol, including the check of a package's signed checksum.
 
 use std::collections::BTreeMap;
 
@@ -6,16 +6,16 @@ use semver::Version;
 use serde::Deserialize;
 use url::Url;
 
-use super::error::Problem;
+use super::error::InstallProblem;
 use super::fetch::{Http, link};
 use super::hash::OF_ZIP;
-use super::remote::{Api, Offer, Service, THE_PROVIDER};
-use super::{Download, Platform, signature};
+use super::remote::{DownloadInfo, RemoteApi, Service, THE_PROVIDER};
+use super::{DownloadEvent, Platform, signature};
 use crate::model::ProviderSource;
 
 /// One provider's folder on its registry.
 pub struct Registry<'a> {
-    api: Api<'a>,
+    api: RemoteApi<'a>,
     /// The default registry has providers whose authors never sent it a key.
     may_lack_keys: bool,
 }
@@ -34,7 +34,7 @@ struct Release {
 }
 
 #[derive(Deserialize)]
-struct Build {
+struct PackageMetadata {
     protocols: Option<Vec<String>>,
     os: Option<String>,
     arch: Option<String>,
@@ -60,8 +60,8 @@ impl<'a> Registry<'a> {
     pub async fn find(
         http: &'a Http<'a>,
         source: &ProviderSource,
-    ) -> Result<Registry<'a>, Problem> {
-        let mut api = Api::find(http, source.host(), Service::Providers).await?;
+    ) -> Result<Registry<'a>, InstallProblem> {
+        let mut api = RemoteApi::find(http, source.host(), Service::Providers).await?;
         let provider = format!("{}/{}/", source.namespace(), source.name());
         api.base = link(&api.base, &provider)?;
         Ok(Registry {
@@ -71,10 +71,10 @@ impl<'a> Registry<'a> {
     }
 
     /// The versions that pravo could run on `platform`.
-    pub async fn versions(&self, platform: &Platform) -> Result<Vec<Version>, Problem> {
-        let (releases, _): (Releases, _) = self.api.ask("versions", THE_PROVIDER).await?;
+    pub async fn versions(&self, platform: &Platform) -> Result<Vec<Version>, InstallProblem> {
+        let (releases, _): (Releases, _) = self.api.get_json("versions", THE_PROVIDER).await?;
         for warning in releases.warnings.iter().flatten() {
-            self.api.http.report(Download::Warning(warning));
+            self.api.http.report(DownloadEvent::Warning(warning));
         }
         let usable = releases
             .versions
@@ -83,14 +83,18 @@ impl<'a> Registry<'a> {
         Ok(usable.flat_map(|release| release.version.parse()).collect())
     }
 
-    pub async fn offer(&self, version: &Version, platform: &Platform) -> Result<Offer, Problem> {
+    pub async fn offer(
+        &self,
+        version: &Version,
+        platform: &Platform,
+    ) -> Result<DownloadInfo, InstallProblem> {
         let what = format!("v{version} for {platform}");
         let path = format!("{version}/download/{}/{}", platform.os, platform.arch);
-        let (build, origin): (Build, _) = self.api.ask(&path, &what).await?;
+        let (build, origin): (PackageMetadata, _) = self.api.get_json(&path, &what).await?;
         if !build.runs_on(platform) {
             return Err(self
                 .api
-                .lacks(&format!("{what} with plugin protocol 5 or 6")));
+                .not_found(&format!("{what} with plugin protocol 5 or 6")));
         }
         self.signed_offer(build, &origin, version).await
     }
@@ -98,11 +102,11 @@ impl<'a> Registry<'a> {
     /// Requires the package's checksum to be on a list that one of the provider's keys signed.
     async fn signed_offer(
         &self,
-        build: Build,
+        build: PackageMetadata,
         origin: &Url,
         version: &Version,
-    ) -> Result<Offer, Problem> {
-        let untrusted = |cause: &str| Problem::Untrusted {
+    ) -> Result<DownloadInfo, InstallProblem> {
+        let untrusted = |cause: &str| InstallProblem::Untrusted {
             file: build.filename.clone(),
             cause: cause.to_owned(),
         };
@@ -122,7 +126,7 @@ impl<'a> Registry<'a> {
             _ if keys.is_empty() && self.may_lack_keys => {
                 let warning =
                     "the registry has no signing key for it, so only its checksum is checked";
-                http.report(Download::Warning(warning));
+                http.report(DownloadEvent::Warning(warning));
             }
             _ => {
                 return Err(untrusted(
@@ -145,10 +149,10 @@ impl<'a> Registry<'a> {
                 .rsplit_once(&format!("_{version}_"))?;
             Some((platform.parse().ok()?, hash))
         };
-        Ok(Offer {
+        Ok(DownloadInfo {
             url: link(origin, &build.download_url)?,
             hashes: vec![zip_hash(&build.shasum)],
-            siblings: sums.into_iter().filter_map(sibling).collect(),
+            platform_hashes: sums.into_iter().filter_map(sibling).collect(),
             file: build.filename,
         })
     }
@@ -156,22 +160,22 @@ impl<'a> Registry<'a> {
 
 impl Release {
     fn runs_on(&self, platform: &Platform) -> bool {
-        is_spoken(self.protocols.as_deref())
+        supports_protocol(self.protocols.as_deref())
             && (self.platforms.as_ref()).is_none_or(|platforms| platforms.contains(platform))
     }
 }
 
-impl Build {
-    /// The list of versions only hints at this. A package's own entry has the last word.
+impl PackageMetadata {
+    /// The list of versions is only a hint. The package's own metadata decides.
     fn runs_on(&self, platform: &Platform) -> bool {
-        is_spoken(self.protocols.as_deref())
+        supports_protocol(self.protocols.as_deref())
             && self.os.as_ref().is_none_or(|os| *os == platform.os)
             && self.arch.as_ref().is_none_or(|arch| *arch == platform.arch)
     }
 }
 
-/// A registry that leaves the list out is not saying no.
-fn is_spoken(protocols: Option<&[String]>) -> bool {
+/// Whether the list includes plugin protocol 5 or 6. A missing or empty list counts as yes.
+fn supports_protocol(protocols: Option<&[String]>) -> bool {
     let protocols = protocols.unwrap_or_default();
     let is_ours = |protocol: &String| matches!(protocol.split('.').next(), Some("5" | "6"));
     protocols.is_empty() || protocols.iter().any(is_ours)

@@ -7,27 +7,27 @@ use url::Url;
 
 use super::Platform;
 use super::cli_config::host_name;
-use super::error::Problem;
+use super::error::InstallProblem;
 use super::fetch::{Http, as_folder, authority, link};
 
 pub const THE_PROVIDER: &str = "that provider; check the import path";
 
 /// A folder of JSON documents on a server.
-pub struct Api<'a> {
+pub struct RemoteApi<'a> {
     pub http: &'a Http<'a>,
     /// The host whose token goes with each request.
     pub host: String,
     pub base: Url,
 }
 
-/// What a server says of one package.
-pub struct Offer {
+/// Where a server says that a package can be downloaded, and its published checksums.
+pub struct DownloadInfo {
     pub file: String,
     pub url: Url,
     /// The download must have one of these, if there are any.
     pub hashes: Vec<String>,
-    /// The signed checksums of the same version's other packages.
-    pub siblings: Vec<(Platform, String)>,
+    /// The signed checksums of the same version's packages, by platform.
+    pub platform_hashes: Vec<(Platform, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,44 +55,47 @@ impl Service {
     }
 }
 
-impl<'a> Api<'a> {
-    /// The folder at which the host called `name` offers a service.
+impl<'a> RemoteApi<'a> {
+    /// Finds the base URL of a service on the host `name`, from the settings or by service
+    /// discovery.
     pub async fn find(
         http: &'a Http<'a>,
         name: &str,
         service: Service,
-    ) -> Result<Api<'a>, Problem> {
-        let host = host_name(name).ok_or_else(|| Problem::not_found(name, service.noun()))?;
-        let origins = http.origins;
+    ) -> Result<RemoteApi<'a>, InstallProblem> {
+        let host =
+            host_name(name).ok_or_else(|| InstallProblem::not_found(name, service.noun()))?;
+        let settings = http.settings;
         let base = match (
-            origins.registries.get(name),
-            origins.config.services.get(&host),
+            settings.registries.get(name),
+            settings.config.services.get(&host),
         ) {
             (Some(address), _) => as_folder(address.clone()),
             (None, Some(services)) => {
                 let base = services.get(&service).cloned().map(as_folder);
                 let base = base.ok_or_else(|| {
                     let block = format!("the host block of {host}");
-                    Problem::not_found(block, &format!("a service {}", service.id()))
+                    InstallProblem::not_found(block, &format!("a service {}", service.id()))
                 })?;
-                return Ok(Api { http, host, base });
+                return Ok(RemoteApi { http, host, base });
             }
             (None, None) => {
                 Url::parse(&format!("https://{host}/")).map_err(std::io::Error::other)?
             }
         };
-        Api { http, host, base }.discover(service).await
+        RemoteApi { http, host, base }.discover(service).await
     }
 
-    /// Asks this site where a service is.
-    async fn discover(self, service: Service) -> Result<Api<'a>, Problem> {
+    /// Reads the host's discovery document to find a service's base URL.
+    async fn discover(self, service: Service) -> Result<RemoteApi<'a>, InstallProblem> {
         let (services, origin): (BTreeMap<String, serde_json::Value>, _) = self
-            .ask(".well-known/terraform.json", service.noun())
+            .get_json(".well-known/terraform.json", service.noun())
             .await?;
         let address = services.get(service.id()).and_then(|it| it.as_str());
-        let address = address.ok_or_else(|| self.lacks(service.noun()))?;
+        let address = address.ok_or_else(|| self.not_found(service.noun()))?;
         let base = as_folder(link(&origin, address)?);
-        // A host may name another as the place for its token. One that it redirects to may not.
+        // A host's own discovery document may send its token to another host. A document that was
+        // reached by a redirect may not.
         let keeps_token = [&origin, &base]
             .map(Url::origin)
             .contains(&self.base.origin());
@@ -100,20 +103,20 @@ impl<'a> Api<'a> {
             true => self.host,
             false => authority(&base).to_owned(),
         };
-        Ok(Api { host, base, ..self })
+        Ok(RemoteApi { host, base, ..self })
     }
 
     /// The document at `path`, which describes `what`, and the address that it came from.
-    pub async fn ask<T: DeserializeOwned>(
+    pub async fn get_json<T: DeserializeOwned>(
         &self,
         path: &str,
         what: &str,
-    ) -> Result<(T, Url), Problem> {
+    ) -> Result<(T, Url), InstallProblem> {
         let answer = self.http.json(&link(&self.base, path)?, &self.host).await?;
-        answer.ok_or_else(|| self.lacks(what))
+        answer.ok_or_else(|| self.not_found(what))
     }
 
-    pub fn lacks(&self, what: &str) -> Problem {
-        Problem::not_found(&self.host, what)
+    pub fn not_found(&self, what: &str) -> InstallProblem {
+        InstallProblem::not_found(&self.host, what)
     }
 }

@@ -1,4 +1,4 @@
-//! Which failures of a request may pass, and how long to wait before the next attempt.
+//! Retries requests: decides which failures are transient, and how long to wait between attempts.
 
 use std::error::Error;
 use std::io;
@@ -10,74 +10,74 @@ use reqwest::header::RETRY_AFTER;
 use reqwest::{Response, StatusCode};
 use url::Url;
 
-use super::error::Problem;
+use super::error::InstallProblem;
 
-const USUAL_RETRIES: u32 = 4;
+const DEFAULT_RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
-/// A server that asks for more is not asked again.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+const MAX_BACKOFF: Duration = Duration::from_secs(15);
+/// If a server's `Retry-After` is longer than this, the request fails instead.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// One attempt that failed.
-pub struct Failure {
-    problem: Problem,
-    /// The least time until another attempt. `None` if that could not succeed.
+pub struct FailedAttempt {
+    problem: InstallProblem,
+    /// The minimum wait before the next attempt. `None` if the failure is permanent.
     wait: Option<Duration>,
 }
 
-/// Repeats `attempt` while it fails in a way that may pass, and tells `notify` of each wait.
-pub async fn with_retries<T, F: Future<Output = Result<T, Failure>>>(
+/// Repeats `attempt` while its failure is transient, and tells `notify` of each wait.
+pub async fn with_retries<T, F: Future<Output = Result<T, FailedAttempt>>>(
     retries: Option<u32>,
-    notify: impl Fn(&Problem, Duration),
+    notify: impl Fn(&InstallProblem, Duration),
     attempt: impl FnMut() -> F,
-) -> Result<T, Problem> {
+) -> Result<T, InstallProblem> {
     let backoff = ExponentialBuilder::new()
         .with_min_delay(FIRST_WAIT)
-        .with_max_delay(LONGEST_BACKOFF)
-        .with_max_times(retries.unwrap_or(USUAL_RETRIES) as usize)
+        .with_max_delay(MAX_BACKOFF)
+        .with_max_times(retries.unwrap_or(DEFAULT_RETRIES) as usize)
         .with_jitter();
     let outcome = (attempt.retry(backoff))
-        .adjust(|failure: &Failure, backoff| Some(backoff?.max(failure.wait?)))
-        .notify(|failure: &Failure, wait| notify(&failure.problem, wait));
+        .adjust(|failure: &FailedAttempt, backoff| Some(backoff?.max(failure.wait?)))
+        .notify(|failure: &FailedAttempt, wait| notify(&failure.problem, wait));
     outcome.await.map_err(|failure| failure.problem)
 }
 
-impl Failure {
+impl FailedAttempt {
     /// The connection could not be made, or it broke.
-    pub fn of_transport(url: &Url, error: reqwest::Error) -> Failure {
+    pub fn of_transport(url: &Url, error: reqwest::Error) -> FailedAttempt {
         let is_final = error.is_builder() || error.is_connect() && is_tls_refusal(&error);
-        Failure {
-            problem: Problem::request(url, root_cause(&error.without_url())),
+        FailedAttempt {
+            problem: InstallProblem::request(url, root_cause(&error.without_url())),
             wait: (!is_final).then_some(Duration::ZERO),
         }
     }
 
-    pub fn of_status(response: &Response) -> Failure {
+    pub fn of_status(response: &Response) -> FailedAttempt {
         let (url, status) = (response.url(), response.status());
-        let may_pass = match status {
+        let is_transient = match status {
             StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => true,
             StatusCode::NOT_IMPLEMENTED => false,
             _ => status.is_server_error(),
         };
-        match may_pass.then(|| retry_after(response).unwrap_or_default()) {
-            Some(wait) if wait > LONGEST_RETRY_AFTER => {
-                let (asked, limit) = (wait.as_secs(), LONGEST_RETRY_AFTER.as_secs());
+        match is_transient.then(|| retry_after(response).unwrap_or_default()) {
+            Some(wait) if wait > MAX_RETRY_AFTER => {
+                let (asked, limit) = (wait.as_secs(), MAX_RETRY_AFTER.as_secs());
                 let cause = format!(
                     "{status}; the server asks for a wait of {asked} seconds, and the limit is {limit}"
                 );
-                Problem::request(url, cause).into()
+                InstallProblem::request(url, cause).into()
             }
-            wait => Failure {
-                problem: Problem::request(url, status),
+            wait => FailedAttempt {
+                problem: InstallProblem::request(url, status),
                 wait,
             },
         }
     }
 }
 
-impl From<Problem> for Failure {
-    fn from(problem: Problem) -> Failure {
-        Failure {
+impl From<InstallProblem> for FailedAttempt {
+    fn from(problem: InstallProblem) -> FailedAttempt {
+        FailedAttempt {
             problem,
             wait: None,
         }

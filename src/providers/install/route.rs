@@ -1,96 +1,100 @@
-//! Which installation methods a provider may come by, and what they have.
+//! Chooses the installation methods for a provider, and asks them for versions and packages.
 
 use std::path::PathBuf;
 
 use semver::Version;
 
-use super::cli_config::Method;
-use super::disk::{self, Found};
-use super::error::Problem;
+use super::cli_config::InstallMethod;
+use super::disk::{self, LocalPackage};
+use super::error::InstallProblem;
 use super::fetch::Http;
 use super::mirror::Mirror;
 use super::registry::Registry;
-use super::remote::{Offer, THE_PROVIDER};
-use super::{Origins, Platform};
+use super::remote::{DownloadInfo, THE_PROVIDER};
+use super::{InstallSettings, Platform};
 use crate::model::ProviderSource;
 use crate::providers::block_on;
 
-pub struct Route<'a> {
-    origins: &'a Origins,
+/// The installation methods that apply to one provider, in order.
+pub struct InstallRoute<'a> {
+    settings: &'a InstallSettings,
     source: &'a ProviderSource,
-    methods: Vec<Method>,
-    /// Whether the user has said where this provider comes from. A cache may hold packages from
-    /// anywhere, so it then has no say in the version, and serves only under a known checksum.
-    pub is_mandated: bool,
+    methods: Vec<InstallMethod>,
+    /// Whether the user has configured where this provider comes from. A cache may hold packages
+    /// from anywhere, so it then cannot choose the version, and is used only with a known checksum.
+    pub is_configured: bool,
 }
 
 /// Where a method has a package.
-pub enum Located<'a> {
-    Disk(Found),
+pub enum PackageLocation<'a> {
+    Disk(LocalPackage),
     Remote {
         http: Http<'a>,
-        offer: Offer,
+        offer: DownloadInfo,
         retries: Option<u32>,
     },
 }
 
-impl<'a> Route<'a> {
-    pub fn of(origins: &'a Origins, source: &'a ProviderSource) -> Result<Route<'a>, Problem> {
-        let config = &origins.config;
-        if let Some(fault) = &config.fault {
+impl<'a> InstallRoute<'a> {
+    pub fn of(
+        settings: &'a InstallSettings,
+        source: &'a ProviderSource,
+    ) -> Result<InstallRoute<'a>, InstallProblem> {
+        let config = &settings.config;
+        if let Some(fault) = &config.load_error {
             return Err(fault.clone().into());
         }
         let mut methods = Vec::new();
         if let Some(installation) = &config.installation {
             methods = installation.methods(source);
             if methods.is_empty() {
-                return Err(Problem::NoMethod(installation.place.clone()));
+                return Err(InstallProblem::NoMethod(installation.place.clone()));
             }
         } else {
             // A provider that lies in one of these, for any platform, is never downloaded.
             for folder in config.implied_mirrors.iter().filter(|path| path.is_dir()) {
                 if !disk::mirrored(folder, source)?.is_empty() {
-                    methods.push(Method::FilesystemMirror(folder.clone()));
+                    methods.push(InstallMethod::FilesystemMirror(folder.clone()));
                 }
             }
         }
-        let (is_mandated, download_retries) = (!methods.is_empty(), None);
-        if !is_mandated {
-            methods.push(match origins.mirror.clone() {
-                Some(url) => Method::NetworkMirror {
+        let (is_configured, download_retries) = (!methods.is_empty(), None);
+        if !is_configured {
+            methods.push(match settings.mirror.clone() {
+                Some(url) => InstallMethod::NetworkMirror {
                     url,
                     download_retries,
                 },
-                None => Method::Direct { download_retries },
+                None => InstallMethod::Direct { download_retries },
             });
         }
-        Ok(Route {
-            origins,
+        Ok(InstallRoute {
+            settings,
             source,
             methods,
-            is_mandated,
+            is_configured,
         })
     }
 
     pub fn filesystem_mirrors(&self) -> impl Iterator<Item = &PathBuf> {
         self.methods.iter().filter_map(|method| match method {
-            Method::FilesystemMirror(folder) => Some(folder),
+            InstallMethod::FilesystemMirror(folder) => Some(folder),
             _ => None,
         })
     }
 
     /// The versions of all methods together.
-    pub fn versions(&self, platform: &Platform) -> Result<Vec<Version>, Problem> {
+    pub fn versions(&self, platform: &Platform) -> Result<Vec<Version>, InstallProblem> {
         let (mut versions, mut absences) = (Vec::new(), Vec::new());
         for method in &self.methods {
             match block_on(self.versions_by(method, platform))? {
                 Ok(more) => versions.extend(more),
-                Err(Problem::NotFound(more)) => absences.extend(more),
+                Err(InstallProblem::NotFound(more)) => absences.extend(more),
                 Err(problem) => return Err(problem),
             }
         }
         match versions.is_empty() && !absences.is_empty() {
-            true => Err(Problem::NotFound(absences)),
+            true => Err(InstallProblem::NotFound(absences)),
             false => Ok(versions),
         }
     }
@@ -101,60 +105,60 @@ impl<'a> Route<'a> {
         &self,
         version: &Version,
         platform: &Platform,
-    ) -> Result<Located<'a>, Problem> {
+    ) -> Result<PackageLocation<'a>, InstallProblem> {
         let mut absences = Vec::new();
         for method in &self.methods {
             match self.locate_by(method, version, platform).await {
-                Err(Problem::NotFound(more)) => absences.extend(more),
+                Err(InstallProblem::NotFound(more)) => absences.extend(more),
                 outcome => return outcome,
             }
         }
-        Err(Problem::NotFound(absences))
+        Err(InstallProblem::NotFound(absences))
     }
 
     async fn versions_by(
         &self,
-        method: &Method,
+        method: &InstallMethod,
         platform: &Platform,
-    ) -> Result<Vec<Version>, Problem> {
+    ) -> Result<Vec<Version>, InstallProblem> {
         match method {
-            Method::Direct { .. } => {
+            InstallMethod::Direct { .. } => {
                 let http = self.http()?;
                 let registry = Registry::find(&http, self.source).await?;
                 registry.versions(platform).await
             }
-            Method::NetworkMirror { url, .. } => {
+            InstallMethod::NetworkMirror { url, .. } => {
                 let http = self.http()?;
                 Mirror::new(&http, url, self.source)?.versions().await
             }
-            Method::FilesystemMirror(folder) => {
+            InstallMethod::FilesystemMirror(folder) => {
                 let packages = disk::mirrored(folder, self.source)?;
                 if packages.is_empty() {
-                    return Err(Problem::not_found(folder.display(), THE_PROVIDER));
+                    return Err(InstallProblem::not_found(folder.display(), THE_PROVIDER));
                 }
                 let built = packages
                     .into_iter()
                     .filter(|found| found.platform == *platform);
                 Ok(built.map(|found| found.version).collect())
             }
-            Method::OciMirror(place) => Err(Problem::OciMirror(place.clone())),
+            InstallMethod::OciMirror(place) => Err(InstallProblem::OciMirror(place.clone())),
         }
     }
 
     async fn locate_by(
         &self,
-        method: &Method,
+        method: &InstallMethod,
         version: &Version,
         platform: &Platform,
-    ) -> Result<Located<'a>, Problem> {
+    ) -> Result<PackageLocation<'a>, InstallProblem> {
         let (offer, http, retries) = match method {
-            Method::Direct { download_retries } => {
+            InstallMethod::Direct { download_retries } => {
                 let http = self.http()?;
                 let registry = Registry::find(&http, self.source).await?;
                 let offer = registry.offer(version, platform).await?;
                 (offer, http, *download_retries)
             }
-            Method::NetworkMirror {
+            InstallMethod::NetworkMirror {
                 url,
                 download_retries,
             } => {
@@ -163,24 +167,29 @@ impl<'a> Route<'a> {
                 let offer = mirror.offer(version, platform).await?;
                 (offer, http, *download_retries)
             }
-            Method::FilesystemMirror(folder) => {
+            InstallMethod::FilesystemMirror(folder) => {
                 let mut packages = disk::mirrored(folder, self.source)?.into_iter();
                 let found = packages.find(|found| found.is(version, platform));
-                return found.map(Located::Disk).ok_or_else(|| {
-                    Problem::not_found(folder.display(), &format!("v{version} for {platform}"))
+                return found.map(PackageLocation::Disk).ok_or_else(|| {
+                    InstallProblem::not_found(
+                        folder.display(),
+                        &format!("v{version} for {platform}"),
+                    )
                 });
             }
-            Method::OciMirror(place) => return Err(Problem::OciMirror(place.clone())),
+            InstallMethod::OciMirror(place) => {
+                return Err(InstallProblem::OciMirror(place.clone()));
+            }
         };
-        Ok(Located::Remote {
+        Ok(PackageLocation::Remote {
             http,
             offer,
             retries,
         })
     }
 
-    fn http(&self) -> Result<Http<'a>, Problem> {
+    fn http(&self) -> Result<Http<'a>, InstallProblem> {
         let (kind, name) = ("provider", self.source.short());
-        Http::new(self.origins, super::Subject { kind, name })
+        Http::new(self.settings, super::DownloadTarget { kind, name })
     }
 }

@@ -1,4 +1,4 @@
-//! Whether one of a provider's OpenPGP keys has signed its list of checksums.
+//! Verifies that one of a provider's OpenPGP keys has signed its list of checksums.
 //!
 //! Expiry is not checked: a release stays good after the key that signed it has lapsed. A revoked
 //! key is refused whatever the date of the signature, because whoever stole it chooses that date.
@@ -8,7 +8,7 @@ use pgp::packet::{Signature, SignatureType};
 use pgp::types::{Fingerprint, KeyDetails, SignedUser, Tag};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Unsigned {
+pub enum SignatureError {
     #[error("the signature of its checksums does not verify with the provider's keys")]
     NoSigner,
     #[error("its checksums are signed with the key {0:X}, which is revoked")]
@@ -20,14 +20,14 @@ pub fn verify<'a>(
     content: &[u8],
     signatures: &[u8],
     armors: impl Iterator<Item = &'a str>,
-) -> Result<(), Unsigned> {
+) -> Result<(), SignatureError> {
     let keys: Vec<SignedPublicKey> = (armors.flat_map(SignedPublicKey::from_string_many))
         .flat_map(|(keys, _headers)| keys.map_while(Result::ok))
         .collect();
-    // Gathered from all keys, so that an older copy of one does not undo its revocation.
+    // Revocations are gathered from all keys, so that an older copy of a key cannot undo one.
     let revoked: Vec<Fingerprint> = keys.iter().flat_map(revoked_in).collect();
     let signatures = DetachedSignature::from_bytes_many(signatures).into_iter();
-    let mut refusal = Unsigned::NoSigner;
+    let mut refusal = SignatureError::NoSigner;
     for signature in signatures.flatten().map_while(Result::ok) {
         for key in &keys {
             let Some(signer) = signer(key, &signature, content) else {
@@ -35,7 +35,7 @@ pub fn verify<'a>(
             };
             let mut chain = [key.fingerprint(), signer].into_iter();
             match chain.find(|link| revoked.contains(link)) {
-                Some(link) => refusal = Unsigned::Revoked(link),
+                Some(link) => refusal = SignatureError::Revoked(link),
                 None => return Ok(()),
             }
         }
@@ -64,8 +64,9 @@ fn signer(
     Some(key.public_subkeys.iter().find(signed)?.key.fingerprint())
 }
 
-/// A key's revocation counts unverified: it may come from a designated revoker, whose key is not at
-/// hand, and it can only lead to a refusal. A key whose owner has revoked all its names is revoked.
+/// The fingerprints of the key and its subkeys that are revoked. A key's revocation is not
+/// verified: it may come from a designated revoker whose key is not available, and it can only lead
+/// to a refusal. A key whose owner has revoked all its user ids counts as revoked.
 fn revoked_in(key: &SignedPublicKey) -> impl Iterator<Item = Fingerprint> {
     let is_withdrawn = |user: &SignedUser| {
         user.signatures.iter().any(|signature| {

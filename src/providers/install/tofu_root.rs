@@ -24,7 +24,7 @@ impl Installer {
             .map(|(_, version)| version)
     }
 
-    /// Those that the root's lock file names, as far as they lie in `installed` or in a plugin
+    /// The packages in an OpenTofu root's lock file that are unpacked in `installed` or in a plugin
     /// cache. Downloads nothing and starts nothing.
     pub fn of_tofu_root(&self, root: &Path, installed: Option<PathBuf>) -> Vec<Package> {
         let (store, platform) = (self.store(), Platform::current());
@@ -33,9 +33,10 @@ impl Installer {
         let packages = locked.iter().filter_map(|(source, version)| {
             let mut all = disk::cached(&folders, source).into_iter();
             let found = all.find(|found| found.is(version, &platform) && !found.is_zip)?;
-            // `init` links to its cache, and the schemas that were asked for once serve every root.
+            // `tofu init` links to its cache. Resolving the link lets all roots share one schema
+            // cache.
             let folder = found.path.canonicalize().ok()?;
-            let mut package = Package::unreleased(source, &folder, &store.origins.home).ok()?;
+            let mut package = Package::unreleased(source, &folder, &store.settings.home).ok()?;
             package.version = version.to_string();
             Some(package)
         });

@@ -2,7 +2,7 @@
 
 use semver::Version;
 
-use super::error::Problem;
+use super::error::InstallProblem;
 
 /// Conditions that must all hold. Without any, every release is allowed.
 #[derive(Clone, Debug, Default)]
@@ -38,13 +38,13 @@ const SYMBOLS: [(&str, Operator); 8] = [
 ];
 
 impl Constraint {
-    pub fn parse(text: Option<&str>) -> Result<Constraint, Problem> {
+    pub fn parse(text: Option<&str>) -> Result<Constraint, InstallProblem> {
         let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
             return Ok(Constraint::default());
         };
         let conditions = text.split(',').map(condition).collect::<Option<_>>();
         Ok(Constraint {
-            conditions: conditions.ok_or_else(|| Problem::Constraint(text.to_owned()))?,
+            conditions: conditions.ok_or_else(|| InstallProblem::Constraint(text.to_owned()))?,
             text: Some(text.to_owned()),
         })
     }

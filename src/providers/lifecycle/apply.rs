@@ -1,27 +1,31 @@
-//! Making a change, and working out what to record when it goes wrong.
+//! Applies a change through a provider, and works out what to record when that fails.
 //!
 //! An apply can fail and still have made something. So it never returns a bare error: it always
 //! says what is now known to exist.
 
-use super::exchange::Exchange;
-use super::{Object, Planned, Provider};
+use super::call_context::CallContext;
+use super::{Object, PlannedChange, Provider};
 use crate::model::{Action, Mode, Value};
 use crate::providers::plugin::Rpc;
-use crate::providers::rules::{Typed, incompatibility, without_unknowns, without_write_only};
+use crate::providers::rules::{
+    ValueWithTypes, incompatibility, without_unknowns, without_write_only,
+};
 use crate::providers::wire::messages::{ApplyRequest, ApplyResponse};
-use crate::providers::{Diagnostic, Error, Marked};
+use crate::providers::{Diagnostic, Error, MarkedValue};
 
-pub struct Applied {
-    pub outcome: Outcome,
+pub struct ApplyResult {
+    pub outcome: ApplyOutcome,
     pub error: Option<Error>,
     pub warnings: Vec<Diagnostic>,
 }
 
-pub enum Outcome {
+/// What is known about the object after an apply, and so what the state must record.
+pub enum ApplyOutcome {
     /// Record this, even if there is an error too.
     Saved(Object),
     /// A create failed after making something. Record it, to be replaced.
     Tainted(Object),
+    /// The object was deleted.
     Gone,
     /// The change failed, and the record stays as it was.
     Unchanged,
@@ -31,14 +35,15 @@ pub enum Outcome {
 }
 
 impl Provider {
-    /// Creates or updates as planned. Dropping the future loses track of a real object.
-    pub async fn apply(&self, planned: &Planned) -> Applied {
+    /// Creates or updates as planned. This is not cancel-safe: dropping the future loses track of a
+    /// real object.
+    pub async fn apply(&self, planned: &PlannedChange) -> ApplyResult {
         let change = &planned.change;
-        let mut exchange = match self.about(Mode::Managed, &change.request.type_name) {
+        let mut exchange = match self.call_context(Mode::Managed, &change.request.type_name) {
             Ok(exchange) => exchange,
-            Err(error) => return Applied::refused(error),
+            Err(error) => return ApplyResult::refused(error),
         };
-        let expected = Marked {
+        let expected = MarkedValue {
             value: planned.after.clone(),
             sensitive: planned.sensitive.clone(),
         };
@@ -46,38 +51,39 @@ impl Provider {
             if planned.action == Action::NoOp {
                 let sensitive = expected.sensitive;
                 return exchange.applied(
-                    Outcome::Saved(Object {
+                    ApplyOutcome::Saved(Object {
                         sensitive,
                         ..prior.clone()
                     }),
                     None,
                 );
             }
-            exchange.guard(&prior.value, &prior.sensitive);
+            exchange.register_secrets(&prior.value, &prior.sensitive);
         }
-        exchange.guard(&change.config.value, &change.config.sensitive);
+        exchange.register_secrets(&change.config.value, &change.config.sensitive);
         let (mut outcome, error) = send(&mut exchange, change.request.clone(), &expected).await;
-        if let Outcome::Saved(object) = &mut outcome {
+        if let ApplyOutcome::Saved(object) = &mut outcome {
             // An update that fails may leave a secret where the plan had none.
             let (prior, config) = (change.prior.as_ref(), &change.config.value);
             object.sensitive = exchange.marks_after(prior, config, object.marked());
         }
         let outcome = match outcome {
-            Outcome::Saved(object) if error.is_some() && change.prior.is_none() => {
-                Outcome::Tainted(object)
+            ApplyOutcome::Saved(object) if error.is_some() && change.prior.is_none() => {
+                ApplyOutcome::Tainted(object)
             }
             outcome => outcome,
         };
         exchange.applied(outcome, error)
     }
 
-    /// Dropping the future loses track of a real object.
-    pub async fn destroy(&self, type_name: &str, prior: &Object) -> Applied {
-        let mut exchange = match self.about(Mode::Managed, type_name) {
+    /// Deletes an object. This is not cancel-safe: dropping the future loses track of a real
+    /// object.
+    pub async fn destroy(&self, type_name: &str, prior: &Object) -> ApplyResult {
+        let mut exchange = match self.call_context(Mode::Managed, type_name) {
             Ok(exchange) => exchange,
-            Err(error) => return Applied::refused(error),
+            Err(error) => return ApplyResult::refused(error),
         };
-        exchange.guard(&prior.value, &prior.sensitive);
+        exchange.register_secrets(&prior.value, &prior.sensitive);
         let request = ApplyRequest {
             type_name: type_name.to_owned(),
             prior: exchange.encode_state(Some(prior)),
@@ -87,8 +93,8 @@ impl Provider {
             meta: exchange.meta(),
             identity: exchange.encode_identity(prior),
         };
-        // What a failed delete leaves has the secrets that the object had.
-        let expected = Marked {
+        // If the delete fails, the remaining object keeps its sensitive paths.
+        let expected = MarkedValue {
             value: Value::Null,
             sensitive: prior.sensitive.clone(),
         };
@@ -98,28 +104,32 @@ impl Provider {
 }
 
 async fn send(
-    exchange: &mut Exchange,
+    exchange: &mut CallContext,
     request: ApplyRequest,
-    expected: &Marked,
-) -> (Outcome, Option<Error>) {
+    expected: &MarkedValue,
+) -> (ApplyOutcome, Option<Error>) {
     let was_dead = exchange.provider.plugin.has_exited();
     let response: ApplyResponse = match exchange.call(Rpc::Apply, request).await {
         Ok(response) => response,
-        Err(error) if was_dead => return (Outcome::Unchanged, Some(error)),
-        Err(error) => return (Outcome::Unknown, Some(error)),
+        Err(error) if was_dead => return (ApplyOutcome::Unchanged, Some(error)),
+        Err(error) => return (ApplyOutcome::Unknown, Some(error)),
     };
     let decoded = exchange.decode(response.state.as_ref());
-    let verdict = exchange.accept(response.diagnostics);
+    let verdict = exchange.take_diagnostics(response.diagnostics);
     let made = match (decoded, &verdict) {
         (Ok(made), _) if made.value.as_map().is_some() => made,
-        (Ok(made), Err(_)) if made.value.is_null() => return (Outcome::Unchanged, verdict.err()),
+        (Ok(made), Err(_)) if made.value.is_null() => {
+            return (ApplyOutcome::Unchanged, verdict.err());
+        }
         (Ok(made), Ok(())) if made.value.is_null() && expected.value.is_null() => {
-            return (Outcome::Gone, None);
+            return (ApplyOutcome::Gone, None);
         }
         (unusable, _) => {
-            let silent = || exchange.fault(Diagnostic::new("it reported success but no object"));
+            let silent = || {
+                exchange.protocol_violation(Diagnostic::new("it reported success but no object"))
+            };
             let error = verdict.err().or(unusable.err()).unwrap_or_else(silent);
-            return (Outcome::Unknown, Some(error));
+            return (ApplyOutcome::Unknown, Some(error));
         }
     };
 
@@ -141,40 +151,47 @@ async fn send(
         identity: identity.unwrap_or_default(),
         ..exchange.object(storable, expected)
     };
-    (Outcome::Saved(object), verdict.err())
+    (ApplyOutcome::Saved(object), verdict.err())
 }
 
-fn check(exchange: &Exchange, planned: &Value, actual: &Typed, legacy: bool) -> Result<(), Error> {
+/// Checks that the provider's result is known and agrees with its plan.
+fn check(
+    exchange: &CallContext,
+    planned: &Value,
+    actual: &ValueWithTypes,
+    legacy: bool,
+) -> Result<(), Error> {
     if planned.is_null() {
-        return Err(exchange.fault(Diagnostic::new(
+        return Err(exchange.protocol_violation(Diagnostic::new(
             "it reported a delete but returned the object",
         )));
     }
     exchange.require_known(&actual.value)?;
     exchange.require_no_write_only(&actual.value)?;
     match incompatibility(&exchange.type_of(actual), planned, &actual.value) {
-        // The old SDK cannot keep to its plans.
+        // Providers built on the legacy SDK are allowed to deviate from their plans.
         Some(path) if !legacy => {
-            Err(exchange.fault(Diagnostic::at(path, "the result contradicts its plan")))
+            Err(exchange
+                .protocol_violation(Diagnostic::at(path, "the result contradicts its plan")))
         }
         _ => Ok(()),
     }
 }
 
-impl Applied {
-    fn refused(error: Error) -> Applied {
-        Applied {
-            outcome: Outcome::Unchanged,
+impl ApplyResult {
+    fn refused(error: Error) -> ApplyResult {
+        ApplyResult {
+            outcome: ApplyOutcome::Unchanged,
             error: Some(error),
             warnings: Vec::new(),
         }
     }
 }
 
-impl Exchange {
-    fn applied(self, outcome: Outcome, error: Option<Error>) -> Applied {
+impl CallContext {
+    fn applied(self, outcome: ApplyOutcome, error: Option<Error>) -> ApplyResult {
         let warnings = self.warnings;
-        Applied {
+        ApplyResult {
             outcome,
             error,
             warnings,

@@ -1,26 +1,26 @@
-//! A running provider, and everything that can be asked of it.
+//! A running provider, and the calls that can be made to it.
 
 mod apply;
-mod exchange;
+mod call_context;
 mod plan;
 mod refresh;
-mod transient;
+mod unmanaged;
 mod upgrade;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-pub use self::apply::Outcome;
-use self::exchange::{CAPABILITIES, Exchange};
-pub use self::plan::{PlanRequest, Planned};
-pub use self::transient::Opened;
-use super::plugin::{Launch, Plugin, Rpc};
-use super::rules::Origin;
+pub use self::apply::ApplyOutcome;
+use self::call_context::{CAPABILITIES, CallContext};
+pub use self::plan::{PlanRequest, PlannedChange};
+pub use self::unmanaged::OpenEphemeral;
+use super::plugin::{LaunchOptions, Plugin, Rpc};
+use super::rules::TypeSource;
 use super::wire::messages::{
     ConfigureRequest, ValidateProviderRequest, ValidateProviderResponse, Verdict,
 };
-use super::{Answer, Error, Marked, Package, Schemas};
-use crate::model::{AttrPath, Dynamics, Mode, Schema, Type, Value};
+use super::{Error, MarkedValue, Package, ProviderResult, Schemas};
+use crate::model::{AttrPath, DynamicEncoding, Mode, Schema, Type, Value};
 
 /// Providers turn features on by this number, so it is that of the OpenTofu whose protocol
 /// pravo speaks.
@@ -31,8 +31,8 @@ const TERRAFORM_VERSION: &str = "1.13.0";
 pub struct Provider {
     plugin: Arc<Plugin>,
     schemas: Arc<Schemas>,
-    /// Its own configuration, whose secrets it may quote in any reply.
-    settings: Arc<OnceLock<Marked>>,
+    /// The provider's own configuration, whose secrets it may quote in any response.
+    settings: Arc<OnceLock<MarkedValue>>,
     fully_configured: Arc<AtomicBool>,
 }
 
@@ -40,22 +40,22 @@ pub struct Provider {
 #[derive(Clone)]
 pub struct Object {
     pub value: Value,
-    pub dynamics: Dynamics,
+    pub dynamics: DynamicEncoding,
     pub sensitive: Vec<AttrPath>,
     pub schema_version: i64,
-    /// The provider's own notes, which go back to it unread.
+    /// The provider's private data, which is passed back to it unchanged.
     pub private: Vec<u8>,
     pub identity: Option<Value>,
     pub identity_version: i64,
 }
 
 impl Object {
-    fn origin<'a>(&'a self, ty: &'a Type) -> Origin<'a> {
-        Origin::new(&self.value, ty, self.dynamics.types())
+    fn type_source<'a>(&'a self, ty: &'a Type) -> TypeSource<'a> {
+        TypeSource::new(&self.value, ty, self.dynamics.types())
     }
 
-    fn marked(&self) -> Marked {
-        Marked {
+    fn marked(&self) -> MarkedValue {
+        MarkedValue {
             value: self.value.clone(),
             sensitive: self.sensitive.clone(),
         }
@@ -63,7 +63,7 @@ impl Object {
 }
 
 impl Provider {
-    pub async fn start(package: &Package, launch: &Launch) -> Result<Provider, Error> {
+    pub async fn start(package: &Package, launch: &LaunchOptions) -> Result<Provider, Error> {
         let schemas = package.schemas()?;
         let plugin = match package.executable() {
             Some(executable) => Plugin::start(package.source.short(), executable, launch).await?,
@@ -80,12 +80,13 @@ impl Provider {
         })
     }
 
-    /// Needed once before anything but validation and function calls, even with nothing to configure.
-    pub async fn configure(&self, config: &Marked) -> Answer<()> {
+    /// Configures the provider. This is needed once before any call except validation and
+    /// functions, even if there is nothing to configure.
+    pub async fn configure(&self, config: &MarkedValue) -> ProviderResult<()> {
         let schema = Schema::new(0, self.schemas.provider().clone(), None);
-        let mut exchange = Exchange::new(self, "", Arc::new(schema));
+        let mut exchange = CallContext::new(self, "", Arc::new(schema));
         let config = exchange.fit(config)?;
-        self.settings.get_or_init(|| Marked {
+        self.settings.get_or_init(|| MarkedValue {
             value: config.value.clone(),
             sensitive: exchange.secret_paths().to_vec(),
         });
@@ -95,7 +96,7 @@ impl Provider {
         };
         let response: ValidateProviderResponse =
             exchange.call(Rpc::ValidateProvider, request).await?;
-        exchange.accept(response.diagnostics)?;
+        exchange.take_diagnostics(response.diagnostics)?;
 
         let request = ConfigureRequest {
             terraform_version: TERRAFORM_VERSION.into(),
@@ -103,7 +104,7 @@ impl Provider {
             capabilities: CAPABILITIES,
         };
         let response: Verdict = exchange.call(Rpc::Configure, request).await?;
-        exchange.accept(response.diagnostics)?;
+        exchange.take_diagnostics(response.diagnostics)?;
         (self.fully_configured).store(config.value.is_known(), Ordering::Relaxed);
         exchange.finish(())
     }
@@ -112,14 +113,19 @@ impl Provider {
         self.plugin.is_built_in()
     }
 
-    /// With an unknown in its configuration, it does not know where its objects are.
+    /// False if its configuration has unknowns, in which case it cannot reach its objects.
     fn is_fully_configured(&self) -> bool {
         self.fully_configured.load(Ordering::Relaxed)
     }
 
     /// Has the provider check the configuration of a resource or a data source.
-    pub async fn validate(&self, mode: Mode, type_name: &str, config: &Marked) -> Answer<()> {
-        let mut exchange = self.about(mode, type_name)?;
+    pub async fn validate(
+        &self,
+        mode: Mode,
+        type_name: &str,
+        config: &MarkedValue,
+    ) -> ProviderResult<()> {
+        let mut exchange = self.call_context(mode, type_name)?;
         exchange.validate(mode, config).await?;
         exchange.finish(())
     }

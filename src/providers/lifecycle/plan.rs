@@ -1,24 +1,25 @@
-//! Asking a provider what a change would do, and checking its answer.
+//! Asks a provider to plan a change, and checks the plan that it returns.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::exchange::{CAPABILITIES, Exchange};
+use super::call_context::{CAPABILITIES, CallContext};
 use super::{Object, Provider};
 use crate::model::{Action, AttrPath, DeclaredTypes, Mode, Schema, Type, Value};
 use crate::providers::plugin::Rpc;
 use crate::providers::rules::{
-    Desired, Ignored, Typed, incompatibility, plan_violation, replacement_paths,
+    DesiredState, IgnoredChanges, ValueWithTypes, incompatibility, plan_violation,
+    replacement_paths,
 };
 use crate::providers::wire::messages::{self, ApplyRequest, PlanResponse};
-use crate::providers::{Answer, Diagnostic, Error, Marked};
+use crate::providers::{Diagnostic, Error, MarkedValue, ProviderResult};
 
 pub struct PlanRequest<'a> {
     pub type_name: &'a str,
     /// `None` if there is no object yet.
     pub prior: Option<&'a Object>,
-    pub config: &'a Marked,
-    /// What is known of the types of its unknowns.
+    pub config: &'a MarkedValue,
+    /// The types that are known for parts of `config`, such as its unknowns.
     pub part_types: &'a [(AttrPath, Type)],
     pub ignore_changes: &'a [String],
     /// For `--replace`, and for a tainted object.
@@ -26,16 +27,16 @@ pub struct PlanRequest<'a> {
 }
 
 #[derive(Clone)]
-pub struct Planned {
+pub struct PlannedChange {
     /// Create, update, replace or no-op.
     pub action: Action,
     pub after: Value,
     pub sensitive: Vec<AttrPath>,
     pub requires_replace: Vec<AttrPath>,
-    pub(super) change: Arc<Change>,
+    pub(super) change: Arc<ApplyInput>,
 }
 
-impl Planned {
+impl PlannedChange {
     pub fn types(&self) -> &DeclaredTypes {
         &self.change.types
     }
@@ -48,28 +49,28 @@ impl Planned {
 
 /// What [`Provider::apply`] needs. The request holds the plan in the provider's own bytes,
 /// which say more than a [`Value`] does about dynamic types and unknowns.
-pub(super) struct Change {
+pub(super) struct ApplyInput {
     pub request: ApplyRequest,
     pub prior: Option<Object>,
-    pub config: Marked,
-    /// Those of the planned value.
+    pub config: MarkedValue,
+    /// The declared types of the planned value.
     types: DeclaredTypes,
 }
 
-/// One checked answer of the provider.
-struct Draft {
-    after: Typed,
+/// One response to `PlanResourceChange`, after it has been checked.
+struct CheckedPlan {
+    after: ValueWithTypes,
     requires_replace: Vec<AttrPath>,
     request: ApplyRequest,
 }
 
 impl Provider {
-    pub async fn plan(&self, request: &PlanRequest<'_>) -> Answer<Planned> {
-        let mut exchange = self.about(Mode::Managed, request.type_name)?;
+    pub async fn plan(&self, request: &PlanRequest<'_>) -> ProviderResult<PlannedChange> {
+        let mut exchange = self.call_context(Mode::Managed, request.type_name)?;
         let schema = exchange.schema.clone();
-        let ignored = Ignored::new(&schema.block, schema.ty(), request.ignore_changes)?;
+        let ignored = IgnoredChanges::new(&schema.block, schema.ty(), request.ignore_changes)?;
         let config = exchange.validate(Mode::Managed, request.config).await?;
-        let mut desired = Desired {
+        let mut desired = DesiredState {
             config: &config.value,
             part_types: request.part_types.to_vec(),
             ignored,
@@ -79,10 +80,10 @@ impl Provider {
         let mut prior = request.prior.filter(|_| !request.force_replace);
         let private = prior.map(|prior| prior.private.clone()).unwrap_or_default();
         let warned = exchange.warnings.len();
-        let mut attempt = draft(&mut exchange, prior, &desired, private.clone()).await;
+        let mut attempt = checked_plan(&mut exchange, prior, &desired, private.clone()).await;
         if matches!(attempt, Err(Error::Rejected(_))) && desired.guess_unknowns(schema.ty()) {
             exchange.warnings.truncate(warned);
-            attempt = (draft(&mut exchange, prior, &desired, private).await).or(attempt);
+            attempt = (checked_plan(&mut exchange, prior, &desired, private).await).or(attempt);
         }
         let mut draft = attempt?;
         let requires_replace = std::mem::take(&mut draft.requires_replace);
@@ -94,28 +95,29 @@ impl Provider {
             Some(_) => Action::Update,
         };
         if !requires_replace.is_empty() {
-            // The first answer described an update. What gets created owes nothing to the old
-            // object, not even its ignored attributes. The warnings would only repeat.
+            // The first plan described an update. The replacement is planned as a create, which
+            // takes nothing from the old object, not even ignored attributes. Its warnings would be
+            // duplicates.
             let warnings = std::mem::take(&mut exchange.warnings);
             prior = None;
             let private = draft.request.private;
-            draft = self::draft(&mut exchange, None, &desired, private).await?;
+            draft = self::checked_plan(&mut exchange, None, &desired, private).await?;
             exchange.warnings = warnings;
         }
 
-        let after = Marked {
+        let after = MarkedValue {
             value: draft.after.value.clone(),
             sensitive: exchange.marks(&config, &draft.after),
         };
         let requires_replace = requires_replace.into_iter();
-        let planned = Planned {
+        let planned = PlannedChange {
             action,
             sensitive: exchange.marks_after(prior, &config.value, after),
             after: draft.after.value,
             requires_replace: requires_replace
                 .map(|path| exchange.mask_path(path))
                 .collect(),
-            change: Arc::new(Change {
+            change: Arc::new(ApplyInput {
                 request: draft.request,
                 prior: prior.cloned(),
                 config,
@@ -132,7 +134,7 @@ impl Provider {
         request: &PlanRequest<'_>,
         saved_action: Action,
         saved_after: &Value,
-    ) -> Answer<Planned> {
+    ) -> ProviderResult<PlannedChange> {
         let reply = self.plan(request).await?;
         let planned = &reply.value;
         let same_action = saved_action == planned.action
@@ -162,42 +164,46 @@ impl Provider {
         }
     }
 
-    /// Lets a provider that wants to warn of a delete, or refuse it, do so. Gives the private data
+    /// Lets a provider warn of a delete or refuse it, if it plans deletes. Returns the private data
     /// for [`Provider::destroy`].
-    pub async fn plan_destroy(&self, type_name: &str, prior: &Object) -> Answer<Vec<u8>> {
-        let mut exchange = self.about(Mode::Managed, type_name)?;
+    pub async fn plan_destroy(&self, type_name: &str, prior: &Object) -> ProviderResult<Vec<u8>> {
+        let mut exchange = self.call_context(Mode::Managed, type_name)?;
         let private = prior.private.clone();
         if !self.schemas.abilities().plans_destroy {
             return exchange.finish(private);
         }
-        let nothing = Typed::default();
-        let (_, response) = ask(&mut exchange, Some(prior), &nothing, &nothing, private).await?;
+        let nothing = ValueWithTypes::default();
+        let (_, response) =
+            request_plan(&mut exchange, Some(prior), &nothing, &nothing, private).await?;
         if !exchange.decode(response.planned.as_ref())?.value.is_null() {
-            return Err(exchange.fault(Diagnostic::new("it planned to keep a deleted object")));
+            return Err(
+                exchange.protocol_violation(Diagnostic::new("it planned to keep a deleted object"))
+            );
         }
         exchange.finish(response.private)
     }
 }
 
-async fn draft(
-    exchange: &mut Exchange,
+/// Asks the provider for one plan, and checks it against the protocol's rules.
+async fn checked_plan(
+    exchange: &mut CallContext,
     prior: Option<&Object>,
-    desired: &Desired<'_>,
+    desired: &DesiredState<'_>,
     private: Vec<u8>,
-) -> Result<Draft, Error> {
+) -> Result<CheckedPlan, Error> {
     let before = prior.map_or(&Value::Null, |prior| &prior.value);
     let types = prior.map_or(DeclaredTypes::none(), |prior| prior.dynamics.types());
-    let (effective, proposed) = desired.against(&exchange.schema, before, types);
-    let (request, response) = ask(exchange, prior, &effective, &proposed, private).await?;
+    let (effective, proposed) = desired.config_and_proposal(&exchange.schema, before, types);
+    let (request, response) = request_plan(exchange, prior, &effective, &proposed, private).await?;
     let mut encoded = response.planned;
     let mut after = exchange.decode(encoded.as_ref())?;
     if after.value.as_map().is_none() {
-        return Err(exchange.fault(Diagnostic::new("it planned no object")));
+        return Err(exchange.protocol_violation(Diagnostic::new("it planned no object")));
     }
     exchange.require_no_write_only(&after.value)?;
 
     if response.legacy_type_system {
-        // The old SDK cannot keep to the rules, and may undo what was ignored.
+        // The legacy SDK is exempt from the rules, and may plan changes to ignored attributes.
         let restored = desired.ignored.in_plan(before, &after.value);
         if restored != after.value {
             after = after.amended(restored, exchange.schema.ty());
@@ -206,7 +212,7 @@ async fn draft(
     } else if let Some(violation) =
         plan_violation(exchange.block(), before, &effective.value, &after.value)
     {
-        return Err(exchange.fault(violation));
+        return Err(exchange.protocol_violation(violation));
     }
 
     let claimed = response
@@ -219,30 +225,31 @@ async fn draft(
         &after.value,
         claimed.map(Into::into),
     )
-    .map_err(|problem| exchange.fault(problem))?;
+    .map_err(|problem| exchange.protocol_violation(problem))?;
     let request = ApplyRequest {
         planned: encoded,
         private: response.private,
         identity: response.identity,
         ..request
     };
-    Ok(Draft {
+    Ok(CheckedPlan {
         after,
         requires_replace,
         request,
     })
 }
 
-/// Also returns the part of an apply request that does not depend on the answer.
-async fn ask(
-    exchange: &mut Exchange,
+/// Calls `PlanResourceChange`. Also returns the part of an apply request that does not depend on
+/// the response.
+async fn request_plan(
+    exchange: &mut CallContext,
     prior: Option<&Object>,
-    config: &Typed,
-    proposed: &Typed,
+    config: &ValueWithTypes,
+    proposed: &ValueWithTypes,
     private: Vec<u8>,
 ) -> Result<(ApplyRequest, PlanResponse), Error> {
     if let Some(prior) = prior {
-        exchange.guard(&prior.value, &prior.sensitive);
+        exchange.register_secrets(&prior.value, &prior.sensitive);
     }
     let apply = ApplyRequest {
         type_name: exchange.type_name.clone(),
@@ -262,7 +269,7 @@ async fn ask(
         identity: prior.and_then(|prior| exchange.encode_identity(prior)),
     };
     let mut response: PlanResponse = exchange.call(Rpc::Plan, request).await?;
-    exchange.accept(std::mem::take(&mut response.diagnostics))?;
+    exchange.take_diagnostics(std::mem::take(&mut response.diagnostics))?;
     exchange.refuse_deferral(response.deferred.take())?;
     Ok((apply, response))
 }

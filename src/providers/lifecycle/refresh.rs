@@ -1,6 +1,6 @@
-//! Learning what exists: reading and importing.
+//! Reads and imports existing objects.
 
-use super::exchange::{CAPABILITIES, Exchange};
+use super::call_context::{CAPABILITIES, CallContext};
 use super::{Object, Provider};
 use crate::model::{AttrPath, DeclaredTypes, Mode, Value};
 use crate::providers::plugin::Rpc;
@@ -8,19 +8,19 @@ use crate::providers::rules::conform;
 use crate::providers::wire::messages::{
     Identity, ImportRequest, ImportResponse, ReadRequest, ReadResponse,
 };
-use crate::providers::{Answer, Diagnostic, Error, Marked, wire};
+use crate::providers::{Diagnostic, Error, MarkedValue, ProviderResult, wire};
 
 impl Provider {
     /// The object as it is now; `None` if it is gone.
-    pub async fn read(&self, type_name: &str, prior: &Object) -> Answer<Option<Object>> {
-        let mut exchange = self.about(Mode::Managed, type_name)?;
+    pub async fn read(&self, type_name: &str, prior: &Object) -> ProviderResult<Option<Object>> {
+        let mut exchange = self.call_context(Mode::Managed, type_name)?;
         let found = read(&mut exchange, prior).await?;
         exchange.finish(found)
     }
 
     /// Finds an existing object by its id, a string, or by its identity, a map.
-    pub async fn import(&self, type_name: &str, target: &Value) -> Answer<Object> {
-        let mut exchange = self.about(Mode::Managed, type_name)?;
+    pub async fn import(&self, type_name: &str, target: &Value) -> ProviderResult<Object> {
+        let mut exchange = self.call_context(Mode::Managed, type_name)?;
         let request = ImportRequest {
             type_name: type_name.to_owned(),
             id: target.as_str().unwrap_or_default().to_owned(),
@@ -28,7 +28,7 @@ impl Provider {
             identity: import_identity(&exchange, target).map_err(|why| why.within("$import"))?,
         };
         let response: ImportResponse = exchange.call(Rpc::Import, request).await?;
-        exchange.accept(response.diagnostics)?;
+        exchange.take_diagnostics(response.diagnostics)?;
         exchange.refuse_deferral(response.deferred)?;
 
         let refusal = |why: &str| {
@@ -41,19 +41,19 @@ impl Provider {
             Err(objects) if objects.is_empty() => return Err(missing()),
             Err(_) => return Err(refusal("it names more than one object")),
         };
-        let sketch = exchange.existing(imported.state.as_ref(), &Marked::default())?;
-        let sketch = Object {
+        let stub = exchange.decode_existing(imported.state.as_ref(), &MarkedValue::default())?;
+        let stub = Object {
             private: imported.private,
             identity: exchange.decode_identity(imported.identity)?,
-            ..sketch.ok_or_else(missing)?
+            ..stub.ok_or_else(missing)?
         };
-        let object = read(&mut exchange, &sketch).await?.ok_or_else(missing)?;
+        let object = read(&mut exchange, &stub).await?.ok_or_else(missing)?;
         exchange.finish(object)
     }
 }
 
-async fn read(exchange: &mut Exchange, prior: &Object) -> Result<Option<Object>, Error> {
-    exchange.guard(&prior.value, &prior.sensitive);
+async fn read(exchange: &mut CallContext, prior: &Object) -> Result<Option<Object>, Error> {
+    exchange.register_secrets(&prior.value, &prior.sensitive);
     let request = ReadRequest {
         type_name: exchange.type_name.clone(),
         state: exchange.encode_state(Some(prior)),
@@ -63,9 +63,9 @@ async fn read(exchange: &mut Exchange, prior: &Object) -> Result<Option<Object>,
         identity: exchange.encode_identity(prior),
     };
     let response: ReadResponse = exchange.call(Rpc::Read, request).await?;
-    exchange.accept(response.diagnostics)?;
+    exchange.take_diagnostics(response.diagnostics)?;
     exchange.refuse_deferral(response.deferred)?;
-    let Some(found) = exchange.existing(response.state.as_ref(), &prior.marked())? else {
+    let Some(found) = exchange.decode_existing(response.state.as_ref(), &prior.marked())? else {
         return Ok(None);
     };
     Ok(Some(Object {
@@ -75,7 +75,7 @@ async fn read(exchange: &mut Exchange, prior: &Object) -> Result<Option<Object>,
     }))
 }
 
-fn import_identity(exchange: &Exchange, target: &Value) -> Result<Option<Identity>, Diagnostic> {
+fn import_identity(exchange: &CallContext, target: &Value) -> Result<Option<Identity>, Diagnostic> {
     match (target, exchange.identity_type()) {
         _ if !target.is_known() => Err(Diagnostic::new(
             "what to import must be known when planning",

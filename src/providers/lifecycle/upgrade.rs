@@ -1,26 +1,26 @@
-//! Bringing a record to a provider's present schema, or to another type.
+//! Upgrades a record to a provider's current schema, or moves it to another type.
 //!
 //! Only the provider knows the schema that a record was written under. So it gets the record as it
 //! was stored, whatever the present schema says of those attributes.
 
 use std::cmp::Ordering;
 
-use super::exchange::Exchange;
+use super::call_context::CallContext;
 use super::{Object, Provider};
-use crate::model::{DeclaredTypes, Dynamics, Mode, Type, Value};
+use crate::model::{DeclaredTypes, DynamicEncoding, Mode, Type, Value};
 use crate::providers::plugin::Rpc;
-use crate::providers::rules::{Keep, Origin, prune};
+use crate::providers::rules::{TypeRetention, TypeSource, prune};
 use crate::providers::wire::json;
 use crate::providers::wire::messages::{
     MoveRequest, MoveResponse, RawState, StateResponse, UpgradeIdentityResponse, UpgradeRequest,
 };
-use crate::providers::{Answer, Diagnostic, Error};
+use crate::providers::{Diagnostic, Error, ProviderResult};
 
 impl Provider {
     /// A record under the provider's present schema. Every record passes through here, or
     /// through [`Provider::move_from`], before any other call takes it.
-    pub async fn upgrade(&self, type_name: &str, stored: &Object) -> Answer<Object> {
-        let mut exchange = self.about(Mode::Managed, type_name)?;
+    pub async fn upgrade(&self, type_name: &str, stored: &Object) -> ProviderResult<Object> {
+        let mut exchange = self.call_context(Mode::Managed, type_name)?;
         let (recorded, present) = (stored.schema_version, exchange.schema.version);
         let mut forms = stored_forms(&mut exchange, stored);
         match recorded.cmp(&present) {
@@ -30,7 +30,7 @@ impl Provider {
             Ordering::Greater => return Err(too_new("schema", recorded, present)),
         }
         let mut upgraded = upgrade_state(&mut exchange, stored, &forms.likely).await;
-        if let Some(other) = forms.after(&upgraded) {
+        if let Some(other) = forms.fallback_after(&upgraded) {
             upgraded = upgrade_state(&mut exchange, stored, other)
                 .await
                 .or(upgraded);
@@ -51,8 +51,8 @@ impl Provider {
         old_type: &str,
         stored: &Object,
         type_name: &str,
-    ) -> Answer<Object> {
-        let mut exchange = self.about(Mode::Managed, type_name)?;
+    ) -> ProviderResult<Object> {
+        let mut exchange = self.call_context(Mode::Managed, type_name)?;
         if !self.schemas.abilities().moves_state {
             let provider = &self.plugin.name;
             let summary =
@@ -71,15 +71,16 @@ impl Provider {
         };
         let forms = stored_forms(&mut exchange, stored);
         let mut moved = move_state(&mut exchange, stored, request(&forms.likely)).await;
-        if let Some(other) = forms.after(&moved) {
+        if let Some(other) = forms.fallback_after(&moved) {
             moved = (move_state(&mut exchange, stored, request(other)).await).or(moved);
         }
         exchange.finish(self.recover_types(type_name, stored, moved?).await?)
     }
 
-    /// A record without types was sent with guessed ones, which an upgrade only hands back, and
-    /// which a provider such as that of Kubernetes cannot plan from. A read gives the true ones.
-    /// Only those are taken from it, so that a later read still finds any drift.
+    /// Recovers the types of dynamic values for a record that was stored without them. It was sent
+    /// with guessed types, which an upgrade only echoes, and which a provider such as Kubernetes'
+    /// cannot plan from. A read returns the true types. Only they are taken from it, so that a
+    /// later read still finds any drift.
     async fn recover_types(
         &self,
         type_name: &str,
@@ -88,66 +89,70 @@ impl Provider {
     ) -> Result<Object, Error> {
         let is_plain = |ty: &Type| matches!(ty, Type::String | Type::Number | Type::Bool);
         let guessed = object.dynamics.types().entries();
-        if stored.dynamics != Dynamics::Bare || guessed.iter().all(|(_, ty)| is_plain(ty)) {
+        if stored.dynamics != DynamicEncoding::Bare || guessed.iter().all(|(_, ty)| is_plain(ty)) {
             return Ok(object);
         }
         let mut found = None;
         if self.is_fully_configured() {
-            // Whoever needs the object itself reads it too, and reports what goes wrong.
+            // Errors are ignored: a caller that needs the object reads it again, and reports them.
             let answer = self.read(type_name, &object).await;
             found = answer.ok().and_then(|reply| reply.value);
         }
         let schema = self.schemas.get(Mode::Managed, type_name)?;
         // Guesses are never recorded, so the next run tries again.
-        object.dynamics = found.map_or(Dynamics::Bare, |found| {
-            let origin = found.origin(schema.ty());
-            Dynamics::Declared(origin.retype(&object.value, schema.ty(), Keep::Fitting))
+        object.dynamics = found.map_or(DynamicEncoding::Bare, |found| {
+            let origin = found.type_source(schema.ty());
+            DynamicEncoding::Declared(origin.retype(
+                &object.value,
+                schema.ty(),
+                TypeRetention::Fitting,
+            ))
         });
         Ok(object)
     }
 }
 
-/// The JSON of a stored object. A record that does not say where its dynamic values are has two
-/// readings: they are where the present schema has them, or it has none that are not yet wrapped.
-struct Forms {
+/// The JSON to send for a stored object. If a record does not say where its dynamic values are,
+/// there are two candidates: wrapped wherever the current schema is dynamic, or exactly as stored.
+struct StateEncodings {
     likely: Value,
     other: Option<Value>,
 }
 
-impl Forms {
-    fn map(self, change: impl Fn(&Value) -> Value) -> Forms {
+impl StateEncodings {
+    fn map(self, change: impl Fn(&Value) -> Value) -> StateEncodings {
         let (likely, other) = (change(&self.likely), self.other.as_ref().map(change));
-        Forms { likely, other }
+        StateEncodings { likely, other }
     }
 
-    /// What is left to try, if the provider has refused the likely form.
-    fn after(&self, attempt: &Result<Object, Error>) -> Option<&Value> {
+    /// The other encoding, if the provider has rejected the likely one and the two differ.
+    fn fallback_after(&self, attempt: &Result<Object, Error>) -> Option<&Value> {
         let is_refused = matches!(attempt, Err(Error::Rejected(_)));
         (self.other.as_ref()).filter(|other| is_refused && **other != self.likely)
     }
 }
 
-fn stored_forms(exchange: &mut Exchange, stored: &Object) -> Forms {
-    exchange.guard(&stored.value, &stored.sensitive);
+fn stored_forms(exchange: &mut CallContext, stored: &Object) -> StateEncodings {
+    exchange.register_secrets(&stored.value, &stored.sensitive);
     let (value, ty) = (&stored.value, exchange.schema.ty());
     let guess = || {
-        let nothing = Origin::new(&Value::Null, ty, DeclaredTypes::none());
-        json::wrap(value, &nothing.retype(value, ty, Keep::Unchanged))
+        let nothing = TypeSource::new(&Value::Null, ty, DeclaredTypes::none());
+        json::wrap(value, &nothing.retype(value, ty, TypeRetention::Unchanged))
     };
     let (likely, other) = match &stored.dynamics {
-        Dynamics::Declared(types) => (json::wrap(value, types), None),
-        Dynamics::Bare => (guess(), Some(value.clone())),
+        DynamicEncoding::Declared(types) => (json::wrap(value, types), None),
+        DynamicEncoding::Bare => (guess(), Some(value.clone())),
         // A failed destroy by an earlier release left an imported record with bare values.
-        Dynamics::Wrapped if json::unwrap(value, ty).value == *value => {
+        DynamicEncoding::Wrapped if json::unwrap(value, ty).value == *value => {
             (value.clone(), Some(guess()))
         }
-        Dynamics::Wrapped => (value.clone(), None),
+        DynamicEncoding::Wrapped => (value.clone(), None),
     };
-    Forms { likely, other }
+    StateEncodings { likely, other }
 }
 
 async fn upgrade_state(
-    exchange: &mut Exchange,
+    exchange: &mut CallContext,
     stored: &Object,
     form: &Value,
 ) -> Result<Object, Error> {
@@ -157,28 +162,28 @@ async fn upgrade_state(
         raw: raw(form),
     };
     let response: StateResponse = exchange.call(Rpc::Upgrade, request).await?;
-    exchange.accept(response.diagnostics)?;
-    let upgraded = exchange.existing(response.state.as_ref(), &stored.marked())?;
-    upgraded.ok_or_else(|| lost(exchange))
+    exchange.take_diagnostics(response.diagnostics)?;
+    let upgraded = exchange.decode_existing(response.state.as_ref(), &stored.marked())?;
+    upgraded.ok_or_else(|| null_state_error(exchange))
 }
 
 async fn move_state(
-    exchange: &mut Exchange,
+    exchange: &mut CallContext,
     stored: &Object,
     request: MoveRequest,
 ) -> Result<Object, Error> {
     let response: MoveResponse = exchange.call(Rpc::Move, request).await?;
-    exchange.accept(response.diagnostics)?;
-    let moved = exchange.existing(response.state.as_ref(), &stored.marked())?;
+    exchange.take_diagnostics(response.diagnostics)?;
+    let moved = exchange.decode_existing(response.state.as_ref(), &stored.marked())?;
     Ok(Object {
         private: response.private,
         identity: exchange.decode_identity(response.identity)?,
-        ..moved.ok_or_else(|| lost(exchange))?
+        ..moved.ok_or_else(|| null_state_error(exchange))?
     })
 }
 
 async fn upgrade_identity(
-    exchange: &mut Exchange,
+    exchange: &mut CallContext,
     stored: &Object,
 ) -> Result<Option<Value>, Error> {
     let (Some(identity), Some(schema)) = (&stored.identity, &exchange.schema.identity) else {
@@ -196,7 +201,7 @@ async fn upgrade_identity(
         raw: raw(identity),
     };
     let response: UpgradeIdentityResponse = exchange.call(Rpc::UpgradeIdentity, request).await?;
-    exchange.accept(response.diagnostics)?;
+    exchange.take_diagnostics(response.diagnostics)?;
     exchange.decode_identity(response.identity)
 }
 
@@ -212,6 +217,6 @@ fn too_new(what: &str, recorded: i64, present: i64) -> Error {
     )))
 }
 
-fn lost(exchange: &Exchange) -> Error {
-    exchange.fault(Diagnostic::new("it turned the record into null"))
+fn null_state_error(exchange: &CallContext) -> Error {
+    exchange.protocol_violation(Diagnostic::new("it turned the record into null"))
 }

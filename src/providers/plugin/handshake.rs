@@ -13,18 +13,18 @@ use tokio::net::UnixStream;
 use tokio::time::timeout;
 use tonic::transport::{Channel, Endpoint};
 
-use super::process::{Log, Process};
-use super::{EXIT_PATIENCE, Protocol};
+use super::process::{LogSink, Process};
+use super::{EXIT_TIMEOUT, Protocol};
 use crate::providers::error::indented;
 
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
-const GREETING_PATIENCE: Duration = Duration::from_secs(60);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 /// A socket's whole path is limited to about 100 bytes.
 const LONGEST_TEMP_DIR: usize = 60;
 const WINDOW_BYTES: u32 = 16 << 20;
-/// The first two would change the transport. The others unlock the state, which is no
-/// provider's business.
-const WITHHELD: [&str; 6] = [
+/// Variables that are hidden from plugins. The first two would change the transport, and the others
+/// unlock the state.
+const HIDDEN_VARIABLES: [&str; 6] = [
     "PLUGIN_CLIENT_CERT",
     "PLUGIN_MULTIPLEX_GRPC",
     "PRAVO_IDENTITY",
@@ -33,9 +33,9 @@ const WITHHELD: [&str; 6] = [
     "PRAVO_PASSPHRASE",
 ];
 
-/// Keeps those variables from a program that pravo starts.
-pub fn withhold(command: &mut std::process::Command) {
-    for variable in WITHHELD {
+/// Removes `HIDDEN_VARIABLES` from the environment of a program that pravo starts.
+pub fn hide_variables(command: &mut std::process::Command) {
+    for variable in HIDDEN_VARIABLES {
         command.env_remove(variable);
     }
 }
@@ -49,8 +49,8 @@ pub enum StartError {
     },
     #[error("it ended before its handshake ({status}){}", indented(.report))]
     Ended { status: String, report: String },
-    #[error("it gave no handshake within {} s", GREETING_PATIENCE.as_secs())]
-    Silent,
+    #[error("it gave no handshake within {} s", HANDSHAKE_TIMEOUT.as_secs())]
+    TimedOut,
     #[error("it is not a provider plugin; its first line was {0:?}")]
     NotAPlugin(String),
     #[error("it speaks plugin protocol {0}, and pravo speaks 5 and 6")]
@@ -67,7 +67,7 @@ pub async fn connect(
     name: &str,
     executable: &Path,
     directory: &Path,
-    log: Option<Log>,
+    log: Option<LogSink>,
 ) -> Result<(Process, Protocol, Channel), StartError> {
     let sockets = socket_folder()?;
     let mut command = Command::new(executable);
@@ -76,7 +76,7 @@ pub async fn connect(
         .env("TF_PLUGIN_MAGIC_COOKIE", MAGIC_COOKIE)
         .env("PLUGIN_PROTOCOL_VERSIONS", "5,6")
         .env("PLUGIN_UNIX_SOCKET_DIR", sockets.path());
-    withhold(&mut command);
+    hide_variables(&mut command);
     if log.is_none() {
         command.envs(log_switches(name).map(|switch| (switch, "off")));
     }
@@ -84,9 +84,9 @@ pub async fn connect(
         executable: executable.to_owned(),
         cause,
     })?;
-    let greeting = timeout(GREETING_PATIENCE, greeting).await;
-    let Ok(greeting) = greeting.map_err(|_| StartError::Silent)? else {
-        let status = process.exit_within(EXIT_PATIENCE).await;
+    let greeting = timeout(HANDSHAKE_TIMEOUT, greeting).await;
+    let Ok(greeting) = greeting.map_err(|_| StartError::TimedOut)? else {
+        let status = process.exit_within(EXIT_TIMEOUT).await;
         return Err(StartError::Ended {
             status: status.map_or("it closed its output".into(), |status| status.to_string()),
             report: process.report().await,
@@ -94,15 +94,15 @@ pub async fn connect(
     };
     let (protocol, socket) = parse(&greeting)?;
     let channel = dial(socket.clone()).await?;
-    // Old plugins ignore our folder.
+    // Old plugins put their socket elsewhere, so dropping our folder would not remove it.
     if fs_err::symlink_metadata(&socket).is_ok_and(|found| found.file_type().is_socket()) {
         fs_err::remove_file(socket)?;
     }
     Ok((process, protocol, channel))
 }
 
-/// Unless told otherwise a provider traces each call, and each request that it makes to its cloud.
-/// Its SDK and its own code have a switch each.
+/// The variables that turn off a provider's logging: one for its SDK, and one for its own code. By
+/// default it traces each call, and each request that it makes to its cloud.
 fn log_switches(name: &str) -> [String; 2] {
     let kind = name.rsplit('/').next().unwrap_or(name);
     let own = format!("TF_LOG_PROVIDER_{}", kind.replace('-', "_").to_uppercase());
@@ -118,7 +118,7 @@ fn socket_folder() -> std::io::Result<tempfile::TempDir> {
         .tempdir_in(usual.unwrap_or_else(|| "/tmp".into()))
 }
 
-/// `1|5|unix|/folder/plugin123|grpc|`
+/// Parses the handshake line, such as `1|5|unix|/folder/plugin123|grpc|`.
 fn parse(greeting: &str) -> Result<(Protocol, PathBuf), StartError> {
     let fields: Vec<&str> = greeting.split('|').collect();
     let ["1", version, network, address, rest @ ..] = &fields[..] else {

@@ -14,23 +14,23 @@ use tonic::transport::Channel;
 use tonic::{Code, Request, Response, Status};
 use tonic_prost::ProstCodec;
 
-pub use self::handshake::withhold;
+pub use self::handshake::hide_variables;
 pub use self::process::lock;
-use self::process::{Log, Process};
+use self::process::{LogSink, Process};
 use super::wire::messages::StdioData;
 use super::{Error, built_in};
 use crate::model::Secrets;
 
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
-const LARGEST_MESSAGE: usize = i32::MAX as usize;
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_MESSAGE_BYTES: usize = i32::MAX as usize;
 
 /// Where and how providers run.
 #[derive(Clone)]
-pub struct Launch {
+pub struct LaunchOptions {
     pub directory: PathBuf,
     /// Takes each line that a provider logs. Without it, providers are asked to log less.
-    pub log: Option<Log>,
-    /// Those of the run, to which all that providers are sent is added.
+    pub log: Option<LogSink>,
+    /// The run's secrets. Every secret that is sent to a provider is added to them.
     pub secrets: Secrets,
 }
 
@@ -101,12 +101,12 @@ impl Rpc {
 }
 
 pub struct Plugin {
-    /// What messages call the provider.
+    /// The provider's name in messages.
     pub name: String,
     pub protocol: Protocol,
     /// `None` for the built-in provider.
     connection: Option<Connection>,
-    /// A log line or a panic may quote any part of any of them.
+    /// The secrets to mask in log lines and crash reports, which may quote any fragment of them.
     pub secrets: Secrets,
 }
 
@@ -116,7 +116,7 @@ struct Connection {
 }
 
 impl Plugin {
-    pub fn built_in(name: String, launch: &Launch) -> Plugin {
+    pub fn built_in(name: String, launch: &LaunchOptions) -> Plugin {
         Plugin {
             name,
             protocol: Protocol::Six,
@@ -129,9 +129,13 @@ impl Plugin {
         self.connection.is_none()
     }
 
-    pub async fn start(name: String, executable: &Path, launch: &Launch) -> Result<Plugin, Error> {
+    pub async fn start(
+        name: String,
+        executable: &Path,
+        launch: &LaunchOptions,
+    ) -> Result<Plugin, Error> {
         let secrets = launch.secrets.clone();
-        let log = launch.log.clone().map(|log| -> Log {
+        let log = launch.log.clone().map(|log| -> LogSink {
             let (name, secrets) = (name.clone(), secrets.clone());
             Arc::new(move |line| {
                 log(&format!(
@@ -145,7 +149,7 @@ impl Plugin {
             provider: name.clone(),
             cause: cause.to_string(),
         })?;
-        let client = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
+        let client = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
         tokio::spawn(drain_prints(client.clone(), log));
         Ok(Plugin {
             name,
@@ -169,7 +173,7 @@ impl Plugin {
             Protocol::Six => ("tfplugin6", rpc.name(self.protocol)),
         };
         let Some(connection) = &self.connection else {
-            let reply = built_in::answer(rpc, &request.encode_to_vec());
+            let reply = built_in::handle(rpc, &request.encode_to_vec());
             let reply = reply.and_then(|bytes| Ok(R::decode(&*bytes)?));
             return reply.map_err(|cause| self.unanswered(call, &cause.to_string()));
         };
@@ -178,18 +182,24 @@ impl Plugin {
             .await
         {
             Ok(response) => Ok(response),
-            Err(status) if status.code() != Code::Unimplemented => {
-                Err(self.explain(&connection.process, call, &status).await)
-            }
+            Err(status) if status.code() != Code::Unimplemented => Err(self
+                .diagnose_failure(&connection.process, call, &status)
+                .await),
             // Providers older than identities lack this call.
             Err(_) if matches!(rpc, Rpc::IdentitySchemas) => Ok(R::default()),
             Err(_) => Err(self.unanswered(call, "it does not implement that call")),
         }
     }
 
-    /// A broken connection is most often the first sign of a crash.
-    async fn explain(&self, process: &Process, call: &'static str, status: &Status) -> Error {
-        let Some(exit) = process.exit_within(EXIT_PATIENCE).await else {
+    /// Turns a failed call into an error. A broken connection is most often the first sign of a
+    /// crash, so this waits briefly to see whether the process exits.
+    async fn diagnose_failure(
+        &self,
+        process: &Process,
+        call: &'static str,
+        status: &Status,
+    ) -> Error {
+        let Some(exit) = process.exit_within(EXIT_TIMEOUT).await else {
             return self.unanswered(call, status.message());
         };
         let report = process.report().await;
@@ -220,7 +230,7 @@ impl Plugin {
         };
         tokio::select! {
             () = ask => {}
-            _ = connection.process.exit_within(EXIT_PATIENCE) => {}
+            _ = connection.process.exit_within(EXIT_TIMEOUT) => {}
         }
         self.kill();
     }
@@ -248,7 +258,7 @@ impl Connection {
 }
 
 /// After the handshake a plugin's prints go to this stream, and block unless it is read.
-async fn drain_prints(mut client: Grpc<Channel>, log: Option<Log>) -> Option<()> {
+async fn drain_prints(mut client: Grpc<Channel>, log: Option<LogSink>) -> Option<()> {
     client.ready().await.ok()?;
     let path = PathAndQuery::from_static("/plugin.GRPCStdio/StreamStdio");
     let codec = ProstCodec::<(), StdioData>::default();

@@ -15,33 +15,34 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
-/// A longer line is taken in pieces.
-const LONGEST_LINE: u64 = 64 * 1024;
+/// A longer line of output is read in pieces.
+const MAX_LINE_BYTES: u64 = 64 * 1024;
 const REPORT_LINES: usize = 20;
-/// A grandchild may hold the pipe open for ever.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+/// How long to wait for stderr to close after an exit. A grandchild may hold it open for ever.
+const STDERR_CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub type Log = Arc<dyn Fn(&str) + Send + Sync>;
+pub type LogSink = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// Killed when dropped.
+/// A plugin's process, which is killed when this is dropped.
 pub struct Process {
     child: Arc<Mutex<Child>>,
     exit: watch::Receiver<Option<ExitStatus>>,
-    report: watch::Receiver<Report>,
+    report: watch::Receiver<CrashReport>,
 }
 
 /// What stderr says about a crash: the start of a Go panic, or else the last lines.
 #[derive(Default)]
-struct Report {
+struct CrashReport {
     lines: VecDeque<String>,
     panicked: bool,
 }
 
 impl Process {
-    /// Also gives the first line of stdout, whose sender is dropped if there is none.
+    /// Starts the process. The receiver gets the first line of stdout, or an error if there is
+    /// none.
     pub fn spawn(
         mut command: Command,
-        log: Option<Log>,
+        log: Option<LogSink>,
     ) -> io::Result<(Process, oneshot::Receiver<String>)> {
         command.stdin(Stdio::null());
         let (stdout, stdout_writer) = io::pipe()?;
@@ -51,9 +52,9 @@ impl Process {
 
         let (spawned, started) = mpsc::channel();
         let (exited, exit) = watch::channel(None);
-        thread::Builder::new().spawn(move || keep(command, &spawned, &exited))?;
+        thread::Builder::new().spawn(move || spawn_and_wait(command, &spawned, &exited))?;
         let child = started.recv().map_err(io::Error::other)??;
-        let (reporter, report) = watch::channel(Report::default());
+        let (reporter, report) = watch::channel(CrashReport::default());
         let process = Process {
             child,
             exit,
@@ -78,18 +79,18 @@ impl Process {
         self.exit.borrow().is_some()
     }
 
-    /// `None` if it still runs after `patience`.
-    pub async fn exit_within(&self, patience: Duration) -> Option<ExitStatus> {
+    /// Waits for the process to exit. `None` if it is still running after `limit`.
+    pub async fn exit_within(&self, limit: Duration) -> Option<ExitStatus> {
         let mut exit = self.exit.clone();
-        let status = timeout(patience, exit.wait_for(Option::is_some)).await;
+        let status = timeout(limit, exit.wait_for(Option::is_some)).await;
         *status.ok()?.ok()?
     }
 
-    /// Call after the process has exited.
+    /// The crash report from stderr. Call this after the process has exited.
     pub async fn report(&self) -> String {
         let mut report = self.report.clone();
         // The condition never holds: this returns when stderr closes.
-        let _ = timeout(LAST_WORDS, report.wait_for(|_| false)).await;
+        let _ = timeout(STDERR_CLOSE_TIMEOUT, report.wait_for(|_| false)).await;
         Vec::from(self.report.borrow().lines.clone()).join("\n")
     }
 
@@ -107,7 +108,7 @@ impl Drop for Process {
     }
 }
 
-impl Report {
+impl CrashReport {
     fn add(&mut self, line: &str) {
         // Structured log lines are routine, and may hold secrets that pravo has never seen.
         if line.starts_with('{') || line.trim().is_empty() {
@@ -127,7 +128,8 @@ impl Report {
     }
 }
 
-fn keep(
+/// The body of a child's own thread: spawns the child, waits for it, and reports its exit.
+fn spawn_and_wait(
     mut command: Command,
     spawned: &mpsc::Sender<io::Result<Arc<Mutex<Child>>>>,
     exited: &watch::Sender<Option<ExitStatus>>,
@@ -153,6 +155,7 @@ fn keep(
     exited.send_replace(Some(lock(&child).wait().unwrap_or_default()));
 }
 
+/// Starts a thread that passes each line of `pipe` to `take`.
 fn drain(
     pipe: impl Read + Send + 'static,
     mut take: impl FnMut(&str) + Send + 'static,
@@ -161,7 +164,7 @@ fn drain(
         let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
         while let Ok(1..) = pipe
             .by_ref()
-            .take(LONGEST_LINE)
+            .take(MAX_LINE_BYTES)
             .read_until(b'\n', &mut line)
         {
             take(String::from_utf8_lossy(&line).trim_end());
@@ -193,7 +196,8 @@ fn die_with_parent(command: &mut Command) {
 #[cfg(not(target_os = "linux"))]
 fn die_with_parent(_: &mut Command) {}
 
-/// Nothing guarded this way can be left half changed, so a panic elsewhere does not matter.
+/// Locks a mutex and ignores poisoning. Nothing that is locked this way can be left half changed by
+/// a panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,10 +1,11 @@
-//! Holds a provider to its word. The findings name a place and never quote a value.
+//! Checks a provider's plans and results against the protocol's rules. A finding names a path, and
+//! never quotes a value.
 
 use super::field;
-use crate::model::{AttrPath, Attribute, Block, NestedBlock, Nesting, Step, Type, Value};
+use crate::model::{AttrPath, AttrStep, Attribute, Block, NestedBlock, Nesting, Type, Value};
 use crate::providers::Diagnostic;
 
-/// Where `planned` is not something that a provider may plan for `config`.
+/// The first place where `planned` is not something that a provider may plan for `config`.
 pub fn plan_violation(
     block: &Block,
     prior: &Value,
@@ -86,7 +87,7 @@ pub fn incompatibility(ty: &Type, expected: &Value, actual: &Value) -> Option<At
     let Some(mut pairs) = expected.pair_with(actual) else {
         return Some(AttrPath::default());
     };
-    pairs.find_map(|(step, expected, actual): (Step, _, _)| {
+    pairs.find_map(|(step, expected, actual): (AttrStep, _, _)| {
         let mut path =
             incompatibility(ty.child(&step).unwrap_or(&Type::Dynamic), expected, actual)?;
         path.0.insert(0, step);
@@ -112,7 +113,10 @@ pub fn replacement_paths(
     let write_only = block.paths_where(planned, &|attribute| attribute.write_only);
     let mut paths = Vec::new();
     for path in claimed {
-        let (before, after) = match (prior.reach(&path), planned.reach(&path)) {
+        let (before, after) = match (
+            prior.at_through_unknowns(&path),
+            planned.at_through_unknowns(&path),
+        ) {
             (None, None) => {
                 return Err(Diagnostic::at(
                     path,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use pravo_cue::nearest;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::{Marked, as_set, carry_marks, field, map_fields, map_objects, outside_secrets};
-use crate::model::{Attribute, Block, NestedBlock, Nesting, Shape, Step, Type, Value};
+use super::{MarkedValue, as_set, carry_marks, field, map_fields, map_objects, outside_secrets};
+use crate::model::{AttrStep, Attribute, Block, NestedBlock, Nesting, Shape, Type, Value};
 use crate::providers::error::suggestion;
 use crate::providers::{Diagnostic, Error};
 
@@ -17,17 +17,17 @@ const MAX_DEPTH: usize = 56;
 
 pub const READ_ONLY: &str = "the provider computes this attribute, so it cannot be set";
 
-type Fitted = Result<Value, Diagnostic>;
+type FitResult = Result<Value, Diagnostic>;
 
 /// A configuration as the provider gets it: with every attribute, empty collections for absent
 /// blocks, sets in order, and the schema's sensitive attributes marked.
-pub fn fit(block: &Block, config: &Marked) -> Result<Marked, Error> {
+pub fn fit(block: &Block, config: &MarkedValue) -> Result<MarkedValue, Error> {
     let value = fit_value(block, config)?;
     let sensitive = carry_marks(block, config, &value);
-    Ok(Marked { value, sensitive })
+    Ok(MarkedValue { value, sensitive })
 }
 
-pub(super) fn fit_value(block: &Block, config: &Marked) -> Result<Value, Diagnostic> {
+pub(super) fn fit_value(block: &Block, config: &MarkedValue) -> Result<Value, Diagnostic> {
     let written = match &config.value {
         Value::Null => &Value::Map(Arc::default()),
         written => written,
@@ -45,13 +45,13 @@ pub(super) fn fit_value(block: &Block, config: &Marked) -> Result<Value, Diagnos
     })
 }
 
-fn fit_object(block: &Block, written: &Value) -> Fitted {
+fn fit_object(block: &Block, written: &Value) -> FitResult {
     let fields = match written {
         Value::Map(fields) => fields,
         Value::Null | Value::Unknown => return Ok(written.clone()),
         _ => return Err(Diagnostic::new("expected a struct")),
     };
-    refuse_strangers(fields, block.names())?;
+    refuse_unknown_fields(fields, block.names())?;
     let attributes = (block.attributes.iter())
         .map(|(name, attribute)| (name, fit_attribute(attribute, field(written, name))));
     let blocks = (block.blocks.iter())
@@ -59,7 +59,7 @@ fn fit_object(block: &Block, written: &Value) -> Fitted {
     collect_fields(attributes.chain(blocks))
 }
 
-fn fit_attribute(attribute: &Attribute, written: &Value) -> Fitted {
+fn fit_attribute(attribute: &Attribute, written: &Value) -> FitResult {
     if attribute.required && written.is_null() {
         return Err(Diagnostic::new(
             "the attribute is required and has no value",
@@ -74,7 +74,7 @@ fn fit_attribute(attribute: &Attribute, written: &Value) -> Fitted {
     }
 }
 
-fn fit_blocks(nested: &NestedBlock, written: &Value) -> Fitted {
+fn fit_blocks(nested: &NestedBlock, written: &Value) -> FitResult {
     let fitted = match written {
         Value::Null => absent(nested),
         _ => fit_objects(nested, written)?,
@@ -105,8 +105,8 @@ fn fit_blocks(nested: &NestedBlock, written: &Value) -> Fitted {
     )))
 }
 
-fn fit_objects(nested: &NestedBlock, written: &Value) -> Fitted {
-    let fit_one = |_: &Step, object: &Value| fit_object(&nested.block, object);
+fn fit_objects(nested: &NestedBlock, written: &Value) -> FitResult {
+    let fit_one = |_: &AttrStep, object: &Value| fit_object(&nested.block, object);
     match (nested.nesting, written) {
         (Nesting::Single | Nesting::Group, _) | (_, Value::Null | Value::Unknown) => {
             fit_object(&nested.block, written)
@@ -122,7 +122,7 @@ fn fit_objects(nested: &NestedBlock, written: &Value) -> Fitted {
 }
 
 /// `value` as a value of `ty`, with null for the fields of an object that are left out.
-pub fn conform(value: &Value, ty: &Type) -> Fitted {
+pub fn conform(value: &Value, ty: &Type) -> FitResult {
     let children = || {
         each(value, |step, child| {
             conform(child, ty.child(step).unwrap_or(ty))
@@ -133,7 +133,9 @@ pub fn conform(value: &Value, ty: &Type) -> Fitted {
         | (Value::Bool(_), Type::Bool | Type::Dynamic)
         | (Value::Number(_), Type::Number | Type::Dynamic) => Ok(value.clone()),
         (Value::String(text), Type::String | Type::Dynamic) => Ok(Value::String(normal_text(text))),
-        (Value::List(items), Type::Tuple(types)) if items.len() != types.len() => Err(misfit(ty)),
+        (Value::List(items), Type::Tuple(types)) if items.len() != types.len() => {
+            Err(type_mismatch(ty))
+        }
         (Value::List(_), Type::List(_) | Type::Tuple(_) | Type::Dynamic) => {
             Ok(Value::list(children()?))
         }
@@ -142,14 +144,14 @@ pub fn conform(value: &Value, ty: &Type) -> Fitted {
             Ok(Value::map(entries.keys().map(normal_text).zip(children()?)))
         }
         (Value::Map(fields), Type::Object(types)) => {
-            refuse_strangers(fields, types.keys().map(|name| &**name))?;
+            refuse_unknown_fields(fields, types.keys().map(|name| &**name))?;
             collect_fields(
                 types
                     .iter()
                     .map(|(name, ty)| (name, conform(field(value, name), ty))),
             )
         }
-        _ => Err(misfit(ty)),
+        _ => Err(type_mismatch(ty)),
     }
 }
 
@@ -169,7 +171,7 @@ pub fn same_value(one: &Value, other: &Value, ty: &Type) -> bool {
     one == other || exactly_as(one, ty).is_some_and(|one| Some(one) == exactly_as(other, ty))
 }
 
-pub fn misfit(ty: &Type) -> Diagnostic {
+pub fn type_mismatch(ty: &Type) -> Diagnostic {
     Diagnostic::new(match ty {
         Type::String => "expected a string".into(),
         Type::Number => "expected a number".into(),
@@ -226,13 +228,16 @@ pub fn prune(value: &Value, ty: &Type) -> Value {
     }
 }
 
-fn each(value: &Value, fit: impl Fn(&Step, &Value) -> Fitted) -> Result<Vec<Value>, Diagnostic> {
+fn each(
+    value: &Value,
+    fit: impl Fn(&AttrStep, &Value) -> FitResult,
+) -> Result<Vec<Value>, Diagnostic> {
     let children = value.children();
     let fitted = children.map(|(step, child)| fit(&step, child).map_err(|why| why.within(step)));
     fitted.collect()
 }
 
-fn collect_fields<'a>(fields: impl Iterator<Item = (&'a Arc<str>, Fitted)>) -> Fitted {
+fn collect_fields<'a>(fields: impl Iterator<Item = (&'a Arc<str>, FitResult)>) -> FitResult {
     let fields = fields.map(|(name, fitted)| match fitted {
         Ok(value) => Ok((name.clone(), value)),
         Err(problem) => Err(problem.within(&**name)),
@@ -240,7 +245,7 @@ fn collect_fields<'a>(fields: impl Iterator<Item = (&'a Arc<str>, Fitted)>) -> F
     Ok(Value::Map(Arc::new(fields.collect::<Result<_, _>>()?)))
 }
 
-fn refuse_strangers<'a>(
+fn refuse_unknown_fields<'a>(
     fields: &BTreeMap<Arc<str>, Value>,
     names: impl Iterator<Item = &'a str>,
 ) -> Result<(), Diagnostic> {

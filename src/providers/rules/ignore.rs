@@ -5,27 +5,28 @@ use std::sync::Arc;
 use pravo_cue::nearest;
 
 use super::{field, map_fields, rewrite};
-use crate::model::{AttrPath, Block, Step, Type, Value};
+use crate::model::{AttrPath, Block, AttrStep, Type, Value};
 use crate::providers::Diagnostic;
 use crate::providers::error::suggestion;
 
 const EVERYTHING: &str = "*";
 
-pub struct Ignored<'a> {
+pub struct IgnoredChanges<'a> {
     block: &'a Block,
     ty: &'a Type,
     paths: Vec<AttrPath>,
     everything: bool,
 }
 
-impl<'a> Ignored<'a> {
-    /// An entry is `*`, an attribute, or a path into one such as `tags.Owner`. One that names
-    /// nothing is refused: the user would take an edit to be ignored when it is not.
+impl<'a> IgnoredChanges<'a> {
+    /// Parses the entries, each of which is `*`, an attribute, or a path such as `tags.Owner`. One
+    /// that names nothing is refused, since the user would wrongly believe that a change is
+    /// ignored.
     pub fn new(
         block: &'a Block,
         ty: &'a Type,
         entries: &[String],
-    ) -> Result<Ignored<'a>, Diagnostic> {
+    ) -> Result<IgnoredChanges<'a>, Diagnostic> {
         let mut paths = Vec::new();
         for entry in entries {
             if entry == EVERYTHING {
@@ -41,7 +42,7 @@ impl<'a> Ignored<'a> {
             paths.push(path);
         }
         let everything = entries.iter().any(|entry| entry == EVERYTHING);
-        Ok(Ignored {
+        Ok(IgnoredChanges {
             block,
             ty,
             paths,
@@ -74,6 +75,7 @@ impl<'a> Ignored<'a> {
         (self.paths.iter()).any(|ignored| ignored.starts_with(path) || path.starts_with(ignored))
     }
 
+    /// `planned` with the ignored parts set back to their values in `prior`.
     pub fn in_plan(&self, prior: &Value, planned: &Value) -> Value {
         let mut result = planned.clone();
         if !prior.is_null() {
@@ -85,13 +87,13 @@ impl<'a> Ignored<'a> {
     }
 }
 
-/// The path that an entry names, or else a hint, which may be empty.
+/// The path that an entry names. The error is a hint for the message, and may be empty.
 fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, String> {
     let written: AttrPath = (entry.parse()).unwrap_or_else(|_| AttrPath(vec![entry.into()]));
     let (mut meant, mut inner) = (AttrPath::default(), ty);
     for step in &written.0 {
-        if let (Type::List(element), Step::Key(_)) = (inner, step) {
-            meant.0.push(Step::Index(0));
+        if let (Type::List(element), AttrStep::Key(_)) = (inner, step) {
+            meant.0.push(AttrStep::Index(0));
             inner = element;
         }
         let step = match (inner, step) {
@@ -100,9 +102,9 @@ fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, String> {
                     "; {meant} is a set, so it can only be ignored whole"
                 ));
             }
-            (Type::Object(fields), Step::Key(key)) if !fields.contains_key(key) => {
+            (Type::Object(fields), AttrStep::Key(key)) if !fields.contains_key(key) => {
                 let names = fields.keys().map(|name| &**name);
-                Step::from(nearest(key, names).ok_or_else(String::new)?)
+                AttrStep::from(nearest(key, names).ok_or_else(String::new)?)
             }
             _ => step.clone(),
         };
@@ -117,7 +119,7 @@ fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, String> {
 }
 
 /// `None` if the steps name nothing, or lead into a set, whose elements have no address.
-fn type_at<'t>(ty: &'t Type, steps: &[Step]) -> Option<&'t Type> {
+fn type_at<'t>(ty: &'t Type, steps: &[AttrStep]) -> Option<&'t Type> {
     steps.iter().try_fold(ty, |ty, step| match ty {
         Type::Dynamic => Some(ty),
         Type::Set(_) => None,
@@ -130,7 +132,7 @@ fn restore(target: &mut Value, prior: &Value, ty: &Type, path: &AttrPath) {
     let before = prior.at(path);
     if let (Some(slot), Some(before)) = (target.at_mut(path), before) {
         *slot = before.clone();
-    } else if let Some((Step::Key(key), parent)) = path.0.split_last()
+    } else if let Some((AttrStep::Key(key), parent)) = path.0.split_last()
         && let Some(ty @ (Type::Map(_) | Type::Dynamic)) = type_at(ty, parent)
         && let parent = AttrPath(parent.to_vec())
         && let (Some(map), Some(old)) = (target.at_mut(&parent), prior.at(&parent))

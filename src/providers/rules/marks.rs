@@ -1,22 +1,23 @@
 //! Which parts of a value are sensitive.
 //!
-//! Marks never cross the wire, so each reply is marked afresh from what was sent.
+//! The protocol does not carry sensitivity, so each response is marked again from the schema and
+//! from what was sent.
 
 use std::collections::HashSet;
 
 use super::normal_text;
-use crate::model::{AttrPath, Block, Step, Type, Value};
+use crate::model::{AttrPath, AttrStep, Block, Type, Value};
 
 /// A value and the paths of its sensitive parts.
 #[derive(Clone, Debug, Default)]
-pub struct Marked {
+pub struct MarkedValue {
     pub value: Value,
     pub sensitive: Vec<AttrPath>,
 }
 
 /// The sensitive paths of `reply`: those that the schema marks and those marked in `sent`.
 /// They are sorted, none lies within another, and none leads to null.
-pub fn carry_marks(block: &Block, sent: &Marked, reply: &Value) -> Vec<AttrPath> {
+pub fn carry_marks(block: &Block, sent: &MarkedValue, reply: &Value) -> Vec<AttrPath> {
     let by_schema = |value| block.paths_where(value, &|attribute| attribute.sensitive);
     let mut paths = by_schema(reply);
     if !sent.sensitive.is_empty() {
@@ -32,8 +33,8 @@ pub fn carry_marks(block: &Block, sent: &Marked, reply: &Value) -> Vec<AttrPath>
     paths
 }
 
-/// Those of `prior`'s `marks` at which `after` keeps a value that the configuration does not give.
-/// The configuration cannot vouch for such a value, so it is still a secret.
+/// The paths among `marks` at which `after` keeps `prior`'s value, and the configuration does not
+/// give that value. The configuration cannot show that it is no longer secret, so it stays marked.
 pub fn inherited_marks(
     prior: &Value,
     marks: &[AttrPath],
@@ -47,7 +48,8 @@ pub fn inherited_marks(
     inherited.cloned().collect()
 }
 
-/// An element has no fixed place in a set, so a mark inside one covers the whole set.
+/// Cuts `path` off at the first set. An element has no fixed position in a set, so a mark inside
+/// one covers the whole set.
 pub fn outside_sets(path: &AttrPath, mut ty: &Type) -> AttrPath {
     let steps = path.0.iter().map_while(|step| {
         if matches!(ty, Type::Set(_)) {
@@ -55,14 +57,15 @@ pub fn outside_sets(path: &AttrPath, mut ty: &Type) -> AttrPath {
         }
         ty = ty.child(step).unwrap_or(&Type::Dynamic);
         Some(match step {
-            Step::Key(key) => Step::Key(normal_text(key)),
-            Step::Index(_) => step.clone(),
+            AttrStep::Key(key) => AttrStep::Key(normal_text(key)),
+            AttrStep::Index(_) => step.clone(),
         })
     });
     AttrPath(steps.collect())
 }
 
-/// The keys of a sensitive map are secret too, so a path that is shown may not lead into one.
+/// Cuts `path` off at the outermost sensitive value that contains it, so that it can be shown. The
+/// keys of a sensitive map are secret too.
 pub fn outside_secrets(path: AttrPath, sensitive: &[AttrPath]) -> AttrPath {
     let enclosing = sensitive.iter().filter(|secret| path.starts_with(secret));
     enclosing.min().cloned().unwrap_or(path)

@@ -1,4 +1,4 @@
-//! The protocol's rules about one object, as functions of values and schemas.
+//! The protocol's rules about one object, as pure functions of values and schemas.
 
 mod check;
 mod fit;
@@ -9,27 +9,27 @@ mod retype;
 
 pub(super) use check::{incompatibility, plan_violation, replacement_paths};
 pub use fit::{READ_ONLY, fit, same_value};
-pub(super) use fit::{conform, exactly_as, fill_blocks, misfit, normal_text, prune};
-pub(super) use ignore::Ignored;
+pub(super) use fit::{conform, exactly_as, fill_blocks, normal_text, prune, type_mismatch};
+pub(super) use ignore::IgnoredChanges;
 pub use marks::outside_sets;
-pub use marks::{Marked, inherited_marks};
+pub use marks::{MarkedValue, inherited_marks};
 pub(super) use marks::{carry_marks, outside_secrets};
-pub(super) use propose::Desired;
+pub(super) use propose::DesiredState;
 pub use propose::deferred_read;
-pub(super) use retype::{Keep, Origin, Typed};
+pub(super) use retype::{TypeRetention, TypeSource, ValueWithTypes};
 
 use super::Diagnostic;
 use crate::model::{Attribute, Block, NestedBlock, Nesting, Schema, Value};
 
-/// Holds a configuration and its `ignore_changes` to the schema.
+/// Checks a configuration and its `ignore_changes` against the schema, without a provider.
 pub fn check_configuration(
     schema: &Schema,
-    config: &Marked,
+    config: &MarkedValue,
     ignored: &[String],
 ) -> Result<(), Diagnostic> {
     fit::fit_value(&schema.block, config)?;
     if !ignored.is_empty() {
-        Ignored::new(&schema.block, schema.ty(), ignored)?;
+        IgnoredChanges::new(&schema.block, schema.ty(), ignored)?;
     }
     Ok(())
 }
@@ -39,7 +39,8 @@ pub(super) fn as_set(mut items: Vec<Value>) -> Value {
     Value::list(items)
 }
 
-/// The one order that sets have. Elements with unknowns may yet differ, so they never merge.
+/// Sorts a set into its canonical order, and removes duplicates. Elements with unknowns may yet
+/// turn out different, so they are all kept.
 fn order_set<T>(items: &mut Vec<T>, value: impl Fn(&T) -> &Value) {
     items.sort_by(|a, b| value(a).cmp(value(b)));
     items.dedup_by(|a, b| value(a) == value(b) && value(a).is_known());
@@ -58,7 +59,7 @@ fn map_objects(
     }
 }
 
-/// `object` with each field, at any depth, that `change` gives a value for replaced by it.
+/// Replaces each attribute of `object`, at any depth, for which `change` returns a value.
 fn rewrite(
     block: &Block,
     object: &Value,
@@ -111,7 +112,7 @@ pub fn same_object(a: &Value, b: &Value) -> bool {
     a == b || without_empties(a) == without_empties(b)
 }
 
-/// The form in which two readings of an object are equal if they agree.
+/// Replaces empty collections by null, which gives the form that `same_object` compares.
 pub fn without_empties(value: &Value) -> Value {
     match value {
         Value::List(_) | Value::Map(_) if value.children().next().is_none() => Value::Null,

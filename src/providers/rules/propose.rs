@@ -6,22 +6,24 @@ use std::collections::BTreeMap;
 
 use super::retype::declare_part;
 use super::{
-    Ignored, Keep, Marked, Origin, Typed, carry_marks, field, fit, map_fields, map_objects, rewrite,
+    IgnoredChanges, MarkedValue, TypeRetention, TypeSource, ValueWithTypes, carry_marks, field,
+    fit, map_fields, map_objects, rewrite,
 };
 use crate::model::{AttrPath, Block, DeclaredTypes, NestedBlock, Nesting, Schema, Type, Value};
 use crate::providers::Error;
 
-/// What a resource should be like.
-pub struct Desired<'a> {
+/// A resource's configuration, with what is needed to turn it into a proposed state.
+pub struct DesiredState<'a> {
     pub config: &'a Value,
+    /// The types that are known for parts of `config`, such as its unknowns.
     pub part_types: Vec<(AttrPath, Type)>,
-    pub ignored: Ignored<'a>,
+    pub ignored: IgnoredChanges<'a>,
 }
 
-impl Desired<'_> {
-    /// Takes the unknowns of dynamic parts that still have no type for strings, and says whether
-    /// there were any. CUE cannot tell the type of a key of an unknown map, and a provider may
-    /// insist on one. A wrong guess does no harm: the apply plans again with the real value.
+impl DesiredState<'_> {
+    /// Assumes that the untyped unknowns in dynamic parts are strings, and returns whether there
+    /// were any. CUE cannot tell the type of a key of an unknown map, and a provider may insist on
+    /// one. A wrong guess does no harm: the apply plans again with the real value.
     pub fn guess_unknowns(&mut self, ty: &Type) -> bool {
         let (mut paths, mut declared) = (self.config.unknown_paths(), BTreeMap::new());
         paths.retain(|path| {
@@ -33,13 +35,19 @@ impl Desired<'_> {
         found
     }
 
-    /// The configuration that counts for a prior state, and the state to propose.
-    pub fn against(&self, schema: &Schema, prior: &Value, types: &DeclaredTypes) -> (Typed, Typed) {
+    /// Returns the configuration with `ignore_changes` applied, and the proposed new state.
+    pub fn config_and_proposal(
+        &self,
+        schema: &Schema,
+        prior: &Value,
+        types: &DeclaredTypes,
+    ) -> (ValueWithTypes, ValueWithTypes) {
         let ty = schema.ty();
         let typed = |value: Value, is_kept: &dyn Fn(&AttrPath) -> bool| {
             let mut kept = DeclaredTypes::default();
             if !types.is_empty() {
-                kept = Origin::new(prior, ty, types).retype(&value, ty, Keep::Unchanged);
+                kept =
+                    TypeSource::new(prior, ty, types).retype(&value, ty, TypeRetention::Unchanged);
             }
             let kept = kept.entries().into_iter().filter(|(path, _)| is_kept(path));
             let mut declared = kept.map(|(path, ty)| (path, ty.clone())).collect();
@@ -47,11 +55,11 @@ impl Desired<'_> {
                 declare_part(&mut declared, &value, ty, path, own);
             }
             let types = declared.into_iter().collect();
-            Typed { value, types }
+            ValueWithTypes { value, types }
         };
         let config = self.ignored.in_config(prior, self.config);
         let proposed = propose(&schema.block, prior, &config);
-        // What stands in for an ignored value is the provider's; the rest goes as it was written.
+        // Only ignored values, which come from the prior state, keep the provider's types.
         let config = typed(config, &|path| self.ignored.touches(path));
         (config, typed(proposed, &|_| true))
     }
@@ -100,7 +108,7 @@ fn propose_nested(nested: &NestedBlock, prior: &Value, config: &Value) -> Value 
     }
 }
 
-/// Whether it holds something that only a configuration can have put there.
+/// Whether `prior` holds a value that only a configuration can have put there.
 fn was_configured(nested: &NestedBlock, prior: &Value) -> bool {
     let objects = nested.elements(prior, AttrPath::default());
     objects.into_iter().any(|(_, object)| {
@@ -140,11 +148,11 @@ fn could_come_from(block: &Block, prior: &Value, config: &Value) -> bool {
 }
 
 /// What is known of a data source or an ephemeral resource that must wait for the apply.
-pub fn deferred_read(block: &Block, config: &Marked) -> Result<Marked, Error> {
+pub fn deferred_read(block: &Block, config: &MarkedValue) -> Result<MarkedValue, Error> {
     let config = fit(block, config)?;
     let value = rewrite(block, &config.value, &|attribute, configured| {
         (attribute.computed && configured.is_null()).then_some(Value::Unknown)
     });
     let sensitive = carry_marks(block, &config, &value);
-    Ok(Marked { value, sensitive })
+    Ok(MarkedValue { value, sensitive })
 }

@@ -1,47 +1,48 @@
 //! Gives the dynamic parts of a new value the types that they had in the value it was made from.
 //!
 //! A proposed state mixes the prior state with the configuration, down to single keys where
-//! `ignore_changes` is at work. What came from the provider must go back with the provider's type.
-//! The rest is typed by its look, as a literal in OpenTofu is: a tuple, an object, an untyped null.
+//! `ignore_changes` applies. What came from the provider must go back with the provider's type. The
+//! type of the rest is inferred as for a literal in OpenTofu: a tuple, an object, an untyped null.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{conform, normal_text, order_set};
-use crate::model::{AttrPath, DeclaredTypes, Step, Type, Value};
+use crate::model::{AttrPath, AttrStep, DeclaredTypes, Type, Value};
 
 /// A value with the types of its dynamic parts.
 #[derive(Clone, Default)]
-pub struct Typed {
+pub struct ValueWithTypes {
     pub value: Value,
     pub types: DeclaredTypes,
 }
 
 /// Which parts of a new value take the type of the part that was in their place.
 #[derive(Clone, Copy)]
-pub enum Keep {
+pub enum TypeRetention {
+    /// Only the parts whose value has not changed.
     Unchanged,
-    /// All that are values of that type.
+    /// Every part that is a valid value of the old type.
     Fitting,
 }
 
 /// The value that a new one was made from, or a part of it.
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct TypeSource<'a> {
     value: &'a Value,
-    /// As declared, where the schema leaves it open.
+    /// The value's declared type if it has one, and otherwise the schema's.
     ty: &'a Type,
     types: &'a DeclaredTypes,
 }
 
-impl<'a> Origin<'a> {
-    pub fn new(value: &'a Value, ty: &'a Type, types: &'a DeclaredTypes) -> Origin<'a> {
+impl<'a> TypeSource<'a> {
+    pub fn new(value: &'a Value, ty: &'a Type, types: &'a DeclaredTypes) -> TypeSource<'a> {
         let ty = types.own().unwrap_or(ty);
-        Origin { value, ty, types }
+        TypeSource { value, ty, types }
     }
 
     /// The types of all dynamic parts of `value`, which is of type `ty`.
-    pub fn retype(self, value: &Value, ty: &Type, keep: Keep) -> DeclaredTypes {
+    pub fn retype(self, value: &Value, ty: &Type, keep: TypeRetention) -> DeclaredTypes {
         if *ty != Type::Dynamic {
             return self.retype_children(value, ty, keep);
         }
@@ -50,18 +51,20 @@ impl<'a> Origin<'a> {
         inside.declaring(declared)
     }
 
-    fn retype_children(self, value: &Value, ty: &Type, keep: Keep) -> DeclaredTypes {
+    fn retype_children(self, value: &Value, ty: &Type, keep: TypeRetention) -> DeclaredTypes {
         DeclaredTypes::of_children(value.children().filter_map(|(step, child)| {
             let types = (self.counterpart(&step, child)).retype(child, ty.child(&step)?, keep);
             Some((step, types))
         }))
     }
 
-    fn type_for(self, value: &Value, keep: Keep) -> Type {
+    fn type_for(self, value: &Value, keep: TypeRetention) -> Type {
         let is_kept = *self.ty != Type::Dynamic
             && match keep {
-                Keep::Unchanged => value == self.value,
-                Keep::Fitting => conform(value, self.ty).is_ok_and(|fitted| fitted == *value),
+                TypeRetention::Unchanged => value == self.value,
+                TypeRetention::Fitting => {
+                    conform(value, self.ty).is_ok_and(|fitted| fitted == *value)
+                }
             };
         match is_kept {
             true => self.ty.clone(),
@@ -72,8 +75,8 @@ impl<'a> Origin<'a> {
     }
 
     /// The part that was where `child` now is. In a set, that is the element most like it.
-    fn counterpart(self, step: &Step, child: &Value) -> Origin<'a> {
-        let likeness = |(_, old): &(Step, &Value)| {
+    fn counterpart(self, step: &AttrStep, child: &Value) -> TypeSource<'a> {
+        let likeness = |(_, old): &(AttrStep, &Value)| {
             let pairs = old.pair_with(child).into_iter().flatten();
             (*old == child, pairs.filter(|(_, a, b)| a == b).count())
         };
@@ -84,7 +87,7 @@ impl<'a> Origin<'a> {
             }
             _ => step.clone(),
         };
-        Origin::new(
+        TypeSource::new(
             self.value.step(&step).unwrap_or(&Value::Null),
             self.ty.child(&step).unwrap_or(&Type::Dynamic),
             self.types.child(&step),
@@ -92,8 +95,9 @@ impl<'a> Origin<'a> {
     }
 }
 
-/// Says that the part of `value` at `path` is of type `own`, if it lies in a dynamic part. Its look
-/// does not tell a set from a tuple, and a provider cannot fit an untyped unknown into its lists.
+/// Declares that the part of `value` at `path` has the type `own`. `None` unless it lies in a
+/// dynamic part and fits that type. Inference cannot tell a set from a tuple, and a provider cannot
+/// fit an untyped unknown into its lists.
 pub fn declare_part(
     declared: &mut BTreeMap<AttrPath, Type>,
     value: &Value,
@@ -115,30 +119,30 @@ pub fn declare_part(
     let part = value.at(&dynamic)?;
     let whole = declared.entry(dynamic).or_insert_with(|| Type::of(part));
     let place = steps.try_fold(whole, |ty, step| match (ty, step) {
-        (Type::Object(fields), Step::Key(name)) => fields.get_mut(name),
-        (Type::Tuple(elements), Step::Index(index)) => elements.get_mut(*index),
+        (Type::Object(fields), AttrStep::Key(name)) => fields.get_mut(name),
+        (Type::Tuple(elements), AttrStep::Index(index)) => elements.get_mut(*index),
         _ => None,
     })?;
     *place = own.clone();
     Some(())
 }
 
-impl Typed {
-    pub fn list(items: Vec<Typed>) -> Typed {
+impl ValueWithTypes {
+    pub fn list(items: Vec<ValueWithTypes>) -> ValueWithTypes {
         let (values, types): (Vec<_>, Vec<_>) =
             (items.into_iter().map(|item| (item.value, item.types))).unzip();
-        Typed {
+        ValueWithTypes {
             value: Value::list(values),
-            types: DeclaredTypes::of_children((0..).map(Step::Index).zip(types)),
+            types: DeclaredTypes::of_children((0..).map(AttrStep::Index).zip(types)),
         }
     }
 
-    pub fn set(mut items: Vec<Typed>) -> Typed {
+    pub fn set(mut items: Vec<ValueWithTypes>) -> ValueWithTypes {
         order_set(&mut items, |item| &item.value);
-        Typed::list(items)
+        ValueWithTypes::list(items)
     }
 
-    pub fn map(entries: Vec<(Arc<str>, Typed)>) -> Typed {
+    pub fn map(entries: Vec<(Arc<str>, ValueWithTypes)>) -> ValueWithTypes {
         let entries: BTreeMap<_, _> = (entries.into_iter())
             .map(|(key, entry)| (normal_text(&key), entry))
             .collect();
@@ -148,30 +152,34 @@ impl Typed {
         let value = Value::map(values);
         let types = entries
             .into_iter()
-            .map(|(key, it)| (Step::Key(key), it.types));
+            .map(|(key, it)| (AttrStep::Key(key), it.types));
         let types = DeclaredTypes::of_children(types);
-        Typed { value, types }
+        ValueWithTypes { value, types }
     }
 
-    pub fn declaring(self, ty: Type) -> Typed {
+    pub fn declaring(self, ty: Type) -> ValueWithTypes {
         let types = self.types.declaring(ty);
-        Typed { types, ..self }
+        ValueWithTypes { types, ..self }
     }
 
-    /// `value`, which is this one touched up, with the types that still fit it.
-    pub fn amended(self, value: Value, ty: &Type) -> Typed {
+    /// Replaces the value by a slightly changed one, and keeps the declared types that still fit.
+    pub fn amended(self, value: Value, ty: &Type) -> ValueWithTypes {
         if value == self.value {
             return self;
         }
-        let types = Origin::new(&self.value, ty, &self.types).retype(&value, ty, Keep::Fitting);
-        Typed { value, types }
+        let types = TypeSource::new(&self.value, ty, &self.types).retype(
+            &value,
+            ty,
+            TypeRetention::Fitting,
+        );
+        ValueWithTypes { value, types }
     }
 }
 
 /// For a value that has no dynamic part.
-impl From<Value> for Typed {
-    fn from(value: Value) -> Typed {
+impl From<Value> for ValueWithTypes {
+    fn from(value: Value) -> ValueWithTypes {
         let types = DeclaredTypes::default();
-        Typed { value, types }
+        ValueWithTypes { value, types }
     }
 }

@@ -7,15 +7,15 @@ use serde_json::json;
 
 use super::{json, msgpack};
 use crate::fuzz::mutate::{self, ODD_NUMBERS, ODD_TEXTS, pick};
-use crate::fuzz::{Dice, round};
-use crate::model::{DeclaredTypes, Step, Type, Value};
-use crate::providers::rules::{Keep, Origin, Typed, conform};
+use crate::fuzz::{FuzzRng, run_round};
+use crate::model::{AttrStep, DeclaredTypes, Type, Value};
+use crate::providers::rules::{TypeRetention, TypeSource, ValueWithTypes, conform};
 
 #[test]
 fn a_value_that_decodes_fits_its_type_and_survives_the_wire() {
-    let make = |dice: &mut Dice| {
+    let make = |dice: &mut FuzzRng| {
         let ty = any_type(dice, 3);
-        let Typed { value, types } = value_of(dice, &ty);
+        let ValueWithTypes { value, types } = value_of(dice, &ty);
         let (packed, stored) = (
             msgpack::encode(&value, &ty, &types),
             json::encode(&json::wrap(&value, &types)),
@@ -28,17 +28,17 @@ fn a_value_that_decodes_fits_its_type_and_survives_the_wire() {
         };
         [json!(ty).to_string().into(), encoded].join(&b'\n')
     };
-    round(6000, make, |input| {
+    run_round(6000, make, |input| {
         let end = input.iter().position(|&byte| byte == b'\n');
         let (ty, encoded) = input.split_at(end.map_or(0, |end| end + 1));
         let Ok(ty) = serde_json::from_slice(ty) else {
             return false;
         };
         let decoded = json::decode(encoded, &ty).or_else(|_| msgpack::decode(encoded, &ty));
-        let Ok(Typed { value, types }) = decoded else {
+        let Ok(ValueWithTypes { value, types }) = decoded else {
             return false;
         };
-        let is_same = |other: Result<Typed, _>| {
+        let is_same = |other: Result<ValueWithTypes, _>| {
             other.is_ok_and(|other| other.value == value && other.types == types)
         };
         let fits = conform(&value, &ty).is_ok_and(|fitted| fitted == value);
@@ -50,8 +50,8 @@ fn a_value_that_decodes_fits_its_type_and_survives_the_wire() {
             let recorded = serde_json::from_str(&json!(types).to_string()).unwrap();
             let restored = json::decode(&json::encode(&json::wrap(&value, &recorded)), &ty);
             assert!(is_same(restored), "JSON changes it");
-            for keep in [Keep::Unchanged, Keep::Fitting] {
-                let carried = Origin::new(&value, &ty, &types).retype(&value, &ty, keep);
+            for keep in [TypeRetention::Unchanged, TypeRetention::Fitting] {
+                let carried = TypeSource::new(&value, &ty, &types).retype(&value, &ty, keep);
                 assert!(carried == types, "an unchanged value loses its types");
             }
         }
@@ -59,8 +59,8 @@ fn a_value_that_decodes_fits_its_type_and_survives_the_wire() {
     });
 }
 
-fn any_type(dice: &mut Dice, depth: u32) -> Type {
-    let inner = |dice: &mut Dice| any_type(dice, depth - 1);
+fn any_type(dice: &mut FuzzRng, depth: u32) -> Type {
+    let inner = |dice: &mut FuzzRng| any_type(dice, depth - 1);
     match dice.gen_range(0..if depth == 0 { 4 } else { 9 }) {
         0 => Type::String,
         1 => Type::Number,
@@ -71,7 +71,7 @@ fn any_type(dice: &mut Dice, depth: u32) -> Type {
         6 => Type::Map(inner(dice).into()),
         7 => Type::Tuple(few(dice, inner)),
         _ => {
-            let field = |dice: &mut Dice| {
+            let field = |dice: &mut FuzzRng| {
                 let name = *pick(dice, &["id", "type", "value"]);
                 (name.into(), inner(dice))
             };
@@ -81,7 +81,7 @@ fn any_type(dice: &mut Dice, depth: u32) -> Type {
 }
 
 /// Sets are left out of order, and may repeat an element.
-fn value_of(dice: &mut Dice, ty: &Type) -> Typed {
+fn value_of(dice: &mut FuzzRng, ty: &Type) -> ValueWithTypes {
     match ty {
         _ if dice.gen_ratio(1, 10) => pick(dice, &[Value::Null, Value::Unknown]).clone().into(),
         Type::String => Value::from(*pick(dice, ODD_TEXTS)).into(),
@@ -93,28 +93,32 @@ fn value_of(dice: &mut Dice, ty: &Type) -> Typed {
             let actual = any_type(dice, 1);
             value_of(dice, &actual).declaring(actual)
         }
-        Type::List(ty) | Type::Set(ty) => Typed::list(few(dice, |dice| value_of(dice, ty))),
+        Type::List(ty) | Type::Set(ty) => {
+            ValueWithTypes::list(few(dice, |dice| value_of(dice, ty)))
+        }
         Type::Map(ty) => {
             // Unlike `Typed::map`, this leaves the keys as odd as they are.
-            let entry = |dice: &mut Dice| (*pick(dice, ODD_TEXTS), value_of(dice, ty));
+            let entry = |dice: &mut FuzzRng| (*pick(dice, ODD_TEXTS), value_of(dice, ty));
             let entries: BTreeMap<_, _> = few(dice, entry).into_iter().collect();
             let types = entries
                 .iter()
-                .map(|(key, it)| (Step::from(*key), it.types.clone()));
+                .map(|(key, it)| (AttrStep::from(*key), it.types.clone()));
             let types = DeclaredTypes::of_children(types);
             let value = Value::map(entries.into_iter().map(|(key, it)| (key, it.value)));
-            Typed { value, types }
+            ValueWithTypes { value, types }
         }
-        Type::Tuple(types) => Typed::list(types.iter().map(|ty| value_of(dice, ty)).collect()),
+        Type::Tuple(types) => {
+            ValueWithTypes::list(types.iter().map(|ty| value_of(dice, ty)).collect())
+        }
         Type::Object(types) => {
             let fields = types
                 .iter()
                 .map(|(name, ty)| (name.clone(), value_of(dice, ty)));
-            Typed::map(fields.collect())
+            ValueWithTypes::map(fields.collect())
         }
     }
 }
 
-fn few<T>(dice: &mut Dice, make: impl Fn(&mut Dice) -> T) -> Vec<T> {
+fn few<T>(dice: &mut FuzzRng, make: impl Fn(&mut FuzzRng) -> T) -> Vec<T> {
     (0..dice.gen_range(0..4)).map(|_| make(dice)).collect()
 }

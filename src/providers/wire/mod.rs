@@ -1,4 +1,4 @@
-//! The plugin protocol's messages, and the model's values and schemas in their terms.
+//! Encodes the model's values for the plugin protocol, and decodes its values and schemas.
 
 #[cfg(test)]
 mod fuzz;
@@ -9,10 +9,10 @@ pub mod schema;
 
 use self::messages::{DynamicValue, Selector};
 use super::Diagnostic;
-use super::rules::Typed;
-use crate::model::{AttrPath, DeclaredTypes, Dynamics, Step, Type, Value};
+use super::rules::ValueWithTypes;
+use crate::model::{AttrPath, AttrStep, DeclaredTypes, DynamicEncoding, Type, Value};
 
-/// `value` must conform to `ty`. A dynamic part that `types` lacks is typed by its look.
+/// `value` must conform to `ty`. The type of a dynamic part that `types` lacks is inferred.
 pub fn encode(value: &Value, ty: &Type, types: &DeclaredTypes) -> Option<DynamicValue> {
     Some(DynamicValue {
         msgpack: msgpack::encode(value, ty, types),
@@ -21,11 +21,11 @@ pub fn encode(value: &Value, ty: &Type, types: &DeclaredTypes) -> Option<Dynamic
 }
 
 /// The result conforms to `ty`. An absent or empty value is null.
-pub fn decode(encoded: Option<&DynamicValue>, ty: &Type) -> Result<Typed, Diagnostic> {
+pub fn decode(encoded: Option<&DynamicValue>, ty: &Type) -> Result<ValueWithTypes, Diagnostic> {
     match encoded {
         Some(encoded) if !encoded.msgpack.is_empty() => msgpack::decode(&encoded.msgpack, ty),
         Some(encoded) if !encoded.json.is_empty() => json::decode(&encoded.json, ty),
-        _ => Ok(Typed::default()),
+        _ => Ok(ValueWithTypes::default()),
     }
 }
 
@@ -34,36 +34,37 @@ pub fn without_types(stored: &Value, ty: &Type) -> Value {
     json::unwrap(stored, ty).value
 }
 
-/// A recorded object as an OpenTofu state has it, and as a configuration would write it.
-pub struct Stored {
+/// A recorded object in two forms: `wrapped` as an OpenTofu state has it, and `bare` as a
+/// configuration would write it.
+pub struct TfstateObject {
     pub wrapped: Value,
     pub bare: Value,
-    /// With those of its dynamic parts filled in.
+    /// The object's type, with the types of its dynamic parts filled in.
     pub ty: Type,
 }
 
-impl Stored {
-    /// A record that does not know its types gets those of literals.
-    pub fn new(value: &Value, dynamics: &Dynamics, ty: &Type) -> Stored {
+impl TfstateObject {
+    /// For a record without declared types, they are inferred as for literals.
+    pub fn new(value: &Value, dynamics: &DynamicEncoding, ty: &Type) -> TfstateObject {
         let typed = match dynamics {
-            Dynamics::Declared(types) => Typed {
+            DynamicEncoding::Declared(types) => ValueWithTypes {
                 value: value.clone(),
                 types: types.clone(),
             },
-            Dynamics::Bare | Dynamics::Wrapped => json::unwrap(value, ty),
+            DynamicEncoding::Bare | DynamicEncoding::Wrapped => json::unwrap(value, ty),
         };
-        Stored {
+        TfstateObject {
             wrapped: match dynamics {
-                Dynamics::Bare => json::wrap(&typed.value, &typed.types),
-                _ => Stored::wrapped(value, dynamics),
+                DynamicEncoding::Bare => json::wrap(&typed.value, &typed.types),
+                _ => TfstateObject::wrapped(value, dynamics),
             },
             ty: typed.types.resolve(&typed.value, ty).into_owned(),
             bare: typed.value,
         }
     }
 
-    /// Needs no schema, for a record that knows its types.
-    pub fn wrapped(value: &Value, dynamics: &Dynamics) -> Value {
+    /// The wrapped form of a record that has declared types, which needs no schema.
+    pub fn wrapped(value: &Value, dynamics: &DynamicEncoding) -> Value {
         json::wrap(value, dynamics.types())
     }
 }
@@ -75,8 +76,8 @@ impl From<messages::Path> for AttrPath {
             .steps
             .into_iter()
             .map_while(|step| match step.selector? {
-                Selector::Attribute(key) | Selector::Key(key) => Some(Step::Key(key.into())),
-                Selector::Index(index) => usize::try_from(index).ok().map(Step::Index),
+                Selector::Attribute(key) | Selector::Key(key) => Some(AttrStep::Key(key.into())),
+                Selector::Index(index) => usize::try_from(index).ok().map(AttrStep::Index),
             });
         AttrPath(steps.collect())
     }

@@ -2,9 +2,9 @@
 
 use rmpv::{Value as Packed, ValueRef};
 
-use crate::model::{DeclaredTypes, Number, Step, Type, Value};
+use crate::model::{AttrStep, DeclaredTypes, Number, Type, Value};
 use crate::providers::Diagnostic;
-use crate::providers::rules::{Typed, misfit, normal_text};
+use crate::providers::rules::{ValueWithTypes, normal_text, type_mismatch};
 
 /// rmpv counts two levels for each array or map, and recurses on the stack.
 const MAX_DEPTH: usize = 256;
@@ -30,7 +30,7 @@ fn pack(value: &Value, ty: &Type, types: &DeclaredTypes) -> Packed {
 }
 
 fn pack_as(value: &Value, ty: &Type, types: &DeclaredTypes) -> Packed {
-    let child = |(step, child): (Step, &Value)| {
+    let child = |(step, child): (AttrStep, &Value)| {
         let ty = ty.child(&step).unwrap_or(&Type::Dynamic);
         pack(child, ty, types.child(&step))
     };
@@ -50,15 +50,15 @@ fn pack_as(value: &Value, ty: &Type, types: &DeclaredTypes) -> Packed {
     }
 }
 
-pub fn decode(mut bytes: &[u8], ty: &Type) -> Result<Typed, Diagnostic> {
+pub fn decode(mut bytes: &[u8], ty: &Type) -> Result<ValueWithTypes, Diagnostic> {
     let packed = rmpv::decode::read_value_ref_with_max_depth(&mut bytes, MAX_DEPTH)
         .map_err(|error| Diagnostic::new(format!("malformed MessagePack: {error}")))?;
     unpack(&packed, ty)
 }
 
-fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Typed, Diagnostic> {
-    let wrong = || misfit(ty);
-    let child = |step: Step, packed| {
+fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<ValueWithTypes, Diagnostic> {
+    let wrong = || type_mismatch(ty);
+    let child = |step: AttrStep, packed| {
         let unpacked = ty
             .child(&step)
             .ok_or_else(wrong)
@@ -79,8 +79,8 @@ fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Typed, Diagnostic> {
             let items = items.map(|(index, item)| child(index.into(), item));
             let items = items.collect::<Result<Vec<_>, _>>()?;
             Ok(match ty {
-                Type::Set(_) => Typed::set(items),
-                _ => Typed::list(items),
+                Type::Set(_) => ValueWithTypes::set(items),
+                _ => ValueWithTypes::list(items),
             })
         }
         (ValueRef::Map(entries), Type::Map(_) | Type::Object(_)) => {
@@ -91,7 +91,7 @@ fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Typed, Diagnostic> {
                 let key = key.as_str().ok_or_else(wrong)?;
                 Ok((key.into(), child(key.into(), entry)?))
             });
-            let map = Typed::map(entries.collect::<Result<_, _>>()?);
+            let map = ValueWithTypes::map(entries.collect::<Result<_, _>>()?);
             if let Type::Object(fields) = ty
                 && let Some(name) = fields.keys().find(|name| map.value.get(name).is_none())
             {
@@ -99,26 +99,27 @@ fn unpack(packed: &ValueRef<'_>, ty: &Type) -> Result<Typed, Diagnostic> {
             }
             Ok(map)
         }
-        _ => unpack_scalar(packed, ty).map(Typed::from),
+        _ => unpack_scalar(packed, ty).map(ValueWithTypes::from),
     }
 }
 
 fn unpack_scalar(packed: &ValueRef<'_>, ty: &Type) -> Result<Value, Diagnostic> {
-    let wrong = || misfit(ty);
+    let wrong = || type_mismatch(ty);
     let number = |text: &str| {
         let parsed = text.parse().map(Value::Number);
         parsed.map_err(|error| Diagnostic::new(error.to_string()))
     };
     match (packed, ty) {
         (ValueRef::Nil, _) => Ok(Value::Null),
-        // What an extension may add about an unknown, such as its bounds, is safe to drop.
+        // An extension may carry refinements of an unknown, such as its bounds. They are safe to
+        // drop.
         (ValueRef::Ext(..), _) => Ok(Value::Unknown),
         (ValueRef::Boolean(flag), Type::Bool) => Ok(Value::Bool(*flag)),
         (ValueRef::Integer(int), Type::Number) => number(&int.to_string()),
         (ValueRef::F32(float), Type::Number) => number(&decimal(f64::from(*float))),
         (ValueRef::F64(float), Type::Number) => number(&decimal(*float)),
         (ValueRef::String(text), Type::Number) => number(text.as_str().ok_or_else(wrong)?),
-        // One stray byte in an attribute must not cost the record of the whole object.
+        // Invalid UTF-8 is replaced, since an error here would lose the record of the whole object.
         (ValueRef::String(text), Type::String) => Ok(Value::String(normal_text(
             &String::from_utf8_lossy(text.as_bytes()).into(),
         ))),

@@ -1,4 +1,4 @@
-//! A provider's description of itself, as the model's schemas.
+//! Converts a provider's schema response into the model's schemas.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -6,7 +6,7 @@ macro_rules! built {
     };
 }
 
-/// Each with its path and its media type.
+/// The URL path, media type and content of each file.
 pub const ASSETS: [(&str, &str, &[u8]); 7] = [
     ("/", "text/html; charset=utf-8", built!("index.html")),
     (

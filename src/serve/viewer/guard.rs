@@ -1,8 +1,9 @@
-//! Who may ask, and from where.
+//! Authenticates the viewer's requests, and refuses those from other origins.
 //!
-//! Loopback keeps other machines out, and the token other users of this one. That leaves web
-//! pages in the user's own browser: `Host` stops one whose name was rebound to 127.0.0.1, and
-//! `Origin` one on another local port, to which a browser does send the cookie.
+//! Listening on loopback keeps other machines out, and the token keeps out other users of this one.
+//! That leaves web pages in the user's own browser. The `Host` check stops a page whose name was
+//! rebound to 127.0.0.1. The `Origin` check stops a page on another local port, for which the
+//! browser does send the cookie.
 
 use std::sync::{Arc, Mutex};
 
@@ -12,7 +13,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use url::form_urlencoded;
 
-use super::memo::hold;
+use super::memo::lock;
 use super::{Result, ViewerError};
 use crate::state::Digest;
 
@@ -31,14 +32,19 @@ const HEADERS: [(&str, &str); 6] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-pub struct Guard {
+pub struct RequestGuard {
     pub port: u16,
     pub token: String,
-    /// Of the code that may be traded for the token, until it has been.
+    /// The digest of the single-use code that may be traded for the token, until it has been.
     code: Mutex<Option<Digest>>,
 }
 
-pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+/// The middleware that checks every request, and adds the security headers to every response.
+pub async fn admit(
+    State(guard): State<Arc<RequestGuard>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let mut response = match guard.intercept(&request) {
         Some(response) => response,
         None => next.run(request).await,
@@ -49,34 +55,35 @@ pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next
     response
 }
 
-impl Guard {
-    pub fn new(port: u16) -> Result<Guard> {
-        let (token, code) = (random_word()?, Mutex::default());
-        Ok(Guard { port, token, code })
+impl RequestGuard {
+    pub fn new(port: u16) -> Result<RequestGuard> {
+        let (token, code) = (random_token()?, Mutex::default());
+        Ok(RequestGuard { port, token, code })
     }
 
     pub fn issue_code(&self) -> Result<String> {
-        let code = random_word()?;
-        *hold(&self.code) = Some(Digest::of(code.as_bytes()));
+        let code = random_token()?;
+        *lock(&self.code) = Some(Digest::of(code.as_bytes()));
         Ok(code)
     }
 
     fn redeem(&self, code: &str) -> bool {
         let given = Digest::of(code.as_bytes());
-        hold(&self.code)
+        lock(&self.code)
             .take_if(|issued| *issued == given)
             .is_some()
     }
 
-    /// The answer to a request that goes no further.
+    /// The response to a request that must not reach its handler: a refusal, or the redirect of a
+    /// sign-in.
     fn intercept(&self, request: &Request) -> Option<Response> {
         let path = request.uri().path();
         let is_api = path.starts_with("/api/");
-        let Some(host) = field(request, "host").filter(|host| self.is_own(host)) else {
+        let Some(host) = header_text(request, "host").filter(|host| self.is_own_host(host)) else {
             let why = "the viewer answers only as 127.0.0.1 or localhost, on its own port";
             return Some((StatusCode::MISDIRECTED_REQUEST, why).into_response());
         };
-        if is_foreign(request, host, is_api) {
+        if is_cross_origin(request, host, is_api) {
             let why = "the viewer answers only its own page";
             return Some((StatusCode::FORBIDDEN, why).into_response());
         }
@@ -101,7 +108,7 @@ impl Guard {
         self.sign_in(request, request.uri().query().filter(|_| path == "/")?)
     }
 
-    fn is_own(&self, host: &str) -> bool {
+    fn is_own_host(&self, host: &str) -> bool {
         let (name, port) = host.split_once(':').unwrap_or((host, "80"));
         (name == "127.0.0.1" || name.eq_ignore_ascii_case("localhost"))
             && port.parse() == Ok(self.port)
@@ -114,14 +121,16 @@ impl Guard {
 
     fn has_token(&self, request: &Request) -> bool {
         let prefix = self.cookie_prefix();
-        let cookies = field(request, "cookie").unwrap_or_default().split(';');
+        let cookies = header_text(request, "cookie")
+            .unwrap_or_default()
+            .split(';');
         let cookies = cookies.filter_map(|cookie| cookie.trim().strip_prefix(&prefix));
-        let bearer = field(request, "authorization").and_then(|value| value.split_once(' '));
+        let bearer = header_text(request, "authorization").and_then(|value| value.split_once(' '));
         let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         (cookies.chain(bearer.map(|(_, token)| token))).any(|given| self.is_token(given))
     }
 
-    /// By digest, so that the time taken says nothing about the token.
+    /// Compares digests, so that the time taken says nothing about the token.
     fn is_token(&self, given: &str) -> bool {
         Digest::of(given.as_bytes()) == Digest::of(self.token.as_bytes())
     }
@@ -132,7 +141,8 @@ impl Guard {
             .partition(|(name, _)| name == "token" || name == "code");
         let is_admitted = match credentials.first()? {
             (name, token) if name == "token" => self.is_token(token),
-            // A browser may come back to the address that it was started with.
+            // A browser may return to its start URL after the code is spent, so its cookie counts
+            // too.
             (_, code) => self.redeem(code) || self.has_token(request),
         };
         if !is_admitted {
@@ -147,7 +157,7 @@ impl Guard {
     }
 }
 
-fn random_word() -> Result<String> {
+fn random_token() -> Result<String> {
     let mut random = [0; 16];
     getrandom::fill(&mut random).map_err(ViewerError::Token)?;
     Ok(hex::encode(random))
@@ -159,16 +169,17 @@ fn no_token() -> Response {
     (StatusCode::UNAUTHORIZED, challenge, why).into_response()
 }
 
-/// A link from elsewhere may lead to the page, which holds no data, and to nothing else.
-fn is_foreign(request: &Request, host: &str, is_api: bool) -> bool {
+/// Whether a request comes from another origin. A link from elsewhere is let through to the page,
+/// which holds no data, but never to the API.
+fn is_cross_origin(request: &Request, host: &str, is_api: bool) -> bool {
     let origin = request.headers().get(header::ORIGIN);
-    let site = field(request, "sec-fetch-site");
-    let is_link = !is_api && field(request, "sec-fetch-mode") == Some("navigate");
+    let site = header_text(request, "sec-fetch-site");
+    let is_link = !is_api && header_text(request, "sec-fetch-mode") == Some("navigate");
     origin.is_some_and(|origin| *origin != format!("http://{host}"))
         || !is_link && site.is_some_and(|site| !matches!(site, "same-origin" | "none"))
 }
 
-/// Another local server's cookie may hold any text, so ASCII is not required.
-fn field<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
+/// A header as UTF-8. ASCII is not required, since another local server's cookie may hold any text.
+fn header_text<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
     str::from_utf8(request.headers().get(name)?.as_bytes()).ok()
 }

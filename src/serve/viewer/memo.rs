@@ -1,4 +1,4 @@
-//! A value that is kept for as long as what it was made from stays the same.
+//! Caches a value for as long as what it was made from stays the same.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use super::Result;
 
+/// A cache of one value, with the key that it was computed for.
 pub struct Memo<Key, T>(Mutex<Option<(Key, Arc<T>)>>);
 
 impl<Key, T> Default for Memo<Key, T> {
@@ -15,9 +16,10 @@ impl<Key, T> Default for Memo<Key, T> {
 }
 
 impl<Key: PartialEq, T> Memo<Key, T> {
-    /// Other callers wait meanwhile, so nothing is made twice. A failure is not kept.
+    /// The cached value if its key is `key`, and otherwise the result of `make`. Other callers wait
+    /// meanwhile, so nothing is made twice. A failure is not cached.
     pub fn get(&self, key: Key, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let mut kept = hold(&self.0);
+        let mut kept = lock(&self.0);
         match &*kept {
             Some((known, value)) if *known == key => Ok(value.clone()),
             _ => Ok(kept.insert((key, make()?.into())).1.clone()),
@@ -25,15 +27,16 @@ impl<Key: PartialEq, T> Memo<Key, T> {
     }
 }
 
-/// What is kept here is replaced whole, so a panic cannot leave it half made.
-pub fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks a mutex and ignores poisoning. The viewer replaces guarded values whole, so a panic cannot
+/// leave one half made.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Changes when a file does. `None` if there is no such file.
-pub type Stamp = Option<(SystemTime, u64)>;
+/// A file's modification time and size, to detect changes. `None` if there is no such file.
+pub type FileStamp = Option<(SystemTime, u64)>;
 
-pub fn stamp(path: &Path) -> Stamp {
+pub fn stamp(path: &Path) -> FileStamp {
     let found = path.metadata().ok()?;
     Some((found.modified().ok()?, found.len()))
 }

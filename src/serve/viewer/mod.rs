@@ -1,8 +1,8 @@
 //! The viewer: one page, compiled in, and the JSON that it reads.
 //!
-//! Every request passes `guard`, and every value passes `veil`, so the page is never trusted with
-//! a secret. `workspace` keeps what has been read of the root and the state for as long as it is
-//! current. Nothing here writes to either, or starts a provider.
+//! Every request passes `guard`, and every value passes `redaction`, so the page is never trusted
+//! with a secret. `workspace` caches what has been read of the root and the state for as long as it
+//! is current. Nothing here writes to either, or starts a provider.
 
 mod api;
 mod assets;
@@ -10,11 +10,11 @@ mod error;
 mod guard;
 mod memo;
 mod plans;
+mod redaction;
 mod root;
 mod routes;
 mod rows;
 mod schemas;
-mod veil;
 mod verdict;
 mod workspace;
 
@@ -31,12 +31,12 @@ use crate::engine::root::Variables;
 use crate::providers::{Functions, Installer};
 use crate::state::State;
 pub use error::ViewerError;
-use guard::Guard;
+use guard::RequestGuard;
 use workspace::Workspace;
 
 type Result<T, E = ViewerError> = std::result::Result<T, E>;
 
-pub struct Settings {
+pub struct ViewerSettings {
     pub directory: PathBuf,
     pub tags: Tags,
     pub sensitive_tags: BTreeSet<String>,
@@ -50,7 +50,7 @@ pub struct Settings {
 /// The plan that the page opens at.
 #[derive(Clone)]
 pub enum FirstPlan {
-    /// It may lie outside the root.
+    /// A plan file, which may lie outside the root.
     File(PathBuf),
     /// An id, or the beginning of one.
     Stored(String),
@@ -58,20 +58,20 @@ pub enum FirstPlan {
 
 pub struct Viewer {
     listener: TcpListener,
-    guard: Guard,
+    guard: RequestGuard,
     workspace: Arc<Workspace>,
     first_plan: Option<String>,
 }
 
 impl Viewer {
-    /// Port 0 is any free one.
-    pub async fn bind(port: u16, settings: Settings) -> Result<Viewer> {
+    /// Listens on 127.0.0.1. Port 0 means any free one.
+    pub async fn bind(port: u16, settings: ViewerSettings) -> Result<Viewer> {
         let workspace = Arc::new(Workspace::new(settings));
         let first_plan = routes::blocking(workspace.clone(), Workspace::first_plan).await?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let listener = listener.map_err(|cause| ViewerError::Listen { port, cause })?;
         Ok(Viewer {
-            guard: Guard::new(listener.local_addr()?.port())?,
+            guard: RequestGuard::new(listener.local_addr()?.port())?,
             listener,
             workspace,
             first_plan,
@@ -91,8 +91,8 @@ impl Viewer {
         self.url_with("token", self.token())
     }
 
-    /// The address for the program that opens a browser. Any user can read a command line, so this
-    /// one works once.
+    /// The address for the program that opens a browser. Any local user can read that program's
+    /// command line, so this address works only once.
     pub fn single_use_url(&self) -> Result<String> {
         Ok(self.url_with("code", &self.guard.issue_code()?))
     }
@@ -107,7 +107,8 @@ impl Viewer {
     }
 
     pub async fn serve(self) -> Result<()> {
-        // A browser takes a while to start. A failure comes again to the request that it concerns.
+        // The caches are filled while the browser starts. An error is ignored here, since the
+        // request that needs the value will meet it again.
         tokio::spawn(routes::blocking(self.workspace.clone(), Workspace::warm_up));
         let listener = (self.listener).tap_io(|stream| drop(stream.set_nodelay(true)));
         Ok(axum::serve(listener, routes::router(self.workspace, self.guard)).await?)

@@ -1,37 +1,39 @@
-//! What the viewer needs of the root's files. The evaluator is not kept.
+//! Extracts what the viewer needs from the root, so that the evaluator need not be kept.
 
 use std::path::{Path, PathBuf};
 
 use pravo_cue::load::Tags;
 
-use super::memo::{Stamp, stamp};
+use super::memo::{FileStamp, stamp};
 use crate::engine::root::{Declaration, Root, RootError};
 use crate::files::cue_files;
 use crate::model::ProviderSource;
-use crate::policy::Declared;
+use crate::policy::DeclaredPolicy;
 use crate::providers::Functions;
 
-pub struct Outline {
-    pub policies: Vec<(Declared, Option<Declaration>)>,
-    /// The providers that come from `$path`.
-    pub unreleased: Vec<(ProviderSource, PathBuf)>,
-    pub sources: Sources,
+pub struct RootOutline {
+    pub policies: Vec<(DeclaredPolicy, Option<Declaration>)>,
+    /// The providers that come from a local `$path`, and not from a registry.
+    pub local_providers: Vec<(ProviderSource, PathBuf)>,
+    pub sources: SourceStamps,
 }
 
-/// The files that a root was loaded from, as they were then.
-pub struct Sources {
-    own_files: Vec<(PathBuf, Stamp)>,
-    /// With the directories in which a new file would count.
-    all_files: Vec<(PathBuf, Stamp)>,
+/// The files that a root was loaded from, with their stamps at that time, to detect edits.
+pub struct SourceStamps {
+    /// The CUE files in the root's own directory.
+    own_files: Vec<(PathBuf, FileStamp)>,
+    /// Every file that the load read, and the directories in which a new file would change the
+    /// root.
+    all_files: Vec<(PathBuf, FileStamp)>,
 }
 
-impl Outline {
+impl RootOutline {
     pub fn load(
         directory: &Path,
         tags: &Tags,
         functions: &Functions,
-    ) -> Result<Outline, RootError> {
-        let sources = Sources::before_load(directory);
+    ) -> Result<RootOutline, RootError> {
+        let sources = SourceStamps::before_load(directory);
         let mut root = Root::load(directory, tags, functions)?;
         let policies = root.policies()?.into_iter().map(|policy| {
             let address = policy.name.parse().ok();
@@ -41,26 +43,27 @@ impl Outline {
         let policies = policies.collect();
         let unreleased = (root.instances())
             .filter_map(|instance| Some((instance.source.clone(), instance.path.clone()?)));
-        Ok(Outline {
+        Ok(RootOutline {
             policies,
-            unreleased: unreleased.collect(),
-            sources: sources.and_those_of(&root),
+            local_providers: unreleased.collect(),
+            sources: sources.with_loaded_files(&root),
         })
     }
 }
 
-impl Sources {
-    /// So that an edit during the load is noticed afterwards.
-    pub fn before_load(directory: &Path) -> Sources {
-        Sources {
+impl SourceStamps {
+    /// Stamps the root's own files. Call it before loading, so that an edit during the load is
+    /// noticed.
+    pub fn before_load(directory: &Path) -> SourceStamps {
+        SourceStamps {
             own_files: own_files(directory),
             all_files: Vec::new(),
         }
     }
 
-    pub fn and_those_of(self, root: &Root) -> Sources {
+    pub fn with_loaded_files(self, root: &Root) -> SourceStamps {
         let all_files = stamped(root.consulted().into_iter());
-        Sources { all_files, ..self }
+        SourceStamps { all_files, ..self }
     }
 
     pub fn is_current(&self, directory: &Path) -> bool {
@@ -69,10 +72,10 @@ impl Sources {
     }
 }
 
-fn own_files(directory: &Path) -> Vec<(PathBuf, Stamp)> {
+fn own_files(directory: &Path) -> Vec<(PathBuf, FileStamp)> {
     stamped(cue_files(directory).into_iter().flatten())
 }
 
-fn stamped(paths: impl Iterator<Item = PathBuf>) -> Vec<(PathBuf, Stamp)> {
+fn stamped(paths: impl Iterator<Item = PathBuf>) -> Vec<(PathBuf, FileStamp)> {
     paths.map(|path| (path.clone(), stamp(&path))).collect()
 }

@@ -1,4 +1,4 @@
-//! The paths, and the way from a request to a thread on which it may take its time.
+//! Routes the viewer's requests to their handlers, which run on blocking threads.
 
 use std::sync::Arc;
 
@@ -14,38 +14,38 @@ use serde::de::DeserializeOwned;
 
 use super::api::{self, completion, copy, log, overlay, plans, policies, resources, studio};
 use super::assets::ASSETS;
-use super::guard::{self, Guard};
+use super::guard::{self, RequestGuard};
 use super::{Result, ViewerError, Workspace};
 
 const LARGEST_DRAFT_MIB: usize = 1;
 const LARGEST_FILE_MIB: usize = 128;
 
-type Shared = State<Arc<Workspace>>;
+type WorkspaceState = State<Arc<Workspace>>;
 
-pub fn router(workspace: Arc<Workspace>, guard: Guard) -> Router {
+pub fn router(workspace: Arc<Workspace>, guard: RequestGuard) -> Router {
     let mut router = Router::new()
-        .route("/api/overview", read(api::overview))
-        .route("/api/policies", read(policies::register))
-        .route("/api/resources", read(resources::list))
-        .route("/api/resource", read(resources::one))
-        .route("/api/outputs", read(resources::outputs))
-        .route("/api/plans", read(plans::list))
-        .route("/api/plan", read(plans::one))
-        .route("/api/subjects", read(plans::subjects))
-        .route("/api/change", read(plans::change))
-        .route("/api/document", read(plans::document))
-        .route("/api/log", read(log::list))
-        .route("/api/transaction", read(log::one))
-        .route("/api/writer", read(log::writer))
-        .route("/api/links", read(overlay::links))
-        .route("/api/overlay", read(overlay::changes))
-        .route("/api/studio/names", read(completion::names))
-        .route("/api/studio/type", read(completion::attributes))
+        .route("/api/overview", get_route(api::overview))
+        .route("/api/policies", get_route(policies::list))
+        .route("/api/resources", get_route(resources::list))
+        .route("/api/resource", get_route(resources::one))
+        .route("/api/outputs", get_route(resources::outputs))
+        .route("/api/plans", get_route(plans::list))
+        .route("/api/plan", get_route(plans::one))
+        .route("/api/subjects", get_route(plans::subjects))
+        .route("/api/change", get_route(plans::change))
+        .route("/api/document", get_route(plans::document))
+        .route("/api/log", get_route(log::list))
+        .route("/api/transaction", get_route(log::one))
+        .route("/api/writer", get_route(log::writer))
+        .route("/api/links", get_route(overlay::links))
+        .route("/api/overlay", get_route(overlay::changes))
+        .route("/api/studio/names", get_route(completion::names))
+        .route("/api/studio/type", get_route(completion::attributes))
         .route("/api/studio/judge", post(judge))
-        .route("/api/studio/copy", submit(copy::copy))
-        .route("/api/studio/compare", submit(studio::compare))
-        .route("/api/studio/remove", submit(studio::remove))
-        .route("/api/studio/plan", post(take_plan));
+        .route("/api/studio/copy", post_route(copy::copy))
+        .route("/api/studio/compare", post_route(studio::compare))
+        .route("/api/studio/remove", post_route(studio::remove))
+        .route("/api/studio/plan", post(upload_plan));
     for (path, media_type, bytes) in ASSETS {
         let asset = move || async move { ([(CONTENT_TYPE, media_type)], bytes) };
         router = router.route(path, get(asset));
@@ -59,7 +59,8 @@ pub fn router(workspace: Arc<Workspace>, guard: Guard) -> Router {
         .with_state(workspace)
 }
 
-/// Evaluating and decrypting would hold up every other connection.
+/// Runs `work` on a blocking thread, since evaluating and decrypting would stall every other
+/// connection.
 pub async fn blocking<T: Send + 'static>(
     workspace: Arc<Workspace>,
     work: impl FnOnce(&Workspace) -> Result<T> + Send + 'static,
@@ -68,31 +69,36 @@ pub async fn blocking<T: Send + 'static>(
     outcome.map_err(std::io::Error::from)?
 }
 
-fn read<Q, T>(answer: fn(&Workspace, Q) -> Result<T>) -> MethodRouter<Arc<Workspace>>
+/// A GET route whose handler takes the query string.
+fn get_route<Q, T>(answer: fn(&Workspace, Q) -> Result<T>) -> MethodRouter<Arc<Workspace>>
 where
     Q: DeserializeOwned + Send + 'static,
     T: Serialize + 'static,
 {
-    get(move |State(workspace): Shared, Query(query): Query<Q>| {
-        blocking(workspace, move |workspace| json(&answer(workspace, query)?))
-    })
+    get(
+        move |State(workspace): WorkspaceState, Query(query): Query<Q>| {
+            blocking(workspace, move |workspace| json(&answer(workspace, query)?))
+        },
+    )
 }
 
-/// For a question that comes as the body. It may evaluate a rule, so it takes a judge's turn.
-fn submit<Q, T>(answer: fn(&Workspace, Q) -> Result<T>) -> MethodRouter<Arc<Workspace>>
+/// A POST route whose handler takes a JSON body. It may evaluate a rule, so it waits for a permit.
+fn post_route<Q, T>(answer: fn(&Workspace, Q) -> Result<T>) -> MethodRouter<Arc<Workspace>>
 where
     Q: DeserializeOwned + Send + 'static,
     T: Serialize + 'static,
 {
-    post(move |State(workspace): Shared, body: Body| async move {
-        let question = receive_json(body).await?;
-        let turn = workspace.judges.clone().acquire_owned().await;
-        blocking(workspace, move |workspace| {
-            let _turn = turn;
-            json(&answer(workspace, question)?)
-        })
-        .await
-    })
+    post(
+        move |State(workspace): WorkspaceState, body: Body| async move {
+            let request = receive_json(body).await?;
+            let permit = workspace.judge_permits.clone().acquire_owned().await;
+            blocking(workspace, move |workspace| {
+                let _permit = permit;
+                json(&answer(workspace, request)?)
+            })
+            .await
+        },
+    )
 }
 
 async fn receive_json<T: DeserializeOwned>(body: Body) -> Result<T> {
@@ -100,32 +106,33 @@ async fn receive_json<T: DeserializeOwned>(body: Body) -> Result<T> {
     serde_json::from_slice(&body).map_err(|cause| ViewerError::Malformed(cause.to_string()))
 }
 
-async fn judge(State(workspace): Shared, body: Body) -> Result<Response> {
+async fn judge(State(workspace): WorkspaceState, body: Body) -> Result<Response> {
     let draft = receive_json(body).await?;
-    let turn = workspace.judges.clone().acquire_owned().await;
+    let permit = workspace.judge_permits.clone().acquire_owned().await;
     // The next keystroke makes the page hang up, which drops this future and `_waiting` with it.
     let (_waiting, client) = tokio::sync::watch::channel(());
     blocking(workspace, move |workspace| {
-        let _turn = turn;
+        let _permit = permit;
         let is_wanted = || client.has_changed().is_ok();
         json(&studio::judge(workspace, draft, is_wanted)?)
     })
     .await
 }
 
-async fn take_plan(
-    State(workspace): Shared,
-    Query(file): Query<studio::File>,
+async fn upload_plan(
+    State(workspace): WorkspaceState,
+    Query(file): Query<studio::UploadQuery>,
     body: Body,
 ) -> Result<Response> {
     let bytes = receive(body, "the file", LARGEST_FILE_MIB).await?;
     blocking(workspace, move |workspace| {
-        json(&studio::take(workspace, file, bytes)?)
+        json(&studio::upload(workspace, file, bytes)?)
     })
     .await
 }
 
-/// The excess is read and dropped, since a browser that is still sending would miss the answer.
+/// Reads a body up to a size limit. The excess is read and dropped, since a browser that is still
+/// sending would miss the error.
 async fn receive(body: Body, what: &'static str, limit_mib: usize) -> Result<Bytes> {
     let mut chunks = body.into_data_stream();
     let (mut bytes, mut length) = (Vec::new(), 0);

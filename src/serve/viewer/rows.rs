@@ -1,10 +1,12 @@
-//! A diff as the page shows it: a row for each leaf, and a line for each line.
+//! Flattens a diff for the page: a row for each leaf value, and a line diff for multi-line text.
 
 use pravo_cue::Data;
 use pravo_cue::encoding::json;
 use serde::Serialize;
 
-use crate::engine::account::{self, Leaf, Mark, Node, Parts, Secrecy, compare, compare_lines};
+use crate::engine::plan_report::{
+    self, DiffChildren, DiffKind, DiffNode, Leaf, Secrecy, compare, compare_lines,
+};
 use crate::model::AttrPath;
 
 #[derive(Serialize)]
@@ -14,9 +16,10 @@ pub struct Row {
     before: Option<Leaf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     after: Option<Leaf>,
-    /// Told here, since the page cannot compare what is withheld.
-    mark: Mark,
+    /// How the value changes. The server decides, since the page cannot compare withheld values.
+    mark: DiffKind,
     folded: bool,
+    /// Whether the change forces a replacement.
     forces: bool,
     /// How a text of several lines changes.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,53 +35,55 @@ pub struct Line {
     folded: bool,
 }
 
-/// What a node has from those that it lies in.
+/// What a node inherits from its ancestors.
 #[derive(Clone, Default)]
-struct Within {
+struct Inherited {
     path: AttrPath,
     forces: bool,
     identifies: bool,
     is_recomputed: bool,
 }
 
-/// Of one value that has been through the veil.
+/// The rows that compare two values. Both must have been redacted.
 pub fn rows(before: Option<&Data>, after: Option<&Data>) -> Vec<Row> {
     flattened(compare([before, after], &[], Secrecy::Withhold))
 }
 
-pub fn flattened(nodes: Vec<Node>) -> Vec<Row> {
+pub fn flattened(nodes: Vec<DiffNode>) -> Vec<Row> {
     let mut rows = Vec::new();
-    collect(nodes, &Within::default(), &mut rows);
+    collect(nodes, &Inherited::default(), &mut rows);
     rows
 }
 
-fn collect(nodes: Vec<Node>, outer: &Within, rows: &mut Vec<Row>) {
+fn collect(nodes: Vec<DiffNode>, outer: &Inherited, rows: &mut Vec<Row>) {
     for node in nodes {
         let folded = node.is_folded() && !outer.identifies;
         let [before, after] = node.sides;
-        let within = Within {
+        let within = Inherited {
             path: outer.path.child(node.step),
-            forces: outer.forces || node.forces,
+            forces: outer.forces || node.forces_replacement,
             identifies: outer.identifies || node.identifies,
             is_recomputed: outer.is_recomputed || after == Some(Leaf::Unknown),
         };
-        let is_edit = node.mark == Mark::Changed && !within.is_recomputed;
+        let is_edit = node.mark == DiffKind::Changed && !within.is_recomputed;
         let lines = match node.parts {
-            Parts::Json(parts) if is_edit => match *parts {
-                Parts::Fields(nodes) | Parts::Elements(nodes) => {
+            DiffChildren::Json(parts) if is_edit => match *parts {
+                DiffChildren::Fields(nodes) | DiffChildren::Elements(nodes) => {
                     collect(nodes, &within, rows);
                     continue;
                 }
                 _ => None,
             },
-            Parts::Fields(nodes) | Parts::Elements(nodes) => {
+            DiffChildren::Fields(nodes) | DiffChildren::Elements(nodes) => {
                 collect(nodes, &within, rows);
                 continue;
             }
-            Parts::Lines(lines) if is_edit => Some(lines.into_iter().map(Line::from).collect()),
+            DiffChildren::Lines(lines) if is_edit => {
+                Some(lines.into_iter().map(Line::from).collect())
+            }
             _ => None,
         };
-        let is_recomputed = within.is_recomputed && node.mark == Mark::Removed;
+        let is_recomputed = within.is_recomputed && node.mark == DiffKind::Removed;
         rows.push(Row {
             path: within.path.to_string(),
             before,
@@ -88,24 +93,24 @@ fn collect(nodes: Vec<Node>, outer: &Within, rows: &mut Vec<Row>) {
                 after
             },
             mark: if is_recomputed {
-                Mark::Changed
+                DiffKind::Changed
             } else {
                 node.mark
             },
             folded,
-            forces: within.forces && node.mark != Mark::Same,
+            forces: within.forces && node.mark != DiffKind::Same,
             lines,
         });
     }
 }
 
-impl From<account::Line> for Line {
-    fn from(line: account::Line) -> Line {
+impl From<plan_report::Line> for Line {
+    fn from(line: plan_report::Line) -> Line {
         Line {
             sign: match line.mark {
-                Mark::Removed => '-',
-                Mark::Added => '+',
-                Mark::Same | Mark::Changed => ' ',
+                DiffKind::Removed => '-',
+                DiffKind::Added => '+',
+                DiffKind::Same | DiffKind::Changed => ' ',
             },
             text: line.text,
             remark: line.remark,

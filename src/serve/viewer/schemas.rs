@@ -10,8 +10,9 @@ use crate::model::{Mode, ProviderSource, Schema};
 use crate::policy::Catalog;
 use crate::providers::Schemas;
 
-pub type Caches = Vec<(ProviderSource, PathBuf)>;
+pub type SchemaCachePaths = Vec<(ProviderSource, PathBuf)>;
 
+/// The resource and data source types of the providers whose schemas are cached.
 pub struct KnownTypes {
     providers: Vec<Arc<Schemas>>,
     catalog: Memo<(), Catalog>,
@@ -19,7 +20,7 @@ pub struct KnownTypes {
 
 impl KnownTypes {
     /// A damaged cache counts as none: its types are unknown, and so their values are withheld.
-    pub fn open(caches: &Caches) -> KnownTypes {
+    pub fn open(caches: &SchemaCachePaths) -> KnownTypes {
         let opened = (caches.iter()).map(|(source, cache)| Schemas::cached(&source.short(), cache));
         KnownTypes {
             providers: opened.flatten().map(Arc::new).collect(),

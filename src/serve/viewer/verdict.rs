@@ -1,30 +1,30 @@
-//! A policy's verdict, as the page shows it.
+//! Converts a policy's verdict into the redacted JSON that the page shows.
 
 use std::sync::Arc;
 
 use pravo_cue::{Class, Data, Diagnostic, Path, Position, Selector};
 use serde::Serialize;
 
-use super::veil::{Veil, is_withheld};
-use crate::model::{AttrPath, Step};
-use crate::policy::{Document, Effect, Finding, Role, Verdict};
+use super::redaction::{Redactor, is_withheld};
+use crate::model::{AttrPath, AttrStep};
+use crate::policy::{Document, Finding, FindingEffect, Role, Verdict};
 
 #[derive(Serialize)]
-pub struct Judged {
+pub struct VerdictView {
     policy: String,
     version: Option<u64>,
-    pub standing: Standing,
+    pub standing: VerdictStatus,
     refuses: bool,
-    /// The gravest that a finding has.
+    /// The most severe consequence among the findings.
     consequence: Option<Consequence>,
     approvals: Option<String>,
-    findings: Vec<Remark>,
+    findings: Vec<FindingView>,
 }
 
-/// From best to worst.
+/// The status of a finding or of a whole verdict, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum VerdictStatus {
     Holds,
     Waived,
     Undecided,
@@ -38,53 +38,60 @@ pub enum Standing {
 #[serde(rename_all = "snake_case")]
 enum Consequence {
     Passes,
+    /// The policy is a dry run, so the finding is only counted.
     Counted,
     Warned,
+    /// The apply judges the change again once its values are known.
     Rechecked,
-    /// It hangs on a value that is either unknown or was not given to the rule.
+    /// The finding depends on a value that is either unknown or was withheld from the draft.
     MayReadSecret,
+    /// The finding depends on a value that was withheld from the draft.
     ReadsSecret,
     Refused,
 }
 
 #[derive(Serialize)]
-struct Remark {
-    standing: Standing,
-    /// Its place in `changes`.
+struct FindingView {
+    standing: VerdictStatus,
+    /// The index of its change in `changes`.
     change: Option<usize>,
     addr: Option<Arc<str>>,
-    /// Inside the change or resource, if there is an `addr`; else in the document.
+    /// The path inside the change or resource if there is an `addr`, and otherwise in the document.
     path: String,
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
     /// The part of the rule that decided.
-    place: Option<Place>,
+    place: Option<RuleSpan>,
     #[serde(skip)]
     consequence: Consequence,
 }
 
-/// In a rule's text. The offsets count bytes.
+/// A span in a rule's text. The offsets count bytes.
 #[derive(Serialize)]
-pub struct Place {
+pub struct RuleSpan {
     line: u32,
     from: u32,
     to: u32,
 }
 
-impl Judged {
-    /// `unseen` is the document with its secrets, if the rule was given one without them.
-    pub fn new(verdict: &Verdict, veil: &Veil, unseen: Option<&Document>) -> Judged {
+impl VerdictView {
+    /// `full_document` is the document with its secrets, if the rule was given one without them.
+    pub fn new(
+        verdict: &Verdict,
+        redactor: &Redactor,
+        full_document: Option<&Document>,
+    ) -> VerdictView {
         let remark = |finding: &Finding| {
-            let mut remark = Remark::new(finding, veil);
-            if let Some(document) = unseen {
+            let mut remark = FindingView::new(finding, redactor);
+            if let Some(document) = full_document {
                 remark.blame_secret(&finding.diagnostic, document);
             }
             let description = verdict
                 .policy
                 .description
                 .as_deref()
-                .map(|it| veil.scrub(it));
+                .map(|it| redactor.redact_text(it));
             let notes = description.into_iter().chain(remark.note.take());
             remark.note = notes.reduce(|description, note| format!("{description} ({note})"));
             remark
@@ -92,10 +99,10 @@ impl Judged {
         let findings: Vec<_> = verdict.findings.iter().map(remark).collect();
         let consequence = findings.iter().map(|finding| finding.consequence).max();
         let worst = findings.iter().map(|finding| finding.standing).max();
-        Judged {
+        VerdictView {
             policy: verdict.policy.name.clone(),
             version: verdict.policy.seq,
-            standing: worst.unwrap_or(Standing::Holds),
+            standing: worst.unwrap_or(VerdictStatus::Holds),
             refuses: consequence == Some(Consequence::Refused),
             consequence,
             approvals: verdict.approvals.as_ref().map(|asked| {
@@ -111,8 +118,8 @@ impl Judged {
     }
 }
 
-impl Remark {
-    fn new(finding: &Finding, veil: &Veil) -> Remark {
+impl FindingView {
+    fn new(finding: &Finding, redactor: &Redactor) -> FindingView {
         let diagnostic = &finding.diagnostic;
         let (change, inside) = match (&diagnostic.path.0[..], &finding.addr) {
             ([Selector::Field(list), Selector::Index(index), inside @ ..], Some(_)) => {
@@ -121,52 +128,53 @@ impl Remark {
             (whole, _) => (None, whole),
         };
         let steps = inside.iter().map(|selector| match selector {
-            Selector::Field(key) | Selector::Special(key) => Step::Key(key.clone()),
-            Selector::Index(index) => Step::Index(*index),
+            Selector::Field(key) | Selector::Special(key) => AttrStep::Key(key.clone()),
+            Selector::Index(index) => AttrStep::Index(*index),
         });
         let (standing, note) = match &finding.effect {
-            _ if finding.is_abandoned() => (Standing::Abandoned, None),
-            Effect::Waived(waiver) => {
+            _ if finding.is_abandoned() => (VerdictStatus::Abandoned, None),
+            FindingEffect::Waived(waiver) => {
                 let note = match waiver.until.as_str() {
                     "never" => format!("waived for good: {}", waiver.reason),
                     until => format!("waived until {until}: {}", waiver.reason),
                 };
-                (Standing::Waived, Some(note))
+                (VerdictStatus::Waived, Some(note))
             }
-            Effect::Waits => {
+            FindingEffect::AwaitsRecheck => {
                 let note = "the apply judges this change again".to_owned();
-                (Standing::Undecided, Some(note))
+                (VerdictStatus::Undecided, Some(note))
             }
-            _ if diagnostic.class == Class::Unknown => (Standing::Undecided, None),
-            _ => (Standing::Violated, diagnostic.hint.clone()),
+            _ if diagnostic.class == Class::Unknown => (VerdictStatus::Undecided, None),
+            _ => (VerdictStatus::Violated, diagnostic.hint.clone()),
         };
         // The page puts the path before the message.
         let (message, own) = (finding.message(), format!("{} ", Path(inside.to_vec())));
         let message = message.strip_prefix(&own).unwrap_or(&message);
-        Remark {
+        FindingView {
             standing,
             change,
             addr: finding.addr.clone(),
-            path: veil.scrub(&AttrPath(steps.collect()).to_string()),
-            message: veil.scrub(message),
-            note: note.map(|note| veil.scrub(&note)),
-            place: Place::of(diagnostic),
+            path: redactor.redact_text(&AttrPath(steps.collect()).to_string()),
+            message: redactor.redact_text(message),
+            note: note.map(|note| redactor.redact_text(&note)),
+            place: RuleSpan::of(diagnostic),
             consequence: match finding.effect {
-                Effect::Waived(_) => Consequence::Passes,
-                Effect::Counts => Consequence::Counted,
-                Effect::Warns => Consequence::Warned,
-                Effect::Waits => Consequence::Rechecked,
-                Effect::Refuses => Consequence::Refused,
+                FindingEffect::Waived(_) => Consequence::Passes,
+                FindingEffect::DryRun => Consequence::Counted,
+                FindingEffect::Warns => Consequence::Warned,
+                FindingEffect::AwaitsRecheck => Consequence::Rechecked,
+                FindingEffect::Refuses => Consequence::Refused,
             },
         }
     }
 
-    /// The judge takes every unknown for a value that an apply will compute.
-    fn blame_secret(&mut self, diagnostic: &Diagnostic, unseen: &Document) {
-        if self.standing != Standing::Undecided || self.path == "approvals" {
+    /// Says so if a finding is undecided because a secret was withheld from the draft. The judge
+    /// cannot tell: it takes every unknown for a value that an apply will compute.
+    fn blame_secret(&mut self, diagnostic: &Diagnostic, full_document: &Document) {
+        if self.standing != VerdictStatus::Undecided || self.path == "approvals" {
             return;
         }
-        let note = match unseen.value_at(&diagnostic.path) {
+        let note = match full_document.value_at(&diagnostic.path) {
             Some(value) if is_withheld(&value) => {
                 self.message = format!("undecided: {} is withheld", self.path);
                 self.consequence = Consequence::ReadsSecret;
@@ -182,14 +190,17 @@ impl Remark {
     }
 }
 
-impl Place {
-    pub fn of(diagnostic: &Diagnostic) -> Option<Place> {
-        let own = diagnostic.marks.first().map(|it| Place::at(&it.position));
-        own.or_else(|| diagnostic.causes.iter().find_map(Place::of))
+impl RuleSpan {
+    pub fn of(diagnostic: &Diagnostic) -> Option<RuleSpan> {
+        let own = diagnostic
+            .marks
+            .first()
+            .map(|it| RuleSpan::at(&it.position));
+        own.or_else(|| diagnostic.causes.iter().find_map(RuleSpan::of))
     }
 
-    fn at(position: &Position) -> Place {
-        Place {
+    fn at(position: &Position) -> RuleSpan {
+        RuleSpan {
             line: position.line_and_column().0,
             from: position.span.start,
             to: position.span.end,

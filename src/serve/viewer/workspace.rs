@@ -1,6 +1,6 @@
-//! The root and the state, read again only when they have changed.
+//! Caches what the viewer reads of the root and the state, and reads it again only after a change.
 //!
-//! Everything here blocks, and runs on a thread that may.
+//! Everything here blocks, so it must run on a blocking thread.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -10,12 +10,12 @@ use pravo_cue::load::Tags;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use super::memo::{Memo, Stamp, hold, stamp};
-use super::plans::{Checkouts, Opened, Shelf};
-use super::root::Outline;
-use super::schemas::{Caches, KnownTypes};
-use super::veil::Veil;
-use super::{Result, Settings, ViewerError};
+use super::memo::{FileStamp, Memo, lock, stamp};
+use super::plans::{CheckoutCache, OpenedPlan, PlanFiles};
+use super::redaction::Redactor;
+use super::root::RootOutline;
+use super::schemas::{KnownTypes, SchemaCachePaths};
+use super::{Result, ViewerError, ViewerSettings};
 use crate::engine::root::{RootError, Variables};
 use crate::engine::run::infer_references;
 use crate::engine::run::judge::recorded_resources;
@@ -23,55 +23,59 @@ use crate::policy::Document;
 use crate::providers::Functions;
 use crate::state::{Digest, LogEntry, Snapshot, State, TxnId};
 
-/// A runaway rule keeps its turn until it meets a limit, and its correction must not wait for that.
-const JUDGES: usize = 3;
+/// A runaway draft keeps its permit until it meets a limit, so there are several permits: the
+/// corrected draft must not have to wait.
+const CONCURRENT_JUDGEMENTS: usize = 3;
 
+/// The state that all of the viewer's requests share.
 pub struct Workspace {
-    pub settings: Settings,
-    pub shelf: Shelf,
-    pub checkouts: Checkouts,
-    /// Each judgement in progress may hold as much memory as the evaluator's limits allow.
-    pub judges: Arc<Semaphore>,
+    pub settings: ViewerSettings,
+    pub files: PlanFiles,
+    pub checkouts: CheckoutCache,
+    /// Bounds the judgements in progress, as each may use as much memory as the evaluator's limits
+    /// allow.
+    pub judge_permits: Arc<Semaphore>,
     runtime: Handle,
-    outline: Mutex<Option<Arc<Outline>>>,
-    types: Memo<Caches, KnownTypes>,
-    /// Of the stored plans and their approvals, when they were last looked at.
+    outline: Mutex<Option<Arc<RootOutline>>>,
+    types: Memo<SchemaCachePaths, KnownTypes>,
+    /// A digest of the stored plans and their approvals, as of the last look at the store.
     stored: Mutex<Option<Digest>>,
-    estate: Memo<(Moment, Option<Digest>, Caches), Estate>,
-    log: Memo<Moment, Vec<LogEntry>>,
+    state_view: Memo<(StateVersion, Option<Digest>, SchemaCachePaths), StateView>,
+    log: Memo<StateVersion, Vec<LogEntry>>,
 }
 
-/// A head, and the transactions that are running on it. A run can die without a new head.
-type Moment = (Option<Digest>, Vec<TxnId>);
+/// Identifies a version of the state: its head, and the transactions that are running on it. The
+/// head alone is not enough, since a run can die without writing a new one.
+type StateVersion = (Option<Digest>, Vec<TxnId>);
 
-fn moment(snapshot: &Snapshot) -> Moment {
+fn state_version(snapshot: &Snapshot) -> StateVersion {
     (snapshot.id(), snapshot.running())
 }
 
-/// One head of the state, and all that follows from it.
-pub struct Estate {
+/// One snapshot of the state, and all that the viewer derives from it.
+pub struct StateView {
     pub snapshot: Snapshot,
     pub types: Arc<KnownTypes>,
-    pub veil: Veil,
+    pub redactor: Redactor,
     /// The plans that have been opened against it.
-    pub plans: Mutex<HashMap<String, Arc<Memo<Stamp, Opened>>>>,
+    pub plans: Mutex<HashMap<String, Arc<Memo<FileStamp, OpenedPlan>>>>,
     has_values: bool,
     root: (PathBuf, Tags, Functions),
     audit: Memo<(), Document>,
 }
 
 impl Workspace {
-    pub fn new(settings: Settings) -> Workspace {
+    pub fn new(settings: ViewerSettings) -> Workspace {
         Workspace {
             settings,
-            shelf: Shelf::default(),
-            checkouts: Checkouts::default(),
-            judges: Semaphore::new(JUDGES).into(),
+            files: PlanFiles::default(),
+            checkouts: CheckoutCache::default(),
+            judge_permits: Semaphore::new(CONCURRENT_JUDGEMENTS).into(),
             runtime: Handle::current(),
             outline: Mutex::default(),
             types: Memo::default(),
             stored: Mutex::default(),
-            estate: Memo::default(),
+            state_view: Memo::default(),
             log: Memo::default(),
         }
     }
@@ -80,24 +84,27 @@ impl Workspace {
         &self.settings.state
     }
 
-    pub fn wait<T>(&self, work: impl Future<Output = T>) -> T {
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
         self.runtime.block_on(work)
     }
 
     /// Looks at the store for a newer head.
     pub fn reload(&self) -> Result<Snapshot> {
-        Ok(self.wait(self.state().reload())?)
+        Ok(self.block_on(self.state().reload())?)
     }
 
-    /// Differs whenever the state, a stored plan, an approval or a plan file does.
-    pub fn news(&self, snapshot: &Snapshot) -> Digest {
-        // A store that cannot be listed says so in the list of plans, and the rest still shows.
-        let stored = self.wait(self.state().stamp_of_plans()).ok();
-        *hold(&self.stored) = stored;
+    /// A digest that changes whenever the state, a stored plan, an approval or a plan file does.
+    pub fn change_digest(&self, snapshot: &Snapshot) -> Digest {
+        // An error is ignored here: the list of plans reports it, and the other views still work.
+        let stored = self.block_on(self.state().plans_fingerprint()).ok();
+        *lock(&self.stored) = stored;
         let files = self.plan_files().into_iter();
         let files = files.map(|name| (stamp(&self.settings.directory.join(&name)), name));
-        // Only compared within this run, so any faithful text will do.
-        let all = format!("{:?}", (moment(snapshot), stored, Vec::from_iter(files)));
+        // The digest is only compared within this process, so `Debug` output is stable enough.
+        let all = format!(
+            "{:?}",
+            (state_version(snapshot), stored, Vec::from_iter(files))
+        );
         Digest::of(all.as_bytes())
     }
 
@@ -105,43 +112,47 @@ impl Workspace {
         self.state().has_values()
     }
 
-    pub fn outline(&self) -> Result<Arc<Outline>, RootError> {
-        let Settings {
+    /// The root's outline, loaded again if one of its files has changed.
+    pub fn outline(&self) -> Result<Arc<RootOutline>, RootError> {
+        let ViewerSettings {
             directory,
             tags,
             functions,
             ..
         } = &self.settings;
-        let mut kept = hold(&self.outline);
+        let mut kept = lock(&self.outline);
         match &*kept {
             Some(outline) if outline.sources.is_current(directory) => Ok(outline.clone()),
             _ => Ok(kept
-                .insert(Outline::load(directory, tags, functions)?.into())
+                .insert(RootOutline::load(directory, tags, functions)?.into())
                 .clone()),
         }
     }
 
     /// Whether the root declares this text, or the state has it in force.
     pub fn has_rule(&self, text: &str) -> bool {
-        let (outline, snapshot) = (hold(&self.outline).clone(), self.state().snapshot());
+        let (outline, snapshot) = (lock(&self.outline).clone(), self.state().snapshot());
         let mut declared = outline.iter().flat_map(|outline| &outline.policies);
         let is_signed = snapshot.policies().any(|version| version.text == text);
         is_signed || declared.any(|(policy, _)| policy.text == text)
     }
 
-    /// As of the last reload, so that a keystroke in the studio waits for no store.
-    pub fn estate(&self) -> Result<Arc<Estate>> {
+    /// The state as of the last reload, so that a keystroke in the studio never waits for the
+    /// store.
+    pub fn state_view(&self) -> Result<Arc<StateView>> {
         // The last root that loaded will do: an edit in progress does not move its providers.
-        let outline = hold(&self.outline).clone();
+        let outline = lock(&self.outline).clone();
         let outline = outline.or_else(|| self.outline().ok());
-        let unreleased = outline.as_ref().map_or(&[][..], |it| &it.unreleased[..]);
+        let unreleased = outline
+            .as_ref()
+            .map_or(&[][..], |it| &it.local_providers[..]);
         let caches = self.settings.installer.schema_caches(unreleased);
         let types = (self.types).get(caches.clone(), || Ok(KnownTypes::open(&caches)))?;
         let snapshot = self.state().snapshot();
-        let key = (moment(&snapshot), *hold(&self.stored), caches);
-        self.estate.get(key, || {
-            Ok(Estate {
-                veil: Veil::of_state(types.clone(), &snapshot, &self.state().run().secrets),
+        let key = (state_version(&snapshot), *lock(&self.stored), caches);
+        self.state_view.get(key, || {
+            Ok(StateView {
+                redactor: Redactor::of_state(types.clone(), &snapshot, &self.state().run().secrets),
                 plans: Mutex::default(),
                 has_values: self.has_values(),
                 root: (
@@ -156,31 +167,35 @@ impl Workspace {
         })
     }
 
-    pub fn fresh_estate(&self) -> Result<Arc<Estate>> {
+    pub fn fresh_state_view(&self) -> Result<Arc<StateView>> {
         self.reload()?;
-        self.estate()
+        self.state_view()
     }
 
-    /// Newest first.
+    /// The transaction log, newest first.
     pub fn log(&self) -> Result<Arc<Vec<LogEntry>>> {
-        let read = || Ok(self.wait(self.state().log())?);
-        self.log.get(moment(&self.state().snapshot()), read)
+        let read = || Ok(self.block_on(self.state().log())?);
+        self.log.get(state_version(&self.state().snapshot()), read)
     }
 
+    /// Fills the caches that the page's first requests need.
     pub fn warm_up(&self) -> Result<()> {
-        // Otherwise the page's first look at the stored plans would make it all be done again.
-        self.news(&self.state().snapshot());
-        let estate = self.estate()?;
-        estate.types.catalog()?;
-        estate.audit().map(drop)
+        // The digest of the stored plans is part of the view's cache key, so it is read first.
+        // Otherwise the page's first request would invalidate all that follows.
+        self.change_digest(&self.state().snapshot());
+        let view = self.state_view()?;
+        view.types.catalog()?;
+        view.audit().map(drop)
     }
 }
 
-impl Estate {
+impl StateView {
     pub fn require_values(&self) -> Result<()> {
         self.has_values.then_some(()).ok_or(ViewerError::NoKey)
     }
 
+    /// The redacted document that presents every managed record as an update, for judging the
+    /// state.
     pub fn audit(&self) -> Result<Arc<Document>> {
         self.require_values()?;
         self.audit.get((), || {
@@ -189,7 +204,7 @@ impl Estate {
             let inferred =
                 infer_references(directory, tags, functions, &variables, snapshot, |_| true);
             let records = recorded_resources(snapshot, &inferred);
-            Ok(self.veil.cover_audit(records))
+            Ok(self.redactor.redacted_audit(records))
         })
     }
 }

@@ -1,65 +1,67 @@
-//! The watched objects, and the admitted writes that no watch has reported yet.
+//! Caches the watched objects, and the *pending* writes: those that were admitted and that no watch
+//! has reported yet.
 //!
-//! The API server stores an object after the webhook has admitted it, or never, and the watch says
-//! so later still. Until then the cluster may be in either state, and a request is judged in both.
+//! The API server stores an object some time after the webhook has admitted it, or never, and the
+//! watch reports it later still. Until then the cluster may be in either state, and a request is
+//! judged in both.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::cluster::{Event, Kind, Listing};
-use crate::policy::{ObjectKey, Objects, Write, precedes};
+use crate::cluster::{Kind, Listing, WatchEvent};
+use crate::policy::{ClusterObjects, ObjectKey, ObjectWrite, is_older_revision};
 
 /// An API server abandons a write after 34 seconds, its admission included.
 const LONGEST_WRITE: Duration = Duration::from_secs(35);
-/// Of one object. Each is one more state to judge every request in.
-const MOST_PENDING: usize = 8;
+/// The limit on pending writes of one object. Each is one more state to judge every request in.
+const MAX_PENDING: usize = 8;
 
-pub struct Cache {
+pub struct WatchCache {
     pub kinds: Vec<Kind>,
     pub stale_after: Duration,
     contents: Mutex<Contents>,
 }
 
 struct Contents {
-    objects: Objects,
-    /// Oldest first, and never empty.
-    pending: BTreeMap<ObjectKey, Vec<Pending>>,
+    objects: ClusterObjects,
+    /// The pending writes of each object, oldest first. No list is empty.
+    pending: BTreeMap<ObjectKey, Vec<PendingWrite>>,
     /// One for each kind.
-    health: Vec<Health>,
+    health: Vec<WatchHealth>,
 }
 
-struct Pending {
-    write: Write,
+struct PendingWrite {
+    write: ObjectWrite,
     admitted: Instant,
 }
 
 #[derive(Clone, Default)]
-pub struct Health {
+pub struct WatchHealth {
     /// The latest moment up to which no change was missed. `None` until the kind is listed.
-    current: Option<Instant>,
-    /// The last since then.
+    confirmed_at: Option<Instant>,
+    /// The last error since that moment.
     error: Option<String>,
     pub errors: u64,
 }
 
 pub struct Statistics<'a> {
-    /// With how many objects each has.
-    pub kinds: Vec<(&'a Kind, usize, Health)>,
+    /// Each watched kind, with its number of objects and the health of its watch.
+    pub kinds: Vec<(&'a Kind, usize, WatchHealth)>,
     pub stale_after: Duration,
     pub pending: usize,
 }
 
-impl Health {
+impl WatchHealth {
     pub fn age(&self) -> Option<Duration> {
-        self.current.map(|moment| moment.elapsed())
+        self.confirmed_at.map(|moment| moment.elapsed())
     }
 
-    pub fn is_stale(&self, bound: Duration) -> bool {
-        self.age().is_none_or(|age| age > bound)
+    pub fn is_stale(&self, max_age: Duration) -> bool {
+        self.age().is_none_or(|age| age > max_age)
     }
 
-    fn complaint(&self, kind: &Kind) -> String {
+    fn stale_message(&self, kind: &Kind) -> String {
         let cause = self.error.iter().map(|error| format!(": {error}"));
         let state = match self.age() {
             None => "is not listed yet".to_owned(),
@@ -70,14 +72,14 @@ impl Health {
     }
 }
 
-impl Cache {
-    pub fn new(kinds: Vec<Kind>, stale_after: Duration) -> Cache {
+impl WatchCache {
+    pub fn new(kinds: Vec<Kind>, stale_after: Duration) -> WatchCache {
         let contents = Contents {
-            objects: Objects::default(),
+            objects: ClusterObjects::default(),
             pending: BTreeMap::new(),
-            health: vec![Health::default(); kinds.len()],
+            health: vec![WatchHealth::default(); kinds.len()],
         };
-        Cache {
+        WatchCache {
             kinds,
             stale_after,
             contents: contents.into(),
@@ -88,41 +90,42 @@ impl Cache {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn holds(&self, key: &ObjectKey) -> bool {
-        self.kinds.iter().any(|kind| kind.has(key))
+    pub fn is_watched(&self, key: &ObjectKey) -> bool {
+        self.kinds.iter().any(|kind| kind.matches(key))
     }
 
-    /// Takes in an event of the kind at `index`. Returns a line for the log, if it is news.
-    pub fn record(&self, index: usize, event: Event) -> Option<String> {
+    /// Applies an event of the kind at `index`. Returns a line to log for a listing, a new error or
+    /// a recovery.
+    pub fn record(&self, index: usize, event: WatchEvent) -> Option<String> {
         let (kind, contents) = (&self.kinds[index], &mut *self.contents());
         match event {
-            Event::Listed(listing) => {
+            WatchEvent::Listed(listing) => {
                 let count = listing.objects.len();
                 contents.replace(kind, listing);
                 return Some(format!("listed {count} of {kind}"));
             }
-            Event::Stored(object) => {
+            WatchEvent::Stored(object) => {
                 contents.objects.insert(object.clone());
-                contents.settle(object.key(), object.revision());
+                contents.resolve_pending(object.key(), object.revision());
             }
-            Event::Removed(object) => {
+            WatchEvent::Removed(object) => {
                 contents.objects.remove(object.key());
-                contents.settle(object.key(), object.revision());
+                contents.resolve_pending(object.key(), object.revision());
             }
-            Event::Current(moment) => {
-                // A write that could only have been stored before then never was.
+            WatchEvent::Confirmed(moment) => {
+                // A write that is still unreported this long after its admission was never stored.
                 contents.pending.retain(|key, all| {
-                    all.retain(|it| !kind.has(key) || moment < it.admitted + LONGEST_WRITE);
+                    all.retain(|it| !kind.matches(key) || moment < it.admitted + LONGEST_WRITE);
                     !all.is_empty()
                 });
                 let health = &mut contents.health[index];
-                health.current = Some(moment);
+                health.confirmed_at = Some(moment);
                 return health
                     .error
                     .take()
                     .map(|_| format!("watching {kind} again"));
             }
-            Event::Failed(error) => {
+            WatchEvent::Failed(error) => {
                 let (health, error) = (&mut contents.health[index], error.to_string());
                 health.errors += 1;
                 let previous = health.error.replace(error.clone());
@@ -132,29 +135,30 @@ impl Cache {
         None
     }
 
-    /// Why not, if some kind has never been listed.
+    /// Fails, with the reason, if some kind has never been listed.
     pub fn require_listed(&self) -> Result<(), String> {
-        self.require(&self.contents(), Duration::MAX)
+        self.require_fresh(&self.contents(), Duration::MAX)
     }
 
-    fn require(&self, contents: &Contents, bound: Duration) -> Result<(), String> {
+    /// Fails, with the reason, if some kind was last confirmed more than `max_age` ago.
+    fn require_fresh(&self, contents: &Contents, max_age: Duration) -> Result<(), String> {
         let mut all = self.kinds.iter().zip(&contents.health);
-        let stale = all.find(|(_, health)| health.is_stale(bound));
-        stale.map_or(Ok(()), |(kind, health)| Err(health.complaint(kind)))
+        let stale = all.find(|(_, health)| health.is_stale(max_age));
+        stale.map_or(Ok(()), |(kind, health)| Err(health.stale_message(kind)))
     }
 
-    /// The objects as they were reported, and then as the pending writes would leave them. Where
-    /// an object has several, each is in some state. Those of `own` are left out, since the
-    /// request that is being judged takes their place.
-    pub fn states(&self, own: Option<&ObjectKey>) -> Result<Vec<Objects>, String> {
+    /// The states that the cluster may be in: the objects as reported, and then as the pending
+    /// writes would leave them. State `n` has the first `n` pending writes of every object applied.
+    /// Those of `own` are left out, since the request that is being judged takes their place.
+    pub fn possible_states(&self, own: Option<&ObjectKey>) -> Result<Vec<ClusterObjects>, String> {
         let contents = self.contents();
-        self.require(&contents, self.stale_after)?;
+        self.require_fresh(&contents, self.stale_after)?;
         if let Some(key) = own
-            && (contents.pending.get(key)).is_some_and(|all| all.len() >= MOST_PENDING)
+            && (contents.pending.get(key)).is_some_and(|all| all.len() >= MAX_PENDING)
         {
             let addr = key.addr();
             return Err(format!(
-                "{MOST_PENDING} writes of {addr} were admitted and are not stored yet; try again in a minute"
+                "{MAX_PENDING} writes of {addr} were admitted and are not stored yet; try again in a minute"
             ));
         }
         let others = contents.pending.iter().filter(|(key, _)| Some(*key) != own);
@@ -171,25 +175,26 @@ impl Cache {
         Ok(states)
     }
 
-    /// Only rules that warn let a write pass while the copy is stale or the object has too many,
-    /// and nothing would bound those.
-    pub fn expect(&self, write: &Write) {
+    /// Notes an admitted write as pending. Nothing is noted while the cache is stale or the object
+    /// has too many: only rules that merely warn admit a write then, and nothing would bound their
+    /// number.
+    pub fn add_pending(&self, write: &ObjectWrite) {
         let contents = &mut *self.contents();
-        if !write.has_effect || self.require(contents, self.stale_after).is_err() {
+        if !write.has_effect || self.require_fresh(contents, self.stale_after).is_err() {
             return;
         }
         let all = contents.pending.entry(write.key.clone()).or_default();
-        all.retain(|it| !it.write.repeats(write));
-        if all.len() < MOST_PENDING {
+        all.retain(|it| !it.write.is_retry_of(write));
+        if all.len() < MAX_PENDING {
             let (write, admitted) = (write.clone(), Instant::now());
-            all.push(Pending { write, admitted });
+            all.push(PendingWrite { write, admitted });
         }
         let stored = contents.objects.get(&write.key).cloned();
-        contents.settle(&write.key, stored.as_ref().map_or("", |it| it.revision()));
+        contents.resolve_pending(&write.key, stored.as_ref().map_or("", |it| it.revision()));
     }
 
     /// Whether a write is pending whose time of admission passes this test.
-    pub fn awaits(&self, is_meant: impl Fn(Instant) -> bool) -> bool {
+    pub fn has_pending(&self, is_meant: impl Fn(Instant) -> bool) -> bool {
         let contents = self.contents();
         let mut all = contents.pending.values().flatten();
         all.any(|it| is_meant(it.admitted))
@@ -198,7 +203,7 @@ impl Cache {
     pub fn statistics(&self) -> Statistics<'_> {
         let contents = self.contents();
         let objects = contents.objects.as_slice();
-        let count = |kind: &Kind| objects.iter().filter(|it| kind.has(it.key())).count();
+        let count = |kind: &Kind| objects.iter().filter(|it| kind.matches(it.key())).count();
         let kinds = self.kinds.iter().zip(contents.health.iter().cloned());
         Statistics {
             kinds: Vec::from_iter(kinds.map(|(kind, health)| (kind, count(kind), health))),
@@ -209,28 +214,31 @@ impl Cache {
 }
 
 impl Contents {
+    /// Replaces all objects of a kind with a new listing.
     fn replace(&mut self, kind: &Kind, listing: Listing) {
         let others = self.objects.as_slice().iter();
-        let others = others.filter(|it| !kind.has(it.key())).cloned();
+        let others = others.filter(|it| !kind.matches(it.key())).cloned();
         self.objects = others.chain(listing.objects).collect();
-        for key in Vec::from_iter(self.pending.keys().filter(|key| kind.has(key)).cloned()) {
+        for key in Vec::from_iter(self.pending.keys().filter(|key| kind.matches(key)).cloned()) {
             let stored = self.objects.get(&key).cloned();
             let revision = stored
                 .as_ref()
                 .map_or(&*listing.revision, |it| it.revision());
-            self.settle(&key, revision);
+            self.resolve_pending(&key, revision);
         }
     }
 
-    /// Forgets the writes that are either stored by `revision`, or can no longer be: those that
-    /// replace an older one, and a creation whose name is taken.
-    fn settle(&mut self, key: &ObjectKey, revision: &str) {
+    /// Forgets an object's pending writes that are either stored by `revision` or can no longer be:
+    /// those based on an older revision, and a creation whose name is taken.
+    fn resolve_pending(&mut self, key: &ObjectKey, revision: &str) {
         let Some(all) = self.pending.get_mut(key) else {
             return;
         };
-        all.retain(|it| !(it.write.base.as_ref()).is_some_and(|base| precedes(base, revision)));
-        // Any other write may be the one that frees the name.
-        let only_creates = all.iter().all(|it| it.write.base.is_none());
+        all.retain(|it| {
+            !(it.write.base_revision.as_ref()).is_some_and(|base| is_older_revision(base, revision))
+        });
+        // A pending write that is no creation may free the name, so creations are then kept.
+        let only_creates = all.iter().all(|it| it.write.base_revision.is_none());
         if all.is_empty() || only_creates && self.objects.get(key).is_some() {
             self.pending.remove(key);
         }

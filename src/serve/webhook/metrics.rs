@@ -1,12 +1,12 @@
-//! Counts, in Prometheus's text format.
+//! Collects the webhook's metrics, and renders them in Prometheus's text format.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::cache::{Health, Statistics};
+use super::cache::{Statistics, WatchHealth};
 
-/// In seconds.
+/// The upper bounds of the latency histogram's buckets, in seconds.
 const BUCKETS: [f64; 9] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10.0];
 
 const RESULTS: [&str; 3] = ["allowed", "denied", "rejected"];
@@ -21,8 +21,9 @@ struct Counts {
     findings: BTreeMap<(String, &'static str), u64>,
     /// By what was reloaded and the result.
     reloads: BTreeMap<(&'static str, &'static str), u64>,
-    within: [u64; BUCKETS.len()],
-    time: Duration,
+    /// For each bucket, how many requests were answered within its bound.
+    bucket_counts: [u64; BUCKETS.len()],
+    total_time: Duration,
 }
 
 impl Metrics {
@@ -30,21 +31,21 @@ impl Metrics {
         self.0.lock().unwrap_or_else(|error| error.into_inner())
     }
 
-    pub fn answered(&self, result: &'static str, time: Duration) {
+    pub fn count_request(&self, result: &'static str, time: Duration) {
         let mut counts = self.counts();
         *counts.requests.entry(result).or_default() += 1;
-        counts.time += time;
-        for (bound, within) in BUCKETS.into_iter().zip(&mut counts.within) {
+        counts.total_time += time;
+        for (bound, within) in BUCKETS.into_iter().zip(&mut counts.bucket_counts) {
             *within += u64::from(time.as_secs_f64() <= bound);
         }
     }
 
-    pub fn found(&self, policy: &str, consequence: &'static str) {
+    pub fn count_finding(&self, policy: &str, consequence: &'static str) {
         let key = (policy.to_owned(), consequence);
         *self.counts().findings.entry(key).or_default() += 1;
     }
 
-    pub fn reloaded(&self, what: &'static str, succeeded: bool) {
+    pub fn count_reload(&self, what: &'static str, succeeded: bool) {
         let result = if succeeded { "ok" } else { "failed" };
         *self.counts().reloads.entry((what, result)).or_default() += 1;
     }
@@ -65,11 +66,11 @@ impl Metrics {
             format!(r#"{{what="{what}",result="{result}"}} {count}"#)
         });
         let total: u64 = counts.requests.values().sum();
-        let buckets = BUCKETS.iter().zip(counts.within);
+        let buckets = BUCKETS.iter().zip(counts.bucket_counts);
         let buckets = buckets.map(|(bound, count)| format!(r#"_bucket{{le="{bound}"}} {count}"#));
         let durations = buckets.chain([
             format!(r#"_bucket{{le="+Inf"}} {total}"#),
-            format!("_sum {}", counts.time.as_secs_f64()),
+            format!("_sum {}", counts.total_time.as_secs_f64()),
             format!("_count {total}"),
         ]);
         [
@@ -103,8 +104,8 @@ impl Metrics {
     }
 }
 
-pub fn of_cache(cache: &Statistics) -> String {
-    let each = |sample: &dyn Fn(usize, &Health) -> Option<f64>| {
+pub fn render_cache(cache: &Statistics) -> String {
+    let each = |sample: &dyn Fn(usize, &WatchHealth) -> Option<f64>| {
         Vec::from_iter(cache.kinds.iter().filter_map(|(kind, count, health)| {
             let (kind, value) = (escape(&kind.to_string()), sample(*count, health)?);
             Some(format!(r#"{{kind="{kind}"}} {value}"#))
@@ -145,6 +146,7 @@ pub fn of_cache(cache: &Statistics) -> String {
     .concat()
 }
 
+/// Renders one metric family. Each sample is the text that follows the metric's name.
 fn family(name: &str, kind: &str, help: &str, samples: impl IntoIterator<Item = String>) -> String {
     let name = format!("pravo_webhook_{name}");
     let samples = samples.into_iter().map(|rest| format!("{name}{rest}\n"));

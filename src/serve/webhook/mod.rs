@@ -22,30 +22,33 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use crate::cluster::{Access, Cluster, ClusterError};
-use crate::policy::{Catalog, CheckError, Library, Policy};
-use cache::Cache;
+use crate::cluster::{Cluster, ClusterAccess, ClusterError};
+use crate::policy::{Catalog, CheckError, Policy, RuleLoader};
+use cache::WatchCache;
 use metrics::Metrics;
 use reload::Reloader;
 
-/// How long a client may take over a handshake, a head or a body. An API server gives up sooner.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a client may take over a handshake or a body. An API server gives up sooner. The
+/// timeouts for request headers and for shutdown are derived from it.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A copy is confirmed one round late, so this leaves room for a round that hangs and its retry.
+/// How many watch rounds fit into `--stale-after`. The cache is confirmed one round late, so this
+/// leaves room for a round that hangs and its retry.
 const ROUNDS_TO_STALE: u32 = 6;
 const LONGEST_ROUND: Duration = Duration::from_secs(5);
-/// A round is at least a second.
+/// The smallest `--stale-after`, which follows from a watch round lasting at least a second.
 pub const LEAST_STALE_AFTER: Duration = Duration::from_secs(ROUNDS_TO_STALE as u64);
 
-pub struct Watching {
+/// Which kinds of which cluster the webhook watches, to give rules their objects as `resources`.
+pub struct WatchSettings {
     pub kinds: Vec<String>,
-    pub access: Access,
+    pub access: ClusterAccess,
     pub stale_after: Duration,
 }
 
-pub struct Settings {
+pub struct WebhookSettings {
     pub rules: Vec<PathBuf>,
-    pub library: Library,
+    pub library: RuleLoader,
     pub catalog: Catalog,
     pub certificate: PathBuf,
     pub key: PathBuf,
@@ -74,17 +77,18 @@ pub struct Webhook {
     listener: TcpListener,
     reloader: Reloader,
     cluster: Option<Cluster>,
-    shared: Arc<Shared>,
+    shared: Arc<WebhookState>,
 }
 
-struct Shared {
+/// What the requests, the watches and the reloader share.
+struct WebhookState {
     policies: Latest<Arc<[Policy]>>,
     tls: Latest<TlsAcceptor>,
-    /// Judging is bound by the processors, and each judgement in progress holds memory.
-    judges: Arc<Semaphore>,
-    cache: Option<Arc<Cache>>,
+    /// Bounds the judgements in progress, since each is CPU-bound and holds memory.
+    judge_permits: Arc<Semaphore>,
+    cache: Option<Arc<WatchCache>>,
     /// Held while a write of a watched object is judged.
-    writer: Arc<Mutex<()>>,
+    write_lock: Arc<Mutex<()>>,
     metrics: Metrics,
     log: Log,
 }
@@ -102,14 +106,17 @@ impl<T: Clone> Latest<T> {
     }
 }
 
-impl Watching {
-    async fn connect(self, catalog: &mut Catalog) -> Result<(Cluster, Arc<Cache>), ClusterError> {
+impl WatchSettings {
+    async fn connect(
+        self,
+        catalog: &mut Catalog,
+    ) -> Result<(Cluster, Arc<WatchCache>), ClusterError> {
         let cluster = self.access.connect().await?;
         let kinds = cluster.discover().await?.choose(&self.kinds)?;
         cluster.add_schemas(&kinds, catalog).await?;
-        match kinds.iter().find(|kind| !kind.is_stored) {
+        match kinds.iter().find(|kind| !kind.is_watchable) {
             Some(kind) => Err(ClusterError::Unwatchable(kind.to_string())),
-            None => Ok((cluster, Cache::new(kinds, self.stale_after).into())),
+            None => Ok((cluster, WatchCache::new(kinds, self.stale_after).into())),
         }
     }
 }
@@ -118,8 +125,8 @@ impl Webhook {
     /// Loads the rules and the certificate, then listens. `:8443` means every IPv4 interface.
     pub async fn bind(
         address: &str,
-        mut settings: Settings,
-        watching: Option<Watching>,
+        mut settings: WebhookSettings,
+        watching: Option<WatchSettings>,
         log: Log,
     ) -> Result<Webhook, WebhookError> {
         let (cluster, cache) = match watching {
@@ -129,12 +136,12 @@ impl Webhook {
         let kinds = cache.iter().flat_map(|cache| &cache.kinds);
         let mut reloader = Reloader::new(settings, kinds.map(|it| it.name.clone()).collect());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let shared = Shared {
+        let shared = WebhookState {
             policies: Latest(reloader.policies()?.into()),
             tls: Latest(reloader.tls()?.into()),
-            judges: Semaphore::new(2 * cores).into(),
+            judge_permits: Semaphore::new(2 * cores).into(),
             cache,
-            writer: Arc::default(),
+            write_lock: Arc::default(),
             metrics: Metrics::default(),
             log,
         };
@@ -160,7 +167,7 @@ impl Webhook {
         self.listener.local_addr()
     }
 
-    /// They end when the set is dropped.
+    /// Spawns a watch for each kind. The watches end when the returned set is dropped.
     fn start_watches(&self) -> JoinSet<()> {
         let mut watches = JoinSet::new();
         let Some((cluster, cache)) = self.cluster.as_ref().zip(self.shared.cache.as_ref()) else {
@@ -171,11 +178,11 @@ impl Webhook {
             let (cluster, cache, shared) = (cluster.clone(), cache.clone(), self.shared.clone());
             watches.spawn(async move {
                 let record = |event| {
-                    if let Some(news) = cache.record(index, event) {
-                        (shared.log)(&news);
+                    if let Some(line) = cache.record(index, event) {
+                        (shared.log)(&line);
                     }
                 };
-                cluster.follow(&cache.kinds[index], round, record).await;
+                cluster.watch_kind(&cache.kinds[index], round, record).await;
             });
         }
         watches
@@ -196,7 +203,12 @@ impl Webhook {
             match accepted {
                 Ok((stream, _)) => {
                     let tls = self.shared.tls.get();
-                    tokio::spawn(converse(stream, tls, router.clone(), connections.watcher()));
+                    tokio::spawn(serve_connection(
+                        stream,
+                        tls,
+                        router.clone(),
+                        connections.watcher(),
+                    ));
                 }
                 Err(error) => {
                     // Most likely there are no descriptors left, until a connection ends.
@@ -208,19 +220,24 @@ impl Webhook {
         drop(self.listener);
         reloading.abort();
         (self.shared.log)("stopping");
-        let _ = timeout(PATIENCE, connections.shutdown()).await;
+        let _ = timeout(CLIENT_TIMEOUT, connections.shutdown()).await;
     }
 }
 
-/// A client that breaks off is no error of ours.
-async fn converse(stream: TcpStream, tls: TlsAcceptor, router: axum::Router, watcher: Watcher) {
+/// Serves one TLS connection. Errors are ignored, since a client may break off at any time.
+async fn serve_connection(
+    stream: TcpStream,
+    tls: TlsAcceptor,
+    router: axum::Router,
+    watcher: Watcher,
+) {
     let _ = stream.set_nodelay(true);
-    let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await else {
+    let Ok(Ok(stream)) = timeout(CLIENT_TIMEOUT, tls.accept(stream)).await else {
         return;
     };
     let mut http = auto::Builder::new(TokioExecutor::new()).http1_only();
     // Longer than an API server keeps an idle connection, so that it is the one to hang up.
-    (http.http1().timer(TokioTimer::new())).header_read_timeout(4 * PATIENCE);
+    (http.http1().timer(TokioTimer::new())).header_read_timeout(4 * CLIENT_TIMEOUT);
     let service = TowerToHyperService::new(router);
     let connection = http.serve_connection(TokioIo::new(stream), service);
     let _ = watcher.watch(connection).await;

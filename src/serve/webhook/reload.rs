@@ -16,37 +16,41 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
-use super::{Settings, Shared, WebhookError};
-use crate::policy::{CheckError, Policy, RuleError, Rulebook, rule_files};
+use super::{WebhookError, WebhookSettings, WebhookState};
+use crate::policy::{CheckError, Policy, RuleError, RuleSet, rule_files};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 const LARGEST_PEM_MIB: u64 = 1;
 
 pub struct Reloader {
-    settings: Settings,
+    settings: WebhookSettings,
     /// The names of the kinds in `resources`.
     watched: BTreeSet<String>,
-    /// What the rules embed and import.
+    /// The files and directories that the rules embed and import.
     consulted: BTreeSet<PathBuf>,
+    /// Whether the last reload of the rules failed.
     has_failed: bool,
-    rules: Watch,
-    tls: Watch,
+    rules: ChangeDetector,
+    tls: ChangeDetector,
 }
 
-struct Watch {
+/// Debounces changes to the fingerprint of a set of files.
+struct ChangeDetector {
+    /// The fingerprint at the last attempt to load.
     tried: u64,
+    /// The fingerprint at the last poll.
     seen: u64,
 }
 
-impl Watch {
-    fn new(fingerprint: u64) -> Watch {
-        Watch {
+impl ChangeDetector {
+    fn new(fingerprint: u64) -> ChangeDetector {
+        ChangeDetector {
             tried: fingerprint,
             seen: fingerprint,
         }
     }
 
-    /// True once for each change, when it has come to rest: a half-saved edit may lack a rule.
+    /// True once for each change, when two polls in a row agree: a half-saved edit may lack a rule.
     fn has_settled_at(&mut self, fingerprint: u64) -> bool {
         let is_still = std::mem::replace(&mut self.seen, fingerprint) == fingerprint;
         is_still && std::mem::replace(&mut self.tried, fingerprint) != fingerprint
@@ -54,30 +58,33 @@ impl Watch {
 }
 
 impl Reloader {
-    /// Call it before the first load, so that no edit falls between the two.
-    pub fn new(settings: Settings, watched: BTreeSet<String>) -> Reloader {
+    /// Takes the first fingerprints. Call it before the first load, so that no edit is missed in
+    /// between.
+    pub fn new(settings: WebhookSettings, watched: BTreeSet<String>) -> Reloader {
         Reloader {
             consulted: BTreeSet::new(),
             has_failed: false,
-            rules: Watch::new(rules_fingerprint(&settings, &BTreeSet::new())),
-            tls: Watch::new(tls_fingerprint(&settings)),
+            rules: ChangeDetector::new(rules_fingerprint(&settings, &BTreeSet::new())),
+            tls: ChangeDetector::new(tls_fingerprint(&settings)),
             settings,
             watched,
         }
     }
 
-    fn rulebook(&self) -> Result<Rulebook, RuleError> {
-        (self.settings.library).rulebook(&self.settings.rules, &self.settings.catalog)
+    fn rulebook(&self) -> Result<RuleSet, RuleError> {
+        (self.settings.library).load_rule_set(&self.settings.rules, &self.settings.catalog)
     }
 
+    /// Loads the rules, and checks that every kind which they read is watched.
     pub fn policies(&mut self) -> Result<Arc<[Policy]>, WebhookError> {
         let loaded = loop {
-            let Rulebook { rules, consulted } = self.rulebook().map_err(CheckError::from)?;
+            let RuleSet { rules, consulted } = self.rulebook().map_err(CheckError::from)?;
             if consulted == self.consulted {
                 break rules;
             }
-            // A file that was not watched may have been edited since it was read.
-            self.rules = Watch::new(rules_fingerprint(&self.settings, &consulted));
+            // The rules read a file that was not fingerprinted, and it may have been edited since.
+            // So fingerprint it and load again.
+            self.rules = ChangeDetector::new(rules_fingerprint(&self.settings, &consulted));
             self.consulted = consulted;
         };
         let policies: Arc<[_]> = loaded.into_iter().map(|rule| rule.policy).collect();
@@ -87,7 +94,8 @@ impl Reloader {
         Ok(policies)
     }
 
-    /// A rule would take a kind that is not watched to have no objects, and pass.
+    /// Refuses a rule that reads a kind which is not watched: it would see no such objects, and
+    /// pass.
     fn require_watches(&self, policy: &Policy) -> Result<(), WebhookError> {
         let name = policy.name.clone();
         let mut picked = policy.picked_kinds().into_iter();
@@ -101,7 +109,7 @@ impl Reloader {
     }
 
     pub fn tls(&self) -> Result<TlsAcceptor, WebhookError> {
-        let Settings {
+        let WebhookSettings {
             certificate, key, ..
         } = &self.settings;
         let unusable = |path: &Path, cause: &dyn ToString| WebhookError::Tls {
@@ -133,22 +141,23 @@ impl Reloader {
         Ok(Arc::new(config.map_err(|cause| unusable(key, &cause))?).into())
     }
 
-    pub async fn watch(mut self, shared: Arc<Shared>) {
+    pub async fn watch(mut self, shared: Arc<WebhookState>) {
         loop {
             tokio::time::sleep(INTERVAL).await;
             tokio::task::block_in_place(|| self.poll(&shared));
         }
     }
 
-    fn poll(&mut self, shared: &Shared) {
+    fn poll(&mut self, shared: &WebhookState) {
         let report = |what: &'static str, outcome: Result<(), String>| {
-            shared.metrics.reloaded(what, outcome.is_ok());
+            shared.metrics.count_reload(what, outcome.is_ok());
             (shared.log)(&match outcome {
                 Ok(()) => format!("reloaded the {what}"),
                 Err(error) => format!("cannot reload the {what}; keeping the last good: {error}"),
             });
         };
-        // Rules that do not load cannot say which missing file would mend them.
+        // A failed load does not tell which missing file would fix it. So keep trying, and add the
+        // files of the first load that works to the fingerprint.
         if self.has_failed
             && let Ok(book) = self.rulebook()
         {
@@ -166,7 +175,7 @@ impl Reloader {
     }
 }
 
-fn rules_fingerprint(settings: &Settings, consulted: &BTreeSet<PathBuf>) -> u64 {
+fn rules_fingerprint(settings: &WebhookSettings, consulted: &BTreeSet<PathBuf>) -> u64 {
     let rules = settings.rules.iter().flat_map(|path| rule_files(path).ok());
     let data = settings.library.data.iter().map(|(_, file)| file.clone());
     let rules: Vec<_> = rules.flatten().collect();
@@ -181,10 +190,11 @@ fn rules_fingerprint(settings: &Settings, consulted: &BTreeSet<PathBuf>) -> u64 
     hasher.finish() ^ fingerprint(files)
 }
 
-fn tls_fingerprint(settings: &Settings) -> u64 {
+fn tls_fingerprint(settings: &WebhookSettings) -> u64 {
     fingerprint([settings.certificate.clone(), settings.key.clone()])
 }
 
+/// Hashes the content of each file, and the names in each directory.
 fn fingerprint(files: impl IntoIterator<Item = PathBuf>) -> u64 {
     let mut hasher = DefaultHasher::new();
     for file in files {

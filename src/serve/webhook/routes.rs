@@ -1,4 +1,4 @@
-//! The four paths.
+//! The webhook's HTTP endpoints: `/validate`, `/healthz`, `/readyz` and `/metrics`.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,16 +13,17 @@ use futures::StreamExt;
 use jiff::Timestamp;
 
 use super::admission::Admission;
-use super::{PATIENCE, Shared};
-use crate::policy::{Checker, Form, Input, Policy};
+use super::{CLIENT_TIMEOUT, WebhookState};
+use crate::policy::{Checker, Input, InputKind, Policy};
 
 const LARGEST_BODY_MIB: usize = 8;
+/// A body of up to this many bytes is parsed and given the flat checks on the async thread.
 const SMALL_BODY: usize = 64 << 10;
 
-/// An API server treats any status but 200 as a failed call.
+/// An HTTP error in place of a verdict. An API server treats any status but 200 as a failed call.
 type Rejection = (StatusCode, String);
 
-pub fn router(shared: Arc<Shared>) -> Router {
+pub fn router(shared: Arc<WebhookState>) -> Router {
     Router::new()
         .route("/validate", post(validate))
         .route("/healthz", get(async || "ok\n"))
@@ -31,44 +32,48 @@ pub fn router(shared: Arc<Shared>) -> Router {
         .with_state(shared)
 }
 
-/// A stale copy leaves it ready. Every replica may have one, and most requests need none.
-async fn readiness(State(shared): State<Arc<Shared>>) -> (StatusCode, String) {
+/// The webhook is ready once every watched kind has been listed. A stale cache leaves it ready,
+/// since every replica may be stale at once, and most requests do not need the cache.
+async fn readiness(State(shared): State<Arc<WebhookState>>) -> (StatusCode, String) {
     match (shared.cache.as_ref()).map(|cache| cache.require_listed()) {
         Some(Err(why)) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n"),
         Some(Ok(())) | None => (StatusCode::OK, "ok\n".to_owned()),
     }
 }
 
-async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
+async fn metrics(State(shared): State<Arc<WebhookState>>) -> impl IntoResponse {
     let mut text = shared.metrics.render(shared.policies.get().len());
-    text.extend((shared.cache.iter()).map(|cache| super::metrics::of_cache(&cache.statistics())));
+    text.extend(
+        (shared.cache.iter()).map(|cache| super::metrics::render_cache(&cache.statistics())),
+    );
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text)
 }
 
-async fn validate(State(shared): State<Arc<Shared>>, body: Body) -> Response {
+async fn validate(State(shared): State<Arc<WebhookState>>, body: Body) -> Response {
     let started = Instant::now();
     match answer(&shared, body).await {
         Ok((is_allowed, json)) => {
             let result = if is_allowed { "allowed" } else { "denied" };
-            shared.metrics.answered(result, started.elapsed());
+            shared.metrics.count_request(result, started.elapsed());
             ([(header::CONTENT_TYPE, "application/json")], json).into_response()
         }
         Err((status, why)) => {
-            shared.metrics.answered("rejected", started.elapsed());
+            shared.metrics.count_request("rejected", started.elapsed());
             (shared.log)(&format!("rejected a request with {status}"));
             (status, why + "\n").into_response()
         }
     }
 }
 
-async fn answer(shared: &Arc<Shared>, body: Body) -> Result<(bool, String), Rejection> {
+/// Judges a request's body. Returns whether it is allowed, and the AdmissionReview to answer with.
+async fn answer(shared: &Arc<WebhookState>, body: Body) -> Result<(bool, String), Rejection> {
     let slow = |_| {
         (
             StatusCode::REQUEST_TIMEOUT,
             "the body did not arrive".to_owned(),
         )
     };
-    let body = tokio::time::timeout(PATIENCE, receive(body))
+    let body = tokio::time::timeout(CLIENT_TIMEOUT, receive(body))
         .await
         .map_err(slow)??;
     let policies = shared.policies.get();
@@ -78,7 +83,7 @@ async fn answer(shared: &Arc<Shared>, body: Body) -> Result<(bool, String), Reje
         let is_confirmed = admission.document.surely_passes(&admission.policies);
         (admission, is_confirmed)
     } else {
-        let _permit = shared.judges.acquire().await;
+        let _permit = shared.judge_permits.acquire().await;
         (
             tokio::task::block_in_place(|| read(&body, policies))?,
             false,
@@ -86,30 +91,33 @@ async fn answer(shared: &Arc<Shared>, body: Body) -> Result<(bool, String), Reje
     };
     let report = match is_confirmed {
         true => Checker::new(&[]).report,
-        false => admission.decide(shared).await.map_err(broken)?,
+        false => admission.decide(shared).await.map_err(internal_error)?,
     };
     for entry in &report.findings {
-        shared.metrics.found(&entry.policy, entry.consequence());
+        shared
+            .metrics
+            .count_finding(&entry.policy, entry.consequence());
         (shared.log)(&format!("{} {}", entry.consequence(), entry.to_line()));
     }
     let response = report.to_admission(&admission.review);
     Ok((!report.refuses(), response.to_string()))
 }
 
-fn broken(cause: impl ToString) -> Rejection {
+fn internal_error(cause: impl ToString) -> Rejection {
     (StatusCode::INTERNAL_SERVER_ERROR, cause.to_string())
 }
 
-fn malformed(cause: impl ToString) -> Rejection {
+fn bad_request(cause: impl ToString) -> Rejection {
     (StatusCode::BAD_REQUEST, cause.to_string())
 }
 
-/// The excess is read and dropped, since a client that is still sending would miss the answer.
+/// Reads a body up to the size limit. The excess is read and dropped, since a client that is still
+/// sending would miss the error.
 async fn receive(body: Body) -> Result<Vec<u8>, Rejection> {
     let mut chunks = body.into_data_stream();
     let mut bytes = Some(Vec::new());
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(malformed)?;
+        let chunk = chunk.map_err(bad_request)?;
         bytes.take_if(|bytes| bytes.len() + chunk.len() > LARGEST_BODY_MIB << 20);
         bytes.iter_mut().for_each(|bytes| bytes.extend(&chunk));
     }
@@ -120,14 +128,14 @@ async fn receive(body: Body) -> Result<Vec<u8>, Rejection> {
 }
 
 fn read(body: &[u8], policies: Arc<[Policy]>) -> Result<Admission, Rejection> {
-    let input = Input::from_request(body, Timestamp::now()).map_err(malformed)?;
+    let input = Input::from_request(body, Timestamp::now()).map_err(bad_request)?;
     match input.form {
-        Form::Admission(review) if !review.uid.is_empty() => Ok(Admission {
+        InputKind::Admission(review) if !review.uid.is_empty() => Ok(Admission {
             review,
             document: input.document,
             policies,
         }),
-        Form::Admission(_) => Err(malformed("the AdmissionReview has no request.uid")),
-        _ => Err(malformed("the body is no AdmissionReview")),
+        InputKind::Admission(_) => Err(bad_request("the AdmissionReview has no request.uid")),
+        _ => Err(bad_request("the body is no AdmissionReview")),
     }
 }

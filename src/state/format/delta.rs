@@ -1,15 +1,15 @@
-//! A value as edits to an earlier one, so that what did not change is not written again.
+//! Computes and applies deltas between values, so that unchanged parts are not written again.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AttrPath, Step, Value, common_ends};
+use crate::model::{AttrPath, AttrStep, Value, common_ends};
 
-/// A shorter string is written whole.
-const SHORTEST_SPLICED: usize = 1024;
-/// How many bytes must match for two texts to be taken as in step again.
-const ANCHOR: usize = 64;
+/// A string of fewer bytes is replaced whole instead of being spliced.
+const MIN_SPLICED_BYTES: usize = 1024;
+/// How many bytes must match for the old and the new text to count as aligned again.
+const ANCHOR_BYTES: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -18,27 +18,27 @@ pub enum Edit {
         path: AttrPath,
         value: Value,
     },
-    /// Of a key of a map.
+    /// Removes a key of a map.
     Remove {
         path: AttrPath,
     },
-    /// Goes through a string or a list from its start to its end.
+    /// Rebuilds a string or a list by applying `pieces` in order, from its start to its end.
     Splice {
         path: AttrPath,
-        pieces: Vec<Piece>,
+        pieces: Vec<SplicePiece>,
     },
 }
 
-/// Counts are of a list's items or a string's code points.
+/// One part of a splice. Counts are of a list's items or a string's code points.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Piece {
+pub enum SplicePiece {
     Keep(usize),
     Drop(usize),
     Insert(Value),
 }
 
-/// The edits that make `new` of `old`.
+/// The edits that turn `old` into `new`.
 pub fn diff(old: &Value, new: &Value) -> Vec<Edit> {
     let mut edits = Vec::new();
     diff_at(AttrPath::default(), old, new, &mut edits);
@@ -55,14 +55,14 @@ fn diff_at(path: AttrPath, old: &Value, new: &Value, edits: &mut Vec<Edit>) {
         (Value::List(old), Value::List(new)) => {
             let (start, end) = common_ends(old, new);
             let pieces = vec![
-                Piece::Keep(start),
-                Piece::Drop(old.len() - start - end),
-                Piece::Insert(Value::List(new[start..new.len() - end].into())),
-                Piece::Keep(end),
+                SplicePiece::Keep(start),
+                SplicePiece::Drop(old.len() - start - end),
+                SplicePiece::Insert(Value::List(new[start..new.len() - end].into())),
+                SplicePiece::Keep(end),
             ];
             edits.push(Edit::Splice { path, pieces });
         }
-        (Value::String(old), Value::String(new)) if new.len() >= SHORTEST_SPLICED => {
+        (Value::String(old), Value::String(new)) if new.len() >= MIN_SPLICED_BYTES => {
             let mut pieces = Vec::new();
             diff_text(old, new, &mut pieces);
             edits.push(Edit::Splice { path, pieces });
@@ -91,35 +91,35 @@ fn diff_children(path: &AttrPath, old: &Value, new: &Value, edits: &mut Vec<Edit
     }
 }
 
-/// Keeps the common ends, and splits what lies between for as long as some of it is found in the
-/// old text. The pieces are not the fewest possible, but they take no quadratic time.
-fn diff_text(old: &str, new: &str, pieces: &mut Vec<Piece>) {
+/// Keeps the common prefix and suffix, then splits the rest at an anchor that both texts contain
+/// and recurses. The result is not minimal, but computing it does not take quadratic time.
+fn diff_text(old: &str, new: &str, pieces: &mut Vec<SplicePiece>) {
     let (start, end) = common_ends(old.as_bytes(), new.as_bytes());
     let (new, suffix) = new.split_at(new.ceil_char_boundary(new.len() - end));
     let (prefix, new) = new.split_at(new.floor_char_boundary(start));
     let old = &old[prefix.len()..old.len() - suffix.len()];
 
     let count = |text: &str| Some(text.chars().count()).filter(|&count| count > 0);
-    pieces.extend(count(prefix).map(Piece::Keep));
+    pieces.extend(count(prefix).map(SplicePiece::Keep));
     if let Some((in_old, in_new)) = find_anchor(old, new) {
         diff_text(&old[..in_old], &new[..in_new], pieces);
         diff_text(&old[in_old..], &new[in_new..], pieces);
     } else {
-        pieces.extend(count(old).map(Piece::Drop));
-        pieces.push(Piece::Insert(new.into()));
+        pieces.extend(count(old).map(SplicePiece::Drop));
+        pieces.push(SplicePiece::Insert(new.into()));
     }
-    pieces.extend(count(suffix).map(Piece::Keep));
+    pieces.extend(count(suffix).map(SplicePiece::Keep));
 }
 
-/// Where a stretch near the middle of `new` is in each of the two. Several are tried, since a
-/// change may lie in any one.
+/// Finds a stretch near the middle of `new` that `old` also contains, and returns its offsets in
+/// `old` and in `new`. Several stretches are tried, since any one of them may have been changed.
 fn find_anchor(old: &str, new: &str) -> Option<(usize, usize)> {
-    if new.len() < SHORTEST_SPLICED {
+    if new.len() < MIN_SPLICED_BYTES {
         return None;
     }
     [4, 3, 5, 2, 6].into_iter().find_map(|eighths| {
         let at = new.floor_char_boundary(new.len() / 8 * eighths);
-        let anchor = &new[at..new.floor_char_boundary(at + ANCHOR)];
+        let anchor = &new[at..new.floor_char_boundary(at + ANCHOR_BYTES)];
         // In a text that repeats itself, the first match may be far from the right one.
         let near = old.floor_char_boundary(at.saturating_sub(old.len().abs_diff(new.len())));
         let found = old[near..].find(anchor).map(|offset| near + offset);
@@ -127,7 +127,7 @@ fn find_anchor(old: &str, new: &str) -> Option<(usize, usize)> {
     })
 }
 
-/// `None` if the edits do not fit the value.
+/// Applies `edits` to `value`. `None` if they do not fit it.
 pub fn patch(mut value: Value, edits: Vec<Edit>) -> Option<Value> {
     for edit in edits {
         match edit {
@@ -148,8 +148,9 @@ pub fn patch(mut value: Value, edits: Vec<Edit>) -> Option<Value> {
     Some(value)
 }
 
+/// Inserts the map key at `path`, or removes it if `new` is `None`.
 fn set_key(root: &mut Value, mut path: AttrPath, new: Option<Value>) -> Option<()> {
-    let (Step::Key(key), Value::Map(entries)) = (path.0.pop()?, root.at_mut(&path)?) else {
+    let (AttrStep::Key(key), Value::Map(entries)) = (path.0.pop()?, root.at_mut(&path)?) else {
         return None;
     };
     match new {
@@ -159,7 +160,7 @@ fn set_key(root: &mut Value, mut path: AttrPath, new: Option<Value>) -> Option<(
     Some(())
 }
 
-fn splice_text(mut rest: &str, pieces: &[Piece]) -> Option<String> {
+fn splice_text(mut rest: &str, pieces: &[SplicePiece]) -> Option<String> {
     let mut take = |count: usize| {
         let mut chars = rest.chars();
         if let Some(last) = count.checked_sub(1) {
@@ -170,18 +171,18 @@ fn splice_text(mut rest: &str, pieces: &[Piece]) -> Option<String> {
         Some(taken)
     };
     let parts = pieces.iter().map(|piece| match piece {
-        Piece::Keep(count) => take(*count),
-        Piece::Drop(count) => take(*count).and(Some("")),
-        Piece::Insert(text) => text.as_str(),
+        SplicePiece::Keep(count) => take(*count),
+        SplicePiece::Drop(count) => take(*count).and(Some("")),
+        SplicePiece::Insert(text) => text.as_str(),
     });
     parts.collect()
 }
 
-fn splice_list(mut rest: &[Value], pieces: &[Piece]) -> Option<Vec<Value>> {
+fn splice_list(mut rest: &[Value], pieces: &[SplicePiece]) -> Option<Vec<Value>> {
     let parts = pieces.iter().map(|piece| match piece {
-        Piece::Keep(count) => rest.split_off(..*count),
-        Piece::Drop(count) => rest.split_off(..*count).and(Some(&[][..])),
-        Piece::Insert(items) => items.as_list(),
+        SplicePiece::Keep(count) => rest.split_off(..*count),
+        SplicePiece::Drop(count) => rest.split_off(..*count).and(Some(&[][..])),
+        SplicePiece::Insert(items) => items.as_list(),
     });
     Some(parts.collect::<Option<Vec<_>>>()?.concat())
 }

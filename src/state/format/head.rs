@@ -1,4 +1,4 @@
-//! The head: the one file that changes, and that names all the rest by hash.
+//! The head: the one mutable file of a state, which refers to every object by its hash.
 //!
 //! A machine that saw head 1,000 must be able to check that head 90,000 descends from it,
 //! without reading the heads between. So a head names its last 16 ancestors, the last 16 whose
@@ -18,8 +18,9 @@ use crate::state::{Digest, Error, Lineage, Member, ReaderKey, Recovery, Result, 
 
 pub const HEAD: &str = "meta.json";
 const FORMAT: &str = "pravo-state";
-/// The one that is written. Each earlier one is read, and is this one with less in it.
+/// The format version that is written. Earlier versions are subsets of it, and are still read.
 const VERSION: u64 = 2;
+/// Every `STRIDE`th head is archived as an object. It is also the base of the ancestors' skip list.
 const STRIDE: u64 = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,11 +31,12 @@ pub struct Head {
     /// Counts swaps, from 1.
     pub number: u64,
     pub time: Timestamp,
-    /// Lets a writer whose answer was lost tell its head from a rival's.
+    /// Makes each head unique, so that a writer whose response was lost can recognize its own.
     nonce: String,
+    /// The digests of earlier heads, by their number.
     pub ancestors: BTreeMap<u64, Digest>,
     pub seal: Option<Seal>,
-    /// Layers, as are the next two. Oldest first.
+    /// The layers of records, oldest first. `outputs` and `policies` are layered in the same way.
     pub packs: Vec<Digest>,
     #[serde(deserialize_with = "layers")]
     pub outputs: Vec<Digest>,
@@ -43,47 +45,53 @@ pub struct Head {
     pub leases: Vec<Lease>,
     /// The latest transactions, oldest first.
     pub log: Vec<EntryRef>,
+    /// The log page that holds the transactions before those in `log`.
     pub older_log: Option<Digest>,
 }
 
+/// Says who may read a sealed state, and where its keys and roles are.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Seal {
-    pub phase: Phase,
+    pub phase: SealPhase,
     pub readers: Vec<Member>,
     pub recovery: Option<Recovery>,
     /// The data key to which new objects are encrypted.
     pub key: ReaderKey,
+    /// The object that holds the data keys, encrypted to the readers and the recovery key.
     pub keyring: Digest,
+    /// The object that holds the role chain. A state of format 1 may have none.
     pub roles: Option<Digest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Phase {
+pub enum SealPhase {
     /// Everything that the head names is encrypted, but older objects in the clear may remain.
     Migrating,
     Sealed,
     Unsealing,
 }
 
+/// The JSON of `meta.json`.
 #[derive(Serialize, Deserialize)]
-struct File<H> {
+struct HeadFile<H> {
     format: String,
     version: u64,
     head: H,
 }
 
 impl Seal {
+    /// Whether `key` belongs to one of the readers.
     pub fn lists(&self, key: &SigningKey) -> bool {
         self.readers.iter().any(|reader| reader.signing == *key)
     }
 }
 
-impl Phase {
-    /// What to tell a writer who meets a state in this phase.
-    pub(in crate::state) fn unfinished(self) -> String {
+impl SealPhase {
+    /// The message for a writer that finds sealing or unsealing unfinished.
+    pub(in crate::state) fn unfinished_message(self) -> String {
         let command = match self {
-            Phase::Unsealing => "unseal",
+            SealPhase::Unsealing => "unseal",
             _ => "init --encrypt",
         };
         format!("\"pravo protect {command}\" has not finished; if it was interrupted, run it again")
@@ -110,16 +118,16 @@ impl Head {
         }
     }
 
-    /// Nothing is verified here.
+    /// Parses `meta.json`. The signature is not verified here.
     pub fn parse(bytes: &[u8]) -> Result<(Head, Signed)> {
         let unreadable = |_| Error::Untrusted(format!("{HEAD} is unreadable"));
-        let File::<Option<serde::de::IgnoredAny>> {
+        let HeadFile::<Option<serde::de::IgnoredAny>> {
             format, version, ..
         } = serde_json::from_slice(bytes).map_err(unreadable)?;
         if format != FORMAT || !(1..=VERSION).contains(&version) {
             return Err(Error::UnknownFormat { format, version });
         }
-        let file: File<Signed> = serde_json::from_slice(bytes).map_err(unreadable)?;
+        let file: HeadFile<Signed> = serde_json::from_slice(bytes).map_err(unreadable)?;
         let head: Head = file.head.read(HEAD)?;
         if !(1..=VERSION).contains(&head.version) {
             let version = head.version;
@@ -131,9 +139,9 @@ impl Head {
         Ok((head, file.head))
     }
 
-    /// `signed` must be this head.
+    /// The bytes of `meta.json`. `signed` must be the signed form of this head.
     pub fn file(&self, signed: &Signed) -> Result<Vec<u8>> {
-        let mut bytes = serde_json::to_vec_pretty(&File {
+        let mut bytes = serde_json::to_vec_pretty(&HeadFile {
             format: FORMAT.into(),
             version: self.version,
             head: signed,
@@ -148,18 +156,19 @@ impl Head {
         self.number += 1;
         self.version = VERSION;
         let number = self.number;
-        (self.ancestors).retain(|&ancestor, _| number.saturating_sub(ancestor) <= reach(ancestor));
+        (self.ancestors)
+            .retain(|&ancestor, _| number.saturating_sub(ancestor) <= retention(ancestor));
         self.time = Timestamp::now();
         self.nonce = random_hex::<8>();
     }
 
-    /// Whether a head of this number is kept as an object once it has been replaced.
-    pub fn is_kept(number: u64) -> bool {
+    /// Whether the head with this number is archived as an object once it has been replaced.
+    pub fn is_archived(number: u64) -> bool {
         number > 0 && number.is_multiple_of(STRIDE)
     }
 
-    /// The numbers of the kept heads below this one, newest first.
-    pub fn kept_before(number: u64) -> impl Iterator<Item = u64> {
+    /// The numbers of the archived heads below `number`, newest first.
+    pub fn archived_before(number: u64) -> impl Iterator<Item = u64> {
         (1..number.div_ceil(STRIDE)).rev().map(|nth| nth * STRIDE)
     }
 
@@ -168,16 +177,16 @@ impl Head {
         let mut links = self.ancestors.clone();
         while !links.contains_key(&number) {
             let mut later = links.range(number..);
-            let Some((&nearest, &id)) = later.find(|(later, _)| Head::is_kept(**later)) else {
+            let Some((&nearest, &id)) = later.find(|(later, _)| Head::is_archived(**later)) else {
                 break;
             };
-            links = Head::kept(id, store).await?.ancestors;
+            links = Head::load_archived(id, store).await?.ancestors;
             links.split_off(&nearest);
         }
         Ok(links.get(&number).copied())
     }
 
-    pub async fn kept(id: Digest, store: &dyn Store) -> Result<Head> {
+    pub async fn load_archived(id: Digest, store: &dyn Store) -> Result<Head> {
         let bytes = fetch(store, id, ObjectKind::Head).await?;
         serde_json::from_slice(&bytes).map_err(|_| ObjectKind::Head.damaged(id, "is unreadable"))
     }
@@ -197,8 +206,8 @@ fn layers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Digest>, D::
     })
 }
 
-/// For how many swaps later heads name the head with this number.
-fn reach(number: u64) -> u64 {
+/// For how many further swaps the head with this number stays in `ancestors`.
+fn retention(number: u64) -> u64 {
     let zero_digits = number.trailing_zeros() / STRIDE.ilog2();
     STRIDE.saturating_pow(zero_digits + 1)
 }

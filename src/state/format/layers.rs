@@ -1,9 +1,10 @@
 //! Records, outputs and policies are each stored as layers: objects that override or edit those
 //! below them.
 //!
-//! One object for each record would make a plan read 10,000 of them; one object for all would
-//! make every change rewrite the rest. So a swap adds a layer of what it changed, and layers of
-//! like size are merged. What a layer holds is never rewritten for the sake of a much smaller one.
+//! One object for each record would make a plan read 10,000 of them, and one object for all would
+//! make every change rewrite the rest. So, as in an LSM tree, a swap adds a layer with what it
+//! changed, and layers of similar size are merged. A layer is never rewritten just to absorb a much
+//! smaller one.
 
 use std::io;
 use std::sync::Arc;
@@ -11,15 +12,16 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{ObjectKind, fetch};
-use crate::state::store::{Store, gather};
+use crate::state::store::{Store, run_concurrently};
 use crate::state::{Digest, Result};
 
 /// A layer joins a merge if it is at most this many times the size of those above it.
 const MERGE_RATIO: usize = 4;
-/// So many bytes are not worth a rewrite to be rid of.
-const NEGLIGIBLE: usize = 64 * 1024;
+/// This many stored bytes are disregarded when deciding whether a compaction is worthwhile.
+const NEGLIGIBLE_BYTES: usize = 64 * 1024;
 
-/// A merge replaces only the top layers, so a layer always has the same ones below it.
+/// One decoded layer. A merge replaces only the top layers, so the layers below a given one never
+/// change, and its deltas stay valid.
 pub struct Layer<T> {
     pub id: Digest,
     /// In bytes, as stored.
@@ -39,13 +41,13 @@ impl<T> Layer<T> {
         layers.iter().map(|layer| layer.id).collect()
     }
 
-    /// How many of `ids`, from the bottom, are those of `layers`.
-    pub fn shared(layers: &[Layer<T>], ids: &[Digest]) -> usize {
+    /// How many layers, counted from the bottom, `layers` and `ids` have in common.
+    pub fn common_prefix_len(layers: &[Layer<T>], ids: &[Digest]) -> usize {
         let pairs = layers.iter().zip(ids);
         pairs.take_while(|(layer, id)| layer.id == **id).count()
     }
 
-    /// Reads those of `ids` that are not `known`. `decode` is also given the layers below.
+    /// Loads the layers `ids`, reusing those in `known`. `decode` is also given the layers below.
     pub async fn load_all(
         store: &dyn Store,
         kind: ObjectKind,
@@ -53,9 +55,9 @@ impl<T> Layer<T> {
         known: &[Layer<T>],
         decode: impl Fn(Digest, &[u8], &[Layer<T>]) -> Result<T>,
     ) -> Result<Vec<Layer<T>>> {
-        let mut layers = known[..Layer::shared(known, ids)].to_vec();
+        let mut layers = known[..Layer::common_prefix_len(known, ids)].to_vec();
         let unknown = &ids[layers.len()..];
-        let objects = gather(unknown.iter().map(|&id| fetch(store, id, kind))).await?;
+        let objects = run_concurrently(unknown.iter().map(|&id| fetch(store, id, kind))).await?;
         for (&id, bytes) in unknown.iter().zip(objects) {
             let (size, content) = (bytes.len(), Arc::new(decode(id, &bytes, &layers)?));
             layers.push(Layer { id, size, content });
@@ -64,21 +66,21 @@ impl<T> Layer<T> {
     }
 }
 
-/// Given the sizes of layers, oldest first, where to start merging.
+/// Given the sizes of the layers, oldest first, returns the index of the first one to merge.
 ///
-/// Up to `spare` layers are left as they are. From the last of those on, each must dwarf all above
-/// it together. So their number grows only with the logarithm of the state's size, as does the
-/// number of times that a byte is rewritten.
-pub fn merge_start(sizes: &[usize], spare: usize) -> Option<usize> {
+/// Up to `unmerged` layers are left as they are. From the last of those on, each must be more than
+/// `MERGE_RATIO` times the size of all above it together. So the number of layers grows only with
+/// the logarithm of the state's size, as does the number of times that a byte is rewritten.
+pub fn merge_start(sizes: &[usize], unmerged: usize) -> Option<usize> {
     let joins = |&at: &usize| sizes[at] <= MERGE_RATIO * sizes[at + 1..].iter().sum::<usize>();
-    let first = (spare.saturating_sub(1)..sizes.len().saturating_sub(1)).find(joins)?;
+    let first = (unmerged.saturating_sub(1)..sizes.len().saturating_sub(1)).find(joins)?;
     (0..=first).rev().take_while(joins).last()
 }
 
-/// Whether most of the `stored` bytes have been deleted or replaced, given the sizes of what is
-/// left. Merging all layers then costs less than what was dropped, and spares every plan reading it.
+/// Whether most of the `stored` bytes belong to deleted or replaced values, given the sizes of the
+/// live ones. A full merge then writes less than it frees, and later plans read less.
 pub fn is_mostly_dead(stored: usize, live: impl IntoIterator<Item = usize>) -> bool {
-    let half = stored.saturating_sub(NEGLIGIBLE) / 2;
+    let half = stored.saturating_sub(NEGLIGIBLE_BYTES) / 2;
     let mut sum = 0;
     let is_below_half = |size| {
         sum += size;
@@ -87,7 +89,7 @@ pub fn is_mostly_dead(stored: usize, live: impl IntoIterator<Item = usize>) -> b
     half > 0 && live.into_iter().all(is_below_half)
 }
 
-/// In bytes.
+/// The length of a value's JSON in bytes, measured without allocating it.
 pub fn json_size(value: &impl Serialize) -> usize {
     struct Counter(usize);
     impl io::Write for Counter {
@@ -101,7 +103,7 @@ pub fn json_size(value: &impl Serialize) -> usize {
         }
     }
     let mut counter = Counter(0);
-    // What cannot be encoded fails where it is written.
+    // An encoding error is reported later, when the value is really written.
     let _ = serde_json::to_writer(&mut counter, value);
     counter.0
 }

@@ -12,7 +12,7 @@ use crate::state::{Digest, PlanId, TxnId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum TxnKind {
     Plan,
     #[default]
     Apply,
@@ -23,7 +23,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum TxnStatus {
     Planned,
     #[default]
     Applied,
@@ -33,18 +33,19 @@ pub enum Status {
     Interrupted,
 }
 
-/// What is signed before anything runs.
+/// The start of a transaction, which is signed before anything runs.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Beginning {
+pub struct TxnStart {
     pub id: TxnId,
-    pub kind: Kind,
+    pub kind: TxnKind,
     /// The number of the head that it began on, which orders transactions whatever the clocks say.
     pub after_head: u64,
-    /// With a token in place of each flag's value.
+    /// The command line, with a placeholder for each flag's value, since a value may be a secret.
     pub command: String,
     pub user: String,
     pub host: String,
     pub started: Timestamp,
+    /// The release of pravo that ran it.
     pub version: String,
     pub signer: Option<String>,
     pub actor: Option<String>,
@@ -52,25 +53,25 @@ pub struct Beginning {
     pub git_revision: Option<String>,
     pub plan: Option<PlanId>,
     pub plan_digest: Option<Digest>,
-    /// The versions that judge it, unless it is not judged.
+    /// The receipts of the policy versions that judge it. `None` if it is not subject to policies.
     pub policies: Option<Vec<String>>,
-    /// They are shown previous addresses and imported values. Early transactions lack this.
+    /// Whether its policies see previous addresses and imported values. Absent in older entries.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub judges_moves: bool,
-    /// They are shown the configuration of a deferred read. Early transactions lack this too.
+    /// Whether its policies see the configuration of a deferred read. Absent in older entries.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub judges_deferred_reads: bool,
 }
 
-/// What is signed at the end.
+/// The finish of a transaction, which is signed when it ends.
 #[derive(Serialize, Deserialize)]
-pub struct Ending {
-    /// The digest of the signed beginning.
+pub struct TxnFinish {
+    /// The digest of the signed start.
     pub start: Digest,
-    pub status: Status,
+    pub status: TxnStatus,
     pub finished: Timestamp,
     pub summary: String,
-    /// Without their diffs.
+    /// The changed records. Their diffs are stored in `TxnSecrets` instead.
     pub changes: Vec<LoggedChange>,
     /// `None` in format 1.
     pub policy_changes: Option<Vec<PolicyChange>>,
@@ -79,6 +80,7 @@ pub struct Ending {
     pub notes: Vec<String>,
 }
 
+/// What a transaction did to one record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoggedChange {
     pub addr: Address,
@@ -93,7 +95,7 @@ pub struct LoggedChange {
 pub struct PolicyChange {
     pub name: String,
     pub action: PolicyAction,
-    /// The one that the transaction wrote. A removal is a version too.
+    /// The version that the transaction wrote. A removal is a version too.
     pub version: u64,
 }
 
@@ -105,31 +107,34 @@ pub enum PolicyAction {
     Removed,
 }
 
-/// The secret part of a lease or an entry. No signature covers it, so that it can be encrypted
-/// anew; the head vouches for it.
+/// The secret part of a lease or a log entry. No signature covers it, so it can be encrypted again
+/// under a new key. The signed head authenticates it by its hash.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct SecretPart {
+pub struct TxnSecrets {
     pub command: Option<String>,
     pub error: Option<String>,
     pub diffs: BTreeMap<Address, String>,
 }
 
+/// The clear part of a log entry.
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct StoredEntry {
     pub start: Signed,
+    /// `None` for a transaction that was interrupted.
     pub finish: Option<Signed>,
-    /// Without a finish: what the records showed when the transaction's locks were reclaimed.
+    /// Without a finish: the changes that the records showed when the locks were reclaimed.
     pub observed: Vec<LoggedChange>,
     /// It ran while the state was not sealed, and so has no signatures.
     pub unsealed: bool,
 }
 
-/// Enough to find an entry without reading the others.
+/// A pointer to a log entry, with enough metadata to search the log without reading entries.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct EntryRef {
     pub id: TxnId,
     pub object: Digest,
-    /// Neither this entry nor one before it began on a later head. `None` in format 1.
+    /// The highest `after_head` of this entry and all before it, which lets a reader stop early.
+    /// `None` in format 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latest_start: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -140,42 +145,46 @@ pub struct EntryRef {
 #[derive(Serialize, Deserialize)]
 pub struct LogPage {
     pub entries: Vec<EntryRef>,
+    /// When the page was written.
     pub closed: Timestamp,
     pub older: Option<Digest>,
 }
 
-/// The part of a lock that is in the head, and is renewed.
+/// The small part of a transaction's locks, which is kept in the head and renewed periodically.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Lease {
     pub transaction: TxnId,
     pub pid: u32,
-    /// Equal only where the same pid means the same process.
+    /// Identifies the host, its boot and the pid namespace. `pid` means nothing outside them.
     pub pid_space: String,
     pub renewed: Timestamp,
+    /// The object that holds the `LockSet`.
     pub claim: Digest,
 }
 
-/// What a lease holds. It may be large, so it is an object and is written once.
+/// What a lease locks. This may be large, so it is a separate object that is written once.
 #[derive(Serialize, Deserialize)]
-pub struct Claim {
+pub struct LockSet {
     pub start: Signed,
-    /// Each with its revision when the lock was taken.
+    /// The exclusive locks, each with the record's revision when the lock was taken.
     pub writes: BTreeMap<Address, Option<u64>>,
+    /// The shared locks, which keep out writers only.
     pub reads: BTreeSet<Address>,
-    /// Every address counts as read, whether or not it has a record.
+    /// A shared lock on every address, whether or not it has a record.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reads_all: bool,
+    /// The names of the policies that the transaction edits, which are locked exclusively.
     pub policies: BTreeSet<String>,
 }
 
-impl Kind {
+impl TxnKind {
     pub fn name(self) -> &'static str {
         match self {
-            Kind::Plan => "plan",
-            Kind::Apply => "apply",
-            Kind::Destroy => "destroy",
-            Kind::Import => "import",
-            Kind::Edit => "edit",
+            TxnKind::Plan => "plan",
+            TxnKind::Apply => "apply",
+            TxnKind::Destroy => "destroy",
+            TxnKind::Import => "import",
+            TxnKind::Edit => "edit",
         }
     }
 }
@@ -190,15 +199,15 @@ impl PolicyAction {
     }
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for TxnStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
-            Status::Planned => "planned",
-            Status::Applied => "applied",
-            Status::Rejected => "rejected",
-            Status::Failed => "failed",
-            Status::Running => "running",
-            Status::Interrupted => "interrupted",
+            TxnStatus::Planned => "planned",
+            TxnStatus::Applied => "applied",
+            TxnStatus::Rejected => "rejected",
+            TxnStatus::Failed => "failed",
+            TxnStatus::Running => "running",
+            TxnStatus::Interrupted => "interrupted",
         })
     }
 }

@@ -1,5 +1,5 @@
-//! The bytes of a state. `docs/state-format.md` describes them, and every later release must
-//! read them.
+//! The storage format of a state. `docs/state-format.md` specifies it, and every later release must
+//! be able to read it.
 
 pub mod delta;
 mod head;
@@ -10,10 +10,10 @@ mod outputs;
 mod pack;
 mod record_delta;
 
-pub use head::{HEAD, Head, Phase, Seal};
+pub use head::{HEAD, Head, Seal, SealPhase};
 pub use layers::{Layer, is_mostly_dead, json_size, merge_start};
-pub use log::{Beginning, Claim, Ending, Entry, EntryRef, Lease, LogPage, SecretPart};
-pub use log::{Kind, LoggedChange, PolicyAction, PolicyChange, Status};
-pub use object::{OBJECTS, ObjectKind, Vault, fetch, list_objects, object_key};
+pub use log::{EntryRef, Lease, LockSet, LogPage, StoredEntry, TxnFinish, TxnSecrets, TxnStart};
+pub use log::{LoggedChange, PolicyAction, PolicyChange, TxnKind, TxnStatus};
+pub use object::{OBJECTS, ObjectCodec, ObjectKind, fetch, list_objects, object_key};
 pub use outputs::{decode_outputs, encode_outputs};
 pub use pack::{Pack, Slot};

@@ -1,5 +1,5 @@
-//! The one shape of everything under `rec/`, earlier heads aside: a line of JSON that anyone may
-//! read, then the secret part, which in a sealed state is an age file.
+//! Encodes and decodes the objects under `rec/`. Except for archived heads, each is a line of JSON
+//! that anyone may read, followed by the secret part, which in a sealed state is an age file.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::state::id::random_hex;
 use crate::state::keys::{Keyring, decrypt, encrypt};
-use crate::state::store::{Listed, STAGED, Store};
+use crate::state::store::{ListedFile, Store, TEMP_PREFIX};
 use crate::state::{Digest, Error, Lineage, ReaderKey, Result};
 
 pub const OBJECTS: &str = "rec";
@@ -25,6 +25,7 @@ pub enum ObjectKind {
     Transaction,
     LogPage,
     Plan,
+    /// A local file of changes that the store did not accept; see `rescue`.
     Unsaved,
 }
 
@@ -32,8 +33,8 @@ pub enum ObjectKind {
 struct FirstLine<C> {
     kind: String,
     lineage: Lineage,
-    /// No two writes make the same object. So one that no head names can never come to be
-    /// named, and is safe to delete.
+    /// Makes every write a distinct object. An object that is no longer referenced can therefore
+    /// never be referenced again, and is safe to delete.
     nonce: String,
     /// The data key of the secret part.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,29 +42,31 @@ struct FirstLine<C> {
     clear: C,
 }
 
-/// Says inside the ciphertext what it belongs to.
+/// Repeats the kind and the lineage inside the ciphertext, so that a secret part cannot be moved to
+/// another kind of object or to another state.
 #[derive(Serialize, Deserialize)]
-struct SecretPart<S> {
+struct SecretEnvelope<S> {
     kind: String,
     lineage: Lineage,
     secret: S,
 }
 
 /// An object whose first line has been read.
-pub struct Parsed<'a, C> {
+pub struct ParsedObject<'a, C> {
     pub clear: C,
     pub key: Option<ReaderKey>,
+    /// The secret part, still encrypted if `key` is set.
     pub rest: &'a [u8],
     kind: ObjectKind,
 }
 
-/// Writes and reads the objects of one state.
+/// Encodes and decodes the objects of one state, encrypting them if it is sealed.
 #[derive(Clone)]
-pub struct Vault {
+pub struct ObjectCodec {
     pub lineage: Lineage,
-    /// `None` in an unsealed state.
+    /// The data key that new objects are encrypted to. `None` in an unsealed state.
     pub key: Option<ReaderKey>,
-    /// `None` as well for a run without a key, which then sees no secret part.
+    /// `None` in an unsealed state, and for a run without a key, which cannot read secret parts.
     pub keyring: Option<Arc<Keyring>>,
 }
 
@@ -97,14 +100,15 @@ pub fn object_key(name: impl std::fmt::Display) -> String {
     format!("{OBJECTS}/{name}")
 }
 
-/// The objects, and what a crash left of one. Any other file is not the state's to delete.
-pub async fn list_objects(store: &dyn Store) -> Result<Vec<Listed>> {
+/// Lists the objects, and the temporary files that crashes left behind. Other files in the folder
+/// do not belong to the state, and must not be deleted.
+pub async fn list_objects(store: &dyn Store) -> Result<Vec<ListedFile>> {
     let mut listed = store.list(OBJECTS).await?;
-    listed.retain(|file| file.name.parse::<Digest>().is_ok() || file.name.starts_with(STAGED));
+    listed.retain(|file| file.name.parse::<Digest>().is_ok() || file.name.starts_with(TEMP_PREFIX));
     Ok(listed)
 }
 
-/// The object with this hash, or an error.
+/// Reads the object with this hash. Fails if it is missing or does not match the hash.
 pub async fn fetch(store: &dyn Store, id: Digest, kind: ObjectKind) -> Result<Vec<u8>> {
     match store.get(&object_key(id)).await? {
         Some(bytes) if Digest::of(&bytes) == id => Ok(bytes),
@@ -113,7 +117,7 @@ pub async fn fetch(store: &dyn Store, id: Digest, kind: ObjectKind) -> Result<Ve
     }
 }
 
-impl Vault {
+impl ObjectCodec {
     /// An object with no secret part, or with one that the caller appends.
     pub fn encode_clear(&self, kind: ObjectKind, clear: &impl Serialize) -> Result<Vec<u8>> {
         self.first_line(kind, None, clear)
@@ -125,7 +129,7 @@ impl Vault {
         clear: &impl Serialize,
         secret: &impl Serialize,
     ) -> Result<Vec<u8>> {
-        let mut plain = serde_json::to_vec(&SecretPart {
+        let mut plain = serde_json::to_vec(&SecretEnvelope {
             kind: kind.name().into(),
             lineage: self.lineage.clone(),
             secret,
@@ -156,17 +160,18 @@ impl Vault {
         Ok(line)
     }
 
-    /// An error says what is wrong with the object, for a sentence that names it.
+    /// Parses an object's first line. An error is a phrase such as "is cut short", which the caller
+    /// puts after the object's name.
     pub fn parse<'a, C: DeserializeOwned>(
         &self,
         kind: ObjectKind,
         bytes: &'a [u8],
-    ) -> Result<Parsed<'a, C>, &'static str> {
+    ) -> Result<ParsedObject<'a, C>, &'static str> {
         let end = bytes.iter().position(|&byte| byte == b'\n');
         let (line, rest) = bytes.split_at(end.ok_or("is cut short")? + 1);
         let line: FirstLine<C> = serde_json::from_slice(line).map_err(|_| "is unreadable")?;
         self.check_label(kind, &line.kind, &line.lineage)?;
-        Ok(Parsed {
+        Ok(ParsedObject {
             clear: line.clear,
             key: line.key,
             rest,
@@ -174,10 +179,10 @@ impl Vault {
         })
     }
 
-    /// `None` for a run without a key.
+    /// Decrypts and parses the secret part. `None` if it is encrypted and this run has no key.
     pub fn secret<C, S: DeserializeOwned>(
         &self,
-        object: &Parsed<C>,
+        object: &ParsedObject<C>,
     ) -> Result<Option<S>, &'static str> {
         let decrypted;
         let plain = match (&object.key, &self.keyring) {
@@ -191,7 +196,7 @@ impl Vault {
             }
         };
         // A parser's message would quote the secret.
-        let part: SecretPart<S> = serde_json::from_slice(plain).map_err(|_| "is unreadable")?;
+        let part: SecretEnvelope<S> = serde_json::from_slice(plain).map_err(|_| "is unreadable")?;
         self.check_label(object.kind, &part.kind, &part.lineage)?;
         Ok(Some(part.secret))
     }

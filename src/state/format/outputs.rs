@@ -1,34 +1,38 @@
-//! The outputs: whole in the lowest layer, and as edits in those above.
+//! Encodes the outputs: whole in the lowest layer, and as deltas in the layers above.
 
 use serde::de::IgnoredAny;
 
 use super::delta::{diff, patch};
-use super::{Layer, ObjectKind, Vault};
+use super::{Layer, ObjectCodec, ObjectKind};
 use crate::model::Value;
 use crate::state::{Digest, Output, Outputs, Result};
 
 const KIND: ObjectKind = ObjectKind::Outputs;
 
-/// The content of each layer is all of the outputs, as that layer leaves them.
-pub fn encode_outputs(vault: &Vault, new: &Outputs, below: &[Layer<Outputs>]) -> Result<Vec<u8>> {
+/// Encodes `new` as a layer on top of `below`. Once decoded, each layer holds the complete outputs.
+pub fn encode_outputs(
+    codec: &ObjectCodec,
+    new: &Outputs,
+    below: &[Layer<Outputs>],
+) -> Result<Vec<u8>> {
     match below.last() {
-        None => vault.encode(KIND, &(), new),
-        Some(old) => vault.encode(KIND, &(), &diff(&to_tree(&old.content), &to_tree(new))),
+        None => codec.encode(KIND, &(), new),
+        Some(old) => codec.encode(KIND, &(), &diff(&to_tree(&old.content), &to_tree(new))),
     }
 }
 
-/// There are none for a run without a key.
+/// The complete outputs as of this layer. They are empty for a run without a key.
 pub fn decode_outputs(
-    vault: &Vault,
+    codec: &ObjectCodec,
     id: Digest,
     bytes: &[u8],
     below: &[Layer<Outputs>],
 ) -> Result<Outputs> {
     let Some(old) = below.last() else {
-        let (IgnoredAny, whole) = vault.decode(KIND, id, bytes)?;
+        let (IgnoredAny, whole) = codec.decode(KIND, id, bytes)?;
         return Ok(whole.unwrap_or_default());
     };
-    let (IgnoredAny, edits) = vault.decode(KIND, id, bytes)?;
+    let (IgnoredAny, edits) = codec.decode(KIND, id, bytes)?;
     let new = patch(to_tree(&old.content), edits.unwrap_or_default());
     (new.as_ref().and_then(from_tree)).ok_or_else(|| KIND.damaged(id, "does not fit those before"))
 }

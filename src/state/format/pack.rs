@@ -1,4 +1,4 @@
-//! Records, many to a layer.
+//! Encodes packs. A pack is one layer of records, and holds many of them.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,24 +7,25 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::record_delta::{Delta, Part};
-use super::{Layer, ObjectKind, Vault, json_size};
+use super::record_delta::{Delta, RecordPart};
+use super::{Layer, ObjectCodec, ObjectKind, json_size};
 use crate::model::Address;
-use crate::state::{Digest, Facts, Record, Resource, Result, TxnId, Values, Version};
+use crate::state::{Digest, Facts, Record, RecordVersion, Resource, Result, TxnId, Values};
 
-/// All that is known of one address. An empty slot hides those in older packs.
+/// What the state holds at one address. An empty slot is a tombstone for those in older packs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Slot {
     pub record: Option<Arc<Record>>,
-    /// The transaction that set out to create an object here, and has not said what came of it.
+    /// The transaction that began to create an object here, and has not recorded the result.
     pub intent: Option<TxnId>,
-    /// Where the record was before it moved, and so where lower packs may have its values.
-    pub formerly: BTreeSet<Address>,
+    /// The record's addresses before it was moved, where lower packs may have a base for its delta.
+    pub former_addresses: BTreeSet<Address>,
 }
 
 #[derive(Default)]
 pub struct Pack(pub BTreeMap<Address, Slot>);
 
+/// The part of a slot that is readable without a key.
 #[derive(Serialize, Deserialize)]
 struct ClearSlot<'a> {
     address: Address,
@@ -41,20 +42,20 @@ struct ClearRecord<'a> {
     created: Timestamp,
     updated: Timestamp,
     transaction: TxnId,
-    /// This or the next.
+    /// Exactly one of `facts` and `delta` is set.
     #[serde(skip_serializing_if = "Option::is_none")]
     facts: Option<Cow<'a, Facts>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     delta: Option<Delta>,
 }
 
-/// One for each slot that has a record, in the same order.
+/// The secret part of a record. A pack has one for each slot with a record, in the same order.
 #[derive(Serialize, Deserialize)]
 struct SecretRecord<'a> {
     address: Address,
     generation: TxnId,
     revision: u64,
-    /// This or the next.
+    /// Exactly one of `values` and `delta` is set.
     #[serde(skip_serializing_if = "Option::is_none")]
     values: Option<Cow<'a, Values>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,8 +67,13 @@ impl Slot {
         self.record.is_none() && self.intent.is_none()
     }
 
-    fn origins<'a>(&'a self, address: &'a Address) -> impl Iterator<Item = &'a Address> {
-        (self.formerly.iter().filter(move |other| *other != address)).chain([address])
+    /// The addresses at which to look for a delta's base: the former ones, then the current one.
+    fn base_addresses<'a>(&'a self, address: &'a Address) -> impl Iterator<Item = &'a Address> {
+        (self
+            .former_addresses
+            .iter()
+            .filter(move |other| *other != address))
+        .chain([address])
     }
 
     /// About how many bytes it takes when it is stored whole.
@@ -77,36 +83,37 @@ impl Slot {
 }
 
 impl Pack {
-    /// The slot that `packs` come to at an address.
+    /// The newest slot that any of `packs` has at `address`.
     pub fn find<'a>(packs: &'a [Layer<Pack>], address: &Address) -> Option<&'a Slot> {
         (packs.iter().rev()).find_map(|pack| pack.content.0.get(address))
     }
 
-    /// The last that had a record, even if that is deleted since: a replacement deletes first, and
-    /// then creates much the same.
+    /// The newest slot at `address` that has a record, to serve as a delta's base. A record that
+    /// has since been deleted counts: a replacement deletes first, and then creates a similar
+    /// object.
     pub fn find_base<'a>(packs: &'a [Layer<Pack>], address: &Address) -> Option<&'a Slot> {
         let slots = packs.iter().filter_map(|pack| pack.content.0.get(address));
         slots.rev().find(|slot| slot.record.is_some())
     }
 
-    /// Lays `newer` over this pack. A record that moved in both keeps its whole trail.
+    /// Lays `newer` over this pack. A record that moved in both keeps all its former addresses.
     pub fn merge(&mut self, newer: &Pack) {
         let slots = newer.0.iter().map(|(address, slot)| {
             let earlier = slot
-                .origins(address)
+                .base_addresses(address)
                 .filter_map(|origin| self.0.get(origin));
             let mut slot = slot.clone();
-            (slot.formerly).extend(earlier.flat_map(|it| &it.formerly).cloned());
+            (slot.former_addresses).extend(earlier.flat_map(|it| &it.former_addresses).cloned());
             (address.clone(), slot)
         });
         let slots = Vec::from_iter(slots);
         self.0.extend(slots);
     }
 
-    pub fn encode(&self, vault: &Vault, below: &[Layer<Pack>]) -> Result<Vec<u8>> {
+    pub fn encode(&self, codec: &ObjectCodec, below: &[Layer<Pack>]) -> Result<Vec<u8>> {
         let (mut clear, mut secret) = (Vec::new(), Vec::new());
         for (address, slot) in &self.0 {
-            let bases: Vec<_> = (slot.origins(address))
+            let bases: Vec<_> = (slot.base_addresses(address))
                 .filter_map(|address| Pack::find_base(below, address)?.record.as_deref())
                 .collect();
             let record = slot.record.as_deref();
@@ -117,13 +124,18 @@ impl Pack {
             });
             secret.extend(record.map(|record| SecretRecord::of(record, &bases)));
         }
-        vault.encode(ObjectKind::Records, &clear, &secret)
+        codec.encode(ObjectKind::Records, &clear, &secret)
     }
 
-    pub fn decode(vault: &Vault, id: Digest, bytes: &[u8], below: &[Layer<Pack>]) -> Result<Pack> {
+    pub fn decode(
+        codec: &ObjectCodec,
+        id: Digest,
+        bytes: &[u8],
+        below: &[Layer<Pack>],
+    ) -> Result<Pack> {
         let damaged = |fault| ObjectKind::Records.damaged(id, fault);
         let (clear, secret): (Vec<ClearSlot>, Option<Vec<SecretRecord>>) =
-            vault.decode(ObjectKind::Records, id, bytes)?;
+            codec.decode(ObjectKind::Records, id, bytes)?;
         let mut secrets = secret.map(Vec::into_iter);
         let slots = clear.into_iter().map(|stored| {
             let (address, mut slot) = (stored.address, Slot::default());
@@ -174,7 +186,8 @@ impl<'a> ClearRecord<'a> {
         }
     }
 
-    /// A run without a key has no `secret`.
+    /// Combines the clear and the secret part into a slot, applying any deltas. A run without a key
+    /// has no `secret`, and gets empty values.
     fn join(
         self,
         secret: Option<SecretRecord>,
@@ -182,14 +195,14 @@ impl<'a> ClearRecord<'a> {
         below: &[Layer<Pack>],
     ) -> Option<Slot> {
         let delta = (secret.iter().flat_map(|it| &it.delta).chain(&self.delta)).next();
-        let formerly = BTreeSet::from_iter(delta.map(|delta| delta.base.clone()));
+        let former_addresses = BTreeSet::from_iter(delta.map(|delta| delta.base.clone()));
         let values = match secret {
             Some(secret) => resolve(secret.values, secret.delta, below)?,
             None => Values::default(),
         };
         let record = Record {
             address: address.clone(),
-            version: Version {
+            version: RecordVersion {
                 generation: self.generation,
                 revision: self.revision,
             },
@@ -204,12 +217,12 @@ impl<'a> ClearRecord<'a> {
         Some(Slot {
             record: Some(Arc::new(record)),
             intent: None,
-            formerly,
+            former_addresses,
         })
     }
 }
 
-fn whole_or_delta<'a, P: Part + Clone>(
+fn whole_or_delta<'a, P: RecordPart + Clone>(
     record: &'a Record,
     bases: &[&Record],
 ) -> (Option<Cow<'a, P>>, Option<Delta>) {
@@ -218,7 +231,7 @@ fn whole_or_delta<'a, P: Part + Clone>(
     (delta.is_none().then_some(Cow::Borrowed(part)), delta)
 }
 
-fn resolve<P: Part + Clone>(
+fn resolve<P: RecordPart + Clone>(
     whole: Option<Cow<P>>,
     delta: Option<Delta>,
     below: &[Layer<Pack>],

@@ -1,7 +1,7 @@
-//! A large record as edits to one in a lower pack.
+//! Stores a large record as a delta against a record in a lower pack.
 //!
-//! It is mostly rewritten for a small reason: it was read again, moved or marked, or one attribute
-//! changed. Its facts and its values are edited apart, since only the values are secret.
+//! A record is usually rewritten for a small reason: it was refreshed, moved or marked, or one
+//! attribute changed. Facts and values have separate deltas, since only the values are secret.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,32 +11,34 @@ use crate::model::{Address, AttrPath, Value};
 use crate::state::{Facts, Record, Values};
 
 /// A part of fewer bytes is stored whole.
-const SMALLEST_EDITED: usize = 2048;
-/// So is a deeper one: edits add levels, and a parser of JSON follows only so many.
-const DEEPEST_EDITED: usize = 100;
+const MIN_DELTA_PART_BYTES: usize = 2048;
+/// A more deeply nested part is stored whole: edits add levels, and JSON parsers limit depth.
+const MAX_DELTA_PART_DEPTH: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 pub struct Delta {
-    /// Of the record that is edited.
+    /// The address of the record that the edits apply to.
     pub base: Address,
     edits: Vec<Edit>,
 }
 
-/// The facts or the values of a record. Its tree is its JSON.
-pub trait Part: Serialize + Sized {
+/// The facts or the values of a record. Deltas are computed on its JSON form, the tree.
+pub trait RecordPart: Serialize + Sized {
     fn of(record: &Record) -> &Self;
     fn to_tree(&self) -> Option<Value>;
     fn from_tree(tree: Value) -> Option<Self>;
 }
 
 impl Delta {
-    /// From the best of `bases`. `None` unless it halves what there is to write.
-    pub fn smallest<P: Part>(part: &P, bases: &[&Record]) -> Option<Delta> {
+    /// The smallest delta from any of `bases`. `None` unless it is at most half the part's size.
+    pub fn smallest<P: RecordPart>(part: &P, bases: &[&Record]) -> Option<Delta> {
         if bases.is_empty() {
             return None;
         }
-        let whole = Some(json_size(part)).filter(|&size| size >= SMALLEST_EDITED)?;
-        let new = part.to_tree().filter(|it| !it.is_deeper(DEEPEST_EDITED))?;
+        let whole = Some(json_size(part)).filter(|&size| size >= MIN_DELTA_PART_BYTES)?;
+        let new = part
+            .to_tree()
+            .filter(|it| !it.is_deeper(MAX_DELTA_PART_DEPTH))?;
         let deltas = bases.iter().filter_map(|base| {
             let edits = diff(&P::of(base).to_tree()?, &new);
             let base = base.address.clone();
@@ -46,14 +48,14 @@ impl Delta {
         (size <= whole / 2).then_some(delta)
     }
 
-    /// `None` if it does not fit the packs.
-    pub fn apply<P: Part>(self, below: &[Layer<Pack>]) -> Option<P> {
+    /// Rebuilds the part. `None` if `below` lacks the base, or the edits do not fit it.
+    pub fn apply<P: RecordPart>(self, below: &[Layer<Pack>]) -> Option<P> {
         let base = Pack::find_base(below, &self.base)?.record.as_ref()?;
         P::from_tree(patch(P::of(base).to_tree()?, self.edits)?)
     }
 }
 
-impl Part for Facts {
+impl RecordPart for Facts {
     fn of(record: &Record) -> &Facts {
         &record.resource.facts
     }
@@ -68,7 +70,7 @@ impl Part for Facts {
 }
 
 /// The attributes are a tree already, and are shared with it rather than copied.
-impl Part for Values {
+impl RecordPart for Values {
     fn of(record: &Record) -> &Values {
         &record.resource.values
     }
@@ -92,7 +94,7 @@ fn attributes_in(tree: &mut Value) -> Option<&mut Value> {
     tree.at_mut(&AttrPath::default().child("attributes"))
 }
 
-/// By way of JSON.
+/// Converts between two types by a round trip through JSON.
 fn convert<T: serde::de::DeserializeOwned>(value: &impl Serialize) -> Option<T> {
     serde_json::from_slice(&serde_json::to_vec(value).ok()?).ok()
 }

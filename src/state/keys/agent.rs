@@ -1,4 +1,4 @@
-//! The one request that pravo makes of ssh-agent.
+//! Asks ssh-agent for a signature, which is the only request that pravo makes of it.
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -12,21 +12,21 @@ use super::SigningKey;
 
 const SIGN_REQUEST: u8 = 13;
 const SIGN_RESPONSE: u8 = 14;
-const LONGEST_RESPONSE: u32 = 4096;
-/// An agent may ask its owner before it signs.
-const PATIENCE: Duration = Duration::from_secs(120);
+const MAX_RESPONSE_BYTES: u32 = 4096;
+/// This is long because an agent may ask its owner to confirm before it signs.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn sign(socket: Option<&Path>, key: &SigningKey, data: &[u8]) -> io::Result<Signature> {
     let socket = socket.ok_or_else(|| io::Error::other("SSH_AUTH_SOCK is not set"))?;
     let mut agent = UnixStream::connect(socket).map_err(|error| {
         io::Error::other(format!("cannot connect to {}: {error}", socket.display()))
     })?;
-    agent.set_read_timeout(Some(PATIENCE))?;
+    agent.set_read_timeout(Some(RESPONSE_TIMEOUT))?;
     agent.write_all(&request(key, data).map_err(io::Error::other)?)?;
 
     let mut length = [0; 4];
     agent.read_exact(&mut length)?;
-    let length = u32::from_be_bytes(length).min(LONGEST_RESPONSE);
+    let length = u32::from_be_bytes(length).min(MAX_RESPONSE_BYTES);
     let mut response = vec![0; length as usize];
     agent.read_exact(&mut response)?;
     let Some((&SIGN_RESPONSE, fields)) = response.split_first() else {

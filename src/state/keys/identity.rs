@@ -1,4 +1,4 @@
-//! An identity and its file.
+//! Creates, reads and unlocks identity files.
 //!
 //! ```text
 //! # pravo identity 1
@@ -32,14 +32,15 @@ const SEED: &str = "# secret signing key: ";
 const ARMOR: &str = "-----BEGIN AGE";
 
 const SHORTEST_PASSPHRASE: usize = 8;
-/// Stock age's. One that is measured would be weak if the machine happened to be busy.
+/// The scrypt cost, fixed at stock age's. A cost calibrated at run time would be weak if the
+/// machine happened to be busy.
 const WORK_FACTOR: u8 = 18;
-const LARGEST_WORK_FACTOR: u8 = 22;
+const MAX_WORK_FACTOR: u8 = 22;
 
 /// The public part of an identity, and its secrets as they are stored.
 pub struct IdentityFile {
     pub member: Member,
-    /// `None` if the content was given instead.
+    /// `None` if the file's content was given directly, in `PRAVO_IDENTITY`.
     pub path: Option<PathBuf>,
     pub signs_with_agent: bool,
     secrets: SecretString,
@@ -56,17 +57,20 @@ pub struct NewIdentity {
 pub struct Identity {
     pub member: Member,
     pub reader: ReaderSecret,
-    pen: Pen,
+    backend: SigningBackend,
 }
 
-enum Pen {
-    Own(Box<PrivateKey>),
+/// What makes an identity's signatures.
+enum SigningBackend {
+    PrivateKey(Box<PrivateKey>),
+    /// ssh-agent, with the path of its socket if that is known.
     Agent(Option<PathBuf>),
 }
 
 impl NewIdentity {
-    /// Lets a caller find out before it asks for a passphrase.
-    pub fn check_place(name: &str, path: &Path) -> Result<()> {
+    /// Checks that the name is valid and the path is free, so that a caller can fail before it asks
+    /// for a passphrase.
+    pub fn check_name_and_path(name: &str, path: &Path) -> Result<()> {
         check_name(name)
             .map_err(|cause| Error::Impossible(format!("{name:?} cannot be a name: {cause}")))?;
         if path.symlink_metadata().is_ok() {
@@ -80,7 +84,7 @@ impl NewIdentity {
     }
 
     pub fn create(self, path: &Path) -> Result<IdentityFile> {
-        NewIdentity::check_place(&self.name, path)?;
+        NewIdentity::check_name_and_path(&self.name, path)?;
         let reader = ReaderSecret::generate();
         let mut secrets = Zeroizing::new(String::new());
         let signs_with_agent = self.agent_key.is_some();
@@ -100,7 +104,7 @@ impl NewIdentity {
             path: Some(path.into()),
             signs_with_agent,
             secrets: match self.passphrase {
-                Some(passphrase) => lock(&secrets, passphrase)?.into(),
+                Some(passphrase) => encrypt_with_passphrase(&secrets, passphrase)?.into(),
                 None => secrets.as_str().into(),
             },
         };
@@ -109,7 +113,7 @@ impl NewIdentity {
     }
 }
 
-fn lock(secrets: &str, passphrase: SecretString) -> Result<String> {
+fn encrypt_with_passphrase(secrets: &str, passphrase: SecretString) -> Result<String> {
     if passphrase.expose_secret().chars().count() < SHORTEST_PASSPHRASE {
         return Err(Error::Impossible(format!(
             "a passphrase needs at least {SHORTEST_PASSPHRASE} characters"
@@ -180,7 +184,7 @@ impl IdentityFile {
         let mut secrets = Zeroizing::new(self.secrets.expose_secret().as_bytes().to_vec());
         if self.has_passphrase() {
             let mut key = age::scrypt::Identity::new(passphrase()?);
-            key.set_max_work_factor(LARGEST_WORK_FACTOR);
+            key.set_max_work_factor(MAX_WORK_FACTOR);
             secrets = match age::decrypt(&key, &secrets) {
                 Ok(plain) => Zeroizing::new(plain),
                 Err(age::DecryptError::DecryptionFailed | age::DecryptError::NoMatchingKeys) => {
@@ -193,19 +197,22 @@ impl IdentityFile {
         let reader = (text.lines().find_map(ReaderSecret::parse))
             .filter(|secret| secret.public() == self.member.reader)
             .ok_or_else(damaged)?;
-        let pen = match self.signs_with_agent {
-            true => Pen::Agent(agent.map(Into::into)),
-            false => Pen::Own(own_key(text, &self.member.signing).ok_or_else(damaged)?),
+        let backend = match self.signs_with_agent {
+            true => SigningBackend::Agent(agent.map(Into::into)),
+            false => SigningBackend::PrivateKey(
+                parse_private_key(text, &self.member.signing).ok_or_else(damaged)?,
+            ),
         };
         Ok(Identity {
             member: self.member,
             reader,
-            pen,
+            backend,
         })
     }
 }
 
-fn own_key(secrets: &str, expected: &SigningKey) -> Option<Box<PrivateKey>> {
+/// The signing key in `secrets`, if it matches the public key `expected`.
+fn parse_private_key(secrets: &str, expected: &SigningKey) -> Option<Box<PrivateKey>> {
     let digits = secrets.lines().find_map(|line| line.strip_prefix(SEED))?;
     let mut seed = Zeroizing::new([0; 32]);
     hex::decode_to_slice(digits, &mut *seed).ok()?;
@@ -222,9 +229,9 @@ fn bad_identity(path: Option<&Path>, cause: impl ToString) -> Error {
 impl Identity {
     pub(super) fn sign(&self, namespace: &str, message: &[u8]) -> Result<SshSig> {
         const HASH: HashAlg = HashAlg::Sha512;
-        let socket = match &self.pen {
-            Pen::Own(key) => return Ok(key.sign(namespace, HASH, message)?),
-            Pen::Agent(socket) => socket.as_deref(),
+        let socket = match &self.backend {
+            SigningBackend::PrivateKey(key) => return Ok(key.sign(namespace, HASH, message)?),
+            SigningBackend::Agent(socket) => socket.as_deref(),
         };
         let key = &self.member.signing;
         let data = SshSig::signed_data(namespace, HASH, message)?;

@@ -10,17 +10,20 @@ use super::public::check_name;
 use super::{Identity, IdentityFile, Member};
 use crate::state::{Error, Result};
 
-/// Given an identity's name.
+/// Asks for the passphrase of the identity with the given name.
 pub type AskPassphrase = Arc<dyn Fn(&str) -> io::Result<SecretString> + Send + Sync>;
 
+/// The user's identities, and the settings that choose among them.
 pub struct Keychain {
     /// Holds one file for each name.
     pub directory: PathBuf,
-    /// Asked for on the command line.
+    /// The identity named by `--identity`.
     pub name: Option<String>,
-    /// A path, or the content of a file.
+    /// The value of `PRAVO_IDENTITY`: a path, or the content of an identity file.
     pub given: Option<SecretString>,
+    /// The user's name. Among several identities, the one with this name is preferred.
     pub user: String,
+    /// The socket of ssh-agent.
     pub agent: Option<PathBuf>,
     ask_passphrase: AskPassphrase,
     unlocked: Mutex<Vec<Arc<Identity>>>,
@@ -39,12 +42,14 @@ impl Keychain {
         }
     }
 
+    /// Picks, in this order: `name`, `given`, the only identity, the one named after the user, or
+    /// the only one that is among `readers`.
     pub fn choose(&self, readers: &[Member]) -> Result<IdentityFile> {
         if let Some(name) = &self.name {
             return self.named(name);
         }
         if let Some(given) = &self.given {
-            // Whatever may hold a key must not be quoted as the path that was not found.
+            // A value that may hold a key is never treated as a path, which an error would quote.
             let given = given.expose_secret();
             return match given.contains('\n') || given.contains("AGE-SECRET-KEY") {
                 true => IdentityFile::parse(given.trim_start_matches('\u{feff}'), None),
@@ -71,7 +76,7 @@ impl Keychain {
         if !is_among(&file.member, readers) {
             return Err(Error::NotReader(name));
         }
-        if let Some(known) = unlocked.iter().find(|known| known.member.is(&file.member)) {
+        if let Some(known) = unlocked.iter().find(|known| known.member.is_same_identity(&file.member)) {
             return Ok(known.clone());
         }
         let passphrase =
@@ -121,7 +126,7 @@ impl Keychain {
     }
 }
 
-/// By its keys: the readers file may call an identity by another name than its own file does.
+/// Compares keys only: the readers file may name an identity differently than its own file does.
 fn is_among(member: &Member, readers: &[Member]) -> bool {
     (readers.iter()).any(|other| other.signing == member.signing && other.reader == member.reader)
 }

@@ -1,8 +1,8 @@
-//! Encryption, all of it with age.
+//! Encrypts and decrypts with age, and holds the data keys.
 //!
-//! Values are encrypted to a data key, and only the ring of data keys to the readers. So a new
-//! reader costs one small object, and opening a state one public-key operation for each object
-//! that it reads, however many records that holds.
+//! This is envelope encryption: values are encrypted to a data key, and only the keyring of data
+//! keys is encrypted to the readers. So adding a reader rewrites one small object, and opening a
+//! state costs one public-key operation for each object, however many records that holds.
 
 use std::io::{Read, Write};
 
@@ -59,6 +59,7 @@ impl Keyring {
         before - self.0.len()
     }
 
+    /// Encrypts the keyring to `readers`.
     pub fn wrap<'a>(&self, readers: impl Iterator<Item = &'a ReaderKey>) -> Result<Vec<u8>> {
         let mut text = Zeroizing::new(String::new());
         for (_, secret) in &self.0 {
@@ -67,6 +68,7 @@ impl Keyring {
         encrypt(readers, text.as_bytes())
     }
 
+    /// Decrypts the result of `wrap`. `None` if it is not for this reader, or is damaged.
     pub fn unwrap(wrapped: &[u8], reader: &ReaderSecret) -> Option<Keyring> {
         let text = Zeroizing::new(decrypt(reader, wrapped)?);
         let secrets = str::from_utf8(&text).ok()?.lines().map(ReaderSecret::parse);

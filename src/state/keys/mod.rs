@@ -24,7 +24,7 @@ pub(super) use keyring::{
 };
 pub use public::{Member, ReaderKey, Role, SigningKey};
 pub use readers::{AccessSearch, ReadersFile};
-pub use recovery::{Recovery, Split};
+pub use recovery::{Recovery, ShareSplit};
 pub(super) use recovery::{combine_shares, write_shares};
 pub(super) use roles::{RoleChain, role_among};
-pub(super) use signed::{Domain, Signed, Signer};
+pub(super) use signed::{SignatureCheck, SignaturePurpose, Signed};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use ssh_key::public::KeyData;
 use ssh_key::{HashAlg, PublicKey};
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 64;
 
 /// An Ed25519 key that checks signatures.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -146,8 +146,8 @@ impl Member {
         format!("{} {} {}", self.name, self.signing, self.reader)
     }
 
-    /// Whether the two are the same, roles aside.
-    pub fn is(&self, other: &Member) -> bool {
+    /// Whether the two have the same name and keys. Roles are not compared.
+    pub fn is_same_identity(&self, other: &Member) -> bool {
         (&self.name, &self.signing, &self.reader) == (&other.name, &other.signing, &other.reader)
     }
 }
@@ -156,7 +156,7 @@ pub(super) fn check_name(name: &str) -> Result<(), &'static str> {
     let is_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-');
     if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
         || !name.chars().all(is_part)
-        || name.len() > LONGEST_NAME
+        || name.len() > MAX_NAME_LENGTH
     {
         return Err(
             "a name has up to 64 ASCII letters, digits, dots, dashes and underscores, and starts with a \

@@ -1,5 +1,5 @@
-//! The access files. They are reviewed with the code, and they, not the store, say whose
-//! signature counts.
+//! Finds, reads and edits the access files, `readers.txt` and `recovery.txt`. They are reviewed
+//! with the code, and they, not the store, say whose signature counts.
 //!
 //! An error never quotes a line: someone may have pasted a secret key there.
 
@@ -12,12 +12,13 @@ use crate::state::{Digest, Error, Result};
 const READERS: &str = "readers.txt";
 const RECOVERY: &str = "recovery.txt";
 const GENESIS: &str = "roles-genesis";
-const USUAL_FOLDER: &str = ".pravo/access";
-const MOST_READERS: usize = 200;
+const DEFAULT_FOLDER: &str = ".pravo/access";
+const MAX_READERS: usize = 200;
 
 /// Where to look for the access files.
 #[derive(Clone)]
 pub enum AccessSearch {
+    /// Only in this folder.
     In(PathBuf),
     /// In this root, then in its parents up to the top of its repository.
     From(PathBuf),
@@ -26,11 +27,13 @@ pub enum AccessSearch {
 #[derive(Clone, Debug)]
 pub struct ReadersFile {
     pub path: PathBuf,
-    /// With the roles that the file asks for. They raise nobody until an admin has signed them.
+    /// The listed members, with the roles that the file asks for. A higher role takes effect only
+    /// once an admin has signed it into the state.
     pub members: Vec<Member>,
     /// Whether any line gives a role.
     has_roles: bool,
-    /// The first links of role chains: at most one for each state that shares the file.
+    /// The `roles-genesis` lines. Each is the digest of a role chain's first link, and there is at
+    /// most one for each state that shares the file.
     pub pins: Vec<Digest>,
     pub recovery: Option<Recovery>,
 }
@@ -43,7 +46,7 @@ impl AccessSearch {
         found.map(|folder| ReadersFile::read(folder)).transpose()
     }
 
-    /// The first place that is looked at.
+    /// The first path at which the readers file is looked for.
     pub fn expected(&self) -> PathBuf {
         self.folders().swap_remove(0).join(READERS)
     }
@@ -58,7 +61,7 @@ impl AccessSearch {
         let start = root.strip_prefix(".").unwrap_or(root).to_owned();
         std::iter::successors(Some(start), |folder| Some(folder.join("..")))
             .take(top.unwrap_or(0) + 1)
-            .map(|folder| folder.join(USUAL_FOLDER))
+            .map(|folder| folder.join(DEFAULT_FOLDER))
             .collect()
     }
 }
@@ -66,7 +69,7 @@ impl AccessSearch {
 impl ReadersFile {
     fn read(folder: &Path) -> Result<ReadersFile> {
         let path = folder.join(READERS);
-        let text = read_inside(&path)?.unwrap_or_default();
+        let text = read_confined(&path)?.unwrap_or_default();
         let mut file = ReadersFile {
             path,
             members: Vec::new(),
@@ -110,7 +113,7 @@ impl ReadersFile {
                 return Err("an earlier line has the same key");
             }
         }
-        if self.members.len() == MOST_READERS {
+        if self.members.len() == MAX_READERS {
             return Err("a state has at most 200 readers");
         }
         self.members.push(member);
@@ -125,9 +128,9 @@ impl ReadersFile {
         format!("{GENESIS} {genesis}")
     }
 
-    /// Adds a `roles-genesis` line in place of that for `replaced`, and keeps the others.
+    /// Adds a `roles-genesis` line for `genesis`, and removes the one for `replaced`.
     pub(in crate::state) fn pin(&self, genesis: Digest, replaced: Option<Digest>) -> Result<()> {
-        let old = read_inside(&self.path)?.unwrap_or_default();
+        let old = read_confined(&self.path)?.unwrap_or_default();
         let ending = if old.contains("\r\n") { "\r\n" } else { "\n" };
         let is_replaced = |line: &str| {
             let pinned = line
@@ -159,7 +162,7 @@ impl ReadersFile {
 }
 
 fn read_recovery(path: &Path) -> Result<Option<Recovery>> {
-    let text = read_inside(path)?.unwrap_or_default();
+    let text = read_confined(path)?.unwrap_or_default();
     let mut recovery = None;
     for (line, fields) in lines_of(&text) {
         let bad = |cause| bad(path, Some(line), cause);
@@ -183,7 +186,8 @@ fn lines_of(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
     (1..).zip(fields).filter(|(_, fields)| !fields.is_empty())
 }
 
-fn read_inside(path: &Path) -> Result<Option<String>> {
+/// Reads a file, refusing a symbolic link that leads out of its directory. `None` if it is absent.
+fn read_confined(path: &Path) -> Result<Option<String>> {
     if (path.symlink_metadata()).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
         return Ok(None);
     }

@@ -1,4 +1,4 @@
-//! A reader key that nobody holds: it exists only as Shamir shares.
+//! The recovery key: a reader key that is never stored whole, but only as Shamir shares.
 //!
 //! ```text
 //! pravo-recovery-share 1 age1KEY K/N SHARE CHECKSUM
@@ -21,11 +21,11 @@ use crate::state::{Digest, Error, Result};
 
 const MARKER: &str = "pravo-recovery-share";
 const VERSION: &str = "1";
-const MOST_SHARES: u8 = 20;
+const MAX_SHARES: u8 = 20;
 
 /// Any `needed` of `shares` shares give the key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Split {
+pub struct ShareSplit {
     pub needed: u8,
     pub shares: u8,
 }
@@ -33,31 +33,31 @@ pub struct Split {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recovery {
     pub key: ReaderKey,
-    pub split: Split,
+    pub split: ShareSplit,
 }
 
-impl FromStr for Split {
+impl FromStr for ShareSplit {
     type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<Split, Self::Err> {
+    fn from_str(text: &str) -> Result<ShareSplit, Self::Err> {
         let numbers = text.split_once('/');
         match numbers.map(|(needed, shares)| (needed.parse(), shares.parse())) {
-            Some((Ok(needed @ 2..), Ok(shares @ ..=MOST_SHARES))) if needed <= shares => {
-                Ok(Split { needed, shares })
+            Some((Ok(needed @ 2..), Ok(shares @ ..=MAX_SHARES))) if needed <= shares => {
+                Ok(ShareSplit { needed, shares })
             }
             _ => Err("expected K/N, such as 3/5, with 2 <= K <= N <= 20"),
         }
     }
 }
 
-impl fmt::Display for Split {
+impl fmt::Display for ShareSplit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.needed, self.shares)
     }
 }
 
 /// Makes a recovery key and writes its shares to `folder`.
-pub fn write_shares(split: Split, folder: &Path) -> Result<(Recovery, Vec<PathBuf>)> {
+pub fn write_shares(split: ShareSplit, folder: &Path) -> Result<(Recovery, Vec<PathBuf>)> {
     let secret = ReaderSecret::generate();
     let key = secret.public();
     let write = |name: &str, text: &str| {
@@ -92,7 +92,8 @@ pub fn write_shares(split: Split, folder: &Path) -> Result<(Recovery, Vec<PathBu
     Ok((Recovery { key, split }, files))
 }
 
-/// Earlier shares may be the only way into this state until the new key is in it, or into another.
+/// Moves earlier shares to a subfolder instead of overwriting them. They may be the only way into
+/// this state until it has the new key, or into another state that uses the old one.
 fn set_aside_shares(folder: &Path) -> Result<()> {
     let aside = folder.join(format!("replaced-{}", random_hex::<4>()));
     for entry in fs_err::read_dir(folder)? {
@@ -114,7 +115,7 @@ pub fn combine_shares(files: &[PathBuf], recovery: &Recovery) -> Result<ReaderSe
             shares.insert(bytes[0], share);
         }
     }
-    let Split { needed, .. } = recovery.split;
+    let ShareSplit { needed, .. } = recovery.split;
     if shares.len() < needed.into() {
         return Err(Error::Refused(format!(
             "too few shares: it takes {needed} different ones, and {} were given",

@@ -1,4 +1,4 @@
-//! Roles that a reader cannot give themselves.
+//! The signed chain of roles, which keeps a reader from promoting themselves.
 //!
 //! Anyone can write `role:admin` after their name in their own copy of the readers file. So the
 //! roles are stored as a chain, each link signed by an admin of the link before. Anyone can begin
@@ -6,11 +6,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Domain, Identity, Member, Role, Signed, SigningKey};
+use super::{Identity, Member, Role, SignaturePurpose, Signed, SigningKey};
 use crate::state::{Digest, Error, Lineage, Result};
 
+/// One version of the roles, signed by an admin.
 #[derive(Serialize, Deserialize)]
-struct Link {
+struct RoleLink {
     version: usize,
     previous: Option<Digest>,
     /// The head on which the link was made. With it the admin vouches for every transaction so
@@ -19,12 +20,13 @@ struct Link {
     members: Vec<Member>,
 }
 
-/// Verified, and never empty.
+/// A chain whose links have been verified against one another. It is never empty.
 #[derive(Clone)]
 pub struct RoleChain {
     links: Vec<Signed>,
-    /// One for each link.
+    /// The key that signed each link.
     signers: Vec<SigningKey>,
+    /// The members and roles of the last link.
     members: Vec<Member>,
 }
 
@@ -34,8 +36,8 @@ impl RoleChain {
         let mut previous = None;
         for (version, signed) in (1..).zip(&links) {
             let what = format!("version {version} of the roles");
-            let signer = signed.require_signer(Domain::Roles, lineage, &what)?;
-            let link: Link = signed.read(&what)?;
+            let signer = signed.require_signer(SignaturePurpose::Roles, lineage, &what)?;
+            let link: RoleLink = signed.read(&what)?;
             if (link.version, link.previous) != (version, previous) {
                 return Err(Error::Untrusted(format!("{what} is out of place")));
             }
@@ -56,6 +58,7 @@ impl RoleChain {
         })
     }
 
+    /// Appends a link for `members` to `chain`, or begins a new chain if there is none.
     pub fn extend(
         chain: Option<&RoleChain>,
         members: &[Member],
@@ -64,13 +67,18 @@ impl RoleChain {
         admin: &Identity,
     ) -> Result<RoleChain> {
         let mut links = chain.map_or(Vec::new(), |chain| chain.links.clone());
-        let link = Link {
+        let link = RoleLink {
             version: links.len() + 1,
             previous: links.last().map(Signed::digest),
             head,
             members: members.to_vec(),
         };
-        links.push(Signed::new(&link, Domain::Roles, lineage, Some(admin))?);
+        links.push(Signed::new(
+            &link,
+            SignaturePurpose::Roles,
+            lineage,
+            Some(admin),
+        )?);
         RoleChain::verify(links, lineage)
     }
 
@@ -86,6 +94,7 @@ impl RoleChain {
         self.links.iter().map(Signed::digest).collect()
     }
 
+    /// The digest of the first link, which identifies the chain and is what a readers file pins.
     pub fn genesis(&self) -> Digest {
         self.links[0].digest()
     }
@@ -104,7 +113,7 @@ impl RoleChain {
     }
 }
 
-/// A key that is not among them has the least role.
+/// The role of `key` among `members`. A key that is not listed is only a reader.
 pub fn role_among(members: &[Member], key: &SigningKey) -> Role {
     let member = members.iter().find(|member| member.signing == *key);
     member.map_or(Role::Reader, |member| member.role)

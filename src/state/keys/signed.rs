@@ -10,9 +10,9 @@ use ssh_key::{LineEnding, SshSig};
 use super::{Identity, SigningKey};
 use crate::state::{Digest, Error, Lineage, Result};
 
-/// What a signature is for. One made for one purpose, or in one state, is void in any other.
+/// What a signature is for. A signature is valid only for its own purpose and its own state.
 #[derive(Clone, Copy)]
-pub enum Domain {
+pub enum SignaturePurpose {
     Head,
     Start,
     Finish,
@@ -31,24 +31,26 @@ pub struct Signed {
     pub signature: Option<String>,
 }
 
+/// The result of checking a signature.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Signer {
+pub enum SignatureCheck {
+    /// The signature is valid, and was made with this key.
     Key(SigningKey),
-    Nobody,
+    Unsigned,
     Invalid,
 }
 
-impl Domain {
+impl SignaturePurpose {
     fn name(self) -> &'static str {
         match self {
-            Domain::Head => "head",
-            Domain::Start => "start",
-            Domain::Finish => "finish",
-            Domain::Policy => "policy",
-            Domain::Roles => "roles",
-            Domain::PlanFile => "plan-file",
-            Domain::StoredPlan => "stored-plan",
-            Domain::Approval => "approval",
+            SignaturePurpose::Head => "head",
+            SignaturePurpose::Start => "start",
+            SignaturePurpose::Finish => "finish",
+            SignaturePurpose::Policy => "policy",
+            SignaturePurpose::Roles => "roles",
+            SignaturePurpose::PlanFile => "plan-file",
+            SignaturePurpose::StoredPlan => "stored-plan",
+            SignaturePurpose::Approval => "approval",
         }
     }
 
@@ -60,7 +62,7 @@ impl Domain {
 impl Signed {
     pub fn new(
         statement: &impl Serialize,
-        domain: Domain,
+        domain: SignaturePurpose,
         lineage: &Lineage,
         signer: Option<&Identity>,
     ) -> Result<Signed> {
@@ -78,37 +80,38 @@ impl Signed {
     }
 
     /// Says whose signature it is, not whether that key may sign.
-    pub fn signer(&self, domain: Domain, lineage: &Lineage) -> Signer {
+    pub fn signer(&self, domain: SignaturePurpose, lineage: &Lineage) -> SignatureCheck {
         let Some(armored) = &self.signature else {
-            return Signer::Nobody;
+            return SignatureCheck::Unsigned;
         };
         let Ok(signature) = SshSig::from_pem(armored) else {
-            return Signer::Invalid;
+            return SignatureCheck::Invalid;
         };
         let key = SigningKey::new(signature.public_key().clone());
         let namespace = domain.namespace(lineage);
         match (key.ssh()).verify(&namespace, self.text.as_bytes(), &signature) {
-            Ok(()) => Signer::Key(key),
-            Err(_) => Signer::Invalid,
+            Ok(()) => SignatureCheck::Key(key),
+            Err(_) => SignatureCheck::Invalid,
         }
     }
 
     /// The key behind a signature that must be there. `what` names the text in an error.
     pub fn require_signer(
         &self,
-        domain: Domain,
+        domain: SignaturePurpose,
         lineage: &Lineage,
         what: &str,
     ) -> Result<SigningKey> {
         match self.signer(domain, lineage) {
-            Signer::Key(key) => Ok(key),
-            Signer::Nobody => Err(Error::Untrusted(format!("{what} is not signed"))),
-            Signer::Invalid => Err(Error::Untrusted(format!(
+            SignatureCheck::Key(key) => Ok(key),
+            SignatureCheck::Unsigned => Err(Error::Untrusted(format!("{what} is not signed"))),
+            SignatureCheck::Invalid => Err(Error::Untrusted(format!(
                 "{what} does not match its signature"
             ))),
         }
     }
 
+    /// Parses the text without checking the signature. `what` names the text in an error.
     pub fn read<T: DeserializeOwned>(&self, what: &str) -> Result<T> {
         serde_json::from_str(&self.text)
             .map_err(|_| Error::Untrusted(format!("{what} is unreadable")))

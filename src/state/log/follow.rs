@@ -1,4 +1,4 @@
-//! Following one resource through the log, across its moves.
+//! Follows one resource back through the log, across its moves.
 
 use super::LogEntry;
 use crate::model::Address;
@@ -15,8 +15,9 @@ impl LoggedChange {
 }
 
 impl LogEntry {
-    /// From where to where. A move is logged as its origin and then its destination, both with the
-    /// revision that the record had. A later write to either address replaces only the action.
+    /// The old and new address of each move. A move is logged as two adjacent changes, the source
+    /// and then the destination, both with the record's earlier revision. A later write to either
+    /// address in the same transaction replaces only the action.
     pub fn moves(&self) -> impl Iterator<Item = (&Address, &Address)> {
         let pairs = self.changes.iter().zip(self.changes.iter().skip(1));
         let moves = pairs.filter(|(from, to)| {
@@ -30,8 +31,8 @@ impl LogEntry {
     }
 }
 
-/// The last change to the object that is now at `address`, in a log that has the newest first.
-/// A move whose origin the log does not tell stands for whatever came before it.
+/// The last real change to the object that is now at `address`. `log` has the newest entry first.
+/// If the log does not show where a move came from, the move itself is returned.
 pub fn last_change<'a>(
     log: &'a [LogEntry],
     mut address: &'a Address,

@@ -1,31 +1,34 @@
-//! The log of transactions: reading it, and checking its signatures.
+//! Reads the log of transactions for display, and checks its signatures.
 
 mod follow;
 mod read;
-mod withhold;
+mod redact;
 mod write;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::format::{
-    Beginning, Ending, Entry, EntryRef, LogPage, ObjectKind, PolicyChange, SecretPart,
+    EntryRef, LogPage, ObjectKind, PolicyChange, StoredEntry, TxnFinish, TxnSecrets, TxnStart,
 };
-use super::keys::{Domain, Signed, Signer};
-use super::locks::Holder;
-use super::store::gather;
-use super::{Digest, Error, Kind, LoggedChange, PlanId, Result, Snapshot, State, Status, TxnId};
+use super::keys::{SignatureCheck, SignaturePurpose, Signed};
+use super::locks::LeaseHolder;
+use super::store::run_concurrently;
+use super::{
+    Digest, Error, LoggedChange, PlanId, Result, Snapshot, State, TxnId, TxnKind, TxnStatus,
+};
 pub use follow::last_change;
-use read::{Filter, LogReader};
-pub use write::{Run, Word};
+use read::{LogFilter, LogReader};
+pub use write::{CommandWord, RunInfo};
 
+/// A transaction as it is shown to users, assembled from its start, finish and secret part.
 #[derive(Clone, Debug, Serialize)]
 pub struct LogEntry {
     pub id: TxnId,
-    pub kind: Kind,
+    pub kind: TxnKind,
     #[serde(skip)]
     after_head: u64,
-    pub status: Status,
+    pub status: TxnStatus,
     pub command: String,
     pub user: String,
     pub host: String,
@@ -35,7 +38,7 @@ pub struct LogEntry {
     pub version: String,
     pub changes: Vec<LoggedChange>,
     pub policy_changes: Vec<PolicyChange>,
-    /// It may have changed policies, and is of format 1.
+    /// True for an applied entry of format 1, which does not list the policies that it changed.
     #[serde(skip)]
     omits_policy_changes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,7 +59,7 @@ pub struct LogEntry {
     /// Whether its policies were shown previous addresses and imported values.
     #[serde(skip)]
     pub judges_moves: bool,
-    /// Whether they were shown the configuration of a deferred read.
+    /// Whether its policies were shown the configuration of a deferred read.
     #[serde(skip)]
     pub judges_deferred_reads: bool,
     pub policies: Vec<String>,
@@ -94,19 +97,19 @@ pub(super) struct LogIndex {
 }
 
 impl State {
-    /// Newest first. An entry whose signatures do not hold is reported, and is no error here.
+    /// The whole log, newest first. A bad signature is reported in its entry, and is not an error.
     pub async fn log(&self) -> Result<Vec<LogEntry>> {
         self.read_log(None)?.collect().await
     }
 
-    /// The same, one at a time, and at most `limit` of them.
+    /// Like `log`, but yields the entries one at a time, and at most `limit` of them.
     pub fn read_log(&self, limit: Option<usize>) -> Result<LogReader> {
-        LogReader::new(self, Filter::All, limit.unwrap_or(usize::MAX))
+        LogReader::new(self, LogFilter::All, limit.unwrap_or(usize::MAX))
     }
 
-    /// The one whose id starts with `prefix`.
+    /// The only transaction whose id starts with `prefix`. Fails if its signatures are invalid.
     pub async fn transaction(&self, prefix: &str) -> Result<LogEntry> {
-        let mut found = self.entries(Filter::IdPrefix(prefix.into())).await?;
+        let mut found = self.entries(LogFilter::IdPrefix(prefix.into())).await?;
         match (found.pop(), found.len()) {
             (Some(only), 0) => only.require_intact().map(|()| only),
             (None, _) => Err(Error::Impossible(format!(
@@ -121,13 +124,13 @@ impl State {
 
     /// The transactions that applied, or are applying, this plan. Oldest first.
     pub async fn runs_of_plan(&self, digest: Digest, created: Timestamp) -> Result<Vec<LogEntry>> {
-        let mut runs = self.entries(Filter::Plan(digest, created)).await?;
+        let mut runs = self.entries(LogFilter::Plan(digest, created)).await?;
         runs.reverse();
         runs.iter().try_for_each(LogEntry::require_intact)?;
         Ok(runs)
     }
 
-    async fn entries(&self, filter: Filter) -> Result<Vec<LogEntry>> {
+    async fn entries(&self, filter: LogFilter) -> Result<Vec<LogEntry>> {
         LogReader::new(self, filter, usize::MAX)?.collect().await
     }
 
@@ -137,7 +140,7 @@ impl State {
         let mut older = snapshot.head.older_log;
         while let Some(id) = older {
             let page: LogPage = (snapshot
-                .vault
+                .codec
                 .load_clear(self.store(), ObjectKind::LogPage, id))
             .await?;
             pages.push(id);
@@ -152,11 +155,11 @@ impl State {
         &self,
         snapshot: &Snapshot,
         entries: &[EntryRef],
-    ) -> Result<Vec<(Entry, SecretPart)>> {
-        gather(entries.iter().map(|entry| async move {
+    ) -> Result<Vec<(StoredEntry, TxnSecrets)>> {
+        run_concurrently(entries.iter().map(|entry| async move {
             let (entry, secrets) =
                 (snapshot
-                    .vault
+                    .codec
                     .load(self.store(), ObjectKind::Transaction, entry.object))
                 .await?;
             Ok((entry, secrets.unwrap_or_default()))
@@ -164,35 +167,36 @@ impl State {
         .await
     }
 
-    fn present_open(&self, snapshot: &Snapshot, holder: &Holder) -> Result<LogEntry> {
-        let entry = Entry {
-            start: holder.claim.start.clone(),
+    /// The entry for a transaction that still has a lease, and so is not in the log yet.
+    fn lease_to_log_entry(&self, snapshot: &Snapshot, holder: &LeaseHolder) -> Result<LogEntry> {
+        let entry = StoredEntry {
+            start: holder.lock_set.start.clone(),
             finish: None,
-            observed: holder.observe(snapshot),
+            observed: holder.observed_changes(snapshot),
             unsealed: !snapshot.is_sealed(),
         };
-        let mut shown = self.present(snapshot, entry, holder.secrets.clone())?;
+        let mut shown = self.to_log_entry(snapshot, entry, holder.secrets.clone())?;
         if !holder.stale {
-            shown.status = Status::Running;
+            shown.status = TxnStatus::Running;
         }
         Ok(shown)
     }
 
-    fn present(
+    fn to_log_entry(
         &self,
         snapshot: &Snapshot,
-        entry: Entry,
-        mut secrets: SecretPart,
+        entry: StoredEntry,
+        mut secrets: TxnSecrets,
     ) -> Result<LogEntry> {
-        let start: Beginning = entry.start.read("the start of a transaction")?;
+        let start: TxnStart = entry.start.read("the start of a transaction")?;
         let read = |finish: &Signed| finish.read(&format!("the finish of {}", start.id));
-        let ending: Option<Ending> = entry.finish.as_ref().map(read).transpose()?;
-        let signature = self.report(snapshot, &entry, &start, ending.as_ref());
+        let ending: Option<TxnFinish> = entry.finish.as_ref().map(read).transpose()?;
+        let signature = self.check_signatures(snapshot, &entry, &start, ending.as_ref());
         let mut shown = LogEntry {
             id: start.id,
             kind: start.kind,
             after_head: start.after_head,
-            status: Status::Interrupted,
+            status: TxnStatus::Interrupted,
             command: secrets.command.unwrap_or(start.command),
             user: start.user,
             host: start.host,
@@ -222,7 +226,7 @@ impl State {
             (shown.summary, shown.changes) = (ending.summary, ending.changes);
             (shown.approvers, shown.notes) = (ending.approvers, ending.notes);
             shown.omits_policy_changes =
-                ending.policy_changes.is_none() && ending.status == Status::Applied;
+                ending.policy_changes.is_none() && ending.status == TxnStatus::Applied;
             shown.policy_changes = ending.policy_changes.unwrap_or_default();
         }
         for change in &mut shown.changes {
@@ -231,26 +235,29 @@ impl State {
         Ok(shown)
     }
 
-    fn report(
+    /// Checks that the start and the finish belong together and were signed by the same key.
+    fn check_signatures(
         &self,
         snapshot: &Snapshot,
-        entry: &Entry,
-        start: &Beginning,
-        ending: Option<&Ending>,
+        entry: &StoredEntry,
+        start: &TxnStart,
+        ending: Option<&TxnFinish>,
     ) -> SignatureReport {
         let lineage = &snapshot.head.lineage;
-        let starter = entry.start.signer(Domain::Start, lineage);
+        let starter = entry.start.signer(SignaturePurpose::Start, lineage);
         let is_whole = entry
             .finish
             .as_ref()
             .zip(ending)
             .is_none_or(|(finish, ending)| {
                 ending.start == entry.start.digest()
-                    && finish.signer(Domain::Finish, lineage) == starter
+                    && finish.signer(SignaturePurpose::Finish, lineage) == starter
             });
         let (status, member) = match starter {
-            Signer::Nobody if is_whole && entry.unsealed => (SignatureStatus::Unsigned, None),
-            Signer::Key(key) if is_whole => match self.0.trust.member(snapshot, &key) {
+            SignatureCheck::Unsigned if is_whole && entry.unsealed => {
+                (SignatureStatus::Unsigned, None)
+            }
+            SignatureCheck::Key(key) if is_whole => match self.0.trust.member(snapshot, &key) {
                 None => (SignatureStatus::KeyNotInFile, None),
                 member => (SignatureStatus::Verified, member),
             },
@@ -265,6 +272,7 @@ impl State {
 }
 
 impl LogEntry {
+    /// Fails if the entry's signatures are invalid.
     pub fn require_intact(&self) -> Result<()> {
         match self.signature.status {
             SignatureStatus::Invalid => Err(Error::Untrusted(format!(

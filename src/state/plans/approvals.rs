@@ -1,4 +1,4 @@
-//! Signatures over a stored plan's digest.
+//! Stores and counts approvals. An approval is a signature over a stored plan's digest.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{key_of, no_plan, plan_keys};
 use crate::state::id::now;
-use crate::state::keys::{Domain, Signed};
-use crate::state::store::gather;
+use crate::state::keys::{SignaturePurpose, Signed};
+use crate::state::store::run_concurrently;
 use crate::state::{
     Digest, Error, Member, PlanId, PolicyEdit, Result, Role, SigningKey, Snapshot, State,
     StoredPlan,
@@ -20,33 +20,35 @@ const APPROVAL: &str = ".approval-";
 #[derive(Clone, Debug, Serialize)]
 pub struct Approval {
     pub name: String,
-    /// As it is now.
+    /// The approver's current role, which may differ from the one at the time of approval.
     pub role: Role,
     pub at: Timestamp,
 }
 
-/// What the policies ask of a plan.
+/// The approvals that a plan needs before it may be applied.
 #[derive(Clone, Debug)]
-pub struct Demand {
+pub struct ApprovalRequirement {
     pub min: usize,
     pub role: Role,
-    /// Whether the key that stored the plan counts.
+    /// Whether an approval by the key that stored the plan counts.
     pub allow_self: bool,
+    /// What requires the approvals, for messages.
     pub asked_by: Vec<String>,
 }
 
-impl Demand {
-    /// What it takes to change policies that are in force, if these edits do.
+impl ApprovalRequirement {
+    /// Changing a policy that is in force needs an admin's approval. `None` if `edits` only add or
+    /// remove policies.
     pub fn of_edits<'a>(
         edits: impl IntoIterator<Item = &'a PolicyEdit>,
         snapshot: &Snapshot,
-    ) -> Option<Demand> {
+    ) -> Option<ApprovalRequirement> {
         let kept = edits.into_iter().filter(|edit| !edit.text.is_empty());
         let in_force =
             kept.filter_map(|it| snapshot.policy(&it.name).filter(|it| !it.is_removal()));
         let asked_by = in_force.map(|it| format!("a change to {}@{}", it.name, it.seq));
         let asked_by = Vec::from_iter(asked_by);
-        (!asked_by.is_empty()).then_some(Demand {
+        (!asked_by.is_empty()).then_some(ApprovalRequirement {
             min: 1,
             role: Role::Admin,
             allow_self: false,
@@ -55,7 +57,7 @@ impl Demand {
     }
 }
 
-impl fmt::Display for Demand {
+impl fmt::Display for ApprovalRequirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
@@ -68,16 +70,16 @@ impl fmt::Display for Demand {
     }
 }
 
-/// The approvals of a plan, held to what the policies ask.
+/// The approvals of a plan, counted against a requirement.
 pub struct ApprovalCount {
-    pub demand: Demand,
-    /// Each with the reason why it does not count, if it does not. By name.
-    pub given: Vec<(Approval, Option<Discount>)>,
+    pub requirement: ApprovalRequirement,
+    /// Each approval, sorted by name, with the reason if it does not count.
+    pub given: Vec<(Approval, Option<NotCounted>)>,
 }
 
 /// Why an approval does not count.
 #[derive(Clone, Copy)]
-pub enum Discount {
+pub enum NotCounted {
     IsAuthor,
     RoleTooLow(Role),
     NotReader,
@@ -89,27 +91,28 @@ impl ApprovalCount {
     }
 
     pub fn is_met(&self) -> bool {
-        self.counted() >= self.demand.min
+        self.counted() >= self.requirement.min
     }
 }
 
-impl fmt::Display for Discount {
+impl fmt::Display for NotCounted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Discount::IsAuthor => f.write_str("this key stored the plan"),
-            Discount::RoleTooLow(needed) => write!(f, "it must come from {}", needed.or_higher()),
-            Discount::NotReader => f.write_str("this key is no longer in the readers file"),
+            NotCounted::IsAuthor => f.write_str("this key stored the plan"),
+            NotCounted::RoleTooLow(needed) => write!(f, "it must come from {}", needed.or_higher()),
+            NotCounted::NotReader => f.write_str("this key is no longer in the readers file"),
         }
     }
 }
 
+/// The text that an approver signs.
 #[derive(Serialize, Deserialize)]
-struct Statement {
+struct ApprovalStatement {
     plan: Digest,
     at: Timestamp,
 }
 
-/// The keys that have approved a plan. By default, those of a plan that is not stored.
+/// The keys that have approved a plan. The default is for a plan that is not stored, and has none.
 #[derive(Default)]
 pub struct Approvals {
     plan: Option<PlanId>,
@@ -120,19 +123,24 @@ pub struct Approvals {
 impl State {
     pub async fn approve(&self, plan: &StoredPlan) -> Result<Approval> {
         let snapshot = self.snapshot();
-        self.require(&snapshot, Role::Writer, "approving a plan")?;
-        let identity = self.pen(&snapshot)?.ok_or_else(|| {
+        self.require_access(&snapshot, Role::Writer, "approving a plan")?;
+        let identity = self.signing_identity(&snapshot)?.ok_or_else(|| {
             Error::Refused(
                 "an approval is signed: the state must be sealed (pravo protect init --encrypt)"
                     .into(),
             )
         })?;
-        let statement = Statement {
+        let statement = ApprovalStatement {
             plan: plan.digest,
             at: now(),
         };
         let lineage = &snapshot.head.lineage;
-        let signed = Signed::new(&statement, Domain::Approval, lineage, Some(identity))?;
+        let signed = Signed::new(
+            &statement,
+            SignaturePurpose::Approval,
+            lineage,
+            Some(identity),
+        )?;
         let key = key_of(&plan.id, APPROVAL) + &short_name(&identity.member.signing);
         self.store().put(&key, serde_json::to_vec(&signed)?).await?;
         Ok(Approval {
@@ -142,26 +150,26 @@ impl State {
         })
     }
 
-    /// Those by keys that are still in the readers file, by name.
+    /// The approvals by keys that are still in the readers file, sorted by name.
     pub async fn approvals(&self, plan: &StoredPlan) -> Result<Vec<Approval>> {
-        let approvals = self.gather_approvals(&plan.id, plan.digest).await?;
+        let approvals = self.load_approvals(&plan.id, plan.digest).await?;
         Ok(approvals.of_members(self, &self.snapshot()))
     }
 
-    /// A plan that is not stored has none.
+    /// Counts a stored plan's approvals against a requirement. A plan that is not stored has none.
     pub async fn count_approvals(
         &self,
         plan: Option<(&PlanId, Digest)>,
-        demand: Demand,
+        demand: ApprovalRequirement,
     ) -> Result<ApprovalCount> {
         let approvals = match plan {
-            Some((id, digest)) => self.gather_approvals(id, digest).await?,
+            Some((id, digest)) => self.load_approvals(id, digest).await?,
             None => Approvals::default(),
         };
         Ok(approvals.count(self, &self.snapshot(), demand))
     }
 
-    pub(in crate::state) async fn gather_approvals(
+    pub(in crate::state) async fn load_approvals(
         &self,
         id: &PlanId,
         digest: Digest,
@@ -176,15 +184,15 @@ impl State {
         };
         let mut keys = plan_keys(self.store()).await?;
         keys.retain(|key| key.starts_with(&key_of(id, APPROVAL)));
-        let files = gather(keys.iter().map(|key| self.store().get(key))).await?;
+        let files = run_concurrently(keys.iter().map(|key| self.store().get(key))).await?;
         for (key, bytes) in keys.iter().zip(files) {
             let what = format!("the approval {key}");
             let Some(bytes) = bytes else { continue };
             let signed: Signed = serde_json::from_slice(&bytes)
                 .map_err(|_| Error::Untrusted(format!("{what} is unreadable")))?;
             let approver =
-                signed.require_signer(Domain::Approval, &snapshot.head.lineage, &what)?;
-            let statement: Statement = signed.read(&what)?;
+                signed.require_signer(SignaturePurpose::Approval, &snapshot.head.lineage, &what)?;
+            let statement: ApprovalStatement = signed.read(&what)?;
             if statement.plan != digest {
                 return Err(Error::Untrusted(format!("{what} is of another plan")));
             }
@@ -205,34 +213,45 @@ impl Approvals {
         approvals
     }
 
+    /// The names of the approvers who are writers or admins, for the log.
     pub fn names(&self, state: &State, snapshot: &Snapshot) -> Vec<String> {
         let approvals = self.of_members(state, snapshot).into_iter();
         let counted = approvals.filter(|approval| approval.role >= Role::Writer);
         counted.map(|approval| approval.name).collect()
     }
 
-    fn count(&self, state: &State, snapshot: &Snapshot, demand: Demand) -> ApprovalCount {
-        let needed = demand.role.max(Role::Writer);
+    fn count(
+        &self,
+        state: &State,
+        snapshot: &Snapshot,
+        requirement: ApprovalRequirement,
+    ) -> ApprovalCount {
+        let needed = requirement.role.max(Role::Writer);
         let given = self.keys.iter().map(|(key, &at)| {
             let Some(Member { name, role, .. }) = state.0.trust.member(snapshot, key) else {
                 let readers = snapshot.head.seal.iter().flat_map(|seal| &seal.readers);
                 let former = readers.into_iter().find(|it| it.signing == *key);
                 let name = former.map_or_else(|| short_name(key), |it| it.name.clone());
                 let role = Role::Reader;
-                return (Approval { name, role, at }, Some(Discount::NotReader));
+                return (Approval { name, role, at }, Some(NotCounted::NotReader));
             };
-            let is_author = !demand.allow_self && self.author.as_ref() == Some(key);
-            let discount = (is_author.then_some(Discount::IsAuthor))
-                .or((role < needed).then_some(Discount::RoleTooLow(needed)));
+            let is_author = !requirement.allow_self && self.author.as_ref() == Some(key);
+            let discount = (is_author.then_some(NotCounted::IsAuthor))
+                .or((role < needed).then_some(NotCounted::RoleTooLow(needed)));
             (Approval { name, role, at }, discount)
         });
         let mut given = Vec::from_iter(given);
         given.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
-        ApprovalCount { demand, given }
+        ApprovalCount { requirement, given }
     }
 
-    /// An admin needs none.
-    pub fn require(&self, state: &State, snapshot: &Snapshot, demand: &Demand) -> Result<()> {
+    /// Fails unless the requirement is met. A run by an admin needs no approvals.
+    pub fn require(
+        &self,
+        state: &State,
+        snapshot: &Snapshot,
+        demand: &ApprovalRequirement,
+    ) -> Result<()> {
         let approvals = self.count(state, snapshot, demand.clone());
         if approvals.is_met() || state.role(snapshot)? == Role::Admin {
             return Ok(());

@@ -1,9 +1,9 @@
-//! The body of a plan file, sealed.
+//! Encrypts and signs the body of a plan file, and opens it again.
 
 use serde::{Deserialize, Serialize};
 
-use crate::state::authority::without_key;
-use crate::state::keys::{Domain, Signed, decrypt, encrypt};
+use crate::state::authority::no_key_error;
+use crate::state::keys::{SignaturePurpose, Signed, decrypt, encrypt};
 use crate::state::record::base64_text;
 use crate::state::snapshot::OTHER_LINEAGE;
 use crate::state::{Digest, Error, Lineage, ReaderKey, Result, State};
@@ -15,22 +15,28 @@ pub struct SealedPlan {
     /// An age file.
     #[serde(with = "base64_text")]
     ciphertext: Vec<u8>,
-    /// Over the ciphertext's digest: the data key is public, so anyone could have encrypted.
+    /// A signature over the ciphertext's digest. The data key is public, so encryption alone does
+    /// not prove who made the plan.
     author: Signed,
 }
 
 impl State {
-    /// `None` on an unsealed state.
+    /// Encrypts and signs a plan's body. `None` if the state is not sealed.
     pub fn seal_plan(&self, body: &[u8]) -> Result<Option<SealedPlan>> {
         let snapshot = self.snapshot();
-        let Some(key) = snapshot.vault.key.clone() else {
+        let Some(key) = snapshot.codec.key.clone() else {
             return Ok(None);
         };
         let lineage = snapshot.head.lineage.clone();
         let ciphertext = encrypt([&key], body)?;
         let digest = Digest::of(&ciphertext);
         Ok(Some(SealedPlan {
-            author: Signed::new(&digest, Domain::PlanFile, &lineage, self.pen(&snapshot)?)?,
+            author: Signed::new(
+                &digest,
+                SignaturePurpose::PlanFile,
+                &lineage,
+                self.signing_identity(&snapshot)?,
+            )?,
             lineage,
             key,
             ciphertext,
@@ -47,13 +53,14 @@ impl State {
         if !snapshot.is_sealed() {
             return Err(stale("the plan is sealed, and the state no longer is"));
         }
-        let author = (sealed.author).require_signer(Domain::PlanFile, &sealed.lineage, WHAT)?;
+        let author =
+            (sealed.author).require_signer(SignaturePurpose::PlanFile, &sealed.lineage, WHAT)?;
         self.require_member(&snapshot, &author, WHAT)?;
         let altered = || Error::Untrusted(format!("{WHAT} was altered"));
         if sealed.author.read::<Digest>(WHAT)? != Digest::of(&sealed.ciphertext) {
             return Err(altered());
         }
-        let keyring = snapshot.vault.keyring.as_ref().ok_or_else(without_key)?;
+        let keyring = snapshot.codec.keyring.as_ref().ok_or_else(no_key_error)?;
         let secret = (keyring.secret(&sealed.key)).ok_or_else(|| {
             stale("the plan is sealed to a data key that the state no longer has")
         })?;

@@ -1,7 +1,7 @@
 //! Plans that are sealed in a file, or stored beside the state.
 //!
-//! Stored plans and approvals stand outside the head, so that a reader, who may not swap it, can
-//! propose a change. Each carries a signature of its own instead.
+//! Stored plans and approvals are not referenced by the head, so that a reader, who may not swap
+//! the head, can still propose a change. Each carries a signature of its own instead.
 
 mod approvals;
 mod file;
@@ -13,27 +13,27 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::authority::without_key;
-use super::format::{ObjectKind, Vault};
+use super::authority::no_key_error;
+use super::format::{ObjectCodec, ObjectKind};
 use super::id::now;
-use super::keys::{Domain, Signed};
+use super::keys::{SignaturePurpose, Signed};
 use super::record::base64_text;
-use super::store::{Store, gather, put_and_confirm};
+use super::store::{Store, put_and_confirm, run_concurrently};
 use super::{Digest, Error, Expectations, PlanId, ReaderKey, Result, Role, SigningKey};
 use super::{Snapshot, State};
 use crate::model::Address;
 pub(super) use approvals::Approvals;
-pub use approvals::{Approval, ApprovalCount, Demand};
+pub use approvals::{Approval, ApprovalCount, ApprovalRequirement};
 pub use file::SealedPlan;
 
 const FOLDER: &str = "plans";
 const PLAN: &str = ".plan";
 const STALE: &str = ".stale";
-const FEWEST_DIGITS: usize = 6;
+const MIN_ID_DIGITS: usize = 6;
 
 /// What is readable of a stored plan without a key.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Outline {
+pub struct PlanOutline {
     pub add: usize,
     pub change: usize,
     pub destroy: usize,
@@ -47,24 +47,24 @@ pub struct Outline {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StoredPlan {
     pub id: PlanId,
-    /// Of the body.
+    /// The digest of the plan's body.
     pub digest: Digest,
     pub author: String,
     pub created: Timestamp,
     pub expires: Timestamp,
-    pub outline: Outline,
+    pub outline: PlanOutline,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Body(#[serde(with = "base64_text")] Vec<u8>);
 
-/// A stored plan whose signature and body agree with it.
-struct Opened {
+/// A stored plan whose signature, id and body have been checked against one another.
+struct VerifiedPlan {
     plan: StoredPlan,
     signed: Signed,
     author: Option<SigningKey>,
     data_key: Option<ReaderKey>,
-    /// `None` without a key.
+    /// `None` for a run without a key.
     body: Option<Body>,
 }
 
@@ -72,7 +72,8 @@ fn key_of(name: impl std::fmt::Display, suffix: &str) -> String {
     format!("{FOLDER}/{name}{suffix}")
 }
 
-/// Those of the stored plans, their approvals and their marks. Any other file is someone else's.
+/// The file names of the stored plans, their approvals and their stale marks. Other files in the
+/// folder do not belong to the state.
 async fn file_names(store: &dyn Store) -> Result<Vec<String>> {
     let is_own = |name: &String| {
         name.split_once('.')
@@ -91,10 +92,10 @@ impl State {
     pub async fn store_plan(
         &self,
         body: &[u8],
-        outline: Outline,
+        outline: PlanOutline,
         ttl: Duration,
     ) -> Result<StoredPlan> {
-        self.require(&self.snapshot(), Role::Reader, "storing a plan")?;
+        self.require_access(&self.snapshot(), Role::Reader, "storing a plan")?;
 
         if self.snapshot().stored.is_none() {
             // A stored plan names its state's lineage.
@@ -112,8 +113,13 @@ impl State {
             outline,
         };
         let lineage = &snapshot.head.lineage;
-        let signed = Signed::new(&plan, Domain::StoredPlan, lineage, self.pen(&snapshot)?)?;
-        let object = (snapshot.vault).encode(ObjectKind::Plan, &signed, &Body(body.into()))?;
+        let signed = Signed::new(
+            &plan,
+            SignaturePurpose::StoredPlan,
+            lineage,
+            self.signing_identity(&snapshot)?,
+        )?;
+        let object = (snapshot.codec).encode(ObjectKind::Plan, &signed, &Body(body.into()))?;
         let key = key_of(&plan.id, PLAN);
         put_and_confirm(self.store(), &key, &object, None).await?;
         // The same plan may have been there already, so the digest decides.
@@ -122,8 +128,9 @@ impl State {
         same.ok_or_else(|| Error::Impossible(format!("the id {} is taken; plan again", plan.id)))
     }
 
-    /// Differs whenever a plan is stored, approved or removed, none of which makes a new head.
-    pub async fn stamp_of_plans(&self) -> Result<Digest> {
+    /// A digest that changes whenever a plan is stored, approved or removed. The head does not show
+    /// these events.
+    pub async fn plans_fingerprint(&self) -> Result<Digest> {
         let listed = self.store().list(FOLDER).await?.into_iter();
         let mut files = Vec::from_iter(listed.map(|it| format!("{} {}\n", it.name, it.modified)));
         files.sort();
@@ -142,7 +149,7 @@ impl State {
     pub async fn stored_plan(&self, id: &str) -> Result<(StoredPlan, Vec<u8>)> {
         let prefix = format!("plan-{}", id.strip_prefix("plan-").unwrap_or(id));
         let mut ids = self.stored_ids().await?;
-        ids.retain(|id| id.starts_with(&prefix) && prefix.len() >= "plan-".len() + FEWEST_DIGITS);
+        ids.retain(|id| id.starts_with(&prefix) && prefix.len() >= "plan-".len() + MIN_ID_DIGITS);
         if ids.len() > 1 {
             let ids = ids.join(", ");
             return Err(Error::Impossible(format!("{id} could be any of {ids}")));
@@ -155,15 +162,15 @@ impl State {
         if let Some(key) = &opened.author {
             self.require_member(&snapshot, key, &format!("the stored plan {whole}"))?;
         }
-        Ok((opened.plan, opened.body.ok_or_else(without_key)?.0))
+        Ok((opened.plan, opened.body.ok_or_else(no_key_error)?.0))
     }
 
-    /// Returns when it was first marked.
+    /// Marks a plan as stale, and returns when it was first marked.
     pub async fn mark_plan_stale(&self, id: &PlanId) -> Result<Timestamp> {
         if let Some(marked) = self.plan_stale_since(id).await? {
             return Ok(marked);
         }
-        self.require(&self.snapshot(), Role::Writer, "collecting plans")?;
+        self.require_access(&self.snapshot(), Role::Writer, "collecting plans")?;
         let mark = now().to_string().into_bytes();
         self.store().put(&key_of(id, STALE), mark).await?;
         Ok(now())
@@ -174,9 +181,9 @@ impl State {
         Ok(mark.and_then(|bytes| str::from_utf8(&bytes).ok()?.parse().ok()))
     }
 
-    /// With its approvals.
+    /// Deletes a stored plan together with its approvals.
     pub async fn remove_plan(&self, id: &PlanId) -> Result<()> {
-        self.require(&self.snapshot(), Role::Writer, "collecting plans")?;
+        self.require_access(&self.snapshot(), Role::Writer, "collecting plans")?;
         self.delete_plan_files(&key_of(id, ".")).await
     }
 
@@ -187,7 +194,7 @@ impl State {
     async fn delete_plan_files(&self, prefix: &str) -> Result<()> {
         let keys = plan_keys(self.store()).await?;
         let chosen = keys.iter().filter(|key| key.starts_with(prefix));
-        gather(chosen.map(|key| self.store().delete(key))).await?;
+        run_concurrently(chosen.map(|key| self.store().delete(key))).await?;
         Ok(())
     }
 
@@ -196,11 +203,15 @@ impl State {
         Ok(opened.into_iter().filter_map(|it| it.data_key).collect())
     }
 
-    /// Writes every stored plan again through `vault`, under the signature that it has.
-    pub(super) async fn reencode_plans(&self, snapshot: &Snapshot, vault: &Vault) -> Result<()> {
+    /// Encodes every stored plan again with `codec`, keeping its signature.
+    pub(super) async fn reencode_plans(
+        &self,
+        snapshot: &Snapshot,
+        codec: &ObjectCodec,
+    ) -> Result<()> {
         for opened in self.open_all_stored(snapshot).await? {
-            let body = opened.body.ok_or_else(without_key)?;
-            let object = vault.encode(ObjectKind::Plan, &opened.signed, &body)?;
+            let body = opened.body.ok_or_else(no_key_error)?;
+            let object = codec.encode(ObjectKind::Plan, &opened.signed, &body)?;
             let key = key_of(&opened.plan.id, PLAN);
             self.store().put(&key, object).await?;
         }
@@ -213,31 +224,32 @@ impl State {
         Ok(ids.map(Into::into).collect())
     }
 
-    async fn open_all_stored(&self, snapshot: &Snapshot) -> Result<Vec<Opened>> {
+    async fn open_all_stored(&self, snapshot: &Snapshot) -> Result<Vec<VerifiedPlan>> {
         let ids = self.stored_ids().await?;
-        let opened = gather(ids.iter().map(|id| self.open_stored(snapshot, id))).await?;
+        let opened = run_concurrently(ids.iter().map(|id| self.open_stored(snapshot, id))).await?;
         Ok(opened.into_iter().flatten().collect())
     }
 
-    async fn open_stored(&self, snapshot: &Snapshot, id: &str) -> Result<Option<Opened>> {
+    async fn open_stored(&self, snapshot: &Snapshot, id: &str) -> Result<Option<VerifiedPlan>> {
         let key = key_of(id, PLAN);
         let Some(bytes) = self.store().get(&key).await? else {
             return Ok(None);
         };
-        let (vault, what) = (&snapshot.vault, format!("the stored plan {key}"));
+        let (codec, what) = (&snapshot.codec, format!("the stored plan {key}"));
         let bad = |fault| Error::Untrusted(format!("{what} {fault}"));
-        let object = (vault.parse::<Signed>(ObjectKind::Plan, &bytes)).map_err(bad)?;
-        let signer = || (object.clear).require_signer(Domain::StoredPlan, &vault.lineage, &what);
+        let object = (codec.parse::<Signed>(ObjectKind::Plan, &bytes)).map_err(bad)?;
+        let signer =
+            || (object.clear).require_signer(SignaturePurpose::StoredPlan, &codec.lineage, &what);
         let author = snapshot.is_sealed().then(signer).transpose()?;
         let plan: StoredPlan = object.clear.read(&what)?;
-        let body: Option<Body> = vault.secret(&object).map_err(bad)?;
+        let body: Option<Body> = codec.secret(&object).map_err(bad)?;
         let digest = body
             .as_ref()
             .map_or(plan.digest, |body| Digest::of(&body.0));
         if digest != plan.digest || plan.id != PlanId::of(&digest) || plan.id.as_str() != id {
             return Err(bad("is not the plan that its name says"));
         }
-        Ok(Some(Opened {
+        Ok(Some(VerifiedPlan {
             plan,
             signed: object.clear,
             author,

@@ -1,9 +1,9 @@
-//! What a transaction did to the policies.
+//! Works out which policies a transaction added, changed or removed.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{PolicyVersion, StoredRegister};
-use crate::state::format::{ObjectKind, PolicyAction, PolicyChange, Vault};
+use super::{PolicyObject, PolicyVersion};
+use crate::state::format::{ObjectCodec, ObjectKind, PolicyAction, PolicyChange};
 use crate::state::{Digest, Result, Snapshot, State, TxnId};
 
 impl PolicyVersion {
@@ -20,40 +20,40 @@ impl PolicyVersion {
     }
 }
 
-/// The policy changes of transactions of format 1, whose entries do not list them.
+/// Reconstructs the policy changes of format 1 transactions, whose log entries do not list them.
 ///
-/// There each register holds every policy, and was written in the swap that logged its
-/// transaction. So the registers are read backwards in step with the log, and no further.
-pub struct Backfill {
-    vault: Vault,
-    /// The newest register that has not been compared with the one before it.
+/// In format 1 each policy object holds every policy, and was written in the swap that logged its
+/// transaction. So the objects are compared backwards in step with the log, and no further.
+pub struct PolicyBackfill {
+    codec: ObjectCodec,
+    /// The newest policy object that has not been compared with the one before it.
     next: Option<Digest>,
-    /// That register, once it has been read.
-    ahead: Option<StoredRegister>,
-    /// The writer of the last register that was compared.
+    /// The content of `next`, if it has been loaded already.
+    prefetched: Option<PolicyObject>,
+    /// The transaction that wrote the last object that was compared.
     reached: Option<TxnId>,
-    /// The transactions that the reader of the log has come to.
+    /// The transactions that the log reader has reached so far.
     passed: HashSet<TxnId>,
     found: HashMap<TxnId, Vec<PolicyChange>>,
 }
 
-impl Backfill {
-    pub fn new(snapshot: &Snapshot) -> Backfill {
-        Backfill {
-            vault: snapshot.vault.clone(),
+impl PolicyBackfill {
+    pub fn new(snapshot: &Snapshot) -> PolicyBackfill {
+        PolicyBackfill {
+            codec: snapshot.codec.clone(),
             next: snapshot.head.policies.last().copied(),
-            ahead: None,
+            prefetched: None,
             reached: None,
             passed: HashSet::new(),
             found: HashMap::new(),
         }
     }
 
-    pub fn pass<'a>(&mut self, transactions: impl Iterator<Item = &'a TxnId>) {
+    pub fn mark_passed<'a>(&mut self, transactions: impl Iterator<Item = &'a TxnId>) {
         self.passed.extend(transactions.cloned());
     }
 
-    /// The transaction must have been passed.
+    /// The policy changes of one transaction, which must have been given to `mark_passed` first.
     pub async fn changes_by(&mut self, id: &TxnId, state: &State) -> Result<Vec<PolicyChange>> {
         while self
             .reached
@@ -61,7 +61,7 @@ impl Backfill {
             .is_none_or(|it| self.passed.contains(it))
             && let Some(next) = self.next
         {
-            let register = match self.ahead.take() {
+            let register = match self.prefetched.take() {
                 Some(register) => register,
                 None => self.load(next, state).await?,
             };
@@ -73,11 +73,11 @@ impl Backfill {
         Ok(self.found.remove(id).unwrap_or_default())
     }
 
-    async fn compare(&mut self, register: &StoredRegister, state: &State) -> Result<()> {
+    async fn compare(&mut self, register: &PolicyObject, state: &State) -> Result<()> {
         if let Some(previous) = register.previous {
-            self.ahead = Some(self.load(previous, state).await?);
+            self.prefetched = Some(self.load(previous, state).await?);
         }
-        let before = self.ahead.as_ref().map(by_name).transpose()?;
+        let before = self.prefetched.as_ref().map(by_name).transpose()?;
         for (name, version) in by_name(register)? {
             let previous = before.as_ref().and_then(|before| before.get(&name));
             if previous != Some(&version) {
@@ -89,15 +89,15 @@ impl Backfill {
         Ok(())
     }
 
-    async fn load(&self, id: Digest, state: &State) -> Result<StoredRegister> {
+    async fn load(&self, id: Digest, state: &State) -> Result<PolicyObject> {
         (self
-            .vault
+            .codec
             .load_clear(state.store(), ObjectKind::Policies, id))
         .await
     }
 }
 
-fn by_name(register: &StoredRegister) -> Result<BTreeMap<String, PolicyVersion>> {
+fn by_name(register: &PolicyObject) -> Result<BTreeMap<String, PolicyVersion>> {
     let versions = register.latest.iter().map(|signed| {
         let version: PolicyVersion = signed.read("a policy version")?;
         Ok((version.name.clone(), version))

@@ -1,7 +1,7 @@
 //! Signed, numbered versions of policies.
 //!
-//! Each transaction that edits policies writes one register, which names the register before it.
-//! The history is that chain. The head names those of them that, as layers, hold the highest
+//! Each transaction that edits policies writes one policy object, which refers to the one before
+//! it. That chain is the history. The head lists the objects that, as layers, hold the highest
 //! version of every policy, so a plan reads only a few.
 
 mod changes;
@@ -12,27 +12,28 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::commit::Draft;
-use super::format::{Layer, ObjectKind, Vault, json_size};
+use super::commit::HeadDraft;
+use super::format::{Layer, ObjectCodec, ObjectKind, json_size};
 use super::id::now;
-use super::keys::{Domain, Signed, Signer};
-use super::stack::NO_SPARE;
+use super::keys::{SignatureCheck, SignaturePurpose, Signed};
+use super::layering::MERGE_EAGERLY;
 use super::store::Store;
 use super::{Digest, Error, LogEntry, Result, SignatureStatus, SigningKey, Snapshot, State, TxnId};
-pub(super) use changes::Backfill;
+pub(super) use changes::PolicyBackfill;
 
-/// A version written this shortly before a transaction, by the writer's clock, may be younger.
-const GRACE: SignedDuration = SignedDuration::from_mins(10);
+/// Allows for clock skew. A version whose time is this close to a transaction's start may have been
+/// written before or after it.
+const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PolicyVersion {
     pub name: String,
     pub seq: u64,
-    /// Of the text.
+    /// The digest of `text`.
     pub digest: Digest,
     /// Empty for a removal.
     pub text: String,
-    /// The level, waivers and the like: signed, and not looked into here.
+    /// The enforcement level, waivers and the like. They are signed, but opaque to this module.
     pub terms: serde_json::Value,
     pub time: Timestamp,
     /// Empty for a removal from a state that had been unsealed, which has no signature.
@@ -48,10 +49,11 @@ pub struct PolicyEdit {
     pub terms: serde_json::Value,
 }
 
+/// The policies as of one head.
 #[derive(Clone, Default)]
-pub(super) struct Register {
+pub(super) struct PolicyLayers {
     layers: Vec<Layer<Versions>>,
-    /// The layers laid over one another.
+    /// The highest version of each policy in the layers.
     latest: Versions,
 }
 
@@ -65,19 +67,20 @@ pub(super) struct SignedVersion {
     pub key: Option<SigningKey>,
 }
 
+/// One layer of policies as it is stored.
 #[derive(Serialize, Deserialize)]
-struct StoredRegister {
+struct PolicyObject {
     latest: Vec<Signed>,
     previous: Option<Digest>,
-    /// False in format 1, where every register holds every policy.
+    /// False in format 1, where every object holds every policy.
     #[serde(default)]
     layered: bool,
 }
 
-pub(super) struct History {
-    /// By name and number.
+pub(super) struct PolicyHistory {
+    /// Every version, sorted by name and number.
     pub versions: Vec<SignedVersion>,
-    pub registers: Vec<Digest>,
+    pub objects: Vec<Digest>,
 }
 
 impl PolicyVersion {
@@ -85,19 +88,19 @@ impl PolicyVersion {
         self.text.is_empty()
     }
 
-    /// How a transaction names a version that judged it.
+    /// `NAME@SEQ:DIGEST`, by which a transaction's start names a version that judged it.
     pub fn receipt(&self) -> String {
         format!("{}@{}:{}", self.name, self.seq, self.digest)
     }
 }
 
 impl SignedVersion {
-    fn verify(signed: Signed, vault: &Vault) -> Result<SignedVersion> {
+    fn verify(signed: Signed, codec: &ObjectCodec) -> Result<SignedVersion> {
         let version: PolicyVersion = signed.read("a policy version")?;
         let is_whole = version.digest == Digest::of(version.text.as_bytes());
-        let key = match signed.signer(Domain::Policy, &vault.lineage) {
-            Signer::Key(key) if is_whole => Some(key),
-            Signer::Nobody if version.is_removal() && version.signer.is_empty() => None,
+        let key = match signed.signer(SignaturePurpose::Policy, &codec.lineage) {
+            SignatureCheck::Key(key) if is_whole => Some(key),
+            SignatureCheck::Unsigned if version.is_removal() && version.signer.is_empty() => None,
             _ => {
                 return Err(Error::Untrusted(format!(
                     "the policy {}@{} does not match its signature",
@@ -113,28 +116,28 @@ impl SignedVersion {
     }
 }
 
-impl Register {
+impl PolicyLayers {
     pub async fn load(
         store: &dyn Store,
         next: &Snapshot,
         known: &Snapshot,
-    ) -> Result<Arc<Register>> {
+    ) -> Result<Arc<PolicyLayers>> {
         let (kind, ids) = (ObjectKind::Policies, &next.head.policies);
         if *ids == known.head.policies {
             return Ok(known.policies.clone());
         }
         let decode = |id, bytes: &[u8], _: &[_]| {
-            let object = next.vault.parse::<StoredRegister>(kind, bytes);
+            let object = next.codec.parse::<PolicyObject>(kind, bytes);
             let stored = object.map_err(|fault| kind.damaged(id, fault))?.clear;
             let versions = stored.latest.into_iter().map(|signed| {
-                let signed = SignedVersion::verify(signed, &next.vault)?;
+                let signed = SignedVersion::verify(signed, &next.codec)?;
                 Ok((signed.version.name.clone(), signed))
             });
             versions.collect()
         };
         let layers = Layer::load_all(store, kind, ids, &known.policies.layers, decode).await?;
-        let latest = lay_over(&layers);
-        Ok(Arc::new(Register { layers, latest }))
+        let latest = latest_versions(&layers);
+        Ok(Arc::new(PolicyLayers { layers, latest }))
     }
 
     pub fn signed(&self) -> impl Iterator<Item = &SignedVersion> {
@@ -150,13 +153,14 @@ impl Register {
     }
 }
 
-fn lay_over(layers: &[Layer<Versions>]) -> Versions {
+fn latest_versions(layers: &[Layer<Versions>]) -> Versions {
     let mut versions = Versions::new();
     (layers.iter()).for_each(|layer| versions.extend(Versions::clone(&layer.content)));
     versions
 }
 
-impl Draft<'_> {
+impl HeadDraft<'_> {
+    /// Signs a new version for each edit, and stores them as a new layer.
     pub fn edit_policies(
         &mut self,
         edits: &[PolicyEdit],
@@ -165,7 +169,7 @@ impl Draft<'_> {
         if edits.is_empty() {
             return Ok(Vec::new());
         }
-        let mut register = Register::clone(&self.next.policies);
+        let mut register = PolicyLayers::clone(&self.next.policies);
         let (mut edited, mut written) = (Versions::new(), Vec::new());
         for edit in edits {
             let previous = register.get(&edit.name);
@@ -179,26 +183,26 @@ impl Draft<'_> {
                 signer: self.state.signer().unwrap_or_default().into(),
                 transaction: by.clone(),
             };
-            let signed = self.sign(&version, Domain::Policy)?;
-            let signed = SignedVersion::verify(signed, &self.next.vault)?;
+            let signed = self.sign(&version, SignaturePurpose::Policy)?;
+            let signed = SignedVersion::verify(signed, &self.next.codec)?;
             register.latest.insert(edit.name.clone(), signed.clone());
             edited.insert(edit.name.clone(), signed);
             written.push(version);
         }
-        let (vault, previous) = (
-            self.next.vault.clone(),
+        let (codec, previous) = (
+            self.next.codec.clone(),
             register.layers.last().map(|it| it.id),
         );
         let live = register.signed().map(|it| json_size(&it.signed));
-        register.layers = self.stack(&register.layers, NO_SPARE, live, |_, merged| {
-            let mut versions = lay_over(merged);
+        register.layers = self.push_layer(&register.layers, MERGE_EAGERLY, live, |_, merged| {
+            let mut versions = latest_versions(merged);
             versions.extend(edited.clone());
-            let stored = StoredRegister {
+            let stored = PolicyObject {
                 latest: versions.values().map(|it| it.signed.clone()).collect(),
                 previous,
                 layered: true,
             };
-            let object = vault.encode_clear(ObjectKind::Policies, &stored)?;
+            let object = codec.encode_clear(ObjectKind::Policies, &stored)?;
             Ok(Some((Arc::new(versions), object)))
         })?;
         self.head().policies = Layer::ids(&register.layers);
@@ -210,32 +214,29 @@ impl Draft<'_> {
 impl State {
     /// Every version there has been, by name and number.
     pub async fn policy_history(&self) -> Result<Vec<PolicyVersion>> {
-        let history = self.history(&self.snapshot()).await?;
+        let history = self.load_policy_history(&self.snapshot()).await?;
         Ok(history.versions.into_iter().map(|it| it.version).collect())
     }
 
-    pub(super) async fn history(&self, snapshot: &Snapshot) -> Result<History> {
+    pub(super) async fn load_policy_history(&self, snapshot: &Snapshot) -> Result<PolicyHistory> {
         let mut distinct = BTreeMap::new();
-        let mut registers = Vec::new();
+        let mut objects = Vec::new();
         let mut older = snapshot.head.policies.last().copied();
         while let Some(id) = older {
-            let stored: StoredRegister =
+            let stored: PolicyObject =
                 (snapshot
-                    .vault
+                    .codec
                     .load_clear(self.store(), ObjectKind::Policies, id))
                 .await?;
             distinct.extend(stored.latest.into_iter().map(|it| (it.digest(), it)));
-            registers.push(id);
+            objects.push(id);
             older = stored.previous;
         }
         let versions =
-            (distinct.into_values()).map(|it| SignedVersion::verify(it, &snapshot.vault));
+            (distinct.into_values()).map(|it| SignedVersion::verify(it, &snapshot.codec));
         let mut versions = versions.collect::<Result<Vec<_>>>()?;
         versions.sort_by_key(|signed| (signed.version.name.clone(), signed.version.seq));
-        Ok(History {
-            versions,
-            registers,
-        })
+        Ok(PolicyHistory { versions, objects })
     }
 
     /// Checks a transaction's signatures and receipts. Returns the versions that judged it.
@@ -266,7 +267,8 @@ impl State {
     }
 }
 
-/// A version that was surely in force at `started`, and is not among the judges.
+/// Finds a version that was certainly in force at `started`, but is not among `judges`. A policy is
+/// accepted if any version that may have been current then is a removal or is among `judges`.
 fn omitted<'a>(
     history: &'a [PolicyVersion],
     judges: &[PolicyVersion],
@@ -276,9 +278,12 @@ fn omitted<'a>(
     history
         .chunk_by(|a, b| a.name == b.name)
         .find_map(|versions| {
-            let settled = versions.iter().rposition(|version| age(version) >= GRACE)?;
-            let possible = (versions[settled..].iter()).take_while(|version| age(version) > -GRACE);
-            let mut excuses = possible.filter(|it| it.is_removal() || judges.contains(it));
-            excuses.next().is_none().then_some(&versions[settled])
+            let settled = versions
+                .iter()
+                .rposition(|version| age(version) >= CLOCK_TOLERANCE)?;
+            let possible =
+                (versions[settled..].iter()).take_while(|version| age(version) > -CLOCK_TOLERANCE);
+            let mut explanations = possible.filter(|it| it.is_removal() || judges.contains(it));
+            explanations.next().is_none().then_some(&versions[settled])
         })
 }

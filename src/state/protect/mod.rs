@@ -1,49 +1,50 @@
 //! Sealing a state, changing who reads it, and checking it.
 
-mod collect;
+mod gc;
 mod reseal;
 mod rewrite;
 mod roles;
 mod status;
 
-pub use reseal::{RecoveryChange, Reseal, Resealing};
-pub use roles::Pin;
-pub use status::Protection;
+pub use reseal::{RecoveryChange, ResealPlan, ResealRequest};
+pub use roles::PinOutcome;
+pub use status::ProtectionStatus;
 
 use super::format::{HEAD, Seal};
-use super::memory::Memory;
+use super::known_store::KnownStore;
 use super::store::probe_races;
-use super::{Error, Location, Need, Opener, Phase, Result, Snapshot, State};
+use super::{Error, Location, OpenMode, Opener, Result, SealPhase, Snapshot, State};
 
 impl Opener {
-    /// Tests conditional writes, whatever this machine remembers.
+    /// Tests the store's conditional writes, even if they passed recently.
     pub async fn probe(&self, location: &Location) -> Result<()> {
-        self.prepare(location, Need::Structure)?.probe().await
+        self.prepare(location, OpenMode::Structure)?.probe().await
     }
 
-    /// Makes this machine trust what the store holds now. Its signatures must still hold.
+    /// Makes this machine trust the head that the store holds now. Its signatures must still be
+    /// valid.
     pub async fn accept_rollback(&self, location: &Location) -> Result<Snapshot> {
-        let memory = Memory::of(location, self);
-        let mut shared = self.prepare(location, Need::Structure)?;
-        shared.memory = None;
-        let state = State(shared.into());
+        let known_store = KnownStore::of(location, self);
+        let mut inner = self.prepare(location, OpenMode::Structure)?;
+        inner.known_store = None;
+        let state = State(inner.into());
         if state.store().get(HEAD).await?.is_some() {
             state.reload().await?;
         }
         let snapshot = state.snapshot();
-        memory.forget()?;
-        if let Some(seen) = state.0.trust.seen(&snapshot) {
-            memory.remember(&seen)?;
+        known_store.forget()?;
+        if let Some(seen) = state.0.trust.trusted_head(&snapshot) {
+            known_store.remember(&seen)?;
         } else if snapshot.stored.is_none() && state.has_objects().await? {
-            memory.accept_headless()?;
+            known_store.accept_headless()?;
         }
         Ok(snapshot)
     }
 }
 
 impl State {
-    /// What can be said against sealing without writing anything.
-    pub fn check_fit(&self, allow_local: bool) -> Result<()> {
+    /// Checks the preconditions of sealing that can be tested without writing anything.
+    pub fn check_sealable(&self, allow_local: bool) -> Result<()> {
         self.readers_file()?;
         self.snapshot().require_idle()?;
         let place = self.location();
@@ -62,17 +63,17 @@ impl State {
         Ok(probe_races(self.store(), &self.location().to_string()).await?)
     }
 
-    /// Whether what a change of seal deletes can still be had from the store.
+    /// Whether the store is versioned, so that what sealing or resealing deletes can still be read.
     pub async fn keeps_old_versions(&self) -> bool {
         self.store().keeps_versions(HEAD).await
     }
 }
 
-/// The seal, unless there is none or it is being put on or taken off.
-fn sealed(snapshot: &Snapshot) -> Result<&Seal> {
+/// The seal. Fails if there is none, or if sealing or unsealing has not finished.
+fn require_sealed(snapshot: &Snapshot) -> Result<&Seal> {
     match &snapshot.head.seal {
-        Some(seal) if seal.phase == Phase::Sealed => Ok(seal),
-        Some(seal) => Err(Error::Refused(seal.phase.unfinished())),
+        Some(seal) if seal.phase == SealPhase::Sealed => Ok(seal),
+        Some(seal) => Err(Error::Refused(seal.phase.unfinished_message())),
         None => Err(not_sealed()),
     }
 }

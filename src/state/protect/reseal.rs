@@ -1,66 +1,67 @@
-//! Putting the seal on, fitting it to the access files, and taking it off.
+//! Seals a state, updates its seal to match the access files, and unseals it.
 //!
-//! Each goes in two moves, so that the user can be shown what would happen: a `Resealing` is
-//! worked out first, and carried out afterwards.
+//! Sealing and resealing have two steps, so that the user can be shown what would happen: a
+//! `ResealPlan` is computed first, and carried out afterwards.
 
 use std::path::{Path, PathBuf};
 
-use super::{Pin, not_sealed, sealed};
-use crate::state::authority::names_beyond;
-use crate::state::commit::Draft;
-use crate::state::format::{Seal, Vault, list_objects};
+use super::{PinOutcome, not_sealed, require_sealed};
+use crate::state::authority::names_not_in;
+use crate::state::commit::HeadDraft;
+use crate::state::format::{ObjectCodec, Seal, list_objects};
 use crate::state::keys::{Keyring, role_among, write_shares};
-use crate::state::open::Key;
-use crate::state::{Error, Member, Phase, ReadersFile, Recovery, Result, Role};
-use crate::state::{Snapshot, Split, State};
+use crate::state::open::KeySource;
+use crate::state::{Error, Member, ReadersFile, Recovery, Result, Role, SealPhase};
+use crate::state::{ShareSplit, Snapshot, State};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum RecoveryChange {
     /// Use the key in `recovery.txt`, which other roots may share.
     #[default]
     FollowFile,
-    New(Split),
+    New(ShareSplit),
     Remove,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Reseal {
+pub struct ResealRequest {
     /// Encrypt everything again now.
     pub all: bool,
     pub recovery: RecoveryChange,
 }
 
 /// What sealing to the access files would change.
-pub struct Resealing {
-    request: Reseal,
+pub struct ResealPlan {
+    request: ResealRequest,
     pub added: Vec<String>,
     pub removed: Vec<String>,
     /// How the recovery key will be split, if there will be one.
-    pub recovery: Option<Split>,
+    pub recovery: Option<ShareSplit>,
     pub changes_recovery: bool,
     /// Whether what is written from now on goes to a new data key.
     pub new_data_key: bool,
 }
 
 impl State {
-    /// An interrupted sealing is planned and done again from the start.
-    pub fn plan_sealing(&self, recovery: RecoveryChange) -> Result<Resealing> {
+    /// Plans the first sealing. One that was interrupted is planned and done again from the start.
+    pub fn plan_sealing(&self, recovery: RecoveryChange) -> Result<ResealPlan> {
         let (snapshot, file) = (self.snapshot(), self.readers_file()?);
         match snapshot.head.seal.as_ref().map(|seal| seal.phase) {
-            Some(Phase::Sealed) => return Err(Error::Impossible("the state is sealed already; \"pravo protect rewrap\" follows a change of its readers".into())),
-            Some(Phase::Unsealing) => return Err(Error::Refused(Phase::Unsealing.unfinished())),
-            Some(Phase::Migrating) | None => {}
+            Some(SealPhase::Sealed) => return Err(Error::Impossible("the state is sealed already; \"pravo protect rewrap\" follows a change of its readers".into())),
+            Some(SealPhase::Unsealing) => return Err(Error::Refused(SealPhase::Unsealing.unfinished_message())),
+            Some(SealPhase::Migrating) | None => {}
         }
         self.require_admin_of(file, "sealing the state")?;
         self.require_role(&snapshot, Role::Admin, "sealing the state")?;
         let all = true;
-        Resealing::of(None, file, Reseal { all, recovery })
+        ResealPlan::of(None, file, ResealRequest { all, recovery })
     }
 
-    /// Returns the files of any new shares, which it writes to `shares`.
-    pub async fn seal(&self, plan: &Resealing, shares: &Path) -> Result<Vec<PathBuf>> {
+    /// Seals the state. New recovery shares are written to the folder `shares`, and their paths
+    /// returned.
+    pub async fn seal(&self, plan: &ResealPlan, shares: &Path) -> Result<Vec<PathBuf>> {
         let file = self.readers_file()?;
-        let (recovery, shares) = plan.settle_recovery(file, shares)?;
+        let (recovery, shares) = plan.write_recovery_files(file, shares)?;
         if self.snapshot().stored.is_none() {
             self.commit(|_| Ok(())).await?;
         }
@@ -73,13 +74,13 @@ impl State {
         }))
         .await?;
 
-        // Writers are blocked now, while what was in the clear is deleted. Stored plans go too:
-        // nobody signed them.
+        // The phase `Migrating` blocks writers while the unencrypted objects are deleted. Stored
+        // plans are deleted too, because they are unsigned.
         self.remove_all_plans().await?;
         self.write_copies().await?;
         self.sweep(&list_objects(self.store()).await?).await?;
         (self.commit(|draft| {
-            enter(draft, Phase::Sealed)?;
+            set_phase(draft, SealPhase::Sealed)?;
             draft.log_edit(format!("sealed to {}", plan.added.join(", ")))
         }))
         .await?;
@@ -87,7 +88,7 @@ impl State {
     }
 
     /// For `rewrap`, and for `recover` if the state was opened with shares.
-    pub fn plan_resealing(&self, request: Reseal) -> Result<Resealing> {
+    pub fn plan_resealing(&self, request: ResealRequest) -> Result<ResealPlan> {
         let (snapshot, file) = (self.snapshot(), self.readers_file()?);
         let seal = self.seal_to_change(&snapshot)?;
         if self.is_recovering() {
@@ -98,13 +99,18 @@ impl State {
         if request.all {
             snapshot.require_idle()?;
         }
-        Resealing::of(Some(seal), file, request)
+        ResealPlan::of(Some(seal), file, request)
     }
 
-    /// Returns the files of any new shares, which it writes to `shares`.
-    pub async fn reseal(&self, plan: &Resealing, shares: &Path) -> Result<(Vec<PathBuf>, Pin)> {
+    /// Carries out `plan`. New recovery shares are written to the folder `shares`, and their paths
+    /// returned.
+    pub async fn reseal(
+        &self,
+        plan: &ResealPlan,
+        shares: &Path,
+    ) -> Result<(Vec<PathBuf>, PinOutcome)> {
         let file = self.readers_file()?;
-        let (recovery, shares) = plan.settle_recovery(file, shares)?;
+        let (recovery, shares) = plan.write_recovery_files(file, shares)?;
         let before = self.snapshot();
         let everything = match plan.request.all {
             true => Some((
@@ -119,7 +125,7 @@ impl State {
                 return Err(Error::Busy("another change of its readers".into()));
             }
             let members = if self.is_recovering() {
-                // No admin is left to add a link.
+                // No admin is left to sign a further link, so a new chain begins.
                 draft.next.roles = None;
                 file.members.clone()
             } else {
@@ -135,15 +141,15 @@ impl State {
             Ok(chain)
         }))
         .await?;
-        // Machines that know the old chain take another only on the word of the file.
+        // A machine that knows the old chain accepts a new one only if the readers file pins it.
         let pin = match before.roles.as_ref().filter(|_| self.is_recovering()) {
-            Some(old) => Pin::add(file, &chain, Some(old.genesis())),
-            None => Pin::Unchanged,
+            Some(old) => PinOutcome::add(file, &chain, Some(old.genesis())),
+            None => PinOutcome::Unchanged,
         };
         self.write_copies().await?;
         if let Some((_, listed)) = everything {
             let after = self.snapshot();
-            self.reencode_plans(&after, &after.vault).await?;
+            self.reencode_plans(&after, &after.codec).await?;
             self.sweep(&listed).await?;
         }
         Ok((shares, pin))
@@ -161,61 +167,65 @@ impl State {
 
     pub async fn unseal(&self) -> Result<()> {
         self.check_unsealing()?;
-        // Shares cannot sign, so with them the state stays as it is until the last swap.
+        // Recovery shares cannot sign a head, so with them the phase `Unsealing` is skipped.
         if !self.is_recovering() {
-            self.commit(|draft| enter(draft, Phase::Unsealing)).await?;
+            self.commit(|draft| set_phase(draft, SealPhase::Unsealing))
+                .await?;
         }
         let snapshot = self.snapshot();
-        let clear = Vault {
+        let clear = ObjectCodec {
             key: None,
             keyring: None,
-            ..snapshot.vault.clone()
+            ..snapshot.codec.clone()
         };
         self.reencode_plans(&snapshot, &clear).await?;
         let log = self.whole_log(&snapshot).await?;
         let listed = list_objects(self.store()).await?;
         (self.commit(|draft| {
             (draft.head().seal, draft.next.roles) = (None, None);
-            draft.next.vault = clear.clone();
+            draft.next.codec = clear.clone();
             draft.rewrite_all(&log)?;
             draft.log_edit("unsealed".into())
         }))
         .await?;
-        if let Some(memory) = &self.0.memory {
-            memory.forget()?;
+        if let Some(known_store) = &self.0.known_store {
+            known_store.forget()?;
         }
         self.write_copies().await?;
         self.sweep(&listed).await
     }
 
     fn is_recovering(&self) -> bool {
-        matches!(self.0.key, Key::Shares(_))
+        matches!(self.0.key_source, KeySource::Shares(_))
     }
 
-    /// Shares may take over a state whose sealing the lost keys never finished.
+    /// The seal to be replaced. A recovery accepts any phase, since the keys may have been lost
+    /// before sealing finished.
     fn seal_to_change<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a Seal> {
         match &snapshot.head.seal {
             Some(seal) if self.is_recovering() => Ok(seal),
-            _ => sealed(snapshot),
+            _ => require_sealed(snapshot),
         }
     }
 
-    /// Where no stored role can decide yet, the file does.
+    /// Requires an admin according to the readers file, for when no stored role can decide.
     fn require_admin_of(&self, file: &ReadersFile, action: &str) -> Result<()> {
-        let identity = self.sign_in(&file.members).map_err(|error| match error {
-            Error::NotReader(name) => Error::Refused(format!(
-                "{name} is not in {}; add the line that \"pravo id show\" prints",
-                file.path.display()
-            )),
-            other => other,
-        })?;
+        let identity = self
+            .unlock_identity(&file.members)
+            .map_err(|error| match error {
+                Error::NotReader(name) => Error::Refused(format!(
+                    "{name} is not in {}; add the line that \"pravo id show\" prints",
+                    file.path.display()
+                )),
+                other => other,
+            })?;
         let role = role_among(&file.members, &identity.member.signing);
         self.require_at_least(role, Role::Admin, action)
     }
 }
 
-impl Resealing {
-    fn of(seal: Option<&Seal>, file: &ReadersFile, request: Reseal) -> Result<Resealing> {
+impl ResealPlan {
+    fn of(seal: Option<&Seal>, file: &ReadersFile, request: ResealRequest) -> Result<ResealPlan> {
         let readers = seal.map_or(&[][..], |seal| &seal.readers);
         let old = seal.and_then(|seal| seal.recovery.as_ref());
         let (recovery, changes_recovery) = match (request.recovery, &file.recovery) {
@@ -231,10 +241,10 @@ impl Resealing {
                 )));
             }
         };
-        let removed = names_beyond(readers, &file.members);
-        Ok(Resealing {
+        let removed = names_not_in(readers, &file.members);
+        Ok(ResealPlan {
             request,
-            added: names_beyond(&file.members, readers),
+            added: names_not_in(&file.members, readers),
             new_data_key: request.all || !removed.is_empty() || (changes_recovery && old.is_some()),
             removed,
             recovery,
@@ -242,7 +252,7 @@ impl Resealing {
         })
     }
 
-    /// Whether the state is in step with the access files already.
+    /// Whether the state already matches the access files.
     pub fn is_empty(&self) -> bool {
         self.added.is_empty() && !self.new_data_key && !self.changes_recovery
     }
@@ -260,8 +270,9 @@ impl Resealing {
         parts.join(", ")
     }
 
-    /// Brings the local files up to date before the state, which can then always follow them.
-    fn settle_recovery(
+    /// Writes any new shares and `recovery.txt`. This precedes the swap, so that after a crash the
+    /// state can still be updated from the files.
+    fn write_recovery_files(
         &self,
         file: &ReadersFile,
         folder: &Path,
@@ -279,21 +290,22 @@ impl Resealing {
     }
 }
 
-fn enter(draft: &mut Draft, phase: Phase) -> Result<()> {
+fn set_phase(draft: &mut HeadDraft, phase: SealPhase) -> Result<()> {
     (draft.state).require_role(&draft.next, Role::Admin, "changing the seal")?;
     draft.head().seal.as_mut().ok_or_else(not_sealed)?.phase = phase;
     draft.next.require_idle()
 }
 
+/// Encrypts the keyring to `readers` and `recovery`, after adding a new data key if one is needed.
 fn rewrap(
-    draft: &mut Draft,
+    draft: &mut HeadDraft,
     readers: &[Member],
     recovery: Option<&Recovery>,
     new_data_key: bool,
 ) -> Result<()> {
-    let vault = &draft.next.vault;
-    let mut keyring: Keyring = vault.keyring.as_deref().cloned().unwrap_or_default();
-    let kept = vault.key.clone().filter(|_| !new_data_key);
+    let codec = &draft.next.codec;
+    let mut keyring: Keyring = codec.keyring.as_deref().cloned().unwrap_or_default();
+    let kept = codec.key.clone().filter(|_| !new_data_key);
     let key = kept.unwrap_or_else(|| keyring.generate());
     draft.put_seal(keyring, key, readers, recovery)
 }

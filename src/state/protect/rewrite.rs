@@ -1,19 +1,23 @@
-//! The parts from which every change of seal is made.
+//! The steps that sealing, resealing and unsealing share: writing the keyring, encoding every
+//! object again, and deleting the old ones.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::state::commit::Draft;
-use crate::state::format::{Entry, ObjectKind, Pack, Seal, SecretPart, object_key};
+use crate::state::commit::HeadDraft;
+use crate::state::format::{ObjectKind, Pack, Seal, StoredEntry, TxnSecrets, object_key};
 use crate::state::keys::Keyring;
-use crate::state::stack::PACKS_AT_REST;
-use crate::state::store::{Listed, gather};
-use crate::state::{Digest, Error, Member, Phase, ReaderKey, Recovery, Result, Snapshot, State};
+use crate::state::layering::PACKS_BETWEEN_RUNS;
+use crate::state::store::{ListedFile, run_concurrently};
+use crate::state::{
+    Digest, Error, Member, ReaderKey, Recovery, Result, SealPhase, Snapshot, State,
+};
 
-/// The log, read ahead of the swap that writes all of a state again.
+/// The whole log, read in advance because a draft cannot read from the store.
 pub struct WholeLog {
+    /// The head that it was read from. The rewrite fails if the head has changed since.
     head: Option<Digest>,
-    entries: Vec<(Entry, SecretPart)>,
+    entries: Vec<(StoredEntry, TxnSecrets)>,
 }
 
 impl State {
@@ -25,31 +29,32 @@ impl State {
         })
     }
 
-    /// Deletes those of `listed` that the head does not name. They must have been listed before
-    /// the last swap, or while writers were blocked; a later one may be a writer's next pack.
-    pub(super) async fn sweep(&self, listed: &[Listed]) -> Result<()> {
-        let named = self.named_objects(&self.snapshot()).await?;
+    /// Deletes those of `listed` that the head does not reach. They must have been listed before
+    /// the last swap, or while writers were blocked: a newer object may be a running writer's next
+    /// pack.
+    pub(super) async fn sweep(&self, listed: &[ListedFile]) -> Result<()> {
+        let named = self.reachable_names(&self.snapshot()).await?;
         let unnamed = listed.iter().filter(|object| !named.contains(&object.name));
         self.delete_objects(unnamed).await
     }
 
-    pub(super) async fn named_objects(&self, snapshot: &Snapshot) -> Result<HashSet<String>> {
+    pub(super) async fn reachable_names(&self, snapshot: &Snapshot) -> Result<HashSet<String>> {
         let reachable = self.reachable(snapshot).await?;
         Ok(reachable.iter().map(|(id, _)| id.to_string()).collect())
     }
 
     pub(super) async fn delete_objects(
         &self,
-        objects: impl Iterator<Item = &Listed>,
+        objects: impl Iterator<Item = &ListedFile>,
     ) -> Result<()> {
         let keys: Vec<_> = objects.map(|it| object_key(&it.name)).collect();
-        gather(keys.iter().map(|key| self.store().delete(key))).await?;
+        run_concurrently(keys.iter().map(|key| self.store().delete(key))).await?;
         Ok(())
     }
 }
 
-impl Draft<'_> {
-    /// Encrypts `keyring` to these readers, and makes `key` the one for what follows.
+impl HeadDraft<'_> {
+    /// Encrypts `keyring` to these readers, and makes `key` the data key for new objects.
     pub(super) fn put_seal(
         &mut self,
         keyring: Keyring,
@@ -58,11 +63,13 @@ impl Draft<'_> {
         recovery: Option<&Recovery>,
     ) -> Result<()> {
         let recipients = (readers.iter().map(|it| &it.reader)).chain(recovery.map(|it| &it.key));
-        let mut object = self.next.vault.encode_clear(ObjectKind::Keyring, &())?;
+        let mut object = self.next.codec.encode_clear(ObjectKind::Keyring, &())?;
         object.extend(keyring.wrap(recipients)?);
         let earlier = self.head().seal.take();
         let seal = Seal {
-            phase: earlier.as_ref().map_or(Phase::Migrating, |seal| seal.phase),
+            phase: earlier
+                .as_ref()
+                .map_or(SealPhase::Migrating, |seal| seal.phase),
             readers: readers.into(),
             recovery: recovery.cloned(),
             key: key.clone(),
@@ -70,11 +77,11 @@ impl Draft<'_> {
             roles: earlier.and_then(|seal| seal.roles),
         };
         self.head().seal = Some(seal);
-        (self.next.vault.key, self.next.vault.keyring) = (Some(key), Some(Arc::new(keyring)));
+        (self.next.codec.key, self.next.codec.keyring) = (Some(key), Some(Arc::new(keyring)));
         Ok(())
     }
 
-    /// Writes everything that has a secret part again, as the vault now would.
+    /// Encodes every object that has a secret part again, with the draft's current codec.
     pub(super) fn rewrite_all(&mut self, log: &WholeLog) -> Result<()> {
         self.next.require_idle()?;
         if self.next.id() != log.head {
@@ -82,7 +89,7 @@ impl Draft<'_> {
         }
         let slots = self.next.slots.clone().into_iter().collect();
         self.next.packs.clear();
-        self.put_slots(Pack(slots), PACKS_AT_REST)?;
+        self.put_slots(Pack(slots), PACKS_BETWEEN_RUNS)?;
         if let Some(top) = std::mem::take(&mut self.next.outputs).pop() {
             self.put_outputs(top.content)?;
         }

@@ -1,13 +1,13 @@
-//! Storing the roles.
+//! Signs roles into the state's role chain.
 //!
-//! Only `protect init`, `recover` and `roles` sign what the readers file asks for. Any other
-//! write that stores roles raises no reader of the state, since its admin may not have looked at
-//! the file.
+//! Only `protect init`, `recover` and `roles` sign the roles that the readers file asks for. Any
+//! other write that stores roles promotes no existing reader, since the admin who runs it may not
+//! have reviewed the file.
 
 use std::sync::Arc;
 
-use super::{not_sealed, sealed};
-use crate::state::commit::Draft;
+use super::{not_sealed, require_sealed};
+use crate::state::commit::HeadDraft;
 use crate::state::format::ObjectKind;
 use crate::state::keys::RoleChain;
 use crate::state::{Digest, Error, Member, ReadersFile, Result, Role, Snapshot, State};
@@ -15,11 +15,11 @@ use crate::state::{Digest, Error, Member, ReadersFile, Result, Role, Snapshot, S
 pub struct StoredRoles {
     pub version: usize,
     pub is_new: bool,
-    pub pin: Pin,
+    pub pin: PinOutcome,
 }
 
 /// What became of the `roles-genesis` line of the readers file.
-pub enum Pin {
+pub enum PinOutcome {
     Unchanged,
     Added,
     /// The file could not be written. The state has the roles all the same.
@@ -35,9 +35,10 @@ impl State {
         let file = self.readers_file()?;
         let before = self.snapshot().roles.map(|chain| chain.version());
         let chain = (self.commit(|draft| {
-            sealed(&draft.next)?;
-            // An admin who steps down is no longer one in the file.
-            let admin = self.pen(&draft.next)?.ok_or_else(not_sealed)?;
+            require_sealed(&draft.next)?;
+            // The signed role decides here, because an admin who steps down is no longer one in the
+            // file.
+            let admin = self.signing_identity(&draft.next)?.ok_or_else(not_sealed)?;
             let role = draft.next.signed_role(&admin.member.signing);
             self.require_at_least(role, Role::Admin, "storing the roles")?;
             if !file.members.iter().any(|member| member.role == Role::Admin) {
@@ -53,11 +54,11 @@ impl State {
         Ok(StoredRoles {
             version: chain.version(),
             is_new: before != Some(chain.version()),
-            pin: Pin::add(file, &chain, None),
+            pin: PinOutcome::add(file, &chain, None),
         })
     }
 
-    /// `members`, with the roles that count now for those who read the state already.
+    /// `members`, except that those who already read the state keep their current effective role.
     pub(super) fn without_promotions(
         &self,
         snapshot: &Snapshot,
@@ -72,15 +73,19 @@ impl State {
     }
 }
 
-impl Pin {
-    pub(super) fn add(file: &ReadersFile, chain: &RoleChain, replaced: Option<Digest>) -> Pin {
+impl PinOutcome {
+    pub(super) fn add(
+        file: &ReadersFile,
+        chain: &RoleChain,
+        replaced: Option<Digest>,
+    ) -> PinOutcome {
         let genesis = chain.genesis();
         if file.pins.contains(&genesis) {
-            return Pin::Unchanged;
+            return PinOutcome::Unchanged;
         }
         match file.pin(genesis, replaced) {
-            Ok(()) => Pin::Added,
-            Err(cause) => Pin::Missing {
+            Ok(()) => PinOutcome::Added,
+            Err(cause) => PinOutcome::Missing {
                 line: ReadersFile::pin_line(genesis),
                 cause,
             },
@@ -88,15 +93,16 @@ impl Pin {
     }
 }
 
-impl Draft<'_> {
-    /// Has an admin sign the roles as they stand, if the state has none that a new machine would
-    /// believe: it is of format 1, or those who signed them are admins no longer.
+impl HeadDraft<'_> {
+    /// Signs the current roles if this run is an admin's and a new machine would not trust the
+    /// stored chain. That is so for a state of format 1, and when the chain's signers are no longer
+    /// admins.
     pub fn store_missing_roles(&mut self) -> Result<()> {
         let (state, found) = (self.state, &self.next);
         let chain = found.roles.as_ref();
         if !found.is_sealed()
             || chain.is_some_and(|chain| state.0.trust.vouches_for(chain))
-            || (state.require(found, Role::Admin, "storing the roles")).is_err()
+            || (state.require_access(found, Role::Admin, "storing the roles")).is_err()
         {
             return Ok(());
         }
@@ -122,10 +128,11 @@ impl Draft<'_> {
     /// Adds a link to the chain, or begins one.
     fn put_roles(&mut self, members: &[Member]) -> Result<Arc<RoleChain>> {
         let found = &self.next;
-        let (admin, head) = (self.state.pen(found)?.zip(found.id())).ok_or_else(not_sealed)?;
+        let (admin, head) =
+            (self.state.signing_identity(found)?.zip(found.id())).ok_or_else(not_sealed)?;
         let earlier = found.roles.as_deref();
         let chain = RoleChain::extend(earlier, members, head, &found.head.lineage, admin)?;
-        let object = (found.vault).encode_clear(ObjectKind::Roles, &chain.links())?;
+        let object = (found.codec).encode_clear(ObjectKind::Roles, &chain.links())?;
         let id = self.add(object);
         self.head().seal.as_mut().ok_or_else(not_sealed)?.roles = Some(id);
         Ok(self.next.roles.insert(Arc::new(chain)).clone())

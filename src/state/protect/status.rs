@@ -3,16 +3,18 @@
 use serde::Serialize;
 
 use crate::model::Address;
-use crate::state::keys::Domain;
-use crate::state::{LogEntry, Phase, Result, Role, SignatureStatus, Snapshot, Split, State};
+use crate::state::keys::SignaturePurpose;
+use crate::state::{
+    LogEntry, Result, Role, SealPhase, ShareSplit, SignatureStatus, Snapshot, State,
+};
 
 #[derive(Serialize)]
-pub struct Protection {
+pub struct ProtectionStatus {
     /// `none`, `off`, `migrating`, `unsealing` or `sealed`.
     pub state: &'static str,
     pub store: String,
     pub readers: Vec<Reader>,
-    pub recovery: Option<Split>,
+    pub recovery: Option<ShareSplit>,
     /// `None` unless the state was opened with a key.
     pub you: Option<Reader>,
     /// The version of the stored roles.
@@ -34,7 +36,7 @@ pub struct Reader {
 pub struct Signatures {
     /// The signer of the head.
     pub head: Option<String>,
-    /// Transactions, as are the next two.
+    /// The number of transactions with this `SignatureStatus`. So are the next two fields.
     pub verified: usize,
     pub key_not_in_file: usize,
     pub unsigned: usize,
@@ -42,8 +44,8 @@ pub struct Signatures {
 
 impl State {
     /// Reads every object, and checks every signature.
-    pub async fn protection(&self) -> Result<Protection> {
-        (self.steadily(async |snapshot| self.check_objects(snapshot).await)).await?;
+    pub async fn protection(&self) -> Result<ProtectionStatus> {
+        (self.retry_on_new_head(async |snapshot| self.check_objects(snapshot).await)).await?;
         let log = self.log().await?;
         log.iter().try_for_each(LogEntry::require_intact)?;
         let count = |status| (log.iter().filter(|it| it.signature.status == status)).count();
@@ -59,13 +61,13 @@ impl State {
             })
             .collect();
         let you = (readers.iter()).find(|reader| Some(reader.name.as_str()) == self.signer());
-        Ok(Protection {
+        Ok(ProtectionStatus {
             state: match seal.map(|seal| seal.phase) {
                 None if snapshot.stored.is_none() => "none",
                 None => "off",
-                Some(Phase::Migrating) => "migrating",
-                Some(Phase::Unsealing) => "unsealing",
-                Some(Phase::Sealed) => "sealed",
+                Some(SealPhase::Migrating) => "migrating",
+                Some(SealPhase::Unsealing) => "unsealing",
+                Some(SealPhase::Sealed) => "sealed",
             },
             store: self.location().to_string(),
             you: you.cloned(),
@@ -86,10 +88,11 @@ impl State {
 
     fn head_signer(&self, snapshot: &Snapshot) -> Option<String> {
         let signed = &snapshot.stored.as_ref()?.signed;
-        let key = signed.require_signer(Domain::Head, &snapshot.head.lineage, "the head");
+        let key = signed.require_signer(SignaturePurpose::Head, &snapshot.head.lineage, "the head");
         Some(self.0.trust.member(snapshot, &key.ok()?)?.name)
     }
 
+    /// A warning for each policy in force whose signer has left the readers file.
     fn departed_policy_signers(&self, snapshot: &Snapshot) -> Vec<String> {
         let has_left = |key| self.0.trust.member(snapshot, key).is_none();
         (snapshot.policies.signed())

@@ -9,15 +9,15 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use tempfile::NamedTempFile;
 
-use super::{Listed, Store, StoreError, Tag};
+use super::{ListedFile, Store, StoreError, VersionTag};
 use crate::state::Digest;
 use crate::state::format::OBJECTS;
 
-/// Held by the kernel for the instant between comparing and renaming, so a crash frees it.
+/// The file that is locked between comparing and renaming. The kernel frees the lock after a crash.
 const SWAP_LOCK: &str = ".lock";
 
-/// Begins the name of a file that is being written.
-pub const STAGED: &str = ".tmp";
+/// The prefix of a temporary file that is still being written.
+pub const TEMP_PREFIX: &str = ".tmp";
 
 pub struct Directory {
     root: PathBuf,
@@ -63,7 +63,7 @@ impl Store for Directory {
             .await
     }
 
-    async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, Tag)>, StoreError> {
+    async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, VersionTag)>, StoreError> {
         Ok(self.get(key).await?.map(|bytes| {
             let tag = tag_of(&bytes);
             (bytes, tag)
@@ -72,7 +72,7 @@ impl Store for Directory {
 
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError> {
         self.run("write", key, move |root, path| {
-            publish(stage(&scratch(root), &bytes)?, path)
+            publish(stage(&temp_folder(root), &bytes)?, path)
         })
         .await
     }
@@ -81,11 +81,11 @@ impl Store for Directory {
         &self,
         key: &str,
         bytes: Vec<u8>,
-        expected: Option<&Tag>,
-    ) -> Result<Option<Tag>, StoreError> {
+        expected: Option<&VersionTag>,
+    ) -> Result<Option<VersionTag>, StoreError> {
         let expected = expected.cloned();
         self.run("write", key, move |root, path| {
-            let staged = stage(&scratch(root), &bytes)?;
+            let staged = stage(&temp_folder(root), &bytes)?;
             let lock = (OpenOptions::new().append(true).create(true).mode(0o600))
                 .open(root.join(SWAP_LOCK))?;
             lock.lock()?;
@@ -105,7 +105,7 @@ impl Store for Directory {
         .await
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>, StoreError> {
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>, StoreError> {
         self.run("list", folder, |_, path| {
             let mut listed = Vec::new();
             for entry in unless_absent(fs::read_dir(path))?.into_iter().flatten() {
@@ -113,7 +113,7 @@ impl Store for Directory {
                 if let Some(found) = unless_absent(entry.metadata())?
                     && found.is_file()
                 {
-                    listed.push(Listed {
+                    listed.push(ListedFile {
                         name: entry.file_name().to_string_lossy().into(),
                         modified: Timestamp::try_from(found.modified()?).unwrap_or_default(),
                     });
@@ -130,19 +130,21 @@ pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     publish(stage(folder_of(path), bytes)?, path)
 }
 
-/// A file that a crash leaves half written lies among the objects, where collection finds it.
-fn scratch(root: &Path) -> PathBuf {
+/// Temporary files go among the objects, where garbage collection finds those that a crash leaves.
+fn temp_folder(root: &Path) -> PathBuf {
     root.join(OBJECTS)
 }
 
+/// Writes and syncs a temporary file in `folder`.
 fn stage(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     create_folder(folder)?;
-    let mut staged = NamedTempFile::with_prefix_in(STAGED, folder)?;
+    let mut staged = NamedTempFile::with_prefix_in(TEMP_PREFIX, folder)?;
     staged.as_file_mut().write_all(bytes)?;
     staged.as_file().sync_all()?;
     Ok(staged)
 }
 
+/// Renames a staged file into place, and syncs its folder.
 fn publish(staged: NamedTempFile, path: &Path) -> io::Result<()> {
     create_folder(folder_of(path))?;
     staged.persist(path)?;
@@ -163,8 +165,8 @@ fn folder_of(path: &Path) -> &Path {
     parent.unwrap_or(Path::new("."))
 }
 
-fn tag_of(bytes: &[u8]) -> Tag {
-    Tag(Digest::of(bytes).to_string())
+fn tag_of(bytes: &[u8]) -> VersionTag {
+    VersionTag(Digest::of(bytes).to_string())
 }
 
 pub fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {

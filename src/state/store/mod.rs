@@ -1,4 +1,4 @@
-//! Named bytes, in a directory or a bucket.
+//! The key-value store under a state: a directory or an S3 bucket, with conditional writes.
 
 mod aws;
 mod directory;
@@ -13,14 +13,14 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 pub use aws::AwsEnvironment;
-pub(super) use directory::{STAGED, unless_absent, write_durably};
+pub(super) use directory::{TEMP_PREFIX, unless_absent, write_durably};
 pub(super) use probe::{probe_conditions, probe_races};
-pub(super) use resend::{IDLE_CONFLICT, SENDS_OF_ONE_WRITE, backoff, put_and_confirm};
+pub(super) use resend::{MAX_WRITE_ATTEMPTS, SPURIOUS_CONFLICT, backoff, put_and_confirm};
 
 use super::Location;
 
 /// How many requests one run keeps in flight.
-const IN_FLIGHT: usize = 16;
+const MAX_IN_FLIGHT: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -29,17 +29,18 @@ pub enum StoreError {
         action: &'static str,
         place: String,
         cause: String,
+        /// Whether the cause is a lack of permission.
         denied: bool,
     },
     #[error("cannot use {place} for the state: {cause}")]
     Unusable { place: String, cause: String },
 }
 
-/// Stands for one content of a key.
+/// Identifies one version of a key's content: an ETag in S3, and a hash in a directory.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tag(String);
+pub struct VersionTag(String);
 
-pub struct Listed {
+pub struct ListedFile {
     /// Without its folder.
     pub name: String,
     pub modified: Timestamp,
@@ -50,24 +51,24 @@ pub struct Listed {
 pub trait Store: Send + Sync {
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError>;
 
-    async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, Tag)>, StoreError>;
+    async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, VersionTag)>, StoreError>;
 
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError>;
 
-    /// Writes if the key holds what `expected` stands for, or is absent when that is `None`.
-    /// Returns no tag if the condition failed, or if the write collided with another.
+    /// Writes only if the key's tag is `expected`, or if the key is absent when that is `None`.
+    /// Returns the new tag, or `None` if the condition failed or the write collided with another.
     async fn put_if(
         &self,
         key: &str,
         bytes: Vec<u8>,
-        expected: Option<&Tag>,
-    ) -> Result<Option<Tag>, StoreError>;
+        expected: Option<&VersionTag>,
+    ) -> Result<Option<VersionTag>, StoreError>;
 
     /// Succeeds for an absent key.
     async fn delete(&self, key: &str) -> Result<(), StoreError>;
 
-    /// In no order, and with whatever others keep there: a state may share its place.
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>, StoreError>;
+    /// Lists a folder in no particular order. It may include files that do not belong to the state.
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>, StoreError>;
 
     /// Whether the store is known to keep what this key held before it was replaced or deleted.
     async fn keeps_versions(&self, _key: &str) -> bool {
@@ -75,7 +76,7 @@ pub trait Store: Send + Sync {
     }
 }
 
-/// Touches nothing yet.
+/// Creates the store for a location, without reading or writing any of its content.
 pub fn connect(location: &Location, aws: &AwsEnvironment) -> Result<Arc<dyn Store>, StoreError> {
     Ok(match location {
         Location::Local(path) => Arc::new(directory::Directory::new(path)?),
@@ -84,12 +85,12 @@ pub fn connect(location: &Location, aws: &AwsEnvironment) -> Result<Arc<dyn Stor
 }
 
 /// Runs requests a few at a time, and returns their results in order.
-pub fn gather<T, E, F>(
+pub fn run_concurrently<T, E, F>(
     requests: impl IntoIterator<Item = F>,
 ) -> impl Future<Output = Result<Vec<T>, E>>
 where
     F: Future<Output = Result<T, E>>,
 {
     let requests: Vec<F> = requests.into_iter().collect();
-    stream::iter(requests).buffered(IN_FLIGHT).try_collect()
+    stream::iter(requests).buffered(MAX_IN_FLIGHT).try_collect()
 }

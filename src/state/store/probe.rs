@@ -1,9 +1,9 @@
-//! Tests that a store keeps the promises on which locks rest.
+//! Tests that a store really honours conditional writes, on which the locks depend.
 //!
 //! Some S3 servers accept `If-Match` and ignore it. On one of those two applies would both
 //! believe that they hold a lock, and the later would erase the other's records.
 
-use super::{Store, StoreError, Tag, gather, put_and_confirm};
+use super::{Store, StoreError, VersionTag, put_and_confirm, run_concurrently};
 use crate::state::id::random_hex;
 
 const FOLDER: &str = "probe";
@@ -16,14 +16,14 @@ struct Probe<'a> {
     key: String,
 }
 
-/// Conditional writes succeed when they should, and only then.
+/// Tests that conditional writes succeed when they should, and only then.
 pub async fn probe_conditions(store: &dyn Store, place: &str) -> Result<(), StoreError> {
     let probe = Probe::new(store, place);
     let result = probe.conditions().await;
     result.and(store.delete(&probe.key).await)
 }
 
-/// A race has one winner, and a listing shows a new key at once.
+/// Tests that a race has at most one winner, and that a listing shows a new key at once.
 pub async fn probe_races(store: &dyn Store, place: &str) -> Result<(), StoreError> {
     let probe = Probe::new(store, place);
     let result = probe.races().await;
@@ -58,18 +58,27 @@ impl<'a> Probe<'a> {
         let listed = self.store.list(FOLDER).await?;
         let shown = listed.iter().any(|entry| entry.name == self.name);
         self.require(shown, "a listing does not show a new key at once")?;
-        let results = gather((1..=RACERS).map(|racer| self.write(racer, Some(&start)))).await?;
+        let results =
+            run_concurrently((1..=RACERS).map(|racer| self.write(racer, Some(&start)))).await?;
         let winners = results.iter().flatten().count();
         let fault = format!("{winners} of {RACERS} racing writes won, and only one may");
         self.require(winners <= 1, &fault)
     }
 
-    async fn write(&self, content: u8, expected: Option<&Tag>) -> Result<Option<Tag>, StoreError> {
+    async fn write(
+        &self,
+        content: u8,
+        expected: Option<&VersionTag>,
+    ) -> Result<Option<VersionTag>, StoreError> {
         self.store.put_if(&self.key, vec![content], expected).await
     }
 
-    /// Goes by what the key then holds, since a store under test may say anything.
-    async fn must_write(&self, content: u8, expected: Option<&Tag>) -> Result<Tag, StoreError> {
+    /// Writes and reads back, since the response of a store under test cannot be trusted.
+    async fn must_write(
+        &self,
+        content: u8,
+        expected: Option<&VersionTag>,
+    ) -> Result<VersionTag, StoreError> {
         put_and_confirm(self.store, &self.key, &[content], expected).await?;
         let found = self.store.get_tagged(&self.key).await?;
         let written = found.filter(|(bytes, _)| *bytes == [content]);

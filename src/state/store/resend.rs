@@ -1,33 +1,33 @@
-//! A conditional write whose answer does not say what happened.
+//! Retries a conditional write whose response does not say whether it took effect.
 //!
-//! S3 answers 409 to a write that merely overlapped another, and asks for it to be sent again. An
-//! answer may be lost. And a write that the client repeats fails its condition against itself. In
-//! each case only the key's content tells.
+//! S3 answers 409 to a write that merely overlapped another, and asks for it to be sent again. A
+//! response may be lost. And when the client retries a write that had succeeded, the retry fails
+//! its condition. In each case only reading the key tells what happened.
 
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::{Store, StoreError, Tag};
+use super::{Store, StoreError, VersionTag};
 use crate::state::id::random_bytes;
 
-pub const SENDS_OF_ONE_WRITE: u32 = 3;
-pub const IDLE_CONFLICT: &str = "the store reports a conflict, but has not changed";
+pub const MAX_WRITE_ATTEMPTS: u32 = 3;
+pub const SPURIOUS_CONFLICT: &str = "the store reports a conflict, but has not changed";
 
-/// Whether the key came to hold `bytes`. If not, another writer was first.
+/// Writes conditionally, and returns whether the key now holds `bytes`. If not, another writer won.
 pub async fn put_and_confirm(
     store: &dyn Store,
     key: &str,
     bytes: &[u8],
-    expected: Option<&Tag>,
+    expected: Option<&VersionTag>,
 ) -> Result<bool, StoreError> {
     let mut failure = StoreError::Failed {
         action: "write",
         place: key.into(),
-        cause: IDLE_CONFLICT.into(),
+        cause: SPURIOUS_CONFLICT.into(),
         denied: false,
     };
-    for send in 0..SENDS_OF_ONE_WRITE {
+    for send in 0..MAX_WRITE_ATTEMPTS {
         match store.put_if(key, bytes.into(), expected).await {
             Ok(Some(_)) => return Ok(true),
             Ok(None) => {}
@@ -43,7 +43,7 @@ pub async fn put_and_confirm(
     Err(failure)
 }
 
-/// Random, so that those who collided do not collide again.
+/// Exponential backoff with full jitter, so that writers that collided do not collide again.
 pub fn backoff(failures: u32) -> Duration {
     let longest = Duration::from_millis(20 << failures.min(6));
     let [share] = random_bytes();

@@ -9,7 +9,7 @@ use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
 use tokio::sync::OnceCell;
 
 use super::aws::{AwsError, causes};
-use super::{AwsEnvironment, Listed, Store, StoreError, Tag};
+use super::{AwsEnvironment, ListedFile, Store, StoreError, VersionTag};
 use crate::state::{self, S3Location};
 
 pub struct Bucket {
@@ -21,7 +21,7 @@ pub struct Bucket {
 }
 
 impl S3Location {
-    /// An object that is no part of a state, or `None` if the key is absent.
+    /// Reads an object that is not part of a pravo state. `None` if the key is absent.
     pub async fn read(&self, key: &str, aws: &AwsEnvironment) -> state::Result<Option<Vec<u8>>> {
         Ok(Bucket::new(self, aws)?.get(key).await?)
     }
@@ -64,7 +64,7 @@ impl Bucket {
             cause = format!("{cause}: {root}");
         }
         let denied = matches!(error, Error::PermissionDenied { .. });
-        let mut cause = without_document(&cause);
+        let mut cause = summarize_error_body(&cause);
         if denied && action == "read" {
             cause += "; S3 also answers so for a key that is not there yet, \
                       unless s3:ListBucket is granted";
@@ -77,8 +77,8 @@ impl Bucket {
         }
     }
 
-    fn tag(&self, etag: Option<String>) -> Result<Tag, StoreError> {
-        (etag.map(Tag)).ok_or_else(|| unusable(&self.place, "the server sends no ETag"))
+    fn tag(&self, etag: Option<String>) -> Result<VersionTag, StoreError> {
+        (etag.map(VersionTag)).ok_or_else(|| unusable(&self.place, "the server sends no ETag"))
     }
 }
 
@@ -91,7 +91,7 @@ fn unusable(place: &str, cause: impl ToString) -> StoreError {
 
 /// Keeps only the code and message of a server's error document. The rest may repeat the
 /// request, with its session token.
-fn without_document(error: &str) -> String {
+fn summarize_error_body(error: &str) -> String {
     let Some((request, document)) = error.split_once('<') else {
         return error.into();
     };
@@ -113,7 +113,7 @@ impl Store for Bucket {
         Ok(self.get_tagged(key).await?.map(|(bytes, _)| bytes))
     }
 
-    async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, Tag)>, StoreError> {
+    async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, VersionTag)>, StoreError> {
         let failed = |error| self.failed("read", key, error);
         let answer = match self.client().await?.get(&self.path(key)?).await {
             Err(error @ Error::NotFound { .. }) if !lacks_bucket(&error) => return Ok(None),
@@ -133,8 +133,8 @@ impl Store for Bucket {
         &self,
         key: &str,
         bytes: Vec<u8>,
-        expected: Option<&Tag>,
-    ) -> Result<Option<Tag>, StoreError> {
+        expected: Option<&VersionTag>,
+    ) -> Result<Option<VersionTag>, StoreError> {
         let mode = expected.map_or(PutMode::Create, |tag| {
             PutMode::Update(UpdateVersion {
                 e_tag: Some(tag.0.clone()),
@@ -156,14 +156,14 @@ impl Store for Bucket {
         }
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>, StoreError> {
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>, StoreError> {
         let (client, path) = (self.client().await?, self.path(folder)?);
         let objects: Vec<_> = (client.list(Some(&path)).try_collect().await)
             .map_err(|error| self.failed("list", folder, error))?;
         // Anything deeper belongs to another state, whose prefix lies inside this one's.
         let depth = path.parts().count() + 1;
         let own = (objects.into_iter()).filter(|object| object.location.parts().count() == depth);
-        let listed = own.map(|object| Listed {
+        let listed = own.map(|object| ListedFile {
             name: object.location.filename().unwrap_or_default().into(),
             modified: Timestamp::from_second(object.last_modified.timestamp()).unwrap_or_default(),
         });

@@ -1,4 +1,5 @@
-//! The store fails, at each of its operations in turn.
+//! Injects a failure at each store operation in turn, and checks that no change is lost or
+//! repeated.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -9,7 +10,7 @@ async fn create(state: &State, world: &mut Vec<Address>) -> Result<()> {
     let snapshot = state.snapshot();
     let mut wanted = vec![address("a"), address("b")];
     wanted.retain(|address| snapshot.get(address).is_none());
-    let request = Begin {
+    let request = BeginRequest {
         creates: wanted.clone(),
         ..writing(&wanted)
     };
@@ -23,12 +24,12 @@ async fn create(state: &State, world: &mut Vec<Address>) -> Result<()> {
         Ok(())
     };
     let worked = work.await;
-    let finished = transaction.finish(Finish::default()).await;
+    let finished = transaction.finish(FinishRequest::default()).await;
     worked.and(finished.map(drop))
 }
 
-/// The run is over, but its process is this one, so its locks do not look stale.
-async fn bury(state: &State) {
+/// Makes all leases stale. Their process is the test itself, so they never look dead otherwise.
+async fn expire_leases(state: &State) {
     let expire = state.commit(|draft| {
         for holder in &mut draft.next.holders {
             holder.lease.renewed = Timestamp::now() - SignedDuration::from_mins(11);
@@ -39,15 +40,16 @@ async fn bury(state: &State) {
     state.reload().await.unwrap();
 }
 
-/// Whether the fault struck.
-async fn survives(site: Site, fault: Fault, at: usize) -> bool {
+/// Runs an apply with `fault` at operation `at`, and checks the recovery. Returns whether the run
+/// got as far as that operation.
+async fn survives(site: Site, fault: InjectedFault, at: usize) -> bool {
     let case = format!("{fault:?} at operation {at}");
-    let wire = Arc::new(Wire {
+    let interceptor = Arc::new(StoreInterceptor {
         fault: Some((fault, at)),
-        ..Wire::default()
+        ..StoreInterceptor::default()
     });
     let mut world = Vec::new();
-    let outcome = match site.open_through("ada", &wire).await {
+    let outcome = match site.open_through("ada", &interceptor).await {
         Ok(state) => create(&state, &mut world).await,
         Err(error) => Err(error),
     };
@@ -59,7 +61,7 @@ async fn survives(site: Site, fault: Fault, at: usize) -> bool {
     }
 
     let state = site.open("ada").await.expect(&case);
-    bury(&state).await;
+    expire_leases(&state).await;
     let snapshot = state.snapshot();
     for made in &world {
         let is_recorded = snapshot.get(made).is_some();
@@ -83,12 +85,12 @@ async fn survives(site: Site, fault: Fault, at: usize) -> bool {
             .await;
         restored.expect(&case);
     }
-    // What is still in doubt was never made.
-    let unlock = Unlock {
+    // An address that is still unsettled now was never created.
+    let unlock = UnlockRequest {
         name: None,
         force: false,
         allow_create: true,
-        patience: Default::default(),
+        timeout: Default::default(),
     };
     state.unlock(&unlock).await.expect(&case);
     create(&state, &mut world).await.expect(&case);
@@ -105,10 +107,10 @@ async fn survives(site: Site, fault: Fault, at: usize) -> bool {
         (2, 0),
         "{case}"
     );
-    wire.operations() > at
+    interceptor.operations() > at
 }
 
-async fn at_every_operation(fault: Fault, site: impl AsyncFn() -> Site) {
+async fn at_every_operation(fault: InjectedFault, site: impl AsyncFn() -> Site) {
     let mut at = 0;
     while survives(site().await, fault, at).await {
         at += 1;
@@ -118,18 +120,21 @@ async fn at_every_operation(fault: Fault, site: impl AsyncFn() -> Site) {
 
 #[tokio::test]
 async fn an_operation_that_fails_loses_nothing() {
-    at_every_operation(Fault::Refused, async || Site::unsealed()).await;
+    at_every_operation(InjectedFault::Refused, async || Site::unsealed()).await;
 }
 
 #[tokio::test]
 async fn an_answer_that_is_lost_repeats_nothing() {
-    at_every_operation(Fault::AnswerLost, async || Site::sealed(&["ada"]).await).await;
+    at_every_operation(InjectedFault::AnswerLost, async || {
+        Site::sealed(&["ada"]).await
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_store_that_goes_away_loses_nothing() {
-    at_every_operation(Fault::Outage, async || Site::sealed(&["ada"]).await).await;
-    at_every_operation(Fault::OutageAfter, async || Site::unsealed()).await;
+    at_every_operation(InjectedFault::Outage, async || Site::sealed(&["ada"]).await).await;
+    at_every_operation(InjectedFault::OutageAfter, async || Site::unsealed()).await;
 }
 
 #[tokio::test]
@@ -146,12 +151,12 @@ async fn a_sealing_that_is_cut_off_anywhere_can_be_run_again() {
             vec![put(&address("a"), "s3cret")],
         )
         .await;
-        site.list(&["ada"]);
-        let wire = Arc::new(Wire {
-            fault: Some((Fault::Outage, at)),
-            ..Wire::default()
+        site.write_readers(&["ada"]);
+        let interceptor = Arc::new(StoreInterceptor {
+            fault: Some((InjectedFault::Outage, at)),
+            ..StoreInterceptor::default()
         });
-        if seal(site.open_through("ada", &wire).await, &site)
+        if seal(site.open_through("ada", &interceptor).await, &site)
             .await
             .is_ok()
         {
@@ -161,7 +166,7 @@ async fn a_sealing_that_is_cut_off_anywhere_can_be_run_again() {
         let state = site.open("ada").await.unwrap();
         assert_fails(
             state.begin(writing(&[])).await,
-            Class::Refused,
+            ErrorClass::Refused,
             "protect init",
         );
         seal(Ok(state), &site).await.unwrap();
@@ -195,21 +200,21 @@ async fn a_run_that_was_silent_too_long_loses_its_lock_and_keeps_its_work() {
 
     let bob = site.open("bob").await.unwrap();
     assert!(!bob.snapshot().is_unsettled(&a));
-    bury(&bob).await;
+    expire_leases(&bob).await;
     apply(&bob, vec![put(&address("c"), "")]).await;
     let snapshot = bob.snapshot();
     assert!(snapshot.is_unsettled(&a));
     assert_eq!(
         snapshot.get(&b).unwrap().resource.facts.mark,
-        Some(Mark::Unfinished)
+        Some(RefreshMark::Unfinished)
     );
 
     let late = slow.record(vec![put(&a, "made")]).await;
-    assert_fails(late, Class::Locked, "pravo state restore");
+    assert_fails(late, ErrorClass::Locked, "pravo state restore");
     let log = bob.log().await.unwrap();
     assert_eq!(
         (log[1].status, &*log[1].changes[0].action),
-        (Status::Interrupted, "unsettled")
+        (TxnStatus::Interrupted, "unsettled")
     );
 }
 
@@ -223,15 +228,15 @@ async fn a_run_that_lost_its_locks_starts_nothing_and_keeps_what_it_finished() {
     transaction.confirm_locks().await.unwrap();
 
     let other = site.open("bob").await.unwrap();
-    bury(&other).await;
+    expire_leases(&other).await;
     let successor = other.begin(writing(&[address("zone")])).await.unwrap();
-    successor.finish(Finish::default()).await.unwrap();
+    successor.finish(FinishRequest::default()).await.unwrap();
 
     let late = transaction.record(vec![put(&zone, "second")]).await;
-    assert_fails(late, Class::Locked, "pravo state restore");
+    assert_fails(late, ErrorClass::Locked, "pravo state restore");
     assert_fails(
         transaction.confirm_locks().await,
-        Class::Locked,
+        ErrorClass::Locked,
         "lock lost",
     );
 

@@ -1,35 +1,35 @@
-//! Heads written by a program that skips pravo's own checks.
+//! Checks that forged heads are refused. They are written by code that skips pravo's own checks.
 
 use super::*;
-use crate::state::commit::Draft;
+use crate::state::commit::HeadDraft;
 use crate::state::format::{HEAD, Pack, Slot, object_key};
 use crate::state::keys::{Keyring, RoleChain};
-use crate::state::stack::PACKS_AT_REST;
+use crate::state::layering::PACKS_BETWEEN_RUNS;
 
-/// Writes the next head as `forger`, who believes that it is an admin.
-async fn forge(site: &Site, forger: &str, change: impl FnOnce(&mut Draft)) {
+/// Writes the next head as `forger`, with a made-up readers file and roles that make it an admin.
+async fn forge(site: &Site, forger: &str, change: impl FnOnce(&mut HeadDraft)) {
     let admin = site.identity(forger).member;
     let mut shared = (site
         .opener(forger)
-        .prepare(&site.location(), Need::Structure))
+        .prepare(&site.location(), OpenMode::Structure))
     .unwrap();
-    shared.memory = None;
+    shared.known_store = None;
     let mut file = shared.trust.file.clone().unwrap();
     let mut snapshot = shared.open().await.unwrap().snapshot();
-    snapshot.vault.keyring = Some(Arc::new(Keyring::default()));
+    snapshot.codec.keyring = Some(Arc::new(Keyring::default()));
 
     let mut shared = (site
         .opener(forger)
-        .prepare(&site.location(), Need::Structure))
+        .prepare(&site.location(), OpenMode::Structure))
     .unwrap();
     file.members = vec![admin.clone()];
     shared.trust.file = Some(file);
     let state = State(Arc::new(shared));
-    let pen = state.sign_in(std::slice::from_ref(&admin)).unwrap();
+    let identity = state.unlock_identity(std::slice::from_ref(&admin)).unwrap();
     let (head, lineage) = (snapshot.id().unwrap(), &snapshot.head.lineage);
-    let believed = RoleChain::extend(None, &[admin], head, lineage, &pen).unwrap();
+    let believed = RoleChain::extend(None, &[admin], head, lineage, &identity).unwrap();
     snapshot.roles = Some(Arc::new(believed));
-    let mut draft = Draft::on(&state, &snapshot).unwrap();
+    let mut draft = HeadDraft::on(&state, &snapshot).unwrap();
     change(&mut draft);
     let successor = draft.finish().unwrap();
     let head = successor.file().unwrap();
@@ -39,14 +39,14 @@ async fn forge(site: &Site, forger: &str, change: impl FnOnce(&mut Draft)) {
     state.store().put(HEAD, head).await.unwrap();
 }
 
-fn plant_record(draft: &mut Draft) {
-    let Write::Put(resource) = put(&address("planted"), "").write else {
+fn plant_record(draft: &mut HeadDraft) {
+    let RecordWrite::Put(resource) = put(&address("planted"), "").write else {
         unreachable!()
     };
     let transaction = TxnId::starting(jiff::Timestamp::now());
     let record = Record {
         address: address("planted"),
-        version: Version {
+        version: RecordVersion {
             generation: transaction.clone(),
             revision: 1,
         },
@@ -60,13 +60,13 @@ fn plant_record(draft: &mut Draft) {
         ..Slot::default()
     };
     let pack = Pack([(address("planted"), slot)].into());
-    draft.put_slots(pack, PACKS_AT_REST).unwrap();
+    draft.put_slots(pack, PACKS_BETWEEN_RUNS).unwrap();
 }
 
 /// A chain of the forger's own making, in which it is the admin.
-fn plant_roles(draft: &mut Draft) {
+fn plant_roles(draft: &mut HeadDraft) {
     let chain = draft.next.roles.clone().unwrap();
-    let object = (draft.next.vault).encode_clear(format::ObjectKind::Roles, &chain.links());
+    let object = (draft.next.codec).encode_clear(format::ObjectKind::Roles, &chain.links());
     let id = draft.add(object.unwrap());
     draft.head().seal.as_mut().unwrap().roles = Some(id);
 }
@@ -80,12 +80,12 @@ async fn the_forging_itself_is_sound() {
 
 #[tokio::test]
 async fn a_stranger_cannot_plant_a_record_a_reader_or_a_data_key() {
-    let changes: [fn(&mut Draft); 3] = [
+    let changes: [fn(&mut HeadDraft); 3] = [
         plant_record,
         |draft| {
             let eve = draft
                 .state
-                .pen(&draft.next)
+                .signing_identity(&draft.next)
                 .unwrap()
                 .unwrap()
                 .member
@@ -100,14 +100,14 @@ async fn a_stranger_cannot_plant_a_record_a_reader_or_a_data_key() {
         // Bob's machine has never seen the state.
         assert_fails(
             site.open("bob").await,
-            Class::Untrusted,
+            ErrorClass::Untrusted,
             "not in the readers file",
         );
         let rewrap = site
             .opener("ada")
             .open_to_protect(&site.location(), &[])
             .await;
-        assert_fails(rewrap, Class::Untrusted, "not in the readers file");
+        assert_fails(rewrap, ErrorClass::Untrusted, "not in the readers file");
     }
 }
 
@@ -118,7 +118,7 @@ async fn a_reader_cannot_sign_a_head_even_with_roles_of_its_own() {
         forge(&site, "rae", change).await;
         assert_fails(
             site.open("bob").await,
-            Class::Untrusted,
+            ErrorClass::Untrusted,
             "rae, who is only a reader",
         );
     }
@@ -126,8 +126,8 @@ async fn a_reader_cannot_sign_a_head_even_with_roles_of_its_own() {
 
 #[tokio::test]
 async fn a_writer_can_neither_replace_nor_drop_the_pinned_roles() {
-    let drop_roles = |draft: &mut Draft| draft.head().seal.as_mut().unwrap().roles = None;
-    let cases: [(fn(&mut Draft), _); 2] = [
+    let drop_roles = |draft: &mut HeadDraft| draft.head().seal.as_mut().unwrap().roles = None;
+    let cases: [(fn(&mut HeadDraft), _); 2] = [
         (plant_roles, "by no admin of the readers file"),
         (drop_roles, "version 1 of its roles"),
     ];
@@ -140,10 +140,14 @@ async fn a_writer_can_neither_replace_nor_drop_the_pinned_roles() {
             .await
             .unwrap();
         forge(&site, "bob", change).await;
-        assert_fails(site.open("rae").await, Class::Untrusted, "roles-genesis");
+        assert_fails(
+            site.open("rae").await,
+            ErrorClass::Untrusted,
+            "roles-genesis",
+        );
         // With the pin deleted as well, only a machine that saw the chain can tell that it is gone.
-        site.list(&members);
-        assert_fails(site.open("ada").await, Class::Untrusted, fault);
+        site.write_readers(&members);
+        assert_fails(site.open("ada").await, ErrorClass::Untrusted, fault);
     }
 }
 
@@ -153,10 +157,10 @@ async fn roles_that_no_admin_of_the_file_signed_are_refused_without_a_pin() {
     forge(&site, "bob", plant_roles).await;
     for name in ["ada", "rae"] {
         let fault = "signed by bob, and by no admin";
-        assert_fails(site.open(name).await, Class::Untrusted, fault);
+        assert_fails(site.open(name).await, ErrorClass::Untrusted, fault);
         let opener = site.opener(name);
         let opened = opener.open_to_protect(&site.location(), &[]).await;
-        assert_fails(opened, Class::Untrusted, fault);
+        assert_fails(opened, ErrorClass::Untrusted, fault);
     }
 }
 
@@ -164,29 +168,29 @@ async fn roles_that_no_admin_of_the_file_signed_are_refused_without_a_pin() {
 async fn a_writer_cannot_take_over_a_sealing_that_was_interrupted() {
     let site = Site::sealed(&["ada role:admin", "bob role:writer"]).await;
     let interrupt =
-        |draft: &mut Draft| draft.head().seal.as_mut().unwrap().phase = Phase::Migrating;
+        |draft: &mut HeadDraft| draft.head().seal.as_mut().unwrap().phase = SealPhase::Migrating;
     forge(&site, "ada", interrupt).await;
-    site.list(&["ada role:admin", "bob role:admin"]);
+    site.write_readers(&["ada role:admin", "bob role:admin"]);
     let state = site.open_to_protect("bob").await;
     let planned = state.plan_sealing(RecoveryChange::FollowFile);
-    assert_fails(planned, Class::Refused, "bob is a writer");
+    assert_fails(planned, ErrorClass::Refused, "bob is a writer");
 }
 
 #[tokio::test]
 async fn roles_are_stored_and_believed_although_the_file_cannot_take_a_pin() {
     let site = Site::sealed(&["ada role:admin", "bob"]).await;
     let promoted = ["ada role:admin", "bob role:writer"];
-    site.list(&promoted);
+    site.write_readers(&promoted);
     let state = site.open_to_protect("ada").await;
     // No permission would stop a test that runs as root.
     let file = site.path("readers.txt");
     std::fs::remove_file(&file).unwrap();
     std::fs::create_dir(&file).unwrap();
     let stored = state.store_roles().await.unwrap();
-    assert!(stored.is_new && matches!(stored.pin, Pin::Missing { .. }));
+    assert!(stored.is_new && matches!(stored.pin, PinOutcome::Missing { .. }));
 
     std::fs::remove_dir(&file).unwrap();
-    site.list(&promoted);
+    site.write_readers(&promoted);
     apply(
         &site.open("bob").await.unwrap(),
         vec![put(&address("a"), "")],
@@ -214,7 +218,7 @@ async fn a_demoted_writer_cannot_go_back_to_the_roles_before() {
     .await;
     assert_fails(
         site.open("ada").await,
-        Class::Untrusted,
+        ErrorClass::Untrusted,
         "version 2 of its roles",
     );
 }
@@ -225,11 +229,11 @@ async fn a_transaction_that_omits_a_policy_fails_verification() {
     let state = site.open("ada").await.unwrap();
     let edit = policy("guard", "format: 1\n");
     let log = async |minutes_later, policies: Vec<String>| {
-        let mut beginning = state.beginning(Kind::Apply);
+        let mut beginning = state.new_txn_start(TxnKind::Apply);
         beginning.started += jiff::SignedDuration::from_mins(minutes_later);
         beginning.policies = Some(policies);
-        let logged = |draft: &mut Draft| {
-            draft.log_at_once(&beginning, Status::Applied, String::new(), Vec::new())
+        let logged = |draft: &mut HeadDraft| {
+            draft.log_at_once(&beginning, TxnStatus::Applied, String::new(), Vec::new())
         };
         state.commit(logged).await.unwrap();
         state.verify_transaction(beginning.id.as_str()).await
@@ -242,9 +246,13 @@ async fn a_transaction_that_omits_a_policy_fails_verification() {
     assert_eq!(log(5, Vec::new()).await.unwrap().1, []);
     assert_fails(
         log(60, Vec::new()).await,
-        Class::Untrusted,
+        ErrorClass::Untrusted,
         "not judged by guard@1",
     );
     let invented = vec![format!("guard@1:{}", Digest::of(b"another text"))];
-    assert_fails(log(60, invented).await, Class::Untrusted, "does not hold");
+    assert_fails(
+        log(60, invented).await,
+        ErrorClass::Untrusted,
+        "does not hold",
+    );
 }

@@ -7,7 +7,7 @@ use tokio::runtime::Runtime;
 
 use super::*;
 use crate::fuzz::mutate::{self, pick};
-use crate::fuzz::{Dice, round};
+use crate::fuzz::{FuzzRng, run_round};
 use crate::state::format::{HEAD, OBJECTS, object_key};
 
 /// The files of a store, by key.
@@ -16,7 +16,7 @@ type Files = BTreeMap<String, Vec<u8>>;
 #[test]
 fn a_readers_file_grants_only_what_it_spells_out() {
     let site = Site::unsealed();
-    site.list(&["ada role:admin", "bob role:writer # on call", "rae"]);
+    site.write_readers(&["ada role:admin", "bob role:writer # on call", "rae"]);
     let listed = std::fs::read_to_string(site.path("readers.txt")).unwrap();
     let sample = format!("# Readers\n\n{listed}roles-genesis {}\n", Digest::of(b""));
     let words = [
@@ -28,11 +28,11 @@ fn a_readers_file_grants_only_what_it_spells_out() {
         "ada",
         "AGE-SECRET-KEY-1X",
     ];
-    let make = |dice: &mut Dice| match dice.r#gen() {
+    let make = |dice: &mut FuzzRng| match dice.r#gen() {
         true => mutate::bytes(dice, sample.as_bytes()),
         false => mutate::words(dice, &sample, &sample, &words),
     };
-    round(1500, make, |input| {
+    run_round(1500, make, |input| {
         std::fs::write(site.path("readers.txt"), input).unwrap();
         let file = match AccessSearch::In(site.path("")).find() {
             Ok(file) => file.unwrap(),
@@ -79,8 +79,8 @@ fn a_damaged_sealed_state_reads_as_it_was_or_not_at_all() {
     let files = runtime.block_on(populate(&site));
     let read = || runtime.block_on(async { contents(&open_afresh(&site).await?).await });
     let original = read().unwrap();
-    let make = |dice: &mut Dice| damaged(dice, &files);
-    round(100, make, |input| {
+    let make = |dice: &mut FuzzRng| damaged(dice, &files);
+    run_round(100, make, |input| {
         let found = with_damage(&site, &files, input, read);
         let found = found.and_then(Result::ok);
         found
@@ -107,7 +107,7 @@ fn a_damaged_unsealed_state_that_opens_can_be_written_or_says_why_not() {
         let zone = address("zone");
         let transaction = state.begin(writing(std::slice::from_ref(&zone))).await?;
         transaction.record(vec![put(&zone, "new")]).await?;
-        transaction.finish(Finish::default()).await?;
+        transaction.finish(FinishRequest::default()).await?;
         let again = open_afresh(&site)
             .await
             .expect("a write breaks it")
@@ -116,8 +116,8 @@ fn a_damaged_unsealed_state_that_opens_can_be_written_or_says_why_not() {
         assert!(values.attributes.get("content") == Some(&"new".into()));
         Ok::<_, Error>(())
     };
-    let make = |dice: &mut Dice| damaged(dice, &files);
-    round(200, make, |input| {
+    let make = |dice: &mut FuzzRng| damaged(dice, &files);
+    run_round(200, make, |input| {
         with_damage(&site, &files, input, || runtime.block_on(read_and_write()))
             .is_some_and(|outcome| outcome.is_ok())
     });
@@ -128,7 +128,7 @@ fn runtime() -> Runtime {
     builder.enable_all().build().unwrap()
 }
 
-/// Gives the state records, outputs, a policy and a log.
+/// Gives the state records, outputs, a policy and a log, and returns its files.
 async fn populate(site: &Site) -> Files {
     let state = site.open("ada").await.unwrap();
     let addresses = ["zone", "web.\"a b\"[0]"].map(address);
@@ -144,9 +144,9 @@ async fn populate(site: &Site) -> Files {
         sensitive: true,
         declared_type: None,
     };
-    let finish = Finish {
+    let finish = FinishRequest {
         outputs: [("key".into(), Some(output))].into(),
-        ..Finish::default()
+        ..FinishRequest::default()
     };
     transaction.finish(finish).await.unwrap();
     let edits = [policy("guard", "format: 1\n")];
@@ -167,10 +167,10 @@ async fn files_of(state: &State, site: &Site) -> Files {
     keys.chain([HEAD.into()]).map(read).collect()
 }
 
-/// On a machine that has never seen the state, and so has the least to go by.
+/// Opens the state as a machine that has never seen it, and so has no trusted head to compare with.
 async fn open_afresh(site: &Site) -> Result<State> {
     let opener = site.opener("ada");
-    opener.open_copy(&site.path("state"), Need::Write).await
+    opener.open_copy(&site.path("state"), OpenMode::Write).await
 }
 
 type Contents = (Vec<Arc<Record>>, Outputs, Vec<PolicyVersion>, String);
@@ -185,8 +185,8 @@ async fn contents(state: &State) -> Result<Contents> {
     ))
 }
 
-/// A byte that says which file is replaced, then its new content.
-fn damaged(dice: &mut Dice, files: &Files) -> Vec<u8> {
+/// A fuzz input: one byte that says which file is replaced, then that file's new content.
+fn damaged(dice: &mut FuzzRng, files: &Files) -> Vec<u8> {
     let index = dice.gen_range(0..files.len() + 2) % files.len();
     let bytes = files.values().nth(index).unwrap();
     let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<serde_json::Value>();

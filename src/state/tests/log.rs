@@ -6,13 +6,17 @@ use super::*;
 use crate::state::format::PolicyAction;
 
 /// The newest entries, and how many objects were read for them.
-async fn newest(state: &State, wire: &Wire, limit: usize) -> (Vec<LogEntry>, usize) {
-    let (before, mut entries) = (wire.operations(), Vec::new());
+async fn newest(
+    state: &State,
+    interceptor: &StoreInterceptor,
+    limit: usize,
+) -> (Vec<LogEntry>, usize) {
+    let (before, mut entries) = (interceptor.operations(), Vec::new());
     let mut log = state.read_log(Some(limit)).unwrap();
     while let Some(entry) = log.next().await.unwrap() {
         entries.push(entry);
     }
-    (entries, wire.operations() - before)
+    (entries, interceptor.operations() - before)
 }
 
 fn ids(entries: &[LogEntry]) -> Vec<TxnId> {
@@ -21,54 +25,60 @@ fn ids(entries: &[LogEntry]) -> Vec<TxnId> {
 
 #[tokio::test]
 async fn a_limit_bounds_what_is_read_and_the_first_entry_waits_for_few_others() {
-    let (site, wire) = (Site::unsealed(), Arc::default());
-    let state = site.open_through("ada", &wire).await.unwrap();
+    let (site, interceptor) = (Site::unsealed(), Arc::default());
+    let state = site.open_through("ada", &interceptor).await.unwrap();
     for _ in 0..100 {
         (state.commit(|draft| draft.log_edit(String::new())).await).unwrap();
     }
     let all = ids(&state.log().await.unwrap());
     assert_eq!(all.len(), 100);
     for limit in [0, 1, 4, 5, 40, 100] {
-        let (entries, reads) = newest(&state, &wire, limit).await;
+        let (entries, reads) = newest(&state, &interceptor, limit).await;
         assert_eq!(ids(&entries), all[..limit]);
         assert!(reads <= limit + limit.div_ceil(32) + 1, "{limit}: {reads}");
     }
 
-    let before = wire.operations();
+    let before = interceptor.operations();
     state.read_log(None).unwrap().next().await.unwrap().unwrap();
-    assert!(wire.operations() - before <= 33);
+    assert!(interceptor.operations() - before <= 33);
 }
 
 #[tokio::test]
 async fn transactions_come_as_they_began_however_they_ended() {
-    let (site, wire) = (Site::unsealed(), Arc::default());
-    let state = site.open_through("ada", &wire).await.unwrap();
+    let (site, interceptor) = (Site::unsealed(), Arc::default());
+    let state = site.open_through("ada", &interceptor).await.unwrap();
     let mut running = Vec::new();
     for _ in 0..6 {
-        running.push(state.begin(Begin::default()).await.unwrap());
+        running.push(state.begin(BeginRequest::default()).await.unwrap());
     }
     for index in [4, 1, 5, 0, 2] {
-        running[index].finish(Finish::default()).await.unwrap();
+        running[index]
+            .finish(FinishRequest::default())
+            .await
+            .unwrap();
     }
     let begun = Vec::from_iter(running.iter().rev().map(|it| it.id().clone()));
     for limit in 0..=6 {
-        assert_eq!(ids(&newest(&state, &wire, limit).await.0), begun[..limit]);
+        assert_eq!(
+            ids(&newest(&state, &interceptor, limit).await.0),
+            begun[..limit]
+        );
     }
 }
 
 #[tokio::test]
 async fn a_log_of_format_1_is_read_no_further_for_its_policy_changes() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/state/fixtures");
-    let (site, wire) = (Site::unsealed(), Arc::<Wire>::default());
+    let (site, wire) = (Site::unsealed(), Arc::<StoreInterceptor>::default());
     let location = Location::Local(fixtures.join("unsigned-roles-1/pravo.state"));
-    let mut shared = (site.opener("ada").prepare(&location, Need::Structure)).unwrap();
-    shared.store = Arc::new(Wired {
+    let mut shared = (site.opener("ada").prepare(&location, OpenMode::Structure)).unwrap();
+    shared.store = Arc::new(InterceptedStore {
         store: shared.store,
-        wire: wire.clone(),
+        interceptor: wire.clone(),
     });
     let state = shared.open().await.unwrap();
     let (entries, reads) = newest(&state, &wire, 1).await;
     assert_eq!(entries[0].policy_changes[0].action, PolicyAction::Added);
-    // Two entries, and four of the six registers.
+    // Two entries, and four of the six policy objects.
     assert!(reads <= 6, "{reads} reads");
 }

@@ -1,5 +1,6 @@
-//! What the binary cannot be made to do: fail at a chosen store operation, count its reads, or
-//! sign what it should not. All else is tested through the commands, in `tests/suite/state`.
+//! Unit tests for what the binary cannot be made to do: fail at a chosen store operation, count its
+//! reads, or sign what it should not. All else is tested through the commands, in
+//! `tests/suite/state`.
 
 mod faults;
 mod forgeries;
@@ -15,7 +16,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use tempfile::TempDir;
 
-use super::store::{Listed, Store, StoreError, Tag};
+use super::store::{ListedFile, Store, StoreError, VersionTag};
 use super::*;
 use crate::model::{Address, Mode, Value};
 
@@ -33,7 +34,7 @@ impl Site {
     /// Each member is `NAME` or `NAME role:ROLE`. The first seals the state.
     async fn sealed(members: &[&str]) -> Site {
         let site = Site::unsealed();
-        site.list(members);
+        site.write_readers(members);
         let state = site
             .open_to_protect(members[0].split(' ').next().unwrap())
             .await;
@@ -63,7 +64,7 @@ impl Site {
     }
 
     /// Writes the readers file.
-    fn list(&self, members: &[&str]) {
+    fn write_readers(&self, members: &[&str]) {
         let lines = members.iter().map(|member| {
             let (name, role) = member.split_once(' ').unwrap_or((member, ""));
             format!("{} {role}\n", self.identity(name).member.line())
@@ -71,7 +72,7 @@ impl Site {
         std::fs::write(self.path("readers.txt"), String::from_iter(lines)).unwrap();
     }
 
-    /// Everyone has a machine of their own.
+    /// An opener for the identity `name`. Each identity has its own home, as if on its own machine.
     fn opener(&self, name: &str) -> Opener {
         let ask = Arc::new(|_: &str| Err(std::io::Error::other("no passphrase")));
         let mut keychain = Keychain::new(self.path("id"), name.into(), ask);
@@ -82,14 +83,16 @@ impl Site {
             home: self.path("homes").join(name),
             aws: AwsEnvironment::default(),
             probes: true,
-            run: Run::default(),
+            run: RunInfo::default(),
             rescue_folders: vec![self.path("unsaved")],
             is_tracked: |_| false,
         }
     }
 
     async fn open(&self, name: &str) -> Result<State> {
-        self.opener(name).open(&self.location(), Need::Values).await
+        self.opener(name)
+            .open(&self.location(), OpenMode::Values)
+            .await
     }
 
     async fn open_to_protect(&self, name: &str) -> State {
@@ -97,57 +100,59 @@ impl Site {
         opener.open_to_protect(&self.location(), &[]).await.unwrap()
     }
 
-    async fn open_through(&self, name: &str, wire: &Arc<Wire>) -> Result<State> {
-        let mut shared = self.opener(name).prepare(&self.location(), Need::Write)?;
-        let (store, wire) = (shared.store, wire.clone());
-        shared.store = Arc::new(Wired { store, wire });
+    async fn open_through(&self, name: &str, interceptor: &Arc<StoreInterceptor>) -> Result<State> {
+        let mut shared = self
+            .opener(name)
+            .prepare(&self.location(), OpenMode::Write)?;
+        let (store, interceptor) = (shared.store, interceptor.clone());
+        shared.store = Arc::new(InterceptedStore { store, interceptor });
         shared.open().await
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Fault {
+enum InjectedFault {
     /// The operation is not carried out.
     Refused,
     /// It is carried out, and reported as failed.
     AnswerLost,
     /// Neither it nor any later one is carried out.
     Outage,
-    /// It is carried out, and nothing is heard of the store again.
+    /// It is carried out but reported as failed, and no later operation is carried out.
     OutageAfter,
 }
 
-/// What lies between a run and its store.
+/// Counts the operations between a run and its store, and injects a fault into them.
 #[derive(Default)]
-struct Wire {
-    /// With the number of the operation that it strikes.
-    fault: Option<(Fault, usize)>,
+struct StoreInterceptor {
+    /// The fault, and the number of the operation at which it occurs.
+    fault: Option<(InjectedFault, usize)>,
     operations: AtomicUsize,
     /// The key and size of each write.
     written: Mutex<Vec<(String, usize)>>,
 }
 
-impl Wire {
+impl StoreInterceptor {
     fn operations(&self) -> usize {
         self.operations.load(Ordering::SeqCst)
     }
 
-    /// Since it was last asked.
+    /// The bytes written since the last call.
     fn bytes_written(&self) -> usize {
         self.written.lock().unwrap().drain(..).map(|it| it.1).sum()
     }
 
-    async fn carry<T>(
+    async fn intercept<T>(
         &self,
         operation: impl Future<Output = Result<T, StoreError>>,
     ) -> Result<T, StoreError> {
         let number = self.operations.fetch_add(1, Ordering::SeqCst);
         match self.fault {
-            Some((Fault::AnswerLost | Fault::OutageAfter, at)) if number == at => {
+            Some((InjectedFault::AnswerLost | InjectedFault::OutageAfter, at)) if number == at => {
                 drop(operation.await)
             }
-            Some((Fault::Refused, at)) if number == at => {}
-            Some((Fault::Outage | Fault::OutageAfter, at)) if number >= at => {}
+            Some((InjectedFault::Refused, at)) if number == at => {}
+            Some((InjectedFault::Outage | InjectedFault::OutageAfter, at)) if number >= at => {}
             _ => return operation.await,
         }
         Err(StoreError::Failed {
@@ -159,44 +164,44 @@ impl Wire {
     }
 }
 
-struct Wired {
+struct InterceptedStore {
     store: Arc<dyn Store>,
-    wire: Arc<Wire>,
+    interceptor: Arc<StoreInterceptor>,
 }
 
 #[async_trait]
-impl Store for Wired {
+impl Store for InterceptedStore {
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        self.wire.carry(self.store.get(key)).await
+        self.interceptor.intercept(self.store.get(key)).await
     }
 
-    async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, Tag)>, StoreError> {
-        self.wire.carry(self.store.get_tagged(key)).await
+    async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, VersionTag)>, StoreError> {
+        self.interceptor.intercept(self.store.get_tagged(key)).await
     }
 
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError> {
-        (self.wire.written.lock().unwrap()).push((key.into(), bytes.len()));
-        self.wire.carry(self.store.put(key, bytes)).await
+        (self.interceptor.written.lock().unwrap()).push((key.into(), bytes.len()));
+        self.interceptor.intercept(self.store.put(key, bytes)).await
     }
 
     async fn put_if(
         &self,
         key: &str,
         bytes: Vec<u8>,
-        expected: Option<&Tag>,
-    ) -> Result<Option<Tag>, StoreError> {
-        (self.wire.written.lock().unwrap()).push((key.into(), bytes.len()));
-        self.wire
-            .carry(self.store.put_if(key, bytes, expected))
+        expected: Option<&VersionTag>,
+    ) -> Result<Option<VersionTag>, StoreError> {
+        (self.interceptor.written.lock().unwrap()).push((key.into(), bytes.len()));
+        self.interceptor
+            .intercept(self.store.put_if(key, bytes, expected))
             .await
     }
 
     async fn delete(&self, key: &str) -> Result<(), StoreError> {
-        self.wire.carry(self.store.delete(key)).await
+        self.interceptor.intercept(self.store.delete(key)).await
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Listed>, StoreError> {
-        self.wire.carry(self.store.list(folder)).await
+    async fn list(&self, folder: &str) -> Result<Vec<ListedFile>, StoreError> {
+        self.interceptor.intercept(self.store.list(folder)).await
     }
 }
 
@@ -204,7 +209,7 @@ fn address(text: &str) -> Address {
     text.parse().unwrap()
 }
 
-fn put(address: &Address, content: &str) -> Change {
+fn put(address: &Address, content: &str) -> RecordChange {
     let facts = Facts {
         mode: Mode::Managed,
         type_name: "dns_zone".into(),
@@ -227,18 +232,18 @@ fn put(address: &Address, content: &str) -> Change {
         attributes: Value::map([("content", content.into())]),
         ..Values::default()
     };
-    Change {
+    RecordChange {
         address: address.clone(),
         action: "create".into(),
-        write: Write::Put(Resource { facts, values }),
+        write: RecordWrite::Put(Resource { facts, values }),
         diff: None,
     }
 }
 
-fn writing(addresses: &[Address]) -> Begin {
-    Begin {
+fn writing(addresses: &[Address]) -> BeginRequest {
+    BeginRequest {
         writes: addresses.into(),
-        ..Begin::default()
+        ..BeginRequest::default()
     }
 }
 
@@ -251,15 +256,15 @@ fn policy(name: &str, text: &str) -> PolicyEdit {
 }
 
 /// One transaction that records these changes at once.
-async fn apply(state: &State, changes: Vec<Change>) {
+async fn apply(state: &State, changes: Vec<RecordChange>) {
     let addresses: Vec<_> = changes.iter().map(|it| it.address.clone()).collect();
     let transaction = state.begin(writing(&addresses)).await.unwrap();
     transaction.record(changes).await.unwrap();
-    transaction.finish(Finish::default()).await.unwrap();
+    transaction.finish(FinishRequest::default()).await.unwrap();
 }
 
 #[track_caller]
-fn assert_fails<T>(result: Result<T>, class: Class, text: &str) {
+fn assert_fails<T>(result: Result<T>, class: ErrorClass, text: &str) {
     let error = result.err().expect("it should have failed");
     assert!(error.to_string().contains(text), "{error}");
     assert_eq!(error.class(), class, "{error}");

@@ -11,7 +11,7 @@ use crate::state::format::json_size;
 
 const LARGE: usize = 1_000_000;
 /// Three heads, a lease, an entry of the log and a small layer, with room to spare.
-const LITTLE: usize = 48 * 1024;
+const SMALL_WRITE_BYTES: usize = 48 * 1024;
 
 /// Numbered lines, so that no two stretches are alike.
 fn text(size: usize) -> String {
@@ -22,20 +22,25 @@ async fn both_kinds() -> [Site; 2] {
     [Site::unsealed(), Site::sealed(&["ada"]).await]
 }
 
-struct Meter<'a> {
+struct WriteMeter<'a> {
     site: &'a Site,
-    wire: Arc<Wire>,
+    interceptor: Arc<StoreInterceptor>,
 }
 
-impl Meter<'_> {
-    fn of(site: &Site) -> Meter<'_> {
-        let wire = Arc::default();
-        Meter { site, wire }
+impl WriteMeter<'_> {
+    fn of(site: &Site) -> WriteMeter<'_> {
+        let interceptor = Arc::default();
+        WriteMeter { site, interceptor }
     }
 
-    /// Runs `act` as a new process would. Then another must read the same, from a few objects.
+    /// Runs `act` on a freshly opened state, and returns the bytes that it wrote. Also checks that
+    /// another fresh open reads the same content, from only a few objects.
     async fn bytes(&self, act: impl AsyncFnOnce(&State)) -> usize {
-        let state = self.site.open_through("ada", &self.wire).await.unwrap();
+        let state = self
+            .site
+            .open_through("ada", &self.interceptor)
+            .await
+            .unwrap();
         act(&state).await;
         let (written, wire) = (state.snapshot(), Arc::default());
         let read = self.site.open_through("ada", &wire).await.unwrap();
@@ -44,12 +49,12 @@ impl Meter<'_> {
         assert!(read.outputs() == written.outputs(), "the outputs differ");
         assert!(read.policies().eq(written.policies()), "policies differ");
         assert!(wire.operations() <= 14, "{} reads", wire.operations());
-        self.wire.bytes_written()
+        self.interceptor.bytes_written()
     }
 
     async fn writes_little(&self, what: &str, act: impl AsyncFnOnce(&State)) {
         let bytes = self.bytes(act).await;
-        assert!(bytes < LITTLE, "{what}: {bytes} bytes");
+        assert!(bytes < SMALL_WRITE_BYTES, "{what}: {bytes} bytes");
     }
 }
 
@@ -59,11 +64,11 @@ async fn set_output(state: &State, name: &str, value: Option<&str>) {
         sensitive: false,
         declared_type: None,
     });
-    let finish = Finish {
+    let finish = FinishRequest {
         outputs: [(name.into(), output)].into(),
-        ..Finish::default()
+        ..FinishRequest::default()
     };
-    let transaction = state.begin(Begin::default()).await.unwrap();
+    let transaction = state.begin(BeginRequest::default()).await.unwrap();
     transaction.finish(finish).await.unwrap();
 }
 
@@ -71,10 +76,10 @@ async fn set_output(state: &State, name: &str, value: Option<&str>) {
 async fn revise(state: &State, at: &Address, edit: impl FnOnce(&mut Resource)) {
     let mut resource = state.snapshot().resource(at).unwrap().clone();
     edit(&mut resource);
-    let write = Write::Put(resource);
+    let write = RecordWrite::Put(resource);
     apply(
         state,
-        vec![Change {
+        vec![RecordChange {
             write,
             ..put(at, "")
         }],
@@ -85,8 +90,8 @@ async fn revise(state: &State, at: &Address, edit: impl FnOnce(&mut Resource)) {
 #[tokio::test]
 async fn small_changes_never_rewrite_the_large_records_beside_them() {
     for site in both_kinds().await {
-        let meter = Meter::of(&site);
-        // More than there are spare layers, and each dwarfs the next.
+        let meter = WriteMeter::of(&site);
+        // More layers than may stay unmerged, the last of them much smaller than the others.
         for (index, size) in [1000, 1000, 1000, 1000, 1000, 100].into_iter().enumerate() {
             let large = put(&address(&format!("large[{index}]")), &text(size * 500));
             meter.bytes(async |it| apply(it, vec![large]).await).await;
@@ -101,7 +106,7 @@ async fn small_changes_never_rewrite_the_large_records_beside_them() {
 #[tokio::test]
 async fn a_large_record_is_not_rewritten_for_a_small_reason() {
     for site in both_kinds().await {
-        let (meter, mut at, mut content) = (Meter::of(&site), address("big"), text(LARGE));
+        let (meter, mut at, mut content) = (WriteMeter::of(&site), address("big"), text(LARGE));
         let create = async |state: &State| {
             apply(state, vec![put(&at, &content)]).await;
             let grow = |it: &mut Resource| {
@@ -131,16 +136,16 @@ async fn a_large_record_is_not_rewritten_for_a_small_reason() {
             (meter.writes_little("a line", async |it| revise(it, &at, edit).await)).await;
 
             let replace = async |state: &State| {
-                let write = Write::Put(state.snapshot().resource(&at).unwrap().clone());
+                let write = RecordWrite::Put(state.snapshot().resource(&at).unwrap().clone());
                 let transaction = state.begin(writing(&[at.clone()])).await.unwrap();
-                for write in [Write::Remove, write] {
-                    let change = Change {
+                for write in [RecordWrite::Remove, write] {
+                    let change = RecordChange {
                         write,
                         ..put(&at, "")
                     };
                     transaction.record(vec![change]).await.unwrap();
                 }
-                transaction.finish(Finish::default()).await.unwrap();
+                transaction.finish(FinishRequest::default()).await.unwrap();
             };
             meter.writes_little("replacing", replace).await;
 
@@ -162,7 +167,7 @@ async fn a_large_record_is_not_rewritten_for_a_small_reason() {
 #[tokio::test]
 async fn a_large_output_is_written_once_and_is_not_copied() {
     for site in both_kinds().await {
-        let (meter, large) = (Meter::of(&site), text(LARGE));
+        let (meter, large) = (WriteMeter::of(&site), text(LARGE));
         let bytes = (meter.bytes(async |it| set_output(it, "large", Some(&large)).await)).await;
         assert!((LARGE..LARGE * 3 / 2).contains(&bytes), "{bytes} bytes");
         for round in 0..8 {
@@ -173,7 +178,7 @@ async fn a_large_output_is_written_once_and_is_not_copied() {
 
         let record = async |state: &State| {
             apply(state, vec![put(&address("a"), "")]).await;
-            let written = meter.wire.written.lock().unwrap();
+            let written = meter.interceptor.written.lock().unwrap();
             assert!(written.iter().all(|(key, _)| key != "outputs.json"));
         };
         meter.writes_little("no output", record).await;
@@ -183,7 +188,10 @@ async fn a_large_output_is_written_once_and_is_not_copied() {
 #[tokio::test]
 async fn a_policy_is_written_without_the_others() {
     let site = Site::sealed(&["ada"]).await;
-    let (meter, by) = (Meter::of(&site), TxnId::starting(jiff::Timestamp::now()));
+    let (meter, by) = (
+        WriteMeter::of(&site),
+        TxnId::starting(jiff::Timestamp::now()),
+    );
     let edit = async |state: &State, edits: &[PolicyEdit]| {
         (state.commit(|draft| draft.edit_policies(edits, &by)).await).unwrap();
         state.write_copies().await.unwrap();
@@ -210,7 +218,9 @@ async fn what_was_deleted_is_not_read_for_ever() {
             state.remove(&[big], <_>::default()).await.unwrap();
             set_output(state, "large", None).await;
         };
-        Meter::of(&site).writes_little("deleting", forget).await;
+        WriteMeter::of(&site)
+            .writes_little("deleting", forget)
+            .await;
         let left = state.reload().await.unwrap();
         let packs = left.packs.iter().map(|layer| layer.size);
         let bytes: usize = packs.chain(left.outputs.iter().map(|it| it.size)).sum();
@@ -221,7 +231,7 @@ async fn what_was_deleted_is_not_read_for_ever() {
 #[tokio::test]
 async fn any_run_of_edits_moves_and_deletes_reads_back_as_it_was_written() {
     let site = Site::unsealed();
-    let (meter, mut dice) = (Meter::of(&site), StdRng::seed_from_u64(7));
+    let (meter, mut dice) = (WriteMeter::of(&site), StdRng::seed_from_u64(7));
     let pick = |dice: &mut StdRng| address(&format!("r[{}]", dice.gen_range(0..5)));
     for _ in 0..60 {
         let (at, to) = (pick(&mut dice), pick(&mut dice));
@@ -230,11 +240,11 @@ async fn any_run_of_edits_moves_and_deletes_reads_back_as_it_was_written() {
         let choice = dice.gen_range(0..5);
         let act = async |state: &State| {
             let [has_source, has_target] = [&at, &to].map(|it| state.snapshot().get(it).is_some());
-            let patience = <_>::default();
+            let lock_timeout = <_>::default();
             match choice {
-                0 if has_source => state.remove(&[at], patience).await.unwrap(),
+                0 if has_source => state.remove(&[at], lock_timeout).await.unwrap(),
                 1 | 2 if has_source && !has_target => {
-                    state.rename(&at, &to, patience).await.unwrap();
+                    state.rename(&at, &to, lock_timeout).await.unwrap();
                 }
                 3 => set_output(state, &at.to_string(), Some(&content)).await,
                 _ => apply(state, vec![put(&at, &content)]).await,

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::state::format::{HEAD, Head, merge_start, object_key};
-use crate::state::stack::{NO_SPARE, PACKS_AT_REST, PACKS_AT_WORK};
+use crate::state::layering::{MERGE_EAGERLY, PACKS_BETWEEN_RUNS, PACKS_DURING_APPLY};
 
 fn fleet(size: usize) -> Vec<Address> {
     (0..size).map(|n| address(&format!("node[{n}]"))).collect()
@@ -24,25 +24,31 @@ async fn reading_takes_few_objects_and_one_change_writes_little() {
         )
         .await;
 
-        let wire = Arc::default();
-        let state = site.open_through("ada", &wire).await.unwrap();
+        let interceptor = Arc::default();
+        let state = site.open_through("ada", &interceptor).await.unwrap();
         for node in &nodes[..12] {
             apply(&state, vec![put(node, "second")]).await;
         }
-        let largest = (wire.written.lock().unwrap().iter()).map(|it| it.1).max();
+        let largest = (interceptor.written.lock().unwrap().iter())
+            .map(|it| it.1)
+            .max();
         assert!(
             largest < Some(16 * 1024),
             "{size} records: {largest:?} bytes"
         );
 
-        let wire = Arc::default();
-        let snapshot = site.open_through("bob", &wire).await.unwrap().snapshot();
+        let interceptor = Arc::default();
+        let snapshot = site
+            .open_through("bob", &interceptor)
+            .await
+            .unwrap()
+            .snapshot();
         assert_eq!(snapshot.len(), size);
         assert_eq!(snapshot.get(&nodes[11]).unwrap().version.revision, 2);
         assert!(
-            wire.operations() <= 12,
+            interceptor.operations() <= 12,
             "{size} records: {} reads",
-            wire.operations()
+            interceptor.operations()
         );
     }
 }
@@ -50,17 +56,17 @@ async fn reading_takes_few_objects_and_one_change_writes_little() {
 #[tokio::test]
 async fn changes_that_finish_together_share_a_swap() {
     let site = Site::unsealed();
-    let (wire, nodes) = (Arc::default(), fleet(1000));
-    let state = site.open_through("ada", &wire).await.unwrap();
+    let (interceptor, nodes) = (Arc::default(), fleet(1000));
+    let state = site.open_through("ada", &interceptor).await.unwrap();
     let transaction = state.begin(writing(&nodes)).await.unwrap();
     (stream::iter(&nodes).for_each_concurrent(20, async |node| {
         transaction.intend_create(node).await.unwrap();
         transaction.record(vec![put(node, "")]).await.unwrap();
     }))
     .await;
-    transaction.finish(Finish::default()).await.unwrap();
+    transaction.finish(FinishRequest::default()).await.unwrap();
 
-    let swaps = (wire.written.lock().unwrap().iter())
+    let swaps = (interceptor.written.lock().unwrap().iter())
         .filter(|it| it.0 == HEAD)
         .count();
     assert!(swaps <= 210, "{swaps} swaps for 2000 writes");
@@ -72,14 +78,14 @@ async fn changes_that_finish_together_share_a_swap() {
 #[tokio::test]
 async fn any_ancestor_is_found_in_a_few_reads() {
     let site = Site::unsealed();
-    let (wire, mut ids) = (Arc::<Wire>::default(), Vec::new());
-    let state = site.open_through("ada", &wire).await.unwrap();
+    let (interceptor, mut ids) = (Arc::<StoreInterceptor>::default(), Vec::new());
+    let state = site.open_through("ada", &interceptor).await.unwrap();
     let mut head = Head::absent();
     for _ in 0..1000 {
         head.advance(ids.last().copied());
         let text = serde_json::to_vec(&head).unwrap();
         ids.push(Digest::of(&text));
-        if Head::is_kept(head.number) {
+        if Head::is_archived(head.number) {
             state
                 .store()
                 .put(&object_key(Digest::of(&text)), text)
@@ -89,14 +95,14 @@ async fn any_ancestor_is_found_in_a_few_reads() {
     }
     assert!(head.ancestors.len() <= 36);
     for (number, id) in (1..head.number).zip(ids) {
-        let before = wire.operations();
+        let before = interceptor.operations();
         assert_eq!(
             head.ancestor(number, state.store()).await.unwrap(),
             Some(id)
         );
-        assert!(wire.operations() - before <= 2);
+        assert!(interceptor.operations() - before <= 2);
     }
-    assert_eq!(state.kept_heads(&head).await.unwrap().len(), 999 / 16);
+    assert_eq!(state.archived_heads(&head).await.unwrap().len(), 999 / 16);
 }
 
 proptest! {
@@ -105,17 +111,17 @@ proptest! {
     #[test]
     fn merging_bounds_the_layers_and_rewrites_each_byte_a_few_times(
         batches in prop::collection::vec(prop_oneof![50 => 1..50usize, 1 => 1..100_000usize], 4000),
-        spare in prop::sample::select(vec![NO_SPARE.0, PACKS_AT_REST.0, PACKS_AT_WORK.0]),
+        unmerged in prop::sample::select(vec![MERGE_EAGERLY.0, PACKS_BETWEEN_RUNS.0, PACKS_DURING_APPLY.0]),
     ) {
         let (mut sizes, mut written, mut total) = (Vec::new(), 0, 0);
         for &batch in &batches {
             sizes.push(batch);
             total += batch;
-            let start = merge_start(&sizes, spare).unwrap_or(sizes.len() - 1);
+            let start = merge_start(&sizes, unmerged).unwrap_or(sizes.len() - 1);
             let merged = sizes.drain(start..).sum();
             sizes.push(merged);
             written += merged;
-            prop_assert!(sizes.len() <= spare + total.ilog(5) as usize);
+            prop_assert!(sizes.len() <= unmerged + total.ilog(5) as usize);
         }
         prop_assert!(written <= 16 * total, "{} times", written / total);
     }

@@ -1,4 +1,5 @@
-//! Taking the locks. Every check is made on the very head that the lease then replaces.
+//! Begins a transaction by taking its locks. Every check runs on the very head that the swap then
+//! replaces, so nothing can change between the checks and the locking.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,37 +7,40 @@ use std::sync::Arc;
 use tokio::time::{Instant, sleep};
 
 use super::recorder::Recorder;
-use super::{Begin, Held, Transaction};
-use crate::state::commit::Draft;
-use crate::state::format::{Beginning, Claim};
-use crate::state::keys::Domain;
+use super::{BeginRequest, Transaction, TxnContext};
+use crate::state::commit::HeadDraft;
+use crate::state::format::{LockSet, TxnStart};
+use crate::state::keys::SignaturePurpose;
 use crate::state::plans::Approvals;
 use crate::state::store::backoff;
 use crate::state::unsettled_warning;
-use crate::state::{Class, Demand, Error, PolicyVersion, Result, Role, Snapshot, State, Status};
+use crate::state::{
+    ApprovalRequirement, Error, ErrorClass, PolicyVersion, Result, Role, Snapshot, State, TxnStatus,
+};
 
 impl State {
-    /// Creates the state if need be. A run that is turned away is logged as rejected.
-    pub async fn begin(&self, request: Begin) -> Result<Transaction> {
+    /// Takes the locks, creating the state if it does not exist. A run that is refused or finds a
+    /// lock taken is logged as rejected.
+    pub async fn begin(&self, request: BeginRequest) -> Result<Transaction> {
         let waiting_since = Instant::now();
         let approvals = self.approvals_for(&request).await?;
         let mut waits = 0;
         loop {
             let snapshot = self.reload().await?;
-            self.require(&snapshot, Role::Writer, "changing the state")?;
+            self.require_access(&snapshot, Role::Writer, "changing the state")?;
             let left = request.lock_timeout.saturating_sub(waiting_since.elapsed());
             match self.commit(|draft| lock(draft, &request, &approvals)).await {
-                Ok((beginning, at_lock)) => {
-                    let held = Arc::new(Held {
+                Ok((start, at_lock)) => {
+                    let context = Arc::new(TxnContext {
                         state: self.clone(),
-                        beginning,
+                        start,
                         at_lock,
                         approvals,
                         policy_edits: request.policy_edits,
                         renewed: Some(jiff::Timestamp::now()).into(),
                     });
-                    let requests = Recorder::spawn(held.clone());
-                    return Ok(Transaction { held, requests });
+                    let requests = Recorder::spawn(context.clone());
+                    return Ok(Transaction { context, requests });
                 }
                 Err(Error::Locked { .. }) if !left.is_zero() => {
                     waits += 1;
@@ -50,29 +54,34 @@ impl State {
         }
     }
 
-    async fn approvals_for(&self, request: &Begin) -> Result<Approvals> {
+    async fn approvals_for(&self, request: &BeginRequest) -> Result<Approvals> {
         match (&request.plan, request.plan_digest) {
-            (Some(id), Some(digest)) => self.gather_approvals(id, digest).await,
+            (Some(id), Some(digest)) => self.load_approvals(id, digest).await,
             _ => Ok(Approvals::default()),
         }
     }
 
-    async fn log_rejection(&self, request: &Begin, error: &Error) {
-        if !matches!(error.class(), Class::Locked | Class::Refused) {
+    async fn log_rejection(&self, request: &BeginRequest, error: &Error) {
+        if !matches!(error.class(), ErrorClass::Locked | ErrorClass::Refused) {
             return;
         }
         let logged = self.commit(|draft| {
-            let beginning = self.beginning_of(request);
-            self.require(&draft.next, Role::Writer, "changing the state")?;
-            draft.log_at_once(&beginning, Status::Rejected, error.to_string(), Vec::new())
+            let beginning = self.txn_start_for(request);
+            self.require_access(&draft.next, Role::Writer, "changing the state")?;
+            draft.log_at_once(
+                &beginning,
+                TxnStatus::Rejected,
+                error.to_string(),
+                Vec::new(),
+            )
         });
         // The refusal matters more to the user than a failure to log it.
         let _ = logged.await;
     }
 
-    fn beginning_of(&self, request: &Begin) -> Beginning {
-        let beginning = self.beginning(request.kind);
-        Beginning {
+    fn txn_start_for(&self, request: &BeginRequest) -> TxnStart {
+        let beginning = self.new_txn_start(request.kind);
+        TxnStart {
             reason: beginning.reason.or_else(|| request.reason.clone()),
             plan: request.plan.clone(),
             plan_digest: request.plan_digest,
@@ -81,17 +90,19 @@ impl State {
     }
 }
 
+/// Checks the request against the draft's head, and adds the lease. Returns the transaction's start
+/// and the snapshot with the locks taken.
 fn lock(
-    draft: &mut Draft,
-    request: &Begin,
+    draft: &mut HeadDraft,
+    request: &BeginRequest,
     approvals: &Approvals,
-) -> Result<(Beginning, Snapshot)> {
+) -> Result<(TxnStart, Snapshot)> {
     let state = draft.state;
-    state.require(&draft.next, Role::Writer, "changing the state")?;
+    state.require_access(&draft.next, Role::Writer, "changing the state")?;
     draft.reclaim(|holder| holder.stale)?;
     let snapshot = &draft.next;
 
-    let mut beginning = state.beginning_of(request);
+    let mut beginning = state.txn_start_for(request);
     if request.judged {
         let receipts = snapshot.policies().map(PolicyVersion::receipt);
         beginning.policies = Some(BTreeSet::from_iter(receipts).into_iter().collect());
@@ -99,8 +110,8 @@ fn lock(
         beginning.judges_deferred_reads = true;
     }
     let revision = |address| snapshot.get(address).map(|record| record.version.revision);
-    let mut claim = Claim {
-        start: draft.sign(&beginning, Domain::Start)?,
+    let mut claim = LockSet {
+        start: draft.sign(&beginning, SignaturePurpose::Start)?,
         writes: (request.writes.iter().map(|it| (it.clone(), revision(it)))).collect(),
         reads: request.reads.iter().cloned().collect(),
         reads_all: request.judged
@@ -110,7 +121,7 @@ fn lock(
     claim.reads.retain(|read| !claim.writes.contains_key(read));
 
     for holder in &snapshot.holders {
-        if let Some(name) = holder.clash(&claim) {
+        if let Some(name) = holder.conflict_with(&claim) {
             return Err(Error::Locked {
                 activity: request.kind.name(),
                 name,
@@ -118,17 +129,18 @@ fn lock(
             });
         }
     }
-    let reasons = snapshot.check(&request.expect);
+    let reasons = snapshot.stale_reasons(&request.expect);
     if !reasons.is_empty() {
         return Err(Error::Stale(reasons));
     }
     check_creates(snapshot, request)?;
     check_policy_edits(state, snapshot, request, approvals)?;
-    draft.take_lease(claim, beginning.clone(), state.secret_part())?;
+    draft.take_lease(claim, beginning.clone(), state.txn_secrets())?;
     Ok((beginning, draft.next.clone()))
 }
 
-fn check_creates(snapshot: &Snapshot, request: &Begin) -> Result<()> {
+/// Refuses to create at an unsettled address, where the object may exist already, unless allowed.
+fn check_creates(snapshot: &Snapshot, request: &BeginRequest) -> Result<()> {
     let allowed = BTreeSet::from_iter(&request.allow_create);
     let repeated = (request.creates.iter())
         .filter(|address| snapshot.is_unsettled(address) && !allowed.contains(address));
@@ -139,11 +151,11 @@ fn check_creates(snapshot: &Snapshot, request: &Begin) -> Result<()> {
     }
 }
 
-/// A writer may add a rule, but not loosen one alone.
+/// A writer may add a policy. Changing one needs an admin's approval, and removing one an admin.
 fn check_policy_edits(
     state: &State,
     snapshot: &Snapshot,
-    request: &Begin,
+    request: &BeginRequest,
     approvals: &Approvals,
 ) -> Result<()> {
     for edit in &request.policy_edits {
@@ -158,6 +170,6 @@ fn check_policy_edits(
             ));
         }
     }
-    let demand = Demand::of_edits(&request.policy_edits, snapshot);
+    let demand = ApprovalRequirement::of_edits(&request.policy_edits, snapshot);
     demand.map_or(Ok(()), |demand| approvals.require(state, snapshot, &demand))
 }

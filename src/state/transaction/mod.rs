@@ -1,8 +1,8 @@
-//! A run that changes the state: it takes its locks, records as it goes, and signs off.
+//! A transaction: a run that takes locks, records each change as it happens, and logs its result.
 
 mod begin;
+mod pack_builder;
 mod recorder;
-mod steps;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,18 +11,22 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use super::format::Beginning;
-use super::locks::RENEWAL;
+use super::format::TxnStart;
+use super::locks::RENEWAL_INTERVAL;
 use super::plans::Approvals;
-use super::{Demand, Digest, Error, Expectations, Kind, Output, PlanId, PolicyEdit, PolicyVersion};
-use super::{Refresh, Resource, Result, Snapshot, State, Status, TxnId};
+use super::{
+    ApprovalRequirement, Digest, Error, Expectations, Output, PlanId, PolicyEdit, PolicyVersion,
+    TxnKind,
+};
+use super::{Refresh, Resource, Result, Snapshot, State, TxnId, TxnStatus};
 use crate::model::Address;
-use recorder::Request;
-pub(super) use steps::{Step, Steps};
+pub(super) use pack_builder::{PackBuilder, RecordOperation};
+use recorder::RecorderRequest;
 
+/// What a transaction locks and checks when it begins.
 #[derive(Default)]
-pub struct Begin {
-    pub kind: Kind,
+pub struct BeginRequest {
+    pub kind: TxnKind,
     /// Locked exclusively, each with its deposed objects.
     pub writes: Vec<Address>,
     /// Locked against writers.
@@ -33,10 +37,10 @@ pub struct Begin {
     pub expect: Expectations,
     /// Written when the transaction finishes as applied.
     pub policy_edits: Vec<PolicyEdit>,
-    /// Whether to sign the versions in force into the start.
+    /// Whether policies judge the transaction. If so, its signed start lists the versions in force.
     pub judged: bool,
-    /// Tells the versions whose verdict rests on every record. If one of them judges the
-    /// transaction, all records are locked against writers, even those that do not exist yet.
+    /// Says whether a policy version reads every record. If such a version judges the transaction,
+    /// all records are locked against writers, even those that do not exist yet.
     pub reads_all: Option<fn(&PolicyVersion) -> bool>,
     pub plan: Option<PlanId>,
     pub plan_digest: Option<Digest>,
@@ -46,20 +50,20 @@ pub struct Begin {
 }
 
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct RecordChange {
     pub address: Address,
-    /// For the log, where the last one at an address stands for all.
+    /// The action to log. Of several changes to one address, the log shows the last.
     pub action: String,
-    pub write: Write,
-    /// Without secrets.
+    pub write: RecordWrite,
+    /// The diff to log, from which the caller must have removed secrets.
     pub diff: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Write {
-    /// Raises the revision, and settles an intent to create.
+pub enum RecordWrite {
+    /// Stores the resource, raises the revision, and settles this transaction's intent to create.
     Put(Resource),
-    /// Keeps the revision: a read found nothing new.
+    /// Stores the resource and keeps the revision, for a read that found nothing new.
     Touch(Resource),
     Remove,
     /// Renames a record, also among the dependencies and references of others.
@@ -67,9 +71,9 @@ pub enum Write {
 }
 
 #[derive(Default)]
-pub struct Finish {
-    pub status: Status,
-    /// Readable without a key, like `notes`.
+pub struct FinishRequest {
+    pub status: TxnStatus,
+    /// Stored unencrypted, as is `notes`, so neither may hold a secret.
     pub summary: String,
     pub notes: Vec<String>,
     pub error: Option<String>,
@@ -81,111 +85,123 @@ pub struct Finish {
 /// waiting, and the locks are renewed until `finish`.
 #[derive(Clone)]
 pub struct Transaction {
-    held: Arc<Held>,
-    requests: mpsc::UnboundedSender<Request>,
+    context: Arc<TxnContext>,
+    requests: mpsc::UnboundedSender<RecorderRequest>,
 }
 
-/// What a transaction has once the locks are taken.
-struct Held {
+/// What a transaction's handles and its `Recorder` share once the locks are taken.
+struct TxnContext {
     state: State,
-    beginning: Beginning,
+    start: TxnStart,
+    /// The snapshot as of taking the locks.
     at_lock: Snapshot,
     approvals: Approvals,
     policy_edits: Vec<PolicyEdit>,
-    /// When the last swap showed the locks to be held; `None` if it failed. It is by the wall
-    /// clock, which goes on while a machine sleeps, as the lease's does.
+    /// When the last swap confirmed the locks, or `None` if it failed. Like the lease's expiry,
+    /// this is wall-clock time, which keeps running while a machine sleeps.
     renewed: Mutex<Option<Timestamp>>,
 }
 
 impl Transaction {
     pub fn id(&self) -> &TxnId {
-        &self.held.beginning.id
+        &self.context.start.id
     }
 
-    /// As signed, in whole seconds.
+    /// The start time as it was signed, in whole seconds.
     pub fn started(&self) -> Timestamp {
-        self.held.beginning.started
+        self.context.start.started
     }
 
-    /// As of taking the locks.
+    /// The state as it was when the locks were taken.
     pub fn snapshot(&self) -> Snapshot {
-        self.held.at_lock.clone()
+        self.context.at_lock.clone()
     }
 
-    pub async fn require_approvals(&self, demand: &Demand) -> Result<()> {
-        let held = &self.held;
+    pub async fn require_approvals(&self, demand: &ApprovalRequirement) -> Result<()> {
+        let held = &self.context;
         held.approvals.require(&held.state, &held.at_lock, demand)
     }
 
-    /// To be awaited before a provider is asked to create. Unless a `Put` or a withdrawal
-    /// follows, the address stays unsettled.
+    /// Durably records an intent to create. Await it before asking a provider to create. Unless a
+    /// `Put` or a withdrawal follows, the address stays unsettled.
     pub async fn intend_create(&self, address: &Address) -> Result<()> {
-        self.submit(vec![Step::Intend(address.clone())]).await
+        self.submit(vec![RecordOperation::Intend(address.clone())])
+            .await
     }
 
-    /// To be awaited before a provider is asked to update or destroy. It fails if the locks are
-    /// lost, and costs a swap only where the last one failed or is old.
+    /// Fails if the locks have been lost. Await it before asking a provider to update or destroy.
+    /// It costs a swap only if the last one failed or is old.
     pub async fn confirm_locks(&self) -> Result<()> {
-        let renewed = *self.held.renewed.lock().await;
-        if renewed.is_some_and(|at| Timestamp::now().duration_since(at).unsigned_abs() < RENEWAL) {
+        let renewed = *self.context.renewed.lock().await;
+        if renewed
+            .is_some_and(|at| Timestamp::now().duration_since(at).unsigned_abs() < RENEWAL_INTERVAL)
+        {
             return Ok(());
         }
-        self.ask(|reply| Request::Record(Vec::new(), reply)).await
+        self.send_request(|reply| RecorderRequest::Record(Vec::new(), reply))
+            .await
     }
 
-    /// The provider answered, and made nothing.
+    /// Withdraws an intent to create, after the provider has answered that it made nothing.
     pub async fn withdraw_intent(&self, address: &Address) -> Result<()> {
-        self.submit(vec![Step::Withdraw(address.clone())]).await
+        self.submit(vec![RecordOperation::Withdraw(address.clone())])
+            .await
     }
 
-    /// Durable, all or none, when it returns. If the store fails they are kept in a local file,
-    /// which the error names; so go on reporting what finishes.
-    pub async fn record(&self, changes: Vec<Change>) -> Result<()> {
+    /// Records the changes atomically and durably. If the store fails, they are saved in a local
+    /// file that the error names, so callers should keep recording later changes as they finish.
+    pub async fn record(&self, changes: Vec<RecordChange>) -> Result<()> {
         let steps = changes
             .into_iter()
-            .map(|change| Step::Change(change.into()));
+            .map(|change| RecordOperation::Change(change.into()));
         self.submit(steps.collect()).await
     }
 
-    /// Records those of `refreshes` that still fit. They need no lock.
+    /// Records those of `refreshes` that are still applicable. They need no lock.
     pub async fn refresh(&self, refreshes: Vec<(Address, Refresh)>) -> Result<()> {
-        let step = |(address, refresh)| Step::Refresh(address, Box::new(refresh));
+        let step = |(address, refresh)| RecordOperation::Refresh(address, Box::new(refresh));
         self.submit(refreshes.into_iter().map(step).collect()).await
     }
 
     /// Releases the locks. Returns the policy versions that it wrote.
-    pub async fn finish(&self, finish: Finish) -> Result<Vec<PolicyVersion>> {
-        self.ask(|reply| Request::Finish(finish, reply)).await
+    pub async fn finish(&self, finish: FinishRequest) -> Result<Vec<PolicyVersion>> {
+        self.send_request(|reply| RecorderRequest::Finish(finish, reply))
+            .await
     }
 
-    /// Records all that the transaction has to, and ends it as `success` or else as failed.
-    pub async fn conclude(self, changes: Result<Vec<Change>>, success: Finish) -> Result<TxnId> {
+    /// Records `changes`, then finishes with `success`, or as failed if there was an error.
+    pub async fn conclude(
+        self,
+        changes: Result<Vec<RecordChange>>,
+        success: FinishRequest,
+    ) -> Result<TxnId> {
         let recorded = async { self.record(changes?).await }.await;
         let finish = match &recorded {
             Ok(()) => success,
-            Err(error) => Finish {
-                status: Status::Failed,
+            Err(error) => FinishRequest {
+                status: TxnStatus::Failed,
                 error: Some(error.to_string()),
-                ..Finish::default()
+                ..FinishRequest::default()
             },
         };
         recorded.and(self.finish(finish).await)?;
         Ok(self.id().clone())
     }
 
-    async fn submit(&self, steps: Vec<Step>) -> Result<()> {
+    async fn submit(&self, steps: Vec<RecordOperation>) -> Result<()> {
         if steps.is_empty() {
             return Ok(());
         }
-        self.ask(|reply| Request::Record(steps, reply)).await
+        self.send_request(|reply| RecorderRequest::Record(steps, reply))
+            .await
     }
 
-    async fn ask<T>(
+    async fn send_request<T>(
         &self,
-        request: impl FnOnce(oneshot::Sender<Result<T>>) -> Request,
+        request: impl FnOnce(oneshot::Sender<Result<T>>) -> RecorderRequest,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        // After the finish the request is dropped, and its reply with it.
+        // Once the recorder has finished, the request is dropped, and so `answer` fails.
         let _ = self.requests.send(request(reply));
         (answer.await).unwrap_or_else(|_| Err(Error::LockLost(self.id().clone())))
     }

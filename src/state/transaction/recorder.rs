@@ -1,8 +1,8 @@
-//! The task that writes for a transaction.
+//! The background task that makes a transaction's writes, with group commit.
 //!
-//! A swap costs several syncs or round trips, however little it carries. So all that arrives
-//! while one is under way goes into the next, and the more changes run at once, the fewer
-//! swaps each needs.
+//! A swap costs several syncs or round trips, however little it carries. So all requests that
+//! arrive during one swap go into the next, and the more changes run at once, the fewer swaps each
+//! needs.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,40 +12,42 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use super::{Finish, Held, Step, Steps};
+use super::{FinishRequest, PackBuilder, RecordOperation, TxnContext};
 use crate::model::Address;
-use crate::state::commit::Draft;
-use crate::state::format::Ending;
-use crate::state::locks::{RENEWAL, UNSETTLED};
-use crate::state::stack::{PACKS_AT_REST, PACKS_AT_WORK, Spare};
-use crate::state::{Digest, Error, LoggedChange, PolicyVersion, Result, Snapshot, Status};
+use crate::state::commit::HeadDraft;
+use crate::state::format::TxnFinish;
+use crate::state::layering::{PACKS_BETWEEN_RUNS, PACKS_DURING_APPLY, UnmergedLimit};
+use crate::state::locks::{RENEWAL_INTERVAL, UNSETTLED};
+use crate::state::{Digest, Error, LoggedChange, PolicyVersion, Result, Snapshot, TxnStatus};
 
 type Reply<T> = oneshot::Sender<Result<T>>;
 
-pub enum Request {
-    Record(Vec<Step>, Reply<()>),
-    Finish(Finish, Reply<Vec<PolicyVersion>>),
+pub enum RecorderRequest {
+    Record(Vec<RecordOperation>, Reply<()>),
+    Finish(FinishRequest, Reply<Vec<PolicyVersion>>),
 }
 
 pub struct Recorder {
-    held: Arc<Held>,
+    context: Arc<TxnContext>,
     /// The state after its last swap.
     recorded: Snapshot,
-    /// Not yet in the state. What a failed swap leaves here goes with the next.
-    pending: Vec<Step>,
+    /// Operations that are not in the state yet. Those of a failed swap are retried with the next.
+    pending: Vec<RecordOperation>,
+    /// The changes to log at the finish, one for each address.
     journal: IndexMap<Address, LoggedChange>,
+    /// The addresses at which it has recorded an intent to create.
     intended: BTreeSet<Address>,
-    /// The packs that it wrote. Those that are merged away by the end were never the state
-    /// between two runs, so nobody will want them back.
+    /// The packs that it wrote. Those that are merged away by the finish are deleted at once: they
+    /// never were the state between two runs, so nobody will want to restore them.
     packs: Vec<Digest>,
 }
 
 impl Recorder {
-    pub fn spawn(held: Arc<Held>) -> mpsc::UnboundedSender<Request> {
+    pub fn spawn(context: Arc<TxnContext>) -> mpsc::UnboundedSender<RecorderRequest> {
         let (sender, requests) = mpsc::unbounded_channel();
         let recorder = Recorder {
-            recorded: held.at_lock.clone(),
-            held,
+            recorded: context.at_lock.clone(),
+            context,
             pending: Vec::new(),
             journal: IndexMap::new(),
             intended: BTreeSet::new(),
@@ -55,26 +57,27 @@ impl Recorder {
         sender
     }
 
-    async fn serve(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {
+    async fn serve(mut self, mut requests: mpsc::UnboundedReceiver<RecorderRequest>) {
         let mut batch = Vec::new();
-        // A quiet spell yields an empty batch, whose swap renews the lease.
-        while timeout(RENEWAL, requests.recv_many(&mut batch, usize::MAX)).await != Ok(0) {
+        // A timeout yields an empty batch, whose swap renews the lease.
+        while timeout(RENEWAL_INTERVAL, requests.recv_many(&mut batch, usize::MAX)).await != Ok(0) {
             let has_failed = !self.pending.is_empty();
             let (mut waiting, mut finish) = (Vec::new(), None);
             for request in batch.drain(..) {
                 match request {
-                    Request::Record(steps, reply) => match self.check_held(&steps) {
+                    RecorderRequest::Record(steps, reply) => match self.check_locked(&steps) {
                         Ok(()) => {
                             self.pending.extend(steps);
                             waiting.push(reply);
                         }
                         Err(error) => drop(reply.send(Err(error))),
                     },
-                    Request::Finish(ending, reply) => finish = Some((ending, reply)),
+                    RecorderRequest::Finish(ending, reply) => finish = Some((ending, reply)),
                 }
             }
             if has_failed {
-                // The store may take minutes to fail again, and the user may not wait for it.
+                // Saves to the local file first. The store may take minutes to fail again, and the
+                // user may interrupt the run before then.
                 let _ = self.rescue();
             }
             if finish.is_none() || !waiting.is_empty() {
@@ -82,15 +85,15 @@ impl Recorder {
             }
             if let Some((ending, reply)) = finish {
                 let result = self.finish(ending).await;
-                let _ = reply.send(result.map_err(|error| self.explain(&error)));
+                let _ = reply.send(result.map_err(|error| self.rescue_and_wrap(&error)));
                 return;
             }
         }
     }
 
-    fn check_held(&self, steps: &[Step]) -> Result<()> {
-        let holder = self.held.at_lock.holder(&self.held.beginning.id);
-        let mut addresses = steps.iter().flat_map(Step::addresses);
+    fn check_locked(&self, steps: &[RecordOperation]) -> Result<()> {
+        let holder = self.context.at_lock.holder(&self.context.start.id);
+        let mut addresses = steps.iter().flat_map(RecordOperation::addresses);
         match addresses.find(|address| !holder.is_some_and(|holder| holder.writes(address))) {
             Some(address) => Err(Error::Impossible(format!(
                 "{address} cannot be recorded: this run did not lock it"
@@ -100,29 +103,30 @@ impl Recorder {
     }
 
     async fn record(&mut self, waiting: Vec<Reply<()>>) {
-        let swap = (self.held.state).commit(|draft| self.stage(draft, PACKS_AT_WORK));
+        let swap = (self.context.state).commit(|draft| self.stage(draft, PACKS_DURING_APPLY));
         let swapped = swap.await;
-        *self.held.renewed.lock().await = swapped.is_ok().then(Timestamp::now);
+        *self.context.renewed.lock().await = swapped.is_ok().then(Timestamp::now);
         match swapped {
             Ok((pack, logged)) => {
-                self.recorded = self.held.state.snapshot();
+                self.recorded = self.context.state.snapshot();
                 self.packs.extend(pack);
-                note(&mut self.journal, logged);
+                merge_into_journal(&mut self.journal, logged);
                 for step in self.pending.drain(..) {
-                    if let Step::Intend(address) = step {
+                    if let RecordOperation::Intend(address) = step {
                         self.intended.insert(address);
                     }
                 }
                 (waiting.into_iter()).for_each(|reply| drop(reply.send(Ok(()))));
             }
             Err(error) => {
-                // No provider will be called for these, though the swap may have gone through.
+                // No provider will be asked to create these, so their intents are withdrawn in case
+                // the swap did go through.
                 for step in &mut self.pending {
-                    if let Step::Intend(address) = step {
-                        *step = Step::Withdraw(address.clone());
+                    if let RecordOperation::Intend(address) = step {
+                        *step = RecordOperation::Withdraw(address.clone());
                     }
                 }
-                let (class, message) = (error.class(), self.explain(&error).to_string());
+                let (class, message) = (error.class(), self.rescue_and_wrap(&error).to_string());
                 for reply in waiting {
                     let message = message.clone();
                     let _ = reply.send(Err(Error::Unrecorded { class, message }));
@@ -133,36 +137,46 @@ impl Recorder {
 
     fn stage(
         &self,
-        draft: &mut Draft,
-        packs: Spare,
+        draft: &mut HeadDraft,
+        packs: UnmergedLimit,
     ) -> Result<(Option<Digest>, Vec<LoggedChange>)> {
-        let id = &self.held.beginning.id;
+        let id = &self.context.start.id;
         draft.renew(id)?;
-        let mut steps = Steps::new(id, &draft.next, &self.held.at_lock);
-        self.pending.iter().for_each(|step| steps.take(step));
+        let mut steps = PackBuilder::new(id, &draft.next, &self.context.at_lock);
+        self.pending.iter().for_each(|step| steps.apply(step));
         let (pack, logged) = steps.finish();
         Ok((draft.put_slots(pack, packs)?, logged))
     }
 
-    async fn finish(&mut self, finish: Finish) -> Result<Vec<PolicyVersion>> {
-        let state = &self.held.state;
-        let (versions, claim) = state.commit(|draft| self.sign_off(draft, &finish)).await?;
+    async fn finish(&mut self, finish: FinishRequest) -> Result<Vec<PolicyVersion>> {
+        let state = &self.context.state;
+        let (versions, claim) = state
+            .commit(|draft| self.stage_finish(draft, &finish))
+            .await?;
         let snapshot = state.snapshot();
         let mut spent = std::mem::take(&mut self.packs);
         spent.retain(|id| !snapshot.head.packs.contains(id));
         spent.push(claim);
-        // The copies are not the state, and the next writer repairs them.
-        let _ = tokio::join!(state.tidy(spent), state.write_copies());
+        // Errors are ignored: the state is already complete, and the next writer repairs the
+        // copies.
+        let _ = tokio::join!(state.delete_best_effort(spent), state.write_copies());
         Ok(versions)
     }
 
-    /// Returns the new policy versions, and the object of the lease that it released.
-    fn sign_off(&self, draft: &mut Draft, finish: &Finish) -> Result<(Vec<PolicyVersion>, Digest)> {
-        let Held { beginning, .. } = &*self.held;
-        let (_, logged) = self.stage(draft, PACKS_AT_REST)?;
+    /// Drafts the last swap: pending changes, outputs, policies, the log entry and the lease's
+    /// release. Returns the new policy versions, and the lease's object, which is now garbage.
+    fn stage_finish(
+        &self,
+        draft: &mut HeadDraft,
+        finish: &FinishRequest,
+    ) -> Result<(Vec<PolicyVersion>, Digest)> {
+        let TxnContext {
+            start: beginning, ..
+        } = &*self.context;
+        let (_, logged) = self.stage(draft, PACKS_BETWEEN_RUNS)?;
         let mut journal = self.journal.clone();
-        note(&mut journal, logged);
-        note(&mut journal, self.unsettled(draft));
+        merge_into_journal(&mut journal, logged);
+        merge_into_journal(&mut journal, self.unsettled(draft));
 
         let mut outputs = draft.next.outputs().clone();
         for (name, output) in &finish.outputs {
@@ -176,7 +190,7 @@ impl Recorder {
         }
         let earlier = draft.next.policies.clone();
         let versions = match finish.status {
-            Status::Applied => draft.edit_policies(&self.held.policy_edits, &beginning.id)?,
+            TxnStatus::Applied => draft.edit_policies(&self.context.policy_edits, &beginning.id)?,
             _ => Vec::new(),
         };
 
@@ -184,33 +198,34 @@ impl Recorder {
         let own = holders.extract_if(.., |it| *it.id() == beginning.id).next();
         let own = own.ok_or_else(|| Error::LockLost(beginning.id.clone()))?;
         let policy_changes = (versions.iter()).map(|new| new.change_from(earlier.get(&new.name)));
-        let ending = Ending {
+        let ending = TxnFinish {
             policy_changes: Some(policy_changes.collect()),
             changes: journal.into_values().collect(),
-            approvers: (self.held.approvals).names(draft.state, &self.held.at_lock),
+            approvers: (self.context.approvals).names(draft.state, &self.context.at_lock),
             notes: finish.notes.clone(),
-            ..Ending::of(&own.claim.start, finish.status, finish.summary.clone())
+            ..TxnFinish::of(&own.lock_set.start, finish.status, finish.summary.clone())
         };
-        let start = own.claim.start.clone();
+        let start = own.lock_set.start.clone();
         draft.log_finished(beginning, start, ending, finish.error.clone())?;
         Ok((versions, own.lease.claim))
     }
 
-    fn unsettled(&self, draft: &Draft) -> Vec<LoggedChange> {
-        let id = Some(self.held.beginning.id.clone());
+    /// A log entry for each of this transaction's intents to create that is still open.
+    fn unsettled(&self, draft: &HeadDraft) -> Vec<LoggedChange> {
+        let id = Some(self.context.start.id.clone());
         let open = (self.intended.iter()).filter(|address| draft.next.slot(address).intent == id);
         let changes = open.map(|address| LoggedChange {
             addr: address.clone(),
             action: UNSETTLED.into(),
-            before_revision: (self.held.at_lock.get(address)).map(|it| it.version.revision),
+            before_revision: (self.context.at_lock.get(address)).map(|it| it.version.revision),
             after_revision: draft.next.get(address).map(|it| it.version.revision),
             diff: None,
         });
         changes.collect()
     }
 
-    /// Keeps the pending changes in a local file, and adds to `error` how that went.
-    fn explain(&self, error: &Error) -> Error {
+    /// Saves the pending changes in a local file, and adds the result of that to `error`.
+    fn rescue_and_wrap(&self, error: &Error) -> Error {
         let message = match self.rescue() {
             Some(outcome) => format!("{error}\n{outcome}"),
             None => error.to_string(),
@@ -222,23 +237,24 @@ impl Recorder {
     }
 
     fn rescue(&self) -> Option<String> {
-        let (state, id) = (&self.held.state, &self.held.beginning.id);
-        let at_lock = &self.held.at_lock;
+        let (state, id) = (&self.context.state, &self.context.start.id);
+        let at_lock = &self.context.at_lock;
         // After a lost lock, others may have written these records since.
         let latest = Some(state.snapshot()).filter(|latest| latest.holder(id).is_some());
         let base = latest.as_ref().unwrap_or(&self.recorded);
-        let mut steps = Steps::new(id, base, at_lock);
-        self.pending.iter().for_each(|step| steps.take(step));
+        let mut steps = PackBuilder::new(id, base, at_lock);
+        self.pending.iter().for_each(|step| steps.apply(step));
         state.rescue(id, base, steps.finish().0)
     }
 }
 
-fn note(journal: &mut IndexMap<Address, LoggedChange>, changes: Vec<LoggedChange>) {
+/// Keeps one change for each address, with the first revision before and the last one after.
+fn merge_into_journal(journal: &mut IndexMap<Address, LoggedChange>, changes: Vec<LoggedChange>) {
     for mut change in changes {
         if let Some(earlier) = journal.get_mut(&change.addr) {
             change.before_revision = earlier.before_revision;
             change.diff = change.diff.or(earlier.diff.take());
-            // Reading an object back does not undo having written it.
+            // A refresh after a write must not replace the write's action in the log.
             if change.action == "refresh" {
                 change.action = std::mem::take(&mut earlier.action);
             }

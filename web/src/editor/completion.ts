@@ -11,7 +11,7 @@ import { addDeclaration, addImport, declaredAt, headerOf, nameOf } from "./decla
 /** The keys whose shape depends on the resource's type. */
 const SIDES = ["before", "after", "values"];
 /** With no guard on the type, the attributes of this many of the types in use are offered. */
-const MOST_TYPES = 12;
+const MAX_TYPES = 12;
 const WORDS = "if for in let import true false null _ string bytes int float number bool".split(
   " ",
 );
@@ -201,7 +201,7 @@ class Guide {
       shapes = shapes.flatMap(({ fields, element }) => fields?.[step] ?? element ?? []);
       if (depth === 2 && shapes.length > 0 && SIDES.includes(step)) {
         const narrowed = this.scopes.findLast(({ types }) => types.length > 0)?.types;
-        const types = narrowed ?? this.known.types_in_use.slice(0, MOST_TYPES);
+        const types = narrowed ?? this.known.types_in_use.slice(0, MAX_TYPES);
         shapes = (await Promise.all(types.map(this.schemaOf))).flat();
       }
     }

@@ -1,4 +1,5 @@
-//! `pravo policy test`.
+//! `pravo policy test`, which tries policies on stored plans, plan files or test cases, and writes
+//! nothing.
 
 mod report;
 
@@ -10,11 +11,13 @@ use pravo_cue::nearest;
 
 use super::flags::{ClockFlags, DataFlags, FormFlags, SchemaFlags};
 use crate::cli::run::setup;
-use crate::cli::{Context, Exit, Failure, Outcome, TagFlags};
+use crate::cli::{CommandResult, Context, Exit, Failure, TagFlags};
 use crate::engine::run::judge::in_force;
 use crate::engine::run::{PlanFile, SavedPlan, stored};
-use crate::policy::{Catalog, Gate, Library, Policy, Reading, Trial, shown};
-use crate::state::{Need, State};
+use crate::policy::{
+    Catalog, JudgingStage, Policy, PolicyTest, ReadOptions, RuleLoader, display_path,
+};
+use crate::state::{OpenMode, State};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,7 +51,7 @@ pub struct Arguments {
     tags: TagFlags,
 }
 
-pub fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let library = arguments.data.library(arguments.tags.resolve()?);
     let now = arguments.clock.now();
     context.block_on(async {
@@ -56,25 +59,26 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         let (state, catalog) = match &arguments.cases {
             Some(_) if !arguments.in_force => (None, arguments.form.catalog()),
             Some(_) => (
-                Some(setup::state(context, &tags, Need::Structure).await?),
+                Some(setup::state(context, &tags, OpenMode::Structure).await?),
                 arguments.form.catalog(),
             ),
-            // A root whose rules need data does not load for planning.
+            // A root whose rules need `--data` does not load for planning, so only the state is
+            // opened.
             None if arguments.in_force || !library.data.is_empty() => (
-                Some(setup::state(context, &tags, Need::Values).await?),
+                Some(setup::state(context, &tags, OpenMode::Values).await?),
                 arguments.form.catalog(),
             ),
             None => {
-                let runner = setup::runner(context, tags, Need::Values).await?;
+                let runner = setup::runner(context, tags, OpenMode::Values).await?;
                 let catalog = runner.catalog()?;
                 (Some(runner.state), catalog)
             }
         };
         let versions = state.as_ref().filter(|_| arguments.in_force);
         let mut catalog = arguments.schemas.add_to(catalog)?;
-        let mut trials = choose(&arguments.policies, versions, &library, context)?;
+        let mut trials = load_trials(&arguments.policies, versions, &library, context)?;
         if arguments.coverage {
-            trials.iter_mut().for_each(Trial::note_guards);
+            trials.iter_mut().for_each(PolicyTest::track_guards);
         }
         if let Some(directory) = &arguments.cases {
             let reading = &arguments.form.reading(now);
@@ -92,17 +96,19 @@ pub fn run(arguments: Arguments, context: &Context) -> Outcome {
         for trial in trials.iter().filter(|trial| trial.policy.seq.is_none()) {
             trial.policy.vet_names(&catalog)?;
         }
-        report::conclude(&trials, &arguments, context)
+        report::print_results(&trials, &arguments, context)
     })
 }
 
-/// `versions` is the state, if names stand for its versions.
-fn choose(
+/// Makes a trial of each policy that `wanted` names, by name or by file. If `versions` is given,
+/// names mean the versions in force in that state, and otherwise the policies that the root
+/// declares.
+fn load_trials(
     wanted: &[String],
     versions: Option<&State>,
-    library: &Library,
+    library: &RuleLoader,
     context: &Context,
-) -> Result<Vec<Trial>, Failure> {
+) -> Result<Vec<PolicyTest>, Failure> {
     let catalog = &Catalog::empty();
     let (files, names): (Vec<_>, Vec<_>) =
         wanted.iter().partition(|word| has_extension(word, "cue"));
@@ -117,23 +123,29 @@ fn choose(
             ),
         };
         let declared = versions.and_then(|_| library.declared(context.directory()).ok());
-        for mut policy in pick(known, &names, holder)? {
+        for mut policy in select_by_name(known, &names, holder)? {
             match versions {
                 Some(_) => policy.describe_from(declared.iter().flatten()),
                 None => policy.vet(catalog)?,
             }
-            trials.push(Trial::new(policy, origin.to_owned()));
+            trials.push(PolicyTest::new(policy, origin.to_owned()));
         }
     }
     if !files.is_empty() {
         let files: Vec<_> = files.into_iter().map(PathBuf::from).collect();
         let rules = library.load(&files, catalog)?.into_iter();
-        trials.extend(rules.map(|rule| Trial::new(rule.policy, rule.file)));
+        trials.extend(rules.map(|rule| PolicyTest::new(rule.policy, rule.file)));
     }
     Ok(trials)
 }
 
-fn pick(mut known: Vec<Policy>, names: &[&String], holder: &str) -> Result<Vec<Policy>, Failure> {
+/// Keeps the named policies, or all if there are no names. `holder` is where they are from, for
+/// errors.
+fn select_by_name(
+    mut known: Vec<Policy>,
+    names: &[&String],
+    holder: &str,
+) -> Result<Vec<Policy>, Failure> {
     let all = || known.iter().map(|policy| policy.name.as_str());
     if let Some(name) = names.iter().find(|name| all().all(|known| known != **name)) {
         let guess = nearest(name, all()).map(|guess| format!("; did you mean {guess}?"));
@@ -151,12 +163,13 @@ fn pick(mut known: Vec<Policy>, names: &[&String], holder: &str) -> Result<Vec<P
     Ok(known)
 }
 
-/// With `all_policies`, a folder that belongs to none is a misspelling, and would never run.
+/// Runs each policy's cases from the folder of its name. When all policies are being tested, a
+/// folder of cases that matches none is an error: its name is misspelt, and it would never run.
 fn run_cases(
-    trials: &mut [Trial],
+    trials: &mut [PolicyTest],
     directory: &Path,
     all_policies: bool,
-    reading: &Reading,
+    reading: &ReadOptions,
     catalog: &mut Catalog,
 ) -> Result<(), Failure> {
     for entry in fs_err::read_dir(directory)? {
@@ -169,13 +182,16 @@ fn run_cases(
                 .iter()
                 .any(|kind| folder.join(kind).exists())
         {
-            let message = format!("{} holds cases, and no policy has its name", shown(&folder));
+            let message = format!(
+                "{} holds cases, and no policy has its name",
+                display_path(&folder)
+            );
             return Err(Failure::new(Exit::Invalid, message));
         }
     }
     if trials.iter().all(|trial| trial.attempts.is_empty()) {
         let example = directory.join(trials.first().map_or("NAME", |trial| &trial.policy.name));
-        let example = shown(&example);
+        let example = display_path(&example);
         return Err(Failure::error(format!(
             "no case found; put them in {example}/pass and {example}/fail"
         )));
@@ -184,17 +200,17 @@ fn run_cases(
 }
 
 async fn run_plans(
-    trials: &mut [Trial],
+    trials: &mut [PolicyTest],
     state: &State,
     arguments: &Arguments,
     now: Timestamp,
 ) -> Result<(), Failure> {
-    let judge = |trials: &mut [Trial], name: &str, status: &str, plan: &SavedPlan| {
+    let judge = |trials: &mut [PolicyTest], name: &str, status: &str, plan: &SavedPlan| {
         let policies: Vec<_> = trials.iter().map(|trial| trial.policy.clone()).collect();
         let document = plan.judged_document(&policies, &state.snapshot(), now);
-        let waits = &plan.waits();
+        let waits = &plan.can_recheck();
         for trial in trials {
-            trial.plan(name, status, &document, Gate::Plan { waits });
+            trial.plan(name, status, &document, JudgingStage::BeforeApply { waits });
         }
     };
     for name in &arguments.plans {
@@ -208,7 +224,7 @@ async fn run_plans(
             );
         } else {
             let loaded = PlanFile::read(name)?.open(state).await?;
-            judge(trials, &shown(name), "file", &loaded.plan);
+            judge(trials, &display_path(name), "file", &loaded.plan);
         }
     }
     if arguments.plans.is_empty() {

@@ -1,20 +1,25 @@
-//! What the trials came to, as text or JSON.
+//! Prints the results of `pravo policy test`, as text or JSON.
 
 use std::collections::HashSet;
 
 use serde_json::json;
 
 use super::Arguments;
-use crate::cli::{Context, Exit, Failure, Outcome, Text, Tone, counted};
-use crate::policy::{Attempt, Ending, Trial};
+use crate::cli::{CommandResult, Context, Exit, Failure, Text, Tone, counted};
+use crate::policy::{PolicyTest, TestResult, TestVerdict};
 
-pub fn conclude(trials: &[Trial], arguments: &Arguments, context: &Context) -> Outcome {
+/// Prints the results. The exit code is 5 if an attempt failed or `--coverage` found a gap.
+pub fn print_results(
+    trials: &[PolicyTest],
+    arguments: &Arguments,
+    context: &Context,
+) -> CommandResult {
     let attempts = trials.iter().flat_map(|trial| &trial.attempts);
     let failed = attempts.filter(|attempt| !attempt.ok).map(|a| &a.input);
     let failed = failed.collect::<HashSet<_>>().len();
-    // A plan that is refused is a failure, so only cases can be asked to show a refusal.
-    let never_refused = |trial: &Trial| arguments.cases.is_some() && trial.never_refused();
-    let has_gap = |trial: &&Trial| never_refused(trial) || !trial.never_true().is_empty();
+    // A refused plan fails the test, so coverage can demand a refusal only of `--cases`.
+    let never_refused = |trial: &PolicyTest| arguments.cases.is_some() && trial.never_refused();
+    let has_gap = |trial: &&PolicyTest| never_refused(trial) || !trial.never_true().is_empty();
     let uncovered = (trials.iter().filter(|_| arguments.coverage))
         .filter(has_gap)
         .count();
@@ -63,21 +68,21 @@ pub fn conclude(trials: &[Trial], arguments: &Arguments, context: &Context) -> O
     Err(Failure::new(Exit::Refused, message))
 }
 
-fn describe(attempt: &Attempt) -> Text {
+fn describe(attempt: &TestResult) -> Text {
     let (tone, mark) = match (attempt.ending, attempt.ok) {
-        (Ending::NotJudged, _) => (Tone::Faint, "–"),
-        (Ending::Warned, true) => (Tone::Caution, "!"),
+        (TestVerdict::NotJudged, _) => (Tone::Faint, "–"),
+        (TestVerdict::Warned, true) => (Tone::Caution, "!"),
         (_, true) => (Tone::Good, "✓"),
         (_, false) => (Tone::Bad, "✗"),
     };
     let must_fail = attempt.status == "fail";
     let words = match attempt.ending {
-        Ending::Holds | Ending::Warned if must_fail => "holds, and should be refused",
-        Ending::Refused if must_fail => "is refused",
-        Ending::Holds => "holds",
-        Ending::Warned => "passes with findings",
-        Ending::Refused | Ending::Abandoned => "would be refused",
-        Ending::NotJudged => attempt.reason.as_deref().unwrap_or_default(),
+        TestVerdict::Holds | TestVerdict::Warned if must_fail => "holds, and should be refused",
+        TestVerdict::Refused if must_fail => "is refused",
+        TestVerdict::Holds => "holds",
+        TestVerdict::Warned => "passes with findings",
+        TestVerdict::Refused | TestVerdict::Abandoned => "would be refused",
+        TestVerdict::NotJudged => attempt.reason.as_deref().unwrap_or_default(),
     };
     let mut text = Text::from("  ").with(tone, mark);
     text.push(
@@ -97,19 +102,19 @@ fn describe(attempt: &Attempt) -> Text {
     text
 }
 
-fn tally(trial: &Trial, of_cases: bool) -> String {
+fn tally(trial: &PolicyTest, of_cases: bool) -> String {
     let judged = trial
         .attempts
         .iter()
-        .filter(|a| a.ending != Ending::NotJudged);
-    let having = |test: fn(&&Attempt) -> bool| judged.clone().filter(test).count();
+        .filter(|a| a.ending != TestVerdict::NotJudged);
+    let having = |test: fn(&&TestResult) -> bool| judged.clone().filter(test).count();
     match (of_cases, judged.clone().count()) {
         (true, 0) => "No cases.".to_owned(),
         (true, all) => format!("{} of {all} cases pass.", having(|a| a.ok)),
         (false, 0) => "No plan was judged; store one with plan --store, or give --plan.".to_owned(),
         (false, all) => format!(
             "{} of {all} judged plans hold.",
-            having(|a| a.ending == Ending::Holds)
+            having(|a| a.ending == TestVerdict::Holds)
         ),
     }
 }

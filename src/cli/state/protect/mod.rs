@@ -1,4 +1,4 @@
-//! `pravo protect`.
+//! `pravo protect`, which seals a state and manages its readers, roles and keys.
 
 mod seal;
 mod status;
@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Need, Target, opener};
-use crate::cli::{Context, Exit, Failure, Outcome, counted, parse_duration};
-use crate::state::{AccessSearch, Location, Opener, Pin, ReadersFile, Split, State};
+use super::{OpenMode, StateFlags, opener};
+use crate::cli::{CommandResult, Context, Exit, Failure, counted, parse_duration};
+use crate::state::{AccessSearch, Location, Opener, PinOutcome, ReadersFile, ShareSplit, State};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,22 +35,22 @@ enum Command {
         #[arg(long)]
         allow_local: bool,
         #[command(flatten)]
-        target: Target,
+        target: StateFlags,
     },
     /// Encrypt the state to the readers, and sign it from now on
     Init(seal::Init),
     /// Verify the whole state, and say how it is protected
-    Status(Target),
+    Status(StateFlags),
     /// Follow a change of the readers file
     Rewrap(seal::Rewrap),
     /// Sign the roles of the readers file, which makes them count
-    Roles(Target),
+    Roles(StateFlags),
     /// Open the state with recovery shares, and seal it to the readers file
     Recover(seal::Recover),
     /// Decrypt the state in place
     Unseal(seal::Unseal),
     /// Trust what the store holds now, after a deliberate restore or a fresh start
-    AcceptRollback(Target),
+    AcceptRollback(StateFlags),
     /// Delete the objects and data keys that the state no longer uses
     Gc {
         /// Keep objects that are younger
@@ -60,7 +60,7 @@ enum Command {
         #[arg(long)]
         dry_run: bool,
         #[command(flatten)]
-        target: Target,
+        target: StateFlags,
     },
 }
 
@@ -68,18 +68,19 @@ enum Command {
 struct RecoveryFlag {
     /// Make a recovery key in N shares, of which any K open the state
     #[arg(long, value_name = "K/N")]
-    recovery: Option<Split>,
+    recovery: Option<ShareSplit>,
 }
 
 /// What every subcommand works with.
 struct Protector<'a> {
     context: &'a Context,
     opener: Opener,
-    agreed: bool,
-    patience: Duration,
+    /// Set by `--yes`.
+    skips_confirmation: bool,
+    lock_timeout: Duration,
 }
 
-pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
+pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let mut opener = opener(context)?;
     if let Some(folder) = arguments.access_dir {
         opener.access = AccessSearch::In(folder);
@@ -87,8 +88,8 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     let protector = Protector {
         context,
         opener,
-        agreed: arguments.yes,
-        patience: arguments.lock_timeout.unwrap_or_default(),
+        skips_confirmation: arguments.yes,
+        lock_timeout: arguments.lock_timeout.unwrap_or_default(),
     };
     match arguments.command {
         Command::Check {
@@ -111,25 +112,25 @@ pub async fn run(arguments: Arguments, context: &Context) -> Outcome {
     Ok(Exit::Success)
 }
 
-type Done = Result<(), Failure>;
+type ProtectResult = Result<(), Failure>;
 
 impl Protector<'_> {
-    fn location(&self, target: &Target) -> Result<Location, Failure> {
+    fn location(&self, target: &StateFlags) -> Result<Location, Failure> {
         target.location(self.context)
     }
 
-    async fn open(&self, target: &Target, shares: &[PathBuf]) -> Result<State, Failure> {
+    async fn open(&self, target: &StateFlags, shares: &[PathBuf]) -> Result<State, Failure> {
         let location = self.location(target)?;
         Ok(self.opener.open_to_protect(&location, shares).await?)
     }
 
     /// Lists the steps, and goes on only if the user agrees.
-    fn propose(&self, steps: &[String]) -> Done {
+    fn confirm_steps(&self, steps: &[String]) -> ProtectResult {
         self.context.progress("This will:");
         for (number, step) in (1..).zip(steps) {
             self.context.progress(format!("  {number}  {step}"));
         }
-        if self.agreed {
+        if self.skips_confirmation {
             return Ok(());
         }
         if !self.context.is_interactive() {
@@ -150,13 +151,13 @@ impl Protector<'_> {
         }
     }
 
-    async fn check(&self, allow_local: bool, target: &Target) -> Done {
-        // Strictly, unlike a command that only reads.
+    async fn check(&self, allow_local: bool, target: &StateFlags) -> ProtectResult {
+        // This fails on a bad readers file, which a command that only reads would tolerate.
         self.opener.access.find()?;
         let location = self.location(target)?;
-        let state = self.opener.open(&location, Need::Structure).await?;
-        state.wait_until_idle(self.patience).await?;
-        state.check_fit(allow_local)?;
+        let state = self.opener.open(&location, OpenMode::Structure).await?;
+        state.wait_until_idle(self.lock_timeout).await?;
+        state.check_sealable(allow_local)?;
         state.check_store().await?;
         let file = state.readers_file()?;
         self.report(
@@ -169,7 +170,7 @@ impl Protector<'_> {
         Ok(())
     }
 
-    async fn roles(&self, target: &Target) -> Done {
+    async fn roles(&self, target: &StateFlags) -> ProtectResult {
         let state = self.open(target, &[]).await?;
         let stored = state.store_roles().await?;
         let (version, is_new) = (stored.version, stored.is_new);
@@ -183,22 +184,26 @@ impl Protector<'_> {
             false => format!("The roles are already stored, as version {version}."),
         };
         self.report(text, json!({"version": version, "changed": is_new}));
-        self.mention(&stored.pin, file);
+        self.report_pin(&stored.pin, file);
         Ok(())
     }
 
-    fn mention(&self, pin: &Pin, file: &ReadersFile) {
+    /// Tells the user what to do about the readers file's `roles-genesis` line, which pins the
+    /// roles.
+    fn report_pin(&self, pin: &PinOutcome, file: &ReadersFile) {
         let path = file.path.display();
         match pin {
-            Pin::Unchanged => {}
-            Pin::Added => (self.context).progress(format!("Commit {path}: it now pins the roles.")),
-            Pin::Missing { line, cause } => self.context.warn(format_args!(
+            PinOutcome::Unchanged => {}
+            PinOutcome::Added => {
+                (self.context).progress(format!("Commit {path}: it now pins the roles."))
+            }
+            PinOutcome::Missing { line, cause } => self.context.warn(format_args!(
                 "the roles are stored, but not pinned ({cause}); add \"{line}\" to {path}"
             )),
         }
     }
 
-    async fn accept_rollback(&self, target: &Target) -> Done {
+    async fn accept_rollback(&self, target: &StateFlags) -> ProtectResult {
         let location = self.location(target)?;
         let snapshot = self.opener.accept_rollback(&location).await?;
         let holds = match (snapshot.lineage(), snapshot.is_sealed()) {
@@ -213,12 +218,12 @@ impl Protector<'_> {
         Ok(())
     }
 
-    async fn gc(&self, older_than: Duration, dry_run: bool, target: &Target) -> Done {
+    async fn gc(&self, older_than: Duration, dry_run: bool, target: &StateFlags) -> ProtectResult {
         let state = self
             .opener
-            .open(&self.location(target)?, Need::Write)
+            .open(&self.location(target)?, OpenMode::Write)
             .await?;
-        let collected = state.collect(older_than, dry_run).await?;
+        let collected = state.collect_garbage(older_than, dry_run).await?;
         let mut text = format!(
             "{} {} and {}.",
             if dry_run { "Would delete" } else { "Deleted" },

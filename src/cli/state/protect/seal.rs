@@ -1,15 +1,17 @@
-//! `pravo protect init`, `rewrap`, `recover` and `unseal`.
+//! `pravo protect init`, `rewrap`, `recover` and `unseal`, which change how the state is encrypted.
+//! Each lists its steps and asks before it acts.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde_json::json;
 
-use super::{Done, Protector, RecoveryFlag};
-use crate::cli::state::Target;
+use super::{ProtectResult, Protector, RecoveryFlag};
+use crate::cli::state::StateFlags;
 use crate::cli::{Failure, counted};
-use crate::state::{ReadersFile, RecoveryChange, Reseal, Resealing, Split, State};
+use crate::state::{ReadersFile, RecoveryChange, ResealRequest, ResealPlan, ShareSplit, State};
 
+/// The directory to which recovery shares are written.
 const SHARES: &str = "recovery-shares";
 
 #[derive(clap::Args)]
@@ -23,7 +25,7 @@ pub struct Init {
     #[command(flatten)]
     recovery: RecoveryFlag,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
 #[derive(clap::Args)]
@@ -37,7 +39,7 @@ pub struct Rewrap {
     #[arg(long, conflicts_with = "recovery")]
     remove_recovery: bool,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
 #[derive(clap::Args)]
@@ -51,7 +53,7 @@ pub struct Recover {
     #[command(flatten)]
     recovery: RecoveryFlag,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
 #[derive(clap::Args)]
@@ -63,7 +65,7 @@ pub struct Unseal {
     #[arg(long)]
     remove_files: bool,
     #[command(flatten)]
-    target: Target,
+    target: StateFlags,
 }
 
 impl RecoveryFlag {
@@ -89,13 +91,13 @@ fn roles(file: &ReadersFile) -> String {
     Vec::from_iter(roles).join(", ")
 }
 
-fn recovery_step(split: Split) -> String {
-    let Split { needed, shares } = split;
+fn recovery_step(split: ShareSplit) -> String {
+    let ShareSplit { needed, shares } = split;
     format!("give a recovery key access, which any {needed} of {shares} shares make")
 }
 
 impl Protector<'_> {
-    pub(super) async fn init(&self, arguments: Init) -> Done {
+    pub(super) async fn init(&self, arguments: Init) -> ProtectResult {
         let context = self.context;
         if context.json() {
             return Err(Failure::error(
@@ -103,10 +105,10 @@ impl Protector<'_> {
             ));
         }
         let state = self.open(&arguments.target, &[]).await?;
-        state.wait_until_idle(self.patience).await?;
+        state.wait_until_idle(self.lock_timeout).await?;
         let file = state.readers_file()?;
         let plan = state.plan_sealing(arguments.recovery.change())?;
-        state.check_fit(arguments.allow_local)?;
+        state.check_sealable(arguments.allow_local)?;
         let records = counted(state.snapshot().len(), "record");
         let readers = names(file).join(", ");
         context.out(readers_line(file));
@@ -121,7 +123,7 @@ impl Protector<'_> {
             "delete every earlier object and stored plan, which are in the clear".into(),
         ];
         steps.extend(plan.recovery.map(recovery_step));
-        self.propose(&steps)?;
+        self.confirm_steps(&steps)?;
         state.check_store().await?;
         context.out("store check passed");
 
@@ -141,11 +143,11 @@ impl Protector<'_> {
             );
         }
         self.warn_of_versions(&state, "in the clear").await;
-        self.hand_out(&shares, file);
+        self.report_shares(&shares, file);
         Ok(())
     }
 
-    pub(super) async fn rewrap(&self, arguments: Rewrap) -> Done {
+    pub(super) async fn rewrap(&self, arguments: Rewrap) -> ProtectResult {
         let recovery = match arguments.remove_recovery {
             true => RecoveryChange::Remove,
             false => arguments.recovery.change(),
@@ -154,21 +156,21 @@ impl Protector<'_> {
         self.reseal(&state, arguments.all, recovery).await
     }
 
-    pub(super) async fn recover(&self, arguments: Recover) -> Done {
+    pub(super) async fn recover(&self, arguments: Recover) -> ProtectResult {
         let state = self.open(&arguments.target, &arguments.shares).await?;
         self.reseal(&state, arguments.all, arguments.recovery.change())
             .await
     }
 
-    async fn reseal(&self, state: &State, all: bool, recovery: RecoveryChange) -> Done {
+    async fn reseal(&self, state: &State, all: bool, recovery: RecoveryChange) -> ProtectResult {
         if all {
-            state.wait_until_idle(self.patience).await?;
+            state.wait_until_idle(self.lock_timeout).await?;
         }
-        let plan = state.plan_resealing(Reseal { all, recovery })?;
+        let plan = state.plan_resealing(ResealRequest { all, recovery })?;
         let file = state.readers_file()?;
         self.context.progress(readers_line(file));
         if !plan.is_empty() {
-            self.propose(&resealing_steps(&plan, file, all))?;
+            self.confirm_steps(&resealing_steps(&plan, file, all))?;
         }
         let (shares, pin) = state.reseal(&plan, Path::new(SHARES)).await?;
         self.report(
@@ -195,11 +197,13 @@ impl Protector<'_> {
         if all {
             self.warn_of_versions(state, "under the old keys").await;
         }
-        self.mention(&pin, file);
-        self.hand_out(&shares, file);
+        self.report_pin(&pin, file);
+        self.report_shares(&shares, file);
         Ok(())
     }
 
+    /// Warns if a versioned bucket keeps the deleted objects. `condition` says how they are
+    /// exposed.
     async fn warn_of_versions(&self, state: &State, condition: &str) {
         if state.keeps_old_versions().await {
             self.context.warn(format_args!(
@@ -210,7 +214,7 @@ impl Protector<'_> {
         }
     }
 
-    fn hand_out(&self, shares: &[PathBuf], file: &ReadersFile) {
+    fn report_shares(&self, shares: &[PathBuf], file: &ReadersFile) {
         if !shares.is_empty() {
             self.context.progress(format!(
                 "Wrote {} recovery shares to {SHARES}/. Give each to a different person, delete \
@@ -221,9 +225,9 @@ impl Protector<'_> {
         }
     }
 
-    pub(super) async fn unseal(&self, arguments: Unseal) -> Done {
+    pub(super) async fn unseal(&self, arguments: Unseal) -> ProtectResult {
         let state = self.open(&arguments.target, &arguments.shares).await?;
-        state.wait_until_idle(self.patience).await?;
+        state.wait_until_idle(self.lock_timeout).await?;
         state.check_unsealing()?;
         let records = state.snapshot().len();
         let file = state.readers_file().ok();
@@ -235,7 +239,7 @@ impl Protector<'_> {
         )];
         steps
             .extend(removed.map(|file| format!("delete {} and recovery.txt", file.path.display())));
-        self.propose(&steps)?;
+        self.confirm_steps(&steps)?;
         state.unseal().await?;
         removed.map(ReadersFile::remove).transpose()?;
         let mut text = "The state is unsealed.".to_owned();
@@ -250,7 +254,7 @@ impl Protector<'_> {
     }
 }
 
-fn resealing_steps(plan: &Resealing, file: &ReadersFile, all: bool) -> Vec<String> {
+fn resealing_steps(plan: &ResealPlan, file: &ReadersFile, all: bool) -> Vec<String> {
     let removed = plan
         .removed
         .iter()

@@ -1,11 +1,11 @@
-//! `pravo protect status`.
+//! `pravo protect status`, which verifies the state and says how it is protected.
 
-use super::{Done, Protector};
-use crate::cli::state::{Target, open_as_far_as_possible};
-use crate::state::{Protection, Split};
+use super::{ProtectResult, Protector};
+use crate::cli::state::{StateFlags, open_as_far_as_possible};
+use crate::state::{ProtectionStatus, ShareSplit};
 
 impl Protector<'_> {
-    pub(super) async fn status(&self, target: &Target) -> Done {
+    pub(super) async fn status(&self, target: &StateFlags) -> ProtectResult {
         let state = open_as_far_as_possible(&self.opener, &self.location(target)?).await?;
         let protection = state.protection().await?;
         (protection.warnings.iter()).for_each(|warning| self.context.warn(warning));
@@ -15,7 +15,7 @@ impl Protector<'_> {
     }
 }
 
-fn lines(found: &Protection) -> [(&'static str, String); 9] {
+fn lines(found: &ProtectionStatus) -> [(&'static str, String); 9] {
     let sealed = match found.state {
         "sealed" => "yes",
         "none" => "no; there is no state yet",
@@ -23,7 +23,7 @@ fn lines(found: &Protection) -> [(&'static str, String); 9] {
         unfinished => unfinished,
     };
     let readers = found.readers.iter().map(|reader| reader.name.clone());
-    let recovery = |Split { needed, shares }| format!("{needed} of {shares} shares");
+    let recovery = |ShareSplit { needed, shares }| format!("{needed} of {shares} shares");
     let you = match &found.you {
         Some(you) => format!("{} ({})", you.name, you.role),
         None if found.readers.is_empty() => "need no identity".into(),

@@ -67,8 +67,8 @@ fn unification_means_what_the_operator_does() {
         json(&template.unify(&cue(r#"_env: "prod""#))),
         r#"{"name":"f-prod"}"#
     );
-    let stranger = cue("package other\n_env: \"prod\"");
-    assert_eq!(json(&template.unify(&stranger)), r#"{"name":"f-dev"}"#);
+    let other = cue("package other\n_env: \"prod\"");
+    assert_eq!(json(&template.unify(&other)), r#"{"name":"f-dev"}"#);
     assert_eq!(
         json(&cue(">1").unify(&Cue::from_json("-", "2").unwrap())),
         "2"

@@ -1,4 +1,5 @@
-//! Compiles plain data from its text, to the very code that its tree would give.
+//! Compiles plain data (see [`plain`]) straight from its text, to the same code that its syntax
+//! tree would give.
 
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ impl Compiler<'_> {
     pub(super) fn plain_data(&mut self, span: Span) -> Option<Expr> {
         let source = self.code.sources[self.context.source].clone();
         let (text, start) = (&source.text()[..span.end as usize], span.start as usize);
-        // The first pass leaves no code behind if it gives up.
+        // A dry run comes first, so that no code is left behind if the text is not plain data.
         plain::read(text, start, &mut Count::default()).filter(|&((), end)| end == text.len())?;
         plain::read(text, start, self).map(|((expr, _), _)| expr)
     }
@@ -60,7 +61,7 @@ impl Sink<'_> for Compiler<'_> {
             presence: Presence::Regular,
             sensitive: false,
         };
-        Decl::Field(self.labels.spelled(name), field)
+        Decl::Field(self.labels.regular_from_str(name), field)
     }
 
     fn element(&mut self, (expr, span): (Expr, Span)) -> Decl {

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::ir::{Decl, Expr, ExprId, PackageId, Run};
+use crate::ir::{Decl, Expr, ExprId, IdRange, PackageId};
 use crate::load::ParsedFile;
 use crate::syntax::ast::{DeclKind, ExprKind};
 use crate::testing::{agree, compile};
@@ -114,17 +114,17 @@ fn program() -> impl Strategy<Value = String> {
     (before, value, after).prop_map(|(before, value, after)| format!("x: {before}{value}{after}\n"))
 }
 
-/// Everything that the code says of an expression, places included.
-fn spelled(program: &Program, id: ExprId) -> String {
+/// Dumps everything that the compiled code says of an expression, positions included.
+fn dump(program: &Program, id: ExprId) -> String {
     let code = &program.code;
-    let members = |decls: Run<Decl>| -> String {
+    let members = |decls: IdRange<Decl>| -> String {
         let member = |decl: &Decl| match *decl {
             Decl::Field(label, field) => {
                 let name = program.labels.selector(label);
                 let marks = (field.presence, field.sensitive);
-                format!("{name:?} {marks:?}: {},", spelled(program, field.value))
+                format!("{name:?} {marks:?}: {},", dump(program, field.value))
             }
-            Decl::Embedding(value) => spelled(program, value),
+            Decl::Embedding(value) => dump(program, value),
             _ => "other".into(),
         };
         code.decls[decls].iter().map(member).collect()
@@ -137,9 +137,7 @@ fn spelled(program: &Program, id: ExprId) -> String {
             format!("{marks:?}{{{}}}", members(own.decls))
         }
         Expr::List { elements, rest } => format!("{}[{}]", rest.is_some(), members(elements)),
-        Expr::Conjunction(parts) => parts
-            .map(|at| spelled(program, code.operands[at]))
-            .collect(),
+        Expr::Conjunction(parts) => parts.map(|at| dump(program, code.operands[at])).collect(),
         _ => "other".into(),
     };
     format!("<{:?} {:?} {content}>", node.label, node.span)
@@ -150,7 +148,7 @@ fn code_of(file: Result<ParsedFile, Diagnostics>) -> Result<String, String> {
         .and_then(compile)
         .map_err(|errors| errors.to_string())?;
     let main = &program.code.packages[PackageId::FIRST];
-    Ok(spelled(&program, main.files[0]))
+    Ok(dump(&program, main.files[0]))
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! JSON.
+//! Reads and writes JSON as [`Data`](crate::Data), with exact numbers.
 
 mod numerals;
 mod read;

@@ -1,8 +1,10 @@
-//! `serde_json` keeps the digits of a number only with `arbitrary_precision`. That feature changes
-//! how every crate of a program reads JSON, so this one must do without it.
+//! Extracts the numbers of a JSON text, so that they can be read exactly. `serde_json` keeps their
+//! digits only with `arbitrary_precision`. That feature changes how every crate of a program reads
+//! JSON, so this crate cannot turn it on.
 
-/// Valid JSON with a zero in place of each number, and those numbers in order. Offsets stay.
-pub fn take_out(json: &str) -> (String, Vec<String>) {
+/// Replaces each number of valid JSON with a zero, padded so that offsets stay the same. Returns
+/// that text and the numbers in order.
+pub fn extract(json: &str) -> (String, Vec<String>) {
     let mut blanked = String::with_capacity(json.len());
     let mut numerals = Vec::<String>::new();
     let (mut in_string, mut escaped, mut in_number) = (false, false, false);

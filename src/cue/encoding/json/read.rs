@@ -11,7 +11,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Selection;
-use crate::encoding::{Fault, MAX_VALUES, check_repeat, line_start};
+use crate::encoding::{MAX_VALUES, ReadError, check_duplicate_key, line_start};
 use crate::number::Number;
 use crate::{Data, Diagnostic, Source, Span};
 
@@ -37,24 +37,26 @@ pub fn read_stream(source: &Arc<Source>) -> Result<Vec<Data>, Diagnostic> {
     Ok(values)
 }
 
-/// Keeps its buffers and the keys that it has met, from one value to the next.
+/// A JSON reader that reuses its buffers and its interned keys from one value to the next.
 pub struct Reader {
-    /// An object `{"$KEY": true}` is read as what this gives for its key, if anything.
+    /// An object `{"$KEY": true}` is replaced by what this function returns for its key, if
+    /// anything.
     pub placeholder: fn(&str) -> Option<Data>,
     /// The members of every list and object that is still open, innermost last.
     elements: Vec<Data>,
     fields: Vec<(Arc<str>, Data)>,
-    /// Documents repeat their keys, so most are shared from here.
+    /// A cache of keys by hash. Documents repeat their keys, so most are shared from here.
     recent_keys: [Option<Arc<str>>; RECENT_KEYS],
-    /// Set from when a number's text arrives until the map that carried it ends.
+    /// Set from when a number's text arrives until the end of the map that `serde_json` wrapped it
+    /// in.
     carried_number: bool,
     /// Set when a number arrives rounded, as it does without `arbitrary_precision`.
     met_rounded: bool,
     /// The texts of the numbers that were taken out of the text being read.
     numerals: std::vec::IntoIter<String>,
     values: usize,
-    /// The cause of an error that went through `serde_json`, which adds the place.
-    fault: Option<Fault>,
+    /// The cause of the error that is passing through `serde_json`, which only adds the position.
+    fault: Option<ReadError>,
 }
 
 impl Default for Reader {
@@ -74,7 +76,8 @@ impl Default for Reader {
 }
 
 impl Reader {
-    /// Reads what is `wanted` of the one value that `span` covers. The rest need only be JSON.
+    /// Reads the `wanted` parts of the one value that `span` covers. The rest is only checked to be
+    /// valid JSON.
     pub fn read(
         &mut self,
         source: &Arc<Source>,
@@ -86,7 +89,7 @@ impl Reader {
         self.read_at(source, span.start as usize, text, wanted)
     }
 
-    /// A copy of a short name, which is shared with its recent uses.
+    /// Interns a name in the cache of recent keys.
     pub fn name(&mut self, name: &str) -> Arc<str> {
         let slot = &mut self.recent_keys[FxBuildHasher.hash_one(name) as usize % RECENT_KEYS];
         match slot {
@@ -108,7 +111,7 @@ impl Reader {
             |error: &serde_json::Error| error.to_string().starts_with("number out of range");
         if std::mem::take(&mut self.met_rounded) || data.as_ref().is_err_and(is_too_large) {
             self.values = values;
-            data = self.parse_around_numbers(text);
+            data = self.parse_with_extracted_numbers(text);
         }
         data.map_err(|error| self.diagnose(&error, source, start))
     }
@@ -118,14 +121,15 @@ impl Reader {
         self.fields.clear();
         self.carried_number = false;
         let mut parser = serde_json::Deserializer::from_str(text);
-        let data = Part(self, wanted).deserialize(&mut parser)?;
+        let data = ValueSeed(self, wanted).deserialize(&mut parser)?;
         parser.end().map(|()| data)
     }
 
-    /// The numerals come back by their order, so nothing can be skipped.
-    fn parse_around_numbers(&mut self, text: &str) -> serde_json::Result<Data> {
+    /// The fallback for numbers that `serde_json` would round: extracts them, and parses the rest.
+    /// They are put back by their order, so no part of the text can be skipped.
+    fn parse_with_extracted_numbers(&mut self, text: &str) -> serde_json::Result<Data> {
         serde_json::from_str::<de::IgnoredAny>(text)?;
-        let (blanked, numerals) = super::numerals::take_out(text);
+        let (blanked, numerals) = super::numerals::extract(text);
         self.numerals = numerals.into_iter();
         let data = self.parse(&blanked, &Selection::All);
         self.numerals = Default::default();
@@ -140,14 +144,17 @@ impl Reader {
     ) -> Diagnostic {
         let report = error.to_string();
         let fault = match report.split(" at line ").next().unwrap_or_default() {
-            "recursion limit exceeded" => Fault::too_deep(),
-            cause => self.fault.take().unwrap_or_else(|| Fault::invalid(cause)),
+            "recursion limit exceeded" => ReadError::too_deep(),
+            cause => self
+                .fault
+                .take()
+                .unwrap_or_else(|| ReadError::invalid(cause)),
         };
         let line = start + line_start(&source.text()[start..], error.line());
         fault.at("JSON", source, line + error.column().saturating_sub(1))
     }
 
-    fn fail<E: de::Error>(&mut self, fault: impl Into<Fault>) -> E {
+    fn fail<E: de::Error>(&mut self, fault: impl Into<ReadError>) -> E {
         E::custom(&self.fault.insert(fault.into()).message)
     }
 
@@ -156,7 +163,7 @@ impl Reader {
         Ok(number.into())
     }
 
-    fn close_object(&mut self, first: usize) -> Result<Data, Fault> {
+    fn close_object(&mut self, first: usize) -> Result<Data, ReadError> {
         let fields = &self.fields[first..];
         if let [(key, Data::Bool(true))] = fields
             && let Some(meant) = (self.placeholder)(key)
@@ -173,7 +180,7 @@ impl Reader {
         let mut unique = IndexMap::with_capacity(fields.len());
         for (name, value) in self.fields.drain(first..) {
             match unique.get(&name) {
-                Some(earlier) => check_repeat(&name, earlier, &value)?,
+                Some(earlier) => check_duplicate_key(&name, earlier, &value)?,
                 None => _ = unique.insert(name, value),
             }
         }
@@ -181,22 +188,22 @@ impl Reader {
     }
 }
 
-/// A value, and what is wanted of it.
-struct Part<'a>(&'a mut Reader, &'a Selection);
+/// The serde seed and visitor for one value, with the parts of it that are wanted.
+struct ValueSeed<'a>(&'a mut Reader, &'a Selection);
 
-impl<'de> DeserializeSeed<'de> for Part<'_> {
+impl<'de> DeserializeSeed<'de> for ValueSeed<'_> {
     type Value = Data;
 
     fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Data, D::Error> {
         self.0.values += 1;
         if self.0.values > MAX_VALUES {
-            return Err(self.0.fail(Fault::too_many()));
+            return Err(self.0.fail(ReadError::too_many()));
         }
         parser.deserialize_any(self)
     }
 }
 
-impl<'de> Visitor<'de> for Part<'_> {
+impl<'de> Visitor<'de> for ValueSeed<'_> {
     type Value = Data;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -232,18 +239,19 @@ impl<'de> Visitor<'de> for Part<'_> {
         Ok(text.into())
     }
 
-    /// `serde_json` hands over any other number as a map with a magic key and an owned string.
-    /// A document can spell that key, but its strings are never owned, so this is the safe sign.
+    /// With `arbitrary_precision`, `serde_json` passes a number that is no 64-bit integer as a map
+    /// with a magic key and an owned string. A document can spell that key too, but its strings
+    /// never arrive owned, so an owned string is the reliable sign of a number.
     fn visit_string<E: de::Error>(self, text: String) -> Result<Data, E> {
         self.0.carried_number = true;
         self.0.number(&text)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Data, A::Error> {
-        let Part(reader, wanted) = self;
+        let ValueSeed(reader, wanted) = self;
         let first = reader.elements.len();
         if let Some(wanted) = wanted.of_any() {
-            while let Some(element) = list.next_element_seed(Part(reader, wanted))? {
+            while let Some(element) = list.next_element_seed(ValueSeed(reader, wanted))? {
                 reader.elements.push(element);
             }
         } else {
@@ -253,14 +261,14 @@ impl<'de> Visitor<'de> for Part<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Data, A::Error> {
-        let Part(reader, wanted) = self;
+        let ValueSeed(reader, wanted) = self;
         let first = reader.fields.len();
-        while let Some(key) = object.next_key_seed(Key(reader, wanted))? {
+        while let Some(key) = object.next_key_seed(KeySeed(reader, wanted))? {
             let Some((name, wanted)) = key else {
                 object.next_value::<de::IgnoredAny>()?;
                 continue;
             };
-            let value = object.next_value_seed(Part(reader, wanted))?;
+            let value = object.next_value_seed(ValueSeed(reader, wanted))?;
             if std::mem::take(&mut reader.carried_number) {
                 return Ok(value);
             }
@@ -273,9 +281,9 @@ impl<'de> Visitor<'de> for Part<'_> {
 }
 
 /// A key of an object. It gives nothing if its value is not wanted.
-struct Key<'a, 's>(&'a mut Reader, &'s Selection);
+struct KeySeed<'a, 's>(&'a mut Reader, &'s Selection);
 
-impl<'de, 's> DeserializeSeed<'de> for Key<'_, 's> {
+impl<'de, 's> DeserializeSeed<'de> for KeySeed<'_, 's> {
     type Value = Option<(Arc<str>, &'s Selection)>;
 
     fn deserialize<D: de::Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
@@ -283,7 +291,7 @@ impl<'de, 's> DeserializeSeed<'de> for Key<'_, 's> {
     }
 }
 
-impl<'s> Visitor<'_> for Key<'_, 's> {
+impl<'s> Visitor<'_> for KeySeed<'_, 's> {
     type Value = Option<(Arc<str>, &'s Selection)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -305,12 +313,18 @@ mod tests {
     #[test]
     fn numbers_are_exact_without_the_help_of_serde_json() {
         let text = r#"{"1.5": [1.10, -0, -7, 1E400, "2.5\\", "\"3"], "é": 18446744073709551616}"#;
-        let data = Reader::default().parse_around_numbers(text).unwrap();
+        let data = Reader::default()
+            .parse_with_extracted_numbers(text)
+            .unwrap();
         let expected =
             r#"{"1.5": [1.10, 0, -7, 1e+400, "2.5\\", "\"3"], "é": 18446744073709551616}"#;
         assert_eq!(format!("{data:?}"), expected);
         for malformed in ["[1.5, 01]", "[1.5, -]", "[1.5, 1.]"] {
-            assert!(Reader::default().parse_around_numbers(malformed).is_err());
+            assert!(
+                Reader::default()
+                    .parse_with_extracted_numbers(malformed)
+                    .is_err()
+            );
         }
     }
 }

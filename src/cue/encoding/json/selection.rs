@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-/// A tree of paths. A value that it reaches keeps its kind, and an atom is kept whole.
+/// The wanted parts of a value, as a tree of paths. A struct or a list on a path keeps its kind
+/// even if no member is wanted, and a scalar is kept whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Selection {
     All,
     Members {
-        /// Each includes what `any` asks for.
+        /// What is wanted of particular fields. Each entry includes what `any` asks for.
         named: Vec<(Arc<str>, Selection)>,
-        /// Of every field and element.
+        /// What is wanted of every field and element.
         any: Option<Box<Selection>>,
     },
 }
@@ -57,22 +58,23 @@ impl Selection {
         self.merge_below(0, other);
     }
 
-    /// A *fork* has both named fields and `any`. Each of its fields holds a copy of `any`, so the
-    /// tree grows exponentially with the forks along a path, of which `forks` lie above.
+    /// A *fork* is a node with both named fields and `any`. Each of its fields holds a copy of
+    /// `any`, so the tree grows exponentially with the forks along a path. `forks` counts those
+    /// above this node, and past a limit everything is selected.
     fn merge_below(&mut self, forks: usize, other: &Selection) {
         /// Past this many, searching the keys costs more than reading their values.
-        const MOST_NAMED: usize = 64;
-        const MOST_FORKS: usize = 2;
+        const MAX_NAMED: usize = 64;
+        const MAX_FORKS: usize = 2;
         let Selection::Members { named, any } = self else {
             return;
         };
         let (more, every) = match other {
-            Selection::Members { named: more, any } if named.len() <= MOST_NAMED => (more, any),
+            Selection::Members { named: more, any } if named.len() <= MAX_NAMED => (more, any),
             _ => return *self = Selection::All,
         };
         let is_fork = named.len() + more.len() > 0 && (any.is_some() || every.is_some());
         let forks = forks + usize::from(is_fork);
-        if forks > MOST_FORKS {
+        if forks > MAX_FORKS {
             return *self = Selection::All;
         }
         if let Some(every) = every {

@@ -8,7 +8,7 @@ use crate::Data;
 use crate::encoding::{SENSITIVE, UNKNOWN};
 use crate::syntax::descend;
 
-/// With no final newline. An unknown or sensitive value becomes a string that says so.
+/// Writes JSON with no final newline. An unknown or sensitive value becomes a string that says so.
 pub fn write(data: &Data, pretty: bool) -> String {
     let mut writer = Writer::new(pretty);
     writer.value(data);
@@ -34,7 +34,7 @@ impl Writer {
     }
 
     /// An empty writer for text that will be appended to this one's.
-    pub fn sequel(&self) -> Writer {
+    pub fn continuation(&self) -> Writer {
         Writer {
             out: String::new(),
             ..*self

@@ -1,4 +1,4 @@
-//! TOML.
+//! Reads and writes TOML as [`Data`](crate::Data).
 
 mod read;
 mod write;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::encoding::{Fault, MAX_DEPTH};
+use crate::encoding::{MAX_DEPTH, ReadError};
 use crate::number::Number;
 use crate::{Data, Diagnostic, Source};
 
@@ -18,19 +18,19 @@ pub fn read(source: &Arc<Source>) -> Result<Data, Diagnostic> {
     let text = source.text();
     if text.len() > LARGEST_MIB << 20 {
         let message = format!("it is larger than the limit of {LARGEST_MIB} MiB");
-        return Err(locate((Fault::limit(message), 0)));
+        return Err(locate((ReadError::limit(message), 0)));
     }
     let document = DeTable::parse(text).map_err(|error| {
         let fault = match error.message() {
-            cause if cause.contains("recurs") => Fault::limit("it is nested too deeply"),
-            cause => Fault::invalid(cause),
+            cause if cause.contains("recurs") => ReadError::limit("it is nested too deeply"),
+            cause => ReadError::invalid(cause),
         };
         locate((fault, error.span().map_or(0, |span| span.start)))
     })?;
     Ok(table(document.get_ref(), text, 1).map_err(locate)?.data)
 }
 
-type Located = (Fault, usize);
+type Located = (ReadError, usize);
 
 struct Node {
     data: Data,
@@ -60,7 +60,7 @@ fn value(written: &Spanned<DeValue>, text: &str, depth: usize) -> Result<Node, L
         DeValue::Datetime(_) => text.get(written.span()).unwrap_or_default().into(),
         DeValue::Integer(int) => number(int.as_str(), int.radix()).map_err(here)?,
         DeValue::Float(float) => number(float.as_str(), 10).map_err(here)?,
-        _ if depth >= MAX_DEPTH => return Err(here(Fault::too_deep())),
+        _ if depth >= MAX_DEPTH => return Err(here(ReadError::too_deep())),
         DeValue::Table(entries) => return table(entries, text, depth + 1),
         DeValue::Array(elements) => {
             let elements = elements.iter();
@@ -71,9 +71,9 @@ fn value(written: &Spanned<DeValue>, text: &str, depth: usize) -> Result<Node, L
     Ok(Node { data, first })
 }
 
-fn number(digits: &str, radix: u32) -> Result<Data, Fault> {
+fn number(digits: &str, radix: u32) -> Result<Data, ReadError> {
     if digits.ends_with("inf") || digits.ends_with("nan") {
-        return Err(Fault::invalid("CUE has no infinity and no NaN"));
+        return Err(ReadError::invalid("CUE has no infinity and no NaN"));
     }
     let prefix = match radix {
         2 => "0b",

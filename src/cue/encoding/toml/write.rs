@@ -10,16 +10,17 @@ use crate::syntax::descend;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
-    /// With the keys that lead to it.
+    /// A null that cannot be left out, with the dotted keys that lead to it.
     #[error("TOML has no null, but {} holds one", if .0.is_empty() { "the value" } else { .0 })]
     Null(String),
     #[error("the TOML would have more than {0} bytes")]
     TooLarge(usize),
 }
 
-type Written = Result<(), WriteError>;
+type WriteResult = Result<(), WriteError>;
 
-/// Every header repeats the keys above it, so the text needs a `limit` of its own, in bytes.
+/// Writes TOML of at most `limit` bytes. Every header repeats the keys above it, so the text can be
+/// far larger than the data.
 pub fn write(data: &Data, limit: usize) -> Result<String, WriteError> {
     let mut writer = Writer {
         out: String::new(),
@@ -42,7 +43,7 @@ struct Writer {
 
 impl Writer {
     /// A table, or each of a list of tables, under its header.
-    fn section(&mut self, data: &Data) -> Written {
+    fn section(&mut self, data: &Data) -> WriteResult {
         let Data::List(tables) = data else {
             if !self.path.is_empty() {
                 let _ = writeln!(self.out, "[{}]", self.path);
@@ -57,7 +58,7 @@ impl Writer {
         Ok(())
     }
 
-    fn table(&mut self, table: &Data) -> Written {
+    fn table(&mut self, table: &Data) -> WriteResult {
         self.check_size()?;
         let (sections, plain): (Vec<_>, Vec<_>) =
             entries(table).partition(|(_, value)| is_section(value));
@@ -74,13 +75,13 @@ impl Writer {
         Ok(())
     }
 
-    fn pair(&mut self, name: &str, value: &Data) -> Written {
+    fn pair(&mut self, name: &str, value: &Data) -> WriteResult {
         key(name, &mut self.out);
         self.out.push_str(" = ");
         self.under(name, |writer| writer.inline(value))
     }
 
-    fn under(&mut self, name: &str, body: impl FnOnce(&mut Writer) -> Written) -> Written {
+    fn under(&mut self, name: &str, body: impl FnOnce(&mut Writer) -> WriteResult) -> WriteResult {
         let outer = self.path.len();
         if outer > 0 {
             self.path.push('.');
@@ -91,7 +92,7 @@ impl Writer {
         Ok(())
     }
 
-    fn inline(&mut self, data: &Data) -> Written {
+    fn inline(&mut self, data: &Data) -> WriteResult {
         match data {
             Data::Null => return Err(WriteError::Null(self.path.clone())),
             Data::Bool(value) => self.out.push_str(if *value { "true" } else { "false" }),
@@ -118,8 +119,8 @@ impl Writer {
         &mut self,
         [open, close]: [char; 2],
         members: impl Iterator<Item = T>,
-        write: impl Fn(&mut Writer, T) -> Written,
-    ) -> Written {
+        write: impl Fn(&mut Writer, T) -> WriteResult,
+    ) -> WriteResult {
         self.out.push(open);
         for (index, member) in members.enumerate() {
             if index > 0 {
@@ -131,7 +132,7 @@ impl Writer {
         Ok(())
     }
 
-    fn check_size(&self) -> Written {
+    fn check_size(&self) -> WriteResult {
         match self.out.len() > self.limit {
             true => Err(WriteError::TooLarge(self.limit)),
             false => Ok(()),
@@ -161,7 +162,7 @@ fn number(value: &Number, out: &mut String) {
         Native::Int(int) => write!(out, "{int}"),
         Native::Float(float) if float.fract() == 0.0 => write!(out, "{float:.1}"),
         Native::Float(float) => write!(out, "{float}"),
-        Native::Beyond(text) => write!(out, "'{text}'"),
+        Native::OutOfRange(text) => write!(out, "'{text}'"),
     };
 }
 
@@ -173,7 +174,7 @@ fn key(name: &str, out: &mut String) {
     }
 }
 
-/// Between single quotes wherever TOML allows that.
+/// Writes a string, between single quotes wherever TOML allows that.
 fn string(text: &str, out: &mut String) {
     if !text.contains(|c: char| c == '\'' || c != '\t' && c.is_ascii_control()) {
         out.extend(["'", text, "'"]);

@@ -1,4 +1,4 @@
-//! YAML.
+//! Reads and writes YAML as [`Data`](crate::Data).
 
 mod read;
 mod scalar;

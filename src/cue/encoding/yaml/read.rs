@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::scalar;
-use crate::encoding::{Fault, MAX_DEPTH, MAX_VALUES, check_repeat, line_start};
+use crate::encoding::{MAX_DEPTH, MAX_VALUES, ReadError, check_duplicate_key, line_start};
 use crate::{Data, Diagnostic, Source};
 
 /// How many values aliases may add to a stream, beyond one for each byte of its text.
@@ -23,11 +23,12 @@ pub struct Document {
     /// Where its content starts, counted from 1.
     pub line: u32,
     pub data: Data,
-    /// The line of each element of its `items`, as a `List` of Kubernetes has.
+    /// The line of each element of the top-level `items`, which a Kubernetes `List` has.
     pub item_lines: Vec<u32>,
 }
 
-/// It takes what libyaml takes, from which the readers of cue and kubectl descend.
+/// A parser that accepts what libyaml accepts, since the readers of cue and kubectl descend from
+/// it.
 pub fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
     let options = granit_parser::options! {
         block_scalar_eof_without_line_feed: true,
@@ -50,11 +51,12 @@ pub fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Diagnostic> {
     if let Some(at) = text.and_then(|text| text.find(['\u{85}', '\u{2028}', '\u{2029}'])) {
         let why =
             r"a Unicode line separator, on which readers disagree; in quotes, write \N, \L or \P";
-        return Err(Fault::invalid(why).at("YAML", source, at));
+        return Err(ReadError::invalid(why).at("YAML", source, at));
     }
     Reader::new(source, true).stream()
 }
 
+/// A value, with its size and height once aliases are expanded.
 #[derive(Clone)]
 struct Node {
     data: Data,
@@ -67,9 +69,10 @@ struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     as_kubectl: bool,
     anchors: FxHashMap<usize, Node>,
+    /// How many more values aliases may add.
     allowance: usize,
     values: usize,
-    /// Those of the document that is being read, and whether its `items` are being read.
+    /// [`Document::item_lines`] of the document that is being read.
     item_lines: Vec<u32>,
     is_in_items: bool,
 }
@@ -77,7 +80,7 @@ struct Reader<'a> {
 /// A field's value, and whether it came from a `<<` merge.
 type Fields = IndexMap<Arc<str>, (Data, bool)>;
 
-type Step<T> = Result<T, Diagnostic>;
+type ReadResult<T> = Result<T, Diagnostic>;
 
 impl<'a> Reader<'a> {
     fn new(source: &'a Arc<Source>, as_kubectl: bool) -> Reader<'a> {
@@ -93,7 +96,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn stream(mut self) -> Step<Vec<Document>> {
+    fn stream(mut self) -> ReadResult<Vec<Document>> {
         let mut documents = Vec::new();
         loop {
             match self.next()? {
@@ -113,18 +116,18 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn next(&mut self) -> Step<(Event<'a>, Marker)> {
+    fn next(&mut self) -> ReadResult<(Event<'a>, Marker)> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, span.start)),
             Some(Err(error)) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
-                Err(self.locate(Fault::too_deep(), *error.marker()))
+                Err(self.locate(ReadError::too_deep(), *error.marker()))
             }
-            Some(Err(error)) => Err(self.locate(Fault::invalid(error.info()), *error.marker())),
-            None => Err(self.locate(Fault::invalid("expected a value"), Marker::default())),
+            Some(Err(error)) => Err(self.locate(ReadError::invalid(error.info()), *error.marker())),
+            None => Err(self.locate(ReadError::invalid("expected a value"), Marker::default())),
         }
     }
 
-    fn locate(&self, fault: Fault, at: Marker) -> Diagnostic {
+    fn locate(&self, fault: ReadError, at: Marker) -> Diagnostic {
         let text = self.source.text();
         let line = line_start(text, at.line());
         let column: usize = text[line..]
@@ -135,10 +138,10 @@ impl<'a> Reader<'a> {
         fault.at("YAML", self.source, line + column)
     }
 
-    fn node(&mut self, event: Event<'a>, at: Marker, depth: usize) -> Step<Node> {
+    fn node(&mut self, event: Event<'a>, at: Marker, depth: usize) -> ReadResult<Node> {
         self.values += 1;
         let (anchor, node) = match event {
-            _ if self.values > MAX_VALUES => return Err(self.locate(Fault::too_many(), at)),
+            _ if self.values > MAX_VALUES => return Err(self.locate(ReadError::too_many(), at)),
             Event::Alias { anchor_id, .. } => {
                 let node = self.alias(anchor_id, depth);
                 return node.map_err(|fault| self.locate(fault, at));
@@ -158,10 +161,10 @@ impl<'a> Reader<'a> {
                 };
                 (anchor, node)
             }
-            _ if depth >= MAX_DEPTH => return Err(self.locate(Fault::too_deep(), at)),
+            _ if depth >= MAX_DEPTH => return Err(self.locate(ReadError::too_deep(), at)),
             Event::SequenceStart { anchor_id, .. } => (anchor_id, self.sequence(depth + 1)?),
             Event::MappingStart { anchor_id, .. } => (anchor_id, self.mapping(depth + 1)?),
-            _ => return Err(self.locate(Fault::invalid("expected a value"), at)),
+            _ => return Err(self.locate(ReadError::invalid("expected a value"), at)),
         };
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
@@ -169,27 +172,27 @@ impl<'a> Reader<'a> {
         Ok(node)
     }
 
-    fn alias(&mut self, anchor: usize, depth: usize) -> Result<Node, Fault> {
+    fn alias(&mut self, anchor: usize, depth: usize) -> Result<Node, ReadError> {
         let node = self.anchors.get(&anchor);
-        let node = node.ok_or_else(|| Fault::invalid("an anchor's value contains itself"))?;
+        let node = node.ok_or_else(|| ReadError::invalid("an anchor's value contains itself"))?;
         if depth + node.height > MAX_DEPTH {
-            return Err(Fault::too_deep());
+            return Err(ReadError::too_deep());
         }
         self.allowance = self.allowance.checked_sub(node.size).ok_or_else(|| {
-            Fault::limit(format!("aliases add more than {ALIAS_ALLOWANCE} values"))
+            ReadError::limit(format!("aliases add more than {ALIAS_ALLOWANCE} values"))
         })?;
         Ok(node.clone())
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Data, Fault> {
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Data, ReadError> {
         // A lone `!` names no type.
         let tag = tag.filter(|tag| !matches!(tag.suffix(), "" | "!"));
         let core = tag.and_then(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
-        match (core.as_deref(), scalar::old_boolean(text)) {
+        match (core.as_deref(), scalar::yaml_1_1_boolean(text)) {
             (Some("bool"), Some(value)) if self.as_kubectl => Ok(value.into()),
             (Some(core), _) => scalar::tagged(core, text),
             _ if tag.is_some() && self.as_kubectl => Ok(text.into()),
-            _ if tag.is_some() => Err(Fault::invalid(scalar::UNSUPPORTED_TAG)),
+            _ if tag.is_some() => Err(ReadError::invalid(scalar::UNSUPPORTED_TAG)),
             _ if !matches!(style, ScalarStyle::Plain { .. }) => Ok(text.into()),
             (None, Some(value)) if self.as_kubectl => Ok(value.into()),
             _ => (scalar::resolve(text))
@@ -198,7 +201,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn sequence(&mut self, depth: usize) -> Step<Node> {
+    fn sequence(&mut self, depth: usize) -> ReadResult<Node> {
         let (mut elements, mut size, mut height) = (Vec::new(), 1, 1);
         loop {
             let (event, at) = self.next()?;
@@ -216,7 +219,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn mapping(&mut self, depth: usize) -> Step<Node> {
+    fn mapping(&mut self, depth: usize) -> ReadResult<Node> {
         let (mut fields, mut size, mut height) = (Fields::new(), 1, 1);
         loop {
             let (event, key_at) = self.next()?;
@@ -245,7 +248,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A key such as `on` or `0x10` keeps its spelling.
-    fn key(&mut self, mut event: Event<'a>, at: Marker, depth: usize) -> Step<Node> {
+    fn key(&mut self, mut event: Event<'a>, at: Marker, depth: usize) -> ReadResult<Node> {
         if let Event::Scalar {
             value: text, style, ..
         } = &mut event
@@ -257,21 +260,21 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn insert(fields: &mut Fields, key: Data, value: Data) -> Result<(), Fault> {
+fn insert(fields: &mut Fields, key: Data, value: Data) -> Result<(), ReadError> {
     let name = match key {
         Data::String(name) => name,
         Data::Null => "null".into(),
         Data::Bool(value) => value.to_string().into(),
         Data::Number(number) => number.to_string().into(),
         other => {
-            return Err(Fault::invalid(format!(
+            return Err(ReadError::invalid(format!(
                 "a key cannot be a {}",
                 other.kind()
             )));
         }
     };
     if let Some((earlier, false)) = fields.get(&name) {
-        return check_repeat(&name, earlier, &value);
+        return check_duplicate_key(&name, earlier, &value);
     }
     fields.insert(name, (value, false));
     Ok(())
@@ -279,12 +282,12 @@ fn insert(fields: &mut Fields, key: Data, value: Data) -> Result<(), Fault> {
 
 /// As in cue and Kubernetes, a merge overrides the keys above it and yields to those below it.
 /// Of several mappings, the first wins.
-fn merge(fields: &mut Fields, value: &Data) -> Result<(), Fault> {
+fn merge(fields: &mut Fields, value: &Data) -> Result<(), ReadError> {
     let mappings = value.as_list().unwrap_or(std::slice::from_ref(value));
     for mapping in mappings.iter().rev() {
         let merged = mapping.as_struct();
         let merged =
-            merged.ok_or_else(|| Fault::invalid("<< takes a mapping or a list of them"))?;
+            merged.ok_or_else(|| ReadError::invalid("<< takes a mapping or a list of them"))?;
         for (name, value) in merged {
             fields.insert(name.clone(), (value.clone(), true));
         }

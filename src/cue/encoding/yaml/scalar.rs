@@ -5,28 +5,28 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::Regex;
 
-use crate::encoding::Fault;
+use crate::encoding::ReadError;
 use crate::number::Number;
 use crate::{Data, Kind};
 
-/// The tag is not named: it may be a password that begins with `!` and lacks its quotes.
+/// The message does not name the tag, which may be an unquoted password that begins with `!`.
 pub const UNSUPPORTED_TAG: &str = "unsupported tag; put quotes around a value that begins with !";
 
 /// The value of a plain scalar, or `None` for a string.
-pub fn resolve(text: &str) -> Option<Result<Data, Fault>> {
+pub fn resolve(text: &str) -> Option<Result<Data, ReadError>> {
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Ok(Data::Null),
         "true" | "True" | "TRUE" => Ok(true.into()),
         "false" | "False" | "FALSE" => Ok(false.into()),
-        _ if is_not_finite(text) => Err(Fault::invalid("CUE has no infinity and no NaN")),
+        _ if is_not_finite(text) => Err(ReadError::invalid("CUE has no infinity and no NaN")),
         _ => Number::parse_literal(&number_literal(text)?)
             .map(Data::Number)
-            .map_err(Fault::from),
+            .map_err(ReadError::from),
     })
 }
 
 /// The words that are booleans in YAML 1.1 and strings in 1.2.
-pub fn old_boolean(text: &str) -> Option<bool> {
+pub fn yaml_1_1_boolean(text: &str) -> Option<bool> {
     match text {
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false),
@@ -34,15 +34,15 @@ pub fn old_boolean(text: &str) -> Option<bool> {
     }
 }
 
-/// `089` cannot be octal, so kubectl takes it for 89.
-pub fn padded_decimal(text: &str) -> Option<Result<Data, Fault>> {
+/// Reads digits with leading zeros as decimal. `089` cannot be octal, so kubectl takes it for 89.
+pub fn padded_decimal(text: &str) -> Option<Result<Data, ReadError>> {
     let digits = text.strip_prefix('0')?.trim_start_matches('0');
     (digits.bytes().all(|byte| byte.is_ascii_digit())).then(|| resolve(digits))?
 }
 
 /// The value of a scalar with a tag of the core schema, such as `!!int`.
-pub fn tagged(tag: &str, text: &str) -> Result<Data, Fault> {
-    let mismatch = || Fault::invalid(format!("the value is not a valid !!{tag}"));
+pub fn tagged(tag: &str, text: &str) -> Result<Data, ReadError> {
+    let mismatch = || ReadError::invalid(format!("the value is not a valid !!{tag}"));
     let expected = match tag {
         "str" | "timestamp" => return Ok(text.into()),
         "binary" => {
@@ -54,7 +54,7 @@ pub fn tagged(tag: &str, text: &str) -> Result<Data, Fault> {
         "bool" => Kind::BOOL,
         "int" => Kind::INT,
         "float" => Kind::NUMBER,
-        _ => return Err(Fault::invalid(UNSUPPORTED_TAG)),
+        _ => return Err(ReadError::invalid(UNSUPPORTED_TAG)),
     };
     let value = resolve(text).ok_or_else(mismatch)??;
     Some(value)

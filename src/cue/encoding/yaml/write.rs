@@ -35,7 +35,7 @@ pub fn write_stream(documents: &[Data], limit: usize) -> Option<String> {
 
 struct Writer {
     out: String,
-    /// Text that is longer is thrown away, so it is not indented any further.
+    /// Output past this length will be discarded, so indentation is no longer written.
     limit: usize,
 }
 
@@ -165,7 +165,7 @@ fn could_be_misread(text: &str) -> bool {
         Regex::new(&format!("^({time}|{sexagesimal}|{octal})$")).expect("a valid pattern")
     });
     matches!(text, "t" | "T" | "f" | "F" | ".Nan")
-        || scalar::old_boolean(text).is_some()
+        || scalar::yaml_1_1_boolean(text).is_some()
         || scalar::resolve(text).is_some()
         || (!text.starts_with(char::is_alphabetic) && NUMERIC.is_match(text))
 }

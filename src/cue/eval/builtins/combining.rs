@@ -1,23 +1,23 @@
 //! `close`, `and`, `or` and `error`, which make constraints rather than values.
 
-use super::Schema;
+use super::SchemaArgument;
 use crate::Kind;
 use crate::eval::Evaluator;
-use crate::eval::closedness::Role;
+use crate::eval::closedness::LayerRole;
 use crate::eval::disjunction::Arms;
 use crate::eval::explain::{REDACTED, UNKNOWN};
-use crate::eval::fault::{Eval, Severity, Stop};
-use crate::eval::flow::Input;
+use crate::eval::fault::{Eval, EvalStop, Severity};
+use crate::eval::flow::FlowInput;
 use crate::eval::operators::bytes_of;
-use crate::eval::order::Timing;
-use crate::eval::vertex::{Conjunct, EnvId, Term};
-use crate::ir::{Builtin, Expr, ExprId, Native, Run};
+use crate::eval::order::TurnTiming;
+use crate::eval::vertex::{Conjunct, ConjunctTerm, EnvId};
+use crate::ir::{Builtin, Expr, ExprId, IdRange, Native};
 
 impl Evaluator {
     /// Adds a conjunct at once if it is a plain call of `close`, and says whether it was.
     pub(in crate::eval) fn add_close(&mut self, w: usize, call: Conjunct) -> bool {
         let code = self.code();
-        if let Term::Expr(id, env) = call.term
+        if let ConjunctTerm::Expr(id, env) = call.term
             && let Expr::Call(callee, arguments) = code.expr(id)
             && let (Expr::Builtin(builtin), &[argument]) =
                 (code.expr(callee), &code.operands[arguments])
@@ -30,12 +30,13 @@ impl Evaluator {
     }
 
     fn add_closed(&mut self, w: usize, call: Conjunct, argument: ExprId, env: EnvId) {
-        let role = Role::Close(argument, self.vertices[self.stack[w].vertex].depth);
+        let role = LayerRole::Close(argument, self.vertices[self.stack[w].vertex].depth);
         let closed = Conjunct {
             enclosure: self.enclosures.enter(call.enclosure, role),
-            ..call.with(Term::Expr(argument, env))
+            ..call.with(ConjunctTerm::Expr(argument, env))
         };
-        // As a type it says nothing of where a recursion ends.
+        // Narrowing the kind is no evidence that a recursion ends, so the conjunct is passed as
+        // cyclic.
         self.narrow(
             w,
             Conjunct {
@@ -44,18 +45,20 @@ impl Evaluator {
             },
             Kind::STRUCT,
         );
-        let turn = self.stack[w].arrivals.enqueue(Timing::AtOnce);
+        let turn = self.stack[w].arrivals.enqueue(TurnTiming::AtOnce);
         self.in_turn(w, turn, |ev| ev.add(w, closed));
     }
 
+    /// Adds a call of `close`, `and` or `or` to the vertex.
     pub(in crate::eval) fn combine(
         &mut self,
         w: usize,
         call: Conjunct,
         builtin: Builtin,
-        arguments: Run<ExprId>,
+        arguments: IdRange<ExprId>,
     ) -> Eval<()> {
-        let (Term::Expr(at, env), &[argument]) = (call.term, &self.code().operands[arguments])
+        let (ConjunctTerm::Expr(at, env), &[argument]) =
+            (call.term, &self.code().operands[arguments])
         else {
             return Ok(());
         };
@@ -69,10 +72,10 @@ impl Evaluator {
             taint: self.taints.union(&[call.taint, taint]),
             ..call
         };
-        if let Err(Stop::Unknown(_)) = list {
-            self.note_input(w, Input::Blocked);
+        if let Err(EvalStop::Unknown(_)) = list {
+            self.note_input(w, FlowInput::Blocked);
         }
-        let list = list.map_err(|stop| stop.yielding(Kind::ANY))?;
+        let list = list.map_err(|stop| stop.with_result_kind(Kind::ANY))?;
         let elements: Vec<_> = list
             .into_iter()
             .flat_map(|list| self.elements_of(list))
@@ -83,11 +86,11 @@ impl Evaluator {
             }
             Some(Native::Or) => {
                 let arms = Arms::Computed(self.elements.extend(elements));
-                self.put_off_disjunction(w, call, arms);
+                self.defer_disjunction(w, call, arms);
             }
             _ => {
                 for vertex in elements {
-                    let schema = Schema {
+                    let schema = SchemaArgument {
                         vertex,
                         written: argument,
                     };
@@ -99,8 +102,9 @@ impl Evaluator {
         Ok(())
     }
 
-    /// The message is written even where a part of it has no value, or must not be shown.
-    pub(super) fn raise(&mut self, at: ExprId, message: ExprId, env: EnvId) -> Stop {
+    /// The fault of `error(message)`. A part of the message that is sensitive, unknown or faulty is
+    /// replaced by other text.
+    pub(super) fn raise(&mut self, at: ExprId, message: ExprId, env: EnvId) -> EvalStop {
         let parts = match self.code().expr(message) {
             Expr::Interpolation(_, parts) => self.code().operands[parts].to_vec(),
             _ => vec![message],
@@ -112,8 +116,8 @@ impl Evaluator {
             match value {
                 _ if taint.is_sensitive() => text += REDACTED,
                 Ok(value) => text += &String::from_utf8_lossy(bytes_of(&value)),
-                Err(Stop::Unknown(_)) => text += UNKNOWN,
-                Err(Stop::Fault(_)) => text += self.code().text(part),
+                Err(EvalStop::Unknown(_)) => text += UNKNOWN,
+                Err(EvalStop::Fault(_)) => text += self.code().text(part),
             }
         }
         self.stop(Severity::Raised, text, at)

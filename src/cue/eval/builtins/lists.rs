@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Call;
+use super::BuiltinCall;
 use crate::eval::Evaluator;
-use crate::eval::equality::in_any_order;
-use crate::eval::fault::{Eval, Stop, all, both};
+use crate::eval::equality::combine_unordered;
+use crate::eval::fault::{Eval, EvalStop, all, both};
 use crate::eval::operand::Operand;
 use crate::eval::vertex::VertexId;
 use crate::ir::{ExprId, Native};
@@ -13,8 +13,12 @@ use crate::syntax::descend;
 use crate::{Data, Kind};
 
 impl Evaluator {
-    pub(super) fn on_list(&mut self, native: Native, call: Call) -> Eval<Operand> {
-        let Call { at, arguments, .. } = call;
+    pub(super) fn apply_list_function(
+        &mut self,
+        native: Native,
+        call: BuiltinCall,
+    ) -> Eval<Operand> {
+        let BuiltinCall { at, arguments, .. } = call;
         let mut elements = self.elements_of(arguments[0].clone());
         let length = elements.len();
         match native {
@@ -61,7 +65,7 @@ impl Evaluator {
 
     fn inner_list(&mut self, list: VertexId, at: ExprId) -> Eval<Vec<VertexId>> {
         let list = self.operand(list, at.into());
-        Ok(self.elements_of(self.of_kind(list, Kind::LIST, at)?))
+        Ok(self.elements_of(self.require_kind(list, Kind::LIST, at)?))
     }
 
     fn flatten(
@@ -75,9 +79,10 @@ impl Evaluator {
             let chosen = if depth == 0 {
                 element
             } else {
-                self.chosen(element)
+                self.effective_vertex(element)
             };
-            // In a rule the element may yet fail, so its kind is something read from the document.
+            // In a rule the element may yet fail, so testing its kind counts as a read of the
+            // document.
             if depth > 0 && self.judging.is_some() {
                 self.taints.absorb(self.vertices[chosen].taint.reads_only());
             }
@@ -95,7 +100,7 @@ impl Evaluator {
     /// One element that is surely equal decides it, whatever the others turn out to be.
     fn contains(&mut self, elements: &[VertexId], wanted: VertexId, at: ExprId) -> Eval<bool> {
         let value = self.concrete(&Operand::Vertex(wanted), at.into());
-        let mut doubt: Option<Stop> = None;
+        let mut undecided: Option<EvalStop> = None;
         for &element in elements {
             match both(
                 value.clone(),
@@ -103,22 +108,25 @@ impl Evaluator {
             ) {
                 Ok((value, element)) if value == element => return Ok(true),
                 Ok(_) => {}
-                Err(stop) => doubt = Some(doubt.map_or(stop.clone(), |other| other.graver(stop))),
+                Err(stop) => {
+                    undecided =
+                        Some(undecided.map_or(stop.clone(), |other| other.more_severe(stop)))
+                }
             }
         }
-        doubt.map_or(Ok(false), Err)
+        undecided.map_or(Ok(false), Err)
     }
 
     /// Two elements that are surely equal decide it, whatever the others turn out to be.
-    fn are_unique(&mut self, elements: &[VertexId], call: Call) -> Eval<bool> {
+    fn are_unique(&mut self, elements: &[VertexId], call: BuiltinCall) -> Eval<bool> {
         let mut seen: FxHashMap<u64, Vec<(usize, Data)>> = FxHashMap::default();
-        let mut doubts = Vec::new();
+        let mut undecided = Vec::new();
         for (position, &element) in elements.iter().enumerate() {
             let value = match self.concrete(&Operand::Vertex(element), call.at.into()) {
                 Ok(value) => value,
-                Err(Stop::Fault(fault)) if fault.is_fatal() => return Err(fault.into()),
-                Err(doubt) => {
-                    doubts.push(doubt);
+                Err(EvalStop::Fault(fault)) if fault.is_fatal() => return Err(fault.into()),
+                Err(stop) => {
+                    undecided.push(stop);
                     continue;
                 }
             };
@@ -132,14 +140,14 @@ impl Evaluator {
                 None => alike.push((position, value)),
             }
         }
-        doubts
+        undecided
             .into_iter()
-            .reduce(Stop::graver)
+            .reduce(EvalStop::more_severe)
             .map_or(Ok(true), Err)
     }
 }
 
-/// The same for equal data, whatever the order of its fields.
+/// A hash that is the same for equal data, whatever the order of its fields.
 fn fingerprint(data: &Data) -> u64 {
     use std::hash::BuildHasher;
     let hasher = rustc_hash::FxBuildHasher;
@@ -148,7 +156,7 @@ fn fingerprint(data: &Data) -> u64 {
         Data::List(elements) => {
             (elements.iter()).fold(0, |sum, e| hasher.hash_one((sum, fingerprint(e))))
         }
-        Data::Struct(fields) => in_any_order(
+        Data::Struct(fields) => combine_unordered(
             (fields.iter()).map(|(name, value)| hasher.hash_one((name, fingerprint(value)))),
         ),
         other => hasher.hash_one(crate::eval::operators::bytes_of(other)),

@@ -1,44 +1,47 @@
 //! The functions that try a value against schemas.
 //!
 //! `matchN(0, [{public: true}])` holds when nothing matches, so "does not match" must never stand
-//! for "cannot tell". A match that hangs on an unknown is counted both ways, and the verdict is
+//! for "cannot tell". A match that depends on an unknown is counted both ways, and the verdict is
 //! given only if both agree.
 
 use std::sync::Arc;
 
-use super::{Call, Schema};
+use super::{BuiltinCall, SchemaArgument};
 use crate::Data;
 use crate::eval::Evaluator;
-use crate::eval::audit::{Demand, Finding};
-use crate::eval::fault::{Eval, Fault, Problem, Severity, Stop, Unknown, all};
+use crate::eval::audit::{AuditFinding, Strictness};
+use crate::eval::fault::{Eval, EvalStop, Fault, FaultDetail, Severity, Unknown, all};
 use crate::eval::operand::Operand;
 use crate::eval::operators::bytes_of;
-use crate::eval::vertex::{Conjunct, Term, VertexId};
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::{Expr, Native};
 use crate::stdlib;
 
-enum Match {
+enum MatchResult {
     Yes,
     No(Arc<Fault>),
-    /// Not as the value stands, but more of it could change that.
+    /// It does not match as it is, but more conjuncts could change that.
     NotYet(Arc<Fault>),
     Undecided(Unknown),
 }
 
 impl Evaluator {
-    fn subject(&mut self, operand: &Operand) -> Term {
+    /// The term for the value that is to be tried against schemas.
+    fn subject_term(&mut self, operand: &Operand) -> ConjunctTerm {
         match operand {
-            // Plain data has left its taint behind, and the trial's faults would quote it.
+            // Plain data carries no taint, so it is marked again, or the faults of the trial would
+            // quote it.
             Operand::Data(data) if self.is_confidential(self.focus) => {
                 self.data_term(Data::Sensitive(Arc::new(data.clone())))
             }
             Operand::Data(data) => self.data_term(data.clone()),
-            Operand::Vertex(vertex) => Term::Snapshot(*vertex),
+            Operand::Vertex(vertex) => ConjunctTerm::Snapshot(*vertex),
         }
     }
 
-    /// Arguments are matched up from the end, because a validator's first one is not written.
-    fn schema(&mut self, call: Call, index: usize) -> Schema {
+    /// The argument at `index` as a schema. Its expression is found by counting from the end,
+    /// because a validator's first argument is not written.
+    fn schema_argument(&mut self, call: BuiltinCall, index: usize) -> SchemaArgument {
         let code = self.code();
         let written = match code.expr(call.at) {
             Expr::Call(_, written) => code.operands[written]
@@ -47,70 +50,78 @@ impl Evaluator {
                 .copied(),
             _ => None,
         };
-        Schema {
+        SchemaArgument {
             written: written.unwrap_or(call.at),
             vertex: self.vertex_of(call.arguments[index].clone()),
         }
     }
 
-    fn try_match(&mut self, subject: Term, schema: Schema, demand: Demand) -> Match {
+    fn try_match(
+        &mut self,
+        subject: ConjunctTerm,
+        schema: SchemaArgument,
+        demand: Strictness,
+    ) -> MatchResult {
         let both = self.scratch([subject]);
         let schema = self.schema_conjunct(Conjunct::new(subject), schema, both);
         self.vertices[both].conjuncts.push(schema);
         let health = self.examine(both, demand);
         if let Some(fault) = health.fatal {
-            return Match::No(fault);
+            return MatchResult::No(fault);
         }
         match (
             health.incomplete.or_else(|| self.unmet_requirement(both)),
             health.undecided,
         ) {
-            (Some(fault), _) if self.judging.is_some() => Match::No(fault),
-            (Some(fault), _) => Match::NotYet(fault),
-            (None, Some(unknown)) => Match::Undecided(unknown),
-            (None, None) => Match::Yes,
+            (Some(fault), _) if self.judging.is_some() => MatchResult::No(fault),
+            (Some(fault), _) => MatchResult::NotYet(fault),
+            (None, Some(unknown)) => MatchResult::Undecided(unknown),
+            (None, None) => MatchResult::Yes,
         }
     }
 
     fn unmet_requirement(&mut self, vertex: VertexId) -> Option<Arc<Fault>> {
-        let mut findings = self.findings(vertex, Demand::Concrete).into_iter();
+        let mut findings = self.findings(vertex, Strictness::Concrete).into_iter();
         findings.find_map(|(_, finding)| match finding {
-            Finding::Fault(fault) if matches!(fault.problem, Problem::Required) => Some(fault),
+            AuditFinding::Fault(fault) if matches!(fault.problem, FaultDetail::Required) => {
+                Some(fault)
+            }
             _ => None,
         })
     }
 
-    pub(super) fn match_n(&mut self, call: Call) -> Eval<Operand> {
-        let subject = self.subject(&call.arguments[0]);
-        let list = self.schema(call, 2);
+    pub(super) fn match_n(&mut self, call: BuiltinCall) -> Eval<Operand> {
+        let subject = self.subject_term(&call.arguments[0]);
+        let list = self.schema_argument(call, 2);
         let schemas = self
             .members(list.vertex)
             .into_iter()
-            .map(|(_, vertex)| Schema { vertex, ..list });
-        let matches = schemas.map(|schema| self.try_match(subject, schema, Demand::Complete));
+            .map(|(_, vertex)| SchemaArgument { vertex, ..list });
+        let matches = schemas.map(|schema| self.try_match(subject, schema, Strictness::Complete));
         let matches = matches.collect();
         self.count_matches(matches, call)
     }
 
-    pub(super) fn list_match_n(&mut self, call: Call) -> Eval<Operand> {
-        let schema = self.schema(call, 2);
+    pub(super) fn list_match_n(&mut self, call: BuiltinCall) -> Eval<Operand> {
+        let schema = self.schema_argument(call, 2);
         let elements = self.elements_of(call.arguments[0].clone()).into_iter();
-        let matches = elements.map(|e| self.try_match(Term::Snapshot(e), schema, Demand::Complete));
+        let matches = elements
+            .map(|e| self.try_match(ConjunctTerm::Snapshot(e), schema, Strictness::Complete));
         let matches = matches.collect();
         self.count_matches(matches, call)
     }
 
     /// Compares the number of matches with the constraint that is the second argument.
-    fn count_matches(&mut self, matches: Vec<Match>, call: Call) -> Eval<Operand> {
+    fn count_matches(&mut self, matches: Vec<MatchResult>, call: BuiltinCall) -> Eval<Operand> {
         self.may_continue()?;
         let wanted = self.vertex_of(call.arguments[1].clone());
         let (mut sure, mut possible, mut unknowns, mut misses) = (0, 0, Vec::new(), Vec::new());
         for found in matches {
-            possible += i64::from(matches!(found, Match::NotYet(_)));
+            possible += i64::from(matches!(found, MatchResult::NotYet(_)));
             match found {
-                Match::Yes => sure += 1,
-                Match::No(fault) | Match::NotYet(fault) => misses.push(fault),
-                Match::Undecided(unknown) => unknowns.push(unknown),
+                MatchResult::Yes => sure += 1,
+                MatchResult::No(fault) | MatchResult::NotYet(fault) => misses.push(fault),
+                MatchResult::Undecided(unknown) => unknowns.push(unknown),
             }
         }
         let mut verdicts = |more: i64| -> Eval<Vec<bool>> {
@@ -120,7 +131,7 @@ impl Evaluator {
         };
         let now = verdicts(unknowns.len() as i64)?;
         match (now.contains(&true), now.contains(&false), unknowns.first()) {
-            (true, true, Some(&unknown)) => return Err(Stop::Unknown(unknown)),
+            (true, true, Some(&unknown)) => return Err(EvalStop::Unknown(unknown)),
             (true, ..) => return Ok(true.into()),
             _ => {}
         }
@@ -129,29 +140,29 @@ impl Evaluator {
             false if call.is_validator => Severity::Conflict,
             false => return Ok(false.into()),
         };
-        let (count, wanted) = (self.show(&sure.into()), self.describe_openly(wanted));
+        let (count, wanted) = (self.show(&sure.into()), self.describe_redacted(wanted));
         let lead = format!("{count} matched, expected {wanted}");
         let problem = match misses.first().filter(|_| sure == 0) {
-            Some(miss) => self.missed(lead + "; the first fails with ", miss),
+            Some(miss) => self.schema_mismatch(lead + "; the first fails with ", miss),
             None => lead.into(),
         };
         Err(self.stop(severity, problem, call.at))
     }
 
-    pub(super) fn match_if(&mut self, call: Call) -> Eval<Operand> {
-        let subject = self.subject(&call.arguments[0]);
-        let condition = self.schema(call, 1);
-        let (branch, is_final) = match self.try_match(subject, condition, Demand::Complete) {
-            Match::Yes => (2, true),
-            Match::No(_) => (3, true),
-            Match::NotYet(_) => (3, false),
-            Match::Undecided(unknown) => return Err(Stop::Unknown(unknown)),
+    pub(super) fn match_if(&mut self, call: BuiltinCall) -> Eval<Operand> {
+        let subject = self.subject_term(&call.arguments[0]);
+        let condition = self.schema_argument(call, 1);
+        let (branch, is_final) = match self.try_match(subject, condition, Strictness::Complete) {
+            MatchResult::Yes => (2, true),
+            MatchResult::No(_) => (3, true),
+            MatchResult::NotYet(_) => (3, false),
+            MatchResult::Undecided(unknown) => return Err(EvalStop::Unknown(unknown)),
         };
-        let schema = self.schema(call, branch);
-        match self.try_match(subject, schema, Demand::Complete) {
-            Match::No(fault) if !is_final => Err(self.stop(
+        let schema = self.schema_argument(call, branch);
+        match self.try_match(subject, schema, Strictness::Complete) {
+            MatchResult::No(fault) if !is_final => Err(self.stop(
                 Severity::Incomplete,
-                self.missed(String::new(), &fault),
+                self.schema_mismatch(String::new(), &fault),
                 call.at,
             )),
             found => self.require_match(found, call).map(|()| true.into()),
@@ -159,7 +170,7 @@ impl Evaluator {
     }
 
     /// Every document of the text must match.
-    pub(super) fn validate_text(&mut self, native: Native, call: Call) -> Eval<Operand> {
+    pub(super) fn validate_text(&mut self, native: Native, call: BuiltinCall) -> Eval<Operand> {
         let text = self.concrete(&call.arguments[0], call.at.into())?;
         let documents = match native {
             Native::ValidateJson => stdlib::json_document(bytes_of(&text)).map(|one| vec![one]),
@@ -167,17 +178,17 @@ impl Evaluator {
         };
         let documents = documents
             .map_err(|error| self.call_failed("the text does not parse", error, call.at))?;
-        let schema = self.schema(call, 1);
+        let schema = self.schema_argument(call, 1);
         let demand = match native {
-            Native::ValidateYaml => Demand::Concrete,
-            _ => Demand::Complete,
+            Native::ValidateYaml => Strictness::Concrete,
+            _ => Strictness::Complete,
         };
         let verdicts = documents.into_iter().map(|document| {
-            let subject = self.subject(&document.into());
+            let subject = self.subject_term(&document.into());
             match self.try_match(subject, schema, demand) {
-                Match::NotYet(fault)
+                MatchResult::NotYet(fault)
                     if native == Native::ValidateYamlPartial
-                        && matches!(fault.problem, Problem::Required) =>
+                        && matches!(fault.problem, FaultDetail::Required) =>
                 {
                     Ok(())
                 }
@@ -187,11 +198,11 @@ impl Evaluator {
         all(verdicts).map(|_| true.into())
     }
 
-    fn require_match(&self, found: Match, call: Call) -> Eval<()> {
+    fn require_match(&self, found: MatchResult, call: BuiltinCall) -> Eval<()> {
         let fault = match found {
-            Match::Yes => return Ok(()),
-            Match::Undecided(unknown) => return Err(Stop::Unknown(unknown)),
-            Match::No(fault) | Match::NotYet(fault) => fault,
+            MatchResult::Yes => return Ok(()),
+            MatchResult::Undecided(unknown) => return Err(EvalStop::Unknown(unknown)),
+            MatchResult::No(fault) | MatchResult::NotYet(fault) => fault,
         };
         if !matches!(fault.severity, Severity::Conflict | Severity::Incomplete) {
             return Err(fault.into());
@@ -201,26 +212,26 @@ impl Evaluator {
             .fault_of(
                 self.focus,
                 fault.severity,
-                self.missed(String::new(), &fault),
+                self.schema_mismatch(String::new(), &fault),
                 origins,
             )
             .into())
     }
 
-    fn missed(&self, lead: String, cause: &Arc<Fault>) -> Problem {
-        Problem::Missed {
+    fn schema_mismatch(&self, lead: String, cause: &Arc<Fault>) -> FaultDetail {
+        FaultDetail::SchemaMismatch {
             lead,
-            reason: self.reason(cause),
+            reason: self.mismatch_reason(cause),
             cause: cause.clone(),
         }
     }
 
-    /// A fault of a trial, with its place in the value that was tried.
-    fn reason(&self, fault: &Fault) -> String {
-        if let Problem::EmptyDisjunction(elimination) = &fault.problem
+    /// The message for the fault of a failed match, with its path inside the value that was tried.
+    fn mismatch_reason(&self, fault: &Fault) -> String {
+        if let FaultDetail::EmptyDisjunction(elimination) = &fault.problem
             && let Some(likeliest) = elimination.causes.first()
         {
-            return self.reason(likeliest);
+            return self.mismatch_reason(likeliest);
         }
         let message = self.explain(fault, self.focus).message;
         let (mut place, subject) = (self.path_of(fault.vertex), self.path_of(self.focus));

@@ -1,4 +1,5 @@
-//! Calls and validators.
+//! Calls builtin functions: checks the arguments, then runs a function of the library on their
+//! data, or a native one on their vertices.
 
 mod combining;
 mod lists;
@@ -7,43 +8,45 @@ mod sorting;
 mod validators;
 
 use super::Evaluator;
-use super::closedness::Role;
-use super::constraint::Test;
-use super::fault::{Eval, Problem, Severity, Stop, all};
+use super::closedness::LayerRole;
+use super::constraint::Predicate;
+use super::fault::{Eval, EvalStop, FaultDetail, Severity, all};
 use super::operand::Operand;
 use super::operators::bytes_of;
-use super::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
-use crate::ir::{Builtin, Expr, ExprId, Native, Run};
+use super::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use crate::ir::{Builtin, Expr, ExprId, IdRange, Native};
 use crate::stdlib::CallError;
 use crate::syntax::ast::BinaryOp;
 use crate::{Data, Kind};
 
 /// One use of a function.
 #[derive(Clone, Copy)]
-struct Call<'a> {
+struct BuiltinCall<'a> {
     at: ExprId,
     arguments: &'a [Operand],
-    /// A validator must not fail for good on a value that can still grow.
+    /// It is used as a validator, which must fail as incomplete, not as a conflict, on a value that
+    /// can still grow.
     is_validator: bool,
 }
 
 /// A value to unify with, and the argument that it came from.
 #[derive(Clone, Copy)]
-struct Schema {
+struct SchemaArgument {
     vertex: VertexId,
     written: ExprId,
 }
 
 impl Evaluator {
+    /// The builtin that the callee of a call is, or refers to.
     pub(super) fn callee(&mut self, callee: ExprId, env: EnvId) -> Eval<Builtin> {
         if let Expr::Builtin(builtin) = self.code().expr(callee) {
             return Ok(self.code().builtins[builtin]);
         }
         let vertex = self.resolve(callee, env)?;
-        let vertex = self.chosen(vertex);
-        if let Outcome::Open(leaf) = &self.vertices[vertex].outcome
+        let vertex = self.effective_vertex(vertex);
+        if let VertexOutcome::Open(leaf) = &self.vertices[vertex].outcome
             && let [only] = leaf.checks.as_slice()
-            && let Test::Function(builtin) | Test::Validator(builtin, _) = only.test
+            && let Predicate::Function(builtin) | Predicate::Validator(builtin, _) = only.test
         {
             return Ok(builtin);
         }
@@ -68,7 +71,7 @@ impl Evaluator {
         &mut self,
         at: ExprId,
         builtin: Builtin,
-        arguments: Run<ExprId>,
+        arguments: IdRange<ExprId>,
         env: EnvId,
     ) -> Eval<Operand> {
         let (given, least, most) = (
@@ -98,21 +101,21 @@ impl Evaluator {
         let result = self
             .arguments(builtin, arguments, 0, env)
             .and_then(|arguments| {
-                let call = Call {
+                let call = BuiltinCall {
                     at,
                     arguments: &arguments,
                     is_validator: false,
                 };
                 self.apply(builtin, call)
             });
-        result.map_err(|stop| stop.yielding(builtin.result()))
+        result.map_err(|stop| stop.with_result_kind(builtin.result()))
     }
 
     /// Evaluates arguments for the parameters from number `first` on.
     pub(super) fn arguments(
         &mut self,
         builtin: Builtin,
-        arguments: Run<ExprId>,
+        arguments: IdRange<ExprId>,
         first: usize,
         env: EnvId,
     ) -> Eval<Vec<Operand>> {
@@ -130,31 +133,37 @@ impl Evaluator {
                 true => self.eval_collection(id, env),
                 false => self.eval(id, env),
             };
-            self.of_kind(value, param, id)
+            self.require_kind(value, param, id)
         };
         // The kind of an unknown argument says nothing of the kind of the call.
-        operand.map_err(|stop| stop.yielding(Kind::ANY))
+        operand.map_err(|stop| stop.with_result_kind(Kind::ANY))
     }
 
     /// The conjunct that unifies `into` with a schema. It is the path through a definition that
     /// closes a value, so the vertex alone does not say whether it is closed.
-    fn schema_conjunct(&mut self, of: Conjunct, schema: Schema, into: VertexId) -> Conjunct {
-        let mut copy = of.with(Term::Copy(schema.vertex));
+    fn schema_conjunct(
+        &mut self,
+        of: Conjunct,
+        schema: SchemaArgument,
+        into: VertexId,
+    ) -> Conjunct {
+        let mut copy = of.with(ConjunctTerm::Copy(schema.vertex));
         if self.code().passes_definition(schema.written) {
-            let role = Role::Definition(schema.vertex, self.vertices[into].depth);
+            let role = LayerRole::Definition(schema.vertex, self.vertices[into].depth);
             copy.enclosure = self.enclosures.enter(of.enclosure, role);
         }
         copy
     }
 
-    /// A value that is not concrete yet is already wrong if it can never be of the wanted kind.
-    fn of_kind(&self, operand: Eval<Operand>, wanted: Kind, at: ExprId) -> Eval<Operand> {
+    /// Fails unless an operand is of the wanted kind. A value that is not concrete yet is already a
+    /// conflict if it can never be of that kind.
+    fn require_kind(&self, operand: Eval<Operand>, wanted: Kind, at: ExprId) -> Eval<Operand> {
         match &operand {
             Ok(value) if !self.kind_of(value).within(wanted) => {
                 Err(self.wrong_kind(value, wanted, at))
             }
-            Err(Stop::Fault(fault))
-                if let Problem::NotConcrete { operand: open } = fault.problem
+            Err(EvalStop::Fault(fault))
+                if let FaultDetail::NotConcrete { operand: open } = fault.problem
                     && fault.severity == Severity::Incomplete
                     && fault.origins.iter().all(|origin| origin.expr == Some(at))
                     && !self.possible_kinds(open).overlaps(wanted) =>
@@ -165,7 +174,7 @@ impl Evaluator {
         }
     }
 
-    fn apply(&mut self, builtin: Builtin, call: Call) -> Eval<Operand> {
+    fn apply(&mut self, builtin: Builtin, call: BuiltinCall) -> Eval<Operand> {
         let function = match builtin {
             Builtin::Native(function) => return self.apply_native(function.native, call),
             Builtin::Library(function, _) => function,
@@ -188,7 +197,7 @@ impl Evaluator {
         Ok(result.into())
     }
 
-    pub(super) fn call_failed(&mut self, what: &str, error: CallError, at: ExprId) -> Stop {
+    pub(super) fn call_failed(&mut self, what: &str, error: CallError, at: ExprId) -> EvalStop {
         match error {
             CallError::Limit(cause) => self.abandon(format!("{what}: {cause}")),
             // The cause may quote the arguments.
@@ -199,7 +208,7 @@ impl Evaluator {
         }
     }
 
-    fn apply_native(&mut self, native: Native, call: Call) -> Eval<Operand> {
+    fn apply_native(&mut self, native: Native, call: BuiltinCall) -> Eval<Operand> {
         let division = match native {
             Native::Div => BinaryOp::IntDivide,
             Native::Mod => BinaryOp::Modulo,
@@ -215,7 +224,7 @@ impl Evaluator {
             Native::ValidateJson | Native::ValidateYaml | Native::ValidateYamlPartial => {
                 return self.validate_text(native, call);
             }
-            _ => return self.on_list(native, call),
+            _ => return self.apply_list_function(native, call),
         };
         self.operate(call.at, division, &call.arguments[0], &call.arguments[1])
     }
@@ -230,25 +239,26 @@ impl Evaluator {
         Ok((length as i64).into())
     }
 
-    /// The last element of a list tells its length, which a loop may ask for in every round.
+    /// The number of members. A list's is read from its last index, since a loop may ask for it in
+    /// every round.
     pub(super) fn count_members(&mut self, vertex: VertexId) -> usize {
         let arcs = self.vertices[vertex].arcs();
         if let Some(last) = arcs.last().and_then(|(label, _)| label.as_index()) {
             return last + 1;
         }
-        self.count_glances(arcs.len());
+        self.count_scanned(arcs.len());
         self.members(vertex).len()
     }
 
     pub(super) fn elements_of(&mut self, list: Operand) -> Vec<VertexId> {
         let vertex = self.vertex_of(list);
-        self.count_glances(self.vertices[vertex].arcs().len());
+        self.count_scanned(self.vertices[vertex].arcs().len());
         self.members(vertex).into_iter().map(|(_, e)| e).collect()
     }
 
     pub(super) fn list_of(&mut self, elements: Vec<VertexId>) -> Eval<Operand> {
         self.count_elements(elements.len())?;
-        let elements = Term::Elements(self.elements.extend(elements));
+        let elements = ConjunctTerm::Elements(self.elements.extend(elements));
         let list = self.scratch([elements]);
         self.expand(list);
         Ok(Operand::Vertex(list))

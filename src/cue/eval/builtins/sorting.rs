@@ -4,7 +4,7 @@ use crate::eval::Evaluator;
 use crate::eval::constraint::order;
 use crate::eval::fault::{Eval, all, both};
 use crate::eval::operand::Operand;
-use crate::eval::vertex::{Conjunct, Outcome, Term, VertexId};
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Expr, ExprId, Target};
 use crate::syntax::ast::BinaryOp;
 use crate::{Data, Kind};
@@ -33,8 +33,8 @@ impl Evaluator {
         Ok(!inversions.contains(&true))
     }
 
-    /// A comparer that is just `x < y` or `x > y` needs no instance for each comparison. On any
-    /// doubt this declines, and the general way finds the error.
+    /// Sorts directly if the comparer is just `x < y` or `x > y`, which saves a copy of it for each
+    /// comparison. On any doubt this gives `None`, and the general sort finds the error.
     fn sort_atoms(
         &mut self,
         elements: &[VertexId],
@@ -68,12 +68,12 @@ impl Evaluator {
     fn plain_comparison(&mut self, comparer: VertexId) -> Option<(BinaryOp, [VertexId; 2])> {
         let [x, y, less] = ["x", "y", "less"].map(|name| self.program.labels.regular(&name.into()));
         let own = &self.vertices[comparer];
-        let (Outcome::Struct, [only]) =
+        let (VertexOutcome::Struct, [only]) =
             (&own.outcome, &self.vertices[own.arc(less)?].conjuncts[..])
         else {
             return None;
         };
-        let Term::Expr(expr, env) = only.term else {
+        let ConjunctTerm::Expr(expr, env) = only.term else {
             return None;
         };
         let names = |operand, wanted| matches!(self.code().expr(operand), Expr::Reference { up: 0, to: Target::Field(label) } if label == wanted);
@@ -87,7 +87,8 @@ impl Evaluator {
         }
     }
 
-    /// A stable merge sort. The library's may panic on a comparer that is no order, or that fails.
+    /// A stable merge sort. Rust's own sort may panic on a comparer that is not a total order, and
+    /// cannot pass on a failure.
     fn merge_sort(
         &mut self,
         elements: &[VertexId],
@@ -117,8 +118,8 @@ impl Evaluator {
     }
 
     fn less(&mut self, x: VertexId, y: VertexId, comparer: VertexId, at: ExprId) -> Eval<bool> {
-        let instance = self.scratch([Term::Copy(comparer)]);
-        let instance = self.chosen(instance);
+        let instance = self.scratch([ConjunctTerm::Copy(comparer)]);
+        let instance = self.effective_vertex(instance);
         let field = |ev: &mut Self, name: &str| {
             let label = ev.program.labels.regular(&name.into());
             let missing = |ev: &Self| ev.conflict(format!("the comparer has no field {name}"), at);
@@ -128,15 +129,15 @@ impl Evaluator {
             let parameter = field(self, name)?;
             self.reset(parameter);
             // A snapshot is cheaper, but has no definitions or hidden fields to sort by.
-            let element = self.chosen(value);
+            let element = self.effective_vertex(value);
             let is_data = self.vertices[element]
                 .arcs()
                 .iter()
                 .all(|(label, _)| label.is_data());
             let term = if is_data {
-                Term::Snapshot(value)
+                ConjunctTerm::Snapshot(value)
             } else {
-                Term::Copy(value)
+                ConjunctTerm::Copy(value)
             };
             self.vertices[parameter].conjuncts.push(Conjunct::new(term));
         }

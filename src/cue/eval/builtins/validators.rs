@@ -1,38 +1,39 @@
 //! Applies bounds and validators, and says why one does not hold.
 
-use super::Call;
+use super::BuiltinCall;
 use crate::eval::Evaluator;
-use crate::eval::constraint::{Check, Test, compare, matches};
-use crate::eval::fault::{Eval, Origin, Problem, Severity, Shown, Stop};
+use crate::eval::constraint::{Predicate, ValueCheck, compare, matches};
+use crate::eval::fault::{ConflictSide, Eval, EvalStop, FaultDetail, Severity, ValueOrigin};
 use crate::eval::operand::Operand;
-use crate::eval::vertex::{Outcome, VertexId};
+use crate::eval::vertex::{VertexId, VertexOutcome};
 use crate::ir::{Builtin, Native};
 use crate::syntax::ast::BinaryOp;
 use crate::{Data, Kind, Presence};
 
 impl Evaluator {
+    /// Checks a value against one bound or validator. `origin` is that of the value.
     pub(in crate::eval) fn enforce(
         &mut self,
-        check: &Check,
+        check: &ValueCheck,
         subject: &Operand,
-        origin: Origin,
+        origin: ValueOrigin,
     ) -> Eval<()> {
         if let Operand::Data(atom) = subject {
             self.count_reading(atom);
         }
         let holds = match (&check.test, check.origin.expr) {
-            (Test::Bound(BinaryOp::NotEqual, Data::Null), _) => true,
-            (Test::Bound(op, limit), _) => {
+            (Predicate::Bound(BinaryOp::NotEqual, Data::Null), _) => true,
+            (Predicate::Bound(op, limit), _) => {
                 compare(*op, &self.concrete(subject, check.origin)?, limit) == Some(true)
             }
-            (Test::Match(op, _, pattern), _) => {
+            (Predicate::Match(op, _, pattern), _) => {
                 let text = self.concrete(subject, check.origin)?;
                 self.count_search(pattern, &text)?;
                 matches(*op, &text, pattern) == Some(true)
             }
-            (Test::Validator(builtin, rest), Some(at)) => {
+            (Predicate::Validator(builtin, rest), Some(at)) => {
                 self.require_shape(subject)?;
-                let call = Call {
+                let call = BuiltinCall {
                     at,
                     arguments: &[std::slice::from_ref(subject), rest].concat(),
                     is_validator: true,
@@ -44,44 +45,45 @@ impl Evaluator {
                     }
                 }
             }
-            (Test::Validator(..) | Test::Function(_), _) => false,
+            (Predicate::Validator(..) | Predicate::Function(_), _) => false,
         };
         if holds {
             return Ok(());
         }
-        let problem = Problem::Violates(self.side_of(subject), check.clone());
+        let problem = FaultDetail::Violates(self.side_of(subject), check.clone());
         let origins = [check.origin, origin];
         Err(self
             .fault_of(self.focus, Severity::Conflict, problem, origins)
             .into())
     }
 
-    fn side_of(&self, subject: &Operand) -> Shown {
+    fn side_of(&self, subject: &Operand) -> ConflictSide {
         match subject {
-            Operand::Data(atom) => Shown::Atom(atom.clone()),
-            whole => Shown::Kind(self.kind_of(whole)),
+            Operand::Data(atom) => ConflictSide::Atom(atom.clone()),
+            whole => ConflictSide::Kind(self.kind_of(whole)),
         }
     }
 
-    /// Nothing can be said of a whole while an unknown decides which members it has.
+    /// Gives the unknown that decides which members a value has, if any. No validator can run until
+    /// that is known.
     fn require_shape(&self, subject: &Operand) -> Eval<()> {
         let Operand::Vertex(vertex) = subject else {
             return Ok(());
         };
-        let shape = self.vertices[*vertex].extras().shape;
-        shape.map_or(Ok(()), |unknown| Err(Stop::Unknown(unknown)))
+        let shape = self.vertices[*vertex].extras().unknown_shape;
+        shape.map_or(Ok(()), |unknown| Err(EvalStop::Unknown(unknown)))
     }
 
     /// Names the value and the validator before the reason that the validator itself gave.
     fn unsatisfied(
         &self,
-        stop: Stop,
+        stop: EvalStop,
         validator: Builtin,
-        check: &Check,
+        check: &ValueCheck,
         subject: &Operand,
-        origin: Origin,
-    ) -> Stop {
-        let Stop::Fault(fault) = &stop else {
+        origin: ValueOrigin,
+    ) -> EvalStop {
+        let EvalStop::Fault(fault) = &stop else {
             return stop;
         };
         let is_own = matches!(fault.severity, Severity::Conflict | Severity::Incomplete)
@@ -89,7 +91,12 @@ impl Evaluator {
                 .origins
                 .first()
                 .is_some_and(|first| first.expr == check.origin.expr);
-        if !is_own || !matches!(fault.problem, Problem::Text(_) | Problem::Missed { .. }) {
+        if !is_own
+            || !matches!(
+                fault.problem,
+                FaultDetail::Text(_) | FaultDetail::SchemaMismatch { .. }
+            )
+        {
             return stop;
         }
         let reason = &self.message(fault);
@@ -107,12 +114,12 @@ impl Evaluator {
             .into_iter()
             .chain(fault.origins[1..].iter().copied());
         let problem =
-            Problem::Unsatisfied(message, self.side_of(subject), check.clone(), fault.clone());
+            FaultDetail::Unsatisfied(message, self.side_of(subject), check.clone(), fault.clone());
         self.fault_of(self.focus, fault.severity, problem, origins)
             .into()
     }
 
-    pub(super) fn check_size(&mut self, native: Native, call: Call) -> Eval<Operand> {
+    pub(super) fn check_size(&mut self, native: Native, call: BuiltinCall) -> Eval<Operand> {
         let vertex = self.vertex_of(call.arguments[0].clone());
         let size = Data::from(self.count_members(vertex) as i64);
         let limit = self.concrete(&call.arguments[1], call.at.into())?;
@@ -141,14 +148,16 @@ impl Evaluator {
         ))
     }
 
+    /// Whether a struct or a list could still gain members.
     fn can_grow(&self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
         let is_declared =
             |&(_, child): &(_, VertexId)| self.vertices[child].presence != Presence::Regular;
         let has_room = own.body.as_ref().is_none_or(|body| {
-            let has_patterns = !body.patterns.is_empty() && matches!(own.outcome, Outcome::Struct);
+            let has_patterns =
+                !body.patterns.is_empty() && matches!(own.outcome, VertexOutcome::Struct);
             !body.closed || body.extensible || has_patterns
         });
-        !own.traits.document && (has_room || own.arcs().iter().any(is_declared))
+        !own.flags.is_document_struct && (has_room || own.arcs().iter().any(is_declared))
     }
 }

@@ -1,16 +1,16 @@
-//! What can be told of an argument that has failed.
+//! Approximates an argument of a host's function that has failed, so that its type is still known.
 //!
-//! A conditional may take its type from both of its branches, even if the one that it does not
-//! choose has no value. `["\(missing)", 1]` is then still a list of a string and a number.
+//! A host's conditional may take its type from both of its branches, even if the one that it does
+//! not choose has no value. `["\(missing)", 1]` is then still a list of a string and a number.
 
 use crate::eval::Evaluator;
-use crate::eval::fault::Origin;
+use crate::eval::fault::ValueOrigin;
 use crate::eval::operand::Operand;
-use crate::eval::vertex::{EnvId, Outcome, Term, VertexId};
+use crate::eval::vertex::{ConjunctTerm, EnvId, VertexId, VertexOutcome};
 use crate::ir::{Expr, ExprId};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::syntax::descend;
-use crate::{Data, Extension, HostValue, Kind, Parts};
+use crate::{Data, Extension, HostValue, HostValueParts, Kind};
 
 impl Evaluator {
     /// Each part that fails is an unknown of the kind that its expression would have given.
@@ -22,7 +22,8 @@ impl Evaluator {
     ) -> HostValue {
         let kind = match self.code().expr(id) {
             Expr::HostCall(function, arguments) => {
-                let approximate = |call: &mut super::Call| extension.approximate(function, call);
+                let approximate =
+                    |call: &mut super::HostCall| extension.approximate(function, call);
                 return descend(|| self.calling(extension, (id, arguments), env, approximate));
             }
             Expr::Struct(_) | Expr::List { .. } => {
@@ -62,19 +63,21 @@ impl Evaluator {
     }
 
     fn approximate_members(&mut self, extension: &dyn Extension, literal: VertexId) -> HostValue {
-        let literal = self.current(literal);
+        let literal = self.current_vertex(literal);
         if !matches!(
             self.vertices[literal].outcome,
-            Outcome::Struct | Outcome::List
+            VertexOutcome::Struct | VertexOutcome::List
         ) {
             return unknown(extension, Kind::ANY);
         }
         let members = self.members(literal);
         let values = members.iter().map(|&(_, member)| {
-            let lifted = self.lift_vertex(extension, member, Origin::default());
+            let lifted = self.lift_vertex(extension, member, ValueOrigin::default());
             lifted.unwrap_or_else(|_| {
                 match self.vertices[member].conjuncts.first().map(|it| it.term) {
-                    Some(Term::Expr(id, env)) => descend(|| self.approximate(extension, id, env)),
+                    Some(ConjunctTerm::Expr(id, env)) => {
+                        descend(|| self.approximate(extension, id, env))
+                    }
                     _ => unknown(extension, Kind::ANY),
                 }
             })
@@ -85,5 +88,9 @@ impl Evaluator {
 }
 
 fn unknown(extension: &dyn Extension, kind: Kind) -> HostValue {
-    extension.assemble(Parts::Scalar(Data::Unknown(kind | Kind::NULL)), false, None)
+    extension.assemble(
+        HostValueParts::Scalar(Data::Unknown(kind | Kind::NULL)),
+        false,
+        None,
+    )
 }

@@ -1,15 +1,16 @@
-//! Reads a value as one of the host's. What is unknown or sensitive in it is marked where it is.
+//! *Lifts* a value: converts it to one of the host's. Each unknown or sensitive part is marked at
+//! its own position.
 
 use std::sync::Arc;
 
-use crate::eval::fault::{Eval, Origin, Problem, Severity, Stop, all};
-use crate::eval::flow::Input;
+use crate::eval::fault::{Eval, EvalStop, FaultDetail, Severity, ValueOrigin, all};
+use crate::eval::flow::FlowInput;
 use crate::eval::operand::Operand;
-use crate::eval::vertex::{EnvId, Members, State, VertexId};
+use crate::eval::vertex::{EnvId, Members, VertexId, VertexState};
 use crate::eval::{Evaluator, Value};
 use crate::ir::{Expr, ExprId, Label, Target};
 use crate::syntax::descend;
-use crate::{Data, Diagnostics, Extension, HostValue, Kind, Parts};
+use crate::{Data, Diagnostics, Extension, HostValue, HostValueParts, Kind};
 
 impl Evaluator {
     /// The host's value of a concrete value.
@@ -17,11 +18,11 @@ impl Evaluator {
         let Some(extension) = self.code().extension.clone() else {
             return Ok(None);
         };
-        let lift = |ev: &mut Self| ev.lift_vertex(&*extension, value.0, Origin::default());
+        let lift = |ev: &mut Self| ev.lift_vertex(&*extension, value.0, ValueOrigin::default());
         match self.tracked(lift).0 {
             Ok(lifted) => Ok(Some(lifted)),
-            Err(Stop::Fault(fault)) => Err(Diagnostics(self.explain_each(&fault, value.0))),
-            Err(Stop::Unknown(_)) => Ok(None),
+            Err(EvalStop::Fault(fault)) => Err(Diagnostics(self.explain_each(&fault, value.0))),
+            Err(EvalStop::Unknown(_)) => Ok(None),
         }
     }
 
@@ -40,7 +41,7 @@ impl Evaluator {
             Expr::Reference {
                 up,
                 to: Target::Key,
-            } => self.envs[self.env_above(env, up)].key != Label::ITSELF,
+            } => self.envs[self.env_above(env, up)].key != Label::SET_ELEMENT,
             _ => false,
         };
         let (operand, taint) = self.tracked(|ev| match is_scalar {
@@ -49,22 +50,22 @@ impl Evaluator {
         });
         self.taints.absorb(taint.reads_only());
         let (parts, input) = match operand {
-            Ok(Operand::Data(data)) => (Parts::Scalar(data), Input::Computed(id, env)),
+            Ok(Operand::Data(data)) => (HostValueParts::Scalar(data), FlowInput::Computed(id, env)),
             Ok(Operand::Vertex(vertex)) => {
                 let value = self.lift_vertex(extension, vertex, id.into())?;
                 return Ok(match taint.is_sensitive() {
-                    true => extension.assemble(Parts::Whole(value), true, None),
+                    true => extension.assemble(HostValueParts::Whole(value), true, None),
                     false => value,
                 });
             }
-            Err(Stop::Unknown(unknown)) => {
+            Err(EvalStop::Unknown(unknown)) => {
                 let input = if is_scalar {
-                    Input::Computed
+                    FlowInput::Computed
                 } else {
-                    Input::Unresolved
+                    FlowInput::Unresolved
                 };
                 (
-                    self.unknown_parts(unknown.kind, Input::Computed(id, env)),
+                    self.unknown_parts(unknown.kind, FlowInput::Computed(id, env)),
                     input(id, env),
                 )
             }
@@ -77,54 +78,56 @@ impl Evaluator {
         &mut self,
         extension: &dyn Extension,
         vertex: VertexId,
-        at: Origin,
+        at: ValueOrigin,
     ) -> Eval<HostValue> {
         self.step()?;
         if let Some((value, reads)) = self.annotations.lifted.get(&vertex).cloned() {
             self.taints.absorb(reads);
             return Ok(value);
         }
-        let (lifted, reads) = self.tracked(|ev| descend(|| ev.lift_anew(extension, vertex, at)));
+        let (lifted, reads) =
+            self.tracked(|ev| descend(|| ev.lift_uncached(extension, vertex, at)));
         self.taints.absorb(reads);
         let (value, is_assembled) = lifted?;
         // A loop may read the same collection in every round.
-        if is_assembled && self.vertices[vertex].state == State::Done {
+        if is_assembled && self.vertices[vertex].state == VertexState::Done {
             self.annotations
                 .lifted
                 .insert(vertex, (value.clone(), reads));
-            self.cells.add_lifter(vertex, self.taints.reads(reads));
+            self.cells.add_host_reader(vertex, self.taints.reads(reads));
         }
         Ok(value)
     }
 
-    /// Also says whether the value was put together from members.
-    fn lift_anew(
+    /// Lifts a vertex, and says whether the value was assembled from members, which is worth
+    /// caching.
+    fn lift_uncached(
         &mut self,
         extension: &dyn Extension,
         vertex: VertexId,
-        at: Origin,
+        at: ValueOrigin,
     ) -> Eval<(HostValue, bool)> {
         let ((operand, chosen), taint) =
-            self.tracked(|ev| (ev.operand(vertex, at), ev.chosen(vertex)));
+            self.tracked(|ev| (ev.operand(vertex, at), ev.effective_vertex(vertex)));
         self.taints.absorb(taint.reads_only());
         let holder = match operand {
             Ok(Operand::Vertex(whole)) => whole,
             _ => chosen,
         };
         let parts = match (operand, self.annotation(holder)) {
-            (Err(Stop::Fault(fault)), _) => return Err(fault.into()),
-            (_, Some(value)) => Parts::Whole(value),
-            (Ok(Operand::Data(data)), None) => Parts::Scalar(data),
-            (Err(Stop::Unknown(unknown)), None) => {
-                self.unknown_parts(unknown.kind, Input::Leaf(holder))
+            (Err(EvalStop::Fault(fault)), _) => return Err(fault.into()),
+            (_, Some(value)) => HostValueParts::Whole(value),
+            (Ok(Operand::Data(data)), None) => HostValueParts::Scalar(data),
+            (Err(EvalStop::Unknown(unknown)), None) => {
+                self.unknown_parts(unknown.kind, FlowInput::Leaf(holder))
             }
             (Ok(Operand::Vertex(whole)), None) => self.lift_members(extension, whole, at)?,
         };
-        let is_assembled = matches!(parts, Parts::List(_) | Parts::Struct(_));
+        let is_assembled = matches!(parts, HostValueParts::List(_) | HostValueParts::Struct(_));
         let is_sensitive = taint.is_sensitive() || self.vertices[holder].taint.is_sensitive();
         let origin = match &parts {
-            Parts::Whole(value) if value.origin().is_some() => None,
-            _ => self.new_origin(Input::Leaf(vertex)),
+            HostValueParts::Whole(value) if value.origin().is_some() => None,
+            _ => self.new_origin(FlowInput::Leaf(vertex)),
         };
         Ok((
             extension.assemble(parts, is_sensitive, origin),
@@ -132,10 +135,10 @@ impl Evaluator {
         ))
     }
 
-    fn unknown_parts(&mut self, kind: Kind, input: Input) -> Parts {
+    fn unknown_parts(&mut self, kind: Kind, input: FlowInput) -> HostValueParts {
         match kind == Kind::STRING {
-            true => Parts::Prefix(self.prefix(input)),
-            false => Parts::Scalar(Data::Unknown(kind)),
+            true => HostValueParts::Prefix(self.prefix(input)),
+            false => HostValueParts::Scalar(Data::Unknown(kind)),
         }
     }
 
@@ -143,11 +146,11 @@ impl Evaluator {
         &mut self,
         extension: &dyn Extension,
         whole: VertexId,
-        at: Origin,
-    ) -> Eval<Parts> {
-        if let Some((_, unmet)) = self.unmet_field(whole) {
+        at: ValueOrigin,
+    ) -> Eval<HostValueParts> {
+        if let Some((_, unmet)) = self.missing_required_field(whole) {
             return Err(self
-                .fault_of(unmet, Severity::Incomplete, Problem::Required, [at])
+                .fault_of(unmet, Severity::Incomplete, FaultDetail::Required, [at])
                 .into());
         }
         let members = self.members(whole);
@@ -161,15 +164,15 @@ impl Evaluator {
         whole: VertexId,
         members: &Members,
         values: Vec<HostValue>,
-    ) -> Parts {
+    ) -> HostValueParts {
         if self.possible_kinds(whole) == Kind::LIST {
-            return Parts::List(values);
+            return HostValueParts::List(values);
         }
         let name = |&(label, _): &(_, _)| self.program.labels.name(label).cloned();
         let names = members
             .iter()
             .map(name)
             .map(Option::<Arc<str>>::unwrap_or_default);
-        Parts::Struct(names.zip(values).collect())
+        HostValueParts::Struct(names.zip(values).collect())
     }
 }

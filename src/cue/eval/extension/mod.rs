@@ -1,4 +1,4 @@
-//! Carries out the calls of an [`Extension`](crate::Extension), and keeps its values beside their data.
+//! Runs the calls of an [`Extension`](crate::Extension), and keeps its values beside their data.
 //!
 //! ```cue
 //! a: hcl.toset(["y", "x"])
@@ -8,7 +8,8 @@
 //! ```
 //!
 //! A host's value *annotates* the data that it gave, and the members of that data as they are
-//! handed down. A vertex has the annotation if that data alone gave it its shape.
+//! handed down to fields. A vertex keeps the annotation only if no other struct, list or unknown
+//! was unified with that data.
 
 mod approximate;
 mod call;
@@ -17,12 +18,12 @@ mod unset;
 
 use rustc_hash::FxHashMap;
 
-pub use call::{Call, Failure};
+pub use call::{CallFailure, HostCall};
 
 use super::fault::Eval;
-use super::flow::{Input, Link};
+use super::flow::{FlowInput, InputLink};
 use super::taint::Taint;
-use super::vertex::{Conjunct, EnvId, Members, Outcome, Term, VertexId};
+use super::vertex::{Conjunct, ConjunctTerm, EnvId, Members, VertexId, VertexOutcome};
 use super::{Evaluator, Value};
 use crate::ir::{Expr, ExprId, Id, Label};
 use crate::{Data, HostValue, OriginId, Position, Selector};
@@ -31,27 +32,28 @@ use crate::{Data, HostValue, OriginId, Position, Selector};
 pub struct Annotations {
     of_data: FxHashMap<Id<Data>, HostValue>,
     of_vertex: FxHashMap<VertexId, HostValue>,
-    /// The structs and lists that have been read whole, each with what that read.
+    /// A cache of the structs and lists that have been lifted whole, each with what that read.
     lifted: FxHashMap<VertexId, (HostValue, Taint)>,
-    origins: Vec<Id<Link>>,
+    /// The input that each `OriginId` stands for.
+    origins: Vec<Id<InputLink>>,
 }
 
-/// What a vertex in progress has met of host values.
+/// The host values that a vertex in progress has been given.
 #[derive(Default)]
-pub struct Typing {
+pub struct HostValueState {
     /// How many structs, lists and unknowns have been added to it.
     pub shapes: u32,
     /// The last annotation, and how many of the shapes came with it.
     annotation: Option<(HostValue, u32)>,
-    /// That of the data which is being added.
+    /// The annotation of the data that is being added right now.
     adding: Option<HostValue>,
-    /// The adapter that was run ahead of the other conjuncts.
-    adapter: Option<Term>,
+    /// The adapter call that was run ahead of the other conjuncts (see `unset`).
+    adapter: Option<ConjunctTerm>,
 }
 
 /// Where the members of some data come from.
-pub struct Parent {
-    input: Option<Input>,
+pub struct MemberSource {
+    input: Option<FlowInput>,
     annotation: Option<HostValue>,
 }
 
@@ -75,20 +77,20 @@ impl Annotations {
         }
     }
 
-    pub fn of_term(&self, term: Term) -> Option<&HostValue> {
+    pub fn of_term(&self, term: ConjunctTerm) -> Option<&HostValue> {
         match term {
-            Term::Data(id) if !self.of_data.is_empty() => self.of_data.get(&id),
+            ConjunctTerm::Data(id) if !self.of_data.is_empty() => self.of_data.get(&id),
             _ => None,
         }
     }
 
-    fn link(&self, value: &HostValue) -> Option<Id<Link>> {
+    fn link(&self, value: &HostValue) -> Option<Id<InputLink>> {
         self.origins.get(value.origin()? as usize).copied()
     }
 }
 
 impl Evaluator {
-    /// A value of the host's, as one to unify with others.
+    /// Turns a value of the host's into one that can be unified with others.
     pub fn host_value(&mut self, value: HostValue) -> Value {
         let term = self.annotated(None, value.data(), Some(value));
         self.detached([term])
@@ -97,7 +99,7 @@ impl Evaluator {
     /// The host's value that a value has been given whole, if any.
     pub fn host_value_of(&mut self, value: Value) -> Option<HostValue> {
         self.code().extension.as_ref()?;
-        let (vertex, _) = self.tracked(|ev| ev.chosen(value.0));
+        let (vertex, _) = self.tracked(|ev| ev.effective_vertex(value.0));
         self.annotation(vertex)
     }
 
@@ -111,11 +113,11 @@ impl Evaluator {
         let (result, taint) = self.tracked(|ev| ev.call_host(id, env));
         self.stack[w].taint(taint);
         let result = result?;
-        if self.stack[w].typing.adapter == Some(of.term) && result.is_unset() {
+        if self.stack[w].host_values.adapter == Some(of.term) && result.is_unset() {
             return self.leave_unset(w, of);
         }
         if let Some(link) = self.annotations.link(&result) {
-            self.note_input(w, Input::Via(link));
+            self.note_input(w, FlowInput::Via(link));
         }
         let data = result.data();
         self.count_bytes_made(crate::stdlib::footprint(&data))?;
@@ -125,10 +127,10 @@ impl Evaluator {
     }
 
     pub(super) fn add_annotated(&mut self, w: usize, of: Conjunct, data: Data, value: HostValue) {
-        let before = self.stack[w].typing.shapes;
-        self.stack[w].typing.adding = Some(value.clone());
+        let before = self.stack[w].host_values.shapes;
+        self.stack[w].host_values.adding = Some(value.clone());
         self.add_data(w, of, data);
-        let typing = &mut self.stack[w].typing;
+        let typing = &mut self.stack[w].host_values;
         typing.adding = None;
         typing.annotation = Some((value, typing.shapes - before));
     }
@@ -136,15 +138,16 @@ impl Evaluator {
     /// To be called when the vertex has just taken the atom or the unknown of `leaf`.
     pub(super) fn take_annotation(&mut self, w: usize, leaf: VertexId) {
         if let Some(value) = self.annotation(leaf) {
-            let is_unknown = matches!(self.vertices[leaf].outcome, Outcome::Unknown(..));
-            self.stack[w].typing.annotation = Some((value, is_unknown.into()));
+            let is_unknown = matches!(self.vertices[leaf].outcome, VertexOutcome::Unknown(..));
+            self.stack[w].host_values.annotation = Some((value, is_unknown.into()));
         }
     }
 
+    /// Gives the finished vertex its annotation, if all of its shapes came with that.
     pub(super) fn keep_annotation(&mut self, w: usize) {
         let work = &mut self.stack[w];
-        if let Some((value, shapes)) = work.typing.annotation.take()
-            && shapes == work.typing.shapes
+        if let Some((value, shapes)) = work.host_values.annotation.take()
+            && shapes == work.host_values.shapes
         {
             self.annotations.of_vertex.insert(work.vertex, value);
         }
@@ -158,7 +161,7 @@ impl Evaluator {
         let of_scalar = || {
             let mut conjuncts = own.conjuncts.iter();
             let found = conjuncts.find_map(|it| annotations.of_term(it.term));
-            found.filter(|_| matches!(own.outcome, Outcome::Atom(..)))
+            found.filter(|_| matches!(own.outcome, VertexOutcome::Atom(..)))
         };
         annotations
             .of_vertex
@@ -167,34 +170,44 @@ impl Evaluator {
             .cloned()
     }
 
+    /// Stores data as a term, with its input and its annotation.
     pub(super) fn annotated(
         &mut self,
-        input: Option<Input>,
+        input: Option<FlowInput>,
         data: Data,
         value: Option<HostValue>,
-    ) -> Term {
+    ) -> ConjunctTerm {
         let term = self.data_from(input, data);
-        if let (Term::Data(id), Some(value)) = (term, value) {
+        if let (ConjunctTerm::Data(id), Some(value)) = (term, value) {
             self.annotations.of_data.insert(id, value);
         }
         term
     }
 
-    /// For the data that `whole` gave to the vertex in progress.
-    pub(super) fn parent_of_members(&mut self, w: usize, whole: Term) -> Parent {
-        let annotation = self.stack[w].typing.adding.take();
+    /// The input and the annotation for the members of the data that `whole` gave to the vertex in
+    /// progress.
+    pub(super) fn member_source(&mut self, w: usize, whole: ConjunctTerm) -> MemberSource {
+        let annotation = self.stack[w].host_values.adding.take();
         let link = annotation.as_ref().and_then(|it| self.annotations.link(it));
         let input = match (whole, self.flows.of_term(whole), link) {
             _ if annotation.is_none() => self.input_of_members(whole),
-            (_, result @ Some(Input::Result(_)), _) => result,
-            (_, _, Some(link)) => Some(Input::Member(link)),
-            (Term::Expr(id, env), ..) if self.cells.has_nodes() => Some(Input::Among(id, env)),
+            (_, result @ Some(FlowInput::Result(_)), _) => result,
+            (_, _, Some(link)) => Some(FlowInput::Member(link)),
+            (ConjunctTerm::Expr(id, env), ..) if self.cells.has_nodes() => {
+                Some(FlowInput::SomeArgument(id, env))
+            }
             (_, input, _) => input,
         };
-        Parent { input, annotation }
+        MemberSource { input, annotation }
     }
 
-    pub(super) fn member_term(&mut self, parent: &Parent, label: Label, data: Data) -> Term {
+    /// The term for one member of some data, with its own input and annotation.
+    pub(super) fn member_term(
+        &mut self,
+        parent: &MemberSource,
+        label: Label,
+        data: Data,
+    ) -> ConjunctTerm {
         let Some(whole) = &parent.annotation else {
             return self.data_from(parent.input, data);
         };
@@ -204,20 +217,20 @@ impl Evaluator {
         };
         let link = value.as_ref().and_then(|it| self.annotations.link(it));
         let input = match (parent.input, link) {
-            (Some(Input::Result(_)), _) | (_, None) => parent.input,
-            (_, Some(link)) => Some(Input::Via(link)),
+            (Some(FlowInput::Result(_)), _) | (_, None) => parent.input,
+            (_, Some(link)) => Some(FlowInput::Via(link)),
         };
         self.annotated(input, data, value)
     }
 
-    /// The term for what a slot holds of a node's result.
+    /// The term for a node's result or one attribute of it, annotated with the host's typed value.
     pub(super) fn result_term(
         &mut self,
         node: VertexId,
         label: Label,
-        input: Input,
+        input: FlowInput,
         data: Data,
-    ) -> Term {
+    ) -> ConjunctTerm {
         let value = self.code().extension.clone().and_then(|extension| {
             let (schema, origin) = (self.schema_of(node)?, self.new_origin(input));
             let attribute = self.program.labels.name(label).map(|name| &**name);
@@ -230,14 +243,14 @@ impl Evaluator {
     fn schema_of(&self, vertex: VertexId) -> Option<Position> {
         let own = &self.vertices[vertex];
         let literals = own
-            .work()
+            .work_index()
             .map_or(own.literals(), |w| &self.stack[w].literals);
         let is_generated = |id: &ExprId| self.trusted.contains(&self.code().nodes[*id].source);
         let literal = literals.iter().map(|&(id, _)| id).find(is_generated)?;
         Some(self.code().position(literal))
     }
 
-    fn new_origin(&mut self, input: Input) -> Option<OriginId> {
+    fn new_origin(&mut self, input: FlowInput) -> Option<OriginId> {
         self.cells.has_nodes().then(|| {
             self.annotations.origins.push(self.flows.link(input));
             (self.annotations.origins.len() - 1) as OriginId
@@ -252,13 +265,13 @@ impl Evaluator {
         if value.is_set() {
             members
                 .iter_mut()
-                .for_each(|member| member.0 = Label::ITSELF);
+                .for_each(|member| member.0 = Label::SET_ELEMENT);
         } else {
             members.sort_by_key(|&(label, _)| self.program.labels.name(label));
         }
     }
 
-    /// What a number gives in an interpolation, if the host writes it otherwise than CUE does.
+    /// The text of a number in an interpolation, if the host formats it differently from CUE.
     pub(super) fn host_text(&mut self, part: ExprId, env: EnvId) -> Option<String> {
         self.code().extension.as_ref()?;
         let expr = self.code().expr(part);
@@ -267,7 +280,8 @@ impl Evaluator {
         self.annotation(vertex)?.text()
     }
 
-    /// Where the value was written that a host's function gave to a vertex, or to a struct around it.
+    /// For messages: the expressions behind a value that a host's function gave to this vertex, or
+    /// to a struct around it.
     pub(super) fn host_sources(&self, vertex: VertexId) -> Vec<ExprId> {
         if self.code().extension.is_none() {
             return Vec::new();
@@ -279,19 +293,19 @@ impl Evaluator {
             .into_iter()
             .flat_map(|list| self.flows.inputs(list));
         let written = handed_down.chain(noted).filter_map(|input| match input {
-            Input::Via(link) | Input::Member(link) => self.written_at(link),
+            FlowInput::Via(link) | FlowInput::Member(link) => self.written_at(link),
             _ => None,
         });
-        let mut around = self.lineage(vertex).skip(1);
+        let mut around = self.ancestors(vertex).skip(1);
         let attribute = around.find_map(|outer| self.adapter_of(outer)?.expr());
         written.chain(attribute).collect()
     }
 
-    fn written_at(&self, origin: Id<Link>) -> Option<ExprId> {
+    fn written_at(&self, origin: Id<InputLink>) -> Option<ExprId> {
         match self.flows.inputs(origin).next()? {
-            Input::Computed(id, _) => Some(id),
-            Input::Leaf(leaf) => match &self.vertices[leaf].outcome {
-                Outcome::Atom(_, origin) => origin.expr,
+            FlowInput::Computed(id, _) => Some(id),
+            FlowInput::Leaf(leaf) => match &self.vertices[leaf].outcome {
+                VertexOutcome::Atom(_, origin) => origin.expr,
                 _ => {
                     let mut conjuncts = self.vertices[leaf].conjuncts.iter();
                     conjuncts.rfind(|it| !it.optional && !it.required)?.expr()
@@ -301,7 +315,8 @@ impl Evaluator {
         }
     }
 
-    /// Has everything that called [`Call::watch_host`] computed again.
+    /// Resets every result whose function called [`HostCall::watch_host`], so that it is computed
+    /// again.
     pub fn host_changed(&mut self) {
         let count = self.result(&host_path()).and_then(Data::as_number);
         let count = count.and_then(|it| it.to_i64()).unwrap_or_default();
@@ -309,7 +324,7 @@ impl Evaluator {
     }
 }
 
-/// No node has such a path.
+/// The path of the cell that `host_changed` fills. No node has such a path.
 fn host_path() -> crate::Path {
     crate::Path(vec![Selector::Special("_host".into())])
 }

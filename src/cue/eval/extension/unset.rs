@@ -6,18 +6,21 @@
 //! ```
 //!
 //! `mode` is "0600", since something else sets it. `tags` and `owner` are null, as if the fields
-//! were not there: what is optional asks nothing of a field that is not set. So a null means just
-//! what leaving the attribute out means.
+//! were not there: an optional constraint does not apply to a field that is not set. So a null
+//! means just what leaving the attribute out means.
+//!
+//! The compiler wraps each attribute of such a block in a call of the host's *adapter* function,
+//! whose result says whether the attribute is unset.
 
 use crate::Data;
 use crate::eval::Evaluator;
-use crate::eval::fault::{Eval, Problem, Severity};
-use crate::eval::tasks::Job;
-use crate::eval::vertex::{Conjunct, Term, VertexId};
+use crate::eval::fault::{Eval, FaultDetail, Severity};
+use crate::eval::tasks::TaskKind;
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::{Expr, ExprId};
 
 impl Evaluator {
-    /// The conjunct by which a block's attribute has its value.
+    /// The conjunct that calls the adapter, if the vertex is an attribute of a block.
     pub(in crate::eval) fn adapter_of(&self, vertex: VertexId) -> Option<Conjunct> {
         let (code, adapter) = (self.code(), self.code().adapter?);
         let is_adapter = |id| matches!(code.expr(id), Expr::HostCall(it, _) if it == adapter);
@@ -44,17 +47,19 @@ impl Evaluator {
         let Some(first) = self.adapter_of(vertex).or(unset) else {
             return;
         };
-        self.stack[w].typing.adapter = Some(first.term);
+        self.stack[w].host_values.adapter = Some(first.term);
         self.stack[w].taint(first.taint);
-        self.schedule(w, Job::Compute, first);
+        self.schedule(w, TaskKind::Compute, first);
         self.run_late_task(w);
     }
 
     /// Whether [`Evaluator::begin_adapted`] has dealt with this conjunct.
-    pub(in crate::eval) fn is_adapted(&self, w: usize, term: Term) -> bool {
-        self.stack[w].typing.adapter == Some(term)
+    pub(in crate::eval) fn is_adapted(&self, w: usize, term: ConjunctTerm) -> bool {
+        self.stack[w].host_values.adapter == Some(term)
     }
 
+    /// Handles an unset attribute. If another conjunct sets the field, that applies as usual.
+    /// Otherwise the field is null and its constraints are skipped, or it fails if it is required.
     pub(in crate::eval) fn leave_unset(&mut self, w: usize, of: Conjunct) -> Eval<()> {
         let vertex = self.stack[w].vertex;
         let all = &self.vertices[vertex].conjuncts;
@@ -71,7 +76,7 @@ impl Evaluator {
             .map(|it| it.origin())
             .collect();
         if !required.is_empty() {
-            let fault = self.fault_of(vertex, Severity::Conflict, Problem::Required, required);
+            let fault = self.fault_of(vertex, Severity::Conflict, FaultDetail::Required, required);
             return Err(fault.into());
         }
         let taints: Vec<_> = all.iter().map(|it| it.taint.reads_only()).collect();

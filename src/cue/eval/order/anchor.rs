@@ -1,4 +1,5 @@
-//! The reference at which a copied literal stands.
+//! Finds the source position at which a struct literal counts for field order when a reference
+//! copies it.
 //!
 //! ```cue
 //! a: {z: 1}
@@ -15,28 +16,31 @@ use rustc_hash::FxHashSet;
 use crate::Kind;
 use crate::eval::Evaluator;
 use crate::eval::cycle::Trail;
-use crate::eval::vertex::{Conjunct, Term, VertexId};
+use crate::eval::vertex::{Conjunct, ConjunctTerm, VertexId};
 use crate::ir::{Expr, ExprId};
 use crate::syntax::descend;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Anchor {
+    /// No reference brought the conjunct, so it stands where it is written.
     None,
     At(ExprId),
-    /// The value had these conjuncts already, and they came again for the sake of closedness.
-    Echo,
-    /// A recursion through an optional field has begun again. From there on none counts.
+    /// The value had these conjuncts already, and they came again only for closedness. They do not
+    /// affect the order.
+    Duplicate,
+    /// A recursion through an optional field has begun again. From there on no reference is an
+    /// anchor.
     Never,
 }
 
-/// What the references of a vertex in progress have led to.
+/// The targets of the references of a vertex in progress, and how far it is only an alias of them.
 #[derive(Default)]
-pub struct Names {
+pub struct AliasChain {
     copied: FxHashSet<VertexId>,
-    /// The last target, while each vertex on the way has been only a reference.
+    /// The latest target, as long as each vertex on the way has been only a reference.
     last: Option<VertexId>,
-    /// The last of those that it is another name for.
-    pub spelled_by: Option<VertexId>,
+    /// The last target on that chain whose field order the vertex keeps.
+    pub order_source: Option<VertexId>,
 }
 
 impl Evaluator {
@@ -50,18 +54,18 @@ impl Evaluator {
     ) -> Option<Anchor> {
         let at = self.stack[w].vertex;
         let outer = self.anchor_of(via.trail);
-        let names = &mut self.stack[w].copies.names;
-        if outer == Anchor::Echo || !names.copied.insert(target) && is_whole {
-            return Some(Anchor::Echo);
+        let names = &mut self.stack[w].copies.alias_chain;
+        if outer == Anchor::Duplicate || !names.copied.insert(target) && is_whole {
+            return Some(Anchor::Duplicate);
         }
         let last = names.last.unwrap_or(at);
-        if self.says_only(last, via) {
-            self.stack[w].copies.names.last = Some(target);
+        if self.has_only_reference(last, via) {
+            self.stack[w].copies.alias_chain.last = Some(target);
             let is_closed = self.enclosures.is_in_definition(via.enclosure);
             let is_closed_anew =
                 (is_closed || self.is_in_definition(at)) && !self.is_closed_throughout(target);
-            if !self.vertices[target].traits.temporary && !is_closed_anew {
-                self.stack[w].copies.names.spelled_by = Some(target);
+            if !self.vertices[target].flags.temporary && !is_closed_anew {
+                self.stack[w].copies.alias_chain.order_source = Some(target);
                 return None;
             }
         }
@@ -79,36 +83,41 @@ impl Evaluator {
     pub(super) fn anchor(&self, trail: Trail) -> Option<ExprId> {
         match self.anchor_of(trail) {
             Anchor::At(reference) => Some(reference),
-            Anchor::None | Anchor::Echo | Anchor::Never => None,
+            Anchor::None | Anchor::Duplicate | Anchor::Never => None,
         }
     }
 
-    pub(super) fn is_echo(&self, trail: Trail) -> bool {
-        self.anchor_of(trail) == Anchor::Echo
+    pub(super) fn is_duplicate(&self, trail: Trail) -> bool {
+        self.anchor_of(trail) == Anchor::Duplicate
     }
 
-    /// The vertex whose conjuncts spell out this one, past those that are only references.
-    pub(super) fn spelled_by(&self, vertex: VertexId) -> VertexId {
+    /// The vertex whose field order this one keeps: the end of its chain of aliases, or else
+    /// itself.
+    pub(super) fn order_source(&self, vertex: VertexId) -> VertexId {
         let body = self.vertices[vertex].body.as_ref();
-        body.and_then(|body| body.spelled_by).unwrap_or(vertex)
+        body.and_then(|body| body.order_source).unwrap_or(vertex)
     }
 
-    fn says_only(&self, vertex: VertexId, reference: Conjunct) -> bool {
+    /// Whether the conjuncts of a vertex amount to this one reference and nothing else.
+    fn has_only_reference(&self, vertex: VertexId, reference: Conjunct) -> bool {
         let is_same = |own: &Conjunct| match (own.term, reference.term) {
-            (Term::Ghost(..), _) => true,
-            _ if self.is_echo(own.trail) => true,
-            (Term::Expr(own, _), Term::Expr(other, _)) => self.only_repeats(own, other),
+            (ConjunctTerm::Placeholder(..), _) => true,
+            _ if self.is_duplicate(own.trail) => true,
+            (ConjunctTerm::Expr(own, _), ConjunctTerm::Expr(other, _)) => {
+                self.is_same_reference(own, other)
+            }
             (own, other) => own == other,
         };
         self.vertices[vertex].conjuncts.iter().all(is_same)
     }
 
-    fn only_repeats(&self, expr: ExprId, reference: ExprId) -> bool {
+    /// Whether `expr` is `_`, has the same text as `reference`, or is a conjunction of such parts.
+    fn is_same_reference(&self, expr: ExprId, reference: ExprId) -> bool {
         let code = self.code();
         match code.expr(expr) {
             Expr::Type(kind) => kind == Kind::ANY,
             Expr::Conjunction(parts) => (code.operands[parts].iter())
-                .all(|&part| descend(|| self.only_repeats(part, reference))),
+                .all(|&part| descend(|| self.is_same_reference(part, reference))),
             _ => !code.braced.contains(&expr) && code.text(expr) == code.text(reference),
         }
     }

@@ -1,4 +1,4 @@
-//! The order in which a `for` meets the fields of a struct.
+//! Computes the order in which a `for` iterates over the fields of a struct.
 //!
 //! ```cue
 //! env: PORT: "80"
@@ -7,10 +7,11 @@
 //! names: [for name, _ in env {name}]    // PORT, DEBUG, TZ
 //! ```
 //!
-//! It is the order in which cue declares them. cue takes in literals at once, and gives all else a
-//! *turn* in one queue, with the arms of disjunctions last. The fields that a comprehension spells
-//! out are declared where it stands. This evaluator puts off whatever may read a field, so once it
-//! departs from that order it stamps each conjunct with its turn, and sorts them afterwards.
+//! It is the order in which cue declares them. cue adds literals at once, and gives every other
+//! conjunct a *turn* in one queue, with the arms of disjunctions last. The fields that a
+//! comprehension spells out are declared at the comprehension's position. This evaluator defers
+//! whatever may read a field, so once it departs from cue's order it *stamps* each conjunct with
+//! its turn, and sorts them afterwards.
 
 use std::cmp::Ordering;
 
@@ -21,44 +22,51 @@ use crate::eval::Evaluator;
 use crate::eval::vertex::VertexId;
 use crate::ir::{Comprehension, Decl, Expr, ExprId, Id, Label};
 
-/// The default is the turn of the vertex's own conjuncts.
+/// A position in cue's queue, from 1. The default is the turn of the vertex's own conjuncts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn(u32);
 
-/// When this evaluator takes a turn.
+/// When this evaluator runs a turn, compared with cue.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Timing {
+pub enum TurnTiming {
+    /// Immediately, although cue queues it.
     AtOnce,
+    /// In cue's order, as an early task.
     InOrder,
+    /// After the disjunctions, as a late task or a pattern.
     Late,
-    /// Between those in order and the late ones.
+    /// As the arm of a disjunction, between the turns in order and the late ones.
     Arm,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Queued {
-    /// The turn in which it was queued, and when.
+struct QueuedTurn {
+    /// The turn that queued this one.
     by: Turn,
+    /// The clock's reading when it was queued.
     time: u32,
+    /// How many turns lead to it from the vertex's own conjuncts.
     generation: u32,
     /// The innermost arm that it is, or comes from.
     arm: Turn,
 }
 
+/// When a conjunct would have reached its field in cue.
 #[derive(Clone, Copy)]
 struct Stamp {
     turn: Turn,
     time: u32,
-    /// Of a field that a comprehension spells out. All its rounds come together.
+    /// For a field that a comprehension spells out, its value's expression. This keeps all rounds
+    /// of that declaration together.
     value: Option<ExprId>,
     is_pattern: bool,
 }
 
 #[derive(Default)]
-struct Stamps {
-    /// When it was first declared. There is none if that was before the stamping began.
+struct FieldStamps {
+    /// When the field was first declared. There is none if that was before the stamping began.
     first: Option<Stamp>,
-    /// Of its last conjuncts, which may still change places.
+    /// The stamps of the field's last conjuncts, which may still be reordered.
     movable: SmallVec<[Stamp; 2]>,
     /// How many of those there were when they were last sorted.
     sorted: usize,
@@ -67,63 +75,71 @@ struct Stamps {
 /// The turns of one vertex in progress.
 #[derive(Default)]
 pub struct Arrivals {
-    queue: SmallVec<[Queued; 2]>,
+    queue: SmallVec<[QueuedTurn; 2]>,
     pub current: Turn,
     clock: u32,
     has_late: bool,
     has_arm: bool,
+    /// Evaluation has departed from cue's order, so conjuncts are stamped from now on.
     is_stamping: bool,
-    fields: FxHashMap<Label, Stamps>,
+    fields: FxHashMap<Label, FieldStamps>,
 }
 
 /// How a conjunct comes to a field.
 #[derive(Clone, Copy)]
-pub enum Route {
+pub enum FieldRoute {
     Declared,
     /// Spelled out, with this value, by the comprehension whose turn it is.
     Yielded(ExprId),
+    /// From the pattern that has this turn.
     Matched(Turn),
 }
 
 impl Arrivals {
-    pub fn enqueue(&mut self, timing: Timing) -> Turn {
-        self.is_stamping |=
-            self.has_late || timing == Timing::AtOnce || self.has_arm && timing != Timing::InOrder;
-        self.has_late |= timing == Timing::Late;
-        self.has_arm |= timing == Timing::Arm;
+    /// Gives out the next turn, and starts stamping if it may run out of cue's order.
+    pub fn enqueue(&mut self, timing: TurnTiming) -> Turn {
+        self.is_stamping |= self.has_late
+            || timing == TurnTiming::AtOnce
+            || self.has_arm && timing != TurnTiming::InOrder;
+        self.has_late |= timing == TurnTiming::Late;
+        self.has_arm |= timing == TurnTiming::Arm;
         let (by, turn) = (self.get(self.current), Turn(self.queue.len() as u32 + 1));
         self.clock += 1;
-        self.queue.push(Queued {
+        self.queue.push(QueuedTurn {
             by: self.current,
             time: self.clock,
             generation: by.generation + 1,
-            arm: if timing == Timing::Arm { turn } else { by.arm },
+            arm: if timing == TurnTiming::Arm {
+                turn
+            } else {
+                by.arm
+            },
         });
         turn
     }
 
-    fn get(&self, turn: Turn) -> Queued {
-        (turn.0.checked_sub(1)).map_or(Queued::default(), |at| self.queue[at as usize])
+    fn get(&self, turn: Turn) -> QueuedTurn {
+        (turn.0.checked_sub(1)).map_or(QueuedTurn::default(), |at| self.queue[at as usize])
     }
 
-    fn stamp(&mut self, route: Route) -> Stamp {
+    fn stamp(&mut self, route: FieldRoute) -> Stamp {
         self.clock += 1;
         let own = self.get(self.current);
         let (turn, time, value) = match route {
-            Route::Declared => (self.current, self.clock, None),
-            Route::Yielded(value) => (own.by, own.time, Some(value)),
-            Route::Matched(turn) => (turn, 0, None),
+            FieldRoute::Declared => (self.current, self.clock, None),
+            FieldRoute::Yielded(value) => (own.by, own.time, Some(value)),
+            FieldRoute::Matched(turn) => (turn, 0, None),
         };
         Stamp {
             turn,
             time,
             value,
-            is_pattern: matches!(route, Route::Matched(_)),
+            is_pattern: matches!(route, FieldRoute::Matched(_)),
         }
     }
 
     /// Notes that a field is declared, and gives its stamps.
-    fn declare(&mut self, label: Label, stamp: Stamp, is_new: bool) -> &mut Stamps {
+    fn declare(&mut self, label: Label, stamp: Stamp, is_new: bool) -> &mut FieldStamps {
         let first = match self.fields.get(&label).map(|known| known.first) {
             Some(Some(first)) if !stamp.is_pattern && self.compare(stamp, first).is_lt() => {
                 Some(stamp)
@@ -137,7 +153,7 @@ impl Arrivals {
     }
 
     /// To be called for each conjunct that a field gains.
-    pub fn note(&mut self, label: Label, route: Route, is_new: bool) {
+    pub fn note(&mut self, label: Label, route: FieldRoute, is_new: bool) {
         if !self.is_stamping || label.as_index().is_some() {
             return;
         }
@@ -184,7 +200,8 @@ impl Evaluator {
         result
     }
 
-    /// The fields that a comprehension spells out have their places, whether or not it yields.
+    /// Gives the fields that a comprehension spells out their places in the order, whether or not
+    /// it yields.
     pub(in crate::eval) fn reserve_places(&mut self, w: usize, id: Id<Comprehension>, turn: Turn) {
         let code = &self.program.code;
         let Expr::Struct(body) = code.expr(code.comprehensions[id].body) else {
@@ -195,7 +212,7 @@ impl Evaluator {
         for decl in &code.decls[body.decls] {
             if let Decl::Field(label, field) = *decl {
                 work.arrivals.is_stamping = true;
-                let stamp = work.arrivals.stamp(Route::Yielded(field.value));
+                let stamp = work.arrivals.stamp(FieldRoute::Yielded(field.value));
                 let is_new = self.vertices[work.vertex].arc(label).is_none();
                 work.arrivals.declare(label, stamp, is_new);
             }
@@ -203,9 +220,10 @@ impl Evaluator {
         work.arrivals.current = outer;
     }
 
-    /// For a field that is read while its vertex is in progress. One that grows between many such
-    /// looks is sorted only as often as it doubles, or the cost would be quadratic.
-    pub(in crate::eval) fn arrange_for_a_look(&mut self, w: usize, field: VertexId) {
+    /// Sorts the conjuncts of a field that is read while its parent is in progress. A field that
+    /// grows between many such reads is sorted only as often as it doubles, or the cost would be
+    /// quadratic.
+    pub(in crate::eval) fn arrange_before_read(&mut self, w: usize, field: VertexId) {
         const FEW: usize = 32;
         let stamps = (self.stack[w].arrivals.fields).get(&self.vertices[field].label);
         if stamps.is_some_and(|own| own.sorted < FEW || own.movable.len() >= 2 * own.sorted) {
@@ -216,8 +234,8 @@ impl Evaluator {
     fn arrange_conjuncts(&mut self, w: usize, field: VertexId) {
         let (arrivals, own) = (&mut self.stack[w].arrivals, &mut self.vertices[field]);
         let stamps = arrivals.fields.get_mut(&own.label);
-        let Some(stamps) =
-            stamps.filter(|stamps| stamps.sorted < stamps.movable.len() && own.work().is_none())
+        let Some(stamps) = stamps
+            .filter(|stamps| stamps.sorted < stamps.movable.len() && own.work_index().is_none())
         else {
             return;
         };
@@ -237,11 +255,15 @@ impl Evaluator {
         arrivals.fields.entry(own.label).or_default().movable = movable;
     }
 
-    /// A reference counts the conjuncts that it has copied, so from now on they stay as they are.
-    pub(in crate::eval) fn fix_conjuncts(&mut self, field: VertexId) {
+    /// Sorts the conjuncts that a field has so far for the last time. A reference remembers how
+    /// many it has copied, so those must not move afterwards.
+    pub(in crate::eval) fn freeze_conjunct_order(&mut self, field: VertexId) {
         let own = &self.vertices[field];
         let label = own.label;
-        if let Some(w) = own.parent.and_then(|parent| self.vertices[parent].work()) {
+        if let Some(w) = own
+            .parent
+            .and_then(|parent| self.vertices[parent].work_index())
+        {
             self.arrange_conjuncts(w, field);
             if let Some(stamps) = self.stack[w].arrivals.fields.get_mut(&label) {
                 stamps.movable.clear();

@@ -7,7 +7,8 @@
 //! two: {m: 1, a: 1}            // b, y, m, a
 //! ```
 //!
-//! Evaluation meets fields in an order of its own, so this is worked out afterwards, by cue's rule:
+//! Evaluation meets fields in an order of its own, so the order of output is worked out afterwards,
+//! by cue's rule:
 //!
 //! 1. Each struct literal of the value stands at a place in some file: where it is written, or at
 //!    the outermost reference that led to it (`parts`, `anchor`).
@@ -17,7 +18,7 @@
 //!    there, unless a peer declares it again.
 //! 4. The alphabet decides what is left open, and orders fields that contradict (`precedence`).
 //!
-//! A `for` meets the fields in another order, that of their `arrival`.
+//! A `for` iterates over the fields in another order (`arrival`).
 
 mod anchor;
 mod arrival;
@@ -27,30 +28,31 @@ mod precedence;
 use smallvec::SmallVec;
 
 use super::Evaluator;
-use super::vertex::{Members, Outcome, Term, VertexId};
+use super::vertex::{ConjunctTerm, Members, VertexId, VertexOutcome};
 use crate::ir::Label;
-pub use anchor::{Anchor, Names};
-pub use arrival::{Arrivals, Route, Timing, Turn};
-use parts::Part;
-use precedence::{Node, Precedence};
+pub use anchor::{AliasChain, Anchor};
+pub use arrival::{Arrivals, FieldRoute, Turn, TurnTiming};
+use parts::LiteralPart;
+use precedence::{OrderNode, Precedence};
 
-/// Every struct that is written out comes through here, and most are small.
-type Few<T> = SmallVec<[T; 6]>;
-type Several<T> = SmallVec<[T; 24]>;
+/// Inline vectors that avoid allocation: every struct that is written out comes through here, and
+/// most are small.
+type ShortVec<T> = SmallVec<[T; 6]>;
+type MediumVec<T> = SmallVec<[T; 24]>;
 
 /// One use of a part: its index, and which of its repetitions this is.
-type Use = (usize, usize);
+type PartUse = (usize, usize);
 
 impl Evaluator {
-    /// The children that are `wanted`, of a vertex or of the alternative that it takes. The others
-    /// have a part in the ordering too.
+    /// The `wanted` children of a vertex, or of the alternative that it takes, in the order of
+    /// output. The other children affect that order too.
     pub(super) fn in_output_order(
         &self,
         vertex: VertexId,
         wanted: impl Fn(Label, VertexId) -> bool,
     ) -> Members {
         let (vertex, is_default) = match &self.vertices[vertex].outcome {
-            Outcome::Choice(choice) => (
+            VertexOutcome::Choice(choice) => (
                 choice.taken().unwrap_or(vertex),
                 choice.alternatives.len() > 1,
             ),
@@ -64,7 +66,7 @@ impl Evaluator {
             return members;
         }
         let names = arcs.iter().map(|arc| name(arc).map(|name| &**name));
-        let Some(names) = names.collect::<Option<Several<_>>>() else {
+        let Some(names) = names.collect::<Option<MediumVec<_>>>() else {
             return members;
         };
         let order = precedence_of(&self.parts(vertex, is_default), arcs.len()).sorted(&names);
@@ -77,7 +79,7 @@ impl Evaluator {
         let own = &self.vertices[vertex];
         let is_written = |&(_, child): &(Label, VertexId)| {
             let mut conjuncts = self.vertices[child].conjuncts.iter();
-            conjuncts.all(|conjunct| matches!(conjunct.term, Term::Expr(..)))
+            conjuncts.all(|conjunct| matches!(conjunct.term, ConjunctTerm::Expr(..)))
         };
         match own.literals() {
             [] => true,
@@ -87,17 +89,18 @@ impl Evaluator {
     }
 }
 
-fn precedence_of(parts: &[Part], fields: usize) -> Precedence {
+/// The graph of which fields must come before which, by the rules at the top of this module.
+fn precedence_of(parts: &[LiteralPart], fields: usize) -> Precedence {
     let mut graph = Precedence::among(fields);
-    let mut placed_by: Several<Option<usize>> = SmallVec::from_elem(None, fields);
-    let mut frontier: Option<Node> = None;
+    let mut placed_by: MediumVec<Option<usize>> = SmallVec::from_elem(None, fields);
+    let mut frontier: Option<OrderNode> = None;
     let mut file = None;
     for (uses, are_peers) in batches(parts) {
         let own_file = parts[uses[0].0].file();
         if std::mem::replace(&mut file, own_file) != own_file {
             frontier = None;
         }
-        let mut ends = Few::new();
+        let mut ends = ShortVec::new();
         for (part, repetition) in uses {
             let mut last = frontier;
             for field in parts[part].fields(repetition) {
@@ -116,10 +119,11 @@ fn precedence_of(parts: &[Part], fields: usize) -> Precedence {
     graph
 }
 
-/// The uses that follow the same fields, and whether they are peers. The parts are in order.
-fn batches(parts: &[Part]) -> Few<(Few<Use>, bool)> {
-    let mut batches: Few<(Few<Use>, bool)> = Few::new();
-    let mut add = |uses: Few<Use>| {
+/// Groups the uses of the sorted parts into batches, each with whether its uses are peers. All uses
+/// in a batch follow the same earlier fields.
+fn batches(parts: &[LiteralPart]) -> ShortVec<(ShortVec<PartUse>, bool)> {
+    let mut batches: ShortVec<(ShortVec<PartUse>, bool)> = ShortVec::new();
+    let mut add = |uses: ShortVec<PartUse>| {
         let first = &parts[uses[0].0];
         let are_peers = uses.len() > 1 || first.is_peer;
         match batches.last_mut() {
@@ -134,7 +138,7 @@ fn batches(parts: &[Part]) -> Few<(Few<Use>, bool)> {
         match together {
             // The rounds of a loop follow one another.
             [only] if only.has_computed_labels => {
-                (0..only.uses).for_each(|round| add(Few::from_slice(&[(next, round)])));
+                (0..only.uses).for_each(|round| add(ShortVec::from_slice(&[(next, round)])));
             }
             _ => add((next..next + together.len()).map(|at| (at, 0)).collect()),
         }

@@ -7,43 +7,45 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use smallvec::SmallVec;
 
-use super::Several;
+use super::MediumVec;
 
-/// A field by its index, or past those a junction, which stands for several fields.
-pub type Node = u32;
+/// The index of a field. A higher number is a *junction*: an extra node that follows several
+/// fields.
+pub type OrderNode = u32;
 
+/// A graph whose edges say that one field must come before another.
 pub struct Precedence {
     nodes: usize,
-    edges: Several<(Node, Node)>,
+    edges: MediumVec<(OrderNode, OrderNode)>,
 }
 
 impl Precedence {
     pub fn among(fields: usize) -> Precedence {
         Precedence {
             nodes: fields,
-            edges: Several::new(),
+            edges: MediumVec::new(),
         }
     }
 
-    pub fn require(&mut self, before: Option<Node>, after: Node) {
+    pub fn require(&mut self, before: Option<OrderNode>, after: OrderNode) {
         self.edges.extend(before.map(|before| (before, after)));
     }
 
     /// A node that comes after these. A junction keeps the edges between two large sets few.
-    pub fn after_all(&mut self, nodes: &[Node]) -> Option<Node> {
+    pub fn after_all(&mut self, nodes: &[OrderNode]) -> Option<OrderNode> {
         if nodes.len() < 2 {
             return nodes.first().copied();
         }
-        let junction = self.nodes as Node;
+        let junction = self.nodes as OrderNode;
         self.nodes += 1;
         (self.edges).extend(nodes.iter().map(|&node| (node, junction)));
         Some(junction)
     }
 
-    /// The fields, of which `names` has one each.
-    pub fn sorted(mut self, names: &[&str]) -> Several<Node> {
+    /// The fields in order. `names` has the name of each.
+    pub fn sorted(mut self, names: &[&str]) -> MediumVec<OrderNode> {
         // A junction has no name, and so is passed as soon as it can be.
-        let name = |node: Node| names.get(node as usize).copied();
+        let name = |node: OrderNode| names.get(node as usize).copied();
         self.edges.retain(|(before, after)| before != after);
         let mut order = topological(self.nodes, &mut self.edges, name);
         if order.len() < self.nodes {
@@ -53,8 +55,11 @@ impl Precedence {
         order
     }
 
-    /// The fields of a cycle come together, by name.
-    fn through_cycles<'a>(&self, name: impl Fn(Node) -> Option<&'a str>) -> Several<Node> {
+    /// The order if the graph has cycles. The fields of each cycle come together, sorted by name.
+    fn through_cycles<'a>(
+        &self,
+        name: impl Fn(OrderNode) -> Option<&'a str>,
+    ) -> MediumVec<OrderNode> {
         let mut graph = DiGraph::<(), ()>::from_edges(&self.edges);
         while graph.node_count() < self.nodes {
             graph.add_node(());
@@ -62,7 +67,7 @@ impl Precedence {
         let mut cycles = kosaraju_scc(&graph);
         let mut cycle_of = vec![0; self.nodes];
         for (number, cycle) in (0..).zip(&mut cycles) {
-            cycle.sort_by_key(|node| name(node.index() as Node));
+            cycle.sort_by_key(|node| name(node.index() as OrderNode));
             cycle
                 .iter()
                 .for_each(|node| cycle_of[node.index()] = number);
@@ -70,28 +75,33 @@ impl Precedence {
         let between = (self.edges.iter())
             .map(|&(before, after)| (cycle_of[before as usize], cycle_of[after as usize]));
         let mut between: Vec<_> = between.filter(|(before, after)| before != after).collect();
-        let members = |cycle: Node| cycles[cycle as usize].iter().map(|n| n.index() as Node);
+        let members = |cycle: OrderNode| {
+            cycles[cycle as usize]
+                .iter()
+                .map(|n| n.index() as OrderNode)
+        };
         let first_name = |cycle| members(cycle).find_map(&name);
         let order = topological(cycles.len(), &mut between, first_name);
         order.into_iter().flat_map(members).collect()
     }
 }
 
-/// Takes the least node that nothing is left before, again and again. It stops short at a cycle.
+/// Sorts topologically, taking the ready node with the least key each time. The result is
+/// incomplete if there is a cycle.
 fn topological<K: Ord>(
     nodes: usize,
-    edges: &mut [(Node, Node)],
-    key: impl Fn(Node) -> K,
-) -> Several<Node> {
+    edges: &mut [(OrderNode, OrderNode)],
+    key: impl Fn(OrderNode) -> K,
+) -> MediumVec<OrderNode> {
     edges.sort_unstable();
-    let mut waits_for: Several<u32> = SmallVec::from_elem(0, nodes);
+    let mut waits_for: MediumVec<u32> = SmallVec::from_elem(0, nodes);
     for &(_, after) in &*edges {
         waits_for[after as usize] += 1;
     }
     let entry = |node| Reverse((key(node), node));
-    let free = (0..nodes as Node).filter(|&node| waits_for[node as usize] == 0);
+    let free = (0..nodes as OrderNode).filter(|&node| waits_for[node as usize] == 0);
     let mut ready: BinaryHeap<_> = free.map(entry).collect();
-    let mut order = Several::new();
+    let mut order = MediumVec::new();
     while let Some(Reverse((_, node))) = ready.pop() {
         order.push(node);
         let own = &edges[edges.partition_point(|&(before, _)| before < node)..];

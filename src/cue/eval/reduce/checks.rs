@@ -1,17 +1,18 @@
-//! Reduces the conjuncts of a scope that are no struct literals.
+//! Reduces the conjuncts of a scope other than struct literals: bounds, calls, lists, disjunctions,
+//! lookups and computed fields.
 
 use super::Reducer;
-use super::scope::{Part, Scope, Task};
-use super::terms::at;
-use crate::eval::audit::Demand;
-use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
-use crate::ir::{Builtin, Decl, Expr, ExprId, Label, Native, Run, StructLiteral};
-use crate::residual::{Absent, Check, Clause, Closed, Constraint, Field, Form};
+use super::scope::{RuleConjunct, RuleScope, ScopeTask};
+use super::terms::term_at;
+use crate::eval::audit::Strictness;
+use crate::eval::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
+use crate::ir::{Builtin, Decl, Expr, ExprId, IdRange, Label, Native, StructLiteral};
+use crate::residual::{Check, Clause, ClosedKeys, Constraint, FieldCheck, TermKind, WhenAbsent};
 use crate::{Data, Kind, Presence, Span};
 
 impl Reducer<'_> {
-    pub(super) fn add_operation(&mut self, scope: &mut Scope, part: Part) {
-        let Term::Expr(id, env) = part.term else {
+    pub(super) fn add_operation(&mut self, scope: &mut RuleScope, part: RuleConjunct) {
+        let ConjunctTerm::Expr(id, env) = part.term else {
             return;
         };
         let check = match self.ev.code().expr(id) {
@@ -20,8 +21,8 @@ impl Reducer<'_> {
             Expr::List { elements, rest } => self.list(scope, &part, (id, env), elements, rest),
             Expr::Disjunction(arms) => {
                 let arms = self.ev.code().arms[arms].iter();
-                let arms = arms.map(|arm| part.with(Term::Expr(arm.value, env)));
-                Check::Any(self.each_alone(scope, arms.collect()))
+                let arms = arms.map(|arm| part.with(ConjunctTerm::Expr(arm.value, env)));
+                Check::Any(self.checks_of_each(scope, arms.collect()))
             }
             Expr::Builtin(builtin) => match self.ev.code().builtins[builtin] {
                 builtin if builtin.validates_with(0) => Check::Validator(builtin, Vec::new()),
@@ -39,16 +40,23 @@ impl Reducer<'_> {
         scope.checks.push(check);
     }
 
-    fn each_alone(&mut self, scope: &Scope, parts: Vec<Part>) -> Vec<Vec<Check>> {
+    /// Reduces each conjunct in a scope of its own, as for the arms of a disjunction.
+    fn checks_of_each(&mut self, scope: &RuleScope, parts: Vec<RuleConjunct>) -> Vec<Vec<Check>> {
         let alone = |part| self.checks(scope.place, vec![part]);
         parts.into_iter().map(alone).collect()
     }
 
-    fn add_call(&mut self, scope: &mut Scope, call: &Part, builtin: Builtin, arguments: &[ExprId]) {
-        let Term::Expr(id, env) = call.term else {
+    fn add_call(
+        &mut self,
+        scope: &mut RuleScope,
+        call: &RuleConjunct,
+        builtin: Builtin,
+        arguments: &[ExprId],
+    ) {
+        let ConjunctTerm::Expr(id, env) = call.term else {
             return;
         };
-        let written = |&argument: &ExprId| call.with(Term::Expr(argument, env));
+        let written = |&argument: &ExprId| call.with(ConjunctTerm::Expr(argument, env));
         let check = match (builtin.native(), arguments) {
             (Some(Native::Error), &[message]) => Check::Error(Some(self.term(message, env))),
             (Some(Native::Close), [argument]) => {
@@ -59,15 +67,15 @@ impl Reducer<'_> {
             }
             (Some(Native::And), &[list]) => return self.add_all(scope, call, list, env),
             (Some(Native::Or), &[list]) => match self.elements(call, list, env) {
-                Some(arms) if !arms.is_empty() => Check::Any(self.each_alone(scope, arms)),
+                Some(arms) if !arms.is_empty() => Check::Any(self.checks_of_each(scope, arms)),
                 _ => Check::Equals(self.term(id, env)),
             },
             (Some(Native::MatchN), &[_, list]) => match self.elements(call, list, env) {
-                Some(schemas) => Check::Matches(self.each_alone(scope, schemas)),
+                Some(schemas) => Check::Matches(self.checks_of_each(scope, schemas)),
                 None => Check::Opaque,
             },
             (Some(Native::MatchIf), [_, _, _]) => {
-                Check::Matches(self.each_alone(scope, arguments.iter().map(written).collect()))
+                Check::Matches(self.checks_of_each(scope, arguments.iter().map(written).collect()))
             }
             (Some(Native::ListMatchN), [_, schema]) => {
                 let rest = Some(self.member(scope.place, None, vec![written(schema)]));
@@ -84,15 +92,21 @@ impl Reducer<'_> {
     }
 
     /// The members of a list that is an argument, as conjuncts.
-    fn elements(&mut self, call: &Part, list: ExprId, env: EnvId) -> Option<Vec<Part>> {
+    fn elements(
+        &mut self,
+        call: &RuleConjunct,
+        list: ExprId,
+        env: EnvId,
+    ) -> Option<Vec<RuleConjunct>> {
         let closes = self.ev.code().passes_definition(list);
         let list = self.container(list, env)?;
         let members = self.ev.members(list).into_iter();
-        let copies = members.map(|(_, element)| call.with(Term::Copy(element)).closed_if(closes));
+        let copies =
+            members.map(|(_, element)| call.with(ConjunctTerm::Copy(element)).closed_if(closes));
         (self.ev.possible_kinds(list) == Kind::LIST).then(|| copies.collect())
     }
 
-    fn add_all(&mut self, scope: &mut Scope, call: &Part, list: ExprId, env: EnvId) {
+    fn add_all(&mut self, scope: &mut RuleScope, call: &RuleConjunct, list: ExprId, env: EnvId) {
         if let Some(parts) = self.elements(call, list, env) {
             self.has_dead_code |= parts.is_empty();
             return parts.into_iter().for_each(|part| self.add(scope, part));
@@ -102,11 +116,12 @@ impl Reducer<'_> {
         }
     }
 
-    /// `and([if g {A}, B])` is `if g {A}` beside `B`. False unless the list is one such literal.
+    /// Adds the elements of a list literal as conjuncts: `and([if g {A}, B])` is `if g {A}` beside
+    /// `B`. It gives false unless the list is exactly one literal.
     pub(super) fn add_elements(
         &mut self,
-        to: &mut Scope,
-        of: &Part,
+        to: &mut RuleScope,
+        of: &RuleConjunct,
         list: ExprId,
         env: EnvId,
     ) -> bool {
@@ -115,7 +130,7 @@ impl Reducer<'_> {
         let conjuncts = vertex.map_or(&[][..], |vertex| &self.ev.vertices[vertex].conjuncts);
         let &[
             Conjunct {
-                term: Term::Expr(id, env),
+                term: ConjunctTerm::Expr(id, env),
                 ..
             },
         ] = conjuncts
@@ -128,12 +143,12 @@ impl Reducer<'_> {
         let Some(of) = vertex.and_then(|vertex| self.through(of, vertex)) else {
             return false;
         };
-        let part = |value| of.with(Term::Expr(value, env)).closed_if(closes);
+        let part = |value| of.with(ConjunctTerm::Expr(value, env)).closed_if(closes);
         for element in elements {
             match self.ev.code().decls[element] {
                 Decl::Comprehension(id) => {
                     let it = self.ev.code().comprehensions[id];
-                    (to.tasks).push_back(Task::Comprehension(it.clauses, part(it.body)));
+                    (to.tasks).push_back(ScopeTask::Comprehension(it.clauses, part(it.body)));
                 }
                 Decl::Embedding(value) => self.add(to, part(value)),
                 _ => {}
@@ -144,30 +159,45 @@ impl Reducer<'_> {
 
     fn list(
         &mut self,
-        scope: &Scope,
-        of: &Part,
+        scope: &RuleScope,
+        of: &RuleConjunct,
         (id, env): (ExprId, EnvId),
-        elements: Run<Decl>,
+        elements: IdRange<Decl>,
         rest: Option<ExprId>,
     ) -> Check {
         let written = self.ev.code().decls[elements]
             .iter()
             .map(|decl| match decl {
-                Decl::Embedding(value) => Some(Term::Expr(*value, env)),
+                Decl::Embedding(value) => Some(ConjunctTerm::Expr(*value, env)),
                 _ => None,
             });
         let elements = written.collect::<Option<Vec<_>>>().or_else(|| {
             let list = self.container(id, env)?;
             let members = self.ev.members(list).into_iter();
-            Some(members.map(|(_, element)| Term::Copy(element)).collect())
+            Some(
+                members
+                    .map(|(_, element)| ConjunctTerm::Copy(element))
+                    .collect(),
+            )
         });
         match elements {
-            Some(elements) => self.list_of(scope, of, elements, rest.map(|it| Term::Expr(it, env))),
+            Some(elements) => self.list_of(
+                scope,
+                of,
+                elements,
+                rest.map(|it| ConjunctTerm::Expr(it, env)),
+            ),
             None => Check::Equals(self.term(id, env)),
         }
     }
 
-    fn list_of(&mut self, scope: &Scope, of: &Part, all: Vec<Term>, rest: Option<Term>) -> Check {
+    fn list_of(
+        &mut self,
+        scope: &RuleScope,
+        of: &RuleConjunct,
+        all: Vec<ConjunctTerm>,
+        rest: Option<ConjunctTerm>,
+    ) -> Check {
         let mut member = |term| self.member(scope.place, None, vec![of.below(term)]);
         Check::List {
             elements: all.into_iter().map(&mut member).collect(),
@@ -175,30 +205,41 @@ impl Reducer<'_> {
         }
     }
 
-    /// A conjunct that the evaluator made, and that has no text.
-    pub(super) fn add_made(&mut self, scope: &mut Scope, part: &Part) {
+    /// Adds a conjunct that the evaluator made, and that has no source text.
+    pub(super) fn add_synthetic(&mut self, scope: &mut RuleScope, part: &RuleConjunct) {
         let check = match part.term {
-            Term::Elements(elements) => {
-                let copies = self.ev.elements[elements].iter().map(|&it| Term::Copy(it));
+            ConjunctTerm::Elements(elements) => {
+                let copies = self.ev.elements[elements]
+                    .iter()
+                    .map(|&it| ConjunctTerm::Copy(it));
                 self.list_of(scope, part, copies.collect(), None)
             }
-            Term::Copy(stand_in) => Check::Equals(self.term_of(stand_in, Span::default())),
-            Term::Data(id) if !matches!(self.ev.data[id], Data::Unknown(_)) => Check::Equals(at(
-                Span::default(),
-                Form::Constant(self.ev.data[id].clone()),
-            )),
+            ConjunctTerm::Copy(stand_in) => Check::Equals(self.term_of(stand_in, Span::default())),
+            ConjunctTerm::Data(id) if !matches!(self.ev.data[id], Data::Unknown(_)) => {
+                Check::Equals(term_at(
+                    Span::default(),
+                    TermKind::Constant(self.ev.data[id].clone()),
+                ))
+            }
             _ => Check::Opaque,
         };
         scope.checks.push(check);
     }
 
-    /// A reference whose target the document decides. Each member of a table is then a case.
-    pub(super) fn add_lookup(&mut self, scope: &mut Scope, of: &Part, id: ExprId, env: EnvId) {
+    /// Adds a reference whose target depends on the document. A lookup in a table of constraints
+    /// becomes one guarded check for each key, and an error for any other key.
+    pub(super) fn add_lookup(
+        &mut self,
+        scope: &mut RuleScope,
+        of: &RuleConjunct,
+        id: ExprId,
+        env: EnvId,
+    ) {
         let table = match self.ev.code().expr(id) {
             Expr::Index(base, key) => self.container(base, env).map(|table| (table, key)),
             _ => None,
         };
-        let is_constant = |it: &mut Self, table| it.is_sound(table, Demand::Concrete);
+        let is_constant = |it: &mut Self, table| it.passes_audit(table, Strictness::Concrete);
         let Some((table, key)) = table.filter(|&(table, _)| {
             self.ev.possible_kinds(table) == Kind::STRUCT
                 && !(self.has_only_atoms(table) && is_constant(self, table))
@@ -208,72 +249,85 @@ impl Reducer<'_> {
         let members = self.ev.members(table);
         let labels = Vec::from_iter(members.iter().map(|&(label, _)| label));
         for (label, member) in members {
-            let checks = self.checks(scope.place, vec![of.with(Term::Copy(member))]);
+            let checks = self.checks(scope.place, vec![of.with(ConjunctTerm::Copy(member))]);
             let guard = self.is_among(&[label], key, env);
             scope.checks.push(Check::When(Clause::If(guard), checks));
         }
         let is_listed = self.is_among(&labels, key, env);
-        let is_missing = at(is_listed.span, Form::Not(is_listed.into()));
+        let is_missing = term_at(is_listed.span, TermKind::Not(is_listed.into()));
         (scope.checks).push(Check::When(
             Clause::If(is_missing),
             vec![Check::Error(None)],
         ));
     }
 
-    /// `table[key] != _|_` for a table of templates, which are no values but do exist.
-    pub(super) fn has_case(&mut self, lookup: ExprId, env: EnvId) -> Option<crate::residual::Term> {
+    /// Reduces `table[key] != _|_` to a test of the key, if the table's members are all structs.
+    /// Those may be templates, which are not concrete but do exist.
+    pub(super) fn table_has_key(
+        &mut self,
+        lookup: ExprId,
+        env: EnvId,
+    ) -> Option<crate::residual::Term> {
         let Expr::Index(table, key) = self.ev.code().expr(lookup) else {
             return None;
         };
         let table = self.container(table, env)?;
         let members = self.ev.members(table);
         let exists = |&(_, member): &(_, VertexId)| {
-            self.is_sound(member, Demand::Complete)
-                && matches!(self.ev.vertices[member].outcome, Outcome::Struct)
+            self.passes_audit(member, Strictness::Complete)
+                && matches!(self.ev.vertices[member].outcome, VertexOutcome::Struct)
         };
         let labels = Vec::from_iter(members.iter().map(|&(label, _)| label));
         let is_table = members.iter().all(exists) && self.ev.possible_kinds(table) == Kind::STRUCT;
         is_table.then(|| self.is_among(&labels, key, env))
     }
 
-    /// A default is no atom here, since a constraint keeps its other arms.
+    /// Whether all members of a table are literals. A default does not count, since as a constraint
+    /// it keeps its other arms.
     fn has_only_atoms(&self, table: VertexId) -> bool {
         let members = self.ev.members(table).into_iter();
         let mut conjuncts = members.flat_map(|(_, member)| &self.ev.vertices[member].conjuncts);
         conjuncts.all(|conjunct| self.ev.literal(conjunct).is_some())
     }
 
+    /// A term that is true if `key` is one of these labels.
     fn is_among(&mut self, labels: &[Label], key: ExprId, env: EnvId) -> crate::residual::Term {
         let names = (labels.iter()).filter_map(|&label| self.ev.program.labels.name(label));
-        let table = Form::Constant(names.map(|name| (name.clone(), true.into())).collect());
+        let table = TermKind::Constant(names.map(|name| (name.clone(), true.into())).collect());
         let key = self.term(key, env);
-        let (span, base, key) = (key.span, at(key.span, table).into(), key.into());
+        let (span, base, key) = (key.span, term_at(key.span, table).into(), key.into());
         let default = None;
-        at(
+        term_at(
             span,
-            Form::Exists(at(span, Form::Select { base, key, default }).into()),
+            TermKind::Exists(term_at(span, TermKind::Select { base, key, default }).into()),
         )
     }
 
     /// A field with a computed label, or a pattern.
-    pub(super) fn add_computed_field(&mut self, to: &mut Scope, decl: Decl, of: &Part, env: EnvId) {
+    pub(super) fn add_computed_field(
+        &mut self,
+        to: &mut RuleScope,
+        decl: Decl,
+        of: &RuleConjunct,
+        env: EnvId,
+    ) {
         let check = match decl {
             Decl::DynamicField(label, field) => {
                 let (key, value) = (
                     self.term(label, env),
-                    of.below(Term::Expr(field.value, env)),
+                    of.below(ConjunctTerm::Expr(field.value, env)),
                 );
                 if let Some(Data::String(name)) = key.constant() {
                     let label = self.ev.program.labels.regular(name);
                     return self.add_field(to, label, field, value);
                 }
-                Check::Field(Field {
+                Check::Field(FieldCheck {
                     key,
                     presence: field.presence,
                     value: self.member(to.place, None, vec![value]),
                     when_absent: match field.presence {
-                        Presence::Optional => Absent::Allowed,
-                        _ => Absent::Unsure,
+                        Presence::Optional => WhenAbsent::Allowed,
+                        _ => WhenAbsent::Unsure,
                     },
                 })
             }
@@ -283,9 +337,10 @@ impl Reducer<'_> {
                 binds,
                 ..
             } => {
-                // A filter is tried on the rule's own keys too, where a fault of its own would show.
+                // A filter is also tried on the rule's own keys, where a fault in it would show. So
+                // one that may fail is opaque.
                 let vertex = self.locate(filter, env);
-                let is_sound = vertex.is_some_and(|it| self.is_sound(it, Demand::Complete));
+                let is_sound = vertex.is_some_and(|it| self.passes_audit(it, Strictness::Complete));
                 to.checks.extend((!is_sound).then_some(Check::Opaque));
                 let filter = self.filter(filter, env);
                 let place = self.place_in(to.place, None, Some(filter.subject));
@@ -293,7 +348,7 @@ impl Reducer<'_> {
                     true => self.ev.bind(env, place.stand_in, Label::NONE),
                     false => env,
                 };
-                let value = self.constraint(&place, vec![of.below(Term::Expr(value, env))]);
+                let value = self.constraint(&place, vec![of.below(ConjunctTerm::Expr(value, env))]);
                 Check::Pattern { filter, value }
             }
             _ => return,
@@ -303,10 +358,19 @@ impl Reducer<'_> {
 
     fn filter(&mut self, id: ExprId, env: EnvId) -> Constraint {
         let place = self.place(None, None);
-        self.constraint(&place, vec![Part::new(Term::Expr(id, env), false)])
+        self.constraint(
+            &place,
+            vec![RuleConjunct::new(ConjunctTerm::Expr(id, env), false)],
+        )
     }
 
-    pub(super) fn closed(&mut self, literal: StructLiteral, env: EnvId, embedded: bool) -> Closed {
+    /// The keys that a closed literal allows.
+    pub(super) fn closed(
+        &mut self,
+        literal: StructLiteral,
+        env: EnvId,
+        embedded: bool,
+    ) -> ClosedKeys {
         let (mut keys, mut filters) = (Vec::new(), Vec::new());
         for decl in literal.decls {
             match self.ev.code().decls[decl] {
@@ -317,7 +381,7 @@ impl Reducer<'_> {
                 _ => {}
             }
         }
-        Closed {
+        ClosedKeys {
             keys,
             filters,
             is_embedded: embedded,

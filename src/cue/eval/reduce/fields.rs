@@ -1,27 +1,28 @@
-//! The regular fields of a scope, and what stands for one that the document lacks.
+//! Reduces the regular fields of a scope, and works out what happens if the document lacks one.
 
-use super::scope::{Part, Place, Scope};
-use super::terms::at;
+use super::scope::{DocumentPlace, RuleConjunct, RuleScope};
+use super::terms::term_at;
 use super::{Reducer, StandIn};
-use crate::eval::audit::Demand;
+use crate::eval::audit::Strictness;
 use crate::eval::vertex::{Conjunct, EnvId};
 use crate::ir::{self, Decl, Expr, ExprId, Label};
-use crate::residual::{Absent, Field, Form};
+use crate::residual::{FieldCheck, TermKind, WhenAbsent};
 use crate::{Data, Path, Presence, Selector, Span};
 
-pub struct Declared {
+/// All declarations of one regular field in a scope.
+pub struct DeclaredField {
     presence: Presence,
     span: Span,
-    parts: Vec<Part>,
+    parts: Vec<RuleConjunct>,
 }
 
 impl Reducer<'_> {
     pub(super) fn add_field(
         &mut self,
-        to: &mut Scope,
+        to: &mut RuleScope,
         label: Label,
         field: ir::Field,
-        value: Part,
+        value: RuleConjunct,
     ) {
         if !label.is_regular() {
             return self.add_helper(to, label, field, value);
@@ -30,7 +31,7 @@ impl Reducer<'_> {
         let declared = to.fields.entry(label).or_insert_with(|| {
             let vertex = self.declare(to.vertex, label);
             self.stand_in(vertex, StandIn::Field(to.place.subject, label));
-            Declared {
+            DeclaredField {
                 presence: field.presence,
                 span: node.label.unwrap_or(node.span),
                 parts: Vec::new(),
@@ -40,7 +41,12 @@ impl Reducer<'_> {
         declared.parts.push(value);
     }
 
-    pub(super) fn field(&mut self, place: &Place, label: Label, declared: Declared) -> Field {
+    pub(super) fn field(
+        &mut self,
+        place: &DocumentPlace,
+        label: Label,
+        declared: DeclaredField,
+    ) -> FieldCheck {
         let name = self.ev.program.labels.name(label).cloned();
         let (name, judging) = (name.unwrap_or_default(), self.judging);
         let is_free = |path: &Path| path.0.first() == Some(&Selector::Field(name.clone()));
@@ -49,37 +55,40 @@ impl Reducer<'_> {
                 if self.listed(list, &judging.lists).is_some()
                     && self.listed(label, &judging.optional).is_some() =>
             {
-                Absent::Lacked
+                WhenAbsent::OmittedFromEntry
             }
-            (_, Presence::Optional) => Absent::Allowed,
-            (None, _) => Absent::Unsure,
-            (Some([]), _) if judging.free.iter().any(is_free) => Absent::Unsure,
-            (_, Presence::Required) => Absent::Refused,
+            (_, Presence::Optional) => WhenAbsent::Allowed,
+            (None, _) => WhenAbsent::Unsure,
+            (Some([]), _) if judging.free.iter().any(is_free) => WhenAbsent::Unsure,
+            (_, Presence::Required) => WhenAbsent::Refused,
             (_, Presence::Regular) => self.try_absent(label, &declared.parts),
         };
-        Field {
-            key: at(declared.span, Form::Constant(Data::String(name))),
+        FieldCheck {
+            key: term_at(declared.span, TermKind::Constant(Data::String(name))),
             presence: declared.presence,
             value: self.member(place, Some(label), declared.parts),
             when_absent,
         }
     }
 
-    /// Has the evaluator judge these conjuncts of a field that the document lacks.
-    fn try_absent(&mut self, label: Label, parts: &[Part]) -> Absent {
+    /// Finds what happens if the document lacks a field, by having the evaluator judge its
+    /// conjuncts without data.
+    fn try_absent(&mut self, label: Label, parts: &[RuleConjunct]) -> WhenAbsent {
         if parts.len() > 1 && parts.iter().any(|part| part.closes) {
-            return Absent::Unsure;
+            return WhenAbsent::Unsure;
         }
         let parent = self.frame();
-        self.ev.vertices[parent].traits.document = true;
+        self.ev.vertices[parent].flags.is_document_struct = true;
         let field = self.declare(parent, label);
         let conjuncts = parts.iter().map(|part| Conjunct::new(part.term));
         self.ev.vertices[field].conjuncts = conjuncts.collect();
-        match self.computed(|ev| Ok(ev.examine(field, Demand::Concrete))) {
-            Some(health) if health.undecided.is_some() => Absent::Unsure,
-            Some(health) if health.fatal.is_some() => Absent::Refused,
-            Some(health) if health.incomplete.is_none() => Absent::Defaulted(self.data_of(field)),
-            _ => Absent::Unsure,
+        match self.computed(|ev| Ok(ev.examine(field, Strictness::Concrete))) {
+            Some(health) if health.undecided.is_some() => WhenAbsent::Unsure,
+            Some(health) if health.fatal.is_some() => WhenAbsent::Refused,
+            Some(health) if health.incomplete.is_none() => {
+                WhenAbsent::Defaulted(self.data_of(field))
+            }
+            _ => WhenAbsent::Unsure,
         }
     }
 

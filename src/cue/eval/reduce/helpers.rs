@@ -1,27 +1,35 @@
-//! The hidden fields and definitions that a rule declares beside the document's fields.
+//! Reduces *helpers*: the hidden fields and definitions that a rule declares beside the document's
+//! fields.
 //!
 //! ```cue
 //! _strict: *false | bool
 //! if destroy {_strict: true}
 //! ```
 //!
-//! Within its own scope `_strict` looks like a constant. Such a helper *varies*, which shows only
-//! when the second scope is met, so the rule is then reduced again with a stand-in for it.
+//! Within its own scope `_strict` looks like a constant, but the guard's scope can change it. Such
+//! a helper *varies*. That shows only when the second scope is reached, so the rule is then reduced
+//! again with a stand-in for the helper.
 
-use super::scope::{Part, Path, Scope};
+use super::scope::{DocumentPath, RuleConjunct, RuleScope};
 use super::{Reducer, StandIn};
-use crate::eval::audit::Demand;
-use crate::eval::closedness::Role;
-use crate::eval::vertex::{Conjunct, Outcome, State, Vertex, VertexId};
+use crate::eval::audit::Strictness;
+use crate::eval::closedness::LayerRole;
+use crate::eval::vertex::{Conjunct, Vertex, VertexId, VertexOutcome, VertexState};
 use crate::ir::{Field, Label};
 use crate::residual::Check;
 use crate::{Presence, Span};
 
 impl Reducer<'_> {
-    pub(super) fn add_helper(&mut self, scope: &Scope, label: Label, field: Field, value: Part) {
+    pub(super) fn add_helper(
+        &mut self,
+        scope: &RuleScope,
+        label: Label,
+        field: Field,
+        value: RuleConjunct,
+    ) {
         let known = self.ev.vertices[scope.vertex].arc(label);
         let vertex = known.unwrap_or_else(|| self.declare(scope.vertex, label));
-        let varies = |path: &Path| self.varying.get(&(label, path.clone())) == Some(&true);
+        let varies = |path: &DocumentPath| self.varying.get(&(label, path.clone())) == Some(&true);
         let Some(path) = scope.place.path.clone().filter(|path| !varies(path)) else {
             self.stand_in(vertex, StandIn::Unknowable);
             return;
@@ -30,7 +38,7 @@ impl Reducer<'_> {
             self.ev.vertices[vertex].presence = field.presence;
             let others = self.helpers.entry(label).or_default();
             self.nodes_left = self.nodes_left.saturating_sub(others.len() / 16);
-            let met = others.iter().filter(|other| may_meet(other, &path));
+            let met = others.iter().filter(|other| may_overlap(other, &path));
             let repeated = scope.place.is_repeated.then_some(&path);
             for path in met.flat_map(|other| [other, &path]).chain(repeated) {
                 self.varying.entry((label, path.clone())).or_default();
@@ -42,26 +50,33 @@ impl Reducer<'_> {
         let mut conjunct = Conjunct::new(value.term);
         if value.closes {
             let definition = value.trail.last().copied().unwrap_or(scope.vertex);
-            conjunct.enclosure = (self.ev.enclosures).enter(None, Role::Definition(definition, 0));
+            conjunct.enclosure =
+                (self.ev.enclosures).enter(None, LayerRole::Definition(definition, 0));
         }
         let own = &mut self.ev.vertices[vertex];
         own.conjuncts.push(conjunct);
-        own.traits.secret |= field.sensitive;
+        own.flags.secret |= field.sensitive;
         own.presence = own.presence.unify(field.presence);
     }
 
-    /// Whether anything was computed from a helper. Only a vertex made after its frame can have been.
+    /// Whether anything was computed from a helper. Only vertices made after its frame can have
+    /// read it.
     fn was_read(&mut self, helper: VertexId, frame: VertexId) -> bool {
         let later = self.ev.vertices.ids_from(frame);
         self.nodes_left = self.nodes_left.saturating_sub(later.len() / 64);
         let mut bodies = later.filter_map(|vertex| self.ev.vertices[vertex].body.as_ref());
-        self.ev.vertices[helper].state != State::Fresh
+        self.ev.vertices[helper].state != VertexState::Fresh
             || self.followed.contains(&helper)
             || bodies.any(|body| body.sources.contains(&helper))
     }
 
-    /// Nothing is left to check of a helper that is sound whatever the document is.
-    pub(super) fn helper(&mut self, scope: &Scope, label: Label, own: VertexId) -> Option<Check> {
+    /// The check that is left for a helper. There is none if it is valid whatever the document is.
+    pub(super) fn helper(
+        &mut self,
+        scope: &RuleScope,
+        label: Label,
+        own: VertexId,
+    ) -> Option<Check> {
         let name = self.ev.program.labels.name(label)?.clone();
         let key = scope.place.path.clone().map(|path| (label, path));
         match key.filter(|key| self.varying.contains_key(key)) {
@@ -75,12 +90,14 @@ impl Reducer<'_> {
     /// Whether more conjuncts could only confirm a value or refute it.
     fn is_final(&mut self, vertex: VertexId) -> bool {
         let can_grow = |own: &Vertex| match own.outcome {
-            Outcome::Atom(..) => own.traits.chosen || !own.arcs().is_empty(),
-            Outcome::List => own.traits.chosen || own.body.as_ref().is_none_or(|it| !it.closed),
+            VertexOutcome::Atom(..) => own.flags.from_disjunction || !own.arcs().is_empty(),
+            VertexOutcome::List => {
+                own.flags.from_disjunction || own.body.as_ref().is_none_or(|it| !it.closed)
+            }
             _ => true,
         };
         self.ev.is_present(vertex)
-            && self.is_sound(vertex, Demand::Concrete)
+            && self.passes_audit(vertex, Strictness::Concrete)
             && !self.any_within(vertex, can_grow)
     }
 
@@ -88,14 +105,16 @@ impl Reducer<'_> {
         match self.ev.vertices[vertex].presence {
             Presence::Optional => true,
             Presence::Required => false,
-            Presence::Regular if label.is_definition() => self.is_sound(vertex, Demand::Sound),
-            Presence::Regular => self.is_sound(vertex, Demand::Founded),
+            Presence::Regular if label.is_definition() => {
+                self.passes_audit(vertex, Strictness::ConflictFree)
+            }
+            Presence::Regular => self.passes_audit(vertex, Strictness::NoMissingReads),
         }
     }
 }
 
 /// Whether two paths may lead to one value.
-fn may_meet(one: &Path, other: &Path) -> bool {
+fn may_overlap(one: &DocumentPath, other: &DocumentPath) -> bool {
     let agree = |(a, b): (&Option<Label>, &Option<Label>)| a.is_none() || b.is_none() || a == b;
     one.len() == other.len() && one.iter().zip(other).all(agree)
 }

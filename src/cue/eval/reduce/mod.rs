@@ -8,7 +8,8 @@
 //!
 //! Each value of the document gets a *stand-in*: an unknown with a taint of its own. Whatever the
 //! evaluator then computes without that taint is a constant, such as `_most` and the members of
-//! `_checks`. So references, definitions and functions mean here just what they mean in a verdict.
+//! `_checks`. So references, definitions and functions mean here just what they mean in a
+//! judgement.
 
 mod checks;
 mod fields;
@@ -19,77 +20,88 @@ mod terms;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Evaluator;
-use super::audit::Demand;
-use super::fault::{Eval, Origin};
+use super::audit::Strictness;
+use super::fault::{Eval, ValueOrigin};
 use super::operand::Operand;
 use super::taint::Taint;
-use super::vertex::{Conjunct, Env, EnvId, Outcome, State, Term, Vertex, VertexId};
-use crate::ir::{self, Expr, ExprId, Label, PackageId, Run, Target};
-use crate::residual::{Check, Clause, Constraint, Residual, Shared, Slot};
+use super::vertex::{
+    Conjunct, ConjunctTerm, Env, EnvId, Vertex, VertexId, VertexOutcome, VertexState,
+};
+use crate::ir::{self, Expr, ExprId, IdRange, Label, PackageId, Target};
+use crate::residual::{Check, Clause, Constraint, Residual, SharedTerm, Slot};
 use crate::syntax::descend;
-use crate::{Data, Judging, Kind, Presence, Program};
-use scope::{Part, Path, Place};
+use crate::{Data, JudgeOptions, Kind, Presence, Program};
+use scope::{DocumentPath, DocumentPlace, RuleConjunct};
 
-/// Past either, the rest is opaque. Definitions that use one another twice expand exponentially.
-const MOST_NODES: usize = 100_000;
-const DEEPEST: usize = 400;
-/// The evaluator's steps, beside those for each expression of the rule. Past them, all is opaque.
-const MOST_STEPS: usize = 3_000_000;
+/// Past this size, or `MAX_RULE_DEPTH`, the rest of a rule is opaque. Definitions that use one
+/// another twice expand exponentially.
+const MAX_NODES: usize = 100_000;
+const MAX_RULE_DEPTH: usize = 400;
+/// The evaluator may take this many steps, plus `STEPS_PER_NODE` for each expression of the rule.
+/// Past that, the whole rule is opaque.
+const BASE_STEPS: usize = 3_000_000;
 const STEPS_PER_NODE: usize = 200;
 /// A longer loop over plain data stays a loop.
-const MOST_UNROLLED: usize = 256;
-/// Each finds helpers that vary, which may uncover more of the rule.
-const MOST_ROUNDS: usize = 8;
+const MAX_UNROLLED: usize = 256;
+/// How often a rule may be reduced. Each round may find helpers that vary, which may uncover more
+/// of the rule.
+const MAX_ROUNDS: usize = 8;
 
+/// The state of one round of reducing a rule.
 struct Reducer<'a> {
     ev: Evaluator,
-    judging: &'a Judging,
+    judging: &'a JudgeOptions,
     /// The taint of every stand-in.
-    read: Taint,
+    document_taint: Taint,
     stand_ins: FxHashMap<VertexId, StandIn>,
-    shared: Vec<Shared>,
-    /// The rule's own vertices that were reduced. There is nothing for one in progress.
-    known: FxHashMap<VertexId, Option<terms::Known>>,
-    /// Those whose conjuncts were taken as constraints.
+    shared: Vec<SharedTerm>,
+    /// What each of the rule's own vertices was reduced to. `None` while it is being reduced.
+    reduced: FxHashMap<VertexId, Option<terms::ReducedValue>>,
+    /// The vertices whose conjuncts were taken as constraints.
     followed: FxHashSet<VertexId>,
     /// The declarations of the literal that opened each environment of a scope.
-    literals: FxHashMap<EnvId, Run<ir::Decl>>,
+    literals: FxHashMap<EnvId, IdRange<ir::Decl>>,
     /// The variables that terms have used, latest last.
     uses: Vec<Slot>,
+    /// How many variables have been given out.
     slots: usize,
     /// Where each hidden field or definition is declared beside the document's fields.
-    helpers: FxHashMap<Label, Vec<Path>>,
-    varying: Varying,
+    helpers: FxHashMap<Label, Vec<DocumentPath>>,
+    varying: VaryingHelpers,
     has_dead_code: bool,
     has_defaults: bool,
     nodes_left: usize,
     depth: usize,
 }
 
-/// The helpers that get conjuncts in more than one scope, with whether those could change their
-/// values. If so they are no constants. If not, they can only conflict.
-type Varying = FxHashMap<(Label, Path), bool>;
+/// The helpers that get conjuncts in more than one scope, each with whether those could change its
+/// value. If so, it is not a constant. If not, they can only conflict.
+type VaryingHelpers = FxHashMap<(Label, DocumentPath), bool>;
 
+/// What a stand-in vertex represents.
 #[derive(Clone, Copy)]
 enum StandIn {
-    /// With the variable that holds its key, in a loop or a pattern.
+    /// The value of a variable. In a loop or a pattern, the second variable holds its key.
     Whole(Slot, Option<Slot>),
+    /// A field of a variable's value.
     Field(Slot, Label),
+    /// A value that the residual cannot express.
     Unknowable,
 }
 
 /// How a comprehension goes on, once its constant clauses have run.
 enum Unrolled {
     Body(EnvId),
-    /// With the clauses that are left.
-    When(Clause, Run<ir::Clause>, EnvId),
+    /// A clause that depends on the document, with the clauses after it.
+    When(Clause, IdRange<ir::Clause>, EnvId),
 }
 
 impl Program {
-    /// The rule is the main package. Its spans are offsets in that package's one file.
-    pub fn reduce(&self, judging: &Judging) -> Residual {
-        let mut varying = Varying::default();
-        for _ in 0..MOST_ROUNDS {
+    /// Reduces a rule, which is the main package. The spans of the result are offsets in that
+    /// package's one file.
+    pub fn reduce(&self, judging: &JudgeOptions) -> Residual {
+        let mut varying = VaryingHelpers::default();
+        for _ in 0..MAX_ROUNDS {
             let mut reducer = Reducer::new(self, judging, varying.clone());
             let document = reducer.document();
             if reducer.ev.abandoned.is_some() {
@@ -99,24 +111,24 @@ impl Program {
             }
             varying = reducer.varying;
         }
-        let mut reducer = Reducer::new(self, judging, Varying::default());
+        let mut reducer = Reducer::new(self, judging, VaryingHelpers::default());
         let (subject, checks) = (reducer.slot(), vec![Check::Opaque]);
         reducer.finish(Constraint { subject, checks })
     }
 }
 
 impl<'a> Reducer<'a> {
-    fn new(program: &Program, judging: &'a Judging, varying: Varying) -> Self {
+    fn new(program: &Program, judging: &'a JudgeOptions, varying: VaryingHelpers) -> Self {
         let mut ev = Evaluator::judging(program, judging);
-        let most_steps = MOST_STEPS + STEPS_PER_NODE * program.code.nodes.ids().len();
-        ev.most_steps = ev.most_steps.min(most_steps);
+        let most_steps = BASE_STEPS + STEPS_PER_NODE * program.code.nodes.ids().len();
+        ev.max_steps = ev.max_steps.min(most_steps);
         Reducer {
-            read: ev.taint_of_outside(),
+            document_taint: ev.taint_of_outside(),
             ev,
             judging,
             stand_ins: FxHashMap::default(),
             shared: Vec::new(),
-            known: FxHashMap::default(),
+            reduced: FxHashMap::default(),
             followed: FxHashSet::default(),
             literals: FxHashMap::default(),
             uses: Vec::new(),
@@ -125,17 +137,17 @@ impl<'a> Reducer<'a> {
             varying,
             has_dead_code: false,
             has_defaults: false,
-            nodes_left: MOST_NODES,
+            nodes_left: MAX_NODES,
             depth: 0,
         }
     }
 
     fn document(&mut self) -> Constraint {
-        let place = self.place(Some(Path::default()), None);
+        let place = self.place(Some(DocumentPath::default()), None);
         let scope = self.frame();
         let env = self.ev.envs.push(Env::of_package(scope));
         let files = self.ev.code().packages[PackageId::FIRST].files.iter();
-        let parts = files.map(|&file| Part::new(Term::Expr(file, env), false));
+        let parts = files.map(|&file| RuleConjunct::new(ConjunctTerm::Expr(file, env), false));
         let (subject, parts) = (place.subject, parts.collect());
         let checks = self.checks_in(scope, &place, parts);
         Constraint { subject, checks }
@@ -160,6 +172,7 @@ impl<'a> Reducer<'a> {
         }
     }
 
+    /// The entry of `names` that a regular label matches.
     fn listed(&self, label: Label, names: &'a [String]) -> Option<&'a String> {
         let name = self.ev.program.labels.name(label)?;
         (names.iter()).find(|listed| label.is_regular() && ***listed == **name)
@@ -170,10 +183,10 @@ impl<'a> Reducer<'a> {
         self.slots - 1
     }
 
-    /// One level further into the rule, unless that is past a limit.
+    /// Runs `inner` one level deeper in the rule. `None` if that is past a limit.
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> Option<T> {
         self.nodes_left = self.nodes_left.checked_sub(1)?;
-        (self.depth < DEEPEST && self.ev.abandoned.is_none()).then(|| {
+        (self.depth < MAX_RULE_DEPTH && self.ev.abandoned.is_none()).then(|| {
             self.depth += 1;
             let result = descend(|| inner(self));
             self.depth -= 1;
@@ -185,7 +198,8 @@ impl<'a> Reducer<'a> {
     fn frame(&mut self) -> VertexId {
         let vertex = self.ev.new_vertex(VertexId::FIRST, Label::NONE);
         let own = &mut self.ev.vertices[vertex];
-        (own.state, own.outcome, own.traits.temporary) = (State::Done, Outcome::Struct, false);
+        (own.state, own.outcome, own.flags.temporary) =
+            (VertexState::Done, VertexOutcome::Struct, false);
         vertex
     }
 
@@ -197,7 +211,7 @@ impl<'a> Reducer<'a> {
 
     fn stand_in(&mut self, vertex: VertexId, of: StandIn) -> VertexId {
         let unknown = Conjunct::new(self.ev.data_term(Data::Unknown(Kind::ANY)));
-        let taint = self.read;
+        let taint = self.document_taint;
         (self.ev.vertices[vertex].conjuncts).push(Conjunct { taint, ..unknown });
         self.stand_ins.insert(vertex, of);
         vertex
@@ -208,23 +222,24 @@ impl<'a> Reducer<'a> {
         self.stand_in(vertex, StandIn::Whole(value, key))
     }
 
-    /// What the evaluator computes, if it needs no document for it.
+    /// The result of `compute`, if it succeeds without reading the document.
     fn computed<T>(&mut self, compute: impl FnOnce(&mut Evaluator) -> Eval<T>) -> Option<T> {
         let (result, taint) = self.ev.tracked(compute);
         result.ok().filter(|_| taint == Taint::CLEAN)
     }
 
-    /// Whether a vertex meets a demand, whatever the document is.
-    fn is_sound(&mut self, vertex: VertexId, demand: Demand) -> bool {
-        let health = self.computed(|ev| Ok(ev.examine(vertex, demand)));
+    /// Whether a vertex passes an audit, whatever the document is.
+    fn passes_audit(&mut self, vertex: VertexId, strictness: Strictness) -> bool {
+        let health = self.computed(|ev| Ok(ev.examine(vertex, strictness)));
         health.is_some_and(|it| it.fatal.or(it.incomplete).is_none() && it.undecided.is_none())
     }
 
+    /// The data of a vertex, if it is concrete without reading the document.
     fn data_of(&mut self, vertex: VertexId) -> Option<Data> {
-        let is_sound = self.is_sound(vertex, Demand::Concrete);
+        let is_sound = self.passes_audit(vertex, Strictness::Concrete);
         let operand = is_sound.then_some(Operand::Vertex(vertex))?;
-        let data = self.computed(|ev| ev.concrete(&operand, Origin::default()))?;
-        self.has_defaults |= self.any_within(vertex, |own| own.traits.chosen);
+        let data = self.computed(|ev| ev.concrete(&operand, ValueOrigin::default()))?;
+        self.has_defaults |= self.any_within(vertex, |own| own.flags.from_disjunction);
         Some(data)
     }
 
@@ -247,7 +262,7 @@ impl<'a> Reducer<'a> {
         }
     }
 
-    /// The vertex of an expression, unless the document has a say in which one that is.
+    /// The vertex of an expression, unless the document decides which one that is.
     fn locate(&mut self, id: ExprId, env: EnvId) -> Option<VertexId> {
         let (base, label) = match self.ev.code().expr(id) {
             Expr::Select(base, label) => (base, label),
@@ -271,24 +286,27 @@ impl<'a> Reducer<'a> {
 
     fn container(&mut self, id: ExprId, env: EnvId) -> Option<VertexId> {
         let vertex = self.locate(id, env)?;
-        self.settled(vertex)
+        self.fixed_container(vertex)
     }
 
-    /// A list or a struct in whose shape the document has no say. Its members may read it.
-    fn settled(&mut self, vertex: VertexId) -> Option<VertexId> {
-        let Operand::Vertex(whole) = self.computed(|ev| ev.operand(vertex, Origin::default()))?
+    /// The list or struct of a vertex, if the document does not decide which members it has. The
+    /// members themselves may read the document.
+    fn fixed_container(&mut self, vertex: VertexId) -> Option<VertexId> {
+        let Operand::Vertex(whole) =
+            self.computed(|ev| ev.operand(vertex, ValueOrigin::default()))?
         else {
             return None;
         };
         let own = &self.ev.vertices[whole];
-        let is_stray = |&(_, field): &(_, VertexId)| {
+        let is_faulty = |&(_, field): &(_, VertexId)| {
             let field = &self.ev.vertices[field];
-            field.traits.disallowed || field.presence == Presence::Required
+            field.flags.disallowed || field.presence == Presence::Required
         };
-        (own.extras().blocked.is_empty() && !own.arcs().iter().any(is_stray)).then_some(whole)
+        (own.extras().blocked.is_empty() && !own.arcs().iter().any(is_faulty)).then_some(whole)
     }
 
-    fn unroll(&mut self, mut left: Run<ir::Clause>, env: EnvId, out: &mut Vec<Unrolled>) {
+    /// Runs the clauses that do not depend on the document, and stops at the first that does.
+    fn unroll(&mut self, mut left: IdRange<ir::Clause>, env: EnvId, out: &mut Vec<Unrolled>) {
         let Some(clause) = left.next().map(|clause| self.ev.code().clauses[clause]) else {
             return out.push(Unrolled::Body(env));
         };
@@ -304,7 +322,7 @@ impl<'a> Reducer<'a> {
                 let members = self.container(source, env).map(|it| self.ev.members(it));
                 let Some(members) = members.filter(|all| {
                     all.len() < self.nodes_left
-                        && (all.len() <= MOST_UNROLLED || self.constant(source, env).is_none())
+                        && (all.len() <= MAX_UNROLLED || self.constant(source, env).is_none())
                 }) else {
                     let source = self.term(source, env);
                     let (key, value) = (self.slot(), self.slot());
@@ -324,9 +342,9 @@ impl<'a> Reducer<'a> {
         }
     }
 
-    fn place(&mut self, path: Option<Path>, key: Option<Slot>) -> Place {
+    fn place(&mut self, path: Option<DocumentPath>, key: Option<Slot>) -> DocumentPlace {
         let subject = self.slot();
-        Place {
+        DocumentPlace {
             subject,
             stand_in: self.variable(subject, key),
             path,

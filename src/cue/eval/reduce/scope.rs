@@ -9,59 +9,63 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::fields::Declared;
+use super::fields::DeclaredField;
 use super::{Reducer, Unrolled};
-use crate::eval::vertex::{Env, EnvId, Term, VertexId};
-use crate::ir::{self, Decl, Expr, Label, Run, StructLiteral};
+use crate::eval::vertex::{ConjunctTerm, Env, EnvId, VertexId};
+use crate::ir::{self, Decl, Expr, IdRange, Label, StructLiteral};
 use crate::residual::{Check, Clause, Constraint, Slot};
 use crate::{Kind, Presence};
 
 /// The keys that lead to a value of the document. `None` is any key or element.
-pub type Path = Vec<Option<Label>>;
+pub type DocumentPath = Vec<Option<Label>>;
 
+/// A value of the document that constraints apply to.
 #[derive(Clone)]
-pub struct Place {
+pub struct DocumentPlace {
+    /// The variable that holds the value.
     pub subject: Slot,
     pub stand_in: VertexId,
-    /// There is none for a copy that the rule makes.
-    pub path: Option<Path>,
+    /// Its path. `None` for a copy that the rule makes.
+    pub path: Option<DocumentPath>,
     /// A loop over the document applies the scope to it many times.
     pub is_repeated: bool,
 }
 
 /// A conjunct, and how it got here.
 #[derive(Clone)]
-pub struct Part {
-    pub term: Term,
-    /// Whether its literals are closed: here, and further down.
+pub struct RuleConjunct {
+    pub term: ConjunctTerm,
+    /// Whether its own struct literals are closed.
     pub closes: bool,
+    /// Whether those of its fields and elements are closed.
     pub closes_below: bool,
     pub is_embedded: bool,
     /// The vertices that references led through. To meet one again is recursion.
     pub trail: Rc<[VertexId]>,
 }
 
-pub enum Task {
-    Part(Part),
+pub enum ScopeTask {
+    Conjunct(RuleConjunct),
     /// The clauses that are left, and the body.
-    Comprehension(Run<ir::Clause>, Part),
-    Decl(Decl, Part, EnvId),
+    Comprehension(IdRange<ir::Clause>, RuleConjunct),
+    /// A field with a computed label, or a pattern.
+    Decl(Decl, RuleConjunct, EnvId),
 }
 
-pub struct Scope<'p> {
+pub struct RuleScope<'p> {
     pub vertex: VertexId,
-    pub place: &'p Place,
+    pub place: &'p DocumentPlace,
     pub checks: Vec<Check>,
     pub kind: Option<Kind>,
-    pub fields: IndexMap<Label, Declared>,
+    pub fields: IndexMap<Label, DeclaredField>,
     /// References come before other tasks, since they may bring what those read.
-    references: VecDeque<Part>,
-    pub tasks: VecDeque<Task>,
+    references: VecDeque<RuleConjunct>,
+    pub tasks: VecDeque<ScopeTask>,
 }
 
-impl Part {
-    pub fn new(term: Term, closes: bool) -> Part {
-        Part {
+impl RuleConjunct {
+    pub fn new(term: ConjunctTerm, closes: bool) -> RuleConjunct {
+        RuleConjunct {
             term,
             closes,
             closes_below: closes,
@@ -70,70 +74,80 @@ impl Part {
         }
     }
 
-    pub fn with(&self, term: Term) -> Part {
-        Part {
+    pub fn with(&self, term: ConjunctTerm) -> RuleConjunct {
+        RuleConjunct {
             term,
             ..self.clone()
         }
     }
 
-    /// The value of one of its fields or elements.
-    pub fn below(&self, term: Term) -> Part {
-        Part {
+    /// The conjunct for the value of one of its fields or elements.
+    pub fn below(&self, term: ConjunctTerm) -> RuleConjunct {
+        RuleConjunct {
             closes: self.closes_below,
             is_embedded: false,
             ..self.with(term)
         }
     }
 
-    /// The literal around an embedding answers for the keys.
-    pub fn embedded(&self, term: Term) -> Part {
-        Part {
+    /// The conjunct for an embedding. It does not close, since the literal around it checks the
+    /// keys.
+    pub fn embedded(&self, term: ConjunctTerm) -> RuleConjunct {
+        RuleConjunct {
             closes: false,
             is_embedded: true,
             ..self.with(term)
         }
     }
 
-    pub fn closed_if(mut self, closes: bool) -> Part {
+    pub fn closed_if(mut self, closes: bool) -> RuleConjunct {
         self.closes |= closes;
         self.closes_below |= closes;
         self
     }
 }
 
-impl Scope<'_> {
+impl RuleScope<'_> {
     pub fn narrow(&mut self, kind: Kind) {
         self.kind = Some(self.kind.unwrap_or(Kind::ANY) & kind);
     }
 }
 
 impl Reducer<'_> {
-    /// What these parts ask of a member of a place.
+    /// The constraint that these conjuncts put on a member of a place.
     pub(super) fn member(
         &mut self,
-        of: &Place,
+        of: &DocumentPlace,
         key: Option<Label>,
-        parts: Vec<Part>,
+        parts: Vec<RuleConjunct>,
     ) -> Constraint {
         let place = self.place_in(of, key, None);
         self.constraint(&place, parts)
     }
 
-    pub(super) fn place_in(&mut self, of: &Place, key: Option<Label>, slot: Option<Slot>) -> Place {
+    pub(super) fn place_in(
+        &mut self,
+        of: &DocumentPlace,
+        key: Option<Label>,
+        slot: Option<Slot>,
+    ) -> DocumentPlace {
         let path = of.path.as_ref().map(|path| [&path[..], &[key]].concat());
-        Place {
+        DocumentPlace {
             is_repeated: of.is_repeated,
             ..self.place(path, slot)
         }
     }
 
-    pub(super) fn constraint(&mut self, place: &Place, parts: Vec<Part>) -> Constraint {
+    pub(super) fn constraint(
+        &mut self,
+        place: &DocumentPlace,
+        parts: Vec<RuleConjunct>,
+    ) -> Constraint {
         let (subject, checks) = (place.subject, self.checks(place, parts));
         Constraint { subject, checks }
     }
 
-    pub(super) fn checks(&mut self, place: &Place, parts: Vec<Part>) -> Vec<Check> {
+    pub(super) fn checks(&mut self, place: &DocumentPlace, parts: Vec<RuleConjunct>) -> Vec<Check> {
         let vertex = self.frame();
         self.checks_in(vertex, place, parts)
     }
@@ -141,21 +155,22 @@ impl Reducer<'_> {
     pub(super) fn checks_in(
         &mut self,
         of: VertexId,
-        place: &Place,
-        parts: Vec<Part>,
+        place: &DocumentPlace,
+        parts: Vec<RuleConjunct>,
     ) -> Vec<Check> {
         self.scope(of, place, |it, scope| {
             parts.into_iter().for_each(|part| it.add(scope, part));
         })
     }
 
+    /// Reduces one scope to its checks. `begin` adds its conjuncts.
     fn scope(
         &mut self,
         vertex: VertexId,
-        place: &Place,
-        begin: impl FnOnce(&mut Self, &mut Scope),
+        place: &DocumentPlace,
+        begin: impl FnOnce(&mut Self, &mut RuleScope),
     ) -> Vec<Check> {
-        let mut scope = Scope {
+        let mut scope = RuleScope {
             vertex,
             place,
             checks: Vec::new(),
@@ -182,10 +197,10 @@ impl Reducer<'_> {
         reduced.unwrap_or_else(|| vec![Check::Opaque])
     }
 
-    /// Takes in the literals of a part, and leaves what may need evaluating for later.
-    pub(super) fn add(&mut self, scope: &mut Scope, part: Part) {
+    /// Applies the literal parts of a conjunct at once, and queues what may need evaluating.
+    pub(super) fn add(&mut self, scope: &mut RuleScope, part: RuleConjunct) {
         let added = self.nested(|it| {
-            let Term::Expr(id, env) = part.term else {
+            let ConjunctTerm::Expr(id, env) = part.term else {
                 return scope.references.push_back(part);
             };
             match it.ev.code().expr(id) {
@@ -195,15 +210,15 @@ impl Reducer<'_> {
                 Expr::Conjunction(operands) => {
                     for operand in operands {
                         let operand = it.ev.code().operands[operand];
-                        it.add(scope, part.with(Term::Expr(operand, env)));
+                        it.add(scope, part.with(ConjunctTerm::Expr(operand, env)));
                     }
                 }
                 Expr::Aliased(inner) => {
                     let env = it.ev.bind(env, scope.place.stand_in, Label::NONE);
-                    it.add(scope, part.with(Term::Expr(inner, env)));
+                    it.add(scope, part.with(ConjunctTerm::Expr(inner, env)));
                 }
                 expr if expr.is_reference() => scope.references.push_back(part),
-                _ => scope.tasks.push_back(Task::Part(part)),
+                _ => scope.tasks.push_back(ScopeTask::Conjunct(part)),
             }
         });
         scope
@@ -211,7 +226,13 @@ impl Reducer<'_> {
             .extend(added.is_none().then_some(Check::Opaque));
     }
 
-    fn add_literal(&mut self, scope: &mut Scope, of: &Part, literal: StructLiteral, outer: EnvId) {
+    fn add_literal(
+        &mut self,
+        scope: &mut RuleScope,
+        of: &RuleConjunct,
+        literal: StructLiteral,
+        outer: EnvId,
+    ) {
         let env = self.ev.envs.push(Env::of_literal(outer, scope.vertex));
         self.literals.insert(env, literal.decls);
         let (mut kind, mut has_members) = (Kind::ANY, false);
@@ -223,15 +244,26 @@ impl Reducer<'_> {
                     if label.is_regular() && field.presence != Presence::Optional {
                         kind = Kind::STRUCT;
                     }
-                    self.add_field(scope, label, field, of.below(Term::Expr(field.value, env)));
+                    self.add_field(
+                        scope,
+                        label,
+                        field,
+                        of.below(ConjunctTerm::Expr(field.value, env)),
+                    );
                 }
-                Decl::Embedding(value) => self.add(scope, of.embedded(Term::Expr(value, env))),
+                Decl::Embedding(value) => {
+                    self.add(scope, of.embedded(ConjunctTerm::Expr(value, env)))
+                }
                 Decl::Comprehension(id) => {
                     let ir::Comprehension { clauses, body, .. } = self.ev.code().comprehensions[id];
-                    let body = of.embedded(Term::Expr(body, env));
-                    scope.tasks.push_back(Task::Comprehension(clauses, body));
+                    let body = of.embedded(ConjunctTerm::Expr(body, env));
+                    scope
+                        .tasks
+                        .push_back(ScopeTask::Comprehension(clauses, body));
                 }
-                _ => scope.tasks.push_back(Task::Decl(decl, of.clone(), env)),
+                _ => scope
+                    .tasks
+                    .push_back(ScopeTask::Decl(decl, of.clone(), env)),
             }
         }
         scope.narrow(if literal.may_be_scalar {
@@ -248,23 +280,23 @@ impl Reducer<'_> {
         }
     }
 
-    fn run_task(&mut self, scope: &mut Scope) -> bool {
+    fn run_task(&mut self, scope: &mut RuleScope) -> bool {
         if let Some(part) = scope.references.pop_front() {
             self.follow(scope, part);
             return true;
         }
         match scope.tasks.pop_front() {
-            Some(Task::Part(part)) => self.add_operation(scope, part),
-            Some(Task::Comprehension(clauses, body)) => self.add_yields(scope, clauses, body),
-            Some(Task::Decl(decl, of, env)) => self.add_computed_field(scope, decl, &of, env),
+            Some(ScopeTask::Conjunct(part)) => self.add_operation(scope, part),
+            Some(ScopeTask::Comprehension(clauses, body)) => self.add_yields(scope, clauses, body),
+            Some(ScopeTask::Decl(decl, of, env)) => self.add_computed_field(scope, decl, &of, env),
             None => return false,
         }
         true
     }
 
-    fn follow(&mut self, scope: &mut Scope, mut part: Part) {
+    fn follow(&mut self, scope: &mut RuleScope, mut part: RuleConjunct) {
         let target = match part.term {
-            Term::Expr(id, env) => {
+            ConjunctTerm::Expr(id, env) => {
                 part = part.closed_if(self.ev.code().passes_definition(id));
                 let target = self.locate(id, env);
                 match target.filter(|target| !self.stand_ins.contains_key(target)) {
@@ -272,8 +304,8 @@ impl Reducer<'_> {
                     None => return self.add_lookup(scope, &part, id, env),
                 }
             }
-            Term::Copy(target) if !self.stand_ins.contains_key(&target) => target,
-            _ => return self.add_made(scope, &part),
+            ConjunctTerm::Copy(target) if !self.stand_ins.contains_key(&target) => target,
+            _ => return self.add_synthetic(scope, &part),
         };
         let Some(part) = self.through(&part, target) else {
             return scope.checks.push(Check::Opaque);
@@ -283,21 +315,32 @@ impl Reducer<'_> {
         }
     }
 
-    /// The part as it goes on in the conjuncts of a vertex, unless that would be recursion.
-    pub(super) fn through(&mut self, part: &Part, target: VertexId) -> Option<Part> {
+    /// The conjunct with `target` added to its trail. `None` if that would be recursion, or the
+    /// target is not allowed.
+    pub(super) fn through(
+        &mut self,
+        part: &RuleConjunct,
+        target: VertexId,
+    ) -> Option<RuleConjunct> {
         self.followed.insert(target);
-        let is_barred = part.trail.contains(&target) || self.ev.vertices[target].traits.disallowed;
-        (!is_barred).then(|| Part {
+        let is_barred = part.trail.contains(&target) || self.ev.vertices[target].flags.disallowed;
+        (!is_barred).then(|| RuleConjunct {
             trail: part.trail.iter().copied().chain([target]).collect(),
             ..part.clone()
         })
     }
 
-    fn add_yields(&mut self, scope: &mut Scope, clauses: Run<ir::Clause>, body: Part) {
-        let Term::Expr(id, env) = body.term else {
+    fn add_yields(
+        &mut self,
+        scope: &mut RuleScope,
+        clauses: IdRange<ir::Clause>,
+        body: RuleConjunct,
+    ) {
+        let ConjunctTerm::Expr(id, env) = body.term else {
             return;
         };
-        // `for x in list {x}` is `and(list)`, which can take a list that the document has a say in.
+        // `for x in list {x}` is treated as `and(list)`, which can take a list that depends on the
+        // document.
         let code = self.ev.code();
         if let &[ir::Clause::For(list)] = &code.clauses[clauses]
             && let Expr::Reference {
@@ -313,11 +356,11 @@ impl Reducer<'_> {
         self.unroll(clauses, env, &mut unrolled);
         for step in unrolled {
             match step {
-                Unrolled::Body(env) => self.add(scope, body.with(Term::Expr(id, env))),
+                Unrolled::Body(env) => self.add(scope, body.with(ConjunctTerm::Expr(id, env))),
                 Unrolled::When(clause, left, env) => {
                     let mut place = scope.place.clone();
                     place.is_repeated |= matches!(clause, Clause::For { .. });
-                    let (vertex, body) = (self.frame(), body.with(Term::Expr(id, env)));
+                    let (vertex, body) = (self.frame(), body.with(ConjunctTerm::Expr(id, env)));
                     let checks =
                         self.scope(vertex, &place, |it, inner| it.add_yields(inner, left, body));
                     scope.checks.push(Check::When(clause, checks));

@@ -1,48 +1,49 @@
-//! Reduces the expressions whose values are read.
+//! Reduces the expressions that a rule reads as values, as opposed to those that it applies as
+//! constraints.
 
 use std::rc::Rc;
 
-use super::scope::Part;
+use super::scope::RuleConjunct;
 use super::{Reducer, StandIn, Unrolled};
-use crate::eval::audit::Demand;
-use crate::eval::vertex::{self, Env, EnvId, Outcome, VertexId};
-use crate::ir::{self, Decl, Expr, ExprId, Label, Run, Target};
-use crate::residual::{Check, Constraint, Form, Member, Shared, Slot, Term};
+use crate::eval::audit::Strictness;
+use crate::eval::vertex::{self, Env, EnvId, VertexId, VertexOutcome};
+use crate::ir::{self, Decl, Expr, ExprId, IdRange, Label, Target};
+use crate::residual::{Check, Constraint, Member, SharedTerm, Slot, Term, TermKind};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::{Data, Kind, Presence, Span};
 
-/// What a vertex of the rule came to.
+/// What a vertex of the rule was reduced to.
 #[derive(Clone)]
-pub enum Known {
+pub enum ReducedValue {
     Constant(Data),
-    /// With the variables that it depends on.
+    /// An index into the shared terms, and the variables that the term depends on.
     Shared(usize, Rc<[Slot]>),
 }
 
-pub fn at(span: Span, form: Form) -> Term {
+pub fn term_at(span: Span, form: TermKind) -> Term {
     Term { form, span }
 }
 
 pub fn opaque(span: Span) -> Term {
-    at(span, Form::Opaque(Vec::new()))
+    term_at(span, TermKind::Opaque(Vec::new()))
 }
 
 impl Reducer<'_> {
     pub(super) fn term(&mut self, id: ExprId, env: EnvId) -> Term {
         let span = self.ev.code().nodes[id].span;
         let form = self.nested(|it| it.form(id, env, span));
-        form.map_or(opaque(span), |form| at(span, form))
+        form.map_or(opaque(span), |form| term_at(span, form))
     }
 
-    fn terms(&mut self, ids: Run<ExprId>, env: EnvId) -> Vec<Term> {
+    fn terms(&mut self, ids: IdRange<ExprId>, env: EnvId) -> Vec<Term> {
         let ids = self.ev.code().operands[ids].to_vec();
         ids.into_iter().map(|id| self.term(id, env)).collect()
     }
 
-    fn form(&mut self, id: ExprId, env: EnvId, span: Span) -> Form {
+    fn form(&mut self, id: ExprId, env: EnvId, span: Span) -> TermKind {
         let expr = self.ev.code().expr(id);
         match expr {
-            // From the operands up, or a long chain would be evaluated once for each link.
+            // Operands are reduced first, or a long chain would be evaluated once for each link.
             Expr::Binary(op, left, right) => {
                 let operands = [self.term(left, env), self.term(right, env)];
                 let decides = |it: &Term| match (op, it.constant()) {
@@ -53,11 +54,11 @@ impl Reducer<'_> {
                 };
                 if operands.iter().any(decides) {
                     self.has_dead_code = true;
-                    return Form::Constant((op == BinaryOp::Or).into());
+                    return TermKind::Constant((op == BinaryOp::Or).into());
                 }
                 let is_constant = operands.iter().all(|it| it.constant().is_some());
                 let constant = is_constant.then(|| self.constant(id, env)).flatten();
-                return constant.map_or(Form::Binary(op, operands.into()), Form::Constant);
+                return constant.map_or(TermKind::Binary(op, operands.into()), TermKind::Constant);
             }
             Expr::Struct(_) | Expr::List { .. } | Expr::Conjunction(_) => {
                 let vertex = self.ev.temporary(id, env);
@@ -67,110 +68,117 @@ impl Reducer<'_> {
             _ => {}
         }
         if let Some(data) = self.constant(id, env) {
-            return Form::Constant(data);
+            return TermKind::Constant(data);
         }
         match expr {
             Expr::Reference { up, .. } => {
                 let value = self.ev.envs[self.ev.env_above(env, up)].value;
                 match self.stand_ins.get(&value) {
                     Some(&StandIn::Whole(_, Some(key))) => self.used(key),
-                    _ => Form::Opaque(Vec::new()),
+                    _ => TermKind::Opaque(Vec::new()),
                 }
             }
-            Expr::Unary(UnaryOp::Not, operand) => Form::Not(self.term(operand, env).into()),
+            Expr::Unary(UnaryOp::Not, operand) => TermKind::Not(self.term(operand, env).into()),
             Expr::Fails { operand, expected } => {
-                // A conflict anywhere in a value that is written in place spoils its members.
+                // Selecting from a value that is written in place fails on a conflict anywhere in
+                // it, which `Exists` cannot express.
                 let start = self.ev.code().path_start(operand);
                 let is_plain = start == operand || self.ev.code().expr(start).is_reference();
-                let exists = match is_plain.then(|| self.has_case(operand, env)) {
+                let exists = match is_plain.then(|| self.table_has_key(operand, env)) {
                     Some(Some(listed)) => listed.form,
-                    Some(None) => Form::Exists(self.term(operand, env).into()),
-                    None => Form::Opaque(vec![self.term(operand, env)]),
+                    Some(None) => TermKind::Exists(self.term(operand, env).into()),
+                    None => TermKind::Opaque(vec![self.term(operand, env)]),
                 };
                 match expected {
-                    true => Form::Not(at(span, exists).into()),
+                    true => TermKind::Not(term_at(span, exists).into()),
                     false => exists,
                 }
             }
-            Expr::Interpolation(Kind::STRING, parts) => Form::Interpolation(self.terms(parts, env)),
+            Expr::Interpolation(Kind::STRING, parts) => {
+                TermKind::Interpolation(self.terms(parts, env))
+            }
             Expr::Call(callee, arguments) => match self.computed(|ev| ev.callee(callee, env)) {
                 Some(builtin)
                     if (builtin.required_params()..=builtin.params().len())
                         .contains(&arguments.len())
                         && self.ev.gives_value(builtin, arguments.len()) =>
                 {
-                    Form::Call(builtin, self.terms(arguments, env))
+                    TermKind::Call(builtin, self.terms(arguments, env))
                 }
-                _ => Form::Opaque(self.terms(arguments, env)),
+                _ => TermKind::Opaque(self.terms(arguments, env)),
             },
             Expr::Unary(_, operand) | Expr::Slice(operand, ..) => {
-                Form::Opaque(vec![self.term(operand, env)])
+                TermKind::Opaque(vec![self.term(operand, env)])
             }
             Expr::Disjunction(arms) => {
                 let arms = self.ev.code().arms[arms].to_vec();
-                Form::Choice(arms.iter().map(|arm| self.term(arm.value, env)).collect())
+                TermKind::Choice(arms.iter().map(|arm| self.term(arm.value, env)).collect())
             }
-            _ => Form::Opaque(Vec::new()),
+            _ => TermKind::Opaque(Vec::new()),
         }
     }
 
-    fn used(&mut self, slot: Slot) -> Form {
+    fn used(&mut self, slot: Slot) -> TermKind {
         self.uses.push(slot);
-        Form::Variable(slot)
+        TermKind::Variable(slot)
     }
 
-    fn reference(&mut self, id: ExprId, env: EnvId, span: Span) -> Form {
+    fn reference(&mut self, id: ExprId, env: EnvId, span: Span) -> TermKind {
         let mut form = match (self.locate(id, env), self.ev.code().expr(id)) {
             (Some(vertex), _) => self.term_of(vertex, span).form,
             (None, Expr::Index(base, key)) => select(self.term(base, env), self.term(key, env)),
             (None, Expr::Select(base, label)) if label.is_regular() => {
                 select(self.term(base, env), self.key(label, span))
             }
-            (None, Expr::Select(base, _)) => Form::Opaque(vec![self.term(base, env)]),
-            (None, _) => Form::Opaque(Vec::new()),
+            (None, Expr::Select(base, _)) => TermKind::Opaque(vec![self.term(base, env)]),
+            (None, _) => TermKind::Opaque(Vec::new()),
         };
-        if let Form::Select { default, .. } = &mut form {
+        if let TermKind::Select { default, .. } = &mut form {
             *default = self.declared_default(id, env);
             self.has_defaults |= default.is_some();
         }
         form
     }
 
-    /// The name that ends the text at `span`.
+    /// A constant term for a label, whose span is the end of `span`.
     fn key(&self, label: Label, span: Span) -> Term {
         let name = self.ev.program.labels.name(label).cloned();
         let name = name.unwrap_or_default();
         let start = span.start.max(span.end.saturating_sub(name.len() as u32));
-        at(Span { start, ..span }, Form::Constant(Data::String(name)))
+        term_at(
+            Span { start, ..span },
+            TermKind::Constant(Data::String(name)),
+        )
     }
 
     pub(super) fn term_of(&mut self, vertex: VertexId, span: Span) -> Term {
         let form = match self.stand_ins.get(&vertex).copied() {
             Some(StandIn::Whole(slot, _)) => self.used(slot),
             Some(StandIn::Field(slot, label)) => {
-                select(at(span, self.used(slot)), self.key(label, span))
+                select(term_at(span, self.used(slot)), self.key(label, span))
             }
             Some(StandIn::Unknowable) => return opaque(span),
-            None => match self.know(vertex, span) {
-                Some(Known::Constant(data)) => Form::Constant(data),
-                Some(Known::Shared(number, slots)) => {
+            None => match self.reduce_vertex(vertex, span) {
+                Some(ReducedValue::Constant(data)) => TermKind::Constant(data),
+                Some(ReducedValue::Shared(number, slots)) => {
                     self.uses.extend(&*slots);
-                    Form::Shared(number)
+                    TermKind::Shared(number)
                 }
                 None => return opaque(span),
             },
         };
-        at(span, form)
+        term_at(span, form)
     }
 
-    fn know(&mut self, vertex: VertexId, span: Span) -> Option<Known> {
-        if let Some(known) = self.known.get(&vertex) {
+    /// Reduces a vertex once, to a constant or a shared term. `None` for a cycle or past a limit.
+    fn reduce_vertex(&mut self, vertex: VertexId, span: Span) -> Option<ReducedValue> {
+        if let Some(known) = self.reduced.get(&vertex) {
             return known.clone();
         }
-        self.known.insert(vertex, None);
+        self.reduced.insert(vertex, None);
         let (first_use, first_slot) = (self.uses.len(), self.slots);
         let known = match self.data_of(vertex) {
-            Some(data) => Known::Constant(data),
+            Some(data) => ReducedValue::Constant(data),
             None => {
                 let term = self.nested(|it| it.value(vertex, span))?;
                 let mut slots = self.uses.split_off(first_use);
@@ -178,19 +186,19 @@ impl Reducer<'_> {
                 slots.sort_unstable();
                 slots.dedup();
                 let slot = slots.last().copied();
-                self.shared.push(Shared { term, slot });
-                Known::Shared(self.shared.len() - 1, slots.into())
+                self.shared.push(SharedTerm { term, slot });
+                ReducedValue::Shared(self.shared.len() - 1, slots.into())
             }
         };
-        self.known.insert(vertex, Some(known.clone()));
+        self.reduced.insert(vertex, Some(known.clone()));
         Some(known)
     }
 
     fn value(&mut self, vertex: VertexId, span: Span) -> Term {
         let own = &self.ev.vertices[vertex];
-        let is_faulty = matches!(own.outcome, Outcome::Failed(_));
-        let is_whole = own.extras().checks.is_empty() && !own.traits.chosen;
-        let term = match self.settled(vertex).filter(|_| is_whole) {
+        let is_faulty = matches!(own.outcome, VertexOutcome::Failed(_));
+        let is_whole = own.extras().checks.is_empty() && !own.flags.from_disjunction;
+        let term = match self.fixed_container(vertex).filter(|_| is_whole) {
             Some(whole) => self.spelled_out(whole, span),
             None => self.unified(vertex, span),
         };
@@ -200,16 +208,18 @@ impl Reducer<'_> {
         }
     }
 
-    /// The same value for all who read the rule, but one that only the evaluator can vouch for.
+    /// Wraps a term so that it keeps its value for analysis, but no fast check can confirm it and
+    /// the evaluator must.
     fn never_confirmed(&mut self, term: Term) -> Term {
         let (subject, checks) = (self.slot(), vec![Check::Matches(Vec::new())]);
         let span = term.span;
-        at(
+        term_at(
             span,
-            Form::Constrained(term.into(), Constraint { subject, checks }),
+            TermKind::Constrained(term.into(), Constraint { subject, checks }),
         )
     }
 
+    /// The term for a list or a struct whose members are fixed.
     fn spelled_out(&mut self, whole: VertexId, span: Span) -> Term {
         let mut members = Vec::new();
         for (label, child) in self.ev.children(whole) {
@@ -224,24 +234,24 @@ impl Reducer<'_> {
             }
         }
         match self.ev.possible_kinds(whole) {
-            Kind::LIST => at(span, Form::List(members)),
-            _ => at(span, Form::Struct(members)),
+            Kind::LIST => term_at(span, TermKind::List(members)),
+            _ => term_at(span, TermKind::Struct(members)),
         }
     }
 
-    /// One conjunct gives the value, and the others constrain it.
+    /// The term for a unification: one conjunct gives the value, and the others constrain it.
     fn unified(&mut self, vertex: VertexId, span: Span) -> Term {
         let mut parts = Vec::new();
         let conjuncts = self.ev.vertices[vertex].conjuncts.iter();
         let mut left =
-            Vec::from_iter(conjuncts.map(|it| Part::new(it.term, it.enclosure.is_some())));
+            Vec::from_iter(conjuncts.map(|it| RuleConjunct::new(it.term, it.enclosure.is_some())));
         while let Some(part) = left.pop() {
             match part.term {
-                vertex::Term::Expr(id, env)
+                vertex::ConjunctTerm::Expr(id, env)
                     if let Expr::Conjunction(all) = self.ev.code().expr(id) =>
                 {
                     let operands = self.ev.code().operands[all].iter();
-                    left.extend(operands.map(|&it| part.with(vertex::Term::Expr(it, env))));
+                    left.extend(operands.map(|&it| part.with(vertex::ConjunctTerm::Expr(it, env))));
                 }
                 _ => parts.push(part),
             }
@@ -250,8 +260,8 @@ impl Reducer<'_> {
         let best = (0..parts.len()).max_by_key(|&index| ranks[index]);
         let source = match best.filter(|&best| ranks[best] > 0) {
             Some(best) => match parts.remove(best).term {
-                vertex::Term::Expr(id, env) => self.copied(id, env),
-                vertex::Term::Copy(source) => self.term_of(source, span),
+                vertex::ConjunctTerm::Expr(id, env) => self.copied(id, env),
+                vertex::ConjunctTerm::Copy(source) => self.term_of(source, span),
                 _ => opaque(span),
             },
             None => opaque(span),
@@ -259,15 +269,19 @@ impl Reducer<'_> {
         let place = self.place(None, None);
         match self.constraint(&place, parts) {
             constraint if constraint.checks.is_empty() => source,
-            constraint => at(source.span, Form::Constrained(source.into(), constraint)),
+            constraint => term_at(
+                source.span,
+                TermKind::Constrained(source.into(), constraint),
+            ),
         }
     }
 
-    /// Above zero if a conjunct can be the value. A template or a default cannot.
-    fn rank_as_source(&mut self, term: vertex::Term) -> u8 {
+    /// How well a conjunct can serve as the value of a unification. It is zero for one that cannot,
+    /// such as a template or a default.
+    fn rank_as_source(&mut self, term: vertex::ConjunctTerm) -> u8 {
         let (vertex, rank) = match term {
-            vertex::Term::Copy(vertex) => (vertex, 4),
-            vertex::Term::Expr(id, env) => match self.ev.code().expr(id) {
+            vertex::ConjunctTerm::Copy(vertex) => (vertex, 4),
+            vertex::ConjunctTerm::Expr(id, env) => match self.ev.code().expr(id) {
                 Expr::Constant(_) => return 1,
                 Expr::Type(_) | Expr::Bound(..) | Expr::Builtin(_) => return 0,
                 Expr::Disjunction(_) => (self.ev.temporary(id, env), 2),
@@ -276,22 +290,23 @@ impl Reducer<'_> {
             },
             _ => return 0,
         };
-        if self.is_sound(vertex, Demand::Sound) {
+        if self.passes_audit(vertex, Strictness::ConflictFree) {
             0
         } else {
             rank
         }
     }
 
-    /// The value of a field or an element. In a copy of a judged list, the elements are no entries.
+    /// The term for the value of a field or an element. The elements in a copy of a judged list are
+    /// not entries, so such a copy is left to the evaluator.
     fn copied(&mut self, id: ExprId, env: EnvId) -> Term {
         let (code, judging) = (self.ev.code(), self.judging);
         let span = code.nodes[id].span;
         let form = match code.expr(id) {
             Expr::List { elements, .. } => {
-                self.nested(|it| Form::List(it.elements_in(elements, env)))
+                self.nested(|it| TermKind::List(it.elements_in(elements, env)))
             }
-            Expr::Struct(_) => self.nested(|it| Form::Struct(it.fields_in(id, env))),
+            Expr::Struct(_) => self.nested(|it| TermKind::Struct(it.fields_in(id, env))),
             Expr::Reference {
                 to: Target::Field(label),
                 ..
@@ -301,10 +316,10 @@ impl Reducer<'_> {
             }
             _ => return self.term(id, env),
         };
-        form.map_or(opaque(span), |form| at(span, form))
+        form.map_or(opaque(span), |form| term_at(span, form))
     }
 
-    fn elements_in(&mut self, elements: Run<Decl>, env: EnvId) -> Vec<Member> {
+    fn elements_in(&mut self, elements: IdRange<Decl>, env: EnvId) -> Vec<Member> {
         let element = |it: &mut Self, value, env| {
             let vertex = it.ev.temporary(value, env);
             let span = it.ev.code().nodes[value].span;
@@ -324,13 +339,14 @@ impl Reducer<'_> {
         members
     }
 
-    /// A struct whose keys the document decides. Its fields are not known to one another.
+    /// The members of a struct whose keys the document decides. References between its fields are
+    /// opaque.
     fn fields_in(&mut self, id: ExprId, outer: EnvId) -> Vec<Member> {
         let span = self.ev.code().nodes[id].span;
         let Expr::Struct(literal) = self.ev.code().expr(id) else {
-            return vec![Member::Hidden(at(
+            return vec![Member::Hidden(term_at(
                 span,
-                Form::Opaque(vec![self.term(id, outer)]),
+                TermKind::Opaque(vec![self.term(id, outer)]),
             ))];
         };
         let frame = self.frame();
@@ -368,12 +384,12 @@ impl Reducer<'_> {
 
     fn yielded(
         &mut self,
-        clauses: Run<ir::Clause>,
+        clauses: IdRange<ir::Clause>,
         env: EnvId,
         body: &dyn Fn(&mut Self, EnvId) -> Vec<Member>,
     ) -> Vec<Member> {
         let (mut unrolled, mut members) = (Vec::new(), Vec::new());
-        // A list that stays empty hides no constraint.
+        // A comprehension that yields no members hides no constraint, so it is not dead code.
         let has_dead_code = self.has_dead_code;
         self.unroll(clauses, env, &mut unrolled);
         self.has_dead_code = has_dead_code;
@@ -390,8 +406,8 @@ impl Reducer<'_> {
     }
 }
 
-fn select(base: Term, key: Term) -> Form {
-    Form::Select {
+fn select(base: Term, key: Term) -> TermKind {
+    TermKind::Select {
         base: base.into(),
         key: key.into(),
         default: None,

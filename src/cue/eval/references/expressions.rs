@@ -1,13 +1,14 @@
-//! The nodes that the result of an operator, a function or an unresolved reference comes from.
+//! Finds the nodes that the result of an operator, a function or an unresolved reference comes
+//! from.
 
-use super::{Nodes, Tracer};
-use crate::eval::fault::Stop;
+use super::{SourceNodes, Tracer};
+use crate::eval::fault::EvalStop;
 use crate::eval::vertex::{EnvId, VertexId};
-use crate::ir::{Expr, ExprId, Label, Native, Run, Target};
+use crate::ir::{Expr, ExprId, IdRange, Label, Native, Target};
 use crate::syntax::descend;
 
 impl Tracer<'_> {
-    pub(super) fn computed(&mut self, id: ExprId, env: EnvId) -> Nodes {
+    pub(super) fn computed(&mut self, id: ExprId, env: EnvId) -> SourceNodes {
         match self.ev.code().expr(id) {
             // A loop's key, or the label that a pattern matched.
             Expr::Reference { up, .. } => self.key(self.ev.env_above(env, up)),
@@ -29,7 +30,7 @@ impl Tracer<'_> {
                     _ => self.operands(arguments, env),
                 }
             }
-            _ => Nodes::default(),
+            _ => SourceNodes::default(),
         }
     }
 
@@ -37,28 +38,28 @@ impl Tracer<'_> {
         self.ev.callee(callee, env).ok()?.native()
     }
 
-    fn key(&mut self, env: EnvId) -> Nodes {
+    fn key(&mut self, env: EnvId) -> SourceNodes {
         let bound = self.ev.envs[env];
         if bound.key.as_index().is_some() {
-            return Nodes::default();
+            return SourceNodes::default();
         }
-        if bound.key == Label::ITSELF {
+        if bound.key == Label::SET_ELEMENT {
             return self.whole(bound.value);
         }
         self.ev.reclaim(bound.value);
         (self.dynamic_label(bound.value)).and(self.handed_down(bound.value))
     }
 
-    fn operands(&mut self, ids: Run<ExprId>, env: EnvId) -> Nodes {
-        ids.fold(Nodes::default(), |nodes, id| {
+    fn operands(&mut self, ids: IdRange<ExprId>, env: EnvId) -> SourceNodes {
+        ids.fold(SourceNodes::default(), |nodes, id| {
             nodes.and(self.operand(self.ev.code().operands[id], env))
         })
     }
 
-    pub(super) fn operand(&mut self, id: ExprId, env: EnvId) -> Nodes {
+    pub(super) fn operand(&mut self, id: ExprId, env: EnvId) -> SourceNodes {
         // These give data, which need not be computed again to tell where it comes from.
         let gives_data = match self.ev.code().expr(id) {
-            Expr::Constant(_) => return Nodes::default(),
+            Expr::Constant(_) => return SourceNodes::default(),
             Expr::Unary(..) | Expr::Binary(..) | Expr::Interpolation(..) => true,
             Expr::Reference { to, .. } => matches!(to, Target::Key),
             Expr::Call(callee, _) => self.native(callee, env).is_none(),
@@ -68,24 +69,24 @@ impl Tracer<'_> {
             true => self.computed(id, env),
             false => self.at_target(id, env, |tracer, target| match target {
                 Some(target) => tracer.whole(target),
-                None => Nodes::any(),
+                None => SourceNodes::any(),
             }),
         })
     }
 
-    /// Of the length of a value, or of whether it exists. Its members have no part in either.
-    fn outline(&mut self, id: ExprId, env: EnvId) -> Nodes {
+    /// The nodes behind the length of a value, or whether it exists. Its members affect neither.
+    fn outline(&mut self, id: ExprId, env: EnvId) -> SourceNodes {
         self.at_target(id, env, |tracer, target| {
             match (target, tracer.ev.code().expr(id)) {
                 (Some(target), _) => {
-                    let target = tracer.ev.chosen(target);
+                    let target = tracer.ev.effective_vertex(target);
                     let nodes = tracer.handed_down(target).and(tracer.inputs(target));
                     nodes.and(tracer.undecided(target))
                 }
                 (None, Expr::Select(base, _) | Expr::Index(base, _)) => {
                     descend(|| tracer.outline(base, env))
                 }
-                (None, _) => Nodes::default(),
+                (None, _) => SourceNodes::default(),
             }
         })
     }
@@ -95,26 +96,27 @@ impl Tracer<'_> {
         &mut self,
         id: ExprId,
         env: EnvId,
-        look: impl FnOnce(&mut Self, Option<VertexId>) -> Nodes,
-    ) -> Nodes {
+        look: impl FnOnce(&mut Self, Option<VertexId>) -> SourceNodes,
+    ) -> SourceNodes {
         // Whether a reference reads a node's result depends on where it is made from.
         let outer = std::mem::replace(&mut self.ev.focus, self.ev.envs[env].scope);
         let nodes = match self.ev.resolve(id, env) {
-            Err(Stop::Unknown(_)) => self.unresolved(id, env),
+            Err(EvalStop::Unknown(_)) => self.unresolved(id, env),
             target => look(self, target.ok()),
         };
         self.ev.focus = outer;
         nodes
     }
 
-    pub(super) fn unresolved(&mut self, id: ExprId, env: EnvId) -> Nodes {
+    /// The nodes behind a reference whose target depends on an unknown.
+    pub(super) fn unresolved(&mut self, id: ExprId, env: EnvId) -> SourceNodes {
         match self.ev.code().expr(id) {
             Expr::Select(base, _) | Expr::Index(base, _) => self.operand(base, env).part(),
             Expr::Reference {
                 up,
                 to: Target::Let(value),
             } => self.operand(value, self.ev.env_above(env, up)),
-            _ => Nodes::any(),
+            _ => SourceNodes::any(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The nodes that a value comes from, found by following the inputs that `flow` noted.
+//! Finds the nodes that a value comes from, by following the inputs that `flow` noted.
 //!
 //! ```cue
 //! a: [x.id, if switch.on {y.id}]       // x, and perhaps more until `switch.on` is known
@@ -6,7 +6,8 @@
 //! c: list.SortStrings([x.id, y.id])[0] // x or y: a function does not say what went where
 //! ```
 //!
-//! No node is reported as certain on a guess, and none is left out without saying so.
+//! A node is reported as certain only if it is. Where nodes may be missing, the result is marked as
+//! open.
 
 mod expressions;
 mod nodes;
@@ -16,11 +17,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use nodes::Nodes;
+pub use nodes::SourceNodes;
 
 use super::cells::CellId;
-use super::flow::{Input, Link};
-use super::vertex::{Outcome, Term, VertexId};
+use super::flow::{FlowInput, InputLink};
+use super::vertex::{ConjunctTerm, VertexId, VertexOutcome};
 use super::{Evaluator, Value};
 use crate::Path;
 use crate::ir::Id;
@@ -36,13 +37,15 @@ pub struct Referents {
     pub is_open: bool,
 }
 
+/// Follows the inputs of one attribute.
 struct Tracer<'a> {
     ev: &'a mut Evaluator,
     /// The lists of inputs that this trace has met. One that it is still following has `None`.
-    met: FxHashMap<Id<Link>, Option<Nodes>>,
+    met: FxHashMap<Id<InputLink>, Option<SourceNodes>>,
     /// The vertices whose blocked bodies are being followed.
     speculating: Vec<VertexId>,
-    /// It has cut a cycle short or run a blocked body, so its findings serve no other trace.
+    /// The trace has cut a cycle short or run a blocked body, so its results must not be cached for
+    /// other traces.
     is_tentative: bool,
 }
 
@@ -55,9 +58,9 @@ impl Evaluator {
     }
 
     fn attribute_references(&mut self, node: VertexId) -> Option<Vec<(Arc<str>, Referents)>> {
-        let node = self.chosen(node);
+        let node = self.effective_vertex(node);
         let own = &self.vertices[node];
-        if !matches!(own.outcome, Outcome::Struct) || own.extras().shape.is_some() {
+        if !matches!(own.outcome, VertexOutcome::Struct) || own.extras().unknown_shape.is_some() {
             return None;
         }
         let written = own.arcs().iter().copied().filter(|&(label, field)| {
@@ -71,7 +74,7 @@ impl Evaluator {
                 speculating: Vec::new(),
                 is_tentative: false,
             };
-            let nodes = tracer.whole(attribute).tidy();
+            let nodes = tracer.whole(attribute).deduplicated();
             if nodes.is_open || !nodes.certain.is_empty() || !nodes.possible.is_empty() {
                 let path = |&cell: &CellId| self.cells.path_of(cell).clone();
                 let referents = Referents {
@@ -87,37 +90,41 @@ impl Evaluator {
 }
 
 impl Tracer<'_> {
-    fn whole(&mut self, vertex: VertexId) -> Nodes {
-        let chosen = self.ev.chosen(vertex);
+    /// The nodes behind everything in a value.
+    fn whole(&mut self, vertex: VertexId) -> SourceNodes {
+        let chosen = self.ev.effective_vertex(vertex);
         self.handed_down(chosen).and(self.built(chosen))
     }
 
-    /// Of the data that a vertex got from its parent, and which the parent's inputs cover too.
-    fn handed_down(&mut self, vertex: VertexId) -> Nodes {
+    /// The nodes behind the data that a vertex got from its parent. The parent's inputs cover these
+    /// too.
+    fn handed_down(&mut self, vertex: VertexId) -> SourceNodes {
         let conjuncts = self.ev.vertices[vertex].conjuncts.iter();
         let inputs = conjuncts.filter_map(|conjunct| self.ev.flows.of_term(conjunct.term));
-        // Members can tell better where each comes from.
+        // Where there are members, each of them knows its own origin more exactly.
         let has_members = !self.ev.vertices[vertex].arcs().is_empty();
-        let inputs = inputs.filter(|input| !(has_members && matches!(input, Input::Among(..))));
+        let inputs =
+            inputs.filter(|input| !(has_members && matches!(input, FlowInput::SomeArgument(..))));
         self.follow_all(inputs.collect())
     }
 
-    /// Of all the rest of its value.
-    fn built(&mut self, vertex: VertexId) -> Nodes {
-        let vertex = self.ev.chosen(vertex);
-        let has_failed = matches!(self.ev.vertices[vertex].outcome, Outcome::Failed(_));
+    /// The nodes behind all the rest of a value: its own inputs and its members.
+    fn built(&mut self, vertex: VertexId) -> SourceNodes {
+        let vertex = self.ev.effective_vertex(vertex);
+        let has_failed = matches!(self.ev.vertices[vertex].outcome, VertexOutcome::Failed(_));
         if has_failed || self.ev.step().is_err() {
-            return Nodes::any();
+            return SourceNodes::any();
         }
         if let Some(node) = self.ev.node_outside(vertex) {
-            return Nodes::of(self.ev.cell_of(node));
+            return SourceNodes::of(self.ev.cell_of(node));
         }
         let mut nodes = self.inputs(vertex).and(self.undecided(vertex));
         for (_, member) in self.ev.members(vertex) {
             if !self.ev.is_trusted(member) {
                 let mut conjuncts = self.ev.vertices[member].conjuncts.iter();
                 let input = conjuncts.find_map(|it| self.ev.flows.of_term(it.term));
-                let is_passed_on = matches!(input, Some(Input::Via(_) | Input::Among(..)));
+                let is_passed_on =
+                    matches!(input, Some(FlowInput::Via(_) | FlowInput::SomeArgument(..)));
                 nodes.is_assembled |= input.is_none() || is_passed_on;
                 nodes = nodes.and(self.dynamic_label(member));
                 nodes = nodes.and(descend(|| match is_passed_on {
@@ -129,22 +136,23 @@ impl Tracer<'_> {
         nodes
     }
 
-    /// Of the alternatives that an unknown has to choose among, and the members that wait for one.
-    fn undecided(&mut self, vertex: VertexId) -> Nodes {
+    /// The nodes behind the alternatives that an unknown chooses among, and the members that wait
+    /// for one.
+    fn undecided(&mut self, vertex: VertexId) -> SourceNodes {
         let extras = self.ev.vertices[vertex].extras();
-        if extras.contenders.is_empty() && extras.blocked.is_empty() {
-            return Nodes::default();
+        if extras.undecided_alternatives.is_empty() && extras.blocked.is_empty() {
+            return SourceNodes::default();
         }
         if self.speculating.contains(&vertex) {
-            return Nodes::any();
+            return SourceNodes::any();
         }
         self.is_tentative = true;
         self.speculating.push(vertex);
-        let mut contenders = extras.contenders.clone();
-        // A mere type gives no value, so if there is to be one it comes from another.
-        contenders.retain(|&one| !matches!(self.ev.vertices[one].outcome, Outcome::Open(_)));
+        let mut contenders = extras.undecided_alternatives.clone();
+        // An alternative that is only a type gives no value, so any value comes from the others.
+        contenders.retain(|&one| !matches!(self.ev.vertices[one].outcome, VertexOutcome::Open(_)));
         let each = contenders.iter().map(|&one| descend(|| self.built(one)));
-        let mut nodes = each.reduce(Nodes::or).unwrap_or_default();
+        let mut nodes = each.reduce(SourceNodes::or).unwrap_or_default();
         for member in self.ev.speculate_where(vertex, |body| body.is_certain) {
             nodes = nodes.and(self.dynamic_label(member));
             nodes = nodes.and(descend(|| self.whole(member)));
@@ -154,24 +162,25 @@ impl Tracer<'_> {
         nodes
     }
 
-    fn dynamic_label(&mut self, field: VertexId) -> Nodes {
+    /// The nodes behind the computed label of a field.
+    fn dynamic_label(&mut self, field: VertexId) -> SourceNodes {
         let conjuncts = self.ev.vertices[field].conjuncts.iter();
         let labels = conjuncts.filter_map(|conjunct| match conjunct.term {
-            Term::Expr(value, env) => Some((*self.ev.flows.labels.get(&value)?, env)),
+            ConjunctTerm::Expr(value, env) => Some((*self.ev.flows.labels.get(&value)?, env)),
             _ => None,
         });
         let labels: SmallVec<[_; 2]> = labels.collect();
-        (labels.into_iter()).fold(Nodes::default(), |nodes, (label, env)| {
+        (labels.into_iter()).fold(SourceNodes::default(), |nodes, (label, env)| {
             nodes.and(self.operand(label, env))
         })
     }
 
-    fn inputs(&mut self, vertex: VertexId) -> Nodes {
+    fn inputs(&mut self, vertex: VertexId) -> SourceNodes {
         let list = self.ev.vertices[vertex].inputs;
-        list.map_or_else(Nodes::default, |list| self.follow_list(list))
+        list.map_or_else(SourceNodes::default, |list| self.follow_list(list))
     }
 
-    fn follow_list(&mut self, list: Id<Link>) -> Nodes {
+    fn follow_list(&mut self, list: Id<InputLink>) -> SourceNodes {
         if let Some(nodes) = self.ev.flows.traced.get(&list) {
             return nodes.clone();
         }
@@ -180,7 +189,9 @@ impl Tracer<'_> {
             return nodes.clone().unwrap_or_default();
         }
         self.met.insert(list, None);
-        let nodes = self.follow_all(self.ev.flows.inputs(list).collect()).tidy();
+        let nodes = self
+            .follow_all(self.ev.flows.inputs(list).collect())
+            .deduplicated();
         match self.is_tentative {
             true => drop(self.met.insert(list, Some(nodes.clone()))),
             false => drop(self.ev.flows.traced.insert(list, nodes.clone())),
@@ -188,21 +199,21 @@ impl Tracer<'_> {
         nodes
     }
 
-    fn follow_all(&mut self, inputs: SmallVec<[Input; 2]>) -> Nodes {
+    fn follow_all(&mut self, inputs: SmallVec<[FlowInput; 2]>) -> SourceNodes {
         let each = inputs.into_iter().map(|it| descend(|| self.follow(it)));
-        each.reduce(Nodes::and).unwrap_or_default()
+        each.reduce(SourceNodes::and).unwrap_or_default()
     }
 
-    fn follow(&mut self, input: Input) -> Nodes {
+    fn follow(&mut self, input: FlowInput) -> SourceNodes {
         match input {
-            Input::Result(cell) => Nodes::of(cell),
-            Input::Leaf(leaf) => self.whole(leaf),
-            Input::Computed(id, env) => self.computed(id, env),
-            Input::Member(call) => self.follow_list(call).part(),
-            Input::Unresolved(id, env) => self.unresolved(id, env),
-            Input::Via(origin) => self.follow_list(origin),
-            Input::Among(id, env) => self.computed(id, env).or(Nodes::default()),
-            Input::Blocked => Nodes::any(),
+            FlowInput::Result(cell) => SourceNodes::of(cell),
+            FlowInput::Leaf(leaf) => self.whole(leaf),
+            FlowInput::Computed(id, env) => self.computed(id, env),
+            FlowInput::Member(call) => self.follow_list(call).part(),
+            FlowInput::Unresolved(id, env) => self.unresolved(id, env),
+            FlowInput::Via(origin) => self.follow_list(origin),
+            FlowInput::SomeArgument(id, env) => self.computed(id, env).or(SourceNodes::default()),
+            FlowInput::Blocked => SourceNodes::any(),
         }
     }
 }

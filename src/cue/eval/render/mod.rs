@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::explain::REDACTED;
-use super::fault::{Fault, Stop};
-use super::vertex::{Outcome, VertexId};
+use super::fault::{EvalStop, Fault};
+use super::vertex::{VertexId, VertexOutcome};
 use super::{Evaluator, Value};
 use crate::ir::{Expr, NATIVES};
 use crate::syntax::ast::{self, ExprKind};
@@ -28,9 +28,9 @@ pub struct RenderOptions {
 impl Evaluator {
     /// A struct is written as a file, without braces.
     pub fn render(&mut self, value: Value, options: RenderOptions) -> String {
-        let vertex = self.chosen(value.0);
-        let text = self.text(vertex, options, Place::Field);
-        let is_choice = matches!(self.vertices[vertex].outcome, Outcome::Choice(_));
+        let vertex = self.effective_vertex(value.0);
+        let text = self.text(vertex, options, TextPosition::Field);
+        let is_choice = matches!(self.vertices[vertex].outcome, VertexOutcome::Choice(_));
         let body = text
             .strip_prefix("{\n")
             .and_then(|text| text.strip_suffix('}'));
@@ -45,37 +45,37 @@ impl Evaluator {
         }
     }
 
-    fn text(&mut self, vertex: VertexId, options: RenderOptions, place: Place) -> String {
+    fn text(&mut self, vertex: VertexId, options: RenderOptions, place: TextPosition) -> String {
         if let Some(path) = self.mentioned_group(Value(vertex)) {
             return path.to_string();
         }
-        let (vertex, taint) = self.tracked(|ev| ev.chosen(vertex));
+        let (vertex, taint) = self.tracked(|ev| ev.effective_vertex(vertex));
         let own = &self.vertices[vertex];
         if !options.reveal && (taint.is_sensitive() || own.taint.is_sensitive()) {
             return format::quote(REDACTED);
         }
         let value = match own.outcome.clone() {
             _ if self.step().is_err() => return "_|_".into(),
-            Outcome::Struct => {
+            VertexOutcome::Struct => {
                 let fields = braced(&self.field_lines(vertex, options));
                 return self.pending_checks(vertex) + &fields;
             }
-            Outcome::Choice(choice) => {
+            VertexOutcome::Choice(choice) => {
                 let shown = match choice.defaults {
                     0 => &choice.alternatives[..],
                     defaults => &choice.alternatives[..defaults],
                 };
                 let texts = shown
                     .iter()
-                    .map(|&one| self.text(one, options, Place::Operand));
+                    .map(|&one| self.text(one, options, TextPosition::Operand));
                 return texts.collect::<Vec<_>>().join(" | ");
             }
-            Outcome::Failed(fault) if !fault.is_fatal() => {
+            VertexOutcome::Failed(fault) if !fault.is_fatal() => {
                 return self.incomplete_text(vertex, &fault, options);
             }
-            Outcome::List => self.list_text(vertex, options),
-            Outcome::Atom(atom, _) => data_text(&atom, options.reveal, place),
-            Outcome::Unknown(unknown, _) => unknown.kind.to_string(),
+            VertexOutcome::List => self.list_text(vertex, options),
+            VertexOutcome::Atom(atom, _) => data_text(&atom, options.reveal, place),
+            VertexOutcome::Unknown(unknown, _) => unknown.kind.to_string(),
             _ => self.describe(vertex),
         };
         // Any value can have definitions and hidden fields beside it.
@@ -87,7 +87,7 @@ impl Evaluator {
 
     fn list_text(&mut self, vertex: VertexId, options: RenderOptions) -> String {
         let elements = self.members(vertex).into_iter();
-        let texts = elements.map(|(_, e)| descend(|| self.text(e, options, Place::Operand)));
+        let texts = elements.map(|(_, e)| descend(|| self.text(e, options, TextPosition::Operand)));
         let mut texts: Vec<_> = texts.collect();
         let checks = self.pending_checks(vertex);
         let is_closed = (self.vertices[vertex].body.as_ref()).is_some_and(|body| body.closed);
@@ -100,7 +100,7 @@ impl Evaluator {
     /// The validators of a struct or a list, each followed by `&`, unless they are all met.
     fn pending_checks(&mut self, vertex: VertexId) -> String {
         let (verdict, taint) = self.tracked(|ev| ev.validate(vertex));
-        let Err(Stop::Fault(_)) = verdict else {
+        let Err(EvalStop::Fault(_)) = verdict else {
             return String::new();
         };
         let texts = (self.vertices[vertex].extras().checks)
@@ -169,12 +169,12 @@ impl Evaluator {
             // An optional field may be recursive without end.
             let may_recur = self.vertices[field].conjuncts.iter().any(|c| c.cyclic);
             let value = match known {
-                Some(data) => data_text(data, options.reveal, Place::Field),
+                Some(data) => data_text(data, options.reveal, TextPosition::Field),
                 None if !mark.is_empty() && may_recur => "_".into(),
-                None => descend(|| self.text(field, options, Place::Field)),
+                None => descend(|| self.text(field, options, TextPosition::Field)),
             };
             let name = match label.is_regular() {
-                _ if !options.reveal && self.vertices[field].traits.secret_label => {
+                _ if !options.reveal && self.vertices[field].flags.secret_label => {
                     format::quote(REDACTED)
                 }
                 true => name_text(&name),
@@ -188,33 +188,40 @@ impl Evaluator {
 
 /// Only the whole value of a field is written as a multi-line string.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum TextPosition {
     Field,
     Operand,
 }
 
+/// Data as a CUE literal, with its sensitive parts redacted.
 pub fn literal(data: &Data) -> String {
-    data_text(data, false, Place::Operand)
+    data_text(data, false, TextPosition::Operand)
 }
 
-fn data_text(data: &Data, reveal: bool, place: Place) -> String {
+fn data_text(data: &Data, reveal: bool, place: TextPosition) -> String {
     let inner = |data, place| descend(|| data_text(data, reveal, place));
     match data {
         Data::Null => "null".into(),
         Data::Bool(value) => value.to_string(),
         Data::Number(number) => number.to_literal(),
-        Data::String(text) if place == Place::Field && text.contains('\n') => multiline(text),
+        Data::String(text) if place == TextPosition::Field && text.contains('\n') => {
+            multiline(text)
+        }
         Data::String(text) => format::quote(text),
         Data::Bytes(bytes) => format::quote_bytes(bytes),
         Data::List(elements) => {
             let texts = elements
                 .iter()
-                .map(|element| inner(element, Place::Operand));
+                .map(|element| inner(element, TextPosition::Operand));
             format!("[{}]", texts.collect::<Vec<_>>().join(", "))
         }
         Data::Struct(fields) => {
             let lines = fields.iter().map(|(name, value)| {
-                format!("{}: {}\n", name_text(name), inner(value, Place::Field))
+                format!(
+                    "{}: {}\n",
+                    name_text(name),
+                    inner(value, TextPosition::Field)
+                )
             });
             braced(&lines.collect::<String>())
         }
@@ -257,12 +264,13 @@ fn braced(lines: &str) -> String {
     }
 }
 
-/// A file has no braces, and neither has the inner struct of `a: b: 1`.
+/// Whether the text of a struct has its braces. A file has none, and neither has the inner struct
+/// of `a: b: 1`.
 fn is_braced(text: &str) -> bool {
     text.starts_with('{') && text.ends_with('}')
 }
 
-/// The declaration of the library's packages that the text names.
+/// The import declaration for the packages of the library that the text names.
 fn imports(file: &ast::File) -> String {
     fn gather(expr: &ast::Expr, used: &mut BTreeSet<&'static str>) {
         if let ExprKind::Selector(base, member, _) = &expr.kind

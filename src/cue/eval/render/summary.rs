@@ -1,4 +1,4 @@
-//! Values in one line, for messages.
+//! Describes values in one line, for messages.
 
 use std::cmp::{Ordering, Reverse};
 
@@ -6,39 +6,42 @@ use num_bigint::BigInt;
 
 use super::literal;
 use crate::eval::Evaluator;
-use crate::eval::constraint::{Check, Leaf, Test, order};
+use crate::eval::constraint::{LeafConstraints, Predicate, ValueCheck, order};
 use crate::eval::explain::{REDACTED, UNKNOWN};
-use crate::eval::vertex::{Outcome, VertexId};
+use crate::eval::vertex::{VertexId, VertexOutcome};
 use crate::number::Number;
 use crate::syntax::ast::BinaryOp;
 use crate::{Data, Kind};
 
 impl Evaluator {
-    /// One line on a vertex as far as it is expanded, for a message.
+    /// A one-line description of a vertex, as far as it is expanded. It shows an atom even if that
+    /// is sensitive.
     pub(in crate::eval) fn describe(&self, vertex: VertexId) -> String {
         let own = &self.vertices[vertex];
         match &own.outcome {
-            _ if own.taint.is_sensitive() && !matches!(own.outcome, Outcome::Atom(..)) => {
+            _ if own.taint.is_sensitive() && !matches!(own.outcome, VertexOutcome::Atom(..)) => {
                 self.possible_kinds(vertex).to_string()
             }
-            Outcome::Atom(atom, _) => literal(atom),
-            Outcome::Open(leaf) => self.leaf_text(leaf),
-            Outcome::Choice(choice) => {
+            VertexOutcome::Atom(atom, _) => literal(atom),
+            VertexOutcome::Open(leaf) => self.leaf_text(leaf),
+            VertexOutcome::Choice(choice) => {
                 let alternative = |(at, &one): (usize, &VertexId)| {
                     let is_marked = at < choice.defaults && choice.alternatives.len() > 1;
                     let mark = if is_marked { "*" } else { "" };
-                    format!("{mark}{}", self.describe_openly(one))
+                    format!("{mark}{}", self.describe_redacted(one))
                 };
                 let texts = choice.alternatives.iter().enumerate().map(alternative);
                 texts.collect::<Vec<_>>().join(" | ")
             }
-            Outcome::Struct => {
+            VertexOutcome::Struct => {
                 let members = self.members(vertex).into_iter();
                 let field = |(label, field): (_, VertexId)| {
-                    let is_atom =
-                        matches!(self.vertices[self.sole(field)].outcome, Outcome::Atom(..));
+                    let is_atom = matches!(
+                        self.vertices[self.sole_alternative(field)].outcome,
+                        VertexOutcome::Atom(..)
+                    );
                     let value = if is_atom {
-                        self.describe_openly(field)
+                        self.describe_redacted(field)
                     } else {
                         "...".into()
                     };
@@ -46,13 +49,14 @@ impl Evaluator {
                 };
                 format!("{{{}}}", members.map(field).collect::<Vec<_>>().join(","))
             }
-            Outcome::List => "[...]".into(),
-            Outcome::Unknown(..) => UNKNOWN.into(),
-            Outcome::Failed(_) | Outcome::Pending => "_|_".into(),
+            VertexOutcome::List => "[...]".into(),
+            VertexOutcome::Unknown(..) => UNKNOWN.into(),
+            VertexOutcome::Failed(_) | VertexOutcome::Pending => "_|_".into(),
         }
     }
 
-    pub(in crate::eval) fn describe_openly(&self, vertex: VertexId) -> String {
+    /// As `describe`, but a sensitive value is redacted.
+    pub(in crate::eval) fn describe_redacted(&self, vertex: VertexId) -> String {
         match self.vertices[vertex].taint.is_sensitive() {
             true => REDACTED.into(),
             false => self.describe(vertex),
@@ -60,14 +64,14 @@ impl Evaluator {
     }
 
     /// The shortest way to write a type and its constraints: `uint8 & >=1`, `>=3 & <=5 & !=4`.
-    fn leaf_text(&self, leaf: &Leaf) -> String {
-        let is_needed = |check: &&Check| {
+    fn leaf_text(&self, leaf: &LeafConstraints) -> String {
+        let is_needed = |check: &&ValueCheck| {
             !leaf
                 .checks
                 .iter()
-                .any(|other| other.test.excludes_as(&check.test))
+                .any(|other| other.test.makes_exclusion_redundant(&check.test))
         };
-        let mut checks: Vec<&Check> = leaf.checks.iter().filter(is_needed).collect();
+        let mut checks: Vec<&ValueCheck> = leaf.checks.iter().filter(is_needed).collect();
         let implied = checks
             .iter()
             .fold(Kind::ANY, |kind, check| kind & check.test.kind());
@@ -84,8 +88,8 @@ impl Evaluator {
         });
         if let Some((name, least, most)) = sized {
             let range = [
-                Test::Bound(BinaryOp::GreaterEqual, least),
-                Test::Bound(BinaryOp::LessEqual, most),
+                Predicate::Bound(BinaryOp::GreaterEqual, least),
+                Predicate::Bound(BinaryOp::LessEqual, most),
             ];
             checks.retain(|check| !range.iter().any(|bound| bound.implies(&check.test)));
             kind = Some(name);

@@ -1,7 +1,8 @@
-//! Answers that the shape of the code gives away, with no expansion to speak of.
+//! Fast paths that answer from the shape of the code, with little or no expansion.
 //!
 //! A shortcut never reports a fault. Where it cannot tell that all is well it declines, and the
-//! general path does the work and words the error. `tests` holds the two to the same answers.
+//! general path does the work and reports the error. `tests` checks that the two give the same
+//! answers.
 
 mod output;
 mod scalars;
@@ -12,16 +13,18 @@ mod tests;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::constraint::Test;
+use super::constraint::Predicate;
 use super::vertex::VertexId;
 use crate::ir::ExprId;
 
 #[derive(Default)]
 pub struct Shortcuts {
-    /// Only tests turn them off.
+    /// Only tests turn the shortcuts off.
     are_off: bool,
-    /// The test of each bound with a literal limit, unless that bound is an error.
-    bounds: FxHashMap<ExprId, Option<Test>>,
-    /// A vertex of its own for each combination of constant constraints, if it can be shared.
+    /// A cache of the predicate of each bound with a literal limit. `None` if that bound is an
+    /// error.
+    bounds: FxHashMap<ExprId, Option<Predicate>>,
+    /// For each combination of constant constraints, the vertex whose outcome all such fields
+    /// share. `None` if it cannot be shared.
     choices: FxHashMap<SmallVec<[ExprId; 4]>, Option<VertexId>>,
 }

@@ -1,4 +1,4 @@
-//! JSON straight from the vertices that an audit has finished.
+//! Writes JSON straight from the vertices that an audit has finished.
 //!
 //! This evaluates nothing, so all cores can share a large struct or list, and no data is made only
 //! to be written and freed.
@@ -7,26 +7,28 @@ use crate::Presence;
 use crate::encoding::json::Writer;
 use crate::eval::Evaluator;
 use crate::eval::limits::MAX_COLLECTED_BYTES;
-use crate::eval::vertex::{Outcome, State, Vertex, VertexId};
+use crate::eval::vertex::{Vertex, VertexId, VertexOutcome, VertexState};
 use crate::ir::Label;
 use crate::parallel::in_parallel;
 
 /// How many members a core takes at a time.
-const PIECE: usize = 256;
+const CHUNK_SIZE: usize = 256;
 
 #[derive(Clone, Copy)]
-struct Share {
-    /// How long the writer's text may get. The shares add up to what the general path allows.
+struct OutputBudget {
+    /// How long the writer's text may get. The budgets add up to what the general path allows.
     bytes: usize,
-    is_piece: bool,
+    /// It is for one chunk of a parallel write, which is not split again.
+    is_chunk: bool,
 }
 
 impl Evaluator {
+    /// The JSON of a value, or `None` if it is not finished and concrete, or is too large.
     pub(in crate::eval) fn finished_json(&self, vertex: VertexId) -> Option<String> {
         let mut writer = Writer::new(true);
-        let share = Share {
+        let share = OutputBudget {
             bytes: MAX_COLLECTED_BYTES,
-            is_piece: false,
+            is_chunk: false,
         };
         self.write(vertex, &mut writer, share)?;
         Some(writer.out)
@@ -34,37 +36,37 @@ impl Evaluator {
 
     fn finished(&self, vertex: VertexId) -> Option<&Vertex> {
         Some(&self.vertices[vertex])
-            .filter(|own| own.state == State::Done && !own.traits.provisional)
+            .filter(|own| own.state == VertexState::Done && !own.flags.provisional)
     }
 
-    fn write(&self, field: VertexId, writer: &mut Writer, share: Share) -> Option<()> {
+    fn write(&self, field: VertexId, writer: &mut Writer, share: OutputBudget) -> Option<()> {
         let mut vertex = field;
-        if let Outcome::Choice(choice) = &self.finished(vertex)?.outcome {
+        if let VertexOutcome::Choice(choice) = &self.finished(vertex)?.outcome {
             vertex = choice.taken()?;
         }
         let own = self
             .finished(vertex)
             .filter(|_| writer.out.len() <= share.bytes)?;
         let brackets = match &own.outcome {
-            Outcome::Atom(atom, _) => {
+            VertexOutcome::Atom(atom, _) => {
                 writer.value(atom);
                 return (writer.out.len() <= share.bytes).then_some(());
             }
-            Outcome::Struct => Writer::STRUCT,
-            Outcome::List => Writer::LIST,
+            VertexOutcome::Struct => Writer::STRUCT,
+            VertexOutcome::List => Writer::LIST,
             _ => return None,
         };
         let is_unmet = |&(label, child): &(Label, VertexId)| {
             label.is_regular() && self.vertices[child].presence == Presence::Required
         };
-        if own.extras().shape.is_some() || own.arcs().iter().any(is_unmet) {
+        if own.extras().unknown_shape.is_some() || own.arcs().iter().any(is_unmet) {
             return None;
         }
         let members = self.in_output_order(field, |label, child| self.is_member(label, child));
         writer.enclose(brackets, |writer| {
-            match share.is_piece || members.len() < 4 * PIECE {
+            match share.is_chunk || members.len() < 4 * CHUNK_SIZE {
                 true => self.write_members(0, &members, writer, share),
-                false => self.write_in_pieces(&members, writer, share),
+                false => self.write_in_chunks(&members, writer, share),
             }
         })
     }
@@ -74,7 +76,7 @@ impl Evaluator {
         first: usize,
         members: &[(Label, VertexId)],
         writer: &mut Writer,
-        share: Share,
+        share: OutputBudget,
     ) -> Option<()> {
         (first..)
             .zip(members)
@@ -84,20 +86,20 @@ impl Evaluator {
             })
     }
 
-    fn write_in_pieces(
+    fn write_in_chunks(
         &self,
         members: &[(Label, VertexId)],
         writer: &mut Writer,
-        whole: Share,
+        whole: OutputBudget,
     ) -> Option<()> {
-        let pieces = Vec::from_iter(members.chunks(PIECE));
-        let share = Share {
+        let pieces = Vec::from_iter(members.chunks(CHUNK_SIZE));
+        let share = OutputBudget {
             bytes: whole.bytes.checked_sub(writer.out.len())? / pieces.len(),
-            is_piece: true,
+            is_chunk: true,
         };
         let texts = in_parallel(pieces.len(), false, |number, (): &mut ()| {
-            let mut sequel = writer.sequel();
-            self.write_members(number * PIECE, pieces[number], &mut sequel, share)?;
+            let mut sequel = writer.continuation();
+            self.write_members(number * CHUNK_SIZE, pieces[number], &mut sequel, share)?;
             Some(sequel.out)
         });
         for text in texts {

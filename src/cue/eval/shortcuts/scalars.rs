@@ -6,16 +6,16 @@
 //! dns: #Port & {port: 53}
 //! ```
 //!
-//! `dns.port` has a literal, which is simply put to the constraints. `dns.protocol` has none, so it
-//! is the same in every port, and they all share one result.
+//! `dns.port` has a literal, which is simply tested against the constraints. `dns.protocol` has
+//! none, so it is the same in every port, and they all share one result.
 
 use smallvec::SmallVec;
 
 use crate::eval::Evaluator;
-use crate::eval::constraint::{Test, compare, matches};
+use crate::eval::constraint::{Predicate, compare, matches};
 use crate::eval::operators::bytes_of;
 use crate::eval::taint::Taint;
-use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
+use crate::eval::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
 use crate::ir::{Expr, ExprId};
 use crate::syntax::ast::BinaryOp;
 use crate::syntax::descend;
@@ -25,7 +25,8 @@ impl Evaluator {
     /// Finishes a fresh vertex if all its conjuncts are constant, and says whether it did.
     pub(in crate::eval) fn expand_scalar(&mut self, vertex: VertexId) -> bool {
         let own = &self.vertices[vertex];
-        let is_special = own.traits.disallowed || own.traits.secret || self.is_absent(vertex);
+        let is_special =
+            own.flags.disallowed || own.flags.secret || self.is_absent_from_document(vertex);
         if is_special || self.shortcuts.are_off {
             return false;
         }
@@ -41,7 +42,7 @@ impl Evaluator {
         }
         let outcome = match atom.map(|(atom, origin)| (atom.clone(), origin)) {
             Some((atom, origin)) if self.satisfies_all(vertex, &atom) => {
-                Some(Outcome::Atom(atom, origin))
+                Some(VertexOutcome::Atom(atom, origin))
             }
             None if has_choice => self.shared_choice(vertex),
             _ => None,
@@ -50,14 +51,15 @@ impl Evaluator {
             return false;
         };
         let own = &mut self.vertices[vertex];
-        own.traits.chosen |= has_choice;
+        own.flags.from_disjunction |= has_choice;
         let taints = own.conjuncts.iter().map(|conjunct| conjunct.taint);
         let taint = taints.fold(Taint::CLEAN, |all, one| self.taints.union(&[all, one]));
         self.publish(vertex, outcome, taint);
         true
     }
 
-    /// An arm may also be a struct or a list, which an atom rules out unseen.
+    /// Whether an expression is constant. An arm may also be a struct or a list, which an atom
+    /// rules out without evaluating it. A disjunction sets `has_choice`.
     fn is_constant(&self, id: ExprId, is_arm: bool, has_choice: &mut bool) -> bool {
         let code = self.code();
         match code.expr(id) {
@@ -79,8 +81,8 @@ impl Evaluator {
     fn satisfies_all(&mut self, vertex: VertexId, atom: &Data) -> bool {
         (0..self.vertices[vertex].conjuncts.len()).all(|at| {
             match self.vertices[vertex].conjuncts[at].term {
-                Term::Expr(expr, env) => self.satisfies(atom, expr, env),
-                Term::Data(id) => is_same(&self.data[id], atom),
+                ConjunctTerm::Expr(expr, env) => self.satisfies(atom, expr, env),
+                ConjunctTerm::Data(id) => is_same(&self.data[id], atom),
                 _ => false,
             }
         })
@@ -108,17 +110,18 @@ impl Evaluator {
         }
     }
 
-    /// The alternatives do not know where they are used, so none may be taken that an error could
-    /// be about.
-    fn shared_choice(&mut self, vertex: VertexId) -> Option<Outcome> {
+    /// The outcome that all fields with these constant conjuncts share. Shared alternatives have no
+    /// path, so this declines if the one that is taken is not an atom, and so could appear in an
+    /// error.
+    fn shared_choice(&mut self, vertex: VertexId) -> Option<VertexOutcome> {
         let own = &self.vertices[vertex];
         let is_plain = |conjunct: &Conjunct| {
-            !conjunct.unpreferred
+            !conjunct.ignores_defaults
                 && !conjunct.taint.is_sensitive()
                 && conjunct.expr().is_some_and(|expr| self.is_scalar(expr))
         };
         let is_shared = own.parent.is_none();
-        if is_shared || own.traits.provisional || !own.conjuncts.iter().all(is_plain) {
+        if is_shared || own.flags.provisional || !own.conjuncts.iter().all(is_plain) {
             return None;
         }
         let key: SmallVec<_> = own.conjuncts.iter().filter_map(|c| c.expr()).collect();
@@ -130,8 +133,9 @@ impl Evaluator {
         self.expand(shared);
         self.journal.exempt(started);
         let outcome = &self.vertices[shared].outcome;
-        let is_atom = |taken: VertexId| matches!(self.vertices[taken].outcome, Outcome::Atom(..));
-        let fits = matches!(outcome, Outcome::Choice(c) if c.taken().is_none_or(is_atom));
+        let is_atom =
+            |taken: VertexId| matches!(self.vertices[taken].outcome, VertexOutcome::Atom(..));
+        let fits = matches!(outcome, VertexOutcome::Choice(c) if c.taken().is_none_or(is_atom));
         self.shortcuts.choices.insert(key, fits.then_some(shared));
         fits.then(|| outcome.clone())
     }
@@ -161,16 +165,16 @@ pub(super) fn is_same(left: &Data, right: &Data) -> bool {
     left == right && left.kind() == right.kind()
 }
 
-fn passes(atom: &Data, test: &Test) -> bool {
+fn passes(atom: &Data, test: &Predicate) -> bool {
     test.kind().overlaps(atom.kind())
         && match test {
-            Test::Bound(BinaryOp::NotEqual, Data::Null) => true,
-            Test::Bound(op, limit) => compare(*op, atom, limit) == Some(true),
-            // The general path counts the steps of a search that has any to speak of.
-            Test::Match(op, _, pattern) => {
+            Predicate::Bound(BinaryOp::NotEqual, Data::Null) => true,
+            Predicate::Bound(op, limit) => compare(*op, atom, limit) == Some(true),
+            // A costly search is left to the general path, which counts its steps.
+            Predicate::Match(op, _, pattern) => {
                 pattern.steps_to_search(bytes_of(atom).len()) < 8
                     && matches(*op, atom, pattern) == Some(true)
             }
-            Test::Validator(..) | Test::Function(_) => false,
+            Predicate::Validator(..) | Predicate::Function(_) => false,
         }
 }

@@ -1,4 +1,4 @@
-//! Tagged unions.
+//! Rules out the arms of a tagged union by their tags.
 //!
 //! ```cue
 //! #HTTP: {kind: "http", path: string}
@@ -12,13 +12,15 @@ use super::scalars::{is_atom, is_same};
 use crate::Presence;
 use crate::eval::Evaluator;
 use crate::eval::taint::Taint;
-use crate::eval::vertex::{Conjunct, EnvId, Outcome, Term, VertexId};
+use crate::eval::vertex::{Conjunct, ConjunctTerm, EnvId, VertexId, VertexOutcome};
 use crate::ir::{Decl, Expr, ExprId, Label, Target};
 use crate::syntax::descend;
 
 impl Evaluator {
+    /// Whether an arm, or the definition that it names, has a literal field that conflicts with the
+    /// vertex's.
     pub(in crate::eval) fn contradicts_tag(&self, vertex: VertexId, arm: Conjunct) -> bool {
-        let Term::Expr(id, env) = arm.term else {
+        let ConjunctTerm::Expr(id, env) = arm.term else {
             return false;
         };
         if self.shortcuts.are_off || self.vertices[vertex].arcs().is_empty() {
@@ -49,7 +51,8 @@ impl Evaluator {
         }
     }
 
-    /// A tag that rests on a read or a secret is left to the general path, which records that.
+    /// Whether the vertex has another literal than `value` for this field. A tag that depends on a
+    /// node or a secret is left to the general path, which records that.
     fn is_tagged_otherwise(&self, vertex: VertexId, label: Label, value: ExprId) -> bool {
         let (Some(tag), true) = (self.code().constant(value), label.is_regular()) else {
             return false;
@@ -64,7 +67,7 @@ impl Evaluator {
         own.presence == Presence::Regular
             && own.conjuncts.iter().any(differs)
             && own.conjuncts.iter().all(|c| c.taint == Taint::CLEAN)
-            && !(own.traits.secret || self.is_trusted(field) || self.is_absent(field))
+            && !(own.flags.secret || self.is_trusted(field) || self.is_absent_from_document(field))
     }
 
     /// The definition that a reference names, if finding it takes no evaluation.
@@ -81,10 +84,11 @@ impl Evaluator {
             _ => return None,
         };
         let within = &self.vertices[within];
-        let is_settled = matches!(within.outcome, Outcome::Struct) && within.taint == Taint::CLEAN;
+        let is_settled =
+            matches!(within.outcome, VertexOutcome::Struct) && within.taint == Taint::CLEAN;
         let found = within
             .arc(label)
             .filter(|_| is_settled && label.is_definition())?;
-        (self.is_present(found) && !self.vertices[found].traits.secret).then_some(found)
+        (self.is_present(found) && !self.vertices[found].flags.secret).then_some(found)
     }
 }

@@ -1,4 +1,5 @@
-//! Programs made of what the shortcuts look for, and of near misses, evaluated with and without them.
+//! Checks that the shortcuts change no answer, on random programs of the forms that they look for
+//! and of near misses.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -94,7 +95,7 @@ fn union_program() -> impl Strategy<Value = String> {
 /// The export and the value with its constraints, or their errors.
 type Answers = [Result<String, String>; 2];
 
-/// With the steps that the export took.
+/// The answers for a program, and the steps that its export took.
 fn answers(text: &str, are_off: bool) -> (Answers, usize) {
     let file = ParsedFile::parse(Source::new("in.cue", text)).unwrap();
     let mut evaluator = Evaluator::new(compile(file).unwrap());

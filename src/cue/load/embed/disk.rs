@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::super::file::{LARGEST_FILE_MIB, name_from};
-use super::super::{find_module, read_file, refusal};
+use super::super::{find_module, load_error, read_file};
 use crate::stdlib::matches_glob;
 use crate::{Class, Diagnostic};
 
 /// Links that lead in a circle would let `*/*/*/…` match without end.
-const MOST_MATCHES: usize = 100_000;
+const MAX_MATCHES: usize = 100_000;
 
 /// The directory of a CUE file that embeds.
-pub struct Folder {
+pub struct EmbedDirectory {
     path: PathBuf,
-    /// Whatever links lead to it, an embedded file must really be under this directory.
+    /// An embedded file must be under this directory once links are resolved.
     boundary: PathBuf,
     /// Messages name files relative to this directory.
     base: PathBuf,
@@ -24,25 +24,25 @@ pub struct Folder {
 
 /// What has been embedded so far.
 #[derive(Default)]
-pub struct Disk {
+pub struct EmbeddedFiles {
     /// Each file is read once, so that all readers see the same bytes.
     pub files: BTreeMap<PathBuf, Arc<[u8]>>,
     /// The directories that globs looked in, or would have if they existed.
     pub searched: BTreeSet<PathBuf>,
 }
 
-impl Folder {
-    /// A package under `cue.mod` is not the module's own, so it is kept from the module's files.
-    /// One that is in no module is kept to its directory.
-    pub fn new(path: PathBuf, base: &Path) -> Result<Folder, Diagnostic> {
-        let real = fs_err::canonicalize(&path).map_err(|error| refusal(error.to_string()))?;
+impl EmbedDirectory {
+    /// A package under `cue.mod` is not the module's own, so it may embed only from within
+    /// `cue.mod`. A package in no module may embed only from within its directory.
+    pub fn new(path: PathBuf, base: &Path) -> Result<EmbedDirectory, Diagnostic> {
+        let real = fs_err::canonicalize(&path).map_err(|error| load_error(error.to_string()))?;
         let boundary = match find_module(&real) {
             Some(module) if real.starts_with(module.join("cue.mod")) => module.join("cue.mod"),
             Some(module) => module,
             None => real,
         };
         let base = base.to_owned();
-        Ok(Folder {
+        Ok(EmbedDirectory {
             path,
             boundary,
             base,
@@ -74,16 +74,16 @@ impl Folder {
     }
 }
 
-impl Disk {
+impl EmbeddedFiles {
     /// The bytes of a file, and what messages call it.
     pub fn read(
         &mut self,
-        folder: &Folder,
+        folder: &EmbedDirectory,
         name: &Path,
     ) -> Result<(Arc<[u8]>, String), Diagnostic> {
         let path = folder.path.join(name);
         let shown = name_from(&folder.base, &path);
-        let unreadable = |cause| refusal(format!("cannot read {shown}: {cause}"));
+        let unreadable = |cause| load_error(format!("cannot read {shown}: {cause}"));
         let real = folder.resolve(name).map_err(unreadable)?;
         if let Some(bytes) = self.files.get(&path) {
             return Ok((bytes.clone(), shown));
@@ -97,7 +97,11 @@ impl Disk {
 
     /// The names that match, directories too, each directory's in order. A name that starts with
     /// a dot matches only a step that does.
-    pub fn glob(&mut self, folder: &Folder, pattern: &str) -> Result<Vec<String>, Diagnostic> {
+    pub fn glob(
+        &mut self,
+        folder: &EmbedDirectory,
+        pattern: &str,
+    ) -> Result<Vec<String>, Diagnostic> {
         let mut found = vec![PathBuf::new()];
         for step in pattern.split('/') {
             for parent in std::mem::take(&mut found) {
@@ -105,24 +109,24 @@ impl Disk {
                     let text = name.to_string_lossy();
                     let is_hidden = text.starts_with('.') && !step.starts_with('.');
                     let matches =
-                        matches_glob(step, &text).map_err(|it| refusal(it.to_string()))?;
+                        matches_glob(step, &text).map_err(|it| load_error(it.to_string()))?;
                     found.extend((matches && !is_hidden).then(|| parent.join(name)));
                 }
-                if found.len() > MOST_MATCHES {
-                    let message = format!("{pattern:?} matches more than {MOST_MATCHES} names");
+                if found.len() > MAX_MATCHES {
+                    let message = format!("{pattern:?} matches more than {MAX_MATCHES} names");
                     return Err(Diagnostic::new(Class::Limit, message));
                 }
             }
         }
         let as_text = |path: PathBuf| {
             let text = path.to_str().map(str::to_owned);
-            text.ok_or_else(|| refusal(format!("the name {} is not UTF-8", path.display())))
+            text.ok_or_else(|| load_error(format!("the name {} is not UTF-8", path.display())))
         };
         found.into_iter().map(as_text).collect()
     }
 
     /// A directory that cannot be read is an error, since its files would silently be missing.
-    fn list(&mut self, folder: &Folder, name: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    fn list(&mut self, folder: &EmbedDirectory, name: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
         let directory = folder.path.join(name);
         let names: io::Result<Vec<PathBuf>> = std::fs::read_dir(&directory)
             .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().into())).collect());
@@ -132,7 +136,7 @@ impl Disk {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Vec::new(),
             Err(cause) => {
                 let shown = name_from(&folder.base, &directory);
-                return Err(refusal(format!("cannot read {shown}: {cause}")));
+                return Err(load_error(format!("cannot read {shown}: {cause}")));
             }
         };
         self.searched.insert(directory);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::super::file::NotText;
-use super::super::{decode, refusal};
+use super::super::{decode, load_error};
 use crate::encoding::{json, toml, yaml};
 use crate::{Data, Diagnostic, Source};
 
@@ -24,9 +24,10 @@ pub fn extension(path: &str) -> Option<&str> {
     Some(ending)
 }
 
-/// The encoding that `kind`, such as `yaml` or `json+data`, states, or else the one that the name implies.
+/// The encoding that `kind` states, such as `yaml` or `json+data`, or else the one that the name
+/// implies.
 pub fn of(name: &str, kind: Option<&str>) -> Result<Encoding, Diagnostic> {
-    let refuse = |message: String| refusal(message).with_hint(CHOICES);
+    let refuse = |message: String| load_error(message).with_hint(CHOICES);
     let mut stated = None;
     for word in kind.into_iter().flat_map(|kind| kind.split('+')) {
         let encoding = match word {
@@ -35,7 +36,7 @@ pub fn of(name: &str, kind: Option<&str>) -> Result<Encoding, Diagnostic> {
             "toml" => Encoding::Toml,
             "text" => Encoding::Text,
             "binary" => Encoding::Binary,
-            // Forms, which say nothing of data.
+            // These name a form of CUE, which makes no difference to data.
             "data" | "dag" | "graph" => continue,
             _ => return Err(refuse(format!("the type {word:?} is not supported"))),
         };
@@ -59,11 +60,12 @@ pub fn of(name: &str, kind: Option<&str>) -> Result<Encoding, Diagnostic> {
 }
 
 impl Encoding {
-    /// `None` for YAML with no document. An error names its place, and has no mark in the file.
+    /// Decodes a file, or gives `None` for YAML with no document. An error has its position in the
+    /// message and no mark, so that the file's lines are never shown.
     pub fn decode(self, bytes: &Arc<[u8]>, name: &str) -> Result<Option<Data>, Diagnostic> {
         // cue replaces what is not text with U+FFFD, which would silently corrupt the content.
         let text = || {
-            let error = |cause: NotText| refusal(cause.to_string());
+            let error = |cause: NotText| load_error(cause.to_string());
             decode(bytes).map_err(|cause| error(cause).with_hint("or embed it with type=binary"))
         };
         let source = || text().map(|text| Source::new(name, text));
@@ -81,14 +83,14 @@ impl Encoding {
             error
         })?;
         if documents.len() > 1 {
-            let error = refusal(format!("{name} holds more than one document"));
+            let error = load_error(format!("{name} holds more than one document"));
             return Err(error.with_hint("embed it with type=text, and use yaml.UnmarshalStream"));
         }
         Ok(documents.pop())
     }
 }
 
-/// The readers bound how deep data is.
+/// The number of values in `data`. Recursion is safe, since the readers limit the depth.
 pub fn count(data: &Data) -> usize {
     1 + match data {
         Data::List(elements) => elements.iter().map(count).sum(),

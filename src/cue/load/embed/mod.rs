@@ -20,12 +20,12 @@ mod request;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(super) use disk::{Disk, Folder};
-use request::{Files, Request};
+pub(super) use disk::{EmbedDirectory, EmbeddedFiles};
+use request::{EmbedRequest, Files};
 
 use super::arguments::Arguments;
 use super::file::LARGEST_FILE_MIB;
-use super::{ParsedFile, refusal, unify};
+use super::{ParsedFile, load_error, unify};
 use crate::syntax::ast::{
     Attribute, Block, Decl, DeclKind, Expr, ExprKind, Field, LabelKind, Text,
 };
@@ -33,23 +33,23 @@ use crate::syntax::{self, documents};
 use crate::{Class, Diagnostic, Diagnostics, Position, Source, Span};
 
 /// How many values one CUE file may embed. Each takes some hundreds of bytes.
-const MOST_VALUES: usize = 2_000_000;
+const MAX_VALUES: usize = 2_000_000;
 
 /// Whether the loader has unified this field with the files that its `@embed` names.
 pub fn is_embedded(field: &Field) -> bool {
     field.attributes.iter().any(|it| &*it.name == FILLED)
 }
 
-/// What an `@embed` is renamed to once it is served. No source can spell it.
+/// What an `@embed` is renamed to once its files are embedded. No source can spell this name.
 const FILLED: &str = "embed (filled)";
 
-/// Whether an attribute is an `@embed` that was not served, for want of `@extern(embed)`.
-pub fn is_idle_embed(attribute: &Attribute) -> bool {
+/// Whether an attribute is an `@embed` that had no effect, since its file lacks `@extern(embed)`.
+pub fn is_unprocessed_embed(attribute: &Attribute) -> bool {
     &*attribute.name == "embed"
 }
 
-/// Takes from a field the trace of its `@embed`, so that it prints as plain CUE.
-pub fn forget_embed(field: &mut Field) {
+/// Removes the attribute that a processed `@embed` left on a field, so that it prints as plain CUE.
+pub fn remove_embed_marker(field: &mut Field) {
     field.attributes.retain(|it| &*it.name != FILLED);
 }
 
@@ -78,19 +78,19 @@ pub(super) fn header(file: &ParsedFile) -> Result<Option<Position>, Diagnostic> 
             }
             other => format!("@extern({other}) is not supported; only @extern(embed) is"),
         };
-        return Err(refusal(fault).at(position, "here"));
+        return Err(load_error(fault).at(position, "here"));
     }
     Ok(found)
 }
 
-/// Serves every `@embed` of a file, and drops its `@extern`, which the compiler refuses.
+/// Processes every `@embed` of a file, and drops its `@extern`, which the compiler would reject.
 pub(super) fn fill(
     file: &mut ParsedFile,
-    folder: &Folder,
-    disk: &mut Disk,
+    folder: &EmbedDirectory,
+    disk: &mut EmbeddedFiles,
 ) -> Result<(), Diagnostics> {
     file.ast.decls.retain(|decl| !is_header(decl));
-    let mut filler = Filler {
+    let mut filler = Embedder {
         source: &file.source,
         folder,
         disk,
@@ -101,7 +101,7 @@ pub(super) fn fill(
     let mut strays = Vec::new();
     filler.block(&mut file.ast.decls, &mut strays);
     for stray in strays {
-        filler.refuse(refusal("it belongs to no field"), &stray);
+        filler.refuse(load_error("it belongs to no field"), &stray);
     }
     match filler.errors.is_empty() {
         true => Ok(()),
@@ -109,11 +109,12 @@ pub(super) fn fill(
     }
 }
 
-struct Filler<'a> {
+struct Embedder<'a> {
     source: &'a Arc<Source>,
-    folder: &'a Folder,
-    disk: &'a mut Disk,
-    /// So far. A file that is embedded twice counts twice, since it is held twice.
+    folder: &'a EmbedDirectory,
+    disk: &'a mut EmbeddedFiles,
+    /// How many values have been embedded so far. A file that is embedded twice counts twice, since
+    /// it is held twice.
     values: usize,
     bytes: u64,
     errors: Vec<Diagnostic>,
@@ -124,7 +125,7 @@ fn asks_to_embed(attribute: &Attribute) -> bool {
     matches!(&*attribute.name, "embed" | "extern")
 }
 
-impl Filler<'_> {
+impl Embedder<'_> {
     /// An attribute that stands alone belongs to the nearest field around it, and goes to `loose`.
     fn block(&mut self, decls: &mut Vec<Decl>, loose: &mut Vec<Attribute>) {
         decls.retain_mut(|decl| {
@@ -167,12 +168,12 @@ impl Filler<'_> {
                 return;
             }
             [only] if field.label.name().is_some() => only,
-            [only] => return self.refuse(refusal("its field needs a fixed name"), only),
-            [_, second, ..] => return self.refuse(refusal("a field may have only one"), second),
+            [only] => return self.refuse(load_error("its field needs a fixed name"), only),
+            [_, second, ..] => return self.refuse(load_error("a field may have only one"), second),
         };
         let gap = std::mem::take(&mut field.value.gap);
         match self.content(attribute) {
-            // Those who read the tree find `[1, 2]` more telling than `_ & [1, 2]`.
+            // Code that inspects the tree can make more of `[1, 2]` than of `_ & [1, 2]`.
             Ok(content) if matches!(&field.value.kind, ExprKind::Ident(name) if &**name == "_") => {
                 field.value = Expr::new(content.kind, field.value.span);
             }
@@ -188,7 +189,7 @@ impl Filler<'_> {
     }
 
     fn content(&mut self, attribute: &Attribute) -> Result<Expr, Diagnostic> {
-        let Request { files, kind } = Request::of(attribute)?;
+        let EmbedRequest { files, kind } = EmbedRequest::of(attribute)?;
         let kind = kind.as_deref();
         let (pattern, may_be_empty) = match files {
             Files::One(name) => return self.literal(&name, kind, attribute.span),
@@ -199,7 +200,7 @@ impl Filler<'_> {
         };
         let matches = self.disk.glob(self.folder, &pattern)?;
         if matches.is_empty() && !may_be_empty {
-            let error = refusal(format!("no matches for glob pattern {pattern:?}"));
+            let error = load_error(format!("no matches for glob pattern {pattern:?}"));
             return Err(error.with_hint("add allowEmptyGlob if there need be none"));
         }
         let mut fields = Vec::new();
@@ -232,8 +233,8 @@ impl Filler<'_> {
             return Ok(documents::empty_yaml(span));
         };
         self.values += encoding::count(&data);
-        if self.values > MOST_VALUES {
-            return Err(past(format!("{MOST_VALUES} values")));
+        if self.values > MAX_VALUES {
+            return Err(past(format!("{MAX_VALUES} values")));
         }
         Ok(documents::literal(&data, span))
     }

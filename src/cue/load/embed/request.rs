@@ -1,43 +1,45 @@
-//! What one `@embed(…)` asks for, checked without a look at the disk.
+//! Parses and checks the arguments of one `@embed(…)`, without reading the disk.
 
 use super::super::arguments::Arguments;
-use super::super::refusal;
+use super::super::load_error;
 use super::encoding::extension;
 use crate::Diagnostic;
 use crate::stdlib::matches_glob;
 use crate::syntax::ast::Attribute;
 
-pub struct Request {
+pub struct EmbedRequest {
     pub files: Files,
     /// The `type` argument.
     pub kind: Option<String>,
 }
 
-/// Named from the directory of the CUE file, with no step that is empty, `.` or `..`.
+/// The files to embed, relative to the CUE file's directory. No step is empty, `.` or `..`.
 pub enum Files {
     One(String),
     Glob { pattern: String, may_be_empty: bool },
 }
 
-impl Request {
-    pub fn of(attribute: &Attribute) -> Result<Request, Diagnostic> {
+impl EmbedRequest {
+    pub fn of(attribute: &Attribute) -> Result<EmbedRequest, Diagnostic> {
         let arguments = Arguments::of(attribute);
         let given = |key| arguments.get(key).filter(|value| !value.is_empty());
         let may_be_empty = arguments.has_flag("allowEmptyGlob");
         let files = match (given("file"), given("glob")) {
-            (None, None) => return Err(refusal("it needs file= or glob=")),
-            (Some(_), Some(_)) => return Err(refusal("it cannot have both file= and glob=")),
-            (Some(_), None) if may_be_empty => return Err(refusal("allowEmptyGlob needs glob=")),
-            (Some(name), None) => Files::One(downward(name)?),
+            (None, None) => return Err(load_error("it needs file= or glob=")),
+            (Some(_), Some(_)) => return Err(load_error("it cannot have both file= and glob=")),
+            (Some(_), None) if may_be_empty => {
+                return Err(load_error("allowEmptyGlob needs glob="));
+            }
+            (Some(name), None) => Files::One(check_relative_path(name)?),
             (None, Some(pattern)) => {
-                let pattern = downward(pattern)?;
+                let pattern = check_relative_path(pattern)?;
                 matches_glob(&pattern, "").map_err(|cause| {
-                    refusal(format!("invalid glob pattern {pattern:?}: {cause}"))
+                    load_error(format!("invalid glob pattern {pattern:?}: {cause}"))
                 })?;
                 let is_fixed = |ending: &str| !ending.contains(['*', '?', '[', '\\']);
                 if given("type").is_none() && !extension(&pattern).is_some_and(is_fixed) {
                     let message = format!("{pattern:?} has no fixed extension, so it needs type=");
-                    return Err(refusal(message));
+                    return Err(load_error(message));
                 }
                 Files::Glob {
                     pattern,
@@ -46,11 +48,12 @@ impl Request {
             }
         };
         let kind = given("type").map(str::to_owned);
-        Ok(Request { files, kind })
+        Ok(EmbedRequest { files, kind })
     }
 }
 
-fn downward(path: &str) -> Result<String, Diagnostic> {
+/// Requires a normalized relative path that stays below its directory.
+fn check_relative_path(path: &str) -> Result<String, Diagnostic> {
     let is_name = |step: &&str| !matches!(*step, "" | ".");
     let plain = Vec::from_iter(path.split('/').filter(is_name)).join("/");
     let fault = if path.starts_with('/') {
@@ -64,5 +67,5 @@ fn downward(path: &str) -> Result<String, Diagnostic> {
     } else {
         return Ok(plain);
     };
-    Err(refusal(format!("the path {path:?} {fault}")))
+    Err(load_error(format!("the path {path:?} {fault}")))
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Loader;
 use crate::Diagnostics;
-use crate::load::embed::{self, Folder};
-use crate::load::{ParsedFile, find_module, refusal};
+use crate::load::embed::{self, EmbedDirectory};
+use crate::load::{ParsedFile, find_module, load_error};
 
 impl Loader {
     /// Every file that was embedded, under the name that messages give it.
@@ -22,13 +22,17 @@ impl Loader {
             return Ok(file);
         };
         let refuse = |message: &str, hint: &str| {
-            Diagnostics::from(refusal(message).at(header.clone(), "here").with_hint(hint))
+            Diagnostics::from(
+                load_error(message)
+                    .at(header.clone(), "here")
+                    .with_hint(hint),
+            )
         };
         let mut scripts = self.scripts.iter();
         let script = scripts.find(|(_, source)| Arc::ptr_eq(source, &file.source));
         let path = match (script, self.path_of(&file)) {
             (Some((path, _)), _) => {
-                std::path::absolute(path).map_err(|it| refusal(it.to_string()))?
+                std::path::absolute(path).map_err(|it| load_error(it.to_string()))?
             }
             _ if file.ast.package().is_none() => {
                 return Err(refuse("@extern needs a package clause", "add one after it"));
@@ -46,7 +50,7 @@ impl Loader {
                 return Err(refuse("cannot embed files when not in a module", hint));
             }
         };
-        let folder = Folder::new(path.parent().unwrap_or(&path).to_owned(), &self.base)?;
+        let folder = EmbedDirectory::new(path.parent().unwrap_or(&path).to_owned(), &self.base)?;
         embed::fill(&mut file, &folder, &mut self.embedded)?;
         Ok(file)
     }

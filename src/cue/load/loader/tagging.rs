@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Loader;
 use crate::load::conditions::Switches;
-use crate::load::{Importer, ParsedFile, refusal};
+use crate::load::{Importer, ParsedFile, load_error};
 use crate::{Diagnostic, Diagnostics};
 
 impl Loader {
@@ -31,7 +31,7 @@ impl Loader {
         let mut seen = HashSet::new();
         while let Some(unused) = self.switches.first_unused() {
             let Some(path) = self.unvisited.pop() else {
-                return Err(refusal(format!("tag {unused:?} not used in any file")).into());
+                return Err(load_error(format!("tag {unused:?} not used in any file")).into());
             };
             // The compiler reports an import that fails.
             if seen.insert(path.clone())

@@ -1,11 +1,11 @@
-//! `cue.mod/module.cue`.
+//! Reads and checks `cue.mod/module.cue`.
 
 mod write;
 
 use std::sync::Arc;
 
 use super::version::split_major;
-use super::{ModuleVersion, ParsedFile, Requirements, check_module_path, refusal};
+use super::{ModuleVersion, ParsedFile, Requirements, check_module_path, load_error};
 use crate::{Data, Diagnostic, Diagnostics, Source};
 
 /// Where a module's file is, from the module's directory.
@@ -20,11 +20,12 @@ const FIELDS: [&str; 6] = [
     "custom",
 ];
 
-/// What a module says of itself.
+/// The contents of a module file.
 pub struct ModuleFile {
-    /// Without a major version. A module that has none cannot import its own directories.
+    /// The module's path, without a major version. A module with no path cannot import its own
+    /// directories.
     pub path: Option<String>,
-    /// Of the module itself.
+    /// The module's own major version.
     pub major: u64,
     /// Its `deps`.
     pub requirements: Requirements,
@@ -61,7 +62,7 @@ impl ModuleFile {
         })
     }
 
-    /// Checks the rest, as is due before the file is written again or published.
+    /// Checks what `read` does not. Call it before the file is written again or published.
     pub fn check(&self) -> Result<(), Diagnostic> {
         let refuse = |cause: String| Err(fault(&self.source, cause));
         if let Some(name) = unknown_field(&self.data, &FIELDS) {
@@ -131,5 +132,5 @@ fn unknown_field<'a>(data: &'a Data, known: &[&str]) -> Option<&'a str> {
 }
 
 fn fault(source: &Source, cause: String) -> Diagnostic {
-    refusal(format!("{}: {cause}", source.name()))
+    load_error(format!("{}: {cause}", source.name()))
 }

@@ -6,7 +6,7 @@ use base64::{Engine, alphabet};
 use num_bigint::BigInt;
 
 use crate::stdlib::Constants;
-use crate::stdlib::function::{Bytes, Outcome, Param, failure, functions, mismatch};
+use crate::stdlib::function::{Bytes, CallResult, Param, failure, functions, mismatch};
 use crate::{Data, Kind};
 
 pub const CONSTANTS: Constants = &[];
@@ -29,7 +29,7 @@ struct Standard;
 impl Param<'_> for Standard {
     const KIND: Kind = Kind::NULL;
 
-    fn convert(data: &Data) -> Outcome<Standard> {
+    fn convert(data: &Data) -> CallResult<Standard> {
         match data {
             Data::Null => Ok(Standard),
             _ => Err(mismatch(data, Kind::NULL)),

@@ -9,7 +9,7 @@ use super::write_each;
 use crate::Data;
 use crate::encoding::json;
 use crate::stdlib::Constants;
-use crate::stdlib::function::{Outcome, Param, failure, functions};
+use crate::stdlib::function::{CallResult, Param, failure, functions};
 use crate::stdlib::size::{at_most_mib, check_elements};
 
 const LARGEST_MIB: usize = 16;
@@ -22,13 +22,13 @@ functions! {
         decode(&String::from_utf8_lossy(at_most_mib(LARGEST_MIB, text)?))?;
 }
 
-fn encode(rows: &Data) -> Outcome<String> {
+fn encode(rows: &Data) -> CallResult<String> {
     let rows = Vec::<&[Data]>::convert(super::writable(rows)?)?;
     let line = |row| Ok(write_each(row, cell)?.join(",") + "\n");
     rows.into_iter().map(line).collect()
 }
 
-/// The `csv` crate's writer quotes other cells than cue does.
+/// Quotes a cell as cue does. The `csv` crate's writer quotes a different set of cells.
 fn cell(value: &Data) -> String {
     let text = value
         .as_str()
@@ -42,7 +42,7 @@ fn cell(value: &Data) -> String {
     text
 }
 
-fn decode(text: &str) -> Outcome<Vec<Vec<String>>> {
+fn decode(text: &str) -> CallResult<Vec<Vec<String>>> {
     let text = text
         .strip_suffix('\r')
         .unwrap_or(text)
@@ -62,7 +62,7 @@ fn decode(text: &str) -> Outcome<Vec<Vec<String>>> {
 }
 
 /// The `csv` crate guesses at a stray quote, and one wrong guess swallows the rest of the text.
-fn check_quotes(text: &str) -> Outcome<()> {
+fn check_quotes(text: &str) -> CallResult<()> {
     static WELL_QUOTED: LazyLock<Regex> = LazyLock::new(|| {
         let cell = r#"("([^"]|"")*"|[^",\n]*)"#;
         Regex::new(&format!(r"^({cell}([,\n]|$))*")).expect("a valid pattern")

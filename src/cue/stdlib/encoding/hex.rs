@@ -5,7 +5,7 @@ use std::fmt::Write;
 use num_bigint::BigInt;
 
 use crate::stdlib::Constants;
-use crate::stdlib::function::{Bytes, Outcome, failure, functions};
+use crate::stdlib::function::{Bytes, CallResult, failure, functions};
 use crate::stdlib::size::check_bytes;
 
 pub const CONSTANTS: Constants = &[];
@@ -19,7 +19,7 @@ functions! {
 }
 
 /// The layout of `hexdump -C`.
-fn dump(data: &[u8]) -> Outcome<String> {
+fn dump(data: &[u8]) -> CallResult<String> {
     check_bytes(data.len() * 4)?;
     let pairs =
         |half: &[u8]| -> String { half.iter().map(|byte| format!("{byte:02x} ")).collect() };

@@ -6,7 +6,7 @@ use super::{read, writable, write_each};
 use crate::Data;
 use crate::encoding::json;
 use crate::stdlib::Constants;
-use crate::stdlib::function::{Outcome, failure, functions};
+use crate::stdlib::function::{CallResult, failure, functions};
 use crate::stdlib::size::{at_most_mib, check_bytes};
 
 const LARGEST_MIB: usize = 16;
@@ -26,11 +26,11 @@ functions! {
     HTMLEscape(text: &[u8]) -> String = escape_html(&String::from_utf8_lossy(text));
 }
 
-pub fn document(text: &[u8]) -> Outcome<Data> {
+pub fn document(text: &[u8]) -> CallResult<Data> {
     read(at_most_mib(LARGEST_MIB, text)?, json::read)
 }
 
-fn valid(text: &[u8]) -> Outcome<&str> {
+fn valid(text: &[u8]) -> CallResult<&str> {
     let text = str::from_utf8(text).map_err(failure)?;
     serde_json::from_str::<IgnoredAny>(text).map_err(failure)?;
     Ok(text)
@@ -53,7 +53,7 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn indent(text: &str, prefix: &str, step: &str) -> Outcome<String> {
+fn indent(text: &str, prefix: &str, step: &str) -> CallResult<String> {
     let (mut out, mut depth, mut previous) = (String::new(), 0, "");
     for token in tokens(text) {
         let (opened, closes) = (matches!(previous, "[" | "{"), matches!(token, "]" | "}"));

@@ -4,7 +4,7 @@ use super::{read, writable};
 use crate::Data;
 use crate::encoding::toml::{self, WriteError};
 use crate::stdlib::Constants;
-use crate::stdlib::function::{Outcome, failure, functions};
+use crate::stdlib::function::{CallResult, failure, functions};
 use crate::stdlib::size::{MAX_BYTES, at_most_mib, too_many};
 
 const LARGEST_MIB: usize = 4;
@@ -16,7 +16,7 @@ functions! {
     Unmarshal(text: &[u8]) -> Data = read(at_most_mib(LARGEST_MIB, text)?, toml::read)?;
 }
 
-fn marshal(value: &Data) -> Outcome<String> {
+fn marshal(value: &Data) -> CallResult<String> {
     toml::write(writable(value)?, MAX_BYTES).map_err(|error| match error {
         WriteError::TooLarge(limit) => too_many(limit, "bytes"),
         WriteError::Null(_) => failure(error),

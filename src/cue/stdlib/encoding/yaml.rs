@@ -4,10 +4,11 @@ use super::{read, writable};
 use crate::Data;
 use crate::encoding::yaml;
 use crate::stdlib::Constants;
-use crate::stdlib::function::{Outcome, failure, functions};
+use crate::stdlib::function::{CallResult, failure, functions};
 use crate::stdlib::size::{MAX_BYTES, at_most_mib, too_many};
 
-/// The parser keeps every token of a `[...]` until it closes: up to 300 bytes for each of text.
+/// The parser keeps every token of a `[...]` until it closes, in up to 300 bytes for each byte of
+/// text.
 const LARGEST_MIB: usize = 4;
 
 pub const CONSTANTS: Constants = &[];
@@ -20,13 +21,13 @@ functions! {
 }
 
 /// Indentation can make the text thousands of times the size of its data.
-fn stream(values: &[Data]) -> Outcome<String> {
+fn stream(values: &[Data]) -> CallResult<String> {
     writable(&Data::List(values.into()))?;
     yaml::write_stream(values, MAX_BYTES).ok_or_else(|| too_many(MAX_BYTES, "bytes"))
 }
 
 /// Empty text is one null document.
-pub fn documents(text: &[u8]) -> Outcome<Vec<Data>> {
+pub fn documents(text: &[u8]) -> CallResult<Vec<Data>> {
     let mut documents = read(at_most_mib(LARGEST_MIB, text)?, yaml::read)?;
     if documents.is_empty() {
         documents.push(Data::Null);
@@ -34,7 +35,7 @@ pub fn documents(text: &[u8]) -> Outcome<Vec<Data>> {
     Ok(documents)
 }
 
-fn single(documents: Vec<Data>) -> Outcome<Data> {
+fn single(documents: Vec<Data>) -> CallResult<Data> {
     match <[Data; 1]>::try_from(documents) {
         Ok([document]) => Ok(document),
         Err(_) => Err(failure("expected a single YAML document")),

@@ -10,7 +10,7 @@ use num_traits::{One, ToPrimitive, Zero};
 
 use super::constants;
 use crate::number::{MAX_EXPONENT, Number, NumberError, leading_exponent};
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 
 const WORKING: i64 = 60;
 
@@ -19,27 +19,27 @@ static LN10: LazyLock<BigDecimal> =
 /// One, in the fixed point in which series are summed.
 static UNIT: LazyLock<BigInt> = LazyLock::new(|| BigInt::from(10).pow(WORKING as u32));
 
-pub fn exp(x: &Number) -> Outcome<Number> {
+pub fn exp(x: &Number) -> CallResult<Number> {
     Ok(Number::rounded(exponential(&x.to_decimal())?)?)
 }
 
-pub fn ln(x: &Number) -> Outcome<Number> {
+pub fn ln(x: &Number) -> CallResult<Number> {
     Ok(Number::rounded(logarithm(x)?)?)
 }
 
-pub fn log10(x: &Number) -> Outcome<Number> {
+pub fn log10(x: &Number) -> CallResult<Number> {
     Ok(Number::rounded(logarithm(x)? / &*LN10)?)
 }
 
-/// `x` is not negative.
-pub fn cbrt(x: &Number) -> Outcome<Number> {
+/// The cube root of `x`, which must not be negative.
+pub fn cbrt(x: &Number) -> CallResult<Number> {
     if x.is_zero() {
         return Ok(0.into());
     }
     Ok(Number::rounded(exponential(&(logarithm(x)? / 3))?)?)
 }
 
-pub fn pow(x: &Number, y: &Number) -> Outcome<Number> {
+pub fn pow(x: &Number, y: &Number) -> CallResult<Number> {
     if x.is_zero() {
         if y.is_zero() || y.is_negative() {
             return Err(failure("zero has only positive powers"));
@@ -99,7 +99,7 @@ fn fixed(x: &BigDecimal) -> BigInt {
 }
 
 /// With `x = tens * ln(10) + rest`, the series for `e^rest` gives the digits.
-fn exponential(x: &BigDecimal) -> Outcome<BigDecimal> {
+fn exponential(x: &BigDecimal) -> CallResult<BigDecimal> {
     if x.abs() > 3 * MAX_EXPONENT {
         return Err(NumberError::Exponent.into());
     }
@@ -116,7 +116,7 @@ fn exponential(x: &BigDecimal) -> Outcome<BigDecimal> {
 
 /// With `x = m * 10^tens` and `m` near 1, `ln(m)` is `2z(1 + z²/3 + z⁴/5 + ...)` for
 /// `z = (m-1)/(m+1)`. Only the bracket is in fixed point, so a tiny result keeps its digits.
-fn logarithm(x: &Number) -> Outcome<BigDecimal> {
+fn logarithm(x: &Number) -> CallResult<BigDecimal> {
     if x.is_zero() || x.is_negative() {
         return Err(failure("only a positive number has a logarithm"));
     }

@@ -11,7 +11,7 @@ use num_integer::Integer;
 use num_traits::{One, Signed, Zero};
 
 use super::CallError;
-use super::function::{Outcome, failure, functions};
+use super::function::{CallResult, failure, functions};
 use crate::number::{Number, NumberError};
 
 pub use constants::CONSTANTS;
@@ -93,15 +93,15 @@ fn with_sign(x: &Number, negative: bool) -> Number {
     }
 }
 
-fn is_multiple(x: &Number, y: &Number) -> Outcome<bool> {
+fn is_multiple(x: &Number, y: &Number) -> CallResult<bool> {
     if y.is_zero() {
         return Err(NumberError::DivisionByZero.into());
     }
     Ok((&*x.to_decimal() % &*y.to_decimal()).is_zero())
 }
 
-/// By quadratic reciprocity.
-fn jacobi(x: BigInt, y: BigInt) -> Outcome<i64> {
+/// The Jacobi symbol, by quadratic reciprocity.
+fn jacobi(x: BigInt, y: BigInt) -> CallResult<i64> {
     if y.is_even() {
         return Err(failure(format!("the second argument must be odd, not {y}")));
     }
@@ -116,7 +116,7 @@ fn jacobi(x: BigInt, y: BigInt) -> Outcome<i64> {
     Ok(i64::from(bottom.is_one()) * if negated { -1 } else { 1 })
 }
 
-/// By bisection: positive floats are ordered as their bits are.
+/// Inverts `erf` by bisection on the bits, since positive floats are ordered as their bits are.
 fn inverse_erf(y: f64) -> f64 {
     let target = y.abs();
     if target >= 1.0 {
@@ -139,7 +139,7 @@ fn inverse_erf(y: f64) -> f64 {
     f64::from_bits(low).copysign(y)
 }
 
-fn order(n: i64) -> Outcome<i32> {
+fn order(n: i64) -> CallResult<i32> {
     let order = i32::try_from(n)
         .ok()
         .filter(|n| (-MAX_ORDER..=MAX_ORDER).contains(n));

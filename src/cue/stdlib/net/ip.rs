@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use num_bigint::BigInt;
 
 use crate::encoding::json;
-use crate::stdlib::function::{Fields, Outcome, Param, failure};
+use crate::stdlib::function::{CallResult, Fields, Param, failure};
 use crate::{Data, Kind};
 
 /// Written as text, or as a list of 4 or 16 bytes. IPv4 orders before IPv6.
@@ -24,7 +24,7 @@ pub struct Cidr(IpNet);
 impl Param<'_> for Address {
     const KIND: Kind = Kind::ANY;
 
-    fn convert(data: &Data) -> Outcome<Address> {
+    fn convert(data: &Data) -> CallResult<Address> {
         let address = match Vec::<u8>::convert(data) {
             Ok(bytes) => from_octets(&bytes).map(|ip| Address { ip, zone: None }),
             Err(_) => text_of(data).and_then(parse_address),
@@ -36,7 +36,7 @@ impl Param<'_> for Address {
 impl Param<'_> for Cidr {
     const KIND: Kind = Kind::TEXT;
 
-    fn convert(data: &Data) -> Outcome<Cidr> {
+    fn convert(data: &Data) -> CallResult<Cidr> {
         let cidr = text_of(data).and_then(parse_cidr);
         cidr.ok_or_else(|| failure(format!("invalid CIDR {}", json::write(data, false))))
     }
@@ -71,7 +71,7 @@ fn parse_cidr(text: &str) -> Option<Cidr> {
     IpNet::new(ip.parse().ok()?, length).ok().map(Cidr)
 }
 
-fn add(ip: IpAddr, offset: &BigInt) -> Outcome<IpAddr> {
+fn add(ip: IpAddr, offset: &BigInt) -> CallResult<IpAddr> {
     let sum = match ip {
         IpAddr::V4(ip) => u32::try_from(offset + ip.to_bits()).map(|bits| IpAddr::V4(bits.into())),
         IpAddr::V6(ip) => u128::try_from(offset + ip.to_bits()).map(|bits| IpAddr::V6(bits.into())),
@@ -117,7 +117,7 @@ impl Address {
             || matches!(ip, IpAddr::V4(ip) if ip.is_broadcast()))
     }
 
-    pub fn to_v4(&self) -> Outcome<IpAddr> {
+    pub fn to_v4(&self) -> CallResult<IpAddr> {
         let v4 = Some(self.ip).filter(IpAddr::is_ipv4);
         v4.ok_or_else(|| failure(format!("cannot convert {self} to IPv4")))
     }
@@ -129,7 +129,7 @@ impl Address {
         }
     }
 
-    pub fn add(&self, offset: &BigInt) -> Outcome<IpAddr> {
+    pub fn add(&self, offset: &BigInt) -> CallResult<IpAddr> {
         add(self.ip, offset)
     }
 }
@@ -152,11 +152,11 @@ impl Cidr {
         parts.into_iter().chain(broadcast).collect()
     }
 
-    pub fn add(&self, offset: &BigInt) -> Outcome<IpNet> {
+    pub fn add(&self, offset: &BigInt) -> CallResult<IpNet> {
         IpNet::new(add(self.0.addr(), offset)?, self.0.prefix_len()).map_err(failure)
     }
 
-    pub fn add_networks(&self, count: BigInt) -> Outcome<IpNet> {
+    pub fn add_networks(&self, count: BigInt) -> CallResult<IpNet> {
         self.add(&(count << (self.0.max_prefix_len() - self.0.prefix_len())))
     }
 }

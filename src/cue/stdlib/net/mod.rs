@@ -9,7 +9,7 @@ use num_bigint::BigInt;
 
 use self::ip::{Address, Cidr};
 use super::Constants;
-use super::function::{Fields, Outcome, Param, failure, functions};
+use super::function::{CallResult, Fields, Param, failure, functions};
 use crate::Data;
 
 pub const CONSTANTS: Constants = &[("IPv4len", || 4.into()), ("IPv6len", || 16.into())];
@@ -51,7 +51,7 @@ functions! {
     QueryUnescape(s: &str) -> String = url::unescape(&s.replace('+', " "))?;
 }
 
-/// What is no address at all simply lacks the property.
+/// Whether `ip` is an address with the property. An invalid address gives false, not an error.
 fn is(ip: &Data, property: fn(&Address) -> bool) -> bool {
     Address::convert(ip).is_ok_and(|address| property(&address))
 }
@@ -63,7 +63,7 @@ fn octets(ip: IpAddr) -> Vec<u8> {
     }
 }
 
-fn add_ip(ip: &Data, offset: &BigInt) -> Outcome<String> {
+fn add_ip(ip: &Data, offset: &BigInt) -> CallResult<String> {
     match Cidr::convert(ip) {
         Ok(cidr) => Ok(cidr.add(offset)?.to_string()),
         Err(_) => Ok(Address::convert(ip)?.add(offset)?.to_string()),
@@ -83,7 +83,7 @@ fn is_domain_name(name: &str) -> bool {
     name.is_ascii() && name.len() <= 253 && name.split('.').all(is_label)
 }
 
-fn split_host_port(s: &str) -> Outcome<Vec<&str>> {
+fn split_host_port(s: &str) -> CallResult<Vec<&str>> {
     let invalid = |cause| failure(format!("address {s}: {cause}"));
     let (host, port) = s.rsplit_once(':').ok_or_else(|| invalid("missing port"))?;
     let host = match host.strip_prefix('[') {
@@ -99,7 +99,7 @@ fn split_host_port(s: &str) -> Outcome<Vec<&str>> {
     Ok(vec![host, port])
 }
 
-fn join_host_port(host: &Data, port: &Data) -> Outcome<String> {
+fn join_host_port(host: &Data, port: &Data) -> CallResult<String> {
     let text =
         |data| <&[u8]>::convert(data).map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     let host = match host {

@@ -5,7 +5,7 @@ use std::net::Ipv6Addr;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -32,13 +32,13 @@ pub fn escape_query(s: &str) -> String {
         .replace("%20", "+")
 }
 
-pub fn unescape(s: &str) -> Outcome<String> {
+pub fn unescape(s: &str) -> CallResult<String> {
     check_escapes(s).map_err(|cause| failure(format!("{cause} in {s:?}")))?;
     Ok(percent_decode_str(s).decode_utf8_lossy().into_owned())
 }
 
 /// Checks a URL, which may be relative, and returns its scheme.
-pub fn scheme(url: &str) -> Outcome<Option<&str>> {
+pub fn scheme(url: &str) -> CallResult<Option<&str>> {
     check(url).map_err(|cause| failure(format!("invalid URL {url:?}: {cause}")))
 }
 

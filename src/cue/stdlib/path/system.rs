@@ -1,7 +1,7 @@
 //! Each system's rules for paths. They are purely lexical.
 
-use crate::stdlib::function::{Outcome, Param, failure};
-use crate::stdlib::size::{check_bytes, listed};
+use crate::stdlib::function::{CallResult, Param, failure};
+use crate::stdlib::size::{check_bytes, collect_bounded};
 use crate::{Data, Kind};
 
 const LIKE_UNIX: [&str; 16] = [
@@ -33,7 +33,7 @@ pub enum Os {
 impl Param<'_> for Os {
     const KIND: Kind = Kind::STRING;
 
-    fn convert(data: &Data) -> Outcome<Os> {
+    fn convert(data: &Data) -> CallResult<Os> {
         match <&str>::convert(data)? {
             "windows" => Ok(Os::Windows),
             "plan9" => Ok(Os::Plan9),
@@ -157,7 +157,7 @@ impl Os {
         volume.replace('/', self.separator()) + start + &names.join(self.separator())
     }
 
-    pub fn join(self, parts: &[&str]) -> Outcome<String> {
+    pub fn join(self, parts: &[&str]) -> CallResult<String> {
         check_bytes(parts.iter().map(|part| part.len()).sum())?;
         let parts: Vec<&str> = parts
             .iter()
@@ -182,14 +182,14 @@ impl Os {
         Ok(joined)
     }
 
-    pub fn resolve(self, dir: &str, path: &str) -> Outcome<String> {
+    pub fn resolve(self, dir: &str, path: &str) -> CallResult<String> {
         if self.is_absolute(path) {
             return Ok(self.clean(path));
         }
         self.join(&[&self.clean(dir), path])
     }
 
-    pub fn relative(self, base: &str, target: &str) -> Outcome<String> {
+    pub fn relative(self, base: &str, target: &str) -> CallResult<String> {
         let same = |a: &str, b: &str| {
             a == b || (self == Os::Windows && a.to_lowercase() == b.to_lowercase())
         };
@@ -213,7 +213,7 @@ impl Os {
     }
 
     /// Splits a list such as `PATH`. On Windows, quotes protect a `;`.
-    pub fn split_list(self, list: &str) -> Outcome<Vec<String>> {
+    pub fn split_list(self, list: &str) -> CallResult<Vec<String>> {
         let mut quoted = false;
         let is_break = |c| {
             quoted ^= c == '"';
@@ -224,7 +224,7 @@ impl Os {
             }
         };
         let entries = list.split(is_break).filter(|_| !list.is_empty());
-        listed(entries.map(|entry| entry.replace(|c| self == Os::Windows && c == '"', "")))
+        collect_bounded(entries.map(|entry| entry.replace(|c| self == Os::Windows && c == '"', "")))
     }
 }
 

@@ -10,15 +10,16 @@ use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
 use super::CallError;
-use super::function::{Outcome, failure};
+use super::function::{CallResult, failure};
 use super::size::{PATTERN_MIB, at_most_mib};
 
-/// The crate does not say how large a pattern is, so one is weighed by the first of these that it
-/// fits. Each repetition of a Unicode class is a copy of it, and `[\pL\pN]{1,256}` is an everyday
-/// rule.
+/// The size limits to try in turn. The `regex` crate does not report a compiled pattern's size, so
+/// the first limit that it fits stands in for that. The last is high because each repetition of a
+/// Unicode class is a copy of it, and `[\pL\pN]{1,256}` is an everyday rule.
 const COMPILED_MIB: [usize; 3] = [1, 16, 128];
 const CACHE_MIB: usize = 512;
-/// Each is spelled out as thousands of ranges before the limit on size applies.
+/// Each Unicode class expands to thousands of ranges before the size limit applies, so their number
+/// is limited too.
 const MAX_UNICODE_CLASSES: usize = 10_000;
 
 #[derive(Debug)]
@@ -27,7 +28,7 @@ pub struct Pattern {
     /// For each group from the first, its name or "". RE2 lets names repeat.
     pub names: Vec<String>,
     steps_per_kib: usize,
-    /// What compiling it is worth, in the evaluator's steps.
+    /// The cost of compiling it, in the evaluator's steps.
     pub steps: usize,
 }
 
@@ -36,7 +37,7 @@ impl Pattern {
         self.regex.as_str()
     }
 
-    /// At worst, beside those of reading the text.
+    /// The worst-case cost in steps of searching `bytes` of text, beyond that of reading the text.
     pub fn steps_to_search(&self, bytes: usize) -> usize {
         self.steps_per_kib.saturating_mul(bytes) >> 10
     }
@@ -72,8 +73,8 @@ pub fn compile_regex(source: &str) -> Result<Arc<Pattern>, CallError> {
     })
 }
 
-/// Also gives its weight in MiB.
-fn compile(source: &str) -> Outcome<(Pattern, usize)> {
+/// Compiles a pattern, and returns the size in MiB that it counts for in the cache.
+fn compile(source: &str) -> CallResult<(Pattern, usize)> {
     let invalid = |cause: &str| failure(format!("error parsing regexp: {cause}: `{source}`"));
     let too_large = || CallError::Limit("regular expression is too large".into());
     let source = at_most_mib(PATTERN_MIB, source).map_err(|_| too_large())?;

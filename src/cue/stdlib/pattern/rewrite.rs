@@ -29,10 +29,10 @@ struct Rewriter<'a> {
     width: Width,
 }
 
-type Step<T = ()> = Result<T, &'static str>;
+type RewriteResult<T = ()> = Result<T, &'static str>;
 
 impl Rewriter<'_> {
-    fn pattern(&mut self) -> Step {
+    fn pattern(&mut self) -> RewriteResult {
         while !self.rest.is_empty() {
             if self.repetition()? {
                 if self.eat("?") {
@@ -53,20 +53,20 @@ impl Rewriter<'_> {
                 self.width.close_group();
             } else if self.eat("[") {
                 self.class()?;
-                self.width.add_place();
+                self.width.add_position();
             } else if self.eat(r"\Q") {
                 let (quoted, rest) = self.rest.split_once(r"\E").unwrap_or((self.rest, ""));
                 self.rest = rest;
                 for c in quoted.chars() {
                     self.literal(c);
-                    self.width.add_place();
+                    self.width.add_position();
                 }
             } else {
                 if !self.operator() && !self.named_class()? {
                     let c = self.character()?;
                     self.literal(c);
                 }
-                self.width.add_place();
+                self.width.add_position();
             }
         }
         Ok(())
@@ -113,7 +113,7 @@ impl Rewriter<'_> {
     }
 
     /// A brace that does not start a well-formed count is a literal.
-    fn repetition(&mut self) -> Step<bool> {
+    fn repetition(&mut self) -> RewriteResult<bool> {
         if self.rest.starts_with(['*', '+', '?']) {
             self.copy(1);
             return Ok(true);
@@ -142,7 +142,7 @@ impl Rewriter<'_> {
         Ok(true)
     }
 
-    fn group(&mut self) -> Step {
+    fn group(&mut self) -> RewriteResult {
         let mut name = "";
         if self.eat("?P<") || self.eat("?<") {
             let is_name = |name: &str| {
@@ -178,7 +178,7 @@ impl Rewriter<'_> {
         Some(())
     }
 
-    fn class(&mut self) -> Step {
+    fn class(&mut self) -> RewriteResult {
         self.out.push('[');
         if self.eat("^") {
             self.out.push('^');
@@ -200,7 +200,7 @@ impl Rewriter<'_> {
         }
     }
 
-    fn posix_class(&mut self) -> Step<bool> {
+    fn posix_class(&mut self) -> RewriteResult<bool> {
         const NAMES: [&str; 14] = [
             "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print",
             "punct", "space", "upper", "word", "xdigit",
@@ -218,7 +218,7 @@ impl Rewriter<'_> {
         Ok(true)
     }
 
-    fn named_class(&mut self) -> Step<bool> {
+    fn named_class(&mut self) -> RewriteResult<bool> {
         let mut negated = self.eat(r"\P");
         if !negated && !self.eat(r"\p") {
             return Ok(self.replace(&[
@@ -242,7 +242,7 @@ impl Rewriter<'_> {
         Ok(true)
     }
 
-    fn character(&mut self) -> Step<char> {
+    fn character(&mut self) -> RewriteResult<char> {
         match self.next().ok_or("missing closing ]")? {
             '\\' => self.escape().ok_or("invalid escape sequence"),
             c => Ok(c),

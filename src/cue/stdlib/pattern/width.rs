@@ -1,18 +1,20 @@
-//! How many places of a pattern a search may have to follow at once.
+//! Estimates the cost of a pattern by its *width*: how many positions in it a search may have to
+//! track at once. A position is a character, a class or an operator.
 
 #[derive(Debug, Default)]
 pub struct Width {
+    /// The positions in the pattern as it is written.
     written: usize,
-    /// With counted repetitions written out, within the innermost open group.
+    /// The positions in the innermost open group, with counted repetitions written out.
     unrolled: usize,
-    /// Of the part that a repetition would apply to.
+    /// The unrolled positions of the last item, to which a repetition would apply.
     last: usize,
-    /// What comes before each open group.
+    /// For each open group, the unrolled positions before it.
     outside: Vec<usize>,
 }
 
 impl Width {
-    pub fn add_place(&mut self) {
+    pub fn add_position(&mut self) {
         self.written += 1;
         self.add(1);
     }
@@ -40,7 +42,8 @@ impl Width {
         self.unrolled
     }
 
-    /// Most searches cost nothing for a place. It is repetitions that defeat the quick engine.
+    /// The cost of searching one KiB. Copies made by repetition weigh more than written positions,
+    /// since they are what defeats the `regex` crate's fast engine.
     pub fn steps_per_kib(&self) -> usize {
         let copies = self.unrolled.saturating_sub(self.written);
         copies.saturating_mul(8).saturating_add(self.written)

@@ -6,13 +6,13 @@ use num_traits::float::FloatCore;
 
 use super::{invalid_syntax, out_of_range};
 use crate::stdlib::CallError;
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 
 const MAX_PRECISION: usize = 10_000;
 /// The hexadecimal digits after the point that an `f64` has.
 const HEX_DIGITS: usize = 13;
 
-pub fn parse(s: &str, single: bool) -> Outcome<f64> {
+pub fn parse(s: &str, single: bool) -> CallResult<f64> {
     let text = without_underscores(s).ok_or_else(|| invalid_syntax(s))?;
     let value = match (parse_hex(&text), single) {
         (Some(value), true) => Ok(f64::from(value as f32)),
@@ -58,7 +58,7 @@ fn parse_hex(text: &str) -> Option<f64> {
 }
 
 /// A negative precision means the fewest digits that identify the value.
-pub fn format(value: f64, style: char, precision: i64, bits: i64) -> Outcome<String> {
+pub fn format(value: f64, style: char, precision: i64, bits: i64) -> CallResult<String> {
     let precision = usize::try_from(precision).ok();
     if precision > Some(MAX_PRECISION) {
         return Err(CallError::Limit(format!(
@@ -73,7 +73,7 @@ pub fn format(value: f64, style: char, precision: i64, bits: i64) -> Outcome<Str
     Ok(if value < 0.0 { "-" } else { "" }.to_owned() + &magnitude?)
 }
 
-fn format_magnitude<F>(value: F, style: char, precision: Option<usize>) -> Outcome<String>
+fn format_magnitude<F>(value: F, style: char, precision: Option<usize>) -> CallResult<String>
 where
     F: FloatCore + Display + LowerExp + Into<f64>,
 {

@@ -5,12 +5,12 @@ use num_traits::Signed;
 
 use super::{invalid_syntax, out_of_range};
 use crate::number::{MAX_BITS, NumberError};
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 
 const DIGITS: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 /// Zero bits means any number of them.
-pub fn parse_signed(s: &str, base: i64, bits: i64) -> Outcome<BigInt> {
+pub fn parse_signed(s: &str, base: i64, bits: i64) -> CallResult<BigInt> {
     let value = parse(s, base)?;
     let needed = 1 + if value.is_negative() {
         (!&value).bits()
@@ -22,14 +22,14 @@ pub fn parse_signed(s: &str, base: i64, bits: i64) -> Outcome<BigInt> {
         .ok_or_else(|| out_of_range(s))
 }
 
-pub fn parse_unsigned(s: &str, base: i64, bits: i64) -> Outcome<BigInt> {
+pub fn parse_unsigned(s: &str, base: i64, bits: i64) -> CallResult<BigInt> {
     let value = parse(s, base)?;
     let fits = !value.is_negative() && (bits == 0 || value.bits() as i64 <= bits);
     fits.then_some(value).ok_or_else(|| out_of_range(s))
 }
 
 /// Base zero takes the base from a prefix, and allows underscores.
-pub fn parse(s: &str, base: i64) -> Outcome<BigInt> {
+pub fn parse(s: &str, base: i64) -> CallResult<BigInt> {
     let sign = if s.starts_with('-') {
         Sign::Minus
     } else {
@@ -75,7 +75,7 @@ fn prefixed(text: &str) -> Option<(u32, String)> {
     Some((radix, digits.replace('_', "")))
 }
 
-pub fn format(value: &BigInt, base: i64) -> Outcome<String> {
+pub fn format(value: &BigInt, base: i64) -> CallResult<String> {
     let (sign, digits) = value.to_radix_be(radix(base)?);
     let digits = digits
         .into_iter()
@@ -87,7 +87,7 @@ pub fn format(value: &BigInt, base: i64) -> Outcome<String> {
         .collect())
 }
 
-fn radix(base: i64) -> Outcome<u32> {
+fn radix(base: i64) -> CallResult<u32> {
     match base {
         2..=62 => Ok(base as u32),
         _ => Err(failure(format!("invalid base {base}"))),

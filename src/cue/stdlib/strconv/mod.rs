@@ -6,7 +6,7 @@ pub(super) mod quote;
 
 use num_bigint::BigInt;
 
-use super::function::{Outcome, failure, functions};
+use super::function::{CallResult, failure, functions};
 use super::{CallError, Constants};
 use crate::number::{Number, NumberError};
 
@@ -46,7 +46,7 @@ fn out_of_range(s: &str) -> CallError {
     failure(format!("parsing {s:?}: value out of range"))
 }
 
-fn parse_bool(s: &str) -> Outcome<bool> {
+fn parse_bool(s: &str) -> CallResult<bool> {
     match s {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Ok(true),
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Ok(false),
@@ -54,7 +54,7 @@ fn parse_bool(s: &str) -> Outcome<bool> {
     }
 }
 
-fn parse_number(s: &str) -> Outcome<Number> {
+fn parse_number(s: &str) -> CallResult<Number> {
     Number::parse_literal(s).map_err(|error| match error {
         NumberError::Syntax => invalid_syntax(s),
         _ => error.into(),

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::invalid_syntax;
 use crate::Source;
-use crate::stdlib::function::Outcome;
+use crate::stdlib::function::CallResult;
 use crate::stdlib::size::at_most_mib;
 use crate::syntax::{self, ast::ExprKind};
 
@@ -57,7 +57,7 @@ fn quoted(text: impl IntoIterator<Item = char>, quote: char, is_plain: fn(char) 
     out
 }
 
-pub fn unquote(s: &str) -> Outcome<String> {
+pub fn unquote(s: &str) -> CallResult<String> {
     let source = Source::new("", at_most_mib(LARGEST_MIB, s)?);
     let literal = syntax::parse_expression(&source).ok();
     let literal = literal.filter(|literal| literal.span.range() == (0..s.len()));

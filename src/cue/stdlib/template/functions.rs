@@ -5,16 +5,16 @@ use std::rc::Rc;
 
 use super::print::{NO_VALUE, Printer};
 use super::value::Value;
-use super::{Work, js_escape};
-use crate::stdlib::function::{Outcome, failure};
+use super::{StepCounter, js_escape};
+use crate::stdlib::function::{CallResult, failure};
 
 pub const NAMES: [&str; 19] = [
     "and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge", "len", "index", "slice", "call",
     "print", "println", "printf", "html", "js", "urlquery",
 ];
 
-/// `and` and `or` get here only if no argument before the last has decided them.
-pub(super) fn call(name: &str, arguments: &[Value], work: &mut Work) -> Outcome<Value> {
+/// Calls a template function. `and` and `or` get here only if they have not short-circuited.
+pub(super) fn call(name: &str, arguments: &[Value], work: &mut StepCounter) -> CallResult<Value> {
     work.spend(1)?;
     for argument in arguments {
         if let (Value::String(text), false) = (argument, name == "len") {
@@ -55,7 +55,7 @@ pub(super) fn call(name: &str, arguments: &[Value], work: &mut Work) -> Outcome<
     })
 }
 
-fn text(name: &str, arguments: &[Value], work: &mut Work) -> Outcome<String> {
+fn text(name: &str, arguments: &[Value], work: &mut StepCounter) -> CallResult<String> {
     let mut out = Printer::new(work);
     match (name, arguments) {
         ("printf", [Value::String(format), rest @ ..]) => out.printf(format, rest)?,
@@ -82,17 +82,17 @@ fn text(name: &str, arguments: &[Value], work: &mut Work) -> Outcome<String> {
     Ok(out.text)
 }
 
-fn equal(left: &Value, right: &Value) -> Outcome<bool> {
+fn equal(left: &Value, right: &Value) -> CallResult<bool> {
     match (left, right) {
         _ if left.is_nil() || right.is_nil() => Ok(left.is_nil() == right.is_nil()),
         (Value::Bool(left), Value::Bool(right)) => Ok(left == right),
-        // To cue these are pointers.
+        // cue compares big numbers by pointer.
         (Value::Big(left), Value::Big(right)) => Ok(Rc::ptr_eq(left, right)),
         _ => order(left, right).map(Ordering::is_eq),
     }
 }
 
-fn order(left: &Value, right: &Value) -> Outcome<Ordering> {
+fn order(left: &Value, right: &Value) -> CallResult<Ordering> {
     let order = match (left, right) {
         (Value::Int(left, _), Value::Int(right, _)) => Some(left.cmp(right)),
         (Value::Float(left), Value::Float(right)) => left.partial_cmp(right),
@@ -109,7 +109,7 @@ fn order(left: &Value, right: &Value) -> Outcome<Ordering> {
 }
 
 /// A position that is less than `limit`.
-fn position(index: &Value, limit: usize) -> Outcome<usize> {
+fn position(index: &Value, limit: usize) -> CallResult<usize> {
     let Value::Int(index, _) = index else {
         return Err(failure(format!(
             "cannot use {} as a position",
@@ -120,7 +120,7 @@ fn position(index: &Value, limit: usize) -> Outcome<usize> {
     within.ok_or_else(|| failure(format!("index {index} is out of range")))
 }
 
-fn index(whole: Value, key: &Value) -> Outcome<Value> {
+fn index(whole: Value, key: &Value) -> CallResult<Value> {
     Ok(match (&whole, key) {
         (Value::List(list), _) => list[position(key, list.len())?].clone(),
         (Value::String(text), _) => Value::byte(text.as_bytes()[position(key, text.len())?]),
@@ -136,7 +136,7 @@ fn index(whole: Value, key: &Value) -> Outcome<Value> {
     })
 }
 
-fn slice(whole: &Value, bounds: &[Value]) -> Outcome<Value> {
+fn slice(whole: &Value, bounds: &[Value]) -> CallResult<Value> {
     let length = whole.length().unwrap_or(0);
     if bounds.len()
         > if matches!(whole, Value::String(_)) {

@@ -13,7 +13,7 @@ mod value;
 
 use std::fmt::Write;
 
-use super::function::{Outcome, failure, functions};
+use super::function::{CallResult, failure, functions};
 use super::size::{at_most_mib, check_bytes, footprint};
 use super::strconv::quote::is_print;
 use super::{CallError, Constants};
@@ -21,24 +21,25 @@ use crate::Data;
 
 const LARGEST_MIB: usize = 1;
 const MAX_STEPS: usize = 10_000_000;
-/// Making or comparing this much text is a step, which also bounds what variables can hold.
+/// Making or comparing this many bytes of text costs one step, which also bounds what variables can
+/// hold.
 const BYTES_PER_STEP: usize = 32;
 
 pub const CONSTANTS: Constants = &[];
 
 functions! {
     #[Template] Execute(template: &str, data: &Data) -> String =
-        execute(template, data, &mut Work::default())?;
+        execute(template, data, &mut StepCounter::default())?;
     HTMLEscape(text: &str) -> String = gotmpl::html_escape(text);
     JSEscape(text: &str) -> String = js_escape(text);
 }
 
 /// The steps that a template has taken.
 #[derive(Default)]
-struct Work(usize);
+struct StepCounter(usize);
 
-impl Work {
-    fn spend(&mut self, steps: usize) -> Outcome<()> {
+impl StepCounter {
+    fn spend(&mut self, steps: usize) -> CallResult<()> {
         self.0 += steps;
         if self.0 > MAX_STEPS {
             let message = format!("the template takes more than {MAX_STEPS} steps");
@@ -47,19 +48,19 @@ impl Work {
         Ok(())
     }
 
-    fn spend_on_text(&mut self, bytes: usize) -> Outcome<()> {
+    fn spend_on_text(&mut self, bytes: usize) -> CallResult<()> {
         self.spend(1 + bytes / BYTES_PER_STEP)
     }
 }
 
 /// What a call will cost, which only a trial run can tell.
 pub(super) fn steps(template: &str, data: &Data) -> usize {
-    let mut work = Work::default();
+    let mut work = StepCounter::default();
     let _ = execute(template, data, &mut work);
     work.0
 }
 
-fn execute(template: &str, data: &Data, work: &mut Work) -> Outcome<String> {
+fn execute(template: &str, data: &Data, work: &mut StepCounter) -> CallResult<String> {
     check_bytes(footprint(data))?;
     work.spend(at_most_mib(LARGEST_MIB, template)?.len() / 4)?;
     parse::with_tree(template, |body, definitions| {
@@ -75,7 +76,7 @@ fn at_line(line: usize, error: CallError) -> CallError {
     }
 }
 
-/// The crate leaves the invisible characters past ASCII as they are.
+/// Also escapes the unprintable non-ASCII characters, which `gotmpl` leaves as they are.
 fn js_escape(text: &str) -> String {
     let mut escaped = String::new();
     for character in gotmpl::js_escape(text).chars() {

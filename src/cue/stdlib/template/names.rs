@@ -1,10 +1,11 @@
-//! The names and literals in a template. A wrong one is an error even in a branch that does not run.
+//! Checks the names and literals of a template before it runs, since a wrong one is an error even
+//! in a branch that is not taken.
 
 use gotmpl::parse::{BranchNode, DefineNode, Expr, ListNode, Node, PipeNode};
 use rustc_hash::FxHashMap;
 
 use super::{at_line, functions, parse};
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 use crate::syntax::descend;
 
 pub type Templates<'t> = FxHashMap<&'t str, &'t ListNode>;
@@ -14,7 +15,7 @@ pub fn resolve<'t>(
     text: &'t str,
     body: &'t ListNode,
     definitions: &'t [DefineNode],
-) -> Outcome<Templates<'t>> {
+) -> CallResult<Templates<'t>> {
     let mut templates = Templates::default();
     let named = definitions.iter().map(|each| (&*each.name, &each.body));
     for (name, list) in named.chain([("", body)]) {
@@ -43,7 +44,7 @@ struct Scope<'t> {
 }
 
 impl<'t> Scope<'t> {
-    fn list(&mut self, list: &'t ListNode, in_range: bool) -> Outcome<()> {
+    fn list(&mut self, list: &'t ListNode, in_range: bool) -> CallResult<()> {
         list.nodes.iter().try_for_each(|node| match node {
             Node::List(inner) => self.list(inner, in_range),
             Node::Action(action) => self.pipeline(&action.pipe, 1),
@@ -63,7 +64,7 @@ impl<'t> Scope<'t> {
         most_variables: usize,
         body_in_range: bool,
         in_range: bool,
-    ) -> Outcome<()> {
+    ) -> CallResult<()> {
         let outer = self.declared.len();
         self.pipeline(&branch.pipe, most_variables)?;
         descend(|| {
@@ -76,7 +77,7 @@ impl<'t> Scope<'t> {
         Ok(())
     }
 
-    fn pipeline(&mut self, pipe: &'t PipeNode, most_variables: usize) -> Outcome<()> {
+    fn pipeline(&mut self, pipe: &'t PipeNode, most_variables: usize) -> CallResult<()> {
         if pipe.decl.len() > most_variables {
             return Err(at_line(pipe.pos.line, failure("too many variables")));
         }
@@ -88,7 +89,7 @@ impl<'t> Scope<'t> {
         operands.try_for_each(|operand| self.operand(operand))
     }
 
-    fn operand(&mut self, operand: &'t Expr) -> Outcome<()> {
+    fn operand(&mut self, operand: &'t Expr) -> CallResult<()> {
         let is_declared = |name: &str| name == "$" || self.counts.get(name) > Some(&0);
         let cause = match operand {
             Expr::Pipe(_, pipe) => return self.pipeline(pipe, 1),

@@ -1,4 +1,4 @@
-//! The crate's parser, with the faults that it lets pass made errors.
+//! Wraps the parser of `gotmpl`, and rejects the malformed templates that it accepts.
 
 use std::sync::LazyLock;
 
@@ -8,18 +8,19 @@ use regex::Regex;
 
 use super::at_line;
 use crate::stdlib::CallError;
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 
 /// The parser limits all nesting but that of `else if`, so each `else` is given room on the stack.
 const MAX_ELSES: usize = 10_000;
 const STACK_PER_ELSE: usize = 16 << 10;
 const STACK_BESIDES: usize = 2 << 20;
 
-/// Lends the body and the named templates. The tree is dropped on the stack that it was made on.
+/// Parses a template, and calls `user` with its body and its named templates. The tree is dropped
+/// on the enlarged stack that it was made on.
 pub fn with_tree<T>(
     template: &str,
-    user: impl FnOnce(&ListNode, &[DefineNode]) -> Outcome<T>,
-) -> Outcome<T> {
+    user: impl FnOnce(&ListNode, &[DefineNode]) -> CallResult<T>,
+) -> CallResult<T> {
     let elses = template.matches("else").count();
     if elses > MAX_ELSES {
         let message = format!("the template has the word else more than {MAX_ELSES} times");
@@ -32,10 +33,10 @@ pub fn with_tree<T>(
     })
 }
 
-fn balanced_tree(template: &str) -> Outcome<(ListNode, Vec<DefineNode>)> {
+fn balanced_tree(template: &str) -> CallResult<(ListNode, Vec<DefineNode>)> {
     let parsed = tree(template)?;
-    // The parser stops without a word at an `end` too many, and closes what is left open. Only
-    // if neither happens does an action that is put after the text come out at the top level.
+    // The parser silently stops at an extra `end`, and closes whatever is left open. An action
+    // appended to the text comes out at the top level only if neither has happened.
     let (extended, _) = tree(&format!("{template} {{{{.}}}}"))?;
     match extended.nodes.last() {
         Some(Node::Action(last)) if last.pos.offset > template.len() => Ok(parsed),
@@ -45,7 +46,7 @@ fn balanced_tree(template: &str) -> Outcome<(ListNode, Vec<DefineNode>)> {
     }
 }
 
-fn tree(template: &str) -> Outcome<(ListNode, Vec<DefineNode>)> {
+fn tree(template: &str) -> CallResult<(ListNode, Vec<DefineNode>)> {
     let parsed = Parser::new(template, "{{", "}}").and_then(Parser::parse);
     parsed.map_err(|error| match error {
         TemplateError::Parse { message, .. } if message.starts_with("template nesting depth") => {

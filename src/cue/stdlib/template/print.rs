@@ -1,18 +1,18 @@
-//! One value under one directive of `printf`, as Go spells it.
+//! Formats one value for one directive of `printf`, as Go does.
 
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
 
-use super::Work;
+use super::StepCounter;
 use super::value::Value;
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 use crate::stdlib::size::check_bytes;
 use crate::stdlib::strconv::{float, quote};
 use crate::syntax::descend;
 
 pub const NO_VALUE: &str = "<no value>";
 
-/// Such as `%-8.2f`.
+/// One directive of a format, such as `%-8.2f`.
 #[derive(Clone, Copy, Default)]
 pub struct Directive {
     pub verb: char,
@@ -25,26 +25,26 @@ pub struct Directive {
     pub precision: Option<usize>,
 }
 
-/// Text whose making is counted and whose size is limited.
+/// An output buffer that counts its steps and limits its size.
 pub struct Printer<'w> {
     pub text: String,
-    pub(super) work: &'w mut Work,
+    pub(super) work: &'w mut StepCounter,
 }
 
 impl<'w> Printer<'w> {
-    pub(super) fn new(work: &'w mut Work) -> Printer<'w> {
+    pub(super) fn new(work: &'w mut StepCounter) -> Printer<'w> {
         let text = String::new();
         Printer { text, work }
     }
 
-    pub fn write(&mut self, text: &str) -> Outcome<()> {
+    pub fn write(&mut self, text: &str) -> CallResult<()> {
         self.work.spend_on_text(text.len())?;
         check_bytes(self.text.len() + text.len())?;
         self.text.push_str(text);
         Ok(())
     }
 
-    pub fn plain(&mut self, value: &Value) -> Outcome<()> {
+    pub fn plain(&mut self, value: &Value) -> CallResult<()> {
         let how = Directive {
             verb: 'v',
             ..Directive::default()
@@ -53,7 +53,7 @@ impl<'w> Printer<'w> {
     }
 
     /// Unless they are `all_spaced`, a space goes only between two values that are not strings.
-    pub fn print(&mut self, values: &[Value], all_spaced: bool) -> Outcome<()> {
+    pub fn print(&mut self, values: &[Value], all_spaced: bool) -> CallResult<()> {
         let is_string = |value: &Value| matches!(value, Value::String(_));
         for (index, value) in values.iter().enumerate() {
             if index > 0 && (all_spaced || !is_string(value) && !is_string(&values[index - 1])) {
@@ -64,7 +64,7 @@ impl<'w> Printer<'w> {
         Ok(())
     }
 
-    pub fn value(&mut self, value: &Value, how: Directive) -> Outcome<()> {
+    pub fn value(&mut self, value: &Value, how: Directive) -> CallResult<()> {
         let as_source = how.sharp && how.verb == 'v';
         let text = match (value, how.verb) {
             (Value::Missing | Value::Null, 'v' | 'T') => Some(pad("<nil>", how)),
@@ -124,7 +124,7 @@ impl<'w> Printer<'w> {
         heading: &str,
         members: impl Iterator<Item = (Option<Value>, Value)>,
         how: Directive,
-    ) -> Outcome<()> {
+    ) -> CallResult<()> {
         let (open, between, close, null) = match how.sharp && how.verb == 'v' {
             true => ("{", ", ", "}", "interface {}(nil)"),
             false => ("[", " ", "]", "<nil>"),
@@ -228,7 +228,7 @@ fn character(code: i64, how: Directive) -> String {
     }
 }
 
-fn real(value: f64, how: Directive) -> Outcome<Option<String>> {
+fn real(value: f64, how: Directive) -> CallResult<Option<String>> {
     let (style, usual) = match how.verb {
         'v' => ('g', -1),
         'f' | 'F' => ('f', 6),

@@ -1,8 +1,9 @@
-//! The format of `printf`. A fault in it is no error: it leaves a mark such as `%!d(MISSING)`.
+//! Interprets the format string of `printf`. A mistake in it is not an error, but leaves a marker
+//! such as `%!d(MISSING)` in the output.
 
 use super::print::{Directive, Printer};
 use super::value::Value;
-use crate::stdlib::function::Outcome;
+use crate::stdlib::function::CallResult;
 
 const WIDEST: usize = 1_000_000;
 
@@ -11,30 +12,30 @@ struct Format<'a> {
     arguments: &'a [Value],
     next: usize,
     /// Whether any directive has chosen its argument, as `%[2]d` does.
-    has_chosen: bool,
-    /// Whether this one has chosen an argument that is not there.
-    chose_badly: bool,
+    has_argument_index: bool,
+    /// Whether the current directive has an invalid argument index.
+    has_bad_index: bool,
 }
 
 impl Printer<'_> {
-    pub fn printf(&mut self, format: &str, arguments: &[Value]) -> Outcome<()> {
+    pub fn printf(&mut self, format: &str, arguments: &[Value]) -> CallResult<()> {
         let mut format = Format {
             rest: format,
             arguments,
             next: 0,
-            has_chosen: false,
-            chose_badly: false,
+            has_argument_index: false,
+            has_bad_index: false,
         };
         while let Some((text, rest)) = format.rest.split_once('%') {
             self.write(text)?;
-            (format.rest, format.chose_badly) = (rest, false);
+            (format.rest, format.has_bad_index) = (rest, false);
             let Some(how) = format.directive(self)? else {
                 self.write("%!(NOVERB)")?;
                 break;
             };
             match how.verb {
                 '%' => self.write("%")?,
-                verb if format.chose_badly => self.write(&format!("%!{verb}(BADINDEX)"))?,
+                verb if format.has_bad_index => self.write(&format!("%!{verb}(BADINDEX)"))?,
                 verb => match format.argument() {
                     Some(argument) => {
                         // `%+v` asks for the names of fields, not for a sign.
@@ -46,7 +47,7 @@ impl Printer<'_> {
             }
         }
         self.write(format.rest)?;
-        if format.has_chosen || format.next >= arguments.len() {
+        if format.has_argument_index || format.next >= arguments.len() {
             return Ok(());
         }
         for (index, extra) in arguments[format.next..].iter().enumerate() {
@@ -62,7 +63,7 @@ impl Printer<'_> {
 
 impl<'a> Format<'a> {
     /// Reads what follows a `%`. There is none if the format ends before a verb.
-    fn directive(&mut self, out: &mut Printer) -> Outcome<Option<Directive>> {
+    fn directive(&mut self, out: &mut Printer) -> CallResult<Option<Directive>> {
         let flags = self.take_while(|c| "-+ #0".contains(c));
         let mut how = Directive {
             left: flags.contains('-'),
@@ -72,7 +73,7 @@ impl<'a> Format<'a> {
             zero: flags.contains('0'),
             ..Directive::default()
         };
-        let mut chose = self.choose(out)?;
+        let mut chose = self.argument_index(out)?;
         if self.eat('*') {
             chose = false;
             match self.size_argument() {
@@ -84,11 +85,11 @@ impl<'a> Format<'a> {
             }
         } else if let Some(width) = self.size() {
             how.width = width;
-            self.chose_badly |= chose;
+            self.has_bad_index |= chose;
         }
         if self.rest.len() > 1 && self.eat('.') {
-            self.chose_badly |= chose;
-            chose = self.choose(out)?;
+            self.has_bad_index |= chose;
+            chose = self.argument_index(out)?;
             if self.eat('*') {
                 chose = false;
                 how.precision = self.size_argument().and_then(|size| size.try_into().ok());
@@ -100,7 +101,7 @@ impl<'a> Format<'a> {
             }
         }
         if !chose {
-            self.choose(out)?;
+            self.argument_index(out)?;
         }
         let mut rest = self.rest.chars();
         let verb = rest.next();
@@ -109,20 +110,20 @@ impl<'a> Format<'a> {
     }
 
     /// Reads a `[2]`, and says whether there was one.
-    fn choose(&mut self, out: &mut Printer) -> Outcome<bool> {
+    fn argument_index(&mut self, out: &mut Printer) -> CallResult<bool> {
         if !self.eat('[') {
             return Ok(false);
         }
-        self.has_chosen = true;
+        self.has_argument_index = true;
         let Some((inside, rest)) = self.rest.split_once(']') else {
-            self.chose_badly = true;
+            self.has_bad_index = true;
             return out.work.spend_on_text(self.rest.len()).map(|()| false);
         };
         self.rest = rest;
         let number = inside.parse().ok().filter(|_| !inside.starts_with('+'));
         match number.filter(|number| (1..=self.arguments.len()).contains(number)) {
             Some(number) => self.next = number - 1,
-            None => self.chose_badly = true,
+            None => self.has_bad_index = true,
         }
         Ok(number.is_some())
     }

@@ -7,21 +7,21 @@ use gotmpl::parse::{BranchNode, Expr, ListNode, Node, Number, PipeNode, SmolStr,
 use super::names::Templates;
 use super::print::{NO_VALUE, Printer};
 use super::value::Value;
-use super::{Work, at_line, functions};
+use super::{StepCounter, at_line, functions};
 use crate::stdlib::CallError;
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 use crate::syntax::descend;
 
-/// Of templates and blocks that are running within one another.
+/// How deep running templates and blocks may nest.
 const MAX_DEPTH: usize = 10_000;
 
 pub(super) fn run(
     body: &ListNode,
     named: &Templates,
     dot: Value,
-    work: &mut Work,
-) -> Outcome<String> {
-    let mut run = Run {
+    work: &mut StepCounter,
+) -> CallResult<String> {
+    let mut run = Executor {
         named,
         variables: Vec::new(),
         out: Printer::new(work),
@@ -34,9 +34,9 @@ pub(super) fn run(
     }
 }
 
-struct Run<'t, 'w> {
+struct Executor<'t, 'w> {
     named: &'t Templates<'t>,
-    /// Those of the template that is running, innermost last.
+    /// The variables of the template that is running, innermost last.
     variables: Vec<(&'t str, Value)>,
     out: Printer<'w>,
     depth: usize,
@@ -44,14 +44,14 @@ struct Run<'t, 'w> {
 }
 
 #[derive(PartialEq)]
-enum Flow {
+enum LoopControl {
     Next,
     Break,
     Continue,
 }
 
-impl<'t> Run<'t, '_> {
-    fn template(&mut self, body: &'t ListNode, dot: Value) -> Outcome<()> {
+impl<'t> Executor<'t, '_> {
+    fn template(&mut self, body: &'t ListNode, dot: Value) -> CallResult<()> {
         let dot = if dot.is_nil() { Value::Missing } else { dot };
         let outer = replace(&mut self.variables, vec![("$", dot.clone())]);
         self.list(body, &dot)?;
@@ -59,17 +59,17 @@ impl<'t> Run<'t, '_> {
         Ok(())
     }
 
-    fn list(&mut self, list: &'t ListNode, dot: &Value) -> Outcome<Flow> {
+    fn list(&mut self, list: &'t ListNode, dot: &Value) -> CallResult<LoopControl> {
         self.out.work.spend(1)?;
         if self.depth == MAX_DEPTH {
             let message = format!("templates nest more than {MAX_DEPTH} levels deep");
             return Err(CallError::Limit(message));
         }
         self.depth += 1;
-        let mut flow = Flow::Next;
+        let mut flow = LoopControl::Next;
         for node in &list.nodes {
             flow = descend(|| self.node(node, dot))?;
-            if flow != Flow::Next {
+            if flow != LoopControl::Next {
                 break;
             }
         }
@@ -77,7 +77,7 @@ impl<'t> Run<'t, '_> {
         Ok(flow)
     }
 
-    fn node(&mut self, node: &'t Node, dot: &Value) -> Outcome<Flow> {
+    fn node(&mut self, node: &'t Node, dot: &Value) -> CallResult<LoopControl> {
         match node {
             Node::Text(text) => self.out.write(&text.text)?,
             Node::Action(action) => match self.pipeline(&action.pipe, dot)? {
@@ -89,30 +89,30 @@ impl<'t> Run<'t, '_> {
                 let outer = self.variables.len();
                 let value = self.pipeline(&branch.pipe, dot)?;
                 let flow = match node {
-                    Node::Range(_) => self.range(branch, &value)?.then_some(Flow::Next),
+                    Node::Range(_) => self.range(branch, &value)?.then_some(LoopControl::Next),
                     _ if !value.is_true() => None,
                     Node::With(_) => Some(self.list(&branch.body, &value)?),
                     _ => Some(self.list(&branch.body, dot)?),
                 };
                 let flow = match (flow, &branch.else_body) {
                     (None, Some(otherwise)) => self.list(otherwise, dot)?,
-                    (flow, _) => flow.unwrap_or(Flow::Next),
+                    (flow, _) => flow.unwrap_or(LoopControl::Next),
                 };
                 self.variables.truncate(outer);
                 // Even in its `else`, a `break` ends only the range itself.
-                let ends_here = flow == Flow::Break && matches!(node, Node::Range(_));
-                return Ok(if ends_here { Flow::Next } else { flow });
+                let ends_here = flow == LoopControl::Break && matches!(node, Node::Range(_));
+                return Ok(if ends_here { LoopControl::Next } else { flow });
             }
             Node::Template(call) => self.call_template(call, dot)?,
             Node::List(list) => return self.list(list, dot),
-            Node::Break(_) => return Ok(Flow::Break),
-            Node::Continue(_) => return Ok(Flow::Continue),
+            Node::Break(_) => return Ok(LoopControl::Break),
+            Node::Continue(_) => return Ok(LoopControl::Continue),
             Node::Define(_) => self.out.work.spend(1)?,
         }
-        Ok(Flow::Next)
+        Ok(LoopControl::Next)
     }
 
-    fn call_template(&mut self, call: &'t TemplateNode, dot: &Value) -> Outcome<()> {
+    fn call_template(&mut self, call: &'t TemplateNode, dot: &Value) -> CallResult<()> {
         self.line = call.pos.line;
         self.out.work.spend_on_text(call.name.len())?;
         let unknown = || failure(format!("there is no template {:?}", call.name));
@@ -121,8 +121,8 @@ impl<'t> Run<'t, '_> {
         self.template(body, argument.unwrap_or(Ok(Value::Missing))?)
     }
 
-    /// Says whether there was anything to go through.
-    fn range(&mut self, branch: &'t BranchNode, source: &Value) -> Outcome<bool> {
+    /// Runs the body of a `range` for each member, and returns whether there was any.
+    fn range(&mut self, branch: &'t BranchNode, source: &Value) -> CallResult<bool> {
         let names = &branch.pipe.decl;
         let numbered = |(index, element)| (Value::count(index), element);
         let members: Box<dyn Iterator<Item = (Value, Value)>> = match source {
@@ -148,14 +148,14 @@ impl<'t> Run<'t, '_> {
             }
             let flow = self.list(&branch.body, &element)?;
             self.variables.truncate(outer);
-            if flow == Flow::Break {
+            if flow == LoopControl::Break {
                 break;
             }
         }
         Ok(ran)
     }
 
-    fn pipeline(&mut self, pipe: &'t PipeNode, dot: &Value) -> Outcome<Value> {
+    fn pipeline(&mut self, pipe: &'t PipeNode, dot: &Value) -> CallResult<Value> {
         self.line = pipe.pos.line;
         let mut piped = None;
         for command in &pipe.commands {
@@ -187,7 +187,7 @@ impl<'t> Run<'t, '_> {
         operands: &'t [Expr],
         piped: Option<Value>,
         dot: &Value,
-    ) -> Outcome<Value> {
+    ) -> CallResult<Value> {
         let mut arguments = Vec::with_capacity(operands.len() + 1);
         for operand in operands {
             let argument = self.operand(operand, dot)?;
@@ -200,7 +200,7 @@ impl<'t> Run<'t, '_> {
         functions::call(name, &arguments, self.out.work)
     }
 
-    fn operand(&mut self, operand: &'t Expr, dot: &Value) -> Outcome<Value> {
+    fn operand(&mut self, operand: &'t Expr, dot: &Value) -> CallResult<Value> {
         self.out.work.spend(1)?;
         let (base, fields): (Value, &[SmolStr]) = match operand {
             Expr::Dot(_) => (dot.clone(), &[]),
@@ -228,7 +228,7 @@ impl<'t> Run<'t, '_> {
         })
     }
 
-    fn variable(&mut self, name: &str) -> Outcome<&mut Value> {
+    fn variable(&mut self, name: &str) -> CallResult<&mut Value> {
         let mut innermost_first = self.variables.iter_mut().rev().enumerate();
         let found = innermost_first.find(|(_, (known, _))| *known == name);
         let (passed, (_, value)) =

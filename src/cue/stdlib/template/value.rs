@@ -10,7 +10,7 @@ use crate::syntax::descend;
 
 #[derive(Clone)]
 pub enum Value {
-    /// What a key that is not there gives. Unlike a null, it may be asked for a field.
+    /// The value of an absent key. Unlike with a null, selecting a field of it is not an error.
     Missing,
     Null,
     Bool(bool),
@@ -33,7 +33,7 @@ impl Value {
             Data::Number(number) => match number.to_native() {
                 Native::Int(int) => Value::Int(int, "int64"),
                 Native::Float(float) => Value::Float(float),
-                Native::Beyond(text) => Value::Big(Rc::new((number.clone(), text))),
+                Native::OutOfRange(text) => Value::Big(Rc::new((number.clone(), text))),
             },
             Data::String(text) => Value::String(text.clone()),
             Data::Bytes(bytes) => Value::Bytes(bytes.clone()),

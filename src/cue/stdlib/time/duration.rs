@@ -1,12 +1,12 @@
 //! Durations such as `1h30m` and `-1.5µs`, as 64-bit counts of nanoseconds.
 
-use crate::stdlib::function::{Outcome, failure};
+use crate::stdlib::function::{CallResult, failure};
 
 const SECOND: u64 = 1_000_000_000;
 /// Later digits of a fraction are worth less than a nanosecond.
 const FRACTION_DIGITS: usize = 18;
 
-pub fn parse(s: &str) -> Outcome<i64> {
+pub fn parse(s: &str) -> CallResult<i64> {
     let invalid = |cause| failure(format!("invalid duration {s:?}: {cause}"));
     let mut rest = s.strip_prefix(['+', '-']).unwrap_or(s);
     if rest == "0" {

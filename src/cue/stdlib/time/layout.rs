@@ -1,4 +1,5 @@
-//! Layouts. One shows how to write the moment `Mon Jan 2 15:04:05 MST 2006`, at offset `-0700`.
+//! Go's time layouts. A layout shows how to write the moment `Mon Jan 2 15:04:05 MST 2006`, at
+//! offset `-0700`.
 
 use super::Time;
 
@@ -73,7 +74,7 @@ pub enum Token {
     },
 }
 
-/// The first that fits is taken.
+/// The text of each token in a layout. The first entry that matches wins.
 const SPELLINGS: &[(&str, Token)] = &[
     ("January", Token::Month { short: false }),
     ("Jan", Token::Month { short: true }),

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
 
 use super::Constants;
-use super::function::{Fields, Outcome, failure, functions};
+use super::function::{CallResult, Fields, failure, functions};
 use super::size::{PATTERN_MIB, at_most_mib};
 
 const RFC3339_NANO: &str = "2006-01-02T15:04:05.999999999Z07:00";
@@ -61,19 +61,19 @@ struct Time {
     offset: i32,
 }
 
-fn parse(layout: &str, s: &str) -> Outcome<Time> {
+fn parse(layout: &str, s: &str) -> CallResult<Time> {
     let time = parse::parse(at_most_mib(PATTERN_MIB, layout)?, s);
     time.ok_or_else(|| failure(format!("invalid time {s:?} for the layout {layout:?}")))
 }
 
-fn in_utc(time: Time) -> Outcome<String> {
+fn in_utc(time: Time) -> CallResult<String> {
     format_after(
         time.local,
         &[SignedDuration::from_secs((-time.offset).into())],
     )
 }
 
-fn from_unix(seconds: i64, nanoseconds: i64) -> Outcome<String> {
+fn from_unix(seconds: i64, nanoseconds: i64) -> CallResult<String> {
     let epoch = civil::date(1970, 1, 1).at(0, 0, 0, 0);
     let elapsed = [
         SignedDuration::from_secs(seconds),
@@ -82,7 +82,7 @@ fn from_unix(seconds: i64, nanoseconds: i64) -> Outcome<String> {
     format_after(epoch, &elapsed)
 }
 
-fn format_after(start: DateTime, steps: &[SignedDuration]) -> Outcome<String> {
+fn format_after(start: DateTime, steps: &[SignedDuration]) -> CallResult<String> {
     let end = steps
         .iter()
         .try_fold(start, |time, &step| time.checked_add(step));

@@ -24,11 +24,11 @@ fn decl(kind: DeclKind, span: Span, gap: Gap) -> Decl {
     }
 }
 
-/// Hands each member the comment that ends its line, which the lexer gave to the next token.
-pub(super) fn claim_remarks(decls: &mut [Decl], close: &mut Gap) {
+/// Moves to each member the trailing comment of its line, which the lexer gave to the next token.
+pub(super) fn attach_trailing_comments(decls: &mut [Decl], close: &mut Gap) {
     let mut following = close;
     for decl in decls.iter_mut().rev() {
-        decl.remark = following.take_remark();
+        decl.trailing_comment = following.take_trailing_comment();
         following = &mut decl.gap;
     }
 }
@@ -36,7 +36,7 @@ pub(super) fn claim_remarks(decls: &mut [Decl], close: &mut Gap) {
 impl Builder<'_> {
     pub fn file(&self, mut decls: Vec<Decl>, end: Token) -> File {
         let mut end = end.gap;
-        claim_remarks(&mut decls, &mut end);
+        attach_trailing_comments(&mut decls, &mut end);
         File { decls, end }
     }
 
@@ -57,7 +57,7 @@ impl Builder<'_> {
         let mut close = close.map(|close| close.gap);
         if let Some(mut following) = close.as_mut() {
             for spec in specs.iter_mut().rev() {
-                spec.remark = following.take_remark();
+                spec.trailing_comment = following.take_trailing_comment();
                 following = &mut spec.gap;
             }
         }
@@ -87,7 +87,7 @@ impl Builder<'_> {
             path: unquoted.into(),
             span: first.span.to(end),
             gap: first.gap,
-            remark: None,
+            trailing_comment: None,
         })
     }
 
@@ -126,7 +126,7 @@ impl Builder<'_> {
                         Decl {
                             kind: DeclKind::Embedding(filter),
                             gap,
-                            remark,
+                            trailing_comment,
                             ..
                         },
                     ],
@@ -135,7 +135,7 @@ impl Builder<'_> {
                     return Err(self.refuse(span, "a pattern must hold exactly one expression"));
                 };
                 let spacing = Spacing::Line;
-                let comments = remark
+                let comments = trailing_comment
                     .map(|text| Comment { spacing, text })
                     .into_iter()
                     .collect();

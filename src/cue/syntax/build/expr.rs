@@ -5,7 +5,7 @@ use std::mem::take;
 use std::vec::IntoIter;
 
 use super::Builder;
-use super::decl::claim_remarks;
+use super::decl::attach_trailing_comments;
 use crate::Span;
 use crate::syntax::Refusal;
 use crate::syntax::ast::*;
@@ -27,7 +27,7 @@ impl Builder<'_> {
             "null" => ExprKind::Null,
             "true" => ExprKind::Bool(true),
             "false" => ExprKind::Bool(false),
-            name => ExprKind::Ident(self.shared(name)),
+            name => ExprKind::Ident(self.intern(name)),
         };
         leaf(kind, token)
     }
@@ -36,7 +36,7 @@ impl Builder<'_> {
         let kind = match token.kind {
             Kind::Literal(Literal::Bottom) => ExprKind::Bottom,
             Kind::Literal(Literal::Deferred) => ExprKind::Deferred,
-            _ => ExprKind::Number(self.shared(self.text(token.span))),
+            _ => ExprKind::Number(self.intern(self.text(token.span))),
         };
         leaf(kind, token)
     }
@@ -46,7 +46,7 @@ impl Builder<'_> {
         let inner = &raw[1..raw.len() - 1];
         let is_plain = |byte| matches!(byte, b' '..=b'~') && byte != b'\\';
         if raw.starts_with('"') && inner.bytes().all(is_plain) {
-            return Ok(leaf(ExprKind::String(Text::new(self.shared(inner))), token));
+            return Ok(leaf(ExprKind::String(Text::new(self.intern(inner))), token));
         }
         let decoder = Decoder::new(self.source, token.span);
         let fragment = self.fragment(&decoder, token.span)?;
@@ -99,7 +99,7 @@ impl Builder<'_> {
         mut decls: Vec<Decl>,
         mut close: Token,
     ) -> Result<Expr, Refusal> {
-        claim_remarks(&mut decls, &mut close.gap);
+        attach_trailing_comments(&mut decls, &mut close.gap);
         decls.shrink_to_fit();
         let block = Block {
             decls,
@@ -125,7 +125,7 @@ impl Builder<'_> {
         let written = self.text(span);
         let is_simple = written.starts_with('"') && !written.contains('\n');
         let kind = match name.kind {
-            Kind::Name => LabelKind::Ident(self.shared(written)),
+            Kind::Name => LabelKind::Ident(self.intern(written)),
             _ => match self.string(name)?.kind {
                 ExprKind::String(text) if is_simple => LabelKind::String(text),
                 _ => return Err(self.refuse(span, "expected a name or a plain string after '.'")),
@@ -135,8 +135,8 @@ impl Builder<'_> {
         self.suffixed(base, span, |base| ExprKind::Selector(base, label, gap))
     }
 
-    /// The tree has no place for a comma or a line break before the `]`. So such an index is
-    /// closed up, as if it filled its brackets, and the comments go before the whole.
+    /// The tree cannot record a comma or a line break before the `]`. Such an index is treated as
+    /// if it filled its brackets, and its comments move before the whole expression.
     pub fn index(
         &self,
         mut base: Expr,
@@ -212,7 +212,8 @@ impl Builder<'_> {
         self.bind_tighter(first, &mut rest.into_iter().peekable(), 0)
     }
 
-    /// Takes the operations that bind tighter than `floor`. It recurses once a precedence.
+    /// Consumes the operations that bind tighter than `floor`. It recurses once for each level of
+    /// precedence.
     fn bind_tighter(
         &self,
         mut left: Expr,

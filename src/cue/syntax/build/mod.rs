@@ -1,4 +1,5 @@
-//! The grammar's actions: they make nodes, and refuse what it read too loosely.
+//! The grammar's actions. They build the nodes, and reject what the grammar accepts only because it
+//! is loose.
 
 mod decl;
 mod expr;
@@ -22,18 +23,18 @@ pub enum Parsed {
 
 pub struct Builder<'s> {
     source: &'s Arc<Source>,
-    /// Each name, number and plain string so far. Most of them come again.
-    spellings: RefCell<FxHashSet<Arc<str>>>,
+    /// Interns names, numbers and plain strings, most of which occur many times.
+    interned: RefCell<FxHashSet<Arc<str>>>,
 }
 
 impl Builder<'_> {
     pub fn new(source: &Arc<Source>) -> Builder<'_> {
-        let spellings = RefCell::default();
-        Builder { source, spellings }
+        let interned = RefCell::default();
+        Builder { source, interned }
     }
 
-    fn shared(&self, text: &str) -> Arc<str> {
-        let mut spellings = self.spellings.borrow_mut();
+    fn intern(&self, text: &str) -> Arc<str> {
+        let mut spellings = self.interned.borrow_mut();
         spellings.get(text).cloned().unwrap_or_else(|| {
             let new = Arc::<str>::from(text);
             spellings.insert(new.clone());
@@ -98,8 +99,8 @@ impl Gap {
         }
     }
 
-    /// Gives up the comment that is on the line before the gap.
-    fn take_remark(&mut self) -> Option<Box<str>> {
+    /// Removes the first comment, if it trails the previous token on its line.
+    fn take_trailing_comment(&mut self) -> Option<Box<str>> {
         if self.comments.first()?.spacing >= Spacing::Line {
             return None;
         }

@@ -1,16 +1,16 @@
-//! Beginning the transaction: what is locked, and what must still be as the plan saw it.
+//! Begins an apply's transaction: says what to lock, and what must still be as the plan saw it.
 
 use std::collections::BTreeSet;
 
-use super::Request;
-use crate::engine::run::{Loaded, Result, RunError, Runner, judge};
+use super::ApplyOptions;
+use crate::engine::run::{LoadedPlan, Result, RunError, Runner, judge};
 use crate::model::Address;
-use crate::state::{Begin, Kind, Transaction};
+use crate::state::{BeginRequest, Transaction, TxnKind};
 
 impl Runner {
     /// Waits for the locks. An interrupt ends the wait.
-    pub(in crate::engine::run) async fn begin(&self, begin: Begin) -> Result<Transaction> {
-        self.proceed()?;
+    pub(in crate::engine::run) async fn begin(&self, begin: BeginRequest) -> Result<Transaction> {
+        self.require_running()?;
         let waits = !begin.lock_timeout.is_zero();
         tokio::select! {
             biased;
@@ -19,20 +19,21 @@ impl Runner {
         }
     }
 
-    pub(super) fn opening(
+    /// Describes the transaction that makes the `selected` changes.
+    pub(super) fn begin_request(
         &self,
-        loaded: &Loaded,
-        request: &Request,
+        loaded: &LoadedPlan,
+        request: &ApplyOptions,
         selected: &BTreeSet<Address>,
         scope: Option<&BTreeSet<Address>>,
-    ) -> Begin {
+    ) -> BeginRequest {
         let (plan, progress) = (&loaded.plan, &loaded.progress);
         let in_scope = |address: &Address| scope.is_none_or(|scope| scope.contains(address));
         let mut expect = progress.expectations().clone();
         expect.records.retain(|address, _| in_scope(address));
         expect.dependents.retain(|address, _| in_scope(address));
         if scope.is_some() {
-            // Policies change with the last stage.
+            // Only the last stage changes policies.
             expect.policies.clear();
         }
         let mut writes = plan.written();
@@ -46,11 +47,11 @@ impl Runner {
             .pending()
             .filter(|it| it.creates() && selected.contains(&it.addr));
         let edits = plan.policies.iter().map(|change| change.edit.clone());
-        Begin {
+        BeginRequest {
             kind: if plan.document.destroy {
-                Kind::Destroy
+                TxnKind::Destroy
             } else {
-                Kind::Apply
+                TxnKind::Apply
             },
             writes: writes.into_iter().collect(),
             reads,

@@ -1,43 +1,48 @@
-//! Making one change, and recording what came of it.
+//! Makes one change and records its outcome.
 //!
-//! Nothing that exists may be forgotten. So the intent to create is durable before the provider
-//! is called, whatever the provider returns is recorded even if it comes with an error, and a
-//! change is reported done only once its record is durable.
+//! The state must never lose track of an object. So the intent to create is durable before the
+//! provider is called, whatever the provider returns is recorded even if it comes with an error,
+//! and a change is reported done only once its record is durable.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::rivals::identifier;
-use super::{Applier, entry};
+use super::shared_objects::type_and_id;
+use super::{Applier, state_change};
 use crate::engine::root::Node;
+use crate::engine::run::evaluated_node::{self, EvaluatedNode};
 use crate::engine::run::saved::{PARTIAL, TAINTED, UNSETTLED};
-use crate::engine::run::subject::{self, Subject};
 use crate::engine::run::walk::Slot;
-use crate::engine::run::{Result, RunError, Work, values};
+use crate::engine::run::{ProviderCall, Result, RunError, values};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, AttrPath, References, Value};
-use crate::providers::{self, Object, Outcome, Planned};
-use crate::state::{self, Mark, Resource, Write};
+use crate::providers::{self, ApplyOutcome, Object, PlannedChange};
+use crate::state::{self, RecordWrite, RefreshMark, Resource};
 
 impl Applier<'_> {
     /// Reads a deferred data source, or creates, updates or replaces a resource.
-    pub(super) async fn make(&self, node: &Arc<Node>, change: &Change, slot: Slot) -> Result<()> {
+    pub(super) async fn make_change(
+        &self,
+        node: &Arc<Node>,
+        change: &Change,
+        slot: Slot,
+    ) -> Result<()> {
         let (runner, address) = (self.runner, &node.address);
-        let subject = runner.subject(node)?;
-        if !subject.config.value.is_known() {
+        let evaluated = runner.evaluate_node(node)?;
+        if !evaluated.config.value.is_known() {
             return Err(runner.root().still_unknown(address).into());
         }
-        if !subject.binding.is_known() {
+        if !evaluated.binding.is_known() {
             return Err(RunError::ProviderUnknown(address.clone()));
         }
         if change.action == Action::Read {
-            let mut known = runner.placeholder(&subject)?;
-            runner.mark_shown(address, &[&known.value], &mut known.sensitive);
+            let mut known = runner.placeholder(&evaluated)?;
+            runner.add_display_marks(address, &[&known.value], &mut known.sensitive);
             self.recheck(change, &known.value, &known.sensitive)?;
-            let (resource, _) = runner.read_data(&subject).await?;
+            let (resource, _) = runner.read_data(&evaluated).await?;
             drop(slot);
-            let read = entry(address, Action::Read.as_str(), Write::Put(resource));
+            let read = state_change(address, Action::Read.as_str(), RecordWrite::Put(resource));
             self.transaction.record(vec![read]).await?;
             self.mark_finished(address);
             return Ok(());
@@ -46,38 +51,38 @@ impl Applier<'_> {
         let record = self.record_at(address);
         let prior = match record.as_ref().filter(|_| change.action == Action::Update) {
             Some(record) => {
-                let (binding, type_name) = (&subject.binding, &subject.type_name);
+                let (binding, type_name) = (&evaluated.binding, &evaluated.type_name);
                 Some((runner.upgrade(address, &record.resource, binding, type_name)).await?)
             }
             None => None,
         };
-        let provider = runner.provider(&subject.binding).await?;
-        let request = subject.request(prior.as_ref(), false);
+        let provider = runner.provider(&evaluated.binding).await?;
+        let request = evaluated.request(prior.as_ref(), false);
         let saved = change.after.as_ref().unwrap_or(&Value::Null);
-        let mut planned = runner.heed(
+        let mut planned = runner.accept_reply(
             address,
             provider.replan(&request, change.action, saved).await,
         )?;
-        runner.mark(&subject, &planned.after, &mut planned.sensitive);
+        runner.add_recorded_marks(&evaluated, &planned.after, &mut planned.sensitive);
         self.recheck(change, &planned.after, &planned.sensitive)?;
-        runner.proceed()?;
+        runner.require_running()?;
 
         if let Some((mut object, record)) = prior.zip(record.as_ref())
             && planned.action == Action::NoOp
         {
             object.sensitive = planned.sensitive;
             let read_at = record.resource.facts.read_at;
-            let mut settled = subject.resource(object, read_at);
+            let mut settled = evaluated.to_record(object, read_at);
             let read_at = read_at.filter(|_| change.refreshed);
-            settled.values.verified = read_at.and_then(|at| runner.verification(&subject, at));
+            settled.values.verified = read_at.and_then(|at| runner.verification(&evaluated, at));
             settled.facts.mark = record.resource.facts.mark;
             runner.fill(address, &settled);
-            let update = entry(address, change.action.as_str(), Write::Put(settled));
+            let update = state_change(address, change.action.as_str(), RecordWrite::Put(settled));
             self.transaction.record(vec![update]).await?;
             self.mark_finished(address);
             return Ok(());
         }
-        self.write(&subject, change, &planned, slot).await
+        self.write(&evaluated, change, &planned, slot).await
     }
 
     fn recheck(&self, change: &Change, after: &Value, sensitive: &[AttrPath]) -> Result<()> {
@@ -85,20 +90,21 @@ impl Applier<'_> {
         judgements.try_for_each(|judgement| judgement.recheck(change, after, sensitive))
     }
 
+    /// Has the provider apply a planned change, records the result, and reads the object back.
     async fn write(
         &self,
-        subject: &Subject,
+        evaluated: &EvaluatedNode,
         change: &Change,
-        planned: &Planned,
+        planned: &PlannedChange,
         slot: Slot,
     ) -> Result<()> {
-        let (runner, address) = (self.runner, subject.address());
-        let provider = runner.provider(&subject.binding).await?;
+        let (runner, address) = (self.runner, evaluated.address());
+        let provider = runner.provider(&evaluated.binding).await?;
         let creates = change.action != Action::Update;
         let work = match change.action {
-            Action::Create => Work::Create,
-            Action::Update => Work::Update,
-            _ => Work::Replace,
+            Action::Create => ProviderCall::Create,
+            Action::Update => ProviderCall::Update,
+            _ => ProviderCall::Replace,
         };
         if creates {
             self.transaction.intend_create(address).await?;
@@ -107,29 +113,29 @@ impl Applier<'_> {
         }
         let before = change.before.as_ref().filter(|_| !creates);
         let id = before.and_then(|before| runner.public_id(before, &change.sensitive));
-        let underway = runner.start(address, work, id);
+        let underway = runner.start_call(address, work, id);
         let applied = provider.apply(planned).await;
-        runner.pass_on(address, applied.warnings);
+        runner.report_warnings(address, applied.warnings);
         let object = match (applied.outcome, applied.error) {
-            (Outcome::Saved(mut object), None) => {
-                runner.mark(subject, &object.value, &mut object.sensitive);
+            (ApplyOutcome::Saved(mut object), None) => {
+                runner.add_recorded_marks(evaluated, &object.value, &mut object.sensitive);
                 object
             }
             (outcome, error) => {
-                let salvaging = self.salvage(subject, change, outcome);
-                return Err(self.fail(address, error, salvaging).await);
+                let recording_failure = self.record_failed_change(evaluated, change, outcome);
+                return Err(self.fail(address, error, recording_failure).await);
             }
         };
 
         let now = Timestamp::now();
-        let mut resource = subject.resource(object.clone(), Some(now));
-        resource.values.verified = runner.verification(subject, now);
-        let id = identifier(&resource).filter(|_| creates);
-        let entries = self.entries(change, change.action.as_str(), resource.clone());
+        let mut resource = evaluated.to_record(object.clone(), Some(now));
+        resource.values.verified = runner.verification(evaluated, now);
+        let id = type_and_id(&resource).filter(|_| creates);
+        let entries = self.writes_for(change, change.action.as_str(), resource.clone());
         let recording = async {
             self.transaction.record(entries).await?;
             self.mark_finished(address);
-            (self.made.borrow_mut()).extend(id.map(|id| (id, address.clone())));
+            (self.created.borrow_mut()).extend(id.map(|id| (id, address.clone())));
             self.count(|tally| {
                 if creates {
                     &mut tally.added
@@ -144,62 +150,66 @@ impl Applier<'_> {
             Ok::<(), RunError>(())
         };
         let reading = async {
-            let found = provider.read(&subject.type_name, &object).await;
+            let found = provider.read(&evaluated.type_name, &object).await;
             drop(slot);
             found
         };
         let (recorded, found) = tokio::join!(recording, reading);
         recorded?;
         let object = self
-            .settle(subject, change, resource, found)
+            .record_read_back(evaluated, change, resource, found)
             .await?
             .filter(|found| {
-                // Dependents were planned on the planned values, and must still get those.
+                // Dependents were planned with the planned values, so use the read only if it has
+                // those.
                 values::fulfils(&found.value, &planned.after)
             })
             .unwrap_or(object);
-        runner.deliver_object(address, &object)
+        runner.fill_object_checked(address, &object)
     }
 
-    /// Records what a read just after a change found, so that the provider's own tidying is never
-    /// taken for drift. A new object may not be visible yet, or not be as it was asked for; then
-    /// the next plan reads it.
-    async fn settle(
+    /// Records the read that follows a change, so that a provider's normalization is not later
+    /// taken for drift. If the object is not visible yet, or does not match its configuration, the
+    /// record loses its verification so that the next plan reads it.
+    async fn record_read_back(
         &self,
-        subject: &Subject,
+        evaluated: &EvaluatedNode,
         change: &Change,
         recorded: Resource,
-        found: Result<providers::Reply<Option<Object>>, providers::Error>,
+        found: Result<providers::WithWarnings<Option<Object>>, providers::Error>,
     ) -> Result<Option<Object>> {
-        let address = subject.address();
-        let mut found = self.runner.heed(address, found).unwrap_or_else(|error| {
-            (self.runner).warn(format!(
-                "{address} is applied, but reading it back failed: {error}"
-            ));
-            None
-        });
+        let address = evaluated.address();
+        let mut found = self
+            .runner
+            .accept_reply(address, found)
+            .unwrap_or_else(|error| {
+                (self.runner).warn(format!(
+                    "{address} is applied, but reading it back failed: {error}"
+                ));
+                None
+            });
         let mut settled = recorded.clone();
         match &mut found {
             Some(object) => {
-                (self.runner).mark(subject, &object.value, &mut object.sensitive);
-                settled = subject::with_object(settled, object.clone());
+                (self.runner).add_recorded_marks(evaluated, &object.value, &mut object.sensitive);
+                settled = evaluated_node::with_object(settled, object.clone());
             }
             None => settled.facts.read_at = None,
         }
         let (answered, read) = (&recorded.values.attributes, &settled.values.attributes);
         let holds = match &found {
             Some(_) if providers::same_object(answered, read) => true,
-            Some(object) => self.needs_no_change(subject, object).await,
+            Some(object) => self.needs_no_change(evaluated, object).await,
             None => false,
         };
         if !holds {
             settled.values.verified = None;
         }
         if settled != recorded {
-            let mut touch = entry(
+            let mut touch = state_change(
                 address,
                 change.action.as_str(),
-                Write::Touch(settled.clone()),
+                RecordWrite::Touch(settled.clone()),
             );
             touch.diff = Some(self.diff(change, &settled));
             self.transaction.record(vec![touch]).await?;
@@ -207,37 +217,48 @@ impl Applier<'_> {
         Ok(found)
     }
 
-    /// Any failure is left for the next plan to report.
-    async fn needs_no_change(&self, subject: &Subject, object: &Object) -> bool {
-        let Ok(provider) = self.runner.provider(&subject.binding).await else {
+    /// Whether the provider plans no change for `object`. An error counts as `false`, and is left
+    /// for the next plan to report.
+    async fn needs_no_change(&self, evaluated: &EvaluatedNode, object: &Object) -> bool {
+        let Ok(provider) = self.runner.provider(&evaluated.binding).await else {
             return false;
         };
-        let answer = provider.plan(&subject.request(Some(object), false)).await;
+        let answer = provider.plan(&evaluated.request(Some(object), false)).await;
         answer.is_ok_and(|reply| reply.value.action == Action::NoOp)
     }
 
-    /// Puts a new object at a change's address. An old one that is still there is deposed in the
-    /// same swap, so there is no moment at which the state has lost either.
-    fn entries(&self, change: &Change, action: &str, resource: Resource) -> Vec<state::Change> {
+    /// The writes that put a new object at a change's address. An old object that is still there is
+    /// deposed in the same atomic write, so the state always has both.
+    fn writes_for(
+        &self,
+        change: &Change,
+        action: &str,
+        resource: Resource,
+    ) -> Vec<state::RecordChange> {
         let address = &change.addr;
         let mut entries = Vec::new();
         if let Some((deposed, old)) = self.plan.deposed(address).zip(self.record_at(address)) {
             let mut old = old.resource.clone();
             old.facts.deposed = true;
-            entries.push(entry(deposed, "depose", Write::Put(old)));
+            entries.push(state_change(deposed, "depose", RecordWrite::Put(old)));
         }
         if change.forgets {
-            entries.push(entry(address, Action::Forget.as_str(), Write::Remove));
+            entries.push(state_change(
+                address,
+                Action::Forget.as_str(),
+                RecordWrite::Remove,
+            ));
         }
         let diff = Some(self.diff(change, &resource));
-        entries.push(state::Change {
+        entries.push(state::RecordChange {
             diff,
-            ..entry(address, action, Write::Put(resource))
+            ..state_change(address, action, RecordWrite::Put(resource))
         });
         entries
     }
 
-    /// Ends a step whose provider failed. Others learn of it before what is left is recorded.
+    /// Ends a step whose provider failed. The run is halted first, so that no other step starts
+    /// while `recording` saves what the failure left.
     pub(super) async fn fail(
         &self,
         address: &Address,
@@ -245,47 +266,54 @@ impl Applier<'_> {
         recording: impl Future<Output = Result<()>>,
     ) -> RunError {
         self.runner.halt();
-        let complaint = error.map(|error| self.runner.complaint(address, &error));
+        let complaint = error.map(|error| self.runner.node_error(address, &error));
         let errors = complaint.into_iter().chain(recording.await.err());
         RunError::gather(errors).err().unwrap_or(RunError::Halted)
     }
 
     /// Records what a failed create or update left behind.
-    async fn salvage(&self, subject: &Subject, change: &Change, outcome: Outcome) -> Result<()> {
-        let address = subject.address();
+    async fn record_failed_change(
+        &self,
+        evaluated: &EvaluatedNode,
+        change: &Change,
+        outcome: ApplyOutcome,
+    ) -> Result<()> {
+        let address = evaluated.address();
         let creates = change.action != Action::Update;
         match outcome {
-            Outcome::Saved(mut object) | Outcome::Tainted(mut object) => {
-                (self.runner).mark(subject, &object.value, &mut object.sensitive);
-                let mut resource = subject.unmatched(object, None);
+            ApplyOutcome::Saved(mut object) | ApplyOutcome::Tainted(mut object) => {
+                (self.runner).add_recorded_marks(evaluated, &object.value, &mut object.sensitive);
+                let mut resource = evaluated.to_unverified_record(object, None);
                 resource.facts.tainted = creates;
                 // An update that failed may have left the old values or the new.
                 let old = self.record_at(address).filter(|_| !creates);
-                if old.is_some_and(|old| old.resource.facts.references != subject.references) {
+                if old.is_some_and(|old| old.resource.facts.references != evaluated.references) {
                     resource.facts.references = References::Unknown;
                 }
                 let action = if creates { TAINTED } else { PARTIAL };
                 Ok((self
                     .transaction
-                    .record(self.entries(change, action, resource)))
+                    .record(self.writes_for(change, action, resource)))
                 .await?)
             }
-            Outcome::Unknown if creates => Err(RunError::Unsettled(address.clone())),
+            ApplyOutcome::Unknown if creates => {
+                Err(RunError::CreateOutcomeUnknown(address.clone()))
+            }
             _ if creates => Ok(self.transaction.withdraw_intent(address).await?),
-            Outcome::Unchanged => Ok(()),
-            Outcome::Unknown | Outcome::Gone => self.distrust(address).await,
+            ApplyOutcome::Unchanged => Ok(()),
+            ApplyOutcome::Unknown | ApplyOutcome::Gone => self.mark_unfinished(address).await,
         }
     }
 
-    /// Has the next plan read an object whose change had an unknown result.
-    pub(super) async fn distrust(&self, address: &Address) -> Result<()> {
+    /// Marks a record whose change had an unknown outcome, so that the next plan reads its object.
+    pub(super) async fn mark_unfinished(&self, address: &Address) -> Result<()> {
         let Some(record) = self.record_at(address) else {
             return Ok(());
         };
         let mut resource = record.resource.clone();
-        resource.facts.mark = Some(Mark::Unfinished);
-        let doubt = entry(address, UNSETTLED, Write::Put(resource));
-        Ok(self.transaction.record(vec![doubt]).await?)
+        resource.facts.mark = Some(RefreshMark::Unfinished);
+        let marked = state_change(address, UNSETTLED, RecordWrite::Put(resource));
+        Ok(self.transaction.record(vec![marked]).await?)
     }
 
     fn diff(&self, change: &Change, after: &Resource) -> String {

@@ -1,45 +1,47 @@
-//! Destroying or forgetting an object, and recording what came of it.
+//! Destroys or forgets an object, and records the outcome.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Applier, entry};
-use crate::engine::run::event::Underway;
-use crate::engine::run::pool::Binding;
+use super::{Applier, state_change};
+use crate::engine::run::event::CallInProgress;
+use crate::engine::run::pool::ProviderBinding;
 use crate::engine::run::saved::PARTIAL;
 use crate::engine::run::walk::Slot;
-use crate::engine::run::{Result, RunError, Work, subject};
+use crate::engine::run::{ProviderCall, Result, RunError, evaluated_node};
 use crate::model::{Action, Address, Mode, Value};
-use crate::providers::Outcome;
-use crate::state::{self, Mark, Record, Write};
+use crate::providers::ApplyOutcome;
+use crate::state::{self, Record, RecordWrite, RefreshMark};
 
-pub struct Doomed<'a> {
+/// An object that the apply is about to destroy.
+pub struct DestroyTarget<'a> {
     pub address: &'a Address,
-    /// `None` if it has to be configured now.
-    pub binding: Option<Rc<Binding>>,
-    /// The new objects of the plan that may have taken its place.
-    pub namesakes: &'a [&'a Address],
+    /// The owning provider as configured before any change. `None` if it has to be configured now.
+    pub binding: Option<Rc<ProviderBinding>>,
+    /// The plan's new objects that may have the same name, and so may have overwritten this one.
+    pub name_collisions: &'a [&'a Address],
 }
 
 impl Applier<'_> {
-    /// A delete, or either half of a replacement that is left to do.
-    pub(super) async fn destroy(&self, doomed: Doomed<'_>, slot: Slot) -> Result<()> {
-        let address = doomed.address;
+    /// Destroys the object of a delete, or the old object of a replacement.
+    pub(super) async fn destroy(&self, target: DestroyTarget<'_>, slot: Slot) -> Result<()> {
+        let address = target.address;
         let action = self.pending.get(address).map(|change| change.action);
         let at = self.plan.deposed(address).unwrap_or(address);
         let mut endangered = Vec::new();
         if let Some(record) = self.record_at(at) {
             let mut underway = None;
             if record.resource.facts.mode == Mode::Managed {
-                let binding = match doomed.binding {
+                let binding = match target.binding {
                     Some(binding) => binding,
-                    None => self.runner.destroyer_of(&record)?,
+                    None => self.runner.owner_binding(&record)?,
                 };
-                let rivals = self.rivals(&record, doomed.namesakes, &binding);
-                underway = (self.destroy_object(&record, &binding, &rivals, action)).await?;
-                endangered.extend(rivals.into_iter().filter(|_| underway.is_some()));
+                let survivors = self.survivors(&record, target.name_collisions, &binding);
+                underway = (self.destroy_object(&record, &binding, &survivors, action)).await?;
+                endangered.extend(survivors.into_iter().filter(|_| underway.is_some()));
             }
-            // The slot is kept for a create, or a slow store would let every old object go first.
+            // Keep the slot if a create follows, or a slow store would let all old objects be
+            // destroyed first.
             let _kept = (action == Some(Action::Replace) && at == address).then_some(slot);
             let removal = self.removal(&record, Action::Delete);
             self.transaction.record(vec![removal]).await?;
@@ -53,7 +55,7 @@ impl Applier<'_> {
         if action == Some(Action::Delete) {
             self.mark_finished(address);
         }
-        self.require_spared(&endangered, address).await
+        self.require_survivors_exist(&endangered, address).await
     }
 
     /// Drops the records whose objects are to stay. They go last, because the provider of an object
@@ -64,7 +66,7 @@ impl Applier<'_> {
         if forgotten.is_empty() {
             return Ok(());
         }
-        self.runner.proceed()?;
+        self.runner.require_running()?;
         let records = forgotten.iter().filter_map(|it| self.record_at(&it.addr));
         let removals = records.map(|record| self.removal(&record, Action::Forget));
         self.transaction.record(removals.collect()).await?;
@@ -75,41 +77,42 @@ impl Applier<'_> {
         Ok(())
     }
 
-    fn removal(&self, record: &Record, action: Action) -> state::Change {
+    fn removal(&self, record: &Record, action: Action) -> state::RecordChange {
         let (address, values) = (&record.address, &record.resource.values);
         let sides = [&values.attributes, &Value::Null];
-        state::Change {
+        state::RecordChange {
             diff: Some((self.runner).logged_diff(address, sides, values.sensitive.clone())),
-            ..entry(address, action.as_str(), Write::Remove)
+            ..state_change(address, action.as_str(), RecordWrite::Remove)
         }
     }
 
-    /// Returns the work that it announced, if there was an object to destroy.
+    /// Destroys the object, unless it is already gone or one of `survivors` now records it. Returns
+    /// the call, for the caller to finish once the state is written, or `None` if there was none.
     async fn destroy_object(
         &self,
         record: &Record,
-        binding: &Binding,
-        rivals: &[Arc<Record>],
+        binding: &ProviderBinding,
+        survivors: &[Arc<Record>],
         action: Option<Action>,
-    ) -> Result<Option<Underway<'_>>> {
+    ) -> Result<Option<CallInProgress<'_>>> {
         let (runner, resource) = (self.runner, &record.resource);
         if !binding.is_known() {
             return Err(RunError::ProviderUnknown(record.address.clone()));
         }
         let owner = record.deposed_from();
         let (shown_as, work) = match &owner {
-            Some(owner) if action != Some(Action::Delete) => (owner, Work::DestroyPrevious),
-            _ => (&record.address, Work::Destroy),
+            Some(owner) if action != Some(Action::Delete) => (owner, ProviderCall::DestroyPrevious),
+            _ => (&record.address, ProviderCall::Destroy),
         };
-        if resource.facts.mark == Some(Mark::Gone) || !rivals.is_empty() {
-            let Some(found) = runner.look_again(shown_as, resource, binding).await? else {
+        if resource.facts.mark == Some(RefreshMark::Gone) || !survivors.is_empty() {
+            let Some(found) = runner.read_object(shown_as, resource, binding).await? else {
                 return Ok(None);
             };
-            for rival in rivals {
-                if self.is_held_by(rival, (resource, &found), binding)? {
+            for survivor in survivors {
+                if self.is_held_by(survivor, (resource, &found), binding)? {
                     runner.warn(format!(
                         "the old object of {shown_as} is the one that {} has now, so it stays",
-                        rival.address
+                        survivor.address
                     ));
                     return Ok(None);
                 }
@@ -120,34 +123,37 @@ impl Applier<'_> {
         let mut object = (runner.upgrade(shown_as, resource, binding, type_name)).await?;
         let provider = runner.provider(binding).await?;
         if action == Some(Action::Delete) {
-            // A plan that did not read the record has not asked its provider either.
+            // If the plan did not refresh the record, it did not have the provider plan the destroy
+            // either.
             let answer = provider.plan_destroy(type_name, &object).await;
-            object.private = runner.heed(shown_as, answer)?;
+            object.private = runner.accept_reply(shown_as, answer)?;
         }
         self.transaction.confirm_locks().await?;
-        runner.proceed()?;
-        let underway = runner.start(shown_as, work, runner.id_of(resource));
+        runner.require_running()?;
+        let underway = runner.start_call(shown_as, work, runner.id_of(resource));
         let applied = provider.destroy(type_name, &object).await;
-        runner.pass_on(shown_as, applied.warnings);
-        if applied.error.is_some() || !matches!(applied.outcome, Outcome::Gone) {
-            let keeping = self.keep(record, applied.outcome);
+        runner.report_warnings(shown_as, applied.warnings);
+        if applied.error.is_some() || !matches!(applied.outcome, ApplyOutcome::Gone) {
+            let keeping = self.record_failed_destroy(record, applied.outcome);
             return Err(self.fail(shown_as, applied.error, keeping).await);
         }
         Ok(Some(underway))
     }
 
     /// Records what a failed destroy left behind.
-    async fn keep(&self, record: &Record, outcome: Outcome) -> Result<()> {
+    async fn record_failed_destroy(&self, record: &Record, outcome: ApplyOutcome) -> Result<()> {
         match outcome {
-            Outcome::Unchanged => Ok(()),
-            Outcome::Unknown | Outcome::Gone => self.distrust(&record.address).await,
-            Outcome::Saved(object) | Outcome::Tainted(object) => {
-                let mut left = subject::with_object(record.resource.clone(), object);
+            ApplyOutcome::Unchanged => Ok(()),
+            ApplyOutcome::Unknown | ApplyOutcome::Gone => {
+                self.mark_unfinished(&record.address).await
+            }
+            ApplyOutcome::Saved(object) | ApplyOutcome::Tainted(object) => {
+                let mut left = evaluated_node::with_object(record.resource.clone(), object);
                 if left == record.resource {
                     return Ok(());
                 }
-                left.facts.mark = Some(Mark::Unfinished);
-                let partial = entry(&record.address, PARTIAL, Write::Put(left));
+                left.facts.mark = Some(RefreshMark::Unfinished);
+                let partial = state_change(&record.address, PARTIAL, RecordWrite::Put(left));
                 Ok(self.transaction.record(vec![partial]).await?)
             }
         }

@@ -1,24 +1,29 @@
-//! What every apply must pass, whether its plan is new, saved or stored, and whoever approved it.
+//! The checks that every apply must pass, whether its plan is new, saved or stored, and whoever
+//! approved it.
 
 use std::collections::BTreeSet;
 
-use super::{Applier, Request};
-use crate::engine::run::order::Order;
-use crate::engine::run::{Loaded, Result, RunError, Runner, judge};
+use super::{Applier, ApplyOptions};
+use crate::engine::run::order::ApplyOrder;
+use crate::engine::run::{LoadedPlan, Result, RunError, Runner, judge};
 use crate::model::Address;
 
 impl Runner {
-    /// The changes that a request would make. Fails on all that can be told without the locks.
-    pub(super) fn admit(&self, loaded: &Loaded, request: &Request) -> Result<BTreeSet<Address>> {
+    /// Runs the checks that need no locks, and returns the changes that the request would make.
+    pub(super) fn select_changes(
+        &self,
+        loaded: &LoadedPlan,
+        request: &ApplyOptions,
+    ) -> Result<BTreeSet<Address>> {
         let (plan, snapshot) = (&loaded.plan, self.state.snapshot());
         loaded.require_valid(&snapshot)?;
-        let differences = plan.differences_from(&self.premises()?, &self.variables);
+        let differences = plan.differences_from(&self.fingerprint()?, &self.variables);
         if !differences.is_empty() {
             return Err(RunError::stale(differences));
         }
         let mut selected = loaded.progress.remaining();
         if !request.only.is_empty() {
-            let order = Order::new(plan, &selected, &snapshot);
+            let order = ApplyOrder::new(plan, &selected, &snapshot);
             let recorded = plan.recorded_graph(&snapshot);
             selected = loaded.progress.select(&request.only, &recorded, &order)?;
         }
@@ -34,34 +39,39 @@ impl Runner {
     }
 
     /// How many changes of a saved plan a request would make; `None` if it would write nothing.
-    pub fn outstanding(&self, loaded: &Loaded, request: &Request) -> Result<Option<usize>> {
+    pub fn outstanding(
+        &self,
+        loaded: &LoadedPlan,
+        request: &ApplyOptions,
+    ) -> Result<Option<usize>> {
         let snapshot = self.state.snapshot();
-        if loaded.progress.is_spent() {
+        if loaded.progress.is_fully_applied() {
             return loaded.require_valid(&snapshot).map(|()| None);
         }
-        let selected = self.admit(loaded, request)?;
+        let selected = self.select_changes(loaded, request)?;
         if !loaded.plan.is_empty() {
             return Ok(Some(selected.len()));
         }
-        match snapshot.check(loaded.progress.expectations()) {
-            reasons if reasons.is_empty() => self.require_settled(loaded).map(|()| None),
+        match snapshot.stale_reasons(loaded.progress.expectations()) {
+            reasons if reasons.is_empty() => self.require_complete_destroy(loaded).map(|()| None),
             reasons => Err(RunError::stale(reasons)),
         }
     }
 
-    /// A destroy is not complete while an object may exist that the state has no record of.
-    pub(super) fn require_settled(&self, loaded: &Loaded) -> Result<()> {
+    /// Fails a destroy if an earlier create has an unknown outcome, as an unrecorded object may
+    /// exist.
+    pub(super) fn require_complete_destroy(&self, loaded: &LoadedPlan) -> Result<()> {
         let snapshot = self.state.snapshot();
         let unsettled = snapshot
             .unsettled()
             .filter(|_| loaded.plan.document.destroy);
-        RunError::gather(unsettled.cloned().map(RunError::DestroyUnsettled))
+        RunError::gather(unsettled.cloned().map(RunError::DestroyIncomplete))
     }
 }
 
 impl Applier<'_> {
-    /// What must hold under the locks, for which the apply may have waited long. The whole plan is
-    /// judged, however little of it is applied now.
+    /// Runs the checks that must hold under the locks, since the apply may have waited long for
+    /// those. The whole plan is judged, even if only a stage of it is applied.
     pub(super) async fn pass_guards(&mut self) -> Result<()> {
         let (snapshot, started) = (self.transaction.snapshot(), self.transaction.started());
         self.loaded.require_valid(&snapshot)?;
@@ -71,7 +81,7 @@ impl Applier<'_> {
         };
         self.runner.enforce(judgement)?;
         if self.scope.is_some() {
-            let due = |at: &Address| self.writes_notes_of(at);
+            let due = |at: &Address| self.writes_update_of(at);
             self.stage_judgement =
                 (self.plan).judge_stage(judgement, &self.selected, due, &snapshot, started);
         }
@@ -79,7 +89,7 @@ impl Applier<'_> {
             .iter()
             .try_for_each(|it| it.refusal())?;
         let judgements = self.judgement.iter().chain(&self.stage_judgement);
-        for demand in judgements.filter_map(|it| judge::demand(&it.verdicts)) {
+        for demand in judgements.filter_map(|it| judge::required_approvals(&it.verdicts)) {
             self.transaction.require_approvals(&demand).await?;
         }
         Ok(())

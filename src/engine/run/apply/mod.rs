@@ -1,19 +1,19 @@
 //! Applying a plan, as one transaction.
 //!
-//! Under its locks an apply checks that the plan still holds, has it judged, and writes the
-//! records that need no provider. Then it walks the changes in their [order](super::order).
-//! Whatever happens after the transaction has begun, it is finished, and says how far it came.
+//! Under its locks an apply checks that the plan is not stale, has the policies judge it, and
+//! writes the records that need no provider. Then it makes the changes in [order](super::order).
+//! Once the transaction has begun it is always finished, and its log entry says what was done.
 
 mod begin;
 mod change;
 mod destroy;
-mod fresh;
 mod guards;
-mod notes;
 mod outputs;
+mod plan_and_apply;
 mod prepare;
-mod rivals;
-mod stages;
+mod record_updates;
+mod shared_objects;
+mod steps;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -21,30 +21,31 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use fresh::Reviewer;
+pub use plan_and_apply::Reviewer;
 
-use super::doubles::Doubles;
+use super::duplicates::DuplicateIndex;
 use super::judge::Judgement;
-use super::{Event, Loaded, Result, RunError, Runner, SavedPlan, conditions};
+use super::{Event, LoadedPlan, Result, RunError, Runner, SavedPlan, conditions};
 use crate::model::plan::Change;
 use crate::model::{Address, Value};
-use crate::state::{self, Finish, Record, Status, Transaction, TxnId, Write};
+use crate::state::{self, FinishRequest, Record, RecordWrite, Transaction, TxnId, TxnStatus};
 
+/// The options of an apply.
 #[derive(Default)]
-pub struct Request {
-    /// The changes to make. With none, all that remain.
+pub struct ApplyOptions {
+    /// The changes to make. If empty, all that remain.
     pub only: Vec<Address>,
-    /// Creates of unknown outcome that may be repeated.
+    /// Addresses that may be created although the outcome of an earlier create is unknown.
     pub allow_create: Vec<Address>,
-    /// Records that remember `prevent_destroy`, and may be destroyed all the same.
+    /// Records that may be destroyed although they were last applied with `prevent_destroy`.
     pub allow_destroy: Vec<Address>,
     pub lock_timeout: Duration,
 }
 
 /// What a transaction did.
-pub struct Applied {
+pub struct ApplyResult {
     pub transaction: TxnId,
-    pub tally: Tally,
+    pub tally: ChangeCounts,
     pub finished: Vec<Address>,
     /// How many changes of the plan are still to be made.
     pub remaining: usize,
@@ -56,50 +57,54 @@ pub struct Applied {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct ChangeCounts {
     pub added: usize,
     pub changed: usize,
     pub destroyed: usize,
     pub forgotten: usize,
 }
 
+/// The working state of one apply.
 struct Applier<'a> {
     runner: &'a Runner,
-    loaded: &'a Loaded,
+    loaded: &'a LoadedPlan,
     plan: &'a SavedPlan,
     transaction: Transaction,
     /// The changes that remain, whether or not this apply makes them.
     pending: HashMap<&'a Address, &'a Change>,
+    /// The remaining changes that this apply makes.
     selected: BTreeSet<Address>,
-    /// The addresses that a part of a plan has to do with; `None` for all that remains.
+    /// In a stage, the selected addresses and all that they read. `None` if all that remains is
+    /// applied.
     scope: Option<BTreeSet<Address>>,
     judgement: Option<Judgement>,
-    /// Of the resources as this apply leaves them, if it makes only a part of the plan.
+    /// In a stage, the verdicts on the resources as the stage leaves them.
     stage_judgement: Option<Judgement>,
     /// Nodes that have their final value in the root.
     visited: RefCell<HashSet<Address>>,
     finished: RefCell<BTreeSet<Address>>,
-    /// The objects that it created, by type and id.
-    made: RefCell<HashMap<(String, Value), Address>>,
-    doubles: Doubles,
-    tally: Cell<Tally>,
+    /// The objects that this apply has created, by type and id.
+    created: RefCell<HashMap<(String, Value), Address>>,
+    duplicates: DuplicateIndex,
+    tally: Cell<ChangeCounts>,
 }
 
 impl Runner {
-    /// An error means that no transaction began. Later ones are in [`Applied::failure`].
-    pub async fn apply(&self, loaded: &Loaded, request: &Request) -> Result<Applied> {
+    /// Applies a plan. `Err` means that no transaction began; a later error is returned in
+    /// [`ApplyResult::failure`].
+    pub async fn apply(&self, loaded: &LoadedPlan, request: &ApplyOptions) -> Result<ApplyResult> {
         self.apply_unless(None, loaded, request).await
     }
 
-    /// With a `refusal` that was foreseen, nothing is done but to log it.
+    /// Applies a plan, unless `refusal` is set. Then it only logs a rejected transaction.
     async fn apply_unless(
         &self,
         refusal: Option<RunError>,
-        loaded: &Loaded,
-        request: &Request,
-    ) -> Result<Applied> {
+        loaded: &LoadedPlan,
+        request: &ApplyOptions,
+    ) -> Result<ApplyResult> {
         let (plan, progress) = (&loaded.plan, &loaded.progress);
-        let selected = self.admit(loaded, request)?;
+        let selected = self.select_changes(loaded, request)?;
         let mut seed = [0; 32];
         getrandom::fill(&mut seed).map_err(RunError::Entropy)?;
         self.root().set_clock(plan.document.created, Some(seed));
@@ -107,10 +112,10 @@ impl Runner {
         plan.document.note_secrets(self.secrets());
         let remaining = progress.remaining();
         let scope = (selected != remaining).then(|| progress.scope(&selected));
-        let begin = self.opening(loaded, request, &selected, scope.as_ref());
+        let begin = self.begin_request(loaded, request, &selected, scope.as_ref());
         let wrote_policies = !begin.policy_edits.is_empty();
         let transaction = self.begin(begin).await?;
-        self.tell(Event::Locked {
+        self.emit(Event::Locked {
             transaction: transaction.id().to_string(),
         });
         let pending = plan.pending().filter(|c| remaining.contains(&c.addr));
@@ -126,15 +131,15 @@ impl Runner {
             stage_judgement: None,
             visited: RefCell::default(),
             finished: RefCell::default(),
-            made: RefCell::default(),
-            doubles: Doubles::default(),
+            created: RefCell::default(),
+            duplicates: DuplicateIndex::default(),
             tally: Cell::default(),
         };
 
-        let mut finish = Finish::default();
+        let mut finish = FinishRequest::default();
         let mut errors = Vec::new();
         if let Some(refusal) = applier.pass_guards().await.err().or(refusal) {
-            finish.status = Status::Rejected;
+            finish.status = TxnStatus::Rejected;
             errors.push(refusal);
         } else {
             errors.extend(self.with_providers(applier.run()).await.err());
@@ -143,15 +148,15 @@ impl Runner {
                     finish.outputs = outputs;
                     errors.extend(conditions::require_none(failures).err());
                 }
-                // After a failure the root may lack values, and the failure is the news.
+                // After a failure the root may lack values, so only that failure is reported.
                 Err(error) if errors.is_empty() => errors.push(error),
                 Err(_) => {}
             }
             if errors.is_empty() && applier.is_whole() {
-                errors.extend(self.require_settled(loaded).err());
+                errors.extend(self.require_complete_destroy(loaded).err());
             }
             if !errors.is_empty() {
-                finish.status = Status::Failed;
+                finish.status = TxnStatus::Failed;
             }
         }
         let (tally, failure) = (applier.tally.get(), RunError::gather(errors).err());
@@ -162,7 +167,7 @@ impl Runner {
         let unfinished = applier.transaction.finish(finish).await.err();
         let failure = RunError::gather(failure.into_iter().chain(unfinished.map(Into::into))).err();
         let finished = applier.finished.take();
-        Ok(Applied {
+        Ok(ApplyResult {
             transaction: applier.transaction.id().clone(),
             tally,
             remaining: remaining.difference(&finished).count(),
@@ -174,9 +179,9 @@ impl Runner {
     }
 }
 
-impl fmt::Display for Tally {
+impl fmt::Display for ChangeCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Tally {
+        let ChangeCounts {
             added,
             changed,
             destroyed,
@@ -195,7 +200,7 @@ impl Applier<'_> {
         self.runner.state.snapshot().get(address).cloned()
     }
 
-    fn count(&self, part: impl FnOnce(&mut Tally) -> &mut usize) {
+    fn count(&self, part: impl FnOnce(&mut ChangeCounts) -> &mut usize) {
         let mut tally = self.tally.get();
         *part(&mut tally) += 1;
         self.tally.set(tally);
@@ -209,19 +214,19 @@ impl Applier<'_> {
         (self.scope.as_ref()).is_none_or(|scope| scope.contains(address))
     }
 
-    /// Whether this apply writes the move and the note that the plan has for an address.
-    fn writes_notes_of(&self, address: &Address) -> bool {
+    /// Whether this apply writes the plan's move and record update for an address.
+    fn writes_update_of(&self, address: &Address) -> bool {
         self.in_scope(address) && !self.loaded.progress.is_touched(address)
     }
 
-    /// Whether it leaves nothing of the root for later.
+    /// Whether this apply completes a plan of the whole root.
     fn is_whole(&self) -> bool {
-        self.scope.is_none() && self.plan.part.is_none()
+        self.scope.is_none() && self.plan.targeted.is_none()
     }
 }
 
-fn entry(address: &Address, action: &str, write: Write) -> state::Change {
-    state::Change {
+fn state_change(address: &Address, action: &str, write: RecordWrite) -> state::RecordChange {
+    state::RecordChange {
         address: address.clone(),
         action: action.to_owned(),
         write,

@@ -1,27 +1,27 @@
-//! The outputs that an apply has made known, however far it came.
+//! Works out which outputs to record after an apply, whether or not it succeeded.
 
 use std::collections::BTreeMap;
 
 use pravo_cue::Diagnostic;
 
 use super::Applier;
-use crate::engine::run::{Result, RunError, subject};
+use crate::engine::run::{Result, RunError, evaluated_node};
 use crate::model::{Address, Mode, Value};
 use crate::state::{Output, Snapshot};
 
-/// By name. `None` removes an output.
-type Edits = BTreeMap<String, Option<Output>>;
+/// Changes to outputs, by name. `None` removes an output.
+type OutputEdits = BTreeMap<String, Option<Output>>;
 
 impl Applier<'_> {
-    /// The outputs to write, and the preconditions that keep others from being written.
-    /// Only what is real counts, so a node that was not applied is unknown.
-    pub(super) fn outputs(&self, succeeded: bool) -> Result<(Edits, Vec<Diagnostic>)> {
+    /// The outputs to write, and the failed preconditions of those that cannot be written. A node
+    /// whose change was not applied counts as unknown, so no merely planned value is recorded.
+    pub(super) fn outputs(&self, succeeded: bool) -> Result<(OutputEdits, Vec<Diagnostic>)> {
         let complete = succeeded && self.is_whole();
         let recorded = self.transaction.snapshot();
         let (mut edits, mut failures) = (BTreeMap::new(), Vec::new());
-        if !self.plan.document.destroy && self.walks() && self.runner.root().has_outputs() {
+        if !self.plan.document.destroy && self.needs_walk() && self.runner.root().has_outputs() {
             self.withdraw_unapplied();
-            let outputs = match &self.plan.part {
+            let outputs = match &self.plan.targeted {
                 Some(part) => self.runner.root().outputs_of(part)?,
                 None => self.runner.root().outputs()?,
             };
@@ -55,7 +55,7 @@ impl Applier<'_> {
         Ok((edits, failures))
     }
 
-    /// Takes planned values out of the root again.
+    /// Resets the nodes that the apply did not visit, so that no planned value stays in the root.
     fn withdraw_unapplied(&self) {
         let (visited, snapshot) = (self.visited.borrow(), self.runner.state.snapshot());
         for node in self.runner.nodes() {
@@ -63,8 +63,8 @@ impl Applier<'_> {
             if visited.contains(address) {
                 continue;
             }
-            if subject::is_recorded(&node) {
-                self.take_as_it_is(address, &snapshot);
+            if evaluated_node::is_recorded(&node) {
+                self.fill_unchanged(address, &snapshot);
             } else if node.mode() == Some(Mode::Call) {
                 let unknown = Value::map([("result", Value::Unknown)]);
                 self.runner.root().fill(address, &unknown, &[]);
@@ -72,15 +72,16 @@ impl Applier<'_> {
         }
     }
 
-    /// Fills a node that this apply leaves alone: from its record, unless its change is to come.
-    pub(super) fn take_as_it_is(&self, address: &Address, snapshot: &Snapshot) {
+    /// Fills a node that this apply does not change: with unknowns if its change is still pending,
+    /// and otherwise from its record.
+    pub(super) fn fill_unchanged(&self, address: &Address, snapshot: &Snapshot) {
         let pending = self.pending.get(address);
         if let Some(change) = pending.filter(|_| !self.finished.borrow().contains(address)) {
             if let Some(shape) = &change.after {
                 let unknown = shape.map_children(|_, _| Value::Unknown);
                 self.runner.root().fill(address, &unknown, &[]);
             }
-        } else if let Some(resource) = self.known(address, snapshot) {
+        } else if let Some(resource) = self.prior_resource(address, snapshot) {
             self.runner.fill(address, resource);
         }
     }

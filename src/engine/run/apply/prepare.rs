@@ -1,4 +1,4 @@
-//! What an apply looks at before it changes any object.
+//! The reads and checks that an apply makes before it changes any object.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -6,37 +6,40 @@ use std::sync::Arc;
 
 use super::Applier;
 use crate::engine::run::Result;
-use crate::engine::run::order::Order;
-use crate::engine::run::pool::Binding;
+use crate::engine::run::order::ApplyOrder;
+use crate::engine::run::pool::ProviderBinding;
 use crate::model::{Action, Address, Mode};
 use crate::state::{Record, Snapshot};
 
-/// By doomed address, the provider as it was configured before any change: an old object lives
-/// behind the old endpoint.
-pub type Destroyers = HashMap<Address, Rc<Binding>>;
+/// For each object to destroy, its provider as configured before any change. The apply may change
+/// the provider's endpoint, and the old object is still behind the old one.
+pub type DestroyBindings = HashMap<Address, Rc<ProviderBinding>>;
 
 impl Applier<'_> {
-    /// A destroy whose provider cannot be configured yet gets none, and waits for what it lacks.
+    /// Checks that replacements and re-creations are still as planned, and binds the provider of
+    /// each destroy. If one cannot be configured yet, its destroy is ordered after the inputs
+    /// instead.
     pub(super) async fn prepare(
         &self,
-        order: &mut Order<'_>,
+        order: &mut ApplyOrder<'_>,
         snapshot: &Snapshot,
-    ) -> Result<Destroyers> {
+    ) -> Result<DestroyBindings> {
         let runner = self.runner;
         runner.remote.expect(&self.plan.remote_outputs);
         let is_due = |at: &&Address| !self.pending.contains_key(at) || self.selected.contains(at);
-        let doomed = order
-            .doomed()
+        let to_destroy = order
+            .destroyed()
             .filter(is_due)
             .filter_map(|at| snapshot.get(at));
-        let doomed: Vec<_> = doomed
+        let to_destroy: Vec<_> = to_destroy
             .filter(|it| it.resource.facts.mode == Mode::Managed)
             .collect();
-        let known = |address: &Address| self.known(address, snapshot);
-        // A provider may itself be made from a node's value.
-        let lacks_maker = |record: &&Arc<Record>| matches!(runner.maker_of(record), Ok(None));
-        if self.plan.part.is_some() || doomed.iter().any(lacks_maker) {
-            runner.recall_nodes(known).await?;
+        let known = |address: &Address| self.prior_resource(address, snapshot);
+        // The owning instance may itself be generated from a node's value, and not be discovered
+        // yet.
+        let lacks_owner = |record: &&Arc<Record>| matches!(runner.owner_key(record), Ok(None));
+        if self.plan.targeted.is_some() || to_destroy.iter().any(lacks_owner) {
+            runner.discover_from_prior_values(known).await?;
         }
         let recreated = self.selected.iter().filter_map(|address| {
             let change = self.pending.get(address)?;
@@ -48,7 +51,7 @@ impl Applier<'_> {
         let recreated: Vec<_> = recreated.collect();
 
         let has_all_nodes = runner.root().require_all_nodes().is_ok();
-        let replaced = doomed.iter().filter_map(|record| {
+        let replaced = to_destroy.iter().filter_map(|record| {
             let address = &record.address;
             let planned = self.plan.details.get(address)?.config_digest.as_ref()?;
             Some((
@@ -60,20 +63,20 @@ impl Applier<'_> {
         });
         let replaced: Vec<_> = replaced.collect();
         let mut wanted: BTreeSet<_> = self.plan.remote_outputs.keys().cloned().collect();
-        for record in doomed.iter().chain(&recreated) {
-            wanted.extend(runner.maker_inputs(record)?);
+        for record in to_destroy.iter().chain(&recreated) {
+            wanted.extend(runner.owner_inputs(record)?);
         }
         wanted.extend(
             replaced
                 .iter()
                 .flat_map(|(node, _)| node.dependencies.clone()),
         );
-        (runner.recall(wanted, known, |at| self.pending.contains_key(at))).await?;
+        (runner.fill_prior_values(wanted, known, |at| self.pending.contains_key(at))).await?;
 
-        // It is too late to find an input changed when the old object has been destroyed.
+        // Check the inputs of replacements now: once the old object is destroyed it is too late.
         for (node, planned) in replaced {
             if runner
-                .subject(&node)?
+                .evaluate_node(&node)?
                 .digest
                 .is_some_and(|now| now != *planned)
             {
@@ -83,25 +86,26 @@ impl Applier<'_> {
         }
         let steps = recreated.iter().map(|record| record.address.clone());
         runner
-            .each(steps, async |at| self.require_gone(at, snapshot).await)
+            .run_each(steps, async |at| self.require_gone(at, snapshot).await)
             .await?;
 
-        let mut destroyers = HashMap::new();
-        for record in doomed {
-            let binding = runner.destroyer_of(record)?;
+        let mut bindings = HashMap::new();
+        for record in to_destroy {
+            let binding = runner.owner_binding(record)?;
             if binding.is_known() {
-                destroyers.insert(record.address.clone(), binding);
+                bindings.insert(record.address.clone(), binding);
                 continue;
             }
-            for input in runner.maker_inputs(record)? {
+            for input in runner.owner_inputs(record)? {
                 order.require_input(input, record.address.clone());
             }
         }
-        Ok(destroyers)
+        Ok(bindings)
     }
 
-    /// A record makes way for a new object only if the old one is still missing now. Where the
-    /// provider's configuration is about to change, only the plan has seen the new place.
+    /// Fails if an object that the plan found missing, and will create again, exists after all. The
+    /// check is skipped if the provider's configuration is about to change, since the plan looked
+    /// with the new configuration.
     async fn require_gone(&self, address: &Address, snapshot: &Snapshot) -> Result<()> {
         let runner = self.runner;
         let (Some(record), Some(change)) = (snapshot.get(address), self.pending.get(address))
@@ -109,18 +113,18 @@ impl Applier<'_> {
             return Ok(());
         };
         let Some(key) = runner
-            .maker_of(record)?
+            .owner_key(record)?
             .filter(|key| change.provider.as_ref() == Some(key))
         else {
             return Ok(());
         };
         let binding = runner.binding(&key)?;
-        let inputs = runner.maker_inputs(record)?;
+        let inputs = runner.owner_inputs(record)?;
         if !binding.is_known() || inputs.iter().any(|input| self.pending.contains_key(input)) {
             return Ok(());
         }
         match runner
-            .look_again(address, &record.resource, &binding)
+            .read_object(address, &record.resource, &binding)
             .await?
         {
             Some(_) => Err(self.diverged(address, "the plan found its object gone, but it exists")),

@@ -8,10 +8,10 @@
 //! - A *late* one comes after them. That is `create_before_destroy`, and it spreads to all that the
 //!   object depends on, since those must outlive it.
 //!
-//! A plan is refused if what else is necessary contradicts this. Any further wish is granted as
-//! far as it contradicts nothing before it.
+//! Further *required* orderings are added to these, and a plan is refused if they form a cycle.
+//! *Preferred* orderings are then added one at a time, each unless it would close a cycle.
 
-mod namesakes;
+mod name_collisions;
 mod precedence;
 mod rules;
 
@@ -24,33 +24,38 @@ use crate::model::{Action, Address, Mode};
 use crate::state::Snapshot;
 use precedence::Precedence;
 
+/// One unit of work in an apply.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum ApplyStep {
     /// Gives a node its value, by making its change if it has one.
     Visit(Address),
     /// Destroys the object that the address has before the apply.
     Destroy(Address),
-    /// Does nothing. Many steps wait for many others through these, with few edges.
+    /// Does nothing. It lets many steps wait for many others without an edge for each pair.
     Milestone(usize, Address),
 }
 
-pub struct Order<'a> {
+/// The steps of an apply, and which of them wait for which.
+pub struct ApplyOrder<'a> {
     plan: &'a SavedPlan,
-    steps: Precedence<Step>,
+    steps: Precedence<ApplyStep>,
     /// The changes that are still to be made.
     changes: Vec<&'a Change>,
+    /// The dependencies in the state's records.
     recorded: Graph,
+    /// The dependencies in the root.
     declared: Graph,
     early: BTreeSet<Address>,
     late: BTreeSet<Address>,
-    /// For each doomed object, the new ones of the whole plan that may take its place.
-    namesakes: HashMap<&'a Address, Vec<&'a Address>>,
+    /// For each object to destroy, the new objects of the whole plan that may take its name.
+    name_collisions: HashMap<&'a Address, Vec<&'a Address>>,
+    /// Counts the sets of milestones, so that each rule has its own.
     milestones: usize,
 }
 
-/// The addresses whose old objects must outlive the creates and updates around them, given the
-/// replacements that are asked to create first.
-pub fn outliving(
+/// The addresses whose old objects must be destroyed late, after the related creates and updates.
+/// `asked` tells which replacements have `create_before_destroy`.
+pub fn late_destroys(
     changes: &[&Change],
     asked: impl Fn(&Address) -> bool,
     recorded: &Graph,
@@ -72,11 +77,11 @@ pub fn outliving(
     recorded.upstream(late.map(|change| change.addr.clone()))
 }
 
-impl<'a> Order<'a> {
-    /// What is necessary for the changes at `remaining`. `snapshot` is the state before them.
+impl<'a> ApplyOrder<'a> {
+    /// The required order of the changes at `remaining`. `snapshot` is the state before them.
     pub fn new(plan: &'a SavedPlan, remaining: &BTreeSet<Address>, snapshot: &Snapshot) -> Self {
         let changes = plan.pending().filter(|it| remaining.contains(&it.addr));
-        let mut order = Order {
+        let mut order = ApplyOrder {
             plan,
             steps: Precedence::new(),
             changes: changes.collect(),
@@ -84,7 +89,7 @@ impl<'a> Order<'a> {
             declared: Graph::default(),
             early: BTreeSet::new(),
             late: BTreeSet::new(),
-            namesakes: HashMap::new(),
+            name_collisions: HashMap::new(),
             milestones: 0,
         };
         // An earlier stage may have replaced an object, and left the old one for this stage.
@@ -98,26 +103,27 @@ impl<'a> Order<'a> {
         order.declared = plan.declared_graph();
         order.classify(snapshot);
         order.require_dependencies(snapshot);
-        for (old, new) in namesakes::namesakes(&Vec::from_iter(plan.pending())) {
-            order.namesakes.entry(old).or_default().push(new);
+        for (old, new) in name_collisions::find_collisions(&Vec::from_iter(plan.pending())) {
+            order.name_collisions.entry(old).or_default().push(new);
         }
         order
     }
 
+    /// Sorts the destroys into early and late ones.
     fn classify(&mut self, snapshot: &Snapshot) {
         let plan = self.plan;
         let creates_first = |address: &Address| plan.deposed(address).is_some();
-        let mut late = outliving(&self.changes, creates_first, &self.recorded, snapshot, plan);
+        let mut late = late_destroys(&self.changes, creates_first, &self.recorded, snapshot, plan);
         late.extend(self.recorded.upstream(self.late.iter().cloned()));
         for change in &self.changes {
             let address = change.addr.clone();
             let is_late = match change.action {
                 Action::Replace => creates_first(&address),
-                // The record of a data source holds up nothing, and goes whenever it may.
+                // Removing a data source's record blocks nothing, so it can always be late.
                 Action::Delete => late.contains(&address) || change.mode == Mode::Data,
                 _ => continue,
             };
-            self.steps.add(Step::Destroy(address.clone()));
+            self.steps.add(ApplyStep::Destroy(address.clone()));
             match is_late {
                 true => self.late.insert(address),
                 false => self.early.insert(address),
@@ -125,18 +131,18 @@ impl<'a> Order<'a> {
         }
     }
 
-    /// Has a destroy wait for a node, without which its provider cannot be configured.
-    pub fn require_input(&mut self, input: Address, doomed: Address) {
+    /// Makes a destroy wait for a node that its provider's configuration reads.
+    pub fn require_input(&mut self, input: Address, destroyed: Address) {
         self.steps
-            .require(Step::Visit(input), Step::Destroy(doomed));
+            .require(ApplyStep::Visit(input), ApplyStep::Destroy(destroyed));
     }
 
-    /// Fails if the necessary steps wait for each other.
+    /// Fails if the required orderings form a cycle.
     pub fn check(&self) -> Result<()> {
         let Some(cycle) = self.steps.cycle() else {
             return Ok(());
         };
-        let members: BTreeSet<_> = cycle.into_iter().filter_map(Step::address).collect();
+        let members: BTreeSet<_> = cycle.into_iter().filter_map(ApplyStep::address).collect();
         let displacing = members.iter().find_map(|&new| {
             let mut displaced = self.plan.details.get(new)?.displaces.iter();
             Some((
@@ -145,34 +151,36 @@ impl<'a> Order<'a> {
             ))
         });
         Err(match displacing {
-            Some((old, new)) => RunError::NoRoom { old, new },
+            Some((old, new)) => RunError::ConflictsWithOldObject { old, new },
             None => RunError::Unorderable(members.into_iter().cloned().collect()),
         })
     }
 
     /// The addresses that have a destroy.
-    pub fn doomed(&self) -> impl Iterator<Item = &Address> {
+    pub fn destroyed(&self) -> impl Iterator<Item = &Address> {
         self.early.iter().chain(&self.late)
     }
 
-    fn is_doomed(&self, address: &Address) -> bool {
+    fn is_destroyed(&self, address: &Address) -> bool {
         self.early.contains(address) || self.late.contains(address)
     }
 
-    pub fn namesakes_of(&self, doomed: &Address) -> &[&'a Address] {
-        self.namesakes.get(doomed).map_or(&[], Vec::as_slice)
+    pub fn name_collisions_of(&self, destroyed: &Address) -> &[&'a Address] {
+        self.name_collisions
+            .get(destroyed)
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Each step that has a place in the order, with those that it waits for.
-    pub fn steps(&self) -> impl Iterator<Item = (&Step, impl Iterator<Item = &Step>)> {
+    pub fn steps(&self) -> impl Iterator<Item = (&ApplyStep, impl Iterator<Item = &ApplyStep>)> {
         self.steps.iter()
     }
 
-    /// The step by which a change is finished. The old object of a replacement may outlive that.
-    fn last_step(change: &Change) -> Step {
+    /// The step that finishes a change. A replacement's old object may be destroyed after it.
+    fn last_step(change: &Change) -> ApplyStep {
         match change.action {
-            Action::Delete => Step::Destroy(change.addr.clone()),
-            _ => Step::Visit(change.addr.clone()),
+            Action::Delete => ApplyStep::Destroy(change.addr.clone()),
+            _ => ApplyStep::Visit(change.addr.clone()),
         }
     }
 
@@ -180,8 +188,10 @@ impl<'a> Order<'a> {
     pub fn needed_by(&self, selected: &BTreeSet<Address>) -> BTreeSet<Address> {
         let (chosen, others): (Vec<&Change>, Vec<&Change>) =
             (self.changes.iter()).partition(|change| selected.contains(&change.addr));
-        let earlier = self.steps.up_to(chosen.into_iter().map(Order::last_step));
-        let earlier: HashSet<_> = earlier.into_iter().filter_map(Step::address).collect();
+        let earlier = self
+            .steps
+            .up_to(chosen.into_iter().map(ApplyOrder::last_step));
+        let earlier: HashSet<_> = earlier.into_iter().filter_map(ApplyStep::address).collect();
         let others = others
             .into_iter()
             .filter(|change| change.mode == Mode::Managed);
@@ -190,22 +200,22 @@ impl<'a> Order<'a> {
     }
 
     /// The steps that wait for a change which is not `selected`.
-    pub fn held_up(&self, selected: &BTreeSet<Address>) -> HashSet<&Step> {
+    pub fn blocked_steps(&self, selected: &BTreeSet<Address>) -> HashSet<&ApplyStep> {
         let others = self
             .changes
             .iter()
             .filter(|it| !selected.contains(&it.addr));
-        let steps =
-            others.flat_map(|it| [Step::Visit, Step::Destroy].map(|of| of(it.addr.clone())));
+        let steps = others
+            .flat_map(|it| [ApplyStep::Visit, ApplyStep::Destroy].map(|of| of(it.addr.clone())));
         self.steps.after(steps)
     }
 }
 
-impl Step {
+impl ApplyStep {
     fn address(&self) -> Option<&Address> {
         match self {
-            Step::Visit(address) | Step::Destroy(address) => Some(address),
-            Step::Milestone(..) => None,
+            ApplyStep::Visit(address) | ApplyStep::Destroy(address) => Some(address),
+            ApplyStep::Milestone(..) => None,
         }
     }
 }

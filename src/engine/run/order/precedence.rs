@@ -1,4 +1,4 @@
-//! What must come before what, and what should if it can.
+//! A graph of ordering constraints between steps, either required or preferred.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
@@ -9,7 +9,7 @@ use crate::engine::cycles::{claim_reachable, cycles, leading_to};
 
 pub struct Precedence<S> {
     steps: IndexSet<S>,
-    /// For each step, the places of those that it waits for.
+    /// For each step, the indices of those that it waits for.
     waits: Vec<Vec<usize>>,
 }
 
@@ -32,19 +32,26 @@ impl<S: Clone + Eq + Hash> Precedence<S> {
         self.waits[then].push(first);
     }
 
-    /// Requires each pair in turn, unless that would close a cycle.
+    /// Adds each pair in turn, unless that would close a cycle.
     pub fn prefer(&mut self, pairs: Vec<(S, S)>) {
         let places = |(first, then)| (self.add(first), self.add(then));
         let pairs: Vec<_> = pairs.into_iter().map(places).collect();
         let mut all = self.waits.clone();
         (pairs.iter()).for_each(|&(first, then)| all[then].push(first));
-        // Only a pair within a cycle of them all needs a search, and only within that cycle.
-        let knots: HashMap<usize, usize> = (cycles(&all).into_iter().enumerate())
-            .flat_map(|(knot, members)| members.into_iter().map(move |member| (member, knot)))
+        // A pair can close a cycle only within a strongly connected component of the graph with all
+        // pairs added, so only those components are searched.
+        let components: HashMap<usize, usize> = (cycles(&all).into_iter().enumerate())
+            .flat_map(|(component, members)| {
+                members.into_iter().map(move |member| (member, component))
+            })
             .collect();
         for (first, then) in pairs {
-            let knot = knots.get(&first).filter(|&it| knots.get(&then) == Some(it));
-            if knot.is_none() || !self.waits_for(first, then, |step| knots.get(&step) == knot) {
+            let component = components
+                .get(&first)
+                .filter(|&it| components.get(&then) == Some(it));
+            if component.is_none()
+                || !self.waits_for(first, then, |step| components.get(&step) == component)
+            {
                 self.waits[then].push(first);
             }
         }

@@ -1,53 +1,61 @@
-//! Which steps wait for which.
+//! The rules that say which steps of an apply wait for which.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{Order, Step};
+use super::{ApplyOrder, ApplyStep};
 use crate::engine::run::graph::closure;
 use crate::model::{Action, Address, Mode};
-use crate::state::{Mark, Snapshot};
+use crate::state::{RefreshMark, Snapshot};
 
-/// Whose dependencies a rule follows.
+/// Which dependency graph a rule follows: the state's or the root's.
 #[derive(Clone, Copy)]
 enum Edges {
     Recorded,
     Declared,
 }
 
+/// The direction in which a rule follows the graph.
 #[derive(Clone, Copy)]
 enum Towards {
     Dependencies,
     Dependents,
 }
 
-/// The steps that one side of a rule speaks of.
+/// A class of steps that a rule orders before or after another.
 #[derive(Clone, Copy)]
-enum Side {
+enum StepClass {
     Writes,
     Destroys,
     Early,
     Late,
 }
 
-impl Order<'_> {
+impl ApplyOrder<'_> {
+    /// Adds the required orderings.
     pub(super) fn require_dependencies(&mut self, snapshot: &Snapshot) {
-        use {Edges::*, Side::*, Towards::*};
+        use {Edges::*, StepClass::*, Towards::*};
         let mut pairs = Vec::new();
         for (dependent, need) in self.declared.edges() {
-            pairs.push((Step::Visit(need.clone()), Step::Visit(dependent.clone())));
+            pairs.push((
+                ApplyStep::Visit(need.clone()),
+                ApplyStep::Visit(dependent.clone()),
+            ));
         }
         for change in self.changes.iter().filter(|change| change.creates()) {
-            let visit = Step::Visit(change.addr.clone());
+            let visit = ApplyStep::Visit(change.addr.clone());
             let own = self.early.get(&change.addr);
             let displaced = self.plan.details.get(&change.addr).map(|it| &it.displaces);
             let room = own.into_iter().chain(displaced.into_iter().flatten());
-            let room = room.filter(|at| self.is_doomed(at));
-            pairs.extend(room.map(|at| (Step::Destroy(at.clone()), visit.clone())));
+            let room = room.filter(|at| self.is_destroyed(at));
+            pairs.extend(room.map(|at| (ApplyStep::Destroy(at.clone()), visit.clone())));
         }
         for address in &self.late {
             let successor = snapshot.get(address).and_then(|it| it.deposed_from());
             let successor = successor.unwrap_or_else(|| address.clone());
-            pairs.push((Step::Visit(successor), Step::Destroy(address.clone())));
+            pairs.push((
+                ApplyStep::Visit(successor),
+                ApplyStep::Destroy(address.clone()),
+            ));
         }
         pairs.extend(self.across(Recorded, Destroys, Dependencies, Destroys));
         pairs.extend(self.across(Recorded, Early, Dependencies, Writes));
@@ -58,74 +66,88 @@ impl Order<'_> {
         }
     }
 
-    /// Adds what is wished for, the most important first.
-    pub fn complete(&mut self) {
-        use {Edges::*, Side::*, Towards::*};
+    /// Adds the preferred orderings, the most important first.
+    pub fn add_preferences(&mut self) {
+        use {Edges::*, StepClass::*, Towards::*};
         if self.early.is_empty() && self.late.is_empty() {
             return;
         }
-        let mut pairs = self.making_room(&self.early);
-        pairs.extend(self.letting_go());
+        let mut pairs = self.destroys_before_collisions(&self.early);
+        pairs.extend(self.destroys_after_updates());
         pairs.extend(self.across(Recorded, Early, Dependents, Writes));
         pairs.extend(self.across(Declared, Destroys, Dependencies, Destroys));
         pairs.extend(self.across(Declared, Early, Dependencies, Writes));
         pairs.extend(self.across(Declared, Writes, Dependencies, Late));
-        pairs.extend(self.making_room(&self.late));
-        pairs.extend(self.unknown_names());
-        pairs.extend(self.reading_last());
+        pairs.extend(self.destroys_before_collisions(&self.late));
+        pairs.extend(self.deletes_before_unknown_names());
+        pairs.extend(self.reads_after_destroys());
         self.steps.prefer(pairs);
     }
 
-    /// A data source is read once the objects have gone that leave what it depends on.
-    fn reading_last(&self) -> Vec<(Step, Step)> {
+    /// Reads a data source after the destroys within the groups that it depends on.
+    fn reads_after_destroys(&self) -> Vec<(ApplyStep, ApplyStep)> {
         let pairs = self.plan.details.iter().flat_map(|(reader, detail)| {
-            let doomed = detail.follows.iter().filter(|at| self.is_doomed(at));
-            doomed.map(|at| (Step::Destroy(at.clone()), Step::Visit(reader.clone())))
-        });
-        pairs.collect()
-    }
-
-    /// An object goes before the new ones that may take its name.
-    fn making_room(&self, doomed: &BTreeSet<Address>) -> Vec<(Step, Step)> {
-        let pairs = doomed.iter().flat_map(|old| {
-            let new = self.namesakes_of(old).iter();
-            new.map(|&new| (Step::Destroy(old.clone()), Step::Visit(new.clone())))
-        });
-        pairs.collect()
-    }
-
-    /// A removed object goes after the updates that end its use: few can be deleted while in use.
-    fn letting_go(&self) -> Vec<(Step, Step)> {
-        let with = |action| self.changes.iter().filter(move |it| it.action == action);
-        let updated: HashSet<_> = with(Action::Update).map(|change| &change.addr).collect();
-        let is_gone = |address: &Address| {
-            let note = self.plan.notes.get(address);
-            note.is_some_and(|note| note.resource.facts.mark == Some(Mark::Gone))
-        };
-        let removed = with(Action::Delete).filter(|change| !is_gone(&change.addr));
-        let pairs = removed.flat_map(|removed| {
-            let users = self.recorded.dependents(&removed.addr).iter();
-            (users.filter(|user| updated.contains(user))).map(|user| {
+            let destroyed = detail.follows.iter().filter(|at| self.is_destroyed(at));
+            destroyed.map(|at| {
                 (
-                    Step::Visit(user.clone()),
-                    Step::Destroy(removed.addr.clone()),
+                    ApplyStep::Destroy(at.clone()),
+                    ApplyStep::Visit(reader.clone()),
                 )
             })
         });
         pairs.collect()
     }
 
-    /// A new object with an unknown input may turn out to have the name of any removed one of its
-    /// type.
-    fn unknown_names(&mut self) -> Vec<(Step, Step)> {
+    /// Destroys an object before creating those that may take its name.
+    fn destroys_before_collisions(
+        &self,
+        destroyed: &BTreeSet<Address>,
+    ) -> Vec<(ApplyStep, ApplyStep)> {
+        let pairs = destroyed.iter().flat_map(|old| {
+            let new = self.name_collisions_of(old).iter();
+            new.map(|&new| {
+                (
+                    ApplyStep::Destroy(old.clone()),
+                    ApplyStep::Visit(new.clone()),
+                )
+            })
+        });
+        pairs.collect()
+    }
+
+    /// Destroys a removed object after its dependents are updated, as few can be deleted while in
+    /// use.
+    fn destroys_after_updates(&self) -> Vec<(ApplyStep, ApplyStep)> {
+        let with = |action| self.changes.iter().filter(move |it| it.action == action);
+        let updated: HashSet<_> = with(Action::Update).map(|change| &change.addr).collect();
+        let is_gone = |address: &Address| {
+            let note = self.plan.record_updates.get(address);
+            note.is_some_and(|note| note.resource.facts.mark == Some(RefreshMark::Gone))
+        };
+        let removed = with(Action::Delete).filter(|change| !is_gone(&change.addr));
+        let pairs = removed.flat_map(|removed| {
+            let users = self.recorded.dependents(&removed.addr).iter();
+            (users.filter(|user| updated.contains(user))).map(|user| {
+                (
+                    ApplyStep::Visit(user.clone()),
+                    ApplyStep::Destroy(removed.addr.clone()),
+                )
+            })
+        });
+        pairs.collect()
+    }
+
+    /// Creates an object with unknown inputs after the early deletes of its type, since it may turn
+    /// out to have the name of any of them.
+    fn deletes_before_unknown_names(&mut self) -> Vec<(ApplyStep, ApplyStep)> {
         self.milestones += 1;
         let mut vacated = HashMap::new();
         let mut pairs = Vec::new();
         for change in self.changes.iter().filter(|it| it.action == Action::Delete) {
             if self.early.contains(&change.addr) {
-                let milestone = Step::Milestone(self.milestones, change.addr.clone());
+                let milestone = ApplyStep::Milestone(self.milestones, change.addr.clone());
                 let milestone = vacated.entry(&change.type_name).or_insert(milestone);
-                pairs.push((Step::Destroy(change.addr.clone()), milestone.clone()));
+                pairs.push((ApplyStep::Destroy(change.addr.clone()), milestone.clone()));
             }
         }
         for change in self.changes.iter().filter(|it| it.action == Action::Create) {
@@ -133,24 +155,25 @@ impl Order<'_> {
             if let Some(milestone) = vacated.get(&change.type_name)
                 && detail.is_some_and(|detail| !detail.unknown_inputs.is_empty())
             {
-                (self.steps).require(milestone.clone(), Step::Visit(change.addr.clone()));
+                (self.steps).require(milestone.clone(), ApplyStep::Visit(change.addr.clone()));
             }
         }
         pairs
     }
 
-    /// The pairs that put each step of `first` before every step of `then` that lies `towards` it,
-    /// at any remove.
+    /// The pairs that put each step of class `first` before every step of class `then` that can be
+    /// reached from it, directly or not, in the direction `towards`.
     fn across(
         &mut self,
         edges: Edges,
-        first: Side,
+        first: StepClass,
         towards: Towards,
-        then: Side,
-    ) -> Vec<(Step, Step)> {
-        let (mut first, mut then) = (self.side(first), self.side(then));
-        // Nothing waits for the record of a data source to go. It is late without making what it
-        // read late, so a wait would close a cycle with the replacement of that.
+        then: StepClass,
+    ) -> Vec<(ApplyStep, ApplyStep)> {
+        let (mut first, mut then) = (self.steps_of(first), self.steps_of(then));
+        // Nothing waits for a data source's record to be removed. That removal is late without
+        // making its dependencies late, so waiting for it would close a cycle with their
+        // replacement.
         for change in self.changes.iter().filter(|it| it.mode == Mode::Data) {
             first.remove(&change.addr);
         }
@@ -158,7 +181,7 @@ impl Order<'_> {
             return Vec::new();
         }
         self.milestones += 1;
-        let milestone = |address: &Address| Step::Milestone(self.milestones, address.clone());
+        let milestone = |address: &Address| ApplyStep::Milestone(self.milestones, address.clone());
         let graph = match edges {
             Edges::Recorded => &self.recorded,
             Edges::Declared => &self.declared,
@@ -184,14 +207,14 @@ impl Order<'_> {
         pairs
     }
 
-    fn side(&self, side: Side) -> BTreeMap<Address, Step> {
-        let destroy = |address: &Address| (address.clone(), Step::Destroy(address.clone()));
+    fn steps_of(&self, side: StepClass) -> BTreeMap<Address, ApplyStep> {
+        let destroy = |address: &Address| (address.clone(), ApplyStep::Destroy(address.clone()));
         match side {
-            Side::Early => self.early.iter().map(destroy).collect(),
-            Side::Late => self.late.iter().map(destroy).collect(),
-            Side::Destroys => self.doomed().map(destroy).collect(),
-            Side::Writes => (self.changes.iter().filter(|change| change.writes()))
-                .map(|change| (change.addr.clone(), Step::Visit(change.addr.clone())))
+            StepClass::Early => self.early.iter().map(destroy).collect(),
+            StepClass::Late => self.late.iter().map(destroy).collect(),
+            StepClass::Destroys => self.destroyed().map(destroy).collect(),
+            StepClass::Writes => (self.changes.iter().filter(|change| change.writes()))
+                .map(|change| (change.addr.clone(), ApplyStep::Visit(change.addr.clone())))
                 .collect(),
         }
     }

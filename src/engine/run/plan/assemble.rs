@@ -1,14 +1,16 @@
-//! From the decisions on single nodes to the plan as a whole.
+//! Assembles the decisions on single nodes into a [`SavedPlan`].
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use jiff::Timestamp;
 
-use super::{Decision, Planner, Proposal, Purpose, Refresh};
+use super::{Decision, Planner, Proposal, Purpose, RefreshSelection};
 use crate::engine::run::conditions::require_none;
 use crate::engine::run::error::quoted;
 use crate::engine::run::graph::Graph;
-use crate::engine::run::{OutputChange, PolicyChange, Premises, Result, SavedPlan, subject};
+use crate::engine::run::{
+    OutputChange, PolicyChange, Result, RootFingerprint, SavedPlan, evaluated_node,
+};
 use crate::model::plan::{Change, Plan, Stats, Summary};
 use crate::model::{Action, Address, Mode};
 use crate::state::{self, Expectations};
@@ -25,14 +27,17 @@ impl Planner<'_> {
         let declared = nodes.iter().filter_map(|n| decided.remove(&n.address)?);
         let mut skipped = Vec::new();
         for decision in declared.chain(deletes) {
-            self.enter(decision, &mut plan, &mut skipped);
+            self.add_decision(decision, &mut plan, &mut skipped);
         }
-        plan.document.stats.total = nodes.iter().filter(|n| subject::is_recorded(n)).count();
+        plan.document.stats.total = nodes
+            .iter()
+            .filter(|n| evaluated_node::is_recorded(n))
+            .count();
         if plan.unread {
             let stats = &mut plan.document.stats;
             (stats.refreshed, stats.fresh, stats.not_read) = (0, 0, 0);
         }
-        self.expect(&mut plan);
+        self.set_expectations(&mut plan);
         if plan.document.changes.iter().any(Change::is_pending) {
             let graph = self.recorded_graph();
             self.sequence(&mut plan, &graph)?;
@@ -44,10 +49,10 @@ impl Planner<'_> {
         plan.marks = marks.paths;
         self.infer_references(&mut plan);
         plan.annotate();
-        // An import that leaves its object as it is has values only now.
+        // An import that changes nothing got its values only from `annotate`, so mark them now.
         for change in plan.document.changes.iter_mut().filter(|it| it.imported) {
             let sides = Vec::from_iter(change.before.iter().chain(&change.after));
-            (self.runner).mark_shown(&change.addr, &sides, &mut change.sensitive);
+            (self.runner).add_display_marks(&change.addr, &sides, &mut change.sensitive);
         }
         plan.warnings = self.runner.warnings.take().into_iter().collect();
         Ok(Proposal { plan, skipped })
@@ -55,7 +60,7 @@ impl Planner<'_> {
 
     fn empty_plan(&self, policies: Vec<PolicyChange>) -> Result<SavedPlan> {
         let runner = self.runner;
-        let Premises { files, versions } = runner.premises()?;
+        let RootFingerprint { files, versions } = runner.fingerprint()?;
         let mut root = runner.root();
         let labels = runner.state.run();
         let document = Plan {
@@ -83,20 +88,20 @@ impl Planner<'_> {
             format: SavedPlan::FORMAT,
             salt: state::random_hex::<16>(),
             tags: crate::hcl::without_ephemeral(&runner.tags),
-            public_tags: (self.options.is_kept)
+            public_tags: (self.options.will_be_saved)
                 .then(|| root.public_tags(&runner.variables))
                 .flatten(),
             files,
             versions,
             variables: root.planned_variables(),
             remote_outputs: runner.remote.take_readings(),
-            unread: self.options.refresh == Refresh::None,
-            part: self.part.clone(),
+            unread: self.options.refresh == RefreshSelection::None,
+            targeted: self.targeted.clone(),
             expires: (self.options.lifetime).and_then(|it| self.now.checked_add(it).ok()),
             document,
             details: BTreeMap::new(),
             moves: self.moves.origins(),
-            notes: BTreeMap::new(),
+            record_updates: BTreeMap::new(),
             refreshes: BTreeMap::new(),
             marks: BTreeMap::new(),
             inferred_references: BTreeMap::new(),
@@ -112,15 +117,15 @@ impl Planner<'_> {
     }
 
     /// Adds one decision to the plan and to its counts.
-    fn enter(
+    fn add_decision(
         &self,
         mut decision: Decision,
         plan: &mut SavedPlan,
         skipped: &mut Vec<(usize, Change)>,
     ) {
-        self.carry(&mut decision, plan);
+        self.add_record_update(&mut decision, plan);
         self.note_lifecycle(&mut decision);
-        self.mark_shown(&mut decision);
+        self.add_display_marks(&mut decision);
         let mut change = decision.change;
         let address = change.addr.clone();
         let Plan {
@@ -178,7 +183,7 @@ impl Planner<'_> {
         }
 
         stats.skipped += usize::from(change.skipped);
-        // Rules must see a rewritten record whether or not its provider happened to be asked.
+        // Rules must see a rewritten record, so it is listed even if its provider was not asked.
         let rewrites = (decision.detail.as_ref()).is_some_and(|it| !it.rewrites.is_empty());
         change.skipped &= !rewrites;
         match change.skipped {
@@ -188,20 +193,22 @@ impl Planner<'_> {
         (plan.details).extend(decision.detail.map(|detail| (address, detail)));
     }
 
-    /// Only now are all the secrets known of which an object may hold a copy.
-    fn mark_shown(&self, Decision { change, detail, .. }: &mut Decision) {
+    /// Adds a change's display marks. This waits until all nodes are planned, since only then are
+    /// all the secrets known of which the object may hold a copy.
+    fn add_display_marks(&self, Decision { change, detail, .. }: &mut Decision) {
         let sides = Vec::from_iter(change.before.iter().chain(&change.after));
-        (self.runner).mark_shown(&change.addr, &sides, &mut change.sensitive);
+        (self.runner).add_display_marks(&change.addr, &sides, &mut change.sensitive);
         if change.mode == Mode::Data {
-            // Nobody reviews what was merely read, so there is nothing to gain by showing it.
+            // Nobody reviews a data source's values, so every possible copy can be hidden.
             (self.runner.secrets()).mark_all_copies(&sides, &mut change.sensitive);
         }
         if let Some((known, sensitive)) = detail.as_mut().and_then(|it| it.awaited.as_mut()) {
-            self.runner.mark_shown(&change.addr, &[known], sensitive);
+            self.runner
+                .add_display_marks(&change.addr, &[known], sensitive);
         }
     }
 
-    /// Finds deletes that look like the other half of a create.
+    /// Suggests `$from` where a delete and a create have the same type and configuration.
     fn hints(&self, plan: &SavedPlan) -> Vec<String> {
         let changes = &plan.document.changes;
         let mut leaving = HashMap::<_, VecDeque<_>>::new();
@@ -237,10 +244,11 @@ impl Planner<'_> {
         arriving.filter_map(hint).collect()
     }
 
-    /// `hidden` holds the nodes outside the part that may have become sensitive.
+    /// Adds the outputs to the plan. `hidden` holds the untargeted nodes that may have become
+    /// sensitive.
     fn plan_outputs(&self, plan: &mut SavedPlan, hidden: &BTreeSet<Address>) -> Result<()> {
         let mut root = self.runner.root();
-        let declared = match (self.options.purpose, &self.part) {
+        let declared = match (self.options.purpose, &self.targeted) {
             (Purpose::Destroy, _) => Vec::new(),
             (_, None) => root.outputs()?,
             (_, Some(part)) => root.outputs_of(part)?,
@@ -249,7 +257,7 @@ impl Planner<'_> {
         let hides = |old: &state::Output| old.holds_secret(self.runner.secrets());
         let failures = declared.iter().flat_map(|it| it.verdict.failures.clone());
         match require_none(failures.collect()) {
-            Err(failure) if self.options.purpose == Purpose::Survey => {
+            Err(failure) if self.options.purpose == Purpose::DriftScan => {
                 self.runner.warn(failure.to_string())
             }
             verdict => verdict?,
@@ -277,7 +285,7 @@ impl Planner<'_> {
             }
             plan.document.outputs.insert(output.name, output.value);
         }
-        if self.part.is_some() && !recorded.is_empty() {
+        if self.targeted.is_some() && !recorded.is_empty() {
             let sensitive = root.sensitive_outputs(hidden)?;
             for (name, old) in std::mem::take(&mut recorded) {
                 if hides(&old) || sensitive.contains(&name) {
@@ -313,6 +321,7 @@ fn count(summary: &mut Summary, change: &Change) {
     summary.read += usize::from(action == Action::Read);
 }
 
+/// Fills in the dependents of each pending change, and the plan's blast radius.
 fn trace_dependents(document: &mut Plan, graph: &Graph) {
     let pending = document.changes.iter_mut().filter(|c| c.is_pending());
     let mut addresses = Vec::new();

@@ -1,15 +1,15 @@
-//! Planning one data source: read it, or leave it to the apply.
+//! Plans one data source: reads it now, or defers the read to the apply.
 
 use std::sync::Arc;
 
-use super::refresh::Refresh;
+use super::refresh::RefreshSelection;
 use super::resource::in_use;
 use super::{Decision, Planner, reasons};
 use crate::engine::root::Node;
+use crate::engine::run::evaluated_node::EvaluatedNode;
 use crate::engine::run::graph::closure;
-use crate::engine::run::saved::{Cause, Note};
-use crate::engine::run::subject::Subject;
-use crate::engine::run::{Detail, Result};
+use crate::engine::run::saved::{RecordUpdate, UpdateCause};
+use crate::engine::run::{ChangeDetail, Result};
 use crate::model::{Action, Address, Mode};
 use crate::providers;
 use crate::state::Record;
@@ -20,26 +20,26 @@ impl Planner<'_> {
         node: &Arc<Node>,
         record: Option<&Arc<Record>>,
     ) -> Result<Decision> {
-        let subject = self.runner.subject(node)?;
+        let evaluated = self.runner.evaluate_node(node)?;
         let deletes = self.awaited_deletes(node);
-        let pending = [self.awaited_changes(&subject), deletes.clone()].concat();
-        if subject.digest.is_none() || !pending.is_empty() {
-            let mut decision = self.defer(&subject, &pending).await?;
+        let pending = [self.awaited_changes(&evaluated), deletes.clone()].concat();
+        if evaluated.digest.is_none() || !pending.is_empty() {
+            let mut decision = self.defer(&evaluated, &pending).await?;
             decision.detail.get_or_insert_default().follows = deletes;
             return Ok(decision);
         }
         let why = match record {
-            Some(record) => reasons::edits(&subject, &record.resource),
+            Some(record) => reasons::edits(&evaluated, &record.resource),
             None => vec!["not in the state: a new data source".into()],
         };
         if let Some(record) = record.filter(|_| why.is_empty())
-            && self.options.refresh == Refresh::None
+            && self.options.refresh == RefreshSelection::None
         {
-            return self.skip(&subject, &record.resource);
+            return self.skip(&evaluated, &record.resource);
         }
 
-        let (resource, warnings) = self.runner.read_data(&subject).await?;
-        let mut decision = self.entry_for(&subject, Action::Read);
+        let (resource, warnings) = self.runner.read_data(&evaluated).await?;
+        let mut decision = self.entry_for(&evaluated, Action::Read);
         let (change, found) = (&mut decision.change, &resource.values);
         change.after = Some(found.attributes.clone());
         change.sensitive = in_use(found.sensitive.clone(), &[&found.attributes]);
@@ -54,23 +54,24 @@ impl Planner<'_> {
             recorded.config_digest == found.config_digest
                 && !providers::same_object(&recorded.attributes, &found.attributes)
         });
-        decision.note = Some(Note::new(Cause::Read, resource));
+        decision.record_update = Some(RecordUpdate::new(UpdateCause::Read, resource));
         Ok(decision)
     }
 
-    /// An optional data source has no record, so every apply reads it again and none has to.
+    /// Plans an optional data source. It has no record and every apply reads it again, so it is
+    /// never listed as a deferred read.
     pub(super) async fn optional(&self, node: &Arc<Node>) -> Result<Decision> {
-        let subject = self.runner.subject(node)?;
-        let waits = !self.awaited_changes(&subject).is_empty();
-        let (value, sensitive, was_read) = match self.runner.look_up(node, waits).await? {
+        let evaluated = self.runner.evaluate_node(node)?;
+        let waits = !self.awaited_changes(&evaluated).is_empty();
+        let (value, sensitive, was_read) = match self.runner.read_optional(node, waits).await? {
             Some(found) => (found.values.attributes, found.values.sensitive, true),
             None => {
-                let known = self.runner.placeholder(&subject)?;
+                let known = self.runner.placeholder(&evaluated)?;
                 (known.value, known.sensitive, false)
             }
         };
-        let mut decision = self.entry_for(&subject, Action::Read);
-        decision.unsettles_readers = !was_read;
+        let mut decision = self.entry_for(&evaluated, Action::Read);
+        decision.value_may_change = !was_read;
         let change = &mut decision.change;
         change.sensitive = in_use(sensitive, &[&value]);
         (change.after, change.refreshed) = (Some(value), was_read);
@@ -78,12 +79,17 @@ impl Planner<'_> {
         Ok(decision)
     }
 
-    /// The nodes whose changes must be made before a data source can be read. For one from HCL, as
-    /// in OpenTofu, these are the resources that it lists, or with conditions all that it rests on.
-    fn awaited_changes(&self, subject: &Subject) -> Vec<Address> {
-        let node = &subject.node;
-        let Some(listed) = node.listed.as_ref().filter(|_| subject.binding.is_known()) else {
-            return self.unsettled_inputs(node);
+    /// The nodes whose changes must be made before a data source can be read. One from HCL follows
+    /// OpenTofu: it waits for the resources in its `$depends_on`, or, if it has conditions, for all
+    /// of its transitive dependencies.
+    fn awaited_changes(&self, evaluated: &EvaluatedNode) -> Vec<Address> {
+        let node = &evaluated.node;
+        let Some(listed) = node
+            .depends_on_nodes
+            .as_ref()
+            .filter(|_| evaluated.binding.is_known())
+        else {
+            return self.changing_inputs(node);
         };
         let awaited = match node.lifecycle.has_conditions {
             true => closure(node.dependencies.clone(), |at| self.runner.dependencies(at)),
@@ -98,37 +104,39 @@ impl Planner<'_> {
         awaited.into_iter().filter(is_pending).collect()
     }
 
-    /// The objects that leave the groups for which a data source waits. No node stands for them.
+    /// The records that will be deleted from the groups in a data source's `$depends_on`. They have
+    /// no nodes, so they are not among its dependencies.
     fn awaited_deletes(&self, node: &Node) -> Vec<Address> {
-        let records = (node.listed_groups.iter()).flat_map(|group| self.snapshot.within(group));
+        let records = (node.depends_on_groups.iter()).flat_map(|group| self.snapshot.within(group));
         let deleted = records.filter(|record| {
             let (address, facts) = (&record.address, &record.resource.facts);
             facts.mode == Mode::Managed
                 && !facts.deposed
                 && self.runner.node(&self.moves.new_address(address)).is_none()
                 && self.is_named(address)
-                && !self.is_spared(record)
+                && !self.keeps_object(record)
         });
         deleted.map(|record| record.address.clone()).collect()
     }
 
-    async fn defer(&self, subject: &Subject, pending: &[Address]) -> Result<Decision> {
-        // A mistake in the known part should not wait until half the apply is done.
-        let provider = self.runner.process(&subject.binding).await?;
-        let answer = provider.validate(Mode::Data, &subject.type_name, &subject.config);
-        self.runner.heed(subject.address(), answer.await)?;
-        let known = self.runner.fill_placeholder(subject)?;
-        let mut decision = self.entry_for(subject, Action::Read);
+    async fn defer(&self, evaluated: &EvaluatedNode, pending: &[Address]) -> Result<Decision> {
+        // Validate now, so that a mistake in the known part does not fail the apply halfway.
+        let provider = self.runner.process(&evaluated.binding).await?;
+        let answer = provider.validate(Mode::Data, &evaluated.type_name, &evaluated.config);
+        self.runner
+            .accept_reply(evaluated.address(), answer.await)?;
+        let known = self.runner.fill_placeholder(evaluated)?;
+        let mut decision = self.entry_for(evaluated, Action::Read);
         decision.change.deferred = true;
-        decision.change.reasons = vec![match subject.digest {
+        decision.change.reasons = vec![match evaluated.digest {
             Some(_) => reasons::pending_inputs(pending),
-            None => reasons::unknown_inputs(&subject.unknown_inputs),
+            None => reasons::unknown_inputs(&evaluated.unknown_inputs),
         }];
-        decision.unsettles_readers = true;
-        decision.detail = Some(Detail {
-            unknown_inputs: subject.config.value.unknown_paths(),
+        decision.value_may_change = true;
+        decision.detail = Some(ChangeDetail {
+            unknown_inputs: evaluated.config.value.unknown_paths(),
             awaited: Some((known.value, known.sensitive)),
-            ..Detail::default()
+            ..ChangeDetail::default()
         });
         Ok(decision)
     }

@@ -1,30 +1,31 @@
-//! Looking for drift: a plan that reads what it is told to, and is never applied.
+//! Scans for drift, with a plan that refreshes the chosen records and is never applied.
 //!
-//! Objects change all the time in ways that their root has no opinion on, as when a rule resource
-//! adds to its security group's `ingress`. So drift is a difference that an apply would act on.
+//! Objects often change in ways that their root does not specify, as when a rule resource adds to
+//! its security group's `ingress`. So drift is only a difference that an apply would act on.
 //!
-//! A survey may run on any branch and may misread, so it records no value. It leaves a
-//! verification, which names the configuration that it holds for, or a mark, which asks the next
-//! plan to look for itself.
+//! A scan may run on any branch and may misread, so it records no attribute values. It leaves
+//! either a verification, which is valid only for the configuration that it names, or a mark, which
+//! makes the next plan read the object.
 
 use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::refresh::{Finding, Reading};
-use super::{Options, Planner, Purpose, Refresh};
+use super::refresh::{RefreshOutcome, RefreshedRecord};
+use super::{PlanOptions, Planner, Purpose, RefreshSelection};
 use crate::engine::run::graph::closure;
 use crate::engine::run::verification::since;
 use crate::engine::run::{Result, Runner, SavedPlan};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, AttrPath, Mode, Value};
-use crate::state::{self, Mark, Record, Resource};
+use crate::state::{self, Record, RefreshMark, Resource};
 
-pub struct Survey {
+/// The result of a scan for drift.
+pub struct DriftScan {
     pub plan: SavedPlan,
     /// How many resources were read.
     pub refreshed: usize,
-    /// By address.
+    /// The drifted resources, in order of address.
     pub drift: Vec<Drift>,
     /// How many other resources an apply would change.
     pub pending: usize,
@@ -34,15 +35,16 @@ pub struct Survey {
 pub struct Drift {
     pub address: Address,
     pub type_name: String,
-    pub finding: Finding,
-    /// The record and the object if they differ; else the object and what its provider plans.
+    pub finding: RefreshOutcome,
+    /// The recorded and the actual values if they differ; otherwise the actual and the planned
+    /// ones.
     pub sides: Option<(Value, Value)>,
     pub sensitive: Vec<AttrPath>,
 }
 
 impl Runner {
     /// The resources past their refresh age or their verification, the longest unread first.
-    pub fn due(&self) -> Vec<Address> {
+    pub fn due_for_refresh(&self) -> Vec<Address> {
         let (snapshot, now) = (self.state.snapshot(), Timestamp::now());
         let records = snapshot.records();
         let resources = records.filter(|record| record.resource.facts.mode == Mode::Managed);
@@ -52,7 +54,7 @@ impl Runner {
                 let verified = values.verified.as_ref().map(|verified| verified.at);
                 let seen = facts.read_at.max(verified);
                 let ages = [
-                    (self.age_for(&record.address, record), seen),
+                    (self.refresh_age_of(&record.address, record), seen),
                     (self.verify_age, verified),
                 ];
                 let is_due = ages.into_iter().any(|(age, then)| {
@@ -65,17 +67,18 @@ impl Runner {
         due.into_iter().map(|(_, address)| address).collect()
     }
 
-    pub async fn survey(&self, refresh: Refresh) -> Result<Survey> {
-        let options = Options {
-            purpose: Purpose::Survey,
+    /// Scans the records that `refresh` selects, and saves a mark or a verification on each.
+    pub async fn scan_for_drift(&self, refresh: RefreshSelection) -> Result<DriftScan> {
+        let options = PlanOptions {
+            purpose: Purpose::DriftScan,
             refresh,
-            ..Options::default()
+            ..PlanOptions::default()
         };
         let mut planner = Planner::new(self, &options);
         let plan = planner.propose().await?.plan;
         let changes = plan.pending().filter(|change| change.mode == Mode::Managed);
         let mut changes: HashMap<_, _> = changes.map(|change| (&change.addr, change)).collect();
-        let consequential = planner.consequential(&plan)?;
+        let inputs_of_changes = planner.inputs_of_changes(&plan)?;
         let (mut drift, mut refreshes) = (Vec::new(), Vec::new());
         for record in planner.snapshot.records() {
             let Some(reading) = planner.reading(record) else {
@@ -84,24 +87,27 @@ impl Runner {
             let address = planner.moves.new_address(&record.address);
             let change = changes.get(&address).copied();
             let has_drifted = match (reading.finding, change.map(|change| change.action)) {
-                (Finding::Gone, _) => true,
-                (Finding::Elsewhere, _) | (_, Some(Action::Delete | Action::Forget)) => false,
-                (Finding::Changed, action) => action.is_some() || consequential.contains(&address),
-                (Finding::Same, action) => {
+                (RefreshOutcome::Gone, _) => true,
+                (RefreshOutcome::OwnedElsewhere, _)
+                | (_, Some(Action::Delete | Action::Forget)) => false,
+                (RefreshOutcome::Changed, action) => {
+                    action.is_some() || inputs_of_changes.contains(&address)
+                }
+                (RefreshOutcome::Same, action) => {
                     action.is_some() && !planner.edited.borrow().contains(&record.address)
                 }
             };
             if has_drifted {
                 let mut found = Drift::of(record, &reading, change);
                 if let Some((before, after)) = &found.sides {
-                    self.mark_shown(&address, &[before, after], &mut found.sensitive);
+                    self.add_display_marks(&address, &[before, after], &mut found.sensitive);
                 }
                 drift.push(found);
                 changes.remove(&address);
             }
             let left = match has_drifted {
                 true => marked(record, &reading),
-                false => verified(record, &reading, plan.settled(&address)),
+                false => verified(record, &reading, plan.unchanged_record(&address)),
             };
             refreshes.push((
                 record.address.clone(),
@@ -109,7 +115,7 @@ impl Runner {
             ));
         }
         self.state.write_refreshes(&refreshes).await?;
-        Ok(Survey {
+        Ok(DriftScan {
             refreshed: refreshes.len(),
             pending: changes.len(),
             drift,
@@ -119,8 +125,8 @@ impl Runner {
 }
 
 impl Planner<'_> {
-    /// The nodes whose values reach something that the plan changes.
-    fn consequential(&self, plan: &SavedPlan) -> Result<BTreeSet<Address>> {
+    /// The nodes that a changing resource or output reads, directly or not.
+    fn inputs_of_changes(&self, plan: &SavedPlan) -> Result<BTreeSet<Address>> {
         let outputs = self.runner.root().output_inputs()?;
         let mut reached: Vec<_> = plan
             .pending()
@@ -136,28 +142,29 @@ impl Planner<'_> {
     }
 }
 
-/// The record as it is, but for when its object was last read. One that was never read says so.
-fn looked_at(record: &Record, reading: &Reading) -> Resource {
+/// The record with only its time of last read updated. A record that had none still has none.
+fn with_read_time(record: &Record, reading: &RefreshedRecord) -> Resource {
     let mut resource = record.resource.clone();
     resource.facts.read_at = resource.facts.read_at.and(reading.resource.facts.read_at);
     resource
 }
 
-fn marked(record: &Record, reading: &Reading) -> Resource {
-    let mut resource = looked_at(record, reading);
-    resource.facts.mark = reading.resource.facts.mark.or(Some(Mark::Drifted));
+fn marked(record: &Record, reading: &RefreshedRecord) -> Resource {
+    let mut resource = with_read_time(record, reading);
+    resource.facts.mark = reading.resource.facts.mark.or(Some(RefreshMark::Drifted));
     resource
 }
 
-/// `settled` is what an apply would record, if it has nothing to do to the object.
-fn verified(record: &Record, reading: &Reading, settled: Option<&Resource>) -> Resource {
-    let mut resource = match reading.is_news {
+/// The record to save for an object that has not drifted. `settled` is what an apply would record,
+/// if it has nothing to do to the object.
+fn verified(record: &Record, reading: &RefreshedRecord, settled: Option<&Resource>) -> Resource {
+    let mut resource = match reading.values_differ {
         true => record.resource.clone(),
-        false => looked_at(record, reading),
+        false => with_read_time(record, reading),
     };
-    let maker = &record.resource.facts.provider_address;
+    let owner = &record.resource.facts.provider_address;
     if let Some(settled) = settled
-        && (maker.is_none() || *maker == settled.facts.provider_address)
+        && (owner.is_none() || *owner == settled.facts.provider_address)
     {
         resource.values.verified = settled.values.verified.clone();
         resource.facts.mark = None;
@@ -166,7 +173,7 @@ fn verified(record: &Record, reading: &Reading, settled: Option<&Resource>) -> R
 }
 
 impl Drift {
-    fn of(record: &Record, reading: &Reading, change: Option<&Change>) -> Drift {
+    fn of(record: &Record, reading: &RefreshedRecord, change: Option<&Change>) -> Drift {
         let (recorded, found) = (&record.resource.values, &reading.resource.values);
         let planned = change.map_or(&[][..], |change| &change.sensitive);
         Drift {
@@ -174,7 +181,9 @@ impl Drift {
             type_name: reading.resource.facts.type_name.clone(),
             finding: reading.finding,
             sides: match reading.finding {
-                Finding::Changed => Some((recorded.attributes.clone(), found.attributes.clone())),
+                RefreshOutcome::Changed => {
+                    Some((recorded.attributes.clone(), found.attributes.clone()))
+                }
                 _ => change.and_then(|change| change.before.clone().zip(change.after.clone())),
             },
             sensitive: [&recorded.sensitive[..], &found.sensitive, planned].concat(),

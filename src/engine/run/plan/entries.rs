@@ -1,13 +1,13 @@
-//! The part of a plan's entry that follows from its node alone.
+//! Builds the fields of a plan entry that depend only on its node.
 
 use super::{Decision, Planner, reasons};
 use crate::engine::root::{Node, NodeKind};
-use crate::engine::run::subject::Subject;
+use crate::engine::run::evaluated_node::EvaluatedNode;
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode};
 
 impl Planner<'_> {
-    /// Remote outputs get no entry.
+    /// The entry of a call or an ephemeral resource. `None` for a `#RemoteOutputs`, which has none.
     pub(super) fn unrecorded(&self, node: &Node, ran: bool) -> Option<Decision> {
         let NodeKind::Provided {
             mode,
@@ -26,14 +26,14 @@ impl Planner<'_> {
         decision.change.set_references(references);
         decision.change.deferred = !ran;
         decision.change.reasons = vec![reasons::unrecorded(action, ran)];
-        decision.unsettles_readers = !self.unsettled_inputs(node).is_empty();
+        decision.value_may_change = !self.changing_inputs(node).is_empty();
         Some(decision)
     }
 
-    pub(super) fn entry_for(&self, subject: &Subject, action: Action) -> Decision {
-        let (type_name, key) = (&subject.type_name, &subject.binding.key);
-        let mut decision = self.entry(&subject.node, subject.mode, type_name, key, action);
-        decision.change.set_references(subject.references.clone());
+    pub(super) fn entry_for(&self, evaluated: &EvaluatedNode, action: Action) -> Decision {
+        let (type_name, key) = (&evaluated.type_name, &evaluated.binding.key);
+        let mut decision = self.entry(&evaluated.node, evaluated.mode, type_name, key, action);
+        decision.change.set_references(evaluated.references.clone());
         decision
     }
 

@@ -1,4 +1,4 @@
-//! How a plan changes the `$lifecycle` that a record remembers, which no diff of values shows.
+//! Lists a plan's changes to a record's `$lifecycle`, which the diff of its values does not show.
 
 use super::{Decision, Planner};
 use crate::state::Lifecycle;
@@ -28,7 +28,7 @@ impl Planner<'_> {
     }
 }
 
-/// Each as a root would write it.
+/// The name of each setting, and its value as a root would write it.
 fn settings(lifecycle: &Lifecycle) -> [(&'static str, String); 5] {
     let refresh = lifecycle.refresh.as_ref().map(|age| format!("{age:?}"));
     [

@@ -1,7 +1,7 @@
-//! What the root makes sensitive in records that do not say so.
+//! Finds values that the root now makes sensitive, in records that do not mark them yet.
 //!
-//! A rule is shown every record, also those that a plan leaves alone. Their marks date from their
-//! last apply, and the root may have made a secret of a value since.
+//! A rule sees every record, including those that a plan does not change. Their marks date from
+//! their last apply, and the root may have made a value sensitive since.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,16 +13,16 @@ use crate::state::Values;
 
 #[derive(Default)]
 pub(super) struct NewMarks {
-    /// By the address that the record has once the plan's moves are made.
+    /// The new sensitive paths, by the record's address after the plan's moves.
     pub paths: BTreeMap<Address, Vec<AttrPath>>,
-    /// The nodes outside the part that hold a new secret, and all that read them.
+    /// The untargeted nodes that hold a new secret, and all that read them.
     pub nodes: BTreeSet<Address>,
 }
 
 impl Planner<'_> {
     pub(super) fn new_marks(&self) -> NewMarks {
-        let mut marks = self.marks_outside_part();
-        if !self.options.is_kept && self.snapshot.policies().next().is_none() {
+        let mut marks = self.untargeted_marks();
+        if !self.options.will_be_saved && self.snapshot.policies().next().is_none() {
             return marks;
         }
         for record in self.snapshot.records() {
@@ -37,20 +37,20 @@ impl Planner<'_> {
         marks
     }
 
-    /// Nodes outside a part get no values, so no mark flows from one of them to the next. All of a
-    /// record is therefore hidden if it may have been computed from a new secret there.
-    fn marks_outside_part(&self) -> NewMarks {
+    /// The new marks of the nodes that a partial plan does not cover. These get no values, so marks
+    /// do not flow between them. A record downstream of a new secret is therefore hidden entirely.
+    fn untargeted_marks(&self) -> NewMarks {
         let mut marks = NewMarks::default();
-        if self.part.is_none() {
+        if self.targeted.is_none() {
             return marks;
         }
         let nodes = self.runner.nodes();
-        let outside = || nodes.iter().filter(|node| !self.takes_in(&node.address));
+        let outside = || nodes.iter().filter(|node| !self.is_targeted(&node.address));
         // A record whose move is left for later is still declared, at its destination.
         let mut records = Vec::new();
         for record in self.snapshot.records() {
             let mut places = self.runner.root().nodes_for(&record.address);
-            places.retain(|at| !self.takes_in(at));
+            places.retain(|at| !self.is_targeted(at));
             records.extend(places.into_iter().map(|at| (at, record)));
         }
         let calls = outside().filter(|node| self.is_secret_call(node));
@@ -82,7 +82,8 @@ impl Planner<'_> {
                 .map_or(true, |written| !written.sensitive.is_empty())
     }
 
-    /// Whole attributes, since a record need not list a set in the order of its configuration.
+    /// The attributes that the root marks and the record does not. Whole attributes are returned,
+    /// since a record may list a set in another order than its configuration.
     fn unrecorded_marks(&self, node: &Address, recorded: &Values) -> Vec<AttrPath> {
         let mut root = self.runner.root();
         let Ok(written) = root.configuration(node) else {

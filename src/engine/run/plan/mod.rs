@@ -1,9 +1,9 @@
-//! Making a plan.
+//! Makes a plan.
 //!
-//! A plan writes nothing: what it reads travels in the plan. It also does as little as it can. A
-//! resource whose [verification](super::verification) still holds is taken from its record. That
-//! leaves two things which cannot be known before the walk, so the walk is repeated on what they
-//! affect until nothing is left:
+//! A plan writes nothing to the state; what it reads is stored in the plan. It also does as little
+//! as it can. A resource whose [verification](super::verification) still holds is *skipped*: its
+//! values come from its record. Any other is *reached*: its provider plans it. Two things cannot be
+//! known before the walk, so the affected nodes are walked again until nothing changes:
 //!
 //! - A reached resource must not be planned on stale inputs, so the skipped records that it reads
 //!   are refreshed. If one has drifted, it and all that reads it are visited again.
@@ -14,19 +14,19 @@ mod conditions;
 mod data;
 mod drift;
 mod entries;
-mod footprint;
-mod handover;
+mod expectations;
 mod lifecycle;
 mod marks;
 mod moves;
-mod notes;
-mod part;
+mod owner_change;
 pub mod reasons;
+mod record_updates;
 mod references;
 mod refresh;
 mod removed;
 mod resource;
 mod sequence;
+mod targets;
 mod triggers;
 
 use std::cell::{OnceCell, RefCell};
@@ -36,35 +36,35 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use drift::{Drift, Survey};
-pub use refresh::{Finding, Refresh};
+pub use drift::{Drift, DriftScan};
+pub use refresh::{RefreshOutcome, RefreshSelection};
 
-use super::doubles::Doubles;
+use super::duplicates::DuplicateIndex;
+use super::evaluated_node::{self, EvaluatedNode};
 use super::graph::Graph;
-use super::saved::{Cause, Note};
-use super::subject::{self, Subject};
-use super::{Detail, Result, RunError, Runner, SavedPlan};
-use crate::engine::root::{Node, Stage};
+use super::saved::{RecordUpdate, UpdateCause};
+use super::{ChangeDetail, Result, RunError, Runner, SavedPlan};
+use crate::engine::root::{ConditionKind, Node};
 use crate::engine::run::Event;
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode, Type};
 use crate::state::{self, Record, Resource, Snapshot, Values};
 use moves::Moves;
-use refresh::Reading;
+use refresh::RefreshedRecord;
 
 #[derive(Default)]
-pub struct Options {
+pub struct PlanOptions {
     pub purpose: Purpose,
-    pub refresh: Refresh,
+    pub refresh: RefreshSelection,
     /// Sends every resource to its provider, changed or not.
     pub full: bool,
     pub replace: BTreeSet<Address>,
     /// Plans only these nodes or groups, and what they depend on. With none, the whole root.
     pub only: Vec<Address>,
-    /// For how long the plan may be applied, if not for ever.
+    /// How long the plan may be applied for. `None` means that it does not expire.
     pub lifetime: Option<Duration>,
-    /// It will be saved, stored or posted, and its tags with it.
-    pub is_kept: bool,
+    /// Whether the plan, with its tags, will be saved, stored or posted.
+    pub will_be_saved: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -72,52 +72,54 @@ pub enum Purpose {
     #[default]
     Apply,
     Destroy,
-    /// Only to look. Nothing will be applied, so nothing is refused for what it would do.
-    Survey,
+    /// A drift scan. The plan is never applied, so what it would do is no reason to refuse it.
+    DriftScan,
 }
 
-/// A plan, with what its maker saw beside it.
+/// A new plan, with the entries of the skipped nodes, which the saved plan leaves out.
 pub struct Proposal {
     pub plan: SavedPlan,
-    /// The entries of the skipped nodes, each with its place among all entries.
+    /// The entries of the skipped nodes, each with its index among all entries.
     skipped: Vec<(usize, Change)>,
 }
 
-/// What a visit decided.
+/// What the planner decided for one node or record.
 struct Decision {
     change: Change,
-    /// The node's value may be another after the apply.
-    unsettles_readers: bool,
-    /// Of the planned value, whose unknowns do not say.
+    /// Whether the apply may change the node's value, and so the inputs of those that read it.
+    value_may_change: bool,
+    /// The type of the planned value, since an unknown carries no type of its own.
     ty: Type,
-    detail: Option<Detail>,
-    note: Option<Note>,
+    detail: Option<ChangeDetail>,
+    record_update: Option<RecordUpdate>,
 }
 
+/// The working state of one plan.
 struct Planner<'a> {
     runner: &'a Runner,
-    options: &'a Options,
+    options: &'a PlanOptions,
     snapshot: Snapshot,
     now: Timestamp,
     moves: Moves,
-    /// Remote outputs are visited too, but decide nothing.
+    /// The visited nodes. A `#RemoteOutputs` has no entry in the plan, so its decision is `None`.
     decisions: RefCell<HashMap<Address, Option<Decision>>>,
-    /// By the address of the record, before any move.
-    readings: RefCell<HashMap<Address, Reading>>,
+    /// The objects read so far, by the address of the record before any move.
+    readings: RefCell<HashMap<Address, RefreshedRecord>>,
     /// Nodes that a reached resource reads, and that have not been considered for a refresh.
-    inputs: RefCell<BTreeSet<Address>>,
-    /// The records of which the root asks something new.
+    inputs_to_refresh: RefCell<BTreeSet<Address>>,
+    /// The records whose configuration or provider has changed since they were written or verified.
     edited: RefCell<HashSet<Address>>,
-    /// The nodes that this walk leaves undecided: each has a false condition, or comes after one.
-    held_up: RefCell<BTreeMap<Address, Option<RunError>>>,
-    /// The nodes that `--only` takes in.
-    part: Option<BTreeSet<Address>>,
-    doubles: Doubles,
-    departed: OnceCell<handover::Departed>,
+    /// The nodes that this walk leaves undecided: those with a false condition, each with its
+    /// error, and those that depend on one.
+    blocked: RefCell<BTreeMap<Address, Option<RunError>>>,
+    /// The nodes that a partial plan covers. `None` for a plan of the whole root.
+    targeted: Option<BTreeSet<Address>>,
+    duplicates: DuplicateIndex,
+    removed_instances: OnceCell<owner_change::RemovedInstances>,
 }
 
 impl Runner {
-    pub async fn plan(&self, options: &Options) -> Result<Proposal> {
+    pub async fn plan(&self, options: &PlanOptions) -> Result<Proposal> {
         Planner::new(self, options).propose().await
     }
 }
@@ -137,7 +139,7 @@ impl Proposal {
 }
 
 impl<'a> Planner<'a> {
-    fn new(runner: &'a Runner, options: &'a Options) -> Planner<'a> {
+    fn new(runner: &'a Runner, options: &'a PlanOptions) -> Planner<'a> {
         Planner {
             runner,
             options,
@@ -146,12 +148,12 @@ impl<'a> Planner<'a> {
             moves: Moves::default(),
             decisions: RefCell::default(),
             readings: RefCell::default(),
-            inputs: RefCell::default(),
+            inputs_to_refresh: RefCell::default(),
             edited: RefCell::default(),
-            held_up: RefCell::default(),
-            part: None,
-            doubles: Doubles::default(),
-            departed: OnceCell::new(),
+            blocked: RefCell::default(),
+            targeted: None,
+            duplicates: DuplicateIndex::default(),
+            removed_instances: OnceCell::new(),
         }
     }
 
@@ -164,15 +166,17 @@ impl<'a> Planner<'a> {
             _ => Vec::new(),
         };
         if !self.options.only.is_empty() {
-            // A rule comes into force with all of the root that it was written for.
+            // A partial plan changes no policy: a rule takes effect with the whole root it was
+            // written for.
             policies.clear();
         }
         for address in self.snapshot.unsettled() {
-            // The plan need not keep this: the state tells for as long as it is so.
-            runner.tell(Event::Warning(state::unsettled_warning(address)));
+            // This warning is not saved in the plan, since the state gives it for as long as it
+            // applies.
+            runner.emit(Event::Warning(state::unsettled_warning(address)));
         }
         let deletes = runner.with_providers(self.decide()).await?;
-        runner.proceed()?;
+        runner.require_running()?;
         self.assemble(deletes, policies)
     }
 
@@ -180,7 +184,10 @@ impl<'a> Planner<'a> {
     async fn decide(&mut self) -> Result<Vec<Decision>> {
         let destroys = self.options.purpose == Purpose::Destroy;
         if destroys || !self.options.only.is_empty() {
-            (self.runner.recall_nodes(|at| self.snapshot.resource(at))).await?;
+            (self
+                .runner
+                .discover_from_prior_values(|at| self.snapshot.resource(at)))
+            .await?;
         }
         if !destroys {
             self.visit_all().await?;
@@ -194,34 +201,35 @@ impl<'a> Planner<'a> {
         loop {
             let former =
                 std::mem::replace(&mut self.moves, Moves::resolve(runner, &self.snapshot)?);
-            self.find_part();
+            self.find_targeted();
             self.revisit(self.moves.differences_from(&former));
             deciding.extend(runner.root().awaited());
             let decided = self.decisions.get_mut().len();
             let mut steps = self.undecided();
             let open = steps.len();
-            // A node that was made from another's value may be gone once that value is renewed.
+            // Postpone the readers of nodes that generate others: a new value there may remove
+            // them.
             steps.retain(|(_, needs)| !needs.iter().any(|need| deciding.contains(need)));
             (runner.walk(&steps, async |address, _slot| self.visit(address).await)).await?;
             let advanced = self.decisions.get_mut().len() > decided;
             let mut again = self.refresh_inputs().await?;
-            let failures = self.held_up.take().into_values().flatten();
+            let failures = self.blocked.take().into_values().flatten();
             if again.is_empty() {
                 RunError::gather(failures)?;
                 again = runner.root().discover()?;
             }
             if again.is_empty() && (steps.len() == open || !advanced) {
-                again = self.refresh_behind_failures().await?;
+                again = self.refresh_inputs_of_failures().await?;
                 if again.is_empty() {
                     break;
                 }
             }
             self.revisit(again);
         }
-        self.require_part()?;
+        self.require_targets_declared()?;
         let decisions = self.decisions.borrow();
         let mut nodes = runner.nodes().into_iter();
-        let is_open = |at: &Address| self.takes_in(at) && !decisions.contains_key(at);
+        let is_open = |at: &Address| self.is_targeted(at) && !decisions.contains_key(at);
         if let Some(node) = nodes.find(|node| is_open(&node.address)) {
             runner.root().require_all_nodes()?;
             return Err(RunError::Unordered(node.address.clone()));
@@ -242,7 +250,7 @@ impl<'a> Planner<'a> {
     fn undecided(&self) -> Vec<(Address, Vec<Address>)> {
         let is_done = |address: &Address| self.decisions.borrow().contains_key(address);
         let mut steps = self.runner.unvisited(is_done);
-        steps.retain(|(address, _)| self.takes_in(address));
+        steps.retain(|(address, _)| self.is_targeted(address));
         for (address, needs) in &mut steps {
             if let Some(node) = self.runner.node(address) {
                 needs.extend(node.import_inputs.iter().filter(|at| !is_done(at)).cloned());
@@ -251,7 +259,8 @@ impl<'a> Planner<'a> {
         steps
     }
 
-    /// Has these nodes, and all that reads them, visited again.
+    /// Drops the decisions on these nodes and on all that read them, so that they are visited
+    /// again.
     fn revisit(&mut self, addresses: Vec<Address>) {
         if addresses.is_empty() {
             return;
@@ -268,7 +277,7 @@ impl<'a> Planner<'a> {
         let Some(node) = self.runner.node(address) else {
             return Ok(());
         };
-        if self.is_held_up(&node) || !self.passes(&node, Stage::Before)? {
+        if self.is_blocked(&node) || !self.passes(&node, ConditionKind::Pre)? {
             return Ok(());
         }
         let record = self.record_of(&node)?;
@@ -281,14 +290,15 @@ impl<'a> Planner<'a> {
                 self.unrecorded(&node, ran)
             }
         };
-        if self.passes(&node, Stage::After)? {
+        if self.passes(&node, ConditionKind::Post)? {
             (self.decisions.borrow_mut()).insert(address.clone(), decision);
         }
         Ok(())
     }
 
-    /// The record that a node continues. That of a data source is merely a cache, and may be
-    /// dropped for a node of another kind; a resource's stands for an object, and may not.
+    /// The record of a node, after moves. If it is of another kind than the node, a data source's
+    /// record is ignored, being only a cache; a resource's stands for an object, so that is an
+    /// error.
     fn record_of(&self, node: &Node) -> Result<Option<&Arc<Record>>> {
         let Some(record) = self.moves.record_at(&node.address, &self.snapshot) else {
             return Ok(None);
@@ -309,9 +319,9 @@ impl<'a> Planner<'a> {
     }
 
     /// The dependencies of a node that have a change pending.
-    fn unsettled_inputs(&self, node: &Node) -> Vec<Address> {
+    fn changing_inputs(&self, node: &Node) -> Vec<Address> {
         let decisions = self.decisions.borrow();
-        let unsettles = |need: &&Address| matches!(decisions.get(*need), Some(Some(decision)) if decision.unsettles_readers);
+        let unsettles = |need: &&Address| matches!(decisions.get(*need), Some(Some(decision)) if decision.value_may_change);
         node.dependencies
             .iter()
             .filter(unsettles)
@@ -319,24 +329,25 @@ impl<'a> Planner<'a> {
             .collect()
     }
 
-    /// Takes a node from its record. No hash covers a constraint on a computed attribute, so the
-    /// record is held to those every time.
-    fn skip(&self, subject: &Subject, recorded: &Resource) -> Result<Decision> {
-        let mut object = subject::object_of(recorded);
-        object.sensitive = self.runner.marks_today(subject, &recorded.values);
-        let mut current = subject.resource(object, recorded.facts.read_at);
+    /// Takes a node's values from its record. The configuration digest does not cover constraints
+    /// on computed attributes, so the record is checked against those every time.
+    fn skip(&self, evaluated: &EvaluatedNode, recorded: &Resource) -> Result<Decision> {
+        let mut object = evaluated_node::object_of(recorded);
+        object.sensitive = self.runner.current_marks(evaluated, &recorded.values);
+        let mut current = evaluated.to_record(object, recorded.facts.read_at);
         current.values.verified = recorded.values.verified.clone();
         let Values {
             attributes,
             sensitive,
             ..
         } = &current.values;
-        (self.runner.root()).declare_types(subject.address(), current.values.types.types());
-        (self.runner).deliver(subject.address(), attributes, sensitive)?;
-        let mut decision = self.entry_for(subject, Action::NoOp);
+        (self.runner.root()).declare_types(evaluated.address(), current.values.types.types());
+        (self.runner).fill_checked(evaluated.address(), attributes, sensitive)?;
+        let mut decision = self.entry_for(evaluated, Action::NoOp);
         decision.change.skipped = true;
         decision.change.reasons = vec![reasons::SKIPPED.to_owned()];
-        decision.note = (current != *recorded).then(|| Note::new(Cause::Rewrite, current));
+        decision.record_update =
+            (current != *recorded).then(|| RecordUpdate::new(UpdateCause::Rewrite, current));
         Ok(decision)
     }
 }
@@ -345,10 +356,10 @@ impl Decision {
     fn new(change: Change) -> Decision {
         Decision {
             change,
-            unsettles_readers: false,
+            value_may_change: false,
             ty: Type::Dynamic,
             detail: None,
-            note: None,
+            record_update: None,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which records are to be found under another address.
+//! Resolves `$from`, `$moved` and the moves that HCL implies into a new address for each record.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -13,8 +13,9 @@ use crate::state::{Record, Snapshot};
 pub struct Moves {
     /// By new address: the record, and the `$from` that moves it if one does.
     arrivals: BTreeMap<Address, (Arc<Record>, Option<Move>)>,
+    /// The new address for each old one.
     departures: HashMap<Address, Address>,
-    /// The records whose trail ends at an address that another record has, with that address.
+    /// The records that cannot move because their destination is taken, each with that destination.
     displaced: Vec<(Address, Address)>,
 }
 
@@ -22,7 +23,7 @@ impl Moves {
     pub fn resolve(runner: &Runner, snapshot: &Snapshot) -> Result<Moves> {
         let mut declared = runner.root().moves().to_vec();
         let mut moves = Moves::default();
-        // The more exact claim on a record wins.
+        // Where several `$from`s cover a record, the most specific wins.
         declared.sort_by_key(|claim| (claim.group, Reverse(claim.from.steps().len())));
         let records = snapshot.records().filter(|r| !r.resource.facts.deposed);
         let records: Vec<_> = records.collect();
@@ -32,10 +33,11 @@ impl Moves {
                 let Some(to) = claim.destination(&record.address) else {
                     break;
                 };
-                // A group that moved into itself holds its earlier arrivals.
+                // If a group moves into itself, the records already below the destination stay.
                 let arrived =
                     claim.to.starts_with(&claim.from) && record.address.starts_with(&claim.to);
-                // The old address was given to another node while this `$from` already stood.
+                // The record was written while this `$from` already existed, so it is a new use of
+                // the address.
                 let is_reused = record.resource.facts.claimants.contains(&to);
                 if !arrived && !is_reused {
                     let to = runner.root().follow(&to).map_or(to, |(_, end)| end);
@@ -43,21 +45,27 @@ impl Moves {
                 }
             }
         }
-        for (record, to, claim) in moves.claimed() {
+        for (record, to, claim) in moves.explicit_moves() {
             require_same_type(runner, record, to, claim)?;
         }
-        moves.follow_trails(runner, &records, snapshot);
+        moves.follow_move_chains(runner, &records, snapshot);
         Ok(moves)
     }
 
     /// The moves that a `$from` makes.
-    fn claimed(&self) -> impl Iterator<Item = (&Record, &Address, &Move)> {
+    fn explicit_moves(&self) -> impl Iterator<Item = (&Record, &Address, &Move)> {
         let arrivals = self.arrivals.iter();
         arrivals.filter_map(|(to, (record, claim))| Some((&**record, to, claim.as_ref()?)))
     }
 
-    /// Makes the moves of `$moved`, and the implied ones. The nearest record gets an address.
-    fn follow_trails(&mut self, runner: &Runner, records: &[&Arc<Record>], snapshot: &Snapshot) {
+    /// Adds the moves of `$moved` and the implied ones. Where several records lead to one address,
+    /// the one with the fewest moves gets it.
+    fn follow_move_chains(
+        &mut self,
+        runner: &Runner,
+        records: &[&Arc<Record>],
+        snapshot: &Snapshot,
+    ) {
         let root = runner.root();
         let unclaimed = (records.iter()).filter(|it| !self.departures.contains_key(&it.address));
         let mut ends: Vec<_> = unclaimed
@@ -78,7 +86,7 @@ impl Moves {
         }
     }
 
-    /// The addresses at which the two have different records.
+    /// The old and new addresses of the moves that only one of the two has.
     pub fn differences_from(&self, other: &Moves) -> Vec<Address> {
         let only_in = |one: &Moves, other: &Moves| {
             let moves = one.departures.iter();
@@ -128,14 +136,15 @@ impl Moves {
         self.departures.retain(|_, to| wanted(to));
     }
 
-    /// To be asked once every node is known.
+    /// Fails if a `$from` leads to an address with no node, and warns of moves that were not made.
+    /// Call it only once all nodes are discovered.
     pub fn require_declared(&self, runner: &Runner) -> Result<()> {
         for (from, to) in &self.displaced {
             runner.warn(format!(
                 "{from} cannot move to {to}, which is taken, so it counts as removed"
             ));
         }
-        for (record, to, claim) in self.claimed() {
+        for (record, to, claim) in self.explicit_moves() {
             if runner.node(to).is_none() {
                 let from = &record.address;
                 let cause = format!(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::engine::root::Age;
 use crate::engine::run::error::list;
-use crate::engine::run::subject::Subject;
+use crate::engine::run::evaluated_node::EvaluatedNode;
 use crate::engine::run::values;
 use crate::model::{Action, Address};
 use crate::state::Resource;
@@ -31,8 +31,8 @@ const FORCES: &str = "the provider cannot change ";
 const UNCOMPARED: &str = "the record has not been compared with the specification";
 const EDITED: &str = "the specification changed since the last apply";
 
-/// How the reasons begin that say only whether and why a record was looked at.
-const OF_LOOKING: [&str; 7] = [
+/// The prefixes of reasons that only say whether and why a record was refreshed.
+const REFRESH_REASON_PREFIXES: [&str; 7] = [
     FULL,
     WITHIN_AGE,
     "not read: ",
@@ -42,7 +42,8 @@ const OF_LOOKING: [&str; 7] = [
     "an earlier read ",
 ];
 
-/// What brought a change about, out of its reasons. A saved plan has them only as text.
+/// Picks the causes of a change out of its reasons, reworded for a reviewer. It matches on text
+/// because a saved plan has the reasons only as text.
 pub fn causes(reasons: &[String]) -> Vec<String> {
     let causes = reasons.iter().filter_map(|reason| match reason.as_str() {
         DRIFT => Some("it has changed outside pravo"),
@@ -54,7 +55,12 @@ pub fn causes(reasons: &[String]) -> Vec<String> {
         IMPORTED | UNCOMPARED => Some("it differs from its configuration"),
         REPLACE_REQUESTED => Some("its replacement was requested with --replace"),
         _ if reason.starts_with(FORCES) => None,
-        _ if OF_LOOKING.iter().any(|it| reason.starts_with(it)) => None,
+        _ if REFRESH_REASON_PREFIXES
+            .iter()
+            .any(|it| reason.starts_with(it)) =>
+        {
+            None
+        }
         other => Some(other),
     });
     let mut causes = Vec::from_iter(causes.map(str::to_owned));
@@ -73,32 +79,32 @@ pub fn is_self_evident(cause: &str) -> bool {
 }
 
 /// How a node differs from what its record was written or verified for.
-pub(super) fn edits(subject: &Subject, recorded: &Resource) -> Vec<String> {
+pub(super) fn edits(evaluated: &EvaluatedNode, recorded: &Resource) -> Vec<String> {
     let (facts, old) = (&recorded.facts, &recorded.values.config_digest);
     let verified = recorded.values.verified.as_ref();
     let mut reasons = Vec::new();
-    match &subject.digest {
-        None => reasons.push(unknown_inputs(&subject.unknown_inputs)),
+    match &evaluated.digest {
+        None => reasons.push(unknown_inputs(&evaluated.unknown_inputs)),
         Some(new) if new == old || verified.is_some_and(|it| it.config_digest == *new) => {}
         Some(_) if old.is_empty() => {
             reasons.push(UNCOMPARED.into());
         }
-        // The digests stay unsaid: they cover secrets, and would let anyone test a guess.
+        // The digests are not shown: they cover secrets, and would let anyone test a guess.
         Some(_) => reasons.push(EDITED.into()),
     }
-    let package = &subject.binding.package;
+    let package = &evaluated.binding.package;
     let mut compare = |what: &str, old: &dyn ToString, new: &dyn ToString| {
         let (old, new) = (old.to_string(), new.to_string());
         if old != new {
             reasons.push(format!("{what} changed ({old} -> {new})"));
         }
     };
-    compare("type", &facts.type_name, &subject.type_name);
+    compare("type", &facts.type_name, &evaluated.type_name);
     compare("provider source", &facts.provider_source, &package.source);
     compare(
         "schema version",
         &facts.schema_version,
-        &subject.schema.version,
+        &evaluated.schema.version,
     );
     if facts.tainted {
         reasons.push("tainted: its creation failed part of the way".into());
@@ -135,7 +141,7 @@ pub fn unrecorded(action: Action, ran: bool) -> String {
 }
 
 pub fn not_read(since: Duration, age: Age) -> String {
-    let since = values::rough(since);
+    let since = values::rough_duration(since);
     format!(
         "not read: the plan did not reach it; \
          the record is {since} old, its refresh age is {age}"

@@ -1,20 +1,21 @@
-//! The references of records that lack them, and that the plan does not find unchanged.
+//! Adds inferred references to a plan, for records that lack them and get none from a refresh.
 
 use super::{Planner, Purpose};
 use crate::engine::run::{SavedPlan, infer_references};
 use crate::model::Address;
 
 impl Planner<'_> {
-    /// It takes a second evaluation of the root, so it is done only if a rule may come to ask.
+    /// This evaluates the root a second time, so it is done only if a policy may judge the plan or
+    /// the plan is a destroy.
     pub(super) fn infer_references(&self, plan: &mut SavedPlan) {
-        let is_judged = self.options.is_kept || self.snapshot.policies().next().is_some();
+        let is_judged = self.options.will_be_saved || self.snapshot.policies().next().is_some();
         if !is_judged && self.options.purpose != Purpose::Destroy {
             return;
         }
         let runner = self.runner;
         let directory = runner.root().directory().to_owned();
         let functions = runner.root().functions().clone();
-        // The node at the address of a record that moves away is another.
+        // Skip a record that moves away: any node at its old address is a different resource.
         let wanted =
             |at: &Address| !plan.refreshes.contains_key(at) && self.moves.new_address(at) == *at;
         let (tags, variables) = (&runner.tags, &runner.variables);

@@ -1,4 +1,4 @@
-//! Which records are compared with the infrastructure, and what comes of it.
+//! Decides which records a plan refreshes, and compares each with the object that is read.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -7,19 +7,21 @@ use jiff::Timestamp;
 
 use super::{Planner, reasons};
 use crate::engine::root::Age;
-use crate::engine::run::pool::Binding;
+use crate::engine::run::pool::ProviderBinding;
 use crate::engine::run::verification::since;
-use crate::engine::run::{Result, Runner, Work, subject};
+use crate::engine::run::{ProviderCall, Result, Runner, evaluated_node};
 use crate::model::{Address, Mode};
 use crate::providers;
-use crate::state::{Mark, Record, Resource};
+use crate::state::{Record, RefreshMark, Resource};
 
+/// Which records a plan refreshes.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub enum Refresh {
-    /// Records in doubt, and those past their age that the plan has to do with.
+pub enum RefreshSelection {
+    /// Records with a [`RefreshReason`](crate::engine::run::verification::RefreshReason), and those
+    /// past their refresh age that the plan changes or reads.
     #[default]
     Age,
-    /// Records in doubt, and all that are past their age.
+    /// Records with such a reason, and all that are past their refresh age.
     Expired,
     None,
     All,
@@ -29,59 +31,61 @@ pub enum Refresh {
 
 /// How much a plan depends on a record being right.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Need {
-    Bystander,
-    /// It is changed, or a change reads it.
+pub enum RefreshNeed {
+    /// The plan neither changes the record nor reads it for a change.
+    Uninvolved,
+    /// The resource is changed, or a change reads it.
     Involved,
-    /// No plan may take it at its word, however young it is.
-    Doubted,
+    /// The record cannot be trusted, however recently it was read.
+    Untrusted,
 }
 
 /// How an object compares with its record.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Finding {
+pub enum RefreshOutcome {
     Same,
     Changed,
     Gone,
-    /// It is not there, and was made through another provider instance.
-    Elsewhere,
+    /// The resource's new provider instance does not find the object, which another one created.
+    OwnedElsewhere,
 }
 
-/// A record as a read left it.
+/// The result of refreshing one record.
 #[derive(Clone)]
-pub struct Reading {
+pub struct RefreshedRecord {
     pub resource: Resource,
-    pub finding: Finding,
-    /// Its readers get other values than the record has, if only because of an upgrade.
-    pub is_news: bool,
+    pub finding: RefreshOutcome,
+    /// Whether the values differ from the recorded ones, if only because of a schema upgrade.
+    pub values_differ: bool,
     /// Why it was read.
     cause: &'static str,
 }
 
-impl Refresh {
+impl RefreshSelection {
     pub(super) fn leaves_out(&self, record: &Address) -> bool {
-        matches!(self, Refresh::Only(listed) if !listed.contains(record))
+        matches!(self, RefreshSelection::Only(listed) if !listed.contains(record))
     }
 }
 
-impl Reading {
+impl RefreshedRecord {
     pub fn has_drifted(&self) -> bool {
-        matches!(self.finding, Finding::Changed | Finding::Gone)
+        matches!(self.finding, RefreshOutcome::Changed | RefreshOutcome::Gone)
     }
 
     pub fn reason(&self) -> String {
         match self.finding {
-            Finding::Same => format!("refreshed because {}; no drift", self.cause),
-            Finding::Changed => reasons::DRIFT.into(),
-            Finding::Gone => reasons::GONE.into(),
-            Finding::Elsewhere => reasons::ELSEWHERE.into(),
+            RefreshOutcome::Same => format!("refreshed because {}; no drift", self.cause),
+            RefreshOutcome::Changed => reasons::DRIFT.into(),
+            RefreshOutcome::Gone => reasons::GONE.into(),
+            RefreshOutcome::OwnedElsewhere => reasons::ELSEWHERE.into(),
         }
     }
 }
 
 impl Runner {
-    /// The root's word on a declared node, else what the record remembers.
-    pub(super) fn age_for(&self, address: &Address, record: &Record) -> Age {
+    /// A record's refresh age: from its node if declared, else from the record, else the root's
+    /// default.
+    pub(super) fn refresh_age_of(&self, address: &Address, record: &Record) -> Age {
         let own = match self.node(address) {
             Some(node) => node.lifecycle.refresh,
             None => (record.resource.facts.lifecycle.refresh.as_ref()).and_then(|a| a.parse().ok()),
@@ -91,9 +95,9 @@ impl Runner {
 }
 
 impl Planner<'_> {
-    /// `address` is where the record will be, after any move.
+    /// Whether a record is past its refresh age. `address` is the record's address after any move.
     pub(super) fn is_expired(&self, address: &Address, record: &Record) -> bool {
-        let age = self.runner.age_for(address, record);
+        let age = self.runner.refresh_age_of(address, record);
         (record.resource.facts.read_at).is_none_or(|at| age.is_exceeded_by(since(at, self.now)))
     }
 
@@ -102,63 +106,69 @@ impl Planner<'_> {
         &self,
         address: &Address,
         record: &Record,
-        binding: &Binding,
-        need: Need,
+        binding: &ProviderBinding,
+        need: RefreshNeed,
     ) -> Option<&'static str> {
         const EXPIRED: &str = "the record is older than its refresh age";
         match &self.options.refresh {
-            // A provider that does not know where to look would find the object gone.
+            // A provider whose configuration is unknown would wrongly find the object gone.
             _ if !binding.is_known() => None,
-            Refresh::None => None,
-            Refresh::All => Some("every record is read"),
-            Refresh::Only(listed) => listed.contains(&record.address).then_some(EXPIRED),
-            _ if need == Need::Doubted => Some("the record is in doubt"),
-            Refresh::Age if need == Need::Bystander => None,
-            Refresh::Age | Refresh::Expired => self.is_expired(address, record).then_some(EXPIRED),
+            RefreshSelection::None => None,
+            RefreshSelection::All => Some("every record is read"),
+            RefreshSelection::Only(listed) => listed.contains(&record.address).then_some(EXPIRED),
+            _ if need == RefreshNeed::Untrusted => Some("the record is in doubt"),
+            RefreshSelection::Age if need == RefreshNeed::Uninvolved => None,
+            RefreshSelection::Age | RefreshSelection::Expired => {
+                self.is_expired(address, record).then_some(EXPIRED)
+            }
         }
     }
 
     /// Why a record was left unread.
     pub(super) fn reason_unread(&self, address: &Address, record: &Record) -> String {
-        let age = self.runner.age_for(address, record);
+        let age = self.runner.refresh_age_of(address, record);
         match (&self.options.refresh, record.resource.facts.read_at) {
-            (Refresh::None | Refresh::Only(_), _) | (_, None) => reasons::NO_REFRESH.into(),
+            (RefreshSelection::None | RefreshSelection::Only(_), _) | (_, None) => {
+                reasons::NO_REFRESH.into()
+            }
             _ if !self.is_expired(address, record) => reasons::WITHIN_AGE.into(),
             (_, Some(at)) => reasons::not_read(since(at, self.now), age),
         }
     }
 
-    pub(super) fn reading(&self, record: &Record) -> Option<Reading> {
+    pub(super) fn reading(&self, record: &Record) -> Option<RefreshedRecord> {
         self.readings.borrow().get(&record.address).cloned()
     }
 
-    /// Reads a resource's object, once in a plan.
+    /// Refreshes a record. Each object is read at most once in a plan.
     pub(super) async fn read(
         &self,
         address: &Address,
         record: &Record,
-        (binding, type_name): (&Binding, &str),
+        (binding, type_name): (&ProviderBinding, &str),
         cause: &'static str,
-    ) -> Result<Reading> {
+    ) -> Result<RefreshedRecord> {
         if let Some(reading) = self.reading(record) {
             return Ok(reading);
         }
         let (runner, recorded) = (self.runner, &record.resource);
         let provider = runner.provider(binding).await?;
-        let underway = runner.start(address, Work::Refresh, runner.id_of(recorded));
+        let underway = runner.start_call(address, ProviderCall::Refresh, runner.id_of(recorded));
         let before = runner
             .upgrade(address, recorded, binding, type_name)
             .await?;
-        let found = runner.heed(address, provider.read(type_name, &before).await)?;
+        let found = runner.accept_reply(address, provider.read(type_name, &before).await)?;
         underway.finish(None);
 
         let (finding, object) = match found {
-            None => (Finding::Gone, before),
-            Some(now) if providers::same_object(&before.value, &now.value) => (Finding::Same, now),
-            Some(now) => (Finding::Changed, now),
+            None => (RefreshOutcome::Gone, before),
+            Some(now) if providers::same_object(&before.value, &now.value) => {
+                (RefreshOutcome::Same, now)
+            }
+            Some(now) => (RefreshOutcome::Changed, now),
         };
         let former = &recorded.values.provider_config_digest;
-        if finding == Finding::Gone
+        if finding == RefreshOutcome::Gone
             && cause != reasons::HANDED_OVER
             && !former.is_empty()
             && *former != binding.digest
@@ -168,16 +178,16 @@ impl Planner<'_> {
                  still exists where it was made, this plan leaves it there and forgets it"
             ));
         }
-        let is_news = finding != Finding::Same
+        let values_differ = finding != RefreshOutcome::Same
             || !providers::same_object(&recorded.values.attributes, &object.value);
-        let mut resource = subject::with_object(recorded.clone(), object);
+        let mut resource = evaluated_node::with_object(recorded.clone(), object);
         resource.facts.type_name = type_name.to_owned();
-        resource.facts.mark = (finding == Finding::Gone).then_some(Mark::Gone);
+        resource.facts.mark = (finding == RefreshOutcome::Gone).then_some(RefreshMark::Gone);
         resource.facts.read_at = Some(Timestamp::now());
-        let reading = Reading {
+        let reading = RefreshedRecord {
             resource,
             finding,
-            is_news,
+            values_differ,
             cause,
         };
         (self.readings.borrow_mut()).insert(record.address.clone(), reading.clone());
@@ -188,14 +198,16 @@ impl Planner<'_> {
     /// One that drifted is reached itself, so its own inputs follow.
     pub(super) async fn refresh_inputs(&self) -> Result<Vec<Address>> {
         let drifted = RefCell::new(Vec::new());
-        while !self.inputs.borrow().is_empty() {
+        while !self.inputs_to_refresh.borrow().is_empty() {
             let refresh = async |address: &Address| {
                 if self.refresh_input(address).await? {
                     drifted.borrow_mut().push(address.clone());
                 }
                 Ok(())
             };
-            self.runner.each(self.inputs.take(), refresh).await?;
+            self.runner
+                .run_each(self.inputs_to_refresh.take(), refresh)
+                .await?;
         }
         Ok(drifted.into_inner())
     }
@@ -209,17 +221,21 @@ impl Planner<'_> {
         if node.mode() != Some(Mode::Managed) || self.reading(record).is_some() {
             return Ok(false);
         }
-        let subject = self.runner.subject(&node)?;
-        let Some(cause) = self.cause_to_read(address, record, &subject.binding, Need::Involved)
+        let evaluated = self.runner.evaluate_node(&node)?;
+        let Some(cause) =
+            self.cause_to_read(address, record, &evaluated.binding, RefreshNeed::Involved)
         else {
             return Ok(false);
         };
-        let through = (&*subject.binding, subject.type_name.as_str());
-        let is_news = self.read(address, record, through, cause).await?.is_news;
-        if is_news {
+        let through = (&*evaluated.binding, evaluated.type_name.as_str());
+        let values_differ = self
+            .read(address, record, through, cause)
+            .await?
+            .values_differ;
+        if values_differ {
             let inputs = self.runner.recorded_dependencies(&node);
-            self.inputs.borrow_mut().extend(inputs);
+            self.inputs_to_refresh.borrow_mut().extend(inputs);
         }
-        Ok(is_news)
+        Ok(values_differ)
     }
 }

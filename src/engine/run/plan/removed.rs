@@ -1,26 +1,27 @@
-//! Planning the end of records: those no longer declared, or in a destroy all of them.
+//! Plans the removal of records: those no longer declared, or in a destroy all of them.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::refresh::{Finding, Need, Refresh};
+use super::refresh::{RefreshNeed, RefreshOutcome, RefreshSelection};
 use super::resource::in_use;
 use super::{Decision, Planner, Purpose, reasons};
 use crate::engine::run::Event;
 use crate::engine::run::graph::Graph;
-use crate::engine::run::saved::{Cause, Note};
-use crate::engine::run::{Detail, Result, RunError, recall, subject};
+use crate::engine::run::saved::{RecordUpdate, UpdateCause};
+use crate::engine::run::{ChangeDetail, Result, RunError, evaluated_node, prior_values};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Mode};
 use crate::state::{Record, Resource};
 
 impl Planner<'_> {
-    /// The edges of the state, once the moves are made.
+    /// The dependencies in the state's records, under their addresses after the moves.
     pub(super) fn recorded_graph(&self) -> Graph {
         Graph::of_records(&self.snapshot, |at| self.moves.new_address(at))
     }
 
-    /// Dependents come first.
+    /// Decides whether to delete or forget each removed record. Dependents come first in the
+    /// result.
     pub(super) async fn plan_deletes(&self) -> Result<Vec<Decision>> {
         let runner = self.runner;
         let destroying = self.options.purpose == Purpose::Destroy;
@@ -30,19 +31,24 @@ impl Planner<'_> {
                 && node.is_some_and(|it| matches!(it.mode(), Some(Mode::Managed | Mode::Data)))
         };
         let addresses = self.snapshot.records().map(|record| &record.address);
-        let doomed: BTreeSet<_> = (addresses.filter(|at| !is_kept(at) && self.is_named(at)))
+        let removed: BTreeSet<_> = (addresses.filter(|at| !is_kept(at) && self.is_named(at)))
             .cloned()
             .collect();
-        if doomed.is_empty() {
+        if removed.is_empty() {
             return Ok(Vec::new());
         }
-        self.require_unused(&doomed)?;
-        let mut destroyed = doomed.clone();
-        destroyed.retain(|at| !self.snapshot.get(at).is_some_and(|it| self.is_spared(it)));
+        self.require_unused(&removed)?;
+        let mut destroyed = removed.clone();
+        destroyed.retain(|at| {
+            !self
+                .snapshot
+                .get(at)
+                .is_some_and(|it| self.keeps_object(it))
+        });
         if destroying && let Some(address) = destroyed.iter().find_map(|at| self.protector_of(at)) {
             return Err(RunError::DestroyPrevented(address));
         }
-        let mut looked_up = self.recall_makers(&destroyed).await?;
+        let mut looked_up = self.fill_owner_inputs(&destroyed).await?;
 
         let decisions = RefCell::new(HashMap::new());
         let plan = async |address: &Address| {
@@ -56,31 +62,36 @@ impl Planner<'_> {
             }
             Ok(())
         };
-        runner.each(doomed.iter().cloned(), plan).await?;
+        runner.run_each(removed.iter().cloned(), plan).await?;
         let mut decisions = decisions.into_inner();
         for (address, decision) in &mut decisions {
-            decision.note = (looked_up.remove(address)).map(|it| Note::new(Cause::Read, it));
+            decision.record_update =
+                (looked_up.remove(address)).map(|it| RecordUpdate::new(UpdateCause::Read, it));
         }
-        let order = self.recorded_graph().teardown(&doomed);
+        let order = self.recorded_graph().destroy_order(&removed);
         Ok(order.iter().filter_map(|at| decisions.remove(at)).collect())
     }
 
-    /// Gives values to the nodes that configure the providers of `doomed`, where no visit has.
-    /// Returns the data sources that were read for that: a recorded credential may have expired.
-    async fn recall_makers(
+    /// Gives values to the unvisited nodes that configure the providers of `to_destroy`. In a
+    /// destroy, data sources are read again, since a recorded credential may have expired. Returns
+    /// those read.
+    async fn fill_owner_inputs(
         &self,
-        doomed: &BTreeSet<Address>,
+        to_destroy: &BTreeSet<Address>,
     ) -> Result<BTreeMap<Address, Resource>> {
         let (runner, snapshot) = (self.runner, &self.snapshot);
         let mut inputs = BTreeSet::new();
-        for record in doomed.iter().filter_map(|address| snapshot.get(address)) {
-            inputs.extend(runner.maker_inputs(record)?);
+        for record in to_destroy
+            .iter()
+            .filter_map(|address| snapshot.get(address))
+        {
+            inputs.extend(runner.owner_inputs(record)?);
         }
         inputs.retain(|input| !self.decisions.borrow().contains_key(input));
         let is_current = |resource: &&Resource| {
             resource.facts.mode == Mode::Managed
                 || self.options.purpose != Purpose::Destroy
-                || self.options.refresh == Refresh::None
+                || self.options.refresh == RefreshSelection::None
         };
         // A data source that can no longer be read keeps the value of its record.
         for (input, resource) in inputs
@@ -90,7 +101,7 @@ impl Planner<'_> {
             runner.fill(input, resource);
         }
         let known = |address: &Address| snapshot.resource(address).filter(is_current);
-        runner.recall(inputs, known, |_| false).await
+        runner.fill_prior_values(inputs, known, |_| false).await
     }
 
     /// The node whose `prevent_destroy` covers a record. A destroy makes no moves, so the record
@@ -103,8 +114,9 @@ impl Planner<'_> {
         })
     }
 
-    /// Whether the object of a doomed record is to stay. `$removed` has the last word.
-    pub(super) fn is_spared(&self, record: &Record) -> bool {
+    /// Whether a removed record is only forgotten, and its object stays. `$removed` overrides
+    /// `$lifecycle.destroy`.
+    pub(super) fn keeps_object(&self, record: &Record) -> bool {
         let (root, facts) = (self.runner.root(), &record.resource.facts);
         let address = record.deposed_from().unwrap_or(record.address.clone());
         let spares = |at: &Address| root.node(at).is_some_and(|it| it.lifecycle.skip_destroy);
@@ -122,14 +134,14 @@ impl Planner<'_> {
     async fn remove(&self, record: &Record, action: Action) -> Result<Decision> {
         let (address, facts) = (&record.address, &record.resource.facts);
         let mut change = Change::new(address.clone(), facts.mode, &facts.type_name, action);
-        let mut detail = Detail::default();
+        let mut detail = ChangeDetail::default();
         if change.destroys() {
-            change.warnings = self.consult(record).await?;
+            change.warnings = self.plan_destroy(record).await?;
             let declared = self.runner.node(address).is_some();
             detail.protected = facts.lifecycle.prevent_destroy && !declared && !facts.deposed;
         }
         if detail.protected {
-            self.runner.tell(Event::Warning(format!(
+            self.runner.emit(Event::Warning(format!(
                 "{address} had $lifecycle.prevent_destroy when it was last applied, \
                  and this plan destroys it"
             )));
@@ -156,28 +168,29 @@ impl Planner<'_> {
         })
     }
 
-    /// Refreshes a doomed record if it is due, and then lets its provider object or warn.
-    async fn consult(&self, record: &Record) -> Result<Vec<String>> {
+    /// Refreshes a record if that is due, and then has its provider plan the destroy. Returns the
+    /// provider's warnings.
+    async fn plan_destroy(&self, record: &Record) -> Result<Vec<String>> {
         let (runner, address) = (self.runner, &record.address);
-        let destroyer = runner.destroyer_of(record);
+        let owner = runner.owner_binding(record);
         let binding =
-            match destroyer.and_then(|it| self.require_same_instance(record, &it).map(|()| it)) {
+            match owner.and_then(|it| self.require_same_instance(record, &it).map(|()| it)) {
                 Err(
                     refusal @ (RunError::InstanceGone { .. } | RunError::InstanceReplaced { .. }),
-                ) if self.options.purpose == Purpose::Survey => {
+                ) if self.options.purpose == Purpose::DriftScan => {
                     runner.warn(refusal.to_string());
                     return Ok(Vec::new());
                 }
                 found => found?,
             };
         let Resource { facts, values } = &record.resource;
-        let is_doubted = facts.mark.is_some()
+        let is_untrusted = facts.mark.is_some()
             || values.provider_config_digest != binding.digest
             || self.snapshot.has_stale_lock(address);
-        let need = if is_doubted {
-            Need::Doubted
+        let need = if is_untrusted {
+            RefreshNeed::Untrusted
         } else {
-            Need::Involved
+            RefreshNeed::Involved
         };
         let Some(cause) = self.cause_to_read(address, record, &binding, need) else {
             return Ok(Vec::new());
@@ -186,14 +199,14 @@ impl Planner<'_> {
         let reading = self
             .read(address, record, (&binding, type_name), cause)
             .await?;
-        if reading.finding == Finding::Gone {
+        if reading.finding == RefreshOutcome::Gone {
             return Ok(Vec::new());
         }
         let provider = runner.provider(&binding).await?;
-        let object = subject::object_of(&reading.resource);
+        let object = evaluated_node::object_of(&reading.resource);
         let answer = provider.plan_destroy(type_name, &object).await;
-        let warnings = recall::summaries(&answer);
-        runner.heed(address, answer)?;
+        let warnings = prior_values::warning_summaries(&answer);
+        runner.accept_reply(address, answer)?;
         Ok(warnings)
     }
 }

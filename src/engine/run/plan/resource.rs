@@ -1,26 +1,26 @@
-//! Planning one declared resource.
+//! Plans one declared resource.
 
 use std::sync::Arc;
 
-use super::refresh::{Finding, Need};
+use super::refresh::{RefreshNeed, RefreshOutcome};
 use super::{Decision, Planner, Purpose, reasons};
 use crate::engine::root::Node;
-use crate::engine::run::saved::{Cause, Note};
-use crate::engine::run::subject::{self, Subject};
-use crate::engine::run::verification::{self, Doubt};
-use crate::engine::run::{Detail, Result, RunError, ownership, recall, values};
+use crate::engine::run::evaluated_node::{self, EvaluatedNode};
+use crate::engine::run::saved::{RecordUpdate, UpdateCause};
+use crate::engine::run::verification::{self, RefreshReason};
+use crate::engine::run::{ChangeDetail, Result, RunError, ownership, prior_values, values};
 use crate::model::{Action, AttrPath, SENSITIVE, Secrets, Value};
-use crate::providers::{Object, Planned};
-use crate::state::{Mark, Record, Resource};
+use crate::providers::{Object, PlannedChange};
+use crate::state::{Record, RefreshMark, Resource};
 
-/// What a resource is planned from.
+/// The starting point from which a provider plans a resource.
 #[derive(Default)]
-struct Start<'a> {
+struct PriorState<'a> {
     /// The object, and the record that holds it.
     prior: Option<(Object, &'a Resource)>,
-    /// The object was read by this plan.
+    /// Whether this plan has read the object.
     is_read: bool,
-    /// It is to be replaced, whatever its provider says.
+    /// Whether the object must be replaced, whatever its provider says.
     is_forced: bool,
     why: Vec<String>,
 }
@@ -31,137 +31,146 @@ impl Planner<'_> {
         node: &Arc<Node>,
         record: Option<&Arc<Record>>,
     ) -> Result<Decision> {
-        let subject = self.runner.subject(node)?;
+        let evaluated = self.runner.evaluate_node(node)?;
         let Some(record) = record else {
-            return self.new_resource(&subject).await;
+            return self.new_resource(&evaluated).await;
         };
-        // The provider says whether it can take over an object of another type.
-        if record.resource.facts.type_name == subject.type_name
+        // If `$moved` changes the type, the provider decides whether it can take over the object.
+        if record.resource.facts.type_name == evaluated.type_name
             || !self.moves.is_followed_to(&node.address)
         {
-            self.require_same_source(&subject, record)?;
+            self.require_same_source(&evaluated, record)?;
         }
-        let (runner, address, binding) = (self.runner, subject.address(), &*subject.binding);
-        let mut why = reasons::edits(&subject, &record.resource);
+        let (runner, address, binding) = (self.runner, evaluated.address(), &*evaluated.binding);
+        let mut why = reasons::edits(&evaluated, &record.resource);
         let forcing = match self.options.replace.contains(address) {
             true => Some(reasons::REPLACE_REQUESTED.into()),
             false => self.trigger_of(node).as_ref().map(reasons::triggered_by),
         };
         why.extend(forcing.clone());
-        let is_handed_over = !runner.is_made_by(record, binding)?;
+        let is_handed_over = !runner.is_owned_by(record, binding)?;
         if !is_handed_over {
             self.require_same_instance(record, binding)?;
         }
         why.extend(is_handed_over.then(|| reasons::HANDED_OVER.into()));
         let is_edited = !why.is_empty();
 
-        let doubts = self.doubts(&subject, record);
+        let refresh_reasons = self.refresh_reasons(&evaluated, record);
         let need = match () {
-            _ if !doubts.is_empty() => Need::Doubted,
+            _ if !refresh_reasons.is_empty() => RefreshNeed::Untrusted,
             _ if is_edited || self.options.full || node.lifecycle.refresh.is_some() => {
-                Need::Involved
+                RefreshNeed::Involved
             }
-            _ => Need::Bystander,
+            _ => RefreshNeed::Uninvolved,
         };
-        why.extend(doubts.iter().map(Doubt::to_string));
+        why.extend(refresh_reasons.iter().map(RefreshReason::to_string));
         if self.options.full && why.is_empty() {
             why.push(reasons::FULL.into());
         }
         let cause = self.cause_to_read(address, record, binding, need);
         if is_handed_over {
-            self.hand_over(&subject, record).await?;
+            self.read_through_new_owner(&evaluated, record).await?;
         } else if let Some(cause) = cause {
-            (self.read(address, record, (binding, &subject.type_name), cause)).await?;
+            (self.read(address, record, (binding, &evaluated.type_name), cause)).await?;
         }
         let reading = self.reading(record);
         let current = reading.as_ref().map_or(&record.resource, |r| &r.resource);
-        if why.is_empty() && cause.is_none() && !reading.as_ref().is_some_and(|r| r.is_news) {
-            return self.skip(&subject, current);
+        if why.is_empty() && cause.is_none() && !reading.as_ref().is_some_and(|r| r.values_differ) {
+            return self.skip(&evaluated, current);
         }
 
-        if is_edited || !verification::is_asked_the_same(&subject, &record.resource) {
+        if is_edited || !verification::is_unedited(&evaluated, &record.resource) {
             self.edited.borrow_mut().insert(record.address.clone());
         }
         let finding = reading.as_ref().map(|reading| reading.finding);
         let prior = match finding {
-            Some(Finding::Gone) => None,
-            Some(_) => Some(subject::object_of(current)),
-            None => Some((runner.upgrade(address, current, binding, &subject.type_name)).await?),
+            Some(RefreshOutcome::Gone) => None,
+            Some(_) => Some(evaluated_node::object_of(current)),
+            None => Some((runner.upgrade(address, current, binding, &evaluated.type_name)).await?),
         };
-        let start = Start {
+        let start = PriorState {
             prior: prior.map(|object| (object, current)),
             is_read: finding.is_some(),
             is_forced: forcing.is_some()
                 || current.facts.tainted
-                || finding == Some(Finding::Elsewhere),
+                || finding == Some(RefreshOutcome::OwnedElsewhere),
             why,
         };
-        let decision = self.reach(&subject, start).await?;
+        let decision = self.plan_with_provider(&evaluated, start).await?;
         if is_edited || decision.change.action != Action::NoOp {
-            (self.inputs.borrow_mut()).extend(runner.recorded_dependencies(node));
+            (self.inputs_to_refresh.borrow_mut()).extend(runner.recorded_dependencies(node));
         }
-        if is_handed_over && decision.change.destroys() && runner.maker_of(record)?.is_none() {
-            return Err(ownership::orphaned(record));
+        if is_handed_over && decision.change.destroys() && runner.owner_key(record)?.is_none() {
+            return Err(ownership::owner_gone_error(record));
         }
         Ok(decision)
     }
 
-    fn doubts(&self, subject: &Subject, record: &Record) -> Vec<Doubt> {
+    fn refresh_reasons(&self, evaluated: &EvaluatedNode, record: &Record) -> Vec<RefreshReason> {
         if self.options.refresh.leaves_out(&record.address) {
             return Vec::new();
         }
-        let mut doubts = self.runner.doubts(subject, &record.resource, self.now);
+        let mut reasons = self
+            .runner
+            .refresh_reasons(evaluated, &record.resource, self.now);
         if self.snapshot.has_stale_lock(&record.address) {
-            doubts.push(Doubt::Marked(Mark::Unfinished));
+            reasons.push(RefreshReason::Marked(RefreshMark::Unfinished));
         }
-        doubts
+        reasons
     }
 
-    async fn new_resource(&self, subject: &Subject) -> Result<Decision> {
-        let inputs = self.runner.recorded_dependencies(&subject.node);
-        self.inputs.borrow_mut().extend(inputs);
-        let target = self.runner.root().import_target(subject.address())?;
+    async fn new_resource(&self, evaluated: &EvaluatedNode) -> Result<Decision> {
+        let inputs = self.runner.recorded_dependencies(&evaluated.node);
+        self.inputs_to_refresh.borrow_mut().extend(inputs);
+        let target = self.runner.root().import_target(evaluated.address())?;
         let Some(target) = target else {
-            let start = Start {
+            let start = PriorState {
                 why: vec![reasons::NEW.into()],
-                ..Start::default()
+                ..PriorState::default()
             };
-            return self.reach(subject, start).await;
+            return self.plan_with_provider(evaluated, start).await;
         };
         if !target.is_known() {
-            return Err(RunError::ImportUnknown(subject.address().clone()));
+            return Err(RunError::ImportUnknown(evaluated.address().clone()));
         }
-        let object = self.runner.adopt(subject, &target).await?;
-        let found = subject.unmatched(object.clone(), Some(self.now));
-        // Some objects, such as a password, are known by their secret.
+        let object = self.runner.import_object(evaluated, &target).await?;
+        let found = evaluated.to_unverified_record(object.clone(), Some(self.now));
+        // The import id of some objects, such as a password, is itself the secret.
         let shown = match Secrets::of(&object.value, &object.sensitive).occur_within(&target) {
             true => SENSITIVE.into(),
             false => target,
         };
-        let start = Start {
+        let start = PriorState {
             prior: Some((object, &found)),
             is_read: true,
-            is_forced: self.options.replace.contains(subject.address()),
+            is_forced: self.options.replace.contains(evaluated.address()),
             why: vec![reasons::IMPORTED.into()],
         };
-        let mut decision = self.reach(subject, start).await?;
-        let resource = decision.note.take().map_or(found, |note| note.resource);
-        decision.note = Some(Note::new(Cause::Import, resource));
+        let mut decision = self.plan_with_provider(evaluated, start).await?;
+        let resource = decision
+            .record_update
+            .take()
+            .map_or(found, |note| note.resource);
+        decision.record_update = Some(RecordUpdate::new(UpdateCause::Import, resource));
         decision.detail.get_or_insert_default().import = Some(shown);
         Ok(decision)
     }
 
-    /// Asks the provider what it would do.
-    async fn reach(&self, subject: &Subject, start: Start<'_>) -> Result<Decision> {
-        let (runner, address, node) = (self.runner, subject.address(), &subject.node);
+    /// Has the provider plan the resource, and fills the root with the planned value.
+    async fn plan_with_provider(
+        &self,
+        evaluated: &EvaluatedNode,
+        start: PriorState<'_>,
+    ) -> Result<Decision> {
+        let (runner, address, node) = (self.runner, evaluated.address(), &evaluated.node);
         let (prior, current) = start.prior.unzip();
-        let provider = runner.provider(&subject.binding).await?;
+        let provider = runner.provider(&evaluated.binding).await?;
         let answer = provider
-            .plan(&subject.request(prior.as_ref(), start.is_forced))
+            .plan(&evaluated.request(prior.as_ref(), start.is_forced))
             .await;
-        let warnings = recall::summaries(&answer);
-        let mut planned = runner.heed(address, answer)?;
-        runner.mark(subject, &planned.after, &mut planned.sensitive);
+        let warnings = prior_values::warning_summaries(&answer);
+        let mut planned = runner.accept_reply(address, answer)?;
+        runner.add_recorded_marks(evaluated, &planned.after, &mut planned.sensitive);
         if planned.action == Action::Replace
             && node.lifecycle.prevent_destroy
             && !node.lifecycle.skip_destroy
@@ -169,11 +178,11 @@ impl Planner<'_> {
         {
             return Err(RunError::ReplacementPrevented(address.clone()));
         }
-        let ty = planned.ty(&subject.schema);
+        let ty = planned.ty(&evaluated.schema);
         runner.root().declare_types(address, planned.types());
-        runner.deliver_as(address, &planned.after, &ty, &planned.sensitive)?;
+        runner.fill_checked_as(address, &planned.after, &ty, &planned.sensitive)?;
 
-        let mut decision = self.entry_for(subject, planned.action);
+        let mut decision = self.entry_for(evaluated, planned.action);
         decision.ty = ty.into_owned();
         decision.change.reasons = start.why;
         decision.change.warnings = warnings;
@@ -183,31 +192,32 @@ impl Planner<'_> {
                     object.sensitive = planned.sensitive;
                 }
                 let read_at = current.facts.read_at;
-                let mut settled = subject.resource(object, read_at);
+                let mut settled = evaluated.to_record(object, read_at);
                 match read_at.filter(|_| start.is_read) {
-                    Some(at) => settled.values.verified = runner.verification(subject, at),
-                    // An object that was not read is as much in doubt as it was.
+                    Some(at) => settled.values.verified = runner.verification(evaluated, at),
+                    // The object was not read, so its verification and its mark stay as they were.
                     None => {
                         settled.values.verified = current.values.verified.clone();
                         settled.facts.mark = current.facts.mark;
                     }
                 }
-                decision.note = Some(Note::new(Cause::Rewrite, settled));
+                decision.record_update = Some(RecordUpdate::new(UpdateCause::Rewrite, settled));
             }
-            (prior, _) => self.describe(&mut decision, subject, prior, planned),
+            (prior, _) => self.describe(&mut decision, evaluated, prior, planned),
         }
         Ok(decision)
     }
 
+    /// Completes the decision on a resource that is created, updated or replaced.
     fn describe(
         &self,
         decision: &mut Decision,
-        subject: &Subject,
+        evaluated: &EvaluatedNode,
         prior: Option<Object>,
-        planned: Planned,
+        planned: PlannedChange,
     ) {
         let change = &mut decision.change;
-        if change.action == Action::Replace && subject.node.lifecycle.skip_destroy {
+        if change.action == Action::Replace && evaluated.node.lifecycle.skip_destroy {
             (change.action, change.forgets) = (Action::Create, true);
             change.reasons.push(reasons::FORGOTTEN.into());
         }
@@ -217,20 +227,23 @@ impl Planner<'_> {
         (change.reasons).extend(forcing.map(|name| reasons::forces_replacement(name)));
 
         let mut sensitive = planned.sensitive;
-        let block = &subject.schema.block;
-        sensitive.extend(block.paths_where(&subject.config.value, &|a| a.write_only));
+        let block = &evaluated.schema.block;
+        sensitive.extend(block.paths_where(&evaluated.config.value, &|a| a.write_only));
         sensitive.extend(prior.iter().flat_map(|o| o.sensitive.iter().cloned()));
         change.before = prior.map(|object| object.value);
         let before = change.before.as_ref().unwrap_or(&Value::Null);
-        change.sensitive = in_use(sensitive, &[before, &planned.after, &subject.config.value]);
+        change.sensitive = in_use(
+            sensitive,
+            &[before, &planned.after, &evaluated.config.value],
+        );
         change.after = Some(planned.after);
 
-        let independent = self.unsettled_inputs(&subject.node).is_empty();
-        decision.unsettles_readers = true;
-        decision.detail = Some(Detail {
-            unknown_inputs: subject.config.value.unknown_paths(),
-            config_digest: subject.digest.clone().filter(|_| independent),
-            ..Detail::default()
+        let independent = self.changing_inputs(&evaluated.node).is_empty();
+        decision.value_may_change = true;
+        decision.detail = Some(ChangeDetail {
+            unknown_inputs: evaluated.config.value.unknown_paths(),
+            config_digest: evaluated.digest.clone().filter(|_| independent),
+            ..ChangeDetail::default()
         });
     }
 }

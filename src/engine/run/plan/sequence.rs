@@ -1,4 +1,4 @@
-//! What a plan settles about the order of its apply.
+//! Stores in a plan what its apply needs to order the destroys, and checks that an order exists.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::moves::Moves;
 use super::{Planner, Purpose};
 use crate::engine::run::graph::{Graph, closure};
-use crate::engine::run::order::{self, Order};
+use crate::engine::run::order::{self, ApplyOrder};
 use crate::engine::run::{Result, SavedPlan};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Value};
@@ -22,7 +22,7 @@ impl Planner<'_> {
         let creating_first = self.creating_first(&changes, recorded, plan);
         let displaced = self.displaced(&changes)?;
         if plan.document.destroy {
-            plan.teardown = self.teardown();
+            plan.teardown = self.declared_destroy_edges();
         }
         for address in creating_first {
             let unique = Digest::of(format!("{address} {}", self.now).as_bytes());
@@ -33,16 +33,17 @@ impl Planner<'_> {
         for (new, old) in displaced {
             plan.details.entry(new).or_default().displaces.push(old);
         }
-        if self.options.purpose == Purpose::Survey {
+        if self.options.purpose == Purpose::DriftScan {
             return Ok(());
         }
         let all = plan.pending().map(|change| change.addr.clone()).collect();
-        Order::new(plan, &all, &self.snapshot).check()
+        ApplyOrder::new(plan, &all, &self.snapshot).check()
     }
 
-    /// A `$depends_on` that is added to mend a failing destroy counts without an apply. A destroy
-    /// makes no moves, and so is not refused for one that could not be made.
-    fn teardown(&self) -> BTreeMap<Address, Vec<Address>> {
+    /// The root's dependencies between record addresses, for a destroy. So a `$depends_on` added to
+    /// fix a failing destroy works without an apply. A destroy makes no moves, so their errors are
+    /// ignored.
+    fn declared_destroy_edges(&self) -> BTreeMap<Address, Vec<Address>> {
         let moves = Moves::resolve(self.runner, &self.snapshot).unwrap_or_default();
         let origins = moves.origins();
         let recorded_at = |address: &Address| origins.get(address).unwrap_or(address).clone();
@@ -56,8 +57,8 @@ impl Planner<'_> {
             .collect()
     }
 
-    /// The replacements that create first: those that ask to, and those of all that is needed by
-    /// a resource that asks, whatever becomes of that resource.
+    /// The replacements that create before they destroy: those with `create_before_destroy`, and
+    /// those that such a resource depends on, whether or not that resource changes.
     fn creating_first(
         &self,
         changes: &[&Change],
@@ -66,11 +67,11 @@ impl Planner<'_> {
     ) -> Vec<Address> {
         let nodes = self.runner.nodes().into_iter();
         let asking = nodes
-            .filter(|node| node.lifecycle.create_before_destroy && self.takes_in(&node.address));
+            .filter(|node| node.lifecycle.create_before_destroy && self.is_targeted(&node.address));
         let asked = closure(asking.map(|node| node.address.clone()), |at| {
             self.runner.dependencies(at)
         });
-        let late = order::outliving(
+        let late = order::late_destroys(
             changes,
             |at| asked.contains(at),
             recorded,
@@ -84,7 +85,7 @@ impl Planner<'_> {
         addresses.filter(|address| late.contains(address)).collect()
     }
 
-    /// Pairs of a new and a doomed object that are one file: a required attribute of both names it.
+    /// Pairs of a created and a destroyed object in which a required attribute names the same file.
     fn displaced(&self, changes: &[&Change]) -> Result<Vec<(Address, Address)>> {
         let mut holders = HashMap::<_, Vec<_>>::new();
         for change in changes.iter().filter(|change| change.destroys()) {
@@ -98,18 +99,19 @@ impl Planner<'_> {
             .filter(|it| it.creates() && !holders.is_empty())
         {
             for file in self.files_of(new.after.as_ref()) {
-                let (Some(doomed), Some(node)) = (holders.get(&file), self.runner.node(&new.addr))
+                let (Some(destroyed), Some(node)) =
+                    (holders.get(&file), self.runner.node(&new.addr))
                 else {
                     continue;
                 };
-                let schema = self.runner.subject(&node)?.schema;
+                let schema = self.runner.evaluate_node(&node)?.schema;
                 if schema
                     .block
                     .attributes
                     .get(file.0)
                     .is_some_and(|it| it.required)
                 {
-                    let others = doomed.iter().filter(|&&old| *old != new.addr);
+                    let others = destroyed.iter().filter(|&&old| *old != new.addr);
                     pairs.extend(others.map(|&old| (new.addr.clone(), old.clone())));
                 }
             }

@@ -1,4 +1,4 @@
-//! Whether the changes of other resources replace this one.
+//! Decides whether `replace_triggered_by` forces a resource to be replaced.
 
 use super::{Decision, Planner};
 use crate::engine::root::Node;
@@ -23,7 +23,8 @@ impl Planner<'_> {
         })
     }
 
-    /// A trigger may be any expression, so it is evaluated on both sides of the changes.
+    /// Whether these changes alter a trigger's value. A trigger may be any expression, so it is
+    /// evaluated with the values before the changes and with those after.
     fn alters(&self, changing: &[&Decision], node: &Node, trigger: usize) -> bool {
         let mut root = self.runner.root();
         let mut with = |side: fn(&Change) -> Option<&Value>| {

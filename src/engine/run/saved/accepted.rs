@@ -1,32 +1,33 @@
-//! A plan that the policies in force have passed. No other can be saved or stored.
+//! Has the policies in force judge a plan. Only a plan that they accept can be saved or stored.
 
 use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Loaded, PlanFile, SavedPlan, stored};
-use crate::engine::account::Review;
+use super::{LoadedPlan, PlanFile, SavedPlan, stored};
+use crate::engine::plan_report::Review;
 use crate::engine::run::judge::Judgement;
 use crate::engine::run::{Result, Runner};
 use crate::policy::Verdicts;
 use crate::state::{PlanId, State, StoredPlan};
 
-/// A plan, and what the policies in force make of it now. Its apply asks them again.
-pub struct Submitted<'a> {
+/// A plan with the current verdicts of the policies. Its apply has it judged again.
+pub struct JudgedPlan<'a> {
     plan: &'a SavedPlan,
     runner: &'a Runner,
     judgement: Option<Judgement>,
 }
 
-pub struct Accepted<'a> {
+/// A plan that no policy refuses.
+pub struct AcceptedPlan<'a> {
     pub plan: &'a SavedPlan,
     state: &'a State,
 }
 
 impl Runner {
-    pub fn submit<'a>(&'a self, plan: &'a SavedPlan) -> Result<Submitted<'a>> {
-        Ok(Submitted {
+    pub fn submit<'a>(&'a self, plan: &'a SavedPlan) -> Result<JudgedPlan<'a>> {
+        Ok(JudgedPlan {
             judgement: self.judge(plan, &self.state.snapshot(), Timestamp::now())?,
             runner: self,
             plan,
@@ -34,27 +35,28 @@ impl Runner {
     }
 }
 
-impl<'a> Submitted<'a> {
-    /// `saved` is the same plan, if it may have approvals.
-    pub async fn review(&self, saved: Option<&Loaded>) -> Result<Review> {
+impl<'a> JudgedPlan<'a> {
+    /// The verdicts and approvals to show a reviewer. `saved` is the same plan as it was loaded, if
+    /// it may have approvals.
+    pub async fn review(&self, saved: Option<&LoadedPlan>) -> Result<Review> {
         let none = Verdicts(Vec::new());
         let verdicts = self.judgement.as_ref().map_or(&none, |it| &it.verdicts);
         Review::counting_approvals(verdicts, &self.plan.policies, saved, &self.runner.state).await
     }
 
-    /// Passes on the policies' warnings, and fails if one refuses.
-    pub fn accept(self) -> Result<Accepted<'a>> {
+    /// Reports the policies' warnings, and fails if one refuses the plan.
+    pub fn accept(self) -> Result<AcceptedPlan<'a>> {
         (self.judgement.iter()).try_for_each(|it| self.runner.enforce(it))?;
-        Ok(Accepted {
+        Ok(AcceptedPlan {
             plan: self.plan,
             state: &self.runner.state,
         })
     }
 }
 
-impl Accepted<'_> {
+impl AcceptedPlan<'_> {
     pub fn save(&self, path: &Path) -> Result<()> {
-        let Accepted { plan, state } = self;
+        let AcceptedPlan { plan, state } = self;
         PlanFile::create(path, plan.encode()?, plan, Default::default(), state)
     }
 

@@ -1,9 +1,9 @@
-//! What the entries of a plan say of its moves, imports, data sources and outputs.
+//! Adds a plan's moves, imports, deferred reads and changed outputs to its document.
 //!
 //! Policies see only the document, so all that a plan does must show there. These keys are derived
-//! from the rest of the plan, which gives them also to a plan that was saved without them.
+//! from the rest of the plan, so a plan that was saved without them gets them on loading.
 
-use super::{Cause, SavedPlan};
+use super::{SavedPlan, UpdateCause};
 use crate::model::{Action, Mode};
 use crate::state::LogEntry;
 
@@ -12,8 +12,8 @@ impl SavedPlan {
         let outputs = self.outputs.iter().map(|output| output.name.clone());
         self.document.changed_outputs = outputs.collect();
         for change in &mut self.document.changes {
-            let note = self.notes.get(&change.addr);
-            let import = note.filter(|note| note.cause == Cause::Import);
+            let note = self.record_updates.get(&change.addr);
+            let import = note.filter(|note| note.cause == UpdateCause::Import);
             change.previous_addr = self.moves.get(&change.addr).cloned();
             change.imported = import.is_some();
             change.reread = (change.mode, change.action) == (Mode::Data, Action::Read)
@@ -33,7 +33,7 @@ impl SavedPlan {
         }
     }
 
-    /// Leaves the entries as this transaction judged them. Early ones knew only some of these keys.
+    /// Removes the keys that policies did not see in `transaction`, since an older pravo had fewer.
     pub fn show_as_judged_by(&mut self, transaction: &LogEntry) {
         for change in &mut self.document.changes {
             if change.deferred && !transaction.judges_deferred_reads {

@@ -1,4 +1,4 @@
-//! A plan in a file: its body, sealed if the state is, between what must be readable without it.
+//! Reads and writes plan files. The plan is sealed if the state is; the fields around it are not.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -8,7 +8,7 @@ use pravo_cue::load::{self, Tags};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Loaded, Progress, SavedPlan, require_format, where_it_breaks};
+use super::{LoadedPlan, Progress, SavedPlan, describe_json_error, require_format};
 use crate::engine::root::PublicTags;
 use crate::engine::run::{Result, RunError};
 use crate::files::read_plan_file;
@@ -17,23 +17,26 @@ use crate::state::{Digest, SealedPlan, State, TxnId};
 
 pub struct PlanFile {
     path: PathBuf,
-    content: Content,
+    content: FileContent,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Content {
+struct FileContent {
     format: u32,
-    /// The tags may decide where the state is, and so which key opens the rest.
+    /// The tags are in the clear because they may decide where the state is, and so which key opens
+    /// the plan.
     tags: Tags,
-    /// The names of those that do so, and are left out for being sensitive.
+    /// The names of the tags that locate the state but are left out because they are sensitive.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     needs_tags: Vec<String>,
-    /// On one line, so that a change of line endings changes no digest.
+    /// The plan, unless it is sealed. It is on one line, so that line endings cannot change its
+    /// digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     plan: Option<Box<RawValue>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     sealed: Option<SealedPlan>,
-    /// The changes that each apply of this file finished. The log has the last word on them.
+    /// The changes that each apply of this file finished. Only the transaction ids are used: what
+    /// each did is read from the state's log.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     applied: BTreeMap<TxnId, Vec<Address>>,
 }
@@ -54,7 +57,7 @@ impl PlanFile {
         let sealed = state.seal_plan(body.as_bytes())?;
         let clear = sealed.is_none().then(|| RawValue::from_string(body));
         let PublicTags { tags, needs_tags } = clear_tags(plan, sealed.is_some());
-        let content = Content {
+        let content = FileContent {
             format: SavedPlan::FORMAT,
             tags,
             needs_tags,
@@ -73,9 +76,9 @@ impl PlanFile {
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<PlanFile> {
         let parse = || {
             let text = load::decode(bytes).map_err(|_| "it is not text".to_owned())?;
-            let header: Header = serde_json::from_str(&text).map_err(where_it_breaks)?;
+            let header: Header = serde_json::from_str(&text).map_err(describe_json_error)?;
             require_format(header.format)?;
-            serde_json::from_str(&text).map_err(where_it_breaks)
+            serde_json::from_str(&text).map_err(describe_json_error)
         };
         Ok(PlanFile {
             content: parse().map_err(|cause| not_a_plan(path, cause))?,
@@ -92,8 +95,8 @@ impl PlanFile {
         &self.content.needs_tags
     }
 
-    pub async fn open(&self, state: &State) -> Result<Loaded> {
-        let Content {
+    pub async fn open(&self, state: &State) -> Result<LoadedPlan> {
+        let FileContent {
             tags,
             plan,
             sealed,
@@ -115,7 +118,7 @@ impl PlanFile {
             runs = state.runs_of_plan(digest, plan.document.created).await?;
             runs.retain(|run| applied.contains_key(&run.id));
         }
-        Ok(Loaded {
+        Ok(LoadedPlan {
             progress: Progress::after(plan.outline(), &runs, &state.snapshot()),
             unsealed_file: sealed.is_none().then(|| self.path.clone()),
             expires: plan.expires,
@@ -125,13 +128,13 @@ impl PlanFile {
         })
     }
 
-    /// Notes what an apply finished, so that the next one does the rest.
-    pub fn mark(mut self, transaction: TxnId, finished: Vec<Address>) -> Result<()> {
+    /// Records in the file what an apply finished, so that the next apply does the rest.
+    pub fn record_applied(mut self, transaction: TxnId, finished: Vec<Address>) -> Result<()> {
         self.content.applied.insert(transaction, finished);
         self.write()
     }
 
-    /// All or nothing, and for its owner's eyes only.
+    /// Writes the file atomically, readable only by its owner.
     fn write(&self) -> Result<()> {
         let text =
             serde_json::to_string_pretty(&self.content).map_err(RunError::Unwritable)? + "\n";
@@ -159,7 +162,7 @@ impl PlanFile {
     }
 }
 
-/// Beside a body that is in the clear, there is nothing to keep back.
+/// The tags to write in the clear. If the plan is not sealed they are all readable anyway.
 fn clear_tags(plan: &SavedPlan, is_sealed: bool) -> PublicTags {
     match is_sealed {
         true => plan.public_tags(),

@@ -1,14 +1,14 @@
-//! A plan, written down: all that an apply needs besides the root and the state.
+//! The serialized form of a plan: all that an apply needs besides the root and the state.
 //!
-//! Its JSON is a released format. Its digest, which approvals and transactions sign, is that of
-//! the bytes as first written, so a loaded plan is never written again.
+//! Its JSON is a released format. Approvals and transactions sign the digest of the bytes as first
+//! written, so a loaded plan is never serialized again.
 
 mod accepted;
 mod annotations;
 mod file;
 mod outline;
 mod progress;
-mod standing;
+mod staleness;
 pub mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,61 +19,67 @@ use jiff::Timestamp;
 use pravo_cue::load::Tags;
 use serde::{Deserialize, Serialize};
 
-pub use accepted::{Accepted, Submitted};
+pub use accepted::{AcceptedPlan, JudgedPlan};
 pub use file::PlanFile;
 pub(super) use progress::{IMPORT, PARTIAL, REWRITE, TAINTED, UNSETTLED, needs_no_provider};
-pub use progress::{Progress, Status};
-pub use standing::{Premises, Standing};
+pub use progress::{PlanStatus, Progress};
+pub use staleness::{Applicability, RootFingerprint};
 
 use super::{Result, RunError, remote};
 use crate::engine::root::{PublicTags, Variable};
 use crate::model::plan::{Change, Plan};
 use crate::model::{Action, Address, AttrPath, ProviderSource, References, Value};
-use crate::state::{Digest, Expectations, Mark, PlanId, PolicyEdit, Refresh, Resource};
+use crate::state::{Digest, Expectations, PlanId, PolicyEdit, Refresh, RefreshMark, Resource};
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedPlan {
     pub(super) format: u32,
-    /// The plan's digest is public and covers secrets, so it must not be open to guessing.
+    /// Random text. The plan's digest is public and covers secrets, so it must not be guessable.
     #[serde(default)]
     pub(super) salt: String,
     pub tags: Tags,
-    /// If some of them hold a secret.
+    /// The tags that may be shown. Set only if some tag holds a secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) public_tags: Option<PublicTags>,
     /// The digest of each file that was loaded.
     pub(super) files: BTreeMap<String, String>,
+    /// The version of each provider.
     pub(super) versions: BTreeMap<ProviderSource, String>,
-    /// A `#SecretEnv` is left out: a credential may be renewed between a plan and its apply.
+    /// The values of the `#Env` variables. A `#SecretEnv` is left out, since a credential may be
+    /// renewed between a plan and its apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) variables: Vec<Variable>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) remote_outputs: remote::Readings,
-    /// It was made with `--refresh=false`.
+    pub(super) remote_outputs: remote::RemoteReadings,
+    /// Whether it was made with `--refresh=false`.
     pub unread: bool,
-    /// The nodes that `--only` took in. With none, it is a plan of the whole root.
+    /// The nodes that a partial plan (`--only`) covers. `None` for a plan of the whole root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub part: Option<BTreeSet<Address>>,
-    /// If it was made to be stored. A copy in a file keeps this.
+    #[serde(rename = "part")]
+    pub targeted: Option<BTreeSet<Address>>,
+    /// When the plan expires, if it was made to be stored. A copy in a file expires too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) expires: Option<Timestamp>,
+    /// The changes and outputs, in the form that policies judge.
     pub document: Plan,
-    pub details: BTreeMap<Address, Detail>,
+    pub details: BTreeMap<Address, ChangeDetail>,
     /// The old address for each new one.
     pub moves: BTreeMap<Address, Address>,
-    pub(super) notes: BTreeMap<Address, Note>,
-    /// What else the plan read. The apply records it where that costs nobody a lock.
+    /// The records that the apply writes first, under its locks.
+    #[serde(rename = "notes")]
+    pub(super) record_updates: BTreeMap<Address, RecordUpdate>,
+    /// The other results of the plan's reads. The apply records them without taking locks.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) refreshes: BTreeMap<Address, Refresh>,
-    /// What is sensitive in a record besides its own marks, by its address after the moves.
+    /// Sensitive paths that a record does not mark itself, by its address after the moves.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) marks: BTreeMap<Address, Vec<AttrPath>>,
-    /// What the root says of records that lack references, and that have no refresh to give them.
+    /// References inferred from the root, for records that lack them and get none from a refresh.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) inferred_references: BTreeMap<Address, References>,
-    /// Those that change, by name.
+    /// The outputs that change, in order of name.
     pub outputs: Vec<OutputChange>,
-    /// The outputs of the document that lie outside the part, and are there as they were recorded.
+    /// The outputs that a partial plan does not evaluate. The document has their recorded values.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) kept_outputs: BTreeSet<String>,
     pub(super) sensitive_outputs: BTreeSet<String>,
@@ -81,78 +87,81 @@ pub struct SavedPlan {
     /// What the planner and the providers warned of, for whoever reviews it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The versions of records and policies that the plan relies on. If one changes, it is stale.
     pub(super) expect: Expectations,
-    /// What each address that the plan has to do with needs directly.
+    /// For each address that the plan involves, the addresses that it needs directly.
     pub(super) reads: BTreeMap<Address, Vec<Address>>,
     /// In a destroy, the dependencies that the root declares, between the addresses of the records.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) teardown: BTreeMap<Address, Vec<Address>>,
 }
 
-/// What the apply must know of a change, and the document does not say.
+/// What the apply must know about a change, beyond its entry in the plan document.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Detail {
-    /// Where the configuration was unknown.
+pub struct ChangeDetail {
+    /// The paths at which the configuration was unknown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) unknown_inputs: Vec<AttrPath>,
-    /// Of the configuration, if no pending change can affect it.
+    /// The digest of the configuration, if no pending change can affect it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) config_digest: Option<String>,
-    /// The doomed objects that must go before this one is created.
+    /// The objects that must be destroyed before this one is created.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) displaces: Vec<Address>,
-    /// The doomed objects that should go before this data source is read.
+    /// The objects that should be destroyed before this data source is read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) follows: Vec<Address>,
-    /// What the record will say anew, of an object that stays as it is.
+    /// The parts of the record that change although the object does not, such as `dependencies`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rewrites: Vec<String>,
-    /// How the `$lifecycle` that the record remembers changes, such as `prevent_destroy: true -> false`.
+    /// The changes to the recorded `$lifecycle`, such as `prevent_destroy: true -> false`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lifecycle_edits: Vec<String>,
-    /// Where the old object waits, in a replacement that creates first.
+    /// The address to which the old object is deposed, in a replacement that creates first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deposed: Option<Address>,
-    /// The id or identity of the object that is adopted.
+    /// The id or identity of the object to import.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub import: Option<Value>,
-    /// What is known of a deferred read, and its sensitive paths.
+    /// The partly unknown value of a deferred read, and its sensitive paths.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) awaited: Option<(Value, Vec<AttrPath>)>,
-    /// The record remembers `prevent_destroy`.
+    /// Whether the change destroys a record that was last applied with `prevent_destroy`.
     #[serde(skip_serializing_if = "Not::not")]
     pub protected: bool,
 }
 
-/// A record that the apply writes first, with no provider.
+/// A record that the apply writes before any change, without calling a provider.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Note {
-    pub cause: Cause,
+pub(super) struct RecordUpdate {
+    pub cause: UpdateCause,
     pub resource: Resource,
-    /// The mark that the plan found on the record. Any other was made since, and must stay.
+    /// The mark that the record had when it was planned. A different one is newer, and must be
+    /// kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mark: Option<Mark>,
+    pub mark: Option<RefreshMark>,
 }
 
+/// Why a [`RecordUpdate`] is written.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Cause {
-    /// The plan read an object that it changes.
+pub(super) enum UpdateCause {
+    /// The plan refreshed an object that it changes. `differs` says whether the values were new.
     Refresh {
         differs: bool,
     },
     /// A new or edited data source.
     Read,
     Import,
-    /// The object is as it should be, and the record is not.
+    /// The object needs no change, but its record does.
     Rewrite,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct OutputChange {
     pub name: String,
-    /// Absent is not null: an output may be null.
+    /// `None` if the output does not exist, which differs from an output that is null.
     #[serde(
         default,
         skip_serializing_if = "Option::is_none",
@@ -171,7 +180,7 @@ pub struct OutputChange {
 #[derive(Serialize, Deserialize)]
 pub struct PolicyChange {
     pub effect: PolicyEffect,
-    /// The version that the state holds, or zero.
+    /// The sequence number of the policy's version in the state, or zero if it has none.
     pub seq: u64,
     pub edit: PolicyEdit,
 }
@@ -184,25 +193,26 @@ pub enum PolicyEffect {
     Removed,
 }
 
-/// A plan that is ready to be applied.
-pub struct Loaded {
+/// A plan that is ready to be applied, with how much of it has been applied already.
+pub struct LoadedPlan {
     pub plan: SavedPlan,
     pub digest: Digest,
-    /// If the state stores it.
+    /// Its id, if it is stored in the state.
     pub id: Option<PlanId>,
     pub progress: Progress,
-    /// The file that it came from, if no signature vouches for that.
+    /// The file that it came from, if that is not sealed and so could have been edited.
     unsealed_file: Option<PathBuf>,
     expires: Option<Timestamp>,
 }
 
+/// Deserializes a field that is present as `Some`, even if it is null.
 fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(json).map(Some)
 }
 
-impl Note {
-    pub fn new(cause: Cause, resource: Resource) -> Note {
-        Note {
+impl RecordUpdate {
+    pub fn new(cause: UpdateCause, resource: Resource) -> RecordUpdate {
+        RecordUpdate {
             cause,
             resource,
             mark: None,
@@ -218,26 +228,26 @@ impl SavedPlan {
     }
 
     fn decode(body: &[u8]) -> Result<SavedPlan, String> {
-        let mut plan: SavedPlan = serde_json::from_slice(body).map_err(where_it_breaks)?;
+        let mut plan: SavedPlan = serde_json::from_slice(body).map_err(describe_json_error)?;
         require_format(plan.format)?;
         plan.document.sensitive_outputs = plan.sensitive_outputs.clone();
         plan.annotate();
         Ok(plan)
     }
 
-    /// What may be shown of its tags.
+    /// The plan's tags, without those that hold a secret.
     pub fn public_tags(&self) -> PublicTags {
         (self.public_tags.clone()).unwrap_or_else(|| self.tags.clone().into())
     }
 
-    /// Whether an apply would change anything but what pravo has seen of the infrastructure.
+    /// Whether an apply would change a record, a policy or an output. A refresh does not count.
     pub fn has_changes(&self) -> bool {
         self.has_actions() || !self.outputs.is_empty()
     }
 
     /// Whether it would change an object or the value of an output, whatever else it records.
     /// An output that is null counts as absent, as it does in OpenTofu.
-    pub fn changes_estate(&self) -> bool {
+    pub fn changes_infrastructure(&self) -> bool {
         let differs = |OutputChange { before, after, .. }: &OutputChange| {
             before.as_ref().unwrap_or(&Value::Null) != after.as_ref().unwrap_or(&Value::Null)
         };
@@ -246,8 +256,8 @@ impl SavedPlan {
             || self.outputs.iter().any(differs)
     }
 
-    /// Whether it changes a record or a policy. The record of a data source is only a cache, and
-    /// its end is no more a change than its beginning.
+    /// Whether it changes a record or a policy. A data source's record is only a cache, so neither
+    /// adding nor removing one counts.
     pub fn has_actions(&self) -> bool {
         let mut actions = self.actions();
         for change in self.pending().filter(|it| it.drops_data()) {
@@ -266,17 +276,18 @@ impl SavedPlan {
         !self.has_changes() && self.written().is_empty() && self.refreshes.is_empty()
     }
 
-    /// Where the old object waits, if the change at `address` is a replacement that creates first.
+    /// The old object's deposed address, if the change at `address` is a replacement that creates
+    /// first.
     pub(super) fn deposed(&self, address: &Address) -> Option<&Address> {
         self.details.get(address)?.deposed.as_ref()
     }
 
-    /// The record of a node as the plan leaves it, if the plan has a verdict and no change for it.
-    pub(super) fn settled(&self, address: &Address) -> Option<&Resource> {
+    /// The record of a node that has no change, as the plan would write it.
+    pub(super) fn unchanged_record(&self, address: &Address) -> Option<&Resource> {
         let note = self
-            .notes
+            .record_updates
             .get(address)
-            .filter(|it| it.cause == Cause::Rewrite);
+            .filter(|it| it.cause == UpdateCause::Rewrite);
         let refreshed = || self.refreshes.get(address).map(|it| &it.resource);
         note.map(|note| &note.resource).or_else(refreshed)
     }
@@ -285,9 +296,12 @@ impl SavedPlan {
         self.document.changes.iter().filter(|c| c.is_pending())
     }
 
-    /// One action for each address that has any, named as the log names it once it is done.
+    /// The action at each address that has one, under the name that the state's log gives it.
     pub(super) fn actions(&self) -> BTreeMap<Address, &'static str> {
-        let imports = self.notes.iter().filter(|(_, n)| n.cause == Cause::Import);
+        let imports = self
+            .record_updates
+            .iter()
+            .filter(|(_, n)| n.cause == UpdateCause::Import);
         let imports = imports.map(|(address, _)| (address, IMPORT));
         let moves = self.moves.keys().map(|to| (to, Action::Move.as_str()));
         let pending = self.pending().map(|c| (&c.addr, c.action.as_str()));
@@ -301,14 +315,18 @@ impl SavedPlan {
     pub(super) fn written(&self) -> BTreeSet<Address> {
         let pending = self.pending().map(|change| &change.addr);
         let moved = self.moves.keys().chain(self.moves.values());
-        (pending.chain(moved).chain(self.notes.keys()).cloned()).collect()
+        (pending
+            .chain(moved)
+            .chain(self.record_updates.keys())
+            .cloned())
+        .collect()
     }
 }
 
-impl Loaded {
+impl LoadedPlan {
     /// A plan that has just been made.
-    pub fn fresh(plan: SavedPlan) -> Result<Loaded> {
-        Ok(Loaded {
+    pub fn fresh(plan: SavedPlan) -> Result<LoadedPlan> {
+        Ok(LoadedPlan {
             digest: Digest::of(plan.encode()?.as_bytes()),
             id: None,
             progress: Progress::untouched(plan.outline()),
@@ -326,8 +344,8 @@ fn require_format(format: u32) -> Result<(), String> {
     }
 }
 
-/// serde's own message may quote a value, which may be a secret.
-fn where_it_breaks(error: serde_json::Error) -> String {
+/// Describes a JSON error by its position only: serde's message may quote a secret value.
+fn describe_json_error(error: serde_json::Error) -> String {
     let (line, column) = (error.line(), error.column());
     let fault = match error.classify() {
         serde_json::error::Category::Eof => "it is cut off",

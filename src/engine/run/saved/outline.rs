@@ -1,18 +1,18 @@
-//! The shape of a plan: its addresses and the edges between them, without any value.
+//! Derives a plan's outline and graphs: its addresses and the edges between them, without values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::SavedPlan;
 use crate::engine::run::graph::Graph;
 use crate::model::{Action, Address};
-use crate::state::{Expectations, Outline, Snapshot};
+use crate::state::{Expectations, PlanOutline, Snapshot};
 
 impl SavedPlan {
-    /// What may be known of it without a key.
-    pub(super) fn outline(&self) -> Outline {
+    /// The part of the plan that can be read without the state's key.
+    pub(super) fn outline(&self) -> PlanOutline {
         let actions = self.actions().into_iter();
         let summary = self.document.summary;
-        Outline {
+        PlanOutline {
             add: summary.add,
             change: summary.change,
             destroy: summary.destroy,
@@ -40,7 +40,7 @@ impl SavedPlan {
             }
             known.insert(change.addr.clone(), dependents);
         }
-        for (address, note) in &self.notes {
+        for (address, note) in &self.record_updates {
             for need in &note.resource.facts.dependencies {
                 if let Some(dependents) = known.get_mut(need) {
                     dependents.insert(address.clone());
@@ -50,7 +50,7 @@ impl SavedPlan {
         known
     }
 
-    /// The edges of the state, once the moves that are still to be made are made.
+    /// The dependencies in the state's records, under their addresses after the remaining moves.
     pub(in crate::engine::run) fn recorded_graph(&self, snapshot: &Snapshot) -> Graph {
         let moves = self
             .moves
@@ -61,7 +61,7 @@ impl SavedPlan {
         Graph::of_records(snapshot, rename).without_cycles()
     }
 
-    /// The edges of the root, as far as they lead from a change.
+    /// The root's dependencies, as far as they can be reached from a change.
     pub(in crate::engine::run) fn declared_graph(&self) -> Graph {
         if self.document.destroy {
             return Graph::new(self.teardown.clone()).without_cycles();

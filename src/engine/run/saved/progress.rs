@@ -1,23 +1,23 @@
-//! How far a plan has been applied, and whether the rest still can be.
+//! Tracks how much of a plan has been applied, and whether the rest still can be.
 //!
-//! An apply changes the very records that its plan expects, so after a first stage the plan would
-//! be stale by its own doing. The log says what each stage wrote, and the expectations move on to
-//! that. All of this works on the plan's outline, so it needs no key.
+//! An apply changes the very records whose versions its plan expects, so a first stage would make
+//! the plan stale. The state's log says what each stage wrote, and the expected versions are
+//! advanced to that. All of this uses only the plan's outline, so it needs no key.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::run::graph::{Graph, closure};
-use crate::engine::run::order::Order;
+use crate::engine::run::order::ApplyOrder;
 use crate::engine::run::{Result, RunError};
 use crate::model::{Action, Address};
-use crate::state::{self, Expectations, LogEntry, Outline, Snapshot, TxnId, Version};
+use crate::state::{self, Expectations, LogEntry, PlanOutline, RecordVersion, Snapshot, TxnId};
 
-/// What the log calls a change that failed and left something behind.
+/// This and the next two are the log's actions for a change that failed and left something behind.
 pub const TAINTED: &str = "tainted";
 pub const PARTIAL: &str = "partial";
 pub const UNSETTLED: &str = "unsettled";
 
-/// What the log calls a change to a record alone, beside a move.
+/// This and the next are the log's actions, besides a move, that change only a record.
 pub const IMPORT: &str = "import";
 pub const REWRITE: &str = "rewrite";
 
@@ -25,17 +25,20 @@ pub fn needs_no_provider(action: &str) -> bool {
     [Action::Move.as_str(), IMPORT, REWRITE].contains(&action)
 }
 
+/// A plan's outline, with what earlier applies of the plan have done.
 pub struct Progress {
-    outline: Outline,
+    outline: PlanOutline,
+    /// The transaction that finished each change.
     finished: BTreeMap<Address, TxnId>,
     /// Addresses that a stage wrote, whether or not it finished their changes.
     touched: BTreeSet<Address>,
-    /// Some stage ran to its end.
+    /// Whether some stage ran to its end.
     applied: bool,
 }
 
+/// Whether a saved plan has been applied, and whether it still can be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum PlanStatus {
     Pending,
     Partial,
     /// Some of its changes can still be applied with `--only`.
@@ -45,15 +48,15 @@ pub enum Status {
     Expired,
 }
 
-impl Status {
+impl PlanStatus {
     pub fn as_str(self) -> &'static str {
         match self {
-            Status::Pending => "pending",
-            Status::Partial => "partial",
-            Status::PartlyStale => "partly-stale",
-            Status::Stale => "stale",
-            Status::Applied => "applied",
-            Status::Expired => "expired",
+            PlanStatus::Pending => "pending",
+            PlanStatus::Partial => "partial",
+            PlanStatus::PartlyStale => "partly-stale",
+            PlanStatus::Stale => "stale",
+            PlanStatus::Applied => "applied",
+            PlanStatus::Expired => "expired",
         }
     }
 
@@ -61,13 +64,13 @@ impl Status {
     pub fn is_open(self) -> bool {
         matches!(
             self,
-            Status::Pending | Status::Partial | Status::PartlyStale
+            PlanStatus::Pending | PlanStatus::Partial | PlanStatus::PartlyStale
         )
     }
 }
 
 impl Progress {
-    pub(super) fn untouched(outline: Outline) -> Progress {
+    pub(super) fn untouched(outline: PlanOutline) -> Progress {
         Progress {
             outline,
             finished: BTreeMap::new(),
@@ -76,8 +79,8 @@ impl Progress {
         }
     }
 
-    /// After these applies of the plan, oldest first.
-    pub(super) fn after(outline: Outline, runs: &[LogEntry], snapshot: &Snapshot) -> Progress {
+    /// The progress after `runs`, the applies of this plan, oldest first.
+    pub(super) fn after(outline: PlanOutline, runs: &[LogEntry], snapshot: &Snapshot) -> Progress {
         let planned: BTreeMap<_, _> = outline.actions.iter().cloned().collect();
         let mut progress = Progress::untouched(outline);
         let ours = |id: &TxnId| runs.iter().any(|run| run.id == *id);
@@ -86,7 +89,7 @@ impl Progress {
             .map(|version| version.generation.clone())
             .collect();
         for run in runs {
-            progress.applied |= run.status == state::Status::Applied;
+            progress.applied |= run.status == state::TxnStatus::Applied;
             for change in &run.changes {
                 let address = &change.addr;
                 progress.touched.insert(address.clone());
@@ -96,7 +99,8 @@ impl Progress {
                 if progress.finished.contains_key(address) || change.after_revision.is_none() {
                     expect.dependents.remove(address);
                 }
-                // The rest of the plan was not made for a half-made object.
+                // A failed change keeps its old expectation, and so makes the rest of the plan
+                // stale.
                 let damaged = [TAINTED, PARTIAL, UNSETTLED].contains(&change.action.as_str());
                 let Some(expected) = expect.records.get_mut(address).filter(|_| !damaged) else {
                     continue;
@@ -104,7 +108,7 @@ impl Progress {
                 let generation = (snapshot.get(address).map(|r| &r.version.generation))
                     .filter(|&id| ours(id) || generations.contains(id))
                     .unwrap_or(&run.id);
-                *expected = change.after_revision.map(|revision| Version {
+                *expected = change.after_revision.map(|revision| RecordVersion {
                     generation: generation.clone(),
                     revision,
                 });
@@ -142,7 +146,7 @@ impl Progress {
     }
 
     /// Whether applying it again would do nothing.
-    pub fn is_spent(&self) -> bool {
+    pub fn is_fully_applied(&self) -> bool {
         self.applied && self.remaining().is_empty() && self.outline.expect.policies.is_empty()
     }
 
@@ -163,11 +167,11 @@ impl Progress {
         &self,
         only: &[Address],
         recorded: &Graph,
-        order: &Order,
+        order: &ApplyOrder,
     ) -> Result<BTreeSet<Address>> {
         let actions: BTreeMap<_, _> = self.outline.actions.iter().cloned().collect();
-        if let Some(stranger) = only.iter().find(|at| !actions.contains_key(at)) {
-            return Err(RunError::NotInPlan(stranger.clone()));
+        if let Some(unplanned) = only.iter().find(|at| !actions.contains_key(at)) {
+            return Err(RunError::NotInPlan(unplanned.clone()));
         }
         let remaining = self.remaining();
         let selected = only.iter().filter(|at| remaining.contains(at)).cloned();
@@ -178,39 +182,42 @@ impl Progress {
         let mut needed = self.scope(&others);
         needed.extend(recorded.downstream(deletes));
         needed.extend(order.needed_by(&selected));
-        // Changes to records alone are written for whatever needs them.
+        // A change to a record alone need not be selected: it is written when a selected one needs
+        // it.
         let missing = (remaining.difference(&selected))
             .filter(|at| needed.contains(at) && !needs_no_provider(&actions[at]));
         let missing: Vec<_> = missing.cloned().collect();
         match missing.is_empty() {
             true => Ok(selected),
-            false => Err(RunError::OpenSelection(missing)),
+            false => Err(RunError::IncompleteSelection(missing)),
         }
     }
 
-    /// As far as the state can tell. It knows nothing of anyone's files.
-    pub(super) fn status(&self, snapshot: &Snapshot) -> Status {
+    /// The plan's status as far as the state can tell, without comparing the root's files.
+    pub(super) fn status(&self, snapshot: &Snapshot) -> PlanStatus {
         let expect = &self.outline.expect;
-        if self.is_spent() {
-            return Status::Applied;
+        if self.is_fully_applied() {
+            return PlanStatus::Applied;
         }
-        if snapshot.check(expect).is_empty() {
+        if snapshot.stale_reasons(expect).is_empty() {
             return if self.is_started() {
-                Status::Partial
+                PlanStatus::Partial
             } else {
-                Status::Pending
+                PlanStatus::Pending
             };
         }
         let changed = expect.records.iter().filter(|(address, expected)| {
             snapshot.get(address).map(|record| &record.version) != expected.as_ref()
         });
         let graph = Graph::new(self.outline.edges.clone());
-        let in_use = snapshot.new_dependents(expect).map(|(doomed, _)| doomed);
+        let in_use = snapshot
+            .new_dependents(expect)
+            .map(|(destroyed, _)| destroyed);
         let affected = graph.downstream(changed.map(|(address, _)| address).chain(in_use).cloned());
         let same_state = expect.lineage.is_none() || expect.lineage.as_ref() == snapshot.lineage();
         match same_state && !self.remaining().is_subset(&affected) {
-            true => Status::PartlyStale,
-            false => Status::Stale,
+            true => PlanStatus::PartlyStale,
+            false => PlanStatus::Stale,
         }
     }
 }

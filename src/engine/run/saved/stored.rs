@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use pravo_cue::load::Tags;
 
-use super::{Loaded, Premises, Progress, SavedPlan, Status};
+use super::{LoadedPlan, PlanStatus, Progress, RootFingerprint, SavedPlan};
 use crate::engine::root::Variables;
 use crate::engine::run::{Result, RunError};
 use crate::state::{self, Approval, Digest, LogEntry, PlanId, State, StoredPlan};
@@ -15,10 +15,11 @@ use crate::state::{self, Approval, Digest, LogEntry, PlanId, State, StoredPlan};
 const KEEP_STALE: SignedDuration = SignedDuration::from_hours(1);
 const KEEP_APPLIED: SignedDuration = SignedDuration::from_hours(24);
 
-/// A stored plan, and where it stands as far as the state can tell. None of this needs a key.
-pub struct Listed {
+/// A stored plan, with its status as far as the state can tell. None of this needs a key.
+pub struct ListedPlan {
     pub plan: StoredPlan,
-    pub status: Status,
+    pub status: PlanStatus,
+    /// The log entries of its applies.
     runs: Vec<LogEntry>,
 }
 
@@ -39,24 +40,25 @@ pub(super) async fn store(
     Ok((stored.await?, overlapping))
 }
 
-/// Newest first.
-pub async fn list(state: &State) -> Result<Vec<Listed>> {
+/// The stored plans, newest first.
+pub async fn list(state: &State) -> Result<Vec<ListedPlan>> {
     let mut listed = Vec::new();
     for plan in state.stored_plans().await? {
-        listed.push(Listed::of(state, plan).await?);
+        listed.push(ListedPlan::of(state, plan).await?);
     }
     Ok(listed)
 }
 
-/// Holds the open plans to a checkout as well, if the state has been opened with a key. `load`
-/// loads the root with some tags. Returns whether all of them could be compared.
+/// Updates the status of the open plans by comparing them with the root's files too, which needs
+/// the state's key. `load` loads the root with the given tags. Returns whether all could be
+/// compared.
 pub async fn compare_with_checkout(
-    plans: &mut [Listed],
+    plans: &mut [ListedPlan],
     state: &State,
     environment: &Variables,
-    load: impl Fn(&Tags) -> Option<Premises>,
+    load: impl Fn(&Tags) -> Option<RootFingerprint>,
 ) -> Result<bool> {
-    let mut known: Vec<(Tags, Option<Premises>)> = Vec::new();
+    let mut known: Vec<(Tags, Option<RootFingerprint>)> = Vec::new();
     for listed in plans.iter_mut().filter(|it| it.status.is_open()) {
         if !state.has_values() {
             return Ok(false);
@@ -67,21 +69,22 @@ pub async fn compare_with_checkout(
             known.push((tags.clone(), load(&tags)));
             known.len() - 1
         });
-        let standing = loaded.standing(&state.snapshot(), known[place].1.as_ref(), environment);
-        listed.status = standing.status;
+        let applicability =
+            loaded.applicability(&state.snapshot(), known[place].1.as_ref(), environment);
+        listed.status = applicability.status;
     }
-    Ok(known.iter().all(|(_, premises)| premises.is_some()))
+    Ok(known.iter().all(|(_, fingerprint)| fingerprint.is_some()))
 }
 
 /// Opens the plan with this id, or with an id that begins so.
-pub async fn open(state: &State, id: &str) -> Result<(Listed, Loaded)> {
+pub async fn open(state: &State, id: &str) -> Result<(ListedPlan, LoadedPlan)> {
     let (stored, body) = state.stored_plan(id).await?;
     let plan = SavedPlan::decode(&body).map_err(|cause| RunError::NotAPlan {
         file: stored.id.as_str().into(),
         cause,
     })?;
-    let listed = Listed::of(state, stored).await?;
-    let loaded = Loaded {
+    let listed = ListedPlan::of(state, stored).await?;
+    let loaded = LoadedPlan {
         progress: Progress::after(plan.outline(), &listed.runs, &state.snapshot()),
         plan,
         digest: Digest::of(&body),
@@ -94,7 +97,7 @@ pub async fn open(state: &State, id: &str) -> Result<(Listed, Loaded)> {
 
 /// Signs a plan as approved, unless nothing is left of it to apply.
 pub async fn approve(state: &State, id: &str) -> Result<(PlanId, Approval)> {
-    let (Listed { plan, status, .. }, _) = open(state, id).await?;
+    let (ListedPlan { plan, status, .. }, _) = open(state, id).await?;
     if !status.is_open() {
         return Err(RunError::NotOpen(plan.id, status));
     }
@@ -118,24 +121,24 @@ pub async fn pull(state: &State, id: &str, path: &Path) -> Result<PlanId> {
 
 /// Removes the plans that are of no more use, or with `dry_run` only finds them. `older_than`
 /// replaces the time for which stale and applied plans are kept.
-pub async fn collect(
+pub async fn collect_garbage(
     state: &State,
     older_than: Option<Duration>,
     dry_run: bool,
-) -> Result<Vec<Listed>> {
+) -> Result<Vec<ListedPlan>> {
     let now = Timestamp::now();
     let older_than = older_than.map(|age| age.try_into().unwrap_or(SignedDuration::MAX));
     let mut removed = Vec::new();
     for listed in list(state).await? {
         // `state verify` needs the plan that a policy judged.
         let needed =
-            |run: &LogEntry| run.status == state::Status::Running || !run.policies.is_empty();
+            |run: &LogEntry| run.status == state::TxnStatus::Running || !run.policies.is_empty();
         if listed.runs.iter().any(needed) {
             continue;
         }
         let (since, keep) = match listed.status {
             _ if listed.plan.expires <= now => (listed.plan.expires, SignedDuration::ZERO),
-            Status::Stale => {
+            PlanStatus::Stale => {
                 let marked = match dry_run {
                     true => state
                         .plan_stale_since(&listed.plan.id)
@@ -145,7 +148,7 @@ pub async fn collect(
                 };
                 (marked, older_than.unwrap_or(KEEP_STALE))
             }
-            Status::Applied => {
+            PlanStatus::Applied => {
                 let finished = listed.runs.iter().filter_map(|run| run.finished).max();
                 (finished.unwrap_or(now), older_than.unwrap_or(KEEP_APPLIED))
             }
@@ -161,16 +164,16 @@ pub async fn collect(
     Ok(removed)
 }
 
-impl Listed {
-    async fn of(state: &State, plan: StoredPlan) -> Result<Listed> {
+impl ListedPlan {
+    async fn of(state: &State, plan: StoredPlan) -> Result<ListedPlan> {
         let runs = state.runs_of_plan(plan.digest, plan.created).await?;
         let snapshot = state.snapshot();
         let status = match Progress::after(plan.outline.clone(), &runs, &snapshot).status(&snapshot)
         {
-            Status::Applied => Status::Applied,
-            _ if plan.expires <= Timestamp::now() => Status::Expired,
+            PlanStatus::Applied => PlanStatus::Applied,
+            _ if plan.expires <= Timestamp::now() => PlanStatus::Expired,
             status => status,
         };
-        Ok(Listed { plan, status, runs })
+        Ok(ListedPlan { plan, status, runs })
     }
 }

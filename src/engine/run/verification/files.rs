@@ -1,5 +1,5 @@
-//! The files that configurations name. A provider may read or write them, so an unchanged
-//! configuration says nothing of a resource whose files have changed.
+//! Hashes the local files that a configuration names. A provider may read or write them, so a
+//! resource may need a change when they do, even if its configuration is the same.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -11,40 +11,40 @@ use crate::engine::run::values;
 use crate::model::Value;
 use crate::state::Digest;
 
-/// No longer string is a path.
+/// A longer string is not taken for a path.
 const LONGEST_PATH: usize = 4096;
 
-pub struct Files {
+pub struct LocalFiles {
     /// The root's directory, which is where providers run.
     directory: PathBuf,
     /// The repository that the root lies in, or else the root.
     repository: PathBuf,
-    /// By path, length and time of change, so that a file that many name is read once.
+    /// A cache by path, length and modification time, so that each file is read once.
     digests: RefCell<HashMap<(PathBuf, u64, SystemTime), Digest>>,
 }
 
-/// What a configuration names.
+/// The files that one configuration names.
 #[derive(Default)]
-pub struct Named {
+pub struct NamedFiles {
     /// For each attribute that names files, a digest of their content.
     pub files: BTreeMap<String, Digest>,
-    /// An attribute that names a directory or an unreadable file, for which no digest can stand.
+    /// An attribute that names a directory or an unreadable file, which cannot be hashed.
     pub opaque: Option<String>,
 }
 
-impl Files {
-    pub fn around(root: &Path) -> Files {
+impl LocalFiles {
+    pub fn around(root: &Path) -> LocalFiles {
         let directory = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         let repository = (directory.ancestors()).find(|folder| folder.join(".git").exists());
-        Files {
+        LocalFiles {
             repository: repository.unwrap_or(&directory).to_owned(),
             directory,
             digests: RefCell::default(),
         }
     }
 
-    pub fn named_by(&self, configuration: &Value) -> Named {
-        let mut named = Named::default();
+    pub fn named_by(&self, configuration: &Value) -> NamedFiles {
+        let mut named = NamedFiles::default();
         for (attribute, value) in configuration.as_map().into_iter().flatten() {
             let paths = values::strings(value).into_iter();
             let digests = paths
@@ -62,8 +62,8 @@ impl Files {
         named
     }
 
-    /// What a string names, if that exists. An absolute path counts only within the repository:
-    /// `/` and `/etc/hosts` are far more often meant for another machine.
+    /// The path that a string names, if it exists. An absolute path counts only within the
+    /// repository: `/` and `/etc/hosts` are far more often meant for another machine.
     pub fn find(&self, text: &str) -> Option<PathBuf> {
         let text = text.strip_prefix("file://").unwrap_or(text);
         if text.is_empty() || text.len() > LONGEST_PATH || text.contains('\n') {

@@ -1,9 +1,10 @@
-//! When a plan may take a provider's earlier word for it that a resource needs no change.
+//! Decides whether a plan may skip a resource without asking its provider.
 //!
-//! The word holds while all that it rested on stands: the configuration, the provider, the files
-//! that the configuration names, the objects that it depends on, and the clock as far as the object
-//! cares. Nothing here can see a
-//! change made outside pravo, so the word also lapses with age.
+//! A *verification* records that the provider found the object to need no change. It stays valid
+//! while its inputs are the same: the configuration, the provider, the files that the configuration
+//! names, and the objects that the resource depends on. A later time held by the object, such as an
+//! expiry date, also invalidates it. Changes made outside pravo cannot be seen from here, so a
+//! verification also expires with age.
 
 mod files;
 mod times;
@@ -13,77 +14,83 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use files::Files;
+pub use files::LocalFiles;
 
-use super::subject::Subject;
+use super::evaluated_node::EvaluatedNode;
 use super::{Runner, values};
 use crate::model::{Address, Mode};
-use crate::state::{Mark, Resource, Verification};
+use crate::state::{RefreshMark, Resource, Verification};
 
 /// Why a resource must be read and planned, even if its configuration is as recorded.
-pub enum Doubt {
-    Marked(Mark),
+pub enum RefreshReason {
+    Marked(RefreshMark),
     Unverified,
     OtherConfiguration,
     ProviderVersion(String, String),
     ProviderConfiguration,
     NoLongerIgnored(String),
     NewDependency(Address),
-    /// Each with the attribute that is the cause.
+    /// This and the next two hold the name of the attribute that is the cause.
     File(String),
     Directory(String),
     Time(String),
-    Lapsed(Duration),
+    Expired(Duration),
 }
 
-/// How long ago `then` was. A time that another machine's clock put ahead is now.
+/// How long ago `then` was. Zero if it is in the future, as another machine's clock may put it.
 pub fn since(then: Timestamp, now: Timestamp) -> Duration {
     now.duration_since(then).try_into().unwrap_or_default()
 }
 
 impl Runner {
-    /// The word that an object, as read `at` that time, matches the subject.
-    pub(super) fn verification(&self, subject: &Subject, at: Timestamp) -> Option<Verification> {
+    /// A verification that the object, as read `at` that time, matches the node's configuration.
+    /// `None` if the configuration holds an unknown.
+    pub(super) fn verification(
+        &self,
+        evaluated: &EvaluatedNode,
+        at: Timestamp,
+    ) -> Option<Verification> {
         let snapshot = self.state.snapshot();
-        let needs = subject
+        let needs = evaluated
             .dependencies
             .iter()
             .filter_map(|at| snapshot.get(at));
         Some(Verification {
             at,
             generations: needs.map(|it| it.version.generation.clone()).collect(),
-            config_digest: subject.digest.clone()?,
-            provider_version: subject.binding.package.version.clone(),
-            provider_config_digest: subject.binding.digest.clone(),
-            ignore_changes: subject.node.lifecycle.ignore_changes.clone(),
-            files: self.files.named_by(&subject.config.value).files,
+            config_digest: evaluated.digest.clone()?,
+            provider_version: evaluated.binding.package.version.clone(),
+            provider_config_digest: evaluated.binding.digest.clone(),
+            ignore_changes: evaluated.node.lifecycle.ignore_changes.clone(),
+            files: self.files.named_by(&evaluated.config.value).files,
         })
     }
 
-    pub(super) fn doubts(
+    /// The reasons why a record's verification cannot be used. Empty if it is still valid.
+    pub(super) fn refresh_reasons(
         &self,
-        subject: &Subject,
+        evaluated: &EvaluatedNode,
         record: &Resource,
         now: Timestamp,
-    ) -> Vec<Doubt> {
+    ) -> Vec<RefreshReason> {
         let Resource { facts, values } = record;
-        let mut doubts = Vec::from_iter(facts.mark.map(Doubt::Marked));
+        let mut reasons = Vec::from_iter(facts.mark.map(RefreshReason::Marked));
         let Some(verified) = values.verified.as_ref().filter(|_| facts.read_at.is_some()) else {
-            doubts.push(Doubt::Unverified);
-            return doubts;
+            reasons.push(RefreshReason::Unverified);
+            return reasons;
         };
-        doubts.extend(changed_terms(subject, verified));
-        if subject.digest.as_ref() == Some(&verified.config_digest) {
-            let named = self.files.named_by(&subject.config.value);
+        reasons.extend(changed_terms(evaluated, verified));
+        if evaluated.digest.as_ref() == Some(&verified.config_digest) {
+            let named = self.files.named_by(&evaluated.config.value);
             let mut attributes = named.files.keys().chain(verified.files.keys());
             let changed =
                 attributes.find(|&name| named.files.get(name) != verified.files.get(name));
-            doubts.extend(changed.cloned().map(Doubt::File));
-            doubts.extend(named.opaque.map(Doubt::Directory));
-        } else if subject.digest.as_ref() == Some(&values.config_digest) {
-            doubts.push(Doubt::OtherConfiguration);
+            reasons.extend(changed.cloned().map(RefreshReason::File));
+            reasons.extend(named.opaque.map(RefreshReason::Directory));
+        } else if evaluated.digest.as_ref() == Some(&values.config_digest) {
+            reasons.push(RefreshReason::OtherConfiguration);
         }
-        // Many objects go with what they belong to, and do not come back with its replacement.
+        // Many objects are destroyed with their parent, and do not come back with its replacement.
         let snapshot = self.state.snapshot();
         let mut needs = facts.dependencies.iter().filter_map(|at| snapshot.get(at));
         let renewed = needs.find(|need| {
@@ -91,21 +98,27 @@ impl Runner {
                 && need.created.as_second() >= verified.at.as_second()
                 && !verified.generations.contains(&need.version.generation)
         });
-        doubts.extend(renewed.map(|need| Doubt::NewDependency(need.address.clone())));
+        reasons.extend(renewed.map(|need| RefreshReason::NewDependency(need.address.clone())));
         let awaited = times::later_than(&values.attributes, verified.at);
-        doubts.extend(awaited.map(|attribute| Doubt::Time(attribute.to_owned())));
+        reasons.extend(awaited.map(|attribute| RefreshReason::Time(attribute.to_owned())));
         let age = since(verified.at, now);
         if self.verify_age.is_exceeded_by(age) {
-            doubts.push(Doubt::Lapsed(age));
+            reasons.push(RefreshReason::Expired(age));
         }
-        doubts
+        reasons
     }
 }
 
-/// What has changed around a configuration since it was verified.
-fn changed_terms(subject: &Subject, verified: &Verification) -> impl Iterator<Item = Doubt> {
-    let (old, new) = (&verified.provider_version, &subject.binding.package.version);
-    let ignored = &subject.node.lifecycle.ignore_changes;
+/// The changes to the provider and to `ignore_changes` since a verification was made.
+fn changed_terms(
+    evaluated: &EvaluatedNode,
+    verified: &Verification,
+) -> impl Iterator<Item = RefreshReason> {
+    let (old, new) = (
+        &verified.provider_version,
+        &evaluated.binding.package.version,
+    );
+    let ignored = &evaluated.node.lifecycle.ignore_changes;
     // An ignored edit is part of the digest although it was never applied.
     let is_ignored = |entry: &String| {
         let rests = ignored
@@ -118,17 +131,17 @@ fn changed_terms(subject: &Subject, verified: &Verification) -> impl Iterator<It
         .ignore_changes
         .iter()
         .find(|entry| !is_ignored(entry));
-    let doubts = [
-        (old != new).then(|| Doubt::ProviderVersion(old.clone(), new.clone())),
-        (verified.provider_config_digest != subject.binding.digest)
-            .then_some(Doubt::ProviderConfiguration),
-        lifted.cloned().map(Doubt::NoLongerIgnored),
+    let reasons = [
+        (old != new).then(|| RefreshReason::ProviderVersion(old.clone(), new.clone())),
+        (verified.provider_config_digest != evaluated.binding.digest)
+            .then_some(RefreshReason::ProviderConfiguration),
+        lifted.cloned().map(RefreshReason::NoLongerIgnored),
     ];
-    doubts.into_iter().flatten()
+    reasons.into_iter().flatten()
 }
 
-/// Whether the root asks for nothing other than it did when the record was written or verified.
-pub fn is_asked_the_same(subject: &Subject, Resource { facts, values }: &Resource) -> bool {
+/// Whether the configuration and the provider are as when the record was written or verified.
+pub fn is_unedited(evaluated: &EvaluatedNode, Resource { facts, values }: &Resource) -> bool {
     let as_written = Verification {
         at: Timestamp::MIN,
         config_digest: values.config_digest.clone(),
@@ -139,38 +152,48 @@ pub fn is_asked_the_same(subject: &Subject, Resource { facts, values }: &Resourc
         generations: Default::default(),
     };
     values.verified.iter().chain([&as_written]).any(|terms| {
-        subject.digest.as_ref() == Some(&terms.config_digest)
-            && changed_terms(subject, terms).next().is_none()
+        evaluated.digest.as_ref() == Some(&terms.config_digest)
+            && changed_terms(evaluated, terms).next().is_none()
     })
 }
 
-impl fmt::Display for Doubt {
+impl fmt::Display for RefreshReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Doubt::Marked(Mark::Drifted) => f.write_str("an earlier read found drift"),
-            Doubt::Marked(Mark::Gone) => f.write_str("an earlier read did not find the object"),
-            Doubt::Marked(Mark::Unfinished) => {
+            RefreshReason::Marked(RefreshMark::Drifted) => {
+                f.write_str("an earlier read found drift")
+            }
+            RefreshReason::Marked(RefreshMark::Gone) => {
+                f.write_str("an earlier read did not find the object")
+            }
+            RefreshReason::Marked(RefreshMark::Unfinished) => {
                 f.write_str("an earlier apply did not finish with it")
             }
-            Doubt::Unverified => f.write_str("its provider has not confirmed the record"),
-            Doubt::OtherConfiguration => {
+            RefreshReason::Unverified => f.write_str("its provider has not confirmed the record"),
+            RefreshReason::OtherConfiguration => {
                 f.write_str("its provider last confirmed it under another configuration")
             }
-            Doubt::ProviderVersion(old, new) => {
+            RefreshReason::ProviderVersion(old, new) => {
                 write!(f, "provider version changed ({old} -> {new})")
             }
-            Doubt::ProviderConfiguration => f.write_str("its provider's configuration changed"),
-            Doubt::NoLongerIgnored(path) => write!(f, "changes to {path} are no longer ignored"),
-            Doubt::NewDependency(need) => write!(f, "{need}, which it depends on, is a new object"),
-            Doubt::File(name) => write!(f, "a file that {name} names has changed or gone"),
-            Doubt::Directory(name) => {
+            RefreshReason::ProviderConfiguration => {
+                f.write_str("its provider's configuration changed")
+            }
+            RefreshReason::NoLongerIgnored(path) => {
+                write!(f, "changes to {path} are no longer ignored")
+            }
+            RefreshReason::NewDependency(need) => {
+                write!(f, "{need}, which it depends on, is a new object")
+            }
+            RefreshReason::File(name) => write!(f, "a file that {name} names has changed or gone"),
+            RefreshReason::Directory(name) => {
                 write!(f, "{name} names a directory, or a file that cannot be read")
             }
-            Doubt::Time(name) => write!(f, "{name} holds a time that was still to come"),
-            Doubt::Lapsed(age) => write!(
+            RefreshReason::Time(name) => write!(f, "{name} holds a time that was still to come"),
+            RefreshReason::Expired(age) => write!(
                 f,
                 "its provider last confirmed it {} ago, which is past $settings.verify",
-                values::rough(*age)
+                values::rough_duration(*age)
             ),
         }
     }

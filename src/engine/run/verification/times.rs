@@ -1,13 +1,15 @@
-//! The times that objects hold. A provider may act on one with no change but the clock's.
+//! Finds future times in an object, such as an expiry date. A provider may plan a change when one
+//! passes, although nothing else has changed.
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::fmt::rfc2822;
 use jiff::tz::TimeZone;
 
-use crate::model::{Number, Step, Value};
+use crate::model::{AttrStep, Number, Value};
 
-/// A number is a time only under a name with one of these in it. Else any size or id might be one.
+/// A number counts as a time only if its name contains one of these; otherwise any size or id
+/// might.
 const NAMES_OF_TIMES: [&str; 9] = [
     "expir", "until", "after", "valid", "renew", "rotat", "time", "date", "unix",
 ];
@@ -35,13 +37,13 @@ fn holds_later(name: &str, value: &Value, moment: Timestamp) -> bool {
             Err(_) => in_utc(text).is_some_and(|time| time > TimeZone::UTC.to_datetime(moment)),
         },
         _ => value.children().any(|(step, child)| match &step {
-            Step::Key(key) => holds_later(key, child, moment),
-            Step::Index(_) => holds_later(name, child, moment),
+            AttrStep::Key(key) => holds_later(key, child, moment),
+            AttrStep::Index(_) => holds_later(name, child, moment),
         }),
     }
 }
 
-/// A time with no zone is taken for UTC, and a day for its end.
+/// Parses a time. One with no zone is taken as UTC, and a bare date as the end of that day.
 fn in_utc(text: &str) -> Option<DateTime> {
     let exact = |time: Timestamp| TimeZone::UTC.to_datetime(time);
     if text.get(3..5) == Some(", ") {

@@ -1,4 +1,5 @@
-//! What a state shows of where a value came from, when its schema allows either.
+//! Heuristics that tell from a state whether an optional, computed value was set by the
+//! configuration.
 
 use std::sync::Arc;
 
@@ -23,7 +24,8 @@ pub struct Neighbours<'a> {
 }
 
 impl Neighbours<'_> {
-    /// Whether blocks show what another resource manages, as an instance shows an attached volume.
+    /// Whether these blocks only mirror what another resource manages, as an instance shows an
+    /// attached volume.
     pub fn is_mirror(&self, blocks: &Value) -> bool {
         let agrees = |block: &Value, other: &Value| {
             let texts = block.children().filter(|(_, it)| text(it).is_some());
@@ -35,7 +37,7 @@ impl Neighbours<'_> {
         (blocks.children()).any(|(_, block)| self.dependents.iter().any(|it| agrees(block, it)))
     }
 
-    /// Whether an attribute of `recorded` refers to dependencies, as the subnet of an instance does.
+    /// Whether an attribute of `recorded` refers to dependencies, as an instance's subnet does.
     ///
     /// It does not if a dependent has the id under another name, and so may have put it here, as an
     /// attachment does. Nor if the id is that of something which `config` names already, such as

@@ -1,10 +1,11 @@
-//! Which of an object's recorded values its configuration should set.
+//! Chooses which of an imported object's recorded values its configuration should set.
 //!
-//! A state does not say. To set what the provider computed does harm that no first plan shows: a
-//! security group that lists the rules of other resources puts them back once they are removed, and
-//! a name that was made from a prefix collides with its replacement. So what only a configuration
-//! can have given is set, and what the provider may have computed is set only where validation or a
-//! plan fails without it, or where the state shows that the provider did not compute it.
+//! A state does not say which were configured. Setting a computed value does harm that the first
+//! plan does not show: a security group that lists the rules of other resources puts them back once
+//! they are removed, and a name that was made from a prefix collides with its replacement. So
+//! values that only a configuration can have given are set. One that the provider may have computed
+//! is set only if validation or a plan fails without it, or if the state shows that it was not
+//! computed.
 
 mod evidence;
 mod parts;
@@ -15,22 +16,23 @@ use std::sync::Arc;
 
 pub use evidence::{IDENTIFIERS, Neighbours};
 pub use parts::is_never_set;
-use parts::{Kind, Part, Parts};
+use parts::{ArgumentKind, ArgumentSet, OptionalArgument};
 use search::Search;
-use verdict::Verdict;
+use verdict::ProviderVerdict;
 
 use crate::model::{Block, Mode, Value};
-use crate::providers::{Error, Marked, Object, Provider};
+use crate::providers::{Error, MarkedValue, Object, Provider};
 
 /// What a data source may be looked up by, where its other arguments do not find the object.
 const LOOKUP_KEYS: [&str; 3] = ["id", "arn", "name"];
 
-pub struct Subject<'a> {
+/// One recorded object, with what is needed to choose its arguments.
+pub struct ArgumentChooser<'a> {
     pub provider: &'a Provider,
     pub mode: Mode,
     pub type_name: &'a str,
     pub block: &'a Block,
-    pub recorded: &'a Marked,
+    pub recorded: &'a MarkedValue,
     pub neighbours: &'a Neighbours<'a>,
 }
 
@@ -40,8 +42,8 @@ pub struct Arguments {
     pub notes: Vec<String>,
 }
 
-impl Subject<'_> {
-    /// As far as validation tells, which needs no configured provider.
+impl ArgumentChooser<'_> {
+    /// Chooses the arguments by validation alone, which needs no configured provider.
     pub async fn draft(&self) -> Result<Arguments, Error> {
         let mut search = self.validated().await?;
         if self.mode == Mode::Managed {
@@ -60,7 +62,7 @@ impl Subject<'_> {
         let (mut arguments, mut lookups) = (self.arguments(&search), self.lookups(&search));
         let mut chosen = 0;
         for (place, value) in lookups.iter().enumerate().filter(|_| lookups.len() > 1) {
-            let config = Marked {
+            let config = MarkedValue {
                 value: value.clone(),
                 sensitive: self.recorded.sensitive.clone(),
             };
@@ -77,8 +79,8 @@ impl Subject<'_> {
     /// The arguments of a resource with which a plan from `prior` changes nothing.
     pub async fn by_planning(&self, prior: &Object) -> Result<Arguments, Error> {
         let draft = self.validated().await?;
-        let blocks = draft.parts(Kind::Block, true);
-        let is_mirror = |part: &Part| {
+        let blocks = draft.parts(ArgumentKind::Block, true);
+        let is_mirror = |part: &OptionalArgument| {
             let blocks = self.recorded.value.get(&part.names[0]);
             part.deprecated || blocks.is_some_and(|it| self.neighbours.is_mirror(it))
         };
@@ -93,14 +95,14 @@ impl Subject<'_> {
         if !search.verdict.is_settled() {
             // A block that the provider filled in may clash with what the configuration did set.
             let computed = self.computed_among(&own, &draft.set).await?;
-            search.switch(&computed, |_, _| true).await?;
+            search.toggle(&computed, |_, _| true).await?;
             search.settle().await?;
-            for block in search.parts(Kind::Block, false) {
+            for block in search.parts(ArgumentKind::Block, false) {
                 let is_own = computed.contains(&block);
-                let accept = |new: &Verdict, old: &Verdict| {
+                let accept = |new: &ProviderVerdict, old: &ProviderVerdict| {
                     new.is_better_than(old) || is_own && new.is_as_good_as(old)
                 };
-                search.switch(&[block], accept).await?;
+                search.toggle(&[block], accept).await?;
             }
             search.drop_rejected_inputs().await?;
         }
@@ -111,9 +113,10 @@ impl Subject<'_> {
     /// Sets the computed attributes that a configuration evidently set. Without them a replacement
     /// would be made somewhere else, or under another name.
     async fn add_chosen(&self, search: &mut Search<'_>) -> Result<(), Error> {
-        let accept =
-            |new: &Verdict, old: &Verdict| new.is_as_good_as(old) && !new.warns_more_than(old);
-        for part in search.parts(Kind::Computed, false) {
+        let accept = |new: &ProviderVerdict, old: &ProviderVerdict| {
+            new.is_as_good_as(old) && !new.warns_more_than(old)
+        };
+        for part in search.parts(ArgumentKind::Computed, false) {
             let (recorded, names) = (&self.recorded.value, &part.names[..]);
             let is_link = |name| {
                 let config = self.configuration(&search.set).value;
@@ -122,17 +125,17 @@ impl Subject<'_> {
             let is_chosen = evidence::is_chosen_name(recorded, names)
                 || matches!(names, [name] if is_link(name));
             if is_chosen && !part.deprecated {
-                search.switch(&[part], accept).await?;
+                search.toggle(&[part], accept).await?;
             }
         }
         Ok(())
     }
 
-    /// The inputs and the blocks that lie in nothing that is computed.
-    fn inputs(&self) -> Parts {
-        let mut set = Parts::new();
+    /// The inputs and blocks to start from: all that are not inside a computed attribute.
+    fn inputs(&self) -> ArgumentSet {
+        let mut set = ArgumentSet::new();
         parts::configuration(self.block, &self.recorded.value, &mut |part| {
-            let is_set = matches!(part.kind, Kind::Input | Kind::Block);
+            let is_set = matches!(part.kind, ArgumentKind::Input | ArgumentKind::Block);
             set.extend(is_set.then_some(part));
             is_set
         });
@@ -148,10 +151,14 @@ impl Subject<'_> {
 
     /// Those of `blocks` that the provider fills in: without them, a plan to create the object has
     /// them unknown. `valid` is a configuration that has them.
-    async fn computed_among(&self, blocks: &[Part], valid: &Parts) -> Result<Vec<Part>, Error> {
-        let without = |blocks: &[Part]| valid - &blocks.iter().cloned().collect();
+    async fn computed_among(
+        &self,
+        blocks: &[OptionalArgument],
+        valid: &ArgumentSet,
+    ) -> Result<Vec<OptionalArgument>, Error> {
+        let without = |blocks: &[OptionalArgument]| valid - &blocks.iter().cloned().collect();
         let is_unknown =
-            |after: &Value, it: &Part| after.get(&it.names[0]) == Some(&Value::Unknown);
+            |after: &Value, it: &OptionalArgument| after.get(&it.names[0]) == Some(&Value::Unknown);
         let mut computed = Vec::new();
         if blocks.len() > 1
             && let Some(planned) = self.plan_creation(&without(blocks)).await?
@@ -187,7 +194,8 @@ impl Subject<'_> {
             let is_new = fields.insert(key.into(), found.clone()).is_none();
             is_new.then(|| Value::Map(Arc::new(fields)))
         };
-        // One that takes nothing but the `id` that the older SDK gives to all looks nothing up.
+        // A data source that takes only the `id` that the older SDK adds to all has no key to look
+        // up by.
         let mut attributes = self.block.attributes.iter();
         let takes_any = attributes.any(|(name, it)| !is_never_set(name, it));
         let keys = LOOKUP_KEYS.into_iter().filter(|_| takes_any);
@@ -198,13 +206,18 @@ impl Subject<'_> {
     }
 
     fn arguments(&self, search: &Search) -> Arguments {
-        let dropped = search.parts(Kind::Input, false).into_iter().map(|part| {
-            let name = part.names.join(".");
-            format!("{name} is left out, because the provider rejects it as recorded")
-        });
+        let dropped = search
+            .parts(ArgumentKind::Input, false)
+            .into_iter()
+            .map(|part| {
+                let name = part.names.join(".");
+                format!("{name} is left out, because the provider rejects it as recorded")
+            });
         let complaints = match &search.verdict {
-            Verdict::Invalid(said) | Verdict::Unplanned(said) => said.iter().cloned().collect(),
-            Verdict::Accepted { .. } => Vec::new(),
+            ProviderVerdict::Invalid(said) | ProviderVerdict::Unplanned(said) => {
+                said.iter().cloned().collect()
+            }
+            ProviderVerdict::Accepted { .. } => Vec::new(),
         };
         Arguments {
             value: self.configuration(&search.set).value,

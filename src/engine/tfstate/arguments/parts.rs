@@ -1,18 +1,21 @@
-//! The parts of a recorded object that its configuration may or may not have set.
+//! Splits a recorded object into the optional parts that its configuration may have set, and builds
+//! a configuration from a choice of them. "The older SDK" is Terraform's plugin SDK v2.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::model::{Attribute, Block, NestedBlock, Number, Shape, Type, Value};
 
-/// Declared optional by every resource of the older SDK, or by all of AWS, and never meant to be set.
+/// Attributes that the older SDK, or the AWS provider, declares optional on every resource but that
+/// are never meant to be set.
 const NEVER_SET: [&str; 2] = ["id", "tags_all"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum ArgumentKind {
     /// An optional attribute that only a configuration can have given its value.
     Input,
-    /// `""`, `0`, `false` or an empty collection. The older SDK records these for what was never set.
+    /// `""`, `0`, `false` or an empty collection. The older SDK records these for what was never
+    /// set.
     Zero,
     /// An optional attribute that the provider fills in if it is not set.
     Computed,
@@ -22,28 +25,29 @@ pub enum Kind {
 
 /// The values of one kind at one place in a schema, in all elements of the lists on the way.
 ///
-/// Of two that clash, the lesser is preferred: `name` to `name_prefix`, and either to a deprecated one.
+/// The order is one of preference: of two that conflict, `name` is kept rather than `name_prefix`,
+/// and either rather than a deprecated one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Part {
-    pub kind: Kind,
+pub struct OptionalArgument {
+    pub kind: ArgumentKind,
     pub deprecated: bool,
     pub names: Vec<Arc<str>>,
 }
 
-pub type Parts = BTreeSet<Part>;
+pub type ArgumentSet = BTreeSet<OptionalArgument>;
 
 /// Makes a configuration from a record.
 struct Builder<'a> {
-    is_set: &'a mut dyn FnMut(Part) -> bool,
+    is_set: &'a mut dyn FnMut(OptionalArgument) -> bool,
     names: Vec<Arc<str>>,
 }
 
-/// What is required of `recorded`, and the parts for which `is_set` holds. It is asked about each
-/// part that lies in no part that is left out.
+/// Builds a configuration from the required values of `recorded` and the parts for which `is_set`
+/// holds. `is_set` is not asked about parts inside one that is left out.
 pub fn configuration(
     block: &Block,
     recorded: &Value,
-    is_set: &mut dyn FnMut(Part) -> bool,
+    is_set: &mut dyn FnMut(OptionalArgument) -> bool,
 ) -> Value {
     let names = Vec::new();
     Builder { is_set, names }.block(block, recorded)
@@ -63,15 +67,15 @@ pub fn is_zero(value: &Value) -> bool {
 }
 
 impl Builder<'_> {
-    fn asks(&mut self, kind: Kind, deprecated: bool) -> bool {
-        (self.is_set)(Part {
+    fn asks(&mut self, kind: ArgumentKind, deprecated: bool) -> bool {
+        (self.is_set)(OptionalArgument {
             kind,
             deprecated,
             names: self.names.clone(),
         })
     }
 
-    /// In CUE a field that is not set is absent, not null.
+    /// Maps an object's fields, dropping nulls: in CUE a field that is not set is absent.
     fn fields(
         &mut self,
         recorded: &Value,
@@ -101,9 +105,9 @@ impl Builder<'_> {
             _ if attribute.is_read_only() => return None,
             _ if self.names.len() == 1 && is_never_set(name, attribute) => return None,
             _ if attribute.required => None,
-            _ if attribute.computed => Some(Kind::Computed),
-            _ if is_zero(value) => Some(Kind::Zero),
-            _ => Some(Kind::Input),
+            _ if attribute.computed => Some(ArgumentKind::Computed),
+            _ if is_zero(value) => Some(ArgumentKind::Zero),
+            _ => Some(ArgumentKind::Input),
         };
         let is_set = kind.is_none_or(|kind| self.asks(kind, attribute.deprecated));
         is_set.then(|| match &attribute.shape {
@@ -123,7 +127,7 @@ impl Builder<'_> {
             return None;
         }
         let is_part = self.names.len() == 1 && nested.min_items == 0;
-        let is_set = !is_part || self.asks(Kind::Block, nested.block.deprecated);
+        let is_set = !is_part || self.asks(ArgumentKind::Block, nested.block.deprecated);
         is_set.then(|| self.nested(nested, value))
     }
 
@@ -134,12 +138,13 @@ impl Builder<'_> {
         }
     }
 
-    /// The older SDK offers some blocks as attributes, whose objects have the same zeros in them.
+    /// Drops the zero values inside objects too, since the older SDK offers some blocks as
+    /// attributes.
     fn typed(&mut self, ty: &Type, value: &Value) -> Value {
         match (ty, value) {
             (Type::Object(types), Value::Map(_)) => self.fields(value, |builder, name, field| {
                 let ty = types.get(name)?;
-                (!is_zero(field) || builder.asks(Kind::Zero, false))
+                (!is_zero(field) || builder.asks(ArgumentKind::Zero, false))
                     .then(|| builder.typed(ty, field))
             }),
             (Type::Map(element), Value::Map(entries)) => {

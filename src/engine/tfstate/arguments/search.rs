@@ -1,35 +1,36 @@
-//! Trying configurations of one object on its provider, and keeping the best.
+//! Tries configurations of one object on its provider, and keeps the best.
 
 use std::collections::BTreeMap;
 
-use super::Subject;
-use super::parts::{self, Kind, Part, Parts};
-use super::verdict::{Verdict, complaints, differences};
+use super::ArgumentChooser;
+use super::parts::{self, ArgumentKind, ArgumentSet, OptionalArgument};
+use super::verdict::{ProviderVerdict, complaints, differences};
 use crate::model::Value;
-use crate::providers::{Error, Marked, Object, PlanRequest, Planned};
+use crate::providers::{Error, MarkedValue, Object, PlanRequest, PlannedChange};
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
+/// The best set of parts found so far, and the provider's verdict on it.
 pub struct Search<'a> {
-    subject: &'a Subject<'a>,
-    /// What is planned from. Without it, configurations are only validated.
+    subject: &'a ArgumentChooser<'a>,
+    /// The object to plan from. Without it, configurations are only validated.
     prior: Option<&'a Object>,
-    pub set: Parts,
-    pub verdict: Verdict,
-    tried: BTreeMap<Value, Verdict>,
+    pub set: ArgumentSet,
+    pub verdict: ProviderVerdict,
+    tried: BTreeMap<Value, ProviderVerdict>,
 }
 
-impl Subject<'_> {
-    pub(super) fn configuration(&self, set: &Parts) -> Marked {
+impl ArgumentChooser<'_> {
+    pub(super) fn configuration(&self, set: &ArgumentSet) -> MarkedValue {
         let is_set = &mut |part| set.contains(&part);
-        Marked {
+        MarkedValue {
             value: parts::configuration(self.block, &self.recorded.value, is_set),
             sensitive: self.recorded.sensitive.clone(),
         }
     }
 
     /// `None` for a configuration that the provider will not plan.
-    pub(super) async fn plan_creation(&self, set: &Parts) -> Result<Option<Planned>> {
+    pub(super) async fn plan_creation(&self, set: &ArgumentSet) -> Result<Option<PlannedChange>> {
         Ok(self
             .plan(None, &self.configuration(set))
             .await?
@@ -41,8 +42,8 @@ impl Subject<'_> {
     async fn plan(
         &self,
         prior: Option<&Object>,
-        config: &Marked,
-    ) -> Result<std::result::Result<(Planned, usize), Verdict>> {
+        config: &MarkedValue,
+    ) -> Result<std::result::Result<(PlannedChange, usize), ProviderVerdict>> {
         let request = PlanRequest {
             type_name: self.type_name,
             prior,
@@ -53,21 +54,21 @@ impl Subject<'_> {
         };
         match self.provider.plan(&request).await {
             Ok(reply) => Ok(Ok((reply.value, reply.warnings.len()))),
-            Err(error @ (Error::Rejected(_) | Error::Fault(_))) => {
-                Ok(Err(Verdict::Unplanned(complaints(&error.diagnostics()))))
-            }
+            Err(error @ (Error::Rejected(_) | Error::ProtocolViolation(_))) => Ok(Err(
+                ProviderVerdict::Unplanned(complaints(&error.diagnostics())),
+            )),
             Err(error) => Err(error),
         }
     }
 
-    async fn judge(&self, prior: Option<&Object>, config: &Marked) -> Result<Verdict> {
+    async fn judge(&self, prior: Option<&Object>, config: &MarkedValue) -> Result<ProviderVerdict> {
         let warnings = match self
             .provider
             .validate(self.mode, self.type_name, config)
             .await
         {
             Ok(reply) => reply.warnings.len(),
-            Err(Error::Rejected(said)) => return Ok(Verdict::Invalid(complaints(&said))),
+            Err(Error::Rejected(said)) => return Ok(ProviderVerdict::Invalid(complaints(&said))),
             Err(error) => return Err(error),
         };
         let (differences, warnings) = match prior {
@@ -77,7 +78,7 @@ impl Subject<'_> {
                 Err(refusal) => return Ok(refusal),
             },
         };
-        Ok(Verdict::Accepted {
+        Ok(ProviderVerdict::Accepted {
             differences,
             warnings,
         })
@@ -86,9 +87,9 @@ impl Subject<'_> {
 
 impl<'a> Search<'a> {
     pub async fn start(
-        subject: &'a Subject<'a>,
+        subject: &'a ArgumentChooser<'a>,
         prior: Option<&'a Object>,
-        set: Parts,
+        set: ArgumentSet,
     ) -> Result<Search<'a>> {
         Ok(Search {
             verdict: subject.judge(prior, &subject.configuration(&set)).await?,
@@ -99,9 +100,10 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Those of a kind that are set, or else those that could be and are not. The preferred come first.
-    pub fn parts(&self, kind: Kind, are_set: bool) -> Vec<Part> {
-        let mut found = Parts::new();
+    /// The parts of a kind that are set, or those that could be set and are not. The preferred come
+    /// first.
+    pub fn parts(&self, kind: ArgumentKind, are_set: bool) -> Vec<OptionalArgument> {
+        let mut found = ArgumentSet::new();
         parts::configuration(
             self.subject.block,
             &self.subject.recorded.value,
@@ -116,10 +118,10 @@ impl<'a> Search<'a> {
 
     /// Sets those of `parts` that are not set and leaves out the others, if `accept` holds of the
     /// new verdict and the old.
-    pub async fn switch(
+    pub async fn toggle(
         &mut self,
-        parts: &[Part],
-        accept: impl Fn(&Verdict, &Verdict) -> bool,
+        parts: &[OptionalArgument],
+        accept: impl Fn(&ProviderVerdict, &ProviderVerdict) -> bool,
     ) -> Result<bool> {
         let set = &self.set ^ &parts.iter().cloned().collect();
         let config = self.subject.configuration(&set);
@@ -135,15 +137,15 @@ impl<'a> Search<'a> {
         Ok(is_accepted)
     }
 
-    /// Switches as many as it can, the first before the last. Few fail, so it goes by halves.
-    async fn switch_most(
+    /// Toggles as many parts as `accept` allows, preferring earlier ones. Few fail, so it bisects.
+    async fn toggle_most(
         &mut self,
-        parts: &[Part],
-        accept: impl Fn(&Verdict, &Verdict) -> bool,
+        parts: &[OptionalArgument],
+        accept: impl Fn(&ProviderVerdict, &ProviderVerdict) -> bool,
     ) -> Result {
         let mut batches = vec![parts];
         while let Some(batch) = batches.pop() {
-            if !batch.is_empty() && !self.switch(batch, &accept).await? && batch.len() > 1 {
+            if !batch.is_empty() && !self.toggle(batch, &accept).await? && batch.len() > 1 {
                 let (first, last) = batch.split_at(batch.len() / 2);
                 batches.extend([last, first]);
             }
@@ -152,41 +154,46 @@ impl<'a> Search<'a> {
     }
 
     /// Sets each part of a kind that does no harm, and then those that lie inside them.
-    pub async fn widen(&mut self, kind: Kind) -> Result {
-        let accept = |new: &Verdict, old: &Verdict| {
-            let is_noise = kind == Kind::Zero && new.warns_more_than(old);
+    pub async fn widen(&mut self, kind: ArgumentKind) -> Result {
+        let accept = |new: &ProviderVerdict, old: &ProviderVerdict| {
+            let is_noise = kind == ArgumentKind::Zero && new.warns_more_than(old);
             new.is_better_than(old) || new.is_as_good_as(old) && !is_noise
         };
-        let mut seen = Parts::new();
+        let mut seen = ArgumentSet::new();
         loop {
             let mut parts = self.parts(kind, false);
             parts.retain(|part| seen.insert(part.clone()));
             if parts.is_empty() {
                 return Ok(());
             }
-            self.switch_most(&parts, accept).await?;
+            self.toggle_most(&parts, accept).await?;
         }
     }
 
     /// Sets the computed attributes that are needed. One may help only together with others, so all
-    /// are set, and then each goes that can.
+    /// are set first, and then each that is not needed is removed.
     async fn complete(&mut self) -> Result {
-        for kind in [Kind::Computed, Kind::Input, Kind::Zero] {
+        for kind in [
+            ArgumentKind::Computed,
+            ArgumentKind::Input,
+            ArgumentKind::Zero,
+        ] {
             self.widen(kind).await?;
         }
-        let mut computed = self.parts(Kind::Computed, true);
+        let mut computed = self.parts(ArgumentKind::Computed, true);
         computed.reverse();
-        self.switch_most(&computed, Verdict::is_as_good_as).await
+        self.toggle_most(&computed, ProviderVerdict::is_as_good_as)
+            .await
     }
 
     /// Comes as near to no change as it can without leaving out an input or a block.
     pub async fn settle(&mut self) -> Result {
         if self.verdict.is_rejected() {
-            let zeros = self.parts(Kind::Zero, true);
-            self.switch(&zeros, Verdict::is_better_than).await?;
+            let zeros = self.parts(ArgumentKind::Zero, true);
+            self.toggle(&zeros, ProviderVerdict::is_better_than).await?;
         }
         if !self.verdict.is_rejected() {
-            self.widen(Kind::Zero).await?;
+            self.widen(ArgumentKind::Zero).await?;
         }
         if !self.verdict.is_settled() {
             self.complete().await?;
@@ -194,11 +201,12 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Leaves out each input that the provider rejects: one that it recorded of its own accord.
+    /// Leaves out each input that the provider rejects, and so must have recorded by itself.
     pub async fn drop_rejected_inputs(&mut self) -> Result {
-        let (before, mut inputs) = (self.set.clone(), self.parts(Kind::Input, true));
+        let (before, mut inputs) = (self.set.clone(), self.parts(ArgumentKind::Input, true));
         while let Some(input) = inputs.pop().filter(|_| self.verdict.is_rejected()) {
-            self.switch(&[input], Verdict::is_better_than).await?;
+            self.toggle(&[input], ProviderVerdict::is_better_than)
+                .await?;
         }
         match self.set == before {
             true => Ok(()),

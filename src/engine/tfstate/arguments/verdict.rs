@@ -1,20 +1,22 @@
-//! What a provider makes of a configuration, in a form that says which of two is nearer the mark.
+//! A provider's verdict on a configuration, comparable by how near it comes to planning no change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::parts::is_zero;
-use crate::model::{Action, Step, Value};
-use crate::providers::{Diagnostic, Planned};
+use crate::model::{Action, AttrStep, Value};
+use crate::providers::{Diagnostic, PlannedChange};
 
-/// The texts alone. The older SDK cuts a path short at a set, and may give that of a sibling.
+/// The texts of a provider's errors. Their paths are unreliable: the older SDK cuts a path short at
+/// a set, and may give that of a sibling.
 type Complaints = BTreeSet<String>;
 
 #[derive(Clone, PartialEq)]
-pub enum Verdict {
+pub enum ProviderVerdict {
     Invalid(Complaints),
     /// It is valid, and the provider will not plan it.
     Unplanned(Complaints),
-    /// There are no differences if it changes nothing, or if it was only validated.
+    /// `differences` is zero if the plan changes nothing, or if the configuration was only
+    /// validated.
     Accepted {
         differences: usize,
         warnings: usize,
@@ -29,18 +31,18 @@ pub fn complaints(said: &[Diagnostic]) -> Complaints {
     said.iter().map(text).collect()
 }
 
-impl Verdict {
+impl ProviderVerdict {
     pub fn is_rejected(&self) -> bool {
-        !matches!(self, Verdict::Accepted { .. })
+        !matches!(self, ProviderVerdict::Accepted { .. })
     }
 
     pub fn is_settled(&self) -> bool {
-        matches!(self, Verdict::Accepted { differences: 0, .. })
+        matches!(self, ProviderVerdict::Accepted { differences: 0, .. })
     }
 
-    /// Warnings do not count.
-    pub fn is_as_good_as(&self, other: &Verdict) -> bool {
-        use Verdict::{Accepted, Invalid, Unplanned};
+    /// Whether this verdict is no worse than `other`. Warnings do not count.
+    pub fn is_as_good_as(&self, other: &ProviderVerdict) -> bool {
+        use ProviderVerdict::{Accepted, Invalid, Unplanned};
         match (self, other) {
             (Invalid(ours), Invalid(theirs)) | (Unplanned(ours), Unplanned(theirs)) => {
                 ours.is_subset(theirs)
@@ -57,19 +59,20 @@ impl Verdict {
         }
     }
 
-    pub fn is_better_than(&self, other: &Verdict) -> bool {
+    pub fn is_better_than(&self, other: &ProviderVerdict) -> bool {
         self.is_as_good_as(other) && !other.is_as_good_as(self)
     }
 
-    pub fn warns_more_than(&self, other: &Verdict) -> bool {
-        use Verdict::Accepted;
+    pub fn warns_more_than(&self, other: &ProviderVerdict) -> bool {
+        use ProviderVerdict::Accepted;
         matches!((self, other), (Accepted { warnings, .. }, Accepted { warnings: theirs, .. }) if warnings > theirs)
     }
 }
 
-/// How far a plan is from changing nothing. Values are counted by their place in the schema, as the
-/// elements of a set change places. What becomes unknown only follows from another difference.
-pub fn differences(before: &Value, planned: &Planned) -> usize {
+/// How far a plan is from changing nothing. Values are counted by their place in the schema, since
+/// a set's elements may be reordered. Unknowns are not counted, as they follow from other
+/// differences.
+pub fn differences(before: &Value, planned: &PlannedChange) -> usize {
     if planned.action == Action::NoOp {
         return 0;
     }
@@ -88,13 +91,13 @@ pub fn differences(before: &Value, planned: &Planned) -> usize {
 
 fn tally<'v>(
     value: &'v Value,
-    place: &mut Vec<Step>,
+    place: &mut Vec<AttrStep>,
     sign: isize,
-    balance: &mut BTreeMap<(Vec<Step>, &'v Value), isize>,
+    balance: &mut BTreeMap<(Vec<AttrStep>, &'v Value), isize>,
 ) {
     for (step, child) in value.children() {
         let depth = place.len();
-        place.extend(matches!(step, Step::Key(_)).then_some(step));
+        place.extend(matches!(step, AttrStep::Key(_)).then_some(step));
         tally(child, place, sign, balance);
         place.truncate(depth);
     }

@@ -1,40 +1,40 @@
-//! pravo's addresses as OpenTofu's.
+//! Converts pravo's addresses to OpenTofu's.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::engine::run::maker_address;
+use crate::engine::run::recorded_owner;
 use crate::engine::tfstate::names::{ProviderBlock, at_default_host, underscored, write_subscript};
-use crate::engine::tfstate::owners::{Field, local_name};
-use crate::model::{Address, Mode, ProviderSource, Step};
+use crate::engine::tfstate::owners::{InstanceField, local_name};
+use crate::model::{Address, AttrStep, Mode, ProviderSource};
 use crate::state::Facts;
 
-/// Only an address that is the word `module` over and over has more.
-const MOST_READINGS: usize = 64;
+/// Bounds the ways to parse one address. Only one that repeats the word `module` has more.
+const MAX_READINGS: usize = 64;
 
 /// One `resource` or `data` block in one instance of a module.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ResourceName {
-    pub module: Vec<(String, Option<Step>)>,
+    pub module: Vec<(String, Option<AttrStep>)>,
     pub is_data: bool,
     pub type_name: String,
     pub name: String,
 }
 
 /// A resource, and the key of one of its instances.
-pub type InstanceName = (ResourceName, Option<Step>);
+pub type InstanceName = (ResourceName, Option<AttrStep>);
 
 impl ResourceName {
-    /// The names for which an import gives this address, the likeliest first. In `module.a.b.c.d`
-    /// the record's type tells whether `b` is a key of the module or `d` one of the resource, and
-    /// there are two only if a key is a word such as `module`, or that very type.
-    pub fn readings(address: &Address, facts: &Facts) -> Vec<InstanceName> {
+    /// The OpenTofu names that an import would turn into this address, the likeliest first. In
+    /// `module.a.b.c.d` the record's type tells whether `b` is a key of the module or `d` one of
+    /// the resource. It is ambiguous only if a key is a word such as `module`, or that very type.
+    pub fn candidates(address: &Address, facts: &Facts) -> Vec<InstanceName> {
         let (steps, is_data) = (address.steps(), facts.mode == Mode::Data);
-        let read = |(steps, key): (&[Step], Option<&Step>)| {
-            let [rest @ .., Step::Key(type_name), name] = steps else {
+        let read = |(steps, key): (&[AttrStep], Option<&AttrStep>)| {
+            let [rest @ .., AttrStep::Key(type_name), name] = steps else {
                 return None;
             };
             let calls = match is_data {
-                true => rest.strip_suffix(&[Step::from("data")])?,
+                true => rest.strip_suffix(&[AttrStep::from("data")])?,
                 false => rest,
             };
             let name = identifier(name).filter(|_| **type_name == facts.type_name)?;
@@ -55,7 +55,7 @@ impl ResourceName {
             .collect()
     }
 
-    /// Each call on the way to it, by the names that lead there, and whether that has keys.
+    /// Each module call that leads to the resource: its path of names, and whether it has keys.
     pub fn calls(&self) -> impl Iterator<Item = (Vec<String>, bool)> {
         self.module.iter().scan(Vec::new(), |path, (name, key)| {
             path.push(name.clone());
@@ -63,14 +63,14 @@ impl ResourceName {
         })
     }
 
-    /// For any other address: a resource of the root module, named by all of the steps. An index at
-    /// the end stays one, as of a `count`.
+    /// The name for an address that has no OpenTofu form: a resource of the root module, named by
+    /// all of the steps. A final index stays an index, as of a `count`.
     pub fn flat(address: &Address, facts: &Facts) -> InstanceName {
         let (steps, key) = match address.steps() {
-            [rest @ .., index @ Step::Index(_)] => (rest, Some(index.clone())),
+            [rest @ .., index @ AttrStep::Index(_)] => (rest, Some(index.clone())),
             steps => (steps, None),
         };
-        let unprefixed = steps.strip_prefix(&[Step::from(&*facts.type_name)]);
+        let unprefixed = steps.strip_prefix(&[AttrStep::from(&*facts.type_name)]);
         let name = ResourceName {
             module: Vec::new(),
             is_data: facts.mode == Mode::Data,
@@ -94,7 +94,7 @@ impl ResourceName {
         calls.chain(self.labels()).collect::<Vec<_>>().join(".")
     }
 
-    pub fn with_key(&self, key: Option<&Step>) -> String {
+    pub fn with_key(&self, key: Option<&AttrStep>) -> String {
         let module = Some(self.module_path()).filter(|path| !path.is_empty());
         let words: Vec<_> = module.as_deref().into_iter().chain(self.labels()).collect();
         words.join(".") + &key.map(write_subscript).unwrap_or_default()
@@ -107,13 +107,13 @@ impl ResourceName {
 }
 
 /// The ways to read steps as module calls.
-fn modules(steps: &[Step]) -> Vec<Vec<(String, Option<Step>)>> {
+fn modules(steps: &[AttrStep]) -> Vec<Vec<(String, Option<AttrStep>)>> {
     let (mut found, mut open) = (Vec::new(), vec![(Vec::new(), steps)]);
     while !open.is_empty() {
-        for (calls, steps) in std::mem::take(&mut open).into_iter().take(MOST_READINGS) {
+        for (calls, steps) in std::mem::take(&mut open).into_iter().take(MAX_READINGS) {
             match steps {
                 [] => found.push(calls),
-                [word, name, rest @ ..] if *word == Step::from("module") => {
+                [word, name, rest @ ..] if *word == AttrStep::from("module") => {
                     let keyed = rest
                         .split_first()
                         .map(|(key, rest)| (Some(key.clone()), rest));
@@ -139,9 +139,9 @@ fn begins_a_name(c: char) -> bool {
 }
 
 /// The step, if HCL takes it as a name.
-pub fn identifier(step: &Step) -> Option<String> {
+pub fn identifier(step: &AttrStep) -> Option<String> {
     match step {
-        Step::Key(key) if key.starts_with(begins_a_name) && key.chars().all(is_name_part) => {
+        AttrStep::Key(key) if key.starts_with(begins_a_name) && key.chars().all(is_name_part) => {
             Some(key.to_string())
         }
         _ => None,
@@ -149,12 +149,12 @@ pub fn identifier(step: &Step) -> Option<String> {
 }
 
 /// The steps joined by `_`, which also stands for each character that a name may not have.
-pub fn flat_name(steps: &[Step]) -> String {
+pub fn flat_name(steps: &[AttrStep]) -> String {
     let words = steps.iter().map(|step| match step {
-        Step::Key(key) => key
+        AttrStep::Key(key) => key
             .trim_start_matches('$')
             .replace(|c| !is_name_part(c), "_"),
-        Step::Index(index) => index.to_string(),
+        AttrStep::Index(index) => index.to_string(),
     });
     let name = words.collect::<Vec<_>>().join("_");
     match name.starts_with(begins_a_name) {
@@ -173,7 +173,7 @@ pub fn free_name(name: &str, is_free: impl Fn(&str) -> bool) -> String {
 /// The provider block for each instance that has made a record.
 pub struct ProviderBlocks {
     imported: BTreeMap<Address, ProviderBlock>,
-    /// By the provider, at the default host, and the module.
+    /// The names of the instances' fields, by provider (at the default host) and module.
     fields: HashMap<(ProviderSource, Vec<String>), HashSet<String>>,
     /// The sources as OpenTofu's lock file has them.
     locked: Vec<ProviderSource>,
@@ -186,8 +186,9 @@ impl ProviderBlocks {
         records: impl Iterator<Item = (&'a ProviderSource, &'a Facts)>,
     ) -> ProviderBlocks {
         let mut fields = HashMap::<_, HashSet<_>>::new();
-        for (source, maker) in records.filter_map(|(it, facts)| Some((it, maker_address(facts)?))) {
-            let Field { module, name, .. } = field(&maker);
+        for (source, owner) in records.filter_map(|(it, facts)| Some((it, recorded_owner(facts)?)))
+        {
+            let InstanceField { module, name, .. } = field(&owner);
             let names = fields.entry((at_default_host(source), module));
             names.or_default().insert(name);
         }
@@ -198,10 +199,11 @@ impl ProviderBlocks {
         }
     }
 
-    /// The block that an instance was imported from. That of any other is named as a migration
-    /// would have named the instance: `$aws_west` and `$west` are both the alias `west`.
+    /// The provider block of a record: the one that its instance was imported from, if any.
+    /// Otherwise the alias comes from the instance's name: `$aws_west` and `$west` both give
+    /// `west`.
     pub fn of(&self, source: &ProviderSource, facts: &Facts) -> ProviderBlock {
-        let (plain, maker) = (at_default_host(source), maker_address(facts));
+        let (plain, owner) = (at_default_host(source), recorded_owner(facts));
         let is_same = |other: &ProviderSource| at_default_host(other) == plain;
         let mut imported = self.imported.iter().filter(|(_, it)| is_same(&it.source));
         let sources = imported.clone().map(|(_, block)| &block.source);
@@ -212,11 +214,11 @@ impl ProviderBlocks {
             alias: None,
             key: None,
         };
-        if let Some((_, found)) = imported.find(|(at, _)| maker.as_ref().is_none_or(|it| it == *at))
+        if let Some((_, found)) = imported.find(|(at, _)| owner.as_ref().is_none_or(|it| it == *at))
         {
             return found.clone();
         }
-        if let Some(Field { module, name, key }) = maker.as_ref().map(field) {
+        if let Some(InstanceField { module, name, key }) = owner.as_ref().map(field) {
             let names = self
                 .fields
                 .get(&(plain, module.clone()))
@@ -228,17 +230,17 @@ impl ProviderBlocks {
                 None => name.clone(),
             };
             let is_default = underscored(&name) == local && key.is_none();
-            block.alias = (!is_default).then(|| flat_name(&[Step::from(&*rest)]));
+            block.alias = (!is_default).then(|| flat_name(&[AttrStep::from(&*rest)]));
             (block.module, block.key) = (module, key);
         }
         block
     }
 }
 
-fn field(address: &Address) -> Field {
-    let is_name = |name: &String| identifier(&Step::from(&**name)).is_some();
-    let field = Field::of(address).filter(|field| field.module.iter().all(is_name));
-    field.unwrap_or_else(|| Field {
+fn field(address: &Address) -> InstanceField {
+    let is_name = |name: &String| identifier(&AttrStep::from(&**name)).is_some();
+    let field = InstanceField::of(address).filter(|field| field.module.iter().all(is_name));
+    field.unwrap_or_else(|| InstanceField {
         module: Vec::new(),
         name: flat_name(address.steps()),
         key: None,

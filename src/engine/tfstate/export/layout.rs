@@ -1,39 +1,44 @@
-//! Which instance of which resource each record becomes.
+//! Assigns each record to an instance of an OpenTofu resource.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::addresses::{InstanceName, ProviderBlocks, ResourceName, free_name};
 use crate::engine::tfstate::names::ProviderBlock;
-use crate::model::{Address, ProviderSource, Step};
+use crate::model::{Address, AttrStep, ProviderSource};
 use crate::state::Record;
 
-pub struct Placed<'a> {
+pub struct PlacedRecord<'a> {
     pub record: &'a Record,
     pub source: &'a ProviderSource,
     pub provider: ProviderBlock,
-    pub key: Option<Step>,
+    pub key: Option<AttrStep>,
 }
 
 /// The instances of each resource.
 #[derive(Default)]
-pub struct Layout<'a> {
-    pub resources: BTreeMap<ResourceName, Vec<Placed<'a>>>,
-    /// By the address of a record, which for a deposed object is that of its successor.
+pub struct ExportLayout<'a> {
+    pub resources: BTreeMap<ResourceName, Vec<PlacedRecord<'a>>>,
+    /// The name given to each record's address. A deposed object goes by the address of its
+    /// successor.
     pub names: HashMap<Address, InstanceName>,
     taken: HashSet<InstanceName>,
     pub renamed: Vec<(String, String)>,
-    pub doubtful: Vec<(String, String)>,
+    pub ambiguous: Vec<(String, String)>,
 }
 
-impl<'a> Layout<'a> {
-    /// The addresses that HCL can write come first, so that no other takes one of their names. Where
-    /// one can be read in two ways, the other records of its module tell whether that has keys.
-    pub fn of(records: &'a [(&'a Record, ProviderSource)], blocks: &ProviderBlocks) -> Layout<'a> {
-        let mut layout = Layout::default();
+impl<'a> ExportLayout<'a> {
+    /// Names the records. Addresses that HCL can express go first, so that no other takes their
+    /// names. If one is ambiguous, the other records of its module tell whether that module has
+    /// keys.
+    pub fn of(
+        records: &'a [(&'a Record, ProviderSource)],
+        blocks: &ProviderBlocks,
+    ) -> ExportLayout<'a> {
+        let mut layout = ExportLayout::default();
         let read = records.iter().map(|(record, _)| {
             let address = (record.deposed_from()).unwrap_or_else(|| record.address.clone());
             (
-                ResourceName::readings(&address, &record.resource.facts),
+                ResourceName::candidates(&address, &record.resource.facts),
                 address,
             )
         });
@@ -49,8 +54,8 @@ impl<'a> Layout<'a> {
             let mut likely = readings.iter().filter(is_likely);
             let name = likely.next().or(readings.first()).cloned();
             let written = |(name, key): &InstanceName| name.with_key(key.as_ref());
-            (layout.doubtful).extend(name.as_ref().map(written).zip(likely.next().map(written)));
-            let placed = Placed {
+            (layout.ambiguous).extend(name.as_ref().map(written).zip(likely.next().map(written)));
+            let placed = PlacedRecord {
                 record,
                 source,
                 provider: blocks.of(source, facts),
@@ -85,13 +90,14 @@ impl<'a> Layout<'a> {
         layout
     }
 
-    /// The instances of one resource share one provider block.
-    fn admits(&self, name: &ResourceName, placed: &Placed) -> bool {
+    /// Whether a record can join this resource, all of whose instances must share one provider
+    /// block.
+    fn admits(&self, name: &ResourceName, placed: &PlacedRecord) -> bool {
         let first = self.resources.get(name).and_then(|all| all.first());
         first.is_none_or(|it| it.provider.without_key() == placed.provider.without_key())
     }
 
-    fn add(&mut self, address: Address, name: InstanceName, mut placed: Placed<'a>) {
+    fn add(&mut self, address: Address, name: InstanceName, mut placed: PlacedRecord<'a>) {
         placed.key = name.1.clone();
         self.resources
             .entry(name.0.clone())

@@ -1,4 +1,4 @@
-//! A state of pravo's, written as one of OpenTofu's.
+//! Exports a pravo state as an OpenTofu state.
 
 mod addresses;
 mod layout;
@@ -13,28 +13,29 @@ use serde_json::{Map, Value as Json, json};
 
 use super::TfstateError;
 use super::origin::{self, Revision};
-use crate::model::{Address, ProviderSource, Schema, Step, Type};
+use crate::model::{Address, AttrStep, ProviderSource, Schema, Type};
 use crate::providers::{self, Package, tofu_locked};
 use crate::state::{Digest, Outputs, Record, Snapshot, State};
 use addresses::{ProviderBlocks, ResourceName, flat_name, free_name, identifier};
-use layout::{Layout, Placed};
+use layout::{ExportLayout, PlacedRecord};
 
-/// The first release of OpenTofu, since all that is written here is in the format that it had.
+/// The `terraform_version` to write: OpenTofu's first release, whose format has all that is written
+/// here.
 const WRITER: &str = "1.6.0";
 
 pub struct Export {
-    /// It holds every secret in the clear.
+    /// The state's JSON, which holds every secret in the clear.
     pub text: String,
     pub records: usize,
     pub outputs: usize,
-    /// OpenTofu's address for each record and output whose own it cannot write.
+    /// The records and outputs whose addresses OpenTofu cannot express, each with its new address.
     pub renamed: Vec<(String, String)>,
     /// For each record that may have either of two addresses, the one that it got and the other.
-    pub doubtful: Vec<(String, String)>,
+    pub ambiguous: Vec<(String, String)>,
 }
 
-/// `package` is asked for a provider only if a record cannot be written without its schema.
-/// `directory` may hold OpenTofu's lock file.
+/// Builds the OpenTofu state. `package` is asked for a provider only if a record cannot be written
+/// without its schema. `directory` may hold OpenTofu's lock file.
 pub async fn export(
     state: &State,
     directory: &Path,
@@ -49,7 +50,7 @@ pub async fn export(
             .iter()
             .map(|(it, source)| (source, &it.resource.facts)),
     );
-    let mut layout = Layout::of(&records, &blocks);
+    let mut layout = ExportLayout::of(&records, &blocks);
 
     let mut packages = HashMap::new();
     let mut resources = Vec::new();
@@ -71,7 +72,8 @@ pub async fn export(
     }
     let outputs = outputs(snapshot.outputs(), &mut layout.renamed);
 
-    // The successor of what was imported, which OpenTofu takes in its place unless it has moved on.
+    // Continue the imported state's lineage, so that OpenTofu accepts this one unless its own has
+    // moved on.
     let Revision { lineage, serial } = origin::last_import(&log).map_or_else(
         || Revision {
             lineage: snapshot
@@ -96,7 +98,7 @@ pub async fn export(
         records: records.len(),
         outputs: counted,
         renamed: layout.renamed,
-        doubtful: layout.doubtful,
+        ambiguous: layout.ambiguous,
     })
 }
 
@@ -112,7 +114,11 @@ fn with_sources(snapshot: &Snapshot) -> Result<Vec<(&Record, ProviderSource)>, T
     sources.collect()
 }
 
-fn instance(layout: &Layout, placed: &Placed, schema: Option<&Schema>) -> Map<String, Json> {
+fn instance(
+    layout: &ExportLayout,
+    placed: &PlacedRecord,
+    schema: Option<&Schema>,
+) -> Map<String, Json> {
     let resource = &placed.record.resource;
     let (facts, values) = (&resource.facts, &resource.values);
     let (attributes, sensitive) = values::attributes(resource, schema);
@@ -137,7 +143,8 @@ fn instance(layout: &Layout, placed: &Placed, schema: Option<&Schema>) -> Map<St
     }))
 }
 
-/// OpenTofu's are eight hexadecimal digits. So are pravo's, unless the record was renamed.
+/// The key of a deposed object: eight hexadecimal digits. pravo's are too, unless the record was
+/// renamed.
 fn deposed_key(address: &Address) -> String {
     let name = address.name();
     let key = name.strip_prefix("deposed ").filter(|key| key.len() == 8);
@@ -147,8 +154,13 @@ fn deposed_key(address: &Address) -> String {
     )
 }
 
-/// The provider is named on each instance if they have keys of it, and otherwise on the resource.
-fn resource(name: &ResourceName, placed: &[Placed], mut instances: Vec<Map<String, Json>>) -> Json {
+/// A resource's JSON. The provider is named on each instance if it has `for_each` keys, else on the
+/// resource.
+fn resource(
+    name: &ResourceName,
+    placed: &[PlacedRecord],
+    mut instances: Vec<Map<String, Json>>,
+) -> Json {
     let has_keys = placed.iter().any(|it| it.provider.key.is_some());
     for (instance, placed) in instances.iter_mut().zip(placed).filter(|_| has_keys) {
         instance.insert("provider".into(), placed.provider.to_string().into());
@@ -163,14 +175,15 @@ fn resource(name: &ResourceName, placed: &[Placed], mut instances: Vec<Map<Strin
     })))
 }
 
-/// OpenTofu records no output that is null.
+/// The outputs' JSON, by name. Null ones are left out, as OpenTofu records none.
 fn outputs(recorded: &Outputs, renamed: &mut Vec<(String, String)>) -> BTreeMap<String, Json> {
     let named = recorded
         .iter()
         .filter(|(_, output)| !output.value.is_null());
     let named = named.map(|(name, output)| {
         let address = name.parse::<Address>();
-        let steps = address.map_or_else(|_| vec![Step::from(&**name)], |it| it.steps().to_vec());
+        let steps =
+            address.map_or_else(|_| vec![AttrStep::from(&**name)], |it| it.steps().to_vec());
         let own = steps
             .first()
             .filter(|_| steps.len() == 1)

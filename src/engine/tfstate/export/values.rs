@@ -1,4 +1,4 @@
-//! Recorded values in the form that OpenTofu stores and compares.
+//! Converts recorded values to the form that OpenTofu stores and compares.
 
 use std::collections::BTreeSet;
 
@@ -6,8 +6,8 @@ use serde_json::{Value as Json, json};
 
 use crate::engine::run::object_of;
 use crate::engine::tfstate::arguments::is_never_set;
-use crate::model::{AttrPath, Block, Dynamics, Schema, Step, Type, Value};
-use crate::providers::{Stored, outside_sets};
+use crate::model::{AttrPath, AttrStep, Block, DynamicEncoding, Schema, Type, Value};
+use crate::providers::{TfstateObject, outside_sets};
 use crate::state::{Resource, Values};
 
 /// Whether [`attributes`] can do without the schema.
@@ -15,7 +15,7 @@ pub fn is_plain(resource: &Resource) -> bool {
     let values = &resource.values;
     values.sensitive.is_empty()
         && values.imported_sensitive.is_empty()
-        && object_of(resource).dynamics != Dynamics::Bare
+        && object_of(resource).dynamics != DynamicEncoding::Bare
 }
 
 /// An object's `attributes` and `sensitive_attributes`.
@@ -25,9 +25,12 @@ pub fn attributes(resource: &Resource, schema: Option<&Schema>) -> (Value, Vec<J
         schema.map_or(&Type::Dynamic, Schema::ty),
     );
     let Some(schema) = schema else {
-        return (Stored::wrapped(&object.value, &object.dynamics), Vec::new());
+        return (
+            TfstateObject::wrapped(&object.value, &object.dynamics),
+            Vec::new(),
+        );
     };
-    let stored = Stored::new(&object.value, &object.dynamics, ty);
+    let stored = TfstateObject::new(&object.value, &object.dynamics, ty);
     let mut paths = marks(&resource.values, &schema.block, &stored.bare);
     paths.extend(schema.block.paths_where(&stored.bare, &|it| it.sensitive));
     // An imported record also has each path as it leads through the wrappers of dynamic values.
@@ -40,14 +43,16 @@ pub fn attributes(resource: &Resource, schema: Option<&Schema>) -> (Value, Vec<J
     (stored.wrapped, paths.collect())
 }
 
-/// The marks that OpenTofu would make from the configuration. It plans an update for any others.
+/// The sensitive paths that OpenTofu would derive from the configuration. It plans an update if the
+/// state has any others.
 ///
-/// pravo marks only the outermost place, and no null, so what was imported fills those in while it
-/// still fits. pravo also marks an attribute into which a provider has copied a secret.
+/// pravo marks only the outermost path, and never a null, so the imported paths are used where they
+/// still fit. pravo also marks attributes into which a provider copied a secret; those are left
+/// out.
 fn marks(values: &Values, block: &Block, object: &Value) -> Vec<AttrPath> {
     let (ours, imported) = (&values.sensitive, &values.imported_sensitive);
     let is_copy = |path: &AttrPath| match &path.0[..] {
-        [Step::Key(name), ..] => block.attributes.get(name).is_some_and(|attribute| {
+        [AttrStep::Key(name), ..] => block.attributes.get(name).is_some_and(|attribute| {
             is_never_set(name, attribute) || attribute.computed && !imported.is_empty()
         }),
         _ => false,
@@ -65,22 +70,26 @@ fn marks(values: &Values, block: &Block, object: &Value) -> Vec<AttrPath> {
     own.chain(kept.iter().copied()).cloned().collect()
 }
 
-/// OpenTofu tells the field of an object from the key of a map.
+/// A path in OpenTofu's JSON, which tells an object's field from a map's key.
 fn steps(path: &AttrPath, mut ty: &Type) -> Json {
     let steps = path.0.iter().map(|step| {
         let is_field = matches!(ty, Type::Object(_) | Type::Dynamic);
         ty = ty.child(step).unwrap_or(&Type::Dynamic);
         match step {
-            Step::Key(name) if is_field => json!({"type": "get_attr", "value": &**name}),
-            Step::Key(_) => json!({"type": "index", "value": {"value": step, "type": "string"}}),
-            Step::Index(_) => json!({"type": "index", "value": {"value": step, "type": "number"}}),
+            AttrStep::Key(name) if is_field => json!({"type": "get_attr", "value": &**name}),
+            AttrStep::Key(_) => {
+                json!({"type": "index", "value": {"value": step, "type": "string"}})
+            }
+            AttrStep::Index(_) => {
+                json!({"type": "index", "value": {"value": step, "type": "number"}})
+            }
         }
     });
     steps.collect()
 }
 
-/// The type of a value that comes from the expression that once gave one of type `former`. A new
-/// element is taken to be like the others. Whatever else is new has the type of a literal.
+/// Guesses the type of an output's value from `former`, the type that it was imported with. A new
+/// element is taken to be like the others. Anything else that is new gets the type of a literal.
 pub fn type_like(value: &Value, former: &Type) -> Type {
     let collection = |make: fn(Box<Type>) -> Type, element: &Type| {
         let mut types = value.children().map(|(_, child)| type_like(child, element));

@@ -5,12 +5,12 @@ use super::Token;
 const END: usize = 256;
 const LITERALS_AND_LENGTHS: usize = 286;
 const DISTANCES: usize = 30;
-/// The order in which a header gives the code of its code lengths.
+/// The order in which a block's header lists the lengths of the code-length code.
 const ORDER: [usize; 19] = [
     16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15,
 ];
 
-/// A symbol of some code, and the plain bits that follow it.
+/// A symbol of a Huffman code, and the extra bits that follow it uncoded.
 #[derive(Clone, Copy)]
 struct Symbol {
     index: usize,
@@ -27,7 +27,8 @@ impl Symbol {
         }
     }
 
-    /// Lengths and distances have `2^group` symbols for each number of extra bits.
+    /// The symbol for a length or a distance. These have `2^group` symbols for each number of extra
+    /// bits, starting at the symbol `first`.
     fn of_range(first: usize, value: usize, group: u32) -> Symbol {
         let bits = value.max(1).ilog2().saturating_sub(group);
         Symbol::new(
@@ -38,7 +39,7 @@ impl Symbol {
     }
 }
 
-/// The symbol of its literal or length, and that of its distance.
+/// The symbol of a token's literal or length, and the symbol of its distance if it has one.
 fn symbols(token: &Token) -> (Symbol, Option<Symbol>) {
     match *token {
         Token::Literal(byte) => (Symbol::new(byte.into(), 0, 0), None),
@@ -58,13 +59,13 @@ fn counts(size: usize, symbols: impl Iterator<Item = Symbol>) -> Vec<usize> {
     counts
 }
 
-/// The length of each symbol's bits.
-struct Code(Vec<u32>);
+/// A canonical Huffman code, given as the length in bits of each symbol.
+struct HuffmanCode(Vec<u32>);
 
-impl Code {
+impl HuffmanCode {
     /// The best code with no length above the limit, by package-merge. A package goes before a
     /// symbol of the same weight.
-    fn for_counts(counts: &[usize], limit: usize) -> Code {
+    fn for_counts(counts: &[usize], limit: usize) -> HuffmanCode {
         let used = (0..counts.len()).filter(|index| counts[*index] > 0);
         let mut leaves: Vec<(usize, Option<usize>)> =
             used.map(|index| (counts[index], Some(index))).collect();
@@ -84,7 +85,7 @@ impl Code {
             taken = 2 * (taken - symbols.clone().count());
             symbols.for_each(|symbol| lengths[symbol] += 1);
         }
-        Code(lengths)
+        HuffmanCode(lengths)
     }
 
     fn cost(&self, counts: &[usize]) -> usize {
@@ -95,7 +96,7 @@ impl Code {
             .sum()
     }
 
-    /// Up to the last symbol that it has.
+    /// The code lengths, up to the last symbol that is in use.
     fn used(&self) -> &[u32] {
         &self.0[..self
             .0
@@ -118,7 +119,7 @@ impl Code {
     }
 }
 
-/// Code lengths as a header gives them, with runs shortened.
+/// Run-length encodes code lengths for a block's header.
 fn runs(lengths: &[u32]) -> Vec<Symbol> {
     let mut symbols = Vec::new();
     for run in lengths.chunk_by(|a, b| a == b) {
@@ -182,6 +183,7 @@ impl Writer {
         self.bytes.extend(bytes);
     }
 
+    /// Writes one block. It can be stored uncompressed only if `source` gives its bytes.
     pub fn block(&mut self, tokens: &[Token], source: Option<&[u8]>) {
         let all = || {
             tokens
@@ -196,19 +198,19 @@ impl Writer {
             distance_counts[0] = 1;
         }
         let extra = extra_bits(all().flat_map(|pair| pair.1.into_iter().chain([pair.0])));
-        let cost = |(literals, distances): &(Code, Code)| {
+        let cost = |(literals, distances): &(HuffmanCode, HuffmanCode)| {
             3 + literals.cost(&literal_counts) + distances.cost(&distance_counts) + extra
         };
 
         let fixed = [[8; 144].as_slice(), &[9; 112], &[7; 24], &[8; 8]].concat();
-        let fixed = (Code(fixed), Code(vec![5; DISTANCES]));
+        let fixed = (HuffmanCode(fixed), HuffmanCode(vec![5; DISTANCES]));
         let own = (
-            Code::for_counts(&literal_counts, 15),
-            Code::for_counts(&distance_counts, 15),
+            HuffmanCode::for_counts(&literal_counts, 15),
+            HuffmanCode::for_counts(&distance_counts, 15),
         );
         let header = runs(&[own.0.used(), own.1.used()].concat());
         let header_counts = counts(ORDER.len(), header.iter().copied());
-        let header_code = Code::for_counts(&header_counts, 7);
+        let header_code = HuffmanCode::for_counts(&header_counts, 7);
         let listed = ORDER
             .iter()
             .rposition(|index| header_counts[*index] > 0)

@@ -1,4 +1,5 @@
-//! Finds repeats. A match is put off by one byte to see whether a longer one starts there.
+//! LZ77 match finding for DEFLATE. Matching is lazy: a match is put off by one byte to see whether
+//! a longer one starts there.
 
 use super::Token;
 
@@ -11,13 +12,13 @@ const FURTHEST_FOR_SHORTEST: usize = 4096;
 const GOOD_ENOUGH_TO_TAKE: usize = 16;
 /// A match that is this long ends the search.
 const GOOD_ENOUGH_TO_STOP: usize = 128;
-const MOST_TRIES: usize = 128;
+const MAX_TRIES: usize = 128;
 const HASH_BITS: u32 = 17;
 const TOKENS_IN_BLOCK: usize = 1 << 14;
 
 /// Calls `emit` with the tokens of each block, and its bytes if they are still in the buffer.
 pub fn blocks(data: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>)) {
-    let mut finder = Finder {
+    let mut finder = MatchFinder {
         data,
         buffer_start: 0,
         latest: vec![None; 1 << HASH_BITS],
@@ -58,17 +59,17 @@ pub fn blocks(data: &[u8], mut emit: impl FnMut(&[Token], Option<&[u8]>)) {
     }
 }
 
-struct Finder<'a> {
+struct MatchFinder<'a> {
     data: &'a [u8],
     /// Go reads through a buffer of two windows, and forgets what leaves it.
     buffer_start: usize,
-    /// By the hash of four bytes, the last place that has them.
+    /// For each hash of four bytes, the last offset that had it.
     latest: Vec<Option<u32>>,
-    /// By place in the window, the one before it with the same hash.
+    /// For each offset in the window, the previous offset with the same hash.
     earlier: Vec<Option<u32>>,
 }
 
-impl Finder<'_> {
+impl MatchFinder<'_> {
     fn slide(&mut self, at: usize) {
         let end = self.buffer_start + 2 * WINDOW;
         if end < self.data.len() && at + SHORTEST + LONGEST > end {
@@ -76,7 +77,7 @@ impl Finder<'_> {
         }
     }
 
-    /// Gives the last place that may have the same four bytes.
+    /// Adds `at` to its hash chain, and returns the previous offset with the same hash.
     fn insert(&mut self, at: usize) -> Option<usize> {
         let word = u32::from_be_bytes(*self.data.get(at..)?.first_chunk()?);
         let hash = word.wrapping_mul(0x1e35_a7bd) >> (32 - HASH_BITS);
@@ -97,7 +98,7 @@ impl Finder<'_> {
         let places =
             std::iter::successors(Some(first), before).take_while(|place| *place >= oldest);
         let mut best = None;
-        for place in places.take(MOST_TRIES) {
+        for place in places.take(MAX_TRIES) {
             let length = (wanted.iter().zip(&self.data[place..]))
                 .take_while(|(a, b)| a == b)
                 .count();

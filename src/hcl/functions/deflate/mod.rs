@@ -1,13 +1,13 @@
-//! Gzip with the very bytes of Go's library at its default level.
+//! A gzip encoder whose output is byte for byte that of Go's library at its default level.
 //!
-//! `base64gzip` makes the user data of machines, and other bytes for the same text would replace
-//! them. DEFLATE leaves an encoder many choices, and no crate makes Go's: `matches` makes those of
-//! what to repeat, and `block` those of how to code it.
+//! `base64gzip` is used for the user data of machines, and different bytes for the same text would
+//! make a plan replace those machines. DEFLATE leaves an encoder many choices, and no crate makes
+//! the same ones as Go. `matches` chooses what to repeat, and `block` how to code it.
 
 mod block;
 mod matches;
 
-/// No name and no time, from an unknown system.
+/// A gzip header with no file name, no time and an unknown operating system.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 
 #[derive(Clone, Copy)]

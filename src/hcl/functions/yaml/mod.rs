@@ -15,6 +15,6 @@ pub const FUNCTIONS: &[Function] = &[
             false => Ok(Value::unknown(Type::String)),
         }
     })
-    .giving(string)
+    .returning(string)
     .nullable(),
 ];

@@ -1,5 +1,5 @@
-//! OpenTofu's YAML is neither 1.1 nor 1.2: `yes` is a bool, `010` is ten, a date becomes a
-//! timestamp, and a later key wins, also when it comes from `<<`.
+//! `yamldecode`. OpenTofu's YAML is neither 1.1 nor 1.2: `yes` is a bool, `010` is ten, a date
+//! becomes a timestamp, and a later key wins, also when it comes from `<<`.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -9,11 +9,11 @@ use num_bigint::BigInt;
 use pravo_cue::encoding::{MAX_DEPTH, MAX_VALUES, yaml};
 use regex::Regex;
 
-use crate::hcl::functions::call::Outcome;
+use crate::hcl::functions::call::CallResult;
 use crate::hcl::functions::time::Time;
 use crate::hcl::value::{Content, Error, Real, Type, Value, convert, number};
 
-pub fn document(text: &str) -> Outcome {
+pub fn document(text: &str) -> CallResult {
     let mut reader = Reader {
         parser: yaml::parser(text.trim_start_matches('\u{feff}')),
         anchors: HashMap::new(),
@@ -29,11 +29,12 @@ struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Anchored>,
     line: usize,
-    /// An alias counts as all that it stands for, here and in the depth.
+    /// How many values have been read. Here and in `deepest`, an alias counts as its expansion.
     values: usize,
     deepest: usize,
 }
 
+/// The value of an anchor, with the size and the height that each alias of it adds.
 struct Anchored {
     value: Value,
     values: usize,
@@ -45,7 +46,7 @@ fn too_deep() -> Error {
 }
 
 impl<'a> Reader<'a> {
-    fn next(&mut self) -> Outcome<Event<'a>> {
+    fn next(&mut self) -> CallResult<Event<'a>> {
         loop {
             let event = self
                 .parser
@@ -68,7 +69,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn only_document(&mut self) -> Outcome {
+    fn only_document(&mut self) -> CallResult {
         let first = self.next()?;
         let value = self.node(first, 0)?;
         match self.next()? {
@@ -77,7 +78,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn node(&mut self, event: Event, depth: usize) -> Outcome {
+    fn node(&mut self, event: Event, depth: usize) -> CallResult {
         let (values_before, deepest_before) =
             (self.values, std::mem::replace(&mut self.deepest, depth));
         self.values += 1;
@@ -134,7 +135,7 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    fn sequence(&mut self, depth: usize) -> Outcome {
+    fn sequence(&mut self, depth: usize) -> CallResult {
         let mut elements = Vec::new();
         loop {
             match self.next()? {
@@ -144,7 +145,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn mapping(&mut self, depth: usize) -> Outcome {
+    fn mapping(&mut self, depth: usize) -> CallResult {
         let mut entries = BTreeMap::new();
         loop {
             let key = match self.next()? {
@@ -168,7 +169,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn core_tag(tag: Option<&Tag>, allowed: &[&'static str]) -> Outcome<Option<&'static str>> {
+fn core_tag(tag: Option<&Tag>, allowed: &[&'static str]) -> CallResult<Option<&'static str>> {
     let known = |tag: &Tag| {
         let suffix = tag.suffix_in_namespace("tag:yaml.org,2002:");
         (allowed
@@ -180,7 +181,7 @@ fn core_tag(tag: Option<&Tag>, allowed: &[&'static str]) -> Outcome<Option<&'sta
     tag.map(known).transpose()
 }
 
-fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Outcome {
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> CallResult {
     let tags = ["str", "binary", "bool", "int", "float", "null", "timestamp"];
     let is_quoted = matches!(
         style,
@@ -204,8 +205,8 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Outcome {
     }
 }
 
-/// What text without quotes stands for, unless that is itself.
-fn resolve(text: &str) -> Outcome<Option<Value>> {
+/// The value of an unquoted scalar, or `None` if it is just that string.
+fn resolve(text: &str) -> CallResult<Option<Value>> {
     static DECIMAL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$").expect("a valid pattern")
     });
@@ -236,7 +237,7 @@ fn resolve(text: &str) -> Outcome<Option<Value>> {
     }))
 }
 
-/// A time after `T` has a zone, and one after spaces has none.
+/// Normalizes a YAML timestamp. A time after `T` must have a zone, and one after spaces must not.
 fn timestamp(text: &str) -> Option<String> {
     static FORM: LazyLock<Regex> = LazyLock::new(|| {
         let date = r"(\d{4})-(\d\d?)-(\d\d?)";

@@ -1,7 +1,7 @@
-//! Every string and key is in double quotes, or is a literal block if it has several lines. A
-//! quoted string that has passed column 80 goes on in the next line from its next space.
+//! `yamlencode`. Every string and key is in double quotes, or is a literal block if it has several
+//! lines. A quoted string that has passed column 80 is folded at its next space.
 
-use crate::hcl::functions::call::{Outcome, check_bytes};
+use crate::hcl::functions::call::{CallResult, check_bytes};
 use crate::hcl::value::{Content, Value};
 
 const WIDTH: usize = 80;
@@ -9,7 +9,7 @@ const INDENT: usize = 2;
 /// In bytes. A longer key is written after `?`.
 const LONGEST_SIMPLE_KEY: usize = 128;
 
-pub fn document(value: &Value) -> Outcome<String> {
+pub fn document(value: &Value) -> CallResult<String> {
     let mut writer = Writer::default();
     let indent = if value.as_str().is_some() { INDENT } else { 0 };
     writer.node(value, indent)?;
@@ -47,8 +47,8 @@ impl Writer {
         self.push(&" ".repeat(indent));
     }
 
-    /// Starts where the writer stands. Its further lines have the given indent.
-    fn node(&mut self, value: &Value, indent: usize) -> Outcome<()> {
+    /// Writes a value at the current column. Its further lines are indented by `indent`.
+    fn node(&mut self, value: &Value, indent: usize) -> CallResult<()> {
         match &value.content {
             Content::Null(_) | Content::Unknown { .. } => self.push("null"),
             Content::Bool(_) | Content::Number(_) => {
@@ -78,7 +78,7 @@ impl Writer {
         check_bytes(self.out.len())
     }
 
-    fn entry(&mut self, key: &str, value: &Value, indent: usize) -> Outcome<()> {
+    fn entry(&mut self, key: &str, value: &Value, indent: usize) -> CallResult<()> {
         if key.len() > LONGEST_SIMPLE_KEY || key.contains(is_break) {
             self.push("? ");
             self.string(key, indent + INDENT);
@@ -124,7 +124,7 @@ impl Writer {
         }
     }
 
-    /// With no indent, it stays on one line.
+    /// Writes a string in double quotes. It is folded only if `indent` is given.
     fn quoted(&mut self, text: &str, indent: Option<usize>) {
         self.push("\"");
         for (at, c) in text.char_indices() {

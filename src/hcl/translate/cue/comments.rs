@@ -14,11 +14,11 @@ use crate::hcl::syntax::{File, scan};
 
 pub struct Comments<'a> {
     source: &'a Arc<Source>,
-    /// The ends of those that have no place yet, by their starts.
-    left: BTreeMap<u32, u32>,
+    /// The comments that are not yet attached, as a map from start offset to end offset.
+    unattached: BTreeMap<u32, u32>,
 }
 
-/// One line of a comment. A bar of `#` keeps its look.
+/// Turns one line of text into a CUE comment. No space is put before a rule of `#` or `/`.
 pub fn line(text: &str) -> String {
     let text = text.trim_end().replace(
         |c: char| c.is_control() && c != '\t' || c == '\u{feff}',
@@ -48,10 +48,10 @@ fn lines(comment: &str) -> Vec<String> {
 impl<'a> Comments<'a> {
     pub fn attach(file: &'a File, decls: &mut Vec<Decl>) {
         let found = scan(file.source.text()).comments.into_iter();
-        let left = found.map(|it| (it.start as u32, it.end as u32)).collect();
+        let unattached = found.map(|it| (it.start as u32, it.end as u32)).collect();
         let mut comments = Comments {
             source: &file.source,
-            left,
+            unattached,
         };
         comments.members(
             decls,
@@ -75,7 +75,8 @@ impl<'a> Comments<'a> {
             .map(|it| it.span)
     }
 
-    /// What is left within the braces stays there, in its order among the members.
+    /// Attaches comments to `decls`. Those left over within `braces` stay there, in source order
+    /// among the members.
     fn members(&mut self, decls: &mut Vec<Decl>, braces: Option<Span>) {
         for (index, decl) in decls.iter_mut().enumerate() {
             descend(|| self.declaration(decl, index == 0));
@@ -84,7 +85,7 @@ impl<'a> Comments<'a> {
         for decl in decls.iter_mut() {
             if let Some(span) = self.span_of(decl.origin.as_ref()) {
                 let mut earlier = self.take(braces.start, span.start);
-                // They are not about this member.
+                // A blank line shows that these comments are not about this member.
                 if !earlier.is_empty() && decl.above.first().is_none_or(|it| !it.is_empty()) {
                     earlier.push(String::new());
                 }
@@ -95,7 +96,7 @@ impl<'a> Comments<'a> {
         if !above.is_empty() {
             decls.push(Decl {
                 above,
-                ..DeclKind::Nothing.into()
+                ..DeclKind::CommentsOnly.into()
             });
         }
     }
@@ -113,7 +114,7 @@ impl<'a> Comments<'a> {
         match &mut decl.kind {
             DeclKind::Field(_, value, _) | DeclKind::Value(value) => self.expression(value),
             DeclKind::Comprehension(_, body) => self.expression(body),
-            DeclKind::Nothing => {}
+            DeclKind::CommentsOnly => {}
         }
         if let Some(span) = span {
             decl.above.extend(self.take(span.start, span.end));
@@ -147,7 +148,10 @@ impl<'a> Comments<'a> {
     }
 
     fn take(&mut self, start: u32, end: u32) -> Vec<String> {
-        let within = Vec::from_iter(self.left.extract_if(start..end.max(start), |_, _| true));
+        let within = Vec::from_iter(
+            self.unattached
+                .extract_if(start..end.max(start), |_, _| true),
+        );
         within
             .into_iter()
             .flat_map(|(start, end)| lines(self.text(start, end)))
@@ -163,14 +167,14 @@ impl<'a> Comments<'a> {
                 above.push(vec![String::new()]);
             }
             let last = self
-                .left
+                .unattached
                 .range(..at)
                 .next_back()
                 .map(|(&start, &end)| (start, end));
             let Some((start, end)) = last.filter(|&(_, end)| end >= before) else {
                 break;
             };
-            self.left.remove(&start);
+            self.unattached.remove(&start);
             above.push(lines(self.text(start, end)));
             at = start;
         }
@@ -178,7 +182,7 @@ impl<'a> Comments<'a> {
     }
 
     fn take_beside(&mut self, at: u32) -> Option<String> {
-        let (&start, &end) = self.left.range(at..).next()?;
+        let (&start, &end) = self.unattached.range(at..).next()?;
         let is_beside = self
             .text(at, start)
             .chars()
@@ -187,7 +191,7 @@ impl<'a> Comments<'a> {
             .try_into()
             .ok()
             .filter(|_| is_beside)?;
-        self.left.remove(&start);
+        self.unattached.remove(&start);
         Some(only)
     }
 }

@@ -1,4 +1,5 @@
-//! The CUE that the translator writes, as a tree whose parts know the HCL that they came from.
+//! The CUE tree that the translator builds. Each node records the position of the HCL that it came
+//! from.
 
 mod comments;
 mod print;
@@ -35,7 +36,7 @@ pub struct Expr {
 
 #[derive(Clone)]
 pub enum Kind {
-    /// Text that mentions no name.
+    /// CUE text that is printed verbatim. It must refer to no name.
     Literal(String),
     Name(String),
     /// With the selector as it is written.
@@ -44,17 +45,17 @@ pub enum Kind {
     Call(Box<Expr>, Vec<Expr>),
     Unary(&'static str, Box<Expr>),
     Binary(Box<Expr>, &'static str, Box<Expr>),
-    String(Vec<Piece>),
+    String(Vec<StringPiece>),
     List(Vec<Decl>),
     Struct(Vec<Decl>),
-    /// A struct with a line for each declaration.
+    /// A struct that is always printed with one declaration on each line.
     Lines(Vec<Decl>),
     /// A struct of one field, written without braces.
     Field(Box<Decl>),
 }
 
 #[derive(Clone)]
-pub enum Piece {
+pub enum StringPiece {
     Text(String),
     Value(Expr),
 }
@@ -70,21 +71,21 @@ pub struct Decl {
 
 #[derive(Clone)]
 pub enum DeclKind {
-    /// With its attributes, each after a space.
+    /// A label, a value, and the text of the attributes, each after a space.
     Field(Label, Expr, String),
     /// An element of a list, or what a struct embeds.
     Value(Expr),
     Comprehension(Vec<Clause>, Expr),
-    /// It is only there to bear comments.
-    Nothing,
+    /// Prints nothing, and exists only to carry comments.
+    CommentsOnly,
 }
 
 #[derive(Clone)]
 pub enum Label {
-    /// A name that nothing refers to, with `?`, `!` or nothing after it. It is quoted wherever it
-    /// would hide another.
+    /// A name that nothing refers to, and its `?`, `!` or empty suffix. It is quoted wherever it
+    /// would shadow a name that is in use.
     Data(String, &'static str),
-    /// It is written as it is, and references can bind to it.
+    /// A label that is printed verbatim, so that references can bind to it.
     Bound(String),
     Computed(Expr),
 }
@@ -169,6 +170,7 @@ impl Expr {
         self.member(&label(name))
     }
 
+    /// Selects with `selector` printed verbatim, as a definition needs.
     pub fn member(self, selector: &str) -> Expr {
         Kind::Select(self.into(), selector.to_owned()).into()
     }
@@ -203,7 +205,7 @@ impl Expr {
             }
             Kind::String(pieces) => {
                 for piece in pieces {
-                    if let Piece::Value(value) = piece {
+                    if let StringPiece::Value(value) = piece {
                         value.mentions(names);
                     }
                 }
@@ -234,7 +236,7 @@ pub fn mentioned(decls: &[Decl]) -> BTreeSet<&str> {
                 }
                 body.mentions(&mut names);
             }
-            DeclKind::Nothing => {}
+            DeclKind::CommentsOnly => {}
         }
     }
     names
@@ -265,20 +267,20 @@ impl Decl {
     }
 
     pub fn comment(text: &str) -> Decl {
-        Decl::from(DeclKind::Nothing).described(text)
+        Decl::from(DeclKind::CommentsOnly).with_comment(text)
     }
 
-    /// As the one field of a struct.
-    pub fn alone(self) -> Expr {
+    /// Wraps this declaration in a struct, without braces if it is a field.
+    pub fn into_struct(self) -> Expr {
         match self.kind {
             DeclKind::Field(..) => Kind::Field(self.into()).into(),
             _ => Expr::structure([self]),
         }
     }
 
-    /// As a field of a top-level struct, which references can bind to.
+    /// Nests this declaration in the field `top`, which references can bind to.
     pub fn within(self, top: &str) -> Decl {
-        Decl::bound(top, self.alone())
+        Decl::bound(top, self.into_struct())
     }
 
     pub fn at(self, origin: &Position) -> Decl {
@@ -295,7 +297,8 @@ impl Decl {
         self
     }
 
-    pub fn described(mut self, text: &str) -> Decl {
+    /// Adds `text` as a comment above the declaration.
+    pub fn with_comment(mut self, text: &str) -> Decl {
         self.above.extend(text.trim().lines().map(comments::line));
         self
     }

@@ -8,17 +8,18 @@ use pravo_cue::format::quote;
 use pravo_cue::syntax::descend;
 use pravo_cue::{Position, Span};
 
-use super::{Clause, Decl, DeclKind, Expr, Kind, Label, Piece, label, mentioned};
+use super::{Clause, Decl, DeclKind, Expr, Kind, Label, StringPiece, label, mentioned};
 
 #[derive(Default)]
 struct Printer {
     text: String,
     originals: Vec<(Span, Position)>,
     depth: usize,
-    /// An interpolation stays on one line.
+    /// Set where no line break may be written, as in an interpolation.
     is_flat: bool,
 }
 
+/// Returns the text, and for spans of it the HCL positions that they came from.
 pub fn print(heading: &str, decls: &[Decl]) -> (String, Vec<(Span, Position)>) {
     let mut printer = Printer {
         text: heading.to_owned(),
@@ -51,8 +52,9 @@ fn spans_lines(origin: Option<&Position>) -> bool {
     origin.is_some_and(|origin| source_of(origin).contains('\n'))
 }
 
-/// A struct or a list that the HCL does not have is as tall as its members.
-fn is_tall(whole: &Expr, decls: &[Decl]) -> bool {
+/// Whether a struct or a list is printed on several lines. One with no HCL of its own is if any
+/// member spans lines.
+fn is_multiline(whole: &Expr, decls: &[Decl]) -> bool {
     let has_tall_value = |it: &Decl| matches!(&it.kind, DeclKind::Field(_, value, _) if spans_lines(value.origin.as_ref()));
     match &whole.origin {
         Some(origin) => spans_lines(Some(origin)),
@@ -90,7 +92,8 @@ impl Printer {
         self.text.extend(std::iter::repeat_n('\t', self.depth));
     }
 
-    fn placed(&mut self, origin: Option<&Position>, write: impl FnOnce(&mut Self)) {
+    /// Runs `write`, and maps the text that it wrote to `origin`.
+    fn with_origin(&mut self, origin: Option<&Position>, write: impl FnOnce(&mut Self)) {
         let start = self.text.len() as u32;
         descend(|| write(self));
         let span = Span {
@@ -108,7 +111,7 @@ impl Printer {
                 self.new_line();
                 self.write(line);
             }
-            if !matches!(decl.kind, DeclKind::Nothing) {
+            if !matches!(decl.kind, DeclKind::CommentsOnly) {
                 self.new_line();
                 self.declaration(decl, &names);
                 self.write(separator);
@@ -131,7 +134,7 @@ impl Printer {
             let names = mentioned(decls);
             let written = decls
                 .iter()
-                .filter(|it| !matches!(it.kind, DeclKind::Nothing));
+                .filter(|it| !matches!(it.kind, DeclKind::CommentsOnly));
             for (index, decl) in written.enumerate() {
                 self.write(if index == 0 { "" } else { ", " });
                 self.declaration(decl, &names);
@@ -140,9 +143,9 @@ impl Printer {
         self.write(close);
     }
 
-    /// `names` are those that its struct mentions.
+    /// `names` are those that the enclosing struct refers to, which a label must not shadow.
     fn declaration(&mut self, decl: &Decl, names: &BTreeSet<&str>) {
-        self.placed(decl.origin.as_ref(), |out| match &decl.kind {
+        self.with_origin(decl.origin.as_ref(), |out| match &decl.kind {
             DeclKind::Field(label, value, attributes) => {
                 out.label(label, names);
                 out.write(": ");
@@ -166,7 +169,7 @@ impl Printer {
                     ),
                 }
             }
-            DeclKind::Nothing => {}
+            DeclKind::CommentsOnly => {}
         });
     }
 
@@ -212,7 +215,7 @@ impl Printer {
         self.is_flat = outer;
     }
 
-    /// In parentheses, if it binds less tightly than `least`.
+    /// Prints an operand, in parentheses if it binds less tightly than the precedence `least`.
     fn operand(&mut self, expr: &Expr, least: u8) {
         let is_loose = match &expr.kind {
             Kind::Binary(_, operator, _) => precedence(operator) < least,
@@ -226,7 +229,7 @@ impl Printer {
     }
 
     fn expression(&mut self, expr: &Expr) {
-        self.placed(expr.origin.as_ref(), |out| match &expr.kind {
+        self.with_origin(expr.origin.as_ref(), |out| match &expr.kind {
             Kind::Literal(text) | Kind::Name(text) => out.write(text),
             Kind::Select(base, selector) => {
                 out.operand(base, u8::MAX);
@@ -254,8 +257,8 @@ impl Printer {
             Kind::String(pieces) => {
                 out.string(pieces, !out.is_flat && spans_lines(expr.origin.as_ref()))
             }
-            Kind::List(decls) => out.members(decls, ["[", "]"], is_tall(expr, decls)),
-            Kind::Struct(decls) => out.members(decls, ["{", "}"], is_tall(expr, decls)),
+            Kind::List(decls) => out.members(decls, ["[", "]"], is_multiline(expr, decls)),
+            Kind::Struct(decls) => out.members(decls, ["{", "}"], is_multiline(expr, decls)),
             Kind::Lines(decls) => out.members(decls, ["{", "}"], true),
             Kind::Field(decl) => out.declaration(decl, &mentioned(std::slice::from_ref(decl))),
         });
@@ -279,8 +282,9 @@ impl Printer {
         self.write(")");
     }
 
-    fn string(&mut self, pieces: &[Piece], may_be_tall: bool) {
-        let has_break = |piece: &Piece| matches!(piece, Piece::Text(text) if text.contains('\n'));
+    fn string(&mut self, pieces: &[StringPiece], may_be_tall: bool) {
+        let has_break =
+            |piece: &StringPiece| matches!(piece, StringPiece::Text(text) if text.contains('\n'));
         let is_tall = may_be_tall && pieces.iter().any(has_break);
         self.write(if is_tall { "\"\"\"" } else { "\"" });
         self.depth += 1;
@@ -289,12 +293,12 @@ impl Printer {
         }
         for piece in pieces {
             match piece {
-                Piece::Value(value) => {
+                StringPiece::Value(value) => {
                     self.write("\\(");
                     self.flat(value);
                     self.write(")");
                 }
-                Piece::Text(text) => {
+                StringPiece::Text(text) => {
                     for (index, line) in text.split(|c| is_tall && c == '\n').enumerate() {
                         if index > 0 {
                             self.new_line();

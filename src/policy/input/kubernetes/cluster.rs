@@ -1,17 +1,17 @@
-//! The objects of a running cluster, and what a request would make of them.
+//! The objects of a running cluster, and the writes that admission requests would make to them.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use pravo_cue::{Data, Kind};
 
-use super::{Identity, at, string_at};
-use crate::policy::document::{Document, Keys, UNKNOWN};
-use crate::policy::input::{Form, Input};
+use super::{ObjectIdentity, at, string_at};
+use crate::policy::document::{Document, KeyValues, UNKNOWN};
+use crate::policy::input::{Input, InputKind};
 
 const TEXT: Data = Data::Unknown(Kind::STRING);
 
-/// Tells an object from every other. A part that it lacks is empty.
+/// Identifies an object in a cluster. A part that the object lacks is empty.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ObjectKey {
     pub kind: String,
@@ -22,26 +22,26 @@ pub struct ObjectKey {
 
 /// An entry of `resources`, with its key. Cheap to clone.
 #[derive(Clone)]
-pub struct Object(Arc<(ObjectKey, Data)>);
+pub struct ClusterObject(Arc<(ObjectKey, Data)>);
 
-/// In the order of their keys. A clone is cheap, and later edits do not reach it.
+/// Objects sorted by key. A clone is cheap, and is not affected by later edits.
 #[derive(Clone, Default)]
-pub struct Objects(Arc<Vec<Object>>);
+pub struct ClusterObjects(Arc<Vec<ClusterObject>>);
 
 /// What a request does to one stored object.
 #[derive(Clone)]
-pub struct Write {
+pub struct ObjectWrite {
     pub key: ObjectKey,
     pub(super) version: String,
-    /// The `resourceVersion` that it replaces. A creation has none.
-    pub base: Option<String>,
-    /// If not, the object stays as it is, and no watch will report it.
+    /// The `resourceVersion` that the write replaces. A creation has none.
+    pub base_revision: Option<String>,
+    /// False if the object stays as it is, in which case no watch will report the write.
     pub has_effect: bool,
-    pub(super) edit: Edit,
+    pub(super) edit: ObjectEdit,
 }
 
 #[derive(Clone)]
-pub(super) enum Edit {
+pub(super) enum ObjectEdit {
     Put(Data),
     Remove,
     /// With the new `spec.replicas`.
@@ -54,17 +54,17 @@ pub struct ClusterView {
     /// Whether the request writes an object of a watched kind.
     pub is_written: bool,
     /// Each state that the watched objects may be in. The error says why that is not known.
-    pub states: Arc<dyn Fn() -> Result<Vec<Objects>, String> + Send + Sync>,
+    pub states: Arc<dyn Fn() -> Result<Vec<ClusterObjects>, String> + Send + Sync>,
 }
 
 /// Whether one `resourceVersion` is surely older than another of the same kind.
-pub fn precedes(one: &str, other: &str) -> bool {
+pub fn is_older_revision(one: &str, other: &str) -> bool {
     matches!((one.parse::<u128>(), other.parse()), (Ok(one), Ok(other)) if one < other)
 }
 
-impl<'a> Identity<'a> {
-    fn any([group, version, kind]: [&'a str; 3]) -> Identity<'a> {
-        Identity {
+impl<'a> ObjectIdentity<'a> {
+    fn any([group, version, kind]: [&'a str; 3]) -> ObjectIdentity<'a> {
+        ObjectIdentity {
             group,
             version,
             kind,
@@ -84,8 +84,8 @@ impl<'a> Identity<'a> {
 }
 
 impl ObjectKey {
-    fn identity<'a>(&'a self, version: &'a str) -> Identity<'a> {
-        Identity {
+    fn identity<'a>(&'a self, version: &'a str) -> ObjectIdentity<'a> {
+        ObjectIdentity {
             group: &self.group,
             version,
             kind: &self.kind,
@@ -99,14 +99,14 @@ impl ObjectKey {
     }
 }
 
-impl Object {
-    pub fn new(manifest: &Data) -> Object {
-        Object::known_as(&Identity::of(manifest), manifest)
+impl ClusterObject {
+    pub fn new(manifest: &Data) -> ClusterObject {
+        ClusterObject::known_as(&ObjectIdentity::of(manifest), manifest)
     }
 
-    fn known_as(identity: &Identity, manifest: &Data) -> Object {
+    fn known_as(identity: &ObjectIdentity, manifest: &Data) -> ClusterObject {
         let entry = identity.resource(&without_metadata(manifest, &[]));
-        Object(Arc::new((identity.key(), entry)))
+        ClusterObject(Arc::new((identity.key(), entry)))
     }
 
     pub fn key(&self) -> &ObjectKey {
@@ -122,8 +122,8 @@ impl Object {
     }
 }
 
-impl Objects {
-    pub fn as_slice(&self) -> &[Object] {
+impl ClusterObjects {
+    pub fn as_slice(&self) -> &[ClusterObject] {
         &self.0
     }
 
@@ -131,11 +131,11 @@ impl Objects {
         self.0.binary_search_by(|object| object.key().cmp(key))
     }
 
-    pub fn get(&self, key: &ObjectKey) -> Option<&Object> {
+    pub fn get(&self, key: &ObjectKey) -> Option<&ClusterObject> {
         self.find(key).ok().map(|index| &self.0[index])
     }
 
-    pub fn insert(&mut self, object: Object) {
+    pub fn insert(&mut self, object: ClusterObject) {
         match self.find(object.key()) {
             Ok(index) => Arc::make_mut(&mut self.0)[index] = object,
             Err(index) => Arc::make_mut(&mut self.0).insert(index, object),
@@ -154,84 +154,87 @@ impl Objects {
     }
 }
 
-impl FromIterator<Object> for Objects {
-    fn from_iter<All: IntoIterator<Item = Object>>(all: All) -> Objects {
+impl FromIterator<ClusterObject> for ClusterObjects {
+    fn from_iter<All: IntoIterator<Item = ClusterObject>>(all: All) -> ClusterObjects {
         let mut all = Vec::from_iter(all);
         all.sort_by(|a, b| a.key().cmp(b.key()));
-        Objects(all.into())
+        ClusterObjects(all.into())
     }
 }
 
-impl Write {
-    pub fn apply(&self, objects: &mut Objects) {
+impl ObjectWrite {
+    pub fn apply(&self, objects: &mut ClusterObjects) {
         match &self.edit {
-            Edit::Put(manifest) => {
+            ObjectEdit::Put(manifest) => {
                 let identity = self.key.identity(&self.version);
-                objects.insert(Object::known_as(&identity, manifest));
+                objects.insert(ClusterObject::known_as(&identity, manifest));
             }
-            Edit::Remove => objects.remove(&self.key),
-            Edit::Scale(replicas) => {
-                if let Some(old) = objects.get(&self.key).map(Object::values) {
+            ObjectEdit::Remove => objects.remove(&self.key),
+            ObjectEdit::Scale(replicas) => {
+                if let Some(old) = objects.get(&self.key).map(ClusterObject::values) {
                     let spec = with(old.get("spec").unwrap_or(&Data::Null), "replicas", replicas);
-                    objects.insert(Object::new(&with(old, "spec", &spec)));
+                    objects.insert(ClusterObject::new(&with(old, "spec", &spec)));
                 }
             }
         }
     }
 
     pub(in crate::policy) fn removes(&self) -> bool {
-        matches!(self.edit, Edit::Remove)
+        matches!(self.edit, ObjectEdit::Remove)
     }
 
     /// Whether one is a retry of the other. Each attempt to create an object gets a new uid.
-    pub fn repeats(&self, other: &Write) -> bool {
+    pub fn is_retry_of(&self, other: &ObjectWrite) -> bool {
         let lasting = |manifest| without_metadata(manifest, &["uid", "creationTimestamp"]);
-        (&self.key, &self.base) == (&other.key, &other.base)
+        (&self.key, &self.base_revision) == (&other.key, &other.base_revision)
             && match (&self.edit, &other.edit) {
-                (Edit::Put(one), Edit::Put(other)) => lasting(one) == lasting(other),
-                (Edit::Scale(one), Edit::Scale(other)) => one == other,
-                (Edit::Remove, Edit::Remove) => true,
+                (ObjectEdit::Put(one), ObjectEdit::Put(other)) => lasting(one) == lasting(other),
+                (ObjectEdit::Scale(one), ObjectEdit::Scale(other)) => one == other,
+                (ObjectEdit::Remove, ObjectEdit::Remove) => true,
                 _ => false,
             }
     }
 }
 
 impl Input {
-    /// Each of `audited` as an update to its present values, with `all` as `resources`.
-    pub fn of_cluster(audited: &Objects, all: Objects, now: Timestamp) -> Input {
+    /// Builds an audit: each of `audited` is an update to its present values, and `all` is
+    /// `resources`.
+    pub fn of_cluster(audited: &ClusterObjects, all: ClusterObjects, now: Timestamp) -> Input {
         let changes = audited.0.iter().map(|object| {
             let sides = ["before", "after"].map(|side| (side, object.values().clone()));
-            let mut change = Identity::of(object.values()).change("update", sides.into(), vec![]);
+            let mut change =
+                ObjectIdentity::of(object.values()).change("update", sides.into(), vec![]);
             change.flags.audit = true;
             change
         });
-        let document = Document::new(now, changes.collect(), Keys::new());
+        let document = Document::new(now, changes.collect(), KeyValues::new());
         Input {
             name: "cluster".to_owned(),
-            form: Form::Pravo,
+            form: InputKind::Pravo,
             document: document.with_resources_from(move || Ok(all.to_data())),
         }
     }
 }
 
 impl Document {
-    /// What an audit of any object of a kind has in common, with unknowns for the rest.
+    /// The document for an audit of an arbitrary object of this group, version and kind. All else
+    /// about the object is unknown.
     pub(in crate::policy) fn of_any_audit(kind: [&str; 3]) -> Option<Data> {
         let sides = ["before", "after", "sensitive"].map(|side| (side, UNKNOWN));
-        let mut change = Identity::any(kind).change("update", sides.into(), Keys::new());
+        let mut change = ObjectIdentity::any(kind).change("update", sides.into(), KeyValues::new());
         change.flags.audit = true;
         let resources = ("resources", Data::Unknown(Kind::LIST));
         let head = [("now", TEXT), ("created", TEXT), resources];
         let document = Document::new(Timestamp::UNIX_EPOCH, Vec::new(), head.into());
         let entry = unnamed(change.to_data().ok()?);
-        document.around(&[entry], false).ok()
+        document.to_data_with_changes(&[entry], false).ok()
     }
 
-    /// The same, with one unknown object of each of these kinds added to `resources`.
+    /// This document, with one unknown object of each of these kinds added to `resources`.
     pub(in crate::policy) fn with_any_of(&self, kinds: &[[&str; 3]]) -> Document {
         let known = self.resources().and_then(Result::ok);
         let known = known.iter().flat_map(Data::as_list).flatten().cloned();
-        let any = |kind: &[&str; 3]| unnamed(Identity::any(*kind).resource(&UNKNOWN));
+        let any = |kind: &[&str; 3]| unnamed(ObjectIdentity::any(*kind).resource(&UNKNOWN));
         let all = Data::from_iter(known.chain(kinds.iter().map(any)));
         self.clone().with_resources_from(|| Ok(all))
     }
@@ -242,7 +245,7 @@ fn unnamed(entry: Data) -> Data {
     keys.fold(entry, |entry, key| with(&entry, key, &TEXT))
 }
 
-/// Without `managedFields` too, which is often the larger part of an object.
+/// Removes these keys from `metadata`, and also `managedFields`, which is often most of an object.
 pub(super) fn without_metadata(manifest: &Data, keys: &[&str]) -> Data {
     match at(manifest, &["metadata"]) {
         Some(metadata @ Data::Struct(_)) => {

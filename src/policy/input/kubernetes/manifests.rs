@@ -1,17 +1,17 @@
-//! Manifests: a YAML stream, JSON, or a `List`.
+//! Reads Kubernetes manifests: a YAML stream, JSON, or a `List`.
 
 use pravo_cue::Data;
 use pravo_cue::encoding::yaml;
 
 use super::review::{is_review, read_review};
-use super::{Identity, string_at};
-use crate::policy::document::{Document, Keys};
-use crate::policy::input::{Form, InputError, Reading, foreign, origins};
+use super::{ObjectIdentity, string_at};
+use crate::policy::document::{Document, KeyValues};
+use crate::policy::input::{InputError, InputKind, ReadOptions, not_an_input, object_locations};
 
-/// Its objects tell kustomize what to do, and never reach a cluster.
+/// The objects of this group configure kustomize, and never reach a cluster.
 const KUSTOMIZE: &str = "kustomize.config.k8s.io";
 
-struct Object {
+struct ManifestObject {
     data: Data,
     line: u32,
 }
@@ -19,20 +19,20 @@ struct Object {
 pub fn read(
     name: &str,
     mut documents: Vec<yaml::Document>,
-    reading: &Reading,
-) -> Result<(Form, Document), InputError> {
+    reading: &ReadOptions,
+) -> Result<(InputKind, Document), InputError> {
     documents.retain(|document| document.data != Data::Null);
     match &documents[..] {
-        [] => return Err(foreign(name, "it is empty")),
+        [] => return Err(not_an_input(name, "it is empty")),
         [only] if is_review(&only.data) => return read_review(name, &only.data, reading.now),
         all @ [first, ..] if !all.iter().any(|it| is_meant_as_object(&it.data)) => {
-            return Err(foreign(name, &lacks_names(first.line)));
+            return Err(not_an_input(name, &lacks_names(first.line)));
         }
         all if all
             .iter()
-            .all(|it| Identity::of(&it.data).group == KUSTOMIZE) =>
+            .all(|it| ObjectIdentity::of(&it.data).group == KUSTOMIZE) =>
         {
-            return Err(foreign(
+            return Err(not_an_input(
                 name,
                 "it is a kustomization; judge what \"kustomize build\" prints",
             ));
@@ -49,22 +49,29 @@ pub fn read(
         )
         .map_err(|why| unrecognised(name, why))?;
     }
-    let changes = objects.iter().map(|Object { data, .. }| {
-        Identity::of(data).change("create", vec![("after", data.clone())], Keys::new())
+    let changes = objects.iter().map(|ManifestObject { data, .. }| {
+        ObjectIdentity::of(data).change("create", vec![("after", data.clone())], KeyValues::new())
     });
-    let document = Document::new(reading.now, changes.collect(), Keys::new());
+    let document = Document::new(reading.now, changes.collect(), KeyValues::new());
     let lines = objects.iter().map(|object| object.line);
-    let form = Form::Manifest(origins(name, lines));
+    let form = InputKind::Manifest(object_locations(name, lines));
     let document = document.with_resources_from(move || {
         let all = objects.iter().map(|object| &object.data);
-        Ok(all.map(|data| Identity::of(data).resource(data)).collect())
+        Ok(all
+            .map(|data| ObjectIdentity::of(data).resource(data))
+            .collect())
     });
     Ok((form, document))
 }
 
 /// Adds an object, or those of a list. kubectl takes anything with `items` for a list, whatever
 /// its kind, and gives an item without a kind the list's own, less `List`.
-fn collect(data: Data, line: u32, lines: &[u32], found: &mut Vec<Object>) -> Result<(), String> {
+fn collect(
+    data: Data,
+    line: u32,
+    lines: &[u32],
+    found: &mut Vec<ManifestObject>,
+) -> Result<(), String> {
     let (Some(version), Some(kind)) = (
         string_at(&data, &["apiVersion"]),
         string_at(&data, &["kind"]),
@@ -82,7 +89,7 @@ fn collect(data: Data, line: u32, lines: &[u32], found: &mut Vec<Object>) -> Res
     }
     if kind != "List" && (items.is_none() || !is_list) {
         let data = data.clone();
-        found.push(Object { data, line });
+        found.push(ManifestObject { data, line });
     }
     for (index, item) in items.unwrap_or_default().iter().enumerate() {
         let line = lines.get(index).copied().unwrap_or(line);
@@ -105,7 +112,8 @@ fn collect(data: Data, line: u32, lines: &[u32], found: &mut Vec<Object>) -> Res
     Ok(())
 }
 
-/// Other files have an `apiVersion` or a `kind`, as a chart does, but no more of an object than that.
+/// Whether a document is meant as a Kubernetes object. Other files, such as a Helm chart, may have
+/// an `apiVersion` or a `kind`, but no other key of an object.
 fn is_meant_as_object(data: &Data) -> bool {
     if let Some(elements) = data.as_list() {
         return elements.iter().any(is_meant_as_object);

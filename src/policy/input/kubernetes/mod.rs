@@ -8,19 +8,21 @@ use std::sync::Arc;
 
 use pravo_cue::Data;
 
-pub use cluster::{ClusterView, Object, ObjectKey, Objects, Write, precedes};
+pub use cluster::{
+    ClusterObject, ClusterObjects, ClusterView, ObjectKey, ObjectWrite, is_older_revision,
+};
 pub use manifests::read;
-pub use review::{Review, read_review};
+pub use review::{AdmissionRequest, read_review};
 
 use super::marks;
-use crate::model::{AttrPath, Mode, Step, api_version};
-use crate::policy::document::{self, Change, Flags, Keys, unless_empty};
+use crate::model::{AttrPath, AttrStep, Mode, api_version};
+use crate::policy::document::{self, Change, ChangeFlags, KeyValues, unless_empty};
 
 /// `kubectl apply` keeps a copy of the whole object here, a Secret's data included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What an object is and where it lives. A part that it lacks is empty.
-struct Identity<'a> {
+struct ObjectIdentity<'a> {
     group: &'a str,
     version: &'a str,
     kind: &'a str,
@@ -28,11 +30,11 @@ struct Identity<'a> {
     name: &'a str,
 }
 
-impl<'a> Identity<'a> {
-    fn of(object: &'a Data) -> Identity<'a> {
+impl<'a> ObjectIdentity<'a> {
+    fn of(object: &'a Data) -> ObjectIdentity<'a> {
         let api_version = string_at(object, &["apiVersion"]).unwrap_or_default();
         let (group, version) = api_version::split(api_version);
-        Identity {
+        ObjectIdentity {
             group,
             version,
             kind: string_at(object, &["kind"]).unwrap_or_default(),
@@ -42,14 +44,14 @@ impl<'a> Identity<'a> {
     }
 
     fn addr(&self) -> String {
-        let Identity { kind, name, .. } = self;
+        let ObjectIdentity { kind, name, .. } = self;
         match self.namespace {
             "" => format!("{kind}/{name}"),
             namespace => format!("{kind}/{namespace}/{name}"),
         }
     }
 
-    fn keys(&self) -> Keys {
+    fn keys(&self) -> KeyValues {
         vec![
             ("group", self.group.into()),
             ("version", self.version.into()),
@@ -58,7 +60,7 @@ impl<'a> Identity<'a> {
     }
 
     /// An entry of `changes`. `sides` are its `before` and `after`.
-    fn change(&self, action: &'static str, sides: Keys, mut keys: Keys) -> Change {
+    fn change(&self, action: &'static str, sides: KeyValues, mut keys: KeyValues) -> Change {
         let sides = Vec::from_iter(sides.into_iter().map(|(key, it)| (key, without_nulls(it))));
         let sensitive = sides.iter().flat_map(|(_, side)| secrets(self.kind, side));
         let mut sensitive = Vec::from_iter(sensitive);
@@ -74,7 +76,7 @@ impl<'a> Identity<'a> {
             type_name: self.kind.into(),
             name: self.name.into(),
             action,
-            flags: Flags::default(),
+            flags: ChangeFlags::default(),
             previous: None,
             details: Arc::new(move || Ok(keys.clone())),
         }
@@ -90,7 +92,7 @@ impl<'a> Identity<'a> {
     }
 }
 
-/// To the API server, a key with nothing after it is not there.
+/// Drops null fields, which the API server treats as absent.
 fn without_nulls(data: Data) -> Data {
     fn has_null(data: &Data) -> bool {
         match data {
@@ -112,6 +114,7 @@ fn without_nulls(data: Data) -> Data {
     }
 }
 
+/// The sensitive paths of an object. Only a Secret has any.
 fn secrets(kind: &str, object: &Data) -> Vec<AttrPath> {
     let places: [&[&str]; 3] = [
         &["data"],
@@ -120,11 +123,12 @@ fn secrets(kind: &str, object: &Data) -> Vec<AttrPath> {
     ];
     let present =
         (places.into_iter()).filter(|path| kind == "Secret" && at(object, path).is_some());
-    let path = |keys: &[&str]| AttrPath(keys.iter().copied().map(Step::from).collect());
+    let path = |keys: &[&str]| AttrPath(keys.iter().copied().map(AttrStep::from).collect());
     present.map(path).collect()
 }
 
-/// The keys of a Secret's data are no secret, and a finding needs them to say what is wrong.
+/// Marks the values at `paths` as sensitive. The keys of a Secret's data stay visible, since a
+/// finding needs them to say what is wrong.
 fn with_secret_values(object: Data, paths: &[AttrPath]) -> Data {
     marks::edit_at(object, paths, |value| match value.as_struct() {
         Some(fields) => (fields

@@ -1,14 +1,14 @@
-//! An AdmissionReview.
+//! Reads an AdmissionReview into a document with one change.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use pravo_cue::Data;
 
-use super::cluster::{ClusterView, Edit, Write, with, without, without_metadata};
-use super::{Identity, at, name_of, string_at};
-use crate::policy::document::{Document, Keys, UNKNOWN, text};
-use crate::policy::input::{Form, InputError, unusable};
+use super::cluster::{ClusterView, ObjectEdit, ObjectWrite, with, without, without_metadata};
+use super::{ObjectIdentity, at, name_of, string_at};
+use crate::policy::document::{Document, KeyValues, UNKNOWN, text_key};
+use crate::policy::input::{InputError, InputKind, unusable};
 
 const REVIEW_KIND: &str = "AdmissionReview";
 const REVIEW_VERSIONS: [&str; 2] = ["admission.k8s.io/v1", "admission.k8s.io/v1beta1"];
@@ -22,21 +22,24 @@ const SCALED: [[&str; 3]; 4] = [
     ["ReplicationController", "", "replicationcontrollers"],
 ];
 
-/// What the response must repeat, and what else the document does not say.
+/// The parts of an AdmissionReview that are not in the document, such as those that the response
+/// must repeat.
 #[derive(Clone)]
-pub struct Review {
+pub struct AdmissionRequest {
     pub api_version: String,
-    /// Empty if it has none, as one that was written by hand may.
+    /// Empty if the review has none, as one that was written by hand may not.
     pub uid: String,
     pub is_dry_run: bool,
-    pub write: Option<Arc<Write>>,
-    /// It takes finalizers from an object that is being deleted, and changes nothing else.
-    pub(in crate::policy) only_finalizes: bool,
+    pub write: Option<Arc<ObjectWrite>>,
+    /// The request removes finalizers from an object that is being deleted, and changes nothing
+    /// else.
+    pub(in crate::policy) only_removes_finalizers: bool,
     /// Where `resources` comes from.
     pub cluster: Option<ClusterView>,
 }
 
-/// Either key is enough: taken for a manifest, a review would hide its object from the rules.
+/// Either `kind` or `apiVersion` is enough, because a review that was mistaken for a manifest would
+/// hide its object from the rules.
 pub fn is_review(data: &Data) -> bool {
     string_at(data, &["kind"]) == Some(REVIEW_KIND)
         || string_at(data, &["apiVersion"]).is_some_and(|v| REVIEW_VERSIONS.contains(&v))
@@ -46,7 +49,7 @@ pub fn read_review(
     name: &str,
     review: &Data,
     now: Timestamp,
-) -> Result<(Form, Document), InputError> {
+) -> Result<(InputKind, Document), InputError> {
     let version = string_at(review, &["apiVersion"]).filter(|v| REVIEW_VERSIONS.contains(v));
     let Some(version) = version.filter(|_| string_at(review, &["kind"]) == Some(REVIEW_KIND))
     else {
@@ -60,8 +63,8 @@ pub fn read_review(
     };
     let [old, new] =
         ["oldObject", "object"].map(|key| request.get(key).filter(|o| o.as_struct().is_some()));
-    // A review that was written by hand may leave it to the object to say what and where it is.
-    let own = Identity::of(new.or(old).unwrap_or(&Data::Null));
+    // A review that was written by hand may give the kind and namespace only in its object.
+    let own = ObjectIdentity::of(new.or(old).unwrap_or(&Data::Null));
     let kind = match own.kind {
         "" => required(&["kind", "kind"])?,
         own => string_at(request, &["kind", "kind"]).unwrap_or(own),
@@ -74,7 +77,7 @@ pub fn read_review(
         "CREATE" => ("create", vec![written()?]),
         "UPDATE" => ("update", vec![before, written()?]),
         "DELETE" => ("delete", vec![before]),
-        "CONNECT" => ("call", Keys::from_iter(after)),
+        "CONNECT" => ("call", KeyValues::from_iter(after)),
         other => {
             return Err(unusable(
                 name,
@@ -96,7 +99,7 @@ pub fn read_review(
     // A request about a namespace gives that namespace as its own.
     let namespace = string_at(request, &["namespace"]).or(Some(own.namespace));
     let namespace = namespace.filter(|_| kind != "Namespace");
-    let identity = Identity {
+    let identity = ObjectIdentity {
         group: string_at(request, &["kind", "group"]).unwrap_or(own.group),
         version: string_at(request, &["kind", "version"]).unwrap_or(own.version),
         kind,
@@ -104,46 +107,47 @@ pub fn read_review(
         name: object_name.unwrap_or_default(),
     };
     let change = identity.change(action, sides, vec![("request", asked)]);
-    let actor = text("actor", string_at(request, &["userInfo", "username"]));
-    let review = Review {
+    let actor = text_key("actor", string_at(request, &["userInfo", "username"]));
+    let review = AdmissionRequest {
         api_version: version.to_owned(),
         uid: string_at(request, &["uid"]).unwrap_or_default().to_owned(),
         is_dry_run,
         write: write_of(request, identity, action, [old, new]).map(Arc::new),
-        only_finalizes: action == "update" && old.zip(new).is_some_and(only_finalizes),
+        only_removes_finalizers: action == "update" && old.zip(new).is_some_and(only_finalizes),
         cluster: None,
     };
-    let document = Document::new(now, vec![change], Keys::from_iter(actor));
-    Ok((Form::Admission(review), document))
+    let document = Document::new(now, vec![change], KeyValues::from_iter(actor));
+    Ok((InputKind::Admission(review), document))
 }
 
-/// A subresource such as `status` carries the whole object. Others carry a kind of their own, such
-/// as `Eviction`, which is not stored and so is never watched.
+/// The write that a request makes to a stored object. A subresource such as `status` carries the
+/// whole object. Others carry a kind of their own, such as `Eviction`, which is not stored and so
+/// is never watched.
 fn write_of(
     request: &Data,
-    mut identity: Identity,
+    mut identity: ObjectIdentity,
     action: &str,
     [old, new]: [Option<&Data>; 2],
-) -> Option<Write> {
+) -> Option<ObjectWrite> {
     let resource = |key| string_at(request, &["resource", key]).unwrap_or_default();
     let is_addressed = |[_, names @ ..]: &[&str; 3]| *names == ["group", "resource"].map(resource);
     let scaled = (SCALED.into_iter().find(is_addressed)).filter(|_| identity.kind == "Scale");
     let lasting = |side: Option<&Data>| side.map(|it| without_metadata(it, &[]));
     let edit = match (action, new, scaled) {
-        ("delete", ..) => Edit::Remove,
+        ("delete", ..) => ObjectEdit::Remove,
         ("call", ..) | (_, None, _) => return None,
         (_, Some(new), Some([kind, group, _])) => {
             (identity.kind, identity.group) = (kind, group);
             // A Scale leaves out a zero.
-            Edit::Scale(at(new, &["spec", "replicas"]).cloned().unwrap_or(0.into()))
+            ObjectEdit::Scale(at(new, &["spec", "replicas"]).cloned().unwrap_or(0.into()))
         }
-        (_, Some(new), None) => Edit::Put(new.clone()),
+        (_, Some(new), None) => ObjectEdit::Put(new.clone()),
     };
     let revision = old.and_then(|old| string_at(old, &["metadata", "resourceVersion"]));
-    Some(Write {
+    Some(ObjectWrite {
         key: identity.key(),
         version: identity.version.to_owned(),
-        base: (action != "create").then(|| revision.unwrap_or_default().to_owned()),
+        base_revision: (action != "create").then(|| revision.unwrap_or_default().to_owned()),
         has_effect: action != "update" || lasting(old) != lasting(new),
         edit,
     })

@@ -1,4 +1,4 @@
-//! The addresses of instances, and references as a plan spells them.
+//! Parses the addresses of instances, and references as a plan spells them.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ fn segments(mut address: &str) -> SmallVec<[Segment<'_>; 6]> {
     }
 }
 
-/// Of the `[0]` or `["a.b]"]` that the text starts with.
+/// The length of the `[0]` or `["a.b]"]` that the text starts with.
 fn key_length(text: &str) -> Option<usize> {
     let mut bytes = text.strip_prefix('[')?.bytes().enumerate();
     let mut is_quoted = false;
@@ -36,16 +36,16 @@ fn key_length(text: &str) -> Option<usize> {
 }
 
 /// An address taken apart.
-pub struct Instance<'a> {
+pub struct InstanceAddress<'a> {
     /// The calls that lead to its module.
     pub modules: Vec<Segment<'a>>,
-    /// As its module's configuration has it: `data.local_file.motd`.
+    /// The address of the block within its module, such as `data.local_file.motd`.
     pub block: &'a str,
     pub key: &'a str,
 }
 
-impl<'a> Instance<'a> {
-    pub fn parse(address: &'a str) -> Instance<'a> {
+impl<'a> InstanceAddress<'a> {
+    pub fn parse(address: &'a str) -> InstanceAddress<'a> {
         let all = segments(address);
         let (mut modules, mut rest) = (Vec::new(), &all[..]);
         while let [("module", _), call, more @ ..] = rest {
@@ -59,7 +59,7 @@ impl<'a> Instance<'a> {
         let rest = &rest[..length.min(rest.len())];
         let offset = |name: &str| name.as_ptr().addr() - address.as_ptr().addr();
         let ends = rest.first().zip(rest.last());
-        Instance {
+        InstanceAddress {
             modules,
             block: ends.map_or("", |((first, _), (last, _))| {
                 &address[offset(first)..offset(last) + last.len()]
@@ -70,9 +70,9 @@ impl<'a> Instance<'a> {
 }
 
 /// A reference's names and constant keys. HCL takes `a.b` for `a["b"]`, and `[0]` for `["0"]`.
-pub type Path = Vec<Arc<str>>;
+pub type ReferencePath = Vec<Arc<str>>;
 
-pub fn path(reference: &str) -> Path {
+pub fn path(reference: &str) -> ReferencePath {
     steps(reference).into_iter().map(unquoted).collect()
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap as HashMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
-use super::address::{Instance, Path, steps, unquoted};
+use super::address::{InstanceAddress, ReferencePath, steps, unquoted};
 use super::credentials::without_credentials;
 
 #[derive(Deserialize)]
@@ -44,7 +44,7 @@ pub struct Block {
     pub provider_config_key: String,
     pub expressions: Body,
     #[serde(rename = "count_expression", alias = "for_each_expression")]
-    pub repetition: Option<Listed>,
+    pub repetition: Option<PlanExpression>,
     pub depends_on: Vec<String>,
     pub provisioners: Vec<Provisioner>,
     #[serde(alias = "resolved_source")]
@@ -64,7 +64,7 @@ pub struct Provisioner {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Output {
-    pub expression: Option<Listed>,
+    pub expression: Option<PlanExpression>,
     pub depends_on: Vec<String>,
     pub sensitive: bool,
 }
@@ -76,12 +76,12 @@ pub struct Variable {
     sensitive: bool,
 }
 
-pub type Body = BTreeMap<String, Listed>;
+pub type Body = BTreeMap<String, PlanExpression>;
 
-/// An attribute's expression, or the nested blocks of one name.
+/// An attribute's expression, or the nested blocks of one name, as a plan lists it.
 #[derive(Deserialize)]
 #[serde(from = "Json")]
-pub enum Listed {
+pub enum PlanExpression {
     Constant(Json),
     References(Vec<String>),
     Blocks(Vec<Body>),
@@ -92,8 +92,8 @@ fn by_address<'de, D: Deserializer<'de>>(from: D) -> Result<HashMap<String, Bloc
     Ok(blocks.map(|block| (block.address.clone(), block)).collect())
 }
 
-impl From<Json> for Listed {
-    fn from(mut json: Json) -> Listed {
+impl From<Json> for PlanExpression {
+    fn from(mut json: Json) -> PlanExpression {
         let body = |block| match block {
             Json::Object(members) => members
                 .into_iter()
@@ -104,43 +104,45 @@ impl From<Json> for Listed {
         // A block may have an attribute or a block that is named `references`.
         let references = json.get("references").map(Vec::<String>::deserialize);
         if let Some(Ok(references)) = references {
-            return Listed::References(references);
+            return PlanExpression::References(references);
         }
         if let Some(value) = json.get_mut("constant_value") {
-            return Listed::Constant(value.take());
+            return PlanExpression::Constant(value.take());
         }
         match json {
-            Json::Array(blocks) => Listed::Blocks(blocks.into_iter().map(body).collect()),
-            Json::Object(ref members) if !members.is_empty() => Listed::Blocks(vec![body(json)]),
-            _ => Listed::References(Vec::new()),
+            Json::Array(blocks) => PlanExpression::Blocks(blocks.into_iter().map(body).collect()),
+            Json::Object(ref members) if !members.is_empty() => {
+                PlanExpression::Blocks(vec![body(json)])
+            }
+            _ => PlanExpression::References(Vec::new()),
         }
     }
 }
 
-impl Listed {
-    /// The list of each expression in it.
-    pub fn lists(&self) -> Vec<&[String]> {
+impl PlanExpression {
+    /// The list of references of each expression in it.
+    pub fn reference_lists(&self) -> Vec<&[String]> {
         match self {
-            Listed::Constant(_) => Vec::new(),
-            Listed::References(references) => vec![references],
-            Listed::Blocks(bodies) => bodies
+            PlanExpression::Constant(_) => Vec::new(),
+            PlanExpression::References(references) => vec![references],
+            PlanExpression::Blocks(bodies) => bodies
                 .iter()
                 .flat_map(Body::values)
-                .flat_map(Listed::lists)
+                .flat_map(PlanExpression::reference_lists)
                 .collect(),
         }
     }
 
     pub fn references(&self) -> impl Iterator<Item = &String> {
-        self.lists().into_iter().flatten()
+        self.reference_lists().into_iter().flatten()
     }
 }
 
-/// The references that an expression has, in their order, from the list that the plan gives.
+/// Recovers the references that the author wrote, in order, from the list that the plan gives.
 ///
-/// There `a.b[0].id` is followed by `a.b[0]` and `a.b`, which are no references of their own.
+/// In that list `a.b[0].id` is followed by its prefixes `a.b[0]` and `a.b`, which are dropped here.
 /// Format 0.1 is `abridged`: it has only `a.b[0]`, so an `a.b` after that is another reference.
-pub fn written(listed: &[String], abridged: bool) -> Vec<Path> {
+pub fn written_references(listed: &[String], abridged: bool) -> Vec<ReferencePath> {
     let mut paths = Vec::new();
     let mut listed = listed
         .iter()
@@ -180,13 +182,13 @@ impl Configuration {
     }
 
     /// The block that an instance comes from.
-    pub fn resource(&self, instance: &Instance) -> Option<&Block> {
+    pub fn resource(&self, instance: &InstanceAddress) -> Option<&Block> {
         let module = self.module(instance.modules.iter().map(|(name, _)| name))?;
         module.resources.get(instance.block)
     }
 
     pub fn declares(&self, address: &str) -> bool {
-        self.resource(&Instance::parse(address)).is_some()
+        self.resource(&InstanceAddress::parse(address)).is_some()
     }
 
     /// Every module call at any depth, under its address.

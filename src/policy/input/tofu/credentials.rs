@@ -1,4 +1,4 @@
-//! A module's source without the credentials in it. No rule is given them, so no report can be.
+//! Removes credentials from a module's source address, so that no rule and no report can show them.
 
 use std::sync::LazyLock;
 

@@ -1,32 +1,33 @@
-//! An entry of the plan as a change of the document.
+//! Converts an entry of an OpenTofu plan to a change of the document.
 
 use std::sync::Arc;
 
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic};
 
-use super::address::Instance;
+use super::address::InstanceAddress;
 use super::json::Entry;
 use super::providers;
-use super::references::References;
+use super::references::LazyReferences;
 use super::sides::Sides;
 use crate::model::Mode;
 use crate::policy::document::{
-    self, Change, Details, Flags, Keys, Notes, Previous, UNKNOWN, strings,
+    self, Change, ChangeDetails, ChangeFlags, ChangeNotes, KeyValues, PreviousAddress, UNKNOWN,
+    strings,
 };
 use crate::policy::input::{InputError, unusable};
-use crate::policy::rule::Actions;
+use crate::policy::rule::ActionSet;
 
-/// The keys of a change: some as they are, and the rest when they are wanted.
-pub struct Keyed {
-    pub known: Keys,
+/// The keys of a change: `known` are ready, and the rest are built on demand.
+pub struct TofuDetails {
+    pub known: KeyValues,
     pub action: &'static str,
-    pub references: Arc<References>,
+    pub references: Arc<LazyReferences>,
     /// What the rules read of a change.
     pub reads: Arc<Selection>,
-    /// Which of the plan's objects it is.
+    /// The change's index among the plan's objects.
     pub index: usize,
-    pub notes: Option<Box<Notes>>,
+    pub notes: Option<Box<ChangeNotes>>,
 }
 
 pub fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
@@ -49,14 +50,15 @@ pub fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
     })
 }
 
-/// Whether the plan has made this read. Old formats list some such reads among their changes, and
-/// new ones list that of a `check` block, which the apply makes once more.
+/// Whether a data source was already read during the plan. Old formats list some such reads among
+/// their changes, and new ones list that of a `check` block, which the apply repeats.
 pub fn is_read(entry: &Entry, sides: &Sides, is_old: bool) -> bool {
     let is_check = entry.action_reason.as_deref() == Some("read_because_check_nested");
     entry.change.actions == ["no-op"] || (is_old || is_check) && !sides.has_unknowns()
 }
 
-/// An object that was found to be gone already is listed as unchanged, with no values.
+/// Whether the object exists after the apply. One that was found to be gone already is listed as
+/// unchanged, with no values.
 pub fn remains(entry: &Entry, action: &str) -> bool {
     match action {
         "delete" | "forget" => false,
@@ -66,7 +68,7 @@ pub fn remains(entry: &Entry, action: &str) -> bool {
 }
 
 pub fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), InputError> {
-    let ((has_before, has_after), delta) = (Actions::sides(action), &entry.change);
+    let ((has_before, has_after), delta) = (ActionSet::sides(action), &entry.change);
     // Terraform 0.12.0 also leaves out an `after` of which every attribute is unknown.
     let is_unknown = delta
         .after_unknown
@@ -79,8 +81,9 @@ pub fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), Inp
     Ok(())
 }
 
-pub fn known(entry: &Entry, action: &str, is_abridged: bool) -> Keys {
-    let mut known = Keys::new();
+/// The keys that are cheap to build at once: `provider` and `requires_replace`.
+pub fn eager_keys(entry: &Entry, action: &str, is_abridged: bool) -> KeyValues {
+    let mut known = KeyValues::new();
     match &entry.provider_name {
         Some(name) if name.contains('/') => known.push(("provider", Data::String(name.clone()))),
         Some(name) if !name.is_empty() => {
@@ -101,20 +104,20 @@ pub fn known(entry: &Entry, action: &str, is_abridged: bool) -> Keys {
     known
 }
 
-/// Most changes have none.
-pub fn notes(entry: &Entry) -> Option<Box<Notes>> {
+/// The notes for reviewers, or `None` if there are none, as for most changes.
+pub fn notes(entry: &Entry) -> Option<Box<ChangeNotes>> {
     let (actions, import) = (&entry.change.actions, entry.change.importing.as_ref());
-    let notes = Notes {
+    let notes = ChangeNotes {
         creates_first: actions == &["create", "delete"],
         forgets: actions.iter().any(|action| action == "forget"),
         action_reason: entry.action_reason.clone(),
         import: import.and_then(|it| it.id.clone().or_else(|| it.identity.clone())),
         deposed: entry.deposed.clone(),
     };
-    (notes != Notes::default()).then(|| notes.into())
+    (notes != ChangeNotes::default()).then(|| notes.into())
 }
 
-pub fn change(entry: &Entry, flags: Flags, details: Keyed) -> Change {
+pub fn change(entry: &Entry, flags: ChangeFlags, details: TofuDetails) -> Change {
     Change {
         addr: entry.address.clone(),
         mode: entry.mode,
@@ -127,17 +130,17 @@ pub fn change(entry: &Entry, flags: Flags, details: Keyed) -> Change {
     }
 }
 
-fn previous(address: &Arc<str>) -> Arc<Previous> {
-    let block = Instance::parse(address).block;
-    Arc::new(Previous {
+fn previous(address: &Arc<str>) -> Arc<PreviousAddress> {
+    let block = InstanceAddress::parse(address).block;
+    Arc::new(PreviousAddress {
         addr: address.clone(),
         name: block.rsplit('.').next().unwrap_or(block).into(),
     })
 }
 
-impl Details for Keyed {
-    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Keys, Diagnostic> {
-        let mut keys = document::among(&self.known, wanted);
+impl ChangeDetails for TofuDetails {
+    fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<KeyValues, Diagnostic> {
+        let mut keys = document::selected_keys(&self.known, wanted);
         keys.extend(self.references.keys(self.index, wanted, &self.reads));
         keys.extend(self.sides().keys(self.action, reader, wanted)?);
         Ok(keys)
@@ -147,12 +150,12 @@ impl Details for Keyed {
         self.sides().may_hold_secret()
     }
 
-    fn notes(&self) -> Notes {
+    fn notes(&self) -> ChangeNotes {
         self.notes.as_deref().cloned().unwrap_or_default()
     }
 }
 
-impl Keyed {
+impl TofuDetails {
     fn sides(&self) -> &Sides {
         &self.references.object(self.index).sides
     }

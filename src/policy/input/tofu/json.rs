@@ -1,4 +1,4 @@
-//! The layout of a plan's JSON. Values stay in the text.
+//! The serde types of a plan's JSON. The values of resources stay unparsed.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -13,10 +13,11 @@ use super::configuration::Configuration;
 use crate::model::{AttrPath, Mode, Value};
 use crate::policy::input::{InputError, unusable};
 
+/// The top level of the plan's JSON.
 #[derive(Deserialize)]
 pub struct Head<'a> {
     pub format_version: String,
-    /// It would make this a manifest.
+    /// Read only to refuse a manifest, which has this key.
     kind: Option<IgnoredAny>,
     pub timestamp: Option<String>,
     #[serde(default)]
@@ -50,6 +51,7 @@ pub struct Drifted {
     pub address: Arc<str>,
 }
 
+/// One entry of `resource_changes`.
 #[derive(Deserialize)]
 pub struct Entry<'a> {
     pub address: Arc<str>,
@@ -65,6 +67,7 @@ pub struct Entry<'a> {
     pub change: Delta<'a>,
 }
 
+/// The `change` of a resource, or the change of an output.
 #[derive(Default, Deserialize)]
 pub struct Delta<'a> {
     pub actions: Vec<String>,
@@ -145,7 +148,8 @@ impl<'a> Head<'a> {
         self.format_version.starts_with("0.")
     }
 
-    /// They repeat `resource_changes`, so only an old plan or one without changes needs them.
+    /// The planned values repeat `resource_changes`, so they are parsed only for an old plan or one
+    /// without changes.
     pub fn planned_values(&self) -> serde_json::Result<Values<'a>> {
         let has_changes = self
             .resource_changes
@@ -159,7 +163,8 @@ impl<'a> Head<'a> {
         })
     }
 
-    /// The state is as long as the changes, and only its data sources and an old plan's outputs matter.
+    /// The prior state is as long as the changes, so it is parsed only if it has data sources, or
+    /// for the outputs of an old plan.
     pub fn prior_values(&self) -> serde_json::Result<Values<'a>> {
         let matters = self.is_old()
             || self
@@ -229,7 +234,7 @@ impl<'a> Head<'a> {
 }
 
 impl<'a> Values<'a> {
-    /// Each with the address of its module.
+    /// The objects of one mode, each with the address of its module.
     fn objects(&self, mode: Mode) -> impl Iterator<Item = (&str, &Object<'a>)> {
         let mut waiting = vec![&self.root_module];
         let modules = std::iter::from_fn(move || {

@@ -1,4 +1,4 @@
-//! The output of `tofu show -json` or `terraform show -json` for a plan.
+//! Reads the output of `tofu show -json` or `terraform show -json` for a plan into a document.
 
 mod address;
 mod configuration;
@@ -18,19 +18,21 @@ use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Source};
 
 use configuration::Configuration;
-use entry::{Keyed, action, change, is_read, known, notes, remains, require_values};
+use entry::{TofuDetails, action, change, eager_keys, is_read, notes, remains, require_values};
 use json::{Entry, Head, Values};
-use references::{Object, References};
+use references::{LazyReferences, PlanObject};
 use secrets::PlanSecrets;
 use sides::Sides;
 pub use source::TerraformFiles;
 
-use super::{InputError, Reading, malformed, unusable};
+use super::{InputError, ReadOptions, malformed, unusable};
 use crate::model::Mode;
-use crate::policy::document::{self, Document, Flags, OutputChanges, Preface, UNKNOWN, text};
-use crate::policy::rule::List;
+use crate::policy::document::{
+    self, ChangeFlags, Document, OutputChanges, PlanMetadata, UNKNOWN, text_key,
+};
+use crate::policy::rule::EntryList;
 
-pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputError> {
+pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, InputError> {
     let is_malformed = |error| malformed(source, "an OpenTofu or Terraform plan", &error);
     let mut plan: Head = serde_json::from_str(source.text()).map_err(is_malformed)?;
     let planned = plan.planned_values().map_err(is_malformed)?;
@@ -67,10 +69,10 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         ),
         ("providers", providers.unwrap_or(UNKNOWN)),
     ];
-    head.extend(text("created", plan.timestamp.as_deref()));
+    head.extend(text_key("created", plan.timestamp.as_deref()));
 
     let changes_outputs = !changed_outputs.is_empty();
-    let preface = Preface::new(
+    let preface = PlanMetadata::new(
         plan.timestamp.as_deref(),
         secrets.texts.clone(),
         plan.failed_checks(),
@@ -82,9 +84,9 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         // A state marks only what a schema calls sensitive, so a data source may hold more.
         let has_marks = entry.change.after_sensitive.is_some();
         if !has_marks || entry.mode == Mode::Data {
-            sides.unmarked = secrets.of_object(&entry.address, has_marks, configuration);
+            sides.secret_finder = secrets.of_object(&entry.address, has_marks, configuration);
         }
-        Object {
+        PlanObject {
             address: entry.address.clone(),
             remains: remains(entry, action) && entry.deposed.is_none(),
             is_written: matches!(*action, "create" | "update" | "replace"),
@@ -98,7 +100,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         .or(plan.timestamp.map(|_| Vec::new()));
     let relevant = relevant.filter(|_| reading.source.is_some());
     let variables = plan.variables.into_iter().flatten();
-    let references = Arc::new(References::new(references::Plan {
+    let references = Arc::new(LazyReferences::new(references::PlanContext {
         objects,
         configuration: plan.configuration,
         variables: variables
@@ -109,11 +111,11 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         files: reading.source.clone(),
     }));
 
-    let read_of_each = |list: List| {
+    let read_of_each = |list: EntryList| {
         let each = reading.reads.of(list.key()).and_then(Selection::of_any);
         Arc::new(each.cloned().unwrap_or_default())
     };
-    let reads = read_of_each(List::Changes);
+    let reads = read_of_each(EntryList::Changes);
     let drifted = plan.resource_drift.into_iter().flatten();
     let drifted: HashSet<_> = drifted.map(|entry| entry.address).collect();
     let (mut changes, mut resources) = (Vec::with_capacity(entries.len()), Vec::new());
@@ -124,7 +126,7 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         }
         let reread = action == "read" && is_read(entry, &references.object(index).sides, is_old);
         let (action, flags) = document::judged_as(action, entry.change.importing.is_some());
-        let flags = Flags {
+        let flags = ChangeFlags {
             deferred: action == "read" && !reread,
             reread,
             drifted: drifted.contains(&entry.address),
@@ -136,8 +138,8 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
         changes.push(change(
             entry,
             flags,
-            Keyed {
-                known: known(entry, action, is_abridged),
+            TofuDetails {
+                known: eager_keys(entry, action, is_abridged),
                 action,
                 references: references.clone(),
                 reads: reads.clone(),
@@ -149,14 +151,14 @@ pub fn read(source: &Arc<Source>, reading: &Reading) -> Result<Document, InputEr
 
     let mut document = Document::new(reading.now, changes, head);
     document.has_unlisted_changes = changes_outputs;
-    document.preface = preface;
+    document.metadata = preface;
     document.shows_all_attributes = is_genuine;
     let sources = references.clone();
-    document.untold = Some(Arc::new(move |address| sources.hint(address)));
+    document.unknown_config_hint = Some(Arc::new(move |address| sources.hint(address)));
     if !is_complete {
         return Ok(document);
     }
-    let reads = read_of_each(List::Resources);
+    let reads = read_of_each(EntryList::Resources);
     Ok(document.with_resources_from(move || {
         let (mut reader, mut wanted) = (Reader::default(), Selection::default());
         for key in ["references", "dependencies"] {
@@ -197,7 +199,7 @@ struct ChangedOutput {
     sides: Sides,
 }
 
-/// Their values by name, and those that change.
+/// Returns the outputs' values by name, and the outputs that change.
 fn outputs(
     plan: &Head,
     secrets: &PlanSecrets,
@@ -208,7 +210,7 @@ fn outputs(
     for (name, delta) in plan.output_changes.iter().flatten() {
         let mut sides = Sides::of(delta, source);
         if delta.after_sensitive.is_none() {
-            sides.unmarked = secrets.of_output(name);
+            sides.secret_finder = secrets.of_output(name);
         }
         if delta.actions != ["delete"] {
             outputs.push((name.as_str(), sides.whole_after(&mut reader)?));
@@ -230,7 +232,7 @@ fn outputs(
 fn output_changes(outputs: &[ChangedOutput]) -> Result<OutputChanges, Diagnostic> {
     let changes = outputs.iter().map(|output| {
         let keys = (output.sides).keys(output.action, &mut Reader::default(), &Selection::All)?;
-        Ok((output.name.clone(), document::sides_among(&keys)))
+        Ok((output.name.clone(), document::before_and_after(&keys)))
     });
     changes.collect()
 }

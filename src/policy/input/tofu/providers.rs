@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pravo_cue::Data;
 
-use super::address::Instance;
+use super::address::InstanceAddress;
 use super::configuration::Configuration;
 use super::json::Entry;
 use crate::policy::document::UNKNOWN;
@@ -20,7 +20,7 @@ pub fn full_name(name: &str) -> String {
     }
 }
 
-/// Of a key such as `module.m:aws.east`.
+/// The local name in a key: `aws` for `module.m:aws.east`.
 fn local_name(key: &str) -> &str {
     let name = key.rsplit(':').next().unwrap_or(key);
     let name = name.strip_prefix("provider.").unwrap_or(name);
@@ -47,7 +47,7 @@ pub fn constraints(configuration: &Configuration, entries: &[Entry]) -> Data {
             .map(local_name),
     );
     for entry in entries.iter().filter(|_| !implied.is_empty()) {
-        let block = configuration.resource(&Instance::parse(&entry.address));
+        let block = configuration.resource(&InstanceAddress::parse(&entry.address));
         if let Some((block, source)) = block.zip(entry.provider_name.as_deref()) {
             let name = local_name(&block.provider_config_key);
             sources.entry(name).or_default().insert(full_name(source));
@@ -78,7 +78,8 @@ pub fn constraints(configuration: &Configuration, entries: &[Entry]) -> Data {
         .collect()
 }
 
-/// As in a lock file: each constraint once, by version and then from lower bounds to upper ones.
+/// Joins version constraints as a lock file does: each once, by version and then from lower bounds
+/// to upper ones.
 fn joined(constraints: &[&str]) -> String {
     const OPERATORS: [&str; 8] = [">", ">=", "", "=", "~>", "<=", "<", "!="];
     let parts = constraints

@@ -1,6 +1,6 @@
-//! The secrets of values that a plan gives no marks for, as Terraform did before 0.15. Such a plan
-//! still says which variables and outputs are sensitive. What only a provider's schema calls
-//! sensitive is told by its name.
+//! Finds the secrets in values that a plan gives no marks for, as in Terraform before 0.15. Such a
+//! plan still says which variables and outputs are sensitive. An attribute that only a provider's
+//! schema calls sensitive is recognised by its name.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,13 +8,14 @@ use pravo_cue::Data;
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::address::{Instance, Segment, steps};
-use super::configuration::{Configuration, Listed};
+use super::address::{InstanceAddress, Segment, steps};
+use super::configuration::{Configuration, PlanExpression};
 use super::json::{Head, Values};
-use crate::model::{AttrPath, Secrets, Step};
+use crate::model::{AttrPath, AttrStep, Secrets};
 use crate::policy::input::marks::paths_where;
 
-/// For a path with a dot before each key. The plain words count only for a whole attribute.
+/// Matches the paths, with a dot before each key, that look like secrets. Common words such as
+/// `value` count only as the name of a top-level attribute.
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let anywhere = r"passw|passphrase|secret|token|credential|private_key|sensitive|plaintext|connection_string|kube_\w*config|bcrypt|_key(_data|_material\w*)?(\.|$)";
     let whole =
@@ -30,11 +31,11 @@ pub struct PlanSecrets {
 }
 
 /// How to find the secrets of one object.
-pub struct Unmarked {
+pub struct SecretFinder {
     texts: Arc<Secrets>,
-    /// What is made from a sensitive variable need not hold a copy of it.
+    /// The attributes that are made from a sensitive variable, and need not hold a copy of it.
     paths: Vec<AttrPath>,
-    goes_by_names: bool,
+    guesses_by_name: bool,
 }
 
 impl PlanSecrets {
@@ -43,7 +44,10 @@ impl PlanSecrets {
         let texts = Secrets::default();
         for (name, variable) in plan.variables.iter().flatten() {
             if root.is_some_and(|root| root.has_sensitive_variable(name)) {
-                variable.value.iter().for_each(|value| see(value, &texts));
+                variable
+                    .value
+                    .iter()
+                    .for_each(|value| collect_strings(value, &texts));
             }
         }
         let stated = values.into_iter().flat_map(|values| &values.outputs);
@@ -56,7 +60,7 @@ impl PlanSecrets {
             .filter_map(|name| plan.output_changes.as_ref()?.get(name))
         {
             for text in [delta.before, delta.after].into_iter().flatten() {
-                see(
+                collect_strings(
                     &serde_json::from_str(text.get()).unwrap_or_default(),
                     &texts,
                 );
@@ -69,7 +73,7 @@ impl PlanSecrets {
         }
     }
 
-    pub fn of_output(&self, name: &str) -> Option<Arc<Unmarked>> {
+    pub fn of_output(&self, name: &str) -> Option<Arc<SecretFinder>> {
         let is_sensitive = self.outputs.iter().any(|output| output == name);
         self.with_paths(Vec::from_iter(is_sensitive.then(AttrPath::default)), false)
     }
@@ -79,46 +83,51 @@ impl PlanSecrets {
         address: &str,
         has_marks: bool,
         configuration: Option<&Configuration>,
-    ) -> Option<Arc<Unmarked>> {
+    ) -> Option<Arc<SecretFinder>> {
         let mut paths = Vec::new();
         if let Some(configuration) = configuration {
-            let instance = Instance::parse(address);
+            let instance = InstanceAddress::parse(address);
             let attributes = configuration
                 .resource(&instance)
                 .into_iter()
                 .flat_map(|it| &it.expressions);
             for (name, listed) in attributes {
                 if names_secret(listed, &instance.modules, configuration) {
-                    paths.push(AttrPath(vec![Step::Key(name.as_str().into())]));
+                    paths.push(AttrPath(vec![AttrStep::Key(name.as_str().into())]));
                 }
             }
         }
         self.with_paths(paths, self.is_old && !has_marks)
     }
 
-    fn with_paths(&self, paths: Vec<AttrPath>, goes_by_names: bool) -> Option<Arc<Unmarked>> {
+    fn with_paths(&self, paths: Vec<AttrPath>, guesses_by_name: bool) -> Option<Arc<SecretFinder>> {
         let texts = self.texts.clone();
-        (goes_by_names || !paths.is_empty() || !texts.is_empty()).then(|| {
-            Arc::new(Unmarked {
+        (guesses_by_name || !paths.is_empty() || !texts.is_empty()).then(|| {
+            Arc::new(SecretFinder {
                 texts,
                 paths,
-                goes_by_names,
+                guesses_by_name,
             })
         })
     }
 }
 
-fn see(value: &Json, texts: &Secrets) {
+/// Adds every string in `value` to the secrets.
+fn collect_strings(value: &Json, texts: &Secrets) {
     match value {
-        Json::String(text) => texts.see_text(text.as_str().into()),
-        Json::Array(elements) => elements.iter().for_each(|it| see(it, texts)),
-        Json::Object(members) => members.values().for_each(|it| see(it, texts)),
+        Json::String(text) => texts.add_seen_text(text.as_str().into()),
+        Json::Array(elements) => elements.iter().for_each(|it| collect_strings(it, texts)),
+        Json::Object(members) => members.values().for_each(|it| collect_strings(it, texts)),
         _ => {}
     }
 }
 
 /// Whether an expression names a sensitive variable, or one that a module call fills from such.
-fn names_secret(listed: &Listed, mut calls: &[Segment], configuration: &Configuration) -> bool {
+fn names_secret(
+    listed: &PlanExpression,
+    mut calls: &[Segment],
+    configuration: &Configuration,
+) -> bool {
     let mut expressions = vec![listed];
     while let Some(module) = configuration.module(calls.iter().map(|(name, _)| *name)) {
         let references = expressions.iter().flat_map(|listed| listed.references());
@@ -148,10 +157,10 @@ fn names_secret(listed: &Listed, mut calls: &[Segment], configuration: &Configur
     false
 }
 
-impl Unmarked {
+impl SecretFinder {
     pub fn paths(&self, value: &Data) -> Vec<AttrPath> {
         let is_copy = |it: &Data| it.as_str().is_some_and(|text| self.texts.occur_in(text));
-        let mut named = paths_where(value, &|it| self.goes_by_names && it.as_str().is_some());
+        let mut named = paths_where(value, &|it| self.guesses_by_name && it.as_str().is_some());
         named.retain(is_named_like_secret);
         [paths_where(value, &is_copy), named, self.paths.clone()].concat()
     }
@@ -159,8 +168,8 @@ impl Unmarked {
 
 fn is_named_like_secret(path: &AttrPath) -> bool {
     let keys = path.0.iter().filter_map(|step| match step {
-        Step::Key(key) => Some([".", key]),
-        Step::Index(_) => None,
+        AttrStep::Key(key) => Some([".", key]),
+        AttrStep::Index(_) => None,
     });
     SECRET_NAME.is_match(&keys.flatten().collect::<String>())
 }

@@ -7,11 +7,11 @@ use pravo_cue::{Data, Diagnostic, Source, Span};
 use serde_json::value::RawValue;
 
 use super::json::Delta;
-use super::secrets::Unmarked;
+use super::secrets::SecretFinder;
 use crate::model::AttrPath;
-use crate::policy::document::{self, Keys};
+use crate::policy::document::{self, KeyValues};
 use crate::policy::input::{marks, span_of};
-use crate::policy::rule::Actions;
+use crate::policy::rule::ActionSet;
 
 /// Where the values and their marks are in the text.
 #[derive(Clone)]
@@ -21,7 +21,8 @@ pub struct Sides {
     after: Option<Span>,
     unknown: Option<Span>,
     sensitive: [Option<Span>; 2],
-    pub unmarked: Option<Arc<Unmarked>>,
+    /// Set if the plan's marks may miss some secrets.
+    pub secret_finder: Option<Arc<SecretFinder>>,
 }
 
 impl Sides {
@@ -33,7 +34,7 @@ impl Sides {
             after: span(delta.after),
             unknown: span(delta.after_unknown),
             sensitive: [delta.before_sensitive, delta.after_sensitive].map(span),
-            unmarked: None,
+            secret_finder: None,
         }
     }
 
@@ -42,7 +43,7 @@ impl Sides {
     }
 
     pub fn may_hold_secret(&self) -> bool {
-        self.unmarked.is_some()
+        self.secret_finder.is_some()
             || self
                 .sensitive
                 .iter()
@@ -55,9 +56,9 @@ impl Sides {
         action: &str,
         reader: &mut Reader,
         wanted: &Selection,
-    ) -> Result<Keys, Diagnostic> {
-        let (has_before, has_after) = Actions::sides(action);
-        let mut keys = Keys::new();
+    ) -> Result<KeyValues, Diagnostic> {
+        let (has_before, has_after) = ActionSet::sides(action);
+        let mut keys = KeyValues::new();
         if has_before || has_after {
             let secrets = self.secrets(reader)?;
             if let Some(wanted) = wanted.of("before").filter(|_| has_before) {
@@ -72,12 +73,13 @@ impl Sides {
         Ok(keys)
     }
 
-    /// The planned values with their secrets bare: they are to be compared, and never shown.
+    /// The planned values with no sensitive marks. They are for comparing, and must never be shown.
     pub fn revealed_after(&self, reader: &mut Reader, wanted: &Selection) -> Option<Data> {
         self.after(&[], reader, wanted).ok()
     }
 
-    /// `after_sensitive`, which has `[]` or `{}` for an unknown collection and nothing for a scalar.
+    /// The tree `after_sensitive`, which reveals the shape of unknowns: it has `[]` or `{}` for an
+    /// unknown collection and nothing for a scalar.
     pub fn shape_after(&self, reader: &mut Reader) -> Option<Data> {
         reader
             .read(&self.source, self.sensitive[1]?, &Selection::All)
@@ -100,14 +102,14 @@ impl Sides {
         marks.filter(|marks| self.source.text()[marks.range()].contains("true"))
     }
 
-    /// What is secret on one side is treated so on both.
+    /// The sensitive paths of both sides. What is secret on one side is treated so on the other.
     fn secrets(&self, reader: &mut Reader) -> Result<Vec<AttrPath>, Diagnostic> {
         let mut paths = Vec::new();
         for span in self.sensitive {
             let marks = self.value(self.marked(span), reader, &Selection::All)?;
             paths.extend(marks::marked_paths(&marks));
         }
-        if let Some(unmarked) = &self.unmarked {
+        if let Some(unmarked) = &self.secret_finder {
             for side in [self.before, self.after] {
                 paths.extend(unmarked.paths(&self.value(side, reader, &Selection::All)?));
             }

@@ -1,36 +1,40 @@
-//! Whether a value satisfies a constraint. `false` is as sure as `true`, since a disjunction
-//! needs to know that its other arms are out.
+//! Flat checks of constraints: whether a value satisfies one. A `false` must be as certain as a
+//! `true`, since a disjunction needs to know that its other arms fail.
 
 use std::sync::Arc;
 
-use pravo_cue::residual::{Absent, Check, Closed, Constraint, Field, compare};
+use pravo_cue::residual::{Check, ClosedKeys, Constraint, FieldCheck, WhenAbsent, compare};
 use pravo_cue::syntax::ast::BinaryOp;
 use pravo_cue::{Data, Kind};
 
-use super::{Assumption, Run, Stop, Sure, identity, require};
+use super::{Assumption, FlatResult, FlatRun, FlatStop, identity, require};
 
 type Fields = [(Arc<str>, Data)];
 
-impl<'a> Run<'a> {
-    pub(super) fn holds(&mut self, constraint: &'a Constraint, subject: &'a Data) -> Sure<bool> {
+impl<'a> FlatRun<'a> {
+    pub(super) fn holds(
+        &mut self,
+        constraint: &'a Constraint,
+        subject: &'a Data,
+    ) -> FlatResult<bool> {
         self.bind(constraint.subject, subject);
         self.all(&constraint.checks, subject.unmarked())
     }
 
-    /// It goes on after a failure, since a later check may have a default that undoes it.
-    fn all(&mut self, checks: &'a [Check], subject: &'a Data) -> Sure<bool> {
+    /// Runs every check, even after a failure, since a later one may have a default that undoes it.
+    fn all(&mut self, checks: &'a [Check], subject: &'a Data) -> FlatResult<bool> {
         self.nested(|run| {
             (checks.iter()).try_fold(true, |all, it| Ok(run.check(it, subject)? && all))
         })
     }
 
-    pub(super) fn check(&mut self, check: &'a Check, subject: &'a Data) -> Sure<bool> {
+    pub(super) fn check(&mut self, check: &'a Check, subject: &'a Data) -> FlatResult<bool> {
         self.spend(1)?;
         if self.guards > 0 && !matches!(check, Check::When(..) | Check::Struct | Check::Kind(_)) {
-            self.doubts.has_matched = true;
+            self.unconfirmed.has_matched = true;
         }
         match (check, subject) {
-            (_, Data::Unknown(_)) => Err(Stop::Unsure),
+            (_, Data::Unknown(_)) => Err(FlatStop::Unsure),
             (Check::Kind(kind), _) => Ok(subject.kind().within(*kind)),
             (Check::Struct, Data::Struct(_)) => Ok(true),
             (Check::Equals(term), _) => {
@@ -52,7 +56,7 @@ impl<'a> Run<'a> {
                 arguments.insert(0, subject);
                 self.call(*builtin, &arguments)?
                     .as_bool()
-                    .ok_or(Stop::Unsure)
+                    .ok_or(FlatStop::Unsure)
             }
             (Check::Field(field), Data::Struct(fields)) => self.field(field, fields),
             (Check::Pattern { filter, value }, Data::Struct(fields)) => {
@@ -62,20 +66,20 @@ impl<'a> Run<'a> {
                 })
             }
             (Check::Closed(closed), Data::Struct(fields)) => self.closed(closed, fields),
-            // A literal with members has a check on the subject's kind, too.
+            // A struct literal also has a check on the subject's kind, which fails instead.
             (Check::Field(_) | Check::Pattern { .. } | Check::Closed(_), _) => Ok(true),
             (Check::List { elements, rest }, Data::List(all)) => {
                 require(elements.is_empty() || !self.unordered.contains(&identity(all)))?;
                 let is_judged = self.list.is_some_and(|list| std::ptr::eq(list, subject));
                 let mut holds =
                     all.len() == elements.len() || all.len() > elements.len() && rest.is_some();
-                // A list of the rule's own may be open.
+                // A list that the rule built may be open, so a wrong length is no certain failure.
                 require(holds || !self.is_copy)?;
                 let constraints = elements.iter().chain(rest.iter().cycle());
                 for (index, (element, constraint)) in all.iter().zip(constraints).enumerate() {
                     match self.holds(constraint, element) {
                         Ok(true) => {}
-                        _ if is_judged => self.doubts.entries.push(index),
+                        _ if is_judged => self.unconfirmed.entries.push(index),
                         result => holds &= result?,
                     }
                 }
@@ -95,12 +99,13 @@ impl<'a> Run<'a> {
                 for arm in arms {
                     holding += usize::from(self.all(arm, subject)?);
                 }
-                // Of two lists that fit, neither is chosen.
+                // If two arms fit a list, the evaluator chooses neither.
                 require(holding < 2 || subject.kind() != Kind::LIST).map(|()| holding > 0)
             }
             (Check::Helper(name, term), Data::Struct(fields)) => {
                 let value = self.value(term)?;
-                // Only a constant can be declared in two places, and not be opaque.
+                // A helper that is declared twice is opaque unless it is constant, so only
+                // constants are compared.
                 let rival = (term.constant())
                     .and_then(|_| self.helpers.insert((identity(fields), name), value));
                 require(rival.is_none_or(|rival| is_same(rival, value))).map(|()| true)
@@ -112,50 +117,52 @@ impl<'a> Run<'a> {
                 | Check::Matches(_)
                 | Check::Opaque,
                 _,
-            ) => Err(Stop::Unsure),
+            ) => Err(FlatStop::Unsure),
         }
     }
 
-    fn bound(&mut self, subject: &'a Data, op: BinaryOp, limit: &'a Data) -> Sure<bool> {
+    fn bound(&mut self, subject: &'a Data, op: BinaryOp, limit: &'a Data) -> FlatResult<bool> {
         let kind = match limit {
-            Data::Null => return compare(op, subject, limit).ok_or(Stop::Unsure),
+            Data::Null => return compare(op, subject, limit).ok_or(FlatStop::Unsure),
             Data::Number(_) => Kind::NUMBER,
             Data::String(_) => Kind::STRING,
             Data::Bool(_) => Kind::BOOL,
-            _ => return Err(Stop::Unsure),
+            _ => return Err(FlatStop::Unsure),
         };
         match subject.kind().within(kind) {
             true => self
                 .operate(op, subject, limit)?
                 .as_bool()
-                .ok_or(Stop::Unsure),
+                .ok_or(FlatStop::Unsure),
             false => Ok(false),
         }
     }
 
-    fn field(&mut self, field: &'a Field, fields: &'a Fields) -> Sure<bool> {
-        let key = self.value(&field.key)?.as_str().ok_or(Stop::Unsure)?;
+    fn field(&mut self, field: &'a FieldCheck, fields: &'a Fields) -> FlatResult<bool> {
+        let key = self.value(&field.key)?.as_str().ok_or(FlatStop::Unsure)?;
         if let Some(member) = self.look_up(fields, key) {
             return self.holds(&field.value, member);
         }
         match field.when_absent {
-            Absent::Allowed | Absent::Refused => self.assume(fields, Assumption::Absent(key)),
-            Absent::Defaulted(_) => {
+            WhenAbsent::Allowed | WhenAbsent::Refused => {
+                self.assume(fields, Assumption::Absent(key))
+            }
+            WhenAbsent::Defaulted(_) => {
                 let defaults = self.defaults.entry(identity(fields)).or_default();
                 let rival = defaults.insert(key, field);
-                self.has_rival_defaults |= rival.is_some_and(|it| !std::ptr::eq(it, field));
+                self.has_competing_defaults |= rival.is_some_and(|it| !std::ptr::eq(it, field));
             }
-            Absent::Lacked => {}
-            Absent::Unsure => return Err(Stop::Unsure),
+            WhenAbsent::OmittedFromEntry => {}
+            WhenAbsent::Unsure => return Err(FlatStop::Unsure),
         }
-        Ok(!matches!(field.when_absent, Absent::Refused))
+        Ok(!matches!(field.when_absent, WhenAbsent::Refused))
     }
 
-    fn admits(&mut self, filter: &'a Constraint, key: &Arc<str>) -> Sure<bool> {
-        self.holds(filter, self.made.alloc(Data::String(key.clone())))
+    fn admits(&mut self, filter: &'a Constraint, key: &Arc<str>) -> FlatResult<bool> {
+        self.holds(filter, self.arena.alloc(Data::String(key.clone())))
     }
 
-    fn closed(&mut self, closed: &'a Closed, fields: &'a Fields) -> Sure<bool> {
+    fn closed(&mut self, closed: &'a ClosedKeys, fields: &'a Fields) -> FlatResult<bool> {
         self.assume(fields, Assumption::Only(&closed.keys));
         self.spend(fields.len().saturating_mul(closed.keys.len()) / 16)?;
         for (key, member) in fields {

@@ -1,13 +1,14 @@
-//! Flat checks: runs a reduced rule straight over data, to confirm that it holds.
+//! Flat checks: a fast path that runs a reduced rule directly on data, to confirm that it holds.
 //!
-//! The evaluator must be ready for any field to be refined, to depend on itself, or to be quoted
-//! in an error. But a rule supplies no data, so on a document that passes, a field simply is what
-//! the document says. The one exception is a default for an absent key. So the run notes what it
-//! took to be absent, and confirms nothing if a default turns out to stand there.
-//! Sensitivity changes the words of a finding and never the verdict, so values are read unmarked.
+//! The evaluator must be ready for any field to be refined, to depend on itself, or to be quoted in
+//! an error. But a rule supplies no data, so in a document that passes, each field has exactly the
+//! document's value. The one exception is a rule's default for an absent key. So a run records
+//! which keys it assumed absent, and confirms nothing if one of them turns out to have a default.
+//! Sensitivity changes the words of a finding and never the verdict, so marks are ignored.
 //!
-//! Whatever else is in doubt is [`Stop::Unsure`]. That is always right, since the evaluator then
-//! judges it. docs/performance.md states the subset, and `policy::tests` holds it to the evaluator.
+//! Any other doubtful case ends in [`FlatStop::Unsure`], which is always safe, since the evaluator
+//! then judges it. docs/performance.md states the supported subset, and `policy::tests` compares
+//! the results with the evaluator's.
 
 mod checks;
 mod terms;
@@ -20,15 +21,16 @@ use pravo_cue::{Data, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
-/// The steps that a run may take: so many for each entry, up to a most. Both are well within the
-/// evaluator's limits, and bound the memory and the time that are spent before it takes over.
+/// A run may take `STEPS_PER_ENTRY` steps for each entry, up to `MAX_STEPS` in all. Both are well
+/// within the evaluator's limits, and bound the memory and time that are spent before it takes
+/// over.
 const STEPS_PER_ENTRY: usize = 100_000;
-const MOST_STEPS: usize = 6_000_000;
+const MAX_STEPS: usize = 6_000_000;
 const BYTES_PER_STEP: usize = 16;
 
-/// A guard that reads only these keys picks entries. One that reads others judges an entry, as
-/// `if after.privileged {error("…")}` does, and is meant to be false.
-const PICKING_KEYS: [&str; 20] = [
+/// A guard that reads only these keys selects the entries that a rule applies to. One that reads
+/// other keys tests an entry, as `if after.privileged {error("…")}` does, and is meant to be false.
+const SELECTOR_KEYS: [&str; 20] = [
     "changes",
     "resources",
     "addr",
@@ -53,99 +55,110 @@ const PICKING_KEYS: [&str; 20] = [
 
 static UNKNOWN: Data = Data::Unknown(Kind::ANY);
 
-/// What the evaluator has still to judge.
+/// The parts of a document that flat checks could not confirm, and that the evaluator must judge.
 #[derive(Default)]
-pub struct Doubts {
-    /// Something outside the list.
-    pub has_other: bool,
+pub struct Unconfirmed {
+    /// Some check outside the list is unconfirmed.
+    pub outside_list: bool,
+    /// The indices of the unconfirmed entries of the list.
     pub entries: Vec<usize>,
-    /// The run has got past the guards that pick entries, in some entry.
+    /// Some entry got past the guards that select entries.
     pub has_matched: bool,
 }
 
+/// Why a check or an expression gave no result.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stop {
+enum FlatStop {
     /// A selection finds nothing, in this value or in any below it.
     Missing,
     /// The value surely has a conflict, which may leave some of its members sound.
     Violated,
+    /// Flat checks cannot tell, so the evaluator must.
     Unsure,
 }
 
-type Sure<T> = Result<T, Stop>;
+type FlatResult<T> = Result<T, FlatStop>;
 
-/// The address of a list's or a struct's members. Two places may share one, which can only make
-/// a doubt reach further.
-type Identity = usize;
+/// Identifies a list or a struct by the memory address of its members. Two values may share an
+/// address, which can only leave more unconfirmed.
+type ValueId = usize;
 
-/// What the run has taken for granted about the keys that a struct lacks.
+/// What the run has assumed about the keys that a struct lacks. It is verified at the end, when all
+/// of the rule's defaults are known.
 enum Assumption<'a> {
     Absent(&'a str),
     Default(&'a str, &'a Data),
-    /// It gains no keys but these.
+    /// No default adds a key other than these.
     Only(&'a [Arc<str>]),
 }
 
-struct Run<'a> {
+/// The state of one run of flat checks over a document.
+struct FlatRun<'a> {
     rule: &'a Residual,
-    made: &'a Arena<Data>,
-    /// Each with the step at which it was bound.
+    /// Holds the values that the run computes.
+    arena: &'a Arena<Data>,
+    /// The value of each variable, and the step at which it was bound.
     variables: Vec<(&'a Data, usize)>,
-    /// Each with the step at which its variable was bound.
-    shared: Vec<Option<(Sure<&'a Data>, usize)>>,
+    /// The cached result of each shared term, and the step at which the variable that it depends on
+    /// was bound. The result is stale once that variable is bound again.
+    shared: Vec<Option<(FlatResult<&'a Data>, usize)>>,
     steps: usize,
-    most_steps: usize,
+    max_steps: usize,
     depth: usize,
-    /// How many guards are true around the run.
+    /// How many true guards enclose the current check.
     guards: usize,
-    /// The list whose entries answer each for itself.
+    /// The list whose entries are confirmed one by one.
     list: Option<&'a Data>,
-    doubts: Doubts,
+    unconfirmed: Unconfirmed,
     /// Outside that list, some checks were left unfinished.
     is_unfinished: bool,
-    assumptions: Vec<(Identity, Assumption<'a>)>,
+    assumptions: Vec<(ValueId, Assumption<'a>)>,
     /// The absent keys for which a field has a default.
-    defaults: FxHashMap<Identity, FxHashMap<&'a str, &'a pravo_cue::residual::Field>>,
-    has_rival_defaults: bool,
-    helpers: FxHashMap<(Identity, &'a str), &'a Data>,
-    /// The subject may be of the rule's own making.
+    defaults: FxHashMap<ValueId, FxHashMap<&'a str, &'a pravo_cue::residual::FieldCheck>>,
+    /// Two different fields give a default for the same absent key.
+    has_competing_defaults: bool,
+    /// The constant helper fields seen so far, to detect two different values for one name.
+    helpers: FxHashMap<(ValueId, &'a str), &'a Data>,
+    /// The value being checked may be one that the rule built, and not the document's.
     is_copy: bool,
-    /// The order of a struct's fields is the evaluator's to decide, and so that of these lists.
-    unordered: FxHashSet<Identity>,
+    /// The lists that were built by iterating over a struct. Only the evaluator knows the order of
+    /// a struct's fields, so the order of these lists is unknown.
+    unordered: FxHashSet<ValueId>,
+    /// The list being built has iterated over something whose order is unknown.
     met_unordered: bool,
-    /// Of long structs, and long lists of strings.
-    indices: FxHashMap<Identity, Option<FxHashMap<&'a str, &'a Data>>>,
+    /// Lookup tables for large structs and long lists of strings.
+    indices: FxHashMap<ValueId, Option<FxHashMap<&'a str, &'a Data>>>,
 }
 
-/// Runs a rule on a document, and adds the steps that it took. The rule must only give `list`
-/// templates. `None` if nothing is confirmed.
+/// Runs a rule on a document and returns what is left unconfirmed, or `None` if nothing is
+/// confirmed. It adds its work to `steps`. The rule must constrain `list` only as `[...T]`.
 pub fn confirm(
     rule: &Residual,
     document: &Data,
     list: Option<&str>,
     steps: &mut usize,
-) -> Option<Doubts> {
+) -> Option<Unconfirmed> {
     let lists = document
         .as_struct()?
         .iter()
         .filter_map(|(_, it)| it.as_list());
     let entries: usize = lists.map(<[_]>::len).sum();
     let made = Arena::new();
-    let mut run = Run {
+    let mut run = FlatRun {
         rule,
-        made: &made,
+        arena: &made,
         variables: vec![(&UNKNOWN, 0); rule.slots],
         shared: vec![None; rule.shared.len()],
         steps: 0,
         depth: 0,
         guards: 0,
-        most_steps: MOST_STEPS.min(STEPS_PER_ENTRY.saturating_mul(1 + entries)),
+        max_steps: MAX_STEPS.min(STEPS_PER_ENTRY.saturating_mul(1 + entries)),
         list: list.and_then(|key| document.get(key)),
-        doubts: Doubts::default(),
+        unconfirmed: Unconfirmed::default(),
         is_unfinished: false,
         assumptions: Vec::new(),
         defaults: FxHashMap::default(),
-        has_rival_defaults: false,
+        has_competing_defaults: false,
         helpers: FxHashMap::default(),
         is_copy: false,
         unordered: FxHashSet::default(),
@@ -153,30 +166,38 @@ pub fn confirm(
         indices: FxHashMap::default(),
     };
     run.bind(rule.document.subject, document);
-    let result = run.top(&rule.document.checks, document, list);
+    let result = run.check_document(&rule.document.checks, document, list);
     *steps += run.steps;
-    (result.is_ok() && run.assumptions_stand(document)).then(|| {
-        run.doubts.entries.sort_unstable();
-        run.doubts.entries.dedup();
-        run.doubts
+    (result.is_ok() && run.assumptions_hold(document)).then(|| {
+        run.unconfirmed.entries.sort_unstable();
+        run.unconfirmed.entries.dedup();
+        run.unconfirmed
     })
 }
 
-impl<'a> Run<'a> {
-    /// The checks on the whole document. One that is not about the list leaves its entries alone.
-    fn top(&mut self, checks: &'a [Check], document: &'a Data, list: Option<&str>) -> Sure<()> {
+impl<'a> FlatRun<'a> {
+    /// Runs the checks on the whole document. A failed check that is not about the list leaves the
+    /// list's entries confirmed.
+    fn check_document(
+        &mut self,
+        checks: &'a [Check],
+        document: &'a Data,
+        list: Option<&str>,
+    ) -> FlatResult<()> {
         for check in checks {
             let is_about_list = matches!(check, Check::Field(field)
                 if field.key.constant().and_then(Data::as_str) == list);
             if let Check::When(clause, inner) = check {
-                self.nested(|run| run.each(clause, &mut |run| run.top(inner, document, list)))?;
+                self.nested(|run| {
+                    run.each(clause, &mut |run| run.check_document(inner, document, list))
+                })?;
                 continue;
             }
             match self.check(check, document) {
                 Ok(true) => {}
-                _ if is_about_list => return Err(Stop::Unsure),
+                _ if is_about_list => return Err(FlatStop::Unsure),
                 result => {
-                    self.doubts.has_other = true;
+                    self.unconfirmed.outside_list = true;
                     self.is_unfinished |= result.is_err();
                 }
             }
@@ -184,7 +205,9 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn assumptions_stand(&self, document: &Data) -> bool {
+    /// Whether every assumption about absent keys agrees with the defaults that were found. An
+    /// unfinished check may hide a default, so it voids the assumptions outside the list.
+    fn assumptions_hold(&self, document: &Data) -> bool {
         let (mut unfinished, mut left) = (FxHashSet::default(), vec![document]);
         while let Some(data) = left.pop().filter(|_| self.is_unfinished) {
             match data.unmarked() {
@@ -197,7 +220,7 @@ impl<'a> Run<'a> {
                 _ => {}
             }
         }
-        let stands = |(of, assumption): &(Identity, Assumption)| {
+        let stands = |(of, assumption): &(ValueId, Assumption)| {
             let defaults = self.defaults.get(of);
             let default = |key| defaults.and_then(|all| all.get(key));
             !unfinished.contains(of)
@@ -210,17 +233,17 @@ impl<'a> Run<'a> {
                         .all(|(added, _)| keys.iter().any(|key| **key == **added)),
                 }
         };
-        !self.has_rival_defaults && self.assumptions.iter().all(stands)
+        !self.has_competing_defaults && self.assumptions.iter().all(stands)
     }
 
-    fn spend(&mut self, steps: usize) -> Sure<()> {
+    fn spend(&mut self, steps: usize) -> FlatResult<()> {
         self.steps = self.steps.saturating_add(steps);
-        require(self.steps <= self.most_steps)
+        require(self.steps <= self.max_steps)
     }
 
     /// Every recursion passes through here. Most are too shallow to need a look at the stack.
     #[inline]
-    fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Sure<T>) -> Sure<T> {
+    fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> FlatResult<T>) -> FlatResult<T> {
         self.depth += 1;
         let result = match self.depth {
             ..24 => inner(self),
@@ -239,8 +262,8 @@ impl<'a> Run<'a> {
     fn each(
         &mut self,
         clause: &'a Clause,
-        body: &mut dyn FnMut(&mut Self) -> Sure<()>,
-    ) -> Sure<()> {
+        body: &mut dyn FnMut(&mut Self) -> FlatResult<()>,
+    ) -> FlatResult<()> {
         let (key, value, source) = match clause {
             Clause::If(guard) if self.boolean(guard)? => {
                 self.guards += 1;
@@ -252,7 +275,7 @@ impl<'a> Run<'a> {
             Clause::For { key, value, source } => (*key, *value, self.value(source)?),
         };
         let mut round = |run: &mut Self, name: Data, member| {
-            run.bind(key, run.made.alloc(name));
+            run.bind(key, run.arena.alloc(name));
             run.bind(value, member);
             run.spend(1).and_then(|()| body(run))
         };
@@ -275,7 +298,7 @@ impl<'a> Run<'a> {
                 (fields.iter())
                     .try_for_each(|(name, it)| round(self, Data::String(name.clone()), it))
             }
-            _ => Err(Stop::Unsure),
+            _ => Err(FlatStop::Unsure),
         }
     }
 
@@ -284,10 +307,10 @@ impl<'a> Run<'a> {
     }
 }
 
-fn identity<T>(members: &[T]) -> Identity {
+fn identity<T>(members: &[T]) -> ValueId {
     members.as_ptr().addr()
 }
 
-fn require(condition: bool) -> Sure<()> {
-    condition.then_some(()).ok_or(Stop::Unsure)
+fn require(condition: bool) -> FlatResult<()> {
+    condition.then_some(()).ok_or(FlatStop::Unsure)
 }

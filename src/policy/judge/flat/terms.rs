@@ -1,56 +1,59 @@
-//! The values of a rule's expressions.
+//! Evaluates a rule's expressions for flat checks.
 
 use std::fmt::Write;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use pravo_cue::residual::{Builtin, Form, Member, Native, Term, arithmetic, compare};
+use pravo_cue::residual::{Builtin, Member, Native, Term, TermKind, arithmetic, compare};
 use pravo_cue::syntax::ast::BinaryOp;
 use pravo_cue::{Data, Kind, stdlib};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::checks::is_same;
-use super::{Assumption, BYTES_PER_STEP, PICKING_KEYS, Run, Stop, Sure, identity, require};
+use super::{
+    Assumption, BYTES_PER_STEP, FlatResult, FlatRun, FlatStop, SELECTOR_KEYS, identity, require,
+};
 
 /// Up to this many members, searching them is quicker than making an index.
 const FEW_MEMBERS: usize = 48;
 
-/// A struct that is being built. Two literals for one key add up.
+/// A struct under construction. Each field is either a nested struct that later literals may add to
+/// (`Ok`), or a finished value (`Err`).
 #[derive(Default)]
-struct Built<'a>(IndexMap<Arc<str>, Result<Built<'a>, &'a Data>>);
+struct StructBuilder<'a>(IndexMap<Arc<str>, Result<StructBuilder<'a>, &'a Data>>);
 
-impl<'a> Run<'a> {
-    /// A value that is there and is known, though its members need not be.
-    pub(super) fn value(&mut self, term: &'a Term) -> Sure<&'a Data> {
+impl<'a> FlatRun<'a> {
+    /// Evaluates a term whose value must exist and be known, though its members may be unknown.
+    pub(super) fn value(&mut self, term: &'a Term) -> FlatResult<&'a Data> {
         match self.term(term) {
-            Ok(Data::Unknown(_)) | Err(_) => Err(Stop::Unsure),
+            Ok(Data::Unknown(_)) | Err(_) => Err(FlatStop::Unsure),
             value => value,
         }
     }
 
-    pub(super) fn values(&mut self, terms: &'a [Term]) -> Sure<SmallVec<[&'a Data; 4]>> {
+    pub(super) fn values(&mut self, terms: &'a [Term]) -> FlatResult<SmallVec<[&'a Data; 4]>> {
         terms.iter().map(|term| self.value(term)).collect()
     }
 
-    pub(super) fn boolean(&mut self, term: &'a Term) -> Sure<bool> {
-        self.value(term)?.as_bool().ok_or(Stop::Unsure)
+    pub(super) fn boolean(&mut self, term: &'a Term) -> FlatResult<bool> {
+        self.value(term)?.as_bool().ok_or(FlatStop::Unsure)
     }
 
     #[inline]
-    fn term(&mut self, term: &'a Term) -> Sure<&'a Data> {
+    fn term(&mut self, term: &'a Term) -> FlatResult<&'a Data> {
         match &term.form {
-            Form::Constant(data) => Ok(data),
-            Form::Variable(slot) => Ok(self.variables[*slot].0),
+            TermKind::Constant(data) => Ok(data),
+            TermKind::Variable(slot) => Ok(self.variables[*slot].0),
             form => self
                 .spend(1)
                 .and_then(|()| self.nested(|run| run.compute(form))),
         }
     }
 
-    fn compute(&mut self, form: &'a Form) -> Sure<&'a Data> {
+    fn compute(&mut self, form: &'a TermKind) -> FlatResult<&'a Data> {
         match form {
-            Form::Shared(number) => {
+            TermKind::Shared(number) => {
                 let shared = &self.rule.shared[*number];
                 let bound_at = shared.slot.map_or(0, |slot| self.variables[slot].1);
                 match self.shared[*number] {
@@ -61,70 +64,70 @@ impl<'a> Run<'a> {
                     }
                 }
             }
-            Form::Select { base, key, default } => {
+            TermKind::Select { base, key, default } => {
                 let key = self.value(key)?;
-                if !self.doubts.has_matched {
-                    let picks = key.as_str().is_none_or(|key| PICKING_KEYS.contains(&key));
-                    self.doubts.has_matched = !picks;
+                if !self.unconfirmed.has_matched {
+                    let picks = key.as_str().is_none_or(|key| SELECTOR_KEYS.contains(&key));
+                    self.unconfirmed.has_matched = !picks;
                 }
                 match self.term(base) {
-                    Err(Stop::Violated) => Err(Stop::Unsure),
+                    Err(FlatStop::Violated) => Err(FlatStop::Unsure),
                     base => self.select(base?, key, default.as_ref()),
                 }
             }
-            Form::Exists(operand) => match self.term(operand) {
-                Ok(Data::Unknown(_)) | Err(Stop::Unsure) => Err(Stop::Unsure),
-                found => Ok(truth(found.is_ok())),
+            TermKind::Exists(operand) => match self.term(operand) {
+                Ok(Data::Unknown(_)) | Err(FlatStop::Unsure) => Err(FlatStop::Unsure),
+                found => Ok(bool_data(found.is_ok())),
             },
-            Form::Not(operand) => Ok(truth(!self.boolean(operand)?)),
-            Form::Binary(op @ (BinaryOp::And | BinaryOp::Or), operands) => {
+            TermKind::Not(operand) => Ok(bool_data(!self.boolean(operand)?)),
+            TermKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), operands) => {
                 let decisive = Ok(*op == BinaryOp::Or);
                 match self.boolean(&operands[0]) {
-                    left if left == decisive => left.map(truth),
+                    left if left == decisive => left.map(bool_data),
                     left => match self.boolean(&operands[1]) {
-                        right if right == decisive => right.map(truth),
-                        right => left.and(right).map(truth),
+                        right if right == decisive => right.map(bool_data),
+                        right => left.and(right).map(bool_data),
                     },
                 }
             }
-            Form::Binary(op, operands) => {
+            TermKind::Binary(op, operands) => {
                 let (left, right) = (self.value(&operands[0])?, self.value(&operands[1])?);
                 self.operate(*op, left, right)
             }
-            Form::Interpolation(parts) => {
+            TermKind::Interpolation(parts) => {
                 let mut text = String::new();
                 for part in parts {
                     let _ = match self.value(part)? {
                         Data::String(part) => text.write_str(part),
                         Data::Number(number) => write!(text, "{number}"),
                         Data::Bool(value) => write!(text, "{value}"),
-                        _ => return Err(Stop::Unsure),
+                        _ => return Err(FlatStop::Unsure),
                     };
                     self.spend(text.len() / BYTES_PER_STEP)?;
                 }
-                Ok(self.made.alloc(text.into()))
+                Ok(self.arena.alloc(text.into()))
             }
-            Form::Call(builtin, arguments) => {
+            TermKind::Call(builtin, arguments) => {
                 let arguments = self.values(arguments)?;
                 self.call(*builtin, &arguments)
             }
-            Form::List(members) => {
+            TermKind::List(members) => {
                 let outer = std::mem::take(&mut self.met_unordered);
                 let mut elements = Vec::new();
-                let result = self.build(members, &mut elements, &mut Built::default());
+                let result = self.build(members, &mut elements, &mut StructBuilder::default());
                 let elements: Arc<[Data]> = elements.into();
                 if std::mem::replace(&mut self.met_unordered, outer) {
                     self.unordered.insert(identity(&elements));
                 }
-                let list = self.made.alloc(Data::List(elements));
+                let list = self.arena.alloc(Data::List(elements));
                 result.map(|()| &*list)
             }
-            Form::Struct(members) => {
-                let mut built = Built::default();
+            TermKind::Struct(members) => {
+                let mut built = StructBuilder::default();
                 self.build(members, &mut Vec::new(), &mut built)?;
-                Ok(self.made.alloc(built.finish()))
+                Ok(self.arena.alloc(built.finish()))
             }
-            Form::Constrained(value, constraint) => {
+            TermKind::Constrained(value, constraint) => {
                 let value = self.value(value)?;
                 let is_copy = value.kind().within(Kind::COMPOSITE);
                 let outer = std::mem::replace(&mut self.is_copy, is_copy);
@@ -132,16 +135,22 @@ impl<'a> Run<'a> {
                 self.is_copy = outer;
                 match holds? {
                     true => Ok(value),
-                    false => require(!self.rule.has_defaults).and(Err(Stop::Violated)),
+                    false => require(!self.rule.has_defaults).and(Err(FlatStop::Violated)),
                 }
             }
-            Form::Constant(_) | Form::Variable(_) | Form::Choice(_) | Form::Opaque(_) => {
-                Err(Stop::Unsure)
-            }
+            TermKind::Constant(_)
+            | TermKind::Variable(_)
+            | TermKind::Choice(_)
+            | TermKind::Opaque(_) => Err(FlatStop::Unsure),
         }
     }
 
-    fn select(&mut self, base: &'a Data, key: &'a Data, or: Option<&'a Data>) -> Sure<&'a Data> {
+    fn select(
+        &mut self,
+        base: &'a Data,
+        key: &'a Data,
+        or: Option<&'a Data>,
+    ) -> FlatResult<&'a Data> {
         let found = match (base, key) {
             (Data::Struct(fields), Data::String(key)) => self.look_up(fields, key).or_else(|| {
                 let assumed = or.map(|default| Assumption::Default(key, default));
@@ -153,10 +162,10 @@ impl<'a> Run<'a> {
                 let index = index.to_i64().and_then(|index| usize::try_from(index).ok());
                 index.and_then(|index| elements.get(index))
             }
-            (Data::Unknown(_), _) => return Err(Stop::Unsure),
+            (Data::Unknown(_), _) => return Err(FlatStop::Unsure),
             _ => None,
         };
-        found.map(Data::unmarked).ok_or(Stop::Missing)
+        found.map(Data::unmarked).ok_or(FlatStop::Missing)
     }
 
     pub(super) fn look_up(&mut self, all: &'a [(Arc<str>, Data)], key: &str) -> Option<&'a Data> {
@@ -180,23 +189,25 @@ impl<'a> Run<'a> {
         &mut self,
         members: &'a [Member],
         elements: &mut Vec<Data>,
-        fields: &mut Built<'a>,
-    ) -> Sure<()> {
+        fields: &mut StructBuilder<'a>,
+    ) -> FlatResult<()> {
         members.iter().try_for_each(|member| match member {
             Member::Element(value) => {
-                elements.push(self.term(value).or(Err(Stop::Unsure))?.clone());
+                elements.push(self.term(value).or(Err(FlatStop::Unsure))?.clone());
                 Ok(())
             }
             Member::Field(key, value) => {
                 let Data::String(key) = self.value(key)? else {
-                    return Err(Stop::Unsure);
+                    return Err(FlatStop::Unsure);
                 };
                 let field = fields.0.entry(key.clone());
-                if let Form::Struct(inner) = &value.form {
-                    let built = field.or_insert_with(|| Ok(Built::default())).as_mut();
-                    return self.build(inner, elements, built.or(Err(Stop::Unsure))?);
+                if let TermKind::Struct(inner) = &value.form {
+                    let built = field
+                        .or_insert_with(|| Ok(StructBuilder::default()))
+                        .as_mut();
+                    return self.build(inner, elements, built.or(Err(FlatStop::Unsure))?);
                 }
-                let value = self.term(value).or(Err(Stop::Unsure))?;
+                let value = self.term(value).or(Err(FlatStop::Unsure))?;
                 let is_new = matches!(field, indexmap::map::Entry::Vacant(_));
                 let is_atom = !value.kind().overlaps(Kind::COMPOSITE);
                 let is_known = !matches!(value, Data::Unknown(_));
@@ -212,11 +223,12 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// For a value of which every part counts. Says whether the order of some fields might, too.
-    pub(super) fn read_whole(&mut self, data: &'a Data) -> Sure<bool> {
+    /// Checks that a value can be used as a whole: no part of it is unknown, sensitive or an
+    /// unordered list. Returns whether it has a struct of several fields, whose order may matter.
+    pub(super) fn read_whole(&mut self, data: &'a Data) -> FlatResult<bool> {
         self.spend(1)?;
         match data {
-            Data::Unknown(_) | Data::Sensitive(_) => Err(Stop::Unsure),
+            Data::Unknown(_) | Data::Sensitive(_) => Err(FlatStop::Unsure),
             Data::String(text) => self.spend(text.len() / BYTES_PER_STEP).map(|()| false),
             Data::List(elements) => {
                 require(!self.unordered.contains(&identity(elements)))?;
@@ -239,12 +251,12 @@ impl<'a> Run<'a> {
         op: BinaryOp,
         left: &'a Data,
         right: &'a Data,
-    ) -> Sure<&'a Data> {
+    ) -> FlatResult<&'a Data> {
         let result = match (op, left, right) {
             (BinaryOp::Match | BinaryOp::NotMatch, Data::String(text), Data::String(pattern)) => {
-                let pattern = stdlib::compile_regex(pattern).or(Err(Stop::Unsure))?;
+                let pattern = stdlib::compile_regex(pattern).or(Err(FlatStop::Unsure))?;
                 self.spend(pattern.steps_to_search(text.len()))?;
-                return Ok(truth(pattern.is_match(text) == (op == BinaryOp::Match)));
+                return Ok(bool_data(pattern.is_match(text) == (op == BinaryOp::Match)));
             }
             (BinaryOp::Add, Data::String(left), Data::String(right)) => {
                 self.spend((left.len() + right.len()) / BYTES_PER_STEP)?;
@@ -253,7 +265,7 @@ impl<'a> Run<'a> {
             (_, Data::Number(left), Data::Number(right))
                 if let Some(result) = arithmetic(op, left, right) =>
             {
-                let result = Data::from(result.or(Err(Stop::Unsure))?);
+                let result = Data::from(result.or(Err(FlatStop::Unsure))?);
                 self.spend(stdlib::footprint(&result) / BYTES_PER_STEP)?;
                 result
             }
@@ -261,13 +273,19 @@ impl<'a> Run<'a> {
                 if left.kind() == right.kind() && left.kind().within(Kind::COMPOSITE) {
                     self.read_whole(left).and(self.read_whole(right))?;
                 }
-                return compare(op, left, right).map(truth).ok_or(Stop::Unsure);
+                return compare(op, left, right)
+                    .map(bool_data)
+                    .ok_or(FlatStop::Unsure);
             }
         };
-        Ok(self.made.alloc(result))
+        Ok(self.arena.alloc(result))
     }
 
-    pub(super) fn call(&mut self, builtin: Builtin, arguments: &[&'a Data]) -> Sure<&'a Data> {
+    pub(super) fn call(
+        &mut self,
+        builtin: Builtin,
+        arguments: &[&'a Data],
+    ) -> FlatResult<&'a Data> {
         let result = match (builtin, builtin.native(), arguments) {
             (Builtin::Library(function, _), ..) => {
                 for (argument, kind) in arguments.iter().zip(function.params) {
@@ -275,7 +293,7 @@ impl<'a> Run<'a> {
                 }
                 let arguments = SmallVec::<[_; 4]>::from_iter(arguments.iter().copied().cloned());
                 self.spend(function.steps(&arguments))?;
-                let result = (function.call)(&arguments).or(Err(Stop::Unsure))?;
+                let result = (function.call)(&arguments).or(Err(FlatStop::Unsure))?;
                 self.spend(stdlib::footprint(&result) / BYTES_PER_STEP)?;
                 result
             }
@@ -289,23 +307,23 @@ impl<'a> Run<'a> {
                 return self.has_length(whole, BinaryOp::LessEqual, most);
             }
             (_, Some(Native::Contains), [Data::List(elements), sought]) => {
-                return self.contains(elements, sought).map(truth);
+                return self.contains(elements, sought).map(bool_data);
             }
             (_, Some(Native::FlattenN), [Data::List(elements), Data::Number(depth)]) => {
                 let depth = depth.to_i64().filter(|&it| depth.is_int() && it >= 0);
                 let mut flat = Vec::new();
-                self.flatten(elements, depth.ok_or(Stop::Unsure)?, &mut flat)?;
+                self.flatten(elements, depth.ok_or(FlatStop::Unsure)?, &mut flat)?;
                 Data::List(flat.into())
             }
-            _ => return Err(Stop::Unsure),
+            _ => return Err(FlatStop::Unsure),
         };
         Ok(match result {
-            Data::Bool(value) => truth(value),
-            other => self.made.alloc(other),
+            Data::Bool(value) => bool_data(value),
+            other => self.arena.alloc(other),
         })
     }
 
-    fn length(&mut self, whole: &'a Data) -> Sure<Data> {
+    fn length(&mut self, whole: &'a Data) -> FlatResult<Data> {
         let length = match whole {
             Data::List(elements) => elements.len(),
             Data::String(text) => text.len(),
@@ -313,17 +331,17 @@ impl<'a> Run<'a> {
                 self.assume(fields, Assumption::Only(&[]));
                 fields.len()
             }
-            _ => return Err(Stop::Unsure),
+            _ => return Err(FlatStop::Unsure),
         };
         Ok(Data::from(length as i64))
     }
 
-    fn has_length(&mut self, whole: &'a Data, op: BinaryOp, limit: &Data) -> Sure<&'a Data> {
+    fn has_length(&mut self, whole: &'a Data, op: BinaryOp, limit: &Data) -> FlatResult<&'a Data> {
         require(limit.kind() == Kind::INT)?;
-        (compare(op, &self.length(whole)?, limit).map(truth)).ok_or(Stop::Unsure)
+        (compare(op, &self.length(whole)?, limit).map(bool_data)).ok_or(FlatStop::Unsure)
     }
 
-    fn contains(&mut self, elements: &'a [Data], sought: &'a Data) -> Sure<bool> {
+    fn contains(&mut self, elements: &'a [Data], sought: &'a Data) -> FlatResult<bool> {
         self.read_whole(sought)?;
         if let (Data::String(text), true) = (sought, elements.len() > FEW_MEMBERS)
             && let Some(index) = self.index(elements, |it| Some((it.as_str()?, it)))
@@ -339,7 +357,7 @@ impl<'a> Run<'a> {
         Ok(false)
     }
 
-    fn flatten(&mut self, elements: &[Data], depth: i64, flat: &mut Vec<Data>) -> Sure<()> {
+    fn flatten(&mut self, elements: &[Data], depth: i64, flat: &mut Vec<Data>) -> FlatResult<()> {
         self.spend(elements.len())?;
         require(!self.unordered.contains(&identity(elements)))?;
         for element in elements {
@@ -347,7 +365,7 @@ impl<'a> Run<'a> {
                 Data::List(inner) if depth > 0 => {
                     self.nested(|run| run.flatten(inner, depth - 1, flat))?
                 }
-                Data::Unknown(_) => return Err(Stop::Unsure),
+                Data::Unknown(_) => return Err(FlatStop::Unsure),
                 other => flat.push(other.clone()),
             }
         }
@@ -355,14 +373,15 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Built<'_> {
+impl StructBuilder<'_> {
     fn finish(self) -> Data {
         let fields = self.0.into_iter();
-        (fields.map(|(key, value)| (key, value.map_or_else(Data::clone, Built::finish)))).collect()
+        (fields.map(|(key, value)| (key, value.map_or_else(Data::clone, StructBuilder::finish))))
+            .collect()
     }
 }
 
-fn truth<'a>(value: bool) -> &'a Data {
+fn bool_data<'a>(value: bool) -> &'a Data {
     static TRUTHS: [Data; 2] = [Data::Bool(false), Data::Bool(true)];
     &TRUTHS[usize::from(value)]
 }

@@ -5,45 +5,47 @@
 
 use pravo_cue::{Data, Kind};
 
-use super::{Case, Tally, with_list};
-use crate::policy::document::{Document, Keys, UNKNOWN, overlay};
+use super::{FindingCounts, RequestCheck, with_resource_list};
+use crate::policy::document::{Document, KeyValues, UNKNOWN, overlay};
 use crate::policy::judge::Verdict;
 
-impl Case<'_> {
-    /// For a document whose `resources`, if it has any, the request leaves alone.
-    pub(super) fn less_finalized(self, document: &Document) -> Verdict {
+impl RequestCheck<'_> {
+    /// Judges a document whose `resources` the request does not change. If the request only removes
+    /// finalizers, the findings that it did not cause are dropped.
+    pub(super) fn verdict_exempting_finalizers(self, document: &Document) -> Verdict {
         let mut verdict = self.verdict(document);
-        if self.review.only_finalizes {
-            self.excuse_finalized(&mut verdict, document);
+        if self.review.only_removes_finalizers {
+            self.exempt_finalizer_removal(&mut verdict, document);
         }
         verdict
     }
 
-    /// Drops what an update that changed nothing would meet too, so a rule about the finalizers
-    /// still refuses. So does one that objects to who asks or when, whatever the object is.
-    /// `before` has `resources` as they are without the request.
-    pub(super) fn excuse_finalized(self, verdict: &mut Verdict, before: &Document) {
+    /// Drops the findings that an update which changes nothing would have too, so a rule about the
+    /// finalizers themselves still refuses. So does a rule that objects to the user or the time,
+    /// whatever the object is. `before` has `resources` as they are without the request.
+    pub(super) fn exempt_finalizer_removal(self, verdict: &mut Verdict, before: &Document) {
         if verdict.findings.is_empty() {
             return;
         }
-        let idle = edited(before, |keys| {
+        let no_op = edited(before, |keys| {
             let old = keys.iter().find(|(key, _)| *key == "before");
-            let after = Keys::from_iter(old.map(|(_, old)| ("after", old.clone())));
+            let after = KeyValues::from_iter(old.map(|(_, old)| ("after", old.clone())));
             overlay(keys, after);
         });
         let any_object = edited(before, |keys| {
             overlay(keys, vec![("before", UNKNOWN), ("after", UNKNOWN)]);
         });
-        let [mut idle, mut any_object, mut any_asker] = [&idle, &any_object, &by_anyone(&idle)]
-            .map(|document| Tally::by_wording(&self.findings(document)));
+        let [mut no_op, mut any_object, mut any_requester] =
+            [&no_op, &any_object, &with_unknown_requester(&no_op)]
+                .map(|document| FindingCounts::by_message(&self.findings(document)));
         verdict.findings.retain(|finding| {
-            let is_about_asker = any_object.take(finding) && !any_asker.take(finding);
-            !finding.can_be_lifted || is_about_asker || !idle.take(finding)
+            let is_about_requester = any_object.take(finding) && !any_requester.take(finding);
+            !finding.can_be_waived || is_about_requester || !no_op.take(finding)
         });
     }
 }
 
-fn edited(document: &Document, edit: fn(&mut Keys)) -> Document {
+fn edited(document: &Document, edit: fn(&mut KeyValues)) -> Document {
     document.with_changes(
         document
             .changes
@@ -54,12 +56,12 @@ fn edited(document: &Document, edit: fn(&mut Keys)) -> Document {
 }
 
 /// The same request, from an unknown user at an unknown time.
-fn by_anyone(document: &Document) -> Document {
+fn with_unknown_requester(document: &Document) -> Document {
     let changes = edited(document, |keys| overlay(keys, vec![("request", UNKNOWN)])).changes;
     let head = ["actor", "now", "created"].map(|key| (key, Data::Unknown(Kind::STRING)));
     let anonymous = Document::new(document.now, changes.to_vec(), head.into());
     match document.resources().and_then(Result::ok) {
-        Some(resources) => with_list(&anonymous, resources),
+        Some(resources) => with_resource_list(&anonymous, resources),
         None => anonymous,
     }
 }

@@ -1,4 +1,4 @@
-//! Holds an admission request to rules, so that it answers only for what it does.
+//! Judges an admission request, and keeps only the findings that the request is responsible for.
 //!
 //! A finding does not say what caused it. So the request is judged again with one thing changed,
 //! such as without its write, and the findings are compared.
@@ -12,33 +12,33 @@ use std::sync::Arc;
 use pravo_cue::{Data, Selector};
 
 use crate::policy::document::Document;
-use crate::policy::input::Review;
-use crate::policy::judge::{Finding, Gate, Judge, Verdict, Verdicts};
+use crate::policy::input::AdmissionRequest;
+use crate::policy::judge::{Finding, JudgeFn, JudgingStage, Verdict, Verdicts};
 use crate::policy::rule::Policy;
 
-/// One policy, and the request that is held to it.
+/// One policy, and the request that it judges.
 #[derive(Clone, Copy)]
-struct Case<'a> {
-    judge: Judge,
+struct RequestCheck<'a> {
+    judge: JudgeFn,
     policy: &'a Policy,
-    review: &'a Review,
+    review: &'a AdmissionRequest,
     document: &'a Document,
 }
 
-impl Review {
+impl AdmissionRequest {
     pub(super) fn judge_by(
         &self,
-        judge: Judge,
+        judge: JudgeFn,
         policies: &[Policy],
         document: &Document,
     ) -> Verdicts {
         let sees_cluster = self.cluster.is_some() && policies.iter().any(Policy::needs_resources);
-        if !sees_cluster && !self.only_finalizes {
-            return judge(policies, document, Gate::Final);
+        if !sees_cluster && !self.only_removes_finalizers {
+            return judge(policies, document, JudgingStage::Final);
         }
         let states = (self.cluster.as_ref()).map(|it| (it, std::cell::LazyCell::new(&*it.states)));
         let verdicts = policies.iter().map(|policy| {
-            let case = Case {
+            let case = RequestCheck {
                 judge,
                 policy,
                 review: self,
@@ -49,7 +49,7 @@ impl Review {
                     .then(|| case.without_cluster())
                     .flatten()
                     .unwrap_or_else(|| case.in_cluster(states)),
-                None => case.less_finalized(document),
+                None => case.verdict_exempting_finalizers(document),
             }
         });
         let mut verdicts = Vec::from_iter(verdicts);
@@ -58,10 +58,12 @@ impl Review {
     }
 }
 
-impl Case<'_> {
+impl RequestCheck<'_> {
     fn verdict(self, document: &Document) -> Verdict {
         let policies = std::slice::from_ref(self.policy);
-        (self.judge)(policies, document, Gate::Final).0.remove(0)
+        (self.judge)(policies, document, JudgingStage::Final)
+            .0
+            .remove(0)
     }
 
     fn findings(self, document: &Document) -> Vec<Finding> {
@@ -69,55 +71,59 @@ impl Case<'_> {
     }
 }
 
-fn with_list(document: &Document, resources: Data) -> Document {
+fn with_resource_list(document: &Document, resources: Data) -> Document {
     document.clone().with_resources_from(|| Ok(resources))
 }
 
-/// Findings, counted by what they have in common with those of another judgement.
-struct Tally {
-    counts: HashMap<Likeness, usize>,
-    is_worded: bool,
+/// A multiset of findings, for matching those of one judgement with those of another.
+struct FindingCounts {
+    counts: HashMap<FindingKey, usize>,
+    /// Whether the path and the message must match too.
+    compares_message: bool,
 }
 
-/// The subject and the place in the rule, and perhaps the path and the words. No index is among
-/// them, since entries move when one is added.
-type Likeness = (
+/// A finding's address and its position in the rule, and optionally its path and message. List
+/// indices are left out, since entries shift when one is added.
+type FindingKey = (
     Option<Arc<str>>,
     Option<String>,
     Option<(Vec<Selector>, String)>,
 );
 
-impl Tally {
-    fn by_place(findings: &[Finding]) -> Tally {
-        Tally::new(findings, false)
+impl FindingCounts {
+    fn by_position(findings: &[Finding]) -> FindingCounts {
+        FindingCounts::new(findings, false)
     }
 
-    fn by_wording(findings: &[Finding]) -> Tally {
-        Tally::new(findings, true)
+    fn by_message(findings: &[Finding]) -> FindingCounts {
+        FindingCounts::new(findings, true)
     }
 
-    fn new(findings: &[Finding], is_worded: bool) -> Tally {
+    fn new(findings: &[Finding], compares_message: bool) -> FindingCounts {
         let counts = HashMap::new();
-        let mut tally = Tally { counts, is_worded };
+        let mut tally = FindingCounts {
+            counts,
+            compares_message,
+        };
         for finding in findings {
-            *tally.counts.entry(tally.likeness(finding)).or_default() += 1;
+            *tally.counts.entry(tally.key_of(finding)).or_default() += 1;
         }
         tally
     }
 
-    fn likeness(&self, finding: &Finding) -> Likeness {
+    fn key_of(&self, finding: &Finding) -> FindingKey {
         let place = finding.marks().first().map(|it| it.position.to_string());
-        let wording = self.is_worded.then(|| {
+        let wording = self.compares_message.then(|| {
             let steps = finding.diagnostic.path.0.iter();
             let steps = steps.filter(|step| !matches!(step, Selector::Index(_)));
-            (steps.cloned().collect(), finding.fault())
+            (steps.cloned().collect(), finding.raw_message())
         });
         (finding.addr.clone(), place, wording)
     }
 
-    /// Whether it has one like this, which is then used up.
+    /// Whether a matching finding is left. If so, it is used up.
     fn take(&mut self, finding: &Finding) -> bool {
-        let left = self.counts.get_mut(&self.likeness(finding));
+        let left = self.counts.get_mut(&self.key_of(finding));
         left.filter(|left| **left > 0)
             .map(|left| *left -= 1)
             .is_some()

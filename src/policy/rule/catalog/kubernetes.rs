@@ -1,4 +1,4 @@
-//! Kubernetes' kinds: the built-in ones, and those that the user has given schemas of.
+//! The Kubernetes kinds in a catalog: the built-in ones, and those whose schemas the user gave.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
@@ -7,19 +7,20 @@ use pravo_cue::encoding::json;
 use pravo_cue::{Data, Source};
 
 use super::Catalog;
-use super::openapi::Converter;
+use super::openapi::OpenApiConverter;
 use crate::model::api_version::{self, group_of};
 use crate::policy::rule::shape::{Member, Shape};
 
 /// `scripts/kubernetes-names` writes the file.
-static BUILT_IN: LazyLock<Schemas> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<KindSchemas> = LazyLock::new(|| {
     let document = json::read(&Source::new("", include_str!("kubernetes.json")));
-    let mut schemas = Schemas::default();
+    let mut schemas = KindSchemas::default();
     schemas.add_openapi(&document.unwrap_or(Data::Null));
     schemas
 });
 
-/// No server has these any more, but rules name them in order to refuse them.
+/// The API versions, by group, that Kubernetes has removed. Rules name them in order to refuse
+/// them, so they are not misspellings.
 const REMOVED: [(&str, &[&str]); 21] = [
     ("admissionregistration.k8s.io", &["v1alpha1", "v1beta1"]),
     ("apiextensions.k8s.io", &["v1beta1"]),
@@ -47,20 +48,20 @@ const REMOVED: [(&str, &[&str]); 21] = [
     ("storage.k8s.io", &["v1alpha1", "v1beta1"]),
 ];
 
-/// By kind and apiVersion.
+/// The shape of each kind, by kind and then by apiVersion.
 #[derive(Default)]
-struct Schemas(BTreeMap<Arc<str>, BTreeMap<Arc<str>, Shape>>);
+struct KindSchemas(BTreeMap<Arc<str>, BTreeMap<Arc<str>, Shape>>);
 
 #[derive(Default)]
-pub struct Kinds {
+pub struct KindCatalog {
     lacks_built_in: bool,
-    given: Schemas,
+    given: KindSchemas,
     /// The kinds of the objects among the inputs, each with its apiVersions.
-    met: BTreeMap<Arc<str>, BTreeSet<Arc<str>>>,
+    seen: BTreeMap<Arc<str>, BTreeSet<Arc<str>>>,
 }
 
 impl Catalog {
-    /// Adds the kind of a CustomResourceDefinition. False if the object is none.
+    /// Adds the kind that a CustomResourceDefinition defines. Returns false for any other object.
     pub fn add_definition(&mut self, object: &Data) -> bool {
         self.kinds.given.add_definition(object).is_some()
     }
@@ -75,53 +76,55 @@ impl Catalog {
     }
 }
 
-impl Kinds {
-    pub(super) fn none() -> Kinds {
-        Kinds {
+impl KindCatalog {
+    pub(super) fn none() -> KindCatalog {
+        KindCatalog {
             lacks_built_in: true,
-            ..Kinds::default()
+            ..KindCatalog::default()
         }
     }
 
-    pub(super) fn all_met() -> Kinds {
+    /// Treats every built-in kind as seen among the inputs.
+    pub(super) fn all_seen() -> KindCatalog {
         let kinds = BUILT_IN
             .0
             .keys()
             .map(|kind| (kind.clone(), BTreeSet::new()));
-        Kinds {
-            met: kinds.collect(),
-            ..Kinds::default()
+        KindCatalog {
+            seen: kinds.collect(),
+            ..KindCatalog::default()
         }
     }
 
+    /// Whether Kubernetes names are checked at all, which they are not in an empty catalog.
     pub fn is_in_use(&self) -> bool {
         !self.lacks_built_in
     }
 
     /// Notes an object of the inputs. False if there is no schema of its apiVersion.
-    pub fn meet(&mut self, kind: &Arc<str>, api_version: &str) -> bool {
-        let versions = self.met.entry(kind.clone()).or_default();
+    pub fn record_object(&mut self, kind: &Arc<str>, api_version: &str) -> bool {
+        let versions = self.seen.entry(kind.clone()).or_default();
         if !versions.contains(api_version) {
             versions.insert(api_version.into());
         }
         self.versions(kind).any(|(known, _)| known == api_version)
     }
 
-    pub fn met(&self) -> impl Iterator<Item = &str> {
-        self.met.keys().map(|kind| &**kind)
+    pub fn seen_kinds(&self) -> impl Iterator<Item = &str> {
+        self.seen.keys().map(|kind| &**kind)
     }
 
-    fn schemas(&self) -> impl Iterator<Item = &Schemas> {
+    fn schemas(&self) -> impl Iterator<Item = &KindSchemas> {
         (self.is_in_use().then(|| &*BUILT_IN).into_iter()).chain([&self.given])
     }
 
-    /// Those that have a schema.
+    /// The kinds that have a schema.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         (self.schemas().flat_map(|schemas| schemas.0.keys())).map(|kind| &**kind)
     }
 
     pub(super) fn has(&self, kind: &str) -> bool {
-        self.met.contains_key(kind) || self.versions(kind).next().is_some()
+        self.seen.contains_key(kind) || self.versions(kind).next().is_some()
     }
 
     /// The apiVersions of a kind that have a schema.
@@ -137,7 +140,7 @@ impl Kinds {
         let served = (self.schemas().flat_map(|it| it.0.values())).flat_map(BTreeMap::keys);
         let removed = (REMOVED.iter())
             .flat_map(|(group, versions)| versions.iter().map(move |it| format!("{group}/{it}")));
-        let present = served.chain(self.met.values().flatten());
+        let present = served.chain(self.seen.values().flatten());
         present.map(|it| it.to_string()).chain(removed).collect()
     }
 
@@ -147,8 +150,9 @@ impl Kinds {
         REMOVED.iter().any(|(name, _)| *name == group) || served.any(|it| group_of(it) == group)
     }
 
-    /// The shapes of a kind, for a rule that has picked it by these groups, versions and apiVersions.
-    /// `None` if one of them may be another kind of that name, or a version that has no schema.
+    /// The shapes of a kind, for a rule that selects it by `apis`: groups, versions or apiVersions.
+    /// Returns `None` if one of those may mean another kind of that name, or a version that has no
+    /// schema.
     pub fn shapes(&self, kind: &str, apis: &[Arc<str>]) -> Option<Vec<Shape>> {
         let all = Vec::from_iter(self.versions(kind));
         let is_named = |version: &str, api: &str| {
@@ -181,18 +185,18 @@ impl Kinds {
     }
 }
 
-impl Schemas {
+impl KindSchemas {
     fn add(&mut self, kind: &str, group: &str, version: &str, shape: Shape) {
         let api_version = api_version::join(group, version).into();
         (self.0.entry(kind.into()).or_default()).insert(api_version, shape);
     }
 
-    /// Version 2 or 3.
+    /// Adds the kinds of an OpenAPI document of version 2 or 3.
     fn add_openapi(&mut self, document: &Data) -> bool {
         let components = || document.get("components")?.get("schemas");
         let definitions = document.get("definitions").or_else(components);
         let definitions = definitions.and_then(Data::as_struct).unwrap_or_default();
-        let (mut converter, mut has_any) = (Converter::new(definitions), false);
+        let (mut converter, mut has_any) = (OpenApiConverter::new(definitions), false);
         for (name, schema) in definitions {
             let kinds = schema.get("x-kubernetes-group-version-kind");
             // Options and watch events are listed for every group, and are no kind of any.
@@ -216,7 +220,7 @@ impl Schemas {
             let name = version.get("name").or(version.get("version"))?;
             let schema = version.get("schema").or(spec.get("validation"));
             let schema = schema.and_then(|it| it.get("openAPIV3Schema"));
-            let shape = schema.map_or(Shape::Any, |it| Converter::default().shape(it));
+            let shape = schema.map_or(Shape::Any, |it| OpenApiConverter::default().shape(it));
             let shape = with_common_fields(&shape);
             self.add(kind.as_str()?, group.as_str()?, name.as_str()?, shape);
         }
@@ -224,7 +228,7 @@ impl Schemas {
     }
 }
 
-/// A definition need not list the fields that every object has.
+/// Adds `apiVersion`, `kind` and `metadata`, which every object has and a CRD need not list.
 fn with_common_fields(shape: &Shape) -> Shape {
     let pod = BUILT_IN.0.get("Pod").and_then(|all| all.get("v1"));
     let (Shape::Struct(own), Some(Shape::Struct(pod))) = (shape, pod) else {

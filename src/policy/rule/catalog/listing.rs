@@ -1,4 +1,4 @@
-//! The output of `tofu providers schema -json`.
+//! Reads the output of `tofu providers schema -json` into a catalog.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use crate::model::Type;
 
 impl Catalog {
     pub(in crate::policy) fn add_listing(&mut self, json: &str) -> serde_json::Result<()> {
-        let listing: Listing = serde_json::from_str(json)?;
+        let listing: ProviderSchemas = serde_json::from_str(json)?;
         for provider in listing.provider_schemas.into_values() {
             let types = [
                 provider.resource_schemas,
@@ -26,7 +26,7 @@ impl Catalog {
 }
 
 #[derive(Deserialize)]
-struct Listing {
+struct ProviderSchemas {
     provider_schemas: BTreeMap<String, ListedProvider>,
 }
 

@@ -1,7 +1,7 @@
 //! The types that exist and their attributes, against which the names in a rule are checked.
 //!
-//! Schemas say all of a type: those of providers, and those of Kubernetes' kinds. Where there is
-//! none, `samples` has what the inputs show.
+//! A type is described completely by its schema, from a provider or from Kubernetes. For a type
+//! with no schema, `samples` has the values that the inputs show.
 
 mod kubernetes;
 mod listing;
@@ -11,50 +11,51 @@ mod samples;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
-pub(super) use kubernetes::Kinds;
+pub(super) use kubernetes::KindCatalog;
 pub(super) use samples::Samples;
 
 use super::shape::Shape;
 use crate::model::Type;
 
-/// By default it has Kubernetes' built-in kinds.
+/// The known resource types and Kubernetes kinds. The default has only the built-in kinds.
 #[derive(Default)]
 pub struct Catalog {
     /// A resource and a data source may share a name.
     types: HashMap<String, Vec<LazyShape>>,
-    /// `local`, for `local_file`.
+    /// The prefixes of the types that have schemas: `local` for `local_file`.
     prefixes: HashSet<String>,
-    pub(in crate::policy) kinds: Kinds,
+    pub(in crate::policy) kinds: KindCatalog,
     pub(in crate::policy) samples: Samples,
 }
 
-/// Few of a provider's types are ever looked at, so none is read before that.
+/// A type's schema is converted on first use, since rules name few of a provider's types.
 type LazyShape = LazyLock<Shape, Box<dyn FnOnce() -> Shape + Send>>;
 
 impl Catalog {
-    /// With no names at all, for rules whose inputs are still to be read, or are plain data.
+    /// A catalog with no names at all, for rules whose inputs are still to be read or are plain
+    /// data.
     pub fn empty() -> Catalog {
         Catalog {
-            kinds: Kinds::none(),
+            kinds: KindCatalog::none(),
             ..Catalog::default()
         }
     }
 
-    /// For rules that will meet objects of any kind, as those of the webhook do.
+    /// A catalog for rules that may meet objects of any built-in kind, as in the webhook.
     pub fn for_cluster() -> Catalog {
         Catalog {
-            kinds: Kinds::all_met(),
+            kinds: KindCatalog::all_seen(),
             ..Catalog::default()
         }
     }
 
-    /// Adds a provider's type. If its `attributes` cannot be had, it may have any.
+    /// Adds a provider's type. If `attributes` gives `None`, the type may have any attributes.
     pub fn add_type(
         &mut self,
         name: &str,
         attributes: impl FnOnce() -> Option<Type> + Send + 'static,
     ) {
-        self.prefixes.insert(prefix(name).to_owned());
+        self.prefixes.insert(provider_prefix(name).to_owned());
         let shape = || attributes().as_ref().map_or(Shape::Any, Shape::of_type);
         (self.types.entry(name.to_owned()).or_default()).push(LazyLock::new(Box::new(shape)));
     }
@@ -71,14 +72,14 @@ impl Catalog {
 
     /// Whether there are schemas of the provider that a type would belong to.
     pub fn has_provider_of(&self, name: &str) -> bool {
-        self.prefixes.contains(prefix(name))
+        self.prefixes.contains(provider_prefix(name))
     }
 
     pub(super) fn provider_types(&self) -> impl Iterator<Item = &str> {
         self.types.keys().map(String::as_str)
     }
 
-    /// What the schemas of a type allow, if it has any. See [`Kinds::shapes`] for `apis`.
+    /// What the schemas of a type allow, if it has any. See [`KindCatalog::shapes`] for `apis`.
     pub(super) fn shapes(&self, name: &str, apis: &[Arc<str>]) -> Option<Vec<Shape>> {
         match self.types.get(name).filter(|all| !all.is_empty()) {
             Some(all) => Some(all.iter().map(|shape| Shape::clone(shape)).collect()),
@@ -88,6 +89,6 @@ impl Catalog {
 }
 
 /// The name of the provider that a type belongs to.
-pub fn prefix(name: &str) -> &str {
+pub fn provider_prefix(name: &str) -> &str {
     name.split('_').next().unwrap_or(name)
 }

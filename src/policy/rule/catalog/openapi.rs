@@ -1,4 +1,4 @@
-//! Shapes from the schemas of OpenAPI, as Kubernetes and its CustomResourceDefinitions write them.
+//! Converts the OpenAPI schemas of Kubernetes and its CustomResourceDefinitions to shapes.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,22 +10,22 @@ use crate::policy::rule::shape::{Member, Shape};
 
 /// Converts each definition once.
 #[derive(Default)]
-pub struct Converter<'a> {
+pub struct OpenApiConverter<'a> {
     definitions: HashMap<&'a str, &'a Data>,
     shapes: HashMap<&'a str, Shape>,
 }
 
 const NUMBER_OR_STRING: Shape = Shape::Scalar(Kind::NUMBER.or(Kind::STRING));
 
-impl<'a> Converter<'a> {
-    pub fn new(definitions: &'a [(Arc<str>, Data)]) -> Converter<'a> {
-        Converter {
+impl<'a> OpenApiConverter<'a> {
+    pub fn new(definitions: &'a [(Arc<str>, Data)]) -> OpenApiConverter<'a> {
+        OpenApiConverter {
             definitions: (definitions.iter().map(|(name, it)| (&**name, it))).collect(),
             shapes: HashMap::new(),
         }
     }
 
-    /// Where a definition contains itself, it allows anything.
+    /// The shape of a named definition. Where it contains itself, the inner use allows anything.
     pub fn defined(&mut self, name: &'a str) -> Shape {
         if let Some(known) = self.shapes.get(name) {
             return known.clone();
@@ -41,7 +41,7 @@ impl<'a> Converter<'a> {
         shape
     }
 
-    /// Whatever it does not understand allows anything.
+    /// Converts a schema. A part that is not understood allows anything.
     pub fn shape(&mut self, schema: &'a Data) -> Shape {
         let text = |key| schema.get(key).and_then(Data::as_str);
         let list = |key| schema.get(key).and_then(Data::as_list);
@@ -60,7 +60,7 @@ impl<'a> Converter<'a> {
         match (text("type"), list("allOf"), list("oneOf")) {
             (Some("string"), ..) => match list("enum") {
                 Some(all) => {
-                    Shape::Names(all.iter().flat_map(Data::as_str).map(Into::into).collect())
+                    Shape::Enum(all.iter().flat_map(Data::as_str).map(Into::into).collect())
                 }
                 None => Shape::Scalar(Kind::STRING),
             },

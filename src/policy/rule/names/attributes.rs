@@ -1,91 +1,95 @@
-//! Attributes that a type lacks, and values that an attribute cannot have.
+//! Finds the attributes that a type lacks, and the values that an attribute cannot have.
 //!
-//! One piece of a rule's text may serve several types, or a value that comes from several places.
-//! It is wrong only if it fits none of them. Where one of them has no schema, it may fit that one,
-//! and so is refused only as a slip for a name that does exist.
+//! One piece of a rule's text may serve several types, or a value that comes from several paths. It
+//! is wrong only if it fits none of them. If one of them has no schema, it may fit that one, so it
+//! is then refused only if it looks like a typo for a name that exists.
 
 use indexmap::IndexMap;
 use pravo_cue::{Data, Diagnostic, Kind, Span};
 
-use super::spelling::{advice, guess, resembles, resembles_or_counts};
-use super::{Speller, keys_of, kind_of, mistyped, not_a_struct};
+use super::spelling::{did_you_mean, guess, resembles, resembles_or_is_plural};
+use super::{NameChecker, keys_of, kind_of, mistyped, not_a_struct};
 use crate::model::Mode;
-use crate::policy::rule::reads::Step;
+use crate::policy::rule::analysis::{Claim, ClaimKind};
+use crate::policy::rule::reads::PathStep;
 use crate::policy::rule::shape::Shape;
-use crate::policy::rule::survey::{About, Claim};
 
-/// A longer list is data, such as the images that are allowed, and no choice among a field's words.
-const MOST_WORDS: usize = 64;
+/// A longer list is taken for data, such as the allowed images, and is not checked against a
+/// field's enum.
+const MAX_WORDS: usize = 64;
 
-/// How far a claim agrees with one type, from best to worst for the rule.
+/// How well a claim fits one type, from best to worst. Of several types, the best fit counts.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
     Yes,
-    /// It is wrong, and very like what is right.
-    Slip(String),
+    /// The name is wrong, and very like a right one.
+    Typo(String),
     Unknown,
     No(String),
-    /// The type has no such place, which another claim has to answer for.
-    Elsewhere,
+    /// The type lacks the parent path, which is reported for the claim about that parent.
+    ParentMissing,
 }
 
-/// What is asked at a place among the attributes.
+/// One thing to check about an attribute. The steps are a path inside the resource's values.
 #[derive(Clone, Copy)]
-enum Question<'a> {
-    /// Whether its parent, at the end of these steps, has this key.
-    Key(&'a [Step], &'a str),
-    /// Whether it can have the type of one of these.
-    Type(&'a [Step], &'a [Data]),
-    /// Whether it can be this string.
-    Word(&'a [Step], &'a str),
+enum AttributeCheck<'a> {
+    /// Whether the value at the path has this key.
+    Key(&'a [PathStep], &'a str),
+    /// Whether the value can have the type of one of these literals.
+    Type(&'a [PathStep], &'a [Data]),
+    /// Whether the value can be this string.
+    Word(&'a [PathStep], &'a str),
 }
 
-impl<'a> Question<'a> {
-    fn steps(self) -> &'a [Step] {
-        let (Question::Key(steps, _) | Question::Type(steps, _) | Question::Word(steps, _)) = self;
+impl<'a> AttributeCheck<'a> {
+    fn steps(self) -> &'a [PathStep] {
+        let (AttributeCheck::Key(steps, _)
+        | AttributeCheck::Type(steps, _)
+        | AttributeCheck::Word(steps, _)) = self;
         steps
     }
 }
 
-impl Speller<'_> {
+impl NameChecker<'_> {
     pub(super) fn attribute_faults(&self) -> Vec<Diagnostic> {
         let mut best = IndexMap::<(Span, String, usize), Fit>::new();
         let claims = self.claims.iter().filter(|_| !self.catalog.is_empty());
         for (number, claim) in claims.enumerate() {
-            for question in questions(claim) {
+            for question in attribute_checks(claim) {
                 let (subject, is_alone) = match question {
-                    Question::Key(_, key) => (key.to_owned(), self.is_in_own_row(claim, key)),
-                    Question::Type(_, values) => (format!("{values:?}"), false),
-                    Question::Word(_, word) => (format!("={word}"), false),
+                    AttributeCheck::Key(_, key) => (key.to_owned(), self.is_in_own_row(claim, key)),
+                    AttributeCheck::Type(_, values) => (format!("{values:?}"), false),
+                    AttributeCheck::Word(_, word) => (format!("={word}"), false),
                 };
                 let text = (claim.span, subject, if is_alone { number + 1 } else { 0 });
-                let all = best.entry(text).or_insert(Fit::Elsewhere);
+                let all = best.entry(text).or_insert(Fit::ParentMissing);
                 if *all != Fit::Yes {
                     *all = (self.fit(claim, question)).min(std::mem::replace(all, Fit::Yes));
                 }
             }
         }
         let faults = best.into_iter().filter_map(|((span, ..), fit)| match fit {
-            Fit::Slip(message) | Fit::No(message) => Some(self.fault(message, span)),
+            Fit::Typo(message) | Fit::No(message) => Some(self.fault(message, span)),
             _ => None,
         });
         faults.collect()
     }
 
-    /// A word that is written twice stands in two rows of a table, each for its own type.
+    /// Whether a key is written more than once. It is then taken to be in several rows of a table
+    /// by type, and must fit each row's own type.
     fn is_in_own_row(&self, claim: &Claim, key: &str) -> bool {
         let text = self.source.text();
         let is_twice = || text.matches(&format!("{key:?}")).nth(1).is_some();
         !claim.is_alternative && claim.types().is_some() && is_twice()
     }
 
-    fn fit(&self, claim: &Claim, question: Question) -> Fit {
+    fn fit(&self, claim: &Claim, question: AttributeCheck) -> Fit {
         let (kinds, samples) = (&self.catalog.kinds, &self.catalog.samples);
         let Some(types) = claim.types_or_kinds() else {
             // With no guard on the type, the rule may be meant for types that no input has.
             let fit = |name| self.fit_type(claim, question, name, name, false);
-            return match samples.names().chain(kinds.met()).map(fit).min() {
-                Some(Fit::Slip(_))
+            return match samples.names().chain(kinds.seen_kinds()).map(fit).min() {
+                Some(Fit::Typo(_))
                     if kinds
                         .names()
                         .chain(self.catalog.provider_types())
@@ -93,20 +97,21 @@ impl Speller<'_> {
                 {
                     Fit::Unknown
                 }
-                Some(slip @ Fit::Slip(_)) => slip,
+                Some(slip @ Fit::Typo(_)) => slip,
                 _ => Fit::Unknown,
             };
         };
         let label = types.join(" or ");
-        // What no object has at its top may be an attribute of the other types.
-        let may_be_provided =
-            claim.types().is_none() && claim.known.may_be_provided && question.steps().is_empty();
-        let is_sure = claim.is_sure && !self.probed.contains(&claim.place) && !may_be_provided;
+        // A top-level key that no Kubernetes kind has may be an attribute of a provider's type.
+        let may_be_provided = claim.types().is_none()
+            && claim.facts.may_be_provider_type
+            && question.steps().is_empty();
+        let is_sure = claim.is_sure && !self.probed.contains(&claim.path) && !may_be_provided;
         let fits = types
             .iter()
             .map(|name| self.fit_type(claim, question, name, &label, true));
         match fits.min().unwrap_or(Fit::Unknown) {
-            Fit::No(_) | Fit::Elsewhere if !is_sure => Fit::Unknown,
+            Fit::No(_) | Fit::ParentMissing if !is_sure => Fit::Unknown,
             fit => fit,
         }
     }
@@ -115,40 +120,42 @@ impl Speller<'_> {
     fn fit_type(
         &self,
         claim: &Claim,
-        question: Question,
+        question: AttributeCheck,
         name: &str,
         label: &str,
         is_named: bool,
     ) -> Fit {
-        let subject = Subject {
+        let subject = ClaimOnType {
             claim,
             label,
-            // A helper that serves many types may try a name in both numbers, or at several levels.
-            counts: is_named && !claim.is_alternative,
-            has_one_level: (claim.is_alternative || is_named && claim.known.may_be_provided)
-                && !self.probed.contains(&claim.place),
+            // A helper that serves many types may try a name in singular and plural, or at several
+            // depths.
+            plural_is_typo: is_named && !claim.is_alternative,
+            wrong_depth_is_typo: (claim.is_alternative
+                || is_named && claim.facts.may_be_provider_type)
+                && !self.probed.contains(&claim.path),
         };
         let common = || {
             let is_metadata =
-                matches!(question.steps(), [Step::Key(key), ..] if &**key == "metadata");
+                matches!(question.steps(), [PathStep::Key(key), ..] if &**key == "metadata");
             let object = is_metadata.then(|| self.catalog.kinds.any_object(name))??;
             Some(vec![object])
         };
-        let schema = self.catalog.shapes(name, &claim.known.apis).or_else(common);
+        let schema = self.catalog.shapes(name, &claim.facts.apis).or_else(common);
         let by_schema = schema.map(|shapes| subject.fit_shapes(question, &shapes));
         if by_schema == Some(Fit::Yes) {
             return Fit::Yes;
         }
-        let wants_resources = claim.known.actions.admits_resources();
+        let wants_resources = claim.facts.actions.includes_managed();
         let (mut values, mut is_whole) = (Vec::new(), false);
         for (mode, shown) in self.catalog.samples.of(name) {
             values.extend(shown.at(question.steps()));
             // A data source does not show the attributes of the resource that has its name.
-            is_whole |= shown.is_whole && wants_resources == (mode == Mode::Managed);
+            is_whole |= shown.has_all_attributes && wants_resources == (mode == Mode::Managed);
         }
         match (subject.fit_values(question, &values, is_whole), by_schema) {
             // The inputs may come from a newer version than the schema.
-            (Fit::Yes, _) if matches!(question, Question::Key(..)) => Fit::Yes,
+            (Fit::Yes, _) if matches!(question, AttributeCheck::Key(..)) => Fit::Yes,
             (_, Some(fit)) => fit,
             // The author of an object may have left out or misspelt any of its keys.
             _ if self.catalog.kinds.may_have(name) => Fit::Unknown,
@@ -157,87 +164,98 @@ impl Speller<'_> {
     }
 }
 
-fn questions(claim: &Claim) -> Vec<Question<'_>> {
-    if let Some((_, "references", [Step::Key(key)])) = claim.place.in_entry()
-        && matches!(claim.about, About::Declared | About::Read | About::Probed)
+fn attribute_checks(claim: &Claim) -> Vec<AttributeCheck<'_>> {
+    if let Some((_, "references", [PathStep::Key(key)])) = claim.path.in_entry()
+        && matches!(
+            claim.kind,
+            ClaimKind::Declared | ClaimKind::Read | ClaimKind::Probed
+        )
     {
-        return vec![Question::Key(&[], key)];
+        return vec![AttributeCheck::Key(&[], key)];
     }
-    let Some(steps) = claim.place.in_values().filter(|steps| !steps.is_empty()) else {
+    let Some(steps) = claim.path.in_values().filter(|steps| !steps.is_empty()) else {
         return Vec::new();
     };
-    let word = |value| Some(Question::Word(steps, Data::as_str(value)?));
-    match (&claim.about, steps.split_last()) {
-        (About::Declared | About::Read | About::Probed, Some((Step::Key(key), parent))) => {
-            vec![Question::Key(parent, key)]
+    let word = |value| Some(AttributeCheck::Word(steps, Data::as_str(value)?));
+    match (&claim.kind, steps.split_last()) {
+        (
+            ClaimKind::Declared | ClaimKind::Read | ClaimKind::Probed,
+            Some((PathStep::Key(key), parent)),
+        ) => {
+            vec![AttributeCheck::Key(parent, key)]
         }
-        (About::Compared(values), _) if !values.is_empty() => {
+        (ClaimKind::Compared(values), _) if !values.is_empty() => {
             // A list that has two spellings of a word has both on purpose.
             let texts = || values.iter().filter_map(Data::as_str);
             let has_twin =
                 |it: &str| texts().any(|other| other != it && other.eq_ignore_ascii_case(it));
             let is_single =
-                |it: &&Data| values.len() <= MOST_WORDS && !it.as_str().is_some_and(has_twin);
+                |it: &&Data| values.len() <= MAX_WORDS && !it.as_str().is_some_and(has_twin);
             let words = values.iter().filter(is_single).filter_map(word);
-            words.chain([Question::Type(steps, values)]).collect()
+            words.chain([AttributeCheck::Type(steps, values)]).collect()
         }
-        (About::Typed(values), _) => vec![Question::Type(steps, values)],
-        (About::Required(value), _) => Vec::from_iter(word(value)),
+        (ClaimKind::Typed(values), _) => vec![AttributeCheck::Type(steps, values)],
+        (ClaimKind::Required(value), _) => Vec::from_iter(word(value)),
         _ => Vec::new(),
     }
 }
 
-/// Whether some keys are all that there are.
+/// How sure it is that the known keys are all the keys.
 #[derive(Clone, Copy, PartialEq)]
-enum Evidence {
+enum Completeness {
     Complete,
-    /// They are, unless the attribute around them may hold anything.
+    /// They are all, unless the attribute around them may hold anything.
     Likely,
     Partial,
 }
 
-/// A claim, as it is held against one type.
-struct Subject<'a> {
+/// A claim that is being checked against one type.
+struct ClaimOnType<'a> {
     claim: &'a Claim,
+    /// Names the type in messages.
     label: &'a str,
-    /// Whether the plural of a name is a slip.
-    counts: bool,
-    /// Whether a name at the wrong level is one.
-    has_one_level: bool,
+    /// Whether a singular for a plural, or the reverse, counts as a typo.
+    plural_is_typo: bool,
+    /// Whether a name at the wrong depth counts as a typo.
+    wrong_depth_is_typo: bool,
 }
 
-impl Subject<'_> {
-    fn fit_shapes(&self, question: Question, shapes: &[Shape]) -> Fit {
+impl ClaimOnType<'_> {
+    fn fit_shapes(&self, question: AttributeCheck, shapes: &[Shape]) -> Fit {
         let shapes = Vec::from_iter(shapes.iter().filter_map(|shape| shape.at(question.steps())));
         let Some(kind) = shapes.iter().map(|shape| shape.kind()).reduce(Kind::or) else {
-            return Fit::Elsewhere;
+            return Fit::ParentMissing;
         };
         match question {
             _ if kind == Kind::ANY => Fit::Unknown,
-            Question::Key(_, key) => {
-                let step = [Step::Key(key.into())];
+            AttributeCheck::Key(_, key) => {
+                let step = [PathStep::Key(key.into())];
                 match shapes.iter().any(|shape| shape.at(&step).is_some()) {
                     true => Fit::Yes,
-                    false if kind == Kind::LIST => Fit::No(not_a_struct(&self.claim.place)),
+                    false if kind == Kind::LIST => Fit::No(not_a_struct(&self.claim.path)),
                     false => match self.misplaced(key, &shapes) {
                         Some(fit) => fit,
-                        None => self.lacked(key, keys_of(shapes).collect(), Evidence::Complete),
+                        None => self.fit_missing_key(
+                            key,
+                            keys_of(shapes).collect(),
+                            Completeness::Complete,
+                        ),
                     },
                 }
             }
-            Question::Type(_, values) => self.fit_kind(kind, values, true),
-            Question::Word(_, word) => {
+            AttributeCheck::Type(_, values) => self.fit_kind(kind, values, true),
+            AttributeCheck::Word(_, word) => {
                 let names = shapes.iter().map(|shape| match shape {
-                    Shape::Names(names) => Some(names.iter().map(|name| &**name)),
+                    Shape::Enum(names) => Some(names.iter().map(|name| &**name)),
                     _ => None,
                 });
                 let names: Option<Vec<_>> = names.collect();
                 let names = Vec::from_iter(names.into_iter().flatten().flatten());
-                // A newer version may have more of them.
+                // A newer version may allow more values, so only a near miss is refused.
                 match names.iter().find(|name| resembles(word, name)) {
                     Some(near) if !names.contains(&word) => {
-                        let key = self.claim.place.last_key();
-                        Fit::Slip(format!("{key} is never {word:?}, did you mean {near:?}"))
+                        let key = self.claim.path.last_key();
+                        Fit::Typo(format!("{key} is never {word:?}, did you mean {near:?}"))
                     }
                     _ => Fit::Yes,
                 }
@@ -245,39 +263,41 @@ impl Subject<'_> {
         }
     }
 
-    /// `values` are those that the inputs have at the question's steps.
-    fn fit_values(&self, question: Question, values: &[&Data], is_whole: bool) -> Fit {
+    /// Checks against samples: `values` are those that the inputs have at the check's path.
+    fn fit_values(&self, question: AttributeCheck, values: &[&Data], is_whole: bool) -> Fit {
         match question {
-            Question::Key(_, key) if values.iter().any(|it| it.get(key).is_some()) => Fit::Yes,
+            AttributeCheck::Key(_, key) if values.iter().any(|it| it.get(key).is_some()) => {
+                Fit::Yes
+            }
             // A struct in a list is a nested block. Any other may be a map, such as `tags`.
-            Question::Key(steps @ ([] | [.., Step::Any(_)]), key) => {
+            AttributeCheck::Key(steps @ ([] | [.., PathStep::Any(_)]), key) => {
                 let fields = values.iter().filter_map(|it| it.as_struct()).flatten();
                 let keys = fields.map(|(key, _)| &**key).collect();
                 let evidence = match (is_whole, steps.is_empty()) {
-                    (true, true) => Evidence::Complete,
-                    (true, false) => Evidence::Likely,
-                    (false, _) => Evidence::Partial,
+                    (true, true) => Completeness::Complete,
+                    (true, false) => Completeness::Likely,
+                    (false, _) => Completeness::Partial,
                 };
-                self.lacked(key, keys, evidence)
+                self.fit_missing_key(key, keys, evidence)
             }
-            Question::Key(..)
+            AttributeCheck::Key(..)
                 if is_whole
                     && !values.is_empty()
                     && values.iter().all(|it| it.kind() == Kind::LIST) =>
             {
-                Fit::No(not_a_struct(&self.claim.place))
+                Fit::No(not_a_struct(&self.claim.path))
             }
-            Question::Type(_, literals) => {
+            AttributeCheck::Type(_, literals) => {
                 let kinds = values.iter().map(|it| kind_of(it));
                 let kinds = kinds.filter(|kind| ![Kind::NULL, Kind::ANY].contains(kind));
                 (kinds.reduce(Kind::or))
                     .map_or(Fit::Unknown, |it| self.fit_kind(it, literals, false))
             }
-            Question::Key(..) | Question::Word(..) => Fit::Unknown,
+            AttributeCheck::Key(..) | AttributeCheck::Word(..) => Fit::Unknown,
         }
     }
 
-    /// For a key that is one level further in.
+    /// Reports a key that exists one level deeper.
     fn misplaced(&self, key: &str, shapes: &[&Shape]) -> Option<Fit> {
         let has_key = |mut shape: &Shape| {
             if let Shape::List(element) = shape {
@@ -293,22 +313,29 @@ impl Subject<'_> {
             "{} has no attribute {key:?} there; it is inside {holder}",
             self.label
         );
-        Some(if self.has_one_level {
-            Fit::Slip(message)
+        Some(if self.wrong_depth_is_typo {
+            Fit::Typo(message)
         } else {
             Fit::No(message)
         })
     }
 
-    fn lacked(&self, key: &str, keys: Vec<&str>, evidence: Evidence) -> Fit {
-        let message = |guess| format!("{} has no attribute {key:?}{}", self.label, advice(guess));
-        let is_near = match self.counts && evidence != Evidence::Partial {
-            true => resembles_or_counts,
+    /// The fit of a `key` that is not among the type's known `keys`.
+    fn fit_missing_key(&self, key: &str, keys: Vec<&str>, evidence: Completeness) -> Fit {
+        let message = |guess| {
+            format!(
+                "{} has no attribute {key:?}{}",
+                self.label,
+                did_you_mean(guess)
+            )
+        };
+        let is_near = match self.plural_is_typo && evidence != Completeness::Partial {
+            true => resembles_or_is_plural,
             false => resembles,
         };
         match keys.iter().find(|known| is_near(key, known)) {
-            Some(near) => Fit::Slip(message(Some((*near).to_owned()))),
-            None if evidence == Evidence::Complete => {
+            Some(near) => Fit::Typo(message(Some((*near).to_owned()))),
+            None if evidence == Completeness::Complete => {
                 Fit::No(message(guess(key, keys.into_iter())))
             }
             None => Fit::Unknown,
@@ -317,7 +344,7 @@ impl Subject<'_> {
 
     /// Unless `is_complete`, the attribute may have other types than `actual`.
     fn fit_kind(&self, actual: Kind, values: &[Data], is_complete: bool) -> Fit {
-        let Some(message) = mistyped(&self.claim.place, actual, values) else {
+        let Some(message) = mistyped(&self.claim.path, actual, values) else {
             return Fit::Yes;
         };
         let is_only_quoted = |value: &Data| match value.as_str() {
@@ -326,7 +353,7 @@ impl Subject<'_> {
             None => false,
         };
         match values.iter().any(is_only_quoted) {
-            true => Fit::Slip(message),
+            true => Fit::Typo(message),
             false if is_complete => Fit::No(message),
             false => Fit::Unknown,
         }

@@ -1,7 +1,8 @@
-//! Whether one name is a slip for another.
+//! Decides whether one name is a typo for another.
 //!
-//! A name that is known to be wrong gets the nearest right one as a `guess`. Where a name may well
-//! exist unseen, it is refused only if it `resembles` another, which is a much closer likeness.
+//! A name that is known to be wrong gets the nearest right one as a `guess`. A name that may exist
+//! in a schema that was not given is refused only if it `resembles` a known one, which is a much
+//! stricter test.
 
 use pravo_cue::nearest;
 
@@ -33,24 +34,24 @@ pub fn guess<'n>(wrong: &str, names: impl Iterator<Item = &'n str>) -> Option<St
     found.or_else(|| nearest(wrong, names)).map(str::to_owned)
 }
 
-pub fn advice(guess: Option<String>) -> String {
+pub fn did_you_mean(guess: Option<String>) -> String {
     guess.map_or_else(String::new, |guess| format!(", did you mean {guess:?}"))
 }
 
-/// They differ in case and separators alone, or by one slip of the finger. A plural is no such
-/// slip, since `tag` and `tags` may both exist.
+/// Whether two names differ only in case and separators, or by one typo. A plural is no typo, since
+/// `tag` and `tags` may both exist.
 pub fn resembles(wrong: &str, right: &str) -> bool {
     let (wrong, right) = (letters(wrong), letters(right));
     wrong == right
-        || match slip(&wrong, &right) {
-            Some(Slip::Swap) => wrong.len() > 2,
-            Some(Slip::Extra | Slip::Other) => wrong.len().max(right.len()) >= LONG_WORD,
-            Some(Slip::Ending) | None => false,
+        || match typo_between(&wrong, &right) {
+            Some(Typo::Swap) => wrong.len() > 2,
+            Some(Typo::Extra | Typo::Substitution) => wrong.len().max(right.len()) >= LONG_WORD,
+            Some(Typo::Ending) | None => false,
         }
 }
 
-/// The same, or one is the plural of the other.
-pub fn resembles_or_counts(wrong: &str, right: &str) -> bool {
+/// Like `resembles`, but also true if one name is the plural of the other.
+pub fn resembles_or_is_plural(wrong: &str, right: &str) -> bool {
     resembles(wrong, right) || is_plural(wrong, right) || is_plural(right, wrong)
 }
 
@@ -64,22 +65,22 @@ pub fn is_plural(many: &str, one: &str) -> bool {
     forms.any(|(stem, ending)| many.strip_prefix(stem) == Some(ending.as_bytes()))
 }
 
-/// For providers' types, of which many differ in one short word, as `aws_ecs_cluster` and
-/// `aws_eks_cluster` do.
+/// A stricter `resembles` for providers' types, many of which differ in one short word, as
+/// `aws_ecs_cluster` and `aws_eks_cluster` do.
 pub fn resembles_type(wrong: &str, right: &str) -> bool {
     if wrong.len().abs_diff(right.len()) > 2 {
         return false;
     }
     let [own, other] = [wrong, right].map(|name| Vec::from_iter(name.split('_').map(letters)));
     let mut differing = own.iter().zip(&other).filter(|(a, b)| a != b);
-    let is_slip = |a: &[u8], b: &[u8]| match slip(a, b) {
-        Some(Slip::Swap | Slip::Extra) => a.len().max(b.len()) > 3,
-        Some(Slip::Other) => a.len() >= LONG_WORD,
-        Some(Slip::Ending) | None => false,
+    let is_typo = |a: &[u8], b: &[u8]| match typo_between(a, b) {
+        Some(Typo::Swap | Typo::Extra) => a.len().max(b.len()) > 3,
+        Some(Typo::Substitution) => a.len() >= LONG_WORD,
+        Some(Typo::Ending) | None => false,
     };
     letters(wrong) == letters(right)
         || own.len() == other.len()
-            && matches!((differing.next(), differing.next()), (Some((a, b)), None) if is_slip(a, b))
+            && matches!((differing.next(), differing.next()), (Some((a, b)), None) if is_typo(a, b))
 }
 
 fn letters(name: &str) -> Vec<u8> {
@@ -87,28 +88,29 @@ fn letters(name: &str) -> Vec<u8> {
     kept.map(|byte| byte.to_ascii_lowercase()).collect()
 }
 
-enum Slip {
-    /// Two neighbours have changed places.
+enum Typo {
+    /// Two adjacent letters are swapped.
     Swap,
-    /// One has a letter more.
+    /// One name has an extra letter.
     Extra,
-    /// The same, but it makes another word: `route`, `routes` and `router`.
+    /// The extra letter is at the end and makes another word: `route`, `routes` and `router`.
     Ending,
-    /// One letter stands for another.
-    Other,
+    /// One letter replaces another.
+    Substitution,
 }
 
-/// The one slip that turns `a` into `b`. A digit is never one: `ipv4` is not meant as `ipv6`.
-fn slip(a: &[u8], b: &[u8]) -> Option<Slip> {
+/// The single typo that turns `a` into `b`. An added or replaced digit is not one: `ipv4` is not
+/// meant as `ipv6`.
+fn typo_between(a: &[u8], b: &[u8]) -> Option<Typo> {
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     let same = short.iter().zip(long).take_while(|(a, b)| a == b).count();
     let is_letter = |byte: &u8| !byte.is_ascii_digit();
     Some(match (&short[same..], &long[same..]) {
-        ([], [b's' | b'r' | b'd']) => Slip::Ending,
-        (rest, [extra, more @ ..]) if rest == more && is_letter(extra) => Slip::Extra,
-        ([a, b, rest @ ..], [c, d, more @ ..]) if (a, b, rest) == (d, c, more) => Slip::Swap,
+        ([], [b's' | b'r' | b'd']) => Typo::Ending,
+        (rest, [extra, more @ ..]) if rest == more && is_letter(extra) => Typo::Extra,
+        ([a, b, rest @ ..], [c, d, more @ ..]) if (a, b, rest) == (d, c, more) => Typo::Swap,
         ([a, rest @ ..], [b, more @ ..]) if rest == more && is_letter(a) && is_letter(b) => {
-            Slip::Other
+            Typo::Substitution
         }
         _ => return None,
     })

@@ -1,26 +1,29 @@
-//! Types, kinds and apiVersions that do not exist.
+//! Finds the resource types, Kubernetes kinds and apiVersions in a rule that do not exist.
 
 use std::collections::BTreeSet;
 
 use pravo_cue::{Data, Diagnostic};
 
-use super::Speller;
-use super::spelling::{advice, guess, is_plural, resembles, resembles_or_counts, resembles_type};
+use super::NameChecker;
+use super::spelling::{
+    did_you_mean, guess, is_plural, resembles, resembles_or_is_plural, resembles_type,
+};
 use crate::model::Mode;
 use crate::model::api_version::group_of;
-use crate::policy::rule::reads::Step;
-use crate::policy::rule::survey::Claim;
+use crate::policy::rule::analysis::Claim;
+use crate::policy::rule::reads::PathStep;
 
-/// What is wrong, and what to do if it is right after all.
-type Complaint = (String, Option<&'static str>);
+/// A message, and a hint on what to do if the name is right after all.
+type MessageAndHint = (String, Option<&'static str>);
 
 const IF_CUSTOM: &str = "for a custom kind, test its group too, or give its CRD with --schema";
 const IF_NEWER: &str =
     "for a newer cluster, give --schema the output of \"kubectl get --raw /openapi/v2\"";
 const IF_UNSEEN: &str = "if it does exist, test mode for a data source, or give --schema the output of \"tofu providers schema -json\"";
 
-impl Speller<'_> {
-    /// For a string that a claim holds against some name of its entry's type.
+impl NameChecker<'_> {
+    /// Checks a string that the rule compares with an entry's type, kind, group, version,
+    /// apiVersion or provisioner.
     pub(super) fn misnamed_type(
         &self,
         claim: &Claim,
@@ -28,12 +31,14 @@ impl Speller<'_> {
         is_strict: bool,
     ) -> Option<Diagnostic> {
         let is_object = self.catalog.kinds.is_in_use() && !claim.is_alternative;
-        let inner = match claim.place.in_values() {
-            Some([Step::Key(key)]) if is_object => key,
+        let inner = match claim.path.in_values() {
+            Some([PathStep::Key(key)]) if is_object => key,
             _ => "",
         };
-        let (message, hint) = match (claim.place.in_entry()?, inner) {
-            ((_, "type", []), _) if self.catalog.has(text) || self.other_words.contains(text) => {
+        let (message, hint) = match (claim.path.in_entry()?, inner) {
+            ((_, "type", []), _)
+                if self.catalog.has(text) || self.non_type_words.contains(text) =>
+            {
                 return None;
             }
             ((_, "type", []), _) => {
@@ -54,9 +59,9 @@ impl Speller<'_> {
         Some(fault)
     }
 
-    /// Built-in groups, none of which has a kind that the guards leave.
+    /// Reports a comparison with built-in groups, none of which has a kind that the guards select.
     pub(super) fn mismatched_group(&self, claim: &Claim, groups: &[Data]) -> Option<Diagnostic> {
-        matches!(claim.place.in_entry()?, (_, "group", [])).then_some(())?;
+        matches!(claim.path.in_entry()?, (_, "group", [])).then_some(())?;
         let (kinds, named) = (&self.catalog.kinds, claim.types_or_kinds()?);
         let groups = Vec::from_iter(groups.iter().filter_map(Data::as_str));
         let own = named.iter().flat_map(|kind| kinds.versions(kind));
@@ -73,9 +78,14 @@ impl Speller<'_> {
         })
     }
 
-    fn provider_type(&self, claim: &Claim, text: &str, is_strict: bool) -> Option<Complaint> {
+    fn provider_type(&self, claim: &Claim, text: &str, is_strict: bool) -> Option<MessageAndHint> {
         let (catalog, samples) = (self.catalog, &self.catalog.samples);
-        let lacked = |guess| format!("no provider in use has the type {text:?}{}", advice(guess));
+        let lacked = |guess| {
+            format!(
+                "no provider in use has the type {text:?}{}",
+                did_you_mean(guess)
+            )
+        };
         if let Some(bare) = text.strip_prefix("data.") {
             let message = format!("type is never {text:?}; test for {bare:?} and mode == \"data\"");
             return Some((message, None));
@@ -91,7 +101,7 @@ impl Speller<'_> {
         let is_miscounted = |name: &str| {
             let is_resource = samples.of(name).any(|(mode, _)| mode == Mode::Managed);
             let is_counted = is_plural(name, text) || is_plural(text, name);
-            is_resource && is_counted && claim.known.actions.admits_resources()
+            is_resource && is_counted && claim.facts.actions.includes_managed()
         };
         // A rule that names both has told them apart.
         let is_named = |name: &str| {
@@ -105,24 +115,25 @@ impl Speller<'_> {
     }
 
     /// A name that resembles no kind may be that of a custom one.
-    fn kind(&self, claim: &Claim, text: &str) -> Option<Complaint> {
+    fn kind(&self, claim: &Claim, text: &str) -> Option<MessageAndHint> {
         let kinds = &self.catalog.kinds;
         (kinds.is_in_use() && !text.contains('_')).then_some(())?;
         let is_custom = |api: &str| {
             !kinds.is_built_in(api.split('/').next().unwrap_or(api)) && api.contains('.')
         };
         let is_capitalised = text.starts_with(|c: char| c.is_ascii_uppercase());
-        if is_capitalised && claim.known.apis.iter().any(|api| is_custom(api)) {
+        if is_capitalised && claim.facts.apis.iter().any(|api| is_custom(api)) {
             return None;
         }
         let bare = text.rsplit(['/', '.']).next().unwrap_or(text);
-        let near = (kinds.names().chain(kinds.met())).find(|it| resembles_or_counts(bare, it))?;
+        let near = (kinds.names().chain(kinds.seen_kinds()))
+            .find(|it| resembles_or_is_plural(bare, it))?;
         let message = format!("Kubernetes has no kind {text:?}, did you mean {near:?}");
         Some((message, is_capitalised.then_some(IF_CUSTOM)))
     }
 
-    /// The name of a custom group has a dot.
-    fn group(&self, text: &str) -> Option<Complaint> {
+    /// Checks an API group. An unknown name with a dot may be a custom group, and is accepted.
+    fn group(&self, text: &str) -> Option<MessageAndHint> {
         let versions = self.catalog.kinds.api_versions();
         let groups = BTreeSet::from_iter(versions.iter().map(|it| group_of(it)));
         (!groups.contains(text)).then_some(())?;
@@ -140,12 +151,12 @@ impl Speller<'_> {
             None => guess(text, groups.iter().copied()),
         };
         Some((
-            format!("Kubernetes has no group {text:?}{}", advice(near)),
+            format!("Kubernetes has no group {text:?}{}", did_you_mean(near)),
             None,
         ))
     }
 
-    fn api_version(&self, claim: &Claim, text: &str) -> Option<Complaint> {
+    fn api_version(&self, claim: &Claim, text: &str) -> Option<MessageAndHint> {
         let kinds = &self.catalog.kinds;
         let (all, group) = (kinds.api_versions(), group_of(text));
         let named = claim.types_or_kinds().map_or(&[][..], |named| named);
@@ -167,12 +178,15 @@ impl Speller<'_> {
         let near = guess(text, own.iter().copied())
             .or_else(|| own.first().map(|&it| it.to_owned()))
             .or_else(|| guess(text, all.iter().map(String::as_str)));
-        let message = format!("Kubernetes has no apiVersion {text:?}{}", advice(near));
+        let message = format!(
+            "Kubernetes has no apiVersion {text:?}{}",
+            did_you_mean(near)
+        );
         Some((message, Some(IF_NEWER)))
     }
 }
 
-fn version(text: &str) -> Option<Complaint> {
+fn version(text: &str) -> Option<MessageAndHint> {
     let right = text.rsplit('/').next()?.to_lowercase();
     (right != text).then(|| {
         (
@@ -182,12 +196,12 @@ fn version(text: &str) -> Option<Complaint> {
     })
 }
 
-/// Old versions of Terraform had others than these.
-fn provisioner(text: &str) -> Option<Complaint> {
+/// Refuses only near misses, since old versions of Terraform had other provisioners.
+fn provisioner(text: &str) -> Option<MessageAndHint> {
     let all = ["local-exec", "remote-exec", "file"];
     let near = all
         .iter()
-        .find(|it| !all.contains(&text) && resembles_or_counts(text, it))?;
+        .find(|it| !all.contains(&text) && resembles_or_is_plural(text, it))?;
     Some((
         format!("no provisioner is named {text:?}, did you mean {near:?}"),
         None,

@@ -1,8 +1,8 @@
-//! The package of common rules.
+//! The pack: the built-in CUE package of common rules, joined here from its files.
 
 use std::collections::BTreeSet;
 
-/// Its import path.
+/// The pack's import path.
 pub const PACK_PATH: &str = "pravo.dev/policies";
 
 const HEADER: &str = "\
@@ -12,7 +12,7 @@ const HEADER: &str = "\
 package policies
 ";
 
-/// Each starts with the package clause, and has every import on a line of its own.
+/// Each file must start with the package clause, and have every import on a line of its own.
 const FILES: [&str; 14] = [
     include_str!("tags.cue"),
     include_str!("keep.cue"),
@@ -30,7 +30,7 @@ const FILES: [&str; 14] = [
     include_str!("objects.cue"),
 ];
 
-/// Its text, as one file.
+/// The pack's text, as one file.
 pub fn pack() -> String {
     let lines = FILES.iter().flat_map(|file| file.lines().skip(1));
     let (imports, mut body): (Vec<_>, Vec<_>) = lines.partition(|it| it.starts_with("import "));

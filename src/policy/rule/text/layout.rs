@@ -1,4 +1,4 @@
-//! The one way a stored rule is written, and the nodes that are made up to write it.
+//! The canonical layout of a stored rule, and helpers that build syntax nodes.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ pub fn whole(decls: &[Decl]) -> Expr {
     node(ExprKind::Struct(block(decls.to_vec())))
 }
 
-/// `None` if the data holds an unknown or a secret.
+/// Writes data as a CUE literal. Returns `None` if it holds an unknown or a secret.
 pub fn literal(data: &Data) -> Option<Expr> {
     let nowhere = Span::default();
     let kind = match data {
@@ -88,7 +88,8 @@ pub fn normalise(expr: &mut Expr, mut depth: usize, bound_names: &HashSet<Arc<st
     descend(|| (expr.kind).each_child_mut(&mut |child| normalise(child, depth, bound_names)));
 }
 
-/// The formatter leaves the lines of an interpolation where the author's file had them.
+/// Indents a multi-line interpolation to `depth`, since the formatter leaves its lines where the
+/// author's file had them.
 fn reindent(text: &mut Interpolation, depth: usize) {
     let last = text.parts.last().map_or("", |(_, fragment)| &fragment.raw);
     let Some((_, closing)) = last.rsplit_once('\n') else {

@@ -1,4 +1,4 @@
-//! From a rule as it was declared to the text that is stored, hashed and signed.
+//! Turns a rule as it was declared into the self-contained text that is stored, hashed and signed.
 //!
 //! ```cue
 //! #Small: "t3.micro" | "t3.small"
@@ -9,28 +9,29 @@
 //! }}
 //! ```
 //!
-//! The text must judge plans long after these files have changed, so it takes along what it
-//! names. It cannot be printed from the evaluated value, which has lost its guards, so the syntax
-//! tree is rewritten: imports come first, then a `let` for each concrete value, the bodies of the
-//! rule, and the definitions. What it embeds is in the tree already, and the definitions of other
-//! packages are copied like its own. The result is part of the state's format and must never change.
+//! The text must judge plans long after these files have changed, so it includes all that it refers
+//! to. It cannot be printed from the evaluated value, which has lost its guards, so the syntax tree
+//! is rewritten: imports come first, then a `let` for each concrete value, the bodies of the rule,
+//! and the definitions. Embedded files are in the tree already, and the definitions of other
+//! packages are copied like the rule's own. The result is part of the state's format and must never
+//! change.
 
-mod draft;
+mod empty_embeds;
+mod gather;
 pub(super) mod layout;
-mod origins;
 pub(super) mod scope;
+mod source_map;
 mod sources;
-mod unfilled;
 mod values;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-pub(super) use draft::default_name;
-use draft::{Draft, Gatherer, Outer, OuterKind};
-pub(super) use origins::Origins;
+pub(super) use gather::default_name;
+use gather::{Dependency, DependencyKind, GatheredRule, Gatherer};
+pub(super) use source_map::SourceMap;
 pub(super) use sources::is_standard;
-use sources::{MAIN, Sources, Target};
+use sources::{MAIN, PackageSources, ValuePath};
 use values::Prober;
 pub(super) use values::hides_constraints;
 
@@ -43,7 +44,7 @@ use pravo_cue::{Data, Evaluator, Path, Source, Span, format};
 
 use super::RuleError;
 
-/// No identifier can start with this.
+/// Starts the name of a placeholder. No identifier can start with this.
 const PLACEHOLDER: char = '\0';
 
 /// Names that a copied value must not take, beside those that the rule binds.
@@ -62,32 +63,33 @@ pub struct Parameters {
     pub copied: Vec<Arc<str>>,
 }
 
-pub(super) struct Stored {
+pub(super) struct StoredRule {
     pub text: String,
-    pub origins: Origins,
+    pub source_map: SourceMap,
     pub parameters: Parameters,
 }
 
-/// The stored text of each struct in `rules`, which are policies' names and their rules' paths.
+/// Builds the stored text of each rule that is a struct. `rules` pairs each policy's name with the
+/// path of its rule.
 pub(super) fn store(
     ev: &mut Evaluator,
     rules: &[(String, Path)],
     main: &PackageFiles,
     importer: &mut dyn Importer,
-) -> Result<Vec<Stored>, RuleError> {
-    let mut sources = Sources::new(main, importer);
+) -> Result<Vec<StoredRule>, RuleError> {
+    let mut sources = PackageSources::new(main, importer);
     let mut drafts = Vec::new();
     for (name, path) in rules {
-        let target = Target::top(MAIN).join(&path.0);
+        let target = ValuePath::top(MAIN).join(&path.0);
         drafts.push(Gatherer::gather(name, &target, ev, &mut sources)?);
     }
-    let outer: Vec<_> = drafts.iter().map(|draft| &draft.outer[..]).collect();
+    let outer: Vec<_> = drafts.iter().map(|draft| &draft.dependencies[..]).collect();
     let mut prober = Prober::new(&outer, &mut sources)?;
     let mut stored = Vec::new();
     for (rule, (draft, (name, _))) in drafts.into_iter().zip(rules).enumerate() {
         let mut values = BTreeMap::new();
-        for (number, outer) in draft.outer.iter().enumerate() {
-            if let OuterKind::Value(probe) = &outer.kind {
+        for (number, outer) in draft.dependencies.iter().enumerate() {
+            if let DependencyKind::Value(probe) = &outer.kind {
                 let value = prober.literal(name, (rule, number), outer, probe, &sources)?;
                 values.insert(number, value);
             }
@@ -97,24 +99,25 @@ pub(super) fn store(
     Ok(stored)
 }
 
+/// Gives each placeholder its final name, and prints the imports, values, body and definitions.
 fn assemble(
     name: &str,
-    mut draft: Draft,
+    mut draft: GatheredRule,
     mut values: BTreeMap<usize, (Data, Expr)>,
-) -> Result<Stored, RuleError> {
+) -> Result<StoredRule, RuleError> {
     let mut whole = layout::node(ExprKind::Struct(std::mem::take(&mut draft.body)));
-    let mut names = Names::avoiding(&whole, &draft.outer);
+    let mut names = NameAllocator::avoiding(&whole, &draft.dependencies);
     let (mut imports, mut lets, mut definitions) = (Vec::new(), Vec::new(), Vec::new());
     let mut copied: Vec<(Arc<str>, Data, Arc<str>)> = Vec::new();
     let mut chosen = Vec::new();
-    for (number, outer) in draft.outer.into_iter().enumerate() {
+    for (number, outer) in draft.dependencies.into_iter().enumerate() {
         let given = match (outer.kind, values.remove(&number)) {
-            (OuterKind::Import(path), _) => {
+            (DependencyKind::Import(path), _) => {
                 let given = names.choose(&outer.name);
                 imports.push(import(path, &given));
                 given
             }
-            (OuterKind::Definition(_, copies), _) if !copies.is_empty() => {
+            (DependencyKind::Definition(_, copies), _) if !copies.is_empty() => {
                 let given = names.choose(&outer.name);
                 if draft.imported.contains(&number) {
                     draft.parameters.copied.push(given.clone());
@@ -131,7 +134,9 @@ fn assemble(
                     Some((.., given)) => Arc::clone(given),
                     None => {
                         let given = names.choose(&let_name(&outer.name));
-                        draft.ledger.record(&mut value, |_| outer.position.clone());
+                        draft
+                            .origin_table
+                            .record(&mut value, |_| outer.position.clone());
                         lets.push(binding(&given, value));
                         copied.push((outer.name, data, given.clone()));
                         given
@@ -159,23 +164,23 @@ fn assemble(
         RuleError::Faulty { name, errors }
     })?;
     let mut parsed = layout::node(ExprKind::Struct(layout::block(parsed.decls)));
-    Ok(Stored {
-        origins: draft.ledger.pair(&mut whole, &mut parsed),
+    Ok(StoredRule {
+        source_map: draft.origin_table.pair(&mut whole, &mut parsed),
         parameters: draft.parameters,
         text,
     })
 }
 
-/// Hands out names that capture nothing.
-struct Names {
+/// Chooses names that clash with none that the rule binds or uses.
+struct NameAllocator {
     bound: HashSet<Arc<str>>,
     taken: HashSet<Arc<str>>,
 }
 
-impl Names {
-    fn avoiding(body: &Expr, outer: &[Outer]) -> Names {
+impl NameAllocator {
+    fn avoiding(body: &Expr, outer: &[Dependency]) -> NameAllocator {
         let copies = outer.iter().flat_map(|outer| match &outer.kind {
-            OuterKind::Definition(_, copies) => &copies[..],
+            DependencyKind::Definition(_, copies) => &copies[..],
             _ => &[],
         });
         let mut bound = HashSet::new();
@@ -188,7 +193,7 @@ impl Names {
             });
         }
         taken.extend(bound.iter().cloned());
-        Names { bound, taken }
+        NameAllocator { bound, taken }
     }
 
     fn choose(&mut self, wanted: &str) -> Arc<str> {
@@ -224,11 +229,11 @@ fn binding(name: &Arc<str>, value: Expr) -> Decl {
 
 pub(super) fn import(path: Arc<str>, name: &Arc<str>) -> Import {
     Import {
-        name: (draft::default_name(&path) != &**name).then(|| ident(name)),
+        name: (gather::default_name(&path) != &**name).then(|| ident(name)),
         path,
         span: Span::default(),
         gap: Gap::default(),
-        remark: None,
+        trailing_comment: None,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Walks over the names in a syntax tree. What a name refers to is for the compiler to say.
+//! Syntactic walks over the names in a CUE tree. Resolving a name is left to the compiler.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ const UNIFYING: [&str; 8] = [
     "ValidatePartial",
 ];
 
-/// What becomes of an expression.
+/// How the value of an expression is used.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Usage {
     /// It is unified, so its optional fields and patterns count.

@@ -1,4 +1,4 @@
-//! The syntax behind a program's values.
+//! Finds the files and declarations that a program's values were written in.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::hcl;
 
 /// The main package, and those it imports once they are asked for.
-pub struct Sources<'a> {
+pub struct PackageSources<'a> {
     packages: Vec<Cow<'a, PackageFiles>>,
     /// By the import path as written.
     imported: HashMap<String, usize>,
@@ -27,7 +27,7 @@ pub struct FileId {
 
 /// A value, by its path in one of the packages.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Target {
+pub struct ValuePath {
     pub package: usize,
     pub path: Path,
 }
@@ -44,9 +44,9 @@ pub fn is_provider(import_path: &str) -> bool {
     import_path.starts_with("pravo.dev/providers/")
 }
 
-impl<'a> Sources<'a> {
-    pub fn new(main: &'a PackageFiles, importer: &'a mut dyn Importer) -> Sources<'a> {
-        Sources {
+impl<'a> PackageSources<'a> {
+    pub fn new(main: &'a PackageFiles, importer: &'a mut dyn Importer) -> PackageSources<'a> {
+        PackageSources {
             packages: vec![Cow::Borrowed(main)],
             imported: HashMap::new(),
             importer,
@@ -87,7 +87,8 @@ impl<'a> Sources<'a> {
         Ok(index)
     }
 
-    /// Searches the imports too, but never a provider's package, which declares no rule.
+    /// Finds the file of a position. It searches the imports too, but never a provider's package,
+    /// which declares no rule.
     pub fn file_of(&mut self, position: &Position) -> Result<Option<FileId>, Diagnostics> {
         let mut package = 0;
         while let Some(files) = self.packages.get(package).map(|known| &known.files) {
@@ -98,7 +99,7 @@ impl<'a> Sources<'a> {
             let imports = files.iter().flat_map(|file| file.ast.imports());
             let paths: Vec<_> = imports.map(|import| import.path.clone()).collect();
             for path in paths {
-                // Neither holds a rule, nor anything that one can use.
+                // HCL packages hold no rule, nor anything that a rule can use.
                 let is_hcl = &*path == hcl::IMPORT_PATH || path.starts_with(hcl::MODULE_PREFIX);
                 if !is_standard(&path) && !is_provider(&path) && !is_hcl {
                     self.open(&path)?;
@@ -109,7 +110,7 @@ impl<'a> Sources<'a> {
         Ok(None)
     }
 
-    pub fn value(&self, ev: &mut Evaluator, target: &Target) -> Option<Value> {
+    pub fn value(&self, ev: &mut Evaluator, target: &ValuePath) -> Option<Value> {
         let top = match target.package {
             MAIN => ev.root(),
             other => ev.package(&self.packages[other].import_path)?,
@@ -125,7 +126,7 @@ impl<'a> Sources<'a> {
 }
 
 /// Serves the packages as they now are, edits included.
-impl Importer for Sources<'_> {
+impl Importer for PackageSources<'_> {
     fn import(&mut self, import_path: &str) -> Result<PackageFiles, Diagnostics> {
         let package = self.open(import_path)?;
         Ok(self.package(package).clone())
@@ -136,18 +137,18 @@ impl Importer for Sources<'_> {
     }
 }
 
-impl Target {
-    pub fn top(package: usize) -> Target {
+impl ValuePath {
+    pub fn top(package: usize) -> ValuePath {
         let path = Path::default();
-        Target { package, path }
+        ValuePath { package, path }
     }
 
-    pub fn parent(&self) -> Option<Target> {
+    pub fn parent(&self) -> Option<ValuePath> {
         let mut parent = self.clone();
         parent.path.0.pop().map(|_| parent)
     }
 
-    pub fn join(&self, selectors: &[pravo_cue::Selector]) -> Target {
+    pub fn join(&self, selectors: &[pravo_cue::Selector]) -> ValuePath {
         let mut child = self.clone();
         child.path.0.extend_from_slice(selectors);
         child

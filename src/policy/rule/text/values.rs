@@ -12,19 +12,20 @@ use pravo_cue::{
     View, format,
 };
 
-use super::draft::{Outer, OuterKind, Probe};
+use super::empty_embeds::require_filled;
+use super::gather::{Dependency, DependencyKind, Probe};
 use super::layout;
 use super::scope::{Usage, encloses};
-use super::sources::{MAIN, Sources};
-use super::unfilled::require_filled;
+use super::sources::{MAIN, PackageSources};
 use crate::policy::rule::RuleError;
 
 /// Evaluates references in a copy of the program that has a definition for each.
 pub struct Prober(Option<Evaluator>);
 
-struct Filled<'a>(&'a mut dyn Importer);
+/// An importer that applies `require_filled` to each package.
+struct EmbedCheckingImporter<'a>(&'a mut dyn Importer);
 
-impl Importer for Filled<'_> {
+impl Importer for EmbedCheckingImporter<'_> {
     fn import(&mut self, import_path: &str) -> Result<PackageFiles, Diagnostics> {
         let mut package = self.0.import(import_path)?;
         require_filled(&mut package)?;
@@ -38,11 +39,14 @@ impl Importer for Filled<'_> {
 
 impl Prober {
     /// `outer` holds, for each rule, the names that it needs.
-    pub fn new(outer: &[&[Outer]], sources: &mut Sources) -> Result<Prober, Diagnostics> {
+    pub fn new(
+        outer: &[&[Dependency]],
+        sources: &mut PackageSources,
+    ) -> Result<Prober, Diagnostics> {
         let mut any = false;
         for (rule, outer) in outer.iter().enumerate() {
             for (number, outer) in outer.iter().enumerate() {
-                if let OuterKind::Value(probe) = &outer.kind {
+                if let DependencyKind::Value(probe) = &outer.kind {
                     let decls = &mut sources.file_mut(probe.site.file).ast.decls;
                     insert(decls, probe, &label(rule, number));
                     any = true;
@@ -54,7 +58,7 @@ impl Prober {
         }
         let mut main = sources.package(MAIN).clone();
         require_filled(&mut main)?;
-        let program = Program::compile(&main, &mut Filled(sources))?;
+        let program = Program::compile(&main, &mut EmbedCheckingImporter(sources))?;
         Ok(Prober(Some(Evaluator::new(program))))
     }
 
@@ -63,9 +67,9 @@ impl Prober {
         &mut self,
         name: &str,
         (rule, number): (usize, usize),
-        outer: &Outer,
+        outer: &Dependency,
         probe: &Probe,
-        sources: &Sources,
+        sources: &PackageSources,
     ) -> Result<(Data, Expr), RuleError> {
         let refuse = |why: &str, hint: &str| {
             let reference = format::expression(&probe.reference);
@@ -111,7 +115,7 @@ fn label(rule: usize, number: usize) -> String {
     format!("#pravo_reference_{rule}_{number}")
 }
 
-/// Adds the probe to the block that holds its site. Whether that block was found.
+/// Adds the probe to the block that holds its site, and returns whether that block was found.
 fn insert(decls: &mut Vec<Decl>, probe: &Probe, label: &str) -> bool {
     let site = probe.site.span;
     let is_site = |decl: &Decl| decl.span == site && matches!(decl.kind, DeclKind::Field(_));
@@ -141,8 +145,8 @@ fn insert_in(expr: &mut Expr, probe: &Probe, label: &str) -> bool {
     })
 }
 
-/// `[...string]` exports as `[]`, and `{acl?: "private"}` as `{}`. Stored like that, a list that
-/// was never filled in or a constraint that was lost would let everything pass.
+/// Whether exporting a value would lose constraints: `[...string]` exports as `[]`, and
+/// `{acl?: "private"}` as `{}`. Stored like that, the rule would let everything pass.
 pub fn hides_constraints(ev: &mut Evaluator, value: Value, usage: Usage) -> bool {
     let (children, has_optional) = match ev.view(value) {
         View::List => (ev.elements(value), false),

@@ -7,17 +7,17 @@ use std::sync::Mutex;
 
 use secrecy::SecretString;
 
-use super::syntax::{ConfigError, Node, Place};
+use super::syntax::{ConfigError, ConfigNode, FileLine};
 use super::{Environment, host_name};
-use crate::providers::install::error::Problem;
+use crate::providers::install::error::InstallProblem;
 use crate::providers::install::{Platform, version};
-use crate::providers::plugin::{lock, withhold};
+use crate::providers::plugin::{hide_variables, lock};
 
 /// Hosts are named as [`host_name`] names them.
 #[derive(Default)]
 pub struct Credentials {
     variables: BTreeMap<String, SecretString>,
-    /// A block without a token keeps the helper from being asked.
+    /// A block without a token is kept as `None`, because it stops the helper from being asked.
     blocks: BTreeMap<String, Option<SecretString>>,
     helper: Option<Helper>,
 }
@@ -25,11 +25,11 @@ pub struct Credentials {
 /// A program that prints `{"token": ..}` when it is run with `get HOST`.
 struct Helper {
     name: String,
-    place: Place,
-    /// `None` if it is not installed. As in OpenTofu, what needs no token then still works.
+    place: FileLine,
+    /// `None` if it is not installed. As in OpenTofu, requests that need no token then still work.
     program: Option<PathBuf>,
     arguments: Vec<String>,
-    /// Held while the helper runs, so that it prompts for a host once.
+    /// The tokens by host. The lock is held while the helper runs, so that it prompts only once.
     answers: Mutex<BTreeMap<String, Option<SecretString>>>,
 }
 
@@ -47,7 +47,8 @@ impl Credentials {
         }
     }
 
-    /// Lets the variable of a host without a port serve for `host`, unless that has its own.
+    /// Makes the `TF_TOKEN_` variable of a host name also apply to `host`, which has a port, unless
+    /// that has a variable of its own.
     pub(super) fn extend_to_port(&mut self, host: &str) {
         let without_port = host.rsplit_once(':');
         if let Some(token) = without_port.and_then(|(name, _)| self.variables.get(name).cloned()) {
@@ -55,8 +56,12 @@ impl Credentials {
         }
     }
 
-    pub(super) fn read_block(&mut self, host: String, block: &Node) -> Result<(), ConfigError> {
-        let token = block.get("token")?.map(Node::text).transpose()?;
+    pub(super) fn read_block(
+        &mut self,
+        host: String,
+        block: &ConfigNode,
+    ) -> Result<(), ConfigError> {
+        let token = block.get("token")?.map(ConfigNode::text).transpose()?;
         let token = token.filter(|token| !token.is_empty());
         self.blocks.insert(host, token.map(SecretString::from));
         Ok(())
@@ -65,7 +70,7 @@ impl Credentials {
     pub(super) fn read_helper(
         &mut self,
         name: &str,
-        block: &Node,
+        block: &ConfigNode,
         environment: &Environment<'_>,
     ) -> Result<(), ConfigError> {
         if let Some(other) = self.helper.as_ref().filter(|other| other.name != name) {
@@ -84,7 +89,7 @@ impl Credentials {
         Ok(())
     }
 
-    pub fn token(&self, host: &str) -> Result<Option<SecretString>, Problem> {
+    pub fn token(&self, host: &str) -> Result<Option<SecretString>, InstallProblem> {
         match (
             self.variables.get(host),
             self.blocks.get(host),
@@ -116,7 +121,7 @@ impl Credentials {
 }
 
 impl Helper {
-    fn token(&self, host: &str) -> Result<Option<SecretString>, Problem> {
+    fn token(&self, host: &str) -> Result<Option<SecretString>, InstallProblem> {
         let Some(program) = &self.program else {
             return Ok(None);
         };
@@ -124,11 +129,13 @@ impl Helper {
         if let Some(token) = answers.get(host) {
             return Ok(token.clone());
         }
-        let token = self.ask(program, host).map_err(|cause| Problem::Helper {
-            program: program.clone(),
-            host: host.to_owned(),
-            cause,
-        })?;
+        let token = self
+            .ask(program, host)
+            .map_err(|cause| InstallProblem::Helper {
+                program: program.clone(),
+                host: host.to_owned(),
+                cause,
+            })?;
         answers.insert(host.to_owned(), token.clone());
         Ok(token)
     }
@@ -142,7 +149,7 @@ impl Helper {
 
         let mut command = Command::new(program);
         command.args(&self.arguments).args(["get", host]);
-        withhold(&mut command);
+        hide_variables(&mut command);
         let output = command.stdin(Stdio::null()).output();
         let output = output.map_err(|cause| cause.to_string())?;
         if !output.status.success() {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use regex::{Captures, Regex};
 
-/// What pravo was started with.
+/// The environment that pravo was started in.
 pub struct Environment<'a> {
     pub variables: &'a BTreeMap<String, String>,
     pub user_home: Option<PathBuf>,
@@ -27,7 +27,7 @@ impl Environment<'_> {
         reference.replace_all(text, value).into_owned()
     }
 
-    /// A file that must exist, and that is then the only one to be read.
+    /// The file that `TF_CLI_CONFIG_FILE` names. It must exist, and no other file is then read.
     pub(super) fn named_file(&self) -> Option<PathBuf> {
         let name = (self.variable("TF_CLI_CONFIG_FILE")).or(self.variable("TERRAFORM_CONFIG"))?;
         Some(self.started_in.join(name))
@@ -41,7 +41,7 @@ impl Environment<'_> {
         ])
     }
 
-    /// The folder of `credentials.tfrc.json` and other further files.
+    /// The folder that holds `credentials.tfrc.json` and other `*.tfrc` files.
     pub(super) fn config_folder(&self) -> Option<PathBuf> {
         first_present([
             self.at_home(".terraform.d"),

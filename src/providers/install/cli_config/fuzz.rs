@@ -7,7 +7,7 @@ use rand::Rng;
 
 use super::{CliConfig, Environment, syntax};
 use crate::fuzz::mutate::{self, pick};
-use crate::fuzz::{Dice, round};
+use crate::fuzz::{FuzzRng, run_round};
 
 const TOKEN: &str = "s3cret";
 const FILES: [&str; 2] = [
@@ -29,7 +29,7 @@ const WORDS: [&str; 10] = [
 
 #[test]
 fn no_error_quotes_a_token() {
-    let make = |dice: &mut Dice| {
+    let make = |dice: &mut FuzzRng| {
         let (file, donor) = (*pick(dice, &FILES), *pick(dice, &FILES));
         match dice.gen_bool(0.5) {
             true => mutate::bytes(dice, file.as_bytes()),
@@ -41,7 +41,7 @@ fn no_error_quotes_a_token() {
         user_home: None,
         started_in: Path::new("."),
     };
-    round(3000, make, |input| {
+    run_round(3000, make, |input| {
         let file = syntax::parse(Path::new("tofurc").into(), &String::from_utf8_lossy(input));
         let outcome = file.and_then(|file| CliConfig::default().add(&file, &environment));
         if let Err(error) = &outcome {

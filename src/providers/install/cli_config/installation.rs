@@ -6,20 +6,20 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::host_name;
-use super::syntax::{ConfigError, Node, Place};
+use super::syntax::{ConfigError, ConfigNode, FileLine};
 use crate::model::ProviderSource;
 
 const METHODS: &str = "direct, filesystem_mirror, network_mirror, oci_mirror or dev_overrides";
 const PATTERN: &str = "a pattern [HOST/]NAMESPACE/TYPE, in which only a * may follow a *";
 
-pub struct Installation {
-    pub place: Place,
-    pub dev_overrides: BTreeMap<ProviderSource, Place>,
-    rules: Vec<Rule>,
+pub struct ProviderInstallation {
+    pub place: FileLine,
+    pub dev_overrides: BTreeMap<ProviderSource, FileLine>,
+    rules: Vec<MethodRule>,
 }
 
 #[derive(Clone)]
-pub enum Method {
+pub enum InstallMethod {
     /// From the provider's own registry.
     Direct {
         download_retries: Option<u32>,
@@ -29,12 +29,13 @@ pub enum Method {
         download_retries: Option<u32>,
     },
     FilesystemMirror(PathBuf),
-    /// Refused when a provider would be looked for there.
-    OciMirror(Place),
+    /// Not supported. It is an error only when a provider would be looked for there.
+    OciMirror(FileLine),
 }
 
-struct Rule {
-    method: Method,
+/// A method, with the providers that it applies to.
+struct MethodRule {
+    method: InstallMethod,
     include: Vec<Pattern>,
     exclude: Vec<Pattern>,
 }
@@ -42,23 +43,23 @@ struct Rule {
 /// The parts of `HOST/NAMESPACE/TYPE` before the first `*`.
 struct Pattern(Vec<String>);
 
-impl Installation {
-    pub fn read(block: &Node) -> Result<Installation, ConfigError> {
+impl ProviderInstallation {
+    pub fn read(block: &ConfigNode) -> Result<ProviderInstallation, ConfigError> {
         let (mut rules, mut dev_overrides) = (Vec::new(), BTreeMap::new());
         for (kind, blocks) in block.entries()? {
             if kind != "dev_overrides" {
                 for block in blocks.blocks() {
-                    rules.push(Rule::read(kind, block)?);
+                    rules.push(MethodRule::read(kind, block)?);
                 }
                 continue;
             }
-            for (source, Node { place, .. }) in blocks.entries()? {
+            for (source, ConfigNode { place, .. }) in blocks.entries()? {
                 let source = source.parse();
                 let source = source.map_err(|_| place.expected("a provider source"))?;
                 dev_overrides.insert(source, place.clone());
             }
         }
-        Ok(Installation {
+        Ok(ProviderInstallation {
             place: block.place.clone(),
             dev_overrides,
             rules,
@@ -66,7 +67,7 @@ impl Installation {
     }
 
     /// The methods that may install a provider, in the order in which they are written.
-    pub fn methods(&self, source: &ProviderSource) -> Vec<Method> {
+    pub fn methods(&self, source: &ProviderSource) -> Vec<InstallMethod> {
         let any_of = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(source));
         (self.rules.iter())
             .filter(|rule| rule.include.is_empty() || any_of(&rule.include))
@@ -76,38 +77,38 @@ impl Installation {
     }
 }
 
-impl Rule {
-    /// Arguments that pravo does not know are passed over, as they are by OpenTofu.
-    fn read(kind: &str, block: &Node) -> Result<Rule, ConfigError> {
+impl MethodRule {
+    /// Parses one method's block. Unknown arguments are ignored, as they are by OpenTofu.
+    fn read(kind: &str, block: &ConfigNode) -> Result<MethodRule, ConfigError> {
         let place = &block.place;
         // A label, or a missing brace, would otherwise hide an `exclude` or the next method.
         if let Some((_, inner)) = block.entries()?.iter().find(|(_, node)| node.is_block()) {
             return Err((inner.place).expected("a method with no label and no block inside it"));
         }
-        let required = |name| match block.get(name)?.map(Node::text).transpose()? {
+        let required = |name| match block.get(name)?.map(ConfigNode::text).transpose()? {
             None | Some("") => Err(place.expected(format!("a {name} in this {kind}"))),
             Some(text) => Ok(text),
         };
         let retries = block.get("download_retry_count")?;
-        let download_retries = retries.map(Node::count).transpose()?;
+        let download_retries = retries.map(ConfigNode::count).transpose()?;
         let method = match kind {
-            "direct" => Method::Direct { download_retries },
-            "network_mirror" => Method::NetworkMirror {
+            "direct" => InstallMethod::Direct { download_retries },
+            "network_mirror" => InstallMethod::NetworkMirror {
                 url: (required("url")?.parse())
                     .map_err(|_| place.expected("a url like https://mirror.example.com/"))?,
                 download_retries,
             },
-            "filesystem_mirror" => Method::FilesystemMirror(required("path")?.into()),
-            "oci_mirror" => Method::OciMirror(place.clone()),
+            "filesystem_mirror" => InstallMethod::FilesystemMirror(required("path")?.into()),
+            "oci_mirror" => InstallMethod::OciMirror(place.clone()),
             _ => return Err(place.expected(METHODS)),
         };
         let patterns = |name| -> Result<Vec<Pattern>, ConfigError> {
-            let read = |node: &Node| {
+            let read = |node: &ConfigNode| {
                 Pattern::parse(node.text()?).ok_or_else(|| node.place.expected(PATTERN))
             };
             block.elements(name)?.into_iter().map(read).collect()
         };
-        Ok(Rule {
+        Ok(MethodRule {
             method,
             include: patterns("include")?,
             exclude: patterns("exclude")?,

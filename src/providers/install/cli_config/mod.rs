@@ -1,8 +1,8 @@
-//! OpenTofu's CLI configuration: `.tofurc`, the files beside it, and the variables that go with it.
+//! Loads OpenTofu's CLI configuration: `.tofurc`, the files beside it, and the related variables.
 //!
-//! OpenTofu reports a file that it cannot use and carries on without it, which takes a download
-//! past the mirror that the file mandates. Here the fault is kept, and stops every download.
-//! Commands whose providers are installed already are not held up by it.
+//! OpenTofu reports a file that it cannot use and carries on without it, so a download may bypass
+//! the mirror that the file requires. Here the error is kept, and stops every download. Commands
+//! whose providers are already installed are not affected.
 
 mod credentials;
 mod environment;
@@ -20,10 +20,10 @@ use url::Url;
 
 use self::credentials::Credentials;
 pub use self::environment::Environment;
-use self::installation::Installation;
-pub use self::installation::Method;
-use self::syntax::Node;
-pub use self::syntax::{ConfigError, Place};
+pub use self::installation::InstallMethod;
+use self::installation::ProviderInstallation;
+use self::syntax::ConfigNode;
+pub use self::syntax::{ConfigError, FileLine};
 use super::fetch::authority;
 use super::remote::Service;
 
@@ -31,16 +31,17 @@ const LARGEST_FILE_MIB: u64 = 1;
 
 #[derive(Default)]
 pub struct CliConfig {
-    /// Why the files were read only in part.
-    pub fault: Option<ConfigError>,
-    pub installation: Option<Installation>,
+    /// The error that stopped the files from being read completely.
+    pub load_error: Option<ConfigError>,
+    pub installation: Option<ProviderInstallation>,
+    /// The folders that serve as filesystem mirrors if there is no `provider_installation` block.
     pub implied_mirrors: Vec<PathBuf>,
     /// Folders of OpenTofu's downloads, which pravo reads and never writes.
     pub plugin_caches: Vec<PathBuf>,
     pub credentials: Credentials,
     /// The services of each host that has a `host` block.
     pub services: BTreeMap<String, BTreeMap<Service, Url>>,
-    /// What stands for `.terraform` in a root.
+    /// `TF_DATA_DIR`, which replaces a root's `.terraform` folder.
     pub data_folder: Option<PathBuf>,
     pub request_retries: Option<u32>,
     pub download_retries: Option<u32>,
@@ -60,7 +61,7 @@ impl CliConfig {
             download_retries: count("TF_PROVIDER_DOWNLOAD_RETRY"),
             ..CliConfig::default()
         };
-        config.fault = config.read_files(environment).err();
+        config.load_error = config.read_files(environment).err();
         config.request_retries = count("TF_REGISTRY_DISCOVERY_RETRY").or(config.request_retries);
         config.timeout_seconds = count("TF_REGISTRY_CLIENT_TIMEOUT").or(config.timeout_seconds);
         (config.plugin_caches).extend(environment.at_home(".terraform.d/plugin-cache"));
@@ -80,7 +81,7 @@ impl CliConfig {
             self.read(&file, environment)?;
         }
         if let Some(folder) = environment.config_folder().filter(|path| path.is_dir()) {
-            for file in further_files(&folder).map_err(|cause| unreadable(&folder, cause))? {
+            for file in tfrc_files(&folder).map_err(|cause| unreadable(&folder, cause))? {
                 self.read(&file, environment)?;
             }
         }
@@ -93,10 +94,13 @@ impl CliConfig {
         self.add(&syntax::parse(path.into(), &text)?, environment)
     }
 
-    /// What a later file says of a host wins, and so does the first cache that is named. Settings
-    /// that have nothing to do with downloads are passed over.
-    fn add(&mut self, file: &Node, environment: &Environment<'_>) -> Result<(), ConfigError> {
-        let cache = file.get("plugin_cache_dir")?.map(Node::text).transpose()?;
+    /// Adds one file's settings. For a host the last file wins, and for the plugin cache the first.
+    /// Settings that have nothing to do with downloads are ignored.
+    fn add(&mut self, file: &ConfigNode, environment: &Environment<'_>) -> Result<(), ConfigError> {
+        let cache = file
+            .get("plugin_cache_dir")?
+            .map(ConfigNode::text)
+            .transpose()?;
         if let Some(cache) = cache.filter(|path| !path.is_empty() && self.plugin_caches.is_empty())
         {
             self.plugin_caches.push(environment.expand(cache).into());
@@ -120,7 +124,7 @@ impl CliConfig {
                     }
                 }
                 "registry_protocols" => {
-                    let count = |name| node.get(name)?.map(Node::count).transpose();
+                    let count = |name| node.get(name)?.map(ConfigNode::count).transpose();
                     self.request_retries = self.request_retries.or(count("retry_count")?);
                     let timeout = count("request_timeout_seconds")?;
                     self.timeout_seconds = self.timeout_seconds.or(timeout);
@@ -131,18 +135,18 @@ impl CliConfig {
         Ok(())
     }
 
-    fn read_installation(&mut self, node: &Node) -> Result<(), ConfigError> {
+    fn read_installation(&mut self, node: &ConfigNode) -> Result<(), ConfigError> {
         for block in node.blocks() {
-            if let Some(Installation { place, .. }) = &self.installation {
+            if let Some(ProviderInstallation { place, .. }) = &self.installation {
                 let one = format!("one provider_installation block, but {place} has another");
                 return Err(block.place.expected(one));
             }
-            self.installation = Some(Installation::read(block)?);
+            self.installation = Some(ProviderInstallation::read(block)?);
         }
         Ok(())
     }
 
-    fn read_host(&mut self, host: String, block: &Node) -> Result<(), ConfigError> {
+    fn read_host(&mut self, host: String, block: &ConfigNode) -> Result<(), ConfigError> {
         let base = Url::parse(&format!("https://{host}/.well-known/")).ok();
         let mut found = BTreeMap::new();
         for services in block.all("services")? {
@@ -158,20 +162,20 @@ impl CliConfig {
     }
 }
 
-/// One spelling for each `HOST[:PORT]`: lower case, in ASCII, and without the port 443.
+/// Normalizes a `HOST[:PORT]`: lower case, in ASCII, and without the port 443.
 pub fn host_name(text: &str) -> Option<String> {
     let is_plain = (text.chars()).all(|c| c.is_alphanumeric() || "-._:[]".contains(c));
     let url = Url::parse(&format!("https://{text}/")).ok();
     url.filter(|_| is_plain).map(|url| authority(&url).into())
 }
 
-fn labelled_host(label: &str, block: &Node) -> Result<String, ConfigError> {
+fn labelled_host(label: &str, block: &ConfigNode) -> Result<String, ConfigError> {
     let expected = "a block labelled with a host name, like \"registry.example.com\"";
     host_name(label).ok_or_else(|| block.place.expected(expected))
 }
 
 /// `*.tfrc` and `*.tfrc.json`, in name order.
-fn further_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+fn tfrc_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
     let mut files = entries.collect::<io::Result<Vec<_>>>()?;
     files.retain(|path| {

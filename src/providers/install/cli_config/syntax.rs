@@ -19,7 +19,7 @@ const DEEPEST: usize = 32;
 
 /// A file, and a line in it.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct FileLine {
     file: Arc<Path>,
     line: usize,
 }
@@ -29,10 +29,10 @@ pub enum ConfigError {
     #[error("cannot read {}: {cause}", .path.display())]
     Unreadable { path: Arc<Path>, cause: String },
     #[error("{place}: expected {expected}")]
-    Invalid { place: Place, expected: String },
+    Invalid { place: FileLine, expected: String },
 }
 
-impl Place {
+impl FileLine {
     pub fn expected(&self, expected: impl ToString) -> ConfigError {
         ConfigError::Invalid {
             place: self.clone(),
@@ -41,14 +41,14 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for FileLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file.display(), self.line)
     }
 }
 
-pub struct Node {
-    pub place: Place,
+pub struct ConfigNode {
+    pub place: FileLine,
     value: Value,
 }
 
@@ -57,11 +57,11 @@ enum Value {
     /// A number or a bool, as it is written.
     Word(String),
     Null,
-    List(Vec<Node>),
-    Block(Vec<(String, Node)>),
+    List(Vec<ConfigNode>),
+    Block(Vec<(String, ConfigNode)>),
 }
 
-impl Node {
+impl ConfigNode {
     pub fn text(&self) -> Result<&str, ConfigError> {
         match &self.value {
             Value::Text(text) => Ok(text),
@@ -81,8 +81,8 @@ impl Node {
         matches!(self.value, Value::Block(_))
     }
 
-    /// The blocks that this stands for. JSON writes several of one type as a list.
-    pub fn blocks(&self) -> &[Node] {
+    /// This node as a list of blocks. JSON writes several blocks of one type as a list.
+    pub fn blocks(&self) -> &[ConfigNode] {
         match &self.value {
             Value::List(blocks) => blocks,
             _ => std::slice::from_ref(self),
@@ -90,7 +90,7 @@ impl Node {
     }
 
     /// What is set in this block, or in this list of blocks.
-    pub fn entries(&self) -> Result<Vec<(&str, &Node)>, ConfigError> {
+    pub fn entries(&self) -> Result<Vec<(&str, &ConfigNode)>, ConfigError> {
         let mut all = Vec::new();
         for block in self.blocks() {
             let Value::Block(entries) = &block.value else {
@@ -102,20 +102,20 @@ impl Node {
         Ok(all)
     }
 
-    /// Every value of a key, in any case.
-    pub fn all(&self, name: &str) -> Result<Vec<&Node>, ConfigError> {
+    /// Every value of the key `name`, which is matched case-insensitively.
+    pub fn all(&self, name: &str) -> Result<Vec<&ConfigNode>, ConfigError> {
         let entries = self.entries()?.into_iter();
         let named = entries.filter(|(key, _)| key.eq_ignore_ascii_case(name));
         Ok(named.map(|(_, node)| node).collect())
     }
 
     /// The last value of a key.
-    pub fn get(&self, name: &str) -> Result<Option<&Node>, ConfigError> {
+    pub fn get(&self, name: &str) -> Result<Option<&ConfigNode>, ConfigError> {
         Ok(self.all(name)?.pop())
     }
 
     /// The elements of every list that a key is given.
-    pub fn elements(&self, name: &str) -> Result<Vec<&Node>, ConfigError> {
+    pub fn elements(&self, name: &str) -> Result<Vec<&ConfigNode>, ConfigError> {
         let mut all = Vec::new();
         for list in self.all(name)? {
             match &list.value {
@@ -149,7 +149,7 @@ enum Token {
     Quoted,
     #[regex(r"[A-Za-z0-9_.+-]+")]
     Word,
-    /// As a pattern to skip, a comment would take stack for each character.
+    /// Comments are tokens, because a skip pattern for them would use stack for each character.
     #[regex("#|//", rest_of_line)]
     #[token("/*", rest_of_comment)]
     Comment,
@@ -188,17 +188,17 @@ fn rest_of_string(lexer: &mut Lexer<'_, Token>) -> bool {
 }
 
 /// The file as one block.
-pub fn parse(file: Arc<Path>, text: &str) -> Result<Node, ConfigError> {
+pub fn parse(file: Arc<Path>, text: &str) -> Result<ConfigNode, ConfigError> {
     let mut parser = Parser {
         lexer: Token::lexer(text),
         token: Token::End,
-        place: Place { file, line: 1 },
+        place: FileLine { file, line: 1 },
     };
     parser.advance()?;
     parser.lexer.extras = parser.token == Token::OpenBrace;
     let root = match parser.lexer.extras {
         true => parser.value(0)?,
-        false => Node {
+        false => ConfigNode {
             place: parser.place.clone(),
             value: parser.entries(Token::End, 0)?,
         },
@@ -213,7 +213,7 @@ struct Parser<'a> {
     lexer: Lexer<'a, Token>,
     token: Token,
     /// Where `token` starts.
-    place: Place,
+    place: FileLine,
 }
 
 impl Parser<'_> {
@@ -249,7 +249,7 @@ impl Parser<'_> {
         Ok(Value::Block(entries))
     }
 
-    fn entry(&mut self, depth: usize) -> Result<(String, Node), ConfigError> {
+    fn entry(&mut self, depth: usize) -> Result<(String, ConfigNode), ConfigError> {
         let place = self.place.clone();
         self.check_depth(depth)?;
         let key = match self.token {
@@ -268,10 +268,10 @@ impl Parser<'_> {
             }
             _ => return Err(place.expected("a value or a block after this name")),
         };
-        Ok((key, Node { place, value }))
+        Ok((key, ConfigNode { place, value }))
     }
 
-    fn value(&mut self, depth: usize) -> Result<Node, ConfigError> {
+    fn value(&mut self, depth: usize) -> Result<ConfigNode, ConfigError> {
         let place = self.place.clone();
         self.check_depth(depth)?;
         let value = if self.accept(Token::OpenBrace)? {
@@ -288,7 +288,7 @@ impl Parser<'_> {
             self.advance()?;
             scalar
         };
-        Ok(Node { place, value })
+        Ok(ConfigNode { place, value })
     }
 
     fn elements(&mut self, depth: usize) -> Result<Value, ConfigError> {

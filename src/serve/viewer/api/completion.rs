@@ -1,4 +1,4 @@
-//! The names that the editor can complete, in the form of `policy::plan_outline`.
+//! Serves the names that the studio's editor can complete, in the form of `policy::plan_outline`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,29 +6,30 @@ use pravo_cue::{NATIVES, stdlib};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Nothing;
+use super::NoQuery;
 use crate::model::{Block, Mode, NestedBlock, Nesting, Shape, Type};
 use crate::policy::{PACK_PATH, pack_outline, plan_outline};
-use crate::serve::viewer::plans::Kind;
+use crate::serve::viewer::plans::PlanKind;
 use crate::serve::viewer::{Result, ViewerError, Workspace};
 
 const MODES: [Mode; 2] = [Mode::Managed, Mode::Data];
 
 #[derive(Deserialize)]
-pub struct Which {
+pub struct TypeQuery {
     name: String,
 }
 
-pub fn names(workspace: &Workspace, _: Nothing) -> Result<Value> {
-    let estate = workspace.estate()?;
-    let catalog = estate.types.catalog()?;
-    let types = MODES.into_iter().flat_map(|mode| estate.types.names(mode));
+/// The fields of a plan, the known types, and the members of the library's packages.
+pub fn names(workspace: &Workspace, _: NoQuery) -> Result<Value> {
+    let view = workspace.state_view()?;
+    let catalog = view.types.catalog()?;
+    let types = MODES.into_iter().flat_map(|mode| view.types.names(mode));
     let types = types.chain(catalog.kind_names());
-    let records = estate.snapshot.records();
+    let records = view.snapshot.records();
     let in_use = records.map(|record| record.resource.facts.type_name.to_string());
     let mut in_use = BTreeSet::from_iter(in_use);
-    for file in workspace.shelf.all_dropped() {
-        if let Ok(opened) = workspace.open(&estate, &Kind::Dropped.key(file.number)) {
+    for file in workspace.files.all_dropped() {
+        if let Ok(opened) = workspace.open(&view, &PlanKind::Dropped.key(file.number)) {
             in_use.extend(opened.document.subjects().map(|[_, ty, _]| ty.to_string()));
         }
     }
@@ -49,13 +50,13 @@ pub fn names(workspace: &Workspace, _: Nothing) -> Result<Value> {
     }))
 }
 
-/// A Kubernetes kind has a shape for each of its versions.
-pub fn attributes(workspace: &Workspace, Which { name }: Which) -> Result<Value> {
-    let estate = workspace.estate()?;
-    let schema = (MODES.into_iter()).find_map(|mode| estate.types.get(mode, &name));
+/// The attribute tree of a resource type or, for a Kubernetes kind, one tree for each version.
+pub fn attributes(workspace: &Workspace, TypeQuery { name }: TypeQuery) -> Result<Value> {
+    let view = workspace.state_view()?;
+    let schema = (MODES.into_iter()).find_map(|mode| view.types.get(mode, &name));
     let shapes = match schema {
         Some(schema) => vec![of_block(&schema.block)],
-        None => estate.types.catalog()?.kind_outlines(&name),
+        None => view.types.catalog()?.kind_outlines(&name),
     };
     match shapes.is_empty() {
         true => Err(ViewerError::missing("type", &name)),

@@ -1,4 +1,5 @@
-//! Makes a file of a draft, and tries it in the root before anybody pastes it there.
+//! Turns a draft from the studio into a CUE file for the user to copy, after checking in memory
+//! that the root would load with it.
 
 use std::sync::Arc;
 
@@ -6,18 +7,18 @@ use pravo_cue::load::ParsedFile;
 use pravo_cue::{Position, Source};
 use serde::{Deserialize, Serialize};
 
-use super::studio::{require_small, usable};
+use super::studio::{compile_draft, require_small};
 use crate::engine::root::{Root, RootError};
 use crate::files::cue_files;
-use crate::model::{Address, Step};
-use crate::policy::{Declared, Draft, Placement, RuleError, Terms};
-use crate::serve::viewer::{Result, Settings, Workspace};
+use crate::model::{Address, AttrStep};
+use crate::policy::{DeclaredPolicy, DraftPlacement, DraftRule, RuleError, Terms};
+use crate::serve::viewer::{Result, ViewerSettings, Workspace};
 
-/// Each label is one more level of nesting, and the parser takes only so many.
+/// This bounds the nesting of the file: each label is one more level, and the parser limits those.
 const LONGEST_NAME: usize = 200;
 
 #[derive(Deserialize)]
-pub struct Question {
+pub struct CopyRequest {
     text: String,
     #[serde(default)]
     terms: Terms,
@@ -27,28 +28,29 @@ pub struct Question {
 }
 
 #[derive(Default, Serialize)]
-pub struct Copy {
-    /// As pravo writes it, which may be with quotes.
+pub struct PolicyFile {
+    /// The policy's name as pravo writes it, which may be with quotes.
     name: String,
+    /// The text of the file.
     file: String,
     /// Where the root declares a policy of this name.
     declared_at: Vec<String>,
     /// The number of the version of this name that is in force.
     in_force: Option<u64>,
-    /// Why the file could not be tried.
+    /// The error of a root that does not load, in which case the file could not be checked.
     root_error: Option<String>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Answer {
-    Copy(Copy),
+pub enum CopyResponse {
+    Copy(PolicyFile),
     Refusal(String),
 }
 
-/// Why there is no file.
+/// Why no file can be made of the draft.
 #[derive(Debug, thiserror::Error)]
-enum Refusal {
+enum CopyError {
     #[error("Give a name such as keep_ledgers, or guards.storage for one inside a struct.")]
     Name,
     #[error("Mend the rule first: {0}")]
@@ -65,46 +67,52 @@ enum Refusal {
     Altered,
 }
 
-pub fn copy(workspace: &Workspace, question: Question) -> Result<Answer> {
+pub fn copy(workspace: &Workspace, question: CopyRequest) -> Result<CopyResponse> {
     require_small(&question.text)?;
-    let estate = workspace.fresh_estate()?;
-    let catalog = estate.types.catalog()?;
-    let made = usable(&question.text, question.terms.clone(), &catalog)
-        .map_err(Refusal::from)
-        .and_then(|(draft, ..)| make(&draft, &question, &workspace.settings));
+    let view = workspace.fresh_state_view()?;
+    let catalog = view.types.catalog()?;
+    let made = compile_draft(&question.text, question.terms.clone(), &catalog)
+        .map_err(CopyError::from)
+        .and_then(|(draft, ..)| make_file(&draft, &question, &workspace.settings));
     Ok(match made {
         Ok(mut copy) => {
-            let latest = estate.snapshot.policy(&copy.name);
+            let latest = view.snapshot.policy(&copy.name);
             copy.in_force = latest.filter(|it| !it.is_removal()).map(|it| it.seq);
-            copy.root_error = (copy.root_error).map(|text| estate.veil.scrub_error(&text));
-            Answer::Copy(copy)
+            copy.root_error = (copy.root_error).map(|text| view.redactor.redact_error(&text));
+            CopyResponse::Copy(copy)
         }
-        // The veil reads an error by its lines, each of which must begin with its path.
-        Err(refusal @ Refusal::Conflict(_)) => {
-            Answer::Refusal(estate.veil.scrub_error(&refusal.to_string()))
+        // The redactor works line by line, and needs each line to begin with its path.
+        Err(refusal @ CopyError::Conflict(_)) => {
+            CopyResponse::Refusal(view.redactor.redact_error(&refusal.to_string()))
         }
-        Err(refusal) => Answer::Refusal(refusal.to_string()),
+        Err(refusal) => CopyResponse::Refusal(refusal.to_string()),
     })
 }
 
-fn make(draft: &Draft, question: &Question, settings: &Settings) -> Result<Copy, Refusal> {
-    let labels = labels_of(question.name.trim()).ok_or(Refusal::Name)?;
-    let address = Address::new(labels.iter().cloned().map(Step::Key)).ok_or(Refusal::Name)?;
+/// Writes the draft as a file's text, and checks that adding it changes none of the root's other
+/// policies.
+fn make_file(
+    draft: &DraftRule,
+    question: &CopyRequest,
+    settings: &ViewerSettings,
+) -> Result<PolicyFile, CopyError> {
+    let labels = labels_of(question.name.trim()).ok_or(CopyError::Name)?;
+    let address = Address::new(labels.iter().cloned().map(AttrStep::Key)).ok_or(CopyError::Name)?;
     let root = Root::load(&settings.directory, &settings.tags, &settings.functions);
     let package = match &root {
         Ok(root) => root.package_name().to_owned(),
         Err(_) => likely_package(settings),
     };
-    let mut copy = Copy {
+    let mut copy = PolicyFile {
         name: address.to_string(),
-        file: draft.as_file(&Placement {
+        file: draft.as_file(&DraftPlacement {
             package: &package,
             top_names: &root.as_ref().map(Root::top_names).unwrap_or_default(),
             labels: &labels,
             description: &question.description,
             terms: &question.terms,
         })?,
-        ..Copy::default()
+        ..PolicyFile::default()
     };
     let (policies, mut root) = match root.and_then(|mut root| Ok((root.policies()?, root))) {
         Ok(loaded) => loaded,
@@ -115,38 +123,42 @@ fn make(draft: &Draft, question: &Question, settings: &Settings) -> Result<Copy,
     };
     if policies.iter().any(|policy| policy.name == copy.name) {
         let parts = root.declaration(&address).map(|it| it.parts);
-        copy.declared_at = parts.iter().flatten().map(place_of).collect();
+        copy.declared_at = parts.iter().flatten().map(file_and_line).collect();
         if copy.declared_at.is_empty() {
             copy.declared_at.push("an imported package".to_owned());
         }
         return Ok(copy);
     }
     if let Some(obstacle) = root.obstacle(&address) {
-        let place = obstacle.position.map(|at| format!(" ({})", place_of(&at)));
+        let place = obstacle
+            .position
+            .map(|at| format!(" ({})", file_and_line(&at)));
         let (is_there, place) = (obstacle.address == address, place.unwrap_or_default());
         let address = obstacle.address;
         return Err(match is_there {
-            true => Refusal::Taken { address, place },
-            false => Refusal::NoGroup { address, place },
+            true => CopyError::Taken { address, place },
+            false => CopyError::NoGroup { address, place },
         });
     }
-    // A pattern may apply to the new field, and a loop may read it.
+    // A pattern constraint may apply to the new field, and a comprehension may read it, so the
+    // policies are evaluated again with the file added.
     let file = ParsedFile::parse(Source::new("the new file", &copy.file));
     let (mut added, others): (Vec<_>, Vec<_>) = (root.with_file(file.map_err(RuleError::from)?)?)
         .policies()?
         .into_iter()
         .partition(|policy| policy.name == copy.name);
-    let stays = |old: &Declared| {
+    let stays = |old: &DeclaredPolicy| {
         let mut others = others.iter();
         others.any(|it| (&it.name, &it.text, &it.terms) == (&old.name, &old.text, &old.terms))
     };
     let has_terms = added.pop().is_some_and(|it| it.terms == question.terms);
     (has_terms && policies.iter().all(stays))
         .then_some(copy)
-        .ok_or(Refusal::Altered)
+        .ok_or(CopyError::Altered)
 }
 
-/// A name is an address without indices. People leave out the quotes of `no-deletes`.
+/// Splits a policy's name, an address without indices, into labels. A label such as `no-deletes` is
+/// accepted without its quotes, which people leave out.
 fn labels_of(name: &str) -> Option<Vec<Arc<str>>> {
     (name.len() <= LONGEST_NAME).then_some(())?;
     let Ok(address) = name.parse::<Address>() else {
@@ -156,14 +168,15 @@ fn labels_of(name: &str) -> Option<Vec<Arc<str>>> {
         return labels.collect();
     };
     let labels = address.steps().iter().map(|step| match step {
-        Step::Key(key) => Some(key.clone()),
-        Step::Index(_) => None,
+        AttrStep::Key(key) => Some(key.clone()),
+        AttrStep::Index(_) => None,
     });
     labels.collect()
 }
 
-/// The first that a file names, for a root that does not load.
-fn likely_package(settings: &Settings) -> String {
+/// Guesses the package name of a root that does not load, from the first file that has a package
+/// clause.
+fn likely_package(settings: &ViewerSettings) -> String {
     let mut paths = cue_files(&settings.directory).into_iter().flatten();
     let package = paths.find_map(|path| {
         let text = fs_err::read_to_string(path).ok()?;
@@ -177,7 +190,7 @@ fn likely_package(settings: &Settings) -> String {
     package.unwrap_or_else(|| "main".to_owned())
 }
 
-fn place_of(position: &Position) -> String {
+fn file_and_line(position: &Position) -> String {
     let file = position.source.name().trim_start_matches("./");
     format!("{file} line {}", position.line_and_column().0)
 }

@@ -1,4 +1,4 @@
-//! The answers under `/api/`, a file for each view. `web/src/api/types.ts` has their shapes.
+//! The handlers under `/api/`, a file for each view. `web/src/api/types.ts` has their JSON shapes.
 
 pub mod completion;
 pub mod copy;
@@ -16,16 +16,17 @@ use super::{Result, Workspace};
 
 /// The query of a path that takes none.
 #[derive(Deserialize)]
-pub struct Nothing {}
+pub struct NoQuery {}
 
-/// What every view shows around itself. When `news` changes, the page asks for all else again.
-pub fn overview(workspace: &Workspace, _: Nothing) -> Result<Value> {
+/// The facts that the page shows around every view. When `news` changes, the page fetches
+/// everything else again.
+pub fn overview(workspace: &Workspace, _: NoQuery) -> Result<Value> {
     let (snapshot, state) = (workspace.reload()?, workspace.state());
     let directory = fs_err::canonicalize(&workspace.settings.directory)?;
     Ok(json!({
         "root": directory.file_name().unwrap_or_default().to_string_lossy(),
         "state": state.location().to_string(),
-        "news": workspace.news(&snapshot),
+        "news": workspace.change_digest(&snapshot),
         "sealed": snapshot.is_sealed(),
         "identity": state.signer(),
         "has_values": workspace.has_values(),

@@ -1,22 +1,24 @@
-//! How the changes of a plan lie on the records of the state.
+//! Matches the changes of a plan to the records of the state, so that the page can link them and
+//! draw the plan over the resource graph.
 
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Address, Mode};
-use crate::policy::Headline;
+use crate::policy::ChangeHeadline;
 use crate::serve::viewer::{Result, Workspace};
 use crate::state::Snapshot;
 
 #[derive(Deserialize)]
-pub struct Which {
+pub struct OverlayQuery {
     key: String,
 }
 
-/// Its addresses are spelt as the state spells them, whichever tool made the plan.
+/// One change of a plan. Its addresses are spelt as the state spells them, whichever tool made the
+/// plan.
 #[derive(Serialize)]
-pub struct Planned {
+pub struct OverlayChange {
     addr: String,
     /// The address as the plan spells it.
     listed: String,
@@ -25,55 +27,63 @@ pub struct Planned {
     mode: Mode,
     action: &'static str,
     moves: bool,
+    /// The address of the record that it changes, if there is one.
     record: Option<Address>,
     dependencies: Vec<String>,
 }
 
 /// The record of each change that has one, by the address that the plan gives.
-pub fn links(workspace: &Workspace, Which { key }: Which) -> Result<BTreeMap<String, Address>> {
-    let estate = workspace.estate()?;
-    let opened = workspace.open(&estate, &key)?;
+pub fn links(
+    workspace: &Workspace,
+    OverlayQuery { key }: OverlayQuery,
+) -> Result<BTreeMap<String, Address>> {
+    let view = workspace.state_view()?;
+    let opened = workspace.open(&view, &key)?;
     let changes = opened.document.headlines();
-    let records = changes.iter().zip(records_of(&changes, &estate.snapshot));
+    let records = changes.iter().zip(records_of(&changes, &view.snapshot));
     let links = records.filter_map(|(change, record)| Some((change.addr.into(), record?)));
     Ok(links.collect())
 }
 
-pub fn changes(workspace: &Workspace, Which { key }: Which) -> Result<Vec<Planned>> {
-    let estate = workspace.estate()?;
-    let opened = workspace.open(&estate, &key)?;
+pub fn changes(
+    workspace: &Workspace,
+    OverlayQuery { key }: OverlayQuery,
+) -> Result<Vec<OverlayChange>> {
+    let view = workspace.state_view()?;
+    let opened = workspace.open(&view, &key)?;
     let changes = opened.document.headlines();
-    let records = changes.iter().zip(records_of(&changes, &estate.snapshot));
+    let records = changes.iter().zip(records_of(&changes, &view.snapshot));
     let all = records.zip(opened.document.dependencies()?);
-    let planned = all.map(|((change, record), needs)| Planned {
-        addr: respelt(change.addr),
+    let planned = all.map(|((change, record), needs)| OverlayChange {
+        addr: normalise_address(change.addr),
         listed: change.addr.into(),
         type_name: change.type_name.into(),
         mode: change.mode,
         action: change.action,
         moves: change.previous_addr.is_some(),
         record,
-        dependencies: needs.iter().map(|need| respelt(need)).collect(),
+        dependencies: needs.iter().map(|need| normalise_address(need)).collect(),
     });
     Ok(planned.collect())
 }
 
-fn respelt(text: &str) -> String {
+fn normalise_address(text: &str) -> String {
     (text.parse::<Address>()).map_or_else(|_| text.to_owned(), |address| address.to_string())
 }
 
-/// Until a move has been applied, its record is at the previous address, and is not that of a new
-/// resource which the plan puts there.
-fn records_of(changes: &[Headline], snapshot: &Snapshot) -> Vec<Option<Address>> {
-    let record = |change: &Headline, addr: &str| {
+/// The record of each change, if it has one. Until a move has been applied, its record is at the
+/// previous address, and does not belong to a new resource that the plan puts there.
+fn records_of(changes: &[ChangeHeadline], snapshot: &Snapshot) -> Vec<Option<Address>> {
+    let record = |change: &ChangeHeadline, addr: &str| {
         let record = snapshot.get(&addr.parse().ok()?)?;
         (record.resource.facts.type_name == change.type_name).then(|| record.address.clone())
     };
-    let unmoved = |change: &Headline| {
+    let unmoved = |change: &ChangeHeadline| {
         record(change, change.previous_addr?).filter(|_| record(change, change.addr).is_none())
     };
     let vacated: HashSet<_> = changes.iter().filter_map(unmoved).collect();
-    let own = |change: &Headline| record(change, change.addr).filter(|at| !vacated.contains(at));
+    let own =
+        |change: &ChangeHeadline| record(change, change.addr).filter(|at| !vacated.contains(at));
     let records = changes.iter().map(|it| unmoved(it).or_else(|| own(it)));
     records.collect()
 }

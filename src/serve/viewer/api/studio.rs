@@ -1,4 +1,5 @@
-//! Judges a draft of a rule, as its author types.
+//! Serves the studio: judges a draft of a rule as its author types, and takes the files that are
+//! dropped on the page.
 
 use std::collections::BTreeMap;
 
@@ -7,110 +8,116 @@ use pravo_cue::Diagnostic;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::policy::{Catalog, Draft, Policy, RuleError, Terms, digest};
-use crate::serve::viewer::memo::hold;
-use crate::serve::viewer::plans::Kind;
+use crate::policy::{Catalog, DraftRule, Policy, RuleError, Terms, digest};
+use crate::serve::viewer::memo::lock;
+use crate::serve::viewer::plans::PlanKind;
+use crate::serve::viewer::redaction::SecretAccess;
 use crate::serve::viewer::rows::diff;
-use crate::serve::viewer::veil::Sight;
-use crate::serve::viewer::verdict::{Judged, Place, Standing};
+use crate::serve::viewer::verdict::{RuleSpan, VerdictStatus, VerdictView};
 use crate::serve::viewer::{Result, ViewerError, Workspace};
 
 const LARGEST_RULE_KIB: usize = 32;
 
 #[derive(Deserialize)]
-pub struct Question {
+pub struct JudgeRequest {
     text: String,
     #[serde(default)]
     terms: Terms,
-    /// The keys of what to hold it to.
+    /// The keys of the plans, or of the state, to judge.
     targets: Vec<String>,
 }
 
 #[derive(Default, Serialize)]
-pub struct Trial {
+pub struct JudgeResponse {
     digest: String,
-    /// If there are any, nothing was judged.
-    faults: Vec<Fault>,
-    results: BTreeMap<String, Outcome>,
+    /// The errors in the draft. If there are any, nothing was judged.
+    faults: Vec<DraftError>,
+    results: BTreeMap<String, TargetResult>,
 }
 
 #[derive(Serialize)]
-struct Fault {
+struct DraftError {
     message: String,
     hint: Option<String>,
-    place: Option<Place>,
+    place: Option<RuleSpan>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Outcome {
-    Judged(Judged),
+enum TargetResult {
+    Judged(VerdictView),
     NotJudged(String),
 }
 
 #[derive(Deserialize)]
-pub struct File {
+pub struct UploadQuery {
     name: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub struct Removal {
+pub struct RemoveRequest {
     key: String,
 }
 
 #[derive(Deserialize)]
-pub struct Comparison {
+pub struct CompareRequest {
+    /// The rule's text when the draft was started from it.
     base: String,
+    /// The rule's present text.
     now: String,
     draft: String,
 }
 
-/// Stops between targets once the answer is no longer wanted.
+/// Judges each target by the draft. It stops between targets once the answer is no longer wanted.
 pub fn judge(
     workspace: &Workspace,
-    question: Question,
+    question: JudgeRequest,
     is_wanted: impl Fn() -> bool,
-) -> Result<Trial> {
+) -> Result<JudgeResponse> {
     require_small(&question.text)?;
-    let estate = workspace.estate()?;
-    let catalog = estate.types.catalog()?;
-    let (policy, text) = match usable(&question.text, question.terms, &catalog) {
+    let view = workspace.state_view()?;
+    let catalog = view.types.catalog()?;
+    let (policy, text) = match compile_draft(&question.text, question.terms, &catalog) {
         Ok((_, policy, text)) => (policy, text),
         Err(error) => {
-            return Ok(Trial {
+            return Ok(JudgeResponse {
                 digest: digest(&question.text),
-                faults: faults(&error),
-                ..Trial::default()
+                faults: draft_errors(&error),
+                ..JudgeResponse::default()
             });
         }
     };
-    let mut trial = Trial {
+    let mut trial = JudgeResponse {
         digest: digest(&text),
-        ..Trial::default()
+        ..JudgeResponse::default()
     };
     let is_trusted = workspace.has_rule(&text);
-    let mut ran_away = false;
+    let mut hit_limit = false;
     for key in question.targets.into_iter().take_while(|_| is_wanted()) {
-        let attempt = || -> Result<Outcome> {
-            let opened = workspace.open(&estate, &key)?;
-            // Whoever dropped another tool's file has its secrets already.
-            let is_given = Kind::Dropped.name_in(&key).is_some() && opened.saved.is_none();
-            let sight = match is_trusted || is_given {
-                true => Sight::Whole,
-                false => Sight::Blind,
+        let attempt = || -> Result<TargetResult> {
+            let opened = workspace.open(&view, &key)?;
+            // A rule that the root or the state already has may read secrets. So may any draft on
+            // another tool's file that was dropped here, since whoever dropped it has its secrets
+            // already.
+            let is_given = PlanKind::Dropped.name_in(&key).is_some() && opened.saved.is_none();
+            let access = match is_trusted || is_given {
+                true => SecretAccess::Granted,
+                false => SecretAccess::Denied,
             };
-            Ok(match opened.judge(&policy, sight, &estate)? {
-                Some(verdict) => Outcome::Judged(verdict),
-                None => Outcome::NotJudged("it has nothing to judge".to_owned()),
+            Ok(match opened.judge(&policy, access, &view)? {
+                Some(verdict) => TargetResult::Judged(verdict),
+                None => TargetResult::NotJudged("it has nothing to judge".to_owned()),
             })
         };
-        let outcome = match ran_away {
+        let outcome = match hit_limit {
             // Reaching a limit takes seconds, and the next target would most likely reach it too.
-            true => Outcome::NotJudged("the rule ran past a limit before its turn".to_owned()),
-            false => attempt()
-                .unwrap_or_else(|error| Outcome::NotJudged(estate.veil.scrub(&error.to_string()))),
+            true => TargetResult::NotJudged("the rule ran past a limit before its turn".to_owned()),
+            false => attempt().unwrap_or_else(|error| {
+                TargetResult::NotJudged(view.redactor.redact_text(&error.to_string()))
+            }),
         };
-        ran_away |= matches!(&outcome, Outcome::Judged(it) if it.standing == Standing::Abandoned);
+        hit_limit |=
+            matches!(&outcome, TargetResult::Judged(it) if it.standing == VerdictStatus::Abandoned);
         trial.results.insert(key, outcome);
     }
     Ok(trial)
@@ -123,23 +130,24 @@ pub(super) fn require_small(text: &str) -> Result<()> {
         .ok_or(ViewerError::TooLarge { what, limit })
 }
 
-/// Checks a draft as a plan checks a new rule. The text is the one that it judges by.
-pub(super) fn usable(
+/// Compiles and checks a draft as a plan checks a new rule. Also returns the text that was
+/// compiled.
+pub(super) fn compile_draft(
     text: &str,
     terms: Terms,
     catalog: &Catalog,
-) -> Result<(Draft, Policy, String), RuleError> {
-    let draft = Draft::parse(text)?;
+) -> Result<(DraftRule, Policy, String), RuleError> {
+    let draft = DraftRule::parse(text)?;
     let (policy, text) = draft.compile(terms)?;
     policy.vet(catalog)?;
     policy.require_constraint()?;
     Ok((draft, policy, text))
 }
 
-fn faults(error: &RuleError) -> Vec<Fault> {
+fn draft_errors(error: &RuleError) -> Vec<DraftError> {
     let Some(diagnostics) = error.diagnostics() else {
         let (message, hint, place) = (error.to_string(), None, None);
-        return vec![Fault {
+        return vec![DraftError {
             message,
             hint,
             place,
@@ -149,41 +157,42 @@ fn faults(error: &RuleError) -> Vec<Fault> {
         RuleError::EmptyPlan { .. } => "on a plan with no changes: ",
         _ => "",
     };
-    let fault = |diagnostic: &Diagnostic| Fault {
-        message: format!("{opening}{}", unplaced(diagnostic)),
+    let fault = |diagnostic: &Diagnostic| DraftError {
+        message: format!("{opening}{}", without_positions(diagnostic)),
         hint: diagnostic.hint.clone(),
-        place: Place::of(&within_draft(diagnostic)),
+        place: RuleSpan::of(&within_draft(diagnostic)),
     };
     diagnostics.0.iter().map(fault).collect()
 }
 
-/// An error in a rule of the pack also has places in the pack.
+/// Keeps only the positions in the draft. An error in a rule from pravo's pack also has positions
+/// in the pack.
 fn within_draft(diagnostic: &Diagnostic) -> Diagnostic {
     let mut own = diagnostic.clone();
-    (own.marks).retain(|mark| mark.position.source.name() == Draft::NAME);
+    (own.marks).retain(|mark| mark.position.source.name() == DraftRule::NAME);
     own.causes = own.causes.iter().map(within_draft).collect();
     own
 }
 
-/// The editor shows the place, so the words leave it out.
-fn unplaced(diagnostic: &Diagnostic) -> Diagnostic {
+/// Removes the positions from a message, since the editor shows them itself.
+fn without_positions(diagnostic: &Diagnostic) -> Diagnostic {
     Diagnostic {
         marks: Vec::new(),
-        causes: diagnostic.causes.iter().map(unplaced).collect(),
+        causes: diagnostic.causes.iter().map(without_positions).collect(),
         ..diagnostic.clone()
     }
 }
 
 /// Keeps a dropped file in memory, if it can be read.
-pub fn take(workspace: &Workspace, file: File, bytes: Bytes) -> Result<Value> {
+pub fn upload(workspace: &Workspace, file: UploadQuery, bytes: Bytes) -> Result<Value> {
     let name = file.name.unwrap_or_else(|| "the dropped file".to_owned());
-    let estate = workspace.estate()?;
-    let opened = workspace.read_plan(&name, &bytes, &estate)?;
-    let (number, replaced) = workspace.shelf.keep(name, bytes)?;
-    let key = Kind::Dropped.key(number);
-    let mut plans = hold(&estate.plans);
+    let view = workspace.state_view()?;
+    let opened = workspace.read_plan(&name, &bytes, &view)?;
+    let (number, replaced) = workspace.files.add_dropped(name, bytes)?;
+    let key = PlanKind::Dropped.key(number);
+    let mut plans = lock(&view.plans);
     if let Some(replaced) = replaced {
-        plans.remove(&Kind::Dropped.key(replaced));
+        plans.remove(&PlanKind::Dropped.key(replaced));
     }
     plans
         .entry(key.clone())
@@ -192,16 +201,20 @@ pub fn take(workspace: &Workspace, file: File, bytes: Bytes) -> Result<Value> {
     Ok(json!({"key": key, "replaces": replaced.is_some()}))
 }
 
-pub fn remove(workspace: &Workspace, Removal { key }: Removal) -> Result<Value> {
-    workspace.shelf.remove(&key);
-    hold(&workspace.estate()?.plans).remove(&key);
+pub fn remove(workspace: &Workspace, RemoveRequest { key }: RemoveRequest) -> Result<Value> {
+    workspace.files.remove(&key);
+    lock(&workspace.state_view()?.plans).remove(&key);
     Ok(json!({}))
 }
 
-/// What has become of the rule that a draft began from.
-pub fn compare(_: &Workspace, Comparison { base, now, draft }: Comparison) -> Result<Value> {
+/// Shows how the rule that a draft began from has changed since, and whether it now equals the
+/// draft.
+pub fn compare(
+    _: &Workspace,
+    CompareRequest { base, now, draft }: CompareRequest,
+) -> Result<Value> {
     require_small(&draft)?;
-    let stored = Draft::parse(&draft).and_then(|draft| draft.stored_text());
+    let stored = DraftRule::parse(&draft).and_then(|draft| draft.stored_text());
     let is_adopted = draft == now || stored.is_ok_and(|text| text == now);
     Ok(json!({"diff": diff(&base, &now), "is_adopted": is_adopted}))
 }

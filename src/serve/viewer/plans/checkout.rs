@@ -1,40 +1,43 @@
-//! The root as each plan's tags load it, to tell whether that plan is stale.
+//! Loads the root with each plan's own tags, to tell whether that plan is stale.
 
 use std::sync::{Arc, Mutex};
 
 use pravo_cue::load::Tags;
 
 use crate::engine::root::Root;
-use crate::engine::run::{Loaded, Premises, Standing};
-use crate::serve::viewer::memo::hold;
-use crate::serve::viewer::root::Sources;
-use crate::serve::viewer::{Settings, Workspace};
+use crate::engine::run::{Applicability, LoadedPlan, RootFingerprint};
+use crate::serve::viewer::memo::lock;
+use crate::serve::viewer::root::SourceStamps;
+use crate::serve::viewer::{ViewerSettings, Workspace};
 
+/// For each set of tags, the file digests and provider versions that the root now has. An entry is
+/// dropped when a file that it was loaded from changes.
 #[derive(Default)]
-pub struct Checkouts(Mutex<Vec<(Tags, Sources, Arc<Premises>)>>);
+pub struct CheckoutCache(Mutex<Vec<(Tags, SourceStamps, Arc<RootFingerprint>)>>);
 
-impl Checkouts {
-    /// `None` if the root does not load.
-    fn premises(&self, tags: Tags, settings: &Settings) -> Option<Arc<Premises>> {
-        let (mut known, directory) = (hold(&self.0), &settings.directory);
+impl CheckoutCache {
+    /// What a plan with these tags is compared with. `None` if the root does not load.
+    fn premises(&self, tags: Tags, settings: &ViewerSettings) -> Option<Arc<RootFingerprint>> {
+        let (mut known, directory) = (lock(&self.0), &settings.directory);
         known.retain(|(_, sources, _)| sources.is_current(directory));
         if let Some((.., premises)) = known.iter().find(|it| it.0 == tags) {
             return Some(premises.clone());
         }
-        let sources = Sources::before_load(directory);
+        let sources = SourceStamps::before_load(directory);
         let root = Root::load(directory, &tags, &settings.functions).ok()?;
-        let premises = Arc::new(Premises::of(&root, &settings.installer).ok()?);
-        known.push((tags, sources.and_those_of(&root), premises.clone()));
+        let premises = Arc::new(RootFingerprint::of(&root, &settings.installer).ok()?);
+        known.push((tags, sources.with_loaded_files(&root), premises.clone()));
         Some(premises)
     }
 }
 
 impl Workspace {
-    /// As an apply would find it, if that were started where the viewer was.
-    pub fn standing(&self, plan: &Loaded) -> Standing {
+    /// The plan's status and the reasons why it is stale, as an apply would find them if it were
+    /// started in the viewer's directory and environment.
+    pub fn standing(&self, plan: &LoadedPlan) -> Applicability {
         let load = || self.checkouts.premises(plan.tags_to_load(), &self.settings);
-        let premises = (!plan.progress.is_spent()).then(load).flatten();
+        let premises = (!plan.progress.is_fully_applied()).then(load).flatten();
         let snapshot = self.state().snapshot();
-        plan.standing(&snapshot, premises.as_deref(), &self.settings.environment)
+        plan.applicability(&snapshot, premises.as_deref(), &self.settings.environment)
     }
 }

@@ -1,26 +1,27 @@
-//! Keeps credentials, and renews them before they expire.
+//! Caches AWS credentials, and renews them before they expire.
 
 use std::time::{Duration, SystemTime};
 
 use aws_credential_types::Credentials;
 use tokio::sync::Mutex;
 
-/// How long before they expire credentials are renewed, unless half of their life is less.
-const MARGIN: Duration = Duration::from_mins(5);
+/// Credentials are renewed this long before they expire, or halfway through their life if that is
+/// later.
+const RENEWAL_MARGIN: Duration = Duration::from_mins(5);
 /// Credentials that look expired on arrival, as a wrong clock makes them, are kept this long.
-const SHORTEST_KEEPING: Duration = Duration::from_secs(1);
+const MIN_CACHE_TIME: Duration = Duration::from_secs(1);
 
 /// Locked during a login, so that concurrent requests share it.
 #[derive(Default)]
-pub struct Cache(Mutex<Option<Cached>>);
+pub struct CredentialsCache(Mutex<Option<Cached>>);
 
 struct Cached {
     credentials: Credentials,
-    /// By the wall clock, which goes on while a laptop sleeps.
+    /// When to renew. This is wall-clock time, which keeps running while a laptop sleeps.
     renewal: Option<SystemTime>,
 }
 
-impl Cache {
+impl CredentialsCache {
     /// `login` is awaited only if it is needed.
     pub async fn get_or<E>(
         &self,
@@ -33,7 +34,8 @@ impl Cache {
         }
         let credentials = match (login.await, &*cached) {
             (Ok(new), _) => new,
-            // An early renewal may fail. It is tried again when half of the rest has passed.
+            // If an early renewal fails, the old credentials are used. It is tried again when half
+            // of their remaining life has passed.
             (Err(_), Some(old)) if is_ahead(old.credentials.expiry()) => old.credentials.clone(),
             (Err(error), _) => return Err(error),
         };
@@ -48,8 +50,8 @@ impl Cache {
 fn renewal(expiry: SystemTime) -> SystemTime {
     let now = SystemTime::now();
     match expiry.duration_since(now) {
-        Ok(life) => expiry - MARGIN.min(life / 2),
-        Err(_) => now + SHORTEST_KEEPING,
+        Ok(life) => expiry - RENEWAL_MARGIN.min(life / 2),
+        Err(_) => now + MIN_CACHE_TIME,
     }
 }
 
@@ -61,9 +63,9 @@ mod tests {
     async fn a_renewal_may_fail_until_the_credentials_expire() {
         let (now, minute) = (SystemTime::now(), Duration::from_mins(1));
         for (expiry, is_usable) in [(now + minute * 4, true), (now - minute, false)] {
-            let cache = Cache(Mutex::new(Some(Cached {
+            let cache = CredentialsCache(Mutex::new(Some(Cached {
                 credentials: Credentials::new("id", "secret", None, Some(expiry), "test"),
-                renewal: Some(expiry - MARGIN),
+                renewal: Some(expiry - RENEWAL_MARGIN),
             })));
             assert_eq!(cache.get_or(async { Err("down") }).await.is_ok(), is_usable);
         }

@@ -1,4 +1,4 @@
-//! What the environment and the files in `~/.aws` say, once a profile is chosen.
+//! Loads the AWS settings from the environment and the files in `~/.aws`, for the chosen profile.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use aws_types::os_shim_internal::{Env, Fs};
 
 use super::error::root_cause;
 use super::files::{encoded, normalized};
-use super::http::{Trust, require_printable};
+use super::http::{CaBundle, require_printable};
 use super::{AwsEnvironment, AwsError};
 use crate::state::S3Location;
 use crate::state::store::unless_absent;
@@ -24,22 +24,22 @@ const FILES: [(Kind, &str, &str); 2] = [
     ),
 ];
 
-pub struct Config<'a> {
+pub struct AwsConfig<'a> {
     pub environment: &'a AwsEnvironment,
     /// The contents of the two files, which the SDK need not read again.
     pub files: EnvConfigFiles,
     pub profiles: ProfileSet,
     pub region: String,
-    pub trust: Trust,
+    pub ca_bundle: CaBundle,
     pub uses_fips: bool,
     pub uses_dual_stack: bool,
 }
 
-impl<'a> Config<'a> {
+impl<'a> AwsConfig<'a> {
     pub async fn load(
         environment: &'a AwsEnvironment,
         location: &S3Location,
-    ) -> Result<Config<'a>, AwsError> {
+    ) -> Result<AwsConfig<'a>, AwsError> {
         let variable = |name| environment.variable(name);
         let named = (location.profile.as_deref())
             .or(variable("AWS_PROFILE"))
@@ -60,13 +60,13 @@ impl<'a> Config<'a> {
             let setting = variable(name).or(in_profile(key));
             setting.is_some_and(|it| it.eq_ignore_ascii_case("true"))
         };
-        Ok(Config {
+        Ok(AwsConfig {
             uses_fips: is_on("AWS_USE_FIPS_ENDPOINT", "use_fips_endpoint"),
             uses_dual_stack: is_on("AWS_USE_DUALSTACK_ENDPOINT", "use_dualstack_endpoint"),
             environment,
             files,
             region: region.into(),
-            trust: Trust::read(bundle.map(Path::new))?,
+            ca_bundle: CaBundle::read(bundle.map(Path::new))?,
             profiles,
         })
     }
@@ -82,8 +82,8 @@ impl<'a> Config<'a> {
     }
 }
 
-/// The SDK would take a file that it cannot read for an empty one, and so sign as somebody else.
-/// It is given the contents instead, one more at a time, so that a fault names its file.
+/// The SDK treats an unreadable file as empty, and could then sign with other credentials. So the
+/// files are read here and given to it one more at a time, which lets an error name its file.
 async fn load_profiles(
     environment: &AwsEnvironment,
     selected: &str,

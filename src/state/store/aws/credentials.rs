@@ -1,4 +1,4 @@
-//! Fetches the credentials of a login.
+//! Fetches a login's credentials, assumes its roles, and supplies the result to the S3 client.
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use object_store::aws::AwsCredential;
 use secrecy::ExposeSecret;
 
 use super::AwsError;
-use super::cache::Cache;
+use super::cache::CredentialsCache;
 use super::error::root_cause;
 use super::http::require_printable;
 use super::login::Login;
@@ -21,20 +21,20 @@ use crate::state::AssumeRole;
 const SESSION_NAME: &str = "pravo";
 
 /// Gives the bucket's client the credentials to sign with.
-pub struct Signer {
+pub struct CachedLogin {
     login: Login,
-    cache: Cache,
+    cache: CredentialsCache,
 }
 
-impl Signer {
-    pub fn new(login: Login) -> Signer {
-        let cache = Cache::default();
-        Signer { login, cache }
+impl CachedLogin {
+    pub fn new(login: Login) -> CachedLogin {
+        let cache = CredentialsCache::default();
+        CachedLogin { login, cache }
     }
 }
 
 #[async_trait]
-impl CredentialProvider for Signer {
+impl CredentialProvider for CachedLogin {
     type Credential = AwsCredential;
 
     async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
@@ -51,7 +51,7 @@ impl CredentialProvider for Signer {
     }
 }
 
-impl fmt::Debug for Signer {
+impl fmt::Debug for CachedLogin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Signer").finish_non_exhaustive()
     }

@@ -1,10 +1,10 @@
-//! What the process offers a login.
+//! The `AWS_*` variables and other facts about the process that an AWS login depends on.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::cache::Cache;
+use super::cache::CredentialsCache;
 use crate::state::S3Location;
 
 /// Older names that OpenTofu still reads, each beside the one that replaced it.
@@ -14,24 +14,25 @@ const ALIASES: [(&str, &str); 4] = [
     ("AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL_S3"),
     ("AWS_STS_ENDPOINT", "AWS_ENDPOINT_URL_STS"),
 ];
-/// A container's or a job's definition passes `~` and `$HOME` in these on as they are.
+/// Variables in which `~` and `$HOME` are expanded here, because container and job definitions pass
+/// them on unexpanded.
 const PATHS: [&str; 3] = [
     "AWS_CONFIG_FILE",
     "AWS_SHARED_CREDENTIALS_FILE",
     "AWS_CA_BUNDLE",
 ];
 
-/// Clones share what a `credential_process` gave.
+/// Clones share the cached results of `credential_process` commands.
 #[derive(Clone, Default)]
 pub struct AwsEnvironment {
-    /// Those named `AWS_*` that are not empty.
+    /// The `AWS_*` variables that are not empty.
     pub(super) variables: BTreeMap<String, String>,
     pub(super) user_home: Option<PathBuf>,
-    /// The variables that a `credential_process` has no business with.
-    pub withheld: Vec<&'static str>,
+    /// The variables to remove from the environment of a `credential_process`.
+    pub hidden_variables: Vec<&'static str>,
     /// Whether a `credential_process` can ask a person.
     pub has_terminal: bool,
-    processes: Arc<Mutex<HashMap<String, Arc<Cache>>>>,
+    processes: Arc<Mutex<HashMap<String, Arc<CredentialsCache>>>>,
 }
 
 impl AwsEnvironment {
@@ -66,8 +67,9 @@ impl AwsEnvironment {
             .or(self.variable("AWS_ENDPOINT_URL"))
     }
 
-    /// One for each command, however many states are opened: each run of it may ask a person.
-    pub(super) fn process_cache(&self, command: &str) -> Arc<Cache> {
+    /// The cache for one `credential_process` command. All states share it, because each run of the
+    /// command may prompt the user.
+    pub(super) fn process_cache(&self, command: &str) -> Arc<CredentialsCache> {
         let mut caches = (self.processes.lock()).unwrap_or_else(PoisonError::into_inner);
         caches.entry(command.into()).or_default().clone()
     }

@@ -47,14 +47,14 @@ pub enum AwsError {
     AssumeRole { role: String, cause: String },
 }
 
-/// An error, and then each that led to the one before.
+/// An error, followed by its chain of sources.
 pub fn causes<'a>(
     error: &'a (dyn Error + 'static),
 ) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |&error| error.source())
 }
 
-/// The SDK wraps what happened in several errors that each say only that something did.
+/// The innermost error's message. The errors that the SDK wraps around it add no information.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     let root = causes(error).last().unwrap_or(error);
     let answer = root.downcast_ref::<ErrorMetadata>();

@@ -6,23 +6,24 @@ use std::borrow::Cow;
 use aws_runtime::env_config::file::EnvConfigFileKind as Kind;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-/// The SDK passes over a section whose name has other signs than a few, among which is `%`.
-const UNUSUAL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+/// The characters to percent-encode in a section's name. The SDK skips sections whose names have
+/// unusual characters, but accepts `%`.
+const ENCODED_CHARACTERS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const SECTION_KINDS: [&str; 3] = ["profile", "sso-session", "services"];
 /// The keys whose value is the name of a section.
 const REFERENCES: [&str; 3] = ["source_profile", "sso_session", "services"];
 
 /// The name under which the SDK knows a section.
 pub fn encoded(name: &str) -> String {
-    utf8_percent_encode(name, UNUSUAL).to_string()
+    utf8_percent_encode(name, ENCODED_CHARACTERS).to_string()
 }
 
 pub fn decoded(name: &str) -> String {
     percent_decode_str(name).decode_utf8_lossy().into_owned()
 }
 
-/// To the SDK every indented line continues the one before, which is meant only below a key such
-/// as `s3 =`. Each line keeps its number.
+/// Rewrites a file for the SDK, keeping its line numbers. The SDK takes every indented line as a
+/// continuation, so indentation is kept only below a key without a value, such as `s3 =`.
 pub fn normalized(text: &str, kind: Kind) -> String {
     let mut parent_indent = None;
     let lines = text.lines().map(|line| {

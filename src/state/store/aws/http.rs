@@ -1,4 +1,4 @@
-//! The SDK's requests, sent with the HTTP client and the trust that the bucket's requests have.
+//! Sends the AWS SDK's requests with the same HTTP library and CA bundle as the bucket's requests.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,8 +20,8 @@ use super::AwsError;
 use super::error::root_cause;
 use crate::model::Secrets;
 
-const CONNECTING: Duration = Duration::from_secs(5);
-const SILENCE: Duration = Duration::from_secs(20);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(20);
 const SECRET_HEADERS: [&str; 4] = [
     "authorization",
     "x-amz-security-token",
@@ -31,31 +31,31 @@ const SECRET_HEADERS: [&str; 4] = [
 
 /// The certificates of a CA bundle, in PEM. They take the place of the system's.
 #[derive(Clone, Debug)]
-pub struct Trust(Option<Arc<[u8]>>);
+pub struct CaBundle(Option<Arc<[u8]>>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Route {
+pub enum ProxyMode {
     /// Through the proxy that the environment names, if any.
     Internet,
-    /// To an agent of this machine. A proxy would see the credentials, or fetch its own.
+    /// Without a proxy, to a local agent. A proxy would see the credentials, or fetch its own.
     Direct,
 }
 
 #[derive(Clone, Debug)]
 struct Connector {
-    trust: Trust,
-    route: Route,
+    trust: CaBundle,
+    route: ProxyMode,
     timeouts: HttpConnectorSettings,
 }
 
-impl Trust {
-    pub fn read(bundle: Option<&Path>) -> Result<Trust, AwsError> {
+impl CaBundle {
+    pub fn read(bundle: Option<&Path>) -> Result<CaBundle, AwsError> {
         let Some(path) = bundle else {
-            return Ok(Trust(None));
+            return Ok(CaBundle(None));
         };
         let pem = fs_err::read(path)?;
         match Certificate::from_pem_bundle(&pem) {
-            Ok(certificates) if !certificates.is_empty() => Ok(Trust(Some(pem.into()))),
+            Ok(certificates) if !certificates.is_empty() => Ok(CaBundle(Some(pem.into()))),
             _ => Err(AwsError::MalformedFile {
                 path: path.into(),
                 cause: "a CA bundle must hold certificates in PEM".into(),
@@ -72,7 +72,7 @@ impl Trust {
         Ok(certificates.fold(options, ClientOptions::with_root_certificate))
     }
 
-    pub fn sdk_client(&self, route: Route) -> SharedHttpClient {
+    pub fn sdk_client(&self, route: ProxyMode) -> SharedHttpClient {
         let trust = self.clone();
         http_client_fn(move |timeouts, _| {
             SharedHttpConnector::new(Connector {
@@ -85,16 +85,16 @@ impl Trust {
 }
 
 impl Connector {
-    /// One for each request, as a login makes few and they go to different hosts.
+    /// Builds a client for each request, since a login makes few and they go to different hosts.
     fn client(&self) -> reqwest::Result<reqwest::Client> {
         let mut builder = reqwest::Client::builder()
             .redirect(redirect::Policy::none())
-            .connect_timeout(self.timeouts.connect_timeout().unwrap_or(CONNECTING))
-            .read_timeout(self.timeouts.read_timeout().unwrap_or(SILENCE));
+            .connect_timeout(self.timeouts.connect_timeout().unwrap_or(CONNECT_TIMEOUT))
+            .read_timeout(self.timeouts.read_timeout().unwrap_or(READ_TIMEOUT));
         if let Some(pem) = &self.trust.0 {
             builder = builder.tls_certs_only(Certificate::from_pem_bundle(pem)?);
         }
-        if self.route == Route::Direct {
+        if self.route == ProxyMode::Direct {
             builder = builder.no_proxy();
         }
         builder.build()
@@ -107,7 +107,7 @@ impl Connector {
         let answer = self.client()?.execute(request.try_into()?).await?;
         let (mut status, headers) = (answer.status(), answer.headers().clone());
         // A busy agent answers 429, and the SDK tries again only after a 5xx.
-        if self.route == Route::Direct && status == StatusCode::TOO_MANY_REQUESTS {
+        if self.route == ProxyMode::Direct && status == StatusCode::TOO_MANY_REQUESTS {
             status = StatusCode::SERVICE_UNAVAILABLE;
         }
         let mut body = answer.text().await?;
@@ -143,17 +143,17 @@ fn secrets_in(request: &HttpRequest) -> Secrets {
     let texts = headers
         .map(Arc::from)
         .chain(tokens.map(|(_, token)| token.into()));
-    texts.for_each(|text| secrets.see_text(text));
+    texts.for_each(|text| secrets.add_seen_text(text));
     secrets
 }
 
-/// One of HTTP or HTTPS, and without a password, which a message could show.
+/// Parses an HTTP or HTTPS URL. One with a password is refused, since a message could show it.
 pub fn parse_url(text: &str) -> Option<Url> {
     let url = Url::parse(text).ok()?;
     (matches!(url.scheme(), "http" | "https") && url.password().is_none()).then_some(url)
 }
 
-/// The signer panics on what cannot go into a header.
+/// Refuses text that cannot go into an HTTP header, on which the request signer would panic.
 pub fn require_printable(text: &str, name: impl FnOnce() -> String) -> Result<(), AwsError> {
     match text.chars().all(|c| c.is_ascii_graphic()) {
         true => Ok(()),

@@ -11,21 +11,21 @@ use aws_config::{BehaviorVersion, Region};
 use secrecy::ExposeSecret;
 
 use super::AwsError;
-use super::config::Config;
-use super::http::Route;
-use super::source::Source;
+use super::config::AwsConfig;
+use super::http::ProxyMode;
+use super::source::CredentialSource;
 use crate::state::{AssumeRole, S3Location};
 
 pub struct Login {
-    pub source: Source,
+    pub source: CredentialSource,
     /// Each is assumed with the credentials of the one before.
     pub roles: Vec<AssumeRole>,
-    /// Without credentials.
+    /// The STS client's configuration. Credentials are added for each call.
     pub sts: aws_sdk_sts::Config,
 }
 
 impl Login {
-    pub fn choose(config: &Config, location: &S3Location) -> Result<Login, AwsError> {
+    pub fn choose(config: &AwsConfig, location: &S3Location) -> Result<Login, AwsError> {
         let mut roles = Vec::new();
         let source = config.source(location, &mut roles)?;
         roles.extend(location.assume_role.as_deref().cloned());
@@ -33,7 +33,7 @@ impl Login {
             .behavior_version(BehaviorVersion::latest())
             .region(Region::new(config.region.clone()))
             .retry_config(RetryConfig::standard())
-            .http_client(config.trust.sdk_client(Route::Internet));
+            .http_client(config.ca_bundle.sdk_client(ProxyMode::Internet));
         sts = match config.endpoint_of("STS") {
             Some(endpoint) => sts.endpoint_url(endpoint),
             None => (sts.use_fips(config.uses_fips)).use_dual_stack(config.uses_dual_stack),
@@ -43,16 +43,16 @@ impl Login {
     }
 }
 
-impl Config<'_> {
-    /// Adds to `roles` those that the profiles on the way name.
+impl AwsConfig<'_> {
+    /// Chooses the source of credentials, and appends to `roles` those that its profiles name.
     fn source(
         &self,
         location: &S3Location,
         roles: &mut Vec<AssumeRole>,
-    ) -> Result<Source, AwsError> {
+    ) -> Result<CredentialSource, AwsError> {
         let secret = location.secret_key.as_ref().map(|key| key.expose_secret());
         let in_settings = [location.access_key.as_deref(), secret, None];
-        if let Some(keys) = Source::of_keys("$settings.state".into(), in_settings)? {
+        if let Some(keys) = CredentialSource::of_keys("$settings.state".into(), in_settings)? {
             return Ok(keys);
         }
         if location.profile.is_none() {
@@ -64,7 +64,7 @@ impl Config<'_> {
             }
         }
         if let Some(profile) = self.profiles.get_profile(self.profiles.selected_profile())
-            && let Some(source) = self.follow(profile, &[], roles)?
+            && let Some(source) = self.resolve_profile(profile, &[], roles)?
         {
             return Ok(source);
         }

@@ -18,35 +18,35 @@ use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::{ClientOptions, RetryConfig};
 
 use crate::state::S3Location;
-use config::Config;
-use credentials::Signer;
+use config::AwsConfig;
+use credentials::CachedLogin;
 pub use environment::AwsEnvironment;
 pub(super) use error::{AwsError, causes};
 use login::Login;
 
 /// Some servers take half a minute to answer the loser of a race.
-const SILENCE: Duration = Duration::from_secs(60);
-const RETRYING: Duration = Duration::from_secs(20);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+const RETRY_TIMEOUT: Duration = Duration::from_secs(20);
 const RETRIES: usize = 5;
 
 impl AwsEnvironment {
     /// Reads local files only. The client logs in when it first signs a request.
     pub(super) async fn client(&self, location: &S3Location) -> Result<AmazonS3, AwsError> {
-        let config = Config::load(self, location).await?;
-        let credentials = Signer::new(Login::choose(&config, location)?);
+        let config = AwsConfig::load(self, location).await?;
+        let credentials = CachedLogin::new(Login::choose(&config, location)?);
         let builder = builder(&config, location)?.with_credentials(Arc::new(credentials));
         Ok(builder.build()?)
     }
 }
 
-fn builder(config: &Config, location: &S3Location) -> Result<AmazonS3Builder, AwsError> {
-    let options = (ClientOptions::new().with_timeout_disabled()).with_read_timeout(SILENCE);
+fn builder(config: &AwsConfig, location: &S3Location) -> Result<AmazonS3Builder, AwsError> {
+    let options = (ClientOptions::new().with_timeout_disabled()).with_read_timeout(READ_TIMEOUT);
     let mut builder = AmazonS3Builder::new()
-        .with_client_options(config.trust.apply_to(options)?)
+        .with_client_options(config.ca_bundle.apply_to(options)?)
         .with_disable_bulk_delete(true)
         .with_retry(RetryConfig {
             max_retries: RETRIES,
-            retry_timeout: RETRYING,
+            retry_timeout: RETRY_TIMEOUT,
             ..RetryConfig::default()
         });
     for (name, value) in &config.environment.variables {
@@ -68,7 +68,7 @@ fn builder(config: &Config, location: &S3Location) -> Result<AmazonS3Builder, Aw
         .with_bucket_name(&location.bucket)
         .with_region(region)
         .with_virtual_hosted_style_request(!path_style);
-    if let Some(endpoint) = endpoint.or_else(|| unusual_endpoint(config)) {
+    if let Some(endpoint) = endpoint.or_else(|| special_endpoint(config)) {
         let url = bucket_url(&endpoint, (!path_style).then_some(&location.bucket))?;
         builder = (builder.with_allow_http(url.scheme() == "http"))
             .with_config(Key::S3Endpoint, url.as_str().trim_end_matches('/'));
@@ -76,8 +76,8 @@ fn builder(config: &Config, location: &S3Location) -> Result<AmazonS3Builder, Aw
     Ok(builder)
 }
 
-/// AWS's own, where it is not the one that the client would choose.
-fn unusual_endpoint(config: &Config) -> Option<String> {
+/// The AWS endpoint for FIPS, dual-stack or China, which the S3 client does not choose by itself.
+fn special_endpoint(config: &AwsConfig) -> Option<String> {
     let region = &config.region;
     let part = |text, applies| if applies { text } else { "" };
     let fips = part("-fips", config.uses_fips);
@@ -116,7 +116,7 @@ mod tests {
                 region: Some(region.into()),
                 ..S3Location::default()
             };
-            let config = Config::load(&environment, &location).await.unwrap();
+            let config = AwsConfig::load(&environment, &location).await.unwrap();
             let builder = builder(&config, &location).unwrap();
             let chosen = [Key::S3Endpoint, Key::VirtualHostedStyleRequest]
                 .map(|key| builder.get_config_value(&key));

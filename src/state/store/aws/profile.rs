@@ -1,4 +1,4 @@
-//! The login that a profile describes.
+//! Resolves an AWS profile to a source of credentials and a chain of roles to assume.
 
 use std::time::Duration;
 
@@ -7,14 +7,14 @@ use aws_config::profile::{Profile, ProfileFileCredentialsProvider};
 use aws_config::sso::SsoCredentialsProvider;
 
 use super::AwsError;
-use super::config::Config;
+use super::config::AwsConfig;
 use super::files::decoded;
-use super::http::Route;
-use super::source::{KEY_VARIABLES, Origin, Source};
+use super::http::ProxyMode;
+use super::source::{CredentialSource, KEY_VARIABLES, SourceLabel};
 use crate::state::AssumeRole;
 
-/// STS refuses to grant less.
-const SHORTEST_SESSION: Duration = Duration::from_mins(15);
+/// The shortest session that STS grants.
+const MIN_SESSION_DURATION: Duration = Duration::from_mins(15);
 /// The keys of a profile that say whom to assume a role as.
 const ROLE_SOURCES: [&str; 3] = [
     "source_profile",
@@ -22,20 +22,21 @@ const ROLE_SOURCES: [&str; 3] = [
     "web_identity_token_file",
 ];
 
-impl Config<'_> {
-    /// Finds its source, if it has one, and adds to `roles` those to assume from there.
+impl AwsConfig<'_> {
+    /// Finds the profile's source of credentials, if any, and appends the roles to assume to
+    /// `roles`.
     ///
-    /// `referrers` led here by `source_profile`. A profile that is met again stands for its own
-    /// credentials, without its role, so every chain ends.
-    pub fn follow(
+    /// `referrers` are the profiles that led here through `source_profile`. A profile that is
+    /// reached again supplies its own credentials without its role, so every chain ends.
+    pub fn resolve_profile(
         &self,
         profile: &Profile,
         referrers: &[&str],
         roles: &mut Vec<AssumeRole>,
-    ) -> Result<Option<Source>, AwsError> {
+    ) -> Result<Option<CredentialSource>, AwsError> {
         let name = profile.name();
         let keys = KEY_VARIABLES.map(|key| value(profile, &key.to_ascii_lowercase()));
-        let keys = Source::of_keys(format!("the AWS profile {}", decoded(name)), keys)?;
+        let keys = CredentialSource::of_keys(format!("the AWS profile {}", decoded(name)), keys)?;
         let has = |key| value(profile, key).is_some();
         if keys.is_none() && has("role_arn") && has("web_identity_token_file") {
             return Ok(Some(self.web_identity_in(profile)));
@@ -47,7 +48,7 @@ impl Config<'_> {
             (Some(next), _) if !stops_here => {
                 let next = (self.profiles.get_profile(next))
                     .ok_or_else(|| AwsError::NoProfile(decoded(next)))?;
-                self.follow(next, &[referrers, &[name]].concat(), roles)?
+                self.resolve_profile(next, &[referrers, &[name]].concat(), roles)?
             }
             (_, Some(keys)) => Some(keys),
             (_, None) => self.provider_in(profile)?,
@@ -59,7 +60,7 @@ impl Config<'_> {
         Ok(source)
     }
 
-    fn provider_in(&self, profile: &Profile) -> Result<Option<Source>, AwsError> {
+    fn provider_in(&self, profile: &Profile) -> Result<Option<CredentialSource>, AwsError> {
         let has = |key| value(profile, key).is_some();
         if let Some(kind) = value(profile, "credential_source").filter(|_| has("role_arn")) {
             let source = match kind {
@@ -94,7 +95,7 @@ impl Config<'_> {
         }
     }
 
-    fn sso_in(&self, profile: &Profile) -> Result<Source, AwsError> {
+    fn sso_in(&self, profile: &Profile) -> Result<CredentialSource, AwsError> {
         let session_name = value(profile, "sso_session");
         let session = session_name.map(|name| {
             let absent = format!(
@@ -109,26 +110,29 @@ impl Config<'_> {
                 .ok_or_else(|| fault(profile, &format!("uses SSO but has no {key}")))
         };
         let mut sso = SsoCredentialsProvider::builder()
-            .configure(&self.provider_config(Route::Internet))
+            .configure(&self.provider_config(ProxyMode::Internet))
             .start_url(required("sso_start_url")?)
             .region(Region::new(required("sso_region")?.to_owned()))
             .account_id(required("sso_account_id")?)
             .role_name(required("sso_role_name")?);
         sso.set_session_name(session_name.map(decoded));
         let profile = decoded(profile.name());
-        Ok(Source::new(Origin::Sso { profile }, sso.build()))
+        Ok(CredentialSource::new(
+            SourceLabel::Sso { profile },
+            sso.build(),
+        ))
     }
 
-    fn web_identity_in(&self, profile: &Profile) -> Source {
+    fn web_identity_in(&self, profile: &Profile) -> CredentialSource {
         let provider = ProfileFileCredentialsProvider::builder()
-            .configure(&self.provider_config(Route::Internet))
+            .configure(&self.provider_config(ProxyMode::Internet))
             .profile_files(self.files.clone())
             .profile_name(profile.name());
         let origin = format!(
             "the web identity of the profile {}",
             decoded(profile.name())
         );
-        Source::new(Origin::Named(origin), provider.build())
+        CredentialSource::new(SourceLabel::Named(origin), provider.build())
     }
 }
 
@@ -149,7 +153,7 @@ fn role_in(profile: &Profile) -> Result<Option<AssumeRole>, AwsError> {
         role_arn: role_arn.into(),
         session_name: value(profile, "role_session_name").map(Into::into),
         external_id: value(profile, "external_id").map(Into::into),
-        duration: seconds.map(|it| Duration::from_secs(it).max(SHORTEST_SESSION)),
+        duration: seconds.map(|it| Duration::from_secs(it).max(MIN_SESSION_DURATION)),
         ..AssumeRole::default()
     }))
 }

@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 
 use super::config::{Config, Dependency, Drift, Link, Resource, Step};
 
-const MOST_RESOURCES: usize = 7;
+const MAX_RESOURCES: usize = 7;
 
 /// `id` and `revision` are computed. A replacement always changes the id, and often leaves the
 /// revision as it was, so that a planned update turns out to have nothing to do.
@@ -65,7 +65,7 @@ impl Generator {
         self.config = self.applied.clone();
         let mut step = Step::default();
         if self.config.resources.is_empty() {
-            let size = self.random.gen_range(3..MOST_RESOURCES);
+            let size = self.random.gen_range(3..MAX_RESOURCES);
             step.edits = (0..size).filter_map(|index| self.add(index / 2)).collect();
         } else {
             let count = *[0, 1, 1, 2, 2, 3, 3, 4, 6]
@@ -162,7 +162,7 @@ impl Generator {
     }
 
     fn add(&mut self, index: usize) -> Option<String> {
-        if self.config.resources.len() == MOST_RESOURCES {
+        if self.config.resources.len() == MAX_RESOURCES {
             return None;
         }
         let key = self.fresh("r");

@@ -1,10 +1,10 @@
-// Which groups are unfolded. However many the user asks for, the picture has at most `MOST_BOXES`:
+// Which groups are unfolded. However many the user asks for, the picture has at most `MAX_BOXES`:
 // what was unfolded longest ago folds again.
 
 import { BY_SEVERITY } from "./graph";
 import { type Part, type Tree, WIDEST, worstOf } from "./groups";
 
-const MOST_BOXES = 3 * WIDEST;
+const MAX_BOXES = 3 * WIDEST;
 const BOXES_AT_FIRST = 60;
 /** How many frames may stand within one another. */
 const DEEPEST = 6;
@@ -23,7 +23,7 @@ export function foldingOf({ root, groups }: Tree, wanted: string[]): Folding {
   const [latest = root, ...others] = wanted.flatMap((id) => groups.get(id) ?? []);
   const open = new Set([latest]);
   let [top, boxes] = [latest, latest.parts.length];
-  while (top.parent && open.size <= DEEPEST && boxes + top.parent.parts.length <= MOST_BOXES) {
+  while (top.parent && open.size <= DEEPEST && boxes + top.parent.parts.length <= MAX_BOXES) {
     top = top.parent;
     open.add(top);
     boxes += top.parts.length;
@@ -32,7 +32,7 @@ export function foldingOf({ root, groups }: Tree, wanted: string[]): Folding {
     if (!isWithin(group, top) || group.depth - top.depth > DEEPEST) continue;
     const closed = lineage(group).filter((it) => it.depth > top.depth && !open.has(it));
     const more = boxesIn(closed);
-    if (boxes + more > MOST_BOXES) continue;
+    if (boxes + more > MAX_BOXES) continue;
     for (const it of closed) open.add(it);
     boxes += more;
   }

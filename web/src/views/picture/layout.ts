@@ -9,7 +9,7 @@ const BOX = { narrowest: 132, widest: 300, padding: 11, line: 16, edge: 7, icon:
 const LETTER = { label: 7.25, note: 6.65 };
 const IN_FRAME = 12;
 /** Beyond these in one frame, arrows tell nothing, and dagre takes seconds over them. */
-const MOST_ARROWS = 70;
+const MAX_ARROWS = 70;
 /** So many boxes with the same arrows are bundled. Where there is little room, any two are. */
 const ALIKE = 4;
 
@@ -25,7 +25,7 @@ export function layOut({ tiles, links }: Frame, room: number): Scene {
   const scenes = new Map(tiles.map((tile) => [tile.id, sceneOf(tile, width, room)]));
   // An arbitrary few of too many arrows would make the other boxes look independent.
   const areFew = (links: Link[]) =>
-    bundled({ scenes, links }, ALIKE, room).links.length <= MOST_ARROWS;
+    bundled({ scenes, links }, ALIKE, room).links.length <= MAX_ARROWS;
   const drawn = [links, links.filter(({ isMarked }) => isMarked)].find(areFew) ?? [];
   const islands = islandsOf({ scenes, links: drawn }).map((island) => {
     const [only] = island.scenes.values();

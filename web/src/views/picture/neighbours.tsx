@@ -10,7 +10,7 @@ import type { Frame, Tile } from "./scene";
 import { tileOf } from "./tiles";
 
 const LEVELS = 2;
-const MOST_IN_LEVEL = 6;
+const MAX_IN_LEVEL = 6;
 
 /** Outwards from the centre. A level has the neighbours of what the one before it shows. */
 function levels(centre: Vertex, direction: Direction, seen: Set<Vertex>) {
@@ -19,7 +19,7 @@ function levels(centre: Vertex, direction: Direction, seen: Set<Vertex>) {
     const next = new Set(from.flatMap((vertex) => [...vertex[direction]]));
     const fresh = sortedBy(next, ({ addr }) => addr).filter((vertex) => !seen.has(vertex));
     for (const vertex of fresh) seen.add(vertex);
-    from = fresh.splice(0, fresh.length > MOST_IN_LEVEL ? MOST_IN_LEVEL - 1 : MOST_IN_LEVEL);
+    from = fresh.splice(0, fresh.length > MAX_IN_LEVEL ? MAX_IN_LEVEL - 1 : MAX_IN_LEVEL);
     found.push({ shown: from, hidden: fresh });
   }
   return found;

@@ -9,7 +9,7 @@ import type { Terms, Trial } from "../../api/types";
 import type { Mark } from "../../editor/marks";
 import { count } from "../../words";
 
-const PATIENCE_MS = 400;
+const TIMEOUT_MS = 400;
 
 export interface Judgement {
   /** The rule that it is about. */
@@ -37,8 +37,8 @@ export function useJudgement(text: string, terms: Terms, targets: string[]) {
         (trial) => settle({ trial }),
         (failure) => settle({ error: messageOf(failure) }),
       );
-      const patience = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
-      running.current = { turn: Promise.race([answer, patience]), stop: () => asking.abort() };
+      const timeout = new Promise((resolve) => setTimeout(resolve, TIMEOUT_MS));
+      running.current = { turn: Promise.race([answer, timeout]), stop: () => asking.abort() };
     };
     Promise.resolve(running.current?.turn).then(start);
     return () => {

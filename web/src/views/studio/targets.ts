@@ -10,7 +10,7 @@ import { canBeApplied } from "../plans";
 export const STATE = "state";
 
 /** Stored plans that are done with are kept for good, and each would cost time at every key. */
-const MOST_PAST_PLANS = 10;
+const MAX_PAST_PLANS = 10;
 
 export interface News {
   tone: "bad" | "warn" | "info";
@@ -48,7 +48,7 @@ export function useTargets(root: string, shown: string | undefined): Targets {
   const { data, error } = useAnswer("plans", {}, changes);
   const all = data ?? [];
   const past = all.filter((plan) => plan.kind === "stored" && !canBeApplied(plan));
-  const leftOut = new Set(past.slice(MOST_PAST_PLANS));
+  const leftOut = new Set(past.slice(MAX_PAST_PLANS));
   const plans = all.filter((plan) => plan.key === shown || !leftOut.has(plan));
   const ledger = ledgerOf(root);
   const tell = (tone: News["tone"], text: string) => setNews((old) => [...old, { tone, text }]);

@@ -1,47 +1,49 @@
-//! The references of one instance, argument by argument, and its dependencies.
+//! Computes the `references` and `dependencies` of one instance, argument by argument.
 
 use std::collections::BTreeMap;
 
 use pravo_cue::Data;
 use pravo_cue::encoding::json::Selection;
 
-use super::index::Key;
+use super::index::InstanceKey;
 use super::interpret::Frame;
-use super::listed::Place;
-use super::origins::{Budget, Origins};
-use super::value::Value;
-use super::{LEAST_STEPS, Object, Resolver, STEPS, planned};
-use crate::policy::document::{Keys, unless_empty};
-use crate::policy::input::tofu::address::Instance;
+use super::plan_expressions::InstanceContext;
+use super::provenance::{Budget, Provenance};
+use super::value::AbstractValue;
+use super::{MIN_STEPS, PlanObject, Resolver, STEPS, planned};
+use crate::policy::document::{KeyValues, unless_empty};
+use crate::policy::input::tofu::address::InstanceAddress;
 use crate::policy::input::tofu::configuration::Block;
 
-/// The origins of an instance's arguments, and of what else it reads.
+/// The provenance of an instance's arguments, and of what else it reads.
 #[derive(Default)]
-struct Found {
-    arguments: BTreeMap<String, Origins>,
-    /// Those that all the instances of its block have, or none.
-    shared: Vec<Origins>,
-    own: Vec<Origins>,
+struct InstanceProvenance {
+    arguments: BTreeMap<String, Provenance>,
+    /// Of the expressions that are the same for all instances of the block. It is either complete
+    /// or empty.
+    shared: Vec<Provenance>,
+    /// Of the other expressions.
+    own: Vec<Provenance>,
 }
 
 impl Resolver<'_> {
     pub fn keys(
         &mut self,
-        object: &Object,
-        instance: &Instance,
+        object: &PlanObject,
+        instance: &InstanceAddress,
         block: &Block,
         wanted: &[&str],
-    ) -> Keys {
+    ) -> KeyValues {
         let index = &mut self.memo.index;
         let module = instance.modules.iter().fold(0, |caller, (name, key)| {
-            index.child(caller, name, Key::parse(key))
+            index.child(caller, name, InstanceKey::parse(key))
         });
         let copies = index.copies_of(module) * index.members(module, instance.block).len().max(1);
-        let share = LEAST_STEPS.max(STEPS / copies);
-        let place = Place {
+        let step_limit = MIN_STEPS.max(STEPS / copies);
+        let place = InstanceContext {
             module,
             block: instance.block,
-            key: &Key::parse(instance.key),
+            key: &InstanceKey::parse(instance.key),
         };
         let planned = object
             .sides
@@ -52,11 +54,11 @@ impl Resolver<'_> {
             .then(|| self.frame(module, place.block, place.key))
             .flatten();
         let mut found = match frame {
-            Some(frame) => self.interpreted(object, frame, &place, &planned, share),
-            None => self.read_off(object, block, &place, &planned, share),
+            Some(frame) => self.trace_source(object, frame, &place, &planned, step_limit),
+            None => self.trace_plan(object, block, &place, &planned, step_limit),
         };
 
-        let mut keys = Keys::new();
+        let mut keys = KeyValues::new();
         found.arguments.retain(|_, origins| !origins.is_empty());
         if object.remains && !found.arguments.is_empty() && wanted.contains(&"references") {
             let lists = found
@@ -66,34 +68,37 @@ impl Resolver<'_> {
             keys.push(("references", lists.collect()));
         }
         if wanted.contains(&"dependencies") {
-            let shared = self.named(
+            let shared = self.memoized(
                 module,
                 &format!("shared {} {}", found.shared.len(), place.block),
                 |this| {
-                    found.shared.extend(this.awaited(module, block));
-                    Value::opaque(
-                        Origins::union(&found.shared, &mut this.budget)
-                            .depended_on(&mut this.budget),
+                    found
+                        .shared
+                        .extend(this.explicit_dependencies(module, block));
+                    AbstractValue::opaque(
+                        Provenance::union(&found.shared, &mut this.budget)
+                            .as_dependencies(&mut this.budget),
                     )
                 },
             );
             found.own.push(shared.origins());
-            let budget = &mut Budget(share);
-            let all = Origins::union(&found.own, budget).depended_on(budget);
+            let budget = &mut Budget(step_limit);
+            let all = Provenance::union(&found.own, budget).as_dependencies(budget);
             keys.extend(unless_empty("dependencies", self.list(&all)));
         }
         keys
     }
 
-    fn interpreted(
+    /// Finds the provenance by interpreting the block's source.
+    fn trace_source(
         &mut self,
-        object: &Object,
+        object: &PlanObject,
         mut frame: Frame,
-        place: &Place,
+        place: &InstanceContext,
         planned: &Data,
-        share: usize,
-    ) -> Found {
-        let (syntax, mut found) = (frame.syntax.clone(), Found::default());
+        step_limit: usize,
+    ) -> InstanceProvenance {
+        let (syntax, mut found) = (frame.syntax.clone(), InstanceProvenance::default());
         let Some(declared) = syntax.blocks.get(place.block) else {
             return found;
         };
@@ -101,7 +106,7 @@ impl Resolver<'_> {
         let others = declared.provisioning.values().chain(&declared.count);
         let mut has_stale = false;
         for (name, written) in arguments.chain(others.map(|it| (None, it))) {
-            self.budget = Budget(share);
+            self.budget = Budget(step_limit);
             let value = self.evaluate(written.id, &mut frame);
             let is_stale = name.is_some_and(|name| {
                 planned
@@ -111,7 +116,7 @@ impl Resolver<'_> {
             });
             has_stale |= is_stale;
             let origins = if is_stale {
-                Origins::unknown()
+                Provenance::unknown()
             } else {
                 value.origins()
             };
@@ -135,28 +140,30 @@ impl Resolver<'_> {
         found
     }
 
-    fn read_off(
+    /// Finds the provenance from the plan's lists of references, when the source cannot be used.
+    fn trace_plan(
         &mut self,
-        object: &Object,
+        object: &PlanObject,
         block: &Block,
-        place: &Place,
+        place: &InstanceContext,
         planned: &Data,
-        share: usize,
-    ) -> Found {
-        let mut found = Found::default();
+        step_limit: usize,
+    ) -> InstanceProvenance {
+        let mut found = InstanceProvenance::default();
         // OpenTofu's own types have no nested blocks, and take values of any shape.
         let has_blocks = !place
             .block
             .trim_start_matches("data.")
             .starts_with("terraform_");
         for (name, listed) in &block.expressions {
-            self.budget = Budget(share);
+            self.budget = Budget(step_limit);
             let value = planned
                 .get(name)
                 .filter(|it| !has_blocks || planned::blocks_in(it) == 0);
-            found
-                .arguments
-                .insert(name.clone(), self.listed(listed, place, value).origins());
+            found.arguments.insert(
+                name.clone(),
+                self.evaluate_listed(listed, place, value).origins(),
+            );
         }
         let shape = has_blocks
             .then(|| object.sides.shape_after(&mut self.memo.reader))
@@ -181,13 +188,15 @@ impl Resolver<'_> {
             .iter()
             .flat_map(|it| it.expressions.values());
         for listed in provisioning.chain(&block.repetition) {
-            self.budget = Budget(share);
-            found.own.push(self.listed(listed, place, None).origins());
+            self.budget = Budget(step_limit);
+            found
+                .own
+                .push(self.evaluate_listed(listed, place, None).origins());
         }
         found
     }
 
-    fn list(&self, origins: &Origins) -> Data {
+    fn list(&self, origins: &Provenance) -> Data {
         origins.list(|id| Data::String(self.memo.index.instances[id].0.clone()))
     }
 }

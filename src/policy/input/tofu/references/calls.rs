@@ -1,15 +1,15 @@
-//! A call of a function or an operator. One that is not worked out gives an opaque value, which
-//! keeps as much of its arguments' origins as is sure.
+//! Evaluates a call of a function or an operator. One that cannot be computed gives an opaque
+//! value, which keeps as much of its arguments' provenance as is certain.
 
 use pravo_cue::Data;
 
 use super::Resolver;
 use super::functions::{collect, compute, pick};
-use super::origins::Budget;
-use super::value::Kind::{Bag, List, Set};
-use super::value::{Shape, Value};
+use super::provenance::Budget;
+use super::value::CollectionKind::{Bag, List, Set};
+use super::value::{AbstractValue, OpaqueShape};
 
-/// Their result holds something of every argument.
+/// The functions whose result holds something of every argument.
 const KEEP_ALL: &[&str] = &[
     "(template)",
     "(text)",
@@ -57,14 +57,14 @@ const KEEP_ALL: &[&str] = &[
     "zipmap",
 ];
 
-/// Their result says something about their arguments, and holds none of them.
+/// The functions whose result says something about their arguments, and holds none of them.
 const KEEP_NONE: &[&str] = &[
     "!", "!=", "&&", "<", "<=", "==", ">", ">=", "||", "alltrue", "anytrue", "can", "contains",
     "index", "length",
 ];
 
 impl Resolver<'_> {
-    pub fn call(&mut self, name: &str, arguments: &[Value]) -> Value {
+    pub fn call(&mut self, name: &str, arguments: &[AbstractValue]) -> AbstractValue {
         if let (Some(name), [first @ .., last]) = (name.strip_suffix("..."), arguments) {
             return match last
                 .of_kind(&[List, Set])
@@ -74,15 +74,15 @@ impl Resolver<'_> {
                 None => derived(name, arguments, &mut self.budget),
             };
         }
-        let is_error = |it: &Value| matches!(it, Value::Error);
+        let is_error = |it: &AbstractValue| matches!(it, AbstractValue::Error);
         let has = |wanted| arguments.iter().any(|it| it.bool() == Some(wanted));
         let known =
             match (name, arguments) {
                 ("try", _) => Some(self.first_of(arguments, |this, it| this.fails(it))),
-                ("can", [it]) => self.fails(it).map(|fails| Value::Bool(!fails)),
-                ("&&", _) if has(false) => Some(Value::Bool(false)),
-                ("||", _) if has(true) => Some(Value::Bool(true)),
-                _ if arguments.iter().any(is_error) => Some(Value::Error),
+                ("can", [it]) => self.fails(it).map(|fails| AbstractValue::Bool(!fails)),
+                ("&&", _) if has(false) => Some(AbstractValue::Bool(false)),
+                ("||", _) if has(true) => Some(AbstractValue::Bool(true)),
+                _ if arguments.iter().any(is_error) => Some(AbstractValue::Error),
                 ("coalesce" | "coalescelist", _) => Some(self.first_of(arguments, |this, it| {
                     match it.as_collection() {
                         Some(all) => (!all.is_map())
@@ -92,7 +92,7 @@ impl Resolver<'_> {
                 })),
                 ("==" | "!=", [left, right]) => self
                     .equal(left, right)
-                    .map(|it| Value::Bool(it == (name == "=="))),
+                    .map(|it| AbstractValue::Bool(it == (name == "=="))),
                 ("compact", [all]) => self.compact(all),
                 _ => pick(name, arguments, &mut self.budget)
                     .or_else(|| collect(name, arguments, &mut self.budget))
@@ -101,12 +101,13 @@ impl Resolver<'_> {
         known.unwrap_or_else(|| derived(name, arguments, &mut self.budget))
     }
 
-    /// The first that is not passed over.
+    /// The first value that `passes_over` does not skip, as for `try` and `coalesce`. That test
+    /// gives `None` if it cannot tell.
     fn first_of(
         &mut self,
-        all: &[Value],
-        passes_over: impl Fn(&mut Self, &Value) -> Option<bool>,
-    ) -> Value {
+        all: &[AbstractValue],
+        passes_over: impl Fn(&mut Self, &AbstractValue) -> Option<bool>,
+    ) -> AbstractValue {
         let mut possible = Vec::new();
         for value in all {
             match passes_over(self, value) {
@@ -121,34 +122,35 @@ impl Resolver<'_> {
             }
         }
         match possible.is_empty() {
-            true => Value::Error,
-            false => Value::either(&possible),
+            true => AbstractValue::Error,
+            false => AbstractValue::either(&possible),
         }
     }
 
-    fn fails(&mut self, value: &Value) -> Option<bool> {
+    fn fails(&mut self, value: &AbstractValue) -> Option<bool> {
         match value {
-            Value::Error => Some(true),
-            Value::Attribute(id, name) => self.planned_attribute(*id, name).map(|_| false),
+            AbstractValue::Error => Some(true),
+            AbstractValue::Attribute(id, name) => self.planned_attribute(*id, name).map(|_| false),
             _ => (!value.has_opaque()).then_some(false),
         }
     }
 
     /// Whether it is null or `""`.
-    fn is_blank(&mut self, value: &Value) -> Option<bool> {
+    fn is_blank(&mut self, value: &AbstractValue) -> Option<bool> {
         match value {
-            Value::Null => Some(true),
-            Value::Attribute(id, name) => match self.planned_attribute(*id, name)? {
+            AbstractValue::Null => Some(true),
+            AbstractValue::Attribute(id, name) => match self.planned_attribute(*id, name)? {
                 Data::Unknown(_) => matches!(&**name, "id" | "arn").then_some(false),
                 known => Some(known == Data::Null || known.as_str() == Some("")),
             },
-            Value::Opaque(..) => None,
+            AbstractValue::Opaque(..) => None,
             other => Some(other.as_key().is_some_and(|text| text.is_empty())),
         }
     }
 
-    fn equal(&mut self, left: &Value, right: &Value) -> Option<bool> {
-        let is_constant = |it: &Value| matches!(it, Value::Null) || it.text().is_some();
+    fn equal(&mut self, left: &AbstractValue, right: &AbstractValue) -> Option<bool> {
+        let is_constant =
+            |it: &AbstractValue| matches!(it, AbstractValue::Null) || it.text().is_some();
         match (is_constant(left), is_constant(right)) {
             (true, true) => Some(
                 std::mem::discriminant(left) == std::mem::discriminant(right)
@@ -160,7 +162,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn compact(&mut self, all: &Value) -> Option<Value> {
+    fn compact(&mut self, all: &AbstractValue) -> Option<AbstractValue> {
         let all = all
             .of_kind(&[List, Set, Bag])
             .filter(|it| self.budget.spend(it.items.len()))?;
@@ -168,7 +170,7 @@ impl Resolver<'_> {
         for item in &all.items {
             kept.extend((!self.is_blank(item)?).then(|| item.clone()));
         }
-        Some(Value::collection(
+        Some(AbstractValue::collection(
             all.kind,
             Vec::new(),
             kept,
@@ -177,9 +179,9 @@ impl Resolver<'_> {
     }
 }
 
-/// The result of a call that is not worked out.
-fn derived(name: &str, arguments: &[Value], budget: &mut Budget) -> Value {
-    let origins = Value::origins_of(arguments, budget);
+/// The opaque result of a call that cannot be computed.
+fn derived(name: &str, arguments: &[AbstractValue], budget: &mut Budget) -> AbstractValue {
+    let origins = AbstractValue::origins_of(arguments, budget);
     let bearing = Vec::from_iter(arguments.iter().filter(|it| !it.origins().is_empty()));
     let has_one_origin = matches!(bearing[..], [only] if only.is_uniform());
     let constants = arguments.iter().filter(|it| it.text().is_some()).count();
@@ -189,12 +191,12 @@ fn derived(name: &str, arguments: &[Value], budget: &mut Budget) -> Value {
             .iter()
             .all(|it| it.is_uniform() || std::ptr::eq(*it, &arguments[arguments.len() - 1]));
     if KEEP_NONE.contains(&name) {
-        Value::opaque(origins.doubted())
+        AbstractValue::opaque(origins.as_mentioned())
     } else if has_one_origin && constants + 1 == arguments.len() {
-        Value::Opaque(origins, Shape::Uniform)
+        AbstractValue::Opaque(origins, OpaqueShape::Uniform)
     } else if has_one_origin || is_merged || KEEP_ALL.contains(&name) {
-        Value::opaque(origins)
+        AbstractValue::opaque(origins)
     } else {
-        Value::opaque(origins.guessed())
+        AbstractValue::opaque(origins.as_unknown())
     }
 }

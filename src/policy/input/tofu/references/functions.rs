@@ -1,32 +1,32 @@
-//! The functions and operators that pick instances, or that make the keys to pick them by. Each
+//! The functions and operators that select instances, or that make the keys to select them by. Each
 //! gives `None` for any other name, and for arguments of which too little is known.
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::origins::Budget;
-use super::value::Kind::{Bag, List, Map, Set};
-use super::value::{Shape, Value};
+use super::provenance::Budget;
+use super::value::CollectionKind::{Bag, List, Map, Set};
+use super::value::{AbstractValue, OpaqueShape};
 
-/// No key is longer, so longer text is not worked out.
-const LONGEST_TEXT: usize = 1024;
+/// Longer text is not computed, since it is unlikely to be an instance's key.
+const MAX_TEXT_LENGTH: usize = 1024;
 
-/// Those that take one part of a collection, or leave it as it is.
-pub fn pick(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<Value> {
+/// Evaluates the functions that take one part of a collection, or leave it as it is.
+pub fn pick(name: &str, arguments: &[AbstractValue], budget: &mut Budget) -> Option<AbstractValue> {
     Some(match (name, arguments) {
         ("sensitive" | "nonsensitive" | "ephemeralasnull" | "tomap", [it]) => it.clone(),
-        ("tostring", [it]) => it.text().map_or_else(|| it.clone(), Value::Text),
+        ("tostring", [it]) => it.text().map_or_else(|| it.clone(), AbstractValue::Text),
         ("(splat)" | "tolist", [all]) if all.of_kind(&[List, Bag]).is_some() => all.clone(),
-        ("(splat)", [Value::Null]) => Value::list(Vec::new(), budget),
+        ("(splat)", [AbstractValue::Null]) => AbstractValue::list(Vec::new(), budget),
         ("(splat)", [it])
-            if matches!(it, Value::Instance(_))
+            if matches!(it, AbstractValue::Instance(_))
                 || it.text().is_some()
                 || it.of_kind(&[Map]).is_some() =>
         {
-            Value::list(vec![it.clone()], budget)
+            AbstractValue::list(vec![it.clone()], budget)
         }
         ("length", [all]) => match all.of_kind(&[List, Set, Map]) {
-            Some(all) => Value::Int(all.items.len().try_into().ok()?),
-            None => Value::Int(
+            Some(all) => AbstractValue::Int(all.items.len().try_into().ok()?),
+            None => AbstractValue::Int(
                 all.text()
                     .filter(|it| it.is_ascii() && !it.contains('\r'))?
                     .len()
@@ -35,14 +35,14 @@ pub fn pick(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<Valu
             ),
         },
         ("one", [all]) => match &all.of_kind(&[List, Set, Bag])?.items[..] {
-            [] => Value::Null,
+            [] => AbstractValue::Null,
             [only] => only.clone(),
-            _ => all.of_kind(&[List, Set]).map(|_| Value::Error)?,
+            _ => all.of_kind(&[List, Set]).map(|_| AbstractValue::Error)?,
         },
         ("element", [all, index]) => match (all.of_kind(&[List]), index.int()) {
             (Some(all), Some(index)) => {
                 let at = index.checked_rem_euclid(all.items.len().try_into().ok()?);
-                at.map_or(Value::Error, |at| all.items[at as usize].clone())
+                at.map_or(AbstractValue::Error, |at| all.items[at as usize].clone())
             }
             _ => all.any_part().chosen_by(index, budget),
         },
@@ -51,35 +51,41 @@ pub fn pick(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<Valu
                 .member(&key)
                 .or(default.first())
                 .cloned()
-                .unwrap_or(Value::Error),
-            _ => Value::either(&[&[all.any_part()], default].concat()).chosen_by(key, budget),
+                .unwrap_or(AbstractValue::Error),
+            _ => {
+                AbstractValue::either(&[&[all.any_part()], default].concat()).chosen_by(key, budget)
+            }
         },
         _ => return None,
     })
 }
 
-/// Those that go through whole collections.
-pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<Value> {
+/// Evaluates the functions that go through whole collections.
+pub fn collect(
+    name: &str,
+    arguments: &[AbstractValue],
+    budget: &mut Budget,
+) -> Option<AbstractValue> {
     let sizes = arguments
         .iter()
-        .filter_map(Value::as_collection)
+        .filter_map(AbstractValue::as_collection)
         .map(|it| it.items.len());
     budget.spend(sizes.sum()).then_some(())?;
-    let items = |all: &Value, kinds| Some(all.of_kind(kinds)?.items.clone());
-    let texts = |all: &Value| {
+    let items = |all: &AbstractValue, kinds| Some(all.of_kind(kinds)?.items.clone());
+    let texts = |all: &AbstractValue| {
         all.of_kind(&[List, Set])?
             .items
             .iter()
-            .map(Value::text)
+            .map(AbstractValue::text)
             .collect::<Option<Vec<_>>>()
     };
     let list = match (name, arguments) {
-        ("toset", [Value::Opaque(origins, Shape::Any)]) => {
-            return Some(Value::Opaque(origins.clone(), Shape::Set));
+        ("toset", [AbstractValue::Opaque(origins, OpaqueShape::Any)]) => {
+            return Some(AbstractValue::Opaque(origins.clone(), OpaqueShape::Set));
         }
         ("toset" | "setunion", _) => {
             let all = arguments.iter().map(|it| items(it, &[List, Set, Bag]));
-            return Some(Value::set(
+            return Some(AbstractValue::set(
                 all.collect::<Option<Vec<_>>>()?.concat(),
                 budget,
             ));
@@ -87,13 +93,13 @@ pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<V
         ("setsubtract" | "setintersection", [all, others]) => {
             let (mut all, others) = (texts(all)?, HashSet::<_>::from_iter(texts(others)?));
             all.retain(|it| others.contains(it) == (name == "setintersection"));
-            return Some(Value::set(
-                all.into_iter().map(Value::Text).collect(),
+            return Some(AbstractValue::set(
+                all.into_iter().map(AbstractValue::Text).collect(),
                 budget,
             ));
         }
         ("sort" | "distinct", [all]) if texts(all).is_none() => {
-            return Some(Value::collection(
+            return Some(AbstractValue::collection(
                 Bag,
                 Vec::new(),
                 items(all, &[List, Bag])?,
@@ -103,14 +109,17 @@ pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<V
         ("setproduct", [_, _, ..]) => return product(arguments, budget),
         ("merge", _) => {
             let mut merged = BTreeMap::new();
-            for map in arguments.iter().filter(|it| !matches!(it, Value::Null)) {
+            for map in arguments
+                .iter()
+                .filter(|it| !matches!(it, AbstractValue::Null))
+            {
                 let map = map.of_kind(&[Map])?;
                 merged.extend(map.keys.iter().cloned().zip(map.items.iter().cloned()));
             }
-            return Some(Value::map(merged, budget));
+            return Some(AbstractValue::map(merged, budget));
         }
         ("zipmap", [keys, values]) => {
-            return Some(Value::map(
+            return Some(AbstractValue::map(
                 texts(keys)?
                     .into_iter()
                     .zip(items(values, &[List])?)
@@ -118,15 +127,15 @@ pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<V
                 budget,
             ));
         }
-        ("contains" | "index", [all, wanted @ Value::Text(_)]) => {
+        ("contains" | "index", [all, wanted @ AbstractValue::Text(_)]) => {
             let all = &all.of_kind(&[List, Set])?.items;
             all.iter()
-                .all(|it| matches!(it, Value::Text(_)))
+                .all(|it| matches!(it, AbstractValue::Text(_)))
                 .then_some(())?;
             return Some(
                 match (name, all.iter().position(|it| it.text() == wanted.text())) {
-                    ("contains", at) => Value::Bool(at.is_some()),
-                    (_, at) => at.map_or(Value::Error, |at| Value::Int(at as i64)),
+                    ("contains", at) => AbstractValue::Bool(at.is_some()),
+                    (_, at) => at.map_or(AbstractValue::Error, |at| AbstractValue::Int(at as i64)),
                 },
             );
         }
@@ -140,7 +149,7 @@ pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<V
             .keys
             .iter()
             .cloned()
-            .map(Value::Text)
+            .map(AbstractValue::Text)
             .collect(),
         ("values", [map]) => items(map, &[Map])?,
         ("concat", _) => arguments
@@ -157,7 +166,7 @@ pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<V
         ("sort", [all]) => {
             let mut all = texts(all)?;
             all.sort();
-            all.into_iter().map(Value::Text).collect()
+            all.into_iter().map(AbstractValue::Text).collect()
         }
         ("distinct", [all]) => {
             let mut seen = HashSet::new();
@@ -167,27 +176,27 @@ pub fn collect(name: &str, arguments: &[Value], budget: &mut Budget) -> Option<V
                 .collect()
         }
         ("range", [from @ .., to]) if from.len() <= 1 => {
-            let (from, to) = (from.first().map_or(Some(0), Value::int)?, to.int()?);
+            let (from, to) = (from.first().map_or(Some(0), AbstractValue::int)?, to.int()?);
             budget
                 .spend(to.checked_sub(from)?.try_into().ok()?)
                 .then_some(())?;
-            (from..to).map(Value::Int).collect()
+            (from..to).map(AbstractValue::Int).collect()
         }
         ("split", [separator, whole]) => {
             let separator = separator.text().filter(|it| !it.is_empty())?;
             whole
                 .text()?
                 .split(&*separator)
-                .map(|it| Value::Text(it.into()))
+                .map(|it| AbstractValue::Text(it.into()))
                 .collect()
         }
         _ => return None,
     };
-    Some(Value::list(list, budget))
+    Some(AbstractValue::list(list, budget))
 }
 
 /// The last argument varies fastest. The product has an order only if every argument is a list.
-fn product(arguments: &[Value], budget: &mut Budget) -> Option<Value> {
+fn product(arguments: &[AbstractValue], budget: &mut Budget) -> Option<AbstractValue> {
     let (mut rows, mut kind) = (vec![Vec::new()], List);
     for (width, argument) in (1..).zip(arguments) {
         let factor = argument.of_kind(&[List, Set, Bag])?;
@@ -196,7 +205,7 @@ fn product(arguments: &[Value], budget: &mut Budget) -> Option<Value> {
         if factor.kind != List {
             kind = Bag;
         }
-        let longer = |row: &Vec<Value>| {
+        let longer = |row: &Vec<AbstractValue>| {
             Vec::from_iter(
                 factor
                     .items
@@ -208,36 +217,36 @@ fn product(arguments: &[Value], budget: &mut Budget) -> Option<Value> {
     }
     let rows = rows
         .into_iter()
-        .map(|row| Value::list(row, budget))
+        .map(|row| AbstractValue::list(row, budget))
         .collect();
-    Some(Value::collection(kind, Vec::new(), rows, budget))
+    Some(AbstractValue::collection(kind, Vec::new(), rows, budget))
 }
 
 /// `None` if an item may or may not be a list.
-fn flattened(value: &Value, budget: &mut Budget) -> Option<Vec<Value>> {
+fn flattened(value: &AbstractValue, budget: &mut Budget) -> Option<Vec<AbstractValue>> {
     match value {
-        Value::Collection(all) if !all.is_map() => {
+        AbstractValue::Collection(all) if !all.is_map() => {
             (all.kind != Bag && budget.spend(all.items.len())).then_some(())?;
             let parts = all.items.iter().map(|item| flattened(item, budget));
             Some(parts.collect::<Option<Vec<_>>>()?.concat())
         }
-        Value::Attribute(_, name) if !matches!(&**name, "id" | "arn") => None,
-        Value::Opaque(..) => None,
+        AbstractValue::Attribute(_, name) if !matches!(&**name, "id" | "arn") => None,
+        AbstractValue::Opaque(..) => None,
         _ => Some(vec![value.clone()]),
     }
 }
 
-/// Those on constant numbers and text.
-pub fn compute(name: &str, arguments: &[Value]) -> Option<Value> {
-    let ascii = |it: &Value| {
+/// Evaluates the functions and operators on constant numbers and text.
+pub fn compute(name: &str, arguments: &[AbstractValue]) -> Option<AbstractValue> {
+    let ascii = |it: &AbstractValue| {
         it.text()
-            .filter(|text| text.len() <= LONGEST_TEXT && text.is_ascii())
+            .filter(|text| text.len() <= MAX_TEXT_LENGTH && text.is_ascii())
     };
     match (name, arguments) {
         ("(template)", _) => text(
             arguments
                 .iter()
-                .map(Value::text)
+                .map(AbstractValue::text)
                 .collect::<Option<Vec<_>>>()?
                 .concat(),
         ),
@@ -267,7 +276,8 @@ pub fn compute(name: &str, arguments: &[Value]) -> Option<Value> {
             text(ascii(it)?.replace(&*old, &ascii(new)?))
         }
         ("substr", [it, offset, length]) => {
-            // It counts CR LF as one. A negative offset is from the end, and such a length is the rest.
+            // `substr` counts CR LF as one character. A negative offset counts from the end, and a
+            // negative length takes the rest.
             let whole = ascii(it).filter(|text| !text.contains('\r'))?;
             let (offset, length) = (offset.int()?, length.int()?);
             let start = match offset {
@@ -277,24 +287,24 @@ pub fn compute(name: &str, arguments: &[Value]) -> Option<Value> {
             let rest = whole.chars().skip(start.try_into().ok()?);
             text(rest.take(length.try_into().unwrap_or(usize::MAX)).collect())
         }
-        ("tonumber", [it]) => it.int().map(Value::Int),
-        ("!", [it]) => Some(Value::Bool(!it.bool()?)),
-        ("-", [it]) => it.int()?.checked_neg().map(Value::Int),
-        ("&&" | "||", [left, right]) => left.bool().and(right.bool()).map(Value::Bool),
+        ("tonumber", [it]) => it.int().map(AbstractValue::Int),
+        ("!", [it]) => Some(AbstractValue::Bool(!it.bool()?)),
+        ("-", [it]) => it.int()?.checked_neg().map(AbstractValue::Int),
+        ("&&" | "||", [left, right]) => left.bool().and(right.bool()).map(AbstractValue::Bool),
         (_, [left, right]) => {
             let (left, right) = (left.int()?, right.int()?);
             match name {
-                "<" => Some(Value::Bool(left < right)),
-                "<=" => Some(Value::Bool(left <= right)),
-                ">" => Some(Value::Bool(left > right)),
-                ">=" => Some(Value::Bool(left >= right)),
-                "+" => left.checked_add(right).map(Value::Int),
-                "-" => left.checked_sub(right).map(Value::Int),
-                "*" => left.checked_mul(right).map(Value::Int),
-                "%" => left.checked_rem(right).map(Value::Int),
-                "/" if left.checked_rem(right)? == 0 => Some(Value::Int(left / right)),
-                "min" => Some(Value::Int(left.min(right))),
-                "max" => Some(Value::Int(left.max(right))),
+                "<" => Some(AbstractValue::Bool(left < right)),
+                "<=" => Some(AbstractValue::Bool(left <= right)),
+                ">" => Some(AbstractValue::Bool(left > right)),
+                ">=" => Some(AbstractValue::Bool(left >= right)),
+                "+" => left.checked_add(right).map(AbstractValue::Int),
+                "-" => left.checked_sub(right).map(AbstractValue::Int),
+                "*" => left.checked_mul(right).map(AbstractValue::Int),
+                "%" => left.checked_rem(right).map(AbstractValue::Int),
+                "/" if left.checked_rem(right)? == 0 => Some(AbstractValue::Int(left / right)),
+                "min" => Some(AbstractValue::Int(left.min(right))),
+                "max" => Some(AbstractValue::Int(left.max(right))),
                 _ => None,
             }
         }
@@ -302,6 +312,6 @@ pub fn compute(name: &str, arguments: &[Value]) -> Option<Value> {
     }
 }
 
-fn text(text: String) -> Option<Value> {
-    (text.len() <= LONGEST_TEXT).then(|| Value::Text(text.into()))
+fn text(text: String) -> Option<AbstractValue> {
+    (text.len() <= MAX_TEXT_LENGTH).then(|| AbstractValue::Text(text.into()))
 }

@@ -1,88 +1,94 @@
-//! The instances that a plan leaves, by module and by block.
+//! An index of the instances that exist after a plan is applied, by module and by block.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap as HashMap;
 
-use super::Object;
-use super::origins::InstanceId;
-use super::value::{Kind, Value};
-use crate::policy::input::tofu::address::{Instance, Segment, unquoted};
+use super::PlanObject;
+use super::provenance::InstanceId;
+use super::value::{AbstractValue, CollectionKind};
+use crate::policy::input::tofu::address::{InstanceAddress, Segment, unquoted};
 
 /// An instance of a module. The root is 0.
 pub type ModuleId = usize;
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Key {
+pub enum InstanceKey {
     None,
     Index(i64),
     Name(Arc<str>),
 }
 
-pub struct Module {
+pub struct ModuleInstance {
     pub caller: Option<ModuleId>,
     /// The names of the calls that lead to it.
     pub calls: Arc<[Arc<str>]>,
-    pub key: Key,
-    /// How the addresses in it start, if it has any.
+    pub key: InstanceKey,
+    /// The prefix of the addresses in it, or `None` if the plan has no instance in it.
     prefix: Option<String>,
 }
 
-pub struct Index {
-    /// The address of each instance, and its place among the plan's objects.
+pub struct InstanceIndex {
+    /// The address of each instance, and its index among the plan's objects.
     pub instances: Vec<(Arc<str>, usize)>,
-    pub modules: Vec<Module>,
-    children: HashMap<(ModuleId, Arc<str>, Key), ModuleId>,
+    pub modules: Vec<ModuleInstance>,
+    children: HashMap<(ModuleId, Arc<str>, InstanceKey), ModuleId>,
     /// The instances of each resource, and those of each `module.NAME` that hold any.
-    members: HashMap<(ModuleId, String), Vec<(Key, usize)>>,
+    members: HashMap<(ModuleId, String), Vec<(InstanceKey, usize)>>,
     /// How many instances each module of the configuration has.
     copies: HashMap<Arc<[Arc<str>]>, usize>,
 }
 
-impl Key {
-    /// From an address: nothing, `[0]` or `["a"]`.
-    pub fn parse(key: &str) -> Key {
+impl InstanceKey {
+    /// Parses the key of an address: nothing, `[0]` or `["a"]`.
+    pub fn parse(key: &str) -> InstanceKey {
         match unquoted(key) {
-            _ if key.is_empty() => Key::None,
-            text if key.starts_with("[\"") => Key::Name(text),
-            text => text.parse().map_or(Key::Name(text), Key::Index),
+            _ if key.is_empty() => InstanceKey::None,
+            text if key.starts_with("[\"") => InstanceKey::Name(text),
+            text => text
+                .parse()
+                .map_or(InstanceKey::Name(text), InstanceKey::Index),
         }
     }
 
     pub fn text(&self) -> Arc<str> {
         match self {
-            Key::None => "".into(),
-            Key::Index(index) => index.to_string().into(),
-            Key::Name(name) => name.clone(),
+            InstanceKey::None => "".into(),
+            InstanceKey::Index(index) => index.to_string().into(),
+            InstanceKey::Name(name) => name.clone(),
         }
     }
 
-    /// Those that a `count` or a `for_each` gives, if it is known.
-    pub fn all_of(repetition: &Value, at_most: usize) -> Option<Vec<Key>> {
+    /// The keys that a `count` or a `for_each` gives, if they are known.
+    pub fn all_of(repetition: &AbstractValue, at_most: usize) -> Option<Vec<InstanceKey>> {
         if let Some(count) = repetition.int() {
             return (count <= at_most.try_into().ok()?)
-                .then(|| (0..count).map(Key::Index).collect());
+                .then(|| (0..count).map(InstanceKey::Index).collect());
         }
-        let entries = repetition.of_kind(&[Kind::Map, Kind::Set])?.entries();
-        entries.map(|(key, _)| key.text().map(Key::Name)).collect()
+        let entries = repetition
+            .of_kind(&[CollectionKind::Map, CollectionKind::Set])?
+            .entries();
+        entries
+            .map(|(key, _)| key.text().map(InstanceKey::Name))
+            .collect()
     }
 }
 
-impl Index {
-    pub fn new(objects: &[Object]) -> Index {
+impl InstanceIndex {
+    pub fn new(objects: &[PlanObject]) -> InstanceIndex {
         let remaining = objects.iter().zip(0..).filter(|(object, _)| object.remains);
         let mut instances =
             Vec::from_iter(remaining.map(|(object, at)| (object.address.clone(), at)));
         instances.sort();
         instances.dedup_by(|next, first| next.0 == first.0);
-        let root = Module {
+        let root = ModuleInstance {
             caller: None,
             calls: [].into(),
-            key: Key::None,
+            key: InstanceKey::None,
             prefix: Some(String::new()),
         };
-        let mut index = Index {
+        let mut index = InstanceIndex {
             instances: Vec::new(),
             modules: vec![root],
             children: HashMap::default(),
@@ -90,25 +96,27 @@ impl Index {
             copies: HashMap::default(),
         };
         for (id, (address, _)) in instances.iter().enumerate() {
-            let instance = Instance::parse(address);
+            let instance = InstanceAddress::parse(address);
             let module = instance
                 .modules
                 .iter()
                 .fold(0, |caller, call| index.enter(caller, *call));
             let members = index.members.entry((module, instance.block.to_owned()));
-            members.or_default().push((Key::parse(instance.key), id));
+            members
+                .or_default()
+                .push((InstanceKey::parse(instance.key), id));
         }
         index.members.values_mut().for_each(|all| all.sort());
-        Index { instances, ..index }
+        InstanceIndex { instances, ..index }
     }
 
     fn enter(&mut self, caller: ModuleId, (name, key): Segment) -> ModuleId {
-        let id = self.child(caller, name, Key::parse(key));
+        let id = self.child(caller, name, InstanceKey::parse(key));
         if self.modules[id].prefix.is_none() {
             let outer = self.modules[caller].prefix.as_deref().unwrap_or_default();
             self.modules[id].prefix = Some(format!("{outer}module.{name}{key}."));
             let members = self.members.entry((caller, format!("module.{name}")));
-            members.or_default().push((Key::parse(key), id));
+            members.or_default().push((InstanceKey::parse(key), id));
             *self
                 .copies
                 .entry(self.modules[id].calls.clone())
@@ -118,7 +126,7 @@ impl Index {
     }
 
     /// A module with no resources still passes values through, so it is added when it is met.
-    pub fn child(&mut self, caller: ModuleId, name: &str, key: Key) -> ModuleId {
+    pub fn child(&mut self, caller: ModuleId, name: &str, key: InstanceKey) -> ModuleId {
         *self
             .children
             .entry((caller, name.into(), key.clone()))
@@ -129,7 +137,7 @@ impl Index {
                     .cloned()
                     .chain([name.into()])
                     .collect();
-                self.modules.push(Module {
+                self.modules.push(ModuleInstance {
                     caller: Some(caller),
                     calls,
                     key,
@@ -140,23 +148,30 @@ impl Index {
     }
 
     /// Sorted by key: the instances of a resource, or the modules of a call.
-    pub fn members(&self, module: ModuleId, block: &str) -> &[(Key, usize)] {
+    pub fn members(&self, module: ModuleId, block: &str) -> &[(InstanceKey, usize)] {
         self.members
             .get(&(module, block.to_owned()))
             .map_or(&[], Vec::as_slice)
     }
 
     /// The member whose key a step of a reference spells.
-    pub fn member(&self, module: ModuleId, block: &str, step: &Arc<str>) -> Option<&(Key, usize)> {
+    pub fn member(
+        &self,
+        module: ModuleId,
+        block: &str,
+        step: &Arc<str>,
+    ) -> Option<&(InstanceKey, usize)> {
         let members = self.members(module, block);
         let mut keys = step
             .parse()
-            .map(Key::Index)
+            .map(InstanceKey::Index)
             .into_iter()
-            .chain([Key::Name(step.clone())]);
+            .chain([InstanceKey::Name(step.clone())]);
         keys.find_map(|key| members.get(members.binary_search_by(|(it, _)| it.cmp(&key)).ok()?))
     }
 
+    /// How many instances this module has, for dividing a budget among them. For a module with no
+    /// resources in the plan, the number of all resource instances stands in.
     pub fn copies_of(&self, module: ModuleId) -> usize {
         match self.modules[module].prefix {
             Some(_) => self

@@ -4,64 +4,72 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Resolver;
-use super::index::{Key, ModuleId};
-use super::origins::Origins;
-use super::value::{Kind, Shape, Value};
-use crate::policy::input::tofu::source::{Id, Loop, Node, Syntax};
+use super::index::{InstanceKey, ModuleId};
+use super::provenance::Provenance;
+use super::value::{AbstractValue, CollectionKind, OpaqueShape};
+use crate::policy::input::tofu::source::{ExprId, ExprNode, Loop, ModuleSyntax};
 
 /// Where an expression is evaluated.
 pub struct Frame {
     pub module: ModuleId,
-    pub syntax: Arc<Syntax>,
+    pub syntax: Arc<ModuleSyntax>,
     /// The variables of the instance and of the loops around the expression, by their numbers.
-    bound: Vec<Value>,
+    bound: Vec<AbstractValue>,
 }
 
-/// One turn of a loop that its condition has not ruled out.
-struct Turn {
-    key: Option<Value>,
-    value: Value,
-    /// If it could not be worked out.
-    condition: Option<Value>,
+/// One iteration of a loop that its condition has not ruled out.
+struct Iteration {
+    key: Option<AbstractValue>,
+    value: AbstractValue,
+    /// The condition, if it could not be decided.
+    condition: Option<AbstractValue>,
 }
 
 impl Frame {
-    /// Outside any instance.
-    pub fn new(module: ModuleId, syntax: Arc<Syntax>) -> Frame {
+    /// A frame outside any instance of a block.
+    pub fn new(module: ModuleId, syntax: Arc<ModuleSyntax>) -> Frame {
         Frame {
             module,
             syntax,
-            bound: vec![Value::unknown(); 2],
+            bound: vec![AbstractValue::unknown(); 2],
         }
     }
 
-    /// Inside the instance with this key, of a block that has this `count` or `for_each`. `None` if
-    /// that gives no such instance: the plan was then made from other source.
-    pub fn for_instance(mut self, key: &Key, repetition: &Value) -> Option<Frame> {
+    /// The frame of the instance with this key, in a block that has this `count` or `for_each`.
+    /// Returns `None` if that gives no such instance: the plan was then made from other source.
+    pub fn for_instance(mut self, key: &InstanceKey, repetition: &AbstractValue) -> Option<Frame> {
         self.bound = match (key, repetition) {
-            (Key::None, _) => return Some(self),
-            (_, Value::Error) => return None,
-            (Key::Index(index), count) if count.int().is_some_and(|count| count <= *index) => {
+            (InstanceKey::None, _) => return Some(self),
+            (_, AbstractValue::Error) => return None,
+            (InstanceKey::Index(index), count)
+                if count.int().is_some_and(|count| count <= *index) =>
+            {
                 return None;
             }
-            (Key::Index(index), _) => vec![Value::Int(*index), Value::Error],
-            (Key::Name(name), Value::Collection(all)) if all.is_map() => {
-                vec![Value::Text(name.clone()), all.member(name)?.clone()]
+            (InstanceKey::Index(index), _) => {
+                vec![AbstractValue::Int(*index), AbstractValue::Error]
             }
-            (Key::Name(name), Value::Collection(all)) if all.kind == Kind::Set => {
+            (InstanceKey::Name(name), AbstractValue::Collection(all)) if all.is_map() => {
+                vec![AbstractValue::Text(name.clone()), all.member(name)?.clone()]
+            }
+            (InstanceKey::Name(name), AbstractValue::Collection(all))
+                if all.kind == CollectionKind::Set =>
+            {
                 let at = all
                     .items
-                    .binary_search_by_key(&Some(name.clone()), Value::text)
+                    .binary_search_by_key(&Some(name.clone()), AbstractValue::text)
                     .ok()?;
                 vec![all.items[at].clone(); 2]
             }
-            (Key::Name(name), all) => {
+            (InstanceKey::Name(name), all) => {
                 let key = match all.origins().is_empty() {
-                    true => Value::Text(name.clone()),
-                    false => Value::Key(name.clone()),
+                    true => AbstractValue::Text(name.clone()),
+                    false => AbstractValue::Key(name.clone()),
                 };
                 match all {
-                    Value::Collection(_) | Value::Opaque(_, Shape::Set) => vec![key; 2],
+                    AbstractValue::Collection(_) | AbstractValue::Opaque(_, OpaqueShape::Set) => {
+                        vec![key; 2]
+                    }
                     _ => vec![key, all.any_part()],
                 }
             }
@@ -69,16 +77,16 @@ impl Frame {
         Some(self)
     }
 
-    pub fn each_value(&self) -> &Value {
+    pub fn each_value(&self) -> &AbstractValue {
         &self.bound[1]
     }
 }
 
 impl Resolver<'_> {
-    /// What does not depend on the instance is worked out once for all of them.
-    pub fn evaluate(&mut self, id: Id, frame: &mut Frame) -> Value {
+    /// Evaluates an expression. One that does not depend on the instance is cached for the module.
+    pub fn evaluate(&mut self, id: ExprId, frame: &mut Frame) -> AbstractValue {
         if !self.budget.spend(1) {
-            return Value::unknown();
+            return AbstractValue::unknown();
         }
         if !frame.syntax.expressions.is_closed(id) {
             return stacker::maybe_grow(super::RED_ZONE, super::STACK, || self.node(id, frame));
@@ -86,117 +94,137 @@ impl Resolver<'_> {
         if let Some(known) = self.memo.closed.get(&(frame.module, id)) {
             return known.clone();
         }
-        let value = self.once_for(frame.module, |this| this.node(id, frame));
+        let value = self.with_module_budget(frame.module, |this| this.node(id, frame));
         self.memo.closed.insert((frame.module, id), value.clone());
         value
     }
 
-    pub fn evaluate_all(&mut self, ids: &[Id], frame: &mut Frame) -> Vec<Value> {
+    pub fn evaluate_all(&mut self, ids: &[ExprId], frame: &mut Frame) -> Vec<AbstractValue> {
         ids.iter().map(|id| self.evaluate(*id, frame)).collect()
     }
 
-    fn node(&mut self, id: Id, frame: &mut Frame) -> Value {
+    fn node(&mut self, id: ExprId, frame: &mut Frame) -> AbstractValue {
         let syntax = frame.syntax.clone();
         match syntax.expressions.node(id) {
-            Node::Null => Value::Null,
-            Node::Bool(value) => Value::Bool(*value),
-            Node::Int(number) => Value::Int(*number),
-            Node::Text(text) => Value::Text(text.clone()),
-            Node::Global(path) => self.global(frame.module, path),
-            Node::Bound(level) => frame
+            ExprNode::Null => AbstractValue::Null,
+            ExprNode::Bool(value) => AbstractValue::Bool(*value),
+            ExprNode::Int(number) => AbstractValue::Int(*number),
+            ExprNode::Text(text) => AbstractValue::Text(text.clone()),
+            ExprNode::Global(path) => self.global(frame.module, path),
+            ExprNode::Bound(level) => frame
                 .bound
                 .get(*level)
                 .cloned()
-                .unwrap_or_else(Value::unknown),
-            Node::Index(whole, key) => {
+                .unwrap_or_else(AbstractValue::unknown),
+            ExprNode::Index(whole, key) => {
                 let (whole, key) = (self.evaluate(*whole, frame), self.evaluate(*key, frame));
                 match key.as_key() {
                     Some(key) => whole.get(&key),
                     None => whole.any_part().chosen_by(&key, &mut self.budget),
                 }
             }
-            Node::Tuple(items) => Value::list(self.evaluate_all(items, frame), &mut self.budget),
-            Node::Object(members) => {
+            ExprNode::Tuple(items) => {
+                AbstractValue::list(self.evaluate_all(items, frame), &mut self.budget)
+            }
+            ExprNode::Object(members) => {
                 let members = self.evaluate_all(members, frame);
-                let turn = |pair: &[Value]| Turn {
+                let turn = |pair: &[AbstractValue]| Iteration {
                     key: Some(pair[0].clone()),
                     value: pair[1].clone(),
                     condition: None,
                 };
                 self.object(members.chunks(2).map(turn).collect(), false)
             }
-            Node::Conditional([condition, then, otherwise]) => {
+            ExprNode::Conditional([condition, then, otherwise]) => {
                 let condition = self.evaluate(*condition, frame);
                 match condition.bool() {
                     Some(true) => self.evaluate(*then, frame),
                     Some(false) => self.evaluate(*otherwise, frame),
-                    None => Value::either(&self.evaluate_all(&[*then, *otherwise], frame))
+                    None => AbstractValue::either(&self.evaluate_all(&[*then, *otherwise], frame))
                         .chosen_by(&condition, &mut self.budget),
                 }
             }
-            Node::Call(name, arguments) => {
+            ExprNode::Call(name, arguments) => {
                 let arguments = self.evaluate_all(arguments, frame);
                 self.call(name, &arguments)
             }
-            Node::Loop(it) => self.repeat(it, frame),
+            ExprNode::Loop(it) => self.evaluate_loop(it, frame),
         }
     }
 
-    fn repeat(&mut self, it: &Loop, frame: &mut Frame) -> Value {
+    fn evaluate_loop(&mut self, it: &Loop, frame: &mut Frame) -> AbstractValue {
         let over = self.evaluate(it.over, frame);
-        let Some(all) = over.of_kind(&[Kind::List, Kind::Set, Kind::Bag, Kind::Map]) else {
-            return self.repeat_blindly(it, &over, frame);
+        let Some(all) = over.of_kind(&[
+            CollectionKind::List,
+            CollectionKind::Set,
+            CollectionKind::Bag,
+            CollectionKind::Map,
+        ]) else {
+            return self.evaluate_opaque_loop(it, &over, frame);
         };
         if !self.budget.spend(all.items.len()) {
-            return Value::unknown();
+            return AbstractValue::unknown();
         }
-        let turns = Vec::from_iter(
+        let iterations = Vec::from_iter(
             all.entries()
-                .filter_map(|entry| self.turn(it, entry, frame)),
+                .filter_map(|entry| self.iterate(it, entry, frame)),
         );
         if it.key.is_some() {
-            return self.object(turns, it.is_grouped);
+            return self.object(iterations, it.is_grouped);
         }
-        if turns.iter().any(|turn| turn.condition.is_some()) {
-            return self.in_doubt(&turns);
+        if iterations.iter().any(|turn| turn.condition.is_some()) {
+            return self.opaque_result(&iterations);
         }
-        let kind = if all.kind == Kind::Bag {
-            Kind::Bag
+        let kind = if all.kind == CollectionKind::Bag {
+            CollectionKind::Bag
         } else {
-            Kind::List
+            CollectionKind::List
         };
-        let items = turns.into_iter().map(|turn| turn.value).collect();
-        Value::collection(kind, Vec::new(), items, &mut self.budget)
+        let items = iterations.into_iter().map(|turn| turn.value).collect();
+        AbstractValue::collection(kind, Vec::new(), items, &mut self.budget)
     }
 
-    /// Over something that is not worked out, one turn stands for any number of them.
-    fn repeat_blindly(&mut self, it: &Loop, over: &Value, frame: &mut Frame) -> Value {
+    /// Evaluates a loop over a collection that is not known. One iteration stands for all of them.
+    fn evaluate_opaque_loop(
+        &mut self,
+        it: &Loop,
+        over: &AbstractValue,
+        frame: &mut Frame,
+    ) -> AbstractValue {
         let element = over.any_part();
-        if matches!(element, Value::Error) {
+        if matches!(element, AbstractValue::Error) {
             return element;
         }
         let (whole, key) = (
             element.origins(),
-            Value::opaque(element.origins().doubted()),
+            AbstractValue::opaque(element.origins().as_mentioned()),
         );
-        let turn = self.turn(it, (key, element), frame);
+        let turn = self.iterate(it, (key, element), frame);
         let parts = turn
             .into_iter()
             .flat_map(|it| [it.key, Some(it.value), it.condition]);
-        let made = Value::origins_of(&Vec::from_iter(parts.flatten()), &mut self.budget);
-        // The loop may have no turn, so only what it runs over is sure to be read.
-        let made = match whole.sure.contains(&made.sure) && it.condition.is_none() {
+        let made = AbstractValue::origins_of(&Vec::from_iter(parts.flatten()), &mut self.budget);
+        // The loop may have no iteration, so only what it runs over is certain to be read.
+        let made = match whole.certain.contains(&made.certain) && it.condition.is_none() {
             true => made,
-            false => made.guessed(),
+            false => made.as_unknown(),
         };
-        Value::opaque(Origins::union(&[made, whole.doubted()], &mut self.budget))
+        AbstractValue::opaque(Provenance::union(
+            &[made, whole.as_mentioned()],
+            &mut self.budget,
+        ))
     }
 
-    fn turn(&mut self, it: &Loop, (key, value): (Value, Value), frame: &mut Frame) -> Option<Turn> {
+    fn iterate(
+        &mut self,
+        it: &Loop,
+        (key, value): (AbstractValue, AbstractValue),
+        frame: &mut Frame,
+    ) -> Option<Iteration> {
         frame.bound.extend([key, value]);
         let condition = it.condition.map(|id| self.evaluate(id, frame));
-        let holds = condition.as_ref().and_then(Value::bool);
-        let turn = (holds != Some(false)).then(|| Turn {
+        let holds = condition.as_ref().and_then(AbstractValue::bool);
+        let turn = (holds != Some(false)).then(|| Iteration {
             key: it.key.map(|id| self.evaluate(id, frame)),
             value: self.evaluate(it.value, frame),
             condition: condition.filter(|_| holds.is_none()),
@@ -205,43 +233,47 @@ impl Resolver<'_> {
         turn
     }
 
-    fn object(&mut self, turns: Vec<Turn>, is_grouped: bool) -> Value {
+    fn object(&mut self, iterations: Vec<Iteration>, is_grouped: bool) -> AbstractValue {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for turn in &turns {
-            let Some(key) = turn.key.as_ref().and_then(Value::text) else {
-                return self.in_doubt(&turns);
+        for turn in &iterations {
+            let Some(key) = turn.key.as_ref().and_then(AbstractValue::text) else {
+                return self.opaque_result(&iterations);
             };
             groups.entry(key).or_default().push(turn.value.clone());
         }
-        let is_certain = turns.iter().all(|turn| turn.condition.is_none());
-        if !is_certain && (is_grouped || groups.len() < turns.len()) {
-            return self.in_doubt(&turns);
+        let is_certain = iterations.iter().all(|turn| turn.condition.is_none());
+        if !is_certain && (is_grouped || groups.len() < iterations.len()) {
+            return self.opaque_result(&iterations);
         }
         let member = |(key, mut group): (_, Vec<_>)| match is_grouped {
-            true => (key, Value::list(group, &mut self.budget)),
-            false => (key, group.pop().unwrap_or(Value::Null)),
+            true => (key, AbstractValue::list(group, &mut self.budget)),
+            false => (key, group.pop().unwrap_or(AbstractValue::Null)),
         };
         let (keys, items) = groups.into_iter().map(member).unzip();
         let kind = if is_certain {
-            Kind::Map
+            CollectionKind::Map
         } else {
-            Kind::Candidates
+            CollectionKind::PartialMap
         };
-        Value::collection(kind, keys, items, &mut self.budget)
+        AbstractValue::collection(kind, keys, items, &mut self.budget)
     }
 
-    /// The result of turns whose keys or conditions are not all known.
-    fn in_doubt(&mut self, turns: &[Turn]) -> Value {
+    /// The opaque result of iterations whose keys or conditions are not all known.
+    fn opaque_result(&mut self, iterations: &[Iteration]) -> AbstractValue {
         let mut parts = Vec::new();
-        for turn in turns {
-            let made = turn.key.iter().chain([&turn.value]).map(Value::origins);
+        for turn in iterations {
+            let made = turn
+                .key
+                .iter()
+                .chain([&turn.value])
+                .map(AbstractValue::origins);
             match &turn.condition {
                 None => parts.extend(made),
                 Some(condition) => {
-                    parts.extend(made.chain([condition.origins()]).map(|it| it.guessed()))
+                    parts.extend(made.chain([condition.origins()]).map(|it| it.as_unknown()))
                 }
             }
         }
-        Value::opaque(Origins::union(&parts, &mut self.budget))
+        AbstractValue::opaque(Provenance::union(&parts, &mut self.budget))
     }
 }

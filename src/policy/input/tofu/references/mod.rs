@@ -1,23 +1,24 @@
-//! Which instances each attribute of a planned instance refers to.
+//! Works out which instances each attribute of a planned instance refers to.
 //!
 //! A plan lists references by block and not by instance: `bucket = b[each.key].id` shows only as
-//! `b` and `each.key`, and what goes through a local or a dynamic block does not show at all. So
-//! where the source is at hand it is interpreted, over values that know only constants, the shape
-//! of collections and the instances behind them. Where it is not, the plan's lists are read
-//! (`listed`). Either way an address is stated only if it is sure, and an unknown stands for the rest.
+//! `b` and `each.key`, and what goes through a local or a dynamic block does not show at all. So if
+//! the HCL source is available, it is interpreted over abstract values, which know only constants,
+//! the shape of collections and the instances behind them. If not, `plan_expressions` reads the
+//! plan's own lists. Either way an address is stated only if it is certain, and an unknown stands
+//! for the rest.
 
-mod agreement;
 mod arguments;
 mod calls;
+mod depends_on;
 mod functions;
 mod index;
 mod interpret;
-mod listed;
 mod names;
-mod order;
-mod origins;
+mod plan_expressions;
 mod planned;
+mod provenance;
 mod sources;
+mod staleness;
 mod value;
 mod variables;
 
@@ -29,27 +30,28 @@ use pravo_cue::encoding::json::{Reader, Selection};
 use rustc_hash::FxHashMap as HashMap;
 use serde_json::Value as Json;
 
-use index::{Index, ModuleId};
-use origins::{Budget, InstanceId};
-use value::Value;
+use index::{InstanceIndex, ModuleId};
+use provenance::{Budget, InstanceId};
+use value::AbstractValue;
 
-use super::address::{Instance, Path};
+use super::address::{InstanceAddress, ReferencePath};
 use super::configuration::{Block, Configuration, Module};
 use super::sides::Sides;
-use super::source::{Id, TerraformFiles};
-use crate::policy::document::{Keys, UNKNOWN, unless_empty};
+use super::source::{ExprId, TerraformFiles};
+use crate::policy::document::{KeyValues, UNKNOWN, unless_empty};
 
 /// The steps that an expression may take over all the instances that it is evaluated for, and the
-/// least that each of them gets. A share is fixed beforehand, so no answer hangs on who asks first.
+/// least that each instance gets. Each budget is fixed beforehand, so that no answer depends on the
+/// order of the questions.
 const STEPS: usize = 10_000_000;
-const LEAST_STEPS: usize = 2_000;
+const MIN_STEPS: usize = 2_000;
 
-/// Locals may refer to one another in a chain of any length.
+/// The stack grows on demand, since locals may refer to one another in a chain of any length.
 const RED_ZONE: usize = 256 << 10;
 const STACK: usize = 4 << 20;
 
 /// An entry of the plan.
-pub struct Object {
+pub struct PlanObject {
     pub address: Arc<str>,
     /// Whether it is there after the apply, for others to refer to.
     pub remains: bool,
@@ -57,60 +59,66 @@ pub struct Object {
     pub sides: Sides,
 }
 
-pub struct Plan {
-    pub objects: Vec<Object>,
+/// The parts of a plan from which references are worked out.
+pub struct PlanContext {
+    pub objects: Vec<PlanObject>,
     pub configuration: Option<Configuration>,
     pub variables: BTreeMap<String, Json>,
     /// It has format 0.1.
     pub is_abridged: bool,
-    /// The blocks and instances that its changes are made from, if it lists them.
-    pub relevant: Option<HashSet<Path>>,
+    /// The blocks and instances in the plan's `relevant_attributes`, if it lists them.
+    pub relevant: Option<HashSet<ReferencePath>>,
     pub files: Option<Arc<TerraformFiles>>,
 }
 
-/// Does no work until a key is wanted.
-pub struct References {
-    plan: Plan,
+/// Works out the references of a plan's objects. It does no work until a key is wanted.
+pub struct LazyReferences {
+    plan: PlanContext,
     memo: Mutex<Option<Memo>>,
 }
 
-/// What the instances share.
+/// The caches that all instances share.
 struct Memo {
-    index: Index,
+    index: InstanceIndex,
+    /// Some output of a module has a `depends_on`.
     has_ordered_outputs: bool,
     /// The source of each module, by its calls.
-    syntax: HashMap<Arc<[Arc<str>]>, sources::Source>,
-    names: HashMap<(ModuleId, String), Value>,
-    closed: HashMap<(ModuleId, Id), Value>,
-    call_keys: HashMap<(ModuleId, String), Option<names::Keys>>,
-    /// By where a collection and a variable lie in memory. The collection is kept, so it stays there.
-    converted: HashMap<(usize, usize), (Value, Value)>,
+    syntax: HashMap<Arc<[Arc<str>]>, sources::ModuleSource>,
+    /// The values that `memoized` has computed.
+    names: HashMap<(ModuleId, String), AbstractValue>,
+    /// The values of the expressions that are the same for all instances in a module.
+    closed: HashMap<(ModuleId, ExprId), AbstractValue>,
+    call_keys: HashMap<(ModuleId, String), Option<names::CallKeys>>,
+    /// Collections converted to a variable's type, by the memory addresses of the collection and
+    /// the variable. The collection is stored too, so that its address is not reused.
+    converted: HashMap<(usize, usize), (AbstractValue, AbstractValue)>,
     planned: HashMap<(InstanceId, Option<Arc<str>>), Option<Data>>,
     reader: Reader,
 }
 
+/// Evaluates expressions for one query, within a budget of steps.
 struct Resolver<'a> {
-    plan: &'a Plan,
+    plan: &'a PlanContext,
     memo: &'a mut Memo,
     budget: Budget,
 }
 
-impl References {
-    pub fn new(plan: Plan) -> References {
-        References {
+impl LazyReferences {
+    pub fn new(plan: PlanContext) -> LazyReferences {
+        LazyReferences {
             plan,
             memo: Mutex::default(),
         }
     }
 
-    pub fn object(&self, index: usize) -> &Object {
+    pub fn object(&self, index: usize) -> &PlanObject {
         &self.plan.objects[index]
     }
 
-    /// Those of `provisioners`, `references` and `dependencies` that are wanted and not empty. What
-    /// no rule `reads` is not worked out, and is unknown.
-    pub fn keys(&self, index: usize, wanted: &Selection, reads: &Selection) -> Keys {
-        let (mut keys, mut read) = (Keys::new(), Vec::new());
+    /// Gives those of `provisioners`, `references` and `dependencies` that are wanted and not
+    /// empty. A key that no rule `reads` is not computed, and is unknown.
+    pub fn keys(&self, index: usize, wanted: &Selection, reads: &Selection) -> KeyValues {
+        let (mut keys, mut read) = (KeyValues::new(), Vec::new());
         for name in ["provisioners", "references", "dependencies"] {
             match wanted.of(name).map(|_| reads.of(name)) {
                 Some(Some(_)) => read.push(name),
@@ -119,23 +127,23 @@ impl References {
             }
         }
         if !read.is_empty() {
-            keys.extend(self.work_out(index, read));
+            keys.extend(self.compute_keys(index, read));
         }
         keys
     }
 
-    fn work_out(&self, index: usize, names: Vec<&'static str>) -> Keys {
+    fn compute_keys(&self, index: usize, names: Vec<&'static str>) -> KeyValues {
         let object = self.object(index);
         let (instance, configuration) = (
-            Instance::parse(&object.address),
+            InstanceAddress::parse(&object.address),
             self.plan.configuration.as_ref(),
         );
         let Some(block) = configuration.and_then(|it| it.resource(&instance)) else {
-            // What is deleted may have no block any more. Anything else has one that is not shown.
+            // A deleted object may have no block any more. Any other has one that the plan omits.
             let is_hidden = object.remains || configuration.is_none();
             if !is_hidden && names.contains(&"provisioners") && self.plan.files.is_some() {
                 let types = self.resolve(|resolver| resolver.removal_provisioners(&instance));
-                return Keys::from_iter(unless_empty("provisioners", types));
+                return KeyValues::from_iter(unless_empty("provisioners", types));
             }
             return names
                 .into_iter()
@@ -147,7 +155,7 @@ impl References {
             .provisioners
             .iter()
             .map(|it| Data::from(it.type_name.as_str()));
-        let mut keys = Keys::from_iter(unless_empty("provisioners", types.collect()));
+        let mut keys = KeyValues::from_iter(unless_empty("provisioners", types.collect()));
         if names != ["provisioners"] {
             keys.extend(self.resolve(|resolver| resolver.keys(object, &instance, block, &names)));
         }
@@ -166,13 +174,13 @@ impl References {
 }
 
 impl Memo {
-    fn new(plan: &Plan) -> Memo {
+    fn new(plan: &PlanContext) -> Memo {
         let calls = plan.configuration.iter().flat_map(Configuration::calls);
         let mut outputs = calls
             .flat_map(|(_, call)| &call.module)
             .flat_map(|it| it.outputs.values());
         Memo {
-            index: Index::new(&plan.objects),
+            index: InstanceIndex::new(&plan.objects),
             has_ordered_outputs: outputs.any(|output| !output.depends_on.is_empty()),
             syntax: HashMap::default(),
             names: HashMap::default(),
@@ -186,9 +194,13 @@ impl Memo {
 }
 
 impl<'a> Resolver<'a> {
-    /// Does work whose result is kept for a module, with a budget of its own.
-    fn once_for(&mut self, module: ModuleId, work: impl FnOnce(&mut Self) -> Value) -> Value {
-        let share = Budget(LEAST_STEPS.max(STEPS / self.memo.index.copies_of(module)));
+    /// Runs `work` with a fresh budget, since its result is cached for the whole module.
+    fn with_module_budget(
+        &mut self,
+        module: ModuleId,
+        work: impl FnOnce(&mut Self) -> AbstractValue,
+    ) -> AbstractValue {
+        let share = Budget(MIN_STEPS.max(STEPS / self.memo.index.copies_of(module)));
         let outer = std::mem::replace(&mut self.budget, share);
         let value = stacker::maybe_grow(RED_ZONE, STACK, || work(self));
         self.budget = outer;
@@ -202,7 +214,7 @@ impl<'a> Resolver<'a> {
             .module(&*self.memo.index.modules[module].calls)
     }
 
-    /// A resource, or `module.NAME`.
+    /// The block of a resource, or of `module.NAME`.
     fn block(&self, module: ModuleId, address: &str) -> Option<&'a Block> {
         let module = self.configured(module)?;
         match address.strip_prefix("module.") {

@@ -1,25 +1,26 @@
-//! What a name stands for in an instance of a module, with its source or without.
+//! Resolves variables, locals, resources and module calls in an instance of a module, with its
+//! source or without.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Resolver;
-use super::index::{Key, ModuleId};
+use super::index::{InstanceKey, ModuleId};
 use super::interpret::Frame;
-use super::listed::Place;
-use super::origins::Budget;
-use super::value::{Kind, Value};
-use crate::policy::input::tofu::configuration::Listed;
-use crate::policy::input::tofu::source::{Id, Syntax};
+use super::plan_expressions::InstanceContext;
+use super::provenance::Budget;
+use super::value::{AbstractValue, CollectionKind};
+use crate::policy::input::tofu::configuration::PlanExpression;
+use crate::policy::input::tofu::source::{ExprId, ModuleSyntax};
 
-/// A call with a larger `count` and no resources to show for it is not followed.
-const MOST_MODULES: usize = 100_000;
+/// A call with a larger `count` is followed only through the instances that have resources.
+const MAX_MODULES: usize = 100_000;
 
 /// The keys of a call's instances, by their text.
-pub type Keys = Arc<BTreeMap<Arc<str>, Key>>;
+pub type CallKeys = Arc<BTreeMap<Arc<str>, InstanceKey>>;
 
 /// The block that a reference starts with, and the steps after it.
-pub fn split(path: &[Arc<str>]) -> (String, &[Arc<str>]) {
+pub fn split_reference(path: &[Arc<str>]) -> (String, &[Arc<str>]) {
     let length = match path.first().map(|root| &**root) {
         Some("data" | "ephemeral") => 3,
         _ => 2,
@@ -29,128 +30,150 @@ pub fn split(path: &[Arc<str>]) -> (String, &[Arc<str>]) {
 }
 
 impl Resolver<'_> {
-    pub fn global(&mut self, module: ModuleId, path: &[Arc<str>]) -> Value {
-        let (block, rest) = split(path);
+    pub fn global(&mut self, module: ModuleId, path: &[Arc<str>]) -> AbstractValue {
+        let (block, rest) = split_reference(path);
         let whole = match block.split_once('.').unwrap_or((&block, "")) {
-            ("path" | "terraform" | "tofu" | "self", _) => return Value::plain(),
+            ("path" | "terraform" | "tofu" | "self", _) => return AbstractValue::plain(),
             ("resource", _) => return self.global(module, &path[1..]),
-            ("module", name) => return self.called(module, name, rest),
-            ("var", name) => self.named(module, &block, |this| this.variable(module, name)),
-            ("local", name) => self.named(module, &block, |this| {
+            ("module", name) => return self.module_call(module, name, rest),
+            ("var", name) => self.memoized(module, &block, |this| this.variable(module, name)),
+            ("local", name) => self.memoized(module, &block, |this| {
                 let local = this
                     .syntax(module)
                     .and_then(|it| Some((*it.locals.get(name)?, it)));
-                local.map_or_else(Value::unknown, |(id, syntax)| {
+                local.map_or_else(AbstractValue::unknown, |(id, syntax)| {
                     this.evaluate(id, &mut Frame::new(module, syntax))
                 })
             }),
-            _ => self.named(module, &block, |this| this.resource(module, &block)),
+            _ => self.memoized(module, &block, |this| this.resource(module, &block)),
         };
         rest.iter().fold(whole, |value, key| value.get(key))
     }
 
-    /// Works out a name once. One that is met again on the way is unknown.
-    pub fn named(
+    /// Computes a value once per module and name. One that depends on itself is unknown.
+    pub fn memoized(
         &mut self,
         module: ModuleId,
         name: &str,
-        find: impl FnOnce(&mut Self) -> Value,
-    ) -> Value {
+        find: impl FnOnce(&mut Self) -> AbstractValue,
+    ) -> AbstractValue {
         let key = (module, name.to_owned());
         if let Some(known) = self.memo.names.get(&key) {
             return known.clone();
         }
-        self.memo.names.insert(key.clone(), Value::unknown());
-        let value = self.once_for(module, find);
+        self.memo
+            .names
+            .insert(key.clone(), AbstractValue::unknown());
+        let value = self.with_module_budget(module, find);
         self.memo.names.insert(key, value.clone());
         value
     }
 
     /// The value of a block's `count` or `for_each`, if it is seen to have one.
-    pub fn repetition(&mut self, module: ModuleId, block: &str) -> Option<Value> {
+    pub fn repetition(&mut self, module: ModuleId, block: &str) -> Option<AbstractValue> {
         let listed = self.block(module, block)?.repetition.as_ref();
         let syntax = self.syntax(module);
         let written = syntax.and_then(|it| Some((it.blocks.get(block)?.repetition()?.id, it)));
         (listed.is_some() || written.is_some()).then_some(())?;
-        Some(self.named(module, &format!("each {block}"), |this| {
+        Some(self.memoized(module, &format!("each {block}"), |this| {
             this.outside_instances(module, listed, written)
         }))
     }
 
-    /// An expression that belongs to no instance, by the best account of it that is at hand.
+    /// Evaluates an expression that belongs to no instance, from the source if that is available
+    /// and else from the plan.
     fn outside_instances(
         &mut self,
         module: ModuleId,
-        listed: Option<&Listed>,
-        written: Option<(Id, Arc<Syntax>)>,
-    ) -> Value {
+        listed: Option<&PlanExpression>,
+        written: Option<(ExprId, Arc<ModuleSyntax>)>,
+    ) -> AbstractValue {
         match (listed, written) {
-            (Some(Listed::Constant(json)), _) => Value::of_json(json),
+            (Some(PlanExpression::Constant(json)), _) => AbstractValue::of_json(json),
             (_, Some((id, syntax))) => self.evaluate(id, &mut Frame::new(module, syntax)),
             (Some(listed), None) => {
-                let (block, key) = ("", &Key::None);
-                self.listed(listed, &Place { module, block, key }, None)
+                let (block, key) = ("", &InstanceKey::None);
+                self.evaluate_listed(listed, &InstanceContext { module, block, key }, None)
             }
-            (None, None) => Value::plain(),
+            (None, None) => AbstractValue::plain(),
         }
     }
 
-    /// Where the source of one instance is evaluated, if that source is at hand and gives it.
-    pub fn frame(&mut self, module: ModuleId, block: &str, key: &Key) -> Option<Frame> {
+    /// The frame for evaluating one instance, if the source is available and yields that instance.
+    pub fn frame(&mut self, module: ModuleId, block: &str, key: &InstanceKey) -> Option<Frame> {
         let frame = Frame::new(module, self.syntax(module)?);
         match self.repetition(module, block) {
-            Some(repetition) if *key != Key::None => frame.for_instance(key, &repetition),
-            repetition => (repetition.is_none() && *key == Key::None).then_some(frame),
+            Some(repetition) if *key != InstanceKey::None => frame.for_instance(key, &repetition),
+            repetition => (repetition.is_none() && *key == InstanceKey::None).then_some(frame),
         }
     }
 
-    fn resource(&mut self, module: ModuleId, block: &str) -> Value {
+    fn resource(&mut self, module: ModuleId, block: &str) -> AbstractValue {
         let repetition = self.repetition(module, block);
         let members = self.memo.index.members(module, block);
         let keys = || members.iter().map(|(key, _)| key);
         // A targeted plan may hold only some instances, and other source may give others.
         let is_complete = match &repetition {
-            Some(it) if it.int().is_some() || it.of_kind(&[Kind::Map, Kind::Set]).is_some() => {
-                Key::all_of(it, members.len()).is_some_and(|all| all.iter().eq(keys()))
+            Some(it)
+                if it.int().is_some()
+                    || it
+                        .of_kind(&[CollectionKind::Map, CollectionKind::Set])
+                        .is_some() =>
+            {
+                InstanceKey::all_of(it, members.len()).is_some_and(|all| all.iter().eq(keys()))
             }
             other => other.is_some() || !members.is_empty(),
         };
         let instances = members
             .iter()
-            .map(|(key, id)| (key.clone(), Value::Instance(*id)))
+            .map(|(key, id)| (key.clone(), AbstractValue::Instance(*id)))
             .collect();
         match is_complete {
-            _ if block.starts_with("ephemeral.") && members.is_empty() => Value::plain(),
+            _ if block.starts_with("ephemeral.") && members.is_empty() => AbstractValue::plain(),
             true => self.gathered(module, block, instances),
-            false => Value::unknown(),
+            false => AbstractValue::unknown(),
         }
     }
 
     /// A block's instances as an expression sees them: one alone, a list or a map.
-    fn gathered(&mut self, module: ModuleId, block: &str, mut all: Vec<(Key, Value)>) -> Value {
+    fn gathered(
+        &mut self,
+        module: ModuleId,
+        block: &str,
+        mut all: Vec<(InstanceKey, AbstractValue)>,
+    ) -> AbstractValue {
         all.sort_by(|one, other| one.0.cmp(&other.0));
         let has_for_each = self
             .syntax(module)
             .is_some_and(|it| it.blocks.get(block).is_some_and(|it| it.for_each.is_some()));
         let budget = &mut Budget(usize::MAX);
         match &all[..] {
-            [(Key::None, only)] => only.clone(),
-            _ if !has_for_each && (0..).zip(&all).all(|(at, (key, _))| *key == Key::Index(at)) => {
-                Value::list(all.into_iter().map(|(_, value)| value).collect(), budget)
+            [(InstanceKey::None, only)] => only.clone(),
+            _ if !has_for_each
+                && (0..)
+                    .zip(&all)
+                    .all(|(at, (key, _))| *key == InstanceKey::Index(at)) =>
+            {
+                AbstractValue::list(all.into_iter().map(|(_, value)| value).collect(), budget)
             }
-            _ if all.iter().all(|(key, _)| matches!(key, Key::Name(_))) => Value::map(
-                all.into_iter()
-                    .map(|(key, value)| (key.text(), value))
-                    .collect(),
-                budget,
-            ),
-            _ => Value::unknown(),
+            _ if all
+                .iter()
+                .all(|(key, _)| matches!(key, InstanceKey::Name(_))) =>
+            {
+                AbstractValue::map(
+                    all.into_iter()
+                        .map(|(key, value)| (key.text(), value))
+                        .collect(),
+                    budget,
+                )
+            }
+            _ => AbstractValue::unknown(),
         }
     }
 
-    /// `module.NAME`, and these steps after it. Only the outputs that are named are worked out,
-    /// since another may hang on the very value that is being sought.
-    fn called(&mut self, caller: ModuleId, name: &str, steps: &[Arc<str>]) -> Value {
+    /// Evaluates `module.NAME` and the steps after it. Only the named outputs are evaluated, since
+    /// another may depend on the very value that is being computed.
+    fn module_call(&mut self, caller: ModuleId, name: &str, steps: &[Arc<str>]) -> AbstractValue {
         let block = format!("module.{name}");
         let Some(keys) = self.call_keys(caller, &block) else {
             // Its instances are not all known, but one that has resources in the plan does exist.
@@ -158,16 +181,16 @@ impl Resolver<'_> {
                 .first()
                 .and_then(|step| self.memo.index.member(caller, &block, step))
                 .cloned();
-            return planned.map_or_else(Value::unknown, |(key, _)| {
+            return planned.map_or_else(AbstractValue::unknown, |(key, _)| {
                 self.outputs(caller, name, &key, &steps[1..])
             });
         };
-        match (keys.get("").filter(|key| **key == Key::None), steps) {
+        match (keys.get("").filter(|key| **key == InstanceKey::None), steps) {
             (Some(key), _) => self.outputs(caller, name, key, steps),
-            (None, [key, rest @ ..]) => keys
-                .get(key)
-                .map_or(Value::Error, |key| self.outputs(caller, name, key, rest)),
-            (None, []) => self.named(caller, &block, |this| {
+            (None, [key, rest @ ..]) => keys.get(key).map_or(AbstractValue::Error, |key| {
+                self.outputs(caller, name, key, rest)
+            }),
+            (None, []) => self.memoized(caller, &block, |this| {
                 let all = keys
                     .values()
                     .map(|key| (key.clone(), this.outputs(caller, name, key, &[])));
@@ -177,7 +200,7 @@ impl Resolver<'_> {
         }
     }
 
-    pub fn call_keys(&mut self, caller: ModuleId, block: &str) -> Option<Keys> {
+    pub fn call_keys(&mut self, caller: ModuleId, block: &str) -> Option<CallKeys> {
         let at = (caller, block.to_owned());
         if let Some(known) = self.memo.call_keys.get(&at) {
             return known.clone();
@@ -199,29 +222,40 @@ impl Resolver<'_> {
             .resources
             .iter()
             .any(|(name, it)| it.repetition.is_none() && !name.starts_with("ephemeral."));
-        let keys = match repetition.as_ref().map(|it| Key::all_of(it, MOST_MODULES)) {
+        let keys = match repetition
+            .as_ref()
+            .map(|it| InstanceKey::all_of(it, MAX_MODULES))
+        {
             Some(Some(keys)) => {
                 Some(keys).filter(|keys| planned.iter().all(|key| keys.binary_search(key).is_ok()))
             }
-            None if planned == [Key::None] || planned.is_empty() && !is_optional && !shows_all => {
-                Some(vec![Key::None])
+            None if planned == [InstanceKey::None]
+                || planned.is_empty() && !is_optional && !shows_all =>
+            {
+                Some(vec![InstanceKey::None])
             }
             _ => shows_all.then_some(planned),
         };
-        let keys: Option<Keys> =
+        let keys: Option<CallKeys> =
             keys.map(|keys| Arc::new(keys.into_iter().map(|key| (key.text(), key)).collect()));
         self.memo.call_keys.insert(at, keys.clone());
         keys
     }
 
-    fn outputs(&mut self, caller: ModuleId, name: &str, key: &Key, steps: &[Arc<str>]) -> Value {
+    fn outputs(
+        &mut self,
+        caller: ModuleId,
+        name: &str,
+        key: &InstanceKey,
+        steps: &[Arc<str>],
+    ) -> AbstractValue {
         let module = self.memo.index.child(caller, name, key.clone());
         if let [output, rest @ ..] = steps {
             return rest
                 .iter()
                 .fold(self.output(module, output), |value, key| value.get(key));
         }
-        self.named(module, "output", |this| {
+        self.memoized(module, "output", |this| {
             let names = this
                 .configured(module)
                 .into_iter()
@@ -229,23 +263,23 @@ impl Resolver<'_> {
             let all = names
                 .map(|name| (name.as_str().into(), this.output(module, name)))
                 .collect();
-            Value::map(all, &mut this.budget)
+            AbstractValue::map(all, &mut this.budget)
         })
     }
 
-    fn output(&mut self, module: ModuleId, name: &str) -> Value {
+    fn output(&mut self, module: ModuleId, name: &str) -> AbstractValue {
         let block = format!("output.{name}");
-        self.named(module, &block, |this| {
+        self.memoized(module, &block, |this| {
             let output = this.configured(module).and_then(|it| it.outputs.get(name));
             let syntax = this.syntax(module);
             let written =
                 syntax.and_then(|it| Some((it.blocks.get(&block)?.arguments.get("value")?.id, it)));
-            let value = output.map_or(Value::Error, |it| {
+            let value = output.map_or(AbstractValue::Error, |it| {
                 this.outside_instances(module, it.expression.as_ref(), written)
             });
             // OpenTofu made the plan, so it did evaluate the output.
             match value {
-                Value::Error => Value::unknown(),
+                AbstractValue::Error => AbstractValue::unknown(),
                 value => value,
             }
         })

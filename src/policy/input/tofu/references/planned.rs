@@ -1,4 +1,4 @@
-//! What the planned values tell of references.
+//! Uses the planned values to confirm or rule out references.
 
 use std::sync::Arc;
 
@@ -6,9 +6,9 @@ use pravo_cue::Data;
 use pravo_cue::encoding::json::Selection;
 
 use super::Resolver;
-use super::origins::InstanceId;
-use super::value::Value;
-use crate::policy::input::tofu::configuration::{Body, Listed};
+use super::provenance::InstanceId;
+use super::value::AbstractValue;
+use crate::policy::input::tofu::configuration::{Body, PlanExpression};
 
 /// Maps that providers fill in. In a plan they look like single nested blocks.
 const LABELS: [&str; 6] = [
@@ -21,7 +21,7 @@ const LABELS: [&str; 6] = [
 ];
 
 impl Resolver<'_> {
-    /// One attribute, or all of them.
+    /// The planned value of one attribute of an instance, or of all of them.
     fn planned(&mut self, id: InstanceId, name: Option<&Arc<str>>) -> Option<Data> {
         let (plan, memo) = (self.plan, &mut *self.memo);
         let known = memo.planned.entry((id, name.cloned())).or_insert_with(|| {
@@ -39,7 +39,11 @@ impl Resolver<'_> {
     }
 
     /// For each reference of an expression, whether the expression's planned value must hold it.
-    pub fn borne_out(&mut self, references: &[Value], planned: &Data) -> Vec<bool> {
+    pub fn confirmed_by_value(
+        &mut self,
+        references: &[AbstractValue],
+        planned: &Data,
+    ) -> Vec<bool> {
         let leaves = leaves(planned);
         if !self
             .budget
@@ -63,8 +67,9 @@ impl Resolver<'_> {
                 .zip(&values)
                 .filter(|(_, it)| it.is_none()),
         );
-        // A list or a map with one unknown for each. An attribute that is unknown as a whole may
-        // be a choice among them, or the provider's doing. A variable may drive a loop.
+        // Unknown references are confirmed by a list or a map that has one unknown for each. An
+        // attribute that is unknown as a whole may be a choice among them, or be computed by the
+        // provider. Any other reference, such as a variable, may drive a loop.
         let has_each_unknown = !is_unknown(planned)
             && unknowns == leaves.iter().filter(|it| is_unknown(it)).count()
             && others
@@ -92,9 +97,9 @@ impl Resolver<'_> {
     }
 
     /// Whether a planned value shows no sign of a reference that would have left one.
-    pub fn is_left_out(&mut self, reference: &Value, planned: &Data) -> bool {
+    pub fn is_left_out(&mut self, reference: &AbstractValue, planned: &Data) -> bool {
         let ours = leaves(planned);
-        let &[id] = reference.origins().sure.ids() else {
+        let &[id] = reference.origins().certain.ids() else {
             return false;
         };
         if ours.iter().any(|it| matches!(it, Data::Unknown(_))) {
@@ -114,15 +119,15 @@ impl Resolver<'_> {
         let name = reference.attribute().map(|(_, name)| name);
         match (name.map(|it| &**it), self.planned(id, name)) {
             (_, Some(Data::Unknown(_))) => true,
-            // Other attributes are often computed with, as a range of addresses is.
+            // Other attributes, such as an address range, are often computed with and not copied.
             (None | Some("id" | "arn"), Some(theirs)) => !leaves(&theirs).into_iter().any(holds),
             _ => false,
         }
     }
 
     /// Whether the source sets an attribute to another's value, and the plan has something else.
-    pub fn contradicts(&mut self, value: &Value, planned: &Data) -> bool {
-        let Value::Attribute(id, name) = value else {
+    pub fn contradicts(&mut self, value: &AbstractValue, planned: &Data) -> bool {
+        let AbstractValue::Attribute(id, name) = value else {
             return false;
         };
         match (self.planned_attribute(*id, name), planned) {
@@ -169,7 +174,7 @@ pub fn may_be_dynamic(
     name: &str,
     value: &Data,
     shape: Option<&Data>,
-    listed: Option<&Listed>,
+    listed: Option<&PlanExpression>,
 ) -> bool {
     let inside = |block: &Data, shape: Option<&Data>, body: &Body| {
         let mut members = block.as_struct().unwrap_or_default().iter();
@@ -178,12 +183,13 @@ pub fn may_be_dynamic(
         })
     };
     match (listed, value) {
-        // Some providers take an attribute in the form of blocks, and the plan lists the static ones as one.
-        (Some(Listed::Constant(json)), _) => json
+        // Some providers accept an attribute written as blocks, and the plan lists the static
+        // blocks as one constant.
+        (Some(PlanExpression::Constant(json)), _) => json
             .as_array()
             .is_some_and(|all| matches!(value, Data::Unknown(_)) || blocks_in(value) > all.len()),
-        (Some(Listed::References(_)), _) => blocks_in(value) > 1,
-        (Some(Listed::Blocks(bodies)), Data::List(blocks)) => {
+        (Some(PlanExpression::References(_)), _) => blocks_in(value) > 1,
+        (Some(PlanExpression::Blocks(bodies)), Data::List(blocks)) => {
             let shape_at = |at| {
                 shape.map(|it| {
                     it.as_list()
@@ -196,8 +202,10 @@ pub fn may_be_dynamic(
                 || (blocks.iter().enumerate())
                     .any(|(at, block)| bodies.iter().any(|body| inside(block, shape_at(at), body)))
         }
-        (Some(Listed::Blocks(_)), Data::Unknown(_)) => true,
-        (Some(Listed::Blocks(bodies)), _) => bodies.iter().any(|body| inside(value, shape, body)),
+        (Some(PlanExpression::Blocks(_)), Data::Unknown(_)) => true,
+        (Some(PlanExpression::Blocks(bodies)), _) => {
+            bodies.iter().any(|body| inside(value, shape, body))
+        }
         (None, _)
             if LABELS.contains(&name)
                 && value.as_list().is_none()

@@ -1,47 +1,47 @@
-//! Which modules' source can be used, and what to tell a user whose rule needed it.
+//! Decides which modules' source can be used, and explains why not to a user whose rule needed it.
 
 use std::sync::Arc;
 
 use pravo_cue::Data;
 
 use super::index::ModuleId;
-use super::{References, Resolver, agreement};
+use super::{LazyReferences, Resolver, staleness};
 use crate::policy::document::{UNKNOWN, strings};
-use crate::policy::input::tofu::address::Instance;
-use crate::policy::input::tofu::source::{Syntax, Unused};
+use crate::policy::input::tofu::address::InstanceAddress;
+use crate::policy::input::tofu::source::{ModuleSyntax, UnusedReason};
 
-pub type Source = Result<Arc<Syntax>, Unused>;
+pub type ModuleSource = Result<Arc<ModuleSyntax>, UnusedReason>;
 
 impl Resolver<'_> {
     /// A module's source, if it agrees with the plan.
-    pub(super) fn syntax(&mut self, module: ModuleId) -> Option<Arc<Syntax>> {
+    pub(super) fn syntax(&mut self, module: ModuleId) -> Option<Arc<ModuleSyntax>> {
         self.source(self.memo.index.modules[module].calls.clone())
             .ok()
     }
 
-    fn source(&mut self, calls: Arc<[Arc<str>]>) -> Source {
+    fn source(&mut self, calls: Arc<[Arc<str>]>) -> ModuleSource {
         let plan = self.plan;
-        let files = plan.files.as_ref().ok_or(Unused::NotGiven)?;
+        let files = plan.files.as_ref().ok_or(UnusedReason::NotGiven)?;
         let known = self.memo.syntax.entry(calls).or_insert_with_key(|calls| {
             let syntax = files.syntax(&Vec::from_iter(calls.iter().map(|name| &**name)))?;
             let configured = plan
                 .configuration
                 .as_ref()
                 .and_then(|it| it.module(&**calls));
-            match configured.is_some_and(|it| agreement::agrees(&syntax, it, plan.is_abridged)) {
+            match configured.is_some_and(|it| staleness::agrees(&syntax, it, plan.is_abridged)) {
                 true => Ok(syntax),
-                false => Err(Unused::Differs),
+                false => Err(UnusedReason::Differs),
             }
         });
         known.clone()
     }
 
-    /// From the root to an instance's module, for as long as the plan has the calls: those that
-    /// lead to each module, and why its source is not used.
+    /// For each module from the root to the instance's, as far as the plan has them: the calls that
+    /// lead to it, and the reason if its source is not used.
     fn modules_along<'i>(
         &mut self,
-        instance: &Instance<'i>,
-    ) -> Vec<(Vec<&'i str>, Option<Unused>)> {
+        instance: &InstanceAddress<'i>,
+    ) -> Vec<(Vec<&'i str>, Option<UnusedReason>)> {
         let configuration = self.plan.configuration.as_ref();
         let names = instance.modules.iter().map(|(name, _)| *name);
         (0..=names.len())
@@ -58,13 +58,13 @@ impl Resolver<'_> {
 
     /// The `provisioners` of an instance whose block is gone. A `removed` block for it may stand in
     /// any module above it, so they are unknown unless all of those can be read.
-    pub(super) fn removal_provisioners(&mut self, instance: &Instance) -> Data {
+    pub(super) fn removal_provisioners(&mut self, instance: &InstanceAddress) -> Data {
         let files = self.plan.files.as_ref();
         let types = self
             .modules_along(instance)
             .into_iter()
             .map(|(calls, unused)| {
-                matches!(unused, None | Some(Unused::HasJson)).then_some(())?;
+                matches!(unused, None | Some(UnusedReason::HasJson)).then_some(())?;
                 files?.removal_provisioners(&calls, instance)
             });
         let types: Option<Vec<_>> = types.collect();
@@ -72,8 +72,9 @@ impl Resolver<'_> {
     }
 }
 
-impl References {
-    /// Why something about the configuration is unknown: that of this instance, or of the whole.
+impl LazyReferences {
+    /// Says why a fact of the configuration is unknown, for the instance at `address` or for the
+    /// plan.
     pub fn hint(&self, address: Option<&str>) -> String {
         let address = match (&self.plan.configuration, address) {
             (None, _) => {
@@ -83,7 +84,8 @@ impl References {
             (_, None) => return "the plan's format does not record it".into(),
             (_, Some(address)) => address,
         };
-        let modules = self.resolve(|resolver| resolver.modules_along(&Instance::parse(address)));
+        let modules =
+            self.resolve(|resolver| resolver.modules_along(&InstanceAddress::parse(address)));
         let first = modules
             .into_iter()
             .find_map(|(calls, unused)| Some((calls, unused?)));
@@ -95,14 +97,16 @@ impl References {
             false => format!("module.{}", calls.join(".module.")),
         };
         match unused {
-            Unused::NotGiven => "give --source the directory from which the plan was made".into(),
-            Unused::Unreadable => {
+            UnusedReason::NotGiven => {
+                "give --source the directory from which the plan was made".into()
+            }
+            UnusedReason::Unreadable => {
                 format!("{module} could not be read under --source; run \"tofu init\" there")
             }
-            Unused::HasJson => {
+            UnusedReason::HasJson => {
                 format!("{module} under --source has a JSON file, which cannot be followed")
             }
-            Unused::Differs => format!(
+            UnusedReason::Differs => format!(
                 "{module} under --source does not match the plan; give the checkout that was planned"
             ),
         }

@@ -1,4 +1,4 @@
-//! The values of a module's variables.
+//! Evaluates a module's variables, and converts their values to the declared types.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,44 +6,47 @@ use std::sync::Arc;
 use super::Resolver;
 use super::index::ModuleId;
 use super::interpret::Frame;
-use super::listed::Place;
-use super::value::{Kind, Shape, Value};
-use crate::policy::input::tofu::configuration::Listed;
-use crate::policy::input::tofu::source::Type;
+use super::plan_expressions::InstanceContext;
+use super::value::{AbstractValue, CollectionKind, OpaqueShape};
+use crate::policy::input::tofu::configuration::PlanExpression;
+use crate::policy::input::tofu::source::VariableType;
 
 impl Resolver<'_> {
-    pub fn variable(&mut self, module: ModuleId, name: &str) -> Value {
+    pub fn variable(&mut self, module: ModuleId, name: &str) -> AbstractValue {
         let Some(configured) = self.configured(module) else {
-            return Value::unknown();
+            return AbstractValue::unknown();
         };
         let default = || {
             configured
                 .variables
                 .get(name)
-                .map_or(Value::Error, |it| Value::of_json(&it.default))
+                .map_or(AbstractValue::Error, |it| {
+                    AbstractValue::of_json(&it.default)
+                })
         };
         let given = match self.memo.index.modules[module].caller {
-            // Which instance a secret picks would tell something of it.
-            None if configured.has_sensitive_variable(name) => return Value::plain(),
+            // Showing which instance a sensitive variable selects would leak something of its
+            // value.
+            None if configured.has_sensitive_variable(name) => return AbstractValue::plain(),
             None => self
                 .plan
                 .variables
                 .get(name)
-                .map_or_else(Value::plain, Value::of_json),
+                .map_or_else(AbstractValue::plain, AbstractValue::of_json),
             Some(caller) => self.argument(caller, module, name).unwrap_or_else(default),
         };
         let Some(syntax) = self.syntax(module) else {
             return given;
         };
         let Some(declared) = syntax.variables.get(name) else {
-            return Value::unknown();
+            return AbstractValue::unknown();
         };
         let given = match given {
-            Value::Null if declared.refuses_null => default(),
+            AbstractValue::Null if declared.refuses_null => default(),
             given => given,
         };
         let mut frame = Frame::new(module, syntax.clone());
-        let Value::Collection(all) = &given else {
+        let AbstractValue::Collection(all) = &given else {
             return self.convert(&given, &declared.constraint, &mut frame);
         };
         // Every instance of a module may be given the same long list.
@@ -57,22 +60,27 @@ impl Resolver<'_> {
     }
 
     /// What the call gives to this instance of a module.
-    fn argument(&mut self, caller: ModuleId, module: ModuleId, name: &str) -> Option<Value> {
+    fn argument(
+        &mut self,
+        caller: ModuleId,
+        module: ModuleId,
+        name: &str,
+    ) -> Option<AbstractValue> {
         let called = &self.memo.index.modules[module];
         let (call, key) = (
             format!("module.{}", called.calls.last()?),
             called.key.clone(),
         );
         let listed = self.block(caller, &call)?.expressions.get(name)?;
-        if !matches!(listed, Listed::Constant(_))
+        if !matches!(listed, PlanExpression::Constant(_))
             && let Some(mut frame) = self.frame(caller, &call, &key)
         {
             let id = frame.syntax.blocks.get(&call)?.arguments.get(name)?.id;
             return Some(self.evaluate(id, &mut frame));
         }
-        Some(self.listed(
+        Some(self.evaluate_listed(
             listed,
-            &Place {
+            &InstanceContext {
                 module: caller,
                 block: &call,
                 key: &key,
@@ -81,36 +89,53 @@ impl Resolver<'_> {
         ))
     }
 
-    fn convert(&mut self, value: &Value, to: &Type, frame: &mut Frame) -> Value {
+    fn convert(
+        &mut self,
+        value: &AbstractValue,
+        to: &VariableType,
+        frame: &mut Frame,
+    ) -> AbstractValue {
         let all = match (to, value) {
-            (Type::Any, _) | (_, Value::Null | Value::Error) => return value.clone(),
-            (Type::String, _) => return value.text().map_or_else(|| value.clone(), Value::Text),
-            (Type::Number, Value::Text(_)) => {
-                return value.int().map_or_else(Value::plain, Value::Int);
+            (VariableType::Any, _) | (_, AbstractValue::Null | AbstractValue::Error) => {
+                return value.clone();
             }
-            (Type::Bool, Value::Text(_)) => {
-                return value.bool().map_or_else(Value::plain, Value::Bool);
+            (VariableType::String, _) => {
+                return value
+                    .text()
+                    .map_or_else(|| value.clone(), AbstractValue::Text);
             }
-            (_, Value::Collection(all)) if self.budget.spend(all.items.len()) => all,
+            (VariableType::Number, AbstractValue::Text(_)) => {
+                return value
+                    .int()
+                    .map_or_else(AbstractValue::plain, AbstractValue::Int);
+            }
+            (VariableType::Bool, AbstractValue::Text(_)) => {
+                return value
+                    .bool()
+                    .map_or_else(AbstractValue::plain, AbstractValue::Bool);
+            }
+            (_, AbstractValue::Collection(all)) if self.budget.spend(all.items.len()) => all,
             // An object type drops the attributes that it does not name, and adds defaults.
-            (_, Value::Collection(_) | Value::Opaque(..)) if !value.is_uniform() => {
+            (_, AbstractValue::Collection(_) | AbstractValue::Opaque(..))
+                if !value.is_uniform() =>
+            {
                 let origins = if to.has_object() {
-                    value.origins().doubted()
+                    value.origins().as_mentioned()
                 } else {
                     value.origins()
                 };
-                return Value::Opaque(
+                return AbstractValue::Opaque(
                     origins,
-                    if matches!(to, Type::Set(_)) {
-                        Shape::Set
+                    if matches!(to, VariableType::Set(_)) {
+                        OpaqueShape::Set
                     } else {
-                        Shape::Any
+                        OpaqueShape::Any
                     },
                 );
             }
             _ => return value.clone(),
         };
-        let mut each = |types: &mut dyn Iterator<Item = &Type>| {
+        let mut each = |types: &mut dyn Iterator<Item = &VariableType>| {
             Vec::from_iter(
                 all.items
                     .iter()
@@ -118,45 +143,47 @@ impl Resolver<'_> {
                     .map(|(item, to)| self.convert(item, to, frame)),
             )
         };
-        let ordered = if all.kind == Kind::Bag {
-            Kind::Bag
+        let ordered = if all.kind == CollectionKind::Bag {
+            CollectionKind::Bag
         } else {
-            Kind::List
+            CollectionKind::List
         };
         let (kind, items) = match (to, all.is_map()) {
-            (Type::Set(to), false) => {
-                return Value::set(each(&mut std::iter::repeat(&**to)), &mut self.budget);
+            (VariableType::Set(to), false) => {
+                return AbstractValue::set(each(&mut std::iter::repeat(&**to)), &mut self.budget);
             }
-            (Type::List(to), false) => (ordered, each(&mut std::iter::repeat(&**to))),
-            (Type::Tuple(types), false) => (ordered, each(&mut types.iter())),
-            (Type::Map(to), true) => (all.kind, each(&mut std::iter::repeat(&**to))),
-            (Type::Object(attributes), _) if all.kind == Kind::Map => {
+            (VariableType::List(to), false) => (ordered, each(&mut std::iter::repeat(&**to))),
+            (VariableType::Tuple(types), false) => (ordered, each(&mut types.iter())),
+            (VariableType::Map(to), true) => (all.kind, each(&mut std::iter::repeat(&**to))),
+            (VariableType::Object(attributes), _) if all.kind == CollectionKind::Map => {
                 let mut members = BTreeMap::new();
                 for (name, to, default) in attributes {
                     let given = all
                         .member(name)
-                        .filter(|it| !matches!(it, Value::Null))
+                        .filter(|it| !matches!(it, AbstractValue::Null))
                         .cloned();
                     let value = given.or_else(|| Some(self.evaluate((*default)?, frame)));
                     members.insert(
                         name.clone(),
-                        self.convert(&value.unwrap_or(Value::Null), to, frame),
+                        self.convert(&value.unwrap_or(AbstractValue::Null), to, frame),
                     );
                 }
-                return Value::map(members, &mut self.budget);
+                return AbstractValue::map(members, &mut self.budget);
             }
-            _ => return Value::opaque(value.origins().guessed()),
+            _ => return AbstractValue::opaque(value.origins().as_unknown()),
         };
-        Value::collection(kind, all.keys.clone(), items, &mut self.budget)
+        AbstractValue::collection(kind, all.keys.clone(), items, &mut self.budget)
     }
 }
 
-impl Type {
+impl VariableType {
     fn has_object(&self) -> bool {
         match self {
-            Type::Object(_) => true,
-            Type::List(inner) | Type::Set(inner) | Type::Map(inner) => inner.has_object(),
-            Type::Tuple(all) => all.iter().any(Type::has_object),
+            VariableType::Object(_) => true,
+            VariableType::List(inner) | VariableType::Set(inner) | VariableType::Map(inner) => {
+                inner.has_object()
+            }
+            VariableType::Tuple(all) => all.iter().any(VariableType::has_object),
             _ => false,
         }
     }

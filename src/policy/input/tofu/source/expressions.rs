@@ -8,26 +8,27 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use crate::policy::input::tofu::address::Path;
+use crate::policy::input::tofu::address::ReferencePath;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Id(usize);
+pub struct ExprId(usize);
 
 #[derive(PartialEq, Eq, Hash)]
-pub enum Node {
+pub enum ExprNode {
     Null,
     Bool(bool),
     Int(i64),
     Text(Arc<str>),
     /// What the module knows by name: `var.a`, `local.b`, `module.c`, a resource.
-    Global(Path),
+    Global(ReferencePath),
+    /// A variable of the instance or of a loop, by its number.
     Bound(usize),
-    Index(Id, Id),
-    Tuple(Vec<Id>),
-    /// Keys and values, by turns.
-    Object(Vec<Id>),
-    Conditional([Id; 3]),
-    Call(Arc<str>, Vec<Id>),
+    Index(ExprId, ExprId),
+    Tuple(Vec<ExprId>),
+    /// Keys and values, alternating.
+    Object(Vec<ExprId>),
+    Conditional([ExprId; 3]),
+    Call(Arc<str>, Vec<ExprId>),
     Loop(Loop),
 }
 
@@ -35,38 +36,38 @@ pub enum Node {
 pub struct Loop {
     /// The number of its key variable. That of its value variable is the next.
     pub level: usize,
-    pub over: Id,
-    pub key: Option<Id>,
-    pub value: Id,
-    pub condition: Option<Id>,
+    pub over: ExprId,
+    pub key: Option<ExprId>,
+    pub value: ExprId,
+    pub condition: Option<ExprId>,
     pub is_grouped: bool,
 }
 
 #[derive(Default)]
 pub struct Expressions {
-    nodes: IndexSet<Node>,
+    nodes: IndexSet<ExprNode>,
     /// For each node, the lowest variable that it uses and does not bind.
     lowest_free: Vec<Option<usize>>,
 }
 
 impl Expressions {
-    pub fn node(&self, id: Id) -> &Node {
+    pub fn node(&self, id: ExprId) -> &ExprNode {
         &self.nodes[id.0]
     }
 
-    /// Whether it has one value throughout an instance of its module.
-    pub fn is_closed(&self, id: Id) -> bool {
+    /// Whether the expression has one value throughout an instance of its module.
+    pub fn is_closed(&self, id: ExprId) -> bool {
         self.lowest_free[id.0].is_none()
     }
 
-    pub(super) fn add(&mut self, node: Node) -> Id {
-        let lowest = |ids: &[Id]| ids.iter().filter_map(|id| self.lowest_free[id.0]).min();
+    pub(super) fn add(&mut self, node: ExprNode) -> ExprId {
+        let lowest = |ids: &[ExprId]| ids.iter().filter_map(|id| self.lowest_free[id.0]).min();
         let free = match &node {
-            Node::Bound(level) => Some(*level),
-            Node::Index(whole, key) => lowest(&[*whole, *key]),
-            Node::Tuple(all) | Node::Object(all) | Node::Call(_, all) => lowest(all),
-            Node::Conditional(all) => lowest(all),
-            Node::Loop(it) => {
+            ExprNode::Bound(level) => Some(*level),
+            ExprNode::Index(whole, key) => lowest(&[*whole, *key]),
+            ExprNode::Tuple(all) | ExprNode::Object(all) | ExprNode::Call(_, all) => lowest(all),
+            ExprNode::Conditional(all) => lowest(all),
+            ExprNode::Loop(it) => {
                 let parts = [Some(it.over), it.key, Some(it.value), it.condition];
                 lowest(&Vec::from_iter(parts.into_iter().flatten())).filter(|free| *free < it.level)
             }
@@ -74,6 +75,6 @@ impl Expressions {
         };
         let (index, is_new) = self.nodes.insert_full(node);
         self.lowest_free.extend(is_new.then_some(free));
-        Id(index)
+        ExprId(index)
     }
 }

@@ -7,11 +7,11 @@ use hcl_edit::expr::{Expression, ForExpr, ObjectKey, Traversal, TraversalOperato
 use hcl_edit::structure::{Block, Body};
 use hcl_edit::template::{Directive, Element};
 
-use super::Written;
-use super::expressions::{Expressions, Id, Loop, Node};
-use crate::policy::input::tofu::address::Path;
+use super::SourceArgument;
+use super::expressions::{ExprId, ExprNode, Expressions, Loop};
+use crate::policy::input::tofu::address::ReferencePath;
 
-enum Scope<'a> {
+enum LoopScope<'a> {
     /// `for KEY, VALUE in`; a splat names neither.
     Variables(Option<&'a str>, Option<&'a str>),
     /// The `NAME.key` and `NAME.value` of a dynamic block.
@@ -20,9 +20,9 @@ enum Scope<'a> {
 
 pub struct Lowering<'a> {
     into: &'a mut Expressions,
-    scopes: Vec<Scope<'a>>,
-    references: Vec<Path>,
-    dynamic_references: Vec<Path>,
+    scopes: Vec<LoopScope<'a>>,
+    references: Vec<ReferencePath>,
+    dynamic_references: Vec<ReferencePath>,
 }
 
 /// The name that a nested block has in its resource's schema.
@@ -43,19 +43,19 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub fn attribute(mut self, expression: &'a Expression) -> Written {
+    pub fn attribute(mut self, expression: &'a Expression) -> SourceArgument {
         let id = self.expression(expression);
         self.finish(id, false)
     }
 
-    pub fn blocks(mut self, blocks: &[&'a Block]) -> Written {
+    pub fn blocks(mut self, blocks: &[&'a Block]) -> SourceArgument {
         let all = blocks.iter().map(|block| self.block(block)).collect();
-        let id = self.into.add(Node::Tuple(all));
+        let id = self.into.add(ExprNode::Tuple(all));
         self.finish(id, true)
     }
 
-    fn finish(self, id: Id, is_block: bool) -> Written {
-        Written {
+    fn finish(self, id: ExprId, is_block: bool) -> SourceArgument {
+        SourceArgument {
             id,
             is_block,
             references: self.references,
@@ -64,13 +64,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// Nothing selects from a block, so it is only the list of what it holds.
-    fn body(&mut self, body: &'a Body) -> Id {
+    fn body(&mut self, body: &'a Body) -> ExprId {
         let mut all = Vec::from_iter(body.attributes().map(|it| self.expression(&it.value)));
         all.extend(body.blocks().map(|block| self.block(block)));
-        self.into.add(Node::Tuple(all))
+        self.into.add(ExprNode::Tuple(all))
     }
 
-    fn block(&mut self, block: &'a Block) -> Id {
+    fn block(&mut self, block: &'a Block) -> ExprId {
         let body = &block.body;
         let dynamic = body
             .get_attribute("for_each")
@@ -81,7 +81,7 @@ impl<'a> Lowering<'a> {
         let iterator = body
             .get_attribute("iterator")
             .and_then(|it| it.value.as_variable());
-        let scope = Scope::Iterator(iterator.map_or(block_name(block), |it| it.as_str()));
+        let scope = LoopScope::Iterator(iterator.map_or(block_name(block), |it| it.as_str()));
         let listed = self.references.len();
         let over = self.expression(&over.value);
         let id = self.repeat(over, scope, |this| this.body(&content.body));
@@ -90,17 +90,17 @@ impl<'a> Lowering<'a> {
         id
     }
 
-    fn expression(&mut self, expression: &'a Expression) -> Id {
+    fn expression(&mut self, expression: &'a Expression) -> ExprId {
         let node = match expression {
-            Expression::Null(_) => Node::Null,
-            Expression::Bool(value) => Node::Bool(*value.value()),
+            Expression::Null(_) => ExprNode::Null,
+            Expression::Bool(value) => ExprNode::Bool(*value.value()),
             Expression::Number(number) => match number.as_i64().filter(|_| !number.is_f64()) {
-                Some(whole) => Node::Int(whole),
+                Some(whole) => ExprNode::Int(whole),
                 None => return self.call("(fraction)", Vec::new()),
             },
-            Expression::String(text) => Node::Text(text.value().as_str().into()),
+            Expression::String(text) => ExprNode::Text(text.value().as_str().into()),
             Expression::Array(all) => {
-                Node::Tuple(all.iter().map(|it| self.expression(it)).collect())
+                ExprNode::Tuple(all.iter().map(|it| self.expression(it)).collect())
             }
             Expression::Object(all) => {
                 let members = all.iter().flat_map(|(key, value)| {
@@ -110,7 +110,7 @@ impl<'a> Lowering<'a> {
                     };
                     [key, self.expression(value.expr())]
                 });
-                Node::Object(members.collect())
+                ExprNode::Object(members.collect())
             }
             Expression::StringTemplate(template) => return self.template(template.iter(), false),
             Expression::HeredocTemplate(heredoc) => {
@@ -118,7 +118,7 @@ impl<'a> Lowering<'a> {
             }
             Expression::Parenthesis(inner) => return self.expression(inner.inner()),
             Expression::Variable(name) => return self.name(vec![name.as_str().into()]),
-            Expression::Conditional(it) => Node::Conditional(
+            Expression::Conditional(it) => ExprNode::Conditional(
                 [&it.cond_expr, &it.true_expr, &it.false_expr].map(|it| self.expression(it)),
             ),
             Expression::FuncCall(call) => {
@@ -129,25 +129,25 @@ impl<'a> Lowering<'a> {
                     call.name.name.as_str()
                 };
                 let spread = if call.args.expand_final() { "..." } else { "" };
-                Node::Call(format!("{name}{spread}").into(), arguments)
+                ExprNode::Call(format!("{name}{spread}").into(), arguments)
             }
             Expression::Traversal(traversal) => return self.traversal(traversal),
             Expression::UnaryOp(it) => {
-                Node::Call(it.operator.as_str().into(), vec![self.expression(&it.expr)])
+                ExprNode::Call(it.operator.as_str().into(), vec![self.expression(&it.expr)])
             }
             Expression::BinaryOp(it) => {
                 let operands = [&it.lhs_expr, &it.rhs_expr].map(|it| self.expression(it));
-                Node::Call(it.operator.as_str().into(), operands.into())
+                ExprNode::Call(it.operator.as_str().into(), operands.into())
             }
             Expression::ForExpr(it) => self.for_expression(it),
         };
         self.into.add(node)
     }
 
-    fn for_expression(&mut self, it: &'a ForExpr) -> Node {
+    fn for_expression(&mut self, it: &'a ForExpr) -> ExprNode {
         let (level, over) = (self.level(), self.expression(&it.intro.collection_expr));
         let key_name = it.intro.key_var.as_ref().map(|name| name.as_str());
-        self.scopes.push(Scope::Variables(
+        self.scopes.push(LoopScope::Variables(
             key_name,
             Some(it.intro.value_var.as_str()),
         ));
@@ -155,7 +155,7 @@ impl<'a> Lowering<'a> {
         let value = self.expression(&it.value_expr);
         let condition = it.cond.as_ref().map(|it| self.expression(&it.expr));
         self.scopes.pop();
-        Node::Loop(Loop {
+        ExprNode::Loop(Loop {
             level,
             over,
             key,
@@ -165,8 +165,12 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// Where white space may be `trimmed`, the text is not worked out.
-    fn template(&mut self, elements: impl Iterator<Item = &'a Element>, mut trimmed: bool) -> Id {
+    /// Lowers a template. If white space may be `trimmed`, its text is not computed.
+    fn template(
+        &mut self,
+        elements: impl Iterator<Item = &'a Element>,
+        mut trimmed: bool,
+    ) -> ExprId {
         let parts = elements.map(|element| match element {
             Element::Literal(text) => self.text(text.as_str()),
             Element::Interpolation(it) => {
@@ -186,7 +190,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn directive(&mut self, directive: &'a Directive) -> Id {
+    fn directive(&mut self, directive: &'a Directive) -> ExprId {
         match directive {
             Directive::If(it) => {
                 let condition = self.expression(&it.if_expr.cond_expr);
@@ -194,32 +198,36 @@ impl<'a> Lowering<'a> {
                 let otherwise =
                     self.template(it.else_expr.iter().flat_map(|it| it.template.iter()), true);
                 self.into
-                    .add(Node::Conditional([condition, then, otherwise]))
+                    .add(ExprNode::Conditional([condition, then, otherwise]))
             }
             Directive::For(it) => {
                 let it = &it.for_expr;
                 let over = self.expression(&it.collection_expr);
                 let key = it.key_var.as_ref().map(|name| name.as_str());
-                let scope = Scope::Variables(key, Some(it.value_var.as_str()));
+                let scope = LoopScope::Variables(key, Some(it.value_var.as_str()));
                 self.repeat(over, scope, |this| this.template(it.template.iter(), true))
             }
         }
     }
 
-    fn traversal(&mut self, traversal: &'a Traversal) -> Id {
+    fn traversal(&mut self, traversal: &'a Traversal) -> ExprId {
         let operators = &traversal.operators[..];
         let Expression::Variable(root) = &traversal.expr else {
             let start = self.expression(&traversal.expr);
             return self.operators(start, operators);
         };
         let keys = operators.iter().map_while(constant_key);
-        let path = Path::from_iter([root.as_str().into()].into_iter().chain(keys));
+        let path = ReferencePath::from_iter([root.as_str().into()].into_iter().chain(keys));
         let rest = &operators[path.len() - 1..];
         let start = self.name(path);
         self.operators(start, rest)
     }
 
-    fn operators(&mut self, mut id: Id, mut operators: &'a [Decorated<TraversalOperator>]) -> Id {
+    fn operators(
+        &mut self,
+        mut id: ExprId,
+        mut operators: &'a [Decorated<TraversalOperator>],
+    ) -> ExprId {
         while let Some((operator, rest)) = operators.split_first() {
             operators = rest;
             // `[*]` takes all that follows it into its loop, and `.*` only what has a dot.
@@ -236,15 +244,15 @@ impl<'a> Lowering<'a> {
                         TraversalOperator::Index(key) => self.expression(key),
                         _ => self.text(&constant_key(operator).unwrap_or_default()),
                     };
-                    id = self.into.add(Node::Index(id, key));
+                    id = self.into.add(ExprNode::Index(id, key));
                     continue;
                 }
             };
             let (over, element) = (
                 self.call("(splat)", vec![id]),
-                self.into.add(Node::Bound(self.level() + 1)),
+                self.into.add(ExprNode::Bound(self.level() + 1)),
             );
-            id = self.repeat(over, Scope::Variables(None, None), |this| {
+            id = self.repeat(over, LoopScope::Variables(None, None), |this| {
                 this.operators(element, &rest[..inside])
             });
             operators = &rest[inside..];
@@ -252,15 +260,15 @@ impl<'a> Lowering<'a> {
         id
     }
 
-    fn name(&mut self, path: Path) -> Id {
+    fn name(&mut self, path: ReferencePath) -> ExprId {
         let (root, member) = (Some(&*path[0]), path.get(1).map(|it| &**it));
         let mut scopes = self.scopes.iter().enumerate().rev();
         let bound = scopes.find_map(|(depth, scope)| {
             let level = 2 + 2 * depth;
             match *scope {
-                Scope::Variables(_, value) if value == root => Some((Some(level + 1), 1)),
-                Scope::Variables(key, _) if key == root => Some((Some(level), 1)),
-                Scope::Iterator(name) if Some(name) == root => Some(match member {
+                LoopScope::Variables(_, value) if value == root => Some((Some(level + 1), 1)),
+                LoopScope::Variables(key, _) if key == root => Some((Some(level), 1)),
+                LoopScope::Iterator(name) if Some(name) == root => Some(match member {
                     Some("key") => (Some(level), 2),
                     Some("value") => (Some(level + 1), 2),
                     _ => (None, 1),
@@ -276,23 +284,29 @@ impl<'a> Lowering<'a> {
                 _ => (None, 0),
             }
         });
-        // An iterator that is named whole is a global that no module has, which is then unknown.
+        // An iterator without `.key` or `.value` becomes a global that no module has, and so is
+        // unknown.
         let Some(level) = level else {
-            return self.into.add(Node::Global(path));
+            return self.into.add(ExprNode::Global(path));
         };
-        let start = self.into.add(Node::Bound(level));
+        let start = self.into.add(ExprNode::Bound(level));
         path[used..].iter().fold(start, |id, key| {
             let key = self.text(key);
-            self.into.add(Node::Index(id, key))
+            self.into.add(ExprNode::Index(id, key))
         })
     }
 
-    fn repeat(&mut self, over: Id, scope: Scope<'a>, body: impl FnOnce(&mut Self) -> Id) -> Id {
+    fn repeat(
+        &mut self,
+        over: ExprId,
+        scope: LoopScope<'a>,
+        body: impl FnOnce(&mut Self) -> ExprId,
+    ) -> ExprId {
         let level = self.level();
         self.scopes.push(scope);
         let value = body(self);
         self.scopes.pop();
-        self.into.add(Node::Loop(Loop {
+        self.into.add(ExprNode::Loop(Loop {
             level,
             over,
             key: None,
@@ -306,12 +320,12 @@ impl<'a> Lowering<'a> {
         2 + 2 * self.scopes.len()
     }
 
-    fn text(&mut self, text: &str) -> Id {
-        self.into.add(Node::Text(text.into()))
+    fn text(&mut self, text: &str) -> ExprId {
+        self.into.add(ExprNode::Text(text.into()))
     }
 
-    fn call(&mut self, name: &str, arguments: Vec<Id>) -> Id {
-        self.into.add(Node::Call(name.into(), arguments))
+    fn call(&mut self, name: &str, arguments: Vec<ExprId>) -> ExprId {
+        self.into.add(ExprNode::Call(name.into(), arguments))
     }
 }
 

@@ -13,12 +13,12 @@ use hcl_edit::Span;
 use pravo_cue::load;
 use serde::Deserialize;
 
-pub use expressions::{Id, Loop, Node};
-use removed::Removed;
-pub use syntax::{Declared, Syntax, Type, Written};
+pub use expressions::{ExprId, ExprNode, Loop};
+use removed::RemovedBlock;
+pub use syntax::{DeclaredBlock, ModuleSyntax, SourceArgument, VariableType};
 
-use super::address::Instance;
-use crate::policy::files::{name_of, shown};
+use super::address::InstanceAddress;
+use crate::policy::files::{display_path, name_of};
 use crate::policy::input::{InputError, unreadable, unusable};
 
 /// The parser recurses as deep as a file nests.
@@ -29,15 +29,15 @@ pub struct TerraformFiles {
     root: PathBuf,
     /// Where `init` put the modules that it fetched, by their dotted names.
     installed: HashMap<String, PathBuf>,
-    modules: Mutex<HashMap<PathBuf, Arc<Module>>>,
+    modules: Mutex<HashMap<PathBuf, Arc<ParsedModule>>>,
 }
 
 #[derive(Default)]
-struct Module {
+struct ParsedModule {
     /// The file and line of `TYPE.NAME`, `data.TYPE.NAME` and `module.NAME`.
     blocks: HashMap<String, (String, u32)>,
-    syntax: Arc<Syntax>,
-    removed: Vec<Removed>,
+    syntax: Arc<ModuleSyntax>,
+    removed: Vec<RemovedBlock>,
     files: usize,
     /// Of a file in JSON only the `removed` blocks are read. It may define or override anything.
     has_json: bool,
@@ -45,11 +45,11 @@ struct Module {
 
 /// Why a module's source is not used.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Unused {
+pub enum UnusedReason {
     NotGiven,
     Unreadable,
     HasJson,
-    /// It is not that from which the plan was made.
+    /// The source is not the one from which the plan was made.
     Differs,
 }
 
@@ -77,14 +77,18 @@ impl TerraformFiles {
             modules: Mutex::default(),
         };
         if files.module(root)?.files == 0 {
-            return Err(unusable(&shown(root), "the directory has no .tf files"));
+            return Err(unusable(
+                &display_path(root),
+                "the directory has no .tf files",
+            ));
         }
         Ok(files)
     }
 
-    /// The resource's block, or else the last call on the way to it that is on disk.
+    /// The file and line of the resource's block, or else of the last call on the way to it that is
+    /// on disk.
     pub fn locate(&self, address: &str) -> Result<Option<(String, u32)>, InputError> {
-        let instance = Instance::parse(address);
+        let instance = InstanceAddress::parse(address);
         let calls = Vec::from_iter(instance.modules.iter().map(|(name, _)| *name));
         let blocks = calls.iter().map(|name| format!("module.{name}"));
         let blocks = blocks.chain([instance.block.to_owned()]);
@@ -94,21 +98,21 @@ impl TerraformFiles {
             .last())
     }
 
-    /// What the module says that these calls lead to, if all of it can be read.
-    pub(super) fn syntax(&self, calls: &[&str]) -> Result<Arc<Syntax>, Unused> {
-        let module = self.called(calls).ok_or(Unused::Unreadable)?;
+    /// The syntax of the module that these calls lead to, if all of it can be read.
+    pub(super) fn syntax(&self, calls: &[&str]) -> Result<Arc<ModuleSyntax>, UnusedReason> {
+        let module = self.called(calls).ok_or(UnusedReason::Unreadable)?;
         match module.has_json {
-            true => Err(Unused::HasJson),
+            true => Err(UnusedReason::HasJson),
             false => Ok(module.syntax.clone()),
         }
     }
 
-    /// The types of the provisioners that an instance gets from the `removed` blocks of the module
-    /// which these, the first of its calls, lead to.
+    /// The types of the provisioners that an instance gets from the `removed` blocks of one module.
+    /// `calls` lead to that module, and are a prefix of the instance's own.
     pub(super) fn removal_provisioners(
         &self,
         calls: &[&str],
-        instance: &Instance,
+        instance: &InstanceAddress,
     ) -> Option<Vec<String>> {
         let module = self.called(calls)?;
         let blocks = module
@@ -118,12 +122,12 @@ impl TerraformFiles {
         Some(blocks.flat_map(|it| it.provisioners.clone()).collect())
     }
 
-    fn called(&self, calls: &[&str]) -> Option<Arc<Module>> {
+    fn called(&self, calls: &[&str]) -> Option<Arc<ParsedModule>> {
         self.modules_along(calls).ok()?.get(calls.len()).cloned()
     }
 
     /// The root, and the module of each call for as long as it is on disk.
-    fn modules_along(&self, calls: &[&str]) -> Result<Vec<Arc<Module>>, InputError> {
+    fn modules_along(&self, calls: &[&str]) -> Result<Vec<Arc<ParsedModule>>, InputError> {
         let mut directory = self.root.clone();
         let mut modules = vec![self.module(&directory)?];
         for (depth, name) in calls.iter().enumerate() {
@@ -140,27 +144,28 @@ impl TerraformFiles {
         Ok(modules)
     }
 
-    fn module(&self, directory: &Path) -> Result<Arc<Module>, InputError> {
+    fn module(&self, directory: &Path) -> Result<Arc<ParsedModule>, InputError> {
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
         if !modules.contains_key(directory) {
-            modules.insert(directory.to_owned(), Module::read(directory)?.into());
+            modules.insert(directory.to_owned(), ParsedModule::read(directory)?.into());
         }
         Ok(modules[directory].clone())
     }
 }
 
-impl Module {
-    fn read(directory: &Path) -> Result<Module, InputError> {
+impl ParsedModule {
+    fn read(directory: &Path) -> Result<ParsedModule, InputError> {
         let listing = std::fs::read_dir(directory)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<PathBuf> = listing.map_err(|e| unreadable(&shown(directory), e))?;
+        let mut paths: Vec<PathBuf> =
+            listing.map_err(|e| unreadable(&display_path(directory), e))?;
         paths.retain(|path| !name_of(path).starts_with('.') && !path.is_dir());
         let is_json = |path: &&PathBuf| {
             [".tf.json", ".tofu.json"]
                 .iter()
                 .any(|it| name_of(path).ends_with(it))
         };
-        let mut module = Module::default();
+        let mut module = ParsedModule::default();
         for path in paths.iter().filter(is_json) {
             module.add_json(path)?;
         }
@@ -177,7 +182,7 @@ impl Module {
                 path.clone(),
             )
         });
-        let mut syntax = Syntax::default();
+        let mut syntax = ModuleSyntax::default();
         for path in paths {
             stacker::grow(PARSER_STACK, || module.add(&path, &mut syntax))?;
         }
@@ -186,26 +191,28 @@ impl Module {
     }
 
     fn add_json(&mut self, path: &Path) -> Result<(), InputError> {
-        let name = shown(path);
+        let name = display_path(path);
         let source = load::read_source(path, &name)?;
         let file = serde_json::from_str(source.text())
             .map_err(|error| unusable(&name, error.to_string()))?;
-        self.removed.extend(Removed::in_json(&file));
+        self.removed.extend(RemovedBlock::in_json(&file));
         self.files += 1;
         self.has_json = true;
         Ok(())
     }
 
-    fn add(&mut self, path: &Path, syntax: &mut Syntax) -> Result<(), InputError> {
-        let name = shown(path);
+    fn add(&mut self, path: &Path, syntax: &mut ModuleSyntax) -> Result<(), InputError> {
+        let name = display_path(path);
         let source = load::read_source(path, &name)?;
         let body = hcl_edit::parser::parse_body(source.text()).map_err(|error| {
             let why = format!("line {}: {}", error.location().line(), error.message());
             unusable(&name, why)
         })?;
         self.files += 1;
-        self.removed
-            .extend(body.get_blocks("removed").filter_map(Removed::of_block));
+        self.removed.extend(
+            body.get_blocks("removed")
+                .filter_map(RemovedBlock::of_block),
+        );
         let checks = body
             .get_blocks("check")
             .flat_map(|it| it.body.get_blocks("data"));
@@ -224,7 +231,7 @@ impl Module {
     }
 }
 
-/// Without `.` and `..`, which code hosts do not resolve in an annotation's path.
+/// Joins paths and resolves `.` and `..`, which code hosts do not do in an annotation's path.
 fn join(directory: &Path, relative: &str) -> PathBuf {
     let mut path = directory.to_owned();
     for component in Path::new(relative).components() {

@@ -7,67 +7,67 @@ use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::structure::{Block, Body};
 use rustc_hash::FxHashMap as HashMap;
 
-use super::expressions::{Expressions, Id};
+use super::expressions::{ExprId, Expressions};
 use super::lowering::{Lowering, block_name};
-use crate::policy::input::tofu::address::Path;
+use crate::policy::input::tofu::address::ReferencePath;
 
 #[derive(Default)]
-pub struct Syntax {
+pub struct ModuleSyntax {
     pub expressions: Expressions,
-    pub locals: HashMap<String, Id>,
+    pub locals: HashMap<String, ExprId>,
     pub variables: HashMap<String, Variable>,
     /// By `TYPE.NAME`, `data.TYPE.NAME`, `ephemeral.TYPE.NAME`, `module.NAME` and `output.NAME`.
-    pub blocks: HashMap<String, Declared>,
+    pub blocks: HashMap<String, DeclaredBlock>,
 }
 
 #[derive(Default)]
 pub struct Variable {
-    pub constraint: Type,
+    pub constraint: VariableType,
     /// With `nullable = false`, a null that is passed gives the default.
     pub refuses_null: bool,
 }
 
 #[derive(Default)]
-pub struct Declared {
-    /// Its attributes and nested blocks, but for those that OpenTofu itself takes.
-    pub arguments: BTreeMap<String, Written>,
-    pub count: Option<Written>,
-    pub for_each: Option<Written>,
+pub struct DeclaredBlock {
+    /// Its attributes and nested blocks, other than meta-arguments.
+    pub arguments: BTreeMap<String, SourceArgument>,
+    pub count: Option<SourceArgument>,
+    pub for_each: Option<SourceArgument>,
     /// Its `provisioner` and `connection` blocks.
-    pub provisioning: BTreeMap<String, Written>,
+    pub provisioning: BTreeMap<String, SourceArgument>,
     pub source: Option<String>,
     /// It has `enabled` in its `lifecycle`, so it may have no instance.
     pub is_optional: bool,
 }
 
 /// An attribute, or all the nested blocks of one name.
-pub struct Written {
-    pub id: Id,
+pub struct SourceArgument {
+    pub id: ExprId,
     pub is_block: bool,
-    /// Those that a plan would list, in order.
-    pub references: Vec<Path>,
-    /// Those in dynamic blocks.
-    pub dynamic_references: Vec<Path>,
+    /// The references that a plan would list, in order.
+    pub references: Vec<ReferencePath>,
+    /// The references inside dynamic blocks, which a plan omits.
+    pub dynamic_references: Vec<ReferencePath>,
 }
 
 /// A variable's type, as far as converting to it moves or drops anything.
 #[derive(Default)]
-pub enum Type {
+pub enum VariableType {
     #[default]
     Any,
     String,
     Number,
     Bool,
-    List(Box<Type>),
-    Set(Box<Type>),
-    Map(Box<Type>),
-    Tuple(Vec<Type>),
+    List(Box<VariableType>),
+    Set(Box<VariableType>),
+    Map(Box<VariableType>),
+    Tuple(Vec<VariableType>),
     /// An optional attribute may have a default.
-    Object(Vec<(Arc<str>, Type, Option<Id>)>),
+    Object(Vec<(Arc<str>, VariableType, Option<ExprId>)>),
 }
 
-impl Syntax {
-    /// A block that is known already is overridden, name by name.
+impl ModuleSyntax {
+    /// Adds a block. If its address is known already, it overrides that block name by name.
     pub(super) fn add(&mut self, address: &str, block: &Block) {
         let (kind, body) = (block.ident.as_str(), &block.body);
         match kind {
@@ -134,23 +134,23 @@ impl Syntax {
         }
     }
 
-    fn constraint(&mut self, expression: &Expression) -> Type {
+    fn constraint(&mut self, expression: &Expression) -> VariableType {
         let (name, argument) = match expression {
             Expression::Variable(name) => (name.as_str(), None),
             Expression::FuncCall(call) => (call.name.name.as_str(), call.args.get(0)),
             Expression::Parenthesis(inner) => return self.constraint(inner.inner()),
-            _ => return Type::Any,
+            _ => return VariableType::Any,
         };
         match (name, argument) {
-            ("string", _) => Type::String,
-            ("number", _) => Type::Number,
-            ("bool", _) => Type::Bool,
-            ("list", Some(element)) => Type::List(self.constraint(element).into()),
-            ("set", Some(element)) => Type::Set(self.constraint(element).into()),
-            ("map", Some(element)) => Type::Map(self.constraint(element).into()),
+            ("string", _) => VariableType::String,
+            ("number", _) => VariableType::Number,
+            ("bool", _) => VariableType::Bool,
+            ("list", Some(element)) => VariableType::List(self.constraint(element).into()),
+            ("set", Some(element)) => VariableType::Set(self.constraint(element).into()),
+            ("map", Some(element)) => VariableType::Map(self.constraint(element).into()),
             ("optional", Some(inner)) => self.constraint(inner),
             ("tuple", Some(Expression::Array(all))) => {
-                Type::Tuple(all.iter().map(|it| self.constraint(it)).collect())
+                VariableType::Tuple(all.iter().map(|it| self.constraint(it)).collect())
             }
             ("object", Some(Expression::Object(all))) => {
                 let attributes = all.iter().filter_map(|(key, value)| {
@@ -166,15 +166,15 @@ impl Syntax {
                         default.map(|it| Lowering::new(&mut self.expressions).attribute(it).id);
                     Some((name.into(), self.constraint(value.expr()), default))
                 });
-                Type::Object(attributes.collect())
+                VariableType::Object(attributes.collect())
             }
-            _ => Type::Any,
+            _ => VariableType::Any,
         }
     }
 }
 
-impl Declared {
-    pub fn repetition(&self) -> Option<&Written> {
+impl DeclaredBlock {
+    pub fn repetition(&self) -> Option<&SourceArgument> {
         self.count.as_ref().or(self.for_each.as_ref())
     }
 }

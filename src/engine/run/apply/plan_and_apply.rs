@@ -1,0 +1,58 @@
+//! Plans and applies in one command, with a review in between.
+
+use std::time::Instant;
+
+use super::{ApplyOptions, ApplyResult};
+use crate::engine::plan_report::PlanReport;
+use crate::engine::run::{Event, JudgedPlan, LoadedPlan, PlanOptions, RunError, Runner};
+use crate::state;
+
+/// Whoever is shown a plan before it is applied.
+pub trait Reviewer {
+    type Error: From<RunError>;
+
+    fn show(&self, loaded: &LoadedPlan, report: &PlanReport) -> Result<(), Self::Error>;
+
+    /// Whether [`Reviewer::approve`] prompts a person. If so, the policies judge the plan first.
+    fn is_interactive(&self) -> bool;
+
+    /// Fails unless the plan may go ahead.
+    async fn approve(&self, loaded: &LoadedPlan) -> Result<(), Self::Error>;
+}
+
+impl Runner {
+    /// Plans, shows the plan and applies it. A run that held a lock has usually changed the locked
+    /// records, so while the lock timeout allows, a stale plan is made and reviewed again.
+    pub async fn plan_and_apply<R: Reviewer>(
+        &self,
+        options: &PlanOptions,
+        mut request: ApplyOptions,
+        reviewer: &R,
+    ) -> Result<(LoadedPlan, ApplyResult), R::Error> {
+        loop {
+            let loaded = LoadedPlan::fresh(self.plan(options).await?.plan)?;
+            let mut report = PlanReport::of_plan(&loaded.plan, &self.state.snapshot());
+            // The apply judges the plan anyway. Only a person needs the verdicts beforehand.
+            let submitted = reviewer.is_interactive().then(|| self.submit(&loaded.plan));
+            if let Some(Ok(submitted)) = &submitted {
+                report.review = submitted.review(None).await?;
+            }
+            reviewer.show(&loaded, &report)?;
+            self.select_changes(&loaded, &request)?;
+            let refusal = submitted.and_then(|it| it.and_then(JudgedPlan::accept).err());
+            if refusal.is_none() && loaded.plan.has_changes() {
+                reviewer.approve(&loaded).await?;
+            }
+            let waiting_since = Instant::now();
+            match self.apply_unless(refusal, &loaded, &request).await {
+                Err(RunError::State(state::Error::Stale(_))) if !request.lock_timeout.is_zero() => {
+                    self.emit(Event::PlanningAgain);
+                    let waited = waiting_since.elapsed();
+                    request.lock_timeout = request.lock_timeout.saturating_sub(waited);
+                    self.start_over().await?;
+                }
+                applied => return Ok((loaded, applied?)),
+            }
+        }
+    }
+}

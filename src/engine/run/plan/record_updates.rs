@@ -1,0 +1,150 @@
+//! Stores what a plan has learnt about records, for its apply to write.
+//!
+//! A change that others may rely on becomes a [`RecordUpdate`], which the apply writes under a
+//! lock. One that only saves later plans work becomes a refresh, which takes no lock and makes no
+//! plan stale.
+
+use super::refresh::RefreshOutcome;
+use super::{Decision, Planner};
+use crate::engine::run::saved::{RecordUpdate, UpdateCause};
+use crate::engine::run::{SavedPlan, ownership, values};
+use crate::model::{Action, Address, Mode};
+use crate::providers;
+use crate::state::{self, Record, Resource};
+
+impl Planner<'_> {
+    /// Adds a node's record update or refresh to the plan, if it has one.
+    pub(super) fn add_record_update(&self, decision: &mut Decision, plan: &mut SavedPlan) {
+        let (address, action) = (decision.change.addr.clone(), decision.change.action);
+        let record = self.moves.record_at(&address, &self.snapshot);
+        let Some(record) = record.filter(|it| it.resource.facts.mode == decision.change.mode)
+        else {
+            plan.record_updates
+                .extend(decision.record_update.take().map(|note| (address, note)));
+            return;
+        };
+        let Some(mut note) = decision
+            .record_update
+            .take()
+            .or_else(|| self.update_from_refresh(record, action))
+        else {
+            return;
+        };
+        let (old, new) = (&record.resource, &note.resource);
+        let rewrites = match (action, old.facts.mode) {
+            (Action::NoOp, Mode::Managed) => self.rewrites(&address, old, new),
+            _ => Vec::new(),
+        };
+        let is_same = providers::same_object(&old.values.attributes, &new.values.attributes);
+        // Taking over a crashed apply's lock marks the record, so such a record needs a lock too.
+        let needs_lock = decision.change.is_pending()
+            || record.address != address
+            || self.snapshot.has_stale_lock(&address)
+            || !rewrites.is_empty()
+            || !is_the_same_kind(old, new)
+            || match old.facts.mode {
+                Mode::Data => {
+                    old.values.config_digest != new.values.config_digest
+                        || old.facts.provider_source != new.facts.provider_source
+                }
+                _ => !is_same,
+            };
+        if !rewrites.is_empty() {
+            plan.document.stats.rewritten += 1;
+            decision.detail.get_or_insert_default().rewrites = rewrites;
+        }
+        if needs_lock {
+            note.mark = old.facts.mark;
+            plan.record_updates.insert(address, note);
+        } else if old.facts.mode == Mode::Managed
+            || old.values != new.values
+            || old.facts.references != new.facts.references
+        {
+            let refresh = state::Refresh::new(record, note.resource, !is_same);
+            plan.refreshes.insert(address, refresh);
+        }
+    }
+
+    /// The update that records what a refresh read, for a decision that has no update of its own.
+    fn update_from_refresh(&self, record: &Record, action: Action) -> Option<RecordUpdate> {
+        let mut reading = self.reading(record)?;
+        if action != Action::NoOp {
+            // Should the change not be made, the next plan must find it again.
+            reading.resource.values.verified = None;
+        }
+        let differs = reading.values_differ;
+        (reading.finding != RefreshOutcome::OwnedElsewhere)
+            .then(|| RecordUpdate::new(UpdateCause::Refresh { differs }, reading.resource))
+    }
+
+    /// Names the parts of a record that change although its object does not, to tell the reviewer.
+    fn rewrites(&self, address: &Address, old: &Resource, new: &Resource) -> Vec<String> {
+        let (before, after) = (&old.facts, &new.facts);
+        let moved = before
+            .dependencies
+            .iter()
+            .map(|at| self.moves.new_address(at));
+        let mut dependencies: Vec<Address> = moved.collect();
+        dependencies.sort();
+        let references = before.references.renamed(|at| self.moves.new_address(at));
+        let refers_anew = after.references.contradicts(&references);
+        let owner = ownership::recorded_owner(before);
+        let is_hidden_alike = || {
+            values::hide_the_same(
+                &new.values.attributes,
+                &old.values.sensitive,
+                &new.values.sensitive,
+            )
+        };
+        // An imported record gets most of these from the root for the first time, which is no
+        // change.
+        let changes = match old.values.config_digest.is_empty() {
+            true => vec![
+                (
+                    "$lifecycle",
+                    before.lifecycle.prevent_destroy != after.lifecycle.prevent_destroy
+                        || before.lifecycle.skip_destroy != after.lifecycle.skip_destroy,
+                ),
+                ("references", refers_anew),
+                ("sensitive attributes", self.hides_more(address, old)),
+            ],
+            false => vec![
+                ("$lifecycle", before.lifecycle != after.lifecycle),
+                ("dependencies", dependencies != after.dependencies),
+                (
+                    "references",
+                    refers_anew && dependencies == after.dependencies,
+                ),
+                ("sensitive attributes", !is_hidden_alike()),
+                ("type", before.type_name != after.type_name),
+                ("provider", before.provider_source != after.provider_source),
+                (
+                    "provider instance",
+                    owner.is_some() && owner != after.provider_address,
+                ),
+            ],
+        };
+        let changed = changes.into_iter().filter(|&(_, differs)| differs);
+        changed.map(|(what, _)| what.to_owned()).collect()
+    }
+
+    /// Whether the root calls a value sensitive that an imported record does not.
+    fn hides_more(&self, address: &Address, Resource { values, .. }: &Resource) -> bool {
+        let evaluated =
+            (self.runner.node(address)).and_then(|node| self.runner.evaluate_node(&node).ok());
+        evaluated.is_some_and(|evaluated| {
+            let both = [&values.sensitive[..], &evaluated.config.sensitive].concat();
+            !values::hide_the_same(&values.attributes, &values.sensitive, &both)
+        })
+    }
+}
+
+/// Whether a plan that was made against one record can be applied to the other.
+fn is_the_same_kind(old: &Resource, new: &Resource) -> bool {
+    let (before, after) = (&old.facts, &new.facts);
+    before.type_name == after.type_name
+        && before.schema_version == after.schema_version
+        && before.dependencies == after.dependencies
+        && !after.references.contradicts(&before.references)
+        && before.read_at.is_some()
+}
