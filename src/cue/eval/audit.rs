@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Evaluator;
-use super::fault::{Eval, Fault, ValueOrigin, FaultDetail, Severity, EvalStop, Unknown};
+use super::fault::{Eval, EvalStop, Fault, FaultDetail, Severity, Unknown, ValueOrigin};
 use super::operand::Operand;
 use super::taint::Taint;
-use super::vertex::{VertexOutcome, VertexId};
+use super::vertex::{VertexId, VertexOutcome};
 use crate::Presence;
 use crate::syntax::descend;
 
@@ -30,6 +30,7 @@ pub struct AuditSummary {
     pub undecided: Option<Unknown>,
 }
 
+#[derive(Clone)]
 pub enum AuditFinding {
     Fault(Arc<Fault>),
     /// A constraint that cannot be checked until this is known.
@@ -61,8 +62,12 @@ impl Audit {
                 self.summary.fatal.get_or_insert(fault.clone());
                 self.conflicts += 1;
             }
-            AuditFinding::Fault(fault) => drop(self.summary.incomplete.get_or_insert(fault.clone())),
-            AuditFinding::Undecided(unknown, _) => drop(self.summary.undecided.get_or_insert(*unknown)),
+            AuditFinding::Fault(fault) => {
+                self.summary.incomplete.get_or_insert(fault.clone());
+            }
+            AuditFinding::Undecided(unknown, _) => {
+                self.summary.undecided.get_or_insert(*unknown);
+            }
         }
         if let Some(all) = &mut self.all {
             all.push((vertex, finding));
@@ -70,15 +75,27 @@ impl Audit {
     }
 
     /// Notes a fault or an unknown, if it counts at this strictness.
-    fn note_stop(&mut self, vertex: VertexId, stop: EvalStop, origin: ValueOrigin, strictness: Strictness) {
+    fn note_stop(
+        &mut self,
+        vertex: VertexId,
+        stop: EvalStop,
+        origin: ValueOrigin,
+        strictness: Strictness,
+    ) {
         let (least, finding) = match stop {
-            EvalStop::Unknown(unknown) if self.is_judging => {
-                (Strictness::ConflictFree, AuditFinding::Undecided(unknown, origin))
-            }
-            EvalStop::Unknown(unknown) => (Strictness::NoMissingReads, AuditFinding::Undecided(unknown, origin)),
+            EvalStop::Unknown(unknown) if self.is_judging => (
+                Strictness::ConflictFree,
+                AuditFinding::Undecided(unknown, origin),
+            ),
+            EvalStop::Unknown(unknown) => (
+                Strictness::NoMissingReads,
+                AuditFinding::Undecided(unknown, origin),
+            ),
             EvalStop::Fault(fault) => match fault.severity {
                 Severity::Undetermined => return,
-                Severity::MissingInDocument => (Strictness::NoMissingReads, AuditFinding::Fault(fault)),
+                Severity::MissingInDocument => {
+                    (Strictness::NoMissingReads, AuditFinding::Fault(fault))
+                }
                 _ if fault.is_fatal() => (Strictness::ConflictFree, AuditFinding::Fault(fault)),
                 _ => (Strictness::Complete, AuditFinding::Fault(fault)),
             },
@@ -154,7 +171,8 @@ impl Evaluator {
         match own.outcome.clone() {
             VertexOutcome::Pending => return audit.left_out |= own.work_index().is_none(),
             VertexOutcome::Unknown(unknown, deferred) => {
-                return deferred.map_or((), |deferred| report(EvalStop::Unknown(unknown), deferred));
+                return deferred
+                    .map_or((), |deferred| report(EvalStop::Unknown(unknown), deferred));
             }
             VertexOutcome::Failed(fault) => {
                 let hides_fields = fault.is_fatal() && fault.severity != Severity::Raised
@@ -176,8 +194,13 @@ impl Evaluator {
                     return stops.for_each(|stop| report(stop, ValueOrigin::default()));
                 }
             },
-            VertexOutcome::Open(_) if strictness == Strictness::Concrete => self.note_open(vertex, audit),
-            VertexOutcome::Atom(..) | VertexOutcome::Open(_) | VertexOutcome::Struct | VertexOutcome::List => {}
+            VertexOutcome::Open(_) if strictness == Strictness::Concrete => {
+                self.note_open(vertex, audit)
+            }
+            VertexOutcome::Atom(..)
+            | VertexOutcome::Open(_)
+            | VertexOutcome::Struct
+            | VertexOutcome::List => {}
         }
         let is_checked_elsewhere = strictness < Strictness::Concrete && self.is_mention(vertex);
         if self.vertices[vertex].body.is_some() && !is_checked_elsewhere {
@@ -194,7 +217,12 @@ impl Evaluator {
 
     fn walk_body(&mut self, vertex: VertexId, strictness: Strictness, audit: &mut Audit) {
         for fault in &self.vertices[vertex].extras().failed_clauses {
-            audit.note_stop(vertex, fault.clone().into(), ValueOrigin::default(), strictness);
+            audit.note_stop(
+                vertex,
+                fault.clone().into(),
+                ValueOrigin::default(),
+                strictness,
+            );
         }
         let conflicts_before = audit.conflicts;
         let around = Taint::sensitive_if(self.taints.has_absorbed_sensitive());
@@ -237,7 +265,13 @@ impl Evaluator {
         }
     }
 
-    fn walk_field(&mut self, parent: VertexId, field: VertexId, strictness: Strictness, audit: &mut Audit) {
+    fn walk_field(
+        &mut self,
+        parent: VertexId,
+        field: VertexId,
+        strictness: Strictness,
+        audit: &mut Audit,
+    ) {
         match self.vertices[field].presence {
             Presence::Optional => {}
             _ if self.is_omitted_from_entry(field) || self.is_bare_data(field) => {}

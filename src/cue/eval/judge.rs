@@ -16,11 +16,11 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Evaluator;
-use super::audit::{Strictness, AuditFinding};
+use super::audit::{AuditFinding, Strictness};
 use super::collect::MarkHandling;
-use super::fault::{Fault, ValueOrigin, FaultDetail, Severity};
+use super::fault::{Fault, FaultDetail, Severity, ValueOrigin};
 use super::trace::GuardSite;
-use super::vertex::{Conjunct, VertexOutcome, ConjunctTerm, VertexId};
+use super::vertex::{Conjunct, ConjunctTerm, VertexId, VertexOutcome};
 use crate::ir::{Clause, ExprId, Id, Label, PackageId};
 use crate::{Data, Diagnostic, Path, Position, Presence, Program};
 
@@ -44,15 +44,27 @@ pub struct Judgement {
     /// A finding of the class `Unknown` is undecided, and its first cause has the path of the
     /// unknown.
     pub findings: Vec<Diagnostic>,
-    /// The entries whose fault has also stopped the evaluation of something outside them. To waive
-    /// such a fault would also waive whatever was left unjudged.
-    pub relied_on: FxHashSet<Path>,
+    /// The subjects of the findings that left a part of the rule unjudged.
+    unjudged: FxHashSet<Path>,
     /// The values that the rule gave to free fields.
     pub supplied: Vec<(Path, Data)>,
     /// Every guard of the rule, and whether it was ever true.
     pub guards: Vec<(Position, bool)>,
     /// The judgement was abandoned at the memory limit.
     pub exceeded_memory: bool,
+}
+
+impl Judgement {
+    /// Whether a finding at this path has stopped the evaluation of more than its own entry. To
+    /// waive it would also waive whatever was left unjudged.
+    pub fn is_relied_on(&self, path: &Path) -> bool {
+        self.unjudged.contains(&subject_of(path))
+    }
+}
+
+/// The first two steps of a path, which name an entry if the path lies in one.
+fn subject_of(path: &Path) -> Path {
+    Path(path.0.iter().take(2).cloned().collect())
 }
 
 /// The options of a judgement as labels, and what it records while it runs.
@@ -80,23 +92,26 @@ impl Program {
         ev.max_memory_mib = ev.max_memory_mib.min(mib);
         let root = ev.root().0;
         let findings = ev.findings(root, Strictness::Concrete);
-        let relied_on = ev.entries_relied_on(&findings);
+        let mut unjudged = ev.entries_relied_on(&findings);
+        let failures_to_evaluate = ev.failures_to_evaluate(&findings);
         let supplied = options.free.iter().filter_map(|path| {
             let field = ev.at(path)?.0;
             Some((
                 path.clone(),
-                ev.collect(field, MarkHandling::Keep, ValueOrigin::default()).ok()?,
+                ev.collect(field, MarkHandling::Keep, ValueOrigin::default())
+                    .ok()?,
             ))
         });
         let supplied = supplied.collect();
         let was_true = |guard| (ev.judging.iter()).any(|it| it.true_guards.contains(&guard));
         let guards = ev.guards().map(|it| (ev.code().position(it), was_true(it)));
+        let guards = guards.collect();
+        // Writing the messages evaluates a little more, so it comes after everything else is read.
+        unjudged.extend((ev.report(failures_to_evaluate).iter()).map(|it| subject_of(&it.path)));
         Judgement {
-            relied_on,
+            unjudged,
             supplied,
-            guards: guards.collect(),
-            // Writing the messages evaluates a little more, so it comes after everything else is
-            // read.
+            guards,
             findings: ev.report(findings),
             exceeded_memory: ev.counters.estimated_mib > ev.max_memory_mib,
         }
@@ -123,7 +138,12 @@ impl Evaluator {
         let free = free
             .map(|field| labels.of_selector(field, PackageId::FIRST))
             .collect();
-        let mut named = |names: &[String]| names.iter().map(|name| labels.regular_from_str(name)).collect();
+        let mut named = |names: &[String]| {
+            names
+                .iter()
+                .map(|name| labels.regular_from_str(name))
+                .collect()
+        };
         ev.judging = Some(JudgeSession {
             free,
             lists: named(&options.lists),
@@ -220,7 +240,7 @@ impl Evaluator {
     }
 
     /// The entry that a vertex is, or lies in. A copy of one does not count.
-    fn entry_around(&self, vertex: VertexId) -> Option<VertexId> {
+    pub(super) fn entry_around(&self, vertex: VertexId) -> Option<VertexId> {
         let lists = &self.judging.as_ref()?.lists;
         self.ancestors(vertex).find(|&above| {
             let own = &self.vertices[above];
@@ -230,42 +250,14 @@ impl Evaluator {
         })
     }
 
-    /// The entries with a fault that has also failed a vertex outside them (see
-    /// `Judgement::relied_on`).
-    fn entries_relied_on(&self, findings: &[(VertexId, AuditFinding)]) -> FxHashSet<Path> {
-        let mut entries = FxHashSet::default();
-        for vertex in self.vertices.ids() {
-            let VertexOutcome::Failed(fault) = &self.vertices[vertex].outcome else {
-                continue;
-            };
-            let homes = fault
-                .each()
-                .iter()
-                .filter_map(|f| self.entry_around(f.vertex));
-            entries.extend(homes.filter(|&home| self.entry_around(vertex) != Some(home)));
-        }
-        let entries = entries.into_iter().map(|one| self.path_of(one));
-        entries.chain(self.entries_blamed(findings)).collect()
-    }
-
-    /// The entries that the message of a fault outside all entries points to. A constraint on their
-    /// list, or each of its alternatives, stopped at such an entry and did not check the rest.
-    fn entries_blamed(&self, findings: &[(VertexId, AuditFinding)]) -> impl Iterator<Item = Path> {
-        let outside = findings.iter().flat_map(|(vertex, finding)| match finding {
-            AuditFinding::Fault(fault) if self.entry_around(*vertex).is_none() => {
-                self.explain_each(fault, *vertex)
-            }
-            _ => Vec::new(),
-        });
-        let paths = outside.map(|diagnostic| diagnostic.path);
-        (paths.filter(|path| path.entry().is_some())).map(|path| Path(path.0[..2].to_vec()))
-    }
-
     /// Turns the outcome of a field that the document lacks into a failure. A field may be absent
     /// only if it has a default, or is a struct with regular fields, which are then judged in turn.
     pub(super) fn fail_if_absent(&self, vertex: VertexId, outcome: VertexOutcome) -> VertexOutcome {
         let own = &self.vertices[vertex];
-        if !self.is_absent_from_document(vertex) || own.flags.provisional || own.presence != Presence::Regular {
+        if !self.is_absent_from_document(vertex)
+            || own.flags.provisional
+            || own.presence != Presence::Regular
+        {
             return outcome;
         }
         let may_be_absent = match &outcome {
@@ -278,7 +270,12 @@ impl Evaluator {
             return outcome;
         }
         let origins = own.conjuncts.iter().map(|conjunct| conjunct.origin());
-        VertexOutcome::Failed(self.fault_of(vertex, Severity::Conflict, FaultDetail::Absent, origins))
+        VertexOutcome::Failed(self.fault_of(
+            vertex,
+            Severity::Conflict,
+            FaultDetail::Absent,
+            origins,
+        ))
     }
 
     /// Turns findings into diagnostics. A fault reaches everything that reads its vertex, and is
@@ -293,7 +290,8 @@ impl Evaluator {
                     let is_placeless = self.vertices[fault.vertex].flags.temporary;
                     let entry = self.entry_around(vertex).filter(|_| is_placeless);
                     if seen.insert((Arc::as_ptr(&fault), entry)) {
-                        diagnostics.extend(fault.each().iter().map(|one| self.diagnose(one, vertex)));
+                        diagnostics
+                            .extend(fault.each().iter().map(|one| self.diagnose(one, vertex)));
                     }
                 }
                 AuditFinding::Undecided(unknown, origin) if self.judging.is_some() => {

@@ -20,6 +20,7 @@
 //! - A parameter `w` is the index in `Evaluator::stack` of a vertex that is being expanded.
 
 mod audit;
+mod blocked_reads;
 mod builtins;
 mod candidates;
 mod cells;
@@ -32,6 +33,7 @@ mod copy;
 mod cycle;
 mod defaults;
 mod disjunction;
+mod document_reads;
 mod equality;
 mod expand;
 mod explain;
@@ -40,14 +42,12 @@ mod facade;
 mod fault;
 mod fields;
 mod flow;
-mod document_reads;
 mod host;
 mod judge;
 mod limits;
 mod operand;
 mod operators;
 mod order;
-mod blocked_reads;
 mod provenance;
 mod reduce;
 mod references;
@@ -57,13 +57,14 @@ mod resolve;
 mod revision;
 mod sensitivity;
 mod shortcuts;
-mod wording;
 mod statement;
 mod taint;
 mod tasks;
 mod trace;
+mod unjudged;
 mod unknowns;
 mod vertex;
+mod wording;
 
 use std::sync::Arc;
 
@@ -71,7 +72,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use constraint::compare;
 pub use explain::REDACTED;
-pub use extension::{HostCall, CallFailure};
+pub use extension::{CallFailure, HostCall};
 pub use host::{Value, View};
 pub use judge::JudgeOptions;
 pub use limits::Counters;
@@ -84,7 +85,7 @@ use super::ir::{Arena, Code, Expr, ExprId, PackageId, SourceId};
 use super::{Data, Program};
 use expand::WorkFrame;
 use fault::Fault;
-use vertex::{Conjunct, Env, EnvId, ConjunctTerm, Vertex, VertexId};
+use vertex::{Conjunct, ConjunctTerm, Env, EnvId, Vertex, VertexId};
 
 /// Evaluates one program on demand, and owns every value that it has computed.
 pub struct Evaluator {

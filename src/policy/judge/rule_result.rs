@@ -8,7 +8,7 @@ use pravo_cue::encoding::json::Selection;
 use pravo_cue::{Class, Data, Diagnostic, Path, Position, REDACTED, Selector};
 
 use crate::policy::document::{Document, visible_to};
-use crate::policy::rule::{JUDGING, EntryList, Policy};
+use crate::policy::rule::{EntryList, JUDGING, Policy};
 
 /// The result of unifying a rule with a document, before the policy's level and waivers apply.
 #[derive(Default)]
@@ -57,7 +57,12 @@ pub struct RuleFailure {
 
 /// Unifies the rule with a document that has the changes at `indices` and every resource. `mib` is
 /// the memory limit.
-pub fn unify_whole(policy: &Policy, document: &Document, indices: &[usize], mib: usize) -> RuleResult {
+pub fn unify_whole(
+    policy: &Policy,
+    document: &Document,
+    indices: &[usize],
+    mib: usize,
+) -> RuleResult {
     let data = (document.read_changes(indices, &Selection::All))
         .and_then(|changes| document.to_data_with_changes(&changes, policy.reads_resources()));
     unify(policy, document, data, EntryList::Changes, indices, mib)
@@ -77,15 +82,17 @@ pub fn unify(
         Ok(data) => visible_to(policy, data),
         Err(unreadable) => return RuleResult::unreadable(unreadable),
     };
-    let judgement = policy.rule.program.judge_within(&data, &JUDGING, mib);
+    let mut judgement = policy.rule.program.judge_within(&data, &JUDGING, mib);
+    let findings = std::mem::take(&mut judgement.findings);
     let mut masks = HashMap::new();
     let failure = |mut diagnostic: Diagnostic| {
         let subject = subject(&data, &diagnostic.path);
         let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
-        let is_relied_on = judgement.relied_on.contains(&entry);
+        let is_relied_on = judgement.is_relied_on(&diagnostic.path);
         let element_names = element_names(subject, &diagnostic.path);
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
-        (masks.entry(entry).or_insert_with(|| document.mask(subject))).mask_finding(&mut diagnostic);
+        (masks.entry(entry).or_insert_with(|| document.mask(subject)))
+            .mask_finding(&mut diagnostic);
         relocate(&mut diagnostic, list, indices);
         policy.map_to_source(&mut diagnostic);
         let addr = addr.map(Into::into);
@@ -97,7 +104,10 @@ pub fn unify(
         }
     };
     let guard = |(position, was_true): (Position, bool)| {
-        (position.span.start, (policy.source_position(position), was_true))
+        (
+            position.span.start,
+            (policy.source_position(position), was_true),
+        )
     };
     let length = |list: EntryList| {
         data.get(list.key())
@@ -105,7 +115,7 @@ pub fn unify(
             .map_or(0, <[_]>::len)
     };
     RuleResult {
-        failures: judgement.findings.into_iter().map(failure).collect(),
+        failures: findings.into_iter().map(failure).collect(),
         approvals: judgement.supplied.into_iter().next().map(|(_, data)| data),
         guards: judgement.guards.into_iter().map(guard).collect(),
         has_matched: false,
@@ -181,7 +191,8 @@ impl RuleResult {
 
     pub fn sort(&mut self) {
         self.failures.sort_by_key(|failure| {
-            [EntryList::Changes, EntryList::Resources].map(|list| list.index_in(&failure.diagnostic.path))
+            [EntryList::Changes, EntryList::Resources]
+                .map(|list| list.index_in(&failure.diagnostic.path))
         });
     }
 }

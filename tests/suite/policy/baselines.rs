@@ -204,3 +204,35 @@ fn an_entry_for_an_unknown_in_resources_waives_it_as_a_release_wrote_it() {
         .run("check -p p.cue plan.json --baseline known.json")
         .succeeds();
 }
+
+#[test]
+fn no_baseline_hides_a_rule_over_all_changes_that_could_not_be_evaluated() {
+    let exit = |rule: &str, odd: &Value, size: u32| {
+        let sizes = |size| {
+            let sound = change("b", "create", json!({"size": size}));
+            plan([change("a", "create", odd.clone()), sound]).to_string()
+        };
+        let scratch = Scratch::new();
+        scratch.write("p.cue", with_imports(&format!("changes: [...]\n{rule}")));
+        scratch.write("then.json", sizes(3));
+        scratch.write("now.json", sizes(size));
+        let known = scratch.run("check -p p.cue then.json --json").exits(5);
+        scratch.write("known.json", known.stdout);
+        scratch.run("check -p p.cue now.json --baseline known.json")
+    };
+    let sum = "_total: list.Sum([for c in changes {c.after.size}]) & <=10";
+    let named = r#"_big: {for c in changes if c.after.size > 10 {(c.addr): error("big")}}"#;
+    let count = "_count: len([for c in changes if c.after.size > 10 {c}]) & 0";
+    let bounded = "_total: list.Sum([for c in changes {c.after.size & <5000}]) & <=10";
+    let odd = [json!("x"), json!(null), unknown()].map(|size| json!({"size": size}));
+    for rule in [sum, named, count, bounded] {
+        for odd in odd.iter().chain([&json!({})]) {
+            exit(rule, odd, 3000).exits(5);
+        }
+    }
+    // A rule that was evaluated to its end has a finding like any other.
+    for rule in [sum, named, count] {
+        exit(rule, &json!({"size": 30}), 3).succeeds();
+        exit(rule, &json!({"size": 30}), 3000).exits(5);
+    }
+}
