@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::format::Seal;
 use super::keys::Identity;
-use super::{Error, Member, SealPhase, ReadersFile, Result, Role, Snapshot, State};
+use super::{Error, Member, ReadersFile, Result, Role, SealPhase, Snapshot, State};
 
 impl State {
     /// Warnings about the access files and the detection of rollbacks, for a read-only command to
@@ -84,7 +84,12 @@ impl State {
 
     /// The check before every write: the access files must agree with the state, and this run must
     /// have at least the role `needs`.
-    pub(super) fn require_access(&self, snapshot: &Snapshot, needs: Role, action: &str) -> Result<()> {
+    pub(super) fn require_access(
+        &self,
+        snapshot: &Snapshot,
+        needs: Role,
+        action: &str,
+    ) -> Result<()> {
         match self.access_mismatch(snapshot) {
             Some(fault) => Err(Error::Refused(fault)),
             None => self.require_role(snapshot, needs, action),
@@ -98,7 +103,7 @@ impl State {
     fn missing_file_message(&self) -> String {
         format!(
             "there is no readers file {}; it lists who may read and sign a sealed state, one line \
-             from \"pravo id show\" for each",
+             from \"pravo id show\" for each (\"pravo protect init --encrypt --me\" lists only you)",
             self.0.opener.access.expected().display()
         )
     }
@@ -128,7 +133,8 @@ pub(super) fn no_key_error() -> Error {
 
 /// The names of those in `these` who are not in `those`.
 pub(super) fn names_not_in(these: &[Member], those: &[Member]) -> Vec<String> {
-    let beyond = (these.iter()).filter(|this| !those.iter().any(|that| that.is_same_identity(this)));
+    let beyond =
+        (these.iter()).filter(|this| !those.iter().any(|that| that.is_same_identity(this)));
     beyond.map(|member| member.name.clone()).collect()
 }
 

@@ -7,7 +7,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
 use super::open::{ask_passphrase, given_passphrase, keychain, opener};
-use crate::cli::{Context, Exit, Failure, CommandResult};
+use crate::cli::{CommandResult, Context, Exit, Failure};
 use crate::state::{IdentityFile, NewIdentity, SigningKey};
 
 #[derive(clap::Subcommand)]
@@ -77,7 +77,7 @@ fn read_public_key(path: PathBuf) -> Result<SigningKey, Failure> {
     key.map_err(|cause| Failure::error(format!("{name}: {cause}; give the .pub file of one")))
 }
 
-fn new_passphrase(context: &Context) -> Result<SecretString, Failure> {
+pub(super) fn new_passphrase(context: &Context) -> Result<SecretString, Failure> {
     if let Some(passphrase) = given_passphrase(context) {
         return Ok(passphrase);
     }

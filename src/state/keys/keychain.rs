@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::public::check_name;
-use super::{Identity, IdentityFile, Member};
+use super::{Identity, IdentityFile, Member, NewIdentity};
 use crate::state::{Error, Result};
 
 /// Asks for the passphrase of the identity with the given name.
@@ -68,6 +68,25 @@ impl Keychain {
         }
     }
 
+    /// Whether the user has no identity, and has named none.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.name.is_none() && self.given.is_none() && self.names()?.is_empty())
+    }
+
+    /// Makes the user's own identity, and keeps it unlocked for the rest of the run.
+    pub fn create_own(&self, passphrase: SecretString) -> Result<IdentityFile> {
+        let path = self.directory.join(&self.user);
+        NewIdentity::check_name_and_path(&self.user, &path)?;
+        let new = NewIdentity {
+            name: self.user.clone(),
+            agent_key: None,
+            passphrase: Some(passphrase.clone()),
+        };
+        let identity = new.create(&path)?.unlock(|| Ok(passphrase), None)?;
+        (self.unlocked.lock().unwrap_or_else(PoisonError::into_inner)).push(Arc::new(identity));
+        IdentityFile::read(&path)
+    }
+
     /// The chosen identity, if it is one of `readers`. Its passphrase is asked for once.
     pub(in crate::state) fn unlock(&self, readers: &[Member]) -> Result<Arc<Identity>> {
         let mut unlocked = self.unlocked.lock().unwrap_or_else(PoisonError::into_inner);
@@ -76,7 +95,10 @@ impl Keychain {
         if !is_among(&file.member, readers) {
             return Err(Error::NotReader(name));
         }
-        if let Some(known) = unlocked.iter().find(|known| known.member.is_same_identity(&file.member)) {
+        if let Some(known) = unlocked
+            .iter()
+            .find(|known| known.member.is_same_identity(&file.member))
+        {
             return Ok(known.clone());
         }
         let passphrase =

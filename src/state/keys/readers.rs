@@ -51,6 +51,27 @@ impl AccessSearch {
         self.folders().swap_remove(0).join(READERS)
     }
 
+    /// Writes a readers file that lists only `member`, and returns it. Returns `None` if that very
+    /// list is there already, and refuses to replace any other.
+    pub fn list_only(&self, member: &Member) -> Result<Option<ReadersFile>> {
+        match self.find()? {
+            None => {
+                let path = self.expected();
+                fs_err::create_dir_all(path.with_file_name(""))?;
+                write_public(&path, &format!("{}\n", member.line()))?;
+                self.find()
+            }
+            Some(file) if matches!(&file.members[..], [only] if only.is_same_identity(member)) => {
+                Ok(None)
+            }
+            Some(file) => Err(Error::Impossible(format!(
+                "{} lists other readers than {}; leave out --me to seal the state to them",
+                file.path.display(),
+                member.name
+            ))),
+        }
+    }
+
     fn folders(&self) -> Vec<PathBuf> {
         let root = match self {
             AccessSearch::In(folder) => return vec![folder.clone()],
@@ -132,11 +153,11 @@ impl ReadersFile {
     pub(in crate::state) fn pin(&self, genesis: Digest, replaced: Option<Digest>) -> Result<()> {
         let old = read_confined(&self.path)?.unwrap_or_default();
         let ending = if old.contains("\r\n") { "\r\n" } else { "\n" };
-        let is_replaced = |line: &str| {
-            let pinned = line
-                .split(['#', ' ', '\t'])
-                .find_map(|field| field.parse().ok());
-            line.trim_start().starts_with(GENESIS) && pinned == replaced
+        let is_replaced = |line: &str| match &fields_of(line)[..] {
+            [GENESIS, digest @ ..] => {
+                replaced.is_some_and(|it| digest.concat().parse().ok() == Some(it))
+            }
+            _ => false,
         };
         let kept = old.lines().filter(|line| !is_replaced(line));
         let pin = ReadersFile::pin_line(genesis);
@@ -179,11 +200,14 @@ fn read_recovery(path: &Path) -> Result<Option<Recovery>> {
 
 /// The fields of each line that has any, with its number.
 fn lines_of(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
-    let fields = text.lines().map(|line| {
-        let content = line.split('#').next().unwrap_or_default();
-        content.split_whitespace().collect::<Vec<_>>()
-    });
-    (1..).zip(fields).filter(|(_, fields)| !fields.is_empty())
+    (1..)
+        .zip(text.lines().map(fields_of))
+        .filter(|(_, fields)| !fields.is_empty())
+}
+
+fn fields_of(line: &str) -> Vec<&str> {
+    let content = line.split('#').next().unwrap_or_default();
+    content.split_whitespace().collect()
 }
 
 /// Reads a file, refusing a symbolic link that leads out of its directory. `None` if it is absent.

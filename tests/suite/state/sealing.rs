@@ -324,3 +324,39 @@ fn policies_whose_names_are_too_long_for_a_file_have_copies() {
     estate.run("protect rewrap --all --yes").succeeds();
     assert_eq!(files_in(&estate.path("pravo.state/policy")).len(), 2);
 }
+
+#[test]
+fn one_command_makes_an_identity_and_seals_to_it() {
+    const READERS: &str = ".pravo/access/readers.txt";
+    let mut scratch = crate::support::Scratch::new();
+    scratch.set("USER", "ada");
+    scratch.write("main.cue", "package main\n");
+    let seal = "protect init --encrypt --me --allow-local";
+    let unconfirmed = scratch.run(seal).exits(1).says("--yes");
+    unconfirmed.says("Identity ada created");
+    assert!(!scratch.path(READERS).exists());
+
+    let other = scratch.run("id new --ci --name job --out job --json");
+    let other = format!("{}\n", other.succeeds().json()["line"].as_str().unwrap());
+    scratch.write(READERS, &other);
+    let seal = format!("{seal} --yes");
+    scratch.run(&seal).exits(1).says("lists other readers");
+    assert_eq!(scratch.read(READERS), other);
+
+    fs_err::remove_file(scratch.path(READERS)).unwrap();
+    scratch.run(&seal).succeeds().says("sealed to ada.");
+    scratch.run(&seal).exits(1).says("sealed already");
+    let status = scratch.run("protect status --json").succeeds().json();
+    assert_eq!(status["state"], "sealed");
+}
+
+#[test]
+fn pinning_the_roles_keeps_every_other_line_of_the_readers_file() {
+    let estate = need!(Estate::of(Store::Directory, &["a"]));
+    let readers = ["ada", "roles-genesis-bot"];
+    estate.seal(&readers);
+    estate.run("protect roles").succeeds();
+    let file = estate.read(".pravo/access/readers.txt");
+    assert!(readers.iter().all(|name| file.contains(&estate.line(name))));
+    assert!(file.contains("roles-genesis "));
+}

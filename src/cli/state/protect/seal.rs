@@ -8,8 +8,9 @@ use serde_json::json;
 
 use super::{ProtectResult, Protector, RecoveryFlag};
 use crate::cli::state::StateFlags;
+use crate::cli::state::id::new_passphrase;
 use crate::cli::{Failure, counted};
-use crate::state::{ReadersFile, RecoveryChange, ResealRequest, ResealPlan, ShareSplit, State};
+use crate::state::{ReadersFile, RecoveryChange, ResealPlan, ResealRequest, ShareSplit, State};
 
 /// The directory to which recovery shares are written.
 const SHARES: &str = "recovery-shares";
@@ -19,6 +20,9 @@ pub struct Init {
     /// Encrypt the values
     #[arg(long, required = true)]
     encrypt: bool,
+    /// Write a readers file that lists only you, and make your identity if you have none
+    #[arg(long)]
+    me: bool,
     /// Accept a state in a directory
     #[arg(long)]
     allow_local: bool,
@@ -104,6 +108,54 @@ impl Protector<'_> {
                 "protect init has no --json; protect status has",
             ));
         }
+        let written = (arguments.me.then(|| self.list_only_the_user())).transpose()?;
+        let prepared = self.prepare_sealing(&arguments).await;
+        if let (Err(_), Some(Some(file))) = (&prepared, written) {
+            // While the file is there, every writer would refuse the unsealed state.
+            fs_err::remove_file(file.path).map_err(Failure::error)?;
+        }
+        let (state, plan) = prepared?;
+        let file = state.readers_file()?;
+        let records = counted(state.snapshot().len(), "record");
+        let readers = names(file).join(", ");
+
+        let began = Instant::now();
+        let shares = state.seal(&plan, Path::new(SHARES)).await?;
+        let seconds = began.elapsed().as_secs_f64();
+        context.out(format!(
+            "{records} sealed in {seconds:.1} s\noutputs sealed · recipients written to meta.json\n\n\
+             The state is sealed to {readers}.\n\n\
+             Commit the readers file. Writers read the list from git:\n  {}",
+            file.path.display()
+        ));
+        if plan.recovery.is_none() {
+            context.out(
+                "No recovery recipient. If every reader loses their key, the state cannot be read.\n\
+                 Add one with: pravo protect rewrap --recovery 3/5",
+            );
+        }
+        self.warn_of_versions(&state, "in the clear").await;
+        self.report_shares(&shares, file);
+        Ok(())
+    }
+
+    /// Returns the readers file if it had to be written.
+    fn list_only_the_user(&self) -> Result<Option<ReadersFile>, Failure> {
+        let keychain = &self.opener.keychain;
+        if keychain.is_empty()? {
+            let name = keychain
+                .create_own(new_passphrase(self.context)?)?
+                .member
+                .name;
+            let folder = keychain.directory.display();
+            (self.context).out(format!("Identity {name} created in {folder}"));
+        }
+        Ok((self.opener.access).list_only(&keychain.choose(&[])?.member)?)
+    }
+
+    /// Checks that the state can be sealed, and asks the user. It changes nothing.
+    async fn prepare_sealing(&self, arguments: &Init) -> Result<(State, ResealPlan), Failure> {
+        let context = self.context;
         let state = self.open(&arguments.target, &[]).await?;
         state.wait_until_idle(self.lock_timeout).await?;
         let file = state.readers_file()?;
@@ -126,25 +178,7 @@ impl Protector<'_> {
         self.confirm_steps(&steps)?;
         state.check_store().await?;
         context.out("store check passed");
-
-        let began = Instant::now();
-        let shares = state.seal(&plan, Path::new(SHARES)).await?;
-        let seconds = began.elapsed().as_secs_f64();
-        context.out(format!(
-            "{records} sealed in {seconds:.1} s\noutputs sealed · recipients written to meta.json\n\n\
-             The state is sealed to {readers}.\n\n\
-             Commit the readers file. Writers read the list from git:\n  {}",
-            file.path.display()
-        ));
-        if plan.recovery.is_none() {
-            context.out(
-                "No recovery recipient. If every reader loses their key, the state cannot be read.\n\
-                 Add one with: pravo protect rewrap --recovery 3/5",
-            );
-        }
-        self.warn_of_versions(&state, "in the clear").await;
-        self.report_shares(&shares, file);
-        Ok(())
+        Ok((state, plan))
     }
 
     pub(super) async fn rewrap(&self, arguments: Rewrap) -> ProtectResult {
