@@ -68,6 +68,11 @@ impl KnownStore {
     /// Stores `seen` as the trusted head, unless another run on this machine has stored a newer
     /// one.
     pub fn remember(&self, seen: &TrustedHead) -> io::Result<()> {
+        // Without the lock, a slower run could put an older head over a newer one.
+        let folder = self.stem.with_file_name("");
+        fs_err::create_dir_all(&folder)?;
+        let lock = fs_err::File::open(folder)?;
+        lock.file().lock()?;
         if let Ok(Some(known)) = self.trusted_head()
             && (known == *seen || (known.lineage == seen.lineage && known.number > seen.number))
         {
