@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pravo_cue::nearest;
 
 use super::{field, map_fields, rewrite};
-use crate::model::{AttrPath, Block, AttrStep, Type, Value};
+use crate::model::{AttrPath, AttrStep, Block, Type, Value};
 use crate::providers::Diagnostic;
 use crate::providers::error::suggestion;
 
@@ -89,7 +89,12 @@ impl<'a> IgnoredChanges<'a> {
 
 /// The path that an entry names. The error is a hint for the message, and may be empty.
 fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, String> {
-    let written: AttrPath = (entry.parse()).unwrap_or_else(|_| AttrPath(vec![entry.into()]));
+    let whole = AttrPath(vec![entry.into()]);
+    let written = match entry.parse::<AttrPath>() {
+        Ok(path) => path,
+        Err(_) if type_at(ty, &whole.0).is_some() => whole,
+        Err(error) => return Err(format!("; {error}")),
+    };
     let (mut meant, mut inner) = (AttrPath::default(), ty);
     for step in &written.0 {
         if let (Type::List(element), AttrStep::Key(_)) = (inner, step) {
