@@ -42,7 +42,11 @@ fn plan_of_opentofu(file: &Path) -> Result<Option<Input>, InputError> {
     }
     match Input::from_file(file, &ReadOptions::at(Timestamp::now())) {
         Ok(input) => Ok(Some(input).filter(|input| matches!(input.form, InputKind::Tofu))),
-        Err(error @ (InputError::Unusable { .. } | InputError::BinaryPlan(_))) => Err(error),
+        Err(
+            error @ (InputError::Unusable { .. }
+            | InputError::Unrecognised { .. }
+            | InputError::BinaryPlan(_)),
+        ) => Err(error),
         Err(_) => Ok(None),
     }
 }

@@ -1,6 +1,5 @@
 //! Planning and applying, through the binary.
 
-mod account;
 mod afterwards;
 mod beside_tofu;
 mod conditions;
@@ -19,6 +18,7 @@ mod ordering;
 mod outputs;
 mod ownership;
 mod parts;
+mod plan_report;
 mod planted;
 mod policies;
 mod races;

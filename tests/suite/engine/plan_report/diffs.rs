@@ -375,3 +375,12 @@ fn a_value_has_a_marked_line_exactly_if_it_changes() {
         }
     }
 }
+
+#[test]
+fn a_malformed_plan_of_opentofu_is_refused_with_the_place() {
+    let scratch = Scratch::new();
+    let plan = r#"{"format_version": "1.2", "resource_changes": [{"address": 7}]}"#;
+    scratch.write("plan.json", plan);
+    let refused = scratch.run("show plan.json").exits(1);
+    refused.says("expected a string at line 1 column");
+}
