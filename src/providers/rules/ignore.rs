@@ -89,12 +89,17 @@ impl<'a> IgnoredChanges<'a> {
 
 /// The path that an entry names. The error is a hint for the message, and may be empty.
 fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, String> {
-    let whole = AttrPath(vec![entry.into()]);
-    let written = match entry.parse::<AttrPath>() {
-        Ok(path) => path,
-        Err(_) if type_at(ty, &whole.0).is_some() => whole,
-        Err(error) => return Err(format!("; {error}")),
-    };
+    match entry.parse() {
+        Ok(written) => check_path(ty, written),
+        // It may still be the name of an attribute, or close to one.
+        Err(error) => check_path(ty, AttrPath(vec![entry.into()])).map_err(|hint| match &*hint {
+            "" => format!("; {error}"),
+            _ => hint,
+        }),
+    }
+}
+
+fn check_path(ty: &Type, written: AttrPath) -> Result<AttrPath, String> {
     let (mut meant, mut inner) = (AttrPath::default(), ty);
     for step in &written.0 {
         if let (Type::List(element), AttrStep::Key(_)) = (inner, step) {

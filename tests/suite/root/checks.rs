@@ -160,6 +160,7 @@ fn a_misspelt_ignore_changes_is_refused_although_the_resource_is_unchanged() {
             r#""rule[0].port""#,
             "rule is a set, so it can only be ignored whole",
         ),
+        (r#""ta-gs""#, r#"did you mean "tags"?"#),
         (r#""tags.cost-centre""#, "quotes"),
         (r#""name.first""#, "is not an attribute of this type"),
     ] {
