@@ -43,6 +43,11 @@ impl Path {
             _ => None,
         }
     }
+
+    /// The first two steps, which are the path of the entry if this path leads into one.
+    pub fn subject(&self) -> Path {
+        Path(self.0.iter().take(2).cloned().collect())
+    }
 }
 
 /// The form that errors use: `a.0."b-c"`.

@@ -44,27 +44,15 @@ pub struct Judgement {
     /// A finding of the class `Unknown` is undecided, and its first cause has the path of the
     /// unknown.
     pub findings: Vec<Diagnostic>,
-    /// The subjects of the findings that left a part of the rule unjudged.
-    unjudged: FxHashSet<Path>,
+    /// The `Path::subject` of each finding that left a part of the rule unjudged. To waive such a
+    /// finding would also waive that part.
+    pub unjudged: FxHashSet<Path>,
     /// The values that the rule gave to free fields.
     pub supplied: Vec<(Path, Data)>,
     /// Every guard of the rule, and whether it was ever true.
     pub guards: Vec<(Position, bool)>,
     /// The judgement was abandoned at the memory limit.
     pub exceeded_memory: bool,
-}
-
-impl Judgement {
-    /// Whether a finding at this path has stopped the evaluation of more than its own entry. To
-    /// waive it would also waive whatever was left unjudged.
-    pub fn is_relied_on(&self, path: &Path) -> bool {
-        self.unjudged.contains(&subject_of(path))
-    }
-}
-
-/// The first two steps of a path, which name an entry if the path lies in one.
-fn subject_of(path: &Path) -> Path {
-    Path(path.0.iter().take(2).cloned().collect())
 }
 
 /// The options of a judgement as labels, and what it records while it runs.
@@ -107,7 +95,7 @@ impl Program {
         let guards = ev.guards().map(|it| (ev.code().position(it), was_true(it)));
         let guards = guards.collect();
         // Writing the messages evaluates a little more, so it comes after everything else is read.
-        unjudged.extend((ev.report(failures_to_evaluate).iter()).map(|it| subject_of(&it.path)));
+        unjudged.extend((ev.report(failures_to_evaluate).iter()).map(|it| it.path.subject()));
         Judgement {
             unjudged,
             supplied,
@@ -313,8 +301,8 @@ impl Evaluator {
                 let is_placeless = self.vertices[fault.vertex].flags.temporary;
                 diagnostic.path = self.path_of(if is_placeless { reached } else { fault.vertex });
             }
-            let entry = diagnostic.path.entry().map(|_| &diagnostic.path.0[..2]);
-            diagnostic.statement = self.statement(fault, &Path(entry.unwrap_or_default().to_vec()));
+            let entry = diagnostic.path.entry().map(|_| diagnostic.path.subject());
+            diagnostic.statement = self.statement(fault, &entry.unwrap_or_default());
         }
         diagnostic
     }

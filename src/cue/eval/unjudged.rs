@@ -46,7 +46,7 @@ impl Evaluator {
             _ => Vec::new(),
         });
         let paths = outside.map(|diagnostic| diagnostic.path);
-        (paths.filter(|path| path.entry().is_some())).map(|path| Path(path.0[..2].to_vec()))
+        (paths.filter(|path| path.entry().is_some())).map(|path| path.subject())
     }
 
     /// The findings outside all entries that say that the rule could not be evaluated, as opposed

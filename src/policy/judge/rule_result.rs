@@ -82,13 +82,12 @@ pub fn unify(
         Ok(data) => visible_to(policy, data),
         Err(unreadable) => return RuleResult::unreadable(unreadable),
     };
-    let mut judgement = policy.rule.program.judge_within(&data, &JUDGING, mib);
-    let findings = std::mem::take(&mut judgement.findings);
+    let judgement = policy.rule.program.judge_within(&data, &JUDGING, mib);
     let mut masks = HashMap::new();
     let failure = |mut diagnostic: Diagnostic| {
         let subject = subject(&data, &diagnostic.path);
-        let entry = Path(diagnostic.path.0.iter().take(2).cloned().collect());
-        let is_relied_on = judgement.is_relied_on(&diagnostic.path);
+        let entry = diagnostic.path.subject();
+        let is_relied_on = judgement.unjudged.contains(&entry);
         let element_names = element_names(subject, &diagnostic.path);
         let addr = subject.and_then(|entry| entry.get("addr")?.as_str());
         (masks.entry(entry).or_insert_with(|| document.mask(subject)))
@@ -115,7 +114,7 @@ pub fn unify(
             .map_or(0, <[_]>::len)
     };
     RuleResult {
-        failures: findings.into_iter().map(failure).collect(),
+        failures: judgement.findings.into_iter().map(failure).collect(),
         approvals: judgement.supplied.into_iter().next().map(|(_, data)| data),
         guards: judgement.guards.into_iter().map(guard).collect(),
         has_matched: false,

@@ -136,7 +136,7 @@ impl Finding {
         let path = &self.diagnostic.path;
         match (&self.diagnostic.statement, path.entry()) {
             (None, _) => path.clone(),
-            (Some(_), Some(_)) => Path(path.0[..2].to_vec()),
+            (Some(_), Some(_)) => path.subject(),
             (Some(_), None) => Path::default(),
         }
     }
