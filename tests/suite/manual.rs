@@ -53,7 +53,7 @@ fn run(scratch: &Scratch, command: &str, shown: &str) {
 #[test]
 fn the_readme_leads_to_a_refused_plan() {
     let scratch = need!(Scratch::with_providers(&["local"]));
-    assert!(follow(include_str!("../../README.md"), scratch) >= 4);
+    assert_eq!(follow(include_str!("../../README.md"), scratch), 4);
 }
 
 #[test]

@@ -74,9 +74,8 @@ impl Keychain {
     }
 
     /// Makes the user's own identity, and keeps it unlocked for the rest of the run.
-    pub fn create_own(&self, passphrase: SecretString) -> Result<IdentityFile> {
+    pub fn create_own(&self, passphrase: SecretString) -> Result<()> {
         let path = self.directory.join(&self.user);
-        NewIdentity::check_name_and_path(&self.user, &path)?;
         let new = NewIdentity {
             name: self.user.clone(),
             agent_key: None,
@@ -84,7 +83,7 @@ impl Keychain {
         };
         let identity = new.create(&path)?.unlock(|| Ok(passphrase), None)?;
         (self.unlocked.lock().unwrap_or_else(PoisonError::into_inner)).push(Arc::new(identity));
-        IdentityFile::read(&path)
+        Ok(())
     }
 
     /// The chosen identity, if it is one of `readers`. Its passphrase is asked for once.

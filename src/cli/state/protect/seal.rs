@@ -108,9 +108,12 @@ impl Protector<'_> {
                 "protect init has no --json; protect status has",
             ));
         }
-        let written = (arguments.me.then(|| self.list_only_the_user())).transpose()?;
+        let written = match arguments.me {
+            true => self.list_only_the_user()?,
+            false => None,
+        };
         let prepared = self.prepare_sealing(&arguments).await;
-        if let (Err(_), Some(Some(file))) = (&prepared, written) {
+        if let (Err(_), Some(file)) = (&prepared, written) {
             // While the file is there, every writer would refuse the unsealed state.
             fs_err::remove_file(file.path).map_err(Failure::error)?;
         }
@@ -143,11 +146,8 @@ impl Protector<'_> {
     fn list_only_the_user(&self) -> Result<Option<ReadersFile>, Failure> {
         let keychain = &self.opener.keychain;
         if keychain.is_empty()? {
-            let name = keychain
-                .create_own(new_passphrase(self.context)?)?
-                .member
-                .name;
-            let folder = keychain.directory.display();
+            keychain.create_own(new_passphrase(self.context)?)?;
+            let (name, folder) = (&keychain.user, keychain.directory.display());
             (self.context).out(format!("Identity {name} created in {folder}"));
         }
         Ok((self.opener.access).list_only(&keychain.choose(&[])?.member)?)
