@@ -1,134 +1,98 @@
 //! JUnit XML: a suite for each input, and a case for each finding or for a policy that holds.
+//!
+//! XML has no way to write most control characters, and `quick_junit` drops them. So users' text
+//! goes through `one_line` first, which spells them out.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 
 use indexmap::IndexSet;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{EntryVerdict, Report, ReportEntry, UNMATCHED};
 use crate::model::text::one_line;
 
+/// By input and policy.
+type Findings<'a> = HashMap<(&'a str, &'a str), Vec<&'a ReportEntry>>;
+
 impl Report {
     pub fn write_junit(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut found = HashMap::<_, Vec<_>>::new();
+        let mut findings = Findings::new();
         for entry in &self.findings {
-            found
-                .entry((&entry.input, &entry.policy))
-                .or_default()
-                .push(entry);
+            let key = (&*entry.input, &*entry.policy);
+            findings.entry(key).or_default().push(entry);
         }
-        let cases_of = |input| {
-            let found = &found;
-            self.policies.iter().flat_map(move |(policy, _)| {
-                let entries = found.get(&(input, policy));
-                let cases = entries.into_iter().flatten().map(|&entry| Some(entry));
-                (cases.chain(entries.is_none().then_some(None))).map(move |entry| (policy, entry))
-            })
-        };
         // An input that was given twice must not seem to pass the second time.
         let inputs = IndexSet::<_>::from_iter(&self.inputs);
-        let total = Counts::of(inputs.iter().copied().flat_map(cases_of));
-        writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-        writeln!(out, r#"<testsuites name="pravo" {total}>"#)?;
-        for input in inputs {
-            let (name, counts) = (escape(input), Counts::of(cases_of(input)));
-            writeln!(out, r#"  <testsuite name="{name}" {counts}>"#)?;
-            let mut names = HashMap::new();
-            for (policy, entry) in cases_of(input) {
-                let name = case_name(policy, entry, &mut names);
-                let is_unmatched = self.unmatched.contains(policy);
-                out.write_all(case(input, &name, entry, is_unmatched).as_bytes())?;
+        let mut report = quick_junit::Report::new("pravo");
+        report.add_test_suites(inputs.iter().map(|input| self.suite(input, &findings)));
+        report.serialize(out).map_err(io::Error::other)
+    }
+
+    fn suite(&self, input: &str, findings: &Findings<'_>) -> TestSuite {
+        let mut suite = TestSuite::new(one_line(input));
+        let mut names = CaseNames::default();
+        for (policy, _) in &self.policies {
+            let Some(entries) = findings.get(&(input, policy.as_str())) else {
+                let mut case = TestCase::new(names.unique(policy), TestCaseStatus::success());
+                case.system_out = self.unmatched.contains(policy).then(|| UNMATCHED.into());
+                suite.add_test_case(case);
+                continue;
+            };
+            for entry in entries {
+                let subject = [&entry.addr, &entry.path].into_iter().flatten();
+                let name = subject.fold(policy.clone(), |name, part| name + " " + part);
+                suite.add_test_case(case_of(names.unique(&name), entry));
             }
-            writeln!(out, "  </testsuite>")?;
         }
-        writeln!(out, "</testsuites>")
+        for case in &mut suite.test_cases {
+            case.classname = Some(suite.name.clone());
+        }
+        suite
     }
 }
 
 /// GitLab shows only the first case of a name, so repeats are numbered.
-fn case_name(
-    policy: &str,
-    entry: Option<&ReportEntry>,
-    used: &mut HashMap<String, usize>,
-) -> String {
-    let subject = entry
-        .into_iter()
-        .flat_map(|it| [&it.addr, &it.path])
-        .flatten();
-    let name = subject.fold(policy.to_owned(), |name, part| name + " " + part);
-    let count = used.entry(name.clone()).or_default();
-    *count += 1;
-    match *count {
-        1 => name,
-        count => format!("{name} ({count})"),
-    }
-}
-
-fn case(input: &str, name: &str, entry: Option<&ReportEntry>, is_unmatched: bool) -> String {
-    let (class, name) = (escape(input), escape(name));
-    let Some(entry) = entry else {
-        let end = match is_unmatched {
-            true => &format!("><system-out>{UNMATCHED}</system-out></testcase>"),
-            false => "/>",
-        };
-        return format!("    <testcase classname=\"{class}\" name=\"{name}\"{end}\n");
-    };
-    let place = entry.location();
-    let (file, line) = (escape(&place.file), place.line);
-    let message = escape(&entry.described());
-    // Readers take `[[ATTACHMENT|path]]` in a case's output for a file to fetch.
-    let details = entry.to_text().replace("[[ATTACHMENT|", r"[\[ATTACHMENT|");
-    let details = details.lines().map(|line| escape(line.trim()));
-    let details = details.collect::<Vec<_>>().join("\n");
-    let body = match entry.verdict {
-        EntryVerdict::Waived => format!("<skipped message=\"{message}\"/>"),
-        _ if !entry.refuses() => format!("<system-out>{details}</system-out>"),
-        EntryVerdict::Violated => {
-            format!("<failure type=\"violated\" message=\"{message}\">{details}</failure>")
-        }
-        EntryVerdict::Undecided => {
-            format!("<failure type=\"undecided\" message=\"{message}\">{details}</failure>")
-        }
-    };
-    let attributes = format!(r#"classname="{class}" name="{name}" file="{file}" line="{line}""#);
-    format!("    <testcase {attributes}>\n      {body}\n    </testcase>\n")
-}
-
-/// XML has no way to write most control characters.
-fn escape(text: &str) -> String {
-    quick_xml::escape::escape(one_line(text)).into_owned()
-}
-
 #[derive(Default)]
-struct Counts {
-    tests: usize,
-    failures: usize,
-    skipped: usize,
-}
+struct CaseNames(HashMap<String, usize>);
 
-impl Counts {
-    fn of<'a>(cases: impl Iterator<Item = (&'a String, Option<&'a ReportEntry>)>) -> Counts {
-        let mut counts = Counts::default();
-        for (_, entry) in cases {
-            counts.tests += 1;
-            counts.failures += usize::from(entry.is_some_and(ReportEntry::refuses));
-            counts.skipped +=
-                usize::from(entry.is_some_and(|it| it.verdict == EntryVerdict::Waived));
+impl CaseNames {
+    fn unique(&mut self, name: &str) -> String {
+        let name = one_line(name);
+        let count = self.0.entry(name.clone()).or_default();
+        *count += 1;
+        match *count {
+            1 => name,
+            count => format!("{name} ({count})"),
         }
-        counts
     }
 }
 
-impl std::fmt::Display for Counts {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Counts {
-            tests,
-            failures,
-            skipped,
-        } = self;
-        write!(
-            f,
-            r#"tests="{tests}" failures="{failures}" errors="0" skipped="{skipped}""#
-        )
-    }
+fn case_of(name: String, entry: &ReportEntry) -> TestCase {
+    let failure = |kind| {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type(kind).set_description(details(entry));
+        status
+    };
+    let (mut status, output) = match entry.verdict {
+        EntryVerdict::Waived => (TestCaseStatus::skipped(), None),
+        _ if !entry.refuses() => (TestCaseStatus::success(), Some(details(entry))),
+        EntryVerdict::Violated => (failure("violated"), None),
+        EntryVerdict::Undecided => (failure("undecided"), None),
+    };
+    status.set_message(one_line(&entry.described()));
+    let mut case = TestCase::new(name, status);
+    case.system_out = output.map(Into::into);
+    let place = entry.location();
+    case.extra.extend([
+        ("file".into(), one_line(&place.file).into()),
+        ("line".into(), place.line.to_string().into()),
+    ]);
+    case
+}
+
+fn details(entry: &ReportEntry) -> String {
+    // Readers take `[[ATTACHMENT|path]]` in a case's output for a file to fetch.
+    let text = entry.to_text().replace("[[ATTACHMENT|", r"[\[ATTACHMENT|");
+    Vec::from_iter(text.lines().map(|line| one_line(line.trim()))).join("\n")
 }

@@ -322,7 +322,7 @@ fn sarif_gives_code_scanning_a_message_and_a_lasting_fingerprint_for_each_findin
 #[test]
 fn junit_is_well_formed_and_counts_its_cases() {
     let ran = report("junit")
-        .says(r#"<testsuites name="pravo" tests="4" failures="1" errors="0" skipped="1">"#);
+        .says(r#"<testsuites name="pravo" tests="4" skipped="1" failures="1" errors="0">"#);
     let mut reader = quick_xml::Reader::from_str(&ran.stdout);
     let mut elements = Vec::new();
     loop {
@@ -402,16 +402,18 @@ fn junit_names_each_case_once_and_attaches_nothing() {
             rule: changes: [...{after: _, for word in after.words {error(word)}}]
         }"#,
     );
-    let plan = creating(json!({"words": ["one", "[[ATTACHMENT|/x]]"]}));
+    let plan = creating(json!({"words": ["one", "[[ATTACHMENT|/x]]", "]]><b>"]}));
     check(&rule, &plan, "--format junit")
         .exits(0)
         .says(r#"name="p a" "#)
         .says(r#"name="p a (2)" "#)
         .says("ATTACHMENT")
-        .never_says("[[ATTACHMENT");
+        .never_says("[[ATTACHMENT")
+        .says("]]&gt;&lt;b&gt;")
+        .never_says("]]>");
     check(&rule, &plan, "input.json --format junit")
         .exits(0)
-        .never_says(r#"name="p"/>"#);
+        .never_says(r#" name="p""#);
 }
 
 #[test]
