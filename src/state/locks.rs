@@ -304,7 +304,9 @@ fn pid_space() -> &'static str {
     static SPACE: OnceLock<String> = OnceLock::new();
     SPACE.get_or_init(|| {
         let host = whoami::hostname().unwrap_or_default();
-        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        // Without an id, as on macOS, no other process is known to be on this machine.
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
+            .unwrap_or_else(|_| super::id::random_hex::<16>());
         let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
         super::Digest::of(format!("{host} {boot} {}", namespace.display()).as_bytes()).short()
     })
