@@ -6,6 +6,7 @@ mod engine;
 mod files;
 #[cfg(test)]
 mod fuzz;
+mod git;
 mod hcl;
 mod model;
 mod modules;

@@ -46,8 +46,7 @@ impl Tls {
             (settings.dangerous()).set_certificate_verifier(Arc::new(verifier));
         }
         let name = config.tls_server_name.clone().map(ServerName::try_from);
-        let name = (name.transpose())
-            .map_err(|_| RequestError::Connection("tls-server-name is no host name".to_owned()))?;
+        let name = (name.transpose()).map_err(|_| RequestError::BadServerName)?;
         Ok(Tls { settings, name })
     }
 
@@ -64,16 +63,16 @@ impl Tls {
 
 /// Tunnels through an HTTP proxy. Its URL may hold a password, so no error quotes it.
 fn tunnel<C>(proxy: &Uri, connector: C) -> Result<Tunnel<C>, RequestError> {
-    let unusable = || RequestError::Connection("the proxy is no http or https URL".to_owned());
     if !matches!(proxy.scheme_str(), Some("http" | "https")) {
-        return Err(unusable());
+        return Err(RequestError::BadProxy);
     }
     let tunnel = Tunnel::new(proxy.clone(), connector);
     let Some((user, _)) = (proxy.authority()).and_then(|it| it.as_str().rsplit_once('@')) else {
         return Ok(tunnel);
     };
     let user = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(user)));
-    let header = HeaderValue::try_from(format!("Basic {user}")).map_err(|_| unusable())?;
+    let header =
+        HeaderValue::try_from(format!("Basic {user}")).map_err(|_| RequestError::BadProxy)?;
     Ok(tunnel.with_auth(header))
 }
 

@@ -6,7 +6,8 @@ use std::fmt;
 use futures::{StreamExt, stream};
 use pravo_cue::{Data, nearest};
 
-use super::{Cluster, ClusterError, RequestError, query, string_field};
+use super::error::KindHint;
+use super::{Action, Cluster, ClusterError, FailedRequest, RequestError, query, string_field};
 use crate::model::api_version;
 use crate::policy::{ClusterObject, ObjectKey, Policy};
 
@@ -16,7 +17,7 @@ const CORE: &str = "core";
 const REQUESTS_AT_ONCE: usize = 8;
 
 /// A Kubernetes kind that can be listed, in the version that the server prefers.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kind {
     pub name: String,
     pub group: String,
@@ -35,7 +36,7 @@ pub struct Discovery {
 impl Cluster {
     pub async fn discover(&self) -> Result<Discovery, ClusterError> {
         let groups = self.get("/apis").await.and_then(|it| api_versions(&it));
-        let groups = groups.map_err(|fault| fault.during("reach the cluster".to_owned()))?;
+        let groups = groups.map_err(|fault| fault.during(Action::DiscoverGroups))?;
         let ask = |version: String| async move { (self.get(&base_path(&version)).await, version) };
         let answers = stream::iter(groups).map(ask).buffered(REQUESTS_AT_ONCE);
         let (mut kinds, mut failed_versions, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
@@ -108,15 +109,13 @@ impl Discovery {
         if !found.is_empty() {
             return Ok(found);
         }
-        let guess = self.guess(name).map(|it| format!("; did you mean {it}?"));
-        let doubt = self
-            .require_complete()
-            .err()
-            .map(|error| format!("; {error}"));
-        Err(ClusterError::NoSuchKind {
-            name: name.escape_debug().to_string(),
-            hint: guess.or(doubt).unwrap_or_default(),
-        })
+        let hint = match (self.guess(name), self.require_complete()) {
+            (Some(nearest), _) => KindHint::Nearest(nearest),
+            (None, Err(failure)) => KindHint::IncompleteDiscovery(failure.into()),
+            (None, Ok(())) => KindHint::None,
+        };
+        let name = name.to_owned();
+        Err(ClusterError::NoSuchKind { name, hint })
     }
 
     /// The kinds that the policies mention.
@@ -126,12 +125,11 @@ impl Discovery {
     }
 
     /// Fails if the discovery of some API version failed, so that `kinds` may be incomplete.
-    pub fn require_complete(&self) -> Result<(), ClusterError> {
-        self.failed_versions
-            .first()
-            .map_or(Ok(()), |(version, fault)| {
-                Err((fault.clone()).during(format!("tell which kinds {version} has")))
-            })
+    pub fn require_complete(&self) -> Result<(), FailedRequest> {
+        let Some((api_version, fault)) = self.failed_versions.first().cloned() else {
+            return Ok(());
+        };
+        Err(fault.during(Action::DiscoverKinds { api_version }))
     }
 
     /// Suggests the kind that a misspelt or plural name was meant to be.

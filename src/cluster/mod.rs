@@ -7,11 +7,11 @@ mod access;
 mod audit;
 mod client;
 mod discovery;
+mod error;
 mod schemas;
 mod trust;
 mod watch;
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,47 +22,15 @@ use url::form_urlencoded;
 pub use access::ClusterAccess;
 pub use audit::AuditScope;
 pub use discovery::{Discovery, Kind};
+use error::{Action, RequestError};
+pub use error::{ClusterError, FailedRequest};
 pub use watch::WatchEvent;
 
-use crate::model::text::one_line;
 use crate::policy::ClusterObject;
 
 /// The same as the API server's own timeout for a request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 const PAGE_SIZE: &str = "500";
-
-#[derive(Debug, thiserror::Error)]
-pub enum ClusterError {
-    #[error("cannot use the kubeconfig: {0}")]
-    Kubeconfig(String),
-    #[error("no cluster found: give --kubeconfig or set KUBECONFIG, or run in a Pod")]
-    NoCluster,
-    #[error("cannot use the Pod's service account: {0}")]
-    Account(kube::config::InClusterError),
-    #[error("cannot {action}: {fault}")]
-    Request { action: String, fault: RequestError },
-    #[error("the cluster has no kind {name} that can be listed{hint}")]
-    NoSuchKind { name: String, hint: String },
-    #[error("the cluster has several kinds named {name}; say {}", .choices.join(" or "))]
-    Ambiguous { name: String, choices: Vec<String> },
-    #[error("{0} can be listed, but not watched")]
-    Unwatchable(String),
-    #[error("no object of any kind that the cluster has could fail these rules in an audit")]
-    NothingToAudit,
-}
-
-/// Why a request failed. None of these quotes an object or a credential.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum RequestError {
-    #[error("{message} ({code})")]
-    Status { code: u16, message: String },
-    #[error("{0}")]
-    Connection(String),
-    #[error("the API server did not answer in time")]
-    Timeout,
-    #[error("the answer is not one of a Kubernetes API server")]
-    Malformed,
-}
 
 /// A client for one cluster. It is cheap to clone.
 #[derive(Clone)]
@@ -76,7 +44,7 @@ pub struct Listing {
 }
 
 impl Cluster {
-    pub async fn list(&self, kind: &Kind) -> Result<Listing, ClusterError> {
+    pub async fn list(&self, kind: &Kind) -> Result<Listing, FailedRequest> {
         let pages = async {
             let (mut objects, mut token) = (Vec::new(), String::new());
             loop {
@@ -96,7 +64,7 @@ impl Cluster {
                 }
             }
         };
-        (pages.await).map_err(|fault: RequestError| fault.during(format!("list {kind}")))
+        (pages.await).map_err(|fault: RequestError| fault.during(Action::List(kind.clone())))
     }
 
     async fn get(&self, path: &str) -> Result<Data, RequestError> {
@@ -142,37 +110,4 @@ fn metadata<'a>(object: &'a Data, key: &str) -> &'a str {
     object
         .get("metadata")
         .map_or("", |it| string_field(it, key))
-}
-
-impl RequestError {
-    /// Adds what was being attempted, worded to follow "cannot".
-    fn during(self, action: String) -> ClusterError {
-        let fault = self;
-        ClusterError::Request { action, fault }
-    }
-
-    /// Words a transport error by its innermost cause, since the outer errors only name the layers
-    /// that it passed through. An authentication error is worded without its credentials.
-    fn connection(error: &(dyn Error + 'static)) -> RequestError {
-        let mut last = error;
-        for cause in std::iter::successors(Some(error), |&error| error.source()) {
-            if let Some(error) = cause.downcast_ref() {
-                return RequestError::Connection(access::without_credentials(error));
-            }
-            last = cause;
-        }
-        RequestError::Connection(one_line(&last.to_string()))
-    }
-}
-
-impl From<kube::Error> for RequestError {
-    fn from(error: kube::Error) -> RequestError {
-        match error {
-            kube::Error::Api(status) => RequestError::Status {
-                code: status.code,
-                message: one_line(&status.message),
-            },
-            other => RequestError::connection(&other),
-        }
-    }
 }

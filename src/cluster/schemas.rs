@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cluster, ClusterError, Kind, RequestError};
+use super::{Action, Cluster, ClusterError, Kind, RequestError};
 use crate::policy::Catalog;
 
 const NOT_FOUND: u16 = 404;
@@ -27,7 +27,7 @@ impl Cluster {
                 Err(RequestError::Status {
                     code: NOT_FOUND, ..
                 }) => {}
-                Err(fault) => return Err(fault.during(format!("read the schema of {kind}"))),
+                Err(fault) => return Err(fault.during(Action::ReadSchema(kind.clone())).into()),
             }
         }
         Ok(())

@@ -16,8 +16,8 @@ use futures::{AsyncBufReadExt, StreamExt};
 use pravo_cue::Data;
 
 use super::{
-    Cluster, ClusterError, Kind, Listing, RequestError, metadata, parse, request, string_field,
-    with_timeout,
+    Action, Cluster, FailedRequest, Kind, Listing, RequestError, metadata, parse, request,
+    string_field, with_timeout,
 };
 use crate::model::text::one_line;
 use crate::policy::{ClusterObject, is_older_revision};
@@ -35,7 +35,7 @@ pub enum WatchEvent {
     Removed(ClusterObject),
     /// Every change made before this moment has been reported.
     Confirmed(Instant),
-    Failed(ClusterError),
+    Failed(FailedRequest),
 }
 
 struct KindWatcher<'a, Report> {
@@ -83,7 +83,7 @@ impl Cluster {
 impl<Report: FnMut(WatchEvent)> KindWatcher<'_, Report> {
     /// Makes a listing or one round. Returns whether every change before its start has been
     /// reported.
-    async fn advance(&mut self) -> Result<bool, ClusterError> {
+    async fn advance(&mut self) -> Result<bool, FailedRequest> {
         let (cluster, kind) = (self.cluster, self.kind);
         let Some(start) = self.revision.clone() else {
             let listing = cluster.list(kind).await?;
@@ -110,7 +110,7 @@ impl<Report: FnMut(WatchEvent)> KindWatcher<'_, Report> {
                     || reached.is_some_and(|it| it == wanted || is_older_revision(wanted, it)));
             }
             Err(RequestError::Status { code: GONE, .. }) => {}
-            Err(fault) => return Err(fault.during(format!("watch {kind}"))),
+            Err(fault) => return Err(fault.during(Action::Watch(kind.clone()))),
         }
         self.revision = None;
         Ok(false)

@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 
 use super::archive;
 use super::environment::Environment;
-use super::error::{ModuleError, Result};
+use super::error::{ModuleCopy, ModuleError, Result};
 use super::registry::{self, Layer};
 use crate::providers::temp_file_for;
 
@@ -56,12 +56,15 @@ impl<'a> CacheEntry<'a> {
     }
 
     /// The module's directory, downloaded if need be, and the result of `verify`. That is given the
-    /// directory and a description of the copy for its errors. A download that it refuses does not
+    /// directory and which copy that is, for its errors. A download that it refuses does not
     /// enter the cache.
-    pub fn directory<T>(&self, verify: impl Fn(&Path, &str) -> Result<T>) -> Result<(PathBuf, T)> {
+    pub fn directory<T>(
+        &self,
+        verify: impl Fn(&Path, &ModuleCopy) -> Result<T>,
+    ) -> Result<(PathBuf, T)> {
         let _lock = (!self.is_extracted()).then(|| self.lock()).transpose()?;
         let verdict = match self.is_extracted() {
-            true => verify(&self.extracted, &describe_cached(&self.extracted))?,
+            true => verify(&self.extracted, &ModuleCopy::Cached(self.extracted.clone()))?,
             false => self.extract(verify)?,
         };
         Ok((fs_err::canonicalize(&self.extracted)?, verdict))
@@ -72,21 +75,22 @@ impl<'a> CacheEntry<'a> {
         self.extracted.is_dir() && !self.file("partial").exists()
     }
 
-    fn extract<T>(&self, verify: impl Fn(&Path, &str) -> Result<T>) -> Result<T> {
+    fn extract<T>(&self, verify: impl Fn(&Path, &ModuleCopy) -> Result<T>) -> Result<T> {
         let zip = self.file("zip");
         let draft = (!zip.exists())
             .then(|| self.download(Layer::Zip))
             .transpose()?;
         let (source, copy) = match &draft {
-            Some(draft) => (draft.path(), "the registry's copy".to_owned()),
-            None => (zip.as_path(), describe_cached(&zip)),
+            Some(draft) => (draft.path(), ModuleCopy::Downloaded),
+            None => (zip.as_path(), ModuleCopy::Cached(zip.clone())),
         };
         // cue also cleans up a leftover directory of this name.
         let staging = self.extracted.with_added_extension("tmp-pravo");
         remove_tree(&staging)?;
         let unpacked = archive::unpack(source, &staging).map_err(|cause| ModuleError::Content {
             module: self.module.to_string(),
-            cause: format!("{copy} is refused: {cause}"),
+            copy: copy.clone(),
+            cause,
         });
         let verdict = unpacked.and_then(|()| verify(&staging, &copy));
         let verdict = verdict.inspect_err(|_| drop(remove_tree(&staging)))?;
@@ -120,10 +124,6 @@ impl<'a> CacheEntry<'a> {
     fn file(&self, extension: &str) -> PathBuf {
         self.stem.with_added_extension(extension)
     }
-}
-
-fn describe_cached(path: &Path) -> String {
-    format!("the cached copy {}, which you may delete,", path.display())
 }
 
 /// Removes a directory tree, first making it writable, since cue leaves its directories read-only.

@@ -1,11 +1,9 @@
-//! Lists the files to publish of a module whose `source` is git, and runs git.
+//! Lists the files to publish of a module whose `source` is git.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use super::error::{ModuleError, Result};
-use crate::providers::hide_variables;
+use super::error::{PublishError, Result};
 
 const LICENSE: &str = "LICENSE";
 
@@ -40,8 +38,7 @@ pub fn committed(module: &Path) -> Result<Commit> {
 fn tracked(directory: &Path, within: &str) -> Result<Vec<(String, PathBuf)>> {
     let changes = git(directory, &["status", "--porcelain", "--", within])?;
     if let Some(change) = changes.lines().next() {
-        let cause = format!("git has changes that are not committed ({})", change.trim());
-        return Err(ModuleError::Unpublishable(cause));
+        return Err(PublishError::Uncommitted(change.trim().to_owned()).into());
     }
     let names = git(directory, &["ls-files", "-z", "--", within])?;
     let names = names.split_terminator('\0');
@@ -51,19 +48,8 @@ fn tracked(directory: &Path, within: &str) -> Result<Vec<(String, PathBuf)>> {
 }
 
 fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
-    run_git(Command::new("git").args(arguments).current_dir(directory)).map_err(|cause| {
-        ModuleError::Unpublishable(format!("git {}: {cause}", arguments.join(" ")))
+    crate::git::run(directory, arguments).map_err(|cause| {
+        let arguments = arguments.join(" ");
+        PublishError::Git { arguments, cause }.into()
     })
-}
-
-/// Runs git, and returns its stdout, or its stderr as the error.
-pub fn run_git(git: &mut Command) -> std::result::Result<String, String> {
-    hide_variables(git.stdin(Stdio::null()));
-    let output = git
-        .output()
-        .map_err(|cause| format!("cannot run git: {cause}"))?;
-    match output.status.success() {
-        true => String::from_utf8(output.stdout).map_err(|_| "a name is not UTF-8".into()),
-        false => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
-    }
 }

@@ -23,7 +23,6 @@ use pravo_cue::load::{Loader, Tags};
 
 pub use environment::configure;
 pub use error::ModuleError;
-pub use git::run_git;
 pub use main_module::{MainModule, install};
 pub use publish::Release;
 pub use store::UnlockedVersions;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use pravo_cue::load::{MODULE_FILE, ModuleVersion};
 use walkdir::{DirEntry, WalkDir};
 
-use super::error::{ModuleError, Result};
+use super::error::{PublishError, Result};
 use super::import_scan::PRAVO_DOMAIN;
 use super::{MainModule, archive, git, registry};
 
@@ -30,25 +30,17 @@ impl MainModule {
     /// Packs the module as `version`. Each file and directory for which `is_private` holds is left
     /// out.
     pub fn release(&self, version: &str, is_private: impl Fn(&Path) -> bool) -> Result<Release> {
-        let refuse = |cause: String| Err(ModuleError::Unpublishable(cause));
         let version = ModuleVersion::new(self.file.path.as_deref().unwrap_or_default(), version)?;
         let major = self.file.major;
         if version.major() != major {
             let version = version.version();
-            return refuse(format!(
-                "{version} is not of the major version that {MODULE_FILE} gives the module, @v{major}"
-            ));
+            return Err(PublishError::WrongMajor { version, major }.into());
         }
         let reference = registry::reference_of(&version)?;
         let (candidates, annotations) = match self.file.source_kind() {
             Some("git") => git::committed(&self.directory).map(|it| (it.files, it.annotations))?,
             Some(_) => (files_below(&self.directory)?, BTreeMap::new()),
-            None => {
-                return refuse(format!(
-                    "{MODULE_FILE} must say which files to send: source: kind: \"git\" for those \
-                     that are committed, or source: kind: \"self\" for all"
-                ));
-            }
+            None => return Err(PublishError::NoSourceKind.into()),
         };
         self.check_tidy()?;
         let (mut files, mut withheld) = (Vec::new(), BTreeSet::new());
@@ -62,7 +54,7 @@ impl MainModule {
             }
         }
         files.sort();
-        let zip = archive::pack(&files).map_err(|it| ModuleError::Unpublishable(it.to_string()))?;
+        let zip = archive::pack(&files).map_err(PublishError::Archive)?;
         Ok(Release {
             version,
             reference,

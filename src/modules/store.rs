@@ -82,7 +82,7 @@ impl VerifiedStore {
                     module: module.to_string(),
                     lock,
                     locked,
-                    copy: copy.to_owned(),
+                    copy: copy.clone(),
                     found,
                 }),
             }

@@ -2,7 +2,7 @@
 
 use pravo_cue::load::{Import, ModuleVersion, Requirements, check_module_path};
 
-use super::error::{ModuleError, Result};
+use super::error::{ModuleError, Result, TidyError};
 use super::get::latest;
 use super::import_scan::ImportScan;
 use super::{MainModule, registry};
@@ -38,14 +38,14 @@ impl MainModule {
     /// Fails if `deps` is not exactly what the imports need. It asks no registry for new versions.
     pub fn check_tidy(&self) -> Result<()> {
         let present = self.requirements();
-        let missing = |path| ModuleError::NotTidy(format!("no module in deps provides {path:?}"));
+        let missing = |path| TidyError::MissingPackage(path).into();
         let tidy = used_requirements(ImportScan::of(self, present)?, present, missing)?;
         let lacks = |one: &Requirements, version| one.listed().all(|it| it != version);
         let unlisted = tidy.listed().find(|it| lacks(present, *it));
         let unused = present.listed().find(|it| lacks(&tidy, *it));
         match (unlisted, unused) {
-            (Some(version), _) => Err(ModuleError::NotTidy(format!("deps lacks {version}"))),
-            (_, Some(version)) => Err(ModuleError::NotTidy(format!("nothing imports {version}"))),
+            (Some(version), _) => Err(TidyError::Unlisted(version.clone()).into()),
+            (_, Some(version)) => Err(TidyError::Unused(version.clone()).into()),
             _ => Ok(()),
         }
     }

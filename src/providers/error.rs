@@ -1,7 +1,11 @@
 //! Providers' diagnostics, and the ways in which a call to a provider can fail.
 
-use std::fmt;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::{fmt, io};
 
+use super::plugin::StartError;
+use super::wire::schema::SchemaError;
 use crate::model::{AttrPath, Mode};
 
 /// An error or a warning about a node or one of its attributes. It holds no sensitive value.
@@ -34,17 +38,21 @@ pub enum Error {
     #[error("{0}")]
     Diverged(Diagnostic),
     #[error("provider {provider} did not start: {cause}")]
-    Start { provider: String, cause: String },
+    Start {
+        provider: String,
+        cause: Arc<StartError>,
+    },
     #[error("provider {provider} crashed ({status}){}", indented(.report))]
     Crashed {
         provider: String,
-        status: String,
+        status: ExitStatus,
         report: String,
     },
     #[error("provider {provider} did not answer {call}: {cause}")]
     Unanswered {
         provider: String,
         call: &'static str,
+        /// As the provider or the transport words it, with secrets masked.
         cause: String,
     },
     #[error("provider {provider} has no {} {name:?}{}", .mode.noun(), suggestion(.nearest.as_deref()))]
@@ -55,7 +63,23 @@ pub enum Error {
         nearest: Option<String>,
     },
     #[error("the schema of provider {provider} is unusable: {cause}")]
-    Schema { provider: String, cause: String },
+    Schema {
+        provider: String,
+        cause: Arc<SchemaProblem>,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SchemaProblem {
+    /// The provider answered with an error.
+    #[error("{0}")]
+    Refused(Diagnostic),
+    #[error(transparent)]
+    Malformed(#[from] SchemaError),
+    #[error("its cached copy is damaged ({0}); delete the schemas folder of PRAVO_HOME")]
+    DamagedCache(io::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
 }
 
 impl Diagnostic {

@@ -6,12 +6,12 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, Mutex, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 
 use futures::future::join_all;
+use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 
-use super::plugin::lock;
 use super::{Error, Installer, LaunchOptions, MarkedValue, Package, Provider};
 use crate::model::{Function, ProviderSource, Value};
 
@@ -105,7 +105,7 @@ impl Functions {
     ) -> FunctionResult<Value> {
         let arguments = Value::list(arguments.iter().cloned());
         let key = (self.provider_key(source)?, name.to_owned(), arguments);
-        let mut running = lock(&self.shared.running);
+        let mut running = self.shared.running.lock();
         if let Some(result) = running.results.get(&key) {
             return result.clone();
         }
@@ -132,7 +132,7 @@ impl Functions {
         // Finding a path may evaluate this same call again with `Functions::none`. Failing here
         // first stops that recursion.
         self.host()?;
-        let mut found = lock(&self.paths.found);
+        let mut found = self.paths.found.lock();
         let path = (found.entry(source.clone())).or_insert_with_key(&self.paths.find);
         Ok((source.clone(), path.clone()))
     }

@@ -31,12 +31,13 @@ pub use install::{
 /// What fetching an HCL module shares with installing a provider.
 pub mod download {
     pub use super::install::{
-        Constraint, DownloadTarget, Http, InstallProblem, RemoteApi, Service, SourcePin, Staging,
-        hash_of_sums, host_name, link, module_version, sha256, stamp, unpack_any,
+        Constraint, DownloadTarget, Http, InstallProblem, RemoteApi, RequestError, Service,
+        SourcePin, Staging, UnmetConstraint, hash_of_sums, host_name, link, module_version, sha256,
+        stamp, unpack_any,
     };
 }
 pub use lifecycle::{ApplyOutcome, Object, OpenEphemeral, PlanRequest, PlannedChange, Provider};
-pub use plugin::{LaunchOptions, hide_variables, lock as lock_mutex};
+pub use plugin::{LaunchOptions, hide_variables};
 pub use recover::recover;
 pub use rules::{
     MarkedValue, deferred_read, fit, inherited_marks, outside_sets, same_object, without_empties,

@@ -9,15 +9,17 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pravo_cue::nearest;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::plugin::{LaunchOptions, Plugin, Rpc, lock};
-use super::wire::messages::{IdentitySchemasResponse, SEVERITY_WARNING, SchemaResponse};
-use super::{Diagnostic, Error, built_in, wire};
+use super::error::SchemaProblem;
+use super::plugin::{LaunchOptions, Plugin, Rpc};
+use super::wire::messages::{IdentitySchemasResponse, SchemaResponse, Severity};
+use super::{Error, built_in, wire};
 use crate::model::{Block, Function, Mode, ProviderSchema, Schema};
 
 /// Part of a cache file's name. Raise it when the layout or the model's schemas change.
@@ -121,7 +123,7 @@ impl Schemas {
 
     pub fn get(&self, mode: Mode, name: &str) -> Result<Arc<Schema>, Error> {
         let range = self.range(mode, name)?;
-        let mut decoded = lock(&self.decoded);
+        let mut decoded = self.decoded.lock();
         if let Some(schema) = decoded.get(&range.0) {
             return Ok(schema.clone());
         }
@@ -177,13 +179,7 @@ impl Schemas {
             .file
             .read_exact_at(&mut bytes, self.body_start + offset);
         let decoded = read.and_then(|()| Ok(serde_json::from_slice(&bytes)?));
-        decoded.map_err(|cause| {
-            let advice = "delete the schemas folder of PRAVO_HOME";
-            unusable(
-                &self.provider,
-                format!("its cached copy is damaged ({cause}); {advice}"),
-            )
-        })
+        decoded.map_err(|cause| unusable(&self.provider, SchemaProblem::DamagedCache(cause)))
     }
 }
 
@@ -202,8 +198,11 @@ async fn fetch_from_provider(
     plugin.shutdown().await;
 
     let mut diagnostics = response.diagnostics.iter().chain(&identities.diagnostics);
-    if let Some(error) = diagnostics.find(|found| found.severity != SEVERITY_WARNING) {
-        return Err(unusable(provider, Diagnostic::from(error.clone())));
+    if let Some(error) = diagnostics.find(|found| found.severity() != Severity::Warning) {
+        return Err(unusable(
+            provider,
+            SchemaProblem::Refused(error.clone().into()),
+        ));
     }
     let declared = response.capabilities.take().unwrap_or_default();
     let abilities = ProviderCapabilities {
@@ -265,9 +264,9 @@ fn append<T: Serialize>(
     ranges.collect()
 }
 
-fn unusable(provider: &str, cause: impl ToString) -> Error {
+fn unusable(provider: &str, cause: impl Into<SchemaProblem>) -> Error {
     Error::Schema {
         provider: provider.to_owned(),
-        cause: cause.to_string(),
+        cause: Arc::new(cause.into()),
     }
 }

@@ -4,11 +4,7 @@ mod cloud;
 mod dynamic;
 mod framework;
 mod journal;
-#[path = "../../src/providers/wire/messages/mod.rs"]
-#[allow(
-    dead_code,
-    reason = "some messages are only for a client or protocol 5"
-)]
+#[path = "../../src/providers/wire/messages.rs"]
 mod messages;
 mod object;
 mod provider;

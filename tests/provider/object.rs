@@ -85,7 +85,7 @@ pub fn validate(request: ConfigRequest) -> Verdict {
                 .pointer(&format!("/{}", at.replace('.', "/")))
                 .unwrap();
             let mut diagnostics = error(at, "Bad value", format!("The server dislikes {value}."));
-            diagnostics[0].severity = if kind == "warn" { SEVERITY_WARNING } else { 1 };
+            diagnostics[0].severity = if kind == "warn" { 2 } else { 1 };
             diagnostics
         }
         _ => Vec::new(),

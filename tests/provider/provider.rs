@@ -26,14 +26,14 @@ pub fn schema((): ()) -> SchemaResponse {
     ];
     let parameter = |name: &str| Parameter {
         name: name.into(),
-        ty: br#""string""#.into(),
+        type_json: br#""string""#.into(),
         ..Parameter::default()
     };
     let join = Function {
         parameters: vec![parameter("separator")],
         variadic: Some(parameter("parts")),
         result: Some(Return {
-            ty: br#""string""#.into(),
+            type_json: br#""string""#.into(),
         }),
         summary: "Joins parts, none of which may be empty.\n\t}\r}".into(),
     };
@@ -64,7 +64,7 @@ pub fn schema((): ()) -> SchemaResponse {
 pub fn identity_schemas((): ()) -> IdentitySchemasResponse {
     let id = IdentityAttribute {
         name: "id".into(),
-        ty: br#""string""#.into(),
+        type_json: br#""string""#.into(),
     };
     let identity = IdentitySchema {
         version: object::version(),

@@ -18,7 +18,7 @@ pub enum Member {
 pub fn attribute(name: &str, ty: Value, flags: &str) -> Member {
     let common = Attribute {
         name: name.into(),
-        ty: ty.to_string().into_bytes(),
+        type_json: ty.to_string().into_bytes(),
         required: flags.contains("required"),
         optional: flags.contains("optional"),
         computed: flags.contains("computed"),
@@ -53,7 +53,7 @@ pub fn strings(name: &str, flags: &str) -> Member {
 pub fn nested_attribute(name: &str, nesting: i32, flags: &str, members: Vec<Member>) -> Member {
     let mut member = attribute(name, Value::Null, flags);
     if let Member::Attribute(common, rest) = &mut member {
-        common.ty.clear();
+        common.type_json.clear();
         rest.nested = Some(NestedAttributes {
             attributes: block(members).attributes,
             nesting,

@@ -13,7 +13,7 @@ use crate::cli::duration::parse_duration;
 use crate::cli::{CommandResult, Context, Exit, Failure};
 use crate::policy::Catalog;
 use crate::serve::webhook::{
-    LEAST_STALE_AFTER, WatchSettings, Webhook, WebhookError, WebhookSettings,
+    MIN_STALE_AFTER, WatchSettings, Webhook, WebhookError, WebhookSettings,
 };
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ pub struct Arguments {
 
 fn parse_stale_after(text: &str) -> Result<Duration, String> {
     match parse_duration(text)? {
-        bound if bound < LEAST_STALE_AFTER => Err(format!("the least is {LEAST_STALE_AFTER:?}")),
+        bound if bound < MIN_STALE_AFTER => Err(format!("the least is {MIN_STALE_AFTER:?}")),
         bound => Ok(bound),
     }
 }

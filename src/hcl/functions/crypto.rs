@@ -18,8 +18,8 @@ use super::strings::string_function;
 use crate::hcl::value::{Error, Type, Value};
 
 /// The highest bcrypt cost allowed. Each step doubles the work, and this one takes several seconds.
-const HIGHEST_COST: i64 = 17;
-const LONGEST_PASSWORD: usize = 72;
+const MAX_COST: i64 = 17;
+const MAX_PASSWORD_BYTES: usize = 72;
 
 pub const FUNCTIONS: &[Function] = &[
     string_function("md5", &[STRING], |call| {
@@ -108,16 +108,16 @@ fn bcrypt(call: &mut Call) -> CallResult {
         .transpose()?
     {
         None | Some(..4) => 10,
-        Some(cost @ ..=HIGHEST_COST) => cost as u32,
+        Some(cost @ ..=MAX_COST) => cost as u32,
         Some(..=31) => {
-            return Err(Error::Limit(format!(
-                "the cost may be at most {HIGHEST_COST}"
-            )));
+            return Err(Error::Limit(format!("the cost may be at most {MAX_COST}")));
         }
         Some(_) => return Err(call.invalid_argument(1, "bcrypt has no cost above 31")),
     };
-    if call.text(0).len() > LONGEST_PASSWORD {
-        return Err(call.invalid_argument(0, format!("it is longer than {LONGEST_PASSWORD} bytes")));
+    if call.text(0).len() > MAX_PASSWORD_BYTES {
+        return Err(
+            call.invalid_argument(0, format!("it is longer than {MAX_PASSWORD_BYTES} bytes"))
+        );
     }
     let Some(salt) = random_bytes(call) else {
         return Ok(Value::unknown(Type::String));

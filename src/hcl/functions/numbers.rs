@@ -11,7 +11,7 @@ use super::call::*;
 use crate::hcl::value::{Error, Real, Type, Value, operators};
 
 /// OpenTofu's own limit.
-const LONGEST_RANGE: usize = 1024;
+const MAX_RANGE_LENGTH: usize = 1024;
 
 const fn numeric(name: &'static str, parameters: &'static [Parameter], body: Body) -> Function {
     function(name, parameters, body).returning(number)
@@ -170,9 +170,9 @@ fn range(call: &mut Call) -> CallResult {
     }
     let mut numbers = Vec::new();
     while is_before(&next, &end) {
-        if numbers.len() == LONGEST_RANGE {
+        if numbers.len() == MAX_RANGE_LENGTH {
             return Err(Error::Invalid(format!(
-                "a range may have at most {LONGEST_RANGE} numbers"
+                "a range may have at most {MAX_RANGE_LENGTH} numbers"
             )));
         }
         numbers.push(next.clone().into());

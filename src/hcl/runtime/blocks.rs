@@ -9,7 +9,7 @@ use std::sync::Arc;
 use pravo_cue::{CallFailure, HostCall, Position, Span, syntax};
 
 use super::forms::Arguments;
-use super::{lock, operation_failure};
+use super::operation_failure;
 use crate::hcl::syntax::JSON_COMMENT;
 use crate::hcl::value::{Content, Error, Type, Value, convert, type_name};
 use crate::model::{Block, NestedBlock, Nesting, Schema, Shape};
@@ -35,7 +35,7 @@ impl Schemas {
 pub fn adapt(arguments: &mut Arguments) -> Result<Value, CallFailure> {
     let [value, name] = arguments.exactly()?;
     let schema = arguments.call.schema();
-    let schema = schema.and_then(|at| lock(&arguments.runtime.0.schemas).at(&at));
+    let schema = schema.and_then(|at| arguments.runtime.0.schemas.lock().at(&at));
     let (Some(schema), Some(name)) = (schema, name.as_str()) else {
         return Ok(value);
     };

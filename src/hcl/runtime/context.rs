@@ -8,8 +8,8 @@ use pravo_cue::load::{Importer, PackageFiles};
 use pravo_cue::{Class, Diagnostics, Evaluator, Extension, HostCall, Program, Selector, Source};
 use sha2::{Digest, Sha256};
 
+use super::Runtime;
 use super::data::{HclHostValue, value_of};
-use super::{Runtime, lock};
 use crate::hcl::functions::Context;
 use crate::hcl::translate;
 use crate::hcl::value::{Content, Entries, Error, Type, Value};
@@ -49,7 +49,7 @@ impl RunContext<'_, '_> {
     /// Reads the clock, and makes the evaluator repeat this call when the host changes it.
     fn read<T>(&mut self, part: impl FnOnce(&Clock) -> T) -> T {
         self.call.watch_host();
-        let mut clock = lock(&self.runtime.0.clock);
+        let mut clock = self.runtime.0.clock.lock();
         clock.readings += 1;
         part(&clock)
     }
@@ -61,12 +61,12 @@ impl RunContext<'_, '_> {
 
     fn program(&self, name: &str, template: &str) -> Result<Program, Diagnostics> {
         let key = (name.to_owned(), template.to_owned());
-        if let Some(known) = lock(&self.runtime.0.templates).get(&key) {
+        if let Some(known) = self.runtime.0.templates.lock().get(&key) {
             return Ok(known.clone());
         }
         let package = translate::template(&Source::new(name, template))?;
         let program = Program::compile(&package, &mut self.runtime.clone())?;
-        lock(&self.runtime.0.templates).insert(key, program.clone());
+        self.runtime.0.templates.lock().insert(key, program.clone());
         Ok(program)
     }
 }
@@ -100,7 +100,7 @@ impl Context for RunContext<'_, '_> {
         let program = self.program(name, template).map_err(template_error)?;
         let (site, clock) = (self.site(), &self.runtime.0.clock);
         let readings = {
-            let mut clock = lock(clock);
+            let mut clock = clock.lock();
             if clock.renderers.len() == MAX_TEMPLATE_DEPTH {
                 let message = format!("templates are nested more than {MAX_TEMPLATE_DEPTH} deep");
                 return Err(Error::Limit(message));
@@ -110,8 +110,8 @@ impl Context for RunContext<'_, '_> {
         };
         let mut evaluator = Evaluator::new(program);
         let result = pravo_cue::syntax::descend(|| evaluate(&mut evaluator, variables));
-        lock(clock).renderers.pop();
-        if lock(clock).readings > readings {
+        clock.lock().renderers.pop();
+        if clock.lock().readings > readings {
             self.call.watch_host();
         }
         let counted = self.call.count_steps(evaluator.counters().steps);

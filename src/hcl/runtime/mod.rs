@@ -10,9 +10,10 @@ mod repetition;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use pravo_cue::{
     CallFailure, Data, Extension, HostCall, HostFunction, HostValue, HostValueParts, OriginId,
 };
@@ -94,7 +95,7 @@ impl Runtime {
 
     /// Says which types the provider gave to the dynamic parts of a node's next result.
     pub fn declare_result(&self, node: &Address, types: &DeclaredTypes) {
-        let mut results = lock(&self.0.results);
+        let mut results = self.0.results.lock();
         if !types.is_empty() {
             results.insert(node.to_path(), types.clone());
         } else if !results.is_empty() {
@@ -111,14 +112,14 @@ impl Runtime {
     }
 
     pub fn use_functions(&self, of_providers: Functions) {
-        *lock(&self.0.functions) = of_providers;
+        *self.0.functions.lock() = of_providers;
     }
 
     /// Sets what `plantimestamp` gives. Passing a seed begins an apply, and from then on
     /// `timestamp`, `uuid` and `bcrypt` have values. Returns whether any function has read the
     /// clock so far.
     pub fn set_clock(&self, planned_at: Timestamp, seed: Option<[u8; 32]>) -> bool {
-        let mut clock = lock(&self.0.clock);
+        let mut clock = self.0.clock.lock();
         (clock.planned_at, clock.apply) = (planned_at, seed.map(|seed| (Timestamp::now(), seed)));
         clock.readings > 0
     }
@@ -219,8 +220,8 @@ impl Extension for Runtime {
         result: &Data,
         origin: Option<OriginId>,
     ) -> Option<HostValue> {
-        let schema = lock(&self.0.schemas).at(schema)?;
-        let results = lock(&self.0.results);
+        let schema = self.0.schemas.lock().at(schema)?;
+        let results = self.0.results.lock();
         let declared = results.get(node).unwrap_or(DeclaredTypes::none());
         let (ty, declared) = match attribute.map(AttrStep::from) {
             Some(name) => (schema.ty().child(&name)?, declared.child(&name)),
@@ -230,11 +231,6 @@ impl Extension for Runtime {
             result, ty, declared, origin,
         )))
     }
-}
-
-/// Ignores poisoning, since no guarded value here can be left half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The failure of the operation `what`. The cause may quote the operands, so it is left out if any

@@ -4,7 +4,7 @@ use pravo_cue::CallFailure;
 
 use super::data::{from_data, to_data};
 use super::forms::Arguments;
-use super::{lock, operation_failure, with_computed_origin};
+use super::{operation_failure, with_computed_origin};
 use crate::hcl::value::{Error, Value, convert};
 use crate::model::{self, ProviderSource};
 use crate::providers::FunctionError;
@@ -18,7 +18,7 @@ pub fn call(arguments: &mut Arguments, operands: &[Value]) -> Result<Value, Call
             "provider takes a provider's source and a function's name",
         ));
     };
-    let (given, functions) = (&operands[2..], lock(&arguments.runtime.0.functions).clone());
+    let (given, functions) = (&operands[2..], arguments.runtime.0.functions.lock().clone());
     let failure = |error| match error {
         FunctionError::Refused(cause) => operation_failure(name, Error::Invalid(cause), given),
         FunctionError::Unavailable(cause) => CallFailure::unavailable(cause),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use globset::Glob;
 
-use super::error::{Cause, SourceError};
+use super::error::{AddressError, Cause, SourceError};
 use super::origin::PackageAddress;
 use crate::model::identifier;
 use crate::providers::download::{Constraint, SourcePin, module_version};
@@ -30,30 +30,25 @@ pub struct Package {
 
 impl ModuleSource {
     pub fn parse(source: &str, version: Option<&str>) -> Result<ModuleSource, SourceError> {
-        let refuse = |why: &str| Cause::Address(why.into()).of(without_credentials(source));
+        let refuse = |error| Cause::Address(error).of(without_credentials(source));
         let version = version.map(str::trim).filter(|text| !text.is_empty());
-        let only_registries = "only a module from a registry takes a version";
         let path = source.replace('\\', "/");
         if matches!(path.split('/').next(), Some("." | "..")) {
             return match version {
-                Some(_) => Err(refuse(only_registries)),
+                Some(_) => Err(refuse(AddressError::VersionOfPath)),
                 None => Ok(ModuleSource(SourceKind::Local(path))),
             };
         }
         let (package, directory) = split_directory(source);
-        let (origin, implied) = PackageAddress::parse(&package).map_err(|why| refuse(&why))?;
+        let (origin, implied) = PackageAddress::parse(&package).map_err(refuse)?;
         let directory = normalize_within(&format!("{implied}/{directory}"));
-        let directory =
-            directory.ok_or_else(|| refuse("its directory leads out of the package"))?;
+        let directory = directory.ok_or_else(|| refuse(AddressError::OutsidePackage))?;
         if let Some(text) = version {
             if !matches!(origin, PackageAddress::Registry(_)) {
-                return Err(refuse(&format!("{only_registries}; in git, use ?ref=")));
+                return Err(refuse(AddressError::VersionOfUrl));
             }
-            Constraint::parse(version).map_err(|_| {
-                refuse(&format!(
-                    "{text:?} is not a version constraint; write one like \"1.2.3\" or \"~> 1.2\""
-                ))
-            })?;
+            Constraint::parse(version)
+                .map_err(|_| refuse(AddressError::Constraint(text.to_owned())))?;
         }
         let constraints = version.map(str::to_owned);
         let package = Package {
@@ -86,7 +81,7 @@ impl ModuleSource {
     pub(super) fn remote(&self) -> Result<(&Package, &str), Cause> {
         match &self.0 {
             SourceKind::Remote(package, directory) => Ok((package, directory)),
-            SourceKind::Local(_) => Err(Cause::Address("a local path is not fetched".into())),
+            SourceKind::Local(_) => Err(Cause::Local),
         }
     }
 }

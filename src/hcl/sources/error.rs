@@ -2,7 +2,8 @@
 
 use std::io;
 
-use crate::providers::download::InstallProblem;
+use crate::git::GitError;
+use crate::providers::download::{InstallProblem, UnmetConstraint};
 use crate::providers::{InstallError, LOCK_FILE};
 
 #[derive(Debug, thiserror::Error)]
@@ -19,8 +20,10 @@ pub enum SourceError {
 /// What went wrong with one module. [`Cause::of`] adds which module it was.
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
-    #[error("{0}")]
-    Address(String),
+    #[error(transparent)]
+    Address(#[from] AddressError),
+    #[error("a local path is not fetched")]
+    Local,
     #[error("it is not in {LOCK_FILE}; run \"pravo init\"")]
     NotLocked,
     #[error("it has not been fetched; run \"pravo init\"")]
@@ -35,16 +38,18 @@ pub enum Cause {
          Nothing was installed. If you trust this package, run \"pravo init --upgrade\""
     )]
     Mismatch(String),
-    #[error("no version {wanted}is released{newest}")]
-    NoVersion { wanted: String, newest: String },
+    #[error("no version {}is released{}", .0.wanted(), .0.hint())]
+    NoVersion(UnmetConstraint),
     #[error("its package has no directory {0:?}")]
     NoDirectory(String),
     #[error("{0:?} matches more than one directory of its package")]
     ManyDirectories(String),
     #[error("its registry says that it is at {0}")]
     Location(Box<SourceError>),
+    #[error("its registry says that it is in another registry")]
+    InAnotherRegistry,
     #[error("git failed: {0}")]
-    Git(String),
+    Git(GitError),
     #[error("its repository has no branch, tag or commit {0:?}")]
     NoReference(String),
     #[error(
@@ -58,6 +63,44 @@ pub enum Cause {
     Download(#[from] InstallProblem),
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+/// What is wrong with a call's `source` or `version`. The source may hold credentials, and is not
+/// quoted.
+#[derive(Debug, thiserror::Error)]
+pub enum AddressError {
+    #[error(
+        "pravo takes a module from a path that starts with ./ or ../, a registry \
+         (NAMESPACE/NAME/SYSTEM), git, or a zip or tar.gz over https"
+    )]
+    Unsupported,
+    #[error("it is not a URL: {0}")]
+    Url(#[from] url::ParseError),
+    #[error("its directory leads out of the package")]
+    OutsidePackage,
+    #[error("only a module from a registry takes a version")]
+    VersionOfPath,
+    #[error("only a module from a registry takes a version; in git, use ?ref=")]
+    VersionOfUrl,
+    #[error("{0:?} is not a version constraint; write one like \"1.2.3\" or \"~> 1.2\"")]
+    Constraint(String),
+    #[error("it is not the address of a repository")]
+    NotARepository,
+    #[error("git is reached by https, http, ssh, git or file")]
+    GitScheme,
+    #[error("pravo takes no sshkey; give the key to ssh-agent")]
+    SshKey,
+    #[error("a git source takes only the arguments ref and depth")]
+    GitArgument,
+    #[error("its ref is not the name of a branch, a tag or a commit")]
+    BadRef,
+    #[error("pravo takes no checksum in a source; the lock file keeps one")]
+    Checksum,
+    #[error(
+        "it does not name a zip or a tar.gz; add ?archive=zip or ?archive=tar.gz if it is one, or \
+         git:: in front if it is a repository"
+    )]
+    NotAnArchive,
 }
 
 impl Cause {

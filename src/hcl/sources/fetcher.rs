@@ -5,9 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::{fmt, io};
 
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::address::{Package, find_subdirectory};
@@ -18,7 +19,7 @@ use super::registry::{DownloadLocation, Registry};
 use super::store::{Store, module_in};
 use super::{ModuleSource, git, tofu_root};
 use crate::providers::download::{Http, SourcePin, Staging, unpack_any};
-use crate::providers::{InstallError, Installer, LockFile, block_on, lock_mutex, write_if_changed};
+use crate::providers::{InstallError, Installer, LockFile, block_on, write_if_changed};
 
 pub struct Fetcher<'a> {
     root: PathBuf,
@@ -72,8 +73,8 @@ impl<'a> Fetcher<'a> {
         let get = || {
             let (package, directory) = source.remote()?;
             let key = (package.origin.to_string(), package.constraints.clone());
-            let slot = lock_mutex(&self.packages).entry(key).or_default().clone();
-            let mut slot = lock_mutex(&slot);
+            let slot = self.packages.lock().entry(key).or_default().clone();
+            let mut slot = slot.lock();
             let obtained = match &mut *slot {
                 Some(obtained) => obtained,
                 none => none.insert(self.obtain(package)?),
@@ -87,8 +88,8 @@ impl<'a> Fetcher<'a> {
     /// for stays until an upgrade, since the root may need it under other tags, unless another
     /// version replaces it.
     pub fn finish(self) -> Result<Vec<Fetched>, SourceError> {
-        let slots = std::mem::take(&mut *lock_mutex(&self.packages)).into_values();
-        let mut all: Vec<_> = slots.filter_map(|slot| lock_mutex(&slot).take()).collect();
+        let slots = std::mem::take(&mut *self.packages.lock()).into_values();
+        let mut all: Vec<_> = slots.filter_map(|slot| slot.lock().take()).collect();
         // A package keeps its folder, since its path may be among the values in the state.
         let old_name = |it: &AvailablePackage| self.store.pin(&it.package).map(|(name, _)| name);
         all.sort_by_key(|it| old_name(it).is_none());
@@ -241,10 +242,7 @@ impl<'a> Fetcher<'a> {
                 block_on(http.download(url, &archive, None, location.token_of.as_deref()))??;
                 unpack_any(&archive, folder)?;
             }
-            PackageAddress::Registry(_) => {
-                let why = "its registry says that it is in another registry";
-                return Err(Cause::Address(why.into()));
-            }
+            PackageAddress::Registry(_) => return Err(Cause::InAnotherRegistry),
         }
         let module = find_subdirectory(folder, &location.directory)?;
         let directory = module

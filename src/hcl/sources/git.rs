@@ -1,7 +1,6 @@
-//! Checks out one commit by running `git`, so that the user's keys and credential helpers apply.
+//! Checks out one commit of a module's repository.
 
 use std::path::Path;
-use std::process::Command;
 
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -9,24 +8,7 @@ use walkdir::WalkDir;
 
 use super::error::Cause;
 use super::origin::Repository;
-use crate::modules::run_git;
-
-/// Unset for each command, since a git hook that runs pravo has them set for its own repository.
-const REPOSITORY_VARIABLES: [&str; 6] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-];
-/// The files must be the same on every machine, since they have one checksum.
-const SETTINGS: [&str; 4] = [
-    "core.autocrlf=false",
-    "core.eol=lf",
-    "core.symlinks=true",
-    "core.hooksPath=/dev/null",
-];
+use crate::git::{GitError, run_isolated as git};
 
 /// Fills the empty `folder` with `commit`, or else with the ref in the address, and returns the
 /// commit. No `.git` is left there, since its configuration would hold the address's credentials.
@@ -36,7 +18,9 @@ pub fn check_out(
     folder: &Path,
 ) -> Result<String, Cause> {
     let url = &repository.url;
-    let run = |arguments: &[&str]| git(folder, arguments).map_err(|stderr| failure(&stderr, url));
+    let run = |arguments: &[&str]| {
+        git(folder, arguments).map_err(|error| Cause::Git(without_credentials(error, url)))
+    };
     let wanted = commit.or(repository.reference.as_deref()).unwrap_or("HEAD");
     run(&["init", "--quiet", "--template="])?;
     run(&["remote", "add", "--", "origin", url.as_str()])?;
@@ -96,25 +80,19 @@ pub fn inspect(folder: &Path) -> Option<Checkout> {
     })
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> Result<String, String> {
-    let mut git = Command::new("git");
-    for variable in REPOSITORY_VARIABLES {
-        git.env_remove(variable);
-    }
-    let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
-    run_git(git.args(settings).args(arguments).current_dir(folder))
-}
-
-/// The error for git's output, with the credentials of `url` masked: git sometimes quotes the URL.
-fn failure(stderr: &str, url: &Url) -> Cause {
+/// Masks the credentials of `url` in what git has said.
+fn without_credentials(error: GitError, url: &Url) -> GitError {
+    let GitError::Failed { stderr } = error else {
+        return error;
+    };
     let user = Some(url.username()).filter(|_| url.scheme() != "ssh");
     let mut secrets: Vec<_> = (url.password().into_iter().chain(user))
         .flat_map(|text| [text.into(), percent_decode_str(text).decode_utf8_lossy()])
         .filter(|text| !text.is_empty())
         .collect();
     secrets.sort_by_key(|text| std::cmp::Reverse(text.len()));
-    let masked = (secrets.iter()).fold(stderr.to_owned(), |text, it| text.replace(&**it, "***"));
-    Cause::Git(masked)
+    let stderr = (secrets.iter()).fold(stderr, |text, it| text.replace(&**it, "***"));
+    GitError::Failed { stderr }
 }
 
 fn remove_repositories(folder: &Path) -> std::io::Result<()> {

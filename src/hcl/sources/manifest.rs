@@ -13,10 +13,9 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::error::Cause;
+use crate::hcl::syntax::split_name;
 use crate::providers::download::{hash_of_sums, sha256, stamp};
 use crate::providers::write_if_changed;
-
-const CONFIGURATION: [&str; 4] = [".tf", ".tofu", ".tf.json", ".tofu.json"];
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest(BTreeMap<String, Entry>);
@@ -61,7 +60,7 @@ pub fn verify(folder: &Path, hash: &str) -> Result<(), Cause> {
                 (entry.stamp.is_some() && entry.stamp == stamp_of(&path)?)
                     || entry.sum == sum(&path)?
             }
-            None => !CONFIGURATION.iter().any(|suffix| name.ends_with(suffix)),
+            None => split_name(&name).is_none(),
         };
         if !is_intact {
             return Err(altered(&path));

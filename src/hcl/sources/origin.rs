@@ -5,11 +5,10 @@ use std::fmt;
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use super::error::AddressError;
 use crate::model::ProviderSource;
 use crate::providers::download::host_name;
 
-const KINDS: &str = "pravo takes a module from a path that starts with ./ or ../, a registry \
-                     (NAMESPACE/NAME/SYSTEM), git, or a zip or tar.gz over https";
 const ARCHIVES: [&str; 3] = ["zip", "tar.gz", "tgz"];
 /// Hosts whose addresses look like a registry's, but name git repositories.
 const FORGES: [&str; 2] = ["github.com", "bitbucket.org"];
@@ -40,8 +39,8 @@ pub struct Repository {
 
 impl PackageAddress {
     /// Also returns the subdirectory that follows the repository in an address on one of the
-    /// `FORGES`. No error quotes `text`, which may hold credentials.
-    pub fn parse(text: &str) -> Result<(PackageAddress, String), String> {
+    /// `FORGES`.
+    pub fn parse(text: &str) -> Result<(PackageAddress, String), AddressError> {
         let is_word = |word: &str| word.bytes().all(|b| b.is_ascii_alphanumeric());
         let (kind, rest) = match text.split_once("::") {
             Some((kind, rest)) if is_word(kind) => (Some(kind), rest),
@@ -49,9 +48,7 @@ impl PackageAddress {
         };
         let (address, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
         let parts: Vec<_> = address.split('/').collect();
-        let url =
-            |text: &str| Url::parse(text).map_err(|cause| format!("it is not a URL: {cause}"));
-        let git = |text: String| Repository::parse(url(&text)?).map(PackageAddress::Git);
+        let git = |text: String| Repository::parse(Url::parse(&text)?).map(PackageAddress::Git);
         let is_http = ["https://", "http://"]
             .iter()
             .any(|it| rest.starts_with(it));
@@ -64,13 +61,15 @@ impl PackageAddress {
             (Some("git"), _) if address.contains("://") => git(rest.to_owned())?,
             (Some("git"), ["", ..]) => git(format!("file://{rest}"))?,
             (None, _) if rest.starts_with("git://") => git(rest.to_owned())?,
-            (Some("git"), _) => git(as_ssh(rest).ok_or("it is not the address of a repository")?)?,
-            (None, _) if rest.starts_with("git@") => git(as_ssh(rest).ok_or(KINDS)?)?,
-            (None | Some("http" | "https"), _) if is_http => archive(url(rest)?)?,
-            (None, _) if query.is_empty() => {
-                PackageAddress::Registry(RegistryAddress::parse(&parts).ok_or(KINDS)?)
+            (Some("git"), _) => git(as_ssh(rest).ok_or(AddressError::NotARepository)?)?,
+            (None, _) if rest.starts_with("git@") => {
+                git(as_ssh(rest).ok_or(AddressError::Unsupported)?)?
             }
-            _ => return Err(KINDS.into()),
+            (None | Some("http" | "https"), _) if is_http => archive(Url::parse(rest)?)?,
+            (None, _) if query.is_empty() => PackageAddress::Registry(
+                RegistryAddress::parse(&parts).ok_or(AddressError::Unsupported)?,
+            ),
+            _ => return Err(AddressError::Unsupported),
         };
         Ok((origin, String::new()))
     }
@@ -136,9 +135,9 @@ impl RegistryAddress {
 }
 
 impl Repository {
-    fn parse(mut url: Url) -> Result<Repository, String> {
+    fn parse(mut url: Url) -> Result<Repository, AddressError> {
         if !["https", "http", "ssh", "git", "file"].contains(&url.scheme()) {
-            return Err("git is reached by https, http, ssh, git or file".into());
+            return Err(AddressError::GitScheme);
         }
         let mut reference = None;
         for (name, value) in url.query_pairs() {
@@ -146,8 +145,8 @@ impl Repository {
                 "ref" => reference = Some(value.into_owned()).filter(|it| !it.is_empty()),
                 // No history is kept in any case.
                 "depth" => {}
-                "sshkey" => return Err("pravo takes no sshkey; give the key to ssh-agent".into()),
-                _ => return Err("a git source takes only the arguments ref and depth".into()),
+                "sshkey" => return Err(AddressError::SshKey),
+                _ => return Err(AddressError::GitArgument),
             }
         }
         // git would read these as an option or as the syntax of a refspec.
@@ -156,7 +155,7 @@ impl Repository {
                 || name.contains(|c: char| c.is_whitespace() || c.is_control() || ":*".contains(c))
         };
         if reference.as_ref().is_some_and(is_odd) {
-            return Err("its ref is not the name of a branch, a tag or a commit".into());
+            return Err(AddressError::BadRef);
         }
         url.set_query(None);
         Ok(Repository { url, reference })
@@ -173,21 +172,17 @@ fn as_ssh(text: &str) -> Option<String> {
     is_host.then(|| format!("ssh://{host}/{}", path.trim_start_matches('/')))
 }
 
-fn archive(url: Url) -> Result<PackageAddress, String> {
+fn archive(url: Url) -> Result<PackageAddress, AddressError> {
     let argument = |wanted| url.query_pairs().find(|(name, _)| name == wanted);
     if argument("checksum").is_some() {
-        return Err("pravo takes no checksum in a source; the lock file keeps one".into());
+        return Err(AddressError::Checksum);
     }
     let is_archive = match argument("archive") {
         Some((_, format)) => ARCHIVES.contains(&&*format),
         None => (ARCHIVES.iter()).any(|format| url.path().ends_with(&format!(".{format}"))),
     };
     if !is_archive {
-        return Err(
-            "it does not name a zip or a tar.gz; add ?archive=zip or ?archive=tar.gz if it \
-                    is one, or git:: in front if it is a repository"
-                .into(),
-        );
+        return Err(AddressError::NotAnArchive);
     }
     // `archive` is not sent to the server. The rest of the query is kept as is, since it may be
     // signed.

@@ -7,7 +7,7 @@ use super::ModuleSource;
 use super::error::Cause;
 use super::origin::{PackageAddress, RegistryAddress};
 use crate::providers::download::{
-    Constraint, Http, InstallProblem, RemoteApi, Service, link, module_version,
+    Constraint, Http, InstallProblem, RemoteApi, RequestError, Service, link, module_version,
 };
 
 const THE_MODULE: &str = "that module; check its source";
@@ -68,19 +68,8 @@ impl<'a> Registry<'a> {
             .collect();
         versions.sort();
         let allowed = versions.iter().rfind(|(it, _)| constraint.allows(it));
-        let allowed = allowed.ok_or_else(|| Cause::NoVersion {
-            wanted: String::from_iter(
-                constraint
-                    .text
-                    .iter()
-                    .map(|it| format!("that meets {it:?} ")),
-            ),
-            newest: String::from_iter(
-                versions
-                    .last()
-                    .map(|(_, it)| format!("; the newest is {it}")),
-            ),
-        })?;
+        let newest = versions.last().map(|(_, spelling)| spelling);
+        let allowed = allowed.ok_or_else(|| Cause::NoVersion(constraint.unmet(newest)))?;
         Ok(allowed.1.clone())
     }
 
@@ -96,9 +85,9 @@ impl<'a> Registry<'a> {
             parsed => parsed?,
         };
         let location = Some(&*download.location).filter(|it| !it.is_empty());
-        let location = location.or(header).ok_or_else(|| {
-            InstallProblem::request(&page.origin, "the answer does not say where the module is")
-        })?;
+        let location = location
+            .or(header)
+            .ok_or_else(|| InstallProblem::request(&page.origin, RequestError::NoLocation))?;
         if let Some(needs_token) = download.use_registry_credentials {
             return Ok(DownloadLocation {
                 origin: PackageAddress::Archive(link(&page.origin, location)?),

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+
+use parking_lot::Mutex;
 
 use super::address::{Package, find_subdirectory};
 use super::error::{Cause, SourceError};
 use super::{ModuleSource, manifest};
 use crate::providers::download::SourcePin;
-use crate::providers::{InstallError, LockFile, lock_mutex};
+use crate::providers::{InstallError, LockFile};
 
 const FOLDER: &str = ".pravo/sources";
 
@@ -54,7 +55,7 @@ impl Store {
     /// The folder of a package. Its files are checked against the pin's hash on first use.
     pub(super) fn verified_folder(&self, name: &str, pin: &SourcePin) -> Result<PathBuf, Cause> {
         let folder = self.folder.join(name);
-        let mut verified = lock_mutex(&self.verified);
+        let mut verified = self.verified.lock();
         if !verified.contains(name) {
             manifest::verify(&folder, &pin.hash)?;
             verified.insert(name.to_owned());

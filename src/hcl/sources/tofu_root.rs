@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::address::Package;
 use super::error::Cause;
 use super::{ModuleSource, git, manifest};
+use crate::hcl::syntax::module_files;
 use crate::providers::download::SourcePin;
 
 /// OpenTofu's copy of a package.
@@ -149,11 +150,9 @@ fn plain_files(folder: &Path) -> Option<Vec<String>> {
 fn constraint_of(call: &Call, calls: &[Call], root: &Path) -> Option<Option<String>> {
     let (caller, name) = call.key.rsplit_once('.').unwrap_or(("", &call.key));
     let caller = calls.iter().find(|it| it.key == caller)?;
-    let entries = fs_err::read_dir(root.join(&caller.dir)).ok()?.flatten();
-    let mut paths = entries.map(|entry| entry.path());
-    paths.find_map(|path| {
-        path.extension().filter(|it| *it == "tf" || *it == "tofu")?;
-        let source = read_source(&path, "").ok()?;
+    let paths = module_files(&root.join(&caller.dir)).ok()?;
+    paths.iter().find_map(|path| {
+        let source = read_source(path, "").ok()?;
         let text = Some(source.text()).filter(|text| text.contains(name))?;
         let body: Body = text.parse().ok()?;
         let block = (body.get_blocks("module")).find(|block| block.has_exact_labels(&[name]))?;

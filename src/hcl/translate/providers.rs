@@ -9,7 +9,7 @@ use super::resources::in_source_order;
 use super::scope::Repetition;
 use super::{RequiredProvider, Translator};
 use crate::hcl::syntax::{Attribute, Block, Expr, File, Kind, TraversalStep};
-use crate::model::ProviderSource;
+use crate::model::{ProviderSource, SourceError};
 
 const META_ARGUMENTS: [&str; 3] = ["alias", "version", "for_each"];
 
@@ -24,13 +24,11 @@ pub struct Providers<'a> {
 }
 
 /// Terraform's registry has the same providers as OpenTofu's, which is pravo's default.
-fn parse_source(text: &str) -> Result<ProviderSource, String> {
+fn parse_source(text: &str) -> Result<ProviderSource, SourceError> {
     let rest = text
         .strip_prefix(ProviderSource::TERRAFORM_HOST)
         .and_then(|it| it.strip_prefix('/'));
-    rest.unwrap_or(text)
-        .parse()
-        .map_err(|error: crate::model::SourceError| error.to_string())
+    rest.unwrap_or(text).parse()
 }
 
 fn alias_of(block: &Block) -> Option<String> {
@@ -70,7 +68,7 @@ impl<'a> Translator<'a> {
                     .providers
                     .sources
                     .extend(source.map(|it| (name.clone(), it))),
-                Err(message) => drop(self.refuse(message, at)),
+                Err(error) => drop(self.refuse(error.to_string(), at)),
             }
         }
         for block in blocks("provider") {
@@ -100,8 +98,8 @@ impl<'a> Translator<'a> {
             .get(local_name)
             .cloned()
             .map_or_else(implied, Ok);
-        source.unwrap_or_else(|message| {
-            self.refuse(message, at);
+        source.unwrap_or_else(|error| {
+            self.refuse(error.to_string(), at);
             ProviderSource::built_in()
         })
     }

@@ -5,7 +5,7 @@ use pravo_cue::Position;
 use super::cue::{self, Clause, Decl, Kind as Cue, StringPiece, hcl};
 use super::expression::{Operand, Shape};
 use super::loops::Binding;
-use super::scope::{Address, Repetition};
+use super::scope::{Address, NameError, Repetition};
 use super::{TEMPLATE_VARIABLES, Translator, WORKSPACE};
 use crate::hcl::syntax::{Expr, TraversalStep, parse_expression};
 
@@ -25,7 +25,7 @@ impl<'a> Translator<'a> {
     ) -> Operand {
         let (start, used) = match self.resolve_name(name, steps, at) {
             Ok(found) => found,
-            Err(message) => return self.refuse(message, at),
+            Err(error) => return self.refuse(error.to_string(), at),
         };
         self.traverse(start, &steps[used..])
     }
@@ -36,7 +36,7 @@ impl<'a> Translator<'a> {
         name: &str,
         steps: &[TraversalStep],
         at: &Position,
-    ) -> Result<(Operand, usize), String> {
+    ) -> Result<(Operand, usize), NameError> {
         let member = steps.first().and_then(TraversalStep::name);
         let identifier = |name: &str, shape: Shape| shape.with_expr(cue::Expr::name(name));
         match (self.bindings.iter().rfind(|it| it.name() == name), member) {
@@ -77,12 +77,8 @@ impl<'a> Translator<'a> {
             }
             ("each", Some("key"), Repetition::Each) => identifier(EACH_KEY, Shape::String),
             ("each", Some("value"), Repetition::Each) => identifier(EACH_VALUE, Shape::Typed),
-            ("count", ..) => return Err("count.index exists only in a block that has count".into()),
-            ("each", ..) => {
-                return Err(
-                    "each.key and each.value exist only in a block that has for_each".into(),
-                );
-            }
+            ("count", ..) => return Err(NameError::NoCount),
+            ("each", ..) => return Err(NameError::NoForEach),
             ("path", Some("module"), _) if !self.scope.is_root => {
                 Shape::String.with_expr(hcl("path_module", []))
             }
@@ -100,9 +96,9 @@ impl<'a> Translator<'a> {
                 .local_shape(local)?
                 .with_expr(cue::Expr::name(name).select(local)),
             ("self", ..) if self.has_self => return Ok((identifier(name, Shape::Any), 0)),
-            ("self", ..) => return Err("self exists only in a postcondition".into()),
+            ("self", ..) => return Err(NameError::NoSelf),
             ("path" | "terraform" | "tofu", Some(member), _) => {
-                return Err(format!("{name}.{member} has no translation"));
+                return Err(NameError::Untranslatable(format!("{name}.{member}")));
             }
             _ => return self.instances(name, steps, at),
         };
@@ -120,7 +116,7 @@ impl<'a> Translator<'a> {
         name: &str,
         steps: &[TraversalStep],
         at: &Position,
-    ) -> Result<(Operand, usize), String> {
+    ) -> Result<(Operand, usize), NameError> {
         let (address, repetition, used) = self.scope.declared(name, steps)?;
         let (whole, is_module) = (self.scope.reference(&address).at(at), address.is_module());
         self.mentioned.insert(address);
@@ -228,7 +224,7 @@ impl<'a> Translator<'a> {
         }
         match self.scope.declared(name, steps) {
             Ok((address, ..)) => self.dependency_on(&address).at(&entry.at),
-            Err(message) => Decl::value(self.refuse(message, &entry.at).expr),
+            Err(error) => Decl::value(self.refuse(error.to_string(), &entry.at).expr),
         }
     }
 

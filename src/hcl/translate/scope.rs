@@ -213,7 +213,7 @@ impl<'a> Scope<'a> {
         &self,
         name: &str,
         steps: &[TraversalStep],
-    ) -> Result<(Address, Repetition, usize), String> {
+    ) -> Result<(Address, Repetition, usize), NameError> {
         let (skipped, count) = match name {
             "resource" => (1, 2),
             "data" | "ephemeral" => (0, 2),
@@ -227,7 +227,8 @@ impl<'a> Scope<'a> {
             Some(block) => Ok((address, Repetition::of(block), count)),
             None => {
                 let known = Vec::from_iter(self.instances.keys().map(|it| it.0.join(".")));
-                Err(undeclared(
+                Err(NameError::undeclared(
+                    "",
                     &address.0.join("."),
                     known.iter().map(String::as_str),
                 ))
@@ -249,7 +250,42 @@ impl<'a> Scope<'a> {
     }
 }
 
-pub fn undeclared<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> String {
-    let hint = nearest(name, known).map(|meant| format!("; did you mean {meant}?"));
-    format!("{name} is not declared{}", hint.unwrap_or_default())
+/// Why a reference names nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum NameError {
+    #[error("{prefix}{name} is not declared{}", suggestion(.nearest.as_deref()))]
+    Undeclared {
+        /// Such as `var.`. It is empty for the address of a block.
+        prefix: &'static str,
+        name: String,
+        nearest: Option<String>,
+    },
+    #[error("local.{0} depends on itself")]
+    Cycle(String),
+    #[error("count.index exists only in a block that has count")]
+    NoCount,
+    #[error("each.key and each.value exist only in a block that has for_each")]
+    NoForEach,
+    #[error("self exists only in a postcondition")]
+    NoSelf,
+    #[error("{0} has no translation")]
+    Untranslatable(String),
+}
+
+impl NameError {
+    pub fn undeclared<'n>(
+        prefix: &'static str,
+        name: &str,
+        known: impl IntoIterator<Item = &'n str>,
+    ) -> NameError {
+        NameError::Undeclared {
+            prefix,
+            name: name.to_owned(),
+            nearest: nearest(name, known).map(str::to_owned),
+        }
+    }
+}
+
+fn suggestion(nearest: Option<&str>) -> String {
+    nearest.map_or_else(String::new, |name| format!("; did you mean {name}?"))
 }

@@ -5,7 +5,7 @@ use pravo_cue::syntax::descend;
 use super::cue::{self, Decl, Label, hcl};
 use super::expression::{Operand, Shape};
 use super::reference::UNVALIDATED;
-use super::scope::undeclared;
+use super::scope::NameError;
 use super::{INPUT_ATTRIBUTE, Translator};
 use crate::hcl::syntax::{Attribute, Block, Expr, Kind};
 
@@ -150,9 +150,9 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn variable_reference(&self, name: &str) -> Result<Operand, String> {
+    pub(super) fn variable_reference(&self, name: &str) -> Result<Operand, NameError> {
         let variables = &self.scope.variables;
-        let unknown = || format!("var.{}", undeclared(name, variables.keys().copied()));
+        let unknown = || NameError::undeclared("var.", name, variables.keys().copied());
         let body = &variables.get(name).ok_or_else(unknown)?.body;
         let shape = match body.value("type").and_then(constructor) {
             Some(("string", _)) => Shape::String,
@@ -225,15 +225,15 @@ impl Translator<'_> {
         Decl::bound("local", cue::Expr::structure(fields).at(&block.at)).at(&block.at)
     }
 
-    pub(super) fn local_shape(&mut self, name: &str) -> Result<Shape, String> {
+    pub(super) fn local_shape(&mut self, name: &str) -> Result<Shape, NameError> {
         let locals = &self.scope.locals;
-        let unknown = || format!("local.{}", undeclared(name, locals.keys().copied()));
+        let unknown = || NameError::undeclared("local.", name, locals.keys().copied());
         let shape = match (
             *locals.get(name).ok_or_else(unknown)?,
             self.locals.get(name),
         ) {
             (_, Some(LocalState::InProgress)) => {
-                return Err(format!("local.{name} depends on itself"));
+                return Err(NameError::Cycle(name.to_owned()));
             }
             (_, Some(LocalState::Done(operand))) => operand.shape,
             (local, None) => self.local(local).shape,

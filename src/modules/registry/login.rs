@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use oci_client::secrets::RegistryAuth;
 use pravo_cue::load::read_source;
 use serde_json::{Map, Value};
 
+use super::error::LoginAdvice;
 use crate::modules::environment::Environment;
 use crate::providers::hide_variables;
 
@@ -16,7 +18,7 @@ use crate::providers::hide_variables;
 pub struct Login {
     pub auth: RegistryAuth,
     /// What to say if the registry then refuses.
-    pub advice: String,
+    pub advice: Arc<LoginAdvice>,
 }
 
 impl Login {
@@ -27,30 +29,28 @@ impl Login {
         let logins = environment.cue_logins().filter(|file| file.exists());
         let found = logins.and_then(|file| of_cue(&file, host).transpose());
         let found = found.or_else(|| of_docker(environment, host).transpose());
-        let none = || {
-            Err(format!(
-                "there are no credentials; run \"docker login {host}\""
-            ))
-        };
-        found.unwrap_or_else(none).unwrap_or_else(|advice| Login {
-            auth: RegistryAuth::Anonymous,
-            advice,
-        })
+        let none = || Err(LoginAdvice::NoCredentials { host: host.into() });
+        let found = found.unwrap_or_else(none);
+        found.unwrap_or_else(|advice| Login::new(RegistryAuth::Anonymous, advice))
+    }
+
+    fn new(auth: RegistryAuth, advice: LoginAdvice) -> Login {
+        let advice = Arc::new(advice);
+        Login { auth, advice }
     }
 }
 
-fn of_cue(file: &Path, host: &str) -> Result<Option<Login>, String> {
-    let (text, shown) = (read(file)?, file.display());
-    let logins: Value =
-        serde_json::from_str(&text).map_err(|_| format!("{shown} is not valid JSON"))?;
+fn of_cue(file: &Path, host: &str) -> Result<Option<Login>, LoginAdvice> {
+    let logins: Value = serde_json::from_str(&read(file)?)
+        .map_err(|_| LoginAdvice::MalformedLogins(file.to_owned()))?;
     let token = logins["registries"][host]["access_token"].as_str();
-    Ok(token.map(|token| Login {
-        auth: RegistryAuth::Bearer(token.to_owned()),
-        advice: format!("the token in {shown} was not accepted; run \"cue login\" again"),
+    Ok(token.map(|token| {
+        let auth = RegistryAuth::Bearer(token.to_owned());
+        Login::new(auth, LoginAdvice::TokenRefused(file.to_owned()))
     }))
 }
 
-fn of_docker(environment: &Environment, host: &str) -> Result<Option<Login>, String> {
+fn of_docker(environment: &Environment, host: &str) -> Result<Option<Login>, LoginAdvice> {
     let (text, place) = match environment.variable("DOCKER_AUTH_CONFIG") {
         Some(text) => (text.to_owned(), "DOCKER_AUTH_CONFIG".to_owned()),
         None => match environment.docker_config() {
@@ -59,14 +59,19 @@ fn of_docker(environment: &Environment, host: &str) -> Result<Option<Login>, Str
         },
     };
     let mut config: Map<String, Value> =
-        serde_json::from_str(&text).map_err(|_| format!("{place} is not a JSON object"))?;
+        serde_json::from_str(&text).map_err(|_| LoginAdvice::MalformedConfig {
+            place: place.clone(),
+        })?;
     // The crate would run a helper with all of pravo's environment, so it is not told of any.
     let (helpers, store) = (config.remove("credHelpers"), config.remove("credsStore"));
     let written = || {
         let text = Value::Object(config).to_string();
         match docker_credential::get_credential_from_reader(text.as_bytes(), host) {
             Err(CredentialRetrievalError::NoCredentialConfigured) => Ok(None),
-            Err(other) => Err(format!("{place} gave no credentials: {other}")),
+            Err(cause) => Err(LoginAdvice::UnusableEntry {
+                place: place.clone(),
+                cause,
+            }),
             Ok(found) => Ok(Some(found)),
         }
     };
@@ -75,19 +80,20 @@ fn of_docker(environment: &Environment, host: &str) -> Result<Option<Login>, Str
         .or_else(|| written().transpose())
         .or_else(|| ask(store.as_ref()));
     match found.transpose()? {
-        Some(DockerCredential::UsernamePassword(user, password)) => Ok(Some(Login {
-            auth: RegistryAuth::Basic(user, password),
-            advice: format!("the credentials from {place} were not accepted"),
-        })),
-        Some(DockerCredential::IdentityToken(_)) => Err(format!(
-            "{place} has an identity token, which pravo cannot use; log in with a name and a password"
-        )),
+        Some(DockerCredential::UsernamePassword(user, password)) => {
+            let auth = RegistryAuth::Basic(user, password);
+            Ok(Some(Login::new(
+                auth,
+                LoginAdvice::CredentialsRefused { place },
+            )))
+        }
+        Some(DockerCredential::IdentityToken(_)) => Err(LoginAdvice::IdentityToken { place }),
         None => Ok(None),
     }
 }
 
 /// Runs a Docker credential helper. What it prints may hold a secret, so none of it is shown.
-fn of_helper(name: &str, host: &str) -> Result<DockerCredential, String> {
+fn of_helper(name: &str, host: &str) -> Result<DockerCredential, LoginAdvice> {
     let program = format!("docker-credential-{name}");
     let mut command = Command::new(&program);
     command.arg("get");
@@ -106,10 +112,13 @@ fn of_helper(name: &str, host: &str) -> Result<DockerCredential, String> {
             _ => DockerCredential::UsernamePassword(user.into(), secret.into()),
         })
     };
-    answer().ok_or_else(|| format!("{program} gave no credentials; run \"docker login {host}\""))
+    answer().ok_or_else(|| LoginAdvice::HelperFailed {
+        program,
+        host: host.to_owned(),
+    })
 }
 
-fn read(file: &Path) -> Result<String, String> {
-    let source = read_source(file, &file.to_string_lossy()).map_err(|it| it.to_string())?;
+fn read(file: &Path) -> Result<String, LoginAdvice> {
+    let source = read_source(file, &file.to_string_lossy())?;
     Ok(source.text().to_owned())
 }

@@ -1,6 +1,7 @@
 //! Modules in an OCI registry, as cue keeps them: a tag for each version, whose manifest has two
 //! layers, the zip and a copy of the module file.
 
+mod error;
 mod login;
 mod routes;
 mod session;
@@ -15,17 +16,18 @@ use pravo_cue::load::ModuleVersion;
 use reqwest::header::{HeaderMap, LINK};
 use sha2::{Digest, Sha256};
 
+pub use self::error::{RegistryError, RoutesError};
 use self::routes::{Repository, Routes};
 use self::session::Session;
 use super::Release;
-use super::archive::{LARGEST_MIB, LARGEST_SPECIAL_MIB};
+use super::archive::{MAX_MODULE_MIB, MAX_SPECIAL_FILE_MIB};
 use super::environment::Environment;
-use super::error::{ModuleError, Result};
+use super::error::{ModuleError, PublishError, Result};
 use crate::providers::block_on;
 
 const MODULE_TYPE: &str = "application/vnd.cue.module.v1+json";
 const MODULE_FILE_TYPE: &str = "application/vnd.cue.modulefile.v1";
-const LARGEST_DOCUMENT_MIB: u64 = 4;
+const MAX_DOCUMENT_MIB: u64 = 4;
 const MAX_TAG_PAGES: usize = 100;
 
 #[derive(Clone, Copy)]
@@ -65,17 +67,18 @@ pub fn download(
             .ok_or_else(not_found)?;
         let [zip, module_file] = layers(&session, &tag).await?.ok_or_else(not_found)?;
         let (digest, limit_mib) = match layer {
-            Layer::Zip => (zip, LARGEST_MIB),
-            Layer::ModuleFile => (module_file, LARGEST_SPECIAL_MIB),
+            Layer::Zip => (zip, MAX_MODULE_MIB),
+            Layer::ModuleFile => (module_file, MAX_SPECIAL_FILE_MIB),
         };
         let mut hashing = HashingWriter(Sha256::new(), sink);
         let url = session.url(&format!("blobs/{digest}"))?;
         (session.get(url, limit_mib, &mut hashing).await?).ok_or_else(not_found)?;
         match digest_of(hashing.0) == digest {
             true => Ok(()),
-            false => Err(location.error(format!(
-                "what it sent for {tag} has not the digest {digest}"
-            ))),
+            false => Err(location.error(RegistryError::WrongDigest {
+                tag: tag.clone(),
+                digest,
+            })),
         }
     })?
 }
@@ -108,15 +111,12 @@ pub fn upload(release: &Release) -> Result<()> {
     };
     block_on(async {
         let session = Session::open(&location, Push).await?;
-        let session = session.ok_or_else(|| location.error("access is denied"))?;
+        let session = session.ok_or_else(|| location.error(RegistryError::Denied))?;
         match layers(&session, &tag).await? {
             None => session.put(blobs, manifest, &tag).await,
             Some(present) if present == digests => Ok(()),
             // Replacing it would break everyone who has its hash in a lock file.
-            Some(_) => Err(ModuleError::Unpublishable(format!(
-                "{} is published already, with another zip; choose a new version",
-                release.version
-            ))),
+            Some(_) => Err(PublishError::AlreadyPublished(release.version.clone()).into()),
         }
     })?
 }
@@ -130,11 +130,11 @@ pub fn reference_of(module: &ModuleVersion) -> Result<String> {
 /// Finds a module's repository. `CUE_REGISTRY` is parsed on first use, so a bad value fails only a
 /// command that needs a registry.
 fn locate(path: &str) -> Result<Option<Repository>> {
-    static ROUTES: OnceLock<std::result::Result<Routes, String>> = OnceLock::new();
+    static ROUTES: OnceLock<std::result::Result<Routes, RoutesError>> = OnceLock::new();
     let setting = Environment::current().variable("CUE_REGISTRY");
     match ROUTES.get_or_init(|| Routes::parse(setting.unwrap_or_default())) {
         Ok(routes) => Ok(routes.locate(path)),
-        Err(cause) => Err(ModuleError::Configuration(cause.clone())),
+        Err(cause) => Err(ModuleError::Configuration(cause)),
     }
 }
 
@@ -154,14 +154,14 @@ async fn tags(location: &Repository) -> Result<Vec<String>> {
     for _ in 0..MAX_TAG_PAGES {
         let mut body = Vec::new();
         let Some(headers) = session
-            .get(url.clone(), LARGEST_DOCUMENT_MIB, &mut body)
+            .get(url.clone(), MAX_DOCUMENT_MIB, &mut body)
             .await?
         else {
             return Ok(tags);
         };
         let page = serde_json::from_slice::<TagResponse>(&body);
         tags.extend(
-            page.map_err(|_| location.error("its list of tags is malformed"))?
+            page.map_err(|_| location.error(RegistryError::MalformedTags))?
                 .tags,
         );
         match next_page(&headers).and_then(|next| url.join(next).ok()) {
@@ -169,7 +169,7 @@ async fn tags(location: &Repository) -> Result<Vec<String>> {
             None => return Ok(tags),
         }
     }
-    Err(location.error(format!("it has more than {MAX_TAG_PAGES} pages of tags")))
+    Err(location.error(RegistryError::TooManyTags))
 }
 
 /// The URL in a header `Link: <URL>; rel="next"`.
@@ -185,7 +185,7 @@ fn next_page(headers: &HeaderMap) -> Option<&str> {
 async fn layers(session: &Session<'_>, tag: &str) -> Result<Option<[String; 2]>> {
     let (url, mut body) = (session.url(&format!("manifests/{tag}"))?, Vec::new());
     if session
-        .get(url, LARGEST_DOCUMENT_MIB, &mut body)
+        .get(url, MAX_DOCUMENT_MIB, &mut body)
         .await?
         .is_none()
     {
@@ -202,9 +202,9 @@ async fn layers(session: &Session<'_>, tag: &str) -> Result<Option<[String; 2]>>
         Some([zip, file]) if is_digest(zip) && is_digest(file) => {
             Ok(Some([zip.digest.clone(), file.digest.clone()]))
         }
-        _ => Err(session
-            .location
-            .error(format!("the tag {tag} is not a CUE module"))),
+        _ => Err(session.location.error(RegistryError::NotAModule {
+            tag: tag.to_owned(),
+        })),
     }
 }
 

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use pravo_cue::Source;
 use pravo_cue::encoding::json;
 use pravo_cue::load::{ParsedFile, check_module_path, read_source};
+use pravo_cue::{Diagnostics, Source};
 use regex::Regex;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
+
+use super::error::{RouteProblem, RoutesError};
 
 const DEFAULT_REGISTRY: &str = "registry.cue.works";
 
@@ -67,42 +69,42 @@ enum Encoding {
 }
 
 impl Routes {
-    /// Parses `CUE_REGISTRY`. No error repeats a registry's name, which someone may have put a
-    /// password in.
-    pub fn parse(setting: &str) -> Result<Routes, String> {
-        let entries = match setting.split_once(':') {
+    /// Parses `CUE_REGISTRY`.
+    pub fn parse(setting: &str) -> Result<Routes, RoutesError> {
+        let mut entries = match setting.split_once(':') {
             Some(("file", name)) => {
-                from_cue(read_source(Path::new(name), name).map_err(|it| it.to_string())?)
+                from_cue(read_source(Path::new(name), name).map_err(Diagnostics::from)?)?
             }
-            Some(("inline", text)) => from_cue(Source::new("inline", text)),
+            Some(("inline", text)) => from_cue(Source::new("inline", text))?,
             Some(("simple", list)) => from_list(list),
             _ => from_list(setting),
         };
+        if entries.iter().all(|(prefix, _)| prefix.is_some()) {
+            entries.push((None, Entry::plain(DEFAULT_REGISTRY)));
+        }
         let mut routes = BTreeMap::new();
-        for (prefix, entry) in entries? {
+        for (prefix, entry) in entries {
             if prefix
                 .as_deref()
                 .is_some_and(|it| check_module_path(it).is_err())
             {
-                return Err("a prefix is not a module path, like example.com/lib".into());
+                return Err(RoutesError::BadPrefix);
             }
             let prefix = prefix.unwrap_or_default();
-            let whose = if prefix.is_empty() {
-                "all other modules"
-            } else {
-                &prefix
+            let route = match Route::of(entry) {
+                Ok(route) => route,
+                Err(problem) => return Err(RoutesError::BadRoute { prefix, problem }),
             };
-            let route = Route::of(entry).map_err(|it| format!("the registry for {whose} {it}"))?;
             if routes.insert(prefix.clone(), route).is_some() {
-                return Err(format!("there are two registries for {whose}"));
+                return Err(RoutesError::Duplicate { prefix });
             }
         }
-        let default = Route::of(Entry::plain(DEFAULT_REGISTRY))?;
-        routes.entry(String::new()).or_insert(default);
         let mut security = BTreeMap::new();
         for route in routes.values().flatten() {
             if security.insert(&route.host, route.is_insecure) == Some(!route.is_insecure) {
-                return Err(format!("{} is both secure and insecure", route.host));
+                return Err(RoutesError::MixedSecurity {
+                    host: route.host.clone(),
+                });
             }
         }
         Ok(Routes(routes))
@@ -137,21 +139,20 @@ impl Routes {
 type Entries = Vec<(Option<String>, Entry)>;
 
 /// Parses the form `PREFIX=REGISTRY,REGISTRY`.
-fn from_list(list: &str) -> Result<Entries, String> {
+fn from_list(list: &str) -> Entries {
     let parts = list.split(',').filter(|_| !list.is_empty());
     let entries = parts.map(|part| match part.split_once('=') {
         Some((prefix, registry)) => (Some(prefix.to_owned()), Entry::plain(registry)),
         None => (None, Entry::plain(part)),
     });
-    Ok(entries.collect())
+    entries.collect()
 }
 
-fn from_cue(source: Arc<Source>) -> Result<Entries, String> {
+fn from_cue(source: Arc<Source>) -> Result<Entries, RoutesError> {
     let data = ParsedFile::parse(source).and_then(ParsedFile::into_data);
-    let text = json::write(&data.map_err(|it| it.to_string())?, false);
+    let text = json::write(&data?, false);
     // The JSON goes through a `Value`, so that an error has no position in this generated text.
-    let file = serde_json::from_str(&text).and_then(serde_json::from_value::<File>);
-    let file = file.map_err(|it| it.to_string())?;
+    let file = serde_json::from_str(&text).and_then(serde_json::from_value::<File>)?;
     let prefixed = file.module_registries.into_iter();
     let prefixed = prefixed.map(|(prefix, entry)| (Some(prefix), entry));
     Ok(prefixed
@@ -169,7 +170,7 @@ impl Entry {
 }
 
 impl Route {
-    fn of(entry: Entry) -> Result<Option<Route>, &'static str> {
+    fn of(entry: Entry) -> Result<Option<Route>, RouteProblem> {
         if entry.registry == "none" {
             return Ok(None);
         }
@@ -178,19 +179,18 @@ impl Route {
             (?<repository> (/[a-z0-9]+ ([._-]+[a-z0-9]+)*)* )
             (\+(?<security> secure | insecure ))? $";
         let form = Regex::new(form).expect("it is valid");
-        let found = (form.captures(&entry.registry))
-            .ok_or("is not of the form HOST[:PORT][/PREFIX][+insecure|+secure], or none")?;
+        let found = (form.captures(&entry.registry)).ok_or(RouteProblem::Malformed)?;
         let repository = found["repository"].trim_start_matches('/').to_owned();
         let is_in_tag = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
         if !entry.prefix_for_tags.chars().all(is_in_tag) {
-            return Err("has a prefixForTags that no tag can start with");
+            return Err(RouteProblem::BadTagPrefix);
         }
         let is_hashed = entry.path_encoding != Encoding::Path;
         if entry.strip_prefix && is_hashed {
-            return Err("has stripPrefix, which needs the pathEncoding \"path\"");
+            return Err(RouteProblem::StripsHashedPath);
         }
         if repository.is_empty() && (entry.strip_prefix || is_hashed) {
-            return Err("needs a repository after its host, for stripPrefix or its pathEncoding");
+            return Err(RouteProblem::NoRepository);
         }
         let is_local = ["localhost", "127.0.0.1", "[::1]"].contains(&&found["name"]);
         Ok(Some(Route {

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use base64::Engine;
@@ -16,20 +16,22 @@ use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::token_cache::RegistryTokenType;
 use oci_client::{Reference, RegistryOperation};
+use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Response, StatusCode};
 use tokio::time::timeout;
 use url::Url;
 
+use super::error::RegistryError;
 use super::login::Login;
 use super::routes::Repository;
-use crate::modules::archive::too_large;
 use crate::modules::error::{ModuleError, Result};
-use crate::providers::{CONNECT_TIMEOUT, USER_AGENT, http_client, root_cause};
+use crate::providers::{CONNECT_TIMEOUT, USER_AGENT, http_client};
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(60);
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const MAX_REDIRECTS: usize = 10;
+const MAX_ERROR_BYTES: usize = 64 << 10;
 
 /// What the sessions with one host share, so that a credential helper is asked once.
 struct Host {
@@ -48,7 +50,7 @@ pub struct Session<'a> {
 impl Host {
     fn at(location: &Repository) -> Result<Arc<Host>> {
         static HOSTS: LazyLock<Mutex<HashMap<String, Arc<Host>>>> = LazyLock::new(Mutex::default);
-        let mut hosts = HOSTS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut hosts = HOSTS.lock();
         if let Some(host) = hosts.get(&location.host) {
             return Ok(host.clone());
         }
@@ -63,7 +65,7 @@ impl Host {
             user_agent: USER_AGENT,
             ..ClientConfig::default()
         });
-        let oci = oci.map_err(|cause| location.error(root_cause(&cause)))?;
+        let oci = oci.map_err(|cause| location.error(RegistryError::Client(cause.into())))?;
         let login = Login::for_host(&location.host);
         let host = Arc::new(Host { oci, http, login });
         hosts.insert(location.host.clone(), host.clone());
@@ -72,10 +74,10 @@ impl Host {
 }
 
 impl Repository {
-    pub fn error(&self, cause: impl Into<String>) -> ModuleError {
+    pub fn error(&self, cause: RegistryError) -> ModuleError {
         ModuleError::Registry {
             place: format!("{}/{}", self.host, self.repository),
-            cause: cause.into(),
+            cause,
         }
     }
 
@@ -99,11 +101,12 @@ impl<'a> Session<'a> {
         let (reference, auth) = (location.reference(""), &host.login.auth);
         let answer = timeout(LOGIN_TIMEOUT, host.oci.auth(&reference, auth, operation)).await;
         let header = match (
-            answer.map_err(|_| location.error("it does not answer"))?,
+            answer.map_err(|_| location.error(RegistryError::LoginTimeout))?,
             auth,
         ) {
-            (Err(OciDistributionError::AuthenticationFailure(why)), _)
-                if operation == RegistryOperation::Pull && why.contains("DENIED") =>
+            (Err(OciDistributionError::AuthenticationFailure(body)), _)
+                if operation == RegistryOperation::Pull
+                    && has_error_code(body.as_bytes(), "DENIED") =>
             {
                 return Ok(None);
             }
@@ -122,8 +125,7 @@ impl<'a> Session<'a> {
             (Ok(None), _) => return Ok(Some(session)),
         };
         let header = HeaderValue::try_from(header);
-        let mut header =
-            header.map_err(|_| location.error("its token cannot stand in a header"))?;
+        let mut header = header.map_err(|_| location.error(RegistryError::BadToken))?;
         header.set_sensitive(true);
         session.authorization = Some(header);
         Ok(Some(session))
@@ -142,7 +144,7 @@ impl<'a> Session<'a> {
             "{scheme}://{}/v2/{repository}/{below}",
             reference.resolve_registry()
         );
-        Url::parse(&url).map_err(|cause| self.location.error(cause.to_string()))
+        Url::parse(&url).map_err(|cause| self.location.error(RegistryError::Url(cause)))
     }
 
     /// Copies a response's body to `sink`, and returns its headers. `None` if it is not found or
@@ -158,12 +160,12 @@ impl<'a> Session<'a> {
             StatusCode::OK => {}
             StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => return Ok(None),
             StatusCode::BAD_REQUEST if is_invalid_name(&mut response).await => return Ok(None),
-            status => return Err(self.status_error(status.as_u16())),
+            status => return Err(self.status_error(status)),
         }
         let (declared, mut bytes) = (response.content_length().unwrap_or(0), 0);
         loop {
             if declared.max(bytes) > limit_mib << 20 {
-                return Err(self.location.error(too_large("its answer", limit_mib)));
+                return Err(self.location.error(RegistryError::TooLarge { limit_mib }));
             }
             let Some(chunk) = response
                 .chunk()
@@ -183,7 +185,7 @@ impl<'a> Session<'a> {
         let own = self.url("")?.origin();
         for _ in 0..=MAX_REDIRECTS {
             if url.scheme() != "https" && !self.location.is_insecure {
-                return Err(self.location.error("it redirects away from https"));
+                return Err(self.location.error(RegistryError::InsecureRedirect));
             }
             let accepted = format!("{OCI_IMAGE_MEDIA_TYPE}, */*");
             let mut request = self.host.http.get(url.clone()).header(ACCEPT, accepted);
@@ -202,7 +204,7 @@ impl<'a> Session<'a> {
                 None => return Ok(response),
             }
         }
-        Err(self.location.error("there are too many redirects"))
+        Err(self.location.error(RegistryError::TooManyRedirects))
     }
 
     /// Sends blobs, each with its digest, and then the manifest that makes them a version.
@@ -223,40 +225,74 @@ impl<'a> Session<'a> {
             oci.push_manifest(&reference, &manifest.into()).await
         };
         let outcome = timeout(UPLOAD_TIMEOUT, upload).await;
-        let outcome = outcome.map_err(|_| self.location.error("the upload takes too long"))?;
+        let outcome = outcome.map_err(|_| self.location.error(RegistryError::UploadTimeout))?;
         outcome.map(drop).map_err(|cause| self.client_error(cause))
     }
 
-    fn status_error(&self, code: u16) -> ModuleError {
-        let status = StatusCode::from_u16(code).map_or(code.to_string(), |it| it.to_string());
-        self.location.error(match code {
-            401 | 403 => format!("{status}: {}", self.host.login.advice),
-            _ => format!("it answers {status}"),
+    fn status_error(&self, status: StatusCode) -> ModuleError {
+        self.location.error(match status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => RegistryError::Unauthorized {
+                status,
+                advice: self.host.login.advice.clone(),
+            },
+            _ => RegistryError::Status(status),
         })
     }
 
-    /// Words a transport error without its URL, which may hold a signature.
     fn transport_error(&self, cause: reqwest::Error) -> ModuleError {
-        self.location.error(root_cause(&cause.without_url()))
+        (self.location).error(RegistryError::Transport(cause.without_url()))
     }
 
-    /// Words an error of `oci_client`. Its own messages quote the server, which may quote the
+    /// Converts an error of `oci_client`. Its own messages quote the server, which may quote the
     /// credentials.
     fn client_error(&self, error: OciDistributionError) -> ModuleError {
-        use OciDistributionError::*;
+        use OciDistributionError::{
+            AuthenticationFailure, RequestError, ServerError, UnauthorizedError,
+        };
         match error {
             RequestError(cause) => self.transport_error(cause),
-            ServerError { code, .. } => self.status_error(code),
-            AuthenticationFailure(_) | UnauthorizedError { .. } => self.status_error(401),
-            _ => self
-                .location
-                .error("its answer is not what the protocol says"),
+            ServerError { code, .. } if let Ok(status) = StatusCode::from_u16(code) => {
+                self.status_error(status)
+            }
+            AuthenticationFailure(_) | UnauthorizedError { .. } => {
+                self.status_error(StatusCode::UNAUTHORIZED)
+            }
+            _ => self.location.error(RegistryError::Malformed),
         }
     }
 }
 
 /// Whether a 400 says `NAME_INVALID`, which some registries answer where others answer 404.
 async fn is_invalid_name(response: &mut Response) -> bool {
-    let start = response.chunk().await.ok().flatten().unwrap_or_default();
-    String::from_utf8_lossy(&start).contains("NAME_INVALID")
+    let mut body = Vec::new();
+    while body.len() < MAX_ERROR_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        body.extend(chunk);
+    }
+    has_error_code(&body, "NAME_INVALID")
+}
+
+/// Whether a body is the protocol's list of errors, and one of them has this code.
+fn has_error_code(body: &[u8], code: &str) -> bool {
+    let body: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    let mut errors = body["errors"].as_array().into_iter().flatten();
+    errors.any(|error| error["code"] == code)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_error_code;
+
+    #[test]
+    fn only_the_code_of_an_error_counts() {
+        let is_denied = |body: &str| has_error_code(body.as_bytes(), "DENIED");
+        assert!(is_denied(
+            r#"{"errors": [{"code": "X"}, {"code": "DENIED"}]}"#
+        ));
+        assert!(!is_denied(
+            r#"{"errors": [{"code": "X", "message": "DENIED"}]}"#
+        ));
+        assert!(!is_denied("<h1>ACCESS DENIED</h1>"));
+    }
 }

@@ -18,8 +18,8 @@ use super::schemas::ProviderCapabilities;
 use super::wire::messages::{
     self, ApplyRequest, ApplyResponse, CallError, CallRequest, CallResponse, ConfigRequest,
     DynamicValue, ImportRequest, ImportResponse, Imported, MoveRequest, MoveResponse, Path,
-    PlanRequest, PlanResponse, ReadRequest, ReadResponse, Selector, StateResponse, UpgradeRequest,
-    Verdict,
+    PlanRequest, PlanResponse, ReadRequest, ReadResponse, Selector, Severity, StateResponse,
+    UpgradeRequest, Verdict,
 };
 use super::{Diagnostic, wire};
 use crate::model::{
@@ -30,7 +30,6 @@ use crate::model::{
 pub const VERSION: &str = "1.0.0";
 pub const REMOTE_STATE: &str = "terraform_remote_state";
 const DATA: &str = "terraform_data";
-const SEVERITY_ERROR: i32 = 1;
 
 pub const ABILITIES: ProviderCapabilities = ProviderCapabilities {
     plans_destroy: false,
@@ -189,7 +188,7 @@ fn encode(object: &ValueWithTypes) -> Option<DynamicValue> {
 
 fn errors(problem: Option<Diagnostic>) -> Vec<messages::Diagnostic> {
     let error = problem.map(|problem| messages::Diagnostic {
-        severity: SEVERITY_ERROR,
+        severity: Severity::Error.into(),
         path: Some(path(problem.path.0.iter().map_while(|step| match step {
             AttrStep::Key(name) => Some(&**name),
             AttrStep::Index(_) => None,

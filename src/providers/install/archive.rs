@@ -8,11 +8,34 @@ use flate2::bufread::MultiGzDecoder;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use tar::EntryType;
 use zip::ZipArchive;
+use zip::result::ZipError;
 
 use super::error::InstallProblem;
 
 /// The limit on an archive's unpacked size.
-const LARGEST_GIB: u64 = 16;
+const MAX_UNPACKED_GIB: u64 = 16;
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnpackError {
+    #[error(transparent)]
+    Zip(#[from] ZipError),
+    #[error(transparent)]
+    Stream(#[from] io::Error),
+    #[error("it is neither a zip nor a tar.gz")]
+    UnknownFormat,
+    #[error("it holds more than {MAX_UNPACKED_GIB} GiB")]
+    TooLarge,
+    #[error("{0:?} is not a plain file or a folder")]
+    SpecialFile(String),
+    #[error("{0:?} is a symbolic link")]
+    Link(String),
+    #[error("{0:?} leads out of the package's folder")]
+    OutsideFolder(String),
+    #[error("{0:?} is not the size that it claims")]
+    WrongSize(String),
+    #[error("it holds no terraform-provider-{0}")]
+    NoProvider(String),
+}
 
 /// Makes only folders and plain files, and only below `folder`.
 struct Destination<'a> {
@@ -62,12 +85,12 @@ pub fn unpack_any(archive: &Path, folder: &Path) -> Result<(), InstallProblem> {
     match file.fill_buf()? {
         [b'P', b'K', ..] => unpack(archive, folder).map(drop),
         [0x1f, 0x8b, ..] => unpack_tar(MultiGzDecoder::new(file), folder),
-        _ => Err(damaged("it is neither a zip nor a tar.gz")),
+        _ => Err(UnpackError::UnknownFormat.into()),
     }
 }
 
 fn unpack_tar(tar: impl Read, folder: &Path) -> Result<(), InstallProblem> {
-    let mut archive = tar::Archive::new(tar.take(LARGEST_GIB << 30));
+    let mut archive = tar::Archive::new(tar.take(MAX_UNPACKED_GIB << 30));
     let mut destination = Destination::new(folder);
     for entry in archive.entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
@@ -82,7 +105,7 @@ fn unpack_tar(tar: impl Read, folder: &Path) -> Result<(), InstallProblem> {
                 is_executable: entry.header().mode().is_ok_and(|mode| mode & 0o111 != 0),
                 bytes: &mut entry,
             },
-            _ => return Err(damaged(format!("{name:?} is not a plain file or a folder"))),
+            _ => return Err(UnpackError::SpecialFile(name).into()),
         };
         destination.add(&name, content)?;
     }
@@ -93,7 +116,7 @@ fn unpack_tar(tar: impl Read, folder: &Path) -> Result<(), InstallProblem> {
 
 impl Destination<'_> {
     fn new(folder: &Path) -> Destination<'_> {
-        let remaining_bytes = LARGEST_GIB << 30;
+        let remaining_bytes = MAX_UNPACKED_GIB << 30;
         Destination {
             folder,
             remaining_bytes,
@@ -103,22 +126,20 @@ impl Destination<'_> {
     fn add(&mut self, name: &str, content: Content<'_>) -> Result<(), InstallProblem> {
         let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
         if !Path::new(name).components().all(is_plain) || name.contains('\\') {
-            return Err(damaged(format!(
-                "{name:?} leads out of the package's folder"
-            )));
+            return Err(UnpackError::OutsideFolder(name.to_owned()).into());
         }
         let path = self.folder.join(name);
         let (size, is_executable, bytes) = match content {
             Content::Folder => return Ok(fs_err::create_dir_all(path)?),
-            Content::Link => return Err(damaged(format!("{name:?} is a symbolic link"))),
+            Content::Link => return Err(UnpackError::Link(name.to_owned()).into()),
             Content::File {
                 size,
                 is_executable,
                 bytes,
             } => (size, is_executable, bytes),
         };
-        self.remaining_bytes = (self.remaining_bytes.checked_sub(size))
-            .ok_or_else(|| damaged(format!("it holds more than {LARGEST_GIB} GiB")))?;
+        self.remaining_bytes =
+            (self.remaining_bytes.checked_sub(size)).ok_or(UnpackError::TooLarge)?;
         fs_err::create_dir_all(path.parent().unwrap_or(self.folder))?;
         let mut options = fs_err::OpenOptions::new();
         options.mode(if is_executable { 0o755 } else { 0o644 });
@@ -130,12 +151,12 @@ impl Destination<'_> {
             _ => cause.into(),
         });
         if copied? != size {
-            return Err(damaged(format!("{name:?} is not the size that it claims")));
+            return Err(UnpackError::WrongSize(name.to_owned()).into());
         }
         Ok(file.sync_all()?)
     }
 }
 
-fn damaged(cause: impl ToString) -> InstallProblem {
-    InstallProblem::Archive(cause.to_string())
+fn damaged(cause: impl Into<UnpackError>) -> InstallProblem {
+    InstallProblem::Archive(cause.into())
 }

@@ -1,15 +1,23 @@
 //! The errors of installing a provider or fetching a module.
 
 use std::fmt::Display;
+use std::io;
 use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::Duration;
 
 use pravo_cue::Diagnostics;
+use reqwest::StatusCode;
 use url::Url;
 
 use super::Platform;
+use super::archive::UnpackError;
 use super::cli_config::{ConfigError, FileLine};
 use super::fetch::authority;
 use super::lock::FILE_NAME;
+use super::retry::{MAX_RETRY_AFTER, root_cause};
+use super::signature::SignatureError;
+use super::version::UnmetConstraint;
 use crate::model::ProviderSource;
 
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +32,7 @@ pub enum InstallError {
     )]
     Lock(Diagnostics),
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
 }
 
 /// What went wrong, without saying for which provider or module.
@@ -54,17 +62,23 @@ pub enum InstallProblem {
         platform: Platform,
         found: String,
     },
-    #[error("no version {wanted}is built for {platform} with plugin protocol 5 or 6{newest}")]
+    #[error(
+        "no version {}is built for {platform} with plugin protocol 5 or 6{}",
+        .unmet.wanted(),
+        .unmet.hint()
+    )]
     NoVersion {
-        wanted: String,
+        unmet: UnmetConstraint,
         platform: Platform,
-        newest: String,
     },
-    /// One sentence for each place that was asked.
-    #[error("{}", .0.join(",\nand "))]
-    NotFound(Vec<String>),
+    /// One for each place that was asked.
+    #[error("{}", Vec::from_iter(.0.iter().map(Absence::to_string)).join(",\nand "))]
+    NotFound(Vec<Absence>),
     #[error("cannot get {address}: {cause}")]
-    Request { address: String, cause: String },
+    Request {
+        address: String,
+        cause: RequestError,
+    },
     #[error("{0}. Nothing is installed while OpenTofu's CLI configuration cannot be used")]
     Config(#[from] ConfigError),
     #[error("no method of the provider_installation block at {0} includes it")]
@@ -83,16 +97,93 @@ pub enum InstallProblem {
     Helper {
         program: PathBuf,
         host: String,
-        cause: String,
+        cause: HelperError,
     },
     #[error("the token for {0} holds a line break or another control character")]
     BadToken(String),
     #[error("the download of {file} is refused: {cause}. Nothing was installed")]
-    Untrusted { file: String, cause: String },
+    Untrusted { file: String, cause: TrustError },
     #[error("cannot unpack its archive: {0}")]
-    Archive(String),
+    Archive(#[from] UnpackError),
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{place} does not have {what}")]
+pub struct Absence {
+    place: String,
+    what: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    /// Without its URL, which may be secret.
+    #[error("{}", root_cause(.0))]
+    Transport(reqwest::Error),
+    #[error("{0}")]
+    Status(StatusCode),
+    #[error("{status}; {advice}")]
+    Unauthorized {
+        status: StatusCode,
+        advice: TokenAdvice,
+    },
+    #[error(
+        "{status}; the server asks for a wait of {} seconds, and the limit is {}",
+        .wait.as_secs(),
+        MAX_RETRY_AFTER.as_secs()
+    )]
+    WaitTooLong { status: StatusCode, wait: Duration },
+    #[error("only https is allowed, or http to this machine")]
+    Insecure,
+    #[error("too many redirects")]
+    TooManyRedirects,
+    #[error("it is larger than the limit of {limit_mib} MiB")]
+    TooLarge { limit_mib: u64 },
+    #[error("it holds a bad link: {0}")]
+    BadLink(url::ParseError),
+    #[error("the answer is not what the protocol says: {0}")]
+    Malformed(serde_json::Error),
+    #[error("the answer does not say where the module is")]
+    NoLocation,
+}
+
+/// Why a host may have denied a request.
+#[derive(Debug, thiserror::Error)]
+pub enum TokenAdvice {
+    #[error(
+        "a token for {host} goes in TF_TOKEN_<host>, or in a credentials block of OpenTofu's CLI configuration"
+    )]
+    Missing { host: String },
+    #[error("terraform-credentials-{name}, which {place} names, is not installed")]
+    NoHelper { name: String, place: FileLine },
+    #[error("the token for {host} does not follow a redirect to it")]
+    Redirected { host: String },
+    #[error("the token for {host} was not accepted")]
+    Refused { host: String },
+}
+
+/// Whatever a credentials helper prints may hold a token, so none of it is kept.
+#[derive(Debug, thiserror::Error)]
+pub enum HelperError {
+    #[error(transparent)]
+    Spawn(io::Error),
+    #[error("it ended with {0}; run it yourself to see why")]
+    Failed(ExitStatus),
+    #[error("it did not print a JSON object like {{\"token\": \"...\"}}")]
+    Malformed,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TrustError {
+    #[error("the registry gives no signature or no signing key")]
+    Unsigned,
+    #[error(transparent)]
+    Signature(SignatureError),
+    #[error("its checksum is not the one on the signed list")]
+    NotOnSignedList,
+    #[error("its checksum is not the published one")]
+    NotPublished,
 }
 
 impl InstallProblem {
@@ -104,14 +195,17 @@ impl InstallProblem {
     }
 
     pub(super) fn not_found(place: impl Display, what: &str) -> InstallProblem {
-        InstallProblem::NotFound(vec![format!("{place} does not have {what}")])
+        InstallProblem::NotFound(vec![Absence {
+            place: place.to_string(),
+            what: what.to_owned(),
+        }])
     }
 
     /// An error for a failed request. It omits the URL's password and query, which may be secret.
-    pub fn request(url: &Url, cause: impl ToString) -> InstallProblem {
+    pub fn request(url: &Url, cause: RequestError) -> InstallProblem {
         InstallProblem::Request {
             address: format!("{}://{}{}", url.scheme(), authority(url), url.path()),
-            cause: cause.to_string(),
+            cause,
         }
     }
 }

@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use url::{Host, Position, Url};
 
-use super::error::InstallProblem;
+use super::error::{InstallProblem, RequestError, TokenAdvice};
 use super::retry::{FailedAttempt, root_cause, with_retries};
 use super::{DownloadEvent, DownloadTarget, InstallSettings};
 
@@ -58,14 +58,16 @@ impl<'a> Http<'a> {
             match response.status() {
                 StatusCode::NOT_FOUND => Ok(None),
                 status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                    let host = host.to_owned();
                     let advice = match &bearer {
                         None => credentials.advice(host),
                         Some(_) if origin.origin() != url.origin() => {
-                            format!("the token for {host} does not follow a redirect to it")
+                            TokenAdvice::Redirected { host }
                         }
-                        Some(_) => format!("the token for {host} was not accepted"),
+                        Some(_) => TokenAdvice::Refused { host },
                     };
-                    Err(InstallProblem::request(&origin, format!("{status}; {advice}")).into())
+                    let cause = RequestError::Unauthorized { status, advice };
+                    Err(InstallProblem::request(&origin, cause).into())
                 }
                 _ => Ok(Some(ApiResponse {
                     headers: response.headers().clone(),
@@ -153,8 +155,7 @@ impl<'a> Http<'a> {
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             if !is_secure(&url) {
-                let cause = "only https is allowed, or http to this machine";
-                return Err(InstallProblem::request(&url, cause).into());
+                return Err(InstallProblem::request(&url, RequestError::Insecure).into());
             }
             let mut request = self.client.get(url.clone());
             if let Some(bearer) = bearer.filter(|_| url.origin() == first.origin()) {
@@ -169,16 +170,14 @@ impl<'a> Http<'a> {
                 _ => return Ok((response, url)),
             }
         }
-        Err(InstallProblem::request(first, "too many redirects").into())
+        Err(InstallProblem::request(first, RequestError::TooManyRedirects).into())
     }
 }
 
 impl ApiResponse {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, InstallProblem> {
-        serde_json::from_slice(&self.body).map_err(|cause| {
-            let cause = format!("the answer is not what the protocol says: {cause}");
-            InstallProblem::request(&self.origin, cause)
-        })
+        serde_json::from_slice(&self.body)
+            .map_err(|cause| InstallProblem::request(&self.origin, RequestError::Malformed(cause)))
     }
 }
 
@@ -202,7 +201,7 @@ pub fn http_client(min_timeout: Duration) -> std::io::Result<Client> {
 /// Resolves a possibly relative link against `base`.
 pub fn link(base: &Url, reference: &str) -> Result<Url, InstallProblem> {
     base.join(reference)
-        .map_err(|cause| InstallProblem::request(base, format!("it holds a bad link: {cause}")))
+        .map_err(|cause| InstallProblem::request(base, RequestError::BadLink(cause)))
 }
 
 /// The same address with a final slash, so that links go below it and not beside it.
@@ -237,7 +236,9 @@ async fn copy(
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         bytes += chunk.len() as u64;
         if bytes.max(total.unwrap_or_default()) > limit {
-            let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
+            let cause = RequestError::TooLarge {
+                limit_mib: limit >> 20,
+            };
             return Err(InstallProblem::request(&url, cause).into());
         }
         sink.write_all(&chunk).map_err(InstallProblem::from)?;

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use semver::Version;
 use sha2::{Digest, Sha256};
 
@@ -16,10 +16,10 @@ use super::package::schema_cache;
 use super::route::InstallRoute;
 use super::version::Constraint;
 use super::{
-    DownloadTarget, Http, InstallError, InstallSettings, Package, Platform, disk, write_if_changed,
+    DownloadKind, DownloadTarget, Http, InstallError, InstallSettings, Package, Platform, disk,
+    write_if_changed,
 };
 use crate::model::ProviderSource;
-use crate::providers::plugin::lock as lock_mutex;
 
 pub struct Installer {
     /// Whether a provider that pravo has not locked takes the version in OpenTofu's lock file.
@@ -58,7 +58,7 @@ impl Installer {
             constraint.map(Into::into),
             path.map(Into::into),
         );
-        if let Some(package) = lock_mutex(&self.selected).get(&requirement) {
+        if let Some(package) = self.selected.lock().get(&requirement) {
             return Ok(package.clone());
         }
         let package = match path {
@@ -67,7 +67,9 @@ impl Installer {
             None if source.is_built_in() => Package::built_in(&self.settings.home),
             None => self.locked(source, constraint)?,
         };
-        Ok(lock_mutex(&self.selected)
+        Ok(self
+            .selected
+            .lock()
             .entry(requirement)
             .or_insert(package)
             .clone())
@@ -181,7 +183,7 @@ impl Installer {
         if let Some(fault) = &self.settings.config.load_error {
             return Err(fault.clone().into());
         }
-        let (kind, name) = ("module", module);
+        let (kind, name) = (DownloadKind::Module, module);
         Http::new(&self.settings, DownloadTarget { kind, name })
     }
 
@@ -260,14 +262,7 @@ impl Installer {
         constraint
             .newest(released.iter().cloned())
             .ok_or_else(|| InstallProblem::NoVersion {
-                wanted: (constraint.text.iter())
-                    .map(|text| format!("that meets {text:?} "))
-                    .collect(),
-                newest: released
-                    .iter()
-                    .max()
-                    .map(|newest| format!("; the newest is {newest}"))
-                    .unwrap_or_default(),
+                unmet: constraint.unmet(released.iter().max()),
                 platform,
             })
     }
@@ -333,7 +328,7 @@ impl Installer {
         afresh: bool,
         pins: impl IntoIterator<Item = (ProviderSource, ProviderPin)>,
     ) -> Result<(), InstallError> {
-        let _editing = lock_mutex(&self.editing);
+        let _editing = self.editing.lock();
         let present = self.read_lock();
         let mut lock = match (afresh, &present) {
             (false, Ok(present)) => present.clone(),

@@ -22,6 +22,7 @@ mod tofu_root;
 mod version;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -33,7 +34,7 @@ use url::Url;
 pub use self::archive::{unpack, unpack_any};
 use self::cli_config::CliConfig;
 pub use self::cli_config::{Environment, host_name};
-pub use self::error::{InstallError, InstallProblem};
+pub use self::error::{InstallError, InstallProblem, RequestError};
 pub use self::fetch::{CONNECT_TIMEOUT, Http, USER_AGENT, http_client, link};
 pub use self::hash::{of_folder as hash_of_folder, of_sums as hash_of_sums, sha256, stamp};
 pub use self::installer::{Installer, in_parallel};
@@ -43,7 +44,7 @@ pub use self::remote::{RemoteApi, Service};
 pub use self::retry::root_cause;
 pub use self::staging::Staging;
 pub use self::tofu_root::{LOCK_FILE as TOFU_LOCK_FILE, tofu_locked};
-pub use self::version::{Constraint, of_module as module_version};
+pub use self::version::{Constraint, UnmetConstraint, of_module as module_version};
 
 /// The settings that say where providers come from and where they are stored.
 pub struct InstallSettings {
@@ -62,9 +63,23 @@ pub type DownloadObserver = Arc<dyn Fn(&DownloadTarget, DownloadEvent<'_>) + Sen
 /// The provider or module that is being downloaded.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct DownloadTarget {
-    /// "provider" or "module".
-    pub kind: &'static str,
+    pub kind: DownloadKind,
     pub name: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum DownloadKind {
+    Provider,
+    Module,
+}
+
+impl fmt::Display for DownloadKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            DownloadKind::Provider => "provider",
+            DownloadKind::Module => "module",
+        })
+    }
 }
 
 /// A report on a download, for a progress display.

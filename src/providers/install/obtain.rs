@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
+use super::archive::UnpackError;
 use super::disk::{self, LocalPackage};
-use super::error::InstallProblem;
+use super::error::{InstallProblem, TrustError};
 use super::hash::{self, OF_FILES};
 use super::lock::ProviderPin;
 use super::package::executable_in;
@@ -158,7 +159,7 @@ impl UnpackedPackage {
     ) -> Result<UnpackedPackage, InstallProblem> {
         let corrupt = || InstallProblem::Untrusted {
             file: offer.file.clone(),
-            cause: "its checksum is not the published one".into(),
+            cause: TrustError::NotPublished,
         };
         let published = &offer.hashes;
         // A zip is verified before it is unpacked, unless no hash is published or one is an `h1:`.
@@ -231,9 +232,8 @@ impl UnpackedPackage {
     ) -> Result<Package, InstallProblem> {
         let (home, mut folder) = (&store.settings.home, self.folder);
         if let Some(staging) = self.staging {
-            executable_in(&folder, source).map_err(|_| {
-                InstallProblem::Archive(format!("it holds no terraform-provider-{}", source.name()))
-            })?;
+            executable_in(&folder, source)
+                .map_err(|_| UnpackError::NoProvider(source.name().to_owned()))?;
             let target = disk::folder(&store.own, source, version, &Platform::current());
             let is_there =
                 || hash::of_folder_cached(&target, home).is_ok_and(|hash| hash == self.files_hash);

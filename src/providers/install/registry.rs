@@ -6,7 +6,7 @@ use semver::Version;
 use serde::Deserialize;
 use url::Url;
 
-use super::error::InstallProblem;
+use super::error::{InstallProblem, TrustError};
 use super::fetch::{Http, link};
 use super::hash::OF_ZIP;
 use super::remote::{DownloadInfo, RemoteApi, Service, THE_PROVIDER};
@@ -106,9 +106,9 @@ impl<'a> Registry<'a> {
         origin: &Url,
         version: &Version,
     ) -> Result<DownloadInfo, InstallProblem> {
-        let untrusted = |cause: &str| InstallProblem::Untrusted {
+        let untrusted = |cause| InstallProblem::Untrusted {
             file: build.filename.clone(),
-            cause: cause.to_owned(),
+            cause,
         };
         let http = self.api.http;
         let list = http.bytes(&link(origin, &build.shasums_url)?).await?;
@@ -121,18 +121,14 @@ impl<'a> Registry<'a> {
                 let signatures = http.bytes(&link(origin, signatures)?).await?;
                 let armors = keys.iter().map(|key| key.ascii_armor.as_str());
                 signature::verify(&list, &signatures, armors)
-                    .map_err(|cause| untrusted(&cause.to_string()))?;
+                    .map_err(|cause| untrusted(TrustError::Signature(cause)))?;
             }
             _ if keys.is_empty() && self.may_lack_keys => {
                 let warning =
                     "the registry has no signing key for it, so only its checksum is checked";
                 http.report(DownloadEvent::Warning(warning));
             }
-            _ => {
-                return Err(untrusted(
-                    "the registry gives no signature or no signing key",
-                ));
-            }
+            _ => return Err(untrusted(TrustError::Unsigned)),
         }
 
         let list = String::from_utf8_lossy(&list);
@@ -141,7 +137,7 @@ impl<'a> Registry<'a> {
             .map(|(sum, file)| (file.trim_start_matches([' ', '*']), zip_hash(sum)))
             .collect();
         if sums.get(build.filename.as_str()) != Some(&zip_hash(&build.shasum)) {
-            return Err(untrusted("its checksum is not the one on the signed list"));
+            return Err(untrusted(TrustError::NotOnSignedList));
         }
         let sibling = |(file, hash): (&str, String)| {
             let (_, platform) = file

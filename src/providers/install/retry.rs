@@ -10,13 +10,13 @@ use reqwest::header::RETRY_AFTER;
 use reqwest::{Response, StatusCode};
 use url::Url;
 
-use super::error::InstallProblem;
+use super::error::{InstallProblem, RequestError};
 
 const DEFAULT_RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(15);
 /// If a server's `Retry-After` is longer than this, the request fails instead.
-const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
+pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// One attempt that failed.
 pub struct FailedAttempt {
@@ -47,7 +47,7 @@ impl FailedAttempt {
     pub fn of_transport(url: &Url, error: reqwest::Error) -> FailedAttempt {
         let is_final = error.is_builder() || error.is_connect() && is_tls_refusal(&error);
         FailedAttempt {
-            problem: InstallProblem::request(url, root_cause(&error.without_url())),
+            problem: InstallProblem::request(url, RequestError::Transport(error.without_url())),
             wait: (!is_final).then_some(Duration::ZERO),
         }
     }
@@ -61,14 +61,10 @@ impl FailedAttempt {
         };
         match is_transient.then(|| retry_after(response).unwrap_or_default()) {
             Some(wait) if wait > MAX_RETRY_AFTER => {
-                let (asked, limit) = (wait.as_secs(), MAX_RETRY_AFTER.as_secs());
-                let cause = format!(
-                    "{status}; the server asks for a wait of {asked} seconds, and the limit is {limit}"
-                );
-                InstallProblem::request(url, cause).into()
+                InstallProblem::request(url, RequestError::WaitTooLong { status, wait }).into()
             }
             wait => FailedAttempt {
-                problem: InstallProblem::request(url, status),
+                problem: InstallProblem::request(url, RequestError::Status(status)),
                 wait,
             },
         }

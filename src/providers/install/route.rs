@@ -189,7 +189,7 @@ impl<'a> InstallRoute<'a> {
     }
 
     fn http(&self) -> Result<Http<'a>, InstallProblem> {
-        let (kind, name) = ("provider", self.source.short());
+        let (kind, name) = (super::DownloadKind::Provider, self.source.short());
         Http::new(self.settings, super::DownloadTarget { kind, name })
     }
 }

@@ -37,7 +37,35 @@ const SYMBOLS: [(&str, Operator); 8] = [
     ("", Operator::Equal),
 ];
 
+/// A constraint that none of the released versions meets.
+#[derive(Debug)]
+pub struct UnmetConstraint {
+    constraint: Option<String>,
+    newest: Option<String>,
+}
+
+impl UnmetConstraint {
+    /// The words that follow "no version ".
+    pub fn wanted(&self) -> String {
+        let constraint = self.constraint.as_ref();
+        constraint.map_or_else(String::new, |text| format!("that meets {text:?} "))
+    }
+
+    /// The words that end the message.
+    pub fn hint(&self) -> String {
+        let newest = self.newest.as_ref();
+        newest.map_or_else(String::new, |version| format!("; the newest is {version}"))
+    }
+}
+
 impl Constraint {
+    pub fn unmet(&self, newest: Option<&impl ToString>) -> UnmetConstraint {
+        UnmetConstraint {
+            constraint: self.text.clone(),
+            newest: newest.map(ToString::to_string),
+        }
+    }
+
     pub fn parse(text: Option<&str>) -> Result<Constraint, InstallProblem> {
         let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
             return Ok(Constraint::default());

@@ -16,7 +16,7 @@ use crate::providers::rules::{
     outside_sets,
 };
 use crate::providers::wire::messages::{
-    self, ClientCapabilities, ConfigRequest, Deferred, DynamicValue, SEVERITY_WARNING, Verdict,
+    self, ClientCapabilities, ConfigRequest, Deferred, DynamicValue, Severity, Verdict,
 };
 use crate::providers::{
     Diagnostic, Error, MarkedValue, ProviderResult, WithWarnings, built_in, wire,
@@ -169,11 +169,11 @@ impl CallContext {
     ) -> Result<(), Error> {
         let mut errors = Vec::new();
         for diagnostic in diagnostics {
-            let severity = diagnostic.severity;
+            let severity = diagnostic.severity();
             let masked = self.mask(diagnostic.into());
             let list = match severity {
-                SEVERITY_WARNING => &mut self.warnings,
-                _ => &mut errors,
+                Severity::Warning => &mut self.warnings,
+                Severity::Error | Severity::Unspecified => &mut errors,
             };
             list.push(masked);
         }

@@ -5,7 +5,7 @@
 
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use hyper_util::rt::TokioIo;
@@ -19,8 +19,9 @@ use crate::providers::error::indented;
 
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
-/// A socket's whole path is limited to about 100 bytes.
-const LONGEST_TEMP_DIR: usize = 60;
+/// A socket's whole path may have 103 bytes on macOS and 107 on Linux, of which our folder and the
+/// plugin's file take 30.
+const MAX_TEMP_DIR_BYTES: usize = 60;
 const WINDOW_BYTES: u32 = 16 << 20;
 /// Variables that are hidden from plugins. The first two would change the transport, and the others
 /// unlock the state.
@@ -48,15 +49,17 @@ pub enum StartError {
         cause: std::io::Error,
     },
     #[error("it ended before its handshake ({status}){}", indented(.report))]
-    Ended { status: String, report: String },
+    Ended { status: ExitStatus, report: String },
+    #[error("it ended before its handshake (it closed its output){}", indented(.report))]
+    ClosedOutput { report: String },
     #[error("it gave no handshake within {} s", HANDSHAKE_TIMEOUT.as_secs())]
     TimedOut,
     #[error("it is not a provider plugin; its first line was {0:?}")]
     NotAPlugin(String),
     #[error("it speaks plugin protocol {0}, and pravo speaks 5 and 6")]
     Protocol(String),
-    #[error("it offers {0}, and pravo uses only gRPC on a Unix socket")]
-    Transport(String),
+    #[error("it offers {rpc} on {network}, and pravo uses only gRPC on a Unix socket")]
+    Transport { rpc: String, network: String },
     #[error("cannot connect to it: {0}")]
     Connect(#[from] tonic::transport::Error),
     #[error(transparent)]
@@ -87,9 +90,10 @@ pub async fn connect(
     let greeting = timeout(HANDSHAKE_TIMEOUT, greeting).await;
     let Ok(greeting) = greeting.map_err(|_| StartError::TimedOut)? else {
         let status = process.exit_within(EXIT_TIMEOUT).await;
-        return Err(StartError::Ended {
-            status: status.map_or("it closed its output".into(), |status| status.to_string()),
-            report: process.report().await,
+        let report = process.report().await;
+        return Err(match status {
+            Some(status) => StartError::Ended { status, report },
+            None => StartError::ClosedOutput { report },
         });
     };
     let (protocol, socket) = parse(&greeting)?;
@@ -111,7 +115,7 @@ fn log_switches(name: &str) -> [String; 2] {
 
 fn socket_folder() -> std::io::Result<tempfile::TempDir> {
     let usual = Some(tempfile::env::temp_dir())
-        .filter(|folder| folder.is_absolute() && folder.as_os_str().len() <= LONGEST_TEMP_DIR);
+        .filter(|folder| folder.is_absolute() && folder.as_os_str().len() <= MAX_TEMP_DIR_BYTES);
     tempfile::Builder::new()
         .prefix("pravo-")
         .permissions(PermissionsExt::from_mode(0o700))
@@ -131,7 +135,10 @@ fn parse(greeting: &str) -> Result<(Protocol, PathBuf), StartError> {
     };
     match (*network, rest.first().copied().unwrap_or("netrpc")) {
         ("unix", "grpc") => Ok((protocol, address.into())),
-        (network, rpc) => Err(StartError::Transport(format!("{rpc} on {network}"))),
+        (network, rpc) => Err(StartError::Transport {
+            rpc: rpc.to_owned(),
+            network: network.to_owned(),
+        }),
     }
 }
 

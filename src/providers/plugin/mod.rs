@@ -1,7 +1,11 @@
 //! One plugin process and the gRPC calls to it. The built-in provider takes the same calls.
 
+#[cfg(target_os = "linux")]
+mod death_signal;
 mod handshake;
 mod process;
+#[cfg(any(test, not(target_os = "linux")))]
+mod watchdog;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,8 +18,7 @@ use tonic::transport::Channel;
 use tonic::{Code, Request, Response, Status};
 use tonic_prost::ProstCodec;
 
-pub use self::handshake::hide_variables;
-pub use self::process::lock;
+pub use self::handshake::{StartError, hide_variables};
 use self::process::{LogSink, Process};
 use super::wire::messages::StdioData;
 use super::{Error, built_in};
@@ -147,7 +150,7 @@ impl Plugin {
         let connected = handshake::connect(&name, executable, &launch.directory, log.clone()).await;
         let (process, protocol, channel) = connected.map_err(|cause| Error::Start {
             provider: name.clone(),
-            cause: cause.to_string(),
+            cause: cause.into(),
         })?;
         let client = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
         tokio::spawn(drain_prints(client.clone(), log));
@@ -205,7 +208,7 @@ impl Plugin {
         let report = process.report().await;
         Error::Crashed {
             provider: self.name.clone(),
-            status: exit.to_string(),
+            status: exit,
             report: self.secrets.mask_with_fragments(&report, &self.secrets),
         }
     }

@@ -1,25 +1,32 @@
 //! A child process that cannot outlive pravo, and whose output never blocks it.
 //!
-//! A provider survives both its parent and its connection. Linux can kill a child when its
-//! parent dies, but takes "parent" to mean the thread that spawned it. So each child gets a
-//! thread of its own, which does nothing but wait for it.
+//! A provider survives both its parent and its connection, so `tether` has it killed when pravo
+//! dies. On Linux that needs a thread that lives as long as the child. So each child gets a thread
+//! of its own, which does nothing but wait for it.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
+
+#[cfg(target_os = "linux")]
+use super::death_signal as tether;
+#[cfg(not(target_os = "linux"))]
+use super::watchdog as tether;
 
 /// A longer line of output is read in pieces.
 const MAX_LINE_BYTES: u64 = 64 * 1024;
 const REPORT_LINES: usize = 20;
 /// How long to wait for stderr to close after an exit. A grandchild may hold it open for ever.
 const STDERR_CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
+const STOPPED_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub type LogSink = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -48,7 +55,6 @@ impl Process {
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
         command.stdout(stdout_writer).stderr(stderr_writer);
-        die_with_parent(&mut command);
 
         let (spawned, started) = mpsc::channel();
         let (exited, exit) = watch::channel(None);
@@ -96,7 +102,7 @@ impl Process {
 
     /// Returns once the process is gone.
     pub fn kill(&self) {
-        let mut child = lock(&self.child);
+        let mut child = self.child.lock();
         // Both fail only if it is gone already.
         let _ = child.kill().and_then(|()| child.wait());
     }
@@ -130,15 +136,13 @@ impl CrashReport {
 
 /// The body of a child's own thread: spawns the child, waits for it, and reports its exit.
 fn spawn_and_wait(
-    mut command: Command,
+    command: Command,
     spawned: &mpsc::Sender<io::Result<Arc<Mutex<Child>>>>,
     exited: &watch::Sender<Option<ExitStatus>>,
 ) {
-    let child = command.spawn();
-    // The command holds the pipes' writing ends, which must close with the child.
-    drop(command);
-    let child = match child {
-        Ok(child) => child,
+    // This drops the command, and with it the pipes' writing ends, which must close with the child.
+    let (child, _tether) = match tether::spawn(command) {
+        Ok(tethered) => tethered,
         Err(error) => return drop(spawned.send(Err(error))),
     };
     let pid = Pid::from_child(&child);
@@ -151,8 +155,15 @@ fn spawn_and_wait(
             WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
         )
     };
-    let _ = rustix::io::retry_on_intr(peek);
-    exited.send_replace(Some(lock(&child).wait().unwrap_or_default()));
+    let status = loop {
+        let _ = rustix::io::retry_on_intr(peek);
+        if let Some(status) = child.lock().try_wait().transpose() {
+            break status.unwrap_or_default();
+        }
+        // macOS also ends the wait for a child that is only stopped, as by Ctrl-Z.
+        thread::sleep(STOPPED_POLL_INTERVAL);
+    };
+    exited.send_replace(Some(status));
 }
 
 /// Starts a thread that passes each line of `pipe` to `take`.
@@ -172,32 +183,4 @@ fn drain(
         }
     };
     thread::Builder::new().spawn(reader).map(drop)
-}
-
-#[cfg(target_os = "linux")]
-fn die_with_parent(command: &mut Command) {
-    use std::os::unix::process::CommandExt;
-
-    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
-
-    let parent = getpid();
-    let arrange = move || {
-        set_parent_process_death_signal(Some(Signal::KILL))?;
-        // The parent may have died before the line above.
-        match getppid() == Some(parent) {
-            true => Ok(()),
-            false => Err(io::ErrorKind::Interrupted.into()),
-        }
-    };
-    // SAFETY: between fork and exec the closure makes two system calls and allocates nothing.
-    unsafe { command.pre_exec(arrange) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn die_with_parent(_: &mut Command) {}
-
-/// Locks a mutex and ignores poisoning. Nothing that is locked this way can be left half changed by
-/// a panic.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

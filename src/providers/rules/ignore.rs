@@ -1,11 +1,12 @@
 //! `$lifecycle.ignore_changes`: attributes whose recorded value stands in for the configured one.
 
+use std::fmt;
 use std::sync::Arc;
 
 use pravo_cue::nearest;
 
 use super::{field, map_fields, rewrite};
-use crate::model::{AttrPath, AttrStep, Block, Type, Value};
+use crate::model::{AddressError, AttrPath, AttrStep, Block, Type, Value};
 use crate::providers::Diagnostic;
 use crate::providers::error::suggestion;
 
@@ -87,19 +88,38 @@ impl<'a> IgnoredChanges<'a> {
     }
 }
 
-/// The path that an entry names. The error is a hint for the message, and may be empty.
-fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, String> {
+/// What can be said of an entry that names nothing. It is worded to end a sentence.
+enum Hint {
+    None,
+    Syntax(AddressError),
+    InsideSet(AttrPath),
+    Nearest(AttrPath),
+}
+
+impl fmt::Display for Hint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Hint::None => Ok(()),
+            Hint::Syntax(error) => write!(f, "; {error}"),
+            Hint::InsideSet(set) => write!(f, "; {set} is a set, so it can only be ignored whole"),
+            Hint::Nearest(path) => f.write_str(&suggestion(Some(&path.to_string()))),
+        }
+    }
+}
+
+/// The path that an entry names.
+fn path_in(ty: &Type, entry: &str) -> Result<AttrPath, Hint> {
     match entry.parse() {
         Ok(written) => check_path(ty, written),
         // It may still be the name of an attribute, or close to one.
-        Err(error) => check_path(ty, AttrPath(vec![entry.into()])).map_err(|hint| match &*hint {
-            "" => format!("; {error}"),
-            _ => hint,
+        Err(error) => check_path(ty, AttrPath(vec![entry.into()])).map_err(|hint| match hint {
+            Hint::None => Hint::Syntax(error),
+            hint => hint,
         }),
     }
 }
 
-fn check_path(ty: &Type, written: AttrPath) -> Result<AttrPath, String> {
+fn check_path(ty: &Type, written: AttrPath) -> Result<AttrPath, Hint> {
     let (mut meant, mut inner) = (AttrPath::default(), ty);
     for step in &written.0 {
         if let (Type::List(element), AttrStep::Key(_)) = (inner, step) {
@@ -107,24 +127,20 @@ fn check_path(ty: &Type, written: AttrPath) -> Result<AttrPath, String> {
             inner = element;
         }
         let step = match (inner, step) {
-            (Type::Set(_), _) => {
-                return Err(format!(
-                    "; {meant} is a set, so it can only be ignored whole"
-                ));
-            }
+            (Type::Set(_), _) => return Err(Hint::InsideSet(meant)),
             (Type::Object(fields), AttrStep::Key(key)) if !fields.contains_key(key) => {
                 let names = fields.keys().map(|name| &**name);
-                AttrStep::from(nearest(key, names).ok_or_else(String::new)?)
+                AttrStep::from(nearest(key, names).ok_or(Hint::None)?)
             }
             _ => step.clone(),
         };
-        inner = type_at(inner, std::slice::from_ref(&step)).ok_or_else(String::new)?;
+        inner = type_at(inner, std::slice::from_ref(&step)).ok_or(Hint::None)?;
         meant.0.push(step);
     }
     if meant == written {
         Ok(written)
     } else {
-        Err(suggestion(Some(&meant.to_string())))
+        Err(Hint::Nearest(meant))
     }
 }
 

@@ -91,7 +91,7 @@ fn attributes(
             }
         };
         let shape = match nested {
-            None => Shape::Type(ty(&common.ty)?),
+            None => Shape::Type(ty(&common.type_json)?),
             Some(nested) => Shape::Nested(NestedBlock {
                 nesting: nesting(nested.nesting)?,
                 block: Block {
@@ -118,19 +118,22 @@ fn attributes(
 }
 
 fn nesting(mode: i32) -> Result<Nesting> {
-    Ok(match mode {
-        1 => Nesting::Single,
-        2 => Nesting::List,
-        3 => Nesting::Set,
-        4 => Nesting::Map,
-        5 => Nesting::Group,
-        _ => return Err(SchemaError::Nesting(mode)),
-    })
+    Ok(
+        match messages::Nesting::try_from(mode).unwrap_or_default() {
+            messages::Nesting::Single => Nesting::Single,
+            messages::Nesting::List => Nesting::List,
+            messages::Nesting::Set => Nesting::Set,
+            messages::Nesting::Map => Nesting::Map,
+            messages::Nesting::Group => Nesting::Group,
+            messages::Nesting::Unspecified => return Err(SchemaError::Nesting(mode)),
+        },
+    )
 }
 
 fn identity(declared: messages::IdentitySchema) -> Result<Identity> {
     let attributes = declared.attributes.into_iter();
-    let attributes = attributes.map(|attribute| Ok((attribute.name.into(), ty(&attribute.ty)?)));
+    let attributes =
+        attributes.map(|attribute| Ok((attribute.name.into(), ty(&attribute.type_json)?)));
     Ok(Identity {
         version: declared.version,
         attributes: attributes.collect::<Result<_>>()?,
@@ -140,7 +143,7 @@ fn identity(declared: messages::IdentitySchema) -> Result<Identity> {
 fn function(declared: messages::Function) -> Result<Function> {
     let parameter = |declared: messages::Parameter| {
         Ok(Parameter {
-            ty: ty(&declared.ty)?,
+            ty: ty(&declared.type_json)?,
             name: declared.name,
             allow_null: declared.allow_null,
             allow_unknown: declared.allow_unknown,
@@ -150,7 +153,7 @@ fn function(declared: messages::Function) -> Result<Function> {
     Ok(Function {
         parameters: parameters.collect::<Result<_>>()?,
         variadic: declared.variadic.map(parameter).transpose()?,
-        result: ty(&declared.result.unwrap_or_default().ty)?,
+        result: ty(&declared.result.unwrap_or_default().type_json)?,
         description: declared.summary,
     })
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use tokio::task::JoinError;
+
 use super::WebhookState;
 use super::cache::WatchCache;
 use crate::policy::{
-    AdmissionRequest, Checker, ClusterView, Document, Input, InputKind, Policy, Report,
+    AdmissionRequest, CheckError, Checker, ClusterView, Document, Input, InputKind, Policy, Report,
 };
 
 /// How long a refusal waits for a pending write to be reported. A watch usually reports one within
@@ -22,6 +24,15 @@ pub struct Admission {
     pub policies: Arc<[Policy]>,
 }
 
+/// A failure of the webhook itself, and not a refusal.
+#[derive(Debug, thiserror::Error)]
+pub enum JudgeError {
+    #[error(transparent)]
+    Check(#[from] CheckError),
+    #[error(transparent)]
+    Task(#[from] JoinError),
+}
+
 struct Decision {
     report: Report,
     /// Whether the decision was reached while some admitted writes were not yet reported by a
@@ -30,8 +41,7 @@ struct Decision {
 }
 
 impl Admission {
-    /// Judges the request. An error is a failure of the webhook itself, and not a refusal.
-    pub async fn decide(&self, shared: &WebhookState) -> Result<Report, String> {
+    pub async fn decide(&self, shared: &WebhookState) -> Result<Report, JudgeError> {
         let needs_cache = self.policies.iter().any(Policy::needs_resources);
         let cache = shared.cache.as_ref().filter(|_| needs_cache);
         let decision = self.judge_in_turn(shared, cache).await?;
@@ -56,7 +66,7 @@ impl Admission {
         &self,
         shared: &WebhookState,
         cache: Option<&Arc<WatchCache>>,
-    ) -> Result<Decision, String> {
+    ) -> Result<Decision, JudgeError> {
         let write = (self.review.write.clone()).filter(|_| !self.review.is_dry_run);
         let write = write.zip(cache.cloned());
         let write = write.filter(|(write, cache)| cache.is_watched(&write.key));
@@ -75,10 +85,10 @@ impl Admission {
             }
             Ok(decision)
         });
-        judging.await.map_err(|error| error.to_string())?
+        judging.await?
     }
 
-    fn judge(mut self, cache: Option<Arc<WatchCache>>) -> Result<Decision, String> {
+    fn judge(mut self, cache: Option<Arc<WatchCache>>) -> Result<Decision, JudgeError> {
         let is_provisional = Arc::new(AtomicBool::new(false));
         self.review.cluster = cache.map(|cache| {
             let own = self.review.write.as_ref().map(|write| write.key.clone());
@@ -89,7 +99,8 @@ impl Admission {
             ClusterView {
                 is_written: own.is_some(),
                 states: Arc::new(move || {
-                    let states = cache.possible_states(own.as_ref())?;
+                    let states = cache.possible_states(own.as_ref());
+                    let states = states.map_err(|error| error.to_string())?;
                     flag.store(states.len() > 1, Ordering::Relaxed);
                     Ok(states)
                 }),
@@ -101,7 +112,7 @@ impl Admission {
             document: self.document,
         };
         let mut checker = Checker::new(&self.policies);
-        checker.check(&input).map_err(|error| error.to_string())?;
+        checker.check(&input)?;
         Ok(Decision {
             report: checker.report,
             is_provisional: is_provisional.load(Ordering::Relaxed),

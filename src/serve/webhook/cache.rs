@@ -6,16 +6,45 @@
 //! judged in both.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::cluster::{Kind, Listing, WatchEvent};
+use parking_lot::Mutex;
+
+use crate::cluster::{FailedRequest, Kind, Listing, WatchEvent};
 use crate::policy::{ClusterObjects, ObjectKey, ObjectWrite, is_older_revision};
 
 /// An API server abandons a write after 34 seconds, its admission included.
-const LONGEST_WRITE: Duration = Duration::from_secs(35);
+const MAX_WRITE_TIME: Duration = Duration::from_secs(35);
 /// The limit on pending writes of one object. Each is one more state to judge every request in.
 const MAX_PENDING: usize = 8;
+
+/// Why a request cannot be judged against the cache.
+#[derive(Debug, thiserror::Error)]
+pub enum CacheError {
+    #[error("the webhook's copy of {kind} is not listed yet{}", because(.cause.as_deref()))]
+    NotListed {
+        kind: Kind,
+        cause: Option<Box<FailedRequest>>,
+    },
+    #[error(
+        "the webhook's copy of {kind} is stale, last confirmed {}s ago{}",
+        .age.as_secs(),
+        because(.cause.as_deref())
+    )]
+    Stale {
+        kind: Kind,
+        age: Duration,
+        cause: Option<Box<FailedRequest>>,
+    },
+    #[error(
+        "{MAX_PENDING} writes of {addr} were admitted and are not stored yet; try again in a minute"
+    )]
+    TooManyPending { addr: String },
+}
+
+fn because(cause: Option<&FailedRequest>) -> String {
+    cause.map_or_else(String::new, |cause| format!(": {cause}"))
+}
 
 pub struct WatchCache {
     pub kinds: Vec<Kind>,
@@ -41,7 +70,7 @@ pub struct WatchHealth {
     /// The latest moment up to which no change was missed. `None` until the kind is listed.
     confirmed_at: Option<Instant>,
     /// The last error since that moment.
-    error: Option<String>,
+    error: Option<FailedRequest>,
     pub errors: u64,
 }
 
@@ -60,16 +89,6 @@ impl WatchHealth {
     pub fn is_stale(&self, max_age: Duration) -> bool {
         self.age().is_none_or(|age| age > max_age)
     }
-
-    fn stale_message(&self, kind: &Kind) -> String {
-        let cause = self.error.iter().map(|error| format!(": {error}"));
-        let state = match self.age() {
-            None => "is not listed yet".to_owned(),
-            Some(age) => format!("is stale, last confirmed {}s ago", age.as_secs()),
-        };
-        let cause = String::from_iter(cause);
-        format!("the webhook's copy of {kind} {state}{cause}")
-    }
 }
 
 impl WatchCache {
@@ -86,10 +105,6 @@ impl WatchCache {
         }
     }
 
-    fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn is_watched(&self, key: &ObjectKey) -> bool {
         self.kinds.iter().any(|kind| kind.matches(key))
     }
@@ -97,7 +112,7 @@ impl WatchCache {
     /// Applies an event of the kind at `index`. Returns a line to log for a listing, a new error or
     /// a recovery.
     pub fn record(&self, index: usize, event: WatchEvent) -> Option<String> {
-        let (kind, contents) = (&self.kinds[index], &mut *self.contents());
+        let (kind, contents) = (&self.kinds[index], &mut *self.contents.lock());
         match event {
             WatchEvent::Listed(listing) => {
                 let count = listing.objects.len();
@@ -115,7 +130,7 @@ impl WatchCache {
             WatchEvent::Confirmed(moment) => {
                 // A write that is still unreported this long after its admission was never stored.
                 contents.pending.retain(|key, all| {
-                    all.retain(|it| !kind.matches(key) || moment < it.admitted + LONGEST_WRITE);
+                    all.retain(|it| !kind.matches(key) || moment < it.admitted + MAX_WRITE_TIME);
                     !all.is_empty()
                 });
                 let health = &mut contents.health[index];
@@ -126,40 +141,47 @@ impl WatchCache {
                     .map(|_| format!("watching {kind} again"));
             }
             WatchEvent::Failed(error) => {
-                let (health, error) = (&mut contents.health[index], error.to_string());
+                let health = &mut contents.health[index];
                 health.errors += 1;
-                let previous = health.error.replace(error.clone());
-                return (previous != health.error).then_some(error);
+                let line = (health.error.as_ref() != Some(&error)).then(|| error.to_string());
+                health.error = Some(error);
+                return line;
             }
         }
         None
     }
 
-    /// Fails, with the reason, if some kind has never been listed.
-    pub fn require_listed(&self) -> Result<(), String> {
-        self.require_fresh(&self.contents(), Duration::MAX)
+    /// Fails if some kind has never been listed.
+    pub fn require_listed(&self) -> Result<(), CacheError> {
+        self.require_fresh(&self.contents.lock(), Duration::MAX)
     }
 
-    /// Fails, with the reason, if some kind was last confirmed more than `max_age` ago.
-    fn require_fresh(&self, contents: &Contents, max_age: Duration) -> Result<(), String> {
+    /// Fails if some kind was last confirmed more than `max_age` ago.
+    fn require_fresh(&self, contents: &Contents, max_age: Duration) -> Result<(), CacheError> {
         let mut all = self.kinds.iter().zip(&contents.health);
-        let stale = all.find(|(_, health)| health.is_stale(max_age));
-        stale.map_or(Ok(()), |(kind, health)| Err(health.stale_message(kind)))
+        let Some((kind, health)) = all.find(|(_, health)| health.is_stale(max_age)) else {
+            return Ok(());
+        };
+        let (kind, cause) = (kind.clone(), health.error.clone().map(Box::new));
+        Err(match health.age() {
+            None => CacheError::NotListed { kind, cause },
+            Some(age) => CacheError::Stale { kind, age, cause },
+        })
     }
 
     /// The states that the cluster may be in: the objects as reported, and then as the pending
     /// writes would leave them. State `n` has the first `n` pending writes of every object applied.
     /// Those of `own` are left out, since the request that is being judged takes their place.
-    pub fn possible_states(&self, own: Option<&ObjectKey>) -> Result<Vec<ClusterObjects>, String> {
-        let contents = self.contents();
+    pub fn possible_states(
+        &self,
+        own: Option<&ObjectKey>,
+    ) -> Result<Vec<ClusterObjects>, CacheError> {
+        let contents = self.contents.lock();
         self.require_fresh(&contents, self.stale_after)?;
         if let Some(key) = own
             && (contents.pending.get(key)).is_some_and(|all| all.len() >= MAX_PENDING)
         {
-            let addr = key.addr();
-            return Err(format!(
-                "{MAX_PENDING} writes of {addr} were admitted and are not stored yet; try again in a minute"
-            ));
+            return Err(CacheError::TooManyPending { addr: key.addr() });
         }
         let others = contents.pending.iter().filter(|(key, _)| Some(*key) != own);
         let others = others.map(|(_, all)| Vec::from_iter(all.iter().map(|it| it.write.clone())));
@@ -179,7 +201,7 @@ impl WatchCache {
     /// has too many: only rules that merely warn admit a write then, and nothing would bound their
     /// number.
     pub fn add_pending(&self, write: &ObjectWrite) {
-        let contents = &mut *self.contents();
+        let contents = &mut *self.contents.lock();
         if !write.has_effect || self.require_fresh(contents, self.stale_after).is_err() {
             return;
         }
@@ -195,13 +217,13 @@ impl WatchCache {
 
     /// Whether a write is pending whose time of admission passes this test.
     pub fn has_pending(&self, is_meant: impl Fn(Instant) -> bool) -> bool {
-        let contents = self.contents();
+        let contents = self.contents.lock();
         let mut all = contents.pending.values().flatten();
         all.any(|it| is_meant(it.admitted))
     }
 
     pub fn statistics(&self) -> Statistics<'_> {
-        let contents = self.contents();
+        let contents = self.contents.lock();
         let objects = contents.objects.as_slice();
         let count = |kind: &Kind| objects.iter().filter(|it| kind.matches(it.key())).count();
         let kinds = self.kinds.iter().zip(contents.health.iter().cloned());

@@ -9,13 +9,14 @@ mod routes;
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::{Arc, RwLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
+use parking_lot::RwLock;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::JoinSet;
@@ -26,7 +27,7 @@ use crate::cluster::{Cluster, ClusterAccess, ClusterError};
 use crate::policy::{Catalog, CheckError, Policy, RuleLoader};
 use cache::WatchCache;
 use metrics::Metrics;
-use reload::Reloader;
+use reload::{Reloader, TlsError};
 
 /// How long a client may take over a handshake or a body. An API server gives up sooner. The
 /// timeouts for request headers and for shutdown are derived from it.
@@ -35,9 +36,9 @@ const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How many watch rounds fit into `--stale-after`. The cache is confirmed one round late, so this
 /// leaves room for a round that hangs and its retry.
 const ROUNDS_TO_STALE: u32 = 6;
-const LONGEST_ROUND: Duration = Duration::from_secs(5);
+const MAX_ROUND: Duration = Duration::from_secs(5);
 /// The smallest `--stale-after`, which follows from a watch round lasting at least a second.
-pub const LEAST_STALE_AFTER: Duration = Duration::from_secs(ROUNDS_TO_STALE as u64);
+pub const MIN_STALE_AFTER: Duration = Duration::from_secs(ROUNDS_TO_STALE as u64);
 
 /// Which kinds of which cluster the webhook watches, to give rules their objects as `resources`.
 pub struct WatchSettings {
@@ -64,8 +65,10 @@ pub enum WebhookError {
     Unwatched { policy: String, kind: Arc<str> },
     #[error(transparent)]
     Cluster(#[from] ClusterError),
-    #[error("cannot use {path} for TLS: {cause}")]
-    Tls { path: String, cause: String },
+    #[error("cannot use {} for TLS: {cause}", .path.display())]
+    Tls { path: PathBuf, cause: TlsError },
+    #[error(transparent)]
+    Metrics(#[from] prometheus::Error),
     #[error("cannot listen on {address}: {cause}")]
     Listen { address: String, cause: io::Error },
 }
@@ -98,11 +101,11 @@ struct Latest<T>(RwLock<T>);
 
 impl<T: Clone> Latest<T> {
     fn get(&self) -> T {
-        self.0.read().unwrap_or_else(|e| e.into_inner()).clone()
+        self.0.read().clone()
     }
 
     fn set(&self, value: T) {
-        *self.0.write().unwrap_or_else(|e| e.into_inner()) = value;
+        *self.0.write() = value;
     }
 }
 
@@ -115,7 +118,7 @@ impl WatchSettings {
         let kinds = cluster.discover().await?.choose(&self.kinds)?;
         cluster.add_schemas(&kinds, catalog).await?;
         match kinds.iter().find(|kind| !kind.is_watchable) {
-            Some(kind) => Err(ClusterError::Unwatchable(kind.to_string())),
+            Some(kind) => Err(ClusterError::Unwatchable(kind.clone())),
             None => Ok((cluster, WatchCache::new(kinds, self.stale_after).into())),
         }
     }
@@ -142,7 +145,7 @@ impl Webhook {
             judge_permits: Semaphore::new(2 * cores).into(),
             cache,
             write_lock: Arc::default(),
-            metrics: Metrics::default(),
+            metrics: Metrics::new()?,
             log,
         };
         let host = if address.starts_with(':') {
@@ -173,7 +176,7 @@ impl Webhook {
         let Some((cluster, cache)) = self.cluster.as_ref().zip(self.shared.cache.as_ref()) else {
             return watches;
         };
-        let round = LONGEST_ROUND.min(cache.stale_after / ROUNDS_TO_STALE);
+        let round = MAX_ROUND.min(cache.stale_after / ROUNDS_TO_STALE);
         for index in 0..cache.kinds.len() {
             let (cluster, cache, shared) = (cluster.clone(), cache.clone(), self.shared.clone());
             watches.spawn(async move {

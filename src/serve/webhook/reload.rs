@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use pravo_cue::load;
 use rustls::ServerConfig;
 use rustls::crypto::ring;
-use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
@@ -20,7 +21,37 @@ use super::{WebhookError, WebhookSettings, WebhookState};
 use crate::policy::{CheckError, Policy, RuleError, RuleSet, rule_files};
 
 const INTERVAL: Duration = Duration::from_millis(500);
-const LARGEST_PEM_MIB: u64 = 1;
+const MAX_PEM_MIB: u64 = 1;
+
+#[derive(Clone, Copy)]
+pub enum Reloadable {
+    Rules,
+    Certificate,
+}
+
+impl Reloadable {
+    /// Its name in the log and in the metrics.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Reloadable::Rules => "rules",
+            Reloadable::Certificate => "certificate",
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TlsError {
+    #[error(transparent)]
+    Unreadable(#[from] io::Error),
+    #[error(transparent)]
+    Pem(#[from] pem::Error),
+    #[error("it holds no PEM certificate")]
+    NoCertificate,
+    #[error("it holds no PEM private key")]
+    NoKey,
+    #[error(transparent)]
+    Refused(#[from] rustls::Error),
+}
 
 pub struct Reloader {
     settings: WebhookSettings,
@@ -112,24 +143,12 @@ impl Reloader {
         let WebhookSettings {
             certificate, key, ..
         } = &self.settings;
-        let unusable = |path: &Path, cause: &dyn ToString| WebhookError::Tls {
-            path: path.display().to_string(),
-            cause: cause.to_string(),
+        let unusable = |path: &Path, cause| WebhookError::Tls {
+            path: path.to_owned(),
+            cause,
         };
-        let read = |path: &Path| {
-            let bytes =
-                load::read_file(path, LARGEST_PEM_MIB).map_err(|cause| unusable(path, &cause))?;
-            load::into_text(bytes).map_err(|cause| unusable(path, &cause))
-        };
-        let chain = CertificateDer::pem_slice_iter(read(certificate)?.as_bytes())
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(|cause| unusable(certificate, &cause))?;
-        if chain.is_empty() {
-            return Err(unusable(certificate, &"it holds no PEM certificate"));
-        }
-        // The error would quote the file.
-        let secret = PrivateKeyDer::from_pem_slice(read(key)?.as_bytes())
-            .map_err(|_| unusable(key, &"it holds no PEM private key"))?;
+        let chain = read_chain(certificate).map_err(|cause| unusable(certificate, cause))?;
+        let secret = read_key(key).map_err(|cause| unusable(key, cause))?;
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but builds anywhere"
@@ -138,7 +157,7 @@ impl Reloader {
         let config = config.with_safe_default_protocol_versions();
         let config =
             config.and_then(|config| config.with_no_client_auth().with_single_cert(chain, secret));
-        Ok(Arc::new(config.map_err(|cause| unusable(key, &cause))?).into())
+        Ok(Arc::new(config.map_err(|cause| unusable(key, cause.into()))?).into())
     }
 
     pub async fn watch(mut self, shared: Arc<WebhookState>) {
@@ -149,8 +168,9 @@ impl Reloader {
     }
 
     fn poll(&mut self, shared: &WebhookState) {
-        let report = |what: &'static str, outcome: Result<(), String>| {
+        let report = |what: Reloadable, outcome: Result<(), WebhookError>| {
             shared.metrics.count_reload(what, outcome.is_ok());
+            let what = what.noun();
             (shared.log)(&match outcome {
                 Ok(()) => format!("reloaded the {what}"),
                 Err(error) => format!("cannot reload the {what}; keeping the last good: {error}"),
@@ -166,13 +186,31 @@ impl Reloader {
         if (self.rules).has_settled_at(rules_fingerprint(&self.settings, &self.consulted)) {
             let outcome = self.policies().map(|new| shared.policies.set(new));
             self.has_failed = outcome.is_err();
-            report("rules", outcome.map_err(|error| error.to_string()));
+            report(Reloadable::Rules, outcome);
         }
         if self.tls.has_settled_at(tls_fingerprint(&self.settings)) {
             let outcome = self.tls().map(|new| shared.tls.set(new));
-            report("certificate", outcome.map_err(|error| error.to_string()));
+            report(Reloadable::Certificate, outcome);
         }
     }
+}
+
+fn read_chain(path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
+    let text = read_pem(path)?;
+    let chain = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>()?;
+    match chain.is_empty() {
+        true => Err(TlsError::NoCertificate),
+        false => Ok(chain),
+    }
+}
+
+fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>, TlsError> {
+    // The parser's error would quote the file.
+    PrivateKeyDer::from_pem_slice(read_pem(path)?.as_bytes()).map_err(|_| TlsError::NoKey)
+}
+
+fn read_pem(path: &Path) -> io::Result<String> {
+    load::into_text(load::read_file(path, MAX_PEM_MIB)?).map_err(io::Error::other)
 }
 
 fn rules_fingerprint(settings: &WebhookSettings, consulted: &BTreeSet<PathBuf>) -> u64 {

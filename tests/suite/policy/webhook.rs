@@ -64,7 +64,9 @@ fn each_level_has_its_place_in_the_response() {
     for line in [
         r#"pravo_webhook_requests_total{result="allowed"} 1"#,
         r#"pravo_webhook_requests_total{result="denied"} 1"#,
-        r#"pravo_webhook_findings_total{policy="dryrun",effect="dryrun"} 1"#,
+        r#"pravo_webhook_requests_total{result="rejected"} 0"#,
+        r#"pravo_webhook_findings_total{effect="dryrun",policy="dryrun"} 1"#,
+        r#"pravo_webhook_request_duration_seconds_bucket{le="+Inf"} 2"#,
         "pravo_webhook_request_duration_seconds_count 2",
         "pravo_webhook_policies 3",
     ] {

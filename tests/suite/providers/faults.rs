@@ -213,8 +213,6 @@ fn a_provider_that_floods_its_output_does_not_block() {
     fixture.run("plan").succeeds().says("2 to add");
 }
 
-/// Only Linux can tie a child's life to its parent's.
-#[cfg(target_os = "linux")]
 #[test]
 fn a_provider_dies_with_pravo_and_leaves_no_socket() {
     let mut fixture = faulty("deaf");

@@ -4,10 +4,10 @@
 use super::Token;
 
 const WINDOW: usize = 1 << 15;
-const SHORTEST: usize = 4;
-const LONGEST: usize = 258;
+const MIN_MATCH: usize = 4;
+const MAX_MATCH: usize = 258;
 /// A match of the shortest length is not worth its bits from further away.
-const FURTHEST_FOR_SHORTEST: usize = 4096;
+const MAX_SHORT_MATCH_DISTANCE: usize = 4096;
 /// A match that is this long is taken without looking for a better one after it.
 const GOOD_ENOUGH_TO_TAKE: usize = 16;
 /// A match that is this long ends the search.
@@ -72,7 +72,7 @@ struct MatchFinder<'a> {
 impl MatchFinder<'_> {
     fn slide(&mut self, at: usize) {
         let end = self.buffer_start + 2 * WINDOW;
-        if end < self.data.len() && at + SHORTEST + LONGEST > end {
+        if end < self.data.len() && at + MIN_MATCH + MAX_MATCH > end {
             self.buffer_start += WINDOW;
         }
     }
@@ -88,7 +88,7 @@ impl MatchFinder<'_> {
 
     /// The length and distance of the nearest of the longest matches.
     fn longest(&self, at: usize, first: usize) -> Option<(usize, usize)> {
-        let wanted = &self.data[at..self.data.len().min(at + LONGEST)];
+        let wanted = &self.data[at..self.data.len().min(at + MAX_MATCH)];
         let oldest = at.saturating_sub(WINDOW).max(self.buffer_start);
         let before = |place: &usize| {
             self.earlier[place % WINDOW]
@@ -102,8 +102,8 @@ impl MatchFinder<'_> {
             let length = (wanted.iter().zip(&self.data[place..]))
                 .take_while(|(a, b)| a == b)
                 .count();
-            let is_worth =
-                length > SHORTEST || (length == SHORTEST && at - place <= FURTHEST_FOR_SHORTEST);
+            let is_worth = length > MIN_MATCH
+                || (length == MIN_MATCH && at - place <= MAX_SHORT_MATCH_DISTANCE);
             if is_worth && best.is_none_or(|(longest, _)| length > longest) {
                 best = Some((length, at - place));
                 if length >= GOOD_ENOUGH_TO_STOP.min(wanted.len()) {

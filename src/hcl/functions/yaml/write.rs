@@ -7,7 +7,7 @@ use crate::hcl::value::{Content, Value};
 const WIDTH: usize = 80;
 const INDENT: usize = 2;
 /// In bytes. A longer key is written after `?`.
-const LONGEST_SIMPLE_KEY: usize = 128;
+const MAX_SIMPLE_KEY_BYTES: usize = 128;
 
 pub fn document(value: &Value) -> CallResult<String> {
     let mut writer = Writer::default();
@@ -79,7 +79,7 @@ impl Writer {
     }
 
     fn entry(&mut self, key: &str, value: &Value, indent: usize) -> CallResult<()> {
-        if key.len() > LONGEST_SIMPLE_KEY || key.contains(is_break) {
+        if key.len() > MAX_SIMPLE_KEY_BYTES || key.contains(is_break) {
             self.push("? ");
             self.string(key, indent + INDENT);
             self.new_line(indent);

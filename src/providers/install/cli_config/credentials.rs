@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use secrecy::SecretString;
 
 use super::syntax::{ConfigError, ConfigNode, FileLine};
 use super::{Environment, host_name};
-use crate::providers::install::error::InstallProblem;
+use crate::providers::install::error::{HelperError, InstallProblem, TokenAdvice};
 use crate::providers::install::{Platform, version};
-use crate::providers::plugin::{hide_variables, lock};
+use crate::providers::plugin::hide_variables;
 
 /// Hosts are named as [`host_name`] names them.
 #[derive(Default)]
@@ -103,19 +103,13 @@ impl Credentials {
     }
 
     /// What to do when `host` denies a request that had no token.
-    pub fn advice(&self, host: &str) -> String {
+    pub fn advice(&self, host: String) -> TokenAdvice {
         match &self.helper {
-            Some(Helper {
-                name,
-                place,
-                program: None,
-                ..
-            }) => {
-                format!("terraform-credentials-{name}, which {place} names, is not installed")
-            }
-            _ => format!(
-                "a token for {host} goes in TF_TOKEN_<host>, or in a credentials block of OpenTofu's CLI configuration"
-            ),
+            Some(helper) if helper.program.is_none() => TokenAdvice::NoHelper {
+                name: helper.name.clone(),
+                place: helper.place.clone(),
+            },
+            _ => TokenAdvice::Missing { host },
         }
     }
 }
@@ -125,7 +119,7 @@ impl Helper {
         let Some(program) = &self.program else {
             return Ok(None);
         };
-        let mut answers = lock(&self.answers);
+        let mut answers = self.answers.lock();
         if let Some(token) = answers.get(host) {
             return Ok(token.clone());
         }
@@ -140,8 +134,7 @@ impl Helper {
         Ok(token)
     }
 
-    /// Whatever the helper prints may hold a token, so none of it is shown.
-    fn ask(&self, program: &Path, host: &str) -> Result<Option<SecretString>, String> {
+    fn ask(&self, program: &Path, host: &str) -> Result<Option<SecretString>, HelperError> {
         #[derive(serde::Deserialize)]
         struct Answer {
             token: Option<String>,
@@ -151,15 +144,12 @@ impl Helper {
         command.args(&self.arguments).args(["get", host]);
         hide_variables(&mut command);
         let output = command.stdin(Stdio::null()).output();
-        let output = output.map_err(|cause| cause.to_string())?;
+        let output = output.map_err(HelperError::Spawn)?;
         if !output.status.success() {
-            let status = output.status;
-            return Err(format!(
-                "it ended with {status}; run it yourself to see why"
-            ));
+            return Err(HelperError::Failed(output.status));
         }
-        let answer: Answer = serde_json::from_slice(&output.stdout)
-            .map_err(|_| r#"it did not print a JSON object like {"token": "..."}"#)?;
+        let answer: Answer =
+            serde_json::from_slice(&output.stdout).map_err(|_| HelperError::Malformed)?;
         Ok(answer.token.map(SecretString::from))
     }
 }

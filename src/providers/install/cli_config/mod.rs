@@ -27,7 +27,7 @@ pub use self::syntax::{ConfigError, FileLine};
 use super::fetch::authority;
 use super::remote::Service;
 
-const LARGEST_FILE_MIB: u64 = 1;
+const MAX_FILE_MIB: u64 = 1;
 
 #[derive(Default)]
 pub struct CliConfig {
@@ -89,7 +89,7 @@ impl CliConfig {
     }
 
     fn read(&mut self, path: &Path, environment: &Environment<'_>) -> Result<(), ConfigError> {
-        let bytes = read_file(path, LARGEST_FILE_MIB).map_err(|cause| unreadable(path, cause))?;
+        let bytes = read_file(path, MAX_FILE_MIB).map_err(|cause| unreadable(path, cause))?;
         let text = into_text(bytes).map_err(|cause| unreadable(path, cause))?;
         self.add(&syntax::parse(path.into(), &text)?, environment)
     }

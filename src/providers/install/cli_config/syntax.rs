@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use logos::{Lexer, Logos};
 
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// A file, and a line in it.
 #[derive(Clone, Debug)]
@@ -315,8 +315,8 @@ impl Parser<'_> {
 
     fn check_depth(&self, depth: usize) -> Result<(), ConfigError> {
         match depth {
-            ..=DEEPEST => Ok(()),
-            _ => Err((self.place).expected(format!("at most {DEEPEST} levels of nesting"))),
+            ..=MAX_DEPTH => Ok(()),
+            _ => Err((self.place).expected(format!("at most {MAX_DEPTH} levels of nesting"))),
         }
     }
 }
