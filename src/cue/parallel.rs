@@ -33,3 +33,19 @@ pub fn in_parallel<T: Send, Scratch: Default>(
     results.sort_by_key(|(number, _)| *number);
     results.into_iter().map(|(_, result)| result).collect()
 }
+
+/// `work` on each item and its index, in their order. The items are shared out in chunks, so each
+/// may be quick, and a few are done on the calling thread.
+pub fn map_in_parallel<Item: Sync, T: Send, Scratch: Default>(
+    items: &[Item],
+    work: impl Fn(usize, &Item, &mut Scratch) -> T + Sync,
+) -> Vec<T> {
+    const CHUNK: usize = 1024;
+    let chunks = in_parallel(items.len().div_ceil(CHUNK), false, |chunk, scratch| {
+        let indices = chunk * CHUNK..items.len().min((chunk + 1) * CHUNK);
+        Vec::from_iter(indices.map(|index| work(index, &items[index], scratch)))
+    });
+    let mut results = Vec::with_capacity(items.len());
+    chunks.into_iter().for_each(|chunk| results.extend(chunk));
+    results
+}

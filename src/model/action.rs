@@ -63,6 +63,47 @@ impl Mode {
 }
 
 impl Action {
+    pub const ALL: [Action; 10] = [
+        Action::Create,
+        Action::Update,
+        Action::Replace,
+        Action::Delete,
+        Action::Read,
+        Action::Open,
+        Action::Call,
+        Action::Move,
+        Action::Forget,
+        Action::NoOp,
+    ];
+
+    /// Whether it gives a managed resource new values.
+    pub fn writes(self, mode: Mode) -> bool {
+        mode == Mode::Managed && matches!(self, Action::Create | Action::Update | Action::Replace)
+    }
+
+    /// Whether it destroys the object of a managed resource.
+    pub fn destroys(self, mode: Mode) -> bool {
+        mode == Mode::Managed && matches!(self, Action::Delete | Action::Replace)
+    }
+
+    /// Whether it leaves the object as it is, and keeps managing it.
+    pub fn keeps(self) -> bool {
+        matches!(self, Action::NoOp | Action::Move)
+    }
+
+    /// Whether rules see a `before` in a change with this action.
+    pub fn has_before(self) -> bool {
+        matches!(self, Action::Update | Action::Replace | Action::Delete)
+    }
+
+    /// Whether rules see an `after` in a change with this action.
+    pub fn has_after(self) -> bool {
+        matches!(
+            self,
+            Action::Create | Action::Update | Action::Replace | Action::Read
+        )
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Action::Create => "create",

@@ -35,7 +35,8 @@ pub use judge::{
     selection,
 };
 pub use report::{
-    Baseline, CheckError, CheckRun, Checker, PolicyTest, Report, TestResult, TestVerdict,
+    Baseline, CheckError, CheckRun, Checker, Consequence, PolicyTest, Report, TestResult,
+    TestVerdict,
 };
 pub use rule::{
     Catalog, DEFINITIONS, DeclaredPolicy, DraftPlacement, DraftRule, PACK_PATH, Policy, RuleError,

@@ -86,39 +86,37 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
         }
     }
     let (mut review, mut plans) = (None, Vec::new());
-    for file in &files {
-        let input = match file.path == Path::new(STANDARD_INPUT) {
-            true => Some(Input::from_reader(
-                STANDARD_INPUT.to_owned(),
-                std::io::stdin(),
-                reading,
-            )?),
-            false => search.read(file)?,
-        };
-        let Some(input) = input else {
-            context.log(
-                Level::Info,
-                format!("passed over {}", display_path(&file.path)),
-            );
-            run.checker.report.summary.passed_over += 1;
-            continue;
-        };
-        match &input.form {
-            InputKind::Admission(only) if files.len() == 1 => review = Some(only.clone()),
-            InputKind::Tofu => {
-                find_schemas(&mut schemas, &mut run.catalog, file, &arguments, context)?
+    let read = |file: &CandidateFile| match file.path == Path::new(STANDARD_INPUT) {
+        true => Input::from_reader(STANDARD_INPUT.to_owned(), std::io::stdin().lock(), reading)
+            .map(Some),
+        false => search.read(file),
+    };
+    for batch in CandidateFile::batches(&files) {
+        for (file, judged) in batch.iter().zip(run.judge_files(batch, read)) {
+            let Some(judged) = judged? else {
+                let path = display_path(&file.path);
+                context.log(Level::Info, format!("passed over {path}"));
+                run.checker.report.summary.passed_over += 1;
+                continue;
+            };
+            let input = &judged.input;
+            match &input.form {
+                InputKind::Admission(only) if files.len() == 1 => review = Some(only.clone()),
+                InputKind::Tofu => {
+                    find_schemas(&mut schemas, &mut run.catalog, file, &arguments, context)?
+                }
+                _ => {}
             }
-            _ => {}
-        }
-        if context.markdown() && matches!(input.form, InputKind::Tofu | InputKind::Pravo) {
-            let plan_report = PlanReport::of_document(&input.name, &input.document);
-            plans.push(plan_report.map_err(InputError::from)?);
-        }
-        let judged = run.add(input)?;
-        if files.len() == 1 {
-            // The process is about to exit, which is faster than dropping a large plan change by
-            // change.
-            std::mem::forget(judged);
+            if context.markdown() && matches!(input.form, InputKind::Tofu | InputKind::Pravo) {
+                let plan_report = PlanReport::of_document(&input.name, &input.document);
+                plans.push(plan_report.map_err(InputError::from)?);
+            }
+            let input = run.add(judged)?;
+            if files.len() == 1 {
+                // The process is about to exit, which is faster than dropping a large plan change
+                // by change.
+                std::mem::forget(input);
+            }
         }
     }
     if run.checker.report.summary.inputs == 0 {

@@ -1,9 +1,10 @@
 //! Builds the provider installer and the launch settings from environment variables.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 use url::Url;
 
 use crate::cli::{Context, Failure, Level};
@@ -84,7 +85,7 @@ struct DownloadProgress {
 
 impl DownloadProgress {
     fn show(&self, subject: &DownloadTarget, event: DownloadEvent<'_>) {
-        let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bars = self.bars.lock();
         match event {
             DownloadEvent::Progress { bytes, total } => {
                 let bar = bars

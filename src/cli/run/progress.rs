@@ -4,11 +4,12 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::fmt::Write;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::cli::{Context, Text, Tone, escape_controls, escape_newlines};
@@ -210,14 +211,14 @@ impl Progress {
             Event::Started { address, work, .. } => {
                 let text = format!("{address}: {}", sentence(&event).unwrap_or_default());
                 let entry = (escape_controls(&text), Instant::now());
-                lock(&self.active).insert((address.clone(), *work), entry);
+                self.active.lock().insert((address.clone(), *work), entry);
                 self.display
                     .borrow_mut()
                     .get_or_insert_with(|| display(self.active.clone()));
             }
             Event::Finished { address, work, .. } | Event::Failed { address, work, .. } => {
-                lock(&self.active).shift_remove(&(address.clone(), *work));
-                let idle = lock(&self.active).is_empty();
+                self.active.lock().shift_remove(&(address.clone(), *work));
+                let idle = self.active.lock().is_empty();
                 if let Some(display) = self.display.borrow_mut().take_if(|_| idle) {
                     display.finish_and_clear();
                 }
@@ -228,13 +229,9 @@ impl Progress {
     }
 }
 
-fn lock(underway: &Mutex<ActiveWork>) -> MutexGuard<'_, ActiveWork> {
-    underway.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn display(underway: Arc<Mutex<ActiveWork>>) -> ProgressBar {
     let draw = move |_: &ProgressState, screen: &mut dyn Write| {
-        let underway = lock(&underway);
+        let underway = underway.lock();
         let shown = underway.values().take(MAX_LIVE_LINES);
         let lines = shown.map(|(text, since)| format!("{text} {}s", since.elapsed().as_secs()));
         let hidden = underway.len().saturating_sub(MAX_LIVE_LINES);

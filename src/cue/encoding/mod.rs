@@ -1,10 +1,13 @@
 //! JSON, YAML and TOML as [`Data`], with exact numbers and fields in their written order.
 
 pub mod json;
+mod keys;
 pub mod toml;
 pub mod yaml;
 
 use std::sync::Arc;
+
+pub use keys::KeyCache;
 
 use super::number::NumberError;
 use super::{Class, Data, Diagnostic, Position, Source, Span};
@@ -14,6 +17,9 @@ pub const MAX_DEPTH: usize = 127;
 /// The most values that a reader holds at once. Small ones take fifty times the memory of their
 /// text.
 pub const MAX_VALUES: usize = 10_000_000;
+
+/// Up to this many keys, comparing every pair is quicker than hashing them.
+const FEW_KEYS: usize = 16;
 
 /// What the writers show in place of a value that they cannot or must not write.
 const UNKNOWN: &str = "(known after apply)";
@@ -81,7 +87,7 @@ fn check_duplicate_key(name: &str, first: &Data, second: &Data) -> Result<(), Re
 }
 
 /// The offset of a line, counted from 1.
-fn line_start(text: &str, line: usize) -> usize {
+pub fn line_start(text: &str, line: usize) -> usize {
     let before = text.split_inclusive('\n').take(line.saturating_sub(1));
     before.map(str::len).sum()
 }

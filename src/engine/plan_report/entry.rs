@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pravo_cue::{Data, Diagnostic};
 
 use super::{DiffKind, DiffNode, Leaf, Secrecy, Sides, compare};
-use crate::model::{AttrStep, Mode};
+use crate::model::{Action, AttrStep, Mode};
 use crate::state::TxnId;
 
 /// Produces an entry's values on demand, so that they are read only if it is rendered.
@@ -55,18 +55,17 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// `action` is the word of the plan document.
-    pub(super) fn of(action: &str, creates_first: bool, forgets: bool) -> Operation {
+    pub(super) fn of(action: Action, creates_first: bool, forgets: bool) -> Operation {
         match action {
-            "create" if forgets => Operation::ReplaceForgetting,
-            "create" => Operation::Create,
-            "update" => Operation::Update,
-            "replace" if creates_first => Operation::ReplaceCreatingFirst,
-            "replace" => Operation::Replace,
-            "delete" => Operation::Destroy,
-            "forget" => Operation::Forget,
-            "read" => Operation::Read,
-            _ => Operation::Keep,
+            Action::Create if forgets => Operation::ReplaceForgetting,
+            Action::Create => Operation::Create,
+            Action::Update => Operation::Update,
+            Action::Replace if creates_first => Operation::ReplaceCreatingFirst,
+            Action::Replace => Operation::Replace,
+            Action::Delete => Operation::Destroy,
+            Action::Forget => Operation::Forget,
+            Action::Read => Operation::Read,
+            Action::NoOp | Action::Move | Action::Open | Action::Call => Operation::Keep,
         }
     }
 

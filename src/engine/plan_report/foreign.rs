@@ -6,7 +6,7 @@ use pravo_cue::Diagnostic;
 
 use super::native::import_target;
 use super::{Operation, OutputEntry, PlanMetadata, PlanReport, ReportEntry, provider_warnings};
-use crate::model::Mode;
+use crate::model::{Action, Mode};
 use crate::policy::Document;
 
 impl PlanReport {
@@ -51,7 +51,7 @@ impl ReportEntry {
             return Ok(None);
         };
         let notes = change.notes;
-        let operation = match change.mode == Mode::Data && change.action != "read" {
+        let operation = match change.mode == Mode::Data && change.action != Action::Read {
             true => Operation::Keep,
             false => Operation::of(change.action, notes.creates_first, notes.forgets),
         };

@@ -151,7 +151,7 @@ impl ReportEntry {
         let (address, detail) = (&change.addr, plan.details.get(&change.addr));
         let creates_first = detail.is_some_and(|it| it.deposed.is_some());
         let operation = match change.is_pending() && !change.drops_data() {
-            true => Operation::of(change.action.as_str(), creates_first, change.forgets),
+            true => Operation::of(change.action, creates_first, change.forgets),
             false => Operation::Keep,
         };
         let (sides, sensitive) = (

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::engine::run::{LoadedPlan, PolicyChange, RunError, judge};
-use crate::policy::{self, FindingEffect, Report, Verdicts};
+use crate::policy::{self, Consequence, FindingEffect, Report, Verdicts};
 use crate::state::{ApprovalCount, ApprovalRequirement, State};
 
 /// Empty if no policy has judged the plan and it needs no approvals.
@@ -122,10 +122,10 @@ impl Review {
             let own = report.findings.iter().filter(|it| it.policy == *name);
             let findings = own.map(|entry| ReportedFinding {
                 ruling: match entry.consequence() {
-                    "waived" => Ruling::Waived,
-                    "dryrun" => Ruling::DryRun,
-                    "warn" => Ruling::Warned,
-                    _ => Ruling::Refused,
+                    Consequence::Waived => Ruling::Waived,
+                    Consequence::Dryrun => Ruling::DryRun,
+                    Consequence::Warn => Ruling::Warned,
+                    Consequence::Deny => Ruling::Refused,
                 },
                 addr: entry.addr.clone(),
                 statement: entry.statement(),

@@ -14,8 +14,9 @@ mod decoding;
 mod index;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pravo_cue::Data;
 use pravo_cue::syntax::descend;
 
@@ -45,11 +46,11 @@ impl Secrets {
     }
 
     pub fn add_seen_text(&self, text: Arc<str>) {
-        lock(&self.seen).insert(text);
+        self.seen.lock().insert(text);
     }
 
     pub fn add_declared_text(&self, text: Arc<str>) {
-        lock(&self.declared).insert(text);
+        self.declared.lock().insert(text);
     }
 
     pub fn add_seen(&self, value: &Value, sensitive: &[AttrPath]) {
@@ -62,7 +63,7 @@ impl Secrets {
 
     /// Adds the parts of `data` that are marked sensitive, as seen secrets.
     pub fn add_seen_from_data(&self, data: &Data) {
-        insert_marked(&mut lock(&self.seen), data, false);
+        insert_marked(&mut self.seen.lock(), data, false);
     }
 
     /// The declared secrets alone.
@@ -75,7 +76,7 @@ impl Secrets {
 
     /// The declared secrets, and the seen ones that do not look like an ordinary word or a region.
     pub fn distinctive(&self) -> Secrets {
-        let (distinctive, seen) = (self.declared(), lock(&self.seen));
+        let (distinctive, seen) = (self.declared(), self.seen.lock());
         let texts = seen.texts().filter(|text| !is_ordinary(text));
         texts.for_each(|text| distinctive.add_seen_text(text.clone()));
         distinctive
@@ -85,7 +86,7 @@ impl Secrets {
 /// Finding copies.
 impl Secrets {
     pub fn is_empty(&self) -> bool {
-        lock(&self.declared).is_empty() && lock(&self.seen).is_empty()
+        self.declared.lock().is_empty() && self.seen.lock().is_empty()
     }
 
     /// Whether a value with this text gives a secret away.
@@ -140,7 +141,7 @@ impl Secrets {
     /// into.
     pub fn mask_quotations(&self, text: &str) -> String {
         let mut spans = self.find(text, 1);
-        let (declared, seen) = (lock(&self.declared), lock(&self.seen));
+        let (declared, seen) = (self.declared.lock(), self.seen.lock());
         let mut start = 0;
         for piece in text.split_inclusive(ends_word) {
             let word = piece
@@ -176,13 +177,13 @@ impl Secrets {
     pub fn mask_with_fragments(&self, text: &str, sent: &Secrets) -> String {
         let mut spans = self.find(text, 1);
         for index in [&sent.declared, &sent.seen] {
-            spans.extend(lock(index).fragments_in(text));
+            spans.extend(index.lock().fragments_in(text));
         }
         masked(text, spans)
     }
 
     fn find(&self, text: &str, shortest: usize) -> Vec<Range<usize>> {
-        let (mut declared, mut seen) = (lock(&self.declared), lock(&self.seen));
+        let (mut declared, mut seen) = (self.declared.lock(), self.seen.lock());
         if declared.is_empty() && seen.is_empty() {
             return Vec::new();
         }
@@ -212,13 +213,9 @@ fn ends_word(character: char) -> bool {
     character.is_whitespace() || ",;:=()[]{}<>\"'`".contains(character)
 }
 
-fn lock(index: &Mutex<SecretIndex>) -> MutexGuard<'_, SecretIndex> {
-    index.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn insert_at(index: &Mutex<SecretIndex>, value: &Value, paths: &[AttrPath]) {
     let mut pending: Vec<_> = paths.iter().filter_map(|path| value.at(path)).collect();
-    let mut index = lock(index);
+    let mut index = index.lock();
     while let Some(value) = pending.pop() {
         match value {
             Value::String(text) => index.insert(text.clone()),

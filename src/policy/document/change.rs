@@ -9,8 +9,7 @@ use super::{
     ChangeNotes, KeyValues, PreviousAddress, Resource, paths, references, strings, text_key,
     unless_empty,
 };
-use crate::model::{Mode, plan};
-use crate::policy::rule::ActionSet;
+use crate::model::{Action, Mode, plan};
 
 /// A change to one resource or data source, whichever kind of input it came from.
 #[derive(Clone)]
@@ -19,7 +18,7 @@ pub struct Change {
     pub mode: Mode,
     pub type_name: Arc<str>,
     pub name: Arc<str>,
-    pub action: &'static str,
+    pub action: Action,
     pub flags: ChangeFlags,
     /// Set if the resource moves here from another address.
     pub previous: Option<Arc<PreviousAddress>>,
@@ -77,7 +76,7 @@ impl Change {
         let details = move || {
             let mut keys = KeyValues::new();
             // As in a plan of OpenTofu, rules are not shown an object that is forgotten.
-            let forgets = whole.forgets || whole.action == crate::model::Action::Forget;
+            let forgets = whole.forgets || whole.action == Action::Forget;
             let before = if forgets { &None } else { &whole.before };
             for (key, side) in [("before", before), ("after", &whole.after)] {
                 keys.extend(
@@ -86,7 +85,7 @@ impl Change {
                 );
             }
             keys.extend(text_key("provider", whole.provider.as_deref()));
-            if whole.action == crate::model::Action::Replace {
+            if whole.action == Action::Replace {
                 keys.push(("requires_replace", strings(&whole.requires_replace)));
             }
             keys.extend(unless_empty("reasons", strings(&whole.reasons)));
@@ -96,7 +95,7 @@ impl Change {
             keys.extend(unless_empty("sensitive", paths(&whole.sensitive)));
             Ok(keys)
         };
-        let (action, flags) = judged_as(change.action.as_str(), change.imported);
+        let (action, flags) = judged_as(change.action, change.imported);
         Change {
             addr: change.addr.to_string().into(),
             mode: change.mode,
@@ -125,7 +124,7 @@ impl Change {
             mode: Mode::Managed,
             type_name: record.type_name.as_str().into(),
             name: record.name.as_str().into(),
-            action: "update",
+            action: Action::Update,
             flags: ChangeFlags {
                 audit: true,
                 ..ChangeFlags::default()
@@ -156,11 +155,11 @@ impl Change {
     }
 
     pub fn writes(&self) -> bool {
-        ActionSet::writes(self.mode, self.action)
+        self.action.writes(self.mode)
     }
 
     pub fn destroys(&self) -> bool {
-        ActionSet::destroys(self.mode, self.action)
+        self.action.destroys(self.mode)
     }
 
     /// Whether the change does anything. It is false for entries that even the plan of an unchanged
@@ -168,7 +167,7 @@ impl Change {
     pub(super) fn has_effect(&self) -> bool {
         self.previous.is_some()
             || matches!(self.mode, Mode::Managed | Mode::Data)
-                && self.action != "no-op"
+                && self.action != Action::NoOp
                 && !self.flags.reread
     }
 
@@ -178,7 +177,8 @@ impl Change {
 
     pub(super) fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<Data, Diagnostic> {
         let mut fields = Vec::with_capacity(16);
-        let [mode, action] = [self.mode.as_str(), self.action].map(|word| reader.name(word));
+        let [mode, action] =
+            [self.mode.as_str(), self.action.as_str()].map(|word| reader.name(word));
         let texts = [
             ("addr", Some(&self.addr)),
             ("mode", Some(&mode)),
@@ -212,12 +212,19 @@ impl Change {
 
 /// The action and flags that rules see. An import brings values under management, so it is judged
 /// as an update even if the object needs no change.
-pub fn judged_as(action: &'static str, imported: bool) -> (&'static str, ChangeFlags) {
-    let only_imported = imported && matches!(action, "no-op" | "move");
+pub fn judged_as(action: Action, imported: bool) -> (Action, ChangeFlags) {
+    let only_imported = imported && action.keeps();
     let flags = ChangeFlags {
         imported,
         only_imported,
         ..ChangeFlags::default()
     };
-    (if only_imported { "update" } else { action }, flags)
+    (
+        if only_imported {
+            Action::Update
+        } else {
+            action
+        },
+        flags,
+    )
 }

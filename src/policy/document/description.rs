@@ -7,7 +7,7 @@ use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic};
 
 use super::{Document, KeyValues};
-use crate::model::{Mode, SENSITIVE, Secrets, Value};
+use crate::model::{Action, Mode, SENSITIVE, Secrets, Value};
 
 /// Each output that changes, by name, with its value before and after.
 pub type OutputChanges = Vec<(String, [Option<Data>; 2])>;
@@ -48,7 +48,7 @@ pub struct ChangeDescription {
     pub type_name: String,
     /// The action in the plan, not the one that rules see. It is `no-op` for an import that changes
     /// nothing, a data source that is read again, and an audited resource.
-    pub action: &'static str,
+    pub action: Action,
     pub previous_addr: Option<String>,
     pub imported: bool,
     pub reasons: Vec<String>,
@@ -107,7 +107,7 @@ impl Document {
             mode: change.mode,
             type_name: change.type_name.to_string(),
             action: match flags.only_imported || flags.reread || flags.audit {
-                true => "no-op",
+                true => Action::NoOp,
                 false => change.action,
             },
             previous_addr: change.previous.as_ref().map(|it| it.addr.to_string()),

@@ -27,7 +27,7 @@ pub(super) use references::{REFERENCES, references, visible_to};
 pub use viewer::ChangeHeadline;
 
 use crate::model::plan::{self, Plan, Stats};
-use crate::model::{AttrPath, AttrStep, References, Secrets, Value};
+use crate::model::{Action, AttrPath, AttrStep, References, Secrets, Value};
 use crate::policy::rule::EntryList;
 
 /// The fields of a struct in the document, in order.
@@ -47,7 +47,7 @@ pub struct Document {
     pub(super) now: Timestamp,
     /// The top-level keys other than `changes` and `resources`.
     top_level: Arc<KeyValues>,
-    pub(super) changes: Arc<[Change]>,
+    pub(super) changes: Arc<Vec<Change>>,
     resources: Option<Arc<LazyResources>>,
     /// The index in `changes` of each address, built on first use.
     by_addr: Arc<OnceLock<HashMap<Arc<str>, usize>>>,
@@ -346,10 +346,10 @@ fn summary(changes: &[Change]) -> Data {
     let real = (changes.iter()).filter(|change| !change.flags.audit && !change.flags.only_imported);
     let number = |counts: &dyn Fn(&Change) -> bool| real.clone().filter(|c| counts(c)).count();
     summary_of([
-        number(&|change| change.writes() && change.action != "update"),
-        number(&|change| change.writes() && change.action == "update"),
-        number(&|change| change.destroys() || change.action == "delete"),
-        number(&|change| change.action == "read"),
+        number(&|change| change.writes() && change.action != Action::Update),
+        number(&|change| change.writes() && change.action == Action::Update),
+        number(&|change| change.destroys() || change.action == Action::Delete),
+        number(&|change| change.action == Action::Read),
     ])
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pravo_cue::Data;
 
 use super::{Change, Document, REFERENCES};
-use crate::model::Address;
+use crate::model::{Action, Address};
 
 /// Where a moved change comes from.
 pub struct PreviousAddress {
@@ -30,11 +30,12 @@ impl PreviousAddress {
 /// separately, but rules see one change.
 pub(in crate::policy) fn fold_moves(mut changes: Vec<Change>) -> Vec<Change> {
     changes.dedup_by(|own, first| {
-        let is_pair = first.action == "move" && own.previous.is_some() && own.addr == first.addr;
+        let is_pair =
+            first.action == Action::Move && own.previous.is_some() && own.addr == first.addr;
         if is_pair {
             *first = own.clone();
             match own.action {
-                "no-op" | "move" => first.action = "move",
+                Action::NoOp | Action::Move => first.action = Action::Move,
                 _ => first.flags.moves_first = true,
             }
         }
@@ -51,7 +52,7 @@ impl Change {
         }
         let is_kept = |key: &str| matches!(key, "provider" | "dependencies" | REFERENCES);
         Change {
-            action: "move",
+            action: Action::Move,
             ..self.with_edit(move |keys| keys.retain(|(key, _)| is_kept(key)))
         }
     }

@@ -8,7 +8,7 @@ use pravo_cue::encoding::json::Selection;
 use pravo_cue::{Data, Diagnostic, Path, Selector};
 
 use super::{Change, Document, KeyValues, Resource, overlay, whole_seconds};
-use crate::model::Mode;
+use crate::model::{Action, Mode};
 use crate::policy::rule::EntryList;
 
 /// The mode and type of the resource that some values belong to. Outputs and prose have none.
@@ -20,8 +20,9 @@ pub struct ChangeHeadline<'a> {
     pub previous_addr: Option<&'a str>,
     pub type_name: &'a str,
     pub mode: Mode,
-    /// An import that leaves its object as it is reads `import` here, and `update` to a rule.
-    pub action: &'static str,
+    pub action: Action,
+    /// It is an import that leaves its object as it is, which is an update to a rule.
+    pub only_imported: bool,
 }
 
 impl Document {
@@ -58,7 +59,8 @@ impl Document {
 
     /// The address, type and action of each change.
     pub fn subjects(&self) -> impl Iterator<Item = [&str; 3]> {
-        (self.changes.iter()).map(|change| [&*change.addr, &*change.type_name, change.action])
+        (self.changes.iter())
+            .map(|change| [&*change.addr, &*change.type_name, change.action.as_str()])
     }
 
     pub fn headlines(&self) -> Vec<ChangeHeadline<'_>> {
@@ -67,10 +69,8 @@ impl Document {
             previous_addr: change.previous.as_ref().map(|it| &*it.addr),
             type_name: &change.type_name,
             mode: change.mode,
-            action: match change.flags.only_imported {
-                true => "import",
-                false => change.action,
-            },
+            action: change.action,
+            only_imported: change.flags.only_imported,
         });
         headlines.collect()
     }
@@ -150,7 +150,7 @@ impl Document {
                 ..change.clone()
             })
         });
-        copy.changes = changes.collect::<Result<_, Diagnostic>>()?;
+        copy.changes = Arc::new(changes.collect::<Result<_, Diagnostic>>()?);
         if let Some(resources) = self.resources().transpose()? {
             let entries = resources.as_list().unwrap_or_default().iter();
             let resources: Data = entries.map(|it| edit_resource(it, &mut edit)).collect();

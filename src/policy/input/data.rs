@@ -6,8 +6,8 @@ use pravo_cue::encoding::{toml, yaml};
 use pravo_cue::load::has_extension;
 use pravo_cue::{Data, Source};
 
-use super::{InputError, InputKind, ReadOptions, json_documents, not_an_input, object_locations};
-use crate::model::Mode;
+use super::{InputError, InputKind, ReadOptions, braced_documents, not_an_input, object_locations};
+use crate::model::{Action, Mode};
 use crate::policy::document::{self, Change, ChangeFlags, Document, KeyValues};
 
 const TYPE: &str = "data";
@@ -23,7 +23,7 @@ pub fn read(
             data: toml::read(source)?,
             item_lines: Vec::new(),
         }],
-        _ if has_extension(name, "json") => json_documents(source)?,
+        _ if has_extension(name, "json") => braced_documents(source)?,
         _ => yaml::documents(source)?,
     };
     documents.retain(|document| document.data != Data::Null);
@@ -44,7 +44,7 @@ pub fn read(
             mode: Mode::Managed,
             type_name: TYPE.into(),
             name: name.into(),
-            action: "create",
+            action: Action::Create,
             flags: ChangeFlags::default(),
             previous: None,
             details: Arc::new(move || Ok(sides.clone())),

@@ -1,5 +1,6 @@
 //! Why an input cannot be used.
 
+use pravo_cue::encoding::line_start;
 use pravo_cue::{Diagnostic, Source};
 
 use crate::model::text::one_line;
@@ -32,17 +33,51 @@ pub enum InputError {
     Pattern(String, globset::Error),
 }
 
-/// Reports malformed JSON with only what serde expected. The rest of its message may quote a value,
-/// which may be a secret.
-pub(super) fn malformed(source: &Source, what: &str, error: &serde_json::Error) -> InputError {
-    let message = error.to_string();
-    let fault = match message.rsplit_once(", expected ") {
-        Some((_, expected)) => format!("expected {expected}"),
-        None => message,
-    };
+/// Where JSON is not of the form that was expected. It keeps only what serde expected, since the
+/// rest of serde's message may quote a value, which may be a secret.
+pub struct JsonError {
+    fault: String,
+    offset: usize,
+}
+
+impl JsonError {
+    /// `error` is from parsing `part`, a slice of `whole`.
+    pub fn new(error: &serde_json::Error, whole: &str, part: &str) -> JsonError {
+        let message = error.to_string();
+        let message = message
+            .rsplit_once(" at line ")
+            .map_or(&*message, |it| it.0);
+        let fault = match message.rsplit_once(", expected ") {
+            Some((_, expected)) => format!("expected {}", json_term(expected)),
+            None => message.to_owned(),
+        };
+        let start = part.as_ptr().addr() - whole.as_ptr().addr();
+        let offset = start + JsonError::offset_of(error, part).saturating_sub(1);
+        JsonError { fault, offset }
+    }
+
+    /// How many bytes of `text` the parser had taken when it failed.
+    pub fn offset_of(error: &serde_json::Error, text: &str) -> usize {
+        line_start(text, error.line()) + error.column()
+    }
+}
+
+/// JSON's word for what serde calls by the name of a Rust type.
+fn json_term(expected: &str) -> &str {
+    match expected {
+        "a sequence" => "a list",
+        "a map" => "an object",
+        "u32" | "u64" | "usize" => "a whole number",
+        _ if expected.starts_with("struct ") => "an object",
+        _ => expected,
+    }
+}
+
+pub(super) fn malformed(source: &Source, what: &str, error: &JsonError) -> InputError {
+    let (fault, (line, column)) = (&error.fault, source.line_and_column(error.offset as u32));
     InputError::Unrecognised {
         name: source.name().to_owned(),
-        why: format!("it looks like {what}, but: {fault}"),
+        why: format!("it looks like {what}, but: {fault} at line {line} column {column}"),
     }
 }
 

@@ -2,13 +2,14 @@
 
 mod data;
 mod error;
+mod json_documents;
 mod kubernetes;
 mod marks;
 mod native;
+mod outline;
 mod recognise;
 mod schemas;
 mod search;
-mod split;
 mod tofu;
 
 use std::io::Read;
@@ -33,7 +34,7 @@ use crate::files::LARGEST_PLAN_MIB;
 use crate::policy::document::{Document, KeyValues};
 use crate::policy::files::display_path;
 use error::{malformed, not_an_input, unreadable, unusable};
-use recognise::{json_documents, recognise};
+use recognise::{braced_documents, recognise};
 
 /// A saved plan of OpenTofu or Terraform is a zip archive.
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -114,7 +115,7 @@ impl Input {
     }
 
     fn from_source(source: Arc<Source>, reading: &ReadOptions) -> Result<Input, InputError> {
-        let (name, source) = (source.name().to_owned(), without_refusal(source));
+        let name = source.name().to_owned();
         let (form, document) = match reading.as_data {
             true => data::read(&source, reading)?,
             false => recognise(&source, reading)?,
@@ -132,7 +133,9 @@ impl Input {
             return inputs.pop();
         };
         let all = inputs.iter().flat_map(|input| input.form.locations());
-        let changes = inputs.iter().flat_map(|input| &*input.document.changes);
+        let changes = inputs
+            .iter()
+            .flat_map(|input| input.document.changes.iter());
         let document = Document::new(
             first.document.now,
             changes.cloned().collect(),
@@ -180,17 +183,6 @@ fn source_of(name: &str, bytes: std::io::Result<Vec<u8>>) -> Result<Arc<Source>,
     }
     let text = load::into_text(bytes).map_err(|cause| unreadable(name, cause))?;
     Ok(Source::new(name, text))
-}
-
-/// Removes the line of error that `pravo plan --json` prints after a plan that its own policies
-/// refuse.
-fn without_refusal(source: Arc<Source>) -> Arc<Source> {
-    match source.text().trim_end().rsplit_once('\n') {
-        Some((plan, last)) if last.starts_with(r#"{"code":5,"kind":"error","#) => {
-            Source::new(source.name(), plan)
-        }
-        _ => source,
-    }
 }
 
 /// Where a slice of the source's text lies.

@@ -2,15 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use memchr::memmem;
+use pravo_cue::encoding::KeyCache;
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic, Source, Span};
+use regex::Regex;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::split::{Split, split};
+use super::outline::Outline;
 use super::{InputError, ReadOptions, malformed, marks, span_of, unusable};
 use crate::model::plan::{Plan, Stats, stated_references};
 use crate::model::{Action, Address, AttrPath, Mode, References};
@@ -18,11 +21,15 @@ use crate::policy::document::{
     self, Change, ChangeDetails, ChangeFlags, ChangeNotes, Document, KeyValues, PlanMetadata,
     PreviousAddress, strings, text_key,
 };
-use crate::policy::rule::ActionSet;
 
-/// The top level of the plan's JSON.
+static ENTRY_OPENING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\{\s*"addr""#).expect("a constant pattern"));
+
+type Outputs<'a> = BTreeMap<String, &'a RawValue>;
+
+/// The top level of the plan's outline.
 #[derive(Deserialize)]
-struct Head<'a, Changes> {
+struct Head<'o> {
     format: u32,
     /// `kind` and `format_version` are read only to refuse a manifest or an OpenTofu plan.
     kind: Option<IgnoredAny>,
@@ -34,9 +41,9 @@ struct Head<'a, Changes> {
     #[serde(default)]
     destroy: bool,
     stats: Option<Stats>,
-    changes: Changes,
-    #[serde(borrow, default)]
-    outputs: BTreeMap<String, &'a RawValue>,
+    #[serde(borrow)]
+    changes: &'o RawValue,
+    outputs: Option<&'o RawValue>,
     #[serde(default)]
     providers: BTreeMap<String, String>,
     #[serde(default)]
@@ -100,86 +107,91 @@ struct LazyDetails {
     forgets: bool,
 }
 
-pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, InputError> {
-    let mut document = document(source, reading)?;
-    document.has_withheld_secrets = source.text().contains(r#""$sensitive""#);
-    Ok(document)
+/// The changes of consecutive entries.
+#[derive(Default)]
+struct ChangeRun {
+    changes: Vec<Change>,
+    /// Some entry is of a resource that does not change.
+    has_unchanged: bool,
+    type_names: KeyCache,
 }
 
-fn document(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, InputError> {
-    if !reading.audit
-        && let Some(document) = read_in_parts(source, reading)
-    {
-        return Ok(document);
+impl ChangeRun {
+    fn add(&mut self, entry: Entry, source: &Arc<Source>) -> Result<(), InputError> {
+        self.has_unchanged |= entry.mode == Mode::Managed && entry.action == Action::NoOp;
+        if !entry.skipped {
+            let type_name = self.type_names.intern(&entry.type_name);
+            self.changes.push(change(entry, type_name, source)?);
+        }
+        Ok(())
     }
+}
+
+pub fn read(source: &Arc<Source>, reading: &ReadOptions) -> Result<Document, InputError> {
     let form = "a pravo plan, of which only the output of \"pravo plan --json\" can be checked";
-    let mut plan: Head<Vec<Entry>> =
-        serde_json::from_str(source.text()).map_err(|error| malformed(source, form, &error))?;
+    let is_malformed = |error| malformed(source, form, &error);
+    let outline = Outline::new(
+        source.text(),
+        &ENTRY_OPENING,
+        |entry, run: &mut ChangeRun| run.add(entry.parse()?, source).ok(),
+    );
+    let plan: Head = outline.skim(outline.text()).map_err(is_malformed)?;
+    let outputs = outline.read_optional(plan.outputs).map_err(is_malformed)?;
     require_format(&plan, source)?;
-    let is_unchanged = |entry: &Entry| entry.mode == Mode::Managed && entry.action == Action::NoOp;
+    let runs = match outline.take_runs(plan.changes) {
+        Some(runs) => runs,
+        None => {
+            let entries: Vec<Entry> = outline.read(plan.changes).map_err(is_malformed)?;
+            let mut run = ChangeRun::default();
+            (entries.into_iter()).try_for_each(|entry| run.add(entry, source))?;
+            vec![run]
+        }
+    };
     let skipped = plan.stats.is_some_and(|stats| stats.skipped > 0);
-    if reading.audit && (skipped || plan.changes.iter().any(is_unchanged)) {
+    if reading.audit && (skipped || runs.iter().any(|run| run.has_unchanged)) {
         let why = "a pravo plan has no values of unchanged resources; use \"pravo policy audit\"";
         return Err(unusable(source.name(), why));
     }
-    let ran = std::mem::take(&mut plan.changes)
-        .into_iter()
-        .filter(|entry| !entry.skipped);
-    let changes = ran.map(|entry| change(entry, source));
-    let changes = changes.collect::<Result<_, _>>()?;
-    Ok(assemble(plan, changes, source, reading)?)
+    let mut changes = Vec::with_capacity(runs.iter().map(|run| run.changes.len()).sum());
+    runs.into_iter().for_each(|run| changes.extend(run.changes));
+    Ok(assemble(
+        plan,
+        outputs.unwrap_or_default(),
+        changes,
+        source,
+        reading,
+    )?)
 }
 
-/// Reads the changes in parallel. Returns `None` if the plan is small or has any fault, and the
-/// caller then reads it whole.
-fn read_in_parts(source: &Arc<Source>, reading: &ReadOptions) -> Option<Document> {
-    let convert = |entry: Entry, changes: &mut Vec<Change>| {
-        if !entry.skipped {
-            changes.push(change(entry, source).ok()?);
-        }
-        Some(())
-    };
-    let Split {
-        elements,
-        rest,
-        list,
-    } = split(source.text(), "changes", convert)?;
-    let rest = Source::new(source.name(), rest);
-    let plan: Head<&RawValue> = serde_json::from_str(rest.text()).ok()?;
-    require_format(&plan, &rest).ok()?;
-    (span_of(plan.changes, &rest).start as usize == list).then_some(())?;
-    assemble(plan, elements, &rest, reading).ok()
-}
-
-fn assemble<Changes>(
-    plan: Head<Changes>,
+fn assemble(
+    plan: Head,
+    outputs: Outputs,
     changes: Vec<Change>,
     source: &Arc<Source>,
     reading: &ReadOptions,
 ) -> Result<Document, Diagnostic> {
     let rewrites = plan.stats.is_some_and(|stats| stats.rewritten > 0);
-    let has_unlisted_changes = rewrites || !plan.changed_outputs.is_empty();
     // The document has no output's old value, and does not say which are secrets.
     let withheld = || Some(Data::Sensitive(document::UNKNOWN.into()));
-    let outputs = plan.changed_outputs.iter().map(|name| {
-        let after = withheld().filter(|_| plan.outputs.contains_key(name));
+    let changed_outputs = Vec::from_iter(plan.changed_outputs.iter().map(|name| {
+        let after = withheld().filter(|_| outputs.contains_key(name));
         (name.clone(), [withheld(), after])
-    });
-    let outputs = Vec::from_iter(outputs);
-    let preface = PlanMetadata::new(
+    }));
+    let top_level = top_level_keys(&plan, outputs, source)?;
+    let mut document = Document::new(reading.now, document::fold_moves(changes), top_level);
+    document.has_unlisted_changes = rewrites || !changed_outputs.is_empty();
+    document.has_withheld_secrets =
+        memmem::find(source.text().as_bytes(), br#""$sensitive""#).is_some();
+    document.metadata = PlanMetadata::new(
         plan.created.as_deref(),
         Arc::default(),
         Vec::new(),
-        move || Ok(outputs.clone()),
+        move || Ok(changed_outputs.clone()),
     );
-    let changes = document::fold_moves(changes);
-    let mut document = Document::new(reading.now, changes, head(plan, source)?);
-    document.has_unlisted_changes = has_unlisted_changes;
-    document.metadata = preface;
     Ok(document)
 }
 
-fn require_format<Changes>(plan: &Head<Changes>, source: &Source) -> Result<(), InputError> {
+fn require_format(plan: &Head, source: &Source) -> Result<(), InputError> {
     if plan.kind.or(plan.format_version).is_some() {
         return Err(unusable(source.name(), "it is not a pravo plan"));
     }
@@ -190,7 +202,11 @@ fn require_format<Changes>(plan: &Head<Changes>, source: &Source) -> Result<(), 
     Ok(())
 }
 
-fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<KeyValues, Diagnostic> {
+fn top_level_keys(
+    plan: &Head,
+    outputs: Outputs,
+    source: &Arc<Source>,
+) -> Result<KeyValues, Diagnostic> {
     // The document does not say which outputs are sensitive, so none is ever quoted.
     let mut reader = Reader::default();
     reader.placeholder = marks::placeholder;
@@ -198,7 +214,7 @@ fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<KeyValues,
         let value = reader.read(source, span_of(value, source), &Selection::All)?;
         Ok((name, marks::with_secrets(value, &[AttrPath::default()])))
     };
-    let outputs: Result<Data, Diagnostic> = plan.outputs.into_iter().map(output).collect();
+    let outputs: Result<Data, Diagnostic> = outputs.into_iter().map(output).collect();
     let mut head = vec![("outputs", outputs?), ("destroy", plan.destroy.into())];
     head.extend(plan.stats.map(|stats| ("stats", document::stats(&stats))));
     head.extend(text_key("created", plan.created.as_deref()));
@@ -213,9 +229,9 @@ fn head<Changes>(plan: Head<Changes>, source: &Arc<Source>) -> Result<KeyValues,
     Ok(head)
 }
 
-fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
-    let (action, flags) = document::judged_as(entry.action.as_str(), entry.imported);
-    let (has_before, has_after) = ActionSet::sides(action);
+fn change(entry: Entry, type_name: Arc<str>, source: &Arc<Source>) -> Result<Change, InputError> {
+    let (action, flags) = document::judged_as(entry.action, entry.imported);
+    let (has_before, has_after) = (action.has_before(), action.has_after());
     // A constraint on a missing side is not applied, so a side must not go missing.
     let side = |key, wanted: bool, value: Option<&RawValue>| match value {
         None if wanted && entry.mode == Mode::Managed => {
@@ -252,7 +268,7 @@ fn change(entry: Entry, source: &Arc<Source>) -> Result<Change, InputError> {
     Ok(Change {
         addr: entry.addr.into(),
         mode: entry.mode,
-        type_name: entry.type_name.into(),
+        type_name,
         name: entry.name.into(),
         action,
         flags: ChangeFlags {

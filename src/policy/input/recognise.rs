@@ -9,7 +9,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{InputError, InputKind, ReadOptions, kubernetes, native, not_an_input, tofu, unusable};
+use super::{
+    InputError, InputKind, ReadOptions, json_documents, kubernetes, native, not_an_input, tofu,
+    unusable,
+};
 use crate::policy::document::Document;
 
 /// The top-level keys that tell the forms apart.
@@ -32,7 +35,7 @@ pub fn recognise(
     } else if let Some(plan) = read_plan(source, reading)? {
         return Ok(plan);
     } else {
-        let documents = json_documents(source).map_err(InputError::from);
+        let documents = braced_documents(source).map_err(InputError::from);
         let read = documents.and_then(|all| kubernetes::read(name, all, reading));
         read.or_else(|error| refuse_lookalike(source).and(Err(error)))
     };
@@ -68,6 +71,10 @@ fn read_plan(
 ) -> Result<Option<(InputKind, Document)>, InputError> {
     // Both tools write the key that tells the form first, which spares a pass over the text.
     let first_key = source.text().split('"').nth(1);
+    let source = &match first_key {
+        Some("format") => without_refusal(source),
+        _ => source.clone(),
+    };
     let expected = match first_key {
         Some("format") => native::read(source, reading)
             .ok()
@@ -106,6 +113,18 @@ fn read_plan(
     })
 }
 
+/// Removes the line of error that `pravo plan --json` prints after a plan that its own policies
+/// refuse.
+fn without_refusal(source: &Arc<Source>) -> Arc<Source> {
+    let text = source.text().trim_end();
+    match memchr::memrchr(b'\n', text.as_bytes()).map(|at| text.split_at(at + 1)) {
+        Some((plan, last)) if last.starts_with(r#"{"code":5,"kind":"error","#) => {
+            Source::new(source.name(), plan)
+        }
+        _ => source.clone(),
+    }
+}
+
 /// Whether the file has other keys of a plan, since unrelated files have a `format` or a
 /// `format_version` too. The latter alone is what `tofu show -json` prints if it is given no plan
 /// and finds no state.
@@ -123,31 +142,11 @@ fn is_meant_as_plan(source: &Source) -> bool {
 }
 
 /// Text that starts with a brace is JSON, unless it only reads as a manifest in YAML.
-pub fn json_documents(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagnostic> {
-    let text = source.text();
-    let line = source
-        .line_and_column((text.len() - text.trim_start().len()) as u32)
-        .0;
+pub fn braced_documents(source: &Arc<Source>) -> Result<Vec<yaml::Document>, Diagnostic> {
     let has_kind = |all: &Vec<yaml::Document>| all.iter().any(|one| one.data.get("kind").is_some());
-    let document = |data| yaml::Document {
-        line,
-        data,
-        item_lines: Vec::new(),
-    };
     let is_named = |extension: &&str| load::has_extension(source.name(), extension);
-    match json::read_stream(source) {
-        // JSON is YAML too, whose reader knows the lines of the items.
-        Ok(all) if all.iter().any(|it| it.get("items").is_some()) => {
-            let mut all = Vec::from_iter(all.into_iter().map(document));
-            for (own, placed) in all
-                .iter_mut()
-                .zip(yaml::documents(source).into_iter().flatten())
-            {
-                own.item_lines = placed.item_lines;
-            }
-            Ok(all)
-        }
-        Ok(all) => Ok(all.into_iter().map(document).collect()),
+    match json_documents::read(source) {
+        Ok(all) => Ok(all),
         Err(error) if is_named(&"json") => Err(error),
         Err(error) => match yaml::documents(source) {
             Err(own) if ["yaml", "yml"].iter().any(is_named) => Err(blame_template(source, own)),

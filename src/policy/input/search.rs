@@ -24,6 +24,26 @@ pub struct CandidateFile {
     pub is_named: bool,
 }
 
+impl CandidateFile {
+    /// Divides files into batches that are small enough to be in memory together. A large file is a
+    /// batch by itself.
+    pub fn batches(files: &[CandidateFile]) -> impl Iterator<Item = &[CandidateFile]> {
+        const MAX_FILES: u64 = 1024;
+        const MAX_BYTES: u64 = 4 << 20;
+        // A file that cannot be read is reported when its turn comes.
+        let size = |file: &CandidateFile| file.path.metadata().map_or(0, |it| it.len());
+        let mut rest = files;
+        std::iter::from_fn(move || {
+            let totals = rest.iter().scan(0, |total, file| {
+                *total += size(file).max(MAX_BYTES / MAX_FILES);
+                Some(*total)
+            });
+            let count = totals.take_while(|&total| total <= MAX_BYTES).count();
+            rest.split_off(..count.max(1))
+        })
+    }
+}
+
 impl<'a> InputSearch<'a> {
     /// As in `.gitignore`, a pattern with no slash but at its end matches a name at any depth,
     /// and one that starts with a slash is anchored at the searched directory. That one may be an

@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use pravo_cue::encoding::json::Selection;
 use pravo_cue::parallel::in_parallel;
 
@@ -99,11 +99,7 @@ pub fn judge_in_parallel(
                 let within = |mib| evaluate(&policies[policy], document, task.list, &unsure, mib);
                 let mut part = within(CONCURRENT_MIB);
                 if part.exceeded_memory {
-                    exclusive = Some(
-                        LARGE_EVALUATION
-                            .lock()
-                            .unwrap_or_else(PoisonError::into_inner),
-                    );
+                    exclusive = Some(LARGE_EVALUATION.lock());
                     if is_wanted(policy, number) {
                         part = within(EXCLUSIVE_MIB);
                     }

@@ -2,31 +2,31 @@
 
 use serde_json::{Value, json};
 
-use super::{Report, ReportEntry};
+use super::{Consequence, Report, ReportEntry};
 use crate::model::text::one_line;
 use crate::policy::input::AdmissionRequest;
 
 impl Report {
     pub fn to_admission(&self, review: &AdmissionRequest) -> Value {
-        let lines = |consequence: &str| -> Vec<String> {
+        let lines = |consequence: Consequence| -> Vec<String> {
             let entries = self.findings.iter();
             let entries = entries.filter(|entry| entry.consequence() == consequence);
             entries.map(ReportEntry::to_line).collect()
         };
         let mut response = json!({"uid": review.uid, "allowed": !self.refuses()});
         if self.refuses() {
-            let message = lines("deny").join("\n");
+            let message = lines(Consequence::Deny).join("\n");
             response["status"] = json!({"code": 403, "reason": "Forbidden", "message": message});
         }
-        let warnings = lines("warn");
+        let warnings = lines(Consequence::Warn);
         if !warnings.is_empty() {
             response["warnings"] = warnings.into();
         }
         // An annotation's key must be a short name, so the policies' names go in its value.
-        for consequence in ["dryrun", "waived"] {
+        for consequence in [Consequence::Dryrun, Consequence::Waived] {
             let lines = lines(consequence);
             if !lines.is_empty() {
-                response["auditAnnotations"][consequence] = lines.join("; ").into();
+                response["auditAnnotations"][consequence.as_str()] = lines.join("; ").into();
             }
         }
         json!({"apiVersion": review.api_version, "kind": "AdmissionReview", "response": response})

@@ -80,7 +80,16 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn judge(&mut self, input: &Input, policies: &[Policy]) -> Result<(), CheckError> {
-        let verdicts = input.judge(policies)?;
+        self.record(input, policies, &input.judge(policies)?)
+    }
+
+    /// Adds the verdicts of these policies on an input to the report.
+    pub(super) fn record(
+        &mut self,
+        input: &Input,
+        policies: &[Policy],
+        verdicts: &Verdicts,
+    ) -> Result<(), CheckError> {
         let first = self.report.findings.len();
         self.baseline.begin_input();
         for verdict in verdicts.0.iter().filter(|it| !it.findings.is_empty()) {

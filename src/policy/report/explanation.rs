@@ -19,9 +19,19 @@ pub struct Explanation {
     addr: String,
     policy: String,
     description: Option<String>,
-    /// `holds`, or the gravest verdict among the findings.
-    verdict: &'static str,
+    verdict: ChangeVerdict,
     guards: Vec<GuardTrace>,
+}
+
+/// The gravest verdict among the findings about a change. With none, the policy holds.
+#[derive(Clone, Copy, Serialize)]
+#[serde(into = "&'static str")]
+struct ChangeVerdict(Option<EntryVerdict>);
+
+impl From<ChangeVerdict> for &'static str {
+    fn from(verdict: ChangeVerdict) -> &'static str {
+        verdict.0.map_or("holds", EntryVerdict::as_str)
+    }
 }
 
 /// One guard of a rule, and each time that it was evaluated.
@@ -56,12 +66,12 @@ impl Explanation {
                 && (entry.addr.as_deref()).is_none_or(|it| addresses.contains(&it))
         };
         let has = |verdict| (findings.iter().filter(is_own)).any(|it| it.verdict == verdict);
-        let verdict = match () {
-            () if has(EntryVerdict::Violated) => "violated",
-            () if has(EntryVerdict::Undecided) => "undecided",
-            () if has(EntryVerdict::Waived) => "waived",
-            () => "holds",
-        };
+        let gravest_first = [
+            EntryVerdict::Violated,
+            EntryVerdict::Undecided,
+            EntryVerdict::Waived,
+        ];
+        let verdict = ChangeVerdict(gravest_first.into_iter().find(|&it| has(it)));
         let before = || {
             let renamed = input.document.with_previous_references();
             renamed.with_changes(
@@ -154,7 +164,7 @@ impl fmt::Display for Explanation {
         let (policy, addr, input) = (&self.policy, &self.addr, &self.input);
         line(format!(
             "Policy {policy} on {addr} in {input}: {}",
-            self.verdict
+            <&str>::from(self.verdict)
         ))?;
         if let Some(description) = &self.description {
             line(format!("  why {description}"))?;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Report, ReportEntry};
+use super::{Consequence, Report, ReportEntry};
 use crate::model::text::one_line;
 
 impl Report {
@@ -14,9 +14,9 @@ impl Report {
 
 fn command(entry: &ReportEntry) -> String {
     let severity = match entry.consequence() {
-        "deny" => "error",
-        "warn" => "warning",
-        _ => "notice",
+        Consequence::Deny => "error",
+        Consequence::Warn => "warning",
+        Consequence::Dryrun | Consequence::Waived => "notice",
     };
     let place = entry.location();
     let message = format!(

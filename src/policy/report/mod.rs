@@ -96,6 +96,15 @@ pub enum EntryVerdict {
     Waived,
 }
 
+/// What happens because of a finding: what its level says, unless it is waived.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Consequence {
+    Deny,
+    Warn,
+    Dryrun,
+    Waived,
+}
+
 #[derive(Serialize)]
 pub struct Location {
     file: String,
@@ -119,7 +128,7 @@ impl Report {
 
 impl ReportEntry {
     pub fn refuses(&self) -> bool {
-        self.level == Level::Deny && self.verdict != EntryVerdict::Waived
+        self.consequence() == Consequence::Deny
     }
 
     /// What it is about and what is wrong, on one line.
@@ -141,13 +150,33 @@ impl ReportEntry {
         self.source.as_ref().unwrap_or(&self.rule)
     }
 
-    /// What happens because of it, as a word.
-    pub fn consequence(&self) -> &'static str {
+    pub fn consequence(&self) -> Consequence {
         match (self.verdict, self.level) {
-            (EntryVerdict::Waived, _) => "waived",
-            (_, Level::Deny) => "deny",
-            (_, Level::Warn) => "warn",
-            (_, Level::Dryrun) => "dryrun",
+            (EntryVerdict::Waived, _) => Consequence::Waived,
+            (_, Level::Deny) => Consequence::Deny,
+            (_, Level::Warn) => Consequence::Warn,
+            (_, Level::Dryrun) => Consequence::Dryrun,
+        }
+    }
+}
+
+impl EntryVerdict {
+    fn as_str(self) -> &'static str {
+        match self {
+            EntryVerdict::Violated => "violated",
+            EntryVerdict::Undecided => "undecided",
+            EntryVerdict::Waived => "waived",
+        }
+    }
+}
+
+impl Consequence {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Consequence::Deny => "deny",
+            Consequence::Warn => "warn",
+            Consequence::Dryrun => "dryrun",
+            Consequence::Waived => "waived",
         }
     }
 }

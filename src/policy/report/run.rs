@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 
+use pravo_cue::parallel::in_parallel;
+
 use super::{CheckError, Checker};
-use crate::policy::input::Input;
+use crate::policy::input::{CandidateFile, Input, InputError};
+use crate::policy::judge::Verdicts;
 use crate::policy::rule::{Catalog, Policy};
 
 pub struct CheckRun<'a> {
@@ -16,6 +19,12 @@ pub struct CheckRun<'a> {
     separate: Vec<Policy>,
     /// The manifests or data files, which the `joint` policies judge as one document.
     objects: Vec<Input>,
+}
+
+/// An input, and the verdicts of the policies that judge it by itself.
+pub struct JudgedInput {
+    pub input: Input,
+    verdicts: Result<Verdicts, CheckError>,
 }
 
 impl<'a> CheckRun<'a> {
@@ -31,17 +40,42 @@ impl<'a> CheckRun<'a> {
         }
     }
 
-    /// Judges an input and gives it back, unless it is kept for the `joint` policies.
-    pub fn add(&mut self, input: Input) -> Result<Option<Input>, CheckError> {
+    /// Reads and judges a batch of files on all cores, for [`CheckRun::add`] to take in their
+    /// order. `read` gives `None` for a file that is no input.
+    pub fn judge_files(
+        &self,
+        files: &[CandidateFile],
+        read: impl Fn(&CandidateFile) -> Result<Option<Input>, InputError> + Sync,
+    ) -> Vec<Result<Option<JudgedInput>, InputError>> {
+        in_parallel(files.len(), false, |index, (): &mut ()| {
+            Ok(read(&files[index])?.map(|input| self.judge(input)))
+        })
+    }
+
+    pub fn judge(&self, input: Input) -> JudgedInput {
+        let verdicts = match self.waits_for_others(&input) {
+            true => input.judge(&self.separate),
+            false => input.judge(self.checker.policies),
+        };
+        JudgedInput { input, verdicts }
+    }
+
+    /// Reports on an input and gives it back, unless it is kept for the `joint` policies.
+    pub fn add(&mut self, judged: JudgedInput) -> Result<Option<Input>, CheckError> {
+        let JudgedInput { input, verdicts } = judged;
         self.catalog.learn(&input);
-        if self.joint.is_empty() || input.form.locations().is_none() {
-            self.checker.check(&input)?;
+        self.checker.count(&input);
+        if !self.waits_for_others(&input) {
+            (self.checker).record(&input, self.checker.policies, &verdicts?)?;
             return Ok(Some(input));
         }
-        self.checker.count(&input);
-        self.checker.judge(&input, &self.separate)?;
+        self.checker.record(&input, &self.separate, &verdicts?)?;
         self.objects.push(input);
         Ok(None)
+    }
+
+    fn waits_for_others(&self, input: &Input) -> bool {
+        !self.joint.is_empty() && input.form.locations().is_some()
     }
 
     pub fn finish(self) -> Result<Checker<'a>, CheckError> {

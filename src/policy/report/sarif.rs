@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{EntryVerdict, Location, Report, ReportEntry, UNMATCHED};
+use super::{Consequence, EntryVerdict, Location, Report, ReportEntry, UNMATCHED};
 use crate::model::text::one_line;
 use crate::policy::rule::digest;
 
@@ -93,9 +93,9 @@ fn result(entry: &ReportEntry, seen: &mut HashMap<String, usize>) -> Value {
     json!({
         "ruleId": one_line(&entry.policy),
         "level": match entry.consequence() {
-            "deny" => "error",
-            "warn" => "warning",
-            _ => "note",
+            Consequence::Deny => "error",
+            Consequence::Warn => "warning",
+            Consequence::Dryrun | Consequence::Waived => "note",
         },
         "message": message(statement.as_deref().unwrap_or("The rule is violated.")),
         "locations": [place],

@@ -63,7 +63,7 @@ fn heading(input: &str) -> String {
 
 impl ReportEntry {
     pub(super) fn to_text(&self) -> String {
-        let (consequence, policy) = (self.consequence(), one_line(&self.policy));
+        let (consequence, policy) = (self.consequence().as_str(), one_line(&self.policy));
         let mut text = format!("  {consequence} {policy}: {}\n", self.statement());
         if let Some(description) = &self.description {
             let _ = writeln!(text, "      why  {}", one_line(description));

@@ -2,65 +2,50 @@
 
 use std::ops::{BitAnd, BitOr, Not};
 
-use crate::model::Mode;
-
-const MODES: [Mode; 4] = [Mode::Managed, Mode::Data, Mode::Ephemeral, Mode::Call];
-const ACTIONS: [&str; 10] = [
-    "create", "update", "replace", "delete", "read", "open", "call", "move", "forget", "no-op",
-];
+use crate::model::{Action, Mode};
 
 /// A bit set of (mode, action) pairs. The default has every pair.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct ActionSet(u64);
 
-fn pairs() -> impl Iterator<Item = (u64, Mode, &'static str)> {
-    let all = MODES.iter().flat_map(|&m| ACTIONS.map(|it| (m, it)));
+fn pairs() -> impl Iterator<Item = (u64, Mode, Action)> {
+    let all = Mode::ALL
+        .iter()
+        .flat_map(|&mode| Action::ALL.map(|action| (mode, action)));
     (all.zip(0..)).map(|((mode, action), number)| (1 << number, mode, action))
 }
 
 impl ActionSet {
-    pub fn writes(mode: Mode, action: &str) -> bool {
-        mode == Mode::Managed && matches!(action, "create" | "update" | "replace")
-    }
-
-    pub fn destroys(mode: Mode, action: &str) -> bool {
-        mode == Mode::Managed && matches!(action, "delete" | "replace")
-    }
-
-    /// Whether a change with this action has a `before`, and whether it has an `after`.
-    pub fn sides(action: &str) -> (bool, bool) {
-        match action {
-            "create" | "read" => (false, true),
-            "update" | "replace" => (true, true),
-            "delete" => (true, false),
-            _ => (false, false),
-        }
-    }
-
-    pub(super) fn matching(test: impl Fn(Mode, &str) -> bool) -> ActionSet {
+    pub(super) fn matching(test: impl Fn(Mode, Action) -> bool) -> ActionSet {
         let pairs = pairs().filter(|&(_, mode, action)| test(mode, action));
         ActionSet(pairs.map(|(bit, ..)| bit).sum())
     }
 
     /// The actions in the set, each once.
     pub(super) fn names(self) -> Vec<&'static str> {
-        let has = |name: &&str| self.any(|_, action| action == *name);
-        ACTIONS.into_iter().filter(has).collect()
+        let has = |wanted: &Action| self.any(|_, action| action == *wanted);
+        Action::ALL
+            .into_iter()
+            .filter(has)
+            .map(Action::as_str)
+            .collect()
     }
 
-    pub(super) fn any(self, test: impl Fn(Mode, &str) -> bool) -> bool {
+    pub(super) fn any(self, test: impl Fn(Mode, Action) -> bool) -> bool {
         (self & ActionSet::matching(test)).0 != 0
     }
 
     /// Whether the set has a change to a managed resource.
     pub(super) fn includes_managed(self) -> bool {
-        self.any(|mode, action| mode == Mode::Managed && !matches!(action, "read" | "open"))
+        self.any(|mode, action| {
+            mode == Mode::Managed && !matches!(action, Action::Read | Action::Open)
+        })
     }
 }
 
 impl Default for ActionSet {
     fn default() -> ActionSet {
-        ActionSet((1 << (MODES.len() * ACTIONS.len())) - 1)
+        ActionSet((1 << (Mode::ALL.len() * Action::ALL.len())) - 1)
     }
 }
 

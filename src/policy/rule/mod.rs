@@ -26,7 +26,6 @@ mod terms;
 mod text;
 mod vet;
 
-pub use actions::ActionSet;
 pub use catalog::{Catalog, provider_prefix};
 pub use compile::{Policy, digest};
 pub use declare::{DeclaredPolicy, declare};

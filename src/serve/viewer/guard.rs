@@ -5,15 +5,15 @@
 //! rebound to 127.0.0.1. The `Origin` check stops a page on another local port, for which the
 //! browser does send the cookie.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
+use parking_lot::Mutex;
 use url::form_urlencoded;
 
-use super::memo::lock;
 use super::{Result, ViewerError};
 use crate::state::Digest;
 
@@ -63,13 +63,14 @@ impl RequestGuard {
 
     pub fn issue_code(&self) -> Result<String> {
         let code = random_token()?;
-        *lock(&self.code) = Some(Digest::of(code.as_bytes()));
+        *self.code.lock() = Some(Digest::of(code.as_bytes()));
         Ok(code)
     }
 
     fn redeem(&self, code: &str) -> bool {
         let given = Digest::of(code.as_bytes());
-        lock(&self.code)
+        self.code
+            .lock()
             .take_if(|issued| *issued == given)
             .is_some()
     }

@@ -1,8 +1,10 @@
 //! Caches a value for as long as what it was made from stays the same.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use parking_lot::Mutex;
 
 use super::Result;
 
@@ -19,18 +21,12 @@ impl<Key: PartialEq, T> Memo<Key, T> {
     /// The cached value if its key is `key`, and otherwise the result of `make`. Other callers wait
     /// meanwhile, so nothing is made twice. A failure is not cached.
     pub fn get(&self, key: Key, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let mut kept = lock(&self.0);
+        let mut kept = self.0.lock();
         match &*kept {
             Some((known, value)) if *known == key => Ok(value.clone()),
             _ => Ok(kept.insert((key, make()?.into())).1.clone()),
         }
     }
-}
-
-/// Locks a mutex and ignores poisoning. The viewer replaces guarded values whole, so a panic cannot
-/// leave one half made.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A file's modification time and size, to detect changes. `None` if there is no such file.

@@ -4,13 +4,14 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pravo_cue::load::Tags;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use super::memo::{FileStamp, Memo, lock, stamp};
+use super::memo::{FileStamp, Memo, stamp};
 use super::plans::{CheckoutCache, OpenedPlan, PlanFiles};
 use super::redaction::Redactor;
 use super::root::RootOutline;
@@ -97,7 +98,7 @@ impl Workspace {
     pub fn change_digest(&self, snapshot: &Snapshot) -> Digest {
         // An error is ignored here: the list of plans reports it, and the other views still work.
         let stored = self.block_on(self.state().plans_fingerprint()).ok();
-        *lock(&self.stored) = stored;
+        *self.stored.lock() = stored;
         let files = self.plan_files().into_iter();
         let files = files.map(|name| (stamp(&self.settings.directory.join(&name)), name));
         // The digest is only compared within this process, so `Debug` output is stable enough.
@@ -120,7 +121,7 @@ impl Workspace {
             functions,
             ..
         } = &self.settings;
-        let mut kept = lock(&self.outline);
+        let mut kept = self.outline.lock();
         match &*kept {
             Some(outline) if outline.sources.is_current(directory) => Ok(outline.clone()),
             _ => Ok(kept
@@ -131,7 +132,7 @@ impl Workspace {
 
     /// Whether the root declares this text, or the state has it in force.
     pub fn has_rule(&self, text: &str) -> bool {
-        let (outline, snapshot) = (lock(&self.outline).clone(), self.state().snapshot());
+        let (outline, snapshot) = (self.outline.lock().clone(), self.state().snapshot());
         let mut declared = outline.iter().flat_map(|outline| &outline.policies);
         let is_signed = snapshot.policies().any(|version| version.text == text);
         is_signed || declared.any(|(policy, _)| policy.text == text)
@@ -141,7 +142,7 @@ impl Workspace {
     /// store.
     pub fn state_view(&self) -> Result<Arc<StateView>> {
         // The last root that loaded will do: an edit in progress does not move its providers.
-        let outline = lock(&self.outline).clone();
+        let outline = self.outline.lock().clone();
         let outline = outline.or_else(|| self.outline().ok());
         let unreleased = outline
             .as_ref()
@@ -149,7 +150,7 @@ impl Workspace {
         let caches = self.settings.installer.schema_caches(unreleased);
         let types = (self.types).get(caches.clone(), || Ok(KnownTypes::open(&caches)))?;
         let snapshot = self.state().snapshot();
-        let key = (state_version(&snapshot), *lock(&self.stored), caches);
+        let key = (state_version(&snapshot), *self.stored.lock(), caches);
         self.state_view.get(key, || {
             Ok(StateView {
                 redactor: Redactor::of_state(types.clone(), &snapshot, &self.state().run().secrets),

@@ -10,6 +10,7 @@ use prometheus::{
 
 use super::cache::Statistics;
 use super::reload::Reloadable;
+use crate::policy::Consequence;
 
 /// The upper bounds of the latency histogram's buckets, in seconds.
 const BUCKETS: [f64; 9] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10.0];
@@ -75,8 +76,10 @@ impl Metrics {
         self.duration.observe(time.as_secs_f64());
     }
 
-    pub fn count_finding(&self, policy: &str, effect: &str) {
-        self.findings.with_label_values(&[policy, effect]).inc();
+    pub fn count_finding(&self, policy: &str, effect: Consequence) {
+        self.findings
+            .with_label_values(&[policy, effect.as_str()])
+            .inc();
     }
 
     pub fn count_reload(&self, what: Reloadable, succeeded: bool) {

@@ -121,7 +121,11 @@ async fn answer(shared: &Arc<WebhookState>, body: Body) -> Result<(Outcome, Stri
         shared
             .metrics
             .count_finding(&entry.policy, entry.consequence());
-        (shared.log)(&format!("{} {}", entry.consequence(), entry.to_line()));
+        (shared.log)(&format!(
+            "{} {}",
+            entry.consequence().as_str(),
+            entry.to_line()
+        ));
     }
     let outcome = match report.refuses() {
         true => Outcome::Denied,

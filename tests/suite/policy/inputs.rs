@@ -1,6 +1,6 @@
 //! Manifests, AdmissionReviews, pravo's plans, and files that are none of them.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::kit::*;
 use crate::support::{Ran, Scratch};
@@ -266,70 +266,6 @@ fn an_audit_of_a_pravo_plan_does_not_skip_what_it_cannot_see() {
     check(NO_DESTROY, &unchanged, "--audit")
         .exits(1)
         .says("pravo policy audit");
-}
-
-/// Large enough to be read in parts, each of which starts at a guess.
-fn large_plan() -> Value {
-    let changes = (0..300).map(|n| {
-        let lookalike = change("inner", "delete", json!({"é": "é".repeat(4000)}));
-        let mut own = change(&format!("n{n}"), "create", json!({"changes": [lookalike]}));
-        if n % 3 == 0 {
-            own = change(
-                &format!("n{n}"),
-                "delete",
-                json!({"text": "x".repeat(20_000)}),
-            );
-        }
-        own["skipped"] = (n == 150).into();
-        own
-    });
-    plan(changes)
-}
-
-#[test]
-fn a_large_plan_has_its_own_changes_and_no_others_however_it_is_laid_out() {
-    let scratch = Scratch::new();
-    scratch.write("r.cue", NO_DESTROY);
-    let plain = large_plan();
-    let decoy = json!({"changes": [change("decoy", "create", json!({}))]});
-    let decoyed = json!({"format": 1, "outputs": decoy, "changes": plain["changes"]});
-    let expected = (0..300).step_by(3).filter(|&n| n != 150);
-    let expected = Vec::from_iter(expected.map(|n| format!("n{n}")));
-    for text in [plain.to_string(), format!("{plain:#}"), decoyed.to_string()] {
-        let ran = scratch
-            .write("plan.json", text)
-            .run("check -p r.cue plan.json --json");
-        let report = ran.exits(5).json();
-        assert_eq!(column(&report, "addr"), expected);
-        assert_eq!(report["summary"]["changes"], 299);
-    }
-}
-
-#[test]
-fn a_fault_late_in_a_large_plan_is_refused() {
-    let scratch = Scratch::new();
-    scratch.write("r.cue", NO_DESTROY);
-    let text = large_plan().to_string();
-    for (damaged, complaint) in [
-        (
-            text.replace(r#""n297","action":"delete""#, r#""n297","action":"drop""#),
-            "expected",
-        ),
-        (
-            text.replace(r#""n297","action":"delete""#, r#""n297","action":"update""#),
-            "no after",
-        ),
-        (
-            format!(r#"{},"changes":[]}}"#, &text[..text.len() - 1]),
-            "duplicate",
-        ),
-        (text[..text.len() - 1].to_owned(), "cut off"),
-    ] {
-        let ran = scratch
-            .write("plan.json", damaged)
-            .run("check -p r.cue plan.json");
-        ran.exits(1).says(complaint);
-    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod hints;
 mod inputs;
 mod kit;
 mod kubernetes;
+mod large_inputs;
 mod loading;
 mod moves;
 mod names;

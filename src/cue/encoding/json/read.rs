@@ -2,22 +2,16 @@
 //! and object.
 
 use std::fmt;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Selection;
-use crate::encoding::{MAX_VALUES, ReadError, check_duplicate_key, line_start};
+use crate::encoding::{FEW_KEYS, KeyCache, MAX_VALUES, ReadError, check_duplicate_key, line_start};
 use crate::number::Number;
 use crate::{Data, Diagnostic, Source, Span};
-
-const RECENT_KEYS: usize = 256;
-/// Up to this many keys, comparing every pair is quicker than hashing them.
-const FEW_KEYS: usize = 16;
 
 pub fn read(source: &Arc<Source>) -> Result<Data, Diagnostic> {
     Reader::default().read_at(source, 0, source.text(), &Selection::All)
@@ -45,8 +39,7 @@ pub struct Reader {
     /// The members of every list and object that is still open, innermost last.
     elements: Vec<Data>,
     fields: Vec<(Arc<str>, Data)>,
-    /// A cache of keys by hash. Documents repeat their keys, so most are shared from here.
-    recent_keys: [Option<Arc<str>>; RECENT_KEYS],
+    keys: KeyCache,
     /// Set from when a number's text arrives until the end of the map that `serde_json` wrapped it
     /// in.
     carried_number: bool,
@@ -65,7 +58,7 @@ impl Default for Reader {
             placeholder: |_| None,
             elements: Vec::new(),
             fields: Vec::new(),
-            recent_keys: [const { None }; RECENT_KEYS],
+            keys: KeyCache::default(),
             carried_number: false,
             met_rounded: false,
             numerals: Default::default(),
@@ -91,11 +84,12 @@ impl Reader {
 
     /// Interns a name in the cache of recent keys.
     pub fn name(&mut self, name: &str) -> Arc<str> {
-        let slot = &mut self.recent_keys[FxBuildHasher.hash_one(name) as usize % RECENT_KEYS];
-        match slot {
-            Some(recent) if &**recent == name => recent.clone(),
-            _ => slot.insert(name.into()).clone(),
-        }
+        self.keys.intern(name)
+    }
+
+    /// How many values the last call of [`Reader::read`] built.
+    pub fn values_read(&self) -> usize {
+        self.values
     }
 
     fn read_at(

@@ -4,14 +4,15 @@
 //! An alias shares its anchor's data, so reading is cheap; but whoever walks the result would pay.
 //! So every node knows its expanded size and depth, and both are limited.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, StrInput, Tag};
-use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
+use super::fields::Fields;
 use super::scalar;
-use crate::encoding::{MAX_DEPTH, MAX_VALUES, ReadError, check_duplicate_key, line_start};
+use crate::encoding::{KeyCache, MAX_DEPTH, MAX_VALUES, ReadError, line_start};
 use crate::{Data, Diagnostic, Source};
 
 /// How many values aliases may add to a stream, beyond one for each byte of its text.
@@ -37,23 +38,18 @@ pub fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
     Parser::new_from_str_with_options(text, options)
 }
 
-/// Reads a stream as cue does: `yes` and `off` are strings.
-pub fn read(source: &Arc<Source>) -> Result<Vec<Data>, Diagnostic> {
-    let documents = Reader::new(source, false).stream()?;
-    Ok(documents.into_iter().map(|each| each.data).collect())
+/// Whose reading of YAML to follow, where readers differ.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Cue,
+    Kubectl,
 }
 
-/// Reads a stream as kubectl does: `yes` and `off` are booleans, and a tag such as `!Ref` is passed
-/// over. An empty document is null.
-pub fn documents(source: &Arc<Source>) -> Result<Vec<Document>, Diagnostic> {
-    // To kubectl these end a line, so one in a comment would hide a field from everyone else.
-    let text = Some(source.text()).filter(|text| !text.is_ascii());
-    if let Some(at) = text.and_then(|text| text.find(['\u{85}', '\u{2028}', '\u{2029}'])) {
-        let why =
-            r"a Unicode line separator, on which readers disagree; in quotes, write \N, \L or \P";
-        return Err(ReadError::invalid(why).at("YAML", source, at));
-    }
-    Reader::new(source, true).stream()
+/// The documents in a part of a stream. Their lines are counted from the start of the part.
+pub struct Part {
+    pub documents: Vec<Document>,
+    /// How many lines the part has.
+    pub lines: u32,
 }
 
 /// A value, with its size and height once aliases are expanded.
@@ -64,43 +60,60 @@ struct Node {
     height: usize,
 }
 
-struct Reader<'a> {
+impl Node {
+    fn scalar(data: Data, text: &str) -> Node {
+        let (size, height) = (1 + text.len() / BYTES_PER_VALUE, 0);
+        Node { data, size, height }
+    }
+}
+
+pub struct Reader<'a> {
     source: &'a Arc<Source>,
+    /// Where the part that is read starts in the source.
+    start: usize,
     parser: Parser<'a, StrInput<'a>>,
     as_kubectl: bool,
     anchors: FxHashMap<usize, Node>,
     /// How many more values aliases may add.
     allowance: usize,
-    values: usize,
+    values_left: usize,
+    keys: KeyCache,
     /// [`Document::item_lines`] of the document that is being read.
     item_lines: Vec<u32>,
     is_in_items: bool,
 }
 
-/// A field's value, and whether it came from a `<<` merge.
-type Fields = IndexMap<Arc<str>, (Data, bool)>;
-
 type ReadResult<T> = Result<T, Diagnostic>;
 
 impl<'a> Reader<'a> {
-    fn new(source: &'a Arc<Source>, as_kubectl: bool) -> Reader<'a> {
+    /// A reader of a part of the source, with that part's share of each limit.
+    pub fn new(source: &'a Arc<Source>, part: Range<usize>, dialect: Dialect) -> Reader<'a> {
+        let share = |limit: usize| {
+            let whole = source.text().len().max(1) as u64;
+            (limit as u64 * part.len().max(1) as u64 / whole) as usize
+        };
         Reader {
             item_lines: Vec::new(),
             is_in_items: false,
             source,
-            parser: parser(source.text()),
-            as_kubectl,
+            start: part.start,
+            as_kubectl: dialect == Dialect::Kubectl,
             anchors: FxHashMap::default(),
-            values: 0,
-            allowance: ALIAS_ALLOWANCE + source.text().len(),
+            keys: KeyCache::default(),
+            values_left: share(MAX_VALUES),
+            allowance: share(ALIAS_ALLOWANCE) + part.len(),
+            parser: parser(&source.text()[part]),
         }
     }
 
-    fn stream(mut self) -> ReadResult<Vec<Document>> {
+    pub fn read(mut self) -> ReadResult<Part> {
         let mut documents = Vec::new();
         loop {
             match self.next()? {
-                (Event::StreamEnd { .. }, _) => return Ok(documents),
+                (Event::StreamEnd { .. }, end) => {
+                    let lines = end.line().saturating_sub(1) as u32;
+                    return Ok(Part { documents, lines });
+                }
                 (
                     Event::StreamStart { .. }
                     | Event::DocumentStart { .. }
@@ -128,20 +141,19 @@ impl<'a> Reader<'a> {
     }
 
     fn locate(&self, fault: ReadError, at: Marker) -> Diagnostic {
-        let text = self.source.text();
+        let text = &self.source.text()[self.start..];
         let line = line_start(text, at.line());
         let column: usize = text[line..]
             .chars()
             .take(at.col())
             .map(char::len_utf8)
             .sum();
-        fault.at("YAML", self.source, line + column)
+        fault.at("YAML", self.source, self.start + line + column)
     }
 
     fn node(&mut self, event: Event<'a>, at: Marker, depth: usize) -> ReadResult<Node> {
-        self.values += 1;
+        self.count_value(at)?;
         let (anchor, node) = match event {
-            _ if self.values > MAX_VALUES => return Err(self.locate(ReadError::too_many(), at)),
             Event::Alias { anchor_id, .. } => {
                 let node = self.alias(anchor_id, depth);
                 return node.map_err(|fault| self.locate(fault, at));
@@ -154,12 +166,8 @@ impl<'a> Reader<'a> {
                 ..
             } => {
                 let data = self.scalar(&text, style, tag.as_deref());
-                let node = Node {
-                    data: data.map_err(|fault| self.locate(fault, at))?,
-                    size: 1 + text.len() / BYTES_PER_VALUE,
-                    height: 0,
-                };
-                (anchor, node)
+                let data = data.map_err(|fault| self.locate(fault, at))?;
+                (anchor, Node::scalar(data, &text))
             }
             _ if depth >= MAX_DEPTH => return Err(self.locate(ReadError::too_deep(), at)),
             Event::SequenceStart { anchor_id, .. } => (anchor_id, self.sequence(depth + 1)?),
@@ -220,12 +228,11 @@ impl<'a> Reader<'a> {
     }
 
     fn mapping(&mut self, depth: usize) -> ReadResult<Node> {
-        let (mut fields, mut size, mut height) = (Fields::new(), 1, 1);
+        let (mut fields, mut size, mut height) = (Fields::default(), 1, 1);
         loop {
             let (event, key_at) = self.next()?;
             if matches!(event, Event::MappingEnd { .. }) {
-                let fields = fields.into_iter().map(|(name, (value, _))| (name, value));
-                let data = fields.collect();
+                let data = fields.into_data();
                 return Ok(Node { data, size, height });
             }
             let is_merge = event.tag().is_none()
@@ -239,9 +246,9 @@ impl<'a> Reader<'a> {
             size += key.size + value.size;
             height = height.max(value.height + 1);
             let added = if is_merge {
-                merge(&mut fields, &value.data)
+                fields.merge(&value.data)
             } else {
-                insert(&mut fields, key.data, value.data)
+                fields.insert(key.data, value.data)
             };
             added.map_err(|fault| self.locate(fault, key_at))?;
         }
@@ -250,47 +257,26 @@ impl<'a> Reader<'a> {
     /// A key such as `on` or `0x10` keeps its spelling.
     fn key(&mut self, mut event: Event<'a>, at: Marker, depth: usize) -> ReadResult<Node> {
         if let Event::Scalar {
-            value: text, style, ..
+            value: text,
+            style,
+            anchor_id,
+            tag,
+            ..
         } = &mut event
             && !matches!(scalar::resolve(text), Some(Ok(Data::Null | Data::Bool(_))))
         {
+            if *anchor_id == 0 && tag.is_none() {
+                self.count_value(at)?;
+                return Ok(Node::scalar(Data::String(self.keys.intern(text)), text));
+            }
             *style = ScalarStyle::single_quoted();
         }
         self.node(event, at, depth)
     }
-}
 
-fn insert(fields: &mut Fields, key: Data, value: Data) -> Result<(), ReadError> {
-    let name = match key {
-        Data::String(name) => name,
-        Data::Null => "null".into(),
-        Data::Bool(value) => value.to_string().into(),
-        Data::Number(number) => number.to_string().into(),
-        other => {
-            return Err(ReadError::invalid(format!(
-                "a key cannot be a {}",
-                other.kind()
-            )));
-        }
-    };
-    if let Some((earlier, false)) = fields.get(&name) {
-        return check_duplicate_key(&name, earlier, &value);
+    fn count_value(&mut self, at: Marker) -> ReadResult<()> {
+        let left = self.values_left.checked_sub(1);
+        self.values_left = left.ok_or_else(|| self.locate(ReadError::too_many(), at))?;
+        Ok(())
     }
-    fields.insert(name, (value, false));
-    Ok(())
-}
-
-/// As in cue and Kubernetes, a merge overrides the keys above it and yields to those below it.
-/// Of several mappings, the first wins.
-fn merge(fields: &mut Fields, value: &Data) -> Result<(), ReadError> {
-    let mappings = value.as_list().unwrap_or(std::slice::from_ref(value));
-    for mapping in mappings.iter().rev() {
-        let merged = mapping.as_struct();
-        let merged =
-            merged.ok_or_else(|| ReadError::invalid("<< takes a mapping or a list of them"))?;
-        for (name, value) in merged {
-            fields.insert(name.clone(), (value.clone(), true));
-        }
-    }
-    Ok(())
 }

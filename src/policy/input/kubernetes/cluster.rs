@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use pravo_cue::{Data, Kind};
 
 use super::{ObjectIdentity, at, string_at};
+use crate::model::Action;
 use crate::policy::document::{Document, KeyValues, UNKNOWN};
 use crate::policy::input::{Input, InputKind};
 
@@ -203,7 +204,7 @@ impl Input {
         let changes = audited.0.iter().map(|object| {
             let sides = ["before", "after"].map(|side| (side, object.values().clone()));
             let mut change =
-                ObjectIdentity::of(object.values()).change("update", sides.into(), vec![]);
+                ObjectIdentity::of(object.values()).change(Action::Update, sides.into(), vec![]);
             change.flags.audit = true;
             change
         });
@@ -221,7 +222,8 @@ impl Document {
     /// about the object is unknown.
     pub(in crate::policy) fn of_any_audit(kind: [&str; 3]) -> Option<Data> {
         let sides = ["before", "after", "sensitive"].map(|side| (side, UNKNOWN));
-        let mut change = ObjectIdentity::any(kind).change("update", sides.into(), KeyValues::new());
+        let mut change =
+            ObjectIdentity::any(kind).change(Action::Update, sides.into(), KeyValues::new());
         change.flags.audit = true;
         let resources = ("resources", Data::Unknown(Kind::LIST));
         let head = [("now", TEXT), ("created", TEXT), resources];

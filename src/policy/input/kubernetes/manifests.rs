@@ -2,9 +2,11 @@
 
 use pravo_cue::Data;
 use pravo_cue::encoding::yaml;
+use pravo_cue::parallel::map_in_parallel;
 
 use super::review::{is_review, read_review};
 use super::{ObjectIdentity, string_at};
+use crate::model::Action;
 use crate::policy::document::{Document, KeyValues};
 use crate::policy::input::{InputError, InputKind, ReadOptions, not_an_input, object_locations};
 
@@ -14,6 +16,16 @@ const KUSTOMIZE: &str = "kustomize.config.k8s.io";
 struct ManifestObject {
     data: Data,
     line: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum ManifestFault {
+    #[error("the document at line {0} lacks apiVersion or kind")]
+    LacksNames(u32),
+    #[error("the List at line {0} has no items")]
+    LacksItems(u32),
+    #[error("an AdmissionReview must be alone in its file")]
+    ReviewAmongOthers,
 }
 
 pub fn read(
@@ -26,7 +38,10 @@ pub fn read(
         [] => return Err(not_an_input(name, "it is empty")),
         [only] if is_review(&only.data) => return read_review(name, &only.data, reading.now),
         all @ [first, ..] if !all.iter().any(|it| is_meant_as_object(&it.data)) => {
-            return Err(not_an_input(name, &lacks_names(first.line)));
+            return Err(not_an_input(
+                name,
+                &ManifestFault::LacksNames(first.line).to_string(),
+            ));
         }
         all if all
             .iter()
@@ -47,12 +62,19 @@ pub fn read(
             &document.item_lines,
             &mut objects,
         )
-        .map_err(|why| unrecognised(name, why))?;
+        .map_err(|fault| InputError::Unrecognised {
+            name: name.to_owned(),
+            why: fault.to_string(),
+        })?;
     }
-    let changes = objects.iter().map(|ManifestObject { data, .. }| {
-        ObjectIdentity::of(data).change("create", vec![("after", data.clone())], KeyValues::new())
+    let changes = map_in_parallel(&objects, |_, ManifestObject { data, .. }, (): &mut ()| {
+        ObjectIdentity::of(data).change(
+            Action::Create,
+            vec![("after", data.clone())],
+            KeyValues::new(),
+        )
     });
-    let document = Document::new(reading.now, changes.collect(), KeyValues::new());
+    let document = Document::new(reading.now, changes, KeyValues::new());
     let lines = objects.iter().map(|object| object.line);
     let form = InputKind::Manifest(object_locations(name, lines));
     let document = document.with_resources_from(move || {
@@ -71,21 +93,21 @@ fn collect(
     line: u32,
     lines: &[u32],
     found: &mut Vec<ManifestObject>,
-) -> Result<(), String> {
+) -> Result<(), ManifestFault> {
     let (Some(version), Some(kind)) = (
         string_at(&data, &["apiVersion"]),
         string_at(&data, &["kind"]),
     ) else {
-        return Err(lacks_names(line));
+        return Err(ManifestFault::LacksNames(line));
     };
     if is_review(&data) {
-        return Err("an AdmissionReview must be alone in its file".to_owned());
+        return Err(ManifestFault::ReviewAmongOthers);
     }
     let items = data.get("items").and_then(Data::as_list);
     let item_kind = kind.strip_suffix("List").unwrap_or(kind);
     let is_list = item_kind != kind;
     if kind == "List" && items.is_none() && data.get("items") != Some(&Data::Null) {
-        return Err(format!("the List at line {line} has no items"));
+        return Err(ManifestFault::LacksItems(line));
     }
     if kind != "List" && (items.is_none() || !is_list) {
         let data = data.clone();
@@ -124,13 +146,4 @@ fn is_meant_as_object(data: &Data) -> bool {
             && ["metadata", "spec", "items", "request"]
                 .into_iter()
                 .any(has)
-}
-
-fn lacks_names(line: u32) -> String {
-    format!("the document at line {line} lacks apiVersion or kind")
-}
-
-fn unrecognised(name: &str, why: String) -> InputError {
-    let name = name.to_owned();
-    InputError::Unrecognised { name, why }
 }

@@ -15,7 +15,7 @@ pub use manifests::read;
 pub use review::{AdmissionRequest, read_review};
 
 use super::marks;
-use crate::model::{AttrPath, AttrStep, Mode, api_version};
+use crate::model::{Action, AttrPath, AttrStep, Mode, api_version};
 use crate::policy::document::{self, Change, ChangeFlags, KeyValues, unless_empty};
 
 /// `kubectl apply` keeps a copy of the whole object here, a Secret's data included.
@@ -60,7 +60,7 @@ impl<'a> ObjectIdentity<'a> {
     }
 
     /// An entry of `changes`. `sides` are its `before` and `after`.
-    fn change(&self, action: &'static str, sides: KeyValues, mut keys: KeyValues) -> Change {
+    fn change(&self, action: Action, sides: KeyValues, mut keys: KeyValues) -> Change {
         let sides = Vec::from_iter(sides.into_iter().map(|(key, it)| (key, without_nulls(it))));
         let sensitive = sides.iter().flat_map(|(_, side)| secrets(self.kind, side));
         let mut sensitive = Vec::from_iter(sensitive);

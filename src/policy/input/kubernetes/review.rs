@@ -7,6 +7,7 @@ use pravo_cue::Data;
 
 use super::cluster::{ClusterView, ObjectEdit, ObjectWrite, with, without, without_metadata};
 use super::{ObjectIdentity, at, name_of, string_at};
+use crate::model::Action;
 use crate::policy::document::{Document, KeyValues, UNKNOWN, text_key};
 use crate::policy::input::{InputError, InputKind, unusable};
 
@@ -74,10 +75,10 @@ pub fn read_review(
     let after = new.map(|object| ("after", object.clone()));
     let written = || after.clone().ok_or_else(|| lacks("request.object"));
     let (action, sides) = match required(&["operation"])? {
-        "CREATE" => ("create", vec![written()?]),
-        "UPDATE" => ("update", vec![before, written()?]),
-        "DELETE" => ("delete", vec![before]),
-        "CONNECT" => ("call", KeyValues::from_iter(after)),
+        "CREATE" => (Action::Create, vec![written()?]),
+        "UPDATE" => (Action::Update, vec![before, written()?]),
+        "DELETE" => (Action::Delete, vec![before]),
+        "CONNECT" => (Action::Call, KeyValues::from_iter(after)),
         other => {
             return Err(unusable(
                 name,
@@ -113,7 +114,8 @@ pub fn read_review(
         uid: string_at(request, &["uid"]).unwrap_or_default().to_owned(),
         is_dry_run,
         write: write_of(request, identity, action, [old, new]).map(Arc::new),
-        only_removes_finalizers: action == "update" && old.zip(new).is_some_and(only_finalizes),
+        only_removes_finalizers: action == Action::Update
+            && old.zip(new).is_some_and(only_finalizes),
         cluster: None,
     };
     let document = Document::new(now, vec![change], KeyValues::from_iter(actor));
@@ -126,7 +128,7 @@ pub fn read_review(
 fn write_of(
     request: &Data,
     mut identity: ObjectIdentity,
-    action: &str,
+    action: Action,
     [old, new]: [Option<&Data>; 2],
 ) -> Option<ObjectWrite> {
     let resource = |key| string_at(request, &["resource", key]).unwrap_or_default();
@@ -134,8 +136,8 @@ fn write_of(
     let scaled = (SCALED.into_iter().find(is_addressed)).filter(|_| identity.kind == "Scale");
     let lasting = |side: Option<&Data>| side.map(|it| without_metadata(it, &[]));
     let edit = match (action, new, scaled) {
-        ("delete", ..) => ObjectEdit::Remove,
-        ("call", ..) | (_, None, _) => return None,
+        (Action::Delete, ..) => ObjectEdit::Remove,
+        (Action::Call, ..) | (_, None, _) => return None,
         (_, Some(new), Some([kind, group, _])) => {
             (identity.kind, identity.group) = (kind, group);
             // A Scale leaves out a zero.
@@ -147,8 +149,8 @@ fn write_of(
     Some(ObjectWrite {
         key: identity.key(),
         version: identity.version.to_owned(),
-        base_revision: (action != "create").then(|| revision.unwrap_or_default().to_owned()),
-        has_effect: action != "update" || lasting(old) != lasting(new),
+        base_revision: (action != Action::Create).then(|| revision.unwrap_or_default().to_owned()),
+        has_effect: action != Action::Update || lasting(old) != lasting(new),
         edit,
     })
 }

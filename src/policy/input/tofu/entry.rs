@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
+use pravo_cue::encoding::KeyCache;
 use pravo_cue::encoding::json::{Reader, Selection};
 use pravo_cue::{Data, Diagnostic};
 
 use super::address::InstanceAddress;
-use super::json::Entry;
+use super::json::{Actions, Entry};
 use super::providers;
 use super::references::LazyReferences;
 use super::sides::Sides;
-use crate::model::Mode;
+use crate::model::{Action, Mode};
 use crate::policy::document::{
-    self, Change, ChangeDetails, ChangeFlags, ChangeNotes, KeyValues, PreviousAddress, UNKNOWN,
-    strings,
+    Change, ChangeDetails, ChangeFlags, ChangeNotes, KeyValues, PreviousAddress, UNKNOWN, strings,
 };
 use crate::policy::input::{InputError, unusable};
-use crate::policy::rule::ActionSet;
 
-/// The keys of a change: `known` are ready, and the rest are built on demand.
+/// The keys of a change, most of which are built on demand.
 pub struct TofuDetails {
-    pub known: KeyValues,
-    pub action: &'static str,
+    pub provider: Option<Arc<str>>,
+    pub requires_replace: Option<Data>,
+    pub action: Action,
     pub references: Arc<LazyReferences>,
     /// What the rules read of a change.
     pub reads: Arc<Selection>,
@@ -30,21 +30,24 @@ pub struct TofuDetails {
     pub notes: Option<Box<ChangeNotes>>,
 }
 
-pub fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
-    let actions: Vec<_> = entry.change.actions.iter().map(String::as_str).collect();
-    Ok(match (entry.mode, &actions[..]) {
-        (Mode::Data, ["no-op"]) if entry.change.after.is_some() => "read",
-        (_, ["no-op"]) if entry.previous_address.is_some() => "move",
-        (_, ["no-op"]) => "no-op",
-        (_, ["delete"]) => "delete",
-        (_, ["forget"]) => "forget",
-        (Mode::Managed, ["create"] | ["create", "forget"] | ["forget", "create"]) => "create",
-        (Mode::Managed, ["update"]) => "update",
-        (Mode::Managed, ["delete", "create"] | ["create", "delete"]) => "replace",
-        (Mode::Data, ["read" | "create" | "update"]) => "read",
-        (Mode::Ephemeral, ["open"]) => "open",
-        _ => {
-            let why = format!("{} has the unknown actions {actions:?}", entry.address);
+pub fn action(entry: &Entry, name: &str) -> Result<Action, InputError> {
+    Ok(match (entry.mode, &entry.change.actions) {
+        (Mode::Data, Actions::NoOp) if entry.change.after.is_some() => Action::Read,
+        (_, Actions::NoOp) if entry.previous_address.is_some() => Action::Move,
+        (_, Actions::NoOp) => Action::NoOp,
+        (_, Actions::Delete) => Action::Delete,
+        (_, Actions::Forget) => Action::Forget,
+        (Mode::Managed, Actions::Create | Actions::CreateAndForget) => Action::Create,
+        (Mode::Managed, Actions::Update) => Action::Update,
+        (Mode::Managed, Actions::DeleteThenCreate | Actions::CreateThenDelete) => Action::Replace,
+        (Mode::Data, Actions::Read | Actions::Create | Actions::Update) => Action::Read,
+        (Mode::Ephemeral, Actions::Open) => Action::Open,
+        (_, Actions::Unknown(words)) => {
+            let why = format!("{} has the unknown actions {words:?}", entry.address);
+            return Err(unusable(name, why));
+        }
+        (mode, _) => {
+            let why = format!("{} has unknown actions for the mode {mode}", entry.address);
             return Err(unusable(name, why));
         }
     })
@@ -54,62 +57,59 @@ pub fn action(entry: &Entry, name: &str) -> Result<&'static str, InputError> {
 /// their changes, and new ones list that of a `check` block, which the apply repeats.
 pub fn is_read(entry: &Entry, sides: &Sides, is_old: bool) -> bool {
     let is_check = entry.action_reason.as_deref() == Some("read_because_check_nested");
-    entry.change.actions == ["no-op"] || (is_old || is_check) && !sides.has_unknowns()
+    entry.change.actions == Actions::NoOp || (is_old || is_check) && !sides.has_unknowns()
 }
 
 /// Whether the object exists after the apply. One that was found to be gone already is listed as
 /// unchanged, with no values.
-pub fn remains(entry: &Entry, action: &str) -> bool {
+pub fn remains(entry: &Entry, action: Action) -> bool {
     match action {
-        "delete" | "forget" => false,
-        "no-op" | "move" => entry.change.before.or(entry.change.after).is_some(),
+        Action::Delete | Action::Forget => false,
+        Action::NoOp | Action::Move => entry.change.before.or(entry.change.after).is_some(),
         _ => true,
     }
 }
 
-pub fn require_values(entry: &Entry, action: &str, name: &str) -> Result<(), InputError> {
-    let ((has_before, has_after), delta) = (ActionSet::sides(action), &entry.change);
+pub fn require_values(entry: &Entry, action: Action, name: &str) -> Result<(), InputError> {
+    let delta = &entry.change;
     // Terraform 0.12.0 also leaves out an `after` of which every attribute is unknown.
-    let is_unknown = delta
-        .after_unknown
-        .is_some_and(|marks| marks.get().contains("true"));
-    let lacks_after = has_after && delta.after.is_none() && !is_unknown;
-    if entry.mode == Mode::Managed && (lacks_after || has_before && delta.before.is_none()) {
+    let is_unknown = || {
+        delta
+            .after_unknown
+            .is_some_and(|marks| marks.get().contains("true"))
+    };
+    let lacks_after = action.has_after() && delta.after.is_none() && !is_unknown();
+    if entry.mode == Mode::Managed && (lacks_after || action.has_before() && delta.before.is_none())
+    {
         let why = format!("the {action} of {} lacks its values", entry.address);
         return Err(unusable(name, why));
     }
     Ok(())
 }
 
-/// The keys that are cheap to build at once: `provider` and `requires_replace`.
-pub fn eager_keys(entry: &Entry, action: &str, is_abridged: bool) -> KeyValues {
-    let mut known = KeyValues::new();
-    match &entry.provider_name {
-        Some(name) if name.contains('/') => known.push(("provider", Data::String(name.clone()))),
-        Some(name) if !name.is_empty() => {
-            known.push(("provider", providers::full_name(name).into()))
-        }
-        _ => {}
-    }
-    if action == "replace" {
-        let paths = entry.change.replace_paths.as_deref();
+pub fn provider(entry: &Entry, names: &mut KeyCache) -> Option<Arc<str>> {
+    let name = entry.provider().filter(|name| !name.is_empty())?;
+    Some(match name.contains('/') {
+        true => names.intern(name),
+        false => providers::full_name(name).into(),
+    })
+}
+
+pub fn requires_replace(entry: &Entry, is_abridged: bool) -> Data {
+    match &entry.change.replace_paths {
+        Some(paths) => strings(paths),
         // Format 0.1 does not say what forces a replacement.
-        let unsaid = if is_abridged {
-            UNKNOWN
-        } else {
-            Data::List([].into())
-        };
-        known.push(("requires_replace", paths.map_or(unsaid, strings)));
+        None if is_abridged => UNKNOWN,
+        None => Data::List([].into()),
     }
-    known
 }
 
 /// The notes for reviewers, or `None` if there are none, as for most changes.
 pub fn notes(entry: &Entry) -> Option<Box<ChangeNotes>> {
     let (actions, import) = (&entry.change.actions, entry.change.importing.as_ref());
     let notes = ChangeNotes {
-        creates_first: actions == &["create", "delete"],
-        forgets: actions.iter().any(|action| action == "forget"),
+        creates_first: *actions == Actions::CreateThenDelete,
+        forgets: matches!(actions, Actions::Forget | Actions::CreateAndForget),
         action_reason: entry.action_reason.clone(),
         import: import.and_then(|it| it.id.clone().or_else(|| it.identity.clone())),
         deposed: entry.deposed.clone(),
@@ -117,12 +117,17 @@ pub fn notes(entry: &Entry) -> Option<Box<ChangeNotes>> {
     (notes != ChangeNotes::default()).then(|| notes.into())
 }
 
-pub fn change(entry: &Entry, flags: ChangeFlags, details: TofuDetails) -> Change {
+pub fn change(
+    entry: &Entry,
+    flags: ChangeFlags,
+    details: TofuDetails,
+    names: &mut KeyCache,
+) -> Change {
     Change {
         addr: entry.address.clone(),
         mode: entry.mode,
-        type_name: entry.type_name.clone(),
-        name: entry.name.clone(),
+        type_name: names.intern(&entry.type_name),
+        name: names.intern(&entry.name),
         action: details.action,
         flags,
         previous: entry.previous_address.as_ref().map(previous),
@@ -140,7 +145,19 @@ fn previous(address: &Arc<str>) -> Arc<PreviousAddress> {
 
 impl ChangeDetails for TofuDetails {
     fn read(&self, reader: &mut Reader, wanted: &Selection) -> Result<KeyValues, Diagnostic> {
-        let mut keys = document::selected_keys(&self.known, wanted);
+        let mut keys = KeyValues::new();
+        if wanted.of("provider").is_some() {
+            keys.extend(
+                self.provider
+                    .clone()
+                    .map(|name| ("provider", Data::String(name))),
+            );
+        }
+        keys.extend(
+            self.requires_replace
+                .clone()
+                .map(|paths| ("requires_replace", paths)),
+        );
         keys.extend(self.references.keys(self.index, wanted, &self.reads));
         keys.extend(self.sides().keys(self.action, reader, wanted)?);
         Ok(keys)

@@ -8,31 +8,55 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
+use smallvec::SmallVec;
 
 use super::configuration::Configuration;
+use super::instances::{self, PlanOutline, Values};
 use crate::model::{AttrPath, Mode, Value};
+use crate::policy::input::error::JsonError;
 use crate::policy::input::{InputError, unusable};
 
-/// The top level of the plan's JSON.
+/// The top level of the plan's outline.
 #[derive(Deserialize)]
-pub struct Head<'a> {
-    pub format_version: String,
-    /// Read only to refuse a manifest, which has this key.
+struct TopLevel<'o> {
+    format_version: String,
     kind: Option<IgnoredAny>,
-    pub timestamp: Option<String>,
+    timestamp: Option<String>,
     #[serde(default)]
+    errored: bool,
+    complete: Option<bool>,
+    #[serde(borrow)]
+    variables: Option<&'o RawValue>,
+    planned_values: Option<&'o RawValue>,
+    resource_changes: Option<&'o RawValue>,
+    resource_drift: Option<&'o RawValue>,
+    output_changes: Option<&'o RawValue>,
+    relevant_attributes: Option<&'o RawValue>,
+    prior_state: Option<&'o RawValue>,
+    checks: Option<&'o RawValue>,
+    configuration: Option<&'o RawValue>,
+}
+
+/// What is read of a plan.
+pub struct PlanJson<'a> {
+    pub format_version: String,
+    /// Only a manifest has a `kind`.
+    has_kind: bool,
+    /// It has `planned_values` or `resource_changes`, which a state lacks.
+    has_plan: bool,
+    pub timestamp: Option<String>,
     errored: bool,
     /// Terraform says `false` if resources were left out, by `-target` or by deferring them.
     pub complete: Option<bool>,
     pub variables: Option<BTreeMap<String, Variable>>,
-    #[serde(borrow)]
-    planned_values: Option<&'a RawValue>,
-    pub resource_changes: Option<Vec<Entry<'a>>>,
+    /// The entries of `resource_changes`, in runs.
+    changes: Vec<Vec<Entry<'a>>>,
     pub resource_drift: Option<Vec<Drifted>>,
     pub output_changes: Option<BTreeMap<String, Delta<'a>>>,
     pub relevant_attributes: Option<Vec<Relevant>>,
-    prior_state: Option<&'a RawValue>,
-    checks: Option<&'a RawValue>,
+    /// The planned values and those of the prior state, as far as they matter.
+    pub values: [Values<'a>; 2],
+    checks: Vec<Check>,
     pub configuration: Option<Configuration>,
 }
 
@@ -59,10 +83,12 @@ pub struct Entry<'a> {
     pub deposed: Option<String>,
     pub action_reason: Option<String>,
     pub mode: Mode,
-    #[serde(rename = "type")]
-    pub type_name: Arc<str>,
-    pub name: Arc<str>,
-    pub provider_name: Option<Arc<str>>,
+    #[serde(borrow, rename = "type")]
+    pub type_name: Cow<'a, str>,
+    #[serde(borrow)]
+    pub name: Cow<'a, str>,
+    #[serde(borrow)]
+    pub provider_name: Option<Text<'a>>,
     #[serde(borrow)]
     pub change: Delta<'a>,
 }
@@ -70,7 +96,7 @@ pub struct Entry<'a> {
 /// The `change` of a resource, or the change of an output.
 #[derive(Default, Deserialize)]
 pub struct Delta<'a> {
-    pub actions: Vec<String>,
+    pub actions: Actions,
     #[serde(borrow)]
     pub before: Option<&'a RawValue>,
     pub after: Option<&'a RawValue>,
@@ -79,6 +105,28 @@ pub struct Delta<'a> {
     pub after_sensitive: Option<&'a RawValue>,
     pub replace_paths: Option<Vec<AttrPath>>,
     pub importing: Option<Box<Importing>>,
+}
+
+/// A string, which is borrowed unless it has escapes. A bare `Cow` in an `Option` never is.
+#[derive(Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+/// The list `actions` of a change.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(from = "Vec<Text<'de>>")]
+pub enum Actions {
+    #[default]
+    NoOp,
+    Create,
+    Read,
+    Update,
+    Delete,
+    Forget,
+    Open,
+    DeleteThenCreate,
+    CreateThenDelete,
+    CreateAndForget,
+    Unknown(Box<[String]>),
 }
 
 /// A `check` block or a condition, and likewise each of its instances.
@@ -97,96 +145,88 @@ pub struct Importing {
     pub identity: Option<Value>,
 }
 
-#[derive(Deserialize)]
-struct State<'a> {
-    #[serde(borrow)]
-    values: Option<Values<'a>>,
+impl From<Vec<Text<'_>>> for Actions {
+    fn from(words: Vec<Text>) -> Actions {
+        let words = SmallVec::<[&str; 2]>::from_iter(words.iter().map(|word| &*word.0));
+        match words[..] {
+            ["no-op"] => Actions::NoOp,
+            ["create"] => Actions::Create,
+            ["read"] => Actions::Read,
+            ["update"] => Actions::Update,
+            ["delete"] => Actions::Delete,
+            ["forget"] => Actions::Forget,
+            ["open"] => Actions::Open,
+            ["delete", "create"] => Actions::DeleteThenCreate,
+            ["create", "delete"] => Actions::CreateThenDelete,
+            ["create", "forget"] | ["forget", "create"] => Actions::CreateAndForget,
+            _ => Actions::Unknown(words.iter().map(|&word| word.to_owned()).collect()),
+        }
+    }
 }
 
-/// The objects of a state, or those that are planned.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Values<'a> {
-    pub outputs: BTreeMap<String, Output>,
-    #[serde(borrow)]
-    root_module: Module<'a>,
+impl Entry<'_> {
+    pub fn provider(&self) -> Option<&str> {
+        self.provider_name.as_ref().map(|name| &*name.0)
+    }
 }
 
-#[derive(Deserialize)]
-pub struct Output {
-    #[serde(default)]
-    pub sensitive: bool,
-}
+impl<'a> PlanJson<'a> {
+    pub fn read(text: &'a str) -> Result<PlanJson<'a>, JsonError> {
+        let outline: PlanOutline<'a> = instances::outline(text);
+        let top: TopLevel = outline.skim(outline.text())?;
+        let changes = top
+            .resource_changes
+            .map(|list| instances::entries(&outline, list));
+        let mut plan = PlanJson {
+            format_version: top.format_version,
+            has_kind: top.kind.is_some(),
+            has_plan: top.planned_values.or(top.resource_changes).is_some(),
+            timestamp: top.timestamp,
+            errored: top.errored,
+            complete: top.complete,
+            variables: outline.read_optional(top.variables)?,
+            changes: changes.transpose()?.unwrap_or_default(),
+            resource_drift: outline.read_optional(top.resource_drift)?,
+            output_changes: outline.read_optional(top.output_changes)?,
+            relevant_attributes: outline.read_optional(top.relevant_attributes)?,
+            values: Default::default(),
+            // OpenTofu calls this part of its format experimental, so another form is no error.
+            checks: outline
+                .read_optional(top.checks)
+                .ok()
+                .flatten()
+                .unwrap_or_default(),
+            configuration: outline.read_optional(top.configuration)?,
+        };
+        // The planned values repeat `resource_changes`, unless the plan is old or has no changes.
+        let has_changes = plan.changes().next().is_some();
+        if let Some(planned) = top.planned_values.filter(|_| plan.is_old() || !has_changes) {
+            plan.values[0] = Values::read(&outline, planned)?;
+        }
+        // The prior state adds only data sources, and the outputs of an old plan.
+        let has_data = (plan.configuration.as_ref()).is_none_or(Configuration::has_data_sources);
+        if let Some(state) = top.prior_state.filter(|_| plan.is_old() || has_data) {
+            plan.values[1] = Values::of_state(&outline, state)?;
+        }
+        Ok(plan)
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Module<'a> {
-    address: String,
-    #[serde(borrow)]
-    resources: Vec<Object<'a>>,
-    child_modules: Vec<Module<'a>>,
-}
+    pub fn changes(&self) -> impl Iterator<Item = &Entry<'a>> + Clone {
+        self.changes.iter().flatten()
+    }
 
-#[derive(Deserialize)]
-struct Object<'a> {
-    #[serde(borrow)]
-    address: Cow<'a, str>,
-    mode: Mode,
-    #[serde(borrow, rename = "type")]
-    type_name: Cow<'a, str>,
-    #[serde(borrow)]
-    name: Cow<'a, str>,
-    index: Option<&'a RawValue>,
-    provider_name: Option<&'a RawValue>,
-    values: Option<&'a RawValue>,
-    sensitive_values: Option<&'a RawValue>,
-}
-
-impl<'a> Head<'a> {
     /// Formats 0.1 and 0.2, which Terraform wrote from 0.12 to 1.0.
     pub fn is_old(&self) -> bool {
         self.format_version.starts_with("0.")
     }
 
-    /// The planned values repeat `resource_changes`, so they are parsed only for an old plan or one
-    /// without changes.
-    pub fn planned_values(&self) -> serde_json::Result<Values<'a>> {
-        let has_changes = self
-            .resource_changes
-            .as_ref()
-            .is_some_and(|all| !all.is_empty());
-        let needed = self
-            .planned_values
-            .filter(|_| self.is_old() || !has_changes);
-        needed.map_or(Ok(Values::default()), |text| {
-            serde_json::from_str(text.get())
-        })
+    /// Format 0.1, which leaves out much of what later ones say.
+    pub fn is_abridged(&self) -> bool {
+        self.format_version == "0.1"
     }
 
-    /// The prior state is as long as the changes, so it is parsed only if it has data sources, or
-    /// for the outputs of an old plan.
-    pub fn prior_values(&self) -> serde_json::Result<Values<'a>> {
-        let matters = self.is_old()
-            || self
-                .configuration
-                .as_ref()
-                .is_none_or(Configuration::has_data_sources);
-        let state = self
-            .prior_state
-            .filter(|_| matters)
-            .map(|text| serde_json::from_str::<State>(text.get()));
-        Ok(state
-            .transpose()?
-            .and_then(|state| state.values)
-            .unwrap_or_default())
-    }
-
-    /// OpenTofu calls this part of its format experimental, so another form of it is no error.
     pub fn failed_checks(&self) -> Vec<String> {
-        let checks = self
-            .checks
-            .and_then(|text| serde_json::from_str::<Vec<Check>>(text.get()).ok());
-        let instances = checks.into_iter().flatten().flat_map(|it| it.instances);
+        let instances = self.checks.iter().flat_map(|it| &it.instances);
         let failed = instances.filter(|it| matches!(it.status.as_str(), "fail" | "error"));
         let failed = failed.map(|check| {
             let messages = check
@@ -202,8 +242,8 @@ impl<'a> Head<'a> {
         failed.collect()
     }
 
-    pub fn require_usable(&self, planned: &Values, name: &str) -> Result<(), InputError> {
-        if self.kind.is_some() {
+    pub fn require_usable(&self, name: &str) -> Result<(), InputError> {
+        if self.has_kind {
             return Err(unusable(name, "it is not a plan"));
         }
         if self.errored {
@@ -212,7 +252,7 @@ impl<'a> Head<'a> {
                 "the plan is marked errored, so it is incomplete",
             ));
         }
-        if self.planned_values.is_none() && self.resource_changes.is_none() {
+        if !self.has_plan {
             return Err(InputError::Unrecognised {
                 name: name.to_owned(),
                 why: "it has no planned values; give \"tofu show -json\" a saved plan".to_owned(),
@@ -223,63 +263,10 @@ impl<'a> Head<'a> {
             let why = format!("the plan has format {format}, not 0.1, 0.2 or 1.x");
             return Err(unusable(name, why));
         }
-        if self.resource_changes.as_ref().is_none_or(Vec::is_empty)
-            && planned.objects(Mode::Managed).next().is_some()
-        {
+        if self.changes().next().is_none() && self.values[0].has_managed {
             let why = "the plan has planned resources and no resource_changes, so it does not say what changes";
             return Err(unusable(name, why));
         }
         Ok(())
-    }
-}
-
-impl<'a> Values<'a> {
-    /// The objects of one mode, each with the address of its module.
-    fn objects(&self, mode: Mode) -> impl Iterator<Item = (&str, &Object<'a>)> {
-        let mut waiting = vec![&self.root_module];
-        let modules = std::iter::from_fn(move || {
-            let module = waiting.pop()?;
-            waiting.extend(module.child_modules.iter().rev());
-            Some(module)
-        });
-        modules.flat_map(move |module| {
-            let objects = module.resources.iter().filter(move |it| it.mode == mode);
-            objects.map(|object| (module.address.as_str(), object))
-        })
-    }
-
-    /// The data sources, each as an entry that changes nothing.
-    pub fn data_sources(&self) -> impl Iterator<Item = Entry<'a>> {
-        self.objects(Mode::Data).map(|(module, object)| Entry {
-            address: object.full_address(module).into(),
-            previous_address: None,
-            deposed: None,
-            action_reason: None,
-            mode: Mode::Data,
-            type_name: object.type_name.as_ref().into(),
-            name: object.name.as_ref().into(),
-            provider_name: (object.provider_name)
-                .and_then(|it| serde_json::from_str(it.get()).ok()),
-            change: Delta {
-                actions: vec!["no-op".to_owned()],
-                after: object.values,
-                after_sensitive: object.sensitive_values,
-                ..Delta::default()
-            },
-        })
-    }
-}
-
-impl Object<'_> {
-    /// A state of Terraform 0.12 leaves the module and the key out of an address.
-    fn full_address(&self, module: &str) -> String {
-        let mut address = match module.is_empty() || self.address.starts_with("module.") {
-            true => self.address.to_string(),
-            false => format!("{module}.{}", self.address),
-        };
-        if let Some(key) = self.index.filter(|_| !address.ends_with(']')) {
-            address += &format!("[{key}]");
-        }
-        address
     }
 }

@@ -28,9 +28,12 @@ fn local_name(key: &str) -> &str {
 }
 
 /// The document's `providers`.
-pub fn constraints(configuration: &Configuration, entries: &[Entry]) -> Data {
+pub fn constraints<'a>(
+    configuration: &Configuration,
+    entries: impl Iterator<Item = &'a Entry<'a>> + Clone,
+) -> Data {
     let mut used = BTreeSet::new();
-    used.extend(entries.iter().filter_map(|it| it.provider_name.as_deref()));
+    used.extend(entries.clone().filter_map(|it| it.provider()));
     let mut found = BTreeMap::from_iter(used.iter().map(|name| (full_name(name), Vec::new())));
 
     // Before Terraform 1.2 only an instance tells the source that a local name stands for.
@@ -46,9 +49,9 @@ pub fn constraints(configuration: &Configuration, entries: &[Entry]) -> Data {
         keys.filter(|key| !is_named && !key.is_empty())
             .map(local_name),
     );
-    for entry in entries.iter().filter(|_| !implied.is_empty()) {
+    for entry in entries.filter(|_| !implied.is_empty()) {
         let block = configuration.resource(&InstanceAddress::parse(&entry.address));
-        if let Some((block, source)) = block.zip(entry.provider_name.as_deref()) {
+        if let Some((block, source)) = block.zip(entry.provider()) {
             let name = local_name(&block.provider_config_key);
             sources.entry(name).or_default().insert(full_name(source));
         }

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use super::address::{InstanceAddress, Segment, steps};
 use super::configuration::{Configuration, PlanExpression};
-use super::json::{Head, Values};
+use super::json::PlanJson;
 use crate::model::{AttrPath, AttrStep, Secrets};
 use crate::policy::input::marks::paths_where;
 
@@ -39,7 +39,7 @@ pub struct SecretFinder {
 }
 
 impl PlanSecrets {
-    pub fn of(plan: &Head, values: [&Values; 2]) -> PlanSecrets {
+    pub fn of(plan: &PlanJson) -> PlanSecrets {
         let root = plan.configuration.as_ref().map(|it| &it.root_module);
         let texts = Secrets::default();
         for (name, variable) in plan.variables.iter().flatten() {
@@ -50,7 +50,7 @@ impl PlanSecrets {
                     .for_each(|value| collect_strings(value, &texts));
             }
         }
-        let stated = values.into_iter().flat_map(|values| &values.outputs);
+        let stated = plan.values.iter().flat_map(|values| &values.outputs);
         let declared = root.iter().flat_map(|root| &root.outputs);
         let outputs = (stated.map(|(name, output)| (name, output.sensitive)))
             .chain(declared.map(|(name, output)| (name, output.sensitive)));

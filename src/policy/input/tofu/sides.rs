@@ -8,10 +8,9 @@ use serde_json::value::RawValue;
 
 use super::json::Delta;
 use super::secrets::SecretFinder;
-use crate::model::AttrPath;
+use crate::model::{Action, AttrPath};
 use crate::policy::document::{self, KeyValues};
 use crate::policy::input::{marks, span_of};
-use crate::policy::rule::ActionSet;
 
 /// Where the values and their marks are in the text.
 #[derive(Clone)]
@@ -19,8 +18,11 @@ pub struct Sides {
     source: Arc<Source>,
     before: Option<Span>,
     after: Option<Span>,
+    /// The trees of marks that have a `true`. Most have none, and so need no reading.
     unknown: Option<Span>,
     sensitive: [Option<Span>; 2],
+    /// `after_sensitive`, whatever it holds.
+    shape: Option<Span>,
     /// Set if the plan's marks may miss some secrets.
     pub secret_finder: Option<Arc<SecretFinder>>,
 }
@@ -28,36 +30,34 @@ pub struct Sides {
 impl Sides {
     pub fn of(delta: &Delta, source: &Arc<Source>) -> Sides {
         let span = |value: Option<&RawValue>| value.map(|value| span_of(value, source));
+        let marked = |marks: Option<&RawValue>| span(marks.filter(|it| it.get().contains("true")));
         Sides {
             source: source.clone(),
             before: span(delta.before),
             after: span(delta.after),
-            unknown: span(delta.after_unknown),
-            sensitive: [delta.before_sensitive, delta.after_sensitive].map(span),
+            unknown: marked(delta.after_unknown),
+            sensitive: [delta.before_sensitive, delta.after_sensitive].map(marked),
+            shape: span(delta.after_sensitive),
             secret_finder: None,
         }
     }
 
     pub fn has_unknowns(&self) -> bool {
-        self.marked(self.unknown).is_some()
+        self.unknown.is_some()
     }
 
     pub fn may_hold_secret(&self) -> bool {
-        self.secret_finder.is_some()
-            || self
-                .sensitive
-                .iter()
-                .any(|&marks| self.marked(marks).is_some())
+        self.secret_finder.is_some() || self.sensitive != [None; 2]
     }
 
     /// `before`, `after` and `sensitive`, as far as a change with this action has them.
     pub fn keys(
         &self,
-        action: &str,
+        action: Action,
         reader: &mut Reader,
         wanted: &Selection,
     ) -> Result<KeyValues, Diagnostic> {
-        let (has_before, has_after) = ActionSet::sides(action);
+        let (has_before, has_after) = (action.has_before(), action.has_after());
         let mut keys = KeyValues::new();
         if has_before || has_after {
             let secrets = self.secrets(reader)?;
@@ -81,9 +81,7 @@ impl Sides {
     /// The tree `after_sensitive`, which reveals the shape of unknowns: it has `[]` or `{}` for an
     /// unknown collection and nothing for a scalar.
     pub fn shape_after(&self, reader: &mut Reader) -> Option<Data> {
-        reader
-            .read(&self.source, self.sensitive[1]?, &Selection::All)
-            .ok()
+        reader.read(&self.source, self.shape?, &Selection::All).ok()
     }
 
     fn value(
@@ -97,16 +95,11 @@ impl Sides {
         })
     }
 
-    /// Most trees of marks are false throughout, and need no reading.
-    fn marked(&self, marks: Option<Span>) -> Option<Span> {
-        marks.filter(|marks| self.source.text()[marks.range()].contains("true"))
-    }
-
     /// The sensitive paths of both sides. What is secret on one side is treated so on the other.
     fn secrets(&self, reader: &mut Reader) -> Result<Vec<AttrPath>, Diagnostic> {
         let mut paths = Vec::new();
         for span in self.sensitive {
-            let marks = self.value(self.marked(span), reader, &Selection::All)?;
+            let marks = self.value(span, reader, &Selection::All)?;
             paths.extend(marks::marked_paths(&marks));
         }
         if let Some(unmarked) = &self.secret_finder {
@@ -125,7 +118,7 @@ impl Sides {
         reader: &mut Reader,
         wanted: &Selection,
     ) -> Result<Data, Diagnostic> {
-        let unknown = self.value(self.marked(self.unknown), reader, &Selection::All)?;
+        let unknown = self.value(self.unknown, reader, &Selection::All)?;
         let after = marks::with_unknowns(self.value(self.after, reader, wanted)?, &unknown, wanted);
         Ok(marks::with_secrets(after, secrets))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pravo_cue::Data;
 
 use super::types::TypeNames;
-use crate::model::Mode;
+use crate::model::{Action, Mode};
 use crate::policy::rule::actions::ActionSet;
 use crate::policy::rule::reads::{DocumentPath, PathStep};
 
@@ -81,13 +81,13 @@ impl Implications {
             [PathStep::Key(inner)] if DocumentPath::holds_values(key) => inner,
             _ => return Implications::default(),
         };
-        let with = |test: &dyn Fn(Mode, &str) -> bool| ActionSet::matching(test);
+        let with = |test: &dyn Fn(Mode, Action) -> bool| ActionSet::matching(test);
         match (key, inner) {
-            ("action", "") => known.actions = with(&|_, action| is_listed(action)),
+            ("action", "") => known.actions = with(&|_, action| is_listed(action.as_str())),
             ("mode", "") => known.actions = with(&|mode, _| is_listed(mode.as_str())),
-            ("writes", "") => known.actions = with(&|m, action| has(ActionSet::writes(m, action))),
+            ("writes", "") => known.actions = with(&|mode, action| has(action.writes(mode))),
             ("destroys", "") => {
-                known.actions = with(&|mode, action| has(ActionSet::destroys(mode, action)));
+                known.actions = with(&|mode, action| has(action.destroys(mode)));
             }
             ("group" | "version", "") | (_, "apiVersion") => known.apis = names().collect(),
             ("type", "") | (_, "kind") => known.kinds = Some(names().collect()),

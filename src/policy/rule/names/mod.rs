@@ -13,9 +13,10 @@ use rustc_hash::FxHashSet as HashSet;
 
 use super::analysis::{Claim, ClaimKind, TypeNames};
 use super::catalog::Catalog;
+use super::patterns;
 use super::reads::{DocumentPath, PathStep};
 use super::shape::{PLAN, Shape};
-use super::{ActionSet, patterns};
+use crate::model::Action;
 use spelling::{did_you_mean, guess};
 
 /// Checks the claims of one rule for misspelt names and impossible values.
@@ -243,11 +244,12 @@ fn missing_side(claim: &Claim) -> Option<&str> {
     (is_reached && claim.is_sure && !actions.any(|_, it| has_side(it, side))).then_some(side)
 }
 
-fn has_side(action: &str, side: &str) -> bool {
-    let (before, after) = ActionSet::sides(action);
-    // A Kubernetes CONNECT request has the connection's options as its `after`.
-    let after = after || matches!(action, "call" | "open");
-    if side == "before" { before } else { after }
+fn has_side(action: Action, side: &str) -> bool {
+    match side {
+        "before" => action.has_before(),
+        // A Kubernetes CONNECT request has the connection's options as its `after`.
+        _ => action.has_after() || matches!(action, Action::Call | Action::Open),
+    }
 }
 
 /// The shape of a path's parent in `#Plan`, if the parent exists and lacks the path's last key.

@@ -59,7 +59,10 @@ pub fn changes(
         listed: change.addr.into(),
         type_name: change.type_name.into(),
         mode: change.mode,
-        action: change.action,
+        action: match change.only_imported {
+            true => "import",
+            false => change.action.as_str(),
+        },
         moves: change.previous_addr.is_some(),
         record,
         dependencies: needs.iter().map(|need| normalise_address(need)).collect(),

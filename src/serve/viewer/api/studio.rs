@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::policy::{Catalog, DraftRule, Policy, RuleError, Terms, digest};
-use crate::serve::viewer::memo::lock;
 use crate::serve::viewer::plans::PlanKind;
 use crate::serve::viewer::redaction::SecretAccess;
 use crate::serve::viewer::rows::diff;
@@ -190,7 +189,7 @@ pub fn upload(workspace: &Workspace, file: UploadQuery, bytes: Bytes) -> Result<
     let opened = workspace.read_plan(&name, &bytes, &view)?;
     let (number, replaced) = workspace.files.add_dropped(name, bytes)?;
     let key = PlanKind::Dropped.key(number);
-    let mut plans = lock(&view.plans);
+    let mut plans = view.plans.lock();
     if let Some(replaced) = replaced {
         plans.remove(&PlanKind::Dropped.key(replaced));
     }
@@ -203,7 +202,7 @@ pub fn upload(workspace: &Workspace, file: UploadQuery, bytes: Bytes) -> Result<
 
 pub fn remove(workspace: &Workspace, RemoveRequest { key }: RemoveRequest) -> Result<Value> {
     workspace.files.remove(&key);
-    lock(&workspace.state_view()?.plans).remove(&key);
+    workspace.state_view()?.plans.lock().remove(&key);
     Ok(json!({}))
 }
 

@@ -1,12 +1,12 @@
 //! Loads the root with each plan's own tags, to tell whether that plan is stale.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pravo_cue::load::Tags;
 
 use crate::engine::root::Root;
 use crate::engine::run::{Applicability, LoadedPlan, RootFingerprint};
-use crate::serve::viewer::memo::lock;
 use crate::serve::viewer::root::SourceStamps;
 use crate::serve::viewer::{ViewerSettings, Workspace};
 
@@ -18,7 +18,7 @@ pub struct CheckoutCache(Mutex<Vec<(Tags, SourceStamps, Arc<RootFingerprint>)>>)
 impl CheckoutCache {
     /// What a plan with these tags is compared with. `None` if the root does not load.
     fn premises(&self, tags: Tags, settings: &ViewerSettings) -> Option<Arc<RootFingerprint>> {
-        let (mut known, directory) = (lock(&self.0), &settings.directory);
+        let (mut known, directory) = (self.0.lock(), &settings.directory);
         known.retain(|(_, sources, _)| sources.is_current(directory));
         if let Some((.., premises)) = known.iter().find(|it| it.0 == tags) {
             return Some(premises.clone());

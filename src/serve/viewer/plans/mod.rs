@@ -8,7 +8,7 @@ pub mod report;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::memo::{lock, stamp};
+use super::memo::stamp;
 use super::workspace::{StateView, Workspace};
 use super::{FirstPlan, Result, ViewerError};
 use crate::engine::run::{PlanFile, stored};
@@ -73,7 +73,7 @@ impl Workspace {
     /// Opens a plan or the state by its key. The result is cached in `view`.
     pub fn open(&self, view: &StateView, key: &str) -> Result<Arc<OpenedPlan>> {
         let missing = || ViewerError::missing("plan", key);
-        let kept = || lock(&view.plans).entry(key.into()).or_default().clone();
+        let kept = || view.plans.lock().entry(key.into()).or_default().clone();
         if key == STATE {
             kept().get(None, || OpenedPlan::of_state(view))
         } else if let Some(id) = PlanKind::Stored.name_in(key) {

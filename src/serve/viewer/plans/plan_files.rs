@@ -4,14 +4,13 @@
 use std::collections::VecDeque;
 use std::io::Read;
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use super::PlanKind;
 use crate::policy::display_path;
-use crate::serve::viewer::memo::lock;
 use crate::serve::viewer::{Result, ViewerError};
 
 /// The studio judges each dropped file at every keystroke, so their number is limited. One more is
@@ -54,18 +53,18 @@ impl PlanFiles {
             .collect();
         files.sort();
         files.dedup();
-        lock(&self.files).clone_from(&files);
+        self.files.lock().clone_from(&files);
         files
     }
 
     pub(super) fn has_file(&self, name: &str) -> bool {
-        lock(&self.files).iter().any(|file| file == name)
+        self.files.lock().iter().any(|file| file == name)
     }
 
     /// Keeps a dropped file. Returns its number, and that of the file of the same name which it
     /// replaces.
     pub fn add_dropped(&self, name: String, bytes: Bytes) -> Result<(u64, Option<u64>)> {
-        let mut dropped = lock(&self.dropped);
+        let mut dropped = self.dropped.lock();
         let others = dropped.iter().filter(|file| file.name != name);
         let size: usize = others.clone().map(|file| file.bytes.len()).sum();
         if others.count() >= MAX_DROPPED || size + bytes.len() > MAX_DROPPED_MIB << 20 {
@@ -84,15 +83,17 @@ impl PlanFiles {
     }
 
     pub fn remove(&self, key: &str) {
-        lock(&self.dropped).retain(|file| PlanKind::Dropped.key(file.number) != key);
+        self.dropped
+            .lock()
+            .retain(|file| PlanKind::Dropped.key(file.number) != key);
     }
 
     pub fn all_dropped(&self) -> Vec<DroppedFile> {
-        lock(&self.dropped).iter().cloned().collect()
+        self.dropped.lock().iter().cloned().collect()
     }
 
     pub(super) fn dropped(&self, number: u64) -> Option<DroppedFile> {
-        let dropped = lock(&self.dropped);
+        let dropped = self.dropped.lock();
         dropped.iter().find(|file| file.number == number).cloned()
     }
 }

@@ -23,8 +23,9 @@ mod value;
 mod variables;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pravo_cue::Data;
 use pravo_cue::encoding::json::{Reader, Selection};
 use rustc_hash::FxHashMap as HashMap;
@@ -55,6 +56,8 @@ pub struct PlanObject {
     pub address: Arc<str>,
     /// Whether it is there after the apply, for others to refer to.
     pub remains: bool,
+    /// Whether it is an entry of `resources`.
+    pub is_resource: bool,
     pub is_written: bool,
     pub sides: Sides,
 }
@@ -164,7 +167,7 @@ impl LazyReferences {
     }
 
     fn resolve<T>(&self, work: impl FnOnce(&mut Resolver) -> T) -> T {
-        let mut memo = self.memo.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut memo = self.memo.lock();
         work(&mut Resolver {
             plan: &self.plan,
             memo: memo.get_or_insert_with(|| Memo::new(&self.plan)),

@@ -7,9 +7,10 @@ mod syntax;
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use hcl_edit::Span;
+use parking_lot::Mutex;
 use pravo_cue::load;
 use serde::Deserialize;
 
@@ -145,7 +146,7 @@ impl TerraformFiles {
     }
 
     fn module(&self, directory: &Path) -> Result<Arc<ParsedModule>, InputError> {
-        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut modules = self.modules.lock();
         if !modules.contains_key(directory) {
             modules.insert(directory.to_owned(), ParsedModule::read(directory)?.into());
         }

@@ -1,0 +1,27 @@
+//! Shares one copy of a key among the objects that have it.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
+
+const SLOTS: usize = 256;
+
+/// A cache of recent keys by hash. Documents repeat their keys, so most come from here.
+pub struct KeyCache([Option<Arc<str>>; SLOTS]);
+
+impl Default for KeyCache {
+    fn default() -> KeyCache {
+        KeyCache([const { None }; SLOTS])
+    }
+}
+
+impl KeyCache {
+    pub fn intern(&mut self, key: &str) -> Arc<str> {
+        let slot = &mut self.0[FxBuildHasher.hash_one(key) as usize % SLOTS];
+        match slot {
+            Some(recent) if &**recent == key => recent.clone(),
+            _ => slot.insert(key.into()).clone(),
+        }
+    }
+}
