@@ -4,9 +4,9 @@ mod addresses;
 mod arguments;
 mod context;
 mod cue;
-mod duration;
 mod examples;
 mod failure;
+mod lock_timeout;
 mod migrate;
 mod modules;
 mod plan_report;
@@ -26,8 +26,8 @@ use std::process::ExitCode;
 
 use arguments::{Cli, Command, ParsedArguments};
 use context::{Context, Level};
-use duration::{LockTimeout, parse_duration};
 use failure::{CommandResult, Exit, Failure};
+use lock_timeout::LockTimeout;
 use tags::{PlainTagFlags, TagFlags};
 use text::{Text, Tone, aligned, counted, escape_controls, escape_newlines, listed};
 

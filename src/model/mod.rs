@@ -5,6 +5,7 @@ mod address;
 pub mod api_version;
 mod attr_path;
 mod data;
+pub mod duration;
 mod dynamics;
 mod number;
 pub mod plan;

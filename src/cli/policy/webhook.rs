@@ -9,8 +9,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::cluster::ClusterFlags;
 use super::flags::{DataFlags, SchemaFlags};
-use crate::cli::duration::parse_duration;
 use crate::cli::{CommandResult, Context, Exit, Failure};
+use crate::model::duration::{self, DurationError};
 use crate::policy::Catalog;
 use crate::serve::webhook::{
     MIN_STALE_AFTER, WatchSettings, Webhook, WebhookError, WebhookSettings,
@@ -44,9 +44,17 @@ pub struct Arguments {
     cluster: ClusterFlags,
 }
 
-fn parse_stale_after(text: &str) -> Result<Duration, String> {
-    match parse_duration(text)? {
-        bound if bound < MIN_STALE_AFTER => Err(format!("the least is {MIN_STALE_AFTER:?}")),
+#[derive(Debug, thiserror::Error)]
+enum StaleAfterError {
+    #[error(transparent)]
+    Malformed(#[from] DurationError),
+    #[error("the least is {MIN_STALE_AFTER:?}")]
+    TooShort,
+}
+
+fn parse_stale_after(text: &str) -> Result<Duration, StaleAfterError> {
+    match duration::parse(text)? {
+        bound if bound < MIN_STALE_AFTER => Err(StaleAfterError::TooShort),
         bound => Ok(bound),
     }
 }

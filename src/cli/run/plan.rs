@@ -37,7 +37,7 @@ struct PlanFlags {
     #[arg(long)]
     store: bool,
     /// How long a stored plan is kept [default: 7d]
-    #[arg(long, requires = "store", value_name = "DURATION", value_parser = cli::parse_duration)]
+    #[arg(long, requires = "store", value_name = "DURATION", value_parser = crate::model::duration::parse)]
     ttl: Option<Duration>,
     #[command(flatten)]
     refresh: RefreshFlag,

@@ -65,7 +65,7 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
         /// How long stale and applied plans are kept [default: 1h and 24h]
-        #[arg(long, value_name = "DURATION", value_parser = cli::parse_duration)]
+        #[arg(long, value_name = "DURATION", value_parser = crate::model::duration::parse)]
         older_than: Option<Duration>,
         #[command(flatten)]
         tags: TagFlags,

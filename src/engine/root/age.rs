@@ -4,14 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-/// The units of an age, each with its length in milliseconds, longest first.
-const UNITS: [(&str, u64); 5] = [
-    ("d", 86_400_000),
-    ("h", 3_600_000),
-    ("m", 60_000),
-    ("s", 1000),
-    ("ms", 1),
-];
+use crate::model::duration;
+
+const UNITS: [&str; 5] = ["ms", "s", "m", "h", "d"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Age {
@@ -46,30 +41,21 @@ impl FromStr for Age {
             "never" => return Ok(Age::Never),
             _ => {}
         }
-        let (count, unit) =
-            text.split_at(text.find(|c: char| !c.is_ascii_digit()).ok_or(AgeError)?);
-        let (_, length) = UNITS
-            .iter()
-            .find(|(name, _)| *name == unit)
-            .ok_or(AgeError)?;
-        let count: u64 = count.parse().map_err(|_| AgeError)?;
-        let milliseconds = count.saturating_mul(*length);
-        Ok(Age::Within(Duration::from_millis(milliseconds)))
+        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        if unit == text || !UNITS.contains(&unit) {
+            return Err(AgeError);
+        }
+        // A duration of this form fails only by spanning more than ten thousand years.
+        Ok(duration::parse(text).map_or(Age::Never, Age::Within))
     }
 }
 
 impl fmt::Display for Age {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let milliseconds = match self {
-            Age::Never => return f.write_str("never"),
-            Age::Within(Duration::ZERO) => return f.write_str("always"),
-            Age::Within(age) => age.as_millis(),
-        };
-        let mut units = UNITS
-            .iter()
-            .map(|&(name, length)| (name, u128::from(length)));
-        let fitting = units.find(|(_, length)| milliseconds % length == 0);
-        let (name, length) = fitting.unwrap_or(("ms", 1));
-        write!(f, "{}{name}", milliseconds / length)
+        match self {
+            Age::Never => f.write_str("never"),
+            Age::Within(Duration::ZERO) => f.write_str("always"),
+            Age::Within(age) => f.write_str(&duration::format(*age)),
+        }
     }
 }

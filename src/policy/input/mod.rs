@@ -24,8 +24,8 @@ use serde_json::value::RawValue;
 
 pub use error::{InputError, describe_json_error};
 pub use kubernetes::{
-    AdmissionRequest, ClusterObject, ClusterObjects, ClusterView, ObjectKey, ObjectWrite,
-    is_older_revision,
+    AdmissionRequest, ClusterObject, ClusterObjects, ClusterStates, ClusterView, ObjectKey,
+    ObjectWrite, is_older_revision,
 };
 pub use search::{CandidateFile, InputSearch};
 pub use tofu::TerraformFiles;

@@ -99,8 +99,7 @@ impl Admission {
             ClusterView {
                 is_written: own.is_some(),
                 states: Arc::new(move || {
-                    let states = cache.possible_states(own.as_ref());
-                    let states = states.map_err(|error| error.to_string())?;
+                    let states = cache.possible_states(own.as_ref())?;
                     flag.store(states.len() > 1, Ordering::Relaxed);
                     Ok(states)
                 }),

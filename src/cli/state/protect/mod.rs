@@ -9,7 +9,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{OpenMode, StateFlags, opener};
-use crate::cli::{CommandResult, Context, Exit, Failure, counted, parse_duration};
+use crate::cli::{CommandResult, Context, Exit, Failure, counted};
+use crate::model::duration;
 use crate::state::{AccessSearch, Location, Opener, PinOutcome, ReadersFile, ShareSplit, State};
 
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ pub struct Arguments {
     #[arg(long, global = true)]
     yes: bool,
     /// Where the state must be idle, wait this long for other runs to end
-    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration)]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = duration::parse)]
     lock_timeout: Option<Duration>,
 }
 
@@ -54,7 +55,7 @@ enum Command {
     /// Delete the objects and data keys that the state no longer uses
     Gc {
         /// Keep objects that are younger
-        #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = parse_duration)]
+        #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = duration::parse)]
         older_than: Duration,
         /// Only count
         #[arg(long)]

@@ -49,13 +49,15 @@ pub(super) enum ObjectEdit {
     Scale(Data),
 }
 
+/// Each state that the watched objects may be in, or why that is not known.
+pub type ClusterStates = Result<Vec<ClusterObjects>, Box<dyn std::error::Error>>;
+
 /// What the webhook knows of the cluster as it judges one request.
 #[derive(Clone)]
 pub struct ClusterView {
     /// Whether the request writes an object of a watched kind.
     pub is_written: bool,
-    /// Each state that the watched objects may be in. The error says why that is not known.
-    pub states: Arc<dyn Fn() -> Result<Vec<ClusterObjects>, String> + Send + Sync>,
+    pub states: Arc<dyn Fn() -> ClusterStates + Send + Sync>,
 }
 
 /// Whether one `resourceVersion` is surely older than another of the same kind.

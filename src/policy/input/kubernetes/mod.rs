@@ -9,7 +9,8 @@ use std::sync::Arc;
 use pravo_cue::Data;
 
 pub use cluster::{
-    ClusterObject, ClusterObjects, ClusterView, ObjectKey, ObjectWrite, is_older_revision,
+    ClusterObject, ClusterObjects, ClusterStates, ClusterView, ObjectKey, ObjectWrite,
+    is_older_revision,
 };
 pub use manifests::read;
 pub use review::{AdmissionRequest, read_review};

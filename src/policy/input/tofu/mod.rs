@@ -180,8 +180,7 @@ fn changes(
     let reads = read_of_each(reading, EntryList::Changes);
     let drifted = plan.resource_drift.iter().flatten();
     let drifted: HashSet<_> = drifted.map(|entry| &entry.address).collect();
-    let (mut changes, mut names) = (Vec::with_capacity(entries.len()), KeyCache::default());
-    for (index, &(entry, action)) in entries.iter().enumerate() {
+    let changes = map_in_parallel(entries, |index, &(entry, action), names: &mut KeyCache| {
         let object = references.object(index);
         let reread = action == Action::Read && is_read(entry, &object.sides, plan.is_old());
         let (action, flags) = document::judged_as(action, entry.change.importing.is_some());
@@ -195,7 +194,7 @@ fn changes(
         let action = if flags.audit { Action::Update } else { action };
         require_values(entry, action, name)?;
         let details = TofuDetails {
-            provider: provider(entry, &mut names),
+            provider: provider(entry, names),
             requires_replace: (action == Action::Replace)
                 .then(|| requires_replace(entry, plan.is_abridged())),
             action,
@@ -204,9 +203,9 @@ fn changes(
             index,
             notes: notes(entry),
         };
-        changes.push(change(entry, flags, details, &mut names));
-    }
-    Ok(changes)
+        Ok(change(entry, flags, details, names))
+    });
+    changes.into_iter().collect()
 }
 
 /// The list `resources`. A change has the same index as its object.

@@ -97,6 +97,8 @@ struct FlatRun<'a> {
     rule: &'a Residual,
     /// Holds the values that the run computes.
     arena: &'a Arena<Data>,
+    /// Stands for every empty list that the run builds.
+    empty_list: &'a Data,
     /// The value of each variable, and the step at which it was bound.
     variables: Vec<(&'a Data, usize)>,
     /// The cached result of each shared term, and the step at which the variable that it depends on
@@ -147,6 +149,7 @@ pub fn confirm(
     let mut run = FlatRun {
         rule,
         arena: &made,
+        empty_list: made.alloc(Data::List([].into())),
         variables: vec![(&UNKNOWN, 0); rule.slots],
         shared: vec![None; rule.shared.len()],
         steps: 0,

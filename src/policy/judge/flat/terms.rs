@@ -6,8 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use pravo_cue::residual::{Builtin, Member, Native, Term, TermKind, arithmetic, compare};
 use pravo_cue::syntax::ast::BinaryOp;
+use pravo_cue::number::Number;
 use pravo_cue::{Data, Kind, stdlib};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::checks::is_same;
@@ -21,7 +22,9 @@ const FEW_MEMBERS: usize = 48;
 /// A struct under construction. Each field is either a nested struct that later literals may add to
 /// (`Ok`), or a finished value (`Err`).
 #[derive(Default)]
-struct StructBuilder<'a>(IndexMap<Arc<str>, Result<StructBuilder<'a>, &'a Data>>);
+struct StructBuilder<'a>(IndexMap<Arc<str>, Result<StructBuilder<'a>, &'a Data>, FxBuildHasher>);
+
+type Elements<'a> = SmallVec<[&'a Data; 4]>;
 
 impl<'a> FlatRun<'a> {
     /// Evaluates a term whose value must exist and be known, though its members may be unknown.
@@ -70,6 +73,14 @@ impl<'a> FlatRun<'a> {
                     let picks = key.as_str().is_none_or(|key| SELECTOR_KEYS.contains(&key));
                     self.unconfirmed.has_matched = !picks;
                 }
+                // `[if a {b}, c][0]` is CUE's conditional expression, and needs no list to be built.
+                if let (TermKind::List(members), Data::Number(index)) = (&base.form, key) {
+                    let (elements, is_unordered) =
+                        self.elements(members).or(Err(FlatStop::Unsure))?;
+                    require(!is_unordered)?;
+                    let found = element_at(&elements, index);
+                    return found.map(|it| it.unmarked()).ok_or(FlatStop::Missing);
+                }
                 match self.term(base) {
                     Err(FlatStop::Violated) => Err(FlatStop::Unsure),
                     base => self.select(base?, key, default.as_ref()),
@@ -112,19 +123,19 @@ impl<'a> FlatRun<'a> {
                 self.call(*builtin, &arguments)
             }
             TermKind::List(members) => {
-                let outer = std::mem::take(&mut self.met_unordered);
-                let mut elements = Vec::new();
-                let result = self.build(members, &mut elements, &mut StructBuilder::default());
-                let elements: Arc<[Data]> = elements.into();
-                if std::mem::replace(&mut self.met_unordered, outer) {
+                let (elements, is_unordered) = self.elements(members)?;
+                if elements.is_empty() {
+                    return Ok(self.empty_list);
+                }
+                let elements = Arc::<[_]>::from_iter(elements.iter().copied().cloned());
+                if is_unordered {
                     self.unordered.insert(identity(&elements));
                 }
-                let list = self.arena.alloc(Data::List(elements));
-                result.map(|()| &*list)
+                Ok(self.arena.alloc(Data::List(elements)))
             }
             TermKind::Struct(members) => {
                 let mut built = StructBuilder::default();
-                self.build(members, &mut Vec::new(), &mut built)?;
+                self.build(members, &mut Elements::new(), &mut built)?;
                 Ok(self.arena.alloc(built.finish()))
             }
             TermKind::Constrained(value, constraint) => {
@@ -159,8 +170,7 @@ impl<'a> FlatRun<'a> {
             }),
             (Data::List(elements), Data::Number(index)) if index.is_int() => {
                 require(!self.unordered.contains(&identity(elements)))?;
-                let index = index.to_i64().and_then(|index| usize::try_from(index).ok());
-                index.and_then(|index| elements.get(index))
+                element_at(elements, index)
             }
             (Data::Unknown(_), _) => return Err(FlatStop::Unsure),
             _ => None,
@@ -185,15 +195,24 @@ impl<'a> FlatRun<'a> {
         (index.or_insert_with(|| members.iter().map(keyed).collect())).as_ref()
     }
 
+    /// The elements of a list literal, and whether their order is unknown.
+    fn elements(&mut self, members: &'a [Member]) -> FlatResult<(Elements<'a>, bool)> {
+        let outer = std::mem::take(&mut self.met_unordered);
+        let mut elements = Elements::new();
+        let result = self.build(members, &mut elements, &mut StructBuilder::default());
+        let is_unordered = std::mem::replace(&mut self.met_unordered, outer);
+        result.map(|()| (elements, is_unordered))
+    }
+
     fn build(
         &mut self,
         members: &'a [Member],
-        elements: &mut Vec<Data>,
+        elements: &mut Elements<'a>,
         fields: &mut StructBuilder<'a>,
     ) -> FlatResult<()> {
         members.iter().try_for_each(|member| match member {
             Member::Element(value) => {
-                elements.push(self.term(value).or(Err(FlatStop::Unsure))?.clone());
+                elements.push(self.term(value).or(Err(FlatStop::Unsure))?);
                 Ok(())
             }
             Member::Field(key, value) => {
@@ -379,6 +398,11 @@ impl StructBuilder<'_> {
         (fields.map(|(key, value)| (key, value.map_or_else(Data::clone, StructBuilder::finish))))
             .collect()
     }
+}
+
+fn element_at<'e, T>(elements: &'e [T], index: &Number) -> Option<&'e T> {
+    let index = index.to_i64().filter(|_| index.is_int())?;
+    elements.get(usize::try_from(index).ok()?)
 }
 
 fn bool_data<'a>(value: bool) -> &'a Data {

@@ -18,6 +18,7 @@ use pravo_cue::{Class, Data, Diagnostic, Kind, Selector};
 
 use super::{FindingCounts, RequestCheck, with_resource_list};
 use crate::policy::document::{Document, KeyValues};
+use crate::policy::input::ClusterStates;
 use crate::policy::input::{ClusterObjects, ObjectKey, ObjectWrite};
 use crate::policy::judge::{Finding, FindingEffect, Verdict, change_index};
 use crate::policy::report::scope::is_about_unknown_context;
@@ -60,7 +61,7 @@ impl RequestCheck<'_> {
     }
 
     /// Judges the request in every state that the cluster may be in, and returns the worst verdict.
-    pub(super) fn in_cluster(self, states: &Result<Vec<ClusterObjects>, String>) -> Verdict {
+    pub(super) fn in_cluster(self, states: &ClusterStates) -> Verdict {
         let mut worst: Option<Verdict> = None;
         for objects in states.iter().flatten() {
             let verdict = self.in_state(objects);
@@ -69,7 +70,14 @@ impl RequestCheck<'_> {
             }
             worst = worst.filter(|it| !it.findings.is_empty()).or(Some(verdict));
         }
-        worst.unwrap_or_else(|| self.undecided(states.as_ref().err().map_or("", String::as_str)))
+        let why = || {
+            states
+                .as_ref()
+                .err()
+                .map(ToString::to_string)
+                .unwrap_or_default()
+        };
+        worst.unwrap_or_else(|| self.undecided(&why()))
     }
 
     fn undecided(self, why: &str) -> Verdict {
