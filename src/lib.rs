@@ -1,5 +1,6 @@
 //! Infrastructure as code in CUE. `docs/architecture.md` maps the modules.
 
+mod atomic_file;
 pub mod cli;
 mod cluster;
 mod engine;

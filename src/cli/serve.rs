@@ -49,7 +49,7 @@ pub fn run(arguments: Arguments, context: &Context) -> CommandResult {
     });
     context.block_on(async {
         let state = opener.open(&location, need).await?;
-        (state.warnings().iter()).for_each(|warning| context.warn(warning));
+        (state.heads().warnings().iter()).for_each(|warning| context.warn(warning));
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         let settings = ViewerSettings {

@@ -10,13 +10,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use pravo_cue::load::ModuleVersion;
-use tempfile::NamedTempFile;
 
 use super::archive;
 use super::environment::Environment;
 use super::error::{ModuleCopy, ModuleError, Result};
 use super::registry::{self, Layer};
-use crate::providers::temp_file_for;
+use crate::atomic_file::StagedFile;
 
 /// The files of one version of a module.
 pub struct CacheEntry<'a> {
@@ -50,7 +49,7 @@ impl<'a> CacheEntry<'a> {
         if !file.exists() {
             let _lock = self.lock()?;
             let draft = self.download(Layer::ModuleFile)?;
-            draft.persist(&file).map_err(io::Error::from)?;
+            draft.replace(&file)?;
         }
         Ok(file)
     }
@@ -95,7 +94,7 @@ impl<'a> CacheEntry<'a> {
         let verdict = unpacked.and_then(|()| verify(&staging, &copy));
         let verdict = verdict.inspect_err(|_| drop(remove_tree(&staging)))?;
         if let Some(draft) = draft {
-            draft.persist(&zip).map_err(io::Error::from)?;
+            draft.replace(&zip)?;
         }
         remove_tree(&self.extracted)?;
         fs_err::rename(&staging, &self.extracted)?;
@@ -105,11 +104,10 @@ impl<'a> CacheEntry<'a> {
         Ok(verdict)
     }
 
-    fn download(&self, layer: Layer) -> Result<NamedTempFile> {
-        let mut draft = temp_file_for(&self.stem)?;
+    fn download(&self, layer: Layer) -> Result<StagedFile> {
+        let mut draft = StagedFile::beside(&self.stem)?;
         registry::download(self.module, layer, &mut draft)?;
-        draft.as_file().sync_all()?;
-        Ok(draft)
+        Ok(draft.synced()?)
     }
 
     fn lock(&self) -> io::Result<File> {

@@ -9,7 +9,8 @@ use pravo_cue::load::{find_module, read_source};
 use super::error::{ModuleError, Result};
 use super::import_scan::ImportScan;
 use super::store::{UnlockedVersions, VerifiedStore};
-use crate::providers::{LockFile, write_if_changed};
+use crate::atomic_file::write_if_changed;
+use crate::providers::LockFile;
 
 pub struct MainModule {
     pub(super) directory: PathBuf,

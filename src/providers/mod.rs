@@ -22,11 +22,11 @@ pub use generate::{
 };
 pub use install::{
     CONNECT_TIMEOUT, LOCK_FILE, LockFile, TOFU_LOCK_FILE, USER_AGENT, hash_of_folder, http_client,
-    root_cause, temp_file_for, tofu_locked, unpack,
+    root_cause, tofu_locked, unpack,
 };
 pub use install::{
     DownloadEvent, Environment, InstallError, InstallSettings, Installer, Package, Platform,
-    UNRELEASED, in_parallel, write_if_changed,
+    UNRELEASED, in_parallel,
 };
 /// What fetching an HCL module shares with installing a provider.
 pub mod download {

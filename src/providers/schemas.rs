@@ -20,6 +20,7 @@ use super::error::SchemaProblem;
 use super::plugin::{LaunchOptions, Plugin, Rpc};
 use super::wire::messages::{IdentitySchemasResponse, SchemaResponse, Severity};
 use super::{Error, built_in, wire};
+use crate::atomic_file::StagedFile;
 use crate::model::{Block, Function, Mode, ProviderSchema, Schema};
 
 /// Part of a cache file's name. Raise it when the layout or the model's schemas change.
@@ -244,9 +245,9 @@ fn store(
         out.flush()
     };
     let cached = || {
-        let draft = super::install::temp_file_for(cache)?;
+        let draft = StagedFile::beside(cache)?;
         write(draft.as_file())?;
-        io::Result::Ok(draft.persist(cache)?)
+        draft.replace_and_keep_open(cache)
     };
     // If the cache cannot be written, a temporary file serves for this run.
     cached().or_else(|_| tempfile::tempfile().and_then(|file| write(&file).map(|()| file)))

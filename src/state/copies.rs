@@ -2,14 +2,16 @@
 //! date and never trusts their content.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::format::json_size;
+use super::heads::HeadStore;
 use super::keys::{decrypt_armored, encrypt_armored};
-use super::policies::SignedVersion;
+use super::policies::{PolicyHistory, SignedVersion};
 use super::store::{Store, run_concurrently};
-use super::{Digest, Outputs, Result, Snapshot, State};
+use super::{Digest, Outputs, Result, Snapshot};
 
 const OUTPUTS: &str = "outputs.json";
 const POLICIES: &str = "policy";
@@ -21,15 +23,28 @@ const MAX_OUTPUTS_COPY_BYTES: usize = 256 * 1024;
 /// How many times the copy is repaired while other writers keep changing the outputs.
 const MAX_REPAIR_ROUNDS: usize = 8;
 
-impl State {
+/// Invariant: in a sealed state, the copy of the outputs is encrypted to the current data key.
+pub struct Copies {
+    store: Arc<dyn Store>,
+    heads: Arc<HeadStore>,
+}
+
+impl Copies {
+    pub fn new(store: &Arc<dyn Store>, heads: &Arc<HeadStore>) -> Copies {
+        Copies {
+            store: store.clone(),
+            heads: heads.clone(),
+        }
+    }
+
     /// Writes the copies that are missing or out of date.
-    pub(super) async fn write_copies(&self) -> Result<()> {
-        let mut snapshot = self.snapshot();
+    pub async fn repair(&self) -> Result<()> {
+        let mut snapshot = self.heads.snapshot();
         for _ in 0..MAX_REPAIR_ROUNDS {
             self.repair_outputs_copy(&snapshot).await?;
-            let copied = snapshot.head.outputs.clone();
-            snapshot = self.reload().await?;
-            if snapshot.head.outputs == copied {
+            let copied = snapshot.head().outputs.clone();
+            snapshot = self.heads.reload().await?;
+            if snapshot.head().outputs == copied {
                 break;
             }
         }
@@ -38,30 +53,30 @@ impl State {
 
     async fn repair_outputs_copy(&self, snapshot: &Snapshot) -> Result<()> {
         let plain = outputs_copy(snapshot.outputs())?;
-        let found = self.store().get(OUTPUTS).await?;
+        let found = self.store.get(OUTPUTS).await?;
         if found.and_then(|copy| open_copy(copy, snapshot)).as_ref() == Some(&plain) {
             return Ok(());
         }
-        let copy = match &snapshot.codec.key {
+        let copy = match &snapshot.codec().key {
             Some(key) => pretty(&json!({"sealed": encrypt_armored(key, &plain)?}))?,
             None => plain,
         };
-        Ok(self.store().put(OUTPUTS, copy).await?)
+        Ok(self.store.put(OUTPUTS, copy).await?)
     }
 
     async fn repair_policy_copies(&self, snapshot: &Snapshot) -> Result<()> {
-        if snapshot.head.policies.is_empty() {
+        if snapshot.head().policies.is_empty() {
             return Ok(());
         }
-        let latest = snapshot.policies.signed();
+        let latest = snapshot.policy_layers().signed();
         run_concurrently(latest.map(|signed| self.repair_policy_copy(signed))).await?;
 
-        let listed = self.store().list(POLICIES).await?;
+        let listed = self.store.list(POLICIES).await?;
         let present: HashSet<_> = listed.into_iter().map(|file| file.name).collect();
-        let is_complete = (snapshot.policies.latest())
+        let is_complete = (snapshot.policy_layers().latest())
             .all(|last| (1..last.seq).all(|seq| present.contains(&file_name(&last.name, seq))));
         if !is_complete {
-            let history = self.load_policy_history(snapshot).await?;
+            let history = PolicyHistory::load(&*self.store, snapshot).await?;
             run_concurrently(
                 (history.versions.iter()).map(|signed| self.repair_policy_copy(signed)),
             )
@@ -76,8 +91,8 @@ impl State {
         let mut copy = serde_json::to_value(version)?;
         copy["signature"] = json!(signed.signed.signature);
         let copy = pretty(&copy)?;
-        if self.store().get(&key).await?.as_ref() != Some(&copy) {
-            self.store().put(&key, copy).await?;
+        if self.store.get(&key).await?.as_ref() != Some(&copy) {
+            self.store.put(&key, copy).await?;
         }
         Ok(())
     }
@@ -119,11 +134,11 @@ fn outputs_copy(outputs: &Outputs) -> Result<Vec<u8>> {
 
 /// The plaintext of a stored copy. In a sealed state, `None` unless the current data key opens it.
 fn open_copy(copy: Vec<u8>, snapshot: &Snapshot) -> Option<Vec<u8>> {
-    let Some(key) = &snapshot.codec.key else {
+    let Some(key) = &snapshot.codec().key else {
         return Some(copy);
     };
     let copy: Value = serde_json::from_slice(&copy).ok()?;
-    let secret = snapshot.codec.keyring.as_ref()?.secret(key)?;
+    let secret = snapshot.codec().keyring.as_ref()?.secret(key)?;
     decrypt_armored(secret, copy.get("sealed")?.as_str()?)
 }
 

@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Error, Lineage, Location, Opener, Result, SigningKey};
+use super::error::Rollback;
+use super::{Digest, Lineage, Location, Opener, Result, SigningKey};
+use crate::atomic_file::{OWNER_ONLY, StagedFile};
 
 const PROBE_VALIDITY: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -54,12 +56,10 @@ impl KnownStore {
     pub fn trusted_head(&self) -> Result<Option<TrustedHead>> {
         let path = self.stem.with_extension(TRUSTED_HEAD);
         match fs_err::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes).map(Some).map_err(|_| {
-                let path = path.display();
-                Error::RolledBack(format!(
-                    "{path}, this machine's memory of it, is unreadable"
-                ))
-            }),
+            Ok(bytes) => match serde_json::from_slice(&bytes) {
+                Ok(trusted) => Ok(Some(trusted)),
+                Err(_) => Err(Rollback::UnreadableMemory(path).into()),
+            },
             Err(error) if is_absence(&error) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -117,10 +117,8 @@ impl KnownStore {
     fn write(&self, fact: &str, bytes: &[u8]) -> io::Result<()> {
         let folder = self.stem.with_file_name("");
         fs_err::create_dir_all(&folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        io::Write::write_all(&mut file, bytes)?;
-        file.persist(self.stem.with_extension(fact))?;
-        Ok(())
+        StagedFile::with_content(&folder, bytes, OWNER_ONLY)?
+            .replace(&self.stem.with_extension(fact))
     }
 }
 

@@ -1,16 +1,15 @@
-//! Opens a state, and defines `State`, the handle through which it is read and written.
+//! Opens a state, with as much access and as much trust as a command needs.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use tokio::sync::watch;
-
-use super::keys::Identity;
+use super::access::{Access, KeySource, Operation, Trust, TrustExemption};
+use super::format::{HEAD, has_objects};
 use super::known_store::KnownStore;
-use super::store::{self, Store, probe_conditions};
-use super::trust::{HeadVerifier, TrustExemption};
-use super::{AccessSearch, AwsEnvironment, Keychain, Location, Outputs};
-use super::{Error, Result, Role, RunInfo, Snapshot};
+use super::storage::Storage;
+use super::store::{self, Store};
+use super::{AccessSearch, AwsEnvironment, Keychain, Location, Outputs, ReadersFile};
+use super::{Error, Result, RunInfo, SigningKey, Snapshot, State, TrustFault};
 
 /// All that opening a state takes from the command line and the environment.
 #[derive(Clone)]
@@ -40,65 +39,48 @@ pub enum OpenMode {
     Write,
 }
 
-/// What decrypts the keyring of data keys.
-pub(super) enum KeySource {
-    None,
-    Identity,
-    /// The files of recovery shares.
-    Shares(Vec<PathBuf>),
-}
-
-/// A handle to an open state. Clones share one store, identity and current snapshot.
-#[derive(Clone)]
-pub struct State(pub(super) Arc<StateInner>);
-
-pub(super) struct StateInner {
+/// The choices in which the ways of opening a state differ. They are fixed once it is built.
+pub(super) struct StateBuilder {
+    opener: Opener,
+    location: Location,
     pub store: Arc<dyn Store>,
-    pub location: Location,
-    pub opener: Opener,
-    pub trust: HeadVerifier,
-    pub key_source: KeySource,
-    /// `None` turns off the detection of rollbacks.
-    pub known_store: Option<KnownStore>,
-    /// The identity that this run has unlocked, with its name in the readers file.
-    pub identity: OnceLock<(Arc<Identity>, String)>,
-    snapshot: watch::Sender<Snapshot>,
-    /// Held while the head is read or swapped, so that a process does not race itself.
-    pub head_lock: tokio::sync::Mutex<()>,
-    /// The first thing that went wrong without stopping the run.
-    pub warning: OnceLock<String>,
-    /// Caches whether git tracks the state's directory.
-    pub is_tracked: OnceLock<bool>,
-    probed: tokio::sync::OnceCell<()>,
+    pub file: Option<ReadersFile>,
+    /// Why there is no `file`, if one exists and is malformed.
+    file_error: Option<Error>,
+    local_root_keys: Vec<SigningKey>,
+    exemption: TrustExemption,
+    key_source: KeySource,
+    pub detects_rollbacks: bool,
 }
 
 impl Opener {
     pub async fn open(&self, location: &Location, need: OpenMode) -> Result<State> {
-        self.prepare(location, need)?.open_for(need).await
+        self.builder(location, need)?.open_for(need).await
     }
 
     /// Opens a copy of a state without checking for rollbacks, since it may well be older than the
     /// last copy in that directory.
     pub async fn open_copy(&self, directory: &Path, need: OpenMode) -> Result<State> {
-        let mut inner = self.prepare(&Location::Local(directory.into()), need)?;
-        inner.known_store = None;
-        inner.open_for(need).await
+        let mut builder = self.builder(&Location::Local(directory.into()), need)?;
+        builder.detects_rollbacks = false;
+        builder.open_for(need).await
     }
 
     /// Opens a state for a command that updates it to match the readers file, so the two may
     /// disagree. If recovery shares are given, they are used instead of an identity.
     pub async fn open_to_protect(&self, location: &Location, shares: &[PathBuf]) -> Result<State> {
-        let mut inner = self.prepare(location, OpenMode::Write)?;
-        (inner.trust.exemption, inner.key_source) = match shares {
+        let mut builder = self.builder(location, OpenMode::Write)?;
+        (builder.exemption, builder.key_source) = match shares {
             [] => (TrustExemption::DepartedWriter, KeySource::Identity),
             _ => (TrustExemption::LostKeys, KeySource::Shares(shares.into())),
         };
-        inner.open().await
+        builder.open().await
     }
 
     /// The outputs of another root, except the sensitive ones. `None` if it has no outputs at all.
     pub async fn remote_outputs(&self, location: &Location) -> Result<Option<Outputs>> {
-        let mut outputs = self.remote(location).await?.snapshot().outputs().clone();
+        let snapshot = self.remote(location).await?.snapshot();
+        let mut outputs = snapshot.outputs().clone();
         let has_outputs = !outputs.is_empty();
         outputs.retain(|_, output| !output.sensitive);
         Ok(has_outputs.then_some(outputs))
@@ -106,125 +88,99 @@ impl Opener {
 
     /// The state of another root, checked against that root's readers file.
     pub async fn remote(&self, location: &Location) -> Result<State> {
-        let mut inner = self.prepare(location, OpenMode::Values)?;
-        let ours = inner.trust.file.take();
-        let keys = ours.into_iter().flat_map(|file| file.members);
-        inner.trust.local_root_keys = keys.map(|member| member.signing).collect();
+        let mut builder = self.builder(location, OpenMode::Values)?;
+        let ours = builder.file.take();
+        let members = ours.into_iter().flat_map(|file| file.members);
+        builder.local_root_keys = members.map(|member| member.signing).collect();
         if let Location::Local(path) = location {
-            inner.trust.file = AccessSearch::From(path.join("..")).find()?;
+            builder.file = AccessSearch::From(path.join("..")).find()?;
         }
-        let must_be_sealed = inner.trust.file.is_some();
-        let state = inner.open().await?;
+        let must_be_sealed = builder.file.is_some();
+        let state = builder.open().await?;
         let snapshot = state.snapshot();
-        if must_be_sealed && !snapshot.is_sealed() && !snapshot.outputs.is_empty() {
-            let fault = "it has a readers file and is not sealed";
-            return Err(Error::Untrusted(fault.into()));
+        if must_be_sealed && !snapshot.is_sealed() && !snapshot.head().outputs.is_empty() {
+            return Err(TrustFault::UnsealedBesideReadersFile.into());
         }
         Ok(state)
     }
 
+    /// Tests the store's conditional writes, even if they passed recently.
+    pub async fn probe(&self, location: &Location) -> Result<()> {
+        Storage::connect(location, self)?.probe().await
+    }
+
+    /// Makes this machine trust the head that the store holds now. Its signatures must still be
+    /// valid.
+    pub async fn accept_rollback(&self, location: &Location) -> Result<Snapshot> {
+        let known_store = KnownStore::of(location, self);
+        let mut builder = self.builder(location, OpenMode::Structure)?;
+        builder.detects_rollbacks = false;
+        let state = builder.build();
+        let store = state.storage().store();
+        if store.get(HEAD).await?.is_some() {
+            state.heads().reload().await?;
+        }
+        let snapshot = state.snapshot();
+        known_store.forget()?;
+        if let Some(seen) = state.access().trust().trusted_head(&snapshot) {
+            known_store.remember(&seen)?;
+        } else if !snapshot.exists() && has_objects(&**store).await? {
+            known_store.accept_headless()?;
+        }
+        Ok(snapshot)
+    }
+
     /// Finds the access files and sets up the store, without reading the state yet.
-    pub(super) fn prepare(&self, location: &Location, need: OpenMode) -> Result<StateInner> {
-        let warning = OnceLock::new();
-        let file = match self.access.find() {
-            Err(invalid) if need != OpenMode::Write => {
-                warning.get_or_init(|| invalid.to_string());
-                None
-            }
-            found => found?,
+    pub(super) fn builder(&self, location: &Location, need: OpenMode) -> Result<StateBuilder> {
+        let (file, file_error) = match self.access.find() {
+            Err(malformed) if need != OpenMode::Write => (None, Some(malformed)),
+            found => (found?, None),
         };
-        Ok(StateInner {
-            store: store::connect(location, &self.aws)?,
-            location: location.clone(),
+        Ok(StateBuilder {
             opener: self.clone(),
-            trust: HeadVerifier {
-                file,
-                ..HeadVerifier::default()
-            },
+            location: location.clone(),
+            store: store::connect(location, &self.aws)?,
+            file,
+            file_error,
+            local_root_keys: Vec::new(),
+            exemption: TrustExemption::None,
             key_source: match need {
                 OpenMode::Structure => KeySource::None,
                 OpenMode::Values | OpenMode::Write => KeySource::Identity,
             },
-            known_store: Some(KnownStore::of(location, self)),
-            identity: OnceLock::new(),
-            snapshot: watch::Sender::new(Snapshot::absent()),
-            head_lock: tokio::sync::Mutex::default(),
-            warning,
-            is_tracked: OnceLock::new(),
-            probed: tokio::sync::OnceCell::new(),
+            detects_rollbacks: true,
         })
     }
 }
 
-impl StateInner {
+impl StateBuilder {
+    /// A state whose head has not been read yet.
+    pub fn build(self) -> State {
+        let (opener, location) = (&self.opener, &self.location);
+        let trust = Trust::new(self.file, self.local_root_keys, self.exemption);
+        let state = State::new(
+            opener,
+            Storage::new(self.store, location, opener),
+            Access::new(trust, self.key_source, opener),
+            (self.detects_rollbacks).then(|| KnownStore::of(location, opener)),
+        );
+        if let Some(error) = self.file_error {
+            state.heads().warn(error);
+        }
+        state
+    }
+
     pub async fn open(self) -> Result<State> {
-        let state = State(Arc::new(self));
-        state.reload().await?;
+        let state = self.build();
+        state.heads().reload().await?;
         Ok(state)
     }
 
-    pub async fn open_for(self, need: OpenMode) -> Result<State> {
+    async fn open_for(self, need: OpenMode) -> Result<State> {
         let state = self.open().await?;
         if need == OpenMode::Write {
-            state.require_access(&state.snapshot(), Role::Writer, "changing the state")?;
+            (state.access()).authorize(&state.snapshot(), Operation::Write)?;
         }
         Ok(state)
-    }
-
-    /// Tests a bucket's conditional writes before the first write, unless it passed recently.
-    pub async fn ensure_probed(&self) -> Result<()> {
-        let known_store = KnownStore::of(&self.location, &self.opener);
-        let check = async || match self.location {
-            Location::S3(_) if self.opener.probes && !known_store.is_probed() => self.probe().await,
-            _ => Ok(()),
-        };
-        self.probed.get_or_try_init(check).await.copied()
-    }
-
-    pub async fn probe(&self) -> Result<()> {
-        let result = probe_conditions(&*self.store, &self.location.to_string()).await;
-        KnownStore::of(&self.location, &self.opener).note_probe(result.is_ok());
-        Ok(result?)
-    }
-}
-
-impl State {
-    /// The newest snapshot that this process has read or written.
-    pub fn snapshot(&self) -> Snapshot {
-        self.0.snapshot.borrow().clone()
-    }
-
-    pub fn location(&self) -> &Location {
-        &self.0.location
-    }
-
-    pub fn run(&self) -> &RunInfo {
-        &self.0.opener.run
-    }
-
-    /// The name of the identity in use. An unsealed state uses none.
-    pub fn signer(&self) -> Option<&str> {
-        self.0.identity.get().map(|(_, name)| name.as_str())
-    }
-
-    /// False for a sealed state that was opened without a key.
-    pub fn has_values(&self) -> bool {
-        !self.snapshot().is_sealed() || self.signer().is_some()
-    }
-
-    pub(super) fn store(&self) -> &dyn Store {
-        &*self.0.store
-    }
-
-    /// Makes a verified snapshot the current one, and remembers its head against rollbacks.
-    pub(super) fn set_snapshot(&self, snapshot: &Snapshot) {
-        self.0.snapshot.send_replace(snapshot.clone());
-        if let (Some(known_store), Some(seen)) =
-            (&self.0.known_store, self.0.trust.trusted_head(snapshot))
-            && let Err(error) = known_store.remember(&seen)
-        {
-            let warning = || format!("this machine will not notice a rollback: {error}");
-            self.0.warning.get_or_init(warning);
-        }
     }
 }

@@ -5,14 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::commit::HeadDraft;
-use super::layering::PACKS_BETWEEN_RUNS;
-use super::store::StoreError;
+use super::access::Operation;
+use super::heads::{HeadDraft, PACKS_BETWEEN_RUNS};
 use super::transaction::PackBuilder;
-use super::{
-    Error, Record, RecordVersion, Resource, Result, Role, Snapshot, State, TxnId, TxnKind,
-    TxnStatus,
-};
+use super::{Record, RecordVersion, Resource, Result, Snapshot, TxnId, TxnKind, TxnStatus, log};
 use crate::model::Address;
 
 /// The new content of a record, after its object was read from the provider.
@@ -46,32 +42,17 @@ impl Refresh {
         let is_same = state.get(address).is_some_and(|record| {
             record.version == self.version && record.transaction == self.transaction
         });
-        let mut others = state.holders.iter().filter(|holder| holder.id() != writer);
+        let mut others = (state.locks().holders().iter()).filter(|holder| holder.id() != writer);
         is_same && !others.any(|it| it.writes(address) || self.differs && it.holds(address))
     }
 }
 
-impl State {
-    /// Writes in one swap, or not at all if this run may not write.
-    pub async fn write_refreshes(&self, refreshes: &[(Address, Refresh)]) -> Result<()> {
-        if refreshes.is_empty() {
-            return Ok(());
-        }
-        match self.commit(|draft| stage(draft, refreshes)).await {
-            Err(Error::Store(StoreError::Failed { denied: true, .. })) => Ok(()),
-            written => written,
-        }
-    }
-}
-
-fn stage(draft: &mut HeadDraft, refreshes: &[(Address, Refresh)]) -> Result<()> {
-    let (state, found) = (draft.state, &draft.next);
-    let beginning = state.new_txn_start(TxnKind::Plan);
-    let mut steps = PackBuilder::new(&beginning.id, found, found);
-    if state
-        .require_access(found, Role::Writer, "refreshing")
-        .is_ok()
-    {
+/// Adds the refreshes that are still applicable to the draft. It is abandoned if there are none, or
+/// if this run may not write.
+pub(super) fn stage(draft: &mut HeadDraft, refreshes: &[(Address, Refresh)]) -> Result<()> {
+    let (start, found) = (log::new_start(draft, TxnKind::Plan), draft.snapshot());
+    let mut steps = PackBuilder::new(&start.id, found, found);
+    if draft.access().authorize(found, Operation::Refresh).is_ok() {
         (refreshes.iter()).for_each(|(address, refresh)| steps.refresh(address, refresh));
     }
     let (pack, logged) = steps.finish();
@@ -81,5 +62,5 @@ fn stage(draft: &mut HeadDraft, refreshes: &[(Address, Refresh)]) -> Result<()> 
     }
     let summary = format!("{} checked", pack.0.len());
     draft.put_slots(pack, PACKS_BETWEEN_RUNS)?;
-    draft.log_at_once(&beginning, TxnStatus::Planned, summary, logged)
+    log::append_at_once(draft, &start, TxnStatus::Planned, summary, logged)
 }

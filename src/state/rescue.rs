@@ -1,17 +1,34 @@
 //! Saves changes to a local file when the provider made them but the store did not accept them, and
 //! restores them from that file later.
 
-use std::path::Path;
-use std::time::Duration;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::error::{RequestError, joined};
 use super::format::{ObjectKind, Pack};
-use super::store::write_durably;
-use super::{
-    Error, RecordChange, RecordVersion, RecordWrite, Resource, Result, Snapshot, State, TxnId,
-};
+use super::{RecordAction, RecordChange, RecordVersion, RecordWrite, Resource};
+use super::{Result, Snapshot, TxnId};
+use crate::atomic_file::write_durably;
 use crate::model::Address;
+
+/// Writes rescue files.
+pub struct Rescuer {
+    /// In order of preference.
+    folders: Vec<PathBuf>,
+}
+
+/// What became of the changes that the store did not accept.
+#[derive(Clone, Debug)]
+pub struct Rescue {
+    addresses: Vec<Address>,
+    /// `None` if no folder could be written to.
+    file: Option<PathBuf>,
+}
+
+/// The content of a rescue file.
+pub struct RescueFile(Vec<UnsavedChange>);
 
 #[derive(Serialize, Deserialize)]
 struct UnsavedChange {
@@ -22,10 +39,15 @@ struct UnsavedChange {
     after: Option<Resource>,
 }
 
-impl State {
+impl Rescuer {
+    pub fn new(folders: &[PathBuf]) -> Rescuer {
+        let folders = folders.into();
+        Rescuer { folders }
+    }
+
     /// Writes the differences between `changed` and `base` to a file, encrypted if the state is
-    /// sealed. Returns a message for the user, or `None` if there was nothing to save.
-    pub(super) fn rescue(&self, by: &TxnId, base: &Snapshot, changed: Pack) -> Option<String> {
+    /// sealed. `None` if there was nothing to save.
+    pub fn save(&self, by: &TxnId, base: &Snapshot, changed: Pack) -> Option<Rescue> {
         let unsaved: Vec<_> = (changed.0.into_iter())
             .filter(|(address, slot)| slot.record.as_ref() != base.get(address))
             .map(|(address, slot)| UnsavedChange {
@@ -37,52 +59,61 @@ impl State {
         if unsaved.is_empty() {
             return None;
         }
-        let names: Vec<_> = unsaved.iter().map(|it| it.address.to_string()).collect();
-        let names = names.join(", ");
-        let bytes = base.codec.encode(ObjectKind::Unsaved, by, &unsaved).ok();
-        let mut paths = (self.0.opener.rescue_folders.iter())
-            .map(|folder| folder.join(format!("pravo-{by}.unsaved")));
-        let kept = bytes.and_then(|bytes| paths.find(|path| write_durably(path, &bytes).is_ok()));
-        Some(match kept {
-            Some(path) => format!(
+        let bytes = base.codec().encode(ObjectKind::Unsaved, by, &unsaved).ok();
+        let mut paths = (self.folders.iter()).map(|it| it.join(format!("pravo-{by}.unsaved")));
+        Some(Rescue {
+            addresses: unsaved.into_iter().map(|it| it.address).collect(),
+            file: bytes.and_then(|bytes| paths.find(|path| write_durably(path, &bytes).is_ok())),
+        })
+    }
+}
+
+impl fmt::Display for Rescue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = joined(&self.addresses, ", ");
+        match &self.file {
+            Some(path) => write!(
+                f,
                 "The finished changes to {names} could not be recorded, and are kept in a file. \
                  Put them in the state with:\n  pravo state restore {}",
-                shell_quote(&path.strip_prefix(".").unwrap_or(&path).to_string_lossy())
+                shell_quote(&path.strip_prefix(".").unwrap_or(path).to_string_lossy())
             ),
-            None => format!(
+            None => write!(
+                f,
                 "The finished changes to {names} could be neither recorded nor kept in a file. \
                  The next plan reads those that have a record, and calls the others unsettled."
             ),
-        })
+        }
+    }
+}
+
+impl RescueFile {
+    /// Decodes the `bytes` of `file`. A sealed state takes an unsealed file only with `force`.
+    pub fn open(file: &Path, bytes: &[u8], snapshot: &Snapshot, force: bool) -> Result<RescueFile> {
+        let (codec, file) = (snapshot.codec(), file.to_owned());
+        let bad = |fault| RequestError::BadRescueFile {
+            file: file.clone(),
+            fault,
+        };
+        let object = (codec.parse::<TxnId>(ObjectKind::Unsaved, bytes)).map_err(bad)?;
+        if snapshot.is_sealed() && object.key.is_none() && !force {
+            return Err(RequestError::UnsealedRescueFile { file }.into());
+        }
+        match codec.secret(&object).map_err(bad)? {
+            Some(unsaved) => Ok(RescueFile(unsaved)),
+            None => Err(RequestError::SealedRescueFile { file }.into()),
+        }
     }
 
-    /// Records the changes in `bytes`, which `rescue` wrote to `file`, and returns the addresses
-    /// that did not have them yet. A record that has changed meanwhile is overwritten only with
-    /// `force`.
-    pub async fn restore(
-        &self,
-        file: &Path,
-        bytes: &[u8],
-        force: bool,
-        lock_timeout: Duration,
-    ) -> Result<Vec<Address>> {
-        let snapshot = self.snapshot();
-        let bad = |fault| Error::Impossible(format!("{} {fault}", file.display()));
-        let object = (snapshot.codec.parse::<TxnId>(ObjectKind::Unsaved, bytes)).map_err(bad)?;
-        if snapshot.is_sealed() && object.key.is_none() && !force {
-            return Err(bad(
-                "is not sealed, and the state is; --force takes it anyway",
-            ));
-        }
-        let unsaved: Option<Vec<UnsavedChange>> = snapshot.codec.secret(&object).map_err(bad)?;
-        let unsaved = unsaved.ok_or_else(|| bad("is sealed, and the state no longer is"))?;
+    pub fn addresses(&self) -> Vec<Address> {
+        self.0.iter().map(|it| it.address.clone()).collect()
+    }
 
-        let addresses = unsaved.iter().map(|it| it.address.clone()).collect();
-        let plan = |found: &Snapshot| {
-            let lacking = unsaved.iter().filter(|it| !it.is_in(found));
-            lacking.map(|it| it.change(found, force)).collect()
-        };
-        self.edit(addresses, lock_timeout, plan).await
+    /// The changes that `snapshot` lacks. Without `force`, it fails if one of their records has
+    /// changed since the file was written.
+    pub fn missing_from(&self, snapshot: &Snapshot, force: bool) -> Result<Vec<RecordChange>> {
+        let missing = self.0.iter().filter(|it| !it.is_in(snapshot));
+        missing.map(|it| it.change(snapshot, force)).collect()
     }
 }
 
@@ -104,17 +135,17 @@ impl UnsavedChange {
     fn change(&self, found: &Snapshot, force: bool) -> Result<RecordChange> {
         let version = found.get(&self.address).map(|record| &record.version);
         if version != self.before.as_ref() && !force {
-            return Err(Error::Impossible(format!(
-                "{} has changed in the state since the file was written; --force overwrites it",
-                self.address
-            )));
+            return Err(RequestError::ChangedSinceRescue(self.address.clone()).into());
         }
-        // After a create-before-destroy replacement, only the action "replace" clears the intent to
+        // After a create-before-destroy replacement, only `Replace` clears the intent to
         // create. A plain put would leave the address unsettled.
         let replaces = found.is_unsettled(&self.address) && version.is_some();
         Ok(RecordChange {
             address: self.address.clone(),
-            action: if replaces { "replace" } else { "restore" }.into(),
+            action: match replaces {
+                true => RecordAction::Replace,
+                false => RecordAction::Restore,
+            },
             write: self
                 .after
                 .clone()

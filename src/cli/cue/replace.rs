@@ -1,10 +1,10 @@
 //! Replaces a file atomically.
 
-use std::fs::Permissions;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use crate::atomic_file::{DEFAULT_MODE, StagedFile, folder_of};
 use crate::cli::Failure;
 
 /// Writes a temporary file and renames it over `path`, so that a full disk or a crash does not cost
@@ -22,14 +22,10 @@ fn swap_in(path: &Path, text: &str) -> io::Result<()> {
         old => old.ok(),
     };
     let target = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let mode = (old.as_ref()).map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let mut temporary = tempfile::Builder::new()
-        .permissions(mode)
-        .tempfile_in(target.parent().unwrap_or(&target))?;
-    temporary.write_all(text.as_bytes())?;
+    let mode = (old.as_ref()).map_or(DEFAULT_MODE, |old| old.permissions().mode());
+    let staged = StagedFile::with_content(folder_of(&target), text.as_bytes(), mode)?;
     if let Some(old) = old {
-        temporary.as_file().set_permissions(old.permissions())?;
+        staged.as_file().set_permissions(old.permissions())?;
     }
-    temporary.persist(&target)?;
-    Ok(())
+    staged.replace(&target)
 }

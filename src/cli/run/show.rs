@@ -108,7 +108,7 @@ pub async fn show(name: &Path, tags: &TagFlags, context: &Context) -> CommandRes
             "stale": (!stale.is_empty()).then(|| json!({"reasons": stale})),
         });
         if let SavedPlanSource::Stored(mut listed) = origin {
-            let approvals = state.approvals(&listed.plan).await?;
+            let approvals = state.plans().approvals(&listed.plan).await?;
             listed.status = status;
             report["stored"] = stored::summary(&listed);
             report["stored"]["approvals"] = json!(approvals);

@@ -146,7 +146,7 @@ async fn list_against_checkout(
 ) -> Result<Vec<ListedPlan>, Failure> {
     let location = cli::root::settings(context, &tags.resolve()?)?.state;
     let state = open_as_far_as_possible(&cli::state::opener(context)?, &location).await?;
-    (state.warnings().iter()).for_each(|warning| context.warn(warning));
+    (state.heads().warnings().iter()).for_each(|warning| context.warn(warning));
     let mut plans = stored::list(&state).await?;
     let (functions, installer) = (
         cli::providers::functions(context),

@@ -57,6 +57,7 @@ pub async fn remove(arguments: Remove, context: &Context) -> CommandResult {
     let state = arguments.target.open(OpenMode::Write, context).await?;
     let addresses = &Vec::from_iter(flatten_addresses::<IndexSet<_>>(&arguments.addresses));
     state
+        .editor()
         .remove(addresses, arguments.lock_timeout.duration())
         .await?;
     print_list(addresses, |address| format!("Removed {address}"), context);
@@ -67,6 +68,7 @@ pub async fn rename(arguments: Rename, context: &Context) -> CommandResult {
     let state = arguments.target.open(OpenMode::Write, context).await?;
     let lock_timeout = arguments.lock_timeout.duration();
     let moves = state
+        .editor()
         .rename(&arguments.from, &arguments.to, lock_timeout)
         .await?;
     let moves: Vec<_> = (moves.into_iter().map(|(from, to)| Moved { from, to })).collect();
@@ -83,6 +85,7 @@ pub async fn restore(arguments: Restore, context: &Context) -> CommandResult {
     let bytes = read_plan_file(file)?;
     let state = arguments.target.open(OpenMode::Write, context).await?;
     let restored = state
+        .editor()
         .restore(file, &bytes, arguments.force, lock_timeout)
         .await?;
     print_list(&restored, |address| format!("Restored {address}"), context);

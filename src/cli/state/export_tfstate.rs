@@ -34,7 +34,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
     let state = arguments.target.open(OpenMode::Values, context).await?;
     let snapshot = state.snapshot();
     if snapshot.lineage().is_none() {
-        let location = state.location();
+        let location = state.storage().location();
         return Err(Failure::error(format!(
             "there is no state at {location} to export"
         )));
@@ -110,7 +110,7 @@ fn warn_of_omissions(snapshot: &Snapshot, context: &Context) {
     for address in snapshot.unsettled() {
         context.warn(unsettled_warning(address));
     }
-    if snapshot.has_leases() {
+    if !snapshot.locks().is_empty() {
         context
             .warn("a run holds locks on the state, and what it has yet to record is not exported");
     }

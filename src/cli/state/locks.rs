@@ -30,7 +30,8 @@ pub async fn list(target: &StateFlags, context: &Context) -> CommandResult {
         .open(OpenMode::Structure, context)
         .await?
         .snapshot()
-        .locks();
+        .locks()
+        .list();
     print_list(&locks, line, context);
     if locks.is_empty() && !context.json() {
         context.out("No locks held.");
@@ -48,7 +49,7 @@ fn line(lock: &Lock) -> String {
     format!(
         "{}  {mode}  {}{stale}",
         lock.addr,
-        escape_newlines(&lock.holder)
+        escape_newlines(&lock.holder.to_string())
     )
 }
 
@@ -60,7 +61,7 @@ pub async fn unlock(arguments: Arguments, context: &Context) -> CommandResult {
         allow_create: arguments.allow_create,
         timeout: arguments.lock_timeout.duration(),
     };
-    let freed = state.unlock(&request).await?;
+    let freed = state.locks().unlock(&request).await?;
     print_list(&freed, |name| format!("Unlocked {name}"), context);
     if freed.is_empty() {
         context.progress(match request.name {

@@ -48,7 +48,7 @@ async fn print_entries(
         )),
         false => None,
     };
-    let mut log = state.read_log(arguments.limit)?;
+    let mut log = state.log().reader(arguments.limit)?;
     let mut intact = Ok(());
     while !context.is_output_lost()
         && let Some(mut entry) = log.next().await?

@@ -1,11 +1,9 @@
 //! Writes a file that the user named, atomically and with the right permissions.
 
 use std::fmt::Display;
-use std::fs::Permissions;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
+use crate::atomic_file::{DEFAULT_MODE, OWNER_ONLY, StagedFile, folder_of};
 use crate::cli::Failure;
 
 pub struct NewFile {
@@ -38,16 +36,14 @@ impl NewFile {
 
     /// Writes the file atomically. A file that it replaces does not pass on its permissions.
     pub fn write(&self) -> Result<(), Failure> {
-        let mode = Permissions::from_mode(if self.is_secret { 0o600 } else { 0o666 });
-        let write = || -> std::io::Result<()> {
-            let folder = self.path.parent().unwrap_or(&self.path);
-            let mut temporary = tempfile::Builder::new()
-                .permissions(mode)
-                .tempfile_in(folder)?;
-            temporary.write_all(self.text.as_bytes())?;
-            Ok(temporary.persist(&self.path).map(drop)?)
+        let mode = if self.is_secret {
+            OWNER_ONLY
+        } else {
+            DEFAULT_MODE
         };
-        write().map_err(|error| self.failure(error))
+        StagedFile::with_content(folder_of(&self.path), self.text.as_bytes(), mode)
+            .and_then(|staged| staged.replace(&self.path))
+            .map_err(|error| self.failure(error))
     }
 
     fn failure(&self, cause: impl Display) -> Failure {

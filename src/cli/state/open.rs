@@ -45,7 +45,7 @@ pub async fn open_as_far_as_possible(opener: &Opener, location: &Location) -> Re
 
 /// Prints the warnings from opening the state.
 pub(super) fn warn(context: &Context, state: State) -> State {
-    (state.warnings().iter()).for_each(|warning| context.warn(warning));
+    (state.heads().warnings().iter()).for_each(|warning| context.warn(warning));
     state
 }
 

@@ -24,7 +24,7 @@ pub struct Arguments {
 
 pub async fn pull(arguments: Arguments, context: &Context) -> CommandResult {
     let mut state = arguments.target.open(OpenMode::Structure, context).await?;
-    if state.snapshot().has_leases() {
+    if !state.snapshot().locks().is_empty() {
         // The copy omits the locks, so it needs a new head, and writing that takes a key.
         state = arguments.target.open(OpenMode::Values, context).await?;
     }
@@ -48,7 +48,11 @@ async fn transfer(
     context: &Context,
 ) -> CommandResult {
     let lock_timeout = flags.lock_timeout.duration();
-    if state.copy_to(to, flags.force, lock_timeout).await? {
+    if state
+        .transfer()
+        .copy_to(to, flags.force, lock_timeout)
+        .await?
+    {
         context.warn(format_args!(
             "what {to} held is discarded. If that was sealed, every machine that saw it, \
              this one too, refuses the state until \"pravo protect accept-rollback\" \
@@ -56,7 +60,7 @@ async fn transfer(
         ));
     }
     let records = state.snapshot().len();
-    let (from, to) = (state.location().to_string(), to.to_string());
+    let (from, to) = (state.storage().location().to_string(), to.to_string());
     if context.json() {
         context.out_json(&json!({"from": from, "to": to, "records": records}));
     } else {

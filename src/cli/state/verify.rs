@@ -33,7 +33,10 @@ pub async fn run(arguments: Arguments, context: &Context) -> CommandResult {
         _ => arguments.tags.resolve()?,
     };
     let state = setup::state(context, &tags, OpenMode::Values).await?;
-    let (entry, versions) = state.verify_transaction(&arguments.transaction).await?;
+    let (entry, versions) = state
+        .policies()
+        .verify_transaction(&arguments.transaction)
+        .await?;
     let id = &entry.id;
     context.progress(format!("Transaction {id}\n  signatures  hold"));
     if !entry.policies.is_empty() {

@@ -7,13 +7,13 @@ use pravo_cue::Diagnostics;
 
 use super::requirements::reached_files;
 use super::{Setup, SetupError, module};
+use crate::atomic_file::write_if_changed;
 use crate::engine::root::RootError;
 use crate::files::cue_files;
 use crate::hcl::migration::formatted;
 use crate::hcl::sources::{Fetched, Fetcher};
 use crate::hcl::{Locate, Packages};
 use crate::modules::{self, UnlockedVersions};
-use crate::providers::write_if_changed;
 
 const HEADING: &str =
     "// Translated from HCL by pravo, for reading. A plan translates the module anew.\n\n";

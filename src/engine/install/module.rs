@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use pravo_cue::load::{MODULE_FILE, find_module};
 
 use super::{GeneratedPackage, SelectedProvider, SetupError};
+use crate::atomic_file::write_if_changed;
 use crate::engine::root::pravo_package;
 use crate::model::Mode;
 use crate::policy;
-use crate::providers::{self, in_parallel, write_if_changed};
+use crate::providers::{self, in_parallel};
 
 const LANGUAGE_VERSION: &str = "v0.14.0";
 pub const GENERATED: &str = "cue.mod/gen";

@@ -52,7 +52,7 @@ impl PlanReport {
         let mut report = PlanReport::of_plan(plan, &snapshot);
         // An apply may have replaced the versions that the plan was made from.
         if !plan.policies.is_empty() {
-            let history = state.policy_history().await?;
+            let history = state.policies().history().await?;
             let edits = plan.policies.iter().map(|change| {
                 let mut versions = history.iter().filter(|it| it.name == change.edit.name);
                 PolicyEdit::new(change, versions.find(|it| it.seq == change.seq))
@@ -73,8 +73,8 @@ impl PlanReport {
             .extend(standing.is_unchecked.then(|| unchecked.to_owned()));
         report.origin = PlanMetadata::of(plan);
         if let Some(id) = &loaded.id {
-            let (stored, _) = state.stored_plan(id.as_str()).await?;
-            let approvals = state.approvals(&stored).await?.into_iter();
+            let (stored, _) = state.plans().get(id.as_str()).await?;
+            let approvals = state.plans().approvals(&stored).await?.into_iter();
             report.origin.stored_as(&stored);
             report.origin.approved_by =
                 Vec::from_iter(approvals.map(|it| format!("{} ({})", it.name, it.role)));

@@ -86,7 +86,7 @@ impl Review {
         let stored = saved.and_then(|plan| Some((plan.id.as_ref()?, plan.digest)));
         let mut review = Review::new(verdicts);
         if let Some(demand) = judge::required_approvals(verdicts) {
-            let approvals = Approvals::new(state.count_approvals(stored, demand).await?);
+            let approvals = Approvals::new(state.plans().count_approvals(stored, demand).await?);
             for (told, verdict) in review.verdicts.iter_mut().zip(&verdicts.0) {
                 if !approvals.is_met && verdict.approvals.is_some() {
                     told.ruling = told.ruling.max(Ruling::AwaitsApprovals);
@@ -97,7 +97,7 @@ impl Review {
         let is_spent = saved.is_some_and(|plan| plan.progress.is_fully_applied());
         let edits = edits.iter().filter(|_| !is_spent).map(|it| &it.edit);
         if let Some(demand) = ApprovalRequirement::of_edits(edits, &state.snapshot()) {
-            let approvals = state.count_approvals(stored, demand).await?;
+            let approvals = state.plans().count_approvals(stored, demand).await?;
             review.approvals.push(Approvals::new(approvals));
         }
         Ok(review)

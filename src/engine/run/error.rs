@@ -203,7 +203,8 @@ pub enum RunError {
 
 impl RunError {
     pub fn stale(reasons: impl IntoIterator<Item = String>) -> RunError {
-        state::Error::Stale(reasons.into_iter().collect()).into()
+        let reasons = reasons.into_iter().map(state::StaleReason::External);
+        state::Error::Stale(reasons.collect()).into()
     }
 
     /// Combines errors into one, dropping repeated messages. `Ok` if there are none.

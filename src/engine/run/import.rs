@@ -37,7 +37,7 @@ impl Runner {
         let transaction = self.begin(begin).await?;
         let change = RecordChange {
             address: address.clone(),
-            action: "import".into(),
+            action: state::RecordAction::Import,
             write: RecordWrite::Put(resource),
             diff: None,
         };

@@ -90,7 +90,7 @@ impl Runner {
         self.root.replace(root);
         self.open_ephemerals.take();
         self.warnings.take();
-        self.state.reload().await?;
+        self.state.heads().reload().await?;
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use super::origin::Revision;
 use super::owners::Owner;
 use crate::engine::root::Root;
 use crate::model::{Address, AttrStep, DynamicEncoding, Mode, ProviderSource, References};
-use crate::state::{Facts, Lifecycle, Outputs, Resource, Values};
+use crate::state::{DeposedKey, Facts, Lifecycle, Outputs, Resource, Values};
 
 /// A tfstate does not say which version of a provider wrote it.
 const UNKNOWN_VERSION: &str = "?";
@@ -146,7 +146,7 @@ impl Unlinked {
         let deposed = instance
             .deposed
             .as_ref()
-            .map(|id| AttrStep::from(&*format!("deposed {id}")));
+            .map(|id| AttrStep::from(DeposedKey(id)));
         let below = instance.index_key.iter().cloned().chain(deposed);
         let provider = instance
             .provider

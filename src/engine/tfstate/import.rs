@@ -9,9 +9,7 @@ use crate::model::Address;
 use crate::state::{
     BeginRequest, Expectations, FinishRequest, LogEntry, RecordChange, Snapshot, State, TxnKind,
 };
-use crate::state::{RecordWrite, TxnId, TxnStatus};
-
-const IMPORT: &str = "import";
+use crate::state::{RecordAction, RecordWrite, TxnId, TxnStatus};
 
 impl ConvertedState {
     /// Fails if the state already has a record at one of the imported addresses.
@@ -36,7 +34,7 @@ impl ConvertedState {
         state: &State,
         lock_timeout: Duration,
     ) -> Result<Option<TxnId>, TfstateError> {
-        let (snapshot, log) = (state.snapshot(), state.log().await?);
+        let (snapshot, log) = (state.snapshot(), state.log().entries().await?);
         let Some((place, imported)) = origin::last_import(&log) else {
             if self.is_held_by(&snapshot) {
                 return Ok(None);
@@ -58,7 +56,10 @@ impl ConvertedState {
         if let Some(change) = change {
             return Err(TfstateError::Diverged(change.id.clone()));
         }
-        let earlier = log[place].changes.iter().filter(|it| it.action == IMPORT);
+        let earlier = log[place]
+            .changes
+            .iter()
+            .filter(|it| it.action == RecordAction::Import);
         let earlier = earlier.map(|change| change.addr.clone()).collect();
         self.require_only(&snapshot, &earlier)?;
         let replaced = self.record(state, &snapshot, Some(earlier), lock_timeout);
@@ -107,9 +108,9 @@ impl ConvertedState {
             ..FinishRequest::default()
         };
 
-        let change = |address: &Address, action: &str, write| RecordChange {
+        let change = |address: &Address, action, write| RecordChange {
             address: address.clone(),
-            action: action.to_owned(),
+            action,
             write,
             diff: None,
         };
@@ -118,11 +119,11 @@ impl ConvertedState {
         for object in &self.objects {
             gone.remove(&object.address);
             let write = RecordWrite::Put(object.resource.clone());
-            changes.push(change(&object.address, IMPORT, write));
+            changes.push(change(&object.address, RecordAction::Import, write));
         }
         changes.extend(
             gone.iter()
-                .map(|at| change(at, "forget", RecordWrite::Remove)),
+                .map(|at| change(at, RecordAction::Forget, RecordWrite::Remove)),
         );
 
         let addresses = || changes.iter().map(|change| change.address.clone());
@@ -140,7 +141,7 @@ impl ConvertedState {
             lock_timeout,
             ..BeginRequest::default()
         };
-        let transaction = state.begin(begin).await?;
+        let transaction = state.transactions().begin(begin).await?;
         Ok(transaction.conclude(Ok(changes), success).await?)
     }
 }

@@ -45,8 +45,7 @@ impl TfstateLocation {
         let is_named_so = path.extension().is_some_and(|it| it == "tfstate");
         let folder = path.parent().unwrap_or(path);
         if !is_named_so && AccessSearch::From(folder.into()).find()?.is_some() {
-            let fault = "it has a readers file, and is a file whose name does not end in .tfstate";
-            return Err(state::Error::Untrusted(fault.into()));
+            return Err(state::TrustFault::FileBesideReadersFile.into());
         }
         Ok(Some(TfstateLocation::File(path.clone())))
     }

@@ -90,7 +90,7 @@ pub async fn read_remote_state(
     if agree(&old.outputs, &new) {
         return Ok(new);
     }
-    let log = state.log().await.map_err(unreadable)?;
+    let log = state.log().entries().await.map_err(unreadable)?;
     match current(&old.revision, &log, successor.is_certain) {
         Some(Current::Tofu) => Ok(all_of(old.outputs)),
         Some(Current::Pravo) => Ok(new),

@@ -18,8 +18,9 @@ use super::origin::PackageAddress;
 use super::registry::{DownloadLocation, Registry};
 use super::store::{Store, module_in};
 use super::{ModuleSource, git, tofu_root};
+use crate::atomic_file::write_if_changed;
 use crate::providers::download::{Http, SourcePin, Staging, unpack_any};
-use crate::providers::{InstallError, Installer, LockFile, block_on, write_if_changed};
+use crate::providers::{InstallError, Installer, LockFile, block_on};
 
 pub struct Fetcher<'a> {
     root: PathBuf,

@@ -13,9 +13,9 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::error::Cause;
+use crate::atomic_file::write_if_changed;
 use crate::hcl::syntax::split_name;
 use crate::providers::download::{hash_of_sums, sha256, stamp};
-use crate::providers::write_if_changed;
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest(BTreeMap<String, Entry>);

@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
 
-use super::write_if_changed;
+use crate::atomic_file::write_if_changed;
 
 pub const OF_FILES: &str = "h1:";
 pub const OF_ZIP: &str = "zh:";

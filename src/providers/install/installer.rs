@@ -17,8 +17,8 @@ use super::route::InstallRoute;
 use super::version::Constraint;
 use super::{
     DownloadKind, DownloadTarget, Http, InstallError, InstallSettings, Package, Platform, disk,
-    write_if_changed,
 };
+use crate::atomic_file::write_if_changed;
 use crate::model::ProviderSource;
 
 pub struct Installer {

@@ -11,7 +11,8 @@ use pravo_cue::syntax::ast::{Decl, DeclKind, Expr, ExprKind};
 use pravo_cue::{Class, Diagnostic, Diagnostics, Position, Source, Span, syntax};
 use semver::Version;
 
-use super::{Platform, version, write_if_changed};
+use super::{Platform, version};
+use crate::atomic_file::write_if_changed;
 use crate::model::ProviderSource;
 
 pub const FILE_NAME: &str = crate::files::LOCK_FILE;

@@ -23,12 +23,9 @@ mod version;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use tempfile::NamedTempFile;
 use url::Url;
 
 pub use self::archive::{unpack, unpack_any};
@@ -106,33 +103,4 @@ impl InstallSettings {
             observer,
         }
     }
-}
-
-/// A temporary file beside `path`, to be renamed onto it once it is complete.
-pub fn temp_file_for(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs_err::create_dir_all(folder)?;
-    let usual = PermissionsExt::from_mode(0o666);
-    tempfile::Builder::new()
-        .permissions(usual)
-        .tempfile_in(folder)
-}
-
-/// Leaves the file alone if it has this content, and otherwise replaces it in one step.
-/// Returns whether it changed.
-pub fn write_if_changed(path: &Path, content: &str) -> io::Result<bool> {
-    if fs_err::read(path).is_ok_and(|present| present == content.as_bytes()) {
-        return Ok(false);
-    }
-    let replace = || {
-        let mut draft = temp_file_for(path)?;
-        draft.write_all(content.as_bytes())?;
-        io::Result::Ok(draft.persist(path).map(|_| true)?)
-    };
-    replace().map_err(|cause| {
-        io::Error::new(
-            cause.kind(),
-            format!("cannot write {}: {cause}", path.display()),
-        )
-    })
 }

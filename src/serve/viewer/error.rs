@@ -55,9 +55,7 @@ impl IntoResponse for ViewerError {
     fn into_response(self) -> Response {
         use ViewerError::*;
         let status = match &self {
-            Missing { .. } | NoSuchPage | State(state::Error::Impossible(_)) => {
-                StatusCode::NOT_FOUND
-            }
+            Missing { .. } | NoSuchPage | State(state::Error::Lookup(_)) => StatusCode::NOT_FOUND,
             Malformed(_) => StatusCode::BAD_REQUEST,
             TooLarge { .. } | NoRoom { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             NoKey | Input(_) | Check(_) | Unreadable(_) | Run(_) => {

@@ -50,7 +50,7 @@ pub struct Workspace {
 type StateVersion = (Option<Digest>, Vec<TxnId>);
 
 fn state_version(snapshot: &Snapshot) -> StateVersion {
-    (snapshot.id(), snapshot.running())
+    (snapshot.id(), snapshot.locks().running())
 }
 
 /// One snapshot of the state, and all that the viewer derives from it.
@@ -91,13 +91,13 @@ impl Workspace {
 
     /// Looks at the store for a newer head.
     pub fn reload(&self) -> Result<Snapshot> {
-        Ok(self.block_on(self.state().reload())?)
+        Ok(self.block_on(self.state().heads().reload())?)
     }
 
     /// A digest that changes whenever the state, a stored plan, an approval or a plan file does.
     pub fn change_digest(&self, snapshot: &Snapshot) -> Digest {
         // An error is ignored here: the list of plans reports it, and the other views still work.
-        let stored = self.block_on(self.state().plans_fingerprint()).ok();
+        let stored = self.block_on(self.state().plans().fingerprint()).ok();
         *self.stored.lock() = stored;
         let files = self.plan_files().into_iter();
         let files = files.map(|name| (stamp(&self.settings.directory.join(&name)), name));
@@ -175,7 +175,7 @@ impl Workspace {
 
     /// The transaction log, newest first.
     pub fn log(&self) -> Result<Arc<Vec<LogEntry>>> {
-        let read = || Ok(self.block_on(self.state().log())?);
+        let read = || Ok(self.block_on(self.state().log().entries())?);
         self.log.get(state_version(&self.state().snapshot()), read)
     }
 

@@ -10,11 +10,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{EntryRef, Lease, ObjectKind, fetch};
+use super::{EntryRef, Lease, ObjectFault, ObjectKind, fetch};
+use crate::state::error::{TrustFault, UnknownFormat};
 use crate::state::id::random_hex;
-use crate::state::keys::Signed;
+use crate::state::keys::{Document, Signed};
 use crate::state::store::Store;
-use crate::state::{Digest, Error, Lineage, Member, ReaderKey, Recovery, Result, SigningKey};
+use crate::state::{Digest, Lineage, Member, ReaderKey, Recovery, Result, SigningKey};
 
 pub const HEAD: &str = "meta.json";
 const FORMAT: &str = "pravo-state";
@@ -87,17 +88,6 @@ impl Seal {
     }
 }
 
-impl SealPhase {
-    /// The message for a writer that finds sealing or unsealing unfinished.
-    pub(in crate::state) fn unfinished_message(self) -> String {
-        let command = match self {
-            SealPhase::Unsealing => "unseal",
-            _ => "init --encrypt",
-        };
-        format!("\"pravo protect {command}\" has not finished; if it was interrupted, run it again")
-    }
-}
-
 impl Head {
     /// Stands for a state that does not exist yet.
     pub fn absent() -> Head {
@@ -120,21 +110,21 @@ impl Head {
 
     /// Parses `meta.json`. The signature is not verified here.
     pub fn parse(bytes: &[u8]) -> Result<(Head, Signed)> {
-        let unreadable = |_| Error::Untrusted(format!("{HEAD} is unreadable"));
+        let unreadable = |_| TrustFault::Unreadable(Document::Head);
         let HeadFile::<Option<serde::de::IgnoredAny>> {
             format, version, ..
         } = serde_json::from_slice(bytes).map_err(unreadable)?;
         if format != FORMAT || !(1..=VERSION).contains(&version) {
-            return Err(Error::UnknownFormat { format, version });
+            return Err(UnknownFormat { format, version }.into());
         }
         let file: HeadFile<Signed> = serde_json::from_slice(bytes).map_err(unreadable)?;
-        let head: Head = file.head.read(HEAD)?;
+        let head: Head = file.head.read(&Document::Head)?;
         if !(1..=VERSION).contains(&head.version) {
             let version = head.version;
-            return Err(Error::UnknownFormat { format, version });
+            return Err(UnknownFormat { format, version }.into());
         }
         if !(1..u64::MAX).contains(&head.number) {
-            return Err(Error::Untrusted(format!("{HEAD} has an impossible number")));
+            return Err(TrustFault::ImpossibleNumber.into());
         }
         Ok((head, file.head))
     }
@@ -188,7 +178,8 @@ impl Head {
 
     pub async fn load_archived(id: Digest, store: &dyn Store) -> Result<Head> {
         let bytes = fetch(store, id, ObjectKind::Head).await?;
-        serde_json::from_slice(&bytes).map_err(|_| ObjectKind::Head.damaged(id, "is unreadable"))
+        serde_json::from_slice(&bytes)
+            .map_err(|_| ObjectKind::Head.damaged(id, ObjectFault::Unreadable))
     }
 }
 

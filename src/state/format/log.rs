@@ -6,6 +6,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::RecordAction;
 use crate::model::Address;
 use crate::state::keys::Signed;
 use crate::state::{Digest, PlanId, TxnId};
@@ -84,7 +85,7 @@ pub struct TxnFinish {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoggedChange {
     pub addr: Address,
-    pub action: String,
+    pub action: RecordAction,
     pub before_revision: Option<u64>,
     pub after_revision: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]

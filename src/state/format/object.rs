@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::atomic_file::TEMP_PREFIX;
 use crate::state::id::random_hex;
 use crate::state::keys::{Keyring, decrypt, encrypt};
-use crate::state::store::{ListedFile, Store, TEMP_PREFIX};
+use crate::state::store::{ListedFile, Store, run_concurrently};
 use crate::state::{Digest, Error, Lineage, ReaderKey, Result};
 
 pub const OBJECTS: &str = "rec";
@@ -27,6 +28,33 @@ pub enum ObjectKind {
     Plan,
     /// A local file of changes that the store did not accept; see `rescue`.
     Unsaved,
+}
+
+/// What is wrong with an object. The message follows the object's name.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum ObjectFault {
+    #[error("is missing")]
+    Missing,
+    #[error("was altered")]
+    Altered,
+    #[error("is cut short")]
+    Truncated,
+    #[error("is unreadable")]
+    Unreadable,
+    #[error("is of another kind")]
+    OtherKind,
+    #[error("belongs to another state")]
+    OtherLineage,
+    #[error("is encrypted to a key that the state does not have")]
+    UnknownKey,
+    #[error("does not decrypt")]
+    Undecryptable,
+    #[error("does not yield the data key")]
+    NoDataKey,
+    #[error("does not fit those before")]
+    BadDelta,
+    #[error("holds another record's values")]
+    OtherRecord,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,7 +99,7 @@ pub struct ObjectCodec {
 }
 
 impl ObjectKind {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             ObjectKind::Head => "head",
             ObjectKind::Keyring => "keyring",
@@ -87,10 +115,10 @@ impl ObjectKind {
         }
     }
 
-    pub fn damaged(self, object: Digest, fault: &'static str) -> Error {
+    pub fn damaged(self, object: Digest, fault: ObjectFault) -> Error {
         Error::Damaged {
             object,
-            kind: self.name(),
+            kind: self,
             fault,
         }
     }
@@ -108,16 +136,40 @@ pub async fn list_objects(store: &dyn Store) -> Result<Vec<ListedFile>> {
     Ok(listed)
 }
 
+pub async fn has_objects(store: &dyn Store) -> Result<bool> {
+    let listed = store.list(OBJECTS).await?;
+    Ok(listed.iter().any(|it| it.name.parse::<Digest>().is_ok()))
+}
+
+pub async fn delete_objects(store: &dyn Store, objects: &[ListedFile]) -> Result<()> {
+    let keys: Vec<_> = objects.iter().map(|it| object_key(&it.name)).collect();
+    run_concurrently(keys.iter().map(|key| store.delete(key))).await?;
+    Ok(())
+}
+
 /// Reads the object with this hash. Fails if it is missing or does not match the hash.
 pub async fn fetch(store: &dyn Store, id: Digest, kind: ObjectKind) -> Result<Vec<u8>> {
     match store.get(&object_key(id)).await? {
         Some(bytes) if Digest::of(&bytes) == id => Ok(bytes),
-        Some(_) => Err(kind.damaged(id, "was altered")),
-        None => Err(kind.damaged(id, "is missing")),
+        Some(_) => Err(kind.damaged(id, ObjectFault::Altered)),
+        None => Err(kind.damaged(id, ObjectFault::Missing)),
     }
 }
 
 impl ObjectCodec {
+    /// The codec that this state has once it is unsealed.
+    pub fn without_keys(&self) -> ObjectCodec {
+        ObjectCodec::unsealed(self.lineage.clone())
+    }
+
+    pub fn unsealed(lineage: Lineage) -> ObjectCodec {
+        ObjectCodec {
+            lineage,
+            key: None,
+            keyring: None,
+        }
+    }
+
     /// An object with no secret part, or with one that the caller appends.
     pub fn encode_clear(&self, kind: ObjectKind, clear: &impl Serialize) -> Result<Vec<u8>> {
         self.first_line(kind, None, clear)
@@ -160,16 +212,16 @@ impl ObjectCodec {
         Ok(line)
     }
 
-    /// Parses an object's first line. An error is a phrase such as "is cut short", which the caller
-    /// puts after the object's name.
+    /// Parses an object's first line.
     pub fn parse<'a, C: DeserializeOwned>(
         &self,
         kind: ObjectKind,
         bytes: &'a [u8],
-    ) -> Result<ParsedObject<'a, C>, &'static str> {
+    ) -> Result<ParsedObject<'a, C>, ObjectFault> {
         let end = bytes.iter().position(|&byte| byte == b'\n');
-        let (line, rest) = bytes.split_at(end.ok_or("is cut short")? + 1);
-        let line: FirstLine<C> = serde_json::from_slice(line).map_err(|_| "is unreadable")?;
+        let (line, rest) = bytes.split_at(end.ok_or(ObjectFault::Truncated)? + 1);
+        let line: FirstLine<C> =
+            serde_json::from_slice(line).map_err(|_| ObjectFault::Unreadable)?;
         self.check_label(kind, &line.kind, &line.lineage)?;
         Ok(ParsedObject {
             clear: line.clear,
@@ -183,20 +235,21 @@ impl ObjectCodec {
     pub fn secret<C, S: DeserializeOwned>(
         &self,
         object: &ParsedObject<C>,
-    ) -> Result<Option<S>, &'static str> {
+    ) -> Result<Option<S>, ObjectFault> {
         let decrypted;
         let plain = match (&object.key, &self.keyring) {
             (None, _) => object.rest,
             (Some(_), None) => return Ok(None),
             (Some(key), Some(keyring)) => {
                 let secret = keyring.secret(key);
-                let secret = secret.ok_or("is encrypted to a key that the state does not have")?;
-                decrypted = decrypt(secret, object.rest).ok_or("does not decrypt")?;
+                let secret = secret.ok_or(ObjectFault::UnknownKey)?;
+                decrypted = decrypt(secret, object.rest).ok_or(ObjectFault::Undecryptable)?;
                 &decrypted
             }
         };
         // A parser's message would quote the secret.
-        let part: SecretEnvelope<S> = serde_json::from_slice(plain).map_err(|_| "is unreadable")?;
+        let part: SecretEnvelope<S> =
+            serde_json::from_slice(plain).map_err(|_| ObjectFault::Unreadable)?;
         self.check_label(object.kind, &part.kind, &part.lineage)?;
         Ok(Some(part.secret))
     }
@@ -206,13 +259,13 @@ impl ObjectCodec {
         kind: ObjectKind,
         label: &str,
         lineage: &Lineage,
-    ) -> Result<(), &'static str> {
+    ) -> Result<(), ObjectFault> {
         if label != kind.name() {
-            return Err("is of another kind");
+            return Err(ObjectFault::OtherKind);
         }
         (*lineage == self.lineage)
             .then_some(())
-            .ok_or("belongs to another state")
+            .ok_or(ObjectFault::OtherLineage)
     }
 
     pub async fn load_clear<C: DeserializeOwned>(

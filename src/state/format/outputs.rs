@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::delta::{diff, patch};
-use super::{Layer, ObjectCodec, ObjectKind};
+use super::{Layer, ObjectCodec, ObjectFault, ObjectKind};
 use crate::model::Value;
 use crate::state::{Digest, Output, Outputs, Result};
 
@@ -34,7 +34,7 @@ pub fn decode_outputs(
     };
     let (IgnoredAny, edits) = codec.decode(KIND, id, bytes)?;
     let new = patch(to_tree(&old.content), edits.unwrap_or_default());
-    (new.as_ref().and_then(from_tree)).ok_or_else(|| KIND.damaged(id, "does not fit those before"))
+    (new.as_ref().and_then(from_tree)).ok_or_else(|| KIND.damaged(id, ObjectFault::BadDelta))
 }
 
 fn to_tree(outputs: &Outputs) -> Value {

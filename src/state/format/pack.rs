@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::record_delta::{Delta, RecordPart};
-use super::{Layer, ObjectCodec, ObjectKind, json_size};
+use super::{Layer, ObjectCodec, ObjectFault, ObjectKind, json_size};
 use crate::model::Address;
 use crate::state::{Digest, Facts, Record, RecordVersion, Resource, Result, TxnId, Values};
 
@@ -142,10 +142,10 @@ impl Pack {
             if let Some(clear) = stored.record {
                 let secret = secrets.as_mut().map(|secrets| {
                     let next = secrets.next().filter(|it| it.belongs_to(&address, &clear));
-                    next.ok_or_else(|| damaged("holds another record's values"))
+                    next.ok_or_else(|| damaged(ObjectFault::OtherRecord))
                 });
                 slot = (clear.join(secret.transpose()?, &address, below))
-                    .ok_or_else(|| damaged("does not fit those before"))?;
+                    .ok_or_else(|| damaged(ObjectFault::BadDelta))?;
             }
             slot.intent = stored.intent;
             Ok((address, slot))

@@ -21,7 +21,9 @@ use ssh_key::private::Ed25519Keypair;
 use ssh_key::{HashAlg, PrivateKey, SshSig};
 
 use super::public::check_name;
-use super::{Member, ReaderSecret, Role, SigningKey, agent, text};
+use super::{KeyFileFault, Member, ReaderSecret, Role, SigningKey, agent, text};
+use crate::atomic_file::{OWNER_ONLY, StagedFile, sync_folder};
+use crate::state::error::RequestError;
 use crate::state::id::random_bytes;
 use crate::state::{Error, Result};
 
@@ -31,7 +33,7 @@ const SIGNS_WITH_AGENT: &str = "# signs with: ssh-agent";
 const SEED: &str = "# secret signing key: ";
 const ARMOR: &str = "-----BEGIN AGE";
 
-const SHORTEST_PASSPHRASE: usize = 8;
+const MIN_PASSPHRASE_LENGTH: usize = 8;
 /// The scrypt cost, fixed at stock age's. A cost calibrated at run time would be weak if the
 /// machine happened to be busy.
 const WORK_FACTOR: u8 = 18;
@@ -71,14 +73,12 @@ impl NewIdentity {
     /// Checks that the name is valid and the path is free, so that a caller can fail before it asks
     /// for a passphrase.
     pub fn check_name_and_path(name: &str, path: &Path) -> Result<()> {
-        check_name(name)
-            .map_err(|cause| Error::Impossible(format!("{name:?} cannot be a name: {cause}")))?;
+        check_name(name).map_err(|fault| RequestError::BadName {
+            name: name.into(),
+            fault,
+        })?;
         if path.symlink_metadata().is_ok() {
-            return Err(Error::Impossible(format!(
-                "{} already exists, and an identity is never overwritten; \
-                 \"pravo id show\" prints its line for the readers file",
-                path.display()
-            )));
+            return Err(RequestError::IdentityExists(path.into()).into());
         }
         Ok(())
     }
@@ -114,10 +114,9 @@ impl NewIdentity {
 }
 
 fn encrypt_with_passphrase(secrets: &str, passphrase: SecretString) -> Result<String> {
-    if passphrase.expose_secret().chars().count() < SHORTEST_PASSPHRASE {
-        return Err(Error::Impossible(format!(
-            "a passphrase needs at least {SHORTEST_PASSPHRASE} characters"
-        )));
+    if passphrase.expose_secret().chars().count() < MIN_PASSPHRASE_LENGTH {
+        let min_length = MIN_PASSPHRASE_LENGTH;
+        return Err(RequestError::ShortPassphrase { min_length }.into());
     }
     let mut recipient = age::scrypt::Recipient::new(passphrase);
     recipient.set_work_factor(WORK_FACTOR);
@@ -127,22 +126,22 @@ fn encrypt_with_passphrase(secrets: &str, passphrase: SecretString) -> Result<St
 
 impl IdentityFile {
     pub fn read(path: &Path) -> Result<IdentityFile> {
-        let text = text::read(path).map_err(|cause| bad_identity(Some(path), cause))?;
+        let text = text::read(path).map_err(|cause| bad_identity(Some(path), cause.into()))?;
         IdentityFile::parse(&text, Some(path))
     }
 
     pub(super) fn parse(text: &str, path: Option<&Path>) -> Result<IdentityFile> {
-        let bad = |cause| bad_identity(path, cause);
+        let bad = |fault| bad_identity(path, fault);
         let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         if lines.next() != Some(FIRST_LINE) {
-            return Err(bad("it does not begin as those from \"pravo id new\" do"));
+            return Err(bad(KeyFileFault::NotAnIdentity));
         }
         let fields: Vec<_> = (lines.next().unwrap_or("").split_whitespace().skip(1)).collect();
         let member = Member::from_fields(&fields).map_err(bad)?;
         let signs_with_agent = match lines.next() {
             Some(SIGNS_WITH_FILE) => false,
             Some(SIGNS_WITH_AGENT) => true,
-            _ => return Err(bad("it does not say how it signs")),
+            _ => return Err(bad(KeyFileFault::NoSigningMethod)),
         };
         Ok(IdentityFile {
             member,
@@ -156,19 +155,22 @@ impl IdentityFile {
         let folder = Path::new(".").join(path.parent().unwrap_or(path));
         (std::fs::DirBuilder::new().recursive(true).mode(0o700))
             .create(&folder)
-            .map_err(|error| {
-                Error::Impossible(format!("cannot create {}: {error}", folder.display()))
+            .map_err(|cause| Error::Uncreatable {
+                path: folder.clone(),
+                cause,
             })?;
         let signs_with = match self.signs_with_agent {
             true => SIGNS_WITH_AGENT,
             false => SIGNS_WITH_FILE,
         };
-        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+        let mut file = StagedFile::new(&folder, OWNER_ONLY)?;
         writeln!(file, "{FIRST_LINE}\n# {}\n{signs_with}", self.member.line())?;
         file.write_all(self.secrets.expose_secret().as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(path).map_err(std::io::Error::from)?;
-        Ok(fs_err::File::open(folder)?.sync_all()?)
+        file.synced()?.create_new(path)?;
+        sync_folder(&folder).map_err(|cause| Error::Unwritable {
+            path: folder,
+            cause,
+        })
     }
 
     pub fn has_passphrase(&self) -> bool {
@@ -180,7 +182,7 @@ impl IdentityFile {
         passphrase: impl FnOnce() -> Result<SecretString>,
         agent: Option<&Path>,
     ) -> Result<Identity> {
-        let damaged = || bad_identity(self.path.as_deref(), "its secret keys are damaged");
+        let damaged = || bad_identity(self.path.as_deref(), KeyFileFault::DamagedSecrets);
         let mut secrets = Zeroizing::new(self.secrets.expose_secret().as_bytes().to_vec());
         if self.has_passphrase() {
             let mut key = age::scrypt::Identity::new(passphrase()?);
@@ -220,10 +222,9 @@ fn parse_private_key(secrets: &str, expected: &SigningKey) -> Option<Box<Private
     (key.public_key().key_data() == expected.ssh().key_data()).then(|| Box::new(key))
 }
 
-fn bad_identity(path: Option<&Path>, cause: impl ToString) -> Error {
-    let cause = cause.to_string();
-    let place = path.map_or("PRAVO_IDENTITY".into(), |path| path.display().to_string());
-    Error::BadIdentity { place, cause }
+fn bad_identity(path: Option<&Path>, fault: KeyFileFault) -> Error {
+    let path = path.map(Into::into);
+    Error::BadIdentity { path, fault }
 }
 
 impl Identity {

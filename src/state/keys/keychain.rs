@@ -2,12 +2,14 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::public::check_name;
 use super::{Identity, IdentityFile, Member, NewIdentity};
+use crate::state::error::{Refusal, RequestError};
 use crate::state::{Error, Result};
 
 /// Asks for the passphrase of the identity with the given name.
@@ -58,10 +60,10 @@ impl Keychain {
         }
         let names = self.names()?;
         match names.as_slice() {
-            [] => Err(Error::Refused(format!(
-                "there is no identity in {}; make one with \"pravo id new\", or set PRAVO_IDENTITY",
-                self.directory.display()
-            ))),
+            [] => {
+                let folder = self.directory.clone();
+                Err(Refusal::NoIdentity { folder }.into())
+            }
             [only] => self.named(only),
             _ if names.contains(&self.user) => self.named(&self.user),
             _ => self.only_reader(&names, readers),
@@ -82,17 +84,17 @@ impl Keychain {
             passphrase: Some(passphrase.clone()),
         };
         let identity = new.create(&path)?.unlock(|| Ok(passphrase), None)?;
-        (self.unlocked.lock().unwrap_or_else(PoisonError::into_inner)).push(Arc::new(identity));
+        self.unlocked.lock().push(Arc::new(identity));
         Ok(())
     }
 
     /// The chosen identity, if it is one of `readers`. Its passphrase is asked for once.
     pub(in crate::state) fn unlock(&self, readers: &[Member]) -> Result<Arc<Identity>> {
-        let mut unlocked = self.unlocked.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unlocked = self.unlocked.lock();
         let file = self.choose(readers)?;
         let name = file.member.name.clone();
         if !is_among(&file.member, readers) {
-            return Err(Error::NotReader(name));
+            return Err(Refusal::NotReader { name }.into());
         }
         if let Some(known) = unlocked
             .iter()
@@ -110,10 +112,8 @@ impl Keychain {
     pub fn named(&self, name: &str) -> Result<IdentityFile> {
         let path = self.directory.join(name);
         if check_name(name).is_err() || !path.is_file() {
-            return Err(Error::Impossible(format!(
-                "there is no identity {name} in {}",
-                self.directory.display()
-            )));
+            let (name, folder) = (name.into(), self.directory.clone());
+            return Err(RequestError::NoSuchIdentity { name, folder }.into());
         }
         IdentityFile::read(&path)
     }
@@ -136,12 +136,10 @@ impl Keychain {
     fn only_reader(&self, names: &[String], readers: &[Member]) -> Result<IdentityFile> {
         let files = names.iter().filter_map(|name| self.named(name).ok());
         let mut fitting = files.filter(|file| is_among(&file.member, readers));
-        let names = names.join(", ");
+        let names = names.to_vec();
         match (fitting.next(), fitting.next()) {
             (Some(only), None) => Ok(only),
-            (None, _) if !readers.is_empty() => Err(Error::Refused(format!(
-                "none of your identities ({names}) is a reader of this state"
-            ))),
+            (None, _) if !readers.is_empty() => Err(Refusal::NoIdentityReads { names }.into()),
             _ => Err(Error::SeveralIdentities(names)),
         }
     }

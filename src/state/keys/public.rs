@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use ssh_key::public::KeyData;
 use ssh_key::{HashAlg, PublicKey};
 
-const MAX_NAME_LENGTH: usize = 64;
+use super::KeyFileFault;
+
+pub(super) const MAX_NAME_LENGTH: usize = 64;
 
 /// An Ed25519 key that checks signatures.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -51,12 +53,12 @@ impl SigningKey {
 }
 
 impl FromStr for SigningKey {
-    type Err = &'static str;
+    type Err = KeyFileFault;
 
     fn from_str(text: &str) -> Result<SigningKey, Self::Err> {
         let key = PublicKey::from_openssh(text.trim()).ok();
         let data = key.map(KeyData::from).filter(KeyData::is_ed25519);
-        (data.map(SigningKey::new)).ok_or("the signing key is not an ssh-ed25519 public key")
+        (data.map(SigningKey::new)).ok_or(KeyFileFault::BadSigningKey)
     }
 }
 
@@ -67,10 +69,10 @@ impl fmt::Display for SigningKey {
 }
 
 impl FromStr for ReaderKey {
-    type Err = &'static str;
+    type Err = KeyFileFault;
 
     fn from_str(text: &str) -> Result<ReaderKey, Self::Err> {
-        (text.parse().map(ReaderKey)).map_err(|_| "the reader key is not an age1 public key")
+        (text.parse().map(ReaderKey)).map_err(|_| KeyFileFault::BadReaderKey)
     }
 }
 
@@ -83,7 +85,7 @@ impl fmt::Display for ReaderKey {
 macro_rules! stored_as_text {
     ($($key:ident),*) => {$(
         impl TryFrom<String> for $key {
-            type Error = &'static str;
+            type Error = KeyFileFault;
 
             fn try_from(text: String) -> Result<$key, Self::Error> {
                 text.parse()
@@ -128,9 +130,9 @@ impl fmt::Display for Role {
 
 impl Member {
     /// From a line's first four fields. Where no role is given, everyone is an admin.
-    pub(super) fn from_fields(fields: &[&str]) -> Result<Member, &'static str> {
+    pub(super) fn from_fields(fields: &[&str]) -> Result<Member, KeyFileFault> {
         let [name, algorithm, signing, reader] = fields else {
-            return Err("expected NAME ssh-ed25519 BASE64 age1KEY, as \"pravo id show\" prints it");
+            return Err(KeyFileFault::BadMemberLine);
         };
         check_name(name)?;
         Ok(Member {
@@ -152,20 +154,24 @@ impl Member {
     }
 }
 
-pub(super) fn check_name(name: &str) -> Result<(), &'static str> {
+/// The names of those in `these` who are not in `those`.
+pub fn names_not_in(these: &[Member], those: &[Member]) -> Vec<String> {
+    let is_absent = |this: &&Member| !those.iter().any(|that| that.is_same_identity(this));
+    let absent = these.iter().filter(is_absent);
+    absent.map(|member| member.name.clone()).collect()
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), KeyFileFault> {
     let is_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-');
     if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
         || !name.chars().all(is_part)
         || name.len() > MAX_NAME_LENGTH
     {
-        return Err(
-            "a name has up to 64 ASCII letters, digits, dots, dashes and underscores, and starts with a \
-             letter or digit",
-        );
+        return Err(KeyFileFault::BadName);
     }
     match name.to_ascii_lowercase().as_str() {
-        "recovery" => Err("the name recovery is reserved"),
-        "roles-genesis" => Err("the name roles-genesis is reserved"),
+        "recovery" => Err(KeyFileFault::ReservedName("recovery")),
+        "roles-genesis" => Err(KeyFileFault::ReservedName("roles-genesis")),
         _ => Ok(()),
     }
 }

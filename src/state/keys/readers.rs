@@ -6,14 +6,15 @@
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Member, Recovery, Role, text};
+use super::{KeyFileFault, Member, Recovery, Role, text};
+use crate::state::error::RequestError;
 use crate::state::{Digest, Error, Result};
 
 const READERS: &str = "readers.txt";
 const RECOVERY: &str = "recovery.txt";
 const GENESIS: &str = "roles-genesis";
 const DEFAULT_FOLDER: &str = ".pravo/access";
-const MAX_READERS: usize = 200;
+pub(super) const MAX_READERS: usize = 200;
 
 /// Where to look for the access files.
 #[derive(Clone)]
@@ -64,11 +65,10 @@ impl AccessSearch {
             Some(file) if matches!(&file.members[..], [only] if only.is_same_identity(member)) => {
                 Ok(None)
             }
-            Some(file) => Err(Error::Impossible(format!(
-                "{} lists other readers than {}; leave out --me to seal the state to them",
-                file.path.display(),
-                member.name
-            ))),
+            Some(ReadersFile { path: file, .. }) => {
+                let name = member.name.clone();
+                Err(RequestError::OtherReaders { file, name }.into())
+            }
         }
     }
 
@@ -99,10 +99,10 @@ impl ReadersFile {
             recovery: read_recovery(&folder.join(RECOVERY))?,
         };
         for (line, fields) in lines_of(&text) {
-            (file.add(&fields)).map_err(|cause| bad(&file.path, Some(line), cause))?;
+            (file.add(&fields)).map_err(|fault| bad(&file.path, Some(line), fault))?;
         }
         if file.members.is_empty() {
-            return Err(bad(&file.path, None, "it lists no reader"));
+            return Err(bad(&file.path, None, KeyFileFault::NoReaders));
         }
         if !file.has_roles {
             (file.members.iter_mut()).for_each(|member| member.role = Role::Admin);
@@ -110,11 +110,10 @@ impl ReadersFile {
         Ok(file)
     }
 
-    fn add(&mut self, fields: &[&str]) -> Result<(), &'static str> {
+    fn add(&mut self, fields: &[&str]) -> Result<(), KeyFileFault> {
         if let [GENESIS, rest @ ..] = fields {
             let digest = rest.concat().parse();
-            self.pins
-                .push(digest.map_err(|_| "expected roles-genesis and 64 hex digits")?);
+            self.pins.push(digest.map_err(|_| KeyFileFault::BadPin)?);
             return Ok(());
         }
         let (keys, rest) = fields.split_at(fields.len().min(4));
@@ -123,19 +122,19 @@ impl ReadersFile {
             [] | ["role:reader"] => Role::Reader,
             ["role:writer"] => Role::Writer,
             ["role:admin"] => Role::Admin,
-            _ => return Err("only role:reader, role:writer or role:admin may follow the keys"),
+            _ => return Err(KeyFileFault::BadRole),
         };
         self.has_roles |= !rest.is_empty();
         for earlier in &self.members {
             if earlier.name.eq_ignore_ascii_case(&member.name) {
-                return Err("an earlier line has the same name");
+                return Err(KeyFileFault::RepeatedName);
             }
             if earlier.signing == member.signing || earlier.reader == member.reader {
-                return Err("an earlier line has the same key");
+                return Err(KeyFileFault::RepeatedKey);
             }
         }
         if self.members.len() == MAX_READERS {
-            return Err("a state has at most 200 readers");
+            return Err(KeyFileFault::TooManyReaders);
         }
         self.members.push(member);
         Ok(())
@@ -186,9 +185,9 @@ fn read_recovery(path: &Path) -> Result<Option<Recovery>> {
     let text = read_confined(path)?.unwrap_or_default();
     let mut recovery = None;
     for (line, fields) in lines_of(&text) {
-        let bad = |cause| bad(path, Some(line), cause);
+        let bad = |fault| bad(path, Some(line), fault);
         let ([key, split], None) = (fields.as_slice(), &recovery) else {
-            return Err(bad("expected one line, age1KEY K/N"));
+            return Err(bad(KeyFileFault::BadRecoveryLine));
         };
         recovery = Some(Recovery {
             key: key.parse().map_err(bad)?,
@@ -215,14 +214,14 @@ fn read_confined(path: &Path) -> Result<Option<String>> {
     if (path.symlink_metadata()).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
         return Ok(None);
     }
-    let unreadable = |error: std::io::Error| bad(path, None, &error.to_string());
+    let unreadable = |error: std::io::Error| bad(path, None, error.into());
     let real = path.canonicalize().map_err(unreadable)?;
     let folder = Path::new(".").join(path).with_file_name("").canonicalize();
     if !real.starts_with(folder.map_err(unreadable)?) {
-        return Err(bad(path, None, "it is a link out of its directory"));
+        return Err(bad(path, None, KeyFileFault::LinkLeavesFolder));
     }
     if !real.is_file() {
-        return Err(bad(path, None, "it is not a file"));
+        return Err(bad(path, None, KeyFileFault::NotAFile));
     }
     Ok(Some(text::read(&real).map_err(unreadable)?.to_string()))
 }
@@ -234,10 +233,10 @@ fn write_public(path: &Path, text: &str) -> Result<()> {
     Ok(file.sync_all()?)
 }
 
-fn bad(path: &Path, line: Option<usize>, cause: &str) -> Error {
+fn bad(path: &Path, line: Option<usize>, fault: KeyFileFault) -> Error {
     Error::BadAccessFile {
         path: path.into(),
         line,
-        cause: cause.into(),
+        fault,
     }
 }

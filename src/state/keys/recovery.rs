@@ -14,14 +14,15 @@ use blahaj::{Share, Sharks};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
-use super::{ReaderKey, ReaderSecret};
+use super::{KeyFileFault, ReaderKey, ReaderSecret, ShareFault};
+use crate::atomic_file::write_durably;
+use crate::state::error::Refusal;
 use crate::state::id::random_hex;
-use crate::state::store::write_durably;
 use crate::state::{Digest, Error, Result};
 
 const MARKER: &str = "pravo-recovery-share";
 const VERSION: &str = "1";
-const MAX_SHARES: u8 = 20;
+pub(super) const MAX_SHARES: u8 = 20;
 
 /// Any `needed` of `shares` shares give the key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +38,7 @@ pub struct Recovery {
 }
 
 impl FromStr for ShareSplit {
-    type Err = &'static str;
+    type Err = KeyFileFault;
 
     fn from_str(text: &str) -> Result<ShareSplit, Self::Err> {
         let numbers = text.split_once('/');
@@ -45,7 +46,7 @@ impl FromStr for ShareSplit {
             Some((Ok(needed @ 2..), Ok(shares @ ..=MAX_SHARES))) if needed <= shares => {
                 Ok(ShareSplit { needed, shares })
             }
-            _ => Err("expected K/N, such as 3/5, with 2 <= K <= N <= 20"),
+            _ => Err(KeyFileFault::BadSplit),
         }
     }
 }
@@ -64,10 +65,7 @@ pub fn write_shares(split: ShareSplit, folder: &Path) -> Result<(Recovery, Vec<P
         let path = folder.join(name);
         match write_durably(&path, text.as_bytes()) {
             Ok(()) => Ok(path),
-            Err(error) => Err(Error::Impossible(format!(
-                "cannot write {}: {error}",
-                path.display()
-            ))),
+            Err(cause) => Err(Error::Unwritable { path, cause }),
         }
     };
     write(".gitignore", "*\n")?;
@@ -117,35 +115,40 @@ pub fn combine_shares(files: &[PathBuf], recovery: &Recovery) -> Result<ReaderSe
     }
     let ShareSplit { needed, .. } = recovery.split;
     if shares.len() < needed.into() {
-        return Err(Error::Refused(format!(
-            "too few shares: it takes {needed} different ones, and {} were given",
-            shares.len()
-        )));
+        let given = shares.len();
+        return Err(Refusal::TooFewShares { needed, given }.into());
     }
     let text = Zeroizing::new(Sharks(needed).recover(shares.values()).unwrap_or_default());
     (str::from_utf8(&text).ok().and_then(ReaderSecret::parse))
         .filter(|secret| secret.public() == recovery.key)
-        .ok_or_else(|| Error::Refused("the shares do not add up to the recovery key".into()))
+        .ok_or_else(|| Refusal::WrongShares.into())
 }
 
 fn read_share(file: &Path, recovery: &Recovery) -> Result<Zeroizing<Vec<u8>>> {
-    let bad = |fault| Error::Refused(format!("{} {fault}", file.display()));
-    let text = super::text::read(file)
-        .map_err(|cause| Error::Impossible(format!("cannot read {}: {cause}", file.display())))?;
+    let bad = |fault| {
+        Error::from(Refusal::BadShare {
+            file: file.into(),
+            fault,
+        })
+    };
+    let text = super::text::read(file).map_err(|cause| Error::Unreadable {
+        path: file.into(),
+        cause,
+    })?;
     // A share that went through mail or paper may have been wrapped onto several lines.
     let lines = text.lines().filter(|line| !line.trim().starts_with('#'));
     let fields: Vec<_> = lines.flat_map(str::split_whitespace).collect();
     let [MARKER, VERSION, key, split, share @ .., checksum] = fields.as_slice() else {
-        return Err(bad("is not a recovery share"));
+        return Err(bad(ShareFault::NotAShare));
     };
     let share = share.concat();
     let line = format!("{MARKER} {VERSION} {key} {split} {share}");
-    let damaged = || bad("is damaged: its checksum does not match");
+    let damaged = || bad(ShareFault::Damaged);
     if Digest::of(line.as_bytes()).short() != *checksum {
         return Err(damaged());
     }
     if *key != recovery.key.to_string() {
-        return Err(bad("is a share of another recovery key"));
+        return Err(bad(ShareFault::OtherKey));
     }
     (hex::decode(share).map(Zeroizing::new)).map_err(|_| damaged())
 }

@@ -2,12 +2,12 @@
 //!
 //! Anyone can write `role:admin` after their name in their own copy of the readers file. So the
 //! roles are stored as a chain, each link signed by an admin of the link before. Anyone can begin
-//! a chain, too: `trust` decides which one is believed.
+//! a chain, too: `Trust` decides which one is believed.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Member, Role, SignaturePurpose, Signed, SigningKey};
-use crate::state::{Digest, Error, Lineage, Result};
+use super::{Document, Identity, Member, Role, SignaturePurpose, Signed, SigningKey};
+use crate::state::{Digest, Lineage, Result, TrustFault};
 
 /// One version of the roles, signed by an admin.
 #[derive(Serialize, Deserialize)]
@@ -35,21 +35,21 @@ impl RoleChain {
         let (mut members, mut signers) = (Vec::new(), Vec::new());
         let mut previous = None;
         for (version, signed) in (1..).zip(&links) {
-            let what = format!("version {version} of the roles");
+            let what = Document::Roles { version };
             let signer = signed.require_signer(SignaturePurpose::Roles, lineage, &what)?;
             let link: RoleLink = signed.read(&what)?;
             if (link.version, link.previous) != (version, previous) {
-                return Err(Error::Untrusted(format!("{what} is out of place")));
+                return Err(TrustFault::OutOfPlace(what).into());
             }
             let deciders = previous.map_or(&link.members, |_| &members);
             if role_among(deciders, &signer) < Role::Admin {
-                return Err(Error::Untrusted(format!("no admin signed {what}")));
+                return Err(TrustFault::NotByAdmin(what).into());
             }
             (members, previous) = (link.members, Some(signed.digest()));
             signers.push(signer);
         }
         if links.is_empty() {
-            return Err(Error::Untrusted("the role chain is empty".into()));
+            return Err(TrustFault::EmptyRoleChain.into());
         }
         Ok(RoleChain {
             links,

@@ -2,17 +2,7 @@
 
 use super::LogEntry;
 use crate::model::Address;
-use crate::state::LoggedChange;
-
-const MOVE: &str = "move";
-/// The actions that write a record and leave its object as it is.
-const BOOKKEEPING: [&str; 3] = ["refresh", "rewrite", MOVE];
-
-impl LoggedChange {
-    pub fn is_bookkeeping(&self) -> bool {
-        BOOKKEEPING.contains(&self.action.as_str())
-    }
-}
+use crate::state::{LoggedChange, RecordAction};
 
 impl LogEntry {
     /// The old and new address of each move. A move is logged as two adjacent changes, the source
@@ -22,8 +12,8 @@ impl LogEntry {
         let pairs = self.changes.iter().zip(self.changes.iter().skip(1));
         let moves = pairs.filter(|(from, to)| {
             let was_left = match from.after_revision {
-                None => from.action == MOVE,
-                Some(_) => from.action == "create" && to.action == MOVE,
+                None => from.action == RecordAction::Move,
+                Some(_) => from.action == RecordAction::Create && to.action == RecordAction::Move,
             };
             was_left && from.before_revision.is_some() && from.before_revision == to.before_revision
         });
@@ -41,12 +31,12 @@ pub fn last_change<'a>(
         let Some(change) = entry.changes.iter().find(|it| it.addr == *address) else {
             continue;
         };
-        if !change.is_bookkeeping() {
+        if !change.action.is_bookkeeping() {
             return Some((entry, change));
         }
         match entry.moves().find(|(_, to)| *to == address) {
             Some((from, _)) => address = from,
-            None if change.action == MOVE => return Some((entry, change)),
+            None if change.action == RecordAction::Move => return Some((entry, change)),
             None => {}
         }
     }

@@ -9,13 +9,15 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::LogEntry;
+use super::{LogEntry, read_entries};
+use crate::state::access::Trust;
 use crate::state::format::{EntryRef, LogPage, ObjectKind};
 use crate::state::policies::PolicyBackfill;
-use crate::state::{Digest, Result, Snapshot, State, TxnId};
+use crate::state::store::Store;
+use crate::state::{Digest, Result, Snapshot, TxnId};
 
 /// The largest difference between two machines' clocks that is tolerated.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(24);
+const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(24);
 /// How many entries are asked for at once, at most.
 const MAX_BATCH: usize = 32;
 
@@ -27,8 +29,9 @@ pub(super) enum LogFilter {
     Plan(Digest, Timestamp),
 }
 
-pub struct LogReader {
-    state: State,
+pub struct LogReader<'a> {
+    store: &'a dyn Store,
+    trust: &'a Trust,
     snapshot: Snapshot,
     filter: LogFilter,
     /// How many more to yield.
@@ -59,31 +62,37 @@ impl LogFilter {
     /// Whether pages older than `page` may hold a match. A plan cannot run before it is made.
     fn may_match_before(&self, page: &LogPage) -> bool {
         match self {
-            LogFilter::Plan(_, made) => made.duration_since(page.closed) <= CLOCK_SKEW,
+            LogFilter::Plan(_, made) => made.duration_since(page.closed) <= MAX_CLOCK_SKEW,
             _ => true,
         }
     }
 }
 
-impl LogReader {
-    pub(super) fn new(state: &State, filter: LogFilter, limit: usize) -> Result<LogReader> {
-        let snapshot = state.snapshot();
+impl<'a> LogReader<'a> {
+    pub(super) fn new(
+        store: &'a dyn Store,
+        trust: &'a Trust,
+        snapshot: Snapshot,
+        filter: LogFilter,
+        limit: usize,
+    ) -> Result<LogReader<'a>> {
         let mut reader = LogReader {
-            state: state.clone(),
+            store,
+            trust,
             snapshot: snapshot.clone(),
             filter,
             remaining: limit,
-            unread: snapshot.head.log.clone(),
-            older_page: snapshot.head.older_log,
+            unread: snapshot.head().log.clone(),
+            older_page: snapshot.head().older_log,
             latest_start: None,
             buffered: BTreeMap::new(),
             read_count: 0,
             last: None,
             backfill: PolicyBackfill::new(&snapshot),
         };
-        for holder in snapshot.holders.iter().rev() {
-            if (reader.filter).matches(holder.id(), holder.start.plan_digest) {
-                reader.buffer(state.lease_to_log_entry(&snapshot, holder)?);
+        for holder in snapshot.locks().holders().iter().rev() {
+            if (reader.filter).matches(holder.id(), holder.start().plan_digest) {
+                reader.buffer(LogEntry::of_lease(trust, &snapshot, holder)?);
             }
         }
         Ok(reader)
@@ -129,7 +138,7 @@ impl LogReader {
     }
 
     async fn load_page(&mut self, id: Digest) -> Result<()> {
-        let (codec, store) = (&self.snapshot.codec, self.state.store());
+        let (codec, store) = (self.snapshot.codec(), self.store);
         let page: LogPage = codec.load_clear(store, ObjectKind::LogPage, id).await?;
         self.older_page = page.older.filter(|_| self.filter.may_match_before(&page));
         self.unread = page.entries;
@@ -147,11 +156,10 @@ impl LogReader {
         self.backfill
             .mark_passed(batch.iter().map(|entry| &entry.id));
         batch.retain(|entry| self.filter.matches(&entry.id, entry.plan_digest));
-        let (state, snapshot) = (self.state.clone(), self.snapshot.clone());
-        for (entry, secrets) in state.read_entries(&snapshot, &batch).await? {
-            let mut entry = state.to_log_entry(&snapshot, entry, secrets)?;
+        for (entry, secrets) in read_entries(self.store, &self.snapshot, &batch).await? {
+            let mut entry = LogEntry::of_stored(self.trust, &self.snapshot, entry, secrets)?;
             if entry.omits_policy_changes {
-                entry.policy_changes = self.backfill.changes_by(&entry.id, &state).await?;
+                entry.policy_changes = self.backfill.changes_by(&entry.id, self.store).await?;
             }
             if let Some(ended) = entry.finished {
                 self.last = Some((entry.after_head, ended));

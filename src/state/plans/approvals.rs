@@ -6,14 +6,14 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{key_of, no_plan, plan_keys};
+use super::{PlanStore, key_of, no_plan, plan_keys};
+use crate::state::access::{Access, Operation, Trust};
+use crate::state::error::Refusal;
 use crate::state::id::now;
-use crate::state::keys::{SignaturePurpose, Signed};
+use crate::state::keys::{Document, SignaturePurpose, Signed};
 use crate::state::store::run_concurrently;
-use crate::state::{
-    Digest, Error, Member, PlanId, PolicyEdit, Result, Role, SigningKey, Snapshot, State,
-    StoredPlan,
-};
+use crate::state::{Digest, Member, PlanId, PolicyEdit, Result, Role, SigningKey};
+use crate::state::{Snapshot, StoredPlan, TrustFault};
 
 const APPROVAL: &str = ".approval-";
 
@@ -120,32 +120,24 @@ pub struct Approvals {
     keys: BTreeMap<SigningKey, Timestamp>,
 }
 
-impl State {
+impl PlanStore {
     pub async fn approve(&self, plan: &StoredPlan) -> Result<Approval> {
-        let snapshot = self.snapshot();
-        self.require_access(&snapshot, Role::Writer, "approving a plan")?;
-        let identity = self.signing_identity(&snapshot)?.ok_or_else(|| {
-            Error::Refused(
-                "an approval is signed: the state must be sealed (pravo protect init --encrypt)"
-                    .into(),
-            )
-        })?;
+        let snapshot = self.heads.snapshot();
+        self.access.authorize(&snapshot, Operation::ApprovePlan)?;
+        let identity = self.access.signing_identity(&snapshot)?;
+        let identity = identity.ok_or(Refusal::ApprovalNeedsSeal)?;
         let statement = ApprovalStatement {
             plan: plan.digest,
             at: now(),
         };
-        let lineage = &snapshot.head.lineage;
-        let signed = Signed::new(
-            &statement,
-            SignaturePurpose::Approval,
-            lineage,
-            Some(identity),
-        )?;
+        let signed = self
+            .access
+            .sign(&snapshot, &statement, SignaturePurpose::Approval)?;
         let key = key_of(&plan.id, APPROVAL) + &short_name(&identity.member.signing);
         self.store().put(&key, serde_json::to_vec(&signed)?).await?;
         Ok(Approval {
-            name: self.signer().unwrap_or_default().into(),
-            role: self.role(&snapshot)?,
+            name: self.access.signer().unwrap_or_default().into(),
+            role: self.access.role(&snapshot)?,
             at: statement.at,
         })
     }
@@ -153,7 +145,7 @@ impl State {
     /// The approvals by keys that are still in the readers file, sorted by name.
     pub async fn approvals(&self, plan: &StoredPlan) -> Result<Vec<Approval>> {
         let approvals = self.load_approvals(&plan.id, plan.digest).await?;
-        Ok(approvals.of_members(self, &self.snapshot()))
+        Ok(approvals.of_members(self.access.trust(), &self.heads.snapshot()))
     }
 
     /// Counts a stored plan's approvals against a requirement. A plan that is not stored has none.
@@ -166,7 +158,7 @@ impl State {
             Some((id, digest)) => self.load_approvals(id, digest).await?,
             None => Approvals::default(),
         };
-        Ok(approvals.count(self, &self.snapshot(), demand))
+        Ok(approvals.count(self.access.trust(), &self.heads.snapshot(), demand))
     }
 
     pub(in crate::state) async fn load_approvals(
@@ -174,7 +166,7 @@ impl State {
         id: &PlanId,
         digest: Digest,
     ) -> Result<Approvals> {
-        let snapshot = self.snapshot();
+        let snapshot = self.heads.snapshot();
         let opened = self.open_stored(&snapshot, id.as_str()).await?;
         let opened = opened.filter(|opened| opened.plan.digest == digest);
         let mut approvals = Approvals {
@@ -186,15 +178,18 @@ impl State {
         keys.retain(|key| key.starts_with(&key_of(id, APPROVAL)));
         let files = run_concurrently(keys.iter().map(|key| self.store().get(key))).await?;
         for (key, bytes) in keys.iter().zip(files) {
-            let what = format!("the approval {key}");
+            let what = Document::Approval(key.clone());
             let Some(bytes) = bytes else { continue };
-            let signed: Signed = serde_json::from_slice(&bytes)
-                .map_err(|_| Error::Untrusted(format!("{what} is unreadable")))?;
-            let approver =
-                signed.require_signer(SignaturePurpose::Approval, &snapshot.head.lineage, &what)?;
+            let signed: Signed =
+                serde_json::from_slice(&bytes).map_err(|_| TrustFault::Unreadable(what.clone()))?;
+            let approver = signed.require_signer(
+                SignaturePurpose::Approval,
+                &snapshot.head().lineage,
+                &what,
+            )?;
             let statement: ApprovalStatement = signed.read(&what)?;
             if statement.plan != digest {
-                return Err(Error::Untrusted(format!("{what} is of another plan")));
+                return Err(TrustFault::ForeignApproval(what).into());
             }
             approvals.keys.insert(approver, statement.at);
         }
@@ -203,9 +198,9 @@ impl State {
 }
 
 impl Approvals {
-    fn of_members(&self, state: &State, snapshot: &Snapshot) -> Vec<Approval> {
+    fn of_members(&self, trust: &Trust, snapshot: &Snapshot) -> Vec<Approval> {
         let members = self.keys.iter().filter_map(|(key, &at)| {
-            let Member { name, role, .. } = state.0.trust.member(snapshot, key)?;
+            let Member { name, role, .. } = trust.member(snapshot, key)?;
             Some(Approval { name, role, at })
         });
         let mut approvals = Vec::from_iter(members);
@@ -214,23 +209,23 @@ impl Approvals {
     }
 
     /// The names of the approvers who are writers or admins, for the log.
-    pub fn names(&self, state: &State, snapshot: &Snapshot) -> Vec<String> {
-        let approvals = self.of_members(state, snapshot).into_iter();
+    pub fn names(&self, trust: &Trust, snapshot: &Snapshot) -> Vec<String> {
+        let approvals = self.of_members(trust, snapshot).into_iter();
         let counted = approvals.filter(|approval| approval.role >= Role::Writer);
         counted.map(|approval| approval.name).collect()
     }
 
     fn count(
         &self,
-        state: &State,
+        trust: &Trust,
         snapshot: &Snapshot,
         requirement: ApprovalRequirement,
     ) -> ApprovalCount {
         let needed = requirement.role.max(Role::Writer);
         let given = self.keys.iter().map(|(key, &at)| {
-            let Some(Member { name, role, .. }) = state.0.trust.member(snapshot, key) else {
-                let readers = snapshot.head.seal.iter().flat_map(|seal| &seal.readers);
-                let former = readers.into_iter().find(|it| it.signing == *key);
+            let Some(Member { name, role, .. }) = trust.member(snapshot, key) else {
+                let mut readers = snapshot.seal().into_iter().flat_map(|seal| &seal.readers);
+                let former = readers.find(|it| it.signing == *key);
                 let name = former.map_or_else(|| short_name(key), |it| it.name.clone());
                 let role = Role::Reader;
                 return (Approval { name, role, at }, Some(NotCounted::NotReader));
@@ -248,26 +243,23 @@ impl Approvals {
     /// Fails unless the requirement is met. A run by an admin needs no approvals.
     pub fn require(
         &self,
-        state: &State,
+        access: &Access,
         snapshot: &Snapshot,
         demand: &ApprovalRequirement,
     ) -> Result<()> {
-        let approvals = self.count(state, snapshot, demand.clone());
-        if approvals.is_met() || state.role(snapshot)? == Role::Admin {
+        let approvals = self.count(access.trust(), snapshot, demand.clone());
+        if approvals.is_met() || access.role(snapshot)? == Role::Admin {
             return Ok(());
         }
-        let count = approvals.counted();
-        let needs = format!("needs {demand}");
-        Err(Error::Refused(match &self.plan {
-            Some(id) if demand.allow_self => format!("the plan {id} {needs} and has {count}."),
-            Some(id) => format!(
-                "the plan {id} {needs} and has {count}. The key that stored the plan does not count."
-            ),
-            None => format!(
-                "the plan {needs}, and approvals belong to a stored plan: make it with plan \
-                 --store, have it approved with \"pravo plan approve\" and apply it by its id"
-            ),
-        }))
+        let refusal = match self.plan.clone() {
+            Some(plan) => Refusal::TooFewApprovals {
+                plan,
+                counted: approvals.counted(),
+                requirement: approvals.requirement,
+            },
+            None => Refusal::PlanNotStored(approvals.requirement),
+        };
+        Err(refusal.into())
     }
 }
 

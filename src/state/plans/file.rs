@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::state::authority::no_key_error;
-use crate::state::keys::{SignaturePurpose, Signed, decrypt, encrypt};
+use super::PlanStore;
+use crate::state::error::Refusal;
+use crate::state::format::ObjectFault;
+use crate::state::keys::{Document, SignaturePurpose, Signed, decrypt, encrypt};
 use crate::state::record::base64_text;
-use crate::state::snapshot::OTHER_LINEAGE;
-use crate::state::{Digest, Error, Lineage, ReaderKey, Result, State};
+use crate::state::{Digest, Error, Lineage, ReaderKey, Result, StaleReason, TrustFault};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SealedPlan {
@@ -20,50 +21,46 @@ pub struct SealedPlan {
     author: Signed,
 }
 
-impl State {
+impl PlanStore {
     /// Encrypts and signs a plan's body. `None` if the state is not sealed.
-    pub fn seal_plan(&self, body: &[u8]) -> Result<Option<SealedPlan>> {
-        let snapshot = self.snapshot();
-        let Some(key) = snapshot.codec.key.clone() else {
+    pub fn seal_file(&self, body: &[u8]) -> Result<Option<SealedPlan>> {
+        let snapshot = self.heads.snapshot();
+        let Some(key) = snapshot.codec().key.clone() else {
             return Ok(None);
         };
-        let lineage = snapshot.head.lineage.clone();
+        let lineage = snapshot.head().lineage.clone();
         let ciphertext = encrypt([&key], body)?;
         let digest = Digest::of(&ciphertext);
         Ok(Some(SealedPlan {
-            author: Signed::new(
-                &digest,
-                SignaturePurpose::PlanFile,
-                &lineage,
-                self.signing_identity(&snapshot)?,
-            )?,
+            author: self
+                .access
+                .sign(&snapshot, &digest, SignaturePurpose::PlanFile)?,
             lineage,
             key,
             ciphertext,
         }))
     }
 
-    pub fn open_plan(&self, sealed: &SealedPlan) -> Result<Vec<u8>> {
-        const WHAT: &str = "the plan file";
-        let snapshot = self.snapshot();
-        let stale = |reason: &str| Error::Stale(vec![reason.into()]);
+    pub fn open_file(&self, sealed: &SealedPlan) -> Result<Vec<u8>> {
+        const WHAT: Document = Document::PlanFile;
+        let snapshot = self.heads.snapshot();
+        let stale = |reason| Error::Stale(vec![reason]);
         if snapshot.lineage() != Some(&sealed.lineage) {
-            return Err(stale(OTHER_LINEAGE));
+            return Err(stale(StaleReason::OtherLineage));
         }
         if !snapshot.is_sealed() {
-            return Err(stale("the plan is sealed, and the state no longer is"));
+            return Err(stale(StaleReason::Unsealed));
         }
         let author =
-            (sealed.author).require_signer(SignaturePurpose::PlanFile, &sealed.lineage, WHAT)?;
+            (sealed.author).require_signer(SignaturePurpose::PlanFile, &sealed.lineage, &WHAT)?;
         self.require_member(&snapshot, &author, WHAT)?;
-        let altered = || Error::Untrusted(format!("{WHAT} was altered"));
-        if sealed.author.read::<Digest>(WHAT)? != Digest::of(&sealed.ciphertext) {
+        let altered = || Error::from(TrustFault::Damaged(WHAT, ObjectFault::Altered));
+        if sealed.author.read::<Digest>(&WHAT)? != Digest::of(&sealed.ciphertext) {
             return Err(altered());
         }
-        let keyring = snapshot.codec.keyring.as_ref().ok_or_else(no_key_error)?;
-        let secret = (keyring.secret(&sealed.key)).ok_or_else(|| {
-            stale("the plan is sealed to a data key that the state no longer has")
-        })?;
+        let keyring = snapshot.codec().keyring.as_ref().ok_or(Refusal::NoKey)?;
+        let secret =
+            (keyring.secret(&sealed.key)).ok_or_else(|| stale(StaleReason::DataKeyDropped))?;
         decrypt(secret, &sealed.ciphertext).ok_or_else(altered)
     }
 }

@@ -8,19 +8,23 @@ mod file;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::authority::no_key_error;
+use super::access::{Access, Operation};
+use super::error::{LookupError, Refusal, RequestError};
 use super::format::{ObjectCodec, ObjectKind};
+use super::heads::HeadStore;
 use super::id::now;
-use super::keys::{SignaturePurpose, Signed};
+use super::keys::{Document, SignaturePurpose, Signed};
 use super::record::base64_text;
+use super::storage::Storage;
 use super::store::{Store, put_and_confirm, run_concurrently};
-use super::{Digest, Error, Expectations, PlanId, ReaderKey, Result, Role, SigningKey};
-use super::{Snapshot, State};
+use super::{Digest, Error, Expectations, PlanId, ReaderKey, RecordAction, Result};
+use super::{SigningKey, Snapshot, TrustFault};
 use crate::model::Address;
 pub(super) use approvals::Approvals;
 pub use approvals::{Approval, ApprovalCount, ApprovalRequirement};
@@ -37,7 +41,7 @@ pub struct PlanOutline {
     pub add: usize,
     pub change: usize,
     pub destroy: usize,
-    pub actions: Vec<(Address, String)>,
+    pub actions: Vec<(Address, RecordAction)>,
     /// What each change reads.
     pub edges: BTreeMap<Address, Vec<Address>>,
     pub expect: Expectations,
@@ -88,49 +92,70 @@ pub(super) async fn plan_keys(store: &dyn Store) -> Result<Vec<String>> {
     Ok(names.iter().map(|name| key_of(name, "")).collect())
 }
 
-impl State {
-    pub async fn store_plan(
+/// The stored plans and their approvals, and the sealing of plan files.
+///
+/// Invariant: a plan's body is handed out only if it matches its digest and, in a sealed state, a
+/// member has signed it. An approval counts only for the digest that it signs.
+pub struct PlanStore {
+    storage: Arc<Storage>,
+    access: Arc<Access>,
+    heads: Arc<HeadStore>,
+    /// The author of a plan in an unsealed state, where there is no signer.
+    user: String,
+}
+
+impl PlanStore {
+    pub(super) fn new(
+        storage: &Arc<Storage>,
+        access: &Arc<Access>,
+        heads: &Arc<HeadStore>,
+        user: &str,
+    ) -> PlanStore {
+        PlanStore {
+            storage: storage.clone(),
+            access: access.clone(),
+            heads: heads.clone(),
+            user: user.into(),
+        }
+    }
+
+    pub async fn put(
         &self,
         body: &[u8],
         outline: PlanOutline,
         ttl: Duration,
     ) -> Result<StoredPlan> {
-        self.require_access(&self.snapshot(), Role::Reader, "storing a plan")?;
-
-        if self.snapshot().stored.is_none() {
-            // A stored plan names its state's lineage.
-            self.commit(|_| Ok(())).await?;
-        }
-        let snapshot = self.snapshot();
-        self.0.update_gitignore(&snapshot.head)?;
+        self.authorize(Operation::StorePlan)?;
+        // A stored plan names its state's lineage.
+        self.heads.create_if_absent().await?;
+        let snapshot = self.heads.snapshot();
+        self.storage.update_gitignore(snapshot.head())?;
         let digest = Digest::of(body);
         let plan = StoredPlan {
             id: PlanId::of(&digest),
             digest,
-            author: self.signer().unwrap_or(&self.run().user).into(),
+            author: self.access.signer().unwrap_or(&self.user).into(),
             created: now(),
             expires: now().checked_add(ttl).unwrap_or(Timestamp::MAX),
             outline,
         };
-        let lineage = &snapshot.head.lineage;
-        let signed = Signed::new(
-            &plan,
-            SignaturePurpose::StoredPlan,
-            lineage,
-            self.signing_identity(&snapshot)?,
-        )?;
-        let object = (snapshot.codec).encode(ObjectKind::Plan, &signed, &Body(body.into()))?;
+        let signed = self
+            .access
+            .sign(&snapshot, &plan, SignaturePurpose::StoredPlan)?;
+        let object = snapshot
+            .codec()
+            .encode(ObjectKind::Plan, &signed, &Body(body.into()))?;
         let key = key_of(&plan.id, PLAN);
         put_and_confirm(self.store(), &key, &object, None).await?;
         // The same plan may have been there already, so the digest decides.
         let found = self.open_stored(&snapshot, plan.id.as_str()).await?;
         let same = found.map(|it| it.plan).filter(|it| it.digest == digest);
-        same.ok_or_else(|| Error::Impossible(format!("the id {} is taken; plan again", plan.id)))
+        same.ok_or_else(|| RequestError::PlanIdTaken(plan.id).into())
     }
 
     /// A digest that changes whenever a plan is stored, approved or removed. The head does not show
     /// these events.
-    pub async fn plans_fingerprint(&self) -> Result<Digest> {
+    pub async fn fingerprint(&self) -> Result<Digest> {
         let listed = self.store().list(FOLDER).await?.into_iter();
         let mut files = Vec::from_iter(listed.map(|it| format!("{} {}\n", it.name, it.modified)));
         files.sort();
@@ -138,56 +163,56 @@ impl State {
     }
 
     /// Newest first.
-    pub async fn stored_plans(&self) -> Result<Vec<StoredPlan>> {
-        let opened = self.open_all_stored(&self.snapshot()).await?;
+    pub async fn list(&self) -> Result<Vec<StoredPlan>> {
+        let opened = self.open_all_stored(&self.heads.snapshot()).await?;
         let mut plans: Vec<_> = opened.into_iter().map(|opened| opened.plan).collect();
         plans.sort_by_key(|plan| (Reverse(plan.created), plan.id.clone()));
         Ok(plans)
     }
 
     /// The plan and its body. Six digits of the id will do.
-    pub async fn stored_plan(&self, id: &str) -> Result<(StoredPlan, Vec<u8>)> {
+    pub async fn get(&self, id: &str) -> Result<(StoredPlan, Vec<u8>)> {
         let prefix = format!("plan-{}", id.strip_prefix("plan-").unwrap_or(id));
         let mut ids = self.stored_ids().await?;
         ids.retain(|id| id.starts_with(&prefix) && prefix.len() >= "plan-".len() + MIN_ID_DIGITS);
         if ids.len() > 1 {
-            let ids = ids.join(", ");
-            return Err(Error::Impossible(format!("{id} could be any of {ids}")));
+            let (id, matches) = (id.into(), ids);
+            return Err(LookupError::SeveralPlans { id, matches }.into());
         }
-        let snapshot = self.snapshot();
+        let snapshot = self.heads.snapshot();
         let Some(whole) = ids.first() else {
             return Err(no_plan(id));
         };
         let opened = (self.open_stored(&snapshot, whole).await?).ok_or_else(|| no_plan(id))?;
         if let Some(key) = &opened.author {
-            self.require_member(&snapshot, key, &format!("the stored plan {whole}"))?;
+            self.require_member(&snapshot, key, Document::StoredPlan(whole.clone()))?;
         }
-        Ok((opened.plan, opened.body.ok_or_else(no_key_error)?.0))
+        Ok((opened.plan, opened.body.ok_or(Refusal::NoKey)?.0))
     }
 
     /// Marks a plan as stale, and returns when it was first marked.
-    pub async fn mark_plan_stale(&self, id: &PlanId) -> Result<Timestamp> {
-        if let Some(marked) = self.plan_stale_since(id).await? {
+    pub async fn mark_stale(&self, id: &PlanId) -> Result<Timestamp> {
+        if let Some(marked) = self.stale_since(id).await? {
             return Ok(marked);
         }
-        self.require_access(&self.snapshot(), Role::Writer, "collecting plans")?;
+        self.authorize(Operation::CollectPlans)?;
         let mark = now().to_string().into_bytes();
         self.store().put(&key_of(id, STALE), mark).await?;
         Ok(now())
     }
 
-    pub async fn plan_stale_since(&self, id: &PlanId) -> Result<Option<Timestamp>> {
+    pub async fn stale_since(&self, id: &PlanId) -> Result<Option<Timestamp>> {
         let mark = self.store().get(&key_of(id, STALE)).await?;
         Ok(mark.and_then(|bytes| str::from_utf8(&bytes).ok()?.parse().ok()))
     }
 
     /// Deletes a stored plan together with its approvals.
-    pub async fn remove_plan(&self, id: &PlanId) -> Result<()> {
-        self.require_access(&self.snapshot(), Role::Writer, "collecting plans")?;
+    pub async fn remove(&self, id: &PlanId) -> Result<()> {
+        self.authorize(Operation::CollectPlans)?;
         self.delete_plan_files(&key_of(id, ".")).await
     }
 
-    pub(super) async fn remove_all_plans(&self) -> Result<()> {
+    pub(super) async fn remove_all(&self) -> Result<()> {
         self.delete_plan_files(FOLDER).await
     }
 
@@ -198,19 +223,19 @@ impl State {
         Ok(())
     }
 
-    pub(super) async fn data_keys_of_plans(&self, snapshot: &Snapshot) -> Result<Vec<ReaderKey>> {
+    pub(super) async fn data_keys(&self, snapshot: &Snapshot) -> Result<Vec<ReaderKey>> {
         let opened = self.open_all_stored(snapshot).await?;
         Ok(opened.into_iter().filter_map(|it| it.data_key).collect())
     }
 
     /// Encodes every stored plan again with `codec`, keeping its signature.
-    pub(super) async fn reencode_plans(
+    pub(super) async fn reencode_all(
         &self,
         snapshot: &Snapshot,
         codec: &ObjectCodec,
     ) -> Result<()> {
         for opened in self.open_all_stored(snapshot).await? {
-            let body = opened.body.ok_or_else(no_key_error)?;
+            let body = opened.body.ok_or(Refusal::NoKey)?;
             let object = codec.encode(ObjectKind::Plan, &opened.signed, &body)?;
             let key = key_of(&opened.plan.id, PLAN);
             self.store().put(&key, object).await?;
@@ -235,8 +260,8 @@ impl State {
         let Some(bytes) = self.store().get(&key).await? else {
             return Ok(None);
         };
-        let (codec, what) = (&snapshot.codec, format!("the stored plan {key}"));
-        let bad = |fault| Error::Untrusted(format!("{what} {fault}"));
+        let (codec, what) = (snapshot.codec(), Document::StoredPlan(key));
+        let bad = |fault| TrustFault::Damaged(what.clone(), fault);
         let object = (codec.parse::<Signed>(ObjectKind::Plan, &bytes)).map_err(bad)?;
         let signer =
             || (object.clear).require_signer(SignaturePurpose::StoredPlan, &codec.lineage, &what);
@@ -247,7 +272,7 @@ impl State {
             .as_ref()
             .map_or(plan.digest, |body| Digest::of(&body.0));
         if digest != plan.digest || plan.id != PlanId::of(&digest) || plan.id.as_str() != id {
-            return Err(bad("is not the plan that its name says"));
+            return Err(TrustFault::MisnamedPlan(what).into());
         }
         Ok(Some(VerifiedPlan {
             plan,
@@ -258,17 +283,28 @@ impl State {
         }))
     }
 
-    fn require_member(&self, snapshot: &Snapshot, key: &SigningKey, what: &str) -> Result<()> {
-        match self.0.trust.member(snapshot, key) {
-            Some(_) => Ok(()),
-            None => Err(Error::Untrusted(format!(
-                "{what} is signed by {}, which is not in the readers file",
-                key.fingerprint()
-            ))),
+    fn require_member(
+        &self,
+        snapshot: &Snapshot,
+        key: &SigningKey,
+        document: Document,
+    ) -> Result<()> {
+        if self.access.trust().member(snapshot, key).is_some() {
+            return Ok(());
         }
+        let key = key.fingerprint();
+        Err(TrustFault::UnknownSigner { document, key }.into())
+    }
+
+    fn authorize(&self, operation: Operation) -> Result<()> {
+        self.access.authorize(&self.heads.snapshot(), operation)
+    }
+
+    fn store(&self) -> &dyn Store {
+        &**self.storage.store()
     }
 }
 
 fn no_plan(id: &str) -> Error {
-    Error::Impossible(format!("there is no stored plan {id}"))
+    LookupError::NoPlan { id: id.into() }.into()
 }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{PolicyObject, PolicyVersion};
 use crate::state::format::{ObjectCodec, ObjectKind, PolicyAction, PolicyChange};
-use crate::state::{Digest, Result, Snapshot, State, TxnId};
+use crate::state::keys::Document;
+use crate::state::store::Store;
+use crate::state::{Digest, Result, Snapshot, TxnId};
 
 impl PolicyVersion {
     pub(in crate::state) fn change_from(&self, previous: Option<&PolicyVersion>) -> PolicyChange {
@@ -40,8 +42,8 @@ pub struct PolicyBackfill {
 impl PolicyBackfill {
     pub fn new(snapshot: &Snapshot) -> PolicyBackfill {
         PolicyBackfill {
-            codec: snapshot.codec.clone(),
-            next: snapshot.head.policies.last().copied(),
+            codec: snapshot.codec().clone(),
+            next: snapshot.head().policies.last().copied(),
             prefetched: None,
             reached: None,
             passed: HashSet::new(),
@@ -54,31 +56,31 @@ impl PolicyBackfill {
     }
 
     /// The policy changes of one transaction, which must have been given to `mark_passed` first.
-    pub async fn changes_by(&mut self, id: &TxnId, state: &State) -> Result<Vec<PolicyChange>> {
+    pub async fn changes_by(&mut self, id: &TxnId, store: &dyn Store) -> Result<Vec<PolicyChange>> {
         while self
             .reached
             .as_ref()
             .is_none_or(|it| self.passed.contains(it))
             && let Some(next) = self.next
         {
-            let register = match self.prefetched.take() {
-                Some(register) => register,
-                None => self.load(next, state).await?,
+            let object = match self.prefetched.take() {
+                Some(object) => object,
+                None => self.load(next, store).await?,
             };
-            self.next = register.previous;
-            if !register.layered {
-                self.compare(&register, state).await?;
+            self.next = object.previous;
+            if !object.layered {
+                self.compare(&object, store).await?;
             }
         }
         Ok(self.found.remove(id).unwrap_or_default())
     }
 
-    async fn compare(&mut self, register: &PolicyObject, state: &State) -> Result<()> {
-        if let Some(previous) = register.previous {
-            self.prefetched = Some(self.load(previous, state).await?);
+    async fn compare(&mut self, object: &PolicyObject, store: &dyn Store) -> Result<()> {
+        if let Some(previous) = object.previous {
+            self.prefetched = Some(self.load(previous, store).await?);
         }
         let before = self.prefetched.as_ref().map(by_name).transpose()?;
-        for (name, version) in by_name(register)? {
+        for (name, version) in by_name(object)? {
             let previous = before.as_ref().and_then(|before| before.get(&name));
             if previous != Some(&version) {
                 let changes = self.found.entry(version.transaction.clone()).or_default();
@@ -89,17 +91,14 @@ impl PolicyBackfill {
         Ok(())
     }
 
-    async fn load(&self, id: Digest, state: &State) -> Result<PolicyObject> {
-        (self
-            .codec
-            .load_clear(state.store(), ObjectKind::Policies, id))
-        .await
+    async fn load(&self, id: Digest, store: &dyn Store) -> Result<PolicyObject> {
+        self.codec.load_clear(store, ObjectKind::Policies, id).await
     }
 }
 
-fn by_name(register: &PolicyObject) -> Result<BTreeMap<String, PolicyVersion>> {
-    let versions = register.latest.iter().map(|signed| {
-        let version: PolicyVersion = signed.read("a policy version")?;
+fn by_name(object: &PolicyObject) -> Result<BTreeMap<String, PolicyVersion>> {
+    let versions = object.latest.iter().map(|signed| {
+        let version: PolicyVersion = signed.read(&Document::PolicyVersion)?;
         Ok((version.name.clone(), version))
     });
     versions.collect()

@@ -2,6 +2,7 @@
 
 mod aws;
 mod directory;
+mod error;
 mod probe;
 mod resend;
 mod s3;
@@ -13,28 +14,15 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 pub use aws::AwsEnvironment;
-pub(super) use directory::{TEMP_PREFIX, unless_absent, write_durably};
+pub(super) use directory::unless_absent;
+pub(super) use error::{StoreError, StoreOperation};
 pub(super) use probe::{probe_conditions, probe_races};
-pub(super) use resend::{MAX_WRITE_ATTEMPTS, SPURIOUS_CONFLICT, backoff, put_and_confirm};
+pub(super) use resend::{ConditionalWrite, WriteOutcome, backoff, put_and_confirm};
 
 use super::Location;
 
 /// How many requests one run keeps in flight.
 const MAX_IN_FLIGHT: usize = 16;
-
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("cannot {action} {place}: {cause}")]
-    Failed {
-        action: &'static str,
-        place: String,
-        cause: String,
-        /// Whether the cause is a lack of permission.
-        denied: bool,
-    },
-    #[error("cannot use {place} for the state: {cause}")]
-    Unusable { place: String, cause: String },
-}
 
 /// Identifies one version of a key's content: an ETag in S3, and a hash in a directory.
 #[derive(Clone, Debug, PartialEq, Eq)]

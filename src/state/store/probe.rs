@@ -3,6 +3,7 @@
 //! Some S3 servers accept `If-Match` and ignore it. On one of those two applies would both
 //! believe that they hold a lock, and the later would erase the other's records.
 
+use super::error::{ProbeFailure, StoreDefect};
 use super::{Store, StoreError, VersionTag, put_and_confirm, run_concurrently};
 use crate::state::id::random_hex;
 
@@ -44,25 +45,28 @@ impl<'a> Probe<'a> {
     async fn conditions(&self) -> Result<(), StoreError> {
         let first = self.must_write(1, None).await?;
         let again = self.write(2, None).await?;
-        self.require(again.is_none(), "it ignores If-None-Match: *")?;
+        self.require(again.is_none(), ProbeFailure::IgnoresIfNoneMatch)?;
         let second = self.must_write(3, Some(&first)).await?;
         let late = self.write(4, Some(&first)).await?;
-        self.require(late.is_none(), "it ignores If-Match")?;
+        self.require(late.is_none(), ProbeFailure::IgnoresIfMatch)?;
         self.store.delete(&self.key).await?;
         let revived = self.write(5, Some(&second)).await?;
-        self.require(revived.is_none(), "it ignores If-Match on a missing key")
+        self.require(revived.is_none(), ProbeFailure::IgnoresIfMatchOnMissingKey)
     }
 
     async fn races(&self) -> Result<(), StoreError> {
         let start = self.must_write(0, None).await?;
         let listed = self.store.list(FOLDER).await?;
         let shown = listed.iter().any(|entry| entry.name == self.name);
-        self.require(shown, "a listing does not show a new key at once")?;
+        self.require(shown, ProbeFailure::StaleListing)?;
         let results =
             run_concurrently((1..=RACERS).map(|racer| self.write(racer, Some(&start)))).await?;
         let winners = results.iter().flatten().count();
-        let fault = format!("{winners} of {RACERS} racing writes won, and only one may");
-        self.require(winners <= 1, &fault)
+        let racers = RACERS;
+        self.require(
+            winners <= 1,
+            ProbeFailure::SeveralWinners { winners, racers },
+        )
     }
 
     async fn write(
@@ -82,18 +86,14 @@ impl<'a> Probe<'a> {
         put_and_confirm(self.store, &self.key, &[content], expected).await?;
         let found = self.store.get_tagged(&self.key).await?;
         let written = found.filter(|(bytes, _)| *bytes == [content]);
-        (written.map(|(_, tag)| tag))
-            .ok_or_else(|| self.unusable("it drops a write whose condition holds"))
+        (written.map(|(_, tag)| tag)).ok_or_else(|| self.unusable(ProbeFailure::DropsWrite))
     }
 
-    fn require(&self, holds: bool, fault: &str) -> Result<(), StoreError> {
+    fn require(&self, holds: bool, fault: ProbeFailure) -> Result<(), StoreError> {
         holds.then_some(()).ok_or_else(|| self.unusable(fault))
     }
 
-    fn unusable(&self, fault: &str) -> StoreError {
-        StoreError::Unusable {
-            place: self.place.into(),
-            cause: format!("{fault}, so two applies could overwrite each other"),
-        }
+    fn unusable(&self, fault: ProbeFailure) -> StoreError {
+        StoreDefect::Probe(fault).at(self.place)
     }
 }

@@ -9,7 +9,8 @@ use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
 use tokio::sync::OnceCell;
 
 use super::aws::{AwsError, causes};
-use super::{AwsEnvironment, ListedFile, Store, StoreError, VersionTag};
+use super::error::StoreDefect;
+use super::{AwsEnvironment, ListedFile, Store, StoreError, StoreOperation, VersionTag};
 use crate::state::{self, S3Location};
 
 pub struct Bucket {
@@ -32,7 +33,7 @@ impl Bucket {
         let place = location.to_string();
         let prefix = Path::parse(location.prefix.trim_matches('/'));
         Ok(Bucket {
-            prefix: prefix.map_err(|error| unusable(&place, error))?,
+            prefix: prefix.map_err(|error| StoreDefect::BadPrefix(error).at(&place))?,
             location: location.clone(),
             aws: aws.clone(),
             client: OnceCell::new(),
@@ -42,20 +43,21 @@ impl Bucket {
 
     async fn client(&self) -> Result<&AmazonS3, StoreError> {
         let made = (self.client).get_or_try_init(|| self.aws.client(&self.location));
-        made.await.map_err(|error| unusable(&self.place, error))
+        made.await
+            .map_err(|error| StoreDefect::Login(error.to_string()).at(&self.place))
     }
 
     fn path(&self, key: &str) -> Result<Path, StoreError> {
         let path = Path::parse(format!("{}/{key}", self.prefix));
-        path.map_err(|error| self.failed("name", key, error.into()))
+        path.map_err(|error| self.failed(StoreOperation::Name, key, error.into()))
     }
 
-    fn failed(&self, action: &'static str, key: &str, error: Error) -> StoreError {
+    fn failed(&self, operation: StoreOperation, key: &str, error: Error) -> StoreError {
         if let Some(login) = causes(&error).find_map(|cause| cause.downcast_ref::<AwsError>()) {
-            return unusable(&self.place, login);
+            return StoreDefect::Login(login.to_string()).at(&self.place);
         }
         if lacks_bucket(&error) {
-            return unusable(&self.place, "the bucket does not exist");
+            return StoreDefect::NoBucket.at(&self.place);
         }
         let mut cause = error.to_string();
         if let Some(root) = causes(&error).last()
@@ -65,12 +67,12 @@ impl Bucket {
         }
         let denied = matches!(error, Error::PermissionDenied { .. });
         let mut cause = summarize_error_body(&cause);
-        if denied && action == "read" {
+        if denied && operation == StoreOperation::Read {
             cause += "; S3 also answers so for a key that is not there yet, \
                       unless s3:ListBucket is granted";
         }
         StoreError::Failed {
-            action,
+            operation,
             place: format!("{}/{key}", self.place),
             cause,
             denied,
@@ -78,14 +80,7 @@ impl Bucket {
     }
 
     fn tag(&self, etag: Option<String>) -> Result<VersionTag, StoreError> {
-        (etag.map(VersionTag)).ok_or_else(|| unusable(&self.place, "the server sends no ETag"))
-    }
-}
-
-fn unusable(place: &str, cause: impl ToString) -> StoreError {
-    StoreError::Unusable {
-        place: place.into(),
-        cause: cause.to_string(),
+        (etag.map(VersionTag)).ok_or_else(|| StoreDefect::NoEtag.at(&self.place))
     }
 }
 
@@ -114,7 +109,7 @@ impl Store for Bucket {
     }
 
     async fn get_tagged(&self, key: &str) -> Result<Option<(Vec<u8>, VersionTag)>, StoreError> {
-        let failed = |error| self.failed("read", key, error);
+        let failed = |error| self.failed(StoreOperation::Read, key, error);
         let answer = match self.client().await?.get(&self.path(key)?).await {
             Err(error @ Error::NotFound { .. }) if !lacks_bucket(&error) => return Ok(None),
             other => other.map_err(failed)?,
@@ -126,7 +121,7 @@ impl Store for Bucket {
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError> {
         let (client, path) = (self.client().await?, self.path(key)?);
         let answer = client.put(&path, bytes.into()).await;
-        (answer.map(drop)).map_err(|error| self.failed("write", key, error))
+        (answer.map(drop)).map_err(|error| self.failed(StoreOperation::Write, key, error))
     }
 
     async fn put_if(
@@ -145,21 +140,21 @@ impl Store for Bucket {
         match client.put_opts(&path, bytes.into(), mode.into()).await {
             Ok(written) => self.tag(written.e_tag).map(Some),
             Err(Error::Precondition { .. } | Error::AlreadyExists { .. }) => Ok(None),
-            Err(error) => Err(self.failed("write", key, error)),
+            Err(error) => Err(self.failed(StoreOperation::Write, key, error)),
         }
     }
 
     async fn delete(&self, key: &str) -> Result<(), StoreError> {
         match self.client().await?.delete(&self.path(key)?).await {
             Ok(()) | Err(Error::NotFound { .. }) => Ok(()),
-            Err(error) => Err(self.failed("delete", key, error)),
+            Err(error) => Err(self.failed(StoreOperation::Delete, key, error)),
         }
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<ListedFile>, StoreError> {
         let (client, path) = (self.client().await?, self.path(folder)?);
         let objects: Vec<_> = (client.list(Some(&path)).try_collect().await)
-            .map_err(|error| self.failed("list", folder, error))?;
+            .map_err(|error| self.failed(StoreOperation::List, folder, error))?;
         // Anything deeper belongs to another state, whose prefix lies inside this one's.
         let depth = path.parts().count() + 1;
         let own = (objects.into_iter()).filter(|object| object.location.parts().count() == depth);

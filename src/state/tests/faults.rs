@@ -14,7 +14,7 @@ async fn create(state: &State, world: &mut Vec<Address>) -> Result<()> {
         creates: wanted.clone(),
         ..writing(&wanted)
     };
-    let transaction = state.begin(request).await?;
+    let transaction = state.transactions().begin(request).await?;
     let work = async {
         for address in &wanted {
             transaction.intend_create(address).await?;
@@ -30,14 +30,15 @@ async fn create(state: &State, world: &mut Vec<Address>) -> Result<()> {
 
 /// Makes all leases stale. Their process is the test itself, so they never look dead otherwise.
 async fn expire_leases(state: &State) {
-    let expire = state.commit(|draft| {
-        for holder in &mut draft.next.holders {
-            holder.lease.renewed = Timestamp::now() - SignedDuration::from_mins(11);
+    let expire = state.heads().commit(|draft| {
+        let long_ago = Timestamp::now() - SignedDuration::from_mins(11);
+        for holder in draft.base().locks().holders() {
+            draft.locks_mut().renew(holder.id(), long_ago)?;
         }
         Ok(())
     });
     expire.await.unwrap();
-    state.reload().await.unwrap();
+    state.heads().reload().await.unwrap();
 }
 
 /// Runs an apply with `fault` at operation `at`, and checks the recovery. Returns whether the run
@@ -81,6 +82,7 @@ async fn survives(site: Site, fault: InjectedFault, at: usize) -> bool {
         let is_clear = String::from_utf8_lossy(&bytes).contains("s3cret");
         assert_eq!(is_clear, !snapshot.is_sealed(), "{case}");
         let restored = state
+            .editor()
             .restore(&path, &bytes, false, Default::default())
             .await;
         restored.expect(&case);
@@ -92,7 +94,7 @@ async fn survives(site: Site, fault: InjectedFault, at: usize) -> bool {
         allow_create: true,
         timeout: Default::default(),
     };
-    state.unlock(&unlock).await.expect(&case);
+    state.locks().unlock(&unlock).await.expect(&case);
     create(&state, &mut world).await.expect(&case);
     assert_eq!(
         world,
@@ -101,7 +103,7 @@ async fn survives(site: Site, fault: InjectedFault, at: usize) -> bool {
     );
 
     let state = site.open("ada").await.expect(&case);
-    let protection = state.protection().await.expect(&case);
+    let protection = state.auditor().status().await.expect(&case);
     assert_eq!(
         (protection.records, protection.unsettled.len()),
         (2, 0),
@@ -141,8 +143,8 @@ async fn a_store_that_goes_away_loses_nothing() {
 async fn a_sealing_that_is_cut_off_anywhere_can_be_run_again() {
     let seal = async |state: Result<State>, site: &Site| {
         let state = state?;
-        let plan = state.plan_sealing(RecoveryChange::FollowFile)?;
-        state.seal(&plan, &site.path("shares")).await
+        let plan = state.sealer().plan_sealing(RecoveryChange::FollowFile)?;
+        state.sealer().seal(&plan, &site.path("shares")).await
     };
     for at in 0.. {
         let site = Site::unsealed();
@@ -165,7 +167,7 @@ async fn a_sealing_that_is_cut_off_anywhere_can_be_run_again() {
         }
         let state = site.open("ada").await.unwrap();
         assert_fails(
-            state.begin(writing(&[])).await,
+            state.transactions().begin(writing(&[])).await,
             ErrorClass::Refused,
             "protect init",
         );
@@ -195,7 +197,11 @@ async fn a_run_that_was_silent_too_long_loses_its_lock_and_keeps_its_work() {
     let [a, b] = [address("a"), address("b")];
     let ada = site.open("ada").await.unwrap();
     apply(&ada, vec![put(&b, "old")]).await;
-    let slow = ada.begin(writing(&[a.clone(), b.clone()])).await.unwrap();
+    let slow = ada
+        .transactions()
+        .begin(writing(&[a.clone(), b.clone()]))
+        .await
+        .unwrap();
     slow.intend_create(&a).await.unwrap();
 
     let bob = site.open("bob").await.unwrap();
@@ -211,10 +217,10 @@ async fn a_run_that_was_silent_too_long_loses_its_lock_and_keeps_its_work() {
 
     let late = slow.record(vec![put(&a, "made")]).await;
     assert_fails(late, ErrorClass::Locked, "pravo state restore");
-    let log = bob.log().await.unwrap();
+    let log = bob.log().entries().await.unwrap();
     assert_eq!(
-        (log[1].status, &*log[1].changes[0].action),
-        (TxnStatus::Interrupted, "unsettled")
+        (log[1].status, &log[1].changes[0].action),
+        (TxnStatus::Interrupted, &RecordAction::Unsettled)
     );
 }
 
@@ -223,13 +229,21 @@ async fn a_run_that_lost_its_locks_starts_nothing_and_keeps_what_it_finished() {
     let site = Site::unsealed();
     let zone = address("zone");
     let state = site.open("ada").await.unwrap();
-    let transaction = state.begin(writing(&[address("zone")])).await.unwrap();
+    let transaction = state
+        .transactions()
+        .begin(writing(&[address("zone")]))
+        .await
+        .unwrap();
     transaction.record(vec![put(&zone, "first")]).await.unwrap();
     transaction.confirm_locks().await.unwrap();
 
     let other = site.open("bob").await.unwrap();
     expire_leases(&other).await;
-    let successor = other.begin(writing(&[address("zone")])).await.unwrap();
+    let successor = other
+        .transactions()
+        .begin(writing(&[address("zone")]))
+        .await
+        .unwrap();
     successor.finish(FinishRequest::default()).await.unwrap();
 
     let late = transaction.record(vec![put(&zone, "second")]).await;
@@ -247,6 +261,7 @@ async fn a_run_that_lost_its_locks_starts_nothing_and_keeps_what_it_finished() {
         .unwrap();
     let bytes = std::fs::read(kept.path()).unwrap();
     let restored = other
+        .editor()
         .restore(&kept.path(), &bytes, false, Default::default())
         .await;
     assert_eq!(restored.unwrap(), [zone]);

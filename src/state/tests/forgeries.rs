@@ -1,42 +1,44 @@
 //! Checks that forged heads are refused. They are written by code that skips pravo's own checks.
 
 use super::*;
-use crate::state::commit::HeadDraft;
 use crate::state::format::{HEAD, Pack, Slot, object_key};
+use crate::state::heads::{HeadDraft, PACKS_BETWEEN_RUNS};
 use crate::state::keys::{Keyring, RoleChain};
-use crate::state::layering::PACKS_BETWEEN_RUNS;
+use crate::state::log::{append_at_once, new_start};
 
 /// Writes the next head as `forger`, with a made-up readers file and roles that make it an admin.
 async fn forge(site: &Site, forger: &str, change: impl FnOnce(&mut HeadDraft)) {
     let admin = site.identity(forger).member;
-    let mut shared = (site
-        .opener(forger)
-        .prepare(&site.location(), OpenMode::Structure))
-    .unwrap();
-    shared.known_store = None;
-    let mut file = shared.trust.file.clone().unwrap();
-    let mut snapshot = shared.open().await.unwrap().snapshot();
-    snapshot.codec.keyring = Some(Arc::new(Keyring::default()));
+    let opener = site.opener(forger);
+    let builder = || {
+        opener
+            .builder(&site.location(), OpenMode::Structure)
+            .unwrap()
+    };
+    let mut honest = builder();
+    honest.detects_rollbacks = false;
+    let mut snapshot = honest.open().await.unwrap().snapshot();
 
-    let mut shared = (site
-        .opener(forger)
-        .prepare(&site.location(), OpenMode::Structure))
-    .unwrap();
-    file.members = vec![admin.clone()];
-    shared.trust.file = Some(file);
-    let state = State(Arc::new(shared));
-    let identity = state.unlock_identity(std::slice::from_ref(&admin)).unwrap();
-    let (head, lineage) = (snapshot.id().unwrap(), &snapshot.head.lineage);
-    let believed = RoleChain::extend(None, &[admin], head, lineage, &identity).unwrap();
-    snapshot.roles = Some(Arc::new(believed));
-    let mut draft = HeadDraft::on(&state, &snapshot).unwrap();
+    let mut forged = builder();
+    forged.file.as_mut().unwrap().members = vec![admin.clone()];
+    let state = forged.build();
+    let identity = state.access().unlock(std::slice::from_ref(&admin)).unwrap();
+    let (head, lineage) = (snapshot.id().unwrap(), &snapshot.head().lineage);
+    let believed = RoleChain::extend(None, &[admin], head, lineage, identity).unwrap();
+    snapshot.forge(Keyring::default(), believed);
+    let mut draft = state.heads().draft_on(&snapshot).unwrap();
     change(&mut draft);
     let successor = draft.finish().unwrap();
     let head = successor.file().unwrap();
     for (id, bytes) in successor.objects {
-        state.store().put(&object_key(id), bytes).await.unwrap();
+        state
+            .storage()
+            .store()
+            .put(&object_key(id), bytes)
+            .await
+            .unwrap();
     }
-    state.store().put(HEAD, head).await.unwrap();
+    state.storage().store().put(HEAD, head).await.unwrap();
 }
 
 fn plant_record(draft: &mut HeadDraft) {
@@ -65,10 +67,10 @@ fn plant_record(draft: &mut HeadDraft) {
 
 /// A chain of the forger's own making, in which it is the admin.
 fn plant_roles(draft: &mut HeadDraft) {
-    let chain = draft.next.roles.clone().unwrap();
-    let object = (draft.next.codec).encode_clear(format::ObjectKind::Roles, &chain.links());
+    let chain = draft.snapshot().roles().unwrap();
+    let object = (draft.snapshot().codec()).encode_clear(format::ObjectKind::Roles, &chain.links());
     let id = draft.add(object.unwrap());
-    draft.head().seal.as_mut().unwrap().roles = Some(id);
+    draft.head_mut().seal.as_mut().unwrap().roles = Some(id);
 }
 
 #[tokio::test]
@@ -84,15 +86,15 @@ async fn a_stranger_cannot_plant_a_record_a_reader_or_a_data_key() {
         plant_record,
         |draft| {
             let eve = draft
-                .state
-                .signing_identity(&draft.next)
+                .access()
+                .signing_identity(draft.snapshot())
                 .unwrap()
                 .unwrap()
                 .member
                 .clone();
-            draft.head().seal.as_mut().unwrap().readers.push(eve);
+            draft.head_mut().seal.as_mut().unwrap().readers.push(eve);
         },
-        |draft| draft.head().seal.as_mut().unwrap().key = Keyring::default().generate(),
+        |draft| draft.head_mut().seal.as_mut().unwrap().key = Keyring::default().generate(),
     ];
     for change in changes {
         let site = Site::sealed(&["ada", "bob"]).await;
@@ -126,7 +128,7 @@ async fn a_reader_cannot_sign_a_head_even_with_roles_of_its_own() {
 
 #[tokio::test]
 async fn a_writer_can_neither_replace_nor_drop_the_pinned_roles() {
-    let drop_roles = |draft: &mut HeadDraft| draft.head().seal.as_mut().unwrap().roles = None;
+    let drop_roles = |draft: &mut HeadDraft| draft.head_mut().seal.as_mut().unwrap().roles = None;
     let cases: [(fn(&mut HeadDraft), _); 2] = [
         (plant_roles, "by no admin of the readers file"),
         (drop_roles, "version 1 of its roles"),
@@ -136,6 +138,7 @@ async fn a_writer_can_neither_replace_nor_drop_the_pinned_roles() {
         let site = Site::sealed(&members).await;
         site.open_to_protect("ada")
             .await
+            .sealer()
             .store_roles()
             .await
             .unwrap();
@@ -167,12 +170,13 @@ async fn roles_that_no_admin_of_the_file_signed_are_refused_without_a_pin() {
 #[tokio::test]
 async fn a_writer_cannot_take_over_a_sealing_that_was_interrupted() {
     let site = Site::sealed(&["ada role:admin", "bob role:writer"]).await;
-    let interrupt =
-        |draft: &mut HeadDraft| draft.head().seal.as_mut().unwrap().phase = SealPhase::Migrating;
+    let interrupt = |draft: &mut HeadDraft| {
+        draft.head_mut().seal.as_mut().unwrap().phase = SealPhase::Migrating
+    };
     forge(&site, "ada", interrupt).await;
     site.write_readers(&["ada role:admin", "bob role:admin"]);
     let state = site.open_to_protect("bob").await;
-    let planned = state.plan_sealing(RecoveryChange::FollowFile);
+    let planned = state.sealer().plan_sealing(RecoveryChange::FollowFile);
     assert_fails(planned, ErrorClass::Refused, "bob is a writer");
 }
 
@@ -186,7 +190,7 @@ async fn roles_are_stored_and_believed_although_the_file_cannot_take_a_pin() {
     let file = site.path("readers.txt");
     std::fs::remove_file(&file).unwrap();
     std::fs::create_dir(&file).unwrap();
-    let stored = state.store_roles().await.unwrap();
+    let stored = state.sealer().store_roles().await.unwrap();
     assert!(stored.is_new && matches!(stored.pin, PinOutcome::Missing { .. }));
 
     std::fs::remove_dir(&file).unwrap();
@@ -202,18 +206,19 @@ async fn roles_are_stored_and_believed_although_the_file_cannot_take_a_pin() {
 async fn a_demoted_writer_cannot_go_back_to_the_roles_before() {
     let site = Site::sealed(&["ada role:admin", "bob role:writer"]).await;
     let state = site.open_to_protect("ada").await;
-    state.store_roles().await.unwrap();
-    let first = state.snapshot().head.seal.as_ref().unwrap().roles;
+    state.sealer().store_roles().await.unwrap();
+    let first = state.snapshot().seal().unwrap().roles;
     let file = std::fs::read_to_string(site.path("readers.txt")).unwrap();
     std::fs::write(site.path("readers.txt"), file.replace("role:writer", "")).unwrap();
     site.open_to_protect("ada")
         .await
+        .sealer()
         .store_roles()
         .await
         .unwrap();
 
     forge(&site, "bob", |draft| {
-        draft.head().seal.as_mut().unwrap().roles = first
+        draft.head_mut().seal.as_mut().unwrap().roles = first
     })
     .await;
     assert_fails(
@@ -229,17 +234,20 @@ async fn a_transaction_that_omits_a_policy_fails_verification() {
     let state = site.open("ada").await.unwrap();
     let edit = policy("guard", "format: 1\n");
     let log = async |minutes_later, policies: Vec<String>| {
-        let mut beginning = state.new_txn_start(TxnKind::Apply);
-        beginning.started += jiff::SignedDuration::from_mins(minutes_later);
-        beginning.policies = Some(policies);
-        let logged = |draft: &mut HeadDraft| {
-            draft.log_at_once(&beginning, TxnStatus::Applied, String::new(), Vec::new())
-        };
-        state.commit(logged).await.unwrap();
-        state.verify_transaction(beginning.id.as_str()).await
+        let logged = state.heads().commit(|draft| {
+            let mut start = new_start(draft, TxnKind::Apply);
+            start.started += jiff::SignedDuration::from_mins(minutes_later);
+            start.policies = Some(policies.clone());
+            append_at_once(draft, &start, TxnStatus::Applied, String::new(), Vec::new())?;
+            Ok(start.id)
+        });
+        let id = logged.await.unwrap();
+        state.policies().verify_transaction(id.as_str()).await
     };
     let id = TxnId::starting(jiff::Timestamp::now());
-    let written = state.commit(|draft| draft.edit_policies(std::slice::from_ref(&edit), &id));
+    let written = state
+        .heads()
+        .commit(|draft| policies::apply_edits(draft, std::slice::from_ref(&edit), &id));
     let version = written.await.unwrap().remove(0);
 
     assert_eq!(log(60, vec![version.receipt()]).await.unwrap().1, [version]);

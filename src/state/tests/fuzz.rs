@@ -97,7 +97,12 @@ fn a_damaged_unsealed_state_that_opens_can_be_written_or_says_why_not() {
     let site = runtime.block_on(Site::sealed(&["ada"]));
     let files = runtime.block_on(async {
         populate(&site).await;
-        site.open_to_protect("ada").await.unseal().await.unwrap();
+        site.open_to_protect("ada")
+            .await
+            .sealer()
+            .unseal()
+            .await
+            .unwrap();
         std::fs::remove_file(site.path("readers.txt")).unwrap();
         files_of(&site.open("ada").await.unwrap(), &site).await
     });
@@ -105,7 +110,10 @@ fn a_damaged_unsealed_state_that_opens_can_be_written_or_says_why_not() {
         let state = open_afresh(&site).await?;
         contents(&state).await?;
         let zone = address("zone");
-        let transaction = state.begin(writing(std::slice::from_ref(&zone))).await?;
+        let transaction = state
+            .transactions()
+            .begin(writing(std::slice::from_ref(&zone)))
+            .await?;
         transaction.record(vec![put(&zone, "new")]).await?;
         transaction.finish(FinishRequest::default()).await?;
         let again = open_afresh(&site)
@@ -132,7 +140,11 @@ fn runtime() -> Runtime {
 async fn populate(site: &Site) -> Files {
     let state = site.open("ada").await.unwrap();
     let addresses = ["zone", "web.\"a b\"[0]"].map(address);
-    let transaction = state.begin(writing(&addresses)).await.unwrap();
+    let transaction = state
+        .transactions()
+        .begin(writing(&addresses))
+        .await
+        .unwrap();
     // The second is stored as edits to the first.
     for ending in ["old", "older"] {
         let content = "text ".repeat(500) + ending;
@@ -150,13 +162,21 @@ async fn populate(site: &Site) -> Files {
     };
     transaction.finish(finish).await.unwrap();
     let edits = [policy("guard", "format: 1\n")];
-    let edit = state.commit(|draft| draft.edit_policies(&edits, transaction.id()));
+    let edit = state
+        .heads()
+        .commit(|draft| policies::apply_edits(draft, &edits, transaction.id()));
     edit.await.unwrap();
     files_of(&state, site).await
 }
 
 async fn files_of(state: &State, site: &Site) -> Files {
-    let objects = state.store().list(OBJECTS).await.unwrap().into_iter();
+    let objects = state
+        .storage()
+        .store()
+        .list(OBJECTS)
+        .await
+        .unwrap()
+        .into_iter();
     let keys = objects.map(|object| format!("{OBJECTS}/{}", object.name));
     let read = |key: String| {
         (
@@ -180,8 +200,8 @@ async fn contents(state: &State) -> Result<Contents> {
     Ok((
         snapshot.records().cloned().collect(),
         snapshot.outputs().clone(),
-        state.policy_history().await?,
-        serde_json::to_string(&state.log().await?)?,
+        state.policies().history().await?,
+        serde_json::to_string(&state.log().entries().await?)?,
     ))
 }
 

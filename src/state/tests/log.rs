@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::*;
 use crate::state::format::PolicyAction;
+use crate::state::log::append_edit;
 
 /// The newest entries, and how many objects were read for them.
 async fn newest(
@@ -12,7 +13,7 @@ async fn newest(
     limit: usize,
 ) -> (Vec<LogEntry>, usize) {
     let (before, mut entries) = (interceptor.operations(), Vec::new());
-    let mut log = state.read_log(Some(limit)).unwrap();
+    let mut log = state.log().reader(Some(limit)).unwrap();
     while let Some(entry) = log.next().await.unwrap() {
         entries.push(entry);
     }
@@ -28,9 +29,13 @@ async fn a_limit_bounds_what_is_read_and_the_first_entry_waits_for_few_others() 
     let (site, interceptor) = (Site::unsealed(), Arc::default());
     let state = site.open_through("ada", &interceptor).await.unwrap();
     for _ in 0..100 {
-        (state.commit(|draft| draft.log_edit(String::new())).await).unwrap();
+        (state
+            .heads()
+            .commit(|draft| append_edit(draft, String::new()))
+            .await)
+            .unwrap();
     }
-    let all = ids(&state.log().await.unwrap());
+    let all = ids(&state.log().entries().await.unwrap());
     assert_eq!(all.len(), 100);
     for limit in [0, 1, 4, 5, 40, 100] {
         let (entries, reads) = newest(&state, &interceptor, limit).await;
@@ -39,7 +44,14 @@ async fn a_limit_bounds_what_is_read_and_the_first_entry_waits_for_few_others() 
     }
 
     let before = interceptor.operations();
-    state.read_log(None).unwrap().next().await.unwrap().unwrap();
+    state
+        .log()
+        .reader(None)
+        .unwrap()
+        .next()
+        .await
+        .unwrap()
+        .unwrap();
     assert!(interceptor.operations() - before <= 33);
 }
 
@@ -49,7 +61,13 @@ async fn transactions_come_as_they_began_however_they_ended() {
     let state = site.open_through("ada", &interceptor).await.unwrap();
     let mut running = Vec::new();
     for _ in 0..6 {
-        running.push(state.begin(BeginRequest::default()).await.unwrap());
+        running.push(
+            state
+                .transactions()
+                .begin(BeginRequest::default())
+                .await
+                .unwrap(),
+        );
     }
     for index in [4, 1, 5, 0, 2] {
         running[index]
@@ -71,12 +89,12 @@ async fn a_log_of_format_1_is_read_no_further_for_its_policy_changes() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/state/fixtures");
     let (site, wire) = (Site::unsealed(), Arc::<StoreInterceptor>::default());
     let location = Location::Local(fixtures.join("unsigned-roles-1/pravo.state"));
-    let mut shared = (site.opener("ada").prepare(&location, OpenMode::Structure)).unwrap();
-    shared.store = Arc::new(InterceptedStore {
-        store: shared.store,
+    let mut builder = (site.opener("ada").builder(&location, OpenMode::Structure)).unwrap();
+    builder.store = Arc::new(InterceptedStore {
+        store: builder.store,
         interceptor: wire.clone(),
     });
-    let state = shared.open().await.unwrap();
+    let state = builder.open().await.unwrap();
     let (entries, reads) = newest(&state, &wire, 1).await;
     assert_eq!(entries[0].policy_changes[0].action, PolicyAction::Added);
     // Two entries, and four of the six policy objects.

@@ -10,13 +10,14 @@ mod proportion;
 mod scale;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::store::{ListedFile, Store, StoreError, VersionTag};
+use super::store::{ListedFile, Store, StoreError, StoreOperation, VersionTag};
 use super::*;
 use crate::model::{Address, Mode, Value};
 
@@ -38,8 +39,15 @@ impl Site {
         let state = site
             .open_to_protect(members[0].split(' ').next().unwrap())
             .await;
-        let plan = state.plan_sealing(RecoveryChange::FollowFile).unwrap();
-        state.seal(&plan, &site.path("shares")).await.unwrap();
+        let plan = state
+            .sealer()
+            .plan_sealing(RecoveryChange::FollowFile)
+            .unwrap();
+        state
+            .sealer()
+            .seal(&plan, &site.path("shares"))
+            .await
+            .unwrap();
         site
     }
 
@@ -101,12 +109,12 @@ impl Site {
     }
 
     async fn open_through(&self, name: &str, interceptor: &Arc<StoreInterceptor>) -> Result<State> {
-        let mut shared = self
+        let mut builder = self
             .opener(name)
-            .prepare(&self.location(), OpenMode::Write)?;
-        let (store, interceptor) = (shared.store, interceptor.clone());
-        shared.store = Arc::new(InterceptedStore { store, interceptor });
-        shared.open().await
+            .builder(&self.location(), OpenMode::Write)?;
+        let (store, interceptor) = (builder.store, interceptor.clone());
+        builder.store = Arc::new(InterceptedStore { store, interceptor });
+        builder.open().await
     }
 }
 
@@ -139,7 +147,7 @@ impl StoreInterceptor {
 
     /// The bytes written since the last call.
     fn bytes_written(&self) -> usize {
-        self.written.lock().unwrap().drain(..).map(|it| it.1).sum()
+        self.written.lock().drain(..).map(|it| it.1).sum()
     }
 
     async fn intercept<T>(
@@ -156,7 +164,7 @@ impl StoreInterceptor {
             _ => return operation.await,
         }
         Err(StoreError::Failed {
-            action: "reach",
+            operation: StoreOperation::Write,
             place: "the store".into(),
             cause: "No space left on device".into(),
             denied: false,
@@ -180,7 +188,7 @@ impl Store for InterceptedStore {
     }
 
     async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError> {
-        (self.interceptor.written.lock().unwrap()).push((key.into(), bytes.len()));
+        (self.interceptor.written.lock()).push((key.into(), bytes.len()));
         self.interceptor.intercept(self.store.put(key, bytes)).await
     }
 
@@ -190,7 +198,7 @@ impl Store for InterceptedStore {
         bytes: Vec<u8>,
         expected: Option<&VersionTag>,
     ) -> Result<Option<VersionTag>, StoreError> {
-        (self.interceptor.written.lock().unwrap()).push((key.into(), bytes.len()));
+        (self.interceptor.written.lock()).push((key.into(), bytes.len()));
         self.interceptor
             .intercept(self.store.put_if(key, bytes, expected))
             .await
@@ -234,7 +242,7 @@ fn put(address: &Address, content: &str) -> RecordChange {
     };
     RecordChange {
         address: address.clone(),
-        action: "create".into(),
+        action: RecordAction::Create,
         write: RecordWrite::Put(Resource { facts, values }),
         diff: None,
     }
@@ -258,7 +266,11 @@ fn policy(name: &str, text: &str) -> PolicyEdit {
 /// One transaction that records these changes at once.
 async fn apply(state: &State, changes: Vec<RecordChange>) {
     let addresses: Vec<_> = changes.iter().map(|it| it.address.clone()).collect();
-    let transaction = state.begin(writing(&addresses)).await.unwrap();
+    let transaction = state
+        .transactions()
+        .begin(writing(&addresses))
+        .await
+        .unwrap();
     transaction.record(changes).await.unwrap();
     transaction.finish(FinishRequest::default()).await.unwrap();
 }

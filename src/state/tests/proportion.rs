@@ -68,7 +68,11 @@ async fn set_output(state: &State, name: &str, value: Option<&str>) {
         outputs: [(name.into(), output)].into(),
         ..FinishRequest::default()
     };
-    let transaction = state.begin(BeginRequest::default()).await.unwrap();
+    let transaction = state
+        .transactions()
+        .begin(BeginRequest::default())
+        .await
+        .unwrap();
     transaction.finish(finish).await.unwrap();
 }
 
@@ -125,7 +129,7 @@ async fn a_large_record_is_not_rewritten_for_a_small_reason() {
                 resource.facts.read_at = jiff::Timestamp::from_second(round).ok();
                 resource.values.config_digest = round.to_string();
                 let refreshes = [(at.clone(), Refresh::new(&record, resource, false))];
-                state.write_refreshes(&refreshes).await.unwrap();
+                state.editor().write_refreshes(&refreshes).await.unwrap();
             };
             meter.writes_little("confirming", confirm).await;
 
@@ -137,7 +141,11 @@ async fn a_large_record_is_not_rewritten_for_a_small_reason() {
 
             let replace = async |state: &State| {
                 let write = RecordWrite::Put(state.snapshot().resource(&at).unwrap().clone());
-                let transaction = state.begin(writing(&[at.clone()])).await.unwrap();
+                let transaction = state
+                    .transactions()
+                    .begin(writing(&[at.clone()]))
+                    .await
+                    .unwrap();
                 for write in [RecordWrite::Remove, write] {
                     let change = RecordChange {
                         write,
@@ -150,14 +158,23 @@ async fn a_large_record_is_not_rewritten_for_a_small_reason() {
             meter.writes_little("replacing", replace).await;
 
             let to = address(&format!("moved[{round}]"));
-            let rename =
-                async |it: &State| drop(it.rename(&at, &to, <_>::default()).await.unwrap());
+            let rename = async |it: &State| {
+                drop(it.editor().rename(&at, &to, <_>::default()).await.unwrap())
+            };
             meter.writes_little("moving", rename).await;
             at = to;
 
             let interrupt = async |state: &State| {
-                let _held = state.begin(writing(&[at.clone()])).await.unwrap();
-                state.commit(|draft| draft.reclaim(|_| true)).await.unwrap();
+                let _held = state
+                    .transactions()
+                    .begin(writing(&[at.clone()]))
+                    .await
+                    .unwrap();
+                state
+                    .heads()
+                    .commit(|draft| locks::reclaim(draft, |_| true))
+                    .await
+                    .unwrap();
             };
             meter.writes_little("marking", interrupt).await;
         }
@@ -178,7 +195,7 @@ async fn a_large_output_is_written_once_and_is_not_copied() {
 
         let record = async |state: &State| {
             apply(state, vec![put(&address("a"), "")]).await;
-            let written = meter.interceptor.written.lock().unwrap();
+            let written = meter.interceptor.written.lock();
             assert!(written.iter().all(|(key, _)| key != "outputs.json"));
         };
         meter.writes_little("no output", record).await;
@@ -193,8 +210,18 @@ async fn a_policy_is_written_without_the_others() {
         TxnId::starting(jiff::Timestamp::now()),
     );
     let edit = async |state: &State, edits: &[PolicyEdit]| {
-        (state.commit(|draft| draft.edit_policies(edits, &by)).await).unwrap();
-        state.write_copies().await.unwrap();
+        (state
+            .heads()
+            .commit(|draft| policies::apply_edits(draft, edits, &by))
+            .await)
+            .unwrap();
+        let transaction = state
+            .transactions()
+            .begin(BeginRequest::default())
+            .await
+            .unwrap();
+        // The end of a transaction writes the copies.
+        transaction.finish(FinishRequest::default()).await.unwrap();
     };
     let large = [policy("large", &text(LARGE))];
     meter.bytes(async |state| edit(state, &large).await).await;
@@ -204,7 +231,7 @@ async fn a_policy_is_written_without_the_others() {
     }
     let state = site.open("ada").await.unwrap();
     assert_eq!(state.snapshot().policies().count(), 4);
-    assert_eq!(state.policy_history().await.unwrap().len(), 9);
+    assert_eq!(state.policies().history().await.unwrap().len(), 9);
 }
 
 #[tokio::test]
@@ -215,15 +242,14 @@ async fn what_was_deleted_is_not_read_for_ever() {
         apply(&state, vec![put(&big, &text(LARGE)), small]).await;
         set_output(&state, "large", Some(&text(LARGE))).await;
         let forget = async |state: &State| {
-            state.remove(&[big], <_>::default()).await.unwrap();
+            state.editor().remove(&[big], <_>::default()).await.unwrap();
             set_output(state, "large", None).await;
         };
         WriteMeter::of(&site)
             .writes_little("deleting", forget)
             .await;
-        let left = state.reload().await.unwrap();
-        let packs = left.packs.iter().map(|layer| layer.size);
-        let bytes: usize = packs.chain(left.outputs.iter().map(|it| it.size)).sum();
+        let left = state.heads().reload().await.unwrap();
+        let bytes = left.stored_bytes();
         assert!(bytes < 4096, "{bytes} bytes");
     }
 }
@@ -242,9 +268,9 @@ async fn any_run_of_edits_moves_and_deletes_reads_back_as_it_was_written() {
             let [has_source, has_target] = [&at, &to].map(|it| state.snapshot().get(it).is_some());
             let lock_timeout = <_>::default();
             match choice {
-                0 if has_source => state.remove(&[at], lock_timeout).await.unwrap(),
+                0 if has_source => state.editor().remove(&[at], lock_timeout).await.unwrap(),
                 1 | 2 if has_source && !has_target => {
-                    state.rename(&at, &to, lock_timeout).await.unwrap();
+                    state.editor().rename(&at, &to, lock_timeout).await.unwrap();
                 }
                 3 => set_output(state, &at.to_string(), Some(&content)).await,
                 _ => apply(state, vec![put(&at, &content)]).await,

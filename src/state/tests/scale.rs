@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::state::format::{HEAD, Head, merge_start, object_key};
-use crate::state::layering::{MERGE_EAGERLY, PACKS_BETWEEN_RUNS, PACKS_DURING_APPLY};
+use crate::state::heads::{MERGE_EAGERLY, PACKS_BETWEEN_RUNS, PACKS_DURING_APPLY};
 
 fn fleet(size: usize) -> Vec<Address> {
     (0..size).map(|n| address(&format!("node[{n}]"))).collect()
@@ -29,9 +29,7 @@ async fn reading_takes_few_objects_and_one_change_writes_little() {
         for node in &nodes[..12] {
             apply(&state, vec![put(node, "second")]).await;
         }
-        let largest = (interceptor.written.lock().unwrap().iter())
-            .map(|it| it.1)
-            .max();
+        let largest = (interceptor.written.lock().iter()).map(|it| it.1).max();
         assert!(
             largest < Some(16 * 1024),
             "{size} records: {largest:?} bytes"
@@ -58,7 +56,7 @@ async fn changes_that_finish_together_share_a_swap() {
     let site = Site::unsealed();
     let (interceptor, nodes) = (Arc::default(), fleet(1000));
     let state = site.open_through("ada", &interceptor).await.unwrap();
-    let transaction = state.begin(writing(&nodes)).await.unwrap();
+    let transaction = state.transactions().begin(writing(&nodes)).await.unwrap();
     (stream::iter(&nodes).for_each_concurrent(20, async |node| {
         transaction.intend_create(node).await.unwrap();
         transaction.record(vec![put(node, "")]).await.unwrap();
@@ -66,7 +64,7 @@ async fn changes_that_finish_together_share_a_swap() {
     .await;
     transaction.finish(FinishRequest::default()).await.unwrap();
 
-    let swaps = (interceptor.written.lock().unwrap().iter())
+    let swaps = (interceptor.written.lock().iter())
         .filter(|it| it.0 == HEAD)
         .count();
     assert!(swaps <= 210, "{swaps} swaps for 2000 writes");
@@ -80,14 +78,13 @@ async fn any_ancestor_is_found_in_a_few_reads() {
     let site = Site::unsealed();
     let (interceptor, mut ids) = (Arc::<StoreInterceptor>::default(), Vec::new());
     let state = site.open_through("ada", &interceptor).await.unwrap();
-    let mut head = Head::absent();
+    let (store, mut head) = (&**state.storage().store(), Head::absent());
     for _ in 0..1000 {
         head.advance(ids.last().copied());
         let text = serde_json::to_vec(&head).unwrap();
         ids.push(Digest::of(&text));
         if Head::is_archived(head.number) {
-            state
-                .store()
+            store
                 .put(&object_key(Digest::of(&text)), text)
                 .await
                 .unwrap();
@@ -96,13 +93,13 @@ async fn any_ancestor_is_found_in_a_few_reads() {
     assert!(head.ancestors.len() <= 36);
     for (number, id) in (1..head.number).zip(ids) {
         let before = interceptor.operations();
-        assert_eq!(
-            head.ancestor(number, state.store()).await.unwrap(),
-            Some(id)
-        );
+        assert_eq!(head.ancestor(number, store).await.unwrap(), Some(id));
         assert!(interceptor.operations() - before <= 2);
     }
-    assert_eq!(state.archived_heads(&head).await.unwrap().len(), 999 / 16);
+    assert_eq!(
+        reachable::archived_heads(store, &head).await.unwrap().len(),
+        999 / 16
+    );
 }
 
 proptest! {

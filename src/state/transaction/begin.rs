@@ -7,18 +7,41 @@ use std::sync::Arc;
 use tokio::time::{Instant, sleep};
 
 use super::recorder::Recorder;
-use super::{BeginRequest, Transaction, TxnContext};
-use crate::state::commit::HeadDraft;
+use super::{BeginRequest, Transaction, TxnContext, TxnManager};
+use crate::state::access::{Access, Operation};
+use crate::state::copies::Copies;
+use crate::state::error::{Conflict, Refusal};
 use crate::state::format::{LockSet, TxnStart};
+use crate::state::heads::{HeadDraft, HeadStore};
 use crate::state::keys::SignaturePurpose;
-use crate::state::plans::Approvals;
+use crate::state::locks::{self, LeaseHolder};
+use crate::state::plans::{Approvals, PlanStore};
+use crate::state::rescue::Rescuer;
+use crate::state::storage::Storage;
 use crate::state::store::backoff;
-use crate::state::unsettled_warning;
 use crate::state::{
-    ApprovalRequirement, Error, ErrorClass, PolicyVersion, Result, Role, Snapshot, State, TxnStatus,
+    ApprovalRequirement, Error, ErrorClass, PolicyVersion, Result, Snapshot, TxnStatus, log,
 };
 
-impl State {
+impl TxnManager {
+    pub(in crate::state) fn new(
+        storage: &Arc<Storage>,
+        access: &Arc<Access>,
+        heads: &Arc<HeadStore>,
+        plans: &Arc<PlanStore>,
+        copies: &Arc<Copies>,
+        rescuer: Rescuer,
+    ) -> TxnManager {
+        TxnManager {
+            storage: storage.clone(),
+            access: access.clone(),
+            heads: heads.clone(),
+            plans: plans.clone(),
+            copies: copies.clone(),
+            rescuer: Arc::new(rescuer),
+        }
+    }
+
     /// Takes the locks, creating the state if it does not exist. A run that is refused or finds a
     /// lock taken is logged as rejected.
     pub async fn begin(&self, request: BeginRequest) -> Result<Transaction> {
@@ -26,13 +49,14 @@ impl State {
         let approvals = self.approvals_for(&request).await?;
         let mut waits = 0;
         loop {
-            let snapshot = self.reload().await?;
-            self.require_access(&snapshot, Role::Writer, "changing the state")?;
+            let snapshot = self.heads.reload().await?;
+            self.access.authorize(&snapshot, Operation::Write)?;
             let left = request.lock_timeout.saturating_sub(waiting_since.elapsed());
-            match self.commit(|draft| lock(draft, &request, &approvals)).await {
+            let swap = self.heads.commit(|draft| lock(draft, &request, &approvals));
+            match swap.await {
                 Ok((start, at_lock)) => {
                     let context = Arc::new(TxnContext {
-                        state: self.clone(),
+                        manager: self.clone(),
                         start,
                         at_lock,
                         approvals,
@@ -42,7 +66,7 @@ impl State {
                     let requests = Recorder::spawn(context.clone());
                     return Ok(Transaction { context, requests });
                 }
-                Err(Error::Locked { .. }) if !left.is_zero() => {
+                Err(Error::Conflict(Conflict::Locked { .. })) if !left.is_zero() => {
                     waits += 1;
                     sleep(backoff(waits + 2).min(left)).await;
                 }
@@ -56,7 +80,7 @@ impl State {
 
     async fn approvals_for(&self, request: &BeginRequest) -> Result<Approvals> {
         match (&request.plan, request.plan_digest) {
-            (Some(id), Some(digest)) => self.load_approvals(id, digest).await,
+            (Some(id), Some(digest)) => self.plans.load_approvals(id, digest).await,
             _ => Ok(Approvals::default()),
         }
     }
@@ -65,28 +89,23 @@ impl State {
         if !matches!(error.class(), ErrorClass::Locked | ErrorClass::Refused) {
             return;
         }
-        let logged = self.commit(|draft| {
-            let beginning = self.txn_start_for(request);
-            self.require_access(&draft.next, Role::Writer, "changing the state")?;
-            draft.log_at_once(
-                &beginning,
-                TxnStatus::Rejected,
-                error.to_string(),
-                Vec::new(),
-            )
+        let logged = self.heads.commit(|draft| {
+            let (start, summary) = (start_for(draft, request), error.to_string());
+            self.access.authorize(draft.snapshot(), Operation::Write)?;
+            log::append_at_once(draft, &start, TxnStatus::Rejected, summary, Vec::new())
         });
         // The refusal matters more to the user than a failure to log it.
         let _ = logged.await;
     }
+}
 
-    fn txn_start_for(&self, request: &BeginRequest) -> TxnStart {
-        let beginning = self.new_txn_start(request.kind);
-        TxnStart {
-            reason: beginning.reason.or_else(|| request.reason.clone()),
-            plan: request.plan.clone(),
-            plan_digest: request.plan_digest,
-            ..beginning
-        }
+fn start_for(draft: &HeadDraft, request: &BeginRequest) -> TxnStart {
+    let start = log::new_start(draft, request.kind);
+    TxnStart {
+        reason: start.reason.or_else(|| request.reason.clone()),
+        plan: request.plan.clone(),
+        plan_digest: request.plan_digest,
+        ..start
     }
 }
 
@@ -97,21 +116,21 @@ fn lock(
     request: &BeginRequest,
     approvals: &Approvals,
 ) -> Result<(TxnStart, Snapshot)> {
-    let state = draft.state;
-    state.require_access(&draft.next, Role::Writer, "changing the state")?;
-    draft.reclaim(|holder| holder.stale)?;
-    let snapshot = &draft.next;
+    let access = draft.access();
+    access.authorize(draft.snapshot(), Operation::Write)?;
+    locks::reclaim(draft, LeaseHolder::is_stale)?;
+    let snapshot = draft.snapshot();
 
-    let mut beginning = state.txn_start_for(request);
+    let mut start = start_for(draft, request);
     if request.judged {
         let receipts = snapshot.policies().map(PolicyVersion::receipt);
-        beginning.policies = Some(BTreeSet::from_iter(receipts).into_iter().collect());
-        beginning.judges_moves = true;
-        beginning.judges_deferred_reads = true;
+        start.policies = Some(BTreeSet::from_iter(receipts).into_iter().collect());
+        start.judges_moves = true;
+        start.judges_deferred_reads = true;
     }
     let revision = |address| snapshot.get(address).map(|record| record.version.revision);
     let mut claim = LockSet {
-        start: draft.sign(&beginning, SignaturePurpose::Start)?,
+        start: draft.sign(&start, SignaturePurpose::Start)?,
         writes: (request.writes.iter().map(|it| (it.clone(), revision(it)))).collect(),
         reads: request.reads.iter().cloned().collect(),
         reads_all: request.judged
@@ -120,23 +139,17 @@ fn lock(
     };
     claim.reads.retain(|read| !claim.writes.contains_key(read));
 
-    for holder in &snapshot.holders {
-        if let Some(name) = holder.conflict_with(&claim) {
-            return Err(Error::Locked {
-                activity: request.kind.name(),
-                name,
-                holder: holder.to_string(),
-            });
-        }
-    }
-    let reasons = snapshot.stale_reasons(&request.expect);
+    // A taken lock is reported before a stale plan. A failure below discards the draft's lease.
+    let secrets = draft.run().txn_secrets();
+    locks::acquire(draft, claim, start.clone(), secrets)?;
+    let snapshot = draft.snapshot();
+    let reasons = request.expect.stale_reasons(snapshot);
     if !reasons.is_empty() {
         return Err(Error::Stale(reasons));
     }
     check_creates(snapshot, request)?;
-    check_policy_edits(state, snapshot, request, approvals)?;
-    draft.take_lease(claim, beginning.clone(), state.txn_secrets())?;
-    Ok((beginning, draft.next.clone()))
+    check_policy_edits(access, snapshot, request, approvals)?;
+    Ok((start, snapshot.clone()))
 }
 
 /// Refuses to create at an unsettled address, where the object may exist already, unless allowed.
@@ -144,32 +157,30 @@ fn check_creates(snapshot: &Snapshot, request: &BeginRequest) -> Result<()> {
     let allowed = BTreeSet::from_iter(&request.allow_create);
     let repeated = (request.creates.iter())
         .filter(|address| snapshot.is_unsettled(address) && !allowed.contains(address));
-    let warnings: Vec<_> = repeated.map(unsettled_warning).collect();
-    match warnings.is_empty() {
+    let repeated: Vec<_> = repeated.cloned().collect();
+    match repeated.is_empty() {
         true => Ok(()),
-        false => Err(Error::Refused(warnings.join("\n"))),
+        false => Err(Refusal::Unsettled(repeated).into()),
     }
 }
 
 /// A writer may add a policy. Changing one needs an admin's approval, and removing one an admin.
 fn check_policy_edits(
-    state: &State,
+    access: &Access,
     snapshot: &Snapshot,
     request: &BeginRequest,
     approvals: &Approvals,
 ) -> Result<()> {
     for edit in &request.policy_edits {
         if edit.text.is_empty() {
-            let action = format!("removing the policy {}", edit.name);
-            state.require_role(snapshot, Role::Admin, &action)?;
+            let name = edit.name.clone();
+            access.require_role(snapshot, Operation::RemovePolicy { name })?;
         } else if !snapshot.is_sealed() {
-            return Err(Error::Refused(
-                "the root declares policies, and a policy version is signed: the state must be \
-                 sealed (pravo protect init --encrypt)"
-                    .into(),
-            ));
+            return Err(Refusal::PolicyNeedsSeal.into());
         }
     }
     let demand = ApprovalRequirement::of_edits(&request.policy_edits, snapshot);
-    demand.map_or(Ok(()), |demand| approvals.require(state, snapshot, &demand))
+    demand.map_or(Ok(()), |demand| {
+        approvals.require(access, snapshot, &demand)
+    })
 }

@@ -9,19 +9,37 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::{Mutex, mpsc, oneshot};
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
 
+use super::access::Access;
+use super::copies::Copies;
+use super::error::Conflict;
 use super::format::TxnStart;
+use super::heads::HeadStore;
 use super::locks::RENEWAL_INTERVAL;
-use super::plans::Approvals;
-use super::{
-    ApprovalRequirement, Digest, Error, Expectations, Output, PlanId, PolicyEdit, PolicyVersion,
-    TxnKind,
-};
-use super::{Refresh, Resource, Result, Snapshot, State, TxnId, TxnStatus};
+use super::plans::{Approvals, PlanStore};
+use super::rescue::Rescuer;
+use super::storage::Storage;
+use super::{ApprovalRequirement, Digest, Expectations, Output, PlanId, PolicyEdit, PolicyVersion};
+use super::{RecordAction, Refresh, Resource, Result, Snapshot, TxnId, TxnKind, TxnStatus};
 use crate::model::Address;
 pub(super) use pack_builder::{PackBuilder, RecordOperation};
 use recorder::RecorderRequest;
+
+/// Begins transactions.
+///
+/// Invariant: a transaction writes only the records that it has locked, and only while it holds its
+/// lease. A change that the store does not accept goes to a rescue file.
+#[derive(Clone)]
+pub struct TxnManager {
+    storage: Arc<Storage>,
+    access: Arc<Access>,
+    heads: Arc<HeadStore>,
+    plans: Arc<PlanStore>,
+    copies: Arc<Copies>,
+    rescuer: Arc<Rescuer>,
+}
 
 /// What a transaction locks and checks when it begins.
 #[derive(Default)]
@@ -53,7 +71,7 @@ pub struct BeginRequest {
 pub struct RecordChange {
     pub address: Address,
     /// The action to log. Of several changes to one address, the log shows the last.
-    pub action: String,
+    pub action: RecordAction,
     pub write: RecordWrite,
     /// The diff to log, from which the caller must have removed secrets.
     pub diff: Option<String>,
@@ -91,7 +109,7 @@ pub struct Transaction {
 
 /// What a transaction's handles and its `Recorder` share once the locks are taken.
 struct TxnContext {
-    state: State,
+    manager: TxnManager,
     start: TxnStart,
     /// The snapshot as of taking the locks.
     at_lock: Snapshot,
@@ -119,7 +137,8 @@ impl Transaction {
 
     pub async fn require_approvals(&self, demand: &ApprovalRequirement) -> Result<()> {
         let held = &self.context;
-        held.approvals.require(&held.state, &held.at_lock, demand)
+        held.approvals
+            .require(&held.manager.access, &held.at_lock, demand)
     }
 
     /// Durably records an intent to create. Await it before asking a provider to create. Unless a
@@ -132,7 +151,7 @@ impl Transaction {
     /// Fails if the locks have been lost. Await it before asking a provider to update or destroy.
     /// It costs a swap only if the last one failed or is old.
     pub async fn confirm_locks(&self) -> Result<()> {
-        let renewed = *self.context.renewed.lock().await;
+        let renewed = *self.context.renewed.lock();
         if renewed
             .is_some_and(|at| Timestamp::now().duration_since(at).unsigned_abs() < RENEWAL_INTERVAL)
         {
@@ -203,6 +222,6 @@ impl Transaction {
         let (reply, answer) = oneshot::channel();
         // Once the recorder has finished, the request is dropped, and so `answer` fails.
         let _ = self.requests.send(request(reply));
-        (answer.await).unwrap_or_else(|_| Err(Error::LockLost(self.id().clone())))
+        (answer.await).unwrap_or_else(|_| Err(Conflict::LockLost(self.id().clone()).into()))
     }
 }

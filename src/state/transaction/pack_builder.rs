@@ -8,7 +8,8 @@ use super::{RecordChange, RecordWrite};
 use crate::model::Address;
 use crate::state::format::{Pack, Slot};
 use crate::state::id::now;
-use crate::state::{LoggedChange, Record, RecordVersion, Refresh, Resource, Snapshot, TxnId};
+use crate::state::{DeposedKey, LoggedChange, RecordAction};
+use crate::state::{Record, RecordVersion, Refresh, Resource, Snapshot, TxnId};
 
 const MAX_DIFF_BYTES: usize = 64 * 1024;
 
@@ -90,7 +91,7 @@ impl<'a> PackBuilder<'a> {
         }
         if refresh.differs {
             self.put(address, &refresh.resource, false);
-            self.log(address, address, "refresh", None);
+            self.log(address, address, &RecordAction::Refresh, None);
         } else {
             self.touch(address, &refresh.resource);
         }
@@ -100,7 +101,9 @@ impl<'a> PackBuilder<'a> {
         let address = &change.address;
         let mut origin = address;
         match &change.write {
-            RecordWrite::Put(resource) => self.put(address, resource, change.action == "replace"),
+            RecordWrite::Put(resource) => {
+                self.put(address, resource, change.action == RecordAction::Replace)
+            }
             RecordWrite::Touch(resource) => self.touch(address, resource),
             RecordWrite::Remove => self.slot(address).record = None,
             RecordWrite::MoveFrom(source) => {
@@ -112,12 +115,18 @@ impl<'a> PackBuilder<'a> {
         self.log(address, origin, &change.action, change.diff.as_deref());
     }
 
-    fn log(&mut self, address: &Address, origin: &Address, action: &str, diff: Option<&str>) {
+    fn log(
+        &mut self,
+        address: &Address,
+        origin: &Address,
+        action: &RecordAction,
+        diff: Option<&str>,
+    ) {
         let revision = |record: &Arc<Record>| record.version.revision;
         let after_revision = self.slot(address).record.as_ref().map(revision);
         self.logged.push(LoggedChange {
             addr: address.clone(),
-            action: action.into(),
+            action: action.clone(),
             before_revision: self.at_lock.get(origin).map(revision),
             after_revision,
             diff: diff.map(|diff| diff[..diff.floor_char_boundary(MAX_DIFF_BYTES)].into()),
@@ -181,7 +190,7 @@ impl<'a> PackBuilder<'a> {
         let slot = self.slot(to);
         (slot.record, slot.former_addresses) = (Some(Arc::new(record)), formerly);
         // Deposing is no rename for dependents. They keep the address, and so get the replacement.
-        let is_deposing = to.parent().as_ref() == Some(from) && to.name().starts_with("deposed ");
+        let is_deposing = to.parent().as_ref() == Some(from) && DeposedKey::of(to).is_some();
         if !is_deposing {
             let origin = self.origins.remove(from).unwrap_or_else(|| from.clone());
             self.origins.insert(to.clone(), origin);

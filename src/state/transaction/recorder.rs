@@ -14,11 +14,14 @@ use tokio::time::timeout;
 
 use super::{FinishRequest, PackBuilder, RecordOperation, TxnContext};
 use crate::model::Address;
-use crate::state::commit::HeadDraft;
+use crate::state::error::RequestError;
 use crate::state::format::TxnFinish;
-use crate::state::layering::{PACKS_BETWEEN_RUNS, PACKS_DURING_APPLY, UnmergedLimit};
-use crate::state::locks::{RENEWAL_INTERVAL, UNSETTLED};
-use crate::state::{Digest, Error, LoggedChange, PolicyVersion, Result, Snapshot, TxnStatus};
+use crate::state::heads::{HeadDraft, PACKS_BETWEEN_RUNS, PACKS_DURING_APPLY, UnmergedLimit};
+use crate::state::id::now;
+use crate::state::locks::RENEWAL_INTERVAL;
+use crate::state::rescue::Rescue;
+use crate::state::{Digest, Error, LoggedChange, PolicyVersion, RecordAction, Result};
+use crate::state::{Snapshot, TxnStatus, log, policies};
 
 type Reply<T> = oneshot::Sender<Result<T>>;
 
@@ -85,30 +88,32 @@ impl Recorder {
             }
             if let Some((ending, reply)) = finish {
                 let result = self.finish(ending).await;
-                let _ = reply.send(result.map_err(|error| self.rescue_and_wrap(&error)));
+                let _ = reply.send(result.map_err(|cause| Error::Unrecorded {
+                    cause: Arc::new(cause),
+                    rescue: self.rescue(),
+                }));
                 return;
             }
         }
     }
 
     fn check_locked(&self, steps: &[RecordOperation]) -> Result<()> {
-        let holder = self.context.at_lock.holder(&self.context.start.id);
+        let holder = self.context.at_lock.locks().holder(&self.context.start.id);
         let mut addresses = steps.iter().flat_map(RecordOperation::addresses);
         match addresses.find(|address| !holder.is_some_and(|holder| holder.writes(address))) {
-            Some(address) => Err(Error::Impossible(format!(
-                "{address} cannot be recorded: this run did not lock it"
-            ))),
+            Some(address) => Err(RequestError::OutsideLocks(address.clone()).into()),
             None => Ok(()),
         }
     }
 
     async fn record(&mut self, waiting: Vec<Reply<()>>) {
-        let swap = (self.context.state).commit(|draft| self.stage(draft, PACKS_DURING_APPLY));
+        let heads = &self.context.manager.heads;
+        let swap = heads.commit(|draft| self.stage(draft, PACKS_DURING_APPLY));
         let swapped = swap.await;
-        *self.context.renewed.lock().await = swapped.is_ok().then(Timestamp::now);
+        *self.context.renewed.lock() = swapped.is_ok().then(Timestamp::now);
         match swapped {
             Ok((pack, logged)) => {
-                self.recorded = self.context.state.snapshot();
+                self.recorded = heads.snapshot();
                 self.packs.extend(pack);
                 merge_into_journal(&mut self.journal, logged);
                 for step in self.pending.drain(..) {
@@ -126,10 +131,10 @@ impl Recorder {
                         *step = RecordOperation::Withdraw(address.clone());
                     }
                 }
-                let (class, message) = (error.class(), self.rescue_and_wrap(&error).to_string());
+                let (cause, rescue) = (Arc::new(error), self.rescue());
                 for reply in waiting {
-                    let message = message.clone();
-                    let _ = reply.send(Err(Error::Unrecorded { class, message }));
+                    let (cause, rescue) = (cause.clone(), rescue.clone());
+                    let _ = reply.send(Err(Error::Unrecorded { cause, rescue }));
                 }
             }
         }
@@ -141,25 +146,24 @@ impl Recorder {
         packs: UnmergedLimit,
     ) -> Result<(Option<Digest>, Vec<LoggedChange>)> {
         let id = &self.context.start.id;
-        draft.renew(id)?;
-        let mut steps = PackBuilder::new(id, &draft.next, &self.context.at_lock);
+        draft.locks_mut().renew(id, now())?;
+        let mut steps = PackBuilder::new(id, draft.snapshot(), &self.context.at_lock);
         self.pending.iter().for_each(|step| steps.apply(step));
         let (pack, logged) = steps.finish();
         Ok((draft.put_slots(pack, packs)?, logged))
     }
 
     async fn finish(&mut self, finish: FinishRequest) -> Result<Vec<PolicyVersion>> {
-        let state = &self.context.state;
-        let (versions, claim) = state
-            .commit(|draft| self.stage_finish(draft, &finish))
-            .await?;
-        let snapshot = state.snapshot();
+        let manager = &self.context.manager;
+        let swap = (manager.heads).commit(|draft| self.stage_finish(draft, &finish));
+        let (versions, claim) = swap.await?;
+        let snapshot = manager.heads.snapshot();
         let mut spent = std::mem::take(&mut self.packs);
-        spent.retain(|id| !snapshot.head.packs.contains(id));
+        spent.retain(|id| !snapshot.head().packs.contains(id));
         spent.push(claim);
         // Errors are ignored: the state is already complete, and the next writer repairs the
         // copies.
-        let _ = tokio::join!(state.delete_best_effort(spent), state.write_copies());
+        let _ = tokio::join!(manager.storage.discard(spent), manager.copies.repair());
         Ok(versions)
     }
 
@@ -171,80 +175,72 @@ impl Recorder {
         finish: &FinishRequest,
     ) -> Result<(Vec<PolicyVersion>, Digest)> {
         let TxnContext {
-            start: beginning, ..
+            start,
+            at_lock,
+            approvals,
+            policy_edits,
+            ..
         } = &*self.context;
         let (_, logged) = self.stage(draft, PACKS_BETWEEN_RUNS)?;
         let mut journal = self.journal.clone();
         merge_into_journal(&mut journal, logged);
         merge_into_journal(&mut journal, self.unsettled(draft));
 
-        let mut outputs = draft.next.outputs().clone();
+        let mut outputs = draft.snapshot().outputs().clone();
         for (name, output) in &finish.outputs {
             match output {
                 Some(output) => outputs.insert(name.clone(), output.clone()),
                 None => outputs.remove(name),
             };
         }
-        if outputs != *draft.next.outputs() {
+        if outputs != *draft.snapshot().outputs() {
             draft.put_outputs(Arc::new(outputs))?;
         }
-        let earlier = draft.next.policies.clone();
+        let earlier = draft.snapshot().policy_layers().clone();
         let versions = match finish.status {
-            TxnStatus::Applied => draft.edit_policies(&self.context.policy_edits, &beginning.id)?,
+            TxnStatus::Applied => policies::apply_edits(draft, policy_edits, &start.id)?,
             _ => Vec::new(),
         };
 
-        let holders = &mut draft.next.holders;
-        let own = holders.extract_if(.., |it| *it.id() == beginning.id).next();
-        let own = own.ok_or_else(|| Error::LockLost(beginning.id.clone()))?;
+        let own = draft.locks_mut().release(&start.id)?;
+        let signed_start = own.lock_set().start.clone();
         let policy_changes = (versions.iter()).map(|new| new.change_from(earlier.get(&new.name)));
         let ending = TxnFinish {
             policy_changes: Some(policy_changes.collect()),
             changes: journal.into_values().collect(),
-            approvers: (self.context.approvals).names(draft.state, &self.context.at_lock),
+            approvers: approvals.names(draft.access().trust(), at_lock),
             notes: finish.notes.clone(),
-            ..TxnFinish::of(&own.lock_set.start, finish.status, finish.summary.clone())
+            ..TxnFinish::of(&signed_start, finish.status, finish.summary.clone())
         };
-        let start = own.lock_set.start.clone();
-        draft.log_finished(beginning, start, ending, finish.error.clone())?;
-        Ok((versions, own.lease.claim))
+        log::append_finished(draft, start, signed_start, ending, finish.error.clone())?;
+        Ok((versions, own.lease().claim))
     }
 
     /// A log entry for each of this transaction's intents to create that is still open.
     fn unsettled(&self, draft: &HeadDraft) -> Vec<LoggedChange> {
         let id = Some(self.context.start.id.clone());
-        let open = (self.intended.iter()).filter(|address| draft.next.slot(address).intent == id);
+        let open =
+            (self.intended.iter()).filter(|address| draft.snapshot().slot(address).intent == id);
         let changes = open.map(|address| LoggedChange {
             addr: address.clone(),
-            action: UNSETTLED.into(),
+            action: RecordAction::Unsettled,
             before_revision: (self.context.at_lock.get(address)).map(|it| it.version.revision),
-            after_revision: draft.next.get(address).map(|it| it.version.revision),
+            after_revision: draft.snapshot().get(address).map(|it| it.version.revision),
             diff: None,
         });
         changes.collect()
     }
 
-    /// Saves the pending changes in a local file, and adds the result of that to `error`.
-    fn rescue_and_wrap(&self, error: &Error) -> Error {
-        let message = match self.rescue() {
-            Some(outcome) => format!("{error}\n{outcome}"),
-            None => error.to_string(),
-        };
-        Error::Unrecorded {
-            class: error.class(),
-            message,
-        }
-    }
-
-    fn rescue(&self) -> Option<String> {
-        let (state, id) = (&self.context.state, &self.context.start.id);
+    /// Saves the pending changes in a local file. `None` if there are none.
+    fn rescue(&self) -> Option<Rescue> {
+        let (manager, id) = (&self.context.manager, &self.context.start.id);
         let at_lock = &self.context.at_lock;
         // After a lost lock, others may have written these records since.
-        let latest = Some(state.snapshot()).filter(|latest| latest.holder(id).is_some());
+        let latest = Some(manager.heads.snapshot()).filter(|it| it.locks().holder(id).is_some());
         let base = latest.as_ref().unwrap_or(&self.recorded);
         let mut steps = PackBuilder::new(id, base, at_lock);
         self.pending.iter().for_each(|step| steps.apply(step));
-        state.rescue(id, base, steps.finish().0)
+        manager.rescuer.save(id, base, steps.finish().0)
     }
 }
 
@@ -255,8 +251,8 @@ fn merge_into_journal(journal: &mut IndexMap<Address, LoggedChange>, changes: Ve
             change.before_revision = earlier.before_revision;
             change.diff = change.diff.or(earlier.diff.take());
             // A refresh after a write must not replace the write's action in the log.
-            if change.action == "refresh" {
-                change.action = std::mem::take(&mut earlier.action);
+            if change.action == RecordAction::Refresh {
+                change.action = earlier.action.clone();
             }
         }
         journal.insert(change.addr.clone(), change);

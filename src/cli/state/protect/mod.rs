@@ -157,10 +157,10 @@ impl Protector<'_> {
         self.opener.access.find()?;
         let location = self.location(target)?;
         let state = self.opener.open(&location, OpenMode::Structure).await?;
-        state.wait_until_idle(self.lock_timeout).await?;
-        state.check_sealable(allow_local)?;
-        state.check_store().await?;
-        let file = state.readers_file()?;
+        state.locks().wait_until_idle(self.lock_timeout).await?;
+        state.sealer().check_sealable(allow_local)?;
+        state.storage().check().await?;
+        let file = state.access().readers_file()?;
         self.report(
             format!(
                 "{}\nStore    {location}\nstore check passed",
@@ -173,9 +173,9 @@ impl Protector<'_> {
 
     async fn roles(&self, target: &StateFlags) -> ProtectResult {
         let state = self.open(target, &[]).await?;
-        let stored = state.store_roles().await?;
+        let stored = state.sealer().store_roles().await?;
         let (version, is_new) = (stored.version, stored.is_new);
-        let file = state.readers_file()?;
+        let file = state.access().readers_file()?;
         let mut text = String::new();
         for member in &file.members {
             text += &format!("  {:6}  {}\n", member.role, member.name);
@@ -224,7 +224,7 @@ impl Protector<'_> {
             .opener
             .open(&self.location(target)?, OpenMode::Write)
             .await?;
-        let collected = state.collect_garbage(older_than, dry_run).await?;
+        let collected = state.garbage().collect(older_than, dry_run).await?;
         let mut text = format!(
             "{} {} and {}.",
             if dry_run { "Would delete" } else { "Deleted" },

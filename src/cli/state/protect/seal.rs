@@ -118,12 +118,12 @@ impl Protector<'_> {
             fs_err::remove_file(file.path).map_err(Failure::error)?;
         }
         let (state, plan) = prepared?;
-        let file = state.readers_file()?;
+        let file = state.access().readers_file()?;
         let records = counted(state.snapshot().len(), "record");
         let readers = names(file).join(", ");
 
         let began = Instant::now();
-        let shares = state.seal(&plan, Path::new(SHARES)).await?;
+        let shares = state.sealer().seal(&plan, Path::new(SHARES)).await?;
         let seconds = began.elapsed().as_secs_f64();
         context.out(format!(
             "{records} sealed in {seconds:.1} s\noutputs sealed · recipients written to meta.json\n\n\
@@ -157,10 +157,10 @@ impl Protector<'_> {
     async fn prepare_sealing(&self, arguments: &Init) -> Result<(State, ResealPlan), Failure> {
         let context = self.context;
         let state = self.open(&arguments.target, &[]).await?;
-        state.wait_until_idle(self.lock_timeout).await?;
-        let file = state.readers_file()?;
-        let plan = state.plan_sealing(arguments.recovery.change())?;
-        state.check_sealable(arguments.allow_local)?;
+        state.locks().wait_until_idle(self.lock_timeout).await?;
+        let file = state.access().readers_file()?;
+        let plan = state.sealer().plan_sealing(arguments.recovery.change())?;
+        state.sealer().check_sealable(arguments.allow_local)?;
         let records = counted(state.snapshot().len(), "record");
         let readers = names(file).join(", ");
         context.out(readers_line(file));
@@ -176,7 +176,7 @@ impl Protector<'_> {
         ];
         steps.extend(plan.recovery.map(recovery_step));
         self.confirm_steps(&steps)?;
-        state.check_store().await?;
+        state.storage().check().await?;
         context.out("store check passed");
         Ok((state, plan))
     }
@@ -198,15 +198,17 @@ impl Protector<'_> {
 
     async fn reseal(&self, state: &State, all: bool, recovery: RecoveryChange) -> ProtectResult {
         if all {
-            state.wait_until_idle(self.lock_timeout).await?;
+            state.locks().wait_until_idle(self.lock_timeout).await?;
         }
-        let plan = state.plan_resealing(ResealRequest { all, recovery })?;
-        let file = state.readers_file()?;
+        let plan = state
+            .sealer()
+            .plan_resealing(ResealRequest { all, recovery })?;
+        let file = state.access().readers_file()?;
         self.context.progress(readers_line(file));
         if !plan.is_empty() {
             self.confirm_steps(&resealing_steps(&plan, file, all))?;
         }
-        let (shares, pin) = state.reseal(&plan, Path::new(SHARES)).await?;
+        let (shares, pin) = state.sealer().reseal(&plan, Path::new(SHARES)).await?;
         self.report(
             format!("The state is sealed to {}.", names(file).join(", ")),
             json!({
@@ -239,11 +241,11 @@ impl Protector<'_> {
     /// Warns if a versioned bucket keeps the deleted objects. `condition` says how they are
     /// exposed.
     async fn warn_of_versions(&self, state: &State, condition: &str) {
-        if state.keeps_old_versions().await {
+        if state.storage().keeps_old_versions().await {
             self.context.warn(format_args!(
                 "the bucket has versioning, so it keeps what was deleted, {condition}; delete the \
                  noncurrent versions under {}",
-                state.location()
+                state.storage().location()
             ));
         }
     }
@@ -261,20 +263,20 @@ impl Protector<'_> {
 
     pub(super) async fn unseal(&self, arguments: Unseal) -> ProtectResult {
         let state = self.open(&arguments.target, &arguments.shares).await?;
-        state.wait_until_idle(self.lock_timeout).await?;
-        state.check_unsealing()?;
+        state.locks().wait_until_idle(self.lock_timeout).await?;
+        state.sealer().check_unsealing()?;
         let records = state.snapshot().len();
-        let file = state.readers_file().ok();
+        let file = state.access().readers_file().ok();
         let removed = file.filter(|_| arguments.remove_files);
         let mut steps = vec![format!(
             "decrypt {}, the outputs, the log and the stored plans, for all who can read {}",
             counted(records, "record"),
-            state.location()
+            state.storage().location()
         )];
         steps
             .extend(removed.map(|file| format!("delete {} and recovery.txt", file.path.display())));
         self.confirm_steps(&steps)?;
-        state.unseal().await?;
+        state.sealer().unseal().await?;
         removed.map(ReadersFile::remove).transpose()?;
         let mut text = "The state is unsealed.".to_owned();
         if let (Some(file), None) = (file, removed) {

@@ -2,12 +2,12 @@
 
 use super::{ProtectResult, Protector};
 use crate::cli::state::{StateFlags, open_as_far_as_possible};
-use crate::state::{ProtectionStatus, ShareSplit};
+use crate::state::{Protection, ProtectionStatus, ShareSplit};
 
 impl Protector<'_> {
     pub(super) async fn status(&self, target: &StateFlags) -> ProtectResult {
         let state = open_as_far_as_possible(&self.opener, &self.location(target)?).await?;
-        let protection = state.protection().await?;
+        let protection = state.auditor().status().await?;
         (protection.warnings.iter()).for_each(|warning| self.context.warn(warning));
         let lines = lines(&protection).map(|(label, text)| format!("{label:10}  {text}"));
         self.report(lines.join("\n"), serde_json::json!(protection));
@@ -17,10 +17,11 @@ impl Protector<'_> {
 
 fn lines(found: &ProtectionStatus) -> [(&'static str, String); 9] {
     let sealed = match found.state {
-        "sealed" => "yes",
-        "none" => "no; there is no state yet",
-        "off" => "no",
-        unfinished => unfinished,
+        Protection::Sealed => "yes",
+        Protection::NoState => "no; there is no state yet",
+        Protection::Off => "no",
+        Protection::Migrating => "migrating",
+        Protection::Unsealing => "unsealing",
     };
     let readers = found.readers.iter().map(|reader| reader.name.clone());
     let recovery = |ShareSplit { needed, shares }| format!("{needed} of {shares} shares");

@@ -14,7 +14,7 @@ impl Runner {
         let waits = !begin.lock_timeout.is_zero();
         tokio::select! {
             biased;
-            begun = self.state.begin(begin) => Ok(begun?),
+            begun = self.state.transactions().begin(begin) => Ok(begun?),
             () = self.interrupt.reaches(if waits { 1 } else { 3 }) => Err(RunError::Interrupted),
         }
     }

@@ -12,13 +12,12 @@ use super::shared_objects::type_and_id;
 use super::{Applier, state_change};
 use crate::engine::root::Node;
 use crate::engine::run::evaluated_node::{self, EvaluatedNode};
-use crate::engine::run::saved::{PARTIAL, TAINTED, UNSETTLED};
 use crate::engine::run::walk::Slot;
 use crate::engine::run::{ProviderCall, Result, RunError, values};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, AttrPath, References, Value};
 use crate::providers::{self, ApplyOutcome, Object, PlannedChange};
-use crate::state::{self, RecordWrite, RefreshMark, Resource};
+use crate::state::{self, RecordAction, RecordWrite, RefreshMark, Resource};
 
 impl Applier<'_> {
     /// Reads a deferred data source, or creates, updates or replaces a resource.
@@ -42,7 +41,7 @@ impl Applier<'_> {
             self.recheck(change, &known.value, &known.sensitive)?;
             let (resource, _) = runner.read_data(&evaluated).await?;
             drop(slot);
-            let read = state_change(address, Action::Read.as_str(), RecordWrite::Put(resource));
+            let read = state_change(address, RecordAction::Read, RecordWrite::Put(resource));
             self.transaction.record(vec![read]).await?;
             self.mark_finished(address);
             return Ok(());
@@ -77,7 +76,7 @@ impl Applier<'_> {
             settled.values.verified = read_at.and_then(|at| runner.verification(&evaluated, at));
             settled.facts.mark = record.resource.facts.mark;
             runner.fill(address, &settled);
-            let update = state_change(address, change.action.as_str(), RecordWrite::Put(settled));
+            let update = state_change(address, change.action.into(), RecordWrite::Put(settled));
             self.transaction.record(vec![update]).await?;
             self.mark_finished(address);
             return Ok(());
@@ -131,7 +130,7 @@ impl Applier<'_> {
         let mut resource = evaluated.to_record(object.clone(), Some(now));
         resource.values.verified = runner.verification(evaluated, now);
         let id = type_and_id(&resource).filter(|_| creates);
-        let entries = self.writes_for(change, change.action.as_str(), resource.clone());
+        let entries = self.writes_for(change, change.action.into(), resource.clone());
         let recording = async {
             self.transaction.record(entries).await?;
             self.mark_finished(address);
@@ -208,7 +207,7 @@ impl Applier<'_> {
         if settled != recorded {
             let mut touch = state_change(
                 address,
-                change.action.as_str(),
+                change.action.into(),
                 RecordWrite::Touch(settled.clone()),
             );
             touch.diff = Some(self.diff(change, &settled));
@@ -232,7 +231,7 @@ impl Applier<'_> {
     fn writes_for(
         &self,
         change: &Change,
-        action: &str,
+        action: RecordAction,
         resource: Resource,
     ) -> Vec<state::RecordChange> {
         let address = &change.addr;
@@ -240,12 +239,16 @@ impl Applier<'_> {
         if let Some((deposed, old)) = self.plan.deposed(address).zip(self.record_at(address)) {
             let mut old = old.resource.clone();
             old.facts.deposed = true;
-            entries.push(state_change(deposed, "depose", RecordWrite::Put(old)));
+            entries.push(state_change(
+                deposed,
+                RecordAction::Depose,
+                RecordWrite::Put(old),
+            ));
         }
         if change.forgets {
             entries.push(state_change(
                 address,
-                Action::Forget.as_str(),
+                RecordAction::Forget,
                 RecordWrite::Remove,
             ));
         }
@@ -290,7 +293,11 @@ impl Applier<'_> {
                 if old.is_some_and(|old| old.resource.facts.references != evaluated.references) {
                     resource.facts.references = References::Unknown;
                 }
-                let action = if creates { TAINTED } else { PARTIAL };
+                let action = if creates {
+                    RecordAction::Tainted
+                } else {
+                    RecordAction::Partial
+                };
                 Ok((self
                     .transaction
                     .record(self.writes_for(change, action, resource)))
@@ -312,7 +319,7 @@ impl Applier<'_> {
         };
         let mut resource = record.resource.clone();
         resource.facts.mark = Some(RefreshMark::Unfinished);
-        let marked = state_change(address, UNSETTLED, RecordWrite::Put(resource));
+        let marked = state_change(address, RecordAction::Unsettled, RecordWrite::Put(resource));
         Ok(self.transaction.record(vec![marked]).await?)
     }
 

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use super::{Applier, state_change};
 use crate::engine::run::event::CallInProgress;
 use crate::engine::run::pool::ProviderBinding;
-use crate::engine::run::saved::PARTIAL;
 use crate::engine::run::walk::Slot;
 use crate::engine::run::{ProviderCall, Result, RunError, evaluated_node};
 use crate::model::{Action, Address, Mode, Value};
 use crate::providers::ApplyOutcome;
-use crate::state::{self, Record, RecordWrite, RefreshMark};
+use crate::state::{self, Record, RecordAction, RecordWrite, RefreshMark};
 
 /// An object that the apply is about to destroy.
 pub struct DestroyTarget<'a> {
@@ -82,7 +81,7 @@ impl Applier<'_> {
         let sides = [&values.attributes, &Value::Null];
         state::RecordChange {
             diff: Some((self.runner).logged_diff(address, sides, values.sensitive.clone())),
-            ..state_change(address, action.as_str(), RecordWrite::Remove)
+            ..state_change(address, action.into(), RecordWrite::Remove)
         }
     }
 
@@ -153,7 +152,11 @@ impl Applier<'_> {
                     return Ok(());
                 }
                 left.facts.mark = Some(RefreshMark::Unfinished);
-                let partial = state_change(&record.address, PARTIAL, RecordWrite::Put(left));
+                let partial = state_change(
+                    &record.address,
+                    RecordAction::Partial,
+                    RecordWrite::Put(left),
+                );
                 Ok(self.transaction.record(vec![partial]).await?)
             }
         }

@@ -52,9 +52,9 @@ impl Runner {
         if !loaded.plan.is_empty() {
             return Ok(Some(selected.len()));
         }
-        match snapshot.stale_reasons(loaded.progress.expectations()) {
+        match loaded.progress.expectations().stale_reasons(&snapshot) {
             reasons if reasons.is_empty() => self.require_complete_destroy(loaded).map(|()| None),
-            reasons => Err(RunError::stale(reasons)),
+            reasons => Err(crate::state::Error::Stale(reasons).into()),
         }
     }
 

@@ -28,7 +28,9 @@ use super::judge::Judgement;
 use super::{Event, LoadedPlan, Result, RunError, Runner, SavedPlan, conditions};
 use crate::model::plan::Change;
 use crate::model::{Address, Value};
-use crate::state::{self, FinishRequest, Record, RecordWrite, Transaction, TxnId, TxnStatus};
+use crate::state::{
+    self, FinishRequest, Record, RecordAction, RecordWrite, Transaction, TxnId, TxnStatus,
+};
 
 /// The options of an apply.
 #[derive(Default)]
@@ -225,10 +227,14 @@ impl Applier<'_> {
     }
 }
 
-fn state_change(address: &Address, action: &str, write: RecordWrite) -> state::RecordChange {
+fn state_change(
+    address: &Address,
+    action: RecordAction,
+    write: RecordWrite,
+) -> state::RecordChange {
     state::RecordChange {
         address: address.clone(),
-        action: action.to_owned(),
+        action,
         write,
         diff: None,
     }

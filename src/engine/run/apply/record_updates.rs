@@ -2,9 +2,9 @@
 
 use super::{Applier, state_change};
 use crate::engine::run::Result;
-use crate::engine::run::saved::{IMPORT, REWRITE, RecordUpdate, UpdateCause, needs_no_provider};
-use crate::model::{Action, Address, Mode};
-use crate::state::{RecordWrite, RefreshMark, Resource, Snapshot};
+use crate::engine::run::saved::{RecordUpdate, UpdateCause};
+use crate::model::{Address, Mode};
+use crate::state::{RecordAction, RecordWrite, RefreshMark, Resource, Snapshot};
 
 impl Applier<'_> {
     /// Writes the moves, the imports and the other records that need no provider, all at once.
@@ -13,34 +13,34 @@ impl Applier<'_> {
         let moves = self.plan.moves.iter().filter(|(to, _)| due(to));
         let mut changes: Vec<_> = moves
             .map(|(to, from)| {
-                state_change(
-                    to,
-                    Action::Move.as_str(),
-                    RecordWrite::MoveFrom(from.clone()),
-                )
+                state_change(to, RecordAction::Move, RecordWrite::MoveFrom(from.clone()))
             })
             .collect();
         for (address, note) in self.plan.record_updates.iter().filter(|(at, _)| due(at)) {
             let resource = self.with_later_mark(address, note);
             changes.push(match note.cause {
                 _ if self.plan.moves.contains_key(address) => {
-                    state_change(address, Action::Move.as_str(), RecordWrite::Touch(resource))
+                    state_change(address, RecordAction::Move, RecordWrite::Touch(resource))
                 }
                 UpdateCause::Refresh { differs: false } => {
-                    state_change(address, "refresh", RecordWrite::Touch(resource))
+                    state_change(address, RecordAction::Refresh, RecordWrite::Touch(resource))
                 }
                 UpdateCause::Refresh { differs: true } => {
-                    state_change(address, "refresh", RecordWrite::Put(resource))
+                    state_change(address, RecordAction::Refresh, RecordWrite::Put(resource))
                 }
                 UpdateCause::Read => {
-                    state_change(address, Action::Read.as_str(), RecordWrite::Put(resource))
+                    state_change(address, RecordAction::Read, RecordWrite::Put(resource))
                 }
-                UpdateCause::Import => state_change(address, IMPORT, RecordWrite::Put(resource)),
-                UpdateCause::Rewrite => state_change(address, REWRITE, RecordWrite::Put(resource)),
+                UpdateCause::Import => {
+                    state_change(address, RecordAction::Import, RecordWrite::Put(resource))
+                }
+                UpdateCause::Rewrite => {
+                    state_change(address, RecordAction::Rewrite, RecordWrite::Put(resource))
+                }
             });
         }
         let done = changes.iter().filter(|change| {
-            needs_no_provider(&change.action) && !self.pending.contains_key(&change.address)
+            change.action.needs_no_provider() && !self.pending.contains_key(&change.address)
         });
         let done: Vec<_> = done.map(|change| change.address.clone()).collect();
         let refreshes = self.plan.refreshes.iter().filter(|(at, _)| due(at));

@@ -66,7 +66,8 @@ impl Planner<'_> {
         let document = Plan {
             format: Plan::FORMAT,
             created: Timestamp::from_second(self.now.as_second()).unwrap_or(self.now),
-            actor: (runner.state.signer().map(str::to_owned)).or_else(|| labels.actor.clone()),
+            actor: (runner.state.access().signer().map(str::to_owned))
+                .or_else(|| labels.actor.clone()),
             reason: labels.masked_reason(),
             git_revision: labels.git_revision.clone(),
             destroy: self.options.purpose == Purpose::Destroy,

@@ -114,7 +114,7 @@ impl Runner {
                 state::Refresh::new(record, left, false),
             ));
         }
-        self.state.write_refreshes(&refreshes).await?;
+        self.state.editor().write_refreshes(&refreshes).await?;
         Ok(DriftScan {
             refreshed: refreshes.len(),
             pending: changes.len(),

@@ -10,7 +10,7 @@ use crate::engine::run::order::{self, ApplyOrder};
 use crate::engine::run::{Result, SavedPlan};
 use crate::model::plan::Change;
 use crate::model::{Action, Address, Value};
-use crate::state::Digest;
+use crate::state::{DeposedKey, Digest};
 
 impl Planner<'_> {
     /// Fails if no order does all that the plan says.
@@ -26,9 +26,9 @@ impl Planner<'_> {
         }
         for address in creating_first {
             let unique = Digest::of(format!("{address} {}", self.now).as_bytes());
-            let name = format!("deposed {:.8}", unique.to_string());
+            let key = format!("{unique:.8}");
             let detail = plan.details.entry(address.clone()).or_default();
-            detail.deposed = Some(address.child(name.as_str()));
+            detail.deposed = Some(address.child(DeposedKey(&key)));
         }
         for (new, old) in displaced {
             plan.details.entry(new).or_default().displaces.push(old);

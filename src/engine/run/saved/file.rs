@@ -1,7 +1,7 @@
 //! Reads and writes plan files. The plan is sealed if the state is; the fields around it are not.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use pravo_cue::load::{self, Tags};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{LoadedPlan, Progress, SavedPlan, describe_json_error, require_format};
+use crate::atomic_file::{OWNER_ONLY, StagedFile, folder_of};
 use crate::engine::root::PublicTags;
 use crate::engine::run::{Result, RunError};
 use crate::files::read_plan_file;
@@ -54,7 +55,7 @@ impl PlanFile {
         applied: BTreeMap<TxnId, Vec<Address>>,
         state: &State,
     ) -> Result<()> {
-        let sealed = state.seal_plan(body.as_bytes())?;
+        let sealed = state.plans().seal_file(body.as_bytes())?;
         let clear = sealed.is_none().then(|| RawValue::from_string(body));
         let PublicTags { tags, needs_tags } = clear_tags(plan, sealed.is_some());
         let content = FileContent {
@@ -104,7 +105,7 @@ impl PlanFile {
             ..
         } = &self.content;
         let body = match (sealed, plan) {
-            (Some(sealed), _) => state.open_plan(sealed)?,
+            (Some(sealed), _) => state.plans().open_file(sealed)?,
             (None, Some(body)) => body.get().as_bytes().to_vec(),
             (None, None) => return Err(not_a_plan(&self.path, "it has no body".into())),
         };
@@ -115,7 +116,10 @@ impl PlanFile {
         let digest = Digest::of(&body);
         let mut runs = Vec::new();
         if !applied.is_empty() {
-            runs = state.runs_of_plan(digest, plan.document.created).await?;
+            runs = state
+                .log()
+                .runs_of_plan(digest, plan.document.created)
+                .await?;
             runs.retain(|run| applied.contains_key(&run.id));
         }
         Ok(LoadedPlan {
@@ -147,13 +151,8 @@ impl PlanFile {
                 // A pipe or a device is written to, never replaced.
                 return std::fs::write(&self.path, &text);
             }
-            let folder = target
-                .parent()
-                .filter(|parent| !parent.as_os_str().is_empty());
-            let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(&target).map(drop).map_err(io::Error::from)
+            let staged = StagedFile::with_content(folder_of(&target), text.as_bytes(), OWNER_ONLY)?;
+            staged.synced()?.replace(&target)
         };
         write().map_err(|error| {
             let message = format!("cannot write {}: {error}", self.path.display());

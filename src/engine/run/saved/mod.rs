@@ -21,15 +21,16 @@ use serde::{Deserialize, Serialize};
 
 pub use accepted::{AcceptedPlan, JudgedPlan};
 pub use file::PlanFile;
-pub(super) use progress::{IMPORT, PARTIAL, REWRITE, TAINTED, UNSETTLED, needs_no_provider};
 pub use progress::{PlanStatus, Progress};
 pub use staleness::{Applicability, RootFingerprint};
 
 use super::{Result, RunError, remote};
 use crate::engine::root::{PublicTags, Variable};
 use crate::model::plan::{Change, Plan};
-use crate::model::{Action, Address, AttrPath, ProviderSource, References, Value};
-use crate::state::{Digest, Expectations, PlanId, PolicyEdit, Refresh, RefreshMark, Resource};
+use crate::model::{Address, AttrPath, ProviderSource, References, Value};
+use crate::state::{
+    Digest, Expectations, PlanId, PolicyEdit, RecordAction, Refresh, RefreshMark, Resource,
+};
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedPlan {
@@ -297,16 +298,16 @@ impl SavedPlan {
     }
 
     /// The action at each address that has one, under the name that the state's log gives it.
-    pub(super) fn actions(&self) -> BTreeMap<Address, &'static str> {
+    pub(super) fn actions(&self) -> BTreeMap<Address, RecordAction> {
         let imports = self
             .record_updates
             .iter()
             .filter(|(_, n)| n.cause == UpdateCause::Import);
-        let imports = imports.map(|(address, _)| (address, IMPORT));
-        let moves = self.moves.keys().map(|to| (to, Action::Move.as_str()));
-        let pending = self.pending().map(|c| (&c.addr, c.action.as_str()));
+        let imports = imports.map(|(address, _)| (address, RecordAction::Import));
+        let moves = self.moves.keys().map(|to| (to, RecordAction::Move));
+        let pending = self.pending().map(|c| (&c.addr, c.action.into()));
         let rewrites = self.details.iter().filter(|(_, d)| !d.rewrites.is_empty());
-        let rewrites = rewrites.map(|(address, _)| (address, REWRITE));
+        let rewrites = rewrites.map(|(address, _)| (address, RecordAction::Rewrite));
         let all = rewrites.chain(imports).chain(moves).chain(pending);
         all.map(|(at, action)| (at.clone(), action)).collect()
     }

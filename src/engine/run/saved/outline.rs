@@ -10,13 +10,12 @@ use crate::state::{Expectations, PlanOutline, Snapshot};
 impl SavedPlan {
     /// The part of the plan that can be read without the state's key.
     pub(super) fn outline(&self) -> PlanOutline {
-        let actions = self.actions().into_iter();
         let summary = self.document.summary;
         PlanOutline {
             add: summary.add,
             change: summary.change,
             destroy: summary.destroy,
-            actions: actions.map(|(at, action)| (at, action.into())).collect(),
+            actions: self.actions().into_iter().collect(),
             expect: Expectations {
                 dependents: self.known_dependents(),
                 ..self.expect.clone()

@@ -12,19 +12,6 @@ use crate::engine::run::{Result, RunError};
 use crate::model::{Action, Address};
 use crate::state::{self, Expectations, LogEntry, PlanOutline, RecordVersion, Snapshot, TxnId};
 
-/// This and the next two are the log's actions for a change that failed and left something behind.
-pub const TAINTED: &str = "tainted";
-pub const PARTIAL: &str = "partial";
-pub const UNSETTLED: &str = "unsettled";
-
-/// This and the next are the log's actions, besides a move, that change only a record.
-pub const IMPORT: &str = "import";
-pub const REWRITE: &str = "rewrite";
-
-pub fn needs_no_provider(action: &str) -> bool {
-    [Action::Move.as_str(), IMPORT, REWRITE].contains(&action)
-}
-
 /// A plan's outline, with what earlier applies of the plan have done.
 pub struct Progress {
     outline: PlanOutline,
@@ -101,7 +88,7 @@ impl Progress {
                 }
                 // A failed change keeps its old expectation, and so makes the rest of the plan
                 // stale.
-                let damaged = [TAINTED, PARTIAL, UNSETTLED].contains(&change.action.as_str());
+                let damaged = change.action.is_failure();
                 let Some(expected) = expect.records.get_mut(address).filter(|_| !damaged) else {
                     continue;
                 };
@@ -176,7 +163,7 @@ impl Progress {
         let remaining = self.remaining();
         let selected = only.iter().filter(|at| remaining.contains(at)).cloned();
         let selected: BTreeSet<_> = selected.collect();
-        let is = |address: &Address, action: Action| actions[address] == action.as_str();
+        let is = |address: &Address, action: Action| actions[address] == action.into();
         let (deletes, others): (BTreeSet<_>, BTreeSet<_>) = (selected.iter().cloned())
             .partition(|at| is(at, Action::Delete) || is(at, Action::Forget));
         let mut needed = self.scope(&others);
@@ -185,7 +172,7 @@ impl Progress {
         // A change to a record alone need not be selected: it is written when a selected one needs
         // it.
         let missing = (remaining.difference(&selected))
-            .filter(|at| needed.contains(at) && !needs_no_provider(&actions[at]));
+            .filter(|at| needed.contains(at) && !actions[at].needs_no_provider());
         let missing: Vec<_> = missing.cloned().collect();
         match missing.is_empty() {
             true => Ok(selected),
@@ -199,7 +186,7 @@ impl Progress {
         if self.is_fully_applied() {
             return PlanStatus::Applied;
         }
-        if snapshot.stale_reasons(expect).is_empty() {
+        if expect.stale_reasons(snapshot).is_empty() {
             return if self.is_started() {
                 PlanStatus::Partial
             } else {
@@ -210,8 +197,8 @@ impl Progress {
             snapshot.get(address).map(|record| &record.version) != expected.as_ref()
         });
         let graph = Graph::new(self.outline.edges.clone());
-        let in_use = snapshot
-            .new_dependents(expect)
+        let in_use = expect
+            .new_dependents(snapshot)
             .map(|(destroyed, _)| destroyed);
         let affected = graph.downstream(changed.map(|(address, _)| address).chain(in_use).cloned());
         let same_state = expect.lineage.is_none() || expect.lineage.as_ref() == snapshot.lineage();

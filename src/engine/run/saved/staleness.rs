@@ -113,7 +113,8 @@ impl LoadedPlan {
             (None, true) => self.progress.status(snapshot),
         };
         reasons.splice(0..0, expiry);
-        reasons.extend(snapshot.stale_reasons(self.progress.expectations()));
+        let in_state = self.progress.expectations().stale_reasons(snapshot);
+        reasons.extend(in_state.iter().map(ToString::to_string));
         Applicability {
             status,
             reasons,

@@ -36,14 +36,14 @@ pub(super) async fn store(
     });
     let overlapping = overlapping.map(|other| other.plan.id).collect();
     let body = plan.encode()?;
-    let stored = state.store_plan(body.as_bytes(), plan.outline(), lifetime);
+    let stored = state.plans().put(body.as_bytes(), plan.outline(), lifetime);
     Ok((stored.await?, overlapping))
 }
 
 /// The stored plans, newest first.
 pub async fn list(state: &State) -> Result<Vec<ListedPlan>> {
     let mut listed = Vec::new();
-    for plan in state.stored_plans().await? {
+    for plan in state.plans().list().await? {
         listed.push(ListedPlan::of(state, plan).await?);
     }
     Ok(listed)
@@ -78,7 +78,7 @@ pub async fn compare_with_checkout(
 
 /// Opens the plan with this id, or with an id that begins so.
 pub async fn open(state: &State, id: &str) -> Result<(ListedPlan, LoadedPlan)> {
-    let (stored, body) = state.stored_plan(id).await?;
+    let (stored, body) = state.plans().get(id).await?;
     let plan = SavedPlan::decode(&body).map_err(|cause| RunError::NotAPlan {
         file: stored.id.as_str().into(),
         cause,
@@ -101,13 +101,13 @@ pub async fn approve(state: &State, id: &str) -> Result<(PlanId, Approval)> {
     if !status.is_open() {
         return Err(RunError::NotOpen(plan.id, status));
     }
-    let approval = state.approve(&plan).await?;
+    let approval = state.plans().approve(&plan).await?;
     Ok((plan.id, approval))
 }
 
 /// Copies a stored plan to a file, byte for byte and with what has been applied of it.
 pub async fn pull(state: &State, id: &str, path: &Path) -> Result<PlanId> {
-    let (stored, body) = state.stored_plan(id).await?;
+    let (stored, body) = state.plans().get(id).await?;
     let (listed, loaded) = open(state, stored.id.as_str()).await?;
     let applied = listed.runs.iter().map(|run| {
         let addresses = run.changes.iter().map(|change| &change.addr);
@@ -141,10 +141,11 @@ pub async fn collect_garbage(
             PlanStatus::Stale => {
                 let marked = match dry_run {
                     true => state
-                        .plan_stale_since(&listed.plan.id)
+                        .plans()
+                        .stale_since(&listed.plan.id)
                         .await?
                         .unwrap_or(now),
-                    false => state.mark_plan_stale(&listed.plan.id).await?,
+                    false => state.plans().mark_stale(&listed.plan.id).await?,
                 };
                 (marked, older_than.unwrap_or(KEEP_STALE))
             }
@@ -156,7 +157,7 @@ pub async fn collect_garbage(
         };
         if Timestamp::now().duration_since(since) >= keep {
             if !dry_run {
-                state.remove_plan(&listed.plan.id).await?;
+                state.plans().remove(&listed.plan.id).await?;
             }
             removed.push(listed);
         }
@@ -166,7 +167,7 @@ pub async fn collect_garbage(
 
 impl ListedPlan {
     async fn of(state: &State, plan: StoredPlan) -> Result<ListedPlan> {
-        let runs = state.runs_of_plan(plan.digest, plan.created).await?;
+        let runs = state.log().runs_of_plan(plan.digest, plan.created).await?;
         let snapshot = state.snapshot();
         let status = match Progress::after(plan.outline.clone(), &runs, &snapshot).status(&snapshot)
         {

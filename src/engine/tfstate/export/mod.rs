@@ -15,7 +15,7 @@ use super::TfstateError;
 use super::origin::{self, Revision};
 use crate::model::{Address, AttrStep, ProviderSource, Schema, Type};
 use crate::providers::{self, Package, tofu_locked};
-use crate::state::{Digest, Outputs, Record, Snapshot, State};
+use crate::state::{DeposedKey, Digest, Outputs, Record, Snapshot, State};
 use addresses::{ProviderBlocks, ResourceName, flat_name, free_name, identifier};
 use layout::{ExportLayout, PlacedRecord};
 
@@ -41,7 +41,7 @@ pub async fn export(
     directory: &Path,
     package: impl Fn(&ProviderSource) -> Result<Package, providers::InstallError>,
 ) -> Result<Export, TfstateError> {
-    let (snapshot, log) = (state.snapshot(), state.log().await?);
+    let (snapshot, log) = (state.snapshot(), state.log().entries().await?);
     let records = with_sources(&snapshot)?;
     let blocks = ProviderBlocks::new(
         origin::provider_blocks(&log),
@@ -146,12 +146,10 @@ fn instance(
 /// The key of a deposed object: eight hexadecimal digits. pravo's are too, unless the record was
 /// renamed.
 fn deposed_key(address: &Address) -> String {
-    let name = address.name();
-    let key = name.strip_prefix("deposed ").filter(|key| key.len() == 8);
-    key.map_or_else(
-        || format!("{:.8}", Digest::of(name.as_bytes())),
-        str::to_owned,
-    )
+    match DeposedKey::of(address) {
+        Some(DeposedKey(key)) if key.len() == 8 => key.to_owned(),
+        _ => format!("{:.8}", Digest::of(address.name().as_bytes())),
+    }
 }
 
 /// A resource's JSON. The provider is named on each instance if it has `for_each` keys, else on the

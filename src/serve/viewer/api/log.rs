@@ -9,7 +9,7 @@ use super::resources;
 use crate::model::Address;
 use crate::serve::viewer::redaction::{Redactor, is_secret_name};
 use crate::serve::viewer::{Result, ViewerError, Workspace};
-use crate::state::{LogEntry, LoggedChange, SignatureStatus, TxnStatus, last_change};
+use crate::state::{LogEntry, LoggedChange, RecordAction, SignatureStatus, TxnStatus, last_change};
 
 /// How many addresses a transaction is listed with.
 const LISTED_ADDRESSES: usize = 2;
@@ -93,7 +93,10 @@ fn search<'a>(
             [] => 0,
             _ => look_in(&change.addr.to_string()),
         };
-        ((words.len() - hits, change.is_bookkeeping()), &change.addr)
+        (
+            (words.len() - hits, change.action.is_bookkeeping()),
+            &change.addr,
+        )
     }));
     if !words.is_empty() {
         let secrets = &workspace.state().run().secrets;
@@ -132,7 +135,10 @@ pub fn one(workspace: &Workspace, TransactionQuery { id }: TransactionQuery) -> 
     entry.redact(secrets, |name| is_sensitive_tag(workspace, name));
     let addresses = current_addresses(&log[place], &log[..place]);
     let changes = (entry.changes.iter().zip(addresses)).map(|(change, address)| {
-        let diff = change.diff.as_deref().filter(|_| change.action != "create");
+        let diff = change
+            .diff
+            .as_deref()
+            .filter(|_| change.action != RecordAction::Create);
         json!({
             "addr": change.addr,
             "record": view.snapshot.get(address).map(|record| &record.address),

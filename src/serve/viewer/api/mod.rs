@@ -25,11 +25,11 @@ pub fn overview(workspace: &Workspace, _: NoQuery) -> Result<Value> {
     let directory = fs_err::canonicalize(&workspace.settings.directory)?;
     Ok(json!({
         "root": directory.file_name().unwrap_or_default().to_string_lossy(),
-        "state": state.location().to_string(),
+        "state": state.storage().location().to_string(),
         "news": workspace.change_digest(&snapshot),
         "sealed": snapshot.is_sealed(),
-        "identity": state.signer(),
+        "identity": state.access().signer(),
         "has_values": workspace.has_values(),
-        "warnings": state.warnings(),
+        "warnings": state.heads().warnings(),
     }))
 }

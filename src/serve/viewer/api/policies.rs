@@ -38,7 +38,7 @@ pub fn list(workspace: &Workspace, _: NoQuery) -> Result<Value> {
             usage.by_unknown_keys.insert(entry.id.as_str());
         }
     }
-    let history = workspace.block_on(workspace.state().policy_history());
+    let history = workspace.block_on(workspace.state().policies().history());
     let versions = history.as_deref().unwrap_or_default();
     let declared = outline.as_ref().map_or(&[][..], |it| &it.policies[..]);
 

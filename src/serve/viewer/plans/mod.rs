@@ -54,7 +54,7 @@ impl Workspace {
             None => return Ok(None),
             Some(FirstPlan::File(path)) => PlanKind::File.key(display_path(path)),
             Some(FirstPlan::Stored(id)) => {
-                PlanKind::Stored.key(self.block_on(self.state().stored_plan(id))?.0.id)
+                PlanKind::Stored.key(self.block_on(self.state().plans().get(id))?.0.id)
             }
         };
         self.open(&*self.state_view()?, &key)?;

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::cache::CredentialsCache;
 use crate::state::S3Location;
@@ -70,7 +72,7 @@ impl AwsEnvironment {
     /// The cache for one `credential_process` command. All states share it, because each run of the
     /// command may prompt the user.
     pub(super) fn process_cache(&self, command: &str) -> Arc<CredentialsCache> {
-        let mut caches = (self.processes.lock()).unwrap_or_else(PoisonError::into_inner);
+        let mut caches = self.processes.lock();
         caches.entry(command.into()).or_default().clone()
     }
 }

@@ -24,13 +24,16 @@ pub enum AwsError {
     #[error("there is no AWS profile {0}")]
     NoProfile(String),
     #[error("the AWS profile {profile} {fault}")]
-    Profile { profile: String, fault: String },
+    Profile {
+        profile: String,
+        fault: ProfileFault,
+    },
     #[error("{0} has only half of an access key")]
     HalfKey(String),
     #[error("{variable} {fault}")]
     Variable {
         variable: &'static str,
-        fault: &'static str,
+        fault: VariableFault,
     },
     #[error(
         "there are no AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
@@ -45,6 +48,46 @@ pub enum AwsError {
     Sso { profile: String, cause: String },
     #[error("cannot assume the role {role}: {cause}")]
     AssumeRole { role: String, cause: String },
+}
+
+/// What is wrong with a profile. The message follows its name.
+#[derive(Debug, thiserror::Error)]
+pub enum ProfileFault {
+    #[error("is a source_profile without credentials")]
+    EmptySourceProfile,
+    #[error("has an unknown credential_source")]
+    UnknownCredentialSource,
+    #[error("has the credential_source {kind}, which has no credentials")]
+    EmptyCredentialSource { kind: String },
+    #[error(
+        "uses \"aws login\"; name a profile whose credential_process is \"aws configure \
+         export-credentials\" for it"
+    )]
+    UsesLogin,
+    #[error("has {key} but no role_arn")]
+    NoRoleArn { key: &'static str },
+    #[error("names the sso-session {name}, which does not exist")]
+    NoSsoSession { name: String },
+    #[error("uses SSO but has no {key}")]
+    IncompleteSso { key: &'static str },
+    #[error(
+        "has mfa_serial, and pravo asks for no codes; put its keys in the environment with \"aws \
+         configure export-credentials --format env\""
+    )]
+    NeedsMfa,
+    #[error("has a duration_seconds that is no whole number")]
+    BadDuration,
+}
+
+/// What is wrong with an environment variable. The message follows its name.
+#[derive(Debug, thiserror::Error)]
+pub enum VariableFault {
+    #[error("is set, but AWS_ROLE_ARN is not")]
+    NoRoleArn,
+    #[error("must start with /")]
+    NotAPath,
+    #[error("is not a URL")]
+    NotAUrl,
 }
 
 /// An error, followed by its chain of sources.

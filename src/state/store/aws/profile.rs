@@ -6,8 +6,8 @@ use aws_config::Region;
 use aws_config::profile::{Profile, ProfileFileCredentialsProvider};
 use aws_config::sso::SsoCredentialsProvider;
 
-use super::AwsError;
 use super::config::AwsConfig;
+use super::error::{AwsError, ProfileFault};
 use super::files::decoded;
 use super::http::ProxyMode;
 use super::source::{CredentialSource, KEY_VARIABLES, SourceLabel};
@@ -54,7 +54,7 @@ impl AwsConfig<'_> {
             (_, None) => self.provider_in(profile)?,
         };
         if source.is_none() && !referrers.is_empty() {
-            return Err(fault(profile, "is a source_profile without credentials"));
+            return Err(fault(profile, ProfileFault::EmptySourceProfile));
         }
         roles.extend(role);
         Ok(source)
@@ -67,10 +67,10 @@ impl AwsConfig<'_> {
                 "Environment" => self.environment_keys()?,
                 "EcsContainer" => self.container()?,
                 "Ec2InstanceMetadata" => Some(self.instance()),
-                _ => return Err(fault(profile, "has an unknown credential_source")),
+                _ => return Err(fault(profile, ProfileFault::UnknownCredentialSource)),
             };
-            let absent = format!("has the credential_source {kind}, which has no credentials");
-            return source.map(Some).ok_or_else(|| fault(profile, &absent));
+            let absent = ProfileFault::EmptyCredentialSource { kind: kind.into() };
+            return source.map(Some).ok_or_else(|| fault(profile, absent));
         }
         if ["sso_session", "sso_start_url", "sso_account_id"]
             .into_iter()
@@ -82,15 +82,13 @@ impl AwsConfig<'_> {
             return Ok(Some(self.process(command, &decoded(profile.name()))));
         }
         if has("login_session") {
-            let advice = "uses \"aws login\"; name a profile whose credential_process is \
-                          \"aws configure export-credentials\" for it";
-            return Err(fault(profile, advice));
+            return Err(fault(profile, ProfileFault::UsesLogin));
         }
         match ROLE_SOURCES
             .into_iter()
             .find(|key| has(key) && !has("role_arn"))
         {
-            Some(key) => Err(fault(profile, &format!("has {key} but no role_arn"))),
+            Some(key) => Err(fault(profile, ProfileFault::NoRoleArn { key })),
             None => Ok(None),
         }
     }
@@ -98,16 +96,15 @@ impl AwsConfig<'_> {
     fn sso_in(&self, profile: &Profile) -> Result<CredentialSource, AwsError> {
         let session_name = value(profile, "sso_session");
         let session = session_name.map(|name| {
-            let absent = format!(
-                "names the sso-session {}, which does not exist",
-                decoded(name)
-            );
-            (self.profiles.sso_session(name)).ok_or_else(|| fault(profile, &absent))
+            let absent = ProfileFault::NoSsoSession {
+                name: decoded(name),
+            };
+            (self.profiles.sso_session(name)).ok_or_else(|| fault(profile, absent))
         });
         let session = session.transpose()?;
         let required = |key| {
             (session.and_then(|it| it.get(key)).or(value(profile, key)))
-                .ok_or_else(|| fault(profile, &format!("uses SSO but has no {key}")))
+                .ok_or_else(|| fault(profile, ProfileFault::IncompleteSso { key }))
         };
         let mut sso = SsoCredentialsProvider::builder()
             .configure(&self.provider_config(ProxyMode::Internet))
@@ -141,14 +138,12 @@ fn role_in(profile: &Profile) -> Result<Option<AssumeRole>, AwsError> {
         return Ok(None);
     };
     if value(profile, "mfa_serial").is_some() {
-        let advice = "has mfa_serial, and pravo asks for no codes; put its keys in the environment \
-                      with \"aws configure export-credentials --format env\"";
-        return Err(fault(profile, advice));
+        return Err(fault(profile, ProfileFault::NeedsMfa));
     }
     let seconds = (value(profile, "duration_seconds")
         .map(str::parse)
         .transpose())
-    .map_err(|_| fault(profile, "has a duration_seconds that is no whole number"))?;
+    .map_err(|_| fault(profile, ProfileFault::BadDuration))?;
     Ok(Some(AssumeRole {
         role_arn: role_arn.into(),
         session_name: value(profile, "role_session_name").map(Into::into),
@@ -162,9 +157,9 @@ fn value<'a>(profile: &'a Profile, key: &str) -> Option<&'a str> {
     profile.get(key).filter(|value| !value.is_empty())
 }
 
-fn fault(profile: &Profile, fault: &str) -> AwsError {
+fn fault(profile: &Profile, fault: ProfileFault) -> AwsError {
     AwsError::Profile {
         profile: decoded(profile.name()),
-        fault: fault.into(),
+        fault,
     }
 }

@@ -16,9 +16,9 @@ use aws_credential_types::credential_fn::provide_credentials_fn;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_credential_types::provider::error::CredentialsError;
 
-use super::AwsError;
 use super::config::AwsConfig;
 use super::error::root_cause;
+use super::error::{AwsError, VariableFault};
 use super::http::{ProxyMode, parse_url};
 
 pub const KEY_VARIABLES: [&str; 3] = [
@@ -108,7 +108,7 @@ impl AwsConfig<'_> {
             return Ok(None);
         };
         if self.environment.variable("AWS_ROLE_ARN").is_none() {
-            let (variable, fault) = (TOKEN_FILE, "is set, but AWS_ROLE_ARN is not");
+            let (variable, fault) = (TOKEN_FILE, VariableFault::NoRoleArn);
             return Err(AwsError::Variable { variable, fault });
         }
         let provider = WebIdentityTokenCredentialsProvider::builder()
@@ -119,18 +119,19 @@ impl AwsConfig<'_> {
 
     pub fn container(&self) -> Result<Option<CredentialSource>, AwsError> {
         // The SDK panics on some malformed URIs, so they are checked here first.
-        let (variable, fault) =
-            match [RELATIVE_URI, FULL_URI].map(|it| self.environment.variable(it)) {
-                [None, None] => return Ok(None),
-                [Some(path), _] if !path.starts_with('/') => (RELATIVE_URI, "must start with /"),
-                [None, Some(url)] if parse_url(url).is_none() => (FULL_URI, "is not a URL"),
-                _ => {
-                    let provider = EcsCredentialsProvider::builder()
-                        .configure(&self.provider_config(ProxyMode::Direct));
-                    let origin = SourceLabel::Named("the container's agent".into());
-                    return Ok(Some(CredentialSource::new(origin, provider.build())));
-                }
-            };
+        let (variable, fault) = match [RELATIVE_URI, FULL_URI]
+            .map(|it| self.environment.variable(it))
+        {
+            [None, None] => return Ok(None),
+            [Some(path), _] if !path.starts_with('/') => (RELATIVE_URI, VariableFault::NotAPath),
+            [None, Some(url)] if parse_url(url).is_none() => (FULL_URI, VariableFault::NotAUrl),
+            _ => {
+                let provider = EcsCredentialsProvider::builder()
+                    .configure(&self.provider_config(ProxyMode::Direct));
+                let origin = SourceLabel::Named("the container's agent".into());
+                return Ok(Some(CredentialSource::new(origin, provider.build())));
+            }
+        };
         Err(AwsError::Variable { variable, fault })
     }
 

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::commit::HeadDraft;
-use super::format::{Layer, Pack, Slot, encode_outputs, is_mostly_dead, json_size, merge_start};
-use super::{Digest, Outputs, Result};
+use super::HeadDraft;
 use crate::model::Address;
+use crate::state::format::{
+    Layer, Pack, Slot, encode_outputs, is_mostly_dead, json_size, merge_start,
+};
+use crate::state::{Digest, Outputs, Result};
 
 /// How many layers may stay unmerged whatever their sizes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +27,7 @@ impl HeadDraft<'_> {
     /// Adds a layer on top of `layers`, merging or compacting as needed, and returns the new list.
     /// `encode` is given the layers that stay below the new one and those that are merged into it.
     /// `live` yields the size of each value that is still current afterwards.
-    pub(super) fn push_layer<T>(
+    pub fn push_layer<T>(
         &mut self,
         layers: &[Layer<T>],
         unmerged: UnmergedLimit,
@@ -84,5 +86,16 @@ impl HeadDraft<'_> {
             Ok(Some((outputs.clone(), object)))
         })?;
         Ok(())
+    }
+
+    /// Writes all records and outputs again, each as one layer, with the draft's current keys.
+    pub fn rewrite_layers(&mut self) -> Result<()> {
+        let slots = self.next.slots.clone().into_iter().collect();
+        self.next.packs.clear();
+        self.put_slots(Pack(slots), PACKS_BETWEEN_RUNS)?;
+        match std::mem::take(&mut self.next.outputs).pop() {
+            Some(top) => self.put_outputs(top.content),
+            None => Ok(()),
+        }
     }
 }

@@ -1,17 +1,32 @@
 //! Verifies a whole state, and says how it is protected.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
+use super::access::Access;
+use super::heads::HeadStore;
+use super::keys::{Document, SignaturePurpose};
+use super::log::Log;
+use super::storage::Storage;
+use super::{LogEntry, Result, Role, SealPhase, ShareSplit, SignatureStatus, Snapshot, reachable};
 use crate::model::Address;
-use crate::state::keys::SignaturePurpose;
-use crate::state::{
-    LogEntry, Result, Role, SealPhase, ShareSplit, SignatureStatus, Snapshot, State,
-};
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protection {
+    /// There is no state yet.
+    #[serde(rename = "none")]
+    NoState,
+    Off,
+    Migrating,
+    Unsealing,
+    Sealed,
+}
 
 #[derive(Serialize)]
 pub struct ProtectionStatus {
-    /// `none`, `off`, `migrating`, `unsealing` or `sealed`.
-    pub state: &'static str,
+    pub state: Protection,
     pub store: String,
     pub readers: Vec<Reader>,
     pub recovery: Option<ShareSplit>,
@@ -42,38 +57,64 @@ pub struct Signatures {
     pub unsigned: usize,
 }
 
-impl State {
+/// Invariant: it reports only on a state whose every object and signature it has checked, and it
+/// writes nothing.
+pub struct Auditor {
+    storage: Arc<Storage>,
+    access: Arc<Access>,
+    heads: Arc<HeadStore>,
+    log: Arc<Log>,
+}
+
+impl Auditor {
+    pub(super) fn new(
+        storage: &Arc<Storage>,
+        access: &Arc<Access>,
+        heads: &Arc<HeadStore>,
+        log: &Arc<Log>,
+    ) -> Auditor {
+        Auditor {
+            storage: storage.clone(),
+            access: access.clone(),
+            heads: heads.clone(),
+            log: log.clone(),
+        }
+    }
+
     /// Reads every object, and checks every signature.
-    pub async fn protection(&self) -> Result<ProtectionStatus> {
-        (self.retry_on_new_head(async |snapshot| self.check_objects(snapshot).await)).await?;
-        let log = self.log().await?;
+    pub async fn status(&self) -> Result<ProtectionStatus> {
+        let (store, trust) = (&**self.storage.store(), self.access.trust());
+        let check = async |snapshot: &Snapshot| reachable::check(store, snapshot).await;
+        self.heads.retry_on_new_head(check).await?;
+        let log = self.log.entries().await?;
         log.iter().try_for_each(LogEntry::require_intact)?;
         let count = |status| (log.iter().filter(|it| it.signature.status == status)).count();
 
-        let snapshot = self.snapshot();
-        let seal = snapshot.head.seal.as_ref();
+        let snapshot = self.heads.snapshot();
+        let seal = snapshot.seal();
         let readers: Vec<_> = (seal.iter().flat_map(|seal| &seal.readers))
             .map(|member| Reader {
                 name: member.name.clone(),
                 fingerprint: member.signing.fingerprint(),
-                role: (self.0.trust.member(&snapshot, &member.signing))
+                role: (trust.member(&snapshot, &member.signing))
                     .map_or(Role::Reader, |listed| listed.role),
             })
             .collect();
-        let you = (readers.iter()).find(|reader| Some(reader.name.as_str()) == self.signer());
+        let you =
+            (readers.iter()).find(|reader| Some(reader.name.as_str()) == self.access.signer());
         Ok(ProtectionStatus {
             state: match seal.map(|seal| seal.phase) {
-                None if snapshot.stored.is_none() => "none",
-                None => "off",
-                Some(SealPhase::Migrating) => "migrating",
-                Some(SealPhase::Unsealing) => "unsealing",
-                Some(SealPhase::Sealed) => "sealed",
+                None if !snapshot.exists() => Protection::NoState,
+                None => Protection::Off,
+                Some(SealPhase::Migrating) => Protection::Migrating,
+                Some(SealPhase::Unsealing) => Protection::Unsealing,
+                Some(SealPhase::Sealed) => Protection::Sealed,
             },
-            store: self.location().to_string(),
+            store: self.storage.location().to_string(),
             you: you.cloned(),
             readers,
             recovery: seal.and_then(|seal| Some(seal.recovery.as_ref()?.split)),
-            roles: snapshot.roles.as_ref().map(|chain| chain.version()),
+            roles: snapshot.roles().map(|chain| chain.version()),
             records: snapshot.len(),
             signatures: Signatures {
                 head: self.head_signer(&snapshot),
@@ -82,20 +123,28 @@ impl State {
                 unsigned: count(SignatureStatus::Unsigned),
             },
             unsettled: snapshot.unsettled().cloned().collect(),
-            warnings: [self.warnings(), self.departed_policy_signers(&snapshot)].concat(),
+            warnings: [
+                self.heads.warnings(),
+                self.departed_policy_signers(&snapshot),
+            ]
+            .concat(),
         })
     }
 
     fn head_signer(&self, snapshot: &Snapshot) -> Option<String> {
-        let signed = &snapshot.stored.as_ref()?.signed;
-        let key = signed.require_signer(SignaturePurpose::Head, &snapshot.head.lineage, "the head");
-        Some(self.0.trust.member(snapshot, &key.ok()?)?.name)
+        let signed = snapshot.signed_head()?;
+        let key = signed.require_signer(
+            SignaturePurpose::Head,
+            &snapshot.head().lineage,
+            &Document::Head,
+        );
+        Some(self.access.trust().member(snapshot, &key.ok()?)?.name)
     }
 
     /// A warning for each policy in force whose signer has left the readers file.
     fn departed_policy_signers(&self, snapshot: &Snapshot) -> Vec<String> {
-        let has_left = |key| self.0.trust.member(snapshot, key).is_none();
-        (snapshot.policies.signed())
+        let has_left = |key| self.access.trust().member(snapshot, key).is_none();
+        (snapshot.policy_layers().signed())
             .filter(|it| !it.version.is_removal() && it.key.as_ref().is_some_and(has_left))
             .map(|signed| &signed.version)
             .map(|it| {

@@ -1,20 +1,20 @@
-//! An immutable view of a state as of one head, and the check of whether a plan is stale against
-//! it.
+//! An immutable view of a state as of one head.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
-
-use super::format::{Head, Layer, ObjectCodec, Pack, Slot};
-use super::keys::{RoleChain, Signed};
-use super::locks::LeaseHolder;
-use super::policies::PolicyLayers;
-use super::store::VersionTag;
-use super::{Digest, Lineage, Outputs, PolicyVersion, Record, RecordVersion, Resource};
 use crate::model::Address;
+use crate::state::error::{AccessMismatch, RequestError};
+use crate::state::format::{Head, Layer, ObjectCodec, Pack, Seal, Slot};
+use crate::state::keys::{RoleChain, Signed, role_among};
+use crate::state::locks::LockTable;
+use crate::state::policies::PolicyLayers;
+use crate::state::store::VersionTag;
+use crate::state::{Digest, Lineage, Outputs, PolicyVersion, Record, Resource};
+use crate::state::{Result, Role, SealPhase, SigningKey};
 
 /// Immutable and cheap to clone. The snapshot after a swap shares all that did not change.
+/// Only `heads` makes one: by verifying a stored head, or by drafting its successor.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) head: Arc<Head>,
@@ -29,7 +29,7 @@ pub struct Snapshot {
     direct_dependents: Arc<OnceLock<HashMap<Address, Vec<Address>>>>,
     pub(super) outputs: Vec<Layer<Outputs>>,
     pub(super) policies: Arc<PolicyLayers>,
-    pub(super) holders: Vec<LeaseHolder>,
+    pub(super) locks: LockTable,
 }
 
 /// The head as the store has it, with the tag on which the next swap is conditional.
@@ -39,29 +39,11 @@ pub(super) struct StoredHead {
     pub tag: VersionTag,
 }
 
-/// What a plan assumed about the state. The plan is stale if any of it no longer holds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Expectations {
-    /// `None` if there was no state yet. It then matches any lineage.
-    pub lineage: Option<Lineage>,
-    /// `None` means that there must be no record.
-    pub records: BTreeMap<Address, Option<RecordVersion>>,
-    /// The highest version of each policy that the plan changes; 0 for none.
-    pub policies: BTreeMap<String, u64>,
-    /// For each object that the plan destroys, the records that it knew to depend on it directly.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub dependents: BTreeMap<Address, BTreeSet<Address>>,
-}
-
 impl Snapshot {
-    pub(super) fn absent() -> Snapshot {
+    pub(in crate::state) fn absent() -> Snapshot {
         let head = Head::absent();
         Snapshot {
-            codec: ObjectCodec {
-                lineage: head.lineage.clone(),
-                key: None,
-                keyring: None,
-            },
+            codec: ObjectCodec::unsealed(head.lineage.clone()),
             head: Arc::new(head),
             stored: None,
             roles: None,
@@ -70,7 +52,7 @@ impl Snapshot {
             direct_dependents: Arc::default(),
             outputs: Vec::new(),
             policies: Arc::default(),
-            holders: Vec::new(),
+            locks: LockTable::default(),
         }
     }
 
@@ -79,11 +61,64 @@ impl Snapshot {
         self.stored.as_ref().map(|stored| stored.id)
     }
 
+    pub(in crate::state) fn exists(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    pub(in crate::state) fn head(&self) -> &Head {
+        &self.head
+    }
+
+    /// The head as it was signed. `None` if the state does not exist.
+    pub(in crate::state) fn signed_head(&self) -> Option<&Signed> {
+        self.stored.as_ref().map(|stored| &stored.signed)
+    }
+
+    pub(in crate::state) fn codec(&self) -> &ObjectCodec {
+        &self.codec
+    }
+
+    pub(in crate::state) fn seal(&self) -> Option<&Seal> {
+        self.head.seal.as_ref()
+    }
+
+    /// The seal. Fails if there is none, or if sealing or unsealing has not finished.
+    pub(in crate::state) fn require_sealed(&self) -> Result<&Seal> {
+        match self.seal() {
+            Some(seal) if seal.phase == SealPhase::Sealed => Ok(seal),
+            Some(seal) => Err(AccessMismatch::Unfinished(seal.phase).into()),
+            None => Err(RequestError::NotSealed.into()),
+        }
+    }
+
+    pub(in crate::state) fn roles(&self) -> Option<&RoleChain> {
+        self.roles.as_deref()
+    }
+
+    /// The role that the state gives a key, whatever any file says.
+    ///
+    /// A state of format 1 may have no chain. Its seal then tells the roles as of the last
+    /// `init` or `rewrap`, which other writes carry along unchanged.
+    pub(in crate::state) fn signed_role(&self, key: &SigningKey) -> Role {
+        match self.roles() {
+            Some(chain) => chain.role(key),
+            None => role_among(self.seal().map_or(&[], |seal| &seal.readers), key),
+        }
+    }
+
+    pub(in crate::state) fn policy_layers(&self) -> &Arc<PolicyLayers> {
+        &self.policies
+    }
+
+    pub fn locks(&self) -> &LockTable {
+        &self.locks
+    }
+
     pub(super) fn tag(&self) -> Option<&VersionTag> {
         self.stored.as_ref().map(|stored| &stored.tag)
     }
 
-    pub(super) fn slot(&self, address: &Address) -> Slot {
+    pub(in crate::state) fn slot(&self, address: &Address) -> Slot {
         self.slots.get(address).cloned().unwrap_or_default()
     }
 
@@ -161,16 +196,20 @@ impl Snapshot {
     }
 
     fn is_in_doubt(&self, slot: &Slot) -> bool {
-        let is_live = |id| self.holder(id).is_some_and(|holder| !holder.stale);
+        let is_live = |id| {
+            self.locks
+                .holder(id)
+                .is_some_and(|holder| !holder.is_stale())
+        };
         slot.intent.as_ref().is_some_and(|id| !is_live(id))
     }
 
     /// Whether an apply died while it could write this record.
     pub fn has_stale_lock(&self, address: &Address) -> bool {
-        (self.holders.iter()).any(|holder| holder.stale && holder.writes(address))
+        (self.locks.holders().iter()).any(|holder| holder.is_stale() && holder.writes(address))
     }
 
-    fn direct_dependents(&self, address: &Address) -> &[Address] {
+    pub(in crate::state) fn direct_dependents(&self, address: &Address) -> &[Address] {
         let index = self.direct_dependents.get_or_init(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
             for record in self.records() {
@@ -196,58 +235,24 @@ impl Snapshot {
         }
         found
     }
-
-    /// The reasons why a plan with these expectations is stale. Empty if it is not.
-    pub fn stale_reasons(&self, expected: &Expectations) -> Vec<String> {
-        if expected.lineage.is_some() && expected.lineage.as_ref() != self.lineage() {
-            return vec![OTHER_LINEAGE.into()];
-        }
-        let records = expected.records.iter().filter_map(|(address, expected)| {
-            let found = self.get(address).map(|record| &record.version);
-            let difference = difference(found, expected.as_ref())?;
-            Some(format!("{address} changed in state ({difference})"))
-        });
-        let policies = expected.policies.iter().filter_map(|(name, &expected)| {
-            let found = self.policy(name).map_or(0, |version| version.seq);
-            (found != expected).then(|| {
-                format!(
-                    "the policy {name} changed since the plan was made (the plan is from version \
-                     {expected}, the state has {found})"
-                )
-            })
-        });
-        let dependents = self.new_dependents(expected).map(|(destroyed, dependent)| {
-            format!("{dependent} has come to depend on {destroyed}, which the plan destroys")
-        });
-        records.chain(dependents).chain(policies).collect()
-    }
-
-    /// Each object that a plan destroys, with a record that has come to depend on it since.
-    pub fn new_dependents<'a>(
-        &'a self,
-        expected: &'a Expectations,
-    ) -> impl Iterator<Item = (&'a Address, &'a Address)> {
-        expected.dependents.iter().flat_map(|(destroyed, known)| {
-            let dependents = self.direct_dependents(destroyed).iter();
-            (dependents.filter(|at| !known.contains(at)))
-                .map(move |dependent| (destroyed, dependent))
-        })
-    }
 }
 
-pub(super) const OTHER_LINEAGE: &str = "the plan was made for another state (its lineage differs)";
-
-fn difference(found: Option<&RecordVersion>, expected: Option<&RecordVersion>) -> Option<String> {
-    if found == expected {
-        return None;
+#[cfg(test)]
+impl Snapshot {
+    /// Takes keys and roles without verifying them, as a forger would.
+    pub(in crate::state) fn forge(
+        &mut self,
+        keyring: crate::state::keys::Keyring,
+        roles: RoleChain,
+    ) {
+        (self.codec.keyring, self.roles) = (Some(Arc::new(keyring)), Some(Arc::new(roles)));
     }
-    let [now, then] = [found, expected].map(|version| version.map_or(0, |it| it.revision));
-    let note = match found {
-        None => "; it was removed",
-        Some(_) if now == then => "; it was recreated",
-        Some(_) => "",
-    };
-    Some(format!("revision {now}, plan expected {then}{note}"))
+
+    /// The stored size of all records and outputs.
+    pub(in crate::state) fn stored_bytes(&self) -> usize {
+        let packs = self.packs.iter().map(|layer| layer.size);
+        packs.chain(self.outputs.iter().map(|it| it.size)).sum()
+    }
 }
 
 pub fn unsettled_warning(address: &Address) -> String {

@@ -6,27 +6,25 @@
 //! The readers file, in turn, is a copy that its user can edit. So it never raises a role: that
 //! takes an admin's signature in the state. Neither the store nor the file is trusted alone.
 
-use std::collections::BTreeSet;
+use crate::state::error::Rollback;
+use crate::state::format::{Head, Seal};
+use crate::state::keys::{RoleChain, role_among};
+use crate::state::known_store::TrustedHead;
+use crate::state::store::Store;
+use crate::state::{Digest, Member, ReadersFile, Result, Role, SigningKey, Snapshot, TrustFault};
 
-use super::format::{Head, Seal};
-use super::keys::{RoleChain, role_among};
-use super::known_store::TrustedHead;
-use super::store::Store;
-use super::{Digest, Error, Member, ReadersFile, Result, Role, SigningKey, Snapshot};
-
-#[derive(Default)]
-pub struct HeadVerifier {
-    pub file: Option<ReadersFile>,
+/// Whose signatures count, and in which role. It is fixed when the state is opened.
+pub struct Trust {
+    file: Option<ReadersFile>,
     /// When another root's state is read without its readers file: the keys in this root's file.
-    pub local_root_keys: Vec<SigningKey>,
-    pub exemption: TrustExemption,
+    local_root_keys: Vec<SigningKey>,
+    exemption: TrustExemption,
 }
 
 /// Relaxes verification for the commands that update a state to match the readers file, which must
 /// be able to open it while the two disagree.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TrustExemption {
-    #[default]
     None,
     /// The signer may have just left the file, if this machine knew it as a writer.
     DepartedWriter,
@@ -34,26 +32,29 @@ pub enum TrustExemption {
     LostKeys,
 }
 
-impl Snapshot {
-    /// The role that the state gives a key, whatever any file says.
-    ///
-    /// A state of format 1 may have no chain. Its seal then tells the roles as of the last
-    /// `init` or `rewrap`, which other writes carry along unchanged.
-    pub(super) fn signed_role(&self, key: &SigningKey) -> Role {
-        match (&self.roles, &self.head.seal) {
-            (Some(chain), _) => chain.role(key),
-            (None, seal) => role_among(seal.as_ref().map_or(&[], |seal| &seal.readers), key),
+impl Trust {
+    pub fn new(
+        file: Option<ReadersFile>,
+        local_root_keys: Vec<SigningKey>,
+        exemption: TrustExemption,
+    ) -> Trust {
+        Trust {
+            file,
+            local_root_keys,
+            exemption,
         }
     }
-}
 
-impl HeadVerifier {
+    pub fn file(&self) -> Option<&ReadersFile> {
+        self.file.as_ref()
+    }
+
     /// The member who holds `key`, with their effective role. That is the signed role, or the
     /// file's role if it is lower and the file does not pin the chain.
     pub fn member(&self, snapshot: &Snapshot, key: &SigningKey) -> Option<Member> {
         let listed = self.listed(snapshot, key)?;
         let signed = snapshot.signed_role(key);
-        let is_pinned = (snapshot.roles.as_ref()).is_some_and(|chain| self.pins(chain));
+        let is_pinned = snapshot.roles().is_some_and(|chain| self.pins(chain));
         let role = match self.file.is_none() || is_pinned {
             true => signed,
             false => signed.min(listed.role),
@@ -64,10 +65,37 @@ impl HeadVerifier {
         })
     }
 
+    /// `members`, except that those who already read the state keep their current effective role.
+    pub fn without_promotions(&self, snapshot: &Snapshot, members: &[Member]) -> Vec<Member> {
+        let is_reader = |key| snapshot.seal().is_some_and(|seal| seal.lists(key));
+        let members = members.iter().map(|member| {
+            let current = self.member(snapshot, &member.signing);
+            (current.filter(|_| is_reader(&member.signing))).unwrap_or_else(|| member.clone())
+        });
+        members.collect()
+    }
+
+    /// A warning if the readers file gives anyone a role other than the one signed in the state.
+    pub fn unsigned_roles_warning(&self, snapshot: &Snapshot) -> Option<String> {
+        let (seal, file) = (snapshot.seal()?, self.file()?);
+        let differing = (file.members.iter())
+            .filter(|member| seal.lists(&member.signing))
+            .filter(|member| member.role != snapshot.signed_role(&member.signing));
+        let names: Vec<_> = differing.map(|member| member.name.as_str()).collect();
+        (!names.is_empty()).then(|| {
+            format!(
+                "the roles in {} are not the stored ones ({}); an admin stores them with \"pravo \
+                 protect roles\"",
+                file.path.display(),
+                names.join(", ")
+            )
+        })
+    }
+
     fn listed<'a>(&'a self, snapshot: &'a Snapshot, key: &SigningKey) -> Option<&'a Member> {
-        let members = match (&self.file, &snapshot.head.seal) {
+        let members = match (&self.file, snapshot.seal()) {
             (Some(file), _) => &file.members,
-            (None, seal) => &seal.as_ref()?.readers,
+            (None, seal) => &seal?.readers,
         };
         members.iter().find(|member| member.signing == *key)
     }
@@ -95,7 +123,7 @@ impl HeadVerifier {
         let signed = snapshot.signed_role(key);
         // Someone who has left the file can write from an older checkout until the rewrap.
         let listed = self.listed(snapshot, key).map_or(signed, |it| it.role);
-        let role = match &snapshot.roles {
+        let role = match snapshot.roles() {
             Some(chain) if self.vouches_for(chain) => signed,
             Some(_) => signed.min(listed),
             None => listed,
@@ -105,11 +133,11 @@ impl HeadVerifier {
 
     /// What this machine remembers of a trusted head. `None` unless the state is sealed.
     pub fn trusted_head(&self, snapshot: &Snapshot) -> Option<TrustedHead> {
-        let readers = snapshot.head.seal.as_ref()?.readers.iter();
+        let readers = snapshot.seal()?.readers.iter();
         let writers = readers.filter(|member| self.may_sign_head(snapshot, &member.signing));
         Some(TrustedHead {
-            lineage: snapshot.head.lineage.clone(),
-            number: snapshot.head.number,
+            lineage: snapshot.head().lineage.clone(),
+            number: snapshot.head().number,
             head: snapshot.id()?,
             roles: links(snapshot),
             writers: writers.map(|member| member.signing.clone()).collect(),
@@ -138,28 +166,23 @@ impl HeadVerifier {
         let key = signer.fingerprint();
         let fault = match (self.listed(snapshot, signer), claimed) {
             (Some(member), _) if !self.may_sign_head(snapshot, signer) => {
-                format!("{}, who is only a reader", member.name)
+                TrustFault::HeadByReader {
+                    name: member.name.clone(),
+                }
             }
             (Some(_), _) if self.file.is_some() || seen.is_none() => return Ok(()),
             (Some(_), _) if was_writer || self.local_root_keys.contains(signer) => return Ok(()),
-            (Some(_), _) => {
-                return Err(Error::RolledBack(format!(
-                    "its head is signed by {key}, which is new to this machine, and there is no \
-                     readers file to vouch for it"
-                )));
-            }
-            (None, Some(Member { name, .. })) if was_writer => format!(
-                "{name}, who is no longer in the readers file. An admin completes the removal \
-                 with \"pravo protect rewrap\""
-            ),
-            (None, Some(Member { name, .. })) => format!(
-                "{key}, which calls itself {name} and is not in the readers file. If {name} has \
-                 just joined, update the file. If {name} has just left, put the line back, run \
-                 \"pravo protect status\", take it out and run \"pravo protect rewrap\""
-            ),
-            (None, None) => format!("{key}, which is not in the readers file"),
+            (Some(_), _) => return Err(Rollback::NewSigner { key }.into()),
+            (None, Some(member)) if was_writer => TrustFault::HeadByFormerWriter {
+                name: member.name.clone(),
+            },
+            (None, Some(member)) => TrustFault::HeadByUnlistedReader {
+                key,
+                name: member.name.clone(),
+            },
+            (None, None) => TrustFault::HeadByUnknownKey { key },
         };
-        Err(Error::Untrusted(format!("its head is signed by {fault}")))
+        Err(fault.into())
     }
 
     /// Fails unless the role chain is trusted, and extends the one that this machine has seen.
@@ -175,50 +198,41 @@ impl HeadVerifier {
         let is_pinned = |chain: &[Digest]| chain.first().is_some_and(|first| pins.contains(first));
         let known = seen.map_or(&[][..], |seen| &seen.roles);
         let is_familiar = !known.is_empty() && links.starts_with(known);
-        let fault = match &snapshot.roles {
+        let fault = match snapshot.roles() {
             Some(chain) if self.vouches_for(chain) => None,
             Some(_) if is_familiar || self.lists_as_admin(signer) => None,
-            Some(chain) => Some(self.untrusted_chain_message(snapshot, chain)),
+            Some(chain) => Some(self.untrusted_chain(snapshot, chain)),
             // The pins may be those of other states, and this one's may be about to be added.
             None if pins.is_empty() || self.exemption == TrustExemption::DepartedWriter => None,
-            None => Some(
-                "it has no roles, and the readers file has a roles-genesis. If that line is \
-                 another state's, an admin stores this one's with \"pravo protect roles\""
-                    .into(),
-            ),
+            None => Some(TrustFault::PinnedRolesMissing),
         };
         match fault {
             Some(_) if self.exemption == TrustExemption::LostKeys => return Ok(()),
-            Some(fault) => return Err(Error::Untrusted(fault)),
+            Some(fault) => return Err(fault.into()),
             None => {}
         }
         let begun_anew = is_pinned(&links) && !is_pinned(known);
         if links.starts_with(known) || begun_anew {
             return Ok(());
         }
-        Err(Error::RolledBack(format!(
-            "version {} of its roles, which this machine has seen, is gone",
-            known.len()
-        )))
+        let version = known.len();
+        Err(Rollback::RolesGone { version }.into())
     }
 
-    fn untrusted_chain_message(&self, snapshot: &Snapshot, chain: &RoleChain) -> String {
+    fn untrusted_chain(&self, snapshot: &Snapshot, chain: &RoleChain) -> TrustFault {
         let names = chain.signers().iter().map(|key| {
             let listed = self.listed(snapshot, key);
             listed.map_or_else(|| key.fingerprint(), |member| member.name.clone())
         });
-        format!(
-            "its roles are signed by {}, and by no admin of the readers file. If that was an admin \
-             until now, another runs \"pravo protect roles\" on a machine that has used the state, \
-             or adds \"{}\" to the file",
-            Vec::from_iter(BTreeSet::from_iter(names)).join(", "),
-            ReadersFile::pin_line(chain.genesis())
-        )
+        TrustFault::UntrustedRoles {
+            signers: names.collect(),
+            genesis: chain.genesis(),
+        }
     }
 }
 
 fn links(snapshot: &Snapshot) -> Vec<Digest> {
-    (snapshot.roles.as_deref()).map_or(Vec::new(), RoleChain::digests)
+    snapshot.roles().map_or(Vec::new(), RoleChain::digests)
 }
 
 /// Fails unless `head` is the trusted head or descends from it.
@@ -230,15 +244,18 @@ pub async fn check_descent(
 ) -> Result<()> {
     let (now, then) = (head.number, seen.number);
     let fault = if head.lineage != seen.lineage {
-        "it is another state than the one this machine knew here".into()
+        Rollback::OtherLineage
     } else if head.seal.is_none() {
-        "it is not sealed, and this machine knew it sealed".into()
+        Rollback::Unsealed
     } else if now < then {
-        format!("it was rolled back: its head is number {now}, and this machine has seen {then}")
+        Rollback::OlderHead {
+            found: now,
+            seen: then,
+        }
     } else if id == seen.head || head.ancestor(then, store).await? == Some(seen.head) {
         return Ok(());
     } else {
-        format!("its head does not descend from number {then}, which this machine has seen")
+        Rollback::Forked { seen: then }
     };
-    Err(Error::RolledBack(fault))
+    Err(fault.into())
 }
