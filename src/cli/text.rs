@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::model::text::is_unsafe;
 
-const WIDEST_COLUMN: usize = 120;
+const MAX_COLUMN_WIDTH: usize = 120;
 
 /// What a piece of text means, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,7 +115,7 @@ pub fn aligned(cells: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut cells = Vec::from_iter(cells);
     let widths = cells.iter().map(|cell| cell.width());
     let widest = widths
-        .filter(|&width| width <= WIDEST_COLUMN)
+        .filter(|&width| width <= MAX_COLUMN_WIDTH)
         .max()
         .unwrap_or(0);
     for cell in &mut cells {

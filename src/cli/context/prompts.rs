@@ -7,7 +7,7 @@ use secrecy::SecretString;
 use super::Context;
 use crate::cli::{Failure, Text, Tone, escape_controls};
 
-const LONGEST_ANSWER: u64 = 4096;
+const MAX_ANSWER_BYTES: u64 = 4096;
 
 impl Context {
     pub fn is_interactive(&self) -> bool {
@@ -26,7 +26,7 @@ impl Context {
         let mut answer = String::new();
         io::stdin()
             .lock()
-            .take(LONGEST_ANSWER)
+            .take(MAX_ANSWER_BYTES)
             .read_line(&mut answer)?;
         if !self.is_interactive() {
             self.err_exact("\n");

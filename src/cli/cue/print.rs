@@ -11,7 +11,7 @@ use super::replace::replace;
 use super::select::{DocumentMode, Selection};
 use crate::cli::{CommandResult, Context, Exit, Failure};
 
-const LARGEST_TOML: usize = 1 << 30;
+const MAX_TOML: usize = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -165,7 +165,7 @@ fn encode(
     Ok(match format {
         Format::Json => evaluator.reveal_as_json(value)? + "\n",
         Format::Yaml => yaml::write(&evaluator.reveal(value)?),
-        Format::Toml => toml::write(&evaluator.reveal(value)?, LARGEST_TOML).map_err(|error| {
+        Format::Toml => toml::write(&evaluator.reveal(value)?, MAX_TOML).map_err(|error| {
             let class = match error {
                 toml::WriteError::Null(_) => Class::Conflict,
                 toml::WriteError::TooLarge(_) => Class::Limit,

@@ -8,7 +8,7 @@ use crate::engine::plan_report::{DiffChildren, DiffKind, DiffNode, Leaf, Line, S
 use crate::model::SENSITIVE;
 
 /// A list of scalars stays on one line up to this width.
-const WIDEST_INLINE: usize = 72;
+const MAX_INLINE_WIDTH: usize = 72;
 const UNKNOWN: &str = "(known after apply)";
 
 pub struct DiffRow {
@@ -53,7 +53,7 @@ pub fn inline(node: &DiffNode) -> Option<Sides<String>> {
     };
     let scalars: Vec<_> = elements.iter().map(scalar).collect::<Option<_>>()?;
     let list =
-        Some(format!("[{}]", scalars.join(", "))).filter(|it| it.width() <= WIDEST_INLINE)?;
+        Some(format!("[{}]", scalars.join(", "))).filter(|it| it.width() <= MAX_INLINE_WIDTH)?;
     match node.mark {
         DiffKind::Same | DiffKind::Added => Some([None, Some(list)]),
         DiffKind::Removed => Some([Some(list), None]),
@@ -114,7 +114,7 @@ impl RowBuilder {
             // One short value takes no more room than its count.
             let is_short = |node| {
                 inline(node)
-                    .is_some_and(|[_, new]| new.is_none_or(|it| it.width() <= WIDEST_INLINE))
+                    .is_some_and(|[_, new]| new.is_none_or(|it| it.width() <= MAX_INLINE_WIDTH))
             };
             if run[0].is_folded() && !self.shows_unchanged && (run.len() > 1 || !is_short(&run[0]))
             {

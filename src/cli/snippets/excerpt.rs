@@ -14,7 +14,7 @@ use crate::cli::escape_controls;
 use crate::hcl;
 
 /// Minified JSON is one line, and drawing it would bury the error.
-const LONGEST_LINE: usize = 300;
+const MAX_LINE_BYTES: usize = 300;
 
 pub struct Excerpt {
     pub text: String,
@@ -29,7 +29,7 @@ impl Excerpt {
         let text = source.text();
         let start = span.start + 1 - position.line_and_column().1 as usize;
         let end = start + text.get(start..)?.lines().next().map_or(0, str::len);
-        if end - start > LONGEST_LINE {
+        if end - start > MAX_LINE_BYTES {
             return None;
         }
         // Only a root's files hold its secrets. A stored rule is public.

@@ -12,7 +12,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 /// How many encodings may be nested.
 const MAX_ENCODING_DEPTH: usize = 3;
 /// A shorter run of base64 is too short to hold a secret that would be reported.
-const SHORTEST_BASE64: usize = 6;
+const MIN_BASE64_LENGTH: usize = 6;
 
 pub const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
@@ -130,7 +130,7 @@ fn hex_digits<const BYTES: usize>(text: &[u8]) -> Option<[u8; BYTES]> {
 
 /// The stretches that could be base64, of either alphabet. Long ones may be broken into lines.
 fn base64_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    const SHORTEST_BROKEN_LINE: usize = 60;
+    const MIN_WRAPPED_LINE_LENGTH: usize = 60;
     let is_digit = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/-_".contains(byte);
     let count = |from: usize, test: fn(&&u8) -> bool| text[from..].iter().take_while(test).count();
     let mut end = 0;
@@ -140,14 +140,15 @@ fn base64_runs(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         loop {
             end = line + count(line, is_digit);
             let next = end + count(end, |byte| byte.is_ascii_whitespace());
-            let is_broken = end - line >= SHORTEST_BROKEN_LINE && text[end..next].contains(&b'\n');
+            let is_broken =
+                end - line >= MIN_WRAPPED_LINE_LENGTH && text[end..next].contains(&b'\n');
             if !is_broken || text.get(next).filter(is_digit).is_none() {
                 return Some(start..end);
             }
             line = next;
         }
     });
-    runs.filter(|run| run.len() >= SHORTEST_BASE64)
+    runs.filter(|run| run.len() >= MIN_BASE64_LENGTH)
 }
 
 /// Decodes a run at each of the four alignments, because the base64 may begin anywhere in it, as

@@ -19,11 +19,11 @@ pub const MIN_SUBSTRING_BYTES: usize = 6;
 const MAX_PATTERN_BYTES: usize = 1024;
 /// An encoded key is also sought as a decimal number, unless that has fewer digits than this and so
 /// would match ids and times.
-const SHORTEST_NUMBER: usize = 16;
+const MIN_NUMBER_DIGITS: usize = 16;
 /// Any run of this many bytes of a secret counts as a fragment of it.
 const FRAGMENT: usize = 8;
 /// A line of a secret that is shorter than `FRAGMENT` is a fragment too, down to this length.
-const SHORTEST_FRAGMENT: usize = 4;
+const MIN_FRAGMENT_LENGTH: usize = 4;
 
 #[derive(Default)]
 pub struct SecretIndex {
@@ -77,7 +77,7 @@ impl SecretIndex {
             let starts = fragments.filter_map(|it| places.remove(it)).flatten();
             found.extend(starts.map(|at| at..at + FRAGMENT));
             let lines = secret.lines().map(str::trim);
-            for line in lines.filter(|line| (SHORTEST_FRAGMENT..FRAGMENT).contains(&line.len())) {
+            for line in lines.filter(|line| (MIN_FRAGMENT_LENGTH..FRAGMENT).contains(&line.len())) {
                 found.extend(text.match_indices(line).map(|(at, _)| at..at + line.len()));
             }
         }
@@ -114,7 +114,7 @@ impl Patterns {
                 }
             }
             let number = decoded.map(|bytes| BigUint::from_bytes_be(&bytes).to_string());
-            if let Some(number) = number.filter(|digits| digits.len() >= SHORTEST_NUMBER) {
+            if let Some(number) = number.filter(|digits| digits.len() >= MIN_NUMBER_DIGITS) {
                 self.add(number.as_bytes());
             }
         }

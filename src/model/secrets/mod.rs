@@ -27,7 +27,7 @@ use index::{MIN_SUBSTRING_BYTES, SecretIndex};
 pub const SENSITIVE: &str = "(sensitive)";
 
 /// A shorter secret, such as `1` or `tcp`, equals too many ordinary values to mark any of them.
-const SHORTEST_COPY: usize = 4;
+const MIN_COPY_LENGTH: usize = 4;
 
 /// A growing set of secrets. Clones share it.
 #[derive(Clone, Default)]
@@ -91,7 +91,7 @@ impl Secrets {
 
     /// Whether a value with this text gives a secret away.
     pub fn occur_in(&self, text: &str) -> bool {
-        !self.find(text, SHORTEST_COPY).is_empty()
+        !self.find(text, MIN_COPY_LENGTH).is_empty()
     }
 
     /// Whether some part of a value, or some key in it, gives a secret away.
@@ -167,7 +167,7 @@ impl Secrets {
     /// Like `mask_copies`, but leaves what also occurs in `public`, a text that is shown anyway.
     /// Masking that would only reveal that it is a secret.
     pub fn mask_copies_beside(&self, text: &str, public: &str) -> String {
-        let mut spans = self.find(text, SHORTEST_COPY);
+        let mut spans = self.find(text, MIN_COPY_LENGTH);
         spans.retain(|span| !(text.get(span.clone())).is_some_and(|copy| public.contains(copy)));
         masked(text, spans)
     }
@@ -190,7 +190,11 @@ impl Secrets {
         let patterns = [declared.patterns(), seen.patterns()];
         decoding::search(text.as_bytes(), &|bytes, is_decoded| {
             // Decoding makes noise, in which something short turns up by chance.
-            let shortest = if is_decoded { SHORTEST_COPY } else { shortest };
+            let shortest = if is_decoded {
+                MIN_COPY_LENGTH
+            } else {
+                shortest
+            };
             let found = patterns.iter().flat_map(|it| it.find(bytes, shortest));
             found.collect()
         })
@@ -199,14 +203,14 @@ impl Secrets {
 
 /// Whether a text looks like `production` or `us-east-1`, rather than like `hunter2`.
 fn is_ordinary(text: &str) -> bool {
-    const LONGEST: usize = 14;
+    const MAX_LENGTH: usize = 14;
     let is_word = |part: &str| match part.as_bytes() {
         [first, rest @ ..] => {
             first.is_ascii_alphanumeric() && rest.iter().all(u8::is_ascii_lowercase)
         }
         [] => false,
     };
-    text.len() <= LONGEST && text.split('-').all(is_word)
+    text.len() <= MAX_LENGTH && text.split('-').all(is_word)
 }
 
 fn ends_word(character: char) -> bool {

@@ -30,7 +30,7 @@ pub use kubernetes::{
 pub use search::{CandidateFile, InputSearch};
 pub use tofu::TerraformFiles;
 
-use crate::files::LARGEST_PLAN_MIB;
+use crate::files::MAX_PLAN_MIB;
 use crate::policy::document::{Document, KeyValues};
 use crate::policy::files::display_path;
 use error::{malformed, not_an_input, unreadable, unusable};
@@ -101,7 +101,7 @@ fn object_locations(name: &str, lines: impl Iterator<Item = u32>) -> ObjectLocat
 impl Input {
     pub fn from_file(path: &Path, reading: &ReadOptions) -> Result<Input, InputError> {
         let name = display_path(path);
-        let bytes = load::read_file(path, LARGEST_PLAN_MIB);
+        let bytes = load::read_file(path, MAX_PLAN_MIB);
         Input::from_source(source_of(&name, bytes)?, reading)
     }
 
@@ -110,7 +110,7 @@ impl Input {
         reader: impl Read,
         reading: &ReadOptions,
     ) -> Result<Input, InputError> {
-        let bytes = load::read_bytes(reader, 0, LARGEST_PLAN_MIB);
+        let bytes = load::read_bytes(reader, 0, MAX_PLAN_MIB);
         Input::from_source(source_of(&name, bytes)?, reading)
     }
 

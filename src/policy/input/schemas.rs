@@ -8,7 +8,7 @@ use pravo_cue::{Data, load};
 use super::{
     Input, InputError, InputKind, ReadOptions, describe_json_error, source_of, unreadable, unusable,
 };
-use crate::files::LARGEST_PLAN_MIB;
+use crate::files::MAX_PLAN_MIB;
 use crate::model::Mode;
 use crate::policy::document::Change;
 use crate::policy::files::{display_path, files_under};
@@ -29,7 +29,7 @@ impl Catalog {
     }
 
     fn add_file(&mut self, path: &Path) -> Result<bool, InputError> {
-        let source = source_of(&display_path(path), load::read_file(path, LARGEST_PLAN_MIB))?;
+        let source = source_of(&display_path(path), load::read_file(path, MAX_PLAN_MIB))?;
         let text = source.text().trim_start();
         if text.starts_with('{') && text.contains("\"provider_schemas\"") {
             return self.add_listing(text).map(|()| true).map_err(|error| {

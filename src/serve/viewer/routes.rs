@@ -17,8 +17,8 @@ use super::assets::ASSETS;
 use super::guard::{self, RequestGuard};
 use super::{Result, ViewerError, Workspace};
 
-const LARGEST_DRAFT_MIB: usize = 1;
-const LARGEST_FILE_MIB: usize = 128;
+const MAX_DRAFT_MIB: usize = 1;
+const MAX_FILE_MIB: usize = 128;
 
 type WorkspaceState = State<Arc<Workspace>>;
 
@@ -102,7 +102,7 @@ where
 }
 
 async fn receive_json<T: DeserializeOwned>(body: Body) -> Result<T> {
-    let body = receive(body, "the request", LARGEST_DRAFT_MIB).await?;
+    let body = receive(body, "the request", MAX_DRAFT_MIB).await?;
     serde_json::from_slice(&body).map_err(|cause| ViewerError::Malformed(cause.to_string()))
 }
 
@@ -124,7 +124,7 @@ async fn upload_plan(
     Query(file): Query<studio::UploadQuery>,
     body: Body,
 ) -> Result<Response> {
-    let bytes = receive(body, "the file", LARGEST_FILE_MIB).await?;
+    let bytes = receive(body, "the file", MAX_FILE_MIB).await?;
     blocking(workspace, move |workspace| {
         json(&studio::upload(workspace, file, bytes)?)
     })

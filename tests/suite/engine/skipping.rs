@@ -154,8 +154,11 @@ fn a_new_provider_version_is_doubted() {
         )
         .unwrap();
         let text = root.declare(&holding("x")).read("main.cue");
-        let wish = format!(r#"$version: "{version}""#);
-        root.write("main.cue", text.replace(r#"$path: "provider""#, &wish));
+        let requirement = format!(r#"$version: "{version}""#);
+        root.write(
+            "main.cue",
+            text.replace(r#"$path: "provider""#, &requirement),
+        );
         root.run("init --upgrade --plugin-dir ../plugins")
             .succeeds();
     };

@@ -261,7 +261,7 @@ fn a_missing_side_is_not_checked_but_cannot_be_read() {
             Violated,
         ),
         (each(guarded), one("delete"), Holds),
-        // Only a change's own sides are excused.
+        // Only a change's own sides may be absent.
         (each("after: before: 1"), one("create"), Violated),
     ]);
     check(&each(reads), &one("delete"), "")

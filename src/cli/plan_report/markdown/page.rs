@@ -9,8 +9,8 @@ use crate::engine::plan_report::DiffKind;
 /// headings and notes after them, and for a line that a workflow adds.
 const LISTS_END: usize = 60_000;
 /// The size limits of one diff and of one line of it, in bytes.
-const LONGEST_DIFF: usize = 16_000;
-const LONGEST_LINE: usize = 4_000;
+const MAX_DIFF_BYTES: usize = 16_000;
+const MAX_LINE_BYTES: usize = 4_000;
 
 #[derive(Default)]
 pub struct MarkdownPage(String);
@@ -73,18 +73,18 @@ pub fn folded_diff(summary: &str, rows: &[DiffRow]) -> String {
             Some(note) => format!(" # {note}"),
             None => String::new(),
         };
-        let text = clipped(&row.text.replace('\t', "    "), LONGEST_LINE);
+        let text = clipped(&row.text.replace('\t', "    "), MAX_LINE_BYTES);
         format!("{margin} {}{text}{note}", "  ".repeat(row.depth))
     });
     let block = code_block("diff", lines);
     format!("<details><summary>{summary}</summary>\n\n{block}\n</details>\n")
 }
 
-/// A fenced code block, cut short at [`LONGEST_DIFF`]. The lines must have been through
+/// A fenced code block, cut short at [`MAX_DIFF_BYTES`]. The lines must have been through
 /// [`clipped`].
 pub fn code_block(language: &str, mut lines: impl ExactSizeIterator<Item = String>) -> String {
     let mut body = String::new();
-    while body.len() < LONGEST_DIFF
+    while body.len() < MAX_DIFF_BYTES
         && let Some(line) = lines.next()
     {
         body += &line;

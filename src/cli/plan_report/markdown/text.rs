@@ -6,7 +6,7 @@
 use crate::model::text::one_line;
 
 /// The size limit of one name or one sentence, in bytes.
-const LONGEST: usize = 500;
+const MAX_TEXT_BYTES: usize = 500;
 
 /// Escapes `text` onto one line, and cuts it short if it is longer than `longest` bytes.
 pub fn clipped(text: &str, longest: usize) -> String {
@@ -25,7 +25,7 @@ pub fn fence(text: &str, shortest: usize) -> String {
 }
 
 pub fn code(text: &str) -> String {
-    code_span(&clipped(text, LONGEST))
+    code_span(&clipped(text, MAX_TEXT_BYTES))
 }
 
 fn code_span(text: &str) -> String {
@@ -38,7 +38,7 @@ fn code_span(text: &str) -> String {
 
 /// Escapes a sentence that may hold users' text, by putting its non-plain words in code spans.
 pub fn prose(text: &str) -> String {
-    let text = clipped(text, LONGEST);
+    let text = clipped(text, MAX_TEXT_BYTES);
     let words = Vec::from_iter(text.split(' '));
     let runs = words.chunk_by(|a, b| is_plain(a) == is_plain(b));
     let runs = runs.map(|run| match is_plain(run[0]) {
@@ -80,7 +80,7 @@ fn is_plain(word: &str) -> bool {
 pub fn html_code(text: &str) -> String {
     format!(
         "<code>{}</code>",
-        quick_xml::escape::escape(clipped(text, LONGEST))
+        quick_xml::escape::escape(clipped(text, MAX_TEXT_BYTES))
     )
 }
 

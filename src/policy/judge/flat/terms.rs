@@ -4,9 +4,9 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use pravo_cue::number::Number;
 use pravo_cue::residual::{Builtin, Member, Native, Term, TermKind, arithmetic, compare};
 use pravo_cue::syntax::ast::BinaryOp;
-use pravo_cue::number::Number;
 use pravo_cue::{Data, Kind, stdlib};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;

@@ -15,7 +15,7 @@ use crate::policy::{DeclaredPolicy, DraftPlacement, DraftRule, RuleError, Terms}
 use crate::serve::viewer::{Result, ViewerSettings, Workspace};
 
 /// This bounds the nesting of the file: each label is one more level, and the parser limits those.
-const LONGEST_NAME: usize = 200;
+const MAX_NAME_LENGTH: usize = 200;
 
 #[derive(Deserialize)]
 pub struct CopyRequest {
@@ -160,7 +160,7 @@ fn make_file(
 /// Splits a policy's name, an address without indices, into labels. A label such as `no-deletes` is
 /// accepted without its quotes, which people leave out.
 fn labels_of(name: &str) -> Option<Vec<Arc<str>>> {
-    (name.len() <= LONGEST_NAME).then_some(())?;
+    (name.len() <= MAX_NAME_LENGTH).then_some(())?;
     let Ok(address) = name.parse::<Address>() else {
         let is_odd = |c: char| c.is_control() || "\"[]".contains(c);
         let labels = name.split('.').map(str::trim);

@@ -15,7 +15,7 @@ use crate::serve::viewer::rows::diff;
 use crate::serve::viewer::verdict::{RuleSpan, VerdictStatus, VerdictView};
 use crate::serve::viewer::{Result, ViewerError, Workspace};
 
-const LARGEST_RULE_KIB: usize = 32;
+const MAX_RULE_KIB: usize = 32;
 
 #[derive(Deserialize)]
 pub struct JudgeRequest {
@@ -123,8 +123,8 @@ pub fn judge(
 }
 
 pub(super) fn require_small(text: &str) -> Result<()> {
-    let (what, limit) = ("the rule", format!("{LARGEST_RULE_KIB} KiB"));
-    (text.len() <= LARGEST_RULE_KIB << 10)
+    let (what, limit) = ("the rule", format!("{MAX_RULE_KIB} KiB"));
+    (text.len() <= MAX_RULE_KIB << 10)
         .then_some(())
         .ok_or(ViewerError::TooLarge { what, limit })
 }

@@ -30,7 +30,7 @@ fn ignore_changes_leaves_the_same_objects() {
     ] {
         let (tofu, root) = (Tofu::new(&program), Fixture::new(""));
         tofu.root.write("cloud/calls.log", "");
-        // OpenTofu heeds the key of a map only in brackets. pravo has one meaning for both forms.
+        // OpenTofu honours the key of a map only in brackets. pravo has one meaning for both forms.
         let in_brackets = path.replace("tags.c", r#"tags["c"]"#);
         let ignored = if path == "*" {
             "all".into()

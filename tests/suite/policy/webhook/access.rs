@@ -119,11 +119,11 @@ fn a_server_may_present_the_authority_itself() {
     let head = heads.try_recv().unwrap();
     assert!(head.contains(&BASE64_STANDARD.encode("ada:p@ss")), "{head}");
 
-    let stranger = trusting(&cluster.url, &self_signed(&authority()));
+    let untrusted = trusting(&cluster.url, &self_signed(&authority()));
     let nobody = json!({"token": Cluster::TOKEN, "as": "nobody"});
     let socks = with("proxy-url", &url.replace("http", "socks5"));
     for (cluster, user, why) in [
-        (&stranger, &token, "invalid peer certificate"),
+        (&untrusted, &token, "invalid peer certificate"),
         (&json!({"server": cluster.url}), &token, "certificate"),
         (
             &with("tls-server-name", "other.test"),
@@ -178,7 +178,7 @@ fn shakes_hands(
 #[test]
 fn an_authority_that_is_presented_needs_its_key_and_its_dates() {
     let own = self_signed(&authority());
-    let (leaf, stranger) = (issued(&own), self_signed(&authority()));
+    let (leaf, untrusted) = (issued(&own), self_signed(&authority()));
     let during = |from, until| {
         let mut params = authority();
         params.not_before = rcgen::date_time_ymd(from, 1, 1);
@@ -191,9 +191,9 @@ fn an_authority_that_is_presented_needs_its_key_and_its_dates() {
             shakes_hands(trusted, shown, &shown.signing_key, version).unwrap();
         }
         for (trusted, shown, signer, why) in [
-            (&own, &own, &stranger, "BadSignature"),
-            (&own, &stranger, &stranger, "CaUsedAsEndEntity"),
-            (&stranger, &leaf, &leaf, "BadSignature"),
+            (&own, &own, &untrusted, "BadSignature"),
+            (&own, &untrusted, &untrusted, "CaUsedAsEndEntity"),
+            (&untrusted, &leaf, &leaf, "BadSignature"),
             (&past, &past, &past, "expired"),
             (&future, &future, &future, "not valid yet"),
         ] {

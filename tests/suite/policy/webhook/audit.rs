@@ -72,13 +72,13 @@ fn it_judges_every_page_of_the_kinds_that_rules_concern() {
     audit(r#"resources: [...{type: string, name: string, if type != "Secret" {name: !="odd"}}]"#)
         .exits(5)
         .says("ConfigMap/default/odd");
-    let namesake = r#"resources: [...]
+    let same_name = r#"resources: [...]
         _hosts: [for r in resources if r.type == "Ingress" {r.values.spec}]
         changes: [...{
             type: string, name: string
             if type == "Secret" for r in resources if r.type != type && r.name == name {error("also \(r.addr)")}
         }]"#;
-    audit(namesake).exits(5).says("also ConfigMap/default/odd");
+    audit(same_name).exits(5).says("also ConfigMap/default/odd");
     audit(&each(r#"type: string, if type == "Widget" {error("no")}"#))
         .exits(1)
         .says("no object of any kind");

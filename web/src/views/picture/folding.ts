@@ -2,12 +2,12 @@
 // what was unfolded longest ago folds again.
 
 import { BY_SEVERITY } from "./graph";
-import { type Part, type Tree, WIDEST, worstOf } from "./groups";
+import { type Part, type Tree, MAX_MEMBERS, worstOf } from "./groups";
 
-const MAX_BOXES = 3 * WIDEST;
+const MAX_BOXES = 3 * MAX_MEMBERS;
 const BOXES_AT_FIRST = 60;
 /** How many frames may stand within one another. */
-const DEEPEST = 6;
+const MAX_DEPTH = 6;
 /** A group whose parts all fare alike says as much folded, once it has more than these. */
 const FEW_ALIKE = 12;
 
@@ -23,13 +23,13 @@ export function foldingOf({ root, groups }: Tree, wanted: string[]): Folding {
   const [latest = root, ...others] = wanted.flatMap((id) => groups.get(id) ?? []);
   const open = new Set([latest]);
   let [top, boxes] = [latest, latest.parts.length];
-  while (top.parent && open.size <= DEEPEST && boxes + top.parent.parts.length <= MAX_BOXES) {
+  while (top.parent && open.size <= MAX_DEPTH && boxes + top.parent.parts.length <= MAX_BOXES) {
     top = top.parent;
     open.add(top);
     boxes += top.parts.length;
   }
   for (const group of others) {
-    if (!isWithin(group, top) || group.depth - top.depth > DEEPEST) continue;
+    if (!isWithin(group, top) || group.depth - top.depth > MAX_DEPTH) continue;
     const closed = lineage(group).filter((it) => it.depth > top.depth && !open.has(it));
     const more = boxesIn(closed);
     if (boxes + more > MAX_BOXES) continue;
@@ -73,7 +73,7 @@ export function toggled({ open }: Folding, group: Part): string[] {
 export function wantedAtFirst({ root }: Tree): string[] {
   const open = [root];
   const fit = (groups: Part[]) => boxesIn([...open, ...groups]) <= BOXES_AT_FIRST;
-  const groupsIn = ({ parts }: Part) => parts.filter((it) => !it.vertex && it.depth <= DEEPEST);
+  const groupsIn = ({ parts }: Part) => parts.filter((it) => !it.vertex && it.depth <= MAX_DEPTH);
   if (root.effects.size === 0) {
     let level = groupsIn(root);
     for (; level.length > 0 && fit(level); level = level.flatMap(groupsIn)) open.push(...level);

@@ -1,10 +1,10 @@
-// The estate as a tree, by address. No group has more than `WIDEST` parts, whatever the root looks
+// The estate as a tree, by address. No group has more than `MAX_MEMBERS` parts, whatever the root looks
 // like: a wider one is divided by what a plan does to its parts, and then into ranges.
 
 import { sortedBy } from "../../words";
 import { BY_SEVERITY, type Effect, spreads, type Vertex } from "./graph";
 
-export const WIDEST = 40;
+export const MAX_MEMBERS = 40;
 const RANGE = { smallest: 25, most: 20 };
 /** Parts with the same effect stand by themselves in a divided group, if they are no more. */
 const FEW = 8;
@@ -80,7 +80,7 @@ function partsOf({ prefix, vertex, branches }: Branch): Part[] {
   });
   // A resource's deposed objects lie within its address.
   if (vertex) parts.unshift(leaf(vertex, prefix));
-  return parts.length > WIDEST ? divided(parts, prefix) : parts;
+  return parts.length > MAX_MEMBERS ? divided(parts, prefix) : parts;
 }
 
 function leaf(vertex: Vertex, label: string): Part {
@@ -107,7 +107,7 @@ function divided(parts: Part[], prefix: string): Part[] {
     .map((effect) => ({ effect, members: parts.filter((part) => worstOf(part) === effect) }))
     .filter(({ members }) => members.length > 0);
   if (kinds.length === 1) return ranges(parts, prefix);
-  let room = WIDEST - kinds.length;
+  let room = MAX_MEMBERS - kinds.length;
   return kinds.flatMap(({ effect, members }) => {
     if (members.length <= Math.min(FEW, room + 1)) {
       room -= members.length - 1;
@@ -119,7 +119,7 @@ function divided(parts: Part[], prefix: string): Part[] {
 }
 
 function ranges(parts: Part[], prefix: string): Part[] {
-  if (parts.length <= WIDEST) return parts;
+  if (parts.length <= MAX_MEMBERS) return parts;
   let length = RANGE.smallest;
   while (length * RANGE.most < parts.length) length *= RANGE.most;
   return Array.from({ length: Math.ceil(parts.length / length) }, (_, index) => {
